@@ -1,0 +1,1 @@
+//! Bubblewrap profiles, as a library and as a sandbox backend.

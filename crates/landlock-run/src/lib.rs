@@ -1,0 +1,1 @@
+//! A zero-configuration kernel sandbox for development commands.

@@ -1,0 +1,102 @@
+//! Stopping a call from another thread.
+
+use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+type Callback = Arc<dyn Fn() + Send + Sync>;
+
+/// Cancels every call that was given this handle or a clone of it, from any thread.
+///
+/// It is sticky: later calls end at once too, until [`reset`](Self::reset).
+#[derive(Clone, Default)]
+pub struct CancelHandle(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    cancelled: AtomicBool,
+    callbacks: Mutex<Vec<Callback>>,
+}
+
+impl CancelHandle {
+    /// A handle that is not cancelled.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Ends the calls. It does not wait for them.
+    pub fn cancel(&self) {
+        self.0.cancelled.store(true, Ordering::SeqCst);
+        let callbacks = self.callbacks().clone();
+        callbacks.iter().for_each(|callback| callback());
+    }
+
+    /// Lets later calls run.
+    pub fn reset(&self) {
+        self.0.cancelled.store(false, Ordering::SeqCst);
+    }
+
+    /// Whether [`cancel`](Self::cancel) was called since the last [`reset`](Self::reset).
+    pub fn is_cancelled(&self) -> bool {
+        self.0.cancelled.load(Ordering::SeqCst)
+    }
+
+    /// Calls `callback` on each cancellation, and now if there was one, until the result is dropped.
+    /// A backend uses it to wake from a blocking wait.
+    pub fn subscribe(&self, callback: impl Fn() + Send + Sync + 'static) -> Subscription {
+        let callback: Callback = Arc::new(callback);
+        self.callbacks().push(callback.clone());
+        if self.is_cancelled() {
+            callback();
+        }
+        Subscription { handle: self.clone(), callback }
+    }
+
+    fn callbacks(&self) -> MutexGuard<'_, Vec<Callback>> {
+        self.0.callbacks.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl fmt::Debug for CancelHandle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CancelHandle").field("cancelled", &self.is_cancelled()).finish()
+    }
+}
+
+/// Keeps a callback of [`CancelHandle::subscribe`] registered.
+#[must_use = "dropping a subscription ends it"]
+pub struct Subscription {
+    handle: CancelHandle,
+    callback: Callback,
+}
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        self.handle.callbacks().retain(|other| !Arc::ptr_eq(other, &self.callback));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+
+    use super::*;
+
+    #[test]
+    fn a_subscriber_hears_of_cancellations_until_it_is_dropped() {
+        let handle = CancelHandle::new();
+        let (sender, heard) = mpsc::channel();
+        handle.cancel();
+        let subscription = handle.subscribe(move || sender.send(()).unwrap());
+        assert_eq!(heard.try_iter().count(), 1);
+
+        handle.reset();
+        assert!(!handle.is_cancelled());
+        handle.clone().cancel();
+        assert_eq!(heard.try_iter().count(), 1);
+
+        drop(subscription);
+        handle.cancel();
+        assert_eq!(heard.try_iter().count(), 0);
+    }
+}

@@ -1,0 +1,73 @@
+//! How a call ended.
+
+use std::fmt;
+
+/// How a call ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    /// The command ran to its end. A command that a signal killed gives 128 plus the signal's number.
+    Code(u8),
+    /// The time limit ended it.
+    TimedOut,
+    /// A [`CancelHandle`](crate::CancelHandle) ended it.
+    Cancelled,
+    /// Another limit ended it.
+    Limit(Resource),
+}
+
+impl Exit {
+    /// The status as a shell would show it: the command's own, 124 for a timeout, 130 for a cancellation and
+    /// 137 for any other limit.
+    pub fn status(self) -> u8 {
+        match self {
+            Self::Code(code) => code,
+            Self::TimedOut => 124,
+            Self::Cancelled => 130,
+            Self::Limit(_) => 137,
+        }
+    }
+
+    /// Whether the command ran to its end with status 0.
+    pub fn success(self) -> bool {
+        self == Self::Code(0)
+    }
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Code(code) => write!(f, "exit status {code}"),
+            Self::TimedOut => f.write_str("execution timeout"),
+            Self::Cancelled => f.write_str("cancelled"),
+            Self::Limit(resource) => write!(f, "{resource} limit exceeded"),
+        }
+    }
+}
+
+/// What a call ran out of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Resource {
+    /// [`Limits::memory`](crate::Limits::memory).
+    Memory,
+    /// [`Limits::processes`](crate::Limits::processes).
+    Processes,
+    /// [`Limits::commands`](crate::Limits::commands).
+    Commands,
+    /// [`Limits::streamed_output`](crate::Limits::streamed_output).
+    Output,
+    /// Recursion or nesting, on the virtual backend.
+    Depth,
+}
+
+impl fmt::Display for Resource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Memory => "memory",
+            Self::Processes => "process",
+            Self::Commands => "command",
+            Self::Output => "output",
+            Self::Depth => "depth",
+        })
+    }
+}

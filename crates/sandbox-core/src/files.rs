@@ -1,0 +1,59 @@
+//! Reading and writing a sandbox's files from outside.
+
+use crate::Result;
+
+/// A sandbox's files, with the rights that its commands have.
+///
+/// Paths are the guest's: bytes separated by `/`, relative to the sandbox's working folder.
+/// A failure is an [`Error::Io`](crate::Error::Io) whose source has the usual [`std::io::ErrorKind`].
+pub trait Files {
+    /// The whole content of a file.
+    fn read(&mut self, path: &[u8]) -> Result<Vec<u8>>;
+
+    /// Creates or overwrites a file, and creates its missing parents.
+    fn write(&mut self, path: &[u8], content: &[u8]) -> Result<()>;
+
+    /// Creates a folder. With `recursive`, also its parents, and it may already exist.
+    fn create_dir(&mut self, path: &[u8], recursive: bool) -> Result<()>;
+
+    /// Removes a file, a symbolic link or an empty folder. With `recursive`, a folder and all that it holds.
+    fn remove(&mut self, path: &[u8], recursive: bool) -> Result<()>;
+
+    /// The names in a folder, sorted, without `.` and `..`.
+    fn list(&mut self, path: &[u8]) -> Result<Vec<Vec<u8>>>;
+
+    /// Describes a file. A symbolic link is described itself, not followed.
+    fn info(&mut self, path: &[u8]) -> Result<FileInfo>;
+}
+
+/// What [`Files::info`] tells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct FileInfo {
+    /// What it is.
+    pub kind: FileKind,
+    /// Its length in bytes.
+    pub size: u64,
+    /// Its permission bits, such as `0o644`.
+    pub mode: u32,
+}
+
+impl FileInfo {
+    /// Describes a file.
+    pub fn new(kind: FileKind, size: u64, mode: u32) -> Self {
+        Self { kind, size, mode }
+    }
+}
+
+/// What a path names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileKind {
+    /// A regular file.
+    File,
+    /// A folder.
+    Directory,
+    /// A symbolic link.
+    Symlink,
+    /// A device, named pipe or socket.
+    Other,
+}

@@ -1,0 +1,229 @@
+//! Which hosts a command may reach. The Linux backends' proxy and the virtual `curl` both ask this module.
+
+use std::fmt;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result};
+
+/// Outbound network rights.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Network {
+    /// Nothing goes out.
+    #[default]
+    Deny,
+    /// Only to these hosts.
+    Hosts(Vec<HostPattern>),
+    /// Anywhere, the host's own services included.
+    Any,
+}
+
+impl Network {
+    /// The right to connect to `host` (a name or an address) on `port`, if there is one.
+    /// Every address that the name resolves to must then pass [`Grant::covers`].
+    pub fn grant(&self, host: &str, port: u16) -> Option<Grant> {
+        match self {
+            Self::Deny => None,
+            Self::Any => Some(Grant { public_only: false }),
+            Self::Hosts(patterns) => {
+                let host = Host::parse(host)?;
+                let matching = patterns.iter().filter(|pattern| pattern.matches(&host, port));
+                matching.map(|pattern| pattern.subdomains).min().map(|public_only| Grant { public_only })
+            }
+        }
+    }
+}
+
+/// The right to connect to one host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Grant {
+    public_only: bool,
+}
+
+impl Grant {
+    /// Whether the host may be reached at `address`. A wildcard covers public addresses only, since whoever
+    /// controls a subdomain could point it at this machine or its network.
+    pub fn covers(self, address: IpAddr) -> bool {
+        !self.public_only || is_public(address)
+    }
+}
+
+/// `HOST[:PORT]`, where the host is a name, `*.name` for its subdomains, or an address.
+/// Names match by whole labels, ignoring case. Without a port, every port matches.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct HostPattern {
+    host: Host,
+    subdomains: bool,
+    port: Option<u16>,
+}
+
+impl HostPattern {
+    fn matches(&self, host: &Host, port: u16) -> bool {
+        self.port.is_none_or(|allowed| allowed == port)
+            && match (&self.host, host) {
+                (Host::Name(parent), Host::Name(name)) if self.subdomains => {
+                    name.strip_suffix(parent).is_some_and(|labels| labels.ends_with('.'))
+                }
+                (allowed, host) => allowed == host,
+            }
+    }
+}
+
+impl FromStr for HostPattern {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let invalid = |why: &str| Error::InvalidPolicy(format!("`{text}` is not a host pattern: {why}"));
+        let trimmed = text.trim();
+        if trimmed.contains('/') {
+            return Err(invalid("give HOST or HOST:PORT, with no scheme or path"));
+        }
+        let (host, port) = match trimmed.rsplit_once(':') {
+            Some((host, port)) if !host.contains(':') || host.ends_with(']') => {
+                let port = port.parse().ok().filter(|&port| port != 0);
+                (host, Some(port.ok_or_else(|| invalid("the port must be from 1 to 65535"))?))
+            }
+            _ => (trimmed, None),
+        };
+        let (host, subdomains) = host.strip_prefix("*.").map_or((host, false), |parent| (parent, true));
+        match Host::parse(host) {
+            Some(Host::Address(_)) if subdomains => Err(invalid("an address has no subdomains")),
+            Some(host) => Ok(Self { host, subdomains, port }),
+            None if host.is_ascii() => Err(invalid("give a name, *.name or an address")),
+            None => Err(invalid("give an international name in its xn-- form")),
+        }
+    }
+}
+
+impl fmt::Display for HostPattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.host {
+            Host::Name(name) if self.subdomains => write!(f, "*.{name}")?,
+            Host::Name(name) => f.write_str(name)?,
+            Host::Address(IpAddr::V4(address)) => write!(f, "{address}")?,
+            Host::Address(IpAddr::V6(address)) => write!(f, "[{address}]")?,
+        }
+        self.port.map_or(Ok(()), |port| write!(f, ":{port}"))
+    }
+}
+
+impl TryFrom<String> for HostPattern {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        text.parse()
+    }
+}
+
+impl From<HostPattern> for String {
+    fn from(pattern: HostPattern) -> Self {
+        pattern.to_string()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Host {
+    Name(String),
+    Address(IpAddr),
+}
+
+impl Host {
+    fn parse(text: &str) -> Option<Self> {
+        let unbracketed = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(text);
+        if let Ok(address) = unbracketed.parse::<IpAddr>() {
+            return Some(Self::Address(address.to_canonical()));
+        }
+        let name = text.strip_suffix('.').unwrap_or(text);
+        let is_label =
+            |label: &str| !label.is_empty() && label.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b));
+        name.split('.').all(is_label).then(|| Self::Name(name.to_ascii_lowercase()))
+    }
+}
+
+fn is_public(address: IpAddr) -> bool {
+    match address.to_canonical() {
+        IpAddr::V4(address) => is_public_v4(address),
+        IpAddr::V6(address) => is_public_v6(address),
+    }
+}
+
+fn is_public_v4(address: Ipv4Addr) -> bool {
+    // "This network", carrier-grade NAT, protocol assignments, benchmarking, then multicast and reserved.
+    let special =
+        matches!(address.octets(), [0, ..] | [100, 64..=127, ..] | [192, 0, 0, _] | [198, 18..=19, ..] | [224.., ..]);
+    !(special || address.is_private() || address.is_loopback() || address.is_link_local())
+}
+
+fn is_public_v6(address: Ipv6Addr) -> bool {
+    let embedded = |high: u16, low: u16| Ipv4Addr::from(u32::from(high) << 16 | u32::from(low));
+    match address.segments() {
+        // NAT64 and 6to4 lead to the IPv4 address inside them.
+        [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => is_public_v4(embedded(high, low)),
+        [first, ..] => (0x2000..0x4000).contains(&first),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn hosts(patterns: &[&str]) -> Network {
+        Network::Hosts(patterns.iter().map(|pattern| pattern.parse().unwrap()).collect())
+    }
+
+    #[test]
+    fn names_match_by_whole_labels_in_any_case() {
+        let network = hosts(&["Example.com", "*.pkg.test:443"]);
+        for (host, port) in [("example.com", 80), ("EXAMPLE.COM.", 1), ("a.pkg.test", 443), ("a.b.pkg.test", 443)] {
+            assert!(network.grant(host, port).is_some(), "{host}");
+        }
+        for host in ["a.example.com", "badexample.com", "example.com.evil.test", "pkg.test", "apkg.test", ".pkg.test"] {
+            assert!(network.grant(host, 443).is_none(), "{host}");
+        }
+        assert!(network.grant("a.pkg.test", 80).is_none());
+        assert!(network.grant("evil.test\0.pkg.test", 443).is_none());
+    }
+
+    #[test]
+    fn addresses_match_however_they_are_written() {
+        let network = hosts(&["127.0.0.1:8080", "::1"]);
+        assert!(network.grant("[::ffff:127.0.0.1]", 8080).is_some());
+        assert!(network.grant("[0:0::1]", 9).is_some());
+        assert!(network.grant("127.0.0.2", 8080).is_none());
+    }
+
+    #[test]
+    fn only_a_host_named_outright_may_resolve_to_a_private_address() {
+        let network = hosts(&["*.corp.test", "git.corp.test"]);
+        let (wildcard, outright) =
+            (network.grant("a.corp.test", 1).unwrap(), network.grant("git.corp.test", 1).unwrap());
+        for private in ["127.0.0.1", "10.1.2.3", "169.254.1.1", "0.0.0.0", "100.64.0.1", "::1", "fe80::1", "fd00::1"]
+            .into_iter()
+            .chain(["::ffff:192.168.0.1", "64:ff9b::a00:1", "2002:7f00:1::"])
+        {
+            assert!(!wildcard.covers(private.parse().unwrap()), "{private}");
+            assert!(outright.covers(private.parse().unwrap()), "{private}");
+        }
+        assert!(wildcard.covers("203.0.113.7".parse().unwrap()));
+        assert!(wildcard.covers("2001:db8::7".parse().unwrap()));
+    }
+
+    #[test]
+    fn a_bad_pattern_is_refused_with_the_cause() {
+        for (pattern, cause) in [
+            ("https://example.com", "no scheme"),
+            ("example.com:http", "port"),
+            ("*", "give a name"),
+            ("a.*.com", "give a name"),
+            ("*.10.0.0.1", "no subdomains"),
+            ("bücher.test", "xn--"),
+        ] {
+            let message = pattern.parse::<HostPattern>().unwrap_err().to_string();
+            assert!(message.contains(cause), "{message}");
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! What the Linux backends share: supervision, shell state, proxy, seccomp and secrets.

@@ -1,0 +1,1 @@
+//! grep, sed, awk, jq and the other commands of the virtual sandbox.

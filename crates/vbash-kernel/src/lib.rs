@@ -1,0 +1,1 @@
+//! Processes, pipes, files and the budget of the virtual sandbox.

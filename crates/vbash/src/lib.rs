@@ -1,0 +1,1 @@
+//! Bash and its tools, in-process, over a virtual filesystem.
