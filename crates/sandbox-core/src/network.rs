@@ -153,8 +153,10 @@ fn is_public(address: IpAddr) -> bool {
 
 fn is_public_v4(address: Ipv4Addr) -> bool {
     // "This network", carrier-grade NAT, protocol assignments, benchmarking, then multicast and reserved.
-    let special =
-        matches!(address.octets(), [0, ..] | [100, 64..=127, ..] | [192, 0, 0, _] | [198, 18..=19, ..] | [224.., ..]);
+    let special = matches!(
+        address.octets(),
+        [0, ..] | [100, 64..=127, ..] | [192, 0, 0, _] | [198, 18..=19, ..] | [224..=255, ..]
+    );
     !(special || address.is_private() || address.is_loopback() || address.is_link_local())
 }
 
