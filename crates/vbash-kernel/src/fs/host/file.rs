@@ -1,0 +1,73 @@
+//! An open host file.
+
+use std::io::{Read, Seek, SeekFrom, Write};
+use std::rc::Rc;
+
+use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
+
+use super::{Handles, HostName, host, metadata};
+use crate::io::Stream;
+use crate::{Errno, File, Metadata, Open, ReadOptions, Result};
+
+/// How far a read that stops at a delimiter looks ahead, before it seeks back.
+const LOOKAHEAD: usize = 512;
+
+struct HostFile {
+    file: cap_std::fs::File,
+    mode: Open,
+    _token: Rc<()>,
+}
+
+impl HostName {
+    /// Opens a regular file. Pipes and devices are refused, since they can block beyond a cancellation.
+    pub(in crate::fs) fn open(&self, mode: Open, handles: &Handles) -> Result<File> {
+        if mode.writes {
+            self.require_writable()?;
+        }
+        let token = handles.file_token()?;
+        let mut options = metadata::open_options(mode.permissions);
+        options.read(mode.reads).write(mode.writes).append(mode.appends).truncate(mode.truncates);
+        options.create(mode.creates).create_new(mode.is_exclusive);
+        // The name may have become a link or a pipe since the resolver looked.
+        options.follow(FollowSymlinks::No).nonblock(true);
+        let file = host(self.dir.handle.open_with(&self.name, &options))?;
+        if !host(file.metadata())?.is_file() {
+            return Err(Errno::PermissionDenied.into());
+        }
+        Ok(File::new(HostFile { file, mode, _token: token }))
+    }
+}
+
+impl Stream for HostFile {
+    fn metadata(&self) -> Result<Metadata> {
+        Ok(metadata::describe(&host(self.file.metadata())?))
+    }
+
+    fn read(&self, buffer: &mut [u8], options: &ReadOptions) -> Result<usize> {
+        if !self.mode.reads {
+            return Err(Errno::BadDescriptor.into());
+        }
+        let len = if options.until.is_some() { buffer.len().min(LOOKAHEAD) } else { buffer.len() };
+        let count = host((&self.file).read(&mut buffer[..len]))?;
+        let taken = options.take(&buffer[..count]);
+        if taken < count {
+            self.seek(SeekFrom::Current(taken as i64 - count as i64))?;
+        }
+        Ok(taken)
+    }
+
+    fn write(&self, data: &[u8]) -> Result<usize> {
+        if !self.mode.writes {
+            return Err(Errno::BadDescriptor.into());
+        }
+        host((&self.file).write_all(data)).map(|()| data.len())
+    }
+
+    fn seek(&self, position: SeekFrom) -> Result<u64> {
+        host((&self.file).seek(position))
+    }
+
+    fn set_len(&self, len: u64) -> Result<()> {
+        host(self.file.set_len(len))
+    }
+}

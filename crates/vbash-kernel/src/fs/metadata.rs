@@ -1,0 +1,124 @@
+//! What `stat` and `readdir` tell.
+
+use jiff::Timestamp;
+
+use crate::{GROUP_ID, USER_ID};
+
+/// What a file is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// A regular file.
+    File,
+    /// A directory.
+    Directory,
+    /// A symbolic link.
+    Symlink,
+    /// A pipe, named or not.
+    Fifo,
+    /// A character device.
+    CharDevice,
+    /// A block device. Only a host mount can hold one, and it cannot be opened.
+    BlockDevice,
+    /// A socket. Only a host mount can hold one, and it cannot be opened.
+    Socket,
+}
+
+/// One of the three permission bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Permission {
+    /// `r`
+    Read = 4,
+    /// `w`
+    Write = 2,
+    /// `x`, which is search on a directory.
+    Execute = 1,
+}
+
+impl Permission {
+    pub(super) fn is_granted(self, mode: u32, owner: u32) -> bool {
+        (if owner == USER_ID { mode >> 6 } else { mode }) & self as u32 != 0
+    }
+}
+
+/// Describes a file. In memory, sizes and block counts are those of Linux's tmpfs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Metadata {
+    /// What it is.
+    pub kind: Kind,
+    /// Its permission bits, with set-id and sticky: at most `0o7777`.
+    pub mode: u32,
+    /// Its length in bytes.
+    pub size: u64,
+    /// The 512-byte blocks that it occupies.
+    pub blocks: u64,
+    /// Its hard links.
+    pub links: u64,
+    /// Its owner: [`USER_ID`], or 0. Host files all appear as the user's.
+    pub uid: u32,
+    /// Its group: [`GROUP_ID`], or 0.
+    pub gid: u32,
+    /// Its filesystem. It is 0 for a pipe or one of the call's own streams.
+    pub device: u64,
+    /// Its number on that filesystem.
+    pub inode: u64,
+    /// A device's major and minor numbers.
+    pub device_number: (u32, u32),
+    /// When it was last read. In memory, reading does not change this.
+    pub accessed: Timestamp,
+    /// When its content last changed.
+    pub modified: Timestamp,
+    /// When its content or attributes last changed.
+    pub changed: Timestamp,
+    /// When it was created, if that is known.
+    pub created: Option<Timestamp>,
+}
+
+impl Metadata {
+    pub(crate) fn of_stream(kind: Kind) -> Self {
+        Self {
+            kind,
+            mode: 0o600,
+            size: 0,
+            blocks: 0,
+            links: 1,
+            uid: USER_ID,
+            gid: GROUP_ID,
+            device: 0,
+            inode: 0,
+            device_number: (0, 0),
+            accessed: Timestamp::UNIX_EPOCH,
+            modified: Timestamp::UNIX_EPOCH,
+            changed: Timestamp::UNIX_EPOCH,
+            created: None,
+        }
+    }
+
+    /// Whether it is a regular file.
+    pub fn is_file(&self) -> bool {
+        self.kind == Kind::File
+    }
+
+    /// Whether it is a directory.
+    pub fn is_dir(&self) -> bool {
+        self.kind == Kind::Directory
+    }
+
+    /// Whether it is a symbolic link.
+    pub fn is_symlink(&self) -> bool {
+        self.kind == Kind::Symlink
+    }
+
+    /// Whether both describe one file.
+    pub fn is_same_file(&self, other: &Self) -> bool {
+        self.device != 0 && (self.device, self.inode) == (other.device, other.inode)
+    }
+}
+
+/// A name in a directory.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DirEntry {
+    /// The name.
+    pub name: Vec<u8>,
+    /// What it is, without following a symbolic link.
+    pub kind: Kind,
+}

@@ -1,0 +1,170 @@
+//! Opening files.
+
+use std::io::SeekFrom;
+use std::rc::{Rc, Weak};
+
+use super::memory_file::MemoryFile;
+use super::resolve::{Dir, Follow, Node, Place};
+use super::tree::{Body, Ino};
+use super::{Kind, Metadata, Permission};
+use crate::io::{OpenDevice, Pipe, Stream};
+use crate::{Buffer, Errno, File, Process, ReadOptions, Result};
+
+/// How to open a file. Start from a constant, and adjust it.
+#[derive(Clone, Copy, Debug)]
+pub struct Open {
+    pub(super) reads: bool,
+    pub(super) writes: bool,
+    pub(super) appends: bool,
+    pub(super) truncates: bool,
+    pub(super) creates: bool,
+    pub(super) is_exclusive: bool,
+    pub(super) permissions: u32,
+}
+
+impl Open {
+    /// `<`
+    pub const READ: Self = Self {
+        reads: true,
+        writes: false,
+        appends: false,
+        truncates: false,
+        creates: false,
+        is_exclusive: false,
+        permissions: 0o666,
+    };
+    /// For writing, from the start, without truncating. It creates a missing file.
+    pub const WRITE: Self = Self { reads: false, writes: true, creates: true, ..Self::READ };
+    /// `>`
+    pub const TRUNCATE: Self = Self { truncates: true, ..Self::WRITE };
+    /// `>>`
+    pub const APPEND: Self = Self { appends: true, ..Self::WRITE };
+    /// `<>`
+    pub const READ_WRITE: Self = Self { reads: true, ..Self::WRITE };
+
+    /// Fail if the file is missing.
+    #[must_use]
+    pub const fn existing(self) -> Self {
+        Self { creates: false, ..self }
+    }
+
+    /// Fail if the name exists, even as a symbolic link.
+    #[must_use]
+    pub const fn exclusive(self) -> Self {
+        Self { creates: true, is_exclusive: true, ..self }
+    }
+
+    /// The permission bits of a new file, before the umask. The default is `0o666`.
+    #[must_use]
+    pub const fn mode(self, permissions: u32) -> Self {
+        Self { permissions, ..self }
+    }
+}
+
+impl Process {
+    /// Opens a file. A directory can be opened for reading, and then fails to be read, as on Linux.
+    pub fn open(&self, path: &[u8], mode: Open) -> Result<File> {
+        self.open_place(&self.resolve(path, if mode.is_exclusive { Follow::Never } else { Follow::Always })?, mode)
+    }
+
+    /// The whole content of a file.
+    pub fn read_file(&self, path: &[u8]) -> Result<Buffer> {
+        self.open(path, Open::READ)?.read_to_end()
+    }
+
+    /// Creates or overwrites a file.
+    pub fn write_file(&self, path: &[u8], content: &[u8]) -> Result<()> {
+        self.open(path, Open::TRUNCATE)?.write_all(content)
+    }
+
+    pub(super) fn open_place(&self, place: &Place, mode: Open) -> Result<File> {
+        let mode = mode.mode(mode.permissions & !self.umask());
+        let handles = &self.kernel.vfs.host_handles;
+        match &place.node {
+            None if !mode.creates => Err(Errno::NotFound.into()),
+            None if place.has_trailing_slash => Err(Errno::IsDirectory.into()),
+            None => match &place.dir {
+                Dir::Host(dir) => dir.name(place.name())?.open(mode, handles),
+                Dir::Memory(dir) => {
+                    let ino =
+                        self.create_inode(*dir, place.name(), Body::File(Default::default()), mode.permissions)?;
+                    Ok(File::new(MemoryFile::new(self.kernel.vfs.clone(), ino, mode)?))
+                }
+            },
+            Some(_) if mode.is_exclusive => Err(Errno::Exists.into()),
+            Some(node) if node.kind() == Kind::Directory && mode.writes => Err(Errno::IsDirectory.into()),
+            Some(Node::Memory(ino, _)) => self.open_inode(*ino, mode),
+            Some(Node::Host(name, metadata)) => match metadata.kind {
+                Kind::File => name.open(mode, handles),
+                Kind::Directory => Ok(File::new(HostDirectory(metadata.clone()))),
+                _ => Err(Errno::PermissionDenied.into()),
+            },
+            Some(Node::Program) if mode.writes => Err(Errno::PermissionDenied.into()),
+            Some(Node::Program) => File::from_bytes(program_text(place.name())),
+            Some(Node::Descriptor(file)) => {
+                file.0.inode().map_or_else(|| Ok(file.clone()), |ino| self.open_inode(ino, mode))
+            }
+        }
+    }
+
+    fn open_inode(&self, ino: Ino, mode: Open) -> Result<File> {
+        let vfs = &self.kernel.vfs;
+        let tree = vfs.tree.borrow();
+        let inode = tree.get(ino)?;
+        for (is_wanted, permission) in [(mode.reads, Permission::Read), (mode.writes, Permission::Write)] {
+            if is_wanted {
+                inode.require(permission)?;
+            }
+        }
+        let Open { reads, writes, .. } = mode;
+        match inode.body {
+            Body::Device(device) => {
+                let randomness = self.kernel.randomness.clone();
+                Ok(File::new(OpenDevice { device, metadata: tree.metadata(ino)?, reads, writes, randomness }))
+            }
+            Body::Fifo => {
+                drop(tree);
+                self.named_pipe(ino).open(reads, writes)
+            }
+            _ => {
+                drop(tree);
+                let file = MemoryFile::new(vfs.clone(), ino, mode)?;
+                if mode.truncates {
+                    file.set_len(0)?;
+                }
+                Ok(File::new(file))
+            }
+        }
+    }
+
+    fn named_pipe(&self, ino: Ino) -> Rc<Pipe> {
+        let mut pipes = self.kernel.vfs.named_pipes.borrow_mut();
+        pipes.retain(|_, pipe| pipe.strong_count() > 0);
+        pipes.get(&ino).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let pipe = Pipe::named();
+            pipes.insert(ino, Rc::downgrade(&pipe));
+            pipe
+        })
+    }
+}
+
+/// What reading a built-in command gives: a script that runs it, so that a copy works too.
+pub(super) fn program_text(name: &[u8]) -> Vec<u8> {
+    [b"#!/bin/bash\nexec /usr/bin/", name, b" \"$@\"\n"].concat()
+}
+
+struct HostDirectory(Metadata);
+
+impl Stream for HostDirectory {
+    fn metadata(&self) -> Result<Metadata> {
+        Ok(self.0.clone())
+    }
+
+    fn read(&self, _buffer: &mut [u8], _options: &ReadOptions) -> Result<usize> {
+        Err(Errno::IsDirectory.into())
+    }
+
+    fn seek(&self, _position: SeekFrom) -> Result<u64> {
+        Ok(0)
+    }
+}

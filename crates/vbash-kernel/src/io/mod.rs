@@ -1,0 +1,218 @@
+//! Open files: what a descriptor points at.
+
+mod device;
+mod host_input;
+mod host_output;
+mod pipe;
+
+use std::io::{self, SeekFrom};
+use std::rc::Rc;
+use std::time::Instant;
+
+pub(crate) use self::device::{Device, OpenDevice};
+pub(crate) use self::host_input::standard_input;
+pub(crate) use self::host_output::HostOutputs;
+pub(crate) use self::pipe::Pipe;
+pub use self::pipe::pipe;
+use crate::fs::Ino;
+use crate::{Buffer, Errno, Error, Metadata, Result, Signal, scheduler, tick, tick_bytes};
+
+/// The most that one read or write moves, so that ticks stay close together.
+pub(crate) const MAX_TRANSFER: usize = 256 << 10;
+
+/// When a read should return early.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ReadOptions {
+    /// Take nothing beyond this byte, so that the next reader of the file finds the rest.
+    pub until: Option<u8>,
+    /// Fail with [`Errno::TimedOut`] if there is nothing to read by then.
+    pub deadline: Option<Instant>,
+    /// Fail with [`Errno::Interrupted`] instead of waiting while a caught signal is pending.
+    pub interruptible: bool,
+}
+
+impl ReadOptions {
+    /// How much of `available` a read takes.
+    pub(crate) fn take(&self, available: &[u8]) -> usize {
+        self.until.and_then(|delimiter| memchr::memchr(delimiter, available)).map_or(available.len(), |at| at + 1)
+    }
+
+    /// Checks that a read with nothing to take may wait.
+    fn may_wait(&self) -> Result<()> {
+        if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            Err(Errno::TimedOut.into())
+        } else if self.interruptible && scheduler::current().ok_or(Error::Stopped)?.signals()?.has_pending() {
+            Err(Errno::Interrupted.into())
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// One kind of open file. What it does not implement fails as it does on Linux.
+pub(crate) trait Stream {
+    fn metadata(&self) -> Result<Metadata>;
+
+    fn read(&self, _buffer: &mut [u8], _options: &ReadOptions) -> Result<usize> {
+        Err(Errno::BadDescriptor.into())
+    }
+
+    /// Writes at least one byte.
+    fn write(&self, _data: &[u8]) -> Result<usize> {
+        Err(Errno::BadDescriptor.into())
+    }
+
+    fn seek(&self, _position: SeekFrom) -> Result<u64> {
+        Err(Errno::IllegalSeek.into())
+    }
+
+    fn set_len(&self, _len: u64) -> Result<()> {
+        Err(Errno::Invalid.into())
+    }
+
+    fn is_ready(&self) -> bool {
+        true
+    }
+
+    fn is_terminal(&self) -> bool {
+        false
+    }
+
+    fn salvage(&self, _data: &[u8]) {}
+
+    /// The inode that opening `/dev/fd/N` opens anew.
+    fn inode(&self) -> Option<Ino> {
+        None
+    }
+}
+
+/// An open file, pipe or device. Clones share one position, as descriptors do after `dup`. It is not buffered.
+///
+/// `File` and `&File` also implement `std::io`'s `Read`, `Write` and `Seek`.
+#[derive(Clone)]
+pub struct File(pub(crate) Rc<dyn Stream>);
+
+impl File {
+    pub(crate) fn new(stream: impl Stream + 'static) -> Self {
+        Self(Rc::new(stream))
+    }
+
+    /// Reads what is there, waiting for at least one byte. Zero is the end of the file.
+    pub fn read(&self, buffer: &mut [u8]) -> Result<usize> {
+        self.read_with(buffer, &ReadOptions::default())
+    }
+
+    /// A [`read`](Self::read) that can stop at a delimiter, a deadline or a signal.
+    pub fn read_with(&self, buffer: &mut [u8], options: &ReadOptions) -> Result<usize> {
+        tick()?;
+        let len = buffer.len().min(MAX_TRANSFER);
+        let count = self.0.read(&mut buffer[..len], options)?;
+        tick_bytes(count)?;
+        Ok(count)
+    }
+
+    /// Everything up to the end of the file.
+    pub fn read_to_end(&self) -> Result<Buffer> {
+        let mut content = Buffer::new();
+        let mut len = 0;
+        loop {
+            if len == content.len() {
+                content.resize(len + len.clamp(256, MAX_TRANSFER), 0)?;
+            }
+            match self.read(&mut content[len..])? {
+                0 => break,
+                count => len += count,
+            }
+        }
+        content.truncate(len);
+        Ok(content)
+    }
+
+    /// Writes all of `data`, waiting while a pipe is full. Writing to a pipe that nobody reads raises `SIGPIPE`.
+    pub fn write_all(&self, mut data: &[u8]) -> Result<()> {
+        while !data.is_empty() {
+            let piece = &data[..data.len().min(MAX_TRANSFER)];
+            tick_bytes(piece.len())?;
+            match self.0.write(piece) {
+                Ok(count) => data = &data[count..],
+                Err(Error::Os(Errno::BrokenPipe)) => return Err(raise_broken_pipe()),
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    /// Hands over what a stopped process still had in its buffer, if this is one of the call's own outputs.
+    pub fn salvage(&self, data: &[u8]) {
+        self.0.salvage(data);
+    }
+
+    /// Moves the position, and gives the new one.
+    pub fn seek(&self, position: SeekFrom) -> Result<u64> {
+        self.0.seek(position)
+    }
+
+    /// Cuts the file, or extends it with zeros.
+    pub fn set_len(&self, len: u64) -> Result<()> {
+        tick()?;
+        self.0.set_len(len)
+    }
+
+    /// Describes the file.
+    pub fn metadata(&self) -> Result<Metadata> {
+        self.0.metadata()
+    }
+
+    /// Whether a read would return without waiting.
+    pub fn is_ready(&self) -> bool {
+        self.0.is_ready()
+    }
+
+    /// Whether it is the caller's terminal.
+    pub fn is_terminal(&self) -> bool {
+        self.0.is_terminal()
+    }
+
+    /// Whether both are clones of one opening.
+    pub fn is_same(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+fn raise_broken_pipe() -> Error {
+    let raise = || {
+        let scheduler = scheduler::current().ok_or(Error::Stopped)?;
+        scheduler.signals()?.deliver(Signal::PIPE, &scheduler);
+        tick()
+    };
+    raise().err().unwrap_or(Errno::BrokenPipe.into())
+}
+
+macro_rules! impl_std_io {
+    ($($file:ty),*) => {$(
+        impl io::Read for $file {
+            fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+                Ok(File::read(self, buffer)?)
+            }
+        }
+
+        impl io::Write for $file {
+            fn write(&mut self, data: &[u8]) -> io::Result<usize> {
+                File::write_all(self, data)?;
+                Ok(data.len())
+            }
+
+            fn flush(&mut self) -> io::Result<()> {
+                Ok(())
+            }
+        }
+
+        impl io::Seek for $file {
+            fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
+                Ok(File::seek(self, position)?)
+            }
+        }
+    )*};
+}
+
+impl_std_io!(File, &File);

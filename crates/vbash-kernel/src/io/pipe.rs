@@ -1,0 +1,176 @@
+//! Pipes, with back-pressure.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use super::{File, ReadOptions, Stream};
+use crate::scheduler::WaitQueue;
+use crate::{Errno, Kind, Lease, Metadata, Result};
+
+const CAPACITY: usize = 64 << 10;
+/// A write of this size or less is never split, as POSIX promises.
+const ATOMIC_WRITE: usize = 4096;
+
+/// A pipe's reading and writing ends.
+pub fn pipe() -> (File, File) {
+    Pipe::new(CAPACITY).ends()
+}
+
+impl File {
+    /// A pipe that never fills, so that a child run inline can write to it before its parent reads.
+    pub fn unbounded_pipe() -> (File, File) {
+        Pipe::new(usize::MAX).ends()
+    }
+
+    /// A pipe that holds `content` and has no writer, as for a here-document.
+    pub fn from_bytes(content: Vec<u8>) -> Result<File> {
+        let lease = Lease::new(content.capacity())?;
+        Ok(Pipe::holding(content, lease))
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Pipe {
+    data: RefCell<VecDeque<u8>>,
+    lease: RefCell<Lease>,
+    capacity: usize,
+    readers: Side,
+    writers: Side,
+}
+
+#[derive(Default)]
+struct Side {
+    open: Cell<usize>,
+    /// Lets the opener of a named pipe notice a partner that has come and gone.
+    ever_opened: Cell<u64>,
+    waiting: WaitQueue,
+}
+
+impl Pipe {
+    fn new(capacity: usize) -> Rc<Self> {
+        Rc::new(Self { capacity, ..Self::default() })
+    }
+
+    pub(crate) fn named() -> Rc<Self> {
+        Self::new(CAPACITY)
+    }
+
+    pub(super) fn holding(content: Vec<u8>, lease: Lease) -> File {
+        let pipe = Self { data: RefCell::new(content.into()), lease: RefCell::new(lease), ..Self::default() };
+        File::new(Rc::new(pipe).end(true, false))
+    }
+
+    fn ends(self: Rc<Self>) -> (File, File) {
+        (File::new(self.clone().end(true, false)), File::new(self.end(false, true)))
+    }
+
+    fn end(self: Rc<Self>, reads: bool, writes: bool) -> End {
+        let end = End { pipe: self, reads, writes };
+        for (side, other) in end.sides() {
+            side.open.set(side.open.get() + 1);
+            side.ever_opened.set(side.ever_opened.get() + 1);
+            other.waiting.wake_all();
+        }
+        end
+    }
+
+    /// Opens one end of a named pipe, and waits for the other.
+    pub(crate) fn open(self: Rc<Self>, reads: bool, writes: bool) -> Result<File> {
+        let end = self.end(reads, writes);
+        for (side, other) in end.sides() {
+            let before = other.ever_opened.get();
+            while other.open.get() == 0 && other.ever_opened.get() == before {
+                side.waiting.wait(None)?;
+            }
+        }
+        Ok(File::new(end))
+    }
+
+    fn push(&self, bytes: &[u8]) -> Result<()> {
+        let mut data = self.data.borrow_mut();
+        let needed = data.len() + bytes.len();
+        if needed > data.capacity() {
+            let capacity = needed.max(data.capacity() + data.capacity() / 2).min(self.capacity);
+            self.lease.borrow_mut().resize(capacity)?;
+            let additional = capacity - data.len();
+            data.reserve_exact(additional);
+        }
+        data.extend(bytes);
+        self.readers.waiting.wake_all();
+        Ok(())
+    }
+}
+
+/// Moves the front of `data` into `buffer`.
+pub(super) fn take_front(data: &mut VecDeque<u8>, buffer: &mut [u8], options: &ReadOptions) -> usize {
+    let front = data.as_slices().0;
+    let count = options.take(&front[..front.len().min(buffer.len())]);
+    buffer[..count].copy_from_slice(&front[..count]);
+    if count == data.len() {
+        // This also rewinds the ring, so that the next write is read in one piece.
+        data.clear();
+    } else {
+        data.drain(..count);
+    }
+    count
+}
+
+struct End {
+    pipe: Rc<Pipe>,
+    reads: bool,
+    writes: bool,
+}
+
+impl End {
+    /// Each side that this end is on, with the opposite one.
+    fn sides(&self) -> impl Iterator<Item = (&Side, &Side)> {
+        let Pipe { readers, writers, .. } = &*self.pipe;
+        self.reads.then_some((readers, writers)).into_iter().chain(self.writes.then_some((writers, readers)))
+    }
+}
+
+impl Stream for End {
+    fn metadata(&self) -> Result<Metadata> {
+        Ok(Metadata::of_stream(Kind::Fifo))
+    }
+
+    fn read(&self, buffer: &mut [u8], options: &ReadOptions) -> Result<usize> {
+        if !self.reads {
+            return Err(Errno::BadDescriptor.into());
+        }
+        while !self.is_ready() {
+            options.may_wait()?;
+            self.pipe.readers.waiting.wait(options.deadline)?;
+        }
+        self.pipe.writers.waiting.wake_all();
+        Ok(take_front(&mut self.pipe.data.borrow_mut(), buffer, options))
+    }
+
+    fn write(&self, data: &[u8]) -> Result<usize> {
+        if !self.writes {
+            return Err(Errno::BadDescriptor.into());
+        }
+        while self.pipe.readers.open.get() > 0 {
+            let count = data.len().min(self.pipe.capacity - self.pipe.data.borrow().len());
+            if count >= data.len().min(ATOMIC_WRITE) {
+                return self.pipe.push(&data[..count]).map(|()| count);
+            }
+            self.pipe.writers.waiting.wait(None)?;
+        }
+        Err(Errno::BrokenPipe.into())
+    }
+
+    fn is_ready(&self) -> bool {
+        !self.pipe.data.borrow().is_empty() || self.pipe.writers.open.get() == 0
+    }
+}
+
+impl Drop for End {
+    fn drop(&mut self) {
+        for (side, other) in self.sides() {
+            side.open.set(side.open.get() - 1);
+            other.waiting.wake_all();
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! A sandbox between calls, which is plain data, and the kernel that one call builds around it.
+
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use sandbox_core::{ByteSize, CancelHandle, Exit, Io, Limits};
+
+use crate::budget::MeterScope;
+use crate::clock::{Clock, Randomness};
+use crate::fs::{Mounts, Tree, Vfs};
+use crate::io::{self, HostOutputs};
+use crate::process::{Pid, ProcessTable};
+use crate::scheduler::Scheduler;
+use crate::{Error, Process, Result, catch_stop, tick};
+
+/// The id of the one user that commands run as.
+pub const USER_ID: u32 = 1000;
+/// The id of that user's one group.
+pub const GROUP_ID: u32 = 1000;
+
+const DEFAULT_TIME: Duration = Duration::from_secs(30);
+const DEFAULT_MEMORY: ByteSize = ByteSize::mib(1024);
+const DEFAULT_PROCESSES: u64 = 256;
+
+/// The names that commands see.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Identity {
+    /// The name of the user, and of the user's group.
+    pub user: String,
+    /// The host name.
+    pub hostname: String,
+}
+
+impl Identity {
+    /// The user's home folder.
+    pub fn home(&self) -> String {
+        format!("/home/{}", self.user)
+    }
+}
+
+/// The programs in `/usr/bin`, and how any program is started.
+pub trait Programs {
+    /// Runs `argv` in `process`, as `execvp` would. An [`Error::Os`] means that it could not be started.
+    fn exec(&self, process: &Process, argv: Vec<Vec<u8>>) -> Result<u8>;
+
+    /// Runs the executable `file` in `process`, with no search and whatever `argv[0]` is.
+    fn exec_file(&self, process: &Process, file: &[u8], argv: Vec<Vec<u8>>) -> Result<u8>;
+
+    /// Whether `/usr/bin` has this name.
+    fn contains(&self, name: &[u8]) -> bool;
+
+    /// Every name in `/usr/bin`.
+    fn names(&self) -> Vec<&str>;
+}
+
+/// What one call is given.
+pub struct Call<'a> {
+    /// Its budget.
+    pub limits: Limits,
+    /// Ends it early.
+    pub cancel: CancelHandle,
+    /// Its standard streams.
+    pub io: Io<'a>,
+    /// Its programs.
+    pub programs: Arc<dyn Programs>,
+}
+
+/// How a call ended.
+#[derive(Debug)]
+pub enum Outcome<T> {
+    /// The first process returned this.
+    Returned(Result<T>),
+    /// The call was stopped, or a signal killed its first process.
+    Ended(Exit),
+}
+
+/// Everything that the kernel keeps between calls. It has no thread or stack, and cloning it takes constant time.
+#[derive(Clone)]
+pub struct Machine {
+    pub(crate) tree: Tree,
+    pub(crate) mounts: Mounts,
+    pub(crate) identity: Arc<Identity>,
+    pub(crate) cwd: Arc<[u8]>,
+    pub(crate) umask: u32,
+    pub(crate) last_pid: Pid,
+    pub(crate) clock: Clock,
+    pub(crate) randomness: Randomness,
+}
+
+/// What the processes of one call share.
+pub(crate) struct Kernel {
+    pub(crate) scheduler: Rc<Scheduler>,
+    pub(crate) vfs: Rc<Vfs>,
+    pub(crate) processes: ProcessTable,
+    pub(crate) programs: Arc<dyn Programs>,
+    pub(crate) identity: Arc<Identity>,
+    pub(crate) randomness: Rc<Randomness>,
+    pub(crate) commands_left: Cell<u64>,
+    pub(crate) memory_limit: Option<usize>,
+    pub(crate) shared: RefCell<Vec<Rc<dyn Any>>>,
+}
+
+impl Machine {
+    /// A machine with `/dev`, `/tmp` and the user's home, which is its working folder. A `fixed_time` stops the
+    /// clock there, to move only when a process sleeps.
+    pub fn new(identity: Identity, fixed_time: Option<Timestamp>) -> Self {
+        let clock = Clock { fixed: Cell::new(fixed_time) };
+        Self {
+            tree: Tree::skeleton(&identity.user, clock.now()),
+            mounts: Mounts::default(),
+            cwd: identity.home().as_bytes().into(),
+            identity: Arc::new(identity),
+            umask: 0o022,
+            last_pid: ProcessTable::FIRST_PID,
+            clock,
+            randomness: Randomness::default(),
+        }
+    }
+
+    /// Makes every random number follow from `seed`.
+    pub fn seed(&mut self, seed: u64) {
+        self.randomness.seeded = RefCell::new(Some(fastrand::Rng::with_seed(seed)));
+    }
+
+    /// The names that commands see.
+    pub fn identity(&self) -> &Identity {
+        &self.identity
+    }
+
+    /// The bytes that the files are charged.
+    pub fn file_bytes(&self) -> usize {
+        self.tree.bytes()
+    }
+
+    /// Runs `body` as the first process, until it and every process that it started have ended. The first
+    /// process's working folder and umask are kept for the next call.
+    pub fn run<T>(
+        &mut self,
+        call: Call<'_>,
+        body: impl FnOnce(&Process) -> Result<T>,
+    ) -> sandbox_core::Result<Outcome<T>> {
+        let Call { limits, cancel, io, programs } = call;
+        let memory_limit = limits.memory.or(Some(DEFAULT_MEMORY)).map(ByteSize::as_usize);
+        let deadline = limits.time.or(Some(DEFAULT_TIME)).and_then(|time| Instant::now().checked_add(time));
+        let _meter = MeterScope::enter(self.tree.bytes(), memory_limit.unwrap_or(usize::MAX));
+        let (scheduler, _scope) = Scheduler::enter(deadline, cancel);
+        let mut outputs = HostOutputs::new(io.stdout, io.stderr, limits.streamed_output.or(None));
+        let kernel = Rc::new(Kernel {
+            scheduler: scheduler.clone(),
+            vfs: Rc::new(Vfs::new(std::mem::take(&mut self.tree), self.mounts.clone(), self.clock.clone())),
+            processes: ProcessTable::new(self.last_pid, limits.processes.or(Some(DEFAULT_PROCESSES))),
+            programs,
+            identity: self.identity.clone(),
+            randomness: Rc::new(self.randomness.clone()),
+            commands_left: Cell::new(limits.commands.or(None).unwrap_or(u64::MAX)),
+            memory_limit,
+            shared: RefCell::default(),
+        });
+
+        let [stdout, stderr] = outputs.files();
+        let process =
+            Process::first(kernel.clone(), &self.cwd, self.umask, [io::standard_input(io.stdin), stdout, stderr]);
+        let signals = process.signals().clone();
+        let mut returned = Err(Error::Stopped);
+        let first = || {
+            let process = process;
+            returned = tick().and_then(|()| catch_stop(|| body(&process))?);
+            (self.cwd, self.umask) = (process.cwd().as_ref().into(), process.umask());
+        };
+        let stopped = scheduler.run(signals.clone(), first, &mut outputs);
+
+        kernel.shared.take();
+        (self.tree, self.mounts, self.clock) = kernel.vfs.take_state();
+        self.randomness = (*kernel.randomness).clone();
+        self.last_pid = kernel.processes.last_pid();
+        outputs.finish()?;
+        match (stopped, signals.killed_by()) {
+            (Some(reason), _) => reason.map(Outcome::Ended).map_err(sandbox_core::Error::Internal),
+            (None, Some(signal)) => Ok(Outcome::Ended(Exit::Code(signal.exit_code()))),
+            (None, None) => Ok(Outcome::Returned(returned)),
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Starting processes and waiting for them.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
+use std::time::Instant;
+
+use super::{Pid, Process, Signal};
+use crate::{Error, Result, catch_stop, tick};
+
+/// How a process ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// It returned this status.
+    Exited(u8),
+    /// A signal killed it.
+    Killed(Signal),
+}
+
+impl Status {
+    /// The status as `$?` shows it.
+    pub fn code(self) -> u8 {
+        match self {
+            Self::Exited(code) => code,
+            Self::Killed(signal) => signal.exit_code(),
+        }
+    }
+}
+
+/// A process started by [`Process::spawn`]. Dropping this leaves it running.
+#[derive(Clone)]
+pub struct Child {
+    pid: Pid,
+    outcome: Rc<OnceCell<Result<Status>>>,
+}
+
+impl Child {
+    /// Its id.
+    pub fn pid(&self) -> Pid {
+        self.pid
+    }
+
+    /// How it ended, if it has: as [`Process::run_child`] tells it.
+    pub fn outcome(&self) -> Option<Result<Status>> {
+        self.outcome.get().cloned()
+    }
+}
+
+impl Process {
+    /// Starts a child that runs beside this process. It inherits the descriptors, the working folder, the umask,
+    /// the environment and the ignored signals, and first runs when this process waits or has had its turn.
+    pub fn spawn(&self, body: impl FnOnce(&Process) -> Result<u8> + 'static) -> Result<Child> {
+        // Children that are quick get to finish, so that a loop of `cmd &` is not taken for a fork bomb.
+        if self.kernel.processes.is_crowded() {
+            self.yield_now()?;
+        }
+        let process = self.fork()?;
+        let child = Child { pid: process.pid(), outcome: Rc::default() };
+        let (outcome, parent, scheduler) =
+            (child.outcome.clone(), self.signals().clone(), self.kernel.scheduler.clone());
+        self.kernel.scheduler.spawn(process.signals().clone(), move || {
+            let ended = process.live(body);
+            outcome.get_or_init(|| ended);
+            parent.deliver(Signal::CHLD, &scheduler);
+            scheduler.wake(parent.task.get());
+        })?;
+        Ok(child)
+    }
+
+    /// Runs a child to its end on this process's stack, which is cheaper than [`spawn`](Self::spawn) and lets
+    /// `body` borrow. A signal that kills this process kills the child too. An error that `body` returns is
+    /// passed on, so `run_child(|child| child.exec(argv))` tells why a program could not be started.
+    pub fn run_child(&self, body: impl FnOnce(&Process) -> Result<u8>) -> Result<Status> {
+        let child = self.fork()?;
+        self.signals().inline_child.replace(Some(child.signals().clone()));
+        self.kernel.scheduler.switch_process(child.signals().clone());
+        let ended = child.live(body);
+        self.signals().inline_child.take();
+        self.kernel.scheduler.switch_process(self.signals().clone());
+        tick().and(ended)
+    }
+
+    /// Becomes the program `argv[0]`, found on the environment's `PATH`, and gives its status. An [`Error::Os`]
+    /// means that it could not be started.
+    pub fn exec(&self, argv: Vec<Vec<u8>>) -> Result<u8> {
+        self.kernel.programs.exec(self, argv)
+    }
+
+    /// Waits for a child to end.
+    pub fn wait(&self, child: &Child) -> Result<Status> {
+        self.wait_until(child, None)?.ok_or(Error::Stopped)
+    }
+
+    /// Waits for a child to end, unless `deadline` comes first.
+    pub fn wait_until(&self, child: &Child, deadline: Option<Instant>) -> Result<Option<Status>> {
+        while child.outcome.get().is_none() && deadline.is_none_or(|deadline| Instant::now() < deadline) {
+            self.pause(deadline)?;
+        }
+        child.outcome().transpose()
+    }
+
+    fn fork(&self) -> Result<Process> {
+        tick()?;
+        Ok(Process {
+            entry: self.kernel.processes.add_child(&self.entry, self.now())?,
+            kernel: self.kernel.clone(),
+            descriptors: self.descriptors.clone(),
+            umask: Cell::new(self.umask()),
+            environment: RefCell::new(self.environment()),
+        })
+    }
+
+    /// Runs `body` as this process's whole life. Its descriptors close when it returns.
+    fn live(self, body: impl FnOnce(&Process) -> Result<u8>) -> Result<Status> {
+        let returned = tick().and_then(|()| catch_stop(|| body(&self))?);
+        match self.signals().killed_by() {
+            Some(signal) => Ok(Status::Killed(signal)),
+            None => returned.map(Status::Exited),
+        }
+    }
+}
