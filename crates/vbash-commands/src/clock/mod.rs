@@ -1,0 +1,1 @@
+//! Time zones, and reading and writing dates.

@@ -1,0 +1,5 @@
+//! Checksums, encodings and dumps.
+
+use crate::framework::Command;
+
+pub(crate) const COMMANDS: &[&dyn Command] = &[];

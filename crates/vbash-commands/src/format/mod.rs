@@ -1,0 +1,1 @@
+//! printf's conversions and backslash escapes.

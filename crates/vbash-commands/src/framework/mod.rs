@@ -1,0 +1,33 @@
+//! What every command is built from: its table row, the option parser, and buffered streams.
+
+mod context;
+mod help;
+mod input;
+mod number;
+mod options;
+mod output;
+mod parser;
+pub mod path;
+mod quote;
+mod tool;
+
+pub use context::Context;
+pub use input::Input;
+pub use number::{human_size, parse_number, parse_size};
+pub use options::{Opt, Spelling, choose};
+pub use output::Output;
+pub use quote::{quote, quote_if_needed, quote_value};
+pub use tool::{Command, Operands, Tool};
+
+/// The names that nearly every command uses.
+pub mod prelude {
+    pub use bstr::ByteSlice;
+    pub use vbash_kernel::{
+        Buffer, Errno, Error, File, Kind, Lease, Metadata, Open, Process, Result, ResultExt, tick, tick_bytes,
+    };
+
+    pub use super::{
+        Context, Input, Operands, Opt, Output, Tool, choose, parse_number, parse_size, path, quote, quote_if_needed,
+        quote_value,
+    };
+}

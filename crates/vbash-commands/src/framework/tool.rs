@@ -1,0 +1,163 @@
+//! A row of the command table.
+
+use vbash_kernel::{Process, Result, catch_stop};
+
+use super::parser::{self, Parsed};
+use super::{Context, Opt, Spelling, help};
+
+/// The arguments that are not options.
+pub type Operands = Vec<Vec<u8>>;
+
+/// A command, whatever its settings are.
+pub trait Command: Sync {
+    /// Its name.
+    fn name(&self) -> &'static str;
+
+    /// What it does, in one line.
+    fn summary(&self) -> &'static str;
+
+    /// Its options.
+    fn options(&self) -> Vec<&'static Spelling>;
+
+    /// Runs it with the arguments that follow its name. It reports its own failures, so the only error is a stop.
+    fn run(&self, process: &Process, args: Vec<Vec<u8>>) -> Result<u8>;
+}
+
+/// How a command's arguments are told apart.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Syntax {
+    /// Options may stand anywhere before `--`.
+    Permuted,
+    OptionsFirst,
+    Raw,
+}
+
+/// The part of a row that does not depend on the type of the settings.
+#[derive(Clone, Copy)]
+pub(super) struct Description {
+    pub(super) name: &'static str,
+    pub(super) usage: &'static str,
+    pub(super) summary: &'static str,
+    pub(super) notes: &'static str,
+    pub(super) version: &'static str,
+    pub(super) syntax: Syntax,
+    pub(super) is_operand: fn(&[u8]) -> bool,
+    pub(super) rewrite: fn(&mut Vec<Vec<u8>>) -> Result<()>,
+    pub(super) failure_status: u8,
+    pub(super) usage_status: u8,
+}
+
+/// A command whose options fill in the settings `S`.
+pub struct Tool<S: 'static> {
+    description: Description,
+    options: &'static [Opt<S>],
+    run: fn(&Context, S, Operands) -> Result<()>,
+}
+
+impl<S> Tool<S> {
+    /// A command with GNU's option syntax, `--help` and `--version`, which fails with status 1.
+    ///
+    /// An error from `run` is printed after the command's name. To fail and carry on, see [`Context::report`].
+    pub const fn new(
+        name: &'static str,
+        usage: &'static str,
+        summary: &'static str,
+        options: &'static [Opt<S>],
+        run: fn(&Context, S, Operands) -> Result<()>,
+    ) -> Self {
+        let description = Description {
+            name,
+            usage,
+            summary,
+            notes: "",
+            version: "",
+            syntax: Syntax::Permuted,
+            is_operand: |_| false,
+            rewrite: |_| Ok(()),
+            failure_status: 1,
+            usage_status: 1,
+        };
+        Self { description, options, run }
+    }
+
+    /// The same command under another name, which [`Context::name`] tells.
+    pub const fn alias(&self, name: &'static str, summary: &'static str) -> Self {
+        Self { description: Description { name, summary, ..self.description }, options: self.options, run: self.run }
+    }
+
+    /// The status for any failure, wrong usage included.
+    pub const fn failure_status(mut self, status: u8) -> Self {
+        (self.description.failure_status, self.description.usage_status) = (status, status);
+        self
+    }
+
+    /// The status for wrong usage and bad option values, where that differs from other failures.
+    pub const fn usage_status(mut self, status: u8) -> Self {
+        self.description.usage_status = status;
+        self
+    }
+
+    /// Options end at the first operand, as for commands that run another command.
+    pub const fn options_first(mut self) -> Self {
+        self.description.syntax = Syntax::OptionsFirst;
+        self
+    }
+
+    /// Every argument is an operand, except a lone `--help` or `--version`: the command has a grammar of its own.
+    pub const fn raw(mut self) -> Self {
+        self.description.syntax = Syntax::Raw;
+        self
+    }
+
+    /// Arguments that start with `-` and pass `test` are operands, such as negative numbers.
+    pub const fn operands_like(mut self, test: fn(&[u8]) -> bool) -> Self {
+        self.description.is_operand = test;
+        self
+    }
+
+    /// Turns traditional forms, such as `tar xf` or `tail +5`, into options before they are parsed.
+    pub const fn rewrite(mut self, rewrite: fn(&mut Vec<Vec<u8>>) -> Result<()>) -> Self {
+        self.description.rewrite = rewrite;
+        self
+    }
+
+    /// Text for the end of `--help`.
+    pub const fn notes(mut self, notes: &'static str) -> Self {
+        self.description.notes = notes;
+        self
+    }
+
+    /// What `--version` prints, where scripts expect a certain form.
+    pub const fn version(mut self, version: &'static str) -> Self {
+        self.description.version = version;
+        self
+    }
+}
+
+impl<S: Default> Command for Tool<S> {
+    fn name(&self) -> &'static str {
+        self.description.name
+    }
+
+    fn summary(&self) -> &'static str {
+        self.description.summary
+    }
+
+    fn options(&self) -> Vec<&'static Spelling> {
+        self.options.iter().map(|option| &option.spelling).collect()
+    }
+
+    fn run(&self, process: &Process, args: Vec<Vec<u8>>) -> Result<u8> {
+        let cx = Context::new(process, self.description.name, self.description.failure_status);
+        let mut settings = S::default();
+        let spelling = |index: usize| self.options.get(index).map(|option| &option.spelling);
+        let mut apply = |index: usize, values: &[&[u8]]| self.options[index].apply(&mut settings, values);
+        let result = match parser::parse(&self.description, &spelling, &mut apply, args) {
+            Ok(Parsed::Operands(operands)) => catch_stop(|| (self.run)(&cx, settings, operands)).flatten(),
+            Ok(Parsed::Help) => help::usage(&self.description, &self.options(), &cx.out),
+            Ok(Parsed::Version) => help::version(&self.description, &cx.out),
+            Err(error) => return cx.finish(Err(error), self.description.usage_status, self.description.usage_status),
+        };
+        cx.finish(result, self.description.failure_status, self.description.usage_status)
+    }
+}

@@ -1,0 +1,5 @@
+//! Calculators.
+
+use crate::framework::Command;
+
+pub(crate) const COMMANDS: &[&dyn Command] = &[];

@@ -1,0 +1,1 @@
+//! Permission bits, as `chmod` reads them and `ls` shows them.

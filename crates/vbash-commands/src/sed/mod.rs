@@ -1,0 +1,5 @@
+//! GNU sed.
+
+use crate::framework::Command;
+
+pub(crate) const COMMANDS: &[&dyn Command] = &[];
