@@ -1,1 +1,22 @@
-//! Bash and its tools, in-process, over a virtual filesystem.
+//! Bash and its tools, re-implemented in-process over a virtual filesystem. No process is spawned.
+//!
+//! ```
+//! use vbash::{Sandbox, Vbash};
+//!
+//! let mut bash = Vbash::new();
+//! bash.files().write(b"fruit.txt", b"pear\napple\npear\n")?;
+//! let output = bash.exec("sort fruit.txt | uniq -c | sort -rn | head -n 1")?;
+//! assert_eq!(output.stdout_text(), "      2 pear\n");
+//! # Ok::<(), vbash::Error>(())
+//! ```
+
+mod builder;
+mod files;
+mod loader;
+mod mounts;
+mod sandbox;
+mod shell;
+
+pub use builder::Builder;
+pub use sandbox::Vbash;
+pub use sandbox_core::*;

@@ -1,0 +1,62 @@
+//! Which host paths the embedder may mount.
+
+#![allow(clippy::disallowed_methods, reason = "mounts are named by host paths")]
+
+use std::path::{Path, PathBuf};
+
+use sandbox_core::{Access, Error, Mount, Result};
+
+use crate::Vbash;
+
+/// The canonical prefixes under which a mount must lie.
+pub(crate) struct MountRules(Vec<PathBuf>);
+
+impl MountRules {
+    pub(crate) fn new(prefixes: &[PathBuf]) -> Result<Self> {
+        let resolve = |prefix: &PathBuf| {
+            prefix
+                .canonicalize()
+                .map_err(|error| Error::InvalidPolicy(format!("mount prefix {}: {error}", prefix.display())))
+        };
+        prefixes.iter().map(resolve).collect::<Result<_>>().map(Self)
+    }
+
+    fn check(&self, canonical: &Path) -> Result<()> {
+        if self.0.iter().any(|prefix| canonical.starts_with(prefix)) {
+            return Ok(());
+        }
+        let path = canonical.display();
+        Err(Error::InvalidPolicy(format!(
+            "{path} is not under an allowed mount prefix; allow one with `allow_mounts_under`"
+        )))
+    }
+}
+
+/// Where a workspace appears: at its own path, where the guest can spell that.
+pub(crate) fn workspace_guest_path(host: &Path) -> &[u8] {
+    if cfg!(windows) { b"/workspace" } else { host.as_os_str().as_encoded_bytes() }
+}
+
+impl Vbash {
+    /// Shows a host file or folder at the absolute path `guest`, from now on. It must resolve under a prefix
+    /// given to [`Builder::allow_mounts_under`](crate::Builder::allow_mounts_under).
+    pub fn mount(&mut self, host: impl Into<PathBuf>, guest: &str, access: Access) -> Result<()> {
+        let mount = Mount::new(host, guest, access).resolve()?;
+        self.mount_resolved(&mount.host, mount.guest.as_bytes(), access)
+    }
+
+    /// Removes the mount at `guest`. What it covered is visible again.
+    pub fn unmount(&mut self, guest: &str) -> Result<()> {
+        self.administer(guest.as_bytes(), |process| process.unmount(guest.as_bytes()))
+    }
+
+    pub(crate) fn mount_resolved(&mut self, host: &Path, guest: &[u8], access: Access) -> Result<()> {
+        self.setup.mount_rules.check(host)?;
+        if guest == b"/" {
+            return Err(Error::InvalidPolicy(
+                "the host's root cannot be the workspace; mount it at another path".into(),
+            ));
+        }
+        self.administer(guest, |process| process.mount(host, guest, access == Access::ReadWrite))
+    }
+}

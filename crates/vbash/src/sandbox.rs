@@ -1,0 +1,119 @@
+//! The virtual backend's [`Sandbox`].
+
+use std::sync::Arc;
+
+use bstr::ByteSlice;
+use sandbox_core::{
+    CancelHandle, Enforcement, Error, Exit, Files, Io, Job, Limit, Policy, Request, Result, Sandbox, Sink, Stdin,
+};
+use vbash_kernel::{Call, Errno, Lease, Machine, Outcome, Process, Programs, ResultExt};
+
+use crate::builder::Builder;
+use crate::loader::Loader;
+use crate::mounts::MountRules;
+use crate::shell::{self, Script};
+
+/// A bash, its tools and its files, all in memory. Between calls it is plain data, with no thread.
+pub struct Vbash {
+    pub(crate) machine: Machine,
+    pub(crate) shell: shell::State,
+    pub(crate) setup: Arc<Setup>,
+}
+
+/// What no script can change.
+pub(crate) struct Setup {
+    pub(crate) policy: Policy,
+    pub(crate) enforcement: Enforcement,
+    pub(crate) mount_rules: MountRules,
+    pub(crate) loader: Arc<Loader>,
+}
+
+impl Vbash {
+    /// A sandbox with no host files, no network and the default limits.
+    pub fn new() -> Self {
+        Self::builder().build().expect("the default settings are valid")
+    }
+
+    /// Starts to describe a sandbox.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    /// The names of its commands and shell builtins, in order.
+    pub fn commands(&self) -> Vec<&str> {
+        let mut names = self.setup.loader.names();
+        shell::builtin_names().for_each(|name| names.push(name));
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+
+    /// Does something for the embedder, with a command's rights and memory budget, and no time limit.
+    pub(crate) fn administer<T>(
+        &mut self,
+        path: &[u8],
+        action: impl FnOnce(&Process) -> vbash_kernel::Result<T>,
+    ) -> Result<T> {
+        let mut limits = self.setup.policy.limits;
+        limits.time = Limit::Unlimited;
+        let io = Io::new(Stdin::Empty, Sink::Discard, Sink::Discard);
+        let call = Call { limits, cancel: CancelHandle::new(), io, programs: self.setup.loader.clone() };
+        let held = self.shell.bytes();
+        match self.machine.run(call, |process| Lease::new(held).and_then(|_held| action(process)))? {
+            Outcome::Returned(result) => result.map_err(|error| Error::io(path.to_str_lossy(), error)),
+            Outcome::Ended(exit) => Err(Error::io(
+                path.to_str_lossy(),
+                std::io::Error::new(std::io::ErrorKind::OutOfMemory, exit.to_string()),
+            )),
+        }
+    }
+}
+
+impl Default for Vbash {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Sandbox for Vbash {
+    fn run(&mut self, request: Request, io: Io<'_>) -> Result<Exit> {
+        let Request { job, args, cancel, .. } = request;
+        let call = Call { limits: self.setup.policy.limits, cancel, io, programs: self.setup.loader.clone() };
+        let shell = &mut self.shell;
+        let outcome = self.machine.run(call, |process| match job {
+            Job::Script { text, name, is_file, .. } => shell.run(process, Script { text, name, is_file, args }),
+            Job::Program(name) => run_program(process, shell, name, args),
+        })?;
+        match outcome {
+            Outcome::Returned(status) => status.map(Exit::Code).map_err(|error| Error::Internal(error.to_string())),
+            Outcome::Ended(exit) => Ok(exit),
+        }
+    }
+
+    fn files(&mut self) -> &mut dyn Files {
+        self
+    }
+
+    fn policy(&self) -> &Policy {
+        &self.setup.policy
+    }
+
+    fn enforcement(&self) -> &Enforcement {
+        &self.setup.enforcement
+    }
+}
+
+/// Runs a program as the shell would, in a child, so that it cannot move the shell's working folder.
+fn run_program(process: &Process, shell: &shell::State, name: Vec<u8>, args: Vec<Vec<u8>>) -> vbash_kernel::Result<u8> {
+    let _held = Lease::new(shell.bytes())?;
+    process.count_command()?;
+    process.set_environment(shell.environment());
+    let argv = std::iter::once(name.clone()).chain(args).collect();
+    let (cause, status) = match process.run_child(|child| child.exec(argv)) {
+        Err(vbash_kernel::Error::Os(Errno::NotFound)) => ("command not found".to_owned(), 127),
+        Err(vbash_kernel::Error::Os(errno)) => (errno.to_string(), 126),
+        other => return other.map(|status| status.code()),
+    };
+    process.fd(2)?.write_all(&[b"bash: ", &name[..], b": ", cause.as_bytes(), b"\n"].concat()).optional()?;
+    Ok(status)
+}
