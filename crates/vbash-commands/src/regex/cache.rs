@@ -1,0 +1,44 @@
+//! The patterns that a call has compiled lately.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use vbash_kernel::{Process, Result};
+
+use super::{Options, Regex};
+
+const CAPACITY: usize = 32;
+const MAX_PATTERN: usize = 1 << 10;
+
+/// The most recently used comes first.
+#[derive(Default)]
+struct Cache(RefCell<Vec<Entry>>);
+
+struct Entry {
+    pattern: Box<[u8]>,
+    regex: Rc<Regex>,
+}
+
+/// [`Regex::new`], remembered for the rest of the call.
+pub fn compile(process: &Process, pattern: &[u8], options: Options) -> Result<Rc<Regex>> {
+    let cache = process.shared::<Cache>();
+    if let Some(regex) = cache.find(pattern, &options) {
+        return Ok(regex);
+    }
+    let regex = Rc::new(Regex::new(pattern, options)?);
+    if pattern.len() <= MAX_PATTERN && !regex.program.as_ref().is_some_and(|program| program.is_large()) {
+        let mut entries = cache.0.borrow_mut();
+        entries.truncate(CAPACITY - 1);
+        entries.insert(0, Entry { pattern: pattern.into(), regex: regex.clone() });
+    }
+    Ok(regex)
+}
+
+impl Cache {
+    fn find(&self, pattern: &[u8], options: &Options) -> Option<Rc<Regex>> {
+        let mut entries = self.0.borrow_mut();
+        let index = entries.iter().position(|entry| *entry.pattern == *pattern && entry.regex.options == *options)?;
+        entries[..=index].rotate_right(1);
+        Some(entries[0].regex.clone())
+    }
+}
