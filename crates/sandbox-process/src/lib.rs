@@ -1,1 +1,25 @@
-//! What the Linux backends share: supervision, shell state, proxy, seccomp and secrets.
+//! What the `bwrap` and `landlock-run` backends share. Use those crates: this one's API may change at any time.
+//!
+//! A backend describes its file tree as a [`Layout`] and implements [`Launcher`]. [`Engine`] does the rest: streams,
+//! limits, signals, shell state and the files API.
+#![cfg(target_os = "linux")]
+
+mod call;
+mod context;
+mod engine;
+pub mod environment;
+mod explain;
+mod files;
+pub mod home;
+mod layout;
+pub mod net;
+pub mod process;
+mod protect;
+mod scratch;
+pub mod seccomp;
+
+pub use context::Context;
+pub use engine::{Command, Engine, Launched, Launcher, Options, Warn, common_gaps};
+pub use layout::{Entry, Layout, Node, Reason};
+pub use protect::{Protection, Watched};
+pub use scratch::Scratch;

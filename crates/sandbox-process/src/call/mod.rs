@@ -1,0 +1,100 @@
+//! One call, from its request to its exit. The caller's thread moves the output, and a second thread keeps watch.
+
+mod monitor;
+mod shell;
+mod signals;
+mod streams;
+mod usage;
+
+use std::sync::{Arc, OnceLock};
+use std::thread;
+use std::time::Instant;
+
+use sandbox_core::{Denial, Error, Exit, Io, Job, Limits, Request, Resource, Result};
+
+use self::monitor::Monitor;
+pub(crate) use self::shell::ShellState;
+use self::signals::{Foreground, Forwarding};
+use self::streams::Streams;
+use crate::process::Killer;
+use crate::{Command, Context, Launched, Launcher, Options};
+
+pub(crate) struct Outcome {
+    pub(crate) exit: Exit,
+    pub(crate) denials: Vec<Denial>,
+    pub(crate) shell_state: Option<Vec<u8>>,
+}
+
+/// Ends a call early, from any thread. The first reason counts.
+#[derive(Clone)]
+struct Stop {
+    reason: Arc<OnceLock<Exit>>,
+    killer: Killer,
+}
+
+impl Stop {
+    fn because(&self, reason: Exit) {
+        let _ = self.reason.set(reason);
+        self.killer.kill();
+    }
+}
+
+/// Ends the sandbox if the caller's writer panics, since the monitor would otherwise wait for the command.
+struct KillOnPanic<'a>(&'a Killer);
+
+impl Drop for KillOnPanic<'_> {
+    fn drop(&mut self) {
+        if thread::panicking() {
+            self.0.kill();
+        }
+    }
+}
+
+pub(crate) fn run(
+    launcher: &dyn Launcher,
+    request: Request,
+    io: Io<'_>,
+    state: Option<ShellState<'_>>,
+    limits: &Limits,
+    options: &Options,
+) -> Result<Outcome> {
+    let deadline = limits.time.or(None).and_then(|time| Instant::now().checked_add(time));
+    let waits_for_jobs = matches!(request.job, Job::Script { .. });
+    let mut command = Command::default();
+    let dump =
+        shell::prepare(&mut command, launcher.shell(), request.job, request.args, state, options.keep_shell_state)?;
+    let streams = Streams::connect(io, limits.streamed_output.or(None), &mut command).context("opening the streams")?;
+    let foreground = streams.uses_callers.then(Foreground::note).flatten();
+    command.shares_terminal = foreground.is_some();
+
+    let Launched { child, gateway, watched } = launcher.launch(command)?;
+    usage::set_backstop(&child, limits)?;
+    let stop = Stop { reason: Arc::default(), killer: child.killer() };
+    let on_cancel = stop.clone();
+    let _subscription = request.cancel.subscribe(move || on_cancel.because(Exit::Cancelled));
+    let signals = options.forward_signals.then(|| Forwarding::start(foreground.is_some())).transpose()?;
+    let monitor = Monitor {
+        child,
+        gateway,
+        watched,
+        signals,
+        stop: &stop,
+        limits,
+        deadline,
+        waits_for_jobs,
+        was_asked_to_end: false,
+    };
+
+    let (status, denials) = thread::scope(|scope| {
+        let watching = thread::Builder::new().spawn_scoped(scope, || monitor.run()).context("starting a thread")?;
+        let _guard = KillOnPanic(&stop.killer);
+        let pumped = streams.pump(|| stop.because(Exit::Limit(Resource::Output)));
+        if pumped.is_err() {
+            stop.killer.kill();
+        }
+        let ending = watching.join().map_err(|_| Error::Internal("the sandbox's monitor failed".into()))?;
+        pumped.and(ending)
+    })?;
+    let exit = stop.reason.get().copied().unwrap_or(Exit::Code(status));
+    Ok(Outcome { exit, denials, shell_state: dump.and_then(shell::Dump::read) })
+}

@@ -1,0 +1,102 @@
+//! Watches a running sandbox: its deadline, its usage, its protected paths, its network and the caller's signals.
+
+use std::time::{Duration, Instant};
+
+use nix::poll::{PollFd, PollFlags, PollTimeout};
+use sandbox_core::{Denial, Exit, Limits, Result};
+
+use super::signals::Forwarding;
+use super::{Stop, usage};
+use crate::net::Gateway;
+use crate::process::{Child, is_ready, poll};
+use crate::{Context, Watched};
+
+/// How often the monitor looks at what it cannot wait for.
+const TICK: Duration = Duration::from_millis(15);
+
+/// A listing can miss a process whose parent is just ending, so one empty listing proves nothing.
+const TICKS_WITHOUT_JOBS: u32 = 3;
+
+pub(super) struct Monitor<'a> {
+    pub(super) child: Child,
+    pub(super) gateway: Option<Gateway>,
+    pub(super) watched: Vec<Watched>,
+    pub(super) signals: Option<Forwarding>,
+    pub(super) stop: &'a Stop,
+    pub(super) limits: &'a Limits,
+    pub(super) deadline: Option<Instant>,
+    pub(super) waits_for_jobs: bool,
+    /// Whether a signal such as Ctrl-C has arrived.
+    pub(super) was_asked_to_end: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Awaited {
+    Command,
+    EveryProcess,
+}
+
+impl Monitor<'_> {
+    /// Runs the command, and gives its status and what the network refused it.
+    pub(super) fn run(mut self) -> Result<(u8, Vec<Denial>)> {
+        if self.stop.reason.get().is_none() {
+            self.child.release();
+        }
+        let watched = self.watch();
+        if watched.is_err() {
+            self.stop.killer.kill();
+        }
+        let status = self.child.wait();
+        if self.was_asked_to_end && status.as_ref().is_ok_and(|&status| status == Exit::Cancelled.status()) {
+            self.stop.because(Exit::Cancelled);
+        }
+        let denials = self.gateway.take().map(Gateway::close).unwrap_or_default();
+        let restored = self.watched.iter().map(Watched::remove_if_planted).fold(Ok(()), Result::and);
+        watched.and(restored).and(status).map(|status| (status, denials))
+    }
+
+    fn watch(&mut self) -> Result<()> {
+        while !self.tick(Awaited::Command)? {}
+        let mut idle_ticks = 0;
+        while self.waits_for_jobs && !self.was_asked_to_end && idle_ticks < TICKS_WITHOUT_JOBS {
+            if self.tick(Awaited::EveryProcess)? {
+                break;
+            }
+            idle_ticks = if self.child.jobs().next().is_some() { 0 } else { idle_ticks + 1 };
+        }
+        Ok(())
+    }
+
+    /// Waits a moment and does the rounds. Tells whether `awaited` has ended.
+    fn tick(&mut self, awaited: Awaited) -> Result<bool> {
+        let has_ended = self.sleep(awaited)?;
+        self.was_asked_to_end |= self.signals.as_ref().is_some_and(|signals| signals.pass_on(&self.child));
+        if has_ended {
+            return Ok(true);
+        }
+        if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            self.stop.because(Exit::TimedOut);
+            self.deadline = None;
+        }
+        if let Some(resource) = usage::exceeded(&self.child, self.limits) {
+            self.stop.because(Exit::Limit(resource));
+        }
+        self.watched.iter().try_for_each(Watched::check)?;
+        if let Some(gateway) = &mut self.gateway {
+            gateway.tick().context("starting the proxy")?;
+        }
+        Ok(false)
+    }
+
+    fn sleep(&self, awaited: Awaited) -> Result<bool> {
+        let readable = |source| PollFd::new(source, PollFlags::POLLIN);
+        let mut events = vec![match awaited {
+            Awaited::Command => readable(self.child.handle()),
+            Awaited::EveryProcess => self.child.emptied(),
+        }];
+        events.extend(self.signals.iter().map(Forwarding::arrivals).map(readable));
+        events.extend(self.gateway.iter().flat_map(Gateway::idle_listeners).map(readable));
+        poll(&mut events, PollTimeout::try_from(TICK).unwrap_or(PollTimeout::ZERO)).context("watching the command")?;
+        Ok(is_ready(&events[0]))
+    }
+}

@@ -1,0 +1,109 @@
+//! A call's standard streams. The caller's own are handed over as they are, and the others go through pipes.
+
+use std::fs::File;
+use std::io::{self, Cursor, PipeReader, Read, Write};
+use std::os::fd::{AsFd, OwnedFd, RawFd};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread;
+
+use nix::poll::{PollFd, PollFlags, PollTimeout};
+use nix::sys::signal::{SigSet, Signal};
+use sandbox_core::{ByteSize, Io, Result, Sink, Stdin};
+
+use crate::process::{is_ready, poll};
+use crate::{Command, Context};
+
+const CHUNK: usize = 64 * 1024;
+
+pub(super) struct Streams<'a> {
+    /// Whether the command has any of the calling process's own streams.
+    pub(super) uses_callers: bool,
+    outputs: Vec<Output<'a>>,
+    input_failure: Receiver<io::Error>,
+}
+
+struct Output<'a> {
+    pipe: PipeReader,
+    writer: Box<dyn Write + 'a>,
+    /// How many more bytes it may carry.
+    allowance: usize,
+}
+
+impl<'a> Streams<'a> {
+    /// Gives `command` its descriptors 0, 1 and 2.
+    pub(super) fn connect(io: Io<'a>, cap: Option<ByteSize>, command: &mut Command) -> io::Result<Self> {
+        let (failures, input_failure) = mpsc::channel();
+        let mut streams = Self { uses_callers: matches!(io.stdin, Stdin::Inherit), outputs: Vec::new(), input_failure };
+        let input = match io.stdin {
+            Stdin::Empty => File::open("/dev/null")?.into(),
+            Stdin::Bytes(bytes) => feed(Box::new(Cursor::new(bytes)), failures)?,
+            Stdin::Reader(reader) => feed(reader, failures)?,
+            Stdin::Inherit => io::stdin().as_fd().try_clone_to_owned()?,
+        };
+        let descriptors: [(RawFd, OwnedFd); 3] = [
+            (libc::STDIN_FILENO, input),
+            (libc::STDOUT_FILENO, streams.open(io.stdout, io::stdout(), cap)?),
+            (libc::STDERR_FILENO, streams.open(io.stderr, io::stderr(), cap)?),
+        ];
+        command.descriptors.extend(descriptors);
+        Ok(streams)
+    }
+
+    fn open(&mut self, sink: Sink<'a>, callers: impl AsFd, cap: Option<ByteSize>) -> io::Result<OwnedFd> {
+        self.uses_callers |= matches!(sink, Sink::Inherit);
+        let writer: Box<dyn Write> = match (sink, cap) {
+            (Sink::Discard, None) => return Ok(File::options().write(true).open("/dev/null")?.into()),
+            (Sink::Inherit, None) => return callers.as_fd().try_clone_to_owned(),
+            (Sink::Discard, Some(_)) => Box::new(io::sink()),
+            (Sink::Inherit, Some(_)) => Box::new(File::from(callers.as_fd().try_clone_to_owned()?)),
+            (Sink::Writer(writer), _) => Box::new(writer),
+        };
+        let (pipe, commands_end) = io::pipe()?;
+        self.outputs.push(Output { pipe, writer, allowance: cap.map_or(usize::MAX, ByteSize::as_usize) });
+        Ok(commands_end.into())
+    }
+
+    /// Moves output until the sandbox has closed it all.
+    pub(super) fn pump(mut self, on_overflow: impl Fn()) -> Result<()> {
+        let mut buffer = vec![0; CHUNK];
+        while !self.outputs.is_empty() {
+            let mut events: Vec<_> =
+                self.outputs.iter().map(|output| PollFd::new(output.pipe.as_fd(), PollFlags::POLLIN)).collect();
+            poll(&mut events, PollTimeout::NONE).context("waiting for output")?;
+            let mut ready = events.iter().map(is_ready).collect::<Vec<_>>().into_iter();
+            self.outputs.retain_mut(|output| ready.next() != Some(true) || output.relay(&mut buffer, &on_overflow));
+        }
+        self.input_failure.try_recv().map_or(Ok(()), Err).context("reading the command's input")
+    }
+}
+
+impl Output<'_> {
+    /// Moves one chunk, and tells whether the stream goes on.
+    fn relay(&mut self, buffer: &mut [u8], on_overflow: &impl Fn()) -> bool {
+        let length = match self.pipe.read(buffer) {
+            Ok(length) => length,
+            Err(error) => return error.kind() == io::ErrorKind::Interrupted,
+        };
+        let allowed = length.min(self.allowance);
+        self.allowance -= allowed;
+        if allowed < length {
+            on_overflow();
+        }
+        length > 0 && self.writer.write_all(&buffer[..allowed]).and_then(|()| self.writer.flush()).is_ok()
+    }
+}
+
+/// Copies `reader` into a pipe on a thread that nobody waits for, since a read may block for ever.
+fn feed(mut reader: Box<dyn Read + Send>, failures: Sender<io::Error>) -> io::Result<OwnedFd> {
+    let (commands_end, mut pipe) = io::pipe()?;
+    thread::Builder::new().spawn(move || {
+        // A host that is not written in Rust may not ignore it.
+        let _ = SigSet::from(Signal::SIGPIPE).thread_block();
+        if let Err(error) = io::copy(&mut reader, &mut pipe)
+            && error.kind() != io::ErrorKind::BrokenPipe
+        {
+            let _ = failures.send(error);
+        }
+    })?;
+    Ok(commands_end.into())
+}

@@ -1,0 +1,223 @@
+//! The [`Sandbox`] that both backends are, apart from how they confine a process.
+
+use std::os::fd::OwnedFd;
+use std::path::Path;
+use std::sync::Arc;
+
+use sandbox_core::{Denial, Enforcement, Exit, Files, Gap, Io, Policy, Request, Result, Sandbox};
+
+use crate::call::{self, ShellState};
+use crate::environment::Variables;
+use crate::net::Gateway;
+use crate::process::{Child, Descriptors};
+use crate::{Layout, Watched};
+
+/// Receives warnings, each as one line of text.
+pub type Warn = Arc<dyn Fn(&str) + Send + Sync>;
+
+/// The settings that both backends have, beyond the [`Policy`].
+#[derive(Clone)]
+pub struct Options {
+    /// Whether commands may write to `.git`, except for hooks and config.
+    pub allow_git_write: bool,
+    /// Whether the shell's state lasts from call to call.
+    pub keep_shell_state: bool,
+    /// Whether signals that the calling process receives during a call go to the command instead.
+    pub forward_signals: bool,
+    /// Where warnings go.
+    pub warn: Warn,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { allow_git_write: false, keep_shell_state: true, forward_signals: false, warn: Arc::new(|_| {}) }
+    }
+}
+
+/// A backend's way to confine a process.
+pub trait Launcher: Send {
+    /// Sets a sandbox up for `command`, which then waits for [`Child::release`].
+    fn launch(&self, command: Command) -> Result<Launched>;
+
+    /// The folder that commands start in, as they see it.
+    fn start_folder(&self) -> &Path;
+
+    /// The path of bash, as commands see it.
+    fn shell(&self) -> &Path;
+
+    /// The files and variables that a command would get now.
+    fn view(&self) -> Result<(Layout, Variables)>;
+
+    /// A Landlock ruleset for the files API, where mounts alone do not decide what commands may touch.
+    fn file_rules(&self) -> Result<Option<OwnedFd>> {
+        Ok(None)
+    }
+}
+
+/// What a [`Launcher`] is to run.
+#[derive(Default)]
+pub struct Command {
+    /// The program, then its arguments.
+    pub arguments: Vec<Vec<u8>>,
+    /// Variables on top of the sandbox's own.
+    pub environment: Variables,
+    /// The standard streams, and any other descriptors.
+    pub descriptors: Descriptors,
+    /// Whether it uses the caller's terminal.
+    pub shares_terminal: bool,
+}
+
+/// A sandbox that is set up.
+pub struct Launched {
+    /// Its first process.
+    pub child: Child,
+    /// Its way to and from the network, if it has one of ours.
+    pub gateway: Option<Gateway>,
+    /// The paths whose protection the host could undo.
+    pub watched: Vec<Watched>,
+}
+
+/// The parts of `policy` that no Linux backend can enforce.
+pub fn common_gaps(policy: &Policy) -> Vec<Gap> {
+    let reason = "a real shell's commands cannot be counted";
+    let gap = |_| Gap::new("max-commands", reason, "use the virtual backend or a timeout");
+    policy.limits.commands.or(None).map(gap).into_iter().collect()
+}
+
+/// A [`Sandbox`] over a [`Launcher`].
+pub struct Engine<L> {
+    /// The backend.
+    pub launcher: L,
+    /// The shell's last dump. It is untrusted, and only ever sourced inside the sandbox.
+    pub shell_state: Vec<u8>,
+    policy: Policy,
+    enforcement: Enforcement,
+    options: Options,
+    denials: Vec<Denial>,
+}
+
+impl<L: Launcher> Engine<L> {
+    /// Joins the parts.
+    pub fn new(launcher: L, policy: Policy, enforcement: Enforcement, options: Options) -> Self {
+        Self { launcher, shell_state: Vec::new(), policy, enforcement, options, denials: Vec::new() }
+    }
+}
+
+impl<L: Launcher> Sandbox for Engine<L> {
+    fn run(&mut self, request: Request, io: Io<'_>) -> Result<Exit> {
+        self.denials.clear();
+        if request.cancel.is_cancelled() {
+            return Ok(Exit::Cancelled);
+        }
+        let state = ShellState::parse(&self.shell_state)?;
+        let outcome = call::run(&self.launcher, request, io, state, &self.policy.limits, &self.options)?;
+        self.denials = outcome.denials;
+        if let Some(state) = outcome.shell_state {
+            self.shell_state = state;
+        }
+        Ok(outcome.exit)
+    }
+
+    fn files(&mut self) -> &mut dyn Files {
+        self
+    }
+
+    fn policy(&self) -> &Policy {
+        &self.policy
+    }
+
+    fn enforcement(&self) -> &Enforcement {
+        &self.enforcement
+    }
+
+    fn denials(&self) -> &[Denial] {
+        &self.denials
+    }
+}
+
+/// Implements [`Sandbox`] and the shell-state accessors for a struct whose field `engine` is an [`Engine`].
+#[macro_export]
+macro_rules! sandbox_over_engine {
+    ($backend:ty) => {
+        impl $backend {
+            /// The working folder, variables and functions that the last script left, as opaque bytes.
+            pub fn shell_state(&self) -> &[u8] {
+                &self.engine.shell_state
+            }
+
+            /// Carries on from an earlier [`shell_state`](Self::shell_state). The bytes need not be trusted: only
+            /// the sandboxed shell runs them.
+            pub fn set_shell_state(&mut self, state: Vec<u8>) {
+                self.engine.shell_state = state;
+            }
+
+            /// Describes the resolved policy for a person, or says why one path or `HOST[:PORT]` is allowed or not.
+            pub fn explain(&self, subject: Option<&std::ffi::OsStr>) -> sandbox_core::Result<String> {
+                self.engine.explain(subject)
+            }
+        }
+
+        impl sandbox_core::Sandbox for $backend {
+            fn run(
+                &mut self,
+                request: sandbox_core::Request,
+                io: sandbox_core::Io<'_>,
+            ) -> sandbox_core::Result<sandbox_core::Exit> {
+                self.engine.run(request, io)
+            }
+
+            fn files(&mut self) -> &mut dyn sandbox_core::Files {
+                self.engine.files()
+            }
+
+            fn policy(&self) -> &sandbox_core::Policy {
+                self.engine.policy()
+            }
+
+            fn enforcement(&self) -> &sandbox_core::Enforcement {
+                self.engine.enforcement()
+            }
+
+            fn denials(&self) -> &[sandbox_core::Denial] {
+                self.engine.denials()
+            }
+        }
+    };
+}
+
+/// Implements the setters of [`Options`] for a builder whose field `options` holds them.
+#[macro_export]
+macro_rules! option_setters {
+    ($builder:ty) => {
+        impl $builder {
+            /// Lets commands commit. Git's hooks and config stay read-only. Off by default.
+            #[must_use]
+            pub fn allow_git_write(mut self, allow: bool) -> Self {
+                self.options.allow_git_write = allow;
+                self
+            }
+
+            /// Keeps the working folder, variables and functions from call to call. On by default.
+            #[must_use]
+            pub fn keep_shell_state(mut self, keep: bool) -> Self {
+                self.options.keep_shell_state = keep;
+                self
+            }
+
+            /// Passes the signals that this process gets during a call on to the command. It replaces the process's
+            /// handlers for that time, so it suits a program that makes one call at a time. Off by default.
+            #[must_use]
+            pub fn forward_signals(mut self, forward: bool) -> Self {
+                self.options.forward_signals = forward;
+                self
+            }
+
+            /// Receives warnings, such as that git tracks a masked file. By default they are dropped.
+            #[must_use]
+            pub fn on_warning(mut self, warn: impl Fn(&str) + Send + Sync + 'static) -> Self {
+                self.options.warn = std::sync::Arc::new(warn);
+                self
+            }
+        }
+    };
+}

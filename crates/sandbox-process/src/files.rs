@@ -1,0 +1,182 @@
+//! The files API. Each operation sets a sandbox up, and works in its file tree from a thread with its rights.
+#![allow(unsafe_code)]
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::thread;
+
+use nix::errno::Errno;
+use rustix::fs::{AtFlags, Dir, Mode, OFlags, PROC_SUPER_MAGIC, ResolveFlags, fstatfs, mkdirat, openat2, unlinkat};
+use sandbox_core::{Error, FileInfo, FileKind, Files, Result};
+
+use crate::call::ShellState;
+use crate::process::drop_capabilities;
+use crate::{Command, Context, Engine, Launcher};
+
+/// Each level holds a descriptor and a stack frame.
+const DEEPEST_REMOVAL: usize = 512;
+
+impl<L: Launcher> Files for Engine<L> {
+    fn read(&mut self, path: &[u8]) -> Result<Vec<u8>> {
+        self.inside(path, |root, path| {
+            let mut content = Vec::new();
+            root.open_regular(path, OFlags::RDONLY)?.read_to_end(&mut content)?;
+            Ok(content)
+        })
+    }
+
+    fn write(&mut self, path: &[u8], content: &[u8]) -> Result<()> {
+        self.inside(path, |root, path| {
+            path.parent().map_or(Ok(()), |parent| root.create_dir_all(parent))?;
+            root.open_regular(path, OFlags::WRONLY | OFlags::CREATE | OFlags::TRUNC)?.write_all(content)
+        })
+    }
+
+    fn create_dir(&mut self, path: &[u8], recursive: bool) -> Result<()> {
+        self.inside(path, |root, path| if recursive { root.create_dir_all(path) } else { root.create_dir(path) })
+    }
+
+    fn remove(&mut self, path: &[u8], recursive: bool) -> Result<()> {
+        self.inside(path, |root, path| {
+            let (parent, name) = root.open_parent(path)?.ok_or(Errno::EINVAL)?;
+            remove(&parent, name.as_bytes(), recursive.then_some(DEEPEST_REMOVAL))
+        })
+    }
+
+    fn list(&mut self, path: &[u8]) -> Result<Vec<Vec<u8>>> {
+        self.inside(path, |root, path| names(&root.open(path, OFlags::RDONLY | OFlags::DIRECTORY)?))
+    }
+
+    fn info(&mut self, path: &[u8]) -> Result<FileInfo> {
+        self.inside(path, |root, path| {
+            let metadata = root.open(path, OFlags::PATH | OFlags::NOFOLLOW)?.metadata()?;
+            let kind = match metadata.file_type() {
+                kind if kind.is_file() => FileKind::File,
+                kind if kind.is_dir() => FileKind::Directory,
+                kind if kind.is_symlink() => FileKind::Symlink,
+                _ => FileKind::Other,
+            };
+            Ok(FileInfo::new(kind, metadata.len(), metadata.permissions().mode() & 0o7777))
+        })
+    }
+}
+
+impl<L: Launcher> Engine<L> {
+    fn inside<T: Send>(&self, path: &[u8], action: impl FnOnce(&Root, &Path) -> io::Result<T> + Send) -> Result<T> {
+        let shown = String::from_utf8_lossy(path);
+        if path.is_empty() {
+            return Err(Errno::ENOENT).context(shown);
+        }
+        let folder = ShellState::parse(&self.shell_state)?.map(|state| Path::new(OsStr::from_bytes(state.folder)));
+        let path = folder.unwrap_or(self.launcher.start_folder()).join(OsStr::from_bytes(path));
+
+        // The command is never released: it only holds the file tree in place.
+        let mut command = Command { arguments: vec!["true".into()], ..Command::default() };
+        for number in 0..3 {
+            command.descriptors.insert(number, File::open("/dev/null").context("/dev/null")?.into());
+        }
+        let launched = self.launcher.launch(command)?;
+        let root = Root(File::open(format!("/proc/{}/root", launched.child.pid())).context("entering the sandbox")?);
+        let rules = self.launcher.file_rules()?;
+        let confined = || restrict_thread(rules).and_then(|()| action(&root, &path));
+        let outcome = thread::scope(|scope| thread::Builder::new().spawn_scoped(scope, confined).map(|it| it.join()));
+        launched.watched.iter().try_for_each(crate::Watched::remove_if_planted)?;
+        outcome
+            .context("starting a thread")?
+            .map_err(|_| Error::Internal("a file operation failed".into()))?
+            .context(shown)
+    }
+}
+
+fn restrict_thread(rules: Option<OwnedFd>) -> io::Result<()> {
+    drop_capabilities()?;
+    if let Some(rules) = rules {
+        // SAFETY: the call takes a descriptor and flags, and touches no memory.
+        Errno::result(unsafe { libc::syscall(libc::SYS_landlock_restrict_self, rules.as_raw_fd(), 0) })?;
+    }
+    Ok(())
+}
+
+/// The sandbox's `/`. Symbolic links and `..` resolve within it.
+struct Root(File);
+
+impl Root {
+    fn open(&self, path: &Path, flags: OFlags) -> io::Result<File> {
+        let mode = Mode::from_raw_mode(if flags.contains(OFlags::CREATE) { 0o666 } else { 0 });
+        let resolve = ResolveFlags::IN_ROOT | ResolveFlags::NO_MAGICLINKS;
+        let file = loop {
+            match openat2(&self.0, path, flags | OFlags::CLOEXEC, mode, resolve) {
+                // A rename or mount anywhere on the machine makes the kernel give up on `..`.
+                Err(rustix::io::Errno::AGAIN) => {}
+                outcome => break outcome?,
+            }
+        };
+        // What `/proc` reveals depends on who asks, and this thread is not one of the sandbox's.
+        if fstatfs(&file)?.f_type == PROC_SUPER_MAGIC { Err(Errno::EACCES.into()) } else { Ok(file.into()) }
+    }
+
+    /// Refuses pipes and devices, which could block or never end.
+    fn open_regular(&self, path: &Path, flags: OFlags) -> io::Result<File> {
+        let file = self.open(path, flags | OFlags::NONBLOCK | OFlags::NOCTTY)?;
+        match file.metadata()?.file_type() {
+            kind if kind.is_file() => Ok(file),
+            kind if kind.is_dir() => Err(Errno::EISDIR.into()),
+            _ => Err(io::Error::new(io::ErrorKind::InvalidInput, "not a regular file")),
+        }
+    }
+
+    fn open_parent<'a>(&self, path: &'a Path) -> io::Result<Option<(File, &'a OsStr)>> {
+        let Some((parent, name)) = path.parent().zip(path.file_name()) else { return Ok(None) };
+        Ok(Some((self.open(parent, OFlags::PATH | OFlags::DIRECTORY)?, name)))
+    }
+
+    fn create_dir(&self, path: &Path) -> io::Result<()> {
+        let (parent, name) = self.open_parent(path)?.ok_or(Errno::EEXIST)?;
+        Ok(mkdirat(parent, name, Mode::from_raw_mode(0o777))?)
+    }
+
+    fn create_dir_all(&self, path: &Path) -> io::Result<()> {
+        let open = |path| self.open(path, OFlags::PATH | OFlags::DIRECTORY);
+        let is_missing = |path| open(path).is_err_and(|error| error.kind() == io::ErrorKind::NotFound);
+        let missing: Vec<&Path> = path.ancestors().take_while(|path| is_missing(path)).collect();
+        missing.into_iter().rev().filter(|path| is_missing(path)).try_for_each(|path| self.create_dir(path))?;
+        open(path).map(drop)
+    }
+}
+
+fn names(folder: &impl AsFd) -> io::Result<Vec<Vec<u8>>> {
+    let entries = Dir::read_from(folder)?.map(|entry| Ok(entry?.file_name().to_bytes().to_vec()));
+    let mut names = entries.collect::<io::Result<Vec<_>>>()?;
+    names.retain(|name| name != b"." && name != b"..");
+    names.sort();
+    Ok(names)
+}
+
+/// Removes `name`, and what it holds down to `levels`.
+fn remove(parent: &File, name: &[u8], levels: Option<usize>) -> io::Result<()> {
+    // The kernel protects a mount point only from the processes in its own namespace.
+    let open = |flags| match openat2(
+        parent,
+        name,
+        flags | OFlags::NOFOLLOW | OFlags::CLOEXEC,
+        Mode::empty(),
+        ResolveFlags::NO_XDEV,
+    ) {
+        Err(rustix::io::Errno::XDEV) => Err(rustix::io::Errno::BUSY),
+        outcome => outcome.map(File::from),
+    };
+    if !open(OFlags::PATH)?.metadata()?.is_dir() {
+        return Ok(unlinkat(parent, name, AtFlags::empty())?);
+    }
+    if let Some(levels) = levels {
+        let below = levels.checked_sub(1).ok_or(Errno::ELOOP)?;
+        let folder = open(OFlags::RDONLY | OFlags::DIRECTORY)?;
+        names(&folder)?.iter().try_for_each(|name| remove(&folder, name, Some(below)))?;
+    }
+    Ok(unlinkat(parent, name, AtFlags::REMOVEDIR)?)
+}

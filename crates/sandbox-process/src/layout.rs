@@ -1,0 +1,279 @@
+//! The file tree that a sandbox sees, as data. Each backend turns it into mounts or rules.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Component, Path, PathBuf};
+
+use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+use sandbox_core::{Access, Error, Mount, Result};
+
+use crate::Context;
+
+/// As many as the kernel follows in one path.
+const MOST_LINKS: usize = 40;
+
+/// What is at a path.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Node {
+    /// A file or folder of the host.
+    Bind {
+        /// Its canonical path on the host.
+        source: PathBuf,
+        /// Whether commands may change it.
+        writable: bool,
+    },
+    /// A read-only folder with nothing in it but deeper entries.
+    Empty,
+    /// A writable folder in memory.
+    Tmpfs,
+    /// An empty read-only file, over one that must not be read.
+    Mask,
+    /// A symbolic link to this target.
+    Symlink(PathBuf),
+    /// The sandbox's own `/proc`.
+    Proc,
+    /// A `/dev` with the harmless devices, and its own terminals and shared memory.
+    Devices,
+}
+
+impl Node {
+    /// A read-only [`Node::Bind`].
+    pub fn read_only(source: impl Into<PathBuf>) -> Self {
+        Self::Bind { source: source.into(), writable: false }
+    }
+
+    /// A writable [`Node::Bind`].
+    pub fn writable(source: impl Into<PathBuf>) -> Self {
+        Self::Bind { source: source.into(), writable: true }
+    }
+
+    /// The host path `source`, with the access that a policy grants.
+    pub fn granted(source: &Path, access: Access) -> Result<Self> {
+        match access {
+            Access::ReadOnly => Ok(Self::read_only(source)),
+            Access::ReadWrite => Ok(Self::writable(source)),
+            _ => Err(Error::Unsupported(format!("{}: this backend mounts only `ro` and `rw`", source.display()))),
+        }
+    }
+
+    /// What hides the host path `path`.
+    pub fn hiding(path: &Path) -> Self {
+        if path.is_dir() { Self::Empty } else { Self::Mask }
+    }
+}
+
+/// Why an entry is there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "`describe` says what each one means")]
+pub enum Reason {
+    System,
+    Toolchain,
+    Workspace,
+    Mount,
+    Private,
+    Home,
+    Credentials,
+    SecretFile,
+    HostSocket,
+    Unsearchable,
+    Git,
+    UnlockedCache,
+}
+
+impl Reason {
+    /// The reason, for a person.
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::System => "a system path",
+            Self::Toolchain => "a toolchain",
+            Self::Workspace => "the workspace",
+            Self::Mount => "a mount",
+            Self::Private => "private to the sandbox",
+            Self::Home => "a home folder",
+            Self::Credentials => "credentials or the sandbox's own state, which no grant uncovers",
+            Self::SecretFile => "a secret file; --allow-env shows it",
+            Self::HostSocket => "a socket that a host process listens on",
+            Self::Unsearchable => "a folder that cannot be searched for secret files",
+            Self::Git => "git's own files; --allow-git-write opens all but hooks and config",
+            Self::UnlockedCache => "a cache that the dependency lock does not cover, so each sandbox gets its own",
+        }
+    }
+}
+
+/// One mount or link.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    /// What it is.
+    pub node: Node,
+    /// Why it is there.
+    pub reason: Reason,
+}
+
+/// Entries by guest path, on an empty read-only root. The deepest entry above a path decides about it.
+#[derive(Clone, Debug, Default)]
+pub struct Layout(BTreeMap<PathBuf, Entry>);
+
+impl Layout {
+    /// Puts `node` at `guest`, in place of any entry there.
+    pub fn set(&mut self, guest: impl Into<PathBuf>, node: Node, reason: Reason) {
+        self.0.insert(guest.into(), Entry { node, reason });
+    }
+
+    /// Adds a policy's mounts.
+    pub fn mount_all(&mut self, mounts: &[Mount]) -> Result<()> {
+        for mount in mounts {
+            self.set(&mount.guest, Node::granted(&mount.host, mount.access)?, Reason::Mount);
+        }
+        Ok(())
+    }
+
+    /// The entries, each after those above it.
+    pub fn entries(&self) -> impl DoubleEndedIterator<Item = (&Path, &Entry)> {
+        self.0.iter().map(|(guest, entry)| (guest.as_path(), entry))
+    }
+
+    /// The entry that decides about `guest`.
+    pub fn covering(&self, guest: &Path) -> Option<(&Path, &Entry)> {
+        guest.ancestors().find_map(|path| self.0.get_key_value(path)).map(|(path, entry)| (path.as_path(), entry))
+    }
+
+    /// The entry that the one at `guest` is mounted within.
+    pub fn around(&self, guest: &Path) -> Option<(&Path, &Entry)> {
+        self.covering(guest.parent()?)
+    }
+
+    /// The host path that shows at `guest`.
+    pub fn host_path(&self, guest: &Path) -> Option<PathBuf> {
+        match self.covering(guest)? {
+            (base, Entry { node: Node::Bind { source, .. }, .. }) => rebase(guest, base, source),
+            _ => None,
+        }
+    }
+
+    /// Every place where the canonical host path `host` shows.
+    pub fn guest_paths(&self, host: &Path) -> Vec<PathBuf> {
+        let candidates = self.entries().filter_map(|(base, entry)| match &entry.node {
+            Node::Bind { source, .. } => rebase(host, source, base),
+            _ => None,
+        });
+        candidates.filter(|guest| self.host_path(guest).as_deref() == Some(host)).collect()
+    }
+
+    /// Whether commands can change what is at `guest`.
+    pub fn is_writable(&self, guest: &Path) -> bool {
+        matches!(self.covering(guest), Some((_, Entry { node: Node::Bind { writable: true, .. } | Node::Tmpfs, .. })))
+    }
+
+    /// Shows the host's `path` read-only where the host has it, with each link on the way, unless it is missing or
+    /// `is_allowed` refuses its target or one of the links. Returns the target.
+    pub fn expose(&mut self, path: &Path, reason: Reason, is_allowed: impl Fn(&Path) -> bool) -> Option<PathBuf> {
+        let (target, links) = follow(path)?;
+        if target.parent().is_none() || !is_allowed(&target) || !links.iter().all(|(link, _)| is_allowed(link)) {
+            return None;
+        }
+        let nodes = links.into_iter().map(|(link, text)| (link, Node::Symlink(text)));
+        for (guest, node) in nodes.chain([(target.clone(), Node::read_only(&target))]) {
+            if self.host_path(&guest).as_ref() != Some(&guest) {
+                // Whatever an earlier call put below it now comes with it.
+                self.0.retain(|below, entry| entry.reason != reason || !below.starts_with(&guest));
+                self.0.entry(guest).or_insert(Entry { node, reason });
+            }
+        }
+        Some(target)
+    }
+
+    /// Replaces the read-only folder at `guest` by an entry for each thing in it, so that more can be added.
+    pub fn split(&mut self, guest: &Path) -> Result<()> {
+        let Some(Entry { node: Node::Bind { source, .. }, reason }) = self.0.get(guest).cloned() else { return Ok(()) };
+        self.set(guest, Node::Empty, reason);
+        for item in fs::read_dir(&source).context(source.display())? {
+            let item = item.context(source.display())?;
+            let node = fs::read_link(item.path()).map_or_else(|_| Node::read_only(item.path()), Node::Symlink);
+            self.0.entry(guest.join(item.file_name())).or_insert(Entry { node, reason });
+        }
+        Ok(())
+    }
+
+    /// Makes sure that each entry has a place to be mounted on, without creating one in the workspace.
+    pub fn make_room(&mut self) -> Result<()> {
+        let guests: Vec<PathBuf> = self.0.keys().cloned().collect();
+        for guest in guests {
+            while let Some((base, around)) = self.around(&guest)
+                && let Node::Bind { source, writable } = &around.node
+                && rebase(&guest, base, source).is_some_and(|host| is_missing(&host))
+            {
+                match (writable, around.reason) {
+                    (false, _) => self.split(&base.to_owned())?,
+                    (true, Reason::Workspace) if self.0[&guest].reason == Reason::Mount => {
+                        let problem = "is not in the workspace, and mounting there would leave it behind";
+                        return Err(Error::InvalidPolicy(format!("{} {problem}; create it first", guest.display())));
+                    }
+                    (true, _) => break,
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses symbolic links in what is mounted and where: an earlier command could have planted them.
+    pub fn refuse_links(&self) -> Result<()> {
+        for (guest, entry) in self.entries() {
+            let source = if let Node::Bind { source, .. } = &entry.node { Some(source.clone()) } else { None };
+            let is_link = matches!(entry.node, Node::Symlink(_));
+            let place = match self.around(guest) {
+                Some((base, Entry { node: Node::Bind { source, .. }, .. })) => rebase(guest, base, source),
+                Some((base, Entry { node: Node::Symlink(_), .. })) => return Err(link_in_the_way(guest, base)),
+                _ => None,
+            };
+            let place = place.and_then(|place| if is_link { place.parent().map(Path::to_owned) } else { Some(place) });
+            if let Some(path) = source.into_iter().chain(place).find(|path| crosses_link(path)) {
+                return Err(link_in_the_way(guest, &path));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn link_in_the_way(guest: &Path, path: &Path) -> Error {
+    Error::Setup(format!("cannot mount {}: {} leads through a symbolic link", guest.display(), path.display()))
+}
+
+/// `path`, with its prefix `from` replaced by `to`.
+fn rebase(path: &Path, from: &Path, to: &Path) -> Option<PathBuf> {
+    Some(to.components().chain(path.strip_prefix(from).ok()?.components()).collect())
+}
+
+fn is_missing(path: &Path) -> bool {
+    fs::symlink_metadata(path).is_err_and(|error| error.kind() == ErrorKind::NotFound)
+}
+
+fn crosses_link(path: &Path) -> bool {
+    let opened = openat2(CWD, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS);
+    matches!(opened, Err(rustix::io::Errno::LOOP))
+}
+
+/// The canonical form of the absolute `path`, and each link on the way with its text.
+fn follow(path: &Path) -> Option<(PathBuf, Vec<(PathBuf, PathBuf)>)> {
+    if !path.is_absolute() || !path.exists() {
+        return None;
+    }
+    let (mut reached, mut rest, mut links) = (PathBuf::new(), path.to_owned(), Vec::new());
+    while let Some(next) = rest.components().next() {
+        if next == Component::ParentDir {
+            reached.pop();
+        } else if next != Component::CurDir {
+            reached.push(next);
+        }
+        rest = rest.components().skip(1).collect();
+        if let Ok(text) = fs::read_link(&reached) {
+            rest = text.join(rest);
+            links.push((reached.clone(), text));
+            reached.pop();
+        }
+        if links.len() > MOST_LINKS {
+            return None;
+        }
+    }
+    Some((reached, links))
+}

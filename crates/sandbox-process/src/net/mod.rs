@@ -1,0 +1,223 @@
+//! A sandbox's only ways to and from the network: the proxy, and ports relayed to or from the host's loopback.
+
+mod dial;
+mod listeners;
+mod namespace;
+mod proxy;
+mod publish;
+
+use std::io;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::Arc;
+use std::time::Duration;
+
+use nix::poll::{PollFd, PollFlags, PollTimeout};
+use nix::unistd::Pid;
+use sandbox_core::{Denial, Network, Result};
+use tokio::net::TcpStream;
+use tokio::runtime::Runtime;
+use tokio::task::JoinHandle;
+
+pub use self::dial::Denials;
+use self::dial::Dialer;
+pub use self::listeners::{Listener, listeners};
+use self::namespace::Namespace;
+use self::publish::Publisher;
+use crate::environment::{Variables, variable};
+use crate::process::{is_ready, poll};
+use crate::{Context, Warn};
+
+/// The proxy's port inside a network namespace. It lies above the ports that the kernel hands out.
+pub const PROXY_PORT: u16 = 61080;
+
+const LOOPBACKS: [IpAddr; 2] = [IpAddr::V4(Ipv4Addr::LOCALHOST), IpAddr::V6(Ipv6Addr::LOCALHOST)];
+const RELAY_BUFFER: usize = 256 * 1024;
+
+/// The variables that lead programs to the proxy on `port`.
+pub fn proxy_variables(network: &Network, port: u16) -> Variables {
+    let url = format!("http://127.0.0.1:{port}");
+    // With a grant for the host's loopback, the proxy has to tell the host's servers from the sandbox's own.
+    let direct = if loopback_grants(network).is_empty() { "localhost,127.0.0.1,::1" } else { "" };
+    let to_proxy = ["http_proxy", "https_proxy", "all_proxy", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"];
+    let others = [variable("no_proxy", direct), variable("NO_PROXY", direct), variable("NODE_USE_ENV_PROXY", "1")];
+    to_proxy.into_iter().map(|name| variable(name, &url)).chain(others).collect()
+}
+
+/// The addresses that `host` stands for, if it names this machine's loopback.
+fn loopback_addresses(host: &str) -> Vec<IpAddr> {
+    match host.trim_matches(['[', ']']).parse::<IpAddr>() {
+        Ok(address) if address.to_canonical().is_loopback() => vec![address.to_canonical()],
+        _ if host.trim_end_matches('.').eq_ignore_ascii_case("localhost") => LOOPBACKS.to_vec(),
+        _ => Vec::new(),
+    }
+}
+
+/// The patterns that name the host's loopback, as host and port.
+fn loopback_grants(network: &Network) -> Vec<(String, Option<u16>)> {
+    let Network::Hosts(patterns) = network else { return Vec::new() };
+    let parts = patterns.iter().map(ToString::to_string).map(|pattern| match pattern.rsplit_once(':') {
+        Some((host, port)) if !pattern.ends_with(']') => (host.to_owned(), port.parse().ok()),
+        _ => (pattern, None),
+    });
+    parts.filter(|(host, _)| !loopback_addresses(host).is_empty()).collect()
+}
+
+/// What a listener's connections are for.
+#[derive(Clone)]
+enum Service {
+    Proxy,
+    /// A granted server on the host's loopback, at the same port inside. Programs that ignore proxies reach it too.
+    HostServer(String, u16),
+}
+
+/// The network services of one call. Their threads start with the first connection.
+pub struct Gateway {
+    network: Network,
+    denials: Denials,
+    namespace: Option<Arc<Namespace>>,
+    idle: Vec<(TcpListener, Service)>,
+    publisher: Option<Publisher>,
+    runtime: LazyRuntime,
+}
+
+impl Gateway {
+    /// A proxy at [`PROXY_PORT`] in the network namespace of `member`.
+    pub fn inside(member: Pid, network: &Network) -> Result<Self> {
+        let namespace = Arc::new(Namespace::of(member).context("entering the sandbox's network")?);
+        let proxy = namespace.listen((Ipv4Addr::LOCALHOST, PROXY_PORT).into()).context("starting the proxy")?;
+        let mut gateway = Self::new(network, proxy);
+        for (host, port) in loopback_grants(network).into_iter().filter_map(|(host, port)| Some((host, port?))) {
+            // IPv6 may be off, and two patterns may name one address.
+            let addresses = loopback_addresses(&host).into_iter();
+            let listeners = addresses.filter_map(|address| namespace.listen(SocketAddr::new(address, port)).ok());
+            gateway.idle.extend(listeners.map(|listener| (listener, Service::HostServer(host.clone(), port))));
+        }
+        gateway.namespace = Some(namespace);
+        Ok(gateway)
+    }
+
+    /// A proxy on the host's loopback, and its port, for a sandbox with no network namespace.
+    pub fn on_host(network: &Network) -> Result<(Self, u16)> {
+        let proxy = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).context("starting the proxy")?;
+        let port = proxy.local_addr().context("starting the proxy")?.port();
+        Ok((Self::new(network, proxy), port))
+    }
+
+    fn new(network: &Network, proxy: TcpListener) -> Self {
+        Self {
+            network: network.clone(),
+            denials: Denials::default(),
+            namespace: None,
+            idle: vec![(proxy, Service::Proxy)],
+            publisher: None,
+            runtime: LazyRuntime(None),
+        }
+    }
+
+    /// Makes the servers that start inside the namespace reachable from the host's loopback.
+    pub fn publish_ports(&mut self, warn: Warn) {
+        let own = self.idle.iter().filter_map(|(listener, _)| Some(listener.local_addr().ok()?.port())).collect();
+        self.publisher = self.namespace.clone().map(|namespace| Publisher::new(namespace, own, warn));
+    }
+
+    /// Where refused connections are noted.
+    pub fn denials(&self) -> Denials {
+        self.denials.clone()
+    }
+
+    /// The listeners that need a [`tick`](Self::tick) when they become readable.
+    pub(crate) fn idle_listeners(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
+        self.idle.iter().map(|(listener, _)| listener.as_fd())
+    }
+
+    pub(crate) fn tick(&mut self) -> io::Result<()> {
+        let mut events: Vec<_> =
+            self.idle_listeners().map(|listener| PollFd::new(listener, PollFlags::POLLIN)).collect();
+        poll(&mut events, PollTimeout::ZERO)?;
+        if events.iter().any(is_ready) {
+            self.serve()?;
+        }
+        self.publisher.as_mut().map_or(Ok(()), |publisher| publisher.tick(&mut self.runtime))
+    }
+
+    fn serve(&mut self) -> io::Result<()> {
+        let dialer = Arc::new(Dialer::new(self.network.clone(), self.denials(), self.namespace.clone()));
+        for (listener, service) in self.idle.drain(..) {
+            let dialer = dialer.clone();
+            self.runtime.accept(listener, move |client| {
+                let (dialer, service) = (dialer.clone(), service.clone());
+                async move {
+                    match service {
+                        Service::Proxy => proxy::serve(client, dialer).await,
+                        Service::HostServer(host, port) => {
+                            if let Ok(server) = dialer.tunnel(&host, port).await {
+                                relay(client, server).await;
+                            }
+                        }
+                    }
+                }
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Stops the services, and gives what they refused.
+    pub(crate) fn close(self) -> Vec<Denial> {
+        if let Some(publisher) = self.publisher {
+            publisher.drain();
+        }
+        self.denials.take()
+    }
+}
+
+struct LazyRuntime(Option<Runtime>);
+
+impl LazyRuntime {
+    /// Gives each of `listener`'s connections to `handle`, until the returned task is aborted.
+    fn accept<F>(
+        &mut self,
+        listener: TcpListener,
+        handle: impl Fn(TcpStream) -> F + Send + 'static,
+    ) -> io::Result<JoinHandle<()>>
+    where
+        F: Future<Output = ()> + Send + 'static,
+    {
+        let runtime = match &mut self.0 {
+            Some(runtime) => runtime,
+            none => none.insert(tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?),
+        };
+        let _context = runtime.enter();
+        listener.set_nonblocking(true)?;
+        let listener = tokio::net::TcpListener::from_std(listener)?;
+        Ok(runtime.spawn(async move {
+            loop {
+                match listener.accept().await {
+                    Ok((client, _)) => {
+                        let _ = client.set_nodelay(true);
+                        tokio::spawn(handle(client));
+                    }
+                    // Out of descriptors, most likely, until a connection ends.
+                    Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
+                }
+            }
+        }))
+    }
+}
+
+impl Drop for LazyRuntime {
+    fn drop(&mut self) {
+        // A name lookup cannot be cancelled, and is not worth waiting for.
+        if let Some(runtime) = self.0.take() {
+            runtime.shutdown_timeout(Duration::from_millis(200));
+        }
+    }
+}
+
+async fn relay<A, B>(mut one: A, mut other: B)
+where
+    A: tokio::io::AsyncRead + tokio::io::AsyncWrite + Unpin,
+    B: tokio::io::AsyncRead + tokio::io::AsyncWrite + Unpin,
+{
+    let _ = tokio::io::copy_bidirectional_with_sizes(&mut one, &mut other, RELAY_BUFFER, RELAY_BUFFER).await;
+}

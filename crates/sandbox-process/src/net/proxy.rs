@@ -1,0 +1,99 @@
+//! The HTTP proxy: `CONNECT` tunnels, and plain requests.
+
+use std::io;
+use std::os::fd::AsFd;
+use std::sync::{Arc, OnceLock};
+
+use http_body_util::{Either, Empty};
+use hyper::body::{Bytes, Incoming};
+use hyper::header::{self, HeaderMap, HeaderValue};
+use hyper::service::service_fn;
+use hyper::{Method, Request, Response, StatusCode, Uri};
+use hyper_util::rt::TokioIo;
+use tokio::io::AsyncWriteExt;
+use tokio::net::TcpStream;
+
+use super::dial::{Dialer, Refusal, Route};
+use super::relay;
+
+type Reply = Response<Either<Incoming, Empty<Bytes>>>;
+
+/// Serves one client's requests, up to the first that is refused.
+pub(super) async fn serve(client: TcpStream, dialer: Arc<Dialer>) {
+    let Ok(spare) = client.as_fd().try_clone_to_owned() else { return };
+    let refusal = OnceLock::new();
+    let service = service_fn(|request: Request<Incoming>| async {
+        let is_tunnel = request.method() == Method::CONNECT;
+        let reply = if is_tunnel { tunnel(request, &dialer).await } else { forward(request, &dialer).await };
+        reply.map_err(|cause| refusal.get_or_init(|| cause).to_string())
+    });
+    let mut server = hyper::server::conn::http1::Builder::new();
+    server.preserve_header_case(true).half_close(true).auto_date_header(false);
+    let _ = server.serve_connection(TokioIo::new(client), service).with_upgrades().await;
+    if let (Some(refusal), Ok(mut client)) = (refusal.get(), TcpStream::from_std(spare.into())) {
+        let _ = client.write_all(refusal_page(refusal).as_bytes()).await;
+    }
+}
+
+/// The page is one byte short on purpose. A client that ignores the status, as plain `curl` does, then fails instead
+/// of taking the page for what it asked for.
+fn refusal_page(refusal: &Refusal) -> String {
+    let status = match refusal {
+        Refusal::Blocked(_) => StatusCode::FORBIDDEN,
+        Refusal::Failed(_) => StatusCode::BAD_GATEWAY,
+    };
+    let body = format!("{refusal}\n");
+    format!("HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}", body.len() + 1)
+}
+
+fn malformed(problem: &str) -> Refusal {
+    io::Error::new(io::ErrorKind::InvalidInput, problem).into()
+}
+
+async fn tunnel(request: Request<Incoming>, dialer: &Dialer) -> Result<Reply, Refusal> {
+    let target = request.uri().host().zip(request.uri().port_u16());
+    let (host, port) = target.ok_or_else(|| malformed("CONNECT needs HOST:PORT"))?;
+    let server = dialer.tunnel(host, port).await?;
+    tokio::spawn(async move {
+        if let Ok(client) = hyper::upgrade::on(request).await {
+            relay(TokioIo::new(client), server).await;
+        }
+    });
+    Ok(Response::new(Either::Right(Empty::new())))
+}
+
+async fn forward(mut request: Request<Incoming>, dialer: &Dialer) -> Result<Reply, Refusal> {
+    let uri = request.uri().clone();
+    let host = uri.host().ok_or_else(|| malformed("a proxy request needs a whole URL"))?;
+    let is_plain = uri.scheme_str() == Some("http");
+    let route = dialer.route("http", host, uri.port_u16().unwrap_or(if is_plain { 80 } else { 443 })).await?;
+    if !is_plain {
+        return Err(malformed("only http:// can be fetched without CONNECT"));
+    }
+    remove_hop_headers(request.headers_mut());
+    // A server that hosts many sites must serve the one that was granted.
+    let authority = uri.port().map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"));
+    request.headers_mut().insert(header::HOST, HeaderValue::try_from(authority).map_err(io::Error::other)?);
+    let server = match route {
+        Route::Direct(server) => {
+            *request.uri_mut() = uri.path_and_query().cloned().map(Uri::from).unwrap_or_default();
+            server
+        }
+        Route::Upstream(proxy, credentials) => {
+            request.headers_mut().extend(credentials.map(|credentials| (header::PROXY_AUTHORIZATION, credentials)));
+            proxy
+        }
+    };
+    let mut client = hyper::client::conn::http1::Builder::new();
+    let (mut sender, connection) = client.preserve_header_case(true).handshake(TokioIo::new(server)).await?;
+    tokio::spawn(connection);
+    let mut response = sender.send_request(request).await?;
+    remove_hop_headers(response.headers_mut());
+    Ok(response.map(Either::Left))
+}
+
+fn remove_hop_headers(headers: &mut HeaderMap) {
+    for name in ["connection", "keep-alive", "proxy-authorization", "proxy-connection", "upgrade"] {
+        headers.remove(name);
+    }
+}

@@ -1,0 +1,51 @@
+//! Starting a sandbox's processes, and making sure that they end.
+//!
+//! The caller may have many threads, so everything is planned before `clone`. The copies make system calls only:
+//! they never allocate, lock or unwind.
+
+mod child;
+mod exec;
+mod keeper;
+pub(crate) mod tree;
+
+use std::fs::File;
+use std::io::{self, Seek, Write};
+use std::os::fd::OwnedFd;
+
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollTimeout};
+use nix::sys::memfd::{MFdFlags, memfd_create};
+use rustix::thread::{CapabilitySet, CapabilitySets};
+
+pub use child::{Child, Killer, SHELL_HANDSHAKE, Start};
+pub use exec::{Confine, Executable, Failure, Step};
+pub use keeper::{Descriptors, in_helper};
+pub use tree::process_of;
+
+/// A file in memory that holds `content`, positioned at its start.
+pub fn memory_file(content: &[u8]) -> io::Result<OwnedFd> {
+    let mut file = File::from(memfd_create(c"sandbox", MFdFlags::MFD_CLOEXEC)?);
+    file.write_all(content)?;
+    file.rewind()?;
+    Ok(file.into())
+}
+
+/// Takes every capability from the calling thread, for good.
+pub fn drop_capabilities() -> rustix::io::Result<()> {
+    let none = CapabilitySet::empty();
+    rustix::thread::set_no_new_privs(true)?;
+    rustix::thread::set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })
+}
+
+/// Waits for events. A signal counts as a wake-up with none.
+pub(crate) fn poll(descriptors: &mut [PollFd<'_>], timeout: PollTimeout) -> nix::Result<()> {
+    match nix::poll::poll(descriptors, timeout) {
+        Ok(_) | Err(Errno::EINTR) => Ok(()),
+        Err(error) => Err(error),
+    }
+}
+
+/// Whether the last [`poll`] reported anything on `descriptor`.
+pub(crate) fn is_ready(descriptor: &PollFd<'_>) -> bool {
+    descriptor.any().unwrap_or(true)
+}

@@ -1,0 +1,147 @@
+//! Takes secrets and git's files back out of what a policy grants. It is done afresh for each call.
+
+mod git;
+mod scan;
+mod watched;
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use sandbox_core::{Error, HostEnv, Policy, Result};
+
+use self::scan::Finding;
+pub use self::watched::Watched;
+use crate::{Entry, Layout, Node, Options, Reason, Warn, home};
+
+/// The protections of one sandbox.
+pub struct Protection {
+    /// The host folders that the policy grants.
+    folders: Vec<PathBuf>,
+    workspace: Option<PathBuf>,
+    masks_secret_files: bool,
+    allows_git_write: bool,
+    warn: Warn,
+    warned_of: Mutex<BTreeSet<PathBuf>>,
+}
+
+impl Protection {
+    /// Refuses a resolved policy that grants all of home as its workspace, or credentials outright.
+    pub fn new(policy: &Policy, options: &Options) -> Result<Self> {
+        let workspace = policy.workspace.as_ref().map(|workspace| workspace.path.clone());
+        if let Some(path) =
+            workspace.as_ref().filter(|&path| path.parent().is_none() || Some(path) == home::folder().as_ref())
+        {
+            let problem = "holds far more than a project; run from the project's folder, or name it with --workspace";
+            return Err(Error::InvalidPolicy(format!("the workspace {} {problem}", path.display())));
+        }
+        let granted: Vec<&PathBuf> = workspace.iter().chain(policy.mounts.iter().map(|mount| &mount.host)).collect();
+        if let Some(state) = home::state_folder().filter(|state| granted.iter().any(|path| state.starts_with(path))) {
+            // It can only be hidden if it exists, and a command must not be the one to create it.
+            let _ = fs::create_dir_all(state);
+        }
+        let credentials = home::credentials();
+        if let Some(path) = granted.iter().find(|path| credentials.iter().any(|secret| path.starts_with(secret))) {
+            let problem = "holds credentials or the sandbox's own state; copy out what the command needs";
+            return Err(Error::InvalidPolicy(format!("{} cannot be granted: it {problem}", path.display())));
+        }
+        Ok(Self {
+            folders: granted.into_iter().filter(|path| path.is_dir()).cloned().collect(),
+            workspace,
+            masks_secret_files: policy.env.pass != HostEnv::All,
+            allows_git_write: options.allow_git_write,
+            warn: options.warn.clone(),
+            warned_of: Mutex::default(),
+        })
+    }
+
+    /// Adds the masks and read-only parts that the host's files call for now.
+    pub fn apply(&self, layout: &mut Layout) -> Vec<Watched> {
+        let mut guard = Guard { layout, watched: Vec::new() };
+        if let Some(workspace) = &self.workspace {
+            git::show_outside_repository(guard.layout, workspace, self.allows_git_write);
+        }
+        let mut findings: Vec<(Finding, PathBuf)> =
+            self.folders.iter().flat_map(|folder| scan::search(folder)).collect();
+        findings.sort();
+        findings.dedup();
+        for (finding, path) in findings {
+            match finding {
+                Finding::Repository => git::protect(&mut guard, &path, self.allows_git_write),
+                Finding::SecretFile if self.masks_secret_files => self.mask(&mut guard, &path),
+                Finding::Unsearchable if self.masks_secret_files => guard.hide(&path, Reason::Unsearchable),
+                Finding::LiveSocket => guard.hide(&path, Reason::HostSocket),
+                Finding::SecretFile | Finding::Unsearchable => {}
+            }
+        }
+        for path in home::credentials() {
+            guard.pin_folders_above(&path);
+            guard.hide(&path, Reason::Credentials);
+        }
+        guard.watched
+    }
+
+    fn mask(&self, guard: &mut Guard<'_>, path: &Path) {
+        let Some(target) = path.canonicalize().ok().filter(|target| !target.is_dir()) else { return };
+        // A link could otherwise blank out any file, such as the shell.
+        if self.folders.iter().any(|folder| target.starts_with(folder)) {
+            guard.hide(&target, Reason::SecretFile);
+        }
+        let is_new = || self.warned_of.lock().unwrap_or_else(PoisonError::into_inner).insert(target.clone());
+        if self.workspace.as_ref().is_some_and(|workspace| is_new() && git::tracks(workspace, &target)) {
+            let effect = "git tracks it and will see it as emptied; do not commit that, or pass --allow-env";
+            (self.warn)(&format!("{} is masked, but {effect}", target.display()));
+        }
+    }
+}
+
+/// Changes a layout by canonical host path, wherever that path shows.
+struct Guard<'a> {
+    layout: &'a mut Layout,
+    watched: Vec<Watched>,
+}
+
+impl Guard<'_> {
+    fn hide(&mut self, host: &Path, reason: Reason) {
+        for guest in self.layout.guest_paths(host) {
+            let is_named_outright =
+                matches!(self.layout.covering(&guest), Some((at, Entry { reason: Reason::Mount, .. })) if at == guest);
+            if !is_named_outright {
+                self.layout.set(guest, Node::hiding(host), reason);
+                if matches!(reason, Reason::SecretFile | Reason::Credentials) {
+                    self.watched.push(Watched::new(host));
+                }
+            }
+        }
+    }
+
+    fn writable_guests(&self, host: &Path) -> Vec<PathBuf> {
+        self.layout.guest_paths(host).into_iter().filter(|guest| self.layout.is_writable(guest)).collect()
+    }
+
+    /// Makes `host` read-only, or sees to it that it stays absent.
+    fn freeze(&mut self, host: &Path) {
+        let guests = self.writable_guests(host);
+        if !guests.is_empty() && !host.is_symlink() {
+            self.watched.push(Watched::new(host));
+            for guest in guests.into_iter().filter(|_| host.exists()) {
+                self.layout.set(guest, Node::read_only(host), Reason::Git);
+            }
+        }
+    }
+
+    /// A mount point cannot be renamed, so nothing can be swapped in for `host` by moving a folder above it.
+    fn pin_folders_above(&mut self, host: &Path) {
+        if self.writable_guests(host).is_empty() {
+            return;
+        }
+        for folder in host.ancestors().skip(1).filter(|folder| folder.is_dir()) {
+            for guest in self.writable_guests(folder) {
+                if let Some((_, entry)) = self.layout.covering(&guest) {
+                    self.layout.set(guest, Node::writable(folder), entry.reason);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! A sandbox's private folders on the host, which last as long as it does.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use sandbox_core::Result;
+
+use crate::Context;
+
+/// A folder that only its owner can enter. Dropping it removes it.
+pub struct Scratch(PathBuf);
+
+impl Scratch {
+    /// Creates it among the host's temporary files.
+    pub fn new() -> Result<Self> {
+        let parent = std::env::temp_dir();
+        let context = format!("creating a private folder in {}", parent.display());
+        let mut builder = tempfile::Builder::new();
+        builder.prefix("sandbox-").permissions(Permissions::from_mode(0o700));
+        Ok(Self(builder.tempdir_in(parent.canonicalize().context(&context)?).context(&context)?.keep()))
+    }
+
+    /// The folder `name` within it, created if need be.
+    pub fn folder(&self, name: &str) -> Result<PathBuf> {
+        let path = self.0.join(name);
+        fs::create_dir_all(&path).context(path.display())?;
+        Ok(path)
+    }
+
+    /// An empty file, to show in place of a secret one.
+    pub fn empty_file(&self) -> Result<PathBuf> {
+        let path = self.0.join("empty");
+        if !path.exists() {
+            fs::File::create_new(&path).context(path.display())?;
+        }
+        Ok(path)
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        if fs::remove_dir_all(&self.0).is_err() {
+            make_writable(&self.0);
+            let _ = fs::remove_dir_all(&self.0);
+        }
+    }
+}
+
+/// Go's module cache, for one, is made of read-only folders.
+fn make_writable(root: &Path) {
+    let mut pending = vec![root.to_owned()];
+    while let Some(folder) = pending.pop() {
+        let _ = fs::set_permissions(&folder, Permissions::from_mode(0o700));
+        let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
+        pending.extend(
+            entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path()),
+        );
+    }
+}
