@@ -1,1 +1,28 @@
-//! A zero-configuration kernel sandbox for development commands.
+//! A kernel sandbox for development commands that needs no configuration, root or helper program.
+//!
+//! Commands see the system and the user's toolchains read-only, the workspace, and a private home and `/tmp`. Secret
+//! files and variables are withheld, `.git` is read-only, and nothing goes out to the network unless it is granted.
+//!
+//! ```
+//! use landlock_run::Landlock;
+//! use sandbox_core::{Policy, Sandbox};
+//!
+//! let mut sandbox = Landlock::new(Policy::new())?;
+//! assert_eq!(sandbox.exec("echo hello > note; cat note")?.stdout_text(), "hello\n");
+//! assert!(!sandbox.exec("touch /usr/planted")?.exit.success());
+//! # Ok::<(), sandbox_core::Error>(())
+//! ```
+#![cfg(target_os = "linux")]
+
+mod confine;
+mod fallback;
+mod launcher;
+pub mod lock;
+mod project;
+mod sandbox;
+pub mod shim;
+mod support;
+mod view;
+
+pub use sandbox::{Builder, Landlock};
+pub use support::Support;

@@ -1,0 +1,106 @@
+//! The tier for machines that block user namespaces: what it can enforce, and what it must name as a gap.
+
+mod rules;
+mod supervisor;
+
+use std::path::Path;
+
+use landlock::ABI;
+use sandbox_core::{Error, Gap, Policy, Result};
+use sandbox_process::seccomp::{Argument, Filter, Verdict};
+use sandbox_process::{Entry, Layout, Node, Reason};
+
+pub(crate) use self::rules::Rules;
+pub(crate) use self::supervisor::supervise;
+use crate::confine::{LANDLOCK_FIX, OLDEST_ABI};
+
+const FIX: &str = "allow user namespaces, as `sandbox doctor` explains";
+
+pub(crate) fn check_possible(policy: &Policy, abi: ABI) -> Result<()> {
+    let unavailable = |reason: String, fix: String| Err(Error::Unavailable { reason, fix });
+    if abi < OLDEST_ABI {
+        return unavailable(
+            "this machine has neither user namespaces nor Landlock".into(),
+            format!("{FIX}, or {LANDLOCK_FIX}"),
+        );
+    }
+    match policy.mounts.iter().find(|mount| mount.host != Path::new(&mount.guest)) {
+        Some(mount) => unavailable(
+            format!("without user namespaces, {} cannot appear at {}", mount.host.display(), mount.guest),
+            format!("mount it at its own path, or {FIX}"),
+        ),
+        None => Ok(()),
+    }
+}
+
+/// Landlock can only add rights, so a read-only grant is split into parts that leave each hidden path out.
+pub(crate) fn carve(layout: &mut Layout) -> Result<()> {
+    let hidden = layout.entries().filter(|(_, entry)| matches!(entry.node, Node::Empty | Node::Mask));
+    for path in hidden.map(|(path, _)| path.to_owned()).collect::<Vec<_>>() {
+        while let Some((base, Entry { node: Node::Bind { writable: false, .. }, .. })) = layout.around(&path)
+            && !is_within_writable(layout, &path)
+        {
+            layout.split(&base.to_owned())?;
+        }
+    }
+    Ok(())
+}
+
+fn is_within_writable(layout: &Layout, path: &Path) -> bool {
+    path.ancestors().skip(1).any(|folder| layout.is_writable(folder))
+}
+
+pub(crate) fn gaps(layout: &Layout, abi: ABI) -> Vec<Gap> {
+    let signals = if abi < ABI::V6 { "see and signal" } else { "see" };
+    let truncation = if abi < ABI::V3 { "length, " } else { "" };
+    let isolation = format!(
+        "without user namespaces, commands can {signals} your other processes, use your terminals and shared memory, \
+         and change the {truncation}mode and times of your other files"
+    );
+    let mut gaps = vec![Gap::new("isolation", isolation, FIX)];
+    let restrictions = layout.entries().filter(|(path, entry)| {
+        let restricts = !layout.is_writable(path) && !matches!(entry.node, Node::Symlink(_));
+        entry.reason == Reason::UnlockedCache || restricts && is_within_writable(layout, path)
+    });
+    for (path, entry) in restrictions {
+        let (name, loss) = match entry.reason {
+            // The supervisor refuses these.
+            Reason::HostSocket => continue,
+            Reason::SecretFile | Reason::Unsearchable => ("secret-files", "masked"),
+            Reason::Credentials | Reason::Home => ("credentials", "hidden"),
+            Reason::Git => ("git-protection", "kept read-only"),
+            Reason::UnlockedCache => ("dependency-caches", "replaced by a private one"),
+            _ => ("read-only-mounts", "kept read-only"),
+        };
+        if gaps.iter().all(|gap| gap.name != name) {
+            gaps.push(Gap::new(
+                name,
+                format!("{} lies in a writable folder and cannot be {loss}", path.display()),
+                FIX,
+            ));
+        }
+    }
+    gaps
+}
+
+/// The calls that fail, and those that wait for the supervisor. What is left is TCP and connected unix sockets, for
+/// which `connect` is the only way to name a peer.
+pub(crate) fn socket_filters() -> Result<(Filter, Filter)> {
+    use Argument::{Is, IsNot, Masked};
+    const KIND: i32 = 0xf;
+    let fast_open = |index| vec![Masked(index, libc::MSG_FASTOPEN, libc::MSG_FASTOPEN)];
+    let mut refused =
+        vec![(libc::SYS_sendto, fast_open(3)), (libc::SYS_sendmsg, fast_open(2)), (libc::SYS_sendmmsg, fast_open(3))];
+    for call in [libc::SYS_socket, libc::SYS_socketpair] {
+        for kind in [libc::SOCK_DGRAM, libc::SOCK_RAW, libc::SOCK_RDM, libc::SOCK_DCCP] {
+            refused.push((call, vec![IsNot(0, libc::AF_NETLINK), Masked(1, KIND, kind)]));
+        }
+    }
+    refused.push((libc::SYS_socket, vec![Is(0, libc::AF_NETLINK), IsNot(2, libc::NETLINK_ROUTE)]));
+    for family in [libc::AF_INET, libc::AF_INET6] {
+        refused.push((libc::SYS_socket, vec![Is(0, family), IsNot(2, 0), IsNot(2, libc::IPPROTO_TCP)]));
+        refused.push((libc::SYS_socket, vec![Is(0, family), Masked(1, KIND, libc::SOCK_SEQPACKET)]));
+    }
+    let supervised = [libc::SYS_connect, libc::SYS_listen].map(|call| (call, Vec::new()));
+    Ok((Filter::new(refused, Verdict::Fail(libc::EACCES))?, Filter::new(supervised, Verdict::Ask)?))
+}

@@ -1,0 +1,109 @@
+//! Where a command that shares the host's network may connect: the proxy, what is granted, and its own servers.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use nix::errno::Errno;
+use nix::fcntl::{OFlag, open};
+use nix::sys::socket::{self, Backlog, SockaddrStorage, UnixAddr, getsockname, setsockopt, sockopt};
+use nix::sys::stat::{Mode, fstat};
+use nix::unistd::Pid;
+use sandbox_core::Network;
+use sandbox_process::net::{Denials, listeners};
+use sandbox_process::{Layout, Reason};
+
+pub(crate) struct Rules {
+    network: Network,
+    proxy_port: Option<u16>,
+    layout: Layout,
+    denials: Denials,
+    own: Mutex<OwnServers>,
+}
+
+#[derive(Default)]
+struct OwnServers {
+    inodes: BTreeSet<u64>,
+    abstract_names: BTreeSet<Vec<u8>>,
+}
+
+impl Rules {
+    pub(crate) fn new(network: Network, proxy_port: Option<u16>, layout: Layout, denials: Denials) -> Self {
+        Self { network, proxy_port, layout, denials, own: Mutex::default() }
+    }
+
+    pub(super) fn listen(&self, socket: &OwnedFd, backlog: i32) -> nix::Result<()> {
+        let address: SockaddrStorage = getsockname(socket.as_raw_fd())?;
+        if internet_address(&address).is_some_and(|address| !address.ip().is_loopback()) {
+            // Other machines must not reach it.
+            setsockopt(socket, sockopt::BindToDevice, &"lo".into())?;
+        }
+        let mut own = self.own();
+        own.inodes.insert(fstat(socket)?.st_ino);
+        own.abstract_names.extend(address.as_unix_addr().and_then(UnixAddr::as_abstract).map(<[u8]>::to_vec));
+        socket::listen(socket, Backlog::new(backlog).unwrap_or(Backlog::MAXCONN))
+    }
+
+    pub(super) fn connect(&self, caller: Pid, socket: &OwnedFd, address: &SockaddrStorage) -> nix::Result<()> {
+        let unix = address.as_unix_addr();
+        if let Some(path) = unix.and_then(UnixAddr::path) {
+            return self.connect_to_path(caller, socket, path);
+        }
+        match (internet_address(address), unix.and_then(UnixAddr::as_abstract)) {
+            (Some(peer), _) => self.check_internet(peer)?,
+            (_, Some(name)) if self.own().abstract_names.contains(name) => {}
+            _ => return Err(Errno::EACCES),
+        }
+        socket::connect(socket.as_raw_fd(), address)
+    }
+
+    fn check_internet(&self, peer: SocketAddr) -> nix::Result<()> {
+        let (host, port) = (peer.ip().to_string(), peer.port());
+        let is_local = peer.ip().is_loopback() || peer.ip().is_unspecified();
+        let is_proxy = peer.ip() == Ipv4Addr::LOCALHOST && Some(port) == self.proxy_port;
+        let is_granted = |name: &str| self.network.grant(name, port).is_some();
+        if is_proxy || is_granted(&host) || peer.ip().is_loopback() && is_granted("localhost") {
+            return Ok(());
+        }
+        if is_local {
+            let mut servers = listeners("/proc/net".as_ref());
+            servers.retain(|server| server.address.port() == port);
+            if servers.is_empty() {
+                return Err(Errno::ECONNREFUSED);
+            }
+            // A host server can have the same port at another address.
+            if servers.iter().all(|server| self.own().inodes.contains(&server.inode)) {
+                return Ok(());
+            }
+        }
+        self.denials.note(&if peer.is_ipv6() { format!("[{host}]") } else { host }, port);
+        Err(Errno::EACCES)
+    }
+
+    /// Connects through a handle on the socket's file, so that the path cannot change after the check.
+    fn connect_to_path(&self, caller: Pid, socket: &OwnedFd, path: &Path) -> nix::Result<()> {
+        let path = Path::new(&format!("/proc/{caller}/cwd")).join(path);
+        let file = open(&path, OFlag::O_PATH | OFlag::O_CLOEXEC, Mode::empty())?;
+        let handle = format!("/proc/self/fd/{}", file.as_raw_fd());
+        let real = fs::read_link(&handle).map_err(|_| Errno::EACCES)?;
+        let is_named =
+            self.layout.covering(&real).is_some_and(|(at, entry)| at == real && entry.reason == Reason::Mount);
+        if !is_named && !self.layout.is_writable(&real) {
+            return Err(Errno::EACCES);
+        }
+        socket::connect(socket.as_raw_fd(), &UnixAddr::new(handle.as_str())?)
+    }
+
+    fn own(&self) -> MutexGuard<'_, OwnServers> {
+        self.own.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn internet_address(address: &SockaddrStorage) -> Option<SocketAddr> {
+    let ipv4 = address.as_sockaddr_in().map(|address| (IpAddr::V4(address.ip()), address.port()));
+    let ipv6 = address.as_sockaddr_in6().map(|address| (address.ip().to_canonical(), address.port()));
+    ipv4.or(ipv6).map(SocketAddr::from)
+}

@@ -1,0 +1,171 @@
+//! Sets one sandbox up, on either tier.
+
+use std::os::fd::OwnedFd;
+use std::path::Path;
+
+use landlock::ABI;
+use sandbox_core::{Enforcement, Error, Gap, Network, Policy, Result};
+use sandbox_process::environment::Variables;
+use sandbox_process::net::{Gateway, PROXY_PORT, proxy_variables};
+use sandbox_process::process::{Child, Executable, Start};
+use sandbox_process::{Command, Launched, Launcher, Layout, Options, Protection, Warn, Watched};
+
+use crate::confine::{self, Confinement};
+use crate::fallback;
+use crate::lock::Lock;
+use crate::view::View;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Tier {
+    /// Namespaces, Landlock and seccomp.
+    Full,
+    /// Landlock and seccomp alone.
+    Fallback,
+}
+
+/// How far a command's sockets reach.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reach {
+    Offline,
+    /// To the proxy, which even with nothing granted names what was asked for.
+    Proxy,
+    Host,
+}
+
+pub(crate) struct Runner {
+    policy: Policy,
+    view: View,
+    protection: Protection,
+    lock: Option<Lock>,
+    tier: Tier,
+    abi: ABI,
+    reach: Reach,
+    warn: Warn,
+}
+
+impl Runner {
+    pub(crate) fn new(policy: &Policy, options: &Options, tier: Tier, abi: ABI, reach: Reach) -> Result<Self> {
+        if tier == Tier::Fallback {
+            fallback::check_possible(policy, abi)?;
+        }
+        let protection = Protection::new(policy, options)?;
+        let lock = policy.workspace.as_ref().map(|workspace| Lock::enforce(&workspace.path)).transpose()?.flatten();
+        let view = View::new(policy, tier)?;
+        Ok(Self { policy: policy.clone(), view, protection, lock, tier, abi, reach, warn: options.warn.clone() })
+    }
+
+    pub(crate) fn layers(&self) -> Vec<String> {
+        let namespaces = match (self.tier, self.reach) {
+            (Tier::Full, Reach::Host) => Some("user, mount, PID and IPC namespaces"),
+            (Tier::Full, _) => Some("user, mount, PID, network and IPC namespaces"),
+            (Tier::Fallback, Reach::Host) => None,
+            (Tier::Fallback, _) => Some("supervised sockets"),
+        };
+        let landlock = (self.abi != ABI::Unsupported).then(|| format!("Landlock ABI {}", self.abi as u8));
+        namespaces.map(String::from).into_iter().chain(landlock).chain(["seccomp".into()]).collect()
+    }
+
+    pub(crate) fn gaps(&self) -> Result<Vec<Gap>> {
+        Ok(match self.tier {
+            Tier::Fallback => fallback::gaps(&self.layout()?.0, self.abi),
+            Tier::Full if self.abi < confine::OLDEST_ABI => {
+                let reason = "this kernel has no usable Landlock, so only namespaces and seccomp confine commands";
+                vec![Gap::new("landlock", reason, confine::LANDLOCK_FIX)]
+            }
+            Tier::Full => Vec::new(),
+        })
+    }
+
+    fn layout(&self) -> Result<(Layout, Vec<Watched>)> {
+        let mut layout = self.view.layout.clone();
+        if let Some(lock) = &self.lock {
+            lock.replace_caches(&mut layout, &self.view.scratch)?;
+        }
+        let watched = self.protection.apply(&mut layout);
+        match self.tier {
+            Tier::Full => layout.make_room()?,
+            Tier::Fallback => fallback::carve(&mut layout)?,
+        }
+        layout.refuse_links()?;
+        // Without mounts there is nothing for the host to undo.
+        Ok((layout, if self.tier == Tier::Full { watched } else { Vec::new() }))
+    }
+
+    fn start(&self, mut command: Command, layout: &Layout, proxy_port: u16) -> Result<Child> {
+        let mut environment = self.environment(proxy_port);
+        environment.append(&mut command.environment);
+        let plan = confine::Plan { layout, view: &self.view, tier: self.tier, abi: self.abi, reach: self.reach };
+        let confinement = Confinement::new(&plan, &mut command.descriptors)?;
+        Child::start(Start {
+            executable: Executable::new(command.arguments, &environment)?,
+            descriptors: command.descriptors,
+            shares_terminal: command.shares_terminal,
+            confinement: Some((confinement.namespaces, &confinement)),
+        })
+    }
+
+    fn environment(&self, proxy_port: u16) -> Variables {
+        let proxy = (self.reach == Reach::Proxy).then(|| proxy_variables(&self.policy.network, proxy_port));
+        self.view.environment(proxy.unwrap_or_default())
+    }
+
+    fn launch_full(&self, command: Command, layout: &Layout) -> Result<(Child, Option<Gateway>)> {
+        let child = self.start(command, layout, PROXY_PORT)?;
+        let mut gateway =
+            (self.reach == Reach::Proxy).then(|| Gateway::inside(child.pid(), &self.policy.network)).transpose()?;
+        if let Some(gateway) = &mut gateway {
+            gateway.publish_ports(self.warn.clone());
+        }
+        Ok((child, gateway))
+    }
+
+    fn launch_fallback(&self, command: Command, layout: Layout) -> Result<(Child, Option<Gateway>)> {
+        // What needs protecting may have appeared since the sandbox was built.
+        Enforcement::new("landlock", Vec::new(), fallback::gaps(&layout, self.abi), &self.policy)?;
+        let proxy = (self.reach == Reach::Proxy).then(|| Gateway::on_host(&self.policy.network)).transpose()?;
+        let (gateway, proxy_port) = proxy.unzip();
+        let child = self.start(command, &layout, proxy_port.unwrap_or(PROXY_PORT))?;
+        if self.policy.network != Network::Any {
+            let denials = gateway.as_ref().map(Gateway::denials).unwrap_or_default();
+            fallback::supervise(
+                &child,
+                fallback::Rules::new(self.policy.network.clone(), proxy_port, layout, denials),
+            )?;
+        }
+        Ok((child, gateway))
+    }
+}
+
+impl Launcher for Runner {
+    fn launch(&self, command: Command) -> Result<Launched> {
+        let (layout, watched) = self.layout()?;
+        let (child, gateway) = match self.tier {
+            Tier::Full => self.launch_full(command, &layout)?,
+            Tier::Fallback => self.launch_fallback(command, layout)?,
+        };
+        Ok(Launched { child, gateway, watched })
+    }
+
+    fn start_folder(&self) -> &Path {
+        &self.view.start_folder
+    }
+
+    fn shell(&self) -> &Path {
+        ["/bin/bash", "/usr/bin/bash"].map(Path::new).into_iter().find(|path| path.exists()).unwrap_or("bash".as_ref())
+    }
+
+    fn view(&self) -> Result<(Layout, Variables)> {
+        Ok((self.layout()?.0, self.environment(PROXY_PORT)))
+    }
+
+    fn file_rules(&self) -> Result<Option<OwnedFd>> {
+        if self.tier == Tier::Full {
+            return Ok(None);
+        }
+        let layout = self.layout()?.0;
+        let plan =
+            confine::Plan { layout: &layout, view: &self.view, tier: self.tier, abi: self.abi, reach: self.reach };
+        let missing = || Error::Internal("the fallback tier has no ruleset".into());
+        confine::ruleset(&plan, &Default::default())?.ok_or_else(missing).map(Some)
+    }
+}

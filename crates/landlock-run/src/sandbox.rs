@@ -1,0 +1,84 @@
+//! The backend, and its builder.
+
+use landlock::ABI;
+use sandbox_core::{Enforcement, Error, Network, Policy, Result};
+use sandbox_process::{Engine, Options, common_gaps};
+
+use crate::Support;
+use crate::launcher::{Reach, Runner, Tier};
+
+/// A sandbox made of namespaces, a Landlock ruleset and a seccomp filter.
+///
+/// Where user namespaces are blocked it falls back on Landlock and seccomp alone, and names what that loses as
+/// [`Gap`](sandbox_core::Gap)s. If the workspace has a [lock](crate::lock), its dependencies are verified first.
+pub struct Landlock {
+    engine: Engine<Runner>,
+}
+
+sandbox_process::sandbox_over_engine!(Landlock);
+
+impl Landlock {
+    /// A sandbox with the default settings. Without a workspace, commands start in a private scratch folder.
+    pub fn new(policy: Policy) -> Result<Self> {
+        Self::builder(policy).build()
+    }
+
+    /// A way to change the settings that a [`Policy`] does not cover.
+    pub fn builder(policy: Policy) -> Builder {
+        Builder { policy, options: Options::default(), offline: false, namespaces: true, max_abi: None }
+    }
+}
+
+/// The settings of a [`Landlock`] sandbox.
+#[derive(Clone)]
+pub struct Builder {
+    policy: Policy,
+    options: Options,
+    offline: bool,
+    namespaces: bool,
+    max_abi: Option<u8>,
+}
+
+sandbox_process::option_setters!(Builder);
+
+impl Builder {
+    /// Runs with no proxy, and publishes no ports on the host. The policy must grant no network. Off by default.
+    #[must_use]
+    pub fn offline(mut self, offline: bool) -> Self {
+        self.offline = offline;
+        self
+    }
+
+    /// Behaves as on a machine that blocks user namespaces, to test a policy for one.
+    #[must_use]
+    pub fn without_namespaces(mut self) -> Self {
+        self.namespaces = false;
+        self
+    }
+
+    /// Uses only the Landlock features up to this ABI, to test a policy for an older kernel.
+    #[must_use]
+    pub fn max_landlock_abi(mut self, abi: u8) -> Self {
+        self.max_abi = Some(abi);
+        self
+    }
+
+    /// Checks the policy against this machine, and the workspace against its lock.
+    pub fn build(self) -> Result<Landlock> {
+        let policy = self.policy.resolve()?;
+        let reach = match (&policy.network, self.offline) {
+            (Network::Deny, true) => Reach::Offline,
+            (_, true) => return Err(Error::InvalidPolicy("an offline sandbox cannot be granted any network".into())),
+            (Network::Any, false) => Reach::Host,
+            (_, false) => Reach::Proxy,
+        };
+        let support = Support::detect();
+        let abi = ABI::from(i32::from(support.landlock_abi().min(self.max_abi.unwrap_or(u8::MAX))));
+        let tier = if self.namespaces && support.has_namespaces() { Tier::Full } else { Tier::Fallback };
+
+        let runner = Runner::new(&policy, &self.options, tier, abi, reach)?;
+        let gaps = [common_gaps(&policy), runner.gaps()?].concat();
+        let enforcement = Enforcement::new("landlock", runner.layers(), gaps, &policy)?;
+        Ok(Landlock { engine: Engine::new(runner, policy, enforcement, self.options) })
+    }
+}

@@ -1,0 +1,152 @@
+//! What commands see: their files and their variables.
+
+pub(crate) mod settings;
+mod toolchains;
+
+use std::path::{Path, PathBuf};
+
+use sandbox_core::{Network, Policy, Result};
+use sandbox_process::environment::{self, MARKER, Variables, variable};
+use sandbox_process::{Layout, Node, Reason, Scratch, home};
+
+use crate::launcher::Tier;
+use crate::project;
+
+const SYSTEM: &[&str] = &[
+    "/usr",
+    "/etc",
+    "/opt",
+    "/sys",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/libx32",
+    "/gnu/store",
+    "/home/linuxbrew/.linuxbrew",
+    "/nix/store",
+    "/run/current-system",
+    "/snap",
+    // Often links into `/run`.
+    "/etc/hosts",
+    "/etc/resolv.conf",
+];
+
+/// They lead to places that commands cannot write. Without them, tools use the private home.
+const HOST_LOCATIONS: &[&str] = &[
+    "BUN_INSTALL_CACHE_DIR",
+    "CARGO_HOME",
+    "COMPOSER_HOME",
+    "GOCACHE",
+    "GOMODCACHE",
+    "GOPATH",
+    "NPM_CONFIG_CACHE",
+    "NPM_CONFIG_USERCONFIG",
+    "OLDPWD",
+    "PIP_CACHE_DIR",
+    "PIP_CONFIG_FILE",
+    "TEMP",
+    "TMP",
+    "UV_CACHE_DIR",
+    "XDG_CACHE_HOME",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "XDG_RUNTIME_DIR",
+    "XDG_STATE_HOME",
+    "YARN_CACHE_FOLDER",
+];
+
+pub(crate) struct View {
+    /// The grants, before any protection.
+    pub(crate) layout: Layout,
+    pub(crate) start_folder: PathBuf,
+    pub(crate) scratch: Scratch,
+    variables: Variables,
+    /// The variables that the policy names, which win over all others.
+    explicit: Variables,
+}
+
+impl View {
+    pub(crate) fn new(policy: &Policy, tier: Tier) -> Result<Self> {
+        let scratch = Scratch::new()?;
+        let mut layout = system();
+        let toolchain_variables = toolchains::expose(&mut layout, policy);
+
+        let host_tmp = scratch.folder("tmp")?;
+        let tmp = if tier == Tier::Full { Path::new("/tmp") } else { &host_tmp };
+        layout.set(tmp, Node::writable(&host_tmp), Reason::Private);
+        if tier == Tier::Full {
+            layout.set("/var/tmp", Node::writable(&host_tmp), Reason::Private);
+        }
+        let private_home = private_home(policy, &scratch)?;
+        layout.set(&private_home, Node::writable(&private_home), Reason::Private);
+        let (start_folder, node, reason) = match &policy.workspace {
+            Some(workspace) => {
+                (workspace.path.clone(), Node::granted(&workspace.path, workspace.access)?, Reason::Workspace)
+            }
+            None => {
+                scratch.folder("workspace").map(|folder| (folder.clone(), Node::writable(folder), Reason::Private))?
+            }
+        };
+        layout.set(&start_folder, node, reason);
+        layout.mount_all(&policy.mounts)?;
+        hide_home(&mut layout, tier);
+
+        let (mut variables, explicit) = host_variables(policy);
+        variables.extend(toolchain_variables);
+        variables.extend([variable("HOME", private_home), variable("TMPDIR", tmp), variable("PWD", &start_folder)]);
+        variables.extend([variable(MARKER, "landlock")]);
+        Ok(Self { layout, start_folder, scratch, variables, explicit })
+    }
+
+    pub(crate) fn environment(&self, proxy: Variables) -> Variables {
+        self.variables.clone().into_iter().chain(proxy).chain(self.explicit.clone()).collect()
+    }
+}
+
+fn system() -> Layout {
+    let mut layout = Layout::default();
+    for path in SYSTEM {
+        layout.expose(path.as_ref(), Reason::System, |_| true);
+    }
+    layout.set("/proc", Node::Proc, Reason::System);
+    layout.set("/dev", Node::Devices, Reason::System);
+    layout
+}
+
+/// Hides the user's home, unless it is a system folder or is mounted in so many words.
+fn hide_home(layout: &mut Layout, tier: Tier) {
+    let Some(home) = home::folder() else { return };
+    let keeps_it = match layout.covering(&home) {
+        Some((base, entry)) => base == home || entry.reason == Reason::Mount || home.starts_with("/usr"),
+        None => tier == Tier::Fallback,
+    };
+    if !keeps_it {
+        layout.set(home, Node::Empty, Reason::Home);
+    }
+}
+
+/// A project keeps its home, for the caches in it. Without a project or a state folder, it goes with the sandbox.
+fn private_home(policy: &Policy, scratch: &Scratch) -> Result<PathBuf> {
+    let lasting = |workspace: &Path| project::create_folder(&project::state_path("homes", workspace)?);
+    let lasting = policy.workspace.as_ref().and_then(|workspace| lasting(&workspace.path).ok());
+    let home = lasting.map_or_else(|| scratch.folder("home"), Ok)?;
+    settings::copy_into(&home)?;
+    Ok(home)
+}
+
+fn host_variables(policy: &Policy) -> (Variables, Variables) {
+    let (passed, explicit) = environment::from_policy(&policy.env);
+    let mut variables = environment::ordinary_host_variables();
+    variables.extend(passed);
+    let workspace = policy.workspace.as_ref().map(|workspace| workspace.path.to_string_lossy().into_owned());
+    variables.retain(|name, value| {
+        let name = String::from_utf8_lossy(name).to_ascii_uppercase();
+        let is_in_workspace =
+            workspace.as_ref().is_some_and(|path| Path::new(&*String::from_utf8_lossy(value)).starts_with(path));
+        let is_unreachable_proxy = policy.network != Network::Any && name.ends_with("_PROXY");
+        !is_unreachable_proxy && (is_in_workspace || !HOST_LOCATIONS.contains(&name.as_str()))
+    });
+    (variables, explicit)
+}

@@ -1,0 +1,131 @@
+//! Finds the user's toolchains, and shows them read-only where the host has them.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use sandbox_core::{Access, Policy};
+use sandbox_process::environment::{Variables, host_path, path_variable, variable};
+use sandbox_process::{Layout, Reason, home};
+
+/// Version managers: the variable that names each one's folder, and its default within home. The variable is set in
+/// the sandbox, whose home is another one.
+const MANAGERS: &[(&str, &str)] = &[
+    ("ASDF_DATA_DIR", ".asdf"),
+    ("FNM_DIR", ".local/share/fnm"),
+    ("GOROOT", ""),
+    ("JAVA_HOME", ""),
+    ("MISE_DATA_DIR", ".local/share/mise"),
+    ("NVM_DIR", ".nvm"),
+    ("PYENV_ROOT", ".pyenv"),
+    ("RBENV_ROOT", ".rbenv"),
+    ("RUSTUP_HOME", ".rustup"),
+    ("SDKMAN_DIR", ".sdkman"),
+    ("UV_PYTHON_INSTALL_DIR", ".local/share/uv/python"),
+    ("UV_TOOL_DIR", ".local/share/uv/tools"),
+    ("VOLTA_HOME", ".volta"),
+];
+
+/// More that tools in home need, relative to it.
+const SUPPORT: &[&str] = &[".local/pipx/venvs", ".local/share/pipx/venvs", ".local/share/pypoetry", "sdk"];
+
+/// They name the certificates that TLS clients trust.
+const CERTIFICATES: &[&str] = &[
+    "CARGO_HTTP_CAINFO",
+    "CURL_CA_BUNDLE",
+    "GIT_SSL_CAINFO",
+    "NODE_EXTRA_CA_CERTS",
+    "PIP_CERT",
+    "REQUESTS_CA_BUNDLE",
+    "SSL_CERT_DIR",
+    "SSL_CERT_FILE",
+];
+
+/// What the programs in a `bin` folder load from beside it.
+const BESIDE_BIN: &[&str] = &["include", "lib", "lib64", "libexec", "pyvenv.cfg", "share"];
+
+struct Search<'a> {
+    layout: &'a mut Layout,
+    home: Option<PathBuf>,
+    /// Nothing within these is followed: a command could have put a link to anywhere there.
+    untrusted: Vec<PathBuf>,
+    /// These hold too much to be a toolchain, and so do the folders above them.
+    too_wide: Vec<PathBuf>,
+    searched: BTreeSet<PathBuf>,
+}
+
+/// Returns the variables that lead to the toolchains.
+pub(super) fn expose(layout: &mut Layout, policy: &Policy) -> Variables {
+    let home = home::folder();
+    let writable =
+        policy.mounts.iter().filter(|mount| mount.access != Access::ReadOnly).map(|mount| mount.host.clone());
+    let untrusted = writable.chain(policy.workspace.iter().map(|workspace| workspace.path.clone()));
+    let untrusted = untrusted.chain(home::credentials()).chain(["/proc".into(), "/dev".into()]).collect();
+    let in_home = home.iter().flat_map(|home| [".cargo", ".config", ".local/share"].map(|folder| home.join(folder)));
+    let too_wide = in_home.chain([env::temp_dir(), "/tmp".into(), "/run/user".into(), "/var/tmp".into()]).collect();
+    let mut search = Search { layout, home, untrusted, too_wide, searched: BTreeSet::new() };
+
+    let mut variables = Variables::new();
+    for (name, default) in MANAGERS {
+        let folder = home::configured(name, default).filter(|folder| search.show(folder).is_some());
+        variables.extend(folder.map(|folder| variable(name, folder)));
+    }
+    let support = env::home_dir().into_iter().flat_map(|home| SUPPORT.iter().map(move |path| home.join(path)));
+    for path in support.chain(CERTIFICATES.iter().filter_map(env::var_os).map(PathBuf::from)) {
+        search.show(&path);
+    }
+    let path: Vec<PathBuf> = host_path().into_iter().filter(|entry| !crate::shim::is_shim_folder(entry)).collect();
+    path.iter().for_each(|entry| search.show_programs(entry));
+    variables.extend([path_variable(path.iter().map(PathBuf::as_path))]);
+    variables
+}
+
+impl Search<'_> {
+    fn show(&mut self, path: &Path) -> Option<PathBuf> {
+        let is_trusted = |step: &Path| !self.untrusted.iter().any(|folder| step.starts_with(folder));
+        let is_too_wide = |target: PathBuf| self.too_wide.iter().any(|folder| folder.starts_with(&target));
+        if !path.exists() || path.canonicalize().is_ok_and(is_too_wide) {
+            return None;
+        }
+        self.layout.expose(path, Reason::Toolchain, is_trusted)
+    }
+
+    /// Shows a folder on `PATH`, and what the links in it lead to.
+    fn show_programs(&mut self, entry: &Path) {
+        let Some(folder) = self.show(entry).filter(|folder| self.searched.insert(folder.clone())) else { return };
+        // The distribution's own programs link only to its own files, and there are thousands of them.
+        if ["/usr/bin", "/usr/sbin", "/bin", "/sbin", "/nix/store", "/snap"].iter().any(|own| folder.starts_with(own)) {
+            return;
+        }
+        self.show_installation(&folder);
+        let programs = fs::read_dir(&folder).into_iter().flatten().flatten();
+        let links = programs.filter(|program| program.file_type().is_ok_and(|kind| kind.is_symlink()));
+        // Of the links that have the same text, such as rustup's, one is enough.
+        let mut texts = BTreeSet::new();
+        for link in
+            links.map(|link| link.path()).filter(|link| texts.insert(fs::read_link(link).ok()) && link.is_file())
+        {
+            if let Some(bin) = self.show(&link).as_deref().and_then(Path::parent)
+                && bin.ends_with("bin")
+                && self.searched.insert(bin.to_owned())
+            {
+                self.show(bin);
+                self.show_installation(bin);
+            }
+        }
+    }
+
+    fn show_installation(&mut self, bin: &Path) {
+        let Some(prefix) = bin.parent().filter(|_| bin.ends_with("bin")) else { return };
+        if self.home.as_deref() == Some(prefix) || self.layout.host_path(prefix).as_deref() == Some(prefix) {
+            return;
+        }
+        // Go and conda use all of their folder.
+        if ["pkg/tool", "conda-meta"].iter().any(|mark| prefix.join(mark).is_dir()) {
+            self.show(prefix);
+        }
+        for name in BESIDE_BIN {
+            self.show(&prefix.join(name));
+        }
+    }
+}
