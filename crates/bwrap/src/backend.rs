@@ -1,0 +1,157 @@
+//! The [`Sandbox`](sandbox_core::Sandbox) on top of a profile.
+
+use std::path::Path;
+
+use sandbox_core::{Enforcement, Error, Network, Policy, Result};
+use sandbox_process::environment::{self, Variables};
+use sandbox_process::net::{Gateway, PROXY_PORT, proxy_variables};
+use sandbox_process::{
+    Command, Engine, Launched, Launcher, Layout, Node, Options, Protection, Scratch, Watched, common_gaps,
+};
+
+use crate::profile::options;
+use crate::{Builder, Preset, Profile, TmpBacking};
+
+/// A sandbox that runs each call through bubblewrap.
+///
+/// The preset decides what commands see of the host. The [`Policy`] decides the rest, the network included. The home,
+/// the cache and `/tmp` are private folders that last as long as this value.
+pub struct Bwrap {
+    engine: Engine<Runner>,
+}
+
+sandbox_process::sandbox_over_engine!(Bwrap);
+
+impl Bwrap {
+    /// A sandbox with the public-bot preset. Without a workspace, `/workspace` is a private scratch folder.
+    pub fn new(policy: Policy) -> Result<Self> {
+        Self::builder(policy).build()
+    }
+
+    /// A way to change the settings that a [`Policy`] does not cover.
+    ///
+    /// ```
+    /// use bwrap::{Bwrap, Preset};
+    /// use sandbox_core::{Policy, Sandbox};
+    ///
+    /// let mut sandbox = Bwrap::builder(Policy::new()).preset(Preset::TrustedMaintenance).build()?;
+    /// assert!(sandbox.exec("test -d /var && ! test -w /var")?.exit.success());
+    /// # Ok::<(), sandbox_core::Error>(())
+    /// ```
+    pub fn builder(policy: Policy) -> BwrapBuilder {
+        BwrapBuilder { policy, preset: Preset::default(), options: Options::default() }
+    }
+}
+
+/// The settings of a [`Bwrap`] sandbox.
+#[derive(Clone)]
+pub struct BwrapBuilder {
+    policy: Policy,
+    preset: Preset,
+    options: Options,
+}
+
+sandbox_process::option_setters!(BwrapBuilder);
+
+impl BwrapBuilder {
+    /// Sets what commands see of the host.
+    #[must_use]
+    pub fn preset(self, preset: Preset) -> Self {
+        Self { preset, ..self }
+    }
+
+    /// Checks the policy, and finds bubblewrap. If the machine keeps it from running, the first call says why.
+    pub fn build(self) -> Result<Bwrap> {
+        let policy = self.policy.resolve()?;
+        let network = if policy.network == Network::Any { "" } else { "network, " };
+        let namespaces = format!("user, mount, PID, {network}IPC and UTS namespaces");
+        let layers = vec![format!("bubblewrap, preset {}", self.preset), namespaces, "seccomp".into()];
+        let enforcement = Enforcement::new("bwrap", layers, common_gaps(&policy), &policy)?;
+
+        let protection = Protection::new(&policy, &self.options)?;
+        let scratch = Scratch::new()?;
+        let profile = profile(self.preset, &policy, &scratch)?;
+        profile.bubblewrap()?;
+        if !profile.has_bash() {
+            return Err(Error::Unavailable { reason: "the sandbox can see no bash".into(), fix: "install it".into() });
+        }
+        let mut layout = profile.0.layout.clone();
+        layout.mount_all(&policy.mounts)?;
+        let variables = variables(&policy, &profile);
+        let runner = Runner { profile, layout, variables, protection, network: policy.network.clone(), scratch };
+        Ok(Bwrap { engine: Engine::new(runner, policy, enforcement, self.options) })
+    }
+}
+
+fn profile(preset: Preset, policy: &Policy, scratch: &Scratch) -> Result<Profile> {
+    let (workspace, writable) = match &policy.workspace {
+        Some(workspace) => (
+            workspace.path.clone(),
+            Node::granted(&workspace.path, workspace.access)? == Node::writable(&workspace.path),
+        ),
+        None => (scratch.folder("workspace")?, true),
+    };
+    let (home, cache, tmp) =
+        (scratch.folder("home")?, scratch.folder("cache")?, Some(TmpBacking::BindHost(scratch.folder("tmp")?)));
+    let builder = match preset {
+        Preset::PublicBot => Builder::public_bot(workspace, home, cache, tmp),
+        Preset::TrustedMaintenance => Builder::trusted_maintenance(workspace, home, cache, tmp),
+    };
+    Ok(builder.with_writable_workspace(writable).with_network(policy.network == Network::Any).build()?)
+}
+
+/// What goes on top of the profile's own variables.
+fn variables(policy: &Policy, profile: &Profile) -> Variables {
+    let (mut variables, explicit) = environment::from_policy(&policy.env);
+    variables.retain(|name, _| !profile.0.variables.contains_key(name));
+    if matches!(policy.network, Network::Hosts(_)) {
+        variables.extend(proxy_variables(&policy.network, PROXY_PORT));
+    }
+    variables.extend(explicit);
+    variables
+}
+
+struct Runner {
+    profile: Profile,
+    /// The profile's, with the policy's mounts.
+    layout: Layout,
+    variables: Variables,
+    protection: Protection,
+    network: Network,
+    scratch: Scratch,
+}
+
+impl Runner {
+    fn protected_layout(&self) -> Result<(Layout, Vec<Watched>)> {
+        let mut layout = self.layout.clone();
+        let watched = self.protection.apply(&mut layout);
+        layout.make_room()?;
+        layout.refuse_links()?;
+        Ok((layout, watched))
+    }
+}
+
+impl Launcher for Runner {
+    fn launch(&self, mut command: Command) -> Result<Launched> {
+        let (layout, watched) = self.protected_layout()?;
+        let parts = &self.profile.0;
+        let options = options(&layout, &parts.generated, parts.network, &self.scratch.empty_file()?);
+        command.environment.extend(self.variables.clone());
+        let child = self.profile.start_with(&options, command, &parts.workspace)?;
+        let gateway = matches!(self.network, Network::Hosts(_)).then(|| Gateway::inside(child.pid(), &self.network));
+        Ok(Launched { gateway: gateway.transpose()?, child, watched })
+    }
+
+    fn start_folder(&self) -> &Path {
+        &self.profile.0.workspace
+    }
+
+    fn shell(&self) -> &Path {
+        &self.profile.0.shell
+    }
+
+    fn view(&self) -> Result<(Layout, Variables)> {
+        let variables = self.profile.0.variables.clone().into_iter().chain(self.variables.clone()).collect();
+        Ok((self.protected_layout()?.0, variables))
+    }
+}
