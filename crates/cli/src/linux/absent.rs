@@ -21,6 +21,14 @@ impl Opened {
         Err(Error::Unavailable { reason: "this backend needs Linux".into(), fix: "use --backend virtual".into() })
     }
 
+    pub fn resume(backend: Backend, options: &Options, policy: Policy, _state: Vec<u8>) -> Result<Self> {
+        Self::new(backend, options, policy)
+    }
+
+    pub fn shell_state(&self) -> &[u8] {
+        match *self {}
+    }
+
     pub fn sandbox(&mut self) -> &mut dyn Sandbox {
         match *self {}
     }

@@ -1,30 +1,47 @@
 //! The Linux backends, and the subcommands that only they have.
 
-use sandbox_core::{Error, Policy, Result, Sandbox};
+mod explain;
+mod lock;
+mod opened;
+mod shim;
 
-use crate::options::Options;
-use crate::values::Backend;
+use bwrap::Availability;
+use landlock_run::Support;
+use sandbox_core::Result;
+
+pub use self::opened::Opened;
 
 #[derive(clap::Subcommand)]
-pub enum Action {}
+pub enum Action {
+    Lock(lock::Lock),
+    /// Run npm, pip, cargo and the like in the sandbox whenever they are typed
+    #[command(subcommand)]
+    Shim(shim::Shim),
+    Explain(Box<explain::Explain>),
+    /// Show what this machine can enforce, and how to fix the rest
+    Doctor,
+}
 
 impl Action {
     pub fn execute(self) -> Result<u8> {
-        match self {}
+        match self {
+            Self::Lock(lock) => lock.execute(),
+            Self::Shim(shim) => shim.execute(),
+            Self::Explain(explain) => explain.execute(),
+            Self::Doctor => doctor(),
+        }
     }
 }
 
-pub enum Opened {}
+fn doctor() -> Result<u8> {
+    let bubblewrap = match Availability::detect() {
+        Availability::Unavailable { reason } => format!("unavailable: {reason}; {}", reason.fix()),
+        _ => "available".into(),
+    };
+    print_line(format_args!("{}\nbwrap backend: {bubblewrap}\nvirtual backend: available", Support::detect()))
+}
 
-impl Opened {
-    pub fn new(_backend: Backend, _options: &Options, _policy: Policy) -> Result<Self> {
-        Err(Error::Unavailable {
-            reason: "this backend is not implemented".into(),
-            fix: "use --backend virtual".into(),
-        })
-    }
-
-    pub fn sandbox(&mut self) -> &mut dyn Sandbox {
-        match *self {}
-    }
+/// Prints a subcommand's answer, and gives the status of success.
+fn print_line(text: impl std::fmt::Display) -> Result<u8> {
+    crate::print(format!("{text}\n").as_bytes()).map(|()| 0)
 }

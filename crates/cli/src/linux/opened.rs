@@ -1,0 +1,94 @@
+//! Building a Linux sandbox from the options.
+
+use std::ffi::OsStr;
+
+use bwrap::Bwrap;
+use landlock_run::{Landlock, lock};
+use sandbox_core::{Error, Network, Policy, Result, Sandbox};
+
+use crate::options::Options;
+use crate::report;
+use crate::values::{Backend, Preset};
+
+/// Caps the Landlock ABI, to try a policy as on an older kernel.
+const ABI_VARIABLE: &str = "SANDBOX_MAX_LANDLOCK_ABI";
+
+pub enum Opened {
+    Bwrap(Box<Bwrap>),
+    Landlock(Box<Landlock>),
+}
+
+impl Opened {
+    /// A sandbox for one call.
+    pub fn new(backend: Backend, options: &Options, policy: Policy) -> Result<Self> {
+        Self::open(backend, options, policy, false)
+    }
+
+    /// A sandbox whose shell carries on from `state`, which is empty at first.
+    #[allow(dead_code, reason = "for sessions")]
+    pub fn resume(backend: Backend, options: &Options, policy: Policy, state: Vec<u8>) -> Result<Self> {
+        let mut opened = Self::open(backend, options, policy, true)?;
+        match &mut opened {
+            Self::Bwrap(sandbox) => sandbox.set_shell_state(state),
+            Self::Landlock(sandbox) => sandbox.set_shell_state(state),
+        }
+        Ok(opened)
+    }
+
+    #[allow(dead_code, reason = "for sessions")]
+    pub fn shell_state(&self) -> &[u8] {
+        match self {
+            Self::Bwrap(sandbox) => sandbox.shell_state(),
+            Self::Landlock(sandbox) => sandbox.shell_state(),
+        }
+    }
+
+    fn open(backend: Backend, options: &Options, policy: Policy, keep_shell_state: bool) -> Result<Self> {
+        if backend == Backend::Bwrap {
+            bubblewrap(options, policy)?.keep_shell_state(keep_shell_state).build().map(Box::new).map(Self::Bwrap)
+        } else {
+            landlock(options, policy)?.keep_shell_state(keep_shell_state).build().map(Box::new).map(Self::Landlock)
+        }
+    }
+
+    pub fn sandbox(&mut self) -> &mut dyn Sandbox {
+        match self {
+            Self::Bwrap(sandbox) => &mut **sandbox,
+            Self::Landlock(sandbox) => &mut **sandbox,
+        }
+    }
+
+    pub(super) fn explain(&self, subject: Option<&OsStr>) -> Result<String> {
+        match self {
+            Self::Bwrap(sandbox) => sandbox.explain(subject),
+            Self::Landlock(sandbox) => sandbox.explain(subject),
+        }
+    }
+}
+
+fn warn(warning: &str) {
+    report::say(format_args!("warning: {warning}"));
+}
+
+fn landlock(options: &Options, policy: Policy) -> Result<landlock_run::Builder> {
+    let builder = Landlock::builder(policy).offline(options.offline).allow_git_write(options.allow_git_write);
+    let builder = builder.forward_signals(true).on_warning(warn);
+    let Some(abi) = std::env::var_os(ABI_VARIABLE) else { return Ok(builder) };
+    let abi = abi.to_str().and_then(|abi| abi.parse().ok());
+    Ok(builder.max_landlock_abi(abi.ok_or_else(|| Error::InvalidPolicy(format!("{ABI_VARIABLE} must be a number")))?))
+}
+
+fn bubblewrap(options: &Options, mut policy: Policy) -> Result<bwrap::BwrapBuilder> {
+    if let Some(workspace) = &policy.workspace {
+        lock::verify(&workspace.path)?;
+    }
+    let preset = match options.preset {
+        Some(Preset::TrustedMaintenance) => bwrap::Preset::TrustedMaintenance,
+        Some(Preset::PublicBot) | None => bwrap::Preset::PublicBot,
+    };
+    if preset == bwrap::Preset::TrustedMaintenance && !options.offline && options.allow_net_out.is_none() {
+        policy.network = Network::Any;
+    }
+    let builder = Bwrap::builder(policy).preset(preset).allow_git_write(options.allow_git_write);
+    Ok(builder.forward_signals(true).on_warning(warn))
+}
