@@ -1,1 +1,18 @@
-//! printf's conversions and backslash escapes.
+//! printf's conversions, backslash escapes and shell quoting.
+
+mod decimal;
+mod escape;
+mod float;
+mod parse;
+mod shell_quote;
+mod sink;
+mod spec;
+
+pub use escape::{Dialect, Escape, Flow, push_code_point, unescape};
+pub use float::Float;
+pub use parse::Parsed;
+pub use shell_quote::{ansi_c_quote, backslash_quote, needs_ansi_c_quotes, single_quote};
+pub use sink::Sink;
+pub use spec::Spec;
+
+pub(crate) use parse::{is_space, parse_signed, parse_unsigned};
