@@ -62,6 +62,11 @@ pub struct HostPattern {
 }
 
 impl HostPattern {
+    /// The port, if it names one.
+    pub fn port(&self) -> Option<u16> {
+        self.port
+    }
+
     fn matches(&self, host: &Host, port: u16) -> bool {
         self.port.is_none_or(|allowed| allowed == port)
             && match (&self.host, host) {

@@ -14,6 +14,7 @@ mod io;
 mod machine;
 mod process;
 mod scheduler;
+mod snapshot;
 mod stack;
 mod worker;
 
@@ -26,4 +27,5 @@ pub use jiff::Timestamp;
 pub use machine::{Call, GROUP_ID, Identity, Machine, Outcome, Programs, USER_ID};
 pub use process::{Child, Disposition, Environment, Fd, Pid, Process, ProcessInfo, Signal, Status};
 pub use sandbox_core::Resource;
-pub use worker::Worker;
+pub use snapshot::SavedMachine;
+pub use worker::{Remote, Worker};

@@ -7,7 +7,10 @@ use std::sync::{Arc, mpsc};
 use std::thread::{self, Thread};
 use std::time::Instant;
 
-use crate::{Error, Result, scheduler};
+use crate::{Error, Process, Resource, Result, scheduler, stop};
+
+/// Every living worker holds the bell, abandoned ones too, so this bounds a call's threads.
+const MAX_BELL_HOLDERS: usize = 512;
 
 thread_local! {
     static ABANDONED: RefCell<Option<Arc<AtomicBool>>> = const { RefCell::new(None) };
@@ -39,6 +42,10 @@ impl Bell {
     }
 }
 
+pub(crate) fn current_bell() -> Result<Arc<Bell>> {
+    Ok(scheduler::current().ok_or(Error::Stopped)?.bell.clone())
+}
+
 /// Parks the running process until some worker has news, or until `deadline`.
 pub(crate) fn wait_for_bell(deadline: Option<Instant>) -> Result<()> {
     scheduler::current().ok_or(Error::Stopped)?.listeners.wait(deadline)
@@ -56,7 +63,10 @@ pub struct Worker<T> {
 impl<T: Send + 'static> Worker<T> {
     /// Starts `work`.
     pub fn start(work: impl FnOnce() -> T + Send + 'static) -> Result<Self> {
-        let bell = scheduler::current().ok_or(Error::Stopped)?.bell.clone();
+        let bell = current_bell()?;
+        if Arc::strong_count(&bell) > MAX_BELL_HOLDERS {
+            return Err(stop(Resource::Processes));
+        }
         let (sender, result) = mpsc::channel();
         let abandoned = Arc::new(AtomicBool::new(false));
         let flag = abandoned.clone();
@@ -88,5 +98,43 @@ impl<T: Send + 'static> Worker<T> {
 impl<T> Drop for Worker<T> {
     fn drop(&mut self) {
         self.abandoned.store(true, Ordering::Relaxed);
+    }
+}
+
+type Errand = Box<dyn FnOnce(&Process) + Send>;
+
+/// A worker's way to make system calls: the process that started it makes them, one at a time.
+#[derive(Clone)]
+pub struct Remote {
+    errands: mpsc::Sender<Errand>,
+    bell: Arc<Bell>,
+}
+
+impl Remote {
+    /// Runs `errand` in the process, and waits for its result. Once the process is gone it fails with a stop.
+    pub fn call<T: Send + 'static>(&self, errand: impl FnOnce(&Process) -> Result<T> + Send + 'static) -> Result<T> {
+        let (sender, result) = mpsc::channel();
+        self.errands.send(Box::new(move |process| drop(sender.send(errand(process))))).map_err(|_| Error::Stopped)?;
+        self.bell.ring();
+        result.recv().map_err(|_| Error::Stopped)?
+    }
+}
+
+impl Process {
+    /// Runs `work` on a worker, and serves its system calls until it returns.
+    pub fn serve<T: Send + 'static>(&self, work: impl FnOnce(Remote) -> T + Send + 'static) -> Result<T> {
+        let (sender, errands) = mpsc::channel();
+        let remote = Remote { errands: sender, bell: current_bell()? };
+        let worker = Worker::start(|| work(remote))?;
+        loop {
+            if let Ok(errand) = errands.try_recv() {
+                errand(self);
+                crate::tick()?;
+            } else if let Some(result) = worker.poll() {
+                return Ok(result);
+            } else {
+                wait_for_bell(None)?;
+            }
+        }
     }
 }

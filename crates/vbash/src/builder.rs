@@ -3,14 +3,17 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use sandbox_core::{Enforcement, Error, Policy, Result};
-use vbash_kernel::{Environment, Identity, Machine};
+use vbash_kernel::{Environment, Identity, Machine, Timestamp};
 
+use crate::custom::CustomCommand;
 use crate::loader::Loader;
 use crate::mounts::{MountRules, workspace_guest_path};
+use crate::network::Rights;
 use crate::sandbox::Setup;
-use crate::{Vbash, shell};
+use crate::{Invocation, Vbash, shell};
 
 /// Describes a [`Vbash`].
 ///
@@ -28,12 +31,25 @@ pub struct Builder {
     mount_prefixes: Vec<PathBuf>,
     identity: Identity,
     working_dir: Option<String>,
+    commands: BTreeMap<String, CustomCommand>,
+    secret_headers: Vec<[String; 3]>,
+    fixed_time: Option<SystemTime>,
+    seed: Option<u64>,
 }
 
 impl Default for Builder {
     fn default() -> Self {
         let identity = Identity { user: "sandbox".into(), hostname: "sandbox".into() };
-        Self { policy: Policy::new(), mount_prefixes: Vec::new(), identity, working_dir: None }
+        Self {
+            policy: Policy::new(),
+            mount_prefixes: Vec::new(),
+            identity,
+            working_dir: None,
+            commands: BTreeMap::new(),
+            secret_headers: Vec::new(),
+            fixed_time: None,
+            seed: None,
+        }
     }
 }
 
@@ -74,31 +90,112 @@ impl Builder {
         self
     }
 
+    /// Adds a command, or replaces a built-in one. It works wherever a program does: in pipelines, from `xargs`,
+    /// at `/usr/bin/NAME`. The closure gives the exit status. An error is printed after the name, with status 1.
+    ///
+    /// Each run is on a thread of its own. A limit ends the call without waiting for it.
+    ///
+    /// ```
+    /// use std::io::{Read, Write};
+    /// use vbash::{Sandbox, Vbash};
+    ///
+    /// let mut bash = Vbash::builder()
+    ///     .command("shout", |call| {
+    ///         let mut text = String::new();
+    ///         call.stdin().read_to_string(&mut text)?;
+    ///         call.stdout().write_all(text.to_uppercase().as_bytes())?;
+    ///         Ok(0)
+    ///     })
+    ///     .build()?;
+    /// assert_eq!(bash.exec("echo hello | shout")?.stdout_text(), "HELLO\n");
+    /// # Ok::<(), vbash::Error>(())
+    /// ```
+    #[must_use]
+    pub fn command(
+        mut self,
+        name: impl Into<String>,
+        run: impl Fn(&mut Invocation) -> Result<u8, Box<dyn std::error::Error + Send + Sync>> + Send + Sync + 'static,
+    ) -> Self {
+        self.commands.insert(name.into(), CustomCommand(Arc::new(run)));
+        self
+    }
+
+    /// Adds a header to every request that `curl` or `wget` sends to `host`, a [`HostPattern`](crate::HostPattern).
+    /// The script never sees it, unless the server sends it back. It goes over HTTPS only, unless `host` names a
+    /// port other than 443. It grants no access: the policy must allow the host.
+    #[must_use]
+    pub fn secret_header(mut self, host: impl Into<String>, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.secret_headers.push([host.into(), name.into(), value.into()]);
+        self
+    }
+
+    /// Stops the sandbox's clock at `time`. It then moves only by what commands `sleep`. Limits keep real time.
+    #[must_use]
+    pub fn fixed_clock(mut self, time: SystemTime) -> Self {
+        self.fixed_time = Some(time);
+        self
+    }
+
+    /// Makes `$RANDOM`, `/dev/urandom`, `mktemp`, `shuf` and the like follow from `seed`, and so be guessable.
+    #[must_use]
+    pub fn random_seed(mut self, seed: u64) -> Self {
+        self.seed = Some(seed);
+        self
+    }
+
     /// Checks the settings and makes the sandbox.
     pub fn build(self) -> Result<Vbash> {
-        check_identity(&self.identity)?;
+        let mut bash = self.assemble()?;
+        bash.apply_mounts()?;
+        bash.enter_start_dir()?;
+        Ok(bash)
+    }
+
+    /// A sandbox that has no mounts yet, and is still in its home.
+    pub(crate) fn assemble(self) -> Result<Vbash> {
+        check_name("user", &self.identity.user)?;
+        check_name("host", &self.identity.hostname)?;
+        for name in self.commands.keys() {
+            check_name("command", name)?;
+            if shell::builtin_names().any(|builtin| builtin == name) {
+                return Err(Error::InvalidPolicy(format!(
+                    "the shell's builtin `{name}` would hide a command of that name"
+                )));
+            }
+        }
         let policy = self.policy.resolve()?;
-        let layers = vec!["no host process".to_owned(), "virtual filesystem".to_owned()];
+        let fixed_time = self.fixed_time.map(Timestamp::try_from).transpose();
+        let fixed_time = fixed_time.map_err(|error| Error::InvalidPolicy(format!("the fixed clock: {error}")))?;
+        let shell = shell::State::new(environment(&self.identity, &policy));
+        let mut machine = Machine::new(self.identity, fixed_time);
+        if let Some(seed) = self.seed {
+            machine.seed(seed);
+        }
+        let workspace = policy.workspace.as_ref().map(|workspace| workspace_guest_path(&workspace.path).to_vec());
         let setup = Setup {
-            enforcement: Enforcement::new("virtual", layers, Vec::new(), &policy)?,
+            enforcement: Enforcement::new(
+                "virtual",
+                vec!["no host process".into(), "virtual filesystem".into()],
+                Vec::new(),
+                &policy,
+            )?,
             mount_rules: MountRules::new(&self.mount_prefixes)?,
-            loader: Arc::new(Loader),
+            loader: Arc::new(Loader { custom: self.commands }),
+            network: Rights::new(&policy.network, &self.secret_headers)?,
+            start_dir: self.working_dir.map(String::into_bytes).or(workspace),
             policy,
         };
-        let shell = shell::State::new(environment(&self.identity, &setup.policy));
-        let mut bash = Vbash { machine: Machine::new(self.identity, None), shell, setup: Arc::new(setup) };
-        bash.apply_mounts()?;
-        let setup = bash.setup.clone();
-        let workspace = setup.policy.workspace.as_ref().map(|workspace| workspace_guest_path(&workspace.path));
-        if let Some(dir) = self.working_dir.as_ref().map(String::as_bytes).or(workspace) {
-            bash.administer(dir, |process| process.create_dir_all(dir, 0o777).and_then(|()| process.chdir(dir)))?;
-        }
-        Ok(bash)
+        Ok(Vbash { machine, shell, setup: Arc::new(setup), denials: Vec::new() })
     }
 }
 
 impl Vbash {
-    fn apply_mounts(&mut self) -> Result<()> {
+    pub(crate) fn enter_start_dir(&mut self) -> Result<()> {
+        let Some(dir) = self.setup.start_dir.clone() else { return Ok(()) };
+        self.administer(&dir, |process| process.create_dir_all(&dir, 0o777).and_then(|()| process.chdir(&dir)))
+    }
+
+    pub(crate) fn apply_mounts(&mut self) -> Result<()> {
         let setup = self.setup.clone();
         let workspace =
             setup.policy.workspace.iter().map(|found| (workspace_guest_path(&found.path), &found.path, found.access));
@@ -110,14 +207,9 @@ impl Vbash {
     }
 }
 
-fn check_identity(identity: &Identity) -> Result<()> {
-    for (role, name) in [("user", &identity.user), ("host", &identity.hostname)] {
-        if matches!(name.as_str(), "" | "." | "..")
-            || name.len() > 255
-            || name.contains(|c: char| c == '/' || c.is_control())
-        {
-            return Err(Error::InvalidPolicy(format!("{name:?} is not a valid {role} name")));
-        }
+fn check_name(role: &str, name: &str) -> Result<()> {
+    if matches!(name, "" | "." | "..") || name.len() > 255 || name.contains(|c: char| c == '/' || c.is_control()) {
+        return Err(Error::InvalidPolicy(format!("{name:?} is not a valid {role} name")));
     }
     Ok(())
 }

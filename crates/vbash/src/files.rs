@@ -1,62 +1,88 @@
-//! The embedder's access to the virtual files.
+//! The embedder's access to the virtual files: between calls, and from a custom command.
 
 use sandbox_core::{FileInfo, FileKind, Files, Result};
 use vbash_commands::framework::path::dir_name;
 use vbash_kernel::{Errno, Kind, Process};
 
-use crate::Vbash;
+use crate::{Invocation, Vbash};
 
-impl Files for Vbash {
-    fn read(&mut self, path: &[u8]) -> Result<Vec<u8>> {
-        self.administer(path, |process| {
-            refuse_pipe(process, path)?;
-            Ok(process.read_file(path)?.into_parts().0)
-        })
-    }
+/// Both types have a `with_file` that runs a closure in a process. It may do so on another thread.
+macro_rules! impl_files {
+    ($($holder:ty),*) => {$(
+        impl Files for $holder {
+            fn read(&mut self, path: &[u8]) -> Result<Vec<u8>> {
+                self.with_file(path, read)
+            }
 
-    fn write(&mut self, path: &[u8], content: &[u8]) -> Result<()> {
-        self.administer(path, |process| {
-            refuse_pipe(process, path)?;
-            process.create_dir_all(dir_name(path), 0o777)?;
-            process.write_file(path, content)
-        })
-    }
+            fn write(&mut self, path: &[u8], content: &[u8]) -> Result<()> {
+                let content = content.to_vec();
+                self.with_file(path, move |process, path| write(process, path, &content))
+            }
 
-    fn create_dir(&mut self, path: &[u8], recursive: bool) -> Result<()> {
-        self.administer(path, |process| {
-            if recursive { process.create_dir_all(path, 0o777) } else { process.create_dir(path, 0o777) }
-        })
-    }
+            fn create_dir(&mut self, path: &[u8], recursive: bool) -> Result<()> {
+                let create = if recursive { Process::create_dir_all } else { Process::create_dir };
+                self.with_file(path, move |process, path| create(process, path, 0o777))
+            }
 
-    fn remove(&mut self, path: &[u8], recursive: bool) -> Result<()> {
-        self.administer(path, |process| match process.lstat(path)?.kind {
-            Kind::Directory if recursive => process.remove_all(path),
-            Kind::Directory => process.remove_dir(path),
-            _ => process.remove_file(path),
-        })
-    }
+            fn remove(&mut self, path: &[u8], recursive: bool) -> Result<()> {
+                self.with_file(path, move |process, path| remove(process, path, recursive))
+            }
 
-    fn list(&mut self, path: &[u8]) -> Result<Vec<Vec<u8>>> {
-        self.administer(path, |process| Ok(process.read_dir(path)?.drain(..).map(|entry| entry.name).collect()))
-    }
+            fn list(&mut self, path: &[u8]) -> Result<Vec<Vec<u8>>> {
+                self.with_file(path, |process, path| Ok(process.read_dir(path)?.drain(..).map(|entry| entry.name).collect()))
+            }
 
-    fn info(&mut self, path: &[u8]) -> Result<FileInfo> {
-        let metadata = self.administer(path, |process| process.lstat(path))?;
-        let kind = match metadata.kind {
-            Kind::File => FileKind::File,
-            Kind::Directory => FileKind::Directory,
-            Kind::Symlink => FileKind::Symlink,
-            _ => FileKind::Other,
-        };
-        Ok(FileInfo::new(kind, metadata.size, metadata.mode))
+            fn info(&mut self, path: &[u8]) -> Result<FileInfo> {
+                self.with_file(path, info)
+            }
+        }
+    )*};
+}
+
+impl_files!(Vbash, Invocation);
+
+impl Vbash {
+    fn with_file<T>(
+        &mut self,
+        path: &[u8],
+        action: impl FnOnce(&Process, &[u8]) -> vbash_kernel::Result<T>,
+    ) -> Result<T> {
+        self.administer(path, |process| action(process, path))
     }
 }
 
-/// Opening a named pipe that a script left behind would wait for ever.
-fn refuse_pipe(process: &Process, path: &[u8]) -> vbash_kernel::Result<()> {
-    if process.stat(path).is_ok_and(|metadata| metadata.kind == Kind::Fifo) {
-        Err(Errno::NoDevice.into())
-    } else {
-        Ok(())
+fn read(process: &Process, path: &[u8]) -> vbash_kernel::Result<Vec<u8>> {
+    refuse_named_pipe(process, path)?;
+    Ok(process.read_file(path)?.into_parts().0)
+}
+
+fn write(process: &Process, path: &[u8], content: &[u8]) -> vbash_kernel::Result<()> {
+    refuse_named_pipe(process, path)?;
+    process.create_dir_all(dir_name(path), 0o777)?;
+    process.write_file(path, content)
+}
+
+fn remove(process: &Process, path: &[u8], recursive: bool) -> vbash_kernel::Result<()> {
+    match process.lstat(path)?.kind {
+        Kind::Directory if recursive => process.remove_all(path),
+        Kind::Directory => process.remove_dir(path),
+        _ => process.remove_file(path),
     }
+}
+
+fn info(process: &Process, path: &[u8]) -> vbash_kernel::Result<FileInfo> {
+    let metadata = process.lstat(path)?;
+    let kind = match metadata.kind {
+        Kind::File => FileKind::File,
+        Kind::Directory => FileKind::Directory,
+        Kind::Symlink => FileKind::Symlink,
+        _ => FileKind::Other,
+    };
+    Ok(FileInfo::new(kind, metadata.size, metadata.mode))
+}
+
+/// Opening one that a script left behind would wait for ever. An open pipe, such as `<(...)` gives, is fine.
+fn refuse_named_pipe(process: &Process, path: &[u8]) -> vbash_kernel::Result<()> {
+    let is_named_pipe = process.stat(path).is_ok_and(|metadata| metadata.kind == Kind::Fifo && metadata.device != 0);
+    if is_named_pipe { Err(Errno::NoDevice.into()) } else { Ok(()) }
 }

@@ -11,12 +11,16 @@
 //! ```
 
 mod builder;
+mod custom;
 mod files;
 mod loader;
 mod mounts;
+#[cfg_attr(not(feature = "http"), path = "network_absent.rs")]
+mod network;
 mod sandbox;
 mod shell;
 
 pub use builder::Builder;
+pub use custom::{Invocation, Stream};
 pub use sandbox::Vbash;
 pub use sandbox_core::*;

@@ -1,10 +1,13 @@
 //! Starting programs: the `PATH` search, built-in commands, and `#!` lines.
 
+use std::collections::BTreeMap;
+
 use bstr::ByteSlice;
-use vbash_commands::framework::path;
+use vbash_commands::framework::{Command, path};
 use vbash_kernel::{Errno, Error, Open, Process, Programs, Result};
 
-use crate::shell;
+use crate::custom::CustomCommand;
+use crate::{network, shell};
 
 /// What `execvp` searches when `PATH` is not set.
 const DEFAULT_PATH: &[u8] = b"/bin:/usr/bin";
@@ -18,7 +21,10 @@ pub(crate) struct Program {
     pub(crate) run: fn(&Process, Vec<Vec<u8>>) -> Result<u8>,
 }
 
-pub(crate) struct Loader;
+pub(crate) struct Loader {
+    /// They win over built-in commands of the same names.
+    pub(crate) custom: BTreeMap<String, CustomCommand>,
+}
 
 impl Programs for Loader {
     fn exec(&self, process: &Process, argv: Vec<Vec<u8>>) -> Result<u8> {
@@ -42,22 +48,41 @@ impl Programs for Loader {
     }
 
     fn contains(&self, name: &[u8]) -> bool {
-        vbash_commands::find(name).is_some() || shell_program(name).is_some()
+        table_command(name).is_some() || shell_program(name).is_some() || self.custom_command(name).is_some()
     }
 
     fn names(&self) -> Vec<&str> {
-        vbash_commands::names().chain(shell::PROGRAMS.iter().map(|program| program.name)).collect()
+        let mut names: Vec<&str> = self.custom.keys().map(String::as_str).collect();
+        names.extend(vbash_commands::names().collect::<Vec<_>>());
+        names.extend(network::COMMANDS.iter().map(|command| command.name()));
+        names.extend(shell::PROGRAMS.iter().map(|program| program.name));
+        names.sort_unstable();
+        names.dedup();
+        names
     }
 }
 
 impl Loader {
     fn run_built_in(&self, process: &Process, name: &[u8], mut argv: Vec<Vec<u8>>) -> Result<u8> {
-        if let Some(command) = vbash_commands::find(name) {
-            argv.drain(..argv.len().min(1));
-            return command.run(process, argv);
+        let custom = self.custom_command(name);
+        if let Some(program) = shell_program(name).filter(|_| custom.is_none()) {
+            return (program.run)(process, argv);
         }
-        (shell_program(name).ok_or(Errno::NotFound)?.run)(process, argv)
+        argv.drain(..argv.len().min(1));
+        match custom {
+            Some(command) => command.run(process, name, argv),
+            None => table_command(name).ok_or(Errno::NotFound)?.run(process, argv),
+        }
     }
+
+    fn custom_command(&self, name: &[u8]) -> Option<&CustomCommand> {
+        self.custom.get(name.to_str().ok()?)
+    }
+}
+
+fn table_command(name: &[u8]) -> Option<&'static dyn Command> {
+    vbash_commands::find(name)
+        .or_else(|| network::COMMANDS.iter().copied().find(|command| command.name().as_bytes() == name))
 }
 
 fn shell_program(name: &[u8]) -> Option<&'static Program> {

@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 use sandbox_core::{
-    CancelHandle, Enforcement, Error, Exit, Files, Io, Job, Limit, Policy, Request, Result, Sandbox, Sink, Stdin,
+    CancelHandle, Denial, Enforcement, Error, Exit, Files, Io, Job, Limit, Policy, Request, Result, Sandbox, Sink,
+    Stdin,
 };
 use vbash_kernel::{Call, Errno, Lease, Machine, Outcome, Process, Programs, ResultExt};
 
 use crate::builder::Builder;
 use crate::loader::Loader;
 use crate::mounts::MountRules;
+use crate::network::Rights;
 use crate::shell::{self, Script};
 
 /// A bash, its tools and its files, all in memory. Between calls it is plain data, with no thread.
@@ -18,6 +20,7 @@ pub struct Vbash {
     pub(crate) machine: Machine,
     pub(crate) shell: shell::State,
     pub(crate) setup: Arc<Setup>,
+    pub(crate) denials: Vec<Denial>,
 }
 
 /// What no script can change.
@@ -26,6 +29,9 @@ pub(crate) struct Setup {
     pub(crate) enforcement: Enforcement,
     pub(crate) mount_rules: MountRules,
     pub(crate) loader: Arc<Loader>,
+    pub(crate) network: Rights,
+    /// `None` for the home.
+    pub(crate) start_dir: Option<Vec<u8>>,
 }
 
 impl Vbash {
@@ -37,6 +43,22 @@ impl Vbash {
     /// Starts to describe a sandbox.
     pub fn builder() -> Builder {
         Builder::default()
+    }
+
+    /// An independent copy of the shell's state and the files, in time that does not depend on their size. The
+    /// copy has the same policy, mounts and custom commands, and a memory budget of its own.
+    pub fn fork(&self) -> Self {
+        Self {
+            machine: self.machine.clone(),
+            shell: self.shell.clone(),
+            setup: self.setup.clone(),
+            denials: Vec::new(),
+        }
+    }
+
+    /// The bytes of the memory budget that its files and shell state hold between calls.
+    pub fn memory_used(&self) -> usize {
+        self.machine.file_bytes() + self.shell.bytes()
     }
 
     /// The names of its commands and shell builtins, in order.
@@ -79,11 +101,15 @@ impl Sandbox for Vbash {
     fn run(&mut self, request: Request, io: Io<'_>) -> Result<Exit> {
         let Request { job, args, cancel, .. } = request;
         let call = Call { limits: self.setup.policy.limits, cancel, io, programs: self.setup.loader.clone() };
-        let shell = &mut self.shell;
-        let outcome = self.machine.run(call, |process| match job {
-            Job::Script { text, name, is_file, .. } => shell.run(process, Script { text, name, is_file, args }),
-            Job::Program(name) => run_program(process, shell, name, args),
+        let (shell, mut watch) = (&mut self.shell, None);
+        let outcome = self.machine.run(call, |process| {
+            watch = Some(self.setup.network.admit(process));
+            match job {
+                Job::Script { text, name, is_file, .. } => shell.run(process, Script { text, name, is_file, args }),
+                Job::Program(name) => run_program(process, shell, name, args),
+            }
         })?;
+        self.denials = watch.map(|denials| denials()).unwrap_or_default();
         match outcome {
             Outcome::Returned(status) => status.map(Exit::Code).map_err(|error| Error::Internal(error.to_string())),
             Outcome::Ended(exit) => Ok(exit),
@@ -100,6 +126,10 @@ impl Sandbox for Vbash {
 
     fn enforcement(&self) -> &Enforcement {
         &self.setup.enforcement
+    }
+
+    fn denials(&self) -> &[Denial] {
+        &self.denials
     }
 }
 

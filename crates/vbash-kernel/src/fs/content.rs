@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::Result;
 use crate::budget::{self, Tenure};
 
-const CHUNK: u64 = 64 << 10;
+pub(super) const CHUNK: u64 = 64 << 10;
 /// The map's and the allocator's share of a chunk.
 const CHUNK_OVERHEAD: usize = 256;
 
@@ -25,6 +25,11 @@ impl Content {
 
     pub(super) fn charged(&self) -> usize {
         self.charged
+    }
+
+    /// The stored bytes, each piece with its offset.
+    pub(super) fn pieces(&self) -> impl Iterator<Item = (u64, &[u8])> {
+        self.chunks.iter().map(|(index, chunk)| (index * CHUNK, chunk.as_slice()))
     }
 
     /// In units of 512 bytes, counting whole pages.

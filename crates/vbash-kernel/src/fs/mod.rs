@@ -10,6 +10,7 @@ mod namespace;
 mod open;
 mod replacement;
 mod resolve;
+mod saved;
 mod skeleton;
 mod tree;
 
@@ -23,6 +24,7 @@ pub use self::metadata::{DirEntry, Kind, Metadata, Permission};
 pub(crate) use self::mount::Mounts;
 pub use self::open::Open;
 pub use self::replacement::Replacement;
+pub(crate) use self::saved::SavedTree;
 pub(crate) use self::tree::{Ino, Tree};
 use crate::clock::Clock;
 use crate::io::Pipe;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use rpds::{HashTrieMapSync, RedBlackTreeMapSync};
+use serde::{Deserialize, Serialize};
 
 use super::content::Content;
 use super::{Kind, Metadata, Permission};
@@ -56,8 +57,8 @@ pub(super) struct Entry {
     pub(super) is_listed: bool,
 }
 
-/// What a directory shows beside its entries.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+/// What a directory shows beside its entries. Snapshots store the variants by position.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Role {
     #[default]
     Plain,

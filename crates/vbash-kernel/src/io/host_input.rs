@@ -1,99 +1,20 @@
 //! The call's standard input. Nothing is read until a command asks, and no read can delay a timeout.
 
-use std::cell::RefCell;
-use std::collections::VecDeque;
-use std::io::{self, Read};
-
 use sandbox_core::Stdin;
 
-use super::pipe::take_front;
-use super::{File, Pipe, ReadOptions, Stream};
-use crate::worker::wait_for_bell;
-use crate::{Errno, Kind, Lease, Metadata, Result, Worker};
-
-const READ_SIZE: usize = 64 << 10;
+use super::{File, Pipe};
+use crate::Lease;
 
 pub(crate) fn standard_input(stdin: Stdin) -> File {
     match stdin {
         Stdin::Empty => File::null(),
         // The caller allocated these bytes, so they are not charged.
         Stdin::Bytes(bytes) => Pipe::holding(bytes, Lease::default()),
-        Stdin::Reader(reader) => File::new(ReaderInput::new(reader)),
+        Stdin::Reader(reader) => File::from_reader(reader),
         #[cfg(unix)]
         Stdin::Inherit => File::new(inherited::Input::default()),
         #[cfg(not(unix))]
-        Stdin::Inherit => File::new(ReaderInput::new(Box::new(io::stdin()))),
-    }
-}
-
-type Reader = Box<dyn Read + Send>;
-
-/// A reader that may block, so a worker does each read.
-struct ReaderInput {
-    source: RefCell<Source>,
-    unread: RefCell<VecDeque<u8>>,
-}
-
-enum Source {
-    Idle(Reader),
-    Reading(Worker<(Reader, io::Result<Vec<u8>>)>),
-    Ended,
-}
-
-impl ReaderInput {
-    fn new(reader: Reader) -> Self {
-        Self { source: RefCell::new(Source::Idle(reader)), unread: RefCell::default() }
-    }
-
-    /// Starts a read or collects its result, and tells whether there is an answer now.
-    fn advance(&self) -> Result<bool> {
-        if !self.unread.borrow().is_empty() {
-            return Ok(true);
-        }
-        let source = match self.source.replace(Source::Ended) {
-            Source::Idle(reader) => Source::Reading(Worker::start(|| read_once(reader))?),
-            Source::Reading(worker) => match worker.poll() {
-                None => Source::Reading(worker),
-                Some((reader, bytes)) => {
-                    self.unread.replace(bytes.map_err(Errno::from_host)?.into());
-                    if self.unread.borrow().is_empty() { Source::Ended } else { Source::Idle(reader) }
-                }
-            },
-            Source::Ended => Source::Ended,
-        };
-        let has_answer = !matches!(source, Source::Reading(_));
-        self.source.replace(source);
-        Ok(has_answer)
-    }
-}
-
-fn read_once(mut reader: Reader) -> (Reader, io::Result<Vec<u8>>) {
-    let mut bytes = vec![0; READ_SIZE];
-    loop {
-        match reader.read(&mut bytes) {
-            Ok(count) => bytes.truncate(count),
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-            Err(error) => return (reader, Err(error)),
-        }
-        return (reader, Ok(bytes));
-    }
-}
-
-impl Stream for ReaderInput {
-    fn metadata(&self) -> Result<Metadata> {
-        Ok(Metadata::of_stream(Kind::Fifo))
-    }
-
-    fn read(&self, buffer: &mut [u8], options: &ReadOptions) -> Result<usize> {
-        while !self.advance()? {
-            options.may_wait()?;
-            wait_for_bell(options.deadline)?;
-        }
-        Ok(take_front(&mut self.unread.borrow_mut(), buffer, options))
-    }
-
-    fn is_ready(&self) -> bool {
-        !self.unread.borrow().is_empty() || matches!(*self.source.borrow(), Source::Ended)
+        Stdin::Inherit => File::from_reader(Box::new(std::io::stdin())),
     }
 }
 
@@ -101,6 +22,7 @@ impl Stream for ReaderInput {
 /// whoever reads it next finds the rest.
 #[cfg(unix)]
 mod inherited {
+    use std::cell::RefCell;
     use std::io::{IsTerminal, SeekFrom};
     use std::time::Duration;
 
@@ -108,9 +30,10 @@ mod inherited {
     use rustix::fs::{FileType, fstat};
     use rustix::stdio::stdin;
 
-    use super::*;
     use crate::io::host_output::poll_one;
-    use crate::worker::is_abandoned;
+    use crate::io::{ReadOptions, Stream};
+    use crate::worker::{is_abandoned, wait_for_bell};
+    use crate::{Errno, Kind, Metadata, Result, Worker};
 
     /// How long an abandoned watcher thread lingers.
     const WATCH_INTERVAL: Duration = Duration::from_millis(20);

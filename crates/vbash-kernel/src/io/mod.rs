@@ -4,6 +4,7 @@ mod device;
 mod host_input;
 mod host_output;
 mod pipe;
+mod reader;
 
 use std::io::{self, SeekFrom};
 use std::rc::Rc;

@@ -1,0 +1,1 @@
+//! The Linux backends and their subcommands.

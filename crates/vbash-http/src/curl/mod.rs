@@ -1,0 +1,259 @@
+//! `curl`
+
+mod body;
+mod options;
+mod write_out;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use ureq::http::{Method, header};
+use url::Url;
+use vbash_commands::framework::prelude::*;
+
+use self::options::{OPTIONS, Settings};
+use self::write_out::Facts;
+use crate::exchange::{Response, header_lines};
+use crate::failure::Failure;
+use crate::request::{Request, parse_url};
+use crate::transfer::Transfer;
+
+pub(crate) static CURL: Tool<Settings> =
+    Tool::new("curl", "[OPTION]... URL...", "Transfer data over HTTP and HTTPS", OPTIONS, run).failure_status(2).notes(
+        "It reaches only the hosts that the sandbox's policy allows, on every redirect too.
+Header names are shown in their customary case, whatever the server sent. URL globs are not supported.",
+    );
+
+const HTTP_ERROR: u8 = 22;
+const DEFAULT_MAX_REDIRECTS: u32 = 50;
+
+struct Curl<'a> {
+    cx: &'a Context<'a>,
+    settings: Settings,
+    body: Option<Body>,
+    header_dump: Option<Output>,
+}
+
+struct Body {
+    bytes: Arc<Vec<u8>>,
+    method: Method,
+    content_type: Option<String>,
+    _lease: Lease,
+}
+
+fn run(cx: &Context, mut settings: Settings, _: Operands) -> Result<()> {
+    if settings.urls.is_empty() {
+        return Err(Error::usage("no URL specified"));
+    }
+    for given in std::mem::take(&mut settings.headers) {
+        let text = body::text_or_file(cx, &given)?;
+        let lines: Vec<&[u8]> =
+            if given.starts_with(b"@") { text.lines().take(1 << 16).collect() } else { vec![&text] };
+        settings.headers.extend(lines.into_iter().filter(|line| !line.is_empty()).map(<[u8]>::to_vec));
+    }
+    let header_dump = settings.dump_headers.as_deref().map(|file| create(cx, file)).transpose()?;
+    let curl = Curl { cx, body: Body::new(cx, &settings)?, settings, header_dump };
+    (0..curl.settings.urls.len()).try_for_each(|index| curl.fetch(index))
+}
+
+fn create(cx: &Context, file: &[u8]) -> Result<Output> {
+    if file == b"-" {
+        Ok(cx.out.clone())
+    } else {
+        cx.open(file, Open::TRUNCATE).map(Output::new).context(|| quote(file))
+    }
+}
+
+impl Body {
+    fn new(cx: &Context, settings: &Settings) -> Result<Option<Self>> {
+        let (content, method, content_type) = match (&settings.data[..], &settings.form[..], &settings.upload) {
+            ([], [], None) => return Ok(None),
+            (data, [], None) => (body::data(cx, data)?, Method::POST, Some("application/x-www-form-urlencoded".into())),
+            ([], form, None) => body::form(cx, form).map(|(content, kind)| (content, Method::POST, Some(kind)))?,
+            ([], [], Some(file)) => (body::read(cx, file)?, Method::PUT, None),
+            _ => return Err(Error::usage("-d, -F and -T cannot be mixed")),
+        };
+        let (bytes, lease) = content.into_parts();
+        Ok(Some(Self { bytes: Arc::new(bytes), method, content_type, _lease: lease }))
+    }
+}
+
+impl Curl<'_> {
+    /// As with the real curl, the last URL decides the status.
+    fn fetch(&self, index: usize) -> Result<()> {
+        let (started, mut facts) = (Instant::now(), Facts::default());
+        let outcome = self.transfer(index, &mut facts);
+        let is_refusal = matches!(outcome, Err(Failure::Refused(_)));
+        let complaint = match outcome {
+            Ok(()) if facts.status >= 400 && (self.settings.fail || self.settings.fail_with_body) => {
+                Some((HTTP_ERROR, format!("The requested URL returned error: {}", facts.status)))
+            }
+            Ok(()) => None,
+            Err(failure) => Some(explain(failure)?),
+        };
+        if let Some((code, message)) = complaint {
+            facts.exit_code = code;
+            if !self.settings.silent || self.settings.show_error || is_refusal {
+                self.cx.warn(format_args!("({code}) {message}"))?;
+            }
+        }
+        self.cx.set_status(facts.exit_code);
+        facts.elapsed = started.elapsed();
+        match &self.settings.write_out {
+            Some(format) => facts.print(&body::text_or_file(self.cx, format)?, &self.cx.out),
+            None => Ok(()),
+        }
+    }
+
+    fn transfer(&self, index: usize, facts: &mut Facts) -> Result<(), Failure> {
+        let settings = &self.settings;
+        let request = self.request(&settings.urls[index])?;
+        let file = self.output_file(index, &request.url)?;
+        (facts.url, facts.uploaded) = (request.url.to_string(), request.body.as_ref().map_or(0, |body| body.len()));
+        let (response, heads) = self.send_with_retries(&request, facts)?;
+        if settings.fail && facts.status >= 400 {
+            return Ok(());
+        }
+        if settings.create_dirs {
+            self.cx.create_dir_all(path::dir_name(&file), 0o750).context(|| quote(&file))?;
+        }
+        let output = create(self.cx, &file)?;
+        if settings.include_headers || settings.head_only {
+            output.write(&heads).and_then(|()| output.flush())?;
+        }
+        facts.downloaded = response.copy_body(&output, settings.compressed)?;
+        Ok(())
+    }
+
+    fn send_with_retries(&self, request: &Request, facts: &mut Facts) -> Result<(Response, Buffer), Failure> {
+        let mut attempt = 0;
+        loop {
+            let sent = self.send(request.clone(), facts);
+            let is_transient = match &sent {
+                Ok((response, _)) => matches!(response.status(), 408 | 429 | 500 | 502..=504),
+                Err(Failure::CannotConnect(..)) => self.settings.retry_refused,
+                Err(failure) => matches!(failure, Failure::TimedOut | Failure::UnknownHost(_)),
+            };
+            if !is_transient || attempt == self.settings.retries {
+                return sent;
+            }
+            drop(sent);
+            self.cx.sleep(self.settings.retry_delay.unwrap_or(Duration::from_secs(1 << attempt.min(9))))?;
+            attempt += 1;
+        }
+    }
+
+    /// The final response, and the headers of every response on the way.
+    fn send(&self, request: Request, facts: &mut Facts) -> Result<(Response, Buffer), Failure> {
+        let settings = &self.settings;
+        let mut transfer = Transfer {
+            request,
+            max_redirects: settings.follow.then_some(settings.max_redirects.unwrap_or(DEFAULT_MAX_REDIRECTS)),
+            keeps_method: settings.method.is_some(),
+            https_only: settings.https_only,
+            deadline: settings.max_time.map(|time| Instant::now() + time),
+            redirects: 0,
+        };
+        let mut heads = Buffer::new();
+        let response = transfer.run(self.cx, |request, response| {
+            (facts.status, facts.headers) = (response.status(), response.head.headers.clone());
+            heads.extend_from_slice(&self.show_exchange(request, response)?)
+        });
+        (facts.url, facts.redirects) = (transfer.request.url.to_string(), transfer.redirects);
+        let response = response?;
+        facts.redirect_url =
+            transfer.redirect_target(&response).and_then(Result::ok).map(String::from).unwrap_or_default();
+        Ok((response, heads))
+    }
+
+    /// Serves `-v` and `-D`, and gives the response's headers as `-i` shows them.
+    fn show_exchange(&self, request: &Request, response: &Response) -> Result<Vec<u8>> {
+        let block = |prefix: &str, lines: &mut dyn Iterator<Item = Vec<u8>>| -> Vec<u8> {
+            lines.chain([Vec::new()]).flat_map(|line| [prefix.as_bytes(), &line, b"\r\n"].concat()).collect()
+        };
+        if self.settings.verbose {
+            let start =
+                format!("{} {} HTTP/1.1", request.method, &request.url[url::Position::BeforePath..]).into_bytes();
+            self.cx.write_stderr(&block("> ", &mut std::iter::once(start).chain(header_lines(&request.headers))))?;
+            self.cx.write_stderr(&block("< ", &mut response.head_lines()))?;
+        }
+        let head = block("", &mut response.head_lines());
+        self.header_dump.iter().try_for_each(|dump| dump.write(&head).and_then(|()| dump.flush()))?;
+        Ok(head)
+    }
+
+    fn request(&self, text: &[u8]) -> Result<Request, Failure> {
+        let settings = &self.settings;
+        let mut request = Request::new(parse_url(text)?, "curl/7.88.1")?;
+        let after_address = if request.url.host_str().is_some_and(|host| host.starts_with('[')) {
+            text.find_byte(b']').map_or(0, |at| at + 1)
+        } else {
+            0
+        };
+        if !settings.globs_are_text && text[after_address..].replace("[]", "").find_byteset("{}[]").is_some() {
+            return Err(Failure::BadUrl("globs are not supported; -g takes brackets as text".into()));
+        }
+        if let Some(body) = &self.body {
+            self.attach(body, &mut request)?;
+        }
+        if settings.compressed {
+            request.set_header(header::ACCEPT_ENCODING, b"gzip")?;
+        }
+        request
+            .apply_header_lines(&settings.implied_headers)
+            .and_then(|()| request.apply_header_lines(&settings.headers))
+            .map_err(|error| error.with_status(2))?;
+        request.method =
+            settings.method.clone().or(settings.head_only.then_some(Method::HEAD)).unwrap_or(request.method);
+        Ok(Request { is_insecure: settings.insecure, connect_timeout: settings.connect_timeout, ..request })
+    }
+
+    fn attach(&self, body: &Body, request: &mut Request) -> Result<(), Failure> {
+        if self.settings.data_in_query {
+            let separator = if request.url.query().is_some() { b"&" } else { b"?" };
+            request.url = parse_url(&[request.url.as_str().as_bytes(), separator, &body.bytes].concat())?;
+            return Ok(());
+        }
+        if let Some(file) =
+            self.settings.upload.as_deref().filter(|&file| file != b"-" && request.url.path().ends_with('/'))
+            && let Ok(mut segments) = request.url.path_segments_mut()
+        {
+            segments.pop_if_empty().push(&path::base_name(file).to_str_lossy());
+        }
+        (request.method, request.body) = (body.method.clone(), Some(body.bytes.clone()));
+        Ok(body.content_type.iter().try_for_each(|kind| request.set_header(header::CONTENT_TYPE, kind.as_bytes()))?)
+    }
+
+    fn output_file(&self, index: usize, url: &Url) -> Result<Vec<u8>> {
+        let name = match self.settings.outputs.get(index) {
+            Some(Some(name)) if name != b"-" => name.as_slice(),
+            Some(None) => url
+                .path()
+                .rsplit('/')
+                .next()
+                .filter(|name| !name.is_empty())
+                .ok_or_else(|| Error::new("the URL has no file name"))?
+                .as_bytes(),
+            _ => return Ok(b"-".into()),
+        };
+        Ok(path::join(&self.settings.output_dir, name))
+    }
+}
+
+/// curl's status and words. A stop, or a mistake in the arguments, ends the command instead.
+fn explain(failure: Failure) -> Result<(u8, String)> {
+    Ok(match failure {
+        Failure::UnsupportedScheme(scheme) => (1, format!("Protocol \"{scheme}\" not supported")),
+        Failure::BadUrl(cause) => (3, format!("URL rejected: {cause}")),
+        Failure::UnknownHost(host) => (6, format!("Could not resolve host: {host}")),
+        Failure::Refused(reason) => (7, reason),
+        Failure::CannotConnect(host, port) => (7, format!("Failed to connect to {host} port {port}")),
+        Failure::Local(Error::Stopped) => return Err(Error::Stopped),
+        Failure::Local(Error::Failure(mistake)) if mistake.status.is_some() => return Err(Error::Failure(mistake)),
+        Failure::Local(error) => (23, format!("Failure writing output to destination: {error}")),
+        Failure::TimedOut => (28, "Operation timed out".into()),
+        Failure::TooManyRedirects(max) => (47, format!("Maximum ({max}) redirects followed")),
+        Failure::Broken(cause) => (56, format!("Failure when receiving data from the peer: {cause}")),
+        Failure::Tls(cause) => (if cause.contains("certificate") { 60 } else { 35 }, format!("TLS: {cause}")),
+    })
+}

@@ -1,0 +1,216 @@
+//! One request and its response, over ureq, on a worker thread.
+
+use std::io::{self, Read};
+use std::sync::Arc;
+use std::time::Instant;
+
+use sandbox_core::Grant;
+use ureq::config::Config;
+use ureq::http::{self, Method, Uri, header};
+use ureq::tls::TlsConfig;
+use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
+use ureq::unversioned::transport::{Connector, NextTimeout, RustlsConnector, TcpConnector};
+use ureq::{Agent, Body};
+use vbash_commands::framework::Output;
+use vbash_kernel::{Errno, Error, File, Lease, Process, Worker};
+
+use crate::access::{Gate, Permit, endpoint};
+use crate::failure::Failure;
+use crate::request::Request;
+
+/// ureq's and TLS's buffers, the response's headers, and ours.
+const CONNECTION_BYTES: usize = 640 << 10;
+const COPY_SIZE: usize = 64 << 10;
+
+/// A response whose body is still on the wire.
+pub(crate) struct Response {
+    pub(crate) head: http::response::Parts,
+    body: Body,
+    connection: Connection,
+}
+
+/// Closes its socket when dropped, which frees a worker that is waiting for the server.
+struct Connection {
+    agent: Agent,
+    _lease: Lease,
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        self.agent.clone().shutdown();
+    }
+}
+
+/// Sends `request` if the policy permits it. It does not follow redirects.
+pub(crate) fn send(process: &Process, request: &Request, deadline: Option<Instant>) -> Result<Response, Failure> {
+    let gate = process.shared::<Gate>();
+    let permit = gate.permit(&request.url)?;
+    let connection =
+        Connection { _lease: Lease::new(CONNECTION_BYTES)?, agent: agent(request, permit.grant, deadline) };
+    let (wire, body, agent) = (with_secrets(request, permit)?, request.body.clone(), connection.agent.clone());
+    let worker = Worker::start(move || match body {
+        Some(body) => agent.run(wire.map(|()| &body[..])),
+        None => agent.run(wire),
+    })?;
+    let (host, port) = endpoint(&request.url);
+    let (head, body) = worker
+        .join()?
+        .map_err(|error| match error {
+            ureq::Error::Other(error) if error.is::<PrivateAddress>() => {
+                gate.deny(&request.url, format!("{host} {error}"))
+            }
+            ureq::Error::Timeout(_) => Failure::TimedOut,
+            ureq::Error::HostNotFound => Failure::UnknownHost(host.into()),
+            ureq::Error::ConnectionFailed => Failure::CannotConnect(host.into(), port),
+            ureq::Error::Rustls(error) => Failure::Tls(error.to_string()),
+            ureq::Error::Io(error) if error.get_ref().is_some_and(|cause| cause.is::<rustls::Error>()) => {
+                Failure::Tls(error.to_string())
+            }
+            ureq::Error::Io(error) if is_connect_failure(&error) => Failure::CannotConnect(host.into(), port),
+            other => Failure::Broken(other.to_string()),
+        })?
+        .into_parts();
+    Ok(Response { head, body, connection })
+}
+
+fn is_connect_failure(error: &io::Error) -> bool {
+    use io::ErrorKind::{AddrNotAvailable, ConnectionRefused, HostUnreachable, NetworkUnreachable};
+    matches!(error.kind(), ConnectionRefused | HostUnreachable | NetworkUnreachable | AddrNotAvailable)
+}
+
+fn with_secrets(request: &Request, permit: Permit) -> Result<http::Request<()>, Failure> {
+    // Each of these could bring the secret back to the script, or to a server of its choosing.
+    let is_leaky = request.is_insecure
+        || request.method.as_str().eq_ignore_ascii_case(Method::TRACE.as_str())
+        || request.headers.contains_key(header::HOST);
+    if is_leaky && !permit.secrets.is_empty() {
+        return Err(Failure::Refused(
+            "TRACE, a Host header and unchecked certificates are not allowed for this host".into(),
+        ));
+    }
+    let mut wire = http::Request::new(());
+    *wire.uri_mut() =
+        request.url.as_str().parse().map_err(|error: http::uri::InvalidUri| Failure::BadUrl(error.to_string()))?;
+    *wire.method_mut() = request.method.clone();
+    *wire.headers_mut() = request.headers.clone();
+    // The body's framing is ours, so that a body cannot pose as a second request.
+    for name in [header::CONTENT_LENGTH, header::TRANSFER_ENCODING] {
+        wire.headers_mut().remove(name);
+    }
+    for secret in permit.secrets {
+        wire.headers_mut().try_insert(secret.name, secret.value).map_err(Error::new)?;
+    }
+    Ok(wire)
+}
+
+fn agent(request: &Request, grant: Grant, deadline: Option<Instant>) -> Agent {
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is small and cross-builds easily")]
+    let tls = TlsConfig::builder()
+        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
+        .disable_verification(request.is_insecure);
+    let config = Config::builder()
+        // The host's proxy variables are not the sandbox's.
+        .proxy(None)
+        .max_redirects(0)
+        .http_status_as_error(false)
+        .allow_non_standard_methods(true)
+        .user_agent("")
+        .accept("")
+        .accept_encoding("")
+        .tls_config(tls.build())
+        .timeout_connect(request.connect_timeout)
+        .timeout_per_read(request.idle_timeout)
+        .timeout_global(deadline.map(|deadline| deadline.saturating_duration_since(Instant::now())));
+    Agent::with_parts(config.build(), TcpConnector::default().chain(RustlsConnector::default()), CheckedResolver(grant))
+}
+
+/// Checks the very addresses that are connected to, so that a second lookup cannot give others.
+#[derive(Debug)]
+struct CheckedResolver(Grant);
+
+#[derive(Debug)]
+struct PrivateAddress;
+
+impl std::fmt::Display for PrivateAddress {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("has a private address, which a wildcard does not allow")
+    }
+}
+
+impl std::error::Error for PrivateAddress {}
+
+impl Resolver for CheckedResolver {
+    fn resolve(&self, uri: &Uri, config: &Config, timeout: NextTimeout) -> Result<ResolvedSocketAddrs, ureq::Error> {
+        let addresses = DefaultResolver::default().resolve(uri, config, timeout).map_err(|error| match error {
+            ureq::Error::Io(_) => ureq::Error::HostNotFound,
+            other => other,
+        })?;
+        if addresses.iter().all(|address| self.0.covers(address.ip())) {
+            Ok(addresses)
+        } else {
+            Err(ureq::Error::Other(Box::new(PrivateAddress)))
+        }
+    }
+}
+
+impl Response {
+    pub(crate) fn status(&self) -> u16 {
+        self.head.status.as_u16()
+    }
+
+    pub(crate) fn header(&self, name: impl header::AsHeaderName) -> Option<&[u8]> {
+        self.head.headers.get(name).map(|value| value.as_bytes())
+    }
+
+    /// The status line and the headers, each without its line ending.
+    pub(crate) fn head_lines(&self) -> impl Iterator<Item = Vec<u8>> {
+        let status = format!("{:?} {}", self.head.version, self.head.status).into_bytes();
+        std::iter::once(status).chain(header_lines(&self.head.headers))
+    }
+
+    /// Streams the body, and gives its size. With `decompress`, a gzipped one is unpacked.
+    pub(crate) fn copy_body(self, output: &Output, decompress: bool) -> Result<u64, Failure> {
+        let is_gzipped = self.header(header::CONTENT_ENCODING).is_some_and(|name| name.eq_ignore_ascii_case(b"gzip"));
+        let Self { body, connection: _open, .. } = self;
+        let mut reader: Box<dyn Read + Send> = Box::new(body.into_reader());
+        if decompress && is_gzipped {
+            reader = Box::new(flate2::read::MultiGzDecoder::new(reader));
+        }
+        let (body, mut buffer, mut size) = (File::from_reader(Box::new(TimeoutAsErrno(reader))), vec![0; COPY_SIZE], 0);
+        loop {
+            match body.read(&mut buffer) {
+                Ok(0) => return Ok(size),
+                Ok(count) => {
+                    output.write(&buffer[..count]).and_then(|()| output.flush())?;
+                    size += count as u64;
+                }
+                Err(Error::Stopped) => return Err(Error::Stopped.into()),
+                Err(Error::Os(Errno::TimedOut)) => return Err(Failure::TimedOut),
+                Err(error) => return Err(Failure::Broken(error.to_string())),
+            }
+        }
+    }
+}
+
+/// Lets a timeout be told from other failures after it has crossed the kernel.
+struct TimeoutAsErrno(Box<dyn Read + Send>);
+
+impl Read for TimeoutAsErrno {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).map_err(|error| match ureq::Error::from(error) {
+            ureq::Error::Timeout(_) => Error::Os(Errno::TimedOut).into(),
+            other => other.into_io(),
+        })
+    }
+}
+
+/// `Name: value`. ureq lowers the names' case, so each word gets its customary capital back.
+pub(crate) fn header_lines(headers: &http::HeaderMap) -> impl Iterator<Item = Vec<u8>> {
+    headers.iter().map(|(name, value)| {
+        let mut line = name.as_str().as_bytes().to_vec();
+        for word in line.split_mut(|&byte| byte == b'-') {
+            word.iter_mut().take(1).for_each(u8::make_ascii_uppercase);
+        }
+        [&line, &b": "[..], value.as_bytes()].concat()
+    })
+}

@@ -1,0 +1,28 @@
+//! `curl` and `wget` for the virtual sandbox: the only code in it that can reach the network.
+//!
+//! This crate is a part of `vbash`, and its interface is not stable.
+
+mod access;
+mod curl;
+mod exchange;
+mod failure;
+mod request;
+mod transfer;
+mod wget;
+
+pub use access::{Access, Gate, SecretHeader};
+use vbash_commands::framework::Command;
+
+/// Its commands.
+pub const COMMANDS: &[&dyn Command] = &[&curl::CURL, &wget::WGET];
+
+// These two let an option's effect fit on its row.
+fn push<T>(list: &mut Vec<T>, item: T) -> vbash_kernel::Result<()> {
+    list.push(item);
+    Ok(())
+}
+
+fn set<T>(slot: &mut Option<T>, value: T) -> vbash_kernel::Result<()> {
+    *slot = Some(value);
+    Ok(())
+}
