@@ -132,7 +132,7 @@ pub(crate) enum Tenure {
 }
 
 #[inline]
-pub(crate) fn charge(bytes: usize, tenure: Tenure) -> Result<()> {
+pub(crate) fn charge_for(bytes: usize, tenure: Tenure) -> Result<()> {
     METER.with(|meter| {
         let limit = meter.limit.get();
         let reserve = match tenure {
@@ -150,8 +150,16 @@ pub(crate) fn charge(bytes: usize, tenure: Tenure) -> Result<()> {
     })
 }
 
+/// Charges shell state, which is `Send` and so cannot hold a [`Lease`]. It fails a little before a lease would,
+/// which leaves the next call room to start. Pair it with [`release`].
 #[inline]
-pub(crate) fn release(bytes: usize) {
+pub fn charge(bytes: usize) -> Result<()> {
+    charge_for(bytes, Tenure::ShellState)
+}
+
+/// Gives back what was charged.
+#[inline]
+pub fn release(bytes: usize) {
     METER.with(|meter| meter.used.set(meter.used.get().saturating_sub(bytes)));
 }
 
@@ -175,16 +183,7 @@ impl Lease {
     /// Charges `bytes` more.
     #[inline]
     pub fn grow(&mut self, bytes: usize) -> Result<()> {
-        charge(bytes, Tenure::Call)?;
-        self.bytes += bytes;
-        Ok(())
-    }
-
-    /// Charges `bytes` more for state that outlasts the call. It fails a little earlier than
-    /// [`grow`](Self::grow), which leaves the next call room to start.
-    #[inline]
-    pub fn grow_lasting(&mut self, bytes: usize) -> Result<()> {
-        charge(bytes, Tenure::ShellState)?;
+        charge_for(bytes, Tenure::Call)?;
         self.bytes += bytes;
         Ok(())
     }

@@ -73,7 +73,7 @@ impl Content {
         let data = &data[..data.len().min(CHUNK as usize - start)];
         let end = start + data.len();
         let growth = self.chunks.get(&index).map_or(end + CHUNK_OVERHEAD, |chunk| end.saturating_sub(chunk.len()));
-        budget::charge(growth, Tenure::File)?;
+        budget::charge_for(growth, Tenure::File)?;
         self.charged += growth;
 
         let chunk = Arc::make_mut(self.chunks.entry(index).or_default());

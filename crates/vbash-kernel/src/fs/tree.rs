@@ -178,7 +178,7 @@ impl Tree {
 
     /// Adds a new inode under `name`, which `dir` must not have.
     pub(super) fn create(&mut self, dir: Ino, name: &[u8], inode: Inode) -> Result<Ino> {
-        budget::charge(inode.charge() + ENTRY_BYTES + name.len(), Tenure::File)?;
+        budget::charge_for(inode.charge() + ENTRY_BYTES + name.len(), Tenure::File)?;
         let now = inode.created;
         let ino = self.allocate(inode);
         self.attach(dir, name, Entry { ino, is_listed: true }, now)?;
@@ -187,7 +187,7 @@ impl Tree {
 
     /// Gives an inode one more name, which `dir` must not have.
     pub(super) fn link(&mut self, dir: Ino, name: &[u8], ino: Ino, now: Timestamp) -> Result<()> {
-        budget::charge(ENTRY_BYTES + name.len(), Tenure::File)?;
+        budget::charge_for(ENTRY_BYTES + name.len(), Tenure::File)?;
         self.attach(dir, name, Entry { ino, is_listed: true }, now)
     }
 
@@ -200,7 +200,7 @@ impl Tree {
 
     /// Moves a name, and gives the inode that it replaced. Nothing changes unless it all does.
     pub(super) fn rename(&mut self, from: (Ino, &[u8]), to: (Ino, &[u8]), now: Timestamp) -> Result<Option<Ino>> {
-        budget::charge(to.1.len().saturating_sub(from.1.len()), Tenure::File)?;
+        budget::charge_for(to.1.len().saturating_sub(from.1.len()), Tenure::File)?;
         budget::release(from.1.len().saturating_sub(to.1.len()));
         let ino = self.detach(from.0, from.1, now)?;
         let replaced = self.unlink(to.0, to.1, now).ok();
