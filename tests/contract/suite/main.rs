@@ -1,0 +1,63 @@
+//! What every backend promises. Each check is written once, against `dyn Sandbox`, and runs on every backend.
+
+mod files;
+mod isolation;
+mod limits;
+mod running;
+mod state;
+
+use sandbox_core::{Exit, Policy, Result, Sandbox};
+
+#[derive(Clone, Copy)]
+struct Backend(fn(Policy) -> Result<Box<dyn Sandbox>>);
+
+impl Backend {
+    fn open(self) -> Box<dyn Sandbox> {
+        self.with(Policy::new())
+    }
+
+    fn with(self, policy: Policy) -> Box<dyn Sandbox> {
+        self.0(policy).unwrap()
+    }
+}
+
+const VIRTUAL: Backend = Backend(|policy| {
+    Ok(Box::new(vbash::Vbash::builder().allow_mounts_under(std::env::temp_dir()).policy(policy).build()?))
+});
+#[cfg(target_os = "linux")]
+const BWRAP: Backend = Backend(|policy| Ok(Box::new(bwrap::Bwrap::new(policy)?)));
+#[cfg(target_os = "linux")]
+const LANDLOCK: Backend = Backend(|policy| Ok(Box::new(landlock_run::Landlock::new(policy)?)));
+
+/// Makes a test of each function, for each backend.
+macro_rules! contract {
+    ($(fn $name:ident($backend:ident) $body:block)*) => {
+        $(fn $name($backend: crate::Backend) $body)*
+        crate::contract!(@on virtual_shell VIRTUAL $($name)*);
+        #[cfg(target_os = "linux")]
+        crate::contract!(@on bwrap BWRAP $($name)*);
+        #[cfg(target_os = "linux")]
+        crate::contract!(@on landlock LANDLOCK $($name)*);
+    };
+    (@on $module:ident $backend:ident $($name:ident)*) => {
+        mod $module {
+            $(#[test] fn $name() { super::$name(crate::$backend) })*
+        }
+    };
+}
+use contract;
+
+/// What a script that succeeds prints.
+#[track_caller]
+fn printed(sandbox: &mut dyn Sandbox, script: &str) -> String {
+    let output = sandbox.exec(script).unwrap();
+    assert_eq!(output.exit, Exit::Code(0), "{script}: {}", output.stderr_text());
+    output.stdout_text().into_owned()
+}
+
+#[track_caller]
+fn succeeds(sandbox: &mut dyn Sandbox, script: &str) -> bool {
+    let exit = sandbox.exec(script).unwrap().exit;
+    assert!(matches!(exit, Exit::Code(0..127)), "{script}: {exit}");
+    exit.success()
+}
