@@ -4,7 +4,7 @@ use std::path::Path;
 
 use sandbox_core::{Enforcement, Error, Network, Policy, Result};
 use sandbox_process::environment::{self, Variables};
-use sandbox_process::net::{Gateway, PROXY_PORT, proxy_variables};
+use sandbox_process::net::{Gateway, proxy_variables};
 use sandbox_process::{
     Command, Engine, Launched, Launcher, Layout, Node, Options, Protection, Scratch, Watched, common_gaps,
 };
@@ -105,7 +105,7 @@ fn variables(policy: &Policy, profile: &Profile) -> Variables {
     let (mut variables, explicit) = environment::from_policy(&policy.env);
     variables.retain(|name, _| !profile.0.variables.contains_key(name));
     if matches!(policy.network, Network::Hosts(_)) {
-        variables.extend(proxy_variables(&policy.network, PROXY_PORT));
+        variables.extend(proxy_variables(&policy.network));
     }
     variables.extend(explicit);
     variables

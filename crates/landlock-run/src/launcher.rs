@@ -6,7 +6,7 @@ use std::path::Path;
 use landlock::ABI;
 use sandbox_core::{Enforcement, Error, Gap, Network, Policy, Result};
 use sandbox_process::environment::Variables;
-use sandbox_process::net::{Gateway, PROXY_PORT, proxy_variables};
+use sandbox_process::net::{Gateway, proxy_variables};
 use sandbox_process::process::{Child, Executable, Start};
 use sandbox_process::{Command, Launched, Launcher, Layout, Options, Protection, Warn, Watched};
 
@@ -91,8 +91,8 @@ impl Runner {
         Ok((layout, if self.tier == Tier::Full { watched } else { Vec::new() }))
     }
 
-    fn start(&self, mut command: Command, layout: &Layout, proxy_port: u16) -> Result<Child> {
-        let mut environment = self.environment(proxy_port);
+    fn start(&self, mut command: Command, layout: &Layout, proxy: Variables) -> Result<Child> {
+        let mut environment = self.view.environment(proxy);
         environment.append(&mut command.environment);
         let plan = confine::Plan { layout, view: &self.view, tier: self.tier, abi: self.abi, reach: self.reach };
         let confinement = Confinement::new(&plan, &mut command.descriptors)?;
@@ -104,13 +104,12 @@ impl Runner {
         })
     }
 
-    fn environment(&self, proxy_port: u16) -> Variables {
-        let proxy = (self.reach == Reach::Proxy).then(|| proxy_variables(&self.policy.network, proxy_port));
-        self.view.environment(proxy.unwrap_or_default())
+    fn proxy_variables(&self) -> Variables {
+        if self.reach == Reach::Proxy { proxy_variables(&self.policy.network) } else { Variables::new() }
     }
 
     fn launch_full(&self, command: Command, layout: &Layout) -> Result<(Child, Option<Gateway>)> {
-        let child = self.start(command, layout, PROXY_PORT)?;
+        let child = self.start(command, layout, self.proxy_variables())?;
         let mut gateway =
             (self.reach == Reach::Proxy).then(|| Gateway::inside(child.pid(), &self.policy.network)).transpose()?;
         if let Some(gateway) = &mut gateway {
@@ -123,8 +122,11 @@ impl Runner {
         // What needs protecting may have appeared since the sandbox was built.
         Enforcement::new("landlock", Vec::new(), fallback::gaps(&layout, self.abi), &self.policy)?;
         let proxy = (self.reach == Reach::Proxy).then(|| Gateway::on_host(&self.policy.network)).transpose()?;
-        let (gateway, proxy_port) = proxy.unzip();
-        let child = self.start(command, &layout, proxy_port.unwrap_or(PROXY_PORT))?;
+        let (gateway, proxy_port, variables) = match proxy {
+            Some((gateway, port, variables)) => (Some(gateway), Some(port), variables),
+            None => (None, None, Variables::new()),
+        };
+        let child = self.start(command, &layout, variables)?;
         if self.policy.network != Network::Any {
             let denials = gateway.as_ref().map(Gateway::denials).unwrap_or_default();
             fallback::supervise(
@@ -155,7 +157,7 @@ impl Launcher for Runner {
     }
 
     fn view(&self) -> Result<(Layout, Variables)> {
-        Ok((self.layout()?.0, self.environment(PROXY_PORT)))
+        Ok((self.layout()?.0, self.view.environment(self.proxy_variables())))
     }
 
     fn file_rules(&self) -> Result<Option<OwnedFd>> {

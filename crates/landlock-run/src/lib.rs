@@ -9,7 +9,7 @@
 //!
 //! let mut sandbox = Landlock::new(Policy::new())?;
 //! assert_eq!(sandbox.exec("echo hello > note; cat note")?.stdout_text(), "hello\n");
-//! assert!(!sandbox.exec("touch /usr/planted")?.exit.success());
+//! assert!(!sandbox.exec("test -w /usr")?.exit.success());
 //! # Ok::<(), sandbox_core::Error>(())
 //! ```
 #![cfg(target_os = "linux")]

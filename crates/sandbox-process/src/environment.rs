@@ -21,13 +21,17 @@ const SECRET_FRAGMENTS: &[&str] =
 const SECRET_ENDINGS: &[&str] = &["AUTH", "AUTHORIZATION", "AUTHIDENT", "COOKIE", "TOKEN", "TOKENS"];
 
 /// ...or one of these words.
-const SECRET_WORDS: &[&str] = &["BEARER", "CREDS", "DSN", "JWT", "KEY", "KEYS", "OTP", "PASS", "PAT", "PSK", "SALT"];
+const SECRET_WORDS: &[&str] =
+    &["BEARER", "CREDS", "DSN", "JWT", "KEY", "KEYS", "OTP", "PASS", "PAT", "PSK", "SALT", "SOCK"];
 
 /// Ways to the user's agents and session, and secrets with plain names.
 const SECRET_NAMES: &[&str] = &[
     "BW_SESSION",
     "DBUS_SESSION_BUS_ADDRESS",
     "DOCKER_HOST",
+    // Git's settings often carry a header with a token, and git refuses a partial set of them.
+    "GIT_CONFIG_COUNT",
+    "GIT_CONFIG_PARAMETERS",
     "GPG_AGENT_INFO",
     "KRB5CCNAME",
     "KUBECONFIG",
@@ -61,7 +65,7 @@ pub fn is_secret_name(name: &str) -> bool {
     SECRET_NAMES.contains(&name.as_str())
         || SECRET_FRAGMENTS.iter().any(|fragment| name.contains(fragment))
         || name.split(|letter: char| !letter.is_ascii_alphabetic()).any(is_secret_word)
-        || name.starts_with("OP_SESSION_")
+        || ["GIT_CONFIG_VALUE_", "OP_SESSION_"].iter().any(|prefix| name.starts_with(prefix))
         || name.ends_with("_PWD") && !name.starts_with("OLD")
 }
 
@@ -81,7 +85,11 @@ pub fn without_url_credentials(text: &str) -> String {
 
 fn is_secret(name: &str, value: &str) -> bool {
     let is_token = value.len() >= SHORTEST_TOKEN && TOKEN_PREFIXES.iter().any(|prefix| value.starts_with(prefix));
-    is_secret_name(name) || is_token || value.contains("PRIVATE KEY-----") || without_url_credentials(value) != value
+    let is_public_key = name == "COREPACK_INTEGRITY_KEYS";
+    is_secret_name(name) && !is_public_key
+        || is_token
+        || value.contains("PRIVATE KEY-----")
+        || without_url_credentials(value) != value
 }
 
 /// The host's variables, except for those that look secret.
@@ -89,6 +97,12 @@ pub fn ordinary_host_variables() -> Variables {
     let ordinary =
         std::env::vars_os().filter(|(name, value)| !is_secret(&name.to_string_lossy(), &value.to_string_lossy()));
     ordinary.map(|(name, value)| (name.into_vec(), value.into_vec())).collect()
+}
+
+/// What every sandbox sets, unless the host or the policy does.
+pub fn defaults() -> Variables {
+    // Root has no capabilities in there, so an archive's owners cannot be restored.
+    nix::unistd::geteuid().is_root().then(|| variable("TAR_OPTIONS", "--no-same-owner")).into_iter().collect()
 }
 
 /// What a policy adds below a backend's own variables, and what it adds above them.

@@ -85,7 +85,7 @@ impl<L: Launcher> Engine<L> {
         let rules = self.launcher.file_rules()?;
         let confined = || restrict_thread(rules).and_then(|()| action(&root, &path));
         let outcome = thread::scope(|scope| thread::Builder::new().spawn_scoped(scope, confined).map(|it| it.join()));
-        launched.watched.iter().try_for_each(crate::Watched::remove_if_planted)?;
+        launched.watched.iter().try_for_each(crate::Watched::repair)?;
         outcome
             .context("starting a thread")?
             .map_err(|_| Error::Internal("a file operation failed".into()))?

@@ -6,7 +6,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use sandbox_process::environment::{MARKER, Variables, ordinary_host_variables, path_variable, variable};
+use sandbox_process::environment::{self, MARKER, Variables, ordinary_host_variables, path_variable, variable};
 use sandbox_process::seccomp::Filter;
 use sandbox_process::{Layout, Node, Reason};
 
@@ -101,7 +101,8 @@ impl Builder {
     }
 
     fn variables(&self, places: &Places, path: &[PathBuf], shell: &Path) -> Result<Variables, Error> {
-        let mut variables = Variables::from([variable("LANG", "C.UTF-8"), variable("SHELL", shell)]);
+        let mut variables = environment::defaults();
+        variables.extend([variable("LANG", "C.UTF-8"), variable("SHELL", shell)]);
         if self.preset == Preset::PublicBot {
             variables.extend([variable("USER", presets::USER), variable("LOGNAME", presets::USER)]);
         }

@@ -37,7 +37,9 @@ const SYSTEM: &[&str] = &[
 const HOST_LOCATIONS: &[&str] = &[
     "BUN_INSTALL_CACHE_DIR",
     "CARGO_HOME",
+    "CARGO_TARGET_DIR",
     "COMPOSER_HOME",
+    "GOBIN",
     "GOCACHE",
     "GOMODCACHE",
     "GOPATH",
@@ -92,6 +94,9 @@ impl View {
         layout.set(&start_folder, node, reason);
         layout.mount_all(&policy.mounts)?;
         hide_home(&mut layout, tier);
+        if tier == Tier::Fallback {
+            settings::show_cargo_configs_above(&start_folder, &mut layout);
+        }
 
         let (mut variables, explicit) = host_variables(policy);
         variables.extend(toolchain_variables);
@@ -138,8 +143,8 @@ fn private_home(policy: &Policy, scratch: &Scratch) -> Result<PathBuf> {
 
 fn host_variables(policy: &Policy) -> (Variables, Variables) {
     let (passed, explicit) = environment::from_policy(&policy.env);
-    let mut variables = environment::ordinary_host_variables();
-    variables.extend(passed);
+    let mut variables = environment::defaults();
+    variables.extend(environment::ordinary_host_variables().into_iter().chain(passed));
     let workspace = policy.workspace.as_ref().map(|workspace| workspace.path.to_string_lossy().into_owned());
     variables.retain(|name, value| {
         let name = String::from_utf8_lossy(name).to_ascii_uppercase();

@@ -7,7 +7,7 @@ use cap_std::ambient_authority;
 use cap_std::fs::Dir;
 use sandbox_core::Result;
 use sandbox_process::environment::{is_secret_name, without_url_credentials};
-use sandbox_process::{Context, home};
+use sandbox_process::{Context, Layout, Node, Reason, home};
 
 /// Which lines of a file are worth copying.
 #[derive(Clone, Copy)]
@@ -76,39 +76,57 @@ pub(super) fn copy_into(private_home: &Path) -> Result<()> {
     Ok(())
 }
 
+/// The certificate files that the user's settings name.
+pub(super) fn certificates() -> Vec<PathBuf> {
+    let files = [".npmrc", ".config/pip/pip.conf", ".cargo/config.toml"].into_iter().filter_map(host_file);
+    let text: String = files.filter_map(|file| fs::read_to_string(file).ok()).map(|text| text + "\n").collect();
+    let settings = text.lines().filter_map(|line| line.split_once('='));
+    let named = settings.filter(|(key, _)| ["cafile", "cainfo", "cert"].contains(&key.trim()));
+    named.map(|(_, path)| path.trim().trim_matches(['"', '\'']).into()).collect()
+}
+
+/// Without mounts, cargo sees that a folder above the project has a config, and stops if it cannot read it.
+pub(super) fn show_cargo_configs_above(project: &Path, layout: &mut Layout) {
+    let names = [".cargo/config", ".cargo/config.toml"];
+    let configs = project.ancestors().skip(1).flat_map(|folder| names.map(|name| folder.join(name)));
+    let is_free_of_secrets =
+        |text: String| without_url_credentials(&text) == text && !text.lines().flat_map(keys).any(is_secret_name);
+    for config in configs.filter(|config| config.is_file()).filter_map(|config| config.canonicalize().ok()) {
+        if layout.host_path(&config).is_none() && fs::read_to_string(&config).is_ok_and(is_free_of_secrets) {
+            layout.set(&config, Node::read_only(&config), Reason::Toolchain);
+        }
+    }
+}
+
 fn without_secrets(text: &str, keep: Keep) -> String {
     let is_wanted = |line: &&str| {
         let start = line.trim_start().to_ascii_lowercase();
         match keep {
             // A comment is often an old token.
-            Keep::All => !start.starts_with(['#', ';']) && !names_secret_or_proxy(line),
+            Keep::All => {
+                !start.starts_with(['#', ';']) && !keys(&start).any(|key| is_secret_name(key) || leads_outside(key))
+            }
             Keep::Only(keys) => keys.iter().any(|key| start.starts_with(key)),
         }
     };
-    text.trim_start_matches('\u{feff}')
-        .lines()
-        .filter(is_wanted)
-        .map(|line| without_url_credentials(line) + "\n")
-        .collect()
+    let lines = text.trim_start_matches('\u{feff}').lines();
+    lines.filter(is_wanted).map(|line| without_url_credentials(line) + "\n").collect()
 }
 
-/// A proxy of the user's is out of reach, and a setting for it would keep a tool from using the sandbox's.
-fn names_secret_or_proxy(line: &str) -> bool {
-    // Settings look like `key = value`, `key: value` or `key value`, and an inline table holds several.
-    let is_key_letter = |letter: char| letter.is_ascii_alphanumeric() || "_-".contains(letter);
-    let before_equals = line
-        .split('=')
-        .rev()
-        .skip(1)
-        .filter_map(|part| part.trim_end_matches([' ', '\t', '"']).rsplit(|letter| !is_key_letter(letter)).next());
-    let first_word = line.split_whitespace().next().filter(|word| !word.contains('=') && !word.starts_with('['));
-    let leading = first_word
-        .filter(|word| !word.contains("://"))
-        .and_then(|word| word.split(|letter| !is_key_letter(letter)).rfind(|part| !part.is_empty()));
-    before_equals.chain(leading).any(|key| {
-        let key = key.to_ascii_lowercase();
-        is_secret_name(&key) || key.ends_with("proxy") && !key.starts_with("go")
-    })
+/// The user's proxy and cache folders are out of reach. Without these settings, tools use the sandbox's.
+fn leads_outside(key: &str) -> bool {
+    key.ends_with("proxy") && !key.starts_with("go") || ["cache", "cache-dir", "store-dir", "target-dir"].contains(&key)
+}
+
+/// The keys on a line such as `key = value`, `key: value` or `key value`. An inline table has several.
+fn keys(line: &str) -> impl Iterator<Item = &str> {
+    fn last_name(text: &str) -> Option<&str> {
+        text.split(|letter: char| !letter.is_ascii_alphanumeric() && !"_-".contains(letter))
+            .rfind(|name| !name.is_empty())
+    }
+    let before_each_equals = line.split('=').rev().skip(1);
+    let first_word = line.split_whitespace().next().filter(|word| !word.contains(['=', '[']) && !word.contains("://"));
+    before_each_equals.chain(first_word).filter_map(last_name)
 }
 
 #[cfg(test)]

@@ -71,7 +71,8 @@ pub(super) fn expose(layout: &mut Layout, policy: &Policy) -> Variables {
         variables.extend(folder.map(|folder| variable(name, folder)));
     }
     let support = env::home_dir().into_iter().flat_map(|home| SUPPORT.iter().map(move |path| home.join(path)));
-    for path in support.chain(CERTIFICATES.iter().filter_map(env::var_os).map(PathBuf::from)) {
+    let certificates = CERTIFICATES.iter().filter_map(env::var_os).map(PathBuf::from);
+    for path in support.chain(certificates).chain(super::settings::certificates()) {
         search.show(&path);
     }
     let path: Vec<PathBuf> = host_path().into_iter().filter(|entry| !crate::shim::is_shim_folder(entry)).collect();

@@ -41,7 +41,10 @@ __sandbox_save() (
             [[ ${__sandbox_initial[$__sandbox_name]+known} ]] || builtin declare -p "$__sandbox_name"
         done
         builtin umask -p
+        # Functions may use extended patterns, which must be on to read them, and as they were to run them.
+        builtin echo 'builtin shopt -s extglob'
         builtin declare -f
+        builtin shopt -p extglob
         builtin printf '\0'
     } >|/dev/fd/246
     builtin exit "$__sandbox_status"
@@ -81,9 +84,6 @@ trap() {
     return "$status"
 }
 
-# Saved functions may use extended patterns.
-shopt -s extglob
 . /dev/fd/248
-builtin shopt -u extglob
 exec 247<&- 248<&-
 __sandbox_arm

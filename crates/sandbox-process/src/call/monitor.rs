@@ -51,8 +51,8 @@ impl Monitor<'_> {
             self.stop.because(Exit::Cancelled);
         }
         let denials = self.gateway.take().map(Gateway::close).unwrap_or_default();
-        let restored = self.watched.iter().map(Watched::remove_if_planted).fold(Ok(()), Result::and);
-        watched.and(restored).and(status).map(|status| (status, denials))
+        let restored = self.watched.iter().map(Watched::repair).fold(Ok(()), Result::and);
+        restored.and(watched).and(status).map(|status| (status, denials))
     }
 
     fn watch(&mut self) -> Result<()> {

@@ -29,16 +29,20 @@ use crate::process::{is_ready, poll};
 use crate::{Context, Warn};
 
 /// The proxy's port inside a network namespace. It lies above the ports that the kernel hands out.
-pub const PROXY_PORT: u16 = 61080;
+const PROXY_PORT: u16 = 61080;
 
+const LOOPBACK_NAMES: &str = "localhost,127.0.0.1,::1";
 const LOOPBACKS: [IpAddr; 2] = [IpAddr::V4(Ipv4Addr::LOCALHOST), IpAddr::V6(Ipv6Addr::LOCALHOST)];
 const RELAY_BUFFER: usize = 256 * 1024;
 
-/// The variables that lead programs to the proxy on `port`.
-pub fn proxy_variables(network: &Network, port: u16) -> Variables {
+/// The variables that lead programs to the proxy of [`Gateway::inside`].
+pub fn proxy_variables(network: &Network) -> Variables {
+    // With a grant for the host's loopback, the proxy tells the host's servers from the sandbox's own.
+    variables_for(PROXY_PORT, if loopback_grants(network).is_empty() { LOOPBACK_NAMES } else { "" })
+}
+
+fn variables_for(port: u16, direct: &str) -> Variables {
     let url = format!("http://127.0.0.1:{port}");
-    // With a grant for the host's loopback, the proxy has to tell the host's servers from the sandbox's own.
-    let direct = if loopback_grants(network).is_empty() { "localhost,127.0.0.1,::1" } else { "" };
     let to_proxy = ["http_proxy", "https_proxy", "all_proxy", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"];
     let others = [variable("no_proxy", direct), variable("NO_PROXY", direct), variable("NODE_USE_ENV_PROXY", "1")];
     to_proxy.into_iter().map(|name| variable(name, &url)).chain(others).collect()
@@ -82,7 +86,7 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    /// A proxy at [`PROXY_PORT`] in the network namespace of `member`.
+    /// A proxy in the network namespace of `member`.
     pub fn inside(member: Pid, network: &Network) -> Result<Self> {
         let namespace = Arc::new(Namespace::of(member).context("entering the sandbox's network")?);
         let proxy = namespace.listen((Ipv4Addr::LOCALHOST, PROXY_PORT).into()).context("starting the proxy")?;
@@ -97,11 +101,12 @@ impl Gateway {
         Ok(gateway)
     }
 
-    /// A proxy on the host's loopback, and its port, for a sandbox with no network namespace.
-    pub fn on_host(network: &Network) -> Result<(Self, u16)> {
+    /// A proxy on the host's loopback, for a sandbox with no network namespace. Gives its port, and the variables that
+    /// lead to it.
+    pub fn on_host(network: &Network) -> Result<(Self, u16, Variables)> {
         let proxy = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).context("starting the proxy")?;
         let port = proxy.local_addr().context("starting the proxy")?.port();
-        Ok((Self::new(network, proxy), port))
+        Ok((Self::new(network, proxy), port, variables_for(port, LOOPBACK_NAMES)))
     }
 
     fn new(network: &Network, proxy: TcpListener) -> Self {

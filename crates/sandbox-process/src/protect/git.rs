@@ -69,7 +69,7 @@ pub(super) fn show_outside_repository(layout: &mut Layout, workspace: &Path, all
 }
 
 pub(super) fn protect(guard: &mut Guard<'_>, dot_git: &Path, allows_write: bool) {
-    if dot_git.is_file() {
+    if dot_git.is_file() || dot_git.is_symlink() {
         guard.freeze(dot_git);
     }
     let Some(repository) = Repository::behind(dot_git) else { return };

@@ -120,12 +120,12 @@ impl Guard<'_> {
         self.layout.guest_paths(host).into_iter().filter(|guest| self.layout.is_writable(guest)).collect()
     }
 
-    /// Makes `host` read-only, or sees to it that it stays absent.
+    /// Makes `host` read-only, or sees to it that it stays absent or the same link.
     fn freeze(&mut self, host: &Path) {
         let guests = self.writable_guests(host);
-        if !guests.is_empty() && !host.is_symlink() {
+        if !guests.is_empty() {
             self.watched.push(Watched::new(host));
-            for guest in guests.into_iter().filter(|_| host.exists()) {
+            for guest in guests.into_iter().filter(|_| host.exists() && !host.is_symlink()) {
                 self.layout.set(guest, Node::read_only(host), Reason::Git);
             }
         }

@@ -1,9 +1,9 @@
 //! Protections that a mount cannot keep up alone.
 //!
-//! A mount goes away when the host replaces the file beneath it, as editors do on saving. And a path that is absent
-//! cannot be mounted on without leaving something in the workspace.
+//! A mount goes away when the host replaces the file beneath it, as editors do on saving. And neither a link nor
+//! an absent path can be mounted on.
 
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -17,34 +17,54 @@ pub struct Watched {
     path: PathBuf,
     /// Holding the file keeps its inode number from being reused.
     original: Option<fs::File>,
-    was_absent: bool,
+    repair: Repair,
+}
+
+/// What a command can replace, since no mount holds it, and how that is undone.
+#[derive(PartialEq)]
+enum Repair {
+    Needless,
+    Remove,
+    Relink(PathBuf),
 }
 
 impl Watched {
     pub(super) fn new(path: &Path) -> Self {
         let opened = rustix::fs::open(path, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty());
-        let was_absent = matches!(opened, Err(rustix::io::Errno::NOENT));
-        Self { path: path.to_owned(), original: opened.ok().map(fs::File::from), was_absent }
+        let repair = match opened {
+            Err(rustix::io::Errno::NOENT) => Repair::Remove,
+            _ => fs::read_link(path).map_or(Repair::Needless, Repair::Relink),
+        };
+        Self { path: path.to_owned(), original: opened.ok().map(fs::File::from), repair }
+    }
+
+    /// What is at the path now, if it is not what was there.
+    fn replacement(&self) -> Option<fs::Metadata> {
+        let now = fs::symlink_metadata(&self.path).ok()?;
+        let is_original = |then: fs::Metadata| (then.dev(), then.ino()) == (now.dev(), now.ino());
+        let is_same =
+            self.original.as_ref().map_or(self.repair != Repair::Remove, |then| then.metadata().is_ok_and(is_original));
+        (!is_same).then_some(now)
     }
 
     /// Fails once the protection is gone.
     pub(crate) fn check(&self) -> Result<()> {
-        let Ok(now) = fs::symlink_metadata(&self.path) else { return Ok(()) };
-        let is_original = |then: fs::Metadata| (then.dev(), then.ino()) == (now.dev(), now.ino());
-        if self.was_absent {
-            self.failure("git would obey this new file, so the command was stopped and the file removed")
-        } else if self.original.as_ref().is_some_and(|original| !original.metadata().is_ok_and(is_original)) {
-            self.failure("it was replaced, which lifts its protection, so the command was stopped; run it again")
-        } else {
-            Ok(())
+        match self.replacement() {
+            Some(_) => {
+                self.failure("it was replaced, which lifts its protection, so the command was stopped; run it again")
+            }
+            None => Ok(()),
         }
     }
 
-    /// Removes what was created at a path that had to stay absent, and fails if there was anything.
-    pub(crate) fn remove_if_planted(&self) -> Result<()> {
-        let Some(planted) = fs::symlink_metadata(&self.path).ok().filter(|_| self.was_absent) else { return Ok(()) };
+    /// Undoes what a command planted at the path, and fails if there was anything.
+    pub(crate) fn repair(&self) -> Result<()> {
+        let Some(planted) = self.replacement().filter(|_| self.repair != Repair::Needless) else { return Ok(()) };
         let removed = if planted.is_dir() { fs::remove_dir_all(&self.path) } else { fs::remove_file(&self.path) };
         removed.context(format!("remove {} before you run git", self.path.display()))?;
+        if let Repair::Relink(target) = &self.repair {
+            symlink(target, &self.path).context(self.path.display())?;
+        }
         self.failure("git would obey this new file, so it was removed")
     }
 
