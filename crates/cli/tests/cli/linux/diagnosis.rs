@@ -1,0 +1,78 @@
+//! Refusals, `sandbox doctor` and `sandbox explain`.
+
+use super::machine::{Finish, Machine, Setup, text};
+
+#[test]
+fn without_namespaces_each_gap_must_be_accepted() {
+    let machine = Machine::new(Setup::fallback());
+    machine.write(".env", "x");
+    machine.host("git init -q");
+    let run = |gaps: &str| machine.sandbox(&["run", &format!("--accept-gap={gaps}"), "true"]).finish();
+    run("max-commands").failed(125, "sandbox doctor").failed(125, "--accept-gap isolation");
+    run("isolation,git-protection").failed(125, "--accept-gap secret-files");
+    run("isolation,secret-files").failed(125, "--accept-gap git-protection");
+    run("isolation,secret-files,git-protection").succeeded();
+    machine.script(&["--mount", "/usr:/elsewhere"], "true").failed(125, "mount it at its own path");
+    machine.sandbox(&["run", "--backend", "bwrap", "true"]).finish().failed(125, "user namespaces are blocked");
+}
+
+#[test]
+fn a_kernel_without_landlock_is_refused() {
+    let run = |machine: &Machine, words| machine.run(words).env("SANDBOX_MAX_LANDLOCK_ABI", "0").finish();
+    let machine = Machine::new(Setup::landlock());
+    run(&machine, &["true"]).failed(125, "use Linux 5.19 or later");
+    run(&machine, &["--accept-gap", "landlock", "true"]).succeeded();
+    run(&Machine::new(Setup::fallback()), &["true"]).failed(125, "neither user namespaces nor Landlock");
+}
+
+#[test]
+fn doctor_tells_the_obstacles_apart() {
+    let says = |mut command: std::process::Command, parts: &[&str]| {
+        let report = command.finish().succeeded().stdout;
+        assert!(parts.iter().all(|part| report.contains(part)), "{report}");
+    };
+    let machine = Machine::new(Setup::landlock());
+    says(machine.sandbox(&["doctor"]), &["full tier", "bwrap backend: available"]);
+    says(machine.command(&["env", "PATH=/nowhere", &machine.sandbox, "doctor"]), &["install the package `bubblewrap`"]);
+    let masked_proc = ["bwrap", "--unshare-user", "--dev-bind", "/", "/", "--tmpfs", "/proc/bus"];
+    says(
+        machine.command_within(&masked_proc, &[&machine.sandbox, "doctor"]),
+        &["/proc cannot be mounted", "fallback tier"],
+    );
+
+    let blocked = Machine::new(Setup::fallback());
+    says(
+        blocked.sandbox(&["doctor"]),
+        &["fallback tier", "userns,", "max_user_namespaces", "user namespaces are blocked"],
+    );
+}
+
+fn explain_gives_the_reason(machine: &Machine) {
+    machine.write(".env", "x");
+    machine.write(".git/config", "");
+    let key = machine.write("../.ssh/id_ed25519", "x");
+    for (subject, verdict) in [
+        (&[][..], "network: only *.example.test:443"),
+        (&["src/new.rs"], "is writable"),
+        (&[".env"], "is masked"),
+        (&[".git/config"], "--allow-git-write"),
+        (&["/usr/bin/env"], "is read-only"),
+        (&[text(&key)], if machine.setup.backend == "bwrap" { "is out of reach" } else { "is hidden" }),
+        (&["a.example.test"], "is allowed by *.example.test:443"),
+        (&["a.example.test:80"], "--allow-net-out=a.example.test:80 would"),
+    ] {
+        let options = ["explain", "--backend", machine.setup.backend, "--allow-net-out=*.example.test:443"];
+        let answer = machine.sandbox(&[&options, subject].concat()).finish().succeeded().stdout;
+        assert!(answer.contains(verdict), "{answer}");
+    }
+}
+on!(explain_gives_the_reason: landlock, bwrap);
+
+fn trusted_maintenance_has_the_network_but_no_home(machine: &Machine) {
+    let (server, notes) = (super::server::Server::start(), machine.write("../notes.txt", "x"));
+    let fetch = format!("curl -sS {}", server.url());
+    machine.script(&["--preset", "trusted-maintenance"], &fetch).gave("hello");
+    machine.assert_blocks(&["--preset", "trusted-maintenance", "--offline"], &fetch);
+    machine.assert_blocks(&["--preset", "trusted-maintenance"], &format!("cat {}", text(&notes)));
+}
+on!(trusted_maintenance_has_the_network_but_no_home: bwrap, bwrap_as_user);

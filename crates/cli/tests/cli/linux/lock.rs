@@ -1,0 +1,93 @@
+//! `sandbox lock`
+
+use super::machine::{Finish, Machine, Setup};
+
+fn locked() -> Machine {
+    let machine = Machine::new(Setup::landlock_as_user());
+    machine.write("node_modules/a/index.js", "one");
+    machine.write("packages/web/node_modules/b/index.js", "one");
+    machine.write(".venv/lib/module.py", "WORD = 'locked'\n");
+    machine.write("vendor/c/lib.go", "one");
+    // The pause lets the lock rely on change times, as it does for files that are not brand new.
+    machine.host("ln -s a/index.js node_modules/link; sleep 0.1");
+    machine.sandbox(&["lock"]).finish().succeeded();
+    machine
+}
+
+#[test]
+fn every_kind_of_change_stops_a_run_until_it_is_locked() {
+    let machine = locked();
+    for (change, message) in [
+        (
+            "cd node_modules/a; cp -p index.js ../../old; printf two > index.js; touch -r ../../old index.js",
+            "modified: node_modules/a/index.js",
+        ),
+        ("chmod +x vendor/c/lib.go", "modified: vendor/c/lib.go"),
+        ("ln -sf elsewhere node_modules/link", "modified: node_modules/link"),
+        ("touch packages/web/node_modules/b/new.js", "added: packages/web/node_modules/b/new.js"),
+        ("mkdir .venv/lib/__pycache__; touch .venv/lib/__pycache__/x.py", "added: .venv/lib/__pycache__/x.py"),
+        ("mkdir node_modules/a/.cache", "added: node_modules/a/.cache"),
+        ("rm -r vendor", "removed: vendor/c/lib.go"),
+    ] {
+        machine.sandbox(&["lock", "--check"]).finish().succeeded();
+        machine.script(&[], change).succeeded();
+        machine.sandbox(&["lock", "--check"]).finish().failed(125, message);
+        machine.script(&[], "echo ran").failed(125, message).failed(125, "run `sandbox lock`");
+        machine.sandbox(&["lock"]).finish().succeeded();
+    }
+}
+
+#[test]
+fn the_digest_depends_on_content_alone() {
+    let [one, other] = [locked(), locked()];
+    other.host("touch -d 2001-01-01 vendor/c/lib.go");
+    other.script(&[], "true").succeeded();
+    let digest = |machine: &Machine| machine.sandbox(&["lock"]).finish().succeeded().stdout;
+    assert_eq!(digest(&one), digest(&other));
+    other.write("vendor/c/lib.go", "two");
+    assert_ne!(digest(&one), digest(&other));
+}
+
+#[test]
+fn bytecode_neither_trips_the_lock_nor_gets_past_it() {
+    let machine = locked();
+    let import = "cd .venv/lib; python3 -c 'import module; print(module.WORD)'";
+    assert_eq!(machine.host(import), "locked\n");
+    machine.sandbox(&["lock", "--check"]).finish().succeeded();
+
+    machine.write("other.py", "WORD = 'planted'\n");
+    let plant = r#"python3 -c 'import importlib.util as u, py_compile as c
+c.compile("other.py", u.cache_from_source(".venv/lib/module.py"), invalidation_mode=c.PycInvalidationMode.UNCHECKED_HASH)'"#;
+    machine.script(&[], plant).succeeded();
+    assert_eq!(machine.host(import), "planted\n");
+    machine.script(&[], import).gave("locked\n");
+}
+
+#[test]
+fn a_bundlers_cache_neither_trips_the_lock_nor_reaches_the_next_run() {
+    let machine = locked();
+    machine.script(&[], "mkdir node_modules/.vite; echo planted > node_modules/.vite/chunk.js").succeeded();
+    machine.script(&[], "ls node_modules/.vite; touch node_modules/.vite/new").gave("");
+    assert_eq!(machine.host("ls node_modules/.vite"), "chunk.js\n");
+}
+
+#[test]
+fn a_missing_or_damaged_lock_is_never_a_pass() {
+    let empty = Machine::new(Setup::landlock());
+    empty.sandbox(&["lock"]).finish().failed(125, "install its dependencies first");
+    empty.sandbox(&["lock", "--check"]).finish().failed(125, "has no lock");
+
+    let machine = locked();
+    machine.host("truncate -s 40 ~/.local/share/sandbox/locks/*");
+    machine.script(&[], "true").failed(125, "the dependency lock is damaged");
+    machine.sandbox(&["lock"]).finish().succeeded();
+    machine.script(&[], "true").succeeded();
+}
+
+#[test]
+fn a_terminal_gets_a_progress_bar() {
+    let machine = locked();
+    let on_terminal = ["python3", "-c", "import pty, sys; pty.spawn(sys.argv[1:])", &machine.sandbox, "lock"];
+    assert!(machine.command(&on_terminal).finish().stdout.contains("hashing [#"));
+    assert_eq!(machine.sandbox(&["lock"]).finish().stderr, "");
+}
