@@ -1,5 +1,10 @@
 //! Archivers and compressors.
 
+mod codec;
+mod compressor;
+
+use self::compressor::{BUNZIP2, BZCAT, BZIP2, GUNZIP, GZIP, UNXZ, UNZSTD, XZ, XZCAT, ZCAT, ZSTD, ZSTDCAT};
 use crate::framework::Command;
 
-pub(crate) const COMMANDS: &[&dyn Command] = &[];
+pub(crate) const COMMANDS: &[&dyn Command] =
+    &[&GZIP, &GUNZIP, &ZCAT, &BZIP2, &BUNZIP2, &BZCAT, &XZ, &UNXZ, &XZCAT, &ZSTD, &UNZSTD, &ZSTDCAT];

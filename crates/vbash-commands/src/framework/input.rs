@@ -19,13 +19,14 @@ pub struct Input {
     start: usize,
     end: usize,
     is_at_end: bool,
+    total_read: u64,
     to_flush: Option<Output>,
 }
 
 impl Input {
     /// Reads from `file`.
     pub fn new(file: File) -> Self {
-        Self { file, buffer: Buffer::new(), start: 0, end: 0, is_at_end: false, to_flush: None }
+        Self { file, buffer: Buffer::new(), start: 0, end: 0, is_at_end: false, total_read: 0, to_flush: None }
     }
 
     /// Flushes `output` before each read that would wait, so that a pipeline's results appear as they come.
@@ -38,6 +39,11 @@ impl Input {
     /// The file behind it.
     pub fn file(&self) -> &File {
         &self.file
+    }
+
+    /// The bytes that it has taken from the file, read or still at hand.
+    pub fn total_read(&self) -> u64 {
+        self.total_read
     }
 
     /// The next line, with its newline if it has one.
@@ -114,6 +120,7 @@ impl Input {
         }
         let count = self.file.read(&mut self.buffer[self.end..])?;
         self.end += count;
+        self.total_read += count as u64;
         self.is_at_end = count == 0;
         Ok(count > 0)
     }
