@@ -29,7 +29,11 @@ impl From<Error> for Fault {
 }
 
 /// Unpacks every stream of `input`, one after the other.
-pub(in crate::archives) fn decompress(format: Format, input: &mut Input, mut emit: impl FnMut(&[u8]) -> Result<()>) -> Result<(), Fault> {
+pub(in crate::archives) fn decompress(
+    format: Format,
+    input: &mut Input,
+    mut emit: impl FnMut(&[u8]) -> Result<()>,
+) -> Result<(), Fault> {
     match input.peek(Format::MAGIC_LEN)? {
         [] if format != Format::Xz => return Err(Fault::Truncated),
         start if !format.starts(start) => return Err(Fault::WrongFormat),
@@ -150,5 +154,9 @@ fn zstd_frame(source: &mut Source<'_>, emit: Emit<'_>) -> Result<(), Fault> {
     let mut decoder = StreamingDecoder::new_with_max_window_size(source, window).map_err(|_| Fault::Corrupt)?;
     copy(&mut decoder, 512 << 10, emit)?;
     let stored = decoder.decoder.get_checksum_from_data();
-    if stored.is_none() || stored == decoder.decoder.get_calculated_checksum() { Ok(()) } else { Err(Fault::BadChecksum) }
+    if stored.is_none() || stored == decoder.decoder.get_calculated_checksum() {
+        Ok(())
+    } else {
+        Err(Fault::BadChecksum)
+    }
 }

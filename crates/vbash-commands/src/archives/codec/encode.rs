@@ -30,7 +30,13 @@ enum Encoder {
 }
 
 /// Gives the bytes read and written.
-pub(in crate::archives) fn compress(format: Format, level: u32, origin: Origin, input: &mut Input, output: &Output) -> Result<(u64, u64)> {
+pub(in crate::archives) fn compress(
+    format: Format,
+    level: u32,
+    origin: Origin,
+    input: &mut Input,
+    output: &Output,
+) -> Result<(u64, u64)> {
     let known_size = Some(input.peek(BLOCK)?.len()).filter(|&len| len < BLOCK);
     let mut lease = Lease::new(3 * known_size.unwrap_or(BLOCK))?;
     let mut encoder = Some(Encoder::new(format, level, origin, known_size, &mut lease)?);
@@ -42,7 +48,8 @@ pub(in crate::archives) fn compress(format: Format, level: u32, origin: Origin, 
         read += block.len() as u64;
         let step = move || current.step(&block, is_last);
         let bytes;
-        (encoder, bytes) = if known_size.is_some_and(|size| size <= SMALL) { step() } else { Worker::start(step)?.join()? }?;
+        (encoder, bytes) =
+            if known_size.is_some_and(|size| size <= SMALL) { step() } else { Worker::start(step)?.join()? }?;
         output.write(&bytes)?;
         written += bytes.len() as u64;
     }

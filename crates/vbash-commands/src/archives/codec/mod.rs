@@ -36,7 +36,9 @@ impl Format {
     /// Each suffix of a compressed file, with what replaces it. The first is the one that is written.
     pub(super) fn suffixes(self) -> &'static [(&'static str, &'static str)] {
         match self {
-            Self::Gzip => &[(".gz", ""), (".z", ""), ("-gz", ""), ("-z", ""), ("_z", ""), (".tgz", ".tar"), (".taz", ".tar")],
+            Self::Gzip => {
+                &[(".gz", ""), (".z", ""), ("-gz", ""), ("-z", ""), ("_z", ""), (".tgz", ".tar"), (".taz", ".tar")]
+            }
             Self::Bzip2 => &[(".bz2", ""), (".bz", ""), (".tbz2", ".tar"), (".tbz", ".tar")],
             Self::Xz => &[(".xz", ""), (".txz", ".tar")],
             Self::Zstd => &[(".zst", ""), (".tzst", ".tar")],

@@ -18,7 +18,8 @@ pub(super) struct Listing {
 impl Listing {
     pub(super) fn add(&mut self, input: &mut Input, name: &[u8], out: &Output, is_quiet: bool) -> Result<(), Trouble> {
         let header = flate2::bufread::GzDecoder::new(input.peek(4096)?).header().cloned();
-        self.overhead = HEADER_AND_TRAILER + header.and_then(|header| header.filename().map(|name| name.len() as u64 + 1)).unwrap_or(0);
+        self.overhead = HEADER_AND_TRAILER
+            + header.and_then(|header| header.filename().map(|name| name.len() as u64 + 1)).unwrap_or(0);
         let mut plain = 0;
         let count = |bytes: &[u8]| {
             plain += bytes.len() as u64;

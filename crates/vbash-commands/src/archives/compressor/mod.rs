@@ -16,20 +16,27 @@ const USAGE: &str = "[OPTION]... [FILE]...";
 const NOTES: &str = "The compressed bytes may differ from the real tool's; each reads the other's.";
 
 pub(super) static GZIP: Tool<Settings> =
-    Tool::new("gzip", USAGE, "Compress files with gzip", options::GZIP, |cx, s, files| run(cx, Format::Gzip, s, files)).notes(NOTES);
+    Tool::new("gzip", USAGE, "Compress files with gzip", options::GZIP, |cx, s, files| run(cx, Format::Gzip, s, files))
+        .notes(NOTES);
 pub(super) static GUNZIP: Tool<Settings> = GZIP.alias("gunzip", "Decompress gzip files");
 pub(super) static ZCAT: Tool<Settings> = GZIP.alias("zcat", "Decompress gzip files to standard output");
 pub(super) static BZIP2: Tool<Settings> =
-    Tool::new("bzip2", USAGE, "Compress files with bzip2", options::BZIP2, |cx, s, files| run(cx, Format::Bzip2, s, files)).notes(NOTES);
+    Tool::new("bzip2", USAGE, "Compress files with bzip2", options::BZIP2, |cx, s, files| {
+        run(cx, Format::Bzip2, s, files)
+    })
+    .notes(NOTES);
 pub(super) static BUNZIP2: Tool<Settings> = BZIP2.alias("bunzip2", "Decompress bzip2 files");
 pub(super) static BZCAT: Tool<Settings> = BZIP2.alias("bzcat", "Decompress bzip2 files to standard output");
 pub(super) static XZ: Tool<Settings> =
-    Tool::new("xz", USAGE, "Compress files with xz", options::XZ, |cx, s, files| run(cx, Format::Xz, s, files)).notes(NOTES);
+    Tool::new("xz", USAGE, "Compress files with xz", options::XZ, |cx, s, files| run(cx, Format::Xz, s, files))
+        .notes(NOTES);
 pub(super) static UNXZ: Tool<Settings> = XZ.alias("unxz", "Decompress xz files");
 pub(super) static XZCAT: Tool<Settings> = XZ.alias("xzcat", "Decompress xz files to standard output");
 pub(super) static ZSTD: Tool<Settings> =
-    Tool::new("zstd", USAGE, "Compress files with Zstandard", options::ZSTD, |cx, s, files| run(cx, Format::Zstd, s, files))
-        .notes("Every level compresses as level 1 does, in frames of 256 KiB. No summary is printed without -v.");
+    Tool::new("zstd", USAGE, "Compress files with Zstandard", options::ZSTD, |cx, s, files| {
+        run(cx, Format::Zstd, s, files)
+    })
+    .notes("Every level compresses as level 1 does, in frames of 256 KiB. No summary is printed without -v.");
 pub(super) static UNZSTD: Tool<Settings> = ZSTD.alias("unzstd", "Decompress Zstandard files");
 pub(super) static ZSTDCAT: Tool<Settings> = ZSTD.alias("zstdcat", "Decompress Zstandard files to standard output");
 
@@ -72,11 +79,16 @@ impl Job<'_> {
             Format::Zstd => ("", "zstd"),
             _ => ("", self.cx.name()),
         };
-        if is_warning && self.settings.quiet { Ok(()) } else { self.cx.write_stderr(format!("{gap}{name}: {message}\n").as_bytes()) }
+        if is_warning && self.settings.quiet {
+            Ok(())
+        } else {
+            self.cx.write_stderr(format!("{gap}{name}: {message}\n").as_bytes())
+        }
     }
 
     fn convert(&mut self, file: &[u8]) -> Result<(), Trouble> {
-        let writes_file = !self.settings.to_stdout && matches!(self.operation, Operation::Compress | Operation::Decompress);
+        let writes_file =
+            !self.settings.to_stdout && matches!(self.operation, Operation::Compress | Operation::Decompress);
         if file == b"-" {
             let mut input = self.cx.input(file)?;
             return match self.settings.output.clone().filter(|_| writes_file) {
@@ -91,7 +103,9 @@ impl Job<'_> {
                 return Err(Trouble::Directory);
             }
             for entry in self.cx.read_dir(file)?.iter().filter(|entry| entry.kind != Kind::Symlink) {
-                if entry.kind == Kind::Directory || self.split_suffix(&entry.name).is_none() == (self.operation == Operation::Compress) {
+                if entry.kind == Kind::Directory
+                    || self.split_suffix(&entry.name).is_none() == (self.operation == Operation::Compress)
+                {
                     self.take(&path::join(file, &entry.name))?;
                 }
             }
@@ -113,8 +127,13 @@ impl Job<'_> {
 
     /// gunzip also finds `name.gz` as `name`.
     fn locate(&self, file: &[u8]) -> Result<Vec<u8>> {
-        let adds_suffix = self.format == Format::Gzip && self.operation != Operation::Compress && self.split_suffix(file).is_none();
-        Ok(if adds_suffix && self.cx.lstat(file).optional()?.is_none() { [file, self.suffix()].concat() } else { file.into() })
+        let adds_suffix =
+            self.format == Format::Gzip && self.operation != Operation::Compress && self.split_suffix(file).is_none();
+        Ok(if adds_suffix && self.cx.lstat(file).optional()?.is_none() {
+            [file, self.suffix()].concat()
+        } else {
+            file.into()
+        })
     }
 
     fn check_replaceable(&self, file: &[u8], metadata: &Metadata, keeps: bool) -> Result<(), Trouble> {
@@ -145,7 +164,9 @@ impl Job<'_> {
         let split = self.split_suffix(file);
         match (&self.settings.output, self.operation, split) {
             (Some(output), ..) => Ok(output.clone()),
-            (_, Operation::Compress, Some((suffix, _))) if !self.settings.force && self.format != Format::Zstd => Err(Trouble::AlreadyCompressed(suffix)),
+            (_, Operation::Compress, Some((suffix, _))) if !self.settings.force && self.format != Format::Zstd => {
+                Err(Trouble::AlreadyCompressed(suffix))
+            }
             (_, Operation::Compress, _) => Ok([file, self.suffix()].concat()),
             (.., Some((_, name))) => Ok(match self.saved_origin(input)?.name {
                 Some(saved) => path::join(&file[..file.len() - path::base_name(file).len()], path::base_name(&saved)),
@@ -162,7 +183,10 @@ impl Job<'_> {
             return Ok(Origin::default());
         }
         let decoder = flate2::bufread::GzDecoder::new(input.peek(4096)?);
-        Ok(decoder.header().map_or_else(Origin::default, |header| Origin { name: header.filename().map(Into::into), modified: header.mtime() }))
+        Ok(decoder.header().map_or_else(Origin::default, |header| Origin {
+            name: header.filename().map(Into::into),
+            modified: header.mtime(),
+        }))
     }
 
     /// The target appears whole or not at all.
@@ -179,7 +203,12 @@ impl Job<'_> {
             if file != b"-" {
                 let modified = Timestamp::from_second(saved_time.into()).ok().filter(|_| saved_time != 0);
                 self.cx.chmod(replacement.path(), source.mode & 0o777)?;
-                self.cx.set_times(replacement.path(), Some(source.accessed), modified.or(Some(source.modified)), true)?;
+                self.cx.set_times(
+                    replacement.path(),
+                    Some(source.accessed),
+                    modified.or(Some(source.modified)),
+                    true,
+                )?;
             }
             replacement.commit()?;
         }
@@ -198,7 +227,9 @@ impl Job<'_> {
                 codec::compress(self.format, level, Origin { name, modified }, input, output)?
             }
             Operation::List => {
-                let name = self.split_suffix(file).map_or_else(|| if file == b"-" { b"stdout".into() } else { file.into() }, |(_, name)| name);
+                let name = self
+                    .split_suffix(file)
+                    .map_or_else(|| if file == b"-" { b"stdout".into() } else { file.into() }, |(_, name)| name);
                 return self.listing.add(input, &name, &self.cx.out, self.settings.quiet);
             }
             Operation::Decompress | Operation::Test => (self.unpack(input, output)?, source.size),
@@ -212,7 +243,8 @@ impl Job<'_> {
 
     /// Gives the unpacked size.
     fn unpack(&self, input: &mut Input, output: &Output) -> Result<u64, Trouble> {
-        let passes_other_data = self.settings.force && self.settings.to_stdout && self.operation == Operation::Decompress;
+        let passes_other_data =
+            self.settings.force && self.settings.to_stdout && self.operation == Operation::Decompress;
         if passes_other_data && !self.format.starts(input.peek(Format::MAGIC_LEN)?) {
             return Ok(input.copy_to(output)?);
         }

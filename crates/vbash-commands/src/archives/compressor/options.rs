@@ -45,13 +45,14 @@ macro_rules! options {
 
 const COMPRESS: Opt<Settings> = Opt::flag("-z --compress", "compress", |s| s.operation = Some(Operation::Compress));
 const RECURSIVE: Opt<Settings> = Opt::flag("-r --recursive", "work on the files in folders", |s| s.recursive = true);
-const SUFFIX: Opt<Settings> = Opt::value("-S --suffix", "SUFFIX", "use this suffix for compressed files", |s, suffix| {
-    if suffix.is_empty() || suffix.contains(&b'/') {
-        return Err(Error::new(format_args!("invalid suffix {}", quote(suffix))));
-    }
-    s.suffix = Some(suffix.into());
-    Ok(())
-});
+const SUFFIX: Opt<Settings> =
+    Opt::value("-S --suffix", "SUFFIX", "use this suffix for compressed files", |s, suffix| {
+        if suffix.is_empty() || suffix.contains(&b'/') {
+            return Err(Error::new(format_args!("invalid suffix {}", quote(suffix))));
+        }
+        s.suffix = Some(suffix.into());
+        Ok(())
+    });
 const THREADS: Opt<Settings> = Opt::value("-T --threads", "NUM", "has no effect: one thread is used", |_, count| {
     parse_number::<u32>(count, "invalid number of threads").map(drop)
 });
@@ -65,14 +66,18 @@ pub(super) const GZIP: &[Opt<Settings>] = options![
     Opt::unsupported("--rsyncable --synchronous -a --ascii", "it is not implemented"),
 ];
 
-pub(super) const BZIP2: &[Opt<Settings>] = options![COMPRESS, Opt::flag("-s --small", "use less memory: level 2", |s| s.level = Some(2))];
+pub(super) const BZIP2: &[Opt<Settings>] =
+    options![COMPRESS, Opt::flag("-s --small", "use less memory: level 2", |s| s.level = Some(2))];
 
 pub(super) const XZ: &[Opt<Settings>] = options![
     COMPRESS,
     SUFFIX,
     THREADS,
     Opt::flag("-e --extreme", "has no effect: the level alone decides", |_| {}),
-    Opt::unsupported("-l --list -F --format -C --check -M --memlimit --lzma1 --lzma2 --x86 --delta", "it is not implemented"),
+    Opt::unsupported(
+        "-l --list -F --format -C --check -M --memlimit --lzma1 --lzma2 --x86 --delta",
+        "it is not implemented"
+    ),
 ];
 
 pub(super) const ZSTD: &[Opt<Settings>] = options![

@@ -26,7 +26,9 @@ impl From<Error> for Trouble {
 pub(super) fn explain(format: Format, file: &str, trouble: Trouble) -> Result<(String, u8)> {
     use Format::{Bzip2, Gzip, Xz, Zstd};
     Ok(match (trouble, format) {
-        (Trouble::CannotOpen(Error::Stopped) | Trouble::Unpacking(Fault::Other(Error::Stopped)), _) => return Err(Error::Stopped),
+        (Trouble::CannotOpen(Error::Stopped) | Trouble::Unpacking(Fault::Other(Error::Stopped)), _) => {
+            return Err(Error::Stopped);
+        }
         (Trouble::CannotOpen(error), Bzip2) => (format!("Can't open input file {file}: {error}."), 1),
         (Trouble::CannotOpen(error), Zstd) => (format!("can't stat {file} : {error} -- ignored "), 1),
         (Trouble::CannotOpen(error) | Trouble::Unpacking(Fault::Other(error)), _) => (format!("{file}: {error}"), 1),
@@ -37,11 +39,17 @@ pub(super) fn explain(format: Format, file: &str, trouble: Trouble) -> Result<(S
         (Trouble::NotRegular, Gzip) => (format!("{file} is not a directory or a regular file - ignored"), 2),
         (Trouble::NotRegular, Xz) => (format!("{file}: Not a regular file, skipping"), 2),
         (Trouble::NotRegular, _) => (format!("Input file {file} is not a normal file."), 1),
-        (Trouble::HasOtherLinks(count), Gzip) => (format!("{file} has {count} other link{} -- file ignored", plural(count)), 2),
+        (Trouble::HasOtherLinks(count), Gzip) => {
+            (format!("{file} has {count} other link{} -- file ignored", plural(count)), 2)
+        }
         (Trouble::HasOtherLinks(_), Xz) => (format!("{file}: Input file has more than one hard link, skipping"), 2),
-        (Trouble::HasOtherLinks(count), _) => (format!("Input file {file} has {count} other link{}.", plural(count)), 1),
+        (Trouble::HasOtherLinks(count), _) => {
+            (format!("Input file {file} has {count} other link{}.", plural(count)), 1)
+        }
         (Trouble::AlreadyCompressed(suffix), Gzip) => (format!("{file} already has {suffix} suffix -- unchanged"), 0),
-        (Trouble::AlreadyCompressed(suffix), Xz) => (format!("{file}: File already has `{suffix}' suffix, skipping"), 2),
+        (Trouble::AlreadyCompressed(suffix), Xz) => {
+            (format!("{file}: File already has `{suffix}' suffix, skipping"), 2)
+        }
         (Trouble::AlreadyCompressed(suffix), _) => (format!("Input file {file} already has {suffix} suffix."), 1),
         (Trouble::UnknownSuffix, Gzip) => (format!("{file}: unknown suffix -- ignored"), 2),
         (Trouble::UnknownSuffix, Xz) => (format!("{file}: Filename has an unknown suffix, skipping"), 2),
@@ -54,12 +62,18 @@ pub(super) fn explain(format: Format, file: &str, trouble: Trouble) -> Result<(S
         (Trouble::Unpacking(Fault::WrongFormat), Gzip) => (format!("{file}: not in gzip format"), 1),
         (Trouble::Unpacking(Fault::WrongFormat), Bzip2) => (format!("{file} is not a bzip2 file."), 2),
         (Trouble::Unpacking(Fault::WrongFormat), Xz) => (format!("{file}: File format not recognized"), 1),
-        (Trouble::Unpacking(Fault::WrongFormat | Fault::TrailingGarbage), Zstd) => (format!("{file}: unsupported format "), 1),
+        (Trouble::Unpacking(Fault::WrongFormat | Fault::TrailingGarbage), Zstd) => {
+            (format!("{file}: unsupported format "), 1)
+        }
         (Trouble::Unpacking(Fault::Truncated), Bzip2) => (format!("{file}: Compressed file ends unexpectedly"), 2),
         (Trouble::Unpacking(Fault::Truncated), Xz) => (format!("{file}: Unexpected end of input"), 1),
         (Trouble::Unpacking(Fault::Truncated), _) => (format!("{file}: unexpected end of file"), 1),
-        (Trouble::Unpacking(Fault::TrailingGarbage), Gzip) => (format!("{file}: decompression OK, trailing garbage ignored"), 2),
-        (Trouble::Unpacking(Fault::TrailingGarbage), Bzip2) => (format!("{file}: trailing garbage after EOF ignored"), 0),
+        (Trouble::Unpacking(Fault::TrailingGarbage), Gzip) => {
+            (format!("{file}: decompression OK, trailing garbage ignored"), 2)
+        }
+        (Trouble::Unpacking(Fault::TrailingGarbage), Bzip2) => {
+            (format!("{file}: trailing garbage after EOF ignored"), 0)
+        }
         (Trouble::Unpacking(Fault::BadChecksum), Gzip) => (format!("{file}: invalid compressed data--crc error"), 1),
         (Trouble::Unpacking(_), Gzip) => (format!("{file}: invalid compressed data--format violated"), 1),
         (Trouble::Unpacking(_), Bzip2) => (format!("{file}: Data integrity error when decompressing."), 2),
