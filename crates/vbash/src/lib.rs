@@ -19,6 +19,8 @@ mod mounts;
 mod network;
 mod sandbox;
 mod shell;
+mod syntax;
+mod text;
 
 pub use builder::Builder;
 pub use custom::{Invocation, Stream};

@@ -1,44 +1,201 @@
-//! The bash language.
+//! The bash interpreter: its state, expansions, execution and builtins.
 
-use vbash_kernel::{Environment, Error, Process, Result};
+mod arithmetic;
+mod builtins;
+mod exec;
+mod expand;
+mod flow;
+mod programs;
+mod report;
+mod state;
+mod variables;
 
-use crate::loader::Program;
+use std::rc::Rc;
+use std::sync::Arc;
 
-/// The programs that the shell provides.
-pub(crate) const PROGRAMS: &[Program] = &[];
+use smallvec::SmallVec;
+use vbash_kernel::{Fd, Pid, Process, Result, Signal};
 
-/// What a shell keeps from call to call.
-#[derive(Clone)]
-pub(crate) struct State(Environment);
+pub(crate) use self::builtins::builtin_names;
+pub(crate) use self::expand::{CompiledPattern, decode_ansi_c};
+pub(crate) use self::programs::PROGRAMS;
+pub(crate) use self::state::{Script, State};
+use self::{
+    exec::{ArrayArgument, Jobs},
+    flow::{Flow, Outcome},
+    state::{Flag, Options, Traps},
+};
+use crate::syntax::{arithmetic::Program, tree::Command};
+use crate::text::{Buffer, ChargedVec, NameMap, Text};
 
-/// One call's script.
-pub(crate) struct Script {
-    pub(crate) text: Vec<u8>,
-    pub(crate) name: Vec<u8>,
-    pub(crate) is_file: bool,
-    pub(crate) args: Vec<Vec<u8>>,
+type Words = ChargedVec<Text>;
+
+/// A running shell.
+struct Shell<'p> {
+    process: &'p Process,
+    state: State,
+    context: Context,
+    jobs: Jobs,
+    /// The descriptors of process substitutions, which close when their command ends.
+    substitution_fds: Vec<Fd>,
+    /// Caught signals that arrived while a command ran.
+    deferred_signals: Vec<Signal>,
+    /// The status of the last command substitution in the current command.
+    substitution_status: Option<u8>,
+    /// The `name=( ... )` arguments of the running `declare` or its kin.
+    array_arguments: Vec<ArrayArgument>,
+    /// Set by `exec`, so that its redirections are not undone.
+    keeps_redirections: bool,
+    scratch: Scratch,
 }
 
-impl State {
-    pub(crate) fn new(environment: Environment) -> Self {
-        Self(environment)
-    }
+/// Where the shell is in its script. A subshell inherits this, and it does not outlast a call.
+#[derive(Clone, Default)]
+struct Context {
+    /// `$0`
+    name: Text,
+    arguments: Arguments,
+    origin: Origin,
+    /// The file that the running code came from.
+    source: Text,
+    line: u32,
+    call: Option<Rc<Call>>,
+    /// The pipeline that is running, and the place in it.
+    command: Option<(Arc<[Command]>, usize)>,
+    loop_depth: u32,
+    subshell_depth: u32,
+    /// How many `eval`s, sourced files and substitutions enclose the running code.
+    trace_depth: u32,
+    arithmetic_depth: u32,
+    /// Whether the running command's status is being tested, so that `set -e` does not apply.
+    is_tested: bool,
+    /// Whether standard input is a pipe or file that the script chose, which background jobs then share.
+    has_own_input: bool,
+    /// The options to restore when the running function returns, after `local -`.
+    saved_options: Option<Options>,
+    is_in_trap: bool,
+    /// In the `EXIT` trap, the status that the shell was exiting with.
+    status_before_exit: Option<u8>,
+    /// The traps that a subshell no longer has, but lists until it sets one.
+    parent_traps: Option<Traps>,
+    pipe_status: SmallVec<[u8; 8]>,
+    /// `$_`
+    last_argument: Text,
+    /// `$!`
+    last_job: Option<Pid>,
+    /// `$$`
+    shell_pid: Pid,
+    parent_pid: Pid,
+}
 
-    /// The exported variables.
-    pub(crate) fn environment(&self) -> Environment {
-        self.0.clone()
-    }
+/// How the shell was given its script.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Origin {
+    #[default]
+    CommandString,
+    File,
+    StandardInput,
+}
 
-    /// The memory that it holds.
-    pub(crate) fn bytes(&self) -> usize {
-        0
-    }
+/// A running function or sourced file.
+struct Call {
+    /// The function's name, or `source`.
+    name: Text,
+    is_function: bool,
+    caller_source: Text,
+    caller_line: u32,
+    depth: usize,
+    caller: Option<Rc<Call>>,
+}
 
-    pub(crate) fn run(&mut self, _process: &Process, _script: Script) -> Result<u8> {
-        Err(Error::new("scripts are not implemented"))
+/// The positional parameters.
+#[derive(Clone, Default)]
+struct Arguments {
+    words: Option<Rc<Words>>,
+    shifted: usize,
+    /// Whether `set` replaced them.
+    were_set: bool,
+}
+
+impl Arguments {
+    fn new(words: Words, shifted: usize) -> Self {
+        Self { words: Some(Rc::new(words)), shifted, were_set: false }
     }
 }
 
-pub(crate) fn builtin_names() -> impl Iterator<Item = &'static str> {
-    std::iter::empty()
+impl std::ops::Deref for Arguments {
+    type Target = [Text];
+
+    fn deref(&self) -> &[Text] {
+        self.words.as_ref().and_then(|words| words.get(self.shifted..)).unwrap_or_default()
+    }
+}
+
+/// Allocations and compiled expressions that are kept for reuse.
+#[derive(Default)]
+struct Scratch {
+    buffers: Pool<u8>,
+    words: Pool<Text>,
+    expressions: NameMap<Rc<Program>>,
+    patterns: NameMap<Rc<CompiledPattern>>,
+}
+
+#[derive(Default)]
+struct Pool<T>(Vec<ChargedVec<T>>);
+
+impl<T> Pool<T> {
+    #[inline]
+    fn take(&mut self) -> ChargedVec<T> {
+        self.0.pop().unwrap_or_default()
+    }
+
+    #[inline]
+    fn give(&mut self, mut spare: ChargedVec<T>) {
+        if (1..=4096).contains(&spare.charged()) && self.0.len() < 32 {
+            spare.clear();
+            self.0.push(spare);
+        }
+    }
+}
+
+impl<'p> Shell<'p> {
+    fn new(process: &'p Process, state: State, context: Context) -> Self {
+        Self {
+            process,
+            state,
+            context,
+            jobs: Jobs::default(),
+            substitution_fds: Vec::new(),
+            deferred_signals: Vec::new(),
+            substitution_status: None,
+            array_arguments: Vec::new(),
+            keeps_redirections: false,
+            scratch: Scratch::default(),
+        }
+    }
+
+    #[inline]
+    fn is_on(&self, flag: Flag) -> bool {
+        self.state.options.is_on(flag)
+    }
+
+    fn calls(&self) -> impl Iterator<Item = &Call> {
+        std::iter::successors(self.context.call.as_deref(), |call| call.caller.as_deref())
+    }
+
+    /// The text that `write` leaves in a buffer.
+    fn build_text(&mut self, write: impl FnOnce(&mut Self, &mut Buffer) -> Outcome<()>) -> Outcome<Text> {
+        let mut buffer = self.scratch.buffers.take();
+        write(self, &mut buffer)?;
+        Ok(self.finish_text(buffer)?)
+    }
+
+    fn finish_text(&mut self, buffer: Buffer) -> Result<Text> {
+        if buffer.len() > 1024 {
+            return Text::from_buffer(buffer);
+        }
+        let text = Text::new(&buffer);
+        self.scratch.buffers.give(buffer);
+        text
+    }
 }

@@ -1,0 +1,91 @@
+//! `eval`, `source` and `let`.
+
+use bstr::ByteSlice;
+use vbash_kernel::{Errno, Error, Open, ResultExt};
+
+use super::{flags::Flags, skip_separator};
+use crate::shell::{
+    Arguments, Flag, Flow, Outcome, Shell, Words,
+    exec::{Reading, Search},
+    state::Condition,
+};
+use crate::syntax::Input;
+use crate::text::{Buffer, Text};
+
+pub(super) fn eval(shell: &mut Shell, arguments: &[Text]) -> Outcome {
+    let text = match Flags::parse(arguments, "")?.1 {
+        [only] => only.clone(),
+        words => Text::join(words, b" ")?,
+    };
+    shell.evaluate_source(text, shell.context.line, "eval")
+}
+
+pub(super) fn evaluate_arithmetic(shell: &mut Shell, arguments: &[Text]) -> Outcome {
+    let mut value = Err(Flow::error("expression expected"));
+    for expression in skip_separator(arguments) {
+        value = Ok(shell.evaluate_text(expression)?);
+    }
+    Ok(u8::from(value? == 0))
+}
+
+pub(super) fn dot(shell: &mut Shell, arguments: &[Text]) -> Outcome {
+    let [name, arguments @ ..] = Flags::parse(arguments, "")?.1 else {
+        return Err(Error::usage("filename argument required").into());
+    };
+    let path = find_file(shell, name)?;
+    let text = match shell.read_script(&path) {
+        Err(Error::Os(Errno::IsDirectory)) => return Err(Flow::error(format_args!("{path}: is a directory"))),
+        Err(Error::Os(Errno::ExecFormat)) => {
+            return Err(Flow::failure(126, format_args!("{path}: cannot execute binary file")));
+        }
+        Err(Error::Os(errno)) => return Err(Flow::complaint(format_args!("{path}: {errno}"))),
+        text => text?,
+    };
+    let new_arguments = (!arguments.is_empty()).then(|| Words::copy_of(arguments)).transpose()?;
+    let old_arguments =
+        new_arguments.map(|words| std::mem::replace(&mut shell.context.arguments, Arguments::new(words, 0)));
+    let outcome = shell.source(path, text);
+    // Outside a function, parameters that the file has set itself are kept.
+    if let Some(old) =
+        old_arguments.filter(|_| !shell.context.arguments.were_set || shell.state.variables.function_scope().is_some())
+    {
+        shell.context.arguments = old;
+    }
+    outcome
+}
+
+fn find_file(shell: &mut Shell, name: &Text) -> Outcome<Text> {
+    if !name.contains(&b'/') && shell.is_on(Flag::Sourcepath) {
+        for candidate in shell.path_candidates(name, Search::Path)?.iter() {
+            if shell.process.stat(candidate).optional()?.is_some_and(|metadata| !metadata.is_dir()) {
+                return Ok(candidate.clone());
+            }
+        }
+        if shell.is_on(Flag::Posix) {
+            return Err(Flow::error(format_args!("{name}: file not found")));
+        }
+    }
+    Ok(name.clone())
+}
+
+impl Shell<'_> {
+    /// A script's text. A file that has a NUL in its first line is refused as [`Errno::ExecFormat`].
+    pub(in crate::shell) fn read_script(&self, path: &[u8]) -> vbash_kernel::Result<Text> {
+        let (file, mut text) = (self.process.open(path, Open::READ)?, Buffer::default());
+        while text.read_from(&file, &Default::default())? > 0 {
+            if text.len() <= 256 && text.lines().next().is_some_and(|line| line.contains(&0)) {
+                return Err(Errno::ExecFormat.into());
+            }
+        }
+        Text::from_buffer(text)
+    }
+
+    pub(in crate::shell) fn source(&mut self, path: Text, text: Text) -> Outcome {
+        let debug_trap = if self.is_on(Flag::Functrace) { None } else { self.state.traps.take(Condition::Debug) };
+        let outcome = self.within_call(Text::short(b"source"), false, path, |shell| {
+            shell.run_input(Input::from_text(text, 1), Reading::SourcedFile)
+        });
+        debug_trap.into_iter().for_each(|trap| self.state.traps.insert(trap));
+        outcome
+    }
+}

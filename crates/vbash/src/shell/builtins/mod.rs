@@ -1,0 +1,127 @@
+//! The builtin commands.
+
+mod alias;
+mod caller;
+mod cd;
+mod command;
+mod compgen;
+mod control;
+mod declare;
+mod describe;
+mod directory_stack;
+mod eval;
+mod export;
+mod flags;
+mod getopts;
+mod hash;
+mod help;
+mod jobs;
+mod kill;
+mod listing;
+mod mapfile;
+mod read;
+mod resources;
+mod scripting;
+mod set;
+mod shopt;
+mod table;
+mod trap;
+mod unset;
+mod wait;
+
+use std::sync::LazyLock;
+
+use vbash_kernel::Error;
+
+pub(super) use self::directory_stack::stack_entry;
+pub(super) use self::read::read;
+pub(super) use self::scripting::Hooks;
+use self::table::BUILTINS;
+use super::{Flag, Flow, Outcome, Shell};
+use crate::text::{Name, NameMap, Text};
+
+pub(super) struct Builtin {
+    pub name: &'static str,
+    /// What follows the name in its usage line.
+    operands: &'static str,
+    summary: &'static str,
+    run: fn(&mut Shell, &[Text]) -> Outcome,
+    /// One of POSIX's special builtins.
+    pub is_special: bool,
+}
+
+static BY_NAME: LazyLock<NameMap<&Builtin>> =
+    LazyLock::new(|| NameMap::constant(BUILTINS.iter().map(|builtin| (Name::short(builtin.name), builtin))));
+
+pub(crate) fn builtin_names() -> impl Iterator<Item = &'static str> {
+    BUILTINS.iter().map(|builtin| builtin.name)
+}
+
+impl Builtin {
+    fn usage(&self) -> String {
+        format!("{} {}", self.name, self.operands).trim_end().into()
+    }
+}
+
+impl Shell<'_> {
+    /// The builtin with this name, unless `enable -n` has turned it off.
+    #[inline]
+    pub(super) fn builtin(&self, name: &Name) -> Option<&'static Builtin> {
+        BY_NAME.get(name).copied().filter(|builtin| !self.state.records.disabled_builtins.contains(&builtin.name))
+    }
+
+    #[inline]
+    pub(super) fn run_builtin(&mut self, builtin: &Builtin, arguments: &[Text]) -> Outcome {
+        if arguments.first().is_some_and(|first| *first == *"--help")
+            && !matches!(builtin.name, ":" | "[" | "echo" | "false" | "test" | "true")
+        {
+            return self
+                .write(help::describe(builtin).as_bytes())
+                .map(|()| 2)
+                .or_else(|error| self.report(builtin.name, error.into()));
+        }
+        (builtin.run)(self, arguments).or_else(|flow| self.report_builtin_error(builtin, flow))
+    }
+
+    fn report_builtin_error(&self, builtin: &Builtin, flow: Flow) -> Outcome {
+        let status = match flow {
+            Flow::Error(Error::Failure(failure)) if failure.is_usage => {
+                if !failure.message.is_empty() {
+                    self.warn(format_args!("{}: {}", builtin.name, failure.message))?;
+                }
+                self.write_error(format!("{}: usage: {}\n", builtin.name, builtin.usage()).as_bytes())?;
+                2
+            }
+            flow => self.report(builtin.name, flow)?,
+        };
+        if builtin.is_special && self.is_on(Flag::Posix) && (status == 2 || builtin.name != "shift") {
+            Err(Flow::Exit(status))
+        } else {
+            Ok(status)
+        }
+    }
+
+    /// Applies `action` to each operand. An error is reported under `builtin`'s name, and the rest still follow.
+    fn for_each_operand(
+        &mut self,
+        builtin: &str,
+        operands: &[Text],
+        mut action: impl FnMut(&mut Self, &Text) -> Outcome,
+    ) -> Outcome {
+        let mut status = 0;
+        for operand in operands {
+            vbash_kernel::tick()?;
+            status = action(self, operand).or_else(|flow| self.report(builtin, flow))?.max(status);
+        }
+        Ok(status)
+    }
+}
+
+fn invalid_identifier(name: &[u8]) -> Flow {
+    Flow::error(format_args!("`{}': not a valid identifier", crate::text::show(name)))
+}
+
+/// Drops a leading `--`.
+fn skip_separator(arguments: &[Text]) -> &[Text] {
+    arguments.split_first().filter(|(first, _)| **first == *"--").map_or(arguments, |(_, rest)| rest)
+}

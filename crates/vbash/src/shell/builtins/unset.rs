@@ -1,0 +1,87 @@
+//! `unset`.
+
+use super::{flags::Flags, invalid_identifier};
+use crate::shell::{
+    Flag, Flow, Outcome, Shell,
+    variables::{Attributes, Key, Place, Reach, Subscript, Value, Variable, split_reference},
+};
+use crate::text::{self, Name, Text};
+
+pub(super) fn unset(shell: &mut Shell, arguments: &[Text]) -> Outcome {
+    let (flags, operands) = Flags::parse(arguments, "fnv")?;
+    if flags.has(b'f') && flags.has(b'v') {
+        return Err(Flow::error("cannot simultaneously unset a function and a variable"));
+    }
+    shell.for_each_operand("unset", operands, |shell, operand| {
+        let (name, subscript) = match split_reference(operand).filter(|_| !flags.has(b'f')) {
+            Some((name, subscript)) => (Name::new(name)?, subscript),
+            None if flags.has(b'v') => return Err(invalid_identifier(operand)),
+            None => return function(shell, operand),
+        };
+        let (place, referenced) = if flags.has(b'n') {
+            (Place::new(&name, Reach::Visible), None)
+        } else {
+            shell.follow(&name, Reach::Visible)?
+        };
+        match shell.variable_at(&place).map(|variable| variable.attributes) {
+            None if flags.is_empty() && subscript.is_none() => function(shell, operand),
+            None => Ok(0),
+            Some(attributes) if flags.has(b'n') && !attributes.has(Attributes::NAMEREF) => Ok(0),
+            Some(attributes) if attributes.has(Attributes::READONLY) => {
+                Err(Flow::error(format_args!("{}: cannot unset: readonly variable", place.name)))
+            }
+            Some(_) => match subscript.or(referenced.as_deref()) {
+                Some(subscript) => element(shell, &place, subscript),
+                None => variable(shell, &place),
+            },
+        }
+    })
+}
+
+fn function(shell: &mut Shell, name: &Text) -> Outcome {
+    let name = Name::from(name.clone());
+    match shell.state.functions.get(&name) {
+        Some(definition) if definition.is_readonly => {
+            return Err(Flow::error(format_args!("{name}: cannot unset: readonly function")));
+        }
+        Some(_) => drop(text::unshare(&mut shell.state.functions)?.remove(&name)),
+        None => return Ok(0),
+    }
+    shell.state.variables.forget_exports();
+    Ok(0)
+}
+
+/// The running function's own local stays local, with no value. Any other variable goes, and uncovers what it hid.
+fn variable(shell: &mut Shell, place: &Place) -> Outcome {
+    let keeps_any_local = shell.is_on(Flag::LocalvarUnset);
+    let variables = &mut shell.state.variables;
+    let is_kept = |variable: &&Variable| {
+        Some(variable.scope) == variables.function_scope()
+            || (keeps_any_local && variable.scope > 0 && !variables.is_temporary(variable))
+    };
+    match variables.get_in(&place.name, place.reach).filter(is_kept).map(|local| local.scope) {
+        Some(scope) => *variables.entry(&place.name, place.reach)? = Variable { scope, ..Variable::default() },
+        None => variables.remove(&place.name, place.reach)?,
+    }
+    shell.react_to_change(&place.name);
+    Ok(0)
+}
+
+fn element(shell: &mut Shell, place: &Place, subscript: &[u8]) -> Outcome {
+    let (is_array, is_associative) =
+        shell.variable_at(place).map_or((false, false), |array| (array.value.is_array(), array.value.is_associative()));
+    if is_array && !is_associative && matches!(subscript, b"@" | b"*") {
+        shell.state.variables.entry(&place.name, place.reach)?.value = Value::empty_array(false);
+        return Ok(0);
+    }
+    // `unset "map[$key]"` has expanded the key once already, which is enough if the result is in the array.
+    let literal = Key::Name(Name::new(subscript)?);
+    let is_literal =
+        is_associative && (shell.is_on(Flag::AssocExpandOnce) || shell.value_at(place)?.element(&literal).is_some());
+    match if is_literal { literal } else { shell.key(place, Subscript::Unexpanded(subscript))? } {
+        Key::Index(0) if !is_array => variable(shell, place),
+        _ if !is_array => Err(Flow::error(format_args!("{}: not an array variable", place.name))),
+        Key::Index(..0) => Err(Flow::error(format_args!("[{}]: bad array subscript", text::show(subscript)))),
+        key => Ok(shell.state.variables.entry(&place.name, place.reach)?.value.remove_element(&key).map(|()| 0)?),
+    }
+}

@@ -1,0 +1,194 @@
+//! Finds programs on `PATH`, and runs them.
+
+use std::sync::Arc;
+
+use bstr::ByteSlice;
+use vbash_commands::framework::path;
+use vbash_kernel::{Environment, Errno, Error, Lease, Process, Result, ResultExt, Signal, Status};
+
+use super::Afterwards;
+use crate::shell::{Flag, Outcome, Shell, Words, state::Condition};
+use crate::text::{self, Name, Text};
+
+/// Where to look for a program.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::shell) enum Search {
+    Path,
+    /// The standard folders, for `command -p`.
+    Standard,
+}
+
+/// Everything that starting a program needs.
+pub(in crate::shell) struct Launch {
+    file: Text,
+    pub argv: Vec<Vec<u8>>,
+    pub environment: Environment,
+    _lease: Lease,
+}
+
+impl Launch {
+    pub fn run(self, process: &Process) -> Result<u8> {
+        process.set_environment(self.environment);
+        process.programs().exec_file(process, &self.file, self.argv)
+    }
+}
+
+impl Shell<'_> {
+    fn search_path(&mut self, search: Search) -> Outcome<Text> {
+        Ok(if search == Search::Standard {
+            Text::short(b"/bin:/usr/bin")
+        } else {
+            self.setting("PATH")?.unwrap_or_default()
+        })
+    }
+
+    /// Where a file called `name` would be in each folder of the path.
+    pub(in crate::shell) fn path_candidates(&mut self, name: &[u8], search: Search) -> Outcome<Words> {
+        let mut candidates = Words::default();
+        for folder in self.search_path(search)?.split_str(":") {
+            vbash_kernel::tick()?;
+            candidates.push(Text::new(&path::join(if folder.is_empty() { b"." } else { folder }, name))?)?;
+        }
+        Ok(candidates)
+    }
+
+    pub(in crate::shell) fn is_executable(&self, file: &[u8]) -> Result<bool> {
+        Ok(self.process.executable(file).optional()?.is_some())
+    }
+
+    /// The first executable file with this name on the path, or failing that the first file.
+    pub(in crate::shell) fn find_on_path(&mut self, name: &[u8], search: Search) -> Outcome<Option<Text>> {
+        let candidates = self.path_candidates(name, search)?;
+        for candidate in candidates.iter() {
+            if self.is_executable(candidate)? {
+                return Ok(Some(candidate.clone()));
+            }
+        }
+        for candidate in candidates.iter() {
+            if self.process.stat(candidate).optional()?.is_some_and(|metadata| !metadata.is_dir()) {
+                return Ok(Some(candidate.clone()));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Forgets where commands were found if `PATH` has changed since.
+    pub(in crate::shell) fn refresh_hashed(&mut self) -> Outcome<()> {
+        let path = self.search_path(Search::Path)?;
+        if path != self.state.records.hashed_path {
+            let records = self.state.records_mut();
+            (records.hashed_path, records.hashed) = (path, Arc::default());
+        }
+        Ok(())
+    }
+
+    pub(in crate::shell) fn remember_command(&mut self, name: &Name, file: Text, hits: u32) -> Outcome<()> {
+        self.refresh_hashed()?;
+        Ok(text::unshare(&mut self.state.records_mut().hashed)?.insert(name, (file, hits))?)
+    }
+
+    /// Where a command was found before, and how often it has been run from there.
+    pub(in crate::shell) fn hashed(&mut self, name: &Name) -> Outcome<Option<(Text, u32)>> {
+        let is_current = self.search_path(Search::Path)? == self.state.records.hashed_path;
+        let known = self.state.records.hashed.get(name).filter(|_| is_current && self.is_on(Flag::Hashall));
+        Ok(match known {
+            Some((file, _))
+                if (self.is_on(Flag::Checkhash) || !file.starts_with(b"/")) && !self.is_executable(file)? =>
+            {
+                None
+            }
+            known => known.cloned(),
+        })
+    }
+
+    pub(in crate::shell) fn find_program(
+        &mut self,
+        name: &Text,
+        search: Search,
+        afterwards: Afterwards,
+    ) -> Outcome<Option<Text>> {
+        if name.contains(&b'/') {
+            return Ok(Some(name.clone()));
+        } else if search == Search::Standard {
+            return self.find_on_path(name, search);
+        }
+        let name = Name::from(name.clone());
+        let (file, hits) = match self.hashed(&name)? {
+            Some((file, hits)) => (Some(file), hits),
+            None => (self.find_on_path(&name, search)?, 0),
+        };
+        if let Some(file) = file.as_ref().filter(|_| afterwards == Afterwards::More && self.is_on(Flag::Hashall)) {
+            self.remember_command(&name, file.clone(), hits.saturating_add(1))?;
+        }
+        Ok(file)
+    }
+
+    pub(in crate::shell) fn prepare_launch(&mut self, file: Text, words: &[Text]) -> Result<Launch> {
+        let lease = Lease::new(words.iter().fold(0, |total: usize, word| total.saturating_add(word.len() + 48)))?;
+        Ok(Launch {
+            file,
+            argv: words.iter().map(|word| word.to_vec()).collect(),
+            environment: self.environment()?,
+            _lease: lease,
+        })
+    }
+
+    pub(super) fn run_program(&mut self, words: &[Text], search: Search, afterwards: Afterwards) -> Outcome {
+        let Some(file) = self.find_program(&words[0], search, afterwards)? else {
+            return self.command_not_found(words);
+        };
+        let launch = self.prepare_launch(file.clone(), words)?;
+        let ended = if afterwards == Afterwards::Nothing {
+            launch.run(self.process).map(Status::Exited)
+        } else if self.state.traps.get(Condition::Exit).is_some() {
+            // A fatal signal must get to run that trap at once, which it cannot while a child is on this stack.
+            let child = self.process.spawn(move |process| launch.run(process))?;
+            self.wait_in_foreground(&child)
+        } else {
+            self.process.run_child(|process| launch.run(process))
+        };
+        match ended {
+            Ok(status) => Ok(self.announce(status)?),
+            Err(error) => self.report_launch_failure(&file, error),
+        }
+    }
+
+    /// Gives a child's status, after saying so if a signal killed it.
+    pub(super) fn announce(&self, status: Status) -> Result<u8> {
+        if let Status::Killed(signal) = status
+            && !matches!(signal, Signal::INT | Signal::PIPE)
+        {
+            self.write_error(format!("{}\n", signal.description()).as_bytes())?;
+        }
+        Ok(status.code())
+    }
+
+    pub(in crate::shell) fn report_launch_failure(&self, file: &Text, error: Error) -> Outcome {
+        let metadata = self.process.stat(file).optional()?;
+        let (cause, status) = match error {
+            Error::Stopped => return Err(error.into()),
+            Error::Os(Errno::NotFound) if metadata.is_some() => ("cannot execute: required file not found".into(), 127),
+            Error::Os(Errno::NotFound) => (error.to_string(), 127),
+            Error::Os(Errno::ExecFormat) => (format!("cannot execute binary file: {error}"), 126),
+            _ if metadata.is_some_and(|metadata| metadata.is_dir()) => (Errno::IsDirectory.to_string(), 126),
+            _ => (error.to_string(), 126),
+        };
+        self.warn(format_args!("{file}: {cause}"))?;
+        Ok(status)
+    }
+
+    fn command_not_found(&mut self, words: &[Text]) -> Outcome {
+        let handler = Name::new(b"command_not_found_handle")?;
+        if let Some(definition) = self.state.functions.get(&handler).cloned() {
+            let words = Words::collect([handler.text()].into_iter().chain(words).cloned())?;
+            return self.run_subshell(|shell| shell.call_function(&definition, words));
+        }
+        let is_unsearched = self.search_path(Search::Path)?.is_empty();
+        let name = self.quoted(&words[0], crate::shell::expand::Quoting::Printable)?;
+        self.warn(format_args!(
+            "{name}: {}",
+            if is_unsearched { "No such file or directory" } else { "command not found" }
+        ))?;
+        Ok(127)
+    }
+}

@@ -1,0 +1,126 @@
+//! Defines and calls functions.
+
+use std::mem::{replace, take};
+use std::rc::Rc;
+use std::sync::{Arc, LazyLock};
+
+use super::Afterwards;
+use crate::shell::{
+    Arguments, Call, Flag, Flow, Outcome, Shell, Words,
+    state::{Condition, Definition},
+};
+use crate::syntax::tree::Function;
+use crate::text::{self, Name, Text};
+
+impl Shell<'_> {
+    pub(super) fn define_function(&mut self, function: &Arc<Function>) -> Outcome {
+        let name = &function.name;
+        let old = self.state.functions.get(name);
+        if !function.valid_name {
+            return self.report("", Flow::error(format_args!("`{name}': not a valid identifier")));
+        } else if old.is_some_and(|old| old.is_readonly) {
+            return self.report("", Flow::error(format_args!("{name}: readonly function")));
+        } else if self.is_on(Flag::Posix) && self.builtin(name).is_some_and(|builtin| builtin.is_special) {
+            self.warn(format_args!("`{name}': is a special builtin"))?;
+            return Err(Flow::Exit(2));
+        }
+        let definition = Definition {
+            function: function.clone(),
+            source: if self.context.source.is_empty() {
+                Text::short(b"environment")
+            } else {
+                self.context.source.clone()
+            },
+            is_exported: self.is_on(Flag::Allexport) || old.is_some_and(|old| old.is_exported),
+            is_readonly: false,
+            is_traced: old.is_some_and(|old| old.is_traced),
+        };
+        if definition.is_exported {
+            self.state.variables.forget_exports();
+        }
+        text::check_room_to_keep()?;
+        text::unshare(&mut self.state.functions)?.insert(name, definition)?;
+        Ok(0)
+    }
+
+    /// Runs `body` as a function or a sourced file, for `FUNCNAME` and `caller`.
+    pub(in crate::shell) fn within_call(
+        &mut self,
+        name: Text,
+        is_function: bool,
+        source: Text,
+        body: impl FnOnce(&mut Self) -> Outcome,
+    ) -> Outcome {
+        let caller = self.context.call.take();
+        self.context.call = Some(Rc::new(Call {
+            name,
+            is_function,
+            caller_source: replace(&mut self.context.source, source),
+            caller_line: self.context.line,
+            depth: caller.as_ref().map_or(0, |caller| caller.depth) + usize::from(is_function),
+            caller,
+        }));
+        let outcome = match body(self) {
+            Ok(status) | Err(Flow::Return(status)) => self.run_trap(Condition::Return).map(|_| status),
+            other => other,
+        };
+        // `exit` leaves the calls in place for the `EXIT` trap to see.
+        if !matches!(outcome, Err(Flow::Exit(_))) || self.context.is_in_trap {
+            self.leave_call();
+        }
+        outcome
+    }
+
+    pub(super) fn leave_call(&mut self) {
+        if let Some(call) = self.context.call.take() {
+            (self.context.source, self.context.line, self.context.call) =
+                (call.caller_source.clone(), call.caller_line, call.caller.clone());
+        }
+    }
+
+    /// Calls a function. The first of the words is its name.
+    pub(in crate::shell) fn call_function(&mut self, definition: &Definition, words: Words) -> Outcome {
+        self.check_nesting(&definition.function.name)?;
+        let depth = self.state.variables.depth();
+        self.state.variables.push_scope(true)?;
+        let arguments = replace(&mut self.context.arguments, Arguments::new(words, 1));
+        let (loop_depth, saved_options) = (take(&mut self.context.loop_depth), self.context.saved_options.take());
+        let suspended = self.suspend_traps(definition.is_traced);
+
+        let outcome =
+            self.within_call(definition.function.name.text().clone(), true, definition.source.clone(), |shell| {
+                shell.context.line = definition.function.body.line;
+                shell.run_debug_trap()?;
+                shell.run_command(&definition.function.body, Afterwards::More)
+            });
+
+        suspended.into_iter().for_each(|trap| self.state.traps.insert(trap));
+        // The `EXIT` trap sees the local variables of the function that exits.
+        let outcome = match outcome {
+            Err(Flow::Exit(status)) if self.state.traps.get(Condition::Exit).is_some() => {
+                self.run_exit_trap(status).map_err(Flow::from).and_then(|status| Err(Flow::Exit(status)))
+            }
+            outcome => outcome,
+        };
+        if let Some(options) = replace(&mut self.context.saved_options, saved_options) {
+            self.state.options.restore_set_options(options);
+        }
+        self.context.loop_depth = loop_depth;
+        if let Some(words) = replace(&mut self.context.arguments, arguments).words.and_then(Rc::into_inner) {
+            self.scratch.words.give(words);
+        }
+        self.state.variables.pop_scopes_to(depth);
+        outcome
+    }
+
+    fn check_nesting(&self, name: &Name) -> Outcome<()> {
+        static FUNCNEST: LazyLock<Name> = LazyLock::new(|| Name::short("FUNCNEST"));
+        let limit = self.state.variables.get(&FUNCNEST).and_then(|limit| text::parse_integer(&limit.value.scalar()?));
+        match limit
+            .filter(|&limit| limit > 0 && self.context.call.as_ref().is_some_and(|call| call.depth as i64 >= limit))
+        {
+            Some(limit) => Err(Flow::error(format_args!("{name}: maximum function nesting level exceeded ({limit})"))),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Pipelines, background jobs and coprocesses.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+use vbash_kernel::{Child, Disposition, File, Open, Signal, pipe};
+
+use super::Afterwards;
+use crate::shell::{Flag, Flow, Outcome, Shell};
+use crate::syntax::tree::{Command, CommandKind, Statement};
+use crate::text::{Name, Text, is_identifier};
+
+impl Shell<'_> {
+    pub(super) fn run_stages(&mut self, commands: &Arc<[Command]>) -> Outcome {
+        let last = match commands.len() {
+            0 => return Ok(0),
+            1 => return self.run_stage(commands, 0, Afterwards::More),
+            count => count - 1,
+        };
+        let (mut children, mut input) = (SmallVec::<[Child; 4]>::new(), None);
+        for index in 0..last {
+            self.announce_stage(commands, index)?;
+            let (reader, writer) = pipe();
+            let (commands, input) = (commands.clone(), input.replace(reader));
+            children.push(self.spawn_subshell(move |shell| {
+                shell.process.set_fd(1, writer)?;
+                shell.run_piped(&commands, index, input)
+            })?);
+        }
+        // The writers go first, as they mostly do in bash: `echo a | true` should not end in SIGPIPE.
+        self.process.yield_now()?;
+        let last_outcome = if self.is_on(Flag::Lastpipe) && !self.is_on(Flag::Monitor) {
+            let saved = self.process.set_fd(0, input)?;
+            let outcome = self.run_stage(commands, last, Afterwards::More);
+            self.process.set_fd(0, saved)?;
+            outcome
+        } else {
+            self.announce_stage(commands, last)?;
+            self.run_subshell(|shell| shell.run_piped(commands, last, input))
+        };
+        let mut statuses =
+            children.iter().map(|child| Ok(self.process.wait(child)?.code())).collect::<Outcome<SmallVec<_>>>()?;
+        let last_status = last_outcome?;
+        statuses.push(last_status);
+        self.context.pipe_status = statuses;
+        let last_failure = self.context.pipe_status.iter().rfind(|&&status| status != 0);
+        Ok(last_failure.filter(|_| self.is_on(Flag::Pipefail)).map_or(last_status, |status| *status))
+    }
+
+    /// The `DEBUG` trap of a simple command in a pipeline runs before the command has a process.
+    fn announce_stage(&mut self, commands: &Arc<[Command]>, index: usize) -> Outcome<()> {
+        if matches!(commands[index].kind, CommandKind::Simple(_)) {
+            self.context.line = commands[index].line;
+            self.note_command(commands, index);
+            self.run_debug_trap()?;
+        }
+        Ok(())
+    }
+
+    fn run_piped(&mut self, commands: &Arc<[Command]>, index: usize, input: Option<File>) -> Outcome {
+        if input.is_some() {
+            self.process.set_fd(0, input)?;
+            self.context.has_own_input = true;
+        }
+        if matches!(commands[index].kind, CommandKind::Simple(_)) {
+            self.state.traps.take(crate::shell::state::Condition::Debug);
+        }
+        self.run_stage(commands, index, Afterwards::Nothing)
+    }
+
+    pub(super) fn run_in_background(&mut self, statement: &Statement) -> Outcome {
+        if self.is_on(Flag::Noexec) {
+            return Ok(0);
+        }
+        let foreground = Statement { background: false, ..statement.clone() };
+        let child = self.spawn_subshell(move |shell| {
+            if !shell.is_on(Flag::Monitor) {
+                [Signal::INT, Signal::QUIT]
+                    .into_iter()
+                    .for_each(|signal| shell.process.set_disposition(signal, Disposition::Ignore));
+                if !shell.context.has_own_input {
+                    shell.process.set_fd(0, shell.process.open(b"/dev/null", Open::READ)?)?;
+                }
+            }
+            shell.jobs = super::Jobs::default();
+            shell.run_last_list(&[foreground])
+        })?;
+        self.add_job(child, Some(statement.clone()));
+        self.state.status = 0;
+        Ok(0)
+    }
+
+    fn add_job(&mut self, child: Child, statement: Option<Statement>) {
+        if self.is_on(Flag::Monitor) {
+            self.process.set_group(child.pid(), child.pid());
+        }
+        self.context.last_job = Some(child.pid());
+        self.jobs.add(child, statement);
+    }
+
+    pub(super) fn run_coprocess(&mut self, name: &Name, body: &Arc<Command>) -> Outcome {
+        if !is_identifier(name) {
+            return self.report("", Flow::error(format_args!("`{name}': not a valid identifier")));
+        }
+        let ((from_child, output), (input, to_child), body) = (pipe(), pipe(), body.clone());
+        let child = self.spawn_subshell(move |shell| {
+            shell.process.set_fd(0, input)?;
+            shell.process.set_fd(1, output)?;
+            shell.run_command(&body, Afterwards::Nothing)
+        })?;
+        let fds = [self.keep_on_high_fd(from_child, 63)?, self.keep_on_high_fd(to_child, 60)?];
+        self.set_result_array(name, fds.map(|fd| Text::from(i64::from(fd))))?;
+        self.assign_integer(&Text::concat(&[name, b"_PID"])?.into(), child.pid().into())?;
+        self.add_job(child, None);
+        Ok(0)
+    }
+}

@@ -1,0 +1,66 @@
+//! Subshells: a copy of the shell's state in a child process.
+
+use vbash_kernel::{Child, Process, Result};
+
+use super::{Afterwards, Jobs};
+use crate::shell::{Context, Flag, Outcome, Shell, State, state::Condition};
+use crate::syntax::tree::List;
+
+/// What a subshell starts from. Copying it takes constant time.
+struct Fork {
+    state: State,
+    context: Context,
+    jobs: Jobs,
+}
+
+impl Fork {
+    fn run(self, process: &Process, body: impl FnOnce(&mut Shell) -> Outcome) -> Result<u8> {
+        let mut shell = Shell::new(process, self.state, self.context);
+        shell.jobs = self.jobs;
+        let outcome = body(&mut shell);
+        shell.finish(outcome)
+    }
+}
+
+impl Shell<'_> {
+    fn fork(&self) -> Fork {
+        let (mut state, mut context) = (self.state.clone(), self.context.clone());
+        state.random = None;
+        context.subshell_depth += 1;
+        if !state.traps.is_empty() {
+            context.parent_traps.get_or_insert_with(|| state.traps.clone());
+            state.traps.retain(|trap| match trap.condition {
+                Condition::Exit => false,
+                Condition::Signal(_) => trap.action.is_empty(),
+                Condition::Error => self.is_on(Flag::Errtrace),
+                Condition::Debug | Condition::Return => self.is_on(Flag::Functrace),
+            });
+        }
+        Fork { state, context, jobs: self.jobs.for_subshell() }
+    }
+
+    /// Runs `body` in a subshell on this stack.
+    pub(in crate::shell) fn run_subshell(&mut self, body: impl FnOnce(&mut Shell) -> Outcome) -> Outcome {
+        let fork = self.fork();
+        Ok(self.process.run_child(|process| fork.run(process, body))?.code())
+    }
+
+    /// Starts `body` in a subshell that runs beside this shell.
+    pub(in crate::shell) fn spawn_subshell(
+        &mut self,
+        body: impl FnOnce(&mut Shell) -> Outcome + 'static,
+    ) -> Result<Child> {
+        let fork = self.fork();
+        self.process.spawn(move |process| fork.run(process, body))
+    }
+
+    /// `( list )`
+    pub(super) fn run_parenthesized(&mut self, list: &List, afterwards: Afterwards) -> Outcome {
+        let body = |shell: &mut Shell| {
+            shell.context.loop_depth = 0;
+            shell.jobs = Jobs::default();
+            shell.run_last_list(list)
+        };
+        if afterwards == Afterwards::Nothing { body(self) } else { self.run_subshell(body) }
+    }
+}

@@ -1,0 +1,117 @@
+//! `[[ ]]`.
+
+use std::sync::{Arc, LazyLock};
+
+use vbash_commands::{regex, scripting};
+use vbash_kernel::{ResultExt, tick};
+
+use crate::shell::{
+    Flag, Outcome, Shell, Words,
+    builtins::Hooks,
+    expand::Matching,
+    variables::{Reach, Value},
+};
+use crate::syntax::tree::{Connector, Test, Word};
+use crate::text::{Name, Text};
+
+/// The status of a test whose regular expression is malformed.
+const BAD_REGEX: u8 = 2;
+
+impl Shell<'_> {
+    pub(super) fn run_test(&mut self, test: &Test) -> Outcome {
+        self.process.count_command()?;
+        self.run_debug_trap()?;
+        self.test(test, false)
+    }
+
+    /// `is_negated` is only for `set -x` to show.
+    fn test(&mut self, test: &Test, is_negated: bool) -> Outcome {
+        tick()?;
+        let holds = match test {
+            Test::Not(inner) => self.test(inner, true)? != 0,
+            Test::Group(inner) => return self.test(inner, false),
+            Test::Chain(connector, tests) => {
+                let mut status = 0;
+                for test in tests {
+                    status = self.test(test, false)?;
+                    if (status == 0) == (*connector == Connector::Or) {
+                        break;
+                    }
+                }
+                return Ok(status);
+            }
+            Test::Unary(letter, operand) => {
+                let operand = self.expand_word_to_text(operand)?;
+                self.trace_test(is_negated, &[&[b'-', *letter], &operand])?;
+                Hooks::run(self, |hooks| scripting::test_unary(hooks, *letter, &operand))?
+            }
+            Test::Binary(left, operator, right) => match (self.operands(is_negated, left, operator, right)?, *operator)
+            {
+                ((left, right), "<") => left < right,
+                ((left, right), ">") => left > right,
+                ((left, right), _) => scripting::compare_files(self.process, &left, operator.as_bytes(), &right)?,
+            },
+            Test::Numeric(left, operator, right) => {
+                let (left, right) = self.operands(is_negated, left, operator, right)?;
+                return self
+                    .compare_numbers(&left, operator, &right)
+                    .map(|holds| u8::from(!holds))
+                    .or_else(|flow| self.report("[[", flow));
+            }
+            Test::Pattern(left, operator, right) => {
+                let (left, pattern) = (self.expand_word_to_text(left)?, self.pattern(right, Matching::Test)?);
+                self.trace_test(is_negated, &[&left, operator.as_bytes(), pattern.text()])?;
+                pattern.matches(&left)? == (*operator != "!=")
+            }
+            Test::Regex(left, right) => {
+                let (left, right) = (self.expand_word_to_text(left)?, self.expand_regex(right)?);
+                self.trace_test(is_negated, &[&left, b"=~", &right])?;
+                return self.match_regex(&left, &right);
+            }
+        };
+        Ok(u8::from(!holds))
+    }
+
+    fn operands(&mut self, is_negated: bool, left: &Word, operator: &str, right: &Word) -> Outcome<(Text, Text)> {
+        let (left, right) = (self.expand_word_to_text(left)?, self.expand_word_to_text(right)?);
+        self.trace_test(is_negated, &[&left, operator.as_bytes(), &right])?;
+        Ok((left, right))
+    }
+
+    #[inline]
+    fn trace_test(&mut self, is_negated: bool, words: &[&[u8]]) -> Outcome<()> {
+        self.trace(|_, line| {
+            line.extend(if is_negated { b"[[ ! " } else { b"[[ " })?;
+            words.iter().try_for_each(|word| line.put(&[if word.is_empty() { b"''" } else { word }, b" "]))?;
+            line.extend(b"]]")
+        })
+    }
+
+    fn compare_numbers(&mut self, left: &Text, operator: &str, right: &Text) -> Outcome<bool> {
+        let order = self.evaluate_text(left)?.cmp(&self.evaluate_text(right)?);
+        Ok(match operator {
+            "-eq" => order.is_eq(),
+            "-ne" => order.is_ne(),
+            "-lt" => order.is_lt(),
+            "-le" => order.is_le(),
+            "-gt" => order.is_gt(),
+            _ => order.is_ge(),
+        })
+    }
+
+    fn match_regex(&mut self, text: &[u8], pattern: &[u8]) -> Outcome {
+        static BASH_REMATCH: LazyLock<Name> = LazyLock::new(|| Name::short("BASH_REMATCH"));
+        let options = regex::Options {
+            ignore_case: self.is_on(Flag::Nocasematch),
+            ..regex::Options::new(regex::Syntax::Extended, self.is_utf8())
+        };
+        let Some(regex) = regex::compile(self.process, pattern, options).optional()? else { return Ok(BAD_REGEX) };
+        let mut groups = Words::default();
+        if let Some(captures) = regex.captures_at(text, 0)? {
+            (0..=regex.group_count()).try_for_each(|group| groups.push(Text::new(captures.text(group, text))?))?;
+        }
+        let status = u8::from(groups.is_empty());
+        self.state.variables.entry(&BASH_REMATCH, Reach::Global)?.value = Value::Indexed(Arc::new(groups.into()));
+        Ok(status)
+    }
+}

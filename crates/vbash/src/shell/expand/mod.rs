@@ -1,0 +1,184 @@
+//! Word expansion.
+
+mod braces;
+mod fields;
+mod operators;
+mod parameter;
+mod pathname;
+mod pattern;
+mod prompt;
+mod quote;
+mod separators;
+mod substitution;
+
+use vbash_kernel::tick;
+
+use self::fields::{Fields, Purpose};
+pub(super) use self::operators::{change_case, characters};
+pub(crate) use self::pattern::CompiledPattern;
+pub(super) use self::pattern::Matching;
+pub(super) use self::quote::Quoting;
+pub(crate) use self::quote::decode_ansi_c;
+pub(super) use self::separators::{Separator, Separators};
+use super::{Flag, Flow, Outcome, Shell, Words, builtins::stack_entry};
+use crate::syntax::{
+    parse,
+    tree::{Part, Word},
+};
+use crate::text::{Charge, Name, Text};
+
+/// What surrounds the parts being expanded.
+#[derive(Clone, Copy, PartialEq)]
+enum Within {
+    Word,
+    /// The word of an unquoted `${name:-word}`, whose literal text is split too.
+    Operand,
+    Quotes,
+}
+
+impl Shell<'_> {
+    /// Applies every expansion to a word, and appends the fields that result.
+    #[inline]
+    pub(super) fn expand_word(&mut self, word: &Word, output: &mut Words) -> Outcome<()> {
+        match (&word.constant, &word.braces) {
+            (Some(constant), _) => Ok(output.push(constant.clone())?),
+            (_, Some(braces)) if self.is_on(Flag::Braceexpand) => self.expand_braces(braces, output),
+            _ => self.expand_to_fields(&word.parts, output),
+        }
+    }
+
+    fn expand_to_fields(&mut self, parts: &[Part], output: &mut Words) -> Outcome<()> {
+        if let [Part::DoubleQuoted(inner)] = parts
+            && let [Part::Variable(name)] = &**inner
+            && let Some(value) = self.scalar(name)?
+        {
+            return Ok(output.push(value)?);
+        }
+        let mut fields = Fields::new(Purpose::Split(output), self.scratch.buffers.take());
+        self.expand_parts(parts, Within::Word, &mut fields)?;
+        self.end_field(&mut fields)?;
+        self.scratch.buffers.give(fields.text);
+        Ok(())
+    }
+
+    /// Expands a word without splitting or globbing it.
+    #[inline]
+    pub(super) fn expand_word_to_text(&mut self, word: &Word) -> Outcome<Text> {
+        word.constant.clone().map_or_else(|| self.expand_to_text(&word.parts), Ok)
+    }
+
+    pub(super) fn expand_to_text(&mut self, parts: &[Part]) -> Outcome<Text> {
+        match parts {
+            [] => Ok(Text::EMPTY),
+            [Part::Literal(text) | Part::SingleQuoted(text)] => Ok(text.clone()),
+            [Part::Variable(name)] => self.required_scalar(name),
+            [Part::Command(list)] => self.substitute_command(list),
+            [Part::DoubleQuoted(inner)] if matches!(**inner, [Part::Variable(_) | Part::Command(_)]) => {
+                self.expand_to_text(inner)
+            }
+            _ => self.expand_for(Purpose::Text, parts, Within::Word),
+        }
+    }
+
+    /// Expands a here-document.
+    pub(super) fn expand_document(&mut self, parts: &[Part]) -> Outcome<Text> {
+        match parts {
+            [Part::Literal(text)] => Ok(text.clone()),
+            _ => self.expand_for(Purpose::Text, parts, Within::Quotes),
+        }
+    }
+
+    /// Expands the right side of `=~`.
+    pub(super) fn expand_regex(&mut self, word: &Word) -> Outcome<Text> {
+        word.as_literal().cloned().map_or_else(|| self.expand_for(Purpose::Regex, &word.parts, Within::Word), Ok)
+    }
+
+    /// Expands text that is not in the script, as a word.
+    pub(super) fn expand_source(&mut self, source: &[u8], output: &mut Words) -> Outcome<()> {
+        let mut charge = Charge::default();
+        let word = parse::word(source, &mut charge)?;
+        self.expand_word(&word, output)
+    }
+
+    fn expand_for(&mut self, purpose: Purpose, parts: &[Part], within: Within) -> Outcome<Text> {
+        let mut fields = Fields::new(purpose, self.scratch.buffers.take());
+        self.expand_parts(parts, within, &mut fields)?;
+        Ok(self.finish_text(fields.text)?)
+    }
+
+    #[inline]
+    fn required_scalar(&mut self, name: &Name) -> Outcome<Text> {
+        match self.scalar(name)? {
+            Some(value) => Ok(value),
+            None if self.is_on(Flag::Nounset) => Err(self.fatal(format_args!("{name}: unbound variable"))),
+            None => Ok(Text::EMPTY),
+        }
+    }
+
+    fn expand_parts(&mut self, parts: &[Part], within: Within, fields: &mut Fields) -> Outcome<()> {
+        for part in parts {
+            tick()?;
+            let result = match part {
+                Part::Literal(text) => {
+                    self.add_literal(text, within, fields)?;
+                    continue;
+                }
+                Part::SingleQuoted(text) | Part::Escaped(text) => {
+                    fields.add_quoted(text)?;
+                    fields.exists = true;
+                    continue;
+                }
+                Part::DoubleQuoted(inner) => {
+                    fields.saw_empty_list = false;
+                    self.expand_parts(inner, Within::Quotes, fields)?;
+                    fields.exists |= !fields.saw_empty_list;
+                    continue;
+                }
+                Part::Tilde(prefix) => {
+                    match self.tilde(prefix)? {
+                        Some(folder) => fields.add_quoted(&folder)?,
+                        None => fields.add_unquoted(&Text::concat(&[b"~", prefix])?)?,
+                    }
+                    fields.exists = true;
+                    continue;
+                }
+                Part::Subscript(inner) => {
+                    self.add_literal(b"[", within, fields)?;
+                    self.expand_parts(inner, within, fields)?;
+                    self.add_literal(b"]", within, fields)?;
+                    continue;
+                }
+                Part::Parameter(expansion) => {
+                    self.expand_parameter(expansion, within, fields)?;
+                    continue;
+                }
+                Part::Process { reads_output, body } => {
+                    fields.add_quoted(&self.substitute_process(*reads_output, body)?)?;
+                    continue;
+                }
+                Part::Variable(name) => self.required_scalar(name)?,
+                Part::Command(list) => self.substitute_command(list)?,
+                Part::UnparsedCommand(text) => self.substitute_unparsed(text)?,
+                Part::Arithmetic(expression) => self.evaluate(expression)?.into(),
+                Part::Invalid(message) => return Err(Flow::complaint(message)),
+            };
+            self.add_result(&result, within, fields)?;
+        }
+        Ok(())
+    }
+
+    fn tilde(&mut self, prefix: &[u8]) -> Outcome<Option<Text>> {
+        let identity = self.process.identity();
+        Ok(match prefix {
+            b"" => Some(self.setting("HOME")?.map_or_else(|| Text::new(identity.home().as_bytes()), Ok)?),
+            b"+" => self.setting("PWD")?,
+            b"-" => self.setting("OLDPWD")?,
+            b"root" => Some(Text::short(b"/root")),
+            user if user == identity.user.as_bytes() => Some(Text::new(identity.home().as_bytes())?),
+            _ => {
+                let directories = self.directories()?;
+                stack_entry(prefix, directories.len()).and_then(|index| directories.get(index).cloned())
+            }
+        })
+    }
+}

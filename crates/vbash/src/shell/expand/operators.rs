@@ -1,0 +1,251 @@
+//! The operators of `${...}` that change a value, or each value of a list.
+
+use vbash_kernel::{Result, tick, tick_bytes};
+
+use super::{CompiledPattern, Matching, Purpose, Quoting, Within, decode_ansi_c, parameter::Found};
+use crate::shell::{
+    Flag, Outcome, Shell, Words,
+    variables::{Place, Reach},
+};
+use crate::syntax::tree::{Anchor, CaseChange, Operator, Part, PatternWord, Transform};
+use crate::text::{Buffer, Text};
+
+/// Each character's bytes. A byte that is not valid UTF-8 counts as a character.
+pub(in crate::shell) fn characters(mut text: &[u8], is_utf8: bool) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let length = match bstr::decode_utf8(text) {
+            (Some(_), length) if is_utf8 => length,
+            _ => 1,
+        };
+        let (character, rest) = text.split_at_checked(length)?;
+        text = rest;
+        Some(character)
+    })
+}
+
+/// Changes the case of the first character, or of `all`, where `applies` agrees.
+pub(in crate::shell) fn change_case(
+    text: &[u8],
+    change: CaseChange,
+    all: bool,
+    is_utf8: bool,
+    applies: impl Fn(&[u8]) -> Result<bool>,
+) -> Result<Text> {
+    fn single(mut mapping: impl ExactSizeIterator<Item = char>) -> Option<char> {
+        if mapping.len() == 1 { mapping.next() } else { None }
+    }
+    let mut changed = Buffer::default();
+    changed.reserve(text.len())?;
+    for (index, bytes) in characters(text, is_utf8).enumerate() {
+        tick()?;
+        let character = bstr::decode_utf8(bytes).0.filter(|_| all || index == 0);
+        let mapped = character.and_then(|character| match change {
+            CaseChange::Lower => single(character.to_lowercase()),
+            CaseChange::Toggle if character.is_uppercase() => single(character.to_lowercase()),
+            _ => single(character.to_uppercase()),
+        });
+        match mapped {
+            Some(mapped) if applies(bytes)? => changed.extend(mapped.encode_utf8(&mut [0; 4]).as_bytes())?,
+            _ => changed.extend(bytes)?,
+        }
+    }
+    Text::from_buffer(changed)
+}
+
+impl Found {
+    fn map(mut self, mut change: impl FnMut(&Text) -> Outcome<Text>) -> Outcome<Self> {
+        let texts = match &mut self {
+            Self::Nothing => &mut [],
+            Self::One(text) => std::slice::from_mut(text),
+            Self::List(list, _) => &mut list[..],
+        };
+        for text in texts {
+            tick_bytes(text.len())?;
+            *text = change(text)?;
+        }
+        Ok(self)
+    }
+}
+
+/// What replaces a match.
+struct Replacement {
+    text: Text,
+    /// Whether `&` stands for the match, and a backslash quotes.
+    is_template: bool,
+}
+
+impl Replacement {
+    fn write(&self, matched: &[u8], output: &mut Buffer) -> Result<()> {
+        if !self.is_template {
+            return output.extend(&self.text);
+        }
+        let mut bytes = self.text.iter().copied().peekable();
+        while let Some(byte) = bytes.next() {
+            tick()?;
+            match byte {
+                b'&' => output.extend(matched)?,
+                b'\\' => output.push(bytes.next_if(|next| matches!(next, b'&' | b'\\')).unwrap_or(byte))?,
+                _ => output.push(byte)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn apply(&self, text: &[u8], pattern: &CompiledPattern, anchor: Anchor, output: &mut Buffer) -> Result<()> {
+        let mut rest = text;
+        loop {
+            let found = match anchor {
+                Anchor::Start => pattern.prefix(rest, true)?.map(|end| 0..end),
+                Anchor::End => pattern.suffix(rest, true)?.map(|start| start..rest.len()),
+                _ if pattern.text().is_empty() => None,
+                _ => pattern.find(rest, 0)?,
+            };
+            let Some(found) = found else { break };
+            output.extend(&rest[..found.start])?;
+            self.write(&rest[found.clone()], output)?;
+            rest = &rest[found.end..];
+            if anchor == Anchor::Every && found.is_empty() {
+                let passed = characters(rest, pattern.is_utf8()).next().unwrap_or_default();
+                output.extend(passed)?;
+                rest = &rest[passed.len()..];
+            }
+            if anchor != Anchor::Every || rest.is_empty() {
+                break;
+            }
+            tick()?;
+        }
+        output.extend(rest)
+    }
+}
+
+impl Shell<'_> {
+    pub(super) fn apply_operator(&mut self, operator: &Operator, found: Found) -> Outcome<Found> {
+        match (operator, &found) {
+            (Operator::Length, Found::One(text)) => {
+                tick_bytes(text.len())?;
+                let length = if text.is_ascii() { text.len() } else { characters(text, self.is_utf8()).count() };
+                Ok(Found::One(Text::from(length as i64)))
+            }
+            (Operator::Length, _) => Ok(Found::One(Text::from(0))),
+            (_, Found::Nothing) => Ok(found),
+            (Operator::Slice { offset, length }, _) => {
+                found.map(|text| self.substring(text, offset, length.as_deref()))
+            }
+            (Operator::Strip { suffix, longest, pattern }, _) => {
+                let pattern = self.pattern(pattern, Matching::Strip)?;
+                found.map(|text| {
+                    let kept = if *suffix {
+                        pattern.suffix(text, *longest)?.map(|start| &text[..start])
+                    } else {
+                        pattern.prefix(text, *longest)?.map(|end| &text[end..])
+                    };
+                    Ok(kept.map_or_else(|| Ok(text.clone()), Text::new)?)
+                })
+            }
+            (Operator::Replace { anchor, pattern, replacement }, _) => {
+                self.replace(found, *anchor, pattern, replacement)
+            }
+            (Operator::ChangeCase { change, all, pattern }, _) => {
+                let pattern = pattern.as_ref().map(|pattern| self.pattern(pattern, Matching::Strip)).transpose()?;
+                let applies =
+                    |character: &[u8]| pattern.as_ref().map_or(Ok(true), |pattern| pattern.matches(character));
+                found.map(|text| Ok(change_case(text, *change, *all, !text.is_ascii() && self.is_utf8(), applies)?))
+            }
+            _ => Ok(found),
+        }
+    }
+
+    fn replace(
+        &mut self,
+        found: Found,
+        mut anchor: Anchor,
+        word: &PatternWord,
+        replacement: &[Part],
+    ) -> Outcome<Found> {
+        let pattern = if anchor == Anchor::First && word.compiled.is_none() {
+            // An expansion can supply the anchor too.
+            let mut text = self.expand_for(Purpose::Pattern, &word.parts, Within::Word)?;
+            if let [mark @ (b'#' | b'%'), rest @ ..] = &*text {
+                (anchor, text) = (if *mark == b'#' { Anchor::Start } else { Anchor::End }, Text::new(rest)?);
+            }
+            self.pattern_from_text(text, Matching::Case)?
+        } else {
+            self.pattern(word, Matching::Case)?
+        };
+        let has_templates = self.is_on(Flag::PatsubReplacement);
+        let text = self.expand_for(
+            if has_templates { Purpose::Replacement } else { Purpose::Text },
+            replacement,
+            Within::Word,
+        )?;
+        let replacement =
+            Replacement { is_template: has_templates && text.iter().any(|byte| matches!(byte, b'&' | b'\\')), text };
+        found.map(|text| self.build_text(|_, output| Ok(replacement.apply(text, &pattern, anchor, output)?)))
+    }
+
+    pub(super) fn transform(
+        &mut self,
+        transform: Transform,
+        found: Found,
+        place: Option<Place>,
+        label: &Text,
+    ) -> Outcome<Found> {
+        let place = place.map(|place| self.follow(&place.name, Reach::Visible)).transpose()?.map(|(place, _)| place);
+        let variable = place.as_ref().and_then(|place| Some((&place.name, self.variable_at(place)?.clone())));
+        let whole_array = variable.as_ref().filter(|(_, variable)| variable.value.is_array());
+        match (transform, found, whole_array) {
+            (Transform::Unknown, Found::Nothing, _) => Ok(Found::Nothing),
+            (Transform::Unknown, ..) => Err(self.fatal(format_args!("${{{label}@}}: bad substitution"))),
+            (Transform::Unescape, found, _) => found.map(|text| Ok(decode_ansi_c(text, self.is_utf8())?)),
+            (Transform::Prompt, found, _) => found.map(|text| self.expand_prompt(text)),
+            (Transform::Attributes, found, _) => {
+                let letters =
+                    Text::new(&variable.as_ref().map(|(_, variable)| variable.letters()).unwrap_or_default())?;
+                let is_absent =
+                    matches!(&found, Found::Nothing) || variable.is_some_and(|(_, variable)| !variable.is_assigned());
+                if is_absent { Ok(Found::One(letters)) } else { found.map(|_| Ok(letters.clone())) }
+            }
+            (Transform::Declaration, Found::List(_, spread), Some((name, variable))) => {
+                let declaration = self.declaration(name, variable)?;
+                let words: Result<Vec<_>> = declaration.splitn(3, |&byte| byte == b' ').map(Text::new).collect();
+                Ok(Found::List(Words::collect(words?)?, spread))
+            }
+            (Transform::Declaration, Found::List(list, spread), None) if place.is_none() && !list.is_empty() => {
+                let mut words = Words::copy_of(&[Text::short(b"set"), Text::short(b"--")])?;
+                list.iter().try_for_each(|argument| words.push(self.quoted(argument, Quoting::Reusable)?))?;
+                Ok(Found::List(words, spread))
+            }
+            (Transform::Declaration, found, _) => {
+                let Some((name, variable)) = variable else { return Ok(Found::Nothing) };
+                let letters = variable.letters();
+                let head = if letters.is_empty() {
+                    name.text().clone()
+                } else {
+                    Text::concat(&[b"declare -", &letters, b" ", name])?
+                };
+                match found {
+                    Found::Nothing if !letters.is_empty() => Ok(Found::One(head)),
+                    found => {
+                        found.map(|text| Ok(Text::concat(&[&head, b"=", &self.quoted(text, Quoting::Reusable)?])?))
+                    }
+                }
+            }
+            (Transform::Pairs | Transform::QuotedPairs, Found::List(_, spread), Some((name, _))) => {
+                let (array, mut words) = (self.whole_value(name)?, Words::default());
+                for (key, value) in array.entries()?.drain(..) {
+                    let pair = if transform == Transform::Pairs {
+                        [key, value]
+                    } else {
+                        [self.quoted(&key, Quoting::Key)?, self.quoted(&value, Quoting::Double)?]
+                    };
+                    words.extend(&pair)?;
+                }
+                if transform == Transform::Pairs || words.is_empty() {
+                    return Ok(Found::List(words, spread));
+                }
+                Ok(Found::One(Text::join(words.iter().chain(array.is_associative().then_some(&Text::EMPTY)), b" ")?))
+            }
+            (_, found, _) => found.map(|text| Ok(self.quoted(text, Quoting::Reusable)?)),
+        }
+    }
+}

@@ -1,0 +1,309 @@
+//! `${...}`: finds a parameter's value, and applies the operators that depend on what kind of parameter it is.
+
+use super::{Fields, Purpose, Within, characters};
+use crate::shell::{
+    Flag, Flow, Origin, Outcome, Shell, Words,
+    variables::{Attributes, Place, Reach, Subscript, Value},
+};
+use crate::syntax::{
+    parse,
+    tree::{Arithmetic, Expansion, Fallback, Operator, Parameter, Part, Spread},
+};
+use crate::text::{Charge, Name, Text};
+
+/// A parameter's value.
+pub(super) enum Found {
+    Nothing,
+    One(Text),
+    List(Words, Spread),
+}
+
+impl From<Option<Text>> for Found {
+    fn from(text: Option<Text>) -> Self {
+        text.map_or(Self::Nothing, Self::One)
+    }
+}
+
+impl Shell<'_> {
+    pub(super) fn expand_parameter(
+        &mut self,
+        expansion: &Expansion,
+        within: Within,
+        fields: &mut Fields,
+    ) -> Outcome<()> {
+        if expansion.indirect {
+            return self.expand_indirect(expansion, within, fields);
+        }
+        self.apply_to_parameter(&expansion.parameter, expansion, within, fields)
+    }
+
+    fn apply_to_parameter(
+        &mut self,
+        parameter: &Parameter,
+        expansion: &Expansion,
+        within: Within,
+        fields: &mut Fields,
+    ) -> Outcome<()> {
+        let found = match (&expansion.operator, parameter) {
+            (Operator::Names(spread), Parameter::Variable(prefix)) => {
+                let variables = self.state.variables.sorted();
+                let matching =
+                    variables.iter().filter(|(name, variable)| name.starts_with(prefix) && variable.is_assigned());
+                Found::List(Words::collect(matching.map(|(name, _)| name.text().clone()))?, *spread)
+            }
+            (Operator::Keys, Parameter::Elements(name, spread)) => {
+                Found::List(Words::collect(self.whole_value(name)?.entries()?.drain(..).map(|(key, _)| key))?, *spread)
+            }
+            (Operator::Length, Parameter::Arguments(_)) => Found::One(Text::from(self.context.arguments.len() as i64)),
+            (Operator::Length, Parameter::Elements(name, _)) => {
+                Found::One(Text::from(self.array_to_measure(name)?.count() as i64))
+            }
+            (Operator::Length, Parameter::Element(name, _)) => {
+                self.array_to_measure(name)?;
+                let (found, place) = self.find(parameter)?;
+                if place.and_then(|place| place.key).is_some_and(|key| key.is_invalid()) {
+                    return Err(Flow::Abandon(1));
+                }
+                self.apply_operator(&Operator::Length, found)?
+            }
+            (Operator::Slice { offset, length }, Parameter::Arguments(spread)) => {
+                let arguments = self.context.arguments.clone();
+                let all = std::iter::once(self.context.name.clone()).chain(arguments.iter().cloned());
+                let (first, count) = self.slice_bounds(offset, length.as_deref(), arguments.len() as i64 + 1)?;
+                Found::List(Words::collect(all.skip(first as usize).take(count))?, *spread)
+            }
+            (Operator::Slice { offset, length }, Parameter::Elements(name, spread))
+                if self.whole_value(name)?.is_array() =>
+            {
+                Found::List(self.slice_array(name, offset, length.as_deref())?, *spread)
+            }
+            _ => {
+                let (found, place) = self.find(parameter)?;
+                return self.apply_to_found(found, place, expansion, within, fields);
+            }
+        };
+        self.add_found(&found, within, fields)
+    }
+
+    fn apply_to_found(
+        &mut self,
+        found: Found,
+        place: Option<Place>,
+        expansion: &Expansion,
+        within: Within,
+        fields: &mut Fields,
+    ) -> Outcome<()> {
+        let found = match &expansion.operator {
+            Operator::Fallback { action, if_empty, word } => {
+                let is_absent = self.is_absent(&found, *if_empty, within)?;
+                match (action, is_absent) {
+                    (Fallback::Use, true) | (Fallback::Alternative, false) => {
+                        return self.add_operand(word, within, fields);
+                    }
+                    (Fallback::Assign, true) => self.assign_fallback(place, expansion, word, within)?,
+                    (Fallback::Fail, true) => {
+                        let default = if *if_empty { "parameter null or not set" } else { "parameter not set" };
+                        let message =
+                            if word.is_empty() { Text::new(default.as_bytes())? } else { self.expand_to_text(word)? };
+                        return Err(self.fatal(format_args!("{}: {message}", expansion.label)));
+                    }
+                    _ => found,
+                }
+            }
+            _ if matches!(found, Found::Nothing) && self.is_on(Flag::Nounset) => {
+                return Err(self.fatal(format_args!("{}: unbound variable", expansion.label)));
+            }
+            Operator::Transform(transform) => self.transform(*transform, found, place, &expansion.label)?,
+            operator => self.apply_operator(operator, found)?,
+        };
+        self.add_found(&found, within, fields)
+    }
+
+    fn add_found(&mut self, found: &Found, within: Within, fields: &mut Fields) -> Outcome<()> {
+        match found {
+            Found::Nothing => Ok(()),
+            Found::One(text) => self.add_result(text, within, fields),
+            Found::List(list, spread) => self.add_list(list, *spread, within, fields),
+        }
+    }
+
+    /// A parameter's value, and where it is kept if it is a variable.
+    fn find(&mut self, parameter: &Parameter) -> Outcome<(Found, Option<Place>)> {
+        let number = |number: i64| Found::One(number.into());
+        let found = match parameter {
+            Parameter::Variable(name) => {
+                return Ok((self.scalar(name)?.into(), Some(Place::new(name, Reach::Visible))));
+            }
+            Parameter::Element(name, subscript) => {
+                let place = self.locate(name, Some(Subscript::Parsed(subscript)))?;
+                return Ok((self.read(&place)?.into(), Some(place)));
+            }
+            Parameter::Elements(name, spread) => {
+                return Ok((
+                    Found::List(self.whole_value(name)?.values()?, *spread),
+                    Some(Place::new(name, Reach::Visible)),
+                ));
+            }
+            Parameter::Positional(0) => Found::One(self.context.name.clone()),
+            Parameter::Positional(position) => self.context.arguments.get(position - 1).cloned().into(),
+            Parameter::Arguments(spread) => Found::List(Words::copy_of(&self.context.arguments)?, *spread),
+            Parameter::Count => number(self.context.arguments.len() as i64),
+            Parameter::Status => number(self.state.status.into()),
+            Parameter::ProcessId => number(self.context.shell_pid.into()),
+            Parameter::LastJob => self.context.last_job.map_or(Found::Nothing, |pid| number(pid.into())),
+            Parameter::Flags => {
+                let origin: &[u8] = match self.context.origin {
+                    Origin::CommandString => b"c",
+                    Origin::StandardInput => b"s",
+                    Origin::File => b"",
+                };
+                Found::One(Text::concat(&[&self.state.options.letters(), origin])?)
+            }
+        };
+        Ok((found, None))
+    }
+
+    pub(in crate::shell) fn whole_value(&mut self, name: &Name) -> Outcome<Value> {
+        match self.follow(name, Reach::Visible) {
+            Ok((place, None)) => Ok(self.value_at(&place)?),
+            Ok(_) => Ok(Value::Unset),
+            Err(flow) => self.report("", flow).map(|_| Value::Unset),
+        }
+    }
+
+    fn array_to_measure(&mut self, name: &Name) -> Outcome<Value> {
+        if self.is_on(Flag::Nounset) && !self.state.variables.get(name).is_some_and(|variable| variable.is_assigned()) {
+            return Err(Flow::complaint(format_args!("{name}: unbound variable")));
+        }
+        self.whole_value(name)
+    }
+
+    fn expand_indirect(&mut self, expansion: &Expansion, within: Within, fields: &mut Fields) -> Outcome<()> {
+        let variable = match &expansion.parameter {
+            Parameter::Variable(name) | Parameter::Element(name, _) | Parameter::Elements(name, _) => {
+                let invalid = || {
+                    Flow::complaint(format_args!(
+                        "{}: invalid indirect expansion",
+                        crate::text::show(&expansion.label[1..])
+                    ))
+                };
+                Some(self.state.variables.get(name).ok_or_else(invalid)?)
+            }
+            _ => None,
+        };
+        if let (Parameter::Variable(name), Some(true)) =
+            (&expansion.parameter, variable.map(|variable| variable.attributes.has(Attributes::NAMEREF)))
+        {
+            let (place, subscript) = self.follow(name, Reach::Visible)?;
+            let target = subscript.map_or(Ok(place.name.text().clone()), |subscript| {
+                Text::concat(&[&place.name, b"[", &subscript, b"]"])
+            })?;
+            return self.apply_to_found(Found::One(target), None, expansion, within, fields);
+        }
+        let target = match self.find(&expansion.parameter)?.0 {
+            Found::One(target) => target,
+            Found::List(words, _) if !words.is_empty() => Text::join(words.iter(), b" ")?,
+            _ => return self.apply_to_found(Found::Nothing, None, expansion, within, fields),
+        };
+        let mut charge = Charge::default();
+        let parameter = if crate::text::is_identifier(&target) {
+            Some(Parameter::Variable(target.clone().into()))
+        } else {
+            parse::parameter(&target, &mut charge)?
+        };
+        let parameter = parameter.ok_or_else(|| Flow::complaint(format_args!("{target}: invalid variable name")))?;
+        self.apply_to_parameter(&parameter, expansion, within, fields)
+    }
+
+    fn is_absent(&mut self, found: &Found, if_empty: bool, within: Within) -> Outcome<bool> {
+        Ok(match found {
+            Found::Nothing => true,
+            Found::One(text) => if_empty && text.is_empty(),
+            Found::List(list, _) if list.is_empty() => true,
+            Found::List(list, spread) => {
+                let joins_tightly =
+                    *spread == Spread::Joined && within == Within::Quotes && self.separators()?.first().is_empty();
+                if_empty && (list.len() == 1 || joins_tightly) && list.iter().all(|element| element.is_empty())
+            }
+        })
+    }
+
+    fn add_operand(&mut self, word: &[Part], within: Within, fields: &mut Fields) -> Outcome<()> {
+        let saw_empty_list = fields.saw_empty_list;
+        self.expand_parts(word, if within == Within::Quotes { within } else { Within::Operand }, fields)?;
+        fields.saw_empty_list = saw_empty_list;
+        Ok(())
+    }
+
+    fn assign_fallback(
+        &mut self,
+        place: Option<Place>,
+        expansion: &Expansion,
+        word: &[Part],
+        within: Within,
+    ) -> Outcome<Found> {
+        let label = &expansion.label;
+        let mut place = place.ok_or_else(|| Flow::complaint(format_args!("${label}: cannot assign in this way")))?;
+        if matches!(expansion.parameter, Parameter::Elements(..)) && !expansion.indirect {
+            return Err(Flow::complaint(format_args!("{label}: bad array subscript")));
+        }
+        let value = self.expand_for(Purpose::Text, word, within)?;
+        if place.key.is_none() {
+            place = self.locate(&place.name, None)?;
+        }
+        self.assign(&place, value, false)?;
+        Ok(self.read(&place)?.into())
+    }
+
+    /// The first index and the number of elements of a slice of a list whose indices are below `end`.
+    fn slice_bounds(&mut self, offset: &Arithmetic, length: Option<&Arithmetic>, end: i64) -> Outcome<(i64, usize)> {
+        let offset = self.evaluate(offset)?;
+        let first = if offset < 0 { offset.saturating_add(end) } else { offset };
+        if first < 0 || first > end {
+            return Ok((0, 0));
+        }
+        let Some(length) = length else { return Ok((first, usize::MAX)) };
+        let count = usize::try_from(self.evaluate(length)?);
+        Ok((first, count.map_err(|_| Flow::complaint(format_args!("{}: substring expression < 0", length.source)))?))
+    }
+
+    fn slice_array(&mut self, name: &Name, offset: &Arithmetic, length: Option<&Arithmetic>) -> Outcome<Words> {
+        let array = self.whole_value(name)?;
+        let end = array.next_index() + i64::from(array.is_associative());
+        let (first, count) = self.slice_bounds(offset, length, if end < 0 { i64::MAX } else { end })?;
+        Ok(match &array {
+            Value::Indexed(array) => {
+                Words::collect(array.iter_from(first).take(count).map(|(_, value)| value.clone()))?
+            }
+            _ => Words::collect(array.values()?.drain(..).skip((first as usize).saturating_sub(1)).take(count))?,
+        })
+    }
+
+    /// `${name:offset:length}` of a string.
+    pub(super) fn substring(&mut self, text: &[u8], offset: &Arithmetic, length: Option<&Arithmetic>) -> Outcome<Text> {
+        let offset = self.evaluate(offset)?;
+        // What lies beyond the slice does not matter, which keeps a walk along a long string linear.
+        let count = length.map(|length| self.evaluate(length)).transpose()?;
+        let reach = count
+            .filter(|&count| offset >= 0 && count >= 0)
+            .and_then(|count| usize::try_from(offset.checked_add(count)?).ok());
+        let head = reach.and_then(|reach| text.get(..reach)).unwrap_or(text);
+        vbash_kernel::tick_bytes(head.len())?;
+        let is_wide = !head.is_ascii() && self.is_utf8();
+        let total = if is_wide { characters(text, true).count() } else { text.len() } as i64;
+        let first = if offset < 0 { offset.saturating_add(total) } else { offset };
+        if first < 0 || first > total {
+            return Ok(Text::EMPTY);
+        }
+        let end = count.map_or(total, |count| {
+            if count < 0 { total.saturating_add(count) } else { first.saturating_add(count).min(total) }
+        });
+        if let Some(length) = length.filter(|_| end < first) {
+            return Err(Flow::complaint(format_args!("{}: substring expression < 0", length.source)));
+        }
+        let position = |index: i64| {
+            if is_wide { characters(text, true).take(index as usize).map(<[u8]>::len).sum() } else { index as usize }
+        };
+        Ok(Text::new(&text[position(first)..position(end)])?)
+    }
+}

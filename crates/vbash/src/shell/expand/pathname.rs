@@ -1,0 +1,162 @@
+//! Pathname expansion.
+
+use bstr::ByteSlice;
+use vbash_kernel::{DirEntry, Kind, Result, ResultExt, catch_stop, or_unwind, tick};
+
+use super::Matching;
+use crate::shell::{Flag, Flow, Outcome, Shell, Words};
+use crate::text::{Text, show};
+
+fn unescape(pattern: &[u8]) -> Result<Text> {
+    let (mut text, mut bytes) = (Text::EMPTY, pattern.iter());
+    while let Some(byte) = bytes.next() {
+        tick()?;
+        text.append(&[*if *byte == b'\\' { bytes.next().unwrap_or(byte) } else { byte }])?;
+    }
+    Ok(text)
+}
+
+/// Splits `GLOBIGNORE` at the colons that are not inside brackets.
+fn ignore_patterns(list: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut depth = 0_usize;
+    list.split(move |&byte| {
+        match byte {
+            b'[' | b'(' => depth += 1,
+            b']' | b')' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        byte == b':' && depth == 0
+    })
+}
+
+impl Shell<'_> {
+    /// Whether a pattern can match anything but its own text.
+    pub(super) fn is_glob(&self, pattern: &[u8]) -> bool {
+        let (mut bytes, mut in_brackets) = (pattern.iter().peekable(), false);
+        while let Some(byte) = bytes.next() {
+            match byte {
+                b'\\' => drop(bytes.next()),
+                b'*' | b'?' => return true,
+                b']' if in_brackets => return true,
+                b'[' | b'/' => in_brackets = *byte == b'[',
+                b'+' | b'@' | b'!' if bytes.peek() == Some(&&b'(') && self.is_on(Flag::Extglob) => return true,
+                _ => {}
+            }
+        }
+        false
+    }
+
+    /// Appends the paths that match, or if there are none `text`.
+    pub(super) fn expand_pathnames(&mut self, pattern: &[u8], text: &[u8], output: &mut Words) -> Outcome<()> {
+        let paths = self.glob(pattern)?;
+        if !paths.is_empty() {
+            output.extend(&paths)?;
+        } else if self.is_on(Flag::Failglob) {
+            return Err(Flow::complaint(format_args!("no match: {}", show(text))));
+        } else if !self.is_on(Flag::Nullglob) {
+            output.push(Text::new(text)?)?;
+        }
+        Ok(())
+    }
+
+    /// The paths that match, in order.
+    pub(in crate::shell) fn glob(&mut self, pattern: &[u8]) -> Outcome<Words> {
+        let mut paths = Words::copy_of(&[Text::EMPTY])?;
+        let mut components = pattern.split_str("/").peekable();
+        while let Some(component) = components.next() {
+            let is_globstar = component == b"**" && self.is_on(Flag::Globstar);
+            if is_globstar && components.peek() == Some(&component) {
+                continue;
+            }
+            let suffix: &[u8] = if components.peek().is_some() { b"/" } else { b"" };
+            let mut found = Words::default();
+            if is_globstar {
+                paths.iter().try_for_each(|folder| self.descend(folder, components.peek().copied(), &mut found))?;
+            } else if self.is_glob(component) {
+                self.match_component(&paths, component, suffix, &mut found)?;
+            } else {
+                let name = unescape(component)?;
+                for folder in paths.iter() {
+                    let path = Text::concat(&[folder, &name, suffix])?;
+                    if !suffix.is_empty() || self.process.lstat(&path).optional()?.is_some() {
+                        found.push(path)?;
+                    }
+                }
+            }
+            paths = found;
+        }
+        self.remove_ignored(&mut paths)?;
+        catch_stop(|| {
+            paths.sort_unstable_by(|left, right| {
+                or_unwind(tick());
+                left.cmp(right)
+            });
+        })?;
+        Ok(paths)
+    }
+
+    fn entries(&self, folder: &[u8]) -> Result<vbash_kernel::Buffer<DirEntry>> {
+        Ok(self.process.read_dir(if folder.is_empty() { b"." } else { folder }).optional()?.unwrap_or_default())
+    }
+
+    fn match_component(&mut self, folders: &[Text], component: &[u8], suffix: &[u8], found: &mut Words) -> Outcome<()> {
+        let pattern = self.pattern_from_text(Text::new(component)?, Matching::FileName)?;
+        let with_dots = !self.is_on(Flag::Globskipdots) && component.starts_with(b".");
+        for folder in folders {
+            let entries = self.entries(folder)?;
+            let usable = entries
+                .iter()
+                .filter(|entry| suffix.is_empty() || matches!(entry.kind, Kind::Directory | Kind::Symlink));
+            for name in usable.map(|entry| &entry.name[..]).chain([&b"."[..], b".."].into_iter().filter(|_| with_dots))
+            {
+                tick()?;
+                if pattern.matches(name)? {
+                    found.push(Text::concat(&[folder, name, suffix])?)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// What `**` matches below `folder`: everything if no component follows it, otherwise the folders.
+    fn descend(&self, folder: &Text, next: Option<&[u8]>, found: &mut Words) -> Result<()> {
+        if next.is_some() || (!folder.is_empty() && self.process.lstat(folder).optional()?.is_some()) {
+            found.push(folder.clone())?;
+        }
+        let mut pending = Words::copy_of(std::slice::from_ref(folder))?;
+        while let Some(folder) = pending.pop() {
+            for entry in
+                self.entries(&folder)?.iter().filter(|entry| self.is_on(Flag::Dotglob) || !entry.name.starts_with(b"."))
+            {
+                tick()?;
+                let inside = Text::concat(&[&folder, &entry.name, b"/"])?;
+                match (next, entry.kind) {
+                    (None, _) => found.push(Text::new(&inside[..inside.len() - 1])?)?,
+                    (Some(_), Kind::Directory) | (Some(b""), Kind::Symlink) => found.push(inside.clone())?,
+                    _ => {}
+                }
+                if entry.kind == Kind::Directory {
+                    pending.push(inside)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn remove_ignored(&mut self, paths: &mut Words) -> Outcome<()> {
+        let Some(list) = self.setting("GLOBIGNORE")?.filter(|list| !list.is_empty()) else { return Ok(()) };
+        paths.retain(|path| !matches!(path.rsplit_str("/").next(), Some(b"." | b"..")));
+        for ignored in ignore_patterns(&list) {
+            let pattern = self.pattern_from_text(Text::new(ignored)?, Matching::Path)?;
+            let mut kept = Words::default();
+            for path in paths.drain(..) {
+                // Here a wildcard does not match a slash.
+                if path.find_iter("/").count() != ignored.find_iter("/").count() || !pattern.matches(&path)? {
+                    kept.push(path)?;
+                }
+            }
+            *paths = kept;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,72 @@
+//! The shell's own output and messages.
+
+use std::fmt::Display;
+
+use vbash_kernel::{Error, Result, ResultExt};
+
+use super::{Flag, Flow, Origin, Outcome, Shell};
+
+impl Shell<'_> {
+    /// Writes to standard output.
+    pub(super) fn write(&self, bytes: &[u8]) -> Result<()> {
+        if bytes.is_empty() {
+            return Ok(());
+        }
+        self.process.fd(1).and_then(|output| output.write_all(bytes)).context(|| "write error")
+    }
+
+    /// Writes the pieces and a newline to standard output.
+    pub(super) fn write_line(&self, pieces: &[&[u8]]) -> Result<()> {
+        let mut line = crate::text::Buffer::default();
+        line.put(pieces)?;
+        line.push(b'\n')?;
+        self.write(&line)
+    }
+
+    pub(super) fn write_error(&self, bytes: &[u8]) -> Result<()> {
+        self.process.fd(2).and_then(|output| output.write_all(bytes)).optional().map(drop)
+    }
+
+    /// The name that starts the shell's messages.
+    pub(super) fn script_name(&self) -> &crate::text::Text {
+        if self.context.source.is_empty() { &self.context.name } else { &self.context.source }
+    }
+
+    /// Prints `bash: line 1: message`.
+    pub(super) fn warn(&self, message: impl Display) -> Result<()> {
+        self.write_error(format!("{}: line {}: {message}\n", self.script_name(), self.context.line).as_bytes())
+    }
+
+    /// Reports an error that is yet to be reported, and gives its status. Anything else is passed on.
+    pub(super) fn report(&self, prefix: &str, flow: Flow) -> Outcome {
+        let separator = if prefix.is_empty() { "" } else { ": " };
+        match flow {
+            Flow::Complaint(message) => self.warn(message)?,
+            Flow::Error(Error::Os(errno)) => self.warn(format_args!("{prefix}{separator}{errno}"))?,
+            Flow::Error(Error::Failure(failure)) => {
+                self.warn(format_args!("{prefix}{separator}{}", failure.message))?;
+                return Ok(failure.status.unwrap_or(1));
+            }
+            other => return Err(other),
+        }
+        Ok(1)
+    }
+
+    /// Reports an error that is yet to be reported, and abandons the command for it.
+    #[cold]
+    pub(super) fn abandon(&self, flow: Flow) -> Flow {
+        if !flow.is_unreported() {
+            return flow;
+        }
+        let exits = self.is_on(Flag::Posix) || (self.is_on(Flag::Errexit) && matches!(flow, Flow::Complaint(_)));
+        self.report("", flow).map_or_else(|flow| flow, if exits { Flow::Exit } else { Flow::Abandon })
+    }
+
+    /// Reports an error that ends the shell, such as an unset variable under `set -u`.
+    #[cold]
+    pub(super) fn fatal(&self, message: impl Display) -> Flow {
+        let is_top_of_string = self.context.origin == Origin::CommandString && self.context.subshell_depth == 0;
+        let status = if is_top_of_string && !self.is_on(Flag::Errexit) { 127 } else { 1 };
+        self.warn(message).map_or_else(Flow::from, |()| Flow::Exit(status))
+    }
+}

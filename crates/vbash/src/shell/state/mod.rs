@@ -1,0 +1,153 @@
+//! What a shell keeps from call to call. It is plain data, and a clone shares everything until it is changed.
+
+mod options;
+mod startup;
+mod traps;
+
+use std::sync::Arc;
+
+use vbash_kernel::{Environment, Process, Result, Timestamp};
+
+pub(super) use self::options::{Flag, Options};
+pub(super) use self::traps::{Condition, Trap, Traps};
+use super::{Arguments, Context, Origin, Shell, Words, variables::Variables};
+use crate::syntax::{Input, tree::Function};
+use crate::text::{self, NameMap, Text};
+
+#[derive(Clone)]
+pub(crate) struct State {
+    pub(super) variables: Variables,
+    pub(super) functions: Arc<NameMap<Definition>>,
+    pub(super) aliases: Arc<NameMap<Text>>,
+    pub(super) options: Options,
+    pub(super) traps: Traps,
+    pub(super) records: Arc<Records>,
+    /// `$?`
+    pub(super) status: u8,
+    /// The state of `$RANDOM`, once it has been seeded, and its last value.
+    pub(super) random: Option<(u32, u32)>,
+    /// The environment to import in the first call, where its memory can be charged.
+    inherited: Option<Environment>,
+}
+
+/// A function, as the shell knows it.
+#[derive(Clone)]
+pub(super) struct Definition {
+    pub function: Arc<Function>,
+    /// The file that defined it.
+    pub source: Text,
+    pub is_exported: bool,
+    pub is_readonly: bool,
+    pub is_traced: bool,
+}
+
+/// The state that seldom changes.
+#[derive(Clone, Default)]
+pub(super) struct Records {
+    /// The working folder, by the name that it was reached by.
+    pub directory: Text,
+    /// What `pushd` has saved, newest first.
+    pub directory_stack: Arc<Words>,
+    /// Where commands were found, and how often they were run from there.
+    pub hashed: Arc<NameMap<(Text, u32)>>,
+    /// The `PATH` that they were found on.
+    pub hashed_path: Text,
+    pub disabled_builtins: Vec<&'static str>,
+    /// The soft and hard limits that `ulimit` has set, by option letter.
+    pub limits: Vec<(u8, [u64; 2])>,
+    /// When `SECONDS` was 0.
+    pub started: Timestamp,
+    /// Where `getopts` is within a group of options.
+    pub option_offset: usize,
+}
+
+/// One call's script.
+pub(crate) struct Script {
+    pub(crate) text: Vec<u8>,
+    pub(crate) name: Vec<u8>,
+    pub(crate) is_file: bool,
+    pub(crate) args: Vec<Vec<u8>>,
+}
+
+impl State {
+    pub(crate) fn new(environment: Environment) -> Self {
+        Self {
+            variables: Variables::default(),
+            functions: Arc::default(),
+            aliases: Arc::default(),
+            options: Options::default(),
+            traps: Traps::default(),
+            records: Arc::default(),
+            status: 0,
+            random: None,
+            inherited: Some(environment),
+        }
+    }
+
+    /// The exported variables.
+    pub(crate) fn environment(&self) -> Environment {
+        self.inherited.clone().unwrap_or_else(|| self.exported().unwrap_or_default())
+    }
+
+    /// The memory that it holds.
+    pub(crate) fn bytes(&self) -> usize {
+        let Records { directory_stack, hashed, .. } = &*self.records;
+        self.variables.held_bytes()
+            + self.functions.held_bytes(|definition| definition.function.bytes)
+            + self.aliases.held_bytes(Text::heap_bytes)
+            + self.traps.iter().map(|trap| trap.action.heap_bytes()).sum::<usize>()
+            + directory_stack.charged()
+            + directory_stack.iter().map(Text::heap_bytes).sum::<usize>()
+            + hashed.held_bytes(|(path, _)| path.heap_bytes())
+    }
+
+    /// Runs one call's script, and then its `EXIT` trap.
+    pub(crate) fn run(&mut self, process: &Process, script: Script) -> Result<u8> {
+        // Each piece of the state releases its share of this when it is dropped.
+        text::charge(self.bytes())?;
+        let name = Text::new(&script.name)?;
+        let mut arguments = Words::default();
+        script.args.iter().try_for_each(|argument| arguments.push(Text::new(argument)?))?;
+        let context = Context {
+            arguments: Arguments::new(arguments, 0),
+            origin: if script.is_file { Origin::File } else { Origin::CommandString },
+            source: if script.is_file { name.clone() } else { Text::EMPTY },
+            name,
+            shell_pid: process.pid(),
+            parent_pid: process.parent_pid(),
+            ..Context::default()
+        };
+        let input = Input::from_text(Text::new(&script.text)?, 1);
+        let state = self.clone();
+        // The clone must be the only owner, or its first change would copy every table and array.
+        self.release();
+        Lent { shell: Shell::new(process, state, context), owner: self }.shell.run_to_end(input)
+    }
+
+    fn release(&mut self) {
+        static EMPTY: std::sync::LazyLock<State> = std::sync::LazyLock::new(|| State::new(Environment::default()));
+        *self = EMPTY.clone();
+    }
+
+    pub(super) fn records_mut(&mut self) -> &mut Records {
+        Arc::make_mut(&mut self.records)
+    }
+}
+
+/// Gives the state back to its owner however the call ends, even by a panic.
+struct Lent<'a> {
+    shell: Shell<'a>,
+    owner: &'a mut State,
+}
+
+impl Drop for Lent<'_> {
+    fn drop(&mut self) {
+        let state = &mut self.shell.state;
+        state.variables.pop_scopes_to(0);
+        state.traps.retain(|trap| trap.condition != Condition::Exit);
+        // Left on, these would keep every later call from running.
+        state.options.set(Flag::Noexec, false);
+        state.options.set(Flag::Onecmd, false);
+        std::mem::swap(self.owner, state);
+    }
+}

@@ -1,0 +1,216 @@
+//! Variables and their scopes.
+//!
+//! One table maps each name to all its bindings, innermost last, so a look-up costs the same at any depth of calls.
+
+mod assign;
+mod associative;
+mod display;
+mod environment;
+mod indexed;
+mod place;
+mod special;
+mod value;
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+use vbash_kernel::Result;
+
+pub(super) use self::assign::ArrayValue;
+use self::environment::Exports;
+pub(super) use self::place::{Place, Subscript, split_reference};
+pub(super) use self::value::{Attributes, Key, Value, Variable};
+use crate::text::{self, Charge, Name, NameMap, TryClone};
+
+/// What a local variable costs besides its value.
+const BINDING_BYTES: usize = 160;
+
+/// Which of a name's bindings is meant.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reach {
+    Visible,
+    Global,
+    /// The one in this scope; scopes count from 1.
+    Scope(u32),
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Variables {
+    store: Arc<Store>,
+    /// The environment of the last command that was run, while it is still right.
+    exports: Option<Arc<Exports>>,
+}
+
+#[derive(Clone, Default)]
+struct Store {
+    /// A name that is missing has its default; one with no bindings has been unset.
+    table: NameMap<SmallVec<[Variable; 1]>>,
+    scopes: Vec<Scope>,
+    /// The names bound in each scope, one scope after another.
+    names: Vec<Name>,
+    charge: Charge,
+}
+
+#[derive(Clone, Copy)]
+struct Scope {
+    /// Otherwise it holds the assignments in front of a command.
+    is_function: bool,
+    first_name: usize,
+}
+
+impl TryClone for Store {
+    fn try_clone(&self) -> Result<Self> {
+        let charge = Charge::new(self.names.len() * BINDING_BYTES + size_of_val(&*self.scopes))?;
+        Ok(Self { table: self.table.try_clone()?, scopes: self.scopes.clone(), names: self.names.clone(), charge })
+    }
+}
+
+fn position(bindings: &[Variable], reach: Reach) -> Option<usize> {
+    match reach {
+        Reach::Visible => bindings.len().checked_sub(1),
+        Reach::Global => bindings.first().filter(|variable| variable.scope == 0).map(|_| 0),
+        Reach::Scope(scope) => bindings.iter().rposition(|variable| variable.scope == scope),
+    }
+}
+
+impl Variables {
+    #[inline]
+    pub fn get(&self, name: &Name) -> Option<&Variable> {
+        match self.store.table.get(name) {
+            Some(bindings) => bindings.last(),
+            None => special::DEFAULTS.get(name),
+        }
+    }
+
+    pub fn get_in(&self, name: &Name, reach: Reach) -> Option<&Variable> {
+        match self.store.table.get(name) {
+            Some(bindings) => bindings.get(position(bindings, reach)?),
+            None => special::DEFAULTS.get(name).filter(|_| !matches!(reach, Reach::Scope(_))),
+        }
+    }
+
+    /// The visible variable, if it is a scalar with no attribute that bears on assigning it.
+    #[inline]
+    pub fn plain_mut(&mut self, name: &Name) -> Option<&mut Value> {
+        let variable = Arc::get_mut(&mut self.store)?.table.get_mut(name)?.last_mut()?;
+        let is_scalar = matches!(variable.value, Value::Unset | Value::Text(_) | Value::Integer(_));
+        (is_scalar && variable.attributes == Attributes::NONE).then_some(&mut variable.value)
+    }
+
+    /// The binding to change, made if it is missing. After changing whether it is exported, call `forget_exports`.
+    pub fn entry(&mut self, name: &Name, reach: Reach) -> Result<&mut Variable> {
+        let store = text::unshare(&mut self.store)?;
+        let bindings =
+            store.table.get_or_insert_with(name, || special::DEFAULTS.get(name).into_iter().cloned().collect())?;
+        let index = match position(bindings, reach) {
+            Some(index) => index,
+            None => {
+                let scope = if let Reach::Scope(scope) = reach { scope } else { 0 };
+                if scope > 0 {
+                    store.charge.grow(BINDING_BYTES)?;
+                    let later = store.scopes.get_mut(scope as usize..).unwrap_or_default();
+                    store.names.insert(later.first().map_or(store.names.len(), |next| next.first_name), name.clone());
+                    later.iter_mut().for_each(|later| later.first_name += 1);
+                }
+                let index = bindings.iter().rposition(|variable| variable.scope < scope).map_or(0, |outer| outer + 1);
+                bindings.insert(index, Variable { scope, ..Variable::default() });
+                index
+            }
+        };
+        if bindings[index].attributes.has(Attributes::EXPORTED) {
+            self.exports = None;
+        }
+        Ok(&mut bindings[index])
+    }
+
+    /// Removes a binding, which uncovers the one that it hid.
+    pub fn remove(&mut self, name: &Name, reach: Reach) -> Result<()> {
+        if self.get_in(name, reach).is_some() {
+            self.entry(name, reach)?;
+            if text::unshare(&mut self.store)?.remove(name, reach) {
+                self.exports = None;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn forget_exports(&mut self) {
+        self.exports = None;
+    }
+
+    /// The number of open scopes.
+    pub fn depth(&self) -> u32 {
+        self.store.scopes.len() as u32
+    }
+
+    pub fn push_scope(&mut self, is_function: bool) -> Result<()> {
+        let store = text::unshare(&mut self.store)?;
+        store.scopes.push(Scope { is_function, first_name: store.names.len() });
+        Ok(())
+    }
+
+    /// Closes scopes until `depth` are left. It cannot fail, so no stop leaves a local variable behind.
+    pub fn pop_scopes_to(&mut self, depth: u32) {
+        while self.depth() > depth {
+            let scope = self.depth();
+            let store = text::unshare_regardless(&mut self.store);
+            let first_name = store.scopes.pop().map_or(0, |scope| scope.first_name);
+            while store.names.len() > first_name
+                && let Some(name) = store.names.pop()
+            {
+                store.charge.shrink(BINDING_BYTES);
+                if store.remove(&name, Reach::Scope(scope)) {
+                    self.exports = None;
+                }
+            }
+        }
+    }
+
+    /// What the innermost scope holds.
+    pub fn innermost(&self) -> Vec<(Name, Variable)> {
+        let names = self.store.scopes.last().map_or(&[][..], |scope| &self.store.names[scope.first_name..]);
+        names
+            .iter()
+            .filter_map(|name| Some((name.clone(), self.get_in(name, Reach::Scope(self.depth()))?.clone())))
+            .collect()
+    }
+
+    /// The scope of the running function.
+    pub fn function_scope(&self) -> Option<u32> {
+        self.store.scopes.iter().rposition(|scope| scope.is_function).map(|index| index as u32 + 1)
+    }
+
+    pub fn is_temporary(&self, variable: &Variable) -> bool {
+        variable
+            .scope
+            .checked_sub(1)
+            .and_then(|index| self.store.scopes.get(index as usize))
+            .is_some_and(|scope| !scope.is_function)
+    }
+
+    /// Every visible variable, in order.
+    pub fn sorted(&self) -> Vec<(Name, Variable)> {
+        let own = self.store.table.iter().filter_map(|(name, bindings)| Some((name, bindings.last()?)));
+        let defaults = special::DEFAULTS.iter().filter(|(name, _)| self.store.table.get(name).is_none());
+        let listed = own.chain(defaults).filter(|(_, variable)| !variable.attributes.has(Attributes::FOREIGN));
+        let mut all: Vec<_> = listed.map(|(name, variable)| (name.clone(), variable.clone())).collect();
+        all.sort_unstable_by(|(left, _), (right, _)| left.text().cmp(right.text()));
+        all
+    }
+
+    pub fn held_bytes(&self) -> usize {
+        self.store.table.held_bytes(|bindings| bindings.iter().map(|variable| variable.value.held_bytes()).sum())
+    }
+}
+
+impl Store {
+    /// Tells whether the binding was exported.
+    fn remove(&mut self, name: &Name, reach: Reach) -> bool {
+        let Some(bindings) = self.table.get_mut(name) else { return false };
+        let removed = position(bindings, reach).map(|index| bindings.remove(index));
+        if bindings.is_empty() && special::DEFAULTS.get(name).is_none() {
+            self.table.remove(name);
+        }
+        removed.is_some_and(|variable| variable.attributes.has(Attributes::EXPORTED))
+    }
+}

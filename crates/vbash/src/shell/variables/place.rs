@@ -1,0 +1,227 @@
+//! Finds the variable or element that a name refers to, and reads it.
+
+use std::sync::LazyLock;
+
+use vbash_kernel::{Environment, Result};
+
+use super::{Attributes, Key, Reach, Value, Variable};
+use crate::shell::{Flag, Flow, Outcome, Shell};
+use crate::syntax::{parse, tree::Arithmetic};
+use crate::text::{Charge, Name, Text, leading_identifier, show};
+
+/// How many name references bash follows.
+const MAX_REFERENCES: usize = 8;
+
+/// A variable or one of its elements, after following name references.
+#[derive(Clone)]
+pub(in crate::shell) struct Place {
+    pub name: Name,
+    pub reach: Reach,
+    pub key: Option<Key>,
+}
+
+#[derive(Clone, Copy)]
+pub(in crate::shell) enum Subscript<'a> {
+    Parsed(&'a Arithmetic),
+    /// Text that is still to be expanded, as in `unset 'a[$i]'`.
+    Unexpanded(&'a [u8]),
+    Expanded(&'a Text),
+}
+
+/// Splits `name` or `name[subscript]`. Returns `None` for anything else.
+pub(in crate::shell) fn split_reference(text: &[u8]) -> Option<(&[u8], Option<&[u8]>)> {
+    match text.split_at(leading_identifier(text).len()) {
+        ([], _) => None,
+        (name, []) => Some((name, None)),
+        (name, brackets @ [b'[', inside @ .., b']']) if !inside.is_empty() => parse::subscript_length(brackets)
+            .is_none_or(|length| length == brackets.len())
+            .then_some((name, Some(inside))),
+        _ => None,
+    }
+}
+
+impl Place {
+    pub fn new(name: &Name, reach: Reach) -> Self {
+        Self { name: name.clone(), reach, key: None }
+    }
+}
+
+impl Shell<'_> {
+    pub(in crate::shell) fn variable_at(&self, place: &Place) -> Option<&Variable> {
+        self.state.variables.get_in(&place.name, place.reach)
+    }
+
+    /// Follows name references. The last one may end in a subscript, which is returned as text.
+    pub(in crate::shell) fn follow(&self, name: &Name, reach: Reach) -> Outcome<(Place, Option<Text>)> {
+        let mut place = Place::new(name, reach);
+        for _ in 0..=MAX_REFERENCES {
+            let target = match self.variable_at(&place) {
+                Some(Variable { value: Value::Text(target), attributes, .. })
+                    if attributes.has(Attributes::NAMEREF) =>
+                {
+                    target
+                }
+                _ => return Ok((place, None)),
+            };
+            let Some((next, subscript)) = split_reference(target) else { return Ok((place, None)) };
+            let is_local = self.variable_at(&place).is_some_and(|variable| variable.scope > 0);
+            let mut reach = Reach::Visible;
+            if *next == *place.name && is_local {
+                self.warn(format_args!("warning: {}: circular name reference", place.name))?;
+                reach = Reach::Global;
+            }
+            place = Place { name: Name::new(next)?, reach, key: None };
+            if let Some(subscript) = subscript {
+                return Ok((place, Some(Text::new(subscript)?)));
+            }
+        }
+        Err(Flow::complaint(format_args!("warning: {name}: circular name reference")))
+    }
+
+    /// The place that `name` or `name[subscript]` refers to.
+    pub(in crate::shell) fn locate(&mut self, name: &Name, subscript: Option<Subscript>) -> Outcome<Place> {
+        self.locate_in(name, Reach::Visible, subscript)
+    }
+
+    pub(in crate::shell) fn locate_in(
+        &mut self,
+        name: &Name,
+        reach: Reach,
+        subscript: Option<Subscript>,
+    ) -> Outcome<Place> {
+        let (mut place, referenced) = self.follow(name, reach)?;
+        let subscript = match (&referenced, subscript) {
+            (Some(referenced), Some(_)) => {
+                return Err(Flow::complaint(format_args!("`{}[{referenced}]': not a valid identifier", place.name)));
+            }
+            (Some(referenced), None) => Subscript::Unexpanded(referenced),
+            (None, Some(subscript)) => subscript,
+            (None, None) => return Ok(place),
+        };
+        place.key = Some(self.key(&place, subscript)?);
+        Ok(place)
+    }
+
+    /// The place that a builtin's operand names.
+    pub(in crate::shell) fn locate_operand(&mut self, operand: &[u8]) -> Outcome<Place> {
+        let invalid = || Flow::error(format_args!("`{}': not a valid identifier", show(operand)));
+        let (name, subscript) = split_reference(operand).ok_or_else(invalid)?;
+        let (name, text) = (Name::new(name)?, subscript.map(Text::new).transpose()?);
+        let is_expanded = self.is_on(Flag::AssocExpandOnce)
+            || subscript.is_some_and(|_| parse::subscript_length(&operand[name.len()..]).is_none());
+        self.locate(
+            &name,
+            text.as_ref().map(|text| if is_expanded { Subscript::Expanded(text) } else { Subscript::Unexpanded(text) }),
+        )
+    }
+
+    /// Evaluates a subscript of the array at `place`. A negative index stays negative only if it is out of range.
+    pub(in crate::shell) fn key(&mut self, place: &Place, subscript: Subscript) -> Outcome<Key> {
+        let is_associative = self.variable_at(place).is_some_and(|variable| variable.value.is_associative());
+        let index = match subscript {
+            Subscript::Unexpanded(text) => {
+                let mut charge = Charge::default();
+                let parsed = parse::subscript(text, 0, &mut charge)?;
+                return self.key(place, Subscript::Parsed(&parsed));
+            }
+            Subscript::Parsed(parsed) if is_associative => {
+                return Ok(Key::Name(self.expand_to_text(&parsed.parts)?.into()));
+            }
+            Subscript::Expanded(text) if is_associative => return Ok(Key::Name(text.clone().into())),
+            Subscript::Parsed(parsed) => self.evaluate(parsed),
+            Subscript::Expanded(text) => self.evaluate_text(text),
+        };
+        let index = index.map_err(|flow| self.abandon(flow))?;
+        if index >= 0 {
+            return Ok(Key::Index(index));
+        }
+        let array = self.value_at(place)?;
+        Ok(Key::Index(if array.is_array() { array.next_index().wrapping_add(index) } else { index }))
+    }
+
+    /// The whole value of the variable at `place`.
+    pub(in crate::shell) fn value_at(&mut self, place: &Place) -> Result<Value> {
+        match self.variable_at(place).map(|variable| &variable.value) {
+            Some(&Value::Special(special)) => self.special_value(special),
+            value => Ok(value.cloned().unwrap_or_default()),
+        }
+    }
+
+    pub(in crate::shell) fn read(&mut self, place: &Place) -> Result<Option<Text>> {
+        let read = |value: &Value| place.key.as_ref().map_or_else(|| value.scalar(), |key| value.element(key));
+        if place.key.as_ref().is_some_and(Key::is_invalid) {
+            self.warn(format_args!("{}: bad array subscript", place.name))?;
+        }
+        Ok(match self.variable_at(place).map(|variable| &variable.value) {
+            Some(&Value::Special(special)) => read(&self.special_value(special)?),
+            value => value.and_then(read),
+        })
+    }
+
+    /// What `$name` gives.
+    #[inline]
+    pub(in crate::shell) fn scalar(&mut self, name: &Name) -> Outcome<Option<Text>> {
+        match self.state.variables.get(name) {
+            Some(Variable { value: Value::Special(_), .. }) => {}
+            Some(variable) if variable.attributes.has(Attributes::NAMEREF) => {}
+            variable => return Ok(variable.and_then(|variable| variable.value.scalar())),
+        }
+        match self.follow(name, Reach::Visible) {
+            Ok((mut place, subscript)) => {
+                place.key =
+                    subscript.map(|subscript| self.key(&place, Subscript::Unexpanded(&subscript))).transpose()?;
+                Ok(self.read(&place)?)
+            }
+            Err(flow) => self.report("", flow).map(|_| None),
+        }
+    }
+
+    /// The value of one of the variables that the shell itself consults.
+    pub(in crate::shell) fn setting(&mut self, name: &'static str) -> Outcome<Option<Text>> {
+        self.scalar(&Name::short(name))
+    }
+
+    /// The same, for a variable that is never special or a reference.
+    pub(in crate::shell) fn plain_value(&self, name: &'static str) -> Option<Text> {
+        self.state.variables.get(&Name::short(name))?.value.scalar()
+    }
+
+    /// Whether characters are UTF-8, rather than bytes.
+    pub(in crate::shell) fn is_utf8(&self) -> bool {
+        static NAMES: LazyLock<[Name; 3]> = LazyLock::new(|| ["LC_ALL", "LC_CTYPE", "LANG"].map(Name::short));
+        let locale = NAMES.iter().find_map(|name| match &self.state.variables.get(name)?.value {
+            Value::Text(locale) if !locale.is_empty() => Some(locale),
+            _ => None,
+        });
+        locale.is_some_and(|locale| locale.ends_with(b".UTF-8") || Environment::is_utf8_locale(locale))
+    }
+
+    /// `test -v`.
+    pub(in crate::shell) fn is_set(&mut self, operand: &[u8]) -> Outcome<bool> {
+        if let Some(position) = crate::text::parse_integer(operand) {
+            return Ok(usize::try_from(position).is_ok_and(|position| position <= self.context.arguments.len()));
+        }
+        let Some((name, subscript)) = split_reference(operand) else { return Ok(false) };
+        if subscript.is_none() {
+            return Ok(self.scalar(&Name::new(name)?)?.is_some());
+        }
+        let (array, _) = self.follow(&Name::new(name)?, Reach::Visible)?;
+        let value = self.value_at(&array)?;
+        if matches!(subscript, Some(b"@" | b"*")) && !value.is_associative() {
+            return Ok(value.count() > 0);
+        }
+        drop(value);
+        let place = self.locate_operand(operand)?;
+        Ok(self.read(&place)?.is_some())
+    }
+}
+
+impl Key {
+    /// An index before the array's start, or an empty key.
+    pub fn is_invalid(&self) -> bool {
+        match self {
+            Self::Index(index) => *index < 0,
+            Self::Name(name) => name.is_empty(),
+        }
+    }
+}

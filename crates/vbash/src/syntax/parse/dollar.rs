@@ -1,0 +1,125 @@
+//! What follows a `$` or a backquote.
+
+use super::{ParseError, Parsed, Parser, grammar::Symbol, quoted::QuotedEnd};
+use crate::{
+    syntax::{
+        MAX_NESTING,
+        tree::{Expansion, List, Operator, Parameter, Part},
+    },
+    text::{Name, Text, is_name_byte},
+};
+
+impl Parser<'_> {
+    /// Parses the expansion that starts with the `$` here, in unquoted text or in the given kind of quoted text.
+    pub(super) fn dollar(&mut self, context: Option<QuotedEnd>) -> Parsed<Part> {
+        self.input.position += 1;
+        let allows_quotes = !matches!(
+            context,
+            Some(QuotedEnd::DoubleQuote | QuotedEnd::InnerQuote | QuotedEnd::Input | QuotedEnd::OperandInput)
+        );
+        Ok(match self.input.peek()? {
+            Some(b'{') => self.nested(|parser| parser.braced_parameter(context.is_some()))?,
+            Some(b'(') if self.at_double_parentheses()? => {
+                self.input.position += 2;
+                Part::Arithmetic(Box::new(self.parenthesized_arithmetic()?))
+            }
+            Some(b'(') => {
+                self.input.position += 1;
+                Part::Command(self.parenthesized_commands()?)
+            }
+            Some(b'[') => {
+                self.input.position += 1;
+                let expression = self.arithmetic(QuotedEnd::Bracket)?;
+                self.input.position += 1;
+                Part::Arithmetic(Box::new(expression))
+            }
+            Some(b'\'') if allows_quotes => Part::SingleQuoted(self.ansi_c_quoted()?),
+            Some(b'"') if allows_quotes => self.double_quoted(QuotedEnd::DoubleQuote)?,
+            Some(byte) if is_name_byte(byte) && !byte.is_ascii_digit() => {
+                let length = self.input.measure(is_name_byte)?;
+                Part::Variable(Name::new(self.input.take(length))?)
+            }
+            byte => match byte.and_then(Parameter::special) {
+                Some(parameter) => {
+                    let label = Text::concat(&[b"$", self.input.take(1)])?;
+                    Part::Parameter(Box::new(Expansion { parameter, indirect: false, operator: Operator::None, label }))
+                }
+                None => Part::Literal(Text::short(b"$")),
+            },
+        })
+    }
+
+    /// Parses the commands after a `(`, and the `)`.
+    pub(super) fn parenthesized_commands(&mut self) -> Parsed<List> {
+        self.substituted_commands(Some(Symbol::Operator(")")))
+    }
+
+    /// Whether `((` comes next and is closed by `))`. If it is not, it opens two subshells.
+    pub(super) fn at_double_parentheses(&mut self) -> Parsed<bool> {
+        if !self.input.looking_at("((")? {
+            return Ok(false);
+        }
+        let (mut ahead, mut depth, mut quote) = (2, 0_usize, None);
+        while let Some(byte) = self.input.peek_raw(ahead)? {
+            vbash_kernel::tick()?;
+            ahead += 1;
+            match (quote, byte) {
+                (None | Some(b'"' | b'`'), b'\\') => ahead += 1,
+                (Some(open), _) if open == byte => quote = None,
+                (Some(_), _) => {}
+                (None, b'\'' | b'"' | b'`') => quote = Some(byte),
+                (None, b'(') if depth > 4 * MAX_NESTING => break,
+                (None, b'(') => depth += 1,
+                (None, b')') if depth == 0 => return Ok(self.input.peek_at(ahead)? == Some(b')')),
+                (None, b')') => depth -= 1,
+                (None, _) => {}
+            }
+        }
+        Ok(true)
+    }
+
+    fn ansi_c_quoted(&mut self) -> Parsed<Text> {
+        let line = self.input.line;
+        self.input.position += 1;
+        let start = self.input.position;
+        loop {
+            vbash_kernel::tick()?;
+            match self.input.next_raw()? {
+                None => return Err(self.unterminated('\'', line)),
+                Some(b'\\') => drop(self.input.next_raw()?),
+                Some(b'\'') => break,
+                Some(_) => {}
+            }
+        }
+        let quoted = self.input.since(start);
+        Ok(crate::shell::decode_ansi_c(&quoted[..quoted.len() - 1], !self.dialect.bytes_only)?)
+    }
+
+    pub(super) fn backquoted(&mut self, in_double_quotes: bool) -> Parsed<Part> {
+        let line = self.input.line;
+        self.input.position += 1;
+        let mut text = Text::EMPTY;
+        loop {
+            vbash_kernel::tick()?;
+            let length = self.input.measure(|byte| !matches!(byte, b'`' | b'\\'))?;
+            text.append(self.input.take(length))?;
+            match self.input.next_raw()? {
+                None => return Err(self.unterminated('`', line)),
+                Some(b'`') => break,
+                Some(_) => match self.input.peek_raw(0)? {
+                    Some(b'$' | b'`' | b'\\') => text.append(self.input.take(1))?,
+                    Some(b'"') if in_double_quotes => text.append(self.input.take(1))?,
+                    _ => text.append(b"\\")?,
+                },
+            }
+        }
+        let parse = |parser: &mut Parser| {
+            let list = parser.substituted_commands(None)?;
+            parser.read_documents().map(|()| list)
+        };
+        match self.inner(text.clone(), line, parse) {
+            Err(ParseError::Syntax(_)) => Ok(Part::UnparsedCommand(text)),
+            result => result.map(Part::Command),
+        }
+    }
+}

@@ -1,0 +1,352 @@
+//! Prints a tree in the layout that bash uses for `declare -f`. The result parses back to the same tree.
+
+use vbash_kernel::{Result, tick};
+
+use super::tree::{
+    Argument, Arithmetic, ArmEnd, CaseArm, Command, CommandKind, Connector, Descriptor, Function, HereDocument,
+    Iteration, List, Pipeline, Redirect, RedirectOperator, SimpleCommand, Statement, Test, TimeFormat,
+};
+use crate::text::{Buffer, Text};
+
+/// A function's definition, as `declare -f` shows it.
+pub(crate) fn function(function: &Function) -> Result<Text> {
+    print(4, |printer| {
+        printer.put(&[&function.name, b" () \n"])?;
+        printer.function_body(&function.body)
+    })
+}
+
+/// A function as the value of an environment variable.
+pub(crate) fn exported_function(function: &Function) -> Result<Text> {
+    print(0, |printer| {
+        printer.put(&[b"() "])?;
+        printer.function_body(&function.body)
+    })
+}
+
+/// A statement as `jobs` shows it.
+pub(crate) fn statement(statement: &Statement) -> Result<Text> {
+    print(4, |printer| printer.statement(statement))
+}
+
+/// A command as `$BASH_COMMAND` shows it: of a loop or `case`, only the head.
+pub(crate) fn command_head(command: &Command) -> Result<Text> {
+    print(4, |printer| match &command.kind {
+        CommandKind::For(head, _) => printer.iteration("for", head),
+        CommandKind::Select(head, _) => printer.iteration("select", head),
+        CommandKind::Case(subject, _) => printer.put(&[b"case ", &subject.source, b" in "]),
+        _ => printer.command(command),
+    })
+}
+
+/// The head of `for` or `select`.
+pub(crate) fn iteration(keyword: &str, head: &Iteration) -> Result<Text> {
+    print(4, |printer| printer.iteration(keyword, head))
+}
+
+fn print<'a>(step: usize, write: impl FnOnce(&mut Printer<'a>) -> Result<()>) -> Result<Text> {
+    let mut printer = Printer { output: Buffer::default(), indent: 0, step, documents: Vec::new() };
+    write(&mut printer)?;
+    printer.flush_documents()?;
+    Text::from_buffer(printer.output)
+}
+
+struct Printer<'a> {
+    output: Buffer,
+    indent: usize,
+    /// How far a block is indented. An exported function has no indentation.
+    step: usize,
+    /// Here-documents to print at the end of the line.
+    documents: Vec<&'a HereDocument>,
+}
+
+impl<'a> Printer<'a> {
+    fn put(&mut self, pieces: &[&[u8]]) -> Result<()> {
+        tick()?;
+        self.output.put(pieces)
+    }
+
+    /// Ends the line and prints the here-documents that it announced, if there are any.
+    fn flush_documents(&mut self) -> Result<bool> {
+        let documents = std::mem::take(&mut self.documents);
+        if !documents.is_empty() {
+            self.put(&[b"\n"])?;
+        }
+        documents.iter().try_for_each(|document| self.put(&[&document.source, &document.delimiter, b"\n"]))?;
+        Ok(!documents.is_empty())
+    }
+
+    fn new_line(&mut self, text: &str) -> Result<()> {
+        self.flush_documents()?;
+        self.put(&[b"\n", &b" ".repeat(self.indent), text.as_bytes()])
+    }
+
+    fn terminate(&mut self) -> Result<()> {
+        if self.flush_documents()? || self.output.ends_with(b" &") { Ok(()) } else { self.put(&[b";"]) }
+    }
+
+    fn block(&mut self, list: &'a List) -> Result<()> {
+        self.indent += self.step;
+        if list.is_empty() { self.put(&[b"\n"]) } else { self.new_line("") }?;
+        self.list(list)?;
+        self.indent -= self.step;
+        Ok(())
+    }
+
+    /// A block, its `;`, and the keyword that closes it.
+    fn closed_block(&mut self, list: &'a List, closer: &str) -> Result<()> {
+        self.block(list)?;
+        self.terminate()?;
+        self.new_line(closer)
+    }
+
+    fn list(&mut self, list: &'a List) -> Result<()> {
+        for (index, statement) in list.iter().enumerate() {
+            self.statement(statement)?;
+            let is_last = index + 1 == list.len();
+            if statement.background {
+                self.put(&[b" &"])?;
+                if !is_last {
+                    self.flush_documents()?;
+                    self.put(&[b" "])?;
+                }
+            } else if !is_last {
+                self.terminate()?;
+                self.new_line(if self.step == 0 { " " } else { "" })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn connector(&mut self, operator: &[u8]) -> Result<()> {
+        self.put(&[b" ", operator])?;
+        if self.flush_documents()? { self.put(&[b"  "]) } else { self.put(&[b" "]) }
+    }
+
+    fn statement(&mut self, statement: &'a Statement) -> Result<()> {
+        self.pipeline(&statement.first)?;
+        for (connector, pipeline) in statement.rest.as_deref().unwrap_or_default() {
+            self.connector(spell(*connector))?;
+            self.pipeline(pipeline)?;
+        }
+        Ok(())
+    }
+
+    fn pipeline(&mut self, pipeline: &'a Pipeline) -> Result<()> {
+        match pipeline.timed {
+            Some(TimeFormat::Configured) => self.put(&[b"time "])?,
+            Some(TimeFormat::Posix) => self.put(&[b"time -p "])?,
+            None => {}
+        }
+        if pipeline.negated {
+            self.put(&[b"! "])?;
+        }
+        for (index, command) in pipeline.commands.iter().enumerate() {
+            if index > 0 {
+                self.connector(b"|")?;
+            }
+            self.command(command)?;
+        }
+        Ok(())
+    }
+
+    fn command(&mut self, command: &'a Command) -> Result<()> {
+        let start = self.output.len();
+        self.bare_command(&command.kind)?;
+        for redirect in &command.redirects {
+            if self.output.len() > start {
+                self.put(&[b" "])?;
+            }
+            self.redirect(redirect)?;
+        }
+        Ok(())
+    }
+
+    fn bare_command(&mut self, kind: &'a CommandKind) -> Result<()> {
+        match kind {
+            CommandKind::Simple(simple) => self.simple_command(simple),
+            CommandKind::Group(list) => self.braces(|printer| printer.list(list)),
+            CommandKind::Subshell(list) => {
+                self.put(&[b"( "])?;
+                self.list(list)?;
+                self.flush_documents()?;
+                self.put(&[b" )"])
+            }
+            CommandKind::If { branches, otherwise } => self.conditional(branches, otherwise.as_ref()),
+            CommandKind::While { until, condition, body } => {
+                self.put(&[if *until { b"until " } else { b"while " }])?;
+                self.list(condition)?;
+                self.terminate()?;
+                self.put(&[b" do"])?;
+                self.closed_block(body, "done")
+            }
+            CommandKind::For(head, body) | CommandKind::Select(head, body) => {
+                self.iteration(if matches!(kind, CommandKind::For(..)) { "for" } else { "select" }, head)?;
+                self.put(&[b";"])?;
+                self.new_line("do")?;
+                self.closed_block(body, "done")
+            }
+            CommandKind::ArithmeticFor(control, body) => {
+                let (start, condition, step) =
+                    (clause(&control.start), clause(&control.condition), clause(&control.step));
+                self.put(&[b"for ((", start, b"; ", condition, b"; ", step, b"))"])?;
+                self.new_line("do")?;
+                self.closed_block(body, "done")
+            }
+            CommandKind::Case(subject, arms) => {
+                self.put(&[b"case ", &subject.source, b" in "])?;
+                self.indent += self.step;
+                arms.iter().try_for_each(|arm| self.case_arm(arm))?;
+                self.indent -= self.step;
+                self.new_line("esac")
+            }
+            CommandKind::Arithmetic(expression) => self.put(&[b"((", &expression.source, b"))"]),
+            CommandKind::Test(test) => self.enclosed_test(b"[[ ", test, b" ]]"),
+            CommandKind::Define(function) => {
+                self.put(&[b"function ", &function.name, b" () "])?;
+                self.new_line("")?;
+                self.function_body(&function.body)
+            }
+            CommandKind::Coprocess(name, body) => {
+                let name: &[u8] = if matches!(body.kind, CommandKind::Simple(_)) { b"" } else { name };
+                self.put(&[b"coproc ", name, if name.is_empty() { b"" } else { b" " }])?;
+                self.command(body)
+            }
+        }
+    }
+
+    fn simple_command(&mut self, command: &SimpleCommand) -> Result<()> {
+        let arguments = command.arguments.iter().map(|argument| match argument {
+            Argument::Word(word) | Argument::Declaration(word) => &word.source,
+            Argument::Array(assignment) => &assignment.source,
+        });
+        let words = command.assignments.iter().map(|assignment| &assignment.source).chain(arguments);
+        self.put(&[&Text::join(words, b" ")?])
+    }
+
+    fn braces(&mut self, inside: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        self.put(&[b"{ "])?;
+        self.indent += self.step;
+        if self.step == 0 { self.put(&[b" "]) } else { self.new_line("") }?;
+        inside(self)?;
+        self.indent -= self.step;
+        self.new_line("}")
+    }
+
+    fn function_body(&mut self, body: &'a Command) -> Result<()> {
+        if matches!(body.kind, CommandKind::Group(_)) {
+            self.command(body)
+        } else {
+            self.braces(|printer| printer.command(body))
+        }
+    }
+
+    /// Like bash, prints `elif` as an `if` inside an `else`.
+    fn conditional(&mut self, branches: &'a [(List, List)], otherwise: Option<&'a List>) -> Result<()> {
+        let [(condition, body), later @ ..] = branches else { return Ok(()) };
+        self.put(&[b"if "])?;
+        self.list(condition)?;
+        self.terminate()?;
+        self.put(&[b" then"])?;
+        match (later, otherwise) {
+            ([], None) => self.closed_block(body, "fi"),
+            ([], Some(otherwise)) => {
+                self.closed_block(body, "else")?;
+                self.closed_block(otherwise, "fi")
+            }
+            _ => {
+                self.closed_block(body, "else")?;
+                self.indent += self.step;
+                self.new_line("")?;
+                self.conditional(later, otherwise)?;
+                self.indent -= self.step;
+                self.terminate()?;
+                self.new_line("fi")
+            }
+        }
+    }
+
+    fn iteration(&mut self, keyword: &str, head: &Iteration) -> Result<()> {
+        let words = match &head.words {
+            Some(words) => Text::join(words.iter().map(|word| &word.source), b" ")?,
+            None => Text::short(b"\"$@\""),
+        };
+        self.put(&[keyword.as_bytes(), b" ", &head.variable, b" in ", &words])
+    }
+
+    fn case_arm(&mut self, arm: &'a CaseArm) -> Result<()> {
+        self.new_line("")?;
+        let patterns = Text::join(arm.patterns.iter().map(|pattern| &pattern.source), b" | ")?;
+        self.put(&[if patterns.starts_with(b"esac") { b"(" } else { b"" }, &patterns, b")"])?;
+        self.block(&arm.body)?;
+        self.new_line(match arm.end {
+            ArmEnd::Stop => ";;",
+            ArmEnd::FallThrough => ";&",
+            ArmEnd::TestNext => ";;&",
+        })
+    }
+
+    fn enclosed_test(&mut self, opener: &[u8], test: &Test, closer: &[u8]) -> Result<()> {
+        self.put(&[opener])?;
+        match test {
+            Test::Not(inner) => self.enclosed_test(b"! ", inner, b"")?,
+            Test::Group(inner) => self.enclosed_test(b"( ", inner, b" )")?,
+            Test::Chain(connector, tests) => {
+                for (index, test) in tests.iter().enumerate() {
+                    if index > 0 {
+                        self.put(&[b" ", spell(*connector), b" "])?;
+                    }
+                    self.enclosed_test(b"", test, b"")?;
+                }
+            }
+            Test::Unary(letter, operand) => self.put(&[&[b'-', *letter, b' '], &operand.source])?,
+            Test::Binary(left, operator, right) | Test::Numeric(left, operator, right) => {
+                self.put(&[&left.source, b" ", operator.as_bytes(), b" ", &right.source])?;
+            }
+            Test::Pattern(left, operator, right) => {
+                self.put(&[&left.source, b" ", operator.as_bytes(), b" ", &right.source])?
+            }
+            Test::Regex(left, right) => self.put(&[&left.source, b" =~ ", &right.source])?,
+        }
+        self.put(&[closer])
+    }
+
+    fn redirect(&mut self, redirect: &'a Redirect) -> Result<()> {
+        let Redirect { descriptor, operator, target, document } = redirect;
+        let duplicates = matches!(operator, RedirectOperator::DuplicateInput | RedirectOperator::DuplicateOutput);
+        let always_numbered = duplicates && target.source.iter().all(|&byte| byte.is_ascii_digit() || byte == b'-');
+        match descriptor {
+            Descriptor::Variable(name) => self.put(&[b"{", name, b"}"])?,
+            Descriptor::Number(number) if always_numbered || *number != operator.default_descriptor() => {
+                self.output.put_integer(*number)?
+            }
+            Descriptor::Default if always_numbered => self.output.put_integer(operator.default_descriptor())?,
+            _ => {}
+        }
+        if let Some(document) = document.as_deref().and_then(|slot| slot.get()) {
+            self.documents.push(document);
+            let quote: &[u8] = if document.quoted { b"'" } else { b"" };
+            let delimiter = if document.delimiter.contains(&b'\'') {
+                [b"", &*target.source, b""]
+            } else {
+                [quote, &document.delimiter, quote]
+            };
+            self.put(&[operator.spelling().as_bytes()])?;
+            return self.put(&delimiter);
+        }
+        let spelling = if duplicates && target.source == *"-" { ">&" } else { operator.spelling() };
+        self.put(&[spelling.as_bytes(), if duplicates { b"" } else { b" " }, &target.source])
+    }
+}
+
+fn spell(connector: Connector) -> &'static [u8] {
+    match connector {
+        Connector::And => b"&&",
+        Connector::Or => b"||",
+    }
+}
+
+/// A clause of `for (( ))`, where nothing means 1.
+fn clause(expression: &Arithmetic) -> &[u8] {
+    Some(expression.source.trim_ascii_start()).filter(|text| !text.is_empty()).unwrap_or(b"1")
+}
