@@ -9,6 +9,7 @@ mod output;
 mod parser;
 pub mod path;
 mod quote;
+pub mod setters;
 mod tool;
 
 pub use context::Context;
