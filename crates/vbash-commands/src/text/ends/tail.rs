@@ -1,0 +1,134 @@
+//! `tail`
+
+use std::io::SeekFrom;
+
+use super::follow::{self, Following, Watched};
+use super::{Headers, Unit, open, parse_count, report_unreadable};
+use crate::clock::parse_duration;
+use crate::framework::prelude::*;
+use crate::framework::setters::set;
+use crate::text::terminator;
+
+pub(in crate::text) static TAIL: Tool<Settings> =
+    Tool::new("tail", "[OPTION]... [FILE]...", "Print the end of files", OPTIONS, run).rewrite(traditional);
+
+#[derive(Default)]
+pub(in crate::text) struct Settings {
+    /// With whether it counts from the start.
+    count: Option<(u64, bool)>,
+    in_bytes: bool,
+    verbose: Option<bool>,
+    zero_terminated: bool,
+    following: Following,
+}
+
+const OPTIONS: &[Opt<Settings>] = &[
+    Opt::value("-c --bytes", "[+]NUM", "the last NUM bytes, or with + all from byte NUM on", |s, count| {
+        parse_count(count, b'+', true).map(|count| (s.count, s.in_bytes) = (Some(count), true))
+    }),
+    Opt::value("-n --lines", "[+]NUM", "the same in lines; the default is 10", |s, count| {
+        parse_count(count, b'+', false).map(|count| (s.count, s.in_bytes) = (Some(count), false))
+    }),
+    Opt::optional_long("-f --follow", "name|descriptor", "go on printing what is added", |s, how| {
+        set(
+            &mut s.following.by_name,
+            choose("--follow", how.unwrap_or(b"descriptor"), &[("descriptor", false), ("name", true)])?,
+        )
+    }),
+    Opt::flag("-F", "the same as --follow=name --retry", |s| {
+        (s.following.by_name, s.following.retries) = (Some(true), true)
+    }),
+    Opt::flag("--retry", "wait for a file that is missing", |s| s.following.retries = true),
+    Opt::value("--pid", "PID", "with -f, stop when this process ends", |s, pid| {
+        set(&mut s.following.pid, parse_number::<u32>(pid, "invalid PID")?)
+    }),
+    Opt::value("-s --sleep-interval", "SECONDS", "with -f, look this often", |s, time| {
+        set(&mut s.following.interval, parse_duration(time)?)
+    }),
+    Opt::flag("-q --quiet --silent", "never print file names", |s| s.verbose = Some(false)),
+    Opt::flag("-v --verbose", "always print file names", |s| s.verbose = Some(true)),
+    Opt::flag("-z --zero-terminated", "lines end with NUL", |s| s.zero_terminated = true),
+    Opt::unsupported("--max-unchanged-stats", "names are checked on every look"),
+    Opt::digits("", |_, digits| {
+        Err(Error::new(format_args!("option used in invalid context -- {}", char::from(digits[0]))))
+    }),
+];
+
+/// `-5`, `+2c`, `-20f` and so on, before at most one file.
+fn traditional(args: &mut Vec<Vec<u8>>) -> Result<()> {
+    let first = match &args[..] {
+        [first] => first,
+        [first, file] if !matches!(file[..], [b'-', _, ..]) => first,
+        [first, dashes, ..] if dashes == b"--" && args.len() <= 3 => first,
+        _ => return Ok(()),
+    };
+    let [sign @ (b'+' | b'-'), rest @ ..] = &first[..] else { return Ok(()) };
+    let (digits, letters) = rest.split_at(rest.iter().take_while(|byte| byte.is_ascii_digit()).count());
+    let (letters, follow) =
+        letters.strip_suffix(b"f").map_or((letters, None), |letters| (letters, Some(b"-f".to_vec())));
+    let (option, suffix) = match letters {
+        b"" | b"c" if *sign == b'-' && digits.is_empty() => return Ok(()),
+        b"" | b"l" => ("-n", ""),
+        b"c" => ("-c", ""),
+        b"b" => ("-c", "b"),
+        _ => return Ok(()),
+    };
+    let count =
+        [option.as_bytes(), &[*sign], if digits.is_empty() { b"10" } else { digits }, suffix.as_bytes()].concat();
+    args.splice(..1, follow.into_iter().chain([count]));
+    Ok(())
+}
+
+fn run(cx: &Context, settings: Settings, mut files: Operands) -> Result<()> {
+    let unit =
+        if settings.in_bytes { Unit::Bytes } else { Unit::Lines { terminator: terminator(settings.zero_terminated) } };
+    let (count, from_start) = settings.count.unwrap_or((10, false));
+    let follows = settings.following.by_name.is_some();
+    if count == 0 && !from_start && !follows {
+        return Ok(());
+    }
+    let mut headers = Headers::new(settings.verbose, &files);
+    files.extend(files.is_empty().then(|| b"-".to_vec()));
+    let mut watched = Vec::new();
+    for name in &files {
+        let mut input = open(cx, name)?;
+        if let Some(input) = &mut input {
+            headers.print(name, &cx.out)?;
+            let skipped = if from_start {
+                unit.pass_first(input, count.saturating_sub(1), |_| Ok(()))
+            } else {
+                skip_to_last(input, unit, count)
+            };
+            report_unreadable(cx, name, skipped.and_then(|()| input.copy_to(&cx.out)).map(drop))?;
+        }
+        if follows {
+            watched.push(Watched { name, file: input.map(|input| input.file().clone()) });
+        }
+    }
+    if follows { follow::follow(cx, &settings.following, watched, headers) } else { Ok(()) }
+}
+
+/// A file that can seek is read from ever further back, until that holds enough.
+fn skip_to_last(input: &mut Input, unit: Unit, count: u64) -> Result<()> {
+    let metadata = input.file().metadata()?;
+    let Some(first) = input.seek(SeekFrom::Current(0)).optional()?.filter(|_| metadata.is_file()) else {
+        return unit.pass_all_but_last(input, count, |_| Ok(()));
+    };
+    let mut window = if unit == Unit::Bytes { count } else { 8 << 10 };
+    loop {
+        let start = metadata.size.saturating_sub(window).max(first);
+        input.seek(SeekFrom::Start(start))?;
+        let mut has_enough = start == first;
+        if unit == Unit::Bytes {
+            return Ok(());
+        }
+        unit.pass_all_but_last(input, count, |skipped| {
+            has_enough |= !skipped.is_empty();
+            Ok(())
+        })?;
+        if has_enough {
+            return Ok(());
+        }
+        window = window.saturating_mul(8);
+    }
+}
