@@ -3,6 +3,8 @@
 use std::env;
 use std::path::PathBuf;
 
+use nix::unistd::{AccessFlags, access};
+
 /// Where tools keep credentials, relative to home.
 const CREDENTIALS: &[&str] = &[
     ".aws",
@@ -70,6 +72,8 @@ pub fn state_folder() -> Option<PathBuf> {
 pub fn credentials() -> Vec<PathBuf> {
     let home = folder();
     let in_home = home.iter().flat_map(|home| CREDENTIALS.iter().map(|path| home.join(path)));
-    let all = in_home.chain(SYSTEM_CREDENTIALS.iter().map(PathBuf::from)).chain(state_folder());
-    all.filter(|path| path.exists()).filter_map(|path| path.canonicalize().ok()).collect()
+    // What the user cannot open needs no hiding.
+    let system = SYSTEM_CREDENTIALS.iter().filter(|path| access(**path, AccessFlags::R_OK).is_ok()).map(PathBuf::from);
+    let present = in_home.chain(state_folder()).filter(|path| path.exists());
+    present.chain(system).filter_map(|path| path.canonicalize().ok()).collect()
 }

@@ -203,8 +203,9 @@ impl Layout {
                 && let Node::Bind { source, writable } = &around.node
                 && rebase(&guest, base, source).is_some_and(|host| is_missing(&host))
             {
+                let base = base.to_owned();
                 match (writable, around.reason) {
-                    (false, _) => self.split(&base.to_owned())?,
+                    (false, _) => self.split(&base)?,
                     (true, Reason::Workspace) if self.0[&guest].reason == Reason::Mount => {
                         let problem = "is not in the workspace, and mounting there would leave it behind";
                         return Err(Error::InvalidPolicy(format!("{} {problem}; create it first", guest.display())));

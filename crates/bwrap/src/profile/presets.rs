@@ -65,6 +65,7 @@ fn show_host_root(layout: &mut Layout) -> Result<(), Error> {
     let hidden = (homes.map(|path| (path, Reason::Home)))
         .chain(temporary.map(|path| (path, Reason::Private)))
         .chain(home::credentials().into_iter().map(|path| (path, Reason::Credentials)))
+        .chain([("/etc/shadow".into(), Reason::Credentials)])
         .chain(socket_places().into_iter().map(|path| (path, Reason::HostSocket)));
     for (path, reason) in hidden {
         if let Some(path) = path.canonicalize().ok().filter(|path| layout.host_path(path).is_some()) {

@@ -204,5 +204,6 @@ fn find_bubblewrap(layout: &Layout) -> Option<PathBuf> {
     let is_writable = |path: &Path| layout.guest_paths(path).iter().any(|guest| layout.is_writable(guest));
     let is_safe =
         |path: &PathBuf| path.ancestors().all(|step| step.canonicalize().is_ok_and(|real| !is_writable(&real)));
-    which::which_all_global("bwrap").ok()?.filter(|path| path.is_absolute()).find(is_safe)
+    let search_path = std::env::join_paths(environment::host_path()).ok();
+    which::which_in_global("bwrap", search_path).ok()?.filter(|path| path.is_absolute()).find(is_safe)
 }

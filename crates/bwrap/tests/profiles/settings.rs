@@ -36,6 +36,16 @@ fn every_setter_takes_effect() {
 }
 
 #[test]
+fn without_a_visible_bash_commands_run_in_sh() {
+    let folders = Folders::new();
+    let bash = Path::new("/bin/bash").canonicalize().unwrap();
+    let profile =
+        folders.public_bot().with_file_overlays([Bind::new(folders.file("empty", ""), bash)]).build().unwrap();
+    assert!(printed(&profile, "echo $0").ends_with("/sh\n"));
+    assert!(printed(&folders.public_bot().build().unwrap(), "echo $0").ends_with("/bash\n"));
+}
+
+#[test]
 fn no_value_is_on_a_command_line() {
     let folders = Folders::new();
     let profile = folders.public_bot().with_env([("TOKEN", "fake-secret")]).build().unwrap();

@@ -40,7 +40,8 @@ pub(crate) fn carve(layout: &mut Layout) -> Result<()> {
         while let Some((base, Entry { node: Node::Bind { writable: false, .. }, .. })) = layout.around(&path)
             && !is_within_writable(layout, &path)
         {
-            layout.split(&base.to_owned())?;
+            let base = base.to_owned();
+            layout.split(&base)?;
         }
     }
     Ok(())

@@ -144,6 +144,8 @@ fn private_home(policy: &Policy, scratch: &Scratch) -> Result<PathBuf> {
 fn host_variables(policy: &Policy) -> (Variables, Variables) {
     let (passed, explicit) = environment::from_policy(&policy.env);
     let mut variables = environment::defaults();
+    // No link can lead from the private home's cache into the workspace, and uv warns each time it finds that out.
+    variables.extend([variable("UV_LINK_MODE", "copy")]);
     variables.extend(environment::ordinary_host_variables().into_iter().chain(passed));
     let workspace = policy.workspace.as_ref().map(|workspace| workspace.path.to_string_lossy().into_owned());
     variables.retain(|name, value| {

@@ -1,6 +1,7 @@
 //! Finds the user's toolchains, and shows them read-only where the host has them.
 
 use std::collections::BTreeSet;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -81,6 +82,10 @@ pub(super) fn expose(layout: &mut Layout, policy: &Policy) -> Variables {
     variables
 }
 
+fn is_program(path: &Path) -> bool {
+    path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.mode() & 0o111 != 0)
+}
+
 impl Search<'_> {
     fn show(&mut self, path: &Path) -> Option<PathBuf> {
         let is_trusted = |step: &Path| !self.untrusted.iter().any(|folder| step.starts_with(folder));
@@ -104,7 +109,7 @@ impl Search<'_> {
         // Of the links that have the same text, such as rustup's, one is enough.
         let mut texts = BTreeSet::new();
         for link in
-            links.map(|link| link.path()).filter(|link| texts.insert(fs::read_link(link).ok()) && link.is_file())
+            links.map(|link| link.path()).filter(|link| texts.insert(fs::read_link(link).ok()) && is_program(link))
         {
             if let Some(bin) = self.show(&link).as_deref().and_then(Path::parent)
                 && bin.ends_with("bin")

@@ -19,7 +19,7 @@ const SCRIPT: RawFd = 249;
 
 const KEEP_STATE: &str = include_str!("keep_state.bash");
 const HEADER: &[u8] = b"sandbox shell state 1\0";
-const LARGEST_DUMP: u64 = 256 << 20;
+const LARGEST_DUMP: u64 = 64 << 20;
 
 /// Linux allows 128 KiB in one argument.
 const LONGEST_INLINE_SCRIPT: usize = 100_000;

@@ -17,6 +17,7 @@ use nix::unistd::Pid;
 use sandbox_core::{Denial, Network, Result};
 use tokio::net::TcpStream;
 use tokio::runtime::Runtime;
+use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
 
 pub use self::dial::Denials;
@@ -34,6 +35,9 @@ const PROXY_PORT: u16 = 61080;
 const LOOPBACK_NAMES: &str = "localhost,127.0.0.1,::1";
 const LOOPBACKS: [IpAddr; 2] = [IpAddr::V4(Ipv4Addr::LOCALHOST), IpAddr::V6(Ipv6Addr::LOCALHOST)];
 const RELAY_BUFFER: usize = 256 * 1024;
+
+/// On each listener. More wait their turn, so that a command cannot use up the caller's descriptors and memory.
+const MOST_CONNECTIONS: usize = 256;
 
 /// The variables that lead programs to the proxy of [`Gateway::inside`].
 pub fn proxy_variables(network: &Network) -> Variables {
@@ -195,12 +199,17 @@ impl LazyRuntime {
         let _context = runtime.enter();
         listener.set_nonblocking(true)?;
         let listener = tokio::net::TcpListener::from_std(listener)?;
+        let slots = Arc::new(Semaphore::new(MOST_CONNECTIONS));
         Ok(runtime.spawn(async move {
-            loop {
+            while let Ok(slot) = slots.clone().acquire_owned().await {
                 match listener.accept().await {
                     Ok((client, _)) => {
                         let _ = client.set_nodelay(true);
-                        tokio::spawn(handle(client));
+                        let serving = handle(client);
+                        tokio::spawn(async move {
+                            serving.await;
+                            drop(slot);
+                        });
                     }
                     // Out of descriptors, most likely, until a connection ends.
                     Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,

@@ -12,6 +12,7 @@ use hyper::{Method, Request, Response, StatusCode, Uri};
 use hyper_util::rt::TokioIo;
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
+use tokio::task::JoinHandle;
 
 use super::dial::{Dialer, Refusal, Route};
 use super::relay;
@@ -21,10 +22,11 @@ type Reply = Response<Either<Incoming, Empty<Bytes>>>;
 /// Serves one client's requests, up to the first that is refused.
 pub(super) async fn serve(client: TcpStream, dialer: Arc<Dialer>) {
     let Ok(spare) = client.as_fd().try_clone_to_owned() else { return };
-    let refusal = OnceLock::new();
+    let (refusal, opened_tunnel) = (OnceLock::new(), OnceLock::new());
     let service = service_fn(|request: Request<Incoming>| async {
         let is_tunnel = request.method() == Method::CONNECT;
-        let reply = if is_tunnel { tunnel(request, &dialer).await } else { forward(request, &dialer).await };
+        let reply =
+            if is_tunnel { tunnel(request, &dialer, &opened_tunnel).await } else { forward(request, &dialer).await };
         reply.map_err(|cause| refusal.get_or_init(|| cause).to_string())
     });
     let mut server = hyper::server::conn::http1::Builder::new();
@@ -32,6 +34,9 @@ pub(super) async fn serve(client: TcpStream, dialer: Arc<Dialer>) {
     let _ = server.serve_connection(TokioIo::new(client), service).with_upgrades().await;
     if let (Some(refusal), Ok(mut client)) = (refusal.get(), TcpStream::from_std(spare.into())) {
         let _ = client.write_all(refusal_page(refusal).as_bytes()).await;
+    }
+    if let Some(tunnel) = opened_tunnel.into_inner() {
+        let _ = tunnel.await;
     }
 }
 
@@ -50,15 +55,20 @@ fn malformed(problem: &str) -> Refusal {
     io::Error::new(io::ErrorKind::InvalidInput, problem).into()
 }
 
-async fn tunnel(request: Request<Incoming>, dialer: &Dialer) -> Result<Reply, Refusal> {
+async fn tunnel(
+    request: Request<Incoming>,
+    dialer: &Dialer,
+    opened: &OnceLock<JoinHandle<()>>,
+) -> Result<Reply, Refusal> {
     let target = request.uri().host().zip(request.uri().port_u16());
     let (host, port) = target.ok_or_else(|| malformed("CONNECT needs HOST:PORT"))?;
     let server = dialer.tunnel(host, port).await?;
-    tokio::spawn(async move {
+    let relaying = tokio::spawn(async move {
         if let Ok(client) = hyper::upgrade::on(request).await {
             relay(TokioIo::new(client), server).await;
         }
     });
+    opened.get_or_init(|| relaying);
     Ok(Response::new(Either::Right(Empty::new())))
 }
 

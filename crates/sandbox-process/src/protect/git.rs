@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::Guard;
+use super::guard::Guard;
 use crate::{Layout, Node, Reason};
 
 /// What names a program to run, or says where else to look for one, in a git folder.
@@ -78,13 +78,20 @@ pub(super) fn protect(guard: &mut Guard<'_>, dot_git: &Path, allows_write: bool)
     } else {
         guard.freeze(&repository.common);
     }
-    // Hooks often live among the project's files, behind a link or a setting.
     let configured = setting(&repository.common, "hooksPath").map(|path| dot_git.with_file_name("").join(path));
+    // Husky's hooks, in `.husky/_`, run the scripts one level up.
+    let configured = configured.map(|folder| if folder.ends_with("_") { folder.with_file_name("") } else { folder });
     for folder in configured.into_iter().chain([repository.common.join("hooks")]) {
-        let hooks = fs::read_dir(&folder).into_iter().flatten().flatten().map(|hook| hook.path());
-        let places = [folder.clone()].into_iter().chain(hooks.filter(|hook| hook.is_symlink()));
-        for target in places.filter_map(|place| place.canonicalize().ok()).filter(|target| !dot_git.starts_with(target))
-        {
+        freeze_hooks(guard, &folder, dot_git);
+    }
+}
+
+/// Hooks often live among the project's files, behind a link or a setting.
+fn freeze_hooks(guard: &mut Guard<'_>, folder: &Path, dot_git: &Path) {
+    let hooks = fs::read_dir(folder).into_iter().flatten().flatten().map(|hook| hook.path());
+    for place in [folder.components().collect()].into_iter().chain(hooks.filter(|hook| hook.is_symlink())) {
+        let target = place.canonicalize().unwrap_or(place);
+        if !dot_git.starts_with(&target) {
             guard.pin_folders_above(&target);
             guard.freeze(&target);
         }

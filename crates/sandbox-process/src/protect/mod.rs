@@ -1,6 +1,7 @@
 //! Takes secrets and git's files back out of what a policy grants. It is done afresh for each call.
 
 mod git;
+mod guard;
 mod scan;
 mod watched;
 
@@ -11,9 +12,10 @@ use std::sync::{Mutex, PoisonError};
 
 use sandbox_core::{Error, HostEnv, Policy, Result};
 
+use self::guard::Guard;
 use self::scan::Finding;
 pub use self::watched::Watched;
-use crate::{Entry, Layout, Node, Options, Reason, Warn, home};
+use crate::{Layout, Options, Reason, Warn, home};
 
 /// The protections of one sandbox.
 pub struct Protection {
@@ -58,9 +60,13 @@ impl Protection {
 
     /// Adds the masks and read-only parts that the host's files call for now.
     pub fn apply(&self, layout: &mut Layout) -> Vec<Watched> {
-        let mut guard = Guard { layout, watched: Vec::new() };
         if let Some(workspace) = &self.workspace {
-            git::show_outside_repository(guard.layout, workspace, self.allows_git_write);
+            git::show_outside_repository(layout, workspace, self.allows_git_write);
+        }
+        let mut guard = Guard::new(layout);
+        for path in home::credentials() {
+            guard.pin_folders_above(&path);
+            guard.hide(&path, Reason::Credentials);
         }
         let mut findings: Vec<(Finding, PathBuf)> =
             self.folders.iter().flat_map(|folder| scan::search(folder)).collect();
@@ -70,16 +76,12 @@ impl Protection {
             match finding {
                 Finding::Repository => git::protect(&mut guard, &path, self.allows_git_write),
                 Finding::SecretFile if self.masks_secret_files => self.mask(&mut guard, &path),
-                Finding::Unsearchable if self.masks_secret_files => guard.hide(&path, Reason::Unsearchable),
+                Finding::Unsearchable => guard.hide(&path, Reason::Unsearchable),
                 Finding::LiveSocket => guard.hide(&path, Reason::HostSocket),
-                Finding::SecretFile | Finding::Unsearchable => {}
+                Finding::SecretFile => {}
             }
         }
-        for path in home::credentials() {
-            guard.pin_folders_above(&path);
-            guard.hide(&path, Reason::Credentials);
-        }
-        guard.watched
+        guard.finish()
     }
 
     fn mask(&self, guard: &mut Guard<'_>, path: &Path) {
@@ -92,56 +94,6 @@ impl Protection {
         if self.workspace.as_ref().is_some_and(|workspace| is_new() && git::tracks(workspace, &target)) {
             let effect = "git tracks it and will see it as emptied; do not commit that, or pass --allow-env";
             (self.warn)(&format!("{} is masked, but {effect}", target.display()));
-        }
-    }
-}
-
-/// Changes a layout by canonical host path, wherever that path shows.
-struct Guard<'a> {
-    layout: &'a mut Layout,
-    watched: Vec<Watched>,
-}
-
-impl Guard<'_> {
-    fn hide(&mut self, host: &Path, reason: Reason) {
-        for guest in self.layout.guest_paths(host) {
-            let is_named_outright =
-                matches!(self.layout.covering(&guest), Some((at, Entry { reason: Reason::Mount, .. })) if at == guest);
-            if !is_named_outright {
-                self.layout.set(guest, Node::hiding(host), reason);
-                if matches!(reason, Reason::SecretFile | Reason::Credentials) {
-                    self.watched.push(Watched::new(host));
-                }
-            }
-        }
-    }
-
-    fn writable_guests(&self, host: &Path) -> Vec<PathBuf> {
-        self.layout.guest_paths(host).into_iter().filter(|guest| self.layout.is_writable(guest)).collect()
-    }
-
-    /// Makes `host` read-only, or sees to it that it stays absent or the same link.
-    fn freeze(&mut self, host: &Path) {
-        let guests = self.writable_guests(host);
-        if !guests.is_empty() {
-            self.watched.push(Watched::new(host));
-            for guest in guests.into_iter().filter(|_| host.exists() && !host.is_symlink()) {
-                self.layout.set(guest, Node::read_only(host), Reason::Git);
-            }
-        }
-    }
-
-    /// A mount point cannot be renamed, so nothing can be swapped in for `host` by moving a folder above it.
-    fn pin_folders_above(&mut self, host: &Path) {
-        if self.writable_guests(host).is_empty() {
-            return;
-        }
-        for folder in host.ancestors().skip(1).filter(|folder| folder.is_dir()) {
-            for guest in self.writable_guests(folder) {
-                if let Some((_, entry)) = self.layout.covering(&guest) {
-                    self.layout.set(guest, Node::writable(folder), entry.reason);
-                }
-            }
         }
     }
 }

@@ -18,14 +18,14 @@ const TEMPLATE_WORDS: [&str; 8] = ["defaults", "dist", "example", "examples", "s
 /// Fewer folders than this are read sooner than threads are started.
 const WORTH_THREADS: usize = 64;
 
-/// In the order in which they are dealt with: what hides a path comes after what shows it.
+/// In the order in which they are dealt with: what is hidden comes before what is frozen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Finding {
-    Repository,
     SecretFile,
     LiveSocket,
     /// A command could have locked the folder to keep its secrets from this search, and unlock it later.
     Unsearchable,
+    Repository,
 }
 
 #[derive(Default)]

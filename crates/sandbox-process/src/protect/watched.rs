@@ -14,7 +14,7 @@ use crate::Context;
 
 /// A host path that must stay the same file, or stay absent, during a call.
 pub struct Watched {
-    path: PathBuf,
+    pub(super) path: PathBuf,
     /// Holding the file keeps its inode number from being reused.
     original: Option<fs::File>,
     repair: Repair,
@@ -24,7 +24,7 @@ pub struct Watched {
 #[derive(PartialEq)]
 enum Repair {
     Needless,
-    Remove,
+    Vacate,
     Relink(PathBuf),
 }
 
@@ -32,40 +32,39 @@ impl Watched {
     pub(super) fn new(path: &Path) -> Self {
         let opened = rustix::fs::open(path, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty());
         let repair = match opened {
-            Err(rustix::io::Errno::NOENT) => Repair::Remove,
+            Err(rustix::io::Errno::NOENT) => Repair::Vacate,
             _ => fs::read_link(path).map_or(Repair::Needless, Repair::Relink),
         };
         Self { path: path.to_owned(), original: opened.ok().map(fs::File::from), repair }
     }
 
-    /// What is at the path now, if it is not what was there.
-    fn replacement(&self) -> Option<fs::Metadata> {
-        let now = fs::symlink_metadata(&self.path).ok()?;
+    /// Whether something is at the path that was not there before.
+    fn is_replaced(&self) -> bool {
+        let Ok(now) = fs::symlink_metadata(&self.path) else { return false };
         let is_original = |then: fs::Metadata| (then.dev(), then.ino()) == (now.dev(), now.ino());
         let is_same =
-            self.original.as_ref().map_or(self.repair != Repair::Remove, |then| then.metadata().is_ok_and(is_original));
-        (!is_same).then_some(now)
+            self.original.as_ref().map_or(self.repair != Repair::Vacate, |then| then.metadata().is_ok_and(is_original));
+        !is_same
     }
 
     /// Fails once the protection is gone.
     pub(crate) fn check(&self) -> Result<()> {
-        match self.replacement() {
-            Some(_) => {
-                self.failure("it was replaced, which lifts its protection, so the command was stopped; run it again")
-            }
-            None => Ok(()),
-        }
+        let outcome = "it was replaced, which lifts its protection, so the command was stopped; run it again";
+        if self.is_replaced() { self.failure(outcome) } else { Ok(()) }
     }
 
     /// Undoes what a command planted at the path, and fails if there was anything.
     pub(crate) fn repair(&self) -> Result<()> {
-        let Some(planted) = self.replacement().filter(|_| self.repair != Repair::Needless) else { return Ok(()) };
-        let removed = if planted.is_dir() { fs::remove_dir_all(&self.path) } else { fs::remove_file(&self.path) };
-        removed.context(format!("remove {} before you run git", self.path.display()))?;
+        if self.repair == Repair::Needless || !self.is_replaced() {
+            return Ok(());
+        }
+        // It may be the user's own doing, so it is kept.
+        let aside = self.path.with_added_extension(format!("untrusted-{}", fastrand::u32(..)));
+        fs::rename(&self.path, &aside).context(format!("remove {} before you run git", self.path.display()))?;
         if let Repair::Relink(target) = &self.repair {
             symlink(target, &self.path).context(self.path.display())?;
         }
-        self.failure("git would obey this new file, so it was removed")
+        self.failure(&format!("git would obey this new file, so it was moved to {}", aside.display()))
     }
 
     fn failure(&self, what_happened: &str) -> Result<()> {

@@ -47,6 +47,19 @@ fn doctor_tells_the_obstacles_apart() {
     );
 }
 
+#[test]
+fn a_bwrap_that_a_command_could_have_written_is_not_run() {
+    let machine = Machine::new(Setup::bwrap());
+    for folder in ["bin", "../bin"] {
+        machine.write(&format!("{folder}/bwrap"), "#!/bin/sh\necho stand-in >&2\n");
+    }
+    machine.host("chmod +x bin/bwrap ../bin/bwrap");
+    let run =
+        |first: &std::path::Path| machine.run(&["true"]).env("PATH", format!("{}/bin:/usr/bin", text(first))).finish();
+    run(&machine.project).succeeded();
+    run(&machine.home).failed(125, "cannot start the sandbox: stand-in");
+}
+
 fn explain_gives_the_reason(machine: &Machine) {
     machine.write(".env", "x");
     machine.write(".git/config", "");

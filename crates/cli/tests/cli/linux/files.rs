@@ -90,13 +90,15 @@ fn no_grant_uncovers_credentials(machine: &Machine) {
 }
 on!(no_grant_uncovers_credentials: every_setup);
 
-fn a_writable_grant_cannot_reach_the_locks(machine: &Machine) {
+fn a_writable_grant_reaches_neither_credentials_nor_locks(machine: &Machine) {
     let home = format!("{}:/granted:rw", text(&machine.home));
+    machine.write("../.password-store/.git/config", "fake-secret");
+    machine.script(&["--mount", &home], "ls -A /granted/.password-store").gave("");
     let attempts = "cd /granted; touch allowed && ! mkdir -p .local/share/sandbox/locks && ! mv .local moved";
     machine.script(&["--mount", &home], attempts).succeeded();
     machine.host("test -e ../allowed; mkdir -p ../.local/share/sandbox/locks; mv ../.local ../moved");
 }
-on!(a_writable_grant_cannot_reach_the_locks: landlock_as_user, bwrap);
+on!(a_writable_grant_reaches_neither_credentials_nor_locks: landlock_as_user, bwrap);
 
 fn a_host_socket_in_the_workspace_is_closed(machine: &Machine) {
     let _listener = UnixListener::bind(machine.project.join("service.sock")).unwrap();

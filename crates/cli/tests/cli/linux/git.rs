@@ -22,12 +22,12 @@ fn commits_need_the_flag(machine: &Machine) {
 }
 on!(commits_need_the_flag: setups_with_mounts);
 
-fn a_planted_redirection_is_removed(machine: &Machine) {
+fn a_planted_redirection_is_moved_aside(machine: &Machine) {
     create_repository(machine);
     machine.script(&[WRITE], "echo ../elsewhere > .git/commondir").failed(125, "git would obey this new file");
     assert!(!machine.project.join(".git/commondir").exists());
 }
-on!(a_planted_redirection_is_removed: landlock, bwrap_as_user);
+on!(a_planted_redirection_is_moved_aside: landlock, bwrap_as_user);
 
 fn hooks_among_the_files_run_and_stay_read_only(machine: &Machine) {
     create_repository(machine);
@@ -41,8 +41,25 @@ fn hooks_among_the_files_run_and_stay_read_only(machine: &Machine) {
     machine.assert_blocks(&[], "mv scripts moved");
     machine.host("git config core.hooksPath husky");
     machine.assert_blocks(&[], "echo >> husky/pre-push");
+    machine.host("git config core.hooksPath husky/_");
+    machine.assert_blocks(&[], "echo >> husky/pre-push");
+    machine.host("git config core.hooksPath not-yet");
+    machine.script(&[], "mkdir not-yet").failed(125, "so it was moved");
 }
 on!(hooks_among_the_files_run_and_stay_read_only: landlock_as_user, bwrap);
+
+/// A command can create a repository, and so choose paths for the next run to treat as hooks.
+fn a_planted_repository_loosens_nothing(machine: &Machine) {
+    create_repository(machine);
+    machine.write("app/.env", "fake-secret");
+    let plant = "git init -q ./-first; cd ./-first; git config core.hooksPath ../.git/hooks/x; touch ../.git/hooks/x
+                 mkdir -p .git/hooks; ln -s ../../../app/.env .git/hooks/link; chmod 300 ../app";
+    machine.host(plant);
+    machine.script(&[], "chmod 700 app; cat app/.env; true").gave("");
+    machine.assert_blocks(&[], "touch .git/hooks/pre-push");
+    machine.host("chmod 700 app");
+}
+on!(a_planted_repository_loosens_nothing: landlock_as_user, bwrap_as_user);
 
 fn a_linked_worktree_works(machine: &Machine) {
     create_repository(machine);
