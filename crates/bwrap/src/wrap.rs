@@ -12,7 +12,8 @@ use crate::launch::HIDDEN_ARGUMENTS;
 use crate::{Error, Profile};
 
 /// Bubblewrap reports an exit code on descriptor 8 only if the command ran.
-const RUN_AND_REPORT: &str = r#"exec 9>&1; report=$(exec "$@" 8>&1 >&9 9>&-); status=$?; case $report in *exit-code*) exit $status;; esac; exit 125"#;
+const RUN_AND_REPORT: &str = r#"exec 9>&1; report=$(exec "$@" 8>&1 >&9 9>&-); status=$?
+case $report in *exit-code*) exit $status;; esac; exit 125"#;
 
 /// A command line that runs a command in a sandbox. Keep this value until the program has started.
 ///

@@ -92,7 +92,8 @@ fn both_have_their_own_namespaces_no_capabilities_and_a_filter() {
 fn path_holds_only_folders_that_show() {
     let folders = Folders::new();
     for profile in folders.both() {
-        let check = r#"IFS=:; for entry in $PATH; do [[ $entry == /* && -d $entry && ! -w $entry ]] || exit; done; echo "$PATH""#;
+        let check = r#"IFS=:; for entry in $PATH; do [[ $entry == /* && -d $entry && ! -w $entry ]] || exit; done
+                       echo "$PATH""#;
         print!("PATH={}", printed(&profile, check));
     }
 }

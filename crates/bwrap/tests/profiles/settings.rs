@@ -27,7 +27,8 @@ fn every_setter_takes_effect() {
         .with_credential_files([Bind::new(folders.file("token", "fake\n"), "/me/.config/../.app/token")])
         .with_env([("WORD", "a b\n$x")]);
     let script = r#"set -e; echo $PWD $HOME $XDG_CACHE_HOME "$WORD"; ls build; touch build/new /out/made; readlink /link
-                    cat /etc/hosts ~/.app/token; ! test -w . && ! test -w /in && ! test -w ~/.app/token && ! test -e /replaced"#;
+                    cat /etc/hosts ~/.app/token
+                    ! test -w . && ! test -w /in && ! test -w ~/.app/token && ! test -e /replaced"#;
     assert_eq!(
         printed(&builder.build().unwrap(), script),
         "/src /me /var/cache/app/cache a b\n$x\n/in\noverlay\nfake\n"

@@ -65,7 +65,7 @@ fn install(gaps: &Gaps) -> Result<u8> {
     let words = ["shim", "exec"].into_iter().chain(gaps).chain(["--"]).map(OsStr::new);
     shim::install(&[program.as_os_str()].into_iter().chain(words).collect::<Vec<_>>())?;
     print_line(format_args!(
-        "installed {} shims. Add this as the last line of your shell's start-up file, then run `sandbox shim verify`:\n{}",
+        "installed {} shims. End your shell's start-up file with this line, then run `sandbox shim verify`:\n{}",
         shim::TOOLS.len(),
         shim::path_line()?
     ))

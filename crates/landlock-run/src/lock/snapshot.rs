@@ -135,7 +135,7 @@ mod tests {
 
     #[test]
     fn a_lock_of_the_first_format_is_read() {
-        // One record: the path, the mode 0o100644, the hash, and a stamp of inode 5, size 6 and change time 7.000000008.
+        // One record: the path, the mode 0o100644, the hash, and a stamp (inode 5, size 6, change time 7 s 8 ns).
         let fixture =
             [b"sandbox lock 1\n\x01\x08vendor/a\xa4\x83\x02".as_slice(), &[9; 32], b"\x01\x05\x06\x0e\x10"].concat();
         let snapshot = Snapshot::decode(&fixture).unwrap();

@@ -57,7 +57,8 @@ fn bytecode_neither_trips_the_lock_nor_gets_past_it() {
 
     machine.write("other.py", "WORD = 'planted'\n");
     let plant = r#"python3 -c 'import importlib.util as u, py_compile as c
-c.compile("other.py", u.cache_from_source(".venv/lib/module.py"), invalidation_mode=c.PycInvalidationMode.UNCHECKED_HASH)'"#;
+cache = u.cache_from_source(".venv/lib/module.py")
+c.compile("other.py", cache, invalidation_mode=c.PycInvalidationMode.UNCHECKED_HASH)'"#;
     machine.script(&[], plant).succeeded();
     assert_eq!(machine.host(import), "planted\n");
     machine.script(&[], import).gave("locked\n");

@@ -66,7 +66,8 @@ fn cargo_builds_with_a_dependency(machine: &Machine) {
     // Root's toolchain may be out of an ordinary user's reach, so it is mounted in the scratch home.
     let installed = Command::new("rustc").args(["--print", "sysroot"]).finish().succeeded().stdout;
     let toolchain = machine.write("../.rustup/toolchains/stable/.keep", "").with_file_name("");
-    let mount = r#"if [ "$(id -u)" = 0 ]; then exec unshare --mount sh -c 'mount --bind "$0" "$1"; shift; exec "$@"' "$0" "$@"
+    let mount = r#"if [ "$(id -u)" = 0 ]
+                   then exec unshare --mount sh -c 'mount --bind "$0" "$1"; shift; exec "$@"' "$0" "$@"
                    else rm -r "$1"; ln -s "$0" "${1%/}"; shift; exec "$@"; fi"#;
     let outer = ["sh", "-c", mount, installed.trim(), text(&toolchain)];
     let mut command =
