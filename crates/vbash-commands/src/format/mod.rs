@@ -16,3 +16,8 @@ pub use sink::Sink;
 pub use spec::Spec;
 
 pub(crate) use parse::{is_space, parse_signed, parse_unsigned};
+
+/// A user's text in a message, which is not charged and so is kept short.
+pub(crate) fn shown(text: &[u8]) -> &bstr::BStr {
+    bstr::BStr::new(&text[..text.len().min(4 << 10)])
+}

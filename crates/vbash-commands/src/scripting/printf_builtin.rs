@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::shell::{Shell, Stdout};
-use crate::format::{Dialect, Escape, Float, Flow, Parsed, Sink, Spec, backslash_quote, parse_signed, parse_unsigned};
+use crate::format::{Dialect, Escape, Float, Flow, Parsed, Sink, Spec, backslash_quote, parse_signed, parse_unsigned, shown};
 use crate::framework::prelude::*;
 
 const USAGE_STATUS: u8 = 2;
@@ -52,11 +52,6 @@ fn usage(shell: &mut impl Shell, complaint: Option<fmt::Arguments<'_>>) -> Resul
 
 fn before_nul(text: &[u8]) -> &[u8] {
     &text[..text.find_byte(0).unwrap_or(text.len())]
-}
-
-/// An argument in a message, which is not charged and so is kept short.
-pub(super) fn shown(text: &[u8]) -> &bstr::BStr {
-    text[..text.len().min(4 << 10)].as_bstr()
 }
 
 /// The value of an argument such as `'a`, and the text after that character.

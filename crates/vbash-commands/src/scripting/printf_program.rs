@@ -1,7 +1,7 @@
 //! coreutils' `printf`.
 
-use super::printf_builtin::{character_code, shown};
-use crate::format::{Dialect, Escape, Float, Flow, Parsed, Spec, parse_signed, parse_unsigned};
+use super::printf_builtin::character_code;
+use crate::format::{Dialect, Escape, Float, Flow, Parsed, Spec, parse_signed, parse_unsigned, shown};
 use crate::framework::prelude::*;
 
 pub(super) static PRINTF: Tool<()> =

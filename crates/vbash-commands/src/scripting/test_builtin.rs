@@ -4,9 +4,8 @@ use std::cmp::Ordering;
 
 use super::condition::{Flavor, Mistake, evaluate};
 use super::file_test::{FILE_OPERATORS, is_terminal};
-use super::printf_builtin::shown;
 use super::{Shell, test_file};
-use crate::format::is_space;
+use crate::format::{is_space, shown};
 use crate::framework::prelude::*;
 
 const SYNTAX_STATUS: u8 = 2;

@@ -1,0 +1,233 @@
+//! The compiled program: instructions that work on numbered slots.
+//!
+//! Every variable, parameter, constant and temporary has one fixed slot. A call puts the function's slots aside and
+//! the return brings them back, so no operand is relative to a frame.
+
+use std::cmp::Ordering;
+
+use vbash_kernel::{Error, Result};
+
+use super::builtin::Builtin;
+use super::data::Value;
+use super::syntax::{Location, Name, Names};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Slot(pub(super) u32);
+
+/// The index of an instruction.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Address(pub(super) u32);
+
+/// A run of [`Program::operands`].
+#[derive(Clone, Copy, Debug)]
+pub(super) struct List {
+    pub(super) start: u32,
+    pub(super) end: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Op {
+    Halt,
+    /// Assigns a scalar.
+    Copy { to: Slot, from: Slot },
+    /// Copies a scalar, or a reference to an array, into a temporary.
+    Share { to: Slot, from: Slot },
+    Add { to: Slot, left: Slot, right: Slot },
+    Arithmetic { operator: Operator, to: Slot, left: Slot, right: Slot },
+    Negate { to: Slot, from: Slot },
+    /// It appends in place when `to` is the first part.
+    Concatenate { to: Slot, parts: List },
+    /// A special variable was assigned.
+    Changed { variable: Slot },
+
+    Jump { target: Address },
+    JumpIf { value: Slot, when: bool, target: Address },
+    JumpIfOrdered { comparison: Comparison, left: Slot, right: Slot, target: Address },
+    JumpIfMatch { text: Slot, pattern: Slot, when: bool, target: Address },
+    JumpIfRecordMatch { pattern: Slot, when: bool, target: Address },
+    JumpIfIn { array: Slot, key: Slot, when: bool, target: Address },
+
+    GetField { to: Slot, index: Slot },
+    SetField { index: Slot, from: Slot },
+    GetFieldCount { to: Slot },
+    SetFieldCount { from: Slot },
+
+    GetElement { access: Access, to: Slot, array: Slot, key: Slot },
+    SetElement { array: Slot, key: Slot, from: Slot },
+    UpdateElement { operator: Operator, array: Slot, key: Slot, operand: Slot },
+    /// `array[key]++`, or `--`.
+    StepElement { step: i8, to: Slot, array: Slot, key: Slot },
+    DeleteElement { array: Slot, key: Slot },
+    DeleteAll { array: Slot },
+    /// Lets a function turn an untyped variable into an array.
+    OfferArray { variable: Slot },
+    StartLoop { array: Slot },
+    /// Jumps if the innermost `for (key in array)` has a key left.
+    NextKey { to: Slot, target: Address },
+    EndLoop,
+
+    Print { is_formatted: bool, redirection: Option<Redirection>, name: Slot, values: List },
+    Getline { origin: Origin, name: Slot, status: Slot, line: Slot },
+    /// For `sub` and `gsub`, the last argument is changed in place.
+    Builtin { builtin: Builtin, to: Slot, arguments: List },
+    Call { function: u32, to: Slot, arguments: List },
+    Return { value: Slot },
+    Next,
+    NextFile,
+    Exit { status: Option<Slot> },
+}
+
+impl Op {
+    pub(super) fn target_mut(&mut self) -> Option<&mut Address> {
+        match self {
+            Self::Jump { target }
+            | Self::JumpIf { target, .. }
+            | Self::JumpIfOrdered { target, .. }
+            | Self::JumpIfMatch { target, .. }
+            | Self::JumpIfRecordMatch { target, .. }
+            | Self::JumpIfIn { target, .. }
+            | Self::NextKey { target, .. } => Some(target),
+            _ => None,
+        }
+    }
+}
+
+/// What is wanted of an array's element.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Access {
+    Scalar,
+    /// The scalar itself rather than a copy, so that it can be extended in place and put back.
+    Take,
+    Subarray,
+    ScalarOrArray,
+    /// As [`Op::OfferArray`].
+    OfferArray,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Redirection {
+    Truncate,
+    Append,
+    Command,
+    Coprocess,
+}
+
+/// Where `getline` reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Origin {
+    MainInput,
+    File,
+    Command,
+    Coprocess,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Operator {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+    Power,
+}
+
+impl Operator {
+    #[inline(always)]
+    pub(super) fn apply(self, left: f64, right: f64) -> Result<f64> {
+        Ok(match self {
+            Self::Add => left + right,
+            Self::Subtract => left - right,
+            Self::Multiply => left * right,
+            Self::Divide | Self::Remainder if right == 0.0 => return Err(self.division_by_zero()),
+            Self::Divide => left / right,
+            Self::Remainder => remainder(left, right),
+            // gawk multiplies out whole powers, which rounds differently from `pow`.
+            Self::Power if f64::from(right as i32) == right => left.powi(right as i32),
+            Self::Power => left.powf(right),
+        })
+    }
+
+    #[cold]
+    pub(super) fn division_by_zero(self) -> Error {
+        Error::new(if self == Self::Divide { "division by zero attempted" } else { "division by zero attempted in `%'" })
+    }
+}
+
+/// Integer division is several times faster than `fmod`.
+#[inline]
+fn remainder(left: f64, right: f64) -> f64 {
+    let (dividend, divisor) = (left as i64, right as i64);
+    let is_exact = |integer: i64, number: f64| (1..i64::MAX).contains(&integer) && integer as f64 == number;
+    if is_exact(dividend, left) && is_exact(divisor, right) { (dividend % divisor) as f64 } else { left % right }
+}
+
+/// The outcomes of comparing two values for which a condition holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Comparison(u8);
+
+impl Comparison {
+    pub(super) const LESS: Self = Self(1);
+    pub(super) const EQUAL: Self = Self(2);
+    pub(super) const GREATER: Self = Self(4);
+    const UNORDERED: Self = Self(8);
+    pub(super) const LESS_OR_EQUAL: Self = Self(Self::LESS.0 | Self::EQUAL.0);
+    pub(super) const GREATER_OR_EQUAL: Self = Self(Self::GREATER.0 | Self::EQUAL.0);
+    pub(super) const NOT_EQUAL: Self = Self::EQUAL.negated();
+
+    pub(super) const fn negated(self) -> Self {
+        Self(!self.0)
+    }
+
+    #[inline]
+    pub(super) fn holds(self, ordering: Option<Ordering>) -> bool {
+        let outcome = match ordering {
+            Some(Ordering::Less) => Self::LESS,
+            Some(Ordering::Equal) => Self::EQUAL,
+            Some(Ordering::Greater) => Self::GREATER,
+            None => Self::UNORDERED,
+        };
+        self.0 & outcome.0 != 0
+    }
+}
+
+pub(super) struct Function {
+    pub(super) name: Name,
+    pub(super) entry: Address,
+    pub(super) parameter_count: usize,
+    /// Its parameters, and then its temporaries.
+    pub(super) slots: Vec<Slot>,
+}
+
+/// Where each kind of rule starts, if the program has any.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Entries {
+    pub(super) begin: Option<Address>,
+    pub(super) begin_file: Option<Address>,
+    pub(super) rules: Option<Address>,
+    pub(super) end_file: Option<Address>,
+    pub(super) end: Option<Address>,
+}
+
+#[derive(Default)]
+pub(super) struct Program<'a> {
+    /// The first is a [`Op::Halt`].
+    pub(super) ops: Vec<Op>,
+    /// Where each instruction came from.
+    pub(super) locations: Vec<Location>,
+    pub(super) operands: Vec<Slot>,
+    pub(super) functions: Vec<Function>,
+    pub(super) entries: Entries,
+    /// A global variable's slot is the index of its name.
+    pub(super) names: Names<'a>,
+    /// What each slot starts with, and its name unless it is a constant or a temporary.
+    pub(super) slots: Vec<(Value, Option<Name>)>,
+    /// The special variables that it mentions. Some are costly to keep up.
+    pub(super) mentioned: Vec<Slot>,
+}
+
+impl Program<'_> {
+    #[inline]
+    pub(super) fn list(&self, list: List) -> &[Slot] {
+        &self.operands[list.start as usize..list.end as usize]
+    }
+}

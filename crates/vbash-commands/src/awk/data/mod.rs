@@ -1,0 +1,13 @@
+//! awk's values: numbers, strings and arrays, and the conversions between them.
+
+mod array;
+mod number;
+mod printf;
+mod text;
+mod value;
+
+pub(super) use array::{Array, Key, Table};
+pub(super) use number::{leading_number, radix_number};
+pub(super) use printf::printf;
+pub(super) use text::{Text, character_len, count_characters};
+pub(super) use value::{Conversion, Value};
