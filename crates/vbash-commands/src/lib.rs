@@ -11,6 +11,7 @@ pub mod glob;
 pub mod mode;
 pub mod regex;
 pub mod scripting;
+pub mod walk;
 
 mod archives;
 mod awk;
@@ -23,7 +24,6 @@ mod search;
 mod sed;
 mod system;
 mod text;
-mod walk;
 
 use std::sync::LazyLock;
 
