@@ -44,7 +44,7 @@ impl Machine<'_> {
         if is_utc.map_or(Ok(false), |flag| self.scalar(flag).map(Value::is_true))? {
             return Ok(TimeZone::UTC);
         }
-        Ok(clock::time_zone(self.environment()?.0.get("TZ")))
+        Ok(clock::zone(&self.environment()?.0))
     }
 
     pub(super) fn format_time(&mut self, format: Option<Slot>, seconds: Option<Slot>, is_utc: Option<Slot>) -> Result<Text> {
@@ -55,7 +55,7 @@ impl Machine<'_> {
         };
         let seconds = seconds.map_or(Ok(self.cx.now().as_second()), |slot| self.number(slot).map(|seconds| seconds as i64))?;
         let Ok(moment) = Timestamp::from_second(seconds) else { return Ok(Text::EMPTY) };
-        Text::new(&clock::strftime(&format, &moment.to_zoned_datetime(self.time_zone(is_utc)?))?)
+        Text::new(&clock::strftime(&format, moment, &self.time_zone(is_utc)?)?)
     }
 
     pub(super) fn make_time(&mut self, text: Slot, is_utc: Option<Slot>) -> Result<f64> {
