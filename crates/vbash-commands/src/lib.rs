@@ -19,6 +19,7 @@ mod diff;
 mod digests;
 mod files;
 mod jq;
+mod listing;
 mod math;
 mod search;
 mod sed;
@@ -32,6 +33,7 @@ use framework::Command;
 /// Every command, under the heading of its family.
 pub const FAMILIES: &[(&str, &[&dyn Command])] = &[
     ("Files", files::COMMANDS),
+    ("Listing and finding files", listing::COMMANDS),
     ("Text", text::COMMANDS),
     ("Search", search::COMMANDS),
     ("sed", sed::COMMANDS),

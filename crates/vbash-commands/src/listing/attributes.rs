@@ -1,0 +1,70 @@
+//! A file's owner, times and type, as the listings show them.
+
+use std::borrow::Cow;
+
+use vbash_kernel::{GROUP_ID, Kind, Metadata, Process, Timestamp, USER_ID};
+
+const _: () = assert!(USER_ID == GROUP_ID, "users and groups share one table of names");
+
+/// The name of a user or a group, or its number if it has none.
+pub(crate) fn name_of(process: &Process, id: u32) -> Cow<'_, str> {
+    match id {
+        0 => "root".into(),
+        USER_ID => process.identity().user.as_str().into(),
+        _ => id.to_string().into(),
+    }
+}
+
+/// The id that a user's or a group's name or number stands for.
+pub(crate) fn id_of(process: &Process, name: &[u8]) -> Option<u32> {
+    let named = [0, USER_ID].into_iter().find(|&id| name_of(process, id).as_bytes() == name);
+    named.or_else(|| str::from_utf8(name).ok()?.parse().ok())
+}
+
+/// One of a file's times.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Time {
+    #[default]
+    Modified,
+    Accessed,
+    Changed,
+    Created,
+}
+
+impl Time {
+    pub(crate) fn of(self, metadata: &Metadata) -> Option<Timestamp> {
+        match self {
+            Self::Modified => Some(metadata.modified),
+            Self::Accessed => Some(metadata.accessed),
+            Self::Changed => Some(metadata.changed),
+            Self::Created => metadata.created,
+        }
+    }
+}
+
+pub(crate) const FULL_ISO: &[u8] = b"%Y-%m-%d %H:%M:%S.%N %z";
+pub(crate) const LONG_ISO: &[u8] = b"%Y-%m-%d %H:%M";
+/// How `ls -l` shows a time that is not [recent](is_recent), and one that is.
+pub(crate) const LISTED_TIME: [&[u8]; 2] = [b"%b %e  %Y", b"%b %e %H:%M"];
+
+/// Whether `time` lies in the last six months.
+pub(crate) fn is_recent(time: Timestamp, now: Timestamp) -> bool {
+    const HALF_A_YEAR: i64 = 31_556_952 / 2;
+    time <= now && now.as_second() - time.as_second() < HALF_A_YEAR
+}
+
+pub(crate) fn is_device(kind: Kind) -> bool {
+    matches!(kind, Kind::CharDevice | Kind::BlockDevice)
+}
+
+/// What `ls -F` puts after a name.
+pub(crate) fn type_mark(kind: Kind, mode: u32) -> Option<u8> {
+    match kind {
+        Kind::Directory => Some(b'/'),
+        Kind::Symlink => Some(b'@'),
+        Kind::Fifo => Some(b'|'),
+        Kind::Socket => Some(b'='),
+        Kind::File if mode & 0o111 != 0 => Some(b'*'),
+        _ => None,
+    }
+}
