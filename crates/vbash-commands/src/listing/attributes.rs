@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use vbash_kernel::{GROUP_ID, Kind, Metadata, Process, Timestamp, USER_ID};
+use vbash_kernel::{GROUP_ID, Kind, Metadata, Process, Result, ResultExt, Timestamp, USER_ID};
 
 const _: () = assert!(USER_ID == GROUP_ID, "users and groups share one table of names");
 
@@ -13,6 +13,10 @@ pub(crate) fn name_of(process: &Process, id: u32) -> Cow<'_, str> {
         USER_ID => process.identity().user.as_str().into(),
         _ => id.to_string().into(),
     }
+}
+
+pub(crate) fn is_named(id: u32) -> bool {
+    matches!(id, 0 | USER_ID)
 }
 
 /// The id that a user's or a group's name or number stands for.
@@ -67,4 +71,15 @@ pub(crate) fn type_mark(kind: Kind, mode: u32) -> Option<u8> {
         Kind::File if mode & 0o111 != 0 => Some(b'*'),
         _ => None,
     }
+}
+
+/// The letter of `find -type`.
+pub(crate) fn type_letter(kind: Kind) -> u8 {
+    if kind == Kind::File { b'f' } else { crate::mode::kind_letter(kind) as u8 }
+}
+
+/// Files are in memory, or in a folder of the host, whose real filesystem is not told.
+pub(crate) fn filesystem_type(process: &Process, path: &[u8]) -> Result<&'static str> {
+    let is_mounted = process.space(path).optional()?.is_some_and(|space| space.mount_point != b"/");
+    Ok(if is_mounted { "hostfs" } else { "tmpfs" })
 }

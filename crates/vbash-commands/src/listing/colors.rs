@@ -43,9 +43,10 @@ impl Colors {
     pub(super) fn of(&self, name: &[u8], kind: Kind, mode: u32, links: u64) -> Option<&[u8]> {
         let has_bits = |bits: u32| mode & bits == bits;
         let (special, plain): (&[(&str, bool)], _) = match kind {
-            Kind::File => {
-                (&[("su", has_bits(0o4000)), ("sg", has_bits(0o2000)), ("ex", mode & 0o111 != 0), ("mh", links > 1)], "fi")
-            }
+            Kind::File => (
+                &[("su", has_bits(0o4000)), ("sg", has_bits(0o2000)), ("ex", mode & 0o111 != 0), ("mh", links > 1)],
+                "fi",
+            ),
             Kind::Directory => (&[("tw", has_bits(0o1002)), ("ow", has_bits(0o002)), ("st", has_bits(0o1000))], "di"),
             Kind::Symlink => (&[], "ln"),
             Kind::Fifo => (&[], "pi"),

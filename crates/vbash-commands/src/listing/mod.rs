@@ -2,10 +2,11 @@
 
 mod attributes;
 mod colors;
+mod find;
 mod ls;
 mod quoting;
 mod units;
 
 use crate::framework::Command;
 
-pub(crate) const COMMANDS: &[&dyn Command] = &[&ls::DIR, &ls::LS, &ls::VDIR];
+pub(crate) const COMMANDS: &[&dyn Command] = &[&ls::DIR, &find::FIND, &ls::LS, &ls::VDIR];

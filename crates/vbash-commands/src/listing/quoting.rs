@@ -56,7 +56,10 @@ impl Quoter {
         if !self.hides_controls {
             return quoted;
         }
-        self.characters(&quoted).flat_map(|(bytes, shown)| if shown.is_some() { bytes } else { b"?" }).copied().collect()
+        self.characters(&quoted)
+            .flat_map(|(bytes, shown)| if shown.is_some() { bytes } else { b"?" })
+            .copied()
+            .collect()
     }
 
     /// The columns that `text` takes on a terminal.

@@ -99,12 +99,14 @@ impl Printer<'_> {
     fn fields(&self, entry: &Entry, widths: &Widths) -> String {
         let (settings, file) = (self.settings, entry.metadata.as_ref());
         let mut text = self.numbers(entry, widths);
-        let permissions = mode::listed(entry.kind, entry.mode());
+        let permissions = mode::text(entry.kind, entry.mode());
         text.extend(permissions.chars().enumerate().map(|(at, c)| if at > 0 && file.is_none() { '?' } else { c }));
         text.push(' ');
         push_field(&mut text, file.map(|file| file.links), widths.links);
         let (user, group) = ((file.map(|file| file.uid), widths.owner), (file.map(|file| file.gid), widths.group));
-        for (is_shown, (id, width)) in [(!settings.no_owner, user), (!settings.no_group, group), (settings.author, user)] {
+        for (is_shown, (id, width)) in
+            [(!settings.no_owner, user), (!settings.no_group, group), (settings.author, user)]
+        {
             match id {
                 _ if !is_shown => {}
                 Some(id) if settings.numeric_ids => push_field(&mut text, Some(id), width),

@@ -88,7 +88,10 @@ impl<'a> Printer<'a> {
         let quoted = self.style.quote(&entry.name);
         let is_indented = widths.has_quotes && !has_quotes(&entry.name, &quoted);
         let has_mark = self.mark(entry.kind, entry.mode()).is_some();
-        self.numbers(entry, widths).len() + usize::from(is_indented) + self.style.quoter.width(&quoted) + usize::from(has_mark)
+        self.numbers(entry, widths).len()
+            + usize::from(is_indented)
+            + self.style.quoter.width(&quoted)
+            + usize::from(has_mark)
     }
 
     pub(super) fn mark(&self, kind: Kind, mode: u32) -> Option<u8> {

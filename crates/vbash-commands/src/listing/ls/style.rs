@@ -55,7 +55,11 @@ impl Style {
         Ok(Self {
             format,
             width: settings.width.or_else(|| number_in("COLUMNS")).unwrap_or(80),
-            tab_size: if colors.is_some() { 0 } else { settings.tab_size.or_else(|| number_in("TABSIZE")).unwrap_or(8) },
+            tab_size: if colors.is_some() {
+                0
+            } else {
+                settings.tab_size.or_else(|| number_in("TABSIZE")).unwrap_or(8)
+            },
             quoter,
             marks: if settings.classify.holds(cx) { Marks::Classify } else { settings.marks },
             colors,
@@ -84,15 +88,21 @@ impl Style {
 
     /// Whether names without quotes are indented, to line up with those that have them.
     pub(super) fn aligns_quotes(&self) -> bool {
-        let is_table = self.format == Format::Long || matches!(self.format, Format::Down | Format::Across) && self.width > 0;
+        let is_table =
+            self.format == Format::Long || matches!(self.format, Format::Down | Format::Across) && self.width > 0;
         is_table
-            && matches!(self.quoter.style, quoting::Style::Shell { always: false, .. } | quoting::Style::C { always: false })
+            && matches!(
+                self.quoter.style,
+                quoting::Style::Shell { always: false, .. } | quoting::Style::C { always: false }
+            )
     }
 }
 
 fn colors(cx: &Context) -> Result<Option<Colors>> {
-    const TERMINALS: &[&str] = &["ansi", "cygwin", "gnome", "konsole", "linux", "putty", "rxvt", "screen", "tmux", "vt100", "xterm"];
-    let [settings, color_terminal, terminal] = ["LS_COLORS", "COLORTERM", "TERM"].map(|name| cx.var(name).unwrap_or_default());
+    const TERMINALS: &[&str] =
+        &["ansi", "cygwin", "gnome", "konsole", "linux", "putty", "rxvt", "screen", "tmux", "vt100", "xterm"];
+    let [settings, color_terminal, terminal] =
+        ["LS_COLORS", "COLORTERM", "TERM"].map(|name| cx.var(name).unwrap_or_default());
     let is_known = terminal.contains_str("color") || TERMINALS.iter().any(|known| terminal.starts_with_str(known));
     if settings.is_empty() && color_terminal.is_empty() && !is_known {
         return Ok(None);
