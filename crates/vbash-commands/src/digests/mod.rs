@@ -5,7 +5,7 @@ mod checksum;
 mod dump;
 mod od;
 
-use crate::framework::Command;
+use crate::framework::{Command, limit_operands};
 
 pub(crate) const COMMANDS: &[&dyn Command] = &[
     &checksum::B2SUM,
@@ -23,10 +23,3 @@ pub(crate) const COMMANDS: &[&dyn Command] = &[
     &checksum::SHASUM,
     &checksum::SUM,
 ];
-
-/// Refuses more than `most` operands.
-fn limit_operands(operands: &[Vec<u8>], most: usize) -> vbash_kernel::Result<()> {
-    operands.get(most).map_or(Ok(()), |extra| {
-        Err(vbash_kernel::Error::usage(format_args!("extra operand {}", crate::framework::quote_value(extra))))
-    })
-}

@@ -93,7 +93,7 @@ impl<'a> Context<'a> {
     /// Gives `read` each of `files`, or standard input if there is none. A file that cannot be opened or read is
     /// reported as `name: file: cause`, and the rest still follow.
     pub fn each_input(&self, files: &[Vec<u8>], mut read: impl FnMut(&[u8], &mut Input) -> Result<()>) -> Result<()> {
-        for name in files.iter().map(Vec::as_slice).chain(files.is_empty().then_some(&b"-"[..])) {
+        for name in super::or_stdin(files) {
             match self.input(name).and_then(|mut input| read(name, &mut input)) {
                 Err(error @ Error::Os(_)) => self.report(error.context(quote_if_needed(name)))?,
                 other => other?,

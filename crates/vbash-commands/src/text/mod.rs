@@ -1,21 +1,58 @@
 //! Commands that filter and rearrange text.
 
 mod cat;
+mod comm;
 mod cut;
 mod ends;
 mod fields;
+mod fold;
+mod join;
+mod nl;
+mod paste;
+mod rev;
 mod seq;
+mod shuf;
 pub(crate) mod sort;
+mod split;
+mod sponge;
+mod tabs;
+mod tac;
 mod tee;
 mod tr;
+mod tsort;
 mod uniq;
 mod wc;
 
-use crate::framework::Command;
-use crate::framework::prelude::*;
+use std::ops::RangeBounds;
 
-pub(crate) const COMMANDS: &[&dyn Command] =
-    &[&cat::CAT, &cut::CUT, &ends::HEAD, &seq::SEQ, &sort::SORT, &ends::TAIL, &tee::TEE, &tr::TR, &uniq::UNIQ, &wc::WC];
+use crate::framework::prelude::*;
+use crate::framework::{Command, extra_operand, or_stdin, two_operands};
+
+pub(crate) const COMMANDS: &[&dyn Command] = &[
+    &cat::CAT,
+    &comm::COMM,
+    &cut::CUT,
+    &tabs::EXPAND,
+    &fold::FOLD,
+    &ends::HEAD,
+    &join::JOIN,
+    &nl::NL,
+    &paste::PASTE,
+    &rev::REV,
+    &seq::SEQ,
+    &shuf::SHUF,
+    &sort::SORT,
+    &split::SPLIT,
+    &sponge::SPONGE,
+    &tac::TAC,
+    &ends::TAIL,
+    &tee::TEE,
+    &tr::TR,
+    &tsort::TSORT,
+    &tabs::UNEXPAND,
+    &uniq::UNIQ,
+    &wc::WC,
+];
 
 /// The byte that ends a line: NUL after `-z`.
 fn terminator(zero_terminated: bool) -> u8 {
@@ -30,8 +67,25 @@ fn is_blank(byte: &u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\n')
 }
 
-fn extra_operand(operand: &[u8]) -> Error {
-    Error::usage(format_args!("extra operand {}", quote_value(operand)))
+/// Opens an input, or fails with `name: cause`.
+fn open(cx: &Context, name: &[u8]) -> Result<Input> {
+    cx.input(name).context(|| quote_if_needed(name))
+}
+
+/// A new file, or standard output if there is no `name`. The caller flushes it.
+fn output_to(cx: &Context, name: Option<&[u8]>) -> Result<Output> {
+    let Some(name) = name else { return Ok(cx.out.clone()) };
+    cx.open(name, Open::TRUNCATE).map(Output::new).context(|| quote_if_needed(name))
+}
+
+/// A decimal number in `range`, or the error `{complaint}: ‘text’`.
+fn parse_within(text: &[u8], range: impl RangeBounds<usize>, complaint: &str) -> Result<usize> {
+    let number = usize::try_from(parse_number::<u128>(text, complaint)?).ok();
+    number.filter(|number| range.contains(number)).ok_or_else(|| out_of_range(text, complaint))
+}
+
+fn out_of_range(text: &[u8], complaint: &str) -> Error {
+    Error::new(format_args!("{complaint}: {}: Numerical result out of range", quote_value(text)))
 }
 
 /// The names in the file of `--files0-from`.

@@ -95,11 +95,8 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
         return Err(Error::usage("printing all duplicated lines and repeat counts is meaningless"));
     }
     let name = operands.first().map_or(&b"-"[..], Vec::as_slice);
-    let mut input = cx.input(name).context(|| quote_if_needed(name))?;
-    let out = match operands.get(1).filter(|&name| name != b"-") {
-        Some(name) => Output::new(cx.open(name, Open::TRUNCATE).context(|| quote_if_needed(name))?),
-        None => cx.out.clone(),
-    };
+    let mut input = super::open(cx, name)?;
+    let out = super::output_to(cx, operands.get(1).map(Vec::as_slice).filter(|&name| name != b"-"))?;
     let end = terminator(settings.zero_terminated);
     let mut groups = Groups { settings, out, end, held: Buffer::new(), size: 0, has_printed: false };
     while let Some(line) = input.record(end).context(|| format!("error reading {}", quote(name)))? {

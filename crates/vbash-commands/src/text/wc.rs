@@ -77,7 +77,7 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
 /// Wide enough for the sum of the files' sizes, and at least 7 if one of them has no size.
 fn column_width(cx: &Context, files: &[Vec<u8>]) -> Result<usize> {
     let (mut sum, mut minimum) = (0u64, 1);
-    for name in files.iter().map(Vec::as_slice).chain(files.is_empty().then_some(&b"-"[..])) {
+    for name in super::or_stdin(files) {
         match if name == b"-" { cx.fd(0).and_then(|stdin| stdin.metadata()) } else { cx.stat(name) }.optional()? {
             Some(metadata) if metadata.is_file() => sum = sum.saturating_add(metadata.size),
             Some(_) => minimum = 7,

@@ -10,7 +10,7 @@ use crate::framework::prelude::*;
 
 /// What is counted.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Unit {
+pub(super) enum Unit {
     Bytes,
     Lines { terminator: u8 },
 }
@@ -45,7 +45,12 @@ impl Unit {
     }
 
     /// Passes the first `count` units of `input` to `pass`.
-    fn pass_first(self, input: &mut Input, mut count: u64, mut pass: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+    pub(super) fn pass_first(
+        self,
+        input: &mut Input,
+        mut count: u64,
+        mut pass: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
         while count > 0
             && let Some(chunk) = input.chunk()?
         {
