@@ -2,9 +2,11 @@
 
 mod cat;
 mod comm;
+mod csplit;
 mod cut;
 mod ends;
 mod fields;
+mod fmt;
 mod fold;
 mod join;
 mod nl;
@@ -18,6 +20,7 @@ mod sponge;
 mod tabs;
 mod tac;
 mod tee;
+mod template;
 mod tr;
 mod tsort;
 mod uniq;
@@ -31,8 +34,10 @@ use crate::framework::{Command, extra_operand, or_stdin, two_operands};
 pub(crate) const COMMANDS: &[&dyn Command] = &[
     &cat::CAT,
     &comm::COMM,
+    &csplit::CSPLIT,
     &cut::CUT,
     &tabs::EXPAND,
+    &fmt::FMT,
     &fold::FOLD,
     &ends::HEAD,
     &join::JOIN,
@@ -65,6 +70,16 @@ fn without_terminator(record: &[u8], terminator: u8) -> &[u8] {
 
 fn is_blank(byte: &u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\n')
+}
+
+/// The lines of `text`, with their terminators.
+fn index_lines(text: &[u8], terminator: u8) -> Result<Buffer<&[u8]>> {
+    let mut lines = Buffer::new();
+    for line in text.split_inclusive(|&byte| byte == terminator) {
+        tick_bytes(line.len())?;
+        lines.push(line)?;
+    }
+    Ok(lines)
 }
 
 /// Opens an input, or fails with `name: cause`.

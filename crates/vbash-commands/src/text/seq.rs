@@ -4,7 +4,8 @@ use num_bigint::{BigInt, Sign};
 use num_traits::{ToPrimitive, Zero};
 
 use super::extra_operand;
-use crate::format::{Float, Spec};
+use super::template::Template;
+use crate::format::Float;
 use crate::framework::prelude::*;
 use crate::framework::setters::set;
 
@@ -90,7 +91,11 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
         [first, step, last] => (first, step, last),
         [_, _, _, extra, ..] => return Err(extra_operand(extra)),
     };
-    let format = settings.format.as_deref().map(Format::parse).transpose()?;
+    let format = settings
+        .format
+        .as_deref()
+        .map(|format| Template::parse(format, b"efgaEFGA").map_err(|fault| fault.error(format)))
+        .transpose()?;
     if format.is_some() && settings.equal_width {
         return Err(Error::usage("format string may not be specified when printing equal width strings"));
     }
@@ -139,44 +144,16 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
         }
         let text = show(&number, places, width);
         tick_bytes(16 * text.len())?;
-        format.as_ref().map_or_else(|| cx.out.write(text.as_bytes()), |format| format.print(&text, &cx.out))?;
+        format
+            .as_ref()
+            .map_or_else(|| cx.out.write(text.as_bytes()), |format| print_formatted(format, &text, &cx.out))?;
         number += &step;
     }
     cx.out.byte(b'\n')
 }
 
-/// A format with exactly one floating-point conversion.
-struct Format {
-    before: Vec<u8>,
-    spec: Spec,
-    conversion: u8,
-    after: Vec<u8>,
-}
-
-impl Format {
-    fn parse(format: &[u8]) -> Result<Self> {
-        let fault = |problem: &str| Error::new(format_args!("format {} {problem}", quote_value(format)));
-        let find_directive = |text: &[u8]| text.replace("%%", "__").find_byte(b'%');
-        let start = find_directive(format).ok_or_else(|| fault("has no % directive"))?;
-        let (spec, rest) = Spec::parse(&format[start + 1..], || Err(fault("has unknown %* directive")))?;
-        match rest.strip_prefix(b"L").unwrap_or(rest) {
-            [] => Err(fault("ends in %")),
-            [conversion, ..] if !b"efgaEFGA".contains(conversion) => {
-                Err(fault(&format!("has unknown %{} directive", char::from(*conversion))))
-            }
-            [_, after @ ..] if find_directive(after).is_some() => Err(fault("has too many % directives")),
-            [conversion, after @ ..] => Ok(Self {
-                before: format[..start].replace("%%", "%"),
-                spec,
-                conversion: *conversion,
-                after: after.replace("%%", "%"),
-            }),
-        }
-    }
-
-    fn print(&self, number: &str, out: &Output) -> Result<()> {
-        out.write(&self.before)?;
-        self.spec.float(self.conversion, Float::parse(number.as_bytes()).value, &mut &*out)?;
-        out.write(&self.after)
-    }
+fn print_formatted(format: &Template, number: &str, out: &Output) -> Result<()> {
+    out.write(&format.before)?;
+    format.spec.float(format.conversion, Float::parse(number.as_bytes()).value, &mut &*out)?;
+    out.write(&format.after)
 }

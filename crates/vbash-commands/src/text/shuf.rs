@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::{open, output_to, terminator, without_terminator};
+use super::{index_lines, open, output_to, terminator, without_terminator};
 use crate::framework::limit_operands;
 use crate::framework::prelude::*;
 use crate::framework::setters::set;
@@ -93,10 +93,8 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
         if settings.numbers.is_none() && settings.most != Some(0) {
             text = open(cx, operands.first().map_or(b"-", |name| name))?.read_all().context(|| "read error")?;
         }
-        for line in text.split_inclusive(|&byte| byte == end) {
-            tick_bytes(line.len())?;
-            lines.push(without_terminator(line, end))?;
-        }
+        lines = index_lines(&text, end)?;
+        lines.iter_mut().for_each(|line| *line = without_terminator(line, end));
     }
     let total = settings.numbers.as_ref().map_or(lines.len() as u64, |range| (range.end - range.start) as u64);
     let name = settings.random_source.as_deref().unwrap_or(b"/dev/urandom");
