@@ -1,7 +1,60 @@
 //! Commands that compare and patch files.
 
+mod cmp;
+mod compare;
 pub(crate) mod engine;
+mod names;
+pub(crate) mod ranges;
 
 use crate::framework::Command;
+use crate::framework::prelude::*;
 
-pub(crate) const COMMANDS: &[&dyn Command] = &[];
+pub(crate) const COMMANDS: &[&dyn Command] = &[&cmp::CMP, &compare::DIFF];
+
+/// A line without its newline.
+fn chomp(line: &[u8]) -> &[u8] {
+    line.strip_suffix(b"\n").unwrap_or(line)
+}
+
+/// GNU's test: a NUL in the first block.
+fn looks_binary(start: &[u8]) -> bool {
+    start[..start.len().min(4096)].contains(&0)
+}
+
+/// Drops each carriage return that comes before a newline.
+fn strip_carriage_returns(text: &mut Buffer) -> Result<()> {
+    let (mut read, mut written) = (0, 0);
+    while read < text.len() {
+        let end = text[read..].find("\r\n").map_or(text.len(), |at| read + at);
+        tick_bytes(end - read)?;
+        text.copy_within(read..end, written);
+        (read, written) = (end + 1, written + end - read);
+    }
+    text.truncate(written);
+    Ok(())
+}
+
+/// The number that `text` starts with, and the rest. It is small enough for sums of a few not to overflow.
+fn leading_number(text: &[u8]) -> Option<(usize, &[u8])> {
+    let (digits, rest) = text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count());
+    Some((digits.to_str().ok()?.parse().ok().filter(|&number| number <= usize::MAX >> 4)?, rest))
+}
+
+/// `text`, in quotes if a shell needs them.
+fn shell_word(text: &[u8]) -> Vec<u8> {
+    let is_special = text.find_byteset(" \t\r\n!\"$&'()*;<=>?[\\^`|").is_some() || matches!(text, [] | [b'#' | b'~', ..]);
+    match text.contains(&b'\'') {
+        _ if !is_special => text.into(),
+        true if text.find_byteset("!\"$&()*;<=>?[\\^`|").is_none() => [b"\"", text, b"\""].concat(),
+        _ => [b"'", &text.replace("'", "'\\''")[..], b"'"].concat(),
+    }
+}
+
+fn missing_operand(cx: &Context, last_argument: Option<&Vec<u8>>) -> Error {
+    let last = last_argument.map_or(cx.name().as_bytes(), |last| last);
+    Error::usage(format_args!("missing operand after '{}'", last.as_bstr()))
+}
+
+fn extra_operand(operand: &[u8]) -> Error {
+    Error::usage(format_args!("extra operand '{}'", operand.as_bstr()))
+}

@@ -52,6 +52,7 @@ pub struct Tool<S: 'static> {
     description: Description,
     options: &'static [Opt<S>],
     run: fn(&Context, S, Operands) -> Result<()>,
+    note_arguments: fn(&mut S, &[Vec<u8>]),
 }
 
 impl<S> Tool<S> {
@@ -77,12 +78,12 @@ impl<S> Tool<S> {
             failure_status: 1,
             usage_status: 1,
         };
-        Self { description, options, run }
+        Self { description, options, run, note_arguments: |_, _| {} }
     }
 
     /// The same command under another name, which [`Context::name`] tells.
     pub const fn alias(&self, name: &'static str, summary: &'static str) -> Self {
-        Self { description: Description { name, summary, ..self.description }, options: self.options, run: self.run }
+        Self { description: Description { name, summary, ..self.description }, ..*self }
     }
 
     /// The status for any failure, wrong usage included.
@@ -121,6 +122,12 @@ impl<S> Tool<S> {
         self
     }
 
+    /// Shows the settings the arguments as they were written, for a command that repeats them in its output.
+    pub const fn noting_arguments(mut self, note: fn(&mut S, &[Vec<u8>])) -> Self {
+        self.note_arguments = note;
+        self
+    }
+
     /// Text for the end of `--help`.
     pub const fn notes(mut self, notes: &'static str) -> Self {
         self.description.notes = notes;
@@ -150,6 +157,7 @@ impl<S: Default> Command for Tool<S> {
     fn run(&self, process: &Process, args: Vec<Vec<u8>>) -> Result<u8> {
         let cx = Context::new(process, self.description.name, self.description.failure_status);
         let mut settings = S::default();
+        (self.note_arguments)(&mut settings, &args);
         let spelling = |index: usize| self.options.get(index).map(|option| &option.spelling);
         let mut apply = |index: usize, values: &[&[u8]]| self.options[index].apply(&mut settings, values);
         let result = match parser::parse(&self.description, &spelling, &mut apply, args) {
