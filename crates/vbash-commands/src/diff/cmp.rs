@@ -52,7 +52,7 @@ fn run(cx: &Context, mut settings: Settings, operands: Operands) -> Result<()> {
         return Err(Error::usage("options -l and -s are incompatible"));
     }
     let first = operands.first().ok_or_else(|| missing_operand(cx, None))?;
-    let names = [first, operands.get(1).map_or(&b"-"[..], |name| name)];
+    let names = [&first[..], operands.get(1).map_or(&b"-"[..], |name| name)];
     operands.iter().skip(2).take(2).enumerate().try_for_each(|(side, count)| settings.skip(side, count))?;
     if let Some(extra) = operands.get(4) {
         return Err(extra_operand(extra));
@@ -168,5 +168,9 @@ impl Comparison<'_> {
 
 fn visible(byte: u8) -> String {
     let (meta, low) = (if byte.is_ascii() { "" } else { "M-" }, byte & 0x7f);
-    if low.is_ascii_control() { format!("{meta}^{}", char::from(low ^ 0x40)) } else { format!("{meta}{}", char::from(low)) }
+    if low.is_ascii_control() {
+        format!("{meta}^{}", char::from(low ^ 0x40))
+    } else {
+        format!("{meta}{}", char::from(low))
+    }
 }

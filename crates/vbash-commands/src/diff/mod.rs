@@ -42,7 +42,8 @@ fn leading_number(text: &[u8]) -> Option<(usize, &[u8])> {
 
 /// `text`, in quotes if a shell needs them.
 fn shell_word(text: &[u8]) -> Vec<u8> {
-    let is_special = text.find_byteset(" \t\r\n!\"$&'()*;<=>?[\\^`|").is_some() || matches!(text, [] | [b'#' | b'~', ..]);
+    let is_special =
+        text.find_byteset(" \t\r\n!\"$&'()*;<=>?[\\^`|").is_some() || matches!(text, [] | [b'#' | b'~', ..]);
     match text.contains(&b'\'') {
         _ if !is_special => text.into(),
         true if text.find_byteset("!\"$&()*;<=>?[\\^`|").is_none() => [b"\"", text, b"\""].concat(),

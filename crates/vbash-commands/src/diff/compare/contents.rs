@@ -1,10 +1,10 @@
 //! Compares the contents of two files.
 
+use super::Differ;
 use super::keys::{Blanks, trim_end};
 use super::options::Style;
 use super::print::Printer;
 use super::tree::Side;
-use super::Differ;
 use crate::diff::engine::{self, Change, Effort};
 use crate::diff::{chomp, looks_binary, strip_carriage_returns};
 use crate::framework::prelude::*;
@@ -110,7 +110,8 @@ impl Differ<'_> {
             engine::compare_by_keys([old, new], [&old_keys, &new_keys], effort)?
         };
         for change in changes.iter_mut().filter(|_| self.ignores_changes()) {
-            change.is_ignorable = self.are_ignored(&old[change.old.clone()])? && self.are_ignored(&new[change.new.clone()])?;
+            change.is_ignorable =
+                self.are_ignored(&old[change.old.clone()])? && self.are_ignored(&new[change.new.clone()])?;
         }
         Ok(changes)
     }

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use super::Differ;
 use crate::framework::prelude::*;
+use crate::mode;
 
 /// One of two things to compare.
 pub(super) struct Side {
@@ -95,13 +96,15 @@ impl Differ<'_> {
             (Kind::Directory, Kind::Directory) => self.compare_folders(&Folders { sides, parent }),
             (Kind::Symlink, Kind::Symlink) => self.compare_links(sides),
             (Kind::File, Kind::File) => self.compare_contents(sides, parent.is_some()),
-            (a, b) if parent.is_none() && ![a, b].iter().any(|kind| matches!(kind, Kind::Directory | Kind::Symlink)) => {
+            (a, b)
+                if parent.is_none() && ![a, b].iter().any(|kind| matches!(kind, Kind::Directory | Kind::Symlink)) =>
+            {
                 self.compare_contents(sides, false)
             }
             _ if from.is_same_file(to) => self.report_identical(sides),
             _ => {
                 self.note_difference();
-                let (first, second) = (kind_name(first).as_bytes(), kind_name(second).as_bytes());
+                let [first, second] = [first, second].map(|file| mode::kind_name(file.kind, file.size).as_bytes());
                 self.say(&[b"File ", from_name, b" is a ", first, b" while file ", to_name, b" is a ", second])
             }
         }
@@ -156,7 +159,9 @@ impl Differ<'_> {
         let (entries, lease) = self.cx.read_dir(&folder.path).context(|| folder.path.as_bstr())?.into_parts();
         names.hold(lease);
         let start = self.settings.starting_file.as_ref().filter(|_| is_operand);
-        for entry in entries.into_iter().filter(|entry| start.is_none_or(|start| self.order(&entry.name, start).is_ge())) {
+        for entry in
+            entries.into_iter().filter(|entry| start.is_none_or(|start| self.order(&entry.name, start).is_ge()))
+        {
             tick()?;
             let mut verdicts = self.excludes.iter().map(|pattern| pattern.matches(&entry.name));
             if verdicts.find(|verdict| *verdict != Ok(false)).transpose()?.is_none() {
@@ -177,18 +182,5 @@ impl Differ<'_> {
         let paths = [0, 1].map(|side| path::join(&folders.sides[side].path, names[side].unwrap_or(name)));
         let sides = self.describe(paths, names.map(|name| name.is_some()), false)?;
         sides.map_or(Ok(()), |sides| self.compare_sides(&sides, Some(folders)))
-    }
-}
-
-fn kind_name(metadata: &Metadata) -> &'static str {
-    match metadata.kind {
-        Kind::File if metadata.size == 0 => "regular empty file",
-        Kind::File => "regular file",
-        Kind::Directory => "directory",
-        Kind::Symlink => "symbolic link",
-        Kind::Fifo => "fifo",
-        Kind::CharDevice => "character special file",
-        Kind::BlockDevice => "block special file",
-        Kind::Socket => "socket",
     }
 }

@@ -73,11 +73,13 @@ impl<'a> Printer<'a> {
         self.end_with(heading)?;
         self.painted(Some(Part::LineNumbers), || write!(self.out, "*** {} ****", first_and_last(&hunk.old, ',')))?;
         self.out.byte(b'\n')?;
-        let deletions = hunk.changes.iter().map(|change| (&change.old, if change.new.is_empty() { b'-' } else { b'!' }));
+        let deletions =
+            hunk.changes.iter().map(|change| (&change.old, if change.new.is_empty() { b'-' } else { b'!' }));
         self.context_half(self.old, &hunk.old, deletions, Part::Deleted)?;
         self.painted(Some(Part::LineNumbers), || write!(self.out, "--- {} ----", first_and_last(&hunk.new, ',')))?;
         self.out.byte(b'\n')?;
-        let additions = hunk.changes.iter().map(|change| (&change.new, if change.old.is_empty() { b'+' } else { b'!' }));
+        let additions =
+            hunk.changes.iter().map(|change| (&change.new, if change.old.is_empty() { b'+' } else { b'!' }));
         self.context_half(self.new, &hunk.new, additions, Part::Added)
     }
 
@@ -89,7 +91,9 @@ impl<'a> Printer<'a> {
         changes: impl Iterator<Item = (&'c Range<usize>, u8)>,
         part: Part,
     ) -> Result<()> {
-        let print = |range: Range<usize>, mark| lines[range].iter().try_for_each(|line| self.marked_line(mark, line, Some(part)));
+        let print = |range: Range<usize>, mark| {
+            lines[range].iter().try_for_each(|line| self.marked_line(mark, line, Some(part)))
+        };
         let mut next = None;
         for (changed, mark) in changes.filter(|(changed, _)| !changed.is_empty()) {
             print(next.unwrap_or(shown.start)..changed.start, b' ')?;

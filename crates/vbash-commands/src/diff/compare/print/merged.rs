@@ -54,7 +54,8 @@ impl Group {
 
     /// Whether the `A=B?` at the start of `text` holds, and what follows it.
     fn test<'t>(&self, text: &'t [u8]) -> Option<(bool, &'t [u8])> {
-        let operand = |text: &'t [u8]| leading_number(text).or_else(|| Some((self.number(*text.first()?)?, &text[1..])));
+        let operand =
+            |text: &'t [u8]| leading_number(text).or_else(|| Some((self.number(*text.first()?)?, &text[1..])));
         let (left, rest) = operand(text)?;
         let (right, rest) = operand(rest.strip_prefix(b"=")?)?;
         Some((left == right, rest.strip_prefix(b"?")?))
@@ -127,7 +128,8 @@ impl Printer<'_> {
                 Spec::parse(directive, || Err(Errno::Invalid.into())).optional()?
             && let Some(number) = number(*letter)
         {
-            return if is_shown { spec.unsigned(*conversion, number as u64, &mut &*self.out) } else { Ok(()) }.map(|()| rest);
+            return if is_shown { spec.unsigned(*conversion, number as u64, &mut &*self.out) } else { Ok(()) }
+                .map(|()| rest);
         }
         let (byte, rest) = match format {
             [b'%', b'%', rest @ ..] => (b'%', rest),
