@@ -1,0 +1,10 @@
+//! Reading and writing JSON text.
+
+mod parse;
+mod print;
+mod string;
+mod structure;
+
+pub use self::parse::{Parser, SyntaxError, parse_one};
+pub use self::print::{Colors, Indent, Style, print};
+pub(crate) use self::string::unescape;

@@ -1,0 +1,180 @@
+//! Strings. Short ones, which most keys are, need no allocation.
+
+use std::fmt;
+use std::ops::Deref;
+use std::rc::Rc;
+
+use bstr::ByteSlice;
+use vbash_kernel::{Buffer, or_unwind};
+
+use super::boxed_buffer;
+use crate::tick_bytes;
+
+const INLINE_BYTES: usize = 22;
+/// Copied or scanned between two ticks.
+const STEP: usize = 64 << 10;
+
+/// A string of valid UTF-8. It derefs to its bytes.
+#[derive(Clone)]
+pub struct Text(Storage);
+
+#[derive(Clone)]
+enum Storage {
+    Inline { len: u8, bytes: [u8; INLINE_BYTES] },
+    Shared(Rc<Buffer>),
+}
+
+impl Text {
+    /// Any bytes. What is not UTF-8 becomes U+FFFD.
+    pub fn lossy(bytes: &[u8]) -> Self {
+        let mut text = Self::default();
+        text.push_lossy(bytes);
+        text
+    }
+
+    /// Bytes that are known to be UTF-8.
+    #[inline]
+    pub(crate) fn valid(bytes: &[u8]) -> Self {
+        let mut text = Self::default();
+        text.push(bytes);
+        text
+    }
+
+    /// Appends any bytes, as [`lossy`](Self::lossy) reads them.
+    pub fn push_lossy(&mut self, bytes: &[u8]) {
+        if bytes.is_ascii() {
+            return self.push(bytes);
+        }
+        for chunk in <[u8]>::utf8_chunks(bytes) {
+            tick_bytes(chunk.valid().len());
+            self.push(chunk.valid().as_bytes());
+            if !chunk.invalid().is_empty() {
+                self.push_char(char::REPLACEMENT_CHARACTER);
+            }
+        }
+    }
+
+    pub(crate) fn push_char(&mut self, character: char) {
+        self.push(character.encode_utf8(&mut [0; 4]).as_bytes());
+    }
+
+    #[inline]
+    pub(crate) fn push(&mut self, more: &[u8]) {
+        if let Storage::Inline { len, bytes } = &mut self.0
+            && let Some(room) = bytes[usize::from(*len)..].get_mut(..more.len())
+        {
+            room.copy_from_slice(more);
+            *len += more.len() as u8;
+        } else {
+            self.push_shared(more);
+        }
+    }
+
+    fn push_shared(&mut self, more: &[u8]) {
+        if let Storage::Shared(shared) = &mut self.0
+            && let Some(buffer) = Rc::get_mut(shared)
+        {
+            return append(buffer, more);
+        }
+        let mut buffer = boxed_buffer(self.len() + more.len());
+        append(&mut buffer, self);
+        append(&mut buffer, more);
+        self.0 = Storage::Shared(Rc::new(buffer));
+    }
+
+    /// This text `count` times over.
+    pub(crate) fn repeated(&self, count: usize) -> Self {
+        let total = self.len() * count;
+        let mut buffer = boxed_buffer(total);
+        let copies = (STEP / self.len().max(1)).min(count);
+        let block: &[u8] = if copies > 1 { &self.repeat(copies) } else { self };
+        while buffer.len() < total {
+            let left = total - buffer.len();
+            append(&mut buffer, &block[..block.len().min(left)]);
+        }
+        Self(Storage::Shared(Rc::new(buffer)))
+    }
+
+    /// How many characters it has.
+    pub(crate) fn char_count(&self) -> usize {
+        Self::count_chars(self)
+    }
+
+    pub(crate) fn count_chars(bytes: &[u8]) -> usize {
+        pieces(bytes).map(|piece| piece.iter().filter(|&&byte| starts_char(byte)).count()).sum()
+    }
+
+    /// The characters from `start` up to `end`.
+    pub(crate) fn slice(&self, start: usize, end: usize) -> Self {
+        let rest = &self[offset_of_char(self, start)..];
+        Self::valid(&rest[..offset_of_char(rest, end - start)])
+    }
+
+    /// Its bytes, in pieces between which it ticks.
+    pub(crate) fn pieces(&self) -> impl Iterator<Item = &[u8]> {
+        pieces(self)
+    }
+}
+
+fn pieces(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    bytes.chunks(STEP).inspect(|piece| tick_bytes(piece.len()))
+}
+
+fn append(buffer: &mut Buffer, more: &[u8]) {
+    or_unwind(buffer.reserve(more.len()));
+    pieces(more).for_each(|piece| or_unwind(buffer.extend_from_slice(piece)));
+}
+
+fn starts_char(byte: u8) -> bool {
+    byte & 0xc0 != 0x80
+}
+
+fn offset_of_char(bytes: &[u8], index: usize) -> usize {
+    let mut starts = pieces(bytes).flatten().enumerate().filter(|&(_, &byte)| starts_char(byte));
+    starts.nth(index).map_or(bytes.len(), |(offset, _)| offset)
+}
+
+impl Default for Text {
+    #[inline]
+    fn default() -> Self {
+        Self(Storage::Inline { len: 0, bytes: [0; INLINE_BYTES] })
+    }
+}
+
+impl Deref for Text {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        match &self.0 {
+            Storage::Inline { len, bytes } => &bytes[..usize::from(*len)],
+            Storage::Shared(buffer) => buffer,
+        }
+    }
+}
+
+impl PartialEq for Text {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        match (&self.0, &other.0) {
+            // The unused bytes are zero, and whole arrays compare without a call.
+            (Storage::Inline { len, bytes }, Storage::Inline { len: other_len, bytes: other_bytes }) => {
+                len == other_len && bytes == other_bytes
+            }
+            _ => **self == **other,
+        }
+    }
+}
+
+impl From<&str> for Text {
+    fn from(text: &str) -> Self {
+        Self::valid(text.as_bytes())
+    }
+}
+
+/// For messages, which are not charged, and so show only the start of a huge text.
+impl fmt::Display for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self[..self.len().min(STEP)].as_bstr(), if self.len() > STEP { "..." } else { "" })
+    }
+}
