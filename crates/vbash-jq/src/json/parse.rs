@@ -88,6 +88,11 @@ impl Parser {
         Ok(values.into())
     }
 
+    /// How many newlines it has read.
+    pub fn lines(&self) -> u64 {
+        self.lines
+    }
+
     /// The next complete value.
     pub fn take(&mut self) -> Option<Value> {
         self.structure.ready.pop_front()
