@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use jiff::Zoned;
+use jiff::ZonedDateTime;
 use jiff::tz::TimeZone;
 use vbash_kernel::{Buffer, Process, Result};
 
@@ -30,7 +30,7 @@ pub trait Host {
     fn time_zone(&self) -> TimeZone;
 
     /// C's `strftime`.
-    fn format_time(&self, format: &[u8], time: &Zoned) -> Result<Buffer>;
+    fn format_time(&self, format: &[u8], time: &ZonedDateTime) -> Result<Buffer>;
 }
 
 /// How a pattern is read.

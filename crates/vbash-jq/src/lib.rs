@@ -13,6 +13,7 @@ macro_rules! error {
     ($($format:tt)*) => { $crate::Error::new($crate::Value::from(format!($($format)*))) };
 }
 
+pub mod formats;
 pub mod json;
 
 mod builtins;

@@ -1,5 +1,6 @@
 //! Reading the input files, one value at a time.
 
+use vbash_jq::formats::Format;
 use vbash_jq::json::{Parser, SyntaxError};
 use vbash_jq::{Array, Text, Value};
 
@@ -12,6 +13,8 @@ use crate::framework::prelude::*;
 pub(super) enum Syntax {
     Json { is_streaming: bool, is_sequence: bool },
     Lines,
+    /// Whole files, in this format or in the one that each name tells.
+    Documents(Option<Format>),
 }
 
 /// The next value, if there is one, or what is wrong with the text.
@@ -29,6 +32,8 @@ pub(super) struct Inputs<'a> {
     lines: u64,
     is_in_line: bool,
     parser: Parser,
+    /// The documents of the current file, and how many have been given out.
+    documents: (Array, usize),
     is_finished: bool,
     pub(super) has_failed: bool,
 }
@@ -49,6 +54,7 @@ impl<'a> Inputs<'a> {
             lines: 0,
             is_in_line: false,
             parser,
+            documents: Default::default(),
             is_finished: false,
             has_failed: false,
         }
@@ -123,7 +129,28 @@ impl<'a> Inputs<'a> {
         Ok(text.map(Value::from))
     }
 
+    fn next_document(&mut self, format: Option<Format>) -> Result<Next> {
+        while self.documents.1 == self.documents.0.len() {
+            if !self.fill()? {
+                self.is_finished = true;
+                return Ok(Ok(None));
+            }
+            let text = self.current.as_mut().map(Input::read_all).transpose()?.unwrap_or_default();
+            let name = self.name.to_text();
+            match format.unwrap_or_else(|| super::yq::format_of(&name)).read(&text) {
+                Ok(documents) => self.documents = (documents.values, 0),
+                Err(Error::Stopped) => return Err(Error::Stopped),
+                Err(error) => return Ok(Err(format!("{name}: {error}"))),
+            }
+        }
+        self.documents.1 += 1;
+        Ok(Ok(Some(std::mem::take(&mut self.documents.0[self.documents.1 - 1]))))
+    }
+
     fn next_value(&mut self) -> Result<Next> {
+        if let Syntax::Documents(format) = self.syntax {
+            return self.next_document(format);
+        }
         loop {
             let value = self.parser.take();
             if value.is_some() || self.is_finished {

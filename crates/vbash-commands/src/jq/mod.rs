@@ -3,6 +3,7 @@
 mod inputs;
 mod options;
 mod session;
+mod yq;
 
 use vbash_jq::Value;
 
@@ -12,7 +13,7 @@ use self::session::{Session, USAGE_ERROR};
 use crate::framework::Command;
 use crate::framework::prelude::*;
 
-pub(crate) const COMMANDS: &[&dyn Command] = &[&JQ];
+pub(crate) const COMMANDS: &[&dyn Command] = &[&JQ, &yq::YQ];
 
 static JQ: Tool<Settings> = Tool::new(
     "jq",
@@ -45,19 +46,23 @@ fn run(cx: &Context, mut settings: Settings, _: Operands) -> Result<()> {
 /// Writes one output as jq does.
 fn print(value: &Value, settings: &Settings, style: &vbash_jq::json::Style, out: &Output) -> Result<()> {
     match value {
-        Value::String(text) if settings.raw_output && !style.ascii => {
-            if settings.terminator == Some(b"\0") && text.contains(&0) {
-                return Err(session::unprintable("Cannot dump a string containing NUL with --raw-output0 option"));
-            }
-            out.write(text)?;
-        }
+        Value::String(text) if settings.raw_output && !style.ascii => print_raw(text, settings, out),
         _ => {
             if settings.sequence {
                 out.byte(b'\x1e')?;
             }
             vbash_jq::json::print(value, style, |piece| out.write(piece))?;
+            print_raw(b"", settings, out)
         }
     }
+}
+
+/// Writes `text`, and ends the output.
+fn print_raw(text: &[u8], settings: &Settings, out: &Output) -> Result<()> {
+    if settings.terminator == Some(b"\0") && text.contains(&0) {
+        return Err(session::unprintable("Cannot dump a string containing NUL with --raw-output0 option"));
+    }
+    out.write(text)?;
     out.write(settings.terminator.unwrap_or(b"\n"))?;
     if settings.is_unbuffered { out.flush() } else { Ok(()) }
 }

@@ -96,6 +96,8 @@ macro_rules! with_shared_options {
     ]};
 }
 
+pub(super) use with_shared_options;
+
 pub(super) const OPTIONS: &[Opt<Settings>] = with_shared_options![
     Opt::flag("-R --raw-input", "read each line as a string", |s| s.raw_input = true),
     Opt::value("--indent", "N", "indent by N spaces, up to 7", |s, width| s.set_indent(width)),
@@ -210,7 +212,7 @@ impl Reading {
             }
             Self::FileAsString => ("--rawfile", read(cx, text).map(|content| Text::lossy(&content).into())),
             Self::FileAsJson => {
-                ("--slurpfile", read(cx, text).and_then(|content| json::Parser::parse_all(&content).map_err(Error::new)))
+                ("--slurpfile", read(cx, text).and_then(|content| json::Parser::parse_all(&content).map(Value::from).map_err(Error::new)))
             }
         };
         value.context(|| format!("Bad JSON in {option} {name} {}", text.as_bstr()))

@@ -3,7 +3,7 @@
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
-use jiff::Zoned;
+use jiff::ZonedDateTime;
 use jiff::tz::TimeZone;
 use vbash_jq::{Groups, Host, Interruption, Outcome, Program, RegexFlags, Value};
 use vbash_kernel::or_unwind;
@@ -128,11 +128,11 @@ impl Host for Session<'_> {
     }
 
     fn time_zone(&self) -> TimeZone {
-        self.time_zone.get_or_init(|| clock::zone(self.cx)).clone()
+        self.time_zone.get_or_init(|| clock::zone(&self.cx.environment())).clone()
     }
 
-    fn format_time(&self, format: &[u8], time: &Zoned) -> Result<Buffer> {
-        clock::strftime(format, time)
+    fn format_time(&self, format: &[u8], time: &ZonedDateTime) -> Result<Buffer> {
+        clock::strftime(format, time.timestamp(), time.time_zone())
     }
 }
 

@@ -79,7 +79,7 @@ fn from_entries(entries: &Value) -> Outcome {
 
 fn sort(input: Value) -> Outcome {
     let Value::Array(mut items) = input else { return Err(input.error(NOT_SORTABLE)) };
-    sort_by_key(Rc::make_mut(&mut items), |item| item)?;
+    sort_by_key(&mut Rc::make_mut(&mut items)[..], |item| item)?;
     Ok(Value::Array(items))
 }
 

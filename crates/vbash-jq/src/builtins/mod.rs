@@ -125,7 +125,7 @@ impl Native {
     /// The parameters are reversed, as lowering reverses the arguments. A native therefore pops them in order.
     pub(crate) fn for_compiler(&self) -> (&'static str, Box<[Bind]>, jaq_core::Native<Jq>) {
         let bind = |&parameter: &Parameter| if parameter == Parameter::Value { Bind::Var(()) } else { Bind::Fun(()) };
-        let native = jaq_core::Native::new(self.run);
+        let native = jaq_core::Native::<Jq>::new(self.run);
         let native = if let Some(paths) = self.paths { native.with_paths(paths) } else { native };
         (self.name, self.parameters.iter().rev().map(bind).collect(), native)
     }

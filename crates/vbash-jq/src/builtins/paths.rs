@@ -121,7 +121,7 @@ fn set_path(mut input: Value, path: &Value, value: Value) -> Outcome {
 
 fn delete_paths(mut input: Value, paths: Value) -> Outcome {
     let Value::Array(mut paths) = paths else { return Err(error!("Paths must be specified as an array")) };
-    input.delete_paths(Rc::make_mut(&mut paths)).map(|()| input)
+    input.delete_paths(&mut Rc::make_mut(&mut paths)[..]).map(|()| input)
 }
 
 /// All the paths come first: while they are being found, the input is shared, and each change would copy it.

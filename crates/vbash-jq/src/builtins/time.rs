@@ -2,7 +2,7 @@
 
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
-use jiff::{SignedDuration, Timestamp, Zoned};
+use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 
 use super::strptime::strptime;
 use super::{Native, Outputs};
@@ -33,9 +33,9 @@ fn gmt() -> TimeZone {
     TimeZone::posix("GMT0").unwrap_or(TimeZone::UTC)
 }
 
-fn instant(seconds: f64, zone: TimeZone) -> Outcome<Zoned> {
+fn instant(seconds: f64, zone: TimeZone) -> Outcome<ZonedDateTime> {
     let timestamp = Timestamp::from_second(seconds as i64).ok().filter(|_| !seconds.is_nan());
-    Ok(timestamp.ok_or_else(|| error!("error converting number of seconds since epoch to datetime"))?.to_zoned(zone))
+    Ok(timestamp.ok_or_else(|| error!("error converting number of seconds since epoch to datetime"))?.to_zoned_datetime(zone))
 }
 
 pub(super) fn fields_of(time: DateTime) -> [i32; 8] {
@@ -61,14 +61,14 @@ pub(super) fn normalize([year, month, day, hour, minute, second]: [i32; 6]) -> O
     DateTime::from(first).checked_add(SignedDuration::from_secs(seconds)).ok()
 }
 
-fn assemble(given: &[Value], zone: TimeZone, name: &str) -> Outcome<Zoned> {
+fn assemble(given: &[Value], zone: TimeZone, name: &str) -> Outcome<ZonedDateTime> {
     let mut fields = [1900, 0, 0, 0, 0, 0, 0, 0];
     for (field, value) in fields.iter_mut().zip(given) {
         let number = value.as_f64().filter(|number| !number.is_nan());
         *field = number.ok_or_else(|| error!("{name} requires parsed datetime inputs"))? as i32;
     }
     let [time @ .., _, _] = fields;
-    normalize(time).and_then(|time| time.to_zoned(zone).ok()).ok_or_else(|| error!("invalid gmtime representation"))
+    normalize(time).and_then(|time| time.to_zoned_datetime(zone).ok()).ok_or_else(|| error!("invalid gmtime representation"))
 }
 
 fn strftime(host: &dyn Host, input: &Value, format: &Value, zone: TimeZone, name: &str) -> Outcome {

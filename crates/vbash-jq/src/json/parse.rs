@@ -7,7 +7,7 @@ use vbash_kernel::{Buffer, or_unwind};
 
 use super::string::{find_special, unescape};
 use super::structure::{Step, Structure};
-use crate::{Number, Outcome, Text, Value, tick_bytes};
+use crate::{Array, Number, Outcome, Text, Value, tick_bytes};
 
 /// What starts each value of `application/json-seq`.
 const RECORD_SEPARATOR: u8 = 0x1e;
@@ -55,7 +55,7 @@ impl fmt::Display for SyntaxError {
 pub fn parse_one(text: &[u8]) -> Outcome {
     let only = match Parser::parse_all(text) {
         Err(error) => Err(error.message),
-        Ok(values) => match values.as_array().unwrap_or_default() {
+        Ok(values) => match &values[..] {
             [only] => Ok(only.clone()),
             [] => Err("Expected JSON value".into()),
             _ => Err("Unexpected extra JSON values".into()),
@@ -73,10 +73,10 @@ impl Parser {
         parser
     }
 
-    /// An array of all the values in `text`.
-    pub fn parse_all(mut text: &[u8]) -> Result<Value, SyntaxError> {
+    /// All the values in `text`.
+    pub fn parse_all(mut text: &[u8]) -> Result<Array, SyntaxError> {
         let mut parser = Self::default();
-        let mut values = crate::Array::default();
+        let mut values = Array::default();
         while !text.is_empty() {
             let (used, result) = parser.feed(text);
             result?;
@@ -85,7 +85,7 @@ impl Parser {
         }
         parser.finish()?;
         values.extend(std::iter::from_fn(|| parser.take()));
-        Ok(values.into())
+        Ok(values)
     }
 
     /// How many newlines it has read.

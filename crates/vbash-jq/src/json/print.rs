@@ -94,7 +94,8 @@ impl<W: FnMut(&[u8]) -> Result<()>> Printer<'_, W> {
     ) -> Result<()> {
         let (mut separator, closer) = if matches!(role, Role::Array) { (b"[", b"]") } else { (b"{", b"}") };
         for (key, value) in members {
-            self.token(role, std::mem::replace(&mut separator, b","))?;
+            self.token(role, separator)?;
+            separator = b",";
             self.new_line(depth + 1)?;
             if let Some(key) = key {
                 self.key(key)?;

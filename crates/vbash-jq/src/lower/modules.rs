@@ -95,7 +95,7 @@ impl<'a> Lowerer<'a> {
             let data = if field(&import.metadata, "raw").is_truthy() {
                 Text::lossy(&content).into()
             } else {
-                json::Parser::parse_all(&content).map_err(Error::new).context(|| path.as_bstr())?
+                json::Parser::parse_all(&content).map_err(Error::new).context(|| path.as_bstr())?.into()
             };
             let names = [variable, self.storage.text(&format!("{variable}::{}", &variable[1..]))];
             self.scope.entries.extend(names.map(|name| Entry { name, meaning: Meaning::Data(data.clone()) }));

@@ -261,7 +261,8 @@ impl<'a> Parser<'a, '_> {
                 return Err(self.unexpected());
             }
             self.advance();
-            left = self.node(Expr::Binary(operator, left, self.operation(operand_level)?));
+            let right = self.operation(operand_level)?;
+            left = self.node(Expr::Binary(operator, left, right));
         }
         Ok(left)
     }

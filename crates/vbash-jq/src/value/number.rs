@@ -36,6 +36,11 @@ impl Number {
         parse_short(text).map(|value| Self(Form::Short(value))).or_else(|| Self::parse_long(text))
     }
 
+    /// Reads a whole number in another base.
+    pub(crate) fn parse_radix(digits: &str, radix: u32) -> Option<Self> {
+        Self::parse(itoa::Buffer::new().format(u128::from_str_radix(digits, radix).ok()?).as_bytes())
+    }
+
     fn parse_long(text: &[u8]) -> Option<Self> {
         let value: f64 = str::from_utf8(text).ok()?.parse().ok()?;
         Some(Self(match Decimal::parse(text).filter(|decimal| decimal.magnitude() <= MAX_EXPONENT) {
