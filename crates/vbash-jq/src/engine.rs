@@ -54,7 +54,11 @@ impl Program {
     }
 
     /// The filter's outputs for one input. Stop at the first interruption.
-    pub fn run<'a>(&'a self, host: &'a dyn Host, input: Value) -> impl Iterator<Item = Result<Value, Interruption>> + 'a {
+    pub fn run<'a>(
+        &'a self,
+        host: &'a dyn Host,
+        input: Value,
+    ) -> impl Iterator<Item = Result<Value, Interruption>> + 'a {
         let context = Ctx::<Jq>::new(Runtime { program: self, host, _lease: Lease::default() }, Vars::default());
         self.filter.id.run((context, input)).map(|output| {
             output.map_err(|exception| match exception.get_err().map_err(jaq_core::Exn::get_halt) {
@@ -131,7 +135,9 @@ impl ValT for Value {
 
     fn key_values(self) -> BoxIter<'static, Outcome<(Self, Self)>> {
         match self.child_count() {
-            Ok(count) => Box::new((0..count).filter_map(move |at| Some(Ok((self.key_at(at), self.child(at)?.clone()))))),
+            Ok(count) => {
+                Box::new((0..count).filter_map(move |at| Some(Ok((self.key_at(at), self.child(at)?.clone())))))
+            }
             Err(error) => box_once(Err(error)),
         }
     }

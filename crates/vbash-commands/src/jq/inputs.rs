@@ -11,7 +11,10 @@ use crate::framework::prelude::*;
 /// How files become values.
 #[derive(Clone, Copy)]
 pub(super) enum Syntax {
-    Json { is_streaming: bool, is_sequence: bool },
+    Json {
+        is_streaming: bool,
+        is_sequence: bool,
+    },
     Lines,
     /// Whole files, in this format or in the one that each name tells.
     Documents(Option<Format>),
@@ -83,7 +86,9 @@ impl<'a> Inputs<'a> {
             match self.next_value()? {
                 Ok(Some(value)) => values.push(value),
                 Ok(None) => return Ok(Ok(Some(values.into()))),
-                Err(problem) if self.settings.sequence => self.cx.warn(format_args!("ignoring parse error: {problem}"))?,
+                Err(problem) if self.settings.sequence => {
+                    self.cx.warn(format_args!("ignoring parse error: {problem}"))?
+                }
                 failure => return Ok(failure),
             }
         }
@@ -183,6 +188,10 @@ impl<'a> Inputs<'a> {
                 input.consume(input.buffered().find_byte(b'\n').unwrap_or(input.buffered().len()));
             }
         }
-        if self.settings.stream_errors { Ok(Some(Value::from_iter([error.to_string().into(), error.path]))) } else { Err(error.to_string()) }
+        if self.settings.stream_errors {
+            Ok(Some(Value::from_iter([error.to_string().into(), error.path])))
+        } else {
+            Err(error.to_string())
+        }
     }
 }

@@ -102,7 +102,8 @@ pub(super) const OPTIONS: &[Opt<Settings>] = with_shared_options![
     Opt::flag("-R --raw-input", "read each line as a string", |s| s.raw_input = true),
     Opt::value("--indent", "N", "indent by N spaces, up to 7", |s, width| s.set_indent(width)),
     Opt::flag("--stream", "read [path, leaf] events", |s| s.stream = true),
-    Opt::flag("--stream-errors", "as --stream, with a syntax error as an event", |s| (s.stream, s.stream_errors) = (true, true)),
+    Opt::flag("--stream-errors", "as --stream, with a syntax error as an event", |s| (s.stream, s.stream_errors) =
+        (true, true)),
     Opt::flag("--seq", "read and write application/json-seq", |s| s.sequence = true),
     Opt::flag("-b --binary", "has no effect: output is never translated", |_| {}),
     Opt::unsupported("--build-configuration --run-tests --debug-dump-disasm --debug-trace", "it concerns jq's C code"),
@@ -194,7 +195,8 @@ impl Settings {
             }
         }
         let no_name = Text::default();
-        let positional: Result<Value> = self.positional.iter().map(|(reading, text)| reading.value(cx, text, &no_name)).collect();
+        let positional: Result<Value> =
+            self.positional.iter().map(|(reading, text)| reading.value(cx, text, &no_name)).collect();
         let mut variables = named.clone();
         variables.insert("ARGS".into(), Value::from_iter([("positional", positional?), ("named", named.into())]));
         Ok(variables)
@@ -208,12 +210,15 @@ impl Reading {
             Self::String => return Ok(Text::lossy(text).into()),
             Self::Json => {
                 let option = if name.is_empty() { "--jsonargs" } else { "--argjson" };
-                return json::parse_one(text).map_err(|_| Error::usage(format_args!("invalid JSON text passed to {option}")));
+                return json::parse_one(text)
+                    .map_err(|_| Error::usage(format_args!("invalid JSON text passed to {option}")));
             }
             Self::FileAsString => ("--rawfile", read(cx, text).map(|content| Text::lossy(&content).into())),
-            Self::FileAsJson => {
-                ("--slurpfile", read(cx, text).and_then(|content| json::Parser::parse_all(&content).map(Value::from).map_err(Error::new)))
-            }
+            Self::FileAsJson => (
+                "--slurpfile",
+                read(cx, text)
+                    .and_then(|content| json::Parser::parse_all(&content).map(Value::from).map_err(Error::new)),
+            ),
         };
         value.context(|| format!("Bad JSON in {option} {name} {}", text.as_bstr()))
     }

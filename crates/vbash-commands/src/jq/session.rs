@@ -50,7 +50,8 @@ impl<'a> Session<'a> {
         let (mut last_output, mut status) = (None, None);
         let mut null_input = self.settings.null_input.then_some(Value::Null).into_iter();
         loop {
-            let next = if self.settings.null_input { Ok(null_input.next()) } else { self.inputs.borrow_mut().next()? };
+            let next =
+                if self.settings.null_input { Ok(null_input.next()) } else { self.inputs.borrow_mut().next()? };
             match next {
                 Ok(Some(input)) => match self.run_once(program, input, emit)? {
                     Ending::Finished(output) => (last_output, status) = (output.or(last_output), None),
@@ -61,8 +62,12 @@ impl<'a> Session<'a> {
                     }
                 },
                 Ok(None) => break,
-                Err(problem) if self.settings.sequence => self.cx.warn(format_args!("ignoring parse error: {problem}"))?,
-                Err(problem) => return Err(Error::new(format_args!("parse error: {problem}")).with_status(RUNTIME_ERROR)),
+                Err(problem) if self.settings.sequence => {
+                    self.cx.warn(format_args!("ignoring parse error: {problem}"))?
+                }
+                Err(problem) => {
+                    return Err(Error::new(format_args!("parse error: {problem}")).with_status(RUNTIME_ERROR));
+                }
             }
         }
         self.cx.set_status(match (status, last_output) {
@@ -124,7 +129,11 @@ impl Host for Session<'_> {
     fn regex(&self, pattern: &[u8], flags: RegexFlags) -> Result<Rc<dyn vbash_jq::Regex>> {
         let RegexFlags { ignore_case, ignore_whitespace, dot_all, longest } = flags;
         let usual = regex::Options::new(regex::Syntax::Oniguruma, true);
-        Ok(regex::compile(self.cx, pattern, regex::Options { ignore_case, ignore_whitespace, dot_all, longest, ..usual })?)
+        Ok(regex::compile(
+            self.cx,
+            pattern,
+            regex::Options { ignore_case, ignore_whitespace, dot_all, longest, ..usual },
+        )?)
     }
 
     fn time_zone(&self) -> TimeZone {

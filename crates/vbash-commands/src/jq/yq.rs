@@ -89,7 +89,8 @@ fn run(cx: &Context, mut settings: Settings, _: Operands) -> Result<()> {
     }
     let first = settings.jq.files.first().map_or(Format::Yaml, |file| format_of(file));
     let format = settings.output_format(if settings.input.is_some() { Format::Yaml } else { first });
-    let mut printer = Printer { settings: &settings, format, style: settings.jq.style(cx)?, out: &cx.out, previous: None };
+    let mut printer =
+        Printer { settings: &settings, format, style: settings.jq.style(cx)?, out: &cx.out, previous: None };
     let inputs = Inputs::new(cx, &settings.jq, settings.jq.files.clone(), Syntax::Documents(settings.input));
     Session::new(cx, &settings.jq, inputs).run(&program, &mut |value| printer.print(value))
 }
@@ -98,7 +99,9 @@ fn run(cx: &Context, mut settings: Settings, _: Operands) -> Result<()> {
 fn find_filter(cx: &Context, jq: &mut options::Settings) -> Result<()> {
     match jq.filter.as_deref() {
         Some(b"eval" | b"e") => jq.filter = (!jq.files.is_empty()).then(|| jq.files.remove(0)),
-        Some(b"eval-all" | b"ea") => return Err(Error::usage("eval-all is not supported: -s reads all documents as an array")),
+        Some(b"eval-all" | b"ea") => {
+            return Err(Error::usage("eval-all is not supported: -s reads all documents as an array"));
+        }
         _ => {}
     }
     if let Some(first) = &jq.filter
@@ -165,7 +168,8 @@ impl Printer<'_> {
     fn print(&mut self, value: &Value) -> Result<()> {
         let (jq, is_in_place) = (&self.settings.jq, self.settings.is_in_place);
         let is_collection = matches!(value, Value::Array(_) | Value::Object(_));
-        let follows_document = self.previous.replace(is_collection).is_some_and(|was| was || is_collection || is_in_place);
+        let follows_document =
+            self.previous.replace(is_collection).is_some_and(|was| was || is_collection || is_in_place);
         if self.format == Format::Yaml && follows_document && !self.settings.omits_separators {
             self.out.write(b"---\n")?;
         }

@@ -80,7 +80,8 @@ fn skip<T: Item>(mut context: Context, item: T) -> Stream<T> {
 /// `//`. In a path expression, jaq-core's own keeps false outputs.
 fn alternative<T: Item>(mut context: Context, item: T) -> Stream<T> {
     let (left, right) = (context.pop_fun(), context.pop_fun());
-    let mut outputs = item.clone().through(left).filter(|output| output.as_ref().map_or(true, |it| it.value().is_truthy()));
+    let mut outputs =
+        item.clone().through(left).filter(|output| output.as_ref().map_or(true, |it| it.value().is_truthy()));
     match outputs.next() {
         Some(head) => Box::new(std::iter::once(head).chain(outputs)),
         None => item.through(right),
@@ -100,7 +101,8 @@ fn range(mut context: Context) -> Stream {
         return one(Err(error!("Range bounds must be numeric")));
     };
     let is_past_end = move |number: &f64| if step > 0.0 { *number >= end } else { *number <= end };
-    let numbers = std::iter::successors(Some(from), move |number| Some(number + step)).take_while(move |it| !is_past_end(it));
+    let numbers =
+        std::iter::successors(Some(from), move |number| Some(number + step)).take_while(move |it| !is_past_end(it));
     // The first output is the argument itself, which may be a literal.
     let mut start = Some(start);
     Box::new(numbers.inspect(|_| tick()).map(move |number| Ok(start.take().unwrap_or_else(|| number.into()))))

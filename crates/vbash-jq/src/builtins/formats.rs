@@ -13,7 +13,8 @@ pub(super) const NATIVES: &[Native] = &[function!("format", |input, name| format
 /// Each byte that is replaced, and its replacement.
 type Escapes = &'static [(u8, &'static str)];
 
-const HTML: Escapes = &[(b'<', "&lt;"), (b'>', "&gt;"), (b'&', "&amp;"), (b'\'', "&apos;"), (b'"', "&quot;"), (0, "\\0")];
+const HTML: Escapes =
+    &[(b'<', "&lt;"), (b'>', "&gt;"), (b'&', "&amp;"), (b'\'', "&apos;"), (b'"', "&quot;"), (0, "\\0")];
 const CSV: Escapes = &[(b'"', "\"\""), (0, "\\0")];
 const TSV: Escapes = &[(b'\t', "\\t"), (b'\n', "\\n"), (b'\r', "\\r"), (b'\\', "\\\\"), (0, "\\0")];
 const SHELL: Escapes = &[(b'\'', "'\\''"), (0, "\\0")];
@@ -124,7 +125,8 @@ fn decode_base64(text: &[u8], bytes: &mut Buffer) -> Result<(), &'static str> {
     });
     let is_symbol = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/".contains(byte);
     for piece in steps(&text[..memchr::memchr(b'=', text).unwrap_or(text.len())]) {
-        let problem = || if piece.iter().all(is_symbol) { "trailing base64 byte found" } else { "is not valid base64 data" };
+        let problem =
+            || if piece.iter().all(is_symbol) { "trailing base64 byte found" } else { "is not valid base64 data" };
         or_unwind(bytes.extend_from_slice(&LENIENT.decode(piece).map_err(|_| problem())?));
     }
     Ok(())

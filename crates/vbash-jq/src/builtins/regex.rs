@@ -11,13 +11,19 @@ use crate::{Array, Groups, Host, Outcome, Regex, RegexFlags, Text, Value};
 
 pub(super) const NATIVES: &[Native] = &[
     function!("test", runtime, |input, pattern, flags| Search::new(runtime.host, &input, &pattern, &flags)?.is_match()),
-    function!("_matches", runtime, |input, pattern, flags| Search::new(runtime.host, &input, &pattern, &flags)?.matches()),
+    function!("_matches", runtime, |input, pattern, flags| Search::new(runtime.host, &input, &pattern, &flags)?
+        .matches()),
     function!("_split", runtime, |input, pattern, flags| Search::new(runtime.host, &input, &pattern, &flags)?.split()),
-    Native::new("_sub", &[Parameter::Value, Parameter::Value, Parameter::Filter], Outputs::Many, |(mut context, input)| {
-        let (pattern, flags, replacement) = (context.pop_var(), context.pop_var(), context.pop_fun());
-        let search = Search::new(context.data().host, &input, &pattern, &flags).map_err(Into::into);
-        outputs(search.and_then(|search| search.substitute(&replacement)))
-    }),
+    Native::new(
+        "_sub",
+        &[Parameter::Value, Parameter::Value, Parameter::Filter],
+        Outputs::Many,
+        |(mut context, input)| {
+            let (pattern, flags, replacement) = (context.pop_var(), context.pop_var(), context.pop_fun());
+            let search = Search::new(context.data().host, &input, &pattern, &flags).map_err(Into::into);
+            outputs(search.and_then(|search| search.substitute(&replacement)))
+        },
+    ),
 ];
 
 fn outputs(results: ValX<Array, Value>) -> Stream {
@@ -60,7 +66,11 @@ impl Search {
     }
 
     fn is_match(mut self) -> Outcome {
-        let found = if self.skips_empty { self.next()?.is_some() } else { self.regex.is_match(&self.text).map_err(catchable)? };
+        let found = if self.skips_empty {
+            self.next()?.is_some()
+        } else {
+            self.regex.is_match(&self.text).map_err(catchable)?
+        };
         Ok(found.into())
     }
 
@@ -71,7 +81,8 @@ impl Search {
             let whole = groups.first().cloned().flatten().unwrap_or(start..start);
             let is_skipped = whole.is_empty() && self.skips_empty;
             let step = if whole.is_empty() { bstr::decode_utf8(&self.text[whole.end..]).1.max(1) } else { 0 };
-            self.start = Some(whole.end + step).filter(|&next| next <= self.text.len() && (self.is_global || is_skipped));
+            self.start =
+                Some(whole.end + step).filter(|&next| next <= self.text.len() && (self.is_global || is_skipped));
             if !is_skipped {
                 return Ok(Some((whole, groups)));
             }

@@ -9,13 +9,17 @@ use crate::{Number, Outcome, Text, Value, json, tick};
 pub(super) const NATIVES: &[Native] = &[
     function!("tostring", |input| Ok(input.to_text().into())),
     function!("tojson", |input| Ok(input.to_json().into())),
-    function!("fromjson", |input| json::parse_one(input.as_text().ok_or_else(|| input.error("only strings can be parsed"))?)),
+    function!("fromjson", |input| json::parse_one(
+        input.as_text().ok_or_else(|| input.error("only strings can be parsed"))?
+    )),
     function!("tonumber", |input| to_number(input)),
     function!("toboolean", |input| to_boolean(input)),
     function!("utf8bytelength", |input| {
         input.as_text().map(|text| text.len().into()).ok_or_else(|| input.error("only strings have UTF-8 byte length"))
     }),
-    function!("startswith", |input, prefix| with_affix(&input, &prefix, "starts", |text, it| text.starts_with(it).into())),
+    function!("startswith", |input, prefix| with_affix(&input, &prefix, "starts", |text, it| text
+        .starts_with(it)
+        .into())),
     function!("endswith", |input, suffix| with_affix(&input, &suffix, "ends", |text, it| text.ends_with(it).into())),
     function!("ltrimstr", |input, prefix| {
         with_affix(&input, &prefix, "starts", |text, it| Text::valid(text.strip_prefix(it).unwrap_or(text)).into())
@@ -55,7 +59,8 @@ fn to_boolean(value: Value) -> Outcome {
 }
 
 fn with_affix(text: &Value, affix: &Value, side: &str, apply: fn(&[u8], &[u8]) -> Value) -> Outcome {
-    let (text, affix) = text.as_text().zip(affix.as_text()).ok_or_else(|| error!("{side}with() requires string inputs"))?;
+    let (text, affix) =
+        text.as_text().zip(affix.as_text()).ok_or_else(|| error!("{side}with() requires string inputs"))?;
     Ok(apply(text, affix))
 }
 

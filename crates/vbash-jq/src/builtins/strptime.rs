@@ -116,8 +116,10 @@ impl Reader<'_> {
 
     /// One of `names`, or its first three letters.
     fn name(&mut self, names: &str) -> Option<i32> {
-        let mut spellings = (0..).zip(names.split(' ')).flat_map(|(index, name)| [(index, name), (index, &name[..name.len().min(3)])]);
-        let is_next = |name: &str| self.rest.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name.as_bytes()));
+        let mut spellings =
+            (0..).zip(names.split(' ')).flat_map(|(index, name)| [(index, name), (index, &name[..name.len().min(3)])]);
+        let is_next =
+            |name: &str| self.rest.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name.as_bytes()));
         let (index, name) = spellings.find(|(_, name)| is_next(name))?;
         self.rest = &self.rest[name.len()..];
         Some(index)
@@ -125,7 +127,8 @@ impl Reader<'_> {
 
     fn timestamp(&mut self) -> Option<()> {
         let seconds = str::from_utf8(self.take_while(u8::is_ascii_digit)).ok()?.parse().ok()?;
-        let [year, month, day, hour, minute, second, ..] = fields_of(TimeZone::UTC.to_datetime(Timestamp::from_second(seconds).ok()?));
+        let [year, month, day, hour, minute, second, ..] =
+            fields_of(TimeZone::UTC.to_datetime(Timestamp::from_second(seconds).ok()?));
         (self.year, self.month, self.day) = (Some(year), Some(month), Some(day));
         (self.hour, self.minute, self.second) = (hour, minute, second);
         Some(())
@@ -151,7 +154,8 @@ impl Reader<'_> {
             [_, month, day, ..] = fields_of(normalize([year, 0, day_of_year, 0, 0, 0])?);
         }
         let [.., first_weekday, first_day] = fields_of(normalize([year, month, 1, 0, 0, 0])?);
-        let [weekday, day_of_year] = if has_date { [(first_weekday + day + 6) % 7, first_day + day - 1] } else { UNKNOWN_DAYS };
+        let [weekday, day_of_year] =
+            if has_date { [(first_weekday + day + 6) % 7, first_day + day - 1] } else { UNKNOWN_DAYS };
         let hour = self.hour + if self.has_twelve_hours && self.is_afternoon { 12 } else { 0 };
         let day_of_year = self.day_of_year.map_or(day_of_year, |from_one| from_one - 1);
         Some([year, month, day, hour, self.minute, self.second, self.weekday.unwrap_or(weekday), day_of_year])

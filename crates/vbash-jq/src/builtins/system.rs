@@ -46,7 +46,9 @@ fn write_json_line(host: &dyn Host, value: &Value) {
 }
 
 fn halt_error<'a>(mut context: Context<'a>, input: &Value) -> Stream<'a> {
-    let Some(status) = context.pop_var().as_f64() else { return one(Err(input.error("halt_error/1: number required"))) };
+    let Some(status) = context.pop_var().as_f64() else {
+        return one(Err(input.error("halt_error/1: number required")));
+    };
     match input {
         Value::Null => {}
         Value::String(text) => or_unwind(context.data().host.write_stderr(text)),

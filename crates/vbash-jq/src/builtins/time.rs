@@ -35,7 +35,9 @@ fn gmt() -> TimeZone {
 
 fn instant(seconds: f64, zone: TimeZone) -> Outcome<ZonedDateTime> {
     let timestamp = Timestamp::from_second(seconds as i64).ok().filter(|_| !seconds.is_nan());
-    Ok(timestamp.ok_or_else(|| error!("error converting number of seconds since epoch to datetime"))?.to_zoned_datetime(zone))
+    Ok(timestamp
+        .ok_or_else(|| error!("error converting number of seconds since epoch to datetime"))?
+        .to_zoned_datetime(zone))
 }
 
 pub(super) fn fields_of(time: DateTime) -> [i32; 8] {
@@ -68,7 +70,9 @@ fn assemble(given: &[Value], zone: TimeZone, name: &str) -> Outcome<ZonedDateTim
         *field = number.ok_or_else(|| error!("{name} requires parsed datetime inputs"))? as i32;
     }
     let [time @ .., _, _] = fields;
-    normalize(time).and_then(|time| time.to_zoned_datetime(zone).ok()).ok_or_else(|| error!("invalid gmtime representation"))
+    normalize(time)
+        .and_then(|time| time.to_zoned_datetime(zone).ok())
+        .ok_or_else(|| error!("invalid gmtime representation"))
 }
 
 fn strftime(host: &dyn Host, input: &Value, format: &Value, zone: TimeZone, name: &str) -> Outcome {

@@ -42,7 +42,9 @@ impl Format {
         let text = decode(bytes)?;
         match self {
             Self::Yaml => yaml::read(text),
-            Self::Json => Ok(Documents { values: json::Parser::parse_all(bytes).map_err(Error::new)?, has_comments: false }),
+            Self::Json => {
+                Ok(Documents { values: json::Parser::parse_all(bytes).map_err(Error::new)?, has_comments: false })
+            }
             Self::Toml => toml::read(text),
             Self::Xml => xml::read(text),
             Self::Csv => table::read(text, b','),
@@ -83,7 +85,11 @@ fn at_offset(text: &[u8], offset: usize, problem: impl std::fmt::Display) -> Err
 /// Ticks, and gives the next depth unless that is too deep.
 fn descend(depth: usize) -> Result<usize> {
     vbash_kernel::tick()?;
-    if depth < MAX_DEPTH { Ok(depth + 1) } else { Err(Error::new(format_args!("nested more than {MAX_DEPTH} levels deep"))) }
+    if depth < MAX_DEPTH {
+        Ok(depth + 1)
+    } else {
+        Err(Error::new(format_args!("nested more than {MAX_DEPTH} levels deep")))
+    }
 }
 
 /// Text that is being written.

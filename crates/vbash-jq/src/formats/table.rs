@@ -75,7 +75,8 @@ pub(super) fn write(value: &Value, delimiter: u8, page: &mut Page) -> Result<()>
         }
         let names = || columns.entries().iter().map(|(_, name)| name);
         write_row(names().cloned(), delimiter, page)?;
-        rows.iter().try_for_each(|row| write_row(names().map(|name| row.get(name).unwrap_or_default()), delimiter, page))
+        rows.iter()
+            .try_for_each(|row| write_row(names().map(|name| row.get(name).unwrap_or_default()), delimiter, page))
     } else if rows.iter().all(|row| row.as_array().is_some()) {
         rows.iter().filter_map(Value::as_array).try_for_each(|row| write_row(row.iter().cloned(), delimiter, page))
     } else {

@@ -48,7 +48,8 @@ impl Colors {
     /// The usual colours, changed by the value of `JQ_COLORS`, unless that is malformed.
     pub fn new(setting: &[u8]) -> Option<Self> {
         let mut chosen = str::from_utf8(setting).ok()?.split_terminator(':');
-        let codes = ["0;90", "0;39", "0;39", "0;39", "0;32", "1;39", "1;39", "1;34"].map(|usual| chosen.next().unwrap_or(usual));
+        let codes = ["0;90", "0;39", "0;39", "0;39", "0;32", "1;39", "1;39", "1;34"]
+            .map(|usual| chosen.next().unwrap_or(usual));
         let is_valid = codes.iter().all(|code| code.bytes().all(|byte| byte.is_ascii_digit() || byte == b';'));
         is_valid.then(|| Self(codes.map(|code| format!("\x1b[{code}m"))))
     }

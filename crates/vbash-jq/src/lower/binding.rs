@@ -13,7 +13,13 @@ use crate::syntax::{MAX_NESTING, Node, Pattern};
 type Names<'a> = Vec<(&'a str, &'a str)>;
 
 impl<'a> Lowerer<'a> {
-    pub(super) fn bind(&mut self, source: Node<'a>, patterns: &[Pattern<'a>], body: Node<'a>, role: Role) -> Result<Code<'a>> {
+    pub(super) fn bind(
+        &mut self,
+        source: Node<'a>,
+        patterns: &[Pattern<'a>],
+        body: Node<'a>,
+        role: Role,
+    ) -> Result<Code<'a>> {
         let source = self.values(source)?;
         self.destructure(source, patterns, |this| this.lower(body, role))
     }
@@ -115,7 +121,9 @@ impl<'a> Lowerer<'a> {
             this.native("_last_or_null", vec![update])
         };
         let (item, step) = match patterns {
-            [Pattern::Variable(name)] => self.scoped(|this| Ok((this.declare(name, Meaning::Variable)?, step(this)?)))?,
+            [Pattern::Variable(name)] => {
+                self.scoped(|this| Ok((this.declare(name, Meaning::Variable)?, step(this)?)))?
+            }
             _ => (item, self.destructure(Code::variable(item), patterns, &mut step)?),
         };
         let is_single = start.is_single && step.is_single;
@@ -143,14 +151,19 @@ impl<'a> Lowerer<'a> {
     }
 }
 
-fn translate<'a>(pattern: &Pattern<'a>, names: &Names<'a>, keys: &mut std::vec::IntoIter<Code<'a>>) -> parse::Pattern<&'a str> {
+fn translate<'a>(
+    pattern: &Pattern<'a>,
+    names: &Names<'a>,
+    keys: &mut std::vec::IntoIter<Code<'a>>,
+) -> parse::Pattern<&'a str> {
     crate::tick();
     match pattern {
         Pattern::Variable(name) => {
             parse::Pattern::Var(names.iter().find(|(known, _)| known == name).map_or(name, |(_, unique)| unique))
         }
         Pattern::Children(children) => {
-            let entries = children.iter().map_while(|(_, child)| Some((keys.next()?.term, translate(child, names, keys))));
+            let entries =
+                children.iter().map_while(|(_, child)| Some((keys.next()?.term, translate(child, names, keys))));
             parse::Pattern::Obj(entries.collect())
         }
     }

@@ -25,7 +25,10 @@ impl<'a> Code<'a> {
     }
 
     /// A term made of `parts`, which is single if they all are.
-    pub(super) fn of<const N: usize>(parts: [Self; N], build: impl FnOnce([Term<&'a str>; N]) -> Term<&'a str>) -> Self {
+    pub(super) fn of<const N: usize>(
+        parts: [Self; N],
+        build: impl FnOnce([Term<&'a str>; N]) -> Term<&'a str>,
+    ) -> Self {
         let (is_single, depth) = Self::summarize(&parts);
         Self { term: build(parts.map(|part| part.term)), is_single, depth }
     }

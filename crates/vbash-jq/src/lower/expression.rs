@@ -48,7 +48,9 @@ impl<'a> Lowerer<'a> {
         match node {
             Expr::Constant(value) => self.constant(value),
             Expr::Variable(name) => self.variable(name),
-            Expr::Array(items) => Ok(Code::of([self.values(items)?], |[items]| Term::Arr(Some(items.into()))).single_if(true)),
+            Expr::Array(items) => {
+                Ok(Code::of([self.values(items)?], |[items]| Term::Arr(Some(items.into()))).single_if(true))
+            }
             Expr::Negate(operand) => Ok(Code::of([self.values(operand)?], |[operand]| Term::Neg(operand.into()))),
             Expr::Object(entries) => self.object(entries),
             Expr::Binary(operator, left, right) => self.binary(*operator, left, right),
@@ -130,7 +132,9 @@ impl<'a> Lowerer<'a> {
         if matches!(target, Expr::Identity) {
             return self.native(name, vec![key]);
         }
-        self.with_each(key, |this, key| Ok(this.lower(target, role)?.pipe(this.native(name, vec![Code::variable(key)])?)))
+        self.with_each(key, |this, key| {
+            Ok(this.lower(target, role)?.pipe(this.native(name, vec![Code::variable(key)])?))
+        })
     }
 
     /// The tree is balanced, so that a long list is not deep.
@@ -150,9 +154,17 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn conditional(&mut self, condition: Node<'a>, then: Node<'a>, otherwise: Node<'a>, role: Role) -> Result<Code<'a>> {
+    fn conditional(
+        &mut self,
+        condition: Node<'a>,
+        then: Node<'a>,
+        otherwise: Node<'a>,
+        role: Role,
+    ) -> Result<Code<'a>> {
         let parts = [self.values(condition)?, self.lower(then, role)?, self.lower(otherwise, role)?];
-        Ok(Code::of(parts, |[condition, then, otherwise]| Term::IfThenElse(vec![(condition, then)], Some(otherwise.into()))))
+        Ok(Code::of(parts, |[condition, then, otherwise]| {
+            Term::IfThenElse(vec![(condition, then)], Some(otherwise.into()))
+        }))
     }
 
     fn try_catch(&mut self, body: Node<'a>, handler: Option<Node<'a>>, role: Role) -> Result<Code<'a>> {
@@ -173,7 +185,8 @@ impl<'a> Lowerer<'a> {
 
     fn with_definitions(&mut self, definitions: &[Definition<'a>], body: Node<'a>, role: Role) -> Result<Code<'a>> {
         self.scoped(|this| {
-            let lowered: Result<(Vec<_>, Vec<_>)> = definitions.iter().map(|definition| this.define(definition)).collect();
+            let lowered: Result<(Vec<_>, Vec<_>)> =
+                definitions.iter().map(|definition| this.define(definition)).collect();
             let (definitions, depths) = lowered?;
             let code = Code::of([this.lower(body, role)?], |[body]| Term::Def(definitions, body.into()));
             Ok(Code { depth: depths.into_iter().fold(code.depth, usize::max) + 1, ..code })
@@ -181,7 +194,8 @@ impl<'a> Lowerer<'a> {
     }
 
     fn object(&mut self, entries: &[(Node<'a>, Node<'a>)]) -> Result<Code<'a>> {
-        let parts: Result<Vec<_>> = entries.iter().flat_map(|&(key, value)| [key, value]).map(|part| self.values(part)).collect();
+        let parts: Result<Vec<_>> =
+            entries.iter().flat_map(|&(key, value)| [key, value]).map(|part| self.values(part)).collect();
         Ok(Code::of_many(parts?, |parts| {
             let mut parts = parts.into_iter();
             Term::Obj(std::iter::from_fn(|| Some((parts.next()?, parts.next()))).collect())
@@ -189,7 +203,8 @@ impl<'a> Lowerer<'a> {
     }
 
     fn binary(&mut self, operator: Operator, left: Node<'a>, right: Node<'a>) -> Result<Code<'a>> {
-        let left = self.lower(left, if matches!(operator, Operator::Assign(_)) { Role::Paths } else { Role::Values })?;
+        let left =
+            self.lower(left, if matches!(operator, Operator::Assign(_)) { Role::Paths } else { Role::Values })?;
         let right = self.values(right)?;
         match operator {
             Operator::Alternative => Ok(left.binary(BinaryOp::Alt, right)),

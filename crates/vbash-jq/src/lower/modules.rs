@@ -23,7 +23,9 @@ impl Linkage {
     fn find(&self, process: &Process, name: &Text, suffix: &str, search: &[Vec<u8>]) -> Result<Vec<u8>> {
         let parts: Vec<_> = name.split_str("/").take(4096).collect();
         if parts.contains(&&b".."[..]) {
-            return Err(Error::new(format_args!("Relative paths to modules may not traverse to parent directories ({name})")));
+            return Err(Error::new(format_args!(
+                "Relative paths to modules may not traverse to parent directories ({name})"
+            )));
         }
         if parts.windows(2).any(|pair| pair[0] == pair[1]) {
             return Err(Error::new(format_args!("module names must not have equal consecutive components: {name}")));
@@ -92,7 +94,7 @@ impl<'a> Lowerer<'a> {
         };
         if let Some(variable) = variable {
             let content = self.process.read_file(&path).context(|| path.as_bstr())?;
-            let data = if field(&import.metadata, "raw").is_truthy() {
+            let data: Value = if field(&import.metadata, "raw").is_truthy() {
                 Text::lossy(&content).into()
             } else {
                 json::Parser::parse_all(&content).map_err(Error::new).context(|| path.as_bstr())?.into()

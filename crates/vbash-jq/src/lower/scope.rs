@@ -67,7 +67,11 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Runs `body` on another source, which sees none of the present names, and gives those that it declared.
-    pub(super) fn apart(&mut self, source: Source<'a>, body: impl FnOnce(&mut Self) -> Result<()>) -> Result<Scope<'a>> {
+    pub(super) fn apart(
+        &mut self,
+        source: Source<'a>,
+        body: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<Scope<'a>> {
         let outer = (std::mem::replace(&mut self.source, source), std::mem::take(&mut self.scope));
         body(self)?;
         self.source = outer.0;
@@ -129,8 +133,10 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn label(&self, name: &'a str) -> Result<Code<'a>> {
-        let unique = self.scope.find(name, |meaning| if let Meaning::Label(unique) = meaning { Some(*unique) } else { None });
-        let unique = unique.ok_or_else(|| self.source.error(format_args!("$*label-{} is not defined", &name[1..]), name))?;
+        let unique =
+            self.scope.find(name, |meaning| if let Meaning::Label(unique) = meaning { Some(*unique) } else { None });
+        let unique =
+            unique.ok_or_else(|| self.source.error(format_args!("$*label-{} is not defined", &name[1..]), name))?;
         Ok(Code::leaf(Term::Break(unique)))
     }
 

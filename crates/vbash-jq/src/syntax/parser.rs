@@ -42,8 +42,10 @@ enum Level {
 fn operator(text: &str) -> Option<(Operator, Level, Level)> {
     let assign = |kind| (Operator::Assign(kind), Level::Assignment, Level::Or);
     let compare = |kind| (Operator::Compare(kind), Level::Comparison, Level::Sum);
-    let math = |text| [Math::Add, Math::Sub, Math::Mul, Math::Div, Math::Rem].into_iter().find(|math| math.as_str() == text);
-    let comparison = [Cmp::Eq, Cmp::Ne, Cmp::Lt, Cmp::Le, Cmp::Gt, Cmp::Ge].into_iter().find(|kind| kind.as_str() == text);
+    let math =
+        |text| [Math::Add, Math::Sub, Math::Mul, Math::Div, Math::Rem].into_iter().find(|math| math.as_str() == text);
+    let comparison =
+        [Cmp::Eq, Cmp::Ne, Cmp::Lt, Cmp::Le, Cmp::Gt, Cmp::Ge].into_iter().find(|kind| kind.as_str() == text);
     Some(match text {
         "//" => (Operator::Alternative, Level::Alternative, Level::Alternative),
         "=" => assign(Assignment::Set),

@@ -76,7 +76,9 @@ impl<'a> Parser<'a, '_> {
             (Kind::Word, "try") => |parser| parser.nested(Self::try_catch),
             (Kind::Word, "reduce") => |parser| parser.nested(|parser| parser.fold(false)),
             (Kind::Word, "foreach") => |parser| parser.nested(|parser| parser.fold(true)),
-            (Kind::Word, "break") => |parser| parser.expect_kind(Kind::Variable).map(|name| parser.node(Expr::Break(name))),
+            (Kind::Word, "break") => {
+                |parser| parser.expect_kind(Kind::Variable).map(|name| parser.node(Expr::Break(name)))
+            }
             _ => return self.call(),
         };
         self.advance();

@@ -58,7 +58,11 @@ impl Number {
 
     /// The integer, if this is a literal that is written as one.
     pub(crate) fn as_integer_literal(&self) -> Option<i32> {
-        if let Form::Short(value) = self.0 { Some(value as i32).filter(|&whole| f64::from(whole) == value) } else { None }
+        if let Form::Short(value) = self.0 {
+            Some(value as i32).filter(|&whole| f64::from(whole) == value)
+        } else {
+            None
+        }
     }
 
     /// The nearest double.
@@ -173,7 +177,8 @@ impl Decimal {
     fn parse(text: &[u8]) -> Option<Self> {
         let text = str::from_utf8(text).ok()?;
         let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
-        let mantissa = Some(mantissa.trim_start_matches(['-', '+'])).filter(|rest| !rest.starts_with(char::is_alphabetic))?;
+        let mantissa =
+            Some(mantissa.trim_start_matches(['-', '+'])).filter(|rest| !rest.starts_with(char::is_alphabetic))?;
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
         let mut digits = Text::from(whole.trim_start_matches('0'));
         digits.push(if digits.is_empty() { fraction.trim_start_matches('0') } else { fraction }.as_bytes());

@@ -60,7 +60,9 @@ fn descend(depth: usize) -> Option<usize> {
 fn equals(left: &Value, right: &Value, depth: usize) -> Option<bool> {
     let depth = descend(depth)?;
     Some(match (left, right) {
-        (Value::Number(left), Value::Number(right)) => left.value() == right.value() && left.compare(right, false).is_eq(),
+        (Value::Number(left), Value::Number(right)) => {
+            left.value() == right.value() && left.compare(right, false).is_eq()
+        }
         (Value::String(left), Value::String(right)) => {
             tick_bytes(left.len());
             left == right

@@ -49,7 +49,8 @@ fn header([opener, closer]: [&str; 2], path: &[&Text], page: &mut Page) {
 }
 
 fn key(name: &Text, page: &mut Page) {
-    let is_bare = !name.is_empty() && name.pieces().flatten().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(byte));
+    let is_bare =
+        !name.is_empty() && name.pieces().flatten().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(byte));
     page.put(&if is_bare { name.clone() } else { Value::from(name.clone()).to_json() }[..]);
 }
 

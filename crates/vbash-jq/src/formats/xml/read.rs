@@ -120,10 +120,13 @@ impl Element {
     }
 
     fn into_value(self) -> Value {
-        let text = Some(self.text.trim_ascii()).filter(|text| !text.is_empty()).map(|text| Value::from(Text::valid(text)));
+        let text =
+            Some(self.text.trim_ascii()).filter(|text| !text.is_empty()).map(|text| Value::from(Text::valid(text)));
         match text {
             _ if self.children.entries().is_empty() => text.unwrap_or_default(),
-            Some(text) => std::iter::once((CONTENT.into(), text)).chain(self.children.entries().iter().cloned()).collect(),
+            Some(text) => {
+                std::iter::once((CONTENT.into(), text)).chain(self.children.entries().iter().cloned()).collect()
+            }
             None => self.children.into(),
         }
     }

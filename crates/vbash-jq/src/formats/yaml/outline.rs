@@ -66,7 +66,9 @@ impl Builder<'_> {
             self.find_dash();
         }
         match event {
-            _ if opens && !span.is_empty() && self.text[span.start..].starts_with(['[', '{']) => self.brackets = (1, span.start),
+            _ if opens && !span.is_empty() && self.text[span.start..].starts_with(['[', '{']) => {
+                self.brackets = (1, span.start)
+            }
             _ if opens && self.open.len() >= MAX_NESTING => return Err(Error::new("nested too deeply")),
             Event::SequenceStart(..) => self.open.push(Open { is_sequence: true, entries: Buffer::new(), head: None }),
             Event::MappingStart(..) => self.open.push(Open { is_sequence: false, entries: Buffer::new(), head: None }),
@@ -74,7 +76,9 @@ impl Builder<'_> {
                 let entries = self.open.pop().map(|open| open.entries).unwrap_or_default();
                 self.add(Node::Block(entries))?;
             }
-            Event::Scalar(text, ScalarStyle::Plain, ..) if !self.text[span.clone()].starts_with(text.get(..1).unwrap_or("\0")) && text.len() <= 1 => {
+            Event::Scalar(text, ScalarStyle::Plain, ..)
+                if !self.text[span.clone()].starts_with(text.get(..1).unwrap_or("\0")) && text.len() <= 1 =>
+            {
                 self.leaf(self.end..self.end, "")?;
             }
             Event::Scalar(text, ..) => self.leaf(self.trimmed(span), &text)?,
@@ -115,7 +119,8 @@ impl Builder<'_> {
         let Some(Open { is_sequence: true, head: head @ None, .. }) = self.open.last_mut() else { return };
         let lines = self.text[self.end..].split_inclusive('\n').inspect(|line| crate::tick_bytes(line.len()));
         let mut words = lines.flat_map(|line| line.split_ascii_whitespace().take_while(|word| !word.starts_with('#')));
-        let dash = words.find(|word| *word == "-").map_or(self.end, |word| word.as_ptr().addr() - self.text.as_ptr().addr());
+        let dash =
+            words.find(|word| *word == "-").map_or(self.end, |word| word.as_ptr().addr() - self.text.as_ptr().addr());
         (*head, self.end) = (Some((None, dash)), self.text.ceil_char_boundary(dash + 1));
     }
 

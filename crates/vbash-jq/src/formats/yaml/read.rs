@@ -108,7 +108,9 @@ impl Builder {
             Some((Collection::Mapping(object, key), _)) => match key.take() {
                 Some(Key::Name(name)) => object.insert(name, value),
                 Some(Key::Merge) => merge(object, &value)?,
-                None if value.is_container() => return Err(Error::new(format_args!("{} cannot be a key", value.describe()))),
+                None if value.is_container() => {
+                    return Err(Error::new(format_args!("{} cannot be a key", value.describe())));
+                }
                 None => *key = Some(Key::Name(value.to_text())),
             },
         }

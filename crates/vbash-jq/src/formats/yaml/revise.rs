@@ -24,14 +24,16 @@ fn revised(original: &[u8], wanted: &[Value], style: &Style) -> Result<Option<Te
     let text = decode(original)?;
     let (nodes, present) = (outline(text)?, read(text)?.values);
     let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    let mut reviser = Reviser { text, style, newline, done: 0, result: Text::valid(&original[..original.len() - text.len()]) };
+    let mut reviser =
+        Reviser { text, style, newline, done: 0, result: Text::valid(&original[..original.len() - text.len()]) };
     for ((node, old), new) in nodes.iter().zip(present.iter()).zip(wanted) {
         reviser.node(node, old, new)?;
     }
     reviser.replace(text.len()..text.len(), b"");
     // An anchor or a merge can carry a change further than was meant, and keys may have been reordered.
     let held = read(decode(&reviser.result)?)?.values;
-    Ok((held.len() == wanted.len() && held.iter().zip(wanted).all(|(held, wanted)| is_same(held, wanted))).then_some(reviser.result))
+    Ok((held.len() == wanted.len() && held.iter().zip(wanted).all(|(held, wanted)| is_same(held, wanted)))
+        .then_some(reviser.result))
 }
 
 /// Unlike equality, it minds the order of keys.
@@ -84,7 +86,11 @@ impl Reviser<'_> {
             return Ok(false);
         }
         let mut page = Page::new(self.style);
-        if old.starts_with(['"', '\'']) && new.as_text().is_some() { write::quoted(new, &mut page) } else { write::inline(new, &mut page) }?;
+        if old.starts_with(['"', '\'']) && new.as_text().is_some() {
+            write::quoted(new, &mut page)
+        } else {
+            write::inline(new, &mut page)
+        }?;
         self.replace(span, &page.text);
         Ok(true)
     }
@@ -92,7 +98,8 @@ impl Reviser<'_> {
     fn mapping(&mut self, entries: &[Entry], old: &Object, new: &Object) -> Result<bool> {
         let keyed = || entries.iter().filter_map(|entry| Some((entry, entry.key.as_ref()?)));
         let Some(last) = entries.last() else { return Ok(false) };
-        if keyed().any(|(entry, key)| new.get(key).is_none() && **key != *MERGE.as_bytes() && !self.starts_line(entry)) {
+        if keyed().any(|(entry, key)| new.get(key).is_none() && **key != *MERGE.as_bytes() && !self.starts_line(entry))
+        {
             return Ok(false);
         }
         let mut written = Object::default();

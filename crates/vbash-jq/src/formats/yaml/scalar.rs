@@ -45,7 +45,11 @@ pub(super) fn is_printable(character: char) -> bool {
 /// Whether a string without quotes would be read back as it is, by readers of YAML 1.1 too.
 pub(super) fn can_be_plain(text: &str) -> bool {
     let starts_well = match text.as_bytes() {
-        [] | [b'-' | b'?' | b':'] | [b'-' | b'?' | b':', b' ', ..] | [b'-', b'-', b'-', ..] | [b'.', b'.', b'.', ..] => false,
+        []
+        | [b'-' | b'?' | b':']
+        | [b'-' | b'?' | b':', b' ', ..]
+        | [b'-', b'-', b'-', ..]
+        | [b'.', b'.', b'.', ..] => false,
         [first, ..] => !b" ,[]{}#&*!|>'\"%@`".contains(first),
     };
     starts_well
@@ -63,6 +67,7 @@ fn is_special_in_old_yaml(text: &str) -> bool {
     let is_numeric = digits.starts_with(|first: char| first.is_ascii_digit())
         && digits.bytes().all(|byte| byte.is_ascii_digit() || b"_:.".contains(&byte))
         && digits.matches('.').count() <= 1;
-    let is_date = matches!(text.as_bytes(), [b'0'..=b'9', _, _, b'0'..=b'9', b'-', b'0'..=b'1', _, b'-', b'0'..=b'3', _, ..]);
+    let is_date =
+        matches!(text.as_bytes(), [b'0'..=b'9', _, _, b'0'..=b'9', b'-', b'0'..=b'1', _, b'-', b'0'..=b'3', _, ..]);
     is_numeric || is_date || ["yes", "no", "on", "off", "<<", "="].iter().any(|word| text.eq_ignore_ascii_case(word))
 }

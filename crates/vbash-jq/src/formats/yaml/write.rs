@@ -23,7 +23,8 @@ pub(super) fn is_block(value: &Value) -> bool {
 /// The page is at `column` already.
 fn block(value: &Value, column: usize, depth: usize, page: &mut Page) -> Result<()> {
     let items = value.as_array().unwrap_or_default().iter().map(|item| (None, item));
-    for (position, (key, value)) in items.chain(page.entries(value).map(|(key, value)| (Some(key), value))).enumerate() {
+    for (position, (key, value)) in items.chain(page.entries(value).map(|(key, value)| (Some(key), value))).enumerate()
+    {
         if position > 0 {
             page.new_line(column);
         }
@@ -80,7 +81,9 @@ pub(super) fn inline(value: &Value, page: &mut Page) -> Result<()> {
     match value {
         Value::String(text) if text.to_str().is_ok_and(can_be_plain) => page.put(&text[..]),
         Value::Number(number) if number.value().is_nan() => page.put(".nan"),
-        Value::Number(number) if number.value().is_infinite() => page.put(if number.value() < 0.0 { "-.inf" } else { ".inf" }),
+        Value::Number(number) if number.value().is_infinite() => {
+            page.put(if number.value() < 0.0 { "-.inf" } else { ".inf" })
+        }
         _ => quoted(value, page)?,
     }
     Ok(())
