@@ -5,6 +5,14 @@ mod backup;
 mod canonical;
 mod chmod;
 mod confirm;
+mod chown;
+mod copy;
+mod cp;
+mod install;
+mod mktemp;
+mod mv;
+mod sync;
+mod truncate;
 mod ln;
 mod mkdir;
 mod names;
@@ -19,17 +27,16 @@ use crate::framework::{Command, Opt};
 
 pub(crate) const COMMANDS: &[&dyn Command] = &[
     &names::BASENAME,
-    &chmod::CHMOD,
-    &names::DIRNAME,
-    &ln::LINK,
+&chown::CHGRP,&chmod::CHMOD,&chown::CHOWN,&cp::CP,    &names::DIRNAME,
+    &install::INSTALL,&ln::LINK,
     &ln::LN,
     &mkdir::MKDIR,
-    &mkdir::MKFIFO,
+    &mkdir::MKFIFO,&mktemp::MKTEMP,&mv::MV,
     &realpath::READLINK,
     &realpath::REALPATH,
     &rm::RM,
     &rmdir::RMDIR,
-    &touch::TOUCH,
+    &sync::SYNC,&touch::TOUCH,&truncate::TRUNCATE,
     &ln::UNLINK,
 ];
 

@@ -71,6 +71,14 @@ impl Placement {
         Backups::choose(cx, self.backup_method.as_deref(), self.backup_suffix.as_deref())
     }
 
+    /// The same, where `-n` may have been given.
+    pub(super) fn backups_unless_kept(&self, cx: &Context, keeps_files: bool) -> Result<Option<Backups>> {
+        if self.wants_backups && keeps_files {
+            return Err(Error::usage("options --backup and --no-clobber are mutually exclusive"));
+        }
+        self.backups(cx)
+    }
+
     /// Takes the destination out of the operands, which leaves the sources.
     pub(super) fn take_destination(&self, cx: &Context, operands: &mut Operands) -> Result<Destination> {
         expect_files(operands)?;

@@ -85,7 +85,6 @@ fn run(cx: &Context, settings: Settings, files: Operands) -> Result<()> {
 }
 
 /// Removes what `mv` has copied to another filesystem, and tells whether it is all gone.
-#[allow(dead_code)]
 pub(super) fn remove_moved(cx: &Context, source: &[u8], is_verbose: bool) -> Result<bool> {
     Removal::new(cx, &Settings { is_recursive: true, is_verbose, asking: Asking::Never, ..Settings::default() })
         .tree(source)
