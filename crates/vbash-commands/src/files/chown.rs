@@ -2,16 +2,17 @@
 
 use super::attributes::{CHANGES, NO_PRESERVE_ROOT, PRESERVE_ROOT, RECURSIVE, REFERENCE, SILENT, Settings, VERBOSE};
 use super::operands::expect_operands;
+use super::owner;
 use crate::framework::prelude::*;
 use crate::framework::setters::set;
-use crate::listing::owner;
 use crate::walk::{Follow, Walk};
 
 pub(super) static CHOWN: Tool<Settings> =
     Tool::new("chown", "[OPTION]... [OWNER][:[GROUP]] FILE...", "Change the owner and group of files", OPTIONS, run)
         .notes(NOTES);
 pub(super) static CHGRP: Tool<Settings> =
-    Tool::new("chgrp", "[OPTION]... GROUP FILE...", "Change the group of files", OPTIONS.split_at(1).1, run).notes(NOTES);
+    Tool::new("chgrp", "[OPTION]... GROUP FILE...", "Change the group of files", OPTIONS.split_at(1).1, run)
+        .notes(NOTES);
 
 const NOTES: &str = "As for any ordinary user, files cannot be given away.";
 

@@ -163,5 +163,8 @@ fn copy_with_parents(cx: &Context, rules: &Rules, copier: &mut Copier, source: &
         parents.push((parent, found, existing.is_none()));
     }
     copier.copy(source, &below(source))?;
-    parents.iter().rev().try_for_each(|(parent, found, is_new)| rules.finish_directory(cx, found, &below(parent), *is_new))
+    parents
+        .iter()
+        .rev()
+        .try_for_each(|(parent, found, is_new)| rules.finish_directory(cx, found, &below(parent), *is_new))
 }

@@ -3,10 +3,10 @@
 use super::copy::{Copier, Preserve, Rules};
 use super::mkdir::{make_directory, make_parents};
 use super::operands::{each_operand, expect_files};
+use super::owner;
 use super::placement::{Destination, Placement, Places};
 use crate::framework::prelude::*;
 use crate::framework::setters::set;
-use crate::listing::owner;
 use crate::mode::Mode;
 use crate::walk::Follow;
 

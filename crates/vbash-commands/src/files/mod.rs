@@ -4,39 +4,49 @@ mod attributes;
 mod backup;
 mod canonical;
 mod chmod;
-mod confirm;
 mod chown;
+mod confirm;
 mod copy;
 mod cp;
 mod install;
-mod mktemp;
-mod mv;
-mod sync;
-mod truncate;
 mod ln;
 mod mkdir;
+mod mktemp;
+mod mv;
 mod names;
 pub(crate) mod operands;
+pub(crate) mod owner;
 mod placement;
 mod realpath;
 mod rm;
 mod rmdir;
+mod sync;
 mod touch;
+mod truncate;
 
 use crate::framework::{Command, Opt};
 
 pub(crate) const COMMANDS: &[&dyn Command] = &[
     &names::BASENAME,
-&chown::CHGRP,&chmod::CHMOD,&chown::CHOWN,&cp::CP,    &names::DIRNAME,
-    &install::INSTALL,&ln::LINK,
+    &chown::CHGRP,
+    &chmod::CHMOD,
+    &chown::CHOWN,
+    &cp::CP,
+    &names::DIRNAME,
+    &install::INSTALL,
+    &ln::LINK,
     &ln::LN,
     &mkdir::MKDIR,
-    &mkdir::MKFIFO,&mktemp::MKTEMP,&mv::MV,
+    &mkdir::MKFIFO,
+    &mktemp::MKTEMP,
+    &mv::MV,
     &realpath::READLINK,
     &realpath::REALPATH,
     &rm::RM,
     &rmdir::RMDIR,
-    &sync::SYNC,&touch::TOUCH,&truncate::TRUNCATE,
+    &sync::SYNC,
+    &touch::TOUCH,
+    &truncate::TRUNCATE,
     &ln::UNLINK,
 ];
 

@@ -24,5 +24,7 @@ fn run(cx: &Context, settings: Settings, files: Operands) -> Result<()> {
     if settings.only_data && files.is_empty() {
         return Err(Error::new("--data needs at least one argument"));
     }
-    files.iter().try_for_each(|file| cx.attempt(cx.stat(file).context(|| format!("error opening {}", quote(file)))).map(drop))
+    files
+        .iter()
+        .try_for_each(|file| cx.attempt(cx.stat(file).context(|| format!("error opening {}", quote(file)))).map(drop))
 }

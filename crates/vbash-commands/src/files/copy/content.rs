@@ -8,7 +8,8 @@ use crate::framework::prelude::*;
 const BLOCK: u64 = 64 << 10;
 
 pub(super) fn copy_file(cx: &Context, rules: &Rules, job: &Job, existing: Option<&Metadata>) -> Result<()> {
-    let input = cx.open(&job.source, Open::READ).context(|| format!("cannot open {} for reading", quote(&job.source)))?;
+    let input =
+        cx.open(&job.source, Open::READ).context(|| format!("cannot open {} for reading", quote(&job.source)))?;
     let output = open_target(cx, rules, job, existing)?;
     match rules.action {
         Action::AttributesOnly => Ok(()),
@@ -41,7 +42,8 @@ fn open_target(cx: &Context, rules: &Rules, job: &Job, existing: Option<&Metadat
 fn copy_content(job: &Job, input: &File, output: &File, sparse: Sparse) -> Result<()> {
     let source = &job.found;
     let has_holes = source.is_file() && source.blocks < source.size / 512;
-    let makes_holes = (sparse == Sparse::Always || sparse == Sparse::IfSourceIs && has_holes) && output.metadata()?.is_file();
+    let makes_holes =
+        (sparse == Sparse::Always || sparse == Sparse::IfSourceIs && has_holes) && output.metadata()?.is_file();
     let mut block = vec![0; if source.is_file() { source.size.clamp(512, BLOCK) } else { BLOCK } as usize];
     let writing = || format!("error writing {}", quote(&job.target));
     let mut length = 0;

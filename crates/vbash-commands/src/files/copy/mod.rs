@@ -60,7 +60,9 @@ impl<'a> Copier<'a> {
                 Step::Visit => self.job(&walk, copy).and_then(|job| {
                     if open.first().is_some_and(|top| top.copy.is_same_file(&job.found)) {
                         let (source, target) = (quote(source), quote(target));
-                        return Err(Error::new(format_args!("cannot copy a directory, {source}, into itself, {target}")));
+                        return Err(Error::new(format_args!(
+                            "cannot copy a directory, {source}, into itself, {target}"
+                        )));
                     }
                     self.visit(&job, &mut open)
                 }),
@@ -81,7 +83,8 @@ impl<'a> Copier<'a> {
 
     fn job(&self, walk: &Walk, target: Vec<u8>) -> Result<Job> {
         let (source, is_operand) = (walk.path().to_vec(), walk.depth() == 0);
-        let follows = self.rules.follow == Some(Follow::Always) || self.rules.follow == Some(Follow::Root) && is_operand;
+        let follows =
+            self.rules.follow == Some(Follow::Always) || self.rules.follow == Some(Follow::Root) && is_operand;
         let found = if follows { self.cx.stat(&source) } else { self.cx.lstat(&source) };
         let found = found.context(|| format!("cannot stat {}", quote(&source)))?;
         Ok(Job { source, target, found, is_operand })

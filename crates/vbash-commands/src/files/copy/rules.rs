@@ -90,13 +90,7 @@ impl Rules {
         }
     }
 
-    pub(crate) fn finish_directory(
-        &self,
-        cx: &Context,
-        source: &Metadata,
-        copy: &[u8],
-        is_new: bool,
-    ) -> Result<()> {
+    pub(crate) fn finish_directory(&self, cx: &Context, source: &Metadata, copy: &[u8], is_new: bool) -> Result<()> {
         if is_new && !self.preserve.mode {
             cx.chmod(copy, self.initial_mode(source) & !cx.umask())
                 .context(|| format!("setting permissions for {}", quote(copy)))?;
