@@ -1,30 +1,68 @@
-//! Opening the backend that the options name.
+//! Opening the backend that the options name, and keeping its state in a session.
 
-use sandbox_core::{Policy, Result, Sandbox};
+use sandbox_core::{Network, Policy, Result, Sandbox};
 use vbash::Vbash;
 
-use crate::linux;
 use crate::options::Options;
+use crate::session::Session;
 use crate::values::Backend;
+use crate::{linux, report};
 
-/// A sandbox of either kind. They differ in what a session keeps of them.
-pub enum Opened {
+/// A sandbox, and the session that it came from.
+pub struct Opened {
+    backend: Backend,
+    kind: Kind,
+    session: Option<Session>,
+}
+
+enum Kind {
     Virtual(Box<Vbash>),
     Linux(linux::Opened),
 }
 
+/// How many calls a sandbox is opened for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Calls {
+    One,
+    Many,
+}
+
 impl Opened {
-    pub fn new(backend: Backend, options: &Options, policy: Policy) -> Result<Self> {
-        match backend {
-            Backend::Virtual => Ok(Self::Virtual(Box::new(virtual_builder(policy).build()?))),
-            Backend::Bwrap | Backend::Landlock => linux::Opened::new(backend, options, policy).map(Self::Linux),
+    pub fn new(backend: Backend, options: &Options, policy: Policy, calls: Calls) -> Result<Self> {
+        if policy.network == Network::Any {
+            report::say("warning: the network is unrestricted; name the hosts with --allow-net-out=HOST,...");
         }
+        let session = options.session.as_deref().map(Session::open).transpose()?;
+        let state = session.as_ref().map(|session| session.load(backend)).transpose()?.flatten();
+        let kind = if backend == Backend::Virtual {
+            let mut builder = virtual_builder(policy);
+            if let Some(session) = &session {
+                builder = builder.keep_changes_in(session.changes_dir());
+            }
+            Kind::Virtual(Box::new(match session.as_ref().zip(state) {
+                Some((session, state)) => builder.restore(&state).map_err(|error| session.blame(backend, error))?,
+                None => builder.build()?,
+            }))
+        } else {
+            let state = (session.is_some() || calls == Calls::Many).then(|| state.unwrap_or_default());
+            Kind::Linux(linux::Opened::new(backend, options, policy, state)?)
+        };
+        Ok(Self { backend, kind, session })
     }
 
     pub fn sandbox(&mut self) -> &mut dyn Sandbox {
-        match self {
-            Self::Virtual(bash) => &mut **bash,
-            Self::Linux(opened) => opened.sandbox(),
+        match &mut self.kind {
+            Kind::Virtual(bash) => &mut **bash,
+            Kind::Linux(opened) => opened.sandbox(),
+        }
+    }
+
+    /// Writes the state to the session, if there is one.
+    pub fn save(&self) -> Result<()> {
+        let Some(session) = &self.session else { return Ok(()) };
+        match &self.kind {
+            Kind::Virtual(bash) => session.save(self.backend, &bash.snapshot()?),
+            Kind::Linux(opened) => session.save(self.backend, opened.shell_state()),
         }
     }
 }

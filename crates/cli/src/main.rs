@@ -1,12 +1,14 @@
 //! The `sandbox` command. It parses flags and prints; the libraries do the rest.
 
 mod backend;
+mod changes;
 #[cfg_attr(not(target_os = "linux"), path = "linux/absent.rs")]
 mod linux;
 mod options;
 mod policy_file;
 mod report;
 mod run;
+mod session;
 mod values;
 
 use std::io::Write;
@@ -29,6 +31,9 @@ struct Cli {
 #[derive(Subcommand)]
 enum Action {
     Run(Box<run::Run>),
+    /// Review, apply or discard what commands did to an overlay
+    #[command(subcommand)]
+    Changes(changes::Action),
     /// List the virtual backend's commands and builtins
     Commands,
     #[command(flatten)]
@@ -47,6 +52,7 @@ fn main() -> ExitCode {
     };
     let status = match cli.action {
         Action::Run(run) => run.execute(),
+        Action::Changes(action) => action.execute(),
         Action::Commands => print((vbash::Vbash::new().commands().join("\n") + "\n").as_bytes()).map(|()| 0),
         Action::Linux(action) => action.execute(),
     };

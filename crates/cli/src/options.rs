@@ -27,16 +27,20 @@ pub struct Options {
     #[serde(skip)]
     pub policy: Option<PathBuf>,
 
+    /// Keep the shell's state, virtual files and overlay changes in this folder, from call to call
+    #[arg(long, value_name = "DIR")]
+    pub session: Option<PathBuf>,
+
     /// Run although this machine cannot enforce these parts of the policy
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     pub accept_gap: Vec<String>,
 
     /// The folder to start in, writable unless said [default: none on virtual, else the current folder]
-    #[arg(long, value_name = "DIR[:ro|:rw]", value_parser = values::parse::<WorkspaceSpec>, help_heading = "Access")]
+    #[arg(long, value_name = "DIR[:ro|:rw|:overlay]", value_parser = values::parse::<WorkspaceSpec>, help_heading = "Access")]
     pub workspace: Option<WorkspaceSpec>,
 
     /// One more host path, read-only unless said
-    #[arg(long, value_name = "HOST:GUEST[:ro|:rw]", value_parser = values::parse::<MountSpec>, help_heading = "Access")]
+    #[arg(long, value_name = "HOST:GUEST[:ro|:rw|:overlay]", value_parser = values::parse::<MountSpec>, help_heading = "Access")]
     pub mount: Vec<MountSpec>,
 
     /// Allow connections to these hosts (*.name matches subdomains); without a value, to anywhere
@@ -95,6 +99,7 @@ impl Options {
             backend: self.backend.or(file.backend),
             preset: self.preset.or(file.preset),
             policy: None,
+            session: self.session.or(file.session),
             accept_gap: [file.accept_gap, self.accept_gap].concat(),
             workspace: self.workspace.or(file.workspace),
             mount: [file.mount, self.mount].concat(),

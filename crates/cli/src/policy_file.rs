@@ -29,7 +29,7 @@ pub fn load(path: &Path) -> Result<Options> {
     // Host paths are relative to the file, so that it means the same from any folder.
     let folder = path.parent().unwrap_or(path);
     let workspace = options.workspace.iter_mut().map(|workspace| &mut workspace.path);
-    for host in workspace.chain(options.mount.iter_mut().map(|mount| &mut mount.0.host)) {
+    for host in workspace.chain(&mut options.session).chain(options.mount.iter_mut().map(|mount| &mut mount.0.host)) {
         *host = folder.join(&*host);
     }
     Ok(options)

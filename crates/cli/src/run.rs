@@ -5,9 +5,9 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use sandbox_core::{CancelHandle, Error, Io, Job, Network, Request, Result, Stdin};
+use sandbox_core::{CancelHandle, Error, Io, Job, Request, Result, Stdin};
 
-use crate::backend::Opened;
+use crate::backend::{Calls, Opened};
 use crate::options::Options;
 use crate::report;
 use crate::values::Backend;
@@ -59,10 +59,7 @@ impl Run {
         let usual = if matches!(request.job, Job::Program(_)) { Backend::Landlock } else { Backend::Virtual };
         let backend = options.backend.unwrap_or(usual);
         let policy = options.policy(backend, self.json)?;
-        if policy.network == Network::Any {
-            report::say("warning: the network is unrestricted; name the hosts with --allow-net-out=HOST,...");
-        }
-        let mut opened = Opened::new(backend, &options, policy)?;
+        let mut opened = Opened::new(backend, &options, policy, Calls::One)?;
         if backend == Backend::Virtual {
             cancel_on_interrupt(request.cancel.clone())?;
         }
@@ -70,11 +67,13 @@ impl Run {
         let sandbox = opened.sandbox();
         if self.json {
             let output = sandbox.capture(request, Stdin::Inherit)?;
+            opened.save()?;
             report::json(&output)?;
             Ok(output.exit.status())
         } else {
             let exit = sandbox.run(request, Io::inherit())?;
             report::ending(exit, sandbox.denials());
+            opened.save()?;
             Ok(exit.status())
         }
     }

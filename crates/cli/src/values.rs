@@ -26,7 +26,7 @@ pub enum Preset {
     TrustedMaintenance,
 }
 
-/// `DIR[:ro|:rw]`
+/// `DIR[:ro|:rw|:overlay]`
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "String")]
 pub struct WorkspaceSpec {
@@ -38,12 +38,12 @@ impl TryFrom<String> for WorkspaceSpec {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let (path, access) = split_access(&text)?;
+        let (path, access) = split_access(&text);
         Ok(Self { path: path.into(), access: access.unwrap_or(Access::ReadWrite) })
     }
 }
 
-/// `HOST:GUEST[:ro|:rw]`
+/// `HOST:GUEST[:ro|:rw|:overlay]`
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "String")]
 pub struct MountSpec(pub Mount);
@@ -52,24 +52,24 @@ impl TryFrom<String> for MountSpec {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let (paths, access) = split_access(&text)?;
+        let (paths, access) = split_access(&text);
         // From the right, because a host path may hold a colon, as every one on Windows does.
         match paths.rsplit_once(':') {
             Some((host, guest)) if guest.starts_with('/') => {
                 Ok(Self(Mount::new(host, guest, access.unwrap_or(Access::ReadOnly))))
             }
-            _ => Err(format!("`{text}` is not HOST:GUEST[:ro|:rw] with an absolute GUEST")),
+            _ => Err(format!("`{text}` is not HOST:GUEST[:ro|:rw|:overlay] with an absolute GUEST")),
         }
     }
 }
 
-fn split_access(text: &str) -> Result<(&str, Option<Access>), String> {
+fn split_access(text: &str) -> (&str, Option<Access>) {
     let (path, suffix) = text.rsplit_once(':').unwrap_or((text, ""));
     match suffix.to_ascii_lowercase().as_str() {
-        "ro" => Ok((path, Some(Access::ReadOnly))),
-        "rw" => Ok((path, Some(Access::ReadWrite))),
-        "overlay" => Err("overlays are not implemented; use :ro, or :rw on a copy".into()),
-        _ => Ok((text, None)),
+        "ro" => (path, Some(Access::ReadOnly)),
+        "rw" => (path, Some(Access::ReadWrite)),
+        "overlay" => (path, Some(Access::Overlay)),
+        _ => (text, None),
     }
 }
 

@@ -17,6 +17,9 @@ pub enum Error {
     /// The request cannot be run as given.
     #[error("{0}")]
     InvalidRequest(String),
+    /// A snapshot, a session or stored changes are damaged, or of a format that this release does not know.
+    #[error("{0}")]
+    InvalidState(String),
     /// The backend cannot enforce these parts of the policy here, and the policy does not accept them.
     #[error("cannot enforce the policy: {}", list(.0))]
     Unenforceable(Vec<Gap>),

@@ -117,6 +117,9 @@ pub enum Access {
     /// Read it, and change it for real.
     #[serde(rename = "rw")]
     ReadWrite,
+    /// Read a folder, and seem to change it. The host's stays as it is, until the changes are applied.
+    #[serde(rename = "overlay")]
+    Overlay,
 }
 
 /// The host folder that commands start in.

@@ -1,5 +1,6 @@
 //! The trait that every backend implements.
 
+use std::path::Path;
 use std::time::Instant;
 
 use crate::output::Collector;
@@ -25,6 +26,12 @@ pub trait Sandbox: Send {
     /// What the policy blocked during the last call, where the backend can tell.
     fn denials(&self) -> &[Denial] {
         &[]
+    }
+
+    /// The host folder that holds the changes to its [overlays](crate::Access::Overlay), if it has any. Each backend's
+    /// crate has `Changes::of` to review them.
+    fn changes_dir(&self) -> Option<&Path> {
+        None
     }
 
     /// Runs a bash script with no input, and collects its output.

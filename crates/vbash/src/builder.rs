@@ -29,6 +29,7 @@ use crate::{Invocation, Vbash, shell};
 pub struct Builder {
     policy: Policy,
     mount_prefixes: Vec<PathBuf>,
+    changes_dir: Option<PathBuf>,
     identity: Identity,
     working_dir: Option<String>,
     commands: BTreeMap<String, CustomCommand>,
@@ -43,6 +44,7 @@ impl Default for Builder {
         Self {
             policy: Policy::new(),
             mount_prefixes: Vec::new(),
+            changes_dir: None,
             identity,
             working_dir: None,
             commands: BTreeMap::new(),
@@ -66,6 +68,14 @@ impl Builder {
     #[must_use]
     pub fn allow_mounts_under(mut self, prefix: impl Into<PathBuf>) -> Self {
         self.mount_prefixes.push(prefix.into());
+        self
+    }
+
+    /// Keeps the changes to overlays in this host folder, and carries on from those that it holds. Otherwise they
+    /// last as long as the sandbox. See [`Changes`](crate::Changes).
+    #[must_use]
+    pub fn keep_changes_in(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.changes_dir = Some(folder.into());
         self
     }
 
@@ -147,7 +157,9 @@ impl Builder {
     pub fn build(self) -> Result<Vbash> {
         let mut bash = self.assemble()?;
         bash.apply_mounts()?;
-        bash.enter_start_dir()?;
+        if bash.setup.start_dir.is_some() {
+            bash.enter_start_dir()?;
+        }
         Ok(bash)
     }
 
@@ -183,15 +195,16 @@ impl Builder {
             loader: Arc::new(Loader { custom: self.commands }),
             network: Rights::new(&policy.network, &self.secret_headers)?,
             start_dir: self.working_dir.map(String::into_bytes).or(workspace),
+            changes_dir: self.changes_dir,
             policy,
         };
-        Ok(Vbash { machine, shell, setup: Arc::new(setup), denials: Vec::new() })
+        Ok(Vbash { machine, shell, setup: Arc::new(setup), denials: Vec::new(), overlays: None })
     }
 }
 
 impl Vbash {
     pub(crate) fn enter_start_dir(&mut self) -> Result<()> {
-        let Some(dir) = self.setup.start_dir.clone() else { return Ok(()) };
+        let dir = self.setup.start_dir.clone().unwrap_or_else(|| self.machine.identity().home().into_bytes());
         self.administer(&dir, |process| process.create_dir_all(&dir, 0o777).and_then(|()| process.chdir(&dir)))
     }
 

@@ -19,6 +19,7 @@ mod mounts;
 mod network;
 mod sandbox;
 mod shell;
+mod snapshot;
 mod syntax;
 mod text;
 
@@ -26,3 +27,4 @@ pub use builder::Builder;
 pub use custom::{Invocation, Stream};
 pub use sandbox::Vbash;
 pub use sandbox_core::*;
+pub use sandbox_overlay::{Applied, Change, ChangeKind, Changes, DiffStyle, Refusal};

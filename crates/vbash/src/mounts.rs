@@ -3,8 +3,11 @@
 #![allow(clippy::disallowed_methods, reason = "mounts are named by host paths")]
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use sandbox_core::{Access, Error, Mount, Result};
+use sandbox_overlay::Store;
+use vbash_kernel::Source;
 
 use crate::Vbash;
 
@@ -57,6 +60,31 @@ impl Vbash {
                 "the host's root cannot be the workspace; mount it at another path".into(),
             ));
         }
-        self.administer(guest, |process| process.mount(host, guest, access == Access::ReadWrite))
+        let layer;
+        let source = match access {
+            Access::ReadWrite => Source::Writable(host),
+            Access::Overlay => {
+                layer = self.overlays()?.layer(host)?;
+                Source::Overlay(&layer)
+            }
+            _ => Source::ReadOnly(host),
+        };
+        self.administer(guest, |process| process.mount(source, guest))
+    }
+
+    fn overlays(&mut self) -> Result<&Store> {
+        let store = match self.overlays.take() {
+            Some(store) => store,
+            None => Arc::new(Store::new(self.setup.changes_dir.as_deref())?),
+        };
+        Ok(self.overlays.insert(store))
+    }
+
+    /// Does something that may change files, so that overlays note what the host had before.
+    pub(crate) fn tracking_changes<T>(&mut self, action: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        match self.overlays.clone() {
+            Some(store) => store.during(|| action(self)),
+            None => action(self),
+        }
     }
 }

@@ -1,12 +1,14 @@
 //! The virtual backend's [`Sandbox`].
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bstr::ByteSlice;
 use sandbox_core::{
-    CancelHandle, Denial, Enforcement, Error, Exit, Files, Io, Job, Limit, Policy, Request, Result, Sandbox, Sink,
-    Stdin,
+    ByteSize, CancelHandle, Denial, Enforcement, Error, Exit, Files, Io, Job, Limit, Policy, Request, Result, Sandbox,
+    Sink, Stdin,
 };
+use sandbox_overlay::Store;
 use vbash_kernel::{Call, Errno, Lease, Machine, Outcome, Process, Programs, ResultExt};
 
 use crate::builder::Builder;
@@ -21,6 +23,8 @@ pub struct Vbash {
     pub(crate) shell: shell::State,
     pub(crate) setup: Arc<Setup>,
     pub(crate) denials: Vec<Denial>,
+    /// It is opened for the first overlay.
+    pub(crate) overlays: Option<Arc<Store>>,
 }
 
 /// What no script can change.
@@ -32,6 +36,8 @@ pub(crate) struct Setup {
     pub(crate) network: Rights,
     /// `None` for the home.
     pub(crate) start_dir: Option<Vec<u8>>,
+    /// `None` for a temporary folder.
+    pub(crate) changes_dir: Option<PathBuf>,
 }
 
 impl Vbash {
@@ -46,13 +52,15 @@ impl Vbash {
     }
 
     /// An independent copy of the shell's state and the files, in time that does not depend on their size. The
-    /// copy has the same policy, mounts and custom commands, and a memory budget of its own.
+    /// copy has the same policy, mounts and custom commands, and a memory budget of its own. What either
+    /// writes to a mount or an overlay, both see.
     pub fn fork(&self) -> Self {
         Self {
             machine: self.machine.clone(),
             shell: self.shell.clone(),
             setup: self.setup.clone(),
             denials: Vec::new(),
+            overlays: self.overlays.clone(),
         }
     }
 
@@ -70,14 +78,41 @@ impl Vbash {
         names
     }
 
+    fn call(&mut self, request: Request, io: Io<'_>) -> Result<Exit> {
+        let Request { job, args, cancel, .. } = request;
+        let call = Call { limits: self.setup.policy.limits, cancel, io, programs: self.setup.loader.clone() };
+        let (shell, mut watch) = (&mut self.shell, None);
+        let outcome = self.machine.run(call, |process| {
+            watch = Some(self.setup.network.admit(process));
+            match job {
+                Job::Script { text, name, is_file, .. } => shell.run(process, Script { text, name, is_file, args }),
+                Job::Program(name) => run_program(process, shell, name, args),
+            }
+        })?;
+        self.denials = watch.map(|denials| denials()).unwrap_or_default();
+        match outcome {
+            Outcome::Returned(status) => status.map(Exit::Code).map_err(|error| Error::Internal(error.to_string())),
+            Outcome::Ended(exit) => Ok(exit),
+        }
+    }
+
     /// Does something for the embedder, with a command's rights and memory budget, and no time limit.
     pub(crate) fn administer<T>(
         &mut self,
         path: &[u8],
         action: impl FnOnce(&Process) -> vbash_kernel::Result<T>,
     ) -> Result<T> {
+        self.administer_within(self.setup.policy.limits.memory, path, action)
+    }
+
+    pub(crate) fn administer_within<T>(
+        &mut self,
+        memory: Limit<ByteSize>,
+        path: &[u8],
+        action: impl FnOnce(&Process) -> vbash_kernel::Result<T>,
+    ) -> Result<T> {
         let mut limits = self.setup.policy.limits;
-        limits.time = Limit::Unlimited;
+        (limits.time, limits.memory) = (Limit::Unlimited, memory);
         let io = Io::new(Stdin::Empty, Sink::Discard, Sink::Discard);
         let call = Call { limits, cancel: CancelHandle::new(), io, programs: self.setup.loader.clone() };
         let held = self.shell.bytes();
@@ -99,21 +134,7 @@ impl Default for Vbash {
 
 impl Sandbox for Vbash {
     fn run(&mut self, request: Request, io: Io<'_>) -> Result<Exit> {
-        let Request { job, args, cancel, .. } = request;
-        let call = Call { limits: self.setup.policy.limits, cancel, io, programs: self.setup.loader.clone() };
-        let (shell, mut watch) = (&mut self.shell, None);
-        let outcome = self.machine.run(call, |process| {
-            watch = Some(self.setup.network.admit(process));
-            match job {
-                Job::Script { text, name, is_file, .. } => shell.run(process, Script { text, name, is_file, args }),
-                Job::Program(name) => run_program(process, shell, name, args),
-            }
-        })?;
-        self.denials = watch.map(|denials| denials()).unwrap_or_default();
-        match outcome {
-            Outcome::Returned(status) => status.map(Exit::Code).map_err(|error| Error::Internal(error.to_string())),
-            Outcome::Ended(exit) => Ok(exit),
-        }
+        self.tracking_changes(|bash| bash.call(request, io))
     }
 
     fn files(&mut self) -> &mut dyn Files {
@@ -130,6 +151,10 @@ impl Sandbox for Vbash {
 
     fn denials(&self) -> &[Denial] {
         &self.denials
+    }
+
+    fn changes_dir(&self) -> Option<&Path> {
+        self.overlays.as_deref().map(Store::path)
     }
 }
 

@@ -17,12 +17,8 @@ impl Action {
 pub enum Opened {}
 
 impl Opened {
-    pub fn new(_backend: Backend, _options: &Options, _policy: Policy) -> Result<Self> {
+    pub fn new(_backend: Backend, _options: &Options, _policy: Policy, _state: Option<Vec<u8>>) -> Result<Self> {
         Err(Error::Unavailable { reason: "this backend needs Linux".into(), fix: "use --backend virtual".into() })
-    }
-
-    pub fn resume(backend: Backend, options: &Options, policy: Policy, _state: Vec<u8>) -> Result<Self> {
-        Self::new(backend, options, policy)
     }
 
     pub fn shell_state(&self) -> &[u8] {

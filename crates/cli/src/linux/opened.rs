@@ -19,23 +19,17 @@ pub enum Opened {
 }
 
 impl Opened {
-    /// A sandbox for one call.
-    pub fn new(backend: Backend, options: &Options, policy: Policy) -> Result<Self> {
-        Self::open(backend, options, policy, false)
-    }
-
-    /// A sandbox whose shell carries on from `state`, which is empty at first.
-    #[allow(dead_code, reason = "for sessions")]
-    pub fn resume(backend: Backend, options: &Options, policy: Policy, state: Vec<u8>) -> Result<Self> {
-        let mut opened = Self::open(backend, options, policy, true)?;
-        match &mut opened {
-            Self::Bwrap(sandbox) => sandbox.set_shell_state(state),
-            Self::Landlock(sandbox) => sandbox.set_shell_state(state),
+    /// Given a `state`, which is empty at first, its shell carries on from that and from call to call.
+    pub fn new(backend: Backend, options: &Options, policy: Policy, state: Option<Vec<u8>>) -> Result<Self> {
+        let mut opened = Self::open(backend, options, policy, state.is_some())?;
+        match (&mut opened, state) {
+            (Self::Bwrap(sandbox), Some(state)) => sandbox.set_shell_state(state),
+            (Self::Landlock(sandbox), Some(state)) => sandbox.set_shell_state(state),
+            (_, None) => {}
         }
         Ok(opened)
     }
 
-    #[allow(dead_code, reason = "for sessions")]
     pub fn shell_state(&self) -> &[u8] {
         match self {
             Self::Bwrap(sandbox) => sandbox.shell_state(),

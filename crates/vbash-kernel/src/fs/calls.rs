@@ -168,7 +168,7 @@ impl Process {
             _ if uid.is_some_and(|uid| uid != USER_ID) || gid.is_some_and(|gid| gid != GROUP_ID) => {
                 Err(Errno::NotPermitted.into())
             }
-            Node::Host(name, _) => name.require_writable().map(drop),
+            Node::Host(name, _) => name.require_writable(),
             node => self.change_inode(node, |_| {}),
         }
     }

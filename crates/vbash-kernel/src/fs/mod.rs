@@ -20,6 +20,7 @@ use std::rc::Weak;
 use foldhash::HashMap;
 
 pub use self::calls::Space;
+pub use self::host::Source;
 pub use self::metadata::{DirEntry, Kind, Metadata, Permission};
 pub(crate) use self::mount::Mounts;
 pub use self::open::Open;

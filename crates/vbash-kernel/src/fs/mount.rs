@@ -1,9 +1,8 @@
 //! Which host paths appear where.
 
-use std::path::Path;
 use std::sync::Arc;
 
-use super::host::HostName;
+use super::host::{HostName, Source};
 use super::resolve::{Follow, is_within, split_last};
 use super::{DirEntry, Kind};
 use crate::{Errno, Process, Result};
@@ -51,9 +50,9 @@ impl Mounts {
 }
 
 impl Process {
-    /// Shows the host's file or directory `host` at `guest`, creating the parents. It is for the embedder: no
+    /// Shows a host file or directory at `guest`, creating the parents. It is for the embedder: no
     /// command may call it.
-    pub fn mount(&self, host: &Path, guest: &[u8], is_writable: bool) -> Result<()> {
+    pub fn mount(&self, source: Source<'_>, guest: &[u8]) -> Result<()> {
         self.create_dir_all(split_last(guest).0, 0o777)?;
         let place = self.resolve(guest, Follow::Always)?;
         if place.is_mount_point || place.path.is_empty() {
@@ -61,7 +60,7 @@ impl Process {
         }
         let mut mounts = self.kernel.vfs.mounts.borrow_mut();
         let id = mounts.0.iter().map(|mount| mount.root.dir.mount + 1).max().unwrap_or(0);
-        let (root, is_dir) = HostName::mount(host, id, is_writable).map_err(Errno::from_host)?;
+        let (root, is_dir) = HostName::mount(source, id).map_err(Errno::from_host)?;
         mounts.0.push(Arc::new(Mount { guest: place.path, root, is_dir }));
         self.kernel.vfs.host_handles.forget();
         Ok(())

@@ -84,7 +84,7 @@ impl Process {
             None if !mode.creates => Err(Errno::NotFound.into()),
             None if place.has_trailing_slash => Err(Errno::IsDirectory.into()),
             None => match &place.dir {
-                Dir::Host(dir) => dir.name(place.name())?.open(mode, handles),
+                Dir::Host(dir) => dir.name(place.name())?.open(mode, false, handles),
                 Dir::Memory(dir) => {
                     let ino =
                         self.create_inode(*dir, place.name(), Body::File(Default::default()), mode.permissions)?;
@@ -95,7 +95,7 @@ impl Process {
             Some(node) if node.kind() == Kind::Directory && mode.writes => Err(Errno::IsDirectory.into()),
             Some(Node::Memory(ino, _)) => self.open_inode(*ino, mode),
             Some(Node::Host(name, metadata)) => match metadata.kind {
-                Kind::File => name.open(mode, handles),
+                Kind::File => name.open(mode, true, handles),
                 Kind::Directory => Ok(File::new(HostDirectory(metadata.clone()))),
                 _ => Err(Errno::PermissionDenied.into()),
             },

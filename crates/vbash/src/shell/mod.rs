@@ -19,7 +19,7 @@ use vbash_kernel::{Fd, Pid, Process, Result, Signal};
 pub(crate) use self::builtins::builtin_names;
 pub(crate) use self::expand::{CompiledPattern, decode_ansi_c};
 pub(crate) use self::programs::PROGRAMS;
-pub(crate) use self::state::{Script, State};
+pub(crate) use self::state::{SavedShell, Script, State};
 use self::{
     exec::{ArrayArgument, Jobs},
     flow::{Flow, Outcome},

@@ -20,17 +20,19 @@ struct HostFile {
 
 impl HostName {
     /// Opens a regular file. Pipes and devices are refused, since they can block beyond a cancellation.
-    pub(in crate::fs) fn open(&self, mode: Open, handles: &Handles) -> Result<File> {
-        if mode.writes {
-            self.require_writable()?;
-        }
+    pub(in crate::fs) fn open(&self, mode: Open, exists: bool, handles: &Handles) -> Result<File> {
         let token = handles.file_token()?;
         let mut options = metadata::open_options(mode.permissions);
         options.read(mode.reads).write(mode.writes).append(mode.appends).truncate(mode.truncates);
         options.create(mode.creates).create_new(mode.is_exclusive);
         // The name may have become a link or a pipe since the resolver looked.
         options.follow(FollowSymlinks::No).nonblock(true);
-        let file = host(self.dir.handle.open_with(&self.name, &options))?;
+        let open = |dir: &cap_std::fs::Dir| dir.open_with(&self.name, &options);
+        let file = match (exists, mode.writes) {
+            (false, _) => self.create(open)?,
+            (true, true) => host(open(&*self.to_change(!mode.truncates)?))?,
+            (true, false) => host(open(&*self.to_read()?))?,
+        };
         if !host(file.metadata())?.is_file() {
             return Err(Errno::PermissionDenied.into());
         }

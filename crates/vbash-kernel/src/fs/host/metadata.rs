@@ -73,6 +73,10 @@ pub(super) fn permissions(current: &cap_std::fs::Metadata, mode: u32) -> Result<
     Ok(permissions)
 }
 
+pub(super) fn without_set_id(original: &cap_std::fs::Metadata) -> Result<Permissions> {
+    permissions(original, describe(original).mode & !SET_ID)
+}
+
 #[cfg_attr(not(unix), allow(unused_variables, unused_mut))]
 pub(super) fn dir_builder(mode: u32) -> DirBuilder {
     let mut builder = DirBuilder::new();

@@ -1,6 +1,7 @@
 //! What a shell keeps from call to call. It is plain data, and a clone shares everything until it is changed.
 
 mod options;
+mod saved;
 mod startup;
 mod traps;
 
@@ -9,6 +10,7 @@ use std::sync::Arc;
 use vbash_kernel::{Environment, Process, Result, Timestamp};
 
 pub(super) use self::options::{Flag, Options};
+pub(crate) use self::saved::SavedShell;
 pub(super) use self::traps::{Condition, Trap, Traps};
 use super::{Arguments, Context, Origin, Shell, Words, variables::Variables};
 use crate::syntax::{Input, tree::Function};

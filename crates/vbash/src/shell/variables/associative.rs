@@ -22,6 +22,15 @@ fn bash_hash(key: &[u8]) -> u32 {
 }
 
 impl Associative {
+    /// An empty array that lists its keys as one with these [`growths`](Self::growths) does.
+    pub fn after_growths(growths: u32) -> Self {
+        Self { growths: growths.min(10), ..Self::default() }
+    }
+
+    pub fn growths(&self) -> u32 {
+        self.growths
+    }
+
     pub fn len(&self) -> usize {
         self.table.len()
     }

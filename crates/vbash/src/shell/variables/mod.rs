@@ -8,6 +8,7 @@ mod display;
 mod environment;
 mod indexed;
 mod place;
+mod saved;
 mod special;
 mod value;
 
@@ -19,6 +20,7 @@ use vbash_kernel::Result;
 pub(super) use self::assign::ArrayValue;
 use self::environment::Exports;
 pub(super) use self::place::{Place, Subscript, split_reference};
+pub(super) use self::saved::SavedVariable;
 pub(super) use self::value::{Attributes, Key, Value, Variable};
 use crate::text::{self, Charge, Name, NameMap, TryClone};
 
