@@ -8,6 +8,7 @@ mod chown;
 mod confirm;
 mod copy;
 mod cp;
+mod dd;
 mod install;
 mod ln;
 mod mkdir;
@@ -32,6 +33,7 @@ pub(crate) const COMMANDS: &[&dyn Command] = &[
     &chmod::CHMOD,
     &chown::CHOWN,
     &cp::CP,
+    &dd::DD,
     &names::DIRNAME,
     &install::INSTALL,
     &ln::LINK,
