@@ -2,9 +2,9 @@
 
 use super::attributes::{CHANGES, NO_PRESERVE_ROOT, PRESERVE_ROOT, RECURSIVE, REFERENCE, SILENT, Settings, VERBOSE};
 use super::operands::expect_operands;
-use super::owner;
 use crate::framework::prelude::*;
 use crate::framework::setters::set;
+use crate::listing::attributes::{id_of, name_of};
 use crate::walk::{Follow, Walk};
 
 pub(super) static CHOWN: Tool<Settings> =
@@ -43,7 +43,7 @@ impl Ownership {
         let invalid = |what| Error::new(format_args!("invalid {what}: {}", quote_value(text)));
         let id = |name: &[u8], what| match name {
             [] => Ok(None),
-            _ => owner::id_of(cx, name).map(Some).ok_or_else(|| invalid(what)),
+            _ => id_of(cx, name).map(Some).ok_or_else(|| invalid(what)),
         };
         match text.split_once_str(":") {
             _ if cx.name() == "chgrp" => Ok(Self { user: None, group: id(text, "group")? }),
@@ -65,7 +65,7 @@ impl Ownership {
     }
 
     fn text(self, cx: &Context) -> String {
-        [self.user, self.group].into_iter().flatten().map(|id| owner::name_or_id(cx, id)).collect::<Vec<_>>().join(":")
+        [self.user, self.group].into_iter().flatten().map(|id| name_of(cx, id)).collect::<Vec<_>>().join(":")
     }
 
     fn noun(self) -> &'static str {

@@ -3,10 +3,10 @@
 use super::copy::{Copier, Preserve, Rules};
 use super::mkdir::{make_directory, make_parents};
 use super::operands::{each_operand, expect_files};
-use super::owner;
 use super::placement::{Destination, Placement, Places};
 use crate::framework::prelude::*;
 use crate::framework::setters::set;
+use crate::listing::attributes::id_of;
 use crate::mode::Mode;
 use crate::walk::Follow;
 
@@ -75,7 +75,7 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
     }
     let id = |name: &Option<Vec<u8>>, what| {
         let invalid = |name| Error::new(format_args!("invalid {what} {}", quote(name)));
-        name.as_deref().map(|name| owner::id_of(cx, name).ok_or_else(|| invalid(name))).transpose()
+        name.as_deref().map(|name| id_of(cx, name).ok_or_else(|| invalid(name))).transpose()
     };
     let mode = settings.mode.as_ref().map_or(DEFAULT_MODE, |mode| mode.apply(0, settings.makes_directories, 0));
     let (user, group) = (id(&settings.user, "user")?, id(&settings.group, "group")?);

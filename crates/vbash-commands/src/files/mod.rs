@@ -16,7 +16,6 @@ mod mktemp;
 mod mv;
 mod names;
 pub(crate) mod operands;
-pub(crate) mod owner;
 mod placement;
 mod realpath;
 mod rm;

@@ -1,6 +1,6 @@
 //! Commands that list, find and describe files.
 
-mod attributes;
+pub(crate) mod attributes;
 mod colors;
 mod find;
 mod ls;
