@@ -11,6 +11,7 @@ use jaq_core::{Compiler, Ctx, DataT, Filter, Lut, ValT, ValX, Vars};
 use vbash_kernel::{Lease, Process, Result, or_unwind, require_stack};
 
 use crate::builtins::{Cells, Native};
+use crate::fused::Fused;
 use crate::lower::{self, Linkage};
 use crate::syntax::Storage;
 use crate::{Error, Host, Number, Outcome, Value, tick};
@@ -24,6 +25,7 @@ const CONTEXT_BYTES: usize = 250;
 pub struct Program {
     filter: Filter<Jq>,
     pub(crate) constants: Vec<Value>,
+    pub(crate) fused: Vec<(Fused, usize)>,
     pub(crate) cells: RefCell<Cells>,
     pub(crate) linkage: Linkage,
     _lease: Lease,
@@ -50,7 +52,14 @@ impl Program {
         let compiler = Compiler::default().with_funs(lowered.natives.into_iter().map(Native::for_compiler));
         let filter = compiler.compile(modules).map_err(|_| refused())?;
         let _lease = storage.lease.take();
-        Ok(Self { filter, constants: lowered.constants, cells: RefCell::default(), linkage, _lease })
+        Ok(Self {
+            filter,
+            constants: lowered.constants,
+            fused: lowered.fused,
+            cells: RefCell::default(),
+            linkage,
+            _lease,
+        })
     }
 
     /// The filter's outputs for one input. Stop at the first interruption.
@@ -126,11 +135,7 @@ impl ValT for Value {
     }
 
     fn from_map<I: IntoIterator<Item = (Self, Self)>>(entries: I) -> Outcome {
-        let checked = |(key, value): (Self, Self)| match key {
-            Self::String(key) => Ok((key, value)),
-            _ => Err(error!("Cannot use {} as object key", key.describe())),
-        };
-        entries.into_iter().map(checked).collect()
+        entries.into_iter().map(|(key, value)| key.into_key().map(|key| (key, value))).collect()
     }
 
     fn key_values(self) -> BoxIter<'static, Outcome<(Self, Self)>> {

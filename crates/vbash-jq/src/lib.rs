@@ -18,6 +18,7 @@ pub mod json;
 
 mod builtins;
 mod engine;
+mod fused;
 mod host;
 mod lower;
 mod syntax;

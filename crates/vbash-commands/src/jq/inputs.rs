@@ -71,6 +71,15 @@ impl<'a> Inputs<'a> {
         (self.name.clone(), self.lines + u64::from(ends_line))
     }
 
+    /// The position as an error shows it.
+    pub(super) fn place(&self) -> String {
+        match (self.position(), self.syntax) {
+            ((Value::String(name), _), Syntax::Documents(_)) => name.to_string(),
+            ((Value::String(name), line), _) => format!("{name}:{line}"),
+            _ => "<unknown>".into(),
+        }
+    }
+
     pub(super) fn next(&mut self) -> Result<Next> {
         match self.syntax {
             _ if self.is_finished => Ok(Ok(self.parser.take())),

@@ -24,6 +24,10 @@ static JQ: Tool<Settings> = Tool::new(
 )
 .failure_status(USAGE_ERROR)
 .operands_like(options::is_filter_with_minus)
+.rewrite(|arguments| {
+    options::spell_out_requests(arguments);
+    Ok(())
+})
 .version("jq-1.8.2")
 .notes(
     "The language is jq 1.8's. A filter may nest 2,000 levels, and JSON text 10,000. Years run from -9999 to 9999.\n\

@@ -6,6 +6,8 @@ use vbash_jq::{Linkage, Object, Program, Text, Value};
 use super::session::COMPILE_ERROR;
 use crate::framework::prelude::*;
 
+const BUILD_VARIABLE: &str = "JQ_BUILD_CONFIGURATION";
+
 #[derive(Default)]
 pub(super) struct Settings {
     pub(super) null_input: bool,
@@ -114,6 +116,15 @@ pub(super) fn is_filter_with_minus(argument: &[u8]) -> bool {
     argument.get(1).is_some_and(|second| !second.is_ascii_alphabetic() && *second != b'-')
 }
 
+/// `-h` and `-V` stand for `--help` and `--version`.
+pub(super) fn spell_out_requests(arguments: &mut [Vec<u8>]) {
+    match arguments {
+        [only] if only == b"-h" => *only = b"--help".to_vec(),
+        [only] if only == b"-V" => *only = b"--version".to_vec(),
+        _ => {}
+    }
+}
+
 impl Settings {
     pub(super) fn end_raw_with(&mut self, terminator: &'static [u8]) {
         self.raw_output = true;
@@ -198,6 +209,9 @@ impl Settings {
         let positional: Result<Value> =
             self.positional.iter().map(|(reading, text)| reading.value(cx, text, &no_name)).collect();
         let mut variables = named.clone();
+        if variables.get(&BUILD_VARIABLE.into()).is_none() {
+            variables.insert(BUILD_VARIABLE.into(), "virtual".into());
+        }
         variables.insert("ARGS".into(), Value::from_iter([("positional", positional?), ("named", named.into())]));
         Ok(variables)
     }

@@ -98,10 +98,7 @@ impl<'a> Session<'a> {
     }
 
     fn fail(&self, error: &Value) -> Result<Ending> {
-        let place = match self.input_position() {
-            (Value::String(name), line) => format!("{name}:{line}"),
-            _ => "<unknown>".into(),
-        };
+        let place = self.inputs.borrow().place();
         let remark = if matches!(error, Value::String(_)) { "" } else { " (not a string)" };
         let heading = format!("{}: error (at {place}){remark}: ", self.cx.name());
         [heading.as_bytes(), &error.to_text(), b"\n"].into_iter().try_for_each(|piece| self.cx.write_stderr(piece))?;

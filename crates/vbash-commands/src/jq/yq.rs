@@ -18,29 +18,33 @@ pub(super) static YQ: Tool<Settings> = Tool::new(
 )
 .failure_status(USAGE_ERROR)
 .operands_like(options::is_filter_with_minus)
+.rewrite(|arguments| {
+    options::spell_out_requests(arguments);
+    Ok(())
+})
 .notes(
     "FORMAT is yaml, json, toml, xml, csv, tsv or auto. With auto, a file's extension tells its format, and the output\n\
      is in the first file's format. It is YAML where there is no known extension, and the output is YAML after -p.\n\
      A string on its own is printed without quotes, except in JSON.\n\
      In XML, +@name is an attribute, and +content is the text of an element that has more than text.\n\
-     In CSV and TSV, the first row names the columns. Dates are strings.\n\
+     In CSV and TSV, the first row names the columns. Dates are strings. In YAML, 0644 is octal.\n\
      Comments, anchors and tags are not part of a value. -i keeps them in YAML, except in the entries that it replaces.\n\
-     Where it has to write a whole file anew, it warns that the comments are lost.",
+     Where it has to write a whole file anew, it warns of what is lost.",
 );
 
 const OPTIONS: &[Opt<Settings>] = with_shared_options![
     Opt::value("-p --input-format", "FORMAT", "read this format", |s, name| {
-        choose("--input-format", name, FORMATS).map(|format| s.input = format)
+        choose("--input-format", bare(name), FORMATS).map(|format| s.input = format)
     }),
     Opt::value("-o --output-format", "FORMAT", "write this format", |s, name| {
-        choose("--output-format", name, FORMATS).map(|format| s.output = format)
+        choose("--output-format", bare(name), FORMATS).map(|format| s.output = format)
     }),
     Opt::flag("-y --yaml-output", "write YAML", |s| s.output = Some(Format::Yaml)),
     Opt::flag("-P --prettyPrint", "write YAML, unless -o says otherwise", |s| s.prefers_yaml = true),
     Opt::flag("-i --inplace --in-place", "replace each file with its output", |s| s.is_in_place = true),
     Opt::flag("-N --no-doc", "print no --- between documents", |s| s.omits_separators = true),
     Opt::value("-I --indent", "N", "indent by N spaces, up to 7; with 0, JSON takes one line", |s, width| {
-        s.jq.set_indent(width).map(|()| s.jq.is_compact = width == b"0")
+        s.jq.set_indent(bare(width)).map(|()| s.jq.is_compact = bare(width) == b"0")
     }),
 ];
 
@@ -69,6 +73,11 @@ impl HasJq for Settings {
     fn jq(&mut self) -> &mut options::Settings {
         &mut self.jq
     }
+}
+
+/// An option's value, which may be written as in `-o=json`.
+fn bare(value: &[u8]) -> &[u8] {
+    value.strip_prefix(b"=").unwrap_or(value)
 }
 
 /// The format that a file's name tells.
@@ -148,8 +157,8 @@ fn edit(cx: &Context, settings: &Settings, program: &Program, file: &[u8]) -> Re
     } else {
         let mut printer = Printer { settings, format, style, out: &out, previous: None };
         outputs.iter().try_for_each(|value| printer.print(value)).context(name)?;
-        if input.read(&original)?.has_comments {
-            cx.warn(format_args!("{}: the file is written anew, without its comments", name()))?;
+        if let Some(extra) = input.read(&original)?.extra {
+            cx.warn(format_args!("{}: the file is written anew, without its {extra}", name()))?;
         }
     }
     out.flush().and_then(|()| replacement.commit()).context(name)

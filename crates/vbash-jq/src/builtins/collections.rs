@@ -91,7 +91,7 @@ fn sorted_pairs<'a>(items: &'a Value, keys: &Value) -> Outcome<Buffer<Pair<'a>>>
         return Err(items.error_with(keys, "cannot be sorted, as they are not both arrays"));
     };
     // Keys come wrapped in arrays. If each holds one value, comparing those is the same and quicker.
-    let are_all_single = key_list.iter().all(|key| matches!(key.as_array(), Some([_])));
+    let are_all_single = !std::ptr::eq(items, keys) && key_list.iter().all(|key| matches!(key.as_array(), Some([_])));
     let mut pairs = or_unwind(Buffer::with_capacity(item_list.len()));
     for (key, item) in keys.children()?.zip(item_list.iter()) {
         or_unwind(pairs.push((key.child(0).filter(|_| are_all_single).unwrap_or(key).clone(), item)));

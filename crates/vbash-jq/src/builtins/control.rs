@@ -6,7 +6,8 @@ use std::cmp::Ordering;
 use jaq_core::box_iter::box_once;
 use vbash_kernel::{Buffer, or_unwind};
 
-use super::{Context, Item, Native, Outputs, Parameter, Stream, nothing, one};
+use super::{Context, Item, Native, Outputs, Parameter, Stream, nothing, one, pop_arguments};
+use crate::fused::Frame;
 use crate::{Error, Outcome, Value, tick};
 
 pub(super) const NATIVES: &[Native] = &[
@@ -27,6 +28,10 @@ pub(super) const NATIVES: &[Native] = &[
     path_aware!("_skip", [Value, Source], Many, skip),
     path_aware!("_alternative", [Source, Source], AsFilters, alternative),
     path_aware!("_no_tail_call", [Source], Many, no_tail_call),
+    Native::new("_fused", &[Parameter::Value; 1], Outputs::One, |(context, input)| fused(context, input)),
+    Native::new("_fused", &[Parameter::Value; 2], Outputs::One, |(context, input)| fused(context, input)),
+    Native::new("_fused", &[Parameter::Value; 3], Outputs::One, |(context, input)| fused(context, input)),
+    Native::new("_fused", &[Parameter::Value; 4], Outputs::One, |(context, input)| fused(context, input)),
     Native::new("_range", &[Parameter::Value; 3], Outputs::Many, |(context, _)| range(context)),
     Native::new("_new_cell", &[], Outputs::Many, |(context, input)| new_cell(&context.data().program.cells, input)),
     function!("_take_cell", runtime, |_, cell| Ok(runtime.program.cells.borrow_mut().replace(&cell, Value::Null))),
@@ -38,6 +43,15 @@ pub(super) const NATIVES: &[Native] = &[
 
 fn ordered(left: &Value, right: &Value, test: fn(Ordering) -> bool) -> Outcome {
     left.compare(right).map(|order| test(order).into())
+}
+
+/// The arguments are the number of a fused expression, and its variables.
+fn fused(mut context: Context<'_>, input: Value) -> Stream<'_> {
+    let program = context.data().program;
+    let Some((step, variable_count)) = program.fused.get(pop_number(&mut context) as usize) else { return nothing() };
+    let variables = pop_arguments(&mut context, *variable_count);
+    let output = Frame { runtime: context.data(), variables: &variables }.single(step, input);
+    output.transpose().map_or_else(nothing, one)
 }
 
 fn empty<T: Item>(_: Context, _: T) -> Stream<T> {

@@ -7,16 +7,18 @@ macro_rules! function {
     ($name:literal, |$input:pat_param $(, $argument:ident)*| $body:expr) => {
         function!($name, _runtime, |$input $(, $argument)*| $body)
     };
-    ($name:literal, $runtime:ident, |$input:pat_param $(, $argument:ident)*| $body:expr) => {
-        Native::new($name, &[$(function!(@parameter $argument)),*], Outputs::One, |(mut context, input)| {
-            let apply = |context: &mut $crate::builtins::Context, $input: Value| -> Outcome {
-                $(let $argument = context.pop_var();)*
-                let $runtime = context.data();
-                $body
-            };
-            $crate::builtins::one(apply(&mut context, input))
-        })
-    };
+    ($name:literal, $runtime:ident, |$input:pat_param $(, $argument:ident)*| $body:expr) => {{
+        const PARAMETERS: &[$crate::builtins::Parameter] = &[$(function!(@parameter $argument)),*];
+        fn apply($runtime: &$crate::engine::Runtime, $input: Value, arguments: &mut $crate::builtins::Arguments) -> Outcome {
+            let [$($argument,)* ..] = arguments;
+            $(let $argument = std::mem::take($argument);)*
+            $body
+        }
+        let native = Native::new($name, PARAMETERS, Outputs::One, |(context, input)| {
+            $crate::builtins::call(apply, PARAMETERS.len(), context, input)
+        });
+        Native { apply: Some(apply), ..native }
+    }};
     (@parameter $argument:ident) => { $crate::builtins::Parameter::Value };
 }
 
@@ -47,11 +49,17 @@ use jaq_core::{Bind, PathsPtr, RunPtr, ValXs};
 
 pub(crate) use self::control::Cells;
 use self::item::{Closure, Item};
-use crate::engine::Jq;
+use crate::engine::{Jq, Runtime};
 use crate::{Outcome, Value};
 
 type Context<'a> = jaq_core::Ctx<'a, Jq>;
 type Stream<'a, T = Value> = ValXs<'a, T, Value>;
+
+/// The most values that a function takes.
+pub(crate) const MAX_ARGUMENTS: usize = 3;
+type Arguments = [Value; MAX_ARGUMENTS];
+/// A function from the input and its arguments' values to one output.
+pub(crate) type Apply = fn(&Runtime, Value, &mut Arguments) -> Outcome;
 
 const TABLES: [&[Native]; 9] = [
     paths::NATIVES,
@@ -74,6 +82,8 @@ pub(crate) struct Native {
     outputs: Outputs,
     run: RunPtr<Jq>,
     paths: Option<PathsPtr<Jq>>,
+    /// The same without jaq-core, if it is a plain function.
+    pub(crate) apply: Option<Apply>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -101,7 +111,7 @@ enum Outputs {
 
 impl Native {
     const fn new(name: &'static str, parameters: &'static [Parameter], outputs: Outputs, run: RunPtr<Jq>) -> Self {
-        Self { name, parameters, outputs, run, paths: None }
+        Self { name, parameters, outputs, run, paths: None, apply: None }
     }
 
     pub(crate) fn keeps_paths(&self) -> bool {
@@ -156,6 +166,15 @@ fn public_names() -> Value {
     let natives = TABLES.into_iter().flatten().map(|native| (native.name, native.parameters.len()));
     let public = natives.chain(definitions().map(signature)).filter(|(name, _)| name.starts_with(char::is_alphabetic));
     public.map(|(name, arity)| Value::from(format!("{name}/{arity}"))).collect()
+}
+
+fn pop_arguments(context: &mut Context, count: usize) -> Arguments {
+    std::array::from_fn(|position| if position < count { context.pop_var() } else { Value::Null })
+}
+
+fn call(apply: Apply, arity: usize, mut context: Context<'_>, input: Value) -> Stream<'_> {
+    let mut arguments = pop_arguments(&mut context, arity);
+    one(apply(context.data(), input, &mut arguments))
 }
 
 #[inline]

@@ -5,7 +5,8 @@
 def range($end): _range(0; $end; 1);
 def range($start; $end): _range($start; $end; 1);
 def range($start; $end; $step):
-  if $step > 0 then $start | while(. < $end; . + $step)
+  if ([$start, $end, $step] | map(type)) == ["number", "number", "number"] and $step != 0 then _range($start; $end; $step)
+  elif $step > 0 then $start | while(. < $end; . + $step)
   elif $step < 0 then $start | while(. > $end; . + $step)
   else empty end;
 def _count($count; $complaint): if $count < 0 then error($complaint) else $count - 1 | $count end;
@@ -109,7 +110,7 @@ def capture(pattern; flags):
   match(pattern; flags) | reduce (.captures[] | select(.name)) as $group ({}; . + {($group.name): $group.string});
 def test($what):
   if ($what | type) == "string" then test($what; null)
-  else ($what | _pattern_and_flags) as [$pattern, $flags] | test($pattern; $flags) end;
+  else test($what | _pattern_and_flags[0]; $what | _pattern_and_flags[1]) end;
 def match($what): ($what | _pattern_and_flags) as [$pattern, $flags] | match($pattern; $flags);
 def capture($what): ($what | _pattern_and_flags) as [$pattern, $flags] | capture($pattern; $flags);
 def scan($pattern; $flags): match($pattern; "g" + $flags) | if .captures == [] then .string else [.captures[].string] end;

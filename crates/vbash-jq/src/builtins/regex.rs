@@ -39,6 +39,7 @@ struct Search {
     text: Text,
     is_global: bool,
     skips_empty: bool,
+    wants_longest: bool,
     /// Where the next match may start.
     start: Option<usize>,
 }
@@ -62,7 +63,14 @@ impl Search {
             longest: has(b'l'),
         };
         let regex = host.regex(pattern, flags).map_err(|error| catchable(error.context("Regex failure")))?;
-        Ok(Self { regex, text, is_global: has(b'g'), skips_empty: has(b'n'), start: Some(0) })
+        Ok(Self {
+            regex,
+            text,
+            is_global: has(b'g'),
+            skips_empty: has(b'n'),
+            wants_longest: flags.longest,
+            start: Some(0),
+        })
     }
 
     fn is_match(mut self) -> Outcome {
@@ -77,7 +85,7 @@ impl Search {
     /// The next match, and its groups.
     fn next(&mut self) -> Outcome<Option<(std::ops::Range<usize>, Groups)>> {
         while let Some(start) = self.start.take() {
-            let Some(groups) = self.regex.find_groups(&self.text, start).map_err(catchable)? else { break };
+            let Some(groups) = self.find(start)? else { break };
             let whole = groups.first().cloned().flatten().unwrap_or(start..start);
             let is_skipped = whole.is_empty() && self.skips_empty;
             let step = if whole.is_empty() { bstr::decode_utf8(&self.text[whole.end..]).1.max(1) } else { 0 };
@@ -88,6 +96,23 @@ impl Search {
             }
         }
         Ok(None)
+    }
+
+    /// The first match from `start` on, or with the flag `l` the longest, wherever it is.
+    fn find(&self, mut start: usize) -> Outcome<Option<Groups>> {
+        let whole = |groups: &Groups| groups.first().cloned().flatten().unwrap_or_default();
+        let mut best: Option<Groups> = None;
+        while start <= self.text.len()
+            && let Some(found) = self.regex.find_groups(&self.text, start).map_err(catchable)?
+        {
+            if !self.wants_longest {
+                return Ok(Some(found));
+            }
+            let span = whole(&found);
+            start = span.start + bstr::decode_utf8(&self.text[span.start..]).1.max(1);
+            best = best.filter(|best| whole(best).len() >= span.len()).or(Some(found));
+        }
+        Ok(best)
     }
 
     fn part(&self, range: std::ops::Range<usize>) -> Value {

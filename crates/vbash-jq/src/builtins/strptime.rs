@@ -22,6 +22,8 @@ struct Reader<'a> {
     day: Option<i32>,
     day_of_year: Option<i32>,
     weekday: Option<i32>,
+    /// The number of a week, and the weekday on which weeks start.
+    week: Option<(i32, i32)>,
     hour: i32,
     minute: i32,
     second: i32,
@@ -69,6 +71,10 @@ impl Reader<'_> {
             b'a' | b'A' => self.weekday = Some(self.name(WEEKDAYS)?),
             b'u' => self.weekday = Some(self.number(1..=7)? % 7),
             b'w' => self.weekday = Some(self.number(0..=6)?),
+            b'U' | b'W' => self.week = Some((self.number(0..=53)?, (letter == b'W').into())),
+            // C reads ISO weeks and their years, and does not apply them.
+            b'V' | b'g' => drop(self.number(0..=99)?),
+            b'G' => drop(self.number(0..=9999)?),
             b'H' | b'k' => (self.hour, self.has_twelve_hours) = (self.number(0..=23)?, false),
             b'I' | b'l' => (self.hour, self.has_twelve_hours) = (self.number(1..=12)? % 12, true),
             b'p' => self.is_afternoon = self.name("am pm")? == 1,
@@ -150,7 +156,11 @@ impl Reader<'_> {
         let year = self.century.map(|century| century * 100 + self.year.unwrap_or(0) % 100).or(self.year);
         let has_date = year.or(self.month).or(self.day).is_some();
         let (year, mut month, mut day) = (year.unwrap_or(1900), self.month.unwrap_or(0), self.day.unwrap_or(0));
-        if let Some(day_of_year) = self.day_of_year.filter(|_| has_date && self.day.is_none()) {
+        let [.., new_years_weekday, _] = fields_of(normalize([year, 0, 1, 0, 0, 0])?);
+        let by_week = self.week.zip(self.weekday).map(|((week, first), weekday)| {
+            (7 + first - new_years_weekday) % 7 + (week - 1) * 7 + (7 + weekday - first) % 7 + 1
+        });
+        if let Some(day_of_year) = self.day_of_year.or(by_week).filter(|_| has_date && self.day.is_none()) {
             [_, month, day, ..] = fields_of(normalize([year, 0, day_of_year, 0, 0, 0])?);
         }
         let [.., first_weekday, first_day] = fields_of(normalize([year, month, 1, 0, 0, 0])?);

@@ -32,8 +32,8 @@ pub enum Format {
 pub struct Documents {
     /// One value for each document.
     pub values: Array,
-    /// Whether there are comments, which the values lack.
-    pub has_comments: bool,
+    /// Something in the file that the values lack, such as "comments".
+    pub extra: Option<&'static str>,
 }
 
 impl Format {
@@ -42,9 +42,7 @@ impl Format {
         let text = decode(bytes)?;
         match self {
             Self::Yaml => yaml::read(text),
-            Self::Json => {
-                Ok(Documents { values: json::Parser::parse_all(bytes).map_err(Error::new)?, has_comments: false })
-            }
+            Self::Json => Ok(Documents { values: json::Parser::parse_all(bytes).map_err(Error::new)?, extra: None }),
             Self::Toml => toml::read(text),
             Self::Xml => xml::read(text),
             Self::Csv => table::read(text, b','),

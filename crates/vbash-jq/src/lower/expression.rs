@@ -22,7 +22,14 @@ impl<'a> Lowerer<'a> {
         if self.nesting > MAX_NESTING {
             return Err(too_deep());
         }
-        let code = match node {
+        let fused = if role == Role::Values { self.fuse(node)? } else { None };
+        let code = fused.map_or_else(|| self.unfused(node, role), Ok);
+        self.nesting -= 1;
+        code
+    }
+
+    fn unfused(&mut self, node: Node<'a>, role: Role) -> Result<Code<'a>> {
+        match node {
             Expr::Identity => Ok(Code::identity()),
             Expr::Call(name, arguments) => self.call(name, arguments, role),
             Expr::Builtin(name, arguments) => self.call_builtin(name, arguments, role),
@@ -37,10 +44,9 @@ impl<'a> Lowerer<'a> {
             Expr::Label(name, body) => self.labelled(name, body, role),
             Expr::Break(name) => self.label(name),
             Expr::Define(definitions, body) => self.with_definitions(definitions, body, role),
-            _ => self.new_value(node).and_then(|code| self.computed(code, role)),
-        };
-        self.nesting -= 1;
-        code
+            _ if role == Role::Paths => self.values(node).and_then(|code| self.computed(code, role)),
+            _ => self.new_value(node),
+        }
     }
 
     /// Lowers an expression whose outputs are not parts of its input.
@@ -94,7 +100,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn integer(&self, integer: impl itoa::Integer) -> Code<'a> {
+    pub(super) fn integer(&self, integer: impl itoa::Integer) -> Code<'a> {
         Code::leaf(Term::Num(self.storage.text(itoa::Buffer::new().format(integer))))
     }
 

@@ -7,8 +7,11 @@
 mod binding;
 mod code;
 mod expression;
+mod fuse;
 mod modules;
 mod scope;
+
+use std::rc::Rc;
 
 use jaq_core::load::parse::Def;
 use vbash_kernel::{Error, Process, Result};
@@ -16,7 +19,8 @@ use vbash_kernel::{Error, Process, Result};
 pub(crate) use self::modules::module_metadata;
 use self::scope::Scope;
 use crate::builtins::Native;
-use crate::syntax::{self, MAX_NESTING, Source, Storage};
+use crate::fused::Fused;
+use crate::syntax::{self, Definition, MAX_NESTING, Source, Storage};
 use crate::{Object, Value};
 
 /// The definition that holds the filter itself.
@@ -39,6 +43,8 @@ pub(crate) struct Lowered<'a> {
     pub(crate) definitions: Vec<Def<&'a str>>,
     pub(crate) natives: Vec<&'static Native>,
     pub(crate) constants: Vec<Value>,
+    /// Each fused expression, and how many variables it is passed.
+    pub(crate) fused: Vec<(Fused, usize)>,
     pub(crate) depth: usize,
 }
 
@@ -58,6 +64,8 @@ struct Lowerer<'a> {
     source: Source<'a>,
     scope: Scope<'a>,
     builtins: Scope<'a>,
+    /// Those of the prelude's definitions that have been parsed.
+    prelude: Vec<Rc<Definition<'a>>>,
     modules: modules::Loaded<'a>,
     names_made: usize,
     nesting: usize,
@@ -78,7 +86,7 @@ pub(crate) fn lower<'a>(
     let module = syntax::parse(source, storage)?;
     let body = module.body.ok_or_else(|| Error::new("Top-level program not given (try \".\")"))?;
     let lower_with = |function_role| {
-        let (scope, builtins, modules, lowered) = Default::default();
+        let (scope, builtins, prelude, modules, lowered) = Default::default();
         let mut lowerer = Lowerer {
             storage,
             linkage,
@@ -87,11 +95,13 @@ pub(crate) fn lower<'a>(
             source,
             scope,
             builtins,
+            prelude,
             modules,
             names_made: 0,
             nesting: 0,
             lowered,
         };
+        lowerer.include_home_file()?;
         lowerer.module(&module, &linkage.origin)?;
         let code = lowerer.lower(body, Role::Values)?;
         lowerer.hoist(Def { name: MAIN, args: Vec::new(), body: code.term }, code.depth);

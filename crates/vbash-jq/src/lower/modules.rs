@@ -77,9 +77,17 @@ impl<'a> Lowerer<'a> {
     /// Brings a module's imports and definitions into sight.
     pub(super) fn module(&mut self, module: &Module<'a>, origin: &[u8]) -> Result<()> {
         module.imports.iter().try_for_each(|import| self.import(import, origin))?;
-        for definition in &module.definitions {
-            let (definition, depth) = self.define(definition)?;
-            self.hoist(definition, depth);
+        module.definitions.iter().try_for_each(|definition| self.define_at_top(definition))
+    }
+
+    /// The definitions in `~/.jq`, if that is a file, are in sight in every filter.
+    pub(super) fn include_home_file(&mut self) -> Result<()> {
+        let Some(path) = self.process.environment().get("HOME").map(|home| [home, b"/.jq"].concat()) else {
+            return Ok(());
+        };
+        if self.process.stat(&path).optional()?.is_some_and(|found| found.is_file()) {
+            let names = self.load(path)?.entries;
+            self.scope.entries.extend(names);
         }
         Ok(())
     }

@@ -1,5 +1,7 @@
 //! Resolving names: variables, the filter's functions, and builtins.
 
+use std::rc::Rc;
+
 use jaq_core::load::parse::{Def, Term};
 use vbash_kernel::{Error, Result};
 
@@ -31,6 +33,13 @@ pub(super) enum Meaning<'a> {
     Function(Function<'a>),
 }
 
+/// Where a variable's value comes from.
+pub(super) enum Variable<'a> {
+    /// A binding with this unique name.
+    Bound(&'a str),
+    Constant(Value),
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Function<'a> {
     unique: &'a str,
@@ -48,12 +57,20 @@ impl<'a> Scope<'a> {
         self.entries.iter().rev().filter(|entry| entry.name == name).find_map(|entry| select(&entry.meaning))
     }
 
+    pub(super) fn defines(&self, name: &str, arity: usize) -> bool {
+        self.function(name, arity).is_some()
+    }
+
     fn function(&self, name: &str, arity: usize) -> Option<Function<'a>> {
         self.find(name, |meaning| match meaning {
             Meaning::Function(function) if function.arity == arity => Some(*function),
             _ => None,
         })
     }
+}
+
+fn builtin_source(text: &str) -> Source<'_> {
+    Source { name: "<builtin>", text }
 }
 
 impl<'a> Lowerer<'a> {
@@ -106,6 +123,10 @@ impl<'a> Lowerer<'a> {
         Ok((Def { name: unique, args, body: code.term }, code.depth + 1))
     }
 
+    pub(super) fn define_at_top(&mut self, definition: &Definition<'a>) -> Result<()> {
+        self.define(definition).map(|(definition, depth)| self.hoist(definition, depth))
+    }
+
     fn declare_parameter(&mut self, name: &'a str) -> Result<&'a str> {
         if name.starts_with('$') {
             return self.declare(name, Meaning::Variable);
@@ -115,21 +136,27 @@ impl<'a> Lowerer<'a> {
         })
     }
 
-    pub(super) fn variable(&mut self, name: &'a str) -> Result<Code<'a>> {
-        let is_variable = |meaning: &&Meaning| matches!(meaning, Meaning::Variable(_) | Meaning::Data(_));
-        let value = match self.scope.find(name, |meaning| Some(meaning).filter(is_variable).cloned()) {
-            Some(Meaning::Variable(unique)) => return Ok(Code::variable(unique)),
-            Some(Meaning::Data(value)) => value,
-            _ if name == "$ENV" => {
+    pub(super) fn find_variable(&self, name: &str) -> Option<Variable<'a>> {
+        let declared = self.scope.find(name, |meaning| match meaning {
+            Meaning::Variable(unique) => Some(Variable::Bound(unique)),
+            Meaning::Data(value) => Some(Variable::Constant(value.clone())),
+            _ => None,
+        });
+        let global = || match name {
+            "$ENV" => {
                 let environment = self.process.environment();
-                environment.iter().map(|(name, value)| (Text::lossy(name), Text::lossy(value).into())).collect()
+                Some(environment.iter().map(|(name, value)| (Text::lossy(name), Text::lossy(value).into())).collect())
             }
-            _ => {
-                let global = self.linkage.variables.get(&name[1..].into());
-                global.ok_or_else(|| self.source.error(format_args!("{name} is not defined"), name))?.clone()
-            }
+            _ => self.linkage.variables.get(&name[1..].into()).cloned(),
         };
-        self.constant(&value)
+        declared.or_else(|| global().map(Variable::Constant))
+    }
+
+    pub(super) fn variable(&mut self, name: &'a str) -> Result<Code<'a>> {
+        match self.find_variable(name).ok_or_else(|| self.source.error(format_args!("{name} is not defined"), name))? {
+            Variable::Bound(unique) => Ok(Code::variable(unique)),
+            Variable::Constant(value) => self.constant(&value),
+        }
     }
 
     pub(super) fn label(&self, name: &'a str) -> Result<Code<'a>> {
@@ -158,7 +185,7 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn call_builtin(&mut self, name: &'a str, arguments: &[Node<'a>], role: Role) -> Result<Code<'a>> {
         let arity = arguments.len();
-        if let Some(native) = builtins::find_native(name, arity) {
+        if let Some(native) = builtins::find_native(name, arity).filter(|_| name != "_fused") {
             let lower = |(argument, parameter): (&Node<'a>, &Parameter)| match parameter {
                 Parameter::Value | Parameter::Filter => self.lower(argument, Role::Values),
                 Parameter::Paths => self.lower(argument, Role::Paths),
@@ -168,16 +195,25 @@ impl<'a> Lowerer<'a> {
             let code = self.link(native, arguments);
             return if native.keeps_paths() { Ok(code) } else { self.computed(code, role) };
         }
-        if self.builtins.function(name, arity).is_none()
-            && let Some(text) = builtins::find_definition(name, arity)
+        if !self.builtins.defines(name, arity)
+            && let Some(definition) = self.prelude_definition(name, arity)?
         {
-            let source = Source { name: "<builtin>", text };
-            let module = syntax::parse(source, self.storage)?;
-            let scope = self.apart(source, |lowerer| lowerer.module(&module, b""))?;
+            let scope = self.apart(builtin_source(""), |lowerer| lowerer.define_at_top(&definition))?;
             self.builtins.entries.extend(scope.entries);
         }
         let undefined = || self.source.error(format_args!("{name}/{arity} is not defined"), name);
         self.call_function(self.builtins.function(name, arity).ok_or_else(undefined)?, arguments)
+    }
+
+    /// A definition of the prelude, which is parsed when it is first needed.
+    pub(super) fn prelude_definition(&mut self, name: &str, arity: usize) -> Result<Option<Rc<Definition<'a>>>> {
+        if let Some(known) = self.prelude.iter().find(|known| known.name == name && known.parameters.len() == arity) {
+            return Ok(Some(Rc::clone(known)));
+        }
+        let Some(text) = builtins::find_definition(name, arity) else { return Ok(None) };
+        let parsed = syntax::parse(builtin_source(text), self.storage)?.definitions.pop().map(Rc::new);
+        self.prelude.extend(parsed.clone());
+        Ok(parsed)
     }
 
     /// A call of one of the natives that lowering relies on.

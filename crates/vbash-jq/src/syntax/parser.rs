@@ -282,6 +282,8 @@ impl<'a> Parser<'a, '_> {
                 (items.map(|(index, item)| (parser.constant(index), item)).collect(), "]")
             } else if parser.accept("{") {
                 (parser.separated(",", Self::entry_patterns)?.into_iter().flatten().collect(), "}")
+            } else if parser.peek().text == "$__loc__" {
+                return Err(parser.unexpected());
             } else {
                 return parser.expect_kind(Kind::Variable).map(Pattern::Variable);
             };

@@ -76,7 +76,7 @@ fn repeat(text: &Text, count: f64) -> Outcome {
 }
 
 fn merge(target: &mut Object, source: &Object, depth: usize) -> Outcome<()> {
-    if depth >= MAX_DEPTH {
+    if depth > MAX_DEPTH {
         return Err(error!("Object merge too deep"));
     }
     for (key, value) in source.entries() {

@@ -11,6 +11,10 @@ use crate::tick;
 pub struct Array(Buffer<Value>);
 
 impl Array {
+    pub(crate) fn with_capacity(capacity: usize) -> Self {
+        Self(boxed_buffer(capacity))
+    }
+
     /// Appends an item.
     #[inline]
     pub fn push(&mut self, item: Value) {
@@ -45,13 +49,13 @@ impl Extend<Value> for Array {
 
 impl Default for Array {
     fn default() -> Self {
-        Self(boxed_buffer(0))
+        Self::with_capacity(0)
     }
 }
 
 impl Clone for Array {
     fn clone(&self) -> Self {
-        let mut copy = Self::default();
+        let mut copy = Self::with_capacity(self.len());
         copy.extend(self.iter().cloned());
         copy
     }

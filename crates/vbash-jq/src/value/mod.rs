@@ -73,6 +73,10 @@ impl Value {
         if let Self::Array(items) = self { Some(items) } else { None }
     }
 
+    pub(crate) fn into_key(self) -> Outcome<Text> {
+        if let Self::String(key) = self { Ok(key) } else { Err(error!("Cannot use {} as object key", self.describe())) }
+    }
+
     /// The child at a position, in an array or an object.
     pub(crate) fn child(&self, position: usize) -> Option<&Self> {
         match self {
@@ -167,7 +171,12 @@ impl Value {
 /// An empty buffer that also pays for the shared box that will hold it.
 fn boxed_buffer<T>(capacity: usize) -> Buffer<T> {
     const BOX_BYTES: usize = 96;
-    let mut buffer = or_unwind(Buffer::with_capacity(capacity));
+    // Most values are small, and a buffer of its own accord would make room for eight items.
+    let mut buffer = or_unwind(if capacity < 8 {
+        Buffer::adopt(Vec::with_capacity(capacity))
+    } else {
+        Buffer::with_capacity(capacity)
+    });
     buffer.hold(or_unwind(Lease::new(BOX_BYTES)));
     buffer
 }
@@ -220,7 +229,8 @@ conversions! {
 
 impl FromIterator<Value> for Value {
     fn from_iter<I: IntoIterator<Item = Value>>(items: I) -> Self {
-        let mut array = Array::default();
+        let items = items.into_iter();
+        let mut array = Array::with_capacity(items.size_hint().0);
         array.extend(items);
         array.into()
     }
@@ -228,8 +238,9 @@ impl FromIterator<Value> for Value {
 
 impl<K: Into<Text>> FromIterator<(K, Value)> for Value {
     fn from_iter<I: IntoIterator<Item = (K, Value)>>(entries: I) -> Self {
-        let mut object = Object::default();
-        entries.into_iter().for_each(|(key, value)| object.insert(key.into(), value));
+        let entries = entries.into_iter();
+        let mut object = Object::with_capacity(entries.size_hint().0);
+        entries.for_each(|(key, value)| object.insert(key.into(), value));
         object.into()
     }
 }

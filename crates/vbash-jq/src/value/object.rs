@@ -41,6 +41,10 @@ impl Index {
 }
 
 impl Object {
+    pub(crate) fn with_capacity(capacity: usize) -> Self {
+        Self { entries: boxed_buffer(capacity), index: None }
+    }
+
     /// Its keys and values.
     #[inline]
     pub fn entries(&self) -> &[(Text, Value)] {
@@ -119,13 +123,13 @@ impl Object {
 
 impl Default for Object {
     fn default() -> Self {
-        Self { entries: boxed_buffer(0), index: None }
+        Self::with_capacity(0)
     }
 }
 
 impl Clone for Object {
     fn clone(&self) -> Self {
-        let mut copy = Self { entries: boxed_buffer(self.entries.len()), index: None };
+        let mut copy = Self::with_capacity(self.entries.len());
         for (key, value) in self.entries() {
             tick();
             copy.append(key.clone(), value.clone());

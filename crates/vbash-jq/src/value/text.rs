@@ -41,17 +41,20 @@ impl Text {
     }
 
     /// Appends any bytes, as [`lossy`](Self::lossy) reads them.
-    pub fn push_lossy(&mut self, bytes: &[u8]) {
+    pub fn push_lossy(&mut self, mut bytes: &[u8]) {
         if bytes.is_ascii() {
             return self.push(bytes);
         }
-        for chunk in <[u8]>::utf8_chunks(bytes) {
-            tick_bytes(chunk.valid().len());
-            self.push(chunk.valid().as_bytes());
-            if !chunk.invalid().is_empty() {
-                self.push_char(char::REPLACEMENT_CHARACTER);
-            }
+        while let Err(error) = str::from_utf8(bytes) {
+            let (valid, rest) = bytes.split_at(error.valid_up_to());
+            tick_bytes(valid.len());
+            self.push(valid);
+            self.push_char(char::REPLACEMENT_CHARACTER);
+            // As in jq, a first byte and the continuation bytes that it announces make one bad character.
+            let announced = if matches!(rest[0], 0xc2..=0xf4) { rest[0].leading_ones() as usize - 1 } else { 0 };
+            bytes = &rest[1 + rest[1..].iter().take(announced).take_while(|&&byte| !starts_char(byte)).count()..];
         }
+        self.push(bytes);
     }
 
     pub(crate) fn push_char(&mut self, character: char) {

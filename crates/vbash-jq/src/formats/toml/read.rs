@@ -33,7 +33,7 @@ pub(in crate::formats) fn read(text: &str) -> Result<Documents> {
     let mut validated = ValidateWhitespace::new(&mut receive, source);
     let mut guarded = RecursionGuard::new(&mut validated, MAX_NESTING as u32);
     vbash_kernel::catch_stop(|| parse_document(&tokens, &mut guarded, &mut refuse))?;
-    let mut documents = Documents { has_comments: builder.has_comments, ..Documents::default() };
+    let mut documents = Documents { extra: builder.extra, ..Documents::default() };
     documents.values.push(builder.root);
     Ok(documents)
 }
@@ -57,7 +57,7 @@ struct Builder {
     key: Vec<Value>,
     /// The unfinished inline values, each with its key.
     open: Vec<(Vec<Value>, Value)>,
-    has_comments: bool,
+    extra: Option<&'static str>,
 }
 
 impl Builder {
@@ -65,7 +65,7 @@ impl Builder {
         match kind {
             EventKind::SimpleKey if self.key.len() >= MAX_NESTING => return Err("the key has too many parts".into()),
             EventKind::SimpleKey => self.key.push(decoded(|text, error| raw.decode_key(text, error))?.0.into()),
-            EventKind::Scalar => self.attach(scalar(raw)?)?,
+            EventKind::Scalar => self.scalar(raw).and_then(|value| self.attach(value))?,
             EventKind::ArrayOpen => self.open.push((take(&mut self.key), Array::default().into())),
             EventKind::InlineTableOpen => self.open.push((take(&mut self.key), Object::default().into())),
             EventKind::ArrayClose | EventKind::InlineTableClose => {
@@ -74,10 +74,22 @@ impl Builder {
                 self.attach(value)?;
             }
             EventKind::StdTableClose | EventKind::ArrayTableClose => self.header(kind == EventKind::ArrayTableClose)?,
-            EventKind::Comment => self.has_comments = true,
+            EventKind::Comment => self.extra = Some("comments"),
             _ => {}
         }
         Ok(())
+    }
+
+    fn scalar(&mut self, raw: Raw) -> Result<Value, String> {
+        let (text, kind) = decoded(|text, error| raw.decode_scalar(text, error))?;
+        self.extra = self.extra.or((kind == ScalarKind::DateTime).then_some("dates, which become strings"));
+        let value = match kind {
+            ScalarKind::String | ScalarKind::DateTime => return Ok(text.into()),
+            ScalarKind::Boolean(truth) => return Ok(truth.into()),
+            ScalarKind::Float | ScalarKind::Integer(IntegerRadix::Dec) => Number::parse(text.as_bytes()),
+            ScalarKind::Integer(radix) => Number::parse_radix(&text, radix.value()),
+        };
+        value.map(Value::from).ok_or_else(|| "invalid number".into())
     }
 
     fn attach(&mut self, value: Value) -> Result<(), String> {
@@ -132,15 +144,4 @@ fn decoded<T>(decode: impl FnOnce(&mut String, &mut Option<ParseError>) -> T) ->
     let (mut text, mut error) = (String::new(), None);
     let result = decode(&mut text, &mut error);
     error.map_or(Ok((text, result)), |error| Err(describe(&error)))
-}
-
-fn scalar(raw: Raw) -> Result<Value, String> {
-    let (text, kind) = decoded(|text, error| raw.decode_scalar(text, error))?;
-    let value = match kind {
-        ScalarKind::String | ScalarKind::DateTime => return Ok(text.into()),
-        ScalarKind::Boolean(truth) => return Ok(truth.into()),
-        ScalarKind::Float | ScalarKind::Integer(IntegerRadix::Dec) => Number::parse(text.as_bytes()),
-        ScalarKind::Integer(radix) => Number::parse_radix(&text, radix.value()),
-    };
-    value.map(Value::from).ok_or_else(|| "invalid number".into())
 }

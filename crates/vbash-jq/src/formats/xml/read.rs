@@ -22,7 +22,7 @@ struct Element {
 struct Builder {
     current: Element,
     ancestors: Buffer<Element>,
-    has_comments: bool,
+    extra: Option<&'static str>,
 }
 
 pub(in crate::formats) fn read(text: &str) -> Result<Documents> {
@@ -31,14 +31,14 @@ pub(in crate::formats) fn read(text: &str) -> Result<Documents> {
     reader.config_mut().expand_empty_elements = true;
     loop {
         tick()?;
-        match reader.read_event().map_err(Error::new).and_then(|event| builder.event(event)) {
+        match reader.read_event().map_err(describe).and_then(|event| builder.event(event)) {
             Ok(true) => {}
             Ok(false) => break,
             Err(Error::Stopped) => return Err(Error::Stopped),
             Err(error) => return Err(at_offset(text.as_bytes(), reader.buffer_position() as usize, error)),
         }
     }
-    let mut documents = Documents { has_comments: builder.has_comments, ..Documents::default() };
+    let mut documents = Documents { extra: builder.extra, ..Documents::default() };
     documents.values.push(builder.current.into_value());
     Ok(documents)
 }
@@ -65,12 +65,16 @@ impl Builder {
             Event::Decl(declaration) => current.add_instruction(&declaration),
             Event::PI(instruction) => current.add_instruction(&instruction),
             Event::DocType(text) => current.add(DIRECTIVE.into(), prefixed("DOCTYPE ", &text).into()),
-            Event::Comment(_) => self.has_comments = true,
+            Event::Comment(_) => self.extra = Some("comments"),
             Event::Eof if self.ancestors.is_empty() => return Ok(false),
             Event::Eof | Event::Empty(_) => return Err(Error::new(format_args!("<{}> is not closed", current.name))),
         }
         Ok(true)
     }
+}
+
+fn describe(error: quick_xml::Error) -> Error {
+    Error::new(std::error::Error::source(&error).unwrap_or(&error))
 }
 
 fn prefixed(prefix: &str, rest: &str) -> Text {

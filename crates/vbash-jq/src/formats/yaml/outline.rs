@@ -76,11 +76,8 @@ impl Builder<'_> {
                 let entries = self.open.pop().map(|open| open.entries).unwrap_or_default();
                 self.add(Node::Block(entries))?;
             }
-            Event::Scalar(text, ScalarStyle::Plain, ..)
-                if !self.text[span.clone()].starts_with(text.get(..1).unwrap_or("\0")) && text.len() <= 1 =>
-            {
-                self.leaf(self.end..self.end, "")?;
-            }
+            // The span of a value that is left out is that of another token.
+            Event::Scalar(text, ScalarStyle::Plain, ..) if text.is_empty() => self.leaf(self.end..self.end, "")?,
             Event::Scalar(text, ..) => self.leaf(self.trimmed(span), &text)?,
             Event::Alias(_) => self.leaf(span, "")?,
             _ => {}

@@ -39,7 +39,10 @@ pub(in crate::formats) fn read(text: &str) -> Result<Documents> {
     let mut builder = Builder::default();
     each_event(text, |event, _| builder.event(event))?;
     let has_comments = text.starts_with('#') || text.contains(" #") || text.contains("\n#");
-    Ok(Documents { values: builder.documents, has_comments })
+    Ok(Documents {
+        values: builder.documents,
+        extra: builder.has_tags.then_some("tags").or(has_comments.then_some("comments")),
+    })
 }
 
 #[derive(Default)]
@@ -48,6 +51,7 @@ struct Builder {
     /// The unfinished collections, each with the number of its anchor, or 0.
     open: Buffer<(Collection, usize)>,
     anchors: Buffer<Option<Value>>,
+    has_tags: bool,
 }
 
 enum Collection {
@@ -62,6 +66,11 @@ enum Key {
 
 impl Builder {
     fn event(&mut self, event: Event) -> Result<()> {
+        if let Event::Scalar(.., Some(tag)) | Event::SequenceStart(_, Some(tag)) | Event::MappingStart(_, Some(tag)) =
+            &event
+        {
+            self.has_tags |= !tag.is_yaml_core_schema();
+        }
         match event {
             Event::SequenceStart(anchor, _) => self.start(Collection::Sequence(Array::default()), anchor),
             Event::MappingStart(anchor, _) => self.start(Collection::Mapping(Object::default(), None), anchor),

@@ -18,6 +18,8 @@ pub(super) fn resolve(text: &str) -> Option<Value> {
         _ => match unsigned.as_bytes() {
             [b'0', b'x', ..] => Number::parse_radix(text.strip_prefix("0x")?, 16)?.into(),
             [b'0', b'o', ..] => Number::parse_radix(text.strip_prefix("0o")?, 8)?.into(),
+            // As in YAML 1.1, on which files with `mode: 0644` rely.
+            [b'0', b'0'..=b'9', ..] if !text.contains('.') => Number::parse_radix(text, 8)?.into(),
             [b'0'..=b'9' | b'.', ..] => Number::parse(text.as_bytes())?.into(),
             _ => return None,
         },
