@@ -3,7 +3,9 @@
 mod basenc;
 mod checksum;
 mod dump;
+mod hexdump;
 mod od;
+mod xxd;
 
 use crate::framework::{Command, limit_operands};
 
@@ -13,6 +15,8 @@ pub(crate) const COMMANDS: &[&dyn Command] = &[
     &basenc::BASE64,
     &basenc::BASENC,
     &checksum::CKSUM,
+    &hexdump::HD,
+    &hexdump::HEXDUMP,
     &checksum::MD5SUM,
     &od::OD,
     &checksum::SHA1SUM,
@@ -22,4 +26,5 @@ pub(crate) const COMMANDS: &[&dyn Command] = &[
     &checksum::SHA512SUM,
     &checksum::SHASUM,
     &checksum::SUM,
+    &xxd::XXD,
 ];

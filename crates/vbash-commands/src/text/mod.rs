@@ -1,6 +1,7 @@
 //! Commands that filter and rearrange text.
 
 mod cat;
+mod column;
 mod comm;
 mod csplit;
 mod cut;
@@ -8,15 +9,20 @@ mod ends;
 mod fields;
 mod fmt;
 mod fold;
+mod iconv;
 mod join;
+mod line_endings;
 mod nl;
+mod numfmt;
 mod paste;
+mod pr;
 mod rev;
 mod seq;
 mod shuf;
 pub(crate) mod sort;
 mod split;
 mod sponge;
+mod strings;
 mod tabs;
 mod tac;
 mod tee;
@@ -33,22 +39,28 @@ use crate::framework::{Command, extra_operand, or_stdin, two_operands};
 
 pub(crate) const COMMANDS: &[&dyn Command] = &[
     &cat::CAT,
+    &column::COLUMN,
     &comm::COMM,
     &csplit::CSPLIT,
     &cut::CUT,
+    &line_endings::DOS2UNIX,
     &tabs::EXPAND,
     &fmt::FMT,
     &fold::FOLD,
     &ends::HEAD,
+    &iconv::ICONV,
     &join::JOIN,
     &nl::NL,
+    &numfmt::NUMFMT,
     &paste::PASTE,
+    &pr::PR,
     &rev::REV,
     &seq::SEQ,
     &shuf::SHUF,
     &sort::SORT,
     &split::SPLIT,
     &sponge::SPONGE,
+    &strings::STRINGS,
     &tac::TAC,
     &ends::TAIL,
     &tee::TEE,
@@ -56,6 +68,7 @@ pub(crate) const COMMANDS: &[&dyn Command] = &[
     &tsort::TSORT,
     &tabs::UNEXPAND,
     &uniq::UNIQ,
+    &line_endings::UNIX2DOS,
     &wc::WC,
 ];
 
