@@ -3,10 +3,15 @@
 use std::fmt;
 
 use super::shell::{Shell, Stdout};
-use crate::format::{Dialect, Escape, Float, Flow, Parsed, Sink, Spec, backslash_quote, parse_signed, parse_unsigned, shown};
+use crate::clock;
+use crate::format::{
+    Dialect, Escape, Float, Flow, Parsed, Sink, Spec, backslash_quote, parse_signed, parse_unsigned, shown,
+};
 use crate::framework::prelude::*;
 
 const USAGE_STATUS: u8 = 2;
+/// Bash prints nothing for a time that does not fit its buffer.
+const MAX_TIME_TEXT: usize = 128;
 
 /// bash's `printf`, given the arguments after its name.
 pub fn printf<S: Shell>(shell: &mut S, mut args: &[impl AsRef<[u8]>]) -> Result<u8> {
@@ -207,11 +212,9 @@ impl<'a, S: Shell, A: AsRef<[u8]>> Printer<'a, S, A> {
             -2 => self.shell().start_time(),
             seconds => jiff::Timestamp::from_second(seconds).unwrap_or_default(),
         };
-        let zone = self.shell().time_zone().and_then(|name| jiff::tz::TimeZone::get(name.to_str().ok()?).ok());
-        let zoned = moment.to_zoned_datetime(zone.unwrap_or(jiff::tz::TimeZone::UTC));
-        let formatted =
-            jiff::fmt::strtime::format(if format.is_empty() { b"%T" } else { format }, &zoned).map_err(Error::new)?;
-        spec.text(formatted.as_bytes(), &mut self.target).map(|()| rest)
+        let zone = clock::zone_named(&self.shell().time_zone().unwrap_or_default());
+        let formatted = clock::strftime(if format.is_empty() { b"%T" } else { format }, moment, &zone)?;
+        spec.text(if formatted.len() < MAX_TIME_TEXT { &formatted } else { b"" }, &mut self.target).map(|()| rest)
     }
 
     fn next(&mut self) -> &'a [u8] {

@@ -140,6 +140,11 @@ impl Process {
         self.kernel.processes.entries.borrow().iter().map(describe).collect()
     }
 
+    /// The id of the process that was started last.
+    pub fn last_pid(&self) -> Pid {
+        self.kernel.processes.last_pid()
+    }
+
     /// Its process group.
     pub fn group(&self) -> Pid {
         self.entry.group.get()

@@ -11,7 +11,7 @@ use super::{
     variables::{Attributes, Place, Subscript, Value, Variable},
 };
 use crate::syntax::{
-    arithmetic::{self, BinaryOperator, CompileError, HOLE, Index, Operation, Program, Target},
+    arithmetic::{self, BinaryOperator, HOLE, Index, Operation, Program, Target},
     tree::{Arithmetic, Part},
 };
 use crate::text::{Buffer, Name, NameMap, Text, is_identifier, show};
@@ -146,7 +146,7 @@ impl Shell<'_> {
         arithmetic::write_template(&expression.parts, &mut template)?;
         let text = fill(&template, &fillings, true)?;
         fillings.retain(|filling| matches!(filling, Filling::Key(_)));
-        let program = self.compile(text, &fillings)?;
+        let program = self.compile(text)?;
         self.execute(&program, &fillings)
     }
 
@@ -185,22 +185,18 @@ impl Shell<'_> {
         let value = if is_identifier(text) {
             self.load_variable(&text.clone().into())
         } else {
-            self.compile(text.clone(), &[]).and_then(|program| self.execute(&program, &[]))
+            self.compile(text.clone()).and_then(|program| self.execute(&program, &[]))
         };
         self.context.arithmetic_depth -= 1;
         value
     }
 
-    fn compile(&mut self, text: Text, fillings: &[Filling]) -> Outcome<Rc<Program>> {
+    fn compile(&mut self, text: Text) -> Outcome<Rc<Program>> {
         let key = Name::from(text.clone());
         if let Some(program) = self.scratch.expressions.get(&key) {
             return Ok(program.clone());
         }
-        let program = match arithmetic::compile(text, 0) {
-            Ok(program) => Rc::new(program),
-            Err(CompileError::Syntax(message, offset)) => return Err(failure(message, &key, offset, fillings)),
-            Err(CompileError::Kernel(error)) => return Err(error.into()),
-        };
+        let program = Rc::new(arithmetic::compile(text, 0)?);
         if self.scratch.expressions.len() >= MAX_CACHED {
             self.scratch.expressions = NameMap::default();
         }
@@ -258,6 +254,9 @@ impl Shell<'_> {
                             (top, next) = ((*truth).into(), *to)
                         }
                         Operation::Jump(to) => next = *to,
+                        Operation::Fail(message, offset) => {
+                            return Err(failure(message, &program.text, *offset, fillings));
+                        }
                         Operation::JumpIfZero(to) if top == 0 => (top, next) = (stack.pop().unwrap_or(0), *to),
                         _ => top = stack.pop().unwrap_or(0),
                     }

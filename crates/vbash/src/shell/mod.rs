@@ -5,6 +5,7 @@ mod builtins;
 mod exec;
 mod expand;
 mod flow;
+mod profile;
 mod programs;
 mod report;
 mod state;
@@ -64,6 +65,14 @@ struct Context {
     command: Option<(Arc<[Command]>, usize)>,
     loop_depth: u32,
     subshell_depth: u32,
+    /// `$BASH_SUBSHELL`, which does not count a simple command in a pipeline.
+    subshell_level: u32,
+    /// Set by `command`: even in POSIX mode, a special builtin's error does not end the shell.
+    survives_special_errors: bool,
+    /// The signals that were ignored when the shell started, by number. They cannot be trapped.
+    ignored_signals: u128,
+    /// What `BASH_COMMAND` shows in the head of `for (( ))`.
+    loop_clause: Option<Text>,
     /// How many `eval`s, sourced files and substitutions enclose the running code.
     trace_depth: u32,
     arithmetic_depth: u32,

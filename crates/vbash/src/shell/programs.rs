@@ -3,7 +3,11 @@
 use vbash_commands::framework::path;
 use vbash_kernel::{Errno, Error, Process, ReadOptions, Result, ResultExt};
 
-use super::{Arguments, Context, Flag, Flow, Origin, Shell, State, Words, exec::Search};
+use super::{
+    Arguments, Context, Flag, Flow, Origin, Shell, State, Words,
+    exec::{Reading, Search},
+    profile::Profile,
+};
 use crate::loader::Program;
 use crate::syntax::Input;
 use crate::text::{Name, Text};
@@ -45,12 +49,18 @@ fn run_shell(process: &Process, argv: &[Vec<u8>]) -> Result<u8> {
     let program = shell.context.name.clone();
     shell.state.options.set(Flag::Posix, path::base_name(&program) == b"sh");
     shell.state.options.set(Flag::LoginShell, program.starts_with(b"-"));
-    match shell.read_invocation(&words) {
-        Ok(Some(input)) => shell.run_to_end(input),
+    let mut profile = Profile::default();
+    match shell.read_invocation(&words, &mut profile) {
+        Ok(Some(input)) => {
+            shell.start()?;
+            let outcome = shell.begin_session(&profile).and_then(|()| shell.run_input(input, Reading::Script));
+            shell.finish(outcome)
+        }
         Ok(None) => Ok(0),
         Err(Error::Failure(failure)) => {
             shell.write_error(
-                format!("{program}: {}\n{}", failure.message, if failure.is_usage { USAGE } else { "" }).as_bytes(),
+                format!("{}: {}\n{}", shell.context.name, failure.message, if failure.is_usage { USAGE } else { "" })
+                    .as_bytes(),
             )?;
             Ok(failure.status.unwrap_or(2))
         }
@@ -60,7 +70,7 @@ fn run_shell(process: &Process, argv: &[Vec<u8>]) -> Result<u8> {
 
 impl Shell<'_> {
     /// Applies the command line, and gives the script to run unless there is nothing more to do.
-    fn read_invocation(&mut self, mut words: &[Text]) -> Result<Option<Input>> {
+    fn read_invocation(&mut self, mut words: &[Text], profile: &mut Profile) -> Result<Option<Input>> {
         let (mut has_command, mut reads_input) = (false, false);
         while let [word, rest @ ..] = words
             && let [sign @ (b'-' | b'+'), letters @ ..] = &**word
@@ -70,8 +80,10 @@ impl Shell<'_> {
                 b"" | b"-" => break,
                 b"-version" => return self.write(VERSION.as_bytes()).map(|()| None),
                 b"-help" => return self.write(USAGE.as_bytes()).map(|()| None),
-                b"-noprofile" | b"-norc" | b"-noediting" => {}
-                b"-rcfile" | b"-init-file" => drop(words.split_off_first()),
+                b"-noediting" => {}
+                b"-noprofile" => profile.skips_login_files = true,
+                b"-norc" => profile.interactive_file = Some(Text::EMPTY),
+                b"-rcfile" | b"-init-file" => profile.interactive_file = words.split_off_first().cloned(),
                 b"-login" => self.state.options.set(Flag::LoginShell, true),
                 b"-posix" => self.state.options.set(Flag::Posix, true),
                 b"-verbose" => self.state.options.set(Flag::Verbose, true),
@@ -103,7 +115,9 @@ impl Shell<'_> {
         let flag = match letter {
             b'l' => Flag::LoginShell,
             b'i' => {
-                self.state.options.set(Flag::ExpandAliases, true);
+                [Flag::ExpandAliases, Flag::Emacs, Flag::Histexpand, Flag::History]
+                    .into_iter()
+                    .for_each(|flag| self.state.options.set(flag, true));
                 Flag::Interactive
             }
             b'o' | b'O' => {
@@ -127,7 +141,12 @@ impl Shell<'_> {
             self.start()?;
             file = self.find_on_path(name, Search::Path).map_err(|_: Flow| Error::Stopped)?.unwrap_or(file);
         }
-        let text = self.read_script(&file).map_err(|error| match error {
+        let has_nul_in_first_line =
+            |text: &[u8]| text.iter().take(80).take_while(|&&byte| byte != b'\n').any(|&byte| byte == 0);
+        if self.process.stat(&file).optional()?.is_some() {
+            self.context.name = name.clone();
+        }
+        let text = self.read_script(&file, has_nul_in_first_line).map_err(|error| match error {
             Error::Os(Errno::NotFound) => error.context(name).with_status(127),
             Error::Os(Errno::ExecFormat) => {
                 Error::new(format_args!("{name}: cannot execute binary file")).with_status(126)

@@ -62,11 +62,24 @@ impl Shell<'_> {
         self.report("", flow).map_or_else(|flow| flow, if exits { Flow::Exit } else { Flow::Abandon })
     }
 
+    /// The same for an error after which bash goes back to its prompt, as it were: that ends a `-c` script.
+    #[cold]
+    pub(super) fn abandon_input(&self, flow: Flow) -> Flow {
+        if !flow.is_unreported() {
+            return flow;
+        }
+        match self.abandon(flow) {
+            Flow::Abandon(status) if self.context.origin == Origin::CommandString => Flow::Exit(status),
+            flow => flow,
+        }
+    }
+
     /// Reports an error that ends the shell, such as an unset variable under `set -u`.
     #[cold]
     pub(super) fn fatal(&self, message: impl Display) -> Flow {
         let is_top_of_string = self.context.origin == Origin::CommandString && self.context.subshell_depth == 0;
         let status = if is_top_of_string && !self.is_on(Flag::Errexit) { 127 } else { 1 };
-        self.warn(message).map_or_else(Flow::from, |()| Flow::Exit(status))
+        let flow = if self.is_on(Flag::Interactive) { Flow::Abandon(1) } else { Flow::Exit(status) };
+        self.warn(message).map_or_else(Flow::from, |()| flow)
     }
 }

@@ -13,8 +13,30 @@ pub(crate) struct SyntaxError {
     pub line: u32,
     /// The offending line, which bash prints after some messages.
     pub excerpt: Option<String>,
-    /// The fault is in `name=( ... )`, after which bash carries on with the next line.
-    pub recoverable: bool,
+    pub site: Site,
+}
+
+/// The construct that holds a syntax error, which decides what bash does next.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Site {
+    Command,
+    /// `name=( ... )`: the shell carries on with the next line.
+    Array,
+    /// `[[ ]]`: the script ends, but with the status of its last command.
+    Test,
+    Substitution,
+}
+
+impl ParseError {
+    /// Says where the error is, unless a construct further in has done so.
+    pub(super) fn inside(mut self, site: Site) -> Self {
+        if let Self::Syntax(error) = &mut self
+            && error.site == Site::Command
+        {
+            error.site = site;
+        }
+        self
+    }
 }
 
 impl From<vbash_kernel::Error> for ParseError {
@@ -31,6 +53,6 @@ impl From<SyntaxError> for ParseError {
 
 impl SyntaxError {
     pub fn new(message: impl Into<String>, line: u32) -> Self {
-        Self { message: message.into(), line, excerpt: None, recoverable: false }
+        Self { message: message.into(), line, excerpt: None, site: Site::Command }
     }
 }

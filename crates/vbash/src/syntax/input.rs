@@ -1,5 +1,7 @@
 //! The text being parsed. Lines are fetched only when needed, since a script may share its input with its commands.
 
+use std::ops::Range;
+
 use bstr::ByteSlice;
 use vbash_kernel::{Result, tick};
 
@@ -214,6 +216,20 @@ impl Input {
             self.alias_blank_end.get_or_insert(end);
         }
         Ok(true)
+    }
+
+    /// Moves past the rest of a line that an alias is part of, since a here-document never comes from an alias.
+    pub(super) fn pass_alias_text(&mut self) -> Option<Range<usize>> {
+        let is_inside = self.aliases.iter().any(|alias| alias.end >= self.position);
+        is_inside.then(|| std::mem::replace(&mut self.position, self.text.len())..self.text.len())
+    }
+
+    /// Goes back to the text that was passed, and forgets what has been read since.
+    pub(super) fn return_to_alias_text(&mut self, passed: Option<Range<usize>>) {
+        if let Some(passed) = passed {
+            self.text.drain(passed.end..self.position);
+            self.position = passed.start;
+        }
     }
 
     /// Whether the next word is the first after an alias that ends in a blank.

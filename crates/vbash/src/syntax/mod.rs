@@ -9,7 +9,7 @@ pub(crate) mod parse;
 pub(crate) mod print;
 pub(crate) mod tree;
 
-pub(crate) use error::{ParseError, SyntaxError};
+pub(crate) use error::{ParseError, Site, SyntaxError};
 pub(crate) use input::Input;
 
 /// How deep commands, expansions and braces may nest. Dropping a tree recurses, and cannot check the stack.

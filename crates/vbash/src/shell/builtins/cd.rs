@@ -5,8 +5,11 @@ use vbash_commands::framework::path;
 use vbash_kernel::{Errno, Error, Result, ResultExt};
 
 use super::flags::Flags;
-use crate::shell::{Flag, Flow, Outcome, Shell};
-use crate::text::{Buffer, Text, is_identifier};
+use crate::shell::{
+    Flag, Flow, Outcome, Shell,
+    variables::{Reach, Value},
+};
+use crate::text::{Buffer, Name, Text, is_identifier};
 
 /// Linux's limit on a path.
 const MAX_PATH: usize = 4096;
@@ -71,8 +74,10 @@ impl Shell<'_> {
     }
 
     fn publish_directory(&mut self) -> Outcome<()> {
-        let old = self.setting("PWD")?.unwrap_or_default();
-        self.set_result("OLDPWD", old)?;
+        match self.setting("PWD")? {
+            Some(old) => self.set_result("OLDPWD", old)?,
+            None => self.state.variables.entry(&Name::short("OLDPWD"), Reach::Visible)?.value = Value::Unset,
+        }
         self.set_result("PWD", self.state.records.directory.clone())
     }
 
@@ -98,7 +103,10 @@ impl Shell<'_> {
         for component in path::components(base).chain(path::components(target)) {
             match component {
                 b"." => {}
-                b".." if !self.process.stat(&logical).optional()?.is_some_and(|metadata| metadata.is_dir()) => {
+                b".."
+                    if *logical != *base
+                        && !self.process.stat(&logical).optional()?.is_some_and(|metadata| metadata.is_dir()) =>
+                {
                     return Ok(None);
                 }
                 b".." => logical.truncate(logical.rfind_byte(b'/').unwrap_or(0).max(root.len())),

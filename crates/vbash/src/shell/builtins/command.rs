@@ -16,7 +16,10 @@ pub(super) fn command(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     if flags.has_any("vV") {
         return describe::for_command(shell, words, flags.has(b'V'), search);
     }
-    shell.run_without_functions(words, search)
+    let was_shielded = std::mem::replace(&mut shell.context.survives_special_errors, true);
+    let outcome = shell.run_without_functions(words, search);
+    shell.context.survives_special_errors = was_shielded;
+    outcome
 }
 
 fn not_a_builtin(name: &Text) -> Flow {

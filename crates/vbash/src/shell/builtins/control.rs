@@ -17,9 +17,7 @@ pub(super) fn number(shell: &Shell, builtin: &str, arguments: &[Text]) -> Outcom
     let [text, extra @ ..] = skip_separator(arguments) else { return Ok(None) };
     let number = parse_integer(text).ok_or_else(|| Flow::error(format_args!("{text}: numeric argument required")))?;
     if !extra.is_empty() {
-        shell.warn(format_args!("{builtin}: too many arguments"))?;
-        let ends_shell = shell.context.origin == crate::shell::Origin::CommandString;
-        return Err(if ends_shell { Flow::Exit(1) } else { Flow::Abandon(1) });
+        return Err(shell.abandon_input(Flow::error(format_args!("{builtin}: too many arguments"))));
     }
     Ok(Some(number))
 }

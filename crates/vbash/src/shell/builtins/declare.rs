@@ -4,7 +4,7 @@ use super::{flags::Flags, invalid_identifier, listing};
 use crate::shell::{
     Flag, Flow, Outcome, Shell,
     exec::ArrayArgument,
-    variables::{Attributes, Place, Reach, Subscript, Value, Variable, split_reference},
+    variables::{Attributes, Place, Reach, ScopeKind, Subscript, Value, Variable, split_reference},
 };
 use crate::syntax::parse;
 use crate::text::{self, Charge, Name, Text};
@@ -74,7 +74,7 @@ fn run(shell: &mut Shell, builtin: &str, arguments: &[Text]) -> Outcome {
     if flags.has_any("fF") {
         return functions(shell, builtin, &flags, operands);
     } else if operands.is_empty() {
-        return listing::variables(shell, &flags, builtin == "local");
+        return listing::variables(shell, &flags, builtin);
     } else if flags.has(b'p') {
         return shell
             .for_each_operand(builtin, operands, |shell, name| listing::variable(shell, name, builtin == "local"));
@@ -85,14 +85,15 @@ fn run(shell: &mut Shell, builtin: &str, arguments: &[Text]) -> Outcome {
         operands = &operands[1..];
     }
     for_each(shell, builtin, operands, |shell, operand| {
+        if flags.has_any("rx") && builtin != "local" {
+            super::export::make_lasting(shell, &operand.name)?;
+        }
         let reach = match scope {
             Some(scope) => make_local(shell, &operand.name, scope, flags.has(b'I'))?,
             None if flags.has(b'g') => Reach::Global,
             None => Reach::Visible,
         };
-        if flags.has_any("rx") && scope.is_none() {
-            super::export::make_lasting(shell, &operand.name)?;
-        }
+
         apply(shell, &flags, operand, reach)
     })
 }
@@ -101,13 +102,21 @@ fn make_local(shell: &mut Shell, name: &Name, scope: u32, inherits: bool) -> Out
     let (variables, reach) = (&shell.state.variables, Reach::Scope(scope));
     let local = match variables.get(name) {
         None => Variable::default(),
+        Some(own) if own.scope >= scope && variables.scope_kind(own) != Some(ScopeKind::Command) => {
+            // An assignment in front of the function or of an `eval` in it becomes the local variable.
+            let reach = Reach::Scope(own.scope);
+            if own.is_temporary() {
+                shell.state.variables.entry(name, reach)?.attributes.set(Attributes::TEMPORARY, false);
+            }
+            return Ok(reach);
+        }
         Some(_) if variables.get_in(name, reach).is_some() => return Ok(reach),
         Some(outer) if outer.attributes.has(Attributes::READONLY) && outer.scope == 0 => {
             return Err(Flow::error(format_args!("{name}: readonly variable")));
         }
-        Some(outer) if inherits || shell.is_on(Flag::LocalvarInherit) || variables.is_temporary(outer) => {
+        Some(outer) if inherits || shell.is_on(Flag::LocalvarInherit) || outer.is_temporary() => {
             let mut copy = outer.clone();
-            copy.attributes.set(Attributes::NAMEREF | Attributes::READONLY, false);
+            copy.attributes.set(Attributes::NAMEREF | Attributes::READONLY | Attributes::TEMPORARY, false);
             copy
         }
         Some(outer) if outer.attributes.has(Attributes::EXPORTED) => {
@@ -190,7 +199,7 @@ fn check(shell: &Shell, flags: &Flags, operand: &Operand, place: &Place) -> Outc
             return Ok(());
         };
         match split_reference(&target) {
-            None if target.is_empty() => return Err(invalid_identifier(&target)),
+            None if target.is_empty() && operand.assigns() => return Err(invalid_identifier(&target)),
             None => return Err(Flow::error(format_args!("`{target}': invalid variable name for name reference"))),
             Some((target, _)) if *target == **name && variable.scope == 0 => {
                 "nameref variable self references not allowed"
@@ -198,7 +207,9 @@ fn check(shell: &Shell, flags: &Flags, operand: &Operand, place: &Place) -> Outc
             Some(_) => return Ok(()),
         }
     };
-    Err(Flow::error(format_args!("{name}: {problem}")))
+    // Bash assigns a list before it runs the builtin, so an error there is an assignment's.
+    let error = Flow::error(format_args!("{name}: {problem}"));
+    Err(if operand.array.is_some() && !flags.has(b'n') { shell.abandon(error) } else { error })
 }
 
 /// Sets every attribute but read-only, which must wait for the value.

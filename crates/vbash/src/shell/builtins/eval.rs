@@ -33,7 +33,7 @@ pub(super) fn dot(shell: &mut Shell, arguments: &[Text]) -> Outcome {
         return Err(Error::usage("filename argument required").into());
     };
     let path = find_file(shell, name)?;
-    let text = match shell.read_script(&path) {
+    let text = match shell.read_script(&path, |text| text.len() <= 1024 && text.find_iter("\0").count() > 256) {
         Err(Error::Os(Errno::IsDirectory)) => return Err(Flow::error(format_args!("{path}: is a directory"))),
         Err(Error::Os(Errno::ExecFormat)) => {
             return Err(Flow::failure(126, format_args!("{path}: cannot execute binary file")));
@@ -69,11 +69,15 @@ fn find_file(shell: &mut Shell, name: &Text) -> Outcome<Text> {
 }
 
 impl Shell<'_> {
-    /// A script's text. A file that has a NUL in its first line is refused as [`Errno::ExecFormat`].
-    pub(in crate::shell) fn read_script(&self, path: &[u8]) -> vbash_kernel::Result<Text> {
+    /// A script's text. It is refused as [`Errno::ExecFormat`] as soon as `is_binary` holds for what has been read.
+    pub(in crate::shell) fn read_script(
+        &self,
+        path: &[u8],
+        is_binary: fn(&[u8]) -> bool,
+    ) -> vbash_kernel::Result<Text> {
         let (file, mut text) = (self.process.open(path, Open::READ)?, Buffer::default());
         while text.read_from(&file, &Default::default())? > 0 {
-            if text.len() <= 256 && text.lines().next().is_some_and(|line| line.contains(&0)) {
+            if is_binary(&text) {
                 return Err(Errno::ExecFormat.into());
             }
         }

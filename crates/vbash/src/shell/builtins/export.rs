@@ -3,7 +3,7 @@
 use super::{declare, flags::Flags, invalid_identifier, listing};
 use crate::shell::{
     Flag, Flow, Outcome, Shell,
-    variables::{Attributes, Reach, Variable},
+    variables::{Attributes, Place, Reach, ScopeKind, Variable},
 };
 use crate::text::{Name, Text};
 
@@ -28,12 +28,15 @@ fn mark(shell: &mut Shell, builtin: &str, arguments: &[Text], letter: u8) -> Out
     "aA".bytes().filter(|&shape| given.has(shape)).for_each(|shape| shaped.set(shape, true));
     if operands.is_empty() {
         shaped.set(letter, true);
-        return listing::variables(shell, &shaped, false);
+        return listing::variables(shell, &shaped, builtin);
     }
+    let mut has_failed_assignment = false;
     let status = declare::for_each(shell, builtin, operands, |shell, operand| {
         if let Some(subscript) = operand.subscript {
             return Err(invalid_identifier(&[&operand.name[..], b"[", subscript, b"]"].concat()));
         }
+        has_failed_assignment |=
+            operand.assigns() && shell.check_writable(&Place::new(&operand.name, Reach::Visible)).is_err();
         let name = operand.name.clone();
         make_lasting(shell, &name)?;
         match &operand.value {
@@ -56,19 +59,18 @@ fn mark(shell: &mut Shell, builtin: &str, arguments: &[Text], letter: u8) -> Out
         }
         Ok(())
     })?;
-    if status != 0 && shell.is_on(Flag::Posix) { Err(Flow::Exit(status)) } else { Ok(status) }
+    if has_failed_assignment && shell.is_on(Flag::Posix) { Err(Flow::Exit(status)) } else { Ok(status) }
 }
 
-/// In `name=value export name`, the assignment outlasts the command.
+/// In `name=value export name`, the assignment outlasts the command. So does one in front of a running function.
 pub(super) fn make_lasting(shell: &mut Shell, name: &Name) -> Outcome<()> {
     let variables = &mut shell.state.variables;
-    if let Some(temporary) = variables
-        .get_in(name, Reach::Scope(variables.depth()))
-        .filter(|variable| variables.is_temporary(variable))
-        .cloned()
-    {
+    let is_promoted =
+        |variable: &&Variable| variable.is_temporary() && variables.scope_kind(variable) != Some(ScopeKind::Evaluation);
+    if let Some(mut temporary) = variables.get(name).filter(is_promoted).cloned() {
         variables.remove(name, Reach::Visible)?;
         let lasting = variables.entry(name, Reach::Visible)?;
+        temporary.attributes.set(Attributes::TEMPORARY, lasting.is_temporary());
         *lasting = Variable { scope: lasting.scope, ..temporary };
     }
     Ok(())

@@ -91,5 +91,5 @@ pub(super) fn getopts(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     if !is_identifier(name) {
         return Err(invalid_identifier(name));
     }
-    shell.assign_operand(name, Text::new(&[result])?).map(|()| status)
+    shell.assign_operand(name, Text::new(&[result])?).map(|()| status).or_else(|flow| shell.report("", flow).map(|_| 2))
 }

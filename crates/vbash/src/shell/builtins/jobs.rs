@@ -13,7 +13,7 @@ use crate::text::{Text, parse_integer};
 
 const CURRENT: Text = Text::short(b"%+");
 
-fn command(job: &Job) -> Result<Text> {
+pub(super) fn command(job: &Job) -> Result<Text> {
     job.statement.as_ref().map_or(Ok(Text::short(b"coproc")), print::statement)
 }
 

@@ -15,19 +15,23 @@ pub(super) fn variable(shell: &mut Shell, name: &Text, only_local: bool) -> Outc
 }
 
 /// Lists the variables that have any of the attributes in `flags`.
-pub(super) fn variables(shell: &mut Shell, flags: &Flags, only_local: bool) -> Outcome {
+pub(super) fn variables(shell: &mut Shell, flags: &Flags, builtin: &str) -> Outcome {
+    let only_local = builtin == "local";
     if flags.is_empty() && !only_local {
         return assignments(shell);
     }
-    let scope = shell.state.variables.function_scope().filter(|_| only_local);
+    let is_posix_form = shell.is_on(Flag::Posix) && matches!(builtin, "export" | "readonly");
     for (name, variable) in shell.state.variables.sorted() {
         let letters = variable.letters();
         let has_shape = b"aA".iter().all(|shape| !flags.has(*shape) || letters.contains(shape));
         let has_attribute =
             !flags.has_any("cilnrtux") || letters.iter().any(|letter| flags.has(*letter) && !b"aA".contains(letter));
-        if has_shape && has_attribute && scope.is_none_or(|scope| variable.scope == scope) {
+        if has_shape && has_attribute && (!only_local || shell.state.variables.is_own_local(&variable)) {
             let line = shell.declaration(&name, &variable)?;
-            shell.write_line(&[&line])?;
+            match line.splitn(3, |&byte| byte == b' ').nth(2).filter(|_| is_posix_form && !variable.value.is_array()) {
+                Some(assignment) => shell.write_line(&[builtin.as_bytes(), b" ", assignment])?,
+                None => shell.write_line(&[&line])?,
+            }
         }
     }
     Ok(0)

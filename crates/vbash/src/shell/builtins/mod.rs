@@ -94,11 +94,8 @@ impl Shell<'_> {
             }
             flow => self.report(builtin.name, flow)?,
         };
-        if builtin.is_special && self.is_on(Flag::Posix) && (status == 2 || builtin.name != "shift") {
-            Err(Flow::Exit(status))
-        } else {
-            Ok(status)
-        }
+        let is_fatal = builtin.is_special && self.is_on(Flag::Posix) && !self.context.survives_special_errors;
+        if is_fatal && (status == 2 || builtin.name != "shift") { Err(Flow::Exit(status)) } else { Ok(status) }
     }
 
     /// Applies `action` to each operand. An error is reported under `builtin`'s name, and the rest still follow.

@@ -128,6 +128,9 @@ fn distribute(shell: &mut Shell, mut line: Splitter, array: Option<&Text>, names
         if !is_identifier(array) {
             return Err(invalid_identifier(array));
         }
+        if shell.whole_value(&array.clone().into())?.is_associative() {
+            return Err(Flow::error(format_args!("{array}: not an indexed array")));
+        }
         let mut fields = Words::default();
         line.skip_whitespace();
         while !line.rest.is_empty() {

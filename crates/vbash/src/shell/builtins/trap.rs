@@ -37,6 +37,7 @@ pub(super) fn trap(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     shell.for_each_operand("trap", names, |shell, name| {
         let condition = condition(name)?;
         match action {
+_ if matches!(condition, Condition::Signal(signal) if shell.context.ignored_signals >> signal.number() & 1 != 0) => {}
             Some(action) => shell.state.traps.set(condition, action.clone()),
             None => drop(shell.state.traps.take(condition)),
         }

@@ -56,14 +56,13 @@ fn variable(shell: &mut Shell, place: &Place) -> Outcome {
     let keeps_any_local = shell.is_on(Flag::LocalvarUnset);
     let variables = &mut shell.state.variables;
     let is_kept = |variable: &&Variable| {
-        Some(variable.scope) == variables.function_scope()
-            || (keeps_any_local && variable.scope > 0 && !variables.is_temporary(variable))
+        variables.is_own_local(variable) || (keeps_any_local && variable.scope > 0 && !variable.is_temporary())
     };
     match variables.get_in(&place.name, place.reach).filter(is_kept).map(|local| local.scope) {
         Some(scope) => *variables.entry(&place.name, place.reach)? = Variable { scope, ..Variable::default() },
         None => variables.remove(&place.name, place.reach)?,
     }
-    shell.react_to_change(&place.name);
+    shell.react_to_change(&place.name)?;
     Ok(0)
 }
 
@@ -81,7 +80,7 @@ fn element(shell: &mut Shell, place: &Place, subscript: &[u8]) -> Outcome {
     match if is_literal { literal } else { shell.key(place, Subscript::Unexpanded(subscript))? } {
         Key::Index(0) if !is_array => variable(shell, place),
         _ if !is_array => Err(Flow::error(format_args!("{}: not an array variable", place.name))),
-        Key::Index(..0) => Err(Flow::error(format_args!("[{}]: bad array subscript", text::show(subscript)))),
+        Key::Invalid(_) => Err(Flow::error(format_args!("[{}]: bad array subscript", text::show(subscript)))),
         key => Ok(shell.state.variables.entry(&place.name, place.reach)?.value.remove_element(&key).map(|()| 0)?),
     }
 }

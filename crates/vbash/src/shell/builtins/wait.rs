@@ -1,6 +1,8 @@
 //! `wait`.
 
-use super::{flags::Flags, invalid_identifier};
+use vbash_kernel::{Signal, Status};
+
+use super::{flags::Flags, invalid_identifier, jobs};
 use crate::shell::{
     Flow, Outcome, Shell,
     exec::Job,
@@ -20,11 +22,14 @@ enum Waited {
 fn wait_for_any(shell: &mut Shell, jobs: &[Job]) -> Outcome<Waited> {
     loop {
         if let Some(job) = jobs.iter().find(|job| job.status().is_some()) {
+            if let (Some(Status::Killed(signal)), Some(_)) = (job.status(), job.number) {
+                shell.report_death(job.child.pid(), signal, &jobs::command(job)?)?;
+            }
             shell.jobs.unlist(job.child.pid());
             return Ok(Waited::Finished(job.clone()));
         }
         shell.collect_signals()?;
-        if let Some(signal) = shell.deferred_signals.iter().find(|&&signal| signal != vbash_kernel::Signal::CHLD) {
+        if let Some(signal) = shell.deferred_signals.iter().find(|&&signal| signal != Signal::CHLD) {
             return Ok(Waited::Interrupted(signal.exit_code()));
         }
         shell.process.pause(None)?;

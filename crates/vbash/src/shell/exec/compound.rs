@@ -117,9 +117,20 @@ impl Shell<'_> {
         let mut step = &control.start;
         self.run_loop(body, |shell| {
             shell.context.line = line;
-            shell.run_arithmetic(std::mem::replace(&mut step, &control.step))?;
-            Ok(shell.run_arithmetic(&control.condition)? != 0 || is_endless)
+            shell.run_loop_clause(std::mem::replace(&mut step, &control.step))?;
+            Ok(shell.run_loop_clause(&control.condition)? != 0 || is_endless)
         })
+    }
+
+    #[inline]
+    fn run_loop_clause(&mut self, clause: &Arithmetic) -> Outcome<i64> {
+        if self.state.traps.is_empty() || self.context.is_in_trap {
+            return self.run_arithmetic(clause);
+        }
+        self.context.loop_clause = Some(clause.source.clone());
+        let value = self.run_arithmetic(clause);
+        self.context.loop_clause = None;
+        value
     }
 
     fn run_case(&mut self, subject: &Word, arms: &[CaseArm]) -> Outcome {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 use vbash_commands::framework::path;
-use vbash_kernel::{Environment, Errno, Error, Lease, Process, Result, ResultExt, Signal, Status};
+use vbash_kernel::{Environment, Errno, Error, Lease, Pid, Process, Result, ResultExt, Signal, Status};
 
 use super::Afterwards;
 use crate::shell::{Flag, Outcome, Shell, Words, state::Condition};
@@ -93,7 +93,7 @@ impl Shell<'_> {
         let known = self.state.records.hashed.get(name).filter(|_| is_current && self.is_on(Flag::Hashall));
         Ok(match known {
             Some((file, _))
-                if (self.is_on(Flag::Checkhash) || !file.starts_with(b"/")) && !self.is_executable(file)? =>
+                if (self.is_on(Flag::Checkhash) || file.starts_with(b"./")) && !self.is_executable(file)? =>
             {
                 None
             }
@@ -125,12 +125,9 @@ impl Shell<'_> {
 
     pub(in crate::shell) fn prepare_launch(&mut self, file: Text, words: &[Text]) -> Result<Launch> {
         let lease = Lease::new(words.iter().fold(0, |total: usize, word| total.saturating_add(word.len() + 48)))?;
-        Ok(Launch {
-            file,
-            argv: words.iter().map(|word| word.to_vec()).collect(),
-            environment: self.environment()?,
-            _lease: lease,
-        })
+        let mut environment = self.environment()?;
+        environment.set(b"_", &file);
+        Ok(Launch { file, argv: words.iter().map(|word| word.to_vec()).collect(), environment, _lease: lease })
     }
 
     pub(super) fn run_program(&mut self, words: &[Text], search: Search, afterwards: Afterwards) -> Outcome {
@@ -155,12 +152,20 @@ impl Shell<'_> {
 
     /// Gives a child's status, after saying so if a signal killed it.
     pub(super) fn announce(&self, status: Status) -> Result<u8> {
-        if let Status::Killed(signal) = status
-            && !matches!(signal, Signal::INT | Signal::PIPE)
-        {
-            self.write_error(format!("{}\n", signal.description()).as_bytes())?;
+        match status {
+            Status::Killed(Signal::TERM) => self.write_error(b"Terminated\n")?,
+            Status::Killed(signal) => self.report_death(self.process.last_pid(), signal, &self.running_command()?)?,
+            Status::Exited(_) => {}
         }
         Ok(status.code())
+    }
+
+    /// Says that a command was killed, unless it was by one of the signals that are sent on purpose.
+    pub(in crate::shell) fn report_death(&self, pid: Pid, signal: Signal, command: &Text) -> Result<()> {
+        if matches!(signal, Signal::INT | Signal::PIPE | Signal::TERM) {
+            return Ok(());
+        }
+        self.warn(format_args!("{pid:5} {:24}{command}", signal.description()))
     }
 
     pub(in crate::shell) fn report_launch_failure(&self, file: &Text, error: Error) -> Outcome {

@@ -8,6 +8,7 @@ use super::Afterwards;
 use crate::shell::{
     Arguments, Call, Flag, Flow, Outcome, Shell, Words,
     state::{Condition, Definition},
+    variables::ScopeKind,
 };
 use crate::syntax::tree::Function;
 use crate::text::{self, Name, Text};
@@ -16,8 +17,9 @@ impl Shell<'_> {
     pub(super) fn define_function(&mut self, function: &Arc<Function>) -> Outcome {
         let name = &function.name;
         let old = self.state.functions.get(name);
-        if !function.valid_name {
-            return self.report("", Flow::error(format_args!("`{name}': not a valid identifier")));
+        if !function.valid_name || (self.is_on(Flag::Posix) && !text::is_identifier(name)) {
+            self.warn(format_args!("`{name}': not a valid identifier"))?;
+            return if self.is_on(Flag::Posix) { Err(Flow::Exit(2)) } else { Ok(1) };
         } else if old.is_some_and(|old| old.is_readonly) {
             return self.report("", Flow::error(format_args!("{name}: readonly function")));
         } else if self.is_on(Flag::Posix) && self.builtin(name).is_some_and(|builtin| builtin.is_special) {
@@ -82,7 +84,8 @@ impl Shell<'_> {
     pub(in crate::shell) fn call_function(&mut self, definition: &Definition, words: Words) -> Outcome {
         self.check_nesting(&definition.function.name)?;
         let depth = self.state.variables.depth();
-        self.state.variables.push_scope(true)?;
+        self.state.variables.push_scope(ScopeKind::Function)?;
+        let option_offset = self.state.records.option_offset;
         let arguments = replace(&mut self.context.arguments, Arguments::new(words, 1));
         let (loop_depth, saved_options) = (take(&mut self.context.loop_depth), self.context.saved_options.take());
         let suspended = self.suspend_traps(definition.is_traced);
@@ -109,8 +112,20 @@ impl Shell<'_> {
         if let Some(words) = replace(&mut self.context.arguments, arguments).words.and_then(Rc::into_inner) {
             self.scratch.words.give(words);
         }
+        self.resume_options(option_offset);
         self.state.variables.pop_scopes_to(depth);
         outcome
+    }
+
+    /// After a function with its own `OPTIND`, the caller's `getopts` goes on from where it was.
+    #[inline]
+    fn resume_options(&mut self, offset: usize) {
+        let variables = &self.state.variables;
+        if self.state.records.option_offset != offset
+            && variables.get(&Name::short("OPTIND")).is_some_and(|index| variables.is_own_local(index))
+        {
+            self.state.records_mut().option_offset = offset;
+        }
     }
 
     fn check_nesting(&self, name: &Name) -> Outcome<()> {

@@ -65,6 +65,9 @@ impl Shell<'_> {
         if matches!(commands[index].kind, CommandKind::Simple(_)) {
             self.state.traps.take(crate::shell::state::Condition::Debug);
         }
+        if matches!(commands[index].kind, CommandKind::Simple(_) | CommandKind::Subshell(_)) {
+            self.context.subshell_level -= 1;
+        }
         self.run_stage(commands, index, Afterwards::Nothing)
     }
 
@@ -83,6 +86,9 @@ impl Shell<'_> {
                 }
             }
             shell.jobs = super::Jobs::default();
+            if let [Command { kind: CommandKind::Subshell(_), .. }] = *foreground.first.commands {
+                shell.context.subshell_level -= 1;
+            }
             shell.run_last_list(&[foreground])
         })?;
         self.add_job(child, Some(statement.clone()));

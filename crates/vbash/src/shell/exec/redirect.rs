@@ -76,6 +76,10 @@ impl Shell<'_> {
             Change::Set(file) => set(fd, Some(file)),
             Change::SetBoth(file) => set(1, Some(file.clone())).and_then(|()| set(2, Some(file))),
             Change::Move(_, from) if from == fd => Ok(()),
+            // Bash reopens the moved descriptor afterwards only if the new one was open too.
+            Change::Move(file, from) if self.process.fd(fd).is_ok() => {
+                set(fd, Some(file)).and_then(|()| set(from, None))
+            }
             Change::Move(file, from) => {
                 set(fd, Some(file)).and_then(|()| Ok(self.process.set_fd(from, None).map(drop)?))
             }
@@ -92,9 +96,7 @@ impl Shell<'_> {
                     .as_ref()
                     .and_then(|document| document.get())
                     .map_or(&[][..], |document| &document.parts);
-                let text = self
-                    .expand_document(parts)
-                    .map_err(|flow| if flow.is_unreported() { flow } else { self.abandon(flow) })?;
+                let text = self.expand_document(parts).map_err(|flow| self.abandon(flow))?;
                 Change::Set(document(&text, b"")?)
             }
             HereString => Change::Set(document(

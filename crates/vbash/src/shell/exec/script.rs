@@ -4,7 +4,7 @@ use vbash_kernel::{Error, Result};
 
 use crate::shell::{Flag, Flow, Origin, Outcome, Shell};
 use crate::syntax::{
-    Input, ParseError, SyntaxError,
+    Input, ParseError, Site, SyntaxError,
     parse::{self, Dialect},
 };
 use crate::text::Text;
@@ -81,10 +81,12 @@ impl Shell<'_> {
                 Err(ParseError::Kernel(error)) => return Err(error.into()),
                 Err(ParseError::Syntax(error)) => {
                     self.report_syntax_error(&error, reading)?;
+                    let resumes =
+                        error.site == Site::Array || (reading == Reading::Script && self.is_on(Flag::Interactive));
                     if self.is_on(Flag::Posix) && reading != Reading::Script {
                         return Err(Flow::Exit(2));
-                    } else if !error.recoverable {
-                        return Ok(2);
+                    } else if !resumes {
+                        return Ok(self.syntax_error_status(error.site, reading));
                     } else if self.context.subshell_depth > 0 {
                         return Err(Flow::Abandon(1));
                     }
@@ -100,10 +102,18 @@ impl Shell<'_> {
         Ok(status)
     }
 
+    fn syntax_error_status(&self, site: Site, reading: Reading) -> u8 {
+        match (site, reading) {
+            (Site::Test, Reading::Script) if !self.is_on(Flag::Errexit) => self.state.status,
+            (Site::Substitution, Reading::Script) if self.context.origin == Origin::CommandString => 127,
+            _ => 2,
+        }
+    }
+
     fn report_syntax_error(&self, error: &SyntaxError, reading: Reading) -> Result<()> {
         let label = match reading {
             Reading::Nested(label) => format!("{label}: "),
-            Reading::Script if self.context.origin == Origin::CommandString && !error.recoverable => "-c: ".into(),
+            Reading::Script if self.context.origin == Origin::CommandString => "-c: ".into(),
             _ => String::new(),
         };
         let prefix = format!("{}: {label}line {}:", self.script_name(), error.line);

@@ -5,7 +5,7 @@ use crate::shell::{
     Flag, Flow, Outcome, Shell, Words,
     builtins::Builtin,
     state::Definition,
-    variables::{ArrayValue, Attributes, Reach},
+    variables::{ArrayValue, Attributes, Reach, ScopeKind},
 };
 use crate::syntax::{
     parse,
@@ -25,6 +25,17 @@ enum Target {
     Function(Definition),
     Builtin(&'static Builtin),
     Program,
+}
+
+impl Target {
+    /// The kind of scope for the assignments in front of it.
+    fn scope_kind(&self) -> ScopeKind {
+        match self {
+            Self::Function(_) => ScopeKind::Call,
+            Self::Builtin(builtin) if matches!(builtin.name, "eval" | "source" | ".") => ScopeKind::Evaluation,
+            _ => ScopeKind::Command,
+        }
+    }
 }
 
 impl Shell<'_> {
@@ -118,7 +129,7 @@ impl Shell<'_> {
         let is_special = self.is_on(Flag::Posix) && matches!(target, Target::Builtin(builtin) if builtin.is_special);
         let has_scope = (!command.assignments.is_empty() && !is_special) || self.is_on(Flag::Keyword);
         if has_scope {
-            self.state.variables.push_scope(false)?;
+            self.state.variables.push_scope(target.scope_kind())?;
             command.assignments.iter().try_for_each(|assignment| self.assign_temporary(assignment))?;
             if self.is_on(Flag::Keyword) {
                 self.bind_keywords(&mut words)?;
@@ -130,29 +141,37 @@ impl Shell<'_> {
         if redirects.is_empty() {
             return self.dispatch(target, words, afterwards);
         }
-        // Redirections do not see the command's own assignments.
-        let mut hidden = Vec::new();
-        if has_scope {
-            hidden = self.state.variables.innermost();
-            self.state.variables.pop_scopes_to(self.state.variables.depth() - 1);
+        match self.dispatch_redirected(target, words, redirects, has_scope, afterwards)? {
+            None if is_special => Err(Flow::Exit(1)),
+            status => Ok(status.unwrap_or(1)),
         }
-        let (is_program, mut has_started) = (matches!(target, Target::Program), false);
+    }
+
+    /// Gives `None` if a redirection fails. `has_scope` says that the innermost scope holds the command's assignments.
+    fn dispatch_redirected(
+        &mut self,
+        target: Target,
+        words: Words,
+        redirects: &[Redirect],
+        has_scope: bool,
+        afterwards: Afterwards,
+    ) -> Outcome<Option<u8>> {
+        // Redirections do not see those assignments.
+        let hidden = has_scope.then(|| self.state.variables.take_innermost());
+        // Bash expands a program's redirections in the child, so their assignments and errors do not reach the shell.
+        let mut untouched = matches!(target, Target::Program).then(|| self.state.variables.clone());
         let outcome = self.with_redirections(redirects, |shell| {
-            has_started = true;
-            if has_scope {
-                shell.state.variables.push_scope(false)?;
-                shell.state.variables.forget_exports();
+            if let Some(variables) = untouched.take() {
+                shell.state.variables = variables;
             }
-            for (name, variable) in hidden {
-                *shell.state.variables.entry(&name, Reach::Scope(variable.scope))? = variable.clone();
+            if let Some(hidden) = hidden {
+                shell.state.variables.restore_scope(target.scope_kind(), hidden)?;
             }
             shell.dispatch(target, words, afterwards)
         });
-        match outcome {
-            Ok(None) if is_special => Err(Flow::Exit(1)),
-            // Bash expands a program's redirections in the child, so that an error there ends only the child.
-            Err(Flow::Abandon(status) | Flow::Exit(status)) if is_program && !has_started => Ok(status),
-            outcome => outcome.map(|status| status.unwrap_or(1)),
+        match (outcome, untouched) {
+            (Err(Flow::Abandon(status) | Flow::Exit(status)), Some(_)) => Ok(Some(status)),
+            (outcome, _) => outcome,
         }
     }
 

@@ -1,6 +1,6 @@
 //! Subshells: a copy of the shell's state in a child process.
 
-use vbash_kernel::{Child, Process, Result};
+use vbash_kernel::{Child, Process, Result, Status};
 
 use super::{Afterwards, Jobs};
 use crate::shell::{Context, Flag, Outcome, Shell, State, state::Condition};
@@ -27,6 +27,7 @@ impl Shell<'_> {
         let (mut state, mut context) = (self.state.clone(), self.context.clone());
         state.random = None;
         context.subshell_depth += 1;
+        context.subshell_level += 1;
         if !state.traps.is_empty() {
             context.parent_traps.get_or_insert_with(|| state.traps.clone());
             state.traps.retain(|trap| match trap.condition {
@@ -41,8 +42,12 @@ impl Shell<'_> {
 
     /// Runs `body` in a subshell on this stack.
     pub(in crate::shell) fn run_subshell(&mut self, body: impl FnOnce(&mut Shell) -> Outcome) -> Outcome {
+        Ok(self.run_subshell_to_end(body)?.code())
+    }
+
+    fn run_subshell_to_end(&mut self, body: impl FnOnce(&mut Shell) -> Outcome) -> Result<Status> {
         let fork = self.fork();
-        Ok(self.process.run_child(|process| fork.run(process, body))?.code())
+        self.process.run_child(|process| fork.run(process, body))
     }
 
     /// Starts `body` in a subshell that runs beside this shell.
@@ -61,6 +66,10 @@ impl Shell<'_> {
             shell.jobs = Jobs::default();
             shell.run_last_list(list)
         };
-        if afterwards == Afterwards::Nothing { body(self) } else { self.run_subshell(body) }
+        if afterwards == Afterwards::More {
+            return Ok(self.run_subshell_to_end(body).and_then(|status| self.announce(status))?);
+        }
+        self.context.subshell_level += 1;
+        body(self)
     }
 }

@@ -102,7 +102,7 @@ impl Shell<'_> {
         self.state.traps.take(Condition::Exit);
         self.update_dispositions(Condition::Exit);
         match outcome {
-            Err(Flow::Exit(status)) => Ok(status),
+            Err(Flow::Exit(status) | Flow::Return(status)) => Ok(status),
             Err(Flow::Error(Error::Stopped)) => Err(Error::Stopped),
             _ => Ok(status),
         }

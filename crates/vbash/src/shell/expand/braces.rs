@@ -45,7 +45,9 @@ fn generate(rest: &Rest, word: &mut Buffer, emit: &mut Emit) -> Outcome<()> {
                 word.truncate(length);
                 match *style {
                     SequenceStyle::Letters if value == i64::from(b'\\') => word.extend(b"''")?,
-                    SequenceStyle::Letters if value == i64::from(b'`') => word.extend(b"\\`")?,
+                    SequenceStyle::Letters if value == i64::from(b'`') && later.pieces.is_empty() => {
+                        word.extend(b"\\`")?
+                    }
                     SequenceStyle::Letters => word.push(value as u8)?,
                     SequenceStyle::Numbers { width } => {
                         let digits = Text::from(value);

@@ -14,6 +14,8 @@ pub(super) enum Purpose<'a> {
     /// Split into fields, and match each against file names.
     Split(&'a mut Words),
     Text,
+    /// As `Text`, but `$*` is always joined by spaces.
+    Document,
     /// For these three, what was quoted gets a backslash wherever it would otherwise be special.
     Pattern,
     Regex,
@@ -46,7 +48,7 @@ fn escape(text: &[u8], is_special: impl Fn(&u8) -> bool, output: &mut Buffer) ->
 }
 
 fn is_special_in_pattern(byte: &u8) -> bool {
-    b"\\*?[]()|!^-+@#%:".contains(byte)
+    b"\\*?[]()|!^-+@#%".contains(byte)
 }
 
 /// Whether a regular expression that starts this way is inside `[...]`, where a backslash quotes nothing.
@@ -86,7 +88,7 @@ impl<'a> Fields<'a> {
     pub fn add_quoted(&mut self, text: &[u8]) -> Result<()> {
         tick_bytes(text.len())?;
         match self.purpose {
-            Purpose::Text => self.text.extend(text),
+            Purpose::Text | Purpose::Document => self.text.extend(text),
             Purpose::Split(_) => {
                 let (start, end) = (self.text.len(), self.text.len() + text.len());
                 match self.quoted.last_mut() {
@@ -168,7 +170,8 @@ impl Shell<'_> {
         fields: &mut Fields,
     ) -> Outcome<()> {
         let separators = self.separators()?;
-        let joiner = if spread == Spread::Separate && !fields.splits() { b" " } else { separators.first() };
+        let is_spaced = (spread == Spread::Separate && !fields.splits()) || matches!(fields.purpose, Purpose::Document);
+        let joiner = if is_spaced { b" " } else { separators.first() };
         let are_fields =
             fields.splits() && if within == Within::Quotes { spread == Spread::Separate } else { joiner.is_empty() };
         fields.saw_empty_list |= are_fields && list.is_empty();

@@ -50,7 +50,7 @@ impl Shell<'_> {
     fn expand_to_fields(&mut self, parts: &[Part], output: &mut Words) -> Outcome<()> {
         if let [Part::DoubleQuoted(inner)] = parts
             && let [Part::Variable(name)] = &**inner
-            && let Some(value) = self.scalar(name)?
+            && let Some(value) = self.state.variables.plain_scalar(name)
         {
             return Ok(output.push(value)?);
         }
@@ -84,7 +84,7 @@ impl Shell<'_> {
     pub(super) fn expand_document(&mut self, parts: &[Part]) -> Outcome<Text> {
         match parts {
             [Part::Literal(text)] => Ok(text.clone()),
-            _ => self.expand_for(Purpose::Text, parts, Within::Quotes),
+            _ => self.expand_for(Purpose::Document, parts, Within::Quotes),
         }
     }
 
@@ -156,15 +156,30 @@ impl Shell<'_> {
                     fields.add_quoted(&self.substitute_process(*reads_output, body)?)?;
                     continue;
                 }
-                Part::Variable(name) => self.required_scalar(name)?,
+                Part::Variable(name) => match self.state.variables.plain_scalar(name) {
+                    Some(value) => value,
+                    None => {
+                        self.add_variable(name, within, fields)?;
+                        continue;
+                    }
+                },
                 Part::Command(list) => self.substitute_command(list)?,
-                Part::UnparsedCommand(text) => self.substitute_unparsed(text)?,
+
                 Part::Arithmetic(expression) => self.evaluate(expression)?.into(),
                 Part::Invalid(message) => return Err(Flow::complaint(message)),
             };
             self.add_result(&result, within, fields)?;
         }
         Ok(())
+    }
+
+    /// Adds `$name`, which a name reference can make a whole array.
+    fn add_variable(&mut self, name: &Name, within: Within, fields: &mut Fields) -> Outcome<()> {
+        if let Some((list, spread)) = self.referenced_elements(name)? {
+            return self.add_list(&list, spread, within, fields);
+        }
+        let value = self.required_scalar(name)?;
+        self.add_result(&value, within, fields)
     }
 
     fn tilde(&mut self, prefix: &[u8]) -> Outcome<Option<Text>> {

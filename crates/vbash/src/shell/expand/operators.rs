@@ -67,6 +67,12 @@ impl Found {
     }
 }
 
+/// Bash tries only substrings as long as a pattern with no `*`, and takes `[^]]` for two characters: so it finds none.
+fn is_mismeasured(pattern: &[u8]) -> bool {
+    pattern.windows(4).any(|window| matches!(window, b"[^]]" | b"[!]]"))
+        && !pattern.iter().any(|byte| b"*(".contains(byte))
+}
+
 /// What replaces a match.
 struct Replacement {
     text: Text,
@@ -172,6 +178,9 @@ impl Shell<'_> {
         } else {
             self.pattern(word, Matching::Case)?
         };
+        if is_mismeasured(pattern.text()) {
+            return Ok(found);
+        }
         let has_templates = self.is_on(Flag::PatsubReplacement);
         let text = self.expand_for(
             if has_templates { Purpose::Replacement } else { Purpose::Text },

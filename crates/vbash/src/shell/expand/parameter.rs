@@ -7,7 +7,7 @@ use crate::shell::{
 };
 use crate::syntax::{
     parse,
-    tree::{Arithmetic, Expansion, Fallback, Operator, Parameter, Part, Spread},
+    tree::{Arithmetic, Expansion, Fallback, Operator, Parameter, Part, Spread, Transform},
 };
 use crate::text::{Charge, Name, Text};
 
@@ -49,10 +49,12 @@ impl Shell<'_> {
                 let variables = self.state.variables.sorted();
                 let matching =
                     variables.iter().filter(|(name, variable)| name.starts_with(prefix) && variable.is_assigned());
-                Found::List(Words::collect(matching.map(|(name, _)| name.text().clone()))?, *spread)
+                let names = Words::collect(matching.map(|(name, _)| name.text().clone()))?;
+                self.listing(names, *spread, b"")?
             }
             (Operator::Keys, Parameter::Elements(name, spread)) => {
-                Found::List(Words::collect(self.whole_value(name)?.entries()?.drain(..).map(|(key, _)| key))?, *spread)
+                let keys = Words::collect(self.whole_value(name)?.entries()?.drain(..).map(|(key, _)| key))?;
+                self.listing(keys, *spread, if within == Within::Quotes { b"" } else { b" " })?
             }
             (Operator::Length, Parameter::Arguments(_)) => Found::One(Text::from(self.context.arguments.len() as i64)),
             (Operator::Length, Parameter::Elements(name, _)) => {
@@ -85,6 +87,14 @@ impl Shell<'_> {
         self.add_found(&found, within, fields)
     }
 
+    /// Names or keys. Unlike values, with `*` they stay one word if `IFS` is empty; `joiner` then parts them.
+    fn listing(&mut self, names: Words, spread: Spread, joiner: &[u8]) -> Outcome<Found> {
+        if spread == Spread::Joined && self.separators()?.first().is_empty() {
+            return Ok(Found::One(Text::join(names.iter(), joiner)?));
+        }
+        Ok(Found::List(names, spread))
+    }
+
     fn apply_to_found(
         &mut self,
         found: Found,
@@ -95,7 +105,8 @@ impl Shell<'_> {
     ) -> Outcome<()> {
         let found = match &expansion.operator {
             Operator::Fallback { action, if_empty, word } => {
-                let is_absent = self.is_absent(&found, *if_empty, within)?;
+                let is_indirect_list = expansion.indirect && matches!(found, Found::List(..));
+                let is_absent = self.is_absent(&found, *if_empty && !is_indirect_list, within)?;
                 match (action, is_absent) {
                     (Fallback::Use, true) | (Fallback::Alternative, false) => {
                         return self.add_operand(word, within, fields);
@@ -110,13 +121,23 @@ impl Shell<'_> {
                     _ => found,
                 }
             }
-            _ if matches!(found, Found::Nothing) && self.is_on(Flag::Nounset) => {
+            operator
+                if matches!(found, Found::Nothing)
+                    && self.is_on(Flag::Nounset)
+                    && !self.describes_array(operator, place.as_ref()) =>
+            {
                 return Err(self.fatal(format_args!("{}: unbound variable", expansion.label)));
             }
             Operator::Transform(transform) => self.transform(*transform, found, place, &expansion.label)?,
             operator => self.apply_operator(operator, found)?,
         };
         self.add_found(&found, within, fields)
+    }
+
+    /// Whether this is `${array@a}` or `${array@A}`, which need no element 0.
+    fn describes_array(&self, operator: &Operator, place: Option<&Place>) -> bool {
+        matches!(operator, Operator::Transform(Transform::Attributes | Transform::Declaration))
+            && place.and_then(|place| self.variable_at(place)).is_some_and(|array| array.value.count() > 0)
     }
 
     fn add_found(&mut self, found: &Found, within: Within, fields: &mut Fields) -> Outcome<()> {
@@ -244,8 +265,9 @@ impl Shell<'_> {
     ) -> Outcome<Found> {
         let label = &expansion.label;
         let mut place = place.ok_or_else(|| Flow::complaint(format_args!("${label}: cannot assign in this way")))?;
-        if matches!(expansion.parameter, Parameter::Elements(..)) && !expansion.indirect {
-            return Err(Flow::complaint(format_args!("{label}: bad array subscript")));
+        if let (Parameter::Elements(_, spread), false) = (&expansion.parameter, expansion.indirect) {
+            let subscript = Text::short(if *spread == Spread::Separate { b"@" } else { b"*" });
+            place.key = Some(self.key(&place, Subscript::Expanded(&subscript))?);
         }
         let value = self.expand_for(Purpose::Text, word, within)?;
         if place.key.is_none() {

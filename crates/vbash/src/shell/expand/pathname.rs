@@ -150,8 +150,10 @@ impl Shell<'_> {
             let pattern = self.pattern_from_text(Text::new(ignored)?, Matching::Path)?;
             let mut kept = Words::default();
             for path in paths.drain(..) {
-                // Here a wildcard does not match a slash.
-                if path.find_iter("/").count() != ignored.find_iter("/").count() || !pattern.matches(&path)? {
+                // Here only a final `*` matches a slash.
+                let depth = ignored.find_iter("/").count();
+                let end = path.find_iter("/").nth(depth).filter(|_| ignored.ends_with(b"*")).unwrap_or(path.len());
+                if path[..end].find_iter("/").count() != depth || !pattern.matches(&path[..end])? {
                     kept.push(path)?;
                 }
             }

@@ -1,13 +1,12 @@
 //! Command substitution and process substitution.
 
+use std::sync::Arc;
+
 use bstr::ByteSlice;
 use vbash_kernel::{Errno, Fd, File, Result, ResultExt, pipe};
 
-use crate::shell::{Flag, Outcome, Shell, exec::Reading};
-use crate::syntax::{
-    Input,
-    tree::{CommandKind, Descriptor, List, Redirect, RedirectOperator},
-};
+use crate::shell::{Flag, Outcome, Shell};
+use crate::syntax::tree::{CommandKind, Descriptor, List, Redirect, RedirectOperator, Substitution};
 use crate::text::{Buffer, Text};
 
 /// The redirection of `$(< file)`.
@@ -17,30 +16,47 @@ fn lone_input(list: &List) -> Option<&Redirect> {
     match (&command.kind, &command.redirects[..]) {
         (
             CommandKind::Simple(simple),
-            [redirect @ Redirect { descriptor: Descriptor::Default, operator: RedirectOperator::Read, .. }],
+            [
+                redirect @ Redirect {
+                    descriptor: Descriptor::Default | Descriptor::Number(0),
+                    operator: RedirectOperator::Read,
+                    ..
+                },
+            ],
         ) => (simple.arguments.is_empty() && simple.assignments.is_empty()).then_some(redirect),
         _ => None,
     }
 }
 
 impl Shell<'_> {
-    pub(super) fn substitute_command(&mut self, list: &List) -> Outcome<Text> {
-        if list.is_empty() {
+    /// The commands as they were parsed with the script, unless they must be parsed now.
+    fn parsed_commands<'a>(&self, substitution: &'a Substitution) -> Option<&'a List> {
+        let has_aliases = self.is_on(Flag::ExpandAliases) && !self.state.aliases.is_empty() && !self.is_on(Flag::Posix);
+        substitution.commands.as_ref().filter(|_| !has_aliases)
+    }
+
+    fn run_substitution(&mut self, substitution: &Substitution) -> Outcome {
+        if let Some(list) = self.parsed_commands(substitution) {
+            return self.run_last_list(list);
+        }
+        self.context.trace_depth -= 1;
+        self.evaluate_source(substitution.source.clone(), self.context.line, "command substitution")
+    }
+
+    pub(super) fn substitute_command(&mut self, substitution: &Substitution) -> Outcome<Text> {
+        let list = substitution.commands.as_ref();
+        if list.is_some_and(|list| list.is_empty()) {
             return Ok(Text::EMPTY);
         }
-        let Some(redirect) = lone_input(list) else { return self.capture(|shell| shell.run_last_list(list)) };
+        let Some(redirect) = list.and_then(lone_input) else {
+            return self.capture(|shell| shell.run_substitution(substitution));
+        };
         let (text, status) = match self.open_target(redirect).and_then(|file| self.read_output(&file)) {
             Ok(text) => (text, 0),
             Err(flow) => (Text::EMPTY, self.report("", flow)?),
         };
         (self.state.status, self.substitution_status) = (status, Some(status));
         Ok(text)
-    }
-
-    pub(super) fn substitute_unparsed(&mut self, text: &Text) -> Outcome<Text> {
-        self.capture(|shell| {
-            shell.run_input(Input::from_text(text.clone(), shell.context.line), Reading::Nested("command substitution"))
-        })
     }
 
     /// Runs `body` in a subshell, and gives what it prints.
@@ -69,14 +85,14 @@ impl Shell<'_> {
         Ok(self.finish_text(output)?)
     }
 
-    pub(super) fn substitute_process(&mut self, reads_output: bool, body: &List) -> Outcome<Text> {
+    pub(super) fn substitute_process(&mut self, reads_output: bool, body: &Arc<Substitution>) -> Outcome<Text> {
         let (reader, writer) = pipe();
         let (ours, theirs) = if reads_output { (reader, writer) } else { (writer, reader) };
         let body = body.clone();
         let child = self.spawn_subshell(move |shell| {
             shell.process.set_fd(Fd::from(reads_output), theirs)?;
             shell.context.trace_depth += 1;
-            shell.run_last_list(&body)
+            shell.run_substitution(&body)
         })?;
         self.context.last_job = Some(child.pid());
         self.jobs.add_unlisted(child);

@@ -2,8 +2,9 @@
 
 use super::{Attributes, Key, Place, Reach, Subscript, Value, Variable, split_reference};
 use crate::shell::{Flag, Flow, Outcome, Shell, expand::change_case};
+use crate::syntax::parse;
 use crate::syntax::tree::{ArrayItem, AssignedValue, Assignment, CaseChange, Part};
-use crate::text::{self, ChargedVec, Name, Text};
+use crate::text::{self, Charge, ChargedVec, Name, Text};
 
 /// The expanded words of `( ... )`.
 pub(in crate::shell) type ArrayValue = ChargedVec<Item>;
@@ -43,9 +44,7 @@ impl Shell<'_> {
         let value = self.expand_to_text(parts)?;
         self.trace_assignment(assignment, &value)?;
         let Some(subscript) = subscript else { return self.assign_named(name, value, *append) };
-        if matches!(&*subscript.source, b"" | b"@" | b"*")
-            && !self.state.variables.get(name).is_some_and(|array| array.value.is_associative())
-        {
+        if subscript.source.is_empty() {
             return Err(Flow::complaint(format_args!("{}: bad array subscript", assignment.target())));
         }
         let place = self.locate(name, Some(Subscript::Parsed(subscript)))?;
@@ -99,8 +98,8 @@ impl Shell<'_> {
 
     pub(in crate::shell) fn assign(&mut self, place: &Place, mut text: Text, mut append: bool) -> Outcome<()> {
         let attributes = self.check_writable(place)?;
-        if let Some(key) = place.key.as_ref().filter(|key| key.is_invalid()) {
-            return Err(Flow::complaint(format_args!("{}[{}]: bad array subscript", place.name, key.to_text())));
+        if let Some(Key::Invalid(subscript)) = &place.key {
+            return Err(Flow::complaint(format_args!("{}[{subscript}]: bad array subscript", place.name)));
         }
         if attributes.has(Attributes::NAMEREF) && place.key.is_none() && !append && split_reference(&text).is_none() {
             return Err(Flow::complaint(format_args!("`{text}': not a valid identifier")));
@@ -127,14 +126,13 @@ impl Shell<'_> {
                 (key, false) => variable.value.set_element(key, text)?,
             }
         }
-        self.react_to_change(&place.name);
-        Ok(())
+        self.react_to_change(&place.name)
     }
 
     /// Applies the attributes that change a value as it is assigned. `old` is what it is appended to.
     fn convert(&mut self, attributes: Attributes, old: Option<Text>, text: Text) -> Outcome<Text> {
         if attributes.has(Attributes::INTEGER) {
-            let mut evaluate = |text: &Text| self.evaluate_text(text).map_err(|flow| self.abandon(flow));
+            let mut evaluate = |text: &Text| self.evaluate_text(text).map_err(|flow| self.abandon_input(flow));
             return Ok(old.as_ref().map_or(Ok(0), &mut evaluate)?.wrapping_add(evaluate(&text)?).into());
         }
         let whole = Text::concat(&[&old.unwrap_or_default(), &text])?;
@@ -159,16 +157,20 @@ impl Shell<'_> {
         Ok(variable)
     }
 
-    /// Sets the options that follow a variable.
-    pub(in crate::shell) fn react_to_change(&mut self, name: &Name) {
+    /// Brings up to date what depends on a variable.
+    pub(in crate::shell) fn react_to_change(&mut self, name: &Name) -> Outcome<()> {
+        let value = |shell: &Self| shell.state.variables.get(name).and_then(|variable| variable.value.scalar());
         match &**name {
-            b"POSIXLY_CORRECT" => self.state.options.set(Flag::Posix, self.plain_value("POSIXLY_CORRECT").is_some()),
-            b"GLOBIGNORE" => self
-                .state
-                .options
-                .set(Flag::Dotglob, self.plain_value("GLOBIGNORE").is_some_and(|value| !value.is_empty())),
-            _ => {}
+            b"POSIXLY_CORRECT" => self.state.options.set(Flag::Posix, value(self).is_some()),
+            b"GLOBIGNORE" if value(self).is_some_and(|patterns| patterns.is_empty()) => {}
+            b"GLOBIGNORE" => self.state.options.set(Flag::Dotglob, value(self).is_some()),
+            b"PATH" => self.state.records_mut().hashed = Default::default(),
+            _ => return Ok(()),
         }
+        if value(self).is_some() {
+            self.state.variables.entry(name, Reach::Visible)?.attributes.set(Attributes::WATCHED, true);
+        }
+        Ok(())
     }
 
     pub(in crate::shell) fn expand_array(&mut self, items: &[ArrayItem], is_associative: bool) -> Outcome<ArrayValue> {
@@ -181,7 +183,9 @@ impl Shell<'_> {
                 ArrayItem::Keyed { braced: Some(word), .. } if !is_associative => self.expand_word(word, &mut words)?,
                 ArrayItem::Keyed { key, append, value, .. } => {
                     let key = Some(self.expand_to_text(key)?);
-                    expanded.push(Item { key, append: *append, value: self.expand_to_text(value)? })?;
+                    let value =
+                        if is_associative { self.expand_without_tildes(value) } else { self.expand_to_text(value) }?;
+                    expanded.push(Item { key, append: *append, value })?;
                 }
             }
             expanded.reserve(words.len())?;
@@ -189,6 +193,16 @@ impl Shell<'_> {
         }
         self.scratch.words.give(words);
         Ok(expanded)
+    }
+
+    /// Bash 5.2 leaves `~` alone in the values of an associative array's list.
+    fn expand_without_tildes(&mut self, parts: &[Part]) -> Outcome<Text> {
+        self.build_text(|shell, text| {
+            parts.iter().try_for_each(|part| match part {
+                Part::Tilde(prefix) => Ok(text.put(&[b"~", prefix])?),
+                part => Ok(text.extend(&shell.expand_to_text(std::slice::from_ref(part))?)?),
+            })
+        })
     }
 
     /// Makes the variable at `place` an array, and unless `keep` empties it. Returns false if it ignores assignments.
@@ -234,10 +248,11 @@ impl Shell<'_> {
                     ))?;
                     continue;
                 }
+                None if next < 0 => Key::Invalid(next.into()),
                 None => Key::Index(next),
             };
-            if key.is_invalid() {
-                self.warn(format_args!("[{}]={}: bad array subscript", item.key.unwrap_or_default(), item.value))?;
+            if let Key::Invalid(subscript) = &key {
+                self.warn(format_args!("[{subscript}]={}: bad array subscript", item.value))?;
                 continue;
             }
             if let Key::Index(index) = key {
@@ -272,7 +287,9 @@ impl Shell<'_> {
         let mut value = match &assignment.value {
             AssignedValue::Scalar(parts) => self.expand_to_text(parts)?,
             AssignedValue::Array(_) => {
-                Text::new(&assignment.source[assignment.name.len() + 1 + usize::from(assignment.append)..])?
+                let (start, mut charge) =
+                    (assignment.name.len() + 1 + usize::from(assignment.append), Charge::default());
+                self.expand_word_to_text(&parse::word(&assignment.source[start..], &mut charge)?)?
             }
         };
         let (place, _) = self.follow(&assignment.name, Reach::Visible)?;
@@ -296,7 +313,7 @@ impl Shell<'_> {
         let variables = &mut self.state.variables;
         variables.forget_exports();
         let variable = variables.entry(name, Reach::Scope(variables.depth()))?;
-        (variable.value, variable.attributes) = (Value::Text(value), Attributes::EXPORTED);
+        (variable.value, variable.attributes) = (Value::Text(value), Attributes::EXPORTED | Attributes::TEMPORARY);
         Ok(())
     }
 }

@@ -22,7 +22,7 @@ use self::environment::Exports;
 pub(super) use self::place::{Place, Subscript, split_reference};
 pub(super) use self::saved::SavedVariable;
 pub(super) use self::value::{Attributes, Key, Value, Variable};
-use crate::text::{self, Charge, Name, NameMap, TryClone};
+use crate::text::{self, Charge, Name, NameMap, Text, TryClone};
 
 /// What a local variable costs besides its value.
 const BINDING_BYTES: usize = 160;
@@ -55,9 +55,19 @@ struct Store {
 
 #[derive(Clone, Copy)]
 struct Scope {
-    /// Otherwise it holds the assignments in front of a command.
-    is_function: bool,
+    kind: ScopeKind,
     first_name: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum ScopeKind {
+    Function,
+    /// The assignments in front of a function's name. It becomes that function's scope.
+    Call,
+    /// The assignments in front of `eval` or `source`.
+    Evaluation,
+    /// The assignments in front of any other command.
+    Command,
 }
 
 impl TryClone for Store {
@@ -88,6 +98,18 @@ impl Variables {
         match self.store.table.get(name) {
             Some(bindings) => bindings.get(position(bindings, reach)?),
             None => special::DEFAULTS.get(name).filter(|_| !matches!(reach, Reach::Scope(_))),
+        }
+    }
+
+    /// The value of the visible variable, if it is a scalar that is set and is no reference.
+    #[inline]
+    pub fn plain_scalar(&self, name: &Name) -> Option<Text> {
+        match self.get(name)? {
+            Variable { value: Value::Text(text), attributes, .. } if !attributes.has(Attributes::NAMEREF) => {
+                Some(text.clone())
+            }
+            Variable { value: Value::Integer(number), .. } => Some(Text::from(*number)),
+            _ => None,
         }
     }
 
@@ -145,9 +167,12 @@ impl Variables {
         self.store.scopes.len() as u32
     }
 
-    pub fn push_scope(&mut self, is_function: bool) -> Result<()> {
+    pub fn push_scope(&mut self, kind: ScopeKind) -> Result<()> {
         let store = text::unshare(&mut self.store)?;
-        store.scopes.push(Scope { is_function, first_name: store.names.len() });
+        match store.scopes.last_mut() {
+            Some(call) if call.kind == ScopeKind::Call && kind == ScopeKind::Function => call.kind = kind,
+            _ => store.scopes.push(Scope { kind, first_name: store.names.len() }),
+        }
         Ok(())
     }
 
@@ -168,26 +193,38 @@ impl Variables {
         }
     }
 
-    /// What the innermost scope holds.
-    pub fn innermost(&self) -> Vec<(Name, Variable)> {
+    /// Closes the innermost scope, and gives what it held.
+    pub fn take_innermost(&mut self) -> Vec<(Name, Variable)> {
         let names = self.store.scopes.last().map_or(&[][..], |scope| &self.store.names[scope.first_name..]);
-        names
+        let held = names
             .iter()
             .filter_map(|name| Some((name.clone(), self.get_in(name, Reach::Scope(self.depth()))?.clone())))
-            .collect()
+            .collect();
+        self.pop_scopes_to(self.depth().saturating_sub(1));
+        held
+    }
+
+    pub fn restore_scope(&mut self, kind: ScopeKind, held: Vec<(Name, Variable)>) -> Result<()> {
+        self.push_scope(kind)?;
+        self.forget_exports();
+        held.into_iter().try_for_each(|(name, variable)| {
+            self.entry(&name, Reach::Scope(variable.scope)).map(|slot| *slot = variable)
+        })
     }
 
     /// The scope of the running function.
     pub fn function_scope(&self) -> Option<u32> {
-        self.store.scopes.iter().rposition(|scope| scope.is_function).map(|index| index as u32 + 1)
+        self.store.scopes.iter().rposition(|scope| scope.kind == ScopeKind::Function).map(|index| index as u32 + 1)
     }
 
-    pub fn is_temporary(&self, variable: &Variable) -> bool {
-        variable
-            .scope
-            .checked_sub(1)
-            .and_then(|index| self.store.scopes.get(index as usize))
-            .is_some_and(|scope| !scope.is_function)
+    /// What kind of scope holds a variable, unless it is global.
+    pub fn scope_kind(&self, variable: &Variable) -> Option<ScopeKind> {
+        Some(self.store.scopes.get((variable.scope as usize).checked_sub(1)?)?.kind)
+    }
+
+    /// Whether it is one of the running function's local variables.
+    pub fn is_own_local(&self, variable: &Variable) -> bool {
+        self.function_scope().is_some_and(|scope| variable.scope >= scope) && !variable.is_temporary()
     }
 
     /// Every visible variable, in order.

@@ -5,8 +5,11 @@ use std::sync::LazyLock;
 use vbash_kernel::{Environment, Result};
 
 use super::{Attributes, Key, Reach, Value, Variable};
-use crate::shell::{Flag, Flow, Outcome, Shell};
-use crate::syntax::{parse, tree::Arithmetic};
+use crate::shell::{Flag, Flow, Outcome, Shell, Words};
+use crate::syntax::{
+    parse,
+    tree::{Arithmetic, Spread},
+};
 use crate::text::{Charge, Name, Text, leading_identifier, show};
 
 /// How many name references bash follows.
@@ -26,6 +29,16 @@ pub(in crate::shell) enum Subscript<'a> {
     /// Text that is still to be expanded, as in `unset 'a[$i]'`.
     Unexpanded(&'a [u8]),
     Expanded(&'a Text),
+}
+
+impl Subscript<'_> {
+    fn source(&self) -> &[u8] {
+        match self {
+            Self::Parsed(parsed) => &parsed.source,
+            Self::Unexpanded(text) => text,
+            Self::Expanded(text) => text,
+        }
+    }
 }
 
 /// Splits `name` or `name[subscript]`. Returns `None` for anything else.
@@ -115,28 +128,31 @@ impl Shell<'_> {
         )
     }
 
-    /// Evaluates a subscript of the array at `place`. A negative index stays negative only if it is out of range.
+    /// Evaluates a subscript of the array at `place`.
     pub(in crate::shell) fn key(&mut self, place: &Place, subscript: Subscript) -> Outcome<Key> {
         let is_associative = self.variable_at(place).is_some_and(|variable| variable.value.is_associative());
+        let invalid = || Ok(Key::Invalid(Text::new(subscript.source())?));
+        let named = |name: Text| if name.is_empty() { invalid() } else { Ok(Key::Name(name.into())) };
         let index = match subscript {
             Subscript::Unexpanded(text) => {
                 let mut charge = Charge::default();
                 let parsed = parse::subscript(text, 0, &mut charge)?;
                 return self.key(place, Subscript::Parsed(&parsed));
             }
-            Subscript::Parsed(parsed) if is_associative => {
-                return Ok(Key::Name(self.expand_to_text(&parsed.parts)?.into()));
-            }
-            Subscript::Expanded(text) if is_associative => return Ok(Key::Name(text.clone().into())),
+            Subscript::Parsed(parsed) if is_associative => return named(self.expand_to_text(&parsed.parts)?),
+            Subscript::Expanded(text) if is_associative => return named(text.clone()),
+            _ if matches!(subscript.source(), b"@" | b"*") => return invalid(),
             Subscript::Parsed(parsed) => self.evaluate(parsed),
             Subscript::Expanded(text) => self.evaluate_text(text),
         };
-        let index = index.map_err(|flow| self.abandon(flow))?;
-        if index >= 0 {
-            return Ok(Key::Index(index));
+        let mut index = index.map_err(|flow| self.abandon_input(flow))?;
+        if index < 0
+            && let array = self.value_at(place)?
+            && array.is_array()
+        {
+            index = array.next_index().wrapping_add(index);
         }
-        let array = self.value_at(place)?;
-        Ok(Key::Index(if array.is_array() { array.next_index().wrapping_add(index) } else { index }))
+        if index < 0 { invalid() } else { Ok(Key::Index(index)) }
     }
 
     /// The whole value of the variable at `place`.
@@ -149,8 +165,12 @@ impl Shell<'_> {
 
     pub(in crate::shell) fn read(&mut self, place: &Place) -> Result<Option<Text>> {
         let read = |value: &Value| place.key.as_ref().map_or_else(|| value.scalar(), |key| value.element(key));
-        if place.key.as_ref().is_some_and(Key::is_invalid) {
-            self.warn(format_args!("{}: bad array subscript", place.name))?;
+        match &place.key {
+            Some(Key::Invalid(all)) if matches!(&**all, b"@" | b"*") => {
+                self.warn(format_args!("{}[{all}]: bad array subscript", place.name))?
+            }
+            Some(Key::Invalid(_)) => self.warn(format_args!("{}: bad array subscript", place.name))?,
+            _ => {}
         }
         Ok(match self.variable_at(place).map(|variable| &variable.value) {
             Some(&Value::Special(special)) => read(&self.special_value(special)?),
@@ -167,6 +187,9 @@ impl Shell<'_> {
             variable => return Ok(variable.and_then(|variable| variable.value.scalar())),
         }
         match self.follow(name, Reach::Visible) {
+            Ok((place, Some(all))) if matches!(&*all, b"@" | b"*") => {
+                Ok(Some(Text::join(self.value_at(&place)?.values()?.iter(), b" ")?))
+            }
             Ok((mut place, subscript)) => {
                 place.key =
                     subscript.map(|subscript| self.key(&place, Subscript::Unexpanded(&subscript))).transpose()?;
@@ -174,6 +197,18 @@ impl Shell<'_> {
             }
             Err(flow) => self.report("", flow).map(|_| None),
         }
+    }
+
+    /// The elements, if `name` is a reference to `array[@]` or `array[*]`.
+    pub(in crate::shell) fn referenced_elements(&mut self, name: &Name) -> Outcome<Option<(Words, Spread)>> {
+        let reference = self.state.variables.get(name).filter(|variable| variable.attributes.has(Attributes::NAMEREF));
+        let target = reference.and_then(|reference| reference.value.scalar()).unwrap_or_default();
+        let (array, spread) = match split_reference(&target) {
+            Some((array, Some(b"@"))) => (array, Spread::Separate),
+            Some((array, Some(b"*"))) => (array, Spread::Joined),
+            _ => return Ok(None),
+        };
+        Ok(Some((self.whole_value(&Name::new(array)?)?.values()?, spread)))
     }
 
     /// The value of one of the variables that the shell itself consults.
@@ -213,15 +248,5 @@ impl Shell<'_> {
         drop(value);
         let place = self.locate_operand(operand)?;
         Ok(self.read(&place)?.is_some())
-    }
-}
-
-impl Key {
-    /// An index before the array's start, or an empty key.
-    pub fn is_invalid(&self) -> bool {
-        match self {
-            Self::Index(index) => *index < 0,
-            Self::Name(name) => name.is_empty(),
-        }
     }
 }

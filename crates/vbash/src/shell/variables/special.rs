@@ -121,13 +121,8 @@ impl Shell<'_> {
             Special::Line => number(self.context.line),
             Special::ProcessId => number(self.process.pid()),
             Special::ParentId => number(self.context.parent_pid),
-            Special::SubshellDepth => number(self.context.subshell_depth),
-            Special::Command => {
-                match self.context.command.as_ref().and_then(|(commands, index)| commands.get(*index)) {
-                    Some(command) => print::command_head(command).map(Value::Text),
-                    None => text(b""),
-                }
-            }
+            Special::SubshellDepth => number(self.context.subshell_level),
+            Special::Command => self.running_command().map(Value::Text),
             Special::ScriptName => Ok(Value::Text(self.context.name.clone())),
             Special::LastArgument => Ok(Value::Text(self.context.last_argument.clone())),
             Special::SetOptions | Special::ShoptOptions => {
@@ -146,6 +141,15 @@ impl Shell<'_> {
             ),
             Special::Aliases => table(self.state.aliases.iter()),
             Special::Commands => table(self.state.records.hashed.iter().map(|(name, (path, _))| (name, path))),
+        }
+    }
+
+    /// `$BASH_COMMAND`
+    pub(in crate::shell) fn running_command(&self) -> Result<Text> {
+        match (&self.context.loop_clause, &self.context.command) {
+            (Some(clause), _) => Text::concat(&[b"((", clause, b"))"]),
+            (_, Some((commands, index))) => print::command_head(&commands[*index]),
+            _ => Ok(Text::EMPTY),
         }
     }
 

@@ -33,6 +33,8 @@ pub(in crate::shell) enum Value {
 pub(in crate::shell) enum Key {
     Index(i64),
     Name(Name),
+    /// An index before the array's start, an empty key, `@` or `*`; as it was written.
+    Invalid(Text),
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -54,6 +56,10 @@ impl Attributes {
     pub const FOREIGN: Self = Self(1 << 9);
     /// `OPTIND`, as long as nothing but `getopts` has assigned it.
     pub const SET_BY_GETOPTS: Self = Self(1 << 10);
+    /// From an assignment in front of a command.
+    pub const TEMPORARY: Self = Self(1 << 11);
+    /// A variable that the shell reacts to, so that assigning it must not take the short way.
+    pub const WATCHED: Self = Self(1 << 12);
     pub const ANY_CASE: Self = Self(Self::CAPITALIZED.0 | Self::LOWERCASE.0 | Self::UPPERCASE.0);
 
     /// In the order that `declare -p` prints them.
@@ -104,6 +110,10 @@ impl Variable {
         shape.into_iter().chain(others.map(|(letter, _)| letter)).collect()
     }
 
+    pub fn is_temporary(&self) -> bool {
+        self.attributes.has(Attributes::TEMPORARY)
+    }
+
     pub fn is_assigned(&self) -> bool {
         !matches!(self.value, Value::Unset) && !self.attributes.has(Attributes::UNASSIGNED)
     }
@@ -122,11 +132,8 @@ impl Variable {
 }
 
 impl Key {
-    pub fn to_text(&self) -> Text {
-        match self {
-            Self::Index(index) => Text::from(*index),
-            Self::Name(name) => name.text().clone(),
-        }
+    pub fn is_invalid(&self) -> bool {
+        matches!(self, Self::Invalid(_))
     }
 }
 

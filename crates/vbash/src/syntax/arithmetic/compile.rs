@@ -11,7 +11,7 @@ use crate::{
 type Compiled<T = ()> = Result<T, CompileError>;
 
 /// Compiles `text`, which lies `depth` levels inside other constructs.
-pub(crate) fn compile(text: Text, depth: usize) -> Compiled<Program> {
+pub(crate) fn compile(text: Text, depth: usize) -> vbash_kernel::Result<Program> {
     let mut compiler = Compiler {
         text: &text,
         token: Token::End,
@@ -22,14 +22,10 @@ pub(crate) fn compile(text: Text, depth: usize) -> Compiled<Program> {
         depth,
         charge: Charge::default(),
     };
-    compiler.advance()?;
-    if compiler.token != Token::End {
-        compiler.sequence()?;
-    }
-    match compiler.token {
-        Token::End => {}
-        Token::Invalid => return Err(compiler.error("syntax error: invalid arithmetic operator")),
-        _ => return Err(compiler.error("syntax error in expression")),
+    match compiler.expression() {
+        Ok(()) => {}
+        Err(CompileError::Syntax(message, offset)) => compiler.fail(message, offset),
+        Err(CompileError::Kernel(error)) => return Err(error),
     }
     let Compiler { operations, holes, charge, .. } = compiler;
     Ok(Program { operations: operations.into(), has_holes: holes > 0, text, _charge: charge })
@@ -70,6 +66,26 @@ impl Compiler<'_> {
         CompileError::Syntax(message, self.token_start)
     }
 
+    fn expression(&mut self) -> Compiled {
+        self.advance()?;
+        if self.token != Token::End {
+            self.sequence()?;
+        }
+        if self.token == Token::End { Ok(()) } else { Err(self.error("syntax error in expression")) }
+    }
+
+    /// Ends the program with an error, which the jumps that have not landed yet go to.
+    fn fail(&mut self, message: &'static str, offset: usize) {
+        for place in 0..self.operations.len() {
+            if let Operation::Jump(0) | Operation::JumpIfZero(0) | Operation::ShortCircuit(_, 0) =
+                self.operations[place]
+            {
+                self.land_jump(place);
+            }
+        }
+        self.operations.push(Operation::Fail(message, offset));
+    }
+
     fn peek(&self) -> Compiled<(Token, usize, usize)> {
         let blanks = self.text[self.token_end..].iter().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\n')).count();
         let start = self.token_end + blanks;
@@ -82,6 +98,14 @@ impl Compiler<'_> {
         let (token, start, end) = self.peek()?;
         if token != Token::End {
             self.token_start = start;
+        }
+        if token == Token::Invalid {
+            let follows_operand = matches!(self.token, Token::Number(_) | Token::Hole | Token::Variable { .. });
+            return Err(self.error(if follows_operand {
+                "syntax error: invalid arithmetic operator"
+            } else {
+                "syntax error: operand expected"
+            }));
         }
         (self.token, self.token_end) = (token, end);
         Ok(())
@@ -172,8 +196,9 @@ impl Compiler<'_> {
             self.advance()?;
             if let Token::Binary(operator) = token {
                 let operand = self.token_start;
-                self.binary(level - u8::from(operator == BinaryOperator::Power))?;
-                self.emit(Operation::Binary(operator, operand))?;
+                let is_power = operator == BinaryOperator::Power;
+                self.binary(level - u8::from(is_power))?;
+                self.emit(Operation::Binary(operator, if is_power { self.token_start } else { operand }))?;
             } else {
                 let jump = self.emit(Operation::ShortCircuit(token == Token::Or, 0))?;
                 self.binary(level)?;

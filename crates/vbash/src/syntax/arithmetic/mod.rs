@@ -48,6 +48,8 @@ pub(crate) enum Operation {
     ShortCircuit(bool, usize),
     JumpIfZero(usize),
     Jump(usize),
+    /// A syntax error, with the offset of the token at fault. As in bash, what stands before it still has its effects.
+    Fail(&'static str, usize),
 }
 
 pub(crate) struct Target {
@@ -81,7 +83,7 @@ pub(crate) enum BinaryOperator {
     BitOr,
 }
 
-pub(crate) enum CompileError {
+enum CompileError {
     /// What is wrong, and the offset of the token at fault.
     Syntax(&'static str, usize),
     Kernel(vbash_kernel::Error),
@@ -97,12 +99,9 @@ impl Arithmetic {
     pub(super) fn new(parts: Box<[Part]>, source: Text, depth: usize) -> Result<Self> {
         let mut template = Buffer::default();
         write_template(&parts, &mut template)?;
-        let program = match compile(Text::from_buffer(template)?, depth) {
-            Ok(program) => Some(program),
-            Err(CompileError::Syntax(..)) => None,
-            Err(CompileError::Kernel(error)) => return Err(error),
-        };
-        Ok(Self { parts, program, source })
+        let program = compile(Text::from_buffer(template)?, depth)?;
+        let is_sound = !matches!(program.operations.last(), Some(Operation::Fail(..)));
+        Ok(Self { parts, program: is_sound.then_some(program), source })
     }
 }
 

@@ -1,12 +1,13 @@
 //! Assignments, array literals, and the arguments of `declare` and its kin.
 
 use super::{
-    ParseError, Parsed, Parser,
+    Parsed, Parser,
     simple::ArgumentStyle,
     tilde::{self, TildePlaces},
     word::{PartsBuilder, WordEnd},
 };
 use crate::{
+    syntax::Site,
     syntax::tree::{Argument, Arithmetic, ArrayItem, AssignedValue, Assignment, Part, Word},
     text::{Name, Text, is_name_byte, leading_identifier},
 };
@@ -69,7 +70,8 @@ impl Parser<'_> {
         let Some(append) = self.eat_assignment_operator()? else {
             let mut builder = PartsBuilder::default();
             builder.literal.append(&name)?;
-            return self.finish_word_after(builder, subscript.map(|(parts, _)| parts), start).map(Leading::Word);
+            let builder = self.rest_of_word(builder, subscript.map(|(parts, _)| parts))?;
+            return self.finish_word(builder, start).map(Leading::Word);
         };
         let subscript =
             subscript.map(|(parts, source)| Arithmetic::new(parts, source, self.depth)).transpose()?.map(Box::new);
@@ -91,25 +93,22 @@ impl Parser<'_> {
         Ok(Leading::Assignment(Assignment { name: name.into(), subscript, append, value, source }))
     }
 
-    /// Finishes a word whose start was read in the hope of an assignment.
-    fn finish_word_after(
-        &mut self,
-        mut builder: PartsBuilder,
-        subscript: Option<Box<[Part]>>,
-        start: usize,
-    ) -> Parsed<Word> {
+    /// Reads the rest of a word whose start was read in the hope of an assignment.
+    fn rest_of_word(&mut self, mut builder: PartsBuilder, subscript: Option<Box<[Part]>>) -> Parsed<PartsBuilder> {
         if let Some(parts) = subscript {
             builder.literal.append(b"[")?;
             parts.into_iter().try_for_each(|part| builder.push(part))?;
             builder.literal.append(b"]")?;
         }
         self.read_unquoted(&mut builder, WordEnd::Metacharacter)?;
-        self.finish_word(builder, start)
+        Ok(builder)
     }
 
     /// Reads the value of an assignment, and tells whether it holds unquoted braces.
     fn assigned_parts(&mut self) -> Parsed<(Box<[Part]>, bool)> {
+        let outer = std::mem::replace(&mut self.operand_tildes, TildePlaces::Value);
         let builder = self.unquoted_parts(WordEnd::Metacharacter)?;
+        self.operand_tildes = outer;
         let has_braces = !builder.brace_marks.is_empty();
         Ok((tilde::mark(builder.finish()?, TildePlaces::Value)?, has_braces))
     }
@@ -127,11 +126,7 @@ impl Parser<'_> {
             } else if self.input.peek()?.is_none() {
                 return Err(self.unterminated(')', line));
             } else if !self.at_word()? {
-                let mut error = self.unexpected();
-                if let ParseError::Syntax(error) = &mut error {
-                    error.recoverable = true;
-                }
-                return Err(error);
+                return Err(self.unexpected().inside(Site::Array));
             }
             let start = self.input.position;
             source.append(if items.is_empty() { b"" } else { b" " })?;
@@ -146,7 +141,10 @@ impl Parser<'_> {
         let operator = if key.is_some() { self.eat_assignment_operator()? } else { None };
         let (key, append) = match (key, operator) {
             (Some(key), Some(append)) => (key, append),
-            (key, _) => return self.finish_word_after(PartsBuilder::default(), key, start).map(ArrayItem::Plain),
+            (key, _) => {
+                let builder = self.rest_of_word(PartsBuilder::default(), key)?;
+                return self.build_word(builder, start, TildePlaces::Start).map(ArrayItem::Plain);
+            }
         };
         let (value, has_braces) = self.assigned_parts()?;
         let mut braced = None;

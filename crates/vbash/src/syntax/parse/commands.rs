@@ -5,8 +5,10 @@ use std::sync::Arc;
 use super::{
     Parsed, Parser,
     grammar::{Item, Symbol, Tokens},
+    tilde::TildePlaces,
 };
 use crate::{
+    syntax::Site,
     syntax::tree::{Command, CommandKind, Descriptor, Function, List, Redirect, RedirectOperator, Word},
     text::{Name, Text},
 };
@@ -26,7 +28,7 @@ impl Parser<'_> {
     pub(super) fn complete_command(&mut self) -> Parsed<List> {
         let mut tokens = Tokens::default();
         if let Some(stray) = self.commands(&mut tokens, true)? {
-            return Err(self.stray(&mut tokens, stray));
+            return Err(self.unexpected_token(stray.spelling()));
         }
         self.read_documents()?;
         self.reduce_list(&mut tokens)
@@ -36,24 +38,32 @@ impl Parser<'_> {
     pub(super) fn substituted_commands(&mut self, closer: Option<Symbol>) -> Parsed<List> {
         let outer_documents = std::mem::take(&mut self.pending_documents);
         let was_inside = std::mem::replace(&mut self.inside_substitution, closer.is_some());
+        let tildes = std::mem::replace(&mut self.operand_tildes, TildePlaces::Start);
+        let aliases = self.dialect.aliases.take_if(|_| !self.dialect.posix);
         let mut tokens = Tokens::default();
-        match self.nested(|parser| parser.commands(&mut tokens, false))? {
-            found if found == closer => {}
-            Some(stray) => return Err(self.stray(&mut tokens, stray)),
-            None => return Err(self.misplaced(&tokens)),
-        }
-        self.inside_substitution = was_inside;
+        let read = self.nested(|parser| match parser.commands(&mut tokens, false)? {
+            found if found == closer && !tokens.awaits_command() => Ok(()),
+            Some(stray) => Err(parser.unexpected_token(stray.spelling())),
+            None => Err(parser.unexpected_end()),
+        });
+        read.map_err(|error| {
+            if matches!(self.input.peek(), Ok(None)) && !self.input.consumed().ends_with(b")") {
+                error
+            } else {
+                error.inside(Site::Substitution)
+            }
+        })?;
+        (self.inside_substitution, self.operand_tildes) = (was_inside, tildes);
+        self.dialect.aliases = aliases.or(self.dialect.aliases);
         self.pending_documents.splice(..0, outer_documents);
         self.reduce_list(&mut tokens)
     }
 
-    pub(super) fn stray(&mut self, tokens: &mut Tokens, symbol: Symbol) -> super::ParseError {
-        self.push_closer(tokens, symbol).map_or_else(|error| error, |()| self.misplaced(tokens))
-    }
-
     /// Adds the token that ends a run of commands. The grammar would take a keyword for an argument without the `;`.
     pub(super) fn push_closer(&mut self, tokens: &mut Tokens, closer: Symbol) -> Parsed<()> {
-        if matches!((tokens.last(), closer), (Some(Symbol::Placeholder(_)), Symbol::Keyword(_))) {
+        if !tokens.ends_list() {
+            return Err(self.unexpected_token(closer.spelling()));
+        } else if matches!((tokens.last(), closer), (Some(Symbol::Placeholder(_)), Symbol::Keyword(_))) {
             self.push(tokens, Symbol::Operator(";"))?;
         }
         self.push(tokens, closer)
@@ -69,7 +79,7 @@ impl Parser<'_> {
                 return Ok(None);
             }
             let after_command = matches!(tokens.last(), Some(Symbol::Placeholder(_)));
-            let awaits_command = matches!(tokens.last(), Some(Symbol::Operator("|" | "&&" | "||")));
+            let awaits_command = tokens.awaits_command();
             match self.peek_operator()? {
                 Some("\n") => {
                     self.eat_newline()?;
@@ -90,7 +100,7 @@ impl Parser<'_> {
                         self.input.position += closer.len();
                         return Ok(Some(Symbol::Keyword(closer)));
                     }
-                    _ if after_command => return Err(self.misplaced(tokens)),
+                    _ if after_command => return Err(self.unexpected()),
                     Some("!" | "time") if tokens.last() != Some(Symbol::Operator("|")) => {
                         self.pipeline_prefix(tokens)?
                     }
@@ -214,7 +224,7 @@ impl Parser<'_> {
         while self.expand_alias()? {
             self.skip_blank_lines()?;
         }
-        let Some(mut body) = self.compound_command()? else { return Err(self.misplaced(&Tokens::default())) };
+        let Some(mut body) = self.compound_command()? else { return Err(self.unexpected_or_end()) };
         body.line = line;
         let valid_name = !name.source.iter().any(|byte| b"\\'\"`$".contains(byte));
         let function =

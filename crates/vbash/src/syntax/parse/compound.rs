@@ -23,10 +23,8 @@ impl Parser<'_> {
         let kind = self.nested(|parser| match opener {
             "((" => Ok(CommandKind::Arithmetic(Box::new(parser.parenthesized_arithmetic()?))),
             "[[" => Ok(CommandKind::Test(Box::new(parser.conditional_expression()?))),
-            "(" => parser.enclosed(Symbol::Operator("("), &[], Symbol::Operator(")")),
-            "{" => parser.enclosed(Symbol::Keyword("{"), &[], Symbol::Keyword("}")),
-            "if" => parser.enclosed(Symbol::Keyword("if"), &["then", "elif", "else"], Symbol::Keyword("fi")),
-            "while" | "until" => parser.enclosed(Symbol::Keyword(opener), &["do"], Symbol::Keyword("done")),
+            "(" => parser.enclosed(Symbol::Operator("(")),
+            "{" | "if" | "while" | "until" => parser.enclosed(Symbol::Keyword(opener)),
             "case" => parser.case(),
             _ => parser.iteration(opener),
         })?;
@@ -40,24 +38,22 @@ impl Parser<'_> {
         Ok(Some(self.finish_command(kind, redirects, line)))
     }
 
-    /// Reads runs of commands, parted by the keywords `inner`, up to `closer`.
-    fn body(&mut self, tokens: &mut Tokens, inner: &[&str], closer: Symbol) -> Parsed<()> {
-        loop {
-            match self.commands(tokens, false)? {
-                Some(found) if found == closer => return self.push_closer(tokens, found),
-                Some(found @ Symbol::Keyword(keyword)) if inner.contains(&keyword) => {
-                    self.push_closer(tokens, found)?
-                }
-                Some(found) => return Err(self.stray(tokens, found)),
-                None => return Err(self.misplaced(tokens)),
+    /// Reads `opener`'s runs of commands and the keywords between them, up to the token that closes it.
+    fn body(&mut self, tokens: &mut Tokens, mut opener: Symbol) -> Parsed<()> {
+        self.push(tokens, opener)?;
+        while let expected @ [_, ..] = followers(opener) {
+            opener = self.commands(tokens, false)?.ok_or_else(|| self.unexpected_end())?;
+            if !expected.contains(&opener.spelling()) {
+                return Err(self.unexpected_token(opener.spelling()));
             }
+            self.push_closer(tokens, opener)?;
         }
+        Ok(())
     }
 
-    fn enclosed(&mut self, opener: Symbol, inner: &[&str], closer: Symbol) -> Parsed<CommandKind> {
+    fn enclosed(&mut self, opener: Symbol) -> Parsed<CommandKind> {
         let mut tokens = Tokens::default();
-        self.push(&mut tokens, opener)?;
-        self.body(&mut tokens, inner, closer)?;
+        self.body(&mut tokens, opener)?;
         self.reduce(tokens, |tokens, command| {
             Some(match compound(command)? {
                 CompoundCommand::BraceGroup(group) => CommandKind::Group(tokens.list(&group.list)?),
@@ -75,7 +71,7 @@ impl Parser<'_> {
 
     /// Parses either form of `for`, or `select`.
     fn iteration(&mut self, keyword: &str) -> Parsed<CommandKind> {
-        self.skip_blanks()?;
+        self.skip_blanks_and_chained_aliases()?;
         if keyword == "for" && self.input.eat("((")? {
             let control = LoopControl {
                 start: self.loop_clause(";")?,
@@ -85,12 +81,15 @@ impl Parser<'_> {
             return Ok(CommandKind::ArithmeticFor(Box::new(control), self.loop_body()?));
         }
         let variable = self.required_word()?.source.into();
+        self.skip_blanks_and_chained_aliases()?;
         self.skip_blank_lines()?;
         let mut words = None;
         if self.eat_bare_word("in")? {
             let words = words.insert(Vec::new());
+            self.skip_blanks_and_chained_aliases()?;
             while let Some(word) = self.optional_word()? {
                 words.push(word);
+                self.skip_blanks_and_chained_aliases()?;
             }
         }
         let head = Box::new(Iteration { variable, words: words.map(Into::into) });
@@ -99,6 +98,7 @@ impl Parser<'_> {
     }
 
     fn loop_clause(&mut self, terminator: &str) -> Parsed<crate::syntax::tree::Arithmetic> {
+        self.input.position += self.input.measure(|byte| matches!(byte, b' ' | b'\t'))?;
         let clause = self.arithmetic(QuotedEnd::LoopClause)?;
         if self.input.eat(terminator)? {
             Ok(clause)
@@ -115,18 +115,16 @@ impl Parser<'_> {
         }
         self.skip_blank_lines()?;
         let mut tokens = Tokens::default();
-        let closer = if self.eat_bare_word("{")? {
-            self.push(&mut tokens, Symbol::Keyword("{"))?;
-            "}"
+        let opener = if self.eat_bare_word("{")? {
+            "{"
         } else if self.eat_bare_word("do")? {
             self.push(&mut tokens, Symbol::Keyword("for"))?;
             self.push_item(&mut tokens, Item::Nothing)?;
-            self.push(&mut tokens, Symbol::Keyword("do"))?;
-            "done"
+            "do"
         } else {
-            return Err(self.misplaced(&tokens));
+            return Err(self.unexpected_or_end());
         };
-        self.body(&mut tokens, &[], Symbol::Keyword(closer))?;
+        self.body(&mut tokens, Symbol::Keyword(opener))?;
         self.reduce(tokens, |tokens, command| match compound(command)? {
             CompoundCommand::ForClause(clause) => tokens.list(&clause.body.list),
             CompoundCommand::BraceGroup(group) => tokens.list(&group.list),
@@ -139,7 +137,7 @@ impl Parser<'_> {
         let mut tokens = Tokens::default();
         self.skip_blank_lines()?;
         if !self.eat_bare_word("in")? {
-            return Err(self.misplaced(&tokens));
+            return Err(self.unexpected_or_end());
         }
         self.push(&mut tokens, Symbol::Keyword("case"))?;
         self.push_item(&mut tokens, Item::Nothing)?;
@@ -174,11 +172,26 @@ impl Parser<'_> {
             }
         }
         match self.commands(tokens, false)? {
+            Some(found) if tokens.awaits_command() => Err(self.unexpected_token(found.spelling())),
             Some(end @ Symbol::Operator(";;" | ";&" | ";;&")) => self.push(tokens, end).map(|()| true),
             Some(Symbol::Keyword("esac")) => self.push(tokens, Symbol::Operator(";;")).map(|()| false),
-            Some(found) => Err(self.stray(tokens, found)),
-            None => Err(self.misplaced(tokens)),
+            Some(found) => Err(self.unexpected_token(found.spelling())),
+            None => Err(self.unexpected_end()),
         }
+    }
+}
+
+/// The tokens that may end the commands after `opener`.
+fn followers(opener: Symbol) -> &'static [&'static str] {
+    match opener.spelling() {
+        "(" => &[")"],
+        "{" => &["}"],
+        "if" | "elif" => &["then"],
+        "then" => &["elif", "else", "fi"],
+        "else" => &["fi"],
+        "while" | "until" => &["do"],
+        "do" => &["done"],
+        _ => &[],
     }
 }
 

@@ -4,7 +4,7 @@ use super::{ParseError, Parsed, Parser, grammar::Symbol, quoted::QuotedEnd};
 use crate::{
     syntax::{
         MAX_NESTING,
-        tree::{Expansion, List, Operator, Parameter, Part},
+        tree::{Expansion, Operator, Parameter, Part, Substitution},
     },
     text::{Name, Text, is_name_byte},
 };
@@ -25,7 +25,7 @@ impl Parser<'_> {
             }
             Some(b'(') => {
                 self.input.position += 1;
-                Part::Command(self.parenthesized_commands()?)
+                Part::Command(Box::new(self.parenthesized_commands()?))
             }
             Some(b'[') => {
                 self.input.position += 1;
@@ -50,8 +50,12 @@ impl Parser<'_> {
     }
 
     /// Parses the commands after a `(`, and the `)`.
-    pub(super) fn parenthesized_commands(&mut self) -> Parsed<List> {
-        self.substituted_commands(Some(Symbol::Operator(")")))
+    pub(super) fn parenthesized_commands(&mut self) -> Parsed<Substitution> {
+        let start = self.input.position;
+        let commands = self.substituted_commands(Some(Symbol::Operator(")")))?;
+        let source = self.input.since(start);
+        self.total_charged += source.len();
+        Ok(Substitution { commands: Some(commands), source: Text::new(source.strip_suffix(b")").unwrap_or(source))? })
     }
 
     /// Whether `((` comes next and is closed by `))`. If it is not, it opens two subshells.
@@ -117,9 +121,10 @@ impl Parser<'_> {
             let list = parser.substituted_commands(None)?;
             parser.read_documents().map(|()| list)
         };
-        match self.inner(text.clone(), line, parse) {
-            Err(ParseError::Syntax(_)) => Ok(Part::UnparsedCommand(text)),
-            result => result.map(Part::Command),
-        }
+        let commands = match self.inner(text.clone(), line, parse) {
+            Err(ParseError::Syntax(_)) => None,
+            commands => Some(commands?),
+        };
+        Ok(Part::Command(Box::new(Substitution { commands, source: text })))
     }
 }

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use brush_parser::{ParserOptions, SourcePosition, SourceSpan, Token, ast};
+use brush_parser::{ParserOptions, SourceSpan, Token, ast};
 
 use super::{Parsed, Parser};
 use crate::syntax::tree::{
@@ -35,16 +35,36 @@ pub(super) enum Symbol {
     Placeholder(usize),
 }
 
-/// The tokens of one construct, each with its line.
+impl Symbol {
+    pub fn spelling(self) -> &'static str {
+        match self {
+            Self::Operator(text) | Self::Keyword(text) => text,
+            Self::Placeholder(_) => "",
+        }
+    }
+}
+
+/// The tokens of one construct.
 #[derive(Default)]
 pub(super) struct Tokens {
-    pub symbols: Vec<(Symbol, u32)>,
+    pub symbols: Vec<Symbol>,
     pub items: Vec<Item>,
 }
 
 impl Tokens {
     pub fn last(&self) -> Option<Symbol> {
-        self.symbols.last().map(|(symbol, _)| *symbol)
+        self.symbols.last().copied()
+    }
+
+    /// Whether the last token is an operator that needs a command after it.
+    pub fn awaits_command(&self) -> bool {
+        matches!(self.last(), Some(Symbol::Operator("|" | "&&" | "||")))
+    }
+
+    /// Whether the tokens end with a whole command, or with one and its terminators.
+    pub fn ends_list(&self) -> bool {
+        let last = self.symbols.iter().rfind(|symbol| !matches!(symbol, Symbol::Operator("\n" | ";" | "&")));
+        matches!(last, Some(Symbol::Placeholder(_) | Symbol::Keyword("!" | "time" | "-p")))
     }
 
     fn take(&mut self, placeholder: &ast::Word) -> Option<Item> {
@@ -52,25 +72,14 @@ impl Tokens {
         Some(std::mem::replace(item, Item::Nothing))
     }
 
-    fn to_brush(&self, span: impl Fn(usize) -> SourceSpan) -> Vec<Token> {
-        let convert = |(index, (symbol, _)): (usize, &(Symbol, u32))| match *symbol {
-            Symbol::Operator(operator) => Token::Operator(operator.into(), span(index)),
-            Symbol::Keyword(keyword) => Token::Word(keyword.into(), span(index)),
-            Symbol::Placeholder(number) => Token::Word(itoa::Buffer::new().format(number).into(), span(index)),
+    fn to_brush(&self) -> Vec<Token> {
+        let span = SourceSpan::default();
+        let convert = |symbol: &Symbol| match *symbol {
+            Symbol::Operator(operator) => Token::Operator(operator.into(), span.clone()),
+            Symbol::Keyword(keyword) => Token::Word(keyword.into(), span.clone()),
+            Symbol::Placeholder(number) => Token::Word(itoa::Buffer::new().format(number).into(), span.clone()),
         };
-        self.symbols.iter().enumerate().map(convert).collect()
-    }
-
-    /// The token that the grammar rejects, or `None` if it wants more.
-    fn rejected(&self) -> Option<(Symbol, u32)> {
-        let tokens = self.to_brush(|index| {
-            let position = Arc::new(SourcePosition { index, line: 0, column: 0 });
-            SourceSpan { start: position.clone(), end: position }
-        });
-        match brush_parser::parse_tokens(&tokens, &ParserOptions::default()) {
-            Err(brush_parser::ParseError::ParsingNear(position)) => self.symbols.get(position.index).copied(),
-            _ => None,
-        }
+        self.symbols.iter().map(convert).collect()
     }
 
     pub fn list(&mut self, list: &ast::CompoundList) -> Option<List> {
@@ -162,7 +171,7 @@ impl Parser<'_> {
         if tokens.symbols.len() >= MAX_TOKENS {
             return Err(self.error("syntax error: command too long"));
         }
-        tokens.symbols.push((symbol, self.input.line));
+        tokens.symbols.push(symbol);
         Ok(())
     }
 
@@ -171,24 +180,13 @@ impl Parser<'_> {
         self.push(tokens, Symbol::Placeholder(tokens.items.len() - 1))
     }
 
-    /// The error for the first token that is out of place. If they are all in order, that is what comes next.
-    pub(super) fn misplaced(&mut self, tokens: &Tokens) -> super::ParseError {
-        match tokens.rejected() {
-            Some((Symbol::Operator(text) | Symbol::Keyword(text), line)) => self.unexpected_token(text, line),
-            _ if matches!(self.input.peek(), Ok(None)) => self.unexpected_end(),
-            _ => self.unexpected(),
-        }
-    }
-
     fn run_grammar(&mut self, tokens: &Tokens) -> Parsed<ast::Program> {
-        let span = SourceSpan::default();
-        brush_parser::parse_tokens(&tokens.to_brush(|_| span.clone()), &ParserOptions::default())
-            .map_err(|_| self.misplaced(tokens))
+        brush_parser::parse_tokens(&tokens.to_brush(), &ParserOptions::default()).map_err(|_| self.unexpected_or_end())
     }
 
     /// Parses tokens that form a list of commands.
     pub(super) fn reduce_list(&mut self, tokens: &mut Tokens) -> Parsed<List> {
-        if let [(Symbol::Placeholder(number), _)] = tokens.symbols[..]
+        if let [Symbol::Placeholder(number)] = tokens.symbols[..]
             && let Some(item @ Item::Command(_)) = tokens.items.get_mut(number)
             && let Item::Command(command) = std::mem::replace(item, Item::Nothing)
         {

@@ -21,7 +21,7 @@ use vbash_kernel::tick;
 pub(crate) use assignment::{assignment_operator, subscript_length};
 pub(crate) use commands::KEYWORDS;
 
-use self::{quoted::QuotedEnd, redirect::PendingDocument, word::WordEnd};
+use self::{quoted::QuotedEnd, redirect::PendingDocument, tilde::TildePlaces, word::WordEnd};
 use super::{
     Input, MAX_NESTING, ParseError, SyntaxError,
     tree::{Arithmetic, ArrayItem, List, Parameter, Part, Word},
@@ -81,6 +81,7 @@ pub(crate) fn parameter(text: &[u8], charge: &mut Charge) -> Parsed<Option<Param
         let parameter = parser.parameter()?;
         Ok(if parser.input.peek()?.is_none() { parameter } else { None })
     })
+    .or_else(|error| if matches!(error, ParseError::Syntax(_)) { Ok(None) } else { Err(error) })
 }
 
 fn fragment<T>(
@@ -104,6 +105,8 @@ struct Parser<'a> {
     /// Here-documents whose bodies start after the next newline.
     pending_documents: Vec<PendingDocument>,
     inside_substitution: bool,
+    /// Where `~` is expanded in the word of `${name:-word}`.
+    operand_tildes: TildePlaces,
     /// Pays for what has been parsed, until the next command to be finished takes it over.
     charge: Charge,
     total_charged: usize,
@@ -117,6 +120,7 @@ impl<'a> Parser<'a> {
             depth,
             pending_documents: Vec::new(),
             inside_substitution: false,
+            operand_tildes: TildePlaces::Start,
             charge: Charge::default(),
             total_charged: 0,
         }
@@ -213,6 +217,17 @@ impl<'a> Parser<'a> {
         Ok(self.input.expand_alias(name.text(), value)?)
     }
 
+    /// Skips blanks, and expands the next word if it is an alias that follows one which ends in a blank.
+    fn skip_blanks_and_chained_aliases(&mut self) -> Parsed<()> {
+        self.skip_blanks()?;
+        if self.input.follows_blank_alias() {
+            while self.expand_alias()? {
+                self.skip_blanks()?;
+            }
+        }
+        Ok(())
+    }
+
     fn error(&self, message: impl Into<String>) -> ParseError {
         SyntaxError::new(message, self.input.line).into()
     }
@@ -230,22 +245,27 @@ impl<'a> Parser<'a> {
         SyntaxError::new("syntax error: unexpected end of file", line).into()
     }
 
-    fn unexpected_token(&self, token: &str, line: u32) -> ParseError {
-        let message = format!("syntax error near unexpected token `{}'", if token == "\n" { "newline" } else { token });
-        let excerpt = (line == self.input.line).then(|| abbreviate(self.input.last_line()));
-        SyntaxError { excerpt, ..SyntaxError::new(message, line) }.into()
+    fn unexpected_token(&self, token: &str) -> ParseError {
+        let message = format!("syntax error near unexpected token `{token}'");
+        SyntaxError { excerpt: Some(abbreviate(self.input.last_line())), ..SyntaxError::new(message, self.input.line) }
+            .into()
+    }
+
+    /// The error for whatever comes next, where the command may go on over several lines.
+    fn unexpected_or_end(&mut self) -> ParseError {
+        if matches!(self.input.peek(), Ok(None)) { self.unexpected_end() } else { self.unexpected() }
     }
 
     /// The error for whatever comes next.
     fn unexpected(&mut self) -> ParseError {
         match self.describe_next_token() {
-            Ok(token) => self.unexpected_token(&token, self.input.line),
+            Ok(token) => self.unexpected_token(&token),
             Err(error) => error,
         }
     }
 
     fn describe_next_token(&mut self) -> Parsed<String> {
-        if self.input.peek()?.is_none() {
+        if matches!(self.input.peek()?, None | Some(b'\n')) {
             return Ok("newline".into());
         }
         if let Some(operator) = self.peek_operator()? {

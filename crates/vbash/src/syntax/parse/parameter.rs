@@ -3,7 +3,7 @@
 use super::{
     Parsed, Parser,
     quoted::QuotedEnd,
-    tilde::{self, TildePlaces},
+    tilde,
     word::{PartsBuilder, WordEnd},
 };
 use crate::{
@@ -96,6 +96,10 @@ impl Parser<'_> {
         if !self.input.looking_at("[")? {
             return Ok(Some(Parameter::Variable(name)));
         }
+        let line = self.input.rest_of_line()?;
+        if line.contains(&b'}') && !line.contains(&b']') {
+            return Ok(None);
+        }
         let (parts, source) = self.bracketed()?;
         Ok(match &*source {
             b"" => None,
@@ -130,7 +134,7 @@ impl Parser<'_> {
 
     fn operand(&mut self, mut builder: PartsBuilder, end: WordEnd) -> Parsed<Box<[Part]>> {
         self.read_unquoted(&mut builder, end)?;
-        Ok(tilde::mark(builder.finish()?, TildePlaces::Start)?)
+        Ok(tilde::mark(builder.finish()?, self.operand_tildes)?)
     }
 
     fn slice(&mut self) -> Parsed<Operator> {

@@ -72,7 +72,9 @@ impl Parser<'_> {
     pub(super) fn read_documents(&mut self) -> Parsed<()> {
         for pending in std::mem::take(&mut self.pending_documents) {
             let line = self.input.line;
+            let alias_text = self.input.pass_alias_text();
             let source = self.document_body(&pending)?;
+            self.input.return_to_alias_text(alias_text);
             self.total_charged += 2 * source.len();
             let parts = if pending.quoted || source.find_byteset("\\$`").is_none() {
                 Box::new([Part::Literal(source.clone())])

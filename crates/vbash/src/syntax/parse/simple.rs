@@ -34,10 +34,13 @@ impl Parser<'_> {
         let mut line = self.input.line;
         let mut check_alias = false;
         loop {
-            self.skip_blanks()?;
             let count = assignments.len() + arguments.len() + redirects.len();
             // Bash numbers a command by where its parser stood when it knew what it had, one token after a first word.
-            if count == 1 || (count == 2 && arguments.len() == 2) {
+            if (count == 1 && arguments.is_empty()) || (count == 2 && arguments.len() == 2) {
+                line = self.input.line;
+            }
+            self.skip_blanks()?;
+            if count == 1 && arguments.len() == 1 {
                 line = self.input.line;
             }
             check_alias |= self.input.follows_blank_alias();

@@ -7,7 +7,10 @@ use super::{
     grammar::{Item, Symbol, Tokens},
     word::WordEnd,
 };
-use crate::syntax::tree::{PatternWord, Test, Word};
+use crate::syntax::{
+    Site,
+    tree::{PatternWord, Test, Word},
+};
 
 const UNARY_LETTERS: &[u8] = b"abcdefghknoprstuvwxzGLNORS";
 const WORD_OPERATORS: [&str; 13] =
@@ -22,7 +25,12 @@ impl Parser<'_> {
         if self.eat_bare_word("]]")? {
             Ok(test)
         } else {
-            Err(self.bad_test("syntax error in conditional expression: unexpected token `{}'"))
+            let is_word = self.at_word()?;
+            Err(self.bad_test(if is_word {
+                "syntax error in conditional expression"
+            } else {
+                "syntax error in conditional expression: unexpected token `{}'"
+            }))
         }
     }
 
@@ -30,7 +38,8 @@ impl Parser<'_> {
         if matches!(self.input.peek(), Ok(None)) {
             return self.unexpected_end();
         }
-        self.describe_next_token().map_or_else(|error| error, |token| self.error(template.replace("{}", &token)))
+        self.describe_next_token()
+            .map_or_else(|error| error, |token| self.error(template.replace("{}", &token)).inside(Site::Test))
     }
 
     fn test_chain(&mut self) -> Parsed<Test> {
@@ -92,7 +101,8 @@ impl Parser<'_> {
             }
             None => match self.peek_redirect_operator(0)?.map(|operator| operator.spelling()) {
                 Some(operator @ ("<" | ">")) => operator,
-                _ => return Err(self.bad_test("conditional binary operator expected")),
+                _ if self.at_word()? => return Err(self.bad_test("conditional binary operator expected")),
+                _ => return Err(self.bad_test("unexpected token `{}', conditional binary operator expected")),
             },
         };
         self.input.position += operator.len();

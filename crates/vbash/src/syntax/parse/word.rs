@@ -1,5 +1,7 @@
 //! Words, and other text in which quotes have their usual meaning.
 
+use std::sync::Arc;
+
 use vbash_kernel::Result;
 
 use super::{
@@ -115,12 +117,16 @@ impl Parser<'_> {
         self.finish_word(builder, start)
     }
 
-    pub(super) fn finish_word(&mut self, mut builder: PartsBuilder, start: usize) -> Parsed<Word> {
+    pub(super) fn finish_word(&mut self, builder: PartsBuilder, start: usize) -> Parsed<Word> {
+        let source = self.input.since(start);
+        let is_assignment = source.contains(&b'~') && !self.dialect.posix && assignment_operator(source).is_some();
+        self.build_word(builder, start, if is_assignment { TildePlaces::Assignment } else { TildePlaces::Start })
+    }
+
+    pub(super) fn build_word(&mut self, mut builder: PartsBuilder, start: usize, tildes: TildePlaces) -> Parsed<Word> {
         let source = self.source_since(start)?;
         let marks: Vec<_> = builder.brace_marks.drain(..).map(|mark| mark - start).collect();
-        let is_assignment = source.contains(&b'~') && !self.dialect.posix && assignment_operator(&source).is_some();
-        let parts =
-            tilde::mark(builder.finish()?, if is_assignment { TildePlaces::Assignment } else { TildePlaces::Start })?;
+        let parts = tilde::mark(builder.finish()?, tildes)?;
         let is_plain = is_fixed(&parts) && !may_be_glob(&parts);
         let mut braces = None;
         if !marks.is_empty() {
@@ -193,7 +199,7 @@ impl Parser<'_> {
             b'[' if end == WordEnd::Bracket => Part::Subscript(self.bracketed()?.0),
             b'<' | b'>' if end != WordEnd::Bracket && self.input.peek_at(1)? == Some(b'(') => {
                 self.input.position += 2;
-                Part::Process { reads_output: byte == b'<', body: self.parenthesized_commands()? }
+                Part::Process { reads_output: byte == b'<', body: Arc::new(self.parenthesized_commands()?) }
             }
             _ => return Ok(None),
         }))

@@ -1,6 +1,6 @@
 //! Words, and the expansions inside them.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use super::List;
 use crate::{
@@ -30,18 +30,24 @@ pub(crate) enum Part {
     /// `$name` or `${name}`.
     Variable(Name),
     Parameter(Box<Expansion>),
-    Command(List),
-    /// Backquoted text that does not parse, which is an error only once it runs.
-    UnparsedCommand(Text),
+    Command(Box<Substitution>),
     Arithmetic(Box<Arithmetic>),
     Process {
         reads_output: bool,
-        body: List,
+        body: Arc<Substitution>,
     },
     /// `[...]` inside arithmetic or another subscript.
     Subscript(Box<[Part]>),
     /// The message to fail with when this is expanded.
     Invalid(Text),
+}
+
+/// The commands of `$( )`, backquotes, `<( )` or `>( )`.
+pub(crate) struct Substitution {
+    /// Absent if backquoted text does not parse, which is an error only once it runs.
+    pub commands: Option<List>,
+    /// Parsed again if there are aliases, since those apply as they are when it runs.
+    pub source: Text,
 }
 
 /// An arithmetic expression, or a subscript, which is one unless its array turns out to be associative.
