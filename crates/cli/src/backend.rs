@@ -57,6 +57,10 @@ impl Opened {
         }
     }
 
+    pub fn as_virtual(&self) -> Option<&Vbash> {
+        if let Kind::Virtual(bash) = &self.kind { Some(bash) } else { None }
+    }
+
     /// Writes the state to the session, if there is one.
     pub fn save(&self) -> Result<()> {
         let Some(session) = &self.session else { return Ok(()) };

@@ -1,21 +1,24 @@
 //! The `sandbox` command. It parses flags and prints; the libraries do the rest.
 
+mod analyze;
 mod backend;
 mod changes;
 #[cfg_attr(not(target_os = "linux"), path = "linux/absent.rs")]
 mod linux;
+mod mcp;
 mod options;
 mod policy_file;
 mod report;
 mod run;
 mod session;
+mod shell;
 mod values;
 
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
-use sandbox_core::{Error, Result};
+use clap::{CommandFactory, Parser, Subcommand};
+use sandbox_core::{Error, Result, Sandbox};
 
 /// The status when nothing ran.
 const REFUSED: u8 = 125;
@@ -31,11 +34,18 @@ struct Cli {
 #[derive(Subcommand)]
 enum Action {
     Run(Box<run::Run>),
+    Shell(Box<shell::Shell>),
+    Mcp(Box<mcp::Mcp>),
+    Analyze(analyze::Analyze),
     /// Review, apply or discard what commands did to an overlay
     #[command(subcommand)]
     Changes(changes::Action),
     /// List the virtual backend's commands and builtins
     Commands,
+    /// Print the script that completes this command in a shell
+    Completions {
+        shell: clap_complete::Shell,
+    },
     #[command(flatten)]
     Linux(linux::Action),
 }
@@ -52,6 +62,14 @@ fn main() -> ExitCode {
     };
     let status = match cli.action {
         Action::Run(run) => run.execute(),
+        Action::Shell(shell) => shell.execute(),
+        Action::Mcp(mcp) => mcp.execute(),
+        Action::Analyze(analyze) => analyze.execute(),
+        Action::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "sandbox", &mut script);
+            print(&script).map(|()| 0)
+        }
         Action::Changes(action) => action.execute(),
         Action::Commands => print((vbash::Vbash::new().commands().join("\n") + "\n").as_bytes()).map(|()| 0),
         Action::Linux(action) => action.execute(),

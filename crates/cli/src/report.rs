@@ -50,12 +50,7 @@ pub fn json(output: &Output) -> Result<()> {
         "stdout": output.stdout_text(),
         "stderr": output.stderr_text(),
         "exit_code": output.exit.status(),
-        "termination": match output.exit {
-            Exit::Code(_) => "exited",
-            Exit::TimedOut => "timeout",
-            Exit::Cancelled => "cancelled",
-            Exit::Limit(_) => "limit",
-        },
+        "termination": output.exit.termination(),
         "stdout_truncated": output.stdout_truncated,
         "stderr_truncated": output.stderr_truncated,
         "duration_ms": output.duration.as_millis() as u64,

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use sandbox_core::{CancelHandle, Error, Io, Job, Request, Result, Stdin};
+use sandbox_core::{CancelHandle, Error, Exit, Io, Job, Request, Result, Stdin};
 
 use crate::backend::{Calls, Opened};
 use crate::options::Options;
@@ -64,18 +64,12 @@ impl Run {
             cancel_on_interrupt(request.cancel.clone())?;
         }
 
-        let sandbox = opened.sandbox();
-        if self.json {
-            let output = sandbox.capture(request, Stdin::Inherit)?;
-            opened.save()?;
-            report::json(&output)?;
-            Ok(output.exit.status())
-        } else {
-            let exit = sandbox.run(request, Io::inherit())?;
-            report::ending(exit, sandbox.denials());
-            opened.save()?;
-            Ok(exit.status())
+        if !self.json {
+            return stream(&mut opened, request).map(Exit::status);
         }
+        let output = opened.sandbox().capture(request, Stdin::Inherit)?;
+        opened.save()?;
+        report::json(&output).map(|()| output.exit.status())
     }
 
     fn request(&self) -> Result<Request> {
@@ -93,7 +87,8 @@ impl Run {
             // As in `bash -c SCRIPT -- ARG`, the dashes are the name.
             (Some(script), _) if follows_dashes => Request::named_script("--", script.as_encoded_bytes()),
             (Some(script), _) => Request::named_script(words.next().unwrap_or(b"bash"), script.as_encoded_bytes()),
-            (None, Some(path)) => read_script(path).map_err(|error| Error::io(path.display().to_string(), error))?,
+            (None, Some(path)) if path == "-" => Request::script_file("bash", read_script(path)?),
+            (None, Some(path)) => Request::script_file(path.as_os_str().as_encoded_bytes(), read_script(path)?),
             (None, None) => Request::program(words.next().ok_or_else(|| {
                 Error::InvalidRequest("nothing to run; give -c SCRIPT, --file PATH or a program".into())
             })?),
@@ -102,16 +97,21 @@ impl Run {
     }
 }
 
-fn read_script(path: &Path) -> std::io::Result<Request> {
-    if path != "-" {
-        return Ok(Request::script_file(path.as_os_str().as_encoded_bytes(), std::fs::read(path)?));
-    }
+/// Runs `request` on this process's own streams.
+pub fn stream(opened: &mut Opened, request: Request) -> Result<Exit> {
+    let exit = opened.sandbox().run(request, Io::inherit())?;
+    report::ending(exit, opened.sandbox().denials());
+    opened.save().map(|()| exit)
+}
+
+/// Reads a host file, or standard input for `-`.
+pub fn read_script(path: &Path) -> Result<Vec<u8>> {
     let mut text = Vec::new();
-    std::io::stdin().read_to_end(&mut text)?;
-    Ok(Request::script_file("bash", text))
+    let read = if path == "-" { std::io::stdin().read_to_end(&mut text).map(|_| text) } else { std::fs::read(path) };
+    read.map_err(|error| Error::io(path.display().to_string(), error))
 }
 
 /// The Linux backends pass Ctrl-C on to the command instead.
-fn cancel_on_interrupt(cancel: CancelHandle) -> Result<()> {
+pub fn cancel_on_interrupt(cancel: CancelHandle) -> Result<()> {
     ctrlc::set_handler(move || cancel.cancel()).map_err(|error| Error::Setup(format!("cannot catch Ctrl-C: {error}")))
 }

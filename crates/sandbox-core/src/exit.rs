@@ -27,6 +27,16 @@ impl Exit {
         }
     }
 
+    /// One word for it: `exited`, `timeout`, `cancelled` or `limit`.
+    pub fn termination(self) -> &'static str {
+        match self {
+            Self::Code(_) => "exited",
+            Self::TimedOut => "timeout",
+            Self::Cancelled => "cancelled",
+            Self::Limit(_) => "limit",
+        }
+    }
+
     /// Whether the command ran to its end with status 0.
     pub fn success(self) -> bool {
         self == Self::Code(0)

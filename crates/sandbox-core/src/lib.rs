@@ -24,6 +24,7 @@ mod output;
 mod policy;
 mod request;
 mod sandbox;
+mod tool;
 
 #[cfg(feature = "tokio")]
 pub use asynchronous::AsyncSandbox;
@@ -38,3 +39,4 @@ pub use output::Output;
 pub use policy::{Access, Env, HostEnv, Mount, Policy, Workspace};
 pub use request::{Io, Job, Request, Sink, Stdin};
 pub use sandbox::Sandbox;
+pub use tool::BashTool;

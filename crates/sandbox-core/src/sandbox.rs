@@ -17,7 +17,7 @@ pub trait Sandbox: Send {
     /// The files that commands in this sandbox see.
     fn files(&mut self) -> &mut dyn Files;
 
-    /// The policy that this sandbox was built from.
+    /// The policy in force: the one that it was built from, resolved, with the backend's default limits.
     fn policy(&self) -> &Policy;
 
     /// What really holds on this machine.
@@ -26,6 +26,11 @@ pub trait Sandbox: Send {
     /// What the policy blocked during the last call, where the backend can tell.
     fn denials(&self) -> &[Denial] {
         &[]
+    }
+
+    /// The names of all its commands and shell builtins, in order. It is empty where the host's programs run.
+    fn commands(&self) -> Vec<&str> {
+        Vec::new()
     }
 
     /// The host folder that holds the changes to its [overlays](crate::Access::Overlay), if it has any. Each backend's

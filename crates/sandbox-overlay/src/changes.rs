@@ -26,7 +26,9 @@ pub enum DiffStyle {
     /// A patch that `git apply` accepts, binary files included.
     #[default]
     Patch,
-    /// The same for a terminal: coloured, with control characters made visible and binary files only named.
+    /// The same for reading: binary files are only named.
+    Text,
+    /// That for a terminal: coloured, with control characters made visible.
     Colored,
     /// One line for each file, as `git diff --stat` gives.
     Stat,

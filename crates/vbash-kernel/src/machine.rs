@@ -4,7 +4,7 @@ use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use jiff::Timestamp;
 use sandbox_core::{ByteSize, CancelHandle, Exit, Io, Limits};
@@ -21,10 +21,6 @@ use crate::{Error, Process, Result, catch_stop, tick};
 pub const USER_ID: u32 = 1000;
 /// The id of that user's one group.
 pub const GROUP_ID: u32 = 1000;
-
-const DEFAULT_TIME: Duration = Duration::from_secs(30);
-const DEFAULT_MEMORY: ByteSize = ByteSize::mib(1024);
-const DEFAULT_PROCESSES: u64 = 256;
 
 /// The names that commands see.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -144,15 +140,15 @@ impl Machine {
         body: impl FnOnce(&Process) -> Result<T>,
     ) -> sandbox_core::Result<Outcome<T>> {
         let Call { limits, cancel, io, programs } = call;
-        let memory_limit = limits.memory.or(Some(DEFAULT_MEMORY)).map(ByteSize::as_usize);
-        let deadline = limits.time.or(Some(DEFAULT_TIME)).and_then(|time| Instant::now().checked_add(time));
+        let memory_limit = limits.memory.or(None).map(ByteSize::as_usize);
+        let deadline = limits.time.or(None).and_then(|time| Instant::now().checked_add(time));
         let _meter = MeterScope::enter(self.tree.bytes(), memory_limit.unwrap_or(usize::MAX));
         let (scheduler, _scope) = Scheduler::enter(deadline, cancel);
         let mut outputs = HostOutputs::new(io.stdout, io.stderr, limits.streamed_output.or(None));
         let kernel = Rc::new(Kernel {
             scheduler: scheduler.clone(),
             vfs: Rc::new(Vfs::new(std::mem::take(&mut self.tree), self.mounts.clone(), self.clock.clone())),
-            processes: ProcessTable::new(self.last_pid, limits.processes.or(Some(DEFAULT_PROCESSES))),
+            processes: ProcessTable::new(self.last_pid, limits.processes.or(None)),
             programs,
             identity: self.identity.clone(),
             randomness: Rc::new(self.randomness.clone()),

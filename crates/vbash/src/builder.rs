@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
-use sandbox_core::{Enforcement, Error, Policy, Result};
+use sandbox_core::{ByteSize, Enforcement, Error, Limit, Policy, Result};
 use vbash_kernel::{Environment, Identity, Machine, Timestamp};
 
 use crate::custom::CustomCommand;
@@ -175,7 +175,10 @@ impl Builder {
                 )));
             }
         }
-        let policy = self.policy.resolve()?;
+        let mut policy = self.policy.resolve()?;
+        fill_default(&mut policy.limits.time, Duration::from_secs(30));
+        fill_default(&mut policy.limits.memory, ByteSize::mib(1024));
+        fill_default(&mut policy.limits.processes, 256);
         let fixed_time = self.fixed_time.map(Timestamp::try_from).transpose();
         let fixed_time = fixed_time.map_err(|error| Error::InvalidPolicy(format!("the fixed clock: {error}")))?;
         let shell = shell::State::new(environment(&self.identity, &policy));
@@ -217,6 +220,12 @@ impl Vbash {
         // Outer ones first.
         mounts.sort_by_key(|&(guest, ..)| guest);
         mounts.into_iter().try_for_each(|(guest, host, access)| self.mount_resolved(host, guest, access))
+    }
+}
+
+fn fill_default<T>(limit: &mut Limit<T>, default: T) {
+    if matches!(limit, Limit::Default) {
+        *limit = Limit::Max(default);
     }
 }
 

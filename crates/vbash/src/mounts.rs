@@ -7,11 +7,13 @@ use std::sync::Arc;
 
 use sandbox_core::{Access, Error, Mount, Result};
 use sandbox_overlay::Store;
+use vbash_commands::framework::path::components;
 use vbash_kernel::Source;
 
 use crate::Vbash;
 
 /// The canonical prefixes under which a mount must lie.
+#[derive(Clone)]
 pub(crate) struct MountRules(Vec<PathBuf>);
 
 impl MountRules {
@@ -45,12 +47,19 @@ impl Vbash {
     /// given to [`Builder::allow_mounts_under`](crate::Builder::allow_mounts_under).
     pub fn mount(&mut self, host: impl Into<PathBuf>, guest: &str, access: Access) -> Result<()> {
         let mount = Mount::new(host, guest, access).resolve()?;
-        self.mount_resolved(&mount.host, mount.guest.as_bytes(), access)
+        self.mount_resolved(&mount.host, mount.guest.as_bytes(), access)?;
+        Arc::make_mut(&mut self.setup).policy.mounts.push(mount);
+        Ok(())
     }
 
     /// Removes the mount at `guest`. What it covered is visible again.
     pub fn unmount(&mut self, guest: &str) -> Result<()> {
-        self.administer(guest.as_bytes(), |process| process.unmount(guest.as_bytes()))
+        self.administer(guest.as_bytes(), |process| process.unmount(guest.as_bytes()))?;
+        let is_gone = |other: &[u8]| components(other).eq(components(guest.as_bytes()));
+        let policy = &mut Arc::make_mut(&mut self.setup).policy;
+        policy.mounts.retain(|mount| !is_gone(mount.guest.as_bytes()));
+        policy.workspace.take_if(|workspace| is_gone(workspace_guest_path(&workspace.path)));
+        Ok(())
     }
 
     pub(crate) fn mount_resolved(&mut self, host: &Path, guest: &[u8], access: Access) -> Result<()> {

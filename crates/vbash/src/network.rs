@@ -7,6 +7,7 @@ pub(crate) use vbash_http::COMMANDS;
 use vbash_http::{Access, Gate, SecretHeader};
 use vbash_kernel::Process;
 
+#[derive(Clone)]
 pub(crate) struct Rights(Arc<Access>);
 
 impl Rights {

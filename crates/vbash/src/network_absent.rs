@@ -6,6 +6,7 @@ use vbash_kernel::Process;
 
 pub(crate) const COMMANDS: &[&dyn Command] = &[];
 
+#[derive(Clone)]
 pub(crate) struct Rights;
 
 impl Rights {

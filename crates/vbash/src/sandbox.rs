@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 use sandbox_core::{
-    ByteSize, CancelHandle, Denial, Enforcement, Error, Exit, Files, Io, Job, Limit, Policy, Request, Result, Sandbox,
+    CancelHandle, Denial, Enforcement, Error, Exit, Files, Io, Job, Limit, Limits, Policy, Request, Result, Sandbox,
     Sink, Stdin,
 };
 use sandbox_overlay::Store;
@@ -28,6 +28,7 @@ pub struct Vbash {
 }
 
 /// What no script can change.
+#[derive(Clone)]
 pub(crate) struct Setup {
     pub(crate) policy: Policy,
     pub(crate) enforcement: Enforcement,
@@ -69,13 +70,10 @@ impl Vbash {
         self.machine.file_bytes() + self.shell.bytes()
     }
 
-    /// The names of its commands and shell builtins, in order.
-    pub fn commands(&self) -> Vec<&str> {
-        let mut names = self.setup.loader.names();
-        shell::builtin_names().for_each(|name| names.push(name));
-        names.sort_unstable();
-        names.dedup();
-        names
+    /// Whether the last call's script left the shell, by `exit`, `exec` or `set -e`, rather than running to its end.
+    /// The sandbox is usable either way.
+    pub fn has_exited(&self) -> bool {
+        self.shell.has_exited
     }
 
     fn call(&mut self, request: Request, io: Io<'_>) -> Result<Exit> {
@@ -96,33 +94,32 @@ impl Vbash {
         }
     }
 
-    /// Does something for the embedder, with a command's rights and memory budget, and no time limit.
+    /// Does something to `subject` for the embedder, with a command's rights and memory budget, and no time limit.
     pub(crate) fn administer<T>(
         &mut self,
-        path: &[u8],
+        subject: &[u8],
         action: impl FnOnce(&Process) -> vbash_kernel::Result<T>,
     ) -> Result<T> {
-        self.administer_within(self.setup.policy.limits.memory, path, action)
+        let mut limits = self.setup.policy.limits;
+        limits.time = Limit::Unlimited;
+        self.administer_within(limits, subject, action)
     }
 
     pub(crate) fn administer_within<T>(
         &mut self,
-        memory: Limit<ByteSize>,
-        path: &[u8],
+        limits: Limits,
+        subject: &[u8],
         action: impl FnOnce(&Process) -> vbash_kernel::Result<T>,
     ) -> Result<T> {
-        let mut limits = self.setup.policy.limits;
-        (limits.time, limits.memory) = (Limit::Unlimited, memory);
         let io = Io::new(Stdin::Empty, Sink::Discard, Sink::Discard);
         let call = Call { limits, cancel: CancelHandle::new(), io, programs: self.setup.loader.clone() };
         let held = self.shell.bytes();
-        match self.machine.run(call, |process| Lease::new(held).and_then(|_held| action(process)))? {
-            Outcome::Returned(result) => result.map_err(|error| Error::io(path.to_str_lossy(), error)),
-            Outcome::Ended(exit) => Err(Error::io(
-                path.to_str_lossy(),
-                std::io::Error::new(std::io::ErrorKind::OutOfMemory, exit.to_string()),
-            )),
-        }
+        let cause = match self.machine.run(call, |process| Lease::new(held).and_then(|_held| action(process)))? {
+            Outcome::Returned(Ok(value)) => return Ok(value),
+            Outcome::Returned(Err(error)) => error.into(),
+            Outcome::Ended(exit) => std::io::Error::new(std::io::ErrorKind::OutOfMemory, exit.to_string()),
+        };
+        Err(Error::io(subject.to_str_lossy(), cause))
     }
 }
 
@@ -153,6 +150,14 @@ impl Sandbox for Vbash {
         &self.denials
     }
 
+    fn commands(&self) -> Vec<&str> {
+        let mut names = self.setup.loader.names();
+        shell::builtin_names().for_each(|name| names.push(name));
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+
     fn changes_dir(&self) -> Option<&Path> {
         self.overlays.as_deref().map(Store::path)
     }
@@ -161,7 +166,6 @@ impl Sandbox for Vbash {
 /// Runs a program as the shell would, in a child, so that it cannot move the shell's working folder.
 fn run_program(process: &Process, shell: &shell::State, name: Vec<u8>, args: Vec<Vec<u8>>) -> vbash_kernel::Result<u8> {
     let _held = Lease::new(shell.bytes())?;
-    process.count_command()?;
     process.set_environment(shell.environment());
     let argv = std::iter::once(name.clone()).chain(args).collect();
     let (cause, status) = match process.run_child(|child| child.exec(argv)) {

@@ -3,7 +3,7 @@
 //! A snapshot is [`MAGIC`], a little-endian 32-bit version, a [`Saved`] in postcard's encoding, and the SHA-256 of
 //! all that. A change to any saved type needs a new version, a migration and a fixture.
 
-use sandbox_core::{Error, Result};
+use sandbox_core::{Error, Limits, Result};
 use serde::{Deserialize, Serialize};
 use serde_bytes::Bytes;
 use sha2::{Digest, Sha256};
@@ -42,7 +42,7 @@ impl Vbash {
         let internal = |error: &dyn std::fmt::Display| Error::Internal(format!("cannot take a snapshot: {error}"));
         // Printing a function recurses, so it needs a process's stack. A full sandbox must be saved too.
         let shell =
-            self.fork().administer_within(sandbox_core::Limit::Unlimited, b"snapshot", |_| self.shell.save())?;
+            self.fork().administer_within(Limits::default(), b"snapshot", |_| self.shell.save())?;
         let machine = self.machine.save().map_err(|error| internal(&error))?;
         let saved = Saved { machine, shell, start_dir: self.setup.start_dir.as_deref().map(Bytes::new) };
         let header = [MAGIC, &VERSION.to_le_bytes()].concat();

@@ -1,9 +1,13 @@
 //! The `sandbox` binary, run as a user would.
 
+mod analyze;
+#[cfg(unix)]
+mod clients;
 #[cfg(target_os = "linux")]
 mod linux;
 mod policy_file;
 mod run;
+mod session;
 
 use std::io::Write;
 use std::process::{Command, Stdio};

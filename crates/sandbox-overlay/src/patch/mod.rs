@@ -25,7 +25,7 @@ pub(crate) fn write(reviews: &[Review<'_>], style: DiffStyle, out: &mut dyn Writ
     if style == DiffStyle::Stat {
         return stat::write(reviews, out);
     }
-    let mut printer = Printer { out, is_colored: style == DiffStyle::Colored };
+    let mut printer = Printer { out, style };
     for review in reviews {
         for pair in pairs::of(review)?.iter().filter(|pair| !pair.label().iter().any(is_dot_git)) {
             printer.pair(pair)?;
@@ -36,12 +36,12 @@ pub(crate) fn write(reviews: &[Review<'_>], style: DiffStyle, out: &mut dyn Writ
 
 struct Printer<'a> {
     out: &'a mut dyn Write,
-    is_colored: bool,
+    style: DiffStyle,
 }
 
 impl Printer<'_> {
     fn line(&mut self, color: &str, pieces: &[&[u8]]) -> io::Result<()> {
-        if !self.is_colored {
+        if self.style != DiffStyle::Colored {
             return pieces.iter().chain([&&b"\n"[..]]).try_for_each(|piece| self.out.write_all(piece));
         }
         // A file's own escapes could hide its lines from the reviewer.
@@ -80,16 +80,16 @@ impl Printer<'_> {
             return Ok(());
         }
         let is_binary = pair.is_binary()?;
-        let digits = if is_binary && !self.is_colored { old_id.len() } else { 7 };
+        let digits = if is_binary && self.style == DiffStyle::Patch { old_id.len() } else { 7 };
         let mode = modes[0].filter(|_| modes[0] == modes[1]).map(|mode| format!(" {mode}")).unwrap_or_default();
         self.header(&format!("index {}..{}{mode}", &old_id[..digits], &new_id[..digits]))?;
         let name = |prefix, blob: &Option<Blob<'_>>| {
             blob.as_ref().map_or("/dev/null".into(), |blob| quote(prefix, blob.label))
         };
         let names = [name("a/", old), name("b/", new)];
-        match (is_binary, self.is_colored) {
-            (true, true) => self.line("", &[format!("Binary files {} and {} differ", names[0], names[1]).as_bytes()]),
-            (true, false) => binary::write(&pair.contents()?, self.out),
+        match (is_binary, self.style) {
+            (true, DiffStyle::Text | DiffStyle::Colored) => self.line("", &[format!("Binary files {} and {} differ", names[0], names[1]).as_bytes()]),
+            (true, _) => binary::write(&pair.contents()?, self.out),
             (false, _) => self.text(&names, &pair.contents()?),
         }
     }

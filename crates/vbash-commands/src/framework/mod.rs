@@ -20,7 +20,7 @@ pub use operands::{extra_operand, limit_operands, or_stdin, require_operands, tw
 pub use options::{Opt, Spelling, choose};
 pub use output::Output;
 pub use quote::{quote, quote_if_needed, quote_value};
-pub use tool::{Command, Operands, Tool};
+pub use tool::{Arguments, Command, Operands, Tool};
 
 /// The names that nearly every command uses.
 pub mod prelude {

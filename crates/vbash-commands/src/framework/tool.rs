@@ -2,11 +2,21 @@
 
 use vbash_kernel::{Process, Result, catch_stop};
 
+use super::options::Takes;
 use super::parser::{self, Parsed};
 use super::{Context, Opt, Spelling, help};
 
 /// The arguments that are not options.
 pub type Operands = Vec<Vec<u8>>;
+
+/// A command's arguments, told apart.
+#[derive(Default)]
+pub struct Arguments {
+    /// Each option that was given, with its last value, which may be empty.
+    pub options: Vec<(&'static Spelling, Vec<u8>)>,
+    /// The rest.
+    pub operands: Operands,
+}
 
 /// A command, whatever its settings are.
 pub trait Command: Sync {
@@ -18,6 +28,11 @@ pub trait Command: Sync {
 
     /// Its options.
     fn options(&self) -> Vec<&'static Spelling>;
+
+    /// Reads its arguments, and does nothing.
+    fn read_arguments(&self, args: Vec<Vec<u8>>) -> Result<Arguments> {
+        Ok(Arguments { options: Vec::new(), operands: args })
+    }
 
     /// Runs it with the arguments that follow its name. It reports its own failures, so the only error is a stop.
     fn run(&self, process: &Process, args: Vec<Vec<u8>>) -> Result<u8>;
@@ -152,6 +167,23 @@ impl<S: Default> Command for Tool<S> {
 
     fn options(&self) -> Vec<&'static Spelling> {
         self.options.iter().map(|option| &option.spelling).collect()
+    }
+
+    fn read_arguments(&self, args: Vec<Vec<u8>>) -> Result<Arguments> {
+        let mut arguments = Arguments::default();
+        let spelling = |index: usize| self.options.get(index).map(|option| &option.spelling);
+        let mut note = |index: usize, values: &[&[u8]]| {
+            let value = values.last().copied().unwrap_or_default().to_vec();
+            match &self.options[index].spelling {
+                Spelling { takes: Takes::Operand, .. } => arguments.operands.push(value),
+                spelling => arguments.options.push((spelling, value)),
+            }
+            Ok(())
+        };
+        if let Parsed::Operands(operands) = parser::parse(&self.description, &spelling, &mut note, args)? {
+            arguments.operands.extend(operands);
+        }
+        Ok(arguments)
     }
 
     fn run(&self, process: &Process, args: Vec<Vec<u8>>) -> Result<u8> {

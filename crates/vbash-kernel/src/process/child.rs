@@ -82,6 +82,7 @@ impl Process {
     /// Becomes the program `argv[0]`, found on the environment's `PATH`, and gives its status. An [`Error::Os`]
     /// means that it could not be started.
     pub fn exec(&self, argv: Vec<Vec<u8>>) -> Result<u8> {
+        self.count_command()?;
         self.kernel.programs.exec(self, argv)
     }
 

@@ -23,6 +23,7 @@ impl Shell<'_> {
     pub(in crate::shell) fn run_to_end(&mut self, input: Input) -> Result<u8> {
         self.start()?;
         let outcome = self.run_input(input, Reading::Script);
+        self.state.has_exited = matches!(outcome, Err(Flow::Exit(_)));
         self.finish(outcome)
     }
 

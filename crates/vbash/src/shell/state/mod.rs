@@ -28,6 +28,8 @@ pub(crate) struct State {
     pub(super) status: u8,
     /// The state of `$RANDOM`, once it has been seeded, and its last value.
     pub(super) random: Option<(u32, u32)>,
+    /// Whether the last script left by `exit` or the like.
+    pub(crate) has_exited: bool,
     /// The environment to import in the first call, where its memory can be charged.
     inherited: Option<Environment>,
 }
@@ -82,6 +84,7 @@ impl State {
             records: Arc::default(),
             status: 0,
             random: None,
+            has_exited: false,
             inherited: Some(environment),
         }
     }
@@ -120,6 +123,7 @@ impl State {
             ..Context::default()
         };
         let input = Input::from_text(Text::new(&script.text)?, 1);
+        self.has_exited = false;
         let state = self.clone();
         // The clone must be the only owner, or its first change would copy every table and array.
         self.release();

@@ -1,0 +1,63 @@
+"""Types into `sandbox shell` on a pseudo-terminal. Arguments: the binary and a backend."""
+
+import os
+import sys
+
+import pexpect
+
+BINARY, BACKEND = sys.argv[1:]
+UP, LEFT = "\x1b[A", "\x1b[D"
+
+
+def start():
+    arguments = ["shell", "--backend", BACKEND, "--workspace", "project"]
+    shell = pexpect.spawn(BINARY, arguments, encoding="utf-8", timeout=60, env={**os.environ, "TERM": "xterm"})
+    shell.expect(r"sandbox:.*\$ ")
+    return shell
+
+
+def enter(shell, keys, printed):
+    shell.send(keys + "\r")
+    shell.expect_exact(printed)
+    shell.expect(r"sandbox:.*\$ ")
+
+
+def status(shell):
+    shell.expect(pexpect.EOF)
+    return shell.wait()
+
+
+shell = start()
+enter(shell, "n=0; mkdir 'a folder'; echo inside > 'a folder/file'; echo $((6 * 7))", "42\r\n")
+enter(shell, f"echo $((1 + )){LEFT}{LEFT}99", "100\r\n")
+enter(shell, "echo count-$((++n))", "count-1\r\n")
+enter(shell, UP, "count-2\r\n")
+enter(shell, "cat a\tf\t", "inside\r\n")
+enter(shell, "basenam\t/x/y$n", "y2\r\n")
+
+for first, last, printed in [
+    ("for i in 1 2; do", "echo -n $i; done", "12"),
+    ("echo x$n \\", "z", "x2 z"),
+    ("cat <<E\rbody $n", "E", "body 2"),
+]:
+    for line in first.split("\r"):
+        shell.send(line + "\r")
+        shell.expect_exact("> ")
+    enter(shell, last, printed)
+
+shell.send("echo begun-$n; sleep 500; echo never-$n\r")
+shell.expect_exact("begun-2\r\n")
+shell.sendintr()
+shell.expect(r"sandbox:.*\$ ")
+assert "never-2" not in shell.before
+enter(shell, "echo still-$n-$?", "still-2-130\r\n")
+
+shell.send("echo asking-$n; read -r word; echo got-$word\r")
+shell.expect_exact("asking-2\r\n")
+enter(shell, "typed", "got-typed\r\n")
+shell.send("exit 7\r")
+assert status(shell) == 7
+
+shell = start()
+shell.sendeof()
+assert status(shell) == 0

@@ -1,0 +1,44 @@
+//! The virtual backend as an embedder uses it.
+
+#![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "the tests play the host")]
+
+mod custom_commands;
+mod forks;
+mod isolation;
+mod limits;
+#[cfg(unix)]
+mod mounts;
+#[cfg(feature = "http")]
+mod network;
+#[cfg(unix)]
+mod overlays;
+#[cfg(feature = "http")]
+mod server;
+mod snapshots;
+
+use vbash::{Exit, Policy, Sandbox, Vbash};
+
+fn with(policy: Policy) -> Vbash {
+    Vbash::builder().allow_mounts_under(std::env::temp_dir()).policy(policy).build().unwrap()
+}
+
+/// What a script that succeeds prints.
+#[track_caller]
+fn printed(bash: &mut Vbash, script: &str) -> String {
+    let output = bash.exec(script).unwrap();
+    assert_eq!(output.exit, Exit::Code(0), "{script}: {}", output.stderr_text());
+    output.stdout_text().into_owned()
+}
+
+/// What a script that fails by itself says.
+#[track_caller]
+fn complaint(bash: &mut Vbash, script: &str) -> String {
+    let output = bash.exec(script).unwrap();
+    assert!(matches!(output.exit, Exit::Code(1..127)), "{script}: {} {}", output.exit, output.stderr_text());
+    output.stderr_text().into_owned()
+}
+
+#[track_caller]
+fn assert_mentions(text: impl ToString, part: &str) {
+    assert!(text.to_string().contains(part), "{:?} lacks {part:?}", text.to_string());
+}

@@ -1,0 +1,110 @@
+//! `curl` and `wget`, against servers that the tests start.
+
+use std::time::Duration;
+
+use vbash::{ByteSize, Denial, Exit, Network, Policy, Resource, Sandbox, Vbash};
+
+use crate::server::Server;
+use crate::{assert_mentions, complaint, printed, with};
+
+fn allowing(servers: &[&Server]) -> Policy {
+    let hosts = servers.iter().map(|server| server.host().parse().unwrap()).collect();
+    Policy::new().network(Network::Hosts(hosts)).env("A", servers[0].host())
+}
+
+#[test]
+fn nothing_is_sent_by_default() {
+    let server = Server::start();
+    for command in ["curl -sS", "wget -O-"] {
+        let script = format!("{command} http://{}/", server.host());
+        assert_mentions(complaint(&mut Vbash::new(), &script), "network access not configured");
+        assert_eq!(server.take_requests().len(), 0);
+        assert_eq!(printed(&mut with(allowing(&[&server])), &script), "hello\n");
+        assert_eq!(server.take_requests().len(), 1);
+    }
+}
+
+#[test]
+fn every_redirect_is_checked() {
+    let (first, second) = (Server::start(), Server::start());
+    for command in ["curl -sSL", "wget -O-"] {
+        let script = format!("{command} http://$A/to/{}/", second.host());
+        let mut bash = with(allowing(&[&first]));
+        assert_mentions(complaint(&mut bash, &script), "is not allowed");
+        assert_eq!(bash.denials(), [Denial::Network { host: "127.0.0.1".into(), port: second.port }]);
+        assert_eq!(second.take_requests().len(), 0);
+        assert_eq!(printed(&mut with(allowing(&[&first, &second])), &script), "hello\n");
+        assert_eq!(second.take_requests().len(), 1);
+    }
+}
+
+#[test]
+fn a_secret_header_reaches_its_host_alone_and_never_the_script() {
+    let (first, second) = (Server::start(), Server::start());
+    let builder = Vbash::builder().policy(allowing(&[&first, &second]));
+    let mut bash = builder.secret_header(first.host(), "X-Token", "fake-secret").build().unwrap();
+    let seen = printed(&mut bash, &format!("curl -vL -H 'X-Token: own' $A/to/{}/ 2>&1; env; set", second.host()));
+    assert!(seen.contains("hello") && !seen.contains("fake-secret"), "{seen}");
+    assert_mentions(&first.take_requests()[0], "x-token: fake-secret");
+    assert!(!second.take_requests()[0].contains("fake-secret"));
+    for leak in ["-X TRACE", "-H 'Host: other'"] {
+        assert_mentions(complaint(&mut bash, &format!("curl -sS {leak} $A")), "not allowed for this host");
+        printed(&mut bash, &format!("curl -sS {leak} {}", second.host()));
+    }
+    assert_eq!(first.take_requests().len(), 0);
+}
+
+#[test]
+fn a_certificate_is_checked() {
+    let server = Server::start_tls();
+    let mut bash = with(allowing(&[&server]));
+    assert_eq!(printed(&mut bash, "curl -s https://$A; echo $?; wget -qO- https://$A; echo $?"), "60\n5\n");
+    assert_eq!(printed(&mut bash, "curl -sk https://$A; wget --no-check-certificate -qO- https://$A"), "hello\nhello\n");
+}
+
+#[test]
+fn options_shape_the_request() {
+    let server = Server::start();
+    let mut bash = with(allowing(&[&server]));
+    printed(&mut bash, "printf 'a\\nb' > file");
+    for (command, parts) in [
+        ("curl -s -d x=1 -d @file $A/p", &["POST /p ", "x-www-form-urlencoded", "\n\nx=1&ab"][..]),
+        ("curl -s --data-binary @- -X PUT $A < file", &["PUT / ", "\n\na\nb"]),
+        ("curl -s --json '{}' $A", &["content-type: application/json", "\n\n{}"]),
+        ("curl -sG --data-urlencode 'q=a b&c' $A", &["GET /?q=a+b%26c "]),
+        ("curl -s -u ada:pw -A agent -e from -b k=v $A", &["basic ywrhonb3", "user-agent: agent", "referer: from", "cookie: k=v"]),
+        ("curl -s -F name=value -F up=@file $A", &["multipart/form-data", "name=\"up\"; filename=\"file\"", "a\nb\r\n"]),
+        ("curl -s -T file $A/dir/", &["PUT /dir/file ", "\n\na\nb"]),
+        ("curl -sI $A", &["HEAD / "]),
+        ("wget -qO- --header 'X-A: b' --post-data x=1 -U agent $A", &["POST / ", "x-a: b", "user-agent: agent", "\n\nx=1"]),
+    ] {
+        printed(&mut bash, command);
+        let request = server.take_requests().concat();
+        parts.iter().for_each(|part| assert_mentions(&request, part));
+    }
+}
+
+#[test]
+fn options_shape_the_result() {
+    let server = Server::start();
+    let mut bash = with(allowing(&[&server]));
+    for (script, expected) in [
+        ("curl -so out -w '%{http_code} %{size_download}\\n' $A/missing; cat out", "404 6\nhello\n"),
+        ("curl -sf $A/missing; echo $?; wget -q $A/missing; echo $?", "22\n8\n"),
+        ("curl -si $A | head -n 1", "HTTP/1.1 200 OK\r\n"),
+        ("mkdir d; cd d; curl -sO $A/a.txt; wget -q $A/a.txt; wget -qP sub $A; ls . sub", ".:\na.txt\na.txt.1\nsub\n\nsub:\nindex.html\n"),
+        ("curl -s --max-time 0.1 $A/silent; echo $?", "28\n"),
+        ("curl -s $A/endless | head -c 3", "xxx"),
+    ] {
+        assert_eq!(printed(&mut bash, script), expected, "{script}");
+    }
+}
+
+#[test]
+fn limits_hold_during_a_transfer() {
+    let server = Server::start();
+    let mut bash = with(allowing(&[&server]).timeout(Duration::from_millis(200)));
+    assert_eq!(bash.exec("curl $A/silent").unwrap().exit, Exit::TimedOut);
+    let mut bash = with(allowing(&[&server]).max_memory(ByteSize::mib(8)));
+    assert_eq!(bash.exec("wget $A/endless").unwrap().exit, Exit::Limit(Resource::Memory));
+}
