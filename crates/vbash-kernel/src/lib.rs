@@ -22,7 +22,7 @@ pub use budget::{Lease, catch_stop, charge, memory_left, or_unwind, release, req
 pub use buffer::Buffer;
 pub use error::{Errno, Error, Failure, Result, ResultExt};
 pub use fs::{DirEntry, Kind, Metadata, Open, Permission, Replacement, Source, Space};
-pub use io::{File, ReadOptions, pipe};
+pub use io::{File, ReadOptions, WeakFile, pipe};
 pub use jiff::Timestamp;
 pub use machine::{Call, GROUP_ID, Identity, Machine, Outcome, Programs, USER_ID};
 pub use process::{Child, Disposition, Environment, Fd, Pid, Process, ProcessInfo, Signal, Status};

@@ -7,7 +7,7 @@ mod pipe;
 mod reader;
 
 use std::io::{self, SeekFrom};
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::time::Instant;
 
 pub(crate) use self::device::{Device, OpenDevice};
@@ -93,6 +93,16 @@ pub(crate) trait Stream {
 #[derive(Clone)]
 pub struct File(pub(crate) Rc<dyn Stream>);
 
+/// Watches an open file without keeping it open.
+pub struct WeakFile(Weak<dyn Stream>);
+
+impl WeakFile {
+    /// The file, unless it has been closed.
+    pub fn upgrade(&self) -> Option<File> {
+        self.0.upgrade().map(File)
+    }
+}
+
 impl File {
     pub(crate) fn new(stream: impl Stream + 'static) -> Self {
         Self(Rc::new(stream))
@@ -172,6 +182,11 @@ impl File {
     /// Whether it is the caller's terminal.
     pub fn is_terminal(&self) -> bool {
         self.0.is_terminal()
+    }
+
+    /// A handle that does not keep it open.
+    pub fn downgrade(&self) -> WeakFile {
+        WeakFile(Rc::downgrade(&self.0))
     }
 
     /// Whether both are clones of one opening.
