@@ -24,6 +24,21 @@ pub(super) enum Magnitude {
     NotANumber,
 }
 
+impl Float {
+    /// Roughly the nearest `double`.
+    pub(crate) fn to_f64(self) -> f64 {
+        let size = match self.magnitude {
+            // In two steps, since the power alone may be out of range.
+            Magnitude::Finite(Binary { mantissa, exponent }) => {
+                mantissa as f64 * 2f64.powi(exponent / 2) * 2f64.powi(exponent - exponent / 2)
+            }
+            Magnitude::Infinite => f64::INFINITY,
+            Magnitude::NotANumber => f64::NAN,
+        };
+        if self.is_negative { -size } else { size }
+    }
+}
+
 impl From<f64> for Float {
     fn from(value: f64) -> Self {
         const FRACTION_BITS: u32 = f64::MANTISSA_DIGITS - 1;

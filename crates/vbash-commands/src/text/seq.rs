@@ -38,6 +38,7 @@ struct Decimal {
     places: usize,
     /// The width of the sign and the whole part, as typed.
     whole_width: usize,
+    has_minus: bool,
 }
 
 impl Decimal {
@@ -47,7 +48,10 @@ impl Decimal {
             text.trim_ascii_start().to_str().ok().filter(|typed| typed.len() <= MAX_DIGITS).ok_or_else(invalid)?;
         let typed = typed.strip_prefix('+').unwrap_or(typed).to_ascii_lowercase();
         if let Some(digits) = typed.strip_prefix("0x").and_then(|hex| BigInt::parse_bytes(hex.as_bytes(), 16)) {
-            return Ok(Self { digits, places: 0, whole_width: 0 });
+            return Ok(Self { digits, places: 0, whole_width: 0, has_minus: false });
+        }
+        if typed.trim_start_matches('-') == "nan" {
+            return Err(Error::usage(format_args!("invalid ‘not-a-number’ argument: {}", quote_value(text))));
         }
         let (mantissa, exponent) = typed.split_once('e').unwrap_or((&typed, "0"));
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
@@ -60,7 +64,12 @@ impl Decimal {
         let digits: BigInt = format!("{whole}{fraction}").parse().ok().filter(|_| is_plain).ok_or_else(invalid)?;
         let places = fraction.len() as isize - exponent;
         let whole_width = if exponent == 0 { whole.len() } else { 0 };
-        Ok(Self { digits: digits * ten_to(places.min(0).unsigned_abs()), places: places.max(0) as usize, whole_width })
+        Ok(Self {
+            digits: digits * ten_to(places.min(0).unsigned_abs()),
+            places: places.max(0) as usize,
+            whole_width,
+            has_minus: whole.starts_with('-'),
+        })
     }
 
     /// As a whole number of units of the given place, rounded towards zero.
@@ -128,11 +137,12 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
         remaining = (distance / increment.scaled(finest)).to_u64();
     }
 
+    let starts_at_minus_zero = first.has_minus && first.digits.is_zero();
     let separator = settings.separator.as_deref().unwrap_or(b"\n");
     let mut small = number
         .to_i64()
         .zip(step.to_i32())
-        .filter(|_| format.is_none() && places + width == 0)
+        .filter(|_| format.is_none() && places + width == 0 && !starts_at_minus_zero)
         .map(|(number, step)| (i128::from(number), step));
     for index in 0..=remaining.unwrap_or(u64::MAX) {
         tick()?;
@@ -142,7 +152,8 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
             *number += i128::from(*step);
             continue;
         }
-        let text = show(&number, places, width);
+        let sign = if index == 0 && starts_at_minus_zero { "-" } else { "" };
+        let text = format!("{sign}{}", show(&number, places, width.saturating_sub(sign.len())));
         tick_bytes(16 * text.len())?;
         format
             .as_ref()

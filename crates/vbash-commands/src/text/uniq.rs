@@ -5,7 +5,12 @@ use crate::framework::prelude::*;
 use crate::framework::setters::set;
 
 pub(super) static UNIQ: Tool<Settings> =
-    Tool::new("uniq", "[OPTION]... [INPUT [OUTPUT]]", "Merge or report repeated lines", OPTIONS, run);
+    Tool::new("uniq", "[OPTION]... [INPUT [OUTPUT]]", "Merge or report repeated lines", OPTIONS, run).rewrite(|args| {
+        // The traditional +N is -s N.
+        let is_skip = |arg: &&mut Vec<u8>| arg.starts_with(b"+") && parse_number::<usize>(arg, "").is_ok();
+        args.iter_mut().take_while(|arg| *arg != b"--").filter(is_skip).for_each(|arg| drop(arg.splice(..1, *b"-s")));
+        Ok(())
+    });
 
 #[derive(Default)]
 pub(super) struct Settings {
@@ -64,7 +69,9 @@ const OPTIONS: &[Opt<Settings>] = &[
 ];
 
 fn number(text: &[u8], what: &str) -> Result<usize> {
-    parse_number(text, "").map_err(|_| Error::new(format_args!("{}: invalid number of {what}", text.as_bstr())))
+    parse_number::<u128>(text, "")
+        .map(|number| number.try_into().unwrap_or(usize::MAX))
+        .map_err(|_| Error::new(format_args!("{}: invalid number of {what}", text.as_bstr())))
 }
 
 impl Settings {
@@ -99,8 +106,12 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
     let out = super::output_to(cx, operands.get(1).map(Vec::as_slice).filter(|&name| name != b"-"))?;
     let end = terminator(settings.zero_terminated);
     let mut groups = Groups { settings, out, end, held: Buffer::new(), size: 0, has_printed: false };
-    while let Some(line) = input.record(end).context(|| format!("error reading {}", quote(name)))? {
-        groups.add(without_terminator(line, end))?;
+    while let Some(mut lines) = input.records(end).context(|| format!("error reading {}", quote(name)))? {
+        while !lines.is_empty() {
+            let (line, rest) = lines.split_at(memchr::memchr(end, lines).map_or(lines.len(), |at| at + 1));
+            groups.add(without_terminator(line, end))?;
+            lines = &rest[groups.count_copies(lines, line.len())..];
+        }
     }
     groups.close()?;
     if groups.has_printed && matches!(groups.settings.group, Some(Gaps::Append | Gaps::Both)) {
@@ -134,6 +145,18 @@ impl Groups {
         self.held.clear();
         self.held.extend_from_slice(line)?;
         if self.size == 1 && self.prints_at_once() { self.print(true) } else { Ok(()) }
+    }
+
+    /// Counts the exact copies that follow the first `len` bytes of `lines`, and gives their length. Comparing the
+    /// text with itself, one line on, finds a whole run at once.
+    fn count_copies(&mut self, lines: &[u8], len: usize) -> usize {
+        if self.settings.group.or(self.settings.all_repeated).is_some() {
+            return 0;
+        }
+        let blocks = lines.as_chunks::<16>().0.iter().zip(lines[len..].as_chunks::<16>().0);
+        let copies = blocks.take_while(|(a, b)| a == b).count() * 16 / len;
+        self.size += copies as u64;
+        copies * len
     }
 
     fn prints_at_once(&self) -> bool {

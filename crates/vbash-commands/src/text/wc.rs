@@ -18,6 +18,9 @@ const CHARS: usize = 2;
 const BYTES: usize = 3;
 const WIDEST: usize = 4;
 
+/// Its pairs of neighbouring bytes fill whole vectors, and the words that start in it can be counted in a byte.
+const BLOCK: usize = 481;
+
 #[derive(Default)]
 pub(super) struct Settings {
     shown: [bool; 5],
@@ -56,9 +59,15 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
     };
 
     let (mut total, utf8) = ([0; 5], cx.is_utf8());
-    cx.each_input(&files, |name, input| {
+    for (name, number) in super::or_stdin(&files).zip(1..) {
+        if name.is_empty() {
+            let place = settings.list.as_ref().map(|list| format!("{}:{number}: ", quote_if_needed(list)));
+            cx.report(Error::new(format_args!("{}invalid zero-length file name", place.unwrap_or_default())))?;
+            continue;
+        }
+        let Some(mut input) = cx.attempt(super::open(cx, name))? else { continue };
         let mut counter = Counter { utf8, ..Counter::default() };
-        let counted = counter.count(input, shown);
+        let counted = counter.count(&mut input, shown);
         if let Err(error) = counted {
             cx.report(error.context(quote_if_needed(if files.is_empty() { b"standard input" } else { name })))?;
         }
@@ -69,8 +78,8 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
                 total[column] + counter.counts[column]
             }
         });
-        print(counter.counts, Some(name).filter(|_| !files.is_empty()))
-    })?;
+        print(counter.counts, Some(name).filter(|_| !files.is_empty()))?;
+    }
     if files.len() > 1 { print(total, Some(b"total")) } else { Ok(()) }
 }
 
@@ -121,16 +130,26 @@ impl Counter {
         }
     }
 
-    fn add_text(&mut self, text: &[u8], measures: bool) {
+    /// In short blocks, so that a rare accent slows only its own.
+    fn add_text(&mut self, mut text: &[u8], measures: bool) {
+        while !text.is_empty() {
+            let block = text.get(..BLOCK).map_or(text, |block| &block[..BLOCK - unfinished_character(block)]);
+            self.add_block(block, measures);
+            text = &text[block.len()..];
+        }
+    }
+
+    fn add_block(&mut self, text: &[u8], measures: bool) {
         // Without branches, so that the compiler can vectorise it.
         let is_space = |byte: u8| (byte == b' ') | (byte.wrapping_sub(b'\t') < 5);
-        let is_plain = text.iter().fold(true, |is_plain, &byte| is_plain & (byte.is_ascii_graphic() | is_space(byte)));
-        if let (true, false, Some((&first, &last))) = (is_plain, measures, text.first().zip(text.last())) {
-            let starts: u32 =
-                text.iter().zip(&text[1..]).map(|(&before, &byte)| u32::from(is_space(before) & !is_space(byte))).sum();
-            self.counts[WORDS] += u64::from(starts) + u64::from(!self.in_word && !is_space(first));
+        let is_other = |byte: u8| !((byte.wrapping_sub(b' ') < 95) | is_space(byte));
+        let (starts, others) = text.iter().zip(&text[1..]).fold((0u8, 0u8), |(starts, others), (&before, &byte)| {
+            (starts.wrapping_add(u8::from(is_space(before) & !is_space(byte))), others | u8::from(is_other(byte)))
+        });
+        if others == 0 && !is_other(text[0]) && !measures {
+            self.counts[WORDS] += u64::from(starts) + u64::from(!self.in_word && !is_space(text[0]));
             self.counts[CHARS] += text.len() as u64;
-            self.in_word = !is_space(last);
+            self.in_word = !is_space(text[text.len() - 1]);
         } else if self.utf8 {
             text.utf8_chunks().flat_map(|chunk| chunk.valid().chars()).for_each(|c| self.add_character(c));
         } else {

@@ -36,12 +36,15 @@ impl Settings {
         let (mut cells, mut unread) = (Buffer::new(), Some(line));
         while let Some(rest) = unread {
             tick()?;
-            let rest = if self.separators.is_some() { rest } else { rest.trim_start_matches(is_separator) };
-            if rest.is_empty() && self.separators.is_none() {
+            let trimmed = if self.separators.is_some() { rest } else { rest.trim_start_matches(is_separator) };
+            if trimmed.is_empty() && self.separators.is_none() {
                 break;
             }
-            let parts = rest.split_once(is_separator).filter(|_| self.limit != Some(cells.len() + 1));
-            cells.push(parts.map_or(rest, |(cell, _)| cell))?;
+            if self.limit == Some(cells.len() + 1) {
+                return cells.push(rest).map(|()| cells);
+            }
+            let parts = trimmed.split_once(is_separator);
+            cells.push(parts.map_or(trimmed, |(cell, _)| cell))?;
             unread = parts.map(|(_, after)| after);
         }
         Ok(cells)

@@ -43,12 +43,15 @@ const OPTIONS: &[Opt<Settings>] = &[
         set(&mut s.following.pid, parse_number::<u32>(pid, "invalid PID")?)
     }),
     Opt::value("-s --sleep-interval", "SECONDS", "with -f, look this often", |s, time| {
-        set(&mut s.following.interval, parse_duration(time)?)
+        let invalid = |_| Error::new(format_args!("invalid number of seconds: {}", quote_value(time)));
+        set(&mut s.following.interval, parse_duration(time).map_err(invalid)?)
     }),
     Opt::flag("-q --quiet --silent", "never print file names", |s| s.verbose = Some(false)),
     Opt::flag("-v --verbose", "always print file names", |s| s.verbose = Some(true)),
     Opt::flag("-z --zero-terminated", "lines end with NUL", |s| s.zero_terminated = true),
-    Opt::unsupported("--max-unchanged-stats", "names are checked on every look"),
+    Opt::value("--max-unchanged-stats", "N", "has no effect: names are checked on every look", |_, n| {
+        parse_number::<u64>(n, "invalid maximum number of unchanged stats between opens").map(drop)
+    }),
     Opt::digits("", |_, digits| {
         Err(Error::new(format_args!("option used in invalid context -- {}", char::from(digits[0]))))
     }),

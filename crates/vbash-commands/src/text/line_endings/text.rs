@@ -58,13 +58,13 @@ impl Text {
             let is_break = if settings.for_mac { found == if to_dos { b"\n" } else { b"\r" } } else { found != b"\r" };
             result.extend_from_slice(&rest[..at])?;
             result.extend_from_slice(if is_break { ending } else { found })?;
-            if is_break && settings.adds_newline && (to_dos || found != ending) {
+            if is_break && settings.adds_newline && found != ending {
                 result.extend_from_slice(ending)?;
             }
             rest = &rest[at + found.len()..];
         }
         result.extend_from_slice(rest)?;
-        if settings.seven_bit {
+        if settings.seven_bit && self.mark.is_none() {
             result.iter_mut().filter(|byte| !byte.is_ascii()).for_each(|byte| *byte = b' ');
         }
         if settings.keeps_utf16 && self.charset != Charset::Utf8 {

@@ -36,7 +36,7 @@ fn run(cx: &Context, mut settings: Settings, mut files: Operands) -> Result<()> 
             continue;
         };
         let modified = if name == b"-" { cx.now() } else { input.file().metadata()?.modified };
-        let source = Source { input, lines: Buffer::new(), met_form_feed: false, was_full: false };
+        let source = Source { input, lines: Buffer::new(), met_form_feed: false, was_cut_off: false };
         if settings.merge {
             merged.push(source);
         } else {
@@ -56,13 +56,14 @@ struct Source {
     input: Input,
     lines: Buffer<Buffer>,
     met_form_feed: bool,
-    was_full: bool,
+    /// Whether the last line had no newline.
+    was_cut_off: bool,
 }
 
 impl Source {
     fn read_page(&mut self, most: usize) -> Result<()> {
         // A form feed right after a full page makes no empty one.
-        if self.was_full && self.skip(FORM_FEED)? {
+        if !self.met_form_feed && !self.lines.is_empty() && self.skip(FORM_FEED)? {
             self.skip(b'\n')?;
         }
         self.lines.clear();
@@ -73,13 +74,13 @@ impl Source {
         {
             let len = record.find_byteset([b'\n', FORM_FEED]).unwrap_or(record.len());
             self.met_form_feed = record.get(len) == Some(&FORM_FEED);
+            self.was_cut_off = record.get(len) != Some(&b'\n');
             if len > 0 || !self.met_form_feed {
                 self.lines.push(Buffer::adopt(record[..len].to_vec())?)?;
             }
             let rest = record.get(len + 1..).filter(|rest| rest != b"\n").map_or(0, <[u8]>::len);
             self.input.unread(rest);
         }
-        self.was_full = !self.met_form_feed;
         Ok(())
     }
 
@@ -138,6 +139,9 @@ fn print_header(layout: &Layout, date: &[u8], title: &[u8], page: usize, out: &O
 fn print_body(layout: &Layout, sources: &[Source], lines: usize, first_number: i64, out: &Output) -> Result<usize> {
     let columns = layout.columns;
     let rows = if layout.is_merged { lines } else { lines.div_ceil(columns) };
+    let is_side_by_side =
+        columns > 1 && !layout.is_merged && (!layout.settings.across || !lines.is_multiple_of(columns));
+    let stops_short = is_side_by_side || sources.iter().all(|source| source.was_cut_off || source.lines.len() < lines);
     for row in 0..rows {
         tick_bytes(8 * columns)?;
         let cell = |column: usize| {
@@ -154,7 +158,7 @@ fn print_body(layout: &Layout, sources: &[Source], lines: usize, first_number: i
             Some(Cell { text, number: (source == 0).then_some(first_number + index as i64) })
         };
         layout.print_row((0..columns).map_while(cell), out)?;
-        if layout.settings.double_space {
+        if layout.settings.double_space && (row + 1 < rows || layout.has_header || !stops_short) {
             out.byte(b'\n')?;
         }
     }

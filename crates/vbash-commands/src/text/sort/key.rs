@@ -1,7 +1,5 @@
 //! Which part of a line is a key: `-k F[.C][OPTS][,F[.C][OPTS]]`.
 
-use std::ops::Range;
-
 use super::order::{Method, Order, skip_blanks};
 use crate::framework::prelude::*;
 use crate::text::is_blank;
@@ -109,30 +107,39 @@ impl Key {
         Err(Error::new(format_args!("options '-{letters}' are incompatible")))
     }
 
-    /// Whether it compares whole lines byte by byte.
-    pub(super) fn is_plain(&self) -> bool {
-        *self
-            == Self {
-                order: Order { reverse: self.order.reverse, seed: self.order.seed, ..Order::default() },
-                ..Self::default()
-            }
+    /// The whole line, byte by byte.
+    pub(super) fn plain(reverse: bool) -> Self {
+        Self { order: Order { reverse, ..Order::default() }, ..Self::default() }
     }
 
-    pub(super) fn locate(&self, line: &[u8], separator: Option<u8>) -> Range<usize> {
+    pub(super) fn is_plain(&self) -> bool {
+        *self == Self::plain(self.order.reverse)
+    }
+
+    #[inline]
+    pub(super) fn locate<'a>(&self, line: &'a [u8], separator: Option<u8>) -> &'a [u8] {
+        let is_whole = self.start == Position::default() && self.end.is_none() && !self.skips_blanks.0;
+        if is_whole { line } else { self.locate_part(line, separator) }
+    }
+
+    fn locate_part<'a>(&self, line: &'a [u8], separator: Option<u8>) -> &'a [u8] {
+        let from_start = skip_fields(line, self.start.field, separator);
+        let from_field = |field: usize| match field.checked_sub(self.start.field) {
+            Some(further) => skip_fields(from_start, further, separator),
+            None => skip_fields(line, field, separator),
+        };
         let position = |position: Position, skips_blanks: bool| {
-            let rest = skip_fields(line, position.field, separator);
+            let rest = from_field(position.field);
             let rest = if skips_blanks { skip_blanks(rest) } else { rest };
             line.len() - rest.len().saturating_sub(position.offset)
         };
         let start = position(self.start, self.skips_blanks.0);
         let end = match self.end {
             None => line.len(),
-            Some(Position { field, offset: 0 }) => {
-                line.len() - after_field(skip_fields(line, field, separator), separator).len()
-            }
+            Some(Position { field, offset: 0 }) => line.len() - after_field(from_field(field), separator).len(),
             Some(end) => position(end, self.skips_blanks.1),
         };
-        start..end.max(start)
+        &line[start..end.max(start)]
     }
 }
 
@@ -147,8 +154,11 @@ fn count(text: &mut &[u8], complaint: &str) -> Result<usize> {
 
 /// Without a separator, a field starts with the blanks before it.
 fn after_field(text: &[u8], separator: Option<u8>) -> &[u8] {
-    let text = if separator.is_none() { skip_blanks(text) } else { text };
-    &text[text.iter().take_while(|byte| separator.map_or(!is_blank(byte), |separator| **byte != separator)).count()..]
+    let (text, len) = match separator {
+        Some(separator) => (text, text.iter().position(|&byte| byte == separator)),
+        None => (skip_blanks(text), skip_blanks(text).iter().position(is_blank)),
+    };
+    &text[len.unwrap_or(text.len())..]
 }
 
 fn skip_fields(mut line: &[u8], count: usize, separator: Option<u8>) -> &[u8] {

@@ -3,6 +3,7 @@
 mod key;
 mod order;
 mod table;
+mod traditional;
 pub(crate) mod version;
 
 use std::sync::Arc;
@@ -16,6 +17,7 @@ use crate::framework::setters::{push, set};
 
 pub(super) static SORT: Tool<Settings> = Tool::new("sort", "[OPTION]... [FILE]...", "Sort lines", OPTIONS, run)
     .failure_status(2)
+    .rewrite(traditional::rewrite)
     .notes("The whole input is held in memory, with -m and -c too. -g compares in double precision.");
 
 #[derive(Default)]
@@ -23,8 +25,8 @@ pub(super) struct Settings {
     global: Key,
     keys: Vec<Key>,
     separator: Option<u8>,
-    /// With whether to name the first line that is out of order.
-    check: Option<bool>,
+    /// Quietly, and naming the first line that is out of order.
+    checks: [bool; 2],
     merge: bool,
     stable: bool,
     unique: bool,
@@ -71,16 +73,11 @@ const OPTIONS: &[Opt<Settings>] = &[
         }
     }),
     Opt::optional_long("-c --check", "quiet", "only check that the input is sorted", |s, how| {
-        set(
-            &mut s.check,
-            choose(
-                "--check",
-                how.unwrap_or(b"diagnose-first"),
-                &[("quiet", false), ("silent", false), ("diagnose-first", true)],
-            )?,
-        )
+        let choices = [("quiet", false), ("silent", false), ("diagnose-first", true)];
+        choose("--check", how.unwrap_or(b"diagnose-first"), &choices)
+            .map(|diagnoses| s.checks[usize::from(diagnoses)] = true)
     }),
-    Opt::flag("-C", "the same as --check=quiet", |s| s.check = Some(false)),
+    Opt::flag("-C", "the same as --check=quiet", |s| s.checks[0] = true),
     Opt::flag("-m --merge", "merge files that are sorted", |s| s.merge = true),
     Opt::flag("-s --stable", "keep lines with equal keys in their order", |s| s.stable = true),
     Opt::flag("-u --unique", "print the first of the lines with equal keys", |s| s.unique = true),
@@ -102,27 +99,21 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
         .list
         .as_ref()
         .map_or_else(|| Buffer::adopt(operands.clone()), |list| listed_files(cx, list, &operands))?;
+    if let Some(list) = settings.list.as_ref().filter(|_| files.is_empty()) {
+        return Err(Error::new(format_args!("no input from {}", quote(list))));
+    }
     if files.is_empty() {
         files.push(b"-".into())?;
     }
-    if let (Some(extra), Some(_)) = (files.get(1), settings.check) {
-        return Err(Error::new(format_args!("extra operand {} not allowed with -c", quote(extra))));
-    }
+    let check_letter = check_letter(&settings, &files)?;
     let (keys, end) = (keys(cx, &settings)?, terminator(settings.zero_terminated));
     let (text, line_counts) = read(cx, &files, end)?;
-    let last_resort = (!settings.stable && !settings.unique).then_some(settings.global.order.reverse);
-    let (table, rows, mut lease) = Table::new(text, end, keys, settings.separator, last_resort)?;
-    if let Some(diagnoses) = settings.check {
-        return check(cx, &table, &rows, settings.unique, Some(&files[0][..]).filter(|_| diagnoses));
+    let (table, rows, mut lease) = Table::new(text, end, keys, settings.separator, line_counts.iter().sum())?;
+    if let Some(letter) = check_letter {
+        return check(cx, &table, &rows, settings.unique, Some(&files[0][..]).filter(|_| letter == 'c'));
     }
-
     let table = Arc::new(table);
-    let sorted = if settings.merge { vec![rows] } else { table.sort(rows, &mut lease)? };
-    let runs = if settings.merge {
-        line_counts.iter().scan(&sorted[0][..], |rest, &count| rest.split_off(..count)).collect()
-    } else {
-        sorted.iter().map(Vec::as_slice).collect()
-    };
+    let parts = if settings.merge { [rows, Vec::new()] } else { table.sort(rows, &mut lease)? };
     let out = match &settings.output {
         Some(file) => {
             Output::new(cx.open(file, Open::TRUNCATE).context(|| format!("open failed: {}", quote_if_needed(file)))?)
@@ -130,11 +121,36 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
         None => cx.out.clone(),
     };
     let mut previous = None;
-    table.merge(runs, |row| match previous.replace(row) {
+    let mut print = |row: Row| match previous.replace(row) {
         Some(previous) if settings.unique && table.compare(previous, row).is_eq() => Ok(()),
         _ => out.write(table.record(row)),
-    })?;
+    };
+    if settings.merge {
+        table.merge(line_counts.iter().scan(&parts[0][..], |rest, &count| rest.split_off(..count)).collect(), print)?;
+    } else {
+        parts.iter().flatten().try_for_each(|&row| print(row))?;
+    }
     out.flush()
+}
+
+/// `c` or `C`, if the input is only checked.
+fn check_letter(settings: &Settings, files: &[Vec<u8>]) -> Result<Option<char>> {
+    let letter = match settings.checks {
+        [false, false] => return Ok(None),
+        [true, true] => return Err(Error::new("options '-cC' are incompatible")),
+        [is_quiet, _] => {
+            if is_quiet {
+                'C'
+            } else {
+                'c'
+            }
+        }
+    };
+    match files.get(1) {
+        Some(extra) => Err(Error::new(format_args!("extra operand {} not allowed with -{letter}", quote(extra)))),
+        None if settings.output.is_some() => Err(Error::new(format_args!("options '-{letter}o' are incompatible"))),
+        None => Ok(Some(letter)),
+    }
 }
 
 fn keys(cx: &Context, settings: &Settings) -> Result<Vec<Key>> {
@@ -152,6 +168,10 @@ fn keys(cx: &Context, settings: &Settings) -> Result<Vec<Key>> {
         }
         key.order.seed = u64::from_le_bytes(seed);
     }
+    // The last resort, for lines whose keys are equal.
+    if !(settings.stable || settings.unique || keys.iter().any(Key::is_plain)) {
+        keys.push(Key::plain(settings.global.order.reverse));
+    }
     Ok(keys)
 }
 
@@ -161,6 +181,9 @@ fn read(cx: &Context, files: &[Vec<u8>], terminator: u8) -> Result<(Buffer, Vec<
     for name in files {
         let mut input = cx.input(name).context(|| format!("cannot read: {}", quote_if_needed(name)))?;
         let mut count = 0;
+        text.reserve(
+            input.file().metadata().optional()?.filter(Metadata::is_file).map_or(0, |file| file.size as usize),
+        )?;
         while let Some(chunk) = input.chunk().context(|| format!("read failed: {}", quote_if_needed(name)))? {
             text.extend_from_slice(chunk)?;
             count += bytecount::count(chunk, terminator);
@@ -175,12 +198,11 @@ fn read(cx: &Context, files: &[Vec<u8>], terminator: u8) -> Result<(Buffer, Vec<
 }
 
 fn check(cx: &Context, table: &Table, rows: &[Row], is_strict: bool, name_to_blame: Option<&[u8]>) -> Result<()> {
-    for pair in rows.windows(2) {
-        tick()?;
+    for (pair, number) in rows.windows(2).zip(2u64..) {
         let ordering = table.compare(pair[0], pair[1]);
         if ordering.is_gt() || is_strict && ordering.is_eq() {
             cx.set_status(1);
-            let place = format!(":{}: disorder: ", pair[1].index + 1);
+            let place = format!(":{number}: disorder: ");
             return name_to_blame.map_or(Ok(()), |name| {
                 cx.write_stderr(&[b"sort: ", name, place.as_bytes(), table.record(pair[1])].concat())
             });

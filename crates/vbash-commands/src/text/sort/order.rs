@@ -3,6 +3,9 @@
 use std::cmp::Ordering;
 use std::hash::BuildHasher;
 
+use foldhash::quality::FixedState;
+use smallvec::SmallVec;
+
 use super::version::compare_versions;
 use crate::format::Float;
 use crate::text::is_blank;
@@ -30,32 +33,58 @@ pub(super) struct Order {
     pub(super) seed: u64,
 }
 
+/// How many bytes of text a summary holds. Its last byte is their number, or 255 if others follow.
+pub(super) const SUMMARY_BYTES: usize = 7;
+
+/// What may still tell apart keys with the same summary.
+pub(super) enum Remainder {
+    Nothing,
+    MoreBytes,
+    Unknown,
+}
+
 impl Order {
-    /// A number that sorts as the key does, as far as it tells keys apart, and whether equal numbers mean equal keys.
-    pub(super) fn summary(&self, key: &[u8]) -> (u64, bool) {
-        let (summary, is_exact) = match self.method {
-            Method::Text if !self.changes_text() => {
-                (first_bytes(key.iter().copied()), key.len() <= 8 && key.last() != Some(&0))
-            }
-            Method::Text => (first_bytes(self.significant(key)), false),
-            Method::Numeric => Number::parse(key).summary(),
-            Method::General => (general_rank(key), true),
-            Method::Month => (month(key), true),
-            Method::Random => (
-                foldhash::quality::FixedState::with_seed(self.seed)
-                    .hash_one(self.significant(key).collect::<Vec<u8>>()),
-                false,
-            ),
-            Method::Human | Method::Version => (0, false),
+    /// A number that sorts as the key does, as far as it tells keys apart. For text, it starts at `offset`.
+    #[inline]
+    pub(super) fn summary(&self, key: &[u8], offset: usize) -> u64 {
+        let summary = match self.method {
+            Method::Text if !self.changes_text() => first_bytes(&key[offset..]),
+            _ => self.derived_summary(key, offset),
         };
-        (if self.reverse { !summary } else { summary }, is_exact)
+        if self.reverse { !summary } else { summary }
     }
 
-    /// Orders two keys whose summaries are equal.
+    fn derived_summary(&self, key: &[u8], offset: usize) -> u64 {
+        match self.method {
+            Method::Text => first_bytes(&self.significant(key).skip(offset).take(8).collect::<SmallVec<[u8; 8]>>()),
+            Method::Numeric => Number::parse(key).summary(),
+            Method::General => general_rank(key),
+            Method::Month => month(key),
+            Method::Random => FixedState::with_seed(self.seed).hash_one(self.significant(key).collect::<Vec<u8>>()),
+            Method::Human => {
+                let number = Number::parse(key);
+                ((number.unit_rank() + 16) as u64) << 59 | number.summary() >> 5
+            }
+            Method::Version => 0,
+        }
+    }
+
+    pub(super) fn remainder(&self, summary: u64) -> Remainder {
+        let summary = if self.reverse { !summary } else { summary };
+        match self.method {
+            Method::Text if usize::from(summary as u8) > SUMMARY_BYTES => Remainder::MoreBytes,
+            Method::Numeric if !Number::is_complete(summary) => Remainder::Unknown,
+            Method::Human | Method::Random | Method::Version => Remainder::Unknown,
+            _ => Remainder::Nothing,
+        }
+    }
+
     pub(super) fn compare(&self, a: &[u8], b: &[u8]) -> Ordering {
+        let by_summary = || self.derived_summary(a, 0).cmp(&self.derived_summary(b, 0));
         let ordering = match self.method {
-            Method::Text | Method::Random if self.changes_text() => self.significant(a).cmp(self.significant(b)),
-            Method::Text | Method::Random => a.cmp(b),
+            Method::Text if !self.changes_text() => a.cmp(b),
+            Method::Text => self.significant(a).cmp(self.significant(b)),
+            Method::Random => by_summary().then_with(|| self.significant(a).cmp(self.significant(b))),
             Method::Numeric => Number::parse(a).compare(&Number::parse(b)),
             Method::Human => {
                 let (a, b) = (Number::parse(a), Number::parse(b));
@@ -65,7 +94,7 @@ impl Order {
                 compare_versions(&self.significant(a).collect::<Vec<_>>(), &self.significant(b).collect::<Vec<_>>())
             }
             Method::Version => compare_versions(a, b),
-            Method::General | Method::Month => Ordering::Equal,
+            Method::General | Method::Month => by_summary(),
         };
         if self.reverse { ordering.reverse() } else { ordering }
     }
@@ -86,10 +115,20 @@ impl Order {
     }
 }
 
-fn first_bytes(bytes: impl Iterator<Item = u8>) -> u64 {
-    let mut first = [0; 8];
-    first.iter_mut().zip(bytes).for_each(|(slot, byte)| *slot = byte);
-    u64::from_be_bytes(first)
+#[inline]
+fn first_bytes(text: &[u8]) -> u64 {
+    // Shorter text is read in pieces that overlap, since a loop's end is hard to predict.
+    let (len, byte) = (text.len(), |index: usize| u64::from(text[index]) << (56 - 8 * index));
+    match (text.first_chunk(), text.first_chunk().zip(text.last_chunk())) {
+        (Some(eight), _) => u64::from_be_bytes(*eight) | 0xff,
+        (None, Some((first, last))) => {
+            u64::from(u32::from_be_bytes(*first)) << 32
+                | u64::from(u32::from_be_bytes(*last)) << (64 - 8 * len)
+                | len as u64
+        }
+        _ if len == 0 => 0,
+        _ => byte(0) | byte(len / 2) | byte(len - 1) | len as u64,
+    }
 }
 
 pub(super) fn skip_blanks(text: &[u8]) -> &[u8] {
@@ -106,10 +145,8 @@ fn month(key: &[u8]) -> u64 {
 
 /// What is not a number comes first, then NaN, then the numbers.
 fn general_rank(key: &[u8]) -> u64 {
-    let key = key.trim_ascii_start();
-    let text = str::from_utf8(&key[..Float::parse(key).len]).unwrap_or_default();
-    let hexadecimal = || Some(u64::from_str_radix(text.get(2..)?, 16).ok()? as f64);
-    match text.parse().ok().or_else(hexadecimal) {
+    let parsed = Float::parse(key);
+    match (parsed.len > 0).then(|| parsed.value.to_f64()) {
         None => 0,
         Some(number) if number.is_nan() => 1,
         Some(number) if number < 0.0 => !number.to_bits(),
@@ -142,18 +179,22 @@ impl<'a> Number<'a> {
         }
     }
 
-    /// The sign, the length of the whole part, and the first 16 digits.
-    fn summary(&self) -> (u64, bool) {
+    /// The sign, the length of the whole part, the first 16 digits, and a bit that tells whether more follow.
+    fn summary(&self) -> u64 {
         const DIGITS: usize = 16;
         const MAX_LEN: usize = 255;
-        let digits = self.whole.iter().chain(self.fraction).chain(std::iter::repeat(&b'0')).take(DIGITS);
-        let leading = if self.whole.len() < MAX_LEN {
-            digits.fold(0, |value, digit| value * 10 + u64::from(digit - b'0'))
-        } else {
-            0
-        };
-        let magnitude = 1 << 63 | (self.whole.len().min(MAX_LEN) as u64) << 54 | leading;
-        (if self.is_negative { !magnitude } else { magnitude }, self.whole.len() + self.fraction.len() <= DIGITS)
+        let count = self.whole.len() + self.fraction.len();
+        let digits = self.whole.iter().chain(self.fraction).take(if self.whole.len() < MAX_LEN { DIGITS } else { 0 });
+        let leading = digits.fold(0, |value, digit| value * 10 + u64::from(digit - b'0'));
+        let scaled = leading * 10u64.pow(DIGITS.saturating_sub(count) as u32);
+        let magnitude =
+            1 << 63 | (self.whole.len().min(MAX_LEN) as u64) << 55 | scaled << 1 | u64::from(count > DIGITS);
+        if self.is_negative { !magnitude } else { magnitude }
+    }
+
+    /// Whether `summary` holds all of a number's digits. A negative one's bits are all inverted.
+    fn is_complete(summary: u64) -> bool {
+        summary >> 63 != summary & 1
     }
 
     fn compare(&self, other: &Self) -> Ordering {

@@ -1,40 +1,42 @@
-//! The lines to sort, with their keys located and summarised once.
+//! The lines to sort. They are ordered by numbers that summarise a key, and each run of equal numbers then by the
+//! next few bytes or the next key, so that text is seldom compared.
 
 use std::cmp::Ordering;
-use std::ops::Range;
 use std::sync::Arc;
 
 use vbash_kernel::{Worker, catch_stop, or_unwind};
 
 use super::key::Key;
+use super::order::{Remainder, SUMMARY_BYTES};
 use crate::framework::prelude::*;
 
 /// From this many lines on, a second thread sorts half of them.
 const PARALLEL_LINES: usize = 20_000;
+/// So many numbers are sorted in about a millisecond, which needs no tick.
+const QUICK_LINES: usize = 1 << 16;
+/// Runs that are shorter, or still tied after this many summaries, are compared directly.
+const FEW_LINES: usize = 4;
+const MAX_DEPTH: usize = 24;
 
-/// What is moved about while sorting. Most comparisons need nothing else.
 #[derive(Clone, Copy)]
 pub(super) struct Row {
     summary: u64,
-    pub(super) index: usize,
+    start: u32,
+    len: u32,
 }
 
-struct Cell {
-    summary: u64,
-    /// In the text.
-    range: Range<usize>,
-    is_exact: bool,
+/// What a summary is made of: a key, from one of its bytes on.
+#[derive(Clone, Copy, Default)]
+struct Level {
+    key: usize,
+    offset: usize,
+    depth: usize,
 }
 
 pub(super) struct Table {
     text: Vec<u8>,
-    /// Where each line starts, and then the end of the text.
-    starts: Vec<usize>,
     keys: Vec<Key>,
-    /// For each line, one for each key. Whole lines as text need none.
-    cells: Vec<Cell>,
-    /// Whether lines with equal keys are compared whole, and whether in reverse.
-    last_resort: Option<bool>,
+    separator: Option<u8>,
 }
 
 impl Table {
@@ -42,105 +44,134 @@ impl Table {
     pub(super) fn new(
         text: Buffer,
         terminator: u8,
-        mut keys: Vec<Key>,
+        keys: Vec<Key>,
         separator: Option<u8>,
-        mut last_resort: Option<bool>,
+        count: usize,
     ) -> Result<(Self, Vec<Row>, Lease)> {
         let (text, mut lease) = text.into_parts();
-        let first = keys[0];
-        if keys.len() == 1 && first.is_plain() {
-            (keys, last_resort) = (Vec::new(), Some(first.order.reverse));
+        if u32::try_from(text.len()).is_err() {
+            return Err(Error::new("more than 4 GiB cannot be sorted"));
         }
-        let count = text.chunks(1 << 20).try_fold(0, |count, piece| {
-            tick_bytes(piece.len()).map(|()| count + bytecount::count(piece, terminator))
-        })?;
-        lease.grow(count.saturating_mul(size_of::<usize>() + size_of::<Row>() + keys.len() * size_of::<Cell>()))?;
-        let (mut starts, mut rows, mut cells) =
-            (Vec::with_capacity(count + 1), Vec::with_capacity(count), Vec::with_capacity(count * keys.len()));
-        let mut start = 0;
-        for end in memchr::memchr_iter(terminator, &text) {
-            let line = &text[start..end];
-            for key in &keys {
-                tick_bytes(line.len())?;
-                let range = key.locate(line, separator);
-                let (summary, is_exact) = key.order.summary(&line[range.clone()]);
-                cells.push(Cell { summary, range: start + range.start..start + range.end, is_exact });
-            }
-            tick()?;
-            let summary =
-                cells.get(rows.len() * keys.len()).map_or_else(|| first.order.summary(line).0, |cell| cell.summary);
-            rows.push(Row { summary, index: rows.len() });
-            starts.push(std::mem::replace(&mut start, end + 1));
+        lease.grow(count.saturating_mul(size_of::<Row>()))?;
+        let (table, mut rows, mut start) = (Self { text, keys, separator }, Vec::with_capacity(count), 0);
+        for end in memchr::memchr_iter(terminator, &table.text) {
+            let mut row = Row { summary: 0, start: start as u32, len: (end - start) as u32 };
+            table.summarise(&mut row, Level::default())?;
+            rows.push(row);
+            start = end + 1;
         }
-        starts.push(start);
-        Ok((Self { text, starts, keys, cells, last_resort }, rows, lease))
+        Ok((table, rows, lease))
     }
 
     /// With its terminator.
     pub(super) fn record(&self, row: Row) -> &[u8] {
-        &self.text[self.starts[row.index]..self.starts[row.index + 1]]
-    }
-
-    pub(super) fn line(&self, row: Row) -> &[u8] {
-        self.record(row).split_last().map_or(&[], |(_, line)| line)
+        &self.text[row.start as usize..][..=row.len as usize]
     }
 
     #[inline]
-    pub(super) fn compare(&self, a: Row, b: Row) -> Ordering {
-        a.summary.cmp(&b.summary).then_with(|| self.compare_fully(a, b))
+    fn key_text(&self, key: &Key, row: Row) -> &[u8] {
+        key.locate(&self.text[row.start as usize..][..row.len as usize], self.separator)
     }
 
-    fn compare_fully(&self, a: Row, b: Row) -> Ordering {
-        let cells = |row: Row| &self.cells[row.index * self.keys.len()..];
-        for ((key, a), b) in self.keys.iter().zip(cells(a)).zip(cells(b)) {
-            let in_full = || {
-                or_unwind(tick_bytes(a.range.len()));
-                key.order.compare(&self.text[a.range.clone()], &self.text[b.range.clone()])
+    #[inline]
+    fn summarise(&self, row: &mut Row, level: Level) -> Result<()> {
+        let key = &self.keys[level.key];
+        row.summary = key.order.summary(self.key_text(key, *row), level.offset);
+        tick_bytes(row.len as usize)
+    }
+
+    pub(super) fn compare(&self, a: Row, b: Row) -> Ordering {
+        self.compare_from(0, a, b)
+    }
+
+    fn compare_from(&self, first_key: usize, a: Row, b: Row) -> Ordering {
+        let mut orderings = self.keys[first_key..].iter().map(|key| {
+            or_unwind(tick_bytes(a.len.max(b.len) as usize));
+            key.order.compare(self.key_text(key, a), self.key_text(key, b))
+        });
+        orderings.find(|ordering| ordering.is_ne()).unwrap_or(Ordering::Equal)
+    }
+
+    /// Sorts `rows`, in parts that follow one another.
+    pub(super) fn sort(self: &Arc<Self>, mut rows: Vec<Row>, lease: &mut Lease) -> Result<[Vec<Row>; 2]> {
+        let sort = |table: &Self, mut rows: Vec<Row>| {
+            catch_stop(|| table.refine(&mut rows, Level::default())).flatten().map(|()| rows)
+        };
+        if rows.len() < PARALLEL_LINES {
+            return Ok([sort(self, rows)?, Vec::new()]);
+        }
+        let mut samples: Vec<u64> = rows.iter().step_by(rows.len() / 255).map(|row| row.summary).collect();
+        let middle = samples.len() / 2;
+        let boundary = partition(&mut rows, *samples.select_nth_unstable(middle).1)?;
+        lease.grow((rows.len() - boundary) * size_of::<Row>())?;
+        let (higher, table) = (rows.split_off(boundary), self.clone());
+        let worker = Worker::start(move || sort(&table, higher))?;
+        Ok([sort(self, rows)?, worker.join()??])
+    }
+
+    /// Sorts rows that hold their summaries of `level`, and are equal in all that comes before it.
+    fn refine(&self, rows: &mut [Row], level: Level) -> Result<()> {
+        sort_by_summary(rows)?;
+        for tied in rows.chunk_by_mut(|a, b| a.summary == b.summary).filter(|tied| tied.len() > 1) {
+            let (key, offset) = match self.keys[level.key].order.remainder(tied[0].summary) {
+                Remainder::Nothing if self.keys[level.key].is_plain() => continue,
+                Remainder::Nothing => (level.key + 1, Some(0)),
+                Remainder::MoreBytes => (level.key, Some(level.offset + SUMMARY_BYTES)),
+                Remainder::Unknown => (level.key, None),
             };
-            let ordering = a
-                .summary
-                .cmp(&b.summary)
-                .then_with(|| if a.is_exact && b.is_exact { Ordering::Equal } else { in_full() });
-            if ordering.is_ne() {
-                return ordering;
+            let goes_deeper = key < self.keys.len() && tied.len() >= FEW_LINES && level.depth < MAX_DEPTH;
+            if let Some(offset) = offset.filter(|_| goes_deeper) {
+                let next = Level { key, offset, depth: level.depth + 1 };
+                tied.iter_mut().try_for_each(|row| self.summarise(row, next))?;
+                self.refine(tied, next)?;
+            } else {
+                tied.sort_unstable_by(|&a, &b| {
+                    or_unwind(tick());
+                    self.compare_from(key, a, b).then(a.start.cmp(&b.start))
+                });
             }
         }
-        let Some(reverse) = self.last_resort else { return Ordering::Equal };
-        let (a, b) = (self.line(a), self.line(b));
-        or_unwind(tick_bytes(a.len() / 16));
-        if reverse { b.cmp(a) } else { a.cmp(b) }
-    }
-
-    fn sort_run(&self, rows: &mut [Row]) -> Result<()> {
-        // Lines that are equal whole cannot be told apart, so their order is free.
-        let is_stable = self.last_resort.is_none();
-        catch_stop(|| {
-            rows.sort_unstable_by(|&a, &b| {
-                or_unwind(tick());
-                self.compare(a, b).then(if is_stable { a.index.cmp(&b.index) } else { Ordering::Equal })
-            });
-        })
-    }
-
-    /// Sorts `rows` into runs, for [`merge`](Self::merge).
-    pub(super) fn sort(self: &Arc<Self>, mut rows: Vec<Row>, lease: &mut Lease) -> Result<Vec<Vec<Row>>> {
-        if rows.len() < PARALLEL_LINES {
-            return self.sort_run(&mut rows).map(|()| vec![rows]);
-        }
-        lease.grow(rows.len() / 2 * size_of::<Row>())?;
-        let (mut second, table) = (rows.split_off(rows.len() / 2), self.clone());
-        let worker = Worker::start(move || table.sort_run(&mut second).map(|()| second))?;
-        self.sort_run(&mut rows)?;
-        Ok(vec![rows, worker.join()??])
+        Ok(())
     }
 
     /// Gives `emit` the rows of sorted runs in order. Of equal ones, the earlier run's comes first.
     pub(super) fn merge(&self, mut runs: Vec<&[Row]>, mut emit: impl FnMut(Row) -> Result<()>) -> Result<()> {
-        while let Some(run) = runs.iter_mut().filter(|run| !run.is_empty()).min_by(|a, b| self.compare(a[0], b[0])) {
+        let compare = |a: Row, b: Row| a.summary.cmp(&b.summary).then_with(|| self.compare(a, b));
+        while let Some(run) = runs.iter_mut().filter(|run| !run.is_empty()).min_by(|a, b| compare(a[0], b[0])) {
             emit(run[0])?;
             *run = &run[1..];
             tick_bytes(32 * runs.len())?;
         }
         Ok(())
     }
+}
+
+fn sort_by_summary(rows: &mut [Row]) -> Result<()> {
+    if rows.len() <= QUICK_LINES {
+        rows.sort_unstable_by_key(|row| row.summary);
+        return tick_bytes(size_of_val(rows));
+    }
+    let mut samples: [u64; 15] = std::array::from_fn(|index| rows[rows.len() / 15 * index].summary);
+    let pivot = *samples.select_nth_unstable(7).1;
+    let boundary = partition(rows, pivot)?;
+    let (lower, rest) = rows.split_at_mut(boundary);
+    // Where nothing is lower, setting the pivot's equals aside makes the progress.
+    let equals =
+        if lower.is_empty() { pivot.checked_add(1).map_or(Ok(rest.len()), |next| partition(rest, next))? } else { 0 };
+    sort_by_summary(lower)?;
+    sort_by_summary(&mut rest[equals..])
+}
+
+/// Moves the rows below `pivot` to the front, without branching, and tells how many there are.
+fn partition(rows: &mut [Row], pivot: u64) -> Result<usize> {
+    let mut lower = 0;
+    for start in (0..rows.len()).step_by(QUICK_LINES) {
+        tick_bytes(QUICK_LINES)?;
+        for index in start..rows.len().min(start + QUICK_LINES) {
+            let is_lower = rows[index].summary < pivot;
+            rows.swap(lower, index);
+            lower += usize::from(is_lower);
+        }
+    }
+    Ok(lower)
 }

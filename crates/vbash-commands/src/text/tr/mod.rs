@@ -30,6 +30,9 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
     if first.filler.is_some() {
         return Err(Error::new("the [c*] repeat construct may not appear in string1"));
     }
+    if settings.delete && second.as_ref().is_some_and(|second| second.filler.is_some()) {
+        return Err(Error::new("the [c*] construct may appear in string2 only when translating"));
+    }
     if settings.complement {
         let members = first.membership();
         first.bytes = Buffer::adopt((0..=u8::MAX).filter(|&byte| !members[usize::from(byte)]).collect())?;
@@ -45,25 +48,38 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
     let deleted = if settings.delete { first.membership() } else { [false; 256] };
     let squeezed = if settings.squeeze { second.as_ref().unwrap_or(&first).membership() } else { [false; 256] };
 
-    let (mut input, mut converted, mut last) = (cx.input(b"-").context(|| "read error")?, Buffer::new(), None);
+    let (mut input, mut converted, mut last) = (cx.input(b"-").context(|| "read error")?, Buffer::new(), u16::MAX);
     while let Some(chunk) = input.chunk().context(|| "read error")? {
         converted.resize(chunk.len(), 0)?;
-        let mut len = 0;
-        if settings.delete || settings.squeeze {
-            for &byte in chunk {
-                let mapped = mapping[usize::from(byte)];
-                let is_kept = !(deleted[usize::from(byte)] | (squeezed[usize::from(mapped)] & (last == Some(mapped))));
-                converted[len] = mapped;
-                len += usize::from(is_kept);
-                last = if is_kept { Some(mapped) } else { last };
-            }
-        } else {
+        let mut len = chunk.len();
+        if settings.delete {
+            len = copy_if(chunk, &mut converted, |byte| (byte, !deleted[usize::from(byte)]));
+        } else if !settings.squeeze {
             converted.iter_mut().zip(chunk).for_each(|(slot, &byte)| *slot = mapping[usize::from(byte)]);
-            len = chunk.len();
+        }
+        if settings.squeeze {
+            let kept = if settings.delete { &converted[..len].to_vec() } else { chunk };
+            len = copy_if(kept, &mut converted, |byte| {
+                let mapped = mapping[usize::from(byte)];
+                (
+                    mapped,
+                    !(squeezed[usize::from(mapped)]
+                        & (std::mem::replace(&mut last, mapped.into()) == u16::from(mapped))),
+                )
+            });
         }
         cx.out.write(&converted[..len])?;
     }
     Ok(())
+}
+
+/// Copies the bytes that `convert` keeps, without branching, and tells how many there are.
+fn copy_if(source: &[u8], target: &mut [u8], mut convert: impl FnMut(u8) -> (u8, bool)) -> usize {
+    source.iter().fold(0, |len, &byte| {
+        let is_kept;
+        (target[len], is_kept) = convert(byte);
+        len + usize::from(is_kept)
+    })
 }
 
 fn check_count(settings: &Settings, operands: &[Vec<u8>]) -> Result<()> {
@@ -89,6 +105,9 @@ fn check_count(settings: &Settings, operands: &[Vec<u8>]) -> Result<()> {
 
 /// The second set, stretched to the first one's length.
 fn replacements(settings: &Settings, first: &Set, second: &Set) -> Result<Vec<u8>> {
+    if second.has_equivalence {
+        return Err(Error::new("[=c=] expressions may not appear in string2 when translating"));
+    }
     if second.has_other_class {
         return Err(Error::new(
             "when translating, the only character classes that may appear in\nstring2 are 'upper' and 'lower'",
@@ -113,7 +132,10 @@ fn replacements(settings: &Settings, first: &Set, second: &Set) -> Result<Vec<u8
         (None, Some(last)) => bytes.resize(first.bytes.len(), last),
     }
     let first_has_class = first.has_other_class || !first.case_classes.is_empty();
-    if settings.complement && first_has_class && bytes.windows(2).any(|pair| pair[0] != pair[1]) {
+    if settings.complement
+        && first_has_class
+        && (bytes.len() != first.bytes.len() || bytes.iter().any(|&byte| byte != bytes[0]))
+    {
         return Err(Error::new(
             "when translating with complemented character classes,\nstring2 must map all characters in the domain to one",
         ));

@@ -13,6 +13,7 @@ pub(super) struct Set {
     /// Where `[:upper:]` or `[:lower:]` start.
     pub(super) case_classes: Vec<usize>,
     pub(super) has_other_class: bool,
+    pub(super) has_equivalence: bool,
     pub(super) ends_with_class: bool,
 }
 
@@ -61,7 +62,7 @@ impl Set {
         };
         match (mark, &text(&rest[..len])[..]) {
             (b':', name) => self.add_class(name)?,
-            (_, [byte]) => self.bytes.push(*byte)?,
+            (_, [byte]) => self.bytes.push(*byte).map(|()| self.has_equivalence = true)?,
             (_, []) => return Err(Error::new("missing equivalence class character '[==]'")),
             (_, name) => {
                 return Err(Error::new(format_args!(
@@ -138,6 +139,13 @@ fn unescape(cx: &Context, mut text: &[u8]) -> Result<Vec<Token>> {
                 .map(|()| ((b'\\', true), &text[1..]))?,
             [b'\\', digits @ ..] if matches!(digits[0], b'0'..=b'7') => {
                 let most = if digits[0] <= b'3' { 3 } else { 2 };
+                if let [high @ b'4'..=b'7', middle @ b'0'..=b'7', low @ b'0'..=b'7', ..] = *digits {
+                    let [high, middle, low] = [high, middle, low].map(char::from);
+                    cx.warn(format_args!(
+                        "warning: the ambiguous octal escape \\{high}{middle}{low} is being\n\
+                         \tinterpreted as the 2-byte sequence \\0{high}{middle}, {low}"
+                    ))?;
+                }
                 let (digits, rest) =
                     digits.split_at(digits.iter().take(most).take_while(|digit| matches!(digit, b'0'..=b'7')).count());
                 ((digits.iter().fold(0, |value, digit| value * 8 + (digit - b'0')), true), rest)
