@@ -93,6 +93,24 @@ pub(super) fn power(base: &BigUint, exponent: u64) -> Result<BigUint> {
     Ok(result)
 }
 
+/// Rounded down.
+pub(super) fn square_root(number: &BigUint) -> Result<BigUint> {
+    let _lease = begin_step(number.bits())?;
+    if number.bits() <= SHORT_BITS / 8 {
+        return Ok(number.sqrt());
+    }
+    // Newton's method descends from the root of the leading half.
+    let dropped = number.bits() / 4;
+    let mut root = (square_root(&(number >> (2 * dropped)))? + 1u8) << dropped;
+    loop {
+        let next = (divide(number, &root)?.0 + &root) >> 1;
+        if next >= root {
+            return Ok(root);
+        }
+        root = next;
+    }
+}
+
 /// Reads the values of digits, the most significant first. Each is less than `base`.
 pub(super) fn from_digits(digits: &[u8], base: u32) -> Result<BigUint> {
     let _lease = begin_step(digits.len() as u64 * 8)?;
@@ -185,6 +203,7 @@ mod tests {
             assert_eq!(product, &a * &b);
             assert_eq!(divide(&a, &b).unwrap(), a.div_rem(&b));
             assert_eq!(divide(&(product - 1u8), &b).unwrap(), (&a - 1u8, &b - 1u8));
+            assert_eq!(square_root(&a).unwrap(), a.sqrt());
             let text = to_decimal(&a.clone().into()).unwrap();
             assert_eq!(&text[..], a.to_string().as_bytes());
             assert_eq!(parse_decimal(&text).unwrap(), Some(a));
