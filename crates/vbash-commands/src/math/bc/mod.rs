@@ -63,7 +63,7 @@ fn run(cx: &Context, mut settings: Settings, operands: Operands) -> Result<()> {
             cx.set_status(1);
             return cx.write_stderr(format!("File {} is unavailable.\n", shown(name)).as_bytes());
         };
-        if !interpret(&mut machine, Lexer::new(cx, &shown(name), &RefCell::new(input)))? {
+        if !interpret(&mut machine, Lexer::new(cx, &shown(name).to_string(), &RefCell::new(input)))? {
             return Ok(());
         }
     }
@@ -73,11 +73,14 @@ fn run(cx: &Context, mut settings: Settings, operands: Operands) -> Result<()> {
 /// Runs one source, and tells whether bc goes on to the next.
 fn interpret(machine: &mut Machine, mut lexer: Lexer) -> Result<bool> {
     loop {
-        match Parser::new(&mut lexer, &mut machine.definitions).item()? {
-            Item::Code(code) if !machine.run(code)? => return Ok(false),
-            Item::Code(_) | Item::Nothing => {}
-            Item::Quit => return Ok(false),
+        let goes_on = match Parser::new(&mut lexer, &mut machine.definitions).item()? {
+            Item::Code(code) => machine.run(code)?,
+            Item::Nothing => true,
+            Item::Quit => false,
             Item::End => return Ok(true),
+        };
+        if !goes_on {
+            return Ok(false);
         }
     }
 }
