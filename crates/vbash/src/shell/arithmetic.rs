@@ -8,7 +8,7 @@ use vbash_kernel::{Result, tick};
 
 use super::{
     Flag, Flow, Outcome, Shell,
-    variables::{Attributes, Place, Subscript, Value, Variable},
+    variables::{Attributes, Key, Place, Subscript, Value, Variable},
 };
 use crate::syntax::{
     arithmetic::{self, BinaryOperator, HOLE, Index, Operation, Program, Target},
@@ -321,6 +321,11 @@ impl Shell<'_> {
         if place.key.is_none() && place.reach == super::variables::Reach::Visible {
             return self.assign_integer(&place.name, number);
         }
-        self.assign(place, number.into(), false)
+        let outcome = self.assign(place, number.into(), false);
+        if place.key.as_ref().is_some_and(Key::is_invalid) {
+            outcome.or_else(|flow| self.report("", flow).map(drop))
+        } else {
+            outcome
+        }
     }
 }

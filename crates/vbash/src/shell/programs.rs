@@ -76,18 +76,19 @@ impl Shell<'_> {
             && let [sign @ (b'-' | b'+'), letters @ ..] = &**word
         {
             words = rest;
-            match letters {
-                b"" | b"-" => break,
-                b"-version" => return self.write(VERSION.as_bytes()).map(|()| None),
-                b"-help" => return self.write(USAGE.as_bytes()).map(|()| None),
-                b"-noediting" => {}
-                b"-noprofile" => profile.skips_login_files = true,
-                b"-norc" => profile.interactive_file = Some(Text::EMPTY),
-                b"-rcfile" | b"-init-file" => profile.interactive_file = words.split_off_first().cloned(),
-                b"-login" => self.state.options.set(Flag::LoginShell, true),
-                b"-posix" => self.state.options.set(Flag::Posix, true),
-                b"-verbose" => self.state.options.set(Flag::Verbose, true),
-                [b'-', ..] => return Err(Error::usage(format_args!("{word}: invalid option"))),
+            // Long options may be given with one dash.
+            match letters.strip_prefix(b"-").unwrap_or(letters) {
+                b"" => break,
+                b"version" => return self.write(VERSION.as_bytes()).map(|()| None),
+                b"help" => return self.write(USAGE.as_bytes()).map(|()| None),
+                b"noediting" => {}
+                b"noprofile" => profile.skips_login_files = true,
+                b"norc" => profile.interactive_file = Some(Text::EMPTY),
+                b"rcfile" | b"init-file" => profile.interactive_file = words.split_off_first().cloned(),
+                b"login" => self.state.options.set(Flag::LoginShell, true),
+                b"posix" => self.state.options.set(Flag::Posix, true),
+                b"verbose" => self.state.options.set(Flag::Verbose, true),
+                _ if letters.starts_with(b"-") => return Err(Error::usage(format_args!("{word}: invalid option"))),
                 _ => {
                     has_command |= letters.contains(&b'c');
                     reads_input |= letters.contains(&b's');

@@ -45,7 +45,8 @@ pub(crate) fn iteration(keyword: &str, head: &Iteration) -> Result<Text> {
 }
 
 fn print<'a>(step: usize, write: impl FnOnce(&mut Printer<'a>) -> Result<()>) -> Result<Text> {
-    let mut printer = Printer { output: Buffer::default(), indent: 0, step, documents: Vec::new() };
+    let mut printer =
+        Printer { output: Buffer::default(), indent: 0, step, is_in_function: false, documents: Vec::new() };
     write(&mut printer)?;
     printer.flush_documents()?;
     Text::from_buffer(printer.output)
@@ -56,6 +57,8 @@ struct Printer<'a> {
     indent: usize,
     /// How far a block is indented. An exported function has no indentation.
     step: usize,
+    /// Outside a function, a list stays on one line.
+    is_in_function: bool,
     /// Here-documents to print at the end of the line.
     documents: Vec<&'a HereDocument>,
 }
@@ -110,6 +113,9 @@ impl<'a> Printer<'a> {
                     self.flush_documents()?;
                     self.put(&[b" "])?;
                 }
+            } else if !is_last && !self.is_in_function {
+                self.terminate()?;
+                self.put(&[b" "])?;
             } else if !is_last {
                 self.terminate()?;
                 self.new_line(if self.step == 0 { " " } else { "" })?;
@@ -165,6 +171,12 @@ impl<'a> Printer<'a> {
     fn bare_command(&mut self, kind: &'a CommandKind) -> Result<()> {
         match kind {
             CommandKind::Simple(simple) => self.simple_command(simple),
+            CommandKind::Group(list) if !self.is_in_function => {
+                self.put(&[b"{ "])?;
+                self.list(list)?;
+                self.terminate()?;
+                self.put(&[b" }"])
+            }
             CommandKind::Group(list) => self.braces(|printer| printer.list(list)),
             CommandKind::Subshell(list) => {
                 self.put(&[b"( "])?;
@@ -234,6 +246,7 @@ impl<'a> Printer<'a> {
     }
 
     fn function_body(&mut self, body: &'a Command) -> Result<()> {
+        self.is_in_function = true;
         if matches!(body.kind, CommandKind::Group(_)) {
             self.command(body)
         } else {

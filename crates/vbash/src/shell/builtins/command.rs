@@ -14,7 +14,7 @@ pub(super) fn command(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     let (flags, words) = Flags::parse(arguments, "pvV")?;
     let search = if flags.has(b'p') { Search::Standard } else { Search::Path };
     if flags.has_any("vV") {
-        return describe::for_command(shell, words, flags.has(b'V'), search);
+        return describe::for_command(shell, words, flags.has(b'V') && flags.last != Some(b'v'), search);
     }
     let was_shielded = std::mem::replace(&mut shell.context.survives_special_errors, true);
     let outcome = shell.run_without_functions(words, search);

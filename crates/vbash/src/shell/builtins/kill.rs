@@ -64,9 +64,13 @@ pub(super) fn kill(shell: &mut Shell, mut arguments: &[Text]) -> Outcome {
         (true, []) => list_signals(shell),
         (true, _) => shell.for_each_operand("kill", arguments, translate),
         (false, []) => Err(Error::usage("").into()),
-        (false, _) => shell.for_each_operand("kill", arguments, |shell, target| {
-            send(shell, target, signal.unwrap_or(Some(Signal::TERM)))
-        }),
+        (false, _) => {
+            let mut any_sent = false;
+            shell.for_each_operand("kill", arguments, |shell, target| {
+                send(shell, target, signal.unwrap_or(Some(Signal::TERM))).inspect(|_| any_sent = true)
+            })?;
+            Ok(u8::from(!any_sent))
+        }
     }
 }
 

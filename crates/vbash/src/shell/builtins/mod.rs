@@ -94,7 +94,10 @@ impl Shell<'_> {
             }
             flow => self.report(builtin.name, flow)?,
         };
-        let is_fatal = builtin.is_special && self.is_on(Flag::Posix) && !self.context.survives_special_errors;
+        let is_fatal = builtin.is_special
+            && self.is_on(Flag::Posix)
+            && !self.context.survives_special_errors
+            && !self.context.is_tested;
         if is_fatal && (status == 2 || builtin.name != "shift") { Err(Flow::Exit(status)) } else { Ok(status) }
     }
 

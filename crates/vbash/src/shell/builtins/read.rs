@@ -82,11 +82,14 @@ impl Reader {
     }
 }
 
-fn timeout(flags: &Flags) -> Outcome<Option<Duration>> {
+fn timeout(shell: &Shell, flags: &Flags) -> Outcome<Option<Duration>> {
     let parse = |text: &Text| match text.to_str().ok()? {
         "" => Some(Duration::ZERO),
         seconds => Duration::try_from_secs_f64(seconds.parse().ok()?).ok(),
     };
+    if !flags.has(b't') {
+        return Ok(shell.plain_value("TMOUT").as_ref().and_then(parse).filter(|timeout| !timeout.is_zero()));
+    }
     flags
         .value(b't')
         .map(|text| parse(text).ok_or_else(|| Flow::error(format_args!("{text}: invalid timeout specification"))))
@@ -96,7 +99,7 @@ fn timeout(flags: &Flags) -> Outcome<Option<Duration>> {
 pub(in crate::shell) fn read(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     let (flags, names) = Flags::parse(arguments, "ersa:d:i:n:N:p:t:u:")?;
     let limit = flags.count(b'N', "number")?.or(flags.count(b'n', "number")?);
-    let (timeout, (file, fd)) = (timeout(&flags)?, flags.input(shell)?);
+    let (timeout, (file, fd)) = (timeout(shell, &flags)?, flags.input(shell)?);
     if timeout == Some(Duration::ZERO) {
         shell.process.yield_now()?;
         return Ok(u8::from(!file.is_ready()));

@@ -151,7 +151,10 @@ impl Shell<'_> {
     }
 
     /// Gives a child's status, after saying so if a signal killed it.
-    pub(super) fn announce(&self, status: Status) -> Result<u8> {
+    pub(super) fn announce(&mut self, status: Status) -> Result<u8> {
+        if self.state.traps.get(Condition::Signal(Signal::CHLD)).is_some() {
+            self.deferred_signals.push(Signal::CHLD);
+        }
         match status {
             Status::Killed(Signal::TERM) => self.write_error(b"Terminated\n")?,
             Status::Killed(signal) => self.report_death(self.process.last_pid(), signal, &self.running_command()?)?,

@@ -64,6 +64,8 @@ impl Shell<'_> {
         }
         if matches!(commands[index].kind, CommandKind::Simple(_)) {
             self.state.traps.take(crate::shell::state::Condition::Debug);
+        } else {
+            self.context.loop_depth = 0;
         }
         if matches!(commands[index].kind, CommandKind::Simple(_) | CommandKind::Subshell(_)) {
             self.context.subshell_level -= 1;

@@ -76,7 +76,10 @@ impl Shell<'_> {
                 Ok(None) => break,
                 Ok(Some(list)) if list.is_empty() => continue,
                 Ok(Some(list)) => match self.run_list(&list) {
-                    Err(Flow::Abandon(status)) if self.context.subshell_depth == 0 => status,
+                    Err(Flow::Abandon(status)) if self.context.subshell_depth == 0 => {
+                        self.context.pipe_status = [status].into_iter().collect();
+                        status
+                    }
                     outcome => outcome?,
                 },
                 Err(ParseError::Kernel(error)) => return Err(error.into()),

@@ -40,6 +40,11 @@ impl Shell<'_> {
                 }
                 return Ok(status);
             }
+            Test::Unary(b'v', operand) if operand.constant.is_none() => {
+                let operand = self.expand_word_to_text(operand)?;
+                self.trace_test(is_negated, &[b"-v", &operand])?;
+                self.is_set_as_expanded(&operand)?
+            }
             Test::Unary(letter, operand) => {
                 let operand = self.expand_word_to_text(operand)?;
                 self.trace_test(is_negated, &[&[b'-', *letter], &operand])?;

@@ -203,10 +203,16 @@ impl Shell<'_> {
         let variable = place.as_ref().and_then(|place| Some((&place.name, self.variable_at(place)?.clone())));
         let whole_array = variable.as_ref().filter(|(_, variable)| variable.value.is_array());
         match (transform, found, whole_array) {
-            (Transform::Unknown, Found::Nothing, _) => Ok(Found::Nothing),
-            (Transform::Unknown, ..) => Err(self.fatal(format_args!("${{{label}@}}: bad substitution"))),
+            (Transform::Unknown(_), Found::Nothing, _) => Ok(Found::Nothing),
+            (Transform::Unknown(letter), ..) => Err(self.fatal(format_args!(
+                "${{{label}@{}}}: bad substitution",
+                letter.map(char::from).map(String::from).unwrap_or_default()
+            ))),
             (Transform::Unescape, found, _) => found.map(|text| Ok(decode_ansi_c(text, self.is_utf8())?)),
             (Transform::Prompt, found, _) => found.map(|text| self.expand_prompt(text)),
+            (Transform::Attributes, Found::List(list, spread), None) if list.is_empty() => {
+                Ok(Found::List(list, spread))
+            }
             (Transform::Attributes, found, _) => {
                 let letters =
                     Text::new(&variable.as_ref().map(|(_, variable)| variable.letters()).unwrap_or_default())?;

@@ -71,7 +71,7 @@ impl Shell<'_> {
             (Operator::Slice { offset, length }, Parameter::Arguments(spread)) => {
                 let arguments = self.context.arguments.clone();
                 let all = std::iter::once(self.context.name.clone()).chain(arguments.iter().cloned());
-                let (first, count) = self.slice_bounds(offset, length.as_deref(), arguments.len() as i64 + 1)?;
+                let (first, count) = self.slice_bounds(offset, length.as_deref(), arguments.len() as i64 + 1, true)?;
                 Found::List(Words::collect(all.skip(first as usize).take(count))?, *spread)
             }
             (Operator::Slice { offset, length }, Parameter::Elements(name, spread))
@@ -156,7 +156,8 @@ impl Shell<'_> {
                 return Ok((self.scalar(name)?.into(), Some(Place::new(name, Reach::Visible))));
             }
             Parameter::Element(name, subscript) => {
-                let place = self.locate(name, Some(Subscript::Parsed(subscript)))?;
+                let (array, None) = self.follow(name, Reach::Visible)? else { return Ok((Found::Nothing, None)) };
+                let place = Place { key: Some(self.key(&array, Subscript::Parsed(subscript))?), ..array };
                 return Ok((self.read(&place)?.into(), Some(place)));
             }
             Parameter::Elements(name, spread) => {
@@ -278,10 +279,16 @@ impl Shell<'_> {
     }
 
     /// The first index and the number of elements of a slice of a list whose indices are below `end`.
-    fn slice_bounds(&mut self, offset: &Arithmetic, length: Option<&Arithmetic>, end: i64) -> Outcome<(i64, usize)> {
+    fn slice_bounds(
+        &mut self,
+        offset: &Arithmetic,
+        length: Option<&Arithmetic>,
+        end: i64,
+        may_start_at_end: bool,
+    ) -> Outcome<(i64, usize)> {
         let offset = self.evaluate(offset)?;
         let first = if offset < 0 { offset.saturating_add(end) } else { offset };
-        if first < 0 || first > end {
+        if first < 0 || first > end || (first == end && !may_start_at_end) {
             return Ok((0, 0));
         }
         let Some(length) = length else { return Ok((first, usize::MAX)) };
@@ -292,7 +299,7 @@ impl Shell<'_> {
     fn slice_array(&mut self, name: &Name, offset: &Arithmetic, length: Option<&Arithmetic>) -> Outcome<Words> {
         let array = self.whole_value(name)?;
         let end = array.next_index() + i64::from(array.is_associative());
-        let (first, count) = self.slice_bounds(offset, length, if end < 0 { i64::MAX } else { end })?;
+        let (first, count) = self.slice_bounds(offset, length, if end < 0 { i64::MAX } else { end }, false)?;
         Ok(match &array {
             Value::Indexed(array) => {
                 Words::collect(array.iter_from(first).take(count).map(|(_, value)| value.clone()))?

@@ -62,7 +62,7 @@ impl Shell<'_> {
     /// The paths that match, in order.
     pub(in crate::shell) fn glob(&mut self, pattern: &[u8]) -> Outcome<Words> {
         let mut paths = Words::copy_of(&[Text::EMPTY])?;
-        let mut components = pattern.split_str("/").peekable();
+        let (mut components, mut follows_glob) = (pattern.split_str("/").peekable(), false);
         while let Some(component) = components.next() {
             let is_globstar = component == b"**" && self.is_on(Flag::Globstar);
             if is_globstar && components.peek() == Some(&component) {
@@ -71,7 +71,8 @@ impl Shell<'_> {
             let suffix: &[u8] = if components.peek().is_some() { b"/" } else { b"" };
             let mut found = Words::default();
             if is_globstar {
-                paths.iter().try_for_each(|folder| self.descend(folder, components.peek().copied(), &mut found))?;
+                let next = components.peek().copied();
+                paths.iter().try_for_each(|folder| self.descend(folder, next, follows_glob, &mut found))?;
             } else if self.is_glob(component) {
                 self.match_component(&paths, component, suffix, &mut found)?;
             } else {
@@ -84,6 +85,7 @@ impl Shell<'_> {
                 }
             }
             paths = found;
+            follows_glob |= self.is_glob(component);
         }
         self.remove_ignored(&mut paths)?;
         catch_stop(|| {
@@ -119,10 +121,12 @@ impl Shell<'_> {
     }
 
     /// What `**` matches below `folder`: everything if no component follows it, otherwise the folders.
-    fn descend(&self, folder: &Text, next: Option<&[u8]>, found: &mut Words) -> Result<()> {
+    fn descend(&self, folder: &Text, next: Option<&[u8]>, follows_glob: bool, found: &mut Words) -> Result<()> {
         if next.is_some() || (!folder.is_empty() && self.process.lstat(folder).optional()?.is_some()) {
-            found.push(folder.clone())?;
+            found.push(Text::new(&folder[..folder.len() - usize::from(next.is_none() && follows_glob)])?)?;
         }
+        // A link is never descended into, but it counts as a folder unless `**` starts a longer pattern.
+        let counts_links = !folder.is_empty() || next == Some(b"");
         let mut pending = Words::copy_of(std::slice::from_ref(folder))?;
         while let Some(folder) = pending.pop() {
             for entry in
@@ -132,7 +136,8 @@ impl Shell<'_> {
                 let inside = Text::concat(&[&folder, &entry.name, b"/"])?;
                 match (next, entry.kind) {
                     (None, _) => found.push(Text::new(&inside[..inside.len() - 1])?)?,
-                    (Some(_), Kind::Directory) | (Some(b""), Kind::Symlink) => found.push(inside.clone())?,
+                    (Some(_), Kind::Directory) => found.push(inside.clone())?,
+                    (Some(_), Kind::Symlink) if counts_links => found.push(inside.clone())?,
                     _ => {}
                 }
                 if entry.kind == Kind::Directory {

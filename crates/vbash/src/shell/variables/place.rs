@@ -231,6 +231,16 @@ impl Shell<'_> {
         locale.is_some_and(|locale| locale.ends_with(b".UTF-8") || Environment::is_utf8_locale(locale))
     }
 
+    /// `[[ -v map[$key] ]]`, where the key is not expanded a second time.
+    pub(in crate::shell) fn is_set_as_expanded(&mut self, operand: &[u8]) -> Outcome<bool> {
+        if let (name, [b'[', key @ .., b']']) = operand.split_at(leading_identifier(operand).len())
+            && let array @ Value::Associative(_) = self.whole_value(&Name::new(name)?)?
+        {
+            return Ok(array.element(&Key::Name(Name::new(key)?)).is_some());
+        }
+        self.is_set(operand)
+    }
+
     /// `test -v`.
     pub(in crate::shell) fn is_set(&mut self, operand: &[u8]) -> Outcome<bool> {
         if let Some(position) = crate::text::parse_integer(operand) {

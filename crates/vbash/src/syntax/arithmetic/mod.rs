@@ -105,11 +105,12 @@ impl Arithmetic {
     }
 }
 
-/// Whether a subscript is free of quotes and expansions, and so needs no hole.
+/// Whether a subscript is free of expansions, double quotes and backslashes, and so needs no hole.
 pub(crate) fn is_bare(parts: &[Part]) -> bool {
-    parts
-        .iter()
-        .all(|part| matches!(part, Part::Literal(_)) || matches!(part, Part::Subscript(inner) if is_bare(inner)))
+    parts.iter().all(|part| {
+        matches!(part, Part::Literal(_) | Part::SingleQuoted(_))
+            || matches!(part, Part::Subscript(inner) if is_bare(inner))
+    })
 }
 
 /// Writes the expression's text with a hole for each expansion.

@@ -199,7 +199,7 @@ impl Parser<'_> {
             b"a" => Transform::Attributes,
             b"K" => Transform::QuotedPairs,
             b"k" => Transform::Pairs,
-            _ => Transform::Unknown,
+            other => Transform::Unknown(other.first().copied()),
         })))
     }
 }

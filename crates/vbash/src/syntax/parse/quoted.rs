@@ -97,7 +97,7 @@ impl Parser<'_> {
                     Some(next) if end.is_escapable(next) => builder.literal.append(&self.input.take(2)[1..])?,
                     next => builder.literal.append(self.input.take(1 + usize::from(next.is_some())))?,
                 },
-                b'`' => builder.push(self.backquoted(end != QuotedEnd::Input)?)?,
+                b'`' => builder.push(self.backquoted(!matches!(end, QuotedEnd::Input | QuotedEnd::Brace))?)?,
                 b'$' => builder.push(self.dollar(Some(end))?)?,
                 b'"' if end == QuotedEnd::OperandInput => self.input.position += 1,
                 b'"' if end == QuotedEnd::Brace => builder.push(self.double_quoted(QuotedEnd::InnerQuote)?)?,

@@ -182,7 +182,7 @@ pub(crate) enum Transform {
     /// `@k`
     Pairs,
     /// Any other letter, which is an error only if the parameter is set.
-    Unknown,
+    Unknown(Option<u8>),
 }
 
 /// Whether expanding these parts involves nothing but removing quotes.
