@@ -72,14 +72,9 @@ pub(super) trait Sink {
     fn binary(&mut self, offset: u64) -> Flow;
 }
 
-/// How a search went.
-pub(super) struct Summary {
-    pub(super) selected: u64,
-    pub(super) bytes_read: u64,
-}
-
-/// Gives `sink` the lines of `input`. If the search ends early, what follows the last selected line stays unread.
-pub(super) fn select(input: &mut Input, selection: Selection, sink: &mut impl Sink) -> Result<Summary> {
+/// Gives `sink` the lines of `input`, and counts those selected. If the search ends early, what follows the last
+/// selected line stays unread.
+pub(super) fn select(input: &mut Input, selection: Selection, sink: &mut impl Sink) -> Result<u64> {
     let mut scan = Scan { selection, ..Scan::default() };
     let (terminator, mut is_binary, mut converted) = (selection.terminator, false, Buffer::new());
     loop {
@@ -112,13 +107,12 @@ pub(super) fn select(input: &mut Input, selection: Selection, sink: &mut impl Si
             let reached =
                 if scan.position < whole_lines.len() || has_more { scan.selected_end } else { whole_lines.len() };
             input.consume(reached);
-            scan.base += reached as u64;
             break;
         }
         let finished = scan.discard(whole_lines)?;
         input.consume(finished);
     }
-    Ok(Summary { selected: scan.selected, bytes_read: scan.base })
+    Ok(scan.selected)
 }
 
 /// Reads a block, or everything, and tells whether more may follow.

@@ -66,7 +66,8 @@ impl Exec {
         };
         if let Some(batch) = &self.batch {
             let size = batch.borrow().size.bytes() + self.words.iter().map(|word| word.len() + 1).sum::<usize>();
-            if batch.borrow().directory != directory || size + name.len() >= BATCH_SIZE {
+            let is_elsewhere = batch.borrow().directory != directory || self.is_in_directory && file.depth() == 0;
+ if is_elsewhere || size + name.len() >= BATCH_SIZE {
                 self.finish(cx)?;
             }
             let mut batch = batch.borrow_mut();

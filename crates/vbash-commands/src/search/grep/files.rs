@@ -3,20 +3,25 @@
 use super::options::{Directories, Filter, Settings};
 use super::printer::Printer;
 use crate::framework::prelude::*;
+use crate::glob::{self, Pattern};
+use crate::walk::{Follow, Step, Walk};
 
 pub(super) struct Search<'a> {
     cx: &'a Context<'a>,
     settings: &'a Settings,
     printer: Printer<'a>,
-    filters: Vec<(Filter, globset::GlobMatcher)>,
+    filters: Vec<(Filter, Pattern)>,
     has_selected: bool,
     has_failed: bool,
+    _filters_lease: Lease,
 }
 
 impl<'a> Search<'a> {
     pub(super) fn new(cx: &'a Context<'a>, settings: &'a Settings, printer: Printer<'a>) -> Result<Self> {
-        let compile = |glob: &[u8]| {
-            Ok::<_, Error>(globset::Glob::new(&glob.to_str_lossy()).map_err(Error::new)?.compile_matcher())
+        let mut lease = Lease::default();
+        let mut compile = |glob: &[u8]| {
+            lease.grow(size_of::<Pattern>() + glob.len() * size_of::<usize>())?;
+            Pattern::new(glob, glob::Options { utf8: cx.is_utf8(), ..Default::default() })
         };
         let mut filters = Vec::new();
         for (filter, glob) in &settings.filters {
@@ -30,7 +35,7 @@ impl<'a> Search<'a> {
                 filters.push((Filter::Exclude, compile(glob)?));
             }
         }
-        Ok(Self { cx, settings, printer, filters, has_selected: false, has_failed: false })
+        Ok(Self { cx, settings, printer, filters, has_selected: false, has_failed: false, _filters_lease: lease })
     }
 
     pub(super) fn run(mut self, files: &[Vec<u8>]) -> Result<()> {
@@ -69,21 +74,28 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// An empty `root` is the working directory, which is left out of the names.
     fn tree(&mut self, root: &[u8]) -> Result<()> {
-        tick()?;
-        let entries = match self.cx.read_dir(if root.is_empty() { b"." } else { root }) {
-            Ok(entries) => entries,
-            Err(error) => return self.fail(root, error),
-        };
-        for entry in entries.iter() {
-            let name = path::join(root, &entry.name);
-            let follows = entry.kind == Kind::Symlink && self.settings.follows_links;
-            match if follows { self.cx.stat(&name).map(|target| target.kind) } else { Ok(entry.kind) } {
-                Err(error) => self.fail(&name, error)?,
-                Ok(kind) if self.is_done() || self.is_excluded(&entry.name, kind == Kind::Directory)? => {}
-                Ok(Kind::Directory) => self.tree(&name)?,
-                Ok(Kind::File) => self.file(self.cx.open(&name, Open::READ).map(Input::new), &name, true)?,
-                Ok(_) => {}
+        let follow = if self.settings.follows_links { Follow::Always } else { Follow::Root };
+        let mut walk = Walk::new(self.cx, if root.is_empty() { b"." } else { root }, follow);
+        let reads_devices = self.settings.reads_devices.unwrap_or(self.settings.follows_links);
+        while !self.is_done()
+            && let Some(step) = walk.step()?
+        {
+            let name = if root.is_empty() && walk.depth() > 0 { walk.relative_path() } else { walk.path() };
+            match (step, walk.kind()) {
+                (Step::Leave, _) => {}
+                (Step::Unreadable(errno) | Step::Inaccessible(errno), _) => self.fail(name, errno.into())?,
+                (_, kind) if walk.depth() > 0 && self.is_excluded(walk.name(), kind == Kind::Directory)? => {
+                    walk.prune()
+                }
+                (Step::Loop(_), _) => self.say(name, "warning: recursive directory loop")?,
+                (_, Kind::Directory) => {}
+                (_, Kind::Symlink) if follow != Follow::Always => {}
+                (_, kind) if reads_devices || matches!(kind, Kind::File | Kind::Symlink) => {
+                    self.file(self.cx.open(name, Open::READ).map(Input::new), name, true)?
+                }
+                _ => {}
             }
         }
         Ok(())
@@ -97,7 +109,7 @@ impl<'a> Search<'a> {
                 continue;
             }
             for start in [0].into_iter().chain(name.find_iter("/").map(|slash| slash + 1)) {
-                if glob.is_match(&*name[start..].to_str_lossy()) {
+                if glob.matches(&name[start..])? {
                     return Ok(*filter != Filter::Include);
                 }
             }
@@ -134,6 +146,10 @@ impl<'a> Search<'a> {
 
     fn complain(&mut self, name: &[u8], problem: &str) -> Result<()> {
         self.has_failed = true;
+        self.say(name, problem)
+    }
+
+    fn say(&self, name: &[u8], problem: &str) -> Result<()> {
         if self.settings.hides_errors {
             return Ok(());
         }

@@ -50,7 +50,7 @@ impl<'a> Printer<'a> {
         let settings = self.settings;
         let number_width = if settings.aligns_tabs { self.widest_number(input)? } else { 0 };
         self.file = FileState { name: name.into(), shows_name, number_width, ..FileState::default() };
-        let selected = lines::select(input, settings.selection, self)?.selected;
+        let selected = lines::select(input, settings.selection, self)?;
         if self.file.has_hidden_match && settings.binary_files == BinaryFiles::Binary {
             self.cx.write_stderr(&[b"grep: ", name, b": binary file matches\n"].concat())?;
         }
