@@ -54,6 +54,16 @@ impl Pattern {
         }
     }
 
+    /// Whether it matches `path`, or what follows one of its slashes, as GNU's `--exclude` patterns do.
+    pub fn matches_tail(&self, path: &[u8]) -> Result<bool> {
+        for start in [0].into_iter().chain(memchr::memchr_iter(b'/', path).map(|slash| slash + 1)) {
+            if self.matches(&path[start..])? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// The length of the shortest or `longest` start of `text` that it matches.
     pub fn prefix(&self, text: &[u8], longest: bool) -> Result<Option<usize>> {
         if self.has_groups {

@@ -2,11 +2,15 @@
 
 pub(crate) mod attributes;
 mod colors;
+mod df;
+mod du;
 mod find;
 mod ls;
 mod quoting;
+mod stat;
 mod units;
 
 use crate::framework::Command;
 
-pub(crate) const COMMANDS: &[&dyn Command] = &[&ls::DIR, &find::FIND, &ls::LS, &ls::VDIR];
+pub(crate) const COMMANDS: &[&dyn Command] =
+    &[&ls::DIR, &df::DF, &du::DU, &find::FIND, &ls::LS, &stat::STAT, &ls::VDIR];

@@ -117,7 +117,7 @@ fn out_of_range(text: &[u8], complaint: &str) -> Error {
 }
 
 /// The names in the file of `--files0-from`.
-fn listed_files(cx: &Context, list: &[u8], operands: &[Vec<u8>]) -> Result<Buffer<Vec<u8>>> {
+pub(crate) fn listed_files(cx: &Context, list: &[u8], operands: &[Vec<u8>]) -> Result<Buffer<Vec<u8>>> {
     if let Some(extra) = operands.first() {
         return Err(Error::usage(format_args!(
             "extra operand {}\nfile operands cannot be combined with --files0-from",

@@ -67,7 +67,7 @@ impl Exec {
         if let Some(batch) = &self.batch {
             let size = batch.borrow().size.bytes() + self.words.iter().map(|word| word.len() + 1).sum::<usize>();
             let is_elsewhere = batch.borrow().directory != directory || self.is_in_directory && file.depth() == 0;
- if is_elsewhere || size + name.len() >= BATCH_SIZE {
+            if is_elsewhere || size + name.len() >= BATCH_SIZE {
                 self.finish(cx)?;
             }
             let mut batch = batch.borrow_mut();

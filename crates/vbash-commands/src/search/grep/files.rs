@@ -108,10 +108,8 @@ impl<'a> Search<'a> {
             if (*filter == Filter::ExcludeDirectory) != is_directory {
                 continue;
             }
-            for start in [0].into_iter().chain(name.find_iter("/").map(|slash| slash + 1)) {
-                if glob.matches(&name[start..])? {
-                    return Ok(*filter != Filter::Include);
-                }
+            if glob.matches_tail(name)? {
+                return Ok(*filter != Filter::Include);
             }
             is_excluded = *filter == Filter::Include;
         }
