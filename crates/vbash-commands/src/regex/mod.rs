@@ -205,7 +205,7 @@ impl Regex {
 }
 
 /// Runs library code that does not tick: on a worker if it may take long, so that a timeout still lands.
-fn run_foreign<T: Send + 'static>(may_take_long: bool, work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+pub(crate) fn run_foreign<T: Send + 'static>(may_take_long: bool, work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
     if may_take_long {
         return Worker::start(work)?.join();
     }

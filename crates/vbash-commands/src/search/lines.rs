@@ -15,6 +15,8 @@ pub(super) struct Selection {
     pub(super) is_inverted: bool,
     pub(super) before: usize,
     pub(super) after: usize,
+    /// Whether every other line is context.
+    pub(super) passes_all: bool,
     pub(super) max_count: u64,
     pub(super) terminator: u8,
     pub(super) numbers_lines: bool,
@@ -30,6 +32,7 @@ impl Default for Selection {
             is_inverted: false,
             before: 0,
             after: 0,
+            passes_all: false,
             max_count: u64::MAX,
             terminator: b'\n',
             numbers_lines: false,
@@ -75,7 +78,9 @@ pub(super) trait Sink {
 /// Gives `sink` the lines of `input`, and counts those selected. If the search ends early, what follows the last
 /// selected line stays unread.
 pub(super) fn select(input: &mut Input, selection: Selection, sink: &mut impl Sink) -> Result<u64> {
-    let mut scan = Scan { selection, ..Scan::default() };
+    let context_owed = if selection.passes_all { usize::MAX } else { 0 };
+    let selection = Selection { after: selection.after.max(context_owed), ..selection };
+    let mut scan = Scan { selection, context_owed, ..Scan::default() };
     let (terminator, mut is_binary, mut converted) = (selection.terminator, false, Buffer::new());
     loop {
         let seen = input.buffered().len();

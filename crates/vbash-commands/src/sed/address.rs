@@ -1,6 +1,7 @@
 //! Whether a command applies to the current line.
 
 use super::execute::Machine;
+use super::parser::Source;
 use super::program::{Address, Command, Pattern};
 use crate::framework::prelude::*;
 use crate::regex::Regex;
@@ -59,14 +60,17 @@ impl<'a> Machine<'a> {
             Address::LastLine => self.lines.is_last()?,
             Address::Matching(ref pattern) => self.regex(pattern)?.is_match(&self.pattern.text)?,
             Address::Following(count) => line >= range_start.saturating_add(count),
-            Address::UpToMultiple(step) => line >= range_start.checked_next_multiple_of(step).unwrap_or(0),
+            Address::UpToMultiple(step) => step == 0 || line / step > range_start / step,
         })
     }
 
     #[inline]
     pub(super) fn regex(&mut self, pattern: &'a Pattern) -> Result<&'a Regex> {
         self.last_regex = pattern.as_deref().or(self.last_regex);
-        self.last_regex
-            .ok_or_else(|| Error::new("-e expression #1, char 0: no previous regular expression").with_status(1))
+        self.last_regex.ok_or_else(|| {
+            let expressions = self.settings.sources.iter().filter(|source| matches!(source, Source::Expression(_)));
+            let place = format!("-e expression #{}, char 0", expressions.count());
+            Error::new("no previous regular expression").context(place).with_status(1)
+        })
     }
 }

@@ -14,7 +14,7 @@ const DEFAULT_LINE_LENGTH: usize = 70;
 
 pub(super) struct Machine<'a> {
     cx: &'a Context<'a>,
-    settings: &'a Settings,
+    pub(super) settings: &'a Settings,
     program: &'a Program,
     pub(super) lines: Lines<'a>,
     pub(super) pattern: Space,
@@ -317,5 +317,6 @@ fn copy(from: &Space, to: &mut Space) -> Result<()> {
 
 fn append(from: &Space, terminator: u8, to: &mut Space) -> Result<()> {
     to.text.push(terminator)?;
+    to.is_terminated = from.is_terminated;
     to.text.extend_from_slice(&from.text)
 }

@@ -44,7 +44,7 @@ impl Substitution {
             match *piece {
                 Piece::Text(ref literal) => part = literal,
                 Piece::Group(group) => part = captures.text(group, text),
-                Piece::CaseOfRest(case) => case_of_rest = case,
+                Piece::CaseOfRest(case) => (case_of_rest, case_of_next) = (case, None),
                 Piece::CaseOfNext(case) => case_of_next = Some(case),
             }
             tick_bytes(part.len())?;

@@ -1,5 +1,8 @@
 //! Which files grep searches, and its status.
 
+use vbash_kernel::Status;
+
+use crate::search::output_of;
 use super::options::{Directories, Filter, Settings};
 use super::printer::Printer;
 use crate::framework::prelude::*;
@@ -56,8 +59,14 @@ impl<'a> Search<'a> {
         if self.is_done() {
             return Ok(());
         }
+        let label = if name == b"-" { self.settings.label.as_deref().unwrap_or(b"(standard input)") } else { name };
+        if self.cx.name() == "zgrep" {
+            let (input, gzip) = output_of(self.cx, &[b"gzip", b"-cdfq", b"--", name])?;
+            self.file(Ok(input), label, is_one_of_many)?;
+            self.has_failed |= self.cx.wait(&gzip)? == Status::Exited(1);
+            return Ok(());
+        }
         if name == b"-" {
-            let label = self.settings.label.as_deref().unwrap_or(b"(standard input)");
             return self.file(self.cx.input(name), label, is_one_of_many);
         }
         let kind = match self.cx.stat(name) {

@@ -8,7 +8,7 @@ mod printer;
 
 use self::colors::Colors;
 use self::files::Search;
-use self::options::{BinaryFiles, OPTIONS, Settings, Source, When};
+use self::options::{BinaryFiles, Directories, OPTIONS, Settings, Source, When};
 use self::patterns::Patterns;
 use self::printer::Printer;
 use crate::framework::prelude::*;
@@ -27,6 +27,7 @@ pub(super) static GREP: Tool<Settings> = Tool::new("grep", USAGE, "Print the lin
     .notes(NOTES);
 pub(super) static EGREP: Tool<Settings> = GREP.alias("egrep", "The same as grep -E");
 pub(super) static FGREP: Tool<Settings> = GREP.alias("fgrep", "The same as grep -F");
+pub(super) static ZGREP: Tool<Settings> = GREP.alias("zgrep", "The same as grep, in files that gzip may have compressed");
 
 fn run(cx: &Context, mut settings: Settings, mut files: Operands) -> Result<()> {
     if settings.shows_version {
@@ -56,6 +57,9 @@ fn settle(cx: &Context, settings: &mut Settings) -> Result<()> {
     match cx.name() {
         "egrep" => settings.set_syntax(Syntax::GrepExtended),
         "fgrep" => settings.set_syntax(Syntax::Fixed),
+        "zgrep" if settings.directories != Directories::Read || !settings.filters.is_empty() => {
+            return Err(Error::new("directories cannot be searched: use rg -z"));
+        }
         _ => {}
     }
     if settings.has_conflicting_syntaxes {

@@ -36,7 +36,8 @@ fn run(cx: &Context, settings: Settings, mut command: Operands) -> Result<()> {
         run_appending(Items::new(cx, &settings, input, room), &command, &settings, room, &mut runner)
     };
     let finished = runner.finish();
-    result.and(finished)
+    // An earlier command's failure outranks whatever ends the run.
+    result.and(finished).map_err(|error| if cx.status() == 0 { error } else { error.with_status(cx.status()) })
 }
 
 fn warn(cx: &Context, settings: &Settings, max_chars: usize) -> Result<()> {

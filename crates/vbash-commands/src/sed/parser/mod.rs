@@ -37,7 +37,7 @@ pub(super) fn parse(cx: &Context, settings: &Settings) -> Result<Program> {
             }
         };
         script.program.commands.hold(Lease::new(scanner.rest().len() * COST_PER_BYTE)?);
-        script.program.is_quiet |= index == 0 && matches!(scanner.rest(), [b'#', b'n'] | [b'#', b'n', b'\n', ..]);
+        script.program.is_quiet |= index == 0 && scanner.rest().starts_with(b"#n");
         let mut parser = Parser { cx, settings, scanner, script: &mut script };
         parser.commands().map_err(|error| match &error {
             Error::Failure(failure) if failure.status.is_some() => error,
