@@ -7,7 +7,8 @@ use crate::framework::prelude::*;
 
 pub(super) static CMP: Tool<Settings> =
     Tool::new("cmp", "[OPTION]... FILE1 [FILE2 [SKIP1 [SKIP2]]]", "Compare two files byte by byte", OPTIONS, run)
-        .failure_status(2);
+        .failure_status(2)
+        .usage_hint(super::usage_hint);
 
 #[derive(Default)]
 pub(super) struct Settings {

@@ -2,14 +2,17 @@
 
 mod cmp;
 mod compare;
+mod diff3;
 pub(crate) mod engine;
 mod names;
+mod patch;
+pub(crate) mod patchfile;
 pub(crate) mod ranges;
 
 use crate::framework::Command;
 use crate::framework::prelude::*;
 
-pub(crate) const COMMANDS: &[&dyn Command] = &[&cmp::CMP, &compare::DIFF];
+pub(crate) const COMMANDS: &[&dyn Command] = &[&cmp::CMP, &compare::DIFF, &diff3::DIFF3, &patch::PATCH];
 
 /// A line without its newline.
 fn chomp(line: &[u8]) -> &[u8] {
@@ -49,6 +52,10 @@ fn shell_word(text: &[u8]) -> Vec<u8> {
         true if text.find_byteset("!\"$&()*;<=>?[\\^`|").is_none() => [b"\"", text, b"\""].concat(),
         _ => [b"'", &text.replace("'", "'\\''")[..], b"'"].concat(),
     }
+}
+
+fn usage_hint(name: &str) -> String {
+    format!("{name}: Try '{name} --help' for more information.")
 }
 
 fn missing_operand(cx: &Context, last_argument: Option<&Vec<u8>>) -> Error {

@@ -3,7 +3,7 @@
 use crate::framework::prelude::*;
 
 /// How backups are named.
-pub(super) struct Backups {
+pub(crate) struct Backups {
     method: Method,
     suffix: Vec<u8>,
 }
@@ -28,7 +28,7 @@ const METHODS: &[(&str, Option<Method>)] = &[
 
 impl Backups {
     /// What the options ask for, with the environment filling in the rest.
-    pub(super) fn choose(cx: &Context, method: Option<&[u8]>, suffix: Option<&[u8]>) -> Result<Option<Self>> {
+    pub(crate) fn choose(cx: &Context, method: Option<&[u8]>, suffix: Option<&[u8]>) -> Result<Option<Self>> {
         let method = match (method, cx.var("VERSION_CONTROL").as_deref()) {
             (Some(method @ [_, ..]), _) => choose("backup type", method, METHODS)?,
             (_, Some(method @ [_, ..])) => choose("$VERSION_CONTROL", method, METHODS)?,
@@ -40,7 +40,7 @@ impl Backups {
     }
 
     /// The name for a backup of `file`.
-    pub(super) fn name_for(&self, cx: &Context, file: &[u8]) -> Result<Vec<u8>> {
+    pub(crate) fn name_for(&self, cx: &Context, file: &[u8]) -> Result<Vec<u8>> {
         let file = path::trim_slashes(file);
         let last = if self.method == Method::Simple { 0 } else { last_number(cx, file)? };
         if last == 0 && self.method != Method::Numbered {

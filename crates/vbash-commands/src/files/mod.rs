@@ -1,7 +1,7 @@
 //! Commands that create, copy, change and remove files.
 
 mod attributes;
-mod backup;
+pub(crate) mod backup;
 mod canonical;
 mod chmod;
 mod chown;

@@ -16,12 +16,13 @@ pub struct Context<'a> {
     name: &'a str,
     status: Cell<u8>,
     failure_status: u8,
+    pub(super) usage_hint: fn(&str) -> String,
 }
 
 impl<'a> Context<'a> {
     /// A command whose messages start with `name: `.
     pub fn new(process: &'a Process, name: &'a str, failure_status: u8) -> Self {
-        Self { out: Output::for_fd(process, 1), process, name, status: Cell::new(0), failure_status }
+        Self { out: Output::for_fd(process, 1), process, name, status: Cell::new(0), failure_status, usage_hint }
     }
 
     /// The command's name.
@@ -77,11 +78,7 @@ impl<'a> Context<'a> {
             Error::Failure(failure) => (failure.status, failure.is_usage),
         };
         self.set_status(status.unwrap_or(if is_usage { usage_status } else { failure_status }));
-        if is_usage {
-            self.warn(format_args!("{error}\nTry '{} --help' for more information.", self.name))
-        } else {
-            self.warn(error)
-        }
+        if is_usage { self.warn(format_args!("{error}\n{}", (self.usage_hint)(self.name))) } else { self.warn(error) }
     }
 
     /// Opens a file for reading. `-` is standard input.
@@ -118,6 +115,10 @@ impl<'a> Context<'a> {
         }
         finished.map(|()| self.status())
     }
+}
+
+pub(super) fn usage_hint(name: &str) -> String {
+    format!("Try '{name} --help' for more information.")
 }
 
 impl Deref for Context<'_> {

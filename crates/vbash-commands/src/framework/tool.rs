@@ -60,6 +60,7 @@ pub(super) struct Description {
     pub(super) rewrite: fn(&mut Vec<Vec<u8>>) -> Result<()>,
     pub(super) failure_status: u8,
     pub(super) usage_status: u8,
+    pub(super) usage_hint: fn(&str) -> String,
 }
 
 /// A command whose options fill in the settings `S`.
@@ -92,6 +93,7 @@ impl<S> Tool<S> {
             rewrite: |_| Ok(()),
             failure_status: 1,
             usage_status: 1,
+            usage_hint: super::context::usage_hint,
         };
         Self { description, options, run, note_arguments: |_, _| {} }
     }
@@ -110,6 +112,12 @@ impl<S> Tool<S> {
     /// The status for wrong usage and bad option values, where that differs from other failures.
     pub const fn usage_status(mut self, status: u8) -> Self {
         self.description.usage_status = status;
+        self
+    }
+
+    /// Makes the line that follows a complaint about usage from the command's name, where it is not coreutils' line.
+    pub const fn usage_hint(mut self, hint: fn(&str) -> String) -> Self {
+        self.description.usage_hint = hint;
         self
     }
 
@@ -187,7 +195,8 @@ impl<S: Default> Command for Tool<S> {
     }
 
     fn run(&self, process: &Process, args: Vec<Vec<u8>>) -> Result<u8> {
-        let cx = Context::new(process, self.description.name, self.description.failure_status);
+        let mut cx = Context::new(process, self.description.name, self.description.failure_status);
+        cx.usage_hint = self.description.usage_hint;
         let mut settings = S::default();
         (self.note_arguments)(&mut settings, &args);
         let spelling = |index: usize| self.options.get(index).map(|option| &option.spelling);

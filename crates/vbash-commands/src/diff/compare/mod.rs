@@ -15,6 +15,7 @@ use crate::regex::{self, Regex, Syntax};
 pub(super) static DIFF: Tool<Settings> =
     Tool::new("diff", "[OPTION]... FILE1 FILE2", "Compare files or folders line by line", OPTIONS, run)
         .failure_status(2)
+        .usage_hint(super::usage_hint)
         .noting_arguments(|s, arguments| s.arguments = arguments.into())
         .notes(NOTES);
 
@@ -53,7 +54,8 @@ impl<'a> Differ<'a> {
     fn new(cx: &'a Context<'a>, settings: Settings, operands: &[Vec<u8>]) -> Result<Self> {
         let any_of = |patterns: &[Vec<u8>]| {
             let options = regex::Options::new(Syntax::Basic, cx.is_utf8());
-            (!patterns.is_empty()).then(|| Regex::any_of(patterns.iter().map(Vec::as_slice), options)).transpose()
+            let regex = (!patterns.is_empty()).then(|| Regex::any_of(patterns.iter().map(Vec::as_slice), options));
+            regex.transpose().context(|| patterns.join(&b"\\|"[..]).as_bstr().to_string())
         };
         Ok(Self {
             cx,

@@ -6,6 +6,7 @@ mod hunk;
 mod myers;
 mod prune;
 mod slide;
+pub(crate) mod three_way;
 
 use std::hash::BuildHasher;
 use std::ops::Range;
