@@ -11,10 +11,10 @@ pub(crate) struct Hunk<'a> {
     pub(crate) changes: &'a [Change],
 }
 
-/// One line of a hunk, by its index in the old or the new lines.
+/// One line of a hunk, by its index in the new lines if it is inserted, and else in the old.
 #[derive(Clone, Copy)]
 pub(crate) enum Row {
-    Common { old: usize, new: usize },
+    Common(usize),
     Deleted(usize),
     Inserted(usize),
 }
@@ -45,7 +45,7 @@ impl Hunk<'_> {
             let row = match changes.first().filter(|change| old >= change.old.start) {
                 Some(change) if old < change.old.end => Row::Deleted(old),
                 Some(_) => Row::Inserted(new),
-                None if old < self.old.end => Row::Common { old, new },
+                None if old < self.old.end => Row::Common(old),
                 None => return None,
             };
             old += usize::from(!matches!(row, Row::Inserted(_)));

@@ -21,6 +21,9 @@ impl Patcher<'_> {
         (target.ignores_blanks, target.ifdef) = (self.settings.ignore_blanks, self.settings.ifdef.as_deref());
         while let Some(mut hunk) = parser.next_hunk()? {
             job.hunk_count += 1;
+            if parser.has_run_out() {
+                self.note_cut()?;
+            }
             if job.is_reversed {
                 hunk.reverse();
             }

@@ -6,6 +6,7 @@ mod options;
 mod rejects;
 mod save;
 
+use std::cell::Cell;
 use std::fmt::Display;
 
 use hashbrown::HashMap;
@@ -28,6 +29,8 @@ struct Patcher<'a> {
     settings: Settings,
     /// The file that the command line names.
     named_file: Option<Vec<u8>>,
+    /// Whether the patch's last line lacks its newline, and that is still to be told.
+    is_cut: Cell<bool>,
     messages: Output,
     /// Where `-o` sends the results.
     output: Option<Output>,
@@ -68,7 +71,8 @@ fn patch_all(cx: &Context, settings: Settings, operands: &[Vec<u8>]) -> Result<(
     let is_cut = lines.last().is_some_and(|last| !last.ends_with(b"\n") && !last.starts_with(b"\\"));
     lines.truncate(lines.len() - usize::from(is_cut));
     let mut patcher = Patcher::new(cx, settings, operands.first().cloned())?;
-    let result = patcher.patch_files(&lines, is_cut);
+    patcher.is_cut.set(is_cut);
+    let result = patcher.patch_files(&lines);
     patcher.output.iter().chain([&patcher.messages]).try_for_each(Output::flush).and(result)
 }
 
@@ -86,7 +90,16 @@ impl<'a> Patcher<'a> {
             }
             _ => (None, cx.out.clone()),
         };
-        Ok(Self { cx, settings, named_file, messages, output, written: HashMap::new(), originals: HashMap::new() })
+        Ok(Self {
+            cx,
+            settings,
+            named_file,
+            is_cut: Cell::new(false),
+            messages,
+            output,
+            written: HashMap::new(),
+            originals: HashMap::new(),
+        })
     }
 
     fn say(&self, message: impl Display) -> Result<()> {
@@ -101,19 +114,22 @@ impl<'a> Patcher<'a> {
         if self.settings.verbosity == Verbosity::Verbose { self.say(message) } else { Ok(()) }
     }
 
-    fn patch_files(&mut self, lines: &[&[u8]], is_cut: bool) -> Result<()> {
+    fn note_cut(&self) -> Result<()> {
+        if self.is_cut.take() { self.say("patch unexpectedly ends in middle of line") } else { Ok(()) }
+    }
+
+    fn patch_files(&mut self, lines: &[&[u8]]) -> Result<()> {
         let mut parser = Parser::new(lines, self.settings.binary);
-        let note_cut =
-            |patcher: &Self| if is_cut { patcher.say("patch unexpectedly ends in middle of line") } else { Ok(()) };
+        let is_empty = lines.is_empty() && !self.is_cut.get();
         while let Some(header) = parser.next_header(self.settings.format)? {
             let mut job = Job { header, ..Job::default() };
             if self.settings.reverse {
                 job.reverse();
             }
-            self.patch_file(&mut job, &mut parser).or_else(|error| note_cut(self).and(Err(error)))?;
+            self.patch_file(&mut job, &mut parser).or_else(|error| self.note_cut().and(Err(error)))?;
         }
-        note_cut(self)?;
-        if parser.lines_read() == 0 && (is_cut || !lines.is_empty()) {
+        self.note_cut()?;
+        if parser.lines_read() == 0 && !is_empty {
             return Err(Error::new("Only garbage was found in the patch input."));
         }
         self.detail(if parser.lines_read() < lines.len() {
@@ -183,7 +199,9 @@ impl<'a> Patcher<'a> {
     }
 
     fn check_prerequisite(&self, job: &Job, text: &[u8]) -> Result<()> {
-        let Some(word) = job.header.prerequisite.filter(|word| !text.split(u8::is_ascii_whitespace).any(|field| field == *word)) else {
+        let Some(word) =
+            job.header.prerequisite.filter(|word| !text.split(u8::is_ascii_whitespace).any(|field| field == *word))
+        else {
             return Ok(());
         };
         let problem = format!("file doesn't appear to be the {} version --", quoted(word));

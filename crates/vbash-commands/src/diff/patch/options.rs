@@ -100,9 +100,7 @@ pub(super) const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("-s --quiet --silent", "print only errors", |s| s.verbosity = Verbosity::Silent),
     Opt::flag("--verbose", "tell of each step", |s| s.verbosity = Verbosity::Verbose),
     Opt::flag("--dry-run", "change no file", |s| s.dry_run = true),
-    Opt::flag("--posix", "take the first name that exists, remove nothing, and back up only with -b", |s| {
-        s.posix = true
-    }),
+    Opt::flag("--posix", "take the first name that exists, and remove no file", |s| s.posix = true),
     Opt::value("-d --directory", "FOLDER", "change to this folder first", |s, folder| set(&mut s.directory, folder)),
     Opt::flag("--binary", "keep the carriage returns of a patch with CRLF line ends", |s| s.binary = true),
     Opt::value("--read-only", "ACTION", "for a read-only file: ignore, warn or fail", |s, action| {

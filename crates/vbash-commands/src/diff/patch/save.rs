@@ -26,8 +26,7 @@ impl Patcher<'_> {
             return Ok(());
         }
         let old = self.describe(source)?;
-        let is_safe_to_lose =
-            !(job.is_inexact || is_left_over) || !self.settings.backup_if_mismatch.unwrap_or(!self.settings.posix);
+        let is_safe_to_lose = !(job.is_inexact || is_left_over) || !self.settings.backup_if_mismatch.unwrap_or(true);
         if (self.settings.backup || !is_safe_to_lose) && !self.written.contains_key(name) {
             self.back_up(name, &old_text, job.kind(), old.as_ref())?;
         }

@@ -62,7 +62,7 @@ impl<'a> Printer<'a> {
         self.painted(Some(Part::LineNumbers), || write!(self.out, "{}", unified_header(&hunk.old, &hunk.new)))?;
         self.end_with(heading)?;
         hunk.rows().try_for_each(|row| match row {
-            Row::Common { old, .. } => self.marked_line(b' ', self.old[old], None),
+            Row::Common(old) => self.marked_line(b' ', self.old[old], None),
             Row::Deleted(old) => self.marked_line(b'-', self.old[old], Some(Part::Deleted)),
             Row::Inserted(new) => self.marked_line(b'+', self.new[new], Some(Part::Added)),
         })

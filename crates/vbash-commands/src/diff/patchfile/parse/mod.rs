@@ -14,17 +14,31 @@ pub(crate) struct Parser<'a> {
     format: Format,
     indent: usize,
     strips_returns: bool,
+    has_run_out: bool,
 }
 
 impl<'a> Parser<'a> {
     /// A parser of `lines`, each with its newline.
     pub(crate) fn new(lines: &'a [&'a [u8]], keeps_returns: bool) -> Self {
-        Self { lines, next: 0, keeps_returns, format: Format::Unified, indent: 0, strips_returns: false }
+        Self {
+            lines,
+            next: 0,
+            keeps_returns,
+            format: Format::Unified,
+            indent: 0,
+            strips_returns: false,
+            has_run_out: false,
+        }
     }
 
     /// How many lines it has read.
     pub(crate) fn lines_read(&self) -> usize {
         self.next
+    }
+
+    /// Whether the text ended inside the latest hunk.
+    pub(crate) fn has_run_out(&self) -> bool {
+        self.has_run_out
     }
 
     /// Moves to the first hunk of the next file's patch. `only` leaves out the other formats.
@@ -107,6 +121,7 @@ impl<'a> Parser<'a> {
 
     fn take(&mut self) -> Result<Option<&'a [u8]>> {
         tick()?;
+        self.has_run_out = self.next == self.lines.len();
         Ok(self.peek().inspect(|_| self.next += 1))
     }
 
