@@ -7,10 +7,12 @@ mod input;
 mod output;
 mod parser;
 mod program;
+mod rewrite;
 mod substitute;
 
 use self::execute::Machine;
 use self::parser::Source;
+pub(crate) use self::rewrite::Rewrite;
 use crate::framework::Command;
 use crate::framework::prelude::*;
 

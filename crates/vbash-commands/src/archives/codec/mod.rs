@@ -50,6 +50,10 @@ impl Format {
         Self::ALL.into_iter().find(has_suffix)
     }
 
+    pub(super) fn program(self) -> &'static str {
+        ["gzip", "bzip2", "xz", "zstd"][self as usize]
+    }
+
     pub(super) fn default_level(self) -> u32 {
         if self == Self::Bzip2 { 9 } else { 6 }
     }
