@@ -37,7 +37,10 @@ impl Analyze {
 }
 
 fn as_lines(analysis: &Analysis) -> String {
-    let commands = analysis.commands.iter().map(|found| (found.line, "runs", found.words.iter().map(show).collect::<Vec<_>>().join(" ")));
+    let commands = analysis
+        .commands
+        .iter()
+        .map(|found| (found.line, "runs", found.words.iter().map(show).collect::<Vec<_>>().join(" ")));
     let writes = analysis.writes.iter().map(|found| (found.line, "writes", show(&found.path)));
     let unknowns = analysis.unknowns.iter().map(|found| (found.line, "unknown", found.what.clone()));
     let mut rows: Vec<_> = commands.chain(writes).chain(unknowns).collect();
@@ -50,10 +53,16 @@ fn show(word: &Word) -> String {
     let (Word::Known(text) | Word::Unknown(text)) = word;
     let text = String::from_utf8_lossy(text);
     match word {
-        Word::Known(_) if !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || c.is_ascii_punctuation() && !"\"<".contains(c)) => text.into(),
+        Word::Known(_)
+            if !text.is_empty()
+                && text.chars().all(|c| c.is_alphanumeric() || c.is_ascii_punctuation() && !"\"<".contains(c)) =>
+        {
+            text.into()
+        }
         Word::Known(_) => format!("{text:?}"),
         Word::Unknown(_) => {
-            let visible = text.chars().map(|c| if c.is_ascii_graphic() { c.to_string() } else { c.escape_debug().to_string() });
+            let visible =
+                text.chars().map(|c| if c.is_ascii_graphic() { c.to_string() } else { c.escape_debug().to_string() });
             format!("<unknown: {}>", visible.collect::<String>())
         }
     }
@@ -64,9 +73,15 @@ fn as_json(analysis: &Analysis) -> String {
         Word::Known(text) => json!(String::from_utf8_lossy(text)),
         Word::Unknown(text) => json!({"unknown": String::from_utf8_lossy(text)}),
     };
-    let commands = analysis.commands.iter().map(|found| json!({"line": found.line, "words": found.words.iter().map(word).collect::<Vec<_>>()}));
+    let commands = analysis
+        .commands
+        .iter()
+        .map(|found| json!({"line": found.line, "words": found.words.iter().map(word).collect::<Vec<_>>()}));
     let writes = analysis.writes.iter().map(|found| json!({"line": found.line, "path": word(&found.path)}));
     let unknowns = analysis.unknowns.iter().map(|found| json!({"line": found.line, "what": found.what}));
     let [commands, writes, unknowns]: [Vec<_>; 3] = [commands.collect(), writes.collect(), unknowns.collect()];
-    format!("{}\n", json!({"commands": commands, "writes": writes, "unknowns": unknowns, "complete": analysis.is_complete()}))
+    format!(
+        "{}\n",
+        json!({"commands": commands, "writes": writes, "unknowns": unknowns, "complete": analysis.is_complete()})
+    )
 }

@@ -51,8 +51,14 @@ impl BashTool {
         } else {
             "Runs a bash script in a virtual sandbox that has bash 5.2, the usual GNU tools and files of its own."
         };
-        let mut lines = vec![format!("{kind} The working folder, variables, functions and files last from call to call.")];
-        lines.extend(policy.workspace.iter().map(|found| format!("It starts in the project folder, which {}.", access(found.access))));
+        let mut lines =
+            vec![format!("{kind} The working folder, variables, functions and files last from call to call.")];
+        lines.extend(
+            policy
+                .workspace
+                .iter()
+                .map(|found| format!("It starts in the project folder, which {}.", access(found.access))),
+        );
         lines.extend(policy.mounts.iter().map(|mount| format!("{} {}.", mount.guest, access(mount.access))));
         lines.push(match &policy.network {
             Network::Deny => "There is no network.".into(),

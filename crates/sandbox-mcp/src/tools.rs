@@ -27,12 +27,17 @@ pub(crate) fn find(name: &str) -> Option<Handler> {
 pub(crate) fn describe(sandbox: &dyn Sandbox) -> Vec<Tool> {
     let parse = |schema: &str| serde_json::from_str::<JsonObject>(schema).unwrap_or_default();
     let object = |properties: Value, required: &[&str]| {
-        parse(&json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false}).to_string())
+        parse(
+            &json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
+                .to_string(),
+        )
     };
     let path = json!({"type": "string", "description": "Absolute, or relative to the shell's working folder."});
     let cut = format!("Of a longer text, only the first and the last {END_BYTES} bytes are shown.");
     let overlay = match sandbox.changes_dir() {
-        Some(_) => "Shows as a diff what has been changed in the overlay. Only the user can apply it to the real files.",
+        Some(_) => {
+            "Shows as a diff what has been changed in the overlay. Only the user can apply it to the real files."
+        }
         None => "Shows what has been changed in an overlay. This sandbox has none, so the tool fails.",
     };
     let filters = json!({
@@ -43,8 +48,12 @@ pub(crate) fn describe(sandbox: &dyn Sandbox) -> Vec<Tool> {
     vec![
         Tool::new(BashTool::NAME, format!("{}\n{cut}", BashTool::description(sandbox)), parse(BashTool::INPUT_SCHEMA))
             .with_raw_output_schema(parse(BashTool::OUTPUT_SCHEMA).into()),
-        Tool::new("read_file", format!("Reads a UTF-8 text file in the sandbox. {cut}"), object(json!({"path": path}), &["path"]))
-            .annotate(read_only()),
+        Tool::new(
+            "read_file",
+            format!("Reads a UTF-8 text file in the sandbox. {cut}"),
+            object(json!({"path": path}), &["path"]),
+        )
+        .annotate(read_only()),
         Tool::new(
             "write_file",
             "Creates or overwrites a file in the sandbox, and creates its folders.",
@@ -70,7 +79,8 @@ fn bash(host: &mut dyn Host, arguments: Value, cancel: &CancelHandle) -> Result<
     }
     let request = Request::script(parse::<Arguments>(arguments)?.command).cancelled_by(cancel);
     let (mut stdout, mut stderr) = (Clip::default(), Clip::default());
-    let exit = host.sandbox().run(request, Io::new(Stdin::Empty, Sink::Writer(&mut stdout), Sink::Writer(&mut stderr)))?;
+    let exit =
+        host.sandbox().run(request, Io::new(Stdin::Empty, Sink::Writer(&mut stdout), Sink::Writer(&mut stderr)))?;
     host.save()?;
 
     let (stdout_truncated, stderr_truncated) = (stdout.is_cut(), stderr.is_cut());

@@ -41,8 +41,7 @@ impl Vbash {
     pub fn snapshot(&self) -> Result<Vec<u8>> {
         let internal = |error: &dyn std::fmt::Display| Error::Internal(format!("cannot take a snapshot: {error}"));
         // Printing a function recurses, so it needs a process's stack. A full sandbox must be saved too.
-        let shell =
-            self.fork().administer_within(Limits::default(), b"snapshot", |_| self.shell.save())?;
+        let shell = self.fork().administer_within(Limits::default(), b"snapshot", |_| self.shell.save())?;
         let machine = self.machine.save().map_err(|error| internal(&error))?;
         let saved = Saved { machine, shell, start_dir: self.setup.start_dir.as_deref().map(Bytes::new) };
         let header = [MAGIC, &VERSION.to_le_bytes()].concat();

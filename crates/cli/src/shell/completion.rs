@@ -57,7 +57,11 @@ impl Completer for Helper {
         names.dedup();
         let pair = |name: String| {
             let is_special = |c: char| ends_word(c) || "$*?[{#!".contains(c);
-            let escaped = if word.starts_with('$') { name.clone() } else { completion::escape(name.clone(), Some('\\'), is_special, Quote::None) };
+            let escaped = if word.starts_with('$') {
+                name.clone()
+            } else {
+                completion::escape(name.clone(), Some('\\'), is_special, Quote::None)
+            };
             Pair { replacement: escaped + if name.ends_with('/') { "" } else { " " }, display: name }
         };
         Ok((start, names.into_iter().map(pair).collect()))

@@ -30,7 +30,8 @@ impl Shell {
             return converse(opened);
         }
         // As a script, so that the shell starts from a session's state.
-        let request = Request::script(if backend == Backend::Virtual { "bash" } else { "PS1='sandbox:\\w\\$ ' bash --norc" });
+        let request =
+            Request::script(if backend == Backend::Virtual { "bash" } else { "PS1='sandbox:\\w\\$ ' bash --norc" });
         if backend == Backend::Virtual {
             run::cancel_on_interrupt(request.cancel.clone())?;
         }

@@ -33,14 +33,34 @@ fn it_lists_commands_and_targets_by_line() {
 #[test]
 fn a_command_is_found_wherever_it_stands() {
     for script in [
-        "if false; then rm f; fi", "f() { rm f; }", "x=$(rm f)", "echo `rm f`", "cat <(rm f)", "echo ${x:-$(rm f)}",
-        "cat <<E\n$(rm f)\nE", "[[ $(rm f) ]]", "case $(rm f) in *) esac", "a=(\"$(rm f)\")", "coproc rm f", "eval 'rm f'",
-        "trap 'rm f' EXIT", "bash -ec 'rm f'", "command rm f", "exec rm -- f", "env -u A B=1 rm f", "timeout -s INT 1 rm f",
-        "find . -exec rm f ';'", "r\\m 'f'",
+        "if false; then rm f; fi",
+        "f() { rm f; }",
+        "x=$(rm f)",
+        "echo `rm f`",
+        "cat <(rm f)",
+        "echo ${x:-$(rm f)}",
+        "cat <<E\n$(rm f)\nE",
+        "[[ $(rm f) ]]",
+        "case $(rm f) in *) esac",
+        "a=(\"$(rm f)\")",
+        "coproc rm f",
+        "eval 'rm f'",
+        "trap 'rm f' EXIT",
+        "bash -ec 'rm f'",
+        "command rm f",
+        "exec rm -- f",
+        "env -u A B=1 rm f",
+        "timeout -s INT 1 rm f",
+        "find . -exec rm f ';'",
+        "r\\m 'f'",
     ] {
         let found = analysis(script);
         assert!(column(&found, "commands", "/words/0").contains(&json!("rm")), "{script}: {found}");
-        assert_eq!((column(&found, "writes", "/path"), &found["complete"]), (vec![json!("f")], &json!(true)), "{script}");
+        assert_eq!(
+            (column(&found, "writes", "/path"), &found["complete"]),
+            (vec![json!("f")], &json!(true)),
+            "{script}"
+        );
     }
 }
 
@@ -62,9 +82,30 @@ fn tools_name_what_they_write() {
 #[test]
 fn whatever_is_dynamic_makes_it_incomplete() {
     for script in [
-        "$x", "rm *", "echo > $f", "eval \"$x\"", "source f", "bash f", "bash -c \"$x\"", "./tool", "xargs rm", "find -delete",
-        "sed 'w f'", "sed $flag f", "awk '{ system($0) }'", "awk '{ print > $1 }'", "tar xf a", "PATH=. ls", "alias ls=rm",
-        "echo $((x))", "echo ${x@P} ", "echo ${!x}", "[[ $x -eq 1 ]]", "read \"$x\"", "printf -v 'a[$(id)]' x", "env $x ls",
+        "$x",
+        "rm *",
+        "echo > $f",
+        "eval \"$x\"",
+        "source f",
+        "bash f",
+        "bash -c \"$x\"",
+        "./tool",
+        "xargs rm",
+        "find -delete",
+        "sed 'w f'",
+        "sed $flag f",
+        "awk '{ system($0) }'",
+        "awk '{ print > $1 }'",
+        "tar xf a",
+        "PATH=. ls",
+        "alias ls=rm",
+        "echo $((x))",
+        "echo ${x@P} ",
+        "echo ${!x}",
+        "[[ $x -eq 1 ]]",
+        "read \"$x\"",
+        "printf -v 'a[$(id)]' x",
+        "env $x ls",
     ] {
         assert_eq!(analysis(script)["complete"], false, "{script}");
     }
@@ -73,7 +114,8 @@ fn whatever_is_dynamic_makes_it_incomplete() {
 #[test]
 fn nothing_runs_and_a_syntax_error_is_named() {
     let folder = tempfile::tempdir().unwrap();
-    let printed = Finished::with_input(sandbox().current_dir(&folder).args(["analyze", "--file", "-"]), b"echo $((6 * 7)) > f");
+    let printed =
+        Finished::with_input(sandbox().current_dir(&folder).args(["analyze", "--file", "-"]), b"echo $((6 * 7)) > f");
     assert!(!printed.printed().contains("42") && !folder.path().join("f").exists());
     analyze(&["-c", "echo\nfi"]).assert_refused("line 2: syntax error");
 }

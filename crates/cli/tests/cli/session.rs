@@ -8,7 +8,14 @@ use crate::{Finished, sandbox};
 
 fn in_session(folder: &Path, words: &[&str]) -> Finished {
     let (action, rest) = words.split_at(if words[0] == "changes" { 2 } else { 1 });
-    Finished::of(sandbox().current_dir(folder).env("XDG_DATA_HOME", folder.join("data")).args(action).args(["--session", "session"]).args(rest))
+    Finished::of(
+        sandbox()
+            .current_dir(folder)
+            .env("XDG_DATA_HOME", folder.join("data"))
+            .args(action)
+            .args(["--session", "session"])
+            .args(rest),
+    )
 }
 
 fn with_project() -> tempfile::TempDir {
@@ -23,8 +30,12 @@ fn state_lasts_on_every_backend() {
     let backends = if cfg!(target_os = "linux") { &["virtual", "bwrap", "landlock"][..] } else { &["virtual"] };
     let folder = with_project();
     for backend in backends {
-        let run = |script| in_session(folder.path(), &["run", "--backend", backend, "--workspace", "project", "-c", script]);
-        assert_eq!(run("echo ${x-unset}; x=kept; f() { echo $x ${PWD##*/}; }; mkdir -p d; cd d; exit 3").stdout, "unset\n");
+        let run =
+            |script| in_session(folder.path(), &["run", "--backend", backend, "--workspace", "project", "-c", script]);
+        assert_eq!(
+            run("echo ${x-unset}; x=kept; f() { echo $x ${PWD##*/}; }; mkdir -p d; cd d; exit 3").stdout,
+            "unset\n"
+        );
         assert_eq!(run("f").printed(), "kept d\n", "{backend}");
     }
 }
@@ -32,9 +43,17 @@ fn state_lasts_on_every_backend() {
 #[test]
 fn calls_at_once_take_turns() {
     let folder = tempfile::tempdir().unwrap();
-    let start = || sandbox().args(["run", "--session"]).arg(folder.path()).args(["-c", "sleep 0.01; echo >> f; wc -l < f"]).stdout(Stdio::piped()).spawn();
+    let start = || {
+        sandbox()
+            .args(["run", "--session"])
+            .arg(folder.path())
+            .args(["-c", "sleep 0.01; echo >> f; wc -l < f"])
+            .stdout(Stdio::piped())
+            .spawn()
+    };
     let children: Vec<_> = (0..8).map(|_| start().unwrap()).collect();
-    let mut counts: Vec<_> = children.into_iter().map(|child| Finished::from(child.wait_with_output().unwrap()).printed()).collect();
+    let mut counts: Vec<_> =
+        children.into_iter().map(|child| Finished::from(child.wait_with_output().unwrap()).printed()).collect();
     counts.sort();
     assert_eq!(counts.concat(), "1\n2\n3\n4\n5\n6\n7\n8\n");
 }
@@ -60,9 +79,14 @@ fn changes_are_reviewed_applied_and_discarded() {
     call(&["changes", "diff"]).assert_refused("not a session folder");
     edit("sed -i s/old/new/ file; touch extra");
     assert_eq!((edit("cat file"), fs::read_to_string(&host).unwrap()), ("new\n".into(), "old\n".into()));
-    assert!(call(&["changes", "diff", "file"]).printed().ends_with("--- a/file\n+++ b/file\n@@ -1 +1 @@\n-old\n+new\n"));
+    assert!(
+        call(&["changes", "diff", "file"]).printed().ends_with("--- a/file\n+++ b/file\n@@ -1 +1 @@\n-old\n+new\n")
+    );
     assert!(call(&["changes", "diff", "--color=always"]).printed().contains("\x1b[32m+new"));
-    assert_eq!(call(&["changes", "diff", "--stat"]).printed(), " extra | 0\n file  | 2 +-\n 2 files changed, 1 insertion(+), 1 deletion(-)\n");
+    assert_eq!(
+        call(&["changes", "diff", "--stat"]).printed(),
+        " extra | 0\n file  | 2 +-\n 2 files changed, 1 insertion(+), 1 deletion(-)\n"
+    );
 
     call(&["changes", "apply", "file"]).printed();
     assert_eq!(fs::read_to_string(&host).unwrap(), "new\n");
@@ -86,7 +110,10 @@ fn version_1_opens() {
     let call = |words: &[&str]| in_session(folder.path(), words).printed();
     assert_eq!(call(&["run", "-c", "echo $kept; cat /tmp/note"]), "virtual\nnote\n");
     for backend in ["bwrap", "landlock"] {
-        assert_eq!(call(&["run", "--backend", backend, "--workspace", "project", "-c", "echo $kept"]), format!("{backend}\n"));
+        assert_eq!(
+            call(&["run", "--backend", backend, "--workspace", "project", "-c", "echo $kept"]),
+            format!("{backend}\n")
+        );
     }
     call(&["changes", "apply"]);
     assert_eq!(call(&["run", "--workspace", "project:ro", "-c", "grep . *"]), "added:added\nfile:new\n");

@@ -88,7 +88,9 @@ impl Printer<'_> {
         };
         let names = [name("a/", old), name("b/", new)];
         match (is_binary, self.style) {
-            (true, DiffStyle::Text | DiffStyle::Colored) => self.line("", &[format!("Binary files {} and {} differ", names[0], names[1]).as_bytes()]),
+            (true, DiffStyle::Text | DiffStyle::Colored) => {
+                self.line("", &[format!("Binary files {} and {} differ", names[0], names[1]).as_bytes()])
+            }
             (true, _) => binary::write(&pair.contents()?, self.out),
             (false, _) => self.text(&names, &pair.contents()?),
         }

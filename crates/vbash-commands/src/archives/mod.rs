@@ -1,12 +1,28 @@
 //! Archivers and compressors.
 
-mod codec;
+pub(crate) mod codec;
 mod compressor;
 mod confine;
 mod tar;
+mod zip;
 
 use self::compressor::{BUNZIP2, BZCAT, BZIP2, GUNZIP, GZIP, UNXZ, UNZSTD, XZ, XZCAT, ZCAT, ZSTD, ZSTDCAT};
 use crate::framework::Command;
 
-pub(crate) const COMMANDS: &[&dyn Command] =
-    &[&GZIP, &GUNZIP, &ZCAT, &BZIP2, &BUNZIP2, &BZCAT, &XZ, &UNXZ, &XZCAT, &ZSTD, &UNZSTD, &ZSTDCAT, &tar::TAR];
+pub(crate) const COMMANDS: &[&dyn Command] = &[
+    &GZIP,
+    &GUNZIP,
+    &ZCAT,
+    &BZIP2,
+    &BUNZIP2,
+    &BZCAT,
+    &XZ,
+    &UNXZ,
+    &XZCAT,
+    &ZSTD,
+    &UNZSTD,
+    &ZSTDCAT,
+    &tar::TAR,
+    &zip::ZIP,
+    &zip::UNZIP,
+];

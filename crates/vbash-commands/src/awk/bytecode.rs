@@ -29,52 +29,163 @@ pub(super) struct List {
 pub(super) enum Op {
     Halt,
     /// Assigns a scalar.
-    Copy { to: Slot, from: Slot },
+    Copy {
+        to: Slot,
+        from: Slot,
+    },
     /// Copies a scalar, or a reference to an array, into a temporary.
-    Share { to: Slot, from: Slot },
-    Add { to: Slot, left: Slot, right: Slot },
-    Arithmetic { operator: Operator, to: Slot, left: Slot, right: Slot },
-    Negate { to: Slot, from: Slot },
+    Share {
+        to: Slot,
+        from: Slot,
+    },
+    Add {
+        to: Slot,
+        left: Slot,
+        right: Slot,
+    },
+    Arithmetic {
+        operator: Operator,
+        to: Slot,
+        left: Slot,
+        right: Slot,
+    },
+    Negate {
+        to: Slot,
+        from: Slot,
+    },
     /// It appends in place when `to` is the first part.
-    Concatenate { to: Slot, parts: List },
+    Concatenate {
+        to: Slot,
+        parts: List,
+    },
     /// A special variable was assigned.
-    Changed { variable: Slot },
+    Changed {
+        variable: Slot,
+    },
 
-    Jump { target: Address },
-    JumpIf { value: Slot, when: bool, target: Address },
-    JumpIfOrdered { comparison: Comparison, left: Slot, right: Slot, target: Address },
-    JumpIfMatch { text: Slot, pattern: Slot, when: bool, target: Address },
-    JumpIfRecordMatch { pattern: Slot, when: bool, target: Address },
-    JumpIfIn { array: Slot, key: Slot, when: bool, target: Address },
+    Jump {
+        target: Address,
+    },
+    JumpIf {
+        value: Slot,
+        when: bool,
+        target: Address,
+    },
+    JumpIfOrdered {
+        comparison: Comparison,
+        left: Slot,
+        right: Slot,
+        target: Address,
+    },
+    JumpIfMatch {
+        text: Slot,
+        pattern: Slot,
+        when: bool,
+        target: Address,
+    },
+    JumpIfRecordMatch {
+        pattern: Slot,
+        when: bool,
+        target: Address,
+    },
+    JumpIfIn {
+        array: Slot,
+        key: Slot,
+        when: bool,
+        target: Address,
+    },
 
-    GetField { to: Slot, index: Slot },
-    SetField { index: Slot, from: Slot },
-    GetFieldCount { to: Slot },
-    SetFieldCount { from: Slot },
+    GetField {
+        to: Slot,
+        index: Slot,
+    },
+    SetField {
+        index: Slot,
+        from: Slot,
+    },
+    GetFieldCount {
+        to: Slot,
+    },
+    SetFieldCount {
+        from: Slot,
+    },
 
-    GetElement { access: Access, to: Slot, array: Slot, key: Slot },
-    SetElement { array: Slot, key: Slot, from: Slot },
-    UpdateElement { operator: Operator, array: Slot, key: Slot, operand: Slot },
+    GetElement {
+        access: Access,
+        to: Slot,
+        array: Slot,
+        key: Slot,
+    },
+    SetElement {
+        array: Slot,
+        key: Slot,
+        from: Slot,
+    },
+    UpdateElement {
+        operator: Operator,
+        array: Slot,
+        key: Slot,
+        operand: Slot,
+    },
     /// `array[key]++`, or `--`.
-    StepElement { step: i8, to: Slot, array: Slot, key: Slot },
-    DeleteElement { array: Slot, key: Slot },
-    DeleteAll { array: Slot },
+    StepElement {
+        step: i8,
+        to: Slot,
+        array: Slot,
+        key: Slot,
+    },
+    DeleteElement {
+        array: Slot,
+        key: Slot,
+    },
+    DeleteAll {
+        array: Slot,
+    },
     /// Lets a function turn an untyped variable into an array.
-    OfferArray { variable: Slot },
-    StartLoop { array: Slot },
+    OfferArray {
+        variable: Slot,
+    },
+    StartLoop {
+        array: Slot,
+    },
     /// Jumps if the innermost `for (key in array)` has a key left.
-    NextKey { to: Slot, target: Address },
+    NextKey {
+        to: Slot,
+        target: Address,
+    },
     EndLoop,
 
-    Print { is_formatted: bool, redirection: Option<Redirection>, name: Slot, values: List },
-    Getline { origin: Origin, name: Slot, status: Slot, line: Slot },
+    Print {
+        is_formatted: bool,
+        redirection: Option<Redirection>,
+        name: Slot,
+        values: List,
+    },
+    Getline {
+        origin: Origin,
+        name: Slot,
+        status: Slot,
+        line: Slot,
+    },
     /// For `sub` and `gsub`, the last argument is changed in place.
-    Builtin { builtin: Builtin, to: Slot, arguments: List },
-    Call { function: u32, to: Slot, arguments: List },
-    Return { value: Slot },
+    Builtin {
+        builtin: Builtin,
+        to: Slot,
+        arguments: List,
+    },
+    Call {
+        function: u32,
+        to: Slot,
+        arguments: List,
+    },
+    Return {
+        value: Slot,
+    },
     Next,
     NextFile,
-    Exit { status: Option<Slot> },
+    Exit {
+        status: Option<Slot>,
+    },
 }
 
 impl Op {
@@ -149,7 +260,11 @@ impl Operator {
 
     #[cold]
     pub(super) fn division_by_zero(self) -> Error {
-        Error::new(if self == Self::Divide { "division by zero attempted" } else { "division by zero attempted in `%'" })
+        Error::new(if self == Self::Divide {
+            "division by zero attempted"
+        } else {
+            "division by zero attempted in `%'"
+        })
     }
 }
 

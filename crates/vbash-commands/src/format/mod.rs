@@ -3,6 +3,7 @@
 mod decimal;
 mod escape;
 mod float;
+mod json;
 mod parse;
 mod shell_quote;
 mod sink;
@@ -15,6 +16,7 @@ pub use shell_quote::{ansi_c_quote, backslash_quote, needs_ansi_c_quotes, single
 pub use sink::Sink;
 pub use spec::Spec;
 
+pub(crate) use json::json_string;
 pub(crate) use parse::{is_space, parse_signed, parse_unsigned};
 
 /// A user's text in a message, which is not charged and so is kept short.

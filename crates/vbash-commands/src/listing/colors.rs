@@ -8,11 +8,11 @@ const DEFAULTS: &[u8] = b"lc=\\e[:rc=m:rs=0:di=01;34:ln=01;36:pi=33:so=01;35:bd=
 const OTHER_KEYS: &[&str] = &["ec", "no", "fi", "mi", "or", "do", "ca", "mh"];
 
 /// Keys, such as `di` or `*.gz`, and their codes. A later one wins.
-pub(super) struct Colors(Buffer<(Vec<u8>, Vec<u8>)>);
+pub(crate) struct Colors(Buffer<(Vec<u8>, Vec<u8>)>);
 
 impl Colors {
     /// The usual colors, changed by `settings`. The error is the key that is not understood.
-    pub(super) fn parse(settings: &[u8]) -> Result<Result<Self, Vec<u8>>> {
+    pub(crate) fn parse(settings: &[u8]) -> Result<Result<Self, Vec<u8>>> {
         let mut colors = Self(Buffer::new());
         colors.0.hold(Lease::new(settings.len())?);
         for (text, is_checked) in [(DEFAULTS, false), (settings, true)] {
@@ -30,17 +30,17 @@ impl Colors {
         Ok(Ok(colors))
     }
 
-    pub(super) fn get(&self, key: impl AsRef<[u8]>) -> Option<&[u8]> {
+    pub(crate) fn get(&self, key: impl AsRef<[u8]>) -> Option<&[u8]> {
         self.0.iter().rev().find(|(known, _)| known == key.as_ref()).map(|(_, code)| code.as_slice())
     }
 
     /// Whether `key` has a code that changes anything.
-    pub(super) fn has(&self, key: &str) -> bool {
+    pub(crate) fn has(&self, key: &str) -> bool {
         !matches!(self.get(key), None | Some(b"" | b"0" | b"00"))
     }
 
     /// The code for a file that exists.
-    pub(super) fn of(&self, name: &[u8], kind: Kind, mode: u32, links: u64) -> Option<&[u8]> {
+    pub(crate) fn of(&self, name: &[u8], kind: Kind, mode: u32, links: u64) -> Option<&[u8]> {
         let has_bits = |bits: u32| mode & bits == bits;
         let (special, plain): (&[(&str, bool)], _) = match kind {
             Kind::File => (
@@ -66,13 +66,19 @@ impl Colors {
         found.map(|(_, code)| code.as_slice())
     }
 
+    /// `text` in the color of a file.
+    pub(crate) fn paint(&self, text: &[u8], name: &[u8], file: &Metadata) -> Vec<u8> {
+        let code = self.of(name, file.kind, file.mode, file.links);
+        code.map_or(text.to_vec(), |code| [&self.start(code), text, &self.end()].concat())
+    }
+
     /// What switches to `code`.
-    pub(super) fn start(&self, code: &[u8]) -> Vec<u8> {
+    pub(crate) fn start(&self, code: &[u8]) -> Vec<u8> {
         [self.get("lc").unwrap_or_default(), code, self.get("rc").unwrap_or_default()].concat()
     }
 
     /// What switches back to plain text.
-    pub(super) fn end(&self) -> Vec<u8> {
+    pub(crate) fn end(&self) -> Vec<u8> {
         self.get("ec").map_or_else(|| self.start(self.get("rs").unwrap_or_default()), Into::into)
     }
 }

@@ -1,16 +1,18 @@
 //! Commands that list, find and describe files.
 
 pub(crate) mod attributes;
-mod colors;
+pub(crate) mod colors;
 mod df;
 mod du;
+mod file;
 mod find;
 mod ls;
 mod quoting;
 mod stat;
+mod tree;
 mod units;
 
 use crate::framework::Command;
 
 pub(crate) const COMMANDS: &[&dyn Command] =
-    &[&ls::DIR, &df::DF, &du::DU, &find::FIND, &ls::LS, &stat::STAT, &ls::VDIR];
+    &[&ls::DIR, &df::DF, &du::DU, &file::FILE, &find::FIND, &ls::LS, &stat::STAT, &tree::TREE, &ls::VDIR];

@@ -60,7 +60,11 @@ pub(super) fn divide(dividend: &BigUint, divisor: &BigUint) -> Result<(BigUint, 
         let (estimate, _) = divide(&(dividend >> dropped), &(divisor >> dropped))?;
         let product = multiply(&estimate, divisor)?;
         let is_too_large = product > *dividend;
-        return Ok(if is_too_large { (estimate - 1u8, dividend + divisor - product) } else { (estimate, dividend - product) });
+        return Ok(if is_too_large {
+            (estimate - 1u8, dividend + divisor - product)
+        } else {
+            (estimate, dividend - product)
+        });
     }
     let half = quotient_bits / 2;
     let (high, low) = split(dividend, half);
@@ -126,7 +130,8 @@ pub(super) fn to_digits(number: &BigUint, base: u32) -> Result<Buffer<u32>> {
     let _lease = begin_step(number.bits())?;
     let mut divisors = Vec::new();
     while (SHORT_DIGITS as u64) << divisors.len() < number.bits() / u64::from(base.ilog2()) {
-        let next = divisors.last().map_or_else(|| power(&base.into(), SHORT_DIGITS as u64), |last| multiply(last, last))?;
+        let next =
+            divisors.last().map_or_else(|| power(&base.into(), SHORT_DIGITS as u64), |last| multiply(last, last))?;
         divisors.push(next);
     }
     let mut digits = Buffer::new();

@@ -7,8 +7,13 @@ use num_traits::ToPrimitive;
 use super::big;
 use crate::framework::prelude::*;
 
-pub(super) static FACTOR: Tool<()> =
-    Tool::new("factor", "[NUMBER]...", "Print the prime factors of each number, or of those in standard input", &[], run);
+pub(super) static FACTOR: Tool<()> = Tool::new(
+    "factor",
+    "[NUMBER]...",
+    "Print the prime factors of each number, or of those in standard input",
+    &[],
+    run,
+);
 
 /// As witnesses, the first 12 settle every 64-bit number.
 const SMALL_PRIMES: [u8; 25] =

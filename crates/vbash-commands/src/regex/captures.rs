@@ -46,8 +46,8 @@ pub struct Matches<'a> {
 }
 
 impl<'a> Matches<'a> {
-    pub(super) fn new(regex: &'a Regex, text: &'a [u8]) -> Self {
-        Self { regex, text, start: 0, previous_end: None }
+    pub(super) fn new(regex: &'a Regex, text: &'a [u8], start: usize) -> Self {
+        Self { regex, text, start, previous_end: None }
     }
 
     #[inline]

@@ -109,7 +109,12 @@ impl Regex {
 
     /// The matches that do not overlap, as sed and awk see them: none is empty right after another.
     pub fn matches<'a>(&'a self, text: &'a [u8]) -> Matches<'a> {
-        Matches::new(self, text)
+        self.matches_from(text, 0)
+    }
+
+    /// Those from `start` on.
+    pub fn matches_from<'a>(&'a self, text: &'a [u8], start: usize) -> Matches<'a> {
+        Matches::new(self, text, start)
     }
 
     /// The first line of `text` from `start` on that holds a match, without its `terminator`.
@@ -205,7 +210,10 @@ impl Regex {
 }
 
 /// Runs library code that does not tick: on a worker if it may take long, so that a timeout still lands.
-pub(crate) fn run_foreign<T: Send + 'static>(may_take_long: bool, work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+pub(crate) fn run_foreign<T: Send + 'static>(
+    may_take_long: bool,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T> {
     if may_take_long {
         return Worker::start(work)?.join();
     }

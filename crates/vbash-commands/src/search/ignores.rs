@@ -79,7 +79,8 @@ impl<'a> Ignores<'a> {
     pub(crate) fn new(process: &'a Process, sources: &'a Sources, root: &[u8]) -> Result<Self> {
         let root = path::join(&process.canonicalize(root).optional()?.unwrap_or_default(), b"");
         let (levels, explicit) = Default::default();
-        let mut ignores = Self { process, sources, root: root.clone(), levels, levels_above_root: 0, global: None, explicit };
+        let mut ignores =
+            Self { process, sources, root: root.clone(), levels, levels_above_root: 0, global: None, explicit };
         for slash in root.find_iter("/").filter(|slash| slash + 1 < root.len()) {
             ignores.push(&root[..=slash], sources.parents)?;
         }
@@ -104,9 +105,14 @@ impl<'a> Ignores<'a> {
         let has_git = (sources.gitignore || sources.git_exclude || sources.git_global)
             && self.process.lstat(&path::join(directory, b".git")).optional()?.is_some();
         let own = sources.own_names.iter().map(|&name| (name, true));
-        let files = own.chain([(".gitignore", sources.gitignore), (".git/info/exclude", sources.git_exclude && has_git)]);
+        let files =
+            own.chain([(".gitignore", sources.gitignore), (".git/info/exclude", sources.git_exclude && has_git)]);
         let read = |(name, counts): (&str, bool)| {
-            if counts && is_heeded { self.read(&path::join(directory, name.as_bytes()), sources.ignores_case) } else { Ok(None) }
+            if counts && is_heeded {
+                self.read(&path::join(directory, name.as_bytes()), sources.ignores_case)
+            } else {
+                Ok(None)
+            }
         };
         let rules = files.map(read).collect::<Result<_>>()?;
         self.levels.push(Level { prefix_len: directory.len(), has_git, rules })
@@ -136,7 +142,10 @@ impl<'a> Ignores<'a> {
         let absolute = [&self.root, relative].concat();
         // The deepest file of each kind decides.
         let among = |levels: &[Level], kind: usize| {
-            levels.iter().rev().find_map(|level| level.rules[kind].as_ref()?.verdict(&absolute[level.prefix_len..], is_dir))
+            levels
+                .iter()
+                .rev()
+                .find_map(|level| level.rules[kind].as_ref()?.verdict(&absolute[level.prefix_len..], is_dir))
         };
         let own_kinds = self.sources.own_names.len();
         let repository = levels.iter().rposition(|level| level.has_git).or((!self.sources.requires_git).then_some(0));
@@ -155,7 +164,10 @@ impl<'a> Ignores<'a> {
 pub(super) fn config_file(process: &Process, name: &str) -> Vec<u8> {
     let environment = process.environment();
     let usual = path::join(environment.get("HOME").unwrap_or_default(), b".config");
-    path::join(environment.get("XDG_CONFIG_HOME").filter(|folder| !folder.is_empty()).unwrap_or(&usual), name.as_bytes())
+    path::join(
+        environment.get("XDG_CONFIG_HOME").filter(|folder| !folder.is_empty()).unwrap_or(&usual),
+        name.as_bytes(),
+    )
 }
 
 /// The file that git's `core.excludesFile` names.

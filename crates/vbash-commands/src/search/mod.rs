@@ -17,7 +17,7 @@ pub(crate) const COMMANDS: &[&dyn Command] =
     &[&grep::GREP, &grep::EGREP, &grep::FGREP, &grep::ZGREP, &rg::RG, &fd::FD, &fd::FDFIND, &xargs::XARGS];
 
 /// Starts a program, to read what it prints.
-fn output_of(cx: &Context, argv: &[&[u8]]) -> Result<(Input, Child)> {
+pub(crate) fn output_of(cx: &Context, argv: &[&[u8]]) -> Result<(Input, Child)> {
     let argv = argv.iter().map(|word| word.to_vec()).collect();
     let (reader, writer) = vbash_kernel::pipe();
     let child = cx.spawn(move |child| child.set_fd(1, writer).and_then(|_| child.exec(argv)))?;

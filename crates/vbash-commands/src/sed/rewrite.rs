@@ -1,8 +1,8 @@
 //! One `s` command on its own, for tools that change names with it.
 
+use super::Settings;
 use super::parser::{self, Source};
 use super::program::{Action, Program};
-use super::Settings;
 use crate::framework::prelude::*;
 
 pub(crate) struct Rewrite {
@@ -19,7 +19,8 @@ impl Rewrite {
     }
 
     pub(crate) fn apply(&self, text: &[u8]) -> Result<Buffer> {
-        let Some(Action::Substitute(substitution)) = self.program.commands.first().map(|command| &command.action) else {
+        let Some(Action::Substitute(substitution)) = self.program.commands.first().map(|command| &command.action)
+        else {
             return Err(Error::new("not an s command"));
         };
         let regex = substitution.pattern.as_ref().ok_or_else(|| Error::new("no previous regular expression"))?;

@@ -31,7 +31,9 @@ impl Analyzer<'_> {
                 _ => Ok(()),
             },
             "." | "source" => self.nested_script(name, None),
-            "alias" | "hash" | "enable" if !operands.is_empty() => self.unknown(format!("what the names mean that {name} changes")),
+            "alias" | "hash" | "enable" if !operands.is_empty() => {
+                self.unknown(format!("what the names mean that {name} changes"))
+            }
             "compgen" | "let" => self.value_as_code(),
             "jobs" | "mapfile" | "readarray" if has_option(arguments, b"xC") => self.nested_script(name, None),
             "declare" | "typeset" | "local" if has_option(options, b"in") => self.value_as_code(),
@@ -40,7 +42,9 @@ impl Analyzer<'_> {
             }
             "getopts" => operands.iter().take(2).skip(1).try_for_each(|operand| self.assigned(operand)),
             "printf" if has_option(options, b"v") || arguments.first().is_some_and(is_dynamic) => match options {
-                [option] if option.known() == Some(b"-v") => operands.iter().take(1).try_for_each(|name| self.assigned(name)),
+                [option] if option.known() == Some(b"-v") => {
+                    operands.iter().take(1).try_for_each(|name| self.assigned(name))
+                }
                 _ => self.value_as_code(),
             },
             "wait" if has_option(options, b"p") => self.value_as_code(),

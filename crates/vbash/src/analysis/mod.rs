@@ -88,7 +88,8 @@ impl Analysis {
     /// Reads `script`. A syntax error is an [`Error::InvalidRequest`].
     pub fn of(script: &[u8]) -> Result<Self> {
         let analyze = |process: &Process| {
-            let mut analyzer = Analyzer { process, found: Self::default(), line: 1, is_nested: false, lease: Default::default() };
+            let mut analyzer =
+                Analyzer { process, found: Self::default(), line: 1, is_nested: false, lease: Default::default() };
             Ok(analyzer.script(script)?.map_or(Ok(analyzer.found), Err))
         };
         inspect(analyze)?.map_err(Error::InvalidRequest)
@@ -97,7 +98,8 @@ impl Analysis {
     /// Whether the lists are all that it can do: nothing is unknown, including any command's name and any path.
     pub fn is_complete(&self) -> bool {
         let names = self.commands.iter().map(|command| &command.words[0]);
-        self.unknowns.is_empty() && names.chain(self.writes.iter().map(|write| &write.path)).all(|word| word.known().is_some())
+        self.unknowns.is_empty()
+            && names.chain(self.writes.iter().map(|write| &write.path)).all(|word| word.known().is_some())
     }
 }
 
@@ -171,7 +173,10 @@ impl Analyzer<'_> {
         if crate::shell::builtin_names().any(|builtin| builtin == name) {
             return self.builtin(&name, arguments);
         }
-        self.program(["/usr/bin/", "/bin/"].iter().find_map(|folder| name.strip_prefix(folder)).unwrap_or(&name), arguments)
+        self.program(
+            ["/usr/bin/", "/bin/"].iter().find_map(|folder| name.strip_prefix(folder)).unwrap_or(&name),
+            arguments,
+        )
     }
 
     fn write(&mut self, path: &Word) -> Visited {

@@ -39,7 +39,8 @@ impl<'a> Parsed<'a> {
     /// An unknown word travels as a NUL, which no real argument holds, and its position.
     fn new(name: &str, words: &'a [Word]) -> vbash_kernel::Result<Option<Self>> {
         let Some(command) = vbash_commands::find(name.as_bytes()) else { return Ok(None) };
-        let encode = |(index, word): (usize, &Word)| word.known().map_or_else(|| format!("\0{index}").into(), Vec::from);
+        let encode =
+            |(index, word): (usize, &Word)| word.known().map_or_else(|| format!("\0{index}").into(), Vec::from);
         let arguments = command.read_arguments(words.iter().enumerate().map(encode).collect()).optional()?;
         Ok(arguments.map(|arguments| Self { arguments, words }))
     }
@@ -79,10 +80,15 @@ impl Analyzer<'_> {
     }
 
     fn shell(&mut self, name: &str, words: &[Word]) -> vbash_kernel::Result<bool> {
-        let is_flags = |word: &&Word| word.known().is_some_and(|text| text.starts_with(b"-") && text.find_not_byteset("-celux").is_none());
+        let is_flags = |word: &&Word| {
+            word.known().is_some_and(|text| text.starts_with(b"-") && text.find_not_byteset("-celux").is_none())
+        };
         let count = words.iter().take_while(is_flags).count();
         let has_script = words[..count].iter().filter_map(Word::known).any(|flags| flags.contains(&b'c'));
-        let script = words.get(count).and_then(Word::known).filter(|text| has_script && !text.starts_with_str("-") && !text.starts_with_str("+"));
+        let script = words
+            .get(count)
+            .and_then(Word::known)
+            .filter(|text| has_script && !text.starts_with_str("-") && !text.starts_with_str("+"));
         self.nested_script(name, script).map(|()| true)
     }
 
@@ -92,7 +98,9 @@ impl Analyzer<'_> {
         while let Some(word) = rest.next() {
             match word.known() {
                 Some(b"-delete") => self.write(&found)?,
-                Some(b"-fprint" | b"-fprint0" | b"-fprintf" | b"-fls") => rest.next().map_or(Ok(()), |file| self.write(file))?,
+                Some(b"-fprint" | b"-fprint0" | b"-fprintf" | b"-fls") => {
+                    rest.next().map_or(Ok(()), |file| self.write(file))?
+                }
                 Some(b"-exec" | b"-execdir" | b"-ok" | b"-okdir") => {
                     let (mut command, mut follows_braces) = (Vec::new(), false);
                     for word in &mut rest {
@@ -118,14 +126,20 @@ impl Analyzer<'_> {
         let after = |count: usize| operands.get(count..).unwrap_or_default();
         let (mut targets, mut inner, mut is_followed) = (Vec::new(), &[][..], true);
         match name {
-            "mkdir" | "mkfifo" | "rm" | "rmdir" | "sponge" | "tee" | "touch" | "truncate" | "unlink" => targets.extend_from_slice(&operands),
-            "chgrp" | "chmod" | "chown" => targets.extend_from_slice(after(usize::from(!parsed.has("--reference") && operands.len() > 1))),
+            "mkdir" | "mkfifo" | "rm" | "rmdir" | "sponge" | "tee" | "touch" | "truncate" | "unlink" => {
+                targets.extend_from_slice(&operands)
+            }
+            "chgrp" | "chmod" | "chown" => {
+                targets.extend_from_slice(after(usize::from(!parsed.has("--reference") && operands.len() > 1)))
+            }
             "mv" => targets = [parsed.values("-t"), operands.clone()].concat(),
             "install" if parsed.has("-d") => targets.extend_from_slice(&operands),
             "cp" | "install" | "ln" if parsed.has("-t") => targets = parsed.values("-t"),
             "ln" if operands.len() == 1 => targets.push(Word::Known(b".".into())),
             "cp" | "install" | "link" | "ln" => targets.extend(operands.last().cloned()),
-            "dd" => targets.extend(operands.iter().filter_map(|word| Some(Word::Known(word.known()?.strip_prefix(b"of=")?.into())))),
+            "dd" => targets.extend(
+                operands.iter().filter_map(|word| Some(Word::Known(word.known()?.strip_prefix(b"of=")?.into()))),
+            ),
             "iconv" | "shuf" | "sort" | "tree" => targets = parsed.values("-o"),
             "uniq" => targets.extend_from_slice(after(1)),
             "fd" | "rg" | "yq" => {}
@@ -154,17 +168,28 @@ impl Analyzer<'_> {
         targets.iter().try_for_each(|target| self.write(target))?;
         self.command(inner)?;
 
-        let mut unfollowed = UNFOLLOWED.iter().filter(|(names, _)| is_in(names, name)).flat_map(|(_, options)| *options);
+        let mut unfollowed =
+            UNFOLLOWED.iter().filter(|(names, _)| is_in(names, name)).flat_map(|(_, options)| *options);
         // An unknown word may turn out to be any option, unless it is already reported.
         let own = &parsed.words[..parsed.words.len().saturating_sub(inner.len())];
-        let is_reported = |word: &Word| word.known().is_some() || targets.contains(word) && !matches!(name, "sed" | "sort" | "install");
+        let is_reported = |word: &Word| {
+            word.known().is_some() || targets.contains(word) && !matches!(name, "sed" | "sort" | "install")
+        };
         Ok(is_followed && !unfollowed.any(|option| parsed.has(option)) && own.iter().all(is_reported))
     }
 
     /// With `--sandbox`, sed refuses the commands that write and run. With no input, it runs none of the others.
     fn is_pure_sed(&self, scripts: &[Word], is_extended: bool) -> vbash_kernel::Result<bool> {
         let Some(scripts) = scripts.iter().map(Word::known).collect::<Option<Vec<_>>>() else { return Ok(false) };
-        let argv = [&b"sed"[..], b"--sandbox", if is_extended { b"-E" } else { b"-n" }, b"-e", &scripts.join(&b'\n'), b"/dev/null"].map(Vec::from);
+        let argv = [
+            &b"sed"[..],
+            b"--sandbox",
+            if is_extended { b"-E" } else { b"-n" },
+            b"-e",
+            &scripts.join(&b'\n'),
+            b"/dev/null",
+        ]
+        .map(Vec::from);
         let quiet = self.process.open(b"/dev/null", Open::WRITE)?;
         Ok(self.process.run_child(|child| child.set_fd(2, quiet).and_then(|_| child.exec(argv.into())))?.code() == 0)
     }

@@ -32,9 +32,11 @@ impl Analyzer<'_> {
         match &command.kind {
             CommandKind::Simple(simple) => self.simple(simple),
             CommandKind::Group(list) | CommandKind::Subshell(list) => self.list(list),
-            CommandKind::If { branches, otherwise } => {
-                branches.iter().flat_map(|(test, body)| [test, body]).chain(otherwise).try_for_each(|list| self.list(list))
-            }
+            CommandKind::If { branches, otherwise } => branches
+                .iter()
+                .flat_map(|(test, body)| [test, body])
+                .chain(otherwise)
+                .try_for_each(|list| self.list(list)),
             CommandKind::While { condition, body, .. } => self.list(condition).and_then(|()| self.list(body)),
             CommandKind::For(head, body) | CommandKind::Select(head, body) => {
                 self.variable(&head.variable)?;
@@ -42,7 +44,9 @@ impl Analyzer<'_> {
                 self.list(body)
             }
             CommandKind::ArithmeticFor(head, body) => {
-                [&head.start, &head.condition, &head.step].into_iter().try_for_each(|clause| self.arithmetic(clause))?;
+                [&head.start, &head.condition, &head.step]
+                    .into_iter()
+                    .try_for_each(|clause| self.arithmetic(clause))?;
                 self.list(body)
             }
             CommandKind::Case(subject, arms) => {
@@ -97,7 +101,8 @@ impl Analyzer<'_> {
         self.parts(&redirect.target.parts)?;
         redirect.document.iter().filter_map(|document| document.get()).try_for_each(|body| self.parts(&body.parts))?;
         let target = word(&redirect.target);
-        let is_descriptor = target.known().is_some_and(|text| text.iter().all(|byte| byte.is_ascii_digit() || *byte == b'-'));
+        let is_descriptor =
+            target.known().is_some_and(|text| text.iter().all(|byte| byte.is_ascii_digit() || *byte == b'-'));
         match redirect.operator {
             Read | DuplicateInput | HereDocument | HereDocumentStripped | HereString => Ok(()),
             DuplicateOutput if is_descriptor => Ok(()),
@@ -110,9 +115,13 @@ impl Analyzer<'_> {
         match test {
             Test::Not(inner) | Test::Group(inner) => self.test(inner),
             Test::Chain(_, tests) => tests.iter().try_for_each(|test| self.test(test)),
-            Test::Unary(b'v', name) => self.parts(&name.parts).and_then(|()| self.variable_operand(&word(name)).map(drop)),
+            Test::Unary(b'v', name) => {
+                self.parts(&name.parts).and_then(|()| self.variable_operand(&word(name)).map(drop))
+            }
             Test::Unary(_, operand) => self.parts(&operand.parts),
-            Test::Binary(left, _, right) | Test::Regex(left, right) => self.parts(&left.parts).and_then(|()| self.parts(&right.parts)),
+            Test::Binary(left, _, right) | Test::Regex(left, right) => {
+                self.parts(&left.parts).and_then(|()| self.parts(&right.parts))
+            }
             Test::Numeric(left, _, right) => self.expression(&left.parts).and_then(|()| self.expression(&right.parts)),
             Test::Pattern(subject, _, pattern) => self.parts(&subject.parts).and_then(|()| self.parts(&pattern.parts)),
         }
@@ -121,22 +130,32 @@ impl Analyzer<'_> {
     fn parts(&mut self, parts: &[Part]) -> Visited {
         tick()?;
         parts.iter().try_for_each(|part| match part {
-            Part::Literal(_) | Part::SingleQuoted(_) | Part::Escaped(_) | Part::Tilde(_) | Part::Variable(_) | Part::Invalid(_) => Ok(()),
+            Part::Literal(_)
+            | Part::SingleQuoted(_)
+            | Part::Escaped(_)
+            | Part::Tilde(_)
+            | Part::Variable(_)
+            | Part::Invalid(_) => Ok(()),
             Part::DoubleQuoted(inner) | Part::Subscript(inner) => self.parts(inner),
             Part::Parameter(expansion) => self.expansion(expansion),
-            Part::Command(body) | Part::Process { body, .. } => {
-                let line = self.line;
-                self.list(body).map(|()| self.line = line)
-            }
-            Part::UnparsedCommand(_) => self.nested_script("a substitution", None),
+            Part::Command(body) => self.substitution(body),
+            Part::Process { body, .. } => self.substitution(body),
             Part::Arithmetic(expression) => self.arithmetic(expression),
         })
+    }
+
+    fn substitution(&mut self, body: &tree::Substitution) -> Visited {
+        let Some(commands) = &body.commands else { return self.nested_script("a substitution", None) };
+        let line = self.line;
+        self.list(commands).map(|()| self.line = line)
     }
 
     fn expansion(&mut self, expansion: &Expansion) -> Visited {
         match &expansion.parameter {
             Parameter::Element(_, subscript) => self.arithmetic(subscript)?,
-            Parameter::Variable(name) if matches!(expansion.operator, Operator::Fallback { action: tree::Fallback::Assign, .. }) => {
+            Parameter::Variable(name)
+                if matches!(expansion.operator, Operator::Fallback { action: tree::Fallback::Assign, .. }) =>
+            {
                 self.variable(name)?;
             }
             _ => {}
@@ -147,9 +166,13 @@ impl Analyzer<'_> {
         match &expansion.operator {
             Operator::None | Operator::Length | Operator::Keys | Operator::Names(_) | Operator::Transform(_) => Ok(()),
             Operator::Fallback { word, .. } => self.parts(word),
-            Operator::Slice { offset, length } => [offset].into_iter().chain(length).try_for_each(|bound| self.arithmetic(bound)),
+            Operator::Slice { offset, length } => {
+                [offset].into_iter().chain(length).try_for_each(|bound| self.arithmetic(bound))
+            }
             Operator::Strip { pattern, .. } => self.parts(&pattern.parts),
-            Operator::Replace { pattern, replacement, .. } => self.parts(&pattern.parts).and_then(|()| self.parts(replacement)),
+            Operator::Replace { pattern, replacement, .. } => {
+                self.parts(&pattern.parts).and_then(|()| self.parts(replacement))
+            }
             Operator::ChangeCase { pattern, .. } => pattern.iter().try_for_each(|pattern| self.parts(&pattern.parts)),
         }
     }
@@ -173,7 +196,9 @@ impl Analyzer<'_> {
 
 fn is_numeric(parts: &[Part]) -> bool {
     parts.iter().all(|part| match part {
-        Part::Literal(text) | Part::SingleQuoted(text) => !text.iter().any(|&byte| byte.is_ascii_alphabetic() || b"_$`".contains(&byte)),
+        Part::Literal(text) | Part::SingleQuoted(text) => {
+            !text.iter().any(|&byte| byte.is_ascii_alphabetic() || b"_$`".contains(&byte))
+        }
         Part::DoubleQuoted(inner) => is_numeric(inner),
         Part::Arithmetic(_) => true,
         Part::Parameter(expansion) => matches!(

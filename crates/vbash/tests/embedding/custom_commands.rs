@@ -54,12 +54,13 @@ fn its_panic_ends_the_call_and_not_the_sandbox() {
 #[test]
 fn one_that_blocks_does_not_delay_a_timeout_and_is_told() {
     let (sender, told) = mpsc::channel();
-    let builder = Vbash::builder().policy(Policy::new().timeout(Duration::from_millis(100))).command("hang", move |call| {
-        while !call.cancel_handle().is_cancelled() {
-            std::thread::sleep(Duration::from_millis(5));
-        }
-        Ok(sender.send(call.stdout().write_all(b"late").is_err()).map(|()| 0)?)
-    });
+    let builder =
+        Vbash::builder().policy(Policy::new().timeout(Duration::from_millis(100))).command("hang", move |call| {
+            while !call.cancel_handle().is_cancelled() {
+                std::thread::sleep(Duration::from_millis(5));
+            }
+            Ok(sender.send(call.stdout().write_all(b"late").is_err()).map(|()| 0)?)
+        });
     assert_eq!(builder.build().unwrap().exec("hang").unwrap().exit, Exit::TimedOut);
     assert_eq!(told.recv(), Ok(true));
 }

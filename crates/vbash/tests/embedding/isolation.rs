@@ -30,8 +30,10 @@ fn the_hosts_variables_do_not_pass() {
 
 #[test]
 fn many_threads_each_run_their_own() {
-    let script = |n| format!("x={n}; echo $x > mine; for i in {{1..50}}; do cat mine | tr -d '\\n'; done | wc -c; cat mine");
-    let threads: Vec<_> = (100..164).map(|n| std::thread::spawn(move || (n, printed(&mut Vbash::new(), &script(n))))).collect();
+    let script =
+        |n| format!("x={n}; echo $x > mine; for i in {{1..50}}; do cat mine | tr -d '\\n'; done | wc -c; cat mine");
+    let threads: Vec<_> =
+        (100..164).map(|n| std::thread::spawn(move || (n, printed(&mut Vbash::new(), &script(n))))).collect();
     for thread in threads {
         let (n, output) = thread.join().unwrap();
         assert_eq!(output, format!("150\n{n}\n"));
@@ -48,7 +50,8 @@ fn a_sandbox_moves_between_threads_and_needs_little_of_their_stack() {
 
 #[test]
 fn a_fixed_clock_and_a_seed_make_runs_repeat() {
-    let script = "date +%s; sleep 0.01; echo $EPOCHREALTIME $RANDOM $SRANDOM; mktemp; head -c 8 /dev/urandom | od; shuf -i 1-9";
+    let script =
+        "date +%s; sleep 0.01; echo $EPOCHREALTIME $RANDOM $SRANDOM; mktemp; head -c 8 /dev/urandom | od; shuf -i 1-9";
     let run = |seed| {
         let builder = Vbash::builder().fixed_clock(SystemTime::UNIX_EPOCH + Duration::from_secs(1_700_000_000));
         printed(&mut builder.random_seed(seed).build().unwrap(), script)

@@ -21,7 +21,8 @@ fn small() -> Policy {
 
 #[test]
 fn memory_covers_variables_files_and_tools() {
-    for script in ["x=$(head -c 8M /dev/zero | tr '\\0' x)", "head -c 8M /dev/zero > f", "head -c 8M /dev/zero | sort"] {
+    for script in ["x=$(head -c 8M /dev/zero | tr '\\0' x)", "head -c 8M /dev/zero > f", "head -c 8M /dev/zero | sort"]
+    {
         check(small(), Resource::Memory, script);
     }
 }

@@ -32,7 +32,13 @@ impl Host {
     fn describe(&self) -> String {
         let describe = |entry: fs::DirEntry| {
             let metadata = entry.metadata().unwrap();
-            format!("{:?} {:?} {:?} {:?}", entry.file_name(), metadata.permissions(), metadata.modified(), fs::read(entry.path()).ok())
+            format!(
+                "{:?} {:?} {:?} {:?}",
+                entry.file_name(),
+                metadata.permissions(),
+                metadata.modified(),
+                fs::read(entry.path()).ok()
+            )
         };
         fs::read_dir(&self.shared).unwrap().flatten().map(describe).collect()
     }
@@ -42,7 +48,10 @@ impl Host {
 fn a_mount_must_resolve_under_an_allowed_prefix() {
     let host = Host::new();
     symlink(host.root.path(), host.shared.join("up")).unwrap();
-    assert_mentions(Vbash::builder().policy(host.policy(Access::ReadOnly)).build().err().unwrap(), "allowed mount prefix");
+    assert_mentions(
+        Vbash::builder().policy(host.policy(Access::ReadOnly)).build().err().unwrap(),
+        "allowed mount prefix",
+    );
     let mut bash = Vbash::builder().allow_mounts_under(&host.shared).build().unwrap();
     for outside in [host.shared.join(".."), host.shared.join("up")] {
         assert_mentions(bash.mount(outside, "/mnt", Access::ReadOnly).unwrap_err(), "allowed mount prefix");
@@ -57,9 +66,21 @@ fn a_mount_must_resolve_under_an_allowed_prefix() {
 #[test]
 fn no_write_reaches_a_read_only_mount() {
     let writes = [
-        "echo x > file", "echo x >> file", "exec 3<> file && echo x >&3", "touch new", "touch -d 2001-01-01 file", "rm file",
-        "mv file new", "ln file new", "ln -s file new", "mkdir new", "chmod 700 file", "sed -i s/old/x/ file",
-        "truncate -s 0 file", "gzip file", "awk 'BEGIN { print > \"file\" }'",
+        "echo x > file",
+        "echo x >> file",
+        "exec 3<> file && echo x >&3",
+        "touch new",
+        "touch -d 2001-01-01 file",
+        "rm file",
+        "mv file new",
+        "ln file new",
+        "ln -s file new",
+        "mkdir new",
+        "chmod 700 file",
+        "sed -i s/old/x/ file",
+        "truncate -s 0 file",
+        "gzip file",
+        "awk 'BEGIN { print > \"file\" }'",
     ];
     for write in writes {
         let (host, script) = (Host::new(), format!("cd /mnt; {write}"));

@@ -59,7 +59,10 @@ fn a_certificate_is_checked() {
     let server = Server::start_tls();
     let mut bash = with(allowing(&[&server]));
     assert_eq!(printed(&mut bash, "curl -s https://$A; echo $?; wget -qO- https://$A; echo $?"), "60\n5\n");
-    assert_eq!(printed(&mut bash, "curl -sk https://$A; wget --no-check-certificate -qO- https://$A"), "hello\nhello\n");
+    assert_eq!(
+        printed(&mut bash, "curl -sk https://$A; wget --no-check-certificate -qO- https://$A"),
+        "hello\nhello\n"
+    );
 }
 
 #[test]
@@ -72,11 +75,20 @@ fn options_shape_the_request() {
         ("curl -s --data-binary @- -X PUT $A < file", &["PUT / ", "\n\na\nb"]),
         ("curl -s --json '{}' $A", &["content-type: application/json", "\n\n{}"]),
         ("curl -sG --data-urlencode 'q=a b&c' $A", &["GET /?q=a+b%26c "]),
-        ("curl -s -u ada:pw -A agent -e from -b k=v $A", &["basic ywrhonb3", "user-agent: agent", "referer: from", "cookie: k=v"]),
-        ("curl -s -F name=value -F up=@file $A", &["multipart/form-data", "name=\"up\"; filename=\"file\"", "a\nb\r\n"]),
+        (
+            "curl -s -u ada:pw -A agent -e from -b k=v $A",
+            &["basic ywrhonb3", "user-agent: agent", "referer: from", "cookie: k=v"],
+        ),
+        (
+            "curl -s -F name=value -F up=@file $A",
+            &["multipart/form-data", "name=\"up\"; filename=\"file\"", "a\nb\r\n"],
+        ),
         ("curl -s -T file $A/dir/", &["PUT /dir/file ", "\n\na\nb"]),
         ("curl -sI $A", &["HEAD / "]),
-        ("wget -qO- --header 'X-A: b' --post-data x=1 -U agent $A", &["POST / ", "x-a: b", "user-agent: agent", "\n\nx=1"]),
+        (
+            "wget -qO- --header 'X-A: b' --post-data x=1 -U agent $A",
+            &["POST / ", "x-a: b", "user-agent: agent", "\n\nx=1"],
+        ),
     ] {
         printed(&mut bash, command);
         let request = server.take_requests().concat();
@@ -92,7 +104,10 @@ fn options_shape_the_result() {
         ("curl -so out -w '%{http_code} %{size_download}\\n' $A/missing; cat out", "404 6\nhello\n"),
         ("curl -sf $A/missing; echo $?; wget -q $A/missing; echo $?", "22\n8\n"),
         ("curl -si $A | head -n 1", "HTTP/1.1 200 OK\r\n"),
-        ("mkdir d; cd d; curl -sO $A/a.txt; wget -q $A/a.txt; wget -qP sub $A; ls . sub", ".:\na.txt\na.txt.1\nsub\n\nsub:\nindex.html\n"),
+        (
+            "mkdir d; cd d; curl -sO $A/a.txt; wget -q $A/a.txt; wget -qP sub $A; ls . sub",
+            ".:\na.txt\na.txt.1\nsub\n\nsub:\nindex.html\n",
+        ),
         ("curl -s --max-time 0.1 $A/silent; echo $?", "28\n"),
         ("curl -s $A/endless | head -c 3", "xxx"),
     ] {

@@ -9,7 +9,8 @@ use vbash::{Access, ChangeKind, Changes, DiffStyle, Policy, Sandbox, Vbash};
 
 use crate::{assert_mentions, printed, with};
 
-const FILL: &str = "mkdir -p src/deep docs; seq 20 > src/a; echo b > src/deep/b; echo c > docs/c; printf 'x\\0' > bin; ln -s bin link";
+const FILL: &str =
+    "mkdir -p src/deep docs; seq 20 > src/a; echo b > src/deep/b; echo c > docs/c; printf 'x\\0' > bin; ln -s bin link";
 const SHOW: &str = "find . -mindepth 1 -printf '%p %y %m %l\\n' | sort; find . -type f | sort | xargs -rd '\\n' cksum";
 
 struct Project(tempfile::TempDir);
@@ -36,7 +37,15 @@ impl Project {
 
 fn changed(bash: &Vbash) -> Vec<String> {
     let list = Changes::of(bash).unwrap().list(&[]).unwrap();
-    let sign = |kind| if kind == ChangeKind::Added { '+' } else if kind == ChangeKind::Deleted { '-' } else { '~' };
+    let sign = |kind| {
+        if kind == ChangeKind::Added {
+            '+'
+        } else if kind == ChangeKind::Deleted {
+            '-'
+        } else {
+            '~'
+        }
+    };
     list.iter().map(|change| format!("{}{}", sign(change.kind()), change.path().display())).collect()
 }
 
@@ -73,7 +82,8 @@ fn random_step(random: &mut fastrand::Rng) -> String {
 fn any_steps_give_what_they_give_on_a_writable_copy() {
     for seed in 0..40 {
         let (project, copy, mut random) = (Project::new(), Project::new(), fastrand::Rng::with_seed(seed));
-        let (mut bash, mut direct, before) = (project.open(Access::Overlay), copy.open(Access::ReadWrite), project.show());
+        let (mut bash, mut direct, before) =
+            (project.open(Access::Overlay), copy.open(Access::ReadWrite), project.show());
         let steps: Vec<_> = (0..12).map(|_| random_step(&mut random)).collect();
         for step in &steps {
             assert_eq!(printed(&mut bash, step), printed(&mut direct, step));
@@ -99,7 +109,12 @@ fn git_applies_the_diff() {
     printed(&mut bash, edits);
     let patch = tempfile::NamedTempFile::new().unwrap();
     fs::write(&patch, diff(&bash, DiffStyle::Patch)).unwrap();
-    let git = Command::new("git").args(["apply", "--whitespace=nowarn"]).arg(patch.path()).current_dir(copy.0.path()).output().unwrap();
+    let git = Command::new("git")
+        .args(["apply", "--whitespace=nowarn"])
+        .arg(patch.path())
+        .current_dir(copy.0.path())
+        .output()
+        .unwrap();
     assert!(git.status.success(), "{git:?}");
     assert_eq!(copy.show(), printed(&mut bash, SHOW));
     assert_mentions(String::from_utf8(diff(&bash, DiffStyle::Stat)).unwrap(), " docs/c => docs/né w | 0\n");
@@ -184,7 +199,9 @@ fn named_paths_are_applied_or_discarded_alone() {
     assert_eq!(apply(&bash, &["src/deep/b"]), [""; 0]);
     changes.discard(&[]).unwrap();
     assert_eq!(printed(&mut bash, SHOW), project.show());
-    assert!(project.path("src/a").exists() && project.path("new/sub/x").exists() && !project.path("new/sub/y").exists());
+    assert!(
+        project.path("src/a").exists() && project.path("new/sub/x").exists() && !project.path("new/sub/y").exists()
+    );
 }
 
 #[test]

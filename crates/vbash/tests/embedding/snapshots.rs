@@ -147,7 +147,8 @@ fn a_forged_snapshot_is_refused_or_works() {
 fn one_that_exceeds_the_restorers_budget_is_refused() {
     let mut bash = Vbash::new();
     printed(&mut bash, "head -c 8M /dev/zero > file");
-    let (snapshot, limited) = (bash.snapshot().unwrap(), |size| Vbash::builder().policy(Policy::new().max_memory(size)));
+    let (snapshot, limited) =
+        (bash.snapshot().unwrap(), |size| Vbash::builder().policy(Policy::new().max_memory(size)));
     assert_mentions(refusal(limited(ByteSize::mib(4)), &snapshot), "memory limit");
     assert!(limited(ByteSize::mib(16)).restore(&snapshot).is_ok());
 }

@@ -7,7 +7,7 @@ pub(super) use self::decode::{Fault, decompress};
 pub(super) use self::encode::{Origin, compress};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Format {
+pub(crate) enum Format {
     Gzip,
     Bzip2,
     Xz,
@@ -17,13 +17,13 @@ pub(super) enum Format {
 impl Format {
     const ALL: [Self; 4] = [Self::Gzip, Self::Bzip2, Self::Xz, Self::Zstd];
     /// Enough bytes to tell any of them.
-    pub(super) const MAGIC_LEN: usize = 6;
+    pub(crate) const MAGIC_LEN: usize = 6;
 
-    pub(super) fn detect(start: &[u8]) -> Option<Self> {
+    pub(crate) fn detect(start: &[u8]) -> Option<Self> {
         Self::ALL.into_iter().find(|format| format.starts(start))
     }
 
-    pub(super) fn starts(self, bytes: &[u8]) -> bool {
+    pub(crate) fn starts(self, bytes: &[u8]) -> bool {
         match self {
             Self::Gzip => bytes.starts_with(b"\x1f\x8b"),
             Self::Bzip2 => matches!(bytes, [b'B', b'Z', b'h', b'1'..=b'9', ..]),
@@ -34,7 +34,7 @@ impl Format {
     }
 
     /// Each suffix of a compressed file, with what replaces it. The first is the one that is written.
-    pub(super) fn suffixes(self) -> &'static [(&'static str, &'static str)] {
+    pub(crate) fn suffixes(self) -> &'static [(&'static str, &'static str)] {
         match self {
             Self::Gzip => {
                 &[(".gz", ""), (".z", ""), ("-gz", ""), ("-z", ""), ("_z", ""), (".tgz", ".tar"), (".taz", ".tar")]
@@ -45,16 +45,16 @@ impl Format {
         }
     }
 
-    pub(super) fn from_file_name(name: &[u8]) -> Option<Self> {
+    pub(crate) fn from_file_name(name: &[u8]) -> Option<Self> {
         let has_suffix = |format: &Self| format.suffixes().iter().any(|(suffix, _)| name.ends_with(suffix.as_bytes()));
         Self::ALL.into_iter().find(has_suffix)
     }
 
-    pub(super) fn program(self) -> &'static str {
+    pub(crate) fn program(self) -> &'static str {
         ["gzip", "bzip2", "xz", "zstd"][self as usize]
     }
 
-    pub(super) fn default_level(self) -> u32 {
+    pub(crate) fn default_level(self) -> u32 {
         if self == Self::Bzip2 { 9 } else { 6 }
     }
 }

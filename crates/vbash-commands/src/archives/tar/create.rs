@@ -46,20 +46,29 @@ impl Tar<'_> {
     }
 
     /// Adds the named files and ends the archive. It gives the files to [`remove`](Self::remove).
-    pub(super) fn pack(&mut self, writer: Writer, archive: Metadata, stored: Stored) -> Result<Buffer<(Rc<[u8]>, Vec<u8>)>> {
+    pub(super) fn pack(
+        &mut self,
+        writer: Writer,
+        archive: Metadata,
+        stored: Stored,
+    ) -> Result<Buffer<(Rc<[u8]>, Vec<u8>)>> {
         let forced_time = self.settings.mtime.as_ref().map(|date| date_or_file(self.cx, date)).transpose()?;
         let (linked, packed, mut piece) = (HashMap::new(), Buffer::new(), Buffer::new());
         piece.resize(64 << 10, 0)?;
         let mut packer = Packer { tar: self, writer, archive, stored, forced_time, linked, packed, piece };
         (0..packer.tar.selection.names.len()).try_for_each(|index| packer.add_tree(index))?;
         packer.tar.end_archive(packer.writer)?;
-        self.report_idle_options()?;
+        packer.tar.report_idle_options()?;
         Ok(packer.packed)
     }
 
     pub(super) fn end_archive(&self, writer: Writer) -> Result<()> {
         let size = writer.finish(self.settings.record_size.unwrap_or(20 * BLOCK as u64))?;
-        if self.settings.totals { self.cx.write_stderr(format!("Total bytes written: {size}\n").as_bytes()) } else { Ok(()) }
+        if self.settings.totals {
+            self.cx.write_stderr(format!("Total bytes written: {size}\n").as_bytes())
+        } else {
+            Ok(())
+        }
     }
 
     fn report_idle_options(&self) -> Result<()> {
@@ -171,7 +180,9 @@ impl Packer<'_, '_> {
             Ok(file) => file,
             Err(error) => return self.fail(path, "Cannot open", error),
         };
-        self.tar.lister.show(&member, &if settings.show_transformed { member.name.clone() } else { with_slash(path) })?;
+        self.tar
+            .lister
+            .show(&member, &if settings.show_transformed { member.name.clone() } else { with_slash(path) })?;
         self.writer.start_member(&member)?;
         let is_whole = file.map_or(Ok(true), |file| self.copy(path, &file, member.size))?;
         if metadata.links > 1 && !is_folder && !settings.hard_dereference {
@@ -189,7 +200,10 @@ impl Packer<'_, '_> {
         let counts_attributes = matches!(self.tar.settings.newer, Some((_, true)));
         let changed = if counts_attributes { metadata.modified.max(metadata.changed) } else { metadata.modified };
         !metadata.is_dir() && self.tar.newer_than.is_some_and(|time| changed < time)
-            || self.stored.get(&member.name).is_some_and(|(time, _)| metadata.is_dir() || time.as_second() >= metadata.modified.as_second())
+            || self
+                .stored
+                .get(&member.name)
+                .is_some_and(|(time, _)| metadata.is_dir() || time.as_second() >= metadata.modified.as_second())
     }
 
     fn describe(&self, path: &[u8], metadata: &Metadata) -> Result<Option<Member>> {
@@ -209,7 +223,10 @@ impl Packer<'_, '_> {
             name: path::trim_slashes(path).into(),
             kind,
             link,
-            mode: settings.mode.as_ref().map_or(metadata.mode, |mode| mode.apply(metadata.mode, metadata.is_dir(), cx.umask())),
+            mode: settings
+                .mode
+                .as_ref()
+                .map_or(metadata.mode, |mode| mode.apply(metadata.mode, metadata.is_dir(), cx.umask())),
             user: self.account(settings.owner.as_deref(), metadata.uid)?,
             group: self.account(settings.group.as_deref(), metadata.gid)?,
             size: if kind == EntryType::Regular { metadata.size } else { 0 },

@@ -71,7 +71,9 @@ impl Tar<'_> {
         let (mut kept, mut start) = (Buffer::new(), 0);
         let mut reader = Reader::new(self.cx, &mut input, false);
         while let Some(member) = reader.next()? {
-            if !self.selection.names.is_empty() && self.selection.take(&member.name, self.settings.occurrence)?.is_some() {
+            if !self.selection.names.is_empty()
+                && self.selection.take(&member.name, self.settings.occurrence)?.is_some()
+            {
                 kept.push(start..reader.extent().start)?;
                 start = reader.extent().end;
             }

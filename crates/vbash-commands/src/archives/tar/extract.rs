@@ -34,11 +34,20 @@ impl<'a> Extractor<'a> {
     pub(super) fn new(cx: &'a Context<'a>, settings: &'a Settings) -> Result<Self> {
         let top_level = match settings.top_level.as_deref() {
             Some([]) => Some(stem(settings.archive()).ok_or_else(|| {
-                Error::usage("Cannot deduce top-level directory name; please set it explicitly with --one-top-level=DIR")
+                Error::usage(
+                    "Cannot deduce top-level directory name; please set it explicitly with --one-top-level=DIR",
+                )
             })?),
             named => named,
         };
-        Ok(Self { cx, settings, top_level, confinement: Confinement::default(), target: cx.cwd(), folders: Buffer::new() })
+        Ok(Self {
+            cx,
+            settings,
+            top_level,
+            confinement: Confinement::default(),
+            target: cx.cwd(),
+            folders: Buffer::new(),
+        })
     }
 
     pub(super) fn extract(&mut self, mut member: Member, reader: &mut Reader) -> Result<()> {
@@ -55,7 +64,8 @@ impl<'a> Extractor<'a> {
         }
         let created = self.create(&member).context(|| format!("{}: {}", escaped(&member.name), failed_action(&member)));
         let Some(Some(file)) = cx.attempt(created)? else { return Ok(()) };
-        reader.read_data(|bytes| file.write_all(bytes).context(|| format!("{}: Cannot write", escaped(&member.name))))?;
+        reader
+            .read_data(|bytes| file.write_all(bytes).context(|| format!("{}: Cannot write", escaped(&member.name))))?;
         self.set_attributes(&member.name, Some(member.mode), member.modified)
     }
 
@@ -83,7 +93,9 @@ impl<'a> Extractor<'a> {
         }
         self.confine(name)?;
         let old = cx.lstat(name).optional()?;
-        if let Some(old) = &old && !self.clear_way(member, old)? {
+        if let Some(old) = &old
+            && !self.clear_way(member, old)?
+        {
             return Ok(None);
         }
         let mode = if self.settings.existing == Existing::Overwrite { Open::TRUNCATE } else { Open::WRITE.exclusive() };
@@ -117,7 +129,9 @@ impl<'a> Extractor<'a> {
             Existing::Refuse | Existing::Skip if is_folder && old.is_dir() => return Ok(false),
             _ if is_folder && old.is_dir() && settings.keep_folder_attributes => return Ok(false),
             _ if is_folder && old.is_dir() => return self.postpone(member).map(|()| false),
-            _ if is_folder && settings.keep_folder_links && cx.stat(name).is_ok_and(|file| file.is_dir()) => return Ok(false),
+            _ if is_folder && settings.keep_folder_links && cx.stat(name).is_ok_and(|file| file.is_dir()) => {
+                return Ok(false);
+            }
             _ if member.kind == EntryType::Link && is_same(cx.lstat(&member.link).optional()?) => return Ok(false),
             Existing::Refuse => return Err(Errno::Exists.into()),
             Existing::Skip => return Ok(false),
@@ -134,17 +148,26 @@ impl<'a> Extractor<'a> {
 
     fn postpone(&mut self, member: &Member) -> Result<()> {
         self.folders.hold(Lease::new(member.name.len())?);
-        self.folders.push(Folder { target: self.cx.cwd(), name: member.name.clone(), mode: member.mode, modified: member.modified })
+        self.folders.push(Folder {
+            target: self.cx.cwd(),
+            name: member.name.clone(),
+            mode: member.mode,
+            modified: member.modified,
+        })
     }
 
     fn set_attributes(&self, name: &[u8], mode: Option<u32>, modified: Timestamp) -> Result<()> {
         let cx = self.cx;
         if !self.settings.touch {
-            cx.attempt(cx.set_times(name, None, Some(modified), false).context(|| format!("{}: Cannot utime", escaped(name))))?;
+            cx.attempt(
+                cx.set_times(name, None, Some(modified), false).context(|| format!("{}: Cannot utime", escaped(name))),
+            )?;
         }
         let Some(mode) = mode else { return Ok(()) };
         let mode = if self.settings.same_permissions { mode } else { mode & 0o777 & !cx.umask() };
-        let changed = cx.chmod(name, mode).context(|| format!("{}: Cannot change mode to {}", escaped(name), crate::mode::permissions_text(mode)));
+        let changed = cx
+            .chmod(name, mode)
+            .context(|| format!("{}: Cannot change mode to {}", escaped(name), crate::mode::permissions_text(mode)));
         cx.attempt(changed).map(drop)
     }
 

@@ -35,17 +35,29 @@ impl<'a> Lister<'a> {
         let line = match (self.verbosity, member.kind) {
             (0, _) => return Ok(()),
             (1, _) => escaped(name),
-            (_, EntryType::Symlink) => format!("{} {} -> {}", self.columns(member)?, escaped(name), escaped(&member.link)),
-            (_, EntryType::Link) => format!("{} {} link to {}", self.columns(member)?, escaped(name), escaped(&member.link)),
+            (_, EntryType::Symlink) => {
+                format!("{} {} -> {}", self.columns(member)?, escaped(name), escaped(&member.link))
+            }
+            (_, EntryType::Link) => {
+                format!("{} {} link to {}", self.columns(member)?, escaped(name), escaped(&member.link))
+            }
             _ => format!("{} {}", self.columns(member)?, escaped(name)),
         };
-        if self.uses_stderr { self.cx.write_stderr((line + "\n").as_bytes()) } else { self.cx.out.line(line.as_bytes()) }
+        if self.uses_stderr {
+            self.cx.write_stderr((line + "\n").as_bytes())
+        } else {
+            self.cx.out.line(line.as_bytes())
+        }
     }
 
     fn columns(&mut self, member: &Member) -> Result<String> {
         let letter = if member.kind == EntryType::Link { 'h' } else { mode::kind_letter(member.file_kind()) };
         let account = |Account { name, id }: &Account| {
-            if name.is_empty() || self.settings.numeric_owner { id.to_string() } else { name[..name.len().min(256)].to_str_lossy().into() }
+            if name.is_empty() || self.settings.numeric_owner {
+                id.to_string()
+            } else {
+                name[..name.len().min(256)].to_str_lossy().into()
+            }
         };
         let owner = format!("{}/{}", account(&member.user), account(&member.group));
         let size = match member.kind {

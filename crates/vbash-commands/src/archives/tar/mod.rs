@@ -28,13 +28,18 @@ use super::confine::climbs;
 use crate::clock;
 use crate::framework::prelude::*;
 
-pub(super) static TAR: Tool<Settings> =
-    Tool::new("tar", "-c|-t|-x|-d|-r|-u|-A|--delete [OPTION]... [FILE]...", "Pack and unpack tar archives", OPTIONS, run)
-        .rewrite(options::expand_traditional)
-        .failure_status(2)
-        .usage_hint(|_| "Try 'tar --help' or 'tar --usage' for more information.".into())
-        .version("tar (GNU tar) 1.34")
-        .notes("Without -P nothing is extracted outside the target folder, not even through a link that was there.");
+pub(super) static TAR: Tool<Settings> = Tool::new(
+    "tar",
+    "-c|-t|-x|-d|-r|-u|-A|--delete [OPTION]... [FILE]...",
+    "Pack and unpack tar archives",
+    OPTIONS,
+    run,
+)
+.rewrite(options::expand_traditional)
+.failure_status(2)
+.usage_hint(|_| "Try 'tar --help' or 'tar --usage' for more information.".into())
+.version("tar (GNU tar) 1.34")
+.notes("Without -P nothing is extracted outside the target folder, not even through a link that was there.");
 
 const OPERATIONS: &str = "'-Acdtrux', '--delete' or '--test-label'";
 
@@ -55,7 +60,11 @@ fn run(cx: &Context, mut settings: Settings, _: Operands) -> Result<()> {
     let operation = match settings.operations[..] {
         [] => return Err(Error::usage(format_args!("You must specify one of the {OPERATIONS} options"))),
         [operation] => operation,
-        _ => return Err(Error::usage("You may not specify more than one '-Acdtrux', '--delete' or  '--test-label' option")),
+        _ => {
+            return Err(Error::usage(
+                "You may not specify more than one '-Acdtrux', '--delete' or  '--test-label' option",
+            ));
+        }
     };
     match Tar::new(cx, &settings, operation).and_then(Tar::run) {
         Ok(()) if cx.status() == 2 => Err(Error::new("Exiting with failure status due to previous errors")),

@@ -141,10 +141,14 @@ pub(super) const OPTIONS: &[Opt<Settings>] = &[
     Opt::value("-X --exclude-from", "FILE", "read such patterns", |s, file| s.add(Item::ExcludeList(file.into()))),
     Opt::flag("--exclude-backups", "leave out backup and lock files", |s| s.exclude_all(BACKUPS)),
     Opt::flag("--exclude-vcs", "leave out the files of version control", |s| s.exclude_all(VERSION_CONTROL)),
-    Opt::value("--exclude-tag", "FILE", "keep only FILE of a folder that holds it", |s, tag| s.tag(tag, Tagged::AllButTag)),
+    Opt::value("--exclude-tag", "FILE", "keep only FILE of a folder that holds it", |s, tag| {
+        s.tag(tag, Tagged::AllButTag)
+    }),
     Opt::value("--exclude-tag-under", "FILE", "keep only the folder", |s, tag| s.tag(tag, Tagged::Contents)),
     Opt::value("--exclude-tag-all", "FILE", "keep nothing of it", |s, tag| s.tag(tag, Tagged::Everything)),
-    Opt::flag("--exclude-caches", "--exclude-tag for CACHEDIR.TAG", |s| s.tags.push((CACHE_TAG.into(), Tagged::AllButTag))),
+    Opt::flag("--exclude-caches", "--exclude-tag for CACHEDIR.TAG", |s| {
+        s.tags.push((CACHE_TAG.into(), Tagged::AllButTag))
+    }),
     Opt::flag("--exclude-caches-under", "likewise", |s| s.tags.push((CACHE_TAG.into(), Tagged::Contents))),
     Opt::flag("--exclude-caches-all", "likewise", |s| s.tags.push((CACHE_TAG.into(), Tagged::Everything))),
     Opt::flag("--wildcards", "names are patterns, as exclusions are", |s| s.matching.wildcards = Some(true)),
@@ -159,15 +163,22 @@ pub(super) const OPTIONS: &[Opt<Settings>] = &[
         set(&mut s.occurrence, parse_number::<u64>(nth.unwrap_or(b"1"), "Invalid number")?)
     }),
     Opt::value("-K --starting-file", "MEMBER", "start at this member", |s, name| set(&mut s.starting_file, name)),
-    Opt::value("-N --newer --after-date", "DATE", "take only what changed after this date, or this ./FILE", |s, date| {
-        set(&mut s.newer, (date.to_vec(), true))
+    Opt::value(
+        "-N --newer --after-date",
+        "DATE",
+        "take only what changed after this date, or this ./FILE",
+        |s, date| set(&mut s.newer, (date.to_vec(), true)),
+    ),
+    Opt::value("--newer-mtime", "DATE", "the same, by content alone", |s, date| {
+        set(&mut s.newer, (date.to_vec(), false))
     }),
-    Opt::value("--newer-mtime", "DATE", "the same, by content alone", |s, date| set(&mut s.newer, (date.to_vec(), false))),
     Opt::flag("-z --gzip --gunzip --ungzip", "use gzip", |s| s.compressor = Some(b"gzip".into())),
     Opt::flag("-j --bzip2", "use bzip2", |s| s.compressor = Some(b"bzip2".into())),
     Opt::flag("-J --xz", "use xz", |s| s.compressor = Some(b"xz".into())),
     Opt::flag("--zstd", "use zstd", |s| s.compressor = Some(b"zstd".into())),
-    Opt::value("-I --use-compress-program", "COMMAND", "use this, which takes -d", |s, command| set(&mut s.compressor, command)),
+    Opt::value("-I --use-compress-program", "COMMAND", "use this, which takes -d", |s, command| {
+        set(&mut s.compressor, command)
+    }),
     Opt::flag("-a --auto-compress", "choose by the archive's suffix", |s| s.auto_compress = true),
     Opt::flag("--no-auto-compress", "do not", |s| s.auto_compress = false),
     Opt::value("-H --format", "FORMAT", "write gnu, oldgnu, pax, posix, ustar or v7", |s, name| {
@@ -178,7 +189,9 @@ pub(super) const OPTIONS: &[Opt<Settings>] = &[
     Opt::value("-b --blocking-factor", "BLOCKS", "pad to records of this many blocks, not 20", |s, blocks| {
         s.set_record_size(u64::from(parse_number::<u32>(blocks, "Invalid blocking factor")?) * BLOCK as u64)
     }),
-    Opt::value("--record-size", "BYTES", "the same in bytes", |s, size| s.set_record_size(parse_size(size, "Invalid record size")?)),
+    Opt::value("--record-size", "BYTES", "the same in bytes", |s, size| {
+        s.set_record_size(parse_size(size, "Invalid record size")?)
+    }),
     Opt::flag("-i --ignore-zeros", "read on after the end of an archive", |s| s.ignore_zeros = true),
     Opt::flag("-k --keep-old-files", "fail for a file that exists", |s| s.existing = Existing::Refuse),
     Opt::flag("--skip-old-files", "skip a file that exists", |s| s.existing = Existing::Skip),
@@ -189,9 +202,12 @@ pub(super) const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("--keep-directory-symlink", "keep a link that stands for a folder", |s| s.keep_folder_links = true),
     Opt::flag("--no-overwrite-dir", "keep the mode of a folder that exists", |s| s.keep_folder_attributes = true),
     Opt::flag("--overwrite-dir", "set it", |s| s.keep_folder_attributes = false),
-    Opt::optional("--one-top-level", "FOLDER", "extract into a folder, by default named after the archive", |s, folder| {
-        set(&mut s.top_level, folder.unwrap_or_default())
-    }),
+    Opt::optional(
+        "--one-top-level",
+        "FOLDER",
+        "extract into a folder, by default named after the archive",
+        |s, folder| set(&mut s.top_level, folder.unwrap_or_default()),
+    ),
     Opt::flag("-O --to-stdout", "extract to standard output", |s| s.to_stdout = true),
     Opt::flag("-m --touch", "do not restore times", |s| s.touch = true),
     Opt::flag("-p --preserve-permissions --same-permissions", "ignore the umask", |s| s.same_permissions = true),
@@ -205,7 +221,9 @@ pub(super) const OPTIONS: &[Opt<Settings>] = &[
     Opt::value("--strip-components", "NUM", "drop this many leading folders when extracting", |s, count| {
         parse_number(count, "Invalid number of elements").map(|count| s.strip = count)
     }),
-    Opt::value("--transform --xform", "s/A/B/", "change names as sed would", |s, script| push(&mut s.transforms, script)),
+    Opt::value("--transform --xform", "s/A/B/", "change names as sed would", |s, script| {
+        push(&mut s.transforms, script)
+    }),
     Opt::value("--owner", "NAME[:ID]", "store this owner", |s, owner| set(&mut s.owner, owner)),
     Opt::value("--group", "NAME[:ID]", "store this group", |s, group| set(&mut s.group, group)),
     Opt::value("--mode", "MODE", "change the stored modes, as chmod would", |s, mode| {

@@ -53,7 +53,8 @@ impl<'a> Reader<'a> {
                 EntryType::XHeader => extras.records = self.auxiliary()?,
                 EntryType::XGlobalHeader => (self.global_records, self.start) = (self.auxiliary()?, self.next_header),
                 _ => {
-                    (member.name, member.link) = (extras.name.unwrap_or(member.name), extras.link.unwrap_or(member.link));
+                    (member.name, member.link) =
+                        (extras.name.unwrap_or(member.name), extras.link.unwrap_or(member.link));
                     apply_records(&self.global_records, &mut member)?;
                     apply_records(&extras.records, &mut member)?;
                     self.start_data(&header, &mut member)?;
@@ -65,7 +66,8 @@ impl<'a> Reader<'a> {
     }
 
     fn start_data(&mut self, header: &Header, member: &mut Member) -> Result<()> {
-        let mut is_extended = header.entry_type().is_gnu_sparse() && header.as_gnu().is_some_and(|gnu| gnu.is_extended());
+        let mut is_extended =
+            header.entry_type().is_gnu_sparse() && header.as_gnu().is_some_and(|gnu| gnu.is_extended());
         while is_extended {
             is_extended = self.block()?.ok_or_else(cut_short)?.as_bytes()[MORE_SPARSE_BLOCKS] != 0;
         }
@@ -100,7 +102,9 @@ impl<'a> Reader<'a> {
                 Some(_) if is_valid => return Ok(block),
                 Some(_) if is_zero && self.ignores_zeros => self.start = self.position,
                 Some(_) if !is_zero && is_lost => {}
-                Some(_) if !is_zero => is_lost = self.cx.report(Error::new("Skipping to next header")).map(|()| true)?,
+                Some(_) if !is_zero => {
+                    is_lost = self.cx.report(Error::new("Skipping to next header")).map(|()| true)?
+                }
                 _ => return Ok(None),
             }
         }
@@ -154,7 +158,10 @@ fn has_valid_checksum(header: &Header) -> bool {
 }
 
 fn describe(header: &Header) -> Result<Member> {
-    let account = |name: Option<&[u8]>, id: std::io::Result<u64>| Account { name: name.unwrap_or_default().into(), id: id.unwrap_or(0) };
+    let account = |name: Option<&[u8]>, id: std::io::Result<u64>| Account {
+        name: name.unwrap_or_default().into(),
+        id: id.unwrap_or(0),
+    };
     let kind = header.entry_type();
     let is_device = matches!(kind, EntryType::Char | EntryType::Block);
     let device = || header.device_major().ok().flatten().zip(header.device_minor().ok().flatten());

@@ -30,21 +30,26 @@ impl<'a> Renamer<'a> {
         let (mut transforms, mut default_roles) = (Vec::new(), [true; 3]);
         for mut rest in settings.transforms.iter().map(Vec::as_slice) {
             while !rest.is_empty() {
-                let (command, tail) = rest.split_at(command_len(rest).ok_or_else(|| Error::usage("Invalid transform expression"))?);
+                let (command, tail) =
+                    rest.split_at(command_len(rest).ok_or_else(|| Error::usage("Invalid transform expression"))?);
                 let flags;
                 (flags, rest) = tail.split_once_str(";").unwrap_or((tail, b""));
-                let (mut roles, mut script) = (if command == b"flags=" { [false; 3] } else { default_roles }, command.to_vec());
+                let (mut roles, mut script) =
+                    (if command == b"flags=" { [false; 3] } else { default_roles }, command.to_vec());
                 for &flag in flags.iter().filter(|&&flag| flag != b'x') {
                     match ROLE_FLAGS.find_byte(flag.to_ascii_lowercase()) {
                         Some(role) => roles[role] = flag.is_ascii_lowercase(),
                         None if matches!(flag, b'g' | b'i' | b'0'..=b'9') => script.push(flag),
-                        None => return Err(Error::usage(format!("Unknown flag in transform expression: {}", flag as char))),
+                        None => {
+                            return Err(Error::usage(format!("Unknown flag in transform expression: {}", flag as char)));
+                        }
                     }
                 }
                 if command == b"flags=" {
                     default_roles = roles;
                 } else {
-                    let rewrite = Rewrite::new(cx, script, flags.contains(&b'x')).context(|| "Invalid transform expression")?;
+                    let rewrite =
+                        Rewrite::new(cx, script, flags.contains(&b'x')).context(|| "Invalid transform expression")?;
                     transforms.push((rewrite, roles));
                 }
             }

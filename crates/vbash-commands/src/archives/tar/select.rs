@@ -50,7 +50,9 @@ impl Matcher {
         let name = path::trim_slashes(name);
         let slashes = || memchr::memchr_iter(b'/', name);
         for start in slashes().map(|slash| slash + 1).take_while(|_| !self.is_anchored).chain([0]) {
-            for end in slashes().take_while(|_| !self.matching.no_recursion).chain([name.len()]).filter(|&end| end > start) {
+            for end in
+                slashes().take_while(|_| !self.matching.no_recursion).chain([name.len()]).filter(|&end| end > start)
+            {
                 tick()?;
                 if self.matches_whole(&name[start..end])? {
                     return Ok(true);
@@ -90,7 +92,9 @@ impl Selection {
             Item::Folder(folder) => {
                 self.idle_options.push(format!("-C {}", quote_value(folder)));
                 let path = if folder.starts_with(b"/") { folder.clone() } else { path::join(&self.folder, folder) };
-                let real = cx.canonicalize(&path::join(&path, b".")).context(|| format!("{}: Cannot open", escaped(folder)))?;
+                let real = cx
+                    .canonicalize(&path::join(&path, b"."))
+                    .context(|| format!("{}: Cannot open", escaped(folder)))?;
                 self.names.hold(Lease::new(real.len())?);
                 self.folder = real.into();
                 Ok(())
@@ -146,9 +150,11 @@ impl Selection {
         let mut folder = self.names.is_empty().then(|| self.folder.clone());
         for wanted in self.names.iter_mut() {
             if wanted.matcher.matches(name)? {
-                let is_inside = path::trim_slashes(name).len() > wanted.matcher.text.len() && wanted.matcher.pattern.is_none();
+                let is_inside =
+                    path::trim_slashes(name).len() > wanted.matcher.text.len() && wanted.matcher.pattern.is_none();
                 wanted.found_count += u64::from(!is_inside || wanted.found_count == 0);
-                folder = folder.or(occurrence.is_none_or(|nth| nth == wanted.found_count).then(|| wanted.folder.clone()));
+                folder =
+                    folder.or(occurrence.is_none_or(|nth| nth == wanted.found_count).then(|| wanted.folder.clone()));
             }
         }
         Ok(if folder.is_some() && self.excludes(name, usize::MAX)? { None } else { folder })

@@ -26,7 +26,9 @@ pub(super) fn reading(cx: &Context, settings: &Settings, read: impl FnOnce(&mut 
         None => match compression(&mut input).context(|| format!("{}: Cannot read", escaped(name)))? {
             None => return read(&mut input),
             Some(format) if name != b"-" && input.seek(SeekFrom::Start(0)).is_ok() => format.program().into(),
-            Some(format) => return Err(Error::new(format_args!("Archive is compressed. Use {} option", option(format)))),
+            Some(format) => {
+                return Err(Error::new(format_args!("Archive is compressed. Use {} option", option(format))));
+            }
         },
     };
     let (reader, writer) = pipe();
@@ -57,7 +59,11 @@ fn option(format: Format) -> &'static str {
 }
 
 /// Gives `write` the place for the archive's plain bytes, and what is known of the archive's file.
-pub(super) fn writing(cx: &Context, settings: &Settings, write: impl FnOnce(&Output, Metadata) -> Result<()>) -> Result<()> {
+pub(super) fn writing(
+    cx: &Context,
+    settings: &Settings,
+    write: impl FnOnce(&Output, Metadata) -> Result<()>,
+) -> Result<()> {
     let name = settings.archive();
     let file = if name == b"-" { cx.fd(1)? } else { open(cx, name, Open::TRUNCATE)? };
     if file.is_terminal() {

@@ -29,7 +29,9 @@ impl Dialect {
         match self {
             Self::Gnu | Self::Pax => None,
             _ if member.link.len() > NAME_FIELD => Some("link name is too long; not dumped"),
-            Self::Ustar => split_name(&member.name).is_none().then_some("file name is too long (cannot be split); not dumped"),
+            Self::Ustar => {
+                split_name(&member.name).is_none().then_some("file name is too long (cannot be split); not dumped")
+            }
             Self::V7 => (member.name.len() >= NAME_FIELD).then_some("file name is too long (max 99); not dumped"),
         }
     }
@@ -62,7 +64,8 @@ impl<'a> Writer<'a> {
     }
 
     pub(super) fn start_member(&mut self, member: &Member) -> Result<()> {
-        let long_texts = [(&member.link, EntryType::GNULongLink, "linkpath"), (&member.name, EntryType::GNULongName, "path")];
+        let long_texts =
+            [(&member.link, EntryType::GNULongLink, "linkpath"), (&member.name, EntryType::GNULongName, "path")];
         let mut records = Vec::new();
         for (text, kind, key) in long_texts.into_iter().filter(|(text, ..)| text.len() > NAME_FIELD) {
             match self.dialect {
@@ -94,7 +97,8 @@ impl<'a> Writer<'a> {
             Dialect::Pax | Dialect::Ustar => Header::new_ustar(),
             Dialect::V7 => Header::new_old(),
         };
-        let (prefix, name) = split_name(&member.name).filter(|_| self.dialect == Dialect::Ustar).unwrap_or((b"", &member.name));
+        let (prefix, name) =
+            split_name(&member.name).filter(|_| self.dialect == Dialect::Ustar).unwrap_or((b"", &member.name));
         fill(&mut header.as_old_mut().name, name);
         fill(&mut header.as_old_mut().linkname, &member.link);
         header.set_entry_type(member.kind);

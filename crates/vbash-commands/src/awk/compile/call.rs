@@ -13,10 +13,12 @@ impl Compiler<'_, '_> {
     pub(super) fn call(&mut self, name: Name, arguments: &[ExpressionId], to: Slot) -> Result<Op> {
         let (place, shown) = (self.location.describe(self.sources), self.tree.name(name));
         let function = self.tree.functions.get_index_of(&name);
-        let function = function.ok_or_else(|| Error::new(format_args!("{place}: fatal: function `{shown}' not defined")))?;
+        let function =
+            function.ok_or_else(|| Error::new(format_args!("{place}: fatal: function `{shown}' not defined")))?;
         let parameter_count = self.array_parameters[function].len();
         if arguments.len() > parameter_count {
-            self.cx.warn(format_args!("{place}: warning: function `{shown}' called with more arguments than declared"))?;
+            self.cx
+                .warn(format_args!("{place}: warning: function `{shown}' called with more arguments than declared"))?;
         }
         let mut slots = self.operands_with(arguments, |this, index, argument| {
             let may_be_array = this.array_parameters[function].get(index) == Some(&true);
@@ -50,7 +52,13 @@ impl Compiler<'_, '_> {
         })
     }
 
-    fn substitute(&mut self, builtin: Builtin, operands: &[ExpressionId], target: ExpressionId, to: Slot) -> Result<()> {
+    fn substitute(
+        &mut self,
+        builtin: Builtin,
+        operands: &[ExpressionId],
+        target: ExpressionId,
+        to: Slot,
+    ) -> Result<()> {
         if !self.tree.is_assignable(target) && !matches!(self.tree[target].kind, Expression::String(_)) {
             return Err(self.error(format_args!("{} third parameter is not a changeable object", builtin.name())));
         }

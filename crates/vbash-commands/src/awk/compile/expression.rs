@@ -87,7 +87,8 @@ impl Compiler<'_, '_> {
                 Assign { target, operator, value } => return this.assign(target, operator, value, Some(to)),
                 Step { target, step, is_prefix } => return this.step(target, step, is_prefix, Some(to)),
                 Conditional { condition, then, otherwise } => {
-                    return this.choose(condition, |this, holds| this.evaluate(if holds { then } else { otherwise }, to));
+                    return this
+                        .choose(condition, |this, holds| this.evaluate(if holds { then } else { otherwise }, to));
                 }
                 Regex(_) | In { .. } | And(..) | Or(..) | Not(_) | Compare(..) | Match { .. } => {
                     return this.choose(id, |this, holds| {

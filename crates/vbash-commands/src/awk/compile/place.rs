@@ -59,7 +59,8 @@ impl Compiler<'_, '_> {
             return self.operand(*only);
         }
         let to = self.temporary();
-        let parts: Vec<Slot> = self.operands(subscripts)?.into_iter().flat_map(|part| [special::SUBSEP, part]).collect();
+        let parts: Vec<Slot> =
+            self.operands(subscripts)?.into_iter().flat_map(|part| [special::SUBSEP, part]).collect();
         let parts = self.list(&parts[1..]);
         self.emit(Op::Concatenate { to, parts });
         Ok(to)

@@ -42,7 +42,12 @@ impl Compiler<'_, '_> {
         label.map(|target| Op::Jump { target }).ok_or_else(|| self.error(complaint))
     }
 
-    fn if_statement(&mut self, condition: ExpressionId, then: StatementId, otherwise: Option<StatementId>) -> Result<()> {
+    fn if_statement(
+        &mut self,
+        condition: ExpressionId,
+        then: StatementId,
+        otherwise: Option<StatementId>,
+    ) -> Result<()> {
         let (skip, end) = (self.label(), self.label());
         self.branch(condition, false, skip)?;
         self.statement(then)?;

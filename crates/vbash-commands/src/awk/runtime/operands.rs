@@ -84,7 +84,9 @@ impl Machine<'_> {
     pub(super) fn array(&mut self, slot: Slot) -> Result<Array> {
         match self.value(slot) {
             Value::Array(array) => Ok(array.clone()),
-            Value::Untyped => Table::create(0).inspect(|array| self.slots[slot.0 as usize] = Value::Array(array.clone())),
+            Value::Untyped => {
+                Table::create(0).inspect(|array| self.slots[slot.0 as usize] = Value::Array(array.clone()))
+            }
             _ => Err(self.scalar_as_array(slot)),
         }
     }
@@ -142,7 +144,8 @@ impl Machine<'_> {
     }
 
     pub(super) fn compile(&self, source: &[u8]) -> Result<Rc<Regex>> {
-        pattern::compile(self.cx, source, self.is_utf8, self.ignores_case).map_err(|error| error.context("invalid regexp"))
+        pattern::compile(self.cx, source, self.is_utf8, self.ignores_case)
+            .map_err(|error| error.context("invalid regexp"))
     }
 
     /// Whether a slot's text matches, or the record for `None`.

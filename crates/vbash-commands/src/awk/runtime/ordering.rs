@@ -43,7 +43,10 @@ impl Rank {
 }
 
 fn built_in_order(name: &[u8]) -> Option<(Basis, bool)> {
-    let (basis, is_descending) = name.strip_suffix(b"_asc").map(|basis| (basis, false)).or_else(|| Some((name.strip_suffix(b"_desc")?, true)))?;
+    let (basis, is_descending) = name
+        .strip_suffix(b"_asc")
+        .map(|basis| (basis, false))
+        .or_else(|| Some((name.strip_suffix(b"_desc")?, true)))?;
     let basis = match basis {
         b"@ind_str" => Basis::IndexText,
         b"@ind_num" => Basis::IndexNumber,

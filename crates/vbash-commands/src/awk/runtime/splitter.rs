@@ -15,10 +15,15 @@ pub(super) enum Splitter {
     Blanks,
     /// Either byte separates. They differ when records are paragraphs, in which a newline separates too.
     Bytes(u8, u8),
-    Characters { is_utf8: bool },
+    Characters {
+        is_utf8: bool,
+    },
     Separator(Rc<Regex>),
     Content(Rc<Regex>),
-    Widths { columns: Buffer<Column>, is_utf8: bool },
+    Widths {
+        columns: Buffer<Column>,
+        is_utf8: bool,
+    },
 }
 
 /// One entry of `FIELDWIDTHS`.
@@ -137,7 +142,13 @@ fn split_at_blanks(text: &[u8], mut at: usize, wanted: usize, spans: &mut Spans)
     Ok(Some(at))
 }
 
-fn split_at_bytes(bytes: [u8; 2], text: &[u8], mut at: usize, wanted: usize, spans: &mut Spans) -> Result<Option<usize>> {
+fn split_at_bytes(
+    bytes: [u8; 2],
+    text: &[u8],
+    mut at: usize,
+    wanted: usize,
+    spans: &mut Spans,
+) -> Result<Option<usize>> {
     while spans.len() < wanted {
         let end = find_any(bytes, text, at);
         tick_bytes(end - at)?;

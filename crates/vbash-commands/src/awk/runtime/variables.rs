@@ -35,7 +35,8 @@ impl Machine<'_> {
     pub(super) fn initialize(&mut self, invocation: &Invocation) -> Result<()> {
         STRINGS.into_iter().try_for_each(|(variable, text)| self.set(variable, Value::string(text)?))?;
         [ARGIND, FNR, IGNORECASE, NR, RSTART, RLENGTH].into_iter().try_for_each(|slot| self.set_number(slot, 0.0))?;
-        let arguments = std::iter::once(self.cx.name().as_bytes()).chain(invocation.arguments.iter().map(Vec::as_slice));
+        let arguments =
+            std::iter::once(self.cx.name().as_bytes()).chain(invocation.arguments.iter().map(Vec::as_slice));
         for (index, argument) in arguments.enumerate() {
             tick()?;
             self.array(ARGV)?.borrow_mut().set(index, Value::input(argument)?)?;
@@ -44,7 +45,9 @@ impl Machine<'_> {
         if self.program.mentioned.contains(&ENVIRON) {
             let array = self.array(ENVIRON)?;
             let environment = self.cx.environment();
-            environment.iter().try_for_each(|(name, value)| array.borrow_mut().set(Key::named(name)?, Value::input(value)?))?;
+            environment
+                .iter()
+                .try_for_each(|(name, value)| array.borrow_mut().set(Key::named(name)?, Value::input(value)?))?;
         }
         if self.program.mentioned.contains(&PROCINFO) {
             self.describe_process()?;
@@ -60,7 +63,14 @@ impl Machine<'_> {
 
     fn describe_process(&mut self) -> Result<()> {
         let (pid, parent) = (self.cx.pid(), self.cx.parent_pid());
-        let ids = [("pid", pid), ("ppid", parent), ("uid", USER_ID), ("euid", USER_ID), ("gid", GROUP_ID), ("egid", GROUP_ID)];
+        let ids = [
+            ("pid", pid),
+            ("ppid", parent),
+            ("uid", USER_ID),
+            ("euid", USER_ID),
+            ("gid", GROUP_ID),
+            ("egid", GROUP_ID),
+        ];
         let texts = [("FS", "FS"), ("platform", "posix"), ("strftime", DEFAULT_TIME_FORMAT), ("version", "5.2.1")];
         ids.into_iter().try_for_each(|(name, id)| self.set_process_info(name, Value::Number(id.into())))?;
         texts.into_iter().try_for_each(|(name, text)| self.set_process_info(name, Value::string(text)?))

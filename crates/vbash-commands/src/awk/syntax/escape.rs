@@ -14,7 +14,8 @@ pub(in crate::awk) fn unescape(mut raw: &[u8], mut warn: impl FnMut(String) -> R
         text.put(plain)?;
         raw = match escaped {
             [b'\n', rest @ ..] | [b'\r', b'\n', rest @ ..] => rest,
-            [] | [b'"' | b'\\' | b'a' | b'b' | b'f' | b'n' | b'r' | b't' | b'v' | b'0'..=b'7', ..]
+            []
+            | [b'"' | b'\\' | b'a' | b'b' | b'f' | b'n' | b'r' | b't' | b'v' | b'0'..=b'7', ..]
             | [b'x', b'0'..=b'9' | b'a'..=b'f' | b'A'..=b'F', ..] => {
                 let (escape, rest) = Escape::parse(escaped, Dialect::PrintfFormat);
                 escape.write(false, &mut text)?;

@@ -111,7 +111,11 @@ impl<'a> Parser<'a> {
                 Token::Semicolon => return Err(self.incomplete("each rule must have a pattern or an action part")),
                 _ => Phase::Rules,
             };
-            if self.phase == Phase::Function { self.function()? } else { self.rule()? }
+            if self.phase == Phase::Function {
+                self.function()?
+            } else {
+                self.rule()?
+            }
             self.skip_newlines()?;
             self.accept(Token::Semicolon)?;
         }

@@ -128,7 +128,10 @@ impl<'a> Parser<'a> {
         if !signature.arity.contains(&arguments.len()) {
             return Err(self.error(format_args!("{} is invalid as number of arguments for {name}", arguments.len())));
         }
-        if matches!((builtin, arguments.len()), (Builtin::Length, 0) | (Builtin::Sub | Builtin::Gsub, 2) | (Builtin::Gensub, 3)) {
+        if matches!(
+            (builtin, arguments.len()),
+            (Builtin::Length, 0) | (Builtin::Sub | Builtin::Gsub, 2) | (Builtin::Gensub, 3)
+        ) {
             let zero = self.add(Expression::Number(0.0));
             arguments.push(self.add(Expression::Field(zero)));
         }

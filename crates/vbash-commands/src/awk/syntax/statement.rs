@@ -159,7 +159,10 @@ impl Parser<'_> {
     }
 
     fn is_at_statement_end(&self) -> bool {
-        matches!(self.token, Token::Semicolon | Token::Newline | Token::CloseBrace | Token::CloseParenthesis | Token::End)
+        matches!(
+            self.token,
+            Token::Semicolon | Token::Newline | Token::CloseBrace | Token::CloseParenthesis | Token::End
+        )
     }
 
     fn optional_expression(&mut self) -> Result<Option<ExpressionId>> {

@@ -36,36 +36,83 @@ pub(in crate::awk) enum Expression {
     /// A name that is used as an array.
     Array(Name),
     Field(Id),
-    Element { array: Id, subscripts: Vec<Id> },
-    In { array: Id, subscripts: Vec<Id> },
+    Element {
+        array: Id,
+        subscripts: Vec<Id>,
+    },
+    In {
+        array: Id,
+        subscripts: Vec<Id>,
+    },
     /// `(a)`, or `(a, b)` before `in` or after `print`.
     Group(Vec<Id>),
-    Assign { target: Id, operator: Option<Operator>, value: Id },
-    Step { target: Id, step: i8, is_prefix: bool },
-    Conditional { condition: Id, then: Id, otherwise: Id },
+    Assign {
+        target: Id,
+        operator: Option<Operator>,
+        value: Id,
+    },
+    Step {
+        target: Id,
+        step: i8,
+        is_prefix: bool,
+    },
+    Conditional {
+        condition: Id,
+        then: Id,
+        otherwise: Id,
+    },
     And(Id, Id),
     Or(Id, Id),
     Not(Id),
     Negate(Id),
     Arithmetic(Operator, Id, Id),
     Compare(Comparison, Id, Id),
-    Match { text: Id, pattern: Id, is_negated: bool },
+    Match {
+        text: Id,
+        pattern: Id,
+        is_negated: bool,
+    },
     Concatenate(Id, Id),
     Builtin(Builtin, Vec<Id>),
     Call(Name, Vec<Id>),
-    Getline { origin: Origin, name: Option<Id>, target: Option<Id> },
+    Getline {
+        origin: Origin,
+        name: Option<Id>,
+        target: Option<Id>,
+    },
 }
 
 pub(in crate::awk) enum Statement {
     Expression(Id),
     Block(Vec<StatementId>),
-    Print { is_formatted: bool, values: Vec<Id>, redirection: Option<(Redirection, Id)> },
-    If { condition: Id, then: StatementId, otherwise: Option<StatementId> },
+    Print {
+        is_formatted: bool,
+        values: Vec<Id>,
+        redirection: Option<(Redirection, Id)>,
+    },
+    If {
+        condition: Id,
+        then: StatementId,
+        otherwise: Option<StatementId>,
+    },
     /// `while`, `do` and `for`.
-    Loop { start: Option<StatementId>, condition: Option<Id>, step: Option<StatementId>, body: StatementId, tests_first: bool },
-    ForIn { variable: Id, array: Id, body: StatementId },
+    Loop {
+        start: Option<StatementId>,
+        condition: Option<Id>,
+        step: Option<StatementId>,
+        body: StatementId,
+        tests_first: bool,
+    },
+    ForIn {
+        variable: Id,
+        array: Id,
+        body: StatementId,
+    },
     /// A case with no value is the default.
-    Switch { subject: Id, cases: Vec<(Option<Id>, StatementId)> },
+    Switch {
+        subject: Id,
+        cases: Vec<(Option<Id>, StatementId)>,
+    },
     Delete(Id),
     Break,
     Continue,

@@ -80,7 +80,9 @@ impl Parser<'_, '_> {
             let token = self.token;
             self.advance()?;
             match token {
-                Token::Binary(operator) => self.operand(right_level).and_then(|()| self.emit([Op::Binary(operator)]))?,
+                Token::Binary(operator) => {
+                    self.operand(right_level).and_then(|()| self.emit([Op::Binary(operator)]))?
+                }
                 _ => self.logical(token == Token::Or, right_level)?,
             }
         }
@@ -108,7 +110,9 @@ impl Parser<'_, '_> {
             }
             Token::Mark(b'(') => self.parenthesized()?,
             Token::Binary(Operator::Subtract) => self.against_zero(Operator::Subtract, Level::Sign)?,
-            Token::Mark(b'!') => self.against_zero(Operator::Compare(std::cmp::Ordering::Equal, true), Level::Comparison)?,
+            Token::Mark(b'!') => {
+                self.against_zero(Operator::Compare(std::cmp::Ordering::Equal, true), Level::Comparison)?
+            }
             Token::Step(step) => {
                 self.advance()?;
                 let place = self.place()?;

@@ -226,7 +226,9 @@ impl<'a> Machine<'a> {
     fn call(&mut self, name: Name, arguments: &[Option<Name>]) -> Result<()> {
         let first = self.stack.len() - arguments.iter().filter(|array| array.is_none()).count();
         match self.definitions.function(name).clone() {
-            Function::Undefined => Err(Error::new(format_args!("Function {} not defined.", self.definitions.text(name)))),
+            Function::Undefined => {
+                Err(Error::new(format_args!("Function {} not defined.", self.definitions.text(name))))
+            }
             Function::Defined(code) if code.parameter_count == arguments.len() => self.enter(code, arguments, first),
             Function::Library(routine) if routine.arity == arguments.len() && arguments.iter().all(Option::is_none) => {
                 let result = (routine.call)(&self.stack[first..], self.scale.into())?;
@@ -243,9 +245,13 @@ impl<'a> Machine<'a> {
         for (index, &local) in code.locals.iter().enumerate() {
             tick()?;
             bindings.push(match (local, arguments.get(index)) {
-                (Local::Number(name), None | Some(None)) => Binding::Number(name, numbers.next().unwrap_or(self.zero.clone())),
+                (Local::Number(name), None | Some(None)) => {
+                    Binding::Number(name, numbers.next().unwrap_or(self.zero.clone()))
+                }
                 (Local::Array(name) | Local::SharedArray(name), None) => Binding::Array(name, new_array(&[])?),
-                (Local::Array(name), Some(&Some(array))) => Binding::Array(name, new_array(&self.arrays[array].borrow())?),
+                (Local::Array(name), Some(&Some(array))) => {
+                    Binding::Array(name, new_array(&self.arrays[array].borrow())?)
+                }
                 (Local::SharedArray(name), Some(&Some(array))) => Binding::Array(name, self.arrays[array].clone()),
                 _ => return Err(Error::new("Parameter type mismatch")),
             })?;
@@ -262,7 +268,9 @@ impl<'a> Machine<'a> {
     /// Gives what the name stood for until now.
     fn bind(&mut self, binding: Binding) -> Binding {
         match binding {
-            Binding::Number(name, number) => Binding::Number(name, std::mem::replace(&mut self.variables[name], number)),
+            Binding::Number(name, number) => {
+                Binding::Number(name, std::mem::replace(&mut self.variables[name], number))
+            }
             Binding::Array(name, array) => Binding::Array(name, std::mem::replace(&mut self.arrays[name], array)),
         }
     }

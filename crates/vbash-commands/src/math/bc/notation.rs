@@ -57,7 +57,13 @@ pub(super) fn write(number: &Number, base: u32, mut put: impl FnMut(&[u8]) -> Re
     // Above base 16, each digit is a decimal number after a space or the point.
     let width = (base - 1).to_string().len();
     let mut put_digit = |digit: u32, follows_point: bool| {
-        put(if follows_point { b"." } else if base > 16 { b" " } else { b"" })?;
+        put(if follows_point {
+            b"."
+        } else if base > 16 {
+            b" "
+        } else {
+            b""
+        })?;
         if base > 16 { put(format!("{digit:0width$}").as_bytes()) } else { put(&[b"0123456789ABCDEF"[digit as usize]]) }
     };
     let unit = power_of_ten(number.scale)?;

@@ -41,7 +41,9 @@ pub(super) fn power_of_ten(exponent: u64) -> Result<BigUint> {
 /// Moves the point of `digits` from one scale to another.
 pub(super) fn rescale(digits: &BigInt, from: u64, to: u64) -> Result<Cow<'_, BigInt>> {
     Ok(match from.cmp(&to) {
-        Ordering::Less if !digits.is_zero() => Cow::Owned(big::multiply_signed(digits, &power_of_ten(to - from)?.into())?),
+        Ordering::Less if !digits.is_zero() => {
+            Cow::Owned(big::multiply_signed(digits, &power_of_ten(to - from)?.into())?)
+        }
         Ordering::Greater => Cow::Owned(big::divide_signed(digits, &power_of_ten(from - to)?.into())?.0),
         _ => Cow::Borrowed(digits),
     })

@@ -169,7 +169,9 @@ impl<'p, 'a> Parser<'p, 'a> {
         loop {
             let (is_shared, name) = (self.accept(Token::Binary(Operator::Multiply))?, self.name()?);
             let local = match self.accept_mark(b'[')? {
-                true => self.expect(b']').map(|()| if is_shared { Local::SharedArray(name) } else { Local::Array(name) })?,
+                true => {
+                    self.expect(b']').map(|()| if is_shared { Local::SharedArray(name) } else { Local::Array(name) })?
+                }
                 false if is_shared => return Err(SYNTAX_ERROR),
                 false => Local::Number(name),
             };
@@ -267,7 +269,11 @@ impl<'p, 'a> Parser<'p, 'a> {
         self.expect(b'(')?;
         self.effect_before(b';')?;
         let test = self.code.ops.len();
-        if self.token == Token::Mark(b';') { self.emit([Op::Integer(1)])? } else { self.value()? }
+        if self.token == Token::Mark(b';') {
+            self.emit([Op::Integer(1)])?
+        } else {
+            self.value()?
+        }
         self.expect(b';')?;
         let (enter, exit, next_round) = (self.jump(Some(true))?, self.jump(None)?, self.code.ops.len());
         self.effect_before(b')')?;
@@ -311,7 +317,11 @@ impl<'p, 'a> Parser<'p, 'a> {
 
     fn print(&mut self) -> Parsed {
         loop {
-            if self.token == Token::String { self.string(true)? } else { self.value().and_then(|()| self.emit([Op::Print]))? }
+            if self.token == Token::String {
+                self.string(true)?
+            } else {
+                self.value().and_then(|()| self.emit([Op::Print]))?
+            }
             if !self.accept_mark(b',')? {
                 return Ok(());
             }

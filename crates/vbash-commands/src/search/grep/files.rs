@@ -2,11 +2,11 @@
 
 use vbash_kernel::Status;
 
-use crate::search::output_of;
 use super::options::{Directories, Filter, Settings};
 use super::printer::Printer;
 use crate::framework::prelude::*;
 use crate::glob::{self, Pattern};
+use crate::search::output_of;
 use crate::walk::{Follow, Step, Walk};
 
 pub(super) struct Search<'a> {

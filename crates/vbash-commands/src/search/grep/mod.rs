@@ -27,7 +27,8 @@ pub(super) static GREP: Tool<Settings> = Tool::new("grep", USAGE, "Print the lin
     .notes(NOTES);
 pub(super) static EGREP: Tool<Settings> = GREP.alias("egrep", "The same as grep -E");
 pub(super) static FGREP: Tool<Settings> = GREP.alias("fgrep", "The same as grep -F");
-pub(super) static ZGREP: Tool<Settings> = GREP.alias("zgrep", "The same as grep, in files that gzip may have compressed");
+pub(super) static ZGREP: Tool<Settings> =
+    GREP.alias("zgrep", "The same as grep, in files that gzip may have compressed");
 
 fn run(cx: &Context, mut settings: Settings, mut files: Operands) -> Result<()> {
     if settings.shows_version {

@@ -14,7 +14,8 @@ enum Color {
 
 impl Color {
     fn parse(text: &str) -> Option<Self> {
-        let byte = |text: &str| text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| u8::from_str_radix(hex, 16)).ok();
+        let byte =
+            |text: &str| text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| u8::from_str_radix(hex, 16)).ok();
         if let Some(index) = NAMES.iter().position(|name| *name == text) {
             return Some(Self::Named(index));
         }

@@ -50,6 +50,8 @@ pub(super) enum TypeChange {
 
 #[derive(Default)]
 pub(in crate::search) struct Settings {
+    pub(super) arguments: Operands,
+    pub(super) no_config: bool,
     pub(super) patterns: Vec<Vec<u8>>,
     pub(super) pattern_files: Vec<Vec<u8>>,
     pub(super) is_fixed: bool,
@@ -257,7 +259,7 @@ pub(super) const OPTIONS: &[Opt<Settings>] = switches![
         s.unrestricted = s.unrestricted.saturating_add(1)
     }),
     Opt::value("--ignore-file", "FILE", "heed this ignore file too", |s, file| push(&mut s.ignore_files, file)),
-    Opt::flag("--no-config", "do not read the options in $RIPGREP_CONFIG_PATH", |_| {}),
+    Opt::flag("--no-config", "do not read the options in $RIPGREP_CONFIG_PATH", |s| s.no_config = true),
     Opt::flag("--mmap --no-mmap --no-ignore-messages --ignore-messages", "has no effect", |_| {}),
     Opt::value("-j --threads", "NUM", "has no effect: files are searched in order", |_, n| number(n).map(drop)),
     Opt::value("--dfa-size-limit --regex-size-limit", "SIZE", "has no effect: the memory budget holds", |_, size| {
@@ -308,5 +310,5 @@ fn text(argument: &[u8]) -> String {
 }
 
 fn unescaped(argument: &[u8]) -> Vec<u8> {
-    bstr::ByteVec::unescape_bytes(text(argument))
+    <Vec<u8> as bstr::ByteVec>::unescape_bytes(text(argument))
 }

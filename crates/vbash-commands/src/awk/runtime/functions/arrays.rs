@@ -31,7 +31,8 @@ impl Machine<'_> {
             Builtin::Patsplit => Splitter::Content(self.regex(pattern.unwrap_or(FPAT))?),
             _ => self.separator(pattern.unwrap_or(FS))?,
         };
-        let (text, fields, mut spans) = (self.text(text)?, self.array_argument(builtin, fields, "second")?, Spans::new());
+        let (text, fields, mut spans) =
+            (self.text(text)?, self.array_argument(builtin, fields, "second")?, Spans::new());
         splitter.split(&text, 0, usize::MAX, &mut spans)?;
         if let Some(separators) = separators {
             let separators = self.array_argument(builtin, separators, "fourth")?;
@@ -50,7 +51,13 @@ impl Machine<'_> {
         Ok(spans.len())
     }
 
-    pub(super) fn sort(&mut self, builtin: Builtin, source: Slot, target: Option<Slot>, order: Option<Slot>) -> Result<usize> {
+    pub(super) fn sort(
+        &mut self,
+        builtin: Builtin,
+        source: Slot,
+        target: Option<Slot>,
+        order: Option<Slot>,
+    ) -> Result<usize> {
         let (target, source) = (target.unwrap_or(source), self.array_argument(builtin, source, "first")?);
         let target = self.array_argument(builtin, target, "second")?;
         let order = order.map_or(Ok(Text::EMPTY), |order| self.text(order))?;

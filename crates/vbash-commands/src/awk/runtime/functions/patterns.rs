@@ -50,17 +50,31 @@ impl Machine<'_> {
     }
 
     /// `sub` and `gsub`, which change `target` and give the count.
-    pub(super) fn substitute(&mut self, pattern: Slot, replacement: Slot, target: Slot, is_global: bool) -> Result<usize> {
+    pub(super) fn substitute(
+        &mut self,
+        pattern: Slot,
+        replacement: Slot,
+        target: Slot,
+        is_global: bool,
+    ) -> Result<usize> {
         let (regex, replacement, text) = (self.regex(pattern)?, self.text(replacement)?, self.text(target)?);
         let (changed, count) = replace(&regex, &text, (!is_global).then_some(1), &replacement, expand_ampersands)?;
         self.set(target, Value::String(changed)).map(|()| count)
     }
 
-    pub(super) fn substitute_generally(&mut self, pattern: Slot, replacement: Slot, how: Slot, text: Slot) -> Result<Text> {
+    pub(super) fn substitute_generally(
+        &mut self,
+        pattern: Slot,
+        replacement: Slot,
+        how: Slot,
+        text: Slot,
+    ) -> Result<Text> {
         let only = match (self.text(how)?, self.number(how)?) {
             (how, _) if matches!(how.first(), Some(b'g' | b'G')) => None,
             (_, which) if which >= 1.0 => Some(which as usize),
-            (how, _) => self.warn(format_args!("gensub: third argument `{}' treated as 1", shown(&how))).map(|()| Some(1))?,
+            (how, _) => {
+                self.warn(format_args!("gensub: third argument `{}' treated as 1", shown(&how))).map(|()| Some(1))?
+            }
         };
         let regex = self.regex(pattern)?;
         Ok(replace(&regex, &self.text(text)?, only, &self.text(replacement)?, expand_groups)?.0)
@@ -68,14 +82,24 @@ impl Machine<'_> {
 }
 
 /// Replaces every match, or `only` the one with that number. It gives the result and the number replaced.
-fn replace(regex: &Regex, text: &Text, only: Option<usize>, replacement: &[u8], expand: Expand) -> Result<(Text, usize)> {
+fn replace(
+    regex: &Regex,
+    text: &Text,
+    only: Option<usize>,
+    replacement: &[u8],
+    expand: Expand,
+) -> Result<(Text, usize)> {
     let (mut changed, mut copied, mut count) = (Text::EMPTY, 0, 0);
     let is_literal = memchr::memchr2(b'&', b'\\', replacement).is_none();
     for (number, found) in (1..=only.unwrap_or(usize::MAX)).zip(regex.matches(text)) {
         let found = found?;
         if only.is_none_or(|only| only == number) {
             changed.put(&text[copied..found.range().start])?;
-            if is_literal { changed.put(replacement)? } else { expand(replacement, &found, text, &mut changed)? }
+            if is_literal {
+                changed.put(replacement)?
+            } else {
+                expand(replacement, &found, text, &mut changed)?
+            }
             (copied, count) = (found.range().end, count + 1);
         }
     }

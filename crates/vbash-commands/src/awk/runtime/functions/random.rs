@@ -54,7 +54,8 @@ struct Generator {
 impl Generator {
     fn new(seed: u32) -> Self {
         // Park and Miller's minimal standard generator spreads the seed. It cannot start from zero.
-        let spread = |value: u32| (u64::from(if value == 0 { 123_459_876 } else { value }) * 16807 % 0x7fff_ffff) as u32;
+        let spread =
+            |value: u32| (u64::from(if value == 0 { 123_459_876 } else { value }) * 16807 % 0x7fff_ffff) as u32;
         let mut value = seed;
         let state = std::array::from_fn(|_| {
             let next = spread(value);

@@ -53,7 +53,11 @@ pub(in crate::awk::runtime) fn change_case(mut text: &[u8], to_upper: bool, is_u
             _ => {
                 let piece = &mut block[..plain_len.max(1)];
                 piece.copy_from_slice(&text[..piece.len()]);
-                if to_upper { piece.make_ascii_uppercase() } else { piece.make_ascii_lowercase() }
+                if to_upper {
+                    piece.make_ascii_uppercase()
+                } else {
+                    piece.make_ascii_lowercase()
+                }
                 (piece.len(), &*piece)
             }
         };

@@ -30,7 +30,9 @@ impl Machine<'_> {
         match name.map_or(Ok(Text::EMPTY), |name| self.text(name))? {
             name if name.is_empty() => self.streams.flush_all().map(|()| 0.0),
             name if self.streams.flush(&name)? => Ok(0.0),
-            name => self.warn(format_args!("fflush: `{}' is not an open file, pipe or co-process", shown(&name))).map(|()| -1.0),
+            name => self
+                .warn(format_args!("fflush: `{}' is not an open file, pipe or co-process", shown(&name)))
+                .map(|()| -1.0),
         }
     }
 
@@ -47,13 +49,19 @@ impl Machine<'_> {
         Ok(clock::zone(&self.environment()?.0))
     }
 
-    pub(super) fn format_time(&mut self, format: Option<Slot>, seconds: Option<Slot>, is_utc: Option<Slot>) -> Result<Text> {
+    pub(super) fn format_time(
+        &mut self,
+        format: Option<Slot>,
+        seconds: Option<Slot>,
+        is_utc: Option<Slot>,
+    ) -> Result<Text> {
         let format = match (format, self.array(PROCINFO)?.borrow().get(&Key::named("strftime")?)) {
             (Some(format), _) => self.text(format)?,
             (None, Some(format)) => self.conversion.text(format)?,
             (None, None) => Text::new(DEFAULT_TIME_FORMAT.as_bytes())?,
         };
-        let seconds = seconds.map_or(Ok(self.cx.now().as_second()), |slot| self.number(slot).map(|seconds| seconds as i64))?;
+        let seconds =
+            seconds.map_or(Ok(self.cx.now().as_second()), |slot| self.number(slot).map(|seconds| seconds as i64))?;
         let Ok(moment) = Timestamp::from_second(seconds) else { return Ok(Text::EMPTY) };
         Text::new(&clock::strftime(&format, moment, &self.time_zone(is_utc)?)?)
     }

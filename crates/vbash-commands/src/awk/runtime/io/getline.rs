@@ -11,7 +11,13 @@ use crate::framework::prelude::*;
 
 impl Machine<'_> {
     /// Puts 1, 0 or -1 in `status`, and the record in `line`.
-    pub(in crate::awk::runtime) fn getline(&mut self, origin: Origin, name: Slot, status: Slot, line: Slot) -> Result<()> {
+    pub(in crate::awk::runtime) fn getline(
+        &mut self,
+        origin: Origin,
+        name: Slot,
+        status: Slot,
+        line: Slot,
+    ) -> Result<()> {
         let read = match origin {
             Origin::MainInput if matches!(self.phase, Phase::BeginFile | Phase::EndFile) => {
                 Err(Error::new(format_args!("non-redirected `getline' invalid inside `{}' rule", self.phase.name())))
@@ -32,7 +38,8 @@ impl Machine<'_> {
     }
 
     fn read_stream(&mut self, name: Slot, channel: Channel, operator: &str) -> Result<bool> {
-        let name = self.open_stream(name, channel, operator, |machine, name| machine.streams.start_reading(machine.cx, name))?;
+        let name =
+            self.open_stream(name, channel, operator, |machine, name| machine.streams.start_reading(machine.cx, name))?;
         let Some(stream) = self.streams.get(&name, channel) else { return Ok(false) };
         stream.output.as_ref().map_or(Ok(()), Output::flush)?;
         let input = stream.input.as_ref().ok_or(Errno::BadDescriptor)?;

@@ -55,16 +55,16 @@ impl Machine<'_> {
     /// Reads into the record's spare text.
     pub(super) fn read_main_record(&mut self) -> Result<bool> {
         loop {
-            let Some(file) = &self.input.file else {
-                if self.open_next_file()? { continue } else { return Ok(false) }
-            };
+            let Some(file) = &self.input.file else { if self.open_next_file()? { continue } else { return Ok(false) } };
             let ending = self.input.sets_rt.then(|| &mut self.slots[RT.0 as usize]);
             let read = self.input.terminator.read(&mut file.borrow_mut(), &mut self.record.spare, ending);
             match read {
                 Ok(true) => break,
                 Ok(false) => self.end_file()?,
                 Err(error) => {
-                    return Err(error.context(format_args!("error reading input file `{}'", shown(&self.text(FILENAME)?))));
+                    return Err(
+                        error.context(format_args!("error reading input file `{}'", shown(&self.text(FILENAME)?)))
+                    );
                 }
             }
         }

@@ -57,9 +57,13 @@ impl Machine<'_> {
             Redirection::Coprocess => (Channel::Coprocess, "|&", Open::WRITE),
         };
         let name = self.open_stream(name, channel, operator, |machine, name| {
-            machine.streams.start_writing(machine.cx, name, mode).context(|| format!("cannot redirect to `{}'", shown(name)))
+            machine
+                .streams
+                .start_writing(machine.cx, name, mode)
+                .context(|| format!("cannot redirect to `{}'", shown(name)))
         })?;
-        let found = self.streams.get(&name, channel).and_then(|stream| Some((stream.output.clone()?, stream.is_immediate)));
+        let found =
+            self.streams.get(&name, channel).and_then(|stream| Some((stream.output.clone()?, stream.is_immediate)));
         found.ok_or_else(|| Error::new("print: attempt to write to closed write end of two-way pipe"))
     }
 }

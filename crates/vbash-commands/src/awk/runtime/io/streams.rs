@@ -122,7 +122,11 @@ impl Streams {
             shell.exec(child)
         })?;
         let input = reader.map(|file| Rc::new(RefCell::new(Input::new(file))));
-        self.add(name, channel, Stream { input, output: writer.map(Output::new), child: Some(child), ..Stream::default() })
+        self.add(
+            name,
+            channel,
+            Stream { input, output: writer.map(Output::new), child: Some(child), ..Stream::default() },
+        )
     }
 
     pub(in crate::awk::runtime) fn flush_all(&self) -> Result<()> {

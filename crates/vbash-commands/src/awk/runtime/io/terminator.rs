@@ -83,9 +83,9 @@ fn first_nonempty(regex: &Regex, text: &[u8], mut from: usize) -> Result<Option<
 fn search(input: &mut Input, find: impl Fn(&[u8]) -> Result<Option<Range<usize>>>) -> Result<Option<Range<usize>>> {
     loop {
         let (found, len) = (find(input.buffered())?, input.buffered().len());
-        let is_final = found.as_ref().is_some_and(|found| {
-            found.end + LOOKAHEAD < len || (found.end < len && !input.file().is_ready())
-        });
+        let is_final = found
+            .as_ref()
+            .is_some_and(|found| found.end + LOOKAHEAD < len || (found.end < len && !input.file().is_ready()));
         if is_final || input.peek(if len < LONG_RECORD { len + 1 } else { 2 * len })?.len() == len {
             return Ok(found);
         }
