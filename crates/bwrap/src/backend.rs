@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use sandbox_core::{Enforcement, Error, Network, Policy, Result};
+use sandbox_core::{Access, Enforcement, Error, Network, Policy, Result};
 use sandbox_process::environment::{self, Variables};
 use sandbox_process::net::{Gateway, proxy_variables};
 use sandbox_process::{
-    Command, Engine, Launched, Launcher, Layout, Node, Options, Protection, Scratch, Watched, common_gaps,
+    Command, Engine, Launched, Launcher, Layout, Options, Overlays, Protection, Scratch, Watched, common_gaps,
 };
 
 use crate::profile::options;
@@ -76,19 +76,17 @@ impl BwrapBuilder {
             return Err(Error::Unavailable { reason: "the sandbox can see no bash".into(), fix: "install it".into() });
         }
         let mut layout = profile.0.layout.clone();
-        layout.mount_all(&policy.mounts)?;
+        layout.mount_all(&policy.mounts);
         let variables = variables(&policy, &profile);
-        let runner = Runner { profile, layout, variables, protection, network: policy.network.clone(), scratch };
+        let (overlays, network) = (Overlays::new(&policy, &self.options)?, policy.network.clone());
+        let runner = Runner { profile, layout, variables, protection, overlays, network, scratch };
         Ok(Bwrap { engine: Engine::new(runner, policy, enforcement, self.options) })
     }
 }
 
 fn profile(preset: Preset, policy: &Policy, scratch: &Scratch) -> Result<Profile> {
     let (workspace, writable) = match &policy.workspace {
-        Some(workspace) => (
-            workspace.path.clone(),
-            Node::granted(&workspace.path, workspace.access)? == Node::writable(&workspace.path),
-        ),
+        Some(workspace) => (workspace.path.clone(), workspace.access != Access::ReadOnly),
         None => (scratch.folder("workspace")?, true),
     };
     let (home, cache, tmp) =
@@ -117,6 +115,7 @@ struct Runner {
     layout: Layout,
     variables: Variables,
     protection: Protection,
+    overlays: Overlays,
     network: Network,
     scratch: Scratch,
 }
@@ -125,6 +124,7 @@ impl Runner {
     fn protected_layout(&self) -> Result<(Layout, Vec<Watched>)> {
         let mut layout = self.layout.clone();
         let watched = self.protection.apply(&mut layout);
+        self.overlays.forget_hidden(&mut layout)?;
         layout.make_room()?;
         layout.refuse_links()?;
         Ok((layout, watched))
@@ -137,13 +137,18 @@ impl Launcher for Runner {
         let parts = &self.profile.0;
         let options = options(&layout, &parts.generated, parts.network, &self.scratch.empty_file()?);
         command.environment.extend(self.variables.clone());
-        let child = self.profile.start_with(&options, command, &parts.workspace)?;
+        let overlays = (!self.overlays.is_empty()).then(|| self.overlays.plan()).transpose()?;
+        let child = self.profile.start_with(&options, overlays.as_ref(), command, &parts.workspace)?;
         let gateway = matches!(self.network, Network::Hosts(_)).then(|| Gateway::inside(child.pid(), &self.network));
         Ok(Launched { gateway: gateway.transpose()?, child, watched })
     }
 
     fn start_folder(&self) -> &Path {
         &self.profile.0.workspace
+    }
+
+    fn overlays(&self) -> &Overlays {
+        &self.overlays
     }
 
     fn shell(&self) -> &Path {

@@ -6,9 +6,9 @@ use std::os::fd::RawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use sandbox_process::Command;
 use sandbox_process::environment::Variables;
 use sandbox_process::process::{Child, Descriptors, Executable, SHELL_HANDSHAKE, Start, memory_file};
+use sandbox_process::{Command, OverlayMounts};
 
 use crate::profile::SECCOMP;
 use crate::{Error, Profile};
@@ -20,13 +20,15 @@ impl Profile {
     /// Sets a sandbox up for `command`, which then waits to be released.
     pub(crate) fn start(&self, command: Command, workdir: &Path) -> Result<Child, Error> {
         self.0.layout.refuse_links()?;
-        self.start_with(&self.0.options, command, workdir)
+        self.start_with(&self.0.options, None, command, workdir)
     }
 
-    /// As [`start`](Self::start), with other options than the profile's own.
+    /// As [`start`](Self::start), with other options than the profile's own. Bubblewrap has overlays only from
+    /// version 0.11, so those are mounted before it starts.
     pub(crate) fn start_with(
         &self,
         options: &[OsString],
+        overlays: Option<&OverlayMounts>,
         mut command: Command,
         workdir: &Path,
     ) -> Result<Child, Error> {
@@ -49,7 +51,8 @@ impl Profile {
             executable: Executable::new(arguments, &Variables::new())?,
             descriptors: command.descriptors,
             shares_terminal: command.shares_terminal,
-            confinement: None,
+            confinement: overlays.map(|overlays| (OverlayMounts::NAMESPACES, overlays as _)),
+            is_launcher: true,
         })?)
     }
 

@@ -34,18 +34,21 @@ impl Opened {
         }
         let session = options.session.as_deref().map(Session::open).transpose()?;
         let state = session.as_ref().map(|session| session.load(backend)).transpose()?.flatten();
+        let changes_dir = session.as_ref().map(Session::changes_dir);
         let kind = if backend == Backend::Virtual {
-            let mut builder = virtual_builder(policy);
-            if let Some(session) = &session {
-                builder = builder.keep_changes_in(session.changes_dir());
-            }
-            Kind::Virtual(Box::new(match session.as_ref().zip(state) {
-                Some((session, state)) => builder.restore(&state).map_err(|error| session.blame(backend, error))?,
-                None => builder.build()?,
+            let builder =
+                changes_dir.into_iter().fold(virtual_builder(policy.clone()), vbash::Builder::keep_changes_in);
+            let build = |builder: vbash::Builder| match session.as_ref().zip(state) {
+                Some((session, state)) => builder.restore(&state).map_err(|error| session.blame(backend, error)),
+                None => builder.build(),
+            };
+            Kind::Virtual(Box::new(match options.host_command[..] {
+                [] => build(builder)?,
+                _ => linux::with_host_commands(builder, options, &policy, build)?,
             }))
         } else {
             let state = (session.is_some() || calls == Calls::Many).then(|| state.unwrap_or_default());
-            Kind::Linux(linux::Opened::new(backend, options, policy, state)?)
+            Kind::Linux(linux::Opened::new(backend, options, policy, state, changes_dir.as_deref())?)
         };
         Ok(Self { backend, kind, session })
     }

@@ -11,7 +11,7 @@ use crate::policy_file;
 use crate::values::{self, Backend, MountSpec, Preset, WorkspaceSpec};
 
 /// Each field is both a flag and a key of a policy file.
-#[derive(Args, Default, Deserialize)]
+#[derive(Args, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Options {
     /// Where to run [default: virtual for a script, landlock for a program]
@@ -66,6 +66,10 @@ pub struct Options {
     #[arg(long, help_heading = "Access")]
     pub allow_git_write: bool,
 
+    /// Let these names in the virtual shell run the host's program, in a Linux sandbox with the same policy
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', help_heading = "Access")]
+    pub host_command: Vec<String>,
+
     /// Wall time, such as 1.5s [default: 30s on virtual]
     #[arg(long, value_name = "TIME", help_heading = LIMITS)]
     pub timeout: Option<Limit<Duration>>,
@@ -108,6 +112,7 @@ impl Options {
             env: [file.env, self.env].concat(),
             allow_env: self.allow_env.or(file.allow_env),
             allow_git_write: self.allow_git_write || file.allow_git_write,
+            host_command: [file.host_command, self.host_command].concat(),
             timeout: self.timeout.or(file.timeout),
             max_memory: self.max_memory.or(file.max_memory),
             max_output: self.max_output.or(file.max_output),
@@ -121,7 +126,10 @@ impl Options {
         if self.preset.is_some() && backend != Backend::Bwrap {
             return Err(Error::InvalidPolicy("--preset is for bubblewrap; add --backend bwrap".into()));
         }
-        if self.allow_git_write && backend == Backend::Virtual {
+        if !self.host_command.is_empty() && backend != Backend::Virtual {
+            return Err(Error::InvalidPolicy("--host-command is for the virtual backend; drop it".into()));
+        }
+        if self.allow_git_write && backend == Backend::Virtual && self.host_command.is_empty() {
             return Err(Error::InvalidPolicy("--allow-git-write is for the Linux backends; drop it".into()));
         }
         let mut policy = match &self.workspace {

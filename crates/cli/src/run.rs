@@ -9,8 +9,8 @@ use sandbox_core::{CancelHandle, Error, Exit, Io, Job, Request, Result, Stdin};
 
 use crate::backend::{Calls, Opened};
 use crate::options::Options;
-use crate::report;
 use crate::values::Backend;
+use crate::{linux, report};
 
 const USAGE: &str = "sandbox run [OPTIONS] -c SCRIPT [NAME [ARG]...]
        sandbox run [OPTIONS] --file PATH [ARG]...
@@ -101,6 +101,7 @@ impl Run {
 pub fn stream(opened: &mut Opened, request: Request) -> Result<Exit> {
     let exit = opened.sandbox().run(request, Io::inherit())?;
     report::ending(exit, opened.sandbox().denials());
+    opened.as_virtual().inspect(|bash| linux::suggest_host_commands(bash));
     opened.save().map(|()| exit)
 }
 

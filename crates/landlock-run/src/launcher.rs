@@ -8,7 +8,7 @@ use sandbox_core::{Enforcement, Error, Gap, Network, Policy, Result};
 use sandbox_process::environment::Variables;
 use sandbox_process::net::{Gateway, proxy_variables};
 use sandbox_process::process::{Child, Executable, Start};
-use sandbox_process::{Command, Launched, Launcher, Layout, Options, Protection, Warn, Watched};
+use sandbox_process::{Command, Launched, Launcher, Layout, Options, Overlays, Protection, Warn, Watched};
 
 use crate::confine::{self, Confinement};
 use crate::fallback;
@@ -36,6 +36,7 @@ pub(crate) struct Runner {
     policy: Policy,
     view: View,
     protection: Protection,
+    overlays: Overlays,
     lock: Option<Lock>,
     tier: Tier,
     abi: ABI,
@@ -45,13 +46,24 @@ pub(crate) struct Runner {
 
 impl Runner {
     pub(crate) fn new(policy: &Policy, options: &Options, tier: Tier, abi: ABI, reach: Reach) -> Result<Self> {
-        if tier == Tier::Fallback {
-            fallback::check_possible(policy, abi)?;
-        }
         let protection = Protection::new(policy, options)?;
+        let overlays = Overlays::new(policy, options)?;
+        if tier == Tier::Fallback {
+            fallback::check_possible(policy, &overlays, abi)?;
+        }
         let lock = policy.workspace.as_ref().map(|workspace| Lock::enforce(&workspace.path)).transpose()?.flatten();
         let view = View::new(policy, tier)?;
-        Ok(Self { policy: policy.clone(), view, protection, lock, tier, abi, reach, warn: options.warn.clone() })
+        Ok(Self {
+            policy: policy.clone(),
+            view,
+            protection,
+            overlays,
+            lock,
+            tier,
+            abi,
+            reach,
+            warn: options.warn.clone(),
+        })
     }
 
     pub(crate) fn layers(&self) -> Vec<String> {
@@ -82,6 +94,7 @@ impl Runner {
             lock.replace_caches(&mut layout, &self.view.scratch)?;
         }
         let watched = self.protection.apply(&mut layout);
+        self.overlays.forget_hidden(&mut layout)?;
         match self.tier {
             Tier::Full => layout.make_room()?,
             Tier::Fallback => fallback::carve(&mut layout)?,
@@ -91,16 +104,21 @@ impl Runner {
         Ok((layout, if self.tier == Tier::Full { watched } else { Vec::new() }))
     }
 
+    fn plan<'a>(&'a self, layout: &'a Layout) -> confine::Plan<'a> {
+        let Self { view, overlays, tier, abi, reach, .. } = self;
+        confine::Plan { layout, view, overlays, tier: *tier, abi: *abi, reach: *reach }
+    }
+
     fn start(&self, mut command: Command, layout: &Layout, proxy: Variables) -> Result<Child> {
         let mut environment = self.view.environment(proxy);
         environment.append(&mut command.environment);
-        let plan = confine::Plan { layout, view: &self.view, tier: self.tier, abi: self.abi, reach: self.reach };
-        let confinement = Confinement::new(&plan, &mut command.descriptors)?;
+        let confinement = Confinement::new(&self.plan(layout), &mut command.descriptors)?;
         Child::start(Start {
             executable: Executable::new(command.arguments, &environment)?,
             descriptors: command.descriptors,
             shares_terminal: command.shares_terminal,
             confinement: Some((confinement.namespaces, &confinement)),
+            is_launcher: false,
         })
     }
 
@@ -152,6 +170,10 @@ impl Launcher for Runner {
         &self.view.start_folder
     }
 
+    fn overlays(&self) -> &Overlays {
+        &self.overlays
+    }
+
     fn shell(&self) -> &Path {
         ["/bin/bash", "/usr/bin/bash"].map(Path::new).into_iter().find(|path| path.exists()).unwrap_or("bash".as_ref())
     }
@@ -165,9 +187,7 @@ impl Launcher for Runner {
             return Ok(None);
         }
         let layout = self.layout()?.0;
-        let plan =
-            confine::Plan { layout: &layout, view: &self.view, tier: self.tier, abi: self.abi, reach: self.reach };
         let missing = || Error::Internal("the fallback tier has no ruleset".into());
-        confine::ruleset(&plan, &Default::default())?.ok_or_else(missing).map(Some)
+        confine::ruleset(&self.plan(&layout), &Default::default())?.ok_or_else(missing).map(Some)
     }
 }

@@ -25,4 +25,5 @@ mod support;
 mod view;
 
 pub use sandbox::{Builder, Landlock};
+pub use sandbox_process::{Applied, Change, ChangeKind, Changes, DiffStyle, Refusal};
 pub use support::Support;

@@ -8,7 +8,7 @@ use nix::mount::{MsFlags, mount};
 use nix::sched::CloneFlags;
 use sandbox_process::process::in_helper;
 
-use crate::confine::{self, Identity};
+use crate::confine;
 
 const LANDLOCK_CREATE_RULESET_VERSION: u32 = 1;
 
@@ -67,7 +67,7 @@ fn landlock_abi() -> u8 {
 
 /// Ubuntu lets the namespaces be created and then refuses their use, and containers refuse only a new `/proc`.
 fn try_namespaces() -> io::Result<()> {
-    let identity = Identity::current();
+    let identity = sandbox_process::process::Identity::current();
     let attempt = || {
         identity.map()?;
         let flags = MsFlags::MS_NOSUID | MsFlags::MS_NODEV | MsFlags::MS_NOEXEC;

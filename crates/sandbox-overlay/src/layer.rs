@@ -75,6 +75,21 @@ impl Layer {
         self.path.join("work")
     }
 
+    /// Whether the host's `path` is out of sight: deleted, or replaced by a link or below one.
+    pub fn hides(&self, path: &Path) -> io::Result<bool> {
+        let Ok(relative) = path.strip_prefix(&self.host) else { return Ok(false) };
+        let (mut upper, mut names) = (self.sides()?.upper.0, relative.iter());
+        while let Some(name) = names.next() {
+            let Some(found) = marks::look_up(&upper, name)? else { return Ok(false) };
+            match marks::subfolder(&upper, name)? {
+                Some(folder) if !marks::is_opaque(&folder) => upper = folder,
+                Some(_) => return Ok(true),
+                None => return Ok(!found.is_file() || names.next().is_some() || path.is_dir()),
+            }
+        }
+        Ok(false)
+    }
+
     pub(crate) fn sides(&self) -> io::Result<Sides> {
         let store = self.path.parent().and_then(|store| store.strip_prefix(&self.host).ok());
         let upper = marks::subfolder(&self.dir, "upper".as_ref())?.ok_or(ErrorKind::NotFound)?;

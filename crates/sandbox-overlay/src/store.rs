@@ -1,4 +1,4 @@
-//! The folder that holds a sandbox's overlays: `version`, and one numbered [`Layer`] for each host folder.
+//! The folder that holds a sandbox's overlays: `version`, the lock `running`, and one numbered [`Layer`] for each host folder.
 
 use std::fs;
 use std::io::ErrorKind;
@@ -87,10 +87,19 @@ impl Store {
     }
 
     /// Runs one call on the overlays. What it changes is compared with the host's files as they are now.
+    ///
+    /// Calls may overlap, as a host command does with its script. They then count as one.
     pub fn during<T>(&self, call: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.layers()?.iter().try_for_each(Layer::begin_call)?;
+        let running = fs::File::create(self.path.join("running")).map_err(failure(&self.path))?;
+        let if_alone = |step: fn(&Layer) -> Result<()>| {
+            let stepped = if running.try_lock().is_ok() { self.layers()?.iter().try_for_each(step) } else { Ok(()) };
+            running.unlock().map_err(failure(&self.path)).and(stepped)
+        };
+        if_alone(Layer::begin_call)?;
+        running.lock_shared().map_err(failure(&self.path))?;
         let result = call();
-        self.layers()?.iter().try_for_each(Layer::end_call).and(result)
+        running.unlock().map_err(failure(&self.path))?;
+        if_alone(Layer::end_call).and(result)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The [`Sandbox`] that both backends are, apart from how they confine a process.
 
 use std::os::fd::OwnedFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use sandbox_core::{Denial, Enforcement, Exit, Files, Gap, Io, Policy, Request, Result, Sandbox};
@@ -10,7 +10,7 @@ use crate::call::{self, ShellState};
 use crate::environment::Variables;
 use crate::net::Gateway;
 use crate::process::{Child, Descriptors};
-use crate::{Layout, Watched};
+use crate::{Layout, Overlays, Watched};
 
 /// Receives warnings, each as one line of text.
 pub type Warn = Arc<dyn Fn(&str) + Send + Sync>;
@@ -26,11 +26,19 @@ pub struct Options {
     pub forward_signals: bool,
     /// Where warnings go.
     pub warn: Warn,
+    /// Where the changes to overlays are kept. `None` for a temporary folder.
+    pub changes_dir: Option<PathBuf>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { allow_git_write: false, keep_shell_state: true, forward_signals: false, warn: Arc::new(|_| {}) }
+        Self {
+            allow_git_write: false,
+            keep_shell_state: true,
+            forward_signals: false,
+            warn: Arc::new(|_| {}),
+            changes_dir: None,
+        }
     }
 }
 
@@ -41,6 +49,9 @@ pub trait Launcher: Send {
 
     /// The folder that commands start in, as they see it.
     fn start_folder(&self) -> &Path;
+
+    /// Its overlays.
+    fn overlays(&self) -> &Overlays;
 
     /// The path of bash, as commands see it.
     fn shell(&self) -> &Path;
@@ -110,7 +121,8 @@ impl<L: Launcher> Sandbox for Engine<L> {
             return Ok(Exit::Cancelled);
         }
         let state = ShellState::parse(&self.shell_state)?;
-        let outcome = call::run(&self.launcher, request, io, state, &self.policy.limits, &self.options)?;
+        let call = || call::run(&self.launcher, request, io, state, &self.policy.limits, &self.options);
+        let outcome = self.launcher.overlays().during(call)?;
         self.denials = outcome.denials;
         if let Some(state) = outcome.shell_state {
             self.shell_state = state;
@@ -132,6 +144,10 @@ impl<L: Launcher> Sandbox for Engine<L> {
 
     fn denials(&self) -> &[Denial] {
         &self.denials
+    }
+
+    fn changes_dir(&self) -> Option<&Path> {
+        self.launcher.overlays().folder()
     }
 }
 
@@ -181,6 +197,10 @@ macro_rules! sandbox_over_engine {
             fn denials(&self) -> &[sandbox_core::Denial] {
                 self.engine.denials()
             }
+
+            fn changes_dir(&self) -> Option<&std::path::Path> {
+                self.engine.changes_dir()
+            }
         }
     };
 }
@@ -201,6 +221,14 @@ macro_rules! option_setters {
             #[must_use]
             pub fn keep_shell_state(mut self, keep: bool) -> Self {
                 self.options.keep_shell_state = keep;
+                self
+            }
+
+            /// Keeps the changes to overlays in this host folder, and carries on from those that it holds. Otherwise
+            /// they last as long as the sandbox. See [`Changes`](crate::Changes).
+            #[must_use]
+            pub fn keep_changes_in(mut self, folder: impl Into<std::path::PathBuf>) -> Self {
+                self.options.changes_dir = Some(folder.into());
                 self
             }
 

@@ -33,6 +33,10 @@ impl<L: Launcher> Engine<L> {
         for (guest, entry) in layout.entries().filter(|(_, entry)| !matches!(entry.node, Node::Symlink(_))) {
             lines.push(format!("  {:<9} {} ({})", access(&entry.node), guest.display(), entry.reason.describe()));
         }
+        let changes = self.changes_dir().map(Path::display);
+        lines.extend(
+            changes.map(|folder| format!("overlays: their changes go to {folder}, and not to the host's files")),
+        );
         lines.push(match &policy.network {
             Network::Deny => "network: nothing goes out".into(),
             Network::Any => "network: unrestricted".into(),

@@ -68,6 +68,10 @@ impl<L: Launcher> Files for Engine<L> {
 
 impl<L: Launcher> Engine<L> {
     fn inside<T: Send>(&self, path: &[u8], action: impl FnOnce(&Root, &Path) -> io::Result<T> + Send) -> Result<T> {
+        self.launcher.overlays().during(|| self.enter(path, action))
+    }
+
+    fn enter<T: Send>(&self, path: &[u8], action: impl FnOnce(&Root, &Path) -> io::Result<T> + Send) -> Result<T> {
         let shown = String::from_utf8_lossy(path);
         if path.is_empty() {
             return Err(Errno::ENOENT).context(shown);

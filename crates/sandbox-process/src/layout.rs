@@ -48,13 +48,10 @@ impl Node {
         Self::Bind { source: source.into(), writable: true }
     }
 
-    /// The host path `source`, with the access that a policy grants.
-    pub fn granted(source: &Path, access: Access) -> Result<Self> {
-        match access {
-            Access::ReadOnly => Ok(Self::read_only(source)),
-            Access::ReadWrite => Ok(Self::writable(source)),
-            _ => Err(Error::Unsupported(format!("{}: this backend mounts only `ro` and `rw`", source.display()))),
-        }
+    /// The host path `source`, with the access that a policy grants. An overlay is writable: it is mounted on the
+    /// host's folder beforehand.
+    pub fn granted(source: &Path, access: Access) -> Self {
+        Self::Bind { source: source.into(), writable: matches!(access, Access::ReadWrite | Access::Overlay) }
     }
 
     /// What hides the host path `path`.
@@ -121,11 +118,15 @@ impl Layout {
     }
 
     /// Adds a policy's mounts.
-    pub fn mount_all(&mut self, mounts: &[Mount]) -> Result<()> {
+    pub fn mount_all(&mut self, mounts: &[Mount]) {
         for mount in mounts {
-            self.set(&mount.guest, Node::granted(&mount.host, mount.access)?, Reason::Mount);
+            self.set(&mount.guest, Node::granted(&mount.host, mount.access), Reason::Mount);
         }
-        Ok(())
+    }
+
+    /// Takes the entry at `guest` away.
+    pub fn remove(&mut self, guest: &Path) {
+        self.0.remove(guest);
     }
 
     /// The entries, each after those above it.
@@ -149,6 +150,11 @@ impl Layout {
             (base, Entry { node: Node::Bind { source, .. }, .. }) => rebase(guest, base, source),
             _ => None,
         }
+    }
+
+    /// The host path that the entry at `guest` is mounted on.
+    pub fn host_path_beneath(&self, guest: &Path) -> Option<PathBuf> {
+        Some(self.host_path(guest.parent()?)?.join(guest.file_name()?))
     }
 
     /// Every place where the canonical host path `host` shows.

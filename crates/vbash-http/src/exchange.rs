@@ -218,7 +218,6 @@ pub(crate) fn header_lines(headers: &http::HeaderMap) -> impl Iterator<Item = Ve
 #[cfg(test)]
 mod tests {
     use sandbox_core::Network;
-    use ureq::unversioned::transport::time::Duration;
 
     use super::*;
 
@@ -226,7 +225,7 @@ mod tests {
     fn a_name_that_a_wildcard_allows_may_not_have_a_private_address() {
         let resolve = |pattern: &str| {
             let grant = Network::Hosts(vec![pattern.parse().unwrap()]).grant("app.example.test", 80).unwrap();
-            let timeout = NextTimeout { after: Duration::NotHappening, reason: ureq::Timeout::Resolve };
+            let timeout = NextTimeout::default();
             CheckedResolver(grant).resolve(&Uri::from_static("http://127.0.0.1/"), &Config::default(), timeout)
         };
         assert!(resolve("*.example.test").unwrap_err().to_string().contains("private address"));

@@ -7,7 +7,7 @@ use std::sync::{Arc, mpsc};
 use std::thread::{self, Thread};
 use std::time::Instant;
 
-use crate::{Error, Process, Resource, Result, scheduler, stop};
+use crate::{Child, Error, Fd, Process, Resource, Result, Signal, scheduler, stop};
 
 /// Every living worker holds the bell, abandoned ones too, so this bounds a call's threads.
 const MAX_BELL_HOLDERS: usize = 512;
@@ -101,7 +101,8 @@ impl<T> Drop for Worker<T> {
     }
 }
 
-type Errand = Box<dyn FnOnce(&Process) + Send>;
+/// It gives the child that carries it on, if there is one.
+type Errand = Box<dyn FnOnce(&Process) -> Option<Child> + Send>;
 
 /// A worker's way to make system calls: the process that started it makes them, one at a time.
 #[derive(Clone)]
@@ -113,10 +114,47 @@ pub struct Remote {
 impl Remote {
     /// Runs `errand` in the process, and waits for its result. Once the process is gone it fails with a stop.
     pub fn call<T: Send + 'static>(&self, errand: impl FnOnce(&Process) -> Result<T> + Send + 'static) -> Result<T> {
+        self.call_when(|_| true, errand)
+    }
+
+    /// Reads at most `len` bytes. A read that must wait does so in a child, so that the worker's other threads are
+    /// still served.
+    pub fn read(&self, fd: Fd, len: usize) -> Result<Vec<u8>> {
+        self.call_when(
+            move |process| process.fd(fd).map_or(true, |file| file.is_ready()),
+            move |process| {
+                let mut bytes = vec![0; len];
+                let count = process.fd(fd)?.read(&mut bytes)?;
+                bytes.truncate(count);
+                Ok(bytes)
+            },
+        )
+    }
+
+    fn call_when<T: Send + 'static>(
+        &self,
+        is_prompt: impl FnOnce(&Process) -> bool + Send + 'static,
+        errand: impl FnOnce(&Process) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let (sender, result) = mpsc::channel();
-        self.errands.send(Box::new(move |process| drop(sender.send(errand(process))))).map_err(|_| Error::Stopped)?;
+        let run = move |process: &Process| sender.send(errand(process)).or(Ok(())).map(|()| 0);
+        let errand = move |process: &Process| {
+            if is_prompt(process) { run(process).ok().and(None) } else { process.spawn(run).ok() }
+        };
+        self.errands.send(Box::new(errand)).map_err(|_| Error::Stopped)?;
         self.bell.ring();
         result.recv().map_err(|_| Error::Stopped)?
+    }
+}
+
+/// The children that wait for a worker's input. They end with it.
+struct Waiters<'a>(&'a Process, Vec<Child>);
+
+impl Drop for Waiters<'_> {
+    fn drop(&mut self) {
+        for child in self.1.iter().filter(|child| child.outcome().is_none()) {
+            self.0.kill(child.pid(), Some(Signal::KILL)).ok();
+        }
     }
 }
 
@@ -126,9 +164,11 @@ impl Process {
         let (sender, errands) = mpsc::channel();
         let remote = Remote { errands: sender, bell: current_bell()? };
         let worker = Worker::start(|| work(remote))?;
+        let mut waiters = Waiters(self, Vec::new());
         loop {
             if let Ok(errand) = errands.try_recv() {
-                errand(self);
+                waiters.1.retain(|child| child.outcome().is_none());
+                waiters.1.extend(errand(self));
                 crate::tick()?;
             } else if let Some(result) = worker.poll() {
                 return Ok(result);

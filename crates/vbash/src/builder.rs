@@ -201,7 +201,14 @@ impl Builder {
             changes_dir: self.changes_dir,
             policy,
         };
-        Ok(Vbash { machine, shell, setup: Arc::new(setup), denials: Vec::new(), overlays: None })
+        Ok(Vbash {
+            machine,
+            shell,
+            setup: Arc::new(setup),
+            denials: Vec::new(),
+            unknown_commands: Default::default(),
+            overlays: None,
+        })
     }
 }
 

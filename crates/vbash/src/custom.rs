@@ -113,10 +113,7 @@ pub struct Stream {
 
 impl io::Read for Stream {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let (fd, mut bytes) = (self.fd, vec![0; buffer.len().min(MAX_TRANSFER)]);
-        let (count, bytes) = self.remote.call(move |process| Ok((process.fd(fd)?.read(&mut bytes)?, bytes)))?;
-        buffer[..count].copy_from_slice(&bytes[..count]);
-        Ok(count)
+        io::Read::read(&mut &self.remote.read(self.fd, buffer.len().min(MAX_TRANSFER))?[..], buffer)
     }
 }
 

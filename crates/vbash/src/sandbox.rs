@@ -1,5 +1,6 @@
 //! The virtual backend's [`Sandbox`].
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -15,7 +16,7 @@ use crate::builder::Builder;
 use crate::loader::Loader;
 use crate::mounts::MountRules;
 use crate::network::Rights;
-use crate::shell::{self, Script};
+use crate::shell::{self, Script, UnknownCommands};
 
 /// A bash, its tools and its files, all in memory. Between calls it is plain data, with no thread.
 pub struct Vbash {
@@ -23,6 +24,7 @@ pub struct Vbash {
     pub(crate) shell: shell::State,
     pub(crate) setup: Arc<Setup>,
     pub(crate) denials: Vec<Denial>,
+    pub(crate) unknown_commands: BTreeSet<String>,
     /// It is opened for the first overlay.
     pub(crate) overlays: Option<Arc<Store>>,
 }
@@ -61,6 +63,7 @@ impl Vbash {
             shell: self.shell.clone(),
             setup: self.setup.clone(),
             denials: Vec::new(),
+            unknown_commands: BTreeSet::new(),
             overlays: self.overlays.clone(),
         }
     }
@@ -76,18 +79,24 @@ impl Vbash {
         self.shell.has_exited
     }
 
+    /// The names of the first commands that the last call's shell could not find.
+    pub fn unknown_commands(&self) -> impl Iterator<Item = &str> {
+        self.unknown_commands.iter().map(String::as_str)
+    }
+
     fn call(&mut self, request: Request, io: Io<'_>) -> Result<Exit> {
         let Request { job, args, cancel, .. } = request;
         let call = Call { limits: self.setup.policy.limits, cancel, io, programs: self.setup.loader.clone() };
         let (shell, mut watch) = (&mut self.shell, None);
         let outcome = self.machine.run(call, |process| {
-            watch = Some(self.setup.network.admit(process));
+            watch = Some((self.setup.network.admit(process), process.shared::<UnknownCommands>()));
             match job {
                 Job::Script { text, name, is_file, .. } => shell.run(process, Script { text, name, is_file, args }),
                 Job::Program(name) => run_program(process, shell, name, args),
             }
         })?;
-        self.denials = watch.map(|denials| denials()).unwrap_or_default();
+        (self.denials, self.unknown_commands) =
+            watch.map(|(denials, unknown)| (denials(), unknown.take())).unwrap_or_default();
         match outcome {
             Outcome::Returned(status) => status.map(Exit::Code).map_err(|error| Error::Internal(error.to_string())),
             Outcome::Ended(exit) => Ok(exit),

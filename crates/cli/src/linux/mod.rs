@@ -1,6 +1,7 @@
 //! The Linux backends, and the subcommands that only they have.
 
 mod explain;
+mod host_commands;
 mod lock;
 mod opened;
 mod shim;
@@ -9,6 +10,7 @@ use bwrap::Availability;
 use landlock_run::Support;
 use sandbox_core::Result;
 
+pub use self::host_commands::{suggest_host_commands, with_host_commands};
 pub use self::opened::Opened;
 
 #[derive(clap::Subcommand)]

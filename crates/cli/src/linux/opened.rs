@@ -1,6 +1,7 @@
 //! Building a Linux sandbox from the options.
 
 use std::ffi::OsStr;
+use std::path::Path;
 
 use bwrap::Bwrap;
 use landlock_run::{Landlock, lock};
@@ -20,8 +21,18 @@ pub enum Opened {
 
 impl Opened {
     /// Given a `state`, which is empty at first, its shell carries on from that and from call to call.
-    pub fn new(backend: Backend, options: &Options, policy: Policy, state: Option<Vec<u8>>) -> Result<Self> {
-        let mut opened = Self::open(backend, options, policy, state.is_some())?;
+    pub fn new(
+        backend: Backend,
+        options: &Options,
+        policy: Policy,
+        state: Option<Vec<u8>>,
+        changes: Option<&Path>,
+    ) -> Result<Self> {
+        let mut opened = if backend == Backend::Bwrap {
+            Self::Bwrap(Box::new(bubblewrap(options, policy, changes)?.keep_shell_state(state.is_some()).build()?))
+        } else {
+            Self::Landlock(Box::new(landlock(options, policy, changes)?.keep_shell_state(state.is_some()).build()?))
+        };
         match (&mut opened, state) {
             (Self::Bwrap(sandbox), Some(state)) => sandbox.set_shell_state(state),
             (Self::Landlock(sandbox), Some(state)) => sandbox.set_shell_state(state),
@@ -34,14 +45,6 @@ impl Opened {
         match self {
             Self::Bwrap(sandbox) => sandbox.shell_state(),
             Self::Landlock(sandbox) => sandbox.shell_state(),
-        }
-    }
-
-    fn open(backend: Backend, options: &Options, policy: Policy, keep_shell_state: bool) -> Result<Self> {
-        if backend == Backend::Bwrap {
-            bubblewrap(options, policy)?.keep_shell_state(keep_shell_state).build().map(Box::new).map(Self::Bwrap)
-        } else {
-            landlock(options, policy)?.keep_shell_state(keep_shell_state).build().map(Box::new).map(Self::Landlock)
         }
     }
 
@@ -64,15 +67,19 @@ fn warn(warning: &str) {
     report::say(format_args!("warning: {warning}"));
 }
 
-fn landlock(options: &Options, policy: Policy) -> Result<landlock_run::Builder> {
+pub(super) fn landlock(options: &Options, policy: Policy, changes: Option<&Path>) -> Result<landlock_run::Builder> {
     let builder = Landlock::builder(policy).offline(options.offline).allow_git_write(options.allow_git_write);
-    let builder = builder.forward_signals(true).on_warning(warn);
+    let builder = changes
+        .into_iter()
+        .fold(builder, landlock_run::Builder::keep_changes_in)
+        .forward_signals(true)
+        .on_warning(warn);
     let Some(abi) = std::env::var_os(ABI_VARIABLE) else { return Ok(builder) };
     let abi = abi.to_str().and_then(|abi| abi.parse().ok());
     Ok(builder.max_landlock_abi(abi.ok_or_else(|| Error::InvalidPolicy(format!("{ABI_VARIABLE} must be a number")))?))
 }
 
-fn bubblewrap(options: &Options, mut policy: Policy) -> Result<bwrap::BwrapBuilder> {
+fn bubblewrap(options: &Options, mut policy: Policy, changes: Option<&Path>) -> Result<bwrap::BwrapBuilder> {
     if let Some(workspace) = &policy.workspace {
         lock::verify(&workspace.path)?;
     }
@@ -84,5 +91,5 @@ fn bubblewrap(options: &Options, mut policy: Policy) -> Result<bwrap::BwrapBuild
         policy.network = Network::Any;
     }
     let builder = Bwrap::builder(policy).preset(preset).allow_git_write(options.allow_git_write);
-    Ok(builder.forward_signals(true).on_warning(warn))
+    Ok(changes.into_iter().fold(builder, bwrap::BwrapBuilder::keep_changes_in).forward_signals(true).on_warning(warn))
 }

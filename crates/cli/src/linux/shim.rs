@@ -94,7 +94,7 @@ fn run(tool: &str, arguments: &[OsString], gaps: Gaps) -> Result<u8> {
     }
     let allow_net_out = Some(registries.granted).filter(|hosts| !hosts.is_empty());
     let options = Options { allow_net_out, accept_gap: gaps.accept_gap, ..Options::default() };
-    let mut opened = Opened::new(Backend::Landlock, &options, options.policy(Backend::Landlock, false)?, None)?;
+    let mut opened = Opened::new(Backend::Landlock, &options, options.policy(Backend::Landlock, false)?, None, None)?;
     let arguments = arguments.iter().map(|argument| argument.as_encoded_bytes());
     let exit =
         opened.sandbox().run(Request::program(real.as_os_str().as_encoded_bytes()).args(arguments), Io::inherit())?;

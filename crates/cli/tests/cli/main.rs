@@ -8,6 +8,8 @@ mod linux;
 mod policy_file;
 mod run;
 mod session;
+#[cfg(target_os = "linux")]
+mod workflow;
 
 use std::io::Write;
 use std::process::{Command, Stdio};

@@ -6,7 +6,7 @@ use std::process::Stdio;
 
 use crate::{Finished, sandbox};
 
-fn in_session(folder: &Path, words: &[&str]) -> Finished {
+pub fn in_session(folder: &Path, words: &[&str]) -> Finished {
     let (action, rest) = words.split_at(if words[0] == "changes" { 2 } else { 1 });
     Finished::of(
         sandbox()
@@ -18,7 +18,7 @@ fn in_session(folder: &Path, words: &[&str]) -> Finished {
     )
 }
 
-fn with_project() -> tempfile::TempDir {
+pub fn with_project() -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     fs::create_dir(folder.path().join("project")).unwrap();
     fs::write(folder.path().join("project/file"), "old\n").unwrap();

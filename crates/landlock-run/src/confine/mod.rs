@@ -4,23 +4,19 @@
 mod mounts;
 mod rules;
 
-use std::ffi::{CStr, CString};
+use std::ffi::CString;
 use std::mem;
 use std::os::fd::{AsRawFd, RawFd};
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
 
 use landlock::ABI;
 use nix::errno::Errno;
-use nix::fcntl::{OFlag, open};
 use nix::sched::CloneFlags;
 use nix::sys::socket::{AddressFamily, SockFlag, SockType, socket};
-use nix::sys::stat::Mode;
-use nix::unistd::{chdir, getegid, geteuid, write};
-use sandbox_core::{Error, Result};
-use sandbox_process::Layout;
-use sandbox_process::process::{Confine, Descriptors, Failure, Step, drop_capabilities};
+use nix::unistd::chdir;
+use sandbox_core::Result;
+use sandbox_process::process::{Confine, Descriptors, Failure, Step, c_path, drop_capabilities};
 use sandbox_process::seccomp::Filter;
+use sandbox_process::{Layout, OverlayMounts, Overlays};
 
 use self::mounts::Root;
 use self::rules::LateRules;
@@ -42,6 +38,7 @@ pub(crate) const NOTIFICATIONS: RawFd = 8;
 pub(crate) struct Plan<'a> {
     pub(crate) layout: &'a Layout,
     pub(crate) view: &'a View,
+    pub(crate) overlays: &'a Overlays,
     pub(crate) tier: Tier,
     pub(crate) abi: ABI,
     pub(crate) reach: Reach,
@@ -49,7 +46,7 @@ pub(crate) struct Plan<'a> {
 
 pub(crate) struct Confinement {
     pub(crate) namespaces: CloneFlags,
-    root: Option<(Identity, Root)>,
+    root: Option<(OverlayMounts, Root)>,
     rules: Option<LateRules>,
     start_folder: CString,
     filter: Filter,
@@ -72,7 +69,7 @@ impl Confinement {
         descriptors.extend(ruleset.map(|ruleset| (RULESET, ruleset)));
         Ok(Self {
             namespaces,
-            root: root.map(|root| (Identity::current(), root)),
+            root: Some(plan.overlays.plan()?).zip(root),
             rules,
             start_folder: c_path(&plan.view.start_folder)?,
             filter: Filter::shared()?,
@@ -84,8 +81,8 @@ impl Confinement {
 // SAFETY: every step is a system call on data that `new` prepared.
 unsafe impl Confine for Confinement {
     fn confine(&self) -> Result<(), Failure<'_>> {
-        if let Some((identity, root)) = &self.root {
-            identity.map().step("mapping the user")?;
+        if let Some((overlays, root)) = &self.root {
+            overlays.confine()?;
             root.enter()?;
         }
         if self.namespaces.contains(CloneFlags::CLONE_NEWNET) {
@@ -108,27 +105,6 @@ unsafe impl Confine for Confinement {
     }
 }
 
-/// The caller's user and group, which keep their numbers in the new user namespace.
-pub(crate) struct Identity {
-    user_map: String,
-    group_map: String,
-}
-
-impl Identity {
-    pub(crate) fn current() -> Self {
-        Self { user_map: format!("{0} {0} 1", geteuid()), group_map: format!("{0} {0} 1", getegid()) }
-    }
-
-    pub(crate) fn map(&self) -> nix::Result<()> {
-        let set = |file: &CStr, text: &str| {
-            write(open(file, OFlag::O_WRONLY | OFlag::O_CLOEXEC, Mode::empty())?, text.as_bytes())
-        };
-        set(c"/proc/self/setgroups", "deny")?;
-        set(c"/proc/self/uid_map", &self.user_map)?;
-        set(c"/proc/self/gid_map", &self.group_map).map(drop)
-    }
-}
-
 fn start_loopback() -> nix::Result<()> {
     let handle = socket(AddressFamily::Inet, SockType::Datagram, SockFlag::SOCK_CLOEXEC, None)?;
     // SAFETY: an all-zero `ifreq` is valid.
@@ -145,9 +121,4 @@ fn load(filter: &Filter, flags: libc::c_ulong) -> nix::Result<RawFd> {
     // SAFETY: the kernel only reads the instructions, which are laid out as `sock_filter`.
     let outcome = unsafe { libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &program) };
     Errno::result(outcome).map(|descriptor| descriptor as RawFd)
-}
-
-fn c_path(path: impl AsRef<Path>) -> Result<CString> {
-    let path = path.as_ref();
-    CString::new(path.as_os_str().as_bytes()).map_err(|_| Error::InvalidPolicy(format!("{path:?} holds a NUL byte")))
 }

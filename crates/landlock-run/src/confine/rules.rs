@@ -38,6 +38,7 @@ pub(crate) fn ruleset(plan: &Plan<'_>, streams: &Descriptors) -> Result<Option<O
     let (reading, writing) = (AccessFs::from_read(plan.abi), writing(plan.abi));
     for (guest, entry) in plan.layout.entries() {
         match (&entry.node, plan.tier) {
+            (Node::Bind { source, .. }, _) if plan.overlays.covers(source) => {}
             (Node::Bind { source, writable }, _) => rules.allow(source, if *writable { writing } else { reading })?,
             (Node::Proc, Tier::Fallback) => rules.allow(guest, reading)?,
             (Node::Devices, Tier::Fallback) => {
@@ -129,7 +130,14 @@ impl LateRules {
         }
         let mut rules = vec![(c"/".into(), AccessFs::ReadDir.into())];
         for (guest, entry) in plan.layout.entries() {
-            match entry.node {
+            match &entry.node {
+                Node::Bind { source, writable } if plan.overlays.covers(source) => {
+                    let rights = if *writable { writing(plan.abi) } else { AccessFs::from_read(plan.abi) };
+                    rules.push((
+                        c_path(guest)?,
+                        if source.is_dir() { rights } else { rights & AccessFs::from_file(plan.abi) },
+                    ))
+                }
                 Node::Proc => rules.push((c_path(guest)?, AccessFs::from_read(plan.abi))),
                 Node::Devices | Node::Tmpfs => rules.push((c_path(guest)?, writing(plan.abi))),
                 _ => {}

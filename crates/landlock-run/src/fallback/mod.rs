@@ -8,7 +8,7 @@ use std::path::Path;
 use landlock::ABI;
 use sandbox_core::{Error, Gap, Policy, Result};
 use sandbox_process::seccomp::{Argument, Filter, Verdict};
-use sandbox_process::{Entry, Layout, Node, Reason};
+use sandbox_process::{Entry, Layout, Node, Overlays, Reason};
 
 pub(crate) use self::rules::Rules;
 pub(crate) use self::supervisor::supervise;
@@ -16,13 +16,16 @@ use crate::confine::{LANDLOCK_FIX, OLDEST_ABI};
 
 const FIX: &str = "allow user namespaces, as `sandbox doctor` explains";
 
-pub(crate) fn check_possible(policy: &Policy, abi: ABI) -> Result<()> {
+pub(crate) fn check_possible(policy: &Policy, overlays: &Overlays, abi: ABI) -> Result<()> {
     let unavailable = |reason: String, fix: String| Err(Error::Unavailable { reason, fix });
     if abi < OLDEST_ABI {
         return unavailable(
             "this machine has neither user namespaces nor Landlock".into(),
             format!("{FIX}, or {LANDLOCK_FIX}"),
         );
+    }
+    if !overlays.is_empty() {
+        return unavailable("an overlay needs user namespaces".into(), format!("use the virtual backend, or {FIX}"));
     }
     match policy.mounts.iter().find(|mount| mount.host != Path::new(&mount.guest)) {
         Some(mount) => unavailable(

@@ -85,14 +85,14 @@ impl View {
         layout.set(&private_home, Node::writable(&private_home), Reason::Private);
         let (start_folder, node, reason) = match &policy.workspace {
             Some(workspace) => {
-                (workspace.path.clone(), Node::granted(&workspace.path, workspace.access)?, Reason::Workspace)
+                (workspace.path.clone(), Node::granted(&workspace.path, workspace.access), Reason::Workspace)
             }
             None => {
                 scratch.folder("workspace").map(|folder| (folder.clone(), Node::writable(folder), Reason::Private))?
             }
         };
         layout.set(&start_folder, node, reason);
-        layout.mount_all(&policy.mounts)?;
+        layout.mount_all(&policy.mounts);
         hide_home(&mut layout, tier);
         if tier == Tier::Fallback {
             settings::show_cargo_configs_above(&start_folder, &mut layout);

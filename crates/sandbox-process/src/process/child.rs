@@ -38,9 +38,10 @@ pub struct Start<'a> {
     pub descriptors: Descriptors,
     /// Whether it stays in the caller's session and process group, where the terminal's keys and resizes reach it.
     pub shares_terminal: bool,
-    /// The namespaces to create, and what to do inside them. Without these, the executable is a launcher that
-    /// confines itself and then runs [`SHELL_HANDSHAKE`].
+    /// The namespaces to create, and what to do inside them.
     pub confinement: Option<(CloneFlags, &'a dyn Confine)>,
+    /// Whether the executable confines itself, and then runs [`SHELL_HANDSHAKE`].
+    pub is_launcher: bool,
 }
 
 /// A confined process. Dropping it ends everything in its sandbox.
@@ -59,20 +60,22 @@ pub struct Child {
 impl Child {
     /// Sets a sandbox up. Its command waits for [`release`](Self::release).
     pub fn start(start: Start<'_>) -> Result<Self> {
-        let Start { executable, mut descriptors, shares_terminal, confinement } = start;
+        let Start { executable, mut descriptors, shares_terminal, confinement, is_launcher } = start;
         let (gate, far_end) = UnixStream::pair().context("creating a socket")?;
         socket::setsockopt(&gate, sockopt::PassCred, &true).context("creating a socket")?;
         if let Some(stderr) = descriptors.insert(libc::STDERR_FILENO, far_end.into()) {
             descriptors.insert(REAL_STDERR, stderr);
         }
-        let become_command =
-            || match confinement.map_or(Ok(()), |(_, steps)| steps.confine().and_then(|()| shake_hands())) {
+        let become_command = || {
+            let confined = confinement.map_or(Ok(()), |(_, steps)| steps.confine());
+            match confined.and_then(|()| if is_launcher { Ok(()) } else { shake_hands() }) {
                 Ok(()) => {
                     let _ = SigSet::empty().thread_set_mask();
                     executable.exec()
                 }
                 Err(failure) => failure,
-            };
+            }
+        };
         let namespaces = confinement.map_or(CloneFlags::empty(), |(namespaces, _)| namespaces);
         // SAFETY: `Confine` promises what `spawn` asks for, and the other steps are plain system calls.
         let keeper = unsafe { Keeper::spawn(namespaces, !shares_terminal, &descriptors, become_command) }
@@ -84,7 +87,7 @@ impl Child {
         let raw_pid = rustix::process::Pid::from_raw(pid.as_raw()).ok_or_else(vanished)?;
         let handle = rustix::process::pidfd_open(raw_pid, PidfdFlags::empty()).context("watching the command")?;
         let (reaper, session) = tree::parent(pid).zip(getsid(Some(pid)).ok()).ok_or_else(vanished)?;
-        Ok(Self { keeper, gate, pid, handle, reaper, session, has_launcher: confinement.is_none(), status: None })
+        Ok(Self { keeper, gate, pid, handle, reaper, session, has_launcher: is_launcher, status: None })
     }
 
     /// Lets the command run.

@@ -5,12 +5,16 @@
 
 mod child;
 mod exec;
+mod identity;
 mod keeper;
 pub(crate) mod tree;
 
+use std::ffi::CString;
 use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollTimeout};
@@ -19,8 +23,16 @@ use rustix::thread::{CapabilitySet, CapabilitySets};
 
 pub use child::{Child, Killer, SHELL_HANDSHAKE, Start};
 pub use exec::{Confine, Executable, Failure, Step};
+pub use identity::Identity;
 pub use keeper::{Descriptors, in_helper};
 pub use tree::process_of;
+
+/// A path for a system call.
+pub fn c_path(path: impl AsRef<Path>) -> sandbox_core::Result<CString> {
+    let path = path.as_ref();
+    let refusal = |_| sandbox_core::Error::InvalidPolicy(format!("{path:?} holds a NUL byte"));
+    CString::new(path.as_os_str().as_bytes()).map_err(refusal)
+}
 
 /// A file in memory that holds `content`, positioned at its start.
 pub fn memory_file(content: &[u8]) -> io::Result<OwnedFd> {

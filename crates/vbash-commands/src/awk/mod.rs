@@ -73,6 +73,10 @@ const OPTIONS: &[Opt<Settings>] = &[
     Opt::value("-i --include", "FILE", "add a library; `inplace` replaces each input with its output", |s, name| {
         match name {
             b"inplace" | b"inplace.awk" => s.edits_in_place = true,
+            _ if s
+                .parts
+                .iter()
+                .any(|part| matches!(part, Part::Library(known) if library_name(known) == library_name(name))) => {}
             _ => s.parts.push(Part::Library(name.to_vec())),
         }
         Ok(())
@@ -91,6 +95,10 @@ const OPTIONS: &[Opt<Settings>] = &[
         "there are no tools for examining a program",
     ),
 ];
+
+fn library_name(path: &[u8]) -> &[u8] {
+    path.strip_suffix(b".awk").unwrap_or(path)
+}
 
 fn run(cx: &Context, settings: Settings, mut arguments: Operands) -> Result<()> {
     let Settings { mut parts, assignments, counts_bytes, edits_in_place } = settings;

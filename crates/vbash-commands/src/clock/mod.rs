@@ -1,13 +1,16 @@
 //! Time zones, and reading and writing dates. Zones come from the bundled database, never from the host.
 
+mod strftime;
+
 use std::time::Duration;
 
 use bstr::ByteSlice;
 pub use jiff::ZonedDateTime;
-use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
 pub use jiff::tz::TimeZone;
 use jiff::tz::TimeZoneDatabase;
-use vbash_kernel::{Buffer, Environment, Error, Result, Timestamp, tick};
+use vbash_kernel::{Environment, Error, Result, Timestamp};
+
+pub use self::strftime::strftime;
 
 /// No date needs more, and the parser cannot be interrupted.
 const MAX_DATE_TEXT: usize = 1024;
@@ -29,27 +32,6 @@ pub fn zone_named(tz: &[u8]) -> TimeZone {
 /// The zone of a process with this environment.
 pub fn zone(environment: &Environment) -> TimeZone {
     zone_named(environment.get("TZ").unwrap_or_default())
-}
-
-/// GNU's `strftime`, in the C locale. A directive that it does not know stands for itself.
-pub fn strftime(format: &[u8], time: Timestamp, zone: &TimeZone) -> Result<Buffer> {
-    let zoned = ZonedDateTime::new(time, zone.clone());
-    let (fields, config) = (BrokenDownTime::from(&zoned), Config::new().custom(PosixCustom::new()));
-    let (mut text, mut rest) = (Buffer::new(), format);
-    while let Some(percent) = rest.find_byte(b'%') {
-        tick()?;
-        text.extend_from_slice(&rest[..percent])?;
-        let len = 2 + rest[percent + 1..].iter().take_while(|byte| b"_-0^#+:EO123456789".contains(byte)).count();
-        let directive;
-        (directive, rest) = rest[percent..].split_at(len.min(rest.len() - percent));
-        // The C locale has no alternative forms, and jiff's own directives are not GNU's.
-        let plain: Vec<u8> = directive.iter().copied().filter(|byte| !b"EO".contains(byte)).collect();
-        let formatted =
-            fields.to_string_with_config(&config, &plain).ok().filter(|_| !matches!(plain.last(), Some(b'f' | b'Q')));
-        text.extend_from_slice(formatted.as_ref().map_or(directive, |formatted| formatted.as_bytes()))?;
-    }
-    text.extend_from_slice(rest)?;
-    Ok(text)
 }
 
 /// A date as `date -d` reads it, such as `2024-02-29 12:00`, `@86400` or `next friday`.

@@ -74,7 +74,7 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
         return Err(Error::usage("options --compare (-C) and --preserve-timestamps are mutually exclusive"));
     }
     let id = |name: &Option<Vec<u8>>, what| {
-        let invalid = |name| Error::new(format_args!("invalid {what} {}", quote(name)));
+        let invalid = |name| Error::new(format_args!("invalid {what} {}", quote_value(name)));
         name.as_deref().map(|name| id_of(cx, name).ok_or_else(|| invalid(name))).transpose()
     };
     let mode = settings.mode.as_ref().map_or(DEFAULT_MODE, |mode| mode.apply(0, settings.makes_directories, 0));

@@ -82,9 +82,12 @@ pub(super) fn select(input: &mut Input, selection: Selection, sink: &mut impl Si
     let selection = Selection { after: selection.after.max(context_owed), ..selection };
     let mut scan = Scan { selection, context_owed, ..Scan::default() };
     let (terminator, mut is_binary, mut converted) = (selection.terminator, false, Buffer::new());
+    // What the caller has only peeked at is still to be seen.
+    let mut is_peeked = !input.buffered().is_empty();
     loop {
-        let seen = input.buffered().len();
-        let has_more = read_more(input, selection.is_multiline)?;
+        let seen = if is_peeked { 0 } else { input.buffered().len() };
+        let has_enough = std::mem::take(&mut is_peeked) && !selection.is_multiline && !input.file().is_ready();
+        let has_more = has_enough || read_more(input, selection.is_multiline)?;
         let buffer = input.buffered();
         if selection.detects_binary
             && !is_binary

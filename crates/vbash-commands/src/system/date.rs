@@ -7,9 +7,8 @@ use crate::framework::prelude::*;
 use crate::framework::setters::{push, set};
 
 pub(super) static DATE: Tool<Settings> =
-    Tool::new("date", "[OPTION]... [+FORMAT]", "Print a date and time", OPTIONS, run).notes(
-        "Time zones come from a bundled database. Years run from -9999 to 9999, and a field is at most 255 wide.",
-    );
+    Tool::new("date", "[OPTION]... [+FORMAT]", "Print a date and time", OPTIONS, run)
+        .notes("Time zones come from a bundled database. Years run from -9999 to 9999.");
 
 #[derive(Default)]
 pub(super) struct Settings {
@@ -43,8 +42,9 @@ const OPTIONS: &[Opt<Settings>] = &[
     }),
     Opt::flag("-R --rfc-email --rfc-2822", "as in mail headers", |s| s.formats.push("%a, %d %b %Y %T %z".into())),
     Opt::flag("-u --utc --universal", "use UTC", |s| s.utc = true),
+    Opt::flag("--resolution", "show the resolution of times", |s| s.formats.push("0.000000001".into())),
     Opt::unsupported("-s --set", "the clock cannot be set"),
-    Opt::unsupported("--debug --resolution", "it is not implemented"),
+    Opt::unsupported("--debug", "it is not implemented"),
 ];
 
 fn run(cx: &Context, mut settings: Settings, operands: Operands) -> Result<()> {
@@ -54,6 +54,16 @@ fn run(cx: &Context, mut settings: Settings, operands: Operands) -> Result<()> {
     match &operands[..] {
         [] => {}
         [_, extra, ..] => return Err(Error::usage(format_args!("extra operand {}", quote_value(extra)))),
+        [operand] if !operand.starts_with(b"+") && settings.date.is_some() => {
+            return Err(Error::usage(format_args!(
+                "the argument {} lacks a leading '+';\nwhen using an option to specify date(s), any non-option\n\
+                 argument must be a format string beginning with '+'",
+                quote_value(operand)
+            )));
+        }
+        [operand] if operand.len() >= 8 && operand.iter().all(|byte| b"0123456789.".contains(byte)) => {
+            return Err(Error::from(Errno::NotPermitted).context("cannot set date"));
+        }
         [operand] => push(&mut settings.formats, operand.strip_prefix(b"+").ok_or_else(|| invalid(operand))?)?,
     }
     let format = match &settings.formats[..] {

@@ -3,6 +3,8 @@
 use vbash_kernel::{Disposition, Environment, Signal};
 
 use super::launch::{self, OWN_FAILURE};
+use super::split_string;
+use crate::framework::Command;
 use crate::framework::prelude::*;
 use crate::framework::setters::{push, set};
 
@@ -14,9 +16,8 @@ pub(super) static ENV: Tool<Settings> = Tool::new(
     run,
 )
 .options_first()
-.rewrite(split_string)
-.failure_status(OWN_FAILURE)
-.notes("-S must come first, and splits at blanks and quotes; it expands no variable or escape.");
+.rewrite(split_string::end_options)
+.failure_status(OWN_FAILURE);
 
 pub(super) static PRINTENV: Tool<Settings> =
     Tool::new("printenv", "[OPTION]... [NAME]...", "Print environment variables", &[NULL], print_named)
@@ -29,6 +30,7 @@ pub(super) struct Settings {
     ends_with_nul: bool,
     unset: Vec<Vec<u8>>,
     folder: Option<Vec<u8>>,
+    to_split: Option<Vec<u8>>,
     signals: Vec<(Signal, Disposition)>,
 }
 
@@ -39,8 +41,8 @@ const OPTIONS: &[Opt<Settings>] = &[
     NULL,
     Opt::value("-u --unset", "NAME", "remove a variable", |s, name| push(&mut s.unset, name)),
     Opt::value("-C --chdir", "DIR", "run the command in this folder", |s, dir| set(&mut s.folder, dir)),
-    Opt::value("-S --split-string", "TEXT", "split this into arguments, for #! lines", |_, _| {
-        Err(Error::usage("-S must come first"))
+    Opt::value("-S --split-string", "TEXT", "split this into arguments, for #! lines", |s, text| {
+        set(&mut s.to_split, text)
     }),
     Opt::optional_long("--ignore-signal", "SIGNAL,...", "make the command ignore signals", |s, list| {
         s.dispose(list, Disposition::Ignore)
@@ -67,37 +69,10 @@ impl Settings {
     }
 }
 
-fn split_string(args: &mut Vec<Vec<u8>>) -> Result<()> {
-    let (text, count) = match &args[..] {
-        [option, text, ..] if option == b"-S" || option == b"--split-string" => (&text[..], 2),
-        [option, ..] => match option.strip_prefix(b"--split-string=").or(option.strip_prefix(b"-S")) {
-            Some(text) => (text, 1),
-            None => return Ok(()),
-        },
-        [] => return Ok(()),
-    };
-    let (mut words, mut word, mut open_quote) = (Vec::new(), None::<Vec<u8>>, None);
-    for &byte in text {
-        match (byte, open_quote) {
-            (b'\'' | b'"', None) => (open_quote, word) = (Some(byte), word.or(Some(Vec::new()))),
-            (_, Some(quote)) if byte == quote => open_quote = None,
-            (b' ' | b'\t' | b'\n', None) => words.extend(word.take()),
-            (b'\\' | b'$', None | Some(b'"')) => {
-                return Err(Error::new("escapes and variables are not supported in -S"));
-            }
-            _ => word.get_or_insert_default().push(byte),
-        }
-    }
-    if open_quote.is_some() {
-        return Err(Error::new("no terminating quote in -S string"));
-    }
-    args.splice(..count, words.into_iter().chain(word));
-    Ok(())
-}
-
 fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
+    let words = settings.to_split.as_ref().map(|text| split_string::split(text, &cx.environment())).transpose()?;
     let mut operands = operands.into_iter().peekable();
-    let starts_empty = operands.next_if(|first| first == b"-").is_some() || settings.starts_empty;
+    let starts_empty = operands.next_if(|first| words.is_none() && first == b"-").is_some() || settings.starts_empty;
     let mut environment = if starts_empty { Environment::default() } else { cx.environment() };
     for name in &settings.unset {
         if name.is_empty() || name.contains(&b'=') {
@@ -105,12 +80,16 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
         }
         environment.remove(name);
     }
-    while let Some(assignment) = operands.next_if(|operand| operand.contains(&b'=')) {
+    while let Some(assignment) = operands.next_if(|operand| words.is_none() && operand.contains(&b'=')) {
         tick_bytes(environment.iter().count())?;
         assignment.split_once_str("=").into_iter().for_each(|(name, value)| environment.set(name, value));
     }
     cx.set_environment(environment);
 
+    // The words may hold options too, so `env` starts again with them.
+    let restarts = words.is_some();
+    let (words, _lease) = words.unwrap_or_default().into_parts();
+    let mut operands = words.into_iter().chain(operands).peekable();
     match (operands.peek(), &settings.folder) {
         (None, None) => return print_all(cx, settings.terminator()),
         (None, Some(_)) => return Err(Error::usage("must specify command with --chdir (-C)")),
@@ -120,7 +99,8 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
             .try_for_each(|dir| cx.chdir(dir).context(|| format!("cannot change directory to {}", quote(dir))))?,
     }
     settings.signals.iter().for_each(|&(signal, disposition)| cx.set_disposition(signal, disposition));
-    cx.set_status(launch::exec(cx, operands.collect(), quote_value)?);
+    let operands = operands.collect();
+    cx.set_status(if restarts { ENV.run(cx, operands)? } else { launch::exec(cx, operands, quote_value)? });
     Ok(())
 }
 

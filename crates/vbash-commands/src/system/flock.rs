@@ -96,7 +96,7 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
             return acquire(cx, &settings, &file).map(drop);
         }
         [option, script @ ..] if option == b"-c" || option == b"--command" => match script {
-            [script] => vec![b"/bin/bash".to_vec(), b"-c".to_vec(), script.clone()],
+            [script] => vec![cx.var("SHELL").unwrap_or(b"/bin/sh".into()), b"-c".to_vec(), script.clone()],
             _ => return Err(Error::new("-c requires exactly one command argument").with_status(USAGE)),
         },
         _ => command.to_vec(),

@@ -14,6 +14,7 @@ mod machine;
 mod pager;
 mod processes;
 mod sleep;
+mod split_string;
 mod terminal;
 mod time;
 mod timeout;

@@ -9,6 +9,7 @@ mod profile;
 mod programs;
 mod report;
 mod state;
+mod unknown;
 mod variables;
 
 use std::rc::Rc;
@@ -21,6 +22,7 @@ pub(crate) use self::builtins::builtin_names;
 pub(crate) use self::expand::{CompiledPattern, decode_ansi_c};
 pub(crate) use self::programs::PROGRAMS;
 pub(crate) use self::state::{SavedShell, Script, State};
+pub(crate) use self::unknown::UnknownCommands;
 use self::{
     exec::{ArrayArgument, Jobs},
     flow::{Flow, Outcome},

@@ -78,7 +78,6 @@ fn with_new_checksum(mut snapshot: Vec<u8>) -> Vec<u8> {
 fn a_restored_sandbox_carries_on() {
     let mut bash = filled();
     let snapshot = bash.snapshot().unwrap();
-    std::fs::write("/tmp/snapshot-v1.bin", &snapshot).unwrap();
     assert_eq!(restore(&snapshot).snapshot().unwrap(), snapshot);
     assert_eq!(printed(&mut restore(&snapshot), SHOW), SHOWN);
     assert_eq!(printed(&mut bash, SHOW), SHOWN);

@@ -41,7 +41,10 @@ impl<'a> Renamer<'a> {
                         Some(role) => roles[role] = flag.is_ascii_lowercase(),
                         None if matches!(flag, b'g' | b'i' | b'0'..=b'9') => script.push(flag),
                         None => {
-                            return Err(Error::usage(format!("Unknown flag in transform expression: {}", flag as char)));
+                            return Err(Error::usage(format!(
+                                "Unknown flag in transform expression: {}",
+                                flag as char
+                            )));
                         }
                     }
                 }

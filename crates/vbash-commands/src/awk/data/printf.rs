@@ -58,7 +58,7 @@ impl<'a> Reader<'a> {
         }
         (self.arguments)(position.unwrap_or(self.taken) - 1).ok_or_else(|| {
             let shown = shown(self.format);
-            let padding = " ".repeat((self.format.len() - self.rest.len()).min(shown.len()));
+            let padding = " ".repeat((self.format.len() - self.rest.len()).saturating_sub(1).min(shown.len()));
             Error::new(format_args!(
                 "not enough arguments to satisfy format string\n\t`{shown}'\n\t{padding}^ ran out for this one"
             ))

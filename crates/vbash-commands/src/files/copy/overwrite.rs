@@ -83,11 +83,11 @@ impl Copier<'_> {
         if existing.is_symlink() || cx.access(&job.target, Permission::Write).optional()?.is_some() {
             return confirm(cx, format_args!("overwrite {name}"));
         }
-        let mode = format!("mode {:04o} ({})", existing.mode, permissions_text(existing.mode));
+        let (mode, letters) = (existing.mode, permissions_text(existing.mode));
         if rules.is_move || rules.retries || rules.removes_first {
-            confirm(cx, format_args!("replace {name}, overriding {mode}"))
+            confirm(cx, format_args!("replace {name}, overriding mode {mode:04o} ({letters})"))
         } else {
-            confirm(cx, format_args!("unwritable {name} ({mode}); try anyway"))
+            confirm(cx, format_args!("unwritable {name} (mode {mode:04o}, {letters}); try anyway"))
         }
     }
 

@@ -41,6 +41,19 @@ impl Reader {
         }
     }
 
+    /// Whether the delimiter that follows `line` ends it. Inside an unfinished character, bash takes it for text.
+    fn ends_line(&self, shell: &Shell, line: &mut Buffer) -> Outcome<bool> {
+        let mut tail = &line[line.len() - line.iter().rev().take_while(|byte| !byte.is_ascii()).count()..];
+        while let Some(error) = str::from_utf8(tail).err().filter(|_| self.limit.is_none() && shell.is_utf8()) {
+            let Some(len) = error.error_len() else {
+                return Ok(line.extend(self.options.until.as_slice()).map(|()| false)?);
+            };
+            let took_next = matches!(tail[error.valid_up_to()], 0xC2..=0xF4);
+            tail = &tail[error.valid_up_to() + len + usize::from(took_next)..];
+        }
+        Ok(true)
+    }
+
     /// Reads a line, and tells whether it was complete.
     fn read(&self, shell: &mut Shell, line: &mut Buffer) -> Outcome<bool> {
         let (mut chunk, mut count, mut is_quoted) = (shell.scratch.buffers.take(), 0, false);
@@ -54,7 +67,7 @@ impl Reader {
             let has_delimiter = chunk.last().copied() == self.options.until;
             if self.limit.is_none() && !is_quoted && !chunk.contains(&0) && (self.is_raw || !chunk.contains(&b'\\')) {
                 line.extend(&chunk[..chunk.len() - usize::from(has_delimiter)])?;
-                if has_delimiter {
+                if has_delimiter && self.ends_line(shell, line)? {
                     break true;
                 }
                 continue;
@@ -71,7 +84,7 @@ impl Reader {
                 }
                 count += usize::from(!is_quoted);
             }
-            if has_ended {
+            if has_ended && self.ends_line(shell, line)? {
                 break true;
             } else if self.limit.is_some() && chunk[0] >= 0xC2 && shell.is_utf8() {
                 (1..chunk[0].leading_ones()).try_for_each(|_| self.fill(shell, line, true).map(drop))?;

@@ -7,6 +7,7 @@ use vbash_commands::framework::path;
 use vbash_kernel::{Environment, Errno, Error, Lease, Pid, Process, Result, ResultExt, Signal, Status};
 
 use super::Afterwards;
+use crate::shell::UnknownCommands;
 use crate::shell::{Flag, Outcome, Shell, Words, state::Condition};
 use crate::text::{self, Name, Text};
 
@@ -191,6 +192,7 @@ impl Shell<'_> {
             let words = Words::collect([handler.text()].into_iter().chain(words).cloned())?;
             return self.run_subshell(|shell| shell.call_function(&definition, words));
         }
+        self.process.shared::<UnknownCommands>().note(&words[0]);
         let is_unsearched = self.search_path(Search::Path)?.is_empty();
         let name = self.quoted(&words[0], crate::shell::expand::Quoting::Printable)?;
         self.warn(format_args!(

@@ -83,13 +83,13 @@ impl Machine<'_> {
 }
 
 /// Element N is what follows field N. Empty ones at the ends are left out, but `patsplit` always has the first.
-fn store_separators(separators: &mut Table, text: &[u8], spans: &Spans, keeps_first: bool) -> Result<()> {
+fn store_separators(separators: &mut Table, text: &[u8], spans: &Spans, keeps_empty: bool) -> Result<()> {
     separators.clear();
     let starts = std::iter::once(0).chain(spans.iter().map(|span| span.end));
     let ends = spans.iter().map(|span| span.start).chain([text.len()]);
     for (number, (start, end)) in starts.zip(ends).enumerate() {
         tick()?;
-        if start < end || (number < spans.len() && (number > 0 || keeps_first)) {
+        if start < end || keeps_empty || (1..spans.len()).contains(&number) {
             separators.set(number, Value::input(&text[start..end])?)?;
         }
     }
