@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import argparse
 import random
+import re
 import shlex
 import sys
 import tempfile
@@ -19,12 +20,11 @@ import cases
 BATCH = 250
 SETUP = r"""
 show() { printf '<%s>' "$@"; echo " $#"; }
-try() { echo "#"; (eval "$1") 2>/dev/null; echo "?$?"; }
+try() { echo "#"; (script=$1; set -- 'one two' '' three; eval "$script") 2>/dev/null; echo "?$?"; }
 : >a; : >ab; : >'b c'; : >.d
 e= s=abcabc w=' a  b ' g='a*' c=a:b::c: q="it's \"x\"" m=éaÉ n=3 k=-2 x=n+1 r=s
 l=(a 'b c' '' d) z=() p=([2]=x [5]='y z')
 declare -A h=([a]=1 ['b c']='2 3')
-set -- 'one two' '' three
 """
 PREFIXES = ["", "", "", "IFS=:;", "IFS=': ';", "IFS=;", "set --;", "set -u;", "set -f;", "shopt -s nullglob;"]
 SCALARS = ["e", "s", "w", "g", "c", "q", "m", "n", "u", "1", "2", "4", "l", "l[1]", "l[-1]", "p[n]", "h[a]", "!r"]
@@ -37,6 +37,13 @@ NUMBERS = ["0", "1", "2", "7", "63", "010", "0x1f", "2#101", "36#z", "9223372036
 OPERANDS = ["n", "k", "x", "u", "e", "$n", "$k", "$x", "${#s}", "h[a]", "z[n]", "n++", "--k"]
 BINARY = "+ - * / % ** << >> < <= > >= == != & ^ | && || ,".split()
 ASSIGNING = "= += -= *= /= %= <<= >>= &= ^= |=".split()
+# Scripts that meet one of these faults of bash 5.2 are left out. docs/compatibility.md describes them.
+BASH_FAULTS = [
+    re.compile(r"^IFS=;.*\[[@*]\](?:[#%]|:[^-+}]*:|:-)", re.DOTALL),
+    re.compile(r"^IFS=;v=.*\$\(.*\*", re.DOTALL),
+    re.compile(r"^(?=.*\[@\]|.*\$\{?@).*(?:\$\{\*|\[\*\])[#%/^,@:]", re.DOTALL),
+    re.compile(r"\*\* ?(?:\$?k|-|~|\(?[nku] [-+*/%<>&^|]*=)"),
+]
 
 
 class Generator(random.Random):
@@ -110,6 +117,9 @@ class Generator(random.Random):
         return self.several(lambda: self.part(depth, False))
 
     def script(self) -> str:
+        return next(text for text in iter(self.any_script, "") if not any(fault.search(text) for fault in BASH_FAULTS))
+
+    def any_script(self) -> str:
         return self.choice(PREFIXES) + self.one_of(
             lambda: f"show {self.word(1)}",
             lambda: f"show {self.word(1)} {self.word(0)}",

@@ -99,7 +99,10 @@ impl Vbash {
             watch.map(|(denials, unknown)| (denials(), unknown.take())).unwrap_or_default();
         match outcome {
             Outcome::Returned(status) => status.map(Exit::Code).map_err(|error| Error::Internal(error.to_string())),
-            Outcome::Ended(exit) => Ok(exit),
+            Outcome::Ended(exit) => {
+                self.shell.status = exit.status();
+                Ok(exit)
+            }
         }
     }
 

@@ -12,14 +12,14 @@ UP, LEFT = "\x1b[A", "\x1b[D"
 def start():
     arguments = ["shell", "--backend", BACKEND, "--workspace", "project"]
     shell = pexpect.spawn(BINARY, arguments, encoding="utf-8", timeout=60, env={**os.environ, "TERM": "xterm"})
-    shell.expect(r"sandbox:.*\$ ")
+    shell.expect(r"sandbox:.*[$#] ")
     return shell
 
 
 def enter(shell, keys, printed):
     shell.send(keys + "\r")
     shell.expect_exact(printed)
-    shell.expect(r"sandbox:.*\$ ")
+    shell.expect(r"sandbox:.*[$#] ")
 
 
 def status(shell):
@@ -48,7 +48,7 @@ for first, last, printed in [
 shell.send("echo begun-$n; sleep 500; echo never-$n\r")
 shell.expect_exact("begun-2\r\n")
 shell.sendintr()
-shell.expect(r"sandbox:.*\$ ")
+shell.expect(r"sandbox:.*[$#] ")
 assert "never-2" not in shell.before
 enter(shell, "echo still-$n-$?", "still-2-130\r\n")
 

@@ -137,8 +137,13 @@ impl Shell<'_> {
     }
 
     fn evaluate_filled(&mut self, expression: &Arithmetic, mut fillings: Fillings) -> Outcome<i64> {
+        let changes_tokens = |filling: &Filling, program: &Program| match filling {
+            // `x-$k` becomes `x--2`.
+            Filling::Integer(number) => *number < 0 && program.text.contains_str([b'-', HOLE]),
+            other => matches!(other, Filling::Text(_)),
+        };
         if let Some(program) = &expression.program
-            && !fillings.iter().any(|filling| matches!(filling, Filling::Text(_)))
+            && !fillings.iter().any(|filling| changes_tokens(filling, program))
         {
             return self.execute(program, &fillings);
         }

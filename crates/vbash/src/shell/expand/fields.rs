@@ -115,7 +115,7 @@ impl<'a> Fields<'a> {
         self.text.extend(text)
     }
 
-    fn splits(&self) -> bool {
+    pub fn splits(&self) -> bool {
         matches!(self.purpose, Purpose::Split(_))
     }
 

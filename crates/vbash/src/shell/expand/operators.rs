@@ -137,6 +137,7 @@ impl Shell<'_> {
             (Operator::Slice { offset, length }, _) => {
                 found.map(|text| self.substring(text, offset, length.as_deref()))
             }
+            (Operator::Strip { .. }, Found::One(text)) if text.is_empty() => Ok(found),
             (Operator::Strip { suffix, longest, pattern }, _) => {
                 let pattern = self.pattern(pattern, Matching::Strip)?;
                 found.map(|text| {
@@ -151,7 +152,7 @@ impl Shell<'_> {
             (Operator::Replace { anchor, pattern, replacement }, _) => {
                 self.replace(found, *anchor, pattern, replacement)
             }
-            (Operator::ChangeCase { change, all, pattern }, _) => {
+            (Operator::ChangeCase { change, all, pattern, .. }, _) => {
                 let pattern = pattern.as_ref().map(|pattern| self.pattern(pattern, Matching::Strip)).transpose()?;
                 let applies =
                     |character: &[u8]| pattern.as_ref().map_or(Ok(true), |pattern| pattern.matches(character));

@@ -71,7 +71,8 @@ impl Shell<'_> {
             (Operator::Slice { offset, length }, Parameter::Arguments(spread)) => {
                 let arguments = self.context.arguments.clone();
                 let all = std::iter::once(self.context.name.clone()).chain(arguments.iter().cloned());
-                let (first, count) = self.slice_bounds(offset, length.as_deref(), arguments.len() as i64 + 1, true)?;
+                let (first, count) =
+                    self.slice_bounds(offset, length.as_deref(), arguments.len() as i64 + 1, true)?.unwrap_or_default();
                 Found::List(Words::collect(all.skip(first as usize).take(count))?, *spread)
             }
             (Operator::Slice { offset, length }, Parameter::Elements(name, spread))
@@ -84,6 +85,7 @@ impl Shell<'_> {
                 return self.apply_to_found(found, place, expansion, within, fields);
             }
         };
+        let found = if within == Within::Quotes { self.join_if_unsplit(found, fields)? } else { found };
         self.add_found(&found, within, fields)
     }
 
@@ -128,10 +130,29 @@ impl Shell<'_> {
             {
                 return Err(self.fatal(format_args!("{}: unbound variable", expansion.label)));
             }
-            Operator::Transform(transform) => self.transform(*transform, found, place, &expansion.label)?,
+            Operator::Transform(transform) => {
+                let found = self.transform(*transform, found, place, &expansion.label)?;
+                self.join_if_unsplit(found, fields)?
+            }
+            operator @ (Operator::Strip { .. } | Operator::Replace { .. } | Operator::ChangeCase { .. }) => {
+                let found = self.apply_operator(operator, found)?;
+                let always_joins =
+                    matches!(operator, Operator::Strip { .. } | Operator::ChangeCase { is_transform: true, .. });
+                if always_joins || within == Within::Quotes { self.join_if_unsplit(found, fields)? } else { found }
+            }
             operator => self.apply_operator(operator, found)?,
         };
         self.add_found(&found, within, fields)
+    }
+
+    /// Where no fields are made, what an operator makes of `@` is joined by `IFS`, although `$@` itself is not.
+    fn join_if_unsplit(&mut self, found: Found, fields: &Fields) -> Outcome<Found> {
+        Ok(match found {
+            Found::List(list, _) if !fields.splits() && !self.separators()?.first().is_empty() => {
+                Found::List(list, Spread::Joined)
+            }
+            found => found,
+        })
     }
 
     /// Whether this is `${array@a}` or `${array@A}`, which need no element 0.
@@ -285,26 +306,31 @@ impl Shell<'_> {
         length: Option<&Arithmetic>,
         end: i64,
         may_start_at_end: bool,
-    ) -> Outcome<(i64, usize)> {
+    ) -> Outcome<Option<(i64, usize)>> {
         let offset = self.evaluate(offset)?;
         let first = if offset < 0 { offset.saturating_add(end) } else { offset };
         if first < 0 || first > end || (first == end && !may_start_at_end) {
-            return Ok((0, 0));
+            return Ok(None);
         }
-        let Some(length) = length else { return Ok((first, usize::MAX)) };
+        let Some(length) = length else { return Ok(Some((first, usize::MAX))) };
         let count = usize::try_from(self.evaluate(length)?);
-        Ok((first, count.map_err(|_| Flow::complaint(format_args!("{}: substring expression < 0", length.source)))?))
+        let count = count.map_err(|_| Flow::complaint(format_args!("{}: substring expression < 0", length.source)))?;
+        Ok(Some((first, count)))
     }
 
     fn slice_array(&mut self, name: &Name, offset: &Arithmetic, length: Option<&Arithmetic>) -> Outcome<Words> {
         let array = self.whole_value(name)?;
         let end = array.next_index() + i64::from(array.is_associative());
-        let (first, count) = self.slice_bounds(offset, length, if end < 0 { i64::MAX } else { end }, false)?;
+        let Some((first, count)) = self.slice_bounds(offset, length, if end < 0 { i64::MAX } else { end }, false)?
+        else {
+            return Ok(Words::default());
+        };
         Ok(match &array {
             Value::Indexed(array) => {
                 Words::collect(array.iter_from(first).take(count).map(|(_, value)| value.clone()))?
             }
-            _ => Words::collect(array.values()?.drain(..).skip((first as usize).saturating_sub(1)).take(count))?,
+            // Of an associative array, bash gives one element even if none is asked for.
+            _ => Words::collect(array.values()?.drain(..).skip((first as usize).saturating_sub(1)).take(count.max(1)))?,
         })
     }
 

@@ -39,7 +39,7 @@ impl Shell<'_> {
                 b'*' | b'?' => return true,
                 b']' if in_brackets => return true,
                 b'[' | b'/' => in_brackets = *byte == b'[',
-                b'+' | b'@' | b'!' if bytes.peek() == Some(&&b'(') && self.is_on(Flag::Extglob) => return true,
+                b'+' | b'@' | b'!' if bytes.peek() == Some(&&b'(') => return true,
                 _ => {}
             }
         }

@@ -25,7 +25,7 @@ pub(crate) struct State {
     pub(super) traps: Traps,
     pub(super) records: Arc<Records>,
     /// `$?`
-    pub(super) status: u8,
+    pub(crate) status: u8,
     /// The state of `$RANDOM`, once it has been seeded, and its last value.
     pub(super) random: Option<(u32, u32)>,
     /// Whether the last script left by `exit` or the like.

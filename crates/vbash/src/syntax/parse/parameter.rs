@@ -158,6 +158,7 @@ impl Parser<'_> {
             _ => return Ok(Operator::Strip { suffix: symbol == b'%', longest: doubled, pattern }),
         };
         Ok(Operator::ChangeCase {
+            is_transform: false,
             change,
             all: doubled,
             pattern: Some(pattern).filter(|pattern| !pattern.parts.is_empty()),
@@ -187,7 +188,8 @@ impl Parser<'_> {
     fn transformation(&mut self) -> Parsed<Option<Operator>> {
         self.input.position += 1;
         let length = self.input.measure(is_name_byte)?;
-        let change_case = |change, all| Ok(Some(Operator::ChangeCase { change, all, pattern: None }));
+        let change_case =
+            |change, all| Ok(Some(Operator::ChangeCase { change, all, pattern: None, is_transform: true }));
         Ok(Some(Operator::Transform(match self.input.take(length) {
             b"U" => return change_case(CaseChange::Upper, true),
             b"u" => return change_case(CaseChange::Upper, false),

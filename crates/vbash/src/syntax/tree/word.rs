@@ -134,6 +134,8 @@ pub(crate) enum Operator {
         change: CaseChange,
         all: bool,
         pattern: Option<Box<PatternWord>>,
+        /// Whether it was written as `@U`, `@u` or `@L`.
+        is_transform: bool,
     },
     Transform(Transform),
 }
