@@ -32,6 +32,7 @@ pub enum ChangeKind {
 
 impl Change {
     /// The path: relative in the first folder that was overlaid, which is usually the workspace, and else absolute.
+    #[expect(clippy::misnamed_getters, reason = "the field `path` is within its layer")]
     pub fn path(&self) -> &Path {
         &self.label
     }

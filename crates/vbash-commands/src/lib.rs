@@ -5,6 +5,7 @@
 //! This crate is a part of `vbash`, and its interface is not stable.
 
 pub mod clock;
+pub mod diff;
 pub mod format;
 pub mod framework;
 pub mod glob;
@@ -15,7 +16,6 @@ pub mod walk;
 
 mod archives;
 mod awk;
-mod diff;
 mod digests;
 mod files;
 mod jq;
@@ -29,6 +29,7 @@ mod text;
 use std::sync::LazyLock;
 
 use framework::Command;
+pub use text::sort::version::compare_versions;
 
 /// Every command, under the heading of its family.
 pub const FAMILIES: &[(&str, &[&dyn Command])] = &[

@@ -54,7 +54,7 @@ impl Programs for Loader {
     fn names(&self) -> Vec<&str> {
         let mut names: Vec<&str> = self.custom.keys().map(String::as_str).collect();
         names.extend(vbash_commands::names().collect::<Vec<_>>());
-        names.extend(network::COMMANDS.iter().map(|command| command.name()));
+        names.extend(optional_commands().map(|command| command.name()));
         names.extend(shell::PROGRAMS.iter().map(|program| program.name));
         names.sort_unstable();
         names.dedup();
@@ -81,8 +81,15 @@ impl Loader {
 }
 
 fn table_command(name: &[u8]) -> Option<&'static dyn Command> {
-    vbash_commands::find(name)
-        .or_else(|| network::COMMANDS.iter().copied().find(|command| command.name().as_bytes() == name))
+    vbash_commands::find(name).or_else(|| optional_commands().find(|command| command.name().as_bytes() == name))
+}
+
+/// The commands that cargo features bring.
+fn optional_commands() -> impl Iterator<Item = &'static dyn Command> {
+    let commands = network::COMMANDS.iter();
+    #[cfg(feature = "git")]
+    let commands = commands.chain(vbash_git::COMMANDS);
+    commands.copied()
 }
 
 fn shell_program(name: &[u8]) -> Option<&'static Program> {

@@ -1,12 +1,13 @@
 //! Commands that compare and patch files.
+#![allow(missing_docs, reason = "only git uses this from outside the crate")]
 
 mod cmp;
 mod compare;
 mod diff3;
-pub(crate) mod engine;
+pub mod engine;
 mod names;
 mod patch;
-pub(crate) mod patchfile;
+pub mod patchfile;
 pub(crate) mod ranges;
 
 use crate::framework::Command;

@@ -11,6 +11,7 @@ mod parser;
 pub mod path;
 mod quote;
 pub mod setters;
+mod subcommand;
 mod tool;
 
 pub use context::Context;
@@ -20,6 +21,7 @@ pub use operands::{extra_operand, limit_operands, or_stdin, require_operands, tw
 pub use options::{Opt, Spelling, choose};
 pub use output::Output;
 pub use quote::{quote, quote_if_needed, quote_value};
+pub use subcommand::Grammar;
 pub use tool::{Arguments, Command, Operands, Tool};
 
 /// The names that nearly every command uses.

@@ -1,7 +1,6 @@
 //! Buffered writing.
 
 use std::cell::RefCell;
-use std::io::SeekFrom;
 use std::rc::Rc;
 use std::{fmt, io};
 
@@ -54,7 +53,7 @@ impl Output {
         let Some(target) = self.file().and_then(|file| file.metadata().ok()).filter(|target| target.is_file()) else {
             return Ok(false);
         };
-        Ok(target.is_same_file(&input.metadata()?) && input.seek(SeekFrom::Current(0))? < target.size)
+        Ok(target.is_same_file(&input.metadata()?) && input.position()? < target.size)
     }
 
     /// Writes bytes.

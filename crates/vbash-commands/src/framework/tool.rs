@@ -63,6 +63,24 @@ pub(super) struct Description {
     pub(super) usage_hint: fn(&str) -> String,
 }
 
+impl Description {
+    pub(super) const fn new(name: &'static str, usage: &'static str, summary: &'static str) -> Self {
+        Self {
+            name,
+            usage,
+            summary,
+            notes: "",
+            version: "",
+            syntax: Syntax::Permuted,
+            is_operand: |_| false,
+            rewrite: |_| Ok(()),
+            failure_status: 1,
+            usage_status: 1,
+            usage_hint: super::context::usage_hint,
+        }
+    }
+}
+
 /// A command whose options fill in the settings `S`.
 pub struct Tool<S: 'static> {
     description: Description,
@@ -82,20 +100,7 @@ impl<S> Tool<S> {
         options: &'static [Opt<S>],
         run: fn(&Context, S, Operands) -> Result<()>,
     ) -> Self {
-        let description = Description {
-            name,
-            usage,
-            summary,
-            notes: "",
-            version: "",
-            syntax: Syntax::Permuted,
-            is_operand: |_| false,
-            rewrite: |_| Ok(()),
-            failure_status: 1,
-            usage_status: 1,
-            usage_hint: super::context::usage_hint,
-        };
-        Self { description, options, run, note_arguments: |_, _| {} }
+        Self { description: Description::new(name, usage, summary), options, run, note_arguments: |_, _| {} }
     }
 
     /// The same command under another name, which [`Context::name`] tells.

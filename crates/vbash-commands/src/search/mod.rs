@@ -43,7 +43,8 @@ fn has_capital(pattern: &[u8]) -> bool {
     while let Some(character) = characters.next() {
         match character {
             '\\' => {
-                if matches!(characters.next(), Some('p' | 'P')) && characters.next() == Some('{') {
+                let is_class = matches!(characters.next(), Some('p' | 'P'));
+                if is_class && characters.next() == Some('{') {
                     characters.find(|&character| character == '}');
                 }
             }

@@ -79,7 +79,7 @@ impl Style {
 fn run(cx: &Context, settings: Settings, files: Operands) -> Result<()> {
     let delimiter = settings.delimiter.as_deref().unwrap_or(b"\\:");
     let sections = [
-        (delimiter.repeat(1), Style::parse(cx, settings.footer.as_deref().unwrap_or(b"n"), "footer")?),
+        (delimiter.to_vec(), Style::parse(cx, settings.footer.as_deref().unwrap_or(b"n"), "footer")?),
         (delimiter.repeat(2), Style::parse(cx, settings.body.as_deref().unwrap_or(b"t"), "body")?),
         (delimiter.repeat(3), Style::parse(cx, settings.header.as_deref().unwrap_or(b"n"), "header")?),
     ];

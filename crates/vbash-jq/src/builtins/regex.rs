@@ -10,7 +10,7 @@ use crate::engine::catchable;
 use crate::{Array, Groups, Host, Outcome, Regex, RegexFlags, Text, Value};
 
 pub(super) const NATIVES: &[Native] = &[
-    function!("test", runtime, |input, pattern, flags| Search::new(runtime.host, &input, &pattern, &flags)?.is_match()),
+    function!("test", runtime, |input, pattern, flags| Search::new(runtime.host, &input, &pattern, &flags)?.test()),
     function!("_matches", runtime, |input, pattern, flags| Search::new(runtime.host, &input, &pattern, &flags)?
         .matches()),
     function!("_split", runtime, |input, pattern, flags| Search::new(runtime.host, &input, &pattern, &flags)?.split()),
@@ -73,7 +73,7 @@ impl Search {
         })
     }
 
-    fn is_match(mut self) -> Outcome {
+    fn test(mut self) -> Outcome {
         let found = if self.skips_empty {
             self.next()?.is_some()
         } else {

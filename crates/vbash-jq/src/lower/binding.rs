@@ -116,7 +116,7 @@ impl<'a> Lowerer<'a> {
         role: Role,
     ) -> Result<Code<'a>> {
         let (source, start, item) = (self.values(source)?, self.lower(start, role)?, self.unique_name("$"));
-        let mut step = |this: &mut Self| {
+        let step = |this: &mut Self| {
             let update = this.lower(update, role)?;
             this.native("_last_or_null", vec![update])
         };
@@ -124,7 +124,7 @@ impl<'a> Lowerer<'a> {
             [Pattern::Variable(name)] => {
                 self.scoped(|this| Ok((this.declare(name, Meaning::Variable)?, step(this)?)))?
             }
-            _ => (item, self.destructure(Code::variable(item), patterns, &mut step)?),
+            _ => (item, self.destructure(Code::variable(item), patterns, step)?),
         };
         let is_single = start.is_single && step.is_single;
         let code = Code::of([source, start, step], |[source, start, step]| {

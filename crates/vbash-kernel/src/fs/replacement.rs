@@ -32,6 +32,13 @@ impl Process {
         }
         Ok(replacement)
     }
+
+    /// Starts to replace `path` through `path.lock`, which keeps other writers out. It fails if that file exists.
+    pub fn replace_locked(&self, path: &[u8]) -> Result<Replacement<'_>> {
+        let temporary = self.resolve(&[path, b".lock"].concat(), Follow::Never)?;
+        let file = self.open_place(&temporary, Open::READ_WRITE.exclusive())?;
+        Ok(Replacement { process: self, target: path.to_vec(), temporary, file, is_committed: false })
+    }
 }
 
 impl Replacement<'_> {

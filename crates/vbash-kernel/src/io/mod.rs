@@ -158,6 +158,11 @@ impl File {
         self.0.salvage(data);
     }
 
+    /// The position.
+    pub fn position(&self) -> Result<u64> {
+        self.0.seek(SeekFrom::Current(0))
+    }
+
     /// Moves the position, and gives the new one.
     pub fn seek(&self, position: SeekFrom) -> Result<u64> {
         self.0.seek(position)

@@ -19,6 +19,7 @@ pub(super) enum Flow {
     /// abandons the command. [`Error::Stopped`] is never reported, and ends the shell.
     Error(Error),
     /// The same, but never under a builtin's name.
+    #[expect(clippy::box_collection, reason = "a thin pointer keeps every `Outcome` small")]
     Complaint(Box<String>),
 }
 

@@ -20,6 +20,9 @@ const CACHE_SIGNATURE: &[u8] = b"Signature: 8a477f597d28d172789f06886806bc55";
 /// The members that an archive has already, by name, for `--update`.
 pub(super) type Stored = HashMap<Vec<u8>, (Timestamp, Lease)>;
 
+/// Each file that was packed, after the folder that its name starts from.
+type Packed = Buffer<(Rc<[u8]>, Vec<u8>)>;
+
 struct Packer<'t, 'a> {
     tar: &'t mut Tar<'a>,
     writer: Writer<'t>,
@@ -29,7 +32,7 @@ struct Packer<'t, 'a> {
     /// The first name of each file that has several, by device and inode.
     linked: HashMap<(u64, u64), (Vec<u8>, Lease)>,
     /// For `--remove-files`: each file's folder and path.
-    packed: Buffer<(Rc<[u8]>, Vec<u8>)>,
+    packed: Packed,
     piece: Buffer,
 }
 
@@ -46,12 +49,7 @@ impl Tar<'_> {
     }
 
     /// Adds the named files and ends the archive. It gives the files to [`remove`](Self::remove).
-    pub(super) fn pack(
-        &mut self,
-        writer: Writer,
-        archive: Metadata,
-        stored: Stored,
-    ) -> Result<Buffer<(Rc<[u8]>, Vec<u8>)>> {
+    pub(super) fn pack(&mut self, writer: Writer, archive: Metadata, stored: Stored) -> Result<Packed> {
         let forced_time = self.settings.mtime.as_ref().map(|date| date_or_file(self.cx, date)).transpose()?;
         let (linked, packed, mut piece) = (HashMap::new(), Buffer::new(), Buffer::new());
         piece.resize(64 << 10, 0)?;

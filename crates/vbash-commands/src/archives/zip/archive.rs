@@ -73,7 +73,7 @@ impl Seek for Source {
     }
 
     fn stream_position(&mut self) -> io::Result<u64> {
-        Ok(self.0.file().seek(SeekFrom::Current(0))? - self.0.buffered().len() as u64)
+        Ok(self.0.file().position()? - self.0.buffered().len() as u64)
     }
 }
 

@@ -5,22 +5,22 @@ use std::ops::Range;
 use super::Change;
 
 /// Some changes, and the lines that they span with their context.
-pub(crate) struct Hunk<'a> {
-    pub(crate) old: Range<usize>,
-    pub(crate) new: Range<usize>,
-    pub(crate) changes: &'a [Change],
+pub struct Hunk<'a> {
+    pub old: Range<usize>,
+    pub new: Range<usize>,
+    pub changes: &'a [Change],
 }
 
 /// One line of a hunk, by its index in the new lines if it is inserted, and else in the old.
 #[derive(Clone, Copy)]
-pub(crate) enum Row {
+pub enum Row {
     Common(usize),
     Deleted(usize),
     Inserted(usize),
 }
 
 /// Groups the changes to a file of `old_len` lines. A group of nothing but ignorable changes is left out.
-pub(crate) fn hunks(changes: &[Change], context: usize, old_len: usize) -> impl Iterator<Item = Hunk<'_>> {
+pub fn hunks(changes: &[Change], context: usize, old_len: usize) -> impl Iterator<Item = Hunk<'_>> {
     let is_near = move |before: &Change, after: &Change| {
         let gap = after.old.start - before.old.end;
         if after.is_ignorable { gap < context } else { gap <= context.saturating_mul(2) }
@@ -36,7 +36,7 @@ pub(crate) fn hunks(changes: &[Change], context: usize, old_len: usize) -> impl 
 
 impl Hunk<'_> {
     /// Its lines, in the order of a unified diff.
-    pub(crate) fn rows(&self) -> impl Iterator<Item = Row> {
+    pub fn rows(&self) -> impl Iterator<Item = Row> {
         let (mut old, mut new, mut changes) = (self.old.start, self.new.start, self.changes);
         std::iter::from_fn(move || {
             if changes.first().is_some_and(|change| (old, new) == (change.old.end, change.new.end)) {

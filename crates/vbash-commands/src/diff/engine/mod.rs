@@ -13,29 +13,30 @@ use std::ops::Range;
 
 use hashbrown::HashTable;
 
-pub(crate) use self::hunk::{Hunk, Row, hunks};
+pub use self::hunk::{Hunk, Row, hunks};
+pub use self::myers::mark_differences;
 use crate::framework::prelude::*;
 
 /// The lines `old` give way to the lines `new`. They count from 0, and one of the two may be empty.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Change {
-    pub(crate) old: Range<usize>,
-    pub(crate) new: Range<usize>,
+pub struct Change {
+    pub old: Range<usize>,
+    pub new: Range<usize>,
     /// The caller may set this for a change that does not deserve a hunk of its own.
-    pub(crate) is_ignorable: bool,
+    pub is_ignorable: bool,
 }
 
 /// How hard to look.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Effort {
+pub struct Effort {
     /// How many lines of the common start and end take part, so that a change can slide into them.
-    pub(crate) horizon: usize,
+    pub horizon: usize,
     /// Find a shortest answer, however long that takes.
-    pub(crate) minimal: bool,
+    pub minimal: bool,
 }
 
 /// The lines of `text`, each with its newline if it has one.
-pub(crate) fn split_lines(text: &[u8]) -> Result<Buffer<&[u8]>> {
+pub fn split_lines(text: &[u8]) -> Result<Buffer<&[u8]>> {
     let (mut lines, mut start) = (Buffer::new(), 0);
     for newline in memchr::memchr_iter(b'\n', text) {
         tick_bytes(newline - start)?;
@@ -49,12 +50,12 @@ pub(crate) fn split_lines(text: &[u8]) -> Result<Buffer<&[u8]>> {
 }
 
 /// The changes that turn `old` into `new`, in order.
-pub(crate) fn compare(old: &[&[u8]], new: &[&[u8]], effort: Effort) -> Result<Buffer<Change>> {
+pub fn compare(old: &[&[u8]], new: &[&[u8]], effort: Effort) -> Result<Buffer<Change>> {
     compare_by_keys([old, new], [old, new], effort)
 }
 
 /// As [`compare`], where two lines count as equal if their keys are. There is one key for each line.
-pub(crate) fn compare_by_keys(lines: [&[&[u8]]; 2], keys: [&[&[u8]]; 2], effort: Effort) -> Result<Buffer<Change>> {
+pub fn compare_by_keys(lines: [&[&[u8]]; 2], keys: [&[&[u8]]; 2], effort: Effort) -> Result<Buffer<Change>> {
     let [old, new] = lines;
     let start = count_equal(old.iter().zip(new))?.saturating_sub(effort.horizon);
     let end = count_equal(old[start..].iter().rev().zip(new[start..].iter().rev()))?.saturating_sub(effort.horizon);
@@ -64,7 +65,7 @@ pub(crate) fn compare_by_keys(lines: [&[&[u8]]; 2], keys: [&[&[u8]]; 2], effort:
         prune::mark_hopeless(&old, &new, class_count, &mut deleted)?;
         prune::mark_hopeless(&new, &old, class_count, &mut inserted)?;
     }
-    myers::mark_differences([&old, &new], [&mut deleted, &mut inserted], effort.minimal)?;
+    mark_differences([&old, &new], [&mut deleted, &mut inserted], effort.minimal)?;
     slide::settle(&old, &mut deleted, &inserted)?;
     slide::settle(&new, &mut inserted, &deleted)?;
     collect(&deleted, &inserted, start)
@@ -75,10 +76,10 @@ fn count_equal<'a>(pairs: impl Iterator<Item = (&'a &'a [u8], &'a &'a [u8])>) ->
 }
 
 /// Equal lines have the same class.
-type Class = u32;
+pub type Class = u32;
 
 /// The class of each line, and how many classes there are.
-fn classify(files: [&[&[u8]]; 2]) -> Result<([Buffer<Class>; 2], usize)> {
+pub fn classify(files: [&[&[u8]]; 2]) -> Result<([Buffer<Class>; 2], usize)> {
     let total = files[0].len() + files[1].len();
     if i32::try_from(total).is_err() {
         return Err(Error::new("too many lines to compare"));
@@ -121,7 +122,8 @@ fn run_end(marks: &[bool], start: usize) -> usize {
     start + marks.iter().skip(start).take_while(|&&is_marked| is_marked).count()
 }
 
-fn collect(deleted: &[bool], inserted: &[bool], offset: usize) -> Result<Buffer<Change>> {
+/// The changes that marked lines make, with `offset` lines before the first mark.
+pub fn collect(deleted: &[bool], inserted: &[bool], offset: usize) -> Result<Buffer<Change>> {
     let (mut changes, mut old, mut new) = (Buffer::new(), 0, 0);
     while old < deleted.len() || new < inserted.len() {
         tick()?;

@@ -4,7 +4,7 @@ use super::{Class, filled};
 use crate::framework::prelude::*;
 
 /// Marks the lines that have no partner in a longest common subsequence. Lines that are marked already take no part.
-pub(super) fn mark_differences(files: [&[Class]; 2], marks: [&mut [bool]; 2], minimal: bool) -> Result<()> {
+pub fn mark_differences(files: [&[Class]; 2], marks: [&mut [bool]; 2], minimal: bool) -> Result<()> {
     let [old, new] = [unmarked(files[0], marks[0])?, unmarked(files[1], marks[1])?];
     let mut found = [filled(old.len(), false)?, filled(new.len(), false)?];
     let diagonals = old.len() + new.len() + 3;

@@ -10,7 +10,7 @@ use crate::framework::prelude::*;
 const EMPTY_BLOB: &[u8] = b"e69de29bb2d1d6434b8b29ae775ad8c2e48c5391";
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum Format {
+pub enum Format {
     #[default]
     Unified,
     Context,
@@ -21,7 +21,7 @@ pub(crate) enum Format {
 
 /// How much there is of a file.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum Extent {
+pub enum Extent {
     #[default]
     Unknown,
     Empty,
@@ -30,43 +30,43 @@ pub(crate) enum Extent {
 
 /// How the new file comes from an old one of another name.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Relation {
+pub enum Relation {
     Renamed,
     Copied,
 }
 
 /// The file before or after the patch.
 #[derive(Default)]
-pub(crate) struct Version<'a> {
+pub struct Version<'a> {
     /// With its prefix, such as `a/`. `None` for `/dev/null`.
-    pub(crate) name: Option<Vec<u8>>,
+    pub name: Option<Vec<u8>>,
     /// What follows the name on its line.
-    pub(crate) time: &'a [u8],
+    pub time: &'a [u8],
     /// git's mode, such as `0o100644`.
-    pub(crate) mode: Option<u32>,
-    pub(crate) extent: Extent,
+    pub mode: Option<u32>,
+    pub extent: Extent,
     is_null: bool,
 }
 
 #[derive(Default)]
-pub(crate) struct Header<'a> {
-    pub(crate) format: Format,
-    pub(crate) old: Version<'a>,
-    pub(crate) new: Version<'a>,
+pub struct Header<'a> {
+    pub format: Format,
+    pub old: Version<'a>,
+    pub new: Version<'a>,
     /// The name after `Index:`.
-    pub(crate) index: Option<Vec<u8>>,
+    pub index: Option<Vec<u8>>,
     /// The word after `Prereq:`.
-    pub(crate) prerequisite: Option<&'a [u8]>,
-    pub(crate) is_git: bool,
-    pub(crate) relation: Option<Relation>,
+    pub prerequisite: Option<&'a [u8]>,
+    pub is_git: bool,
+    pub relation: Option<Relation>,
     /// Whether git's lines tell of anything, so that this is a patch even with no hunk.
     pub(super) stands_alone: bool,
     /// Every line between the previous patch and the first hunk.
-    pub(crate) text: &'a [&'a [u8]],
+    pub text: &'a [&'a [u8]],
     /// The columns of blanks before each line.
-    pub(crate) indent: usize,
+    pub indent: usize,
     /// Whether the patch itself has CRLF line ends.
-    pub(crate) has_crlf: bool,
+    pub has_crlf: bool,
 }
 
 impl<'a> Version<'a> {
@@ -100,7 +100,7 @@ impl<'a> Version<'a> {
 
 impl Header<'_> {
     /// Makes it the header of the patch that undoes this one.
-    pub(crate) fn reverse(&mut self) {
+    pub fn reverse(&mut self) {
         std::mem::swap(&mut self.old, &mut self.new);
     }
 

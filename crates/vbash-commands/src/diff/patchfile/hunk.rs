@@ -5,38 +5,38 @@ use std::ops::Range;
 use crate::framework::prelude::*;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Role {
+pub enum Role {
     Context,
     Deleted,
     Inserted,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Line<'a> {
-    pub(crate) role: Role,
+pub struct Line<'a> {
+    pub role: Role,
     /// Without its newline.
-    pub(crate) text: &'a [u8],
-    pub(crate) has_newline: bool,
+    pub text: &'a [u8],
+    pub has_newline: bool,
 }
 
-pub(crate) struct Hunk<'a> {
+pub struct Hunk<'a> {
     /// The lines that it claims to replace, and to put there, counted from 0.
-    pub(crate) old: Range<usize>,
-    pub(crate) new: Range<usize>,
+    pub old: Range<usize>,
+    pub new: Range<usize>,
     /// What follows the line numbers, such as the name of a function.
-    pub(crate) heading: &'a [u8],
-    pub(crate) lines: Buffer<Line<'a>>,
+    pub heading: &'a [u8],
+    pub lines: Buffer<Line<'a>>,
 }
 
 impl Line<'_> {
-    pub(crate) fn is_context(&self) -> bool {
+    pub fn is_context(&self) -> bool {
         self.role == Role::Context
     }
 }
 
 impl<'a> Hunk<'a> {
     /// Makes it undo what it did.
-    pub(crate) fn reverse(&mut self) {
+    pub fn reverse(&mut self) {
         std::mem::swap(&mut self.old, &mut self.new);
         for run in self.lines.split_mut(Line::is_context) {
             for line in run.iter_mut() {
@@ -47,12 +47,12 @@ impl<'a> Hunk<'a> {
     }
 
     /// The lines that it expects to find.
-    pub(crate) fn old_lines(&self) -> impl Iterator<Item = &Line<'a>> {
+    pub fn old_lines(&self) -> impl Iterator<Item = &Line<'a>> {
         self.lines.iter().filter(|line| line.role != Role::Inserted)
     }
 
     /// How many lines of context come before its first change, and after its last.
-    pub(crate) fn context(&self) -> (usize, usize) {
+    pub fn context(&self) -> (usize, usize) {
         let before = self.lines.iter().take_while(|line| line.is_context()).count();
         (before, self.lines[before..].iter().rev().take_while(|line| line.is_context()).count())
     }

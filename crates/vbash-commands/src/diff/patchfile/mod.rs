@@ -8,6 +8,6 @@ mod hunk;
 mod parse;
 
 pub(crate) use self::apply::Target;
-pub(crate) use self::header::{Extent, Format, Header, Relation, Version};
-pub(crate) use self::hunk::{Hunk, Line, Role};
-pub(crate) use self::parse::Parser;
+pub use self::header::{Extent, Format, Header, Relation, Version};
+pub use self::hunk::{Hunk, Line, Role};
+pub use self::parse::Parser;

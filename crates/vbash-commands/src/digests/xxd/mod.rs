@@ -78,6 +78,7 @@ const OPTIONS: &[Opt<Settings>] = &[
 ];
 
 /// xxd looks at an option's first letter alone: `-ps`, `-plain` and `--p` are all `-p`.
+#[expect(clippy::ptr_arg, reason = "`Tool::rewrite` sets the signature")]
 fn shorten_options(args: &mut Vec<Vec<u8>>) -> Result<()> {
     let mut args = args.iter_mut();
     while let Some(arg) =

@@ -134,7 +134,7 @@ impl<'a> Writer<'a> {
         }
         self.flush()?;
         if self.makes_holes {
-            self.file.set_len(self.file.seek(SeekFrom::Current(0))?.max(self.file.metadata()?.size))?;
+            self.file.set_len(self.file.position()?.max(self.file.metadata()?.size))?;
         }
         Ok(())
     }

@@ -16,9 +16,17 @@ impl Parser<'_> {
             // These two leave the default -print in place.
             "-prune" => {
                 self.prunes = true;
-                return Ok(Some(Expression::effect(|file| Ok(file.is_pruned.set(true)))));
+                return Ok(Some(Expression::effect(|file| {
+                    file.is_pruned.set(true);
+                    Ok(())
+                })));
             }
-            "-quit" => return Ok(Some(Expression::effect(|file| Ok(file.query.has_quit.set(true))))),
+            "-quit" => {
+                return Ok(Some(Expression::effect(|file| {
+                    file.query.has_quit.set(true);
+                    Ok(())
+                })));
+            }
             "-print" | "-fprint" => print(self.output()?, b'\n'),
             "-print0" | "-fprint0" => print(self.output()?, 0),
             "-printf" | "-fprintf" => {

@@ -113,7 +113,7 @@ impl<'a> Printer<'a> {
         let mut shown = Vec::new();
         for (index, &byte) in name.iter().enumerate() {
             let escape =
-                b"\x07\x08\t\n\x0b\x0c\r\\ ".find_byte(byte).filter(|_| !is_text && !(byte == b' ' && settings.quotes));
+                b"\x07\x08\t\n\x0b\x0c\r\\ ".find_byte(byte).filter(|_| !(is_text || byte == b' ' && settings.quotes));
             match (settings.unprintable, escape) {
                 (Unprintable::Kept, _) => shown.push(name[index]),
                 (_, Some(index)) => shown.extend([b'\\', b"abtnvfr\\ "[index]]),

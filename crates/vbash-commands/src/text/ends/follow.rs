@@ -63,11 +63,11 @@ impl Watched<'_> {
     fn has_grown(&self, cx: &Context) -> Result<bool> {
         let Some(file) = &self.file else { return Ok(false) };
         let size = file.metadata()?.size;
-        if size < file.seek(SeekFrom::Current(0))? {
+        if size < file.position()? {
             cx.warn(format_args!("{}: file truncated", quote_if_needed(self.name)))?;
             file.seek(SeekFrom::Start(0))?;
         }
-        Ok(size > file.seek(SeekFrom::Current(0))?)
+        Ok(size > file.position()?)
     }
 
     /// Moves on to whatever file has the name now.

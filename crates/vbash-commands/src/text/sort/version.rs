@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 /// Runs of digits compare as numbers, and suffixes such as `.tar.gz` count only to break a tie.
-pub(crate) fn compare_versions(a: &[u8], b: &[u8]) -> Ordering {
+pub fn compare_versions(a: &[u8], b: &[u8]) -> Ordering {
     let rank = |name: &[u8]| match name {
         b"" => 0,
         b"." => 1,

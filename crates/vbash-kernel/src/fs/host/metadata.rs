@@ -12,7 +12,8 @@ const SET_ID: u32 = 0o6000;
 pub(super) fn kind(file_type: FileType) -> Option<Kind> {
     #[cfg(unix)]
     use cap_std::fs::FileTypeExt;
-    let tests: &[(fn(&FileType) -> bool, Kind)] = &[
+    type Test = fn(&FileType) -> bool;
+    let tests: &[(Test, Kind)] = &[
         (FileType::is_file, Kind::File),
         (FileType::is_dir, Kind::Directory),
         (FileType::is_symlink, Kind::Symlink),

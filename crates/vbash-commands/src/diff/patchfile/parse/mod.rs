@@ -6,7 +6,7 @@ use super::{Format, Header, Hunk};
 use crate::diff::{chomp, leading_number};
 use crate::framework::prelude::*;
 
-pub(crate) struct Parser<'a> {
+pub struct Parser<'a> {
     lines: &'a [&'a [u8]],
     next: usize,
     /// Whether a patch with CRLF line ends means them.
@@ -19,7 +19,7 @@ pub(crate) struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     /// A parser of `lines`, each with its newline.
-    pub(crate) fn new(lines: &'a [&'a [u8]], keeps_returns: bool) -> Self {
+    pub fn new(lines: &'a [&'a [u8]], keeps_returns: bool) -> Self {
         Self {
             lines,
             next: 0,
@@ -32,17 +32,17 @@ impl<'a> Parser<'a> {
     }
 
     /// How many lines it has read.
-    pub(crate) fn lines_read(&self) -> usize {
+    pub fn lines_read(&self) -> usize {
         self.next
     }
 
     /// Whether the text ended inside the latest hunk.
-    pub(crate) fn has_run_out(&self) -> bool {
+    pub fn has_run_out(&self) -> bool {
         self.has_run_out
     }
 
     /// Moves to the first hunk of the next file's patch. `only` leaves out the other formats.
-    pub(crate) fn next_header(&mut self, only: Option<Format>) -> Result<Option<Header<'a>>> {
+    pub fn next_header(&mut self, only: Option<Format>) -> Result<Option<Header<'a>>> {
         let (mut header, start) = (Header::default(), self.next);
         let (mut found, mut follows_stars) = (None, false);
         while let Some(line) = self.lines.get(self.next) {
@@ -104,7 +104,7 @@ impl<'a> Parser<'a> {
     }
 
     /// The next hunk of this file's patch.
-    pub(crate) fn next_hunk(&mut self) -> Result<Option<Hunk<'a>>> {
+    pub fn next_hunk(&mut self) -> Result<Option<Hunk<'a>>> {
         match self.format {
             Format::Unified => self.unified_hunk(),
             Format::Context => self.context_hunk(),
@@ -158,8 +158,11 @@ fn unindent(mut line: &[u8], most: usize) -> (&[u8], usize) {
     (line, columns)
 }
 
-/// `N` or `N,M`, and what follows.
-fn line_range(text: &[u8]) -> Option<((usize, Option<usize>), &[u8])> {
+/// `N` or `N,M`.
+type Numbers = (usize, Option<usize>);
+
+/// The numbers, and what follows.
+fn line_range(text: &[u8]) -> Option<(Numbers, &[u8])> {
     let (first, rest) = leading_number(text)?;
     match rest.strip_prefix(b",") {
         Some(rest) => leading_number(rest).map(|(second, rest)| ((first, Some(second)), rest)),

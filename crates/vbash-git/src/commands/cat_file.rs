@@ -1,0 +1,107 @@
+//! `git cat-file` and `git hash-object`
+
+use super::ls_tree::describe;
+use crate::cli::{Args, Row, wrong_usage};
+use crate::object::hash_object;
+use crate::paths::Quoting;
+use crate::prelude::*;
+
+#[derive(Clone, Copy)]
+pub enum Question {
+    Kind,
+    Size,
+    Exists,
+    Content,
+    Batch { has_content: bool },
+}
+
+pub static CAT_FILE: Row<Option<Question>> =
+    Row::new("git cat-file", "-t|-s|-e|-p|TYPE OBJECT\n--batch|--batch-check", "Show an object", &[QUESTIONS], cat);
+
+const QUESTIONS: &[Opt<Option<Question>>] = &[
+    Opt::flag("-t", "its type", |s| *s = Some(Question::Kind)),
+    Opt::flag("-s", "its size", |s| *s = Some(Question::Size)),
+    Opt::flag("-e", "tell by the status whether it exists", |s| *s = Some(Question::Exists)),
+    Opt::flag("-p", "its content, readably", |s| *s = Some(Question::Content)),
+    Opt::flag("--batch", "show each object that standard input names", |s| {
+        *s = Some(Question::Batch { has_content: true })
+    }),
+    Opt::flag("--batch-check", "the same without content", |s| *s = Some(Question::Batch { has_content: false })),
+];
+
+fn cat(repo: &Repo, question: Option<Question>, args: Args) -> Result<()> {
+    let (out, words) = (&repo.cx.out, args.all());
+    let (question, name) = match (question, &words[..]) {
+        (Some(Question::Batch { has_content }), []) => return batch(repo, has_content),
+        (Some(question), [name]) => (question, name),
+        (None, [kind, name]) => {
+            let kind =
+                ObjectKind::from_bytes(kind).map_err(|_| fatal!("invalid object type \"{}\"", kind.as_bstr()))?;
+            return out.write(&repo.store.read(repo.require(name, kind)?)?.data);
+        }
+        _ => return Err(wrong_usage("cat-file")),
+    };
+    let invalid = || fatal!("Not a valid object name {}", name.as_bstr());
+    match (question, repo.store.find(repo.resolve(name)?.ok_or_else(invalid)?)?) {
+        (Question::Exists, found) => exit(repo.cx, found.is_none().into()),
+        (_, None) => Err(invalid()),
+        (Question::Kind, Some(object)) => writeln!(out, "{}", object.kind),
+        (Question::Size, Some(object)) => writeln!(out, "{}", object.data.len()),
+        (_, Some(object)) if object.kind == ObjectKind::Tree => {
+            let quoting = Quoting::of(&repo.config, false)?;
+            crate::tree::entries(&object.data).try_for_each(|entry| {
+                let (name, version) = entry?;
+                out.line(&bytes![describe(version, version.id.to_string()), "\t", quoting.apply(name)])
+            })
+        }
+        (_, Some(object)) => out.write(&object.data),
+    }
+}
+
+fn batch(repo: &Repo, has_content: bool) -> Result<()> {
+    let (mut input, out) = (repo.cx.input(b"-")?, &repo.cx.out);
+    while let Some(name) = input.line()?.map(<[u8]>::trim_ascii_end) {
+        let id = repo.resolve(name).optional()?.flatten();
+        match id.zip(id.map(|id| repo.store.find(id)).transpose()?.flatten()) {
+            Some((id, object)) => {
+                writeln!(out, "{id} {} {}", object.kind, object.data.len())?;
+                if has_content {
+                    out.line(&object.data)?;
+                }
+            }
+            None => out.line(&bytes![name, " missing"])?,
+        }
+    }
+    Ok(())
+}
+
+#[derive(Default)]
+pub struct Hashing {
+    writes: bool,
+    reads_stdin: bool,
+}
+
+pub static HASH_OBJECT: Row<Hashing> =
+    Row::anywhere("git hash-object", "[OPTION]... [FILE]...", "Compute the id of a file's bytes", &[HASHING], hash);
+
+const HASHING: &[Opt<Hashing>] = &[
+    Opt::flag("-w", "store it too", |s| s.writes = true),
+    Opt::flag("--stdin", "read standard input", |s| s.reads_stdin = true),
+    Opt::flag("--no-filters", "line endings are never converted", |_| {}),
+];
+
+fn hash(cx: &Context, settings: Hashing, args: Args) -> Result<()> {
+    let repo = settings.writes.then(|| Repo::discover(cx)).transpose()?;
+    for name in settings.reads_stdin.then(|| b"-".to_vec()).into_iter().chain(args.all()) {
+        let content = cx
+            .input(&name)
+            .and_then(|mut input| input.read_all())
+            .context(|| format!("could not open '{}' for reading", name.as_bstr()))?;
+        let id = repo.as_ref().map_or_else(
+            || hash_object(ObjectKind::Blob, &content),
+            |repo| repo.store.write(ObjectKind::Blob, &content),
+        )?;
+        writeln!(cx.out, "{id}")?;
+    }
+    Ok(())
+}

@@ -1,0 +1,84 @@
+//! `.gitattributes`.
+
+use std::cell::RefCell;
+
+use super::wildcard::{FilePattern, read_rules, splits};
+use crate::config;
+use crate::prelude::*;
+
+#[derive(Clone, PartialEq)]
+pub enum Attribute {
+    Unspecified,
+    Set,
+    Unset,
+    Value(Vec<u8>),
+}
+
+/// A pattern, and the words that follow it.
+type Rules = Buffer<(FilePattern, Vec<u8>)>;
+
+/// The files that have been read, by path.
+#[derive(Default)]
+pub struct Attributes(RefCell<HashMap<Vec<u8>, Rc<Rules>>>);
+
+impl Attributes {
+    /// For when the files have changed.
+    pub fn forget(&self) {
+        self.0.take();
+    }
+
+    fn rules(&self, process: &Process, file: Vec<u8>) -> Result<Rc<Rules>> {
+        if let Some(rules) = self.0.borrow().get(&file) {
+            return Ok(rules.clone());
+        }
+        let mut rules = Rules::new();
+        rules.hold(Lease::new(file.len() + 200)?);
+        for line in read_rules(process, &file)?.lines().map(<[u8]>::trim_ascii) {
+            tick()?;
+            let (pattern, len) = match gix_quote::ansi_c::undo(line.as_bstr()) {
+                Ok((pattern, len)) if line.starts_with(b"\"") => (pattern.to_vec(), len),
+                _ => line.find_byteset(" \t").map_or((Vec::new(), 0), |len| (line[..len].to_vec(), len)),
+            };
+            if !matches!(pattern[..], [] | [b'#' | b'!', ..]) && !pattern.starts_with(b"[attr]") {
+                rules.push_owning(line.len(), (FilePattern::new(&pattern, false)?, line[len..].to_vec()))?;
+            }
+        }
+        Ok(self.0.borrow_mut().entry(file).or_insert(Rc::new(rules)).clone())
+    }
+}
+
+impl Repo<'_> {
+    /// What the files say about each of `names` for `path`.
+    pub fn attributes_of<const N: usize>(&self, path: &[u8], names: [&str; N]) -> Result<[Attribute; N]> {
+        let in_tree = splits(path)
+            .filter_map(|(folder, rest)| Some((bytes![self.work_tree.as_ref()?, "/", folder, ".gitattributes"], rest)));
+        let own = self.config.get("core.attributesfile").map(|file| config::expand_home(self.cx, file));
+        let own = own.or_else(|| config::user_file(self.cx, "attributes")).map(|file| (file, path));
+        let mut found = [const { None }; N];
+        for (file, path) in [(bytes![self.common_dir, "/info/attributes"], path)].into_iter().chain(in_tree).chain(own)
+        {
+            for (pattern, words) in self.attributes.rules(self.cx, file)?.iter().rev() {
+                if pattern.matches(path, false)? {
+                    for (slot, name) in found.iter_mut().zip(names).filter(|(slot, _)| slot.is_none()) {
+                        *slot = words.rsplit(u8::is_ascii_whitespace).find_map(|word| state(word, name));
+                    }
+                }
+            }
+        }
+        Ok(found.map(|state| state.unwrap_or(Attribute::Unspecified)))
+    }
+}
+
+/// What one word says about the attribute `name`.
+fn state(word: &[u8], name: &str) -> Option<Attribute> {
+    match word {
+        b"binary" if matches!(name, "diff" | "merge" | "text") => Some(Attribute::Unset),
+        [b'-', rest @ ..] => (rest == name.as_bytes()).then_some(Attribute::Unset),
+        [b'!', rest @ ..] => (rest == name.as_bytes()).then_some(Attribute::Unspecified),
+        _ => match word.strip_prefix(name.as_bytes())? {
+            [] => Some(Attribute::Set),
+            [b'=', value @ ..] => Some(Attribute::Value(value.to_vec())),
+            _ => None,
+        },
+    }
+}

@@ -1,0 +1,194 @@
+//! Prints one commit after another, with its changes and the lines of a graph.
+
+use super::{Graph, Layout, Printer, Shown, Style};
+use crate::diff::{Changes, DiffOptions, Report};
+use crate::paths::Pathspec;
+use crate::prelude::*;
+use crate::refs::LogEntry;
+use crate::revision::Step;
+
+/// What is shown of a merge's changes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Merges {
+    Nothing,
+    FirstParent,
+    EachParent,
+    Combined,
+}
+
+pub struct History<'a> {
+    repo: &'a Repo<'a>,
+    pub printer: Printer<'a>,
+    options: &'a DiffOptions,
+    merges: Merges,
+    pub paths: Pathspec,
+    /// The one file that is followed across renames.
+    pub followed: Option<Vec<u8>>,
+    pub graph: Option<Graph>,
+    pub has_shown: bool,
+    ends_in_newline: bool,
+}
+
+type Logged<'a> = Option<(&'a [u8], usize, &'a LogEntry)>;
+
+impl<'a> History<'a> {
+    pub fn new(
+        repo: &'a Repo<'a>,
+        style: Style,
+        options: &'a DiffOptions,
+        merges: Merges,
+        paths: Pathspec,
+    ) -> Result<Self> {
+        let printer = Printer::new(repo, style)?;
+        Ok(Self {
+            repo,
+            printer,
+            options,
+            merges,
+            paths,
+            followed: None,
+            graph: None,
+            has_shown: false,
+            ends_in_newline: true,
+        })
+    }
+
+    /// Tells whether anything was shown.
+    pub fn show(&mut self, step: &Step, logged: Logged) -> Result<bool> {
+        let shows_changes = !self.options.formats.is_unset() && !self.options.formats.nothing;
+        let needs_changes = self.options.selects_changes() || self.followed.is_some();
+        let (parents, shown) = (&step.commit.parents, Shown { step, logged, against: None });
+        let compared: Vec<Option<Id>> = match (&parents[..], self.merges) {
+            _ if !shows_changes && !needs_changes => Vec::new(),
+            ([], _) => vec![None],
+            ([first], _) | ([first, ..], Merges::FirstParent) => vec![Some(*first)],
+            (_, Merges::EachParent) => parents.iter().copied().map(Some).collect(),
+            (_, Merges::Combined) if !needs_changes => return self.show_combined(&shown).map(|()| true),
+            _ => Vec::new(),
+        };
+        let mut has_changes = false;
+        for &parent in &compared {
+            let changes = self.changes([self.repo.tree_of(parent)?, step.commit.tree])?;
+            if changes.is_empty() {
+                continue;
+            }
+            has_changes = true;
+            self.header(&Shown { against: parent.filter(|_| compared.len() > 1), ..shown })?;
+            if shows_changes {
+                let formats = self.options.formats.resolved();
+                if self.printer.layout != Layout::OneLine {
+                    self.part_from_changes(if formats.stat && formats.patch { "---" } else { "" })?;
+                }
+                self.report(self.options)?.show(&changes)?;
+            }
+        }
+        if !has_changes && !needs_changes {
+            self.header(&shown)?;
+        }
+        Ok(has_changes || !needs_changes)
+    }
+
+    fn changes(&mut self, trees: [Id; 2]) -> Result<Changes> {
+        let Some(path) = self.followed.clone() else {
+            return self.options.refine(self.repo, self.repo.tree_changes(trees, &self.paths)?);
+        };
+        let mut changes = self.repo.tree_changes(trees, &Pathspec::literal(&path))?;
+        if changes.iter().any(|change| change.old.is_none()) {
+            changes = self.repo.tree_changes(trees, &Pathspec::default())?;
+            changes.retain(|change| change.path == path || change.new.is_none());
+        }
+        let mut changes = self.options.refine(self.repo, changes)?;
+        changes.retain(|change| change.path == path);
+        self.followed = Some(changes.first().map_or(path, |change| change.old_path().to_vec()));
+        Ok(changes)
+    }
+
+    /// Counts are against the first parent. The patch has the files that differ from every parent.
+    fn show_combined(&mut self, shown: &Shown) -> Result<()> {
+        let (repo, commit, formats) = (self.repo, &shown.step.commit, self.options.formats.resolved());
+        self.header(shown)?;
+        self.part_from_changes("")?;
+        let trees = commit.parents.iter().map(|&parent| repo.tree_of(Some(parent))).collect::<Result<Vec<_>>>()?;
+        let changes = repo.tree_changes([trees[0], commit.tree], &self.paths)?;
+        let mut counts = self.options.clone();
+        (counts.formats.patch, counts.formats.raw, counts.formats.names, counts.formats.name_status) =
+            Default::default();
+        let mut owes_gap = formats.stat || formats.numstat || formats.shortstat;
+        if owes_gap {
+            self.report(&counts)?.show(&counts.refine(repo, Buffer::adopt(changes.to_vec())?)?)?;
+        }
+        let report = self.report(self.options)?;
+        for change in changes.iter() {
+            let parents = trees.iter().map(|&tree| repo.find_path(tree, &change.path)).collect::<Result<Vec<_>>>()?;
+            if parents.contains(&change.new) {
+                continue;
+            } else if formats.patch {
+                if std::mem::take(&mut owes_gap) {
+                    report.line("")?;
+                }
+                report.combined(&change.path, &parents, change.new, false)?;
+            } else if formats.names || formats.name_status || formats.raw {
+                let letter = |old: &Option<Version>| {
+                    if change.new.is_none() {
+                        'D'
+                    } else if old.is_none() {
+                        'A'
+                    } else {
+                        'M'
+                    }
+                };
+                let letters =
+                    if formats.names { String::new() } else { parents.iter().map(letter).chain(['\t']).collect() };
+                report.line(bytes![letters, report.name(&change.path)])?;
+            }
+        }
+        Ok(())
+    }
+
+    fn report<'r>(&mut self, options: &'r DiffOptions) -> Result<Report<'r>>
+    where
+        'a: 'r,
+    {
+        let mut report = Report::new(self.repo, options)?;
+        report.margin = self.spacer();
+        Ok(report)
+    }
+
+    fn spacer(&mut self) -> Vec<u8> {
+        self.graph.as_mut().map(Graph::spacer_row).unwrap_or_default()
+    }
+
+    fn part_from_changes(&mut self, rule: &str) -> Result<()> {
+        if self.printer.layout.is_empty() { Ok(()) } else { self.repo.cx.out.line(&bytes![self.spacer(), rule]) }
+    }
+
+    fn end_record(&mut self) -> Result<()> {
+        let spacer = if self.ends_in_newline { self.spacer() } else { Vec::new() };
+        self.repo.cx.out.write(&bytes![spacer, if self.options.is_nul_terminated { "\0" } else { "\n" }])
+    }
+
+    fn header(&mut self, shown: &Shown) -> Result<()> {
+        let (out, text, is_terminated) =
+            (&self.repo.cx.out, self.printer.render(shown)?, self.printer.layout.is_terminated());
+        if std::mem::replace(&mut self.has_shown, true) && !is_terminated {
+            self.end_record()?;
+        }
+        self.ends_in_newline = text.ends_with(b"\n");
+        match &mut self.graph {
+            None => out.write(&text)?,
+            Some(graph) => {
+                while graph.is_above_commit() {
+                    out.line(&graph.next_row())?;
+                }
+                for line in text.lines_with_terminator().chain(text.is_empty().then_some(&b""[..])) {
+                    out.write(&graph.next_row()).and_then(|()| out.write(line))?;
+                }
+                while !graph.is_finished() {
+                    let row = graph.next_row();
+                    out.write(&if self.ends_in_newline { bytes![row, "\n"] } else { bytes!["\n", row] })?;
+                }
+            }
+        }
+        if is_terminated && !self.printer.layout.is_empty() { self.end_record() } else { Ok(()) }
+    }
+}

@@ -1,0 +1,209 @@
+//! The object database: loose objects, packs and alternates. Packs are read on demand.
+
+mod cache;
+mod loose;
+mod pack;
+mod pack_index;
+mod paged;
+mod zlib;
+
+use std::cell::RefCell;
+
+use self::cache::Cache;
+pub use self::pack::offset_varint;
+use self::pack::{Pack, Stored};
+use self::pack_index::PackIndex;
+use self::paged::Pages;
+use self::zlib::Inflater;
+use crate::object::{EMPTY_TREE, hash_object};
+use crate::prelude::*;
+
+const BASE_CACHE_BYTES: usize = 64 << 20;
+const MAX_ALTERNATES: usize = 32;
+/// Far beyond git's own limit of 4095, so only a cycle gets here.
+const MAX_DELTA_CHAIN: usize = 20_000;
+
+#[derive(Clone)]
+pub struct Object {
+    pub kind: ObjectKind,
+    pub data: Rc<Buffer>,
+}
+
+pub struct Store<'a> {
+    process: &'a Process,
+    /// The repository's own folder, then its alternates.
+    dirs: Vec<Vec<u8>>,
+    packs: Buffer<Pack<'a>>,
+    /// Entries by pack and offset, which are likely bases of the next deltas.
+    unpacked: Cache<(usize, u64), Object>,
+    loose_ids: RefCell<HashMap<u8, Rc<Buffer<Id>>>>,
+    inflater: RefCell<Inflater>,
+    /// Objects that exist only for this command, so that reading commands need not write.
+    drafts: RefCell<(HashMap<Id, Object>, Lease)>,
+}
+
+impl<'a> Store<'a> {
+    pub fn open(process: &'a Process, dir: Vec<u8>) -> Result<Self> {
+        let (mut dirs, mut visited) = (vec![dir], 0);
+        while let Some(dir) = dirs.get(visited).cloned() {
+            let list = process.read_file(&bytes![dir, "/info/alternates"]).or_absent()?.unwrap_or_default();
+            for line in list.lines().filter(|line| !line.is_empty() && !line.starts_with(b"#")) {
+                if dirs.len() == MAX_ALTERNATES {
+                    return Err(fatal!("too many alternate object stores"));
+                }
+                dirs.push(crate::paths::absolute(&dir, line));
+            }
+            visited += 1;
+        }
+        Ok(Self {
+            process,
+            packs: Self::open_packs(process, &dirs)?,
+            dirs,
+            unpacked: Cache::new(BASE_CACHE_BYTES),
+            loose_ids: RefCell::default(),
+            inflater: RefCell::new(Inflater::new()),
+            drafts: RefCell::default(),
+        })
+    }
+
+    fn open_packs(process: &'a Process, dirs: &[Vec<u8>]) -> Result<Buffer<Pack<'a>>> {
+        let (pages, mut packs) = (Pages::new(process), Buffer::new());
+        for dir in dirs {
+            let files = process.read_dir(&bytes![dir, "/pack"]).or_absent()?.unwrap_or_default();
+            for stem in files.iter().filter_map(|file| file.name.strip_suffix(b".idx")) {
+                if files.binary_search_by(|file| file.name.cmp(&bytes![stem, ".pack"])).is_ok() {
+                    let file =
+                        |number, suffix| pages.file(2 * packs.len() + number, bytes![dir, "/pack/", stem, suffix]);
+                    let pack = Pack { index: PackIndex::open(file(0, ".idx"))?, data: file(1, ".pack") };
+                    packs.push_owning(2 * (dir.len() + stem.len()), pack)?;
+                }
+            }
+        }
+        Ok(packs)
+    }
+
+    fn find_packed(&self, id: Id) -> Result<Option<(usize, u64)>> {
+        for (number, pack) in self.packs.iter().enumerate() {
+            if let Some(offset) = pack.index.offset_of(id)? {
+                return Ok(Some((number, offset)));
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn find(&self, id: Id) -> Result<Option<Object>> {
+        if let Some(draft) = self.drafts.borrow().0.get(&id) {
+            return Ok(Some(draft.clone()));
+        }
+        if let Some((number, offset)) = self.find_packed(id)? {
+            return self.unpack(number, offset).map(Some);
+        }
+        for dir in &self.dirs {
+            if let Some(object) = loose::read(self.process, dir, id)? {
+                return Ok(Some(object));
+            }
+        }
+        Ok((id == EMPTY_TREE).then(|| Object { kind: ObjectKind::Tree, data: Rc::default() }))
+    }
+
+    pub fn read(&self, id: Id) -> Result<Object> {
+        tick()?;
+        self.find(id)?.ok_or_else(|| fatal!("bad object {id}"))
+    }
+
+    /// The content of an object that must be of this kind.
+    pub fn read_as(&self, id: Id, kind: ObjectKind) -> Result<Rc<Buffer>> {
+        let object = self.read(id)?;
+        if object.kind == kind {
+            Ok(object.data)
+        } else {
+            Err(fatal!("object {id} is a {}, not a {kind}", object.kind))
+        }
+    }
+
+    fn unpack(&self, number: usize, mut offset: u64) -> Result<Object> {
+        let (pack, inflater) = (&self.packs[number], &mut *self.inflater.borrow_mut());
+        let remember =
+            |offset, object: &Object| self.unpacked.insert((number, offset), object.clone(), object.data.len());
+        let mut deltas = Buffer::new();
+        let mut object = loop {
+            if let Some(object) = self.unpacked.get((number, offset))? {
+                break object;
+            }
+            let entry = pack.entry(offset)?;
+            match entry.stored {
+                Stored::Whole(kind) => {
+                    let object = Object { kind, data: Rc::new(pack.inflate(&entry, inflater)?) };
+                    remember(offset, &object)?;
+                    break object;
+                }
+                Stored::Delta(_) if deltas.len() == MAX_DELTA_CHAIN => return Err(pack.data.corrupt()),
+                Stored::Delta(base) => deltas.push((std::mem::replace(&mut offset, base), entry))?,
+            }
+        };
+        while let Some((offset, entry)) = deltas.pop() {
+            let data = pack::apply_delta(&object.data, &pack.inflate(&entry, inflater)?)?;
+            object.data = Rc::new(data.ok_or_else(|| pack.data.corrupt())?);
+            remember(offset, &object)?;
+        }
+        Ok(object)
+    }
+
+    /// Whether the object is on disk. Drafts do not count.
+    pub fn contains(&self, id: Id) -> Result<bool> {
+        for dir in &self.dirs {
+            if self.process.lstat(&loose::path_of(dir, id)).or_absent()?.is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(self.find_packed(id)?.is_some())
+    }
+
+    pub fn write(&self, kind: ObjectKind, data: &[u8]) -> Result<Id> {
+        let id = hash_object(kind, data)?;
+        if !self.contains(id)? {
+            loose::write(self.process, &self.dirs[0], id, kind, data).context(|| "unable to write an object")?;
+            self.loose_ids.borrow_mut().remove(&id.first_byte());
+        }
+        Ok(id)
+    }
+
+    /// Makes an object readable until the command ends.
+    pub fn draft(&self, kind: ObjectKind, data: Buffer) -> Result<Id> {
+        let id = hash_object(kind, &data)?;
+        let (drafts, table) = &mut *self.drafts.borrow_mut();
+        if drafts.insert(id, Object { kind, data: Rc::new(data) }).is_none() {
+            table.grow(160)?;
+        }
+        Ok(id)
+    }
+
+    /// The objects whose ids start with `prefix`, in order.
+    pub fn matching(&self, prefix: gix_hash::Prefix) -> Result<Buffer<Id>> {
+        let (lowest, mut found) = (prefix.as_oid().to_owned(), std::collections::BTreeSet::new());
+        for pack in self.packs.iter() {
+            let mut position = pack.index.position(lowest)?;
+            while let Some(id) = pack.index.id_at(position)?.filter(|id| prefix.cmp_oid(id).is_eq()) {
+                found.insert(id);
+                position += 1;
+            }
+        }
+        found.extend(self.loose_starting_with(lowest.first_byte())?.iter().filter(|id| prefix.cmp_oid(id).is_eq()));
+        Buffer::adopt(found.into_iter().collect())
+    }
+
+    fn loose_starting_with(&self, byte: u8) -> Result<Rc<Buffer<Id>>> {
+        if let Some(ids) = self.loose_ids.borrow().get(&byte) {
+            return Ok(ids.clone());
+        }
+        let mut ids = Buffer::new();
+        for dir in &self.dirs {
+            ids.extend_from_slice(&loose::list(self.process, dir, byte)?)?;
+        }
+        Ok(self.loose_ids.borrow_mut().entry(byte).or_insert(Rc::new(ids)).clone())
+    }
+
+    pub fn packed_count(&self) -> Result<u64> {
+        Ok(self.packs.iter().map(|pack| pack.index.len).sum())
+    }
+}

@@ -1,0 +1,84 @@
+//! Reading parts of large files, through a cache of pages.
+
+use std::io::SeekFrom;
+
+use super::cache::Cache;
+use crate::prelude::*;
+
+const PAGE: u64 = 16 << 10;
+const CACHE_BYTES: usize = 32 << 20;
+
+/// The pages of all the files of one store.
+pub struct Pages<'a> {
+    process: &'a Process,
+    cache: Cache<(usize, u64), Rc<Buffer>>,
+}
+
+/// A file that never changes. It is opened for each page, as a repository may have more packs than we have descriptors.
+pub struct PagedFile<'a> {
+    pages: Rc<Pages<'a>>,
+    number: usize,
+    path: Vec<u8>,
+}
+
+impl<'a> Pages<'a> {
+    pub fn new(process: &'a Process) -> Rc<Self> {
+        Rc::new(Self { process, cache: Cache::new(CACHE_BYTES) })
+    }
+
+    /// Each file needs a `number` of its own.
+    pub fn file(self: &Rc<Self>, number: usize, path: Vec<u8>) -> PagedFile<'a> {
+        PagedFile { pages: self.clone(), number, path }
+    }
+}
+
+impl PagedFile<'_> {
+    pub fn corrupt(&self) -> Error {
+        fatal!("packfile {} is corrupt", self.path.as_bstr())
+    }
+
+    /// The page that holds `offset`, and where in it that byte is.
+    pub fn page_at(&self, offset: u64) -> Result<(Rc<Buffer>, usize)> {
+        tick()?;
+        let (key, start) = ((self.number, offset / PAGE), (offset % PAGE) as usize);
+        let page = match self.pages.cache.get(key)? {
+            Some(page) => page,
+            None => {
+                let page = Rc::new(self.load(offset - start as u64).context(|| self.path.as_bstr())?);
+                self.pages.cache.insert(key, page.clone(), PAGE as usize)?;
+                page
+            }
+        };
+        if start < page.len() { Ok((page, start)) } else { Err(self.corrupt()) }
+    }
+
+    fn load(&self, offset: u64) -> Result<Buffer> {
+        let file = self.pages.process.open(&self.path, Open::READ)?;
+        file.seek(SeekFrom::Start(offset))?;
+        let (mut page, mut filled) = (Buffer::new(), 0);
+        page.resize(PAGE as usize, 0)?;
+        while filled < page.len() {
+            match file.read(&mut page[filled..])? {
+                0 => break,
+                count => filled += count,
+            }
+        }
+        page.truncate(filled);
+        Ok(page)
+    }
+
+    pub fn array<const N: usize>(&self, offset: u64) -> Result<[u8; N]> {
+        let (mut bytes, mut filled) = ([0; N], 0);
+        while filled < N {
+            let (page, start) = self.page_at(offset.saturating_add(filled as u64))?;
+            let count = (N - filled).min(page.len() - start);
+            bytes[filled..filled + count].copy_from_slice(&page[start..start + count]);
+            filled += count;
+        }
+        Ok(bytes)
+    }
+
+    pub fn u32(&self, offset: u64) -> Result<u32> {
+        self.array(offset).map(u32::from_be_bytes)
+    }
+}

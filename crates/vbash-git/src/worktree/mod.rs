@@ -1,0 +1,11 @@
+//! The files on disk: what they hold, which are untracked, and bringing them in line with a tree.
+
+mod checkout;
+mod convert;
+mod probe;
+mod switch;
+mod untracked;
+
+pub use self::probe::Probe;
+pub use self::switch::Operation;
+pub use self::untracked::{Scan, Strays};

@@ -1,0 +1,113 @@
+#!/usr/bin/env python3
+"""Compares the virtual git with the real one: what reading commands print, and what writing commands leave."""
+
+import argparse
+import difflib
+import os
+import random
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+PERSON = {"NAME": "Test Person", "EMAIL": "test@example.test", "DATE": "1710000000 +0100"}
+VARIABLES = {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in PERSON.items()}
+VARIABLES |= {"GIT_CONFIG_NOSYSTEM": "1", "GIT_OPTIONAL_LOCKS": "0", "GIT_EDITOR": "true", "LANG": "C.UTF-8", "TZ": "UTC"}
+FILES = ["a", "b", "dir/c", "dir/sub/d", "'e f'", "x.log"]
+BRANCHES = ["main", "one", "two"]
+STATE = "git fsck --strict --no-dangling 2>&1 | grep -v ^notice; git status --porcelain -b; git ls-files -s; git show-ref; git stash list"
+STATE += "; find . -name .git -prune -o -type f -printf '%p %m ' -exec md5sum {} ';' -o -printf '%p %y %l\\n' | sort"
+
+
+def run(command, folder, variables):
+    done = subprocess.run(command, cwd=folder, env=variables, stdin=subprocess.DEVNULL, capture_output=True)
+    text = done.stdout.decode(errors="backslashreplace").replace(str(folder), "TOP")
+    return f"{text}status {done.returncode}\n", done.stderr.decode(errors="replace")
+
+
+def real(script, folder, **variables):
+    host = {"PATH": os.environ["PATH"], "HOME": str(folder.parent)}
+    return run(["bash", "-c", script], folder, VARIABLES | host | variables)
+
+
+def virtual(binary, script, folder, access, **variables):
+    settings = [f"--env={name}={value}" for name, value in (VARIABLES | variables).items()]
+    mounts = [f"--mount={path}:{path}" for path in variables.values()]
+    return run([binary, "run", f"--workspace={folder}:{access}", *settings, *mounts, "-c", script], folder, {})
+
+
+def differs(label, expected, actual):
+    if expected[0] != actual[0]:
+        lines = list(difflib.unified_diff(expected[0].split("\n"), actual[0].split("\n"), lineterm="", n=1))
+        print(f"$ {label}", *lines[2:30], f"real: {expected[1][:300]}", f"virtual: {actual[1][:300]}", "", sep="\n")
+    return expected[0] != actual[0]
+
+
+def compare_reading(binary, scratch):
+    folder, shallow = scratch / "history", str(scratch / "shallow")
+    folder.mkdir()
+    built = real(f'. "{HERE}/history.sh"; git clone -q --depth 2 "file://$PWD" "{shallow}"', folder)
+    assert built[0] == "status 0\n", built
+    scripts = (HERE / "reading.sh").read_text().splitlines()
+    results = [(real(s, folder, SHALLOW=shallow), virtual(binary, s, folder, "ro", SHALLOW=shallow)) for s in scripts]
+    return sum(differs(script, *result) for script, result in zip(scripts, results, strict=True))
+
+
+def writing_step(chance):
+    file, other, branch, number = *chance.sample(FILES, 2), chance.choice(BRANCHES), chance.randrange(1, 13)
+    edits = [
+        f"mkdir -p $(dirname {file}); test -e {file} || seq -f {file}%g 12 > {file}; sed -i '{number}s/$/+/' {file}",
+        f"rm -f {file}",
+        f"test -L {file} || chmod +x {file}",
+        f"ln -sfn nowhere{number} link",
+    ]
+    commands = f"""add {file}|add -A|add -A|add -u|add -f {file}|add dir|rm {file}|rm -rf dir|rm --cached {file}
+        mv {file} {other}|mv {file} dir|commit -m m{number}|commit -am m{number}|commit -am m{number}|commit -m only {file}
+        commit --amend --no-edit|restore {file}|restore --staged {file}|restore -SW .|restore -s HEAD~ {file}
+        checkout {branch}|checkout -b {branch}|checkout -f {branch}|checkout -- {file}|checkout {branch} -- dir
+        checkout -q HEAD~|switch {branch}|switch -C {branch}|switch -|reset|reset --hard|reset --soft HEAD~
+        reset HEAD~|reset {file}|reset --hard {branch}|stash|stash -u|stash pop|stash apply|stash drop
+        stash push -m m {file}|tag -f t{number}|tag -am m t{number}|branch -D {branch}|branch -m {branch}|clean -fd
+        diff > ../patch; git restore .; git apply ../patch|diff --cached > ../patch; git apply --cached -R ../patch"""
+    if chance.random() < 0.4:
+        return chance.choices(edits, [8, 1, 1, 1])[0]
+    commands += f"|commit -qam m; git merge --no-edit {branch}|cherry-pick {branch} > /dev/null|revert --no-edit HEAD > /dev/null"
+    command = chance.choice(commands.replace("\n", "|").split("|")).strip()
+    return "git " + command.replace("../patch", ".git/patch")
+
+
+def compare_writing(binary, scratch, seed, steps):
+    theirs, ours, chance = scratch / f"real{seed}", scratch / f"virtual{seed}", random.Random(seed)
+    theirs.mkdir()
+    ours.mkdir()
+    scripts = ["git init -q -b main; echo '*.log' > .gitignore; seq -f a%g 12 > a; git add .; git commit -m first"]
+    scripts += [writing_step(chance) for _ in range(steps)]
+    for count, script in enumerate(scripts, 1):
+        label = f"{script}  # step {count} of seed {seed}, after: {'; '.join(scripts[max(0, count - 4) : count - 1])}"
+        if differs(label, real(script, theirs), virtual(binary, script, ours, "rw")):
+            return 1
+        state = real(STATE, ours)
+        if differs(f"the state after {label}", real(STATE, theirs), state):
+            return 1
+        assert state[0].startswith("## "), state
+    return 0
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--binary", default=HERE.parent.parent / "target/debug/sandbox", type=os.path.abspath)
+    parser.add_argument("--seeds", type=int, default=6, help="how many sequences of writing commands")
+    parser.add_argument("--steps", type=int, default=60, help="how many commands in each")
+    args = parser.parse_args()
+    os.umask(0o022)
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name).resolve()
+        reading = compare_reading(args.binary, scratch)
+        writing = sum(compare_writing(args.binary, scratch, seed, args.steps) for seed in range(args.seeds))
+    print(f"git: {reading} reading scripts and {writing} of {args.seeds} writing sequences differ")
+    return 1 if reading + writing else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
