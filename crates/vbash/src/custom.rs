@@ -37,6 +37,8 @@ impl CustomCommand {
 /// One run of a custom command: see [`Builder::command`](crate::Builder::command).
 ///
 /// Once a limit or a signal has ended the command, its streams and files fail, and its cancel handle is cancelled.
+/// A clone serves the same run, for use on another thread.
+#[derive(Clone)]
 pub struct Invocation {
     args: Vec<Vec<u8>>,
     environment: Environment,

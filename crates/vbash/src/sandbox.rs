@@ -1,6 +1,6 @@
 //! The virtual backend's [`Sandbox`].
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -73,6 +73,14 @@ impl Vbash {
         self.machine.file_bytes() + self.shell.bytes()
     }
 
+    /// The names and values of the variables that the next command would get.
+    pub fn exported_variables(&self) -> Result<BTreeMap<Vec<u8>, Vec<u8>>> {
+        // Printing an exported function recurses, so it needs a process's stack.
+        let environment =
+            self.fork().administer_within(Limits::default(), b"environment", |_| Ok(self.shell.environment()))?;
+        Ok(environment.iter().map(|(name, value)| (name.into(), value.into())).collect())
+    }
+
     /// Whether the last call's script left the shell, by `exit`, `exec` or `set -e`, rather than running to its end.
     /// The sandbox is usable either way.
     pub fn has_exited(&self) -> bool {
@@ -86,6 +94,9 @@ impl Vbash {
 
     fn call(&mut self, request: Request, io: Io<'_>) -> Result<Exit> {
         let Request { job, args, cancel, .. } = request;
+        if args.iter().any(|arg| arg.contains(&0)) {
+            return Err(Error::InvalidRequest("an argument holds a NUL byte".into()));
+        }
         let call = Call { limits: self.setup.policy.limits, cancel, io, programs: self.setup.loader.clone() };
         let (shell, mut watch) = (&mut self.shell, None);
         let outcome = self.machine.run(call, |process| {

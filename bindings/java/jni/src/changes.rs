@@ -1,0 +1,36 @@
+//! `Changes`: reviewing what was done to overlays.
+
+use std::path::Path;
+
+use vbash::{Change, Changes, DiffStyle, Vbash};
+
+use crate::failure::{Failure, Result};
+use crate::fields::{Fields, Reply, field};
+
+pub(crate) fn perform(operation: &str, bash: &Vbash, fields: &mut Fields) -> Result<Reply> {
+    let (changes, names) = (Changes::of(bash)?, fields.rest(Fields::text)?);
+    let paths: Vec<&Path> = names.iter().map(Path::new).collect();
+    let style = match operation {
+        "list" => return Ok(changes.list(&paths)?.iter().flat_map(describe).collect()),
+        "discard" => return Ok(changes.discard(&paths).map(|()| Reply::new())?),
+        "apply" => {
+            let applied = changes.apply(&paths)?;
+            let written = applied.written.iter().map(|change| (change, ""));
+            let refused = applied.refused.iter().map(|refusal| (&refusal.change, &*refusal.reason));
+            let outcomes = written.chain(refused);
+            return Ok(outcomes.flat_map(|(change, why)| describe(change).into_iter().chain([field(why)])).collect());
+        }
+        "patch" => DiffStyle::Patch,
+        "diff" => DiffStyle::Text,
+        "stat" => DiffStyle::Stat,
+        _ => return Err(Failure::unknown(operation)),
+    };
+    let mut text = Vec::new();
+    changes.diff(&paths, style, &mut text)?;
+    Ok(vec![text])
+}
+
+fn describe(change: &Change) -> [Vec<u8>; 4] {
+    let kind = format!("{:?}", change.kind()).to_uppercase();
+    [field(change.path().display()), field(kind), field(change.is_folder()), field(change.is_conflict())]
+}

@@ -1,0 +1,67 @@
+//! The sandboxes that Java holds, and what it can ask of one.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use vbash::{CancelHandle, Error, Sandbox, Vbash};
+
+use crate::bridge::Peer;
+use crate::failure::{Failure, Result};
+use crate::fields::{Fields, Reply, field};
+use crate::handles::Handles;
+use crate::{changes, exec, files, settings, tool};
+
+static INSTANCES: Handles<Arc<Instance>> = Handles::new();
+
+struct Instance {
+    bash: Mutex<Vbash>,
+    cancel: CancelHandle,
+}
+
+pub(crate) fn open(bash: Vbash) -> Result<Reply> {
+    Ok(vec![field(INSTANCES.insert(Arc::new(Instance { bash: Mutex::new(bash), cancel: CancelHandle::new() })))])
+}
+
+pub(crate) fn perform(operation: &str, handle: i64, fields: Fields, peer: Option<Peer>) -> Result<Reply> {
+    let instance = INSTANCES.get(handle).ok_or_else(|| Failure::invalid("the sandbox is closed"))?;
+    // These three do not wait for a running call.
+    match operation {
+        "cancel" => instance.cancel.cancel(),
+        "resume" => instance.cancel.reset(),
+        "close" => {
+            INSTANCES.remove(handle);
+            instance.cancel.cancel();
+        }
+        _ => {
+            let mut bash = instance.bash.lock().unwrap_or_else(PoisonError::into_inner);
+            return perform_alone(operation, &mut bash, &instance.cancel, fields, peer);
+        }
+    }
+    Ok(Reply::new())
+}
+
+fn perform_alone(
+    operation: &str,
+    bash: &mut Vbash,
+    cancel: &CancelHandle,
+    mut fields: Fields,
+    peer: Option<Peer>,
+) -> Result<Reply> {
+    match operation.split_once('.').unwrap_or((operation, "")) {
+        ("exec", "") => exec::run(bash, cancel, fields, peer),
+        ("files", operation) => files::perform(operation, bash.files(), &mut fields),
+        ("changes", operation) => changes::perform(operation, bash, &mut fields),
+        ("tool", "describe") => Ok(tool::describe(bash)),
+        ("tool", "call") => tool::call(bash, cancel, &fields.bytes()?),
+        ("fork", "") => open(bash.fork()),
+        ("snapshot", "") => Ok(vec![bash.snapshot()?]),
+        ("mount", "") => {
+            let mount = settings::mount(&mut fields)?;
+            match bash.mount(mount.host, &mount.guest, mount.access) {
+                Err(error @ Error::InvalidPolicy(_)) => Err(Failure::invalid(error)),
+                outcome => Ok(outcome.map(|()| Reply::new())?),
+            }
+        }
+        ("unmount", "") => bash.unmount(&fields.text()?).map(|()| Reply::new()).map_err(Failure::invalid),
+        _ => Err(Failure::unknown(operation)),
+    }
+}

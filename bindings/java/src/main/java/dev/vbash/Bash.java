@@ -1,0 +1,582 @@
+package dev.vbash;
+
+import static dev.vbash.Fields.present;
+
+import java.lang.ref.Cleaner;
+import java.lang.ref.Reference;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Executors;
+
+/**
+ * A bash, its tools and its files, all in memory. No process is spawned. The working folder, variables, functions and
+ * files last from call to call.
+ *
+ * <pre>{@code
+ * try (Bash bash = Bash.builder().file("/fruit", "pear\napple\n").build()) {
+ *     System.out.print(bash.exec("sort /fruit").stdout());
+ * }
+ * }</pre>
+ *
+ * <p>Any thread may use it. Calls take turns, except {@link #cancel} and {@link #close}, which never wait. A callback
+ * that uses a sandbox while that one runs a script gets an exception instead of a deadlock.
+ */
+public final class Bash extends SandboxFiles implements AutoCloseable {
+    private static final Cleaner CLEANER = Cleaner.create();
+    private static final Executor BACKGROUND = Executors.newCachedThreadPool(task -> {
+        Thread thread = new Thread(task, "vbash");
+        thread.setDaemon(true);
+        return thread;
+    });
+
+    private final Gate gate;
+    private final Cleaner.Cleanable cleanable;
+    private final Commands commands;
+    private final boolean capturesEnv;
+
+    private Bash(Fields created, Commands commands, boolean capturesEnv) {
+        this.gate = new Gate(created.number());
+        this.cleanable = CLEANER.register(this, gate::close);
+        this.commands = commands;
+        this.capturesEnv = capturesEnv;
+    }
+
+    /** {@return the settings of a sandbox with no host files, no network and the default limits} */
+    public static Builder builder() {
+        return new Builder();
+    }
+
+    /**
+     * Runs a script with no input. See {@link #exec(String, ExecOptions)}.
+     *
+     * @param script bash source
+     * @return what it printed, and its exit code
+     */
+    public ExecResult exec(String script) {
+        return exec(script, ExecOptions.defaults());
+    }
+
+    /**
+     * Runs a script. A limit throws {@link LimitExceededException}. {@link #cancel}, {@link #close} or an interrupt
+     * stops it, and it throws with {@link BashException#CANCELLED}; the thread stays interrupted.
+     *
+     * @param script bash source
+     * @param options its arguments and streams
+     * @return what it printed, and its exit code
+     */
+    public ExecResult exec(String script, ExecOptions options) {
+        return exec(newTurn(), script, options);
+    }
+
+    /**
+     * Runs a script that must succeed. Any other exit code throws with {@link BashException#EXECUTION_ERROR}, and
+     * standard error in the message.
+     *
+     * @param script bash source
+     * @return what it printed
+     */
+    public ExecResult execOrThrow(String script) {
+        ExecResult result = exec(script);
+        if (result.exitCode() != 0) {
+            String message = "exit code " + result.exitCode() + ": " + result.stderr();
+            throw new BashException(BashException.EXECUTION_ERROR, message.stripTrailing());
+        }
+        return result;
+    }
+
+    /**
+     * Runs a script with no input, on a daemon thread. See {@link #execAsync(String, ExecOptions)}.
+     *
+     * @param script bash source
+     * @return its result
+     */
+    public CompletableFuture<ExecResult> execAsync(String script) {
+        return execAsync(script, ExecOptions.defaults());
+    }
+
+    /**
+     * Runs a script on a daemon thread. Cancelling the future, or completing it in any other way, stops that script
+     * alone. Calls that wait for the same sandbox start in no fixed order.
+     *
+     * @param script bash source
+     * @param options its arguments and streams
+     * @return its result
+     */
+    public CompletableFuture<ExecResult> execAsync(String script, ExecOptions options) {
+        Turn turn = newTurn();
+        CompletableFuture<ExecResult> future = new CompletableFuture<>();
+        future.whenComplete((result, failure) -> turn.stop());
+        BACKGROUND.execute(() -> {
+            try {
+                future.complete(exec(turn, script, options));
+            } catch (Throwable failure) {
+                future.completeExceptionally(failure);
+            }
+        });
+        return future;
+    }
+
+    /** Stops the running script, and refuses later ones until {@link #clearCancel}. */
+    public void cancel() {
+        gate.setCancelled(true);
+    }
+
+    /** Lets scripts run again after {@link #cancel}. */
+    public void clearCancel() {
+        gate.setCancelled(false);
+    }
+
+    /**
+     * Mounts a host path read-only. See {@link #mount(String, Path, MountMode)}.
+     *
+     * @param guest the absolute path that commands see
+     * @param host the file or folder on this machine
+     */
+    public void mount(String guest, String host) {
+        mount(guest, host, false);
+    }
+
+    /**
+     * Mounts a host path. See {@link #mount(String, Path, MountMode)}.
+     *
+     * @param guest the absolute path that commands see
+     * @param host the file or folder on this machine
+     * @param writable whether commands may change it for real
+     */
+    public void mount(String guest, String host, boolean writable) {
+        call("mount", guest, host, MountMode.of(writable));
+    }
+
+    /**
+     * Mounts a host path read-only. See {@link #mount(String, Path, MountMode)}.
+     *
+     * @param guest the absolute path that commands see
+     * @param host the file or folder on this machine
+     */
+    public void mount(String guest, Path host) {
+        mount(guest, host, MountMode.READ_ONLY);
+    }
+
+    /**
+     * Shows a host path from now on. It must resolve under a prefix given to {@link
+     * Builder#allowMountsUnder(String...)}.
+     *
+     * @param guest the absolute path that commands see
+     * @param host the file or folder on this machine
+     * @param mode what commands may do to it
+     */
+    public void mount(String guest, Path host, MountMode mode) {
+        call("mount", guest, host, mode);
+    }
+
+    /**
+     * Removes a mount. What it covered is visible again.
+     *
+     * @param guest where it is mounted
+     */
+    public void unmount(String guest) {
+        call("unmount", guest);
+    }
+
+    /** {@return what commands changed in the overlays} */
+    public Changes changes() {
+        return new Changes(this);
+    }
+
+    /**
+     * {@return the shell's state and the sandbox's own files} {@link Builder#restore} reads them on any machine. They
+     * hold no mount, right or limit, but they do hold the values of variables, unencrypted.
+     */
+    public byte[] snapshot() {
+        return call("snapshot").bytes();
+    }
+
+    /**
+     * {@return an independent copy of the shell's state and the files} It takes constant time. Both have the same
+     * settings and custom commands, and see what either writes to a mount.
+     */
+    public Bash fork() {
+        return new Bash(call("fork"), commands, capturesEnv);
+    }
+
+    /** Stops the running script and frees the sandbox. A sandbox that is never closed is freed once it is garbage. */
+    @Override
+    public void close() {
+        cleanable.clean();
+    }
+
+    @Override
+    Fields call(String operation, Object... arguments) {
+        try {
+            return gate.call(operation, arguments);
+        } finally {
+            Reference.reachabilityFence(this);
+        }
+    }
+
+    Turn newTurn() {
+        return new Turn(gate);
+    }
+
+    Fields run(Turn turn, Streams streams, String operation, Object... arguments) {
+        try {
+            return gate.run(turn, streams, operation, arguments);
+        } finally {
+            if (commands != null) {
+                commands.interruptAbandoned();
+            }
+            Reference.reachabilityFence(this);
+        }
+    }
+
+    private ExecResult exec(Turn turn, String script, ExecOptions options) {
+        boolean reads = present(options).stdin != null;
+        boolean writes = options.stdout != null;
+        Streams streams = new Streams(options, turn);
+        List<Object> arguments = new ArrayList<>(List.of(present(script), options.input, reads, writes, capturesEnv));
+        arguments.addAll(options.args);
+        Fields reply = run(turn, reads || writes ? streams : null, "exec", arguments.toArray());
+        streams.throwIfFailed();
+        return ExecResult.read(reply);
+    }
+
+    /** Describes a sandbox. It can build any number of them, and is not thread-safe. */
+    public static final class Builder {
+        /** Each setting's name, then its values. A later one wins. */
+        private final List<byte[]> settings = new ArrayList<>();
+        private final Map<String, Command> commands = new HashMap<>();
+        private boolean capturesEnv;
+
+        private Builder() {}
+
+        /**
+         * Sets the folder to start in, which is created. The default is the home.
+         *
+         * @param path a path in the sandbox
+         * @return this builder
+         */
+        public Builder cwd(String path) {
+            return set("cwd", path);
+        }
+
+        /**
+         * Sets the user's name. The home is {@code /home/NAME}.
+         *
+         * @param name {@code sandbox} by default
+         * @return this builder
+         */
+        public Builder username(String name) {
+            return set("username", name);
+        }
+
+        /**
+         * Sets the host name.
+         *
+         * @param name {@code sandbox} by default
+         * @return this builder
+         */
+        public Builder hostname(String name) {
+            return set("hostname", name);
+        }
+
+        /**
+         * Exports a variable. None of the JVM's own is passed.
+         *
+         * @param name its name
+         * @param value its value
+         * @return this builder
+         */
+        public Builder env(String name, String value) {
+            return set("env", name, value);
+        }
+
+        /**
+         * Adds a file, and its parents.
+         *
+         * @param path a path in the sandbox
+         * @param text its content, written as UTF-8
+         * @return this builder
+         */
+        public Builder file(String path, String text) {
+            return set("file", path, text);
+        }
+
+        /**
+         * Adds a file, and its parents.
+         *
+         * @param path a path in the sandbox
+         * @param content its content
+         * @return this builder
+         */
+        public Builder file(String path, byte[] content) {
+            return set("file", path, present(content).clone());
+        }
+
+        /**
+         * Makes each result hold {@link ExecResult#finalEnvJson}.
+         *
+         * @param enabled false by default
+         * @return this builder
+         */
+        public Builder captureFinalEnv(boolean enabled) {
+            capturesEnv = enabled;
+            return this;
+        }
+
+        /**
+         * Limits the time of one call.
+         *
+         * @param millis 30,000 by default
+         * @return this builder
+         */
+        public Builder timeoutMs(long millis) {
+            return timeout(Duration.ofMillis(millis));
+        }
+
+        /**
+         * Limits the time of one call.
+         *
+         * @param time 30 seconds by default
+         * @return this builder
+         */
+        public Builder timeout(Duration time) {
+            return set("time", present(time).getSeconds() + "s " + time.getNano() + "ns");
+        }
+
+        /**
+         * Lets a call run for any time.
+         *
+         * @return this builder
+         */
+        public Builder noTimeout() {
+            return set("time", "none");
+        }
+
+        /**
+         * Limits the commands that one call runs.
+         *
+         * @param count unlimited by default
+         * @return this builder
+         */
+        public Builder maxCommands(long count) {
+            return set("commands", count);
+        }
+
+        /**
+         * Limits the memory of files, variables, pipes and tools, which lies outside the Java heap.
+         *
+         * @param bytes 1 GiB by default
+         * @return this builder
+         */
+        public Builder maxMemoryBytes(long bytes) {
+            return set("memory", bytes);
+        }
+
+        /**
+         * Limits the virtual processes that are alive at once.
+         *
+         * @param count 256 by default
+         * @return this builder
+         */
+        public Builder maxProcesses(long count) {
+            return set("processes", count);
+        }
+
+        /**
+         * Limits what a result keeps of each stream. The script runs on, and the result is flagged as truncated.
+         *
+         * @param bytes 16 MiB by default
+         * @return this builder
+         */
+        public Builder maxOutputBytes(long bytes) {
+            return set("captured-output", bytes);
+        }
+
+        /**
+         * Ends a call that writes more than this to either stream.
+         *
+         * @param bytes unlimited by default
+         * @return this builder
+         */
+        public Builder maxStreamedBytes(long bytes) {
+            return set("streamed-output", bytes);
+        }
+
+        /**
+         * Permits mounts that resolve to these host paths or below them. Without a prefix, every mount is refused.
+         *
+         * @param prefixes paths that exist
+         * @return this builder
+         */
+        public Builder allowMountsUnder(String... prefixes) {
+            return setEach("mount-prefix", prefixes);
+        }
+
+        /**
+         * Permits mounts that resolve to this host path or below it.
+         *
+         * @param prefix a path that exists
+         * @return this builder
+         */
+        public Builder allowMountsUnder(Path prefix) {
+            return set("mount-prefix", prefix);
+        }
+
+        /**
+         * Mounts a host path read-only.
+         *
+         * @param guest the absolute path that commands see
+         * @param host the file or folder on this machine
+         * @return this builder
+         */
+        public Builder mount(String guest, String host) {
+            return mount(guest, host, false);
+        }
+
+        /**
+         * Mounts a host path.
+         *
+         * @param guest the absolute path that commands see
+         * @param host the file or folder on this machine
+         * @param writable whether commands may change it for real
+         * @return this builder
+         */
+        public Builder mount(String guest, String host, boolean writable) {
+            return set("mount", guest, host, MountMode.of(writable));
+        }
+
+        /**
+         * Mounts a host path read-only.
+         *
+         * @param guest the absolute path that commands see
+         * @param host the file or folder on this machine
+         * @return this builder
+         */
+        public Builder mount(String guest, Path host) {
+            return mount(guest, host, MountMode.READ_ONLY);
+        }
+
+        /**
+         * Mounts a host path.
+         *
+         * @param guest the absolute path that commands see
+         * @param host the file or folder on this machine
+         * @param mode what commands may do to it
+         * @return this builder
+         */
+        public Builder mount(String guest, Path host, MountMode mode) {
+            return set("mount", guest, host, mode);
+        }
+
+        /**
+         * Keeps the changes to overlays in a host folder, and carries on from those that it holds. Otherwise they last
+         * as long as the sandbox.
+         *
+         * @param folder a folder outside the overlays
+         * @return this builder
+         */
+        public Builder keepChangesIn(Path folder) {
+            return set("changes-dir", folder);
+        }
+
+        /**
+         * Lets {@code curl} and {@code wget} reach these hosts. There is no network by default.
+         *
+         * @param hosts each {@code HOST[:PORT]}, where {@code *.name} stands for the subdomains
+         * @return this builder
+         */
+        public Builder allowNetwork(String... hosts) {
+            return setEach("host", hosts);
+        }
+
+        /**
+         * Adds a header, which the script never sees, to every request to an allowed host. It goes over HTTPS only,
+         * unless the host names a port other than 443.
+         *
+         * @param host as for {@link #allowNetwork}
+         * @param name the header's name
+         * @param value its value
+         * @return this builder
+         */
+        public Builder secretHeader(String host, String name, String value) {
+            return set("secret-header", host, name, value);
+        }
+
+        /**
+         * Adds a command, or replaces a built-in one. It works wherever a program does.
+         *
+         * @param name its name
+         * @param command its code
+         * @return this builder
+         */
+        public Builder command(String name, Command command) {
+            commands.put(present(name), present(command));
+            return set("command", name);
+        }
+
+        /**
+         * Stops the sandbox's clock, which then moves only by what commands sleep. Limits keep real time.
+         *
+         * @param time a time after 1970
+         * @return this builder
+         */
+        public Builder fixedClock(Instant time) {
+            return set("clock", present(time).toEpochMilli());
+        }
+
+        /**
+         * Makes {@code $RANDOM}, {@code /dev/urandom} and the like repeatable, and so guessable.
+         *
+         * @param seed any number
+         * @return this builder
+         */
+        public Builder randomSeed(long seed) {
+            return set("seed", seed);
+        }
+
+        /**
+         * {@return a new sandbox} Bad settings throw with {@link BashException#INVALID_CONFIGURATION}, and a refused
+         * mount with {@link BashException#INVALID_ARGUMENT}.
+         */
+        public Bash build() {
+            return create(settings);
+        }
+
+        /**
+         * Makes a sandbox that carries on from a snapshot. Its mounts, rights and limits are this builder's.
+         *
+         * @param snapshot from {@link Bash#snapshot}
+         * @return a new sandbox
+         */
+        public Bash restore(byte[] snapshot) {
+            List<byte[]> all = new ArrayList<>(settings);
+            Collections.addAll(all, Fields.encode("snapshot", snapshot));
+            return create(all);
+        }
+
+        private Bash create(List<byte[]> all) {
+            Commands table = commands.isEmpty() ? null : new Commands(commands);
+            return new Bash(Native.call(0, table, "create", all.toArray()), table, capturesEnv);
+        }
+
+        private Builder set(Object... nameAndValues) {
+            Collections.addAll(settings, Fields.encode(nameAndValues));
+            return this;
+        }
+
+        private Builder setEach(String name, String[] values) {
+            for (String value : present(values)) {
+                set(name, value);
+            }
+            return this;
+        }
+    }
+}

@@ -1,0 +1,90 @@
+package dev.vbash;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.Serializable;
+
+/** What a script printed, and how it ended. Streams that went to {@link ExecOptions#output} are empty here. */
+public final class ExecResult implements Serializable {
+    private static final long serialVersionUID = 1L;
+
+    /** The exit status. */
+    private final int exitCode;
+    /** Standard output. */
+    private final byte[] stdout;
+    /** Standard error. */
+    private final byte[] stderr;
+    /** Whether standard output was cut. */
+    private final boolean stdoutTruncated;
+    /** Whether standard error was cut. */
+    private final boolean stderrTruncated;
+    /** The exported variables, or null. */
+    private final String finalEnvJson;
+
+    private ExecResult(int exitCode, Fields reply) {
+        this.exitCode = exitCode;
+        stdout = reply.bytes();
+        stderr = reply.bytes();
+        stdoutTruncated = reply.flag();
+        stderrTruncated = reply.flag();
+        finalEnvJson = reply.hasNext() ? reply.text() : null;
+    }
+
+    /** Throws unless the script ran to its end. */
+    static ExecResult read(Fields reply) {
+        int exitCode = (int) reply.number();
+        String ending = reply.text();
+        String message = reply.text();
+        ExecResult result = new ExecResult(exitCode, reply);
+        return switch (ending) {
+            case "exited" -> result;
+            case "cancelled" -> throw Turn.cancelled();
+            default -> throw new LimitExceededException(LimitExceededException.Limit.named(ending), message, result);
+        };
+    }
+
+    /** {@return the script's exit status, from 0 to 255} */
+    public int exitCode() {
+        return exitCode;
+    }
+
+    /** {@return standard output as UTF-8, with U+FFFD for any other bytes} */
+    public String stdout() {
+        return new String(stdout, UTF_8);
+    }
+
+    /** {@return standard error as UTF-8, with U+FFFD for any other bytes} */
+    public String stderr() {
+        return new String(stderr, UTF_8);
+    }
+
+    /** {@return a copy of standard output} */
+    public byte[] stdoutBytes() {
+        return stdout.clone();
+    }
+
+    /** {@return a copy of standard error} */
+    public byte[] stderrBytes() {
+        return stderr.clone();
+    }
+
+    /** {@return whether standard output was cut at the limit} See {@link Bash.Builder#maxOutputBytes}. */
+    public boolean stdoutTruncated() {
+        return stdoutTruncated;
+    }
+
+    /** {@return whether standard error was cut at the limit} */
+    public boolean stderrTruncated() {
+        return stderrTruncated;
+    }
+
+    /** {@return the exported variables as a JSON object} It is null without {@link Bash.Builder#captureFinalEnv}. */
+    public String finalEnvJson() {
+        return finalEnvJson;
+    }
+
+    @Override
+    public String toString() {
+        return "ExecResult[exitCode=" + exitCode + ", stdout=" + stdout() + ", stderr=" + stderr() + "]";
+    }
+}

@@ -1,0 +1,93 @@
+package dev.vbash;
+
+import java.io.File;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.URL;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Locale;
+
+/** Finds and loads the native library. */
+final class NativeLibrary {
+    static final int ABI_VERSION = 1;
+    private static final String FILE_NAME = System.mapLibraryName("vbash_jni");
+    private static volatile String source;
+
+    private NativeLibrary() {}
+
+    /** Loads it once, and tells where it came from. */
+    static String load() {
+        return source != null ? source : loadAlone();
+    }
+
+    private static synchronized String loadAlone() {
+        if (source == null) {
+            try {
+                String found = find();
+                int version = Native.abiVersion();
+                if (version != ABI_VERSION) {
+                    throw new IOException(found + " has ABI version " + version + ", and not " + ABI_VERSION);
+                }
+                source = found;
+            } catch (IOException | UnsatisfiedLinkError error) {
+                String message = "cannot load the native library: " + error.getMessage();
+                throw new BashException(BashException.UNSUPPORTED, message, error);
+            }
+        }
+        return source;
+    }
+
+    private static String find() throws IOException {
+        String named = System.getProperty("bashkit.native.path", "");
+        named = named.isEmpty() ? System.getenv().getOrDefault("BASHKIT_NATIVE_PATH", "") : named;
+        if (!named.isEmpty()) {
+            Path path = Path.of(named);
+            return loadFile(Files.isDirectory(path) ? path.resolve(FILE_NAME) : path);
+        }
+        String platform = platform(System.getProperty("os.name"), System.getProperty("os.arch"));
+        URL bundled = NativeLibrary.class.getResource("native/" + platform + "/" + FILE_NAME);
+        if (bundled != null) {
+            return loadBundled(bundled);
+        }
+        for (String folder : System.getProperty("java.library.path", "").split(File.pathSeparator)) {
+            if (!folder.isEmpty() && Files.isRegularFile(Path.of(folder, FILE_NAME))) {
+                return loadFile(Path.of(folder, FILE_NAME));
+            }
+        }
+        throw new IOException("the jar has none for " + platform + ", and " + FILE_NAME
+                + " is not on java.library.path; build it, and name it with -Dbashkit.native.path");
+    }
+
+    /** The name of the jar's folder for a system. */
+    static String platform(String osName, String osArch) {
+        String os = osName.toLowerCase(Locale.ROOT);
+        String system = os.startsWith("windows") ? "windows" : os.startsWith("mac") ? "macos" : os;
+        return system + "-" + switch (osArch) {
+            case "amd64" -> "x86_64";
+            case "arm64" -> "aarch64";
+            default -> osArch;
+        };
+    }
+
+    private static String loadFile(Path file) {
+        String path = file.toAbsolutePath().toString();
+        System.load(path);
+        return path;
+    }
+
+    private static String loadBundled(URL bundled) throws IOException {
+        // Only this user can enter the new folder, so nobody can swap the file before it is loaded.
+        Path folder = Files.createTempDirectory("vbash");
+        Path file = folder.resolve(FILE_NAME);
+        try (InputStream content = bundled.openStream()) {
+            Files.copy(content, file);
+            loadFile(file);
+            return bundled.toString();
+        } finally {
+            // Windows keeps a loaded library, and there these fail.
+            file.toFile().delete();
+            folder.toFile().delete();
+        }
+    }
+}
