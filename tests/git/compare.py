@@ -13,10 +13,12 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 PERSON = {"NAME": "Test Person", "EMAIL": "test@example.test", "DATE": "1710000000 +0100"}
 VARIABLES = {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in PERSON.items()}
-VARIABLES |= {"GIT_CONFIG_NOSYSTEM": "1", "GIT_OPTIONAL_LOCKS": "0", "GIT_EDITOR": "true", "LANG": "C.UTF-8", "TZ": "UTC"}
+VARIABLES |= {"GIT_CONFIG_NOSYSTEM": "1", "GIT_OPTIONAL_LOCKS": "0", "GIT_EDITOR": "true"}
+VARIABLES |= {"LANG": "C.UTF-8", "TZ": "UTC"}
 FILES = ["a", "b", "dir/c", "dir/sub/d", "'e f'", "x.log"]
 BRANCHES = ["main", "one", "two"]
-STATE = "git fsck --strict --no-dangling 2>&1 | grep -v ^notice; git status --porcelain -b; git ls-files -s; git show-ref; git stash list"
+STATE = "git fsck --strict --no-dangling 2>&1 | grep -v ^notice; git status --porcelain -b"
+STATE += "; git ls-files -s; git show-ref; git stash list"
 STATE += "; find . -name .git -prune -o -type f -printf '%p %m ' -exec md5sum {} ';' -o -printf '%p %y %l\\n' | sort"
 
 
@@ -63,7 +65,8 @@ def writing_step(chance):
         f"ln -sfn nowhere{number} link",
     ]
     commands = f"""add {file}|add -A|add -A|add -u|add -f {file}|add dir|rm {file}|rm -rf dir|rm --cached {file}
-        mv {file} {other}|mv {file} dir|commit -m m{number}|commit -am m{number}|commit -am m{number}|commit -m only {file}
+        mv {file} {other}|mv {file} dir|commit -m m{number}|commit -am m{number}
+        commit -am m{number}|commit -m only {file}
         commit --amend --no-edit|restore {file}|restore --staged {file}|restore -SW .|restore -s HEAD~ {file}
         checkout {branch}|checkout -b {branch}|checkout -f {branch}|checkout -- {file}|checkout {branch} -- dir
         checkout -q HEAD~|switch {branch}|switch -C {branch}|switch -|reset|reset --hard|reset --soft HEAD~
@@ -72,7 +75,8 @@ def writing_step(chance):
         diff > ../patch; git restore .; git apply ../patch|diff --cached > ../patch; git apply --cached -R ../patch"""
     if chance.random() < 0.4:
         return chance.choices(edits, [8, 1, 1, 1])[0]
-    commands += f"|commit -qam m; git merge --no-edit {branch}|cherry-pick {branch} > /dev/null|revert --no-edit HEAD > /dev/null"
+    commands += f"|commit -qam m; git merge --no-edit {branch}"
+    commands += f"|cherry-pick {branch} > /dev/null|revert --no-edit HEAD > /dev/null"
     command = chance.choice(commands.replace("\n", "|").split("|")).strip()
     return "git " + command.replace("../patch", ".git/patch")
 

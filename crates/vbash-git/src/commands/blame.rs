@@ -142,9 +142,8 @@ impl Blame<'_> {
         for (place, origin) in &self.origins {
             tick()?;
             let commit = &origin.source.commit;
-            let mut row = format!("{}{}", if self.is_boundary(commit) { "^" } else { "" }, commit.id)[..digits]
-                .as_bytes()
-                .to_vec();
+            let mut row = bytes![if self.is_boundary(commit) { "^" } else { "" }, commit.id.to_string()];
+            row.truncate(digits);
             if shows_names {
                 row.extend(bytes![" ", padded(&origin.source.path, name_width)]);
             }

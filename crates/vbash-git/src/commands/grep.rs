@@ -172,13 +172,14 @@ impl Search<'_> {
             if before + after > 0 && next.map_or(self.repo.cx.status() == 0, |next| first > next) {
                 self.repo.cx.out.line(b"--")?;
             }
-            for shown in first..*next.insert(lines.len().min(number + after + 1)) {
+            let end = *next.insert(lines.len().min(number + after + 1));
+            for (shown, text) in (first..end).map(|at| (at, lines[at])) {
                 match selected.binary_search(&shown) {
                     Ok(_) if self.settings.answer == Answer::Matches => self
                         .regex
-                        .matches(lines[shown])
-                        .try_for_each(|found| self.line(name, ":", Some(shown), found?.text(0, lines[shown])))?,
-                    found => self.line(name, if found.is_ok() { ":" } else { "-" }, Some(shown), lines[shown])?,
+                        .matches(text)
+                        .try_for_each(|found| self.line(name, ":", Some(shown), found?.text(0, text)))?,
+                    found => self.line(name, if found.is_ok() { ":" } else { "-" }, Some(shown), text)?,
                 }
             }
         }

@@ -206,7 +206,11 @@ fn replay(repo: &Repo, settings: &Settings, args: Args, marker: &str) -> Result<
         return if merged.conflicts.is_empty() { Ok(()) } else { repo.note(complaint) };
     }
     if merged.tree == repo.head_tree()? {
-        return Err(error!("that would change nothing, so no commit was made"));
+        if undoes {
+            return Err(error!("that would change nothing, so no commit was made"));
+        }
+        suspend(repo, Some((marker, id)), &text, &merged)?;
+        return Err(error!("the cherry-pick is empty; use `git commit --allow-empty` or `git cherry-pick --abort`"));
     }
     let new = repo.commit_as_user(merged.tree, &[head], (!undoes).then(|| commit.author()), &text)?;
     repo.update_ref(

@@ -3,6 +3,7 @@
 use super::{REFERENCE, Saved};
 use crate::cli::{Args, Row};
 use crate::commands::status;
+use crate::index::Index;
 use crate::paths::Pathspec;
 use crate::prelude::*;
 
@@ -57,12 +58,6 @@ fn apply(repo: &Repo, settings: &Settings, saved: &Saved) -> Result<()> {
         (saved.parent_tree(repo, 0)?, saved.parent_tree(repo, 1)?, repo.draft_tree(index.files())?);
     let (untracked, labels) =
         (repo.index_of(saved.parent_tree(repo, 2)?)?, [&b"Updated upstream"[..], b"Stashed changes"]);
-    for (path, _) in untracked.iter() {
-        let is_blocked = repo.probe().obstacle(path)?.is_some_and(|(_, file)| file.is_some());
-        if is_blocked || repo.probe().stat(path)?.is_some() {
-            return Err(error!("{} already exists; could not restore untracked files from stash", path.as_bstr()));
-        }
-    }
     let restaged = (settings.restores_index && staged != base)
         .then(|| repo.merge_trees([base, ours, staged], labels))
         .transpose()?;
@@ -70,10 +65,11 @@ fn apply(repo: &Repo, settings: &Settings, saved: &Saved) -> Result<()> {
         return Err(error!("conflicts in index. Try without --index."));
     }
     let merged = repo.merge_trees([base, ours, saved.commit.tree], labels)?;
-    repo.apply_merge(&mut index, ours, &merged)?;
-    untracked.files().try_for_each(|(path, version)| repo.check_out(path, version).map(std::mem::drop))?;
+    // As in git, the untracked files come back and the status is shown even if the merge is refused.
+    let applied = repo.apply_merge(&mut index, ours, &merged);
     let all = Pathspec::default();
     match restaged {
+        _ if applied.is_err() => {}
         _ if !merged.conflicts.is_empty() => repo.cx.set_status(1),
         Some(restaged) => repo.reset_entries(&mut index, &repo.index_of(restaged.tree)?, &all)?,
         // Only new files stay staged.
@@ -84,9 +80,25 @@ fn apply(repo: &Repo, settings: &Settings, saved: &Saved) -> Result<()> {
             .try_for_each(|change| index.set(&change.path, change.old))?,
     }
     repo.save_index(lock, &mut index)?;
-    if settings.is_quiet {
-        return Ok(());
+    let restored = restore_untracked(repo, &untracked);
+    if !settings.is_quiet {
+        let messages = if base == saved.commit.tree { "Already up to date.\n" } else { &merged.messages };
+        repo.cx.out.write(if applied.is_ok() { messages.as_bytes() } else { b"" })?;
+        status::describe(repo, &repo.index()?, "No commits yet")?;
     }
-    repo.cx.out.write(if base == saved.commit.tree { b"Already up to date.\n" } else { merged.messages.as_bytes() })?;
-    status::describe(repo, &repo.index()?, "No commits yet")
+    applied.and(restored)
+}
+
+fn restore_untracked(repo: &Repo, untracked: &Index) -> Result<()> {
+    let mut outcome = Ok(());
+    for (path, version) in untracked.files() {
+        let is_blocked = repo.probe().obstacle(path)?.is_some_and(|(_, file)| file.is_some());
+        if is_blocked || repo.probe().stat(path)?.is_some() {
+            repo.note(bytes![path, " already exists, no checkout"])?;
+            outcome = Err(error!("could not restore untracked files from stash"));
+        } else {
+            repo.check_out(path, version)?;
+        }
+    }
+    outcome
 }

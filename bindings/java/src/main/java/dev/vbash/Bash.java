@@ -243,8 +243,13 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
         Streams streams = new Streams(options, turn);
         List<Object> arguments = new ArrayList<>(List.of(present(script), options.input, reads, writes, capturesEnv));
         arguments.addAll(options.args);
-        Fields reply = run(turn, reads || writes ? streams : null, "exec", arguments.toArray());
-        streams.throwIfFailed();
+        Fields reply;
+        try {
+            reply = run(turn, reads || writes ? streams : null, "exec", arguments.toArray());
+        } finally {
+            // What a stream threw is the cause of any other failure.
+            streams.throwIfFailed();
+        }
         return ExecResult.read(reply);
     }
 
