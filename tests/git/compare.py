@@ -98,6 +98,30 @@ def compare_writing(binary, scratch, seed, steps):
     return 0
 
 
+def check_guards(binary, scratch):
+    """Real git runs a repository's programs and ours does not; a lock is respected; a timeout damages nothing."""
+    folder = scratch / "guards"
+    folder.mkdir()
+    setup = "git init -q; echo 'touch .git/ran' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit"
+    setup += "; git config filter.f.clean 'touch .git/ran; cat'; echo '*.f filter=f' > .gitattributes; touch a a.f"
+    real(setup, folder)
+    marker, lock = folder / ".git/ran", folder / ".git/index.lock"
+    for script, complaint in [("git add a; git commit -q --allow-empty -m m", ""), ("git add a.f", "never run")]:
+        assert complaint in virtual(binary, script, folder, "rw")[1] and not marker.exists(), script
+        real(script, folder)
+        marker.unlink()
+    real("git config --unset filter.f.clean; rm .git/hooks/pre-commit; touch .git/index.lock", folder)
+    assert "index.lock" in virtual(binary, "git add .", folder, "rw")[1]
+    lock.unlink()
+    churn = "for ((i = 0; ; i++)); do seq $i 99 > f$((i % 9)); git add .; git commit -qm $i; git reset -q HEAD~; done"
+    for milliseconds in range(20, 200, 7):
+        command = [binary, "run", f"--workspace={folder}:rw", f"--timeout={milliseconds}ms"]
+        command += [f"--env={name}={value}" for name, value in VARIABLES.items()]
+        assert run([*command, "-c", churn], folder, {})[0] == "status 124\n"
+        state = real("git fsck --strict --no-dangling && git status > /dev/null && find . -name '*.lock'", folder)
+        assert state[0] == "status 0\n", state
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", default=HERE.parent.parent / "target/debug/sandbox", type=os.path.abspath)
@@ -107,6 +131,7 @@ def main():
     os.umask(0o022)
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name).resolve()
+        check_guards(args.binary, scratch)
         reading = compare_reading(args.binary, scratch)
         writing = sum(compare_writing(args.binary, scratch, seed, args.steps) for seed in range(args.seeds))
     print(f"git: {reading} reading scripts and {writing} of {args.seeds} writing sequences differ")

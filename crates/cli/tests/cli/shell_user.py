@@ -45,7 +45,8 @@ for first, last, printed in [
         shell.expect_exact("> ")
     enter(shell, last, printed)
 
-shell.send("echo begun-$n; sleep 500; echo never-$n\r")
+# The program itself says that it has begun, since bash can miss a Ctrl-C that comes while it starts one.
+shell.send("awk -v n=$n 'BEGIN { print \"begun-\" n; fflush(); while (1); }'; echo never-$n\r")
 shell.expect_exact("begun-2\r\n")
 shell.sendintr()
 shell.expect(r"sandbox:.*[$#] ")

@@ -34,7 +34,21 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
     if !settings.is_forced && !settings.is_dry_run && repo.config.flag("clean.requireforce")? != Some(false) {
         return Err(fatal!("clean.requireForce defaults to true and neither -i, -n, nor -f given; refusing to clean"));
     }
-    let (words, index) = (args.all(), repo.index()?);
+    let words = args.all();
+    clean(
+        repo,
+        &Settings { takes_folders: settings.takes_folders || !words.is_empty(), ..settings },
+        &Pathspec::parse_here(repo, &words)?,
+    )
+}
+
+/// What `git clean -fdq` does, or with `takes_ignored`, `git clean -fdqx`.
+pub(super) fn remove_untracked(repo: &Repo, paths: &Pathspec, takes_ignored: bool) -> Result<()> {
+    clean(repo, &Settings { is_quiet: true, takes_folders: true, takes_ignored, ..Settings::default() }, paths)
+}
+
+fn clean(repo: &Repo, settings: &Settings, paths: &Pathspec) -> Result<()> {
+    let index = repo.index()?;
     let strays = |paths: &Pathspec, collapses| {
         let mut scan = Scan::new(repo, &index, paths)?;
         scan.ignores = Ignores::new(repo, !settings.takes_ignored, &settings.kept)?;
@@ -51,10 +65,10 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
         }
         if settings.is_dry_run { Ok(()) } else { repo.cx.remove_all(&repo.work_path(path::trim_slashes(path))?) }
     };
-    for path in strays(&Pathspec::parse_here(repo, &words)?, true)?.0.iter() {
+    for path in strays(paths, true)?.0.iter() {
         if !path.ends_with(b"/") {
             remove(path)?;
-        } else if settings.takes_folders || !words.is_empty() {
+        } else if settings.takes_folders {
             // A folder that holds a repository, or something that is to stay, loses only its other files.
             let (doomed, kept) = strays(&Pathspec::literal(path::trim_slashes(path)), false)?;
             let is_repository =
