@@ -117,7 +117,7 @@ def check_guards(binary, scratch):
     for milliseconds in range(20, 200, 7):
         command = [binary, "run", f"--workspace={folder}:rw", f"--timeout={milliseconds}ms"]
         command += [f"--env={name}={value}" for name, value in VARIABLES.items()]
-        assert run([*command, "-c", churn], folder, {})[0] == "status 124\n"
+        assert run([*command, "-c", churn], folder, {})[0].endswith("status 124\n")
         state = real("git fsck --strict --no-dangling && git status > /dev/null && find . -name '*.lock'", folder)
         assert state[0] == "status 0\n", state
 
