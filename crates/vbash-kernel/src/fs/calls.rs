@@ -181,14 +181,18 @@ impl Process {
         modified: Option<Timestamp>,
         follow: bool,
     ) -> Result<()> {
+        let change = |inode: &mut Inode| {
+            inode.accessed = accessed.unwrap_or(inode.accessed);
+            inode.modified = modified.unwrap_or(inode.modified);
+        };
         match self.resolve(path, if follow { Follow::Always } else { Follow::BeforeSlash })?.existing()? {
             Node::Host(name, _) => name.set_times(accessed, modified),
+            Node::Descriptor(file) if file.metadata()?.is_file() => {
+                self.change_inode(&Node::Memory(file.0.inode().ok_or(Errno::NotPermitted)?, Kind::File), change)
+            }
             // Anyone may touch a device or a stream that they can write, and nothing depends on its times.
             Node::Memory(_, Kind::CharDevice) | Node::Descriptor(_) => Ok(()),
-            node => self.change_inode(node, |inode| {
-                inode.accessed = accessed.unwrap_or(inode.accessed);
-                inode.modified = modified.unwrap_or(inode.modified);
-            }),
+            node => self.change_inode(node, change),
         }
     }
 
