@@ -98,6 +98,16 @@ def compare_writing(binary, scratch, seed, steps):
     return 0
 
 
+def compare_many_files(binary, scratch):
+    """Enough files and folders to be looked at in several batches, on two threads."""
+    folder = scratch / "many"
+    folder.mkdir()
+    setup = "git init -q; mkdir d{1..40}; touch {1..1500} d{1..40}/{1..9}; git add .; git commit -qm m"
+    real(f"{setup}; echo x | tee *7 d*/3; rm *55 d9/*; chmod +x *01; mv d5 e; ln -s e d5", folder)
+    script = "git status -s"
+    return differs(f"{script}  # of many files", real(script, folder), virtual(binary, script, folder, "ro"))
+
+
 def check_guards(binary, scratch):
     """Real git runs a repository's programs and ours does not; a lock is respected; a timeout damages nothing."""
     folder = scratch / "guards"
@@ -132,7 +142,7 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name).resolve()
         check_guards(args.binary, scratch)
-        reading = compare_reading(args.binary, scratch)
+        reading = compare_reading(args.binary, scratch) + compare_many_files(args.binary, scratch)
         writing = sum(compare_writing(args.binary, scratch, seed, args.steps) for seed in range(args.seeds))
     print(f"git: {reading} reading scripts and {writing} of {args.seeds} writing sequences differ")
     return 1 if reading + writing else 0

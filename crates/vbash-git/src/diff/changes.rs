@@ -124,17 +124,25 @@ impl Repo<'_> {
     /// How the work tree differs from the index. A path in conflict comes twice: as such, and against our side.
     pub fn unstaged_changes(&self, index: &Index, paths: &Pathspec) -> Result<Changes> {
         let (mut probe, mut changes) = (self.probe(), Changes::new());
+        let (mut chosen, mut ahead) = (Buffer::new(), Vec::new().into_iter());
         for (path, entry) in index.iter() {
-            if !paths.matches(path)? {
-                continue;
+            if paths.matches(path)? {
+                chosen.push((path, entry))?;
             }
+        }
+        for (position, &(path, entry)) in chosen.iter().enumerate() {
+            if ahead.len() == 0 {
+                ahead =
+                    self.cx.lstat_ahead(chosen[position..].iter().map(|(path, _)| self.work_path(path)))?.into_iter();
+            }
+            let file = ahead.next().flatten();
             if let Some(stages) = &entry.conflict {
                 Change::unmerged(path).add_to(&mut changes)?;
                 if stages[1].is_none() {
                     continue;
                 }
             }
-            let new = probe.version(path, entry)?;
+            let new = probe.version_given(path, entry, file)?;
             let old = (!entry.is_intended || new.is_none()).then_some(entry.version);
             if old != new {
                 Change::new(path, [old, new]).add_to(&mut changes)?;

@@ -5,7 +5,6 @@ use std::io::SeekFrom;
 use super::cache::Cache;
 use crate::prelude::*;
 
-const PAGE: u64 = 16 << 10;
 const CACHE_BYTES: usize = 32 << 20;
 
 /// The pages of all the files of one store.
@@ -19,6 +18,7 @@ pub struct PagedFile<'a> {
     pages: Rc<Pages<'a>>,
     number: usize,
     path: Vec<u8>,
+    page_size: u64,
 }
 
 impl<'a> Pages<'a> {
@@ -28,7 +28,9 @@ impl<'a> Pages<'a> {
 
     /// Each file needs a `number` of its own.
     pub fn file(self: &Rc<Self>, number: usize, path: Vec<u8>) -> PagedFile<'a> {
-        PagedFile { pages: self.clone(), number, path }
+        // An index is read at random, and a pack mostly in runs.
+        let page_size = if path.ends_with(b".idx") { 4 << 10 } else { 16 << 10 };
+        PagedFile { pages: self.clone(), number, path, page_size }
     }
 }
 
@@ -40,12 +42,12 @@ impl PagedFile<'_> {
     /// The page that holds `offset`, and where in it that byte is.
     pub fn page_at(&self, offset: u64) -> Result<(Rc<Buffer>, usize)> {
         tick()?;
-        let (key, start) = ((self.number, offset / PAGE), (offset % PAGE) as usize);
+        let (key, start) = ((self.number, offset / self.page_size), (offset % self.page_size) as usize);
         let page = match self.pages.cache.get(key)? {
             Some(page) => page,
             None => {
                 let page = Rc::new(self.load(offset - start as u64).context(|| self.path.as_bstr())?);
-                self.pages.cache.insert(key, page.clone(), PAGE as usize)?;
+                self.pages.cache.insert(key, page.clone(), self.page_size as usize)?;
                 page
             }
         };
@@ -56,7 +58,7 @@ impl PagedFile<'_> {
         let file = self.pages.process.open(&self.path, Open::READ)?;
         file.seek(SeekFrom::Start(offset))?;
         let (mut page, mut filled) = (Buffer::new(), 0);
-        page.resize(PAGE as usize, 0)?;
+        page.resize(self.page_size as usize, 0)?;
         while filled < page.len() {
             match file.read(&mut page[filled..])? {
                 0 => break,

@@ -41,10 +41,19 @@ impl Probe<'_> {
 
     /// What would be staged for a tracked path. Its blob can be read, but is not stored.
     pub fn version(&mut self, path: &[u8], entry: &Entry) -> Result<Option<Version>> {
+        self.version_given(path, entry, None)
+    }
+
+    /// The same, with the path's `lstat` if that is already known.
+    pub fn version_given(&mut self, path: &[u8], entry: &Entry, known: Option<Metadata>) -> Result<Option<Version>> {
         if entry.is_assumed_unchanged || entry.skips_work_tree {
             return Ok(Some(entry.version));
         }
-        let Some(file) = self.stat(path)? else { return Ok(None) };
+        let file = match known {
+            Some(file) => self.obstacle(path)?.is_none().then_some(file),
+            None => self.stat(path)?,
+        };
+        let Some(file) = file else { return Ok(None) };
         self.examine(path, &file, Some(entry), |content| {
             let id = hash_object(ObjectKind::Blob, content)?;
             if id != entry.version.id {

@@ -1,5 +1,6 @@
 //! The filesystem: an in-memory tree, host mounts, and one resolver over both.
 
+mod batch;
 mod calls;
 mod content;
 mod host;
