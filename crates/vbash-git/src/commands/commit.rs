@@ -61,8 +61,8 @@ const OPTIONS: &[Opt<Settings>] = &[
 fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
     let (paths, (lock, mut index)) = (Pathspec::parse(repo, &args.all())?, repo.lock_index()?);
     let (head, merged, picked) = (repo.refs.head()?.id, repo.pending(MERGE_HEAD)?, repo.pending(CHERRY_PICK_HEAD)?);
-    if !merged.is_empty() && (settings.amends || !paths.is_everything()) {
-        return Err(fatal!("cannot amend, or commit only some paths, during a merge."));
+    if !(merged.is_empty() && picked.is_empty()) && (settings.amends || !paths.is_everything()) {
+        return Err(fatal!("cannot amend, or commit only some paths, during a merge or a cherry-pick."));
     }
     let amended = settings.amends.then(|| head.ok_or_else(|| fatal!("You have nothing to amend."))).transpose()?;
     let parents = match amended {

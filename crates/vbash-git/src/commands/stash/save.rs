@@ -37,6 +37,9 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
     let (paths, head, (lock, mut index)) = (Pathspec::parse(repo, &args.all())?, repo.refs.head()?, repo.lock_index()?);
     let say = |text: &[u8]| if settings.is_quiet { Ok(()) } else { repo.cx.out.line(text) };
     if index.conflicts().next().is_some() || index.iter().any(|(_, entry)| entry.is_intended) {
+        for (path, _) in index.iter().filter(|(_, entry)| entry.conflict.is_some()) {
+            repo.cx.out.line(&bytes![path, ": needs merge"])?;
+        }
         return Err(error!(
             "Cannot save the current state: the index has unmerged paths, or paths that are only intended"
         ));
