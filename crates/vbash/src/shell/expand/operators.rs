@@ -134,8 +134,11 @@ impl Shell<'_> {
             }
             (Operator::Length, _) => Ok(Found::One(Text::from(0))),
             (_, Found::Nothing) => Ok(found),
+            (Operator::Slice { offset, length }, Found::One(text)) => {
+                Ok(self.substring(text, offset, length.as_deref())?.into())
+            }
             (Operator::Slice { offset, length }, _) => {
-                found.map(|text| self.substring(text, offset, length.as_deref()))
+                found.map(|text| Ok(self.substring(text, offset, length.as_deref())?.unwrap_or_default()))
             }
             (Operator::Strip { .. }, Found::One(text)) if text.is_empty() => Ok(found),
             (Operator::Strip { suffix, longest, pattern }, _) => {

@@ -105,6 +105,15 @@ impl Shell<'_> {
         within: Within,
         fields: &mut Fields,
     ) -> Outcome<()> {
+        // In quotes beside an empty `$@`, an empty value vanishes, but not one that an operator has made.
+        let makes_value = match &expansion.operator {
+            Operator::Strip { .. } => matches!(&found, Found::One(text) if !text.is_empty()),
+            Operator::Replace { .. }
+            | Operator::ChangeCase { .. }
+            | Operator::Slice { .. }
+            | Operator::Transform(Transform::Unescape) => matches!(found, Found::One(_)),
+            _ => false,
+        };
         let found = match &expansion.operator {
             Operator::Fallback { action, if_empty, word } => {
                 let is_indirect_list = expansion.indirect && matches!(found, Found::List(..));
@@ -142,6 +151,7 @@ impl Shell<'_> {
             }
             operator => self.apply_operator(operator, found)?,
         };
+        fields.exists |= makes_value && within == Within::Quotes && matches!(found, Found::One(_));
         self.add_found(&found, within, fields)
     }
 
@@ -334,8 +344,13 @@ impl Shell<'_> {
         })
     }
 
-    /// `${name:offset:length}` of a string.
-    pub(super) fn substring(&mut self, text: &[u8], offset: &Arithmetic, length: Option<&Arithmetic>) -> Outcome<Text> {
+    /// `${name:offset:length}` of a string, unless the offset lies outside it.
+    pub(super) fn substring(
+        &mut self,
+        text: &[u8],
+        offset: &Arithmetic,
+        length: Option<&Arithmetic>,
+    ) -> Outcome<Option<Text>> {
         let offset = self.evaluate(offset)?;
         // What lies beyond the slice does not matter, which keeps a walk along a long string linear.
         let count = length.map(|length| self.evaluate(length)).transpose()?;
@@ -348,7 +363,7 @@ impl Shell<'_> {
         let total = if is_wide { characters(text, true).count() } else { text.len() } as i64;
         let first = if offset < 0 { offset.saturating_add(total) } else { offset };
         if first < 0 || first > total {
-            return Ok(Text::EMPTY);
+            return Ok(None);
         }
         let end = count.map_or(total, |count| {
             if count < 0 { total.saturating_add(count) } else { first.saturating_add(count).min(total) }
@@ -359,6 +374,6 @@ impl Shell<'_> {
         let position = |index: i64| {
             if is_wide { characters(text, true).take(index as usize).map(<[u8]>::len).sum() } else { index as usize }
         };
-        Ok(Text::new(&text[position(first)..position(end)])?)
+        Ok(Some(Text::new(&text[position(first)..position(end)])?))
     }
 }
