@@ -29,5 +29,6 @@ jobs:
         with:
           distribution: temurin
           java-version: 17
+      - run: rustup default 1.94
       - run: mvn --batch-mode --file bindings/java install
       - run: mvn --batch-mode --file bindings/java/demo

@@ -5,6 +5,7 @@ import argparse
 import difflib
 import os
 import random
+import re
 import subprocess
 import sys
 import tempfile
@@ -98,6 +99,28 @@ def compare_writing(binary, scratch, seed, steps):
     return 0
 
 
+def compare_situations(binary, scratch):
+    """Each line is what real git prepares, and then a script. After `=>`, both gits must agree on its output, its
+    success and the state that it leaves. After `=!`, ours must refuse it and change nothing."""
+    start = "git init -q -b main; mkdir d; echo a > a; echo b > b; echo x > d/x"
+    start += "; ci() { git add -A; git commit -qm c; }; ci"
+    start += "; sub() { git init -q $1; (cd $1; echo s > s; ci); ci; }"
+    start += "; fork() { git checkout -qb o; eval $1; ci; git checkout -q main; eval $2; ci; }"
+    lines = [line for line in (HERE / "situations.txt").read_text().splitlines() if not line.startswith("#")]
+    differences = 0
+    for number, line in enumerate(lines):
+        setup, arrow, script = re.split(r" (=[>!]) ", line)
+        theirs, ours = (scratch / f"situation{number}" / name for name in ("real", "virtual"))
+        for folder in theirs, ours:
+            folder.mkdir(parents=True)
+            real(f"{start}; {setup}", folder)
+        script = f"({script}) && echo succeeded || echo failed"
+        expected = real(script, theirs) if arrow == "=>" else ("failed\nstatus 0\n", "")
+        has_other_output = differs(line, expected, virtual(binary, script, ours, "rw"))
+        differences += has_other_output or differs(f"the state after {line}", real(STATE, theirs), real(STATE, ours))
+    return differences
+
+
 def compare_many_files(binary, scratch):
     """Enough files and folders to be looked at in several batches, on two threads."""
     folder = scratch / "many"
@@ -143,9 +166,10 @@ def main():
         scratch = Path(name).resolve()
         check_guards(args.binary, scratch)
         reading = compare_reading(args.binary, scratch) + compare_many_files(args.binary, scratch)
+        situations = compare_situations(args.binary, scratch)
         writing = sum(compare_writing(args.binary, scratch, seed, args.steps) for seed in range(args.seeds))
-    print(f"git: {reading} reading scripts and {writing} of {args.seeds} writing sequences differ")
-    return 1 if reading + writing else 0
+    print(f"git: {reading} reading scripts, {situations} situations and {writing} writing sequences differ")
+    return 1 if reading + situations + writing else 0
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <results>${project.build.directory}/jmh.json</results>
   </properties>
 
   <dependencies>
@@ -57,6 +58,10 @@
             <argument>--class-path</argument>
             <classpath/>
             <argument>org.openjdk.jmh.Main</argument>
+            <argument>-rf</argument>
+            <argument>json</argument>
+            <argument>-rff</argument>
+            <argument>${results}</argument>
           </arguments>
         </configuration>
       </plugin>

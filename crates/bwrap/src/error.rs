@@ -11,6 +11,7 @@ use crate::Obstacle;
 pub enum Error {
     /// A path in the profile cannot be used.
     #[error("{role} {}: {problem}", path.display())]
+    #[non_exhaustive]
     InvalidPath {
         /// What the path is for, such as `workspace`.
         role: &'static str,

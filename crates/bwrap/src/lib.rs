@@ -35,4 +35,5 @@ pub use backend::{Bwrap, BwrapBuilder};
 pub use command::Stdio;
 pub use error::Error;
 pub use profile::{Bind, Builder, Preset, Profile, Symlink, TmpBacking};
+pub use sandbox_core;
 pub use sandbox_process::{Applied, Change, ChangeKind, Changes, DiffStyle, Refusal};

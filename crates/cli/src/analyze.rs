@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 use sandbox_core::Result;
 use serde_json::json;
-use vbash::{Analysis, Word};
+use vbash::analysis::{Analysis, Word};
 
 /// List the commands that a script may run and the files that it may write, without running it
 #[derive(Args)]

@@ -53,6 +53,7 @@ impl Action {
             Self::Diff { color, .. } if is_colored(color) => diff(&changes, &paths, DiffStyle::Colored),
             Self::Diff { .. } => diff(&changes, &paths, DiffStyle::Patch),
             Self::Apply(_) => apply(&changes, &paths),
+            Self::Discard(_) if paths.is_empty() => changes.discard_all().map(|()| 0),
             Self::Discard(_) => changes.discard(&paths).map(|()| 0),
         }
     }
@@ -87,7 +88,7 @@ fn diff(changes: &Changes, paths: &[&Path], style: DiffStyle) -> Result<u8> {
 }
 
 fn apply(changes: &Changes, paths: &[&Path]) -> Result<u8> {
-    let applied = changes.apply(paths)?;
+    let applied = if paths.is_empty() { changes.apply_all() } else { changes.apply(paths) }?;
     let count =
         |kind| applied.written.iter().filter(|change: &&Change| !change.is_folder() && change.kind() == kind).count();
     let [added, modified, deleted] = [ChangeKind::Added, ChangeKind::Modified, ChangeKind::Deleted].map(count);

@@ -32,6 +32,7 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Action {
     Run(Box<run::Run>),
     Shell(Box<shell::Shell>),

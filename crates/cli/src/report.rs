@@ -33,13 +33,13 @@ pub fn ending(exit: Exit, denials: &[Denial]) {
         }
     }
     let flag = match exit {
-        Exit::Code(_) | Exit::Cancelled => return,
         Exit::TimedOut => "--timeout",
         Exit::Limit(Resource::Memory) => "--max-memory",
         Exit::Limit(Resource::Processes) => "--max-processes",
         Exit::Limit(Resource::Commands) => "--max-commands",
         Exit::Limit(Resource::Output) => "--max-output",
         Exit::Limit(_) => return say(format_args!("{exit}; look for endless recursion or very deep nesting")),
+        _ => return,
     };
     say(format_args!("{exit}; raise it with {flag}"));
 }

@@ -20,10 +20,12 @@ mod launcher;
 pub mod lock;
 mod project;
 mod sandbox;
+#[doc(hidden)]
 pub mod shim;
 mod support;
 mod view;
 
 pub use sandbox::{Builder, Landlock};
+pub use sandbox_core;
 pub use sandbox_process::{Applied, Change, ChangeKind, Changes, DiffStyle, Refusal};
 pub use support::Support;

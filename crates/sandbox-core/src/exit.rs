@@ -4,6 +4,7 @@ use std::fmt;
 
 /// How a call ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Exit {
     /// The command ran to its end. A command that a signal killed gives 128 plus the signal's number.
     Code(u8),

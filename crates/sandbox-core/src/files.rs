@@ -47,6 +47,7 @@ impl FileInfo {
 
 /// What a path names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum FileKind {
     /// A regular file.
     File,

@@ -33,7 +33,7 @@ pub use enforcement::{Denial, Enforcement, Gap};
 pub use error::{Error, Result};
 pub use exit::{Exit, Resource};
 pub use files::{FileInfo, FileKind, Files};
-pub use limits::{ByteSize, Limit, Limits, Quantity};
+pub use limits::{ByteSize, Limit, Limits};
 pub use network::{Grant, HostPattern, Network};
 pub use output::Output;
 pub use policy::{Access, Env, HostEnv, Mount, Policy, Workspace};

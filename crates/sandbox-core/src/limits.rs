@@ -161,6 +161,7 @@ impl ByteSize {
     }
 
     /// The size, or the largest `usize` if it does not fit.
+    #[doc(hidden)]
     pub fn as_usize(self) -> usize {
         usize::try_from(self.0).unwrap_or(usize::MAX)
     }

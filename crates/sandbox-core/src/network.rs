@@ -11,6 +11,7 @@ use crate::{Error, Result};
 /// Outbound network rights.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Network {
     /// Nothing goes out.
     #[default]
@@ -22,8 +23,14 @@ pub enum Network {
 }
 
 impl Network {
+    /// Whether `host`, a name or an address, is allowed on `port`. A wildcard allows only its public addresses.
+    pub fn allows(&self, host: &str, port: u16) -> bool {
+        self.grant(host, port).is_some()
+    }
+
     /// The right to connect to `host` (a name or an address) on `port`, if there is one.
     /// Every address that the name resolves to must then pass [`Grant::covers`].
+    #[doc(hidden)]
     pub fn grant(&self, host: &str, port: u16) -> Option<Grant> {
         match self {
             Self::Deny => None,
@@ -39,6 +46,7 @@ impl Network {
 
 /// The right to connect to one host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct Grant {
     public_only: bool,
 }
@@ -63,6 +71,7 @@ pub struct HostPattern {
 
 impl HostPattern {
     /// The port, if it names one.
+    #[doc(hidden)]
     pub fn port(&self) -> Option<u16> {
         self.port
     }

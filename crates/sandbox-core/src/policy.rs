@@ -89,6 +89,7 @@ impl Policy {
     }
 
     /// The same policy, checked, with host paths canonical and guest paths normalised. Every backend starts here.
+    #[doc(hidden)]
     pub fn resolve(mut self) -> Result<Self> {
         if let Some(workspace) = &mut self.workspace {
             workspace.path = canonical("workspace", &workspace.path)?;
@@ -154,6 +155,7 @@ impl Mount {
     }
 
     /// The same mount, checked, with the host path canonical and the guest path normalised.
+    #[doc(hidden)]
     pub fn resolve(self) -> Result<Self> {
         let names: Vec<&str> = self.guest.split('/').filter(|name| !matches!(*name, "" | ".")).collect();
         if !self.guest.starts_with('/') || names.is_empty() || names.contains(&"..") || self.guest.contains('\0') {
@@ -181,6 +183,7 @@ pub struct Env {
 
 impl Env {
     /// The host's variables that [`pass`](Self::pass) lets through, then those of [`set`](Self::set).
+    #[doc(hidden)]
     pub fn variables(&self) -> BTreeMap<Vec<u8>, Vec<u8>> {
         let host = match &self.pass {
             HostEnv::Default => Vec::new(),
@@ -211,6 +214,7 @@ impl Env {
 /// Which of the host's variables reach the sandbox.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum HostEnv {
     /// The backend's choice, which never includes a secret.
     #[default]

@@ -10,6 +10,8 @@ use crate::{Denial, Enforcement, Exit, Files, Io, Output, Policy, Request, Resul
 ///
 /// The working folder, variables, functions and files persist from call to call. A call that hits a limit
 /// returns an [`Exit`] that names it, and the sandbox stays usable.
+///
+/// You may implement it, to wrap a backend or for a test. Methods that later releases add to it or to [`Files`] have defaults.
 pub trait Sandbox: Send {
     /// Runs `request` to its end, streaming its input and output through `io`.
     fn run(&mut self, request: Request, io: Io<'_>) -> Result<Exit>;
@@ -35,6 +37,7 @@ pub trait Sandbox: Send {
 
     /// The host folder that holds the changes to its [overlays](crate::Access::Overlay), if it has any. Each backend's
     /// crate has `Changes::of` to review them.
+    #[doc(hidden)]
     fn changes_dir(&self) -> Option<&Path> {
         None
     }

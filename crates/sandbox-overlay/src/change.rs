@@ -21,6 +21,7 @@ pub struct Change {
 
 /// What happened to a path. A rename is a deletion and an addition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum ChangeKind {
     /// The host has nothing there.
     Added,

@@ -14,7 +14,7 @@ use crate::{Change, apply, change, patch};
 /// What commands changed in a sandbox's [overlays](sandbox_core::Access::Overlay). Use it between calls.
 ///
 /// Each method takes the paths to act on, as [`Change::path`] gives them or absolute. A folder stands for all that
-/// it holds, and no path at all for everything.
+/// it holds. With no path, those that only look take everything, and those that change something do nothing.
 pub struct Changes {
     layers: Vec<Layer>,
 }
@@ -95,20 +95,34 @@ impl Changes {
         patch::write(&self.review(paths)?, style, out).map_err(|error| Error::io("cannot show the changes", error))
     }
 
-    /// Writes changes to the host, each file all at once. It can be run again after it was killed.
+    /// Writes the changes at `paths` to the host, each file all at once. It can be run again after it was killed.
     ///
     /// It refuses a path that the host has changed too, git's hooks and settings, and anything that is not a file,
     /// a folder or a link. It follows no link, and sets no set-id bit.
     pub fn apply(&self, paths: &[&Path]) -> Result<Applied> {
+        if paths.is_empty() { Ok(Applied::default()) } else { self.write(paths) }
+    }
+
+    /// Does [`apply`](Self::apply) for every change.
+    pub fn apply_all(&self) -> Result<Applied> {
+        self.write(&[])
+    }
+
+    fn write(&self, paths: &[&Path]) -> Result<Applied> {
         let mut applied = Applied::default();
         self.review(paths)?.into_iter().try_for_each(|review| apply::apply(review, &mut applied))?;
         Ok(applied)
     }
 
-    /// Drops changes, so that commands see the host's files again.
+    /// Drops every change.
+    pub fn discard_all(&self) -> Result<()> {
+        self.layers.iter().try_for_each(Layer::clear)
+    }
+
+    /// Drops the changes at `paths`, so that commands see the host's files there again.
     pub fn discard(&self, paths: &[&Path]) -> Result<()> {
         if paths.is_empty() {
-            return self.layers.iter().try_for_each(Layer::clear);
+            return Ok(());
         }
         for Review { layer, sides, mut baseline, named, is_whole, .. } in self.review(paths)? {
             if is_whole {

@@ -155,6 +155,12 @@ impl<L: Launcher> Sandbox for Engine<L> {
 #[macro_export]
 macro_rules! sandbox_over_engine {
     ($backend:ty) => {
+        impl std::fmt::Debug for $backend {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.debug_struct(stringify!($backend)).finish_non_exhaustive()
+            }
+        }
+
         impl $backend {
             /// The working folder, variables and functions that the last script left, as opaque bytes.
             pub fn shell_state(&self) -> &[u8] {

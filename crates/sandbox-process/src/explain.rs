@@ -38,11 +38,11 @@ impl<L: Launcher> Engine<L> {
             changes.map(|folder| format!("overlays: their changes go to {folder}, and not to the host's files")),
         );
         lines.push(match &policy.network {
-            Network::Deny => "network: nothing goes out".into(),
             Network::Any => "network: unrestricted".into(),
             Network::Hosts(hosts) => {
                 format!("network: only {}", hosts.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
             }
+            _ => "network: nothing goes out".into(),
         });
         let withheld =
             std::env::vars_os().map(|(name, _)| name).filter(|name| !variables.contains_key(name.as_encoded_bytes()));

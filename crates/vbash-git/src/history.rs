@@ -12,6 +12,7 @@ pub const MERGE_HEAD: &str = "MERGE_HEAD";
 pub const CHERRY_PICK_HEAD: &str = "CHERRY_PICK_HEAD";
 pub const REVERT_HEAD: &str = "REVERT_HEAD";
 pub const MERGE_MSG: &str = "MERGE_MSG";
+pub const AUTOSTASH: &str = "MERGE_AUTOSTASH";
 
 impl Repo<'_> {
     pub fn write_commit(&self, tree: Id, parents: &[Id], people: [&Signature; 2], message: &[u8]) -> Result<Id> {
@@ -76,6 +77,16 @@ impl Repo<'_> {
     pub fn forget_pending(&self) -> Result<()> {
         let names = [MERGE_HEAD, CHERRY_PICK_HEAD, REVERT_HEAD, MERGE_MSG, "MERGE_MODE", "SQUASH_MSG", "AUTO_MERGE"];
         names.iter().try_for_each(|name| self.cx.remove_file(&self.git_path(name)).or_absent().map(drop))
+    }
+
+    /// Refuses to meddle with an operation that only real git can finish, which these files mark.
+    pub fn require_none_of(&self, markers: &[&str]) -> Result<()> {
+        for marker in markers {
+            if self.has_git_file(marker)? {
+                return Err(fatal!("an operation that is not implemented here is in progress ({marker} exists)"));
+            }
+        }
+        Ok(())
     }
 
     /// `doing` is such as `Committing`.

@@ -60,6 +60,11 @@ impl<'a> Repo<'a> {
         }
     }
 
+    pub fn holds_repository(&self, folder: &[u8]) -> Result<bool> {
+        let Ok(dot_git) = self.work_path(&path::join(folder, b".git")) else { return Ok(false) };
+        Ok(git_dir_at(self.cx, &dot_git).optional()?.flatten().is_some())
+    }
+
     /// The repository whose work tree is the folder at `path` in this one's.
     pub fn nested(&self, path: &[u8]) -> Result<Option<Self>> {
         let dir = self.work_path(path)?;

@@ -10,7 +10,7 @@
 //! # Ok::<(), vbash::Error>(())
 //! ```
 
-mod analysis;
+pub mod analysis;
 mod builder;
 mod custom;
 mod files;
@@ -24,7 +24,6 @@ mod snapshot;
 mod syntax;
 mod text;
 
-pub use analysis::{Analysis, NamedCommand, Unknown, Word, WriteTarget, is_unfinished};
 pub use builder::Builder;
 pub use custom::{Invocation, Stream};
 pub use sandbox::Vbash;

@@ -1,6 +1,7 @@
 //! The virtual backend's [`Sandbox`].
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -83,6 +84,7 @@ impl Vbash {
 
     /// Whether the last call's script left the shell, by `exit`, `exec` or `set -e`, rather than running to its end.
     /// The sandbox is usable either way.
+    #[doc(hidden)]
     pub fn has_exited(&self) -> bool {
         self.shell.has_exited
     }
@@ -143,6 +145,12 @@ impl Vbash {
             Outcome::Ended(exit) => std::io::Error::new(std::io::ErrorKind::OutOfMemory, exit.to_string()),
         };
         Err(Error::io(subject.to_str_lossy(), cause))
+    }
+}
+
+impl fmt::Debug for Vbash {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Vbash").field("memory_used", &self.memory_used()).finish_non_exhaustive()
     }
 }
 

@@ -13,8 +13,9 @@ pub(crate) fn perform(operation: &str, bash: &Vbash, fields: &mut Fields) -> Res
     let style = match operation {
         "list" => return Ok(changes.list(&paths)?.iter().flat_map(describe).collect()),
         "discard" => return Ok(changes.discard(&paths).map(|()| Reply::new())?),
-        "apply" => {
-            let applied = changes.apply(&paths)?;
+        "discard-all" => return Ok(changes.discard_all().map(|()| Reply::new())?),
+        "apply" | "apply-all" => {
+            let applied = if operation == "apply" { changes.apply(&paths) } else { changes.apply_all() }?;
             let written = applied.written.iter().map(|change| (change, ""));
             let refused = applied.refused.iter().map(|refusal| (&refusal.change, &*refusal.reason));
             let outcomes = written.chain(refused);

@@ -1,6 +1,7 @@
 //! Commands written in Java.
 
 use std::io::{Read, Write};
+use std::thread;
 
 use vbash::{Builder, Invocation};
 
@@ -13,9 +14,16 @@ use crate::handles::Handles;
 static INVOCATIONS: Handles<Invocation> = Handles::new();
 
 /// `commands` gets the name, a handle, the folder and the arguments. It gives a status, and a message if it threw.
+/// A call with no fields tells it that a command was stopped.
 pub(crate) fn register(builder: Builder, name: String, commands: Peer) -> Builder {
     builder.command(name.clone(), move |invocation| {
         let handle = INVOCATIONS.insert(invocation.clone());
+        let peer = commands.clone();
+        // A cancellation comes on a coroutine's stack, from where Java must not be called.
+        let _watch = invocation.cancel_handle().subscribe(move || {
+            let peer = peer.clone();
+            thread::Builder::new().spawn(move || peer.call(Reply::new()).map(drop)).ok();
+        });
         let start = [field(&name), field(handle), invocation.working_dir().to_vec()];
         let reply = commands.call([&start, invocation.args()].concat());
         INVOCATIONS.remove(handle);

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use vbash::{CancelHandle, Error, Sandbox, Vbash};
+use vbash::{CancelHandle, Sandbox, Vbash};
 
 use crate::bridge::Peer;
 use crate::failure::{Failure, Result};
@@ -56,10 +56,7 @@ fn perform_alone(
         ("snapshot", "") => Ok(vec![bash.snapshot()?]),
         ("mount", "") => {
             let mount = settings::mount(&mut fields)?;
-            match bash.mount(mount.host, &mount.guest, mount.access) {
-                Err(error @ Error::InvalidPolicy(_)) => Err(Failure::invalid(error)),
-                outcome => Ok(outcome.map(|()| Reply::new())?),
-            }
+            bash.mount(mount.host, &mount.guest, mount.access).map(|()| Reply::new()).map_err(Failure::invalid)
         }
         ("unmount", "") => bash.unmount(&fields.text()?).map(|()| Reply::new()).map_err(Failure::invalid),
         _ => Err(Failure::unknown(operation)),

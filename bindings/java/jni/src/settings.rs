@@ -1,6 +1,6 @@
 //! Making a sandbox from what `Bash.Builder` recorded: settings, each a name and its values.
 
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use vbash::{Access, Builder, Error, Mount, Network, Policy, Sandbox, Vbash};
 
@@ -20,7 +20,7 @@ pub(crate) fn build(mut fields: Fields, commands: Option<Peer>) -> Result<Vbash>
             ("mount-prefix", _) => builder = builder.allow_mounts_under(fields.text()?),
             ("changes-dir", _) => builder = builder.keep_changes_in(fields.text()?),
             ("secret-header", _) => builder = builder.secret_header(fields.text()?, fields.text()?, fields.text()?),
-            ("clock", _) => builder = builder.fixed_clock(UNIX_EPOCH + Duration::from_millis(fields.parse()?)),
+            ("clock", _) => builder = builder.fixed_clock(time(fields.parse()?, fields.parse()?)?),
             ("seed", _) => builder = builder.random_seed(fields.parse::<i64>()?.cast_unsigned()),
             ("command", Some(peer)) => builder = command::register(builder, fields.text()?, peer.clone()),
             ("env", _) => policy = policy.env(fields.text()?, fields.text()?),
@@ -41,8 +41,15 @@ pub(crate) fn build(mut fields: Fields, commands: Option<Peer>) -> Result<Vbash>
         policy.network = Network::Hosts(hosts);
     }
     let mut bash = start(builder, policy, snapshot.as_deref())?;
+    // What a snapshot holds is newer than the first content of a file.
+    files.retain(|(path, _)| snapshot.is_none() || bash.files().info(path).is_err());
     files.iter().try_for_each(|(path, content)| bash.files().write(path, content))?;
     Ok(bash)
+}
+
+fn time(seconds: i64, nanoseconds: u32) -> Result<SystemTime> {
+    let time = seconds.try_into().ok().and_then(|seconds| UNIX_EPOCH.checked_add(Duration::new(seconds, nanoseconds)));
+    Ok(time.ok_or_else(|| Error::InvalidPolicy("the fixed clock is before 1970, or too far ahead".into()))?)
 }
 
 fn start(builder: Builder, mut policy: Policy, snapshot: Option<&[u8]>) -> Result<Vbash> {

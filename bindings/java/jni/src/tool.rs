@@ -1,7 +1,7 @@
 //! `BashTool`: a sandbox as a language model sees it.
 
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use vbash::{BashTool, CancelHandle, Request, Sandbox, Stdin, Vbash};
 
 use crate::failure::Result;
@@ -22,7 +22,7 @@ pub(crate) fn call(bash: &mut Vbash, cancel: &CancelHandle, arguments: &[u8]) ->
     struct Arguments {
         command: String,
     }
-    let command = match serde_json::from_slice(arguments) {
+    let command = match serde_json::from_slice(arguments).map(Value::Object).and_then(serde_json::from_value) {
         Ok(Arguments { command }) => command,
         Err(error) => return Ok(vec![field("invalid"), field(format_args!("invalid arguments: {error}"))]),
     };

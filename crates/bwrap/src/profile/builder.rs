@@ -7,6 +7,7 @@ use super::Preset;
 
 /// What is behind `/tmp`.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum TmpBacking {
     /// Memory. Each command starts with an empty one.
     Tmpfs,

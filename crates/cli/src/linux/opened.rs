@@ -81,7 +81,7 @@ pub(super) fn landlock(options: &Options, policy: Policy, changes: Option<&Path>
 
 fn bubblewrap(options: &Options, mut policy: Policy, changes: Option<&Path>) -> Result<bwrap::BwrapBuilder> {
     if let Some(workspace) = &policy.workspace {
-        lock::verify(&workspace.path)?;
+        lock::enforce(&workspace.path)?;
     }
     let preset = match options.preset {
         Some(Preset::TrustedMaintenance) => bwrap::Preset::TrustedMaintenance,

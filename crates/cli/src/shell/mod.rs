@@ -60,7 +60,7 @@ fn converse(opened: Opened) -> Result<u8> {
             }
             Err(error) => return Err(failed(error)),
         }
-        if vbash::is_unfinished(script.as_bytes()) {
+        if vbash::analysis::is_unfinished(script.as_bytes()) {
             script.push('\n');
         } else if let Some(helper) = editor.helper().filter(|_| !script.trim().is_empty()) {
             cancel.reset();

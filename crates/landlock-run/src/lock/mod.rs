@@ -10,6 +10,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use sandbox_core::{Error, Result};
+use sandbox_process::ChangeKind;
 use sandbox_process::{Context, Layout, Node, Reason, Scratch};
 
 pub use self::snapshot::Progress;
@@ -32,30 +33,19 @@ pub struct Summary {
 /// One difference from the lock.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Change {
+pub struct Difference {
     /// The path, relative to the project.
     pub path: PathBuf,
-    /// What happened to it.
+    /// What happened to it. It is modified if its content, mode, type or link target differs.
     pub kind: ChangeKind,
 }
 
-/// What happened to a path.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ChangeKind {
-    /// The lock does not have it.
-    Added,
-    /// Its content, mode, type or link target differs.
-    Modified,
-    /// Only the lock has it.
-    Removed,
-}
-
-impl fmt::Display for Change {
+impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let verb = match self.kind {
             ChangeKind::Added => "added",
-            ChangeKind::Modified => "modified",
-            ChangeKind::Removed => "removed",
+            ChangeKind::Deleted => "removed",
+            _ => "modified",
         };
         // A name is the package's choice, and could hold a terminal's control codes.
         write!(f, "{verb}: {}", self.path.to_string_lossy().escape_debug())
@@ -76,7 +66,7 @@ pub fn create(project: &Path, progress: Progress<'_>) -> Result<Summary> {
 }
 
 /// How the dependencies of `project` differ from its lock, or nothing if it has no lock. It changes no file.
-pub fn check(project: &Path, progress: Progress<'_>) -> Result<Option<Vec<Change>>> {
+pub fn check(project: &Path, progress: Progress<'_>) -> Result<Option<Vec<Difference>>> {
     let project = project.canonicalize().context(project.display())?;
     let Some(stored) = Lock::load(&project)? else { return Ok(None) };
     let mut changes = compare(&project, &stored, progress)?.0;
@@ -86,12 +76,13 @@ pub fn check(project: &Path, progress: Progress<'_>) -> Result<Option<Vec<Change
 
 /// Does what a sandbox does before it starts: fails if `project` has a lock and differs from it, and deletes the
 /// Python bytecode that the lock does not cover.
-pub fn verify(project: &Path) -> Result<()> {
+pub fn enforce(project: &Path) -> Result<()> {
     Lock::enforce(&project.canonicalize().context(project.display())?).map(drop)
 }
 
 /// Says what changed, and what to do about it.
-pub fn describe(changes: &[Change]) -> String {
+#[doc(hidden)]
+pub fn describe(changes: &[Difference]) -> String {
     let mut lines = vec!["dependencies changed since they were locked:".to_owned()];
     lines.extend(changes.iter().take(CHANGES_SHOWN).map(|change| format!("  {change}")));
     lines.extend((changes.len() > CHANGES_SHOWN).then(|| format!("  and {} more", changes.len() - CHANGES_SHOWN)));
@@ -100,7 +91,7 @@ pub fn describe(changes: &[Change]) -> String {
 }
 
 /// The changes, and the `node_modules` folders.
-fn compare(project: &Path, stored: &[u8], progress: Progress<'_>) -> Result<(Vec<Change>, Vec<PathBuf>)> {
+fn compare(project: &Path, stored: &[u8], progress: Progress<'_>) -> Result<(Vec<Difference>, Vec<PathBuf>)> {
     let (locked, found) = rayon::join(|| Snapshot::decode(stored), || walk::dependencies(project));
     let (locked, found) = (locked?, found?);
     Ok((Snapshot::take(project, &found.items, Some(&locked), progress)?.changes_since(&locked), found.roots))
@@ -126,7 +117,7 @@ impl Lock {
         if !changes.is_empty() {
             return Err(Error::Setup(describe(&changes)));
         }
-        for change in bytecode.iter().filter(|change| change.kind != ChangeKind::Removed) {
+        for change in bytecode.iter().filter(|change| change.kind != ChangeKind::Deleted) {
             walk::remove(project, &change.path)
                 .context(format!("removing unlocked bytecode {}", change.path.display()))?;
         }

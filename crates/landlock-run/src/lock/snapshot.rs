@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::walk::{Item, Stamp, as_path};
-use super::{Change, ChangeKind};
+use super::{ChangeKind, Difference};
 
 const HEADER: &[u8] = b"sandbox lock 1\n";
 
@@ -72,7 +72,7 @@ impl<'a> Snapshot<'a> {
         likely.or_else(|| self.0.get(self.0.binary_search_by(|record| record.path.cmp(path)).ok()?))
     }
 
-    pub(super) fn changes_since(&self, locked: &Snapshot<'_>) -> Vec<Change> {
+    pub(super) fn changes_since(&self, locked: &Snapshot<'_>) -> Vec<Difference> {
         let mut changes = BTreeMap::new();
         for (index, now) in self.0.iter().enumerate() {
             match locked.find(index, now.path) {
@@ -84,8 +84,8 @@ impl<'a> Snapshot<'a> {
             };
         }
         let removed = locked.0.iter().enumerate().filter(|(index, then)| self.find(*index, then.path).is_none());
-        changes.extend(removed.map(|(_, then)| (then.path, ChangeKind::Removed)));
-        changes.into_iter().map(|(path, kind)| Change { path: as_path(path).to_owned(), kind }).collect()
+        changes.extend(removed.map(|(_, then)| (then.path, ChangeKind::Deleted)));
+        changes.into_iter().map(|(path, kind)| Difference { path: as_path(path).to_owned(), kind }).collect()
     }
 
     pub(super) fn digest(&self) -> String {

@@ -2,7 +2,7 @@
 
 use std::io::{self, SeekFrom};
 
-use vbash_kernel::{Buffer, File, Result, tick};
+use vbash_kernel::{Buffer, File, Open, Process, Result, tick};
 
 use super::Output;
 
@@ -27,6 +27,14 @@ impl Input {
     /// Reads from `file`.
     pub fn new(file: File) -> Self {
         Self { file, buffer: Buffer::new(), start: 0, end: 0, is_at_end: false, total_read: 0, to_flush: None }
+    }
+
+    /// Reads a regular file that a walk has just met, in one piece if it is small.
+    pub fn scan(process: &Process, path: &[u8]) -> Result<Self> {
+        let mut input = Self::new(process.open(path, Open::SCAN)?);
+        let size = input.file.metadata()?.size.min(FULL_SIZE as u64 - 1) as usize;
+        input.buffer.resize(FIRST_SIZE.max(size + 1), 0)?;
+        Ok(input)
     }
 
     /// Flushes `output` before each read that would wait, so that a pipeline's results appear as they come.
@@ -134,7 +142,7 @@ impl Input {
         let len = self.buffer.len();
         if was_filled && len < FULL_SIZE {
             self.buffer.resize((len * 8).clamp(FIRST_SIZE, FULL_SIZE), 0)
-        } else if len - self.end < len.min(FULL_SIZE) / 4 {
+        } else if len >= FULL_SIZE && len - self.end < FULL_SIZE / 4 {
             self.buffer.resize(len + FULL_SIZE, 0)
         } else {
             Ok(())

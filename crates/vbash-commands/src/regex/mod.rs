@@ -7,6 +7,7 @@ mod backtrack;
 mod bracket;
 mod cache;
 mod captures;
+mod clue;
 mod cursor;
 mod dfa;
 mod literal;
@@ -29,6 +30,7 @@ use vbash_kernel::{Lease, Result, Worker, tick, tick_bytes};
 use self::backtrack::{Goal, Scratch};
 pub use self::cache::compile;
 pub use self::captures::{Captures, Matches};
+use self::clue::Clue;
 use self::dfa::{Dfa, Verdict};
 use self::literal::Literal;
 pub use self::options::{Extent, Options, Syntax};
@@ -37,6 +39,8 @@ use self::tree::{Node, Tree};
 
 /// The bytes of text, times the length of the program, after which building a DFA pays.
 const DFA_THRESHOLD: usize = 64 << 10;
+/// The bytes of text that are enough to tell a rare clue from a common one.
+const CLUE_THRESHOLD: usize = 8 << 10;
 
 /// A compiled pattern. Its memory is charged, and its searches tick.
 pub struct Regex {
@@ -50,6 +54,7 @@ pub struct Regex {
     scratch: Cell<Option<Box<Scratch>>>,
     work: Cell<usize>,
     dfa: OnceCell<Option<Box<Dfa>>>,
+    clue: OnceCell<Option<Clue>>,
     _lease: Lease,
 }
 
@@ -68,8 +73,8 @@ impl Regex {
             Node::Text(_) => None,
             _ => Some(Program::compile(&tree, &options)?),
         };
-        let (scratch, work, dfa) = Default::default();
-        Ok(Self { tree, options, required, program, scratch, work, dfa, _lease: lease })
+        let (scratch, work, dfa, clue) = Default::default();
+        Ok(Self { tree, options, required, program, scratch, work, dfa, clue, _lease: lease })
     }
 
     /// How many groups it has, not counting the whole match.
@@ -94,7 +99,7 @@ impl Regex {
 
     /// Whether it matches anywhere in `text`.
     pub fn is_match(&self, text: &[u8]) -> Result<bool> {
-        Ok(self.find_required(text, 0)?.is_some() && self.confirm(text)?)
+        self.find_required(text, 0)?.map_or(Ok(false), |at| self.confirm(text, Some(at)))
     }
 
     /// The first match that starts at `start` or later. Anchors and word boundaries still see all of `text`.
@@ -120,18 +125,25 @@ impl Regex {
     /// The first line of `text` from `start` on that holds a match, without its `terminator`.
     pub fn find_line(&self, text: &[u8], mut start: usize, terminator: u8) -> Result<Option<Range<usize>>> {
         let prefixes = self.dfa(text.len().saturating_sub(start))?.and_then(Dfa::prefixes);
+        let by_prefix = prefixes.filter(|_| self.required.as_ref().is_none_or(Literal::is_short));
+        let usual = |text: &[u8], start| match by_prefix {
+            Some(prefixes) => literal::find_any(prefixes, text, start),
+            None => self.find_required(text, start),
+        };
+        if self.program.is_some() && self.clue.get().is_none() && text.len().saturating_sub(start) >= CLUE_THRESHOLD {
+            let rarer = Clue::rarer_than(usual, &self.tree.root, prefixes, &text[start..])?;
+            self.clue.get_or_init(|| rarer);
+        }
+        let clue = self.clue.get().and_then(Option::as_ref);
         while start < text.len() {
-            let candidate = match (prefixes, &self.required) {
-                (Some(prefixes), required) if required.as_ref().is_none_or(Literal::is_short) => {
-                    literal::find_any(prefixes, text, start)?
-                }
-                _ => self.find_required(text, start)?,
-            };
+            let candidate = clue.map_or_else(|| usual(text, start), |clue| clue.find(text, start))?;
             let Some(at) = candidate else { break };
             let line_start = memchr::memrchr(terminator, &text[start..at]).map_or(start, |offset| start + offset + 1);
             let line_end = memchr::memchr(terminator, &text[at..]).map_or(text.len(), |offset| at + offset);
-            let holds_required = self.required.as_ref().is_none_or(|required| at + required.len() <= line_end);
-            if holds_required && self.confirm(&text[line_start..line_end])? {
+            let required_at = (clue.is_none() && by_prefix.is_none()).then_some(at - line_start);
+            let is_whole =
+                self.program.is_some() || self.required.as_ref().is_none_or(|all| at + all.len() <= line_end);
+            if is_whole && self.confirm(&text[line_start..line_end], required_at)? {
                 return Ok(Some(line_start..line_end));
             }
             start = line_end + 1;
@@ -147,10 +159,12 @@ impl Regex {
         }
     }
 
-    /// Whether a text that holds what is required matches.
-    fn confirm(&self, text: &[u8]) -> Result<bool> {
+    /// Whether a candidate matches. `required_at` is where it first holds what is required, if that is known.
+    #[inline]
+    fn confirm(&self, text: &[u8], required_at: Option<usize>) -> Result<bool> {
         let Some(program) = &self.program else { return Ok(true) };
-        match self.dfa(text.len())?.map_or(Ok(Verdict::Unsure), |dfa| dfa.judge(text, 0))? {
+        let start = required_at.filter(|_| program.starts_with_required).unwrap_or(0);
+        match self.dfa(text.len())?.map_or(Ok(Verdict::Unsure), |dfa| dfa.judge(text, start))? {
             Verdict::Unsure => Ok(self.backtrack(program, text, 0, Goal::First, |_| ())?.is_some()),
             verdict => Ok(verdict == Verdict::Match),
         }

@@ -95,3 +95,23 @@ fn engines_agree_with_regex_automata() {
         }
     }
 }
+
+#[test]
+fn searching_a_whole_buffer_finds_the_lines_that_match_alone() {
+    let (mut random, mut chosen_clues) = (fastrand::Rng::with_seed(11), 0);
+    for _ in 0..100 {
+        let pattern = random_pattern(&mut random, 3);
+        let (reference, ours) =
+            (regex_automata::meta::Regex::new(&pattern).unwrap(), regex(Syntax::Extended, &pattern));
+        let text: String =
+            (0..CLUE_THRESHOLD).map(|_| random.choice("aaaaab é\n".chars().collect::<Vec<_>>()).unwrap()).collect();
+        let (mut found, mut start) = (Vec::new(), 0);
+        while let Some(line) = ours.find_line(text.as_bytes(), start, b'\n').unwrap() {
+            start = line.end + 1;
+            found.push(&text[line]);
+        }
+        assert_eq!(found, text.lines().filter(|line| reference.is_match(line)).collect::<Vec<_>>(), "{pattern}");
+        chosen_clues += usize::from(ours.clue.get().is_some_and(Option::is_some));
+    }
+    assert!(chosen_clues > 10, "{chosen_clues}");
+}

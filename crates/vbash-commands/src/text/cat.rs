@@ -42,7 +42,7 @@ fn run(cx: &Context, settings: Settings, files: Operands) -> Result<()> {
             if printer.settings == Settings::default() {
                 cx.out.write(chunk)?;
             } else {
-                chunk.split_inclusive(|&byte| byte == b'\n').try_for_each(|piece| printer.print(piece, &cx.out))?;
+                chunk.lines_with_terminator().try_for_each(|piece| printer.print(piece, &cx.out))?;
             }
         }
         Ok(())
@@ -70,7 +70,9 @@ impl Printer {
             }
             if if self.settings.number_nonblank { !is_blank } else { self.settings.number } {
                 self.line_number += 1;
-                write!(out, "{:6}\t", self.line_number)?;
+                let mut digits = itoa::Buffer::new();
+                let digits = digits.format(self.line_number).as_bytes();
+                [&b"      "[digits.len().min(6)..], digits, b"\t"].iter().try_for_each(|part| out.write(part))?;
             }
         }
         self.print_text(text, out)?;

@@ -146,7 +146,11 @@ impl Counter {
         let (starts, others) = text.iter().zip(&text[1..]).fold((0u8, 0u8), |(starts, others), (&before, &byte)| {
             (starts.wrapping_add(u8::from(is_space(before) & !is_space(byte))), others | u8::from(is_other(byte)))
         });
-        if others == 0 && !is_other(text[0]) && !measures {
+        let is_plain = others == 0 && !is_other(text[0]);
+        if is_plain && !(measures && text.iter().fold(false, |moves, &byte| moves | (byte < b' ') & (byte != b'\n'))) {
+            if measures {
+                self.measure_plain(text);
+            }
             self.counts[WORDS] += u64::from(starts) + u64::from(!self.in_word && !is_space(text[0]));
             self.counts[CHARS] += text.len() as u64;
             self.in_word = !is_space(text[text.len() - 1]);
@@ -154,6 +158,15 @@ impl Counter {
             text.utf8_chunks().flat_map(|chunk| chunk.valid().chars()).for_each(|c| self.add_character(c));
         } else {
             text.iter().for_each(|&byte| self.add_character(if byte.is_ascii() { byte.into() } else { '\0' }));
+        }
+    }
+
+    /// For lines in which each byte takes one column.
+    fn measure_plain(&mut self, text: &[u8]) {
+        for piece in text.lines_with_terminator() {
+            let ends_line = piece.ends_with(b"\n");
+            let width = self.column + piece.len() as u64 - u64::from(ends_line);
+            (self.counts[WIDEST], self.column) = (self.counts[WIDEST].max(width), if ends_line { 0 } else { width });
         }
     }
 

@@ -70,7 +70,9 @@ impl<S: Default> Row<S> {
         if args == [b"-h"] {
             args[0] = b"--help".into();
         }
-        if args.last().is_some_and(|last| ABOUT_HEAD.iter().any(|option| option.as_bytes() == last)) {
+        let lists_references = matches!(self.name(), "branch" | "tag" | "for-each-ref");
+        if lists_references && args.last().is_some_and(|last| ABOUT_HEAD.iter().any(|option| option.as_bytes() == last))
+        {
             args.push(b"HEAD".into());
         }
         let paths = args.iter().position(|arg| arg == b"--").map(|at| args.drain(at..).skip(1).collect());

@@ -77,6 +77,9 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
                 }
                 index.insert(path, entry)?;
             }
+            None if known.is_none() && repo.holds_repository(path)? => {
+                return Err(fatal!("'{}/' does not have a commit checked out", path.as_bstr()));
+            }
             None if settings.keeps_removed => {}
             None => tell("remove", path).map(|()| index.remove(path))?,
         }
@@ -93,6 +96,12 @@ fn check_unmatched(repo: &Repo, paths: &Pathspec, index: &Index, new: &[Vec<u8>]
         };
         if repo.probe().obstacle(&item.path)?.is_some() {
             return Err(fatal!("pathspec '{}' is beyond a symbolic link", item.typed.as_bstr()));
+        }
+        let mut above = item.path.find_iter("/").map(|slash| &item.path[..slash]);
+        if let Some(folder) =
+            above.find(|folder| index.get(folder).is_some_and(|entry| entry.version.mode == Mode::Submodule))
+        {
+            return Err(fatal!("Pathspec '{}' is in submodule '{}'", item.typed.as_bstr(), folder.as_bstr()));
         }
         if let Some((path, _)) = ignores.rule(&item.path, file.is_dir())?.filter(|(_, rule)| rule.ignores()) {
             ignored.extend(bytes![path, "\n"]);

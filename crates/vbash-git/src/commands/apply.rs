@@ -17,6 +17,7 @@ pub struct Settings {
     changes_index: bool,
     spares_files: bool,
     ignores_context: bool,
+    allows_empty: bool,
     is_verbose: bool,
     strip: Option<usize>,
     folder: Option<Vec<u8>>,
@@ -33,6 +34,7 @@ const OPTIONS: &[Opt<Settings>] = &[
     Opt::value("-p", "NUM", "drop NUM leading folders, not 1", |s, levels| set(&mut s.strip, count(levels)?)),
     Opt::value("--directory", "DIR", "put DIR before each path", |s, folder| set(&mut s.folder, folder)),
     Opt::flag("--unidiff-zero", "accept hunks without context", |s| s.ignores_context = true),
+    Opt::flag("--allow-empty", "accept input that holds no patch", |s| s.allows_empty = true),
     Opt::flag("-v --verbose", "name each file", |s| s.is_verbose = true),
     Opt::value("--whitespace", "nowarn", "white space is never checked", |_, action| {
         choose("--whitespace", action, &[("nowarn", ())])
@@ -69,6 +71,7 @@ fn run(cx: &Context, settings: Settings, args: Args) -> Result<()> {
                 .map_err(|error| error.with_status(128))?,
         )?;
     }
+    patcher.require_room()?;
     if settings.only_checks {
         return Ok(());
     }
@@ -91,6 +94,12 @@ impl Patcher<'_> {
                     return Err(error!("corrupt patch at line {}", parser.lines_read() + 1).with_status(128));
                 }
             }
+            if hunks.is_empty() && header.text.iter().any(|line| line.starts_with(b"Binary files ")) {
+                return Err(error!("cannot apply a binary patch, which holds no content"));
+            }
+            if [header.old.mode, header.new.mode].contains(&Some(Mode::Submodule as u32)) {
+                return Err(error!("patches of submodules are not supported"));
+            }
             if self.settings.is_reversed {
                 header.reverse();
                 hunks.iter_mut().for_each(Hunk::reverse);
@@ -98,7 +107,7 @@ impl Patcher<'_> {
             self.patch(&header, &hunks)?;
             is_empty = false;
         }
-        if is_empty {
+        if is_empty && !self.settings.allows_empty {
             Err(error!("No valid patches in input (allow with \"--allow-empty\")").with_status(128))
         } else {
             Ok(())
@@ -127,12 +136,16 @@ impl Patcher<'_> {
         if self.settings.is_verbose {
             self.cx.write_stderr(format!("Checking patch {shown}...\n").as_bytes())?;
         }
-        let (mode, content) = match &old {
-            Some(path) => self.read(path)?.ok_or_else(|| error!("{shown}: No such file or directory"))?,
-            None => (Mode::File, Rc::default()),
+        let has_returns = hunks.iter().flat_map(Hunk::old_lines).any(|line| line.text.ends_with(b"\r"));
+        let state = match &old {
+            // The source of a copy or a rename is the file as it was before any patch.
+            Some(path) if header.relation.is_some() => self.read_original(path, has_returns)?,
+            Some(path) => self.read(path, has_returns)?,
+            None => Some((Mode::File, Rc::default())),
         };
+        let (mode, content) = state.ok_or_else(|| error!("{shown}: No such file or directory"))?;
         if let Some(path) = new.as_ref().filter(|_| new != old)
-            && self.read(path)?.is_some()
+            && self.read(path, false)?.is_some()
         {
             return Err(error!("{}: already exists in working directory", path.as_bstr()));
         }
@@ -179,10 +192,28 @@ impl Patcher<'_> {
         self.repo.map_or(Ok(path.to_vec()), |repo| repo.work_path(path))
     }
 
-    fn read(&self, path: &[u8]) -> Result<State> {
-        if let Some(result) = self.results.get(path) {
-            return Ok(result.clone());
+    /// With `keeps_returns`, line endings are not normalized.
+    fn read(&self, path: &[u8], keeps_returns: bool) -> Result<State> {
+        self.results.get(path).map_or_else(|| self.read_original(path, keeps_returns), |result| Ok(result.clone()))
+    }
+
+    /// A file that no patch removes must not make way for a new folder.
+    fn require_room(&self) -> Result<()> {
+        for (path, _) in self.results.iter().filter(|(_, state)| state.is_some() && !self.settings.spares_files) {
+            for folder in path.find_iter("/").map(|slash| &path[..slash]) {
+                let is_taken = match self.results.get(folder) {
+                    Some(state) => state.is_some(),
+                    None => self.cx.lstat(&self.place(folder)?).or_absent()?.is_some_and(|file| !file.is_dir()),
+                };
+                if is_taken {
+                    return Err(error!("unable to write file '{}': Not a directory", path.as_bstr()).with_status(128));
+                }
+            }
         }
+        Ok(())
+    }
+
+    fn read_original(&self, path: &[u8], keeps_returns: bool) -> Result<State> {
         for folder in path.find_iter("/").map(|slash| &path[..slash]) {
             let on_disk = || {
                 Ok::<_, Error>(self.cx.lstat(&self.place(folder)?).or_absent()?.is_some_and(|file| file.is_symlink()))
@@ -206,8 +237,8 @@ impl Patcher<'_> {
         }
         let (mode, content) = match self.repo {
             _ if file.is_symlink() => (Mode::Symlink, Buffer::adopt(self.cx.read_link(&self.place(path)?)?)?),
-            Some(repo) => (Mode::from_bits(0o100000 | file.mode), repo.read_work_file(path, None)?),
-            None => (Mode::from_bits(0o100000 | file.mode), self.cx.read_file(path)?),
+            Some(repo) if !keeps_returns => (Mode::from_bits(0o100000 | file.mode), repo.read_work_file(path, None)?),
+            _ => (Mode::from_bits(0o100000 | file.mode), self.cx.read_file(&self.place(path)?)?),
         };
         Ok(Some((mode, Rc::new(content))))
     }

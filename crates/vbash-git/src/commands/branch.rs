@@ -68,7 +68,8 @@ const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("--no-color --no-column", "", |_| {}),
 ];
 
-fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
+fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
+    settings.listing.default_to_order(repo, "branch.sort");
     let (words, head) = (args.all(), repo.refs.head()?);
     let current = || head.branch_name().ok_or_else(|| fatal!("HEAD is not on any branch"));
     let named_or_current = || words.first().map_or_else(current, |name| Ok(name));
@@ -80,12 +81,9 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
             let id = repo
                 .resolve_as(start, ObjectKind::Commit)?
                 .ok_or_else(|| fatal!("not a valid object name: '{}'", start.as_bstr()))?;
-            if settings.is_forced && head.branch_name() == Some(name) {
-                return Err(fatal!(
-                    "cannot force update the branch '{}' checked out at '{}'",
-                    name.as_bstr(),
-                    repo.top()?.as_bstr()
-                ));
+            if let Some(place) = repo.work_tree_on(&bytes!["refs/heads/", name])?.filter(|_| settings.is_forced) {
+                let (name, place) = (name.as_bstr(), place.as_bstr());
+                return Err(fatal!("cannot force update the branch '{name}' checked out at '{place}'"));
             }
             repo.start_branch(&repo.new_branch(name, settings.is_forced)?, id, start)?;
             repo.track(name, start, settings.tracks, settings.is_quiet)
@@ -256,18 +254,17 @@ impl Repo<'_> {
         }
     }
 
-    /// The work tree, this one or a linked one, that has a branch checked out.
+    /// The work tree, this one or a linked one, that has a branch checked out or is rebasing it.
     pub fn work_tree_on(&self, branch: &[u8]) -> Result<Option<Vec<u8>>> {
         let linked = self.cx.read_dir(&bytes![self.common_dir, "/worktrees"]).or_absent()?.unwrap_or_default();
         let main = (!self.config.is_on("core.bare")).then(|| self.common_dir.clone());
         for dir in main.into_iter().chain(linked.iter().map(|entry| bytes![self.common_dir, "/worktrees/", entry.name]))
         {
-            if self
-                .cx
-                .read_file(&bytes![dir, "/HEAD"])
-                .or_absent()?
-                .is_some_and(|head| head.trim_ascii() == bytes!["ref: ", branch])
-            {
+            let names = |file: &str| {
+                let text = self.cx.read_file(&bytes![dir, "/", file]).or_absent()?.unwrap_or_default();
+                Ok::<_, Error>(text.strip_prefix(b"ref: ").unwrap_or(&text).trim_ascii() == branch)
+            };
+            if names("HEAD")? || names("rebase-merge/head-name")? || names("rebase-apply/head-name")? {
                 let dot_git = self.cx.read_file(&bytes![dir, "/gitdir"]).or_absent()?;
                 return Ok(Some(path::dir_name(dot_git.as_ref().map_or(&dir, |text| text.trim_ascii())).to_vec()));
             }

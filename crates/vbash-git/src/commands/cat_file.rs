@@ -79,6 +79,7 @@ fn batch(repo: &Repo, has_content: bool) -> Result<()> {
 pub struct Hashing {
     writes: bool,
     reads_stdin: bool,
+    is_verbatim: bool,
 }
 
 pub static HASH_OBJECT: Row<Hashing> =
@@ -87,17 +88,21 @@ pub static HASH_OBJECT: Row<Hashing> =
 const HASHING: &[Opt<Hashing>] = &[
     Opt::flag("-w", "store it too", |s| s.writes = true),
     Opt::flag("--stdin", "read standard input", |s| s.reads_stdin = true),
-    Opt::flag("--no-filters", "line endings are never converted", |_| {}),
+    Opt::flag("--no-filters", "do not convert line endings", |s| s.is_verbatim = true),
 ];
 
 fn hash(cx: &Context, settings: Hashing, args: Args) -> Result<()> {
-    let repo = settings.writes.then(|| Repo::discover(cx)).transpose()?;
+    let repo = if settings.writes { Some(Repo::discover(cx)?) } else { Repo::find(cx)? };
     for name in settings.reads_stdin.then(|| b"-".to_vec()).into_iter().chain(args.all()) {
-        let content = cx
+        let mut content = cx
             .input(&name)
             .and_then(|mut input| input.read_all())
             .context(|| format!("could not open '{}' for reading", name.as_bstr()))?;
-        let id = repo.as_ref().map_or_else(
+        if let Some(repo) = repo.as_ref().filter(|_| !settings.is_verbatim && name != b"-") {
+            let path = repo.resolve_path(&name).optional()?.unwrap_or(name);
+            content = repo.conversion(&path)?.for_repository(repo, content, None)?;
+        }
+        let id = repo.as_ref().filter(|_| settings.writes).map_or_else(
             || hash_object(ObjectKind::Blob, &content),
             |repo| repo.store.write(ObjectKind::Blob, &content),
         )?;

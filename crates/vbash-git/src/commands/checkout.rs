@@ -3,7 +3,7 @@
 use super::restore::Restoration;
 use crate::cli::{Args, Row, wrong_usage};
 use crate::diff::{DiffOptions, Report};
-use crate::history::{CHERRY_PICK_HEAD, MERGE_HEAD, REVERT_HEAD};
+use crate::history::{AUTOSTASH, CHERRY_PICK_HEAD, MERGE_HEAD, REVERT_HEAD};
 use crate::index::Index;
 use crate::object::EMPTY_TREE;
 use crate::paths::Pathspec;
@@ -68,7 +68,11 @@ struct Destination {
 fn checkout(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
     let (first, dashed) = (args.words.first(), args.paths.as_deref().unwrap_or_default());
     if args.words.len() < 2 && dashed.is_empty() {
+        let creates = settings.created.is_some() || settings.tracks == Some(true) || args.paths.is_some();
         match destination(repo, &mut settings, first.map(Vec::as_slice))? {
+            Some(_) if !creates && settings.created.is_some() && repo.is_existing_path(&args.words[0])? => {
+                return Err(fatal!("'{}' could be both a local file and a tracking branch.", args.words[0].as_bstr()));
+            }
             Some(destination) => return go(repo, &settings, destination, false),
             None if settings.created.is_some() || args.paths.is_some() => return Err(invalid_reference(first)),
             None => {}
@@ -102,7 +106,14 @@ fn switch(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
     if words.len() > 1 || words.is_empty() && settings.created.is_none() && !settings.detaches {
         return Err(fatal!("missing branch or commit argument"));
     }
-    for (marker, doing) in [(MERGE_HEAD, "merging"), (CHERRY_PICK_HEAD, "cherry-picking"), (REVERT_HEAD, "reverting")] {
+    let operations = [
+        (MERGE_HEAD, "merging"),
+        (CHERRY_PICK_HEAD, "cherry-picking"),
+        (REVERT_HEAD, "reverting"),
+        ("rebase-merge", "rebasing"),
+        ("rebase-apply", "rebasing"),
+    ];
+    for (marker, doing) in operations {
         if repo.has_git_file(marker)? {
             return Err(fatal!("cannot switch branch while {doing}"));
         }
@@ -148,6 +159,7 @@ fn destination(repo: &Repo, settings: &mut Settings, word: Option<&[u8]>) -> Res
 }
 
 fn go(repo: &Repo, settings: &Settings, to: Destination, starts_empty: bool) -> Result<()> {
+    repo.require_none_of(&[AUTOSTASH])?;
     let (old, (lock, mut index)) = (repo.refs.head()?, repo.lock_index()?);
     let created = settings.created.as_ref().map(|name| repo.new_branch(name, settings.may_exist)).transpose()?;
     let branch = created.as_ref().or(to.branch.as_ref());

@@ -1,14 +1,15 @@
 //! `git clean`
 
 use crate::cli::{Args, Row};
+use crate::index::Index;
 use crate::paths::{Ignores, Pathspec, Quoting};
 use crate::prelude::*;
-use crate::repository::git_dir_at;
 use crate::worktree::Scan;
 
 #[derive(Default)]
 pub struct Settings {
-    is_forced: bool,
+    force: u8,
+    spares_files: bool,
     is_dry_run: bool,
     is_quiet: bool,
     takes_folders: bool,
@@ -21,7 +22,9 @@ pub static CLEAN: Row<Settings> =
     Row::new("git clean", "[OPTION]... [PATH]...", "Remove untracked files", &[OPTIONS], run);
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::flag("-f --force", "really remove them", |s| s.is_forced = true),
+    Opt::flag("-f --force", "really remove them; twice, other repositories too", |s| {
+        s.force = s.force.saturating_add(1)
+    }),
     Opt::flag("-n --dry-run", "only say what would go", |s| s.is_dry_run = true),
     Opt::flag("-q --quiet", "print nothing", |s| s.is_quiet = true),
     Opt::flag("-d", "remove untracked folders too", |s| s.takes_folders = true),
@@ -31,26 +34,24 @@ const OPTIONS: &[Opt<Settings>] = &[
 ];
 
 fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
-    if !settings.is_forced && !settings.is_dry_run && repo.config.flag("clean.requireforce")? != Some(false) {
+    if settings.force == 0 && !settings.is_dry_run && repo.config.flag("clean.requireforce")? != Some(false) {
         return Err(fatal!("clean.requireForce defaults to true and neither -i, -n, nor -f given; refusing to clean"));
     }
     let words = args.all();
-    clean(
-        repo,
-        &Settings { takes_folders: settings.takes_folders || !words.is_empty(), ..settings },
-        &Pathspec::parse_here(repo, &words)?,
-    )
+    let settings = Settings { takes_folders: settings.takes_folders || !words.is_empty(), ..settings };
+    clean(repo, &repo.index()?, &settings, &Pathspec::parse_here(repo, &words)?)
 }
 
-/// What `git clean -fdq` does, or with `takes_ignored`, `git clean -fdqx`.
-pub(super) fn remove_untracked(repo: &Repo, paths: &Pathspec, takes_ignored: bool) -> Result<()> {
-    clean(repo, &Settings { is_quiet: true, takes_folders: true, takes_ignored, ..Settings::default() }, paths)
+/// Removes the untracked folders that hold no file.
+pub(super) fn remove_empty_folders(repo: &Repo, index: &Index, paths: &Pathspec, takes_ignored: bool) -> Result<()> {
+    let settings =
+        Settings { is_quiet: true, takes_folders: true, spares_files: true, takes_ignored, ..Settings::default() };
+    clean(repo, index, &settings, paths)
 }
 
-fn clean(repo: &Repo, settings: &Settings, paths: &Pathspec) -> Result<()> {
-    let index = repo.index()?;
+fn clean(repo: &Repo, index: &Index, settings: &Settings, paths: &Pathspec) -> Result<()> {
     let strays = |paths: &Pathspec, collapses| {
-        let mut scan = Scan::new(repo, &index, paths)?;
+        let mut scan = Scan::new(repo, index, paths)?;
         scan.ignores = Ignores::new(repo, !settings.takes_ignored, &settings.kept)?;
         (scan.collapses, scan.lists_empty, scan.lists_ignored) = (collapses, true, true);
         scan.run().map(|found| {
@@ -65,20 +66,41 @@ fn clean(repo: &Repo, settings: &Settings, paths: &Pathspec) -> Result<()> {
         }
         if settings.is_dry_run { Ok(()) } else { repo.cx.remove_all(&repo.work_path(path::trim_slashes(path))?) }
     };
-    for path in strays(paths, true)?.0.iter() {
+    let found = strays(paths, true)?.0;
+    let has_folders = settings.takes_folders && found.iter().any(|path| path.ends_with(b"/"));
+    let (doomed, kept) =
+        if has_folders { strays(&Pathspec::literal(paths.common_folder()), false)? } else { Default::default() };
+    for path in found.iter() {
+        let inside = below(&doomed, path);
+        let may_go = |inner: &[u8]| {
+            Ok::<_, Error>(
+                !settings.spares_files && paths.matches(inner)? && (!inner.ends_with(b"/") || settings.force > 1),
+            )
+        };
         if !path.ends_with(b"/") {
-            remove(path)?;
+            if may_go(path)? {
+                remove(path)?;
+            }
         } else if settings.takes_folders {
             // A folder that holds a repository, or something that is to stay, loses only its other files.
-            let (doomed, kept) = strays(&Pathspec::literal(path::trim_slashes(path)), false)?;
-            let is_repository =
-                git_dir_at(repo.cx, &repo.work_path(&bytes![path, ".git"])?).optional()?.flatten().is_some();
-            if kept.is_empty() && !is_repository && !doomed.iter().any(|inner| inner.ends_with(b"/")) {
+            let mut going = Buffer::new();
+            for inner in inside {
+                if may_go(inner)? {
+                    going.push(inner)?;
+                }
+            }
+            if going.len() == inside.len() && below(&kept, path).is_empty() && !repo.prefix.starts_with(path) {
                 remove(path)?;
             } else {
-                doomed.iter().filter(|inner| !inner.ends_with(b"/")).try_for_each(|inner| remove(inner))?;
+                going.iter().try_for_each(|inner| remove(inner))?;
             }
         }
     }
     Ok(())
+}
+
+/// Those of the sorted `paths` that start with `folder`.
+fn below<'a>(paths: &'a [Vec<u8>], folder: &[u8]) -> &'a [Vec<u8>] {
+    let rest = &paths[paths.partition_point(|path| path[..] < *folder)..];
+    &rest[..rest.partition_point(|path| path.starts_with(folder))]
 }

@@ -2,7 +2,7 @@
 
 use super::status;
 use crate::cli::{Args, Row};
-use crate::history::{CHERRY_PICK_HEAD, MERGE_HEAD, MERGE_MSG};
+use crate::history::{AUTOSTASH, CHERRY_PICK_HEAD, MERGE_HEAD, MERGE_MSG};
 use crate::identity::{self, Role};
 use crate::index::Index;
 use crate::message::{self, HasMessage, Message};
@@ -16,7 +16,9 @@ pub struct Settings {
     message: Message,
     reused: Option<Vec<u8>>,
     takes_all: bool,
+    only_named: bool,
     amends: bool,
+    drops_comments: bool,
     keeps_message: bool,
     allows_empty: bool,
     allows_empty_message: bool,
@@ -54,14 +56,19 @@ const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("--allow-empty-message", "commit without a message", |s| s.allows_empty_message = true),
     Opt::flag("-q --quiet", "print no summary", |s| s.is_quiet = true),
     Opt::flag("-n --no-verify", "hooks never run", |_| {}),
-    Opt::flag("-o --only --no-gpg-sign", "", |_| {}),
+    Opt::flag("-o --only", "commit nothing but the named paths", |s| s.only_named = true),
+    Opt::value("--cleanup", "whitespace|strip", "with strip, drop comments from the message", |s, mode| {
+        choose("--cleanup", mode, &[("whitespace", false), ("strip", true)]).map(|strips| s.drops_comments = strips)
+    }),
+    Opt::flag("--no-gpg-sign", "", |_| {}),
     Opt::unsupported("-S --gpg-sign", "signing is not implemented"),
 ];
 
 fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
+    repo.require_none_of(&[AUTOSTASH])?;
     let (paths, (lock, mut index)) = (Pathspec::parse(repo, &args.all())?, repo.lock_index()?);
     let (head, merged, picked) = (repo.refs.head()?.id, repo.pending(MERGE_HEAD)?, repo.pending(CHERRY_PICK_HEAD)?);
-    if !(merged.is_empty() && picked.is_empty()) && (settings.amends || !paths.is_everything()) {
+    if !(merged.is_empty() && picked.is_empty()) && (settings.amends || settings.only_named || !paths.is_everything()) {
         return Err(fatal!("cannot amend, or commit only some paths, during a merge or a cherry-pick."));
     }
     let amended = settings.amends.then(|| head.ok_or_else(|| fatal!("You have nothing to amend."))).transpose()?;
@@ -69,7 +76,11 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
         Some(id) => repo.commit(id)?.parents.clone(),
         None => head.into_iter().chain(merged.iter().copied()).collect(),
     };
-    let tree = stage(repo, &mut index, &paths, settings.takes_all)?;
+    let tree = match settings.only_named && paths.is_everything() {
+        false => stage(repo, &mut index, &paths, settings.takes_all)?,
+        true if (settings.amends || settings.allows_empty) && !settings.takes_all => repo.head_tree()?,
+        true => return Err(fatal!("No paths with --include/--only does not make sense.")),
+    };
     if parents.len() < 2 && tree == repo.tree_of(parents.first().copied())? && !settings.allows_empty {
         repo.cx.set_status(1);
         if settings.amends {
@@ -157,7 +168,7 @@ fn message(repo: &Repo, settings: &Settings, model: Option<&Commit>) -> Result<B
         .map_or_else(|| if is_kept { at_hand() } else { Ok(None) }, |text| Ok(Some(text)))?;
     let given = given
         .ok_or_else(|| error!("there is no editor here; give the message with -m or -F, or keep it with --no-edit"))?;
-    let mut text = message::tidy(&given, false)?;
+    let mut text = message::tidy(&given, settings.drops_comments)?;
     if settings.signs_off {
         let line = bytes!["Signed-off-by: ", repo.identity(Role::Committer)?.person(), "\n"];
         let is_trailer = |line: &[u8]| line.split_once_str(": ").is_some_and(|(key, _)| !key.contains(&b' '));

@@ -41,6 +41,9 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
     if settings.diff.formats.is_unset() {
         settings.diff.show_patch();
     }
+    if repo.config.is_on("diff.relative") {
+        settings.diff.relative.get_or_insert(None);
+    }
     let selection = Selection::parse(repo, args)?;
     let (paths, report) = (Pathspec::parse(repo, &selection.paths)?, Report::new(repo, &settings.diff)?);
     let changes = match (&trees(repo, &selection.tips, settings.uses_merge_base)?[..], settings.is_cached) {
@@ -62,6 +65,7 @@ fn trees(repo: &Repo, tips: &[Tip], uses_merge_base: bool) -> Result<Vec<Id>> {
     let mut ids: Vec<Id> = match tips {
         [base, .., left, right] if left.is_left => vec![base.id, right.id],
         [left, _] if left.is_left => return Err(fatal!("there is no merge base")),
+        [new, old] if old.is_hidden && !new.is_hidden => vec![old.id, new.id],
         _ => tips.iter().map(|tip| tip.id).collect(),
     };
     if let Some(&first) = ids.first().filter(|_| uses_merge_base) {
@@ -77,6 +81,7 @@ fn trees(repo: &Repo, tips: &[Tip], uses_merge_base: bool) -> Result<Vec<Id>> {
 /// A patch shows each conflict at once, against both its sides. The other changes are returned.
 fn unstaged(repo: &Repo, index: &Index, paths: &Pathspec, report: &Report, settings: &Settings) -> Result<Changes> {
     let mut changes = repo.unstaged_changes(index, paths)?;
+    repo.warn_of_dirty_submodules(index, paths)?;
     for (path, entry) in index.iter().filter(|_| settings.diff.formats.resolved().patch) {
         if let Some([_, ours @ Some(_), theirs @ Some(_)]) = entry.conflict.as_deref()
             && paths.matches(path)?

@@ -4,7 +4,7 @@ use vbash_commands::regex::{Extent, Options, Regex, Syntax};
 
 use crate::cli::{Args, NO_COLOR, Row, refuse_color};
 use crate::diff::is_binary;
-use crate::paths::{Pathspec, Quoting};
+use crate::paths::{Attribute, Pathspec, Quoting};
 use crate::prelude::*;
 use crate::revision::Selection;
 use crate::worktree::Scan;
@@ -136,7 +136,12 @@ impl Search<'_> {
 
     fn file(&self, tree: &[u8], path: &[u8], text: &[u8]) -> Result<()> {
         let (cx, settings) = (self.repo.cx, self.settings);
-        let is_binary = settings.binary_is_text != Some(true) && is_binary(text);
+        let is_binary = settings.binary_is_text != Some(true)
+            && match self.repo.attributes_of(path, ["diff"])? {
+                [Attribute::Unset] => true,
+                [Attribute::Set] => false,
+                _ => is_binary(text),
+            };
         if is_binary && settings.binary_is_text == Some(false) {
             return Ok(());
         }

@@ -50,6 +50,7 @@ const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("-g --walk-reflogs", "show the entries of a reference's log", |s| s.walks_log = true),
     Opt::flag("-m", "compare a merge with each parent", |s| s.merges = Some(Merges::EachParent)),
     Opt::flag("--cc", "compare it with all at once", |s| s.merges = Some(Merges::Combined)),
+    Opt::flag("-q --quiet", "show no changes", |s| s.diff.formats.nothing = true),
     Opt::unsupported("-L", "tracing lines is not implemented; try git blame -L"),
 ];
 
@@ -83,8 +84,12 @@ pub fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
     let (paths, merges) = (|| Pathspec::parse(repo, &selection.paths), settings.merges.unwrap_or(Merges::Nothing));
     let mut history = History::new(repo, settings.style.clone(), &settings.diff, merges, paths()?)?;
     if settings.walks_log {
+        if !selection.paths.is_empty() {
+            return Err(fatal!("limiting a reference's log by paths is not supported"));
+        }
         return selection.tips.iter().try_for_each(|tip| show_log(repo, &mut history, &tip.name, &settings.walk));
     }
+    settings.follows |= selection.paths.len() == 1 && repo.config.is_on("log.follow");
     match &selection.paths[..] {
         _ if settings.has_graph && settings.walk.is_reversed => {
             return Err(fatal!("options '--reverse' and '--graph' cannot be used together"));
@@ -113,7 +118,10 @@ fn show_log(repo: &Repo, history: &mut History, name: &[u8], options: &WalkOptio
     let mut left = options.max_count.unwrap_or(usize::MAX);
     for (position, entry) in entries.iter().enumerate().skip(options.skip).filter(|(_, entry)| !entry.new.is_null()) {
         let commit = repo.commit(entry.new)?;
-        if left > 0 && filter.accepts(options, &commit, commit.parents.len())? {
+        if left > 0
+            && filter.since.is_none_or(|since| commit.seconds >= since)
+            && filter.accepts(options, &commit, commit.parents.len())?
+        {
             let step = Step { parents: commit.parents.clone(), commit, is_left: false };
             left -= usize::from(history.show(&step, Some((name, position, entry)))?);
         }

@@ -68,7 +68,7 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
     }
     let lists_all =
         settings.cached || settings.shows_stages || !(settings.others || settings.modified || settings.deleted);
-    let (mut probe, mut ignores) = (repo.probe(), new_ignores()?);
+    let (mut probe, mut ignores, mut listed) = (repo.probe(), new_ignores()?, Buffer::new());
     for (path, entry) in index.iter().filter(|(_, entry)| !settings.only_unmerged || entry.conflict.is_some()) {
         if !paths.matches(path)? || settings.only_ignored && !ignores.ignores(path, false)? {
             continue;
@@ -79,6 +79,9 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
             settings.deleted && now.is_none(),
             settings.modified && (now != Some(entry.version) || entry.is_intended),
         ];
+        if settings.requires_match && reasons.contains(&true) {
+            listed.push(path)?;
+        }
         for (stage, version) in entry.stages() {
             let columns = if settings.shows_stages {
                 format!("{} {} {stage}\t", version.mode, version.id)
@@ -91,5 +94,5 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
     if !settings.requires_match {
         return Ok(());
     }
-    repo.require_known(&paths, index.iter().map(|(path, _)| path).chain(others.iter().map(Vec::as_slice)))
+    repo.require_known(&paths, listed.iter().copied().chain(others.iter().map(Vec::as_slice)))
 }

@@ -2,7 +2,7 @@
 
 use super::commit::COMMIT;
 use crate::cli::{Args, Row, Subcommand};
-use crate::history::{CHERRY_PICK_HEAD, MERGE_HEAD, MERGE_MSG, REVERT_HEAD};
+use crate::history::{AUTOSTASH, CHERRY_PICK_HEAD, MERGE_HEAD, MERGE_MSG, REVERT_HEAD};
 use crate::merge::Merged;
 use crate::message::{self, HasMessage, Message};
 use crate::object::subject;
@@ -14,7 +14,8 @@ use crate::worktree::Operation;
 #[derive(Default)]
 pub struct Settings {
     message: Message,
-    fast_forwards: Option<bool>,
+    /// Whether it must or must not fast-forward. `Some(None)` is `--ff`, which overrides the configuration.
+    fast_forwards: Option<Option<bool>>,
     leaves_uncommitted: bool,
     names_origin: bool,
     aborts: bool,
@@ -51,9 +52,10 @@ const NO_COMMIT: Opt<Settings> =
 const PICKING: &[Opt<Settings>] =
     &[NO_COMMIT, Opt::flag("-x", "name the original in the message", |s| s.names_origin = true)];
 const MERGING: &[Opt<Settings>] = &[
-    Opt::flag("--ff-only", "only move the branch forward", |s| s.fast_forwards = Some(true)),
-    Opt::flag("--no-ff", "always make a commit", |s| s.fast_forwards = Some(false)),
-    Opt::flag("--ff", "", |s| s.fast_forwards = None),
+    Opt::flag("--ff-only", "only move the branch forward", |s| s.fast_forwards = Some(Some(true))),
+    Opt::flag("--no-ff", "always make a commit", |s| s.fast_forwards = Some(Some(false))),
+    Opt::flag("--ff", "", |s| s.fast_forwards = Some(None)),
+    Opt::flag("--no-verify", "hooks never run", |_| {}),
     Opt::flag("--no-commit", "stage the result, and do not commit it", |s| s.leaves_uncommitted = true),
     Opt::flag("-q --quiet", "print nothing", |s| s.is_quiet = true),
 ];
@@ -65,12 +67,17 @@ const SHARED: &[Opt<Settings>] = &[
 
 /// Deals with `--abort` and `--continue`. Otherwise it gives the operand, its commit and `HEAD`.
 fn begin(repo: &Repo, settings: &Settings, args: Args, marker: &str) -> Result<Option<(Vec<u8>, Id, Id)>> {
+    repo.require_none_of(&["sequencer", AUTOSTASH])?;
     if settings.aborts || settings.continues {
         if !repo.has_git_file(marker)? {
             return Err(fatal!("There is nothing in progress ({marker} missing)."));
         }
-        return if settings.aborts { abort(repo) } else { COMMIT.run(repo.cx, vec!["--no-edit".into()]) }
-            .map(|()| None);
+        return if settings.aborts {
+            abort(repo)
+        } else {
+            COMMIT.run(repo.cx, vec!["--no-edit".into(), "--cleanup=strip".into()])
+        }
+        .map(|()| None);
     }
     repo.require_no_conflicts(&repo.index()?, "Merging")?;
     if repo.has_git_file(MERGE_HEAD)? {
@@ -98,6 +105,18 @@ fn abort(repo: &Repo) -> Result<()> {
         .iter()
         .map(|change| Ok((change.path.clone(), repo.find_path(head, &change.path)?)))
         .collect::<Result<Vec<_>>>()?;
+    let mut probe = repo.probe();
+    for (path, _) in &updates {
+        let is_lost = match index.get(path) {
+            Some(entry) => {
+                entry.conflict.is_none() && probe.actual(path, entry)?.is_some_and(|now| now != entry.version)
+            }
+            None => probe.stat(path)?.is_some_and(|file| !file.is_dir()),
+        };
+        if is_lost {
+            return Err(fatal!("Entry '{}' not uptodate. Cannot merge.", path.as_bstr()));
+        }
+    }
     repo.update_files(&mut index, &updates)?;
     repo.save_index(lock, &mut index).and_then(|()| repo.forget_pending())
 }
@@ -132,14 +151,19 @@ fn merge(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
         [base] => base,
         _ => return Err(fatal!("merging with several common ancestors is not supported")),
     };
+    let fast_forwards = match (settings.fast_forwards, repo.config.get("merge.ff")) {
+        (Some(chosen), _) => chosen,
+        (None, Some(b"only")) => Some(true),
+        (None, _) => repo.config.flag("merge.ff")?.filter(|&is_allowed| !is_allowed),
+    };
     repo.refs.set("ORIG_HEAD", ours)?;
     let (old_tree, their_tree) = (repo.head_tree()?, repo.tree_of(Some(theirs))?);
-    let (id, outcome) = if base == ours && settings.fast_forwards != Some(false) {
+    let (id, outcome) = if base == ours && fast_forwards != Some(false) {
         say(&format!("Updating {}..{}\n", repo.short(ours)?, repo.short(theirs)?))?;
         let (lock, mut index) = repo.lock_index()?;
         repo.switch_trees(&mut index, [old_tree, their_tree], Operation::Merge)?;
         repo.save_index(lock, &mut index).map(|()| (theirs, "Fast-forward"))?
-    } else if settings.fast_forwards == Some(true) {
+    } else if fast_forwards == Some(true) {
         return Err(fatal!("Not possible to fast-forward, aborting."));
     } else {
         let text = message::tidy(

@@ -78,6 +78,9 @@ fn obstacle(repo: &Repo, index: &Index, from: &[u8], to: &[u8], is_forced: bool)
         _ if is_within(to, from) => Some("can not move directory into itself"),
         Some(entry) if entry.conflict.is_some() => Some("conflicted"),
         Some(entry) if entry.version.mode == Mode::Submodule => Some("moving a submodule is not supported"),
+        None if index.below(from).any(|(_, entry)| entry.version.mode == Mode::Submodule) => {
+            Some("moving a submodule is not supported")
+        }
         None if !source.is_dir() => Some("not under version control"),
         None if !index.has_folder(from) => Some("source directory is empty"),
         _ if target.is_some_and(|target| !is_forced || target.is_dir() || source.is_dir()) => {

@@ -2,7 +2,7 @@
 
 use crate::cli::{Args, Row};
 use crate::diff::{DiffOptions, Report};
-use crate::history::MERGE_HEAD;
+use crate::history::{AUTOSTASH, MERGE_HEAD};
 use crate::index::Index;
 use crate::paths::Pathspec;
 use crate::prelude::*;
@@ -43,9 +43,15 @@ fn run(repo: &Repo, settings: Settings, mut args: Args) -> Result<()> {
         Some(word) => args.paths.is_some() || repo.resolve(word)?.is_some(),
         None => false,
     };
+    if has_name && args.paths.is_none() {
+        repo.require_no_file(&args.words[0])?;
+    }
     let name = if has_name { args.words.remove(0) } else { b"HEAD".to_vec() };
     repo.require_paths(&args.words[..args.words.len().min(usize::from(!has_name))])?;
     let (paths, (lock, mut index)) = (Pathspec::parse(repo, &args.all())?, repo.lock_index()?);
+    if paths.is_everything() {
+        repo.require_none_of(&[AUTOSTASH])?;
+    }
     let (old, reach) = (repo.refs.head()?.id, settings.reach.unwrap_or(Reach::Mixed));
     let tree = if has_name { repo.require(&name, ObjectKind::Tree)? } else { repo.head_tree()? };
     let new = if has_name && paths.is_everything() { Some(repo.require(&name, ObjectKind::Commit)?) } else { old };

@@ -85,12 +85,24 @@ fn from_here(repo: &Repo, dir: &[u8]) -> Vec<u8> {
     if is_usual { crate::paths::relative(b".git", &repo.prefix).into() } else { nearby(repo, dir) }
 }
 
+/// Linked work trees share most of the repository's folder.
+fn git_path(repo: &Repo, name: &[u8]) -> Vec<u8> {
+    let is_any = |folders: &str| folders.split(' ').any(|folder| is_within(name, folder.as_bytes()));
+    if let Some(hooks) = repo.config.get("core.hookspath").filter(|_| is_any("hooks")) {
+        let hooks = bytes![crate::config::expand_home(repo.cx, hooks), &name["hooks".len()..]];
+        return if hooks.starts_with(b"/") { hooks } else { crate::paths::relative(&hooks, &repo.prefix).into() };
+    }
+    let is_shared = is_any("config hooks info logs objects packed-refs refs remotes rr-cache shallow worktrees")
+        && !is_any("info/sparse-checkout logs/HEAD logs/refs/bisect refs/bisect refs/rewritten refs/worktree");
+    path::join(&from_here(repo, if is_shared { &repo.common_dir } else { &repo.git_dir }), name)
+}
+
 fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
     let (out, mut verified) = (&repo.cx.out, Vec::new());
     for request in &settings.requests {
         match request {
             Request::Fact(answer) => out.line(&answer(repo)?)?,
-            Request::GitPath(name) => out.line(&path::join(&from_here(repo, &repo.git_dir), name))?,
+            Request::GitPath(name) => out.line(&git_path(repo, name))?,
             Request::Word(word, _) if settings.verifies => verified.push(word),
             Request::Word(word, form) => match repo.tips(word)? {
                 // A range is shown from its end.

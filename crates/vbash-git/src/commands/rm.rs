@@ -37,7 +37,13 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
     if paths.includes.is_empty() {
         return Err(fatal!("No pathspec was given. Which files should I remove?"));
     }
-    let chosen = index.select(&paths)?;
+    let mut chosen = index.select(&paths)?;
+    chosen.retain(|(_, entry)| !entry.skips_work_tree);
+    if let Some((path, _)) =
+        chosen.iter().find(|(_, entry)| entry.version.mode == Mode::Submodule && !settings.keeps_files)
+    {
+        return Err(fatal!("removing the submodule '{}' is not supported, except with --cached", path.as_bstr()));
+    }
     if let Some(item) =
         paths.unmatched(chosen.iter().map(|(path, _)| &path[..]))?.first().filter(|_| !settings.allows_unmatched)
     {
@@ -67,7 +73,7 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
 fn require_no_loss(repo: &Repo, chosen: &[(Vec<u8>, Entry)], keeps_files: bool) -> Result<()> {
     let (head, mut probe, mut lists) = (repo.head_tree()?, repo.probe(), [const { Vec::new() }; 3]);
     for (path, entry) in chosen.iter().filter(|(_, entry)| entry.conflict.is_none()) {
-        let Some(now) = probe.version(path, entry)? else { continue };
+        let Some(now) = probe.actual(path, entry)? else { continue };
         match (repo.find_path(head, path)? != Some(entry.version), now != entry.version) {
             (true, true) if !(keeps_files && entry.is_intended) => lists[0].push(path),
             _ if keeps_files => {}

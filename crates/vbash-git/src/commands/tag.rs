@@ -52,7 +52,8 @@ const OPTIONS: &[Opt<Settings>] = &[
     Opt::unsupported("-s --sign -u --local-user -v --verify", "signing is not implemented"),
 ];
 
-fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
+fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
+    settings.listing.default_to_order(repo, "tag.sort");
     let words = args.all();
     match &words[..] {
         names if settings.deletes => names.iter().try_for_each(|name| delete(repo, name)),

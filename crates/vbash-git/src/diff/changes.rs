@@ -110,6 +110,9 @@ impl Repo<'_> {
 
     /// How the index differs from `tree`.
     pub fn staged_changes(&self, tree: Id, index: &Index, paths: &Pathspec) -> Result<Changes> {
+        if index.known_tree == Some(tree) {
+            return Ok(Changes::new());
+        }
         let mut changes = self.tree_changes([tree, self.draft_tree(index.files())?], paths)?;
         changes.retain(|change| index.get(&change.path).is_none_or(|entry| entry.conflict.is_none()));
         for (path, _) in index.conflicts() {

@@ -43,17 +43,27 @@ pub fn decode(file: &[u8], written: u32) -> Result<Index> {
         }
         entries.push((path, entry));
     }
+    let mut known_tree = None;
     while let Some((name, size)) = take::<4>(&mut rest).zip(word(&mut rest)) {
         tick()?;
         if !name[0].is_ascii_uppercase() {
             return Err(fatal!("split and sparse indexes are not supported (extension '{}')", name.as_bstr()));
         }
-        rest = rest.get(size as usize..).ok_or_else(corrupt)?;
+        let content = rest.split_off(..size as usize).ok_or_else(corrupt)?;
+        if name == *b"TREE" {
+            known_tree = cached_root(content, len);
+        }
     }
     if !entries.is_sorted_by(|a, b| a.0 < b.0) {
         return Err(corrupt());
     }
-    Ok(Index { entries: entries.into_iter().collect(), lease })
+    Ok(Index { entries: entries.into_iter().collect(), known_tree, lease })
+}
+
+/// The first tree of the cache, if it is valid for all `len` entries.
+fn cached_root(cache: &[u8], len: u32) -> Option<Id> {
+    let (_, mut rest) = cache.strip_prefix(format!("\0{len} ").as_bytes())?.split_once_str("\n")?;
+    take::<20>(&mut rest).map(Into::into)
 }
 
 /// A path, its stage and its entry. In version 4, a path shares its start with the `previous` one.

@@ -87,6 +87,8 @@ impl Entry {
 #[derive(Default)]
 pub struct Index {
     entries: BTreeMap<Vec<u8>, Entry>,
+    /// The tree of these files, if git has noted it and nothing changed since.
+    pub known_tree: Option<Id>,
     lease: Lease,
 }
 
@@ -128,6 +130,7 @@ impl Index {
     /// Adds or replaces an entry. Those that cannot exist beside it go: a file above it, or files below it.
     pub fn insert(&mut self, path: &[u8], entry: Entry) -> Result<()> {
         tick()?;
+        self.known_tree = None;
         if let Some(known) = self.entries.get_mut(path) {
             *known = entry;
             return Ok(());
@@ -142,6 +145,7 @@ impl Index {
     }
 
     pub fn remove(&mut self, path: &[u8]) {
+        self.known_tree = None;
         self.entries.remove(path);
     }
 

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use crate::diff::{DEFAULT_SIMILARITY, is_binary};
 use crate::index::{Entry, Index, Stages};
-use crate::paths::{Attribute, Pathspec};
+use crate::paths::{Attribute, Pathspec, parent};
 use crate::prelude::*;
 use crate::worktree::Operation;
 
@@ -65,6 +65,7 @@ impl Repo<'_> {
                     Some(change.path.clone());
             }
         }
+        self.refuse_folder_renames(sides, &paths, &renames)?;
         for (old, new) in renames {
             let [base, ours, theirs] = paths.insert(old.clone(), [None; 3]).unwrap_or_default();
             let (new, other, version) = match new {
@@ -80,6 +81,28 @@ impl Repo<'_> {
             (stages[0], stages[other]) = (base, version);
         }
         Ok((paths, lease))
+    }
+
+    /// git would ask whether a file that one side added to a folder should follow the other side's rename of it.
+    fn refuse_folder_renames(
+        &self,
+        sides: [Id; 2],
+        paths: &BTreeMap<Vec<u8>, Stages>,
+        renames: &BTreeMap<Vec<u8>, [Option<Vec<u8>>; 3]>,
+    ) -> Result<()> {
+        for (side, other) in [(1, 2), (2, 1)] {
+            let emptied: HashSet<_> =
+                renames.iter().filter(|(_, new)| new[side].is_some()).map(|(old, _)| parent(old)).collect();
+            for (path, _) in paths.iter().filter(|(_, stages)| stages[0].is_none() && stages[other].is_some()) {
+                for folder in path.find_iter("/").map(|slash| &path[..slash]).filter(|folder| emptied.contains(folder))
+                {
+                    if self.find_path(sides[side - 1], folder)?.is_none() {
+                        return Err(unsupported("directory rename", path));
+                    }
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Brings the index and the work tree from `ours` to the result of a merge.

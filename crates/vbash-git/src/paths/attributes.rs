@@ -14,8 +14,15 @@ pub enum Attribute {
     Value(Vec<u8>),
 }
 
-/// A pattern, and the words that follow it.
-type Rules = Buffer<(FilePattern, Vec<u8>)>;
+/// Macros may use macros, up to this depth.
+const MAX_MACRO_DEPTH: usize = 8;
+
+/// Patterns and the names of macros, each with the words that follow it.
+#[derive(Default)]
+struct Rules {
+    patterns: Buffer<(FilePattern, Vec<u8>)>,
+    macros: Buffer<(Vec<u8>, Vec<u8>)>,
+}
 
 /// The files that have been read, by path.
 #[derive(Default)]
@@ -31,16 +38,18 @@ impl Attributes {
         if let Some(rules) = self.0.borrow().get(&file) {
             return Ok(rules.clone());
         }
-        let mut rules = Rules::new();
-        rules.hold(Lease::new(file.len() + 200)?);
+        let mut rules = Rules::default();
+        rules.patterns.hold(Lease::new(file.len() + 200)?);
         for line in read_rules(process, &file)?.lines().map(<[u8]>::trim_ascii) {
             tick()?;
             let (pattern, len) = match gix_quote::ansi_c::undo(line.as_bstr()) {
                 Ok((pattern, len)) if line.starts_with(b"\"") => (pattern.to_vec(), len),
                 _ => line.find_byteset(" \t").map_or((Vec::new(), 0), |len| (line[..len].to_vec(), len)),
             };
-            if !matches!(pattern[..], [] | [b'#' | b'!', ..]) && !pattern.starts_with(b"[attr]") {
-                rules.push_owning(line.len(), (FilePattern::new(&pattern, false)?, line[len..].to_vec()))?;
+            if let Some(name) = pattern.strip_prefix(b"[attr]") {
+                rules.macros.push_owning(line.len(), (name.to_vec(), line[len..].to_vec()))?;
+            } else if !matches!(pattern[..], [] | [b'#' | b'!', ..]) {
+                rules.patterns.push_owning(line.len(), (FilePattern::new(&pattern, false)?, line[len..].to_vec()))?;
             }
         }
         Ok(self.0.borrow_mut().entry(file).or_insert(Rc::new(rules)).clone())
@@ -54,19 +63,41 @@ impl Repo<'_> {
             .filter_map(|(folder, rest)| Some((bytes![self.work_tree.as_ref()?, "/", folder, ".gitattributes"], rest)));
         let own = self.config.get("core.attributesfile").map(|file| config::expand_home(self.cx, file));
         let own = own.or_else(|| config::user_file(self.cx, "attributes")).map(|file| (file, path));
+        let files = [(bytes![self.common_dir, "/info/attributes"], path)].into_iter().chain(in_tree).chain(own);
+        let files =
+            files.map(|(file, rest)| Ok((self.attributes.rules(self.cx, file)?, rest))).collect::<Result<Vec<_>>>()?;
+        // Only the files that cover the whole tree may define macros.
+        let macros: Vec<_> =
+            files.iter().filter(|(_, rest)| rest.len() == path.len()).map(|(rules, _)| &**rules).collect();
         let mut found = [const { None }; N];
-        for (file, path) in [(bytes![self.common_dir, "/info/attributes"], path)].into_iter().chain(in_tree).chain(own)
-        {
-            for (pattern, words) in self.attributes.rules(self.cx, file)?.iter().rev() {
+        for (rules, path) in &files {
+            for (pattern, words) in rules.patterns.iter().rev() {
                 if pattern.matches(path, false)? {
                     for (slot, name) in found.iter_mut().zip(names).filter(|(slot, _)| slot.is_none()) {
-                        *slot = words.rsplit(u8::is_ascii_whitespace).find_map(|word| state(word, name));
+                        *slot = last_state(words, name, &macros, MAX_MACRO_DEPTH)?;
                     }
                 }
             }
         }
         Ok(found.map(|state| state.unwrap_or(Attribute::Unspecified)))
     }
+}
+
+/// What the last of `words` that concerns the attribute `name` says.
+fn last_state(words: &[u8], name: &str, macros: &[&Rules], depth_left: usize) -> Result<Option<Attribute>> {
+    for word in words.rsplit(u8::is_ascii_whitespace) {
+        let mut found = tick().map(|()| state(word, name))?;
+        for (defined, words) in macros.iter().flat_map(|rules| rules.macros.iter().rev()) {
+            if tick().map(|()| found.is_none() && depth_left > 0 && defined == word)? {
+                found = last_state(words, name, macros, depth_left - 1)?;
+                break;
+            }
+        }
+        if found.is_some() {
+            return Ok(found);
+        }
+    }
+    Ok(None)
 }
 
 /// What one word says about the attribute `name`.

@@ -2,7 +2,7 @@
 
 use vbash_commands::glob::Pattern;
 
-use super::wildcard::{Wildcard, pattern};
+use super::wildcard::{Wildcard, pattern, splits};
 use super::{is_within, normalize, parent};
 use crate::prelude::*;
 
@@ -42,6 +42,15 @@ fn split_magic(typed: &[u8]) -> Result<(Vec<&[u8]>, &[u8])> {
     Ok((words.collect(), path.strip_prefix(b":").unwrap_or(path)))
 }
 
+/// The part of `path` that comes from the working folder's name is plain text, as in `app/[id]`.
+fn as_pattern(path: &[u8], prefix: &[u8]) -> Vec<u8> {
+    let plain =
+        splits(path).map(|(folder, _)| folder).filter(|folder| prefix.starts_with(folder)).map(<[u8]>::len).max();
+    let (plain, rest) = path.split_at(plain.unwrap_or(0));
+    let escaped = plain.iter().flat_map(|byte| b"*?[\\".contains(byte).then_some(&b'\\').into_iter().chain([byte]));
+    escaped.chain(rest).copied().collect()
+}
+
 impl Pathspec {
     pub fn parse(repo: &Repo, arguments: &[Vec<u8>]) -> Result<Self> {
         let (mut spec, is_literal) =
@@ -65,18 +74,15 @@ impl Pathspec {
             } else {
                 repo.resolve_path(text).context(|| typed.as_bstr())?
             };
+            let source = as_pattern(&path, if has("top") { b"" } else { &repo.prefix });
             let matcher = match text.find_byteset("*?[\\").filter(|_| !has("literal")) {
                 None => Matcher::Literal,
-                Some(_) if has("glob") => Matcher::Glob(Wildcard::new(&path, has("icase"))?),
-                Some(_) => Matcher::Pattern(pattern(&path, has("icase"))?),
+                Some(_) if has("glob") => Matcher::Glob(Wildcard::new(&source, has("icase"))?),
+                Some(_) => Matcher::Pattern(pattern(&source, has("icase"))?),
             };
-            let item = Item {
-                typed: typed.clone(),
-                path,
-                is_for_folders: text.ends_with(b"/"),
-                ignores_case: has("icase"),
-                matcher,
-            };
+            // Completion adds a slash to a submodule, which is one entry.
+            let is_for_folders = text.ends_with(b"/") && (path.is_empty() || !repo.holds_repository(&path)?);
+            let item = Item { typed: typed.clone(), path, is_for_folders, ignores_case: has("icase"), matcher };
             if has("exclude") { &mut spec.excludes } else { &mut spec.includes }.push(item);
         }
         Ok(spec)
@@ -101,6 +107,18 @@ impl Pathspec {
             matcher: Matcher::Literal,
         };
         Self { includes: vec![item], excludes: Vec::new() }
+    }
+
+    /// The deepest folder that holds all that it selects.
+    pub fn common_folder(&self) -> &[u8] {
+        let mut stems = self.includes.iter().map(|item| if item.ignores_case { b"" } else { item.stem() });
+        let first = stems.next().unwrap_or_default();
+        stems.fold(first, |mut common, stem| {
+            while !is_within(stem, common) {
+                common = parent(common);
+            }
+            common
+        })
     }
 
     pub fn is_everything(&self) -> bool {

@@ -41,9 +41,13 @@ pub fn parse(cx: &Context, text: &[u8]) -> Result<Time> {
         .unwrap_or_else(|| local(cx, seconds)))
 }
 
-/// The date of `--since` or `--until`. As in git, a day alone means the present time of day.
+/// The date of `--since` or `--until`. As in git, a day alone means the present time of day, and
+/// `2 weeks` means `2 weeks ago`.
 pub fn parse_limit(cx: &Context, text: &[u8]) -> Result<i64> {
-    let (time, now) = (parse(cx, text)?, now(cx));
+    let units = ["second", "minute", "hour", "day", "week", "month", "year"];
+    let is_span = text.first().is_some_and(u8::is_ascii_digit)
+        && units.iter().any(|unit| text.strip_suffix(b"s").unwrap_or(text).ends_with_str(unit));
+    let (time, now) = (parse(cx, &bytes![text, if is_span { " ago" } else { "" }])?, now(cx));
     let time_of_day = |time: Time| time.seconds.saturating_add(60 * i64::from(time.offset_minutes)).rem_euclid(DAY);
     let is_day_alone = time_of_day(time) == 0 && !text.contains(&b':') && text.iter().any(|byte| b"-/ ".contains(byte));
     Ok(time.seconds.saturating_add(if is_day_alone { time_of_day(now) } else { 0 }))

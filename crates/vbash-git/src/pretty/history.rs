@@ -1,7 +1,7 @@
 //! Prints one commit after another, with its changes and the lines of a graph.
 
 use super::{Graph, Layout, Printer, Shown, Style};
-use crate::diff::{Changes, DiffOptions, Report};
+use crate::diff::{Change, Changes, DEFAULT_SIMILARITY, DiffOptions, Report};
 use crate::paths::Pathspec;
 use crate::prelude::*;
 use crate::refs::LogEntry;
@@ -97,9 +97,13 @@ impl<'a> History<'a> {
             changes = self.repo.tree_changes(trees, &Pathspec::default())?;
             changes.retain(|change| change.path == path || change.new.is_none());
         }
+        // A rename is followed even if the options do not select it.
+        let mut renamed = Buffer::adopt(changes.to_vec())?;
+        self.repo.detect_renames(&mut renamed, self.options.renames.flatten().unwrap_or(DEFAULT_SIMILARITY))?;
+        self.followed =
+            Some(renamed.iter().find(|change| change.path == path).map_or(&path[..], Change::old_path).to_vec());
         let mut changes = self.options.refine(self.repo, changes)?;
         changes.retain(|change| change.path == path);
-        self.followed = Some(changes.first().map_or(path, |change| change.old_path().to_vec()));
         Ok(changes)
     }
 

@@ -60,6 +60,13 @@ impl Listing {
         push(&mut self.tests, (test, name.to_vec(), must_hold))
     }
 
+    /// Takes the order from this setting, unless an option gave one.
+    pub fn default_to_order(&mut self, repo: &Repo, setting: &str) {
+        if self.sort_keys.is_empty() {
+            self.sort_keys.extend(repo.config.all(setting).map(<[u8]>::to_vec));
+        }
+    }
+
     pub fn has_tests(&self) -> bool {
         !self.tests.is_empty()
     }
@@ -95,6 +102,8 @@ impl Listing {
     }
 
     pub fn accepts(&self, repo: &Repo, id: Id) -> Result<bool> {
+        // Of the tests of one kind that must hold, one is enough.
+        let mut is_met = [None; 3];
         for (test, name, must_hold) in &self.tests {
             let named = repo
                 .resolve(name)?
@@ -103,13 +112,15 @@ impl Listing {
                 (Test::PointsAt, _) => id == named || repo.peel(id)?.0 == named,
                 (Test::Contains, Some(tip)) => repo.is_ancestor(repo.peel(named)?.0, tip)?,
                 (Test::MergedInto, Some(tip)) => repo.is_ancestor(tip, repo.peel(named)?.0)?,
-                (_, None) => !must_hold,
+                (_, None) => return Ok(false),
             };
-            if holds != *must_hold {
+            if *must_hold {
+                *is_met[*test as usize].get_or_insert(false) |= holds;
+            } else if holds {
                 return Ok(false);
             }
         }
-        Ok(true)
+        Ok(!is_met.contains(&Some(false)))
     }
 }
 

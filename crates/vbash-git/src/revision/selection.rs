@@ -93,6 +93,11 @@ impl Repo<'_> {
         Ok(self.work_tree.is_some() && self.cx.lstat(word).optional()?.is_some())
     }
 
+    /// Without `--`, the name of a revision must not be that of a file too.
+    pub fn require_no_file(&self, word: &[u8]) -> Result<()> {
+        if self.is_existing_path(word)? { Err(ambiguous(word, "both revision and filename")) } else { Ok(()) }
+    }
+
     /// Without `--`, a path must exist or be a pattern, so that a mistyped revision is noticed.
     pub fn require_paths(&self, words: &[Vec<u8>]) -> Result<()> {
         for word in words {

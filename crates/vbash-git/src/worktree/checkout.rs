@@ -75,6 +75,9 @@ impl Repo<'_> {
     pub fn update_files(&self, index: &mut Index, updates: &[(Vec<u8>, Option<Version>)]) -> Result<()> {
         let written = || updates.iter().filter_map(|(path, version)| Some((path, (*version)?)));
         // What is bound to fail does so before anything has changed.
+        if self.config.is_on("core.sparsecheckout") && written().any(|(path, _)| index.get(path).is_none()) {
+            return Err(fatal!("adding files to a sparse checkout is not supported"));
+        }
         for (path, version) in written() {
             require_safe(path, version.mode)?;
             self.conversion(path)?;
@@ -107,7 +110,9 @@ impl Repo<'_> {
                 let known = index
                     .get(path)
                     .filter(|entry| entry.version == version && entry.conflict.is_none() && !entry.is_intended);
-                if known.map(|entry| probe.version(path, entry)).transpose()?.flatten() != Some(version) {
+                let look =
+                    |entry: &Entry| if entry.skips_work_tree { Ok(Some(version)) } else { probe.actual(path, entry) };
+                if known.map(look).transpose()?.flatten() != Some(version) {
                     updates.push_owning(path.len(), (path.to_vec(), Some(version)))?;
                 }
             }

@@ -44,6 +44,11 @@ impl Probe<'_> {
         self.version_given(path, entry, None)
     }
 
+    /// The same, even if git was told not to look. It is for deciding whether work would be lost.
+    pub fn actual(&mut self, path: &[u8], entry: &Entry) -> Result<Option<Version>> {
+        self.version(path, &Entry { is_assumed_unchanged: false, skips_work_tree: false, ..entry.clone() })
+    }
+
     /// The same, with the path's `lstat` if that is already known.
     pub fn version_given(&mut self, path: &[u8], entry: &Entry, known: Option<Metadata>) -> Result<Option<Version>> {
         if entry.is_assumed_unchanged || entry.skips_work_tree {
@@ -136,6 +141,27 @@ impl Repo<'_> {
         // Its line endings may have been left alone because of the staged blob.
         let is_right = !self.conversion(&path)?.changes_endings() || hash_object(ObjectKind::Blob, &content)? == id;
         Ok(Rc::new(if is_right { content } else { self.cx.read_file(&self.work_path(&path)?)? }))
+    }
+
+    /// Changes inside a submodule are not listed, so they must not pass unmentioned.
+    pub fn warn_of_dirty_submodules(&self, index: &Index, paths: &Pathspec) -> Result<()> {
+        for (path, _) in index.iter().filter(|(_, entry)| entry.version.mode == Mode::Submodule) {
+            if paths.matches(path)?
+                && let Some(nested) = self.nested(path)?
+            {
+                let (inner, all) = (nested.index()?, Pathspec::default());
+                if !nested.unstaged_changes(&inner, &all)?.is_empty()
+                    || !nested.staged_changes(nested.head_tree()?, &inner, &all)?.is_empty()
+                {
+                    self.note(bytes![
+                        "warning: submodule '",
+                        path,
+                        "' has changes of its own; run git inside it to see them"
+                    ])?;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Stages the tracked files that `paths` selects as they are now.

@@ -68,7 +68,7 @@ impl Check<'_> {
             None => self.guard_new(path)?,
             Some(entry) if entry.version.mode == Mode::Submodule => {}
             Some(entry) => {
-                if self.probe.stat(path)?.is_some() && self.probe.version(path, entry)? != staged {
+                if self.probe.stat(path)?.is_some() && self.probe.actual(path, entry)? != staged {
                     self.losses.changed.insert(path.to_vec());
                 } else if new.is_some() {
                     self.guard_folders_above(path)?;

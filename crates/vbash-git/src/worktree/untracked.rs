@@ -15,6 +15,9 @@ pub struct Scan<'a> {
     repo: &'a Repo<'a>,
     index: &'a Index,
     paths: &'a Pathspec,
+    ignores_case: bool,
+    /// The tracked paths in lower case, once they are needed.
+    folded: Buffer<Vec<u8>>,
     pub ignores: Ignores<'a>,
     /// A folder with no tracked file stands for what is in it.
     pub collapses: bool,
@@ -30,6 +33,8 @@ impl<'a> Scan<'a> {
             repo,
             index,
             paths,
+            ignores_case: repo.config.is_on("core.ignorecase"),
+            folded: Buffer::new(),
             ignores: Ignores::standard(repo)?,
             collapses: false,
             lists_empty: false,
@@ -61,7 +66,7 @@ impl<'a> Scan<'a> {
             path.extend_from_slice(&entry.name);
             match entry.kind {
                 Kind::Directory => self.visit_folder(&path, is_ignored, found)?,
-                Kind::File | Kind::Symlink if self.index.get(&path).is_none() && self.paths.matches(&path)? => {
+                Kind::File | Kind::Symlink if !self.is_tracked(&path)? && self.paths.matches(&path)? => {
                     let is_ignored = is_ignored || self.ignores.ignores_itself(&path, false)?;
                     self.record(path.clone(), is_ignored, found)?;
                 }
@@ -72,6 +77,19 @@ impl<'a> Scan<'a> {
             }
         }
         Ok(())
+    }
+
+    fn is_tracked(&mut self, path: &[u8]) -> Result<bool> {
+        if self.index.get(path).is_some() || !self.ignores_case {
+            return Ok(self.index.get(path).is_some());
+        }
+        if self.folded.is_empty() {
+            for (path, _) in self.index.iter() {
+                self.folded.push_owning(path.len(), path.to_ascii_lowercase())?;
+            }
+            sort_by(&mut self.folded, Vec::cmp)?;
+        }
+        Ok(self.folded.binary_search(&path.to_ascii_lowercase()).is_ok())
     }
 
     fn visit_folder(&mut self, folder: &[u8], is_ignored: bool, found: &mut Strays) -> Result<()> {
@@ -88,11 +106,7 @@ impl<'a> Scan<'a> {
         }
         let whole = path::join(folder, b"");
         let is_selected = self.paths.matches(&whole)?;
-        if crate::repository::git_dir_at(self.repo.cx, &self.repo.work_path(&bytes![whole, ".git"])?)
-            .optional()?
-            .flatten()
-            .is_some()
-        {
+        if self.repo.holds_repository(folder)? {
             return if is_selected { self.record(whole, is_ignored, found) } else { Ok(()) };
         }
         if !self.collapses || !is_selected {

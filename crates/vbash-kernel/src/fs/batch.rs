@@ -39,7 +39,7 @@ impl Process {
         let place = self.resolve(path, Follow::Always)?;
         match place.existing()? {
             Node::Host(name, _) if self.kernel.vfs.mounts.borrow().entries_of(&place.path).is_empty() => {
-                name.open_dir().map(Some)
+                self.enter_host_dir(&place, name).map(Some)
             }
             _ => Ok(None),
         }

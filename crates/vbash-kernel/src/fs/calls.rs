@@ -118,7 +118,7 @@ impl Process {
             if entries[..mounted].iter().all(|mount| mount.name != entry.name) { entries.push(entry) } else { Ok(()) }
         };
         match place.existing()? {
-            Node::Host(name, metadata) if metadata.is_dir() => name.open_dir()?.list(add)?,
+            Node::Host(name, metadata) if metadata.is_dir() => self.enter_host_dir(&place, name)?.list(add)?,
             Node::Memory(ino, _) => {
                 // A clone, because other processes may change the tree at any tick.
                 let tree = vfs.tree.borrow().clone();

@@ -19,6 +19,7 @@ pub struct Open {
     pub(super) truncates: bool,
     pub(super) creates: bool,
     pub(super) is_exclusive: bool,
+    pub(super) scans: bool,
     pub(super) permissions: u32,
 }
 
@@ -31,8 +32,12 @@ impl Open {
         truncates: false,
         creates: false,
         is_exclusive: false,
+        scans: false,
         permissions: 0o666,
     };
+    /// For reading once through a file that the caller has just seen to be a regular one. The host is asked less
+    /// often: the file keeps the metadata that it had when it was opened.
+    pub const SCAN: Self = Self { scans: true, ..Self::READ };
     /// For writing, from the start, without truncating. It creates a missing file.
     pub const WRITE: Self = Self { reads: false, writes: true, creates: true, ..Self::READ };
     /// `>`
@@ -64,6 +69,12 @@ impl Open {
 impl Process {
     /// Opens a file. A directory can be opened for reading, and then fails to be read, as on Linux.
     pub fn open(&self, path: &[u8], mode: Open) -> Result<File> {
+        if mode.scans
+            && let Some(name) = self.host_name(path)?
+            && let Ok(file) = name.open(mode, true, &self.kernel.vfs.host_handles)
+        {
+            return Ok(file);
+        }
         self.open_place(&self.resolve(path, if mode.is_exclusive { Follow::Never } else { Follow::Always })?, mode)
     }
 

@@ -22,6 +22,8 @@ pub(super) enum Follow {
     BeforeSlash,
     /// For calls that add or remove the name itself.
     Never,
+    /// The last name is not even looked up, so the place has no node.
+    Unexamined,
 }
 
 #[derive(Clone)]
@@ -95,6 +97,25 @@ impl Process {
         self.resolve_at_once(path, follow)
     }
 
+    /// The name that `path` has in a host directory, without asking the host about that name.
+    pub(super) fn host_name(&self, path: &[u8]) -> Result<Option<HostName>> {
+        let place = self.resolve(path, Follow::Unexamined)?;
+        let is_entry = !place.is_dotted && !place.has_trailing_slash;
+        match &place.dir {
+            Dir::Host(dir) if is_entry && self.kernel.vfs.mounts.borrow().at(&place.path).is_none() => {
+                dir.name(place.name()).map(Some)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// Opens the host directory at `place`, which is kept for the paths below it.
+    pub(super) fn enter_host_dir(&self, place: &Place, name: &HostName) -> Result<HostDir> {
+        let dir = name.open_dir()?;
+        self.kernel.vfs.host_handles.cache(&place.path, &dir);
+        Ok(dir)
+    }
+
     /// Lets no other process run, so that a place resolved just before stays true.
     pub(super) fn resolve_at_once(&self, path: &[u8], follow: Follow) -> Result<Place> {
         let cwd = self.cwd();
@@ -145,7 +166,8 @@ impl Walk<'_> {
                     }
                 } else {
                     self.push_name(name)?;
-                    let (node, is_mount_point) = self.look_up()?;
+                    let (node, is_mount_point) =
+                        if follow == Follow::Unexamined { (None, false) } else { self.look_up()? };
                     let has_trailing_slash = !rest.is_empty();
                     let follows = follow == Follow::Always || follow == Follow::BeforeSlash && has_trailing_slash;
                     match &node {

@@ -18,7 +18,7 @@ use crate::text::Text;
 /// written, so a relative one depends on any `cd` before it.
 ///
 /// ```
-/// let analysis = vbash::Analysis::of(b"sort in | tee out > \"$log\"")?;
+/// let analysis = vbash::analysis::Analysis::of(b"sort in | tee out > \"$log\"")?;
 /// assert_eq!(analysis.commands[1].words[0].known(), Some(&b"tee"[..]));
 /// assert_eq!(analysis.writes.iter().filter_map(|write| write.path.known()).collect::<Vec<_>>(), [b"out"]);
 /// assert!(!analysis.is_complete());
@@ -104,6 +104,7 @@ impl Analysis {
 }
 
 /// Whether `script` stops in the middle of a command, so that an interactive shell should read another line.
+#[doc(hidden)]
 pub fn is_unfinished(script: &[u8]) -> bool {
     let check = |_: &Process| {
         // A final backslash would join this line to the next.

@@ -58,7 +58,13 @@ fn diff(bash: &Vbash, style: DiffStyle) -> Vec<u8> {
 /// Applies the named paths, and gives the refusals.
 fn apply(bash: &Vbash, paths: &[&str]) -> Vec<String> {
     let paths: Vec<_> = paths.iter().map(Path::new).collect();
-    Changes::of(bash).unwrap().apply(&paths).unwrap().refused.iter().map(ToString::to_string).collect()
+    let changes = Changes::of(bash).unwrap();
+    if paths.is_empty() { changes.apply_all() } else { changes.apply(&paths) }
+        .unwrap()
+        .refused
+        .iter()
+        .map(ToString::to_string)
+        .collect()
 }
 
 fn random_step(random: &mut fastrand::Rng) -> String {
@@ -198,6 +204,9 @@ fn named_paths_are_applied_or_discarded_alone() {
     assert_eq!(printed(&mut bash, "echo edited >> src/deep/b; cat src/deep/b docs/c"), "b\nedited\nc\nmore\n");
     assert_eq!(apply(&bash, &["src/deep/b"]), [""; 0]);
     changes.discard(&[]).unwrap();
+    assert!(changes.apply(&[]).unwrap().written.is_empty());
+    assert!(!changes.list(&[]).unwrap().is_empty());
+    changes.discard_all().unwrap();
     assert_eq!(printed(&mut bash, SHOW), project.show());
     assert!(
         project.path("src/a").exists() && project.path("new/sub/x").exists() && !project.path("new/sub/y").exists()

@@ -94,6 +94,12 @@ impl Tar<'_> {
     }
 }
 
+/// A regular file is opened at once, which describes it too.
+fn examine(cx: &Context, walk: &Walk) -> Result<(Metadata, Option<File>)> {
+    let file = if walk.kind() == Kind::File { cx.open(walk.path(), Open::SCAN).optional()? } else { None };
+    Ok((file.as_ref().map_or_else(|| walk.metadata(), File::metadata)?, file))
+}
+
 impl Packer<'_, '_> {
     fn add_tree(&mut self, index: usize) -> Result<()> {
         let (cx, settings, name) = (self.tar.cx, self.tar.settings, &self.tar.selection.names[index]);
@@ -108,10 +114,12 @@ impl Packer<'_, '_> {
                 Step::Unreadable(errno) => self.fail(walk.path(), "Cannot open", errno.into()).map(|()| false)?,
                 Step::Inaccessible(errno) => self.fail(walk.path(), "Cannot stat", errno.into()).map(|()| false)?,
                 Step::Loop(_) => self.fail(walk.path(), "Cannot stat", Errno::SymlinkLoop.into()).map(|()| false)?,
-                Step::Visit => match walk.metadata() {
-                    Ok(metadata) => {
+                Step::Visit => match examine(cx, &walk) {
+                    Ok((metadata, file)) => {
                         let is_home = *device.get_or_insert(metadata.device) == metadata.device;
-                        self.visit(walk.path(), &metadata)? && !is_shallow && (is_home || !settings.one_file_system)
+                        self.visit(walk.path(), &metadata, file)?
+                            && !is_shallow
+                            && (is_home || !settings.one_file_system)
                     }
                     Err(error) => self.fail(walk.path(), "Cannot stat", error).map(|()| false)?,
                 },
@@ -135,13 +143,13 @@ impl Packer<'_, '_> {
     }
 
     /// Tells whether to go on into a folder.
-    fn visit(&mut self, path: &[u8], metadata: &Metadata) -> Result<bool> {
+    fn visit(&mut self, path: &[u8], metadata: &Metadata, file: Option<File>) -> Result<bool> {
         let tag = if metadata.is_dir() { self.tag_in(path)? } else { None };
         if tag.as_ref().is_none_or(|(_, effect)| *effect != Tagged::Everything) {
-            self.add(path, metadata)?;
+            self.add(path, metadata, file)?;
         }
         if let Some((tag, Tagged::AllButTag)) = &tag {
-            self.add(tag, &self.tar.cx.lstat(tag)?)?;
+            self.add(tag, &self.tar.cx.lstat(tag)?, None)?;
         }
         Ok(tag.is_none())
     }
@@ -158,7 +166,7 @@ impl Packer<'_, '_> {
         Ok(None)
     }
 
-    fn add(&mut self, path: &[u8], metadata: &Metadata) -> Result<()> {
+    fn add(&mut self, path: &[u8], metadata: &Metadata, opened: Option<File>) -> Result<()> {
         let (cx, settings) = (self.tar.cx, self.tar.settings);
         if metadata.is_file() && metadata.is_same_file(&self.archive) {
             return self.warn("ignore-archive", path, "file is the archive; not dumped");
@@ -174,7 +182,7 @@ impl Packer<'_, '_> {
         if let Some(objection) = settings.dialect.objection(&member) {
             return cx.report(Error::new(format_args!("{}: {objection}", escaped(&member.name))));
         }
-        let file = match (member.size > 0).then(|| cx.open(path, Open::READ)).transpose() {
+        let file = match (member.size > 0).then(|| opened.map_or_else(|| cx.open(path, Open::READ), Ok)).transpose() {
             Ok(file) => file,
             Err(error) => return self.fail(path, "Cannot open", error),
         };

@@ -129,16 +129,9 @@ fn sysv_sum(input: &mut Input) -> Result<Checksum> {
     Ok(Checksum::Sum { value: fold(fold(sum)), size })
 }
 
-/// POSIX's CRC is the mirror image of zlib's, which has a vectorised implementation.
 fn posix_crc(input: &mut Input) -> Result<Checksum> {
-    let mut state = crc32fast::Hasher::new_with_initial(u32::MAX);
-    let mut mirrored = Vec::new();
-    let mut update = |piece: &[u8]| {
-        mirrored.clear();
-        mirrored.extend(piece.iter().map(|byte| byte.reverse_bits()));
-        state.update(&mirrored);
-    };
-    let size = feed(input, &mut update)?;
-    update(&size.to_le_bytes()[..8 - size.leading_zeros() as usize / 8]);
-    Ok(Checksum::Sum { value: state.finalize().reverse_bits(), size })
+    let mut state = crc_fast::Digest::new(crc_fast::CrcAlgorithm::Crc32Cksum);
+    let size = feed(input, &mut |piece| state.update(piece))?;
+    state.update(&size.to_le_bytes()[..8 - size.leading_zeros() as usize / 8]);
+    Ok(Checksum::Sum { value: state.finalize() as u32, size })
 }

@@ -101,7 +101,8 @@ impl<'a> Search<'a> {
                 (Step::Loop(_), _) => self.say(name, "warning: recursive directory loop")?,
                 (_, Kind::Directory) => {}
                 (_, Kind::Symlink) if follow != Follow::Always => {}
-                (_, kind) if reads_devices || matches!(kind, Kind::File | Kind::Symlink) => {
+                (_, Kind::File) => self.file(Input::scan(self.cx, name), name, true)?,
+                (_, kind) if reads_devices || kind == Kind::Symlink => {
                     self.file(self.cx.open(name, Open::READ).map(Input::new), name, true)?
                 }
                 _ => {}

@@ -80,7 +80,7 @@ impl<'a> Search<'a> {
         if self.settings.lists_files {
             return self.list();
         }
-        let mut source = self.opener.open(name)?;
+        let mut source = self.opener.open(name, is_named)?;
         if !is_named && self.cx.out.would_feed(source.input.file())? {
             return Ok(());
         }

@@ -33,7 +33,7 @@ impl<'a> Opener<'a> {
         Ok(Self { cx, settings, preprocessed, encoding, heeds_marks: label != Some(b"none") })
     }
 
-    pub(super) fn open(&self, name: &[u8]) -> Result<Source> {
+    pub(super) fn open(&self, name: &[u8], is_named: bool) -> Result<Source> {
         let preprocessor = self.settings.preprocessor.as_deref();
         let preprocessor =
             preprocessor.filter(|_| name != b"-" && self.preprocessed.verdict(name, false) != Some(true));
@@ -42,7 +42,8 @@ impl<'a> Opener<'a> {
         let mut source = match (preprocessor, format) {
             (Some(program), _) => fed(output_of(self.cx, &[program, name])?),
             (_, Some(format)) => fed(output_of(self.cx, &[format.program().as_bytes(), b"-dc", b"--", name])?),
-            _ => Source { input: self.cx.input(name)?, feeders: Vec::new() },
+            _ if is_named => Source { input: self.cx.input(name)?, feeders: Vec::new() },
+            _ => Source { input: Input::scan(self.cx, name)?, feeders: Vec::new() },
         };
         if !self.heeds_marks {
             return Ok(source);

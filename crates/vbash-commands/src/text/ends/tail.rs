@@ -1,6 +1,7 @@
 //! `tail`
 
-use std::io::SeekFrom;
+use std::io::{Read, SeekFrom};
+use std::ops::Range;
 
 use super::follow::{self, Following, Watched};
 use super::{Headers, Unit, open, parse_count, report_unreadable};
@@ -8,6 +9,8 @@ use crate::clock::parse_duration;
 use crate::framework::prelude::*;
 use crate::framework::setters::set;
 use crate::text::terminator;
+
+const BLOCK: u64 = 64 << 10;
 
 pub(in crate::text) static TAIL: Tool<Settings> =
     Tool::new("tail", "[OPTION]... [FILE]...", "Print the end of files", OPTIONS, run).rewrite(traditional);
@@ -111,27 +114,39 @@ fn run(cx: &Context, settings: Settings, mut files: Operands) -> Result<()> {
     if follows { follow::follow(cx, &settings.following, watched, headers) } else { Ok(()) }
 }
 
-/// A file that can seek is read from ever further back, until that holds enough.
+/// A file that can seek is read backwards, a block at a time.
 fn skip_to_last(input: &mut Input, unit: Unit, count: u64) -> Result<()> {
     let metadata = input.file().metadata()?;
-    let Some(first) = input.seek(SeekFrom::Current(0)).optional()?.filter(|_| metadata.is_file()) else {
+    // Small files may not know their size, as in the host's `/proc`.
+    let Some(first) =
+        input.seek(SeekFrom::Current(0)).optional()?.filter(|_| metadata.is_file() && metadata.size > BLOCK)
+    else {
         return unit.pass_all_but_last(input, count, |_| Ok(()));
     };
-    let mut window = if unit == Unit::Bytes { count } else { 8 << 10 };
-    loop {
-        let start = metadata.size.saturating_sub(window).max(first);
-        input.seek(SeekFrom::Start(start))?;
-        let mut has_enough = start == first;
-        if unit == Unit::Bytes {
-            return Ok(());
+    let start = match unit {
+        Unit::Lines { terminator } if count > 0 => {
+            start_of_lines(input.file(), first..metadata.size, terminator, count)?
         }
-        unit.pass_all_but_last(input, count, |skipped| {
-            has_enough |= !skipped.is_empty();
-            Ok(())
-        })?;
-        if has_enough {
-            return Ok(());
+        _ => metadata.size.saturating_sub(count),
+    };
+    input.seek(SeekFrom::Start(start.max(first))).map(drop)
+}
+
+/// Where the last `count` lines of that part of the file start.
+fn start_of_lines(file: &File, part: Range<u64>, terminator: u8, mut count: u64) -> Result<u64> {
+    // The last byte ends the last line, whatever it is.
+    let (mut end, mut block) = (part.end - 1, Buffer::new());
+    while end > part.start {
+        let start = end.saturating_sub(BLOCK).max(part.start);
+        block.resize((end - start) as usize, 0)?;
+        file.seek(SeekFrom::Start(start))?;
+        { file }.read_exact(&mut block)?;
+        let found = bytecount::count(&block, terminator) as u64;
+        if found >= count {
+            let before = memchr::memrchr_iter(terminator, &block).nth(count as usize - 1);
+            return Ok(before.map_or(start, |at| start + at as u64 + 1));
         }
-        window = window.saturating_mul(8);
+        (end, count) = (start, count - found);
     }
+    Ok(part.start)
 }

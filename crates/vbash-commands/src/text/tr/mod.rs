@@ -48,12 +48,17 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
     let deleted = if settings.delete { first.membership() } else { [false; 256] };
     let squeezed = if settings.squeeze { second.as_ref().unwrap_or(&first).membership() } else { [false; 256] };
 
+    let shift = Shift::of(&mapping);
+
     let (mut input, mut converted, mut last) = (cx.input(b"-").context(|| "read error")?, Buffer::new(), u16::MAX);
     while let Some(chunk) = input.chunk().context(|| "read error")? {
         converted.resize(chunk.len(), 0)?;
         let mut len = chunk.len();
         if settings.delete {
             len = copy_if(chunk, &mut converted, |byte| (byte, !deleted[usize::from(byte)]));
+        } else if let Some(Shift { low, span, by }) = shift.filter(|_| !settings.squeeze) {
+            let shifted = |byte: u8| byte.wrapping_add(if byte.wrapping_sub(low) <= span { by } else { 0 });
+            converted.iter_mut().zip(chunk).for_each(|(slot, &byte)| *slot = shifted(byte));
         } else if !settings.squeeze {
             converted.iter_mut().zip(chunk).for_each(|(slot, &byte)| *slot = mapping[usize::from(byte)]);
         }
@@ -71,6 +76,23 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
         cx.out.write(&converted[..len])?;
     }
     Ok(())
+}
+
+/// A mapping that moves one range of bytes, as `a-z A-Z` does. Unlike a table, it can be vectorised.
+#[derive(Clone, Copy)]
+struct Shift {
+    low: u8,
+    span: u8,
+    by: u8,
+}
+
+impl Shift {
+    fn of(mapping: &[u8; 256]) -> Option<Self> {
+        let moves = |byte: u8| mapping[usize::from(byte)].wrapping_sub(byte);
+        let (low, high) =
+            ((0..=u8::MAX).find(|&byte| moves(byte) != 0)?, (0..=u8::MAX).rfind(|&byte| moves(byte) != 0)?);
+        (low..=high).all(|byte| moves(byte) == moves(low)).then(|| Self { low, span: high - low, by: moves(low) })
+    }
 }
 
 /// Copies the bytes that `convert` keeps, without branching, and tells how many there are.

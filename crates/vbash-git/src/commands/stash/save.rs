@@ -81,8 +81,9 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
     repo.update_ref(REFERENCE, repo.refs.get(REFERENCE)?, id, &title)?;
     say(&bytes!["Saved working directory and index state ", title])?;
 
+    untracked.files().try_for_each(|(path, _)| repo.remove_work_file(path))?;
     if settings.takes_untracked {
-        crate::commands::clean::remove_untracked(repo, &paths, settings.takes_ignored)?;
+        crate::commands::clean::remove_empty_folders(repo, &index, &paths, settings.takes_ignored)?;
     }
     let target = if settings.keeps_index { repo.index_of(staged)? } else { committed };
     repo.force_files(&mut index, &target, &paths, true)?;

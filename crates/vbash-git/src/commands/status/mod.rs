@@ -109,6 +109,7 @@ impl<'a> Status<'a> {
             .get("status.showuntrackedfiles")
             .map(|word| choose("status.showUntrackedFiles", word, UNTRACKED));
         let untracked = settings.untracked.or(configured.transpose()?).unwrap_or(Untracked::Folders);
+        repo.warn_of_dirty_submodules(index, paths)?;
         let mut scan = Scan::new(repo, index, paths)?;
         (scan.collapses, scan.lists_ignored) = (untracked == Untracked::Folders, settings.shows_ignored);
         Ok(Self {

@@ -1,5 +1,6 @@
 //! An open host file.
 
+use std::cell::Cell;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::rc::Rc;
 
@@ -15,7 +16,15 @@ const LOOKAHEAD: usize = 512;
 struct HostFile {
     file: cap_std::fs::File,
     mode: Open,
+    scan: Option<Scan>,
     _token: Rc<()>,
+}
+
+/// What saves calls to the host for [`Open::SCAN`].
+struct Scan {
+    metadata: Metadata,
+    /// Whether one short read gave all that the file held, so that asking again would only find its end.
+    is_finished: Cell<bool>,
 }
 
 impl HostName {
@@ -33,24 +42,35 @@ impl HostName {
             (true, true) => host(open(&*self.to_change(!mode.truncates)?))?,
             (true, false) => host(open(&*self.to_read()?))?,
         };
-        if !host(file.metadata())?.is_file() {
+        let found = host(file.metadata())?;
+        if !found.is_file() {
             return Err(Errno::PermissionDenied.into());
         }
-        Ok(File::new(HostFile { file, mode, _token: token }))
+        let scan = mode.scans.then(|| Scan { metadata: metadata::describe(&found), is_finished: Cell::new(false) });
+        Ok(File::new(HostFile { file, mode, scan, _token: token }))
     }
 }
 
 impl Stream for HostFile {
     fn metadata(&self) -> Result<Metadata> {
-        Ok(metadata::describe(&host(self.file.metadata())?))
+        match &self.scan {
+            Some(scan) => Ok(scan.metadata.clone()),
+            None => Ok(metadata::describe(&host(self.file.metadata())?)),
+        }
     }
 
     fn read(&self, buffer: &mut [u8], options: &ReadOptions) -> Result<usize> {
         if !self.mode.reads {
             return Err(Errno::BadDescriptor.into());
         }
+        if self.scan.as_ref().is_some_and(|scan| scan.is_finished.get()) {
+            return Ok(0);
+        }
         let len = if options.until.is_some() { buffer.len().min(LOOKAHEAD) } else { buffer.len() };
         let count = host((&self.file).read(&mut buffer[..len]))?;
+        if let Some(scan) = &self.scan {
+            scan.is_finished.set(count < len && count as u64 == scan.metadata.size);
+        }
         let taken = options.take(&buffer[..count]);
         if taken < count {
             self.seek(SeekFrom::Current(taken as i64 - count as i64))?;
@@ -66,6 +86,7 @@ impl Stream for HostFile {
     }
 
     fn seek(&self, position: SeekFrom) -> Result<u64> {
+        self.scan.iter().for_each(|scan| scan.is_finished.set(false));
         host((&self.file).seek(position))
     }
 

@@ -7,6 +7,7 @@
 #![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "this module is the way to the host's files")]
 
 mod file;
+mod listing;
 mod metadata;
 mod name;
 mod overlay;

@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use sandbox_overlay::{Layer, marks};
 
 use super::overlay::Merged;
-use super::{host, metadata};
+use super::{host, listing, metadata};
 use crate::{DirEntry, Errno, Metadata, Result};
 
 /// What a mount shows.
@@ -58,19 +58,9 @@ impl HostDir {
     }
 
     pub(in crate::fs) fn list(&self, mut add: impl FnMut(DirEntry) -> Result<()>) -> Result<()> {
-        let mut add = |entry: cap_std::fs::DirEntry| {
-            // Not every filesystem tells the kind with the name.
-            let kind = match metadata::kind(host(entry.file_type())?) {
-                Some(kind) => kind,
-                None => metadata::describe(&host(entry.metadata())?).kind,
-            };
-            add(DirEntry { name: entry.file_name().into_encoded_bytes(), kind })
-        };
         match &self.handle {
-            Handle::ReadOnly(dir) | Handle::Writable(dir) => {
-                host(dir.entries())?.try_for_each(|entry| add(host(entry)?))
-            }
-            Handle::Overlay(merged) => merged.list(add),
+            Handle::ReadOnly(dir) | Handle::Writable(dir) => listing::list(dir, add),
+            Handle::Overlay(merged) => merged.list(|entry| add(listing::describe(&entry)?)),
         }
     }
 }

@@ -13,8 +13,9 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
+import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 
 /**
  * A bash, its tools and its files, all in memory. No process is spawned. The working folder, variables, functions and
@@ -31,7 +32,7 @@ import java.util.concurrent.Executors;
  */
 public final class Bash extends SandboxFiles implements AutoCloseable {
     private static final Cleaner CLEANER = Cleaner.create();
-    private static final Executor BACKGROUND = Executors.newCachedThreadPool(task -> {
+    private static final ExecutorService BACKGROUND = Executors.newCachedThreadPool(task -> {
         Thread thread = new Thread(task, "vbash");
         thread.setDaemon(true);
         return thread;
@@ -111,14 +112,21 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
      * @return its result
      */
     public CompletableFuture<ExecResult> execAsync(String script, ExecOptions options) {
+        gate.refuseBlockedCallback();
         Turn turn = newTurn();
         CompletableFuture<ExecResult> future = new CompletableFuture<>();
-        future.whenComplete((result, failure) -> turn.stop());
-        BACKGROUND.execute(() -> {
+        Future<?> task = BACKGROUND.submit(() -> {
             try {
                 future.complete(exec(turn, script, options));
             } catch (Throwable failure) {
                 future.completeExceptionally(failure);
+            }
+        });
+        future.whenComplete((result, failure) -> {
+            turn.stop();
+            // One that still waits for its turn gives its thread back.
+            if (!turn.hasStarted()) {
+                task.cancel(true);
             }
         });
         return future;
@@ -230,9 +238,6 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
         try {
             return gate.run(turn, streams, operation, arguments);
         } finally {
-            if (commands != null) {
-                commands.interruptAbandoned();
-            }
             Reference.reachabilityFence(this);
         }
     }
@@ -304,7 +309,7 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
         }
 
         /**
-         * Adds a file, and its parents.
+         * Adds a file, and its parents. Under a writable mount, it is written to the host.
          *
          * @param path a path in the sandbox
          * @param text its content, written as UTF-8
@@ -315,7 +320,7 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
         }
 
         /**
-         * Adds a file, and its parents.
+         * Adds a file, and its parents. Under a writable mount, it is written to the host.
          *
          * @param path a path in the sandbox
          * @param content its content
@@ -534,7 +539,7 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
          * @return this builder
          */
         public Builder fixedClock(Instant time) {
-            return set("clock", present(time).toEpochMilli());
+            return set("clock", present(time).getEpochSecond(), time.getNano());
         }
 
         /**
@@ -556,7 +561,8 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
         }
 
         /**
-         * Makes a sandbox that carries on from a snapshot. Its mounts, rights and limits are this builder's.
+         * Makes a sandbox that carries on from a snapshot. Its mounts, rights and limits are this builder's. Its user,
+         * host name and files are the snapshot's: {@link #file(String, String)} only adds those that are missing.
          *
          * @param snapshot from {@link Bash#snapshot}
          * @return a new sandbox

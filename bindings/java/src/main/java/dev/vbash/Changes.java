@@ -6,8 +6,9 @@ import java.util.List;
 /**
  * What commands changed in a sandbox's {@link MountMode#OVERLAY overlays}.
  *
- * <p>Each method takes the paths to act on, as {@link Change#path} gives them. A folder stands for all that it holds,
- * and no path at all for everything.
+ * <p>Each method takes the paths to act on, as {@link Change#path} gives them. A folder stands for all that it holds.
+ * With no path, those that only look take everything, while {@link #apply} and {@link #discard} do nothing. A name
+ * that is not UTF-8 can only be chosen through its folder.
  */
 public final class Changes {
     /** What happened to a path. A rename is a deletion and an addition. */
@@ -95,9 +96,22 @@ public final class Changes {
      * @return what was written, and what was refused
      */
     public Applied apply(String... paths) {
+        return applied(call("apply", paths));
+    }
+
+    /**
+     * Does {@link #apply} for every change.
+     *
+     * @return what was written, and what was refused
+     */
+    public Applied applyAll() {
+        return applied(bash.call("changes.apply-all"));
+    }
+
+    private static Applied applied(Fields reply) {
         List<Change> written = new ArrayList<>();
         List<Refusal> refused = new ArrayList<>();
-        for (Fields reply = call("apply", paths); reply.hasNext(); ) {
+        while (reply.hasNext()) {
             Change change = read(reply);
             String reason = reply.text();
             if (reason.isEmpty()) {
@@ -116,6 +130,11 @@ public final class Changes {
      */
     public void discard(String... paths) {
         call("discard", paths);
+    }
+
+    /** Drops every change. */
+    public void discardAll() {
+        bash.call("changes.discard-all");
     }
 
     private Fields call(String operation, Object[] paths) {

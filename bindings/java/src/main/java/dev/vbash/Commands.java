@@ -15,6 +15,10 @@ final class Commands implements Native.Peer {
 
     @Override
     public byte[][] answer(byte[][] values) {
+        if (values.length == 0) {
+            interruptAbandoned();
+            return values;
+        }
         Fields fields = new Fields(values);
         Command command = byName.get(fields.text());
         Invocation invocation = new Invocation(fields);
@@ -31,7 +35,7 @@ final class Commands implements Native.Peer {
     }
 
     /** Interrupts the commands that nobody waits for any more. */
-    void interruptAbandoned() {
+    private void interruptAbandoned() {
         running.forEach((invocation, thread) -> {
             if (invocation.isCancelled()) {
                 thread.interrupt();

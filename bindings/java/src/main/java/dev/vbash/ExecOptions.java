@@ -1,7 +1,6 @@
 package dev.vbash;
 
 import static dev.vbash.Fields.present;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -52,7 +51,7 @@ public final class ExecOptions {
      * @param text the whole input, sent as UTF-8
      */
     public ExecOptions stdin(String text) {
-        return stdin(present(text).getBytes(UTF_8));
+        return stdin(Fields.utf8(present(text)));
     }
 
     /**
@@ -65,7 +64,8 @@ public final class ExecOptions {
     }
 
     /**
-     * {@return a copy with this standard input}
+     * {@return a copy with this standard input} The stream is read ahead, and a read that waits outlives the call, so
+     * do not give it to another call.
      *
      * @param stream read on another thread when the script asks, so that a blocked read cannot delay a timeout
      */

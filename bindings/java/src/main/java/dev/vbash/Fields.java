@@ -2,7 +2,15 @@ package dev.vbash;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.nio.ByteBuffer;
+import java.nio.CharBuffer;
+import java.nio.charset.CharacterCodingException;
+import java.nio.charset.CharsetEncoder;
+import java.nio.charset.CodingErrorAction;
+import java.nio.file.FileSystems;
+import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.Function;
 
@@ -20,9 +28,27 @@ final class Fields {
         byte[][] encoded = new byte[values.length][];
         for (int i = 0; i < values.length; i++) {
             Object value = present(values[i]);
-            encoded[i] = value instanceof byte[] bytes ? bytes : value.toString().getBytes(UTF_8);
+            encoded[i] = value instanceof byte[] bytes ? bytes : utf8(value instanceof Path path ? host(path) : value.toString());
         }
         return encoded;
+    }
+
+    /** Half of a surrogate pair becomes U+FFFD. Java's own choice, a question mark, is a glob. */
+    static byte[] utf8(String text) {
+        CharsetEncoder encoder = UTF_8.newEncoder().onMalformedInput(CodingErrorAction.REPLACE);
+        try {
+            ByteBuffer encoded = encoder.replaceWith("\ufffd".getBytes(UTF_8)).encode(CharBuffer.wrap(text.toCharArray()));
+            return Arrays.copyOf(encoded.array(), encoded.limit());
+        } catch (CharacterCodingException failure) {
+            throw new BashException(BashException.INVALID_ARGUMENT, "a text cannot be encoded", failure);
+        }
+    }
+
+    private static String host(Path path) {
+        if (path.getFileSystem() != FileSystems.getDefault()) {
+            throw new BashException(BashException.INVALID_ARGUMENT, path.toUri() + " is not a path of this machine");
+        }
+        return path.toAbsolutePath().toString();
     }
 
     static <T> T present(T argument) {

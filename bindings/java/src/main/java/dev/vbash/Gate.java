@@ -63,15 +63,36 @@ final class Gate {
         send(null, "close");
     }
 
-    private Fields alone(Supplier<Fields> action) {
-        if (busy.isHeldByCurrentThread() || !enter()) {
-            throw new BashException(
-                    BashException.INVALID_ARGUMENT, "a callback cannot use a sandbox that is running a script");
+    /** Refuses a callback that would wait for a sandbox, which may itself be waiting for that callback. */
+    void refuseBlockedCallback() {
+        if (IS_CALLBACK_THREAD.get() && busy.isLocked()) {
+            throw refusal();
         }
+    }
+
+    private static BashException refusal() {
+        return new BashException(
+                BashException.INVALID_ARGUMENT, "a callback cannot use a sandbox that is running a script");
+    }
+
+    private Fields alone(Supplier<Fields> action) {
+        if (busy.isHeldByCurrentThread()) {
+            throw refusal();
+        }
+        boolean wasCallbackThread = IS_CALLBACK_THREAD.get();
         try {
+            // Taking the lock is inside the try, since it can succeed and then throw StackOverflowError.
+            if (!enter()) {
+                throw refusal();
+            }
+            // Output streams are written on this thread.
+            IS_CALLBACK_THREAD.set(true);
             return action.get();
         } finally {
-            busy.unlock();
+            if (busy.isHeldByCurrentThread()) {
+                busy.unlock();
+            }
+            IS_CALLBACK_THREAD.set(wasCallbackThread);
         }
     }
 

@@ -22,7 +22,13 @@ final class Streams implements Native.Peer {
         try {
             return descriptor == 0 ? read((int) fields.number()) : write(descriptor, fields.bytes());
         } catch (Throwable thrown) {
-            failure = failure == null ? thrown : failure;
+            if (descriptor != 0 && !turn.isOpen()) {
+                // The stream has answered the interrupt, and cleared it.
+                Thread.currentThread().interrupt();
+            }
+            if (failure == null && !turn.isStopped()) {
+                failure = thrown;
+            }
             turn.stop();
             return null;
         }

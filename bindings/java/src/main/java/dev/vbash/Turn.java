@@ -10,6 +10,7 @@ import java.nio.channels.spi.AbstractInterruptibleChannel;
  */
 final class Turn extends AbstractInterruptibleChannel {
     private final Gate gate;
+    private volatile boolean started;
     private volatile boolean stopped;
 
     Turn(Gate gate) {
@@ -29,7 +30,12 @@ final class Turn extends AbstractInterruptibleChannel {
         return stopped;
     }
 
+    boolean hasStarted() {
+        return started;
+    }
+
     void watchForInterrupt() {
+        started = true;
         begin();
     }
 

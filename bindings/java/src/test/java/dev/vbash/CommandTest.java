@@ -13,7 +13,12 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Phaser;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BiFunction;
 import java.util.function.IntConsumer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -75,6 +80,37 @@ class CommandTest {
             target.set(bash);
             assertContains(bash.exec("inner").stderr(), "a callback cannot use");
             assertFails(5, "a callback cannot use", () -> bash.exec("echo", options));
+            assertFails(5, "a callback cannot use", () -> bash.exec("echo", onOutput(value -> bash.execAsync("true").join())));
+        }
+    }
+
+    @Test
+    void outputStreamsThatUseEachOthersSandboxDoNotDeadlock() {
+        Phaser bothWrite = new Phaser(2);
+        try (Bash first = Bash.builder().build(); Bash second = Bash.builder().build()) {
+            BiFunction<Bash, Bash, CompletableFuture<ExecResult>> start = (own, other) -> own.execAsync("echo", onOutput(value -> {
+                bothWrite.arriveAndAwaitAdvance();
+                other.exec("true");
+            }));
+            CompletableFuture<Void> both = CompletableFuture.allOf(start.apply(first, second), start.apply(second, first));
+            assertContains(assertThrows(CompletionException.class, both::join).getMessage(), "a callback cannot use");
+        }
+    }
+
+    @Test
+    void aKilledCommandIsInterruptedWhileTheScriptGoesOn() {
+        CountDownLatch interrupted = new CountDownLatch(1);
+        Bash.Builder builder = Bash.builder().command("nap", call -> {
+            try {
+                call.writeFile("asleep", "");
+                Thread.sleep(100_000);
+            } finally {
+                interrupted.countDown();
+            }
+            return 0;
+        }).command("woke", call -> interrupted.await(20, TimeUnit.SECONDS) ? 0 : 1);
+        try (Bash bash = builder.build()) {
+            assertEquals(0, bash.exec("nap & until [ -e asleep ]; do sleep .01; done; kill $!; woke").exitCode());
         }
     }
 

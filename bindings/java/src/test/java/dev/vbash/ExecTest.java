@@ -163,4 +163,30 @@ class ExecTest {
         snapshot[snapshot.length / 2] ^= 1;
         assertFails(1, "damaged", () -> Bash.builder().restore(snapshot));
     }
+
+    @Test
+    void halfAnEmojiIsNoGlob() {
+        try (Bash bash = Bash.builder().file("keep", "").build()) {
+            assertEquals("kee\ufffd\n", bash.exec("echo kee\ud83d").stdout());
+            assertEquals("\ufffd", bash.exec("cat", ExecOptions.defaults().stdin("\ud83d")).stdout());
+        }
+    }
+
+    @Test
+    void restoringWithTheSameBuilderKeepsEditedFiles() {
+        Bash.Builder builder = Bash.builder().file("/f", "first");
+        try (Bash bash = builder.build()) {
+            bash.writeFile("/f", "edited");
+            try (Bash restored = builder.file("/g", " new").restore(bash.snapshot())) {
+                assertEquals("edited new", restored.exec("cat /f /g").stdout());
+            }
+        }
+    }
+
+    @Test
+    void aClockOutOfRangeIsABadSetting() {
+        for (Instant time : List.of(Instant.MIN, Instant.MAX)) {
+            assertFails(3, "fixed clock", () -> Bash.builder().fixedClock(time).build());
+        }
+    }
 }

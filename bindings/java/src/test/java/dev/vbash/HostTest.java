@@ -12,9 +12,12 @@ import dev.vbash.Changes.Change;
 import dev.vbash.Changes.Kind;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.nio.file.FileSystem;
+import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -46,6 +49,19 @@ class HostTest {
     }
 
     @Test
+    void aRefusedMountIsABadArgument() throws IOException {
+        try (FileSystem zip = FileSystems.newFileSystem(top.resolve("z.zip"), Map.of("create", "true"));
+                Bash bash = Bash.builder().allowMountsUnder(top).mount("/m", folder).build()) {
+            assertFails(1, "not a path of this machine", () -> bash.mount("/z", zip.getPath(folder.toString())));
+            assertFails(1, "/m", () -> bash.mount("/m", folder));
+            assertFails(1, "", () -> bash.mount("/n\0", folder));
+            assertFails(1, "", () -> bash.mount("/n", folder + "\0"));
+            bash.mount("/\ud83d\ude00", folder);
+            assertEquals("/\ud83d\ude00/f\n", bash.execOrThrow("echo /?/f | grep -o '/[^m]/f'").stdout());
+        }
+    }
+
+    @Test
     void aMountIsReadOnlyUnlessSaid() throws IOException {
         Bash.Builder builder = Bash.builder().allowMountsUnder(top).mount("/ro", folder.toString()).cwd("/ro");
         try (Bash bash = builder.mount("/rw", folder.toString(), true).build()) {
@@ -73,9 +89,13 @@ class HostTest {
             assertContains(new String(changes.patch(), UTF_8), "diff --git a/f b/f\n");
             assertContains(changes.stat(), "3 files changed");
             changes.discard("unwanted");
-            Changes.Applied applied = changes.apply();
+            changes.discard();
+            assertEquals(List.of(), changes.apply().written());
+            Changes.Applied applied = changes.applyAll();
             assertEquals(List.of(edit), applied.written());
             assertEquals(List.of("clash"), applied.refused().stream().map(one -> one.change().path()).toList());
+            changes.discardAll();
+            assertEquals(List.of(), changes.list());
         }
         assertEquals("guest\nmine", Files.readString(folder.resolve("f")) + Files.readString(folder.resolve("clash")));
         assertFalse(Files.exists(folder.resolve("unwanted")));

@@ -6,6 +6,8 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.io.OutputStream;
+import java.io.PipedInputStream;
+import java.io.PipedOutputStream;
 import java.nio.ByteBuffer;
 import java.nio.channels.Pipe;
 import java.util.concurrent.CompletableFuture;
@@ -93,5 +95,21 @@ class StoppingTest {
         IntStream.range(0, 50).mapToObj(i -> bash.execAsync("m=$n; sleep .001; n=$((m + 1))")).toList()
                 .forEach(CompletableFuture::join);
         assertEquals("50\n", bash.exec("echo $n").stdout());
+    }
+
+    @Test
+    void anInterruptEndsABlockedWrite() throws Exception {
+        try (Bash bash = Bash.builder().build(); PipedInputStream unread = new PipedInputStream(1)) {
+            OutputStream full = new PipedOutputStream(unread);
+            Thread caller = Thread.currentThread();
+            CompletableFuture.runAsync(() -> {
+                while (caller.getState() != Thread.State.TIMED_WAITING) {
+                    Thread.onSpinWait();
+                }
+                caller.interrupt();
+            });
+            assertFails(7, "cancelled", () -> bash.exec("yes", ExecOptions.defaults().output(full, full)));
+            assertTrue(Thread.interrupted());
+        }
     }
 }

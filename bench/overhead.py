@@ -1,0 +1,49 @@
+"""What each backend adds to starting a command and to a download, and git on a large repository."""
+
+import socketserver
+import threading
+from pathlib import Path
+
+from inputs import cached, write_empty_files, write_repository
+from measure import Command, heading, row, speed_up, virtual
+
+BARE_BWRAP = "bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc true".split()
+MEGABYTES = 500
+
+
+class Download(socketserver.StreamRequestHandler):
+    def handle(self) -> None:
+        while self.rfile.readline().strip():
+            pass
+        self.wfile.write(f"HTTP/1.1 200 OK\r\nContent-Length: {MEGABYTES * 10**6}\r\n\r\n".encode())
+        megabyte = bytes(10**6)
+        for _ in range(MEGABYTES):
+            self.wfile.write(megabyte)
+
+
+def report(binary: Path, scratch: Path) -> None:
+    def compare(label: str, other: str, baseline: Command, ours: Command, folder: Path, rounds: int) -> None:
+        row(label, other, f"{1 / speed_up(baseline, ours, folder, rounds):.2f}x")
+
+    heading("Task", "Compared with", "Our time over theirs")
+    empty, crowded = cached(scratch / "empty", lambda _: None), cached(scratch / "crowded", write_empty_files)
+    ours: Command = [binary, "run", "--backend", "virtual", "-c", "true"]
+    compare("`run -c true`, virtual", "`bash -c true`", ["bash", "-c", "true"], ours, empty, 501)
+    for backend in "landlock", "bwrap":
+        ours = [binary, "run", "--backend", backend, "--workspace", ".", "true"]
+        compare(f"`run true`, {backend}", "bare bubblewrap", BARE_BWRAP, ours, empty, 201)
+        compare("The same, in a workspace of 50,000 files", "bare bubblewrap", BARE_BWRAP, ours, crowded, 21)
+
+    with socketserver.TCPServer(("127.0.0.1", 0), Download) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        host = f"127.0.0.1:{server.server_address[1]}"
+        curl = ["curl", "-fsS", "-o", "/dev/null", "-w", "%{size_download}", f"http://{host}/"]
+        # Inside, curl would otherwise take a loopback address for the sandbox's own.
+        ours = [binary, "run", "--backend", "landlock", f"--allow-net-out={host}", *curl, "--noproxy", ""]
+        compare(f"{MEGABYTES} MB through the proxy", "a direct download", [*curl, "--noproxy", "*"], ours, empty, 9)
+        server.shutdown()
+
+    repository = cached(scratch / "repository", write_repository)
+    for script in "git status", "git log -20":
+        label = f"`{script}`, with 20,000 files and 5,000 commits"
+        compare(label, "real git", script.split(), virtual(binary, script), repository, 31)

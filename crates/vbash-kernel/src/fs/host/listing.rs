@@ -1,0 +1,52 @@
+//! Reading a host directory.
+
+use cap_std::fs::Dir;
+
+use super::{host, metadata};
+use crate::{DirEntry, Result};
+
+pub(super) fn describe(entry: &cap_std::fs::DirEntry) -> Result<DirEntry> {
+    // Not every filesystem tells the kind with the name.
+    let kind = match metadata::kind(host(entry.file_type())?) {
+        Some(kind) => kind,
+        None => metadata::describe(&host(entry.metadata())?).kind,
+    };
+    Ok(DirEntry { name: entry.file_name().into_encoded_bytes(), kind })
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(super) fn list(dir: &Dir, mut add: impl FnMut(DirEntry) -> Result<()>) -> Result<()> {
+    host(dir.entries())?.try_for_each(|entry| add(describe(&host(entry)?)?))
+}
+
+/// It takes less than half the system calls of cap-std's listing.
+#[cfg(target_os = "linux")]
+pub(super) fn list(dir: &Dir, mut add: impl FnMut(DirEntry) -> Result<()>) -> Result<()> {
+    use std::ffi::OsStr;
+    use std::os::unix::ffi::OsStrExt;
+
+    use rustix::fs::{FileType, Mode, OFlags, RawDir, openat};
+
+    use crate::Kind;
+
+    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
+    let opened = host(openat(dir, c".", flags, Mode::empty()).map_err(Into::into))?;
+    let mut buffer = Vec::with_capacity(32 << 10);
+    let mut entries = RawDir::new(opened, buffer.spare_capacity_mut());
+    while let Some(entry) = entries.next() {
+        let entry = host(entry.map_err(Into::into))?;
+        let name = entry.file_name().to_bytes();
+        let kind = match entry.file_type() {
+            _ if matches!(name, b"." | b"..") => continue,
+            FileType::RegularFile => Kind::File,
+            FileType::Directory => Kind::Directory,
+            FileType::Symlink => Kind::Symlink,
+            _ => match host(sandbox_overlay::marks::look_up(dir, OsStr::from_bytes(name)))? {
+                Some(found) => metadata::describe(&found).kind,
+                None => continue,
+            },
+        };
+        add(DirEntry { name: name.into(), kind })?;
+    }
+    Ok(())
+}
