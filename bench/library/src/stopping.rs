@@ -14,7 +14,7 @@ const BUSY: &[(&str, &str)] = &[
     ("sed", "echo | sed ':a; s/^/x/; s/x//; ba'"),
     ("jq", "jq -n 'reduce range(1e15) as $n (0; . + $n)'"),
     ("bc", "echo '7^99999999' | bc"),
-    ("sort", "sort shuffled shuffled"),
+    ("sort", "while :; do sort shuffled > /dev/null; done"),
     ("diff", "diff --minimal a b"),
     ("gzip", "gzip -9 < /dev/urandom > /dev/null"),
     ("xz", "xz < /dev/urandom > /dev/null"),
@@ -22,8 +22,10 @@ const BUSY: &[(&str, &str)] = &[
     ("a glob", "echo tree/*/../*/../*/../*/../*/../*/none"),
     ("sleep", "sleep 100"),
     ("a blocked read", "read line <> pipe"),
-    ("the parser", "bash -n script"),
+    ("the parser", "while :; do bash -n script; done"),
 ];
+
+const HOARDING: &[(&str, &str)] = &[("jq", "jq -n '[range(1e9)]'"), ("braces", "while :; do : {1..9999999}; done")];
 
 /// Several delays, so that the stop falls in several phases of a command.
 const DELAYS_MS: [u64; 5] = [20, 50, 100, 150, 250];
@@ -35,19 +37,20 @@ pub fn report() {
     let delays = DELAYS_MS.map(Duration::from_millis);
     let hurried = delays.map(|delay| Vbash::builder().policy(Policy::new().timeout(delay)).restore(&snapshot).unwrap());
 
-    let mut all = Vec::new();
-    for &(name, script) in BUSY {
-        for (&delay, hurried) in delays.iter().zip(&hurried) {
-            all.push((after_timeout(hurried.fork(), script, delay), name));
-            all.push((after_cancel(bash.fork(), script, delay), name));
+    let report = |label: &str, kinds: &[(&str, &str)]| {
+        let mut all = Vec::new();
+        for &(name, script) in kinds {
+            for (&delay, hurried) in delays.iter().zip(&hurried) {
+                all.push((after_timeout(hurried.fork(), script, delay), name));
+                all.push((after_cancel(bash.fork(), script, delay), name));
+            }
         }
-    }
-    let (worst, name) = *all.iter().max().unwrap();
-    let median = crate::median(all.iter().map(|(time, _)| *time).collect());
-    let kinds = BUSY.len();
-    println!(
-        "| From a timeout or cancel to the return, in {kinds} kinds of work | {median:.1?}, at worst {worst:.1?} ({name}) |"
-    );
+        let (worst, name) = *all.iter().max().unwrap();
+        let median = crate::median(all.iter().map(|(time, _)| *time).collect());
+        println!("| {label} | {median:.1?}, at worst {worst:.1?} ({name}) |");
+    };
+    report(&format!("From a timeout or cancel to the return, in {} kinds of work", BUSY.len()), BUSY);
+    report("The same, with millions of small values to free", HOARDING);
 }
 
 fn after_timeout(mut bash: Vbash, script: &str, timeout: Duration) -> Duration {

@@ -3,6 +3,7 @@
 mod analyze;
 mod backend;
 mod changes;
+mod interrupt;
 #[cfg_attr(not(target_os = "linux"), path = "linux/absent.rs")]
 mod linux;
 mod mcp;

@@ -5,9 +5,10 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use sandbox_core::{CancelHandle, Error, Exit, Io, Job, Request, Result, Stdin};
+use sandbox_core::{Error, Exit, Io, Job, Request, Result, Stdin};
 
 use crate::backend::{Calls, Opened};
+use crate::interrupt::cancel_on_interrupt;
 use crate::options::Options;
 use crate::values::Backend;
 use crate::{linux, report};
@@ -110,9 +111,4 @@ pub fn read_script(path: &Path) -> Result<Vec<u8>> {
     let mut text = Vec::new();
     let read = if path == "-" { std::io::stdin().read_to_end(&mut text).map(|_| text) } else { std::fs::read(path) };
     read.map_err(|error| Error::io(path.display().to_string(), error))
-}
-
-/// The Linux backends pass Ctrl-C on to the command instead.
-pub fn cancel_on_interrupt(cancel: CancelHandle) -> Result<()> {
-    ctrlc::set_handler(move || cancel.cancel()).map_err(|error| Error::Setup(format!("cannot catch Ctrl-C: {error}")))
 }

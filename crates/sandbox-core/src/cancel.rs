@@ -26,9 +26,15 @@ impl CancelHandle {
 
     /// Ends the calls. It does not wait for them.
     pub fn cancel(&self) {
-        self.0.cancelled.store(true, Ordering::SeqCst);
+        self.cancel_without_callbacks();
         let callbacks = self.callbacks().clone();
         callbacks.iter().for_each(|callback| callback());
+    }
+
+    /// For a signal handler, which must wake the call's thread by itself.
+    #[doc(hidden)]
+    pub fn cancel_without_callbacks(&self) {
+        self.0.cancelled.store(true, Ordering::SeqCst);
     }
 
     /// Lets later calls run.

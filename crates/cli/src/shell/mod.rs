@@ -10,6 +10,7 @@ use sandbox_core::{CancelHandle, Error, Exit, Request, Result};
 
 use self::completion::Helper;
 use crate::backend::{Calls, Opened};
+use crate::interrupt::cancel_on_interrupt;
 use crate::options::Options;
 use crate::values::Backend;
 use crate::{report, run};
@@ -33,7 +34,7 @@ impl Shell {
         let request =
             Request::script(if backend == Backend::Virtual { "bash" } else { "PS1='sandbox:\\w\\$ ' bash --norc" });
         if backend == Backend::Virtual {
-            run::cancel_on_interrupt(request.cancel.clone())?;
+            cancel_on_interrupt(request.cancel.clone())?;
         }
         run::stream(&mut opened, request).map(Exit::status)
     }
@@ -45,7 +46,7 @@ fn converse(opened: Opened) -> Result<u8> {
     let mut editor = Editor::with_history(config, MemHistory::new()).map_err(failed)?;
     editor.set_helper(Some(Helper::new(opened)));
     let cancel = CancelHandle::new();
-    run::cancel_on_interrupt(cancel.clone())?;
+    cancel_on_interrupt(cancel.clone())?;
 
     let (mut script, mut status) = (String::new(), 0);
     loop {

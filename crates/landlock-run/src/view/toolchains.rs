@@ -72,7 +72,7 @@ pub(super) fn expose(layout: &mut Layout, policy: &Policy) -> Variables {
         variables.extend(folder.map(|folder| variable(name, folder)));
     }
     let support = env::home_dir().into_iter().flat_map(|home| SUPPORT.iter().map(move |path| home.join(path)));
-    let certificates = CERTIFICATES.iter().filter_map(env::var_os).map(PathBuf::from);
+    let certificates = CERTIFICATES.iter().filter_map(env::var_os).map(PathBuf::from).collect::<BTreeSet<_>>();
     for path in support.chain(certificates).chain(super::settings::certificates()) {
         search.show(&path);
     }
@@ -89,11 +89,9 @@ fn is_program(path: &Path) -> bool {
 impl Search<'_> {
     fn show(&mut self, path: &Path) -> Option<PathBuf> {
         let is_trusted = |step: &Path| !self.untrusted.iter().any(|folder| step.starts_with(folder));
-        let is_too_wide = |target: PathBuf| self.too_wide.iter().any(|folder| folder.starts_with(&target));
-        if !path.exists() || path.canonicalize().is_ok_and(is_too_wide) {
-            return None;
-        }
-        self.layout.expose(path, Reason::Toolchain, is_trusted)
+        let is_too_wide =
+            |step: &Path| self.too_wide.iter().any(|folder| folder.starts_with(step)) && !step.is_symlink();
+        self.layout.expose(path, Reason::Toolchain, |step| is_trusted(step) && !is_too_wide(step))
     }
 
     /// Shows a folder on `PATH`, and what the links in it lead to.

@@ -11,11 +11,11 @@ use hyper::{Request, Uri};
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use hyper_util::rt::TokioIo;
 use sandbox_core::{Denial, Grant, Network};
-use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpStream, lookup_host};
 
 use super::loopback_addresses;
 use super::namespace::Namespace;
+use super::splice::Tunnel;
 
 /// A command could otherwise fill the caller's memory with them.
 const MOST_DENIALS: usize = 256;
@@ -63,10 +63,6 @@ impl From<hyper::Error> for Refusal {
     }
 }
 
-pub(super) trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
-
-impl<T: AsyncRead + AsyncWrite + Unpin + Send> Stream for T {}
-
 /// A connection that leads to the requested host.
 pub(super) enum Route {
     Direct(TcpStream),
@@ -87,9 +83,9 @@ impl Dialer {
     }
 
     /// A stream of bytes to `host`.
-    pub(super) async fn tunnel(&self, host: &str, port: u16) -> Result<Box<dyn Stream>, Refusal> {
+    pub(super) async fn tunnel(&self, host: &str, port: u16) -> Result<Tunnel, Refusal> {
         let (proxy, credentials) = match self.route("https", host, port).await? {
-            Route::Direct(stream) => return Ok(Box::new(stream)),
+            Route::Direct(stream) => return Ok(stream.into()),
             Route::Upstream(proxy, credentials) => (proxy, credentials),
         };
         let authority = format!("{host}:{port}");
@@ -102,7 +98,7 @@ impl Dialer {
         if !response.status().is_success() {
             return Err(io::Error::other(format!("the upstream proxy answered {}", response.status())).into());
         }
-        Ok(Box::new(TokioIo::new(hyper::upgrade::on(response).await?)))
+        Ok(Tunnel::of(hyper::upgrade::on(response).await?)?)
     }
 
     pub(super) async fn route(&self, scheme: &str, host: &str, port: u16) -> Result<Route, Refusal> {

@@ -1,10 +1,12 @@
 //! A sandbox's only ways to and from the network: the proxy, and ports relayed to or from the host's loopback.
 
 mod dial;
+mod download;
 mod listeners;
 mod namespace;
 mod proxy;
 mod publish;
+mod splice;
 
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
@@ -13,6 +15,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use nix::poll::{PollFd, PollFlags, PollTimeout};
+use nix::sys::signal::{SigSet, Signal};
 use nix::unistd::Pid;
 use sandbox_core::{Denial, Network, Result};
 use tokio::net::TcpStream;
@@ -25,6 +28,7 @@ use self::dial::Dialer;
 pub use self::listeners::{Listener, listeners};
 use self::namespace::Namespace;
 use self::publish::Publisher;
+use self::splice::{Tunnel, relay};
 use crate::environment::{Variables, variable};
 use crate::process::{is_ready, poll};
 use crate::{Context, Warn};
@@ -34,7 +38,6 @@ const PROXY_PORT: u16 = 61080;
 
 const LOOPBACK_NAMES: &str = "localhost,127.0.0.1,::1";
 const LOOPBACKS: [IpAddr; 2] = [IpAddr::V4(Ipv4Addr::LOCALHOST), IpAddr::V6(Ipv6Addr::LOCALHOST)];
-const RELAY_BUFFER: usize = 256 * 1024;
 
 /// On each listener. More wait their turn, so that a command cannot use up the caller's descriptors and memory.
 const MOST_CONNECTIONS: usize = 256;
@@ -161,7 +164,7 @@ impl Gateway {
                         Service::Proxy => proxy::serve(client, dialer).await,
                         Service::HostServer(host, port) => {
                             if let Ok(server) = dialer.tunnel(&host, port).await {
-                                relay(client, server).await;
+                                Tunnel::from(client).join(server).await;
                             }
                         }
                     }
@@ -194,7 +197,12 @@ impl LazyRuntime {
     {
         let runtime = match &mut self.0 {
             Some(runtime) => runtime,
-            none => none.insert(tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?),
+            none => {
+                let mut builder = tokio::runtime::Builder::new_multi_thread();
+                // `splice` raises this signal at a closed socket, and the caller may not be ignoring it.
+                builder.on_thread_start(|| SigSet::from(Signal::SIGPIPE).thread_block().unwrap_or_default());
+                none.insert(builder.worker_threads(2).enable_all().build()?)
+            }
         };
         let _context = runtime.enter();
         listener.set_nonblocking(true)?;
@@ -226,12 +234,4 @@ impl Drop for LazyRuntime {
             runtime.shutdown_timeout(Duration::from_millis(200));
         }
     }
-}
-
-async fn relay<A, B>(mut one: A, mut other: B)
-where
-    A: tokio::io::AsyncRead + tokio::io::AsyncWrite + Unpin,
-    B: tokio::io::AsyncRead + tokio::io::AsyncWrite + Unpin,
-{
-    let _ = tokio::io::copy_bidirectional_with_sizes(&mut one, &mut other, RELAY_BUFFER, RELAY_BUFFER).await;
 }

@@ -2,10 +2,12 @@
 
 use std::io;
 use std::os::fd::AsFd;
+use std::pin::pin;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use http_body_util::{Either, Empty};
-use hyper::body::{Bytes, Incoming};
+use hyper::body::{Body, Bytes, Incoming};
 use hyper::header::{self, HeaderMap, HeaderValue};
 use hyper::service::service_fn;
 use hyper::{Method, Request, Response, StatusCode, Uri};
@@ -15,25 +17,47 @@ use tokio::net::TcpStream;
 use tokio::task::JoinHandle;
 
 use super::dial::{Dialer, Refusal, Route};
-use super::relay;
+use super::download::{self, Download};
+use super::splice::Tunnel;
 
 type Reply = Response<Either<Incoming, Empty<Bytes>>>;
+
+/// Why hyper must let go of a client, which then gets an answer of our own.
+enum Takeover {
+    Refusal(Refusal),
+    Download(Download),
+}
+
+impl<T: Into<Refusal>> From<T> for Takeover {
+    fn from(cause: T) -> Self {
+        Self::Refusal(cause.into())
+    }
+}
 
 /// Serves one client's requests, up to the first that is refused.
 pub(super) async fn serve(client: TcpStream, dialer: Arc<Dialer>) {
     let Ok(spare) = client.as_fd().try_clone_to_owned() else { return };
-    let (refusal, opened_tunnel) = (OnceLock::new(), OnceLock::new());
+    let (takeover, opened_tunnel, has_served) = (OnceLock::new(), OnceLock::new(), AtomicBool::new(false));
     let service = service_fn(|request: Request<Incoming>| async {
-        let is_tunnel = request.method() == Method::CONNECT;
-        let reply =
-            if is_tunnel { tunnel(request, &dialer, &opened_tunnel).await } else { forward(request, &dialer).await };
-        reply.map_err(|cause| refusal.get_or_init(|| cause).to_string())
+        // After an earlier response, hyper may still hold a part of that one.
+        let is_first = !has_served.swap(true, Ordering::Relaxed);
+        let reply = match *request.method() {
+            Method::CONNECT => tunnel(request, &dialer, &opened_tunnel).await.map_err(Takeover::from),
+            _ => forward(request, &dialer, is_first).await,
+        };
+        reply.map_err(|reason| {
+            takeover.get_or_init(|| reason);
+            "the connection was taken over"
+        })
     });
     let mut server = hyper::server::conn::http1::Builder::new();
     server.preserve_header_case(true).half_close(true).auto_date_header(false);
     let _ = server.serve_connection(TokioIo::new(client), service).with_upgrades().await;
-    if let (Some(refusal), Ok(mut client)) = (refusal.get(), TcpStream::from_std(spare.into())) {
-        let _ = client.write_all(refusal_page(refusal).as_bytes()).await;
+    if let (Some(takeover), Ok(mut client)) = (takeover.into_inner(), TcpStream::from_std(spare.into())) {
+        let _ = match takeover {
+            Takeover::Refusal(refusal) => client.write_all(refusal_page(&refusal).as_bytes()).await,
+            Takeover::Download(download) => download.send(client).await,
+        };
     }
     if let Some(tunnel) = opened_tunnel.into_inner() {
         let _ = tunnel.await;
@@ -64,21 +88,21 @@ async fn tunnel(
     let (host, port) = target.ok_or_else(|| malformed("CONNECT needs HOST:PORT"))?;
     let server = dialer.tunnel(host, port).await?;
     let relaying = tokio::spawn(async move {
-        if let Ok(client) = hyper::upgrade::on(request).await {
-            relay(TokioIo::new(client), server).await;
+        if let Ok(Ok(client)) = hyper::upgrade::on(request).await.map(Tunnel::of) {
+            client.join(server).await;
         }
     });
     opened.get_or_init(|| relaying);
     Ok(Response::new(Either::Right(Empty::new())))
 }
 
-async fn forward(mut request: Request<Incoming>, dialer: &Dialer) -> Result<Reply, Refusal> {
+async fn forward(mut request: Request<Incoming>, dialer: &Dialer, is_first: bool) -> Result<Reply, Takeover> {
     let uri = request.uri().clone();
     let host = uri.host().ok_or_else(|| malformed("a proxy request needs a whole URL"))?;
     let is_plain = uri.scheme_str() == Some("http");
     let route = dialer.route("http", host, uri.port_u16().unwrap_or(if is_plain { 80 } else { 443 })).await?;
     if !is_plain {
-        return Err(malformed("only http:// can be fetched without CONNECT"));
+        return Err(malformed("only http:// can be fetched without CONNECT").into());
     }
     remove_hop_headers(request.headers_mut());
     // A server that hosts many sites must serve the one that was granted.
@@ -95,10 +119,25 @@ async fn forward(mut request: Request<Incoming>, dialer: &Dialer) -> Result<Repl
         }
     };
     let mut client = hyper::client::conn::http1::Builder::new();
-    let (mut sender, connection) = client.preserve_header_case(true).handshake(TokioIo::new(server)).await?;
-    tokio::spawn(connection);
-    let mut response = sender.send_request(request).await?;
+    let (mut sender, mut connection) = client.preserve_header_case(true).handshake(TokioIo::new(server)).await?;
+    let may_take_over = is_first && request.body().is_end_stream();
+    let mut sending = pin!(sender.send_request(request));
+    let (mut response, connection) = tokio::select! {
+        response = &mut sending => (response?, Some(connection)),
+        // A short exchange is over in one step.
+        _ = &mut connection => {
+            drop(connection);
+            (sending.await?, None)
+        }
+    };
     remove_hop_headers(response.headers_mut());
+    match connection {
+        Some(connection) if may_take_over && download::is_large(&response) => {
+            return Err(Takeover::Download(Download::take_over(response, connection)));
+        }
+        Some(connection) => drop(tokio::spawn(connection)),
+        None => {}
+    }
     Ok(response.map(Either::Left))
 }
 

@@ -48,6 +48,19 @@ fn only_granted_servers_are_reached(machine: &Machine) {
 }
 on!(only_granted_servers_are_reached: every_setup);
 
+fn a_large_download_arrives_whole(machine: &Machine) {
+    let server = Server::start();
+    server.serve("/big", (1..=1_500_000).map(|number| format!("{number}\n")).collect::<String>());
+    let url = server.url();
+    for how in ["", "--proxytunnel", "--noproxy '*'"] {
+        let script = format!(
+            "curl -sS {how} {url}big {url} {url}big | cmp - <(seq 1500000; printf hello; seq 1500000) && echo same"
+        );
+        machine.script(&[&server.grant()], &script).gave("same\n");
+    }
+}
+on!(a_large_download_arrives_whole: every_setup);
+
 /// A command whose user has the proxy `upstream`, which answers for every name.
 pub fn behind<'a>(upstream: &Server, command: &'a mut Command) -> &'a mut Command {
     let url = format!("http://user:password@{}", upstream.address);
