@@ -34,6 +34,11 @@ pub fn bc(input: &[u8]) {
     run(Request::program("bc").args(["-l", "input"]), input);
 }
 
+/// A jq filter, and the same text as JSON and as YAML.
+pub fn jq(input: &[u8]) {
+    run(Request::script(r#"jq -f input <<< '{"a": [1, "two", {"b": null}]}'; jq . input; yq . input"#), input);
+}
+
 /// A patch, forwards and in reverse.
 pub fn patch(input: &[u8]) {
     run(Request::script("patch -f -p0 < input; patch -fR b input"), input);

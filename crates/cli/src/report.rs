@@ -46,16 +46,9 @@ pub fn ending(exit: Exit, denials: &[Denial]) {
 
 /// Prints the result of `--json`.
 pub fn json(output: &Output) -> Result<()> {
-    let mut object = json!({
-        "stdout": output.stdout_text(),
-        "stderr": output.stderr_text(),
-        "exit_code": output.exit.status(),
-        "termination": output.exit.termination(),
-        "stdout_truncated": output.stdout_truncated,
-        "stderr_truncated": output.stderr_truncated,
-        "duration_ms": output.duration.as_millis() as u64,
-        "denials": output.denials,
-    });
+    let mut object = json!(output);
+    object["duration_ms"] = json!(output.duration.as_millis() as u64);
+    object["denials"] = json!(output.denials);
     if let Exit::Limit(resource) = output.exit {
         object["limit"] = resource.to_string().into();
     }

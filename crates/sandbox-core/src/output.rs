@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::io;
 use std::time::Duration;
 
+use serde::ser::{Serialize, SerializeStruct, Serializer};
+
 use crate::{ByteSize, Denial, Exit, Limit};
 
 const DEFAULT_CAP: ByteSize = ByteSize::mib(16);
@@ -37,6 +39,20 @@ impl Output {
     /// Standard error as text, with U+FFFD for bytes that are not UTF-8.
     pub fn stderr_text(&self) -> Cow<'_, str> {
         String::from_utf8_lossy(&self.stderr)
+    }
+}
+
+/// It gives the object of [`BashTool::OUTPUT_SCHEMA`](crate::BashTool::OUTPUT_SCHEMA).
+impl Serialize for Output {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut object = serializer.serialize_struct("Output", 6)?;
+        object.serialize_field("stdout", &self.stdout_text())?;
+        object.serialize_field("stderr", &self.stderr_text())?;
+        object.serialize_field("exit_code", &self.exit.status())?;
+        object.serialize_field("termination", self.exit.termination())?;
+        object.serialize_field("stdout_truncated", &self.stdout_truncated)?;
+        object.serialize_field("stderr_truncated", &self.stderr_truncated)?;
+        object.end()
     }
 }
 

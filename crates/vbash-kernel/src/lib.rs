@@ -21,7 +21,7 @@ mod worker;
 pub use budget::{Lease, catch_stop, charge, memory_left, or_unwind, release, require_stack, stop, tick, tick_bytes};
 pub use buffer::Buffer;
 pub use error::{Errno, Error, Failure, Result, ResultExt};
-pub use fs::{DirEntry, Kind, Metadata, Open, Permission, Replacement, Source, Space};
+pub use fs::{DirEntry, Kind, Metadata, Open, Permission, ReadAhead, Replacement, Source, Space};
 pub use io::{File, ReadOptions, WeakFile, pipe};
 pub use jiff::Timestamp;
 pub use machine::{Call, GROUP_ID, Identity, Machine, Outcome, Programs, USER_ID};

@@ -27,13 +27,5 @@ pub(crate) fn call(bash: &mut Vbash, cancel: &CancelHandle, arguments: &[u8]) ->
         Err(error) => return Ok(vec![field("invalid"), field(format_args!("invalid arguments: {error}"))]),
     };
     let output = bash.capture(Request::script(command).cancelled_by(cancel), Stdin::Empty)?;
-    let result = json!({
-        "stdout": output.stdout_text(),
-        "stderr": output.stderr_text(),
-        "exit_code": output.exit.status(),
-        "termination": output.exit.termination(),
-        "stdout_truncated": output.stdout_truncated,
-        "stderr_truncated": output.stderr_truncated,
-    });
-    Ok(vec![field(output.exit.termination()), field(result)])
+    Ok(vec![field(output.exit.termination()), field(json!(output))])
 }

@@ -14,7 +14,7 @@ use nix::sched::CloneFlags;
 use nix::sys::socket::{AddressFamily, SockFlag, SockType, socket};
 use nix::unistd::chdir;
 use sandbox_core::Result;
-use sandbox_process::process::{Confine, Descriptors, Failure, Step, c_path, drop_capabilities, join_network};
+use sandbox_process::process::{Confine, Descriptors, Failure, Step, c_path, drop_capabilities};
 use sandbox_process::seccomp::Filter;
 use sandbox_process::{Layout, OverlayMounts, Overlays};
 
@@ -86,7 +86,6 @@ unsafe impl Confine for Confinement {
             root.enter()?;
         }
         if self.namespaces.contains(CloneFlags::CLONE_NEWNET) {
-            join_network().step("entering the network namespace")?;
             start_loopback().step("starting the loopback interface")?;
         }
         chdir(self.start_folder.as_c_str()).step("entering the workspace")?;

@@ -206,6 +206,8 @@ impl LazyRuntime {
         };
         let _context = runtime.enter();
         listener.set_nonblocking(true)?;
+        // A loopback loses nothing, and a host's default of BBR would pace it with a timer for each packet.
+        let _ = rustix::net::sockopt::set_tcp_congestion(&listener, "reno");
         let listener = tokio::net::TcpListener::from_std(listener)?;
         let slots = Arc::new(Semaphore::new(MOST_CONNECTIONS));
         Ok(runtime.spawn(async move {

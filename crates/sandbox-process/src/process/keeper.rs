@@ -17,14 +17,13 @@ use std::{mem, ptr};
 use nix::errno::Errno;
 use nix::fcntl::{OFlag, open};
 use nix::poll::{PollFd, PollFlags, PollTimeout};
-use nix::sched::{CloneFlags, setns, unshare};
+use nix::sched::CloneFlags;
 use nix::sys::prctl;
 use nix::sys::signal::{SigSet, SigmaskHow, Signal, kill};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
-use nix::sys::socket::{MsgFlags, recv, send};
+use nix::sys::socket::{MsgFlags, send};
 use nix::sys::stat::Mode;
 use nix::unistd::{Pid, getpid, setsid};
-use rustix::process::{PidfdFlags, pidfd_open};
 
 use super::exec::{Failure, Step};
 use super::{is_ready, poll};
@@ -33,7 +32,6 @@ use super::{is_ready, poll};
 pub type Descriptors = BTreeMap<RawFd, OwnedFd>;
 
 /// Above every number in [`Descriptors`].
-const NETWORK_IS_READY: RawFd = 255;
 const SPARE_DESCRIPTORS: RawFd = 256;
 
 /// The caller's end of a keeper. Dropping it ends the sandbox, and waits for that.
@@ -43,8 +41,7 @@ pub(super) struct Keeper {
 }
 
 impl Keeper {
-    /// Starts a keeper, whose first child runs `start`. Failures are written to the descriptor numbered 2. If there
-    /// is a network namespace, there must be one of PIDs too, and `start` must call [`join_network`].
+    /// Starts a keeper, whose first child runs `start`. Failures are written to the descriptor numbered 2.
     ///
     /// # Safety
     ///
@@ -58,19 +55,14 @@ impl Keeper {
         let (channel, keepers_end) = UnixStream::pair()?;
         let mut moves: Vec<(RawFd, RawFd)> = descriptors.iter().map(|(to, from)| (from.as_raw_fd(), *to)).collect();
         let errors = descriptors.get(&libc::STDERR_FILENO).map_or(-1, AsRawFd::as_raw_fd);
-        let network = namespaces.contains(CloneFlags::CLONE_NEWNET).then(UnixStream::pair).transpose()?;
-        moves.extend(network.iter().map(|(_, waiting_end)| (waiting_end.as_raw_fd(), NETWORK_IS_READY)));
         let blocked = BlockedSignals::all()?;
         // With no exit signal, the keeper is invisible to whatever the caller does about its own children.
-        if let Some(pid) = fork(namespaces.difference(CloneFlags::CLONE_NEWNET).bits())? {
+        if let Some(pid) = fork(namespaces.bits())? {
             drop(blocked);
             return Ok(Self { pid: Some(pid), channel: Arc::new(channel) });
         }
         match fork_first_child(own_session) {
-            Ok(Some(first_child)) => match network.iter().try_for_each(|(ready, _)| create_network(ready)) {
-                Ok(()) => keep(first_child, &keepers_end),
-                Err(failure) => failure.exit(errors, 1),
-            },
+            Ok(Some(first_child)) => keep(first_child, &keepers_end),
             Ok(None) => match renumber(&mut moves).step("passing descriptors") {
                 Ok(()) => start().exit(libc::STDERR_FILENO, 1),
                 Err(failure) => failure.exit(errors, 1),
@@ -154,23 +146,6 @@ fn fork_first_child(own_session: bool) -> Result<Option<Pid>, Failure<'static>> 
     }
     prctl::set_child_subreaper(true).step("adopting orphans")?;
     fork(libc::SIGCHLD).step("starting a process")
-}
-
-/// A network namespace is slow to create, so the keeper does that while its child builds the mounts.
-fn create_network(ready: &UnixStream) -> Result<(), Failure<'static>> {
-    unshare(CloneFlags::CLONE_NEWNET).step("creating a network namespace")?;
-    send(ready.as_raw_fd(), b"!", MsgFlags::MSG_NOSIGNAL).map(drop).step("announcing the network namespace")
-}
-
-/// Moves a keeper's first child into the keeper's network namespace, once that exists.
-pub fn join_network() -> nix::Result<()> {
-    let announced = recv(NETWORK_IS_READY, &mut [0], MsgFlags::empty());
-    nix::unistd::close(NETWORK_IS_READY)?;
-    if announced? == 0 {
-        return Err(Errno::ESRCH);
-    }
-    let keeper = pidfd_open(rustix::process::Pid::INIT, PidfdFlags::empty());
-    setns(keeper.map_err(|error| Errno::from_raw(error.raw_os_error()))?, CloneFlags::CLONE_NEWNET)
 }
 
 /// Signals that the caller ignores stay ignored, as under `nohup`, except for two that programs rely on.

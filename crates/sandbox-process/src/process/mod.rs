@@ -24,7 +24,7 @@ use rustix::thread::{CapabilitySet, CapabilitySets};
 pub use child::{Child, Killer, SHELL_HANDSHAKE, Start};
 pub use exec::{Confine, Executable, Failure, Step};
 pub use identity::Identity;
-pub use keeper::{Descriptors, in_helper, join_network};
+pub use keeper::{Descriptors, in_helper};
 pub use tree::process_of;
 
 /// A path for a system call.

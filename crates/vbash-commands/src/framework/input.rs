@@ -2,7 +2,7 @@
 
 use std::io::{self, SeekFrom};
 
-use vbash_kernel::{Buffer, File, Open, Process, Result, tick};
+use vbash_kernel::{Buffer, File, Result, tick};
 
 use super::Output;
 
@@ -29,9 +29,9 @@ impl Input {
         Self { file, buffer: Buffer::new(), start: 0, end: 0, is_at_end: false, total_read: 0, to_flush: None }
     }
 
-    /// Reads a regular file that a walk has just met, in one piece if it is small.
-    pub fn scan(process: &Process, path: &[u8]) -> Result<Self> {
-        let mut input = Self::new(process.open(path, Open::SCAN)?);
+    /// Reads a regular file that a walk has opened, in one piece if it is small.
+    pub fn scan(file: File) -> Result<Self> {
+        let mut input = Self::new(file);
         let size = input.file.metadata()?.size.min(FULL_SIZE as u64 - 1) as usize;
         input.buffer.resize(FIRST_SIZE.max(size + 1), 0)?;
         Ok(input)

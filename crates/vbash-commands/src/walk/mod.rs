@@ -3,7 +3,7 @@
 //! [`Walk::step`] moves to the next [`Step`]; the walk then tells that file's path, kind and depth. A directory is
 //! listed only on the step after its [`Step::Visit`], so the caller can first change it, or [`Walk::prune`] it.
 
-use vbash_kernel::{Buffer, DirEntry, Errno, Error, Kind, Metadata, Process, Result, tick};
+use vbash_kernel::{Buffer, DirEntry, Errno, Error, File, Kind, Metadata, Open, Process, ReadAhead, Result, tick};
 
 use crate::framework::path;
 
@@ -46,6 +46,7 @@ pub struct Walk<'a> {
     identity: Option<(u64, u64)>,
     next: Next,
     ancestors: Buffer<Level>,
+    ahead: Option<ReadAhead>,
 }
 
 enum Next {
@@ -77,7 +78,14 @@ impl<'a> Walk<'a> {
             identity: None,
             next: Next::Root,
             ancestors: Buffer::new(),
+            ahead: None,
         }
+    }
+
+    /// For a caller that will [`open`](Self::open) most files, and change none.
+    #[must_use]
+    pub fn reading_ahead(self) -> Self {
+        Self { ahead: Some(ReadAhead::default()), ..self }
     }
 
     /// Moves on. Trouble with a file is a step; an error ends the walk.
@@ -94,6 +102,10 @@ impl<'a> Walk<'a> {
         }
         let Some(level) = self.ancestors.last_mut() else { return Ok(None) };
         self.path.truncate(level.path_len);
+        if let Some(ahead) = &mut self.ahead {
+            let files = level.entries.iter().rev().take_while(|entry| entry.kind == Kind::File);
+            ahead.advance(self.process, &self.path, files.map(|entry| &entry.name[..]))?;
+        }
         let Some(entry) = level.entries.pop() else {
             (self.name_start, self.is_followed, self.kind) = (level.name_start, level.is_followed, Kind::Directory);
             self.ancestors.pop();
@@ -184,6 +196,11 @@ impl<'a> Walk<'a> {
     /// Whether the path is a symbolic link that stands for its target.
     pub fn is_followed(&self) -> bool {
         self.is_followed
+    }
+
+    /// Opens the file, which must be a regular one, as [`Open::SCAN`] does.
+    pub fn open(&self) -> Result<File> {
+        self.ahead.as_ref().and_then(ReadAhead::take).map_or_else(|| self.process.open(&self.path, Open::SCAN), Ok)
     }
 
     /// Describes the file, or the target of a followed link, as it is now.

@@ -87,6 +87,9 @@ fn clean(repo: &Repo, index: &Index, settings: &Settings, paths: &Pathspec) -> R
             for inner in inside {
                 if may_go(inner)? {
                     going.push(inner)?;
+                } else if inner.ends_with(b"/") && inner != path && !settings.is_quiet {
+                    let verb = if settings.is_dry_run { "Would skip repository " } else { "Skipping repository " };
+                    repo.cx.out.line(&bytes![verb, quoting.relative(path::trim_slashes(inner), &repo.prefix)])?;
                 }
             }
             if going.len() == inside.len() && below(&kept, path).is_empty() && !repo.prefix.starts_with(path) {

@@ -121,6 +121,10 @@ impl Pathspec {
         })
     }
 
+    pub fn has_exclusions(&self) -> bool {
+        !self.excludes.is_empty()
+    }
+
     pub fn is_everything(&self) -> bool {
         self.includes.is_empty() && self.excludes.is_empty()
     }

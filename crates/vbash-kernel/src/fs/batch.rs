@@ -35,7 +35,7 @@ impl Process {
     }
 
     /// The host directory at `path`, unless something is mounted in it.
-    fn plain_host_dir(&self, path: &[u8]) -> Result<Option<HostDir>> {
+    pub(super) fn plain_host_dir(&self, path: &[u8]) -> Result<Option<HostDir>> {
         let place = self.resolve(path, Follow::Always)?;
         match place.existing()? {
             Node::Host(name, _) if self.kernel.vfs.mounts.borrow().entries_of(&place.path).is_empty() => {

@@ -1,5 +1,6 @@
 //! The filesystem: an in-memory tree, host mounts, and one resolver over both.
 
+mod ahead;
 mod batch;
 mod calls;
 mod content;
@@ -20,6 +21,7 @@ use std::rc::Weak;
 
 use foldhash::HashMap;
 
+pub use self::ahead::ReadAhead;
 pub use self::calls::Space;
 pub use self::host::Source;
 pub use self::metadata::{DirEntry, Kind, Metadata, Permission};

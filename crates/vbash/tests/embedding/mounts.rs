@@ -164,3 +164,14 @@ fn the_host_gets_no_set_id_file_and_no_pipe() {
     }
     assert_eq!(fs::metadata(host.shared.join("file")).unwrap().permissions().mode() & 0o7000, 0);
 }
+
+#[test]
+fn files_that_are_read_ahead_give_what_the_same_files_in_memory_do() {
+    let host = Host::new();
+    let fill =
+        "for d in {1..9}; do mkdir -p $d/5x; for f in {1..90}; do seq $d $((f * f)) > $d/$f; done; ln -s 1 $d/7x; done";
+    let read = "grep -rn '77$' --exclude='*3' . | cksum; tar c --mtime=@0 --mode=755 [1-9] | cksum";
+    let mut bash = with(host.policy(Access::ReadWrite));
+    let in_memory = printed(&mut bash, &format!("{fill}; {read}"));
+    assert_eq!(printed(&mut bash, &format!("cd /mnt; {fill}; {read}")), in_memory);
+}

@@ -95,8 +95,8 @@ impl Tar<'_> {
 }
 
 /// A regular file is opened at once, which describes it too.
-fn examine(cx: &Context, walk: &Walk) -> Result<(Metadata, Option<File>)> {
-    let file = if walk.kind() == Kind::File { cx.open(walk.path(), Open::SCAN).optional()? } else { None };
+fn examine(walk: &Walk) -> Result<(Metadata, Option<File>)> {
+    let file = if walk.kind() == Kind::File { walk.open().optional()? } else { None };
     Ok((file.as_ref().map_or_else(|| walk.metadata(), File::metadata)?, file))
 }
 
@@ -105,7 +105,8 @@ impl Packer<'_, '_> {
         let (cx, settings, name) = (self.tar.cx, self.tar.settings, &self.tar.selection.names[index]);
         let (exclude_count, is_shallow) = (name.exclude_count, name.matching.no_recursion);
         enter(cx, &name.folder)?;
-        let mut walk = Walk::new(cx, &name.text, if settings.dereference { Follow::Always } else { Follow::Never });
+        let mut walk = Walk::new(cx, &name.text, if settings.dereference { Follow::Always } else { Follow::Never })
+            .reading_ahead();
         let mut device = None;
         while let Some(step) = walk.step()? {
             let enters = match step {
@@ -114,7 +115,7 @@ impl Packer<'_, '_> {
                 Step::Unreadable(errno) => self.fail(walk.path(), "Cannot open", errno.into()).map(|()| false)?,
                 Step::Inaccessible(errno) => self.fail(walk.path(), "Cannot stat", errno.into()).map(|()| false)?,
                 Step::Loop(_) => self.fail(walk.path(), "Cannot stat", Errno::SymlinkLoop.into()).map(|()| false)?,
-                Step::Visit => match examine(cx, &walk) {
+                Step::Visit => match examine(&walk) {
                     Ok((metadata, file)) => {
                         let is_home = *device.get_or_insert(metadata.device) == metadata.device;
                         self.visit(walk.path(), &metadata, file)?

@@ -86,7 +86,7 @@ impl<'a> Search<'a> {
     /// An empty `root` is the working directory, which is left out of the names.
     fn tree(&mut self, root: &[u8]) -> Result<()> {
         let follow = if self.settings.follows_links { Follow::Always } else { Follow::Root };
-        let mut walk = Walk::new(self.cx, if root.is_empty() { b"." } else { root }, follow);
+        let mut walk = Walk::new(self.cx, if root.is_empty() { b"." } else { root }, follow).reading_ahead();
         let reads_devices = self.settings.reads_devices.unwrap_or(self.settings.follows_links);
         while !self.is_done()
             && let Some(step) = walk.step()?
@@ -101,7 +101,7 @@ impl<'a> Search<'a> {
                 (Step::Loop(_), _) => self.say(name, "warning: recursive directory loop")?,
                 (_, Kind::Directory) => {}
                 (_, Kind::Symlink) if follow != Follow::Always => {}
-                (_, Kind::File) => self.file(Input::scan(self.cx, name), name, true)?,
+                (_, Kind::File) => self.file(walk.open().and_then(Input::scan), name, true)?,
                 (_, kind) if reads_devices || kind == Kind::Symlink => {
                     self.file(self.cx.open(name, Open::READ).map(Input::new), name, true)?
                 }

@@ -43,7 +43,7 @@ impl<'a> Opener<'a> {
             (Some(program), _) => fed(output_of(self.cx, &[program, name])?),
             (_, Some(format)) => fed(output_of(self.cx, &[format.program().as_bytes(), b"-dc", b"--", name])?),
             _ if is_named => Source { input: self.cx.input(name)?, feeders: Vec::new() },
-            _ => Source { input: Input::scan(self.cx, name)?, feeders: Vec::new() },
+            _ => Source { input: Input::scan(self.cx.open(name, Open::SCAN)?)?, feeders: Vec::new() },
         };
         if !self.heeds_marks {
             return Ok(source);

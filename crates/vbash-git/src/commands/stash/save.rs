@@ -82,7 +82,7 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
     say(&bytes!["Saved working directory and index state ", title])?;
 
     untracked.files().try_for_each(|(path, _)| repo.remove_work_file(path))?;
-    if settings.takes_untracked {
+    if settings.takes_untracked && !paths.has_exclusions() {
         crate::commands::clean::remove_empty_folders(repo, &index, &paths, settings.takes_ignored)?;
     }
     let target = if settings.keeps_index { repo.index_of(staged)? } else { committed };

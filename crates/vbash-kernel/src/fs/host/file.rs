@@ -1,7 +1,7 @@
 //! An open host file.
 
-use std::cell::Cell;
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::cell::{Cell, RefCell};
+use std::io::{BufRead, Cursor, Read, Seek, SeekFrom, Write};
 use std::rc::Rc;
 
 use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
@@ -31,6 +31,22 @@ impl HostName {
     /// Opens a regular file. Pipes and devices are refused, since they can block beyond a cancellation.
     pub(in crate::fs) fn open(&self, mode: Open, exists: bool, handles: &Handles) -> Result<File> {
         let token = handles.file_token()?;
+        let (file, found) = self.open_regular(mode, exists)?;
+        let scan = mode.scans.then(|| Scan { metadata: metadata::describe(&found), is_finished: Cell::new(false) });
+        Ok(File::new(HostFile { file, mode, scan, _token: token }))
+    }
+
+    /// All of a file that was just seen to be regular, unless it is large or anything fails.
+    pub(in crate::fs) fn read_small(&self) -> Option<SmallFile> {
+        let (mut file, found) = self.open_regular(Open::READ, true).ok()?;
+        let size = usize::try_from(found.len()).ok().filter(|&size| size < SmallFile::MAX_SIZE)?;
+        let mut content = vec![0; size + 1];
+        file.read(&mut content).ok().filter(|&count| count == size)?;
+        content.truncate(size);
+        Some(SmallFile { content: RefCell::new(Cursor::new(content)), metadata: metadata::describe(&found) })
+    }
+
+    fn open_regular(&self, mode: Open, exists: bool) -> Result<(cap_std::fs::File, cap_std::fs::Metadata)> {
         let mut options = metadata::open_options(mode.permissions);
         options.read(mode.reads).write(mode.writes).append(mode.appends).truncate(mode.truncates);
         options.create(mode.creates).create_new(mode.is_exclusive);
@@ -43,11 +59,33 @@ impl HostName {
             (true, false) => host(open(&*self.to_read()?))?,
         };
         let found = host(file.metadata())?;
-        if !found.is_file() {
-            return Err(Errno::PermissionDenied.into());
-        }
-        let scan = mode.scans.then(|| Scan { metadata: metadata::describe(&found), is_finished: Cell::new(false) });
-        Ok(File::new(HostFile { file, mode, scan, _token: token }))
+        if found.is_file() { Ok((file, found)) } else { Err(Errno::PermissionDenied.into()) }
+    }
+}
+
+/// A host file that has been read whole.
+pub(in crate::fs) struct SmallFile {
+    content: RefCell<Cursor<Vec<u8>>>,
+    metadata: Metadata,
+}
+
+impl SmallFile {
+    pub(in crate::fs) const MAX_SIZE: usize = 32 << 10;
+}
+
+impl Stream for SmallFile {
+    fn metadata(&self) -> Result<Metadata> {
+        Ok(self.metadata.clone())
+    }
+
+    fn read(&self, buffer: &mut [u8], options: &ReadOptions) -> Result<usize> {
+        let mut content = self.content.borrow_mut();
+        let len = options.take(host(content.fill_buf())?).min(buffer.len());
+        host(content.read(&mut buffer[..len]))
+    }
+
+    fn seek(&self, position: SeekFrom) -> Result<u64> {
+        host(self.content.borrow_mut().seek(position))
     }
 }
 

@@ -19,6 +19,7 @@ use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 
+pub(super) use self::file::SmallFile;
 pub use self::name::Source;
 pub(super) use self::name::{HostDir, HostName};
 use crate::{Errno, Result};
