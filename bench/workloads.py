@@ -1,6 +1,5 @@
 """Whole scripts, against real bash and against bashkit."""
 
-import shlex
 import statistics
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,7 +30,8 @@ def load() -> list[Workload]:
 
 
 def bashkit_command(bashkit: Path, folder: Path, script: str) -> Command:
-    return [bashkit, "--mount-ro", f"{folder}:{folder}", "-c", f"cd {shlex.quote(str(folder))} || exit\n{script}"]
+    counts = [f"--max-{name}=1000000000" for name in ("commands", "loop-iterations", "total-loop-iterations")]
+    return [bashkit, *counts, "--timeout=60", "--mount-ro", f"{folder}:/data", "-c", f"cd /data || exit\n{script}"]
 
 
 def measure(binary: Path, bashkit: Path | None, folder: Path) -> list[Result]:

@@ -32,8 +32,10 @@ impl Input {
     /// Reads a regular file that a walk has opened, in one piece if it is small.
     pub fn scan(file: File) -> Result<Self> {
         let mut input = Self::new(file);
-        let size = input.file.metadata()?.size.min(FULL_SIZE as u64 - 1) as usize;
-        input.buffer.resize(FIRST_SIZE.max(size + 1), 0)?;
+        let size = input.file.metadata()?.size;
+        if size < FULL_SIZE as u64 {
+            input.buffer.resize(FIRST_SIZE.max(size as usize + 1), 0)?;
+        }
         Ok(input)
     }
 

@@ -100,7 +100,7 @@ fn engines_agree_with_regex_automata() {
 fn searching_a_whole_buffer_finds_the_lines_that_match_alone() {
     let (mut random, mut chosen_clues) = (fastrand::Rng::with_seed(11), 0);
     for _ in 0..100 {
-        let pattern = random_pattern(&mut random, 3);
+        let pattern = format!("aa{}{}", random_pattern(&mut random, 2), random.choice(["", " *é", "(é|bb)"]).unwrap());
         let (reference, ours) =
             (regex_automata::meta::Regex::new(&pattern).unwrap(), regex(Syntax::Extended, &pattern));
         let text: String =

@@ -82,20 +82,31 @@ fn clean(repo: &Repo, index: &Index, settings: &Settings, paths: &Pathspec) -> R
                 remove(path)?;
             }
         } else if settings.takes_folders {
-            // A folder that holds a repository, or something that is to stay, loses only its other files.
+            // A folder that holds a repository, or something that is to stay, loses only the rest.
             let mut going = Buffer::new();
             for inner in inside {
                 if may_go(inner)? {
-                    going.push(inner)?;
+                    going.push(inner.as_slice())?;
                 } else if inner.ends_with(b"/") && inner != path && !settings.is_quiet {
                     let verb = if settings.is_dry_run { "Would skip repository " } else { "Skipping repository " };
                     repo.cx.out.line(&bytes![verb, quoting.relative(path::trim_slashes(inner), &repo.prefix)])?;
                 }
             }
-            if going.len() == inside.len() && below(&kept, path).is_empty() && !repo.prefix.starts_with(path) {
+            let goes_whole = |folder: &[u8]| {
+                below(&going, folder).len() == below(inside, folder).len()
+                    && below(&kept, folder).is_empty()
+                    && !repo.prefix.starts_with(folder)
+            };
+            if goes_whole(path) {
                 remove(path)?;
-            } else {
-                going.iter().try_for_each(|inner| remove(inner))?;
+                continue;
+            }
+            let mut rest = &going[..];
+            while let Some(inner) = rest.first() {
+                let mut folders = (path.len()..inner.len()).filter(|&at| inner[at] == b'/').map(|at| &inner[..=at]);
+                let whole = folders.find(|folder| goes_whole(folder));
+                remove(whole.unwrap_or(inner))?;
+                rest = &rest[whole.map_or(1, |folder| below(rest, folder).len())..];
             }
         }
     }
@@ -103,7 +114,7 @@ fn clean(repo: &Repo, index: &Index, settings: &Settings, paths: &Pathspec) -> R
 }
 
 /// Those of the sorted `paths` that start with `folder`.
-fn below<'a>(paths: &'a [Vec<u8>], folder: &[u8]) -> &'a [Vec<u8>] {
-    let rest = &paths[paths.partition_point(|path| path[..] < *folder)..];
-    &rest[..rest.partition_point(|path| path.starts_with(folder))]
+fn below<'a, P: AsRef<[u8]>>(paths: &'a [P], folder: &[u8]) -> &'a [P] {
+    let rest = &paths[paths.partition_point(|path| path.as_ref() < folder)..];
+    &rest[..rest.partition_point(|path| path.as_ref().starts_with(folder))]
 }

@@ -30,7 +30,8 @@ final class Streams implements Native.Peer {
                 failure = thrown;
             }
             turn.stop();
-            return null;
+            // A failed write would be reported in place of the stop.
+            return descriptor == 0 ? null : new byte[0][];
         }
     }
 
