@@ -1,11 +1,45 @@
 //! Pathname expansion.
 
+use std::ops::Range;
+
 use bstr::ByteSlice;
 use vbash_kernel::{DirEntry, Kind, Result, ResultExt, catch_stop, or_unwind, tick};
 
 use super::Matching;
 use crate::shell::{Flag, Flow, Outcome, Shell, Words};
-use crate::text::{Text, show};
+use crate::text::{Buffer, ChargedVec, Text, show};
+
+/// Paths laid end to end, so that a search which is stopped has two blocks to free and not millions.
+#[derive(Default)]
+struct Paths {
+    bytes: Buffer,
+    spans: ChargedVec<Range<usize>>,
+}
+
+impl Paths {
+    fn push(&mut self, pieces: &[&[u8]]) -> Result<()> {
+        tick()?;
+        let start = self.bytes.len();
+        self.bytes.put(pieces)?;
+        self.spans.push(start..self.bytes.len())
+    }
+
+    fn iter(&self) -> impl Iterator<Item = &[u8]> {
+        self.spans.iter().map(|span| &self.bytes[span.clone()])
+    }
+
+    fn into_sorted_words(mut self) -> Result<Words> {
+        catch_stop(|| {
+            self.spans.sort_unstable_by(|left, right| {
+                or_unwind(tick());
+                self.bytes[left.clone()].cmp(&self.bytes[right.clone()])
+            });
+        })?;
+        let mut words = Words::default();
+        self.iter().try_for_each(|path| tick().and_then(|()| words.push(Text::new(path)?)))?;
+        Ok(words)
+    }
+}
 
 fn unescape(pattern: &[u8]) -> Result<Text> {
     let (mut text, mut bytes) = (Text::EMPTY, pattern.iter());
@@ -61,7 +95,8 @@ impl Shell<'_> {
 
     /// The paths that match, in order.
     pub(in crate::shell) fn glob(&mut self, pattern: &[u8]) -> Outcome<Words> {
-        let mut paths = Words::copy_of(&[Text::EMPTY])?;
+        let mut paths = Paths::default();
+        paths.push(&[])?;
         let (mut components, mut follows_glob) = (pattern.split_str("/").peekable(), false);
         while let Some(component) = components.next() {
             let is_globstar = component == b"**" && self.is_on(Flag::Globstar);
@@ -69,7 +104,7 @@ impl Shell<'_> {
                 continue;
             }
             let suffix: &[u8] = if components.peek().is_some() { b"/" } else { b"" };
-            let mut found = Words::default();
+            let mut found = Paths::default();
             if is_globstar {
                 let next = components.peek().copied();
                 paths.iter().try_for_each(|folder| self.descend(folder, next, follows_glob, &mut found))?;
@@ -78,22 +113,17 @@ impl Shell<'_> {
             } else {
                 let name = unescape(component)?;
                 for folder in paths.iter() {
-                    let path = Text::concat(&[folder, &name, suffix])?;
-                    if !suffix.is_empty() || self.process.lstat(&path).optional()?.is_some() {
-                        found.push(path)?;
+                    if !suffix.is_empty() || self.process.lstat(&Text::concat(&[folder, &name])?).optional()?.is_some()
+                    {
+                        found.push(&[folder, &name, suffix])?;
                     }
                 }
             }
             paths = found;
             follows_glob |= self.is_glob(component);
         }
+        let mut paths = paths.into_sorted_words()?;
         self.remove_ignored(&mut paths)?;
-        catch_stop(|| {
-            paths.sort_unstable_by(|left, right| {
-                or_unwind(tick());
-                left.cmp(right)
-            });
-        })?;
         Ok(paths)
     }
 
@@ -101,10 +131,10 @@ impl Shell<'_> {
         Ok(self.process.read_dir(if folder.is_empty() { b"." } else { folder }).optional()?.unwrap_or_default())
     }
 
-    fn match_component(&mut self, folders: &[Text], component: &[u8], suffix: &[u8], found: &mut Words) -> Outcome<()> {
+    fn match_component(&mut self, folders: &Paths, component: &[u8], suffix: &[u8], found: &mut Paths) -> Outcome<()> {
         let pattern = self.pattern_from_text(Text::new(component)?, Matching::FileName)?;
         let with_dots = !self.is_on(Flag::Globskipdots) && component.starts_with(b".");
-        for folder in folders {
+        for folder in folders.iter() {
             let entries = self.entries(folder)?;
             let usable = entries
                 .iter()
@@ -113,7 +143,7 @@ impl Shell<'_> {
             {
                 tick()?;
                 if pattern.matches(name)? {
-                    found.push(Text::concat(&[folder, name, suffix])?)?;
+                    found.push(&[folder, name, suffix])?;
                 }
             }
         }
@@ -121,13 +151,13 @@ impl Shell<'_> {
     }
 
     /// What `**` matches below `folder`: everything if no component follows it, otherwise the folders.
-    fn descend(&self, folder: &Text, next: Option<&[u8]>, follows_glob: bool, found: &mut Words) -> Result<()> {
+    fn descend(&self, folder: &[u8], next: Option<&[u8]>, follows_glob: bool, found: &mut Paths) -> Result<()> {
         if next.is_some() || (!folder.is_empty() && self.process.lstat(folder).optional()?.is_some()) {
-            found.push(Text::new(&folder[..folder.len() - usize::from(next.is_none() && follows_glob)])?)?;
+            found.push(&[&folder[..folder.len() - usize::from(next.is_none() && follows_glob)]])?;
         }
         // A link is never descended into, but it counts as a folder unless `**` starts a longer pattern.
         let counts_links = !folder.is_empty() || next == Some(b"");
-        let mut pending = Words::copy_of(std::slice::from_ref(folder))?;
+        let mut pending = Words::copy_of(&[Text::new(folder)?])?;
         while let Some(folder) = pending.pop() {
             for entry in
                 self.entries(&folder)?.iter().filter(|entry| self.is_on(Flag::Dotglob) || !entry.name.starts_with(b"."))
@@ -135,9 +165,9 @@ impl Shell<'_> {
                 tick()?;
                 let inside = Text::concat(&[&folder, &entry.name, b"/"])?;
                 match (next, entry.kind) {
-                    (None, _) => found.push(Text::new(&inside[..inside.len() - 1])?)?,
-                    (Some(_), Kind::Directory) => found.push(inside.clone())?,
-                    (Some(_), Kind::Symlink) if counts_links => found.push(inside.clone())?,
+                    (None, _) => found.push(&[&folder, &entry.name])?,
+                    (Some(_), Kind::Directory) => found.push(&[&inside])?,
+                    (Some(_), Kind::Symlink) if counts_links => found.push(&[&inside])?,
                     _ => {}
                 }
                 if entry.kind == Kind::Directory {
