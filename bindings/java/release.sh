@@ -9,7 +9,9 @@ prebuilt=$target/java-natives
 rm -rf "$prebuilt"
 # The suffix names the oldest glibc to run on.
 while read -r platform triple file; do
-  cargo zigbuild --locked --release --package vbash-jni --target "$triple"
+  flags=()
+  [[ $platform != windows-* ]] || flags=(-- -Clink-arg="$PWD/jni/exports.def")
+  cargo-zigbuild rustc --locked --release --package vbash-jni --target "$triple" "${flags[@]}"
   mkdir -p "$prebuilt/$platform"
   cp "$target/${triple%%.*}/release/$file" "$prebuilt/$platform"
 done << 'PLATFORMS'
