@@ -90,16 +90,27 @@ impl Store {
     ///
     /// Calls may overlap, as a host command does with its script. They then count as one.
     pub fn during<T>(&self, call: impl FnOnce() -> Result<T>) -> Result<T> {
-        let running = fs::File::create(self.path.join("running")).map_err(failure(&self.path))?;
+        let open = || fs::File::create(self.path.join("running")).map(Lock).map_err(failure(&self.path));
         let if_alone = |step: fn(&Layer) -> Result<()>| {
-            let stepped = if running.try_lock().is_ok() { self.layers()?.iter().try_for_each(step) } else { Ok(()) };
-            running.unlock().map_err(failure(&self.path)).and(stepped)
+            let running = open()?;
+            if running.0.try_lock().is_ok() { self.layers()?.iter().try_for_each(step) } else { Ok(()) }
         };
         if_alone(Layer::begin_call)?;
-        running.lock_shared().map_err(failure(&self.path))?;
+        let running = open()?;
+        running.0.lock_shared().map_err(failure(&self.path))?;
         let result = call();
-        running.unlock().map_err(failure(&self.path))?;
+        drop(running);
         if_alone(Layer::end_call).and(result)
+    }
+}
+
+/// Closing alone would leave the file locked while a forked child shares its descriptor.
+struct Lock(fs::File);
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // Windows gives an error if it was not locked.
+        self.0.unlock().ok();
     }
 }
 
