@@ -1,6 +1,7 @@
 """Timing commands against each other."""
 
 import os
+import shutil
 import statistics
 import subprocess
 import time
@@ -44,6 +45,16 @@ def speed_up(baseline: Command, ours: Command, folder: Path, rounds: int) -> flo
     if ratio is None:
         raise SystemExit(f"this failed, or printed something else: {ours}")
     return ratio
+
+
+def start_up(command: Command) -> float:
+    """Seconds for a silent command. The cost of `subprocess` would hide much of a difference."""
+    program = shutil.which(command[0]) or command[0]
+    start = time.perf_counter()
+    _, status = os.waitpid(os.posix_spawn(program, tuple(command), VARIABLES), 0)
+    if status:
+        raise SystemExit(f"this failed: {command}")
+    return time.perf_counter() - start
 
 
 def virtual(binary: Path, script: str) -> Command:

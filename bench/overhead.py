@@ -1,11 +1,12 @@
 """What each backend adds to starting a command and to a download, and git on a large repository."""
 
 import socketserver
+import statistics
 import threading
 from pathlib import Path
 
 from inputs import cached, write_empty_files, write_repository
-from measure import Command, heading, row, speed_up, virtual
+from measure import Command, heading, row, speed_up, start_up, virtual
 
 BARE_BWRAP = "bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc true".split()
 MEGABYTES = 500
@@ -21,6 +22,12 @@ class Download(socketserver.StreamRequestHandler):
             self.wfile.write(megabyte)
 
 
+def compare_start(label: str, other: str, baseline: Command, ours: Command, rounds: int) -> None:
+    pairs = [(start_up(ours), start_up(baseline)) for _ in range(rounds)]
+    milliseconds = statistics.median(mine for mine, _ in pairs) * 1000
+    row(label, other, f"{statistics.median(mine / theirs for mine, theirs in pairs):.2f}x, at {milliseconds:.1f} ms")
+
+
 def report(binary: Path, scratch: Path) -> None:
     def compare(label: str, other: str, baseline: Command, ours: Command, folder: Path, rounds: int) -> None:
         row(label, other, f"{1 / speed_up(baseline, ours, folder, rounds):.2f}x")
@@ -28,11 +35,12 @@ def report(binary: Path, scratch: Path) -> None:
     heading("Task", "Compared with", "Our time over theirs")
     empty, crowded = cached(scratch / "empty", lambda _: None), cached(scratch / "crowded", write_empty_files)
     ours: Command = [binary, "run", "--backend", "virtual", "-c", "true"]
-    compare("`run -c true`, virtual", "`bash -c true`", ["bash", "-c", "true"], ours, empty, 501)
+    compare_start("`run -c true`, virtual", "`bash -c true`", ["bash", "-c", "true"], ours, 501)
     for backend in "landlock", "bwrap":
-        ours = [binary, "run", "--backend", backend, "--workspace", ".", "true"]
-        compare(f"`run true`, {backend}", "bare bubblewrap", BARE_BWRAP, ours, empty, 201)
-        compare("The same, in a workspace of 50,000 files", "bare bubblewrap", BARE_BWRAP, ours, crowded, 21)
+        ours = [binary, "run", "--backend", backend, "--workspace", empty, "true"]
+        compare_start(f"`run true`, {backend}", "bare bubblewrap", BARE_BWRAP, ours, 201)
+        ours = [binary, "run", "--backend", backend, "--workspace", crowded, "true"]
+        compare_start("The same, in a workspace of 50,000 files", "bare bubblewrap", BARE_BWRAP, ours, 21)
 
     with socketserver.TCPServer(("127.0.0.1", 0), Download) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
