@@ -25,7 +25,8 @@ def describe(name: str, text: str) -> str:
     options = [option for label in labels for option in re.findall(r"(?:^|, )(-[^\s,=\[]+)", label)]
     listed = " ".join(option for option in options if option not in ("--help", "--version"))
     prose = [line for line in lines if line and not line.startswith(" ")]
-    paragraphs = [f"### {name}", " ".join(prose).replace("*", r"\*").replace("<", "&lt;"), listed and f"`{listed}`"]
+    escaped = " ".join(prose).replace("*", r"\*").replace("](", r"]\(").replace("<", "&lt;")
+    paragraphs = [f"### {name}", escaped, listed and f"`{listed}`"]
     return "\n\n".join(filter(None, paragraphs))
 
 

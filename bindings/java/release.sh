@@ -9,8 +9,8 @@ prebuilt=$target/java-natives
 rm -rf "$prebuilt"
 # The suffix names the oldest glibc to run on.
 while read -r platform triple file; do
-  flags=()
-  [[ $platform != windows-* ]] || flags=(-- -Clink-arg="$PWD/jni/exports.def")
+  flags=(--)
+  [[ $platform != windows-* ]] || flags+=(-Clink-arg="$PWD/jni/exports.def")
   cargo-zigbuild rustc --locked --release --package vbash-jni --target "$triple" "${flags[@]}"
   mkdir -p "$prebuilt/$platform"
   cp "$target/${triple%%.*}/release/$file" "$prebuilt/$platform"
