@@ -36,19 +36,30 @@ pub fn bc(input: &[u8]) {
 
 /// A jq filter, and the same text as JSON and as YAML.
 pub fn jq(input: &[u8]) {
-    run(Request::script(r#"jq -f input <<< '{"a": [1, "two", {"b": null}]}'; jq . input; yq . input"#), input);
+    run(
+        Request::script(
+            r#"jq -f input <<< '{"a": [1, "two", {"b": null}]}'; jq . input; yq . input"#,
+        ),
+        input,
+    );
 }
 
 /// A patch, forwards and in reverse.
 pub fn patch(input: &[u8]) {
-    run(Request::script("patch -f -p0 < input; patch -fR b input"), input);
+    run(
+        Request::script("patch -f -p0 < input; patch -fR b input"),
+        input,
+    );
 }
 
 /// A snapshot. Its checksum is made right, or nothing else would be reached.
 pub fn snapshot(input: &[u8]) {
     match builder().restore(&[input, &Sha256::digest(input)].concat()) {
         Ok(mut bash) => {
-            bash.exec("declare -p; declare -f; alias; trap; dirs; grep -r x /home /tmp; rm -r /tmp/*").unwrap();
+            bash.exec(
+                "declare -p; declare -f; alias; trap; dirs; grep -r x /home /tmp; rm -r /tmp/*",
+            )
+            .unwrap();
             bash.snapshot().unwrap();
         }
         Err(error) => assert!(!matches!(error, Error::Internal(_)), "{error}"),
@@ -56,7 +67,9 @@ pub fn snapshot(input: &[u8]) {
 }
 
 fn builder() -> Builder {
-    let mut policy = Policy::new().timeout(Duration::from_millis(50)).max_memory(ByteSize::mib(32));
+    let mut policy = Policy::new()
+        .timeout(Duration::from_millis(50))
+        .max_memory(ByteSize::mib(32));
     policy.limits.streamed_output = Limit::Max(ByteSize(64 << 10));
     policy.limits.commands = Limit::Max(500);
     Vbash::builder().policy(policy).random_seed(1)

@@ -38,15 +38,28 @@ fn used_sandbox() -> Vbash {
 
 fn creation() {
     let ours = time(51, 200, || drop(used_sandbox()));
-    let real =
-        time(51, 10, || assert_eq!(Command::new("bash").args(["-c", "echo hi"]).output().unwrap().stdout, b"hi\n"));
+    let real = time(51, 10, || {
+        assert_eq!(
+            Command::new("bash")
+                .args(["-c", "echo hi"])
+                .output()
+                .unwrap()
+                .stdout,
+            b"hi\n"
+        )
+    });
     let ratio = real.div_duration_f64(ours);
-    println!("| New sandbox and `echo hi` | {ours:.1?}, {ratio:.0}x as fast as spawning `bash -c` |");
+    println!(
+        "| New sandbox and `echo hi` | {ours:.1?}, {ratio:.0}x as fast as spawning `bash -c` |"
+    );
 }
 
 fn resident_kib() -> usize {
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
+    let line = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmRSS:"))
+        .unwrap();
     line.trim_end_matches("kB").trim().parse().unwrap()
 }
 
@@ -60,7 +73,12 @@ fn idle() {
 fn fork() {
     let (empty, mut full) = (used_sandbox(), used_sandbox());
     for number in 0..10_000 {
-        full.files().write(format!("{}/{number}", number % 100).as_bytes(), &[b'x'; 10_000]).unwrap();
+        full.files()
+            .write(
+                format!("{}/{number}", number % 100).as_bytes(),
+                &[b'x'; 10_000],
+            )
+            .unwrap();
     }
     let [empty, full] = [empty, full].map(|bash| time(51, 2000, || drop(black_box(bash.fork()))));
     let ratio = full.div_duration_f64(empty);

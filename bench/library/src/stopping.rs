@@ -18,14 +18,20 @@ const BUSY: &[(&str, &str)] = &[
     ("diff", "diff --minimal a b"),
     ("gzip", "gzip -9 < /dev/urandom > /dev/null"),
     ("xz", "xz < /dev/urandom > /dev/null"),
-    ("a regex", "while :; do printf %0999d 0 | grep -E '(0*)(0*)(0*)(0*)\\4\\3\\2\\1[12]'; done"),
+    (
+        "a regex",
+        "while :; do printf %0999d 0 | grep -E '(0*)(0*)(0*)(0*)\\4\\3\\2\\1[12]'; done",
+    ),
     ("a glob", "echo tree/*/../*/../*/../*/../*/../*/none"),
     ("sleep", "sleep 100"),
     ("a blocked read", "read line <> pipe"),
     ("the parser", "while :; do bash -n script; done"),
 ];
 
-const HOARDING: &[(&str, &str)] = &[("jq", "jq -n '[range(1e9)]'"), ("braces", "while :; do : {1..9999999}; done")];
+const HOARDING: &[(&str, &str)] = &[
+    ("jq", "jq -n '[range(1e9)]'"),
+    ("braces", "while :; do : {1..9999999}; done"),
+];
 
 /// Several delays, so that the stop falls in several phases of a command.
 const DELAYS_MS: [u64; 5] = [20, 50, 100, 150, 250];
@@ -35,7 +41,12 @@ pub fn report() {
     assert!(bash.exec(SETUP).unwrap().exit.success());
     let snapshot = bash.snapshot().unwrap();
     let delays = DELAYS_MS.map(Duration::from_millis);
-    let hurried = delays.map(|delay| Vbash::builder().policy(Policy::new().timeout(delay)).restore(&snapshot).unwrap());
+    let hurried = delays.map(|delay| {
+        Vbash::builder()
+            .policy(Policy::new().timeout(delay))
+            .restore(&snapshot)
+            .unwrap()
+    });
 
     let report = |label: &str, kinds: &[(&str, &str)]| {
         let mut all = Vec::new();
@@ -49,7 +60,13 @@ pub fn report() {
         let median = crate::median(all.iter().map(|(time, _)| *time).collect());
         println!("| {label} | {median:.1?}, at worst {worst:.1?} ({name}) |");
     };
-    report(&format!("From a timeout or cancel to the return, in {} kinds of work", BUSY.len()), BUSY);
+    report(
+        &format!(
+            "From a timeout or cancel to the return, in {} kinds of work",
+            BUSY.len()
+        ),
+        BUSY,
+    );
     report("The same, with millions of small values to free", HOARDING);
 }
 
@@ -68,6 +85,10 @@ fn after_cancel(mut bash: Vbash, script: &str, delay: Duration) -> Duration {
         cancel.cancel();
         cancelled
     });
-    assert_eq!(bash.capture(request, Stdin::Empty).unwrap().exit, Exit::Cancelled, "{script}");
+    assert_eq!(
+        bash.capture(request, Stdin::Empty).unwrap().exit,
+        Exit::Cancelled,
+        "{script}"
+    );
     Instant::now() - canceller.join().unwrap()
 }

@@ -5,8 +5,14 @@ fn main() -> sandbox_core::Result<()> {
     use sandbox_core::{Policy, Sandbox};
 
     let mut shell = bwrap::Bwrap::new(Policy::new().timeout(std::time::Duration::from_secs(2)))?;
-    shell.files().write(b"orders/today.txt", b"tea 3\ncake 4\n")?;
-    for script in ["cd orders", "awk '{ total += $2 } END { print total }' today.txt", "sleep 60"] {
+    shell
+        .files()
+        .write(b"orders/today.txt", b"tea 3\ncake 4\n")?;
+    for script in [
+        "cd orders",
+        "awk '{ total += $2 } END { print total }' today.txt",
+        "sleep 60",
+    ] {
         let output = shell.exec(script)?;
         println!("$ {script}\n{}[{}]", output.stdout_text(), output.exit);
     }

@@ -35,11 +35,13 @@ impl Availability {
     pub fn detect() -> Self {
         match run_trial() {
             Ok(0) => Self::Available,
-            Ok(status) => {
-                Self::Unavailable { reason: Obstacle::Other(format!("a trial command gave status {status}")) }
-            }
+            Ok(status) => Self::Unavailable {
+                reason: Obstacle::Other(format!("a trial command gave status {status}")),
+            },
             Err(Error::Unavailable(reason)) => Self::Unavailable { reason },
-            Err(other) => Self::Unavailable { reason: Obstacle::Other(other.to_string()) },
+            Err(other) => Self::Unavailable {
+                reason: Obstacle::Other(other.to_string()),
+            },
         }
     }
 }
@@ -48,9 +50,14 @@ fn run_trial() -> Result<u8, Error> {
     let scratch = Scratch::new()?;
     let folder = scratch.folder("trial")?;
     let profile = Builder::public_bot(&folder, &folder, &folder, None).build()?;
-    let mut command = Command { arguments: profile.shell_command(":".as_ref()), ..Command::default() };
+    let mut command = Command {
+        arguments: profile.shell_command(":".as_ref()),
+        ..Command::default()
+    };
     for number in 0..3 {
-        command.descriptors.insert(number, File::open("/dev/null")?.into());
+        command
+            .descriptors
+            .insert(number, File::open("/dev/null")?.into());
     }
     let mut child = profile.start(command, &profile.working_folder(None)?)?;
     child.release();
@@ -91,7 +98,13 @@ impl Obstacle {
         if says(&["mount proc"]) {
             Some(Self::ProcNotMountable(message.into()))
         } else {
-            let signs = ["new namespace", "uid map", "setgroups", "RTM_NEW", "make / slave"];
+            let signs = [
+                "new namespace",
+                "uid map",
+                "setgroups",
+                "RTM_NEW",
+                "make / slave",
+            ];
             says(&signs).then(|| Self::NamespacesBlocked(message.into()))
         }
     }
@@ -101,7 +114,9 @@ impl fmt::Display for Obstacle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NotInstalled => f.write_str("bwrap is not on PATH"),
-            Self::NamespacesBlocked(message) => write!(f, "user namespaces are blocked ({message})"),
+            Self::NamespacesBlocked(message) => {
+                write!(f, "user namespaces are blocked ({message})")
+            }
             Self::ProcNotMountable(message) => write!(f, "/proc cannot be mounted ({message})"),
             Self::Other(message) => f.write_str(message),
         }

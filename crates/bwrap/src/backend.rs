@@ -6,7 +6,8 @@ use sandbox_core::{Access, Enforcement, Error, Network, Policy, Result};
 use sandbox_process::environment::{self, Variables};
 use sandbox_process::net::{Gateway, proxy_variables};
 use sandbox_process::{
-    Command, Engine, Launched, Launcher, Layout, Options, Overlays, Protection, Scratch, Watched, common_gaps,
+    Command, Engine, Launched, Launcher, Layout, Options, Overlays, Protection, Scratch, Watched,
+    common_gaps,
 };
 
 use crate::profile::options;
@@ -39,7 +40,11 @@ impl Bwrap {
     /// # Ok::<(), sandbox_core::Error>(())
     /// ```
     pub fn builder(policy: Policy) -> BwrapBuilder {
-        BwrapBuilder { policy, preset: Preset::default(), options: Options::default() }
+        BwrapBuilder {
+            policy,
+            preset: Preset::default(),
+            options: Options::default(),
+        }
     }
 }
 
@@ -63,9 +68,17 @@ impl BwrapBuilder {
     /// Checks the policy, and finds bubblewrap. If the machine keeps it from running, the first call says why.
     pub fn build(self) -> Result<Bwrap> {
         let policy = self.policy.resolve()?;
-        let network = if policy.network == Network::Any { "" } else { "network, " };
+        let network = if policy.network == Network::Any {
+            ""
+        } else {
+            "network, "
+        };
         let namespaces = format!("user, mount, PID, {network}IPC and UTS namespaces");
-        let layers = vec![format!("bubblewrap, preset {}", self.preset), namespaces, "seccomp".into()];
+        let layers = vec![
+            format!("bubblewrap, preset {}", self.preset),
+            namespaces,
+            "seccomp".into(),
+        ];
         let enforcement = Enforcement::new("bwrap", layers, common_gaps(&policy), &policy)?;
 
         let protection = Protection::new(&policy, &self.options)?;
@@ -73,14 +86,30 @@ impl BwrapBuilder {
         let profile = profile(self.preset, &policy, &scratch)?;
         profile.bubblewrap()?;
         if !profile.has_bash() {
-            return Err(Error::Unavailable { reason: "the sandbox can see no bash".into(), fix: "install it".into() });
+            return Err(Error::Unavailable {
+                reason: "the sandbox can see no bash".into(),
+                fix: "install it".into(),
+            });
         }
         let mut layout = profile.0.layout.clone();
         layout.mount_all(&policy.mounts);
         let variables = variables(&policy, &profile);
-        let (overlays, network) = (Overlays::new(&policy, &self.options)?, policy.network.clone());
-        let runner = Runner { profile, layout, variables, protection, overlays, network, scratch };
-        Ok(Bwrap { engine: Engine::new(runner, policy, enforcement, self.options) })
+        let (overlays, network) = (
+            Overlays::new(&policy, &self.options)?,
+            policy.network.clone(),
+        );
+        let runner = Runner {
+            profile,
+            layout,
+            variables,
+            protection,
+            overlays,
+            network,
+            scratch,
+        };
+        Ok(Bwrap {
+            engine: Engine::new(runner, policy, enforcement, self.options),
+        })
     }
 }
 
@@ -89,13 +118,19 @@ fn profile(preset: Preset, policy: &Policy, scratch: &Scratch) -> Result<Profile
         Some(workspace) => (workspace.path.clone(), workspace.access != Access::ReadOnly),
         None => (scratch.folder("workspace")?, true),
     };
-    let (home, cache, tmp) =
-        (scratch.folder("home")?, scratch.folder("cache")?, Some(TmpBacking::BindHost(scratch.folder("tmp")?)));
+    let (home, cache, tmp) = (
+        scratch.folder("home")?,
+        scratch.folder("cache")?,
+        Some(TmpBacking::BindHost(scratch.folder("tmp")?)),
+    );
     let builder = match preset {
         Preset::PublicBot => Builder::public_bot(workspace, home, cache, tmp),
         Preset::TrustedMaintenance => Builder::trusted_maintenance(workspace, home, cache, tmp),
     };
-    Ok(builder.with_writable_workspace(writable).with_network(policy.network == Network::Any).build()?)
+    Ok(builder
+        .with_writable_workspace(writable)
+        .with_network(policy.network == Network::Any)
+        .build()?)
 }
 
 /// What goes on top of the profile's own variables.
@@ -135,12 +170,26 @@ impl Launcher for Runner {
     fn launch(&self, mut command: Command) -> Result<Launched> {
         let (layout, watched) = self.protected_layout()?;
         let parts = &self.profile.0;
-        let options = options(&layout, &parts.generated, parts.network, &self.scratch.empty_file()?);
+        let options = options(
+            &layout,
+            &parts.generated,
+            parts.network,
+            &self.scratch.empty_file()?,
+        );
         command.environment.extend(self.variables.clone());
-        let overlays = (!self.overlays.is_empty()).then(|| self.overlays.plan()).transpose()?;
-        let child = self.profile.start_with(&options, overlays.as_ref(), command, &parts.workspace)?;
-        let gateway = matches!(self.network, Network::Hosts(_)).then(|| Gateway::inside(child.pid(), &self.network));
-        Ok(Launched { gateway: gateway.transpose()?, child, watched })
+        let overlays = (!self.overlays.is_empty())
+            .then(|| self.overlays.plan())
+            .transpose()?;
+        let child =
+            self.profile
+                .start_with(&options, overlays.as_ref(), command, &parts.workspace)?;
+        let gateway = matches!(self.network, Network::Hosts(_))
+            .then(|| Gateway::inside(child.pid(), &self.network));
+        Ok(Launched {
+            gateway: gateway.transpose()?,
+            child,
+            watched,
+        })
     }
 
     fn start_folder(&self) -> &Path {
@@ -156,7 +205,14 @@ impl Launcher for Runner {
     }
 
     fn view(&self) -> Result<(Layout, Variables)> {
-        let variables = self.profile.0.variables.clone().into_iter().chain(self.variables.clone()).collect();
+        let variables = self
+            .profile
+            .0
+            .variables
+            .clone()
+            .into_iter()
+            .chain(self.variables.clone())
+            .collect();
         Ok((self.protected_layout()?.0, variables))
     }
 }

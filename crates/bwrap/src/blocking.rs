@@ -36,7 +36,10 @@ command::shared_methods!();
 impl CommandWrap {
     /// Starts it, by default on the caller's own streams. If set-up fails, that is an error here, never a status.
     pub fn spawn(self) -> Result<Child, Error> {
-        let Started { child, pipes: [stdin, stdout, stderr] } = self.0.start()?;
+        let Started {
+            child,
+            pipes: [stdin, stdout, stderr],
+        } = self.0.start()?;
         Ok(Child {
             child,
             stdin: stdin.map(Into::into),
@@ -51,12 +54,19 @@ impl CommandWrap {
         let mut child = self.spawn()?;
         let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
         thread::scope(|scope| {
-            let (stdout, stderr) = (scope.spawn(|| read_all(stdout)), scope.spawn(|| read_all(stderr)));
+            let (stdout, stderr) = (
+                scope.spawn(|| read_all(stdout)),
+                scope.spawn(|| read_all(stderr)),
+            );
             let status = child.wait();
             drop(child);
-            let [stdout, stderr] =
-                [stdout, stderr].map(|reader| reader.join().unwrap_or(Err(io::ErrorKind::Other.into())));
-            Ok(Output { status: status?, stdout: stdout?, stderr: stderr? })
+            let [stdout, stderr] = [stdout, stderr]
+                .map(|reader| reader.join().unwrap_or(Err(io::ErrorKind::Other.into())));
+            Ok(Output {
+                status: status?,
+                stdout: stdout?,
+                stderr: stderr?,
+            })
         })
     }
 }
@@ -82,6 +92,7 @@ impl Child {
 
 fn read_all(pipe: Option<impl Read>) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    pipe.map(|mut pipe| pipe.read_to_end(&mut bytes)).transpose()?;
+    pipe.map(|mut pipe| pipe.read_to_end(&mut bytes))
+        .transpose()?;
     Ok(bytes)
 }

@@ -43,21 +43,40 @@ pub(crate) struct Started {
 }
 
 impl Plan {
-    pub(crate) fn new(profile: &Profile, command: &OsStr, workdir: Option<&Path>) -> Result<Self, Error> {
+    pub(crate) fn new(
+        profile: &Profile,
+        command: &OsStr,
+        workdir: Option<&Path>,
+    ) -> Result<Self, Error> {
         let workdir = profile.working_folder(workdir)?;
-        Ok(Self { profile: profile.clone(), command: command.into(), workdir, streams: [None, None, None] })
+        Ok(Self {
+            profile: profile.clone(),
+            command: command.into(),
+            workdir,
+            streams: [None, None, None],
+        })
     }
 
     /// Unless they were set, gives the command no input and pipes for its output.
     pub(crate) fn capture(&mut self) {
-        for (stream, default) in self.streams.iter_mut().zip([Stdio::Null, Stdio::Piped, Stdio::Piped]) {
+        for (stream, default) in
+            self.streams
+                .iter_mut()
+                .zip([Stdio::Null, Stdio::Piped, Stdio::Piped])
+        {
             stream.get_or_insert(default);
         }
     }
 
     pub(crate) fn start(self) -> Result<Started, Error> {
-        let mut command = Command { arguments: self.profile.shell_command(&self.command), ..Command::default() };
-        let (mut pipes, (stdin, stdout, stderr)) = ([None, None, None], (io::stdin(), io::stdout(), io::stderr()));
+        let mut command = Command {
+            arguments: self.profile.shell_command(&self.command),
+            ..Command::default()
+        };
+        let (mut pipes, (stdin, stdout, stderr)) = (
+            [None, None, None],
+            (io::stdin(), io::stdout(), io::stderr()),
+        );
         let callers = [stdin.as_fd(), stdout.as_fd(), stderr.as_fd()];
         for (number, stream) in self.streams.into_iter().enumerate() {
             let descriptor = match stream.unwrap_or(Stdio::Inherit) {
@@ -65,12 +84,19 @@ impl Plan {
                     command.shares_terminal = File::open("/dev/tty").is_ok();
                     callers[number].try_clone_to_owned()?
                 }
-                Stdio::Null => File::options().read(true).write(true).open("/dev/null")?.into(),
+                Stdio::Null => File::options()
+                    .read(true)
+                    .write(true)
+                    .open("/dev/null")?
+                    .into(),
                 Stdio::Descriptor(descriptor) => descriptor,
                 Stdio::Piped => {
                     let (reader, writer) = io::pipe()?;
-                    let (theirs, ours) =
-                        if number == 0 { (reader.into(), writer.into()) } else { (writer.into(), reader.into()) };
+                    let (theirs, ours) = if number == 0 {
+                        (reader.into(), writer.into())
+                    } else {
+                        (writer.into(), reader.into())
+                    };
                     pipes[number] = Some(ours);
                     theirs
                 }

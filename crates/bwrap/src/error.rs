@@ -57,9 +57,10 @@ impl From<sandbox_core::Error> for Error {
 impl From<Error> for sandbox_core::Error {
     fn from(error: Error) -> Self {
         match error {
-            Error::Unavailable(obstacle) => {
-                Self::Unavailable { reason: obstacle.to_string(), fix: obstacle.fix().into() }
-            }
+            Error::Unavailable(obstacle) => Self::Unavailable {
+                reason: obstacle.to_string(),
+                fix: obstacle.fix().into(),
+            },
             Error::Setup(message) => Self::Setup(message),
             Error::Io(source) => Self::io("running bubblewrap", source),
             other => Self::InvalidPolicy(other.to_string()),

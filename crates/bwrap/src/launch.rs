@@ -7,7 +7,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use sandbox_process::environment::Variables;
-use sandbox_process::process::{Child, Descriptors, Executable, SHELL_HANDSHAKE, Start, memory_file};
+use sandbox_process::process::{
+    Child, Descriptors, Executable, SHELL_HANDSHAKE, Start, memory_file,
+};
 use sandbox_process::{Command, OverlayMounts};
 
 use crate::profile::SECCOMP;
@@ -34,19 +36,32 @@ impl Profile {
     ) -> Result<Child, Error> {
         let mut variables = self.0.variables.clone();
         variables.append(&mut command.environment);
-        let options =
-            options.iter().map(|option| option.as_bytes()).chain([b"--chdir", workdir.as_os_str().as_bytes()]);
-        command.descriptors.append(&mut self.inputs(options, &variables)?);
+        let options = options
+            .iter()
+            .map(|option| option.as_bytes())
+            .chain([b"--chdir", workdir.as_os_str().as_bytes()]);
+        command
+            .descriptors
+            .append(&mut self.inputs(options, &variables)?);
 
         let number = HIDDEN_ARGUMENTS.to_string();
-        let mut arguments = vec![self.bubblewrap()?.as_os_str().as_bytes(), b"--args", number.as_bytes(), b"--"];
+        let mut arguments = vec![
+            self.bubblewrap()?.as_os_str().as_bytes(),
+            b"--args",
+            number.as_bytes(),
+            b"--",
+        ];
         arguments.push(self.0.shell.as_os_str().as_bytes());
         if self.has_bash() {
             // No start-up file may run before the handshake.
             arguments.extend([b"--norc".as_slice(), b"-p"]);
         }
         arguments.extend([b"-c", SHELL_HANDSHAKE.as_bytes(), b"sandbox"]);
-        let arguments = arguments.into_iter().map(Vec::from).chain(command.arguments).collect();
+        let arguments = arguments
+            .into_iter()
+            .map(Vec::from)
+            .chain(command.arguments)
+            .collect();
         Ok(Child::start(Start {
             executable: Executable::new(arguments, &Variables::new())?,
             descriptors: command.descriptors,
@@ -62,14 +77,26 @@ impl Profile {
         options: impl Iterator<Item = &'a [u8]>,
         variables: &'a Variables,
     ) -> io::Result<Descriptors> {
-        let settings = variables.iter().flat_map(|(name, value)| [b"--setenv", name.as_slice(), value]);
+        let settings = variables
+            .iter()
+            .flat_map(|(name, value)| [b"--setenv", name.as_slice(), value]);
         let words: Vec<&[u8]> = options.chain(settings).collect();
         if words.iter().any(|word| word.contains(&0)) {
-            return Err(io::Error::new(io::ErrorKind::InvalidInput, "an argument holds a NUL byte"));
+            return Err(io::Error::new(
+                io::ErrorKind::InvalidInput,
+                "an argument holds a NUL byte",
+            ));
         }
-        let hidden: Vec<u8> = words.iter().flat_map(|word| word.iter().copied().chain([0])).collect();
+        let hidden: Vec<u8> = words
+            .iter()
+            .flat_map(|word| word.iter().copied().chain([0]))
+            .collect();
         let generated = (SECCOMP + 1..).zip(self.0.generated.iter().map(|(_, content)| content));
-        let contents = [(HIDDEN_ARGUMENTS, &hidden), (SECCOMP, &self.0.filter)].into_iter().chain(generated);
-        contents.map(|(number, content)| Ok((number, memory_file(content)?))).collect()
+        let contents = [(HIDDEN_ARGUMENTS, &hidden), (SECCOMP, &self.0.filter)]
+            .into_iter()
+            .chain(generated);
+        contents
+            .map(|(number, content)| Ok((number, memory_file(content)?)))
+            .collect()
     }
 }

@@ -42,13 +42,24 @@ command::shared_methods!();
 impl CommandWrap {
     /// Starts it, by default on the caller's own streams. If set-up fails, that is an error here, never a status.
     pub async fn spawn(self) -> Result<Child, Error> {
-        let started = tokio::task::spawn_blocking(|| self.0.start()).await.map_err(io::Error::other)?;
-        let Started { child, pipes: [stdin, stdout, stderr] } = started?;
+        let started = tokio::task::spawn_blocking(|| self.0.start())
+            .await
+            .map_err(io::Error::other)?;
+        let Started {
+            child,
+            pipes: [stdin, stdout, stderr],
+        } = started?;
         Ok(Child {
             child,
-            stdin: stdin.map(|pipe| ChildStdin::from_std(pipe.into())).transpose()?,
-            stdout: stdout.map(|pipe| ChildStdout::from_std(pipe.into())).transpose()?,
-            stderr: stderr.map(|pipe| ChildStderr::from_std(pipe.into())).transpose()?,
+            stdin: stdin
+                .map(|pipe| ChildStdin::from_std(pipe.into()))
+                .transpose()?,
+            stdout: stdout
+                .map(|pipe| ChildStdout::from_std(pipe.into()))
+                .transpose()?,
+            stderr: stderr
+                .map(|pipe| ChildStderr::from_std(pipe.into()))
+                .transpose()?,
         })
     }
 
@@ -58,7 +69,11 @@ impl CommandWrap {
         let mut child = self.spawn().await?;
         let (stdout, stderr) = (read_all(child.stdout.take()), read_all(child.stderr.take()));
         let (status, stdout, stderr) = tokio::try_join!(child.wait(), stdout, stderr)?;
-        Ok(Output { status, stdout, stderr })
+        Ok(Output {
+            status,
+            stdout,
+            stderr,
+        })
     }
 }
 
@@ -78,7 +93,9 @@ impl Child {
     pub async fn wait(&mut self) -> Result<ExitStatus, Error> {
         self.stdin = None;
         // It is no pipe, but only its readiness is used.
-        pipe::Receiver::from_owned_fd_unchecked(self.child.handle().try_clone_to_owned()?)?.readable().await?;
+        pipe::Receiver::from_owned_fd_unchecked(self.child.handle().try_clone_to_owned()?)?
+            .readable()
+            .await?;
         // What is left blocks only while the kernel takes the sandbox down.
         command::wait(&mut self.child)
     }

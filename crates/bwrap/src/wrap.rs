@@ -64,15 +64,41 @@ pub fn wrap_command(
     let open = |(number, file): (_, &std::os::fd::OwnedFd)| {
         format!(" {number}</proc/{}/fd/{}", process::id(), file.as_raw_fd())
     };
-    let script = format!("command exec{} || exit 125; {RUN_AND_REPORT}", inputs.iter().map(open).collect::<String>());
+    let script = format!(
+        "command exec{} || exit 125; {RUN_AND_REPORT}",
+        inputs.iter().map(open).collect::<String>()
+    );
 
-    let mut args: Vec<OsString> = ["-i", "/bin/sh", "-c", &script, "sandbox"].map(Into::into).into();
+    let mut args: Vec<OsString> = ["-i", "/bin/sh", "-c", &script, "sandbox"]
+        .map(Into::into)
+        .into();
     args.push(profile.bubblewrap()?.into());
     let hidden = HIDDEN_ARGUMENTS.to_string();
     // The parent is that shell, so it does not matter which of the caller's threads starts it.
-    let flags = ["--die-with-parent", "--new-session", "--json-status-fd", "8", "--clearenv", "--args", &hidden];
-    args.extend(flags.map(Into::into).into_iter().chain(profile.0.options.iter().cloned()));
+    let flags = [
+        "--die-with-parent",
+        "--new-session",
+        "--json-status-fd",
+        "8",
+        "--clearenv",
+        "--args",
+        &hidden,
+    ];
+    args.extend(
+        flags
+            .map(Into::into)
+            .into_iter()
+            .chain(profile.0.options.iter().cloned()),
+    );
     args.extend(["--chdir".into(), workdir.into(), "--".into()]);
-    args.extend(profile.shell_command(command.as_ref()).into_iter().map(OsString::from_vec));
-    Ok(WrappedCommand { args, _inputs: inputs })
+    args.extend(
+        profile
+            .shell_command(command.as_ref())
+            .into_iter()
+            .map(OsString::from_vec),
+    );
+    Ok(WrappedCommand {
+        args,
+        _inputs: inputs,
+    })
 }

@@ -13,7 +13,12 @@ use vbash::analysis::{Analysis, Word};
 #[command(after_help = "A word that only a run can tell is shown as <unknown: SOURCE>.")]
 pub struct Analyze {
     /// The script
-    #[arg(short = 'c', value_name = "SCRIPT", allow_hyphen_values = true, required_unless_present = "file")]
+    #[arg(
+        short = 'c',
+        value_name = "SCRIPT",
+        allow_hyphen_values = true,
+        required_unless_present = "file"
+    )]
     script: Option<OsString>,
 
     /// The host file that holds it, or `-` for standard input
@@ -32,20 +37,39 @@ impl Analyze {
             None => self.script.unwrap_or_default().into_encoded_bytes(),
         };
         let analysis = Analysis::of(&script)?;
-        crate::print(if self.json { as_json(&analysis) } else { as_lines(&analysis) }.as_bytes()).map(|()| 0)
+        crate::print(
+            if self.json {
+                as_json(&analysis)
+            } else {
+                as_lines(&analysis)
+            }
+            .as_bytes(),
+        )
+        .map(|()| 0)
     }
 }
 
 fn as_lines(analysis: &Analysis) -> String {
-    let commands = analysis
-        .commands
+    let commands = analysis.commands.iter().map(|found| {
+        (
+            found.line,
+            "runs",
+            found.words.iter().map(show).collect::<Vec<_>>().join(" "),
+        )
+    });
+    let writes = analysis
+        .writes
         .iter()
-        .map(|found| (found.line, "runs", found.words.iter().map(show).collect::<Vec<_>>().join(" ")));
-    let writes = analysis.writes.iter().map(|found| (found.line, "writes", show(&found.path)));
-    let unknowns = analysis.unknowns.iter().map(|found| (found.line, "unknown", found.what.clone()));
+        .map(|found| (found.line, "writes", show(&found.path)));
+    let unknowns = analysis
+        .unknowns
+        .iter()
+        .map(|found| (found.line, "unknown", found.what.clone()));
     let mut rows: Vec<_> = commands.chain(writes).chain(unknowns).collect();
     rows.sort_by_key(|&(line, ..)| line);
-    rows.iter().map(|(line, kind, text)| format!("{line}: {kind:7} {text}\n")).collect()
+    rows.iter()
+        .map(|(line, kind, text)| format!("{line}: {kind:7} {text}\n"))
+        .collect()
 }
 
 /// No word can pose as two, or as a line of its own.
@@ -55,14 +79,21 @@ fn show(word: &Word) -> String {
     match word {
         Word::Known(_)
             if !text.is_empty()
-                && text.chars().all(|c| c.is_alphanumeric() || c.is_ascii_punctuation() && !"\"<".contains(c)) =>
+                && text.chars().all(|c| {
+                    c.is_alphanumeric() || c.is_ascii_punctuation() && !"\"<".contains(c)
+                }) =>
         {
             text.into()
         }
         Word::Known(_) => format!("{text:?}"),
         Word::Unknown(_) => {
-            let visible =
-                text.chars().map(|c| if c.is_ascii_graphic() { c.to_string() } else { c.escape_debug().to_string() });
+            let visible = text.chars().map(|c| {
+                if c.is_ascii_graphic() {
+                    c.to_string()
+                } else {
+                    c.escape_debug().to_string()
+                }
+            });
             format!("<unknown: {}>", visible.collect::<String>())
         }
     }
@@ -77,9 +108,16 @@ fn as_json(analysis: &Analysis) -> String {
         .commands
         .iter()
         .map(|found| json!({"line": found.line, "words": found.words.iter().map(word).collect::<Vec<_>>()}));
-    let writes = analysis.writes.iter().map(|found| json!({"line": found.line, "path": word(&found.path)}));
-    let unknowns = analysis.unknowns.iter().map(|found| json!({"line": found.line, "what": found.what}));
-    let [commands, writes, unknowns]: [Vec<_>; 3] = [commands.collect(), writes.collect(), unknowns.collect()];
+    let writes = analysis
+        .writes
+        .iter()
+        .map(|found| json!({"line": found.line, "path": word(&found.path)}));
+    let unknowns = analysis
+        .unknowns
+        .iter()
+        .map(|found| json!({"line": found.line, "what": found.what}));
+    let [commands, writes, unknowns]: [Vec<_>; 3] =
+        [commands.collect(), writes.collect(), unknowns.collect()];
     format!(
         "{}\n",
         json!({"commands": commands, "writes": writes, "unknowns": unknowns, "complete": analysis.is_complete()})

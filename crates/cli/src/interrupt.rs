@@ -12,7 +12,9 @@ pub fn cancel_on_interrupt(cancel: CancelHandle) -> Result<()> {
         runner.unpark();
     };
     // SAFETY: the action sets two atomics and wakes a futex or a semaphore. It neither locks nor allocates.
-    unsafe { signal_hook_registry::register(libc::SIGINT, action) }.map(drop).map_err(failure)
+    unsafe { signal_hook_registry::register(libc::SIGINT, action) }
+        .map(drop)
+        .map_err(failure)
 }
 
 #[cfg(not(unix))]

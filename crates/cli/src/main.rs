@@ -73,7 +73,9 @@ fn main() -> ExitCode {
             print(&script).map(|()| 0)
         }
         Action::Changes(action) => action.execute(),
-        Action::Commands => print((vbash::Vbash::new().commands().join("\n") + "\n").as_bytes()).map(|()| 0),
+        Action::Commands => {
+            print((vbash::Vbash::new().commands().join("\n") + "\n").as_bytes()).map(|()| 0)
+        }
         Action::Linux(action) => action.execute(),
     };
     ExitCode::from(status.unwrap_or_else(|error| {

@@ -9,7 +9,9 @@ use crate::values::Backend;
 
 /// Serve a sandbox to an agent, by the Model Context Protocol on standard input and output
 #[derive(Args)]
-#[command(after_help = "Example:\n  sandbox mcp --workspace ~/project:overlay --session ~/project.session")]
+#[command(
+    after_help = "Example:\n  sandbox mcp --workspace ~/project:overlay --session ~/project.session"
+)]
 pub struct Mcp {
     #[command(flatten)]
     options: Options,
@@ -19,7 +21,13 @@ impl Mcp {
     pub fn execute(self) -> Result<u8> {
         let options = self.options.with_policy_file()?;
         let backend = options.backend.unwrap_or(Backend::Virtual);
-        sandbox_mcp::serve(Opened::new(backend, &options, options.policy(backend, false)?, Calls::Many)?).map(|()| 0)
+        sandbox_mcp::serve(Opened::new(
+            backend,
+            &options,
+            options.policy(backend, false)?,
+            Calls::Many,
+        )?)
+        .map(|()| 0)
     }
 }
 

@@ -67,7 +67,12 @@ pub struct Options {
     pub allow_git_write: bool,
 
     /// Let these names in the virtual shell run the host's program, in a Linux sandbox with the same policy
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',', help_heading = "Access")]
+    #[arg(
+        long,
+        value_name = "NAME,...",
+        value_delimiter = ',',
+        help_heading = "Access"
+    )]
     pub host_command: Vec<String>,
 
     /// Wall time, such as 1.5s [default: 30s on virtual]
@@ -96,9 +101,12 @@ const LIMITS: &str = "Limits (`none` lifts one)";
 impl Options {
     /// These flags on top of the policy file that they name, if any.
     pub fn with_policy_file(self) -> Result<Self> {
-        let Some(path) = &self.policy else { return Ok(self) };
+        let Some(path) = &self.policy else {
+            return Ok(self);
+        };
         let mut file = policy_file::load(path)?;
-        file.mount.retain(|old| self.mount.iter().all(|new| new.0.guest != old.0.guest));
+        file.mount
+            .retain(|old| self.mount.iter().all(|new| new.0.guest != old.0.guest));
         Ok(Self {
             backend: self.backend.or(file.backend),
             preset: self.preset.or(file.preset),
@@ -108,7 +116,10 @@ impl Options {
             workspace: self.workspace.or(file.workspace),
             mount: [file.mount, self.mount].concat(),
             offline: self.offline || file.offline && self.allow_net_out.is_none(),
-            allow_net_out: self.allow_net_out.or(file.allow_net_out).filter(|_| !self.offline),
+            allow_net_out: self
+                .allow_net_out
+                .or(file.allow_net_out)
+                .filter(|_| !self.offline),
             env: [file.env, self.env].concat(),
             allow_env: self.allow_env.or(file.allow_env),
             allow_git_write: self.allow_git_write || file.allow_git_write,
@@ -124,13 +135,19 @@ impl Options {
     /// The policy for `backend`. `is_captured` tells whether the output is collected or streams through.
     pub fn policy(&self, backend: Backend, is_captured: bool) -> Result<Policy> {
         if self.preset.is_some() && backend != Backend::Bwrap {
-            return Err(Error::InvalidPolicy("--preset is for bubblewrap; add --backend bwrap".into()));
+            return Err(Error::InvalidPolicy(
+                "--preset is for bubblewrap; add --backend bwrap".into(),
+            ));
         }
         if !self.host_command.is_empty() && backend != Backend::Virtual {
-            return Err(Error::InvalidPolicy("--host-command is for the virtual backend; drop it".into()));
+            return Err(Error::InvalidPolicy(
+                "--host-command is for the virtual backend; drop it".into(),
+            ));
         }
         if self.allow_git_write && backend == Backend::Virtual && self.host_command.is_empty() {
-            return Err(Error::InvalidPolicy("--allow-git-write is for the Linux backends; drop it".into()));
+            return Err(Error::InvalidPolicy(
+                "--allow-git-write is for the Linux backends; drop it".into(),
+            ));
         }
         let mut policy = match &self.workspace {
             Some(workspace) => Policy::new().workspace(&workspace.path, workspace.access),
@@ -156,8 +173,11 @@ impl Options {
         limits.memory = self.max_memory.unwrap_or_default();
         limits.processes = self.max_processes.unwrap_or_default();
         limits.commands = self.max_commands.unwrap_or_default();
-        *if is_captured { &mut limits.captured_output } else { &mut limits.streamed_output } =
-            self.max_output.unwrap_or_default();
+        *if is_captured {
+            &mut limits.captured_output
+        } else {
+            &mut limits.streamed_output
+        } = self.max_output.unwrap_or_default();
         policy.resolve()
     }
 }

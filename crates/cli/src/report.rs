@@ -14,9 +14,14 @@ pub fn say(message: impl Display) {
 
 /// Says why nothing ran.
 pub fn refusal(error: &Error) {
-    let Error::Unenforceable(gaps) = error else { return say(error) };
+    let Error::Unenforceable(gaps) = error else {
+        return say(error);
+    };
     for gap in gaps {
-        say(format_args!("cannot enforce the policy: {}; {}, or pass --accept-gap {}", gap.reason, gap.fix, gap.name));
+        say(format_args!(
+            "cannot enforce the policy: {}; {}, or pass --accept-gap {}",
+            gap.reason, gap.fix, gap.name
+        ));
     }
 }
 
@@ -29,7 +34,9 @@ pub fn ending(exit: Exit, denials: &[Denial]) {
             } else {
                 host.escape_debug().to_string()
             };
-            say(format_args!("blocked a connection to {host}:{port}; allow it with --allow-net-out={host}:{port}"));
+            say(format_args!(
+                "blocked a connection to {host}:{port}; allow it with --allow-net-out={host}:{port}"
+            ));
         }
     }
     let flag = match exit {
@@ -38,7 +45,11 @@ pub fn ending(exit: Exit, denials: &[Denial]) {
         Exit::Limit(Resource::Processes) => "--max-processes",
         Exit::Limit(Resource::Commands) => "--max-commands",
         Exit::Limit(Resource::Output) => "--max-output",
-        Exit::Limit(_) => return say(format_args!("{exit}; look for endless recursion or very deep nesting")),
+        Exit::Limit(_) => {
+            return say(format_args!(
+                "{exit}; look for endless recursion or very deep nesting"
+            ));
+        }
         _ => return,
     };
     say(format_args!("{exit}; raise it with {flag}"));
@@ -53,7 +64,10 @@ pub fn json(output: &Output) -> Result<()> {
         object["limit"] = resource.to_string().into();
     }
     // JSON holds only text, so bytes that are not UTF-8 also travel whole.
-    for (key, bytes) in [("stdout_base64", &output.stdout), ("stderr_base64", &output.stderr)] {
+    for (key, bytes) in [
+        ("stdout_base64", &output.stdout),
+        ("stderr_base64", &output.stderr),
+    ] {
         if str::from_utf8(bytes).is_err() {
             object[key] = data_encoding::BASE64.encode(bytes).into();
         }

@@ -57,7 +57,11 @@ impl Run {
     pub fn execute(self) -> Result<u8> {
         let request = self.request()?;
         let options = self.options.with_policy_file()?;
-        let usual = if matches!(request.job, Job::Program(_)) { Backend::Landlock } else { Backend::Virtual };
+        let usual = if matches!(request.job, Job::Program(_)) {
+            Backend::Landlock
+        } else {
+            Backend::Virtual
+        };
         let backend = options.backend.unwrap_or(usual);
         let policy = options.policy(backend, self.json)?;
         let mut opened = Opened::new(backend, &options, policy, Calls::One)?;
@@ -74,24 +78,42 @@ impl Run {
     }
 
     fn request(&self) -> Result<Request> {
-        let mut words = self.words.iter().map(|word| word.as_encoded_bytes()).peekable();
-        let follows_dashes = std::env::args_os().nth_back(self.words.len()).is_some_and(|word| word == "--");
+        let mut words = self
+            .words
+            .iter()
+            .map(|word| word.as_encoded_bytes())
+            .peekable();
+        let follows_dashes = std::env::args_os()
+            .nth_back(self.words.len())
+            .is_some_and(|word| word == "--");
         // A mistyped option must not pass for `$0` or a program, which would leave its guard off.
-        if let Some(word) = words.peek().filter(|word| word.starts_with(b"-") && **word != b"-")
+        if let Some(word) = words
+            .peek()
+            .filter(|word| word.starts_with(b"-") && **word != b"-")
             && self.file.is_none()
             && !follows_dashes
         {
             let word = String::from_utf8_lossy(word);
-            return Err(Error::InvalidRequest(format!("unknown option '{word}'; see `sandbox run --help`")));
+            return Err(Error::InvalidRequest(format!(
+                "unknown option '{word}'; see `sandbox run --help`"
+            )));
         }
         let request = match (&self.script, &self.file) {
             // As in `bash -c SCRIPT -- ARG`, the dashes are the name.
-            (Some(script), _) if follows_dashes => Request::named_script("--", script.as_encoded_bytes()),
-            (Some(script), _) => Request::named_script(words.next().unwrap_or(b"bash"), script.as_encoded_bytes()),
+            (Some(script), _) if follows_dashes => {
+                Request::named_script("--", script.as_encoded_bytes())
+            }
+            (Some(script), _) => {
+                Request::named_script(words.next().unwrap_or(b"bash"), script.as_encoded_bytes())
+            }
             (None, Some(path)) if path == "-" => Request::script_file("bash", read_script(path)?),
-            (None, Some(path)) => Request::script_file(path.as_os_str().as_encoded_bytes(), read_script(path)?),
+            (None, Some(path)) => {
+                Request::script_file(path.as_os_str().as_encoded_bytes(), read_script(path)?)
+            }
             (None, None) => Request::program(words.next().ok_or_else(|| {
-                Error::InvalidRequest("nothing to run; give -c SCRIPT, --file PATH or a program".into())
+                Error::InvalidRequest(
+                    "nothing to run; give -c SCRIPT, --file PATH or a program".into(),
+                )
             })?),
         };
         Ok(request.args(words))
@@ -102,13 +124,19 @@ impl Run {
 pub fn stream(opened: &mut Opened, request: Request) -> Result<Exit> {
     let exit = opened.sandbox().run(request, Io::inherit())?;
     report::ending(exit, opened.sandbox().denials());
-    opened.as_virtual().inspect(|bash| linux::suggest_host_commands(bash));
+    opened
+        .as_virtual()
+        .inspect(|bash| linux::suggest_host_commands(bash));
     opened.save().map(|()| exit)
 }
 
 /// Reads a host file, or standard input for `-`.
 pub fn read_script(path: &Path) -> Result<Vec<u8>> {
     let mut text = Vec::new();
-    let read = if path == "-" { std::io::stdin().read_to_end(&mut text).map(|_| text) } else { std::fs::read(path) };
+    let read = if path == "-" {
+        std::io::stdin().read_to_end(&mut text).map(|_| text)
+    } else {
+        std::fs::read(path)
+    };
     read.map_err(|error| Error::io(path.display().to_string(), error))
 }

@@ -28,14 +28,20 @@ impl Session {
         let mut builder = std::fs::DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(path).map_err(|error| failure(path, error))?;
+        builder
+            .recursive(true)
+            .create(path)
+            .map_err(|error| failure(path, error))?;
         Self::lock(path, true)
     }
 
     /// Opens a session that an earlier call made.
     pub fn open_existing(path: &Path) -> Result<Self> {
         if !path.join(MARKER).exists() {
-            return Err(Error::InvalidState(format!("{} is not a session folder", path.display())));
+            return Err(Error::InvalidState(format!(
+                "{} is not a session folder",
+                path.display()
+            )));
         }
         Self::lock(path, false)
     }
@@ -43,15 +49,26 @@ impl Session {
     fn lock(path: &Path, create: bool) -> Result<Self> {
         let open = || {
             let dir = Dir::open_ambient_dir(path, cap_std::ambient_authority())?;
-            let mut marker =
-                dir.open_with(MARKER, OpenOptions::new().read(true).write(true).create(create))?.into_std();
+            let mut marker = dir
+                .open_with(
+                    MARKER,
+                    OpenOptions::new().read(true).write(true).create(create),
+                )?
+                .into_std();
             marker.lock()?;
             let mut version = String::new();
             if (&marker).take(100).read_to_string(&mut version)? == 0 {
                 version = VERSION.into();
                 writeln!(marker, "{VERSION}")?;
             }
-            Ok((Self { path: path.canonicalize()?, dir, _lock: marker }, version))
+            Ok((
+                Self {
+                    path: path.canonicalize()?,
+                    dir,
+                    _lock: marker,
+                },
+                version,
+            ))
         };
         match open().map_err(|error| failure(path, error))? {
             (session, version) if version.trim_end() == VERSION => Ok(session),
@@ -82,7 +99,8 @@ impl Session {
             let mut file = cap_tempfile::TempFile::new(&self.dir)?;
             // Variables may hold secrets.
             #[cfg(unix)]
-            file.as_file().set_permissions(cap_std::fs::PermissionsExt::from_mode(0o600))?;
+            file.as_file()
+                .set_permissions(cap_std::fs::PermissionsExt::from_mode(0o600))?;
             file.write_all(state)?;
             file.as_file().sync_data()?;
             file.replace(state_file(backend))
@@ -92,9 +110,14 @@ impl Session {
 
     /// Adds the file's name, and the way out, to a complaint about its content.
     pub fn blame(&self, backend: Backend, error: Error) -> Error {
-        let Error::InvalidState(cause) = error else { return error };
+        let Error::InvalidState(cause) = error else {
+            return error;
+        };
         let file = self.path.join(state_file(backend));
-        Error::InvalidState(format!("{}: {cause}. To start afresh, remove that file", file.display()))
+        Error::InvalidState(format!(
+            "{}: {cause}. To start afresh, remove that file",
+            file.display()
+        ))
     }
 }
 

@@ -39,7 +39,10 @@ impl TryFrom<String> for WorkspaceSpec {
 
     fn try_from(text: String) -> Result<Self, String> {
         let (path, access) = split_access(&text);
-        Ok(Self { path: path.into(), access: access.unwrap_or(Access::ReadWrite) })
+        Ok(Self {
+            path: path.into(),
+            access: access.unwrap_or(Access::ReadWrite),
+        })
     }
 }
 
@@ -55,10 +58,14 @@ impl TryFrom<String> for MountSpec {
         let (paths, access) = split_access(&text);
         // From the right, because a host path may hold a colon, as every one on Windows does.
         match paths.rsplit_once(':') {
-            Some((host, guest)) if guest.starts_with('/') => {
-                Ok(Self(Mount::new(host, guest, access.unwrap_or(Access::ReadOnly))))
-            }
-            _ => Err(format!("`{text}` is not HOST:GUEST[:ro|:rw|:overlay] with an absolute GUEST")),
+            Some((host, guest)) if guest.starts_with('/') => Ok(Self(Mount::new(
+                host,
+                guest,
+                access.unwrap_or(Access::ReadOnly),
+            ))),
+            _ => Err(format!(
+                "`{text}` is not HOST:GUEST[:ro|:rw|:overlay] with an absolute GUEST"
+            )),
         }
     }
 }
@@ -80,7 +87,8 @@ pub fn parse<T: TryFrom<String, Error = String>>(text: &str) -> Result<T, String
 
 /// `NAME=VALUE`
 pub fn parse_variable(text: &str) -> Result<(String, String), String> {
-    let (name, value) =
-        text.split_once('=').ok_or("give NAME=VALUE, or pass the host's value with --allow-env=NAME")?;
+    let (name, value) = text
+        .split_once('=')
+        .ok_or("give NAME=VALUE, or pass the host's value with --allow-env=NAME")?;
     Ok((name.into(), value.into()))
 }

@@ -7,11 +7,16 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let project = tempfile::tempdir()?;
     std::fs::write(project.path().join(".env"), "API_KEY=not-a-real-key\n")?;
 
-    let mut sandbox = landlock_run::Landlock::new(Policy::new().workspace(project.path(), Access::ReadWrite))?;
+    let mut sandbox =
+        landlock_run::Landlock::new(Policy::new().workspace(project.path(), Access::ReadWrite))?;
     println!("enforced by: {}", sandbox.enforcement().layers.join(", "));
-    let output = sandbox.exec(r#"echo ".env shows $(wc -c < .env) bytes"; echo built > result.txt"#)?;
+    let output =
+        sandbox.exec(r#"echo ".env shows $(wc -c < .env) bytes"; echo built > result.txt"#)?;
     print!("{}", output.stdout_text());
-    print!("result.txt on the host: {}", std::fs::read_to_string(project.path().join("result.txt"))?);
+    print!(
+        "result.txt on the host: {}",
+        std::fs::read_to_string(project.path().join("result.txt"))?
+    );
     Ok(())
 }
 

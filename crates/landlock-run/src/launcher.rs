@@ -8,7 +8,9 @@ use sandbox_core::{Enforcement, Error, Gap, Network, Policy, Result};
 use sandbox_process::environment::Variables;
 use sandbox_process::net::{Gateway, proxy_variables};
 use sandbox_process::process::{Child, Executable, Start};
-use sandbox_process::{Command, Launched, Launcher, Layout, Options, Overlays, Protection, Warn, Watched};
+use sandbox_process::{
+    Command, Launched, Launcher, Layout, Options, Overlays, Protection, Warn, Watched,
+};
 
 use crate::confine::{self, Confinement};
 use crate::fallback;
@@ -45,13 +47,24 @@ pub(crate) struct Runner {
 }
 
 impl Runner {
-    pub(crate) fn new(policy: &Policy, options: &Options, tier: Tier, abi: ABI, reach: Reach) -> Result<Self> {
+    pub(crate) fn new(
+        policy: &Policy,
+        options: &Options,
+        tier: Tier,
+        abi: ABI,
+        reach: Reach,
+    ) -> Result<Self> {
         let protection = Protection::new(policy, options)?;
         let overlays = Overlays::new(policy, options)?;
         if tier == Tier::Fallback {
             fallback::check_possible(policy, &overlays, abi)?;
         }
-        let lock = policy.workspace.as_ref().map(|workspace| Lock::enforce(&workspace.path)).transpose()?.flatten();
+        let lock = policy
+            .workspace
+            .as_ref()
+            .map(|workspace| Lock::enforce(&workspace.path))
+            .transpose()?
+            .flatten();
         let view = View::new(policy, tier)?;
         Ok(Self {
             policy: policy.clone(),
@@ -73,8 +86,14 @@ impl Runner {
             (Tier::Fallback, Reach::Host) => None,
             (Tier::Fallback, _) => Some("supervised sockets"),
         };
-        let landlock = (self.abi != ABI::Unsupported).then(|| format!("Landlock ABI {}", self.abi as u8));
-        namespaces.map(String::from).into_iter().chain(landlock).chain(["seccomp".into()]).collect()
+        let landlock =
+            (self.abi != ABI::Unsupported).then(|| format!("Landlock ABI {}", self.abi as u8));
+        namespaces
+            .map(String::from)
+            .into_iter()
+            .chain(landlock)
+            .chain(["seccomp".into()])
+            .collect()
     }
 
     pub(crate) fn gaps(&self) -> Result<Vec<Gap>> {
@@ -101,12 +120,33 @@ impl Runner {
         }
         layout.refuse_links()?;
         // Without mounts there is nothing for the host to undo.
-        Ok((layout, if self.tier == Tier::Full { watched } else { Vec::new() }))
+        Ok((
+            layout,
+            if self.tier == Tier::Full {
+                watched
+            } else {
+                Vec::new()
+            },
+        ))
     }
 
     fn plan<'a>(&'a self, layout: &'a Layout) -> confine::Plan<'a> {
-        let Self { view, overlays, tier, abi, reach, .. } = self;
-        confine::Plan { layout, view, overlays, tier: *tier, abi: *abi, reach: *reach }
+        let Self {
+            view,
+            overlays,
+            tier,
+            abi,
+            reach,
+            ..
+        } = self;
+        confine::Plan {
+            layout,
+            view,
+            overlays,
+            tier: *tier,
+            abi: *abi,
+            reach: *reach,
+        }
     }
 
     fn start(&self, mut command: Command, layout: &Layout, proxy: Variables) -> Result<Child> {
@@ -123,23 +163,39 @@ impl Runner {
     }
 
     fn proxy_variables(&self) -> Variables {
-        if self.reach == Reach::Proxy { proxy_variables(&self.policy.network) } else { Variables::new() }
+        if self.reach == Reach::Proxy {
+            proxy_variables(&self.policy.network)
+        } else {
+            Variables::new()
+        }
     }
 
     fn launch_full(&self, command: Command, layout: &Layout) -> Result<(Child, Option<Gateway>)> {
         let child = self.start(command, layout, self.proxy_variables())?;
-        let mut gateway =
-            (self.reach == Reach::Proxy).then(|| Gateway::inside(child.pid(), &self.policy.network)).transpose()?;
+        let mut gateway = (self.reach == Reach::Proxy)
+            .then(|| Gateway::inside(child.pid(), &self.policy.network))
+            .transpose()?;
         if let Some(gateway) = &mut gateway {
             gateway.publish_ports(self.warn.clone());
         }
         Ok((child, gateway))
     }
 
-    fn launch_fallback(&self, command: Command, layout: Layout) -> Result<(Child, Option<Gateway>)> {
+    fn launch_fallback(
+        &self,
+        command: Command,
+        layout: Layout,
+    ) -> Result<(Child, Option<Gateway>)> {
         // What needs protecting may have appeared since the sandbox was built.
-        Enforcement::new("landlock", Vec::new(), fallback::gaps(&layout, self.abi), &self.policy)?;
-        let proxy = (self.reach == Reach::Proxy).then(|| Gateway::on_host(&self.policy.network)).transpose()?;
+        Enforcement::new(
+            "landlock",
+            Vec::new(),
+            fallback::gaps(&layout, self.abi),
+            &self.policy,
+        )?;
+        let proxy = (self.reach == Reach::Proxy)
+            .then(|| Gateway::on_host(&self.policy.network))
+            .transpose()?;
         let (gateway, proxy_port, variables) = match proxy {
             Some((gateway, port, variables)) => (Some(gateway), Some(port), variables),
             None => (None, None, Variables::new()),
@@ -163,7 +219,11 @@ impl Launcher for Runner {
             Tier::Full => self.launch_full(command, &layout)?,
             Tier::Fallback => self.launch_fallback(command, layout)?,
         };
-        Ok(Launched { child, gateway, watched })
+        Ok(Launched {
+            child,
+            gateway,
+            watched,
+        })
     }
 
     fn start_folder(&self) -> &Path {
@@ -175,11 +235,18 @@ impl Launcher for Runner {
     }
 
     fn shell(&self) -> &Path {
-        ["/bin/bash", "/usr/bin/bash"].map(Path::new).into_iter().find(|path| path.exists()).unwrap_or("bash".as_ref())
+        ["/bin/bash", "/usr/bin/bash"]
+            .map(Path::new)
+            .into_iter()
+            .find(|path| path.exists())
+            .unwrap_or("bash".as_ref())
     }
 
     fn view(&self) -> Result<(Layout, Variables)> {
-        Ok((self.layout()?.0, self.view.environment(self.proxy_variables())))
+        Ok((
+            self.layout()?.0,
+            self.view.environment(self.proxy_variables()),
+        ))
     }
 
     fn file_rules(&self) -> Result<Option<OwnedFd>> {
@@ -188,6 +255,8 @@ impl Launcher for Runner {
         }
         let layout = self.layout()?.0;
         let missing = || Error::Internal("the fallback tier has no ruleset".into());
-        confine::ruleset(&self.plan(&layout), &Default::default())?.ok_or_else(missing).map(Some)
+        confine::ruleset(&self.plan(&layout), &Default::default())?
+            .ok_or_else(missing)
+            .map(Some)
     }
 }

@@ -13,13 +13,17 @@ use sha2::{Digest, Sha256};
 
 /// The folder `kind` within the state folder.
 pub(crate) fn state_folder(kind: &str) -> Result<PathBuf> {
-    let unknown = || Error::Unavailable { reason: "the home folder is unknown".into(), fix: "set HOME".into() };
+    let unknown = || Error::Unavailable {
+        reason: "the home folder is unknown".into(),
+        fix: "set HOME".into(),
+    };
     Ok(home::state_folder().ok_or_else(unknown)?.join(kind))
 }
 
 /// The entry in [`state_folder`] for the canonical path `workspace`.
 pub(crate) fn state_path(kind: &str, workspace: &Path) -> Result<PathBuf> {
-    Ok(state_folder(kind)?.join(HEXLOWER.encode(&Sha256::digest(workspace.as_os_str().as_bytes())[..16])))
+    Ok(state_folder(kind)?
+        .join(HEXLOWER.encode(&Sha256::digest(workspace.as_os_str().as_bytes())[..16])))
 }
 
 /// Creates `path` for its owner alone, and gives its canonical form.
@@ -34,8 +38,8 @@ pub(crate) fn create_folder(path: &Path) -> Result<PathBuf> {
 
 /// Replaces the file at `path` in one step.
 pub(crate) fn store(path: &Path, content: &[u8]) -> Result<()> {
-    let mut file =
-        tempfile::NamedTempFile::new_in(create_folder(path.parent().unwrap_or(path))?).context(path.display())?;
+    let mut file = tempfile::NamedTempFile::new_in(create_folder(path.parent().unwrap_or(path))?)
+        .context(path.display())?;
     file.write_all(content).context(path.display())?;
     file.persist(path).map(drop).context(path.display())
 }

@@ -25,7 +25,13 @@ impl Landlock {
 
     /// A way to change the settings that a [`Policy`] does not cover.
     pub fn builder(policy: Policy) -> Builder {
-        Builder { policy, options: Options::default(), offline: false, namespaces: true, max_abi: None }
+        Builder {
+            policy,
+            options: Options::default(),
+            offline: false,
+            namespaces: true,
+            max_abi: None,
+        }
     }
 }
 
@@ -68,17 +74,29 @@ impl Builder {
         let policy = self.policy.resolve()?;
         let reach = match (&policy.network, self.offline) {
             (Network::Deny, true) => Reach::Offline,
-            (_, true) => return Err(Error::InvalidPolicy("an offline sandbox cannot be granted any network".into())),
+            (_, true) => {
+                return Err(Error::InvalidPolicy(
+                    "an offline sandbox cannot be granted any network".into(),
+                ));
+            }
             (Network::Any, false) => Reach::Host,
             (_, false) => Reach::Proxy,
         };
         let support = Support::detect();
-        let abi = ABI::from(i32::from(support.landlock_abi().min(self.max_abi.unwrap_or(u8::MAX))));
-        let tier = if self.namespaces && support.has_namespaces() { Tier::Full } else { Tier::Fallback };
+        let abi = ABI::from(i32::from(
+            support.landlock_abi().min(self.max_abi.unwrap_or(u8::MAX)),
+        ));
+        let tier = if self.namespaces && support.has_namespaces() {
+            Tier::Full
+        } else {
+            Tier::Fallback
+        };
 
         let runner = Runner::new(&policy, &self.options, tier, abi, reach)?;
         let gaps = [common_gaps(&policy), runner.gaps()?].concat();
         let enforcement = Enforcement::new("landlock", runner.layers(), gaps, &policy)?;
-        Ok(Landlock { engine: Engine::new(runner, policy, enforcement, self.options) })
+        Ok(Landlock {
+            engine: Engine::new(runner, policy, enforcement, self.options),
+        })
     }
 }

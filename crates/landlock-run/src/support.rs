@@ -23,7 +23,10 @@ impl Support {
     /// Tries the features, once in the life of the process.
     pub fn detect() -> &'static Self {
         static DETECTED: OnceLock<Support> = OnceLock::new();
-        DETECTED.get_or_init(|| Self { landlock_abi: landlock_abi(), namespaces: try_namespaces() })
+        DETECTED.get_or_init(|| Self {
+            landlock_abi: landlock_abi(),
+            namespaces: try_namespaces(),
+        })
     }
 
     /// The kernel's Landlock ABI, or 0 if it has none.
@@ -46,7 +49,11 @@ impl fmt::Display for Support {
         }
         match &self.namespaces {
             Ok(()) => writeln!(f, "user namespaces: available")?,
-            Err(error) => writeln!(f, "user namespaces: blocked ({error})\n{}", namespace_fixes())?,
+            Err(error) => writeln!(
+                f,
+                "user namespaces: blocked ({error})\n{}",
+                namespace_fixes()
+            )?,
         }
         f.write_str(match (self.has_namespaces(), has_landlock) {
             (true, true) => "landlock backend: full tier",
@@ -60,7 +67,12 @@ impl fmt::Display for Support {
 fn landlock_abi() -> u8 {
     // SAFETY: with this flag the call reads no attributes.
     let abi = unsafe {
-        libc::syscall(libc::SYS_landlock_create_ruleset, ptr::null::<u8>(), 0, LANDLOCK_CREATE_RULESET_VERSION)
+        libc::syscall(
+            libc::SYS_landlock_create_ruleset,
+            ptr::null::<u8>(),
+            0,
+            LANDLOCK_CREATE_RULESET_VERSION,
+        )
     };
     abi.try_into().unwrap_or(0)
 }
@@ -71,14 +83,30 @@ fn try_namespaces() -> io::Result<()> {
     let attempt = || {
         identity.map()?;
         let flags = MsFlags::MS_NOSUID | MsFlags::MS_NODEV | MsFlags::MS_NOEXEC;
-        Ok(mount(Some(c"proc"), c"/proc", Some(c"proc"), flags, None::<&std::ffi::CStr>)?)
+        Ok(mount(
+            Some(c"proc"),
+            c"/proc",
+            Some(c"proc"),
+            flags,
+            None::<&std::ffi::CStr>,
+        )?)
     };
     // SAFETY: `attempt` makes system calls and nothing else.
-    unsafe { in_helper(CloneFlags::CLONE_NEWUSER | CloneFlags::CLONE_NEWNS | CloneFlags::CLONE_NEWPID, attempt) }
+    unsafe {
+        in_helper(
+            CloneFlags::CLONE_NEWUSER | CloneFlags::CLONE_NEWNS | CloneFlags::CLONE_NEWPID,
+            attempt,
+        )
+    }
 }
 
 fn namespace_fixes() -> String {
-    let setting = |name: &str| fs::read_to_string(format!("/proc/sys/{name}")).unwrap_or_default().trim().to_owned();
+    let setting = |name: &str| {
+        fs::read_to_string(format!("/proc/sys/{name}"))
+            .unwrap_or_default()
+            .trim()
+            .to_owned()
+    };
     let program = std::env::current_exe().unwrap_or_else(|_| "/usr/local/bin/sandbox".into());
     let mut fixes = Vec::new();
     if setting("user/max_user_namespaces") == "0" {
@@ -87,7 +115,10 @@ fn namespace_fixes() -> String {
     if setting("kernel/unprivileged_userns_clone") == "0" {
         fixes.push("  Run: sudo sysctl kernel.unprivileged_userns_clone=1".to_owned());
     }
-    fixes.push("  In Docker, add: --security-opt seccomp=unconfined --security-opt systempaths=unconfined".to_owned());
+    fixes.push(
+        "  In Docker, add: --security-opt seccomp=unconfined --security-opt systempaths=unconfined"
+            .to_owned(),
+    );
     fixes.push(format!(
         "  On Ubuntu 24.04 and later, save this as /etc/apparmor.d/sandbox and run `sudo systemctl reload apparmor`:
     abi <abi/4.0>,

@@ -12,7 +12,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .max_memory(ByteSize::mib(128));
 
     for host in ["api.example.com", "example.com.evil.test"] {
-        println!("{host}: {}", if policy.network.allows(host, 443) { "allowed" } else { "blocked" });
+        println!(
+            "{host}: {}",
+            if policy.network.allows(host, 443) {
+                "allowed"
+            } else {
+                "blocked"
+            }
+        );
     }
     println!("{}", serde_json::to_string_pretty(&policy)?);
     Ok(())

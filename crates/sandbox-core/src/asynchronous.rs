@@ -30,7 +30,8 @@ impl AsyncSandbox {
         let forwarded = own.0.clone();
         let _forwarding = request.cancel.subscribe(move || forwarded.cancel());
         request.cancel = own.0.clone();
-        self.with(move |sandbox| sandbox.capture(request, stdin)).await
+        self.with(move |sandbox| sandbox.capture(request, stdin))
+            .await
     }
 
     /// Gives `action` the sandbox on a blocking thread, for example to use its files. It is not cancelled on drop.

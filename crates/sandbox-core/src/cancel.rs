@@ -55,17 +55,25 @@ impl CancelHandle {
         if self.is_cancelled() {
             callback();
         }
-        Subscription { handle: self.clone(), callback }
+        Subscription {
+            handle: self.clone(),
+            callback,
+        }
     }
 
     fn callbacks(&self) -> MutexGuard<'_, Vec<Callback>> {
-        self.0.callbacks.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0
+            .callbacks
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl fmt::Debug for CancelHandle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("CancelHandle").field("cancelled", &self.is_cancelled()).finish()
+        f.debug_struct("CancelHandle")
+            .field("cancelled", &self.is_cancelled())
+            .finish()
     }
 }
 
@@ -78,7 +86,9 @@ pub struct Subscription {
 
 impl Drop for Subscription {
     fn drop(&mut self) {
-        self.handle.callbacks().retain(|other| !Arc::ptr_eq(other, &self.callback));
+        self.handle
+            .callbacks()
+            .retain(|other| !Arc::ptr_eq(other, &self.callback));
     }
 }
 

@@ -20,9 +20,26 @@ pub struct Enforcement {
 
 impl Enforcement {
     /// Fails closed: every gap must be among [`Policy::accepted_gaps`].
-    pub fn new(backend: &'static str, layers: Vec<String>, gaps: Vec<Gap>, policy: &Policy) -> Result<Self> {
-        let refused: Vec<Gap> = gaps.iter().filter(|gap| !policy.accepted_gaps.contains(gap.name)).cloned().collect();
-        if refused.is_empty() { Ok(Self { backend, layers, gaps }) } else { Err(Error::Unenforceable(refused)) }
+    pub fn new(
+        backend: &'static str,
+        layers: Vec<String>,
+        gaps: Vec<Gap>,
+        policy: &Policy,
+    ) -> Result<Self> {
+        let refused: Vec<Gap> = gaps
+            .iter()
+            .filter(|gap| !policy.accepted_gaps.contains(gap.name))
+            .cloned()
+            .collect();
+        if refused.is_empty() {
+            Ok(Self {
+                backend,
+                layers,
+                gaps,
+            })
+        } else {
+            Err(Error::Unenforceable(refused))
+        }
     }
 }
 
@@ -41,13 +58,21 @@ pub struct Gap {
 impl Gap {
     /// Describes a gap.
     pub fn new(name: &'static str, reason: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { name, reason: reason.into(), fix: fix.into() }
+        Self {
+            name,
+            reason: reason.into(),
+            fix: fix.into(),
+        }
     }
 }
 
 impl fmt::Display for Gap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ({}, or accept the gap `{}`)", self.reason, self.fix, self.name)
+        write!(
+            f,
+            "{} ({}, or accept the gap `{}`)",
+            self.reason, self.fix, self.name
+        )
     }
 }
 

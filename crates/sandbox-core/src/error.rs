@@ -53,10 +53,16 @@ pub enum Error {
 impl Error {
     /// An [`Error::Io`].
     pub fn io(context: impl Into<String>, source: impl Into<io::Error>) -> Self {
-        Self::Io { context: context.into(), source: source.into() }
+        Self::Io {
+            context: context.into(),
+            source: source.into(),
+        }
     }
 }
 
 fn list(gaps: &[Gap]) -> String {
-    gaps.iter().map(Gap::to_string).collect::<Vec<_>>().join("; ")
+    gaps.iter()
+        .map(Gap::to_string)
+        .collect::<Vec<_>>()
+        .join("; ")
 }

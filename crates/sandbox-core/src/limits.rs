@@ -66,9 +66,9 @@ impl<T: Quantity> FromStr for Limit<T> {
         match text.trim() {
             word if word.eq_ignore_ascii_case("default") => Ok(Self::Default),
             word if word.eq_ignore_ascii_case("none") => Ok(Self::Unlimited),
-            value => T::parse(value)
-                .map(Self::Max)
-                .ok_or_else(|| Error::InvalidPolicy(format!("`{text}` is not {}, or `none`", T::EXPECTED))),
+            value => T::parse(value).map(Self::Max).ok_or_else(|| {
+                Error::InvalidPolicy(format!("`{text}` is not {}, or `none`", T::EXPECTED))
+            }),
         }
     }
 }
@@ -92,7 +92,10 @@ impl<T: Quantity> Serialize for Limit<T> {
 impl<'de, T: Quantity> Deserialize<'de> for Limit<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         #[derive(Deserialize)]
-        #[serde(untagged, expecting = "a limit must be a number or a string such as \"30s\", \"128M\" or \"none\"")]
+        #[serde(
+            untagged,
+            expecting = "a limit must be a number or a string such as \"30s\", \"128M\" or \"none\""
+        )]
         enum Written {
             Whole(u64),
             Fraction(f64),
@@ -171,18 +174,31 @@ impl sealed::Text for ByteSize {
     const EXPECTED: &str = "a size such as 4096, 64K, 128M or 1.5G";
 
     fn parse(text: &str) -> Option<Self> {
-        let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
+        let (number, unit) = text.split_at(
+            text.find(|c: char| !c.is_ascii_digit() && c != '.')
+                .unwrap_or(text.len()),
+        );
         let unit = unit.trim_start().to_ascii_uppercase();
-        let unit = unit.strip_suffix("IB").or_else(|| unit.strip_suffix('B')).unwrap_or(&unit);
+        let unit = unit
+            .strip_suffix("IB")
+            .or_else(|| unit.strip_suffix('B'))
+            .unwrap_or(&unit);
         let scale = 1u64 << (10 * Self::UNITS.iter().position(|known| *known == unit)?);
         match number.parse::<u64>() {
             Ok(whole) => whole.checked_mul(scale).map(Self),
-            Err(_) => number.parse::<f64>().ok().map(|fraction| Self((fraction * scale as f64) as u64)),
+            Err(_) => number
+                .parse::<f64>()
+                .ok()
+                .map(|fraction| Self((fraction * scale as f64) as u64)),
         }
     }
 
     fn to_text(&self) -> String {
-        let power = if self.0 == 0 { 0 } else { (self.0.trailing_zeros() as usize / 10).min(Self::UNITS.len() - 1) };
+        let power = if self.0 == 0 {
+            0
+        } else {
+            (self.0.trailing_zeros() as usize / 10).min(Self::UNITS.len() - 1)
+        };
         format!("{}{}", self.0 >> (10 * power), Self::UNITS[power])
     }
 }
@@ -193,8 +209,20 @@ mod tests {
 
     #[test]
     fn sizes_are_read_as_people_type_them() {
-        for text in ["128M", "128m", "128MB", "128 MiB", "131072K", "0.125G", "134217728"] {
-            assert_eq!(text.parse::<Limit<ByteSize>>().unwrap(), Limit::Max(ByteSize::mib(128)), "{text}");
+        for text in [
+            "128M",
+            "128m",
+            "128MB",
+            "128 MiB",
+            "131072K",
+            "0.125G",
+            "134217728",
+        ] {
+            assert_eq!(
+                text.parse::<Limit<ByteSize>>().unwrap(),
+                Limit::Max(ByteSize::mib(128)),
+                "{text}"
+            );
         }
         assert_eq!(Limit::Max(ByteSize::mib(128)).to_string(), "128M");
         assert_eq!("None".parse::<Limit<ByteSize>>().unwrap(), Limit::Unlimited);
@@ -203,7 +231,11 @@ mod tests {
     #[test]
     fn times_are_read_as_people_type_them() {
         for text in ["90", "90s", "90S", "1.5m", "1.5M", "1m 30s", "90000ms"] {
-            assert_eq!(text.parse::<Limit<Duration>>().unwrap(), Limit::Max(Duration::from_secs(90)), "{text}");
+            assert_eq!(
+                text.parse::<Limit<Duration>>().unwrap(),
+                Limit::Max(Duration::from_secs(90)),
+                "{text}"
+            );
         }
     }
 
@@ -211,7 +243,10 @@ mod tests {
     fn a_bad_limit_is_named_in_the_message() {
         for text in ["", "M", "-1", "12 parsecs", "1,5M", "99999999999T"] {
             let message = text.parse::<Limit<ByteSize>>().unwrap_err().to_string();
-            assert!(message.starts_with(&format!("`{text}` is not a size")), "{message}");
+            assert!(
+                message.starts_with(&format!("`{text}` is not a size")),
+                "{message}"
+            );
         }
         assert!("-1".parse::<Limit<Duration>>().is_err());
         assert!("inf".parse::<Limit<Duration>>().is_err());

@@ -37,8 +37,13 @@ impl Network {
             Self::Any => Some(Grant { public_only: false }),
             Self::Hosts(patterns) => {
                 let host = Host::parse(host)?;
-                let matching = patterns.iter().filter(|pattern| pattern.matches(&host, port));
-                matching.map(|pattern| pattern.subdomains).min().map(|public_only| Grant { public_only })
+                let matching = patterns
+                    .iter()
+                    .filter(|pattern| pattern.matches(&host, port));
+                matching
+                    .map(|pattern| pattern.subdomains)
+                    .min()
+                    .map(|public_only| Grant { public_only })
             }
         }
     }
@@ -79,9 +84,9 @@ impl HostPattern {
     fn matches(&self, host: &Host, port: u16) -> bool {
         self.port.is_none_or(|allowed| allowed == port)
             && match (&self.host, host) {
-                (Host::Name(parent), Host::Name(name)) if self.subdomains => {
-                    name.strip_suffix(parent).is_some_and(|labels| labels.ends_with('.'))
-                }
+                (Host::Name(parent), Host::Name(name)) if self.subdomains => name
+                    .strip_suffix(parent)
+                    .is_some_and(|labels| labels.ends_with('.')),
                 (allowed, host) => allowed == host,
             }
     }
@@ -91,7 +96,8 @@ impl FromStr for HostPattern {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let invalid = |why: &str| Error::InvalidPolicy(format!("`{text}` is not a host pattern: {why}"));
+        let invalid =
+            |why: &str| Error::InvalidPolicy(format!("`{text}` is not a host pattern: {why}"));
         let trimmed = text.trim();
         if trimmed.contains('/') {
             return Err(invalid("give HOST or HOST:PORT, with no scheme or path"));
@@ -99,14 +105,23 @@ impl FromStr for HostPattern {
         let (host, port) = match trimmed.rsplit_once(':') {
             Some((host, port)) if !host.contains(':') || host.ends_with(']') => {
                 let port = port.parse().ok().filter(|&port| port != 0);
-                (host, Some(port.ok_or_else(|| invalid("the port must be from 1 to 65535"))?))
+                (
+                    host,
+                    Some(port.ok_or_else(|| invalid("the port must be from 1 to 65535"))?),
+                )
             }
             _ => (trimmed, None),
         };
-        let (host, subdomains) = host.strip_prefix("*.").map_or((host, false), |parent| (parent, true));
+        let (host, subdomains) = host
+            .strip_prefix("*.")
+            .map_or((host, false), |parent| (parent, true));
         match Host::parse(host) {
             Some(Host::Address(_)) if subdomains => Err(invalid("an address has no subdomains")),
-            Some(host) => Ok(Self { host, subdomains, port }),
+            Some(host) => Ok(Self {
+                host,
+                subdomains,
+                port,
+            }),
             None if host.is_ascii() => Err(invalid("give a name, *.name or an address")),
             None => Err(invalid("give an international name in its xn-- form")),
         }
@@ -147,14 +162,23 @@ enum Host {
 
 impl Host {
     fn parse(text: &str) -> Option<Self> {
-        let unbracketed = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(text);
+        let unbracketed = text
+            .strip_prefix('[')
+            .and_then(|rest| rest.strip_suffix(']'))
+            .unwrap_or(text);
         if let Ok(address) = unbracketed.parse::<IpAddr>() {
             return Some(Self::Address(address.to_canonical()));
         }
         let name = text.strip_suffix('.').unwrap_or(text);
-        let is_label =
-            |label: &str| !label.is_empty() && label.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b));
-        name.split('.').all(is_label).then(|| Self::Name(name.to_ascii_lowercase()))
+        let is_label = |label: &str| {
+            !label.is_empty()
+                && label
+                    .bytes()
+                    .all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b))
+        };
+        name.split('.')
+            .all(is_label)
+            .then(|| Self::Name(name.to_ascii_lowercase()))
     }
 }
 
@@ -178,7 +202,9 @@ fn is_public_v6(address: Ipv6Addr) -> bool {
     let embedded = |high: u16, low: u16| Ipv4Addr::from(u32::from(high) << 16 | u32::from(low));
     match address.segments() {
         // NAT64 and 6to4 lead to the IPv4 address inside them.
-        [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => is_public_v4(embedded(high, low)),
+        [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => {
+            is_public_v4(embedded(high, low))
+        }
         [first, ..] => (0x2000..0x4000).contains(&first),
     }
 }
@@ -188,16 +214,33 @@ mod tests {
     use super::*;
 
     fn hosts(patterns: &[&str]) -> Network {
-        Network::Hosts(patterns.iter().map(|pattern| pattern.parse().unwrap()).collect())
+        Network::Hosts(
+            patterns
+                .iter()
+                .map(|pattern| pattern.parse().unwrap())
+                .collect(),
+        )
     }
 
     #[test]
     fn names_match_by_whole_labels_in_any_case() {
         let network = hosts(&["Example.com", "*.pkg.test:443"]);
-        for (host, port) in [("example.com", 80), ("EXAMPLE.COM.", 1), ("a.pkg.test", 443), ("a.b.pkg.test", 443)] {
+        for (host, port) in [
+            ("example.com", 80),
+            ("EXAMPLE.COM.", 1),
+            ("a.pkg.test", 443),
+            ("a.b.pkg.test", 443),
+        ] {
             assert!(network.grant(host, port).is_some(), "{host}");
         }
-        for host in ["a.example.com", "badexample.com", "example.com.evil.test", "pkg.test", "apkg.test", ".pkg.test"] {
+        for host in [
+            "a.example.com",
+            "badexample.com",
+            "example.com.evil.test",
+            "pkg.test",
+            "apkg.test",
+            ".pkg.test",
+        ] {
             assert!(network.grant(host, 443).is_none(), "{host}");
         }
         assert!(network.grant("a.pkg.test", 80).is_none());
@@ -215,11 +258,22 @@ mod tests {
     #[test]
     fn only_a_host_named_outright_may_resolve_to_a_private_address() {
         let network = hosts(&["*.corp.test", "git.corp.test"]);
-        let (wildcard, outright) =
-            (network.grant("a.corp.test", 1).unwrap(), network.grant("git.corp.test", 1).unwrap());
-        for private in ["127.0.0.1", "10.1.2.3", "169.254.1.1", "0.0.0.0", "100.64.0.1", "::1", "fe80::1", "fd00::1"]
-            .into_iter()
-            .chain(["::ffff:192.168.0.1", "64:ff9b::a00:1", "2002:7f00:1::"])
+        let (wildcard, outright) = (
+            network.grant("a.corp.test", 1).unwrap(),
+            network.grant("git.corp.test", 1).unwrap(),
+        );
+        for private in [
+            "127.0.0.1",
+            "10.1.2.3",
+            "169.254.1.1",
+            "0.0.0.0",
+            "100.64.0.1",
+            "::1",
+            "fe80::1",
+            "fd00::1",
+        ]
+        .into_iter()
+        .chain(["::ffff:192.168.0.1", "64:ff9b::a00:1", "2002:7f00:1::"])
         {
             assert!(!wildcard.covers(private.parse().unwrap()), "{private}");
             assert!(outright.covers(private.parse().unwrap()), "{private}");

@@ -65,8 +65,14 @@ pub(crate) struct Collector {
 
 impl Collector {
     pub(crate) fn new(cap: Limit<ByteSize>) -> Self {
-        let cap = cap.or(Some(DEFAULT_CAP)).map_or(usize::MAX, ByteSize::as_usize);
-        Self { bytes: Vec::new(), truncated: false, cap }
+        let cap = cap
+            .or(Some(DEFAULT_CAP))
+            .map_or(usize::MAX, ByteSize::as_usize);
+        Self {
+            bytes: Vec::new(),
+            truncated: false,
+            cap,
+        }
     }
 }
 

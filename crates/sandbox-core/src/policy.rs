@@ -42,13 +42,21 @@ impl Policy {
     /// Starts commands in this host folder.
     #[must_use]
     pub fn workspace(mut self, path: impl Into<PathBuf>, access: Access) -> Self {
-        self.workspace = Some(Workspace { path: path.into(), access });
+        self.workspace = Some(Workspace {
+            path: path.into(),
+            access,
+        });
         self
     }
 
     /// Shows a host file or folder at the absolute path `guest`.
     #[must_use]
-    pub fn mount(mut self, host: impl Into<PathBuf>, guest: impl Into<String>, access: Access) -> Self {
+    pub fn mount(
+        mut self,
+        host: impl Into<PathBuf>,
+        guest: impl Into<String>,
+        access: Access,
+    ) -> Self {
         self.mounts.push(Mount::new(host, guest, access));
         self
     }
@@ -94,13 +102,27 @@ impl Policy {
         if let Some(workspace) = &mut self.workspace {
             workspace.path = canonical("workspace", &workspace.path)?;
             if !workspace.path.is_dir() {
-                return Err(Error::InvalidPolicy(format!("workspace {} is not a folder", workspace.path.display())));
+                return Err(Error::InvalidPolicy(format!(
+                    "workspace {} is not a folder",
+                    workspace.path.display()
+                )));
             }
         }
-        self.mounts = self.mounts.into_iter().map(Mount::resolve).collect::<Result<_>>()?;
+        self.mounts = self
+            .mounts
+            .into_iter()
+            .map(Mount::resolve)
+            .collect::<Result<_>>()?;
         let mut guests = BTreeSet::new();
-        if let Some(second) = self.mounts.iter().find(|mount| !guests.insert(&mount.guest)) {
-            return Err(Error::InvalidPolicy(format!("two mounts share the guest path {}", second.guest)));
+        if let Some(second) = self
+            .mounts
+            .iter()
+            .find(|mount| !guests.insert(&mount.guest))
+        {
+            return Err(Error::InvalidPolicy(format!(
+                "two mounts share the guest path {}",
+                second.guest
+            )));
         }
         self.env.check()?;
         Ok(self)
@@ -151,23 +173,43 @@ pub struct Mount {
 impl Mount {
     /// Describes a mount.
     pub fn new(host: impl Into<PathBuf>, guest: impl Into<String>, access: Access) -> Self {
-        Self { host: host.into(), guest: guest.into(), access }
+        Self {
+            host: host.into(),
+            guest: guest.into(),
+            access,
+        }
     }
 
     /// The same mount, checked, with the host path canonical and the guest path normalised.
     #[doc(hidden)]
     pub fn resolve(self) -> Result<Self> {
-        let names: Vec<&str> = self.guest.split('/').filter(|name| !matches!(*name, "" | ".")).collect();
-        if !self.guest.starts_with('/') || names.is_empty() || names.contains(&"..") || self.guest.contains('\0') {
+        let names: Vec<&str> = self
+            .guest
+            .split('/')
+            .filter(|name| !matches!(*name, "" | "."))
+            .collect();
+        if !self.guest.starts_with('/')
+            || names.is_empty()
+            || names.contains(&"..")
+            || self.guest.contains('\0')
+        {
             let rule = "must be absolute, below `/` and free of `..`";
-            return Err(Error::InvalidPolicy(format!("the mount's guest path `{}` {rule}", self.guest)));
+            return Err(Error::InvalidPolicy(format!(
+                "the mount's guest path `{}` {rule}",
+                self.guest
+            )));
         }
-        Ok(Self::new(canonical("mount", &self.host)?, format!("/{}", names.join("/")), self.access))
+        Ok(Self::new(
+            canonical("mount", &self.host)?,
+            format!("/{}", names.join("/")),
+            self.access,
+        ))
     }
 }
 
 fn canonical(role: &str, path: &std::path::Path) -> Result<PathBuf> {
-    path.canonicalize().map_err(|error| Error::InvalidPolicy(format!("{role} {}: {error}", path.display())))
+    path.canonicalize()
+        .map_err(|error| Error::InvalidPolicy(format!("{role} {}: {error}", path.display())))
 }
 
 /// The variables that commands start with, on top of the backend's own.
@@ -187,12 +229,16 @@ impl Env {
     pub fn variables(&self) -> BTreeMap<Vec<u8>, Vec<u8>> {
         let host = match &self.pass {
             HostEnv::Default => Vec::new(),
-            HostEnv::Named(names) => {
-                names.iter().filter_map(|name| Some((name.into(), std::env::var_os(name)?))).collect()
-            }
+            HostEnv::Named(names) => names
+                .iter()
+                .filter_map(|name| Some((name.into(), std::env::var_os(name)?)))
+                .collect(),
             HostEnv::All => std::env::vars_os().collect(),
         };
-        let set = self.set.iter().map(|(name, value)| (name.into(), value.into()));
+        let set = self
+            .set
+            .iter()
+            .map(|(name, value)| (name.into(), value.into()));
         host.into_iter()
             .chain(set)
             .map(|(name, value)| (name.into_encoded_bytes(), value.into_encoded_bytes()))
@@ -200,12 +246,25 @@ impl Env {
     }
 
     fn check(&self) -> Result<()> {
-        let passed = if let HostEnv::Named(names) = &self.pass { names.as_slice() } else { &[] };
-        if let Some(name) = self.set.keys().chain(passed).find(|name| name.is_empty() || name.contains(['=', '\0'])) {
-            return Err(Error::InvalidPolicy(format!("{name:?} is not a variable name")));
+        let passed = if let HostEnv::Named(names) = &self.pass {
+            names.as_slice()
+        } else {
+            &[]
+        };
+        if let Some(name) = self
+            .set
+            .keys()
+            .chain(passed)
+            .find(|name| name.is_empty() || name.contains(['=', '\0']))
+        {
+            return Err(Error::InvalidPolicy(format!(
+                "{name:?} is not a variable name"
+            )));
         }
         match self.set.iter().find(|(_, value)| value.contains('\0')) {
-            Some((name, _)) => Err(Error::InvalidPolicy(format!("the value of {name} holds a NUL byte"))),
+            Some((name, _)) => Err(Error::InvalidPolicy(format!(
+                "the value of {name} holds a NUL byte"
+            ))),
             None => Ok(()),
         }
     }
@@ -234,23 +293,34 @@ mod tests {
         let policy = Policy::new()
             .workspace("/srv/app", Access::ReadWrite)
             .mount("/srv/data", "/data", Access::ReadOnly)
-            .network(Network::Hosts(vec!["*.example.com:443".parse().unwrap(), "[::1]:80".parse().unwrap()]))
+            .network(Network::Hosts(vec![
+                "*.example.com:443".parse().unwrap(),
+                "[::1]:80".parse().unwrap(),
+            ]))
             .env("CI", "1")
             .timeout(Duration::from_millis(1500))
             .max_memory(Limit::Unlimited)
             .accept_gap("max-commands");
-        assert_eq!(serde_json::from_str::<Policy>(&serde_json::to_string(&policy).unwrap()).unwrap(), policy);
+        assert_eq!(
+            serde_json::from_str::<Policy>(&serde_json::to_string(&policy).unwrap()).unwrap(),
+            policy
+        );
     }
 
     #[test]
     fn a_misspelt_key_is_refused() {
-        let message = serde_json::from_str::<Policy>(r#"{"limits": {"memroy": "1M"}}"#).unwrap_err().to_string();
+        let message = serde_json::from_str::<Policy>(r#"{"limits": {"memroy": "1M"}}"#)
+            .unwrap_err()
+            .to_string();
         assert!(message.contains("unknown field `memroy`"), "{message}");
     }
 
     #[test]
     fn resolving_normalises_paths() {
-        let policy = Policy::new().mount(".", "//data/./in/", Access::ReadOnly).resolve().unwrap();
+        let policy = Policy::new()
+            .mount(".", "//data/./in/", Access::ReadOnly)
+            .resolve()
+            .unwrap();
         assert_eq!(policy.mounts[0].guest, "/data/in");
         assert!(policy.mounts[0].host.is_absolute());
     }
@@ -262,9 +332,18 @@ mod tests {
             (mount("data"), "must be absolute"),
             (mount("/"), "below `/`"),
             (mount("/a/../b"), "free of `..`"),
-            (mount("/a").mount("src", "/a/", Access::ReadWrite), "two mounts share"),
-            (Policy::new().workspace("no-such-folder", Access::ReadOnly), "workspace no-such-folder"),
-            (Policy::new().workspace("Cargo.toml", Access::ReadOnly), "is not a folder"),
+            (
+                mount("/a").mount("src", "/a/", Access::ReadWrite),
+                "two mounts share",
+            ),
+            (
+                Policy::new().workspace("no-such-folder", Access::ReadOnly),
+                "workspace no-such-folder",
+            ),
+            (
+                Policy::new().workspace("Cargo.toml", Access::ReadOnly),
+                "is not a folder",
+            ),
             (Policy::new().env("A=B", ""), "not a variable name"),
             (Policy::new().env("A", "\0"), "NUL"),
         ] {

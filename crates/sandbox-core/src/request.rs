@@ -47,12 +47,20 @@ impl Request {
 
     /// A script whose `$0` is `name`.
     pub fn named_script(name: impl Into<Vec<u8>>, text: impl Into<Vec<u8>>) -> Self {
-        Self::new(Job::Script { text: text.into(), name: name.into(), is_file: false })
+        Self::new(Job::Script {
+            text: text.into(),
+            name: name.into(),
+            is_file: false,
+        })
     }
 
     /// A script that the caller read from the file `path`.
     pub fn script_file(path: impl Into<Vec<u8>>, text: impl Into<Vec<u8>>) -> Self {
-        Self::new(Job::Script { text: text.into(), name: path.into(), is_file: true })
+        Self::new(Job::Script {
+            text: text.into(),
+            name: path.into(),
+            is_file: true,
+        })
     }
 
     /// A program.
@@ -75,7 +83,11 @@ impl Request {
     }
 
     fn new(job: Job) -> Self {
-        Self { job, args: Vec::new(), cancel: CancelHandle::new() }
+        Self {
+            job,
+            args: Vec::new(),
+            cancel: CancelHandle::new(),
+        }
     }
 }
 
@@ -93,7 +105,11 @@ pub struct Io<'a> {
 impl<'a> Io<'a> {
     /// Streams chosen one by one.
     pub fn new(stdin: Stdin, stdout: Sink<'a>, stderr: Sink<'a>) -> Self {
-        Self { stdin, stdout, stderr }
+        Self {
+            stdin,
+            stdout,
+            stderr,
+        }
     }
 
     /// The calling process's own streams, terminal included.

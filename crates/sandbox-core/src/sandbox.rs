@@ -52,7 +52,10 @@ pub trait Sandbox: Send {
         let cap = self.policy().limits.captured_output;
         let (mut stdout, mut stderr) = (Collector::new(cap), Collector::new(cap));
         let started = Instant::now();
-        let exit = self.run(request, Io::new(stdin, Sink::Writer(&mut stdout), Sink::Writer(&mut stderr)))?;
+        let exit = self.run(
+            request,
+            Io::new(stdin, Sink::Writer(&mut stdout), Sink::Writer(&mut stderr)),
+        )?;
         Ok(Output {
             exit,
             stdout: stdout.bytes,

@@ -51,15 +51,21 @@ impl BashTool {
         } else {
             "Runs a bash script in a virtual sandbox that has bash 5.2, the usual GNU tools and files of its own."
         };
-        let mut lines =
-            vec![format!("{kind} The working folder, variables, functions and files last from call to call.")];
+        let mut lines = vec![format!(
+            "{kind} The working folder, variables, functions and files last from call to call."
+        )];
+        lines.extend(policy.workspace.iter().map(|found| {
+            format!(
+                "It starts in the project folder, which {}.",
+                access(found.access)
+            )
+        }));
         lines.extend(
             policy
-                .workspace
+                .mounts
                 .iter()
-                .map(|found| format!("It starts in the project folder, which {}.", access(found.access))),
+                .map(|mount| format!("{} {}.", mount.guest, access(mount.access))),
         );
-        lines.extend(policy.mounts.iter().map(|mount| format!("{} {}.", mount.guest, access(mount.access))));
         lines.push(match &policy.network {
             Network::Deny => "There is no network.".into(),
             Network::Hosts(hosts) => format!("The network is closed, except for {}.", list(hosts)),
@@ -67,10 +73,22 @@ impl BashTool {
         });
         let limits = &policy.limits;
         let limits = [
-            limits.time.or(None).map(|_| format!("time {}", limits.time)),
-            limits.memory.or(None).map(|_| format!("memory {}", limits.memory)),
-            limits.processes.or(None).map(|count| format!("{count} processes")),
-            limits.commands.or(None).map(|count| format!("{count} commands")),
+            limits
+                .time
+                .or(None)
+                .map(|_| format!("time {}", limits.time)),
+            limits
+                .memory
+                .or(None)
+                .map(|_| format!("memory {}", limits.memory)),
+            limits
+                .processes
+                .or(None)
+                .map(|count| format!("{count} processes")),
+            limits
+                .commands
+                .or(None)
+                .map(|count| format!("{count} commands")),
         ];
         let limits = list(limits.iter().flatten());
         lines.extend((!limits.is_empty()).then(|| format!("Limits of one call: {limits}.")));
@@ -80,7 +98,11 @@ impl BashTool {
 
     /// The [`description`](Self::description), and every command of a virtual sandbox.
     pub fn system_prompt(sandbox: &dyn Sandbox) -> String {
-        let mut prompt = format!("You have a tool named `{}`. {}", Self::NAME, Self::description(sandbox));
+        let mut prompt = format!(
+            "You have a tool named `{}`. {}",
+            Self::NAME,
+            Self::description(sandbox)
+        );
         if let commands @ [_, ..] = &sandbox.commands()[..] {
             prompt += "\nThese are all of its commands. No other program can be run or installed: ";
             prompt += &commands.join(" ");
@@ -93,10 +115,16 @@ fn access(access: Access) -> &'static str {
     match access {
         Access::ReadOnly => "is read-only",
         Access::ReadWrite => "is writable: changes there are real",
-        Access::Overlay => "is writable: the user reviews changes there before they reach the real files",
+        Access::Overlay => {
+            "is writable: the user reviews changes there before they reach the real files"
+        }
     }
 }
 
 fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+    items
+        .into_iter()
+        .map(|item| item.to_string())
+        .collect::<Vec<_>>()
+        .join(", ")
 }

@@ -20,7 +20,8 @@ impl Clip {
 
     pub fn into_text(mut self) -> String {
         if self.is_cut() {
-            self.head.extend(format!("\n[... {} bytes omitted ...]\n", self.omitted).bytes());
+            self.head
+                .extend(format!("\n[... {} bytes omitted ...]\n", self.omitted).bytes());
         }
         self.head.extend(self.tail);
         String::from_utf8_lossy(&self.head).into_owned()

@@ -21,12 +21,22 @@ pub trait Host: Send + 'static {
 
 /// Serves until the client closes its end. The call that is running then is cancelled.
 pub fn serve(host: impl Host) -> Result<()> {
-    let failed = |error: &dyn std::fmt::Display| Error::io("MCP", std::io::Error::other(error.to_string()));
+    let failed =
+        |error: &dyn std::fmt::Display| Error::io("MCP", std::io::Error::other(error.to_string()));
     let server = server::Server::new(Box::new(host));
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_time().build().map_err(|error| failed(&error))?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .build()
+        .map_err(|error| failed(&error))?;
     runtime.block_on(async {
-        let running = server.serve(rmcp::transport::stdio()).await.map_err(|error| failed(&error))?;
-        running.waiting().await.map(drop).map_err(|error| failed(&error))
+        let running = server
+            .serve(rmcp::transport::stdio())
+            .await
+            .map_err(|error| failed(&error))?;
+        running
+            .waiting()
+            .await
+            .map(drop)
+            .map_err(|error| failed(&error))
     })
 }

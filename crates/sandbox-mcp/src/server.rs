@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -21,8 +21,15 @@ pub(crate) struct Server {
 
 impl Server {
     pub fn new(mut host: Box<dyn Host>) -> Self {
-        let (tools, instructions) = (tools::describe(host.sandbox()), BashTool::system_prompt(host.sandbox()));
-        Self { host: Arc::new(Mutex::new(host)), tools, instructions }
+        let (tools, instructions) = (
+            tools::describe(host.sandbox()),
+            BashTool::system_prompt(host.sandbox()),
+        );
+        Self {
+            host: Arc::new(Mutex::new(host)),
+            tools,
+            instructions,
+        }
     }
 }
 
@@ -56,17 +63,25 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let Some(tool) = tools::find(&request.name) else {
-            return Err(ErrorData::invalid_params(format!("there is no tool named {:?}", request.name), None));
+            return Err(ErrorData::invalid_params(
+                format!("there is no tool named {:?}", request.name),
+                None,
+            ));
         };
         let call = async {
             let mut host = self.host.clone().lock_owned().await;
             let guard = CancelOnDrop(CancelHandle::new());
-            let (arguments, cancel) = (request.arguments.unwrap_or_default().into(), guard.0.clone());
+            let (arguments, cancel) = (
+                request.arguments.unwrap_or_default().into(),
+                guard.0.clone(),
+            );
             tokio::task::spawn_blocking(move || tool(&mut **host, arguments, &cancel)).await
         };
         let failure = |cause: String| CallToolResult::error(vec![ContentBlock::text(cause)]);
         match context.ct.run_until_cancelled(call).await {
-            Some(Ok(result)) => Ok(result.unwrap_or_else(|error| failure(error.to_string())).into()),
+            Some(Ok(result)) => Ok(result
+                .unwrap_or_else(|error| failure(error.to_string()))
+                .into()),
             Some(Err(panic)) => Err(ErrorData::internal_error(panic.to_string(), None)),
             None => Ok(failure("cancelled".into()).into()),
         }

@@ -22,17 +22,31 @@ use crate::{Applied, Change, Refusal, marks};
 const TEMPORARY: &str = ".sandbox-apply.tmp";
 
 pub(crate) fn apply(review: Review<'_>, applied: &mut Applied) -> Result<()> {
-    let Review { layer, sides, mut baseline, chosen, is_whole, .. } = review;
+    let Review {
+        layer,
+        sides,
+        mut baseline,
+        chosen,
+        is_whole,
+        ..
+    } = review;
     let mut protected = Protected::new(layer.host(), &chosen);
-    let mut outcomes: Vec<_> = chosen.iter().map(|change| objection(change, &mut protected)).collect();
+    let mut outcomes: Vec<_> = chosen
+        .iter()
+        .map(|change| objection(change, &mut protected))
+        .collect();
     let mut step = |index: usize, action: fn(&Sides, &Change) -> io::Result<()>| {
         if outcomes[index].is_none() {
-            outcomes[index] = action(&sides, &chosen[index]).err().map(|error| error.to_string());
+            outcomes[index] = action(&sides, &chosen[index])
+                .err()
+                .map(|error| error.to_string());
         }
     };
     (0..chosen.len()).rev().for_each(|index| step(index, clear));
     (0..chosen.len()).for_each(|index| step(index, write));
-    (0..chosen.len()).rev().for_each(|index| step(index, close_folder));
+    (0..chosen.len())
+        .rev()
+        .for_each(|index| step(index, close_folder));
 
     let (first_written, first_refused) = (applied.written.len(), applied.refused.len());
     for (change, outcome) in chosen.into_iter().zip(outcomes) {
@@ -46,7 +60,10 @@ pub(crate) fn apply(review: Review<'_>, applied: &mut Applied) -> Result<()> {
     }
     for Change { path, new, .. } in &applied.written[first_written..] {
         if new.is_some_and(Shape::is_folder) {
-            baseline.set(path, Version::read(&sides.host, path, *new).map_err(failure(path))?);
+            baseline.set(
+                path,
+                Version::read(&sides.host, path, *new).map_err(failure(path))?,
+            );
         } else {
             sides.uncover(path).map_err(failure(path))?;
             baseline.forget_file(path);
@@ -73,21 +90,34 @@ fn objection(change: &Change, protected: &mut Protected) -> Option<String> {
 
 /// Removes what is deleted, and what a rename cannot replace.
 fn clear(sides: &Sides, change: &Change) -> io::Result<()> {
-    let Some(old) = change.old.filter(|old| change.new.is_none_or(|new| new.is_folder() != old.is_folder())) else {
+    let Some(old) = change.old.filter(|old| {
+        change
+            .new
+            .is_none_or(|new| new.is_folder() != old.is_folder())
+    }) else {
         return Ok(());
     };
     let (dir, name) = sides.host.place(&change.path)?;
-    if old.is_folder() { dir.remove_dir(name) } else { dir.remove_file_or_symlink(name) }
+    if old.is_folder() {
+        dir.remove_dir(name)
+    } else {
+        dir.remove_file_or_symlink(name)
+    }
 }
 
 fn write(sides: &Sides, change: &Change) -> io::Result<()> {
     let Some(new) = change.new else { return Ok(()) };
     let (dir, name) = sides.host.place(&change.path)?;
     if new.is_folder() {
-        return if change.old.is_some_and(Shape::is_folder) { Ok(()) } else { create_folder(&dir, name, new) };
+        return if change.old.is_some_and(Shape::is_folder) {
+            Ok(())
+        } else {
+            create_folder(&dir, name, new)
+        };
     }
     remove_temporary(&dir)?;
-    let replaced = prepare(sides, change, new, &dir).and_then(|()| dir.rename(TEMPORARY, &dir, name));
+    let replaced =
+        prepare(sides, change, new, &dir).and_then(|()| dir.rename(TEMPORARY, &dir, name));
     replaced.or_else(|error| remove_temporary(&dir).and(Err(error)))
 }
 
@@ -113,14 +143,23 @@ fn prepare(sides: &Sides, change: &Change, new: Shape, dir: &Dir) -> io::Result<
     }
     let mut file = dir.open_with(TEMPORARY, OpenOptions::new().write(true).create_new(true))?;
     set_mode(dir, TEMPORARY.as_ref(), new.mode)?;
-    io::copy(&mut sides.upper.content(&change.path, Kind::File)?.1, &mut file)?;
+    io::copy(
+        &mut sides.upper.content(&change.path, Kind::File)?.1,
+        &mut file,
+    )?;
     // The old content must not be lost to a power cut. A new file has none, and builds make thousands.
-    if change.old.is_some() { file.sync_data() } else { Ok(()) }
+    if change.old.is_some() {
+        file.sync_data()
+    } else {
+        Ok(())
+    }
 }
 
 /// A folder gets its mode last, since that may forbid writing in it.
 fn close_folder(sides: &Sides, change: &Change) -> io::Result<()> {
-    let Some(new) = change.new.filter(|new| new.is_folder()) else { return Ok(()) };
+    let Some(new) = change.new.filter(|new| new.is_folder()) else {
+        return Ok(());
+    };
     let (dir, name) = sides.host.place(&change.path)?;
     set_mode(&dir, name, new.mode)
 }

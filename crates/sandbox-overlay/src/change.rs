@@ -33,7 +33,10 @@ pub enum ChangeKind {
 
 impl Change {
     /// The path: relative in the first folder that was overlaid, which is usually the workspace, and else absolute.
-    #[expect(clippy::misnamed_getters, reason = "the field `path` is within its layer")]
+    #[expect(
+        clippy::misnamed_getters,
+        reason = "the field `path` is within its layer"
+    )]
     pub fn path(&self) -> &Path {
         &self.label
     }
@@ -61,22 +64,38 @@ impl Change {
 /// A layer's changes, in order, with `prefix` before each label.
 pub(crate) fn list(sides: &Sides, baseline: &Baseline, prefix: &Path) -> io::Result<Vec<Change>> {
     let mut changes = Vec::new();
-    walk(sides, |Spot { path, upper: new, host, .. }| {
-        let (old, base) = (host.as_ref().map(Shape::of), baseline.version(&path));
-        let compare = || {
-            let is_on_host = old == new && Version::read(&sides.upper, &path, new)?.is_at(&sides.host, &path, old)?;
-            if is_on_host || base.is_at(&sides.upper, &path, new)? {
-                return Ok(None);
-            }
-            // An apply that was killed between removing a file and making a folder, or the reverse, leaves nothing.
-            let was_cleared = matches!((base, old, new), (Version::Present(base, _), None, Some(new)) if base.is_folder() != new.is_folder());
-            Ok(Some(!was_cleared && !base.is_at(&sides.host, &path, old)?))
-        };
-        let verdict = compare()
-            .map_err(|error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", path.display())))?;
-        changes.extend(verdict.map(|is_conflict| Change { label: prefix.join(&path), path, old, new, is_conflict }));
-        Ok(true)
-    })?;
+    walk(
+        sides,
+        |Spot {
+             path,
+             upper: new,
+             host,
+             ..
+         }| {
+            let (old, base) = (host.as_ref().map(Shape::of), baseline.version(&path));
+            let compare = || {
+                let is_on_host = old == new
+                    && Version::read(&sides.upper, &path, new)?.is_at(&sides.host, &path, old)?;
+                if is_on_host || base.is_at(&sides.upper, &path, new)? {
+                    return Ok(None);
+                }
+                // An apply that was killed between removing a file and making a folder, or the reverse, leaves nothing.
+                let was_cleared = matches!((base, old, new), (Version::Present(base, _), None, Some(new)) if base.is_folder() != new.is_folder());
+                Ok(Some(!was_cleared && !base.is_at(&sides.host, &path, old)?))
+            };
+            let verdict = compare().map_err(|error: io::Error| {
+                io::Error::new(error.kind(), format!("{}: {error}", path.display()))
+            })?;
+            changes.extend(verdict.map(|is_conflict| Change {
+                label: prefix.join(&path),
+                path,
+                old,
+                new,
+                is_conflict,
+            }));
+            Ok(true)
+        },
+    )?;
     changes.sort_unstable_by(|left, right| left.path.cmp(&right.path));
     Ok(changes)
 }

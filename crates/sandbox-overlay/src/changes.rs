@@ -56,7 +56,12 @@ pub struct Refusal {
 
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", patch::quote("", self.change.path()), self.reason)
+        write!(
+            f,
+            "{}: {}",
+            patch::quote("", self.change.path()),
+            self.reason
+        )
     }
 }
 
@@ -76,7 +81,11 @@ pub(crate) struct Review<'a> {
 impl Changes {
     /// The changes of a sandbox whose policy has an overlay.
     pub fn of(sandbox: &dyn Sandbox) -> Result<Self> {
-        Self::open(sandbox.changes_dir().ok_or_else(|| Error::InvalidRequest("this sandbox has no overlay".into()))?)
+        Self::open(
+            sandbox
+                .changes_dir()
+                .ok_or_else(|| Error::InvalidRequest("this sandbox has no overlay".into()))?,
+        )
     }
 
     /// The changes in the folder that a backend's builder was given with `keep_changes_in`.
@@ -86,13 +95,18 @@ impl Changes {
 
     /// The changes, sorted by path.
     pub fn list(&self, paths: &[&Path]) -> Result<Vec<Change>> {
-        Ok(self.review(paths)?.into_iter().flat_map(|review| review.chosen).collect())
+        Ok(self
+            .review(paths)?
+            .into_iter()
+            .flat_map(|review| review.chosen)
+            .collect())
     }
 
     /// Prints the changes against the host's files. A patch cannot hold folders, permissions other than the execute
     /// bit, or what lies in `.git`: [`list`](Self::list) and [`DiffStyle::Stat`] have those too.
     pub fn diff(&self, paths: &[&Path], style: DiffStyle, out: &mut dyn Write) -> Result<()> {
-        patch::write(&self.review(paths)?, style, out).map_err(|error| Error::io("cannot show the changes", error))
+        patch::write(&self.review(paths)?, style, out)
+            .map_err(|error| Error::io("cannot show the changes", error))
     }
 
     /// Writes the changes at `paths` to the host, each file all at once. It can be run again after it was killed.
@@ -100,7 +114,11 @@ impl Changes {
     /// It refuses a path that the host has changed too, git's hooks and settings, and anything that is not a file,
     /// a folder or a link. It follows no link, and sets no set-id bit.
     pub fn apply(&self, paths: &[&Path]) -> Result<Applied> {
-        if paths.is_empty() { Ok(Applied::default()) } else { self.write(paths) }
+        if paths.is_empty() {
+            Ok(Applied::default())
+        } else {
+            self.write(paths)
+        }
     }
 
     /// Does [`apply`](Self::apply) for every change.
@@ -110,7 +128,9 @@ impl Changes {
 
     fn write(&self, paths: &[&Path]) -> Result<Applied> {
         let mut applied = Applied::default();
-        self.review(paths)?.into_iter().try_for_each(|review| apply::apply(review, &mut applied))?;
+        self.review(paths)?
+            .into_iter()
+            .try_for_each(|review| apply::apply(review, &mut applied))?;
         Ok(applied)
     }
 
@@ -124,7 +144,15 @@ impl Changes {
         if paths.is_empty() {
             return Ok(());
         }
-        for Review { layer, sides, mut baseline, named, is_whole, .. } in self.review(paths)? {
+        for Review {
+            layer,
+            sides,
+            mut baseline,
+            named,
+            is_whole,
+            ..
+        } in self.review(paths)?
+        {
             if is_whole {
                 layer.clear()?;
                 continue;
@@ -144,26 +172,53 @@ impl Changes {
         let mut reviews = Vec::new();
         for (index, layer) in self.layers.iter().enumerate() {
             layer.end_call()?;
-            let (sides, baseline) = (layer.sides().map_err(failure(layer.host()))?, layer.baseline()?);
-            let prefix = if index == 0 { Path::new("") } else { layer.host() };
-            let mut chosen = change::list(&sides, &baseline, prefix).map_err(failure(layer.host()))?;
+            let (sides, baseline) = (
+                layer.sides().map_err(failure(layer.host()))?,
+                layer.baseline()?,
+            );
+            let prefix = if index == 0 {
+                Path::new("")
+            } else {
+                layer.host()
+            };
+            let mut chosen =
+                change::list(&sides, &baseline, prefix).map_err(failure(layer.host()))?;
             let (count, mut named) = (chosen.len(), Vec::new());
             for (path, is_found) in paths.iter().zip(&mut is_found) {
-                let path = path.strip_prefix(layer.host()).or_else(|_| path.strip_prefix(prefix)).ok();
-                let path =
-                    path.map(|path| path.components().filter(|name| *name != Component::CurDir).collect::<PathBuf>());
-                if let Some(path) = path.filter(|path| chosen.iter().any(|change| change.path.starts_with(path))) {
+                let path = path
+                    .strip_prefix(layer.host())
+                    .or_else(|_| path.strip_prefix(prefix))
+                    .ok();
+                let path = path.map(|path| {
+                    path.components()
+                        .filter(|name| *name != Component::CurDir)
+                        .collect::<PathBuf>()
+                });
+                if let Some(path) =
+                    path.filter(|path| chosen.iter().any(|change| change.path.starts_with(path)))
+                {
                     *is_found = true;
                     named.push(path);
                 }
             }
             chosen.retain(|change| {
                 // A new file needs the new folders above it.
-                let is_needed =
-                    |path: &PathBuf| path.starts_with(&change.path) && change.old.is_none_or(|old| !old.is_folder());
-                paths.is_empty() || named.iter().any(|path| change.path.starts_with(path) || is_needed(path))
+                let is_needed = |path: &PathBuf| {
+                    path.starts_with(&change.path) && change.old.is_none_or(|old| !old.is_folder())
+                };
+                paths.is_empty()
+                    || named
+                        .iter()
+                        .any(|path| change.path.starts_with(path) || is_needed(path))
             });
-            reviews.push(Review { layer, sides, baseline, is_whole: chosen.len() == count, chosen, named });
+            reviews.push(Review {
+                layer,
+                sides,
+                baseline,
+                is_whole: chosen.len() == count,
+                chosen,
+                named,
+            });
         }
         match paths.iter().zip(is_found).find(|(_, is_found)| !is_found) {
             Some((path, _)) => Err(Error::InvalidRequest(format!(

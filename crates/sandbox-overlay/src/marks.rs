@@ -21,7 +21,10 @@ pub fn look_up(dir: &Dir, name: &OsStr) -> io::Result<Option<Metadata>> {
 
 /// Opens `name` if it is a folder, and not a link to one.
 pub fn subfolder(dir: &Dir, name: &OsStr) -> io::Result<Option<Dir>> {
-    look_up(dir, name)?.filter(Metadata::is_dir).map(|_| dir.open_dir_nofollow(name)).transpose()
+    look_up(dir, name)?
+        .filter(Metadata::is_dir)
+        .map(|_| dir.open_dir_nofollow(name))
+        .transpose()
 }
 
 /// Makes `upper` show nothing of `lower`, at any depth, by whiteouts alone.
@@ -30,7 +33,8 @@ pub fn hide_lower(upper: &Dir, lower: &Dir) -> io::Result<()> {
         let name = entry?.file_name();
         if look_up(upper, &name)?.is_none() {
             create_whiteout(upper, &name)?;
-        } else if let Some((upper, lower)) = subfolder(upper, &name)?.zip(subfolder(lower, &name)?) {
+        } else if let Some((upper, lower)) = subfolder(upper, &name)?.zip(subfolder(lower, &name)?)
+        {
             hide_lower(&upper, &lower)?;
         }
     }
@@ -68,18 +72,30 @@ mod platform {
 
     /// Puts a whiteout at `name`, which must be free.
     pub fn create_whiteout(dir: &Dir, name: &OsStr) -> io::Result<()> {
-        Ok(mknodat(dir, name, FileType::CharacterDevice, Mode::empty(), 0)?)
+        Ok(mknodat(
+            dir,
+            name,
+            FileType::CharacterDevice,
+            Mode::empty(),
+            0,
+        )?)
     }
 
     /// Whether an upper folder hides its lower twin.
     pub fn is_opaque(dir: &Dir) -> bool {
         let mut value = [0];
         // The handle may be of the kind that gives no access to attributes.
-        dir.open(".").is_ok_and(|dir| fgetxattr(dir, OPAQUE, &mut value).is_ok()) && value == *b"y"
+        dir.open(".")
+            .is_ok_and(|dir| fgetxattr(dir, OPAQUE, &mut value).is_ok())
+            && value == *b"y"
     }
 
     pub(super) fn clear_opaque(dir: &Dir) -> io::Result<()> {
-        if is_opaque(dir) { Ok(fremovexattr(dir.open(".")?, OPAQUE)?) } else { Ok(()) }
+        if is_opaque(dir) {
+            Ok(fremovexattr(dir.open(".")?, OPAQUE)?)
+        } else {
+            Ok(())
+        }
     }
 }
 

@@ -35,9 +35,12 @@ pub(crate) struct Protected {
 
 impl Protected {
     pub fn new(root: &Path, changes: &[Change]) -> Self {
-        let replaced = changes.iter().filter(|change| change.path.file_name().is_some_and(is_dot_git));
-        let replaced = replaced
-            .filter(|change| !(change.old.is_some_and(Shape::is_folder) && change.new.is_some_and(Shape::is_folder)));
+        let replaced = changes
+            .iter()
+            .filter(|change| change.path.file_name().is_some_and(is_dot_git));
+        let replaced = replaced.filter(|change| {
+            !(change.old.is_some_and(Shape::is_folder) && change.new.is_some_and(Shape::is_folder))
+        });
         Self {
             root: root.into(),
             replaced: replaced.map(|change| change.path.clone()).collect(),
@@ -47,17 +50,30 @@ impl Protected {
 
     pub fn covers(&mut self, change: &Change) -> bool {
         let path = self.root.join(&change.path);
-        if let Some(git_folder) = path.ancestors().filter(|folder| folder.file_name().is_some_and(is_dot_git)).last() {
-            let is_replaced = change.path.ancestors().any(|folder| self.replaced.contains(folder));
+        if let Some(git_folder) = path
+            .ancestors()
+            .filter(|folder| folder.file_name().is_some_and(is_dot_git))
+            .last()
+        {
+            let is_replaced = change
+                .path
+                .ancestors()
+                .any(|folder| self.replaced.contains(folder));
             let is_link = change.new.is_some_and(|new| new.kind == Kind::Link);
             return is_replaced || is_link || !path.strip_prefix(git_folder).is_ok_and(is_history);
         }
         // The file system may ignore case.
         let fold = |path: &Path| PathBuf::from(path.as_os_str().to_ascii_lowercase());
-        let (folded, is_link) = (fold(&path), change.new.is_some_and(|new| new.kind == Kind::Link));
+        let (folded, is_link) = (
+            fold(&path),
+            change.new.is_some_and(|new| new.kind == Kind::Link),
+        );
         path.ancestors().skip(1).any(|folder| {
-            let find =
-                || Repository::behind(&folder.join(".git")).map(|found| found.controls(folder)).unwrap_or_default();
+            let find = || {
+                Repository::behind(&folder.join(".git"))
+                    .map(|found| found.controls(folder))
+                    .unwrap_or_default()
+            };
             let places = self.controls.entry(folder.into()).or_insert_with(find);
             places
                 .iter()
@@ -69,15 +85,24 @@ impl Protected {
 
 fn is_history(path: &Path) -> bool {
     let is_borrowing = path.starts_with("objects/info")
-        && path.as_os_str().to_ascii_lowercase().as_encoded_bytes().ends_with(b"alternates");
-    HISTORY_FOLDERS.iter().any(|folder| path.starts_with(folder)) && !is_borrowing
+        && path
+            .as_os_str()
+            .to_ascii_lowercase()
+            .as_encoded_bytes()
+            .ends_with(b"alternates");
+    HISTORY_FOLDERS
+        .iter()
+        .any(|folder| path.starts_with(folder))
+        && !is_borrowing
         || HISTORY_FILES.iter().any(|file| path == Path::new(file))
 }
 
 /// Also the spellings that Windows and macOS take for `.git`.
 pub(crate) fn is_dot_git(name: &OsStr) -> bool {
-    let is_ignored =
-        |c: char| matches!(c, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
-    let name = name.to_string_lossy().replace(is_ignored, "").to_ascii_lowercase();
+    let is_ignored = |c: char| matches!(c, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
+    let name = name
+        .to_string_lossy()
+        .replace(is_ignored, "")
+        .to_ascii_lowercase();
     matches!(name.trim_end_matches(['.', ' ']), ".git" | "git~1")
 }

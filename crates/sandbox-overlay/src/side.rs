@@ -35,12 +35,32 @@ impl Shape {
         #[cfg(unix)]
         let mode = cap_std::fs::MetadataExt::mode(metadata) & 0o777;
         #[cfg(not(unix))]
-        let mode = if metadata.permissions().readonly() { 0o444 } else { 0o644 };
+        let mode = if metadata.permissions().readonly() {
+            0o444
+        } else {
+            0o644
+        };
         match metadata.file_type() {
-            kind if kind.is_dir() => Self { kind: Kind::Folder, mode, size: 0 },
-            kind if kind.is_file() => Self { kind: Kind::File, mode, size: metadata.len() },
-            kind if kind.is_symlink() => Self { kind: Kind::Link, mode: 0o777, size: 0 },
-            _ => Self { kind: Kind::Special, mode, size: 0 },
+            kind if kind.is_dir() => Self {
+                kind: Kind::Folder,
+                mode,
+                size: 0,
+            },
+            kind if kind.is_file() => Self {
+                kind: Kind::File,
+                mode,
+                size: metadata.len(),
+            },
+            kind if kind.is_symlink() => Self {
+                kind: Kind::Link,
+                mode: 0o777,
+                size: 0,
+            },
+            _ => Self {
+                kind: Kind::Special,
+                mode,
+                size: 0,
+            },
         }
     }
 
@@ -74,12 +94,17 @@ impl Side {
 
     pub fn folder(&self, path: &Path) -> io::Result<Option<Dir>> {
         path.iter()
-            .try_fold(Some(self.0.try_clone()?), |dir, name| dir.map_or(Ok(None), |dir| marks::subfolder(&dir, name)))
+            .try_fold(Some(self.0.try_clone()?), |dir, name| {
+                dir.map_or(Ok(None), |dir| marks::subfolder(&dir, name))
+            })
     }
 
     /// The folder that holds `path`, and the name in it.
     pub fn place<'a>(&self, path: &'a Path) -> io::Result<(Dir, &'a OsStr)> {
-        let (parent, name) = path.parent().zip(path.file_name()).ok_or(ErrorKind::InvalidInput)?;
+        let (parent, name) = path
+            .parent()
+            .zip(path.file_name())
+            .ok_or(ErrorKind::InvalidInput)?;
         Ok((self.folder(parent)?.ok_or(ErrorKind::NotFound)?, name))
     }
 
@@ -87,10 +112,19 @@ impl Side {
     pub fn content(&self, path: &Path, kind: Kind) -> io::Result<(u64, Box<dyn Read>)> {
         let (dir, name) = self.place(path)?;
         if kind == Kind::Link {
-            let target = dir.read_link_contents(name)?.into_os_string().into_encoded_bytes();
+            let target = dir
+                .read_link_contents(name)?
+                .into_os_string()
+                .into_encoded_bytes();
             return Ok((target.len() as u64, Box::new(io::Cursor::new(target))));
         }
-        let file = dir.open_with(name, OpenOptions::new().read(true).follow(FollowSymlinks::No).nonblock(true))?;
+        let file = dir.open_with(
+            name,
+            OpenOptions::new()
+                .read(true)
+                .follow(FollowSymlinks::No)
+                .nonblock(true),
+        )?;
         Ok((file.metadata()?.len(), Box::new(file)))
     }
 
@@ -98,7 +132,8 @@ impl Side {
         if !shape.has_content() {
             return Ok(BlobId::default());
         }
-        self.content(path, shape.kind).and_then(|(size, content)| blob_id(size, content))
+        self.content(path, shape.kind)
+            .and_then(|(size, content)| blob_id(size, content))
     }
 }
 
@@ -113,7 +148,10 @@ pub(crate) fn set_mode(dir: &Dir, name: &OsStr, mode: u32) -> io::Result<()> {
 
 /// Removes a folder that commands wrote in.
 pub fn remove_private_folder(path: &Path) -> io::Result<()> {
-    let (parent, name) = path.parent().zip(path.file_name()).ok_or(ErrorKind::InvalidInput)?;
+    let (parent, name) = path
+        .parent()
+        .zip(path.file_name())
+        .ok_or(ErrorKind::InvalidInput)?;
     remove_tree(&Side::open(parent)?.0, name)
 }
 
@@ -122,7 +160,9 @@ pub fn remove_private_folder(path: &Path) -> io::Result<()> {
 pub(crate) fn remove_tree(dir: &Dir, name: &OsStr) -> io::Result<()> {
     match marks::look_up(dir, name)? {
         None => return Ok(()),
-        Some(found) if !found.is_dir() => return cap_fs_ext::DirExt::remove_file_or_symlink(dir, name),
+        Some(found) if !found.is_dir() => {
+            return cap_fs_ext::DirExt::remove_file_or_symlink(dir, name);
+        }
         Some(_) if dir.remove_dir_all(name).is_ok() => return Ok(()),
         Some(_) => {}
     }
@@ -131,7 +171,12 @@ pub(crate) fn remove_tree(dir: &Dir, name: &OsStr) -> io::Result<()> {
         set_mode(dir, folder.as_os_str(), 0o700)?;
         for entry in dir.read_dir(&folder)? {
             let entry = entry?;
-            pending.extend(entry.file_type()?.is_dir().then(|| folder.join(entry.file_name())));
+            pending.extend(
+                entry
+                    .file_type()?
+                    .is_dir()
+                    .then(|| folder.join(entry.file_name())),
+            );
         }
     }
     dir.remove_dir_all(name)

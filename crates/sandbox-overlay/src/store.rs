@@ -21,13 +21,17 @@ impl Store {
     /// Opens the store in `folder`, creating it if need be. Without a folder, it lasts until it is dropped.
     pub fn new(folder: Option<&Path>) -> Result<Self> {
         let store = match folder {
-            Some(path) => fs::create_dir_all(path).and_then(|()| Self::at(path, false)).map_err(failure(path))?,
+            Some(path) => fs::create_dir_all(path)
+                .and_then(|()| Self::at(path, false))
+                .map_err(failure(path))?,
             None => {
                 let mut builder = tempfile::Builder::new();
                 #[cfg(unix)]
                 builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
                 let folder = builder.prefix("sandbox-changes-").tempdir();
-                folder.and_then(|folder| Self::at(&folder.keep(), true)).map_err(failure(&std::env::temp_dir()))?
+                folder
+                    .and_then(|folder| Self::at(&folder.keep(), true))
+                    .map_err(failure(&std::env::temp_dir()))?
             }
         };
         if !store.has_version()? {
@@ -39,13 +43,23 @@ impl Store {
     }
 
     fn at(path: &Path, is_temporary: bool) -> std::io::Result<Self> {
-        Ok(Self { path: path.canonicalize()?, is_temporary })
+        Ok(Self {
+            path: path.canonicalize()?,
+            is_temporary,
+        })
     }
 
     /// The layers in `folder`. There are none if it is missing.
     pub(crate) fn layers_in(folder: &Path) -> Result<Vec<Layer>> {
-        let store = Self { path: folder.into(), is_temporary: false };
-        if store.has_version()? { Self::at(folder, false).map_err(failure(folder))?.layers() } else { Ok(Vec::new()) }
+        let store = Self {
+            path: folder.into(),
+            is_temporary: false,
+        };
+        if store.has_version()? {
+            Self::at(folder, false).map_err(failure(folder))?.layers()
+        } else {
+            Ok(Vec::new())
+        }
     }
 
     fn has_version(&self) -> Result<bool> {
@@ -67,17 +81,24 @@ impl Store {
     }
 
     fn layers(&self) -> Result<Vec<Layer>> {
-        (0..).map_while(|number| Layer::open(self.path.join(number.to_string())).transpose()).collect()
+        (0..)
+            .map_while(|number| Layer::open(self.path.join(number.to_string())).transpose())
+            .collect()
     }
 
     /// The overlay on the canonical path `host`, which is empty at first.
     pub fn layer(&self, host: &Path) -> Result<Layer> {
         if !host.is_dir() {
-            return Err(Error::InvalidPolicy(format!("an overlay needs a folder, and {} is not one", host.display())));
+            return Err(Error::InvalidPolicy(format!(
+                "an overlay needs a folder, and {} is not one",
+                host.display()
+            )));
         }
         if host.starts_with(&self.path) {
             let (host, store) = (host.display(), self.path.display());
-            return Err(Error::InvalidPolicy(format!("{host} lies in {store}, where its changes would be kept")));
+            return Err(Error::InvalidPolicy(format!(
+                "{host} lies in {store}, where its changes would be kept"
+            )));
         }
         let mut layers = self.layers()?;
         match layers.iter().position(|layer| layer.host() == host) {
@@ -90,10 +111,18 @@ impl Store {
     ///
     /// Calls may overlap, as a host command does with its script. They then count as one.
     pub fn during<T>(&self, call: impl FnOnce() -> Result<T>) -> Result<T> {
-        let open = || fs::File::create(self.path.join("running")).map(Lock).map_err(failure(&self.path));
+        let open = || {
+            fs::File::create(self.path.join("running"))
+                .map(Lock)
+                .map_err(failure(&self.path))
+        };
         let if_alone = |step: fn(&Layer) -> Result<()>| {
             let running = open()?;
-            if running.0.try_lock().is_ok() { self.layers()?.iter().try_for_each(step) } else { Ok(()) }
+            if running.0.try_lock().is_ok() {
+                self.layers()?.iter().try_for_each(step)
+            } else {
+                Ok(())
+            }
         };
         if_alone(Layer::begin_call)?;
         let running = open()?;

@@ -91,8 +91,20 @@ pub struct Launched {
 /// The parts of `policy` that no Linux backend can enforce.
 pub fn common_gaps(policy: &Policy) -> Vec<Gap> {
     let reason = "a real shell's commands cannot be counted";
-    let gap = |_| Gap::new("max-commands", reason, "use the virtual backend or a timeout");
-    policy.limits.commands.or(None).map(gap).into_iter().collect()
+    let gap = |_| {
+        Gap::new(
+            "max-commands",
+            reason,
+            "use the virtual backend or a timeout",
+        )
+    };
+    policy
+        .limits
+        .commands
+        .or(None)
+        .map(gap)
+        .into_iter()
+        .collect()
 }
 
 /// A [`Sandbox`] over a [`Launcher`].
@@ -110,7 +122,14 @@ pub struct Engine<L> {
 impl<L: Launcher> Engine<L> {
     /// Joins the parts.
     pub fn new(launcher: L, policy: Policy, enforcement: Enforcement, options: Options) -> Self {
-        Self { launcher, shell_state: Vec::new(), policy, enforcement, options, denials: Vec::new() }
+        Self {
+            launcher,
+            shell_state: Vec::new(),
+            policy,
+            enforcement,
+            options,
+            denials: Vec::new(),
+        }
     }
 }
 
@@ -121,7 +140,16 @@ impl<L: Launcher> Sandbox for Engine<L> {
             return Ok(Exit::Cancelled);
         }
         let state = ShellState::parse(&self.shell_state)?;
-        let call = || call::run(&self.launcher, request, io, state, &self.policy.limits, &self.options);
+        let call = || {
+            call::run(
+                &self.launcher,
+                request,
+                io,
+                state,
+                &self.policy.limits,
+                &self.options,
+            )
+        };
         let outcome = self.launcher.overlays().during(call)?;
         self.denials = outcome.denials;
         if let Some(state) = outcome.shell_state {
@@ -174,7 +202,10 @@ macro_rules! sandbox_over_engine {
             }
 
             /// Describes the resolved policy for a person, or says why one path or `HOST[:PORT]` is allowed or not.
-            pub fn explain(&self, subject: Option<&std::ffi::OsStr>) -> sandbox_core::Result<String> {
+            pub fn explain(
+                &self,
+                subject: Option<&std::ffi::OsStr>,
+            ) -> sandbox_core::Result<String> {
                 self.engine.explain(subject)
             }
         }

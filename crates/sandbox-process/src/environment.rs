@@ -14,15 +14,32 @@ pub type Variables = BTreeMap<Vec<u8>, Vec<u8>>;
 pub const MARKER: &str = "SANDBOX_ACTIVE";
 
 /// A name is secret if it has one of these anywhere...
-const SECRET_FRAGMENTS: &[&str] =
-    &["ACCESSKEY", "APIKEY", "CREDENTIAL", "PASSPHRASE", "PASSWD", "PASSWORD", "PRIVATEKEY", "SECRET", "WEBHOOK"];
+const SECRET_FRAGMENTS: &[&str] = &[
+    "ACCESSKEY",
+    "APIKEY",
+    "CREDENTIAL",
+    "PASSPHRASE",
+    "PASSWD",
+    "PASSWORD",
+    "PRIVATEKEY",
+    "SECRET",
+    "WEBHOOK",
+];
 
 /// ...or a word that ends with one of these, which leaves `TOKENIZERS` and `AUTHOR` alone...
-const SECRET_ENDINGS: &[&str] = &["AUTH", "AUTHORIZATION", "AUTHIDENT", "COOKIE", "TOKEN", "TOKENS"];
+const SECRET_ENDINGS: &[&str] = &[
+    "AUTH",
+    "AUTHORIZATION",
+    "AUTHIDENT",
+    "COOKIE",
+    "TOKEN",
+    "TOKENS",
+];
 
 /// ...or one of these words.
-const SECRET_WORDS: &[&str] =
-    &["BEARER", "CREDS", "DSN", "JWT", "KEY", "KEYS", "OTP", "PASS", "PAT", "PSK", "SALT", "SOCK"];
+const SECRET_WORDS: &[&str] = &[
+    "BEARER", "CREDS", "DSN", "JWT", "KEY", "KEYS", "OTP", "PASS", "PAT", "PSK", "SALT", "SOCK",
+];
 
 /// Ways to the user's agents and session, and secrets with plain names.
 const SECRET_NAMES: &[&str] = &[
@@ -60,12 +77,19 @@ const SHORTEST_TOKEN: usize = 20;
 /// Whether a variable or setting of this name is likely to hold a secret.
 pub fn is_secret_name(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
-    let is_secret_word =
-        |word: &str| SECRET_WORDS.contains(&word) || SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending));
+    let is_secret_word = |word: &str| {
+        SECRET_WORDS.contains(&word) || SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending))
+    };
     SECRET_NAMES.contains(&name.as_str())
-        || SECRET_FRAGMENTS.iter().any(|fragment| name.contains(fragment))
-        || name.split(|letter: char| !letter.is_ascii_alphabetic()).any(is_secret_word)
-        || ["GIT_CONFIG_VALUE_", "OP_SESSION_"].iter().any(|prefix| name.starts_with(prefix))
+        || SECRET_FRAGMENTS
+            .iter()
+            .any(|fragment| name.contains(fragment))
+        || name
+            .split(|letter: char| !letter.is_ascii_alphabetic())
+            .any(is_secret_word)
+        || ["GIT_CONFIG_VALUE_", "OP_SESSION_"]
+            .iter()
+            .any(|prefix| name.starts_with(prefix))
         || name.ends_with("_PWD") && !name.starts_with("OLD")
 }
 
@@ -74,9 +98,15 @@ pub fn without_url_credentials(text: &str) -> String {
     let mut parts = text.split("://");
     let mut clean = parts.next().unwrap_or_default().to_owned();
     for part in parts {
-        let authority = part.split(|letter: char| letter == '/' || letter.is_whitespace()).next().unwrap_or_default();
+        let authority = part
+            .split(|letter: char| letter == '/' || letter.is_whitespace())
+            .next()
+            .unwrap_or_default();
         let is_web = clean.ends_with("http") || clean.ends_with("https");
-        let user = authority.rsplit_once('@').map(|(user, _)| user).filter(|user| is_web || user.contains(':'));
+        let user = authority
+            .rsplit_once('@')
+            .map(|(user, _)| user)
+            .filter(|user| is_web || user.contains(':'));
         clean.push_str("://");
         clean.push_str(&part[user.map_or(0, |user| user.len() + 1)..]);
     }
@@ -84,7 +114,10 @@ pub fn without_url_credentials(text: &str) -> String {
 }
 
 fn is_secret(name: &str, value: &str) -> bool {
-    let is_token = value.len() >= SHORTEST_TOKEN && TOKEN_PREFIXES.iter().any(|prefix| value.starts_with(prefix));
+    let is_token = value.len() >= SHORTEST_TOKEN
+        && TOKEN_PREFIXES
+            .iter()
+            .any(|prefix| value.starts_with(prefix));
     let is_public_key = name == "COREPACK_INTEGRITY_KEYS";
     is_secret_name(name) && !is_public_key
         || is_token
@@ -94,21 +127,30 @@ fn is_secret(name: &str, value: &str) -> bool {
 
 /// The host's variables, except for those that look secret.
 pub fn ordinary_host_variables() -> Variables {
-    let ordinary =
-        std::env::vars_os().filter(|(name, value)| !is_secret(&name.to_string_lossy(), &value.to_string_lossy()));
-    ordinary.map(|(name, value)| (name.into_vec(), value.into_vec())).collect()
+    let ordinary = std::env::vars_os()
+        .filter(|(name, value)| !is_secret(&name.to_string_lossy(), &value.to_string_lossy()));
+    ordinary
+        .map(|(name, value)| (name.into_vec(), value.into_vec()))
+        .collect()
 }
 
 /// What every sandbox sets, unless the host or the policy does.
 pub fn defaults() -> Variables {
     // Root has no capabilities in there, so an archive's owners cannot be restored.
-    nix::unistd::geteuid().is_root().then(|| variable("TAR_OPTIONS", "--no-same-owner")).into_iter().collect()
+    nix::unistd::geteuid()
+        .is_root()
+        .then(|| variable("TAR_OPTIONS", "--no-same-owner"))
+        .into_iter()
+        .collect()
 }
 
 /// What a policy adds below a backend's own variables, and what it adds above them.
 pub fn from_policy(env: &Env) -> (Variables, Variables) {
-    let is_explicit = |name: &[u8]| env.pass != HostEnv::All || env.set.keys().any(|set| set.as_bytes() == name);
-    env.variables().into_iter().partition(|(name, _)| !is_explicit(name))
+    let is_explicit =
+        |name: &[u8]| env.pass != HostEnv::All || env.set.keys().any(|set| set.as_bytes() == name);
+    env.variables()
+        .into_iter()
+        .partition(|(name, _)| !is_explicit(name))
 }
 
 /// A variable, as an item of [`Variables`].
@@ -118,12 +160,18 @@ pub fn variable(name: &str, value: impl AsRef<OsStr>) -> (Vec<u8>, Vec<u8>) {
 
 /// The entries of the host's `PATH`.
 pub fn host_path() -> Vec<PathBuf> {
-    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into())).collect()
+    std::env::split_paths(
+        &std::env::var_os("PATH").unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into()),
+    )
+    .collect()
 }
 
 /// A `PATH` variable.
 pub fn path_variable<'a>(entries: impl IntoIterator<Item = &'a Path>) -> (Vec<u8>, Vec<u8>) {
-    let entries: Vec<&[u8]> = entries.into_iter().map(|entry| entry.as_os_str().as_bytes()).collect();
+    let entries: Vec<&[u8]> = entries
+        .into_iter()
+        .map(|entry| entry.as_os_str().as_bytes())
+        .collect();
     ("PATH".into(), entries.join(&b':'))
 }
 
@@ -138,13 +186,25 @@ mod tests {
         for name in names.split_whitespace() {
             assert!(is_secret(name, "x"), "{name}");
         }
-        for name in "PATH PWD OLDPWD GIT_AUTHOR_NAME TOKENIZERS_PARALLELISM KEYBOARD AWS_REGION BYPASS".split(' ') {
+        for name in
+            "PATH PWD OLDPWD GIT_AUTHOR_NAME TOKENIZERS_PARALLELISM KEYBOARD AWS_REGION BYPASS"
+                .split(' ')
+        {
             assert!(!is_secret(name, "x"), "{name}");
         }
-        for value in ["postgres://app:pw@db.test/x", "https://token@host.test", "ghp_0123456789abcdefghij"] {
+        for value in [
+            "postgres://app:pw@db.test/x",
+            "https://token@host.test",
+            "ghp_0123456789abcdefghij",
+        ] {
             assert!(is_secret("SETTING", value), "{value}");
         }
-        for value in ["postgres://app@db.test/x", "https://host.test/@scope", "ssh://git@host.test", "sk-SK"] {
+        for value in [
+            "postgres://app@db.test/x",
+            "https://host.test/@scope",
+            "ssh://git@host.test",
+            "sk-SK",
+        ] {
             assert!(!is_secret("SETTING", value), "{value}");
         }
     }
@@ -152,6 +212,9 @@ mod tests {
     #[test]
     fn every_url_loses_its_credentials() {
         let text = "a https://u:p@ss@one.test/x http://t@two.test";
-        assert_eq!(without_url_credentials(text), "a https://one.test/x http://two.test");
+        assert_eq!(
+            without_url_credentials(text),
+            "a https://one.test/x http://two.test"
+        );
     }
 }

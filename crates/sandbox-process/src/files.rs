@@ -11,7 +11,9 @@ use std::path::Path;
 use std::thread;
 
 use nix::errno::Errno;
-use rustix::fs::{AtFlags, Dir, Mode, OFlags, PROC_SUPER_MAGIC, ResolveFlags, fstatfs, mkdirat, openat2, unlinkat};
+use rustix::fs::{
+    AtFlags, Dir, Mode, OFlags, PROC_SUPER_MAGIC, ResolveFlags, fstatfs, mkdirat, openat2, unlinkat,
+};
 use sandbox_core::{Error, FileInfo, FileKind, Files, Result};
 
 use crate::call::ShellState;
@@ -25,71 +27,118 @@ impl<L: Launcher> Files for Engine<L> {
     fn read(&mut self, path: &[u8]) -> Result<Vec<u8>> {
         self.inside(path, |root, path| {
             let mut content = Vec::new();
-            root.open_regular(path, OFlags::RDONLY)?.read_to_end(&mut content)?;
+            root.open_regular(path, OFlags::RDONLY)?
+                .read_to_end(&mut content)?;
             Ok(content)
         })
     }
 
     fn write(&mut self, path: &[u8], content: &[u8]) -> Result<()> {
         self.inside(path, |root, path| {
-            path.parent().map_or(Ok(()), |parent| root.create_dir_all(parent))?;
-            root.open_regular(path, OFlags::WRONLY | OFlags::CREATE | OFlags::TRUNC)?.write_all(content)
+            path.parent()
+                .map_or(Ok(()), |parent| root.create_dir_all(parent))?;
+            root.open_regular(path, OFlags::WRONLY | OFlags::CREATE | OFlags::TRUNC)?
+                .write_all(content)
         })
     }
 
     fn create_dir(&mut self, path: &[u8], recursive: bool) -> Result<()> {
-        self.inside(path, |root, path| if recursive { root.create_dir_all(path) } else { root.create_dir(path) })
+        self.inside(path, |root, path| {
+            if recursive {
+                root.create_dir_all(path)
+            } else {
+                root.create_dir(path)
+            }
+        })
     }
 
     fn remove(&mut self, path: &[u8], recursive: bool) -> Result<()> {
         self.inside(path, |root, path| {
             let (parent, name) = root.open_parent(path)?.ok_or(Errno::EINVAL)?;
-            remove(&parent, name.as_bytes(), recursive.then_some(DEEPEST_REMOVAL))
+            remove(
+                &parent,
+                name.as_bytes(),
+                recursive.then_some(DEEPEST_REMOVAL),
+            )
         })
     }
 
     fn list(&mut self, path: &[u8]) -> Result<Vec<Vec<u8>>> {
-        self.inside(path, |root, path| names(&root.open(path, OFlags::RDONLY | OFlags::DIRECTORY)?))
+        self.inside(path, |root, path| {
+            names(&root.open(path, OFlags::RDONLY | OFlags::DIRECTORY)?)
+        })
     }
 
     fn info(&mut self, path: &[u8]) -> Result<FileInfo> {
         self.inside(path, |root, path| {
-            let metadata = root.open(path, OFlags::PATH | OFlags::NOFOLLOW)?.metadata()?;
+            let metadata = root
+                .open(path, OFlags::PATH | OFlags::NOFOLLOW)?
+                .metadata()?;
             let kind = match metadata.file_type() {
                 kind if kind.is_file() => FileKind::File,
                 kind if kind.is_dir() => FileKind::Directory,
                 kind if kind.is_symlink() => FileKind::Symlink,
                 _ => FileKind::Other,
             };
-            Ok(FileInfo::new(kind, metadata.len(), metadata.permissions().mode() & 0o7777))
+            Ok(FileInfo::new(
+                kind,
+                metadata.len(),
+                metadata.permissions().mode() & 0o7777,
+            ))
         })
     }
 }
 
 impl<L: Launcher> Engine<L> {
-    fn inside<T: Send>(&self, path: &[u8], action: impl FnOnce(&Root, &Path) -> io::Result<T> + Send) -> Result<T> {
+    fn inside<T: Send>(
+        &self,
+        path: &[u8],
+        action: impl FnOnce(&Root, &Path) -> io::Result<T> + Send,
+    ) -> Result<T> {
         self.launcher.overlays().during(|| self.enter(path, action))
     }
 
-    fn enter<T: Send>(&self, path: &[u8], action: impl FnOnce(&Root, &Path) -> io::Result<T> + Send) -> Result<T> {
+    fn enter<T: Send>(
+        &self,
+        path: &[u8],
+        action: impl FnOnce(&Root, &Path) -> io::Result<T> + Send,
+    ) -> Result<T> {
         let shown = String::from_utf8_lossy(path);
         if path.is_empty() {
             return Err(Errno::ENOENT).context(shown);
         }
-        let folder = ShellState::parse(&self.shell_state)?.map(|state| Path::new(OsStr::from_bytes(state.folder)));
-        let path = folder.unwrap_or(self.launcher.start_folder()).join(OsStr::from_bytes(path));
+        let folder = ShellState::parse(&self.shell_state)?
+            .map(|state| Path::new(OsStr::from_bytes(state.folder)));
+        let path = folder
+            .unwrap_or(self.launcher.start_folder())
+            .join(OsStr::from_bytes(path));
 
         // The command is never released: it only holds the file tree in place.
-        let mut command = Command { arguments: vec!["true".into()], ..Command::default() };
+        let mut command = Command {
+            arguments: vec!["true".into()],
+            ..Command::default()
+        };
         for number in 0..3 {
-            command.descriptors.insert(number, File::open("/dev/null").context("/dev/null")?.into());
+            command
+                .descriptors
+                .insert(number, File::open("/dev/null").context("/dev/null")?.into());
         }
         let launched = self.launcher.launch(command)?;
-        let root = Root(File::open(format!("/proc/{}/root", launched.child.pid())).context("entering the sandbox")?);
+        let root = Root(
+            File::open(format!("/proc/{}/root", launched.child.pid()))
+                .context("entering the sandbox")?,
+        );
         let rules = self.launcher.file_rules()?;
         let confined = || restrict_thread(rules).and_then(|()| action(&root, &path));
-        let outcome = thread::scope(|scope| thread::Builder::new().spawn_scoped(scope, confined).map(|it| it.join()));
-        launched.watched.iter().try_for_each(crate::Watched::repair)?;
+        let outcome = thread::scope(|scope| {
+            thread::Builder::new()
+                .spawn_scoped(scope, confined)
+                .map(|it| it.join())
+        });
+        launched
+            .watched
+            .iter()
+            .try_for_each(crate::Watched::repair)?;
         outcome
             .context("starting a thread")?
             .map_err(|_| Error::Internal("a file operation failed".into()))?
@@ -101,7 +150,9 @@ fn restrict_thread(rules: Option<OwnedFd>) -> io::Result<()> {
     drop_capabilities()?;
     if let Some(rules) = rules {
         // SAFETY: the call takes a descriptor and flags, and touches no memory.
-        Errno::result(unsafe { libc::syscall(libc::SYS_landlock_restrict_self, rules.as_raw_fd(), 0) })?;
+        Errno::result(unsafe {
+            libc::syscall(libc::SYS_landlock_restrict_self, rules.as_raw_fd(), 0)
+        })?;
     }
     Ok(())
 }
@@ -111,7 +162,11 @@ struct Root(File);
 
 impl Root {
     fn open(&self, path: &Path, flags: OFlags) -> io::Result<File> {
-        let mode = Mode::from_raw_mode(if flags.contains(OFlags::CREATE) { 0o666 } else { 0 });
+        let mode = Mode::from_raw_mode(if flags.contains(OFlags::CREATE) {
+            0o666
+        } else {
+            0
+        });
         let resolve = ResolveFlags::IN_ROOT | ResolveFlags::NO_MAGICLINKS;
         let file = loop {
             match openat2(&self.0, path, flags | OFlags::CLOEXEC, mode, resolve) {
@@ -121,7 +176,11 @@ impl Root {
             }
         };
         // What `/proc` reveals depends on who asks, and this thread is not one of the sandbox's.
-        if fstatfs(&file)?.f_type == PROC_SUPER_MAGIC { Err(Errno::EACCES.into()) } else { Ok(file.into()) }
+        if fstatfs(&file)?.f_type == PROC_SUPER_MAGIC {
+            Err(Errno::EACCES.into())
+        } else {
+            Ok(file.into())
+        }
     }
 
     /// Refuses pipes and devices, which could block or never end.
@@ -130,13 +189,21 @@ impl Root {
         match file.metadata()?.file_type() {
             kind if kind.is_file() => Ok(file),
             kind if kind.is_dir() => Err(Errno::EISDIR.into()),
-            _ => Err(io::Error::new(io::ErrorKind::InvalidInput, "not a regular file")),
+            _ => Err(io::Error::new(
+                io::ErrorKind::InvalidInput,
+                "not a regular file",
+            )),
         }
     }
 
     fn open_parent<'a>(&self, path: &'a Path) -> io::Result<Option<(File, &'a OsStr)>> {
-        let Some((parent, name)) = path.parent().zip(path.file_name()) else { return Ok(None) };
-        Ok(Some((self.open(parent, OFlags::PATH | OFlags::DIRECTORY)?, name)))
+        let Some((parent, name)) = path.parent().zip(path.file_name()) else {
+            return Ok(None);
+        };
+        Ok(Some((
+            self.open(parent, OFlags::PATH | OFlags::DIRECTORY)?,
+            name,
+        )))
     }
 
     fn create_dir(&self, path: &Path) -> io::Result<()> {
@@ -146,9 +213,17 @@ impl Root {
 
     fn create_dir_all(&self, path: &Path) -> io::Result<()> {
         let open = |path| self.open(path, OFlags::PATH | OFlags::DIRECTORY);
-        let is_missing = |path| open(path).is_err_and(|error| error.kind() == io::ErrorKind::NotFound);
-        let missing: Vec<&Path> = path.ancestors().take_while(|path| is_missing(path)).collect();
-        missing.into_iter().rev().filter(|path| is_missing(path)).try_for_each(|path| self.create_dir(path))?;
+        let is_missing =
+            |path| open(path).is_err_and(|error| error.kind() == io::ErrorKind::NotFound);
+        let missing: Vec<&Path> = path
+            .ancestors()
+            .take_while(|path| is_missing(path))
+            .collect();
+        missing
+            .into_iter()
+            .rev()
+            .filter(|path| is_missing(path))
+            .try_for_each(|path| self.create_dir(path))?;
         open(path).map(drop)
     }
 }
@@ -180,7 +255,9 @@ fn remove(parent: &File, name: &[u8], levels: Option<usize>) -> io::Result<()> {
     if let Some(levels) = levels {
         let below = levels.checked_sub(1).ok_or(Errno::ELOOP)?;
         let folder = open(OFlags::RDONLY | OFlags::DIRECTORY)?;
-        names(&folder)?.iter().try_for_each(|name| remove(&folder, name, Some(below)))?;
+        names(&folder)?
+            .iter()
+            .try_for_each(|name| remove(&folder, name, Some(below)))?;
     }
     Ok(unlinkat(parent, name, AtFlags::REMOVEDIR)?)
 }

@@ -54,12 +54,17 @@ const SYSTEM_CREDENTIALS: &[&str] = &[
 
 /// The user's home, canonical, if it exists and is not `/`.
 pub fn folder() -> Option<PathBuf> {
-    env::home_dir()?.canonicalize().ok().filter(|home| home.parent().is_some())
+    env::home_dir()?
+        .canonicalize()
+        .ok()
+        .filter(|home| home.parent().is_some())
 }
 
 /// The absolute path in the variable `name`, or else `default` within home.
 pub fn configured(name: &str, default: &str) -> Option<PathBuf> {
-    let set = env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    let set = env::var_os(name)
+        .map(PathBuf::from)
+        .filter(|path| path.is_absolute());
     set.or_else(|| Some(env::home_dir()?.join(default)))
 }
 
@@ -71,9 +76,17 @@ pub fn state_folder() -> Option<PathBuf> {
 /// The canonical paths of the credentials that exist, and of the state folder.
 pub fn credentials() -> Vec<PathBuf> {
     let home = folder();
-    let in_home = home.iter().flat_map(|home| CREDENTIALS.iter().map(|path| home.join(path)));
+    let in_home = home
+        .iter()
+        .flat_map(|home| CREDENTIALS.iter().map(|path| home.join(path)));
     // What the user cannot open needs no hiding.
-    let system = SYSTEM_CREDENTIALS.iter().filter(|path| access(**path, AccessFlags::R_OK).is_ok()).map(PathBuf::from);
+    let system = SYSTEM_CREDENTIALS
+        .iter()
+        .filter(|path| access(**path, AccessFlags::R_OK).is_ok())
+        .map(PathBuf::from);
     let present = in_home.chain(state_folder()).filter(|path| path.exists());
-    present.chain(system).filter_map(|path| path.canonicalize().ok()).collect()
+    present
+        .chain(system)
+        .filter_map(|path| path.canonicalize().ok())
+        .collect()
 }

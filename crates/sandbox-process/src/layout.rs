@@ -40,23 +40,36 @@ pub enum Node {
 impl Node {
     /// A read-only [`Node::Bind`].
     pub fn read_only(source: impl Into<PathBuf>) -> Self {
-        Self::Bind { source: source.into(), writable: false }
+        Self::Bind {
+            source: source.into(),
+            writable: false,
+        }
     }
 
     /// A writable [`Node::Bind`].
     pub fn writable(source: impl Into<PathBuf>) -> Self {
-        Self::Bind { source: source.into(), writable: true }
+        Self::Bind {
+            source: source.into(),
+            writable: true,
+        }
     }
 
     /// The host path `source`, with the access that a policy grants. An overlay is writable: it is mounted on the
     /// host's folder beforehand.
     pub fn granted(source: &Path, access: Access) -> Self {
-        Self::Bind { source: source.into(), writable: matches!(access, Access::ReadWrite | Access::Overlay) }
+        Self::Bind {
+            source: source.into(),
+            writable: matches!(access, Access::ReadWrite | Access::Overlay),
+        }
     }
 
     /// What hides the host path `path`.
     pub fn hiding(path: &Path) -> Self {
-        if path.is_dir() { Self::Empty } else { Self::Mask }
+        if path.is_dir() {
+            Self::Empty
+        } else {
+            Self::Mask
+        }
     }
 }
 
@@ -93,7 +106,9 @@ impl Reason {
             Self::HostSocket => "a socket that a host process listens on",
             Self::Unsearchable => "a folder that cannot be searched for secret files",
             Self::Git => "git's own files; --allow-git-write opens all but hooks and config",
-            Self::UnlockedCache => "a cache that the dependency lock does not cover, so each sandbox gets its own",
+            Self::UnlockedCache => {
+                "a cache that the dependency lock does not cover, so each sandbox gets its own"
+            }
         }
     }
 }
@@ -120,7 +135,11 @@ impl Layout {
     /// Adds a policy's mounts.
     pub fn mount_all(&mut self, mounts: &[Mount]) {
         for mount in mounts {
-            self.set(&mount.guest, Node::granted(&mount.host, mount.access), Reason::Mount);
+            self.set(
+                &mount.guest,
+                Node::granted(&mount.host, mount.access),
+                Reason::Mount,
+            );
         }
     }
 
@@ -136,7 +155,10 @@ impl Layout {
 
     /// The entry that decides about `guest`.
     pub fn covering(&self, guest: &Path) -> Option<(&Path, &Entry)> {
-        guest.ancestors().find_map(|path| self.0.get_key_value(path)).map(|(path, entry)| (path.as_path(), entry))
+        guest
+            .ancestors()
+            .find_map(|path| self.0.get_key_value(path))
+            .map(|(path, entry)| (path.as_path(), entry))
     }
 
     /// The entry that the one at `guest` is mounted within.
@@ -147,7 +169,13 @@ impl Layout {
     /// The host path that shows at `guest`.
     pub fn host_path(&self, guest: &Path) -> Option<PathBuf> {
         match self.covering(guest)? {
-            (base, Entry { node: Node::Bind { source, .. }, .. }) => rebase(guest, base, source),
+            (
+                base,
+                Entry {
+                    node: Node::Bind { source, .. },
+                    ..
+                },
+            ) => rebase(guest, base, source),
             _ => None,
         }
     }
@@ -159,30 +187,54 @@ impl Layout {
 
     /// Every place where the canonical host path `host` shows.
     pub fn guest_paths(&self, host: &Path) -> Vec<PathBuf> {
-        let candidates = self.entries().filter_map(|(base, entry)| match &entry.node {
-            Node::Bind { source, .. } => rebase(host, source, base),
-            _ => None,
-        });
-        candidates.filter(|guest| self.host_path(guest).as_deref() == Some(host)).collect()
+        let candidates = self
+            .entries()
+            .filter_map(|(base, entry)| match &entry.node {
+                Node::Bind { source, .. } => rebase(host, source, base),
+                _ => None,
+            });
+        candidates
+            .filter(|guest| self.host_path(guest).as_deref() == Some(host))
+            .collect()
     }
 
     /// Whether commands can change what is at `guest`.
     pub fn is_writable(&self, guest: &Path) -> bool {
-        matches!(self.covering(guest), Some((_, Entry { node: Node::Bind { writable: true, .. } | Node::Tmpfs, .. })))
+        matches!(
+            self.covering(guest),
+            Some((
+                _,
+                Entry {
+                    node: Node::Bind { writable: true, .. } | Node::Tmpfs,
+                    ..
+                }
+            ))
+        )
     }
 
     /// Shows the host's `path` read-only where the host has it, with each link on the way, unless it is missing or
     /// `is_allowed` refuses its target or one of the links. Returns the target.
-    pub fn expose(&mut self, path: &Path, reason: Reason, is_allowed: impl Fn(&Path) -> bool) -> Option<PathBuf> {
+    pub fn expose(
+        &mut self,
+        path: &Path,
+        reason: Reason,
+        is_allowed: impl Fn(&Path) -> bool,
+    ) -> Option<PathBuf> {
         let (target, links) = follow(path)?;
-        if target.parent().is_none() || !is_allowed(&target) || !links.iter().all(|(link, _)| is_allowed(link)) {
+        if target.parent().is_none()
+            || !is_allowed(&target)
+            || !links.iter().all(|(link, _)| is_allowed(link))
+        {
             return None;
         }
-        let nodes = links.into_iter().map(|(link, text)| (link, Node::Symlink(text)));
+        let nodes = links
+            .into_iter()
+            .map(|(link, text)| (link, Node::Symlink(text)));
         for (guest, node) in nodes.chain([(target.clone(), Node::read_only(&target))]) {
             if self.host_path(&guest).as_ref() != Some(&guest) {
                 // Whatever an earlier call put below it now comes with it.
-                self.0.retain(|below, entry| entry.reason != reason || !below.starts_with(&guest));
+                self.0
+                    .retain(|below, entry| entry.reason != reason || !below.starts_with(&guest));
                 self.0.entry(guest).or_insert(Entry { node, reason });
             }
         }
@@ -191,12 +243,21 @@ impl Layout {
 
     /// Replaces the read-only folder at `guest` by an entry for each thing in it, so that more can be added.
     pub fn split(&mut self, guest: &Path) -> Result<()> {
-        let Some(Entry { node: Node::Bind { source, .. }, reason }) = self.0.get(guest).cloned() else { return Ok(()) };
+        let Some(Entry {
+            node: Node::Bind { source, .. },
+            reason,
+        }) = self.0.get(guest).cloned()
+        else {
+            return Ok(());
+        };
         self.set(guest, Node::Empty, reason);
         for item in fs::read_dir(&source).context(source.display())? {
             let item = item.context(source.display())?;
-            let node = fs::read_link(item.path()).map_or_else(|_| Node::read_only(item.path()), Node::Symlink);
-            self.0.entry(guest.join(item.file_name())).or_insert(Entry { node, reason });
+            let node = fs::read_link(item.path())
+                .map_or_else(|_| Node::read_only(item.path()), Node::Symlink);
+            self.0
+                .entry(guest.join(item.file_name()))
+                .or_insert(Entry { node, reason });
         }
         Ok(())
     }
@@ -213,8 +274,12 @@ impl Layout {
                 match (writable, around.reason) {
                     (false, _) => self.split(&base)?,
                     (true, Reason::Workspace) if self.0[&guest].reason == Reason::Mount => {
-                        let problem = "is not in the workspace, and mounting there would leave it behind";
-                        return Err(Error::InvalidPolicy(format!("{} {problem}; create it first", guest.display())));
+                        let problem =
+                            "is not in the workspace, and mounting there would leave it behind";
+                        return Err(Error::InvalidPolicy(format!(
+                            "{} {problem}; create it first",
+                            guest.display()
+                        )));
                     }
                     (true, _) => break,
                 }
@@ -226,15 +291,41 @@ impl Layout {
     /// Refuses symbolic links in what is mounted and where: an earlier command could have planted them.
     pub fn refuse_links(&self) -> Result<()> {
         for (guest, entry) in self.entries() {
-            let source = if let Node::Bind { source, .. } = &entry.node { Some(source.clone()) } else { None };
+            let source = if let Node::Bind { source, .. } = &entry.node {
+                Some(source.clone())
+            } else {
+                None
+            };
             let is_link = matches!(entry.node, Node::Symlink(_));
             let place = match self.around(guest) {
-                Some((base, Entry { node: Node::Bind { source, .. }, .. })) => rebase(guest, base, source),
-                Some((base, Entry { node: Node::Symlink(_), .. })) => return Err(link_in_the_way(guest, base)),
+                Some((
+                    base,
+                    Entry {
+                        node: Node::Bind { source, .. },
+                        ..
+                    },
+                )) => rebase(guest, base, source),
+                Some((
+                    base,
+                    Entry {
+                        node: Node::Symlink(_),
+                        ..
+                    },
+                )) => return Err(link_in_the_way(guest, base)),
                 _ => None,
             };
-            let place = place.and_then(|place| if is_link { place.parent().map(Path::to_owned) } else { Some(place) });
-            if let Some(path) = source.into_iter().chain(place).find(|path| crosses_link(path)) {
+            let place = place.and_then(|place| {
+                if is_link {
+                    place.parent().map(Path::to_owned)
+                } else {
+                    Some(place)
+                }
+            });
+            if let Some(path) = source
+                .into_iter()
+                .chain(place)
+                .find(|path| crosses_link(path))
+            {
                 return Err(link_in_the_way(guest, &path));
             }
         }
@@ -243,12 +334,20 @@ impl Layout {
 }
 
 fn link_in_the_way(guest: &Path, path: &Path) -> Error {
-    Error::Setup(format!("cannot mount {}: {} leads through a symbolic link", guest.display(), path.display()))
+    Error::Setup(format!(
+        "cannot mount {}: {} leads through a symbolic link",
+        guest.display(),
+        path.display()
+    ))
 }
 
 /// `path`, with its prefix `from` replaced by `to`.
 fn rebase(path: &Path, from: &Path, to: &Path) -> Option<PathBuf> {
-    Some(to.components().chain(path.strip_prefix(from).ok()?.components()).collect())
+    Some(
+        to.components()
+            .chain(path.strip_prefix(from).ok()?.components())
+            .collect(),
+    )
 }
 
 fn is_missing(path: &Path) -> bool {
@@ -256,7 +355,13 @@ fn is_missing(path: &Path) -> bool {
 }
 
 fn crosses_link(path: &Path) -> bool {
-    let opened = openat2(CWD, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS);
+    let opened = openat2(
+        CWD,
+        path,
+        OFlags::PATH | OFlags::CLOEXEC,
+        Mode::empty(),
+        ResolveFlags::NO_SYMLINKS,
+    );
     matches!(opened, Err(rustix::io::Errno::LOOP))
 }
 

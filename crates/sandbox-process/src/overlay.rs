@@ -24,23 +24,46 @@ pub struct Overlays {
 impl Overlays {
     /// Opens those that a resolved policy asks for.
     pub fn new(policy: &Policy, options: &Options) -> Result<Self> {
-        let workspace = policy.workspace.iter().map(|workspace| (&workspace.path, workspace.access));
-        let mut grants: Vec<_> =
-            workspace.chain(policy.mounts.iter().map(|mount| (&mount.host, mount.access))).collect();
+        let workspace = policy
+            .workspace
+            .iter()
+            .map(|workspace| (&workspace.path, workspace.access));
+        let mut grants: Vec<_> = workspace
+            .chain(
+                policy
+                    .mounts
+                    .iter()
+                    .map(|mount| (&mount.host, mount.access)),
+            )
+            .collect();
         grants.dedup();
-        let covered = || grants.iter().filter(|(_, access)| *access == Access::Overlay).map(|(host, _)| *host);
-        for (host, access) in grants.iter().filter(|(_, access)| *access != Access::ReadOnly) {
-            if let Some(outer) =
-                covered().find(|&outer| host.starts_with(outer) && (outer, Access::Overlay) != (*host, *access))
-            {
+        let covered = || {
+            grants
+                .iter()
+                .filter(|(_, access)| *access == Access::Overlay)
+                .map(|(host, _)| *host)
+        };
+        for (host, access) in grants
+            .iter()
+            .filter(|(_, access)| *access != Access::ReadOnly)
+        {
+            if let Some(outer) = covered().find(|&outer| {
+                host.starts_with(outer) && (outer, Access::Overlay) != (*host, *access)
+            }) {
                 let (host, outer) = (host.display(), outer.display());
                 return Err(Error::InvalidPolicy(format!(
                     "{host} lies in the overlay on {outer}, so it can only be mounted `ro`"
                 )));
             }
         }
-        let store = covered().next().map(|_| Store::new(options.changes_dir.as_deref())).transpose()?;
-        let layers = store.iter().flat_map(|store| covered().map(|host| store.layer(host))).collect::<Result<_>>()?;
+        let store = covered()
+            .next()
+            .map(|_| Store::new(options.changes_dir.as_deref()))
+            .transpose()?;
+        let layers = store
+            .iter()
+            .flat_map(|store| covered().map(|host| store.layer(host)))
+            .collect::<Result<_>>()?;
         Ok(Self { store, layers })
     }
 
@@ -56,7 +79,9 @@ impl Overlays {
 
     /// Whether what is written to this host path goes to an overlay.
     pub fn covers(&self, host: &Path) -> bool {
-        self.layers.iter().any(|layer| host.starts_with(layer.host()))
+        self.layers
+            .iter()
+            .any(|layer| host.starts_with(layer.host()))
     }
 
     /// Runs something that may change them.
@@ -71,7 +96,9 @@ impl Overlays {
     pub fn forget_hidden(&self, layout: &mut Layout) -> Result<()> {
         let mut hidden = Vec::new();
         for (guest, entry) in layout.entries().filter(|_| !self.is_empty()) {
-            let Some(host) = layout.host_path_beneath(guest) else { continue };
+            let Some(host) = layout.host_path_beneath(guest) else {
+                continue;
+            };
             for layer in &self.layers {
                 if layer.hides(&host).context(host.display())? {
                     if entry.reason == Reason::Mount {
@@ -92,14 +119,26 @@ impl Overlays {
     pub fn plan(&self) -> Result<OverlayMounts> {
         let plan = |layer: &Layer| {
             let lower = layer.host().as_os_str().as_bytes().iter();
-            let escaped = lower.flat_map(|byte| br"\,:".contains(byte).then_some(b'\\').into_iter().chain([*byte]));
-            let options: Vec<u8> =
-                b"userxattr,upperdir=upper,workdir=work,lowerdir=".iter().copied().chain(escaped).collect();
+            let escaped = lower.flat_map(|byte| {
+                br"\,:"
+                    .contains(byte)
+                    .then_some(b'\\')
+                    .into_iter()
+                    .chain([*byte])
+            });
+            let options: Vec<u8> = b"userxattr,upperdir=upper,workdir=work,lowerdir="
+                .iter()
+                .copied()
+                .chain(escaped)
+                .collect();
             Ok(Planned {
                 layer: c_path(layer.upper().with_file_name(""))?,
                 host: c_path(layer.host())?,
                 options: c_path(std::ffi::OsStr::from_bytes(&options))?,
-                label: format!("mounting an overlay on {}, which must hold no other mount", layer.host().display()),
+                label: format!(
+                    "mounting an overlay on {}, which must hold no other mount",
+                    layer.host().display()
+                ),
             })
         };
         Ok(OverlayMounts {
@@ -132,8 +171,17 @@ unsafe impl Confine for OverlayMounts {
     fn confine(&self) -> Result<(), Failure<'_>> {
         self.identity.map().step("mapping the user")?;
         let (kind, flags) = (Some(c"overlay"), MsFlags::MS_NOSUID | MsFlags::MS_NODEV);
-        self.mounts.iter().try_for_each(|Planned { layer, host, options, label }| {
-            chdir(&**layer).and_then(|()| mount(kind, &**host, kind, flags, Some(&**options))).step(label)
-        })
+        self.mounts.iter().try_for_each(
+            |Planned {
+                 layer,
+                 host,
+                 options,
+                 label,
+             }| {
+                chdir(&**layer)
+                    .and_then(|()| mount(kind, &**host, kind, flags, Some(&**options)))
+                    .step(label)
+            },
+        )
     }
 }

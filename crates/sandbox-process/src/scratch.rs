@@ -17,8 +17,15 @@ impl Scratch {
         let parent = std::env::temp_dir();
         let context = format!("creating a private folder in {}", parent.display());
         let mut builder = tempfile::Builder::new();
-        builder.prefix("sandbox-").permissions(Permissions::from_mode(0o700));
-        Ok(Self(builder.tempdir_in(parent.canonicalize().context(&context)?).context(&context)?.keep()))
+        builder
+            .prefix("sandbox-")
+            .permissions(Permissions::from_mode(0o700));
+        Ok(Self(
+            builder
+                .tempdir_in(parent.canonicalize().context(&context)?)
+                .context(&context)?
+                .keep(),
+        ))
     }
 
     /// The folder `name` within it, created if need be.

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use sandbox_core::{Error, Result};
 use seccompiler::{
-    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
-    SeccompRule, sock_filter,
+    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
+    SeccompFilter, SeccompRule, sock_filter,
 };
 
 /// A test of the low 32 bits of an argument, which are all that the kernel reads of an `int`.
@@ -54,29 +54,48 @@ impl Filter {
             // Its flags are out of a filter's sight. The C library falls back on `clone`.
             libc::SYS_clone3,
         ];
-        let families = [libc::AF_UNIX, libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK];
+        let families = [
+            libc::AF_UNIX,
+            libc::AF_INET,
+            libc::AF_INET6,
+            libc::AF_NETLINK,
+        ];
         let new_user_namespace = Masked(0, libc::CLONE_NEWUSER, libc::CLONE_NEWUSER);
         let partial = [
             // Both type into the user's terminal.
             (libc::SYS_ioctl, vec![Is(1, libc::TIOCSTI as i32)]),
             (libc::SYS_ioctl, vec![Is(1, libc::TIOCLINUX as i32)]),
-            (libc::SYS_socket, families.map(|family| IsNot(0, family)).to_vec()),
+            (
+                libc::SYS_socket,
+                families.map(|family| IsNot(0, family)).to_vec(),
+            ),
             (libc::SYS_clone, vec![new_user_namespace]),
             (libc::SYS_unshare, vec![new_user_namespace]),
         ];
-        Self::new(whole.map(|call| (call, Vec::new())).into_iter().chain(partial), Verdict::Fail(libc::ENOSYS))
+        Self::new(
+            whole
+                .map(|call| (call, Vec::new()))
+                .into_iter()
+                .chain(partial),
+            Verdict::Fail(libc::ENOSYS),
+        )
     }
 
     /// A filter that gives `verdict` on the calls that match a rule, and allows the others.
     pub fn new(rules: impl IntoIterator<Item = Rule>, verdict: Verdict) -> Result<Self> {
-        let mut program = compile(rules).map_err(|error| Error::Unsupported(format!("seccomp: {error}")))?;
+        let mut program =
+            compile(rules).map_err(|error| Error::Unsupported(format!("seccomp: {error}")))?;
         let action = match verdict {
             Verdict::Fail(errno) => libc::SECCOMP_RET_ERRNO | errno as u32,
             Verdict::Ask => libc::SECCOMP_RET_USER_NOTIF,
         };
         // seccompiler has no action that asks a supervisor, so it compiles a stand-in.
-        let is_verdict = |step: &&mut sock_filter| step.code == RETURN && step.k == libc::SECCOMP_RET_TRAP;
-        program.iter_mut().filter(is_verdict).for_each(|step| step.k = action);
+        let is_verdict =
+            |step: &&mut sock_filter| step.code == RETURN && step.k == libc::SECCOMP_RET_TRAP;
+        program
+            .iter_mut()
+            .filter(is_verdict)
+            .for_each(|step| step.k = action);
         Ok(Self(refuse_x32().into_iter().chain(program).collect()))
     }
 
@@ -87,8 +106,14 @@ impl Filter {
 
     /// The instructions as bubblewrap reads them.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let encode =
-            |step: &sock_filter| [&step.code.to_ne_bytes()[..], &[step.jt, step.jf], &step.k.to_ne_bytes()].concat();
+        let encode = |step: &sock_filter| {
+            [
+                &step.code.to_ne_bytes()[..],
+                &[step.jt, step.jf],
+                &step.k.to_ne_bytes(),
+            ]
+            .concat()
+        };
         self.0.iter().flat_map(encode).collect()
     }
 }
@@ -100,28 +125,57 @@ fn compile(rules: impl IntoIterator<Item = Rule>) -> Result<BpfProgram, BackendE
     for (call, tests) in rules {
         let alternatives = by_call.entry(call).or_default();
         if !tests.is_empty() {
-            alternatives.push(SeccompRule::new(tests.into_iter().map(condition).collect::<Result<_, _>>()?)?);
+            alternatives.push(SeccompRule::new(
+                tests.into_iter().map(condition).collect::<Result<_, _>>()?,
+            )?);
         }
     }
-    SeccompFilter::new(by_call, SeccompAction::Allow, SeccompAction::Trap, std::env::consts::ARCH.try_into()?)?
-        .try_into()
+    SeccompFilter::new(
+        by_call,
+        SeccompAction::Allow,
+        SeccompAction::Trap,
+        std::env::consts::ARCH.try_into()?,
+    )?
+    .try_into()
 }
 
 fn condition(test: Argument) -> Result<SeccompCondition, BackendError> {
     let (index, operator, value) = match test {
         Argument::Is(index, value) => (index, SeccompCmpOp::Eq, value),
         Argument::IsNot(index, value) => (index, SeccompCmpOp::Ne, value),
-        Argument::Masked(index, mask, value) => (index, SeccompCmpOp::MaskedEq((mask as u32).into()), value),
+        Argument::Masked(index, mask, value) => {
+            (index, SeccompCmpOp::MaskedEq((mask as u32).into()), value)
+        }
     };
-    SeccompCondition::new(index, SeccompCmpArgLen::Dword, operator, (value as u32).into())
+    SeccompCondition::new(
+        index,
+        SeccompCmpArgLen::Dword,
+        operator,
+        (value as u32).into(),
+    )
 }
 
 /// On x86-64, each call has a second number with this bit set, which the rules would miss.
 fn refuse_x32() -> [sock_filter; 3] {
     const X32_BIT: u32 = 0x4000_0000;
     [
-        sock_filter { code: (libc::BPF_LD | libc::BPF_W | libc::BPF_ABS) as u16, jt: 0, jf: 0, k: 0 },
-        sock_filter { code: (libc::BPF_JMP | libc::BPF_JGE | libc::BPF_K) as u16, jt: 0, jf: 1, k: X32_BIT },
-        sock_filter { code: RETURN, jt: 0, jf: 0, k: libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32 },
+        sock_filter {
+            code: (libc::BPF_LD | libc::BPF_W | libc::BPF_ABS) as u16,
+            jt: 0,
+            jf: 0,
+            k: 0,
+        },
+        sock_filter {
+            code: (libc::BPF_JMP | libc::BPF_JGE | libc::BPF_K) as u16,
+            jt: 0,
+            jf: 1,
+            k: X32_BIT,
+        },
+        sock_filter {
+            code: RETURN,
+            jt: 0,
+            jf: 0,
+            k: libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32,
+        },
     ]
 }

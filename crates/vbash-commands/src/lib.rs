@@ -57,7 +57,10 @@ static BY_NAME: LazyLock<Vec<(&str, &dyn Command)>> = LazyLock::new(|| {
 
 /// The command with this name.
 pub fn find(name: &[u8]) -> Option<&'static dyn Command> {
-    BY_NAME.binary_search_by_key(&name, |(known, _)| known.as_bytes()).ok().map(|index| BY_NAME[index].1)
+    BY_NAME
+        .binary_search_by_key(&name, |(known, _)| known.as_bytes())
+        .ok()
+        .map(|index| BY_NAME[index].1)
 }
 
 /// Every command's name, in order.

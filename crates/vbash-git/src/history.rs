@@ -15,27 +15,60 @@ pub const MERGE_MSG: &str = "MERGE_MSG";
 pub const AUTOSTASH: &str = "MERGE_AUTOSTASH";
 
 impl Repo<'_> {
-    pub fn write_commit(&self, tree: Id, parents: &[Id], people: [&Signature; 2], message: &[u8]) -> Result<Id> {
-        let parents: String = parents.iter().map(|parent| format!("parent {parent}\n")).collect();
+    pub fn write_commit(
+        &self,
+        tree: Id,
+        parents: &[Id],
+        people: [&Signature; 2],
+        message: &[u8],
+    ) -> Result<Id> {
+        let parents: String = parents
+            .iter()
+            .map(|parent| format!("parent {parent}\n"))
+            .collect();
         let links = format!("tree {}\n{parents}", self.save_tree(tree)?);
         let _text = Lease::new(message.len())?;
-        let text = bytes![links, "author ", people[0].encode(), "\ncommitter ", people[1].encode(), "\n\n", message];
+        let text = bytes![
+            links,
+            "author ",
+            people[0].encode(),
+            "\ncommitter ",
+            people[1].encode(),
+            "\n\n",
+            message
+        ];
         self.store.write(ObjectKind::Commit, &text)
     }
 
     /// Commits by the user, as both author and committer unless `author` is given.
-    pub fn commit_as_user(&self, tree: Id, parents: &[Id], author: Option<Signature>, message: &[u8]) -> Result<Id> {
+    pub fn commit_as_user(
+        &self,
+        tree: Id,
+        parents: &[Id],
+        author: Option<Signature>,
+        message: &[u8],
+    ) -> Result<Id> {
         if self.config.is_on("commit.gpgsign") {
-            return Err(fatal!("commit.gpgSign is set, and signing is not supported; pass -c commit.gpgsign=false"));
+            return Err(fatal!(
+                "commit.gpgSign is set, and signing is not supported; pass -c commit.gpgsign=false"
+            ));
         }
         let author = author.map_or_else(|| self.identity(Role::Author), Ok)?;
-        self.write_commit(tree, parents, [&author, &self.identity(Role::Committer)?], message)
+        self.write_commit(
+            tree,
+            parents,
+            [&author, &self.identity(Role::Committer)?],
+            message,
+        )
     }
 
     /// Prints what `git commit` prints of a new commit.
     pub fn summarize_commit(&self, id: Id, is_first: bool, shows_date: bool) -> Result<()> {
         let (commit, head, out) = (self.commit(id)?, self.refs.head()?, &self.cx.out);
-        let (author, root) = (commit.author(), if is_first { " (root-commit)" } else { "" });
+        let (author, root) = (
+            commit.author(),
+            if is_first { " (root-commit)" } else { "" },
+        );
         out.line(&bytes![
             "[",
             head.branch_name().unwrap_or(b"detached HEAD"),
@@ -49,18 +82,32 @@ impl Repo<'_> {
             out.line(&bytes![" Author: ", author.person()])?;
         }
         if shows_date {
-            out.line(&bytes![" Date: ", crate::pretty::date::format(self.cx, author.time, b"")?])?;
+            out.line(&bytes![
+                " Date: ",
+                crate::pretty::date::format(self.cx, author.time, b"")?
+            ])?;
         }
         if commit.parents.len() > 1 {
             return Ok(());
         }
-        self.summarize_changes([self.tree_of(commit.parents.first().copied())?, commit.tree], false)
+        self.summarize_changes(
+            [self.tree_of(commit.parents.first().copied())?, commit.tree],
+            false,
+        )
     }
 
     pub fn summarize_changes(&self, trees: [Id; 2], lists_files: bool) -> Result<()> {
-        let mut options = DiffOptions { renames: Some(Some(DEFAULT_SIMILARITY)), ..DiffOptions::default() };
-        (options.formats.stat, options.formats.shortstat, options.formats.summary) = (lists_files, !lists_files, true);
-        Report::new(self, &options)?.show(&options.refine(self, self.tree_changes(trees, &Pathspec::default())?)?)
+        let mut options = DiffOptions {
+            renames: Some(Some(DEFAULT_SIMILARITY)),
+            ..DiffOptions::default()
+        };
+        (
+            options.formats.stat,
+            options.formats.shortstat,
+            options.formats.summary,
+        ) = (lists_files, !lists_files, true);
+        Report::new(self, &options)?
+            .show(&options.refine(self, self.tree_changes(trees, &Pathspec::default())?)?)
     }
 
     /// Such as `1a2b3c4 Fix the build`.
@@ -70,20 +117,41 @@ impl Repo<'_> {
 
     /// The commits in one of the files above.
     pub fn pending(&self, name: &str) -> Result<Vec<Id>> {
-        let text = self.cx.read_file(&self.git_path(name)).or_absent()?.unwrap_or_default();
-        text.lines().map(|line| Id::from_hex(line).map_err(|_| fatal!("Corrupt {name} file"))).collect()
+        let text = self
+            .cx
+            .read_file(&self.git_path(name))
+            .or_absent()?
+            .unwrap_or_default();
+        text.lines()
+            .map(|line| Id::from_hex(line).map_err(|_| fatal!("Corrupt {name} file")))
+            .collect()
     }
 
     pub fn forget_pending(&self) -> Result<()> {
-        let names = [MERGE_HEAD, CHERRY_PICK_HEAD, REVERT_HEAD, MERGE_MSG, "MERGE_MODE", "SQUASH_MSG", "AUTO_MERGE"];
-        names.iter().try_for_each(|name| self.cx.remove_file(&self.git_path(name)).or_absent().map(drop))
+        let names = [
+            MERGE_HEAD,
+            CHERRY_PICK_HEAD,
+            REVERT_HEAD,
+            MERGE_MSG,
+            "MERGE_MODE",
+            "SQUASH_MSG",
+            "AUTO_MERGE",
+        ];
+        names.iter().try_for_each(|name| {
+            self.cx
+                .remove_file(&self.git_path(name))
+                .or_absent()
+                .map(drop)
+        })
     }
 
     /// Refuses to meddle with an operation that only real git can finish, which these files mark.
     pub fn require_none_of(&self, markers: &[&str]) -> Result<()> {
         for marker in markers {
             if self.has_git_file(marker)? {
-                return Err(fatal!("an operation that is not implemented here is in progress ({marker} exists)"));
+                return Err(fatal!(
+                    "an operation that is not implemented here is in progress ({marker} exists)"
+                ));
             }
         }
         Ok(())
@@ -103,12 +171,25 @@ impl Repo<'_> {
     }
 
     /// Fails if an item of `paths` selects none of `known`.
-    pub fn require_known<'p>(&self, paths: &Pathspec, known: impl Iterator<Item = &'p [u8]>) -> Result<()> {
+    pub fn require_known<'p>(
+        &self,
+        paths: &Pathspec,
+        known: impl Iterator<Item = &'p [u8]>,
+    ) -> Result<()> {
         let complaints: Vec<_> = paths
             .unmatched(known)?
             .iter()
-            .map(|item| format!("pathspec '{}' did not match any file(s) known to git", item.typed.as_bstr()))
+            .map(|item| {
+                format!(
+                    "pathspec '{}' did not match any file(s) known to git",
+                    item.typed.as_bstr()
+                )
+            })
             .collect();
-        if complaints.is_empty() { Ok(()) } else { Err(error!("{}", complaints.join("\nerror: "))) }
+        if complaints.is_empty() {
+            Ok(())
+        } else {
+            Err(error!("{}", complaints.join("\nerror: ")))
+        }
     }
 }

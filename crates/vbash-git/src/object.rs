@@ -24,7 +24,10 @@ pub fn checksum(pieces: &[&[u8]]) -> Result<Id> {
 }
 
 pub fn hash_object(kind: ObjectKind, data: &[u8]) -> Result<Id> {
-    checksum(&[&gix_object::encode::loose_header(kind, data.len() as u64), data])
+    checksum(&[
+        &gix_object::encode::loose_header(kind, data.len() as u64),
+        data,
+    ])
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,7 +84,9 @@ pub struct Version {
 impl Version {
     /// The mode and id as listings show them: zeros where there is nothing.
     pub fn columns(version: Option<Self>) -> (String, Id) {
-        version.map_or(("000000".into(), NULL_ID), |version| (version.mode.to_string(), version.id))
+        version.map_or(("000000".into(), NULL_ID), |version| {
+            (version.mode.to_string(), version.id)
+        })
     }
 }
 
@@ -97,12 +102,18 @@ impl Time {
     pub fn parse(text: &[u8]) -> Option<Self> {
         let (seconds, zone) = text.trim_ascii().split_once_str(" ")?;
         let zone: i16 = number(zone).filter(|_| matches!(zone.first(), Some(b'+' | b'-')))?;
-        Some(Self { seconds: number(seconds)?, offset_minutes: (zone / 100 * 60 + zone % 100).into() })
+        Some(Self {
+            seconds: number(seconds)?,
+            offset_minutes: (zone / 100 * 60 + zone % 100).into(),
+        })
     }
 
     /// The offset as `+0100`, with `separator` before the minutes.
     pub fn zone(self, separator: &str) -> String {
-        let (sign, minutes) = (if self.offset_minutes < 0 { '-' } else { '+' }, self.offset_minutes.abs());
+        let (sign, minutes) = (
+            if self.offset_minutes < 0 { '-' } else { '+' },
+            self.offset_minutes.abs(),
+        );
         format!("{sign}{:02}{separator}{:02}", minutes / 60, minutes % 60)
     }
 }
@@ -119,11 +130,17 @@ impl Signature {
     pub fn parse(line: &[u8]) -> Self {
         let (name, rest) = line.split_once_str("<").unwrap_or((line, b""));
         let email = rest.split_str(">").next().unwrap_or_default();
-        Self { name: name.trim_ascii().to_vec(), email: email.to_vec(), time: Self::time_of(line) }
+        Self {
+            name: name.trim_ascii().to_vec(),
+            email: email.to_vec(),
+            time: Self::time_of(line),
+        }
     }
 
     fn time_of(line: &[u8]) -> Time {
-        line.rsplit_once_str(">").and_then(|(_, time)| Time::parse(time)).unwrap_or_default()
+        line.rsplit_once_str(">")
+            .and_then(|(_, time)| Time::parse(time))
+            .unwrap_or_default()
     }
 
     /// `Name <email>`
@@ -132,7 +149,10 @@ impl Signature {
     }
 
     pub fn encode(&self) -> Vec<u8> {
-        bytes![self.person(), format!(" {} {}", self.time.seconds, self.time.zone(""))]
+        bytes![
+            self.person(),
+            format!(" {} {}", self.time.seconds, self.time.zone(""))
+        ]
     }
 }
 
@@ -149,11 +169,22 @@ pub struct Commit {
 impl Commit {
     pub fn parse(id: Id, data: Rc<Buffer>) -> Result<Self> {
         let _while_parsing = Lease::new(16 * split_message(&data).0.len())?;
-        let fields = CommitRef::from_bytes(&data, SHA1).map_err(|_| fatal!("commit {id} is corrupt"))?;
+        let fields =
+            CommitRef::from_bytes(&data, SHA1).map_err(|_| fatal!("commit {id} is corrupt"))?;
         let (tree, seconds) = (fields.tree(), Signature::time_of(fields.committer).seconds);
-        let (parents, _parents) = (fields.parents().collect(), Lease::new(200 + 20 * fields.parents.len())?);
+        let (parents, _parents) = (
+            fields.parents().collect(),
+            Lease::new(200 + 20 * fields.parents.len())?,
+        );
         drop(fields);
-        Ok(Self { id, tree, parents, seconds, data, _parents })
+        Ok(Self {
+            id,
+            tree,
+            parents,
+            seconds,
+            data,
+            _parents,
+        })
     }
 
     pub fn author(&self) -> Signature {
@@ -175,7 +206,8 @@ impl Commit {
 
 /// The headers of a commit or tag, and its message.
 pub fn split_message(data: &[u8]) -> (&[u8], &[u8]) {
-    data.find("\n\n").map_or((data, b""), |end| (&data[..=end], &data[end + 2..]))
+    data.find("\n\n")
+        .map_or((data, b""), |end| (&data[..=end], &data[end + 2..]))
 }
 
 pub fn header<'a>(data: &'a [u8], name: &str) -> Option<&'a [u8]> {
@@ -184,12 +216,19 @@ pub fn header<'a>(data: &'a [u8], name: &str) -> Option<&'a [u8]> {
 }
 
 pub fn tag_target(id: Id, data: &[u8]) -> Result<Id> {
-    TagRefIter::from_bytes(data, SHA1).target_id().map_err(|_| fatal!("tag {id} is corrupt"))
+    TagRefIter::from_bytes(data, SHA1)
+        .target_id()
+        .map_err(|_| fatal!("tag {id} is corrupt"))
 }
 
 /// A message's first paragraph, on one line.
 pub fn subject(message: &[u8]) -> Vec<u8> {
-    bstr::join(" ", message[first_paragraph(message)].lines().map(<[u8]>::trim_ascii_end))
+    bstr::join(
+        " ",
+        message[first_paragraph(message)]
+            .lines()
+            .map(<[u8]>::trim_ascii_end),
+    )
 }
 
 /// What follows a message's first paragraph.
@@ -200,7 +239,10 @@ pub fn body(message: &[u8]) -> &[u8] {
 
 pub fn first_paragraph(message: &[u8]) -> Range<usize> {
     let run = |text: &[u8], is_blank: bool| -> usize {
-        text.lines_with_terminator().take_while(|line| line.trim_ascii().is_empty() == is_blank).map(<[u8]>::len).sum()
+        text.lines_with_terminator()
+            .take_while(|line| line.trim_ascii().is_empty() == is_blank)
+            .map(<[u8]>::len)
+            .sum()
     };
     let start = run(message, true);
     start..start + run(&message[start..], false)

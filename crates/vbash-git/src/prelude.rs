@@ -55,7 +55,9 @@ impl<T> PushOwning<T> for Buffer<T> {
 
 /// A stable sort that a timeout can interrupt.
 pub fn sort_by<T>(items: &mut [T], order: impl Fn(&T, &T) -> std::cmp::Ordering) -> Result<()> {
-    vbash_kernel::catch_stop(|| items.sort_by(|a, b| vbash_kernel::or_unwind(tick().map(|()| order(a, b)))))
+    vbash_kernel::catch_stop(|| {
+        items.sort_by(|a, b| vbash_kernel::or_unwind(tick().map(|()| order(a, b))))
+    })
 }
 
 /// The number that is all of `text`.
@@ -65,7 +67,9 @@ pub fn number<T: std::str::FromStr>(text: &[u8]) -> Option<T> {
 
 /// The value of a numeric option.
 pub fn count(text: &[u8]) -> Result<usize> {
-    number::<u32>(text).map(|count| count as usize).ok_or_else(|| fatal!("'{}': not an integer", text.as_bstr()))
+    number::<u32>(text)
+        .map(|count| count as usize)
+        .ok_or_else(|| fatal!("'{}': not an integer", text.as_bstr()))
 }
 
 /// `1 file` or `2 files`.

@@ -31,16 +31,20 @@ pub struct Repo<'a> {
 
 impl<'a> Repo<'a> {
     pub fn discover(cx: &'a Context<'a>) -> Result<Self> {
-        Self::find(cx)?.ok_or_else(|| fatal!("not a git repository (or any of the parent directories): .git"))
+        Self::find(cx)?
+            .ok_or_else(|| fatal!("not a git repository (or any of the parent directories): .git"))
     }
 
     /// The repository that the environment names, or the one around the working folder.
     pub fn find(cx: &'a Context<'a>) -> Result<Option<Self>> {
         let cwd = cx.cwd();
-        let work_tree =
-            cx.var("GIT_WORK_TREE").map(|dir| cx.canonicalize(&dir).context(|| dir.as_bstr())).transpose()?;
+        let work_tree = cx
+            .var("GIT_WORK_TREE")
+            .map(|dir| cx.canonicalize(&dir).context(|| dir.as_bstr()))
+            .transpose()?;
         if let Some(named) = cx.var("GIT_DIR") {
-            let dir = git_dir_at(cx, &named)?.ok_or_else(|| fatal!("not a git repository: '{}'", named.as_bstr()))?;
+            let dir = git_dir_at(cx, &named)?
+                .ok_or_else(|| fatal!("not a git repository: '{}'", named.as_bstr()))?;
             return Self::open(cx, dir, work_tree, Some(&cwd)).map(Some);
         }
         let ceilings = cx.var("GIT_CEILING_DIRECTORIES").unwrap_or_default();
@@ -52,7 +56,10 @@ impl<'a> Repo<'a> {
             if let Some(git_dir) = git_dir_at(cx, dir)? {
                 return Self::open(cx, git_dir, work_tree, None).map(Some);
             }
-            if dir == b"/" || ceilings.split_str(":").any(|ceiling| path::trim_slashes(ceiling) == path::dir_name(dir))
+            if dir == b"/"
+                || ceilings
+                    .split_str(":")
+                    .any(|ceiling| path::trim_slashes(ceiling) == path::dir_name(dir))
             {
                 return Ok(None);
             }
@@ -61,8 +68,13 @@ impl<'a> Repo<'a> {
     }
 
     pub fn holds_repository(&self, folder: &[u8]) -> Result<bool> {
-        let Ok(dot_git) = self.work_path(&path::join(folder, b".git")) else { return Ok(false) };
-        Ok(git_dir_at(self.cx, &dot_git).optional()?.flatten().is_some())
+        let Ok(dot_git) = self.work_path(&path::join(folder, b".git")) else {
+            return Ok(false);
+        };
+        Ok(git_dir_at(self.cx, &dot_git)
+            .optional()?
+            .flatten()
+            .is_some())
     }
 
     /// The repository whose work tree is the folder at `path` in this one's.
@@ -80,22 +92,44 @@ impl<'a> Repo<'a> {
         found_in: Option<&[u8]>,
     ) -> Result<Self> {
         let common_dir = match cx.read_file(&bytes![git_dir, "/commondir"]).or_absent()? {
-            Some(dir) => cx.canonicalize(&paths::absolute(&git_dir, dir.trim_ascii())).context(|| "commondir")?,
+            Some(dir) => cx
+                .canonicalize(&paths::absolute(&git_dir, dir.trim_ascii()))
+                .context(|| "commondir")?,
             None => git_dir.clone(),
         };
-        let config = Config::load(cx, Some(&Place { git_dir: &git_dir, common_dir: &common_dir }))?;
+        let config = Config::load(
+            cx,
+            Some(&Place {
+                git_dir: &git_dir,
+                common_dir: &common_dir,
+            }),
+        )?;
         require_known_format(cx, &config, &common_dir)?;
         let is_main = git_dir == common_dir;
         let work_tree = match (work_tree, config.get("core.worktree").filter(|_| is_main)) {
             (Some(dir), _) => Some(dir),
-            (None, Some(dir)) => Some(cx.canonicalize(&paths::absolute(&git_dir, dir)).context(|| "core.worktree")?),
+            (None, Some(dir)) => Some(
+                cx.canonicalize(&paths::absolute(&git_dir, dir))
+                    .context(|| "core.worktree")?,
+            ),
             (None, None) if is_main && config.flag("core.bare")? == Some(true) => None,
             (None, None) => found_in.map(<[u8]>::to_vec),
         };
         let cwd = path::join(&cx.cwd(), b"");
-        let prefix = work_tree.as_ref().and_then(|top| cwd.strip_prefix(&path::join(top, b"")[..])).unwrap_or_default();
-        let shallow = cx.read_file(&bytes![common_dir, "/shallow"]).or_absent()?.unwrap_or_default();
-        let mut shallow = Buffer::adopt(shallow.lines().filter_map(|line| Id::from_hex(line).ok()).collect())?;
+        let prefix = work_tree
+            .as_ref()
+            .and_then(|top| cwd.strip_prefix(&path::join(top, b"")[..]))
+            .unwrap_or_default();
+        let shallow = cx
+            .read_file(&bytes![common_dir, "/shallow"])
+            .or_absent()?
+            .unwrap_or_default();
+        let mut shallow = Buffer::adopt(
+            shallow
+                .lines()
+                .filter_map(|line| Id::from_hex(line).ok())
+                .collect(),
+        )?;
         sort_by(&mut shallow, Id::cmp)?;
         Ok(Self {
             cx,
@@ -115,7 +149,9 @@ impl<'a> Repo<'a> {
     }
 
     pub fn top(&self) -> Result<&[u8]> {
-        self.work_tree.as_deref().ok_or_else(|| fatal!("this operation must be run in a work tree"))
+        self.work_tree
+            .as_deref()
+            .ok_or_else(|| fatal!("this operation must be run in a work tree"))
     }
 
     /// Where a path of the work tree is.
@@ -163,7 +199,9 @@ impl<'a> Repo<'a> {
         } else {
             self.refs.list(b"refs/replace/")?
         };
-        let pairs = refs.iter().filter_map(|found| Some((Id::from_hex(path::base_name(&found.name)).ok()?, found.id)));
+        let pairs = refs
+            .iter()
+            .filter_map(|found| Some((Id::from_hex(path::base_name(&found.name)).ok()?, found.id)));
         Ok(self.replacements.get_or_init(|| pairs.collect()))
     }
 
@@ -203,10 +241,25 @@ impl<'a> Repo<'a> {
 
     /// The shortest start of `id`, of at least `digits`, that names no other object.
     pub fn abbreviate(&self, id: Id, digits: Option<usize>) -> Result<String> {
-        let mut digits = digits.map_or_else(|| self.default_abbrev(), Ok)?.clamp(4, 40);
-        if let Some(prefix) = gix_hash::Prefix::new(&id, digits).ok().filter(|_| digits < 40) {
-            for other in self.store.matching(prefix)?.iter().filter(|&&other| other != id) {
-                let shared = id.to_string().bytes().zip(other.to_string().bytes()).take_while(|(a, b)| a == b).count();
+        let mut digits = digits
+            .map_or_else(|| self.default_abbrev(), Ok)?
+            .clamp(4, 40);
+        if let Some(prefix) = gix_hash::Prefix::new(&id, digits)
+            .ok()
+            .filter(|_| digits < 40)
+        {
+            for other in self
+                .store
+                .matching(prefix)?
+                .iter()
+                .filter(|&&other| other != id)
+            {
+                let shared = id
+                    .to_string()
+                    .bytes()
+                    .zip(other.to_string().bytes())
+                    .take_while(|(a, b)| a == b)
+                    .count();
                 digits = digits.max(shared + 1);
             }
         }
@@ -218,7 +271,9 @@ impl<'a> Repo<'a> {
             return Ok(digits);
         }
         let digits = match self.config.get("core.abbrev") {
-            None | Some(b"auto") => (self.store.packed_count()?.max(1).ilog2() as usize + 1).div_ceil(2).max(7),
+            None | Some(b"auto") => (self.store.packed_count()?.max(1).ilog2() as usize + 1)
+                .div_ceil(2)
+                .max(7),
             Some(digits) => number(digits).unwrap_or(40),
         };
         Ok(*self.default_abbrev.get_or_init(|| digits))
@@ -228,30 +283,52 @@ impl<'a> Repo<'a> {
 /// The repository folder that `path` is, or points at with a `gitdir:` line.
 pub fn git_dir_at(cx: &Context, path: &[u8]) -> Result<Option<Vec<u8>>> {
     let mut dir = path.to_vec();
-    let Some(found) = cx.stat(path).optional()? else { return Ok(None) };
+    let Some(found) = cx.stat(path).optional()? else {
+        return Ok(None);
+    };
     if found.is_file() {
         let text = cx.read_file(path).context(|| path.as_bstr())?;
-        let target =
-            text.strip_prefix(b"gitdir: ").ok_or_else(|| fatal!("invalid gitfile format: {}", path.as_bstr()))?;
+        let target = text
+            .strip_prefix(b"gitdir: ")
+            .ok_or_else(|| fatal!("invalid gitfile format: {}", path.as_bstr()))?;
         dir = paths::absolute(path::dir_name(path), target.trim_ascii());
     }
     let has = |name: &str| Ok::<_, Error>(cx.stat(&bytes![dir, "/", name]).optional()?.is_some());
     if has("HEAD")? && (has("commondir")? || has("objects")? && has("refs")?) {
         return cx.canonicalize(&dir).map(Some);
     }
-    if found.is_file() { Err(fatal!("not a git repository: {}", dir.as_bstr())) } else { Ok(None) }
+    if found.is_file() {
+        Err(fatal!("not a git repository: {}", dir.as_bstr()))
+    } else {
+        Ok(None)
+    }
 }
 
 fn require_known_format(cx: &Context, config: &Config, common_dir: &[u8]) -> Result<()> {
-    if let Some(version) =
-        config.get("core.repositoryformatversion").filter(|version| !matches!(version, [b'0' | b'1']))
+    if let Some(version) = config
+        .get("core.repositoryformatversion")
+        .filter(|version| !matches!(version, [b'0' | b'1']))
     {
-        return Err(fatal!("Expected git repo version <= 1, found {}", version.as_bstr()));
+        return Err(fatal!(
+            "Expected git repo version <= 1, found {}",
+            version.as_bstr()
+        ));
     }
-    for setting in config.settings.iter().filter(|setting| setting.scope == Scope::Local) {
-        match (setting.key.strip_prefix(b"extensions."), setting.value.as_deref().unwrap_or_default()) {
+    for setting in config
+        .settings
+        .iter()
+        .filter(|setting| setting.scope == Scope::Local)
+    {
+        match (
+            setting.key.strip_prefix(b"extensions."),
+            setting.value.as_deref().unwrap_or_default(),
+        ) {
             (
-                None | Some(b"noop" | b"partialclone" | b"preciousobjects" | b"relativeworktrees" | b"worktreeconfig"),
+                None
+                | Some(
+                    b"noop" | b"partialclone" | b"preciousobjects" | b"relativeworktrees"
+                    | b"worktreeconfig",
+                ),
                 _,
             ) => {}
             (Some(b"objectformat"), b"sha1") | (Some(b"refstorage"), b"files") => {}
@@ -264,9 +341,23 @@ fn require_known_format(cx: &Context, config: &Config, common_dir: &[u8]) -> Res
             }
         }
     }
-    if cx.lstat(&bytes![common_dir, "/info/grafts"]).or_absent()?.is_some() {
-        return Err(fatal!("this repository's format is not supported: it has grafts"));
+    if cx
+        .lstat(&bytes![common_dir, "/info/grafts"])
+        .or_absent()?
+        .is_some()
+    {
+        return Err(fatal!(
+            "this repository's format is not supported: it has grafts"
+        ));
     }
-    let variables = ["GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_COMMON_DIR", "GIT_NAMESPACE"];
-    variables.iter().find(|name| cx.var(name).is_some()).map_or(Ok(()), |name| Err(fatal!("{name} is not supported")))
+    let variables = [
+        "GIT_OBJECT_DIRECTORY",
+        "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+        "GIT_COMMON_DIR",
+        "GIT_NAMESPACE",
+    ];
+    variables
+        .iter()
+        .find(|name| cx.var(name).is_some())
+        .map_or(Ok(()), |name| Err(fatal!("{name} is not supported")))
 }

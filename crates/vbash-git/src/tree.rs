@@ -11,7 +11,10 @@ pub fn entries(data: &[u8]) -> impl Iterator<Item = Result<(&[u8], Version)>> {
     TreeRefIter::from_bytes(data, SHA1).map(|entry| {
         tick()?;
         let entry = entry.map_err(|_| fatal!("a tree object is corrupt"))?;
-        let version = Version { mode: Mode::from_bits(entry.mode.value().into()), id: entry.oid.to_owned() };
+        let version = Version {
+            mode: Mode::from_bits(entry.mode.value().into()),
+            id: entry.oid.to_owned(),
+        };
         Ok((entry.filename.as_bytes(), version))
     })
 }
@@ -25,12 +28,16 @@ impl Repo<'_> {
     }
 
     pub fn find_path(&self, tree: Id, path: &[u8]) -> Result<Option<Version>> {
-        let mut found = Version { mode: Mode::Tree, id: tree };
+        let mut found = Version {
+            mode: Mode::Tree,
+            id: tree,
+        };
         for wanted in path::components(path) {
             if found.mode != Mode::Tree {
                 return Ok(None);
             }
-            match entries(&self.tree(found.id)?).find(|entry| entry.as_ref().map_or(true, |(name, _)| *name == wanted))
+            match entries(&self.tree(found.id)?)
+                .find(|entry| entry.as_ref().map_or(true, |(name, _)| *name == wanted))
             {
                 Some(entry) => found = entry?.1,
                 None => return Ok(None),
@@ -76,7 +83,14 @@ impl Repo<'_> {
         let (folder, content) = open.pop().unwrap_or_default();
         let id = self.store.draft(ObjectKind::Tree, content)?;
         if let Some((parent, entries)) = open.last_mut() {
-            append(entries, &folder[parent.len()..folder.len() - 1], Version { mode: Mode::Tree, id })?;
+            append(
+                entries,
+                &folder[parent.len()..folder.len() - 1],
+                Version {
+                    mode: Mode::Tree,
+                    id,
+                },
+            )?;
         }
         Ok(id)
     }
@@ -89,11 +103,26 @@ impl Repo<'_> {
         let data = self.tree(id)?;
         for entry in entries(&data) {
             match entry? {
-                (_, Version { mode: Mode::Tree, id }) => drop(self.save_tree(id)?),
-                (_, Version { mode: Mode::Submodule, .. }) => {}
+                (
+                    _,
+                    Version {
+                        mode: Mode::Tree,
+                        id,
+                    },
+                ) => drop(self.save_tree(id)?),
+                (
+                    _,
+                    Version {
+                        mode: Mode::Submodule,
+                        ..
+                    },
+                ) => {}
                 (_, Version { id, .. }) if self.store.contains(id)? => {}
                 (name, Version { mode, id }) => {
-                    return Err(fatal!("invalid object {mode} {id} for '{}'", name.as_bstr()));
+                    return Err(fatal!(
+                        "invalid object {mode} {id} for '{}'",
+                        name.as_bstr()
+                    ));
                 }
             }
         }
@@ -109,5 +138,7 @@ fn append(tree: &mut Buffer, name: &[u8], version: Version) -> Result<()> {
         Mode::Submodule => b"160000 ",
         Mode::Tree => b"40000 ",
     };
-    [mode, name, b"\0", version.id.as_slice()].iter().try_for_each(|piece| tree.extend_from_slice(piece))
+    [mode, name, b"\0", version.id.as_slice()]
+        .iter()
+        .try_for_each(|piece| tree.extend_from_slice(piece))
 }

@@ -26,13 +26,21 @@ impl SecretHeader {
     /// Checks the parts. No message shows the value.
     pub fn new(host: &str, name: &str, value: &str) -> sandbox_core::Result<Self> {
         let pattern: HostPattern = host.parse()?;
-        let invalid =
-            |what: &str| Error::InvalidPolicy(format!("the secret header {name:?} for {host} has an invalid {what}"));
+        let invalid = |what: &str| {
+            Error::InvalidPolicy(format!(
+                "the secret header {name:?} for {host} has an invalid {what}"
+            ))
+        };
         let mut value = HeaderValue::from_str(value).map_err(|_| invalid("value"))?;
         value.set_sensitive(true);
         let allows_plain_http = pattern.port().is_some_and(|port| port != 443);
         let name = name.parse().map_err(|_| invalid("name"))?;
-        Ok(Self { hosts: Network::Hosts(vec![pattern]), allows_plain_http, name, value })
+        Ok(Self {
+            hosts: Network::Hosts(vec![pattern]),
+            allows_plain_http,
+            name,
+            value,
+        })
     }
 }
 
@@ -71,21 +79,36 @@ impl Gate {
     /// Decides by name alone, before any lookup.
     pub(crate) fn permit(&self, url: &Url) -> Result<Permit, Failure> {
         let (host, port) = endpoint(url);
-        let Some(access) = self.access.borrow().clone().filter(|access| access.network != Network::Deny) else {
+        let Some(access) = self
+            .access
+            .borrow()
+            .clone()
+            .filter(|access| access.network != Network::Deny)
+        else {
             return Err(self.deny(url, "network access not configured".into()));
         };
         let Some(grant) = access.network.grant(host, port) else {
-            return Err(self.deny(url, format!("network access to {host}:{port} is not allowed")));
+            return Err(self.deny(
+                url,
+                format!("network access to {host}:{port} is not allowed"),
+            ));
         };
         let applies = |secret: &&SecretHeader| {
-            secret.hosts.grant(host, port).is_some() && (url.scheme() == "https" || secret.allows_plain_http)
+            secret.hosts.grant(host, port).is_some()
+                && (url.scheme() == "https" || secret.allows_plain_http)
         };
-        Ok(Permit { grant, secrets: access.secrets.iter().filter(applies).cloned().collect() })
+        Ok(Permit {
+            grant,
+            secrets: access.secrets.iter().filter(applies).cloned().collect(),
+        })
     }
 
     pub(crate) fn deny(&self, url: &Url, reason: String) -> Failure {
         let (host, port) = endpoint(url);
-        let denial = Denial::Network { host: host.chars().take(255).collect(), port };
+        let denial = Denial::Network {
+            host: host.chars().take(255).collect(),
+            port,
+        };
         let mut denials = self.denials.borrow_mut();
         if denials.len() < MAX_DENIALS && !denials.contains(&denial) {
             denials.push(denial);
@@ -95,5 +118,8 @@ impl Gate {
 }
 
 pub(crate) fn endpoint(url: &Url) -> (&str, u16) {
-    (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default())
+    (
+        url.host_str().unwrap_or_default(),
+        url.port_or_known_default().unwrap_or_default(),
+    )
 }

@@ -42,12 +42,22 @@ impl Drop for Connection {
 }
 
 /// Sends `request` if the policy permits it. It does not follow redirects.
-pub(crate) fn send(process: &Process, request: &Request, deadline: Option<Instant>) -> Result<Response, Failure> {
+pub(crate) fn send(
+    process: &Process,
+    request: &Request,
+    deadline: Option<Instant>,
+) -> Result<Response, Failure> {
     let gate = process.shared::<Gate>();
     let permit = gate.permit(&request.url)?;
-    let connection =
-        Connection { _lease: Lease::new(CONNECTION_BYTES)?, agent: agent(request, permit.grant, deadline) };
-    let (wire, body, agent) = (with_secrets(request, permit)?, request.body.clone(), connection.agent.clone());
+    let connection = Connection {
+        _lease: Lease::new(CONNECTION_BYTES)?,
+        agent: agent(request, permit.grant, deadline),
+    };
+    let (wire, body, agent) = (
+        with_secrets(request, permit)?,
+        request.body.clone(),
+        connection.agent.clone(),
+    );
     let worker = Worker::start(move || match body {
         Some(body) => agent.run(wire.map(|()| &body[..])),
         None => agent.run(wire),
@@ -63,25 +73,41 @@ pub(crate) fn send(process: &Process, request: &Request, deadline: Option<Instan
             ureq::Error::HostNotFound => Failure::UnknownHost(host.into()),
             ureq::Error::ConnectionFailed => Failure::CannotConnect(host.into(), port),
             ureq::Error::Rustls(error) => Failure::Tls(error.to_string()),
-            ureq::Error::Io(error) if error.get_ref().is_some_and(|cause| cause.is::<rustls::Error>()) => {
+            ureq::Error::Io(error)
+                if error
+                    .get_ref()
+                    .is_some_and(|cause| cause.is::<rustls::Error>()) =>
+            {
                 Failure::Tls(error.to_string())
             }
-            ureq::Error::Io(error) if is_connect_failure(&error) => Failure::CannotConnect(host.into(), port),
+            ureq::Error::Io(error) if is_connect_failure(&error) => {
+                Failure::CannotConnect(host.into(), port)
+            }
             other => Failure::Broken(other.to_string()),
         })?
         .into_parts();
-    Ok(Response { head, body, connection })
+    Ok(Response {
+        head,
+        body,
+        connection,
+    })
 }
 
 fn is_connect_failure(error: &io::Error) -> bool {
     use io::ErrorKind::{AddrNotAvailable, ConnectionRefused, HostUnreachable, NetworkUnreachable};
-    matches!(error.kind(), ConnectionRefused | HostUnreachable | NetworkUnreachable | AddrNotAvailable)
+    matches!(
+        error.kind(),
+        ConnectionRefused | HostUnreachable | NetworkUnreachable | AddrNotAvailable
+    )
 }
 
 fn with_secrets(request: &Request, permit: Permit) -> Result<http::Request<()>, Failure> {
     // Each of these could bring the secret back to the script, or to a server of its choosing.
     let is_leaky = request.is_insecure
-        || request.method.as_str().eq_ignore_ascii_case(Method::TRACE.as_str())
+        || request
+            .method
+            .as_str()
+            .eq_ignore_ascii_case(Method::TRACE.as_str())
         || request.headers.contains_key(header::HOST);
     if is_leaky && !permit.secrets.is_empty() {
         return Err(Failure::Refused(
@@ -89,8 +115,11 @@ fn with_secrets(request: &Request, permit: Permit) -> Result<http::Request<()>, 
         ));
     }
     let mut wire = http::Request::new(());
-    *wire.uri_mut() =
-        request.url.as_str().parse().map_err(|error: http::uri::InvalidUri| Failure::BadUrl(error.to_string()))?;
+    *wire.uri_mut() = request
+        .url
+        .as_str()
+        .parse()
+        .map_err(|error: http::uri::InvalidUri| Failure::BadUrl(error.to_string()))?;
     *wire.method_mut() = request.method.clone();
     *wire.headers_mut() = request.headers.clone();
     // The body's framing is ours, so that a body cannot pose as a second request.
@@ -98,13 +127,18 @@ fn with_secrets(request: &Request, permit: Permit) -> Result<http::Request<()>, 
         wire.headers_mut().remove(name);
     }
     for secret in permit.secrets {
-        wire.headers_mut().try_insert(secret.name, secret.value).map_err(Error::new)?;
+        wire.headers_mut()
+            .try_insert(secret.name, secret.value)
+            .map_err(Error::new)?;
     }
     Ok(wire)
 }
 
 fn agent(request: &Request, grant: Grant, deadline: Option<Instant>) -> Agent {
-    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is small and cross-builds easily")]
+    #[allow(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but is small and cross-builds easily"
+    )]
     let tls = TlsConfig::builder()
         .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
         .disable_verification(request.is_insecure);
@@ -120,8 +154,14 @@ fn agent(request: &Request, grant: Grant, deadline: Option<Instant>) -> Agent {
         .tls_config(tls.build())
         .timeout_connect(request.connect_timeout)
         .timeout_per_read(request.idle_timeout)
-        .timeout_global(deadline.map(|deadline| deadline.saturating_duration_since(Instant::now())));
-    Agent::with_parts(config.build(), TcpConnector::default().chain(RustlsConnector::default()), CheckedResolver(grant))
+        .timeout_global(
+            deadline.map(|deadline| deadline.saturating_duration_since(Instant::now())),
+        );
+    Agent::with_parts(
+        config.build(),
+        TcpConnector::default().chain(RustlsConnector::default()),
+        CheckedResolver(grant),
+    )
 }
 
 /// Checks the very addresses that are connected to, so that a second lookup cannot give others.
@@ -140,11 +180,18 @@ impl std::fmt::Display for PrivateAddress {
 impl std::error::Error for PrivateAddress {}
 
 impl Resolver for CheckedResolver {
-    fn resolve(&self, uri: &Uri, config: &Config, timeout: NextTimeout) -> Result<ResolvedSocketAddrs, ureq::Error> {
-        let addresses = DefaultResolver::default().resolve(uri, config, timeout).map_err(|error| match error {
-            ureq::Error::Io(_) => ureq::Error::HostNotFound,
-            other => other,
-        })?;
+    fn resolve(
+        &self,
+        uri: &Uri,
+        config: &Config,
+        timeout: NextTimeout,
+    ) -> Result<ResolvedSocketAddrs, ureq::Error> {
+        let addresses = DefaultResolver::default()
+            .resolve(uri, config, timeout)
+            .map_err(|error| match error {
+                ureq::Error::Io(_) => ureq::Error::HostNotFound,
+                other => other,
+            })?;
         if addresses.iter().all(|address| self.0.covers(address.ip())) {
             Ok(addresses)
         } else {
@@ -170,18 +217,30 @@ impl Response {
 
     /// Streams the body, and gives its size. With `decompress`, a gzipped one is unpacked.
     pub(crate) fn copy_body(self, output: &Output, decompress: bool) -> Result<u64, Failure> {
-        let is_gzipped = self.header(header::CONTENT_ENCODING).is_some_and(|name| name.eq_ignore_ascii_case(b"gzip"));
-        let Self { body, connection: _open, .. } = self;
+        let is_gzipped = self
+            .header(header::CONTENT_ENCODING)
+            .is_some_and(|name| name.eq_ignore_ascii_case(b"gzip"));
+        let Self {
+            body,
+            connection: _open,
+            ..
+        } = self;
         let mut reader: Box<dyn Read + Send> = Box::new(body.into_reader());
         if decompress && is_gzipped {
             reader = Box::new(flate2::read::MultiGzDecoder::new(reader));
         }
-        let (body, mut buffer, mut size) = (File::from_reader(Box::new(TimeoutAsErrno(reader))), vec![0; COPY_SIZE], 0);
+        let (body, mut buffer, mut size) = (
+            File::from_reader(Box::new(TimeoutAsErrno(reader))),
+            vec![0; COPY_SIZE],
+            0,
+        );
         loop {
             match body.read(&mut buffer) {
                 Ok(0) => return Ok(size),
                 Ok(count) => {
-                    output.write(&buffer[..count]).and_then(|()| output.flush())?;
+                    output
+                        .write(&buffer[..count])
+                        .and_then(|()| output.flush())?;
                     size += count as u64;
                 }
                 Err(Error::Stopped) => return Err(Error::Stopped.into()),
@@ -197,10 +256,12 @@ struct TimeoutAsErrno(Box<dyn Read + Send>);
 
 impl Read for TimeoutAsErrno {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).map_err(|error| match ureq::Error::from(error) {
-            ureq::Error::Timeout(_) => Error::Os(Errno::TimedOut).into(),
-            other => other.into_io(),
-        })
+        self.0
+            .read(buffer)
+            .map_err(|error| match ureq::Error::from(error) {
+                ureq::Error::Timeout(_) => Error::Os(Errno::TimedOut).into(),
+                other => other.into_io(),
+            })
     }
 }
 
@@ -224,11 +285,22 @@ mod tests {
     #[test]
     fn a_name_that_a_wildcard_allows_may_not_have_a_private_address() {
         let resolve = |pattern: &str| {
-            let grant = Network::Hosts(vec![pattern.parse().unwrap()]).grant("app.example.test", 80).unwrap();
+            let grant = Network::Hosts(vec![pattern.parse().unwrap()])
+                .grant("app.example.test", 80)
+                .unwrap();
             let timeout = NextTimeout::default();
-            CheckedResolver(grant).resolve(&Uri::from_static("http://127.0.0.1/"), &Config::default(), timeout)
+            CheckedResolver(grant).resolve(
+                &Uri::from_static("http://127.0.0.1/"),
+                &Config::default(),
+                timeout,
+            )
         };
-        assert!(resolve("*.example.test").unwrap_err().to_string().contains("private address"));
+        assert!(
+            resolve("*.example.test")
+                .unwrap_err()
+                .to_string()
+                .contains("private address")
+        );
         assert!(resolve("app.example.test").is_ok());
     }
 }

@@ -35,7 +35,9 @@ impl Request {
             let login = format!("{}:{}", url.username(), url.password().unwrap_or_default());
             headers.insert(
                 header::AUTHORIZATION,
-                header_value(&basic_credentials(&percent_decode_str(&login).collect::<Vec<_>>()))?,
+                header_value(&basic_credentials(
+                    &percent_decode_str(&login).collect::<Vec<_>>(),
+                ))?,
             );
             url.set_username("")
                 .and_then(|()| url.set_password(None))
@@ -53,7 +55,10 @@ impl Request {
     }
 
     pub(crate) fn set_header(&mut self, name: HeaderName, value: &[u8]) -> Result<()> {
-        self.headers.try_insert(name, header_value(value)?).map(drop).map_err(Error::new)
+        self.headers
+            .try_insert(name, header_value(value)?)
+            .map(drop)
+            .map_err(Error::new)
     }
 
     /// Applies lines such as `Name: value`. They replace the usual headers; `Name:` removes one, and `Name;` is empty.
@@ -62,16 +67,27 @@ impl Request {
         for line in lines {
             let invalid = || Error::new(format_args!("invalid header {:?}", line.as_bstr()));
             let (name, value) = match line.split_once_str(":") {
-                Some((name, value)) => (name, Some(value.trim_ascii()).filter(|value| !value.is_empty())),
+                Some((name, value)) => (
+                    name,
+                    Some(value.trim_ascii()).filter(|value| !value.is_empty()),
+                ),
                 None => (line.strip_suffix(b";").ok_or_else(invalid)?, Some(&b""[..])),
             };
             let name = HeaderName::from_bytes(name).map_err(|_| invalid())?;
             self.headers.remove(&name);
-            given.extend(value.map(header_value).transpose()?.map(|value| (name, value)));
+            given.extend(
+                value
+                    .map(header_value)
+                    .transpose()?
+                    .map(|value| (name, value)),
+            );
         }
-        given
-            .into_iter()
-            .try_for_each(|(name, value)| self.headers.try_append(name, value).map(drop).map_err(Error::new))
+        given.into_iter().try_for_each(|(name, value)| {
+            self.headers
+                .try_append(name, value)
+                .map(drop)
+                .map_err(Error::new)
+        })
     }
 
     /// The request that a redirect to `target` asks for. Credentials do not follow it to another origin.
@@ -81,20 +97,26 @@ impl Request {
                 self.headers.remove(name);
             }
         }
-        if status == 303 && self.method != Method::HEAD || matches!(status, 301 | 302) && self.method == Method::POST {
+        if status == 303 && self.method != Method::HEAD
+            || matches!(status, 301 | 302) && self.method == Method::POST
+        {
             self.body = None;
             self.headers.remove(header::CONTENT_TYPE);
             if !keeps_method {
                 self.method = Method::GET;
             }
         }
-        Self { url: target, ..self }
+        Self {
+            url: target,
+            ..self
+        }
     }
 }
 
 /// Line breaks are refused, so that a value cannot become a second header.
 fn header_value(value: &[u8]) -> Result<HeaderValue> {
-    HeaderValue::from_bytes(value).map_err(|_| Error::new(format_args!("invalid header value {:?}", value.as_bstr())))
+    HeaderValue::from_bytes(value)
+        .map_err(|_| Error::new(format_args!("invalid header value {:?}", value.as_bstr())))
 }
 
 pub(crate) fn basic_credentials(user_and_password: &[u8]) -> Vec<u8> {
@@ -102,15 +124,24 @@ pub(crate) fn basic_credentials(user_and_password: &[u8]) -> Vec<u8> {
 }
 
 pub(crate) fn parse_method(text: &[u8]) -> Result<Method> {
-    Method::from_bytes(text).map_err(|_| Error::new(format_args!("invalid method {:?}", text.as_bstr())))
+    Method::from_bytes(text)
+        .map_err(|_| Error::new(format_args!("invalid method {:?}", text.as_bstr())))
 }
 
 /// A URL as people type it: without a scheme, it is `http`.
 pub(crate) fn parse_url(text: &[u8]) -> Result<Url, Failure> {
-    let text = str::from_utf8(text).ok().filter(|text| text.len() <= MAX_URL);
+    let text = str::from_utf8(text)
+        .ok()
+        .filter(|text| text.len() <= MAX_URL);
     let text = text.ok_or_else(|| Failure::BadUrl("it is too long, or not UTF-8".into()))?;
-    let has_scheme = text.split_once("://").is_some_and(|(scheme, _)| !scheme.contains(['/', '?', '#']));
-    check_url(if has_scheme { Url::parse(text) } else { Url::parse(&format!("http://{text}")) })
+    let has_scheme = text
+        .split_once("://")
+        .is_some_and(|(scheme, _)| !scheme.contains(['/', '?', '#']));
+    check_url(if has_scheme {
+        Url::parse(text)
+    } else {
+        Url::parse(&format!("http://{text}"))
+    })
 }
 
 pub(crate) fn check_url(parsed: Result<Url, url::ParseError>) -> Result<Url, Failure> {
@@ -125,8 +156,18 @@ pub(crate) fn check_url(parsed: Result<Url, url::ParseError>) -> Result<Url, Fai
 
 /// Seconds, with a fraction if wanted. Zero is no limit.
 pub(crate) fn parse_seconds(text: &[u8]) -> Result<Option<Duration>> {
-    let seconds = text.to_str().ok().and_then(|text| Duration::try_from_secs_f64(text.parse().ok()?).ok());
-    let seconds =
-        seconds.ok_or_else(|| Error::new(format_args!("expected a number of seconds, not {:?}", text.as_bstr())))?;
-    Ok(Some(seconds.min(Duration::from_secs(u32::MAX.into()))).filter(|seconds| !seconds.is_zero()))
+    let seconds = text
+        .to_str()
+        .ok()
+        .and_then(|text| Duration::try_from_secs_f64(text.parse().ok()?).ok());
+    let seconds = seconds.ok_or_else(|| {
+        Error::new(format_args!(
+            "expected a number of seconds, not {:?}",
+            text.as_bstr()
+        ))
+    })?;
+    Ok(
+        Some(seconds.min(Duration::from_secs(u32::MAX.into())))
+            .filter(|seconds| !seconds.is_zero()),
+    )
 }

@@ -36,19 +36,25 @@ impl Transfer {
             }
             let response = exchange::send(process, &self.request, self.deadline)?;
             observe(&self.request, &response)?;
-            let Some((target, max)) = self.redirect_target(&response).zip(self.max_redirects) else {
+            let Some((target, max)) = self.redirect_target(&response).zip(self.max_redirects)
+            else {
                 return Ok(response);
             };
             if self.redirects == max {
                 return Err(Failure::TooManyRedirects(max));
             }
             self.redirects += 1;
-            self.request = self.request.clone().redirected(target?, response.status(), self.keeps_method);
+            self.request =
+                self.request
+                    .clone()
+                    .redirected(target?, response.status(), self.keeps_method);
         }
     }
 
     pub(crate) fn redirect_target(&self, response: &Response) -> Option<Result<Url, Failure>> {
-        let location = response.header(header::LOCATION).filter(|_| response.head.status.is_redirection())?;
+        let location = response
+            .header(header::LOCATION)
+            .filter(|_| response.head.status.is_redirection())?;
         Some(check_url(self.request.url.join(&location.to_str_lossy())))
     }
 }

@@ -46,52 +46,128 @@ enum BodySource {
 }
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::value("-i --input-file", "FILE", "read more URLs from this file", |s, file| set(&mut s.url_file, file.into())),
-    Opt::value("-O --output-document", "FILE", "write everything here; - is standard output", |s, file| {
-        set(&mut s.output, file.into())
+    Opt::value(
+        "-i --input-file",
+        "FILE",
+        "read more URLs from this file",
+        |s, file| set(&mut s.url_file, file.into()),
+    ),
+    Opt::value(
+        "-O --output-document",
+        "FILE",
+        "write everything here; - is standard output",
+        |s, file| set(&mut s.output, file.into()),
+    ),
+    Opt::value(
+        "-P --directory-prefix",
+        "DIR",
+        "save files in this folder",
+        |s, dir| set(&mut s.prefix, dir.into()),
+    ),
+    Opt::flag("--no-clobber", "skip files that exist (also -nc)", |s| {
+        s.no_clobber = true
     }),
-    Opt::value("-P --directory-prefix", "DIR", "save files in this folder", |s, dir| set(&mut s.prefix, dir.into())),
-    Opt::flag("--no-clobber", "skip files that exist (also -nc)", |s| s.no_clobber = true),
-    Opt::flag("-q --quiet", "print nothing, except the policy's refusals", |s| s.quiet = true),
-    Opt::flag("--no-verbose", "always so: one line a file (also -nv)", |_| {}),
-    Opt::flag("-S --server-response", "show the response's headers", |s| s.show_headers = true),
-    Opt::flag("--spider", "only check that the URLs exist", |s| s.spider = true),
-    Opt::flag("--content-on-error", "save the body of an HTTP error too", |s| s.content_on_error = true),
+    Opt::flag(
+        "-q --quiet",
+        "print nothing, except the policy's refusals",
+        |s| s.quiet = true,
+    ),
+    Opt::flag(
+        "--no-verbose",
+        "always so: one line a file (also -nv)",
+        |_| {},
+    ),
+    Opt::flag("-S --server-response", "show the response's headers", |s| {
+        s.show_headers = true
+    }),
+    Opt::flag("--spider", "only check that the URLs exist", |s| {
+        s.spider = true
+    }),
+    Opt::flag(
+        "--content-on-error",
+        "save the body of an HTTP error too",
+        |s| s.content_on_error = true,
+    ),
     Opt::value("--method", "METHOD", "use this method", |s, method| {
         set(&mut s.method, parse_method(&method.to_ascii_uppercase())?)
     }),
-    Opt::value("--header", "LINE", "add or replace a header", |s, line| push(&mut s.headers, line.into())),
-    Opt::value("-U --user-agent", "NAME", "send this User-Agent", |s, name| {
-        push(&mut s.headers, [b"User-Agent: ", name].concat())
+    Opt::value("--header", "LINE", "add or replace a header", |s, line| {
+        push(&mut s.headers, line.into())
     }),
-    Opt::value("--referer", "URL", "send this Referer", |s, url| push(&mut s.headers, [b"Referer: ", url].concat())),
-    Opt::value("--post-data --body-data", "DATA", "send this body", |s, data| {
-        set(&mut s.body, BodySource::Text(data.into()))
+    Opt::value(
+        "-U --user-agent",
+        "NAME",
+        "send this User-Agent",
+        |s, name| push(&mut s.headers, [b"User-Agent: ", name].concat()),
+    ),
+    Opt::value("--referer", "URL", "send this Referer", |s, url| {
+        push(&mut s.headers, [b"Referer: ", url].concat())
     }),
-    Opt::value("--post-file --body-file", "FILE", "send this file as the body", |s, file| {
-        set(&mut s.body, BodySource::File(file.into()))
-    }),
-    Opt::value("--user --http-user", "USER", "use basic authentication", |s, user| set(&mut s.user, user.into())),
-    Opt::value("--password --http-password", "PASSWORD", "with this password", |s, password| {
-        set(&mut s.password, password.into())
-    }),
-    Opt::value("--max-redirect", "NUM", "follow this many redirects at most (20)", |s, count| {
-        set(&mut s.max_redirects, parse_number(count, "invalid number of redirects")?)
-    }),
-    Opt::value("-t --tries", "NUM", "try this often when the connection fails; 0 is for ever", |s, count| {
-        set(&mut s.tries, parse_number(count, "invalid number of tries")?)
-    }),
-    Opt::value("-T --timeout", "SECONDS", "give up when the server is silent this long", |s, time| {
-        parse_seconds(time).map(|time| s.timeout = time)
-    }),
+    Opt::value(
+        "--post-data --body-data",
+        "DATA",
+        "send this body",
+        |s, data| set(&mut s.body, BodySource::Text(data.into())),
+    ),
+    Opt::value(
+        "--post-file --body-file",
+        "FILE",
+        "send this file as the body",
+        |s, file| set(&mut s.body, BodySource::File(file.into())),
+    ),
+    Opt::value(
+        "--user --http-user",
+        "USER",
+        "use basic authentication",
+        |s, user| set(&mut s.user, user.into()),
+    ),
+    Opt::value(
+        "--password --http-password",
+        "PASSWORD",
+        "with this password",
+        |s, password| set(&mut s.password, password.into()),
+    ),
+    Opt::value(
+        "--max-redirect",
+        "NUM",
+        "follow this many redirects at most (20)",
+        |s, count| {
+            set(
+                &mut s.max_redirects,
+                parse_number(count, "invalid number of redirects")?,
+            )
+        },
+    ),
+    Opt::value(
+        "-t --tries",
+        "NUM",
+        "try this often when the connection fails; 0 is for ever",
+        |s, count| {
+            set(
+                &mut s.tries,
+                parse_number(count, "invalid number of tries")?,
+            )
+        },
+    ),
+    Opt::value(
+        "-T --timeout",
+        "SECONDS",
+        "give up when the server is silent this long",
+        |s, time| parse_seconds(time).map(|time| s.timeout = time),
+    ),
     Opt::flag("--https-only", "use HTTPS only", |s| s.https_only = true),
-    Opt::flag("--no-check-certificate", "do not check certificates", |s| s.insecure = true),
+    Opt::flag("--no-check-certificate", "do not check certificates", |s| {
+        s.insecure = true
+    }),
     Opt::value("-n", "c|v", "", |s, letters| match letters {
         b"c" | b"v" => {
             s.no_clobber |= letters == b"c";
             Ok(())
         }
-        _ => Err(Error::usage(format_args!("option '-n{}' is not supported", letters.as_bstr()))),
+        _ => Err(Error::usage(format_args!(
+            "option '-n{}' is not supported",
+            letters.as_bstr()
+        ))),
     }),
     Opt::unsupported(
         "-r --recursive -m --mirror -p --page-requisites -c --continue -N --timestamping -b --background",
@@ -111,13 +187,22 @@ struct Wget<'a> {
 }
 
 fn run(cx: &Context, settings: Settings, urls: Operands) -> Result<()> {
-    let file_error = |file: &[u8], error: Error| error.context(quote_if_needed(file)).with_status(FILE_ERROR);
-    let read =
-        |file: &[u8]| cx.input(file).and_then(|mut input| input.read_all()).map_err(|error| file_error(file, error));
+    let file_error =
+        |file: &[u8], error: Error| error.context(quote_if_needed(file)).with_status(FILE_ERROR);
+    let read = |file: &[u8]| {
+        cx.input(file)
+            .and_then(|mut input| input.read_all())
+            .map_err(|error| file_error(file, error))
+    };
     if urls.is_empty() && settings.url_file.is_none() {
         return Err(Error::usage("missing URL").with_status(1));
     }
-    let listed = settings.url_file.as_deref().map(read).transpose()?.unwrap_or_default();
+    let listed = settings
+        .url_file
+        .as_deref()
+        .map(read)
+        .transpose()?
+        .unwrap_or_default();
     let (body, _lease) = match &settings.body {
         None => (None, None),
         Some(BodySource::Text(text)) => (Some(text.clone()), None),
@@ -126,27 +211,56 @@ fn run(cx: &Context, settings: Settings, urls: Operands) -> Result<()> {
     let document = match settings.output.as_deref() {
         None => None,
         Some(b"-") => Some(cx.out.clone()),
-        Some(file) => Some(Output::new(cx.open(file, Open::TRUNCATE).map_err(|error| file_error(file, error))?)),
+        Some(file) => Some(Output::new(
+            cx.open(file, Open::TRUNCATE)
+                .map_err(|error| file_error(file, error))?,
+        )),
     };
-    let wget = Wget { cx, settings, body: body.map(Arc::new), document };
-    let listed = listed.lines().map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
+    let wget = Wget {
+        cx,
+        settings,
+        body: body.map(Arc::new),
+        document,
+    };
+    let listed = listed
+        .lines()
+        .map(<[u8]>::trim_ascii)
+        .filter(|line| !line.is_empty());
     urls.iter()
         .map(Vec::as_slice)
         .chain(listed)
-        .try_for_each(|url| tick().and_then(|()| wget.download(url).or_else(|failure| wget.report(url, failure))))
+        .try_for_each(|url| {
+            tick().and_then(|()| {
+                wget.download(url)
+                    .or_else(|failure| wget.report(url, failure))
+            })
+        })
 }
 
 impl Wget<'_> {
     fn download(&self, text: &[u8]) -> Result<(), Failure> {
         let request = self.request(text)?;
-        let name = path::join(self.settings.prefix.as_deref().unwrap_or_default(), &file_name(&request.url));
-        if self.settings.no_clobber && self.document.is_none() && self.cx.lstat(&name).optional()?.is_some() {
-            return Ok(self.say(format_args!("File {} already there; not retrieving.", quote_value(&name)))?);
+        let name = path::join(
+            self.settings.prefix.as_deref().unwrap_or_default(),
+            &file_name(&request.url),
+        );
+        if self.settings.no_clobber
+            && self.document.is_none()
+            && self.cx.lstat(&name).optional()?.is_some()
+        {
+            return Ok(self.say(format_args!(
+                "File {} already there; not retrieving.",
+                quote_value(&name)
+            ))?);
         }
         let response = self.send(&request)?;
         let status = response.head.status;
         if response.status() >= 400 {
-            self.fail(if response.status() == 401 { 6 } else { SERVER_ERROR });
+            self.fail(if response.status() == 401 {
+                6
+            } else {
+                SERVER_ERROR
+            });
             self.say(format_args!(
                 "{}: ERROR {}: {}.",
                 request.url,
@@ -161,11 +275,20 @@ impl Wget<'_> {
             return Ok(self.say(format_args!("URL: {} {status}", request.url))?);
         }
         let (output, name) = match &self.document {
-            Some(document) => (document.clone(), self.settings.output.clone().unwrap_or_default()),
-            None => self.create_unused(&name).context(|| quote_if_needed(&name))?,
+            Some(document) => (
+                document.clone(),
+                self.settings.output.clone().unwrap_or_default(),
+            ),
+            None => self
+                .create_unused(&name)
+                .context(|| quote_if_needed(&name))?,
         };
         let size = response.copy_body(&output, false)?;
-        Ok(self.say(format_args!("URL:{} [{size}] -> \"{}\"", request.url, name.as_bstr()))?)
+        Ok(self.say(format_args!(
+            "URL:{} [{size}] -> \"{}\"",
+            request.url,
+            name.as_bstr()
+        ))?)
     }
 
     fn request(&self, text: &[u8]) -> Result<Request, Failure> {
@@ -176,11 +299,22 @@ impl Wget<'_> {
             request.set_header(header::CONTENT_TYPE, b"application/x-www-form-urlencoded")?;
         }
         if let Some(user) = &settings.user {
-            let login = [user, &b":"[..], settings.password.as_deref().unwrap_or_default()].concat();
+            let login = [
+                user,
+                &b":"[..],
+                settings.password.as_deref().unwrap_or_default(),
+            ]
+            .concat();
             request.set_header(header::AUTHORIZATION, &basic_credentials(&login))?;
         }
-        request.apply_header_lines(&settings.headers).map_err(|error| error.with_status(2))?;
-        request.method = settings.method.clone().or(settings.spider.then_some(Method::HEAD)).unwrap_or(request.method);
+        request
+            .apply_header_lines(&settings.headers)
+            .map_err(|error| error.with_status(2))?;
+        request.method = settings
+            .method
+            .clone()
+            .or(settings.spider.then_some(Method::HEAD))
+            .unwrap_or(request.method);
         Ok(Request {
             is_insecure: settings.insecure,
             connect_timeout: settings.timeout,
@@ -205,7 +339,8 @@ impl Wget<'_> {
                 lines.try_for_each(|line| self.cx.write_stderr(&[b"  ", &line[..], b"\n"].concat()))
             });
             tries += 1;
-            if !matches!(sent, Err(Failure::TimedOut | Failure::Broken(_))) || tries == self.settings.tries.unwrap_or(1)
+            if !matches!(sent, Err(Failure::TimedOut | Failure::Broken(_)))
+                || tries == self.settings.tries.unwrap_or(1)
             {
                 return sent;
             }
@@ -227,12 +362,20 @@ impl Wget<'_> {
     }
 
     fn say(&self, message: std::fmt::Arguments<'_>) -> Result<()> {
-        if self.settings.quiet { Ok(()) } else { self.cx.write_stderr(format!("{message}\n").as_bytes()) }
+        if self.settings.quiet {
+            Ok(())
+        } else {
+            self.cx.write_stderr(format!("{message}\n").as_bytes())
+        }
     }
 
     /// Of several failures, the one with the lowest status counts.
     fn fail(&self, status: u8) {
-        self.cx.set_status(if self.cx.status() == 0 { status } else { status.min(self.cx.status()) });
+        self.cx.set_status(if self.cx.status() == 0 {
+            status
+        } else {
+            status.min(self.cx.status())
+        });
     }
 
     fn report(&self, url: &[u8], failure: Failure) -> Result<()> {
@@ -243,16 +386,27 @@ impl Wget<'_> {
                 return self.cx.warn(reason);
             }
             Failure::BadUrl(cause) => (1, format!("{url}: {cause}")),
-            Failure::UnsupportedScheme(scheme) => (1, format!("{url}: Unsupported scheme ‘{scheme}’")),
+            Failure::UnsupportedScheme(scheme) => {
+                (1, format!("{url}: Unsupported scheme ‘{scheme}’"))
+            }
             Failure::Local(Error::Stopped) => return Err(Error::Stopped),
-            Failure::Local(Error::Failure(mistake)) if mistake.status.is_some() => return Err(Error::Failure(mistake)),
+            Failure::Local(Error::Failure(mistake)) if mistake.status.is_some() => {
+                return Err(Error::Failure(mistake));
+            }
             Failure::Local(error) => (FILE_ERROR, error.to_string()),
-            Failure::UnknownHost(host) => (NETWORK_ERROR, format!("unable to resolve host address ‘{host}’")),
-            Failure::CannotConnect(host, port) => (NETWORK_ERROR, format!("cannot connect to {host}:{port}")),
+            Failure::UnknownHost(host) => (
+                NETWORK_ERROR,
+                format!("unable to resolve host address ‘{host}’"),
+            ),
+            Failure::CannotConnect(host, port) => {
+                (NETWORK_ERROR, format!("cannot connect to {host}:{port}"))
+            }
             Failure::TimedOut => (NETWORK_ERROR, format!("{url}: Connection timed out")),
             Failure::Broken(cause) => (NETWORK_ERROR, format!("{url}: {cause}")),
             Failure::Tls(cause) => (5, format!("{url}: {cause}")),
-            Failure::TooManyRedirects(max) => (SERVER_ERROR, format!("{max} redirections exceeded")),
+            Failure::TooManyRedirects(max) => {
+                (SERVER_ERROR, format!("{max} redirections exceeded"))
+            }
         };
         self.fail(status);
         self.say(format_args!("wget: {message}"))
@@ -261,7 +415,16 @@ impl Wget<'_> {
 
 /// The last name of the URL's path, with its query. A slash in it stays encoded, so it is one name.
 fn file_name(url: &Url) -> Vec<u8> {
-    let last = url.path().rsplit('/').next().filter(|name| !name.is_empty()).unwrap_or("index.html");
-    let name = url.query().map_or(last.into(), |query| format!("{last}?{query}"));
-    percent_decode_str(&name).collect::<Vec<u8>>().replace("/", "%2F")
+    let last = url
+        .path()
+        .rsplit('/')
+        .next()
+        .filter(|name| !name.is_empty())
+        .unwrap_or("index.html");
+    let name = url
+        .query()
+        .map_or(last.into(), |query| format!("{last}?{query}"));
+    percent_decode_str(&name)
+        .collect::<Vec<u8>>()
+        .replace("/", "%2F")
 }

@@ -17,7 +17,11 @@ use crate::syntax::Storage;
 use crate::{Error, Host, Number, Outcome, Value, tick};
 
 /// The stack that jaq-core's compiler needs for a level of terms, which it descends without ticking.
-const COMPILER_FRAME: usize = if cfg!(debug_assertions) { 6 << 10 } else { 2 << 10 };
+const COMPILER_FRAME: usize = if cfg!(debug_assertions) {
+    6 << 10
+} else {
+    2 << 10
+};
 /// What a suspended iterator holds on the heap. Each also holds a context, which pays for it.
 const CONTEXT_BYTES: usize = 250;
 
@@ -47,9 +51,15 @@ impl Program {
         require_stack(lowered.depth * COMPILER_FRAME)?;
         let refused = || vbash_kernel::Error::new("the filter could not be compiled");
         let arena = Arena::default();
-        let main = File { code: lower::MAIN, path: () };
-        let modules = Loader::new(lowered.definitions).load(&arena, main).map_err(|_| refused())?;
-        let compiler = Compiler::default().with_funs(lowered.natives.into_iter().map(Native::for_compiler));
+        let main = File {
+            code: lower::MAIN,
+            path: (),
+        };
+        let modules = Loader::new(lowered.definitions)
+            .load(&arena, main)
+            .map_err(|_| refused())?;
+        let compiler =
+            Compiler::default().with_funs(lowered.natives.into_iter().map(Native::for_compiler));
         let filter = compiler.compile(modules).map_err(|_| refused())?;
         let _lease = storage.lease.take();
         Ok(Self {
@@ -68,20 +78,33 @@ impl Program {
         host: &'a dyn Host,
         input: Value,
     ) -> impl Iterator<Item = Result<Value, Interruption>> + 'a {
-        let context = Ctx::<Jq>::new(Runtime { program: self, host, _lease: Lease::default() }, Vars::default());
+        let context = Ctx::<Jq>::new(
+            Runtime {
+                program: self,
+                host,
+                _lease: Lease::default(),
+            },
+            Vars::default(),
+        );
         self.filter.id.run((context, input)).map(|output| {
-            output.map_err(|exception| match exception.get_err().map_err(jaq_core::Exn::get_halt) {
-                Ok(error) => Interruption::Error(error.into_val()),
-                Err(Ok(status)) => Interruption::Halt(status),
-                Err(Err(_)) => Interruption::Error("break".into()),
-            })
+            output.map_err(
+                |exception| match exception.get_err().map_err(jaq_core::Exn::get_halt) {
+                    Ok(error) => Interruption::Error(error.into_val()),
+                    Err(Ok(status)) => Interruption::Halt(status),
+                    Err(Err(_)) => Interruption::Error("break".into()),
+                },
+            )
         })
     }
 }
 
 /// A failure as a jq error. A stop unwinds instead, so that `try` does not see it.
 pub(crate) fn catchable(error: vbash_kernel::Error) -> Error {
-    if error == vbash_kernel::Error::Stopped { or_unwind(Err(error)) } else { error!("{error}") }
+    if error == vbash_kernel::Error::Stopped {
+        or_unwind(Err(error))
+    } else {
+        error!("{error}")
+    }
 }
 
 /// Names our types for jaq-core.
@@ -102,7 +125,11 @@ pub(crate) struct Runtime<'a> {
 impl Clone for Runtime<'_> {
     #[inline]
     fn clone(&self) -> Self {
-        Self { program: self.program, host: self.host, _lease: or_unwind(Lease::new(CONTEXT_BYTES)) }
+        Self {
+            program: self.program,
+            host: self.host,
+            _lease: or_unwind(Lease::new(CONTEXT_BYTES)),
+        }
     }
 }
 
@@ -124,7 +151,12 @@ impl From<isize> for Value {
 
 impl From<Range<Value>> for Value {
     fn from(range: Range<Value>) -> Self {
-        [("start", range.start.unwrap_or_default()), ("end", range.end.unwrap_or_default())].into_iter().collect()
+        [
+            ("start", range.start.unwrap_or_default()),
+            ("end", range.end.unwrap_or_default()),
+        ]
+        .into_iter()
+        .collect()
     }
 }
 
@@ -135,14 +167,18 @@ impl ValT for Value {
     }
 
     fn from_map<I: IntoIterator<Item = (Self, Self)>>(entries: I) -> Outcome {
-        entries.into_iter().map(|(key, value)| key.into_key().map(|key| (key, value))).collect()
+        entries
+            .into_iter()
+            .map(|(key, value)| key.into_key().map(|key| (key, value)))
+            .collect()
     }
 
     fn key_values(self) -> BoxIter<'static, Outcome<(Self, Self)>> {
         match self.child_count() {
-            Ok(count) => {
-                Box::new((0..count).filter_map(move |at| Some(Ok((self.key_at(at), self.child(at)?.clone())))))
-            }
+            Ok(count) => Box::new(
+                (0..count)
+                    .filter_map(move |at| Some(Ok((self.key_at(at), self.child(at)?.clone())))),
+            ),
             Err(error) => box_once(Err(error)),
         }
     }

@@ -83,9 +83,12 @@ impl Step {
         match self {
             Self::Children { .. } => false,
             Self::Comma(items) => items.is_empty(),
-            Self::Pipe(first, second) | Self::If { then: first, otherwise: second, .. } => {
-                first.is_single() && second.is_single()
-            }
+            Self::Pipe(first, second)
+            | Self::If {
+                then: first,
+                otherwise: second,
+                ..
+            } => first.is_single() && second.is_single(),
             _ => true,
         }
     }
@@ -104,7 +107,11 @@ impl Frame<'_, '_> {
                     Step::Constant(key) => input.get(key),
                     key => input.get(&output!(self, key, input.clone())),
                 };
-                return if *is_optional { Ok(child.ok()) } else { child.map(Some) };
+                return if *is_optional {
+                    Ok(child.ok())
+                } else {
+                    child.map(Some)
+                };
             }
             Step::Children { .. } | Step::Comma(_) => return Ok(None),
             Step::Pipe(left, right) => return self.single(right, output!(self, left, input)),
@@ -115,35 +122,73 @@ impl Frame<'_, '_> {
                 let right = output!(self, right, input.clone());
                 math.run(output!(self, left, input), right)?
             }
-            Step::Logic { decisive, left, right } => {
+            Step::Logic {
+                decisive,
+                left,
+                right,
+            } => {
                 let is_decided = output!(self, left, input.clone()).is_truthy() == *decisive;
-                if is_decided { *decisive } else { output!(self, right, input).is_truthy() }.into()
+                if is_decided {
+                    *decisive
+                } else {
+                    output!(self, right, input).is_truthy()
+                }
+                .into()
             }
-            Step::Alternative(left, right) => match self.single(left, input.clone())?.filter(Value::is_truthy) {
-                Some(value) => value,
-                None => return self.single(right, input),
-            },
-            Step::If { condition, then, otherwise } => {
+            Step::Alternative(left, right) => {
+                match self.single(left, input.clone())?.filter(Value::is_truthy) {
+                    Some(value) => value,
+                    None => return self.single(right, input),
+                }
+            }
+            Step::If {
+                condition,
+                then,
+                otherwise,
+            } => {
                 let holds = output!(self, condition, input.clone()).is_truthy();
                 return self.single(if holds { then } else { otherwise }, input);
             }
             Step::Try { body, handler } => {
-                return self.single(body, input).or_else(|error| self.single(handler, error.into_val()));
+                return self
+                    .single(body, input)
+                    .or_else(|error| self.single(handler, error.into_val()));
             }
             Step::Call(apply, arguments) => return self.call(*apply, arguments, input),
-            Step::Assign { keys, assignment, right } => return self.assign(keys, *assignment, right, input),
+            Step::Assign {
+                keys,
+                assignment,
+                right,
+            } => return self.assign(keys, *assignment, right, input),
         }))
     }
 
-    fn each(&self, step: &Step, input: Value, take: &mut dyn FnMut(Value) -> Outcome<()>) -> Outcome<()> {
+    fn each(
+        &self,
+        step: &Step,
+        input: Value,
+        take: &mut dyn FnMut(Value) -> Outcome<()>,
+    ) -> Outcome<()> {
         tick();
         match step {
             Step::Children { is_optional: true } if !input.is_container() => Ok(()),
             Step::Children { .. } => input.children()?.cloned().try_for_each(take),
-            Step::Pipe(left, right) => self.each(left, input, &mut |value| self.each(right, value, take)),
-            Step::Comma(items) => items.iter().try_for_each(|item| self.each(item, input.clone(), take)),
-            Step::If { condition, then, otherwise } => match self.single(condition, input.clone())? {
-                Some(verdict) => self.each(if verdict.is_truthy() { then } else { otherwise }, input, take),
+            Step::Pipe(left, right) => {
+                self.each(left, input, &mut |value| self.each(right, value, take))
+            }
+            Step::Comma(items) => items
+                .iter()
+                .try_for_each(|item| self.each(item, input.clone(), take)),
+            Step::If {
+                condition,
+                then,
+                otherwise,
+            } => match self.single(condition, input.clone())? {
+                Some(verdict) => self.each(
+                    if verdict.is_truthy() { then } else { otherwise },
+                    input,
+                    take,
+                ),
                 None => Ok(()),
             },
             _ => self.single(step, input)?.map_or(Ok(()), take),
@@ -151,7 +196,11 @@ impl Frame<'_, '_> {
     }
 
     fn array(&self, items: &Step, input: Value) -> Outcome {
-        let mut array = Array::with_capacity(if let Step::Comma(items) = items { items.len() } else { 1 });
+        let mut array = Array::with_capacity(if let Step::Comma(items) = items {
+            items.len()
+        } else {
+            1
+        });
         self.each(items, input, &mut |item| {
             array.push(item);
             Ok(())
@@ -162,7 +211,10 @@ impl Frame<'_, '_> {
     fn object(&self, entries: &[(Fused, Fused)], input: &Value) -> Outcome<Option<Value>> {
         let mut object = Object::with_capacity(entries.len());
         for (key, value) in entries {
-            let (key, value) = (output!(self, key, input.clone()), output!(self, value, input.clone()));
+            let (key, value) = (
+                output!(self, key, input.clone()),
+                output!(self, value, input.clone()),
+            );
             object.insert(key.into_key()?, value);
         }
         Ok(Some(object.into()))
@@ -176,9 +228,18 @@ impl Frame<'_, '_> {
         apply(self.runtime, input, &mut values).map(Some)
     }
 
-    fn assign(&self, keys: &[Fused], assignment: Assignment, right: &Step, mut input: Value) -> Outcome<Option<Value>> {
-        let operand =
-            if matches!(assignment, Assignment::Update) { Value::Null } else { output!(self, right, input.clone()) };
+    fn assign(
+        &self,
+        keys: &[Fused],
+        assignment: Assignment,
+        right: &Step,
+        mut input: Value,
+    ) -> Outcome<Option<Value>> {
+        let operand = if matches!(assignment, Assignment::Update) {
+            Value::Null
+        } else {
+            output!(self, right, input.clone())
+        };
         let mut path = vec![Value::Null; keys.len()];
         for (value, key) in path.iter_mut().zip(keys).rev() {
             match self.single(key, input.clone())? {

@@ -89,7 +89,9 @@ pub(crate) fn set_stack_floor(floor: usize) {
 
 /// Checks that `bytes` of stack are left, before foreign code recurses without ticking. One mebibyte is always left.
 pub fn require_stack(bytes: usize) -> Result<()> {
-    scheduler::current().map_or(Ok(()), |scheduler| scheduler.checkpoint(stack_position().saturating_sub(bytes)))
+    scheduler::current().map_or(Ok(()), |scheduler| {
+        scheduler.checkpoint(stack_position().saturating_sub(bytes))
+    })
 }
 
 /// Ends the whole call because `resource` ran out.
@@ -112,9 +114,11 @@ pub fn or_unwind<T>(result: Result<T>) -> T {
 
 /// Runs `body`, turning an [`or_unwind`] inside it back into its error.
 pub fn catch_stop<T>(body: impl FnOnce() -> T) -> Result<T> {
-    panic::catch_unwind(AssertUnwindSafe(body)).map_err(|payload| match payload.downcast::<Unwinding>() {
-        Ok(unwinding) => unwinding.0,
-        Err(other) => panic::resume_unwind(other),
+    panic::catch_unwind(AssertUnwindSafe(body)).map_err(|payload| {
+        match payload.downcast::<Unwinding>() {
+            Ok(unwinding) => unwinding.0,
+            Err(other) => panic::resume_unwind(other),
+        }
     })
 }
 

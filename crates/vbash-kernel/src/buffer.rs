@@ -14,7 +14,10 @@ pub struct Buffer<T = u8> {
 impl<T> Buffer<T> {
     /// An empty buffer.
     pub fn new() -> Self {
-        Self { items: Vec::new(), lease: Lease::default() }
+        Self {
+            items: Vec::new(),
+            lease: Lease::default(),
+        }
     }
 
     /// An empty buffer with room for `capacity` items.
@@ -26,22 +29,40 @@ impl<T> Buffer<T> {
 
     /// Charges a vector that already exists.
     pub fn adopt(items: Vec<T>) -> Result<Self> {
-        Ok(Self { lease: Lease::new(items.capacity() * size_of::<T>())?, items })
+        Ok(Self {
+            lease: Lease::new(items.capacity() * size_of::<T>())?,
+            items,
+        })
     }
 
     /// Makes room for `additional` more items.
     #[inline]
     pub fn reserve(&mut self, additional: usize) -> Result<()> {
-        if additional <= self.items.capacity() - self.items.len() { Ok(()) } else { self.grow(additional) }
+        if additional <= self.items.capacity() - self.items.len() {
+            Ok(())
+        } else {
+            self.grow(additional)
+        }
     }
 
     #[cold]
     fn grow(&mut self, additional: usize) -> Result<()> {
         // Doubling slows down near the limit, so that spare capacity does not refuse honest work.
-        let step = self.items.capacity().max(8).min(memory_left() / 4 / size_of::<T>().max(1));
-        let capacity = self.items.len().saturating_add(additional).max(self.items.capacity() + step);
-        self.lease.grow((capacity - self.items.capacity()).saturating_mul(size_of::<T>()))?;
-        self.items.try_reserve_exact(capacity - self.items.len()).map_err(|_| crate::stop(crate::Resource::Memory))
+        let step = self
+            .items
+            .capacity()
+            .max(8)
+            .min(memory_left() / 4 / size_of::<T>().max(1));
+        let capacity = self
+            .items
+            .len()
+            .saturating_add(additional)
+            .max(self.items.capacity() + step);
+        self.lease
+            .grow((capacity - self.items.capacity()).saturating_mul(size_of::<T>()))?;
+        self.items
+            .try_reserve_exact(capacity - self.items.len())
+            .map_err(|_| crate::stop(crate::Resource::Memory))
     }
 
     /// Appends an item.

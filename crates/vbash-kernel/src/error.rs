@@ -31,12 +31,20 @@ pub struct Failure {
 impl Error {
     /// A failure with this message.
     pub fn new(message: impl fmt::Display) -> Self {
-        Self::Failure(Box::new(Failure { message: message.to_string(), status: None, is_usage: false }))
+        Self::Failure(Box::new(Failure {
+            message: message.to_string(),
+            status: None,
+            is_usage: false,
+        }))
     }
 
     /// A mistake in a command's arguments.
     pub fn usage(message: impl fmt::Display) -> Self {
-        Self::Failure(Box::new(Failure { message: message.to_string(), status: None, is_usage: true }))
+        Self::Failure(Box::new(Failure {
+            message: message.to_string(),
+            status: None,
+            is_usage: true,
+        }))
     }
 
     /// The same error, ending the command with `status`.
@@ -178,6 +186,10 @@ errnos! {
 impl Errno {
     /// Translates a host error, dropping its text, which could hold a host path.
     pub(crate) fn from_host(error: io::Error) -> Self {
-        Self::ALL.iter().copied().find(|errno| errno.kind() == error.kind()).unwrap_or(Self::Io)
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|errno| errno.kind() == error.kind())
+            .unwrap_or(Self::Io)
     }
 }

@@ -18,7 +18,10 @@ mod snapshot;
 mod stack;
 mod worker;
 
-pub use budget::{Lease, catch_stop, charge, memory_left, or_unwind, release, require_stack, stop, tick, tick_bytes};
+pub use budget::{
+    Lease, catch_stop, charge, memory_left, or_unwind, release, require_stack, stop, tick,
+    tick_bytes,
+};
 pub use buffer::Buffer;
 pub use error::{Errno, Error, Failure, Result, ResultExt};
 pub use fs::{DirEntry, Kind, Metadata, Open, Permission, ReadAhead, Replacement, Source, Space};

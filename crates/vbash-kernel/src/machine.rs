@@ -104,7 +104,9 @@ impl Machine {
     /// A machine with `/dev`, `/tmp` and the user's home, which is its working folder. A `fixed_time` stops the
     /// clock there, to move only when a process sleeps.
     pub fn new(identity: Identity, fixed_time: Option<Timestamp>) -> Self {
-        let clock = Clock { fixed: Cell::new(fixed_time) };
+        let clock = Clock {
+            fixed: Cell::new(fixed_time),
+        };
         Self {
             tree: Tree::skeleton(&identity.user, clock.now()),
             mounts: Mounts::default(),
@@ -139,15 +141,27 @@ impl Machine {
         call: Call<'_>,
         body: impl FnOnce(&Process) -> Result<T>,
     ) -> sandbox_core::Result<Outcome<T>> {
-        let Call { limits, cancel, io, programs } = call;
+        let Call {
+            limits,
+            cancel,
+            io,
+            programs,
+        } = call;
         let memory_limit = limits.memory.or(None).map(ByteSize::as_usize);
-        let deadline = limits.time.or(None).and_then(|time| Instant::now().checked_add(time));
+        let deadline = limits
+            .time
+            .or(None)
+            .and_then(|time| Instant::now().checked_add(time));
         let _meter = MeterScope::enter(self.tree.bytes(), memory_limit.unwrap_or(usize::MAX));
         let (scheduler, _scope) = Scheduler::enter(deadline, cancel);
         let mut outputs = HostOutputs::new(io.stdout, io.stderr, limits.streamed_output.or(None));
         let kernel = Rc::new(Kernel {
             scheduler: scheduler.clone(),
-            vfs: Rc::new(Vfs::new(std::mem::take(&mut self.tree), self.mounts.clone(), self.clock.clone())),
+            vfs: Rc::new(Vfs::new(
+                std::mem::take(&mut self.tree),
+                self.mounts.clone(),
+                self.clock.clone(),
+            )),
             processes: ProcessTable::new(self.last_pid, limits.processes.or(None)),
             programs,
             identity: self.identity.clone(),
@@ -158,8 +172,12 @@ impl Machine {
         });
 
         let [stdout, stderr] = outputs.files();
-        let process =
-            Process::first(kernel.clone(), &self.cwd, self.umask, [io::standard_input(io.stdin), stdout, stderr]);
+        let process = Process::first(
+            kernel.clone(),
+            &self.cwd,
+            self.umask,
+            [io::standard_input(io.stdin), stdout, stderr],
+        );
         let signals = process.signals().clone();
         let mut returned = Err(Error::Stopped);
         let first = || {
@@ -175,7 +193,9 @@ impl Machine {
         self.last_pid = kernel.processes.last_pid();
         outputs.finish()?;
         match (stopped, signals.killed_by()) {
-            (Some(reason), _) => reason.map(Outcome::Ended).map_err(sandbox_core::Error::Internal),
+            (Some(reason), _) => reason
+                .map(Outcome::Ended)
+                .map_err(sandbox_core::Error::Internal),
             (None, Some(signal)) => Ok(Outcome::Ended(Exit::Code(signal.exit_code()))),
             (None, None) => Ok(Outcome::Returned(returned)),
         }

@@ -67,7 +67,10 @@ impl Drop for SchedulerScope {
 }
 
 impl Scheduler {
-    pub(crate) fn enter(deadline: Option<Instant>, cancel: CancelHandle) -> (Rc<Self>, SchedulerScope) {
+    pub(crate) fn enter(
+        deadline: Option<Instant>,
+        cancel: CancelHandle,
+    ) -> (Rc<Self>, SchedulerScope) {
         let scheduler = Rc::new(Self {
             tasks: RefCell::default(),
             ready: RefCell::default(),
@@ -82,7 +85,10 @@ impl Scheduler {
             bell: Arc::new(Bell::for_this_thread()),
             listeners: WaitQueue::default(),
         });
-        (scheduler.clone(), SchedulerScope(CURRENT.replace(Some(scheduler))))
+        (
+            scheduler.clone(),
+            SchedulerScope(CURRENT.replace(Some(scheduler))),
+        )
     }
 
     /// Runs `first` and every task that it starts to their ends. If the call was stopped, tells why: with a
@@ -95,8 +101,11 @@ impl Scheduler {
     ) -> Option<Result<Exit, String>> {
         let bell = self.bell.clone();
         let _subscription = self.cancel.subscribe(move || bell.ring());
-        let mut fibers: Vec<Option<Fiber<'a>>> =
-            self.add_task(signals, first).into_iter().map(|(_, f)| Some(f)).collect();
+        let mut fibers: Vec<Option<Fiber<'a>>> = self
+            .add_task(signals, first)
+            .into_iter()
+            .map(|(_, f)| Some(f))
+            .collect();
         let mut alive = fibers.len();
         loop {
             let is_idle = self.ready.borrow().is_empty();
@@ -129,7 +138,9 @@ impl Scheduler {
             budget::set_stack_floor(task.stack.floor());
         });
         budget::drain_fuel();
-        let Some(finished) = slot.take_if(Fiber::resume) else { return false };
+        let Some(finished) = slot.take_if(Fiber::resume) else {
+            return false;
+        };
         if let Some(task) = self.tasks.borrow_mut()[id].take() {
             finished.recycle(&task.stack);
         }
@@ -153,7 +164,11 @@ impl Scheduler {
 
     fn pop_due_timer(&self, now: Instant) -> Option<(Instant, TaskId)> {
         let mut timers = self.timers.borrow_mut();
-        if timers.first()?.0 <= now { timers.pop_first() } else { None }
+        if timers.first()?.0 <= now {
+            timers.pop_first()
+        } else {
+            None
+        }
     }
 
     fn idle(&self) {
@@ -186,7 +201,11 @@ impl Scheduler {
         Ok(())
     }
 
-    fn add_task<'a>(&self, signals: Rc<Signals>, body: impl FnOnce() + 'a) -> Result<(TaskId, Fiber<'a>)> {
+    fn add_task<'a>(
+        &self,
+        signals: Rc<Signals>,
+        body: impl FnOnce() + 'a,
+    ) -> Result<(TaskId, Fiber<'a>)> {
         let (fiber, stack) = Fiber::new(|| {
             if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(body))
                 && let Some(scheduler) = current()
@@ -200,7 +219,11 @@ impl Scheduler {
             tasks.len() - 1
         });
         signals.task.set(id);
-        tasks[id] = Some(Task { stack, is_ready: true, signals });
+        tasks[id] = Some(Task {
+            stack,
+            is_ready: true,
+            signals,
+        });
         self.ready.borrow_mut().push_back(id);
         Ok((id, fiber))
     }
@@ -215,12 +238,17 @@ impl Scheduler {
     }
 
     fn with_running<T>(&self, action: impl FnOnce(&mut Task) -> T) -> Option<T> {
-        self.tasks.borrow_mut().get_mut(self.running.get())?.as_mut().map(action)
+        self.tasks
+            .borrow_mut()
+            .get_mut(self.running.get())?
+            .as_mut()
+            .map(action)
     }
 
     /// Those of the process that is running.
     pub(crate) fn signals(&self) -> Result<Rc<Signals>> {
-        self.with_running(|task| task.signals.clone()).ok_or(Error::Stopped)
+        self.with_running(|task| task.signals.clone())
+            .ok_or(Error::Stopped)
     }
 
     /// Makes the owner of `signals` the running process of the running task.
@@ -232,7 +260,8 @@ impl Scheduler {
     /// The slow part of a tick.
     pub(crate) fn checkpoint(&self, stack_position: usize) -> Result<()> {
         self.check_clock();
-        self.with_running(|task| task.stack.reach(stack_position)).transpose()?;
+        self.with_running(|task| task.stack.reach(stack_position))
+            .transpose()?;
         if self.checkpoints.replace(self.checkpoints.get() + 1) >= CHECKPOINTS_PER_TURN {
             self.yield_now()?;
         }
@@ -247,7 +276,11 @@ impl Scheduler {
         // The count of panics is the thread's, so a fiber that is unwinding must not let another one run.
         let is_unwinding = thread::panicking() && !self.started_in_panic;
         let is_killed = self.with_running(|task| task.signals.killed_by().is_some()) != Some(false);
-        if self.stopped.get().is_some() || is_killed || is_unwinding { Err(Error::Stopped) } else { Ok(()) }
+        if self.stopped.get().is_some() || is_killed || is_unwinding {
+            Err(Error::Stopped)
+        } else {
+            Ok(())
+        }
     }
 
     fn suspend(&self) -> Result<()> {
@@ -292,7 +325,10 @@ impl WaitQueue {
         if !self.is_empty()
             && let Some(scheduler) = current()
         {
-            self.0.borrow_mut().drain(..).for_each(|id| scheduler.wake(id));
+            self.0
+                .borrow_mut()
+                .drain(..)
+                .for_each(|id| scheduler.wake(id));
         }
     }
 
@@ -302,6 +338,9 @@ impl WaitQueue {
 }
 
 fn panic_message(payload: &(dyn Any + Send)) -> String {
-    let text = payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref::<&str>().copied());
+    let text = payload
+        .downcast_ref::<String>()
+        .map(String::as_str)
+        .or_else(|| payload.downcast_ref::<&str>().copied());
     text.unwrap_or("a command panicked").to_owned()
 }

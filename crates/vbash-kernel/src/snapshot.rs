@@ -24,7 +24,12 @@ pub struct SavedMachine<'a> {
 impl Machine {
     /// What a snapshot keeps of it.
     pub fn save(&self) -> Result<SavedMachine<'_>> {
-        let Self { identity, umask, last_pid, .. } = self;
+        let Self {
+            identity,
+            umask,
+            last_pid,
+            ..
+        } = self;
         let (cwd, tree) = (serde_bytes::Bytes::new(&self.cwd), self.tree.save()?);
         Ok(SavedMachine {
             user: &identity.user,
@@ -40,12 +45,20 @@ impl Machine {
     pub fn restore(&mut self, saved: &SavedMachine<'_>) -> Result<()> {
         let _meter = MeterScope::enter(0, usize::MAX);
         let is_canonical = saved.cwd.starts_with(b"/")
-            && !saved.cwd.split(|&byte| byte == b'/').any(|name| matches!(name, b"." | b".."));
+            && !saved
+                .cwd
+                .split(|&byte| byte == b'/')
+                .any(|name| matches!(name, b"." | b".."));
         if !is_canonical {
-            return Err(Error::new("its working folder is not a plain absolute path"));
+            return Err(Error::new(
+                "its working folder is not a plain absolute path",
+            ));
         }
         self.tree = Tree::restore(&saved.tree)?;
-        self.identity = Arc::new(Identity { user: saved.user.into(), hostname: saved.hostname.into() });
+        self.identity = Arc::new(Identity {
+            user: saved.user.into(),
+            hostname: saved.hostname.into(),
+        });
         (self.cwd, self.umask) = (saved.cwd[..].into(), saved.umask & 0o777);
         self.last_pid = saved.last_pid.max(ProcessTable::FIRST_PID);
         Ok(())

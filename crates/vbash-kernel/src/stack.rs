@@ -36,8 +36,13 @@ impl<'a> Fiber<'a> {
     pub(crate) fn new(body: impl FnOnce() + 'a) -> Result<(Self, StackUse)> {
         let lease = Lease::new(STEP)?;
         let pooled = POOL.with_borrow_mut(Vec::pop);
-        let stack = pooled.map_or_else(|| DefaultStack::new(SIZE), Ok).map_err(|_| budget::stop(Resource::Memory))?;
-        let stack_use = StackUse { base: stack.base().get(), lease };
+        let stack = pooled
+            .map_or_else(|| DefaultStack::new(SIZE), Ok)
+            .map_err(|_| budget::stop(Resource::Memory))?;
+        let stack_use = StackUse {
+            base: stack.base().get(),
+            lease,
+        };
         // SAFETY: `body` lives for 'a, which bounds this value, and the coroutine is finished or unwound when
         // the value is dropped. Nothing in this crate leaks a fiber that borrows.
         let coroutine = unsafe {
@@ -46,7 +51,13 @@ impl<'a> Fiber<'a> {
                 body();
             })
         };
-        Ok((Self { coroutine, borrows: PhantomData }, stack_use))
+        Ok((
+            Self {
+                coroutine,
+                borrows: PhantomData,
+            },
+            stack_use,
+        ))
     }
 
     /// Runs it until it suspends, and tells whether it has finished instead.

@@ -18,7 +18,10 @@ thread_local! {
 
 /// Whether this is a worker thread whose result nobody waits for any more.
 pub(crate) fn is_abandoned() -> bool {
-    ABANDONED.with_borrow(|flag| flag.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed)))
+    ABANDONED.with_borrow(|flag| {
+        flag.as_ref()
+            .is_some_and(|flag| flag.load(Ordering::Relaxed))
+    })
 }
 
 /// Wakes a scheduler from another thread.
@@ -29,7 +32,10 @@ pub(crate) struct Bell {
 
 impl Bell {
     pub(crate) fn for_this_thread() -> Self {
-        Self { has_rung: AtomicBool::new(false), thread: thread::current() }
+        Self {
+            has_rung: AtomicBool::new(false),
+            thread: thread::current(),
+        }
     }
 
     pub(crate) fn ring(&self) {
@@ -48,7 +54,10 @@ pub(crate) fn current_bell() -> Result<Arc<Bell>> {
 
 /// Parks the running process until some worker has news, or until `deadline`.
 pub(crate) fn wait_for_bell(deadline: Option<Instant>) -> Result<()> {
-    scheduler::current().ok_or(Error::Stopped)?.listeners.wait(deadline)
+    scheduler::current()
+        .ok_or(Error::Stopped)?
+        .listeners
+        .wait(deadline)
 }
 
 /// A closure running on a thread of its own, while processes run on.
@@ -72,11 +81,16 @@ impl<T: Send + 'static> Worker<T> {
         let flag = abandoned.clone();
         let run = move || {
             ABANDONED.set(Some(flag));
-            if sender.send(panic::catch_unwind(AssertUnwindSafe(work))).is_ok() {
+            if sender
+                .send(panic::catch_unwind(AssertUnwindSafe(work)))
+                .is_ok()
+            {
                 bell.ring();
             }
         };
-        thread::Builder::new().name("vbash-worker".into()).spawn(run)?;
+        thread::Builder::new()
+            .name("vbash-worker".into())
+            .spawn(run)?;
         Ok(Self { result, abandoned })
     }
 
@@ -91,7 +105,10 @@ impl<T: Send + 'static> Worker<T> {
     }
 
     pub(crate) fn poll(&self) -> Option<T> {
-        self.result.try_recv().ok().map(|result| result.unwrap_or_else(|payload| panic::resume_unwind(payload)))
+        self.result
+            .try_recv()
+            .ok()
+            .map(|result| result.unwrap_or_else(|payload| panic::resume_unwind(payload)))
     }
 }
 
@@ -113,7 +130,10 @@ pub struct Remote {
 
 impl Remote {
     /// Runs `errand` in the process, and waits for its result. Once the process is gone it fails with a stop.
-    pub fn call<T: Send + 'static>(&self, errand: impl FnOnce(&Process) -> Result<T> + Send + 'static) -> Result<T> {
+    pub fn call<T: Send + 'static>(
+        &self,
+        errand: impl FnOnce(&Process) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         self.call_when(|_| true, errand)
     }
 
@@ -139,9 +159,15 @@ impl Remote {
         let (sender, result) = mpsc::channel();
         let run = move |process: &Process| sender.send(errand(process)).or(Ok(())).map(|()| 0);
         let errand = move |process: &Process| {
-            if is_prompt(process) { run(process).ok().and(None) } else { process.spawn(run).ok() }
+            if is_prompt(process) {
+                run(process).ok().and(None)
+            } else {
+                process.spawn(run).ok()
+            }
         };
-        self.errands.send(Box::new(errand)).map_err(|_| Error::Stopped)?;
+        self.errands
+            .send(Box::new(errand))
+            .map_err(|_| Error::Stopped)?;
         self.bell.ring();
         result.recv().map_err(|_| Error::Stopped)?
     }
@@ -160,9 +186,15 @@ impl Drop for Waiters<'_> {
 
 impl Process {
     /// Runs `work` on a worker, and serves its system calls until it returns.
-    pub fn serve<T: Send + 'static>(&self, work: impl FnOnce(Remote) -> T + Send + 'static) -> Result<T> {
+    pub fn serve<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(Remote) -> T + Send + 'static,
+    ) -> Result<T> {
         let (sender, errands) = mpsc::channel();
-        let remote = Remote { errands: sender, bell: current_bell()? };
+        let remote = Remote {
+            errands: sender,
+            bell: current_bell()?,
+        };
         let worker = Worker::start(|| work(remote))?;
         let mut waiters = Waiters(self, Vec::new());
         loop {

@@ -40,7 +40,10 @@ pub struct Builder {
 
 impl Default for Builder {
     fn default() -> Self {
-        let identity = Identity { user: "sandbox".into(), hostname: "sandbox".into() };
+        let identity = Identity {
+            user: "sandbox".into(),
+            hostname: "sandbox".into(),
+        };
         Self {
             policy: Policy::new(),
             mount_prefixes: Vec::new(),
@@ -124,9 +127,13 @@ impl Builder {
     pub fn command(
         mut self,
         name: impl Into<String>,
-        run: impl Fn(&mut Invocation) -> Result<u8, Box<dyn std::error::Error + Send + Sync>> + Send + Sync + 'static,
+        run: impl Fn(&mut Invocation) -> Result<u8, Box<dyn std::error::Error + Send + Sync>>
+        + Send
+        + Sync
+        + 'static,
     ) -> Self {
-        self.commands.insert(name.into(), CustomCommand(Arc::new(run)));
+        self.commands
+            .insert(name.into(), CustomCommand(Arc::new(run)));
         self
     }
 
@@ -134,8 +141,14 @@ impl Builder {
     /// The script never sees it, unless the server sends it back. It goes over HTTPS only, unless `host` names a
     /// port other than 443. It grants no access: the policy must allow the host.
     #[must_use]
-    pub fn secret_header(mut self, host: impl Into<String>, name: impl Into<String>, value: impl Into<String>) -> Self {
-        self.secret_headers.push([host.into(), name.into(), value.into()]);
+    pub fn secret_header(
+        mut self,
+        host: impl Into<String>,
+        name: impl Into<String>,
+        value: impl Into<String>,
+    ) -> Self {
+        self.secret_headers
+            .push([host.into(), name.into(), value.into()]);
         self
     }
 
@@ -180,13 +193,17 @@ impl Builder {
         fill_default(&mut policy.limits.memory, ByteSize::mib(1024));
         fill_default(&mut policy.limits.processes, 256);
         let fixed_time = self.fixed_time.map(Timestamp::try_from).transpose();
-        let fixed_time = fixed_time.map_err(|error| Error::InvalidPolicy(format!("the fixed clock: {error}")))?;
+        let fixed_time = fixed_time
+            .map_err(|error| Error::InvalidPolicy(format!("the fixed clock: {error}")))?;
         let shell = shell::State::new(environment(&self.identity, &policy));
         let mut machine = Machine::new(self.identity, fixed_time);
         if let Some(seed) = self.seed {
             machine.seed(seed);
         }
-        let workspace = policy.workspace.as_ref().map(|workspace| workspace_guest_path(&workspace.path).to_vec());
+        let workspace = policy
+            .workspace
+            .as_ref()
+            .map(|workspace| workspace_guest_path(&workspace.path).to_vec());
         let setup = Setup {
             enforcement: Enforcement::new(
                 "virtual",
@@ -195,7 +212,9 @@ impl Builder {
                 &policy,
             )?,
             mount_rules: MountRules::new(&self.mount_prefixes)?,
-            loader: Arc::new(Loader { custom: self.commands }),
+            loader: Arc::new(Loader {
+                custom: self.commands,
+            }),
             network: Rights::new(&policy.network, &self.secret_headers)?,
             start_dir: self.working_dir.map(String::into_bytes).or(workspace),
             changes_dir: self.changes_dir,
@@ -214,19 +233,36 @@ impl Builder {
 
 impl Vbash {
     pub(crate) fn enter_start_dir(&mut self) -> Result<()> {
-        let dir = self.setup.start_dir.clone().unwrap_or_else(|| self.machine.identity().home().into_bytes());
-        self.administer(&dir, |process| process.create_dir_all(&dir, 0o777).and_then(|()| process.chdir(&dir)))
+        let dir = self
+            .setup
+            .start_dir
+            .clone()
+            .unwrap_or_else(|| self.machine.identity().home().into_bytes());
+        self.administer(&dir, |process| {
+            process
+                .create_dir_all(&dir, 0o777)
+                .and_then(|()| process.chdir(&dir))
+        })
     }
 
     pub(crate) fn apply_mounts(&mut self) -> Result<()> {
         let setup = self.setup.clone();
-        let workspace =
-            setup.policy.workspace.iter().map(|found| (workspace_guest_path(&found.path), &found.path, found.access));
-        let others = setup.policy.mounts.iter().map(|mount| (mount.guest.as_bytes(), &mount.host, mount.access));
+        let workspace = setup
+            .policy
+            .workspace
+            .iter()
+            .map(|found| (workspace_guest_path(&found.path), &found.path, found.access));
+        let others = setup
+            .policy
+            .mounts
+            .iter()
+            .map(|mount| (mount.guest.as_bytes(), &mount.host, mount.access));
         let mut mounts: Vec<_> = workspace.chain(others).collect();
         // Outer ones first.
         mounts.sort_by_key(|&(guest, ..)| guest);
-        mounts.into_iter().try_for_each(|(guest, host, access)| self.mount_resolved(host, guest, access))
+        mounts
+            .into_iter()
+            .try_for_each(|(guest, host, access)| self.mount_resolved(host, guest, access))
     }
 }
 
@@ -237,8 +273,13 @@ fn fill_default<T>(limit: &mut Limit<T>, default: T) {
 }
 
 fn check_name(role: &str, name: &str) -> Result<()> {
-    if matches!(name, "" | "." | "..") || name.len() > 255 || name.contains(|c: char| c == '/' || c.is_control()) {
-        return Err(Error::InvalidPolicy(format!("{name:?} is not a valid {role} name")));
+    if matches!(name, "" | "." | "..")
+        || name.len() > 255
+        || name.contains(|c: char| c == '/' || c.is_control())
+    {
+        return Err(Error::InvalidPolicy(format!(
+            "{name:?} is not a valid {role} name"
+        )));
     }
     Ok(())
 }

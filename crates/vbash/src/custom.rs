@@ -20,16 +20,34 @@ type Outcome = Result<u8, Box<dyn std::error::Error + Send + Sync>>;
 pub(crate) struct CustomCommand(pub(crate) Arc<dyn Fn(&mut Invocation) -> Outcome + Send + Sync>);
 
 impl CustomCommand {
-    pub(crate) fn run(&self, process: &Process, name: &[u8], args: Vec<Vec<u8>>) -> vbash_kernel::Result<u8> {
+    pub(crate) fn run(
+        &self,
+        process: &Process,
+        name: &[u8],
+        args: Vec<Vec<u8>>,
+    ) -> vbash_kernel::Result<u8> {
         let (closure, cancel) = (self.0.clone(), CancelHandle::new());
-        let (environment, working_dir, handle) = (process.environment(), process.cwd().to_vec(), cancel.clone());
-        let outcome = process
-            .serve(move |remote| closure(&mut Invocation { args, environment, working_dir, cancel: handle, remote }));
+        let (environment, working_dir, handle) = (
+            process.environment(),
+            process.cwd().to_vec(),
+            cancel.clone(),
+        );
+        let outcome = process.serve(move |remote| {
+            closure(&mut Invocation {
+                args,
+                environment,
+                working_dir,
+                cancel: handle,
+                remote,
+            })
+        });
         let outcome = outcome.inspect_err(|_| cancel.cancel())?;
 
         let name = name.to_str_lossy();
         let cx = Context::new(process, &name, 1);
-        let result = outcome.map(|status| cx.set_status(status)).map_err(vbash_kernel::Error::new);
+        let result = outcome
+            .map(|status| cx.set_status(status))
+            .map_err(vbash_kernel::Error::new);
         cx.finish(result, 1, 1)
     }
 }
@@ -94,7 +112,10 @@ impl Invocation {
     }
 
     fn stream(&self, fd: Fd) -> Stream {
-        Stream { fd, remote: self.remote.clone() }
+        Stream {
+            fd,
+            remote: self.remote.clone(),
+        }
     }
 
     pub(crate) fn with_file<T: Send + 'static>(
@@ -103,7 +124,9 @@ impl Invocation {
         action: impl FnOnce(&Process, &[u8]) -> vbash_kernel::Result<T> + Send + 'static,
     ) -> Result<T> {
         let owned = path.to_vec();
-        self.remote.call(move |process| action(process, &owned)).map_err(|error| Error::io(path.to_str_lossy(), error))
+        self.remote
+            .call(move |process| action(process, &owned))
+            .map_err(|error| Error::io(path.to_str_lossy(), error))
     }
 }
 
@@ -115,14 +138,19 @@ pub struct Stream {
 
 impl io::Read for Stream {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        io::Read::read(&mut &self.remote.read(self.fd, buffer.len().min(MAX_TRANSFER))?[..], buffer)
+        io::Read::read(
+            &mut &self.remote.read(self.fd, buffer.len().min(MAX_TRANSFER))?[..],
+            buffer,
+        )
     }
 }
 
 impl io::Write for Stream {
     fn write(&mut self, data: &[u8]) -> io::Result<usize> {
         let (fd, bytes) = (self.fd, data[..data.len().min(MAX_TRANSFER)].to_vec());
-        Ok(self.remote.call(move |process| process.fd(fd)?.write_all(&bytes).map(|()| bytes.len()))?)
+        Ok(self
+            .remote
+            .call(move |process| process.fd(fd)?.write_all(&bytes).map(|()| bytes.len()))?)
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -83,6 +83,12 @@ fn info(process: &Process, path: &[u8]) -> vbash_kernel::Result<FileInfo> {
 
 /// Opening one that a script left behind would wait for ever. An open pipe, such as `<(...)` gives, is fine.
 fn refuse_named_pipe(process: &Process, path: &[u8]) -> vbash_kernel::Result<()> {
-    let is_named_pipe = process.stat(path).is_ok_and(|metadata| metadata.kind == Kind::Fifo && metadata.device != 0);
-    if is_named_pipe { Err(Errno::NoDevice.into()) } else { Ok(()) }
+    let is_named_pipe = process
+        .stat(path)
+        .is_ok_and(|metadata| metadata.kind == Kind::Fifo && metadata.device != 0);
+    if is_named_pipe {
+        Err(Errno::NoDevice.into())
+    } else {
+        Ok(())
+    }
 }

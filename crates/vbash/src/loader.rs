@@ -29,7 +29,11 @@ pub(crate) struct Loader {
 impl Programs for Loader {
     fn exec(&self, process: &Process, argv: Vec<Vec<u8>>) -> Result<u8> {
         let name = argv.first().ok_or(Errno::NotFound)?;
-        let file = if name.contains(&b'/') { name.clone() } else { search(process, name)? };
+        let file = if name.contains(&b'/') {
+            name.clone()
+        } else {
+            search(process, name)?
+        };
         self.exec_file(process, &file, argv)
     }
 
@@ -48,7 +52,9 @@ impl Programs for Loader {
     }
 
     fn contains(&self, name: &[u8]) -> bool {
-        table_command(name).is_some() || shell_program(name).is_some() || self.custom_command(name).is_some()
+        table_command(name).is_some()
+            || shell_program(name).is_some()
+            || self.custom_command(name).is_some()
     }
 
     fn names(&self) -> Vec<&str> {
@@ -71,7 +77,9 @@ impl Loader {
         argv.drain(..argv.len().min(1));
         match custom {
             Some(command) => command.run(process, name, argv),
-            None => table_command(name).ok_or(Errno::NotFound)?.run(process, argv),
+            None => table_command(name)
+                .ok_or(Errno::NotFound)?
+                .run(process, argv),
         }
     }
 
@@ -81,7 +89,8 @@ impl Loader {
 }
 
 fn table_command(name: &[u8]) -> Option<&'static dyn Command> {
-    vbash_commands::find(name).or_else(|| optional_commands().find(|command| command.name().as_bytes() == name))
+    vbash_commands::find(name)
+        .or_else(|| optional_commands().find(|command| command.name().as_bytes() == name))
 }
 
 /// The commands that cargo features bring.
@@ -93,13 +102,20 @@ fn optional_commands() -> impl Iterator<Item = &'static dyn Command> {
 }
 
 fn shell_program(name: &[u8]) -> Option<&'static Program> {
-    shell::PROGRAMS.iter().find(|program| program.name.as_bytes() == name)
+    shell::PROGRAMS
+        .iter()
+        .find(|program| program.name.as_bytes() == name)
 }
 
 fn search(process: &Process, name: &[u8]) -> Result<Vec<u8>> {
     let environment = process.environment();
     let mut failure = Errno::NotFound;
-    for dir in environment.get("PATH").unwrap_or(DEFAULT_PATH).split_str(":").filter(|_| !name.is_empty()) {
+    for dir in environment
+        .get("PATH")
+        .unwrap_or(DEFAULT_PATH)
+        .split_str(":")
+        .filter(|_| !name.is_empty())
+    {
         let candidate = path::join(dir, name);
         match process.executable(&candidate) {
             Ok(_) => return Ok(candidate),
@@ -118,11 +134,15 @@ fn interpreter(process: &Process, file: &[u8]) -> Result<Vec<Vec<u8>>> {
     // Not `lines`, which would hide a carriage return that Linux takes as part of the name.
     let first_line = header[..count].split_str("\n").next().unwrap_or_default();
     let is_blank = |c: char| c == ' ' || c == '\t';
-    match first_line.strip_prefix(b"#!").map(|line| line.trim_with(is_blank)) {
+    match first_line
+        .strip_prefix(b"#!")
+        .map(|line| line.trim_with(is_blank))
+    {
         _ if first_line.contains(&0) => Err(Errno::ExecFormat.into()),
         None | Some([]) => Ok(vec![b"/bin/bash".to_vec()]),
-        Some(line) => {
-            Ok(line.splitn(2, |&byte| is_blank(byte.into())).map(|word| word.trim_with(is_blank).to_vec()).collect())
-        }
+        Some(line) => Ok(line
+            .splitn(2, |&byte| is_blank(byte.into()))
+            .map(|word| word.trim_with(is_blank).to_vec())
+            .collect()),
     }
 }

@@ -19,11 +19,15 @@ pub(crate) struct MountRules(Vec<PathBuf>);
 impl MountRules {
     pub(crate) fn new(prefixes: &[PathBuf]) -> Result<Self> {
         let resolve = |prefix: &PathBuf| {
-            prefix
-                .canonicalize()
-                .map_err(|error| Error::InvalidPolicy(format!("mount prefix {}: {error}", prefix.display())))
+            prefix.canonicalize().map_err(|error| {
+                Error::InvalidPolicy(format!("mount prefix {}: {error}", prefix.display()))
+            })
         };
-        prefixes.iter().map(resolve).collect::<Result<_>>().map(Self)
+        prefixes
+            .iter()
+            .map(resolve)
+            .collect::<Result<_>>()
+            .map(Self)
     }
 
     fn check(&self, canonical: &Path) -> Result<()> {
@@ -39,7 +43,11 @@ impl MountRules {
 
 /// Where a workspace appears: at its own path, where the guest can spell that.
 pub(crate) fn workspace_guest_path(host: &Path) -> &[u8] {
-    if cfg!(windows) { b"/workspace" } else { host.as_os_str().as_encoded_bytes() }
+    if cfg!(windows) {
+        b"/workspace"
+    } else {
+        host.as_os_str().as_encoded_bytes()
+    }
 }
 
 impl Vbash {
@@ -54,15 +62,26 @@ impl Vbash {
 
     /// Removes the mount at `guest`. What it covered is visible again.
     pub fn unmount(&mut self, guest: &str) -> Result<()> {
-        self.administer(guest.as_bytes(), |process| process.unmount(guest.as_bytes()))?;
+        self.administer(guest.as_bytes(), |process| {
+            process.unmount(guest.as_bytes())
+        })?;
         let is_gone = |other: &[u8]| components(other).eq(components(guest.as_bytes()));
         let policy = &mut Arc::make_mut(&mut self.setup).policy;
-        policy.mounts.retain(|mount| !is_gone(mount.guest.as_bytes()));
-        policy.workspace.take_if(|workspace| is_gone(workspace_guest_path(&workspace.path)));
+        policy
+            .mounts
+            .retain(|mount| !is_gone(mount.guest.as_bytes()));
+        policy
+            .workspace
+            .take_if(|workspace| is_gone(workspace_guest_path(&workspace.path)));
         Ok(())
     }
 
-    pub(crate) fn mount_resolved(&mut self, host: &Path, guest: &[u8], access: Access) -> Result<()> {
+    pub(crate) fn mount_resolved(
+        &mut self,
+        host: &Path,
+        guest: &[u8],
+        access: Access,
+    ) -> Result<()> {
         self.setup.mount_rules.check(host)?;
         if guest == b"/" {
             return Err(Error::InvalidPolicy(
@@ -90,7 +109,10 @@ impl Vbash {
     }
 
     /// Does something that may change files, so that overlays note what the host had before.
-    pub(crate) fn tracking_changes<T>(&mut self, action: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub(crate) fn tracking_changes<T>(
+        &mut self,
+        action: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         match self.overlays.clone() {
             Some(store) => store.during(|| action(self)),
             None => action(self),

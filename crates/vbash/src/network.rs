@@ -13,9 +13,14 @@ pub(crate) struct Rights(Arc<Access>);
 impl Rights {
     /// Each secret is a host pattern, a header's name and its value.
     pub(crate) fn new(network: &Network, secrets: &[[String; 3]]) -> Result<Self> {
-        let secrets =
-            secrets.iter().map(|[host, name, value]| SecretHeader::new(host, name, value)).collect::<Result<_>>()?;
-        Ok(Self(Arc::new(Access { network: network.clone(), secrets })))
+        let secrets = secrets
+            .iter()
+            .map(|[host, name, value]| SecretHeader::new(host, name, value))
+            .collect::<Result<_>>()?;
+        Ok(Self(Arc::new(Access {
+            network: network.clone(),
+            secrets,
+        })))
     }
 
     /// Gives them to the call of `process`. Afterwards, the result tells what was refused.

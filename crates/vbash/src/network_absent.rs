@@ -14,7 +14,9 @@ impl Rights {
         if *network == Network::Deny && secrets.is_empty() {
             return Ok(Self);
         }
-        Err(Error::Unsupported("network access needs vbash's `http` feature".into()))
+        Err(Error::Unsupported(
+            "network access needs vbash's `http` feature".into(),
+        ))
     }
 
     pub(crate) fn admit(&self, _process: &Process) -> impl FnOnce() -> Vec<Denial> + use<> {

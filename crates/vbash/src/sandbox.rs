@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 use sandbox_core::{
-    CancelHandle, Denial, Enforcement, Error, Exit, Files, Io, Job, Limit, Limits, Policy, Request, Result, Sandbox,
-    Sink, Stdin,
+    CancelHandle, Denial, Enforcement, Error, Exit, Files, Io, Job, Limit, Limits, Policy, Request,
+    Result, Sandbox, Sink, Stdin,
 };
 use sandbox_overlay::Store;
 use vbash_kernel::{Call, Errno, Lease, Machine, Outcome, Process, Programs, ResultExt};
@@ -47,7 +47,9 @@ pub(crate) struct Setup {
 impl Vbash {
     /// A sandbox with no host files, no network and the default limits.
     pub fn new() -> Self {
-        Self::builder().build().expect("the default settings are valid")
+        Self::builder()
+            .build()
+            .expect("the default settings are valid")
     }
 
     /// Starts to describe a sandbox.
@@ -78,8 +80,14 @@ impl Vbash {
     pub fn exported_variables(&self) -> Result<BTreeMap<Vec<u8>, Vec<u8>>> {
         // Printing an exported function recurses, so it needs a process's stack.
         let environment =
-            self.fork().administer_within(Limits::default(), b"environment", |_| Ok(self.shell.environment()))?;
-        Ok(environment.iter().map(|(name, value)| (name.into(), value.into())).collect())
+            self.fork()
+                .administer_within(Limits::default(), b"environment", |_| {
+                    Ok(self.shell.environment())
+                })?;
+        Ok(environment
+            .iter()
+            .map(|(name, value)| (name.into(), value.into()))
+            .collect())
     }
 
     /// Whether the last call's script left the shell, by `exit`, `exec` or `set -e`, rather than running to its end.
@@ -95,23 +103,49 @@ impl Vbash {
     }
 
     fn call(&mut self, request: Request, io: Io<'_>) -> Result<Exit> {
-        let Request { job, args, cancel, .. } = request;
+        let Request {
+            job, args, cancel, ..
+        } = request;
         if args.iter().any(|arg| arg.contains(&0)) {
             return Err(Error::InvalidRequest("an argument holds a NUL byte".into()));
         }
-        let call = Call { limits: self.setup.policy.limits, cancel, io, programs: self.setup.loader.clone() };
+        let call = Call {
+            limits: self.setup.policy.limits,
+            cancel,
+            io,
+            programs: self.setup.loader.clone(),
+        };
         let (shell, mut watch) = (&mut self.shell, None);
         let outcome = self.machine.run(call, |process| {
-            watch = Some((self.setup.network.admit(process), process.shared::<UnknownCommands>()));
+            watch = Some((
+                self.setup.network.admit(process),
+                process.shared::<UnknownCommands>(),
+            ));
             match job {
-                Job::Script { text, name, is_file, .. } => shell.run(process, Script { text, name, is_file, args }),
+                Job::Script {
+                    text,
+                    name,
+                    is_file,
+                    ..
+                } => shell.run(
+                    process,
+                    Script {
+                        text,
+                        name,
+                        is_file,
+                        args,
+                    },
+                ),
                 Job::Program(name) => run_program(process, shell, name, args),
             }
         })?;
-        (self.denials, self.unknown_commands) =
-            watch.map(|(denials, unknown)| (denials(), unknown.take())).unwrap_or_default();
+        (self.denials, self.unknown_commands) = watch
+            .map(|(denials, unknown)| (denials(), unknown.take()))
+            .unwrap_or_default();
         match outcome {
-            Outcome::Returned(status) => status.map(Exit::Code).map_err(|error| Error::Internal(error.to_string())),
+            Outcome::Returned(status) => status
+                .map(Exit::Code)
+                .map_err(|error| Error::Internal(error.to_string())),
             Outcome::Ended(exit) => {
                 self.shell.status = exit.status();
                 Ok(exit)
@@ -137,12 +171,21 @@ impl Vbash {
         action: impl FnOnce(&Process) -> vbash_kernel::Result<T>,
     ) -> Result<T> {
         let io = Io::new(Stdin::Empty, Sink::Discard, Sink::Discard);
-        let call = Call { limits, cancel: CancelHandle::new(), io, programs: self.setup.loader.clone() };
+        let call = Call {
+            limits,
+            cancel: CancelHandle::new(),
+            io,
+            programs: self.setup.loader.clone(),
+        };
         let held = self.shell.bytes();
-        let cause = match self.machine.run(call, |process| Lease::new(held).and_then(|_held| action(process)))? {
+        let cause = match self.machine.run(call, |process| {
+            Lease::new(held).and_then(|_held| action(process))
+        })? {
             Outcome::Returned(Ok(value)) => return Ok(value),
             Outcome::Returned(Err(error)) => error.into(),
-            Outcome::Ended(exit) => std::io::Error::new(std::io::ErrorKind::OutOfMemory, exit.to_string()),
+            Outcome::Ended(exit) => {
+                std::io::Error::new(std::io::ErrorKind::OutOfMemory, exit.to_string())
+            }
         };
         Err(Error::io(subject.to_str_lossy(), cause))
     }
@@ -150,7 +193,9 @@ impl Vbash {
 
 impl fmt::Debug for Vbash {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Vbash").field("memory_used", &self.memory_used()).finish_non_exhaustive()
+        f.debug_struct("Vbash")
+            .field("memory_used", &self.memory_used())
+            .finish_non_exhaustive()
     }
 }
 
@@ -195,7 +240,12 @@ impl Sandbox for Vbash {
 }
 
 /// Runs a program as the shell would, in a child, so that it cannot move the shell's working folder.
-fn run_program(process: &Process, shell: &shell::State, name: Vec<u8>, args: Vec<Vec<u8>>) -> vbash_kernel::Result<u8> {
+fn run_program(
+    process: &Process,
+    shell: &shell::State,
+    name: Vec<u8>,
+    args: Vec<Vec<u8>>,
+) -> vbash_kernel::Result<u8> {
     let _held = Lease::new(shell.bytes())?;
     process.set_environment(shell.environment());
     let argv = std::iter::once(name.clone()).chain(args).collect();
@@ -204,6 +254,9 @@ fn run_program(process: &Process, shell: &shell::State, name: Vec<u8>, args: Vec
         Err(vbash_kernel::Error::Os(errno)) => (errno.to_string(), 126),
         other => return other.map(|status| status.code()),
     };
-    process.fd(2)?.write_all(&[b"bash: ", &name[..], b": ", cause.as_bytes(), b"\n"].concat()).optional()?;
+    process
+        .fd(2)?
+        .write_all(&[b"bash: ", &name[..], b": ", cause.as_bytes(), b"\n"].concat())
+        .optional()?;
     Ok(status)
 }

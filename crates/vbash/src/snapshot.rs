@@ -39,11 +39,19 @@ impl Vbash {
     /// # Ok::<(), vbash::Error>(())
     /// ```
     pub fn snapshot(&self) -> Result<Vec<u8>> {
-        let internal = |error: &dyn std::fmt::Display| Error::Internal(format!("cannot take a snapshot: {error}"));
+        let internal = |error: &dyn std::fmt::Display| {
+            Error::Internal(format!("cannot take a snapshot: {error}"))
+        };
         // Printing a function recurses, so it needs a process's stack. A full sandbox must be saved too.
-        let shell = self.fork().administer_within(Limits::default(), b"snapshot", |_| self.shell.save())?;
+        let shell = self
+            .fork()
+            .administer_within(Limits::default(), b"snapshot", |_| self.shell.save())?;
         let machine = self.machine.save().map_err(|error| internal(&error))?;
-        let saved = Saved { machine, shell, start_dir: self.setup.start_dir.as_deref().map(Bytes::new) };
+        let saved = Saved {
+            machine,
+            shell,
+            start_dir: self.setup.start_dir.as_deref().map(Bytes::new),
+        };
         let header = [MAGIC, &VERSION.to_le_bytes()].concat();
         let mut bytes = postcard::to_extend(&saved, header).map_err(|error| internal(&error))?;
         bytes.extend(Sha256::digest(&bytes));
@@ -67,14 +75,19 @@ impl Builder {
                 Err(error @ vbash_kernel::Error::Failure(_)) => return Ok(Err(error)),
                 shell => shell?,
             };
-            variables.iter().try_for_each(|(name, value)| shell.export_variable(name, value))?;
+            variables
+                .iter()
+                .try_for_each(|(name, value)| shell.export_variable(name, value))?;
             Ok(Ok(shell))
         });
         bash.shell = shell.map_err(too_big)?.map_err(damaged)?;
         bash.apply_mounts()?;
-        let can_stay = bash.administer(b".", |process| Ok(process.chdir(b".").is_ok())).map_err(too_big)?;
+        let can_stay = bash
+            .administer(b".", |process| Ok(process.chdir(b".").is_ok()))
+            .map_err(too_big)?;
         let start_dir = bash.setup.start_dir.as_deref();
-        if !can_stay || start_dir.is_some_and(|dir| saved.start_dir.is_none_or(|old| **old != *dir)) {
+        if !can_stay || start_dir.is_some_and(|dir| saved.start_dir.is_none_or(|old| **old != *dir))
+        {
             bash.enter_start_dir()?;
         }
         Ok(bash)
@@ -82,10 +95,15 @@ impl Builder {
 }
 
 fn open(snapshot: &[u8]) -> Result<Saved<'_>> {
-    let rest =
-        snapshot.strip_prefix(MAGIC).ok_or_else(|| Error::InvalidState("this is not a vbash snapshot".into()))?;
-    let (version, rest) = rest.split_first_chunk().ok_or_else(|| damaged("it is cut short"))?;
-    let (body, checksum) = rest.split_last_chunk::<CHECKSUM_BYTES>().ok_or_else(|| damaged("it is cut short"))?;
+    let rest = snapshot
+        .strip_prefix(MAGIC)
+        .ok_or_else(|| Error::InvalidState("this is not a vbash snapshot".into()))?;
+    let (version, rest) = rest
+        .split_first_chunk()
+        .ok_or_else(|| damaged("it is cut short"))?;
+    let (body, checksum) = rest
+        .split_last_chunk::<CHECKSUM_BYTES>()
+        .ok_or_else(|| damaged("it is cut short"))?;
     if Sha256::digest(&snapshot[..snapshot.len() - CHECKSUM_BYTES])[..] != *checksum {
         return Err(damaged("its checksum does not match"));
     }
@@ -102,5 +120,7 @@ fn damaged(cause: impl std::fmt::Display) -> Error {
 }
 
 fn too_big(error: Error) -> Error {
-    Error::InvalidState(format!("the snapshot does not fit the limits ({error}); raise them"))
+    Error::InvalidState(format!(
+        "the snapshot does not fit the limits ({error}); raise them"
+    ))
 }

@@ -14,8 +14,13 @@ fn serve() -> u16 {
     let port = listener.local_addr().unwrap().port();
     std::thread::spawn(move || {
         for mut stream in listener.incoming().flatten() {
-            BufReader::new(&stream).lines().map_while(Result::ok).find(String::is_empty);
-            stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 4\r\nConnection: close\r\n\r\npong").unwrap();
+            BufReader::new(&stream)
+                .lines()
+                .map_while(Result::ok)
+                .find(String::is_empty);
+            stream
+                .write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 4\r\nConnection: close\r\n\r\npong")
+                .unwrap();
         }
     });
     port

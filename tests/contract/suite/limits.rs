@@ -3,7 +3,9 @@
 use std::io::{self, Read};
 use std::time::Duration;
 
-use sandbox_core::{AsyncSandbox, ByteSize, CancelHandle, Exit, Io, Limit, Policy, Request, Resource, Sink, Stdin};
+use sandbox_core::{
+    AsyncSandbox, ByteSize, CancelHandle, Exit, Io, Limit, Policy, Request, Resource, Sink, Stdin,
+};
 
 use crate::{contract, printed};
 

@@ -22,7 +22,12 @@ impl Backend {
 }
 
 const VIRTUAL: Backend = Backend(|policy| {
-    Ok(Box::new(vbash::Vbash::builder().allow_mounts_under(std::env::temp_dir()).policy(policy).build()?))
+    Ok(Box::new(
+        vbash::Vbash::builder()
+            .allow_mounts_under(std::env::temp_dir())
+            .policy(policy)
+            .build()?,
+    ))
 });
 #[cfg(target_os = "linux")]
 const BWRAP: Backend = Backend(|policy| Ok(Box::new(bwrap::Bwrap::new(policy)?)));
@@ -51,7 +56,12 @@ use contract;
 #[track_caller]
 fn printed(sandbox: &mut dyn Sandbox, script: &str) -> String {
     let output = sandbox.exec(script).unwrap();
-    assert_eq!(output.exit, Exit::Code(0), "{script}: {}", output.stderr_text());
+    assert_eq!(
+        output.exit,
+        Exit::Code(0),
+        "{script}: {}",
+        output.stderr_text()
+    );
     output.stdout_text().into_owned()
 }
 

@@ -1,6 +1,9 @@
 //! JNI: the two native methods, and calls back into Java.
 
-#![allow(unsafe_code, reason = "the JVM finds native methods by their unmangled names")]
+#![allow(
+    unsafe_code,
+    reason = "the JVM finds native methods by their unmangled names"
+)]
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -28,10 +31,17 @@ extern "system" fn Java_dev_vbash_Native_invoke<'local>(
 ) -> JObjectArray<'local> {
     let outcome = catch_unwind(AssertUnwindSafe(|| {
         let mut fields = from_java(&mut env, &fields)?;
-        let peer = (!peer.is_null()).then(|| Peer::new(&env, &peer)).transpose()?;
+        let peer = (!peer.is_null())
+            .then(|| Peer::new(&env, &peer))
+            .transpose()?;
         crate::dispatch(&fields.text()?, handle, fields, peer)
     }));
-    let outcome = outcome.unwrap_or_else(|_| Err(Failure::new(Status::Execution, "internal error: a native panic")));
+    let outcome = outcome.unwrap_or_else(|_| {
+        Err(Failure::new(
+            Status::Execution,
+            "internal error: a native panic",
+        ))
+    });
     let reply = match outcome {
         Ok(reply) => std::iter::once(field(0)).chain(reply).collect(),
         Err(failure) => vec![field(failure.status as u8), failure.message.into_bytes()],
@@ -40,8 +50,14 @@ extern "system" fn Java_dev_vbash_Native_invoke<'local>(
     if env.exception_check().unwrap_or(true) {
         return JObjectArray::default();
     }
-    let reply = if reply.iter().any(|bytes| jint::try_from(bytes.len()).is_err()) {
-        vec![field(Status::Unsupported as u8), field("the result is over 2 GiB, the most that a Java array holds")]
+    let reply = if reply
+        .iter()
+        .any(|bytes| jint::try_from(bytes.len()).is_err())
+    {
+        vec![
+            field(Status::Unsupported as u8),
+            field("the result is over 2 GiB, the most that a Java array holds"),
+        ]
     } else {
         reply
     };
@@ -56,7 +72,10 @@ fn from_java(env: &mut JNIEnv, array: &JObjectArray) -> jni::errors::Result<Fiel
     fields.collect::<jni::errors::Result<_>>().map(Fields::new)
 }
 
-fn to_java<'local>(env: &mut JNIEnv<'local>, fields: &[Vec<u8>]) -> jni::errors::Result<JObjectArray<'local>> {
+fn to_java<'local>(
+    env: &mut JNIEnv<'local>,
+    fields: &[Vec<u8>],
+) -> jni::errors::Result<JObjectArray<'local>> {
     let array = env.new_object_array(fields.len() as jint, "[B", JObject::null())?;
     for (index, bytes) in (0..).zip(fields) {
         let element = env.auto_local(env.byte_array_from_slice(bytes)?);
@@ -76,8 +95,13 @@ pub(crate) struct Peer {
 
 impl Peer {
     fn new(env: &JNIEnv, object: &JObject) -> Result<Self> {
-        let weak = env.new_weak_ref(object)?.ok_or(jni::errors::Error::NullPtr("the peer"))?;
-        Ok(Self { vm: Arc::new(env.get_java_vm()?), object: weak })
+        let weak = env
+            .new_weak_ref(object)?
+            .ok_or(jni::errors::Error::NullPtr("the peer"))?;
+        Ok(Self {
+            vm: Arc::new(env.get_java_vm()?),
+            object: weak,
+        })
     }
 
     /// Calls it from any thread. It fails if the peer gives null or throws.
@@ -85,12 +109,19 @@ impl Peer {
         let failed = |error| std::io::Error::other(format!("the Java callback failed: {error}"));
         let mut env = self.vm.attach_current_thread_as_daemon().map_err(failed)?;
         let reply = env.with_local_frame(8, |env| {
-            let object = self.object.upgrade_local(env)?.ok_or(jni::errors::Error::NullPtr("the peer"))?;
+            let object = self
+                .object
+                .upgrade_local(env)?
+                .ok_or(jni::errors::Error::NullPtr("the peer"))?;
             let fields = to_java(env, &fields)?;
-            let reply = env.call_method(&object, "answer", "([[B)[[B", &[(&fields).into()])?.l()?;
+            let reply = env
+                .call_method(&object, "answer", "([[B)[[B", &[(&fields).into()])?
+                .l()?;
             from_java(env, &reply.into())
         });
         // Peers catch what user code throws, so only the JVM's own errors come this far.
-        reply.or_else(|error| env.exception_clear().and(Err(error))).map_err(failed)
+        reply
+            .or_else(|error| env.exception_clear().and(Err(error)))
+            .map_err(failed)
     }
 }

@@ -15,11 +15,20 @@ pub(crate) fn perform(operation: &str, bash: &Vbash, fields: &mut Fields) -> Res
         "discard" => return Ok(changes.discard(&paths).map(|()| Reply::new())?),
         "discard-all" => return Ok(changes.discard_all().map(|()| Reply::new())?),
         "apply" | "apply-all" => {
-            let applied = if operation == "apply" { changes.apply(&paths) } else { changes.apply_all() }?;
+            let applied = if operation == "apply" {
+                changes.apply(&paths)
+            } else {
+                changes.apply_all()
+            }?;
             let written = applied.written.iter().map(|change| (change, ""));
-            let refused = applied.refused.iter().map(|refusal| (&refusal.change, &*refusal.reason));
+            let refused = applied
+                .refused
+                .iter()
+                .map(|refusal| (&refusal.change, &*refusal.reason));
             let outcomes = written.chain(refused);
-            return Ok(outcomes.flat_map(|(change, why)| describe(change).into_iter().chain([field(why)])).collect());
+            return Ok(outcomes
+                .flat_map(|(change, why)| describe(change).into_iter().chain([field(why)]))
+                .collect());
         }
         "patch" => DiffStyle::Patch,
         "diff" => DiffStyle::Text,
@@ -33,5 +42,10 @@ pub(crate) fn perform(operation: &str, bash: &Vbash, fields: &mut Fields) -> Res
 
 fn describe(change: &Change) -> [Vec<u8>; 4] {
     let kind = format!("{:?}", change.kind()).to_uppercase();
-    [field(change.path().display()), field(kind), field(change.is_folder()), field(change.is_conflict())]
+    [
+        field(change.path().display()),
+        field(kind),
+        field(change.is_folder()),
+        field(change.is_conflict()),
+    ]
 }

@@ -22,22 +22,35 @@ pub(crate) fn register(builder: Builder, name: String, commands: Peer) -> Builde
         // A cancellation comes on a coroutine's stack, from where Java must not be called.
         let _watch = invocation.cancel_handle().subscribe(move || {
             let peer = peer.clone();
-            thread::Builder::new().spawn(move || peer.call(Reply::new()).map(drop)).ok();
+            thread::Builder::new()
+                .spawn(move || peer.call(Reply::new()).map(drop))
+                .ok();
         });
-        let start = [field(&name), field(handle), invocation.working_dir().to_vec()];
+        let start = [
+            field(&name),
+            field(handle),
+            invocation.working_dir().to_vec(),
+        ];
         let reply = commands.call([&start, invocation.args()].concat());
         INVOCATIONS.remove(handle);
         let mut reply = reply?;
         let status = reply.parse().map_err(|failure| failure.message)?;
-        reply.text().map_or(Ok(status), |message| Err(message.into()))
+        reply
+            .text()
+            .map_or(Ok(status), |message| Err(message.into()))
     })
 }
 
 pub(crate) fn perform(operation: &str, handle: i64, fields: &mut Fields) -> Result<Reply> {
-    let mut invocation = INVOCATIONS.get(handle).ok_or_else(|| Failure::new(Status::Io, "the command has ended"))?;
+    let mut invocation = INVOCATIONS
+        .get(handle)
+        .ok_or_else(|| Failure::new(Status::Io, "the command has ended"))?;
     match operation.split_once('.').unwrap_or((operation, "")) {
         ("files", operation) => files::perform(operation, invocation.files(), fields),
-        ("variables", "") => Ok(invocation.vars().flat_map(|(name, value)| [name.into(), value.into()]).collect()),
+        ("variables", "") => Ok(invocation
+            .vars()
+            .flat_map(|(name, value)| [name.into(), value.into()])
+            .collect()),
         ("is-cancelled", "") => Ok(vec![field(invocation.cancel_handle().is_cancelled())]),
         ("stdin", "") => {
             let mut buffer = vec![0; fields.parse()?];
@@ -45,8 +58,14 @@ pub(crate) fn perform(operation: &str, handle: i64, fields: &mut Fields) -> Resu
             buffer.truncate(length);
             Ok(vec![buffer])
         }
-        ("stdout", "") => Ok(invocation.stdout().write_all(&fields.bytes()?).map(|()| Reply::new())?),
-        ("stderr", "") => Ok(invocation.stderr().write_all(&fields.bytes()?).map(|()| Reply::new())?),
+        ("stdout", "") => Ok(invocation
+            .stdout()
+            .write_all(&fields.bytes()?)
+            .map(|()| Reply::new())?),
+        ("stderr", "") => Ok(invocation
+            .stderr()
+            .write_all(&fields.bytes()?)
+            .map(|()| Reply::new())?),
         _ => Err(Failure::unknown(operation)),
     }
 }

@@ -20,7 +20,10 @@ pub(crate) struct Failure {
 
 impl Failure {
     pub fn new(status: Status, message: impl ToString) -> Self {
-        Self { status, message: message.to_string() }
+        Self {
+            status,
+            message: message.to_string(),
+        }
     }
 
     pub fn invalid(message: impl ToString) -> Self {
@@ -28,7 +31,10 @@ impl Failure {
     }
 
     pub fn unknown(name: &str) -> Self {
-        Self::new(Status::Unsupported, format!("the native library does not know `{name}`"))
+        Self::new(
+            Status::Unsupported,
+            format!("the native library does not know `{name}`"),
+        )
     }
 }
 

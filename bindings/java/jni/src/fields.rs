@@ -24,7 +24,9 @@ impl Fields {
     }
 
     pub fn bytes(&mut self) -> Result<Vec<u8>> {
-        self.0.next().ok_or_else(|| Failure::invalid("an argument is missing"))
+        self.0
+            .next()
+            .ok_or_else(|| Failure::invalid("an argument is missing"))
     }
 
     pub fn text(&mut self) -> Result<String> {

@@ -5,7 +5,11 @@ use vbash::Files;
 use crate::failure::{Failure, Result};
 use crate::fields::{Fields, Reply};
 
-pub(crate) fn perform(operation: &str, files: &mut dyn Files, fields: &mut Fields) -> Result<Reply> {
+pub(crate) fn perform(
+    operation: &str,
+    files: &mut dyn Files,
+    fields: &mut Fields,
+) -> Result<Reply> {
     let path = fields.bytes()?;
     match operation {
         "read" => return Ok(vec![files.read(&path)?]),

@@ -12,7 +12,10 @@ struct Table<T> {
 
 impl<T: Clone> Handles<T> {
     pub const fn new() -> Self {
-        Self(Mutex::new(Table { last: 0, objects: BTreeMap::new() }))
+        Self(Mutex::new(Table {
+            last: 0,
+            objects: BTreeMap::new(),
+        }))
     }
 
     pub fn insert(&self, object: T) -> i64 {

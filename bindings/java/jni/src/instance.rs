@@ -18,11 +18,21 @@ struct Instance {
 }
 
 pub(crate) fn open(bash: Vbash) -> Result<Reply> {
-    Ok(vec![field(INSTANCES.insert(Arc::new(Instance { bash: Mutex::new(bash), cancel: CancelHandle::new() })))])
+    Ok(vec![field(INSTANCES.insert(Arc::new(Instance {
+        bash: Mutex::new(bash),
+        cancel: CancelHandle::new(),
+    })))])
 }
 
-pub(crate) fn perform(operation: &str, handle: i64, fields: Fields, peer: Option<Peer>) -> Result<Reply> {
-    let instance = INSTANCES.get(handle).ok_or_else(|| Failure::invalid("the sandbox is closed"))?;
+pub(crate) fn perform(
+    operation: &str,
+    handle: i64,
+    fields: Fields,
+    peer: Option<Peer>,
+) -> Result<Reply> {
+    let instance = INSTANCES
+        .get(handle)
+        .ok_or_else(|| Failure::invalid("the sandbox is closed"))?;
     // These three do not wait for a running call.
     match operation {
         "cancel" => instance.cancel.cancel(),
@@ -56,9 +66,14 @@ fn perform_alone(
         ("snapshot", "") => Ok(vec![bash.snapshot()?]),
         ("mount", "") => {
             let mount = settings::mount(&mut fields)?;
-            bash.mount(mount.host, &mount.guest, mount.access).map(|()| Reply::new()).map_err(Failure::invalid)
+            bash.mount(mount.host, &mount.guest, mount.access)
+                .map(|()| Reply::new())
+                .map_err(Failure::invalid)
         }
-        ("unmount", "") => bash.unmount(&fields.text()?).map(|()| Reply::new()).map_err(Failure::invalid),
+        ("unmount", "") => bash
+            .unmount(&fields.text()?)
+            .map(|()| Reply::new())
+            .map_err(Failure::invalid),
         _ => Err(Failure::unknown(operation)),
     }
 }

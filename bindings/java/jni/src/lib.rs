@@ -37,12 +37,24 @@ fn dispatch(operation: &str, handle: i64, mut fields: Fields, peer: Option<Peer>
 
 /// The version, the capabilities as JSON, and each feature's name.
 fn describe_runtime() -> Reply {
-    let mut features = vec!["cancellation", "custom-commands", "fork", "jq", "overlays", "realfs-mounts"];
+    let mut features = vec![
+        "cancellation",
+        "custom-commands",
+        "fork",
+        "jq",
+        "overlays",
+        "realfs-mounts",
+    ];
     features.extend(["snapshots", "streaming", "vfs"]);
     features.extend(cfg!(feature = "git").then_some("git"));
     features.extend(cfg!(feature = "http").then_some("http"));
     features.sort_unstable();
     let version = env!("CARGO_PKG_VERSION");
-    let capabilities = json!({"abi": ABI_VERSION, "version": version, "features": features}).to_string();
-    [version, &capabilities].into_iter().chain(features).map(Into::into).collect()
+    let capabilities =
+        json!({"abi": ABI_VERSION, "version": version, "features": features}).to_string();
+    [version, &capabilities]
+        .into_iter()
+        .chain(features)
+        .map(Into::into)
+        .collect()
 }

@@ -19,10 +19,14 @@ pub(crate) fn build(mut fields: Fields, commands: Option<Peer>) -> Result<Vbash>
             ("hostname", _) => builder = builder.hostname(fields.text()?),
             ("mount-prefix", _) => builder = builder.allow_mounts_under(fields.text()?),
             ("changes-dir", _) => builder = builder.keep_changes_in(fields.text()?),
-            ("secret-header", _) => builder = builder.secret_header(fields.text()?, fields.text()?, fields.text()?),
+            ("secret-header", _) => {
+                builder = builder.secret_header(fields.text()?, fields.text()?, fields.text()?)
+            }
             ("clock", _) => builder = builder.fixed_clock(time(fields.parse()?, fields.parse()?)?),
             ("seed", _) => builder = builder.random_seed(fields.parse::<i64>()?.cast_unsigned()),
-            ("command", Some(peer)) => builder = command::register(builder, fields.text()?, peer.clone()),
+            ("command", Some(peer)) => {
+                builder = command::register(builder, fields.text()?, peer.clone())
+            }
             ("env", _) => policy = policy.env(fields.text()?, fields.text()?),
             ("mount", _) => policy.mounts.push(mount(&mut fields)?),
             ("host", _) => hosts.push(fields.text()?.parse()?),
@@ -43,13 +47,20 @@ pub(crate) fn build(mut fields: Fields, commands: Option<Peer>) -> Result<Vbash>
     let mut bash = start(builder, policy, snapshot.as_deref())?;
     // What a snapshot holds is newer than the first content of a file.
     files.retain(|(path, _)| snapshot.is_none() || bash.files().info(path).is_err());
-    files.iter().try_for_each(|(path, content)| bash.files().write(path, content))?;
+    files
+        .iter()
+        .try_for_each(|(path, content)| bash.files().write(path, content))?;
     Ok(bash)
 }
 
 fn time(seconds: i64, nanoseconds: u32) -> Result<SystemTime> {
-    let time = seconds.try_into().ok().and_then(|seconds| UNIX_EPOCH.checked_add(Duration::new(seconds, nanoseconds)));
-    Ok(time.ok_or_else(|| Error::InvalidPolicy("the fixed clock is before 1970, or too far ahead".into()))?)
+    let time = seconds
+        .try_into()
+        .ok()
+        .and_then(|seconds| UNIX_EPOCH.checked_add(Duration::new(seconds, nanoseconds)));
+    Ok(time.ok_or_else(|| {
+        Error::InvalidPolicy("the fixed clock is before 1970, or too far ahead".into())
+    })?)
 }
 
 fn start(builder: Builder, mut policy: Policy, snapshot: Option<&[u8]>) -> Result<Vbash> {

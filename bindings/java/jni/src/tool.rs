@@ -8,11 +8,20 @@ use crate::failure::Result;
 use crate::fields::{Reply, field};
 
 pub(crate) fn constants() -> Reply {
-    [BashTool::NAME, BashTool::INPUT_SCHEMA, BashTool::OUTPUT_SCHEMA].map(field).into()
+    [
+        BashTool::NAME,
+        BashTool::INPUT_SCHEMA,
+        BashTool::OUTPUT_SCHEMA,
+    ]
+    .map(field)
+    .into()
 }
 
 pub(crate) fn describe(bash: &Vbash) -> Reply {
-    vec![BashTool::description(bash).into(), BashTool::system_prompt(bash).into()]
+    vec![
+        BashTool::description(bash).into(),
+        BashTool::system_prompt(bash).into(),
+    ]
 }
 
 /// The reply is how the call ended and its result, or `invalid` and a message.
@@ -22,9 +31,17 @@ pub(crate) fn call(bash: &mut Vbash, cancel: &CancelHandle, arguments: &[u8]) ->
     struct Arguments {
         command: String,
     }
-    let command = match serde_json::from_slice(arguments).map(Value::Object).and_then(serde_json::from_value) {
+    let command = match serde_json::from_slice(arguments)
+        .map(Value::Object)
+        .and_then(serde_json::from_value)
+    {
         Ok(Arguments { command }) => command,
-        Err(error) => return Ok(vec![field("invalid"), field(format_args!("invalid arguments: {error}"))]),
+        Err(error) => {
+            return Ok(vec![
+                field("invalid"),
+                field(format_args!("invalid arguments: {error}")),
+            ]);
+        }
     };
     let output = bash.capture(Request::script(command).cancelled_by(cancel), Stdin::Empty)?;
     Ok(vec![field(output.exit.termination()), field(json!(output))])

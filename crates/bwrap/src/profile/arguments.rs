@@ -13,9 +13,20 @@ use super::presets::{USER, is_vacant};
 pub(crate) const SECCOMP: RawFd = 4;
 
 /// Everything but the variables, the working folder and the command. `mask` is the file to show over secret ones.
-pub(crate) fn options(layout: &Layout, generated: &[(PathBuf, Vec<u8>)], network: bool, mask: &Path) -> Vec<OsString> {
+pub(crate) fn options(
+    layout: &Layout,
+    generated: &[(PathBuf, Vec<u8>)],
+    network: bool,
+    mask: &Path,
+) -> Vec<OsString> {
     let mut options = Options(Vec::new());
-    for flag in ["--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"] {
+    for flag in [
+        "--unshare-user",
+        "--unshare-pid",
+        "--unshare-ipc",
+        "--unshare-uts",
+        "--unshare-cgroup-try",
+    ] {
         options.add(flag, &[]);
     }
     if !network {
@@ -28,11 +39,21 @@ pub(crate) fn options(layout: &Layout, generated: &[(PathBuf, Vec<u8>)], network
     options.add("--cap-drop", &[&"ALL"]);
     options.add("--seccomp", &[&SECCOMP.to_string()]);
 
-    let entries = || layout.entries().filter(|(guest, _)| guest.parent().is_some());
+    let entries = || {
+        layout
+            .entries()
+            .filter(|(guest, _)| guest.parent().is_some())
+    };
     for (guest, entry) in entries() {
         match &entry.node {
-            Node::Bind { source, writable: true } => options.add("--bind", &[source, &guest]),
-            Node::Bind { source, writable: false } => options.add("--ro-bind", &[source, &guest]),
+            Node::Bind {
+                source,
+                writable: true,
+            } => options.add("--bind", &[source, &guest]),
+            Node::Bind {
+                source,
+                writable: false,
+            } => options.add("--ro-bind", &[source, &guest]),
             Node::Mask => options.add("--ro-bind", &[&mask, &guest]),
             Node::Empty | Node::Tmpfs => options.add("--tmpfs", &[&guest]),
             Node::Symlink(target) => options.add("--symlink", &[target, &guest]),
@@ -43,10 +64,21 @@ pub(crate) fn options(layout: &Layout, generated: &[(PathBuf, Vec<u8>)], network
     for (descriptor, (path, _)) in (SECCOMP + 1..).zip(generated) {
         // Bubblewrap must read each descriptor, or the command would inherit it.
         let unused = PathBuf::from(format!("/dev/.unused-{descriptor}"));
-        options.add("--file", &[&descriptor.to_string(), if is_vacant(layout, path) { path } else { &unused }]);
+        options.add(
+            "--file",
+            &[
+                &descriptor.to_string(),
+                if is_vacant(layout, path) {
+                    path
+                } else {
+                    &unused
+                },
+            ],
+        );
     }
     // Root may write to `/proc/sys` even with no capabilities.
-    for (guest, _) in entries().filter(|(_, entry)| matches!(entry.node, Node::Empty | Node::Proc)) {
+    for (guest, _) in entries().filter(|(_, entry)| matches!(entry.node, Node::Empty | Node::Proc))
+    {
         options.add("--remount-ro", &[&guest]);
     }
     options.add("--remount-ro", &[&"/"]);
@@ -58,6 +90,7 @@ struct Options(Vec<OsString>);
 impl Options {
     fn add(&mut self, flag: &str, values: &[&dyn AsRef<OsStr>]) {
         self.0.push(flag.into());
-        self.0.extend(values.iter().map(|value| value.as_ref().to_owned()));
+        self.0
+            .extend(values.iter().map(|value| value.as_ref().to_owned()));
     }
 }

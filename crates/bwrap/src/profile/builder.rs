@@ -25,7 +25,10 @@ pub struct Bind {
 impl Bind {
     /// Shows `source` at the absolute path `destination`.
     pub fn new(source: impl Into<PathBuf>, destination: impl Into<PathBuf>) -> Self {
-        Self { source: source.into(), destination: destination.into() }
+        Self {
+            source: source.into(),
+            destination: destination.into(),
+        }
     }
 }
 
@@ -39,7 +42,10 @@ pub struct Symlink {
 impl Symlink {
     /// A link to `target`, at the absolute path `link`. The order is that of `ln -s`.
     pub fn new(target: impl Into<PathBuf>, link: impl Into<PathBuf>) -> Self {
-        Self { target: target.into(), link: link.into() }
+        Self {
+            target: target.into(),
+            link: link.into(),
+        }
     }
 }
 
@@ -134,12 +140,18 @@ impl Builder {
 
     /// Sets where commands see the workspace.
     pub fn with_workspace_destination(self, destination: impl Into<PathBuf>) -> Self {
-        Self { workspace_destination: Some(destination.into()), ..self }
+        Self {
+            workspace_destination: Some(destination.into()),
+            ..self
+        }
     }
 
     /// Sets whether commands may change the workspace.
     pub fn with_writable_workspace(self, workspace_writable: bool) -> Self {
-        Self { workspace_writable, ..self }
+        Self {
+            workspace_writable,
+            ..self
+        }
     }
 
     /// Sets where commands see the synthetic home.
@@ -156,38 +168,62 @@ impl Builder {
 
     /// Sets what is behind `/tmp`.
     pub fn with_tmp_backing(self, tmp: TmpBacking) -> Self {
-        Self { tmp: Some(tmp), ..self }
+        Self {
+            tmp: Some(tmp),
+            ..self
+        }
     }
 
     /// Sets the other host paths that commands may read.
     pub fn with_read_only_mounts(self, mounts: impl IntoIterator<Item = Bind>) -> Self {
-        Self { read_only_mounts: mounts.into_iter().collect(), ..self }
+        Self {
+            read_only_mounts: mounts.into_iter().collect(),
+            ..self
+        }
     }
 
     /// Sets the other host paths that commands may change.
     pub fn with_writable_mounts(self, mounts: impl IntoIterator<Item = Bind>) -> Self {
-        Self { writable_mounts: mounts.into_iter().collect(), ..self }
+        Self {
+            writable_mounts: mounts.into_iter().collect(),
+            ..self
+        }
     }
 
     /// Sets the sandbox's folders that are covered by an empty, writable one in memory.
-    pub fn with_tmpfs_overlays(self, folders: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
-        Self { tmpfs_overlays: folders.into_iter().map(Into::into).collect(), ..self }
+    pub fn with_tmpfs_overlays(
+        self,
+        folders: impl IntoIterator<Item = impl Into<PathBuf>>,
+    ) -> Self {
+        Self {
+            tmpfs_overlays: folders.into_iter().map(Into::into).collect(),
+            ..self
+        }
     }
 
     /// Sets the host files that show, read-only, in place of the sandbox's.
     pub fn with_file_overlays(self, files: impl IntoIterator<Item = Bind>) -> Self {
-        Self { file_overlays: files.into_iter().collect(), ..self }
+        Self {
+            file_overlays: files.into_iter().collect(),
+            ..self
+        }
     }
 
     /// Sets the symbolic links.
     pub fn with_symlinks(self, symlinks: impl IntoIterator<Item = Symlink>) -> Self {
-        Self { symlinks: symlinks.into_iter().collect(), ..self }
+        Self {
+            symlinks: symlinks.into_iter().collect(),
+            ..self
+        }
     }
 
     /// Sets the credentials that commands may read. Each is a regular file, shown within the home, the workspace or the
     /// cache. Where the destination does not exist, an empty file stays behind in that folder.
     pub fn with_credential_files(self, files: impl IntoIterator<Item = Bind>) -> Self {
-        Self { credential_files: files.into_iter().collect(), ..self }
+        Self {
+            credential_files: files.into_iter().collect(),
+            ..self
+        }
     }
 
     /// Sets whether commands have the host's network, its loopback included.
@@ -201,7 +237,16 @@ impl Builder {
     }
 
     /// Sets the variables that win over the preset's and the host's. No value ever appears on a command line.
-    pub fn with_env(self, variables: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>) -> Self {
-        Self { env: variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect(), ..self }
+    pub fn with_env(
+        self,
+        variables: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
+    ) -> Self {
+        Self {
+            env: variables
+                .into_iter()
+                .map(|(name, value)| (name.into(), value.into()))
+                .collect(),
+            ..self
+        }
     }
 }

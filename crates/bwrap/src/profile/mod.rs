@@ -43,9 +43,12 @@ impl FromStr for Preset {
     type Err = sandbox_core::Error;
 
     fn from_str(text: &str) -> sandbox_core::Result<Self> {
-        let unknown = || format!("`{text}` is not a preset: give public-bot or trusted-maintenance");
+        let unknown =
+            || format!("`{text}` is not a preset: give public-bot or trusted-maintenance");
         let presets = [Self::PublicBot, Self::TrustedMaintenance];
-        let named = presets.into_iter().find(|preset| preset.to_string().eq_ignore_ascii_case(text.trim()));
+        let named = presets
+            .into_iter()
+            .find(|preset| preset.to_string().eq_ignore_ascii_case(text.trim()));
         named.ok_or_else(|| sandbox_core::Error::InvalidPolicy(unknown()))
     }
 }
@@ -85,7 +88,10 @@ impl Profile {
     }
 
     pub(crate) fn bubblewrap(&self) -> Result<&Path, Error> {
-        self.0.bubblewrap.as_deref().ok_or(Error::Unavailable(Obstacle::NotInstalled))
+        self.0
+            .bubblewrap
+            .as_deref()
+            .ok_or(Error::Unavailable(Obstacle::NotInstalled))
     }
 
     pub(crate) fn has_bash(&self) -> bool {
@@ -93,7 +99,14 @@ impl Profile {
     }
 
     pub(crate) fn shell_command(&self, command: &OsStr) -> Vec<Vec<u8>> {
-        [self.0.shell.as_os_str(), "-c".as_ref(), "--".as_ref(), command].map(|word| word.as_bytes().to_vec()).into()
+        [
+            self.0.shell.as_os_str(),
+            "-c".as_ref(),
+            "--".as_ref(),
+            command,
+        ]
+        .map(|word| word.as_bytes().to_vec())
+        .into()
     }
 
     /// The sandbox's path for `workdir`: one relative to the workspace, a host path that shows, or the sandbox's own.
@@ -104,7 +117,9 @@ impl Profile {
         let shown = |host: &Path| {
             let host = host.canonicalize().ok().filter(|host| host.is_dir())?;
             let mut places = layout.guest_paths(&host);
-            let best = places.iter().position(|place| *place == guest || place.starts_with(&self.0.workspace));
+            let best = places
+                .iter()
+                .position(|place| *place == guest || place.starts_with(&self.0.workspace));
             places.get_mut(best.unwrap_or(0)).map(mem::take)
         };
         let is_own_folder = layout.entries().any(|(path, entry)| {
@@ -112,7 +127,9 @@ impl Profile {
                 || path != guest && path.starts_with(&guest)
         });
         let as_host_path = workdir.is_absolute().then(|| shown(workdir)).flatten();
-        let found = as_host_path.or_else(|| shown(&layout.host_path(&guest)?)).or(is_own_folder.then(|| guest.clone()));
+        let found = as_host_path
+            .or_else(|| shown(&layout.host_path(&guest)?))
+            .or(is_own_folder.then(|| guest.clone()));
         found.ok_or_else(|| Error::InvalidWorkdir(workdir.to_owned()))
     }
 }

@@ -14,7 +14,16 @@ use crate::Error;
 
 pub(super) const USER: &str = "sandbox";
 
-const PROGRAMS: &[&str] = &["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"];
+const PROGRAMS: &[&str] = &[
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/libx32",
+    "/nix/store",
+];
 
 /// What programs need to run, and nothing that describes this machine or its users.
 const MINIMAL_ETC: &[&str] = &[
@@ -38,7 +47,12 @@ const STANDARD_PATH: &[&str] = &["/usr/local/bin", "/usr/bin", "/bin"];
 pub(super) fn system(preset: Preset, network: bool) -> Result<Layout, Error> {
     let mut layout = Layout::default();
     let shown = match preset {
-        Preset::PublicBot => [PROGRAMS, MINIMAL_ETC, if network { NAME_RESOLUTION } else { &[] }].concat(),
+        Preset::PublicBot => [
+            PROGRAMS,
+            MINIMAL_ETC,
+            if network { NAME_RESOLUTION } else { &[] },
+        ]
+        .concat(),
         Preset::TrustedMaintenance => {
             show_host_root(&mut layout)?;
             [NAME_RESOLUTION, &["/run/current-system"]].concat()
@@ -61,14 +75,29 @@ fn show_host_root(layout: &mut Layout) -> Result<(), Error> {
         .map(PathBuf::from)
         .into_iter()
         .chain(home::folder().filter(|home| !home.starts_with("/usr")));
-    let temporary = ["/run", "/tmp", "/var/tmp"].map(PathBuf::from).into_iter().chain([env::temp_dir()]);
+    let temporary = ["/run", "/tmp", "/var/tmp"]
+        .map(PathBuf::from)
+        .into_iter()
+        .chain([env::temp_dir()]);
     let hidden = (homes.map(|path| (path, Reason::Home)))
         .chain(temporary.map(|path| (path, Reason::Private)))
-        .chain(home::credentials().into_iter().map(|path| (path, Reason::Credentials)))
+        .chain(
+            home::credentials()
+                .into_iter()
+                .map(|path| (path, Reason::Credentials)),
+        )
         .chain([("/etc/shadow".into(), Reason::Credentials)])
-        .chain(socket_places().into_iter().map(|path| (path, Reason::HostSocket)));
+        .chain(
+            socket_places()
+                .into_iter()
+                .map(|path| (path, Reason::HostSocket)),
+        );
     for (path, reason) in hidden {
-        if let Some(path) = path.canonicalize().ok().filter(|path| layout.host_path(path).is_some()) {
+        if let Some(path) = path
+            .canonicalize()
+            .ok()
+            .filter(|path| layout.host_path(path).is_some())
+        {
             layout.set(&path, Node::hiding(&path), reason);
         }
     }
@@ -83,10 +112,14 @@ fn socket_places() -> Vec<PathBuf> {
     let table = fs::read("/proc/net/unix").unwrap_or_default();
     let paths = table.split(|&byte| byte == b'\n').filter_map(|line| {
         let start = line.windows(2).position(|pair| pair == b" /")?;
-        Path::new(OsStr::from_bytes(&line[start + 1..])).canonicalize().ok()
+        Path::new(OsStr::from_bytes(&line[start + 1..]))
+            .canonicalize()
+            .ok()
     });
     let place = |socket: PathBuf| match socket.parent() {
-        Some(folder) if folder.components().count() >= SHALLOWEST_SERVICE_FOLDER => folder.to_owned(),
+        Some(folder) if folder.components().count() >= SHALLOWEST_SERVICE_FOLDER => {
+            folder.to_owned()
+        }
         _ => socket,
     };
     let mut places: Vec<PathBuf> = paths.map(place).collect();
@@ -98,14 +131,27 @@ fn socket_places() -> Vec<PathBuf> {
 pub(super) fn search_path(preset: Preset, layout: &mut Layout) -> Vec<PathBuf> {
     let mut kept: Vec<PathBuf> = Vec::new();
     let home = home::folder();
-    for entry in host_path().into_iter().chain(STANDARD_PATH.iter().map(PathBuf::from)) {
-        let Ok(real) = entry.canonicalize() else { continue };
+    for entry in host_path()
+        .into_iter()
+        .chain(STANDARD_PATH.iter().map(PathBuf::from))
+    {
+        let Ok(real) = entry.canonicalize() else {
+            continue;
+        };
         let is_personal = home.as_ref().is_some_and(|home| entry.starts_with(home))
             || entry.starts_with(env::temp_dir())
-            || ["/home", "/root", "/tmp", "/var/tmp", "/run/user"].iter().any(|folder| entry.starts_with(folder));
-        let is_special = entry.iter().any(|name| name == "wrappers" || name == "per-user");
+            || ["/home", "/root", "/tmp", "/var/tmp", "/run/user"]
+                .iter()
+                .any(|folder| entry.starts_with(folder));
+        let is_special = entry
+            .iter()
+            .any(|name| name == "wrappers" || name == "per-user");
         let is_wanted = !is_personal && (preset == Preset::TrustedMaintenance || !is_special);
-        if entry.is_absolute() && is_wanted && layout.host_path(&real).is_some() && !kept.contains(&entry) {
+        if entry.is_absolute()
+            && is_wanted
+            && layout.host_path(&real).is_some()
+            && !kept.contains(&entry)
+        {
             layout.expose(&entry, Reason::System, |_| true);
             kept.push(entry);
         }
@@ -114,13 +160,27 @@ pub(super) fn search_path(preset: Preset, layout: &mut Layout) -> Vec<PathBuf> {
 }
 
 /// The files that let `whoami` and `localhost` work, where the layout has none.
-pub(super) fn generated_files(layout: &Layout, home: &Path, shell: &Path) -> Vec<(PathBuf, Vec<u8>)> {
+pub(super) fn generated_files(
+    layout: &Layout,
+    home: &Path,
+    shell: &Path,
+) -> Vec<(PathBuf, Vec<u8>)> {
     let (user, group) = (geteuid(), getegid());
     let field = |path: &Path| path.to_string_lossy().replace([':', '\n'], "_");
     let files = [
-        ("/etc/passwd", format!("{USER}:x:{user}:{group}::{}:{}\n", field(home), field(shell))),
+        (
+            "/etc/passwd",
+            format!(
+                "{USER}:x:{user}:{group}::{}:{}\n",
+                field(home),
+                field(shell)
+            ),
+        ),
         ("/etc/group", format!("{USER}:x:{group}:\n")),
-        ("/etc/hosts", format!("127.0.0.1 localhost {USER}\n::1 localhost\n")),
+        (
+            "/etc/hosts",
+            format!("127.0.0.1 localhost {USER}\n::1 localhost\n"),
+        ),
     ];
     files
         .into_iter()
@@ -130,5 +190,14 @@ pub(super) fn generated_files(layout: &Layout, home: &Path, shell: &Path) -> Vec
 }
 
 pub(super) fn is_vacant(layout: &Layout, path: &Path) -> bool {
-    matches!(layout.covering(path), None | Some((_, Entry { node: Node::Tmpfs, .. })))
+    matches!(
+        layout.covering(path),
+        None | Some((
+            _,
+            Entry {
+                node: Node::Tmpfs,
+                ..
+            }
+        ))
+    )
 }

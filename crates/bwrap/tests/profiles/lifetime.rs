@@ -17,14 +17,25 @@ const DAEMON: &str = "setsid sh -c 'echo ready; exec sleep 1000' & sleep 1000";
 
 /// Starts `command`, and waits for its first line.
 fn start(profile: &Profile, command: &str) -> Child {
-    let mut child =
-        build_command_wrap(profile, command, None).unwrap().stdin(Stdio::Piped).stdout(Stdio::Piped).spawn().unwrap();
+    let mut child = build_command_wrap(profile, command, None)
+        .unwrap()
+        .stdin(Stdio::Piped)
+        .stdout(Stdio::Piped)
+        .spawn()
+        .unwrap();
     await_line(child.stdout.as_mut().unwrap());
     child
 }
 
 fn await_line(stdout: impl Read) {
-    assert_eq!(BufReader::with_capacity(1, stdout).lines().next().unwrap().unwrap(), "ready");
+    assert_eq!(
+        BufReader::with_capacity(1, stdout)
+            .lines()
+            .next()
+            .unwrap()
+            .unwrap(),
+        "ready"
+    );
 }
 
 /// It ends only when every process that holds the pipe has.
@@ -40,7 +51,10 @@ fn a_daemon_dies_on_drop_and_at_timeout() {
     drop(child);
     assert_eq!(rest(stdout), "");
 
-    let output = Bwrap::new(Policy::new().timeout(Duration::from_secs(1))).unwrap().exec(DAEMON).unwrap();
+    let output = Bwrap::new(Policy::new().timeout(Duration::from_secs(1)))
+        .unwrap()
+        .exec(DAEMON)
+        .unwrap();
     assert_eq!(output.exit, Exit::TimedOut);
 }
 
@@ -48,16 +62,23 @@ fn a_daemon_dies_on_drop_and_at_timeout() {
 fn a_sandbox_outlives_the_thread_that_started_it() {
     let folders = Folders::new();
     let profile = folders.public_bot().build().unwrap();
-    let mut child =
-        thread::scope(|scope| scope.spawn(|| start(&profile, "echo ready; sleep 0.1; cat")).join().unwrap());
+    let mut child = thread::scope(|scope| {
+        scope
+            .spawn(|| start(&profile, "echo ready; sleep 0.1; cat"))
+            .join()
+            .unwrap()
+    });
     child.stdin.as_mut().unwrap().write_all(b"alive").unwrap();
     assert!(child.wait().unwrap().success());
     assert_eq!(rest(child.stdout), "alive");
 
     let wrapped = wrap_command(&profile, format!("echo ready; sleep 0.1; {DAEMON}"), None).unwrap();
     let spawn = || {
-        let mut child =
-            Command::new(wrapped.program()).args(wrapped.args()).stdout(std::process::Stdio::piped()).spawn().unwrap();
+        let mut child = Command::new(wrapped.program())
+            .args(wrapped.args())
+            .stdout(std::process::Stdio::piped())
+            .spawn()
+            .unwrap();
         await_line(child.stdout.as_mut().unwrap());
         child
     };
@@ -86,44 +107,71 @@ fn an_async_child_can_be_killed_or_dropped() {
 
     let folders = Folders::new();
     let profile = folders.public_bot().build().unwrap();
-    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
-        for is_killed in [true, false] {
-            let command = bwrap::tokio::build_command_wrap(&profile, DAEMON, None).unwrap();
-            let mut child = command.stdin(Stdio::Null).stdout(Stdio::Piped).spawn().await.unwrap();
-            let mut stdout = child.stdout.take().unwrap();
-            stdout.read_exact(&mut [0; 6]).await.unwrap();
-            if is_killed {
-                child.kill();
-                assert_eq!(child.wait().await.unwrap().code(), Some(137));
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .unwrap()
+        .block_on(async {
+            for is_killed in [true, false] {
+                let command = bwrap::tokio::build_command_wrap(&profile, DAEMON, None).unwrap();
+                let mut child = command
+                    .stdin(Stdio::Null)
+                    .stdout(Stdio::Piped)
+                    .spawn()
+                    .await
+                    .unwrap();
+                let mut stdout = child.stdout.take().unwrap();
+                stdout.read_exact(&mut [0; 6]).await.unwrap();
+                if is_killed {
+                    child.kill();
+                    assert_eq!(child.wait().await.unwrap().code(), Some(137));
+                }
+                drop(child);
+                assert_eq!(stdout.read(&mut [0]).await.unwrap(), 0);
             }
-            drop(child);
-            assert_eq!(stdout.read(&mut [0]).await.unwrap(), 0);
-        }
-    });
+        });
 }
 
 #[test]
 fn two_hundred_runs_at_once_leak_nothing() {
     const RUNS: usize = 200;
     let _alone = ALONE.write().unwrap_or_else(PoisonError::into_inner);
-    let folders = Folders { root: tempfile::tempdir().unwrap(), _not_alone: None };
+    let folders = Folders {
+        root: tempfile::tempdir().unwrap(),
+        _not_alone: None,
+    };
     nix::sys::resource::setrlimit(nix::sys::resource::Resource::RLIMIT_NOFILE, 4096, 4096).unwrap();
     let census = || {
         let threads = fs::read_dir("/proc/self/task").unwrap().flatten();
-        let children: String =
-            threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
+        let children: String = threads
+            .filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok())
+            .collect();
         (children, fs::read_dir("/proc/self/fd").unwrap().count())
     };
-    let (profile, all_running, before) = (folders.public_bot().build().unwrap(), Barrier::new(RUNS), census());
+    let (profile, all_running, before) = (
+        folders.public_bot().build().unwrap(),
+        Barrier::new(RUNS),
+        census(),
+    );
     thread::scope(|scope| {
         for run in 0..RUNS {
             let (profile, all_running) = (&profile, &all_running);
             scope.spawn(move || {
-                let mut child = start(profile, &format!("setsid sleep 1000 & echo ready; cat; echo {run}"));
+                let mut child = start(
+                    profile,
+                    &format!("setsid sleep 1000 & echo ready; cat; echo {run}"),
+                );
                 all_running.wait();
                 assert!(child.wait().unwrap().success());
                 assert_eq!(rest(child.stdout), format!("{run}\n"));
-                assert!(Bwrap::new(Policy::new()).unwrap().exec("true").unwrap().exit.success());
+                assert!(
+                    Bwrap::new(Policy::new())
+                        .unwrap()
+                        .exec("true")
+                        .unwrap()
+                        .exit
+                        .success()
+                );
             });
         }
     });

@@ -23,7 +23,10 @@ struct Folders {
 impl Folders {
     fn new() -> Self {
         let guard = ALONE.read().unwrap_or_else(PoisonError::into_inner);
-        Self { root: tempfile::tempdir().unwrap(), _not_alone: Some(guard) }
+        Self {
+            root: tempfile::tempdir().unwrap(),
+            _not_alone: Some(guard),
+        }
     }
 
     fn folder(&self, name: &str) -> PathBuf {
@@ -37,11 +40,21 @@ impl Folders {
     }
 
     fn public_bot(&self) -> Builder {
-        Builder::public_bot(self.folder("workspace"), self.folder("home"), self.folder("cache"), None)
+        Builder::public_bot(
+            self.folder("workspace"),
+            self.folder("home"),
+            self.folder("cache"),
+            None,
+        )
     }
 
     fn trusted_maintenance(&self) -> Builder {
-        Builder::trusted_maintenance(self.folder("workspace"), self.folder("home"), self.folder("cache"), None)
+        Builder::trusted_maintenance(
+            self.folder("workspace"),
+            self.folder("home"),
+            self.folder("cache"),
+            None,
+        )
     }
 
     fn both(&self) -> [Profile; 2] {
@@ -52,7 +65,10 @@ impl Folders {
 /// What a command that succeeds prints.
 #[track_caller]
 fn printed(profile: &Profile, command: &str) -> String {
-    let output = build_command_wrap(profile, command, None).unwrap().output().unwrap();
+    let output = build_command_wrap(profile, command, None)
+        .unwrap()
+        .output()
+        .unwrap();
     assert!(output.status.success(), "{command}: {output:?}");
     String::from_utf8(output.stdout).unwrap()
 }

@@ -16,7 +16,10 @@ fn public_bot_runs_ordinary_tools_and_shows_little_else() {
     let profile = folders.public_bot().build().unwrap();
     assert_eq!(profile.preset(), Preset::PublicBot);
     let tools = "echo 'int main() {}' > a.c && cc a.c && ./a.out && awk 'BEGIN { print 1 }' && whoami && echo $PWD ~";
-    assert_eq!(printed(&profile, tools), "1\nsandbox\n/workspace /home/sandbox\n");
+    assert_eq!(
+        printed(&profile, tools),
+        "1\nsandbox\n/workspace /home/sandbox\n"
+    );
     assert!(folders.folder("workspace").join("a.out").exists());
     printed(
         &profile,
@@ -30,9 +33,19 @@ fn public_bot_runs_ordinary_tools_and_shows_little_else() {
 fn tmp_is_in_memory_or_bound() {
     let folders = Folders::new();
     let in_memory = folders.public_bot().build().unwrap();
-    assert_eq!([(); 2].map(|()| printed(&in_memory, "ls /tmp; touch /tmp/x")), ["", ""]);
-    let bound = folders.public_bot().with_tmp_backing(TmpBacking::BindHost(folders.folder("tmp"))).build().unwrap();
-    assert_eq!([(); 2].map(|()| printed(&bound, "ls /tmp; touch /tmp/x")), ["", "x\n"]);
+    assert_eq!(
+        [(); 2].map(|()| printed(&in_memory, "ls /tmp; touch /tmp/x")),
+        ["", ""]
+    );
+    let bound = folders
+        .public_bot()
+        .with_tmp_backing(TmpBacking::BindHost(folders.folder("tmp")))
+        .build()
+        .unwrap();
+    assert_eq!(
+        [(); 2].map(|()| printed(&bound, "ls /tmp; touch /tmp/x")),
+        ["", "x\n"]
+    );
     assert!(folders.folder("tmp").join("x").exists());
 }
 
@@ -44,7 +57,10 @@ fn only_trusted_maintenance_has_the_network() {
         "(: < /dev/tcp/127.0.0.1/{}) 2> /dev/null && echo open || echo closed",
         server.local_addr().unwrap().port()
     );
-    assert_eq!(folders.both().map(|profile| printed(&profile, &connect)), ["closed\n", "open\n"]);
+    assert_eq!(
+        folders.both().map(|profile| printed(&profile, &connect)),
+        ["closed\n", "open\n"]
+    );
 }
 
 #[test]
@@ -53,16 +69,26 @@ fn trusted_maintenance_reads_the_host_and_writes_its_own_folders() {
     let socket = folders.folder("service").join("socket");
     let _listener = UnixListener::bind(&socket).unwrap();
     let profile = folders.trusted_maintenance().build().unwrap();
-    assert_eq!(printed(&profile, "pwd").trim(), folders.folder("workspace").to_str().unwrap());
+    assert_eq!(
+        printed(&profile, "pwd").trim(),
+        folders.folder("workspace").to_str().unwrap()
+    );
     printed(
         &profile,
         "touch a ~/b \"$XDG_CACHE_HOME/c\" \"$XDG_STATE_HOME/d\" /tmp/e; test -d /var/lib && ! test -w /var/lib",
     );
-    for path in ["workspace/a", "home/b", "cache/cache/c", "cache/state/d", "cache/tmp/e"] {
+    for path in [
+        "workspace/a",
+        "home/b",
+        "cache/cache/c",
+        "cache/state/d",
+        "cache/tmp/e",
+    ] {
         assert!(folders.root.path().join(path).exists(), "{path}");
     }
-    let hidden =
-        format!("ls -A /home; ls -A /root; ! test -s /etc/shadow && ! test -e /run/user && ! test -e {socket:?}");
+    let hidden = format!(
+        "ls -A /home; ls -A /root; ! test -s /etc/shadow && ! test -e /run/user && ! test -e {socket:?}"
+    );
     assert_eq!(printed(&profile, &hidden), "sandbox\n");
 }
 
@@ -77,13 +103,18 @@ fn both_have_their_own_namespaces_no_capabilities_and_a_filter() {
                 fs::read_link(link).unwrap().to_str().unwrap()
             );
         }
-        let status =
-            "grep -E '^(CapEff|Seccomp):' /proc/self/status; ! test -w /proc/sys/kernel/hostname && ! unshare -U true";
+        let status = "grep -E '^(CapEff|Seccomp):' /proc/self/status; ! test -w /proc/sys/kernel/hostname && ! unshare -U true";
         let expected = "CapEff:\t0000000000000000\nSeccomp:\t2\n";
         assert_eq!(printed(&profile, status), expected);
         let wrapped = wrap_command(&profile, status, None).unwrap();
-        let output = Command::new(wrapped.program()).args(wrapped.args()).output().unwrap();
-        assert!(output.status.success() && output.stdout == expected.as_bytes(), "{output:?}");
+        let output = Command::new(wrapped.program())
+            .args(wrapped.args())
+            .output()
+            .unwrap();
+        assert!(
+            output.status.success() && output.stdout == expected.as_bytes(),
+            "{output:?}"
+        );
     }
 }
 
@@ -102,7 +133,11 @@ fn path_holds_only_folders_that_show() {
 fn path_loses_relative_personal_and_hidden_entries() {
     let folders = Folders::new();
     let personal = folders.folder("home/bin");
-    let path = format!("{}:.:src:/var/lib:/usr/sbin:{}", personal.display(), env::var("PATH").unwrap());
+    let path = format!(
+        "{}:.:src:/var/lib:/usr/sbin:{}",
+        personal.display(),
+        env::var("PATH").unwrap()
+    );
     let mut test = Command::new(env::current_exe().unwrap());
     let output = test
         .args(["--nocapture", "path_holds_only"])
@@ -113,7 +148,9 @@ fn path_loses_relative_personal_and_hidden_entries() {
     let report = String::from_utf8(output.stdout).unwrap();
     let paths: Vec<&str> = report.split("PATH=").skip(1).collect();
     assert!(
-        output.status.success() && paths[0].starts_with("/usr/sbin:") && paths[1].starts_with("/var/lib:/usr/sbin:"),
+        output.status.success()
+            && paths[0].starts_with("/usr/sbin:")
+            && paths[1].starts_with("/var/lib:/usr/sbin:"),
         "{report}"
     );
 }
@@ -121,5 +158,8 @@ fn path_loses_relative_personal_and_hidden_entries() {
 #[test]
 fn availability_is_unknown_until_detected() {
     let _folders = Folders::new();
-    assert_eq!((Availability::default(), Availability::detect()), (Availability::Unknown, Availability::Available));
+    assert_eq!(
+        (Availability::default(), Availability::detect()),
+        (Availability::Unknown, Availability::Available)
+    );
 }

@@ -20,8 +20,17 @@ impl Action {
 pub enum Opened {}
 
 impl Opened {
-    pub fn new(_: Backend, _: &Options, _: Policy, _state: Option<Vec<u8>>, _changes: Option<&Path>) -> Result<Self> {
-        Err(Error::Unavailable { reason: "this backend needs Linux".into(), fix: "use --backend virtual".into() })
+    pub fn new(
+        _: Backend,
+        _: &Options,
+        _: Policy,
+        _state: Option<Vec<u8>>,
+        _changes: Option<&Path>,
+    ) -> Result<Self> {
+        Err(Error::Unavailable {
+            reason: "this backend needs Linux".into(),
+            fix: "use --backend virtual".into(),
+        })
     }
 
     pub fn shell_state(&self) -> &[u8] {
@@ -39,7 +48,10 @@ pub fn with_host_commands(
     _: &Policy,
     _: impl FnOnce(Builder) -> Result<Vbash>,
 ) -> Result<Vbash> {
-    Err(Error::Unavailable { reason: "host commands need Linux".into(), fix: "drop --host-command".into() })
+    Err(Error::Unavailable {
+        reason: "host commands need Linux".into(),
+        fix: "drop --host-command".into(),
+    })
 }
 
 pub fn suggest_host_commands(_: &Vbash) {}

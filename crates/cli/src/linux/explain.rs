@@ -27,7 +27,13 @@ impl Explain {
             let answer = "the virtual backend reaches only what the options name; explain is for landlock and bwrap";
             return Err(Error::Unsupported(answer.into()));
         }
-        let opened = Opened::new(backend, &options, options.policy(backend, false)?, None, None)?;
+        let opened = Opened::new(
+            backend,
+            &options,
+            options.policy(backend, false)?,
+            None,
+            None,
+        )?;
         print_line(opened.explain(self.subject.as_deref())?)
     }
 }

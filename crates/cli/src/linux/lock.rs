@@ -26,10 +26,15 @@ impl Lock {
     pub fn execute(self) -> Result<u8> {
         if !self.check {
             let summary = with_progress_bar(|progress| lock::create(&self.workspace, progress))?;
-            return print_line(format_args!("locked {} entries, sha256 {}", summary.entries, summary.digest));
+            return print_line(format_args!(
+                "locked {} entries, sha256 {}",
+                summary.entries, summary.digest
+            ));
         }
         match with_progress_bar(|progress| lock::check(&self.workspace, progress))? {
-            None => Err(Error::InvalidRequest("this project has no lock; run `sandbox lock`".into())),
+            None => Err(Error::InvalidRequest(
+                "this project has no lock; run `sandbox lock`".into(),
+            )),
             Some(changes) if changes.is_empty() => print_line("the dependencies match the lock"),
             Some(changes) => Err(Error::InvalidRequest(lock::describe(&changes))),
         }
@@ -43,7 +48,12 @@ fn with_progress_bar<T>(work: impl FnOnce(lock::Progress<'_>) -> T) -> T {
     let outcome = work(&|done, total| {
         let filled = |done: usize| done * BAR_WIDTH / total;
         if filled(done) > filled(done - 1) {
-            write!(std::io::stderr(), "\rhashing [{:BAR_WIDTH$}] {done}/{total}", "#".repeat(filled(done))).ok();
+            write!(
+                std::io::stderr(),
+                "\rhashing [{:BAR_WIDTH$}] {done}/{total}",
+                "#".repeat(filled(done))
+            )
+            .ok();
         }
     });
     write!(std::io::stderr(), "\r\x1b[K").ok();

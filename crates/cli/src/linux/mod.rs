@@ -40,7 +40,10 @@ fn doctor() -> Result<u8> {
         Availability::Unavailable { reason } => format!("unavailable: {reason}; {}", reason.fix()),
         _ => "available".into(),
     };
-    print_line(format_args!("{}\nbwrap backend: {bubblewrap}\nvirtual backend: available", Support::detect()))
+    print_line(format_args!(
+        "{}\nbwrap backend: {bubblewrap}\nvirtual backend: available",
+        Support::detect()
+    ))
 }
 
 /// Prints a subcommand's answer, and gives the status of success.

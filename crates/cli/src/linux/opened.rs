@@ -29,9 +29,17 @@ impl Opened {
         changes: Option<&Path>,
     ) -> Result<Self> {
         let mut opened = if backend == Backend::Bwrap {
-            Self::Bwrap(Box::new(bubblewrap(options, policy, changes)?.keep_shell_state(state.is_some()).build()?))
+            Self::Bwrap(Box::new(
+                bubblewrap(options, policy, changes)?
+                    .keep_shell_state(state.is_some())
+                    .build()?,
+            ))
         } else {
-            Self::Landlock(Box::new(landlock(options, policy, changes)?.keep_shell_state(state.is_some()).build()?))
+            Self::Landlock(Box::new(
+                landlock(options, policy, changes)?
+                    .keep_shell_state(state.is_some())
+                    .build()?,
+            ))
         };
         match (&mut opened, state) {
             (Self::Bwrap(sandbox), Some(state)) => sandbox.set_shell_state(state),
@@ -67,19 +75,33 @@ fn warn(warning: &str) {
     report::say(format_args!("warning: {warning}"));
 }
 
-pub(super) fn landlock(options: &Options, policy: Policy, changes: Option<&Path>) -> Result<landlock_run::Builder> {
-    let builder = Landlock::builder(policy).offline(options.offline).allow_git_write(options.allow_git_write);
+pub(super) fn landlock(
+    options: &Options,
+    policy: Policy,
+    changes: Option<&Path>,
+) -> Result<landlock_run::Builder> {
+    let builder = Landlock::builder(policy)
+        .offline(options.offline)
+        .allow_git_write(options.allow_git_write);
     let builder = changes
         .into_iter()
         .fold(builder, landlock_run::Builder::keep_changes_in)
         .forward_signals(true)
         .on_warning(warn);
-    let Some(abi) = std::env::var_os(ABI_VARIABLE) else { return Ok(builder) };
+    let Some(abi) = std::env::var_os(ABI_VARIABLE) else {
+        return Ok(builder);
+    };
     let abi = abi.to_str().and_then(|abi| abi.parse().ok());
-    Ok(builder.max_landlock_abi(abi.ok_or_else(|| Error::InvalidPolicy(format!("{ABI_VARIABLE} must be a number")))?))
+    Ok(builder.max_landlock_abi(
+        abi.ok_or_else(|| Error::InvalidPolicy(format!("{ABI_VARIABLE} must be a number")))?,
+    ))
 }
 
-fn bubblewrap(options: &Options, mut policy: Policy, changes: Option<&Path>) -> Result<bwrap::BwrapBuilder> {
+fn bubblewrap(
+    options: &Options,
+    mut policy: Policy,
+    changes: Option<&Path>,
+) -> Result<bwrap::BwrapBuilder> {
     if let Some(workspace) = &policy.workspace {
         lock::enforce(&workspace.path)?;
     }
@@ -87,9 +109,18 @@ fn bubblewrap(options: &Options, mut policy: Policy, changes: Option<&Path>) -> 
         Some(Preset::TrustedMaintenance) => bwrap::Preset::TrustedMaintenance,
         Some(Preset::PublicBot) | None => bwrap::Preset::PublicBot,
     };
-    if preset == bwrap::Preset::TrustedMaintenance && !options.offline && options.allow_net_out.is_none() {
+    if preset == bwrap::Preset::TrustedMaintenance
+        && !options.offline
+        && options.allow_net_out.is_none()
+    {
         policy.network = Network::Any;
     }
-    let builder = Bwrap::builder(policy).preset(preset).allow_git_write(options.allow_git_write);
-    Ok(changes.into_iter().fold(builder, bwrap::BwrapBuilder::keep_changes_in).forward_signals(true).on_warning(warn))
+    let builder = Bwrap::builder(policy)
+        .preset(preset)
+        .allow_git_write(options.allow_git_write);
+    Ok(changes
+        .into_iter()
+        .fold(builder, bwrap::BwrapBuilder::keep_changes_in)
+        .forward_signals(true)
+        .on_warning(warn))
 }

@@ -48,9 +48,16 @@ impl Shim {
             Self::Uninstall => print_line(format_args!("removed {} shims", shim::uninstall()?)),
             Self::Trust => {
                 let hosts = Vec::from_iter(shim::trust_project(Path::new("."))?);
-                print_line(format_args!("this project's own registries: [{}]", hosts.join(", ")))
+                print_line(format_args!(
+                    "this project's own registries: [{}]",
+                    hosts.join(", ")
+                ))
             }
-            Self::Exec { gaps, tool, arguments } => run(&tool, &arguments, gaps),
+            Self::Exec {
+                gaps,
+                tool,
+                arguments,
+            } => run(&tool, &arguments, gaps),
         }
     }
 }
@@ -62,8 +69,17 @@ fn this_program() -> Result<PathBuf> {
 fn install(gaps: &Gaps) -> Result<u8> {
     let program = this_program()?;
     let gaps = gaps.accept_gap.iter().flat_map(|gap| ["--accept-gap", gap]);
-    let words = ["shim", "exec"].into_iter().chain(gaps).chain(["--"]).map(OsStr::new);
-    shim::install(&[program.as_os_str()].into_iter().chain(words).collect::<Vec<_>>())?;
+    let words = ["shim", "exec"]
+        .into_iter()
+        .chain(gaps)
+        .chain(["--"])
+        .map(OsStr::new);
+    shim::install(
+        &[program.as_os_str()]
+            .into_iter()
+            .chain(words)
+            .collect::<Vec<_>>(),
+    )?;
     print_line(format_args!(
         "installed {} shims. End your shell's start-up file with this line, then run `sandbox shim verify`:\n{}",
         shim::TOOLS.len(),
@@ -84,7 +100,10 @@ fn verify() -> Result<u8> {
 fn run(tool: &str, arguments: &[OsString], gaps: Gaps) -> Result<u8> {
     let real = shim::real_tool(tool)?;
     if shim::is_inside_sandbox() {
-        return Err(Error::io(real.display().to_string(), Command::new(&real).args(arguments).exec()));
+        return Err(Error::io(
+            real.display().to_string(),
+            Command::new(&real).args(arguments).exec(),
+        ));
     }
     let registries = shim::registries(tool, Path::new("."))?;
     for host in &registries.untrusted {
@@ -93,11 +112,23 @@ fn run(tool: &str, arguments: &[OsString], gaps: Gaps) -> Result<u8> {
         ));
     }
     let allow_net_out = Some(registries.granted).filter(|hosts| !hosts.is_empty());
-    let options = Options { allow_net_out, accept_gap: gaps.accept_gap, ..Options::default() };
-    let mut opened = Opened::new(Backend::Landlock, &options, options.policy(Backend::Landlock, false)?, None, None)?;
+    let options = Options {
+        allow_net_out,
+        accept_gap: gaps.accept_gap,
+        ..Options::default()
+    };
+    let mut opened = Opened::new(
+        Backend::Landlock,
+        &options,
+        options.policy(Backend::Landlock, false)?,
+        None,
+        None,
+    )?;
     let arguments = arguments.iter().map(|argument| argument.as_encoded_bytes());
-    let exit =
-        opened.sandbox().run(Request::program(real.as_os_str().as_encoded_bytes()).args(arguments), Io::inherit())?;
+    let exit = opened.sandbox().run(
+        Request::program(real.as_os_str().as_encoded_bytes()).args(arguments),
+        Io::inherit(),
+    )?;
     report::ending(exit, opened.sandbox().denials());
     Ok(exit.status())
 }

@@ -20,15 +20,26 @@ pub struct Helper {
 
 impl Helper {
     pub fn new(opened: Opened) -> Self {
-        Self { opened: RefCell::new(opened) }
+        Self {
+            opened: RefCell::new(opened),
+        }
     }
 
     /// The lines that `script` prints, less any that could command the terminal.
     fn ask(&self, script: &str, argument: &str) -> Vec<String> {
         let request = Request::script([PREAMBLE, script].concat()).args([argument]);
-        let output = self.opened.borrow().as_virtual().and_then(|bash| bash.fork().capture(request, Stdin::Empty).ok());
-        let text = output.map(|output| output.stdout_text().into_owned()).unwrap_or_default();
-        text.lines().filter(|line| !line.contains(char::is_control)).map(String::from).collect()
+        let output = self
+            .opened
+            .borrow()
+            .as_virtual()
+            .and_then(|bash| bash.fork().capture(request, Stdin::Empty).ok());
+        let text = output
+            .map(|output| output.stdout_text().into_owned())
+            .unwrap_or_default();
+        text.lines()
+            .filter(|line| !line.contains(char::is_control))
+            .map(String::from)
+            .collect()
     }
 
     pub fn prompt(&self) -> String {
@@ -43,10 +54,16 @@ fn ends_word(c: char) -> bool {
 impl Completer for Helper {
     type Candidate = Pair;
 
-    fn complete(&self, line: &str, position: usize, _: &Context<'_>) -> rustyline::Result<(usize, Vec<Pair>)> {
+    fn complete(
+        &self,
+        line: &str,
+        position: usize,
+        _: &Context<'_>,
+    ) -> rustyline::Result<(usize, Vec<Pair>)> {
         let (start, word) = completion::extract_word(line, position, Some('\\'), ends_word);
         let before = line[..start].trim_end();
-        let is_command = (before.is_empty() || before.ends_with([';', '|', '&', '(', '`'])) && !word.contains('/');
+        let is_command = (before.is_empty() || before.ends_with([';', '|', '&', '(', '`']))
+            && !word.contains('/');
         let word = completion::unescape(word, Some('\\'));
         let mut names = match word.strip_prefix('$') {
             Some(name) => self.ask(r#"builtin compgen -v -P '$' -- "$1""#, name),
@@ -62,7 +79,10 @@ impl Completer for Helper {
             } else {
                 completion::escape(name.clone(), Some('\\'), is_special, Quote::None)
             };
-            Pair { replacement: escaped + if name.ends_with('/') { "" } else { " " }, display: name }
+            Pair {
+                replacement: escaped + if name.ends_with('/') { "" } else { " " },
+                display: name,
+            }
         };
         Ok((start, names.into_iter().map(pair).collect()))
     }

@@ -26,13 +26,21 @@ impl Shell {
     pub fn execute(self) -> Result<u8> {
         let options = self.options.with_policy_file()?;
         let backend = options.backend.unwrap_or(Backend::Virtual);
-        let mut opened = Opened::new(backend, &options, options.policy(backend, false)?, Calls::One)?;
+        let mut opened = Opened::new(
+            backend,
+            &options,
+            options.policy(backend, false)?,
+            Calls::One,
+        )?;
         if backend == Backend::Virtual && std::io::stdin().is_terminal() {
             return converse(opened);
         }
         // As a script, so that the shell starts from a session's state.
-        let request =
-            Request::script(if backend == Backend::Virtual { "bash" } else { "PS1='sandbox:\\w\\$ ' bash --norc" });
+        let request = Request::script(if backend == Backend::Virtual {
+            "bash"
+        } else {
+            "PS1='sandbox:\\w\\$ ' bash --norc"
+        });
         if backend == Backend::Virtual {
             cancel_on_interrupt(request.cancel.clone())?;
         }
@@ -41,8 +49,11 @@ impl Shell {
 }
 
 fn converse(opened: Opened) -> Result<u8> {
-    let failed = |error: ReadlineError| Error::io("cannot read the terminal", std::io::Error::other(error));
-    let config = Config::builder().completion_type(CompletionType::List).build();
+    let failed =
+        |error: ReadlineError| Error::io("cannot read the terminal", std::io::Error::other(error));
+    let config = Config::builder()
+        .completion_type(CompletionType::List)
+        .build();
     let mut editor = Editor::with_history(config, MemHistory::new()).map_err(failed)?;
     editor.set_helper(Some(Helper::new(opened)));
     let cancel = CancelHandle::new();
@@ -50,7 +61,10 @@ fn converse(opened: Opened) -> Result<u8> {
 
     let (mut script, mut status) = (String::new(), 0);
     loop {
-        let prompt = editor.helper().filter(|_| script.is_empty()).map_or("> ".into(), Helper::prompt);
+        let prompt = editor
+            .helper()
+            .filter(|_| script.is_empty())
+            .map_or("> ".into(), Helper::prompt);
         match editor.readline(&prompt) {
             Ok(line) => script += &line,
             Err(ReadlineError::Interrupted) => script.clear(),
@@ -66,7 +80,10 @@ fn converse(opened: Opened) -> Result<u8> {
         } else if let Some(helper) = editor.helper().filter(|_| !script.trim().is_empty()) {
             cancel.reset();
             let mut opened = helper.opened.borrow_mut();
-            let exit = run::stream(&mut opened, Request::script(script.as_str()).cancelled_by(&cancel))?;
+            let exit = run::stream(
+                &mut opened,
+                Request::script(script.as_str()).cancelled_by(&cancel),
+            )?;
             status = exit.status();
             if opened.as_virtual().is_some_and(vbash::Vbash::has_exited) {
                 return Ok(status);
@@ -74,7 +91,9 @@ fn converse(opened: Opened) -> Result<u8> {
                 crate::print(b"\n")?;
             }
             drop(opened);
-            editor.add_history_entry(std::mem::take(&mut script)).map_err(failed)?;
+            editor
+                .add_history_entry(std::mem::take(&mut script))
+                .map_err(failed)?;
         }
     }
 }

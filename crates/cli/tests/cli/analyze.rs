@@ -13,12 +13,21 @@ fn analysis(script: &str) -> Value {
 }
 
 fn column(analysis: &Value, list: &str, pointer: &str) -> Vec<Value> {
-    analysis[list].as_array().unwrap().iter().map(|item| item.pointer(pointer).unwrap().clone()).collect()
+    analysis[list]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|item| item.pointer(pointer).unwrap().clone())
+        .collect()
 }
 
 #[test]
 fn it_lists_commands_and_targets_by_line() {
-    let printed = analyze(&["-c", "grep -r 'a b' . > found\n$tool \"$x\" 2>&1 | tee ~/log\ncargo test"]).printed();
+    let printed = analyze(&[
+        "-c",
+        "grep -r 'a b' . > found\n$tool \"$x\" 2>&1 | tee ~/log\ncargo test",
+    ])
+    .printed();
     let expected = r#"1: runs    grep -r "a b" .
 1: writes  found
 2: runs    <unknown: $tool> <unknown: "$x">
@@ -55,7 +64,10 @@ fn a_command_is_found_wherever_it_stands() {
         "r\\m 'f'",
     ] {
         let found = analysis(script);
-        assert!(column(&found, "commands", "/words/0").contains(&json!("rm")), "{script}: {found}");
+        assert!(
+            column(&found, "commands", "/words/0").contains(&json!("rm")),
+            "{script}: {found}"
+        );
         assert_eq!(
             (column(&found, "writes", "/path"), &found["complete"]),
             (vec![json!("f")], &json!(true)),
@@ -69,13 +81,23 @@ fn tools_name_what_they_write() {
     for (script, written) in [
         ("cp -r a b dir", json!(["dir"])),
         ("cp --target=dir a", json!(["dir"])),
-        ("mv a b; chmod -R 755 c; mkdir -m 700 d", json!(["a", "b", "c", "d"])),
+        (
+            "mv a b; chmod -R 755 c; mkdir -m 700 d",
+            json!(["a", "b", "c", "d"]),
+        ),
         ("sed -i -e s/wet/dry/ a b; sed -n 1p c", json!(["a", "b"])),
         ("sort -ro out in; dd if=a of=b", json!(["out", "b"])),
-        ("awk '$1 > 2 { print }' a &> log 2> /dev/null <> both", json!(["log", "both"])),
+        (
+            "awk '$1 > 2 { print }' a &> log 2> /dev/null <> both",
+            json!(["log", "both"]),
+        ),
     ] {
         let found = analysis(script);
-        assert_eq!((json!(column(&found, "writes", "/path")), &found["complete"]), (written, &json!(true)), "{script}");
+        assert_eq!(
+            (json!(column(&found, "writes", "/path")), &found["complete"]),
+            (written, &json!(true)),
+            "{script}"
+        );
     }
 }
 
@@ -114,8 +136,12 @@ fn whatever_is_dynamic_makes_it_incomplete() {
 #[test]
 fn nothing_runs_and_a_syntax_error_is_named() {
     let folder = tempfile::tempdir().unwrap();
-    let printed =
-        Finished::with_input(sandbox().current_dir(&folder).args(["analyze", "--file", "-"]), b"echo $((6 * 7)) > f");
+    let printed = Finished::with_input(
+        sandbox()
+            .current_dir(&folder)
+            .args(["analyze", "--file", "-"]),
+        b"echo $((6 * 7)) > f",
+    );
     assert!(!printed.printed().contains("42") && !folder.path().join("f").exists());
     analyze(&["-c", "echo\nfi"]).assert_refused("line 2: syntax error");
 }

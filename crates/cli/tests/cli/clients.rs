@@ -8,11 +8,20 @@ use crate::{Finished, sandbox};
 fn drive(script: &str, backend: &str) {
     let (package, folder) = (env!("CARGO_MANIFEST_DIR"), tempfile::tempdir().unwrap());
     let python = format!("{package}/../../target/python/bin/python");
-    assert!(std::fs::exists(&python).unwrap(), "run scripts/setup --tests first");
+    assert!(
+        std::fs::exists(&python).unwrap(),
+        "run scripts/setup --tests first"
+    );
     std::fs::create_dir(folder.path().join("project")).unwrap();
     let mut command = Command::new(python);
-    command.arg(format!("{package}/tests/cli/{script}")).args([env!("CARGO_BIN_EXE_sandbox"), backend]);
-    let finished = Finished::of(command.current_dir(&folder).env("XDG_DATA_HOME", folder.path().join("data")));
+    command
+        .arg(format!("{package}/tests/cli/{script}"))
+        .args([env!("CARGO_BIN_EXE_sandbox"), backend]);
+    let finished = Finished::of(
+        command
+            .current_dir(&folder)
+            .env("XDG_DATA_HOME", folder.path().join("data")),
+    );
     assert_eq!(finished.status, 0, "{}", finished.stderr);
 }
 
@@ -40,7 +49,10 @@ on_backend!(landlock "landlock");
 
 #[test]
 fn without_a_terminal_the_shell_reads_a_script() {
-    let finished = Finished::with_input(sandbox().arg("shell"), b"read -r line\nhello\necho $line; exit 4\n");
+    let finished = Finished::with_input(
+        sandbox().arg("shell"),
+        b"read -r line\nhello\necho $line; exit 4\n",
+    );
     assert_eq!((finished.status, &*finished.stdout), (4, "hello\n"));
 }
 
@@ -48,5 +60,8 @@ fn without_a_terminal_the_shell_reads_a_script() {
 fn bash_completes_with_the_generated_script() {
     let script = Finished::of(sandbox().args(["completions", "bash"])).printed()
         + "COMP_WORDS=(sandbox run --max-m) COMP_CWORD=2; _sandbox sandbox --max-m run; echo ${COMPREPLY[@]}";
-    assert_eq!(Finished::with_input(&mut Command::new("bash"), script.as_bytes()).printed(), "--max-memory\n");
+    assert_eq!(
+        Finished::with_input(&mut Command::new("bash"), script.as_bytes()).printed(),
+        "--max-memory\n"
+    );
 }

@@ -33,7 +33,12 @@ impl Finished {
     }
 
     fn with_input(command: &mut Command, input: &[u8]) -> Self {
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         child.stdin.take().unwrap().write_all(input).unwrap();
         child.wait_with_output().unwrap().into()
     }
@@ -48,14 +53,21 @@ impl Finished {
     #[track_caller]
     fn assert_refused(self, cause: &str) {
         assert_eq!((self.status, &*self.stdout), (125, ""), "{self:?}");
-        assert!(self.stderr.starts_with("sandbox: ") && self.stderr.contains(cause), "{self:?}");
+        assert!(
+            self.stderr.starts_with("sandbox: ") && self.stderr.contains(cause),
+            "{self:?}"
+        );
     }
 }
 
 impl From<std::process::Output> for Finished {
     fn from(output: std::process::Output) -> Self {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self { status: output.status.code().unwrap(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            status: output.status.code().unwrap(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 }
 

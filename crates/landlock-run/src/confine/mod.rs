@@ -27,7 +27,8 @@ use crate::view::View;
 
 /// Before ABI 2, Landlock refuses every rename across folders.
 pub(crate) const OLDEST_ABI: ABI = ABI::V2;
-pub(crate) const LANDLOCK_FIX: &str = "use Linux 5.19 or later, with `landlock` in its `lsm=` boot option";
+pub(crate) const LANDLOCK_FIX: &str =
+    "use Linux 5.19 or later, with `landlock` in its `lsm=` boot option";
 
 /// Where the ruleset is while the process sets itself up.
 const RULESET: RawFd = 7;
@@ -59,13 +60,18 @@ impl Confinement {
     pub(crate) fn new(plan: &Plan<'_>, descriptors: &mut Descriptors) -> Result<Self> {
         let (is_full, limits_network) = (plan.tier == Tier::Full, plan.reach != Reach::Host);
         let mut namespaces = CloneFlags::empty();
-        let always =
-            CloneFlags::CLONE_NEWUSER | CloneFlags::CLONE_NEWNS | CloneFlags::CLONE_NEWPID | CloneFlags::CLONE_NEWIPC;
+        let always = CloneFlags::CLONE_NEWUSER
+            | CloneFlags::CLONE_NEWNS
+            | CloneFlags::CLONE_NEWPID
+            | CloneFlags::CLONE_NEWIPC;
         namespaces.set(always, is_full);
         namespaces.set(CloneFlags::CLONE_NEWNET, is_full && limits_network);
         let root = is_full.then(|| Root::plan(plan, descriptors)).transpose()?;
         let ruleset = ruleset(plan, descriptors)?;
-        let rules = ruleset.is_some().then(|| LateRules::plan(plan)).transpose()?;
+        let rules = ruleset
+            .is_some()
+            .then(|| LateRules::plan(plan))
+            .transpose()?;
         descriptors.extend(ruleset.map(|ruleset| (RULESET, ruleset)));
         Ok(Self {
             namespaces,
@@ -73,7 +79,9 @@ impl Confinement {
             rules,
             start_folder: c_path(&plan.view.start_folder)?,
             filter: Filter::shared()?,
-            socket_filters: (!is_full && limits_network).then(fallback::socket_filters).transpose()?,
+            socket_filters: (!is_full && limits_network)
+                .then(fallback::socket_filters)
+                .transpose()?,
         })
     }
 }
@@ -91,12 +99,15 @@ unsafe impl Confine for Confinement {
         chdir(self.start_folder.as_c_str()).step("entering the workspace")?;
         drop_capabilities().step("dropping capabilities")?;
         if let Some(rules) = &self.rules {
-            rules.enforce(RULESET).step("applying the Landlock ruleset")?;
+            rules
+                .enforce(RULESET)
+                .step("applying the Landlock ruleset")?;
         }
         load(&self.filter, 0).step("loading the seccomp filter")?;
         if let Some((refused, supervised)) = &self.socket_filters {
             load(refused, 0).step("loading the socket filter")?;
-            let listener = load(supervised, libc::SECCOMP_FILTER_FLAG_NEW_LISTENER).step("supervising sockets")?;
+            let listener = load(supervised, libc::SECCOMP_FILTER_FLAG_NEW_LISTENER)
+                .step("supervising sockets")?;
             // SAFETY: nothing else in this process uses that number. Both copies close when the command starts.
             Errno::result(unsafe { libc::dup3(listener, NOTIFICATIONS, libc::O_CLOEXEC) })
                 .step("supervising sockets")?;
@@ -106,19 +117,35 @@ unsafe impl Confine for Confinement {
 }
 
 fn start_loopback() -> nix::Result<()> {
-    let handle = socket(AddressFamily::Inet, SockType::Datagram, SockFlag::SOCK_CLOEXEC, None)?;
+    let handle = socket(
+        AddressFamily::Inet,
+        SockType::Datagram,
+        SockFlag::SOCK_CLOEXEC,
+        None,
+    )?;
     // SAFETY: an all-zero `ifreq` is valid.
     let mut request: libc::ifreq = unsafe { mem::zeroed() };
     request.ifr_name[..2].copy_from_slice(&[b'l' as _, b'o' as _]);
     request.ifr_ifru.ifru_flags = (libc::IFF_UP | libc::IFF_LOOPBACK | libc::IFF_RUNNING) as _;
     // SAFETY: this request reads one `ifreq`.
-    Errno::result(unsafe { libc::ioctl(handle.as_raw_fd(), libc::SIOCSIFFLAGS as _, &request) }).map(drop)
+    Errno::result(unsafe { libc::ioctl(handle.as_raw_fd(), libc::SIOCSIFFLAGS as _, &request) })
+        .map(drop)
 }
 
 fn load(filter: &Filter, flags: libc::c_ulong) -> nix::Result<RawFd> {
     let steps = filter.program();
-    let program = libc::sock_fprog { len: steps.len() as u16, filter: steps.as_ptr().cast_mut().cast() };
+    let program = libc::sock_fprog {
+        len: steps.len() as u16,
+        filter: steps.as_ptr().cast_mut().cast(),
+    };
     // SAFETY: the kernel only reads the instructions, which are laid out as `sock_filter`.
-    let outcome = unsafe { libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &program) };
+    let outcome = unsafe {
+        libc::syscall(
+            libc::SYS_seccomp,
+            libc::SECCOMP_SET_MODE_FILTER,
+            flags,
+            &program,
+        )
+    };
     Errno::result(outcome).map(|descriptor| descriptor as RawFd)
 }

@@ -6,11 +6,14 @@ use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
 use nix::errno::Errno;
-use rustix::fs::{CWD, FileType, Mode, OFlags, ResolveFlags, fstat, mkdirat, mknodat, openat2, symlinkat};
+use rustix::fs::{
+    CWD, FileType, Mode, OFlags, ResolveFlags, fstat, mkdirat, mknodat, openat2, symlinkat,
+};
 use rustix::io;
 use rustix::mount::{
-    FsMountFlags, FsOpenFlags, MountAttrFlags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags, UnmountFlags,
-    fsconfig_create, fsconfig_set_string, fsmount, fsopen, mount_change, move_mount, open_tree, unmount,
+    FsMountFlags, FsOpenFlags, MountAttrFlags, MountPropagationFlags, MoveMountFlags,
+    OpenTreeFlags, UnmountFlags, fsconfig_create, fsconfig_set_string, fsmount, fsopen,
+    mount_change, move_mount, open_tree, unmount,
 };
 use rustix::process::{fchdir, pivot_root};
 use sandbox_core::Result;
@@ -19,8 +22,14 @@ use sandbox_process::process::{Descriptors, Failure, Step};
 
 use super::{Plan, c_path};
 
-pub(super) const DEVICES: [&str; 6] =
-    ["/dev/full", "/dev/null", "/dev/random", "/dev/tty", "/dev/urandom", "/dev/zero"];
+pub(super) const DEVICES: [&str; 6] = [
+    "/dev/full",
+    "/dev/null",
+    "/dev/random",
+    "/dev/tty",
+    "/dev/urandom",
+    "/dev/zero",
+];
 
 const DEVICE_LINKS: [(&str, &CStr); 5] = [
     ("/dev/fd", c"/proc/self/fd"),
@@ -30,14 +39,27 @@ const DEVICE_LINKS: [(&str, &CStr); 5] = [
     ("/dev/stdout", c"/proc/self/fd/1"),
 ];
 
-const INERT: MountAttrFlags = MountAttrFlags::MOUNT_ATTR_NOSUID.union(MountAttrFlags::MOUNT_ATTR_NODEV);
+const INERT: MountAttrFlags =
+    MountAttrFlags::MOUNT_ATTR_NOSUID.union(MountAttrFlags::MOUNT_ATTR_NODEV);
 const READ_ONLY: MountAttrFlags = INERT.union(MountAttrFlags::MOUNT_ATTR_RDONLY);
 /// A device on a read-only mount can still be written, but its mode cannot be changed.
 const DEVICE: MountAttrFlags = READ_ONLY.difference(MountAttrFlags::MOUNT_ATTR_NODEV);
 
-const FOLDER: Content = Content::Fresh { kind: c"tmpfs", option: Some((c"mode", c"755")), attributes: INERT };
-const SHARED_FOLDER: Content = Content::Fresh { kind: c"tmpfs", option: Some((c"mode", c"1777")), attributes: INERT };
-const TERMINALS: Content = Content::Fresh { kind: c"devpts", option: Some((c"ptmxmode", c"666")), attributes: DEVICE };
+const FOLDER: Content = Content::Fresh {
+    kind: c"tmpfs",
+    option: Some((c"mode", c"755")),
+    attributes: INERT,
+};
+const SHARED_FOLDER: Content = Content::Fresh {
+    kind: c"tmpfs",
+    option: Some((c"mode", c"1777")),
+    attributes: INERT,
+};
+const TERMINALS: Content = Content::Fresh {
+    kind: c"devpts",
+    option: Some((c"ptmxmode", c"666")),
+    attributes: DEVICE,
+};
 /// PID 1 is a copy of the caller, so even its command line is kept from view.
 const PROC: Content = Content::Fresh {
     kind: c"proc",
@@ -46,8 +68,15 @@ const PROC: Content = Content::Fresh {
 };
 
 enum Content {
-    Bind { source: CString, attributes: MountAttrFlags },
-    Fresh { kind: &'static CStr, option: Option<(&'static CStr, &'static CStr)>, attributes: MountAttrFlags },
+    Bind {
+        source: CString,
+        attributes: MountAttrFlags,
+    },
+    Fresh {
+        kind: &'static CStr,
+        option: Option<(&'static CStr, &'static CStr)>,
+        attributes: MountAttrFlags,
+    },
     Symlink(CString),
 }
 
@@ -69,11 +98,16 @@ impl Root {
         let mut root = Self(Vec::new());
         for (guest, entry) in plan.layout.entries() {
             // Where nothing is mounted above, a hidden folder is already absent from a read-only root.
-            if entry.node == Node::Empty && plan.layout.around(guest).is_none() && guest != plan.view.start_folder {
+            if entry.node == Node::Empty
+                && plan.layout.around(guest).is_none()
+                && guest != plan.view.start_folder
+            {
                 continue;
             }
             let content = match &entry.node {
-                Node::Bind { source, writable } => bind(source, if *writable { INERT } else { READ_ONLY })?,
+                Node::Bind { source, writable } => {
+                    bind(source, if *writable { INERT } else { READ_ONLY })?
+                }
                 Node::Mask => bind(&plan.view.scratch.empty_file()?, READ_ONLY)?,
                 Node::Symlink(target) => Content::Symlink(c_path(target)?),
                 Node::Empty => FOLDER,
@@ -90,14 +124,20 @@ impl Root {
     }
 
     fn add_devices(&mut self, streams: &Descriptors) -> Result<()> {
-        for device in DEVICES.map(Path::new).into_iter().filter(|device| device.exists()) {
+        for device in DEVICES
+            .map(Path::new)
+            .into_iter()
+            .filter(|device| device.exists())
+        {
             self.add(device, bind(device, DEVICE)?, false)?;
         }
         for (link, target) in DEVICE_LINKS {
             self.add(link.as_ref(), Content::Symlink(target.into()), false)?;
         }
         // `ttyname` looks for the terminal under `/dev`, and the host's `/dev/pts` is not there.
-        let terminal: Option<PathBuf> = streams.values().find_map(|stream| nix::unistd::ttyname(stream).ok());
+        let terminal: Option<PathBuf> = streams
+            .values()
+            .find_map(|stream| nix::unistd::ttyname(stream).ok());
         if let Some(terminal) = terminal {
             self.add("/dev/console".as_ref(), bind(&terminal, DEVICE)?, false)?;
         }
@@ -110,24 +150,45 @@ impl Root {
         let mut folders = path.iter().map(c_path).collect::<Result<Vec<_>>>()?;
         let name = folders.pop().unwrap_or_default();
         let label = format!("mounting {}", guest.display());
-        self.0.push(Mount { content, path: c_path(path)?, folders, name, is_sealed, label });
+        self.0.push(Mount {
+            content,
+            path: c_path(path)?,
+            folders,
+            name,
+            is_sealed,
+            label,
+        });
         Ok(())
     }
 
     pub(super) fn enter(&self) -> Result<(), Failure<'_>> {
-        mount_change(c"/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)
-            .step("detaching from the host")?;
+        mount_change(
+            c"/",
+            MountPropagationFlags::PRIVATE | MountPropagationFlags::REC,
+        )
+        .step("detaching from the host")?;
         // On top of the old root, which absolute paths still resolve in until the pivot.
         let root = fresh(c"tmpfs", Some((c"mode", c"755")), INERT).step("creating the root")?;
-        move_mount(&root, c"", CWD, c"/", MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH).step("mounting the root")?;
+        move_mount(
+            &root,
+            c"",
+            CWD,
+            c"/",
+            MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH,
+        )
+        .step("mounting the root")?;
         for mount in &self.0 {
             mount.attach(&root).step(&mount.label)?;
         }
         for mount in self.0.iter().filter(|mount| mount.is_sealed) {
-            open(&root, &mount.path).and_then(|folder| restrict(&folder, READ_ONLY, 0)).step(&mount.label)?;
+            open(&root, &mount.path)
+                .and_then(|folder| restrict(&folder, READ_ONLY, 0))
+                .step(&mount.label)?;
         }
         restrict(&root, READ_ONLY, 0).step("sealing the root")?;
-        fchdir(&root).and_then(|()| pivot_root(c".", c".")).step("changing the root")?;
+        fchdir(&root)
+            .and_then(|()| pivot_root(c".", c"."))
+            .step("changing the root")?;
         unmount(c".", UnmountFlags::DETACH).step("leaving the host's root")
     }
 }
@@ -138,7 +199,11 @@ impl Mount {
             Content::Symlink(target) => {
                 return allow_existing(symlinkat(target, self.create_folders(root)?, &self.name));
             }
-            Content::Fresh { kind, option, attributes } => fresh(kind, *option, *attributes)?,
+            Content::Fresh {
+                kind,
+                option,
+                attributes,
+            } => fresh(kind, *option, *attributes)?,
             Content::Bind { source, attributes } => {
                 let flags = OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC;
                 let tree = open_tree(
@@ -151,9 +216,10 @@ impl Mount {
             }
         };
         let place = match open(root, &self.path) {
-            Err(io::Errno::NOENT) => {
-                self.create_place(root, FileType::from_raw_mode(fstat(&tree)?.st_mode).is_dir())?
-            }
+            Err(io::Errno::NOENT) => self.create_place(
+                root,
+                FileType::from_raw_mode(fstat(&tree)?.st_mode).is_dir(),
+            )?,
             outcome => outcome?,
         };
         move_mount(
@@ -170,44 +236,85 @@ impl Mount {
         if is_folder {
             mkdirat(&parent, &self.name, Mode::from_raw_mode(0o755))?;
         } else {
-            mknodat(&parent, &self.name, FileType::RegularFile, Mode::from_raw_mode(0o644), 0)?;
+            mknodat(
+                &parent,
+                &self.name,
+                FileType::RegularFile,
+                Mode::from_raw_mode(0o644),
+                0,
+            )?;
         }
         open(parent, &self.name)
     }
 
     fn create_folders(&self, root: &OwnedFd) -> io::Result<OwnedFd> {
-        self.folders.iter().try_fold(open(root, c".")?, |parent, name| {
-            allow_existing(mkdirat(&parent, name, Mode::from_raw_mode(0o755)))?;
-            open(parent, name)
-        })
+        self.folders
+            .iter()
+            .try_fold(open(root, c".")?, |parent, name| {
+                allow_existing(mkdirat(&parent, name, Mode::from_raw_mode(0o755)))?;
+                open(parent, name)
+            })
     }
 }
 
 fn bind(source: &Path, attributes: MountAttrFlags) -> Result<Content> {
-    Ok(Content::Bind { source: c_path(source)?, attributes })
+    Ok(Content::Bind {
+        source: c_path(source)?,
+        attributes,
+    })
 }
 
 fn open(start: impl AsFd, path: &CStr) -> io::Result<OwnedFd> {
-    openat2(start, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS)
+    openat2(
+        start,
+        path,
+        OFlags::PATH | OFlags::CLOEXEC,
+        Mode::empty(),
+        ResolveFlags::NO_SYMLINKS,
+    )
 }
 
 fn allow_existing(outcome: io::Result<()>) -> io::Result<()> {
-    if outcome == Err(io::Errno::EXIST) { Ok(()) } else { outcome }
+    if outcome == Err(io::Errno::EXIST) {
+        Ok(())
+    } else {
+        outcome
+    }
 }
 
-fn fresh(kind: &CStr, option: Option<(&CStr, &CStr)>, attributes: MountAttrFlags) -> io::Result<OwnedFd> {
+fn fresh(
+    kind: &CStr,
+    option: Option<(&CStr, &CStr)>,
+    attributes: MountAttrFlags,
+) -> io::Result<OwnedFd> {
     let context = fsopen(kind, FsOpenFlags::FSOPEN_CLOEXEC)?;
-    option.map_or(Ok(()), |(name, value)| fsconfig_set_string(&context, name, value))?;
+    option.map_or(Ok(()), |(name, value)| {
+        fsconfig_set_string(&context, name, value)
+    })?;
     fsconfig_create(&context)?;
     fsmount(context, FsMountFlags::FSMOUNT_CLOEXEC, attributes)
 }
 
 fn restrict(mount: &OwnedFd, attributes: MountAttrFlags, flags: i32) -> io::Result<()> {
-    let change = libc::mount_attr { attr_set: attributes.bits().into(), attr_clr: 0, propagation: 0, userns_fd: 0 };
+    let change = libc::mount_attr {
+        attr_set: attributes.bits().into(),
+        attr_clr: 0,
+        propagation: 0,
+        userns_fd: 0,
+    };
     let flags = flags | libc::AT_EMPTY_PATH;
     // SAFETY: the path is a C string, and the size is that of `change`.
     let outcome = unsafe {
-        libc::syscall(libc::SYS_mount_setattr, mount.as_raw_fd(), c"".as_ptr(), flags, &change, size_of_val(&change))
+        libc::syscall(
+            libc::SYS_mount_setattr,
+            mount.as_raw_fd(),
+            c"".as_ptr(),
+            flags,
+            &change,
+            size_of_val(&change),
+        )
     };
-    Errno::result(outcome).map(drop).map_err(|error| io::Errno::from_raw_os_error(error as i32))
+    Errno::result(outcome)
+        .map(drop)
+        .map_err(|error| io::Errno::from_raw_os_error(error as i32))
 }

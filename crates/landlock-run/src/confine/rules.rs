@@ -8,8 +8,8 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 
 use landlock::{
-    ABI, Access, AccessFs, AccessNet, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr,
-    RulesetCreated, RulesetCreatedAttr, RulesetError, Scope,
+    ABI, Access, AccessFs, AccessNet, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset,
+    RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetError, Scope,
 };
 use nix::errno::Errno;
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, fcntl_getfl, openat2};
@@ -34,21 +34,30 @@ pub(crate) fn ruleset(plan: &Plan<'_>, streams: &Descriptors) -> Result<Option<O
     if plan.abi < OLDEST_ABI {
         return Ok(None);
     }
-    let mut rules = Rules { ruleset: create(plan).map_err(failure)?, abi: plan.abi };
+    let mut rules = Rules {
+        ruleset: create(plan).map_err(failure)?,
+        abi: plan.abi,
+    };
     let (reading, writing) = (AccessFs::from_read(plan.abi), writing(plan.abi));
     for (guest, entry) in plan.layout.entries() {
         match (&entry.node, plan.tier) {
             (Node::Bind { source, .. }, _) if plan.overlays.covers(source) => {}
-            (Node::Bind { source, writable }, _) => rules.allow(source, if *writable { writing } else { reading })?,
+            (Node::Bind { source, writable }, _) => {
+                rules.allow(source, if *writable { writing } else { reading })?
+            }
             (Node::Proc, Tier::Fallback) => rules.allow(guest, reading)?,
             (Node::Devices, Tier::Fallback) => {
-                let devices = DEVICES.into_iter().chain(["/dev/ptmx", "/dev/pts", "/dev/shm"]);
+                let devices = DEVICES
+                    .into_iter()
+                    .chain(["/dev/ptmx", "/dev/pts", "/dev/shm"]);
                 for device in devices.filter_map(|device| Path::new(device).canonicalize().ok()) {
                     rules.allow(&device, writing & !AccessFs::ReadDir)?;
                 }
             }
             // A granted folder that was split, so as to leave something in it out.
-            (Node::Empty, Tier::Fallback) if is_grant(entry.reason) => rules.allow(guest, AccessFs::ReadDir.into())?,
+            (Node::Empty, Tier::Fallback) if is_grant(entry.reason) => {
+                rules.allow(guest, AccessFs::ReadDir.into())?
+            }
             _ => {}
         }
     }
@@ -59,7 +68,10 @@ pub(crate) fn ruleset(plan: &Plan<'_>, streams: &Descriptors) -> Result<Option<O
 }
 
 fn is_grant(reason: Reason) -> bool {
-    matches!(reason, Reason::System | Reason::Toolchain | Reason::Workspace | Reason::Mount)
+    matches!(
+        reason,
+        Reason::System | Reason::Toolchain | Reason::Workspace | Reason::Mount
+    )
 }
 
 fn create(plan: &Plan<'_>) -> Result<RulesetCreated, RulesetError> {
@@ -86,7 +98,13 @@ struct Rules {
 
 impl Rules {
     fn allow(&mut self, path: &Path, rights: Rights) -> Result<()> {
-        let opened = openat2(CWD, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS);
+        let opened = openat2(
+            CWD,
+            path,
+            OFlags::PATH | OFlags::CLOEXEC,
+            Mode::empty(),
+            ResolveFlags::NO_SYMLINKS,
+        );
         let file = File::from(opened.context(path.display())?);
         let rights = match file.metadata().context(path.display())?.file_type() {
             kind if kind.is_dir() => rights,
@@ -99,18 +117,27 @@ impl Rules {
 
     /// Lets `/dev/stderr` and the like be opened again, with no more rights than the stream has.
     fn allow_reopening(&mut self, stream: &OwnedFd) {
-        let Ok(mode) = fcntl_getfl(stream).map(|flags| flags & OFlags::ACCMODE) else { return };
+        let Ok(mode) = fcntl_getfl(stream).map(|flags| flags & OFlags::ACCMODE) else {
+            return;
+        };
         let mut rights = Rights::from(AccessFs::IoctlDev);
         rights.set(AccessFs::ReadFile, mode != OFlags::WRONLY);
-        rights.set(AccessFs::WriteFile | AccessFs::Truncate, mode != OFlags::RDONLY);
+        rights.set(
+            AccessFs::WriteFile | AccessFs::Truncate,
+            mode != OFlags::RDONLY,
+        );
         // Pipes and sockets take no rule and need none. A folder must not get one.
-        if rustix::fs::fstat(stream).is_ok_and(|status| status.st_mode & libc::S_IFMT != libc::S_IFDIR) {
+        if rustix::fs::fstat(stream)
+            .is_ok_and(|status| status.st_mode & libc::S_IFMT != libc::S_IFDIR)
+        {
             let _ = self.add(stream, rights & AccessFs::from_file(self.abi));
         }
     }
 
     fn add(&mut self, file: impl AsFd, rights: Rights) -> Result<(), RulesetError> {
-        (&mut self.ruleset).add_rule(PathBeneath::new(file, rights)).map(drop)
+        (&mut self.ruleset)
+            .add_rule(PathBeneath::new(file, rights))
+            .map(drop)
     }
 }
 
@@ -132,10 +159,18 @@ impl LateRules {
         for (guest, entry) in plan.layout.entries() {
             match &entry.node {
                 Node::Bind { source, writable } if plan.overlays.covers(source) => {
-                    let rights = if *writable { writing(plan.abi) } else { AccessFs::from_read(plan.abi) };
+                    let rights = if *writable {
+                        writing(plan.abi)
+                    } else {
+                        AccessFs::from_read(plan.abi)
+                    };
                     rules.push((
                         c_path(guest)?,
-                        if source.is_dir() { rights } else { rights & AccessFs::from_file(plan.abi) },
+                        if source.is_dir() {
+                            rights
+                        } else {
+                            rights & AccessFs::from_file(plan.abi)
+                        },
                     ))
                 }
                 Node::Proc => rules.push((c_path(guest)?, AccessFs::from_read(plan.abi))),
@@ -151,10 +186,19 @@ impl LateRules {
         for (path, rights) in &self.0 {
             let flags = nix::fcntl::OFlag::O_PATH | nix::fcntl::OFlag::O_CLOEXEC;
             let folder = nix::fcntl::open(path.as_c_str(), flags, nix::sys::stat::Mode::empty())?;
-            let rule = PathBeneathAttributes { allowed_access: rights.bits(), parent_fd: folder.as_raw_fd() };
+            let rule = PathBeneathAttributes {
+                allowed_access: rights.bits(),
+                parent_fd: folder.as_raw_fd(),
+            };
             // SAFETY: `rule` has the layout that this kind of rule calls for.
             Errno::result(unsafe {
-                libc::syscall(libc::SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0)
+                libc::syscall(
+                    libc::SYS_landlock_add_rule,
+                    ruleset,
+                    LANDLOCK_RULE_PATH_BENEATH,
+                    &rule,
+                    0,
+                )
             })?;
         }
         // SAFETY: neither call touches memory, and no code in this process owns the descriptor.

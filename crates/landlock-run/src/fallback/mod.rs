@@ -25,11 +25,22 @@ pub(crate) fn check_possible(policy: &Policy, overlays: &Overlays, abi: ABI) -> 
         );
     }
     if !overlays.is_empty() {
-        return unavailable("an overlay needs user namespaces".into(), format!("use the virtual backend, or {FIX}"));
+        return unavailable(
+            "an overlay needs user namespaces".into(),
+            format!("use the virtual backend, or {FIX}"),
+        );
     }
-    match policy.mounts.iter().find(|mount| mount.host != Path::new(&mount.guest)) {
+    match policy
+        .mounts
+        .iter()
+        .find(|mount| mount.host != Path::new(&mount.guest))
+    {
         Some(mount) => unavailable(
-            format!("without user namespaces, {} cannot appear at {}", mount.host.display(), mount.guest),
+            format!(
+                "without user namespaces, {} cannot appear at {}",
+                mount.host.display(),
+                mount.guest
+            ),
             format!("mount it at its own path, or {FIX}"),
         ),
         None => Ok(()),
@@ -38,9 +49,19 @@ pub(crate) fn check_possible(policy: &Policy, overlays: &Overlays, abi: ABI) -> 
 
 /// Landlock can only add rights, so a read-only grant is split into parts that leave each hidden path out.
 pub(crate) fn carve(layout: &mut Layout) -> Result<()> {
-    let hidden = layout.entries().filter(|(_, entry)| matches!(entry.node, Node::Empty | Node::Mask));
+    let hidden = layout
+        .entries()
+        .filter(|(_, entry)| matches!(entry.node, Node::Empty | Node::Mask));
     for path in hidden.map(|(path, _)| path.to_owned()).collect::<Vec<_>>() {
-        while let Some((base, Entry { node: Node::Bind { writable: false, .. }, .. })) = layout.around(&path)
+        while let Some((
+            base,
+            Entry {
+                node: Node::Bind {
+                    writable: false, ..
+                },
+                ..
+            },
+        )) = layout.around(&path)
             && !is_within_writable(layout, &path)
         {
             let base = base.to_owned();
@@ -51,11 +72,17 @@ pub(crate) fn carve(layout: &mut Layout) -> Result<()> {
 }
 
 fn is_within_writable(layout: &Layout, path: &Path) -> bool {
-    path.ancestors().skip(1).any(|folder| layout.is_writable(folder))
+    path.ancestors()
+        .skip(1)
+        .any(|folder| layout.is_writable(folder))
 }
 
 pub(crate) fn gaps(layout: &Layout, abi: ABI) -> Vec<Gap> {
-    let signals = if abi < ABI::V6 { "see and signal" } else { "see" };
+    let signals = if abi < ABI::V6 {
+        "see and signal"
+    } else {
+        "see"
+    };
     let truncation = if abi < ABI::V3 { "length, " } else { "" };
     let isolation = format!(
         "without user namespaces, commands can {signals} your other processes, use your terminals and shared memory, \
@@ -79,7 +106,10 @@ pub(crate) fn gaps(layout: &Layout, abi: ABI) -> Vec<Gap> {
         if gaps.iter().all(|gap| gap.name != name) {
             gaps.push(Gap::new(
                 name,
-                format!("{} lies in a writable folder and cannot be {loss}", path.display()),
+                format!(
+                    "{} lies in a writable folder and cannot be {loss}",
+                    path.display()
+                ),
                 FIX,
             ));
         }
@@ -93,18 +123,41 @@ pub(crate) fn socket_filters() -> Result<(Filter, Filter)> {
     use Argument::{Is, IsNot, Masked};
     const KIND: i32 = 0xf;
     let fast_open = |index| vec![Masked(index, libc::MSG_FASTOPEN, libc::MSG_FASTOPEN)];
-    let mut refused =
-        vec![(libc::SYS_sendto, fast_open(3)), (libc::SYS_sendmsg, fast_open(2)), (libc::SYS_sendmmsg, fast_open(3))];
+    let mut refused = vec![
+        (libc::SYS_sendto, fast_open(3)),
+        (libc::SYS_sendmsg, fast_open(2)),
+        (libc::SYS_sendmmsg, fast_open(3)),
+    ];
     for call in [libc::SYS_socket, libc::SYS_socketpair] {
-        for kind in [libc::SOCK_DGRAM, libc::SOCK_RAW, libc::SOCK_RDM, libc::SOCK_DCCP] {
-            refused.push((call, vec![IsNot(0, libc::AF_NETLINK), Masked(1, KIND, kind)]));
+        for kind in [
+            libc::SOCK_DGRAM,
+            libc::SOCK_RAW,
+            libc::SOCK_RDM,
+            libc::SOCK_DCCP,
+        ] {
+            refused.push((
+                call,
+                vec![IsNot(0, libc::AF_NETLINK), Masked(1, KIND, kind)],
+            ));
         }
     }
-    refused.push((libc::SYS_socket, vec![Is(0, libc::AF_NETLINK), IsNot(2, libc::NETLINK_ROUTE)]));
+    refused.push((
+        libc::SYS_socket,
+        vec![Is(0, libc::AF_NETLINK), IsNot(2, libc::NETLINK_ROUTE)],
+    ));
     for family in [libc::AF_INET, libc::AF_INET6] {
-        refused.push((libc::SYS_socket, vec![Is(0, family), IsNot(2, 0), IsNot(2, libc::IPPROTO_TCP)]));
-        refused.push((libc::SYS_socket, vec![Is(0, family), Masked(1, KIND, libc::SOCK_SEQPACKET)]));
+        refused.push((
+            libc::SYS_socket,
+            vec![Is(0, family), IsNot(2, 0), IsNot(2, libc::IPPROTO_TCP)],
+        ));
+        refused.push((
+            libc::SYS_socket,
+            vec![Is(0, family), Masked(1, KIND, libc::SOCK_SEQPACKET)],
+        ));
     }
     let supervised = [libc::SYS_connect, libc::SYS_listen].map(|call| (call, Vec::new()));
-    Ok((Filter::new(refused, Verdict::Fail(libc::EACCES))?, Filter::new(supervised, Verdict::Ask)?))
+    Ok((
+        Filter::new(refused, Verdict::Fail(libc::EACCES))?,
+        Filter::new(supervised, Verdict::Ask)?,
+    ))
 }

@@ -9,7 +9,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use nix::errno::Errno;
 use nix::fcntl::{OFlag, open};
-use nix::sys::socket::{self, Backlog, SockaddrStorage, UnixAddr, getsockname, setsockopt, sockopt};
+use nix::sys::socket::{
+    self, Backlog, SockaddrStorage, UnixAddr, getsockname, setsockopt, sockopt,
+};
 use nix::sys::stat::{Mode, fstat};
 use nix::unistd::Pid;
 use sandbox_core::Network;
@@ -31,8 +33,19 @@ struct OwnServers {
 }
 
 impl Rules {
-    pub(crate) fn new(network: Network, proxy_port: Option<u16>, layout: Layout, denials: Denials) -> Self {
-        Self { network, proxy_port, layout, denials, own: Mutex::default() }
+    pub(crate) fn new(
+        network: Network,
+        proxy_port: Option<u16>,
+        layout: Layout,
+        denials: Denials,
+    ) -> Self {
+        Self {
+            network,
+            proxy_port,
+            layout,
+            denials,
+            own: Mutex::default(),
+        }
     }
 
     pub(super) fn listen(&self, socket: &OwnedFd, backlog: i32) -> nix::Result<()> {
@@ -43,16 +56,29 @@ impl Rules {
         }
         let mut own = self.own();
         own.inodes.insert(fstat(socket)?.st_ino);
-        own.abstract_names.extend(address.as_unix_addr().and_then(UnixAddr::as_abstract).map(<[u8]>::to_vec));
+        own.abstract_names.extend(
+            address
+                .as_unix_addr()
+                .and_then(UnixAddr::as_abstract)
+                .map(<[u8]>::to_vec),
+        );
         socket::listen(socket, Backlog::new(backlog).unwrap_or(Backlog::MAXCONN))
     }
 
-    pub(super) fn connect(&self, caller: Pid, socket: &OwnedFd, address: &SockaddrStorage) -> nix::Result<()> {
+    pub(super) fn connect(
+        &self,
+        caller: Pid,
+        socket: &OwnedFd,
+        address: &SockaddrStorage,
+    ) -> nix::Result<()> {
         let unix = address.as_unix_addr();
         if let Some(path) = unix.and_then(UnixAddr::path) {
             return self.connect_to_path(caller, socket, path);
         }
-        match (internet_address(address), unix.and_then(UnixAddr::as_abstract)) {
+        match (
+            internet_address(address),
+            unix.and_then(UnixAddr::as_abstract),
+        ) {
             (Some(peer), _) => self.check_internet(peer)?,
             (_, Some(name)) if self.own().abstract_names.contains(name) => {}
             _ => return Err(Errno::EACCES),
@@ -75,11 +101,21 @@ impl Rules {
                 return Err(Errno::ECONNREFUSED);
             }
             // A host server can have the same port at another address.
-            if servers.iter().all(|server| self.own().inodes.contains(&server.inode)) {
+            if servers
+                .iter()
+                .all(|server| self.own().inodes.contains(&server.inode))
+            {
                 return Ok(());
             }
         }
-        self.denials.note(&if peer.is_ipv6() { format!("[{host}]") } else { host }, port);
+        self.denials.note(
+            &if peer.is_ipv6() {
+                format!("[{host}]")
+            } else {
+                host
+            },
+            port,
+        );
         Err(Errno::EACCES)
     }
 
@@ -89,8 +125,10 @@ impl Rules {
         let file = open(&path, OFlag::O_PATH | OFlag::O_CLOEXEC, Mode::empty())?;
         let handle = format!("/proc/self/fd/{}", file.as_raw_fd());
         let real = fs::read_link(&handle).map_err(|_| Errno::EACCES)?;
-        let is_named =
-            self.layout.covering(&real).is_some_and(|(at, entry)| at == real && entry.reason == Reason::Mount);
+        let is_named = self
+            .layout
+            .covering(&real)
+            .is_some_and(|(at, entry)| at == real && entry.reason == Reason::Mount);
         if !is_named && !self.layout.is_writable(&real) {
             return Err(Errno::EACCES);
         }
@@ -103,7 +141,11 @@ impl Rules {
 }
 
 fn internet_address(address: &SockaddrStorage) -> Option<SocketAddr> {
-    let ipv4 = address.as_sockaddr_in().map(|address| (IpAddr::V4(address.ip()), address.port()));
-    let ipv6 = address.as_sockaddr_in6().map(|address| (address.ip().to_canonical(), address.port()));
+    let ipv4 = address
+        .as_sockaddr_in()
+        .map(|address| (IpAddr::V4(address.ip()), address.port()));
+    let ipv6 = address
+        .as_sockaddr_in6()
+        .map(|address| (address.ip().to_canonical(), address.port()));
     ipv4.or(ipv6).map(SocketAddr::from)
 }

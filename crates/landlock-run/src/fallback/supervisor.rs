@@ -29,8 +29,14 @@ pub(crate) fn supervise(child: &Child, rules: Rules) -> Result<()> {
             reason: format!("without user namespaces, limiting the network needs pidfd_getfd, which failed: {error}"),
             fix: "in Docker add --cap-add SYS_PTRACE, or lift the limit with --allow-net-out".into(),
         })?;
-    let supervisor = Arc::new(Supervisor { notifications, rules });
-    thread::Builder::new().spawn(move || supervisor.run()).map(drop).context("starting a thread")
+    let supervisor = Arc::new(Supervisor {
+        notifications,
+        rules,
+    });
+    thread::Builder::new()
+        .spawn(move || supervisor.run())
+        .map(drop)
+        .context("starting a thread")
 }
 
 struct Supervisor {
@@ -64,7 +70,12 @@ impl Supervisor {
             // SAFETY: the kernel wants the structure zeroed, and fills it in.
             unsafe {
                 let mut request: libc::seccomp_notif = mem::zeroed();
-                if libc::ioctl(self.notifications.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &mut request) == 0 {
+                if libc::ioctl(
+                    self.notifications.as_raw_fd(),
+                    libc::SECCOMP_IOCTL_NOTIF_RECV,
+                    &mut request,
+                ) == 0
+                {
                     return Some(request);
                 }
             }
@@ -76,11 +87,17 @@ impl Supervisor {
         let caller = Pid::from_raw(request.pid as i32);
         let socket = copy_descriptor(caller, descriptor as i32)?;
         let is_connect = libc::c_long::from(request.data.nr) == libc::SYS_connect;
-        let address = is_connect.then(|| copy_address(caller, second as usize, third as u32)).transpose()?;
+        let address = is_connect
+            .then(|| copy_address(caller, second as usize, third as u32))
+            .transpose()?;
         // If the caller has died, its id may be another process's by now.
         // SAFETY: this request reads one `u64`.
         Errno::result(unsafe {
-            libc::ioctl(self.notifications.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &request.id)
+            libc::ioctl(
+                self.notifications.as_raw_fd(),
+                libc::SECCOMP_IOCTL_NOTIF_ID_VALID,
+                &request.id,
+            )
         })?;
         drop_capabilities().map_err(from_rustix)?;
         match address {
@@ -90,10 +107,20 @@ impl Supervisor {
     }
 
     fn answer(&self, id: u64, outcome: nix::Result<()>) {
-        let reply =
-            libc::seccomp_notif_resp { id, val: 0, error: outcome.err().map_or(0, |errno| -(errno as i32)), flags: 0 };
+        let reply = libc::seccomp_notif_resp {
+            id,
+            val: 0,
+            error: outcome.err().map_or(0, |errno| -(errno as i32)),
+            flags: 0,
+        };
         // SAFETY: this request reads one reply. It fails if the caller has gone, and then nobody is waiting.
-        unsafe { libc::ioctl(self.notifications.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &reply) };
+        unsafe {
+            libc::ioctl(
+                self.notifications.as_raw_fd(),
+                libc::SECCOMP_IOCTL_NOTIF_SEND,
+                &reply,
+            )
+        };
     }
 }
 
@@ -102,8 +129,9 @@ pub(super) fn from_rustix(error: rustix::io::Errno) -> Errno {
 }
 
 fn copy_descriptor(thread: Pid, descriptor: i32) -> nix::Result<OwnedFd> {
-    let process =
-        process_of(thread).and_then(|pid| rustix::process::Pid::from_raw(pid.as_raw())).ok_or(Errno::ESRCH)?;
+    let process = process_of(thread)
+        .and_then(|pid| rustix::process::Pid::from_raw(pid.as_raw()))
+        .ok_or(Errno::ESRCH)?;
     let handle = pidfd_open(process, PidfdFlags::empty()).map_err(from_rustix)?;
     pidfd_getfd(handle, descriptor, PidfdGetfdFlags::empty()).map_err(from_rustix)
 }
@@ -111,7 +139,14 @@ fn copy_descriptor(thread: Pid, descriptor: i32) -> nix::Result<OwnedFd> {
 fn copy_address(caller: Pid, base: usize, length: u32) -> nix::Result<SockaddrStorage> {
     let mut bytes = [0; size_of::<libc::sockaddr_storage>()];
     let wanted = bytes.get_mut(..length as usize).ok_or(Errno::EINVAL)?;
-    process_vm_readv(caller, &mut [IoSliceMut::new(wanted)], &[RemoteIoVec { base, len: length as usize }])?;
+    process_vm_readv(
+        caller,
+        &mut [IoSliceMut::new(wanted)],
+        &[RemoteIoVec {
+            base,
+            len: length as usize,
+        }],
+    )?;
     // SAFETY: `bytes` holds at least `length` bytes, which are copied bytewise.
     unsafe { SockaddrStorage::from_raw(bytes.as_ptr().cast(), Some(length)) }.ok_or(Errno::EINVAL)
 }

@@ -57,18 +57,30 @@ pub fn create(project: &Path, progress: Progress<'_>) -> Result<Summary> {
     let project = project.canonicalize().context(project.display())?;
     let found = walk::dependencies(&project)?;
     if found.items.is_empty() && Lock::load(&project).is_ok_and(|lock| lock.is_none()) {
-        let problem = "has no node_modules, .venv or vendor to lock; install its dependencies first";
-        return Err(Error::InvalidRequest(format!("{} {problem}", project.display())));
+        let problem =
+            "has no node_modules, .venv or vendor to lock; install its dependencies first";
+        return Err(Error::InvalidRequest(format!(
+            "{} {problem}",
+            project.display()
+        )));
     }
     let snapshot = Snapshot::take(&project, &found.items, None, progress)?;
-    project::store(&project::state_path("locks", &project)?, &snapshot.encode()?)?;
-    Ok(Summary { entries: found.items.len(), digest: snapshot.digest() })
+    project::store(
+        &project::state_path("locks", &project)?,
+        &snapshot.encode()?,
+    )?;
+    Ok(Summary {
+        entries: found.items.len(),
+        digest: snapshot.digest(),
+    })
 }
 
 /// How the dependencies of `project` differ from its lock, or nothing if it has no lock. It changes no file.
 pub fn check(project: &Path, progress: Progress<'_>) -> Result<Option<Vec<Difference>>> {
     let project = project.canonicalize().context(project.display())?;
-    let Some(stored) = Lock::load(&project)? else { return Ok(None) };
+    let Some(stored) = Lock::load(&project)? else {
+        return Ok(None);
+    };
     let mut changes = compare(&project, &stored, progress)?.0;
     changes.retain(|change| !walk::is_bytecode(&change.path));
     Ok(Some(changes))
@@ -84,17 +96,35 @@ pub fn enforce(project: &Path) -> Result<()> {
 #[doc(hidden)]
 pub fn describe(changes: &[Difference]) -> String {
     let mut lines = vec!["dependencies changed since they were locked:".to_owned()];
-    lines.extend(changes.iter().take(CHANGES_SHOWN).map(|change| format!("  {change}")));
-    lines.extend((changes.len() > CHANGES_SHOWN).then(|| format!("  and {} more", changes.len() - CHANGES_SHOWN)));
-    lines.push("if you expected that, run `sandbox lock` to lock them again; if not, reinstall them".into());
+    lines.extend(
+        changes
+            .iter()
+            .take(CHANGES_SHOWN)
+            .map(|change| format!("  {change}")),
+    );
+    lines.extend(
+        (changes.len() > CHANGES_SHOWN)
+            .then(|| format!("  and {} more", changes.len() - CHANGES_SHOWN)),
+    );
+    lines.push(
+        "if you expected that, run `sandbox lock` to lock them again; if not, reinstall them"
+            .into(),
+    );
     lines.join("\n")
 }
 
 /// The changes, and the `node_modules` folders.
-fn compare(project: &Path, stored: &[u8], progress: Progress<'_>) -> Result<(Vec<Difference>, Vec<PathBuf>)> {
+fn compare(
+    project: &Path,
+    stored: &[u8],
+    progress: Progress<'_>,
+) -> Result<(Vec<Difference>, Vec<PathBuf>)> {
     let (locked, found) = rayon::join(|| Snapshot::decode(stored), || walk::dependencies(project));
     let (locked, found) = (locked?, found?);
-    Ok((Snapshot::take(project, &found.items, Some(&locked), progress)?.changes_since(&locked), found.roots))
+    Ok((
+        Snapshot::take(project, &found.items, Some(&locked), progress)?.changes_since(&locked),
+        found.roots,
+    ))
 }
 
 /// A lock that a workspace has passed.
@@ -110,26 +140,45 @@ impl Lock {
     /// Fails if the dependencies have changed. Bytecode that the lock does not vouch for is deleted instead, and
     /// Python compiles it again from the locked source.
     pub(crate) fn enforce(project: &Path) -> Result<Option<Self>> {
-        let Some(stored) = Self::load(project)? else { return Ok(None) };
+        let Some(stored) = Self::load(project)? else {
+            return Ok(None);
+        };
         let (changes, roots) = compare(project, &stored, &|_, _| {})?;
-        let (bytecode, changes): (Vec<_>, Vec<_>) =
-            changes.into_iter().partition(|change| walk::is_bytecode(&change.path));
+        let (bytecode, changes): (Vec<_>, Vec<_>) = changes
+            .into_iter()
+            .partition(|change| walk::is_bytecode(&change.path));
         if !changes.is_empty() {
             return Err(Error::Setup(describe(&changes)));
         }
-        for change in bytecode.iter().filter(|change| change.kind != ChangeKind::Deleted) {
-            walk::remove(project, &change.path)
-                .context(format!("removing unlocked bytecode {}", change.path.display()))?;
+        for change in bytecode
+            .iter()
+            .filter(|change| change.kind != ChangeKind::Deleted)
+        {
+            walk::remove(project, &change.path).context(format!(
+                "removing unlocked bytecode {}",
+                change.path.display()
+            ))?;
         }
-        let caches = roots.iter().flat_map(|root| walk::BUNDLER_CACHES.map(|name| project.join(root).join(name)));
-        Ok(Some(Self { caches: caches.collect() }))
+        let caches = roots
+            .iter()
+            .flat_map(|root| walk::BUNDLER_CACHES.map(|name| project.join(root).join(name)));
+        Ok(Some(Self {
+            caches: caches.collect(),
+        }))
     }
 
     /// Bundlers' caches are not hashed, so no command gets to load what an earlier sandbox left in them.
     pub(crate) fn replace_caches(&self, layout: &mut Layout, scratch: &Scratch) -> Result<()> {
         for (number, cache) in self.caches.iter().enumerate() {
-            if cache.canonicalize().is_ok_and(|real| real == *cache && real.is_dir()) {
-                layout.set(cache, Node::writable(scratch.folder(&format!("cache-{number}"))?), Reason::UnlockedCache);
+            if cache
+                .canonicalize()
+                .is_ok_and(|real| real == *cache && real.is_dir())
+            {
+                layout.set(
+                    cache,
+                    Node::writable(scratch.folder(&format!("cache-{number}"))?),
+                    Reason::UnlockedCache,
+                );
             }
         }
         Ok(())

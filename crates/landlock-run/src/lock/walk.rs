@@ -39,7 +39,15 @@ pub(super) struct Item {
 impl Item {
     fn new(path: Vec<u8>, metadata: &Metadata) -> Self {
         let changed = (metadata.ctime(), metadata.ctime_nsec());
-        Self { path, mode: metadata.mode(), stamp: Stamp { inode: metadata.ino(), size: metadata.len(), changed } }
+        Self {
+            path,
+            mode: metadata.mode(),
+            stamp: Stamp {
+                inode: metadata.ino(),
+                size: metadata.len(),
+                changed,
+            },
+        }
     }
 
     pub(super) fn is(&self, kind: libc::mode_t) -> bool {
@@ -62,14 +70,18 @@ pub(super) fn dependencies(project: &Path) -> Result<Found> {
     roots.extend(package_roots(project));
     let (mut items, mut level) = (Vec::new(), Vec::new());
     for root in &roots {
-        let Ok(metadata) = fs::symlink_metadata(project.join(root)) else { continue };
+        let Ok(metadata) = fs::symlink_metadata(project.join(root)) else {
+            continue;
+        };
         let path = root.as_os_str().as_bytes().to_vec();
         // A root that is a link is recorded as one, and followed too.
         level.extend(project.join(root).is_dir().then(|| path.clone()));
         items.push(Item::new(path, &metadata));
     }
     while !level.is_empty() {
-        let listed = level.par_drain(..).map(|folder| list(project, &folder).context(as_path(&folder).display()));
+        let listed = level
+            .par_drain(..)
+            .map(|folder| list(project, &folder).context(as_path(&folder).display()));
         for item in listed.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
             level.extend(item.is(libc::S_IFDIR).then(|| item.path.clone()));
             if !(item.is(libc::S_IFDIR) && item.path.ends_with(b"/__pycache__")) {
@@ -86,10 +98,17 @@ pub(super) fn dependencies(project: &Path) -> Result<Found> {
 fn package_roots(project: &Path) -> Vec<PathBuf> {
     let (mut roots, mut pending) = (Vec::new(), vec![PathBuf::new()]);
     while let Some(folder) = pending.pop() {
-        for entry in fs::read_dir(project.join(&folder)).into_iter().flatten().flatten() {
+        for entry in fs::read_dir(project.join(&folder))
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
             let name = entry.file_name();
-            let is_skipped =
-                name.as_bytes().starts_with(b".") || ROOTS.iter().chain(&BUILD_OUTPUTS).any(|skipped| name == *skipped);
+            let is_skipped = name.as_bytes().starts_with(b".")
+                || ROOTS
+                    .iter()
+                    .chain(&BUILD_OUTPUTS)
+                    .any(|skipped| name == *skipped);
             if name == "node_modules" && !folder.as_os_str().is_empty() {
                 roots.push(folder.join(name));
             } else if !is_skipped && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
@@ -103,12 +122,18 @@ fn package_roots(project: &Path) -> Vec<PathBuf> {
 fn list(project: &Path, folder: &[u8]) -> io::Result<Vec<Item>> {
     let folder_path = as_path(folder);
     let may_hold_caches = folder_path.ends_with("node_modules")
-        && !folder_path.ancestors().skip(1).any(|above| ROOTS.iter().any(|root| above.ends_with(root)));
+        && !folder_path
+            .ancestors()
+            .skip(1)
+            .any(|above| ROOTS.iter().any(|root| above.ends_with(root)));
     let mut items = Vec::new();
     for entry in fs::read_dir(project.join(folder_path))? {
         let entry = entry?;
         let (name, metadata) = (entry.file_name(), entry.metadata()?);
-        if !(may_hold_caches && metadata.is_dir() && BUNDLER_CACHES.iter().any(|cache| name == *cache)) {
+        if !(may_hold_caches
+            && metadata.is_dir()
+            && BUNDLER_CACHES.iter().any(|cache| name == *cache))
+        {
             items.push(Item::new([folder, name.as_bytes()].join(&b'/'), &metadata));
         }
     }
@@ -118,13 +143,23 @@ fn list(project: &Path, folder: &[u8]) -> io::Result<Vec<Item>> {
 /// Whether Python can make this file again from its source.
 pub(super) fn is_bytecode(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "pyc")
-        && path.parent().is_some_and(|folder| folder.ends_with("__pycache__"))
+        && path
+            .parent()
+            .is_some_and(|folder| folder.ends_with("__pycache__"))
 }
 
 /// Removes a file that the walk found, without following a link that has appeared since.
 pub(super) fn remove(project: &Path, path: &Path) -> io::Result<()> {
     let mut names = path.iter();
-    let root = Dir::open_ambient_dir(project.join(names.next().unwrap_or_default()), ambient_authority())?;
-    root.remove_file(names.as_path())
-        .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+    let root = Dir::open_ambient_dir(
+        project.join(names.next().unwrap_or_default()),
+        ambient_authority(),
+    )?;
+    root.remove_file(names.as_path()).or_else(|error| {
+        if error.kind() == io::ErrorKind::NotFound {
+            Ok(())
+        } else {
+            Err(error)
+        }
+    })
 }

@@ -18,8 +18,8 @@ use crate::project;
 
 /// The tools that get a shim.
 pub const TOOLS: [&str; 17] = [
-    "npm", "npx", "pnpm", "yarn", "bun", "node", "uv", "pip", "pip3", "poetry", "python", "python3", "cargo", "go",
-    "ruby", "bundle", "composer",
+    "npm", "npx", "pnpm", "yarn", "bun", "node", "uv", "pip", "pip3", "poetry", "python",
+    "python3", "cargo", "go", "ruby", "bundle", "composer",
 ];
 
 const HEADER: &str = "#!/bin/sh\n# sandbox shim 1\n";
@@ -30,7 +30,10 @@ fn folder() -> Result<PathBuf> {
 
 /// The line of shell that puts the shims first on `PATH`.
 pub fn path_line() -> Result<String> {
-    Ok(format!("export PATH={}:\"$PATH\"", String::from_utf8_lossy(&quote(folder()?.as_os_str()))))
+    Ok(format!(
+        "export PATH={}:\"$PATH\"",
+        String::from_utf8_lossy(&quote(folder()?.as_os_str()))
+    ))
 }
 
 /// Writes the shims. Each one runs `COMMAND... TOOL ARGUMENT...`, where `command` starts with an absolute path.
@@ -40,7 +43,13 @@ pub fn install(command: &[&OsStr]) -> Result<()> {
         let path = folder()?.join(tool);
         project::store(
             &path,
-            &[HEADER.as_bytes(), b"exec ", &quoted.join(&b' '), format!(" {tool} \"$@\"\n").as_bytes()].concat(),
+            &[
+                HEADER.as_bytes(),
+                b"exec ",
+                &quoted.join(&b' '),
+                format!(" {tool} \"$@\"\n").as_bytes(),
+            ]
+            .concat(),
         )?;
         fs::set_permissions(&path, Permissions::from_mode(0o755)).context(path.display())?;
     }
@@ -50,8 +59,14 @@ pub fn install(command: &[&OsStr]) -> Result<()> {
 /// Removes the shims and nothing else, and tells how many there were.
 pub fn uninstall() -> Result<usize> {
     let folder = folder()?;
-    let shims: Vec<PathBuf> = TOOLS.iter().map(|tool| folder.join(tool)).filter(|path| is_shim(path)).collect();
-    shims.iter().try_for_each(|shim| fs::remove_file(shim).context(shim.display()))?;
+    let shims: Vec<PathBuf> = TOOLS
+        .iter()
+        .map(|tool| folder.join(tool))
+        .filter(|path| is_shim(path))
+        .collect();
+    shims
+        .iter()
+        .try_for_each(|shim| fs::remove_file(shim).context(shim.display()))?;
     let _ = fs::remove_dir(folder);
     Ok(shims.len())
 }
@@ -80,8 +95,11 @@ impl fmt::Display for Status {
 
 /// What typing `tool` does with the current `PATH`, where the shims should be running `program`.
 pub fn verify(tool: &str, program: &Path) -> Result<Status> {
-    let (folder, Ok(real)) = (folder()?, real_tool(tool)) else { return Ok(Status::Absent) };
-    let script = project::load(&folder.join(tool))?.filter(|script| script.starts_with(HEADER.as_bytes()));
+    let (folder, Ok(real)) = (folder()?, real_tool(tool)) else {
+        return Ok(Status::Absent);
+    };
+    let script =
+        project::load(&folder.join(tool))?.filter(|script| script.starts_with(HEADER.as_bytes()));
     let first = which::which(tool).unwrap_or_else(|_| real.clone());
     let expected = [HEADER.as_bytes(), b"exec ", &quote(program.as_os_str())].concat();
     Ok(Status::Bypassed(match script {
@@ -89,17 +107,26 @@ pub fn verify(tool: &str, program: &Path) -> Result<Status> {
         Some(script) if !script.starts_with(&expected) => {
             "its shim runs another copy of sandbox; run `sandbox shim install`".into()
         }
-        _ if !host_path().iter().any(|entry| is_shim_folder(entry)) => format!("{} is not on PATH", folder.display()),
+        _ if !host_path().iter().any(|entry| is_shim_folder(entry)) => {
+            format!("{} is not on PATH", folder.display())
+        }
         _ if !is_shim(&first) => format!("{} comes before the shim on PATH", first.display()),
-        _ if is_inside_sandbox() => format!("{MARKER} is set, which tells the shim that it is in a sandbox already"),
+        _ if is_inside_sandbox() => {
+            format!("{MARKER} is set, which tells the shim that it is in a sandbox already")
+        }
         _ => return Ok(Status::Sandboxed(real)),
     }))
 }
 
 /// The program that a shim stands in for: the first on `PATH` that is not a shim.
 pub fn real_tool(tool: &str) -> Result<PathBuf> {
-    let missing = || Error::InvalidRequest(format!("{tool} is not installed: PATH has only its shim"));
-    which::which_all(tool).into_iter().flatten().find(|path| !is_shim(path)).ok_or_else(missing)
+    let missing =
+        || Error::InvalidRequest(format!("{tool} is not installed: PATH has only its shim"));
+    which::which_all(tool)
+        .into_iter()
+        .flatten()
+        .find(|path| !is_shim(path))
+        .ok_or_else(missing)
 }
 
 /// Whether this process runs in a sandbox, where a shim must not start another.

@@ -76,20 +76,30 @@ impl View {
         let toolchain_variables = toolchains::expose(&mut layout, policy);
 
         let host_tmp = scratch.folder("tmp")?;
-        let tmp = if tier == Tier::Full { Path::new("/tmp") } else { &host_tmp };
+        let tmp = if tier == Tier::Full {
+            Path::new("/tmp")
+        } else {
+            &host_tmp
+        };
         layout.set(tmp, Node::writable(&host_tmp), Reason::Private);
         if tier == Tier::Full {
             layout.set("/var/tmp", Node::writable(&host_tmp), Reason::Private);
         }
         let private_home = private_home(policy, &scratch)?;
-        layout.set(&private_home, Node::writable(&private_home), Reason::Private);
+        layout.set(
+            &private_home,
+            Node::writable(&private_home),
+            Reason::Private,
+        );
         let (start_folder, node, reason) = match &policy.workspace {
-            Some(workspace) => {
-                (workspace.path.clone(), Node::granted(&workspace.path, workspace.access), Reason::Workspace)
-            }
-            None => {
-                scratch.folder("workspace").map(|folder| (folder.clone(), Node::writable(folder), Reason::Private))?
-            }
+            Some(workspace) => (
+                workspace.path.clone(),
+                Node::granted(&workspace.path, workspace.access),
+                Reason::Workspace,
+            ),
+            None => scratch
+                .folder("workspace")
+                .map(|folder| (folder.clone(), Node::writable(folder), Reason::Private))?,
         };
         layout.set(&start_folder, node, reason);
         layout.mount_all(&policy.mounts);
@@ -100,13 +110,28 @@ impl View {
 
         let (mut variables, explicit) = host_variables(policy);
         variables.extend(toolchain_variables);
-        variables.extend([variable("HOME", private_home), variable("TMPDIR", tmp), variable("PWD", &start_folder)]);
+        variables.extend([
+            variable("HOME", private_home),
+            variable("TMPDIR", tmp),
+            variable("PWD", &start_folder),
+        ]);
         variables.extend([variable(MARKER, "landlock")]);
-        Ok(Self { layout, start_folder, scratch, variables, explicit })
+        Ok(Self {
+            layout,
+            start_folder,
+            scratch,
+            variables,
+            explicit,
+        })
     }
 
     pub(crate) fn environment(&self, proxy: Variables) -> Variables {
-        self.variables.clone().into_iter().chain(proxy).chain(self.explicit.clone()).collect()
+        self.variables
+            .clone()
+            .into_iter()
+            .chain(proxy)
+            .chain(self.explicit.clone())
+            .collect()
     }
 }
 
@@ -124,7 +149,9 @@ fn system() -> Layout {
 fn hide_home(layout: &mut Layout, tier: Tier) {
     let Some(home) = home::folder() else { return };
     let keeps_it = match layout.covering(&home) {
-        Some((base, entry)) => base == home || entry.reason == Reason::Mount || home.starts_with("/usr"),
+        Some((base, entry)) => {
+            base == home || entry.reason == Reason::Mount || home.starts_with("/usr")
+        }
         None => tier == Tier::Fallback,
     };
     if !keeps_it {
@@ -134,8 +161,12 @@ fn hide_home(layout: &mut Layout, tier: Tier) {
 
 /// A project keeps its home, for the caches in it. Without a project or a state folder, it goes with the sandbox.
 fn private_home(policy: &Policy, scratch: &Scratch) -> Result<PathBuf> {
-    let lasting = |workspace: &Path| project::create_folder(&project::state_path("homes", workspace)?);
-    let lasting = policy.workspace.as_ref().and_then(|workspace| lasting(&workspace.path).ok());
+    let lasting =
+        |workspace: &Path| project::create_folder(&project::state_path("homes", workspace)?);
+    let lasting = policy
+        .workspace
+        .as_ref()
+        .and_then(|workspace| lasting(&workspace.path).ok());
     let home = lasting.map_or_else(|| scratch.folder("home"), Ok)?;
     settings::copy_into(&home)?;
     Ok(home)
@@ -146,12 +177,20 @@ fn host_variables(policy: &Policy) -> (Variables, Variables) {
     let mut variables = environment::defaults();
     // No link can lead from the private home's cache into the workspace, and uv warns each time it finds that out.
     variables.extend([variable("UV_LINK_MODE", "copy")]);
-    variables.extend(environment::ordinary_host_variables().into_iter().chain(passed));
-    let workspace = policy.workspace.as_ref().map(|workspace| workspace.path.to_string_lossy().into_owned());
+    variables.extend(
+        environment::ordinary_host_variables()
+            .into_iter()
+            .chain(passed),
+    );
+    let workspace = policy
+        .workspace
+        .as_ref()
+        .map(|workspace| workspace.path.to_string_lossy().into_owned());
     variables.retain(|name, value| {
         let name = String::from_utf8_lossy(name).to_ascii_uppercase();
-        let is_in_workspace =
-            workspace.as_ref().is_some_and(|path| Path::new(&*String::from_utf8_lossy(value)).starts_with(path));
+        let is_in_workspace = workspace
+            .as_ref()
+            .is_some_and(|path| Path::new(&*String::from_utf8_lossy(value)).starts_with(path));
         let is_unreachable_proxy = policy.network != Network::Any && name.ends_with("_PROXY");
         !is_unreachable_proxy && (is_in_workspace || !HOST_LOCATIONS.contains(&name.as_str()))
     });

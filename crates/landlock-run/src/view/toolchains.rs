@@ -28,7 +28,12 @@ const MANAGERS: &[(&str, &str)] = &[
 ];
 
 /// More that tools in home need, relative to it.
-const SUPPORT: &[&str] = &[".local/pipx/venvs", ".local/share/pipx/venvs", ".local/share/pypoetry", "sdk"];
+const SUPPORT: &[&str] = &[
+    ".local/pipx/venvs",
+    ".local/share/pipx/venvs",
+    ".local/share/pypoetry",
+    "sdk",
+];
 
 /// They name the certificates that TLS clients trust.
 const CERTIFICATES: &[&str] = &[
@@ -58,56 +63,116 @@ struct Search<'a> {
 /// Returns the variables that lead to the toolchains.
 pub(super) fn expose(layout: &mut Layout, policy: &Policy) -> Variables {
     let home = home::folder();
-    let writable =
-        policy.mounts.iter().filter(|mount| mount.access != Access::ReadOnly).map(|mount| mount.host.clone());
-    let untrusted = writable.chain(policy.workspace.iter().map(|workspace| workspace.path.clone()));
-    let untrusted = untrusted.chain(home::credentials()).chain(["/proc".into(), "/dev".into()]).collect();
-    let in_home = home.iter().flat_map(|home| [".cargo", ".config", ".local/share"].map(|folder| home.join(folder)));
-    let too_wide = in_home.chain([env::temp_dir(), "/tmp".into(), "/run/user".into(), "/var/tmp".into()]).collect();
-    let mut search = Search { layout, home, untrusted, too_wide, searched: BTreeSet::new() };
+    let writable = policy
+        .mounts
+        .iter()
+        .filter(|mount| mount.access != Access::ReadOnly)
+        .map(|mount| mount.host.clone());
+    let untrusted = writable.chain(
+        policy
+            .workspace
+            .iter()
+            .map(|workspace| workspace.path.clone()),
+    );
+    let untrusted = untrusted
+        .chain(home::credentials())
+        .chain(["/proc".into(), "/dev".into()])
+        .collect();
+    let in_home = home
+        .iter()
+        .flat_map(|home| [".cargo", ".config", ".local/share"].map(|folder| home.join(folder)));
+    let too_wide = in_home
+        .chain([
+            env::temp_dir(),
+            "/tmp".into(),
+            "/run/user".into(),
+            "/var/tmp".into(),
+        ])
+        .collect();
+    let mut search = Search {
+        layout,
+        home,
+        untrusted,
+        too_wide,
+        searched: BTreeSet::new(),
+    };
 
     let mut variables = Variables::new();
     for (name, default) in MANAGERS {
         let folder = home::configured(name, default).filter(|folder| search.show(folder).is_some());
         variables.extend(folder.map(|folder| variable(name, folder)));
     }
-    let support = env::home_dir().into_iter().flat_map(|home| SUPPORT.iter().map(move |path| home.join(path)));
-    let certificates = CERTIFICATES.iter().filter_map(env::var_os).map(PathBuf::from).collect::<BTreeSet<_>>();
-    for path in support.chain(certificates).chain(super::settings::certificates()) {
+    let support = env::home_dir()
+        .into_iter()
+        .flat_map(|home| SUPPORT.iter().map(move |path| home.join(path)));
+    let certificates = CERTIFICATES
+        .iter()
+        .filter_map(env::var_os)
+        .map(PathBuf::from)
+        .collect::<BTreeSet<_>>();
+    for path in support
+        .chain(certificates)
+        .chain(super::settings::certificates())
+    {
         search.show(&path);
     }
-    let path: Vec<PathBuf> = host_path().into_iter().filter(|entry| !crate::shim::is_shim_folder(entry)).collect();
+    let path: Vec<PathBuf> = host_path()
+        .into_iter()
+        .filter(|entry| !crate::shim::is_shim_folder(entry))
+        .collect();
     path.iter().for_each(|entry| search.show_programs(entry));
     variables.extend([path_variable(path.iter().map(PathBuf::as_path))]);
     variables
 }
 
 fn is_program(path: &Path) -> bool {
-    path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.mode() & 0o111 != 0)
+    path.metadata()
+        .is_ok_and(|metadata| metadata.is_file() && metadata.mode() & 0o111 != 0)
 }
 
 impl Search<'_> {
     fn show(&mut self, path: &Path) -> Option<PathBuf> {
-        let is_trusted = |step: &Path| !self.untrusted.iter().any(|folder| step.starts_with(folder));
-        let is_too_wide =
-            |step: &Path| self.too_wide.iter().any(|folder| folder.starts_with(step)) && !step.is_symlink();
-        self.layout.expose(path, Reason::Toolchain, |step| is_trusted(step) && !is_too_wide(step))
+        let is_trusted =
+            |step: &Path| !self.untrusted.iter().any(|folder| step.starts_with(folder));
+        let is_too_wide = |step: &Path| {
+            self.too_wide.iter().any(|folder| folder.starts_with(step)) && !step.is_symlink()
+        };
+        self.layout.expose(path, Reason::Toolchain, |step| {
+            is_trusted(step) && !is_too_wide(step)
+        })
     }
 
     /// Shows a folder on `PATH`, and what the links in it lead to.
     fn show_programs(&mut self, entry: &Path) {
-        let Some(folder) = self.show(entry).filter(|folder| self.searched.insert(folder.clone())) else { return };
+        let Some(folder) = self
+            .show(entry)
+            .filter(|folder| self.searched.insert(folder.clone()))
+        else {
+            return;
+        };
         // The distribution's own programs link only to its own files, and there are thousands of them.
-        if ["/usr/bin", "/usr/sbin", "/bin", "/sbin", "/nix/store", "/snap"].iter().any(|own| folder.starts_with(own)) {
+        if [
+            "/usr/bin",
+            "/usr/sbin",
+            "/bin",
+            "/sbin",
+            "/nix/store",
+            "/snap",
+        ]
+        .iter()
+        .any(|own| folder.starts_with(own))
+        {
             return;
         }
         self.show_installation(&folder);
         let programs = fs::read_dir(&folder).into_iter().flatten().flatten();
-        let links = programs.filter(|program| program.file_type().is_ok_and(|kind| kind.is_symlink()));
+        let links =
+            programs.filter(|program| program.file_type().is_ok_and(|kind| kind.is_symlink()));
         // Of the links that have the same text, such as rustup's, one is enough.
         let mut texts = BTreeSet::new();
-        for link in
-            links.map(|link| link.path()).filter(|link| texts.insert(fs::read_link(link).ok()) && is_program(link))
+        for link in links
+            .map(|link| link.path())
+            .filter(|link| texts.insert(fs::read_link(link).ok()) && is_program(link))
         {
             if let Some(bin) = self.show(&link).as_deref().and_then(Path::parent)
                 && bin.ends_with("bin")
@@ -120,12 +185,19 @@ impl Search<'_> {
     }
 
     fn show_installation(&mut self, bin: &Path) {
-        let Some(prefix) = bin.parent().filter(|_| bin.ends_with("bin")) else { return };
-        if self.home.as_deref() == Some(prefix) || self.layout.host_path(prefix).as_deref() == Some(prefix) {
+        let Some(prefix) = bin.parent().filter(|_| bin.ends_with("bin")) else {
+            return;
+        };
+        if self.home.as_deref() == Some(prefix)
+            || self.layout.host_path(prefix).as_deref() == Some(prefix)
+        {
             return;
         }
         // Go and conda use all of their folder.
-        if ["pkg/tool", "conda-meta"].iter().any(|mark| prefix.join(mark).is_dir()) {
+        if ["pkg/tool", "conda-meta"]
+            .iter()
+            .any(|mark| prefix.join(mark).is_dir())
+        {
             self.show(prefix);
         }
         for name in BESIDE_BIN {

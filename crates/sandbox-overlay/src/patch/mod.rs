@@ -21,13 +21,20 @@ const RED: &str = "31";
 const GREEN: &str = "32";
 const CYAN: &str = "36";
 
-pub(crate) fn write(reviews: &[Review<'_>], style: DiffStyle, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn write(
+    reviews: &[Review<'_>],
+    style: DiffStyle,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     if style == DiffStyle::Stat {
         return stat::write(reviews, out);
     }
     let mut printer = Printer { out, style };
     for review in reviews {
-        for pair in pairs::of(review)?.iter().filter(|pair| !pair.label().iter().any(is_dot_git)) {
+        for pair in pairs::of(review)?
+            .iter()
+            .filter(|pair| !pair.label().iter().any(is_dot_git))
+        {
             printer.pair(pair)?;
         }
     }
@@ -42,11 +49,24 @@ struct Printer<'a> {
 impl Printer<'_> {
     fn line(&mut self, color: &str, pieces: &[&[u8]]) -> io::Result<()> {
         if self.style != DiffStyle::Colored {
-            return pieces.iter().chain([&&b"\n"[..]]).try_for_each(|piece| self.out.write_all(piece));
+            return pieces
+                .iter()
+                .chain([&&b"\n"[..]])
+                .try_for_each(|piece| self.out.write_all(piece));
         }
         // A file's own escapes could hide its lines from the reviewer.
-        let visible = |c: char| if is_deceptive(c) { c.escape_debug().to_string() } else { c.to_string() };
-        writeln!(self.out, "\x1b[{color}m{}\x1b[m", pieces.concat().chars().map(visible).collect::<String>())
+        let visible = |c: char| {
+            if is_deceptive(c) {
+                c.escape_debug().to_string()
+            } else {
+                c.to_string()
+            }
+        };
+        writeln!(
+            self.out,
+            "\x1b[{color}m{}\x1b[m",
+            pieces.concat().chars().map(visible).collect::<String>()
+        )
     }
 
     fn header(&mut self, text: &str) -> io::Result<()> {
@@ -55,13 +75,20 @@ impl Printer<'_> {
 
     fn pair(&mut self, pair: &Pair<'_>) -> io::Result<()> {
         let Pair { old, new } = pair;
-        let (old_label, new_label) = (old.as_ref().map_or(pair.label(), |old| old.label), pair.label());
+        let (old_label, new_label) = (
+            old.as_ref().map_or(pair.label(), |old| old.label),
+            pair.label(),
+        );
         let (old_id, new_id) = (Blob::hex_id(old.as_ref())?, Blob::hex_id(new.as_ref())?);
         let modes = [old, new].map(|blob| blob.as_ref().map(Blob::git_mode));
         if old_id == new_id && modes[0] == modes[1] && old_label == new_label {
             return Ok(());
         }
-        self.header(&format!("diff --git {} {}", quote("a/", old_label), quote("b/", new_label)))?;
+        self.header(&format!(
+            "diff --git {} {}",
+            quote("a/", old_label),
+            quote("b/", new_label)
+        ))?;
         match modes {
             [None, Some(mode)] => self.header(&format!("new file mode {mode}"))?,
             [Some(mode), None] => self.header(&format!("deleted file mode {mode}"))?,
@@ -80,17 +107,30 @@ impl Printer<'_> {
             return Ok(());
         }
         let is_binary = pair.is_binary()?;
-        let digits = if is_binary && self.style == DiffStyle::Patch { old_id.len() } else { 7 };
-        let mode = modes[0].filter(|_| modes[0] == modes[1]).map(|mode| format!(" {mode}")).unwrap_or_default();
-        self.header(&format!("index {}..{}{mode}", &old_id[..digits], &new_id[..digits]))?;
+        let digits = if is_binary && self.style == DiffStyle::Patch {
+            old_id.len()
+        } else {
+            7
+        };
+        let mode = modes[0]
+            .filter(|_| modes[0] == modes[1])
+            .map(|mode| format!(" {mode}"))
+            .unwrap_or_default();
+        self.header(&format!(
+            "index {}..{}{mode}",
+            &old_id[..digits],
+            &new_id[..digits]
+        ))?;
         let name = |prefix, blob: &Option<Blob<'_>>| {
-            blob.as_ref().map_or("/dev/null".into(), |blob| quote(prefix, blob.label))
+            blob.as_ref()
+                .map_or("/dev/null".into(), |blob| quote(prefix, blob.label))
         };
         let names = [name("a/", old), name("b/", new)];
         match (is_binary, self.style) {
-            (true, DiffStyle::Text | DiffStyle::Colored) => {
-                self.line("", &[format!("Binary files {} and {} differ", names[0], names[1]).as_bytes()])
-            }
+            (true, DiffStyle::Text | DiffStyle::Colored) => self.line(
+                "",
+                &[format!("Binary files {} and {} differ", names[0], names[1]).as_bytes()],
+            ),
             (true, _) => binary::write(&pair.contents()?, self.out),
             (false, _) => self.text(&names, &pair.contents()?),
         }
@@ -99,21 +139,38 @@ impl Printer<'_> {
     fn text(&mut self, names: &[String; 2], contents: &[Vec<u8>; 2]) -> io::Result<()> {
         let ([old, new], edits) = compare(contents);
         let hunks = similar::group_diff_ops(edits, CONTEXT_LINES);
-        for (sign, name) in ["---", "+++"].iter().zip(names).filter(|_| !hunks.is_empty()) {
+        for (sign, name) in ["---", "+++"]
+            .iter()
+            .zip(names)
+            .filter(|_| !hunks.is_empty())
+        {
             // The tab tells `patch` where a name with spaces ends.
-            self.header(&format!("{sign} {name}{}", if name.contains(' ') { "\t" } else { "" }))?;
+            self.header(&format!(
+                "{sign} {name}{}",
+                if name.contains(' ') { "\t" } else { "" }
+            ))?;
         }
         let (mut old_end, mut shift) = (0, 0);
         for hunk in &hunks {
-            let count =
-                |range: fn(&DiffOp) -> std::ops::Range<usize>| hunk.iter().map(|edit| range(edit).len()).sum::<usize>();
+            let count = |range: fn(&DiffOp) -> std::ops::Range<usize>| {
+                hunk.iter().map(|edit| range(edit).len()).sum::<usize>()
+            };
             let (old_count, new_count) = (count(DiffOp::old_range), count(DiffOp::new_range));
-            let start =
-                hunk.iter().map(DiffOp::old_range).find(|range| !range.is_empty()).map_or(old_end, |range| range.start);
-            let ranges =
-                format!("@@ -{} +{} @@", range(start, old_count), range(start.saturating_add_signed(shift), new_count));
+            let start = hunk
+                .iter()
+                .map(DiffOp::old_range)
+                .find(|range| !range.is_empty())
+                .map_or(old_end, |range| range.start);
+            let ranges = format!(
+                "@@ -{} +{} @@",
+                range(start, old_count),
+                range(start.saturating_add_signed(shift), new_count)
+            );
             self.line(CYAN, &[ranges.as_bytes()])?;
-            (old_end, shift) = (start + old_count, shift + new_count as isize - old_count as isize);
+            (old_end, shift) = (
+                start + old_count,
+                shift + new_count as isize - old_count as isize,
+            );
             for edit in hunk {
                 if matches!(edit, DiffOp::Equal { .. }) {
                     self.lines("", b" ", &old[edit.old_range()])?;
@@ -139,10 +196,17 @@ impl Printer<'_> {
 
 /// The lines of both sides, and the edits between them.
 fn compare(contents: &[Vec<u8>; 2]) -> ([Vec<&[u8]>; 2], Vec<DiffOp>) {
-    let lines = contents.each_ref().map(|content| content.lines_with_terminator().collect::<Vec<_>>());
+    let lines = contents
+        .each_ref()
+        .map(|content| content.lines_with_terminator().collect::<Vec<_>>());
     // Past the deadline, the edits are still right, but may not be the fewest.
     let deadline = std::time::Instant::now() + std::time::Duration::from_secs(5);
-    let edits = similar::capture_diff_slices_deadline(Algorithm::Myers, &lines[0], &lines[1], Some(deadline));
+    let edits = similar::capture_diff_slices_deadline(
+        Algorithm::Myers,
+        &lines[0],
+        &lines[1],
+        Some(deadline),
+    );
     (lines, edits)
 }
 
@@ -162,11 +226,21 @@ fn is_deceptive(c: char) -> bool {
 /// A path as git writes it: in quotes, with escapes, if it is not plain text.
 pub(crate) fn quote(prefix: &str, path: &Path) -> String {
     let names: Vec<&[u8]> = path.iter().map(|name| name.as_encoded_bytes()).collect();
-    let names = if path.has_root() { &names[1..] } else { &names[..] };
-    let root = if path.has_root() && prefix.is_empty() { "/" } else { prefix };
+    let names = if path.has_root() {
+        &names[1..]
+    } else {
+        &names[..]
+    };
+    let root = if path.has_root() && prefix.is_empty() {
+        "/"
+    } else {
+        prefix
+    };
     let text = [root.as_bytes(), &names.join(&b'/')].concat();
     match text.to_str() {
-        Ok(plain) if !plain.contains(|c| is_deceptive(c) || matches!(c, '"' | '\\' | '\t')) => plain.into(),
+        Ok(plain) if !plain.contains(|c| is_deceptive(c) || matches!(c, '"' | '\\' | '\t')) => {
+            plain.into()
+        }
         _ => {
             let escape = |&byte: &u8| match byte {
                 b'"' | b'\\' | b'\t' | b'\n' => byte.escape_ascii().to_string(),

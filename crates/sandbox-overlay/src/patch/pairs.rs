@@ -28,7 +28,9 @@ pub(super) struct Pair<'a> {
 impl Blob<'_> {
     pub fn git_mode(&self) -> &'static str {
         match self.shape {
-            Shape { kind: Kind::Link, .. } => "120000",
+            Shape {
+                kind: Kind::Link, ..
+            } => "120000",
             Shape { mode, .. } if mode & 0o100 != 0 => "100755",
             _ => "100644",
         }
@@ -37,19 +39,29 @@ impl Blob<'_> {
     fn id(&self) -> io::Result<BlobId> {
         if self.shape.size > MAX_BYTES {
             let name = super::quote("", self.label);
-            return Err(io::Error::other(format!("{name} is too large for a patch; name the other paths")));
+            return Err(io::Error::other(format!(
+                "{name} is too large for a patch; name the other paths"
+            )));
         }
         self.side.id(self.path, self.shape)
     }
 
     pub fn hex_id(blob: Option<&Self>) -> io::Result<String> {
-        Ok(blob.map_or(Ok(BlobId::default()), Self::id)?.iter().map(|byte| format!("{byte:02x}")).collect())
+        Ok(blob
+            .map_or(Ok(BlobId::default()), Self::id)?
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect())
     }
 
     fn read(blob: Option<&Self>, limit: u64) -> io::Result<Vec<u8>> {
         let mut content = Vec::new();
         if let Some(blob) = blob {
-            blob.side.content(blob.path, blob.shape.kind)?.1.take(limit).read_to_end(&mut content)?;
+            blob.side
+                .content(blob.path, blob.shape.kind)?
+                .1
+                .take(limit)
+                .read_to_end(&mut content)?;
         }
         Ok(content)
     }
@@ -57,12 +69,22 @@ impl Blob<'_> {
 
 impl<'a> Pair<'a> {
     pub fn label(&self) -> &'a Path {
-        self.new.as_ref().or(self.old.as_ref()).map_or(Path::new(""), |blob| blob.label)
+        self.new
+            .as_ref()
+            .or(self.old.as_ref())
+            .map_or(Path::new(""), |blob| blob.label)
     }
 
     pub fn is_binary(&self) -> io::Result<bool> {
-        let is_huge = [&self.old, &self.new].into_iter().flatten().any(|blob| blob.shape.size > MAX_BYTES);
-        Ok(is_huge || self.read(SNIFFED_BYTES)?.iter().any(|start| start.contains(&0)))
+        let is_huge = [&self.old, &self.new]
+            .into_iter()
+            .flatten()
+            .any(|blob| blob.shape.size > MAX_BYTES);
+        Ok(is_huge
+            || self
+                .read(SNIFFED_BYTES)?
+                .iter()
+                .any(|start| start.contains(&0)))
     }
 
     pub fn contents(&self) -> io::Result<[Vec<u8>; 2]> {
@@ -70,7 +92,10 @@ impl<'a> Pair<'a> {
     }
 
     fn read(&self, limit: u64) -> io::Result<[Vec<u8>; 2]> {
-        Ok([Blob::read(self.old.as_ref(), limit)?, Blob::read(self.new.as_ref(), limit)?])
+        Ok([
+            Blob::read(self.old.as_ref(), limit)?,
+            Blob::read(self.new.as_ref(), limit)?,
+        ])
     }
 }
 
@@ -85,10 +110,22 @@ pub(super) fn of<'a>(review: &'a Review<'_>) -> io::Result<Vec<Pair<'a>>> {
                 path: &change.path,
             })
         };
-        match (blob(change.old, &review.sides.host), blob(change.new, &review.sides.upper)) {
+        match (
+            blob(change.old, &review.sides.host),
+            blob(change.new, &review.sides.upper),
+        ) {
             (None, None) => {}
             (Some(old), Some(new)) if old.shape.kind != new.shape.kind => {
-                pairs.extend([Pair { old: Some(old), new: None }, Pair { old: None, new: Some(new) }]);
+                pairs.extend([
+                    Pair {
+                        old: Some(old),
+                        new: None,
+                    },
+                    Pair {
+                        old: None,
+                        new: Some(new),
+                    },
+                ]);
             }
             (old, new) => pairs.push(Pair { old, new }),
         }
@@ -100,16 +137,33 @@ pub(super) fn of<'a>(review: &'a Review<'_>) -> io::Result<Vec<Pair<'a>>> {
 
 /// Moves each deleted file next to an added one that has the same content.
 fn match_renames(pairs: &mut [Pair<'_>]) -> io::Result<()> {
-    let is_candidate = |blob: &&Blob<'_>| blob.shape.kind == Kind::File && (1..=MAX_BYTES).contains(&blob.shape.size);
+    let is_candidate = |blob: &&Blob<'_>| {
+        blob.shape.kind == Kind::File && (1..=MAX_BYTES).contains(&blob.shape.size)
+    };
     let mut deleted: HashMap<u64, HashMap<BlobId, Vec<usize>>> = HashMap::new();
-    for (index, pair) in pairs.iter().enumerate().rev().filter(|(_, pair)| pair.new.is_none()) {
+    for (index, pair) in pairs
+        .iter()
+        .enumerate()
+        .rev()
+        .filter(|(_, pair)| pair.new.is_none())
+    {
         if let Some(old) = pair.old.as_ref().filter(is_candidate) {
-            deleted.entry(old.shape.size).or_default().entry(old.id()?).or_default().push(index);
+            deleted
+                .entry(old.shape.size)
+                .or_default()
+                .entry(old.id()?)
+                .or_default()
+                .push(index);
         }
     }
     for index in 0..pairs.len() {
-        if let Pair { old: None, new: Some(new) } = &pairs[index]
-            && let Some(same_size) = deleted.get_mut(&new.shape.size).filter(|_| is_candidate(&new))
+        if let Pair {
+            old: None,
+            new: Some(new),
+        } = &pairs[index]
+            && let Some(same_size) = deleted
+                .get_mut(&new.shape.size)
+                .filter(|_| is_candidate(&new))
             && let Some(source) = same_size.get_mut(&new.id()?).and_then(Vec::pop)
         {
             pairs[index].old = pairs[source].old.take();

@@ -21,9 +21,15 @@ pub(super) fn write(reviews: &[Review<'_>], out: &mut dyn Write) -> io::Result<(
     let mut rows = Vec::new();
     for review in reviews {
         for pair in pairs::of(review)? {
-            let old_name =
-                pair.old.as_ref().filter(|old| old.label != pair.label()).map(|old| quote("", old.label) + " => ");
-            rows.push((old_name.unwrap_or_default() + &quote("", pair.label()), amount(&pair)?));
+            let old_name = pair
+                .old
+                .as_ref()
+                .filter(|old| old.label != pair.label())
+                .map(|old| quote("", old.label) + " => ");
+            rows.push((
+                old_name.unwrap_or_default() + &quote("", pair.label()),
+                amount(&pair)?,
+            ));
         }
         rows.extend(rows_without_content(review));
     }
@@ -33,31 +39,59 @@ pub(super) fn write(reviews: &[Review<'_>], out: &mut dyn Write) -> io::Result<(
             Amount::Described(_) => None,
         })
     };
-    let most = lines().map(|(added, removed)| added + removed).max().unwrap_or(0);
-    let (width, digits) =
-        (rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0), most.to_string().len());
+    let most = lines()
+        .map(|(added, removed)| added + removed)
+        .max()
+        .unwrap_or(0);
+    let (width, digits) = (
+        rows.iter()
+            .map(|(name, _)| name.chars().count())
+            .max()
+            .unwrap_or(0),
+        most.to_string().len(),
+    );
     let bar = |sign: &str, count: usize| sign.repeat((count * MAX_BAR).div_ceil(most.max(MAX_BAR)));
     for (name, amount) in &rows {
         let text = match *amount {
             Amount::Lines { added, removed } => {
-                format!("{:digits$} {}{}", added + removed, bar("+", added), bar("-", removed))
+                format!(
+                    "{:digits$} {}{}",
+                    added + removed,
+                    bar("+", added),
+                    bar("-", removed)
+                )
             }
             Amount::Described(ref text) => text.clone(),
         };
         writeln!(out, " {name:width$} | {}", text.trim_end())?;
     }
     let (added, removed) = lines().fold((0, 0), |total, row| (total.0 + row.0, total.1 + row.1));
-    let totals = [(rows.len(), "file", " changed"), (added, "insertion", "(+)"), (removed, "deletion", "(-)")];
+    let totals = [
+        (rows.len(), "file", " changed"),
+        (added, "insertion", "(+)"),
+        (removed, "deletion", "(-)"),
+    ];
     let totals = totals.iter().filter(|(count, ..)| *count > 0);
-    let totals: Vec<_> =
-        totals.map(|&(count, noun, end)| format!("{count} {noun}{}{end}", if count == 1 { "" } else { "s" })).collect();
-    if rows.is_empty() { Ok(()) } else { writeln!(out, " {}", totals.join(", ")) }
+    let totals: Vec<_> = totals
+        .map(|&(count, noun, end)| {
+            format!("{count} {noun}{}{end}", if count == 1 { "" } else { "s" })
+        })
+        .collect();
+    if rows.is_empty() {
+        Ok(())
+    } else {
+        writeln!(out, " {}", totals.join(", "))
+    }
 }
 
 fn amount(pair: &Pair<'_>) -> io::Result<Amount> {
     if pair.is_binary()? {
         let size = |blob: &Option<Blob<'_>>| blob.as_ref().map_or(0, |blob| blob.shape.size);
-        return Ok(Amount::Described(format!("Bin {} -> {} bytes", size(&pair.old), size(&pair.new))));
+        return Ok(Amount::Described(format!(
+            "Bin {} -> {} bytes",
+            size(&pair.old),
+            size(&pair.new)
+        )));
     }
     let mut edits = compare(&pair.contents()?).1;
     edits.retain(|edit| !matches!(edit, DiffOp::Equal { .. }));
@@ -74,12 +108,24 @@ fn amount(pair: &Pair<'_>) -> io::Result<Amount> {
 
 /// Special files, folders' modes, and the added or deleted folders that no other row implies.
 fn rows_without_content(review: &Review<'_>) -> impl Iterator<Item = (String, Amount)> {
-    let parents: BTreeSet<_> = review.chosen.iter().filter_map(|change| change.path.parent()).collect();
+    let parents: BTreeSet<_> = review
+        .chosen
+        .iter()
+        .filter_map(|change| change.path.parent())
+        .collect();
     review.chosen.iter().filter_map(move |change| {
         let text = match (change.kind(), change.old, change.new) {
-            _ if [change.old, change.new].iter().flatten().any(|shape| shape.has_content()) => return None,
+            _ if [change.old, change.new]
+                .iter()
+                .flatten()
+                .any(|shape| shape.has_content()) =>
+            {
+                return None;
+            }
             _ if !change.is_folder() => "special file".into(),
-            (ChangeKind::Modified, Some(old), Some(new)) => format!("mode {:o} -> {:o}", old.mode, new.mode),
+            (ChangeKind::Modified, Some(old), Some(new)) => {
+                format!("mode {:o} -> {:o}", old.mode, new.mode)
+            }
             _ if parents.contains(&*change.path) => return None,
             (ChangeKind::Added, ..) => "new folder".into(),
             _ => "deleted folder".into(),

@@ -58,21 +58,43 @@ pub(crate) fn run(
     limits: &Limits,
     options: &Options,
 ) -> Result<Outcome> {
-    let deadline = limits.time.or(None).and_then(|time| Instant::now().checked_add(time));
+    let deadline = limits
+        .time
+        .or(None)
+        .and_then(|time| Instant::now().checked_add(time));
     let waits_for_jobs = matches!(request.job, Job::Script { .. });
     let mut command = Command::default();
-    let dump =
-        shell::prepare(&mut command, launcher.shell(), request.job, request.args, state, options.keep_shell_state)?;
-    let streams = Streams::connect(io, limits.streamed_output.or(None), &mut command).context("opening the streams")?;
+    let dump = shell::prepare(
+        &mut command,
+        launcher.shell(),
+        request.job,
+        request.args,
+        state,
+        options.keep_shell_state,
+    )?;
+    let streams = Streams::connect(io, limits.streamed_output.or(None), &mut command)
+        .context("opening the streams")?;
     let foreground = streams.uses_callers.then(Foreground::note).flatten();
     command.shares_terminal = foreground.is_some();
 
-    let Launched { child, gateway, watched } = launcher.launch(command)?;
+    let Launched {
+        child,
+        gateway,
+        watched,
+    } = launcher.launch(command)?;
     usage::set_backstop(&child, limits)?;
-    let stop = Stop { reason: Arc::default(), killer: child.killer() };
+    let stop = Stop {
+        reason: Arc::default(),
+        killer: child.killer(),
+    };
     let on_cancel = stop.clone();
-    let _subscription = request.cancel.subscribe(move || on_cancel.because(Exit::Cancelled));
-    let signals = options.forward_signals.then(|| Forwarding::start(foreground.is_some())).transpose()?;
+    let _subscription = request
+        .cancel
+        .subscribe(move || on_cancel.because(Exit::Cancelled));
+    let signals = options
+        .forward_signals
+        .then(|| Forwarding::start(foreground.is_some()))
+        .transpose()?;
     let monitor = Monitor {
         child,
         gateway,
@@ -86,15 +108,23 @@ pub(crate) fn run(
     };
 
     let (status, denials) = thread::scope(|scope| {
-        let watching = thread::Builder::new().spawn_scoped(scope, || monitor.run()).context("starting a thread")?;
+        let watching = thread::Builder::new()
+            .spawn_scoped(scope, || monitor.run())
+            .context("starting a thread")?;
         let _guard = KillOnPanic(&stop.killer);
         let pumped = streams.pump(|| stop.because(Exit::Limit(Resource::Output)));
         if pumped.is_err() {
             stop.killer.kill();
         }
-        let ending = watching.join().map_err(|_| Error::Internal("the sandbox's monitor failed".into()))?;
+        let ending = watching
+            .join()
+            .map_err(|_| Error::Internal("the sandbox's monitor failed".into()))?;
         pumped.and(ending)
     })?;
     let exit = stop.reason.get().copied().unwrap_or(Exit::Code(status));
-    Ok(Outcome { exit, denials, shell_state: dump.and_then(shell::Dump::read) })
+    Ok(Outcome {
+        exit,
+        denials,
+        shell_state: dump.and_then(shell::Dump::read),
+    })
 }

@@ -47,12 +47,23 @@ impl Monitor<'_> {
             self.stop.killer.kill();
         }
         let status = self.child.wait();
-        if self.was_asked_to_end && status.as_ref().is_ok_and(|&status| status == Exit::Cancelled.status()) {
+        if self.was_asked_to_end
+            && status
+                .as_ref()
+                .is_ok_and(|&status| status == Exit::Cancelled.status())
+        {
             self.stop.because(Exit::Cancelled);
         }
         let denials = self.gateway.take().map(Gateway::close).unwrap_or_default();
-        let restored = self.watched.iter().map(Watched::repair).fold(Ok(()), Result::and);
-        restored.and(watched).and(status).map(|status| (status, denials))
+        let restored = self
+            .watched
+            .iter()
+            .map(Watched::repair)
+            .fold(Ok(()), Result::and);
+        restored
+            .and(watched)
+            .and(status)
+            .map(|status| (status, denials))
     }
 
     fn watch(&mut self) -> Result<()> {
@@ -62,7 +73,11 @@ impl Monitor<'_> {
             if self.tick(Awaited::EveryProcess)? {
                 break;
             }
-            idle_ticks = if self.child.jobs().next().is_some() { 0 } else { idle_ticks + 1 };
+            idle_ticks = if self.child.jobs().next().is_some() {
+                0
+            } else {
+                idle_ticks + 1
+            };
         }
         Ok(())
     }
@@ -70,11 +85,17 @@ impl Monitor<'_> {
     /// Waits a moment and does the rounds. Tells whether `awaited` has ended.
     fn tick(&mut self, awaited: Awaited) -> Result<bool> {
         let has_ended = self.sleep(awaited)?;
-        self.was_asked_to_end |= self.signals.as_ref().is_some_and(|signals| signals.pass_on(&self.child));
+        self.was_asked_to_end |= self
+            .signals
+            .as_ref()
+            .is_some_and(|signals| signals.pass_on(&self.child));
         if has_ended {
             return Ok(true);
         }
-        if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+        if self
+            .deadline
+            .is_some_and(|deadline| Instant::now() >= deadline)
+        {
             self.stop.because(Exit::TimedOut);
             self.deadline = None;
         }
@@ -95,8 +116,17 @@ impl Monitor<'_> {
             Awaited::EveryProcess => self.child.emptied(),
         }];
         events.extend(self.signals.iter().map(Forwarding::arrivals).map(readable));
-        events.extend(self.gateway.iter().flat_map(Gateway::idle_listeners).map(readable));
-        poll(&mut events, PollTimeout::try_from(TICK).unwrap_or(PollTimeout::ZERO)).context("watching the command")?;
+        events.extend(
+            self.gateway
+                .iter()
+                .flat_map(Gateway::idle_listeners)
+                .map(readable),
+        );
+        poll(
+            &mut events,
+            PollTimeout::try_from(TICK).unwrap_or(PollTimeout::ZERO),
+        )
+        .context("watching the command")?;
         Ok(is_ready(&events[0]))
     }
 }

@@ -37,10 +37,20 @@ impl<'a> ShellState<'a> {
         let parts = || {
             let body = dump.strip_prefix(HEADER)?.strip_suffix(b"\0")?;
             let (folder, source) = body.split_at(memchr::memchr(0, body)?);
-            Some(Self { folder: folder.strip_suffix(b"\n")?, source: &source[1..] })
+            Some(Self {
+                folder: folder.strip_suffix(b"\n")?,
+                source: &source[1..],
+            })
         };
-        let unreadable = "the saved shell state is damaged, or comes from another version; start a new session";
-        if dump.is_empty() { Ok(None) } else { parts().map(Some).ok_or(Error::InvalidRequest(unreadable.into())) }
+        let unreadable =
+            "the saved shell state is damaged, or comes from another version; start a new session";
+        if dump.is_empty() {
+            Ok(None)
+        } else {
+            parts()
+                .map(Some)
+                .ok_or(Error::InvalidRequest(unreadable.into()))
+        }
     }
 }
 
@@ -50,7 +60,12 @@ pub(super) struct Dump(File);
 impl Dump {
     /// Nothing, if the shell was killed or replaced before it had written all of it.
     pub(super) fn read(self) -> Option<Vec<u8>> {
-        let length = self.0.metadata().ok().map(|metadata| metadata.len()).filter(|&length| length <= LARGEST_DUMP)?;
+        let length = self
+            .0
+            .metadata()
+            .ok()
+            .map(|metadata| metadata.len())
+            .filter(|&length| length <= LARGEST_DUMP)?;
         let mut dump = vec![0; length as usize];
         self.0.read_exact_at(&mut dump, 0).ok()?;
         matches!(ShellState::parse(&dump), Ok(Some(_))).then_some(dump)
@@ -80,10 +95,17 @@ pub(super) fn prepare(
             dump = None;
             [bash(shell, source, b"sandbox".to_vec()), vec![program]].concat()
         }
-        Job::Script { mut text, name, is_file, .. } => {
+        Job::Script {
+            mut text,
+            name,
+            is_file,
+            ..
+        } => {
             if is_file {
                 // Scripts compare it with `$0` to tell whether they are being sourced.
-                command.environment.insert(b"BASH_SOURCE".to_vec(), name.clone());
+                command
+                    .environment
+                    .insert(b"BASH_SOURCE".to_vec(), name.clone());
                 source.extend(b"export -n BASH_SOURCE; ");
             }
             // Bash skips NUL bytes in a file, and an argument cannot hold one.
@@ -101,11 +123,20 @@ pub(super) fn prepare(
 }
 
 fn bash(shell: &Path, source: Vec<u8>, name: Vec<u8>) -> Vec<Vec<u8>> {
-    vec![shell.as_os_str().as_bytes().into(), "--norc".into(), "-c".into(), "--".into(), source, name]
+    vec![
+        shell.as_os_str().as_bytes().into(),
+        "--norc".into(),
+        "-c".into(),
+        "--".into(),
+        source,
+        name,
+    ]
 }
 
 fn attach(command: &mut Command, number: RawFd, content: &[u8]) -> Result<File> {
     let file = memory_file(content).context("passing the script")?;
-    command.descriptors.insert(number, file.try_clone().context("passing the script")?);
+    command
+        .descriptors
+        .insert(number, file.try_clone().context("passing the script")?);
     Ok(file.into())
 }

@@ -9,7 +9,9 @@ use std::os::unix::net::UnixStream;
 use std::sync::{Mutex, OnceLock};
 
 use nix::errno::Errno;
-use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, SigmaskHow, Signal, killpg, sigaction};
+use nix::sys::signal::{
+    SaFlags, SigAction, SigHandler, SigSet, SigmaskHow, Signal, killpg, sigaction,
+};
 use nix::sys::socket::{MsgFlags, send};
 use nix::unistd::{Pid, getpgrp, tcgetpgrp, tcsetpgrp};
 use sandbox_core::{Error, Result};
@@ -17,8 +19,14 @@ use sandbox_core::{Error, Result};
 use crate::Context;
 use crate::process::Child;
 
-const FORWARDED: [Signal; 6] =
-    [Signal::SIGHUP, Signal::SIGINT, Signal::SIGQUIT, Signal::SIGTERM, Signal::SIGUSR1, Signal::SIGUSR2];
+const FORWARDED: [Signal; 6] = [
+    Signal::SIGHUP,
+    Signal::SIGINT,
+    Signal::SIGQUIT,
+    Signal::SIGTERM,
+    Signal::SIGUSR1,
+    Signal::SIGUSR2,
+];
 
 /// The handler's end and the monitor's. They are never closed, so a late handler cannot write to a reused descriptor.
 static QUEUE: OnceLock<(UnixStream, UnixStream)> = OnceLock::new();
@@ -31,7 +39,11 @@ extern "C" fn enqueue(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void)
     // SAFETY: with `SA_SIGINFO`, the kernel passes a valid `siginfo_t`.
     let from_terminal = unsafe { (*info).si_code } == libc::SI_KERNEL;
     if let Some((queue, _)) = QUEUE.get() {
-        let _ = send(queue.as_raw_fd(), &[signal as u8, from_terminal.into()], MsgFlags::MSG_DONTWAIT);
+        let _ = send(
+            queue.as_raw_fd(),
+            &[signal as u8, from_terminal.into()],
+            MsgFlags::MSG_DONTWAIT,
+        );
     }
     Errno::set_raw(interrupted_errno);
 }
@@ -45,17 +57,28 @@ pub(super) struct Forwarding {
 impl Forwarding {
     pub(super) fn start(shares_terminal: bool) -> Result<Self> {
         let busy = || Error::Unsupported("only one call at a time can forward signals".into());
-        let mut replaced = REPLACED.lock().ok().filter(|replaced| replaced.is_none()).ok_or_else(busy)?;
+        let mut replaced = REPLACED
+            .lock()
+            .ok()
+            .filter(|replaced| replaced.is_none())
+            .ok_or_else(busy)?;
         let pair = UnixStream::pair().context("forwarding signals")?;
         pair.1.set_nonblocking(true).context("forwarding signals")?;
         let mut queue = &QUEUE.get_or_init(|| pair).1;
         // What arrived as the last call was ending is not meant for this one.
         let _ = queue.read_to_end(&mut Vec::new());
-        let action = SigAction::new(SigHandler::SigAction(enqueue), SaFlags::SA_RESTART, SigSet::empty());
+        let action = SigAction::new(
+            SigHandler::SigAction(enqueue),
+            SaFlags::SA_RESTART,
+            SigSet::empty(),
+        );
         // SAFETY: the handler makes one system call, and keeps `errno` as it was.
         let replace = |signal| Some((signal, unsafe { sigaction(signal, &action) }.ok()?));
         *replaced = Some(FORWARDED.into_iter().filter_map(replace).collect());
-        Ok(Self { queue, shares_terminal })
+        Ok(Self {
+            queue,
+            shares_terminal,
+        })
     }
 
     pub(super) fn arrivals(&self) -> BorrowedFd<'_> {
@@ -66,7 +89,9 @@ impl Forwarding {
     pub(super) fn pass_on(&self, child: &Child) -> bool {
         let (mut queue, mut record, mut asks_to_end) = (self.queue, [0; 2], false);
         while queue.read_exact(&mut record).is_ok() {
-            let Ok(signal) = Signal::try_from(c_int::from(record[0])) else { continue };
+            let Ok(signal) = Signal::try_from(c_int::from(record[0])) else {
+                continue;
+            };
             asks_to_end |= !matches!(signal, Signal::SIGUSR1 | Signal::SIGUSR2);
             match signal {
                 // The terminal has sent it to the command too.
@@ -82,7 +107,9 @@ impl Forwarding {
 
 impl Drop for Forwarding {
     fn drop(&mut self) {
-        let Ok(mut replaced) = REPLACED.lock() else { return };
+        let Ok(mut replaced) = REPLACED.lock() else {
+            return;
+        };
         for (signal, action) in replaced.take().unwrap_or_default() {
             // SAFETY: this is the handler that the process had before.
             let _ = unsafe { sigaction(signal, &action) };
@@ -100,7 +127,10 @@ impl Foreground {
     /// Nothing, if the caller has no terminal.
     pub(super) fn note() -> Option<Self> {
         let terminal = File::open("/dev/tty").ok()?;
-        Some(Self { was_ours: tcgetpgrp(&terminal) == Ok(getpgrp()), terminal })
+        Some(Self {
+            was_ours: tcgetpgrp(&terminal) == Ok(getpgrp()),
+            terminal,
+        })
     }
 }
 

@@ -31,9 +31,17 @@ struct Output<'a> {
 
 impl<'a> Streams<'a> {
     /// Gives `command` its descriptors 0, 1 and 2.
-    pub(super) fn connect(io: Io<'a>, cap: Option<ByteSize>, command: &mut Command) -> io::Result<Self> {
+    pub(super) fn connect(
+        io: Io<'a>,
+        cap: Option<ByteSize>,
+        command: &mut Command,
+    ) -> io::Result<Self> {
         let (failures, input_failure) = mpsc::channel();
-        let mut streams = Self { uses_callers: matches!(io.stdin, Stdin::Inherit), outputs: Vec::new(), input_failure };
+        let mut streams = Self {
+            uses_callers: matches!(io.stdin, Stdin::Inherit),
+            outputs: Vec::new(),
+            input_failure,
+        };
         let input = match io.stdin {
             Stdin::Empty => File::open("/dev/null")?.into(),
             Stdin::Bytes(bytes) => feed(Box::new(Cursor::new(bytes)), failures)?,
@@ -42,24 +50,41 @@ impl<'a> Streams<'a> {
         };
         let descriptors: [(RawFd, OwnedFd); 3] = [
             (libc::STDIN_FILENO, input),
-            (libc::STDOUT_FILENO, streams.open(io.stdout, io::stdout(), cap)?),
-            (libc::STDERR_FILENO, streams.open(io.stderr, io::stderr(), cap)?),
+            (
+                libc::STDOUT_FILENO,
+                streams.open(io.stdout, io::stdout(), cap)?,
+            ),
+            (
+                libc::STDERR_FILENO,
+                streams.open(io.stderr, io::stderr(), cap)?,
+            ),
         ];
         command.descriptors.extend(descriptors);
         Ok(streams)
     }
 
-    fn open(&mut self, sink: Sink<'a>, callers: impl AsFd, cap: Option<ByteSize>) -> io::Result<OwnedFd> {
+    fn open(
+        &mut self,
+        sink: Sink<'a>,
+        callers: impl AsFd,
+        cap: Option<ByteSize>,
+    ) -> io::Result<OwnedFd> {
         self.uses_callers |= matches!(sink, Sink::Inherit);
         let writer: Box<dyn Write> = match (sink, cap) {
-            (Sink::Discard, None) => return Ok(File::options().write(true).open("/dev/null")?.into()),
+            (Sink::Discard, None) => {
+                return Ok(File::options().write(true).open("/dev/null")?.into());
+            }
             (Sink::Inherit, None) => return callers.as_fd().try_clone_to_owned(),
             (Sink::Discard, Some(_)) => Box::new(io::sink()),
             (Sink::Inherit, Some(_)) => Box::new(File::from(callers.as_fd().try_clone_to_owned()?)),
             (Sink::Writer(writer), _) => Box::new(writer),
         };
         let (pipe, commands_end) = io::pipe()?;
-        self.outputs.push(Output { pipe, writer, allowance: cap.map_or(usize::MAX, ByteSize::as_usize) });
+        self.outputs.push(Output {
+            pipe,
+            writer,
+            allowance: cap.map_or(usize::MAX, ByteSize::as_usize),
+        });
         Ok(commands_end.into())
     }
 
@@ -67,13 +92,21 @@ impl<'a> Streams<'a> {
     pub(super) fn pump(mut self, on_overflow: impl Fn()) -> Result<()> {
         let mut buffer = vec![0; CHUNK];
         while !self.outputs.is_empty() {
-            let mut events: Vec<_> =
-                self.outputs.iter().map(|output| PollFd::new(output.pipe.as_fd(), PollFlags::POLLIN)).collect();
+            let mut events: Vec<_> = self
+                .outputs
+                .iter()
+                .map(|output| PollFd::new(output.pipe.as_fd(), PollFlags::POLLIN))
+                .collect();
             poll(&mut events, PollTimeout::NONE).context("waiting for output")?;
             let mut ready = events.iter().map(is_ready).collect::<Vec<_>>().into_iter();
-            self.outputs.retain_mut(|output| ready.next() != Some(true) || output.relay(&mut buffer, &on_overflow));
+            self.outputs.retain_mut(|output| {
+                ready.next() != Some(true) || output.relay(&mut buffer, &on_overflow)
+            });
         }
-        self.input_failure.try_recv().map_or(Ok(()), Err).context("reading the command's input")
+        self.input_failure
+            .try_recv()
+            .map_or(Ok(()), Err)
+            .context("reading the command's input")
     }
 }
 
@@ -89,7 +122,12 @@ impl Output<'_> {
         if allowed < length {
             on_overflow();
         }
-        length > 0 && self.writer.write_all(&buffer[..allowed]).and_then(|()| self.writer.flush()).is_ok()
+        length > 0
+            && self
+                .writer
+                .write_all(&buffer[..allowed])
+                .and_then(|()| self.writer.flush())
+                .is_ok()
     }
 }
 

@@ -27,7 +27,13 @@ pub struct Denials(Arc<Mutex<Vec<Denial>>>);
 impl Denials {
     /// Notes a refusal.
     pub fn note(&self, host: &str, port: u16) {
-        let (mut all, denial) = (self.lock(), Denial::Network { host: host.to_ascii_lowercase(), port });
+        let (mut all, denial) = (
+            self.lock(),
+            Denial::Network {
+                host: host.to_ascii_lowercase(),
+                port,
+            },
+        );
         if all.len() < MOST_DENIALS && !all.contains(&denial) {
             all.push(denial);
         }
@@ -35,7 +41,10 @@ impl Denials {
 
     /// Takes a refusal back: the sandbox was only waiting for a server of its own.
     pub fn forget(&self, host: &str, port: u16) {
-        let denial = Denial::Network { host: host.to_ascii_lowercase(), port };
+        let denial = Denial::Network {
+            host: host.to_ascii_lowercase(),
+            port,
+        };
         self.lock().retain(|other| *other != denial);
     }
 
@@ -78,8 +87,17 @@ pub(super) struct Dialer {
 }
 
 impl Dialer {
-    pub(super) fn new(network: Network, denials: Denials, namespace: Option<Arc<Namespace>>) -> Self {
-        Self { network, denials, namespace, upstream: Matcher::from_env() }
+    pub(super) fn new(
+        network: Network,
+        denials: Denials,
+        namespace: Option<Arc<Namespace>>,
+    ) -> Self {
+        Self {
+            network,
+            denials,
+            namespace,
+            upstream: Matcher::from_env(),
+        }
     }
 
     /// A stream of bytes to `host`.
@@ -89,35 +107,64 @@ impl Dialer {
             Route::Upstream(proxy, credentials) => (proxy, credentials),
         };
         let authority = format!("{host}:{port}");
-        let request = Request::connect(&authority).header(HOST, &authority).body(Empty::<Bytes>::new());
+        let request = Request::connect(&authority)
+            .header(HOST, &authority)
+            .body(Empty::<Bytes>::new());
         let mut request = request.map_err(io::Error::other)?;
-        request.headers_mut().extend(credentials.map(|credentials| (PROXY_AUTHORIZATION, credentials)));
-        let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(proxy)).await?;
+        request
+            .headers_mut()
+            .extend(credentials.map(|credentials| (PROXY_AUTHORIZATION, credentials)));
+        let (mut sender, connection) =
+            hyper::client::conn::http1::handshake(TokioIo::new(proxy)).await?;
         tokio::spawn(connection.with_upgrades());
         let response = sender.send_request(request).await?;
         if !response.status().is_success() {
-            return Err(io::Error::other(format!("the upstream proxy answered {}", response.status())).into());
+            return Err(io::Error::other(format!(
+                "the upstream proxy answered {}",
+                response.status()
+            ))
+            .into());
         }
         Ok(Tunnel::of(hyper::upgrade::on(response).await?)?)
     }
 
-    pub(super) async fn route(&self, scheme: &str, host: &str, port: u16) -> Result<Route, Refusal> {
-        let loopback: Vec<SocketAddr> = loopback_addresses(host).into_iter().map(|ip| (ip, port).into()).collect();
+    pub(super) async fn route(
+        &self,
+        scheme: &str,
+        host: &str,
+        port: u16,
+    ) -> Result<Route, Refusal> {
+        let loopback: Vec<SocketAddr> = loopback_addresses(host)
+            .into_iter()
+            .map(|ip| (ip, port).into())
+            .collect();
         // A name is not looked up before it is granted, since a lookup carries data out too.
         let Some(grant) = self.network.grant(host, port) else {
-            return self.own_server(host, &loopback).await.map(Route::Direct).ok_or_else(|| self.block(host, port));
+            return self
+                .own_server(host, &loopback)
+                .await
+                .map(Route::Direct)
+                .ok_or_else(|| self.block(host, port));
         };
         if !loopback.is_empty() {
             return Ok(Route::Direct(connect(&loopback[..]).await?));
         }
-        let upstream =
-            format!("{scheme}://{host}:{port}").parse::<Uri>().ok().and_then(|uri| self.upstream.intercept(&uri));
+        let upstream = format!("{scheme}://{host}:{port}")
+            .parse::<Uri>()
+            .ok()
+            .and_then(|uri| self.upstream.intercept(&uri));
         let covers_any_address = grant.covers(super::LOOPBACKS[0]);
         if let Some(upstream) = upstream.as_ref().filter(|_| covers_any_address) {
             return through(upstream).await;
         }
-        match (lookup_host((host.trim_matches(['[', ']']), port)).await, upstream) {
-            (Ok(addresses), upstream) => self.route_to(addresses.collect(), grant, host, port, upstream).await,
+        match (
+            lookup_host((host.trim_matches(['[', ']']), port)).await,
+            upstream,
+        ) {
+            (Ok(addresses), upstream) => {
+                self.route_to(addresses.collect(), grant, host, port, upstream)
+                    .await
+            }
             // Behind a proxy, outside names often resolve only there.
             (Err(_), Some(upstream)) => through(&upstream).await,
             (Err(error), None) => Err(error.into()),
@@ -168,7 +215,8 @@ async fn connect(addresses: impl tokio::net::ToSocketAddrs) -> io::Result<TcpStr
 async fn through(upstream: &Intercept) -> Result<Route, Refusal> {
     let uri = upstream.uri();
     let host = uri.host().filter(|_| uri.scheme_str() == Some("http"));
-    let host = host.ok_or_else(|| io::Error::other("only an http:// upstream proxy is supported"))?;
+    let host =
+        host.ok_or_else(|| io::Error::other("only an http:// upstream proxy is supported"))?;
     let stream = connect((host.trim_matches(['[', ']']), uri.port_u16().unwrap_or(80))).await?;
     Ok(Route::Upstream(stream, upstream.basic_auth().cloned()))
 }
@@ -181,11 +229,24 @@ mod tests {
     fn a_wildcard_may_not_lead_to_this_machine() {
         let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         let address = server.local_addr().unwrap();
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .unwrap();
         let reaches = |pattern: &str| {
-            let dialer = Dialer::new(Network::Hosts(vec![pattern.parse().unwrap()]), Denials::default(), None);
+            let dialer = Dialer::new(
+                Network::Hosts(vec![pattern.parse().unwrap()]),
+                Denials::default(),
+                None,
+            );
             let grant = dialer.network.grant("a.pkg.test", address.port()).unwrap();
-            let route = runtime.block_on(dialer.route_to(vec![address], grant, "a.pkg.test", address.port(), None));
+            let route = runtime.block_on(dialer.route_to(
+                vec![address],
+                grant,
+                "a.pkg.test",
+                address.port(),
+                None,
+            ));
             (route.is_ok(), dialer.denials.take().len())
         };
         assert_eq!(reaches("*.pkg.test"), (false, 1));

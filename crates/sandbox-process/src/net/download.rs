@@ -22,7 +22,12 @@ pub(super) struct Download {
 }
 
 pub(super) fn is_large(response: &Response<Incoming>) -> bool {
-    response.status() == StatusCode::OK && response.body().size_hint().exact().is_some_and(|len| len >= LARGE)
+    response.status() == StatusCode::OK
+        && response
+            .body()
+            .size_hint()
+            .exact()
+            .is_some_and(|len| len >= LARGE)
 }
 
 impl Download {
@@ -38,14 +43,19 @@ impl Download {
         }
         start.extend(b"\r\n");
         let end = start.len() as u64 + len;
-        while let Poll::Ready(Some(Ok(frame))) = Pin::new(&mut body).poll_frame(&mut Context::from_waker(Waker::noop()))
+        while let Poll::Ready(Some(Ok(frame))) =
+            Pin::new(&mut body).poll_frame(&mut Context::from_waker(Waker::noop()))
         {
             start.extend(frame.into_data().unwrap_or_default());
         }
         let parts = connection.into_parts();
         start.extend(parts.read_buf);
         start.truncate(usize::try_from(end).unwrap_or(usize::MAX));
-        Self { left: end - start.len() as u64, start, server: parts.io.into_inner() }
+        Self {
+            left: end - start.len() as u64,
+            start,
+            server: parts.io.into_inner(),
+        }
     }
 
     pub(super) async fn send(self, mut client: TcpStream) -> io::Result<()> {

@@ -37,7 +37,10 @@ use crate::{Context, Warn};
 const PROXY_PORT: u16 = 61080;
 
 const LOOPBACK_NAMES: &str = "localhost,127.0.0.1,::1";
-const LOOPBACKS: [IpAddr; 2] = [IpAddr::V4(Ipv4Addr::LOCALHOST), IpAddr::V6(Ipv6Addr::LOCALHOST)];
+const LOOPBACKS: [IpAddr; 2] = [
+    IpAddr::V4(Ipv4Addr::LOCALHOST),
+    IpAddr::V6(Ipv6Addr::LOCALHOST),
+];
 
 /// On each listener. More wait their turn, so that a command cannot use up the caller's descriptors and memory.
 const MOST_CONNECTIONS: usize = 256;
@@ -45,14 +48,36 @@ const MOST_CONNECTIONS: usize = 256;
 /// The variables that lead programs to the proxy of [`Gateway::inside`].
 pub fn proxy_variables(network: &Network) -> Variables {
     // With a grant for the host's loopback, the proxy tells the host's servers from the sandbox's own.
-    variables_for(PROXY_PORT, if loopback_grants(network).is_empty() { LOOPBACK_NAMES } else { "" })
+    variables_for(
+        PROXY_PORT,
+        if loopback_grants(network).is_empty() {
+            LOOPBACK_NAMES
+        } else {
+            ""
+        },
+    )
 }
 
 fn variables_for(port: u16, direct: &str) -> Variables {
     let url = format!("http://127.0.0.1:{port}");
-    let to_proxy = ["http_proxy", "https_proxy", "all_proxy", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"];
-    let others = [variable("no_proxy", direct), variable("NO_PROXY", direct), variable("NODE_USE_ENV_PROXY", "1")];
-    to_proxy.into_iter().map(|name| variable(name, &url)).chain(others).collect()
+    let to_proxy = [
+        "http_proxy",
+        "https_proxy",
+        "all_proxy",
+        "HTTP_PROXY",
+        "HTTPS_PROXY",
+        "ALL_PROXY",
+    ];
+    let others = [
+        variable("no_proxy", direct),
+        variable("NO_PROXY", direct),
+        variable("NODE_USE_ENV_PROXY", "1"),
+    ];
+    to_proxy
+        .into_iter()
+        .map(|name| variable(name, &url))
+        .chain(others)
+        .collect()
 }
 
 /// The addresses that `host` stands for, if it names this machine's loopback.
@@ -66,12 +91,22 @@ fn loopback_addresses(host: &str) -> Vec<IpAddr> {
 
 /// The patterns that name the host's loopback, as host and port.
 fn loopback_grants(network: &Network) -> Vec<(String, Option<u16>)> {
-    let Network::Hosts(patterns) = network else { return Vec::new() };
-    let parts = patterns.iter().map(ToString::to_string).map(|pattern| match pattern.rsplit_once(':') {
-        Some((host, port)) if !pattern.ends_with(']') => (host.to_owned(), port.parse().ok()),
-        _ => (pattern, None),
-    });
-    parts.filter(|(host, _)| !loopback_addresses(host).is_empty()).collect()
+    let Network::Hosts(patterns) = network else {
+        return Vec::new();
+    };
+    let parts =
+        patterns
+            .iter()
+            .map(ToString::to_string)
+            .map(|pattern| match pattern.rsplit_once(':') {
+                Some((host, port)) if !pattern.ends_with(']') => {
+                    (host.to_owned(), port.parse().ok())
+                }
+                _ => (pattern, None),
+            });
+    parts
+        .filter(|(host, _)| !loopback_addresses(host).is_empty())
+        .collect()
 }
 
 /// What a listener's connections are for.
@@ -96,13 +131,21 @@ impl Gateway {
     /// A proxy in the network namespace of `member`.
     pub fn inside(member: Pid, network: &Network) -> Result<Self> {
         let namespace = Arc::new(Namespace::of(member).context("entering the sandbox's network")?);
-        let proxy = namespace.listen((Ipv4Addr::LOCALHOST, PROXY_PORT).into()).context("starting the proxy")?;
+        let proxy = namespace
+            .listen((Ipv4Addr::LOCALHOST, PROXY_PORT).into())
+            .context("starting the proxy")?;
         let mut gateway = Self::new(network, proxy);
-        for (host, port) in loopback_grants(network).into_iter().filter_map(|(host, port)| Some((host, port?))) {
+        for (host, port) in loopback_grants(network)
+            .into_iter()
+            .filter_map(|(host, port)| Some((host, port?)))
+        {
             // IPv6 may be off, and two patterns may name one address.
             let addresses = loopback_addresses(&host).into_iter();
-            let listeners = addresses.filter_map(|address| namespace.listen(SocketAddr::new(address, port)).ok());
-            gateway.idle.extend(listeners.map(|listener| (listener, Service::HostServer(host.clone(), port))));
+            let listeners = addresses
+                .filter_map(|address| namespace.listen(SocketAddr::new(address, port)).ok());
+            gateway.idle.extend(
+                listeners.map(|listener| (listener, Service::HostServer(host.clone(), port))),
+            );
         }
         gateway.namespace = Some(namespace);
         Ok(gateway)
@@ -113,7 +156,11 @@ impl Gateway {
     pub fn on_host(network: &Network) -> Result<(Self, u16, Variables)> {
         let proxy = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).context("starting the proxy")?;
         let port = proxy.local_addr().context("starting the proxy")?.port();
-        Ok((Self::new(network, proxy), port, variables_for(port, LOOPBACK_NAMES)))
+        Ok((
+            Self::new(network, proxy),
+            port,
+            variables_for(port, LOOPBACK_NAMES),
+        ))
     }
 
     fn new(network: &Network, proxy: TcpListener) -> Self {
@@ -129,8 +176,15 @@ impl Gateway {
 
     /// Makes the servers that start inside the namespace reachable from the host's loopback.
     pub fn publish_ports(&mut self, warn: Warn) {
-        let own = self.idle.iter().filter_map(|(listener, _)| Some(listener.local_addr().ok()?.port())).collect();
-        self.publisher = self.namespace.clone().map(|namespace| Publisher::new(namespace, own, warn));
+        let own = self
+            .idle
+            .iter()
+            .filter_map(|(listener, _)| Some(listener.local_addr().ok()?.port()))
+            .collect();
+        self.publisher = self
+            .namespace
+            .clone()
+            .map(|namespace| Publisher::new(namespace, own, warn));
     }
 
     /// Where refused connections are noted.
@@ -144,17 +198,25 @@ impl Gateway {
     }
 
     pub(crate) fn tick(&mut self) -> io::Result<()> {
-        let mut events: Vec<_> =
-            self.idle_listeners().map(|listener| PollFd::new(listener, PollFlags::POLLIN)).collect();
+        let mut events: Vec<_> = self
+            .idle_listeners()
+            .map(|listener| PollFd::new(listener, PollFlags::POLLIN))
+            .collect();
         poll(&mut events, PollTimeout::ZERO)?;
         if events.iter().any(is_ready) {
             self.serve()?;
         }
-        self.publisher.as_mut().map_or(Ok(()), |publisher| publisher.tick(&mut self.runtime))
+        self.publisher
+            .as_mut()
+            .map_or(Ok(()), |publisher| publisher.tick(&mut self.runtime))
     }
 
     fn serve(&mut self) -> io::Result<()> {
-        let dialer = Arc::new(Dialer::new(self.network.clone(), self.denials(), self.namespace.clone()));
+        let dialer = Arc::new(Dialer::new(
+            self.network.clone(),
+            self.denials(),
+            self.namespace.clone(),
+        ));
         for (listener, service) in self.idle.drain(..) {
             let dialer = dialer.clone();
             self.runtime.accept(listener, move |client| {
@@ -200,7 +262,11 @@ impl LazyRuntime {
             none => {
                 let mut builder = tokio::runtime::Builder::new_multi_thread();
                 // `splice` raises this signal at a closed socket, and the caller may not be ignoring it.
-                builder.on_thread_start(|| SigSet::from(Signal::SIGPIPE).thread_block().unwrap_or_default());
+                builder.on_thread_start(|| {
+                    SigSet::from(Signal::SIGPIPE)
+                        .thread_block()
+                        .unwrap_or_default()
+                });
                 none.insert(builder.worker_threads(2).enable_all().build()?)
             }
         };

@@ -27,19 +27,36 @@ impl Namespace {
     pub(super) fn of(member: Pid) -> io::Result<Self> {
         let network = File::open(format!("/proc/{member}/ns/net"))?;
         // SAFETY: the request takes no argument, and returns a new descriptor.
-        let owner =
-            unsafe { OwnedFd::from_raw_fd(Errno::result(libc::ioctl(network.as_raw_fd(), libc::NS_GET_USERNS))?) };
+        let owner = unsafe {
+            OwnedFd::from_raw_fd(Errno::result(libc::ioctl(
+                network.as_raw_fd(),
+                libc::NS_GET_USERNS,
+            ))?)
+        };
         // The sandbox's PID 1 outlasts the command.
         let init = tree::parent(member).ok_or(Errno::ESRCH)?;
-        Ok(Self { network, owner, tables: format!("/proc/{init}/net").into() })
+        Ok(Self {
+            network,
+            owner,
+            tables: format!("/proc/{init}/net").into(),
+        })
     }
 
     fn socket(&self, address: SocketAddr) -> io::Result<OwnedFd> {
-        let family = if address.is_ipv4() { AddressFamily::Inet } else { AddressFamily::Inet6 };
+        let family = if address.is_ipv4() {
+            AddressFamily::Inet
+        } else {
+            AddressFamily::Inet6
+        };
         let create = || {
             setns(&self.owner, CloneFlags::CLONE_NEWUSER)?;
             setns(&self.network, CloneFlags::CLONE_NEWNET)?;
-            Ok(socket::socket(family, SockType::Stream, SockFlag::SOCK_CLOEXEC | SockFlag::SOCK_NONBLOCK, None)?)
+            Ok(socket::socket(
+                family,
+                SockType::Stream,
+                SockFlag::SOCK_CLOEXEC | SockFlag::SOCK_NONBLOCK,
+                None,
+            )?)
         };
         // SAFETY: `create` makes three system calls and nothing else.
         unsafe { in_helper(CloneFlags::empty(), create) }
@@ -53,7 +70,9 @@ impl Namespace {
     }
 
     pub(super) async fn connect(&self, address: SocketAddr) -> io::Result<TcpStream> {
-        let stream = TcpSocket::from_std_stream(self.socket(address)?.into()).connect(address).await?;
+        let stream = TcpSocket::from_std_stream(self.socket(address)?.into())
+            .connect(address)
+            .await?;
         stream.set_nodelay(true)?;
         Ok(stream)
     }

@@ -36,13 +36,18 @@ impl<T: Into<Refusal>> From<T> for Takeover {
 
 /// Serves one client's requests, up to the first that is refused.
 pub(super) async fn serve(client: TcpStream, dialer: Arc<Dialer>) {
-    let Ok(spare) = client.as_fd().try_clone_to_owned() else { return };
-    let (takeover, opened_tunnel, has_served) = (OnceLock::new(), OnceLock::new(), AtomicBool::new(false));
+    let Ok(spare) = client.as_fd().try_clone_to_owned() else {
+        return;
+    };
+    let (takeover, opened_tunnel, has_served) =
+        (OnceLock::new(), OnceLock::new(), AtomicBool::new(false));
     let service = service_fn(|request: Request<Incoming>| async {
         // After an earlier response, hyper may still hold a part of that one.
         let is_first = !has_served.swap(true, Ordering::Relaxed);
         let reply = match *request.method() {
-            Method::CONNECT => tunnel(request, &dialer, &opened_tunnel).await.map_err(Takeover::from),
+            Method::CONNECT => tunnel(request, &dialer, &opened_tunnel)
+                .await
+                .map_err(Takeover::from),
             _ => forward(request, &dialer, is_first).await,
         };
         reply.map_err(|reason| {
@@ -51,9 +56,17 @@ pub(super) async fn serve(client: TcpStream, dialer: Arc<Dialer>) {
         })
     });
     let mut server = hyper::server::conn::http1::Builder::new();
-    server.preserve_header_case(true).half_close(true).auto_date_header(false);
-    let _ = server.serve_connection(TokioIo::new(client), service).with_upgrades().await;
-    if let (Some(takeover), Ok(mut client)) = (takeover.into_inner(), TcpStream::from_std(spare.into())) {
+    server
+        .preserve_header_case(true)
+        .half_close(true)
+        .auto_date_header(false);
+    let _ = server
+        .serve_connection(TokioIo::new(client), service)
+        .with_upgrades()
+        .await;
+    if let (Some(takeover), Ok(mut client)) =
+        (takeover.into_inner(), TcpStream::from_std(spare.into()))
+    {
         let _ = match takeover {
             Takeover::Refusal(refusal) => client.write_all(refusal_page(&refusal).as_bytes()).await,
             Takeover::Download(download) => download.send(client).await,
@@ -72,7 +85,10 @@ fn refusal_page(refusal: &Refusal) -> String {
         Refusal::Failed(_) => StatusCode::BAD_GATEWAY,
     };
     let body = format!("{refusal}\n");
-    format!("HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}", body.len() + 1)
+    format!(
+        "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}",
+        body.len() + 1
+    )
 }
 
 fn malformed(problem: &str) -> Refusal {
@@ -96,30 +112,56 @@ async fn tunnel(
     Ok(Response::new(Either::Right(Empty::new())))
 }
 
-async fn forward(mut request: Request<Incoming>, dialer: &Dialer, is_first: bool) -> Result<Reply, Takeover> {
+async fn forward(
+    mut request: Request<Incoming>,
+    dialer: &Dialer,
+    is_first: bool,
+) -> Result<Reply, Takeover> {
     let uri = request.uri().clone();
-    let host = uri.host().ok_or_else(|| malformed("a proxy request needs a whole URL"))?;
+    let host = uri
+        .host()
+        .ok_or_else(|| malformed("a proxy request needs a whole URL"))?;
     let is_plain = uri.scheme_str() == Some("http");
-    let route = dialer.route("http", host, uri.port_u16().unwrap_or(if is_plain { 80 } else { 443 })).await?;
+    let route = dialer
+        .route(
+            "http",
+            host,
+            uri.port_u16().unwrap_or(if is_plain { 80 } else { 443 }),
+        )
+        .await?;
     if !is_plain {
         return Err(malformed("only http:// can be fetched without CONNECT").into());
     }
     remove_hop_headers(request.headers_mut());
     // A server that hosts many sites must serve the one that was granted.
-    let authority = uri.port().map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"));
-    request.headers_mut().insert(header::HOST, HeaderValue::try_from(authority).map_err(io::Error::other)?);
+    let authority = uri
+        .port()
+        .map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"));
+    request.headers_mut().insert(
+        header::HOST,
+        HeaderValue::try_from(authority).map_err(io::Error::other)?,
+    );
     let server = match route {
         Route::Direct(server) => {
-            *request.uri_mut() = uri.path_and_query().cloned().map(Uri::from).unwrap_or_default();
+            *request.uri_mut() = uri
+                .path_and_query()
+                .cloned()
+                .map(Uri::from)
+                .unwrap_or_default();
             server
         }
         Route::Upstream(proxy, credentials) => {
-            request.headers_mut().extend(credentials.map(|credentials| (header::PROXY_AUTHORIZATION, credentials)));
+            request
+                .headers_mut()
+                .extend(credentials.map(|credentials| (header::PROXY_AUTHORIZATION, credentials)));
             proxy
         }
     };
     let mut client = hyper::client::conn::http1::Builder::new();
-    let (mut sender, mut connection) = client.preserve_header_case(true).handshake(TokioIo::new(server)).await?;
+    let (mut sender, mut connection) = client
+        .preserve_header_case(true)
+        .handshake(TokioIo::new(server))
+        .await?;
     let may_take_over = is_first && request.body().is_end_stream();
     let mut sending = pin!(sender.send_request(request));
     let (mut response, connection) = tokio::select! {
@@ -133,7 +175,9 @@ async fn forward(mut request: Request<Incoming>, dialer: &Dialer, is_first: bool
     remove_hop_headers(response.headers_mut());
     match connection {
         Some(connection) if may_take_over && download::is_large(&response) => {
-            return Err(Takeover::Download(Download::take_over(response, connection)));
+            return Err(Takeover::Download(Download::take_over(
+                response, connection,
+            )));
         }
         Some(connection) => drop(tokio::spawn(connection)),
         None => {}
@@ -142,7 +186,13 @@ async fn forward(mut request: Request<Incoming>, dialer: &Dialer, is_first: bool
 }
 
 fn remove_hop_headers(headers: &mut HeaderMap) {
-    for name in ["connection", "keep-alive", "proxy-authorization", "proxy-connection", "upgrade"] {
+    for name in [
+        "connection",
+        "keep-alive",
+        "proxy-authorization",
+        "proxy-connection",
+        "upgrade",
+    ] {
         headers.remove(name);
     }
 }

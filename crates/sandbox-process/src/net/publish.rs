@@ -31,19 +31,34 @@ pub(super) struct Publisher {
 
 impl Publisher {
     pub(super) fn new(namespace: Arc<Namespace>, reserved: Vec<u16>, warn: Warn) -> Self {
-        Self { namespace, reserved, warn, published: BTreeMap::new(), relays: Arc::default(), last_read: None }
+        Self {
+            namespace,
+            reserved,
+            warn,
+            published: BTreeMap::new(),
+            relays: Arc::default(),
+            last_read: None,
+        }
     }
 
     pub(super) fn tick(&mut self, runtime: &mut LazyRuntime) -> io::Result<()> {
         let counts = self.socket_counts();
-        if self.last_read.as_ref().is_some_and(|(time, then)| *then == counts && time.elapsed() < REFRESH) {
+        if self
+            .last_read
+            .as_ref()
+            .is_some_and(|(time, then)| *then == counts && time.elapsed() < REFRESH)
+        {
             return Ok(());
         }
         self.last_read = Some((Instant::now(), counts));
-        let mut servers: Vec<SocketAddr> =
-            listeners(&self.namespace.tables).iter().map(|server| server.address).collect();
+        let mut servers: Vec<SocketAddr> = listeners(&self.namespace.tables)
+            .iter()
+            .map(|server| server.address)
+            .collect();
         servers.retain(|server| !self.reserved.contains(&server.port()));
-        for (_, tasks) in self.published.extract_if(.., |port, _| servers.iter().all(|server| server.port() != *port)) {
+        for (_, tasks) in self.published.extract_if(.., |port, _| {
+            servers.iter().all(|server| server.port() != *port)
+        }) {
             tasks.iter().for_each(JoinHandle::abort);
         }
         for server in servers {
@@ -57,12 +72,21 @@ impl Publisher {
 
     /// The namespace's own counts of TCP sockets. The rest of those lines is about the whole machine.
     fn socket_counts(&self) -> String {
-        let tables = ["sockstat", "sockstat6"].map(|name| fs::read_to_string(self.namespace.tables.join(name)));
-        let lines = tables.iter().flatten().flat_map(|table| table.lines()).filter(|line| line.starts_with("TCP"));
+        let tables = ["sockstat", "sockstat6"]
+            .map(|name| fs::read_to_string(self.namespace.tables.join(name)));
+        let lines = tables
+            .iter()
+            .flatten()
+            .flat_map(|table| table.lines())
+            .filter(|line| line.starts_with("TCP"));
         lines.flat_map(|line| line.split(' ').take(3)).collect()
     }
 
-    fn publish(&self, mut server: SocketAddr, runtime: &mut LazyRuntime) -> io::Result<Vec<JoinHandle<()>>> {
+    fn publish(
+        &self,
+        mut server: SocketAddr,
+        runtime: &mut LazyRuntime,
+    ) -> io::Result<Vec<JoinHandle<()>>> {
         let [ipv4, ipv6] = LOOPBACKS;
         if server.ip().is_unspecified() {
             server.set_ip(if server.is_ipv4() { ipv4 } else { ipv6 });
@@ -72,7 +96,10 @@ impl Publisher {
         let listeners = match bind(ipv4) {
             Ok(listener) => [listener].into_iter().chain(bind(ipv6)),
             Err(error) => {
-                (self.warn)(&format!("port {} cannot be reached from the host: {error}", server.port()));
+                (self.warn)(&format!(
+                    "port {} cannot be reached from the host: {error}",
+                    server.port()
+                ));
                 return Ok(Vec::new());
             }
         };

@@ -20,18 +20,31 @@ pub(super) struct Tunnel {
 
 impl From<TcpStream> for Tunnel {
     fn from(stream: TcpStream) -> Self {
-        Self { stream, early: Bytes::new() }
+        Self {
+            stream,
+            early: Bytes::new(),
+        }
     }
 }
 
 impl Tunnel {
     pub(super) fn of(upgraded: Upgraded) -> io::Result<Self> {
-        let parts = upgraded.downcast::<TokioIo<TcpStream>>().map_err(|_| io::ErrorKind::Unsupported)?;
-        Ok(Self { stream: parts.io.into_inner(), early: parts.read_buf })
+        let parts = upgraded
+            .downcast::<TokioIo<TcpStream>>()
+            .map_err(|_| io::ErrorKind::Unsupported)?;
+        Ok(Self {
+            stream: parts.io.into_inner(),
+            early: parts.read_buf,
+        })
     }
 
     pub(super) async fn join(mut self, mut other: Self) {
-        if tokio::try_join!(other.stream.write_all(&self.early), self.stream.write_all(&other.early)).is_ok() {
+        if tokio::try_join!(
+            other.stream.write_all(&self.early),
+            self.stream.write_all(&other.early)
+        )
+        .is_ok()
+        {
             relay(self.stream, other.stream).await;
         }
     }
@@ -56,7 +69,16 @@ pub(super) async fn transfer(from: &TcpStream, to: &TcpStream, mut left: u64) ->
         let _ = fcntl_setpipe_size(&inlet, PIECE);
         let flags = SpliceFlags::MOVE | SpliceFlags::NONBLOCK;
         while left > 0 {
-            let fill = || Ok(splice(from, None, &inlet, None, left.min(PIECE as u64) as usize, flags)?);
+            let fill = || {
+                Ok(splice(
+                    from,
+                    None,
+                    &inlet,
+                    None,
+                    left.min(PIECE as u64) as usize,
+                    flags,
+                )?)
+            };
             let mut held = match from.try_io(Interest::READABLE, fill) {
                 Ok(0) => return Ok(()),
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
@@ -64,7 +86,11 @@ pub(super) async fn transfer(from: &TcpStream, to: &TcpStream, mut left: u64) ->
             };
             left -= held as u64;
             while held > 0 {
-                held -= to.async_io(Interest::WRITABLE, || Ok(splice(&outlet, None, to, None, held, flags)?)).await?;
+                held -= to
+                    .async_io(Interest::WRITABLE, || {
+                        Ok(splice(&outlet, None, to, None, held, flags)?)
+                    })
+                    .await?;
             }
         }
     }

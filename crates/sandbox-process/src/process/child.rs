@@ -28,7 +28,8 @@ use crate::Context;
 const REAL_STDERR: RawFd = 9;
 
 /// The confined side of the handshake, as a shell script that goes on to run its arguments.
-pub const SHELL_HANDSHAKE: &str = r#"printf '\0' >&2 && read -r _ <&2 && exec 2>&9 9>&- && exec "$@""#;
+pub const SHELL_HANDSHAKE: &str =
+    r#"printf '\0' >&2 && read -r _ <&2 && exec 2>&9 9>&- && exec "$@""#;
 
 /// How to start a [`Child`].
 pub struct Start<'a> {
@@ -60,7 +61,13 @@ pub struct Child {
 impl Child {
     /// Sets a sandbox up. Its command waits for [`release`](Self::release).
     pub fn start(start: Start<'_>) -> Result<Self> {
-        let Start { executable, mut descriptors, shares_terminal, confinement, is_launcher } = start;
+        let Start {
+            executable,
+            mut descriptors,
+            shares_terminal,
+            confinement,
+            is_launcher,
+        } = start;
         let (gate, far_end) = UnixStream::pair().context("creating a socket")?;
         socket::setsockopt(&gate, sockopt::PassCred, &true).context("creating a socket")?;
         if let Some(stderr) = descriptors.insert(libc::STDERR_FILENO, far_end.into()) {
@@ -78,16 +85,29 @@ impl Child {
         };
         let namespaces = confinement.map_or(CloneFlags::empty(), |(namespaces, _)| namespaces);
         // SAFETY: `Confine` promises what `spawn` asks for, and the other steps are plain system calls.
-        let keeper = unsafe { Keeper::spawn(namespaces, !shares_terminal, &descriptors, become_command) }
-            .map_err(|error| Error::Setup(format!("starting a process: {error}")))?;
+        let keeper =
+            unsafe { Keeper::spawn(namespaces, !shares_terminal, &descriptors, become_command) }
+                .map_err(|error| Error::Setup(format!("starting a process: {error}")))?;
         drop(descriptors);
 
         let pid = await_handshake(&gate)?;
         let vanished = || Error::Setup("its first process was killed".into());
         let raw_pid = rustix::process::Pid::from_raw(pid.as_raw()).ok_or_else(vanished)?;
-        let handle = rustix::process::pidfd_open(raw_pid, PidfdFlags::empty()).context("watching the command")?;
-        let (reaper, session) = tree::parent(pid).zip(getsid(Some(pid)).ok()).ok_or_else(vanished)?;
-        Ok(Self { keeper, gate, pid, handle, reaper, session, has_launcher: is_launcher, status: None })
+        let handle = rustix::process::pidfd_open(raw_pid, PidfdFlags::empty())
+            .context("watching the command")?;
+        let (reaper, session) = tree::parent(pid)
+            .zip(getsid(Some(pid)).ok())
+            .ok_or_else(vanished)?;
+        Ok(Self {
+            keeper,
+            gate,
+            pid,
+            handle,
+            reaper,
+            session,
+            has_launcher: is_launcher,
+            status: None,
+        })
     }
 
     /// Lets the command run.
@@ -127,11 +147,15 @@ impl Child {
             poll(&mut ended, PollTimeout::NONE).context("waiting for the command")?;
         }
         let status = match self.keeper.first_status() {
-            Some(status) if self.has_launcher && status.code().is_none() => self.status_from_reaper(),
+            Some(status) if self.has_launcher && status.code().is_none() => {
+                self.status_from_reaper()
+            }
             status => status.map(shell_status),
         };
         self.keeper.end();
-        Ok(*self.status.insert(status.unwrap_or(128 + libc::SIGKILL as u8)))
+        Ok(*self
+            .status
+            .insert(status.unwrap_or(128 + libc::SIGKILL as u8)))
     }
 
     /// Ctrl-C kills a launcher, even if the command handles it. The launcher's PID 1 lives on, and ends with the
@@ -157,7 +181,8 @@ impl Child {
 
     /// The processes that are not daemons.
     pub(crate) fn jobs(&self) -> impl Iterator<Item = Pid> {
-        self.processes().filter(|&pid| getsid(Some(pid)) == Ok(self.session))
+        self.processes()
+            .filter(|&pid| getsid(Some(pid)) == Ok(self.session))
     }
 
     pub(crate) fn signal_all(&self, processes: impl Iterator<Item = Pid>, signal: Signal) {
@@ -187,7 +212,11 @@ fn shake_hands() -> Result<(), Failure<'static>> {
             && libc::dup2(REAL_STDERR, libc::STDERR_FILENO) >= 0
             && libc::close(REAL_STDERR) == 0
     };
-    if succeeded { Ok(()) } else { Err(Errno::last()).step("waiting for the caller") }
+    if succeeded {
+        Ok(())
+    } else {
+        Err(Errno::last()).step("waiting for the caller")
+    }
 }
 
 fn await_handshake(gate: &UnixStream) -> Result<Pid> {
@@ -199,8 +228,14 @@ fn await_handshake(gate: &UnixStream) -> Result<Pid> {
             outcome => outcome.context("waiting for the sandbox")?,
         };
         match (&buffer[..length], sender) {
-            ([], _) if complaint.is_empty() => return Err(Error::Setup("it ended without a word".into())),
-            ([], _) => return Err(Error::Setup(String::from_utf8_lossy(&complaint).trim().to_owned())),
+            ([], _) if complaint.is_empty() => {
+                return Err(Error::Setup("it ended without a word".into()));
+            }
+            ([], _) => {
+                return Err(Error::Setup(
+                    String::from_utf8_lossy(&complaint).trim().to_owned(),
+                ));
+            }
             ([.., 0], Some(sender)) => return Ok(sender),
             (text, _) => complaint.extend_from_slice(text),
         }
@@ -209,7 +244,12 @@ fn await_handshake(gate: &UnixStream) -> Result<Pid> {
 
 fn receive(gate: &UnixStream, buffer: &mut [u8]) -> nix::Result<(usize, Option<Pid>)> {
     let (mut parts, mut control) = ([IoSliceMut::new(buffer)], nix::cmsg_space!(UnixCredentials));
-    let message = socket::recvmsg::<()>(gate.as_raw_fd(), &mut parts, Some(&mut control), MsgFlags::empty())?;
+    let message = socket::recvmsg::<()>(
+        gate.as_raw_fd(),
+        &mut parts,
+        Some(&mut control),
+        MsgFlags::empty(),
+    )?;
     let sender = message.cmsgs()?.find_map(|part| match part {
         ControlMessageOwned::ScmCredentials(sender) => Some(Pid::from_raw(sender.pid())),
         _ => None,

@@ -60,7 +60,8 @@ impl<T> Step<T> for nix::Result<T> {
 
 impl<T> Step<T> for rustix::io::Result<T> {
     fn step(self, step: &str) -> Result<T, Failure<'_>> {
-        self.map_err(|cause| Errno::from_raw(cause.raw_os_error())).step(step)
+        self.map_err(|cause| Errno::from_raw(cause.raw_os_error()))
+            .step(step)
     }
 }
 
@@ -77,9 +78,18 @@ impl Executable {
     /// The first of `arguments` is the program. It is looked up on the `PATH` of `environment`.
     pub fn new(arguments: Vec<Vec<u8>>, environment: &Variables) -> Result<Self> {
         let arguments = StringArray::new(arguments)?;
-        let environment = StringArray::new(environment.iter().map(|(name, value)| [&name[..], value].join(&b'=')))?;
+        let environment = StringArray::new(
+            environment
+                .iter()
+                .map(|(name, value)| [&name[..], value].join(&b'=')),
+        )?;
         let program = arguments.strings.first().cloned().unwrap_or_default();
-        Ok(Self { label: format!("sandbox: {}", CStr::to_string_lossy(&program)), program, arguments, environment })
+        Ok(Self {
+            label: format!("sandbox: {}", CStr::to_string_lossy(&program)),
+            program,
+            arguments,
+            environment,
+        })
     }
 
     /// Becomes the program, or ends with the status that a shell would give.
@@ -90,7 +100,14 @@ impl Executable {
             libc::execvp(self.program.as_ptr(), self.arguments.pointers.as_ptr());
         }
         let cause = Errno::last();
-        Failure { step: &self.label, cause }.exit(libc::STDERR_FILENO, if cause == Errno::ENOENT { 127 } else { 126 })
+        Failure {
+            step: &self.label,
+            cause,
+        }
+        .exit(
+            libc::STDERR_FILENO,
+            if cause == Errno::ENOENT { 127 } else { 126 },
+        )
     }
 }
 
@@ -101,9 +118,16 @@ struct StringArray {
 
 impl StringArray {
     fn new(items: impl IntoIterator<Item = Vec<u8>>) -> Result<Self> {
-        let strings: Vec<CString> = (items.into_iter().map(CString::new).collect::<Result<_, _>>())
-            .map_err(|_| Error::InvalidRequest("an argument holds a NUL byte".into()))?;
-        let pointers = strings.iter().map(|string| string.as_ptr()).chain([ptr::null()]).collect();
+        let strings: Vec<CString> = (items
+            .into_iter()
+            .map(CString::new)
+            .collect::<Result<_, _>>())
+        .map_err(|_| Error::InvalidRequest("an argument holds a NUL byte".into()))?;
+        let pointers = strings
+            .iter()
+            .map(|string| string.as_ptr())
+            .chain([ptr::null()])
+            .collect();
         Ok(Self { strings, pointers })
     }
 }

@@ -15,13 +15,19 @@ pub struct Identity {
 impl Identity {
     /// Those of the calling process.
     pub fn current() -> Self {
-        Self { user_map: format!("{0} {0} 1", geteuid()), group_map: format!("{0} {0} 1", getegid()) }
+        Self {
+            user_map: format!("{0} {0} 1", geteuid()),
+            group_map: format!("{0} {0} 1", getegid()),
+        }
     }
 
     /// Maps them, from inside the namespace. It does not allocate.
     pub fn map(&self) -> nix::Result<()> {
         let set = |file: &CStr, text: &str| {
-            write(open(file, OFlag::O_WRONLY | OFlag::O_CLOEXEC, Mode::empty())?, text.as_bytes())
+            write(
+                open(file, OFlag::O_WRONLY | OFlag::O_CLOEXEC, Mode::empty())?,
+                text.as_bytes(),
+            )
         };
         set(c"/proc/self/setgroups", "deny")?;
         set(c"/proc/self/uid_map", &self.user_map)?;

@@ -53,13 +53,21 @@ impl Keeper {
         start: impl FnOnce() -> Failure<'a>,
     ) -> io::Result<Self> {
         let (channel, keepers_end) = UnixStream::pair()?;
-        let mut moves: Vec<(RawFd, RawFd)> = descriptors.iter().map(|(to, from)| (from.as_raw_fd(), *to)).collect();
-        let errors = descriptors.get(&libc::STDERR_FILENO).map_or(-1, AsRawFd::as_raw_fd);
+        let mut moves: Vec<(RawFd, RawFd)> = descriptors
+            .iter()
+            .map(|(to, from)| (from.as_raw_fd(), *to))
+            .collect();
+        let errors = descriptors
+            .get(&libc::STDERR_FILENO)
+            .map_or(-1, AsRawFd::as_raw_fd);
         let blocked = BlockedSignals::all()?;
         // With no exit signal, the keeper is invisible to whatever the caller does about its own children.
         if let Some(pid) = fork(namespaces.bits())? {
             drop(blocked);
-            return Ok(Self { pid: Some(pid), channel: Arc::new(channel) });
+            return Ok(Self {
+                pid: Some(pid),
+                channel: Arc::new(channel),
+            });
         }
         match fork_first_child(own_session) {
             Ok(Some(first_child)) => keep(first_child, &keepers_end),
@@ -74,7 +82,10 @@ impl Keeper {
     /// Waits for the keeper's first child. There is no status if the sandbox was ended before it.
     pub(super) fn first_status(&self) -> Option<ExitStatus> {
         let mut status = [0; 4];
-        (&*self.channel).read_exact(&mut status).ok().map(|()| ExitStatus::from_raw(i32::from_ne_bytes(status)))
+        (&*self.channel)
+            .read_exact(&mut status)
+            .ok()
+            .map(|()| ExitStatus::from_raw(i32::from_ne_bytes(status)))
     }
 
     /// Ends the sandbox, and gives the status of the last process that ended by itself.
@@ -93,7 +104,10 @@ impl Drop for Keeper {
 
 /// A status as a shell reports it.
 pub(super) fn shell_status(status: ExitStatus) -> u8 {
-    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
+    status
+        .code()
+        .or(status.signal().map(|signal| 128 + signal))
+        .unwrap_or(1) as u8
 }
 
 /// Runs `action` in a short-lived process that shares the caller's memory and descriptors, while the calling thread
@@ -102,10 +116,14 @@ pub(super) fn shell_status(status: ExitStatus) -> u8 {
 /// # Safety
 ///
 /// `action` must not allocate, lock or panic, and must need little stack.
-pub unsafe fn in_helper<T>(namespaces: CloneFlags, mut action: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+pub unsafe fn in_helper<T>(
+    namespaces: CloneFlags,
+    mut action: impl FnMut() -> io::Result<T>,
+) -> io::Result<T> {
     let mut outcome = Err(io::ErrorKind::Interrupted.into());
     let mut stack = vec![0; 128 * 1024];
-    let flags = namespaces | CloneFlags::CLONE_VM | CloneFlags::CLONE_VFORK | CloneFlags::CLONE_FILES;
+    let flags =
+        namespaces | CloneFlags::CLONE_VM | CloneFlags::CLONE_VFORK | CloneFlags::CLONE_FILES;
     let body = Box::new(|| {
         outcome = action();
         0
@@ -122,7 +140,9 @@ struct BlockedSignals(SigSet);
 
 impl BlockedSignals {
     fn all() -> nix::Result<Self> {
-        SigSet::all().thread_swap_mask(SigmaskHow::SIG_SETMASK).map(Self)
+        SigSet::all()
+            .thread_swap_mask(SigmaskHow::SIG_SETMASK)
+            .map(Self)
     }
 }
 
@@ -135,7 +155,9 @@ impl Drop for BlockedSignals {
 /// Gives the child's id in the parent, and nothing in the child.
 fn fork(flags: i32) -> nix::Result<Option<Pid>> {
     // SAFETY: without a new stack this is `fork`, minus the C library's handlers, which take locks.
-    let pid = Errno::result(unsafe { libc::syscall(libc::SYS_clone, libc::c_long::from(flags), 0, 0, 0, 0) })?;
+    let pid = Errno::result(unsafe {
+        libc::syscall(libc::SYS_clone, libc::c_long::from(flags), 0, 0, 0, 0)
+    })?;
     Ok((pid != 0).then(|| Pid::from_raw(pid as i32)))
 }
 
@@ -155,8 +177,8 @@ fn reset_signal_handlers() {
         unsafe {
             let mut current: libc::sigaction = mem::zeroed();
             libc::sigaction(signal, ptr::null(), &mut current);
-            let stays_ignored =
-                current.sa_sigaction == libc::SIG_IGN && ![libc::SIGPIPE, libc::SIGCHLD].contains(&signal);
+            let stays_ignored = current.sa_sigaction == libc::SIG_IGN
+                && ![libc::SIGPIPE, libc::SIGCHLD].contains(&signal);
             if current.sa_sigaction != libc::SIG_DFL && !stays_ignored {
                 libc::signal(signal, libc::SIG_DFL);
             }
@@ -193,7 +215,9 @@ fn keep(first_child: Pid, channel: &UnixStream) -> ! {
     let mut last_status = 128 + libc::SIGKILL as u8;
     // Killing the caller by name must not take its keeper along.
     let _ = prctl::set_name(c"keeper");
-    if reap_until_told(first_child, channel, &mut last_status) != Err(Errno::ECHILD) && getpid().as_raw() != 1 {
+    if reap_until_told(first_child, channel, &mut last_status) != Err(Errno::ECHILD)
+        && getpid().as_raw() != 1
+    {
         kill_descendants();
     }
     // SAFETY: `_exit` runs none of the caller's exit handlers.
@@ -201,7 +225,11 @@ fn keep(first_child: Pid, channel: &UnixStream) -> ! {
 }
 
 /// Returns when the channel closes, or with `ECHILD` when no process is left.
-fn reap_until_told(first_child: Pid, channel: &UnixStream, last_status: &mut u8) -> nix::Result<()> {
+fn reap_until_told(
+    first_child: Pid,
+    channel: &UnixStream,
+    last_status: &mut u8,
+) -> nix::Result<()> {
     close_all_but([channel.as_raw_fd()].into_iter())?;
     let deaths = SignalFd::with_flags(&Signal::SIGCHLD.into(), SfdFlags::SFD_NONBLOCK)?;
     let mut awaited = Some(first_child);
@@ -209,10 +237,15 @@ fn reap_until_told(first_child: Pid, channel: &UnixStream, last_status: &mut u8)
         while let Some((pid, status)) = wait(-1, libc::WNOHANG)? {
             *last_status = shell_status(status);
             if awaited.take_if(|awaited| *awaited == pid).is_some() {
-                send(channel.as_raw_fd(), &status.into_raw().to_ne_bytes(), MsgFlags::MSG_NOSIGNAL)?;
+                send(
+                    channel.as_raw_fd(),
+                    &status.into_raw().to_ne_bytes(),
+                    MsgFlags::MSG_NOSIGNAL,
+                )?;
             }
         }
-        let mut events = [channel.as_fd(), deaths.as_fd()].map(|source| PollFd::new(source, PollFlags::POLLIN));
+        let mut events =
+            [channel.as_fd(), deaths.as_fd()].map(|source| PollFd::new(source, PollFlags::POLLIN));
         poll(&mut events, PollTimeout::NONE)?;
         if is_ready(&events[0]) {
             return Ok(());
@@ -225,10 +258,16 @@ fn reap_until_told(first_child: Pid, channel: &UnixStream, last_status: &mut u8)
 /// the keeper has reaped it.
 fn kill_descendants() {
     let mut buffer = [0; 16 * 1024];
-    while let Ok(list) = open(c"/proc/thread-self/children", OFlag::O_RDONLY, Mode::empty()) {
+    while let Ok(list) = open(
+        c"/proc/thread-self/children",
+        OFlag::O_RDONLY,
+        Mode::empty(),
+    ) {
         let length = nix::unistd::read(&list, &mut buffer).unwrap_or(0);
         // Each id ends with a space, unless the buffer cut it short.
-        let whole_ids = buffer[..length].split_inclusive(|&byte| byte == b' ').filter_map(|id| id.strip_suffix(b" "));
+        let whole_ids = buffer[..length]
+            .split_inclusive(|&byte| byte == b' ')
+            .filter_map(|id| id.strip_suffix(b" "));
         for pid in whole_ids.filter_map(|id| str::from_utf8(id).ok()?.parse().ok()) {
             let _ = kill(Pid::from_raw(pid), Signal::SIGKILL);
         }
@@ -246,7 +285,9 @@ fn wait(pid: i32, flags: i32) -> nix::Result<Option<(Pid, ExitStatus)>> {
         match Errno::result(unsafe { libc::waitpid(pid, &mut status, flags | libc::__WALL) }) {
             Err(Errno::EINTR) => {}
             outcome => {
-                return outcome.map(|pid| (pid != 0).then(|| (Pid::from_raw(pid), ExitStatus::from_raw(status))));
+                return outcome.map(|pid| {
+                    (pid != 0).then(|| (Pid::from_raw(pid), ExitStatus::from_raw(status)))
+                });
             }
         }
     }

@@ -46,7 +46,14 @@ pub fn memory_file(content: &[u8]) -> io::Result<OwnedFd> {
 pub fn drop_capabilities() -> rustix::io::Result<()> {
     let none = CapabilitySet::empty();
     rustix::thread::set_no_new_privs(true)?;
-    rustix::thread::set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })
+    rustix::thread::set_capabilities(
+        None,
+        CapabilitySets {
+            effective: none,
+            permitted: none,
+            inheritable: none,
+        },
+    )
 }
 
 /// Waits for events. A signal counts as a wake-up with none.

@@ -6,16 +6,29 @@ use nix::unistd::Pid;
 
 /// The number on the line `name` of a file such as `/proc/PID/status`.
 fn field(text: &str, name: &str) -> Option<u64> {
-    text.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')?.split_whitespace().next()?.parse().ok())
+    text.lines().find_map(|line| {
+        line.strip_prefix(name)?
+            .strip_prefix(':')?
+            .split_whitespace()
+            .next()?
+            .parse()
+            .ok()
+    })
 }
 
 /// A process's name may hold any bytes.
 fn read(path: String) -> Option<String> {
-    fs::read(path).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+    fs::read(path)
+        .ok()
+        .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
 }
 
 fn related(pid: Pid, relation: &str) -> Option<Pid> {
-    Some(Pid::from_raw(field(&read(format!("/proc/{pid}/status"))?, relation)?.try_into().ok()?))
+    Some(Pid::from_raw(
+        field(&read(format!("/proc/{pid}/status"))?, relation)?
+            .try_into()
+            .ok()?,
+    ))
 }
 
 pub(crate) fn parent(pid: Pid) -> Option<Pid> {
@@ -28,13 +41,22 @@ pub fn process_of(thread: Pid) -> Option<Pid> {
 }
 
 fn threads(pid: Pid) -> impl Iterator<Item = String> {
-    let entries = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+    let entries = fs::read_dir(format!("/proc/{pid}/task"))
+        .into_iter()
+        .flatten()
+        .flatten();
     entries.map(|thread| thread.path().display().to_string())
 }
 
 fn children(pid: Pid) -> Vec<Pid> {
-    let lists: String = threads(pid).filter_map(|thread| read(format!("{thread}/children"))).collect();
-    lists.split_whitespace().filter_map(|pid| pid.parse().ok()).map(Pid::from_raw).collect()
+    let lists: String = threads(pid)
+        .filter_map(|thread| read(format!("{thread}/children")))
+        .collect();
+    lists
+        .split_whitespace()
+        .filter_map(|pid| pid.parse().ok())
+        .map(Pid::from_raw)
+        .collect()
 }
 
 pub(crate) fn descendants(root: Pid) -> impl Iterator<Item = Pid> {
@@ -46,7 +68,10 @@ pub(crate) fn descendants(root: Pid) -> impl Iterator<Item = Pid> {
 fn bytes(pid: Pid, file: &str, names: [&str; 3]) -> Option<u64> {
     threads(pid).find_map(|thread| {
         let text = read(format!("{thread}/{file}"))?;
-        names.iter().map(|name| Some(field(&text, name)? * 1024)).sum()
+        names
+            .iter()
+            .map(|name| Some(field(&text, name)? * 1024))
+            .sum()
     })
 }
 
@@ -57,5 +82,6 @@ pub(crate) fn resident_memory(pid: Pid) -> u64 {
 
 /// As [`resident_memory`], but slower, and shared pages are divided among their users.
 pub(crate) fn proportional_memory(pid: Pid) -> u64 {
-    bytes(pid, "smaps_rollup", ["Pss_Anon", "Pss_Shmem", "SwapPss"]).unwrap_or_else(|| resident_memory(pid))
+    bytes(pid, "smaps_rollup", ["Pss_Anon", "Pss_Shmem", "SwapPss"])
+        .unwrap_or_else(|| resident_memory(pid))
 }

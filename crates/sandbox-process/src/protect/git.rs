@@ -15,8 +15,19 @@ pub(super) fn show_outside_repository(layout: &mut Layout, workspace: &Path, all
         && !repository.common.starts_with(workspace)
         && repository.acknowledges(workspace)
     {
-        let writable = allows_write && layout.guest_paths(workspace).iter().any(|guest| layout.is_writable(guest));
-        layout.set(&repository.common, Node::Bind { source: repository.common.clone(), writable }, Reason::Git);
+        let writable = allows_write
+            && layout
+                .guest_paths(workspace)
+                .iter()
+                .any(|guest| layout.is_writable(guest));
+        layout.set(
+            &repository.common,
+            Node::Bind {
+                source: repository.common.clone(),
+                writable,
+            },
+            Reason::Git,
+        );
     }
 }
 
@@ -24,7 +35,9 @@ pub(super) fn protect(guard: &mut Guard<'_>, dot_git: &Path, allows_write: bool)
     if dot_git.is_file() || dot_git.is_symlink() {
         guard.freeze(dot_git);
     }
-    let Some(repository) = Repository::behind(dot_git) else { return };
+    let Some(repository) = Repository::behind(dot_git) else {
+        return;
+    };
     if allows_write {
         freeze_control_files(guard, &repository.common);
     } else {
@@ -43,7 +56,11 @@ fn freeze_control_files(guard: &mut Guard<'_>, git_folder: &Path) {
         guard.freeze(&path);
     }
     // A submodule that is checked out gets here through its own `.git`.
-    for worktree in fs::read_dir(git_folder.join("worktrees")).into_iter().flatten().flatten() {
+    for worktree in fs::read_dir(git_folder.join("worktrees"))
+        .into_iter()
+        .flatten()
+        .flatten()
+    {
         if worktree.file_type().is_ok_and(|kind| kind.is_dir()) {
             freeze_control_files(guard, &worktree.path());
         }

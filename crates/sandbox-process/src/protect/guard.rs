@@ -17,13 +17,16 @@ pub(super) struct Guard<'a> {
 
 impl<'a> Guard<'a> {
     pub(super) fn new(layout: &'a mut Layout) -> Self {
-        Self { layout, watched: Vec::new(), pinned: BTreeSet::new() }
+        Self {
+            layout,
+            watched: Vec::new(),
+            pinned: BTreeSet::new(),
+        }
     }
 
     pub(super) fn hide(&mut self, host: &Path, reason: Reason) {
         for guest in self.layout.guest_paths(host) {
-            let is_named_outright =
-                matches!(self.layout.covering(&guest), Some((at, Entry { reason: Reason::Mount, .. })) if at == guest);
+            let is_named_outright = matches!(self.layout.covering(&guest), Some((at, Entry { reason: Reason::Mount, .. })) if at == guest);
             if !is_named_outright {
                 self.layout.set(guest, Node::hiding(host), reason);
                 if matches!(reason, Reason::SecretFile | Reason::Credentials) {
@@ -34,7 +37,11 @@ impl<'a> Guard<'a> {
     }
 
     fn writable_guests(&self, host: &Path) -> Vec<PathBuf> {
-        self.layout.guest_paths(host).into_iter().filter(|guest| self.layout.is_writable(guest)).collect()
+        self.layout
+            .guest_paths(host)
+            .into_iter()
+            .filter(|guest| self.layout.is_writable(guest))
+            .collect()
     }
 
     /// Makes `host` read-only, or sees to it that it stays absent or the same link.
@@ -42,7 +49,10 @@ impl<'a> Guard<'a> {
         let guests = self.writable_guests(host);
         if !guests.is_empty() && self.watched.iter().all(|watched| watched.path != host) {
             self.watched.push(Watched::new(host));
-            for guest in guests.into_iter().filter(|_| host.exists() && !host.is_symlink()) {
+            for guest in guests
+                .into_iter()
+                .filter(|_| host.exists() && !host.is_symlink())
+            {
                 self.layout.set(guest, Node::read_only(host), Reason::Git);
             }
         }
@@ -52,7 +62,8 @@ impl<'a> Guard<'a> {
     pub(super) fn pin_folders_above(&mut self, host: &Path) {
         if !self.writable_guests(host).is_empty() {
             let is_real = |folder: &&Path| folder.canonicalize().is_ok_and(|real| real == *folder);
-            self.pinned.extend(host.ancestors().skip(1).filter(is_real).map(Path::to_owned));
+            self.pinned
+                .extend(host.ancestors().skip(1).filter(is_real).map(Path::to_owned));
         }
     }
 

@@ -31,25 +31,48 @@ pub struct Protection {
 impl Protection {
     /// Refuses a resolved policy that grants all of home as its workspace, or credentials outright.
     pub fn new(policy: &Policy, options: &Options) -> Result<Self> {
-        let workspace = policy.workspace.as_ref().map(|workspace| workspace.path.clone());
-        if let Some(path) =
-            workspace.as_ref().filter(|&path| path.parent().is_none() || Some(path) == home::folder().as_ref())
+        let workspace = policy
+            .workspace
+            .as_ref()
+            .map(|workspace| workspace.path.clone());
+        if let Some(path) = workspace
+            .as_ref()
+            .filter(|&path| path.parent().is_none() || Some(path) == home::folder().as_ref())
         {
             let problem = "holds far more than a project; run from the project's folder, or name it with --workspace";
-            return Err(Error::InvalidPolicy(format!("the workspace {} {problem}", path.display())));
+            return Err(Error::InvalidPolicy(format!(
+                "the workspace {} {problem}",
+                path.display()
+            )));
         }
-        let granted: Vec<&PathBuf> = workspace.iter().chain(policy.mounts.iter().map(|mount| &mount.host)).collect();
-        if let Some(state) = home::state_folder().filter(|state| granted.iter().any(|path| state.starts_with(path))) {
+        let granted: Vec<&PathBuf> = workspace
+            .iter()
+            .chain(policy.mounts.iter().map(|mount| &mount.host))
+            .collect();
+        if let Some(state) =
+            home::state_folder().filter(|state| granted.iter().any(|path| state.starts_with(path)))
+        {
             // It can only be hidden if it exists, and a command must not be the one to create it.
             let _ = fs::create_dir_all(state);
         }
         let credentials = home::credentials();
-        if let Some(path) = granted.iter().find(|path| credentials.iter().any(|secret| path.starts_with(secret))) {
-            let problem = "holds credentials or the sandbox's own state; copy out what the command needs";
-            return Err(Error::InvalidPolicy(format!("{} cannot be granted: it {problem}", path.display())));
+        if let Some(path) = granted
+            .iter()
+            .find(|path| credentials.iter().any(|secret| path.starts_with(secret)))
+        {
+            let problem =
+                "holds credentials or the sandbox's own state; copy out what the command needs";
+            return Err(Error::InvalidPolicy(format!(
+                "{} cannot be granted: it {problem}",
+                path.display()
+            )));
         }
         Ok(Self {
-            folders: granted.into_iter().filter(|path| path.is_dir()).cloned().collect(),
+            folders: granted
+                .into_iter()
+                .filter(|path| path.is_dir())
+                .cloned()
+                .collect(),
             workspace,
             masks_secret_files: policy.env.pass != HostEnv::All,
             allows_git_write: options.allow_git_write,
@@ -68,8 +91,11 @@ impl Protection {
             guard.pin_folders_above(&path);
             guard.hide(&path, Reason::Credentials);
         }
-        let mut findings: Vec<(Finding, PathBuf)> =
-            self.folders.iter().flat_map(|folder| scan::search(folder)).collect();
+        let mut findings: Vec<(Finding, PathBuf)> = self
+            .folders
+            .iter()
+            .flat_map(|folder| scan::search(folder))
+            .collect();
         findings.sort();
         findings.dedup();
         for (finding, path) in findings {
@@ -85,14 +111,26 @@ impl Protection {
     }
 
     fn mask(&self, guard: &mut Guard<'_>, path: &Path) {
-        let Some(target) = path.canonicalize().ok().filter(|target| !target.is_dir()) else { return };
+        let Some(target) = path.canonicalize().ok().filter(|target| !target.is_dir()) else {
+            return;
+        };
         // A link could otherwise blank out any file, such as the shell.
         if self.folders.iter().any(|folder| target.starts_with(folder)) {
             guard.hide(&target, Reason::SecretFile);
         }
-        let is_new = || self.warned_of.lock().unwrap_or_else(PoisonError::into_inner).insert(target.clone());
-        if self.workspace.as_ref().is_some_and(|workspace| is_new() && git::tracks(workspace, &target)) {
-            let effect = "git tracks it and will see it as emptied; do not commit that, or pass --allow-env";
+        let is_new = || {
+            self.warned_of
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .insert(target.clone())
+        };
+        if self
+            .workspace
+            .as_ref()
+            .is_some_and(|workspace| is_new() && git::tracks(workspace, &target))
+        {
+            let effect =
+                "git tracks it and will see it as emptied; do not commit that, or pass --allow-env";
             (self.warn)(&format!("{} is masked, but {effect}", target.display()));
         }
     }

@@ -22,7 +22,9 @@ impl Confinement {
         let mut folder = parent;
         let real = loop {
             match cx.canonicalize(folder) {
-                Err(Error::Os(Errno::NotFound)) if folder != b"." => folder = path::dir_name(folder),
+                Err(Error::Os(Errno::NotFound)) if folder != b"." => {
+                    folder = path::dir_name(folder)
+                }
                 other => break other?,
             }
         };
@@ -50,9 +52,15 @@ fn outside() -> Error {
 }
 
 /// Calls `create`, and again after making the missing folders above `name`.
-pub(super) fn with_parents<T>(cx: &Context, name: &[u8], create: impl Fn() -> Result<T>) -> Result<T> {
+pub(super) fn with_parents<T>(
+    cx: &Context,
+    name: &[u8],
+    create: impl Fn() -> Result<T>,
+) -> Result<T> {
     match create() {
-        Err(Error::Os(Errno::NotFound)) => cx.create_dir_all(path::dir_name(name), 0o777).and_then(|()| create()),
+        Err(Error::Os(Errno::NotFound)) => cx
+            .create_dir_all(path::dir_name(name), 0o777)
+            .and_then(|()| create()),
         other => other,
     }
 }

@@ -6,7 +6,9 @@ mod confine;
 mod tar;
 mod zip;
 
-use self::compressor::{BUNZIP2, BZCAT, BZIP2, GUNZIP, GZIP, UNXZ, UNZSTD, XZ, XZCAT, ZCAT, ZSTD, ZSTDCAT};
+use self::compressor::{
+    BUNZIP2, BZCAT, BZIP2, GUNZIP, GZIP, UNXZ, UNZSTD, XZ, XZCAT, ZCAT, ZSTD, ZSTDCAT,
+};
 use crate::framework::Command;
 
 pub(crate) const COMMANDS: &[&dyn Command] = &[

@@ -69,11 +69,21 @@ pub(super) struct Signature {
 }
 
 const fn posix(name: &'static str, builtin: Builtin, arity: RangeInclusive<usize>) -> Signature {
-    Signature { name, builtin, arity, is_extension: false }
+    Signature {
+        name,
+        builtin,
+        arity,
+        is_extension: false,
+    }
 }
 
 const fn gawk(name: &'static str, builtin: Builtin, arity: RangeInclusive<usize>) -> Signature {
-    Signature { name, builtin, arity, is_extension: true }
+    Signature {
+        name,
+        builtin,
+        arity,
+        is_extension: true,
+    }
 }
 
 static SIGNATURES: &[Signature] = &[
@@ -119,11 +129,16 @@ static SIGNATURES: &[Signature] = &[
 
 impl Builtin {
     pub(super) fn find(name: &[u8]) -> Option<&'static Signature> {
-        SIGNATURES.iter().find(|signature| signature.name.as_bytes() == name)
+        SIGNATURES
+            .iter()
+            .find(|signature| signature.name.as_bytes() == name)
     }
 
     pub(super) fn name(self) -> &'static str {
-        SIGNATURES.iter().find(|signature| signature.builtin == self).map_or("", |signature| signature.name)
+        SIGNATURES
+            .iter()
+            .find(|signature| signature.builtin == self)
+            .map_or("", |signature| signature.name)
     }
 
     /// The role of the argument at `index`, counted from zero.
@@ -140,6 +155,9 @@ impl Builtin {
     /// Whether a call may change a variable.
     pub(super) fn has_effects(self) -> bool {
         use Builtin::*;
-        matches!(self, Sub | Gsub | Match | Split | Patsplit | Asort | Asorti | Close)
+        matches!(
+            self,
+            Sub | Gsub | Match | Split | Patsplit | Asort | Asorti | Close
+        )
     }
 }

@@ -272,8 +272,13 @@ impl Operator {
 #[inline]
 fn remainder(left: f64, right: f64) -> f64 {
     let (dividend, divisor) = (left as i64, right as i64);
-    let is_exact = |integer: i64, number: f64| (1..i64::MAX).contains(&integer) && integer as f64 == number;
-    if is_exact(dividend, left) && is_exact(divisor, right) { (dividend % divisor) as f64 } else { left % right }
+    let is_exact =
+        |integer: i64, number: f64| (1..i64::MAX).contains(&integer) && integer as f64 == number;
+    if is_exact(dividend, left) && is_exact(divisor, right) {
+        (dividend % divisor) as f64
+    } else {
+        left % right
+    }
 }
 
 /// The outcomes of comparing two values for which a condition holds.

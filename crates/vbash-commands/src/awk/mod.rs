@@ -55,23 +55,45 @@ const OPTIONS: &[Opt<Settings>] = &[
         s.assignments.push([b"FS=", separator].concat());
         Ok(())
     }),
-    Opt::value("-v --assign", "NAME=VALUE", "set a variable before BEGIN", |s, assignment| {
-        if !assignment.contains(&b'=') {
-            return Err(Error::usage(format_args!("`{}' argument to `-v' not in `var=value' form", shown(assignment))));
-        }
-        s.assignments.push(assignment.to_vec());
-        Ok(())
-    }),
-    Opt::value("-f --file", "FILE", "add a file to the program", |s, path| {
-        s.parts.push(Part::File(path.to_vec()));
-        Ok(())
-    }),
-    Opt::value("-e --source", "TEXT", "add text to the program", |s, text| {
-        s.parts.push(Part::Text(text.to_vec()));
-        Ok(())
-    }),
-    Opt::value("-i --include", "FILE", "add a library; `inplace` replaces each input with its output", |s, name| {
-        match name {
+    Opt::value(
+        "-v --assign",
+        "NAME=VALUE",
+        "set a variable before BEGIN",
+        |s, assignment| {
+            if !assignment.contains(&b'=') {
+                return Err(Error::usage(format_args!(
+                    "`{}' argument to `-v' not in `var=value' form",
+                    shown(assignment)
+                )));
+            }
+            s.assignments.push(assignment.to_vec());
+            Ok(())
+        },
+    ),
+    Opt::value(
+        "-f --file",
+        "FILE",
+        "add a file to the program",
+        |s, path| {
+            s.parts.push(Part::File(path.to_vec()));
+            Ok(())
+        },
+    ),
+    Opt::value(
+        "-e --source",
+        "TEXT",
+        "add text to the program",
+        |s, text| {
+            s.parts.push(Part::Text(text.to_vec()));
+            Ok(())
+        },
+    ),
+    Opt::value(
+        "-i --include",
+        "FILE",
+        "add a library; `inplace` replaces each input with its output",
+        |s, name| {
+            match name {
             b"inplace" | b"inplace.awk" => s.edits_in_place = true,
             _ if s
                 .parts
@@ -79,14 +101,33 @@ const OPTIONS: &[Opt<Settings>] = &[
                 .any(|part| matches!(part, Part::Library(known) if library_name(known) == library_name(name))) => {}
             _ => s.parts.push(Part::Library(name.to_vec())),
         }
-        Ok(())
-    }),
-    Opt::flag("-b --characters-as-bytes", "count bytes, whatever the locale", |s| s.counts_bytes = true),
-    Opt::flag("-r --re-interval", "has no effect: intervals always work", |_| {}),
-    Opt::flag("-N --use-lc-numeric", "has no effect: the decimal point is always a period", |_| {}),
+            Ok(())
+        },
+    ),
+    Opt::flag(
+        "-b --characters-as-bytes",
+        "count bytes, whatever the locale",
+        |s| s.counts_bytes = true,
+    ),
+    Opt::flag(
+        "-r --re-interval",
+        "has no effect: intervals always work",
+        |_| {},
+    ),
+    Opt::flag(
+        "-N --use-lc-numeric",
+        "has no effect: the decimal point is always a period",
+        |_| {},
+    ),
     Opt::flag("-O -s --optimize --no-optimize", "have no effect", |_| {}),
-    Opt::unsupported("-c -P -n -S --traditional --posix --non-decimal-data --sandbox", "there is one dialect"),
-    Opt::unsupported("-M --bignum", "numbers are doubles; bc has arbitrary precision"),
+    Opt::unsupported(
+        "-c -P -n -S --traditional --posix --non-decimal-data --sandbox",
+        "there is one dialect",
+    ),
+    Opt::unsupported(
+        "-M --bignum",
+        "numbers are doubles; bc has arbitrary precision",
+    ),
     Opt::unsupported("-l --load", "there are no compiled extensions"),
     Opt::unsupported("-E --exec", "use -f FILE --"),
     Opt::unsupported("-W", "use the long option itself"),
@@ -101,28 +142,54 @@ fn library_name(path: &[u8]) -> &[u8] {
 }
 
 fn run(cx: &Context, settings: Settings, mut arguments: Operands) -> Result<()> {
-    let Settings { mut parts, assignments, counts_bytes, edits_in_place } = settings;
+    let Settings {
+        mut parts,
+        assignments,
+        counts_bytes,
+        edits_in_place,
+    } = settings;
     if parts.iter().all(|part| matches!(part, Part::Library(_))) {
         if arguments.is_empty() {
             return Err(Error::usage("no program was given"));
         }
         parts.push(Part::Text(arguments.remove(0)));
     }
-    let sources = parts.into_iter().map(|part| load(cx, part)).collect::<Result<Vec<_>>>()?;
+    let sources = parts
+        .into_iter()
+        .map(|part| load(cx, part))
+        .collect::<Result<Vec<_>>>()?;
     let is_utf8 = !counts_bytes && cx.is_utf8();
     let tree = syntax::parse(cx, &sources)?;
     let program = compile::compile(cx, &sources, &tree, is_utf8)?;
-    let invocation = Invocation { sources: &sources, assignments: &assignments, arguments, is_utf8, edits_in_place };
+    let invocation = Invocation {
+        sources: &sources,
+        assignments: &assignments,
+        arguments,
+        is_utf8,
+        edits_in_place,
+    };
     Machine::run(cx, &program, invocation)
 }
 
 fn load(cx: &Context, part: Part) -> Result<Source> {
     let path = match part {
-        Part::Text(text) => return Ok(Source { name: "cmd. line".into(), text: Buffer::adopt(text)? }),
+        Part::Text(text) => {
+            return Ok(Source {
+                name: "cmd. line".into(),
+                text: Buffer::adopt(text)?,
+            });
+        }
         Part::File(path) | Part::Library(path) => path,
     };
-    let opened = cx.input(&path).or_else(|error| cx.input(&[&path, &b".awk"[..]].concat()).optional()?.ok_or(error));
+    let opened = cx.input(&path).or_else(|error| {
+        cx.input(&[&path, &b".awk"[..]].concat())
+            .optional()?
+            .ok_or(error)
+    });
     let text = opened.and_then(|mut input| input.read_all());
     let name = shown(&path).to_string();
-    Ok(Source { text: text.context(|| format!("fatal: cannot open source file `{name}' for reading"))?, name })
+    Ok(Source {
+        text: text.context(|| format!("fatal: cannot open source file `{name}' for reading"))?,
+        name,
+    })
 }

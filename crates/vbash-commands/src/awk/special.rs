@@ -20,5 +20,8 @@ specials! {
 
 /// Whether the machine must hear of an assignment to this variable.
 pub(super) fn is_watched(variable: Slot) -> bool {
-    matches!(variable, CONVFMT | FIELDWIDTHS | FPAT | FS | IGNORECASE | OFMT | OFS | RS)
+    matches!(
+        variable,
+        CONVFMT | FIELDWIDTHS | FPAT | FS | IGNORECASE | OFMT | OFS | RS
+    )
 }

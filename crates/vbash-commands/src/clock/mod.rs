@@ -17,7 +17,11 @@ const MAX_DATE_TEXT: usize = 1024;
 
 /// The zone that a value of `TZ` names: a place, or a POSIX rule. Anything else is UTC, as with glibc.
 pub fn zone_named(tz: &[u8]) -> TimeZone {
-    let name = tz.strip_prefix(b":").unwrap_or(tz).to_str().unwrap_or_default();
+    let name = tz
+        .strip_prefix(b":")
+        .unwrap_or(tz)
+        .to_str()
+        .unwrap_or_default();
     if matches!(name, "" | "UTC") {
         return TimeZone::UTC;
     }
@@ -37,12 +41,24 @@ pub fn zone(environment: &Environment) -> TimeZone {
 /// A date as `date -d` reads it, such as `2024-02-29 12:00`, `@86400` or `next friday`.
 pub fn parse_date(text: &[u8], now: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
     // The parser would look this prefix up in the host's database.
-    let (zone, text) = match text.trim_ascii_start().strip_prefix(b"TZ=\"").and_then(|rest| rest.split_once_str("\"")) {
+    let (zone, text) = match text
+        .trim_ascii_start()
+        .strip_prefix(b"TZ=\"")
+        .and_then(|rest| rest.split_once_str("\""))
+    {
         Some((name, rest)) => (zone_named(name), rest),
         None => (zone.clone(), text),
     };
-    let text = text.to_str().ok().filter(|text| text.len() <= MAX_DATE_TEXT && !text.contains('"'))?;
-    Some(parse_datetime::parse_datetime_at_date(ZonedDateTime::new(now, zone), text).ok()?.as_zoned()?.timestamp())
+    let text = text
+        .to_str()
+        .ok()
+        .filter(|text| text.len() <= MAX_DATE_TEXT && !text.contains('"'))?;
+    Some(
+        parse_datetime::parse_datetime_at_date(ZonedDateTime::new(now, zone), text)
+            .ok()?
+            .as_zoned()?
+            .timestamp(),
+    )
 }
 
 /// `[[CC]YY]MMDDhhmm[.ss]`, as `touch -t` reads it.
@@ -52,7 +68,12 @@ pub fn parse_stamp(text: &[u8], now: Timestamp, zone: &TimeZone) -> Option<Times
         digits
             .chunks(2)
             .map(|pair| {
-                Some(pair).filter(|pair| matches!(pair, [b'0'..=b'9', b'0'..=b'9']))?.to_str().ok()?.parse().ok()
+                Some(pair)
+                    .filter(|pair| matches!(pair, [b'0'..=b'9', b'0'..=b'9']))?
+                    .to_str()
+                    .ok()?
+                    .parse()
+                    .ok()
             })
             .collect()
     };
@@ -65,7 +86,11 @@ pub fn parse_stamp(text: &[u8], now: Timestamp, zone: &TimeZone) -> Option<Times
         _ => return None,
     };
     let [second] = seconds[..] else { return None };
-    parse_date(format!("{year:04}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}").as_bytes(), now, zone)
+    parse_date(
+        format!("{year:04}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}").as_bytes(),
+        now,
+        zone,
+    )
 }
 
 /// A time such as `0.5`, `2m`, `1h`, `1d` or `inf`, as `sleep` and `timeout` read it.
@@ -83,7 +108,11 @@ pub fn parse_duration(text: &[u8]) -> Result<Duration> {
         .ok()
         .and_then(|number| number.parse::<f64>().ok())
         .filter(|&seconds| seconds >= 0.0);
-    let seconds = seconds
-        .ok_or_else(|| Error::usage(format_args!("invalid time interval {}", crate::framework::quote_value(text))))?;
+    let seconds = seconds.ok_or_else(|| {
+        Error::usage(format_args!(
+            "invalid time interval {}",
+            crate::framework::quote_value(text)
+        ))
+    })?;
     Ok(Duration::try_from_secs_f64(seconds * unit).unwrap_or(Duration::MAX))
 }

@@ -7,14 +7,22 @@ use vbash_kernel::{Buffer, Result, Timestamp, tick};
 use super::{TimeZone, ZonedDateTime};
 
 /// The conversions that give a number, with its usual width and padding.
-const NUMBERS: &[(&[u8], usize, u8)] =
-    &[(b"CdgHImMSUVWy", 2, b'0'), (b"ekl", 2, b'_'), (b"j", 3, b'0'), (b"GY", 4, b'0'), (b"qsuw", 1, b'0')];
+const NUMBERS: &[(&[u8], usize, u8)] = &[
+    (b"CdgHImMSUVWy", 2, b'0'),
+    (b"ekl", 2, b'_'),
+    (b"j", 3, b'0'),
+    (b"GY", 4, b'0'),
+    (b"qsuw", 1, b'0'),
+];
 const WORDS: &[u8] = b"aAbBcDhnpPrRtTxXZ%";
 
 /// A directive that it does not know stands for itself.
 pub fn strftime(format: &[u8], time: Timestamp, zone: &TimeZone) -> Result<Buffer> {
     let zoned = ZonedDateTime::new(time, zone.clone());
-    let fields = Fields { time, broken_down: BrokenDownTime::from(&zoned) };
+    let fields = Fields {
+        time,
+        broken_down: BrokenDownTime::from(&zoned),
+    };
     let (mut text, mut rest) = (Buffer::new(), format);
     while let Some(percent) = rest.find_byte(b'%') {
         tick()?;
@@ -39,7 +47,10 @@ struct Fields {
 impl Fields {
     fn get(&self, directive: &[u8]) -> Option<Vec<u8>> {
         let config = Config::new().custom(PosixCustom::new());
-        self.broken_down.to_string_with_config(&config, directive).ok().map(String::into_bytes)
+        self.broken_down
+            .to_string_with_config(&config, directive)
+            .ok()
+            .map(String::into_bytes)
     }
 }
 
@@ -53,17 +64,30 @@ struct Field {
 
 impl Field {
     fn word(body: Vec<u8>) -> Self {
-        Self { sign: b"", body, width: 0, padding: b'_' }
+        Self {
+            sign: b"",
+            body,
+            width: 0,
+            padding: b'_',
+        }
     }
 
     /// `text` starts with a number, whose own padding is removed.
     fn number(text: &[u8], width: usize, padding: u8) -> Self {
-        let sign = [&b"-"[..], b"+"].into_iter().find(|sign| text.starts_with(sign)).unwrap_or_default();
+        let sign = [&b"-"[..], b"+"]
+            .into_iter()
+            .find(|sign| text.starts_with(sign))
+            .unwrap_or_default();
         let mut body = text[sign.len()..].trim_ascii_start();
         while let [b'0', b'0'..=b'9', ..] = body {
             body = &body[1..];
         }
-        Self { sign, body: body.to_vec(), width, padding }
+        Self {
+            sign,
+            body: body.to_vec(),
+            width,
+            padding,
+        }
     }
 }
 
@@ -76,30 +100,61 @@ struct Directive<'a> {
 
 impl<'a> Directive<'a> {
     fn parse(mut text: &'a [u8]) -> (Self, &'a [u8]) {
-        let mut take =
-            |set: &str| text.split_off(..text.find_not_byteset(set).unwrap_or(text.len())).unwrap_or_default();
+        let mut take = |set: &str| {
+            text.split_off(..text.find_not_byteset(set).unwrap_or(text.len()))
+                .unwrap_or_default()
+        };
         // The C locale has no alternative forms for `E` and `O` to choose.
-        let (flags, digits, _, colons) = (take("_-0^#+"), take("0123456789"), take("EO"), take(":"));
-        let width = (!digits.is_empty())
-            .then(|| digits.to_str().ok().and_then(|digits| digits.parse().ok()).unwrap_or(usize::MAX));
-        (Self { flags, width, colons, letter: text.split_off_first().copied() }, text)
+        let (flags, digits, _, colons) =
+            (take("_-0^#+"), take("0123456789"), take("EO"), take(":"));
+        let width = (!digits.is_empty()).then(|| {
+            digits
+                .to_str()
+                .ok()
+                .and_then(|digits| digits.parse().ok())
+                .unwrap_or(usize::MAX)
+        });
+        (
+            Self {
+                flags,
+                width,
+                colons,
+                letter: text.split_off_first().copied(),
+            },
+            text,
+        )
     }
 
     fn padding(&self) -> Option<u8> {
-        self.flags.iter().rfind(|flag| b"_-0+".contains(flag)).copied()
+        self.flags
+            .iter()
+            .rfind(|flag| b"_-0+".contains(flag))
+            .copied()
     }
 
     fn conversion(&self, fields: &Fields) -> Option<Field> {
-        let letter = self.letter.filter(|&letter| self.colons.is_empty() || letter == b'z')?;
+        let letter = self
+            .letter
+            .filter(|&letter| self.colons.is_empty() || letter == b'z')?;
         let text = fields.get(&[b"%", self.colons, &[letter]].concat());
         let mut field = match letter {
             b'z' => text.map(|text| Field::number(&text, text.len(), b'0'))?,
             b'F' => text.map(|text| Field::number(&text, text.len(), b'0'))?,
-            b's' => {
-                Field::number(fields.time.as_nanosecond().div_euclid(1_000_000_000).to_string().as_bytes(), 1, b'0')
-            }
+            b's' => Field::number(
+                fields
+                    .time
+                    .as_nanosecond()
+                    .div_euclid(1_000_000_000)
+                    .to_string()
+                    .as_bytes(),
+                1,
+                b'0',
+            ),
             b'N' => {
-                let digits = format!("{:09}", fields.time.as_nanosecond().rem_euclid(1_000_000_000));
+                let digits = format!(
+                    "{:09}",
+                    fields.time.as_nanosecond().rem_euclid(1_000_000_000)
+                );
                 let width = self.width.unwrap_or(9).min(u16::MAX.into());
                 Field::word(format!("{digits:0<width$.width$}").into_bytes())
             }
@@ -116,16 +171,25 @@ impl<'a> Directive<'a> {
         {
             field.sign = b"+";
         }
-        match (self.flags.contains(&b'#'), self.flags.contains(&b'^'), letter) {
+        match (
+            self.flags.contains(&b'#'),
+            self.flags.contains(&b'^'),
+            letter,
+        ) {
             (true, _, b'p' | b'Z') | (.., b'P') => field.body.make_ascii_lowercase(),
-            (true, _, b'a' | b'A' | b'b' | b'B' | b'h') | (_, true, _) => field.body.make_ascii_uppercase(),
+            (true, _, b'a' | b'A' | b'b' | b'B' | b'h') | (_, true, _) => {
+                field.body.make_ascii_uppercase()
+            }
             _ => {}
         }
         Some(field)
     }
 
     fn pad(&self, field: &Field, text: &mut Buffer) -> Result<()> {
-        let missing = self.width.unwrap_or(field.width).saturating_sub(field.sign.len() + field.body.len());
+        let missing = self
+            .width
+            .unwrap_or(field.width)
+            .saturating_sub(field.sign.len() + field.body.len());
         let (blanks, zeros) = match self.padding().unwrap_or(field.padding) {
             b'-' => (0, 0),
             b'_' => (missing, 0),

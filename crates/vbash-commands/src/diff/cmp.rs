@@ -5,10 +5,15 @@ use std::io::SeekFrom;
 use super::{extra_operand, missing_operand};
 use crate::framework::prelude::*;
 
-pub(super) static CMP: Tool<Settings> =
-    Tool::new("cmp", "[OPTION]... FILE1 [FILE2 [SKIP1 [SKIP2]]]", "Compare two files byte by byte", OPTIONS, run)
-        .failure_status(2)
-        .usage_hint(super::usage_hint);
+pub(super) static CMP: Tool<Settings> = Tool::new(
+    "cmp",
+    "[OPTION]... FILE1 [FILE2 [SKIP1 [SKIP2]]]",
+    "Compare two files byte by byte",
+    OPTIONS,
+    run,
+)
+.failure_status(2)
+.usage_hint(super::usage_hint);
 
 #[derive(Default)]
 pub(super) struct Settings {
@@ -20,15 +25,31 @@ pub(super) struct Settings {
 }
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::flag("-b -c --print-bytes --print-chars", "print the bytes that differ", |s| s.print_bytes = true),
-    Opt::value("-i --ignore-initial", "SKIP[:SKIP2]", "skip this many bytes of each file", |s, skips| {
-        let (first, second) = skips.split_once_str(":").unwrap_or((skips, skips));
-        s.skip(0, first).and_then(|()| s.skip(1, second))
+    Opt::flag(
+        "-b -c --print-bytes --print-chars",
+        "print the bytes that differ",
+        |s| s.print_bytes = true,
+    ),
+    Opt::value(
+        "-i --ignore-initial",
+        "SKIP[:SKIP2]",
+        "skip this many bytes of each file",
+        |s, skips| {
+            let (first, second) = skips.split_once_str(":").unwrap_or((skips, skips));
+            s.skip(0, first).and_then(|()| s.skip(1, second))
+        },
+    ),
+    Opt::flag("-l --verbose", "list every byte that differs", |s| {
+        s.list_all = true
     }),
-    Opt::flag("-l --verbose", "list every byte that differs", |s| s.list_all = true),
-    Opt::value("-n --bytes", "LIMIT", "compare at most this many bytes", |s, limit| {
-        size(limit, "--bytes").map(|limit| s.limit = Some(limit.min(s.limit.unwrap_or(limit))))
-    }),
+    Opt::value(
+        "-n --bytes",
+        "LIMIT",
+        "compare at most this many bytes",
+        |s, limit| {
+            size(limit, "--bytes").map(|limit| s.limit = Some(limit.min(s.limit.unwrap_or(limit))))
+        },
+    ),
     Opt::flag("-s --quiet --silent", "print nothing", |s| s.quiet = true),
 ];
 
@@ -54,13 +75,20 @@ fn run(cx: &Context, mut settings: Settings, operands: Operands) -> Result<()> {
     }
     let first = operands.first().ok_or_else(|| missing_operand(cx, None))?;
     let names = [&first[..], operands.get(1).map_or(&b"-"[..], |name| name)];
-    operands.iter().skip(2).take(2).enumerate().try_for_each(|(side, count)| settings.skip(side, count))?;
+    operands
+        .iter()
+        .skip(2)
+        .take(2)
+        .enumerate()
+        .try_for_each(|(side, count)| settings.skip(side, count))?;
     if let Some(extra) = operands.get(4) {
         return Err(extra_operand(extra));
     }
     let mut inputs = match names.map(|name| cx.input(name).context(|| name.as_bstr())) {
         [Ok(first), Ok(second)] => [first, second],
-        [Err(error), _] | [_, Err(error)] if !settings.quiet || error == Error::Stopped => return Err(error),
+        [Err(error), _] | [_, Err(error)] if !settings.quiet || error == Error::Stopped => {
+            return Err(error);
+        }
         _ => {
             cx.set_status(2);
             return Ok(());
@@ -69,12 +97,27 @@ fn run(cx: &Context, mut settings: Settings, operands: Operands) -> Result<()> {
     if names[0] == names[1] && settings.skips[0] == settings.skips[1] {
         return Ok(());
     }
-    (0..2).try_for_each(|side| skip(&mut inputs[side], settings.skips[side]).context(|| names[side].as_bstr()))?;
-    Comparison { cx, settings, names, bytes: 0, newlines: 0, is_at_line_start: true }.run(inputs)
+    (0..2).try_for_each(|side| {
+        skip(&mut inputs[side], settings.skips[side]).context(|| names[side].as_bstr())
+    })?;
+    Comparison {
+        cx,
+        settings,
+        names,
+        bytes: 0,
+        newlines: 0,
+        is_at_line_start: true,
+    }
+    .run(inputs)
 }
 
 fn skip(input: &mut Input, count: u64) -> Result<()> {
-    if count > 0 && input.seek(SeekFrom::Current(count.try_into().unwrap_or(i64::MAX))).optional()?.is_none() {
+    if count > 0
+        && input
+            .seek(SeekFrom::Current(count.try_into().unwrap_or(i64::MAX)))
+            .optional()?
+            .is_none()
+    {
         std::io::copy(&mut std::io::Read::take(input, count), &mut std::io::sink())?;
     }
     Ok(())
@@ -93,14 +136,20 @@ struct Comparison<'a> {
 impl Comparison<'_> {
     fn run(&mut self, [mut first, mut second]: [Input; 2]) -> Result<()> {
         let limit = self.settings.limit.unwrap_or(i64::MAX as u64);
-        let most = limit.min(self.bytes_left(&first, 0)?).min(self.bytes_left(&second, 1)?);
+        let most = limit
+            .min(self.bytes_left(&first, 0)?)
+            .min(self.bytes_left(&second, 1)?);
         let width = most.max(1).ilog10() as usize + 1;
         while self.bytes < limit {
             let left = first.peek(1).context(|| self.names[0].as_bstr())?;
             let right = second.peek(1).context(|| self.names[1].as_bstr())?;
             let len = (limit - self.bytes).min(left.len().min(right.len()) as u64) as usize;
             if len == 0 {
-                return if left == right { Ok(()) } else { self.report_end(self.names[usize::from(right.is_empty())]) };
+                return if left == right {
+                    Ok(())
+                } else {
+                    self.report_end(self.names[usize::from(right.is_empty())])
+                };
             }
             let (left, right) = (&left[..len], &right[..len]);
             for at in (0..if left == right { 0 } else { len }).filter(|&at| left[at] != right[at]) {
@@ -120,7 +169,11 @@ impl Comparison<'_> {
 
     fn bytes_left(&self, input: &Input, side: usize) -> Result<u64> {
         let metadata = input.file().metadata()?;
-        Ok(if metadata.is_file() { metadata.size.saturating_sub(self.settings.skips[side]) } else { u64::MAX })
+        Ok(if metadata.is_file() {
+            metadata.size.saturating_sub(self.settings.skips[side])
+        } else {
+            u64::MAX
+        })
     }
 
     fn pass(&mut self, bytes: &[u8]) {
@@ -131,7 +184,12 @@ impl Comparison<'_> {
 
     fn list(&self, number: u64, width: usize, left: u8, right: u8) -> Result<()> {
         if self.settings.print_bytes {
-            writeln!(self.cx.out, "{number:width$} {left:3o} {:<4} {right:3o} {}", visible(left), visible(right))
+            writeln!(
+                self.cx.out,
+                "{number:width$} {left:3o} {:<4} {right:3o} {}",
+                visible(left),
+                visible(right)
+            )
         } else {
             writeln!(self.cx.out, "{number:width$} {left:3o} {right:3o}")
         }
@@ -143,11 +201,25 @@ impl Comparison<'_> {
             return Ok(());
         }
         // POSIX fixes the word for its own locale.
-        let unit = if self.settings.print_bytes || self.cx.is_utf8() { "byte" } else { "char" };
+        let unit = if self.settings.print_bytes || self.cx.is_utf8() {
+            "byte"
+        } else {
+            "char"
+        };
         out.write(&self.names.join(&b' '))?;
-        write!(out, " differ: {unit} {}, line {}", self.bytes + 1, self.newlines + 1)?;
+        write!(
+            out,
+            " differ: {unit} {}, line {}",
+            self.bytes + 1,
+            self.newlines + 1
+        )?;
         if self.settings.print_bytes {
-            write!(out, " is {left:3o} {} {right:3o} {}", visible(left), visible(right))?;
+            write!(
+                out,
+                " is {left:3o} {} {right:3o} {}",
+                visible(left),
+                visible(right)
+            )?;
         }
         out.byte(b'\n')
     }
@@ -158,11 +230,17 @@ impl Comparison<'_> {
         match bytes {
             _ if self.settings.quiet => Ok(()),
             0 => self.cx.warn(format_args!("EOF on {name} which is empty")),
-            _ if self.settings.list_all => self.cx.warn(format_args!("EOF on {name} after byte {bytes}")),
-            _ if self.is_at_line_start => {
-                self.cx.warn(format_args!("EOF on {name} after byte {bytes}, line {}", self.newlines))
-            }
-            _ => self.cx.warn(format_args!("EOF on {name} after byte {bytes}, in line {}", self.newlines + 1)),
+            _ if self.settings.list_all => self
+                .cx
+                .warn(format_args!("EOF on {name} after byte {bytes}")),
+            _ if self.is_at_line_start => self.cx.warn(format_args!(
+                "EOF on {name} after byte {bytes}, line {}",
+                self.newlines
+            )),
+            _ => self.cx.warn(format_args!(
+                "EOF on {name} after byte {bytes}, in line {}",
+                self.newlines + 1
+            )),
         }
     }
 }

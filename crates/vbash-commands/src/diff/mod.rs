@@ -13,7 +13,8 @@ pub(crate) mod ranges;
 use crate::framework::Command;
 use crate::framework::prelude::*;
 
-pub(crate) const COMMANDS: &[&dyn Command] = &[&cmp::CMP, &compare::DIFF, &diff3::DIFF3, &patch::PATCH];
+pub(crate) const COMMANDS: &[&dyn Command] =
+    &[&cmp::CMP, &compare::DIFF, &diff3::DIFF3, &patch::PATCH];
 
 /// A line without its newline.
 fn chomp(line: &[u8]) -> &[u8] {
@@ -40,14 +41,23 @@ fn strip_carriage_returns(text: &mut Buffer) -> Result<()> {
 
 /// The number that `text` starts with, and the rest. It is small enough for sums of a few not to overflow.
 fn leading_number(text: &[u8]) -> Option<(usize, &[u8])> {
-    let (digits, rest) = text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count());
-    Some((digits.to_str().ok()?.parse().ok().filter(|&number| number <= usize::MAX >> 4)?, rest))
+    let (digits, rest) =
+        text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count());
+    Some((
+        digits
+            .to_str()
+            .ok()?
+            .parse()
+            .ok()
+            .filter(|&number| number <= usize::MAX >> 4)?,
+        rest,
+    ))
 }
 
 /// `text`, in quotes if a shell needs them.
 fn shell_word(text: &[u8]) -> Vec<u8> {
-    let is_special =
-        text.find_byteset(" \t\r\n!\"$&'()*;<=>?[\\^`|").is_some() || matches!(text, [] | [b'#' | b'~', ..]);
+    let is_special = text.find_byteset(" \t\r\n!\"$&'()*;<=>?[\\^`|").is_some()
+        || matches!(text, [] | [b'#' | b'~', ..]);
     match text.contains(&b'\'') {
         _ if !is_special => text.into(),
         true if text.find_byteset("!\"$&()*;<=>?[\\^`|").is_none() => [b"\"", text, b"\""].concat(),

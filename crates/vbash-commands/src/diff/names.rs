@@ -15,7 +15,11 @@ pub(super) fn quote_name(name: &[u8]) -> Vec<u8> {
             None => quoted.extend(format!("\\{byte:03o}").bytes()),
         }
     }
-    if quoted == name && !name.contains(&b' ') { quoted } else { [b"\"", &quoted[..], b"\""].concat() }
+    if quoted == name && !name.contains(&b' ') {
+        quoted
+    } else {
+        [b"\"", &quoted[..], b"\""].concat()
+    }
 }
 
 /// The C string at the start of `text`, and what follows it.
@@ -24,9 +28,13 @@ pub(super) fn unquote_name(text: &[u8]) -> Option<(Vec<u8>, &[u8])> {
     loop {
         let (byte, len) = match *rest {
             [b'"', ..] => return Some((name, &rest[1..])),
-            [b'\\', high @ b'0'..=b'3', middle @ b'0'..=b'7', low @ b'0'..=b'7', ..] => {
-                ((high & 7) << 6 | (middle & 7) << 3 | low & 7, 4)
-            }
+            [
+                b'\\',
+                high @ b'0'..=b'3',
+                middle @ b'0'..=b'7',
+                low @ b'0'..=b'7',
+                ..,
+            ] => ((high & 7) << 6 | (middle & 7) << 3 | low & 7, 4),
             [b'\\', escape, ..] => (ESCAPED[ESCAPES.find_byte(escape)?], 2),
             [byte, ..] => (byte, 1),
             [] => return None,

@@ -13,7 +13,14 @@ pub(super) fn first_and_last(lines: &Range<usize>, separator: char) -> impl Disp
 
 /// `@@ -3,2 +3 @@`
 pub(crate) fn unified_header(old: &Range<usize>, new: &Range<usize>) -> impl Display {
-    fmt::from_fn(move |f| write!(f, "@@ -{} +{} @@", first_and_count(old), first_and_count(new)))
+    fmt::from_fn(move |f| {
+        write!(
+            f,
+            "@@ -{} +{} @@",
+            first_and_count(old),
+            first_and_count(new)
+        )
+    })
 }
 
 fn first_and_count(lines: &Range<usize>) -> impl Display {

@@ -5,8 +5,9 @@ use std::io::SeekFrom;
 use crate::framework::prelude::*;
 
 pub(super) const CONTROL_NAMES: [&str; 32] = [
-    "nul", "soh", "stx", "etx", "eot", "enq", "ack", "bel", "bs", "ht", "nl", "vt", "ff", "cr", "so", "si", "dle",
-    "dc1", "dc2", "dc3", "dc4", "nak", "syn", "etb", "can", "em", "sub", "esc", "fs", "gs", "rs", "us",
+    "nul", "soh", "stx", "etx", "eot", "enq", "ack", "bel", "bs", "ht", "nl", "vt", "ff", "cr",
+    "so", "si", "dle", "dc1", "dc2", "dc3", "dc4", "nak", "syn", "etb", "can", "em", "sub", "esc",
+    "fs", "gs", "rs", "us",
 ];
 
 /// Files read one after the other. One that fails is reported and passed over.
@@ -21,8 +22,19 @@ pub(super) struct Joined<'a> {
 
 impl<'a> Joined<'a> {
     pub(super) fn new(cx: &'a Context<'a>, names: Operands, limit: Option<u64>) -> Result<Self> {
-        let names = if names.is_empty() { vec![b"-".to_vec()] } else { names }.into_iter();
-        let mut joined = Self { cx, names, current: None, limit: limit.unwrap_or(u64::MAX), has_opened_any: false };
+        let names = if names.is_empty() {
+            vec![b"-".to_vec()]
+        } else {
+            names
+        }
+        .into_iter();
+        let mut joined = Self {
+            cx,
+            names,
+            current: None,
+            limit: limit.unwrap_or(u64::MAX),
+            has_opened_any: false,
+        };
         joined.open_next()?;
         Ok(joined)
     }
@@ -30,7 +42,10 @@ impl<'a> Joined<'a> {
     fn open_next(&mut self) -> Result<()> {
         self.current = None;
         for name in self.names.by_ref() {
-            if let Some(input) = self.cx.attempt(self.cx.input(&name).context(|| quote_if_needed(&name)))? {
+            if let Some(input) = self
+                .cx
+                .attempt(self.cx.input(&name).context(|| quote_if_needed(&name)))?
+            {
                 (self.current, self.has_opened_any) = (Some((name, input)), true);
                 break;
             }
@@ -43,7 +58,10 @@ impl<'a> Joined<'a> {
         let mut left = wanted;
         while let Some((name, input)) = self.current.as_mut().filter(|_| left > 0) {
             tick()?;
-            match self.cx.attempt(input.peek(1).context(|| quote_if_needed(name)))? {
+            match self
+                .cx
+                .attempt(input.peek(1).context(|| quote_if_needed(name)))?
+            {
                 Some(bytes @ [_, ..]) => {
                     let count = left.min(bytes.len() as u64);
                     take(&bytes[..count as usize])?;
@@ -60,7 +78,12 @@ impl<'a> Joined<'a> {
     pub(super) fn skip(&mut self, count: u64) -> Result<u64> {
         let mut sought = 0;
         if let Some((_, input)) = self.current.as_mut().filter(|_| count > 0)
-            && let Some(size) = input.file().metadata().optional()?.filter(Metadata::is_file).map(|file| file.size)
+            && let Some(size) = input
+                .file()
+                .metadata()
+                .optional()?
+                .filter(Metadata::is_file)
+                .map(|file| file.size)
             && let Some(position) = input.seek(SeekFrom::Current(0)).optional()?
         {
             sought = count.min(size.saturating_sub(position));
@@ -72,7 +95,9 @@ impl<'a> Joined<'a> {
     /// Replaces `block` with the next `len` bytes, or with what is left, and tells whether there was any.
     pub(super) fn next_block(&mut self, block: &mut Buffer, len: usize) -> Result<bool> {
         block.clear();
-        self.limit -= self.read(self.limit.min(len as u64), |bytes| block.extend_from_slice(bytes))?;
+        self.limit -= self.read(self.limit.min(len as u64), |bytes| {
+            block.extend_from_slice(bytes)
+        })?;
         Ok(!block.is_empty())
     }
 }
@@ -84,8 +109,17 @@ pub(super) fn split_c_number(text: &[u8], default_radix: u32) -> (Option<u64>, &
         [b'0', ..] => (8, text),
         _ => (default_radix, text),
     };
-    let (digits, rest) = text.split_at(text.iter().take_while(|&&byte| char::from(byte).is_digit(radix)).count());
-    (str::from_utf8(digits).ok().and_then(|digits| u64::from_str_radix(digits, radix).ok()), rest)
+    let (digits, rest) = text.split_at(
+        text.iter()
+            .take_while(|&&byte| char::from(byte).is_digit(radix))
+            .count(),
+    );
+    (
+        str::from_utf8(digits)
+            .ok()
+            .and_then(|digits| u64::from_str_radix(digits, radix).ok()),
+        rest,
+    )
 }
 
 /// A count in C's notation, with a suffix such as `K`.
@@ -101,7 +135,11 @@ pub(super) fn parse_count(text: &[u8]) -> Option<u64> {
 
 /// Writes `number` at the end of `field`, with at least `min_digits` digits, and gives them.
 #[inline]
-pub(super) fn digits<const RADIX: u64>(field: &mut [u8; 24], mut number: u64, min_digits: usize) -> &[u8] {
+pub(super) fn digits<const RADIX: u64>(
+    field: &mut [u8; 24],
+    mut number: u64,
+    min_digits: usize,
+) -> &[u8] {
     let mut start = field.len();
     while number > 0 || field.len() - start < min_digits {
         start -= 1;
@@ -135,7 +173,10 @@ pub(super) fn c_character(field: &mut [u8; 24], byte: u8) -> &[u8] {
 /// An unsigned little-endian number of up to eight bytes.
 #[inline]
 pub(super) fn little_endian(bytes: &[u8]) -> u64 {
-    bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte))
+    bytes
+        .iter()
+        .rev()
+        .fold(0, |number, &byte| number << 8 | u64::from(byte))
 }
 
 /// The signed value of a number of `size` bytes.

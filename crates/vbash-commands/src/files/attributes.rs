@@ -26,24 +26,44 @@ pub(super) enum Verbosity {
 
 type Row = Opt<Settings>;
 
-pub(super) const CHANGES: Row = Opt::flag("-c --changes", "report each change", |s| s.verbosity = Verbosity::Changes);
-pub(super) const VERBOSE: Row = Opt::flag("-v --verbose", "report each file", |s| s.verbosity = Verbosity::Everything);
-pub(super) const SILENT: Row = Opt::flag("-f --silent --quiet", "hide most errors", |s| s.is_silent = true);
-pub(super) const RECURSIVE: Row = Opt::flag("-R --recursive", "change whole trees", |s| s.is_recursive = true);
-pub(super) const PRESERVE_ROOT: Row = Opt::flag("--preserve-root", "refuse -R on /", |s| s.preserves_root = true);
+pub(super) const CHANGES: Row = Opt::flag("-c --changes", "report each change", |s| {
+    s.verbosity = Verbosity::Changes
+});
+pub(super) const VERBOSE: Row = Opt::flag("-v --verbose", "report each file", |s| {
+    s.verbosity = Verbosity::Everything
+});
+pub(super) const SILENT: Row = Opt::flag("-f --silent --quiet", "hide most errors", |s| {
+    s.is_silent = true
+});
+pub(super) const RECURSIVE: Row = Opt::flag("-R --recursive", "change whole trees", |s| {
+    s.is_recursive = true
+});
+pub(super) const PRESERVE_ROOT: Row = Opt::flag("--preserve-root", "refuse -R on /", |s| {
+    s.preserves_root = true
+});
 pub(super) const NO_PRESERVE_ROOT: Row =
-    Opt::flag("--no-preserve-root", "allow -R on / (the default)", |s| s.preserves_root = false);
-pub(super) const REFERENCE: Row =
-    Opt::value("--reference", "FILE", "take the value from this file", |s, file| set(&mut s.reference, file));
+    Opt::flag("--no-preserve-root", "allow -R on / (the default)", |s| {
+        s.preserves_root = false
+    });
+pub(super) const REFERENCE: Row = Opt::value(
+    "--reference",
+    "FILE",
+    "take the value from this file",
+    |s, file| set(&mut s.reference, file),
+);
 
 impl Settings {
     pub(super) fn reference(&self, cx: &Context) -> Result<Option<Metadata>> {
-        let describe = |file| cx.stat(file).context(|| format!("failed to get attributes of {}", quote(file)));
+        let describe = |file| {
+            cx.stat(file)
+                .context(|| format!("failed to get attributes of {}", quote(file)))
+        };
         self.reference.as_deref().map(describe).transpose()
     }
 
     pub(super) fn announces(&self, has_changed: bool) -> bool {
-        self.verbosity == Verbosity::Everything || self.verbosity == Verbosity::Changes && has_changed
+        self.verbosity == Verbosity::Everything
+            || self.verbosity == Verbosity::Changes && has_changed
     }
 
     /// Gives `change` each file, and with `-R` all that is below. `unreachable` words a failure for `-v`.
@@ -78,7 +98,10 @@ impl Settings {
                     Step::Inaccessible(errno) => (errno, "cannot access"),
                 };
                 let name = quote(walk.path());
-                self.fail(cx, Error::from(errno).context(format_args!("{problem} {name}")))?;
+                self.fail(
+                    cx,
+                    Error::from(errno).context(format_args!("{problem} {name}")),
+                )?;
                 if self.announces(false) {
                     cx.out.line(unreachable(&name).as_bytes())?;
                 }
@@ -97,11 +120,19 @@ impl Settings {
 }
 
 pub(super) fn is_root(cx: &Context, directory: &[u8]) -> Result<bool> {
-    Ok(cx.canonicalize(directory).optional()?.is_some_and(|path| path == b"/"))
+    Ok(cx
+        .canonicalize(directory)
+        .optional()?
+        .is_some_and(|path| path == b"/"))
 }
 
 pub(super) fn refuse_root(cx: &Context, name: &[u8]) -> Result<()> {
     let alias = if name == b"/" { "" } else { " (same as '/')" };
-    cx.warn(format_args!("it is dangerous to operate recursively on {}{alias}", quote(name)))?;
-    cx.report(Error::new("use --no-preserve-root to override this failsafe"))
+    cx.warn(format_args!(
+        "it is dangerous to operate recursively on {}{alias}",
+        quote(name)
+    ))?;
+    cx.report(Error::new(
+        "use --no-preserve-root to override this failsafe",
+    ))
 }

@@ -14,23 +14,44 @@ pub(super) enum Existence {
     Nothing,
 }
 
-pub(super) fn canonicalize(cx: &Process, name: &[u8], existence: Existence, follows_links: bool) -> Result<Vec<u8>> {
-    let mut resolved = if name.first().ok_or(Errno::NotFound)? == &b'/' { b"/".to_vec() } else { cx.cwd().to_vec() };
+pub(super) fn canonicalize(
+    cx: &Process,
+    name: &[u8],
+    existence: Existence,
+    follows_links: bool,
+) -> Result<Vec<u8>> {
+    let mut resolved = if name.first().ok_or(Errno::NotFound)? == &b'/' {
+        b"/".to_vec()
+    } else {
+        cx.cwd().to_vec()
+    };
     let mut pending = Buffer::new();
     push_reversed(&mut pending, name)?;
     let mut links = 0;
     while let Some(component) = pop_component(&mut pending) {
         tick_bytes(resolved.len() + 64)?;
         if component == b"." || component == b".." {
-            resolved.truncate(if component == b"." { resolved.len() } else { path::dir_name(&resolved).len() });
+            resolved.truncate(if component == b"." {
+                resolved.len()
+            } else {
+                path::dir_name(&resolved).len()
+            });
             continue;
         }
         let candidate = path::join(&resolved, &component);
         let is_last = pending.iter().all(|&byte| byte == b'/');
-        let errno = match if follows_links { cx.lstat(&candidate) } else { cx.stat(&candidate) } {
+        let errno = match if follows_links {
+            cx.lstat(&candidate)
+        } else {
+            cx.stat(&candidate)
+        } {
             Ok(found) if found.is_symlink() && links < MAX_LINKS => {
                 let target = cx.read_link(&candidate)?;
-                resolved.truncate(if target.starts_with(b"/") { 1 } else { resolved.len() });
+                resolved.truncate(if target.starts_with(b"/") {
+                    1
+                } else {
+                    resolved.len()
+                });
                 push_reversed(&mut pending, &target)?;
                 links += 1;
                 continue;
@@ -66,7 +87,10 @@ fn pop_component(pending: &mut Buffer) -> Option<Vec<u8>> {
 
 /// The way from `directory` to `target`, both canonical.
 pub(super) fn relative_path(target: &[u8], directory: &[u8]) -> Vec<u8> {
-    let shared = path::components(target).zip(path::components(directory)).take_while(|(a, b)| a == b).count();
+    let shared = path::components(target)
+        .zip(path::components(directory))
+        .take_while(|(a, b)| a == b)
+        .count();
     let up = path::components(directory).skip(shared).map(|_| &b".."[..]);
     let way = bstr::join("/", up.chain(path::components(target).skip(shared)));
     if way.is_empty() { b".".to_vec() } else { way }

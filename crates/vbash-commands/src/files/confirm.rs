@@ -9,7 +9,13 @@ pub(super) fn confirm(cx: &Context, question: impl Display) -> Result<bool> {
     cx.write_stderr(format!("{}: {question}? ", cx.name()).as_bytes())?;
     let mut first = None;
     let mut byte = [0];
-    while cx.fd(0).and_then(|input| input.read(&mut byte)).optional()? == Some(1) && byte != *b"\n" {
+    while cx
+        .fd(0)
+        .and_then(|input| input.read(&mut byte))
+        .optional()?
+        == Some(1)
+        && byte != *b"\n"
+    {
         first = first.or(Some(byte[0]));
     }
     Ok(matches!(first, Some(b'y' | b'Y')))

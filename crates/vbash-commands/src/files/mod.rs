@@ -53,5 +53,9 @@ pub(crate) const COMMANDS: &[&dyn Command] = &[
 
 /// SELinux's option, which GNU's tools also accept where there is no SELinux.
 const fn security_context<S>() -> Opt<S> {
-    Opt::flag("-Z --context", "no effect: files have no security context", |_| {})
+    Opt::flag(
+        "-Z --context",
+        "no effect: files have no security context",
+        |_| {},
+    )
 }

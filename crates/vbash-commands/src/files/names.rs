@@ -9,16 +9,30 @@ pub(super) static BASENAME: Tool<Settings> = Tool::new(
     "NAME [SUFFIX] | OPTION... NAME...",
     "Print the last name of a path",
     &[
-        Opt::flag("-a --multiple", "treat every operand as a NAME", |s: &mut Settings| s.is_multiple = true),
-        Opt::value("-s --suffix", "SUFFIX", "remove this suffix; implies -a", |s, suffix| set(&mut s.suffix, suffix)),
+        Opt::flag(
+            "-a --multiple",
+            "treat every operand as a NAME",
+            |s: &mut Settings| s.is_multiple = true,
+        ),
+        Opt::value(
+            "-s --suffix",
+            "SUFFIX",
+            "remove this suffix; implies -a",
+            |s, suffix| set(&mut s.suffix, suffix),
+        ),
         ZERO,
     ],
     basename,
 )
 .options_first();
 
-pub(super) static DIRNAME: Tool<Settings> =
-    Tool::new("dirname", "[OPTION] NAME...", "Print a path without its last name", &[ZERO], dirname);
+pub(super) static DIRNAME: Tool<Settings> = Tool::new(
+    "dirname",
+    "[OPTION] NAME...",
+    "Print a path without its last name",
+    &[ZERO],
+    dirname,
+);
 
 const ZERO: Opt<Settings> = Opt::flag("-z --zero", "end each line with NUL", |s| s.is_zero = true);
 
@@ -44,7 +58,12 @@ fn basename(cx: &Context, mut settings: Settings, mut names: Operands) -> Result
     let suffix = settings.suffix.as_deref().unwrap_or_default();
     each_operand(cx, &names, |name| {
         let name = path::base_name(name);
-        settings.print(cx, name.strip_suffix(suffix).filter(|stem| !stem.is_empty()).unwrap_or(name))
+        settings.print(
+            cx,
+            name.strip_suffix(suffix)
+                .filter(|stem| !stem.is_empty())
+                .unwrap_or(name),
+        )
     })
 }
 

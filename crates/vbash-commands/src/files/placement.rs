@@ -27,25 +27,39 @@ pub(super) trait Places: Sized {
         "keep each replaced file: none, numbered, existing or simple",
         |s, method| {
             s.placement().wants_backups = true;
-            method.map_or(Ok(()), |method| set(&mut s.placement().backup_method, method))
+            method.map_or(Ok(()), |method| {
+                set(&mut s.placement().backup_method, method)
+            })
         },
     );
-    const SUFFIX: Opt<Self> = Opt::value("-S --suffix", "SUFFIX", "end backups with this, not ~", |s, suffix| {
-        s.placement().wants_backups = true;
-        set(&mut s.placement().backup_suffix, suffix)
-    });
-    const TARGET: Opt<Self> =
-        Opt::value("-t --target-directory", "DIRECTORY", "put every operand here", |s, directory| {
-            match s.placement().directory.replace(directory.to_vec()) {
-                Some(_) => Err(Error::new("multiple target directories specified")),
-                None => Ok(()),
-            }
-        });
-    const NO_TARGET: Opt<Self> =
-        Opt::flag("-T --no-target-directory", "the last operand is the new name itself", |s| {
+    const SUFFIX: Opt<Self> = Opt::value(
+        "-S --suffix",
+        "SUFFIX",
+        "end backups with this, not ~",
+        |s, suffix| {
+            s.placement().wants_backups = true;
+            set(&mut s.placement().backup_suffix, suffix)
+        },
+    );
+    const TARGET: Opt<Self> = Opt::value(
+        "-t --target-directory",
+        "DIRECTORY",
+        "put every operand here",
+        |s, directory| match s.placement().directory.replace(directory.to_vec()) {
+            Some(_) => Err(Error::new("multiple target directories specified")),
+            None => Ok(()),
+        },
+    );
+    const NO_TARGET: Opt<Self> = Opt::flag(
+        "-T --no-target-directory",
+        "the last operand is the new name itself",
+        |s| {
             s.placement().is_never_directory = true;
-        });
-    const VERBOSE: Opt<Self> = Opt::flag("-v --verbose", "name each file", |s| s.placement().is_verbose = true);
+        },
+    );
+    const VERBOSE: Opt<Self> = Opt::flag("-v --verbose", "name each file", |s| {
+        s.placement().is_verbose = true
+    });
 }
 
 pub(super) enum Destination {
@@ -68,25 +82,42 @@ impl Placement {
         if !self.wants_backups {
             return Ok(None);
         }
-        Backups::choose(cx, self.backup_method.as_deref(), self.backup_suffix.as_deref())
+        Backups::choose(
+            cx,
+            self.backup_method.as_deref(),
+            self.backup_suffix.as_deref(),
+        )
     }
 
     /// The same, where `-n` may have been given.
-    pub(super) fn backups_unless_kept(&self, cx: &Context, keeps_files: bool) -> Result<Option<Backups>> {
+    pub(super) fn backups_unless_kept(
+        &self,
+        cx: &Context,
+        keeps_files: bool,
+    ) -> Result<Option<Backups>> {
         if self.wants_backups && keeps_files {
-            return Err(Error::usage("options --backup and --no-clobber are mutually exclusive"));
+            return Err(Error::usage(
+                "options --backup and --no-clobber are mutually exclusive",
+            ));
         }
         self.backups(cx)
     }
 
     /// Takes the destination out of the operands, which leaves the sources.
-    pub(super) fn take_destination(&self, cx: &Context, operands: &mut Operands) -> Result<Destination> {
+    pub(super) fn take_destination(
+        &self,
+        cx: &Context,
+        operands: &mut Operands,
+    ) -> Result<Destination> {
         expect_files(operands)?;
         if let Some(directory) = &self.directory {
             if self.is_never_directory {
-                return Err(Error::new("cannot combine --target-directory (-t) and --no-target-directory (-T)"));
+                return Err(Error::new(
+                    "cannot combine --target-directory (-t) and --no-target-directory (-T)",
+                ));
             }
-            require_directory(cx.stat(directory)).context(|| format!("target directory {}", quote(directory)))?;
+            require_directory(cx.stat(directory))
+                .context(|| format!("target directory {}", quote(directory)))?;
             return Ok(Destination::Directory(directory.clone()));
         }
         if let Some(extra) = operands.get(2).filter(|_| self.is_never_directory) {
@@ -94,17 +125,30 @@ impl Placement {
         }
         let last = operands.pop().unwrap_or_default();
         if operands.is_empty() {
-            return Err(Error::usage(format_args!("missing destination file operand after {}", quote(&last))));
+            return Err(Error::usage(format_args!(
+                "missing destination file operand after {}",
+                quote(&last)
+            )));
         }
-        let found = if self.keeps_link && operands.len() == 1 { cx.lstat(&last) } else { cx.stat(&last) };
+        let found = if self.keeps_link && operands.len() == 1 {
+            cx.lstat(&last)
+        } else {
+            cx.stat(&last)
+        };
         match require_directory(found) {
             Ok(()) if !self.is_never_directory => Ok(Destination::Directory(last)),
-            Err(error) if operands.len() > 1 => Err(error.context(format_args!("target {}", quote(&last)))),
+            Err(error) if operands.len() > 1 => {
+                Err(error.context(format_args!("target {}", quote(&last))))
+            }
             _ => Ok(Destination::Name(last)),
         }
     }
 }
 
 fn require_directory(found: Result<Metadata>) -> Result<()> {
-    if found?.is_dir() { Ok(()) } else { Err(Errno::NotDirectory.into()) }
+    if found?.is_dir() {
+        Ok(())
+    } else {
+        Err(Errno::NotDirectory.into())
+    }
 }

@@ -9,7 +9,13 @@ use crate::framework::prelude::*;
 use crate::mode::kind_name;
 use crate::walk::{Follow, Step, Walk};
 
-pub(super) static RM: Tool<Settings> = Tool::new("rm", "[OPTION]... FILE...", "Remove files or trees", OPTIONS, run);
+pub(super) static RM: Tool<Settings> = Tool::new(
+    "rm",
+    "[OPTION]... FILE...",
+    "Remove files or trees",
+    OPTIONS,
+    run,
+);
 
 #[derive(Default)]
 pub(super) struct Settings {
@@ -47,22 +53,49 @@ const OPTIONS: &[Opt<Settings>] = &[
         (s.ignores_missing, s.asking) = (true, Asking::Never);
     }),
     Opt::flag("-i", "ask before each removal", |s| s.ask(Asking::Always)),
-    Opt::flag("-I", "ask once, for a tree or more than three files", |s| s.ask(Asking::Once)),
-    Opt::optional("--interactive", "WHEN", "ask never, once or always", |s, when| {
-        choose("--interactive", when.unwrap_or(b"always"), WHEN).map(|asking| s.ask(asking))
+    Opt::flag("-I", "ask once, for a tree or more than three files", |s| {
+        s.ask(Asking::Once)
     }),
-    Opt::flag("-r -R --recursive", "remove directories and all that they hold", |s| s.is_recursive = true),
-    Opt::flag("-d --dir", "remove empty directories", |s| s.removes_empty_directories = true),
+    Opt::optional(
+        "--interactive",
+        "WHEN",
+        "ask never, once or always",
+        |s, when| {
+            choose("--interactive", when.unwrap_or(b"always"), WHEN).map(|asking| s.ask(asking))
+        },
+    ),
+    Opt::flag(
+        "-r -R --recursive",
+        "remove directories and all that they hold",
+        |s| s.is_recursive = true,
+    ),
+    Opt::flag("-d --dir", "remove empty directories", |s| {
+        s.removes_empty_directories = true
+    }),
     Opt::flag("-v --verbose", "name each file", |s| s.is_verbose = true),
-    Opt::flag("--one-file-system", "skip directories on other filesystems", |s| s.stays_on_device = true),
-    Opt::flag("--no-preserve-root", "allow removing /", |s| s.allows_root = true),
-    Opt::optional("--preserve-root", "all", "refuse / (the default), or all mount points", |s, scope| {
-        if let Some(scope) = scope.filter(|&scope| scope != b"all") {
-            return Err(Error::new(format_args!("unrecognized --preserve-root argument: {}", quote(scope))));
-        }
-        (s.allows_root, s.preserves_mounts) = (false, s.preserves_mounts || scope.is_some());
-        Ok(())
+    Opt::flag(
+        "--one-file-system",
+        "skip directories on other filesystems",
+        |s| s.stays_on_device = true,
+    ),
+    Opt::flag("--no-preserve-root", "allow removing /", |s| {
+        s.allows_root = true
     }),
+    Opt::optional(
+        "--preserve-root",
+        "all",
+        "refuse / (the default), or all mount points",
+        |s, scope| {
+            if let Some(scope) = scope.filter(|&scope| scope != b"all") {
+                return Err(Error::new(format_args!(
+                    "unrecognized --preserve-root argument: {}",
+                    quote(scope)
+                )));
+            }
+            (s.allows_root, s.preserves_mounts) = (false, s.preserves_mounts || scope.is_some());
+            Ok(())
+        },
+    ),
 ];
 
 impl Settings {
@@ -76,18 +109,35 @@ fn run(cx: &Context, settings: Settings, files: Operands) -> Result<()> {
     expect_operands(&files, usize::from(!settings.ignores_missing), usize::MAX)?;
     if settings.asking == Asking::Once && (settings.is_recursive || files.len() > 3) {
         let plural = if files.len() == 1 { "" } else { "s" };
-        let manner = if settings.is_recursive { " recursively" } else { "" };
-        if !confirm(cx, format_args!("remove {} argument{plural}{manner}", files.len()))? {
+        let manner = if settings.is_recursive {
+            " recursively"
+        } else {
+            ""
+        };
+        if !confirm(
+            cx,
+            format_args!("remove {} argument{plural}{manner}", files.len()),
+        )? {
             return Ok(());
         }
     }
-    files.iter().try_for_each(|file| Removal::new(cx, &settings).tree(file).map(drop))
+    files
+        .iter()
+        .try_for_each(|file| Removal::new(cx, &settings).tree(file).map(drop))
 }
 
 /// Removes what `mv` has copied to another filesystem, and tells whether it is all gone.
 pub(super) fn remove_moved(cx: &Context, source: &[u8], is_verbose: bool) -> Result<bool> {
-    Removal::new(cx, &Settings { is_recursive: true, is_verbose, asking: Asking::Never, ..Settings::default() })
-        .tree(source)
+    Removal::new(
+        cx,
+        &Settings {
+            is_recursive: true,
+            is_verbose,
+            asking: Asking::Never,
+            ..Settings::default()
+        },
+    )
+    .tree(source)
 }
 
 struct Removal<'a> {
@@ -103,7 +153,13 @@ impl<'a> Removal<'a> {
     fn new(cx: &'a Context<'a>, settings: &'a Settings) -> Self {
         let may_ask = settings.asking == Asking::Always
             || settings.asking != Asking::Never && cx.fd(0).is_ok_and(|input| input.is_terminal());
-        Self { cx, settings, may_ask, device: 0, kept_depth: 0 }
+        Self {
+            cx,
+            settings,
+            may_ask,
+            device: 0,
+            kept_depth: 0,
+        }
     }
 
     fn tree(mut self, root: &[u8]) -> Result<bool> {
@@ -118,9 +174,15 @@ impl<'a> Removal<'a> {
                 Step::Inaccessible(errno) => Err(errno.into()),
             };
             let goes = match goes {
-                Err(Error::Os(Errno::NotFound | Errno::NotDirectory)) if self.settings.ignores_missing => true,
+                Err(Error::Os(Errno::NotFound | Errno::NotDirectory))
+                    if self.settings.ignores_missing =>
+                {
+                    true
+                }
                 Err(error @ Error::Os(_)) => {
-                    self.cx.report(error.context(format_args!("cannot remove {}", quote(walk.path()))))?;
+                    self.cx.report(
+                        error.context(format_args!("cannot remove {}", quote(walk.path()))),
+                    )?;
                     false
                 }
                 other => self.cx.attempt(other)?.unwrap_or(false),
@@ -136,8 +198,13 @@ impl<'a> Removal<'a> {
     /// Tells whether a directory is to go.
     fn enter(&mut self, walk: &mut Walk) -> Result<bool> {
         let Self { cx, settings, .. } = *self;
-        let is_empty =
-            |walk: &Walk| Ok::<_, Error>(cx.read_dir(walk.path()).optional()?.is_none_or(|it| it.is_empty()));
+        let is_empty = |walk: &Walk| {
+            Ok::<_, Error>(
+                cx.read_dir(walk.path())
+                    .optional()?
+                    .is_none_or(|it| it.is_empty()),
+            )
+        };
         if !settings.is_recursive && !settings.removes_empty_directories {
             return Err(Errno::IsDirectory.into());
         }
@@ -156,13 +223,18 @@ impl<'a> Removal<'a> {
     fn accept_root(&mut self, walk: &Walk) -> Result<bool> {
         let (cx, name) = (self.cx, walk.path());
         if matches!(walk.name(), b"." | b"..") {
-            return Err(Error::new(format_args!("refusing to remove '.' or '..' directory: skipping {}", quote(name))));
+            return Err(Error::new(format_args!(
+                "refusing to remove '.' or '..' directory: skipping {}",
+                quote(name)
+            )));
         }
         if !self.settings.allows_root && is_root(cx, name)? {
             return refuse_root(cx, name).map(|()| false);
         }
         self.device = walk.metadata()?.device;
-        if self.settings.preserves_mounts && cx.stat(&path::join(name, b".."))?.device != self.device {
+        if self.settings.preserves_mounts
+            && cx.stat(&path::join(name, b".."))?.device != self.device
+        {
             cx.report(on_other_device(name))?;
             return Err(Error::new("and --preserve-root=all is in effect"));
         }
@@ -175,24 +247,47 @@ impl<'a> Removal<'a> {
             return Ok(true);
         }
         let is_dir = walk.kind() == Kind::Directory;
-        if is_dir { self.cx.remove_dir(walk.path()) } else { self.cx.remove_file(walk.path()) }?;
+        if is_dir {
+            self.cx.remove_dir(walk.path())
+        } else {
+            self.cx.remove_file(walk.path())
+        }?;
         if self.settings.is_verbose {
-            writeln!(self.cx.out, "removed {}{}", if is_dir { "directory " } else { "" }, quote(walk.path()))?;
+            writeln!(
+                self.cx.out,
+                "removed {}{}",
+                if is_dir { "directory " } else { "" },
+                quote(walk.path())
+            )?;
         }
         Ok(true)
     }
 
     fn agrees(&self, action: &str, walk: &Walk) -> Result<bool> {
         let found = walk.metadata()?;
-        let is_protected = !found.is_symlink() && self.cx.access(walk.path(), Permission::Write).optional()?.is_none();
+        let is_protected = !found.is_symlink()
+            && self
+                .cx
+                .access(walk.path(), Permission::Write)
+                .optional()?
+                .is_none();
         if !is_protected && self.settings.asking != Asking::Always {
             return Ok(true);
         }
-        let (protected, kind) = (if is_protected { "write-protected " } else { "" }, kind_name(found.kind, found.size));
-        confirm(self.cx, format_args!("{action} {protected}{kind} {}", quote(walk.path())))
+        let (protected, kind) = (
+            if is_protected { "write-protected " } else { "" },
+            kind_name(found.kind, found.size),
+        );
+        confirm(
+            self.cx,
+            format_args!("{action} {protected}{kind} {}", quote(walk.path())),
+        )
     }
 }
 
 fn on_other_device(name: &[u8]) -> Error {
-    Error::new(format_args!("skipping {}, since it's on a different device", quote(name)))
+    Error::new(format_args!(
+        "skipping {}, since it's on a different device",
+        quote(name)
+    ))
 }

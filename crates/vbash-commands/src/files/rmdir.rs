@@ -3,8 +3,13 @@
 use super::operands::each_operand;
 use crate::framework::prelude::*;
 
-pub(super) static RMDIR: Tool<Settings> =
-    Tool::new("rmdir", "[OPTION]... DIRECTORY...", "Remove empty directories", OPTIONS, run);
+pub(super) static RMDIR: Tool<Settings> = Tool::new(
+    "rmdir",
+    "[OPTION]... DIRECTORY...",
+    "Remove empty directories",
+    OPTIONS,
+    run,
+);
 
 #[derive(Default)]
 pub(super) struct Settings {
@@ -14,9 +19,19 @@ pub(super) struct Settings {
 }
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::flag("-p --parents", "also remove the parents that the path names", |s| s.removes_parents = true),
-    Opt::flag("--ignore-fail-on-non-empty", "say nothing of a directory with entries", |s| s.ignores_non_empty = true),
-    Opt::flag("-v --verbose", "name each directory", |s| s.is_verbose = true),
+    Opt::flag(
+        "-p --parents",
+        "also remove the parents that the path names",
+        |s| s.removes_parents = true,
+    ),
+    Opt::flag(
+        "--ignore-fail-on-non-empty",
+        "say nothing of a directory with entries",
+        |s| s.ignores_non_empty = true,
+    ),
+    Opt::flag("-v --verbose", "name each directory", |s| {
+        s.is_verbose = true
+    }),
 ];
 
 fn run(cx: &Context, settings: Settings, names: Operands) -> Result<()> {
@@ -28,7 +43,9 @@ fn run(cx: &Context, settings: Settings, names: Operands) -> Result<()> {
             }
             match cx.remove_dir(name) {
                 Err(Error::Os(Errno::NotEmpty)) if settings.ignores_non_empty => return Ok(()),
-                Err(Error::Os(Errno::NotDirectory)) if name.ends_with(b"/") && cx.stat(name).optional()?.is_some() => {
+                Err(Error::Os(Errno::NotDirectory))
+                    if name.ends_with(b"/") && cx.stat(name).optional()?.is_some() =>
+                {
                     Err(Error::new("Symbolic link not followed"))
                 }
                 other => other,

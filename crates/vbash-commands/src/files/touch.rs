@@ -7,8 +7,13 @@ use crate::clock;
 use crate::framework::prelude::*;
 use crate::framework::setters::set;
 
-pub(super) static TOUCH: Tool<Settings> =
-    Tool::new("touch", "[OPTION]... FILE...", "Set the times of files, creating those that are missing", OPTIONS, run);
+pub(super) static TOUCH: Tool<Settings> = Tool::new(
+    "touch",
+    "[OPTION]... FILE...",
+    "Set the times of files, creating those that are missing",
+    OPTIONS,
+    run,
+);
 
 #[derive(Default)]
 pub(super) struct Settings {
@@ -21,21 +26,60 @@ pub(super) struct Settings {
     reference: Option<Vec<u8>>,
 }
 
-const IS_ACCESS_TIME: &[(&str, bool)] =
-    &[("atime", true), ("access", true), ("use", true), ("mtime", false), ("modify", false)];
+const IS_ACCESS_TIME: &[(&str, bool)] = &[
+    ("atime", true),
+    ("access", true),
+    ("use", true),
+    ("mtime", false),
+    ("modify", false),
+];
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::flag("-a", "change only the access time", |s| s.sets_accessed = true),
-    Opt::flag("-m", "change only the modification time", |s| s.sets_modified = true),
-    Opt::value("--time", "WORD", "change only this time: atime or mtime", |s, word| {
-        *if choose("--time", word, IS_ACCESS_TIME)? { &mut s.sets_accessed } else { &mut s.sets_modified } = true;
-        Ok(())
+    Opt::flag("-a", "change only the access time", |s| {
+        s.sets_accessed = true
     }),
-    Opt::flag("-c --no-create", "create no file", |s| s.never_creates = true),
-    Opt::flag("-h --no-dereference", "change a symbolic link, not its target", |s| s.changes_links = true),
-    Opt::value("-d --date", "TEXT", "use this time, as date -d reads it", |s, text| set(&mut s.date, text)),
-    Opt::value("-t", "STAMP", "use the time [[CC]YY]MMDDhhmm[.ss]", |s, stamp| set(&mut s.stamp, stamp)),
-    Opt::value("-r --reference", "FILE", "use this file's times", |s, file| set(&mut s.reference, file)),
+    Opt::flag("-m", "change only the modification time", |s| {
+        s.sets_modified = true
+    }),
+    Opt::value(
+        "--time",
+        "WORD",
+        "change only this time: atime or mtime",
+        |s, word| {
+            *if choose("--time", word, IS_ACCESS_TIME)? {
+                &mut s.sets_accessed
+            } else {
+                &mut s.sets_modified
+            } = true;
+            Ok(())
+        },
+    ),
+    Opt::flag("-c --no-create", "create no file", |s| {
+        s.never_creates = true
+    }),
+    Opt::flag(
+        "-h --no-dereference",
+        "change a symbolic link, not its target",
+        |s| s.changes_links = true,
+    ),
+    Opt::value(
+        "-d --date",
+        "TEXT",
+        "use this time, as date -d reads it",
+        |s, text| set(&mut s.date, text),
+    ),
+    Opt::value(
+        "-t",
+        "STAMP",
+        "use the time [[CC]YY]MMDDhhmm[.ss]",
+        |s, stamp| set(&mut s.stamp, stamp),
+    ),
+    Opt::value(
+        "-r --reference",
+        "FILE",
+        "use this file's times",
+        |s, file| set(&mut s.reference, file),
+    ),
     Opt::flag("-f", "no effect, as in GNU touch", |_| {}),
 ];
 
@@ -52,9 +96,10 @@ fn run(cx: &Context, settings: Settings, files: Operands) -> Result<()> {
             result if settings.never_creates || settings.changes_links || name.ends_with(b"/") => {
                 result.context(|| format!("setting times of {}", quote(name)))
             }
-            Err(Error::Os(_)) => {
-                cx.open(file, Open::WRITE).and_then(|_| set_times()).context(|| format!("cannot touch {}", quote(name)))
-            }
+            Err(Error::Os(_)) => cx
+                .open(file, Open::WRITE)
+                .and_then(|_| set_times())
+                .context(|| format!("cannot touch {}", quote(name))),
             result => result,
         }
     })
@@ -70,15 +115,25 @@ fn times(cx: &Context, settings: &Settings) -> Result<(Timestamp, Timestamp)> {
             let time = clock::parse_stamp(stamp, now, &zone()).ok_or_else(|| invalid(stamp))?;
             (time, time)
         }
-        (Some(_), ..) => return Err(Error::usage("cannot specify times from more than one source")),
+        (Some(_), ..) => {
+            return Err(Error::usage(
+                "cannot specify times from more than one source",
+            ));
+        }
         (_, Some(file), _) => {
-            let found = if settings.changes_links { cx.lstat(file) } else { cx.stat(file) };
+            let found = if settings.changes_links {
+                cx.lstat(file)
+            } else {
+                cx.stat(file)
+            };
             let found = found.context(|| format!("failed to get attributes of {}", quote(file)))?;
             (found.accessed, found.modified)
         }
         _ => (now, now),
     };
-    let Some(text) = &settings.date else { return Ok((accessed, modified)) };
+    let Some(text) = &settings.date else {
+        return Ok((accessed, modified));
+    };
     let from = |base| clock::parse_date(text, base, &zone()).ok_or_else(|| invalid(text));
     Ok((from(accessed)?, from(modified)?))
 }

@@ -26,10 +26,21 @@ struct Size {
 }
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::value("-s --size", "SIZE", "set or adjust the size", |s, size| set(&mut s.size, Size::parse(size)?)),
-    Opt::value("-r --reference", "FILE", "start from this file's size", |s, file| set(&mut s.reference, file)),
-    Opt::flag("-c --no-create", "create no file", |s| s.never_creates = true),
-    Opt::flag("-o --io-blocks", "SIZE counts blocks of 4096 bytes", |s| s.counts_blocks = true),
+    Opt::value("-s --size", "SIZE", "set or adjust the size", |s, size| {
+        set(&mut s.size, Size::parse(size)?)
+    }),
+    Opt::value(
+        "-r --reference",
+        "FILE",
+        "start from this file's size",
+        |s, file| set(&mut s.reference, file),
+    ),
+    Opt::flag("-c --no-create", "create no file", |s| {
+        s.never_creates = true
+    }),
+    Opt::flag("-o --io-blocks", "SIZE counts blocks of 4096 bytes", |s| {
+        s.counts_blocks = true
+    }),
 ];
 
 impl Size {
@@ -38,7 +49,10 @@ impl Size {
             [b'<' | b'>' | b'/' | b'%', b'+' | b'-', ..] => {
                 return Err(Error::usage("multiple relative modifiers specified"));
             }
-            [operator @ (b'+' | b'-' | b'<' | b'>' | b'/' | b'%'), number @ ..] => (Some(*operator), number),
+            [
+                operator @ (b'+' | b'-' | b'<' | b'>' | b'/' | b'%'),
+                number @ ..,
+            ] => (Some(*operator), number),
             number => (None, number),
         };
         match parse_size(number, "Invalid number")? {
@@ -64,22 +78,45 @@ impl Size {
 fn run(cx: &Context, settings: Settings, files: Operands) -> Result<()> {
     let size = match (settings.size, &settings.reference) {
         (None, None) => Err("you must specify either ‘--size’ or ‘--reference’"),
-        (Some(Size { operator: None, .. }), Some(_)) => Err("you must specify a relative ‘--size’ with ‘--reference’"),
-        (None, _) if settings.counts_blocks => Err("‘--io-blocks’ was specified but ‘--size’ was not"),
-        (size, _) => Ok(size.unwrap_or(Size { operator: Some(b'+'), amount: 0 })),
+        (Some(Size { operator: None, .. }), Some(_)) => {
+            Err("you must specify a relative ‘--size’ with ‘--reference’")
+        }
+        (None, _) if settings.counts_blocks => {
+            Err("‘--io-blocks’ was specified but ‘--size’ was not")
+        }
+        (size, _) => Ok(size.unwrap_or(Size {
+            operator: Some(b'+'),
+            amount: 0,
+        })),
     }
     .map_err(Error::usage)?;
     expect_files(&files)?;
-    let describe = |file| cx.stat(file).context(|| format!("cannot stat {}", quote(file)));
+    let describe = |file| {
+        cx.stat(file)
+            .context(|| format!("cannot stat {}", quote(file)))
+    };
     let reference = settings.reference.as_deref().map(describe).transpose()?;
     each_operand(cx, &files, |name| {
-        let file = match cx.open(name, if settings.never_creates { Open::WRITE.existing() } else { Open::WRITE }) {
+        let file = match cx.open(
+            name,
+            if settings.never_creates {
+                Open::WRITE.existing()
+            } else {
+                Open::WRITE
+            },
+        ) {
             Err(Error::Os(Errno::NotFound)) if settings.never_creates => return Ok(()),
             opened => opened.context(|| format!("cannot open {} for writing", quote(name)))?,
         };
         let old = reference.clone().map_or_else(|| file.metadata(), Ok)?.size;
         let new = size.apply(old, if settings.counts_blocks { IO_BLOCK } else { 1 });
-        let new = new.ok_or_else(|| Error::new(format_args!("overflow extending size of file {}", quote(name))))?;
-        file.set_len(new).context(|| format!("failed to truncate {} at {new} bytes", quote(name)))
+        let new = new.ok_or_else(|| {
+            Error::new(format_args!(
+                "overflow extending size of file {}",
+                quote(name)
+            ))
+        })?;
+        file.set_len(new)
+            .context(|| format!("failed to truncate {} at {new} bytes", quote(name)))
     })
 }

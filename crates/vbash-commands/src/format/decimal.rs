@@ -31,7 +31,11 @@ impl Binary {
         let estimate = (f64::from(top_bit) * std::f64::consts::LOG10_2).floor() as i64;
         let places = (count.min(i32::MAX as usize) as i64) - 1 - estimate;
         let decimal = self.rounded(places);
-        if decimal.digits.len() > count { self.rounded(places - 1) } else { decimal }
+        if decimal.digits.len() > count {
+            self.rounded(places - 1)
+        } else {
+            decimal
+        }
     }
 
     fn rounded(self, places: i64) -> Decimal {
@@ -40,9 +44,18 @@ impl Binary {
         let digits: SmallVec<_> = match self.scale_small(places) {
             Some(0) => SmallVec::new(),
             Some(small) => SmallVec::from_slice(itoa::Buffer::new().format(small).as_bytes()),
-            None => self.scale_big(places).to_string().trim_start_matches('0').as_bytes().into(),
+            None => self
+                .scale_big(places)
+                .to_string()
+                .trim_start_matches('0')
+                .as_bytes()
+                .into(),
         };
-        let exponent = if digits.is_empty() { 0 } else { digits.len() as i64 - 1 - i64::from(places) };
+        let exponent = if digits.is_empty() {
+            0
+        } else {
+            digits.len() as i64 - 1 - i64::from(places)
+        };
         Decimal { digits, exponent }
     }
 
@@ -50,20 +63,34 @@ impl Binary {
     fn scale_small(self, places: i32) -> Option<u128> {
         let twos = self.exponent + places;
         let power = |base: u128, exponent: i32| base.checked_pow(exponent.max(0).unsigned_abs());
-        let numerator = u128::from(self.mantissa).checked_mul(power(5, places)?)?.checked_mul(power(2, twos)?)?;
+        let numerator = u128::from(self.mantissa)
+            .checked_mul(power(5, places)?)?
+            .checked_mul(power(2, twos)?)?;
         let denominator = power(5, -places)?.checked_mul(power(2, -twos)?)?;
         let (quotient, remainder) = if denominator.is_power_of_two() {
-            (numerator >> denominator.trailing_zeros(), numerator & (denominator - 1))
+            (
+                numerator >> denominator.trailing_zeros(),
+                numerator & (denominator - 1),
+            )
         } else {
             (numerator / denominator, numerator % denominator)
         };
-        Some(quotient + u128::from(rounds_up(remainder.cmp(&(denominator - remainder)), quotient % 2 == 1)))
+        Some(
+            quotient
+                + u128::from(rounds_up(
+                    remainder.cmp(&(denominator - remainder)),
+                    quotient % 2 == 1,
+                )),
+        )
     }
 
     fn scale_big(self, places: i32) -> BigUint {
         let twos = self.exponent + places;
-        let factor = |fives: i32, twos: i32| BigUint::from(5u8).pow(fives.max(0).unsigned_abs()) << twos.max(0);
-        let (numerator, denominator) = (factor(places, twos) * self.mantissa, factor(-places, -twos));
+        let factor = |fives: i32, twos: i32| {
+            BigUint::from(5u8).pow(fives.max(0).unsigned_abs()) << twos.max(0)
+        };
+        let (numerator, denominator) =
+            (factor(places, twos) * self.mantissa, factor(-places, -twos));
         let quotient = &numerator / &denominator;
         let twice_remainder = (numerator - &quotient * &denominator) << 1u8;
         let carry = rounds_up(twice_remainder.cmp(&denominator), quotient.bit(0));

@@ -50,7 +50,9 @@ impl Escape {
     pub fn parse(text: &[u8], dialect: Dialect) -> (Self, &[u8]) {
         use Dialect::*;
         let unknown = (Self::Byte(b'\\'), text);
-        let [letter, rest @ ..] = text else { return unknown };
+        let [letter, rest @ ..] = text else {
+            return unknown;
+        };
         let byte = match (*letter, dialect) {
             (b'a', _) => 0x07,
             (b'b', _) => 0x08,
@@ -63,16 +65,21 @@ impl Escape {
             (b'\\', _) | (b'"', ProgramFormat | ProgramArgument) => *letter,
             (b'"' | b'\'' | b'?', DollarQuote | PrintfFormat) => *letter,
             (b'c', DollarQuote) => return control(rest).unwrap_or(unknown),
-            (b'c', PrintfFormat) | (b'1'..=b'7', Echo) | (b'u' | b'U', EchoProgram) => return unknown,
+            (b'c', PrintfFormat) | (b'1'..=b'7', Echo) | (b'u' | b'U', EchoProgram) => {
+                return unknown;
+            }
             (b'c', _) => return (Self::Stop, rest),
-            (b'0', Echo | PrintfArgument | EchoProgram | ProgramArgument) => return byte_from(rest, 8, 3),
+            (b'0', Echo | PrintfArgument | EchoProgram | ProgramArgument) => {
+                return byte_from(rest, 8, 3);
+            }
             (b'0'..=b'7', _) => return byte_from(text, 8, 3),
             (b'x', DollarQuote) if rest.starts_with(b"{") => {
                 let (escape, rest) = byte_from(&rest[1..], 16, usize::MAX);
                 return (escape, rest.strip_prefix(b"}").unwrap_or(rest));
             }
             (b'x' | b'u' | b'U', _) => {
-                return hexadecimal(*letter, rest, dialect).unwrap_or((Self::MissingDigits(*letter), rest));
+                return hexadecimal(*letter, rest, dialect)
+                    .unwrap_or((Self::MissingDigits(*letter), rest));
             }
             _ => return unknown,
         };
@@ -101,11 +108,20 @@ fn control(text: &[u8]) -> Option<(Escape, &[u8])> {
 
 fn hexadecimal(letter: u8, text: &[u8], dialect: Dialect) -> Option<(Escape, &[u8])> {
     let most = match letter {
-        b'x' => return text.first().is_some_and(u8::is_ascii_hexdigit).then(|| byte_from(text, 16, 2)),
+        b'x' => {
+            return text
+                .first()
+                .is_some_and(u8::is_ascii_hexdigit)
+                .then(|| byte_from(text, 16, 2));
+        }
         b'u' => 4,
         _ => 8,
     };
-    let least = if matches!(dialect, Dialect::ProgramFormat | Dialect::ProgramArgument) { most } else { 1 };
+    let least = if matches!(dialect, Dialect::ProgramFormat | Dialect::ProgramArgument) {
+        most
+    } else {
+        1
+    };
     let (code, rest) = number_from(text, 16, most);
     (text.len() - rest.len() >= least).then_some((Escape::CodePoint(code), rest))
 }
@@ -116,8 +132,13 @@ fn byte_from(text: &[u8], radix: u32, max_digits: usize) -> (Escape, &[u8]) {
 }
 
 fn number_from(text: &[u8], radix: u32, max_digits: usize) -> (u32, &[u8]) {
-    let digits = text.iter().take(max_digits).map_while(|&byte| char::from(byte).to_digit(radix));
-    let (value, len) = digits.fold((0u32, 0), |(value, len), digit| (value.wrapping_mul(radix) | digit, len + 1));
+    let digits = text
+        .iter()
+        .take(max_digits)
+        .map_while(|&byte| char::from(byte).to_digit(radix));
+    let (value, len) = digits.fold((0u32, 0), |(value, len), digit| {
+        (value.wrapping_mul(radix) | digit, len + 1)
+    });
     (value, &text[len..])
 }
 
@@ -131,13 +152,20 @@ pub fn push_code_point(code: u32, is_utf8: bool, out: &mut impl Sink) -> Result<
         _ => {
             let trailing = (code.ilog2() - 1) / 5;
             out.put(&[!(0x7f >> trailing) | (code >> (6 * trailing)) as u8])?;
-            (0..trailing).rev().try_for_each(|place| out.put(&[0x80 | ((code >> (6 * place)) as u8 & 0x3f)]))
+            (0..trailing)
+                .rev()
+                .try_for_each(|place| out.put(&[0x80 | ((code >> (6 * place)) as u8 & 0x3f)]))
         }
     }
 }
 
 /// Writes `text` with its escapes replaced. The result is at most twice as long.
-pub fn unescape(mut text: &[u8], dialect: Dialect, is_utf8: bool, out: &mut impl Sink) -> Result<Flow> {
+pub fn unescape(
+    mut text: &[u8],
+    dialect: Dialect,
+    is_utf8: bool,
+    out: &mut impl Sink,
+) -> Result<Flow> {
     while let Some(at) = memchr::memchr(b'\\', text) {
         tick()?;
         out.put(&text[..at])?;

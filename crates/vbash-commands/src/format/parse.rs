@@ -40,7 +40,11 @@ fn skip_space(text: &[u8]) -> &[u8] {
 }
 
 fn split_digits(text: &[u8], radix: u32) -> (&[u8], &[u8]) {
-    text.split_at(text.iter().take_while(|&&byte| char::from(byte).is_digit(radix)).count())
+    text.split_at(
+        text.iter()
+            .take_while(|&&byte| char::from(byte).is_digit(radix))
+            .count(),
+    )
 }
 
 /// The sign, the magnitude if it fits, and the length of a decimal, octal or hexadecimal integer.
@@ -53,61 +57,127 @@ fn scan_integer(text: &[u8]) -> (bool, Option<u64>, usize) {
     };
     let (digits, rest) = split_digits(body, radix);
     let magnitude = digits.iter().try_fold(0u64, |value, &digit| {
-        value.checked_mul(radix.into())?.checked_add(char::from(digit).to_digit(radix)?.into())
+        value
+            .checked_mul(radix.into())?
+            .checked_add(char::from(digit).to_digit(radix)?.into())
     });
-    (is_negative, magnitude, if digits.is_empty() { 0 } else { text.len() - rest.len() })
+    (
+        is_negative,
+        magnitude,
+        if digits.is_empty() {
+            0
+        } else {
+            text.len() - rest.len()
+        },
+    )
 }
 
 pub(crate) fn parse_signed(text: &[u8]) -> Parsed<i64> {
     let (is_negative, magnitude, len) = scan_integer(text);
-    let exact = magnitude.and_then(|size| if is_negative { 0i64.checked_sub_unsigned(size) } else { size.to_i64() });
+    let exact = magnitude.and_then(|size| {
+        if is_negative {
+            0i64.checked_sub_unsigned(size)
+        } else {
+            size.to_i64()
+        }
+    });
     let value = exact.unwrap_or(if is_negative { i64::MIN } else { i64::MAX });
-    Parsed { value, len, is_out_of_range: exact.is_none() }
+    Parsed {
+        value,
+        len,
+        is_out_of_range: exact.is_none(),
+    }
 }
 
 pub(crate) fn parse_unsigned(text: &[u8]) -> Parsed<u64> {
     let (is_negative, magnitude, len) = scan_integer(text);
-    let value = magnitude.map_or(u64::MAX, |size| if is_negative { size.wrapping_neg() } else { size });
-    Parsed { value, len, is_out_of_range: magnitude.is_none() }
+    let value = magnitude.map_or(u64::MAX, |size| {
+        if is_negative {
+            size.wrapping_neg()
+        } else {
+            size
+        }
+    });
+    Parsed {
+        value,
+        len,
+        is_out_of_range: magnitude.is_none(),
+    }
 }
 
 impl Float {
     /// The `long double` that `text` starts with: decimal, hexadecimal, `inf` or `nan`.
     pub fn parse(text: &[u8]) -> Parsed<Self> {
         let (is_negative, unsigned) = split_sign(skip_space(text));
-        let words = [("infinity", Magnitude::Infinite), ("inf", Magnitude::Infinite), ("nan", Magnitude::NotANumber)];
+        let words = [
+            ("infinity", Magnitude::Infinite),
+            ("inf", Magnitude::Infinite),
+            ("nan", Magnitude::NotANumber),
+        ];
         let word = words.into_iter().find_map(|(word, magnitude)| {
             let (start, rest) = unsigned.split_at_checked(word.len())?;
-            start.eq_ignore_ascii_case(word.as_bytes()).then_some((magnitude, false, rest))
+            start
+                .eq_ignore_ascii_case(word.as_bytes())
+                .then_some((magnitude, false, rest))
         });
-        let hexadecimal = unsigned.strip_prefix(b"0x").or_else(|| unsigned.strip_prefix(b"0X"));
-        let found = word.or_else(|| scan_float(hexadecimal?, 16)).or_else(|| scan_float(unsigned, 10));
+        let hexadecimal = unsigned
+            .strip_prefix(b"0x")
+            .or_else(|| unsigned.strip_prefix(b"0X"));
+        let found = word
+            .or_else(|| scan_float(hexadecimal?, 16))
+            .or_else(|| scan_float(unsigned, 10));
         let (magnitude, is_out_of_range, rest) = found.unwrap_or((ZERO, false, text));
-        let value = Self { is_negative: is_negative && found.is_some(), magnitude, fraction_bits: u64::BITS - 4 };
-        Parsed { value, len: text.len() - rest.len(), is_out_of_range }
+        let value = Self {
+            is_negative: is_negative && found.is_some(),
+            magnitude,
+            fraction_bits: u64::BITS - 4,
+        };
+        Parsed {
+            value,
+            len: text.len() - rest.len(),
+            is_out_of_range,
+        }
     }
 }
 
-const ZERO: Magnitude = Magnitude::Finite(Binary { mantissa: 0, exponent: 0 });
+const ZERO: Magnitude = Magnitude::Finite(Binary {
+    mantissa: 0,
+    exponent: 0,
+});
 
 /// The magnitude, whether it is out of range, and the text after it.
 fn scan_float(text: &[u8], radix: u32) -> Option<(Magnitude, bool, &[u8])> {
     let (whole, rest) = split_digits(text, radix);
-    let (fraction, rest) = rest.strip_prefix(b".").map_or((&[][..], rest), |rest| split_digits(rest, radix));
+    let (fraction, rest) = rest
+        .strip_prefix(b".")
+        .map_or((&[][..], rest), |rest| split_digits(rest, radix));
     if whole.is_empty() && fraction.is_empty() {
         return None;
     }
     let (exponent, rest) = scan_exponent(rest, if radix == 16 { b'p' } else { b'e' });
-    let mut digits = whole.iter().chain(fraction).copied().skip_while(|&digit| digit == b'0');
+    let mut digits = whole
+        .iter()
+        .chain(fraction)
+        .copied()
+        .skip_while(|&digit| digit == b'0');
     let mut kept: Vec<u8> = digits.by_ref().take(MAX_DIGITS).collect();
     let shift = digits.clone().count() as i64 - fraction.len() as i64 - 1;
     if kept.is_empty() {
         return Some((ZERO, false, rest));
     }
-    kept.push(if digits.any(|digit| digit != b'0') { b'1' } else { b'0' });
-    let (fives, twos) = if radix == 16 { (0, exponent + 4 * shift) } else { (exponent + shift, exponent + shift) };
+    kept.push(if digits.any(|digit| digit != b'0') {
+        b'1'
+    } else {
+        b'0'
+    });
+    let (fives, twos) = if radix == 16 {
+        (0, exponent + 4 * shift)
+    } else {
+        (exponent + shift, exponent + shift)
+    };
     let magnitude = nearest(BigUint::parse_bytes(&kept, radix)?, fives, twos);
-    let is_normal = matches!(magnitude, Magnitude::Finite(binary) if binary.mantissa.leading_zeros() == 0);
+    let is_normal =
+        matches!(magnitude, Magnitude::Finite(binary) if binary.mantissa.leading_zeros() == 0);
     Some((magnitude, !is_normal, rest))
 }
 
@@ -135,15 +205,22 @@ fn nearest(integer: BigUint, fives: i64, twos: i64) -> Magnitude {
     let quotient = &numerator / &denominator;
     let is_exact = (numerator % denominator).is_zero();
     let last_bit = twos - headroom as i64;
-    let exponent = (last_bit + quotient.bits() as i64 - i64::from(u64::BITS)).max(*EXPONENTS.start());
+    let exponent =
+        (last_bit + quotient.bits() as i64 - i64::from(u64::BITS)).max(*EXPONENTS.start());
     let dropped = (exponent - last_bit) as u64;
-    let is_above_tie = !is_exact || quotient.trailing_zeros().is_some_and(|zeros| zeros < dropped - 1);
+    let is_above_tie = !is_exact
+        || quotient
+            .trailing_zeros()
+            .is_some_and(|zeros| zeros < dropped - 1);
     let against_half = (quotient.bit(dropped - 1), is_above_tie).cmp(&(true, false));
     let mantissa = (quotient >> dropped).to_u64().unwrap_or(0);
     let carried = mantissa.checked_add(rounds_up(against_half, mantissa % 2 == 1).into());
     match carried.map_or((1 << 63, exponent + 1), |mantissa| (mantissa, exponent)) {
         (0, _) => ZERO,
         (_, exponent) if exponent > *EXPONENTS.end() => Magnitude::Infinite,
-        (mantissa, exponent) => Magnitude::Finite(Binary { mantissa, exponent: exponent as i32 }),
+        (mantissa, exponent) => Magnitude::Finite(Binary {
+            mantissa,
+            exponent: exponent as i32,
+        }),
     }
 }

@@ -21,7 +21,9 @@ fn characters(mut text: &[u8], is_utf8: bool) -> impl Iterator<Item = (&[u8], bo
 
 /// Whether `text` holds something unprintable, which bash shows inside `$'...'`.
 pub fn needs_ansi_c_quotes(text: &[u8], is_utf8: bool) -> bool {
-    let is_plain = text.iter().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~'));
+    let is_plain = text.iter().fold(true, |is_plain, byte| {
+        is_plain & matches!(byte, b' '..=b'~')
+    });
     !is_plain && characters(text, is_utf8).any(|(_, is_printable)| !is_printable)
 }
 
@@ -33,7 +35,9 @@ pub fn ansi_c_quote(text: &[u8], is_utf8: bool, out: &mut impl Sink) -> Result<(
         match b"\x07\x08\t\n\x0b\x0c\r\x1b\\'".find(character) {
             Some(index) => out.put(&[b'\\', b"abtnvfrE\\'"[index]])?,
             None if is_printable => out.put(character)?,
-            None => character.iter().try_for_each(|byte| out.put(format!("\\{byte:03o}").as_bytes()))?,
+            None => character
+                .iter()
+                .try_for_each(|byte| out.put(format!("\\{byte:03o}").as_bytes()))?,
         }
     }
     out.put(b"'")

@@ -40,7 +40,9 @@ impl Spec {
             (spec.width, text) = Self::count(text);
         }
         match text {
-            [b'.', b'*', rest @ ..] => (spec.precision, text) = (usize::try_from(star()?).ok(), rest),
+            [b'.', b'*', rest @ ..] => {
+                (spec.precision, text) = (usize::try_from(star()?).ok(), rest)
+            }
             [b'.', rest @ ..] => {
                 let (precision, rest) = Self::count(rest);
                 (spec.precision, text) = (Some(precision), rest);
@@ -73,15 +75,22 @@ impl Spec {
 
     /// The decimal count at the start of `text`, and what follows it.
     pub(crate) fn count(text: &[u8]) -> (usize, &[u8]) {
-        let (digits, rest) = text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count());
-        let append = |count: usize, digit: &u8| count.saturating_mul(10).saturating_add(usize::from(digit - b'0'));
+        let (digits, rest) =
+            text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count());
+        let append = |count: usize, digit: &u8| {
+            count
+                .saturating_mul(10)
+                .saturating_add(usize::from(digit - b'0'))
+        };
         (digits.iter().fold(0, append), rest)
     }
 
     /// `%s`, counting bytes.
     #[inline]
     pub fn text(&self, text: &[u8], out: &mut impl Sink) -> Result<()> {
-        let text = &text[..self.precision.map_or(text.len(), |precision| precision.min(text.len()))];
+        let text = &text[..self
+            .precision
+            .map_or(text.len(), |precision| precision.min(text.len()))];
         self.padded(text, text.len(), out)
     }
 
@@ -100,7 +109,11 @@ impl Spec {
 
     /// `%d`
     pub fn signed(&self, value: i64, out: &mut impl Sink) -> Result<()> {
-        self.integer(self.sign(value < 0), itoa::Buffer::new().format(value.unsigned_abs()).as_bytes(), out)
+        self.integer(
+            self.sign(value < 0),
+            itoa::Buffer::new().format(value.unsigned_abs()).as_bytes(),
+            out,
+        )
     }
 
     /// `%o`, `%x` or `%X`, and `%u` for any other `conversion`.
@@ -118,17 +131,34 @@ impl Spec {
         }
         let has_prefix = match conversion {
             b'o' if value == 0 => self.precision == Some(0),
-            b'o' => self.precision.is_none_or(|precision| precision <= digits.len()),
+            b'o' => self
+                .precision
+                .is_none_or(|precision| precision <= digits.len()),
             _ => value != 0,
         };
-        self.integer(if self.alternate && has_prefix { prefix } else { b"" }, digits, out)
+        self.integer(
+            if self.alternate && has_prefix {
+                prefix
+            } else {
+                b""
+            },
+            digits,
+            out,
+        )
     }
 
     /// Lays out an integer whose digits are known.
     pub(crate) fn integer(&self, prefix: &[u8], digits: &[u8], out: &mut impl Sink) -> Result<()> {
-        let digits = if self.precision == Some(0) && digits == b"0" { b"" } else { digits };
+        let digits = if self.precision == Some(0) && digits == b"0" {
+            b""
+        } else {
+            digits
+        };
         let zeros = self.precision.unwrap_or(0).saturating_sub(digits.len());
-        let spec = Self { zero_pad: self.zero_pad && self.precision.is_none(), ..*self };
+        let spec = Self {
+            zero_pad: self.zero_pad && self.precision.is_none(),
+            ..*self
+        };
         spec.number(prefix, zeros.saturating_add(digits.len()), out, |out| {
             out.fill(b'0', zeros)?;
             out.put(digits)
@@ -138,8 +168,12 @@ impl Spec {
     pub(crate) fn sign(&self, is_negative: bool) -> &'static [u8] {
         match self {
             _ if is_negative => b"-",
-            Self { plus_sign: true, .. } => b"+",
-            Self { space_sign: true, .. } => b" ",
+            Self {
+                plus_sign: true, ..
+            } => b"+",
+            Self {
+                space_sign: true, ..
+            } => b" ",
             _ => b"",
         }
     }
@@ -154,7 +188,9 @@ impl Spec {
     ) -> Result<()> {
         let padding = self.width.saturating_sub(len.saturating_add(prefix.len()));
         let (spaces_before, zeros, spaces_after) = match self {
-            Self { left_align: true, .. } => (0, 0, padding),
+            Self {
+                left_align: true, ..
+            } => (0, 0, padding),
             Self { zero_pad: true, .. } => (0, padding, 0),
             _ => (padding, 0, 0),
         };

@@ -22,7 +22,14 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     /// A command whose messages start with `name: `.
     pub fn new(process: &'a Process, name: &'a str, failure_status: u8) -> Self {
-        Self { out: Output::for_fd(process, 1), process, name, status: Cell::new(0), failure_status, usage_hint }
+        Self {
+            out: Output::for_fd(process, 1),
+            process,
+            name,
+            status: Cell::new(0),
+            failure_status,
+            usage_hint,
+        }
     }
 
     /// The command's name.
@@ -53,7 +60,10 @@ impl<'a> Context<'a> {
     /// Writes to standard error, after what is buffered for standard output.
     pub fn write_stderr(&self, bytes: &[u8]) -> Result<()> {
         self.out.flush_ahead()?;
-        self.fd(2).and_then(|stderr| stderr.write_all(bytes)).optional().map(drop)
+        self.fd(2)
+            .and_then(|stderr| stderr.write_all(bytes))
+            .optional()
+            .map(drop)
     }
 
     /// Prints `name: message` on standard error.
@@ -68,7 +78,9 @@ impl<'a> Context<'a> {
 
     /// The value of `result`, or `None` after [`report`](Self::report)ing its error.
     pub fn attempt<T>(&self, result: Result<T>) -> Result<Option<T>> {
-        result.map(Some).or_else(|error| self.report(error).map(|()| None))
+        result
+            .map(Some)
+            .or_else(|error| self.report(error).map(|()| None))
     }
 
     fn report_as(&self, error: Error, failure_status: u8, usage_status: u8) -> Result<()> {
@@ -77,21 +89,40 @@ impl<'a> Context<'a> {
             Error::Os(_) => (None, false),
             Error::Failure(failure) => (failure.status, failure.is_usage),
         };
-        self.set_status(status.unwrap_or(if is_usage { usage_status } else { failure_status }));
-        if is_usage { self.warn(format_args!("{error}\n{}", (self.usage_hint)(self.name))) } else { self.warn(error) }
+        self.set_status(status.unwrap_or(if is_usage {
+            usage_status
+        } else {
+            failure_status
+        }));
+        if is_usage {
+            self.warn(format_args!("{error}\n{}", (self.usage_hint)(self.name)))
+        } else {
+            self.warn(error)
+        }
     }
 
     /// Opens a file for reading. `-` is standard input.
     pub fn input(&self, name: &[u8]) -> Result<Input> {
-        let file = if name == b"-" { self.fd(0)? } else { self.open(name, Open::READ)? };
+        let file = if name == b"-" {
+            self.fd(0)?
+        } else {
+            self.open(name, Open::READ)?
+        };
         Ok(Input::new(file).flushing(&self.out))
     }
 
     /// Gives `read` each of `files`, or standard input if there is none. A file that cannot be opened or read is
     /// reported as `name: file: cause`, and the rest still follow.
-    pub fn each_input(&self, files: &[Vec<u8>], mut read: impl FnMut(&[u8], &mut Input) -> Result<()>) -> Result<()> {
+    pub fn each_input(
+        &self,
+        files: &[Vec<u8>],
+        mut read: impl FnMut(&[u8], &mut Input) -> Result<()>,
+    ) -> Result<()> {
         for name in super::or_stdin(files) {
-            match self.input(name).and_then(|mut input| read(name, &mut input)) {
+            match self
+                .input(name)
+                .and_then(|mut input| read(name, &mut input))
+            {
                 Err(error @ Error::Os(_)) => self.report(error.context(quote_if_needed(name)))?,
                 other => other?,
             }
@@ -109,7 +140,9 @@ impl<'a> Context<'a> {
     /// Reports how the command ended, flushes its output and gives its status.
     pub fn finish(self, result: Result<()>, failure_status: u8, usage_status: u8) -> Result<u8> {
         let report = |error| self.report_as(error, failure_status, usage_status);
-        let finished = result.or_else(report).and_then(|()| self.out.flush().or_else(report));
+        let finished = result
+            .or_else(report)
+            .and_then(|()| self.out.flush().or_else(report));
         if finished.is_err() {
             self.out.salvage();
         }

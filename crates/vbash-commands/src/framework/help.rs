@@ -10,11 +10,18 @@ const HELP_COLUMN: usize = 30;
 
 pub(super) fn usage(tool: &Description, options: &[&Spelling], out: &Output) -> Result<()> {
     for (index, form) in tool.usage.split('\n').enumerate() {
-        let line = format!("{} {} {form}", if index == 0 { "Usage:" } else { "  or: " }, tool.name);
+        let line = format!(
+            "{} {} {form}",
+            if index == 0 { "Usage:" } else { "  or: " },
+            tool.name
+        );
         writeln!(out, "{}", line.trim_end())?;
     }
     writeln!(out, "{}.\n", tool.summary)?;
-    for option in options.iter().filter(|option| option.is_supported() && !option.help.is_empty()) {
+    for option in options
+        .iter()
+        .filter(|option| option.is_supported() && !option.help.is_empty())
+    {
         row(&label(option), option.help, out)?;
     }
     row("    --help", "show this help", out)?;

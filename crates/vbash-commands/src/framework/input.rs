@@ -26,7 +26,15 @@ pub struct Input {
 impl Input {
     /// Reads from `file`.
     pub fn new(file: File) -> Self {
-        Self { file, buffer: Buffer::new(), start: 0, end: 0, is_at_end: false, total_read: 0, to_flush: None }
+        Self {
+            file,
+            buffer: Buffer::new(),
+            start: 0,
+            end: 0,
+            is_at_end: false,
+            total_read: 0,
+            to_flush: None,
+        }
     }
 
     /// Reads a regular file that a walk has opened, in one piece if it is small.
@@ -80,7 +88,10 @@ impl Input {
     }
 
     #[inline]
-    fn take_through(&mut self, find_last: impl Fn(&[u8]) -> Option<usize>) -> Result<Option<&[u8]>> {
+    fn take_through(
+        &mut self,
+        find_last: impl Fn(&[u8]) -> Option<usize>,
+    ) -> Result<Option<&[u8]>> {
         tick()?;
         let mut searched = 0;
         let len = loop {
@@ -125,7 +136,11 @@ impl Input {
             return Ok(false);
         }
         self.make_room()?;
-        if let Some(output) = self.to_flush.as_ref().filter(|output| !output.is_empty() && !self.file.is_ready()) {
+        if let Some(output) = self
+            .to_flush
+            .as_ref()
+            .filter(|output| !output.is_empty() && !self.file.is_ready())
+        {
             output.flush_ahead()?;
         }
         let count = self.file.read(&mut self.buffer[self.end..])?;
@@ -143,7 +158,8 @@ impl Input {
         }
         let len = self.buffer.len();
         if was_filled && len < FULL_SIZE {
-            self.buffer.resize((len * 8).clamp(FIRST_SIZE, FULL_SIZE), 0)
+            self.buffer
+                .resize((len * 8).clamp(FIRST_SIZE, FULL_SIZE), 0)
         } else if len >= FULL_SIZE && len - self.end < FULL_SIZE / 4 {
             self.buffer.resize(len + FULL_SIZE, 0)
         } else {

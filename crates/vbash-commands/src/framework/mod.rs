@@ -28,11 +28,12 @@ pub use tool::{Arguments, Command, Operands, Tool};
 pub mod prelude {
     pub use bstr::ByteSlice;
     pub use vbash_kernel::{
-        Buffer, Errno, Error, File, Kind, Lease, Metadata, Open, Process, Result, ResultExt, tick, tick_bytes,
+        Buffer, Errno, Error, File, Kind, Lease, Metadata, Open, Process, Result, ResultExt, tick,
+        tick_bytes,
     };
 
     pub use super::{
-        Context, Input, Operands, Opt, Output, Tool, choose, parse_number, parse_size, path, quote, quote_if_needed,
-        quote_value,
+        Context, Input, Operands, Opt, Output, Tool, choose, parse_number, parse_size, path, quote,
+        quote_if_needed, quote_value,
     };
 }

@@ -11,24 +11,34 @@ pub fn extra_operand(operand: &[u8]) -> Error {
 
 /// Refuses more than `most` operands.
 pub fn limit_operands(operands: &[Vec<u8>], most: usize) -> Result<()> {
-    operands.get(most).map_or(Ok(()), |extra| Err(extra_operand(extra)))
+    operands
+        .get(most)
+        .map_or(Ok(()), |extra| Err(extra_operand(extra)))
 }
 
 /// Refuses fewer than `fewest` operands.
 pub fn require_operands(operands: &[Vec<u8>], fewest: usize) -> Result<()> {
     match operands.last() {
         _ if operands.len() >= fewest => Ok(()),
-        Some(last) => Err(Error::usage(format_args!("missing operand after {}", quote_value(last)))),
+        Some(last) => Err(Error::usage(format_args!(
+            "missing operand after {}",
+            quote_value(last)
+        ))),
         None => Err(Error::usage("missing operand")),
     }
 }
 
 /// Exactly two operands.
 pub fn two_operands(operands: &[Vec<u8>]) -> Result<[&[u8]; 2]> {
-    require_operands(operands, 2).and(limit_operands(operands, 2)).map(|()| [&operands[0][..], &operands[1][..]])
+    require_operands(operands, 2)
+        .and(limit_operands(operands, 2))
+        .map(|()| [&operands[0][..], &operands[1][..]])
 }
 
 /// The names of `files`, or `-` if there is none.
 pub fn or_stdin(files: &[Vec<u8>]) -> impl Iterator<Item = &[u8]> {
-    files.iter().map(Vec::as_slice).chain(files.is_empty().then_some(&b"-"[..]))
+    files
+        .iter()
+        .map(Vec::as_slice)
+        .chain(files.is_empty().then_some(&b"-"[..]))
 }

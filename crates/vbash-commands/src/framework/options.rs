@@ -41,8 +41,22 @@ enum Effect<S> {
 type Text = &'static str;
 
 impl<S> Opt<S> {
-    const fn new(names: Text, takes: Takes, value_name: Text, help: Text, effect: Effect<S>) -> Self {
-        Self { spelling: Spelling { names, takes, value_name, help }, effect }
+    const fn new(
+        names: Text,
+        takes: Takes,
+        value_name: Text,
+        help: Text,
+        effect: Effect<S>,
+    ) -> Self {
+        Self {
+            spelling: Spelling {
+                names,
+                takes,
+                value_name,
+                help,
+            },
+            effect,
+        }
     }
 
     /// An option with no value.
@@ -51,7 +65,12 @@ impl<S> Opt<S> {
     }
 
     /// An option with a value: `-n5`, `-n 5`, `--lines=5` or `--lines 5`.
-    pub const fn value(names: Text, value_name: Text, help: Text, set: fn(&mut S, &[u8]) -> Result<()>) -> Self {
+    pub const fn value(
+        names: Text,
+        value_name: Text,
+        help: Text,
+        set: fn(&mut S, &[u8]) -> Result<()>,
+    ) -> Self {
         Self::new(names, Takes::Value, value_name, help, Effect::Value(set))
     }
 
@@ -62,7 +81,13 @@ impl<S> Opt<S> {
         help: Text,
         set: fn(&mut S, Option<&[u8]>) -> Result<()>,
     ) -> Self {
-        Self::new(names, Takes::AttachedValue, value_name, help, Effect::Optional(set))
+        Self::new(
+            names,
+            Takes::AttachedValue,
+            value_name,
+            help,
+            Effect::Optional(set),
+        )
     }
 
     /// An option whose long form alone may have a value: `-b`, `--backup` or `--backup=numbered`.
@@ -72,12 +97,29 @@ impl<S> Opt<S> {
         help: Text,
         set: fn(&mut S, Option<&[u8]>) -> Result<()>,
     ) -> Self {
-        Self::new(names, Takes::LongValue, value_name, help, Effect::Optional(set))
+        Self::new(
+            names,
+            Takes::LongValue,
+            value_name,
+            help,
+            Effect::Optional(set),
+        )
     }
 
     /// A long option followed by two values: `--arg NAME VALUE`.
-    pub const fn pair(names: Text, value_names: Text, help: Text, set: fn(&mut S, &[u8], &[u8]) -> Result<()>) -> Self {
-        Self::new(names, Takes::TwoValues, value_names, help, Effect::Pair(set))
+    pub const fn pair(
+        names: Text,
+        value_names: Text,
+        help: Text,
+        set: fn(&mut S, &[u8], &[u8]) -> Result<()>,
+    ) -> Self {
+        Self::new(
+            names,
+            Takes::TwoValues,
+            value_names,
+            help,
+            Effect::Pair(set),
+        )
     }
 
     /// Digits as an option: `-5`.
@@ -123,16 +165,24 @@ pub fn choose<T: Copy + PartialEq>(option: &str, value: &[u8], choices: &[(&str,
     if let Some(&(_, exact)) = choices.iter().find(|(name, _)| name.as_bytes() == value) {
         return Ok(exact);
     }
-    let mut candidates =
-        choices.iter().filter(|(name, _)| name.as_bytes().starts_with(value)).map(|&(_, choice)| choice);
+    let mut candidates = choices
+        .iter()
+        .filter(|(name, _)| name.as_bytes().starts_with(value))
+        .map(|&(_, choice)| choice);
     let problem = match candidates.next() {
         Some(first) if candidates.all(|other| other == first) => return Ok(first),
         Some(_) => "ambiguous",
         None => "invalid",
     };
-    let mut message = format!("{problem} argument {} for ‘{option}’\nValid arguments are:", quote_value(value));
+    let mut message = format!(
+        "{problem} argument {} for ‘{option}’\nValid arguments are:",
+        quote_value(value)
+    );
     for synonyms in choices.chunk_by(|a, b| a.1 == b.1) {
-        let names: Vec<String> = synonyms.iter().map(|(name, _)| format!("‘{name}’")).collect();
+        let names: Vec<String> = synonyms
+            .iter()
+            .map(|(name, _)| format!("‘{name}’"))
+            .collect();
         message += &format!("\n  - {}", names.join(", "));
     }
     Err(Error::usage(message))

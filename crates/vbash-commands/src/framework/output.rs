@@ -35,7 +35,11 @@ impl Output {
     }
 
     fn to(file: Option<File>) -> Self {
-        Self(Rc::new(Shared { file, buffer: RefCell::default(), postponed: RefCell::default() }))
+        Self(Rc::new(Shared {
+            file,
+            buffer: RefCell::default(),
+            postponed: RefCell::default(),
+        }))
     }
 
     /// The file behind it.
@@ -50,7 +54,11 @@ impl Output {
 
     /// Whether copying `input` here would feed it its own output without end.
     pub fn would_feed(&self, input: &File) -> Result<bool> {
-        let Some(target) = self.file().and_then(|file| file.metadata().ok()).filter(|target| target.is_file()) else {
+        let Some(target) = self
+            .file()
+            .and_then(|file| file.metadata().ok())
+            .filter(|target| target.is_file())
+        else {
             return Ok(false);
         };
         Ok(target.is_same_file(&input.metadata()?) && input.position()? < target.size)
@@ -70,7 +78,11 @@ impl Output {
     #[cold]
     fn write_through(&self, bytes: &[u8]) -> Result<()> {
         self.flush()?;
-        if bytes.len() < CAPACITY / 2 { self.write(bytes) } else { self.send(bytes) }
+        if bytes.len() < CAPACITY / 2 {
+            self.write(bytes)
+        } else {
+            self.send(bytes)
+        }
     }
 
     /// Writes one byte.
@@ -102,7 +114,11 @@ impl Output {
     pub fn flush(&self) -> Result<()> {
         self.0.postponed.take().map_or(Ok(()), Err)?;
         let mut pending = self.0.buffer.take();
-        let sent = if pending.is_empty() { Ok(()) } else { self.send(&pending) };
+        let sent = if pending.is_empty() {
+            Ok(())
+        } else {
+            self.send(&pending)
+        };
         pending.clear();
         self.0.buffer.replace(pending);
         sent
@@ -130,7 +146,11 @@ impl Output {
     }
 
     fn send(&self, bytes: &[u8]) -> Result<()> {
-        self.file().map_or(Err(Errno::BadDescriptor.into()), |file| file.write_all(bytes)).context(|| "write error")
+        self.file()
+            .map_or(Err(Errno::BadDescriptor.into()), |file| {
+                file.write_all(bytes)
+            })
+            .context(|| "write error")
     }
 }
 

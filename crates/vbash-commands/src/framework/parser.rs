@@ -38,7 +38,11 @@ pub(super) fn parse<'a>(
         });
     }
     (tool.rewrite)(&mut args)?;
-    let mut parser = Parser { rows, apply, args: args.into_iter() };
+    let mut parser = Parser {
+        rows,
+        apply,
+        args: args.into_iter(),
+    };
     let receiver = parser.find(|option| option.takes == Takes::Operand);
     let (mut operands, mut options_ended) = (Vec::new(), false);
     while let Some(arg) = parser.args.next() {
@@ -50,7 +54,9 @@ pub(super) fn parse<'a>(
                     return Ok(request);
                 }
             }
-            [b'-', cluster @ ..] if !options_ended && !cluster.is_empty() && !(tool.is_operand)(&arg) => {
+            [b'-', cluster @ ..]
+                if !options_ended && !cluster.is_empty() && !(tool.is_operand)(&arg) =>
+            {
                 parser.short(cluster)?
             }
             _ => {
@@ -79,20 +85,33 @@ impl Parser<'_> {
             tick()?;
             let shown = char::from(*letter);
             let (row, option) = self
-                .find(|option| option.names().any(|name| name.as_bytes() == [b'-', *letter]))
-                .or_else(|| self.find(|option| option.takes == Takes::Digits && letter.is_ascii_digit()))
+                .find(|option| {
+                    option
+                        .names()
+                        .any(|name| name.as_bytes() == [b'-', *letter])
+                })
+                .or_else(|| {
+                    self.find(|option| option.takes == Takes::Digits && letter.is_ascii_digit())
+                })
                 .ok_or_else(|| Error::usage(format_args!("invalid option -- '{shown}'")))?;
             match option.takes {
                 Takes::Unsupported => return Err(unsupported(&format!("-{shown}"), option)),
-                Takes::Value | Takes::AttachedValue if !rest.is_empty() => return (self.apply)(row, &[rest]),
+                Takes::Value | Takes::AttachedValue if !rest.is_empty() => {
+                    return (self.apply)(row, &[rest]);
+                }
                 Takes::Value => {
-                    let missing = || Error::usage(format_args!("option requires an argument -- '{shown}'"));
+                    let missing =
+                        || Error::usage(format_args!("option requires an argument -- '{shown}'"));
                     return (self.apply)(row, &[&self.args.next().ok_or_else(missing)?]);
                 }
                 Takes::Digits => {
                     let digits;
-                    (digits, cluster) =
-                        cluster.split_at(cluster.iter().take_while(|byte| byte.is_ascii_digit()).count());
+                    (digits, cluster) = cluster.split_at(
+                        cluster
+                            .iter()
+                            .take_while(|byte| byte.is_ascii_digit())
+                            .count(),
+                    );
                     (self.apply)(row, &[digits])?;
                     continue;
                 }
@@ -104,17 +123,28 @@ impl Parser<'_> {
     }
 
     fn long(&mut self, text: &[u8]) -> Result<Option<Parsed>> {
-        let (typed, attached) = text.split_once_str("=").map_or((text, None), |(name, value)| (name, Some(value)));
+        let (typed, attached) = text
+            .split_once_str("=")
+            .map_or((text, None), |(name, value)| (name, Some(value)));
         let (name, row) = self.match_long(typed, text)?;
         let Some((row, option)) = row.and_then(|row| Some((row, (self.rows)(row)?))) else {
-            return Ok(Some(if name == "--help" { Parsed::Help } else { Parsed::Version }));
+            return Ok(Some(if name == "--help" {
+                Parsed::Help
+            } else {
+                Parsed::Version
+            }));
         };
-        let mut next =
-            || self.args.next().ok_or_else(|| Error::usage(format_args!("option '{name}' requires an argument")));
+        let mut next = || {
+            self.args
+                .next()
+                .ok_or_else(|| Error::usage(format_args!("option '{name}' requires an argument")))
+        };
         match (option.takes, attached) {
             (Takes::Unsupported, _) => return Err(unsupported(name, option)),
             (Takes::Nothing | Takes::TwoValues, Some(_)) => {
-                return Err(Error::usage(format_args!("option '{name}' doesn't allow an argument")));
+                return Err(Error::usage(format_args!(
+                    "option '{name}' doesn't allow an argument"
+                )));
             }
             (Takes::TwoValues, None) => (self.apply)(row, &[&next()?, &next()?])?,
             (Takes::Value, None) => (self.apply)(row, &[&next()?])?,
@@ -125,27 +155,46 @@ impl Parser<'_> {
 
     /// The full name and the row of the long option that `typed` names or abbreviates. Those built in have no row.
     fn match_long(&self, typed: &[u8], whole: &[u8]) -> Result<(&'static str, Option<usize>)> {
-        let own = self.options().flat_map(|(row, option)| option.names().map(move |name| (name, Some(row))));
+        let own = self
+            .options()
+            .flat_map(|(row, option)| option.names().map(move |name| (name, Some(row))));
         let mut candidates: Vec<_> = own
             .chain([("--help", None), ("--version", None)])
-            .filter(|(name, _)| name.strip_prefix("--").is_some_and(|name| name.as_bytes().starts_with(typed)))
+            .filter(|(name, _)| {
+                name.strip_prefix("--")
+                    .is_some_and(|name| name.as_bytes().starts_with(typed))
+            })
             .collect();
-        if let Some(&exact) = candidates.iter().find(|(name, _)| name.len() == typed.len() + 2) {
+        if let Some(&exact) = candidates
+            .iter()
+            .find(|(name, _)| name.len() == typed.len() + 2)
+        {
             return Ok(exact);
         }
         candidates.dedup_by_key(|(_, row)| *row);
         let whole = whole.as_bstr();
         match candidates[..] {
             [only] => Ok(only),
-            [] => Err(Error::usage(format_args!("unrecognized option '--{whole}'"))),
+            [] => Err(Error::usage(format_args!(
+                "unrecognized option '--{whole}'"
+            ))),
             _ => {
-                let names: Vec<String> = candidates.iter().map(|(name, _)| format!("'{name}'")).collect();
-                Err(Error::usage(format_args!("option '--{whole}' is ambiguous; possibilities: {}", names.join(" "))))
+                let names: Vec<String> = candidates
+                    .iter()
+                    .map(|(name, _)| format!("'{name}'"))
+                    .collect();
+                Err(Error::usage(format_args!(
+                    "option '--{whole}' is ambiguous; possibilities: {}",
+                    names.join(" ")
+                )))
             }
         }
     }
 }
 
 fn unsupported(name: &str, option: &Spelling) -> Error {
-    Error::new(format_args!("option '{name}' is not supported: {}", option.help))
+    Error::new(format_args!(
+        "option '{name}' is not supported: {}",
+        option.help
+    ))
 }

@@ -4,28 +4,39 @@ use bstr::ByteSlice;
 
 /// `dir/name`, with no doubled slash. An empty `dir` gives `name`.
 pub fn join(dir: &[u8], name: &[u8]) -> Vec<u8> {
-    let separator: &[u8] = if dir.is_empty() || dir.ends_with(b"/") { b"" } else { b"/" };
+    let separator: &[u8] = if dir.is_empty() || dir.ends_with(b"/") {
+        b""
+    } else {
+        b"/"
+    };
     [dir, separator, name].concat()
 }
 
 /// The path without its trailing slashes. The root stays `/`.
 pub fn trim_slashes(path: &[u8]) -> &[u8] {
-    &path[..path.rfind_not_byteset("/").map_or(path.len().min(1), |last| last + 1)]
+    &path[..path
+        .rfind_not_byteset("/")
+        .map_or(path.len().min(1), |last| last + 1)]
 }
 
 /// The last name, as `basename` gives it.
 pub fn base_name(path: &[u8]) -> &[u8] {
     let path = trim_slashes(path);
-    path.rsplit_once_str("/").map(|(_, name)| name).filter(|name| !name.is_empty()).unwrap_or(path)
+    path.rsplit_once_str("/")
+        .map(|(_, name)| name)
+        .filter(|name| !name.is_empty())
+        .unwrap_or(path)
 }
 
 /// What comes before the last name, as `dirname` gives it.
 pub fn dir_name(path: &[u8]) -> &[u8] {
     let path = trim_slashes(path);
-    path.rfind_byte(b'/').map_or(b".", |slash| trim_slashes(&path[..=slash]))
+    path.rfind_byte(b'/')
+        .map_or(b".", |slash| trim_slashes(&path[..=slash]))
 }
 
 /// The names between the slashes.
 pub fn components(path: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
-    path.split(|&byte| byte == b'/').filter(|name| !name.is_empty())
+    path.split(|&byte| byte == b'/')
+        .filter(|name| !name.is_empty())
 }

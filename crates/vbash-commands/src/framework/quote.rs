@@ -29,7 +29,11 @@ pub fn quote(name: &[u8]) -> String {
 pub fn quote_if_needed(name: &[u8]) -> String {
     let is_plain = |piece: Piece| matches!(piece, Piece::Printable(c) if !" !\"$&'()*:;<=>?[\\^`|".contains(c));
     let is_special_alone = matches!(name, [] | [b'#' | b'~', ..] | b"{" | b"}");
-    if pieces(name).all(is_plain) && !is_special_alone { name.as_bstr().to_string() } else { quote(name) }
+    if pieces(name).all(is_plain) && !is_special_alone {
+        name.as_bstr().to_string()
+    } else {
+        quote(name)
+    }
 }
 
 /// A value in typographic quotes: `‘12x’`.
@@ -54,14 +58,16 @@ enum Piece {
 const MAX_QUOTED: usize = 64 << 10;
 
 fn pieces(text: &[u8]) -> impl Iterator<Item = Piece> {
-    text[..text.len().min(MAX_QUOTED)].char_indices().map(|(start, end, c)| {
-        let bytes = &text[start..end];
-        match "\x07\x08\t\n\x0b\x0c\r".find(c) {
-            Some(index) => Piece::Escape(format!("\\{}", &"abtnvfr"[index..=index])),
-            None if c.is_control() || !bytes.is_utf8() => {
-                Piece::Escape(bytes.iter().map(|byte| format!("\\{byte:03o}")).collect())
+    text[..text.len().min(MAX_QUOTED)]
+        .char_indices()
+        .map(|(start, end, c)| {
+            let bytes = &text[start..end];
+            match "\x07\x08\t\n\x0b\x0c\r".find(c) {
+                Some(index) => Piece::Escape(format!("\\{}", &"abtnvfr"[index..=index])),
+                None if c.is_control() || !bytes.is_utf8() => {
+                    Piece::Escape(bytes.iter().map(|byte| format!("\\{byte:03o}")).collect())
+                }
+                None => Piece::Printable(c),
             }
-            None => Piece::Printable(c),
-        }
-    })
+        })
 }

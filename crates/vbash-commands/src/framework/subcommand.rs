@@ -25,10 +25,15 @@ impl<S: Default> Grammar<S> {
         let options: Vec<&'static Opt<S>> = self.tables.iter().copied().flatten().collect();
         let mut settings = S::default();
         let spelling = |index: usize| options.get(index).map(|&option| &option.spelling);
-        let mut apply = |index: usize, values: &[&[u8]]| options[index].apply(&mut settings, values);
+        let mut apply =
+            |index: usize, values: &[&[u8]]| options[index].apply(&mut settings, values);
         match parser::parse(&description, &spelling, &mut apply, args)? {
             Parsed::Operands(operands) => return Ok(Some((settings, operands))),
-            Parsed::Help => help::usage(&description, &(0..).map_while(spelling).collect::<Vec<_>>(), out)?,
+            Parsed::Help => help::usage(
+                &description,
+                &(0..).map_while(spelling).collect::<Vec<_>>(),
+                out,
+            )?,
             Parsed::Version => help::version(&description, out)?,
         }
         Ok(None)

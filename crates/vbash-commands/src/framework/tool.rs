@@ -31,7 +31,10 @@ pub trait Command: Sync {
 
     /// Reads its arguments, and does nothing.
     fn read_arguments(&self, args: Vec<Vec<u8>>) -> Result<Arguments> {
-        Ok(Arguments { options: Vec::new(), operands: args })
+        Ok(Arguments {
+            options: Vec::new(),
+            operands: args,
+        })
     }
 
     /// Runs it with the arguments that follow its name. It reports its own failures, so the only error is a stop.
@@ -64,7 +67,11 @@ pub(super) struct Description {
 }
 
 impl Description {
-    pub(super) const fn new(name: &'static str, usage: &'static str, summary: &'static str) -> Self {
+    pub(super) const fn new(
+        name: &'static str,
+        usage: &'static str,
+        summary: &'static str,
+    ) -> Self {
         Self {
             name,
             usage,
@@ -100,17 +107,32 @@ impl<S> Tool<S> {
         options: &'static [Opt<S>],
         run: fn(&Context, S, Operands) -> Result<()>,
     ) -> Self {
-        Self { description: Description::new(name, usage, summary), options, run, note_arguments: |_, _| {} }
+        Self {
+            description: Description::new(name, usage, summary),
+            options,
+            run,
+            note_arguments: |_, _| {},
+        }
     }
 
     /// The same command under another name, which [`Context::name`] tells.
     pub const fn alias(&self, name: &'static str, summary: &'static str) -> Self {
-        Self { description: Description { name, summary, ..self.description }, ..*self }
+        Self {
+            description: Description {
+                name,
+                summary,
+                ..self.description
+            },
+            ..*self
+        }
     }
 
     /// The status for any failure, wrong usage included.
     pub const fn failure_status(mut self, status: u8) -> Self {
-        (self.description.failure_status, self.description.usage_status) = (status, status);
+        (
+            self.description.failure_status,
+            self.description.usage_status,
+        ) = (status, status);
         self
     }
 
@@ -188,30 +210,52 @@ impl<S: Default> Command for Tool<S> {
         let mut note = |index: usize, values: &[&[u8]]| {
             let value = values.last().copied().unwrap_or_default().to_vec();
             match &self.options[index].spelling {
-                Spelling { takes: Takes::Operand, .. } => arguments.operands.push(value),
+                Spelling {
+                    takes: Takes::Operand,
+                    ..
+                } => arguments.operands.push(value),
                 spelling => arguments.options.push((spelling, value)),
             }
             Ok(())
         };
-        if let Parsed::Operands(operands) = parser::parse(&self.description, &spelling, &mut note, args)? {
+        if let Parsed::Operands(operands) =
+            parser::parse(&self.description, &spelling, &mut note, args)?
+        {
             arguments.operands.extend(operands);
         }
         Ok(arguments)
     }
 
     fn run(&self, process: &Process, args: Vec<Vec<u8>>) -> Result<u8> {
-        let mut cx = Context::new(process, self.description.name, self.description.failure_status);
+        let mut cx = Context::new(
+            process,
+            self.description.name,
+            self.description.failure_status,
+        );
         cx.usage_hint = self.description.usage_hint;
         let mut settings = S::default();
         (self.note_arguments)(&mut settings, &args);
         let spelling = |index: usize| self.options.get(index).map(|option| &option.spelling);
-        let mut apply = |index: usize, values: &[&[u8]]| self.options[index].apply(&mut settings, values);
+        let mut apply =
+            |index: usize, values: &[&[u8]]| self.options[index].apply(&mut settings, values);
         let result = match parser::parse(&self.description, &spelling, &mut apply, args) {
-            Ok(Parsed::Operands(operands)) => catch_stop(|| (self.run)(&cx, settings, operands)).flatten(),
+            Ok(Parsed::Operands(operands)) => {
+                catch_stop(|| (self.run)(&cx, settings, operands)).flatten()
+            }
             Ok(Parsed::Help) => help::usage(&self.description, &self.options(), &cx.out),
             Ok(Parsed::Version) => help::version(&self.description, &cx.out),
-            Err(error) => return cx.finish(Err(error), self.description.usage_status, self.description.usage_status),
+            Err(error) => {
+                return cx.finish(
+                    Err(error),
+                    self.description.usage_status,
+                    self.description.usage_status,
+                );
+            }
         };
-        cx.finish(result, self.description.failure_status, self.description.usage_status)
+        cx.finish(
+            result,
+            self.description.failure_status,
+            self.description.usage_status,
+        )
     }
 }

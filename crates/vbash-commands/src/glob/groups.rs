@@ -48,19 +48,35 @@ fn boundaries(subject: Subject<'_>, from: usize) -> impl Iterator<Item = usize> 
     (from..=subject.text.len()).filter(move |&at| subject.is_boundary(at))
 }
 
-fn group(repeat: Repeat, alternatives: &[Vec<Node>], subject: Subject<'_>, starts: Places) -> Result<Places> {
+fn group(
+    repeat: Repeat,
+    alternatives: &[Vec<Node>],
+    subject: Subject<'_>,
+    starts: Places,
+) -> Result<Places> {
     let once = |starts: &[usize]| {
-        alternatives.iter().try_fold(Places::new(), |ends, nodes| union(ends, &advance(nodes, subject, starts)?))
+        alternatives.iter().try_fold(Places::new(), |ends, nodes| {
+            union(ends, &advance(nodes, subject, starts)?)
+        })
     };
     match repeat {
         Repeat::Once => once(&starts),
         Repeat::Optional => union(once(&starts)?, &starts),
         Repeat::Not => starts.iter().try_fold(Places::new(), |ends, &start| {
             let matched = once(&[start])?;
-            union(ends, &collect(boundaries(subject, start).filter(|end| matched.binary_search(end).is_err()))?)
+            union(
+                ends,
+                &collect(
+                    boundaries(subject, start).filter(|end| matched.binary_search(end).is_err()),
+                )?,
+            )
         }),
         Repeat::AnyNumber | Repeat::AtLeastOnce => {
-            let mut frontier = if repeat == Repeat::AnyNumber { starts } else { once(&starts)? };
+            let mut frontier = if repeat == Repeat::AnyNumber {
+                starts
+            } else {
+                once(&starts)?
+            };
             let mut reached = Places::new();
             while let Some(&lowest) = frontier.first() {
                 // Usually each round lies beyond the last, and then nothing needs sorting.

@@ -39,12 +39,19 @@ impl Pattern {
     pub fn new(pattern: &[u8], options: Options) -> Result<Self> {
         let _while_parsing = Lease::new(pattern.len().saturating_mul(size_of::<Node>()))?;
         let nodes = parse::parse(pattern, options)?;
-        Ok(Self { has_groups: nodes.iter().any(|node| matches!(node, Node::Group(..))), nodes, options })
+        Ok(Self {
+            has_groups: nodes.iter().any(|node| matches!(node, Node::Group(..))),
+            nodes,
+            options,
+        })
     }
 
     /// Whether it matches the whole of `text`.
     pub fn matches(&self, text: &[u8]) -> Result<bool> {
-        if self.options.literal_leading_dot && text.starts_with(b".") && !parse::can_start_with_dot(&self.nodes) {
+        if self.options.literal_leading_dot
+            && text.starts_with(b".")
+            && !parse::can_start_with_dot(&self.nodes)
+        {
             return Ok(false);
         }
         if self.has_groups {
@@ -56,7 +63,10 @@ impl Pattern {
 
     /// Whether it matches `path`, or what follows one of its slashes, as GNU's `--exclude` patterns do.
     pub fn matches_tail(&self, path: &[u8]) -> Result<bool> {
-        for start in [0].into_iter().chain(memchr::memchr_iter(b'/', path).map(|slash| slash + 1)) {
+        for start in [0]
+            .into_iter()
+            .chain(memchr::memchr_iter(b'/', path).map(|slash| slash + 1))
+        {
             if self.matches(&path[start..])? {
                 return Ok(true);
             }
@@ -80,7 +90,9 @@ impl Pattern {
             return stars::suffix(&self.nodes, subject, longest);
         }
         for start in (0..=text.len()).map(|step| if longest { step } else { text.len() - step }) {
-            if subject.is_boundary(start) && self.prefix(&text[start..], true)? == Some(text.len() - start) {
+            if subject.is_boundary(start)
+                && self.prefix(&text[start..], true)? == Some(text.len() - start)
+            {
                 return Ok(Some(start));
             }
         }
@@ -90,7 +102,11 @@ impl Pattern {
     /// The first and then longest match at or after `from`. It may be empty.
     pub fn find(&self, text: &[u8], from: usize) -> Result<Option<Range<usize>>> {
         let subject = self.subject(text);
-        let match_at = |start: usize| Ok(self.prefix(&text[start..], true)?.map(|len| start..start + len));
+        let match_at = |start: usize| {
+            Ok(self
+                .prefix(&text[start..], true)?
+                .map(|len| start..start + len))
+        };
         if !self.has_groups {
             // If the first place where the leading part fits does not work out, no later one can.
             return stars::first_start(&self.nodes, subject, from)?.map_or(Ok(None), match_at);
@@ -105,6 +121,10 @@ impl Pattern {
     }
 
     fn subject<'a>(&self, text: &'a [u8]) -> Subject<'a> {
-        Subject { text, utf8: self.options.utf8, ignore_case: self.options.ignore_case }
+        Subject {
+            text,
+            utf8: self.options.utf8,
+            ignore_case: self.options.ignore_case,
+        }
     }
 }

@@ -49,8 +49,10 @@ fn sequence(mut rest: &[u8], options: Options, depth: usize) -> Result<Vec<Node>
         if let Some(repeat) = repeat(*first).filter(|_| options.extglob && after.starts_with(b"("))
             && let Some((alternatives, after)) = split_group(&after[1..], options)?
         {
-            let alternatives =
-                alternatives.iter().map(|text| sequence(text, options, depth + 1)).collect::<Result<_>>()?;
+            let alternatives = alternatives
+                .iter()
+                .map(|text| sequence(text, options, depth + 1))
+                .collect::<Result<_>>()?;
             nodes.push(Node::Group(repeat, alternatives));
             rest = after;
             continue;
@@ -67,7 +69,15 @@ fn sequence(mut rest: &[u8], options: Options, depth: usize) -> Result<Vec<Node>
                 nodes.push(node);
                 after
             }
-            None => literal(if *first == b'\\' && !after.is_empty() { after } else { rest }, options, &mut nodes),
+            None => literal(
+                if *first == b'\\' && !after.is_empty() {
+                    after
+                } else {
+                    rest
+                },
+                options,
+                &mut nodes,
+            ),
         };
     }
     Ok(nodes)
@@ -107,7 +117,10 @@ fn split_group(text: &[u8], options: Options) -> Result<Option<(Alternatives<'_>
         at += 1;
         match byte {
             b'\\' => at += 1,
-            b'[' => at = bracket(&text[at..], options)?.map_or(at, |(_, after)| text.len() - after.len()),
+            b'[' => {
+                at =
+                    bracket(&text[at..], options)?.map_or(at, |(_, after)| text.len() - after.len())
+            }
             b'(' => depth += 1,
             b')' if depth > 0 => depth -= 1,
             b')' | b'|' if depth == 0 => {
@@ -126,18 +139,27 @@ fn split_group(text: &[u8], options: Options) -> Result<Option<(Alternatives<'_>
 /// The set that `text` holds after its opening bracket, if it is closed.
 fn bracket(text: &[u8], options: Options) -> Result<Option<(Node, &[u8])>> {
     let is_negated = matches!(text.first(), Some(b'!' | b'^'));
-    let (mut rest, mut members, mut is_first) = (&text[usize::from(is_negated)..], Vec::new(), true);
+    let (mut rest, mut members, mut is_first) =
+        (&text[usize::from(is_negated)..], Vec::new(), true);
     loop {
         tick()?;
         if let ([b']', after @ ..], false) = (rest, std::mem::take(&mut is_first)) {
-            return Ok(Some((Node::Set { members, is_negated }, after)));
+            return Ok(Some((
+                Node::Set {
+                    members,
+                    is_negated,
+                },
+                after,
+            )));
         }
         if let Some((name, after)) = enclosed(rest, "[:", ":]") {
             members.extend(class(name).map(Member::Class));
             rest = after;
             continue;
         }
-        let Some((low, after)) = endpoint(rest, options) else { return Ok(None) };
+        let Some((low, after)) = endpoint(rest, options) else {
+            return Ok(None);
+        };
         let high = after
             .strip_prefix(b"-")
             .filter(|after| !after.starts_with(b"]"))
@@ -158,7 +180,9 @@ fn enclosed<'a>(text: &'a [u8], opening: &str, closing: &str) -> Option<(&'a [u8
 /// One character of a set: plain, escaped, or as `[.c.]` or `[=c=]`.
 fn endpoint(text: &[u8], options: Options) -> Option<(Unit, &[u8])> {
     if let Some((name, after)) = enclosed(text, "[.", ".]").or_else(|| enclosed(text, "[=", "=]")) {
-        let unit = decode(name, options.utf8).filter(|&(_, len)| len == name.len()).map_or(Unit::MAX, |(unit, _)| unit);
+        let unit = decode(name, options.utf8)
+            .filter(|&(_, len)| len == name.len())
+            .map_or(Unit::MAX, |(unit, _)| unit);
         return Some((unit, after));
     }
     let text = text.strip_prefix(b"\\").unwrap_or(text);
@@ -191,7 +215,9 @@ pub(super) fn can_start_with_dot(nodes: &[Node]) -> bool {
         [Node::Group(repeat, alternatives), rest @ ..] => {
             let may_be_skipped = matches!(repeat, Repeat::Optional | Repeat::AnyNumber)
                 && matches!(rest, [Node::Literal(bytes), ..] if bytes.starts_with(b"."));
-            may_be_skipped || *repeat != Repeat::Not && alternatives.iter().any(|nodes| can_start_with_dot(nodes))
+            may_be_skipped
+                || *repeat != Repeat::Not
+                    && alternatives.iter().any(|nodes| can_start_with_dot(nodes))
         }
         _ => false,
     }

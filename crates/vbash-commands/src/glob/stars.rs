@@ -19,21 +19,36 @@ fn split(nodes: &[Node]) -> Option<(&Run, impl DoubleEndedIterator<Item = &Run>,
 }
 
 fn match_at(run: &Run, subject: Subject<'_>, start: usize) -> Option<usize> {
-    run.iter().try_fold(start, |at, node| subject.step(node, at))
+    run.iter()
+        .try_fold(start, |at, node| subject.step(node, at))
 }
 
 /// The first or last place where `run` fits wholly inside `within`.
-fn place(run: &Run, subject: Subject<'_>, within: Range<usize>, is_last: bool) -> Result<Option<Range<usize>>> {
+fn place(
+    run: &Run,
+    subject: Subject<'_>,
+    within: Range<usize>,
+    is_last: bool,
+) -> Result<Option<Range<usize>>> {
     if let [Node::Literal(bytes)] = run {
         let window = &subject.text[within.clone()];
-        let found = if is_last { window.rfind(bytes) } else { window.find(bytes) };
+        let found = if is_last {
+            window.rfind(bytes)
+        } else {
+            window.find(bytes)
+        };
         tick_bytes(found.filter(|_| !is_last).unwrap_or(window.len()))?;
         return Ok(found.map(|at| within.start + at..within.start + at + bytes.len()));
     }
     for step in 0..=within.len() {
         tick_bytes(run.len())?;
-        let start = if is_last { within.end - step } else { within.start + step };
-        if let Some(end) = match_at(run, subject, start).filter(|&end| end <= within.end && subject.is_boundary(start))
+        let start = if is_last {
+            within.end - step
+        } else {
+            within.start + step
+        };
+        if let Some(end) = match_at(run, subject, start)
+            .filter(|&end| end <= within.end && subject.is_boundary(start))
         {
             return Ok(Some(start..end));
         }
@@ -60,8 +75,14 @@ fn pack<'a>(
     from_end: bool,
 ) -> Result<Option<Range<usize>>> {
     for run in runs {
-        let Some(found) = place(run, subject, free.clone(), from_end)? else { return Ok(None) };
-        free = if from_end { free.start..found.start } else { found.end..free.end };
+        let Some(found) = place(run, subject, free.clone(), from_end)? else {
+            return Ok(None);
+        };
+        free = if from_end {
+            free.start..found.start
+        } else {
+            found.end..free.end
+        };
     }
     Ok(Some(free))
 }
@@ -72,29 +93,47 @@ pub(super) fn matches(nodes: &[Node], subject: Subject<'_>) -> Result<bool> {
         return Ok(match_at(nodes, subject, 0) == Some(subject.text.len()));
     };
     match match_at(first, subject, 0).zip(match_at_end(last, subject)) {
-        Some((start, end)) if start <= end => Ok(pack(middle, subject, start..end, false)?.is_some()),
+        Some((start, end)) if start <= end => {
+            Ok(pack(middle, subject, start..end, false)?.is_some())
+        }
         _ => Ok(false),
     }
 }
 
 pub(super) fn prefix(nodes: &[Node], subject: Subject<'_>, longest: bool) -> Result<Option<usize>> {
     tick()?;
-    let Some((first, middle, last)) = split(nodes) else { return Ok(match_at(nodes, subject, 0)) };
-    let Some(start) = match_at(first, subject, 0) else { return Ok(None) };
-    let Some(free) = pack(middle, subject, start..subject.text.len(), false)? else { return Ok(None) };
+    let Some((first, middle, last)) = split(nodes) else {
+        return Ok(match_at(nodes, subject, 0));
+    };
+    let Some(start) = match_at(first, subject, 0) else {
+        return Ok(None);
+    };
+    let Some(free) = pack(middle, subject, start..subject.text.len(), false)? else {
+        return Ok(None);
+    };
     Ok(place(last, subject, free, longest)?.map(|found| found.end))
 }
 
 pub(super) fn suffix(nodes: &[Node], subject: Subject<'_>, longest: bool) -> Result<Option<usize>> {
     tick()?;
-    let Some((first, middle, last)) = split(nodes) else { return Ok(match_at_end(nodes, subject)) };
-    let Some(end) = match_at_end(last, subject) else { return Ok(None) };
-    let Some(free) = pack(middle.rev(), subject, 0..end, true)? else { return Ok(None) };
+    let Some((first, middle, last)) = split(nodes) else {
+        return Ok(match_at_end(nodes, subject));
+    };
+    let Some(end) = match_at_end(last, subject) else {
+        return Ok(None);
+    };
+    let Some(free) = pack(middle.rev(), subject, 0..end, true)? else {
+        return Ok(None);
+    };
     Ok(place(first, subject, free, !longest)?.map(|found| found.start))
 }
 
 /// The first place from `from` on where the run before any star fits.
-pub(super) fn first_start(nodes: &[Node], subject: Subject<'_>, from: usize) -> Result<Option<usize>> {
+pub(super) fn first_start(
+    nodes: &[Node],
+    subject: Subject<'_>,
+    from: usize,
+) -> Result<Option<usize>> {
     if from > subject.text.len() {
         return Ok(None);
     }

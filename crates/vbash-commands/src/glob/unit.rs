@@ -21,7 +21,9 @@ pub(super) fn decode(bytes: &[u8], utf8: bool) -> Option<(Unit, usize)> {
 }
 
 pub(super) fn fold(unit: Unit) -> Unit {
-    char::from_u32(unit).and_then(|c| c.to_lowercase().next()).map_or(unit, Unit::from)
+    char::from_u32(unit)
+        .and_then(|c| c.to_lowercase().next())
+        .map_or(unit, Unit::from)
 }
 
 /// The text that is matched.
@@ -35,8 +37,9 @@ pub(super) struct Subject<'a> {
 impl Subject<'_> {
     pub(super) fn is_boundary(&self, at: usize) -> bool {
         let is_continuation = self.text.get(at).is_some_and(|byte| byte & 0xc0 == 0x80);
-        let covers =
-            |back: usize| back <= at && decode(&self.text[at - back..], true).is_some_and(|(_, len)| len > back);
+        let covers = |back: usize| {
+            back <= at && decode(&self.text[at - back..], true).is_some_and(|(_, len)| len > back)
+        };
         !(self.utf8 && is_continuation && (1..=3).any(covers))
     }
 
@@ -50,9 +53,10 @@ impl Subject<'_> {
         let (unit, len) = decode(rest, self.utf8)?;
         let matches = match node {
             Node::Folded(lower) => fold(unit) == *lower,
-            Node::Set { members, is_negated } => {
-                members.iter().any(|member| self.is_member(member, unit)) != *is_negated
-            }
+            Node::Set {
+                members,
+                is_negated,
+            } => members.iter().any(|member| self.is_member(member, unit)) != *is_negated,
             _ => true,
         };
         matches.then_some(at + len)
@@ -61,7 +65,8 @@ impl Subject<'_> {
     fn is_member(&self, member: &Member, unit: Unit) -> bool {
         match *member {
             Member::Range(low, high) => {
-                (low..=high).contains(&unit) || self.ignore_case && (fold(low)..=fold(high)).contains(&fold(unit))
+                (low..=high).contains(&unit)
+                    || self.ignore_case && (fold(low)..=fold(high)).contains(&fold(unit))
             }
             Member::Class(test) => char::from_u32(unit).is_some_and(test),
         }

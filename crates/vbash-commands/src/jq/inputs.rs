@@ -42,16 +42,29 @@ pub(super) struct Inputs<'a> {
 }
 
 impl<'a> Inputs<'a> {
-    pub(super) fn new(cx: &'a Context<'a>, settings: &'a Settings, names: Operands, syntax: Syntax) -> Self {
+    pub(super) fn new(
+        cx: &'a Context<'a>,
+        settings: &'a Settings,
+        names: Operands,
+        syntax: Syntax,
+    ) -> Self {
         let parser = match syntax {
-            Syntax::Json { is_streaming, is_sequence } => Parser::new(is_streaming, is_sequence),
+            Syntax::Json {
+                is_streaming,
+                is_sequence,
+            } => Parser::new(is_streaming, is_sequence),
             _ => Parser::default(),
         };
         Self {
             cx,
             settings,
             syntax,
-            names: if names.is_empty() { vec![b"-".to_vec()] } else { names }.into_iter(),
+            names: if names.is_empty() {
+                vec![b"-".to_vec()]
+            } else {
+                names
+            }
+            .into_iter(),
             current: None,
             name: Value::Null,
             lines: 0,
@@ -66,7 +79,11 @@ impl<'a> Inputs<'a> {
     /// jq reads whole lines, so the line in which a value ends counts if its newline is there.
     pub(super) fn position(&self) -> (Value, u64) {
         const JQ_BUFFER: usize = 4096;
-        let rest = self.current.as_ref().map(Input::buffered).unwrap_or_default();
+        let rest = self
+            .current
+            .as_ref()
+            .map(Input::buffered)
+            .unwrap_or_default();
         let ends_line = self.is_in_line && rest[..rest.len().min(JQ_BUFFER)].contains(&b'\n');
         (self.name.clone(), self.lines + u64::from(ends_line))
     }
@@ -95,9 +112,9 @@ impl<'a> Inputs<'a> {
             match self.next_value()? {
                 Ok(Some(value)) => values.push(value),
                 Ok(None) => return Ok(Ok(Some(values.into()))),
-                Err(problem) if self.settings.sequence => {
-                    self.cx.warn(format_args!("ignoring parse error: {problem}"))?
-                }
+                Err(problem) if self.settings.sequence => self
+                    .cx
+                    .warn(format_args!("ignoring parse error: {problem}"))?,
                 failure => return Ok(failure),
             }
         }
@@ -106,35 +123,54 @@ impl<'a> Inputs<'a> {
     /// Makes some bytes ready, and tells whether there are any left.
     fn fill(&mut self) -> Result<bool> {
         loop {
-            match self.current.as_mut().map(|input| input.peek(1).map(<[u8]>::len)) {
+            match self
+                .current
+                .as_mut()
+                .map(|input| input.peek(1).map(<[u8]>::len))
+            {
                 Some(Ok(1..)) => return Ok(true),
                 Some(Err(error)) => self.report(error)?,
                 _ => {}
             }
             self.current = None;
-            let Some(name) = self.names.next() else { return Ok(false) };
-            (self.name, self.lines) = (Text::lossy(if name == b"-" { b"<stdin>" } else { &name }).into(), 0);
+            let Some(name) = self.names.next() else {
+                return Ok(false);
+            };
+            (self.name, self.lines) = (
+                Text::lossy(if name == b"-" { b"<stdin>" } else { &name }).into(),
+                0,
+            );
             match self.cx.input(&name) {
                 Ok(input) => self.current = Some(input),
-                Err(error) => self.report(error.context(format_args!("Could not open file {}", name.as_bstr())))?,
+                Err(error) => self.report(
+                    error.context(format_args!("Could not open file {}", name.as_bstr())),
+                )?,
             }
         }
     }
 
     fn report(&mut self, error: Error) -> Result<()> {
         self.has_failed = true;
-        self.cx.report(error.context("error").with_status(USAGE_ERROR))
+        self.cx
+            .report(error.context("error").with_status(USAGE_ERROR))
     }
 
     /// The next line, or with `--slurp` the whole text.
     fn next_text(&mut self) -> Result<Option<Value>> {
         let mut text = self.settings.slurp.then(Text::default);
         while self.fill()? {
-            let line = self.current.as_mut().map(Input::line).transpose()?.flatten().unwrap_or_default();
+            let line = self
+                .current
+                .as_mut()
+                .map(Input::line)
+                .transpose()?
+                .flatten()
+                .unwrap_or_default();
             let content = line.strip_suffix(b"\n");
             self.lines += u64::from(content.is_some());
             let whole_line = content.filter(|_| !self.settings.slurp);
-            text.get_or_insert_default().push_lossy(whole_line.unwrap_or(line));
+            text.get_or_insert_default()
+                .push_lossy(whole_line.unwrap_or(line));
             if whole_line.is_some() {
                 return Ok(text.map(Value::from));
             }
@@ -149,16 +185,26 @@ impl<'a> Inputs<'a> {
                 self.is_finished = true;
                 return Ok(Ok(None));
             }
-            let text = self.current.as_mut().map(Input::read_all).transpose()?.unwrap_or_default();
+            let text = self
+                .current
+                .as_mut()
+                .map(Input::read_all)
+                .transpose()?
+                .unwrap_or_default();
             let name = self.name.to_text();
-            match format.unwrap_or_else(|| super::yq::format_of(&name)).read(&text) {
+            match format
+                .unwrap_or_else(|| super::yq::format_of(&name))
+                .read(&text)
+            {
                 Ok(documents) => self.documents = (documents.values, 0),
                 Err(Error::Stopped) => return Err(Error::Stopped),
                 Err(error) => return Ok(Err(format!("{name}: {error}"))),
             }
         }
         self.documents.1 += 1;
-        Ok(Ok(Some(std::mem::take(&mut self.documents.0[self.documents.1 - 1]))))
+        Ok(Ok(Some(std::mem::take(
+            &mut self.documents.0[self.documents.1 - 1],
+        ))))
     }
 
     fn next_value(&mut self) -> Result<Next> {
@@ -194,11 +240,19 @@ impl<'a> Inputs<'a> {
         if !self.settings.sequence {
             // jq drops the rest of the line, and goes on if it is asked to.
             if let Some(input) = &mut self.current {
-                input.consume(input.buffered().find_byte(b'\n').unwrap_or(input.buffered().len()));
+                input.consume(
+                    input
+                        .buffered()
+                        .find_byte(b'\n')
+                        .unwrap_or(input.buffered().len()),
+                );
             }
         }
         if self.settings.stream_errors {
-            Ok(Some(Value::from_iter([error.to_string().into(), error.path])))
+            Ok(Some(Value::from_iter([
+                error.to_string().into(),
+                error.path,
+            ])))
         } else {
             Err(error.to_string())
         }

@@ -40,17 +40,33 @@ fn run(cx: &Context, mut settings: Settings, _: Operands) -> Result<()> {
     let syntax = if settings.raw_input {
         Syntax::Lines
     } else {
-        Syntax::Json { is_streaming: settings.stream, is_sequence: settings.sequence }
+        Syntax::Json {
+            is_streaming: settings.stream,
+            is_sequence: settings.sequence,
+        }
     };
     let style = settings.style(cx)?;
-    let session = Session::new(cx, &settings, Inputs::new(cx, &settings, settings.files.clone(), syntax));
-    session.run(&program, &mut |value| print(value, &settings, &style, &cx.out))
+    let session = Session::new(
+        cx,
+        &settings,
+        Inputs::new(cx, &settings, settings.files.clone(), syntax),
+    );
+    session.run(&program, &mut |value| {
+        print(value, &settings, &style, &cx.out)
+    })
 }
 
 /// Writes one output as jq does.
-fn print(value: &Value, settings: &Settings, style: &vbash_jq::json::Style, out: &Output) -> Result<()> {
+fn print(
+    value: &Value,
+    settings: &Settings,
+    style: &vbash_jq::json::Style,
+    out: &Output,
+) -> Result<()> {
     match value {
-        Value::String(text) if settings.raw_output && !style.ascii => print_raw(text, settings, out),
+        Value::String(text) if settings.raw_output && !style.ascii => {
+            print_raw(text, settings, out)
+        }
         _ => {
             if settings.sequence {
                 out.byte(b'\x1e')?;
@@ -64,9 +80,15 @@ fn print(value: &Value, settings: &Settings, style: &vbash_jq::json::Style, out:
 /// Writes `text`, and ends the output.
 fn print_raw(text: &[u8], settings: &Settings, out: &Output) -> Result<()> {
     if settings.terminator == Some(b"\0") && text.contains(&0) {
-        return Err(session::unprintable("Cannot dump a string containing NUL with --raw-output0 option"));
+        return Err(session::unprintable(
+            "Cannot dump a string containing NUL with --raw-output0 option",
+        ));
     }
     out.write(text)?;
     out.write(settings.terminator.unwrap_or(b"\n"))?;
-    if settings.is_unbuffered { out.flush() } else { Ok(()) }
+    if settings.is_unbuffered {
+        out.flush()
+    } else {
+        Ok(())
+    }
 }

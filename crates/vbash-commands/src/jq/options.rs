@@ -101,19 +101,40 @@ macro_rules! with_shared_options {
 pub(super) use with_shared_options;
 
 pub(super) const OPTIONS: &[Opt<Settings>] = with_shared_options![
-    Opt::flag("-R --raw-input", "read each line as a string", |s| s.raw_input = true),
-    Opt::value("--indent", "N", "indent by N spaces, up to 7", |s, width| s.set_indent(width)),
+    Opt::flag("-R --raw-input", "read each line as a string", |s| s
+        .raw_input =
+        true),
+    Opt::value(
+        "--indent",
+        "N",
+        "indent by N spaces, up to 7",
+        |s, width| s.set_indent(width)
+    ),
     Opt::flag("--stream", "read [path, leaf] events", |s| s.stream = true),
-    Opt::flag("--stream-errors", "as --stream, with a syntax error as an event", |s| (s.stream, s.stream_errors) =
-        (true, true)),
-    Opt::flag("--seq", "read and write application/json-seq", |s| s.sequence = true),
-    Opt::flag("-b --binary", "has no effect: output is never translated", |_| {}),
-    Opt::unsupported("--build-configuration --run-tests --debug-dump-disasm --debug-trace", "it concerns jq's C code"),
+    Opt::flag(
+        "--stream-errors",
+        "as --stream, with a syntax error as an event",
+        |s| (s.stream, s.stream_errors) = (true, true)
+    ),
+    Opt::flag("--seq", "read and write application/json-seq", |s| s
+        .sequence =
+        true),
+    Opt::flag(
+        "-b --binary",
+        "has no effect: output is never translated",
+        |_| {}
+    ),
+    Opt::unsupported(
+        "--build-configuration --run-tests --debug-dump-disasm --debug-trace",
+        "it concerns jq's C code"
+    ),
 ];
 
 /// `-1` and `-.a` are filters, not options.
 pub(super) fn is_filter_with_minus(argument: &[u8]) -> bool {
-    argument.get(1).is_some_and(|second| !second.is_ascii_alphabetic() && *second != b'-')
+    argument
+        .get(1)
+        .is_some_and(|second| !second.is_ascii_alphabetic() && *second != b'-')
 }
 
 /// `-h` and `-V` stand for `--help` and `--version`.
@@ -164,7 +185,8 @@ impl Settings {
     }
 
     pub(super) fn style(&self, cx: &Context) -> Result<Style> {
-        let suits_color = || cx.out.is_terminal() && cx.var("NO_COLOR").is_none_or(|value| value.is_empty());
+        let suits_color =
+            || cx.out.is_terminal() && cx.var("NO_COLOR").is_none_or(|value| value.is_empty());
         let mut colors = None;
         if !self.no_color && (self.force_color || suits_color()) {
             colors = Colors::new(&cx.var("JQ_COLORS").unwrap_or_default());
@@ -174,17 +196,31 @@ impl Settings {
             }
         }
         let indent = Some(self.indent.unwrap_or(Indent::Spaces(2))).filter(|_| !self.is_compact);
-        Ok(Style { indent, sort_keys: self.sort_keys, ascii: self.ascii, colors })
+        Ok(Style {
+            indent,
+            sort_keys: self.sort_keys,
+            ascii: self.ascii,
+            colors,
+        })
     }
 
     pub(super) fn compile(&mut self, cx: &Context) -> Result<Program> {
-        let mut linkage = Linkage { variables: self.variables(cx)?, origin: cx.cwd().to_vec(), ..Linkage::default() };
+        let mut linkage = Linkage {
+            variables: self.variables(cx)?,
+            origin: cx.cwd().to_vec(),
+            ..Linkage::default()
+        };
         for folder in std::mem::take(&mut self.library_paths) {
-            linkage.library_paths.push(cx.canonicalize(&folder).optional()?.unwrap_or(folder));
+            linkage
+                .library_paths
+                .push(cx.canonicalize(&folder).optional()?.unwrap_or(folder));
         }
         let text = match &self.filter {
             Some(file) if self.is_from_file => {
-                linkage.origin = cx.canonicalize(path::dir_name(file)).optional()?.unwrap_or(linkage.origin);
+                linkage.origin = cx
+                    .canonicalize(path::dir_name(file))
+                    .optional()?
+                    .unwrap_or(linkage.origin);
                 Text::lossy(&read(cx, file)?)
             }
             Some(text) => Text::lossy(text),
@@ -193,7 +229,11 @@ impl Settings {
         };
         Program::compile(&text.to_str_lossy(), linkage, cx).map_err(|error| match error {
             Error::Stopped => error,
-            _ => Error::new(format_args!("error: {error}\n{}: 1 compile error", cx.name())).with_status(COMPILE_ERROR),
+            _ => Error::new(format_args!(
+                "error: {error}\n{}: 1 compile error",
+                cx.name()
+            ))
+            .with_status(COMPILE_ERROR),
         })
     }
 
@@ -206,13 +246,19 @@ impl Settings {
             }
         }
         let no_name = Text::default();
-        let positional: Result<Value> =
-            self.positional.iter().map(|(reading, text)| reading.value(cx, text, &no_name)).collect();
+        let positional: Result<Value> = self
+            .positional
+            .iter()
+            .map(|(reading, text)| reading.value(cx, text, &no_name))
+            .collect();
         let mut variables = named.clone();
         if variables.get(&BUILD_VARIABLE.into()).is_none() {
             variables.insert(BUILD_VARIABLE.into(), "virtual".into());
         }
-        variables.insert("ARGS".into(), Value::from_iter([("positional", positional?), ("named", named.into())]));
+        variables.insert(
+            "ARGS".into(),
+            Value::from_iter([("positional", positional?), ("named", named.into())]),
+        );
         Ok(variables)
     }
 }
@@ -223,15 +269,26 @@ impl Reading {
         let (option, value) = match self {
             Self::String => return Ok(Text::lossy(text).into()),
             Self::Json => {
-                let option = if name.is_empty() { "--jsonargs" } else { "--argjson" };
-                return json::parse_one(text)
-                    .map_err(|_| Error::usage(format_args!("invalid JSON text passed to {option}")));
+                let option = if name.is_empty() {
+                    "--jsonargs"
+                } else {
+                    "--argjson"
+                };
+                return json::parse_one(text).map_err(|_| {
+                    Error::usage(format_args!("invalid JSON text passed to {option}"))
+                });
             }
-            Self::FileAsString => ("--rawfile", read(cx, text).map(|content| Text::lossy(&content).into())),
+            Self::FileAsString => (
+                "--rawfile",
+                read(cx, text).map(|content| Text::lossy(&content).into()),
+            ),
             Self::FileAsJson => (
                 "--slurpfile",
-                read(cx, text)
-                    .and_then(|content| json::Parser::parse_all(&content).map(Value::from).map_err(Error::new)),
+                read(cx, text).and_then(|content| {
+                    json::Parser::parse_all(&content)
+                        .map(Value::from)
+                        .map_err(Error::new)
+                }),
             ),
         };
         value.context(|| format!("Bad JSON in {option} {name} {}", text.as_bstr()))
@@ -239,5 +296,6 @@ impl Reading {
 }
 
 fn read(cx: &Context, path: &[u8]) -> Result<Buffer> {
-    cx.read_file(path).context(|| format!("Could not open {}", path.as_bstr()))
+    cx.read_file(path)
+        .context(|| format!("Could not open {}", path.as_bstr()))
 }

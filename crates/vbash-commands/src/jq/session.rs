@@ -42,19 +42,33 @@ enum Ending {
 
 impl<'a> Session<'a> {
     pub(super) fn new(cx: &'a Context<'a>, settings: &'a Settings, inputs: Inputs<'a>) -> Self {
-        Self { cx, settings, inputs: RefCell::new(inputs), time_zone: OnceCell::new() }
+        Self {
+            cx,
+            settings,
+            inputs: RefCell::new(inputs),
+            time_zone: OnceCell::new(),
+        }
     }
 
     /// Gives `emit` every output, and sets the exit status.
-    pub(super) fn run(&self, program: &Program, emit: &mut dyn FnMut(&Value) -> Result<()>) -> Result<()> {
+    pub(super) fn run(
+        &self,
+        program: &Program,
+        emit: &mut dyn FnMut(&Value) -> Result<()>,
+    ) -> Result<()> {
         let (mut last_output, mut status) = (None, None);
         let mut null_input = self.settings.null_input.then_some(Value::Null).into_iter();
         loop {
-            let next =
-                if self.settings.null_input { Ok(null_input.next()) } else { self.inputs.borrow_mut().next()? };
+            let next = if self.settings.null_input {
+                Ok(null_input.next())
+            } else {
+                self.inputs.borrow_mut().next()?
+            };
             match next {
                 Ok(Some(input)) => match self.run_once(program, input, emit)? {
-                    Ending::Finished(output) => (last_output, status) = (output.or(last_output), None),
+                    Ending::Finished(output) => {
+                        (last_output, status) = (output.or(last_output), None)
+                    }
                     Ending::Failed => status = Some(RUNTIME_ERROR),
                     Ending::Halted(code) => {
                         status = Some(code);
@@ -62,11 +76,12 @@ impl<'a> Session<'a> {
                     }
                 },
                 Ok(None) => break,
-                Err(problem) if self.settings.sequence => {
-                    self.cx.warn(format_args!("ignoring parse error: {problem}"))?
-                }
+                Err(problem) if self.settings.sequence => self
+                    .cx
+                    .warn(format_args!("ignoring parse error: {problem}"))?,
                 Err(problem) => {
-                    return Err(Error::new(format_args!("parse error: {problem}")).with_status(RUNTIME_ERROR));
+                    return Err(Error::new(format_args!("parse error: {problem}"))
+                        .with_status(RUNTIME_ERROR));
                 }
             }
         }
@@ -80,7 +95,12 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    fn run_once(&self, program: &Program, input: Value, emit: &mut dyn FnMut(&Value) -> Result<()>) -> Result<Ending> {
+    fn run_once(
+        &self,
+        program: &Program,
+        input: Value,
+        emit: &mut dyn FnMut(&Value) -> Result<()>,
+    ) -> Result<Ending> {
         let mut last_output = None;
         for output in program.run(self, input) {
             match output {
@@ -99,9 +119,15 @@ impl<'a> Session<'a> {
 
     fn fail(&self, error: &Value) -> Result<Ending> {
         let place = self.inputs.borrow().place();
-        let remark = if matches!(error, Value::String(_)) { "" } else { " (not a string)" };
+        let remark = if matches!(error, Value::String(_)) {
+            ""
+        } else {
+            " (not a string)"
+        };
         let heading = format!("{}: error (at {place}){remark}: ", self.cx.name());
-        [heading.as_bytes(), &error.to_text(), b"\n"].into_iter().try_for_each(|piece| self.cx.write_stderr(piece))?;
+        [heading.as_bytes(), &error.to_text(), b"\n"]
+            .into_iter()
+            .try_for_each(|piece| self.cx.write_stderr(piece))?;
         Ok(Ending::Failed)
     }
 }
@@ -112,7 +138,8 @@ impl Host for Session<'_> {
     }
 
     fn next_input(&self) -> Outcome<Option<Value>> {
-        or_unwind(self.inputs.borrow_mut().next()).map_err(|problem| vbash_jq::Error::new(problem.into()))
+        or_unwind(self.inputs.borrow_mut().next())
+            .map_err(|problem| vbash_jq::Error::new(problem.into()))
     }
 
     fn input_position(&self) -> (Value, u64) {
@@ -124,17 +151,30 @@ impl Host for Session<'_> {
     }
 
     fn regex(&self, pattern: &[u8], flags: RegexFlags) -> Result<Rc<dyn vbash_jq::Regex>> {
-        let RegexFlags { ignore_case, ignore_whitespace, dot_all, longest } = flags;
+        let RegexFlags {
+            ignore_case,
+            ignore_whitespace,
+            dot_all,
+            longest,
+        } = flags;
         let usual = regex::Options::new(regex::Syntax::Oniguruma, true);
         Ok(regex::compile(
             self.cx,
             pattern,
-            regex::Options { ignore_case, ignore_whitespace, dot_all, longest, ..usual },
+            regex::Options {
+                ignore_case,
+                ignore_whitespace,
+                dot_all,
+                longest,
+                ..usual
+            },
         )?)
     }
 
     fn time_zone(&self) -> TimeZone {
-        self.time_zone.get_or_init(|| clock::zone(&self.cx.environment())).clone()
+        self.time_zone
+            .get_or_init(|| clock::zone(&self.cx.environment()))
+            .clone()
     }
 
     fn format_time(&self, format: &[u8], time: &ZonedDateTime) -> Result<Buffer> {
@@ -148,7 +188,11 @@ impl vbash_jq::Regex for Regex {
     }
 
     fn find_groups(&self, text: &[u8], start: usize) -> Result<Option<Groups>> {
-        Ok(self.captures_at(text, start)?.map(|found| (0..=self.group_count()).map(|group| found.get(group)).collect()))
+        Ok(self.captures_at(text, start)?.map(|found| {
+            (0..=self.group_count())
+                .map(|group| found.get(group))
+                .collect()
+        }))
     }
 
     fn group_name(&self, group: usize) -> Option<&str> {

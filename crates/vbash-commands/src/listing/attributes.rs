@@ -4,7 +4,10 @@ use std::borrow::Cow;
 
 use vbash_kernel::{GROUP_ID, Kind, Metadata, Process, Result, ResultExt, Timestamp, USER_ID};
 
-const _: () = assert!(USER_ID == GROUP_ID, "users and groups share one table of names");
+const _: () = assert!(
+    USER_ID == GROUP_ID,
+    "users and groups share one table of names"
+);
 
 /// The name of a user or a group, or its number if it has none.
 pub(crate) fn name_of(process: &Process, id: u32) -> Cow<'_, str> {
@@ -21,7 +24,9 @@ pub(crate) fn is_named(id: u32) -> bool {
 
 /// The id that a user's or a group's name or number stands for.
 pub(crate) fn id_of(process: &Process, name: &[u8]) -> Option<u32> {
-    let named = [0, USER_ID].into_iter().find(|&id| name_of(process, id).as_bytes() == name);
+    let named = [0, USER_ID]
+        .into_iter()
+        .find(|&id| name_of(process, id).as_bytes() == name);
     named.or_else(|| str::from_utf8(name).ok()?.parse().ok())
 }
 
@@ -75,11 +80,18 @@ pub(crate) fn type_mark(kind: Kind, mode: u32) -> Option<u8> {
 
 /// The letter of `find -type`.
 pub(crate) fn type_letter(kind: Kind) -> u8 {
-    if kind == Kind::File { b'f' } else { crate::mode::kind_letter(kind) as u8 }
+    if kind == Kind::File {
+        b'f'
+    } else {
+        crate::mode::kind_letter(kind) as u8
+    }
 }
 
 /// Files are in memory, or in a folder of the host, whose real filesystem is not told.
 pub(crate) fn filesystem_type(process: &Process, path: &[u8]) -> Result<&'static str> {
-    let is_mounted = process.space(path).optional()?.is_some_and(|space| space.mount_point != b"/");
+    let is_mounted = process
+        .space(path)
+        .optional()?
+        .is_some_and(|space| space.mount_point != b"/");
     Ok(if is_mounted { "hostfs" } else { "tmpfs" })
 }

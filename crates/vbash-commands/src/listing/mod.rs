@@ -14,5 +14,14 @@ mod units;
 
 use crate::framework::Command;
 
-pub(crate) const COMMANDS: &[&dyn Command] =
-    &[&ls::DIR, &df::DF, &du::DU, &file::FILE, &find::FIND, &ls::LS, &stat::STAT, &tree::TREE, &ls::VDIR];
+pub(crate) const COMMANDS: &[&dyn Command] = &[
+    &ls::DIR,
+    &df::DF,
+    &du::DU,
+    &file::FILE,
+    &find::FIND,
+    &ls::LS,
+    &stat::STAT,
+    &tree::TREE,
+    &ls::VDIR,
+];

@@ -15,10 +15,34 @@ pub(super) enum Style {
 
 pub(super) const STYLES: &[(&str, Style)] = &[
     ("literal", Style::Literal),
-    ("shell", Style::Shell { always: false, escapes: false }),
-    ("shell-always", Style::Shell { always: true, escapes: false }),
-    ("shell-escape", Style::Shell { always: false, escapes: true }),
-    ("shell-escape-always", Style::Shell { always: true, escapes: true }),
+    (
+        "shell",
+        Style::Shell {
+            always: false,
+            escapes: false,
+        },
+    ),
+    (
+        "shell-always",
+        Style::Shell {
+            always: true,
+            escapes: false,
+        },
+    ),
+    (
+        "shell-escape",
+        Style::Shell {
+            always: false,
+            escapes: true,
+        },
+    ),
+    (
+        "shell-escape-always",
+        Style::Shell {
+            always: true,
+            escapes: true,
+        },
+    ),
     ("c", Style::C { always: true }),
     ("c-maybe", Style::C { always: false }),
     ("escape", Style::Escape),
@@ -40,18 +64,26 @@ impl Quoter {
         let has_special = || name.find_byteset(special).is_some();
         let quoted = match self.style {
             Style::Literal => name.to_vec(),
-            Style::Shell { always, escapes } if always || has_special() || self.confuses_shell(name, escapes) => {
+            Style::Shell { always, escapes }
+                if always || has_special() || self.confuses_shell(name, escapes) =>
+            {
                 self.in_shell_quotes(name, escapes)
             }
             Style::Shell { .. } => name.to_vec(),
-            Style::C { always: false } if !has_special() && !name.contains(&b'"') && self.is_printable(name) => {
+            Style::C { always: false }
+                if !has_special() && !name.contains(&b'"') && self.is_printable(name) =>
+            {
                 name.to_vec()
             }
             Style::C { always: false } => self.with_escapes(name, ["\"", "\""], b""),
             Style::Escape => self.with_escapes(name, ["", ""], special),
-            Style::Locale | Style::CLocale if self.is_utf8 => self.with_escapes(name, ["‘", "’"], special),
+            Style::Locale | Style::CLocale if self.is_utf8 => {
+                self.with_escapes(name, ["‘", "’"], special)
+            }
             Style::Locale => self.with_escapes(name, ["'", "'"], special),
-            Style::C { always: true } | Style::CLocale => self.with_escapes(name, ["\"", "\""], special),
+            Style::C { always: true } | Style::CLocale => {
+                self.with_escapes(name, ["\"", "\""], special)
+            }
         };
         if !self.hides_controls {
             return quoted;
@@ -65,11 +97,20 @@ impl Quoter {
     /// The columns that `text` takes on a terminal.
     pub(super) fn width(&self, text: &[u8]) -> usize {
         let of_unprintable = |bytes: &[u8]| usize::from(self.is_utf8 && !bytes.is_utf8());
-        self.characters(text).map(|(bytes, shown)| shown.and_then(|c| c.width()).unwrap_or(of_unprintable(bytes))).sum()
+        self.characters(text)
+            .map(|(bytes, shown)| {
+                shown
+                    .and_then(|c| c.width())
+                    .unwrap_or(of_unprintable(bytes))
+            })
+            .sum()
     }
 
     /// Each character's bytes, and the character if it can be printed.
-    fn characters<'a>(&self, mut text: &'a [u8]) -> impl Iterator<Item = (&'a [u8], Option<char>)> + use<'a> {
+    fn characters<'a>(
+        &self,
+        mut text: &'a [u8],
+    ) -> impl Iterator<Item = (&'a [u8], Option<char>)> + use<'a> {
         let is_utf8 = self.is_utf8;
         std::iter::from_fn(move || {
             let (character, len) = match bstr::decode_utf8(text) {
@@ -77,7 +118,10 @@ impl Quoter {
                 (Some(character), len) if is_utf8 || len == 1 => (Some(character), len),
                 _ => (None, 1),
             };
-            Some((text.split_off(..len)?, character.filter(|character| !character.is_control())))
+            Some((
+                text.split_off(..len)?,
+                character.filter(|character| !character.is_control()),
+            ))
         })
     }
 
@@ -92,7 +136,8 @@ impl Quoter {
     }
 
     fn in_shell_quotes(&self, name: &[u8], escapes: bool) -> Vec<u8> {
-        let suits_double_quotes = || self.is_printable(name) && name.find_byteset(b"!\"$&()*;<=>?[\\^`|").is_none();
+        let suits_double_quotes =
+            || self.is_printable(name) && name.find_byteset(b"!\"$&()*;<=>?[\\^`|").is_none();
         if name.contains(&b'\'') && suits_double_quotes() {
             return [b"\"", name, b"\""].concat();
         }
@@ -105,7 +150,11 @@ impl Quoter {
                 (true, false) => b"''",
                 _ => b"",
             });
-            if in_escapes { push_escape(bytes, &mut quoted) } else { quoted.extend_from_slice(bytes) }
+            if in_escapes {
+                push_escape(bytes, &mut quoted)
+            } else {
+                quoted.extend_from_slice(bytes)
+            }
         }
         quoted.push(b'\'');
         quoted

@@ -9,8 +9,14 @@ use crate::format::{Dialect, Escape, Spec};
 use crate::framework::prelude::*;
 use crate::mode;
 
-pub(super) static STAT: Tool<Settings> =
-    Tool::new("stat", "[OPTION]... FILE...", "Describe files or filesystems", OPTIONS, run).notes(NOTES);
+pub(super) static STAT: Tool<Settings> = Tool::new(
+    "stat",
+    "[OPTION]... FILE...",
+    "Describe files or filesystems",
+    OPTIONS,
+    run,
+)
+.notes(NOTES);
 
 const NOTES: &str = "\
 For files:  %n name  %N quoted name, with a link's target  %F type  %s size  %b blocks of %B bytes  %o I/O size
@@ -37,13 +43,39 @@ pub(super) struct Settings {
 
 const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("-L --dereference", "follow links", |s| s.follows = true),
-    Opt::flag("-f --file-system", "describe the filesystem that holds the file", |s| s.of_filesystem = true),
-    Opt::value("--cached", "MODE", "has no effect: attributes are never stale", |_, mode| {
-        choose("--cached", mode, &[("default", 0), ("never", 1), ("always", 2)]).map(drop)
+    Opt::flag(
+        "-f --file-system",
+        "describe the filesystem that holds the file",
+        |s| s.of_filesystem = true,
+    ),
+    Opt::value(
+        "--cached",
+        "MODE",
+        "has no effect: attributes are never stale",
+        |_, mode| {
+            choose(
+                "--cached",
+                mode,
+                &[("default", 0), ("never", 1), ("always", 2)],
+            )
+            .map(drop)
+        },
+    ),
+    Opt::value(
+        "-c --format",
+        "FORMAT",
+        "print FORMAT and a newline",
+        |s, format| s.set_format(format, false),
+    ),
+    Opt::value(
+        "--printf",
+        "FORMAT",
+        "print FORMAT, with backslash escapes",
+        |s, format| s.set_format(format, true),
+    ),
+    Opt::flag("-t --terse", "print one line of numbers", |s| {
+        s.is_terse = true
     }),
-    Opt::value("-c --format", "FORMAT", "print FORMAT and a newline", |s, format| s.set_format(format, false)),
-    Opt::value("--printf", "FORMAT", "print FORMAT, with backslash escapes", |s, format| s.set_format(format, true)),
-    Opt::flag("-t --terse", "print one line of numbers", |s| s.is_terse = true),
 ];
 
 impl Settings {
@@ -64,13 +96,27 @@ fn run(cx: &Context, settings: Settings, files: Operands) -> Result<()> {
     if files.is_empty() {
         return Err(Error::usage("missing operand"));
     }
-    let chosen = cx.var("QUOTING_STYLE").and_then(|name| choose("", &name, STYLES).ok());
+    let chosen = cx
+        .var("QUOTING_STYLE")
+        .and_then(|name| choose("", &name, STYLES).ok());
     let style = match settings.format {
-        Some(_) => chosen.unwrap_or(Style::Shell { always: true, escapes: true }),
+        Some(_) => chosen.unwrap_or(Style::Shell {
+            always: true,
+            escapes: true,
+        }),
         None => Style::Literal,
     };
-    let quoter = Quoter { style, is_utf8: cx.is_utf8(), hides_controls: false };
-    let printer = Printer { cx, settings, quoter, zone: clock::zone(&cx.environment()) };
+    let quoter = Quoter {
+        style,
+        is_utf8: cx.is_utf8(),
+        hides_controls: false,
+    };
+    let printer = Printer {
+        cx,
+        settings,
+        quoter,
+        zone: clock::zone(&cx.environment()),
+    };
     files.iter().try_for_each(|name| printer.describe(name))
 }
 
@@ -86,28 +132,48 @@ impl Printer<'_> {
         let (cx, settings) = (self.cx, &self.settings);
         if settings.of_filesystem {
             let failure = || format!("cannot read file system information for {}", quote(name));
-            let Some(space) = cx.attempt(cx.space(name).context(failure))? else { return Ok(()) };
-            let usual = if settings.is_terse { TERSE_FILESYSTEM } else { FILESYSTEM };
-            return self.print(usual, |directive| self.filesystem_value(name, &space, directive));
+            let Some(space) = cx.attempt(cx.space(name).context(failure))? else {
+                return Ok(());
+            };
+            let usual = if settings.is_terse {
+                TERSE_FILESYSTEM
+            } else {
+                FILESYSTEM
+            };
+            return self.print(usual, |directive| {
+                self.filesystem_value(name, &space, directive)
+            });
         }
         let metadata = match name {
             b"-" => cx.fd(0).and_then(|stdin| stdin.metadata()),
             _ if settings.follows => cx.stat(name),
             _ => cx.lstat(name),
         };
-        let Some(file) = cx.attempt(metadata.context(|| format!("cannot statx {}", quote(name))))? else {
+        let Some(file) =
+            cx.attempt(metadata.context(|| format!("cannot statx {}", quote(name))))?
+        else {
             return Ok(());
         };
-        let links = if is_device(file.kind) { "%-5h Device type: %Hr,%Lr" } else { "%h" };
+        let links = if is_device(file.kind) {
+            "%-5h Device type: %Hr,%Lr"
+        } else {
+            "%h"
+        };
         let usual = format!(
             "  File: %N\n  Size: %-10s\tBlocks: %-10b IO Block: %-6o %F\nDevice: %Hd,%Ld\tInode: %-11i Links: {links}\n\
              Access: (%04a/%10.10A)  Uid: (%5u/%8U)   Gid: (%5g/%8G)\nAccess: %x\nModify: %y\nChange: %z\n Birth: %w\n"
         );
-        self.print(if settings.is_terse { TERSE } else { &usual }, |directive| self.file_value(name, &file, directive))
+        self.print(
+            if settings.is_terse { TERSE } else { &usual },
+            |directive| self.file_value(name, &file, directive),
+        )
     }
 
     fn print(&self, usual: &str, value_of: impl Fn(&[u8]) -> Result<Value>) -> Result<()> {
-        let (mut format, mut out) = (self.settings.format.as_deref().unwrap_or(usual.as_bytes()), &self.cx.out);
+        let (mut format, mut out) = (
+            self.settings.format.as_deref().unwrap_or(usual.as_bytes()),
+            &self.cx.out,
+        );
         while let Some(&byte) = format.split_off_first() {
             tick()?;
             match (byte, format) {
@@ -118,23 +184,46 @@ impl Printer<'_> {
                 (b'%', _) => format = self.directive(format, &value_of)?,
                 (
                     b'\\',
-                    [b'a' | b'b' | b'e' | b'f' | b'n' | b'r' | b't' | b'v' | b'x' | b'0'..=b'7' | b'"' | b'\\', ..],
+                    [
+                        b'a'
+                        | b'b'
+                        | b'e'
+                        | b'f'
+                        | b'n'
+                        | b'r'
+                        | b't'
+                        | b'v'
+                        | b'x'
+                        | b'0'..=b'7'
+                        | b'"'
+                        | b'\\',
+                        ..,
+                    ],
                 ) if self.settings.has_escapes => {
                     let escape;
                     (escape, format) = Escape::parse(format, Dialect::ProgramFormat);
                     escape.write(false, &mut out)?;
                 }
-                (b'\\', [other, ..]) if self.settings.has_escapes => {
-                    self.cx.warn(format_args!("warning: unrecognized escape '\\{}'", char::from(*other)))?
-                }
+                (b'\\', [other, ..]) if self.settings.has_escapes => self.cx.warn(format_args!(
+                    "warning: unrecognized escape '\\{}'",
+                    char::from(*other)
+                ))?,
                 _ => out.byte(byte)?,
             }
         }
-        if self.settings.format.is_some() && !self.settings.has_escapes { out.byte(b'\n') } else { Ok(()) }
+        if self.settings.format.is_some() && !self.settings.has_escapes {
+            out.byte(b'\n')
+        } else {
+            Ok(())
+        }
     }
 
     /// Prints the directive that starts `text`, and gives what follows it.
-    fn directive<'t>(&self, text: &'t [u8], value_of: impl Fn(&[u8]) -> Result<Value>) -> Result<&'t [u8]> {
+    fn directive<'t>(
+        &self,
+        text: &'t [u8],
+        value_of: impl Fn(&[u8]) -> Result<Value>,
+    ) -> Result<&'t [u8]> {
         let (spec, rest) = Spec::parse(text, || Ok(0))?;
         let (flags, mut out) = (&text[..text.len() - rest.len()], &self.cx.out);
         let (name, rest) = match rest {
@@ -148,8 +237,16 @@ impl Printer<'_> {
         match value_of(name)? {
             Value::Text(text) => spec.text(&text, &mut out)?,
             Value::Number(number, conversion) => spec.unsigned(conversion, number, &mut out)?,
-            Value::Seconds(time) => match if flags.ends_with(b".") { 9 } else { spec.precision.unwrap_or(0) } {
-                0 => Spec { precision: None, ..spec }.signed(time.as_second(), &mut out)?,
+            Value::Seconds(time) => match if flags.ends_with(b".") {
+                9
+            } else {
+                spec.precision.unwrap_or(0)
+            } {
+                0 => Spec {
+                    precision: None,
+                    ..spec
+                }
+                .signed(time.as_second(), &mut out)?,
                 places => print_fraction(time, places, spec, out)?,
             },
         }
@@ -157,15 +254,30 @@ impl Printer<'_> {
     }
 
     fn file_value(&self, name: &[u8], file: &Metadata, directive: &[u8]) -> Result<Value> {
-        let (text, decimal) = (|text: &str| Value::Text(text.into()), |number| Value::Number(number, b'u'));
-        let date = |time| clock::strftime(FULL_ISO, time, &self.zone).map(|date| Value::Text(date.to_vec()));
-        let (major, minor) = (u64::from(file.device_number.0), u64::from(file.device_number.1));
+        let (text, decimal) = (
+            |text: &str| Value::Text(text.into()),
+            |number| Value::Number(number, b'u'),
+        );
+        let date = |time| {
+            clock::strftime(FULL_ISO, time, &self.zone).map(|date| Value::Text(date.to_vec()))
+        };
+        let (major, minor) = (
+            u64::from(file.device_number.0),
+            u64::from(file.device_number.1),
+        );
         Ok(match directive {
             b"n" => Value::Text(name.into()),
             b"N" => {
-                let target = if file.is_symlink() { Some(self.cx.read_link(name)?) } else { None };
+                let target = if file.is_symlink() {
+                    Some(self.cx.read_link(name)?)
+                } else {
+                    None
+                };
                 let names = [Some(name), target.as_deref()].into_iter().flatten();
-                Value::Text(bstr::join(" -> ", names.map(|name| self.quoter.quote(name, b""))))
+                Value::Text(bstr::join(
+                    " -> ",
+                    names.map(|name| self.quoter.quote(name, b"")),
+                ))
             }
             b"F" => text(mode::kind_name(file.kind, file.size)),
             b"a" => Value::Number(file.mode.into(), b'o'),
@@ -181,7 +293,12 @@ impl Printer<'_> {
             b"G" => text(&name_of(self.cx, file.gid)),
             b"h" => decimal(file.links),
             b"i" => decimal(file.inode),
-            b"m" => Value::Text(self.cx.space(name).or_else(|_| self.cx.space(path::dir_name(name)))?.mount_point),
+            b"m" => Value::Text(
+                self.cx
+                    .space(name)
+                    .or_else(|_| self.cx.space(path::dir_name(name)))?
+                    .mount_point,
+            ),
             b"d" => decimal(file.device),
             b"D" => Value::Number(file.device, b'x'),
             b"Hd" => decimal(file.device >> 8),
@@ -201,7 +318,10 @@ impl Printer<'_> {
             b"Y" => Value::Seconds(file.modified),
             b"Z" => Value::Seconds(file.changed),
             b"C" => {
-                let failure = format!("failed to get security context of {}: No data available", quote(name));
+                let failure = format!(
+                    "failed to get security context of {}: No data available",
+                    quote(name)
+                );
                 self.cx.report(Error::new(failure)).map(|()| text("?"))?
             }
             _ => text("?"),
@@ -210,7 +330,10 @@ impl Printer<'_> {
 
     fn filesystem_value(&self, name: &[u8], space: &Space, directive: &[u8]) -> Result<Value> {
         const TMPFS_MAGIC: u64 = 0x0102_1994;
-        let (decimal, free) = (|number| Value::Number(number, b'u'), space.available / BLOCK);
+        let (decimal, free) = (
+            |number| Value::Number(number, b'u'),
+            space.available / BLOCK,
+        );
         Ok(match directive {
             b"n" => Value::Text(name.into()),
             b"i" => Value::Number(self.cx.stat(name)?.device, b'x'),
@@ -228,9 +351,18 @@ impl Printer<'_> {
 
 /// The seconds since 1970 with this many decimal `places`. The width counts them too.
 fn print_fraction(time: Timestamp, places: usize, spec: Spec, mut out: &Output) -> Result<()> {
-    let whole_width = if spec.left_align { 0 } else { spec.width.saturating_sub(places.saturating_add(1)) };
+    let whole_width = if spec.left_align {
+        0
+    } else {
+        spec.width.saturating_sub(places.saturating_add(1))
+    };
     let mut text = Buffer::new();
-    Spec { width: whole_width, precision: None, ..spec }.signed(time.as_second(), &mut text)?;
+    Spec {
+        width: whole_width,
+        precision: None,
+        ..spec
+    }
+    .signed(time.as_second(), &mut text)?;
     let fraction = format!(".{:09}", time.subsec_nanosecond().unsigned_abs());
     let len = text.len().saturating_add(places).saturating_add(1);
     text.extend_from_slice(&fraction.as_bytes()[..=places.min(9)])?;

@@ -30,10 +30,13 @@ impl Unit {
         };
         match parse_size(size, "") {
             Ok(size @ 1..) => Ok(Self::Blocks(size, suffix)),
-            Err(_) if has_digits && !size.iter().all(u8::is_ascii_digit) => {
-                Err(Error::new(format_args!("invalid suffix in {option} argument '{}'", text.as_bstr())))
-            }
-            _ => Err(Error::new(format_args!("invalid {option} argument '{}'", text.as_bstr()))),
+            Err(_) if has_digits && !size.iter().all(u8::is_ascii_digit) => Err(Error::new(
+                format_args!("invalid suffix in {option} argument '{}'", text.as_bstr()),
+            )),
+            _ => Err(Error::new(format_args!(
+                "invalid {option} argument '{}'",
+                text.as_bstr()
+            ))),
         }
     }
 
@@ -44,7 +47,16 @@ impl Unit {
 
     /// The unit for disk usage when no option gives one. `own_variable` is the command's, such as `DU_BLOCK_SIZE`.
     pub(super) fn for_usage(cx: &Context, own_variable: &str) -> Self {
-        let usual = || Self::Blocks(if cx.var("POSIXLY_CORRECT").is_some() { 512 } else { 1024 }, String::new());
+        let usual = || {
+            Self::Blocks(
+                if cx.var("POSIXLY_CORRECT").is_some() {
+                    512
+                } else {
+                    1024
+                },
+                String::new(),
+            )
+        };
         Self::from_variables(cx, &[own_variable, "BLOCK_SIZE", "BLOCKSIZE"]).unwrap_or_else(usual)
     }
 
@@ -52,7 +64,9 @@ impl Unit {
     pub(super) fn show(&self, bytes: u64) -> String {
         match self {
             Self::Human(base) => human_size(bytes, *base),
-            Self::Blocks(size, suffix) => [itoa::Buffer::new().format(bytes.div_ceil(*size)), suffix].concat(),
+            Self::Blocks(size, suffix) => {
+                [itoa::Buffer::new().format(bytes.div_ceil(*size)), suffix].concat()
+            }
         }
     }
 }

@@ -40,7 +40,10 @@ pub(super) fn multiply(a: &BigUint, b: &BigUint) -> Result<BigUint> {
     }
     // Karatsuba's three products.
     let (short_high, short_low) = split(short, half);
-    let (high, low) = (multiply(&long_high, &short_high)?, multiply(&long_low, &short_low)?);
+    let (high, low) = (
+        multiply(&long_high, &short_high)?,
+        multiply(&long_low, &short_low)?,
+    );
     let middle = multiply(&(long_high + long_low), &(short_high + short_low))? - &high - &low;
     Ok((((high << half) + middle) << half) + low)
 }
@@ -74,7 +77,10 @@ pub(super) fn divide(dividend: &BigUint, divisor: &BigUint) -> Result<(BigUint, 
 }
 
 pub(super) fn multiply_signed(a: &BigInt, b: &BigInt) -> Result<BigInt> {
-    Ok(BigInt::from_biguint(a.sign() * b.sign(), multiply(a.magnitude(), b.magnitude())?))
+    Ok(BigInt::from_biguint(
+        a.sign() * b.sign(),
+        multiply(a.magnitude(), b.magnitude())?,
+    ))
 }
 
 /// As [`divide`], rounding towards zero.
@@ -86,7 +92,9 @@ pub(super) fn divide_signed(dividend: &BigInt, divisor: &BigInt) -> Result<(BigI
 
 pub(super) fn power(base: &BigUint, exponent: u64) -> Result<BigUint> {
     // A result that cannot fit is refused before any work is done.
-    drop(begin_step(base.bits().saturating_sub(1).saturating_mul(exponent))?);
+    drop(begin_step(
+        base.bits().saturating_sub(1).saturating_mul(exponent),
+    )?);
     let mut result = BigUint::one();
     for bit in (0..u64::BITS - exponent.leading_zeros()).rev() {
         result = multiply(&result, &result)?;
@@ -122,7 +130,10 @@ pub(super) fn from_digits(digits: &[u8], base: u32) -> Result<BigUint> {
         return Ok(BigUint::from_radix_be(digits, base).unwrap_or_default());
     }
     let (high, low) = digits.split_at(digits.len() / 2);
-    Ok(multiply(&from_digits(high, base)?, &power(&base.into(), low.len() as u64)?)? + from_digits(low, base)?)
+    Ok(multiply(
+        &from_digits(high, base)?,
+        &power(&base.into(), low.len() as u64)?,
+    )? + from_digits(low, base)?)
 }
 
 /// The values of its digits, the most significant first: none for zero.
@@ -130,8 +141,10 @@ pub(super) fn to_digits(number: &BigUint, base: u32) -> Result<Buffer<u32>> {
     let _lease = begin_step(number.bits())?;
     let mut divisors = Vec::new();
     while (SHORT_DIGITS as u64) << divisors.len() < number.bits() / u64::from(base.ilog2()) {
-        let next =
-            divisors.last().map_or_else(|| power(&base.into(), SHORT_DIGITS as u64), |last| multiply(last, last))?;
+        let next = divisors.last().map_or_else(
+            || power(&base.into(), SHORT_DIGITS as u64),
+            |last| multiply(last, last),
+        )?;
         divisors.push(next);
     }
     let mut digits = Buffer::new();
@@ -141,8 +154,15 @@ pub(super) fn to_digits(number: &BigUint, base: u32) -> Result<Buffer<u32>> {
 }
 
 /// Adds digits, the least significant first. `divisors[i]` is `base` to the power of `SHORT_DIGITS << i`.
-fn push_digits(number: &BigUint, base: u32, divisors: &[BigUint], digits: &mut Buffer<u32>) -> Result<()> {
-    let Some((divisor, smaller)) = divisors.split_last() else { return push_short_digits(number, base, digits) };
+fn push_digits(
+    number: &BigUint,
+    base: u32,
+    divisors: &[BigUint],
+    digits: &mut Buffer<u32>,
+) -> Result<()> {
+    let Some((divisor, smaller)) = divisors.split_last() else {
+        return push_short_digits(number, base, digits);
+    };
     let (high, low) = divide(number, divisor)?;
     let low_end = digits.len() + (SHORT_DIGITS << smaller.len());
     push_digits(&low, base, smaller, digits)?;
@@ -155,7 +175,10 @@ fn push_digits(number: &BigUint, base: u32, divisors: &[BigUint], digits: &mut B
 
 fn push_short_digits(number: &BigUint, base: u32, digits: &mut Buffer<u32>) -> Result<()> {
     if base <= 256 && !number.is_zero() {
-        return number.to_radix_le(base).into_iter().try_for_each(|digit| digits.push(digit.into()));
+        return number
+            .to_radix_le(base)
+            .into_iter()
+            .try_for_each(|digit| digits.push(digit.into()));
     }
     let (mut rest, base) = (number.clone(), BigUint::from(base));
     while !rest.is_zero() {
@@ -184,7 +207,9 @@ pub(super) fn to_decimal(number: &BigInt) -> Result<Buffer> {
         Sign::NoSign => b"0",
         Sign::Plus => b"",
     })?;
-    to_digits(number.magnitude(), 10)?.iter().try_for_each(|&digit| text.push(b'0' + digit as u8))?;
+    to_digits(number.magnitude(), 10)?
+        .iter()
+        .try_for_each(|&digit| text.push(b'0' + digit as u8))?;
     Ok(text)
 }
 

@@ -16,8 +16,9 @@ pub(super) static FACTOR: Tool<()> = Tool::new(
 );
 
 /// As witnesses, the first 12 settle every 64-bit number.
-const SMALL_PRIMES: [u8; 25] =
-    [2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 59, 61, 67, 71, 73, 79, 83, 89, 97];
+const SMALL_PRIMES: [u8; 25] = [
+    2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 59, 61, 67, 71, 73, 79, 83, 89, 97,
+];
 /// What they leave of a number is prime, if it is less than this.
 const FIRST_MISSED_COMPOSITE: u16 = 101 * 101;
 /// The steps of the rho method that share one search for a common divisor.
@@ -25,11 +26,14 @@ const BATCH: u64 = 64;
 
 fn run(cx: &Context, (): (), numbers: Operands) -> Result<()> {
     if !numbers.is_empty() {
-        return numbers.iter().try_for_each(|number| print_factors(cx, number));
+        return numbers
+            .iter()
+            .try_for_each(|number| print_factors(cx, number));
     }
     let mut input = cx.input(b"-")?;
     while let Some(line) = input.line()? {
-        line.fields_with(|c| matches!(c, ' ' | '\t' | '\n')).try_for_each(|number| print_factors(cx, number))?;
+        line.fields_with(|c| matches!(c, ' ' | '\t' | '\n'))
+            .try_for_each(|number| print_factors(cx, number))?;
     }
     Ok(())
 }
@@ -37,7 +41,10 @@ fn run(cx: &Context, (): (), numbers: Operands) -> Result<()> {
 fn print_factors(cx: &Context, text: &[u8]) -> Result<()> {
     let digits = text.trim_start_with(|c| c == ' ');
     let Some(number) = big::parse_decimal(digits.strip_prefix(b"+").unwrap_or(digits))? else {
-        return cx.report(Error::new(format_args!("{} is not a valid positive integer", quote_value(text))));
+        return cx.report(Error::new(format_args!(
+            "{} is not a valid positive integer",
+            quote_value(text)
+        )));
     };
     match number.to_u64() {
         Some(small) => print_line(&cx.out, &small),
@@ -49,7 +56,9 @@ fn print_line<N: Natural>(out: &Output, number: &N) -> Result<()> {
     let factors = prime_factors(number.clone())?;
     number.print(out)?;
     out.byte(b':')?;
-    factors.iter().try_for_each(|factor| out.byte(b' ').and_then(|()| factor.print(out)))?;
+    factors
+        .iter()
+        .try_for_each(|factor| out.byte(b' ').and_then(|()| factor.print(out)))?;
     out.byte(b'\n')
 }
 
@@ -94,7 +103,9 @@ impl Natural for BigUint {
 }
 
 fn small_primes<N: Natural>() -> impl Iterator<Item = N> {
-    SMALL_PRIMES.into_iter().map(|prime| u16::from(prime).into())
+    SMALL_PRIMES
+        .into_iter()
+        .map(|prime| u16::from(prime).into())
 }
 
 fn prime_factors<N: Natural>(mut number: N) -> Result<Buffer<N>> {
@@ -166,7 +177,8 @@ fn find_divisor<N: Natural>(number: &N) -> Result<N> {
 
 /// Follows `x² + increment` until it cycles modulo some divisor of `number`, which may be `number` itself.
 fn walk_to_cycle<N: Natural>(number: &N, increment: &N, batch: u64) -> Result<N> {
-    let (mut walker, mut landmark, mut product, mut steps) = (N::from(2), N::from(2), N::one(), 0_u64);
+    let (mut walker, mut landmark, mut product, mut steps) =
+        (N::from(2), N::from(2), N::one(), 0_u64);
     loop {
         walker = walker.multiply_modulo(&walker, number)? + increment.clone();
         let distance = (&walker).max(&landmark).clone() - (&walker).min(&landmark).clone();

@@ -38,17 +38,27 @@ impl Mode {
         if text.first()?.is_ascii_digit() {
             let change = Change::octal(b'=', octal(text)?);
             let named_ids = if text.len() < 5 { change.bits } else { SET_IDS };
-            return Some(Self { changes: vec![Change { named_ids, ..change }] });
+            return Some(Self {
+                changes: vec![Change {
+                    named_ids,
+                    ..change
+                }],
+            });
         }
         let mut changes = Vec::new();
         for clause in text.split(|&byte| byte == b',') {
             let (who, mut rest) = clause.split_at(clause.iter().position(is_operator)?);
-            let classes = who.iter().try_fold(0, |classes, &letter| Some(classes | class_bits(letter)?))?;
+            let classes = who
+                .iter()
+                .try_fold(0, |classes, &letter| Some(classes | class_bits(letter)?))?;
             while let [operator, tail @ ..] = rest {
                 let letters;
-                (letters, rest) = tail.split_at(tail.iter().position(is_operator).unwrap_or(tail.len()));
+                (letters, rest) =
+                    tail.split_at(tail.iter().position(is_operator).unwrap_or(tail.len()));
                 changes.push(match letters {
-                    [b'0'..=b'7', ..] if classes == 0 && rest.is_empty() => Change::octal(*operator, octal(letters)?),
+                    [b'0'..=b'7', ..] if classes == 0 && rest.is_empty() => {
+                        Change::octal(*operator, octal(letters)?)
+                    }
                     _ => Change::symbolic(classes, *operator, letters)?,
                 });
             }
@@ -58,18 +68,28 @@ impl Mode {
 
     /// The mode that sets exactly these bits.
     pub fn exactly(bits: u32) -> Self {
-        Self { changes: vec![Change::octal(b'=', bits & ALL)] }
+        Self {
+            changes: vec![Change::octal(b'=', bits & ALL)],
+        }
     }
 
     /// What becomes of the bits `old`. The umask holds back the clauses that name no class, such as `+w`.
     pub fn apply(&self, old: u32, is_dir: bool, umask: u32) -> u32 {
-        self.changes.iter().fold(old & ALL, |mode, change| change.apply(mode, is_dir, umask))
+        self.changes
+            .iter()
+            .fold(old & ALL, |mode, change| change.apply(mode, is_dir, umask))
     }
 }
 
 impl Change {
     fn octal(operator: u8, bits: u32) -> Self {
-        Self { operator, classes: ALL, bits, source: Source::Literal, named_ids: SET_IDS }
+        Self {
+            operator,
+            classes: ALL,
+            bits,
+            source: Source::Literal,
+            named_ids: SET_IDS,
+        }
     }
 
     fn symbolic(classes: u32, operator: u8, letters: &[u8]) -> Option<Self> {
@@ -78,11 +98,23 @@ impl Change {
             b"g" => (0, Source::Class(3)),
             b"o" => (0, Source::Class(0)),
             _ => (
-                letters.iter().try_fold(0, |bits, &letter| Some(bits | permission_bits(letter)?))?,
-                if letters.contains(&b'X') { Source::ExecuteIfAny } else { Source::Literal },
+                letters
+                    .iter()
+                    .try_fold(0, |bits, &letter| Some(bits | permission_bits(letter)?))?,
+                if letters.contains(&b'X') {
+                    Source::ExecuteIfAny
+                } else {
+                    Source::Literal
+                },
             ),
         };
-        Some(Self { operator, classes, bits, source, named_ids: if classes == 0 { bits } else { bits & classes } })
+        Some(Self {
+            operator,
+            classes,
+            bits,
+            source,
+            named_ids: if classes == 0 { bits } else { bits & classes },
+        })
     }
 
     fn apply(&self, mode: u32, is_dir: bool, umask: u32) -> u32 {
@@ -92,7 +124,11 @@ impl Change {
             Source::Class(shift) => (mode >> shift & 7) * EXECUTE,
             _ => self.bits,
         };
-        let (allowed, cleared) = if self.classes == 0 { (!umask, ALL) } else { (self.classes, self.classes) };
+        let (allowed, cleared) = if self.classes == 0 {
+            (!umask, ALL)
+        } else {
+            (self.classes, self.classes)
+        };
         let bits = bits & allowed & !kept;
         match self.operator {
             b'+' => mode | bits,
@@ -107,9 +143,9 @@ fn is_operator(byte: &u8) -> bool {
 }
 
 fn octal(digits: &[u8]) -> Option<u32> {
-    digits
-        .iter()
-        .try_fold(0, |bits, &digit| Some(bits * 8 + char::from(digit).to_digit(8)?).filter(|&bits| bits <= ALL))
+    digits.iter().try_fold(0, |bits, &digit| {
+        Some(bits * 8 + char::from(digit).to_digit(8)?).filter(|&bits| bits <= ALL)
+    })
 }
 
 fn class_bits(letter: u8) -> Option<u32> {
@@ -137,11 +173,17 @@ fn permission_bits(letter: u8) -> Option<u32> {
 /// The nine letters of a mode, such as `rwsr-xr-x`.
 pub fn permissions_text(mode: u32) -> String {
     let mut text = String::with_capacity(10);
-    for (shift, special, letters) in [(6, 0o4000, b"-xSs"), (3, 0o2000, b"-xSs"), (0, 0o1000, b"-xTt")] {
+    for (shift, special, letters) in [
+        (6, 0o4000, b"-xSs"),
+        (3, 0o2000, b"-xSs"),
+        (0, 0o1000, b"-xTt"),
+    ] {
         let bits = mode >> shift;
         text.push(if bits & 4 == 0 { '-' } else { 'r' });
         text.push(if bits & 2 == 0 { '-' } else { 'w' });
-        text.push(letters[usize::from(bits & 1 != 0) + 2 * usize::from(mode & special != 0)].into());
+        text.push(
+            letters[usize::from(bits & 1 != 0) + 2 * usize::from(mode & special != 0)].into(),
+        );
     }
     text
 }

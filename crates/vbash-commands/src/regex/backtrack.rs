@@ -108,9 +108,15 @@ impl Search<'_> {
     fn scan(&mut self, goal: Goal) -> Result<bool> {
         let (program, text) = (self.program, self.text);
         while self.attempt <= text.len() && !(program.is_anchored && self.attempt > 0) {
-            if let Some(first) = program.first_bytes.as_ref().filter(|_| !program.is_anchored) {
+            if let Some(first) = program
+                .first_bytes
+                .as_ref()
+                .filter(|_| !program.is_anchored)
+            {
                 let find = |window: &[u8]| window.iter().position(|&byte| first.contains(byte));
-                let Some(at) = find_by_window(text, self.attempt, 0, find)? else { break };
+                let Some(at) = find_by_window(text, self.attempt, 0, find)? else {
+                    break;
+                };
                 self.attempt = at;
             }
             if self.uses_memo {
@@ -122,13 +128,20 @@ impl Search<'_> {
             if self.explore(0, self.attempt, goal)?.is_some() {
                 return Ok(true);
             }
-            self.attempt = self.resume_at.max(self.attempt + char_len(&text[self.attempt..], program.utf8));
+            self.attempt = self
+                .resume_at
+                .max(self.attempt + char_len(&text[self.attempt..], program.utf8));
         }
         Ok(false)
     }
 
     /// Runs from a step to an `Accept`, and gives the position there. After a failure the registers are as before.
-    fn explore(&mut self, mut address: Address, mut at: usize, goal: Goal) -> Result<Option<usize>> {
+    fn explore(
+        &mut self,
+        mut address: Address,
+        mut at: usize,
+        goal: Goal,
+    ) -> Result<Option<usize>> {
         let (floor, is_whole) = (self.scratch.fallbacks.len(), address == 0);
         let mut best_end = None;
         loop {
@@ -152,7 +165,9 @@ impl Search<'_> {
     }
 
     fn keep_best(&mut self, end: usize) -> Result<()> {
-        let Scratch { best, registers, .. } = self.scratch;
+        let Scratch {
+            best, registers, ..
+        } = self.scratch;
         best.clear();
         best.extend_from_slice(&registers[..self.program.slot_count])?;
         (best[0], best[1]) = (best[0].min(end), end);
@@ -177,13 +192,22 @@ impl Search<'_> {
                     address = *target;
                     continue;
                 }
-                Step::Split(_, _, column) | Step::Words(_, column) if !self.is_new(*column, at)? => None,
+                Step::Split(_, _, column) | Step::Words(_, column)
+                    if !self.is_new(*column, at)? =>
+                {
+                    None
+                }
                 Step::Split(first, second, _) => {
-                    self.scratch.fallbacks.push(Fallback::Resume { address: *second, at })?;
+                    self.scratch.fallbacks.push(Fallback::Resume {
+                        address: *second,
+                        at,
+                    })?;
                     address = *first;
                     continue;
                 }
-                Step::Close(group, start) if self.frame == 0 => self.close(*group, *start, at).map(|()| Some(at))?,
+                Step::Close(group, start) if self.frame == 0 => {
+                    self.close(*group, *start, at).map(|()| Some(at))?
+                }
                 Step::Accept if self.frame == 0 => return Ok(Some(at)),
                 Step::Accept if address < program.steps.len() => return Ok(Some(at)),
                 _ => self.follow_rare(step, &mut address, at)?,
@@ -196,21 +220,47 @@ impl Search<'_> {
     }
 
     #[inline(never)]
-    fn follow_rare(&mut self, step: &Step, address: &mut Address, at: usize) -> Result<Option<usize>> {
+    fn follow_rare(
+        &mut self,
+        step: &Step,
+        address: &mut Address,
+        at: usize,
+    ) -> Result<Option<usize>> {
         match *step {
             Step::Words(ref words, _) => {
                 for (_, len) in words.prefixes_of(&self.text[at..])? {
-                    self.scratch.fallbacks.push(Fallback::Resume { address: *address, at: at + len })?;
+                    self.scratch.fallbacks.push(Fallback::Resume {
+                        address: *address,
+                        at: at + len,
+                    })?;
                 }
                 return Ok(None);
             }
             Step::Loop { head, mark, .. } if self.get(mark) != at => *address = head,
-            Step::Loop { entry, .. } => return Ok(entry.is_none_or(|entry| self.get(entry) == at).then_some(at)),
-            Step::Backreference { group, ignores_case } => return self.after_backreference(group, ignores_case, at),
-            Step::Enclosed { enclosure, max_len, next } => {
-                return self.after_enclosed(enclosure, max_len, std::mem::replace(address, next), at);
+            Step::Loop { entry, .. } => {
+                return Ok(entry
+                    .is_none_or(|entry| self.get(entry) == at)
+                    .then_some(at));
             }
-            Step::JumpUnlessSet(group, target) if self.get(2 * group + 1) == UNSET => *address = target,
+            Step::Backreference {
+                group,
+                ignores_case,
+            } => return self.after_backreference(group, ignores_case, at),
+            Step::Enclosed {
+                enclosure,
+                max_len,
+                next,
+            } => {
+                return self.after_enclosed(
+                    enclosure,
+                    max_len,
+                    std::mem::replace(address, next),
+                    at,
+                );
+            }
+            Step::JumpUnlessSet(group, target) if self.get(2 * group + 1) == UNSET => {
+                *address = target
+            }
             Step::JumpUnlessSet(..) => {}
             Step::Call(group) => *address = self.call(group, *address)?,
             Step::Close(group, start) if self.scratch.registers[self.frame - 2] != group => {
@@ -234,14 +284,18 @@ impl Search<'_> {
         while self.scratch.fallbacks.len() > floor {
             tick()?;
             match self.scratch.fallbacks.pop() {
-                Some(Fallback::Restore(register, value)) => self.scratch.registers[register] = value,
+                Some(Fallback::Restore(register, value)) => {
+                    self.scratch.registers[register] = value
+                }
                 Some(Fallback::RestoreFrame(frame)) => self.frame = frame,
                 _ if is_skipping => {}
                 Some(Fallback::Skip(at)) => (self.resume_at, is_skipping) = (at, true),
                 Some(Fallback::Resume { address, at }) => return Ok(Some((address, at))),
                 Some(Fallback::Shorten { address, min, at }) => {
                     if let Some(at) = self.shorten(address as Address, min, at)? {
-                        self.scratch.fallbacks.push(Fallback::Shorten { address, min, at })?;
+                        self.scratch
+                            .fallbacks
+                            .push(Fallback::Shorten { address, min, at })?;
                         return Ok(Some((address as Address, at)));
                     }
                 }
@@ -256,8 +310,12 @@ impl Search<'_> {
         let (taken, steps) = (&self.text[min..at], &self.program.steps);
         let offset = match (&steps[address - 1], &steps[address..]) {
             (_, [Step::Text(next), ..]) => memchr::memrchr(next[0], taken),
-            (_, [Step::Close(..), Step::Text(next), ..]) if self.frame == 0 => memchr::memrchr(next[0], taken),
-            (Step::Run(run), _) if !run.set.is_narrow() => taken.iter().rposition(|byte| !matches!(byte, 0x80..0xc0)),
+            (_, [Step::Close(..), Step::Text(next), ..]) if self.frame == 0 => {
+                memchr::memrchr(next[0], taken)
+            }
+            (Step::Run(run), _) if !run.set.is_narrow() => {
+                taken.iter().rposition(|byte| !matches!(byte, 0x80..0xc0))
+            }
             _ => taken.len().checked_sub(1),
         };
         tick_bytes(taken.len() - offset.unwrap_or(0))?;
@@ -303,9 +361,13 @@ impl Search<'_> {
             self.work_allowed = healthy;
         } else if self.program.is_polynomial {
             (self.uses_memo, self.work_allowed) = (true, usize::MAX);
-            self.scratch.memo.reset(self.attempt, self.program.column_count);
+            self.scratch
+                .memo
+                .reset(self.attempt, self.program.column_count);
         } else if self.work - healthy > BACKTRACK_LIMIT {
-            return Err(Error::new("the regular expression exceeded the backtracking limit"));
+            return Err(Error::new(
+                "the regular expression exceeded the backtracking limit",
+            ));
         } else {
             self.work_allowed = self.work + BACKTRACK_LIMIT / 16;
         }
@@ -329,12 +391,21 @@ impl Search<'_> {
             return Ok(None);
         }
         let (end, gives_back) = match run.column {
-            Some(column) if self.uses_memo && run.max == UNBOUNDED => (self.take_unvisited(run, column, min)?, true),
+            Some(column) if self.uses_memo && run.max == UNBOUNDED => {
+                (self.take_unvisited(run, column, min)?, true)
+            }
             _ if run.max == UNBOUNDED => (self.take(run, min, usize::MAX)?.0, run.gives_back),
-            _ => (self.take(run, min, (run.max - run.min) as usize)?.0, run.gives_back),
+            _ => (
+                self.take(run, min, (run.max - run.min) as usize)?.0,
+                run.gives_back,
+            ),
         };
         if gives_back && end > min {
-            self.scratch.fallbacks.push(Fallback::Shorten { address: next as u32, min, at: end })?;
+            self.scratch.fallbacks.push(Fallback::Shorten {
+                address: next as u32,
+                min,
+                at: end,
+            })?;
         }
         Ok(Some(end))
     }
@@ -345,7 +416,9 @@ impl Search<'_> {
         let mut count = 0;
         while count < limit {
             let rest = &self.text[at..];
-            let singles = run.set.count_single_bytes(&rest[..rest.len().min(limit - count).min(STRIDE)]);
+            let singles = run
+                .set
+                .count_single_bytes(&rest[..rest.len().min(limit - count).min(STRIDE)]);
             (at, count) = (at + singles, count + singles);
             tick_bytes(singles)?;
             match run.set.match_start(&rest[singles..]) {
@@ -367,8 +440,15 @@ impl Search<'_> {
         Ok(at)
     }
 
-    fn after_backreference(&mut self, group: usize, ignores_case: bool, mut at: usize) -> Result<Option<usize>> {
-        let Some(mut wanted) = self.text.get(self.get(2 * group)..self.get(2 * group + 1)) else { return Ok(None) };
+    fn after_backreference(
+        &mut self,
+        group: usize,
+        ignores_case: bool,
+        mut at: usize,
+    ) -> Result<Option<usize>> {
+        let Some(mut wanted) = self.text.get(self.get(2 * group)..self.get(2 * group + 1)) else {
+            return Ok(None);
+        };
         if !ignores_case {
             return self.after_text(wanted, at);
         }
@@ -376,8 +456,12 @@ impl Search<'_> {
             tick()?;
             let rest = &self.text[at..];
             let is_same = match (decode(wanted), decode(rest)) {
-                (Some(ours), Some(theirs)) if self.program.utf8 => cases(ours)[1] == cases(theirs)[1],
-                _ => rest.first().is_some_and(|byte| byte.eq_ignore_ascii_case(&wanted[0])),
+                (Some(ours), Some(theirs)) if self.program.utf8 => {
+                    cases(ours)[1] == cases(theirs)[1]
+                }
+                _ => rest
+                    .first()
+                    .is_some_and(|byte| byte.eq_ignore_ascii_case(&wanted[0])),
             };
             if !is_same {
                 return Ok(None);
@@ -388,10 +472,22 @@ impl Search<'_> {
         Ok(Some(at))
     }
 
-    fn after_enclosed(&mut self, kind: Enclosure, max_len: usize, body: Address, at: usize) -> Result<Option<usize>> {
+    fn after_enclosed(
+        &mut self,
+        kind: Enclosure,
+        max_len: usize,
+        body: Address,
+        at: usize,
+    ) -> Result<Option<usize>> {
         let floor = self.scratch.fallbacks.len();
-        let goal = if matches!(kind, Enclosure::Behind { .. }) { Goal::EndingAt(at) } else { Goal::First };
-        let mut ends = (at.saturating_sub(max_len)..=at).rev().map(|start| self.explore(body, start, goal));
+        let goal = if matches!(kind, Enclosure::Behind { .. }) {
+            Goal::EndingAt(at)
+        } else {
+            Goal::First
+        };
+        let mut ends = (at.saturating_sub(max_len)..=at)
+            .rev()
+            .map(|start| self.explore(body, start, goal));
         let end = ends.find_map(Result::transpose).transpose()?;
         // The choices inside are dropped, but its groups must still be undone later.
         let fallbacks = &mut self.scratch.fallbacks;

@@ -36,7 +36,9 @@ pub(super) fn parse(cursor: &mut Cursor, options: &Options) -> Result<Node> {
     let lacks_outer_brackets = matches!(&text[..text.len() - cursor.rest.len()], [b':', name @ .., b':', b']']
         if name.iter().any(|&byte| byte != b':') && !name.iter().any(|byte| b"-[".contains(byte)));
     if lacks_outer_brackets && matches!(options.syntax, Syntax::GrepBasic | Syntax::GrepExtended) {
-        return Err(Error::new("character class syntax is [[:space:]], not [:space:]"));
+        return Err(Error::new(
+            "character class syntax is [[:space:]], not [:space:]",
+        ));
     }
     if is_negated && !options.dot_all {
         set.add_range('\n', '\n')?;
@@ -50,7 +52,9 @@ fn add_item(cursor: &mut Cursor, options: &Options, set: &mut SetBuilder) -> Res
     let first = element(cursor, options)?;
     if !sees_range(cursor) {
         return match first {
-            Element::Unit(Unit::Char(c)) | Element::Equivalent(Unit::Char(c)) => set.add_range(c, c),
+            Element::Unit(Unit::Char(c)) | Element::Equivalent(Unit::Char(c)) => {
+                set.add_range(c, c)
+            }
             Element::Class(class) => set.add_class(class, false),
             _ => Ok(()),
         };
@@ -73,7 +77,9 @@ fn add_item(cursor: &mut Cursor, options: &Options, set: &mut SetBuilder) -> Res
 fn element(cursor: &mut Cursor, options: &Options) -> Result<Element> {
     if options.syntax != Syntax::Emacs && cursor.eat("[:") {
         let class = Class::named(cursor.until(":]").ok_or_else(unmatched)?);
-        return class.map(Element::Class).ok_or_else(|| Error::new("Invalid character class name"));
+        return class
+            .map(Element::Class)
+            .ok_or_else(|| Error::new("Invalid character class name"));
     }
     if cursor.eat("[.") {
         return collating_element(cursor, ".]", options).map(Element::Unit);
@@ -81,13 +87,22 @@ fn element(cursor: &mut Cursor, options: &Options) -> Result<Element> {
     if cursor.eat("[=") {
         return collating_element(cursor, "=]", options).map(Element::Equivalent);
     }
-    let escaped = if options.syntax == Syntax::Awk && cursor.eat("\\") { awk_escape(cursor) } else { None };
-    escaped.or_else(|| cursor.unit()).map(Element::Unit).ok_or_else(unmatched)
+    let escaped = if options.syntax == Syntax::Awk && cursor.eat("\\") {
+        awk_escape(cursor)
+    } else {
+        None
+    };
+    escaped
+        .or_else(|| cursor.unit())
+        .map(Element::Unit)
+        .ok_or_else(unmatched)
 }
 
 fn collating_element(cursor: &mut Cursor, end: &str, options: &Options) -> Result<Unit> {
     let mut name = Cursor::new(cursor.until(end).ok_or_else(unmatched)?, options.utf8);
-    name.unit().filter(|_| name.rest.is_empty()).ok_or_else(|| Error::new("Invalid collation character"))
+    name.unit()
+        .filter(|_| name.rest.is_empty())
+        .ok_or_else(|| Error::new("Invalid collation character"))
 }
 
 /// One of C's escapes, after its backslash.
@@ -97,7 +112,9 @@ pub(super) fn awk_escape(cursor: &mut Cursor) -> Option<Unit> {
         Some(code) => code as u8,
         None if after.eat("x") => after.number(16, 2)? as u8,
         None => {
-            let index = b"abtnvfr".iter().position(|&letter| Some(letter) == after.peek())?;
+            let index = b"abtnvfr"
+                .iter()
+                .position(|&letter| Some(letter) == after.peek())?;
             after.unit();
             b'\x07' + index as u8
         }

@@ -26,10 +26,21 @@ pub fn compile(process: &Process, pattern: &[u8], options: Options) -> Result<Rc
         return Ok(regex);
     }
     let regex = Rc::new(Regex::new(pattern, options)?);
-    if pattern.len() <= MAX_PATTERN && !regex.program.as_ref().is_some_and(|program| program.is_large()) {
+    if pattern.len() <= MAX_PATTERN
+        && !regex
+            .program
+            .as_ref()
+            .is_some_and(|program| program.is_large())
+    {
         let mut entries = cache.0.borrow_mut();
         entries.truncate(CAPACITY - 1);
-        entries.insert(0, Entry { pattern: pattern.into(), regex: regex.clone() });
+        entries.insert(
+            0,
+            Entry {
+                pattern: pattern.into(),
+                regex: regex.clone(),
+            },
+        );
     }
     Ok(regex)
 }
@@ -37,7 +48,9 @@ pub fn compile(process: &Process, pattern: &[u8], options: Options) -> Result<Rc
 impl Cache {
     fn find(&self, pattern: &[u8], options: &Options) -> Option<Rc<Regex>> {
         let mut entries = self.0.borrow_mut();
-        let index = entries.iter().position(|entry| *entry.pattern == *pattern && entry.regex.options == *options)?;
+        let index = entries
+            .iter()
+            .position(|entry| *entry.pattern == *pattern && entry.regex.options == *options)?;
         entries[..=index].rotate_right(1);
         Some(entries[0].regex.clone())
     }

@@ -17,7 +17,9 @@ pub struct Captures {
 
 impl Captures {
     pub(super) fn new(slots: &[usize]) -> Self {
-        Self { slots: SmallVec::from_slice(slots) }
+        Self {
+            slots: SmallVec::from_slice(slots),
+        }
     }
 
     /// The whole match.
@@ -33,7 +35,9 @@ impl Captures {
 
     /// What a group matched in `text`: nothing if it took no part.
     pub fn text<'a>(&self, group: usize, text: &'a [u8]) -> &'a [u8] {
-        self.get(group).and_then(|range| text.get(range)).unwrap_or_default()
+        self.get(group)
+            .and_then(|range| text.get(range))
+            .unwrap_or_default()
     }
 }
 
@@ -47,14 +51,23 @@ pub struct Matches<'a> {
 
 impl<'a> Matches<'a> {
     pub(super) fn new(regex: &'a Regex, text: &'a [u8], start: usize) -> Self {
-        Self { regex, text, start, previous_end: None }
+        Self {
+            regex,
+            text,
+            start,
+            previous_end: None,
+        }
     }
 
     #[inline]
     fn advance(&mut self) -> Result<Option<Captures>> {
         while let Some(captures) = self.regex.captures_at(self.text, self.start)? {
             let range = captures.range();
-            let step = if range.is_empty() { char_len(&self.text[range.end..], self.regex.options.utf8) } else { 0 };
+            let step = if range.is_empty() {
+                char_len(&self.text[range.end..], self.regex.options.utf8)
+            } else {
+                0
+            };
             self.start = range.end + step;
             if self.previous_end.replace(range.end) != Some(range.end) {
                 return Ok(Some(captures));

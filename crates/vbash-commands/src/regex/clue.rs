@@ -35,7 +35,9 @@ impl Clue {
         sets.sort_by_key(Vec::len);
         let candidates = sets.iter().filter_map(|texts| match &texts[..] {
             [text] => Some(Ok(Self::Text(Literal::new(text)))),
-            _ => Prefilter::new(MatchKind::All, texts).filter(Prefilter::is_fast).map(Self::any_of),
+            _ => Prefilter::new(MatchKind::All, texts)
+                .filter(Prefilter::is_fast)
+                .map(Self::any_of),
         });
         for clue in candidates.chain(prefixes.cloned().map(Self::any_of)) {
             let clue = clue?;
@@ -48,7 +50,10 @@ impl Clue {
     }
 
     fn any_of(texts: Prefilter) -> Result<Self> {
-        Ok(Self::AnyOf { _lease: Lease::new(texts.memory_usage())?, texts })
+        Ok(Self::AnyOf {
+            _lease: Lease::new(texts.memory_usage())?,
+            texts,
+        })
     }
 
     #[inline]
@@ -73,7 +78,10 @@ fn count(find: impl Fn(&[u8], usize) -> Result<Option<usize>>, sample: &[u8]) ->
 /// Adds sets of texts, such that every match holds a text of each set.
 fn gather<'a>(node: &'a Node, sets: &mut Vec<Vec<&'a [u8]>>) -> Result<()> {
     tick()?;
-    let shortened = |node: &'a Node| node.required_text().map(|text| &text[..text.len().min(MAX_TEXT_LEN)]);
+    let shortened = |node: &'a Node| {
+        node.required_text()
+            .map(|text| &text[..text.len().min(MAX_TEXT_LEN)])
+    };
     match node {
         _ if sets.len() == MAX_CANDIDATES => {}
         Node::Text(_) => sets.extend(shortened(node).map(|text| vec![text])),
@@ -81,7 +89,9 @@ fn gather<'a>(node: &'a Node, sets: &mut Vec<Vec<&'a [u8]>>) -> Result<()> {
             sets.extend(parts.iter().map(shortened).collect::<Option<Vec<_>>>());
         }
         Node::Sequence(parts) => parts.iter().try_for_each(|part| gather(part, sets))?,
-        Node::Group(_, inner) | Node::Repeat(inner, Repetition { min: 1.., .. }) => gather(inner, sets)?,
+        Node::Group(_, inner) | Node::Repeat(inner, Repetition { min: 1.., .. }) => {
+            gather(inner, sets)?
+        }
         _ => {}
     }
     Ok(())

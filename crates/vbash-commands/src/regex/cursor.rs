@@ -19,7 +19,10 @@ pub(super) struct Cursor<'a> {
 
 impl<'a> Cursor<'a> {
     pub(super) fn new(pattern: &'a [u8], utf8: bool) -> Self {
-        Self { rest: pattern, utf8 }
+        Self {
+            rest: pattern,
+            utf8,
+        }
     }
 
     pub(super) fn peek(&self) -> Option<u8> {
@@ -31,7 +34,10 @@ impl<'a> Cursor<'a> {
     }
 
     pub(super) fn eat(&mut self, text: &str) -> bool {
-        self.rest.strip_prefix(text.as_bytes()).map(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(text.as_bytes())
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 
     pub(super) fn unit(&mut self) -> Option<Unit> {
@@ -46,14 +52,28 @@ impl<'a> Cursor<'a> {
 
     /// What a byte stands for when it comes alone.
     pub(super) fn byte_unit(&self, byte: u8) -> Unit {
-        if self.utf8 && !byte.is_ascii() { Unit::Invalid(byte) } else { Unit::Char(byte.into()) }
+        if self.utf8 && !byte.is_ascii() {
+            Unit::Invalid(byte)
+        } else {
+            Unit::Char(byte.into())
+        }
     }
 
     /// A number of at most `max_digits` digits. One that is too large is `u32::MAX`.
     pub(super) fn number(&mut self, radix: u32, max_digits: usize) -> Option<u32> {
         let mut number = None;
-        for digit in self.rest.iter().take(max_digits).map_while(|&byte| char::from(byte).to_digit(radix)) {
-            number = Some(number.unwrap_or(0u32).saturating_mul(radix).saturating_add(digit));
+        for digit in self
+            .rest
+            .iter()
+            .take(max_digits)
+            .map_while(|&byte| char::from(byte).to_digit(radix))
+        {
+            number = Some(
+                number
+                    .unwrap_or(0u32)
+                    .saturating_mul(radix)
+                    .saturating_add(digit),
+            );
             self.rest = &self.rest[1..];
         }
         number

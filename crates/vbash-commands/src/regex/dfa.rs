@@ -54,28 +54,63 @@ impl Dfa {
             return Ok(None);
         }
         let mut lease = Lease::new(items * COST_PER_ITEM)?;
-        let mut translator = Translator { is_exact: true, is_ascii_only: false };
+        let mut translator = Translator {
+            is_exact: true,
+            is_ascii_only: false,
+        };
         let hir = translator.translate(&tree.root)?;
         let mut looks = LookMatcher::new();
         looks.set_line_terminator(options.line_terminator);
-        let nfa_config = thompson::Config::new().utf8(false).which_captures(WhichCaptures::None).look_matcher(looks);
-        let mut config = DFA::config().unicode_word_boundary(true).skip_cache_capacity_check(true);
+        let nfa_config = thompson::Config::new()
+            .utf8(false)
+            .which_captures(WhichCaptures::None)
+            .look_matcher(looks);
+        let mut config = DFA::config()
+            .unicode_word_boundary(true)
+            .skip_cache_capacity_check(true);
         config = config.cache_capacity((MIN_CACHE + items * COST_PER_ITEM).min(memory_left() / 16));
         if translator.is_ascii_only {
             config = (0x80..=0xff).fold(config, |config, byte| config.quit(byte, true));
         }
         let has_all_prefixes = !translator.is_ascii_only;
         let built = run_foreign(items > MAX_QUICK_ITEMS, move || {
-            let nfa = thompson::Compiler::new().configure(nfa_config).build_from_hir(&hir).ok()?;
+            let nfa = thompson::Compiler::new()
+                .configure(nfa_config)
+                .build_from_hir(&hir)
+                .ok()?;
             let wants_prefixes = has_all_prefixes && !nfa.is_always_start_anchored();
-            let prefixes = wants_prefixes.then(|| Prefilter::from_hir_prefix(MatchKind::All, &hir)).flatten();
-            Some((DFA::builder().configure(config).build_from_nfa(nfa).ok()?, prefixes.filter(Prefilter::is_fast)))
+            let prefixes = wants_prefixes
+                .then(|| Prefilter::from_hir_prefix(MatchKind::All, &hir))
+                .flatten();
+            Some((
+                DFA::builder().configure(config).build_from_nfa(nfa).ok()?,
+                prefixes.filter(Prefilter::is_fast),
+            ))
         })?;
-        let Some((dfa, prefixes)) = built else { return Ok(None) };
-        lease.resize(dfa.get_nfa().memory_usage() + prefixes.as_ref().map_or(0, Prefilter::memory_usage))?;
-        let on_match = if translator.is_exact { Verdict::Match } else { Verdict::Unsure };
-        let anchored = if dfa.get_nfa().is_always_start_anchored() { Anchored::Yes } else { Anchored::No };
-        Ok(Some(Self { dfa, prefixes, on_match, anchored, states: Cell::new(None), _lease: lease }))
+        let Some((dfa, prefixes)) = built else {
+            return Ok(None);
+        };
+        lease.resize(
+            dfa.get_nfa().memory_usage() + prefixes.as_ref().map_or(0, Prefilter::memory_usage),
+        )?;
+        let on_match = if translator.is_exact {
+            Verdict::Match
+        } else {
+            Verdict::Unsure
+        };
+        let anchored = if dfa.get_nfa().is_always_start_anchored() {
+            Anchored::Yes
+        } else {
+            Anchored::No
+        };
+        Ok(Some(Self {
+            dfa,
+            prefixes,
+            on_match,
+            anchored,
+            states: Cell::new(None),
+            _lease: lease,
+        }))
     }
 
     /// A quick search for the texts that a match can start with.
@@ -85,7 +120,12 @@ impl Dfa {
 
     /// Whether a match starts at `start` or later.
     pub(super) fn judge(&self, text: &[u8], start: usize) -> Result<Verdict> {
-        let fresh = || Box::new(States { cache: self.dfa.create_cache(), lease: Lease::default() });
+        let fresh = || {
+            Box::new(States {
+                cache: self.dfa.create_cache(),
+                lease: Lease::default(),
+            })
+        };
         let mut states = self.states.take().unwrap_or_else(fresh);
         let last = self.walk(&mut states, text, start)?;
         self.states.set(Some(states));
@@ -99,7 +139,9 @@ impl Dfa {
     /// The state in which the outcome is known.
     fn walk(&self, states: &mut States, text: &[u8], mut at: usize) -> Result<Option<LazyStateID>> {
         let input = Input::new(text).range(at..).anchored(self.anchored);
-        let Ok(mut state) = self.dfa.start_state_forward(&mut states.cache, &input) else { return Ok(None) };
+        let Ok(mut state) = self.dfa.start_state_forward(&mut states.cache, &input) else {
+            return Ok(None);
+        };
         while !state.is_tagged() {
             let stride = &text[at..text.len().min(at + STRIDE)];
             if stride.is_empty() {
@@ -110,7 +152,9 @@ impl Dfa {
                 let mut next = self.dfa.next_state_untagged(&states.cache, state, byte);
                 if next.is_tagged() {
                     if next.is_unknown() {
-                        let Ok(built) = self.dfa.next_state(&mut states.cache, state, byte) else { return Ok(None) };
+                        let Ok(built) = self.dfa.next_state(&mut states.cache, state, byte) else {
+                            return Ok(None);
+                        };
                         states.lease.resize(states.cache.memory_usage())?;
                         tick_bytes(self.dfa.get_nfa().memory_usage())?;
                         next = built;
@@ -131,10 +175,16 @@ fn count_items(node: &Node) -> usize {
     match node {
         Node::Text(text) => text.len(),
         Node::Set(set) if !set.is_narrow() => 8,
-        Node::Sequence(parts) | Node::Choice(parts) => parts.iter().map(count_items).fold(1, usize::saturating_add),
+        Node::Sequence(parts) | Node::Choice(parts) => {
+            parts.iter().map(count_items).fold(1, usize::saturating_add)
+        }
         Node::Group(_, inner) | Node::Enclosed(_, inner) => count_items(inner),
         Node::Repeat(inner, repetition) => {
-            let copies = if repetition.max == UNBOUNDED { repetition.min } else { repetition.max };
+            let copies = if repetition.max == UNBOUNDED {
+                repetition.min
+            } else {
+                repetition.max
+            };
             count_items(inner).saturating_mul(copies.max(1) as usize)
         }
         _ => 1,
@@ -152,7 +202,12 @@ struct Translator {
 impl Translator {
     fn translate(&mut self, node: &Node) -> Result<Hir> {
         tick()?;
-        let mut translate_all = |parts: &[Node]| parts.iter().map(|part| self.translate(part)).collect::<Result<_>>();
+        let mut translate_all = |parts: &[Node]| {
+            parts
+                .iter()
+                .map(|part| self.translate(part))
+                .collect::<Result<_>>()
+        };
         Ok(match node {
             Node::Empty | Node::Keep => Hir::empty(),
             Node::Text(text) => Hir::literal(&text[..]),
@@ -161,9 +216,11 @@ impl Translator {
             Node::Choice(parts) => Hir::alternation(translate_all(parts)?),
             Node::Set(set) => self.set(set),
             Node::Group(_, inner) => self.translate(inner)?,
-            Node::Repeat(inner, repetition) => {
-                repeat(self.translate(inner)?, repetition.min, Some(repetition.max).filter(|&max| max != UNBOUNDED))
-            }
+            Node::Repeat(inner, repetition) => repeat(
+                self.translate(inner)?,
+                repetition.min,
+                Some(repetition.max).filter(|&max| max != UNBOUNDED),
+            ),
             _ => {
                 self.is_exact = false;
                 match node {
@@ -193,5 +250,10 @@ impl Translator {
 }
 
 fn repeat(inner: Hir, min: u32, max: Option<u32>) -> Hir {
-    Hir::repetition(hir::Repetition { min, max, greedy: true, sub: Box::new(inner) })
+    Hir::repetition(hir::Repetition {
+        min,
+        max,
+        greedy: true,
+        sub: Box::new(inner),
+    })
 }

@@ -34,7 +34,9 @@ impl Literal {
 /// Where the first of several texts starts.
 pub(super) fn find_any(prefixes: &Prefilter, text: &[u8], start: usize) -> Result<Option<usize>> {
     find_by_window(text, start, prefixes.max_needle_len(), |window| {
-        prefixes.find(window, Span::from(0..window.len())).map(|span| span.start)
+        prefixes
+            .find(window, Span::from(0..window.len()))
+            .map(|span| span.start)
     })
 }
 
@@ -72,8 +74,10 @@ impl Words {
         let mut found = SmallVec::<[_; 4]>::new();
         let mut candidates = &self.0[..];
         for (depth, byte) in text.iter().enumerate() {
-            candidates = &candidates[candidates.partition_point(|(word, _)| word.get(depth) < Some(byte))..];
-            candidates = &candidates[..candidates.partition_point(|(word, _)| word.get(depth) == Some(byte))];
+            candidates =
+                &candidates[candidates.partition_point(|(word, _)| word.get(depth) < Some(byte))..];
+            candidates = &candidates
+                [..candidates.partition_point(|(word, _)| word.get(depth) == Some(byte))];
             match candidates.first() {
                 None => break,
                 Some((word, rank)) if word.len() == depth + 1 => found.push((*rank, word.len())),

@@ -26,7 +26,9 @@ impl Memo {
 
     /// Marks a state, and tells whether it is new.
     pub(super) fn visit(&mut self, column: u32, position: usize) -> Result<bool> {
-        let index = (position - self.base).saturating_mul(self.columns).saturating_add(column as usize);
+        let index = (position - self.base)
+            .saturating_mul(self.columns)
+            .saturating_add(column as usize);
         let (word, bit) = (index / 64, 1 << (index % 64));
         if word >= self.bits.len() {
             self.bits.resize(word + 1, 0)?;

@@ -65,7 +65,10 @@ impl Regex {
     }
 
     /// Compiles a pattern that matches what any of `patterns` does. Each numbers its own groups.
-    pub fn any_of<'a>(patterns: impl IntoIterator<Item = &'a [u8]>, options: Options) -> Result<Self> {
+    pub fn any_of<'a>(
+        patterns: impl IntoIterator<Item = &'a [u8]>,
+        options: Options,
+    ) -> Result<Self> {
         let mut lease = Lease::new(size_of::<Self>())?;
         let tree = Tree::parse(patterns, &options, &mut lease)?;
         let required = tree.root.required_text().map(Literal::new);
@@ -74,7 +77,17 @@ impl Regex {
             _ => Some(Program::compile(&tree, &options)?),
         };
         let (scratch, work, dfa, clue) = Default::default();
-        Ok(Self { tree, options, required, program, scratch, work, dfa, clue, _lease: lease })
+        Ok(Self {
+            tree,
+            options,
+            required,
+            program,
+            scratch,
+            work,
+            dfa,
+            clue,
+            _lease: lease,
+        })
     }
 
     /// How many groups it has, not counting the whole match.
@@ -84,7 +97,11 @@ impl Regex {
 
     /// The name of a group, counted from 1.
     pub fn group_name(&self, group: usize) -> Option<&str> {
-        self.tree.names.iter().find(|(_, index)| *index == group).map(|(name, _)| name.as_str())
+        self.tree
+            .names
+            .iter()
+            .find(|(_, index)| *index == group)
+            .map(|(name, _)| name.as_str())
     }
 
     /// The number of the group with this name.
@@ -99,7 +116,8 @@ impl Regex {
 
     /// Whether it matches anywhere in `text`.
     pub fn is_match(&self, text: &[u8]) -> Result<bool> {
-        self.find_required(text, 0)?.map_or(Ok(false), |at| self.confirm(text, Some(at)))
+        self.find_required(text, 0)?
+            .map_or(Ok(false), |at| self.confirm(text, Some(at)))
     }
 
     /// The first match that starts at `start` or later. Anchors and word boundaries still see all of `text`.
@@ -123,26 +141,42 @@ impl Regex {
     }
 
     /// The first line of `text` from `start` on that holds a match, without its `terminator`.
-    pub fn find_line(&self, text: &[u8], mut start: usize, terminator: u8) -> Result<Option<Range<usize>>> {
-        let prefixes = self.dfa(text.len().saturating_sub(start))?.and_then(Dfa::prefixes);
+    pub fn find_line(
+        &self,
+        text: &[u8],
+        mut start: usize,
+        terminator: u8,
+    ) -> Result<Option<Range<usize>>> {
+        let prefixes = self
+            .dfa(text.len().saturating_sub(start))?
+            .and_then(Dfa::prefixes);
         let by_prefix = prefixes.filter(|_| self.required.as_ref().is_none_or(Literal::is_short));
         let usual = |text: &[u8], start| match by_prefix {
             Some(prefixes) => literal::find_any(prefixes, text, start),
             None => self.find_required(text, start),
         };
-        if self.program.is_some() && self.clue.get().is_none() && text.len().saturating_sub(start) >= CLUE_THRESHOLD {
+        if self.program.is_some()
+            && self.clue.get().is_none()
+            && text.len().saturating_sub(start) >= CLUE_THRESHOLD
+        {
             let rarer = Clue::rarer_than(usual, &self.tree.root, prefixes, &text[start..])?;
             self.clue.get_or_init(|| rarer);
         }
         let clue = self.clue.get().and_then(Option::as_ref);
         while start < text.len() {
-            let candidate = clue.map_or_else(|| usual(text, start), |clue| clue.find(text, start))?;
+            let candidate =
+                clue.map_or_else(|| usual(text, start), |clue| clue.find(text, start))?;
             let Some(at) = candidate else { break };
-            let line_start = memchr::memrchr(terminator, &text[start..at]).map_or(start, |offset| start + offset + 1);
-            let line_end = memchr::memchr(terminator, &text[at..]).map_or(text.len(), |offset| at + offset);
+            let line_start = memchr::memrchr(terminator, &text[start..at])
+                .map_or(start, |offset| start + offset + 1);
+            let line_end =
+                memchr::memchr(terminator, &text[at..]).map_or(text.len(), |offset| at + offset);
             let required_at = (clue.is_none() && by_prefix.is_none()).then_some(at - line_start);
-            let is_whole =
-                self.program.is_some() || self.required.as_ref().is_none_or(|all| at + all.len() <= line_end);
+            let is_whole = self.program.is_some()
+                || self
+                    .required
+                    .as_ref()
+                    .is_none_or(|all| at + all.len() <= line_end);
             if is_whole && self.confirm(&text[line_start..line_end], required_at)? {
                 return Ok(Some(line_start..line_end));
             }
@@ -162,22 +196,41 @@ impl Regex {
     /// Whether a candidate matches. `required_at` is where it first holds what is required, if that is known.
     #[inline]
     fn confirm(&self, text: &[u8], required_at: Option<usize>) -> Result<bool> {
-        let Some(program) = &self.program else { return Ok(true) };
-        let start = required_at.filter(|_| program.starts_with_required).unwrap_or(0);
-        match self.dfa(text.len())?.map_or(Ok(Verdict::Unsure), |dfa| dfa.judge(text, start))? {
-            Verdict::Unsure => Ok(self.backtrack(program, text, 0, Goal::First, |_| ())?.is_some()),
+        let Some(program) = &self.program else {
+            return Ok(true);
+        };
+        let start = required_at
+            .filter(|_| program.starts_with_required)
+            .unwrap_or(0);
+        match self
+            .dfa(text.len())?
+            .map_or(Ok(Verdict::Unsure), |dfa| dfa.judge(text, start))?
+        {
+            Verdict::Unsure => Ok(self
+                .backtrack(program, text, 0, Goal::First, |_| ())?
+                .is_some()),
             verdict => Ok(verdict == Verdict::Match),
         }
     }
 
     #[inline]
-    fn search<T>(&self, text: &[u8], start: usize, read: impl FnOnce(&[usize]) -> T) -> Result<Option<T>> {
+    fn search<T>(
+        &self,
+        text: &[u8],
+        start: usize,
+        read: impl FnOnce(&[usize]) -> T,
+    ) -> Result<Option<T>> {
         if start > text.len() {
             return Ok(None);
         }
-        let Some(at) = self.find_required(text, start)? else { return Ok(None) };
+        let Some(at) = self.find_required(text, start)? else {
+            return Ok(None);
+        };
         let Some(program) = &self.program else {
-            return Ok(Some(read(&[at, at + self.required.as_ref().map_or(0, Literal::len)])));
+            return Ok(Some(read(&[
+                at,
+                at + self.required.as_ref().map_or(0, Literal::len),
+            ])));
         };
         if program.is_costly()
             && let Some(dfa) = self.dfa(text.len() - start)?
@@ -185,8 +238,22 @@ impl Regex {
         {
             return Ok(None);
         }
-        let start = if program.starts_with_required { at } else { start };
-        self.backtrack(program, text, start, if self.options.longest { Goal::Longest } else { Goal::First }, read)
+        let start = if program.starts_with_required {
+            at
+        } else {
+            start
+        };
+        self.backtrack(
+            program,
+            text,
+            start,
+            if self.options.longest {
+                Goal::Longest
+            } else {
+                Goal::First
+            },
+            read,
+        )
     }
 
     fn backtrack<T>(
@@ -213,8 +280,14 @@ impl Regex {
     }
 
     fn earn_dfa(&self, bytes: usize) -> Result<Option<&Dfa>> {
-        let Some(program) = &self.program else { return Ok(None) };
-        self.work.set(self.work.get().saturating_add(bytes.saturating_mul(program.steps.len())));
+        let Some(program) = &self.program else {
+            return Ok(None);
+        };
+        self.work.set(
+            self.work
+                .get()
+                .saturating_add(bytes.saturating_mul(program.steps.len())),
+        );
         if self.work.get() < DFA_THRESHOLD && program.is_polynomial {
             return Ok(None);
         }

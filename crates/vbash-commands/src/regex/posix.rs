@@ -11,10 +11,21 @@ use super::{Options, Syntax, bracket};
 const MAX_COUNT: u32 = 32767;
 
 pub(super) fn parse(pattern: &[u8], options: &Options, tree: &mut Tree) -> Result<Node> {
-    let is_extended = !matches!(options.syntax, Syntax::Basic | Syntax::GrepBasic | Syntax::Emacs);
+    let is_extended = !matches!(
+        options.syntax,
+        Syntax::Basic | Syntax::GrepBasic | Syntax::Emacs
+    );
     let cursor = Cursor::new(pattern, options.utf8);
-    let mut parser =
-        Parser { cursor, options, tree, is_extended, group_count: 0, closed_groups: 0, depth: 0, height: 0 };
+    let mut parser = Parser {
+        cursor,
+        options,
+        tree,
+        is_extended,
+        group_count: 0,
+        closed_groups: 0,
+        depth: 0,
+        height: 0,
+    };
     let root = parser.alternatives()?;
     parser.tree.group_count = parser.tree.group_count.max(parser.group_count);
     Ok(root)
@@ -49,7 +60,9 @@ impl Parser<'_> {
     }
 
     fn is_at_branch_end(&self) -> bool {
-        self.cursor.rest.is_empty() || self.sees_bar() || (self.depth > 0 && self.cursor.sees(self.spelled("\\)")))
+        self.cursor.rest.is_empty()
+            || self.sees_bar()
+            || (self.depth > 0 && self.cursor.sees(self.spelled("\\)")))
     }
 
     fn alternatives(&mut self) -> Result<Node> {
@@ -85,7 +98,9 @@ impl Parser<'_> {
                 return Err(nothing_to_repeat());
             }
             let operator = self.cursor.peek();
-            let Some((min, max)) = self.repetition()? else { return Ok(node) };
+            let Some((min, max)) = self.repetition()? else {
+                return Ok(node);
+            };
             if is_first && matches!(node, Node::Look(_)) {
                 self.warn_of_leading(operator);
             }
@@ -122,7 +137,9 @@ impl Parser<'_> {
         if !cursor.eat(self.spelled("\\}")) {
             return match self.options.syntax {
                 Syntax::GrepExtended | Syntax::Awk if !cursor.sees(",") => Ok(None),
-                _ if cursor.sees(",") || cursor.until(self.spelled("\\}")).is_some() => Err(invalid()),
+                _ if cursor.sees(",") || cursor.until(self.spelled("\\}")).is_some() => {
+                    Err(invalid())
+                }
                 _ => Err(Error::new("Unmatched \\{")),
             };
         }
@@ -145,7 +162,10 @@ impl Parser<'_> {
             return self.group();
         }
         let forgives_parenthesis = self.is_extended && self.options.syntax != Syntax::SedExtended;
-        if self.cursor.sees(self.spelled("\\)")) && !forgives_parenthesis && !self.options.posix_only {
+        if self.cursor.sees(self.spelled("\\)"))
+            && !forgives_parenthesis
+            && !self.options.posix_only
+        {
             return Err(Error::new("Unmatched ) or \\)"));
         }
         if self.skip_leading_repetition()? {
@@ -154,8 +174,12 @@ impl Parser<'_> {
         match self.cursor.unit() {
             Some(Unit::Char('.')) => Node::dot(self.options),
             Some(Unit::Char('[')) => bracket::parse(&mut self.cursor, self.options),
-            Some(Unit::Char('^')) if self.is_extended || is_first => Ok(Node::line_start(self.options)),
-            Some(Unit::Char('$')) if self.is_extended || self.is_at_branch_end() => Ok(Node::line_end(self.options)),
+            Some(Unit::Char('^')) if self.is_extended || is_first => {
+                Ok(Node::line_start(self.options))
+            }
+            Some(Unit::Char('$')) if self.is_extended || self.is_at_branch_end() => {
+                Ok(Node::line_end(self.options))
+            }
             Some(Unit::Char('\\')) => self.escape(),
             Some(unit) => Node::unit(unit, self.options),
             None => Ok(Node::Empty),
@@ -166,7 +190,9 @@ impl Parser<'_> {
     fn skip_leading_repetition(&mut self) -> Result<bool> {
         let operator = self.cursor.peek();
         match (self.options.syntax, operator) {
-            (Syntax::Extended | Syntax::SedExtended, Some(b'*' | b'+' | b'?' | b'{')) => Err(nothing_to_repeat()),
+            (Syntax::Extended | Syntax::SedExtended, Some(b'*' | b'+' | b'?' | b'{')) => {
+                Err(nothing_to_repeat())
+            }
             (Syntax::Basic, _) if self.cursor.sees("\\{") => Err(nothing_to_repeat()),
             (Syntax::GrepExtended, _) if self.repetition().is_ok_and(|found| found.is_some()) => {
                 self.warn_of_leading(operator);
@@ -209,20 +235,30 @@ impl Parser<'_> {
         {
             return Node::unit(unit, options);
         }
-        let unit = self.cursor.unit().ok_or_else(|| Error::new("Trailing backslash"))?;
-        let Unit::Char(letter) = unit else { return Node::unit(unit, options) };
+        let unit = self
+            .cursor
+            .unit()
+            .ok_or_else(|| Error::new("Trailing backslash"))?;
+        let Unit::Char(letter) = unit else {
+            return Node::unit(unit, options);
+        };
         Ok(match letter {
             '1'..='9' if options.syntax != Syntax::Awk => {
                 let group = letter as usize - '0' as usize;
                 if self.closed_groups & (1 << group) == 0 {
                     return Err(Error::new("Invalid back reference"));
                 }
-                Node::Backreference { group, ignores_case: options.ignore_case }
+                Node::Backreference {
+                    group,
+                    ignores_case: options.ignore_case,
+                }
             }
             _ if options.posix_only => Node::unit(unit, options)?,
             'w' | 'W' => Node::class(Class::WORD, letter == 'W', options)?,
             's' | 'S' => Node::class(Class::SPACE, letter == 'S', options)?,
-            'y' if options.syntax == Syntax::Awk => Node::word_look(Look::WordAscii, Look::WordUnicode, options),
+            'y' if options.syntax == Syntax::Awk => {
+                Node::word_look(Look::WordAscii, Look::WordUnicode, options)
+            }
             'b' => Node::word_look(Look::WordAscii, Look::WordUnicode, options),
             'B' => Node::word_look(Look::WordAsciiNegate, Look::WordUnicodeNegate, options),
             '<' => Node::word_look(Look::WordStartAscii, Look::WordStartUnicode, options),

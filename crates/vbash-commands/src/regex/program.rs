@@ -105,7 +105,10 @@ impl Program {
             is_polynomial: true,
             first_bytes: (!root.add_first_bytes(&mut first_bytes)).then_some(first_bytes),
             is_anchored: matches!(root.head(), Node::Look(hir::Look::Start)),
-            starts_with_required: root.head().as_text().is_some_and(|text| Some(text) == root.required_text()),
+            starts_with_required: root
+                .head()
+                .as_text()
+                .is_some_and(|text| Some(text) == root.required_text()),
             looks: LookMatcher::new(),
             utf8: options.utf8,
             is_posix: options.longest,
@@ -148,13 +151,16 @@ impl Program {
 
     fn save(&mut self) -> Result<Register> {
         self.register_count += 1;
-        self.emit(Step::Save(self.register_count - 1)).map(|_| self.register_count - 1)
+        self.emit(Step::Save(self.register_count - 1))
+            .map(|_| self.register_count - 1)
     }
 
     fn node(&mut self, node: &Node) -> Result<()> {
         tick()?;
-        self.is_polynomial &=
-            !matches!(node, Node::Backreference { .. } | Node::IfGroup(..) | Node::Call(_) | Node::Skip);
+        self.is_polynomial &= !matches!(
+            node,
+            Node::Backreference { .. } | Node::IfGroup(..) | Node::Call(_) | Node::Skip
+        );
         let step = match node {
             Node::Empty => return Ok(()),
             Node::Sequence(parts) => return parts.iter().try_for_each(|part| self.node(part)),
@@ -162,7 +168,10 @@ impl Program {
             Node::Repeat(inner, repetition) => return self.repeat(inner, *repetition),
             Node::Enclosed(enclosure, inner) => return self.enclosed(*enclosure, inner),
             Node::IfGroup(group, branches) => return self.conditional(*group, branches),
-            Node::Text(text) => self.lease.grow(text.len()).map(|()| Step::Text(text.clone()))?,
+            Node::Text(text) => self
+                .lease
+                .grow(text.len())
+                .map(|()| Step::Text(text.clone()))?,
             Node::Set(set) => Step::Set(set.clone()),
             Node::Look(look) => Look::from_repr(look.as_repr()).map_or(Step::Fail, Step::Look),
             Node::Group(group, inner) => {
@@ -171,7 +180,13 @@ impl Program {
                 self.node(inner)?;
                 Step::Close(*group, start)
             }
-            &Node::Backreference { group, ignores_case } => Step::Backreference { group, ignores_case },
+            &Node::Backreference {
+                group,
+                ignores_case,
+            } => Step::Backreference {
+                group,
+                ignores_case,
+            },
             Node::Call(group) => Step::Call(*group),
             Node::Keep => Step::Save(0),
             Node::SearchStart => Step::SearchStart,
@@ -183,11 +198,14 @@ impl Program {
     fn choice(&mut self, alternatives: &[Node]) -> Result<()> {
         let words = || alternatives.iter().filter_map(Node::as_text);
         if alternatives.len() >= MANY_WORDS && words().count() == alternatives.len() {
-            self.lease.grow(words().map(|word| word.len() + size_of::<Step>()).sum())?;
+            self.lease
+                .grow(words().map(|word| word.len() + size_of::<Step>()).sum())?;
             let step = Step::Words(Box::new(catch_stop(|| Words::new(words()))?), self.column());
             return self.emit(step).map(drop);
         }
-        let Some((last, others)) = alternatives.split_last() else { return self.emit(Step::Fail).map(drop) };
+        let Some((last, others)) = alternatives.split_last() else {
+            return self.emit(Step::Fail).map(drop);
+        };
         let mut exits = Vec::new();
         for alternative in others {
             let split = self.reserve()?;
@@ -203,16 +221,34 @@ impl Program {
     /// Makes the step at `split` a choice between the next step and what will be emitted next.
     fn split_to_end(&mut self, split: Address, prefers_next: bool) {
         let (next, end, column) = (split + 1, self.steps.len(), self.column());
-        self.steps[split] = if prefers_next { Step::Split(next, end, column) } else { Step::Split(end, next, column) };
+        self.steps[split] = if prefers_next {
+            Step::Split(next, end, column)
+        } else {
+            Step::Split(end, next, column)
+        };
     }
 
     fn jump_to_end(&mut self, jump: Address) {
         self.steps[jump] = Step::Jump(self.steps.len());
     }
 
-    fn repeat(&mut self, inner: &Node, Repetition { min, max, is_greedy }: Repetition) -> Result<()> {
+    fn repeat(
+        &mut self,
+        inner: &Node,
+        Repetition {
+            min,
+            max,
+            is_greedy,
+        }: Repetition,
+    ) -> Result<()> {
         if is_greedy && let Some(set) = single_character(inner) {
-            let run = Run { set, min, max, gives_back: true, column: self.column() };
+            let run = Run {
+                set,
+                min,
+                max,
+                gives_back: true,
+                column: self.column(),
+            };
             return self.emit(Step::Run(run)).map(drop);
         }
         if max == 0 {
@@ -225,20 +261,34 @@ impl Program {
             return self.endless(inner, min > 0, is_greedy);
         }
         (0..min).try_for_each(|_| self.node(inner))?;
-        let optional = (min..max).map(|_| self.reserve().and_then(|split| self.node(inner).map(|()| split)));
-        optional.collect::<Result<Vec<_>>>()?.into_iter().for_each(|split| self.split_to_end(split, is_greedy));
+        let optional = (min..max).map(|_| {
+            self.reserve()
+                .and_then(|split| self.node(inner).map(|()| split))
+        });
+        optional
+            .collect::<Result<Vec<_>>>()?
+            .into_iter()
+            .for_each(|split| self.split_to_end(split, is_greedy));
         Ok(())
     }
 
     /// `inner*`, or `inner+` if it `is_needed`.
     fn endless(&mut self, inner: &Node, is_needed: bool, is_greedy: bool) -> Result<()> {
         let may_be_empty = inner.add_first_bytes(&mut ByteSet::default());
-        let entry = if may_be_empty && self.is_posix { Some(self.save()?) } else { None };
+        let entry = if may_be_empty && self.is_posix {
+            Some(self.save()?)
+        } else {
+            None
+        };
         if is_needed {
             self.emit(Step::Jump(self.steps.len() + 2))?;
         }
         let head = self.reserve()?;
-        let mark = if may_be_empty { Some(self.save()?) } else { None };
+        let mark = if may_be_empty {
+            Some(self.save()?)
+        } else {
+            None
+        };
         self.node(inner)?;
         self.emit(mark.map_or(Step::Jump(head), |mark| Step::Loop { head, mark, entry }))?;
         self.split_to_end(head, is_greedy);
@@ -247,9 +297,9 @@ impl Program {
 
     fn enclosed(&mut self, enclosure: Enclosure, inner: &Node) -> Result<()> {
         let max_len = match enclosure {
-            Enclosure::Behind { .. } => {
-                inner.max_len().ok_or_else(|| Error::new("lookbehind assertion is not fixed length"))?
-            }
+            Enclosure::Behind { .. } => inner
+                .max_len()
+                .ok_or_else(|| Error::new("lookbehind assertion is not fixed length"))?,
             _ => 0,
         };
         let start = self.reserve()?;
@@ -257,7 +307,11 @@ impl Program {
         self.node(inner)?;
         self.is_enclosed = was_enclosed;
         let next = self.emit(Step::Accept)? + 1;
-        self.steps[start] = Step::Enclosed { enclosure, max_len, next };
+        self.steps[start] = Step::Enclosed {
+            enclosure,
+            max_len,
+            next,
+        };
         Ok(())
     }
 
@@ -277,12 +331,18 @@ impl Program {
         for address in 0..self.steps.len() {
             tick()?;
             let (before, after) = self.steps.split_at_mut(address + 1);
-            let Step::Run(run) = &mut before[address] else { continue };
+            let Step::Run(run) = &mut before[address] else {
+                continue;
+            };
             let taken = run.set.first_bytes();
-            let mut following = after.iter().skip_while(|step| matches!(step, Step::Save(_) | Step::Close(..)));
+            let mut following = after
+                .iter()
+                .skip_while(|step| matches!(step, Step::Save(_) | Step::Close(..)));
             run.gives_back = match following.next() {
                 Some(Step::Text(text)) => taken.contains(text[0]),
-                Some(Step::Set(set) | Step::Run(Run { set, min: 1.., .. })) => taken.meets(&set.first_bytes()),
+                Some(Step::Set(set) | Step::Run(Run { set, min: 1.., .. })) => {
+                    taken.meets(&set.first_bytes())
+                }
                 Some(Step::Look(Look::End)) => false,
                 Some(Step::Accept) => following.next().is_some(),
                 _ => true,

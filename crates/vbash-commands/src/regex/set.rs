@@ -33,7 +33,10 @@ impl ByteSet {
     }
 
     pub(super) fn meets(&self, other: &Self) -> bool {
-        self.0.iter().zip(other.0).any(|(ours, theirs)| ours & theirs != 0)
+        self.0
+            .iter()
+            .zip(other.0)
+            .any(|(ours, theirs)| ours & theirs != 0)
     }
 }
 
@@ -45,15 +48,30 @@ pub(super) struct Class {
 }
 
 impl Class {
-    pub(super) const DIGIT: Self = Self { ascii: u8::is_ascii_digit, wide: None };
-    pub(super) const UNICODE_DIGIT: Self = Self { wide: Some(|c| c.is_numeric() && is_word(c)), ..Self::DIGIT };
-    pub(super) const WORD: Self = Self::new(|&byte| byte == b'_' || byte.is_ascii_alphanumeric(), is_word);
+    pub(super) const DIGIT: Self = Self {
+        ascii: u8::is_ascii_digit,
+        wide: None,
+    };
+    pub(super) const UNICODE_DIGIT: Self = Self {
+        wide: Some(|c| c.is_numeric() && is_word(c)),
+        ..Self::DIGIT
+    };
+    pub(super) const WORD: Self = Self::new(
+        |&byte| byte == b'_' || byte.is_ascii_alphanumeric(),
+        is_word,
+    );
     pub(super) const SPACE: Self = Self::new(|byte| matches!(byte, b' ' | b'\t'..=b'\r'), is_space);
-    pub(super) const BLANK: Self = Self::new(|byte| matches!(byte, b' ' | b'\t'), |c| is_space(c) && !is_break(c));
+    pub(super) const BLANK: Self = Self::new(
+        |byte| matches!(byte, b' ' | b'\t'),
+        |c| is_space(c) && !is_break(c),
+    );
     pub(super) const LINE_BREAK: Self = Self::new(|byte| matches!(byte, b'\n'..=b'\r'), is_break);
 
     const fn new(ascii: fn(&u8) -> bool, wide: fn(char) -> bool) -> Self {
-        Self { ascii, wide: Some(wide) }
+        Self {
+            ascii,
+            wide: Some(wide),
+        }
     }
 
     /// One of POSIX's classes.
@@ -63,11 +81,19 @@ impl Class {
             b"alnum" => Self::new(u8::is_ascii_alphanumeric, char::is_alphabetic),
             b"upper" => Self::new(u8::is_ascii_uppercase, char::is_uppercase),
             b"lower" => Self::new(u8::is_ascii_lowercase, char::is_lowercase),
-            b"punct" => Self::new(u8::is_ascii_punctuation, |c| is_graphic(c) && !c.is_alphabetic()),
+            b"punct" => Self::new(u8::is_ascii_punctuation, |c| {
+                is_graphic(c) && !c.is_alphabetic()
+            }),
             b"graph" => Self::new(u8::is_ascii_graphic, is_graphic),
-            b"print" => Self::new(|byte| matches!(byte, b' '..=b'~'), |c| !c.is_control() && !is_break(c)),
+            b"print" => Self::new(
+                |byte| matches!(byte, b' '..=b'~'),
+                |c| !c.is_control() && !is_break(c),
+            ),
             b"cntrl" => Self::new(u8::is_ascii_control, |c| c.is_control() || is_break(c)),
-            b"xdigit" => Self { ascii: u8::is_ascii_hexdigit, wide: None },
+            b"xdigit" => Self {
+                ascii: u8::is_ascii_hexdigit,
+                wide: None,
+            },
             b"digit" => Self::DIGIT,
             b"space" => Self::SPACE,
             b"blank" => Self::BLANK,
@@ -95,9 +121,17 @@ fn is_graphic(c: char) -> bool {
 /// A character, and its forms in upper and lower case.
 pub(super) fn cases(c: char) -> [char; 3] {
     fn single(mut mapped: impl ExactSizeIterator<Item = char>) -> Option<char> {
-        if mapped.len() == 1 { mapped.next() } else { None }
+        if mapped.len() == 1 {
+            mapped.next()
+        } else {
+            None
+        }
     }
-    [c, single(c.to_uppercase()).unwrap_or(c), single(c.to_lowercase()).unwrap_or(c)]
+    [
+        c,
+        single(c.to_uppercase()).unwrap_or(c),
+        single(c.to_lowercase()).unwrap_or(c),
+    ]
 }
 
 /// The length of the character that `text` starts with. An invalid byte, or the end, counts as 1.
@@ -142,10 +176,20 @@ impl Rules {
     fn contains(&self, c: char) -> bool {
         let is_listed = |c: char| {
             let ranges = self.ranges.ranges();
-            ranges.get(ranges.partition_point(|range| range.end() < c)).is_some_and(|range| range.start() <= c)
-                || self.tests.iter().any(|(test, expected)| test(c) == *expected)
+            ranges
+                .get(ranges.partition_point(|range| range.end() < c))
+                .is_some_and(|range| range.start() <= c)
+                || self
+                    .tests
+                    .iter()
+                    .any(|(test, expected)| test(c) == *expected)
         };
-        self.is_negated != if self.ignores_case { cases(c).into_iter().any(is_listed) } else { is_listed(c) }
+        self.is_negated
+            != if self.ignores_case {
+                cases(c).into_iter().any(is_listed)
+            } else {
+                is_listed(c)
+            }
     }
 }
 
@@ -153,7 +197,10 @@ impl CharSet {
     pub(super) fn of_byte(byte: u8) -> Self {
         let mut bytes = ByteSet::default();
         bytes.insert(byte);
-        Self { bytes, wide: Wide::None }
+        Self {
+            bytes,
+            wide: Wide::None,
+        }
     }
 
     /// The length of the member that `text` starts with.
@@ -170,7 +217,9 @@ impl CharSet {
         match &self.wide {
             Wide::None => None,
             Wide::All => decode(text).map(char::len_utf8),
-            Wide::Some(rules) => decode(text).filter(|&c| rules.contains(c)).map(char::len_utf8),
+            Wide::Some(rules) => decode(text)
+                .filter(|&c| rules.contains(c))
+                .map(char::len_utf8),
         }
     }
 
@@ -180,7 +229,9 @@ impl CharSet {
         if self.bytes.0 == ByteSet::ASCII.0 {
             return text.find_non_ascii_byte().unwrap_or(text.len());
         }
-        text.iter().position(|&byte| !self.bytes.contains(byte)).unwrap_or(text.len())
+        text.iter()
+            .position(|&byte| !self.bytes.contains(byte))
+            .unwrap_or(text.len())
     }
 
     pub(super) fn is_narrow(&self) -> bool {
@@ -189,7 +240,11 @@ impl CharSet {
 
     /// The bytes that a member can start with.
     pub(super) fn first_bytes(&self) -> ByteSet {
-        let mut first = if self.is_narrow() { ByteSet::default() } else { ByteSet::LEADING };
+        let mut first = if self.is_narrow() {
+            ByteSet::default()
+        } else {
+            ByteSet::LEADING
+        };
         first.add(self.bytes);
         first
     }
@@ -205,7 +260,12 @@ pub(super) struct SetBuilder {
 
 impl SetBuilder {
     pub(super) fn new(options: &Options) -> Self {
-        Self { options: *options, bytes: ByteSet::default(), ranges: Buffer::new(), tests: Buffer::new() }
+        Self {
+            options: *options,
+            bytes: ByteSet::default(),
+            ranges: Buffer::new(),
+            tests: Buffer::new(),
+        }
     }
 
     fn last_byte(&self) -> u8 {
@@ -216,7 +276,8 @@ impl SetBuilder {
         let last_byte = char::from(self.last_byte());
         (first..=last.min(last_byte)).for_each(|c| self.bytes.insert(c as u8));
         if self.options.utf8 && last > last_byte {
-            self.ranges.push(ClassUnicodeRange::new(first.max('\u{80}'), last))?;
+            self.ranges
+                .push(ClassUnicodeRange::new(first.max('\u{80}'), last))?;
         }
         Ok(())
     }
@@ -227,7 +288,14 @@ impl SetBuilder {
             .for_each(|byte| self.bytes.insert(byte));
         match class.wide.filter(|_| self.options.has_unicode_classes()) {
             // Repeats are dropped, so that one character never takes long to test.
-            Some(test) if self.tests.iter().any(|known| fn_addr_eq(known.0, test) && known.1 != is_negated) => Ok(()),
+            Some(test)
+                if self
+                    .tests
+                    .iter()
+                    .any(|known| fn_addr_eq(known.0, test) && known.1 != is_negated) =>
+            {
+                Ok(())
+            }
             Some(test) => self.tests.push((test, !is_negated)),
             None if is_negated => self.add_range('\u{80}', char::MAX),
             None => Ok(()),
@@ -242,18 +310,31 @@ impl SetBuilder {
             self.bytes.0[1] |= letters | letters << 32;
         }
         if is_negated {
-            let all = if self.options.utf8 { ByteSet::ASCII } else { ByteSet::ALL };
+            let all = if self.options.utf8 {
+                ByteSet::ASCII
+            } else {
+                ByteSet::ALL
+            };
             self.bytes.0 = std::array::from_fn(|index| all.0[index] & !self.bytes.0[index]);
         }
         let wide = if !self.ranges.is_empty() || !self.tests.is_empty() {
             let (ranges, _lease) = self.ranges.into_parts();
             let (ranges, ignores_case) = (ClassUnicode::new(ranges), self.options.ignore_case);
-            Wide::Some(Box::new(Rules { ranges, tests: self.tests, is_negated, ignores_case, _lease }))
+            Wide::Some(Box::new(Rules {
+                ranges,
+                tests: self.tests,
+                is_negated,
+                ignores_case,
+                _lease,
+            }))
         } else if is_negated && self.options.utf8 {
             Wide::All
         } else {
             Wide::None
         };
-        Rc::new(CharSet { bytes: self.bytes, wide })
+        Rc::new(CharSet {
+            bytes: self.bytes,
+            wide,
+        })
     }
 }

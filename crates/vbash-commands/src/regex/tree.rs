@@ -81,8 +81,13 @@ impl Tree {
         for pattern in patterns {
             tick_bytes(pattern.len())?;
             let is_plain = options.syntax == Syntax::Fixed
-                || !(options.ignore_whitespace || pattern.iter().any(|byte| b"\\.[*+?{}()|^$".contains(byte)));
-            let cost = if is_plain && !options.ignore_case { COST_OF_TEXT } else { COST_OF_SYNTAX };
+                || !(options.ignore_whitespace
+                    || pattern.iter().any(|byte| b"\\.[*+?{}()|^$".contains(byte)));
+            let cost = if is_plain && !options.ignore_case {
+                COST_OF_TEXT
+            } else {
+                COST_OF_SYNTAX
+            };
             lease.grow(pattern.len() * cost + COST_OF_SYNTAX)?;
             roots.push(match options.syntax {
                 _ if is_plain => Node::plain(pattern, options)?,
@@ -94,9 +99,15 @@ impl Tree {
         let root = Node::choice(roots);
         tree.root = match options.extent {
             Extent::Anywhere => root,
-            Extent::Whole => Node::sequence([Node::line_start(options), root, Node::line_end(options)]),
+            Extent::Whole => {
+                Node::sequence([Node::line_start(options), root, Node::line_end(options)])
+            }
             Extent::Word => {
-                let before = Node::word_look(Look::WordStartHalfAscii, Look::WordStartHalfUnicode, options);
+                let before = Node::word_look(
+                    Look::WordStartHalfAscii,
+                    Look::WordStartHalfUnicode,
+                    options,
+                );
                 Node::sequence([
                     before,
                     root,
@@ -108,7 +119,10 @@ impl Tree {
     }
 
     pub(super) fn group_named(&self, name: &[u8]) -> Option<usize> {
-        self.names.iter().find(|(known, _)| known.as_bytes() == name).map(|(_, group)| *group)
+        self.names
+            .iter()
+            .find(|(known, _)| known.as_bytes() == name)
+            .map(|(_, group)| *group)
     }
 }
 
@@ -118,7 +132,11 @@ pub(super) fn too_big() -> Error {
 
 impl Node {
     pub(super) fn text(bytes: &[u8]) -> Self {
-        if bytes.is_empty() { Self::Empty } else { Self::Text(SmallVec::from_slice(bytes)) }
+        if bytes.is_empty() {
+            Self::Empty
+        } else {
+            Self::Text(SmallVec::from_slice(bytes))
+        }
     }
 
     pub(super) fn plain(text: &[u8], options: &Options) -> Result<Self> {
@@ -126,16 +144,21 @@ impl Node {
             return Ok(Self::text(text));
         }
         let mut cursor = Cursor::new(text, options.utf8);
-        let units = std::iter::from_fn(|| cursor.unit()).map(|unit| tick().and_then(|()| Self::unit(unit, options)));
+        let units = std::iter::from_fn(|| cursor.unit())
+            .map(|unit| tick().and_then(|()| Self::unit(unit, options)));
         Ok(Self::sequence(units.collect::<Result<Vec<_>>>()?))
     }
 
     /// One character, in either case if the options say so.
     pub(super) fn unit(unit: Unit, options: &Options) -> Result<Self> {
         Ok(match unit {
-            Unit::Char(c) if options.ignore_case && (options.utf8 || c.is_ascii()) && cases(c) != [c; 3] => {
+            Unit::Char(c)
+                if options.ignore_case && (options.utf8 || c.is_ascii()) && cases(c) != [c; 3] =>
+            {
                 let mut set = SetBuilder::new(options);
-                cases(c).into_iter().try_for_each(|form| set.add_range(form, form))?;
+                cases(c)
+                    .into_iter()
+                    .try_for_each(|form| set.add_range(form, form))?;
                 Self::Set(set.finish(false))
             }
             Unit::Char(c) if options.utf8 => Self::text(c.encode_utf8(&mut [0; 4]).as_bytes()),
@@ -159,19 +182,38 @@ impl Node {
     }
 
     pub(super) fn line_start(options: &Options) -> Self {
-        Self::Look(if options.multiline { Look::StartLF } else { Look::Start })
+        Self::Look(if options.multiline {
+            Look::StartLF
+        } else {
+            Look::Start
+        })
     }
 
     pub(super) fn line_end(options: &Options) -> Self {
-        Self::Look(if options.multiline { Look::EndLF } else { Look::End })
+        Self::Look(if options.multiline {
+            Look::EndLF
+        } else {
+            Look::End
+        })
     }
 
     pub(super) fn word_look(ascii: Look, unicode: Look, options: &Options) -> Self {
-        Self::Look(if options.has_unicode_classes() { unicode } else { ascii })
+        Self::Look(if options.has_unicode_classes() {
+            unicode
+        } else {
+            ascii
+        })
     }
 
     pub(super) fn repeat(self, min: u32, max: u32, is_greedy: bool) -> Self {
-        Self::Repeat(Box::new(self), Repetition { min, max, is_greedy })
+        Self::Repeat(
+            Box::new(self),
+            Repetition {
+                min,
+                max,
+                is_greedy,
+            },
+        )
     }
 
     /// The parts one after another, with neighbouring texts joined.
@@ -188,23 +230,41 @@ impl Node {
                 part => append(part),
             }
         }
-        if joined.len() > 1 { Self::Sequence(joined) } else { joined.pop().unwrap_or_default() }
+        if joined.len() > 1 {
+            Self::Sequence(joined)
+        } else {
+            joined.pop().unwrap_or_default()
+        }
     }
 
     pub(super) fn choice(mut alternatives: Vec<Self>) -> Self {
-        if alternatives.len() == 1 { alternatives.swap_remove(0) } else { Self::Choice(alternatives) }
+        if alternatives.len() == 1 {
+            alternatives.swap_remove(0)
+        } else {
+            Self::Choice(alternatives)
+        }
     }
 
     pub(super) fn as_text(&self) -> Option<&[u8]> {
-        if let Self::Text(text) = self { Some(text) } else { None }
+        if let Self::Text(text) = self {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     /// The longest text that every match holds.
     pub(super) fn required_text(&self) -> Option<&[u8]> {
         match self {
             Self::Text(text) => Some(text),
-            Self::Sequence(parts) => parts.iter().rev().filter_map(Self::required_text).max_by_key(|text| text.len()),
-            Self::Group(_, inner) | Self::Repeat(inner, Repetition { min: 1.., .. }) => inner.required_text(),
+            Self::Sequence(parts) => parts
+                .iter()
+                .rev()
+                .filter_map(Self::required_text)
+                .max_by_key(|text| text.len()),
+            Self::Group(_, inner) | Self::Repeat(inner, Repetition { min: 1.., .. }) => {
+                inner.required_text()
+            }
             _ => None,
         }
     }
@@ -224,10 +284,22 @@ impl Node {
             Self::Text(text) => first.insert(text[0]),
             Self::Set(set) => first.add(set.first_bytes()),
             Self::Sequence(parts) => return parts.iter().all(|part| part.add_first_bytes(first)),
-            Self::Choice(parts) => return parts.iter().filter(|part| part.add_first_bytes(first)).count() > 0,
-            Self::Repeat(inner, repetition) => return inner.add_first_bytes(first) || repetition.min == 0,
-            Self::Group(_, inner) | Self::Enclosed(Enclosure::Atomic, inner) => return inner.add_first_bytes(first),
-            Self::Empty | Self::Look(_) | Self::Enclosed(..) | Self::Keep | Self::SearchStart => return true,
+            Self::Choice(parts) => {
+                return parts
+                    .iter()
+                    .filter(|part| part.add_first_bytes(first))
+                    .count()
+                    > 0;
+            }
+            Self::Repeat(inner, repetition) => {
+                return inner.add_first_bytes(first) || repetition.min == 0;
+            }
+            Self::Group(_, inner) | Self::Enclosed(Enclosure::Atomic, inner) => {
+                return inner.add_first_bytes(first);
+            }
+            Self::Empty | Self::Look(_) | Self::Enclosed(..) | Self::Keep | Self::SearchStart => {
+                return true;
+            }
             Self::Backreference { .. } | Self::IfGroup(..) | Self::Call(_) | Self::Skip => {
                 *first = ByteSet::ALL;
                 return true;
@@ -240,14 +312,29 @@ impl Node {
     pub(super) fn max_len(&self) -> Option<usize> {
         match self {
             Self::Text(text) => Some(text.len()),
-            Self::Set(set) => Some(if set.is_narrow() { 1 } else { char::MAX.len_utf8() }),
-            Self::Sequence(parts) => parts.iter().try_fold(0usize, |sum, part| sum.checked_add(part.max_len()?)),
-            Self::Choice(parts) => parts.iter().try_fold(0, |most, part| Some(part.max_len()?.max(most))),
+            Self::Set(set) => Some(if set.is_narrow() {
+                1
+            } else {
+                char::MAX.len_utf8()
+            }),
+            Self::Sequence(parts) => parts
+                .iter()
+                .try_fold(0usize, |sum, part| sum.checked_add(part.max_len()?)),
+            Self::Choice(parts) => parts
+                .iter()
+                .try_fold(0, |most, part| Some(part.max_len()?.max(most))),
             Self::Repeat(_, Repetition { max: UNBOUNDED, .. }) => None,
-            Self::Repeat(inner, repetition) => inner.max_len()?.checked_mul(repetition.max as usize),
+            Self::Repeat(inner, repetition) => {
+                inner.max_len()?.checked_mul(repetition.max as usize)
+            }
             Self::Group(_, inner) | Self::Enclosed(Enclosure::Atomic, inner) => inner.max_len(),
             Self::Backreference { .. } | Self::IfGroup(..) | Self::Call(_) => None,
-            Self::Empty | Self::Look(_) | Self::Enclosed(..) | Self::Keep | Self::SearchStart | Self::Skip => Some(0),
+            Self::Empty
+            | Self::Look(_)
+            | Self::Enclosed(..)
+            | Self::Keep
+            | Self::SearchStart
+            | Self::Skip => Some(0),
         }
     }
 }

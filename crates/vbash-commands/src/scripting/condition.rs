@@ -27,9 +27,15 @@ pub(super) enum Mistake<'a> {
 }
 
 pub(super) fn evaluate<F: Flavor>(flavor: &mut F, args: &[impl AsRef<[u8]>]) -> Result<bool> {
-    let mut condition = Condition { flavor, args, position: 0 };
+    let mut condition = Condition {
+        flavor,
+        args,
+        position: 0,
+    };
     let value = condition.counted(args.len())?;
-    condition.peek(0).map_or(Ok(value), |extra| Err(condition.flavor.complain(Mistake::Extra(extra))))
+    condition.peek(0).map_or(Ok(value), |extra| {
+        Err(condition.flavor.complain(Mistake::Extra(extra)))
+    })
 }
 
 struct Condition<'a, F, A> {
@@ -45,7 +51,9 @@ impl<'a, F: Flavor, A: AsRef<[u8]>> Condition<'a, F, A> {
 
     fn next(&mut self) -> Result<&'a [u8]> {
         let last = self.args.last().map_or(&[][..], A::as_ref);
-        let arg = self.peek(0).ok_or_else(|| self.flavor.complain(Mistake::MissingArgumentAfter(last)))?;
+        let arg = self
+            .peek(0)
+            .ok_or_else(|| self.flavor.complain(Mistake::MissingArgumentAfter(last)))?;
         self.position += 1;
         Ok(arg)
     }
@@ -58,13 +66,25 @@ impl<'a, F: Flavor, A: AsRef<[u8]>> Condition<'a, F, A> {
 
     /// POSIX reads up to four arguments by their number, whatever they look like.
     fn counted(&mut self, count: usize) -> Result<bool> {
-        match (count, self.peek(0).unwrap_or_default(), self.peek(1).unwrap_or_default()) {
+        match (
+            count,
+            self.peek(0).unwrap_or_default(),
+            self.peek(1).unwrap_or_default(),
+        ) {
             (0, ..) => Ok(false),
             (1, ..) => Ok(!self.next()?.is_empty()),
             (3, _, operator) if Self::is_binary(operator) => self.binary(),
             (3, _, operator @ (b"-a" | b"-o")) if F::IS_BUILTIN => {
-                let (left, _, right) = (!self.next()?.is_empty(), self.next()?, !self.next()?.is_empty());
-                Ok(if operator == b"-a" { left && right } else { left || right })
+                let (left, _, right) = (
+                    !self.next()?.is_empty(),
+                    self.next()?,
+                    !self.next()?.is_empty(),
+                );
+                Ok(if operator == b"-a" {
+                    left && right
+                } else {
+                    left || right
+                })
             }
             (2..=4, b"!", _) => Ok(!self.next().and_then(|_| self.counted(count - 1))?),
             (2, ..) => self.unary(),
@@ -103,7 +123,9 @@ impl<'a, F: Flavor, A: AsRef<[u8]>> Condition<'a, F, A> {
         }
         match (self.peek(0), self.peek(1), self.peek(2)) {
             (_, Some(operator), Some(_)) if Self::is_binary(operator) => self.binary(),
-            (Some([b'-', letter]), operand, _) if !F::IS_BUILTIN || (operand.is_some() && F::is_unary(*letter)) => {
+            (Some([b'-', letter]), operand, _)
+                if !F::IS_BUILTIN || (operand.is_some() && F::is_unary(*letter)) =>
+            {
                 self.unary()
             }
             _ => Ok(!self.next()?.is_empty()),
@@ -116,19 +138,27 @@ impl<'a, F: Flavor, A: AsRef<[u8]>> Condition<'a, F, A> {
             Some(len) if !F::IS_BUILTIN => self.counted(len)?,
             _ => self.any()?,
         };
-        if self.accept(b")") { Ok(value) } else { Err(self.flavor.complain(Mistake::Unclosed(self.peek(0)))) }
+        if self.accept(b")") {
+            Ok(value)
+        } else {
+            Err(self.flavor.complain(Mistake::Unclosed(self.peek(0))))
+        }
     }
 
     fn unary(&mut self) -> Result<bool> {
         match self.next()? {
-            [b'-', letter] if F::is_unary(*letter) => self.next().and_then(|arg| self.flavor.unary(*letter, arg)),
+            [b'-', letter] if F::is_unary(*letter) => {
+                self.next().and_then(|arg| self.flavor.unary(*letter, arg))
+            }
             other => Err(self.flavor.complain(Mistake::NotUnary(other))),
         }
     }
 
     fn is_binary(operator: &[u8]) -> bool {
-        matches!(operator, b"=" | b"==" | b"!=" | b"-eq" | b"-ne" | b"-lt" | b"-le" | b"-gt" | b"-ge")
-            || matches!(operator, b"-nt" | b"-ot" | b"-ef")
+        matches!(
+            operator,
+            b"=" | b"==" | b"!=" | b"-eq" | b"-ne" | b"-lt" | b"-le" | b"-gt" | b"-ge"
+        ) || matches!(operator, b"-nt" | b"-ot" | b"-ef")
             || (F::IS_BUILTIN && matches!(operator, b"<" | b">"))
     }
 

@@ -4,9 +4,15 @@ use super::shell::{Shell, Stdout};
 use crate::format::{Dialect, Flow, Sink, unescape};
 use crate::framework::prelude::*;
 
-pub(super) static ECHO: Tool<()> = Tool::new("echo", "[-neE] [STRING]...", "Print the arguments", &[], run)
-    .raw()
-    .notes("-n leaves out the final newline. -e replaces backslash escapes, and -E does not.");
+pub(super) static ECHO: Tool<()> = Tool::new(
+    "echo",
+    "[-neE] [STRING]...",
+    "Print the arguments",
+    &[],
+    run,
+)
+.raw()
+.notes("-n leaves out the final newline. -e replaces backslash escapes, and -E does not.");
 
 fn run(cx: &Context, (): (), args: Operands) -> Result<()> {
     print(&args, false, Dialect::EchoProgram, false, &mut &cx.out)
@@ -34,7 +40,10 @@ fn print(
         && letters.iter().all(|letter| b"neE".contains(letter))
     {
         ends_line &= !letters.contains(&b'n');
-        has_escapes = letters.iter().rfind(|&&letter| letter != b'n').map_or(has_escapes, |&letter| letter == b'e');
+        has_escapes = letters
+            .iter()
+            .rfind(|&&letter| letter != b'n')
+            .map_or(has_escapes, |&letter| letter == b'e');
         args = rest;
     }
     for (index, arg) in args.iter().enumerate() {

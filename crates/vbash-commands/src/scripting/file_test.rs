@@ -38,13 +38,23 @@ pub fn test_file(process: &Process, letter: u8, path: &[u8]) -> Result<bool> {
 }
 
 /// `left -nt right` or `left -ot right`, and `left -ef right` for any other `operator`.
-pub fn compare_files(process: &Process, left: &[u8], operator: &[u8], right: &[u8]) -> Result<bool> {
-    let (left, right) = (process.stat(left).optional()?, process.stat(right).optional()?);
+pub fn compare_files(
+    process: &Process,
+    left: &[u8],
+    operator: &[u8],
+    right: &[u8],
+) -> Result<bool> {
+    let (left, right) = (
+        process.stat(left).optional()?,
+        process.stat(right).optional()?,
+    );
     let modified = |file: Option<Metadata>| file.map(|file| file.modified);
     Ok(match operator {
         b"-nt" => modified(left) > modified(right),
         b"-ot" => modified(left) < modified(right),
-        _ => left.zip(right).is_some_and(|(left, right)| left.is_same_file(&right)),
+        _ => left
+            .zip(right)
+            .is_some_and(|(left, right)| left.is_same_file(&right)),
     })
 }
 

@@ -17,5 +17,9 @@ pub use test_builtin::{bracket, is_unary_operator, test, test_unary};
 
 use crate::framework::Command;
 
-pub(crate) const COMMANDS: &[&dyn Command] =
-    &[&test_program::BRACKET, &echo::ECHO, &printf_program::PRINTF, &test_program::Test];
+pub(crate) const COMMANDS: &[&dyn Command] = &[
+    &test_program::BRACKET,
+    &echo::ECHO,
+    &printf_program::PRINTF,
+    &test_program::Test,
+];

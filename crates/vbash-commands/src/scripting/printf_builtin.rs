@@ -5,7 +5,8 @@ use std::fmt;
 use super::shell::{Shell, Stdout};
 use crate::clock;
 use crate::format::{
-    Dialect, Escape, Float, Flow, Parsed, Sink, Spec, backslash_quote, parse_signed, parse_unsigned, shown,
+    Dialect, Escape, Float, Flow, Parsed, Sink, Spec, backslash_quote, parse_signed,
+    parse_unsigned, shown,
 };
 use crate::framework::prelude::*;
 
@@ -26,21 +27,51 @@ pub fn printf<S: Shell>(shell: &mut S, mut args: &[impl AsRef<[u8]>]) -> Result<
                 args = rest;
                 name.as_ref()
             }
-            (b'v', [], []) => return usage(shell, Some(format_args!("printf: -v: option requires an argument"))),
+            (b'v', [], []) => {
+                return usage(
+                    shell,
+                    Some(format_args!("printf: -v: option requires an argument")),
+                );
+            }
             (b'v', ..) => attached,
-            _ => return usage(shell, Some(format_args!("printf: -{}: invalid option", char::from(*letter)))),
+            _ => {
+                return usage(
+                    shell,
+                    Some(format_args!(
+                        "printf: -{}: invalid option",
+                        char::from(*letter)
+                    )),
+                );
+            }
         };
         if !shell.is_assignable(name) {
-            shell.warn(format_args!("printf: `{}': not a valid identifier", shown(name)))?;
+            shell.warn(format_args!(
+                "printf: `{}': not a valid identifier",
+                shown(name)
+            ))?;
             return Ok(USAGE_STATUS);
         }
         variable = Some(name);
     }
-    let [format, args @ ..] = args else { return usage(shell, None) };
-    let target = Target { stdout: Stdout::new(shell), captured: variable.map(|_| Buffer::new()), written: 0 };
-    let mut printer = Printer { target, args, status: 0 };
+    let [format, args @ ..] = args else {
+        return usage(shell, None);
+    };
+    let target = Target {
+        stdout: Stdout::new(shell),
+        captured: variable.map(|_| Buffer::new()),
+        written: 0,
+    };
+    let mut printer = Printer {
+        target,
+        args,
+        status: 0,
+    };
     let status = printer.print_all(format.as_ref()).map(|()| printer.status);
-    let Target { mut stdout, captured, .. } = printer.target;
+    let Target {
+        mut stdout,
+        captured,
+        ..
+    } = printer.target;
     let status = stdout.finish("printf", status)?;
     match variable.zip(captured) {
         Some((name, value)) if !stdout.shell.assign(name, before_nul(&value))? => Ok(1),
@@ -51,7 +82,11 @@ pub fn printf<S: Shell>(shell: &mut S, mut args: &[impl AsRef<[u8]>]) -> Result<
 fn usage(shell: &mut impl Shell, complaint: Option<fmt::Arguments<'_>>) -> Result<u8> {
     complaint.map_or(Ok(()), |complaint| shell.warn(complaint))?;
     let usage = b"printf: usage: printf [-v var] format [arguments]\n";
-    shell.process().fd(2).and_then(|stderr| stderr.write_all(usage)).optional()?;
+    shell
+        .process()
+        .fd(2)
+        .and_then(|stderr| stderr.write_all(usage))
+        .optional()?;
     Ok(USAGE_STATUS)
 }
 
@@ -61,7 +96,9 @@ fn before_nul(text: &[u8]) -> &[u8] {
 
 /// The value of an argument such as `'a`, and the text after that character.
 pub(super) fn character_code(arg: &[u8], is_utf8: bool) -> Option<(u32, &[u8])> {
-    let [b'\'' | b'"', text @ ..] = arg else { return None };
+    let [b'\'' | b'"', text @ ..] = arg else {
+        return None;
+    };
     Some(match (bstr::decode_utf8(text), text) {
         ((Some(character), len), _) if is_utf8 => (character.into(), &text[len..]),
         (_, [byte, rest @ ..]) => ((*byte).into(), rest),
@@ -99,7 +136,10 @@ impl<'a, S: Shell, A: AsRef<[u8]>> Printer<'a, S, A> {
         loop {
             let unused = self.args.len();
             self.target.written = 0;
-            if self.print_once(format)? == Flow::Stop || self.args.is_empty() || self.args.len() == unused {
+            if self.print_once(format)? == Flow::Stop
+                || self.args.is_empty()
+                || self.args.len() == unused
+            {
                 return Ok(());
             }
         }
@@ -129,7 +169,10 @@ impl<'a, S: Shell, A: AsRef<[u8]>> Printer<'a, S, A> {
         let (escape, rest) = Escape::parse(text, dialect);
         if let Escape::MissingDigits(letter) = escape {
             let kind = if letter == b'x' { "hex" } else { "unicode" };
-            self.warn(format_args!("missing {kind} digit for \\{}", char::from(letter)))?;
+            self.warn(format_args!(
+                "missing {kind} digit for \\{}",
+                char::from(letter)
+            ))?;
         }
         Ok((escape, rest))
     }
@@ -137,16 +180,22 @@ impl<'a, S: Shell, A: AsRef<[u8]>> Printer<'a, S, A> {
     /// Prints the conversion that `text` starts with, and gives the text after it, unless printing ends here.
     fn directive<'t>(&mut self, text: &'t [u8]) -> Result<Option<&'t [u8]>> {
         let (spec, rest) = Spec::parse(&text[1..], || self.star())?;
-        let [conversion, rest @ ..] = &rest[rest.iter().take_while(|byte| b"hjlLtz".contains(byte)).count()..] else {
+        let [conversion, rest @ ..] = &rest[rest
+            .iter()
+            .take_while(|byte| b"hjlLtz".contains(byte))
+            .count()..]
+        else {
             return self.fail(format_args!("`{}': missing format character", shown(text)));
         };
         match conversion {
             b's' => spec.text(self.next(), &mut self.target)?,
             b'c' => spec.padded(self.next().get(..1).unwrap_or(b"\0"), 1, &mut self.target)?,
             b'd' | b'i' => spec.signed(self.number(parse_signed, i64::from)?, &mut self.target)?,
-            b'o' | b'u' | b'x' | b'X' => {
-                spec.unsigned(*conversion, self.number(parse_unsigned, u64::from)?, &mut self.target)?
-            }
+            b'o' | b'u' | b'x' | b'X' => spec.unsigned(
+                *conversion,
+                self.number(parse_unsigned, u64::from)?,
+                &mut self.target,
+            )?,
             b'e' | b'E' | b'f' | b'F' | b'g' | b'G' | b'a' | b'A' => {
                 let value = self.number(Float::parse, |code| f64::from(code).into())?;
                 spec.float(*conversion, value, &mut self.target)?
@@ -155,7 +204,12 @@ impl<'a, S: Shell, A: AsRef<[u8]>> Printer<'a, S, A> {
             b'q' | b'Q' => self.quoted(spec, *conversion == b'Q')?,
             b'n' => return self.store_count(rest),
             b'(' => return self.time(spec, text, rest).map(Some),
-            _ => return self.fail(format_args!("`{}': invalid format character", [*conversion].as_bstr())),
+            _ => {
+                return self.fail(format_args!(
+                    "`{}': invalid format character",
+                    [*conversion].as_bstr()
+                ));
+            }
         }
         Ok(Some(rest))
     }
@@ -204,17 +258,35 @@ impl<'a, S: Shell, A: AsRef<[u8]>> Printer<'a, S, A> {
         let (format, after) = text.split_at(text.iter().position(closes).unwrap_or(text.len()));
         let [_, b'T', rest @ ..] = after else {
             let found = after.get(1..2).unwrap_or_default().as_bstr();
-            self.warn(format_args!("warning: `{found}': invalid time format specification"))?;
+            self.warn(format_args!(
+                "warning: `{found}': invalid time format specification"
+            ))?;
             return self.target.put(b"%").map(|()| &directive[1..]);
         };
-        let moment = match if self.args.is_empty() { -1 } else { self.number(parse_signed, i64::from)? } {
+        let moment = match if self.args.is_empty() {
+            -1
+        } else {
+            self.number(parse_signed, i64::from)?
+        } {
             -1 => self.shell().process().now(),
             -2 => self.shell().start_time(),
             seconds => jiff::Timestamp::from_second(seconds).unwrap_or_default(),
         };
         let zone = clock::zone_named(&self.shell().time_zone().unwrap_or_default());
-        let formatted = clock::strftime(if format.is_empty() { b"%T" } else { format }, moment, &zone)?;
-        spec.text(if formatted.len() < MAX_TIME_TEXT { &formatted } else { b"" }, &mut self.target).map(|()| rest)
+        let formatted = clock::strftime(
+            if format.is_empty() { b"%T" } else { format },
+            moment,
+            &zone,
+        )?;
+        spec.text(
+            if formatted.len() < MAX_TIME_TEXT {
+                &formatted
+            } else {
+                b""
+            },
+            &mut self.target,
+        )
+        .map(|()| rest)
     }
 
     fn next(&mut self) -> &'a [u8] {
@@ -225,7 +297,11 @@ impl<'a, S: Shell, A: AsRef<[u8]>> Printer<'a, S, A> {
         let within_int = |text: &[u8]| {
             let parsed = parse_signed(text);
             let value = parsed.value.clamp(i32::MIN.into(), i32::MAX.into());
-            Parsed { value, is_out_of_range: value != parsed.value, ..parsed }
+            Parsed {
+                value,
+                is_out_of_range: value != parsed.value,
+                ..parsed
+            }
         };
         self.number(within_int, i64::from)
     }
@@ -245,7 +321,10 @@ impl<'a, S: Shell, A: AsRef<[u8]>> Printer<'a, S, A> {
             self.status = 1;
             self.warn(format_args!("{}: invalid {kind}", shown(arg)))?;
         } else if parsed.is_out_of_range {
-            self.warn(format_args!("warning: {}: Numerical result out of range", shown(arg)))?;
+            self.warn(format_args!(
+                "warning: {}: Numerical result out of range",
+                shown(arg)
+            ))?;
         }
         Ok(parsed.value)
     }

@@ -1,18 +1,27 @@
 //! coreutils' `printf`.
 
 use super::printf_builtin::character_code;
-use crate::format::{Dialect, Escape, Float, Flow, Parsed, Spec, parse_signed, parse_unsigned, shown};
+use crate::format::{
+    Dialect, Escape, Float, Flow, Parsed, Spec, parse_signed, parse_unsigned, shown,
+};
 use crate::framework::prelude::*;
 
-pub(super) static PRINTF: Tool<()> =
-    Tool::new("printf", "FORMAT [ARGUMENT]...", "Print the arguments as the format says", &[], run)
-        .raw()
-        .notes("The format is C's, with %b for escapes and %q for shell quotes. %q takes at most 64 KiB.");
+pub(super) static PRINTF: Tool<()> = Tool::new(
+    "printf",
+    "FORMAT [ARGUMENT]...",
+    "Print the arguments as the format says",
+    &[],
+    run,
+)
+.raw()
+.notes("The format is C's, with %b for escapes and %q for shell quotes. %q takes at most 64 KiB.");
 
 const MAX_QUOTED: usize = 64 << 10;
 
 fn run(cx: &Context, (): (), args: Operands) -> Result<()> {
-    let [format, args @ ..] = &args[usize::from(args.first().is_some_and(|first| first == b"--"))..] else {
+    let [format, args @ ..] =
+        &args[usize::from(args.first().is_some_and(|first| first == b"--"))..]
+    else {
         return Err(Error::usage("missing operand"));
     };
     let mut printer = Printer { cx, args };
@@ -25,8 +34,10 @@ fn run(cx: &Context, (): (), args: Operands) -> Result<()> {
         match printer.args {
             [] => return Ok(()),
             [first, ..] if printer.args.len() == unused => {
-                return cx
-                    .warn(format_args!("warning: ignoring excess arguments, starting with {}", quote_value(first)));
+                return cx.warn(format_args!(
+                    "warning: ignoring excess arguments, starting with {}",
+                    quote_value(first)
+                ));
             }
             _ => {}
         }
@@ -41,7 +52,11 @@ struct Printer<'a> {
 impl<'a> Printer<'a> {
     /// Prints the format, or an argument of `%b`.
     fn print(&mut self, mut text: &[u8], dialect: Dialect) -> Result<Flow> {
-        let special: &[u8] = if dialect == Dialect::ProgramFormat { b"\\%" } else { b"\\" };
+        let special: &[u8] = if dialect == Dialect::ProgramFormat {
+            b"\\%"
+        } else {
+            b"\\"
+        };
         while let Some(at) = text.find_byteset(special) {
             tick()?;
             self.cx.out.write(&text[..at])?;
@@ -65,14 +80,22 @@ impl<'a> Printer<'a> {
 
     fn escape<'t>(&self, text: &'t [u8], dialect: Dialect) -> Result<(Flow, &'t [u8])> {
         match Escape::parse(text, dialect) {
-            (Escape::MissingDigits(_), _) => Err(Error::new("missing hexadecimal number in escape")),
-            (Escape::CodePoint(code @ (..0xa0 | 0xd800..0xe000)), rest) if !b"$@`".map(u32::from).contains(&code) => {
+            (Escape::MissingDigits(_), _) => {
+                Err(Error::new("missing hexadecimal number in escape"))
+            }
+            (Escape::CodePoint(code @ (..0xa0 | 0xd800..0xe000)), rest)
+                if !b"$@`".map(u32::from).contains(&code) =>
+            {
                 let name = text[..text.len() - rest.len()].as_bstr();
-                Err(Error::new(format_args!("invalid universal character name \\{name}")))
+                Err(Error::new(format_args!(
+                    "invalid universal character name \\{name}"
+                )))
             }
-            (Escape::Byte(b'\\'), rest) if text.starts_with(b"%") => {
-                self.cx.out.write(b"\\%").map(|()| (Flow::Continue, &rest[1..]))
-            }
+            (Escape::Byte(b'\\'), rest) if text.starts_with(b"%") => self
+                .cx
+                .out
+                .write(b"\\%")
+                .map(|()| (Flow::Continue, &rest[1..])),
             (escape, rest) => Ok((escape.write(self.cx.is_utf8(), &mut &self.cx.out)?, rest)),
         }
     }
@@ -80,16 +103,23 @@ impl<'a> Printer<'a> {
     fn quoted(&mut self) -> Result<()> {
         match self.args.split_off_first() {
             None => Ok(()),
-            Some(arg) if arg.len() > MAX_QUOTED => Err(Error::new("the argument of %q is longer than 64 KiB")),
+            Some(arg) if arg.len() > MAX_QUOTED => {
+                Err(Error::new("the argument of %q is longer than 64 KiB"))
+            }
             // A colon needs quotes only in messages.
-            Some(arg) if quote_if_needed(&arg.replace(":", "_")).len() == arg.len() => self.cx.out.write(arg),
+            Some(arg) if quote_if_needed(&arg.replace(":", "_")).len() == arg.len() => {
+                self.cx.out.write(arg)
+            }
             Some(arg) => self.cx.out.write(quote(arg).as_bytes()),
         }
     }
 
     fn directive<'t>(&mut self, text: &'t [u8]) -> Result<&'t [u8]> {
         let (spec, rest) = Spec::parse(&text[1..], || self.star())?;
-        let rest = &rest[rest.iter().take_while(|byte| b"hjlLtz".contains(byte)).count()..];
+        let rest = &rest[rest
+            .iter()
+            .take_while(|byte| b"hjlLtz".contains(byte))
+            .count()..];
         let (directive, rest) = text.split_at((text.len() - rest.len() + 1).min(text.len()));
         let is_grouped = directive.contains(&b'\'');
         let is_for_text = !(spec.alternate || spec.zero_pad || is_grouped);
@@ -99,15 +129,28 @@ impl<'a> Printer<'a> {
             b'c' if is_for_text && !directive.contains(&b'.') => {
                 spec.padded(self.next().get(..1).unwrap_or(b"\0"), 1, out)?
             }
-            b'd' | b'i' if !spec.alternate => spec.signed(self.number(parse_signed, i64::from)?, out)?,
-            b'u' if !spec.alternate => spec.unsigned(b'u', self.number(parse_unsigned, u64::from)?, out)?,
+            b'd' | b'i' if !spec.alternate => {
+                spec.signed(self.number(parse_signed, i64::from)?, out)?
+            }
+            b'u' if !spec.alternate => {
+                spec.unsigned(b'u', self.number(parse_unsigned, u64::from)?, out)?
+            }
             letter @ (b'o' | b'x' | b'X') if !is_grouped => {
                 spec.unsigned(letter, self.number(parse_unsigned, u64::from)?, out)?
             }
             letter if b"fFgG".contains(&letter) || (b"aAeE".contains(&letter) && !is_grouped) => {
-                spec.float(letter, self.number(Float::parse, |code| f64::from(code).into())?, out)?
+                spec.float(
+                    letter,
+                    self.number(Float::parse, |code| f64::from(code).into())?,
+                    out,
+                )?
             }
-            _ => return Err(Error::new(format_args!("{}: invalid conversion specification", shown(directive)))),
+            _ => {
+                return Err(Error::new(format_args!(
+                    "{}: invalid conversion specification",
+                    shown(directive)
+                )));
+            }
         }
         Ok(rest)
     }
@@ -119,15 +162,19 @@ impl<'a> Printer<'a> {
     fn star(&mut self) -> Result<i64> {
         let arg = self.args.first().map_or(&[][..], Vec::as_slice);
         let invalid = |_| Error::new(format_args!("invalid field width: {}", quote_value(arg)));
-        i32::try_from(self.number(parse_signed, i64::from)?).map(i64::from).map_err(invalid)
+        i32::try_from(self.number(parse_signed, i64::from)?)
+            .map(i64::from)
+            .map_err(invalid)
     }
 
     fn number<T>(&mut self, parse: fn(&[u8]) -> Parsed<T>, from_code: fn(u32) -> T) -> Result<T> {
         let arg = self.next();
-        if let Some((code, rest)) = character_code(arg, self.cx.is_utf8()).filter(|_| arg.len() > 1) {
+        if let Some((code, rest)) = character_code(arg, self.cx.is_utf8()).filter(|_| arg.len() > 1)
+        {
             if !rest.is_empty() {
                 let complaint = "character(s) following character constant have been ignored";
-                self.cx.warn(format_args!("warning: {}: {complaint}", shown(rest)))?;
+                self.cx
+                    .warn(format_args!("warning: {}: {complaint}", shown(rest)))?;
             }
             return Ok(from_code(code));
         }
@@ -138,7 +185,8 @@ impl<'a> Printer<'a> {
             0 => "expected a numeric value",
             _ => "value not completely converted",
         };
-        self.cx.report(Error::new(complaint).context(quote_value(arg)))?;
+        self.cx
+            .report(Error::new(complaint).context(quote_value(arg)))?;
         Ok(parsed.value)
     }
 }

@@ -56,7 +56,10 @@ pub(super) struct Stdout<'a, S> {
 
 impl<'a, S: Shell> Stdout<'a, S> {
     pub(super) fn new(shell: &'a mut S) -> Self {
-        Self { shell, pending: SmallVec::new() }
+        Self {
+            shell,
+            pending: SmallVec::new(),
+        }
     }
 
     /// Writes the whole lines so far, which in bash come before a message.
@@ -75,7 +78,10 @@ impl<'a, S: Shell> Stdout<'a, S> {
     /// Writes what is left, and turns a write error into a message and status 1.
     pub(super) fn finish(&mut self, builtin: &str, status: Result<u8>) -> Result<u8> {
         match status.and_then(|status| self.send(self.pending.len()).map(|()| status)) {
-            Err(Error::Os(errno)) => self.shell.warn(format_args!("{builtin}: write error: {errno}")).map(|()| 1),
+            Err(Error::Os(errno)) => self
+                .shell
+                .warn(format_args!("{builtin}: write error: {errno}"))
+                .map(|()| 1),
             other => other,
         }
     }

@@ -12,14 +12,20 @@ const SYNTAX_STATUS: u8 = 2;
 
 /// bash's `test`, given the arguments after its name.
 pub fn test(shell: &mut impl Shell, args: &[impl AsRef<[u8]>]) -> Result<u8> {
-    Builtin { shell, name: "test" }.run(args)
+    Builtin {
+        shell,
+        name: "test",
+    }
+    .run(args)
 }
 
 /// bash's `[`, given the arguments after its name.
 pub fn bracket(shell: &mut impl Shell, args: &[impl AsRef<[u8]>]) -> Result<u8> {
     match args {
         [args @ .., last] if last.as_ref() == b"]" => Builtin { shell, name: "[" }.run(args),
-        _ => shell.warn(format_args!("[: missing `]'")).map(|()| SYNTAX_STATUS),
+        _ => shell
+            .warn(format_args!("[: missing `]'"))
+            .map(|()| SYNTAX_STATUS),
     }
 }
 
@@ -43,7 +49,9 @@ pub fn test_unary(shell: &mut impl Shell, letter: u8, operand: &[u8]) -> Result<
 
 fn integer(text: &[u8]) -> Result<i64> {
     let start = text.iter().take_while(|&&byte| is_space(byte)).count();
-    let number = str::from_utf8(&text[start..]).ok().and_then(|text| text.trim_end_matches([' ', '\t']).parse().ok());
+    let number = str::from_utf8(&text[start..])
+        .ok()
+        .and_then(|text| text.trim_end_matches([' ', '\t']).parse().ok());
     number.ok_or_else(|| Error::usage(format_args!("{}: integer expression expected", shown(text))))
 }
 
@@ -55,9 +63,10 @@ struct Builtin<'a, S> {
 impl<S: Shell> Builtin<'_, S> {
     fn run(mut self, args: &[impl AsRef<[u8]>]) -> Result<u8> {
         match evaluate(&mut self, args) {
-            Err(Error::Failure(failure)) if failure.is_usage => {
-                self.shell.warn(format_args!("{}: {}", self.name, failure.message)).map(|()| SYNTAX_STATUS)
-            }
+            Err(Error::Failure(failure)) if failure.is_usage => self
+                .shell
+                .warn(format_args!("{}: {}", self.name, failure.message))
+                .map(|()| SYNTAX_STATUS),
             value => value.map(|value| u8::from(!value)),
         }
     }
@@ -88,8 +97,12 @@ impl<S: Shell> Flavor for Builtin<'_, S> {
             Mistake::NotUnary(arg) => format!("{}: unary operator expected", shown(arg)),
             Mistake::NotBinary(arg) => format!("{}: binary operator expected", shown(arg)),
             Mistake::Unclosed(None) if self.name == "test" => "`)' expected".into(),
-            Mistake::Unclosed(found) => format!("`)' expected, found {}", shown(found.unwrap_or(b"]"))),
-            Mistake::Extra(arg @ [b'-', ..]) => format!("syntax error: `{}' unexpected", shown(arg)),
+            Mistake::Unclosed(found) => {
+                format!("`)' expected, found {}", shown(found.unwrap_or(b"]")))
+            }
+            Mistake::Extra(arg @ [b'-', ..]) => {
+                format!("syntax error: `{}' unexpected", shown(arg))
+            }
             Mistake::Extra(_) => "too many arguments".into(),
         })
     }

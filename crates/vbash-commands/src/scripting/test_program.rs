@@ -10,10 +10,16 @@ use crate::framework::{Command, Spelling};
 
 const SYNTAX_STATUS: u8 = 2;
 
-pub(super) static BRACKET: Tool<()> = Tool::new("[", "EXPRESSION ]", "Check files and compare values", &[], bracket)
-    .raw()
-    .failure_status(SYNTAX_STATUS)
-    .notes("test is the same without the closing bracket. There is no -l STRING: use ${#name}.");
+pub(super) static BRACKET: Tool<()> = Tool::new(
+    "[",
+    "EXPRESSION ]",
+    "Check files and compare values",
+    &[],
+    bracket,
+)
+.raw()
+.failure_status(SYNTAX_STATUS)
+.notes("test is the same without the closing bracket. There is no -l STRING: use ${#name}.");
 
 /// It is no [`Tool`], because to `test` even a lone `--help` is just a string.
 pub(super) struct Test;
@@ -62,7 +68,10 @@ fn integer(text: &[u8]) -> Result<(bool, &[u8])> {
         digits => (false, digits),
     };
     if digits.is_empty() || !digits.iter().all(u8::is_ascii_digit) {
-        return Err(Error::new(format_args!("invalid integer {}", quote_value(text))));
+        return Err(Error::new(format_args!(
+            "invalid integer {}",
+            quote_value(text)
+        )));
     }
     let digits = &digits[digits.find_not_byteset("0").unwrap_or(digits.len())..];
     Ok((is_negative && !digits.is_empty(), digits))
@@ -83,25 +92,37 @@ impl Flavor for Program<'_> {
         match letter {
             b'n' => Ok(!operand.is_empty()),
             b'z' => Ok(operand.is_empty()),
-            b't' => integer(operand)
-                .map(|_| parse_number(operand.trim_ascii(), "").is_ok_and(|fd| is_terminal(self.cx, fd))),
+            b't' => integer(operand).map(|_| {
+                parse_number(operand.trim_ascii(), "").is_ok_and(|fd| is_terminal(self.cx, fd))
+            }),
             _ => test_file(self.cx, letter, operand),
         }
     }
 
     fn compare_integers(left: &[u8], right: &[u8]) -> Result<Ordering> {
-        let ((left_is_negative, left), (right_is_negative, right)) = (integer(left)?, integer(right)?);
+        let ((left_is_negative, left), (right_is_negative, right)) =
+            (integer(left)?, integer(right)?);
         let by_size = (left.len(), left).cmp(&(right.len(), right));
-        Ok(right_is_negative.cmp(&left_is_negative).then(if left_is_negative { by_size.reverse() } else { by_size }))
+        Ok(right_is_negative
+            .cmp(&left_is_negative)
+            .then(if left_is_negative {
+                by_size.reverse()
+            } else {
+                by_size
+            }))
     }
 
     fn complain(&self, mistake: Mistake<'_>) -> Error {
         Error::new(match mistake {
-            Mistake::MissingArgumentAfter(arg) => format!("missing argument after {}", quote_value(arg)),
+            Mistake::MissingArgumentAfter(arg) => {
+                format!("missing argument after {}", quote_value(arg))
+            }
             Mistake::NotUnary(arg) => format!("{}: unary operator expected", quote_value(arg)),
             Mistake::NotBinary(arg) => format!("{}: binary operator expected", quote_value(arg)),
             Mistake::Unclosed(None) if self.cx.name() == "test" => "‘)’ expected".into(),
-            Mistake::Unclosed(found) => format!("‘)’ expected, found {}", quote_value(found.unwrap_or(b"]"))),
+            Mistake::Unclosed(found) => {
+                format!("‘)’ expected, found {}", quote_value(found.unwrap_or(b"]")))
+            }
             Mistake::Extra(arg) => format!("extra argument {}", quote_value(arg)),
         })
     }

@@ -79,14 +79,22 @@ pub(super) trait Sink {
 /// selected line stays unread.
 pub(super) fn select(input: &mut Input, selection: Selection, sink: &mut impl Sink) -> Result<u64> {
     let context_owed = if selection.passes_all { usize::MAX } else { 0 };
-    let selection = Selection { after: selection.after.max(context_owed), ..selection };
-    let mut scan = Scan { selection, context_owed, ..Scan::default() };
+    let selection = Selection {
+        after: selection.after.max(context_owed),
+        ..selection
+    };
+    let mut scan = Scan {
+        selection,
+        context_owed,
+        ..Scan::default()
+    };
     let (terminator, mut is_binary, mut converted) = (selection.terminator, false, Buffer::new());
     // What the caller has only peeked at is still to be seen.
     let mut is_peeked = !input.buffered().is_empty();
     loop {
         let seen = if is_peeked { 0 } else { input.buffered().len() };
-        let has_enough = std::mem::take(&mut is_peeked) && !selection.is_multiline && !input.file().is_ready();
+        let has_enough =
+            std::mem::take(&mut is_peeked) && !selection.is_multiline && !input.file().is_ready();
         let has_more = has_enough || read_more(input, selection.is_multiline)?;
         let buffer = input.buffered();
         if selection.detects_binary
@@ -98,8 +106,11 @@ pub(super) fn select(input: &mut Input, selection: Selection, sink: &mut impl Si
                 break;
             }
         }
-        let last =
-            if is_binary { memrchr2(terminator, 0, &buffer[seen..]) } else { memrchr(terminator, &buffer[seen..]) };
+        let last = if is_binary {
+            memrchr2(terminator, 0, &buffer[seen..])
+        } else {
+            memrchr(terminator, &buffer[seen..])
+        };
         let mut whole_lines = match last {
             _ if !has_more => buffer,
             Some(at) => &buffer[..=seen + at],
@@ -108,12 +119,18 @@ pub(super) fn select(input: &mut Input, selection: Selection, sink: &mut impl Si
         if is_binary {
             converted.clear();
             converted.extend_from_slice(whole_lines)?;
-            converted.iter_mut().filter(|byte| **byte == 0).for_each(|byte| *byte = terminator);
+            converted
+                .iter_mut()
+                .filter(|byte| **byte == 0)
+                .for_each(|byte| *byte = terminator);
             whole_lines = &converted;
         }
         if scan.search(whole_lines, sink)?.is_break() || !has_more {
-            let reached =
-                if scan.position < whole_lines.len() || has_more { scan.selected_end } else { whole_lines.len() };
+            let reached = if scan.position < whole_lines.len() || has_more {
+                scan.selected_end
+            } else {
+                whole_lines.len()
+            };
             input.consume(reached);
             break;
         }
@@ -157,7 +174,10 @@ impl Scan {
             if self.selection.is_inverted {
                 let end = found.as_ref().map_or(buffer.len(), |line| line.start);
                 while self.position < end && self.selected < self.selection.max_count {
-                    if self.select(buffer, self.line_at(buffer, self.position), sink)?.is_break() {
+                    if self
+                        .select(buffer, self.line_at(buffer, self.position), sink)?
+                        .is_break()
+                    {
                         return STOP;
                     }
                 }
@@ -170,17 +190,26 @@ impl Scan {
                 self.position = found.map_or(buffer.len(), |line| buffer.len().min(line.end + 1));
             }
         }
-        let is_stopped = self.give_owed_context(buffer, buffer.len(), sink)?.is_break();
-        if is_stopped || (self.selected >= self.selection.max_count && self.context_owed == 0) { STOP } else { GO_ON }
+        let is_stopped = self
+            .give_owed_context(buffer, buffer.len(), sink)?
+            .is_break();
+        if is_stopped || (self.selected >= self.selection.max_count && self.context_owed == 0) {
+            STOP
+        } else {
+            GO_ON
+        }
     }
 
     fn line_at(&self, buffer: &[u8], start: usize) -> Range<usize> {
-        start..memchr(self.selection.terminator, &buffer[start..]).map_or(buffer.len(), |len| start + len)
+        start
+            ..memchr(self.selection.terminator, &buffer[start..])
+                .map_or(buffer.len(), |len| start + len)
     }
 
     /// The first position in the buffer that has not been given.
     fn first_not_given(&self) -> usize {
-        self.given_end.map_or(0, |end| end.saturating_sub(self.base) as usize)
+        self.given_end
+            .map_or(0, |end| end.saturating_sub(self.base) as usize)
     }
 
     #[inline]
@@ -206,7 +235,15 @@ impl Scan {
     fn give_owed_context(&mut self, buffer: &[u8], end: usize, sink: &mut impl Sink) -> Flow {
         while self.context_owed > 0 && self.first_not_given() < end {
             self.context_owed -= 1;
-            if self.give(buffer, self.line_at(buffer, self.first_not_given()), false, sink)?.is_break() {
+            if self
+                .give(
+                    buffer,
+                    self.line_at(buffer, self.first_not_given()),
+                    false,
+                    sink,
+                )?
+                .is_break()
+            {
                 return STOP;
             }
         }
@@ -222,24 +259,39 @@ impl Scan {
                 break;
             }
             tick()?;
-            start = memrchr(self.selection.terminator, &buffer[..start - 1]).map_or(0, |end| end + 1);
+            start =
+                memrchr(self.selection.terminator, &buffer[..start - 1]).map_or(0, |end| end + 1);
         }
         Ok(start)
     }
 
     #[inline]
-    fn give(&mut self, buffer: &[u8], range: Range<usize>, is_selected: bool, sink: &mut impl Sink) -> Flow {
+    fn give(
+        &mut self,
+        buffer: &[u8],
+        range: Range<usize>,
+        is_selected: bool,
+        sink: &mut impl Sink,
+    ) -> Flow {
         tick_bytes(range.len())?;
         self.count_lines(buffer, range.start);
         let offset = self.base + range.start as u64;
         let follows_gap = self.given_end.replace(self.base + range.end as u64 + 1) != Some(offset);
-        sink.line(&Line { buffer, range, number: self.line_count + 1, offset, is_selected, follows_gap })
+        sink.line(&Line {
+            buffer,
+            range,
+            number: self.line_count + 1,
+            offset,
+            is_selected,
+            follows_gap,
+        })
     }
 
     #[inline]
     fn count_lines(&mut self, buffer: &[u8], end: usize) {
         if self.selection.numbers_lines {
-            self.line_count += bytecount::count(&buffer[self.counted..end], self.selection.terminator) as u64;
+            self.line_count +=
+                bytecount::count(&buffer[self.counted..end], self.selection.terminator) as u64;
             self.counted = end;
         }
     }

@@ -13,8 +13,16 @@ use vbash_kernel::Child;
 use crate::framework::Command;
 use crate::framework::prelude::*;
 
-pub(crate) const COMMANDS: &[&dyn Command] =
-    &[&grep::GREP, &grep::EGREP, &grep::FGREP, &grep::ZGREP, &rg::RG, &fd::FD, &fd::FDFIND, &xargs::XARGS];
+pub(crate) const COMMANDS: &[&dyn Command] = &[
+    &grep::GREP,
+    &grep::EGREP,
+    &grep::FGREP,
+    &grep::ZGREP,
+    &rg::RG,
+    &fd::FD,
+    &fd::FDFIND,
+    &xargs::XARGS,
+];
 
 /// Starts a program, to read what it prints.
 pub(crate) fn output_of(cx: &Context, argv: &[&[u8]]) -> Result<(Input, Child)> {
@@ -48,7 +56,9 @@ fn has_capital(pattern: &[u8]) -> bool {
                     characters.find(|&character| character == '}');
                 }
             }
-            '(' if characters.next_if_eq(&'?').is_some() => _ = characters.find(|&end| ":)>=!".contains(end)),
+            '(' if characters.next_if_eq(&'?').is_some() => {
+                _ = characters.find(|&end| ":)>=!".contains(end))
+            }
             _ if character.is_uppercase() => return true,
             _ => {}
         }

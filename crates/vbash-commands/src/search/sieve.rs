@@ -60,9 +60,21 @@ impl Sieve {
         root: &[u8],
         mut visit: impl FnMut(&Walk, Step) -> Result<Then>,
     ) -> Result<()> {
-        let mut walk = Walk::new(cx, root, if self.follows_links { Follow::Always } else { Follow::Root });
+        let mut walk = Walk::new(
+            cx,
+            root,
+            if self.follows_links {
+                Follow::Always
+            } else {
+                Follow::Root
+            },
+        );
         let mut ignores = Ignores::new(cx, &self.sources, root)?;
-        let device_of = |path: &[u8]| cx.stat(path).optional().map(|file| file.map(|file| file.device));
+        let device_of = |path: &[u8]| {
+            cx.stat(path)
+                .optional()
+                .map(|file| file.map(|file| file.device))
+        };
         while let Some(step) = walk.step()? {
             let then = match step {
                 Step::Leave => continue,
@@ -76,7 +88,11 @@ impl Sieve {
                 && (step, walk.kind()) == (Step::Visit, Kind::Directory)
                 && self.max_depth.is_none_or(|most| walk.depth() < most)
                 && (!self.stays_on_device || device_of(walk.path())? == device_of(root)?);
-            if enters { ignores.enter(walk.relative_path(), walk.depth())? } else { walk.prune() }
+            if enters {
+                ignores.enter(walk.relative_path(), walk.depth())?
+            } else {
+                walk.prune()
+            }
         }
         Ok(())
     }
@@ -87,8 +103,13 @@ impl Sieve {
             return verdict;
         }
         let by_files = ignores.verdict(path, walk.relative_path(), walk.depth(), is_dir);
-        let by_type = self.types.as_ref().map(|(types, _)| types.matched(walk.name().to_path_lossy(), is_dir));
-        let by_type = by_type.filter(|found| !found.is_none()).map(|found| found.is_ignore());
+        let by_type = self
+            .types
+            .as_ref()
+            .map(|(types, _)| types.matched(walk.name().to_path_lossy(), is_dir));
+        let by_type = by_type
+            .filter(|found| !found.is_none())
+            .map(|found| found.is_ignore());
         let is_hidden = !self.shows_hidden && walk.name().starts_with(b".");
         by_files == Some(true) || by_type.or(by_files).unwrap_or(is_hidden)
     }

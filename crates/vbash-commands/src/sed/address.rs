@@ -17,7 +17,11 @@ pub(super) enum RangeState {
 
 impl RangeState {
     pub(super) fn at_start(command: &Command) -> Self {
-        if matches!(command.first, Some(Address::Line(0))) { Self::Open(0) } else { Self::Waiting }
+        if matches!(command.first, Some(Address::Line(0))) {
+            Self::Open(0)
+        } else {
+            Self::Waiting
+        }
     }
 }
 
@@ -47,7 +51,11 @@ impl<'a> Machine<'a> {
             Address::Matching(_) if !matches!(state, RangeState::Open(_)) => false,
             _ => self.is_at(last, start)?,
         };
-        self.ranges[index] = if has_ended { RangeState::Closed } else { RangeState::Open(start) };
+        self.ranges[index] = if has_ended {
+            RangeState::Closed
+        } else {
+            RangeState::Open(start)
+        };
         Ok(is_first_line || !matches!(last, Address::Line(number) if line > *number))
     }
 
@@ -68,9 +76,15 @@ impl<'a> Machine<'a> {
     pub(super) fn regex(&mut self, pattern: &'a Pattern) -> Result<&'a Regex> {
         self.last_regex = pattern.as_deref().or(self.last_regex);
         self.last_regex.ok_or_else(|| {
-            let expressions = self.settings.sources.iter().filter(|source| matches!(source, Source::Expression(_)));
+            let expressions = self
+                .settings
+                .sources
+                .iter()
+                .filter(|source| matches!(source, Source::Expression(_)));
             let place = format!("-e expression #{}, char 0", expressions.count());
-            Error::new("no previous regular expression").context(place).with_status(1)
+            Error::new("no previous regular expression")
+                .context(place)
+                .with_status(1)
         })
     }
 }

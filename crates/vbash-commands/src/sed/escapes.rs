@@ -15,13 +15,20 @@ pub(super) fn byte_escape(text: &[u8]) -> Result<Option<(u8, &[u8])>> {
         [b'c', b'\\', ..] => return Err(Error::new("recursive escaping after \\c not allowed")),
         [b'c', letter, rest @ ..] => Some((letter.to_ascii_uppercase() ^ 0x40, rest)),
         [b'b', ..] | [] => None,
-        [letter, rest @ ..] => LETTERS.find_byte(*letter).map(|index| (FIRST_CONTROL + index as u8, rest)),
+        [letter, rest @ ..] => LETTERS
+            .find_byte(*letter)
+            .map(|index| (FIRST_CONTROL + index as u8, rest)),
     })
 }
 
 fn number(text: &[u8], radix: u32, max_digits: usize) -> Option<(u8, &[u8])> {
-    let digits = text.iter().take(max_digits).map_while(|&byte| char::from(byte).to_digit(radix));
-    let (count, value) = digits.fold((0, 0), |(count, value), digit| (count + 1, value * radix + digit));
+    let digits = text
+        .iter()
+        .take(max_digits)
+        .map_while(|&byte| char::from(byte).to_digit(radix));
+    let (count, value) = digits.fold((0, 0), |(count, value), digit| {
+        (count + 1, value * radix + digit)
+    });
     (count > 0).then(|| (value as u8, &text[count..]))
 }
 
@@ -58,7 +65,12 @@ pub(super) fn list(text: &[u8], width: usize, out: &Output) -> Result<()> {
             b'\\' => b"\\\\",
             b' '..=b'~' => &[byte],
             FIRST_CONTROL..=b'\r' => &[b'\\', LETTERS[usize::from(byte - FIRST_CONTROL)]],
-            _ => &[b'\\', b'0' + (byte >> 6), b'0' + (byte >> 3 & 7), b'0' + (byte & 7)],
+            _ => &[
+                b'\\',
+                b'0' + (byte >> 6),
+                b'0' + (byte >> 3 & 7),
+                b'0' + (byte & 7),
+            ],
         };
         if width > 0 && column + shown.len() >= width {
             out.write(b"\\\n")?;

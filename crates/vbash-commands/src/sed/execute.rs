@@ -45,7 +45,12 @@ enum Then {
 }
 
 impl<'a> Machine<'a> {
-    pub(super) fn new(cx: &'a Context<'a>, settings: &'a Settings, program: &'a Program, files: &'a [Vec<u8>]) -> Self {
+    pub(super) fn new(
+        cx: &'a Context<'a>,
+        settings: &'a Settings,
+        program: &'a Program,
+        files: &'a [Vec<u8>],
+    ) -> Self {
         Self {
             cx,
             settings,
@@ -82,9 +87,19 @@ impl<'a> Machine<'a> {
     }
 
     fn start_stream(&mut self) -> Result<()> {
-        self.ranges = self.program.commands.iter().map(RangeState::at_start).collect();
+        self.ranges = self
+            .program
+            .commands
+            .iter()
+            .map(RangeState::at_start)
+            .collect();
         self.hold.text.clear();
-        for source in self.line_sources.iter_mut().flatten().filter(|_| self.settings.is_separate) {
+        for source in self
+            .line_sources
+            .iter_mut()
+            .flatten()
+            .filter(|_| self.settings.is_separate)
+        {
             source.seek(SeekFrom::Start(0)).optional()?;
         }
         Ok(())
@@ -130,8 +145,12 @@ impl<'a> Machine<'a> {
         let (out, terminator) = (&self.lines.out, self.settings.terminator());
         match action {
             Action::Block(_) => {}
-            &Action::Branch { target, if_replaced } => {
-                if if_replaced.is_none_or(|wanted| std::mem::take(&mut self.has_replaced) == wanted) {
+            &Action::Branch {
+                target,
+                if_replaced,
+            } => {
+                if if_replaced.is_none_or(|wanted| std::mem::take(&mut self.has_replaced) == wanted)
+                {
                     return Ok(Then::Jump(target));
                 }
             }
@@ -150,10 +169,16 @@ impl<'a> Machine<'a> {
             }
             Action::Delete => return Ok(Then::EndCycle { prints: false }),
             Action::DeleteFirstLine => return Ok(self.delete_first_line()),
-            Action::Next | Action::NextAppending => return self.next(matches!(action, Action::NextAppending)),
-            &Action::Quit { status, prints } => return self.quit(prints).map(|()| Then::Quit(status)),
+            Action::Next | Action::NextAppending => {
+                return self.next(matches!(action, Action::NextAppending));
+            }
+            &Action::Quit { status, prints } => {
+                return self.quit(prints).map(|()| Then::Quit(status));
+            }
             Action::Execute(command) if command.is_empty() => self.execute_pattern()?,
-            Action::Execute(command) => self.execute(command, |chunk| out.start_line()?.write(chunk))?,
+            Action::Execute(command) => {
+                self.execute(command, |chunk| out.start_line()?.write(chunk))?
+            }
             Action::Get => copy(&self.hold, &mut self.pattern)?,
             Action::Hold => copy(&self.pattern, &mut self.hold)?,
             Action::GetAppending => append(&self.hold, terminator, &mut self.pattern)?,
@@ -163,11 +188,18 @@ impl<'a> Machine<'a> {
             Action::Print => self.print_to(out)?,
             Action::PrintFirstLine => self.print_first_line_to(out)?,
             Action::Write(file) => self.print_to(&self.program.outputs[*file].1)?,
-            Action::WriteFirstLine(file) => self.print_first_line_to(&self.program.outputs[*file].1)?,
+            Action::WriteFirstLine(file) => {
+                self.print_first_line_to(&self.program.outputs[*file].1)?
+            }
             Action::FileName => out.line(self.lines.name, true)?,
-            Action::LineNumber => out.line(itoa::Buffer::new().format(self.lines.number).as_bytes(), true)?,
+            Action::LineNumber => out.line(
+                itoa::Buffer::new().format(self.lines.number).as_bytes(),
+                true,
+            )?,
             Action::List(width) => {
-                let width = width.or(self.settings.line_length).unwrap_or(DEFAULT_LINE_LENGTH);
+                let width = width
+                    .or(self.settings.line_length)
+                    .unwrap_or(DEFAULT_LINE_LENGTH);
                 escapes::list(&self.pattern.text, width, out.start_line()?)?;
                 out.line(b"", true)?;
             }
@@ -186,7 +218,9 @@ impl<'a> Machine<'a> {
     fn next(&mut self, appends: bool) -> Result<Then> {
         if self.lines.is_last()? {
             let is_strict = self.settings.is_posix || self.cx.var("POSIXLY_CORRECT").is_some();
-            return Ok(Then::EndCycle { prints: !(appends && is_strict) });
+            return Ok(Then::EndCycle {
+                prints: !(appends && is_strict),
+            });
         }
         if appends {
             self.pattern.text.push(self.settings.terminator())?;
@@ -224,7 +258,9 @@ impl<'a> Machine<'a> {
         if substitution.prints {
             self.print_to(&self.lines.out)?;
         }
-        substitution.output.map_or(Ok(()), |file| self.print_to(&self.program.outputs[file].1))
+        substitution
+            .output
+            .map_or(Ok(()), |file| self.print_to(&self.program.outputs[file].1))
     }
 
     /// Runs a shell command, and gives `receive` its output.
@@ -233,7 +269,9 @@ impl<'a> Machine<'a> {
         let argv = vec![b"/bin/sh".to_vec(), b"-c".to_vec(), command.to_vec()];
         let (reader, writer) = vbash_kernel::pipe();
         self.cx.out.flush()?;
-        let child = self.cx.spawn(move |child| child.set_fd(1, writer).and_then(|_| child.exec(argv)))?;
+        let child = self
+            .cx
+            .spawn(move |child| child.set_fd(1, writer).and_then(|_| child.exec(argv)))?;
         let mut output = Input::new(reader);
         while let Some(chunk) = output.chunk()? {
             receive(chunk)?;
@@ -265,30 +303,45 @@ impl<'a> Machine<'a> {
 
     #[inline]
     fn print_unless_quiet(&self) -> Result<()> {
-        if self.settings.is_quiet || self.program.is_quiet { Ok(()) } else { self.print_to(&self.lines.out) }
+        if self.settings.is_quiet || self.program.is_quiet {
+            Ok(())
+        } else {
+            self.print_to(&self.lines.out)
+        }
     }
 
     fn print_text(&self, text: &[u8]) -> Result<()> {
-        text.split_last().map_or(Ok(()), |(_newline, lines)| self.lines.out.line(lines, true))
+        text.split_last()
+            .map_or(Ok(()), |(_newline, lines)| self.lines.out.line(lines, true))
     }
 
     fn open(&self, name: &[u8]) -> Result<Option<Input>> {
-        let file = if name == b"/dev/stdin" { self.cx.fd(0) } else { self.cx.open(name, Open::READ) };
+        let file = if name == b"/dev/stdin" {
+            self.cx.fd(0)
+        } else {
+            self.cx.open(name, Open::READ)
+        };
         file.map(Input::new).optional()
     }
 
     fn print_file(&self, name: &[u8]) -> Result<()> {
         let out = self.lines.out.start_line()?;
         match self.open(name)?.map(|mut input| input.copy_to(out)) {
-            Some(Err(error @ Error::Os(_))) => Err(error.context(format_args!("read error on {}", name.as_bstr()))),
+            Some(Err(error @ Error::Os(_))) => {
+                Err(error.context(format_args!("read error on {}", name.as_bstr())))
+            }
             copied => copied.transpose().map(drop),
         }
     }
 
     fn append_line_of(&mut self, source: usize) -> Result<()> {
-        let Some(input) = &mut self.line_sources[source] else { return Ok(()) };
+        let Some(input) = &mut self.line_sources[source] else {
+            return Ok(());
+        };
         let describe = || format!("read error on {}", self.program.inputs[source].as_bstr());
-        let Some(line) = input.record(self.settings.terminator()).context(describe)? else { return Ok(()) };
+        let Some(line) = input.record(self.settings.terminator()).context(describe)? else {
+            return Ok(());
+        };
         let mut copy = Buffer::new();
         copy.extend_from_slice(line)?;
         self.appended.push(Appended::Line(copy))
@@ -305,7 +358,11 @@ impl<'a> Machine<'a> {
             }
         }
         self.appended.clear();
-        if self.settings.is_unbuffered { self.lines.out.flush() } else { Ok(()) }
+        if self.settings.is_unbuffered {
+            self.lines.out.flush()
+        } else {
+            Ok(())
+        }
     }
 }
 

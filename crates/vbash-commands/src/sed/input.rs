@@ -15,7 +15,10 @@ pub(super) struct Space {
 
 impl Default for Space {
     fn default() -> Self {
-        Self { text: Buffer::new(), is_terminated: true }
+        Self {
+            text: Buffer::new(),
+            is_terminated: true,
+        }
     }
 }
 
@@ -36,8 +39,22 @@ pub(super) struct Lines<'a> {
 
 impl<'a> Lines<'a> {
     pub(super) fn new(cx: &'a Context<'a>, settings: &'a Settings, files: &'a [Vec<u8>]) -> Self {
-        let out = Destination::new(cx.out.clone(), settings.terminator(), settings.is_unbuffered);
-        Self { cx, settings, waiting: files, input: None, input_name: b"", name: b"", number: 0, out, edit: None }
+        let out = Destination::new(
+            cx.out.clone(),
+            settings.terminator(),
+            settings.is_unbuffered,
+        );
+        Self {
+            cx,
+            settings,
+            waiting: files,
+            input: None,
+            input_name: b"",
+            name: b"",
+            number: 0,
+            out,
+            edit: None,
+        }
     }
 
     /// Adds the next line to `space`, and tells whether there was one.
@@ -50,13 +67,17 @@ impl<'a> Lines<'a> {
                 let read = if self.settings.is_unbuffered && input.buffered().is_empty() {
                     append_unbuffered(input.file(), terminator, &mut space.text)
                 } else {
-                    input.record(terminator).and_then(|line| space.text.extend_from_slice(line.unwrap_or_default()))
+                    input
+                        .record(terminator)
+                        .and_then(|line| space.text.extend_from_slice(line.unwrap_or_default()))
                 };
                 read.map_err(|error| self.read_error(error))?;
             }
             if space.text.len() > start {
                 space.is_terminated = space.text.last() == Some(&terminator);
-                space.text.truncate(space.text.len() - usize::from(space.is_terminated));
+                space
+                    .text
+                    .truncate(space.text.len() - usize::from(space.is_terminated));
                 (self.name, self.number) = (self.input_name, self.number + 1);
                 return Ok(true);
             }
@@ -67,14 +88,21 @@ impl<'a> Lines<'a> {
     }
 
     fn read_error(&self, error: Error) -> Error {
-        let name = if self.input_name == b"-" { b"stdin" } else { self.input_name };
+        let name = if self.input_name == b"-" {
+            b"stdin"
+        } else {
+            self.input_name
+        };
         error.context(format_args!("read error on {}", name.as_bstr()))
     }
 
     /// Whether the current line is `$`.
     pub(super) fn is_last(&mut self) -> Result<bool> {
         loop {
-            let has_more = self.input.as_mut().map_or(Ok(false), |input| Ok(!input.peek(1)?.is_empty()));
+            let has_more = self
+                .input
+                .as_mut()
+                .map_or(Ok(false), |input| Ok(!input.peek(1)?.is_empty()));
             if has_more.map_err(|error| self.read_error(error))? {
                 return Ok(false);
             }
@@ -87,30 +115,56 @@ impl<'a> Lines<'a> {
     /// Moves on to the next file, and tells whether there was one, even if it cannot be read.
     fn open_next(&mut self) -> Result<bool> {
         self.close()?;
-        let Some(name) = self.waiting.split_off_first() else { return Ok(false) };
+        let Some(name) = self.waiting.split_off_first() else {
+            return Ok(false);
+        };
         self.input_name = name;
         if self.settings.is_separate {
             self.number = 0;
         }
         let is_edit = self.settings.in_place.is_some();
-        let opened = if is_edit { self.cx.open(name, Open::READ).map(Input::new) } else { self.cx.input(name) };
-        let input = opened.map_err(|error| error.context(format_args!("can't read {}", name.as_bstr())));
-        self.input = self.cx.attempt(input.map_err(|error| error.with_status(CANNOT_READ)))?;
+        let opened = if is_edit {
+            self.cx.open(name, Open::READ).map(Input::new)
+        } else {
+            self.cx.input(name)
+        };
+        let input =
+            opened.map_err(|error| error.context(format_args!("can't read {}", name.as_bstr())));
+        self.input = self
+            .cx
+            .attempt(input.map_err(|error| error.with_status(CANNOT_READ)))?;
         if let Some(input) = self.input.as_ref().filter(|_| is_edit) {
             let is_regular = input.file().metadata()?.is_file();
-            self.start_edit(name, is_regular).map_err(|error| error.with_status(IO_FAILED))?;
+            self.start_edit(name, is_regular)
+                .map_err(|error| error.with_status(IO_FAILED))?;
         }
         Ok(true)
     }
 
     fn start_edit(&mut self, name: &[u8], is_regular: bool) -> Result<()> {
         if !is_regular {
-            return Err(Error::new(format_args!("couldn't edit {}: not a regular file", name.as_bstr())));
+            return Err(Error::new(format_args!(
+                "couldn't edit {}: not a regular file",
+                name.as_bstr()
+            )));
         }
-        let target = if self.settings.follows_links { self.cx.canonicalize(name)? } else { name.to_vec() };
-        let describe = || format!("couldn't open temporary file in {}", path::dir_name(&target).as_bstr());
+        let target = if self.settings.follows_links {
+            self.cx.canonicalize(name)?
+        } else {
+            name.to_vec()
+        };
+        let describe = || {
+            format!(
+                "couldn't open temporary file in {}",
+                path::dir_name(&target).as_bstr()
+            )
+        };
         let replacement = self.cx.replace(&target).context(describe)?;
-        self.out = Destination::new(Output::new(replacement.file().clone()), self.settings.terminator(), false);
+        self.out = Destination::new(
+            Output::new(replacement.file().clone()),
+            self.settings.terminator(),
+            false,
+        );
         self.edit = Some((replacement, target));
         Ok(())
     }
@@ -118,14 +172,27 @@ impl<'a> Lines<'a> {
     /// Ends the current file. If it is being edited, its new content takes its place now.
     pub(super) fn close(&mut self) -> Result<()> {
         self.input = None;
-        let Some((replacement, target)) = self.edit.take() else { return Ok(()) };
+        let Some((replacement, target)) = self.edit.take() else {
+            return Ok(());
+        };
         self.out.flush()?;
-        if let Some(suffix) = self.settings.in_place.as_ref().filter(|suffix| !matches!(&suffix[..], b"" | b"*")) {
-            let backup =
-                if suffix.contains(&b'*') { suffix.replace("*", &target) } else { [&target[..], suffix].concat() };
-            self.back_up(&target, &backup).context(|| format!("cannot rename {}", target.as_bstr()))?;
+        if let Some(suffix) = self
+            .settings
+            .in_place
+            .as_ref()
+            .filter(|suffix| !matches!(&suffix[..], b"" | b"*"))
+        {
+            let backup = if suffix.contains(&b'*') {
+                suffix.replace("*", &target)
+            } else {
+                [&target[..], suffix].concat()
+            };
+            self.back_up(&target, &backup)
+                .context(|| format!("cannot rename {}", target.as_bstr()))?;
         }
-        replacement.commit().context(|| format!("cannot rename {}", target.as_bstr()))
+        replacement
+            .commit()
+            .context(|| format!("cannot rename {}", target.as_bstr()))
     }
 
     /// Copies rather than renames, so that the file is never missing.
@@ -135,14 +202,25 @@ impl<'a> Lines<'a> {
         Input::new(original).copy_to(&out)?;
         out.flush()?;
         self.cx.chmod(copy.path(), metadata.mode & 0o777)?;
-        self.cx.set_times(copy.path(), Some(metadata.accessed), Some(metadata.modified), false)?;
+        self.cx.set_times(
+            copy.path(),
+            Some(metadata.accessed),
+            Some(metadata.modified),
+            false,
+        )?;
         copy.commit()
     }
 }
 
 /// Reads one line and nothing beyond it, so that the next reader of a pipe finds the rest.
 fn append_unbuffered(file: &File, terminator: u8, text: &mut Buffer) -> Result<()> {
-    let (mut block, options) = ([0; 1 << 10], ReadOptions { until: Some(terminator), ..ReadOptions::default() });
+    let (mut block, options) = (
+        [0; 1 << 10],
+        ReadOptions {
+            until: Some(terminator),
+            ..ReadOptions::default()
+        },
+    );
     loop {
         let count = file.read_with(&mut block, &options)?;
         text.extend_from_slice(&block[..count])?;

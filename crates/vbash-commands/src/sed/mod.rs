@@ -49,30 +49,80 @@ impl Settings {
 }
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::flag("-n --quiet --silent", "print only what the script prints", |s| s.is_quiet = true),
-    Opt::value("-e --expression", "SCRIPT", "add SCRIPT to the commands", |s, v| {
-        s.sources.push(Source::Expression(v.into()));
-        Ok(())
+    Opt::flag(
+        "-n --quiet --silent",
+        "print only what the script prints",
+        |s| s.is_quiet = true,
+    ),
+    Opt::value(
+        "-e --expression",
+        "SCRIPT",
+        "add SCRIPT to the commands",
+        |s, v| {
+            s.sources.push(Source::Expression(v.into()));
+            Ok(())
+        },
+    ),
+    Opt::value(
+        "-f --file",
+        "FILE",
+        "add the script in FILE to the commands",
+        |s, v| {
+            s.sources.push(Source::File(v.into()));
+            Ok(())
+        },
+    ),
+    Opt::flag(
+        "--follow-symlinks",
+        "with -i, edit the file that a link leads to",
+        |s| s.follows_links = true,
+    ),
+    Opt::optional(
+        "-i --in-place",
+        "SUFFIX",
+        "edit the files, keeping backups if SUFFIX is given",
+        |s, v| {
+            (s.in_place, s.is_separate) = (Some(v.unwrap_or_default().into()), true);
+            Ok(())
+        },
+    ),
+    Opt::value(
+        "-l --line-length",
+        "N",
+        "wrap the lines of the l command at N columns",
+        |s, v| parse_number(v, "invalid line length").map(|length| s.line_length = Some(length)),
+    ),
+    Opt::flag("--posix", "turn GNU's extensions off", |s| {
+        s.is_posix = true
     }),
-    Opt::value("-f --file", "FILE", "add the script in FILE to the commands", |s, v| {
-        s.sources.push(Source::File(v.into()));
-        Ok(())
+    Opt::flag(
+        "-E -r --regexp-extended",
+        "use extended regular expressions",
+        |s| s.is_extended = true,
+    ),
+    Opt::flag(
+        "-s --separate",
+        "take the files one by one, not as one stream",
+        |s| s.is_separate = true,
+    ),
+    Opt::flag("--sandbox", "refuse the e, r and w commands", |s| {
+        s.is_sandboxed = true
     }),
-    Opt::flag("--follow-symlinks", "with -i, edit the file that a link leads to", |s| s.follows_links = true),
-    Opt::optional("-i --in-place", "SUFFIX", "edit the files, keeping backups if SUFFIX is given", |s, v| {
-        (s.in_place, s.is_separate) = (Some(v.unwrap_or_default().into()), true);
-        Ok(())
-    }),
-    Opt::value("-l --line-length", "N", "wrap the lines of the l command at N columns", |s, v| {
-        parse_number(v, "invalid line length").map(|length| s.line_length = Some(length))
-    }),
-    Opt::flag("--posix", "turn GNU's extensions off", |s| s.is_posix = true),
-    Opt::flag("-E -r --regexp-extended", "use extended regular expressions", |s| s.is_extended = true),
-    Opt::flag("-s --separate", "take the files one by one, not as one stream", |s| s.is_separate = true),
-    Opt::flag("--sandbox", "refuse the e, r and w commands", |s| s.is_sandboxed = true),
-    Opt::flag("-u --unbuffered", "read no more than is needed, and flush after each line", |s| s.is_unbuffered = true),
-    Opt::flag("-z --null-data --zero-terminated", "lines end with NUL", |s| s.is_null_separated = true),
-    Opt::flag("-b --binary", "has no effect: carriage returns are always kept", |_| {}),
+    Opt::flag(
+        "-u --unbuffered",
+        "read no more than is needed, and flush after each line",
+        |s| s.is_unbuffered = true,
+    ),
+    Opt::flag(
+        "-z --null-data --zero-terminated",
+        "lines end with NUL",
+        |s| s.is_null_separated = true,
+    ),
+    Opt::flag(
+        "-b --binary",
+        "has no effect: carriage returns are always kept",
+        |_| {},
+    ),
     Opt::unsupported("--debug", "scripts cannot be traced"),
 ];
 
@@ -90,8 +140,10 @@ fn run(cx: &Context, mut settings: Settings, mut files: Operands) -> Result<()> 
         }
         files.push(b"-".to_vec());
     }
-    Machine::new(cx, &settings, &program, &files).run().map_err(|error| match &error {
-        Error::Failure(failure) if failure.status.is_some() => error,
-        _ => error.with_status(IO_FAILED),
-    })
+    Machine::new(cx, &settings, &program, &files)
+        .run()
+        .map_err(|error| match &error {
+            Error::Failure(failure) if failure.status.is_some() => error,
+            _ => error.with_status(IO_FAILED),
+        })
 }

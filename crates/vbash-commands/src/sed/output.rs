@@ -13,7 +13,12 @@ pub(super) struct Destination {
 
 impl Destination {
     pub(super) fn new(out: Output, terminator: u8, flushes_lines: bool) -> Self {
-        Self { out, terminator, flushes_lines, owes_terminator: Cell::new(false) }
+        Self {
+            out,
+            terminator,
+            flushes_lines,
+            owes_terminator: Cell::new(false),
+        }
     }
 
     /// The stream, ready for a new line.
@@ -32,7 +37,11 @@ impl Destination {
         if is_terminated {
             self.out.byte(self.terminator)?;
         }
-        if self.flushes_lines { self.flush() } else { Ok(()) }
+        if self.flushes_lines {
+            self.flush()
+        } else {
+            Ok(())
+        }
     }
 
     pub(super) fn flush(&self) -> Result<()> {

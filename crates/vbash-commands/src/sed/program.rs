@@ -115,7 +115,10 @@ pub(super) enum Case {
     Lower,
 }
 
-#[expect(clippy::large_enum_variant, reason = "there is one for each `y` command")]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "there is one for each `y` command"
+)]
 pub(super) enum Transliteration {
     Bytes([u8; 256]),
     Characters(hashbrown::HashMap<Vec<u8>, Vec<u8>>),

@@ -14,16 +14,28 @@ impl Rewrite {
     /// Compiles `s/PATTERN/REPLACEMENT/FLAGS`.
     pub(crate) fn new(cx: &Context, command: Vec<u8>, is_extended: bool) -> Result<Self> {
         let sources = vec![Source::Expression(command)];
-        let settings = Settings { sources, is_extended, is_sandboxed: true, ..Settings::default() };
-        Ok(Self { program: parser::parse(cx, &settings)?, is_utf8: cx.is_utf8() })
+        let settings = Settings {
+            sources,
+            is_extended,
+            is_sandboxed: true,
+            ..Settings::default()
+        };
+        Ok(Self {
+            program: parser::parse(cx, &settings)?,
+            is_utf8: cx.is_utf8(),
+        })
     }
 
     pub(crate) fn apply(&self, text: &[u8]) -> Result<Buffer> {
-        let Some(Action::Substitute(substitution)) = self.program.commands.first().map(|command| &command.action)
+        let Some(Action::Substitute(substitution)) =
+            self.program.commands.first().map(|command| &command.action)
         else {
             return Err(Error::new("not an s command"));
         };
-        let regex = substitution.pattern.as_ref().ok_or_else(|| Error::new("no previous regular expression"))?;
+        let regex = substitution
+            .pattern
+            .as_ref()
+            .ok_or_else(|| Error::new("no previous regular expression"))?;
         let mut result = Buffer::new();
         if !substitution.apply(regex, text, self.is_utf8, &mut result)? {
             result.extend_from_slice(text)?;

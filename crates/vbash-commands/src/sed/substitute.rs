@@ -10,7 +10,11 @@ const STRIDE: usize = 16 << 10;
 /// The characters of `text`. Outside UTF-8, and where it is invalid, each byte is one.
 pub(super) fn characters(mut text: &[u8], utf8: bool) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || {
-        let len = if utf8 { bstr::decode_utf8(text).0.map_or(1, char::len_utf8) } else { 1 };
+        let len = if utf8 {
+            bstr::decode_utf8(text).0.map_or(1, char::len_utf8)
+        } else {
+            1
+        };
         text.split_off(..len)
     })
 }
@@ -18,7 +22,13 @@ pub(super) fn characters(mut text: &[u8], utf8: bool) -> impl Iterator<Item = &[
 impl Substitution {
     /// Writes `text` with its replacements to `result`, and tells whether there were any.
     #[inline]
-    pub(super) fn apply(&self, regex: &Regex, text: &[u8], utf8: bool, result: &mut Buffer) -> Result<bool> {
+    pub(super) fn apply(
+        &self,
+        regex: &Regex,
+        text: &[u8],
+        utf8: bool,
+        result: &mut Buffer,
+    ) -> Result<bool> {
         let mut copied = None;
         for (captures, count) in regex.matches(text).zip(1..) {
             let captures = captures?;
@@ -33,11 +43,19 @@ impl Substitution {
                 break;
             }
         }
-        copied.map_or(Ok(false), |copied| result.extend_from_slice(&text[copied..]).map(|()| true))
+        copied.map_or(Ok(false), |copied| {
+            result.extend_from_slice(&text[copied..]).map(|()| true)
+        })
     }
 
     #[inline]
-    fn expand(&self, captures: &Captures, text: &[u8], utf8: bool, result: &mut Buffer) -> Result<()> {
+    fn expand(
+        &self,
+        captures: &Captures,
+        text: &[u8],
+        utf8: bool,
+        result: &mut Buffer,
+    ) -> Result<()> {
         let (mut case_of_rest, mut case_of_next) = (None, None);
         for piece in &self.replacement {
             let mut part = &[][..];
@@ -77,14 +95,17 @@ impl Transliteration {
     pub(super) fn apply(&self, text: &mut Buffer, spare: &mut Buffer) -> Result<()> {
         match self {
             Self::Bytes(table) => text.chunks_mut(STRIDE).try_for_each(|chunk| {
-                chunk.iter_mut().for_each(|byte| *byte = table[usize::from(*byte)]);
+                chunk
+                    .iter_mut()
+                    .for_each(|byte| *byte = table[usize::from(*byte)]);
                 tick_bytes(chunk.len())
             }),
             Self::Characters(table) => {
                 spare.clear();
                 for character in characters(text, true) {
                     tick()?;
-                    spare.extend_from_slice(table.get(character).map_or(character, Vec::as_slice))?;
+                    spare
+                        .extend_from_slice(table.get(character).map_or(character, Vec::as_slice))?;
                 }
                 std::mem::swap(text, spare);
                 Ok(())

@@ -9,7 +9,11 @@ pub(super) static ENVSUBST: Tool<bool> = Tool::new(
     "envsubst",
     "[-v] [VARIABLES]",
     "Replace $NAME and ${NAME} in standard input, or only those that VARIABLES mentions",
-    &[Opt::flag("-v --variables", "list the names that VARIABLES mentions", |lists| *lists = true)],
+    &[Opt::flag(
+        "-v --variables",
+        "list the names that VARIABLES mentions",
+        |lists| *lists = true,
+    )],
     run,
 );
 
@@ -43,9 +47,14 @@ fn references(text: &[u8]) -> impl Iterator<Item = (Range<usize>, &[u8])> {
     memchr::memchr_iter(b'$', text).filter_map(|dollar| {
         let has_braces = text.get(dollar + 1) == Some(&b'{');
         let start = dollar + 1 + usize::from(has_braces);
-        let end =
-            start + text[start..].iter().take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'_').count();
-        let is_whole = end > start && !text[start].is_ascii_digit() && (!has_braces || text.get(end) == Some(&b'}'));
+        let end = start
+            + text[start..]
+                .iter()
+                .take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'_')
+                .count();
+        let is_whole = end > start
+            && !text[start].is_ascii_digit()
+            && (!has_braces || text.get(end) == Some(&b'}'));
         is_whole.then(|| (dollar..end + usize::from(has_braces), &text[start..end]))
     })
 }

@@ -7,7 +7,10 @@ pub(super) static GETCONF: Tool<bool> = Tool::new(
     "getconf",
     "VARIABLE [PATH] | -a",
     "Print a limit of the system",
-    &[Opt::flag("-a", "print them all", |all| *all = true), Opt::unsupported("-v", "there is one environment")],
+    &[
+        Opt::flag("-a", "print them all", |all| *all = true),
+        Opt::unsupported("-v", "there is one environment"),
+    ],
     run,
 )
 .failure_status(2);
@@ -42,7 +45,11 @@ const OF_SYSTEM: &[(&str, &str)] = &[
     ("_POSIX_VERSION", "200809"),
     ("POSIX2_VERSION", "200809"),
 ];
-const OF_PATHS: &[(&str, &str)] = &[("NAME_MAX", "255"), ("PATH_MAX", "4096"), ("PIPE_BUF", "4096")];
+const OF_PATHS: &[(&str, &str)] = &[
+    ("NAME_MAX", "255"),
+    ("PATH_MAX", "4096"),
+    ("PIPE_BUF", "4096"),
+];
 
 fn run(cx: &Context, all: bool, operands: Operands) -> Result<()> {
     let memory = super::free::Memory::of(cx);
@@ -52,21 +59,33 @@ fn run(cx: &Context, all: bool, operands: Operands) -> Result<()> {
         ("_PHYS_PAGES", memory.total / PAGE_SIZE),
         ("_AVPHYS_PAGES", memory.free / PAGE_SIZE),
     ];
-    let fixed = OF_PATHS.iter().chain(OF_SYSTEM).map(|&(name, value)| (name, value.to_string()));
+    let fixed = OF_PATHS
+        .iter()
+        .chain(OF_SYSTEM)
+        .map(|&(name, value)| (name, value.to_string()));
     let mut variables = fixed.chain(counted.map(|(name, count)| (name, count.to_string())));
     if all {
         return variables.try_for_each(|(name, value)| writeln!(cx.out, "{name:35}{value}"));
     }
-    let usage = || Error::usage("expected a variable, and a path if it is a limit of the filesystem");
+    let usage =
+        || Error::usage("expected a variable, and a path if it is a limit of the filesystem");
     let (wanted, paths) = operands.split_first().ok_or_else(usage)?;
     let (name, value) = variables
-        .find(|(name, _)| [name, name.trim_start_matches('_')].iter().any(|name| name.as_bytes() == wanted))
+        .find(|(name, _)| {
+            [name, name.trim_start_matches('_')]
+                .iter()
+                .any(|name| name.as_bytes() == wanted)
+        })
         .ok_or_else(|| Error::new(format_args!("Unrecognized variable `{}'", wanted.as_bstr())))?;
     if paths.len() != usize::from(OF_PATHS.iter().any(|&(known, _)| known == name)) {
         return Err(usage());
     }
     for path in paths {
-        cx.stat(path).map_err(|error| error.context(format_args!("pathconf: {}", path.as_bstr())).with_status(3))?;
+        cx.stat(path).map_err(|error| {
+            error
+                .context(format_args!("pathconf: {}", path.as_bstr()))
+                .with_status(3)
+        })?;
     }
     cx.out.line(value.as_bytes())
 }

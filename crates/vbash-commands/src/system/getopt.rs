@@ -3,11 +3,16 @@
 use crate::framework::prelude::*;
 use crate::framework::setters::set;
 
-pub(super) static GETOPT: Tool<Settings> =
-    Tool::new("getopt", "[OPTION]... [--] LETTERS ARG...", "Put a script's arguments in a standard form", OPTIONS, run)
-        .options_first()
-        .rewrite(traditional_form)
-        .failure_status(2);
+pub(super) static GETOPT: Tool<Settings> = Tool::new(
+    "getopt",
+    "[OPTION]... [--] LETTERS ARG...",
+    "Put a script's arguments in a standard form",
+    OPTIONS,
+    run,
+)
+.options_first()
+.rewrite(traditional_form)
+.failure_status(2);
 
 #[derive(Default)]
 pub(super) struct Settings {
@@ -40,26 +45,52 @@ impl Value {
 }
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::value("-o --options", "LETTERS", "the short options; : marks a value, :: an optional one", |s, letters| {
-        set(&mut s.letters, letters)
+    Opt::value(
+        "-o --options",
+        "LETTERS",
+        "the short options; : marks a value, :: an optional one",
+        |s, letters| set(&mut s.letters, letters),
+    ),
+    Opt::value(
+        "-l --longoptions",
+        "NAMES",
+        "the long options, between commas",
+        |s, names| {
+            for text in names.fields_with(|c| c == ',' || c.is_ascii_whitespace()) {
+                let name = text.trim_end_with(|c| c == ':');
+                s.long_options
+                    .push((name.to_vec(), Value::after(&text[name.len()..])));
+            }
+            Ok(())
+        },
+    ),
+    Opt::value("-n --name", "NAME", "the name in messages", |s, name| {
+        set(&mut s.name, name)
     }),
-    Opt::value("-l --longoptions", "NAMES", "the long options, between commas", |s, names| {
-        for text in names.fields_with(|c| c == ',' || c.is_ascii_whitespace()) {
-            let name = text.trim_end_with(|c| c == ':');
-            s.long_options.push((name.to_vec(), Value::after(&text[name.len()..])));
-        }
-        Ok(())
-    }),
-    Opt::value("-n --name", "NAME", "the name in messages", |s, name| set(&mut s.name, name)),
-    Opt::flag("-a --alternative", "let long options start with one dash", |s| s.allows_one_dash = true),
+    Opt::flag(
+        "-a --alternative",
+        "let long options start with one dash",
+        |s| s.allows_one_dash = true,
+    ),
     Opt::flag("-q --quiet", "hide errors", |s| s.hides_errors = true),
-    Opt::flag("-Q --quiet-output", "print nothing else", |s| s.hides_output = true),
-    Opt::flag("-u --unquoted", "do not quote", |s| s.is_unquoted = true),
-    Opt::flag("-T --test", "give status 4, the mark of an enhanced getopt", |s| s.is_test = true),
-    Opt::value("-s --shell", "SHELL", "quote for sh or bash", |_, shell| match shell {
-        b"sh" | b"bash" => Ok(()),
-        _ => Err(Error::usage("unknown shell after -s or --shell argument")),
+    Opt::flag("-Q --quiet-output", "print nothing else", |s| {
+        s.hides_output = true
     }),
+    Opt::flag("-u --unquoted", "do not quote", |s| s.is_unquoted = true),
+    Opt::flag(
+        "-T --test",
+        "give status 4, the mark of an enhanced getopt",
+        |s| s.is_test = true,
+    ),
+    Opt::value(
+        "-s --shell",
+        "SHELL",
+        "quote for sh or bash",
+        |_, shell| match shell {
+            b"sh" | b"bash" => Ok(()),
+            _ => Err(Error::usage("unknown shell after -s or --shell argument")),
+        },
+    ),
 ];
 
 /// `getopt ab: ARG...` quotes nothing.
@@ -78,11 +109,17 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
     }
     let mut args = operands.iter();
     let letters = settings.letters.as_ref().or_else(|| args.next());
-    let (order, letters) = match &letters.ok_or_else(|| Error::usage("missing optstring argument"))?[..] {
-        [order @ (b'+' | b'-'), letters @ ..] => (Some(*order), letters),
-        letters => (cx.var("POSIXLY_CORRECT").map(|_| b'+'), letters),
+    let (order, letters) =
+        match &letters.ok_or_else(|| Error::usage("missing optstring argument"))?[..] {
+            [order @ (b'+' | b'-'), letters @ ..] => (Some(*order), letters),
+            letters => (cx.var("POSIXLY_CORRECT").map(|_| b'+'), letters),
+        };
+    let mut scan = Scan {
+        cx,
+        settings: &settings,
+        letters,
+        args,
     };
-    let mut scan = Scan { cx, settings: &settings, letters, args };
     let mut operands = Vec::new();
     while let Some(arg) = scan.args.next() {
         tick_bytes(letters.len() + 16 * settings.long_options.len())?;
@@ -92,12 +129,16 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
             [b'-', text @ ..] if scan.is_long(text) => scan.long("-", text)?,
             [b'-', cluster @ ..] if !cluster.is_empty() => scan.short(cluster)?,
             _ if order == Some(b'-') => scan.value(arg)?,
-            _ if order == Some(b'+') => operands.extend([arg].into_iter().chain(scan.args.by_ref())),
+            _ if order == Some(b'+') => {
+                operands.extend([arg].into_iter().chain(scan.args.by_ref()))
+            }
             _ => operands.push(arg),
         }
     }
     scan.print(b" --")?;
-    operands.into_iter().try_for_each(|operand| scan.value(operand))?;
+    operands
+        .into_iter()
+        .try_for_each(|operand| scan.value(operand))?;
     scan.print(b"\n")
 }
 
@@ -125,7 +166,12 @@ impl<'a> Scan<'a> {
                 Some(Value::None) => None,
                 Some(Value::Required) if cluster.is_empty() => match self.args.next() {
                     Some(next) => Some(&next[..]),
-                    None => return self.complain(format!("option requires an argument -- '{}'", char::from(letter))),
+                    None => {
+                        return self.complain(format!(
+                            "option requires an argument -- '{}'",
+                            char::from(letter)
+                        ));
+                    }
                 },
                 Some(_) => Some(std::mem::take(&mut cluster)),
             };
@@ -136,16 +182,23 @@ impl<'a> Scan<'a> {
     }
 
     fn candidates(&self, text: &[u8]) -> Vec<&'a (Vec<u8>, Value)> {
-        let (typed, options) = (text.split_str("=").next().unwrap_or_default(), &self.settings.long_options);
+        let (typed, options) = (
+            text.split_str("=").next().unwrap_or_default(),
+            &self.settings.long_options,
+        );
         match options.iter().find(|(name, _)| name == typed) {
             Some(exact) => vec![exact],
-            None => options.iter().filter(|(name, _)| name.starts_with(typed)).collect(),
+            None => options
+                .iter()
+                .filter(|(name, _)| name.starts_with(typed))
+                .collect(),
         }
     }
 
     fn is_long(&self, text: &[u8]) -> bool {
-        let is_surely_long =
-            |&first| self.letter(first).is_none() || text.len() > 1 && !self.candidates(text).is_empty();
+        let is_surely_long = |&first| {
+            self.letter(first).is_none() || text.len() > 1 && !self.candidates(text).is_empty()
+        };
         self.settings.allows_one_dash && text.first().is_some_and(is_surely_long)
     }
 
@@ -172,7 +225,9 @@ impl<'a> Scan<'a> {
             (Value::Optional, None) => Some(&b""[..]),
             (Value::Required, None) => match self.args.next() {
                 Some(next) => Some(&next[..]),
-                None => return self.complain(format!("option {} requires an argument", shown(name))),
+                None => {
+                    return self.complain(format!("option {} requires an argument", shown(name)));
+                }
             },
         };
         self.print(&[b" --", &name[..]].concat())?;
@@ -187,7 +242,11 @@ impl<'a> Scan<'a> {
     }
 
     fn print(&self, text: &[u8]) -> Result<()> {
-        if self.settings.hides_output { Ok(()) } else { self.cx.out.write(text) }
+        if self.settings.hides_output {
+            Ok(())
+        } else {
+            self.cx.out.write(text)
+        }
     }
 
     fn complain(&self, problem: String) -> Result<()> {
@@ -196,6 +255,7 @@ impl<'a> Scan<'a> {
             return Ok(());
         }
         let name = self.settings.name.as_deref().unwrap_or(b"getopt");
-        self.cx.write_stderr(&[name, b": ", problem.as_bytes(), b"\n"].concat())
+        self.cx
+            .write_stderr(&[name, b": ", problem.as_bytes(), b"\n"].concat())
     }
 }

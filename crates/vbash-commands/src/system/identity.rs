@@ -6,12 +6,25 @@ use crate::files::operands::expect_operands;
 use crate::framework::prelude::*;
 use crate::listing::attributes::{id_of, is_named, name_of};
 
-pub(super) static ID: Tool<Settings> = Tool::new("id", "[OPTION]... [USER]...", "Print a user's ids", OPTIONS, id);
-pub(super) static GROUPS: Tool<()> = Tool::new("groups", "[USER]...", "Print a user's groups", &[], groups);
-pub(super) static WHOAMI: Tool<()> = Tool::new("whoami", "", "Print the user's name", &[], |cx, (), operands| {
-    expect_operands(&operands, 0, 0)?;
-    cx.out.line(cx.identity().user.as_bytes())
-});
+pub(super) static ID: Tool<Settings> = Tool::new(
+    "id",
+    "[OPTION]... [USER]...",
+    "Print a user's ids",
+    OPTIONS,
+    id,
+);
+pub(super) static GROUPS: Tool<()> =
+    Tool::new("groups", "[USER]...", "Print a user's groups", &[], groups);
+pub(super) static WHOAMI: Tool<()> = Tool::new(
+    "whoami",
+    "",
+    "Print the user's name",
+    &[],
+    |cx, (), operands| {
+        expect_operands(&operands, 0, 0)?;
+        cx.out.line(cx.identity().user.as_bytes())
+    },
+);
 pub(super) static LOGNAME: Tool<()> = WHOAMI.alias("logname", "Print the user's login name");
 
 #[derive(Default)]
@@ -27,8 +40,14 @@ const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("-u --user", "print only the user", |s| s.only[0] = true),
     Opt::flag("-g --group", "print only the group", |s| s.only[1] = true),
     Opt::flag("-G --groups", "print only the groups", |s| s.only[2] = true),
-    Opt::flag("-n --name", "print a name, not a number", |s| s.shows_names = true),
-    Opt::flag("-r --real", "print the real id, which is also the effective one", |s| s.shows_real = true),
+    Opt::flag("-n --name", "print a name, not a number", |s| {
+        s.shows_names = true
+    }),
+    Opt::flag(
+        "-r --real",
+        "print the real id, which is also the effective one",
+        |s| s.shows_real = true,
+    ),
     Opt::flag("-z --zero", "end each entry with NUL", |s| s.is_zero = true),
     Opt::flag("-a", "no effect, as in GNU id", |_| {}),
     Opt::unsupported("-Z --context", "processes have no security context"),
@@ -51,7 +70,10 @@ fn id(cx: &Context, settings: Settings, users: Operands) -> Result<()> {
         true => "\0",
     };
     each_user(cx, &users, |id| match (choices, name_of(cx, id)) {
-        (0, name) => writeln!(cx.out, "uid={id}({name}) gid={id}({name}) groups={id}({name})"),
+        (0, name) => writeln!(
+            cx.out,
+            "uid={id}({name}) gid={id}({name}) groups={id}({name})"
+        ),
         (_, name) if settings.shows_names => write!(cx.out, "{name}{terminator}"),
         _ => write!(cx.out, "{id}{terminator}"),
     })
@@ -68,8 +90,10 @@ fn each_user(cx: &Context, users: &[Vec<u8>], print: impl Fn(u32) -> Result<()>)
     if users.is_empty() {
         return print(USER_ID);
     }
-    users.iter().try_for_each(|user| match id_of(cx, user).filter(|&id| is_named(id)) {
-        Some(id) => print(id),
-        None => cx.report(Error::new("no such user").context(quote_value(user))),
-    })
+    users
+        .iter()
+        .try_for_each(|user| match id_of(cx, user).filter(|&id| is_named(id)) {
+            Some(id) => print(id),
+            None => cx.report(Error::new("no such user").context(quote_value(user))),
+        })
 }

@@ -6,10 +6,18 @@ use crate::framework::prelude::*;
 pub(super) const OWN_FAILURE: u8 = 125;
 
 /// Becomes `argv`. If it cannot be started, the error is `{complaint}: cause`, with the status that a shell gives.
-pub(super) fn exec(process: &Process, argv: Operands, complaint: impl FnOnce(&[u8]) -> String) -> Result<u8> {
+pub(super) fn exec(
+    process: &Process,
+    argv: Operands,
+    complaint: impl FnOnce(&[u8]) -> String,
+) -> Result<u8> {
     let name = argv.first().cloned().unwrap_or_default();
     process.exec(argv).map_err(|error| {
-        let status = if error == Error::Os(Errno::NotFound) { 127 } else { 126 };
+        let status = if error == Error::Os(Errno::NotFound) {
+            127
+        } else {
+            126
+        };
         error.context(complaint(&name)).with_status(status)
     })
 }

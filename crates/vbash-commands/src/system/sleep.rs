@@ -5,16 +5,19 @@ use std::time::Duration;
 use crate::clock::parse_duration;
 use crate::framework::prelude::*;
 
-pub(super) static SLEEP: Tool<()> =
-    Tool::new("sleep", "NUMBER[s|m|h|d]...", "Wait for the sum of these times", &[], run);
+pub(super) static SLEEP: Tool<()> = Tool::new(
+    "sleep",
+    "NUMBER[s|m|h|d]...",
+    "Wait for the sum of these times",
+    &[],
+    run,
+);
 
 fn run(cx: &Context, (): (), times: Operands) -> Result<()> {
     if times.is_empty() {
         return Err(Error::usage("missing operand"));
     }
-    cx.sleep(
-        times
-            .iter()
-            .try_fold(Duration::ZERO, |total, time| parse_duration(time).map(|time| total.saturating_add(time)))?,
-    )
+    cx.sleep(times.iter().try_fold(Duration::ZERO, |total, time| {
+        parse_duration(time).map(|time| total.saturating_add(time))
+    })?)
 }

@@ -7,9 +7,16 @@ use crate::framework::prelude::*;
 /// Ends the options after `-S TEXT`, since TEXT decides what the later arguments mean.
 pub(super) fn end_options(arguments: &mut Vec<Vec<u8>>) -> Result<()> {
     let mut index = 0;
-    while let Some([b'-', option @ ..]) = arguments.get(index).map(Vec::as_slice).filter(|word| *word != b"--") {
+    while let Some([b'-', option @ ..]) = arguments
+        .get(index)
+        .map(Vec::as_slice)
+        .filter(|word| *word != b"--")
+    {
         let valued = option.trim_start_with(|flag| "i0v".contains(flag));
-        let takes_next = matches!(valued, b"S" | b"u" | b"C" | b"-split-string" | b"-unset" | b"-chdir");
+        let takes_next = matches!(
+            valued,
+            b"S" | b"u" | b"C" | b"-split-string" | b"-unset" | b"-chdir"
+        );
         index += 1 + usize::from(takes_next);
         if valued.starts_with(b"S") || valued.starts_with(b"-split-string") {
             arguments.splice(
@@ -47,10 +54,16 @@ pub(super) fn split(mut text: &[u8], environment: &Environment) -> Result<Buffer
             },
             (b'$', None | Some(b'"')) => {
                 let refusal = || {
-                    Error::new(format_args!("only ${{VARNAME}} expansion is supported, error at: ${}", text.as_bstr()))
+                    Error::new(format_args!(
+                        "only ${{VARNAME}} expansion is supported, error at: ${}",
+                        text.as_bstr()
+                    ))
                 };
                 let name;
-                (name, text) = text.strip_prefix(b"{").and_then(|rest| rest.split_once_str("}")).ok_or_else(refusal)?;
+                (name, text) = text
+                    .strip_prefix(b"{")
+                    .and_then(|rest| rest.split_once_str("}"))
+                    .ok_or_else(refusal)?;
                 if let Some(value) = environment.get(name) {
                     words.hold(Lease::new(value.len())?);
                     word.get_or_insert_default().extend(value);
@@ -72,6 +85,13 @@ pub(super) fn split(mut text: &[u8], environment: &Environment) -> Result<Buffer
 
 fn escaped(letter: u8) -> Result<u8> {
     let index = b"\"#$'\\fnrtv".find_byte(letter);
-    let invalid = || Error::new(format_args!("invalid sequence '\\{}' in -S", char::from(letter)));
-    index.map(|index| b"\"#$'\\\x0c\n\r\t\x0b"[index]).ok_or_else(invalid)
+    let invalid = || {
+        Error::new(format_args!(
+            "invalid sequence '\\{}' in -S",
+            char::from(letter)
+        ))
+    };
+    index
+        .map(|index| b"\"#$'\\\x0c\n\r\t\x0b"[index])
+        .ok_or_else(invalid)
 }

@@ -8,7 +8,11 @@ pub(super) static TTY: Tool<bool> = Tool::new(
     "tty",
     "[-s]",
     "Tell whether standard input is a terminal",
-    &[Opt::flag("-s --silent --quiet", "give only the status", |is_silent| *is_silent = true)],
+    &[Opt::flag(
+        "-s --silent --quiet",
+        "give only the status",
+        |is_silent| *is_silent = true,
+    )],
     tty,
 )
 .usage_status(2);
@@ -17,21 +21,39 @@ fn tty(cx: &Context, is_silent: bool, operands: Operands) -> Result<()> {
     expect_operands(&operands, 0, 0)?;
     let is_terminal = cx.fd(0).is_ok_and(|input| input.is_terminal());
     cx.set_status(u8::from(!is_terminal));
-    if is_silent { Ok(()) } else { cx.out.line(if is_terminal { b"/dev/tty" } else { b"not a tty" }) }
+    if is_silent {
+        Ok(())
+    } else {
+        cx.out.line(if is_terminal {
+            b"/dev/tty"
+        } else {
+            b"not a tty"
+        })
+    }
 }
 
-pub(super) static TPUT: Tool<Settings> =
-    Tool::new("tput", "[OPTION]... CAPABILITY [NUMBER]...", "Print a terminal's control sequences", OPTIONS, tput)
-        .failure_status(2)
-        .notes("Every terminal but dumb is taken for xterm, or for xterm-256color if its name says so.");
+pub(super) static TPUT: Tool<Settings> = Tool::new(
+    "tput",
+    "[OPTION]... CAPABILITY [NUMBER]...",
+    "Print a terminal's control sequences",
+    OPTIONS,
+    tput,
+)
+.failure_status(2)
+.notes("Every terminal but dumb is taken for xterm, or for xterm-256color if its name says so.");
 
-pub(super) static CLEAR: Tool<Settings> =
-    Tool::new("clear", "[OPTION]...", "Clear the terminal", OPTIONS.split_at(2).0, |cx, settings, operands| {
+pub(super) static CLEAR: Tool<Settings> = Tool::new(
+    "clear",
+    "[OPTION]...",
+    "Clear the terminal",
+    OPTIONS.split_at(2).0,
+    |cx, settings, operands| {
         expect_operands(&operands, 0, 0)?;
-        let terminal =
-            Terminal::named(cx, &settings)?.ok_or_else(|| Error::new("TERM environment variable not set."))?;
+        let terminal = Terminal::named(cx, &settings)?
+            .ok_or_else(|| Error::new("TERM environment variable not set."))?;
         terminal.perform(b"clear")
-    });
+    },
+);
 
 #[derive(Default)]
 pub(super) struct Settings {
@@ -41,9 +63,15 @@ pub(super) struct Settings {
 }
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::value("-T", "TERMINAL", "use this in place of $TERM", |s, name| set(&mut s.terminal, name)),
-    Opt::flag("-x", "do not clear the scrollback", |s| s.keeps_scrollback = true),
-    Opt::flag("-S", "read the capabilities from standard input", |s| s.reads_input = true),
+    Opt::value("-T", "TERMINAL", "use this in place of $TERM", |s, name| {
+        set(&mut s.terminal, name)
+    }),
+    Opt::flag("-x", "do not clear the scrollback", |s| {
+        s.keeps_scrollback = true
+    }),
+    Opt::flag("-S", "read the capabilities from standard input", |s| {
+        s.reads_input = true
+    }),
 ];
 
 /// xterm's sequences. `{}` stands for a number.
@@ -93,8 +121,8 @@ const SEQUENCES: &[(&str, &str)] = &[
 ];
 
 fn tput(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
-    let terminal =
-        Terminal::named(cx, &settings)?.ok_or_else(|| Error::new("No value for $TERM and no -T specified"))?;
+    let terminal = Terminal::named(cx, &settings)?
+        .ok_or_else(|| Error::new("No value for $TERM and no -T specified"))?;
     if !settings.reads_input {
         expect_operands(&operands, 1, usize::MAX)?;
         return terminal.perform(&operands.join(&b' '));
@@ -115,13 +143,22 @@ struct Terminal<'a> {
 
 impl<'a> Terminal<'a> {
     fn named(cx: &'a Context<'a>, settings: &'a Settings) -> Result<Option<Self>> {
-        let colors = match settings.terminal.clone().or_else(|| cx.var("TERM")).as_deref() {
+        let colors = match settings
+            .terminal
+            .clone()
+            .or_else(|| cx.var("TERM"))
+            .as_deref()
+        {
             None | Some(b"") => return Ok(None),
             Some(b"dumb" | b"unknown") => -1,
             Some(name) if name.ends_with(b"256color") => 256,
             Some(_) => 8,
         };
-        Ok(Some(Self { cx, settings, colors }))
+        Ok(Some(Self {
+            cx,
+            settings,
+            colors,
+        }))
     }
 
     fn perform(&self, line: &[u8]) -> Result<()> {
@@ -138,32 +175,61 @@ impl<'a> Terminal<'a> {
     }
 
     fn size(&self, variable: &str, usual: u32) -> u32 {
-        let value = self.cx.var(variable).filter(|_| self.settings.terminal.is_none());
-        value.and_then(|value| parse_number(&value, "").ok()).filter(|&size| size > 0).unwrap_or(usual)
+        let value = self
+            .cx
+            .var(variable)
+            .filter(|_| self.settings.terminal.is_none());
+        value
+            .and_then(|value| parse_number(&value, "").ok())
+            .filter(|&size| size > 0)
+            .unwrap_or(usual)
     }
 
     fn control<'w>(&self, name: &[u8], numbers: &mut impl Iterator<Item = &'w [u8]>) -> Result<()> {
-        let unknown = || Error::new(format_args!("unknown terminfo capability '{}'", name.as_bstr())).with_status(4);
-        let &(name, template) = SEQUENCES.iter().find(|(known, _)| known.as_bytes() == name).ok_or_else(unknown)?;
+        let unknown = || {
+            Error::new(format_args!(
+                "unknown terminfo capability '{}'",
+                name.as_bstr()
+            ))
+            .with_status(4)
+        };
+        let &(name, template) = SEQUENCES
+            .iter()
+            .find(|(known, _)| known.as_bytes() == name)
+            .ok_or_else(unknown)?;
         let mut sequence = template.to_string();
         while sequence.contains("{}") {
-            let number: u16 = parse_number(numbers.next().unwrap_or_default(), "invalid parameter")?;
+            let number: u16 =
+                parse_number(numbers.next().unwrap_or_default(), "invalid parameter")?;
             sequence = match (name, number) {
                 ("setaf", 8..16) if self.colors > 8 => format!("\x1b[9{}m", number - 8),
                 ("setab", 8..16) if self.colors > 8 => format!("\x1b[10{}m", number - 8),
-                ("setaf" | "setab", 16..) if self.colors > 8 => sequence.replace("{}", &format!("8;5;{number}")),
-                ("cup" | "hpa", _) => sequence.replacen("{}", &(u32::from(number) + 1).to_string(), 1),
+                ("setaf" | "setab", 16..) if self.colors > 8 => {
+                    sequence.replace("{}", &format!("8;5;{number}"))
+                }
+                ("cup" | "hpa", _) => {
+                    sequence.replacen("{}", &(u32::from(number) + 1).to_string(), 1)
+                }
                 _ => sequence.replace("{}", &number.to_string()),
             };
         }
         if self.colors < 0 && !matches!(name, "bel" | "cr" | "cud1") {
-            self.cx.set_status(if name == "clear" && self.cx.name() == "tput" { 2 } else { 1 });
+            self.cx
+                .set_status(if name == "clear" && self.cx.name() == "tput" {
+                    2
+                } else {
+                    1
+                });
             return Ok(());
         }
         write!(
             self.cx.out,
             "{sequence}{}",
-            if name == "clear" && !self.settings.keeps_scrollback { "\x1b[3J" } else { "" }
+            if name == "clear" && !self.settings.keeps_scrollback {
+                "\x1b[3J"
+            } else {
+                ""
+            }
         )
     }
 }

@@ -9,10 +9,15 @@ use crate::clock::parse_duration;
 use crate::framework::prelude::*;
 use crate::framework::setters::set;
 
-pub(super) static TIMEOUT: Tool<Settings> =
-    Tool::new("timeout", "[OPTION]... DURATION COMMAND [ARG]...", "Run a command with a time limit", OPTIONS, run)
-        .options_first()
-        .failure_status(OWN_FAILURE);
+pub(super) static TIMEOUT: Tool<Settings> = Tool::new(
+    "timeout",
+    "[OPTION]... DURATION COMMAND [ARG]...",
+    "Run a command with a time limit",
+    OPTIONS,
+    run,
+)
+.options_first()
+.failure_status(OWN_FAILURE);
 
 const TIMED_OUT: u8 = 124;
 
@@ -26,18 +31,38 @@ pub(super) struct Settings {
 }
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::value("-s --signal", "SIGNAL", "send this instead of TERM", |s, name| {
-        set(
-            &mut s.signal,
-            Signal::parse(name).ok_or_else(|| Error::usage(format_args!("{}: invalid signal", quote_value(name))))?,
-        )
+    Opt::value(
+        "-s --signal",
+        "SIGNAL",
+        "send this instead of TERM",
+        |s, name| {
+            set(
+                &mut s.signal,
+                Signal::parse(name).ok_or_else(|| {
+                    Error::usage(format_args!("{}: invalid signal", quote_value(name)))
+                })?,
+            )
+        },
+    ),
+    Opt::value(
+        "-k --kill-after",
+        "DURATION",
+        "send KILL this long after that",
+        |s, time| set(&mut s.kill_after, parse_duration(time)?),
+    ),
+    Opt::flag(
+        "--preserve-status",
+        "give the command's status even after a timeout",
+        |s| s.preserve_status = true,
+    ),
+    Opt::flag(
+        "--foreground",
+        "signal the command alone, and not its children",
+        |s| s.foreground = true,
+    ),
+    Opt::flag("-v --verbose", "tell when a signal is sent", |s| {
+        s.verbose = true
     }),
-    Opt::value("-k --kill-after", "DURATION", "send KILL this long after that", |s, time| {
-        set(&mut s.kill_after, parse_duration(time)?)
-    }),
-    Opt::flag("--preserve-status", "give the command's status even after a timeout", |s| s.preserve_status = true),
-    Opt::flag("--foreground", "signal the command alone, and not its children", |s| s.foreground = true),
-    Opt::flag("-v --verbose", "tell when a signal is sent", |s| s.verbose = true),
 ];
 
 fn run(cx: &Context, settings: Settings, mut operands: Operands) -> Result<()> {
@@ -62,29 +87,43 @@ fn run(cx: &Context, settings: Settings, mut operands: Operands) -> Result<()> {
         } else if let Some(received) = cx.take_signal() {
             send(cx, &child, received)?;
         } else if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-            let signal = if sent.is_some() { Signal::KILL } else { settings.signal.unwrap_or(Signal::TERM) };
+            let signal = if sent.is_some() {
+                Signal::KILL
+            } else {
+                settings.signal.unwrap_or(Signal::TERM)
+            };
             if settings.verbose {
-                cx.warn(format_args!("sending signal {} to command {name}", signal.name()))?;
+                cx.warn(format_args!(
+                    "sending signal {} to command {name}",
+                    signal.name()
+                ))?;
             }
             send(cx, &child, signal)?;
-            deadline = settings.kill_after.and_then(after).filter(|_| sent.is_none());
+            deadline = settings
+                .kill_after
+                .and_then(after)
+                .filter(|_| sent.is_none());
             sent = Some(signal);
         } else {
             cx.pause(deadline)?;
         }
     };
-    cx.set_status(if sent.is_none() || settings.preserve_status || status == Signal::KILL.exit_code() {
-        status
-    } else {
-        TIMED_OUT
-    });
+    cx.set_status(
+        if sent.is_none() || settings.preserve_status || status == Signal::KILL.exit_code() {
+            status
+        } else {
+            TIMED_OUT
+        },
+    );
     Ok(())
 }
 
 /// A command that was stopped is also woken, so that it can act on the signal.
 fn send(cx: &Context, child: &Child, signal: Signal) -> Result<()> {
     for signal in [Some(signal), Some(Signal::CONT)] {
-        cx.kill_group(child.pid(), signal).or_else(|_| cx.kill(child.pid(), signal)).optional()?;
+        cx.kill_group(child.pid(), signal)
+            .or_else(|_| cx.kill(child.pid(), signal))
+            .optional()?;
     }
     Ok(())
 }

@@ -7,7 +7,8 @@ use crate::files::operands::expect_operands;
 use crate::framework::prelude::*;
 use crate::framework::setters::set;
 
-pub(super) static UUIDGEN: Tool<Settings> = Tool::new("uuidgen", "[OPTION]...", "Print a new UUID", OPTIONS, run);
+pub(super) static UUIDGEN: Tool<Settings> =
+    Tool::new("uuidgen", "[OPTION]...", "Print a new UUID", OPTIONS, run);
 
 /// A version 1 UUID counts tenths of a microsecond from 15 October 1582.
 const GREGORIAN_TO_UNIX: i128 = 122_192_928_000_000_000;
@@ -30,38 +31,88 @@ enum Version {
 }
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::flag("-r --random", "from random bits (the default)", |s| s.version = Version::Random),
-    Opt::flag("-t --time", "from the time", |s| s.version = Version::Time),
-    Opt::flag("-m --md5", "from the MD5 of a name", |s| s.version = Version::Md5),
-    Opt::flag("-s --sha1", "from the SHA-1 of a name", |s| s.version = Version::Sha1),
-    Opt::value("-n --namespace", "UUID", "a UUID, @dns, @url, @oid or @x500", |s, text| {
-        set(&mut s.namespace, namespace(text)?)
+    Opt::flag("-r --random", "from random bits (the default)", |s| {
+        s.version = Version::Random
     }),
-    Opt::value("-N --name", "NAME", "the name to hash", |s, name| set(&mut s.name, name)),
-    Opt::flag("-x --hex", "the name is in hexadecimal", |s| s.is_hex = true),
+    Opt::flag("-t --time", "from the time", |s| s.version = Version::Time),
+    Opt::flag("-m --md5", "from the MD5 of a name", |s| {
+        s.version = Version::Md5
+    }),
+    Opt::flag("-s --sha1", "from the SHA-1 of a name", |s| {
+        s.version = Version::Sha1
+    }),
+    Opt::value(
+        "-n --namespace",
+        "UUID",
+        "a UUID, @dns, @url, @oid or @x500",
+        |s, text| set(&mut s.namespace, namespace(text)?),
+    ),
+    Opt::value("-N --name", "NAME", "the name to hash", |s, name| {
+        set(&mut s.name, name)
+    }),
+    Opt::flag("-x --hex", "the name is in hexadecimal", |s| {
+        s.is_hex = true
+    }),
 ];
 
 fn namespace(text: &[u8]) -> Result<Vec<u8>> {
-    let alias =
-        [("@dns", 0), ("@url", 1), ("@oid", 2), ("@x500", 4)].into_iter().find(|(name, _)| name.as_bytes() == text);
-    let uuid = alias.map_or(text.to_vec(), |(_, digit)| format!("6ba7b81{digit}-9dad-11d1-80b4-00c04fd430c8").into());
-    let bytes = HEXLOWER_PERMISSIVE.decode(&uuid.replace("-", "")).ok().filter(|bytes| bytes.len() == 16);
+    let alias = [("@dns", 0), ("@url", 1), ("@oid", 2), ("@x500", 4)]
+        .into_iter()
+        .find(|(name, _)| name.as_bytes() == text);
+    let uuid = alias.map_or(text.to_vec(), |(_, digit)| {
+        format!("6ba7b81{digit}-9dad-11d1-80b4-00c04fd430c8").into()
+    });
+    let bytes = HEXLOWER_PERMISSIVE
+        .decode(&uuid.replace("-", ""))
+        .ok()
+        .filter(|bytes| bytes.len() == 16);
     bytes.ok_or_else(|| Error::usage(format_args!("invalid uuid for namespace: {}", quote(text))))
 }
 
-fn run(cx: &Context, Settings { version, namespace, name, is_hex }: Settings, operands: Operands) -> Result<()> {
+fn run(
+    cx: &Context,
+    Settings {
+        version,
+        namespace,
+        name,
+        is_hex,
+    }: Settings,
+    operands: Operands,
+) -> Result<()> {
     expect_operands(&operands, 0, 0)?;
-    let name = name.map(|name| if is_hex { HEXLOWER_PERMISSIVE.decode(&name) } else { Ok(name) }).transpose();
+    let name = name
+        .map(|name| {
+            if is_hex {
+                HEXLOWER_PERMISSIVE.decode(&name)
+            } else {
+                Ok(name)
+            }
+        })
+        .transpose();
     let name = name.map_err(|_| Error::usage("not a valid hex string"))?;
     let mut bytes = match (version, namespace, name) {
-        (Version::Md5, Some(namespace), Some(name)) => md5::Md5::digest([namespace, name].concat()).to_vec(),
-        (Version::Sha1, Some(namespace), Some(name)) => sha1::Sha1::digest([namespace, name].concat()).to_vec(),
+        (Version::Md5, Some(namespace), Some(name)) => {
+            md5::Md5::digest([namespace, name].concat()).to_vec()
+        }
+        (Version::Sha1, Some(namespace), Some(name)) => {
+            sha1::Sha1::digest([namespace, name].concat()).to_vec()
+        }
         (Version::Random | Version::Time, None, None) => fresh_bytes(cx, version)?,
-        _ => return Err(Error::usage("--namespace, --name and one of --md5 and --sha1 require each other")),
+        _ => {
+            return Err(Error::usage(
+                "--namespace, --name and one of --md5 and --sha1 require each other",
+            ));
+        }
     };
     bytes[6] = bytes[6] & 0x0f | (version as u8) << 4;
     bytes[8] = bytes[8] & 0x3f | 0x80;
-    writeln!(cx.out, "{}", [0..4, 4..6, 6..8, 8..10, 10..16].map(|group| HEXLOWER.encode(&bytes[group])).join("-"))
+    writeln!(
+        cx.out,
+        "{}",
+        [0..4, 4..6, 6..8, 8..10, 10..16]
+            .map(|group| HEXLOWER.encode(&bytes[group]))
+            .join("-")
+    )
 }
 
 fn fresh_bytes(cx: &Context, version: Version) -> Result<Vec<u8>> {

@@ -5,8 +5,13 @@ use super::{terminator, without_terminator};
 use crate::framework::prelude::*;
 use crate::framework::setters::set;
 
-pub(super) static CUT: Tool<Settings> =
-    Tool::new("cut", "OPTION... [FILE]...", "Print parts of each line", OPTIONS, run);
+pub(super) static CUT: Tool<Settings> = Tool::new(
+    "cut",
+    "OPTION... [FILE]...",
+    "Print parts of each line",
+    OPTIONS,
+    run,
+);
 
 #[derive(Default)]
 pub(super) struct Settings {
@@ -22,25 +27,55 @@ pub(super) struct Settings {
 impl Settings {
     fn select(&mut self, list: &[u8], by_fields: bool) -> Result<()> {
         self.by_fields = by_fields;
-        self.list.replace(list.into()).map_or(Ok(()), |_| Err(Error::usage("only one list may be specified")))
+        self.list.replace(list.into()).map_or(Ok(()), |_| {
+            Err(Error::usage("only one list may be specified"))
+        })
     }
 }
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::value("-b --bytes", "LIST", "these bytes, such as 1,3-5,8-", |s, list| s.select(list, false)),
-    Opt::value("-c --characters", "LIST", "the same, as in GNU cut", |s, list| s.select(list, false)),
-    Opt::value("-f --fields", "LIST", "these fields", |s, list| s.select(list, true)),
-    Opt::value("-d --delimiter", "BYTE", "what separates fields; the default is a tab", |s, text| match text {
-        [] | [_] => set(&mut s.delimiter, text.first().copied().unwrap_or(0)),
-        _ => Err(Error::usage("the delimiter must be a single character")),
+    Opt::value(
+        "-b --bytes",
+        "LIST",
+        "these bytes, such as 1,3-5,8-",
+        |s, list| s.select(list, false),
+    ),
+    Opt::value(
+        "-c --characters",
+        "LIST",
+        "the same, as in GNU cut",
+        |s, list| s.select(list, false),
+    ),
+    Opt::value("-f --fields", "LIST", "these fields", |s, list| {
+        s.select(list, true)
     }),
+    Opt::value(
+        "-d --delimiter",
+        "BYTE",
+        "what separates fields; the default is a tab",
+        |s, text| match text {
+            [] | [_] => set(&mut s.delimiter, text.first().copied().unwrap_or(0)),
+            _ => Err(Error::usage("the delimiter must be a single character")),
+        },
+    ),
     Opt::flag("-n", "has no effect", |_| {}),
-    Opt::flag("--complement", "all but what the list names", |s| s.complement = true),
-    Opt::flag("-s --only-delimited", "drop lines that have no delimiter", |s| s.only_delimited = true),
-    Opt::value("--output-delimiter", "TEXT", "join the parts with this", |s, text| {
-        set(&mut s.joiner, if text.is_empty() { b"\0" } else { text })
+    Opt::flag("--complement", "all but what the list names", |s| {
+        s.complement = true
     }),
-    Opt::flag("-z --zero-terminated", "lines end with NUL", |s| s.zero_terminated = true),
+    Opt::flag(
+        "-s --only-delimited",
+        "drop lines that have no delimiter",
+        |s| s.only_delimited = true,
+    ),
+    Opt::value(
+        "--output-delimiter",
+        "TEXT",
+        "join the parts with this",
+        |s, text| set(&mut s.joiner, if text.is_empty() { b"\0" } else { text }),
+    ),
+    Opt::flag("-z --zero-terminated", "lines end with NUL", |s| {
+        s.zero_terminated = true
+    }),
 ];
 
 fn run(cx: &Context, settings: Settings, files: Operands) -> Result<()> {
@@ -49,21 +84,45 @@ fn run(cx: &Context, settings: Settings, files: Operands) -> Result<()> {
         .as_ref()
         .ok_or_else(|| Error::usage("you must specify a list of bytes, characters, or fields"))?;
     if !settings.by_fields && settings.delimiter.is_some() {
-        return Err(Error::usage("an input delimiter may be specified only when operating on fields"));
+        return Err(Error::usage(
+            "an input delimiter may be specified only when operating on fields",
+        ));
     }
     if !settings.by_fields && settings.only_delimited {
-        return Err(Error::usage("suppressing non-delimited lines makes sense\n\tonly when operating on fields"));
+        return Err(Error::usage(
+            "suppressing non-delimited lines makes sense\n\tonly when operating on fields",
+        ));
     }
     let positions = Positions::parse(list, settings.by_fields)?;
-    let positions = if settings.complement { positions.complement() } else { positions };
-    let (end, delimiter) = (terminator(settings.zero_terminated), settings.delimiter.unwrap_or(b'\t'));
-    let joiner = settings.joiner.unwrap_or_else(|| if settings.by_fields { vec![delimiter] } else { Vec::new() });
+    let positions = if settings.complement {
+        positions.complement()
+    } else {
+        positions
+    };
+    let (end, delimiter) = (
+        terminator(settings.zero_terminated),
+        settings.delimiter.unwrap_or(b'\t'),
+    );
+    let joiner = settings.joiner.unwrap_or_else(|| {
+        if settings.by_fields {
+            vec![delimiter]
+        } else {
+            Vec::new()
+        }
+    });
 
     let print = |record: &[u8]| {
         let line = without_terminator(record, end);
         if !settings.by_fields {
-            let parts = positions.0.iter().take_while(|range| range.start < line.len());
-            join(parts.map(|range| &line[range.start..range.end.min(line.len())]), &joiner, &cx.out)?;
+            let parts = positions
+                .0
+                .iter()
+                .take_while(|range| range.start < line.len());
+            join(
+                parts.map(|range| &line[range.start..range.end.min(line.len())]),
+                &joiner,
+                &cx.out,
+            )?;
         } else if record.contains(&delimiter) {
             join(fields(line, delimiter, &positions), &joiner, &cx.out)?;
         } else if settings.only_delimited {
@@ -76,7 +135,9 @@ fn run(cx: &Context, settings: Settings, files: Operands) -> Result<()> {
     cx.each_input(&files, |_, input| {
         // When lines are the fields, the whole input is one record.
         if settings.by_fields && delimiter == end {
-            return Some(input.read_all()?).filter(|all| !all.is_empty()).map_or(Ok(()), |all| print(&all));
+            return Some(input.read_all()?)
+                .filter(|all| !all.is_empty())
+                .map_or(Ok(()), |all| print(&all));
         }
         while let Some(record) = input.record(end)? {
             print(record)?;
@@ -85,7 +146,11 @@ fn run(cx: &Context, settings: Settings, files: Operands) -> Result<()> {
     })
 }
 
-fn fields<'a>(line: &'a [u8], delimiter: u8, positions: &'a Positions) -> impl Iterator<Item = &'a [u8]> {
+fn fields<'a>(
+    line: &'a [u8],
+    delimiter: u8,
+    positions: &'a Positions,
+) -> impl Iterator<Item = &'a [u8]> {
     let (mut all, mut next_index) = (line.split(move |&byte| byte == delimiter), 0);
     positions
         .0

@@ -10,13 +10,24 @@ pub(super) struct Positions(pub(super) Vec<Range<usize>>);
 impl Positions {
     /// The messages speak of fields, or else of bytes.
     pub(super) fn parse(list: &[u8], are_fields: bool) -> Result<Self> {
-        let pick = |fields: &str, bytes: &str| if are_fields { fields.to_owned() } else { bytes.to_owned() };
-        let from_one =
-            || Error::usage(pick("fields are numbered from 1", "byte/character positions are numbered from 1"));
-        let number = |text: &[u8]| match text.iter().position(|byte| !byte.is_ascii_digit()) {
-            Some(at) if text[at] == b'-' => {
-                Err(Error::usage(pick("invalid field range", "invalid byte or character range")))
+        let pick = |fields: &str, bytes: &str| {
+            if are_fields {
+                fields.to_owned()
+            } else {
+                bytes.to_owned()
             }
+        };
+        let from_one = || {
+            Error::usage(pick(
+                "fields are numbered from 1",
+                "byte/character positions are numbered from 1",
+            ))
+        };
+        let number = |text: &[u8]| match text.iter().position(|byte| !byte.is_ascii_digit()) {
+            Some(at) if text[at] == b'-' => Err(Error::usage(pick(
+                "invalid field range",
+                "invalid byte or character range",
+            ))),
             Some(at) => Err(Error::usage(format_args!(
                 "{} {}",
                 pick("invalid field value", "invalid byte/character position"),
@@ -49,7 +60,11 @@ impl Positions {
         ranges.sort_unstable_by_key(|range| range.start);
         ranges.dedup_by(|next, kept| {
             let overlaps = next.start < kept.end;
-            kept.end = if overlaps { kept.end.max(next.end) } else { kept.end };
+            kept.end = if overlaps {
+                kept.end.max(next.end)
+            } else {
+                kept.end
+            };
             overlaps
         });
         Ok(Self(ranges))
@@ -58,6 +73,12 @@ impl Positions {
     pub(super) fn complement(&self) -> Self {
         let starts = std::iter::once(0).chain(self.0.iter().map(|range| range.end));
         let ends = self.0.iter().map(|range| range.start).chain([usize::MAX]);
-        Self(starts.zip(ends).map(|(start, end)| start..end).filter(|range| !range.is_empty()).collect())
+        Self(
+            starts
+                .zip(ends)
+                .map(|(start, end)| start..end)
+                .filter(|range| !range.is_empty())
+                .collect(),
+        )
     }
 }

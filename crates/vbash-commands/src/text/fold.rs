@@ -4,7 +4,13 @@ use super::parse_within;
 use crate::framework::prelude::*;
 use crate::framework::setters::set;
 
-pub(super) static FOLD: Tool<Settings> = Tool::new("fold", "[OPTION]... [FILE]...", "Wrap long lines", OPTIONS, run);
+pub(super) static FOLD: Tool<Settings> = Tool::new(
+    "fold",
+    "[OPTION]... [FILE]...",
+    "Wrap long lines",
+    OPTIONS,
+    run,
+);
 
 #[derive(Default)]
 pub(super) struct Settings {
@@ -14,15 +20,27 @@ pub(super) struct Settings {
 }
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::flag("-b --bytes", "count a tab, a backspace or a return as one column", |s| s.counts_bytes = true),
+    Opt::flag(
+        "-b --bytes",
+        "count a tab, a backspace or a return as one column",
+        |s| s.counts_bytes = true,
+    ),
     Opt::flag("-s --spaces", "break after a blank", |s| s.at_blanks = true),
-    Opt::value("-w --width", "WIDTH", "the default is 80", Settings::set_width),
+    Opt::value(
+        "-w --width",
+        "WIDTH",
+        "the default is 80",
+        Settings::set_width,
+    ),
     Opt::digits("the same as -w NUM", Settings::set_width),
 ];
 
 impl Settings {
     fn set_width(&mut self, text: &[u8]) -> Result<()> {
-        set(&mut self.width, parse_within(text, 1..usize::MAX - 8, "invalid number of columns")?)
+        set(
+            &mut self.width,
+            parse_within(text, 1..usize::MAX - 8, "invalid number of columns")?,
+        )
     }
 
     fn column_after(&self, column: usize, byte: u8) -> usize {
@@ -44,7 +62,9 @@ impl Settings {
         })?;
         Some(match text[end] {
             b'\n' => end + 1,
-            _ if self.at_blanks => text[..end].rfind_byteset(" \t").map_or(end, |blank| blank + 1),
+            _ if self.at_blanks => text[..end]
+                .rfind_byteset(" \t")
+                .map_or(end, |blank| blank + 1),
             _ => end,
         })
     }
@@ -57,7 +77,8 @@ fn run(cx: &Context, settings: Settings, files: Operands) -> Result<()> {
             let (found, held) = (settings.find_break(text), text.len());
             tick_bytes(found.unwrap_or(held))?;
             if let Some(len) = found {
-                cx.out.line(super::without_terminator(&text[..len], b'\n'))?;
+                cx.out
+                    .line(super::without_terminator(&text[..len], b'\n'))?;
                 input.consume(len);
             } else if input.peek(2 * held + 1)?.len() == held {
                 return input.copy_to(&cx.out).map(drop);

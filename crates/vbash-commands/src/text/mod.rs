@@ -102,29 +102,44 @@ fn open(cx: &Context, name: &[u8]) -> Result<Input> {
 
 /// A new file, or standard output if there is no `name`. The caller flushes it.
 fn output_to(cx: &Context, name: Option<&[u8]>) -> Result<Output> {
-    let Some(name) = name else { return Ok(cx.out.clone()) };
-    cx.open(name, Open::TRUNCATE).map(Output::new).context(|| quote_if_needed(name))
+    let Some(name) = name else {
+        return Ok(cx.out.clone());
+    };
+    cx.open(name, Open::TRUNCATE)
+        .map(Output::new)
+        .context(|| quote_if_needed(name))
 }
 
 /// A decimal number in `range`, or the error `{complaint}: ‘text’`.
 fn parse_within(text: &[u8], range: impl RangeBounds<usize>, complaint: &str) -> Result<usize> {
     let number = usize::try_from(parse_number::<u128>(text, complaint)?).ok();
-    number.filter(|number| range.contains(number)).ok_or_else(|| out_of_range(text, complaint))
+    number
+        .filter(|number| range.contains(number))
+        .ok_or_else(|| out_of_range(text, complaint))
 }
 
 fn out_of_range(text: &[u8], complaint: &str) -> Error {
-    Error::new(format_args!("{complaint}: {}: Numerical result out of range", quote_value(text)))
+    Error::new(format_args!(
+        "{complaint}: {}: Numerical result out of range",
+        quote_value(text)
+    ))
 }
 
 /// The names in the file of `--files0-from`.
-pub(crate) fn listed_files(cx: &Context, list: &[u8], operands: &[Vec<u8>]) -> Result<Buffer<Vec<u8>>> {
+pub(crate) fn listed_files(
+    cx: &Context,
+    list: &[u8],
+    operands: &[Vec<u8>],
+) -> Result<Buffer<Vec<u8>>> {
     if let Some(extra) = operands.first() {
         return Err(Error::usage(format_args!(
             "extra operand {}\nfile operands cannot be combined with --files0-from",
             quote(extra)
         )));
     }
-    let mut input = cx.input(list).context(|| format!("cannot open {} for reading", quote(list)))?;
+    let mut input = cx
+        .input(list)
+        .context(|| format!("cannot open {} for reading", quote(list)))?;
     let mut names = Buffer::new();
     while let Some(name) = input.record(0)? {
         names.hold(Lease::new(name.len())?);

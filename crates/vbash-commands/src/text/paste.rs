@@ -4,8 +4,13 @@ use super::{open, or_stdin, terminator, without_terminator};
 use crate::framework::prelude::*;
 use crate::framework::setters::set;
 
-pub(super) static PASTE: Tool<Settings> =
-    Tool::new("paste", "[OPTION]... [FILE]...", "Put the lines of files side by side", OPTIONS, run);
+pub(super) static PASTE: Tool<Settings> = Tool::new(
+    "paste",
+    "[OPTION]... [FILE]...",
+    "Put the lines of files side by side",
+    OPTIONS,
+    run,
+);
 
 #[derive(Default)]
 pub(super) struct Settings {
@@ -15,11 +20,18 @@ pub(super) struct Settings {
 }
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::value("-d --delimiters", "LIST", "use these bytes in turn; the default is a tab", |s, list| {
-        set(&mut s.delimiters, list)
+    Opt::value(
+        "-d --delimiters",
+        "LIST",
+        "use these bytes in turn; the default is a tab",
+        |s, list| set(&mut s.delimiters, list),
+    ),
+    Opt::flag("-s --serial", "make one line of each file", |s| {
+        s.serial = true
     }),
-    Opt::flag("-s --serial", "make one line of each file", |s| s.serial = true),
-    Opt::flag("-z --zero-terminated", "lines end with NUL", |s| s.zero_terminated = true),
+    Opt::flag("-z --zero-terminated", "lines end with NUL", |s| {
+        s.zero_terminated = true
+    }),
 ];
 
 /// `None` is the empty delimiter, `\0`.
@@ -31,12 +43,21 @@ fn parse_delimiters(list: &[u8]) -> Result<Vec<Option<u8>>> {
             continue;
         }
         let letter = bytes.next().ok_or_else(|| {
-            Error::new(format_args!("delimiter list ends with an unescaped backslash: {}", list.as_bstr()))
+            Error::new(format_args!(
+                "delimiter list ends with an unescaped backslash: {}",
+                list.as_bstr()
+            ))
         })?;
-        let escaped = b"bfnrtv".find_byte(letter).map_or(letter, |index| b"\x08\x0c\n\r\t\x0b"[index]);
+        let escaped = b"bfnrtv"
+            .find_byte(letter)
+            .map_or(letter, |index| b"\x08\x0c\n\r\t\x0b"[index]);
         delimiters.push(Some(escaped).filter(|_| letter != b'0'));
     }
-    Ok(if delimiters.is_empty() { vec![None] } else { delimiters })
+    Ok(if delimiters.is_empty() {
+        vec![None]
+    } else {
+        delimiters
+    })
 }
 
 fn run(cx: &Context, settings: Settings, files: Operands) -> Result<()> {
@@ -47,7 +68,9 @@ fn run(cx: &Context, settings: Settings, files: Operands) -> Result<()> {
     }
     cx.each_input(&files, |_, input| {
         for delimiter in [None].iter().chain(delimiters.iter().cycle()) {
-            let Some(line) = input.record(end)? else { break };
+            let Some(line) = input.record(end)? else {
+                break;
+            };
             cx.out.write(delimiter.as_slice())?;
             cx.out.write(without_terminator(line, end))?;
         }
@@ -59,7 +82,11 @@ fn side_by_side(cx: &Context, files: &[Vec<u8>], delimiters: &[Option<u8>], end:
     // Every `-` takes its turn at the same input.
     let (mut inputs, mut columns, mut stdin) = (Vec::new(), Vec::new(), None);
     for name in or_stdin(files) {
-        let index = if name == b"-" { *stdin.get_or_insert(inputs.len()) } else { inputs.len() };
+        let index = if name == b"-" {
+            *stdin.get_or_insert(inputs.len())
+        } else {
+            inputs.len()
+        };
         if index == inputs.len() {
             inputs.push(Some(open(cx, name)?));
         }
@@ -69,10 +96,18 @@ fn side_by_side(cx: &Context, files: &[Vec<u8>], delimiters: &[Option<u8>], end:
     let mut pending = Vec::new();
     loop {
         let mut has_any = false;
-        for (&(name, index), delimiter) in columns.iter().zip([None].iter().chain(delimiters.iter().cycle())) {
+        for (&(name, index), delimiter) in columns
+            .iter()
+            .zip([None].iter().chain(delimiters.iter().cycle()))
+        {
             pending.extend(*delimiter);
-            let Some(input) = &mut inputs[index] else { continue };
-            let Some(line) = cx.attempt(input.record(end).context(|| quote_if_needed(name)))?.flatten() else {
+            let Some(input) = &mut inputs[index] else {
+                continue;
+            };
+            let Some(line) = cx
+                .attempt(input.record(end).context(|| quote_if_needed(name)))?
+                .flatten()
+            else {
                 inputs[index] = None;
                 continue;
             };

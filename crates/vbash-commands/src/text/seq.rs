@@ -9,11 +9,16 @@ use crate::format::Float;
 use crate::framework::prelude::*;
 use crate::framework::setters::set;
 
-pub(super) static SEQ: Tool<Settings> =
-    Tool::new("seq", "[OPTION]... [FIRST [STEP]] LAST", "Print a sequence of numbers", OPTIONS, run)
-        .options_first()
-        .operands_like(|arg| matches!(arg, [b'-', b'0'..=b'9' | b'.', ..]))
-        .notes("Numbers are exact decimals of up to 5,000 digits. Only LAST may be infinite.");
+pub(super) static SEQ: Tool<Settings> = Tool::new(
+    "seq",
+    "[OPTION]... [FIRST [STEP]] LAST",
+    "Print a sequence of numbers",
+    OPTIONS,
+    run,
+)
+.options_first()
+.operands_like(|arg| matches!(arg, [b'-', b'0'..=b'9' | b'.', ..]))
+.notes("Numbers are exact decimals of up to 5,000 digits. Only LAST may be infinite.");
 
 const MAX_DIGITS: usize = 5000;
 
@@ -25,11 +30,21 @@ pub(super) struct Settings {
 }
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::value("-f --format", "FORMAT", "a printf format for a floating-point number", |s, format| {
-        set(&mut s.format, format)
+    Opt::value(
+        "-f --format",
+        "FORMAT",
+        "a printf format for a floating-point number",
+        |s, format| set(&mut s.format, format),
+    ),
+    Opt::value(
+        "-s --separator",
+        "TEXT",
+        "put this between the numbers",
+        |s, text| set(&mut s.separator, text),
+    ),
+    Opt::flag("-w --equal-width", "pad with leading zeros", |s| {
+        s.equal_width = true
     }),
-    Opt::value("-s --separator", "TEXT", "put this between the numbers", |s, text| set(&mut s.separator, text)),
-    Opt::flag("-w --equal-width", "pad with leading zeros", |s| s.equal_width = true),
 ];
 
 /// `digits` divided by ten to the power of `places`.
@@ -43,15 +58,38 @@ struct Decimal {
 
 impl Decimal {
     fn parse(text: &[u8]) -> Result<Self> {
-        let invalid = || Error::usage(format_args!("invalid floating point argument: {}", quote_value(text)));
-        let typed =
-            text.trim_ascii_start().to_str().ok().filter(|typed| typed.len() <= MAX_DIGITS).ok_or_else(invalid)?;
-        let typed = typed.strip_prefix('+').unwrap_or(typed).to_ascii_lowercase();
-        if let Some(digits) = typed.strip_prefix("0x").and_then(|hex| BigInt::parse_bytes(hex.as_bytes(), 16)) {
-            return Ok(Self { digits, places: 0, whole_width: 0, has_minus: false });
+        let invalid = || {
+            Error::usage(format_args!(
+                "invalid floating point argument: {}",
+                quote_value(text)
+            ))
+        };
+        let typed = text
+            .trim_ascii_start()
+            .to_str()
+            .ok()
+            .filter(|typed| typed.len() <= MAX_DIGITS)
+            .ok_or_else(invalid)?;
+        let typed = typed
+            .strip_prefix('+')
+            .unwrap_or(typed)
+            .to_ascii_lowercase();
+        if let Some(digits) = typed
+            .strip_prefix("0x")
+            .and_then(|hex| BigInt::parse_bytes(hex.as_bytes(), 16))
+        {
+            return Ok(Self {
+                digits,
+                places: 0,
+                whole_width: 0,
+                has_minus: false,
+            });
         }
         if typed.trim_start_matches('-') == "nan" {
-            return Err(Error::usage(format_args!("invalid ‘not-a-number’ argument: {}", quote_value(text))));
+            return Err(Error::usage(format_args!(
+                "invalid ‘not-a-number’ argument: {}",
+                quote_value(text)
+            )));
         }
         let (mantissa, exponent) = typed.split_once('e').unwrap_or((&typed, "0"));
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
@@ -61,7 +99,11 @@ impl Decimal {
             .filter(|exponent| exponent.unsigned_abs() <= MAX_DIGITS)
             .ok_or_else(invalid)?;
         let is_plain = !mantissa.contains(['_', '+']) && !fraction.contains('-');
-        let digits: BigInt = format!("{whole}{fraction}").parse().ok().filter(|_| is_plain).ok_or_else(invalid)?;
+        let digits: BigInt = format!("{whole}{fraction}")
+            .parse()
+            .ok()
+            .filter(|_| is_plain)
+            .ok_or_else(invalid)?;
         let places = fraction.len() as isize - exponent;
         let whole_width = if exponent == 0 { whole.len() } else { 0 };
         Ok(Self {
@@ -85,7 +127,14 @@ fn ten_to(power: usize) -> BigInt {
 fn show(number: &BigInt, places: usize, width: usize) -> String {
     let digits = format!("{:0>1$}", number.magnitude().to_string(), places + 1);
     let (whole, fraction) = digits.split_at(digits.len() - places);
-    let (sign, point) = (if number.sign() == Sign::Minus { "-" } else { "" }, if places > 0 { "." } else { "" });
+    let (sign, point) = (
+        if number.sign() == Sign::Minus {
+            "-"
+        } else {
+            ""
+        },
+        if places > 0 { "." } else { "" },
+    );
     format!(
         "{sign}{}{whole}{point}{fraction}",
         "0".repeat(width.saturating_sub(sign.len() + digits.len() + point.len()))
@@ -106,25 +155,40 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
         .map(|format| Template::parse(format, b"efgaEFGA").map_err(|fault| fault.error(format)))
         .transpose()?;
     if format.is_some() && settings.equal_width {
-        return Err(Error::usage("format string may not be specified when printing equal width strings"));
+        return Err(Error::usage(
+            "format string may not be specified when printing equal width strings",
+        ));
     }
     let (first, increment) = (Decimal::parse(first)?, Decimal::parse(step)?);
     if increment.digits.is_zero() {
-        return Err(Error::usage(format_args!("invalid Zero increment value: {}", quote_value(step))));
+        return Err(Error::usage(format_args!(
+            "invalid Zero increment value: {}",
+            quote_value(step)
+        )));
     }
     let descends = increment.digits.sign() == Sign::Minus;
-    let last =
-        match last.to_str().ok().filter(|last| last.contains(['i', 'I'])).and_then(|last| last.parse::<f64>().ok()) {
-            Some(infinity) if (infinity < 0.0) != descends => return Ok(()),
-            Some(_) => None,
-            None => Some(Decimal::parse(last)?),
-        };
+    let last = match last
+        .to_str()
+        .ok()
+        .filter(|last| last.contains(['i', 'I']))
+        .and_then(|last| last.parse::<f64>().ok())
+    {
+        Some(infinity) if (infinity < 0.0) != descends => return Ok(()),
+        Some(_) => None,
+        None => Some(Decimal::parse(last)?),
+    };
 
     let places = first.places.max(increment.places);
     let width_of = |number: &Decimal| {
-        show(&number.scaled(places), places, 0).len().max(number.whole_width + places + usize::from(places > 0))
+        show(&number.scaled(places), places, 0)
+            .len()
+            .max(number.whole_width + places + usize::from(places > 0))
     };
-    let width = if settings.equal_width { last.iter().map(width_of).fold(width_of(&first), usize::max) } else { 0 };
+    let width = if settings.equal_width {
+        last.iter().map(width_of).fold(width_of(&first), usize::max)
+    } else {
+        0
+    };
     let (mut number, step) = (first.scaled(places), increment.scaled(places));
     // The number of steps, which `None` leaves endless.
     let mut remaining = None;
@@ -148,16 +212,25 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
         tick()?;
         cx.out.write(if index == 0 { b"" } else { separator })?;
         if let Some((number, step)) = &mut small {
-            cx.out.write(itoa::Buffer::new().format(*number).as_bytes())?;
+            cx.out
+                .write(itoa::Buffer::new().format(*number).as_bytes())?;
             *number += i128::from(*step);
             continue;
         }
-        let sign = if index == 0 && starts_at_minus_zero { "-" } else { "" };
-        let text = format!("{sign}{}", show(&number, places, width.saturating_sub(sign.len())));
+        let sign = if index == 0 && starts_at_minus_zero {
+            "-"
+        } else {
+            ""
+        };
+        let text = format!(
+            "{sign}{}",
+            show(&number, places, width.saturating_sub(sign.len()))
+        );
         tick_bytes(16 * text.len())?;
-        format
-            .as_ref()
-            .map_or_else(|| cx.out.write(text.as_bytes()), |format| print_formatted(format, &text, &cx.out))?;
+        format.as_ref().map_or_else(
+            || cx.out.write(text.as_bytes()),
+            |format| print_formatted(format, &text, &cx.out),
+        )?;
         number += &step;
     }
     cx.out.byte(b'\n')
@@ -165,6 +238,10 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
 
 fn print_formatted(format: &Template, number: &str, out: &Output) -> Result<()> {
     out.write(&format.before)?;
-    format.spec.float(format.conversion, Float::parse(number.as_bytes()).value, &mut &*out)?;
+    format.spec.float(
+        format.conversion,
+        Float::parse(number.as_bytes()).value,
+        &mut &*out,
+    )?;
     out.write(&format.after)
 }

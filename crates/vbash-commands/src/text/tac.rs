@@ -8,8 +8,13 @@ use crate::framework::prelude::*;
 use crate::framework::setters::set;
 use crate::regex::{Options, Regex, Syntax};
 
-pub(super) static TAC: Tool<Settings> =
-    Tool::new("tac", "[OPTION]... [FILE]...", "Print each file with its last line first", OPTIONS, run);
+pub(super) static TAC: Tool<Settings> = Tool::new(
+    "tac",
+    "[OPTION]... [FILE]...",
+    "Print each file with its last line first",
+    OPTIONS,
+    run,
+);
 
 #[derive(Default)]
 pub(super) struct Settings {
@@ -19,11 +24,18 @@ pub(super) struct Settings {
 }
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::flag("-b --before", "the separator starts a record", |s| s.before = true),
-    Opt::flag("-r --regex", "the separator is a regular expression", |s| s.is_regex = true),
-    Opt::value("-s --separator", "TEXT", "what separates records; the default is a newline", |s, text| {
-        set(&mut s.separator, text)
+    Opt::flag("-b --before", "the separator starts a record", |s| {
+        s.before = true
     }),
+    Opt::flag("-r --regex", "the separator is a regular expression", |s| {
+        s.is_regex = true
+    }),
+    Opt::value(
+        "-s --separator",
+        "TEXT",
+        "what separates records; the default is a newline",
+        |s, text| set(&mut s.separator, text),
+    ),
 ];
 
 fn run(cx: &Context, settings: Settings, files: Operands) -> Result<()> {
@@ -32,21 +44,39 @@ fn run(cx: &Context, settings: Settings, files: Operands) -> Result<()> {
         Some(b"") => b"\0",
         given => given.unwrap_or(b"\n"),
     };
-    let options = Options { multiline: true, dot_all: false, ..Options::new(Syntax::Emacs, cx.is_utf8()) };
-    let regex = settings.is_regex.then(|| Regex::new(separator, options)).transpose()?;
+    let options = Options {
+        multiline: true,
+        dot_all: false,
+        ..Options::new(Syntax::Emacs, cx.is_utf8())
+    };
+    let regex = settings
+        .is_regex
+        .then(|| Regex::new(separator, options))
+        .transpose()?;
     let finder = FinderRev::new(separator);
     let last_separator = |text: &[u8]| match &regex {
         Some(regex) => last_match(regex, text),
         None => Ok(finder.rfind(text).map(|at| at..at + separator.len())),
     };
     for name in super::or_stdin(&files) {
-        let opened = cx.input(name).context(|| format!("failed to open {} for reading", quote(name)));
-        let read =
-            opened.and_then(|mut input| input.read_all().context(|| format!("{}: read error", quote_if_needed(name))));
-        let Some(text) = cx.attempt(read)? else { continue };
+        let opened = cx
+            .input(name)
+            .context(|| format!("failed to open {} for reading", quote(name)));
+        let read = opened.and_then(|mut input| {
+            input
+                .read_all()
+                .context(|| format!("{}: read error", quote_if_needed(name)))
+        });
+        let Some(text) = cx.attempt(read)? else {
+            continue;
+        };
         let (mut unsearched, mut unprinted) = (text.len(), text.len());
         while let Some(found) = last_separator(&text[..unsearched])? {
-            let start = if settings.before { found.start } else { found.end };
+            let start = if settings.before {
+                found.start
+            } else {
+                found.end
+            };
             tick_bytes(unsearched - found.start)?;
             cx.out.write(&text[start..unprinted])?;
             (unsearched, unprinted) = (found.start, start);
@@ -61,7 +91,10 @@ fn last_match(regex: &Regex, text: &[u8]) -> Result<Option<Range<usize>>> {
     let mut tail = 16;
     loop {
         let (mut from, mut last) = (text.len().saturating_sub(tail), None);
-        while let Some(found) = regex.find_at(text, from)?.filter(|found| found.start < text.len()) {
+        while let Some(found) = regex
+            .find_at(text, from)?
+            .filter(|found| found.start < text.len())
+        {
             from = found.start + 1;
             last = Some(found);
         }

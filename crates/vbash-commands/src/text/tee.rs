@@ -5,8 +5,13 @@ use vbash_kernel::{Disposition, Signal};
 use crate::framework::prelude::*;
 use crate::framework::setters::set;
 
-pub(super) static TEE: Tool<Settings> =
-    Tool::new("tee", "[OPTION]... [FILE]...", "Copy standard input to files and standard output", OPTIONS, run);
+pub(super) static TEE: Tool<Settings> = Tool::new(
+    "tee",
+    "[OPTION]... [FILE]...",
+    "Copy standard input to files and standard output",
+    OPTIONS,
+    run,
+);
 
 #[derive(Default)]
 pub(super) struct Settings {
@@ -22,26 +27,59 @@ struct OnError {
 }
 
 const MODES: &[(&str, OnError)] = &[
-    ("warn", OnError { exits: false, minds_pipes: true }),
-    ("warn-nopipe", OnError { exits: false, minds_pipes: false }),
-    ("exit", OnError { exits: true, minds_pipes: true }),
-    ("exit-nopipe", OnError { exits: true, minds_pipes: false }),
+    (
+        "warn",
+        OnError {
+            exits: false,
+            minds_pipes: true,
+        },
+    ),
+    (
+        "warn-nopipe",
+        OnError {
+            exits: false,
+            minds_pipes: false,
+        },
+    ),
+    (
+        "exit",
+        OnError {
+            exits: true,
+            minds_pipes: true,
+        },
+    ),
+    (
+        "exit-nopipe",
+        OnError {
+            exits: true,
+            minds_pipes: false,
+        },
+    ),
 ];
 
 const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("-a --append", "append to the files", |s| s.append = true),
-    Opt::flag("-i --ignore-interrupts", "ignore SIGINT", |s| s.ignore_interrupts = true),
+    Opt::flag("-i --ignore-interrupts", "ignore SIGINT", |s| {
+        s.ignore_interrupts = true
+    }),
     Opt::optional_long(
         "-p --output-error",
         "MODE",
         "on a write error: warn, warn-nopipe, exit or exit-nopipe",
-        |s, mode| set(&mut s.on_error, choose("--output-error", mode.unwrap_or(b"warn-nopipe"), MODES)?),
+        |s, mode| {
+            set(
+                &mut s.on_error,
+                choose("--output-error", mode.unwrap_or(b"warn-nopipe"), MODES)?,
+            )
+        },
     ),
 ];
 
 fn run(cx: &Context, settings: Settings, files: Operands) -> Result<()> {
-    for (signal, is_ignored) in [(Signal::INT, settings.ignore_interrupts), (Signal::PIPE, settings.on_error.is_some())]
-    {
+    for (signal, is_ignored) in [
+        (Signal::INT, settings.ignore_interrupts),
+        (Signal::PIPE, settings.on_error.is_some()),
+    ] {
         if is_ignored {
             cx.set_disposition(signal, Disposition::Ignore);
         }
@@ -52,7 +90,11 @@ fn run(cx: &Context, settings: Settings, files: Operands) -> Result<()> {
         _ if exits => Err(error.context(quote_if_needed(name))),
         _ => cx.report(error.context(quote_if_needed(name))),
     };
-    let mode = if settings.append { Open::APPEND } else { Open::TRUNCATE };
+    let mode = if settings.append {
+        Open::APPEND
+    } else {
+        Open::TRUNCATE
+    };
     let mut targets = Vec::new();
     for (name, opened) in std::iter::once((&b"standard output"[..], cx.fd(1)))
         .chain(files.iter().map(|name| (&name[..], cx.open(name, mode))))

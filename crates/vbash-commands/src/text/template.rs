@@ -22,11 +22,13 @@ impl Template {
     pub(super) fn parse(format: &[u8], conversions: &[u8]) -> std::result::Result<Self, Fault> {
         let find_directive = |text: &[u8]| text.replace("%%", "__").find_byte(b'%');
         let start = find_directive(format).ok_or(Fault::NoDirective)?;
-        let (spec, rest) =
-            Spec::parse(&format[start + 1..], || Err(Error::new(""))).map_err(|_| Fault::Unknown(b'*'))?;
+        let (spec, rest) = Spec::parse(&format[start + 1..], || Err(Error::new("")))
+            .map_err(|_| Fault::Unknown(b'*'))?;
         match rest.strip_prefix(b"L").unwrap_or(rest) {
             [] => Err(Fault::Unfinished),
-            [conversion, ..] if !conversions.contains(conversion) => Err(Fault::Unknown(*conversion)),
+            [conversion, ..] if !conversions.contains(conversion) => {
+                Err(Fault::Unknown(*conversion))
+            }
             [_, after @ ..] if find_directive(after).is_some() => Err(Fault::TooMany),
             [conversion, after @ ..] => Ok(Self {
                 before: format[..start].replace("%%", "%"),

@@ -5,8 +5,13 @@ use std::collections::{BTreeMap, VecDeque};
 use super::{is_blank, open};
 use crate::framework::prelude::*;
 
-pub(super) static TSORT: Tool<()> =
-    Tool::new("tsort", "[FILE]", "Order items so that the first of each pair comes before the second", &[], run);
+pub(super) static TSORT: Tool<()> = Tool::new(
+    "tsort",
+    "[FILE]",
+    "Order items so that the first of each pair comes before the second",
+    &[],
+    run,
+);
 
 /// Roughly what a word costs, as a node and as an edge.
 const WORD_COST: usize = 160;
@@ -23,14 +28,25 @@ struct Node<'a> {
 fn run(cx: &Context, (): (), operands: Operands) -> Result<()> {
     crate::framework::limit_operands(&operands, 1)?;
     let name = operands.first().map_or(&b"-"[..], Vec::as_slice);
-    let text = open(cx, name)?.read_all().context(|| format!("{}: read error", quote_if_needed(name)))?;
+    let text = open(cx, name)?
+        .read_all()
+        .context(|| format!("{}: read error", quote_if_needed(name)))?;
     let mut lease = Lease::new(0)?;
     let mut nodes = parse(&text, &mut lease).context(|| quote_if_needed(name))?;
     loop {
         let is_free = |&index: &usize| nodes[index].blockers == 0 && !nodes[index].is_printed;
-        print_from((0..nodes.len()).filter(is_free).collect(), &mut nodes, &cx.out)?;
-        let Some(blocked) = nodes.iter().position(|node| !node.is_printed) else { return Ok(()) };
-        cx.report(Error::new(format_args!("{}: input contains a loop:", quote_if_needed(name))))?;
+        print_from(
+            (0..nodes.len()).filter(is_free).collect(),
+            &mut nodes,
+            &cx.out,
+        )?;
+        let Some(blocked) = nodes.iter().position(|node| !node.is_printed) else {
+            return Ok(());
+        };
+        cx.report(Error::new(format_args!(
+            "{}: input contains a loop:",
+            quote_if_needed(name)
+        )))?;
         for member in break_loop(&mut nodes, blocked)? {
             cx.write_stderr(&[b"tsort: ", nodes[member].name, b"\n"].concat())?;
         }
@@ -48,12 +64,17 @@ fn parse<'a>(text: &'a [u8], lease: &mut Lease) -> Result<Vec<Node<'a>>> {
     }
     for (&name, index) in &mut indexes {
         *index = nodes.len();
-        nodes.push(Node { name, ..Node::default() });
+        nodes.push(Node {
+            name,
+            ..Node::default()
+        });
     }
     let mut ends = words().map(|word| indexes[word]);
     while let Some(from) = ends.next() {
         tick()?;
-        let to = ends.next().ok_or_else(|| Error::new("input contains an odd number of tokens"))?;
+        let to = ends
+            .next()
+            .ok_or_else(|| Error::new("input contains an odd number of tokens"))?;
         if from != to {
             nodes[from].successors.push(to);
             nodes[to].blockers += 1;
@@ -67,7 +88,10 @@ fn print_from(mut free: VecDeque<usize>, nodes: &mut [Node], out: &Output) -> Re
         tick()?;
         out.line(nodes[index].name)?;
         nodes[index].is_printed = true;
-        for next in std::mem::take(&mut nodes[index].successors).into_iter().rev() {
+        for next in std::mem::take(&mut nodes[index].successors)
+            .into_iter()
+            .rev()
+        {
             nodes[next].blockers -= 1;
             free.extend((nodes[next].blockers == 0).then_some(next));
         }
@@ -80,7 +104,13 @@ fn break_loop(nodes: &mut [Node], start: usize) -> Result<Vec<usize>> {
     let (mut trail, mut current) = (Vec::new(), start);
     for candidate in (0..nodes.len()).cycle().skip(start + 1) {
         tick_bytes(8 * nodes[candidate].successors.len())?;
-        let Some(edge) = nodes[candidate].successors.iter().rposition(|&next| next == current) else { continue };
+        let Some(edge) = nodes[candidate]
+            .successors
+            .iter()
+            .rposition(|&next| next == current)
+        else {
+            continue;
+        };
         tick_bytes(8 * trail.len())?;
         if let Some(at) = trail.iter().position(|&visited| visited == candidate) {
             nodes[candidate].successors.remove(edge);

@@ -3,7 +3,9 @@
 //! [`Walk::step`] moves to the next [`Step`]; the walk then tells that file's path, kind and depth. A directory is
 //! listed only on the step after its [`Step::Visit`], so the caller can first change it, or [`Walk::prune`] it.
 
-use vbash_kernel::{Buffer, DirEntry, Errno, Error, File, Kind, Metadata, Open, Process, ReadAhead, Result, tick};
+use vbash_kernel::{
+    Buffer, DirEntry, Errno, Error, File, Kind, Metadata, Open, Process, ReadAhead, Result, tick,
+};
 
 use crate::framework::path;
 
@@ -85,7 +87,10 @@ impl<'a> Walk<'a> {
     /// For a caller that will [`open`](Self::open) most files, and change none.
     #[must_use]
     pub fn reading_ahead(self) -> Self {
-        Self { ahead: Some(ReadAhead::default()), ..self }
+        Self {
+            ahead: Some(ReadAhead::default()),
+            ..self
+        }
     }
 
     /// Moves on. Trouble with a file is a step; an error ends the walk.
@@ -100,14 +105,21 @@ impl<'a> Walk<'a> {
             },
             Next::Sibling => {}
         }
-        let Some(level) = self.ancestors.last_mut() else { return Ok(None) };
+        let Some(level) = self.ancestors.last_mut() else {
+            return Ok(None);
+        };
         self.path.truncate(level.path_len);
         if let Some(ahead) = &mut self.ahead {
-            let files = level.entries.iter().rev().take_while(|entry| entry.kind == Kind::File);
+            let files = level
+                .entries
+                .iter()
+                .rev()
+                .take_while(|entry| entry.kind == Kind::File);
             ahead.advance(self.process, &self.path, files.map(|entry| &entry.name[..]))?;
         }
         let Some(entry) = level.entries.pop() else {
-            (self.name_start, self.is_followed, self.kind) = (level.name_start, level.is_followed, Kind::Directory);
+            (self.name_start, self.is_followed, self.kind) =
+                (level.name_start, level.is_followed, Kind::Directory);
             self.ancestors.pop();
             return Ok(Some(Step::Leave));
         };
@@ -121,8 +133,19 @@ impl<'a> Walk<'a> {
 
     fn descend(&mut self, mut entries: Buffer<DirEntry>) -> Result<()> {
         entries.reverse();
-        let Self { name_start, is_followed, identity, .. } = *self;
-        self.ancestors.push(Level { entries, path_len: self.path.len(), name_start, is_followed, identity })
+        let Self {
+            name_start,
+            is_followed,
+            identity,
+            ..
+        } = *self;
+        self.ancestors.push(Level {
+            entries,
+            path_len: self.path.len(),
+            name_start,
+            is_followed,
+            identity,
+        })
     }
 
     fn arrive(&mut self, listed: Option<Kind>) -> Result<Step> {
@@ -131,7 +154,10 @@ impl<'a> Walk<'a> {
             other => other?,
         }
         if self.identity.is_some()
-            && let Some(depth) = self.ancestors.iter().position(|level| level.identity == self.identity)
+            && let Some(depth) = self
+                .ancestors
+                .iter()
+                .position(|level| level.identity == self.identity)
         {
             return Ok(Step::Loop(depth));
         }
@@ -143,8 +169,12 @@ impl<'a> Walk<'a> {
 
     fn examine(&mut self, listed: Option<Kind>) -> Result<()> {
         (self.is_followed, self.identity) = (false, None);
-        self.kind = listed.map_or_else(|| self.process.lstat(&self.path).map(|found| found.kind), Ok)?;
-        let follows = self.follow == Follow::Always || self.follow == Follow::Root && listed.is_none();
+        self.kind = listed.map_or_else(
+            || self.process.lstat(&self.path).map(|found| found.kind),
+            Ok,
+        )?;
+        let follows =
+            self.follow == Follow::Always || self.follow == Follow::Root && listed.is_none();
         let is_link = self.kind == Kind::Symlink;
         if follows && (is_link || self.kind == Kind::Directory) {
             let target = match self.process.stat(&self.path) {
@@ -169,13 +199,20 @@ impl<'a> Walk<'a> {
 
     /// The path below the starting point. It is empty for the starting point itself.
     pub fn relative_path(&self) -> &[u8] {
-        let below = &self.path[self.ancestors.first().map_or(self.path.len(), |root| root.path_len)..];
+        let below = &self.path[self
+            .ancestors
+            .first()
+            .map_or(self.path.len(), |root| root.path_len)..];
         below.strip_prefix(b"/").unwrap_or(below)
     }
 
     /// The last name of the path.
     pub fn name(&self) -> &[u8] {
-        if self.ancestors.is_empty() { path::base_name(&self.path) } else { &self.path[self.name_start..] }
+        if self.ancestors.is_empty() {
+            path::base_name(&self.path)
+        } else {
+            &self.path[self.name_start..]
+        }
     }
 
     /// How many directories lie between the starting point, at 0, and this file.
@@ -185,7 +222,10 @@ impl<'a> Walk<'a> {
 
     /// The path of the enclosing directory at `depth`.
     pub fn ancestor(&self, depth: usize) -> &[u8] {
-        &self.path[..self.ancestors.get(depth).map_or(self.path.len(), |level| level.path_len)]
+        &self.path[..self
+            .ancestors
+            .get(depth)
+            .map_or(self.path.len(), |level| level.path_len)]
     }
 
     /// What the file is, or the target of a followed link. It costs no system call.
@@ -200,11 +240,18 @@ impl<'a> Walk<'a> {
 
     /// Opens the file, which must be a regular one, as [`Open::SCAN`] does.
     pub fn open(&self) -> Result<File> {
-        self.ahead.as_ref().and_then(ReadAhead::take).map_or_else(|| self.process.open(&self.path, Open::SCAN), Ok)
+        self.ahead
+            .as_ref()
+            .and_then(ReadAhead::take)
+            .map_or_else(|| self.process.open(&self.path, Open::SCAN), Ok)
     }
 
     /// Describes the file, or the target of a followed link, as it is now.
     pub fn metadata(&self) -> Result<Metadata> {
-        if self.is_followed { self.process.stat(&self.path) } else { self.process.lstat(&self.path) }
+        if self.is_followed {
+            self.process.stat(&self.path)
+        } else {
+            self.process.lstat(&self.path)
+        }
     }
 }

@@ -11,18 +11,32 @@ use crate::prelude::*;
 
 const VERSION: &str = "git version 2.39.5";
 const MAX_ALIASES: usize = 10;
-const NEED_NETWORK: [&str; 7] = ["clone", "fetch", "ls-remote", "pull", "push", "request-pull", "send-email"];
+const NEED_NETWORK: [&str; 7] = [
+    "clone",
+    "fetch",
+    "ls-remote",
+    "pull",
+    "push",
+    "request-pull",
+    "send-email",
+];
 
 pub const NO_COLOR: &str = "never or auto; there are no colours";
 
 /// The effect of `--color`.
 pub fn refuse_color<S>(_: &mut S, when: Option<&[u8]>) -> Result<()> {
-    if matches!(when, Some(b"never" | b"auto")) { Ok(()) } else { Err(fatal!("coloured output is not supported")) }
+    if matches!(when, Some(b"never" | b"auto")) {
+        Ok(())
+    } else {
+        Err(fatal!("coloured output is not supported"))
+    }
 }
 
 /// A mistake in the operands of a subcommand.
 pub fn wrong_usage(name: &str) -> Error {
-    Error::usage(format_args!("wrong arguments\nTry 'git {name} --help' for more information."))
+    Error::usage(format_args!(
+        "wrong arguments\nTry 'git {name} --help' for more information."
+    ))
 }
 
 #[derive(Default)]
@@ -32,20 +46,34 @@ pub struct Settings {
     variables: Vec<(&'static str, Vec<u8>)>,
 }
 
-pub const GIT: Tool<Settings> =
-    Tool::new("git", "[OPTION]... COMMAND [ARG]...", "Read and change git repositories", OPTIONS, run)
-        .options_first()
-        .usage_status(129)
-        .version(VERSION)
-        .notes("'git help' lists the commands, and 'git COMMAND --help' their options.");
+pub const GIT: Tool<Settings> = Tool::new(
+    "git",
+    "[OPTION]... COMMAND [ARG]...",
+    "Read and change git repositories",
+    OPTIONS,
+    run,
+)
+.options_first()
+.usage_status(129)
+.version(VERSION)
+.notes("'git help' lists the commands, and 'git COMMAND --help' their options.");
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::value("-C", "DIR", "run in DIR", |s, folder| push(&mut s.folders, folder)),
-    Opt::value("-c", "NAME=VALUE", "set a configuration value for this command", |s, setting| {
-        push(&mut s.overrides, setting)
+    Opt::value("-C", "DIR", "run in DIR", |s, folder| {
+        push(&mut s.folders, folder)
     }),
-    Opt::value("--git-dir", "DIR", "the repository", |s, dir| push(&mut s.variables, ("GIT_DIR", dir.to_vec()))),
-    Opt::value("--work-tree", "DIR", "its work tree", |s, dir| push(&mut s.variables, ("GIT_WORK_TREE", dir.to_vec()))),
+    Opt::value(
+        "-c",
+        "NAME=VALUE",
+        "set a configuration value for this command",
+        |s, setting| push(&mut s.overrides, setting),
+    ),
+    Opt::value("--git-dir", "DIR", "the repository", |s, dir| {
+        push(&mut s.variables, ("GIT_DIR", dir.to_vec()))
+    }),
+    Opt::value("--work-tree", "DIR", "its work tree", |s, dir| {
+        push(&mut s.variables, ("GIT_WORK_TREE", dir.to_vec()))
+    }),
     Opt::flag("--literal-pathspecs", "paths are no patterns", |s| {
         s.variables.push(("GIT_LITERAL_PATHSPECS", b"1".into()))
     }),
@@ -53,16 +81,25 @@ const OPTIONS: &[Opt<Settings>] = &[
         s.variables.push(("GIT_NO_REPLACE_OBJECTS", b"1".into()))
     }),
     Opt::flag("-P --no-pager", "there is never a pager", |_| {}),
-    Opt::flag("--no-optional-locks", "commands that read never take a lock", |_| {}),
+    Opt::flag(
+        "--no-optional-locks",
+        "commands that read never take a lock",
+        |_| {},
+    ),
 ];
 
 fn run(cx: &Context, settings: Settings, args: Operands) -> Result<()> {
-    let Err(error) = settings.apply(cx).and_then(|()| dispatch(cx, args)) else { return Ok(()) };
+    let Err(error) = settings.apply(cx).and_then(|()| dispatch(cx, args)) else {
+        return Ok(());
+    };
     let (prefix, status) = match &error {
         Error::Stopped => return Err(error),
         Error::Failure(failure) => match **failure {
             Failure { is_usage: true, .. } => ("error", 129),
-            Failure { status: Some(status), .. } => ("error", status),
+            Failure {
+                status: Some(status),
+                ..
+            } => ("error", status),
             _ => ("fatal", 128),
         },
         Error::Os(_) => ("fatal", 128),
@@ -74,10 +111,13 @@ fn run(cx: &Context, settings: Settings, args: Operands) -> Result<()> {
 impl Settings {
     fn apply(self, cx: &Context) -> Result<()> {
         for folder in self.folders.iter().filter(|folder| !folder.is_empty()) {
-            cx.chdir(folder).context(|| format!("cannot change to '{}'", folder.as_bstr()))?;
+            cx.chdir(folder)
+                .context(|| format!("cannot change to '{}'", folder.as_bstr()))?;
         }
         let mut environment = cx.environment();
-        self.variables.iter().for_each(|(name, value)| environment.set(name.as_bytes(), value));
+        self.variables
+            .iter()
+            .for_each(|(name, value)| environment.set(name.as_bytes(), value));
         cx.set_environment(environment);
         self.overrides.iter().try_for_each(|setting| {
             let (key, value) = setting.split_once_str("=").unwrap_or((setting, b"true"));
@@ -92,7 +132,10 @@ fn dispatch(cx: &Context, mut args: Operands) -> Result<()> {
             cx.set_status(1);
             return list_commands(cx);
         };
-        if let Some(command) = SUBCOMMANDS.iter().find(|command| command.name().as_bytes() == name) {
+        if let Some(command) = SUBCOMMANDS
+            .iter()
+            .find(|command| command.name().as_bytes() == name)
+        {
             return command.run(cx, args.split_off(1));
         }
         args = match (&name[..], rest) {
@@ -109,18 +152,23 @@ fn expand_alias(cx: &Context, name: &[u8]) -> Result<Operands> {
     let config = Repo::find(cx)?.map_or_else(|| Config::load(cx, None), |repo| Ok(repo.config))?;
     let shown = name.as_bstr();
     match config.get(bytes!["alias.", name.to_ascii_lowercase()]) {
-        _ if NEED_NETWORK.iter().any(|known| known.as_bytes() == name) => {
-            Err(fatal!("'git {shown}' needs the network, which this git does not use"))
-        }
-        Some([b'!', ..]) => Err(fatal!("alias '{shown}' is a shell command, and configured programs are never run")),
+        _ if NEED_NETWORK.iter().any(|known| known.as_bytes() == name) => Err(fatal!(
+            "'git {shown}' needs the network, which this git does not use"
+        )),
+        Some([b'!', ..]) => Err(fatal!(
+            "alias '{shown}' is a shell command, and configured programs are never run"
+        )),
         Some(text) => Ok(split_words(text)),
-        None => Err(error!("'git {shown}' is not implemented here. 'git help' lists the commands that are.")),
+        None => Err(error!(
+            "'git {shown}' is not implemented here. 'git help' lists the commands that are."
+        )),
     }
 }
 
 /// Splits at blanks, except inside quotes or after a backslash.
 fn split_words(text: &[u8]) -> Operands {
-    let (mut words, mut word, mut quote, mut bytes) = (Vec::new(), None::<Vec<u8>>, None, text.iter().copied());
+    let (mut words, mut word, mut quote, mut bytes) =
+        (Vec::new(), None::<Vec<u8>>, None, text.iter().copied());
     while let Some(byte) = bytes.next() {
         match (byte, quote) {
             (b' ' | b'\t' | b'\n', None) => words.extend(word.take()),
@@ -136,5 +184,7 @@ fn split_words(text: &[u8]) -> Operands {
 
 fn list_commands(cx: &Context) -> Result<()> {
     writeln!(cx.out, "Usage: git [OPTION]... COMMAND [ARG]...\n")?;
-    SUBCOMMANDS.iter().try_for_each(|command| writeln!(cx.out, "  {:16}{}", command.name(), command.summary()))
+    SUBCOMMANDS
+        .iter()
+        .try_for_each(|command| writeln!(cx.out, "  {:16}{}", command.name(), command.summary()))
 }

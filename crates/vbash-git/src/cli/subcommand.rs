@@ -49,7 +49,15 @@ impl<S> Row<S> {
         tables: Tables<S>,
         run: fn(&Repo, S, Args) -> Result<()>,
     ) -> Self {
-        Self { grammar: Grammar { name, usage, summary, tables }, function: Function::InRepository(run) }
+        Self {
+            grammar: Grammar {
+                name,
+                usage,
+                summary,
+                tables,
+            },
+            function: Function::InRepository(run),
+        }
     }
 
     /// One that does not always need a repository.
@@ -60,7 +68,15 @@ impl<S> Row<S> {
         tables: Tables<S>,
         run: fn(&Context, S, Args) -> Result<()>,
     ) -> Self {
-        Self { grammar: Grammar { name, usage, summary, tables }, function: Function::Anywhere(run) }
+        Self {
+            grammar: Grammar {
+                name,
+                usage,
+                summary,
+                tables,
+            },
+            function: Function::Anywhere(run),
+        }
     }
 }
 
@@ -71,17 +87,27 @@ impl<S: Default> Row<S> {
             args[0] = b"--help".into();
         }
         let lists_references = matches!(self.name(), "branch" | "tag" | "for-each-ref");
-        if lists_references && args.last().is_some_and(|last| ABOUT_HEAD.iter().any(|option| option.as_bytes() == last))
+        if lists_references
+            && args
+                .last()
+                .is_some_and(|last| ABOUT_HEAD.iter().any(|option| option.as_bytes() == last))
         {
             args.push(b"HEAD".into());
         }
-        let paths = args.iter().position(|arg| arg == b"--").map(|at| args.drain(at..).skip(1).collect());
-        let parsed = self.grammar.parse(args, &cx.out).map_err(|error| match &error {
-            Error::Failure(failure) if failure.is_usage => {
-                Error::usage(format_args!("{error}\nTry '{} --help' for more information.", self.grammar.name))
-            }
-            _ => error,
-        })?;
+        let paths = args
+            .iter()
+            .position(|arg| arg == b"--")
+            .map(|at| args.drain(at..).skip(1).collect());
+        let parsed = self
+            .grammar
+            .parse(args, &cx.out)
+            .map_err(|error| match &error {
+                Error::Failure(failure) if failure.is_usage => Error::usage(format_args!(
+                    "{error}\nTry '{} --help' for more information.",
+                    self.grammar.name
+                )),
+                _ => error,
+            })?;
         Ok(parsed.map(|(settings, words)| (settings, Args { words, paths })))
     }
 }
@@ -96,7 +122,9 @@ impl<S: Default> Subcommand for Row<S> {
     }
 
     fn run(&self, cx: &Context, args: Vec<Vec<u8>>) -> Result<()> {
-        let Some((settings, args)) = self.parse(cx, args)? else { return Ok(()) };
+        let Some((settings, args)) = self.parse(cx, args)? else {
+            return Ok(());
+        };
         match self.function {
             Function::InRepository(run) => run(&Repo::discover(cx)?, settings, args),
             Function::Anywhere(run) => run(cx, settings, args),

@@ -45,24 +45,51 @@ pub static BRANCH: Row<Settings> = Row::new(
 );
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::flag("-l --list", "list those that match the operands", |s| s.action = Some(Action::List)),
-    Opt::flag("-a --all", "list remote branches too", |s| s.lists_all = true),
-    Opt::flag("-r --remotes", "list or delete only those", |s| s.only_remotes = true),
-    Opt::flag("-v --verbose", "show each commit; twice, the upstream too", |s| {
-        s.verbosity = s.verbosity.saturating_add(1)
+    Opt::flag("-l --list", "list those that match the operands", |s| {
+        s.action = Some(Action::List)
     }),
-    Opt::flag("--show-current", "show the current branch", |s| s.action = Some(Action::ShowCurrent)),
-    Opt::flag("-d --delete", "delete merged branches", |s| s.action = Some(Action::Delete)),
-    Opt::flag("-D", "delete any", |s| (s.action, s.is_forced) = (Some(Action::Delete), true)),
-    Opt::flag("-m --move", "rename a branch", |s| s.action = Some(Action::Rename)),
-    Opt::flag("-M", "even over another", |s| (s.action, s.is_forced) = (Some(Action::Rename), true)),
+    Opt::flag("-a --all", "list remote branches too", |s| {
+        s.lists_all = true
+    }),
+    Opt::flag("-r --remotes", "list or delete only those", |s| {
+        s.only_remotes = true
+    }),
+    Opt::flag(
+        "-v --verbose",
+        "show each commit; twice, the upstream too",
+        |s| s.verbosity = s.verbosity.saturating_add(1),
+    ),
+    Opt::flag("--show-current", "show the current branch", |s| {
+        s.action = Some(Action::ShowCurrent)
+    }),
+    Opt::flag("-d --delete", "delete merged branches", |s| {
+        s.action = Some(Action::Delete)
+    }),
+    Opt::flag("-D", "delete any", |s| {
+        (s.action, s.is_forced) = (Some(Action::Delete), true)
+    }),
+    Opt::flag("-m --move", "rename a branch", |s| {
+        s.action = Some(Action::Rename)
+    }),
+    Opt::flag("-M", "even over another", |s| {
+        (s.action, s.is_forced) = (Some(Action::Rename), true)
+    }),
     Opt::flag("-f --force", "replace a branch", |s| s.is_forced = true),
-    Opt::value("-u --set-upstream-to", "NAME", "set the upstream", |s, name| {
-        set(&mut s.action, Action::Follow(name.into()))
+    Opt::value(
+        "-u --set-upstream-to",
+        "NAME",
+        "set the upstream",
+        |s, name| set(&mut s.action, Action::Follow(name.into())),
+    ),
+    Opt::flag("--unset-upstream", "remove it", |s| {
+        s.action = Some(Action::Unfollow)
     }),
-    Opt::flag("--unset-upstream", "remove it", |s| s.action = Some(Action::Unfollow)),
-    Opt::flag("-t --track", "make START the upstream", |s| s.tracks = Some(true)),
-    Opt::flag("--no-track", "not even a remote one", |s| s.tracks = Some(false)),
+    Opt::flag("-t --track", "make START the upstream", |s| {
+        s.tracks = Some(true)
+    }),
+    Opt::flag("--no-track", "not even a remote one", |s| {
+        s.tracks = Some(false)
+    }),
     Opt::flag("-q --quiet", "print no notices", |s| s.is_quiet = true),
     Opt::optional("--color", "WHEN", NO_COLOR, refuse_color),
     Opt::flag("--no-color --no-column", "", |_| {}),
@@ -71,25 +98,41 @@ const OPTIONS: &[Opt<Settings>] = &[
 fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
     settings.listing.default_to_order(repo, "branch.sort");
     let (words, head) = (args.all(), repo.refs.head()?);
-    let current = || head.branch_name().ok_or_else(|| fatal!("HEAD is not on any branch"));
+    let current = || {
+        head.branch_name()
+            .ok_or_else(|| fatal!("HEAD is not on any branch"))
+    };
     let named_or_current = || words.first().map_or_else(current, |name| Ok(name));
     match (&settings.action, &words[..]) {
         (None, []) | (Some(Action::List), _) => list(repo, &settings, &words),
         (None, _) if settings.listing.has_tests() => list(repo, &settings, &words),
-        (None, [name, start @ ..]) if start.len() < 2 && !settings.lists_all && !settings.only_remotes => {
-            let start = start.first().map_or(head.branch_name().unwrap_or(b"HEAD"), Vec::as_slice);
+        (None, [name, start @ ..])
+            if start.len() < 2 && !settings.lists_all && !settings.only_remotes =>
+        {
+            let start = start
+                .first()
+                .map_or(head.branch_name().unwrap_or(b"HEAD"), Vec::as_slice);
             let id = repo
                 .resolve_as(start, ObjectKind::Commit)?
                 .ok_or_else(|| fatal!("not a valid object name: '{}'", start.as_bstr()))?;
-            if let Some(place) = repo.work_tree_on(&bytes!["refs/heads/", name])?.filter(|_| settings.is_forced) {
+            if let Some(place) = repo
+                .work_tree_on(&bytes!["refs/heads/", name])?
+                .filter(|_| settings.is_forced)
+            {
                 let (name, place) = (name.as_bstr(), place.as_bstr());
-                return Err(fatal!("cannot force update the branch '{name}' checked out at '{place}'"));
+                return Err(fatal!(
+                    "cannot force update the branch '{name}' checked out at '{place}'"
+                ));
             }
             repo.start_branch(&repo.new_branch(name, settings.is_forced)?, id, start)?;
             repo.track(name, start, settings.tracks, settings.is_quiet)
         }
-        (Some(Action::ShowCurrent), []) => head.branch_name().map_or(Ok(()), |name| repo.cx.out.line(name)),
-        (Some(Action::Delete), [_, ..]) => words.iter().try_for_each(|name| delete(repo, &settings, name)),
+        (Some(Action::ShowCurrent), []) => head
+            .branch_name()
+            .map_or(Ok(()), |name| repo.cx.out.line(name)),
+        (Some(Action::Delete), [_, ..]) => words
+            .iter()
+            .try_for_each(|name| delete(repo, &settings, name)),
         (Some(Action::Rename), [new]) => rename(repo, current()?, new, settings.is_forced),
         (Some(Action::Rename), [old, new]) => rename(repo, old, new, settings.is_forced),
         (Some(Action::Follow(upstream)), [] | [_]) => {
@@ -99,37 +142,65 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
             let name = named_or_current()?;
             repo.upstream(&bytes!["refs/heads/", name])
                 .ok_or_else(|| fatal!("Branch '{}' has no upstream information", name.as_bstr()))?;
-            [".remote", ".merge"]
-                .iter()
-                .try_for_each(|part| repo.edit_config()?.unset(&Key::parse(&bytes!["branch.", name, part])?))
+            [".remote", ".merge"].iter().try_for_each(|part| {
+                repo.edit_config()?
+                    .unset(&Key::parse(&bytes!["branch.", name, part])?)
+            })
         }
         _ => Err(wrong_usage("branch")),
     }
 }
 
 fn list(repo: &Repo, settings: &Settings, patterns: &[Vec<u8>]) -> Result<()> {
-    let (head, shows_local) = (repo.refs.head()?, settings.lists_all || !settings.only_remotes);
+    let (head, shows_local) = (
+        repo.refs.head()?,
+        settings.lists_all || !settings.only_remotes,
+    );
     let found = settings.listing.list(repo, b"refs/", |name| {
-        let is_remote = name.starts_with(b"refs/remotes/") && (settings.lists_all || settings.only_remotes);
-        Ok((is_remote || shows_local && name.starts_with(b"refs/heads/"))
-            && matches_any(patterns, without_category(name))?)
+        let is_remote =
+            name.starts_with(b"refs/remotes/") && (settings.lists_all || settings.only_remotes);
+        Ok(
+            (is_remote || shows_local && name.starts_with(b"refs/heads/"))
+                && matches_any(patterns, without_category(name))?,
+        )
     })?;
     if let Some(template) = &settings.listing.format {
-        return found.iter().try_for_each(|branch| listing::print(repo, branch, template));
+        return found
+            .iter()
+            .try_for_each(|branch| listing::print(repo, branch, template));
     }
     let mut rows = Vec::new();
     if let (None, Some(id), true) = (&head.branch, head.id, shows_local && patterns.is_empty())
         && settings.listing.accepts(repo, id)?
     {
-        let place =
-            Some(repo.describe_detached()?).filter(|text| text.starts_with(b"HEAD")).unwrap_or("no branch".into());
-        rows.push((bytes!["(", place, ")"], Reference { name: b"HEAD".to_vec(), id }));
+        let place = Some(repo.describe_detached()?)
+            .filter(|text| text.starts_with(b"HEAD"))
+            .unwrap_or("no branch".into());
+        rows.push((
+            bytes!["(", place, ")"],
+            Reference {
+                name: b"HEAD".to_vec(),
+                id,
+            },
+        ));
     }
     for branch in found.iter() {
-        let folder = if shows_local && branch.name.starts_with(b"refs/remotes/") { "remotes/" } else { "" };
-        rows.push((bytes![folder, without_category(&branch.name)], branch.clone()));
+        let folder = if shows_local && branch.name.starts_with(b"refs/remotes/") {
+            "remotes/"
+        } else {
+            ""
+        };
+        rows.push((
+            bytes![folder, without_category(&branch.name)],
+            branch.clone(),
+        ));
     }
-    let columns = rows.iter().map(|(label, _)| width(label)).max().filter(|_| settings.verbosity > 0).unwrap_or(0);
+    let columns = rows
+        .iter()
+        .map(|(label, _)| width(label))
+        .max()
+        .filter(|_| settings.verbosity > 0)
+        .unwrap_or(0);
     for (label, branch) in rows {
         let details = match repo.refs.read(&branch.name)? {
             Some(Target::Symbolic(target)) => bytes![" -> ", repo.refs.shorten(&target)?],
@@ -143,28 +214,56 @@ fn list(repo: &Repo, settings: &Settings, patterns: &[Vec<u8>]) -> Result<()> {
             ],
         };
         let is_current = head.branch.as_deref().unwrap_or(b"HEAD") == branch.name;
-        repo.cx.out.line(&bytes![if is_current { "* " } else { "  " }, padded(&label, columns), details])?;
+        repo.cx.out.line(&bytes![
+            if is_current { "* " } else { "  " },
+            padded(&label, columns),
+            details
+        ])?;
     }
     Ok(())
 }
 
 fn standing(repo: &Repo, branch: &[u8], names_upstream: bool) -> Result<Vec<u8>> {
-    let Some(standing) = repo.standing(branch)? else { return Ok(Vec::new()) };
-    let parts = [names_upstream.then(|| standing.upstream.clone()), Some(standing.summary().into())];
-    let text = bstr::join(": ", parts.into_iter().flatten().filter(|part| !part.is_empty()));
-    Ok(if text.is_empty() { text } else { bytes!["[", text, "] "] })
+    let Some(standing) = repo.standing(branch)? else {
+        return Ok(Vec::new());
+    };
+    let parts = [
+        names_upstream.then(|| standing.upstream.clone()),
+        Some(standing.summary().into()),
+    ];
+    let text = bstr::join(
+        ": ",
+        parts.into_iter().flatten().filter(|part| !part.is_empty()),
+    );
+    Ok(if text.is_empty() {
+        text
+    } else {
+        bytes!["[", text, "] "]
+    })
 }
 
 fn delete(repo: &Repo, settings: &Settings, name: &[u8]) -> Result<()> {
-    let (folder, kind) =
-        if settings.only_remotes { ("refs/remotes/", "remote-tracking branch") } else { ("refs/heads/", "branch") };
+    let (folder, kind) = if settings.only_remotes {
+        ("refs/remotes/", "remote-tracking branch")
+    } else {
+        ("refs/heads/", "branch")
+    };
     let (full, shown) = (bytes![folder, name], name.as_bstr());
     let is_merged = |id| {
-        let upstream = repo.upstream(&full).map(|upstream| repo.refs.get(upstream)).transpose()?.flatten();
-        upstream.or(repo.refs.head()?.id).map_or(Ok(false), |tip| repo.is_ancestor(id, tip))
+        let upstream = repo
+            .upstream(&full)
+            .map(|upstream| repo.refs.get(upstream))
+            .transpose()?
+            .flatten();
+        upstream
+            .or(repo.refs.head()?.id)
+            .map_or(Ok(false), |tip| repo.is_ancestor(id, tip))
     };
     let problem = match (repo.refs.get(&full)?, repo.work_tree_on(&full)?) {
-        (_, Some(place)) => format!("Cannot delete branch '{shown}' checked out at '{}'", place.as_bstr()),
+        (_, Some(place)) => format!(
+            "Cannot delete branch '{shown}' checked out at '{}'",
+            place.as_bstr()
+        ),
         (None, _) => format!("{kind} '{shown}' not found."),
         (Some(id), _) if !settings.is_forced && !settings.only_remotes && !is_merged(id)? => {
             format!(
@@ -174,12 +273,17 @@ fn delete(repo: &Repo, settings: &Settings, name: &[u8]) -> Result<()> {
         (Some(id), _) => {
             repo.refs.delete(&full)?;
             if !settings.only_remotes {
-                repo.edit_config()?.replace_section(&bytes!["branch.", name], None)?;
+                repo.edit_config()?
+                    .replace_section(&bytes!["branch.", name], None)?;
             }
             return if settings.is_quiet {
                 Ok(())
             } else {
-                writeln!(repo.cx.out, "Deleted {kind} {shown} (was {}).", repo.short(id)?)
+                writeln!(
+                    repo.cx.out,
+                    "Deleted {kind} {shown} (was {}).",
+                    repo.short(id)?
+                )
             };
         }
     };
@@ -188,19 +292,34 @@ fn delete(repo: &Repo, settings: &Settings, name: &[u8]) -> Result<()> {
 }
 
 fn rename(repo: &Repo, old: &[u8], new: &[u8], is_forced: bool) -> Result<()> {
-    let (from, to) = (bytes!["refs/heads/", old], repo.new_branch(new, is_forced || old == new)?);
+    let (from, to) = (
+        bytes!["refs/heads/", old],
+        repo.new_branch(new, is_forced || old == new)?,
+    );
     let is_current = repo.refs.head()?.branch.as_ref() == Some(&from);
-    if let Some(place) =
-        repo.work_tree_on(&to)?.filter(|_| from != to).or(repo.work_tree_on(&from)?.filter(|_| !is_current))
+    if let Some(place) = repo
+        .work_tree_on(&to)?
+        .filter(|_| from != to)
+        .or(repo.work_tree_on(&from)?.filter(|_| !is_current))
     {
-        return Err(fatal!("cannot rename: a branch is checked out at '{}'", place.as_bstr()));
+        return Err(fatal!(
+            "cannot rename: a branch is checked out at '{}'",
+            place.as_bstr()
+        ));
     }
     match repo.refs.get(&from)? {
         Some(id) if from != to => {
             repo.refs.rename(&from, &to, id)?;
-            let logs = [&to[..]].into_iter().chain(is_current.then_some(&b"HEAD"[..]));
+            let logs = [&to[..]]
+                .into_iter()
+                .chain(is_current.then_some(&b"HEAD"[..]));
             logs.into_iter().try_for_each(|log| {
-                repo.append_log(log, Some(id), id, &bytes!["Branch: renamed ", from, " to ", to])
+                repo.append_log(
+                    log,
+                    Some(id),
+                    id,
+                    &bytes!["Branch: renamed ", from, " to ", to],
+                )
             })?;
         }
         None if !is_current => return Err(fatal!("No branch named '{}'.", old.as_bstr())),
@@ -209,7 +328,9 @@ fn rename(repo: &Repo, old: &[u8], new: &[u8], is_forced: bool) -> Result<()> {
     if is_current {
         repo.refs.set_symbolic(b"HEAD", &to)?;
     }
-    repo.edit_config()?.replace_section(&bytes!["branch.", old], Some(&bytes!["branch.", new])).map(drop)
+    repo.edit_config()?
+        .replace_section(&bytes!["branch.", old], Some(&bytes!["branch.", new]))
+        .map(drop)
 }
 
 impl Repo<'_> {
@@ -220,7 +341,9 @@ impl Repo<'_> {
             return Err(fatal!("'{}' is not a valid branch name", name.as_bstr()));
         }
         match self.refs.get(&full)? {
-            Some(_) if !may_exist => Err(fatal!("a branch named '{}' already exists", name.as_bstr())),
+            Some(_) if !may_exist => {
+                Err(fatal!("a branch named '{}' already exists", name.as_bstr()))
+            }
             _ => Ok(full),
         }
     }
@@ -231,15 +354,38 @@ impl Repo<'_> {
             full,
             old,
             id,
-            &bytes![if old.is_some() { "branch: Reset to " } else { "branch: Created from " }, start],
+            &bytes![
+                if old.is_some() {
+                    "branch: Reset to "
+                } else {
+                    "branch: Created from "
+                },
+                start
+            ],
         )
     }
 
     /// Makes `start` the upstream of a branch if that is wanted, or by default if it is a remote one.
-    pub fn track(&self, branch: &[u8], start: &[u8], is_wanted: Option<bool>, is_quiet: bool) -> Result<()> {
-        let full = self.full_name(start)?.map(|name| self.refs.follow(&name)).transpose()?.map(|(name, _)| name);
-        match (full.as_deref().and_then(|name| self.origin_of(name)), is_wanted) {
-            (None, Some(true)) => Err(fatal!("the requested upstream branch '{}' does not exist", start.as_bstr())),
+    pub fn track(
+        &self,
+        branch: &[u8],
+        start: &[u8],
+        is_wanted: Option<bool>,
+        is_quiet: bool,
+    ) -> Result<()> {
+        let full = self
+            .full_name(start)?
+            .map(|name| self.refs.follow(&name))
+            .transpose()?
+            .map(|(name, _)| name);
+        match (
+            full.as_deref().and_then(|name| self.origin_of(name)),
+            is_wanted,
+        ) {
+            (None, Some(true)) => Err(fatal!(
+                "the requested upstream branch '{}' does not exist",
+                start.as_bstr()
+            )),
             (Some((remote, merged)), _) if is_wanted.unwrap_or(remote != b".") => {
                 self.set_config(&bytes!["branch.", branch, ".remote"], remote)?;
                 self.set_config(&bytes!["branch.", branch, ".merge"], &merged)?;
@@ -247,7 +393,13 @@ impl Repo<'_> {
                 if is_quiet {
                     Ok(())
                 } else {
-                    self.cx.out.line(&bytes!["branch '", branch, "' set up to track '", upstream, "'."])
+                    self.cx.out.line(&bytes![
+                        "branch '",
+                        branch,
+                        "' set up to track '",
+                        upstream,
+                        "'."
+                    ])
                 }
             }
             _ => Ok(()),
@@ -256,17 +408,34 @@ impl Repo<'_> {
 
     /// The work tree, this one or a linked one, that has a branch checked out or is rebasing it.
     pub fn work_tree_on(&self, branch: &[u8]) -> Result<Option<Vec<u8>>> {
-        let linked = self.cx.read_dir(&bytes![self.common_dir, "/worktrees"]).or_absent()?.unwrap_or_default();
+        let linked = self
+            .cx
+            .read_dir(&bytes![self.common_dir, "/worktrees"])
+            .or_absent()?
+            .unwrap_or_default();
         let main = (!self.config.is_on("core.bare")).then(|| self.common_dir.clone());
-        for dir in main.into_iter().chain(linked.iter().map(|entry| bytes![self.common_dir, "/worktrees/", entry.name]))
-        {
+        for dir in main.into_iter().chain(
+            linked
+                .iter()
+                .map(|entry| bytes![self.common_dir, "/worktrees/", entry.name]),
+        ) {
             let names = |file: &str| {
-                let text = self.cx.read_file(&bytes![dir, "/", file]).or_absent()?.unwrap_or_default();
+                let text = self
+                    .cx
+                    .read_file(&bytes![dir, "/", file])
+                    .or_absent()?
+                    .unwrap_or_default();
                 Ok::<_, Error>(text.strip_prefix(b"ref: ").unwrap_or(&text).trim_ascii() == branch)
             };
-            if names("HEAD")? || names("rebase-merge/head-name")? || names("rebase-apply/head-name")? {
+            if names("HEAD")?
+                || names("rebase-merge/head-name")?
+                || names("rebase-apply/head-name")?
+            {
                 let dot_git = self.cx.read_file(&bytes![dir, "/gitdir"]).or_absent()?;
-                return Ok(Some(path::dir_name(dot_git.as_ref().map_or(&dir, |text| text.trim_ascii())).to_vec()));
+                return Ok(Some(
+                    path::dir_name(dot_git.as_ref().map_or(&dir, |text| text.trim_ascii()))
+                        .to_vec(),
+                ));
             }
         }
         Ok(None)

@@ -15,18 +15,31 @@ pub enum Question {
     Batch { has_content: bool },
 }
 
-pub static CAT_FILE: Row<Option<Question>> =
-    Row::new("git cat-file", "-t|-s|-e|-p|TYPE OBJECT\n--batch|--batch-check", "Show an object", &[QUESTIONS], cat);
+pub static CAT_FILE: Row<Option<Question>> = Row::new(
+    "git cat-file",
+    "-t|-s|-e|-p|TYPE OBJECT\n--batch|--batch-check",
+    "Show an object",
+    &[QUESTIONS],
+    cat,
+);
 
 const QUESTIONS: &[Opt<Option<Question>>] = &[
     Opt::flag("-t", "its type", |s| *s = Some(Question::Kind)),
     Opt::flag("-s", "its size", |s| *s = Some(Question::Size)),
-    Opt::flag("-e", "tell by the status whether it exists", |s| *s = Some(Question::Exists)),
-    Opt::flag("-p", "its content, readably", |s| *s = Some(Question::Content)),
-    Opt::flag("--batch", "show each object that standard input names", |s| {
-        *s = Some(Question::Batch { has_content: true })
+    Opt::flag("-e", "tell by the status whether it exists", |s| {
+        *s = Some(Question::Exists)
     }),
-    Opt::flag("--batch-check", "the same without content", |s| *s = Some(Question::Batch { has_content: false })),
+    Opt::flag("-p", "its content, readably", |s| {
+        *s = Some(Question::Content)
+    }),
+    Opt::flag(
+        "--batch",
+        "show each object that standard input names",
+        |s| *s = Some(Question::Batch { has_content: true }),
+    ),
+    Opt::flag("--batch-check", "the same without content", |s| {
+        *s = Some(Question::Batch { has_content: false })
+    }),
 ];
 
 fn cat(repo: &Repo, question: Option<Question>, args: Args) -> Result<()> {
@@ -35,14 +48,17 @@ fn cat(repo: &Repo, question: Option<Question>, args: Args) -> Result<()> {
         (Some(Question::Batch { has_content }), []) => return batch(repo, has_content),
         (Some(question), [name]) => (question, name),
         (None, [kind, name]) => {
-            let kind =
-                ObjectKind::from_bytes(kind).map_err(|_| fatal!("invalid object type \"{}\"", kind.as_bstr()))?;
+            let kind = ObjectKind::from_bytes(kind)
+                .map_err(|_| fatal!("invalid object type \"{}\"", kind.as_bstr()))?;
             return out.write(&repo.store.read(repo.require(name, kind)?)?.data);
         }
         _ => return Err(wrong_usage("cat-file")),
     };
     let invalid = || fatal!("Not a valid object name {}", name.as_bstr());
-    match (question, repo.store.find(repo.resolve(name)?.ok_or_else(invalid)?)?) {
+    match (
+        question,
+        repo.store.find(repo.resolve(name)?.ok_or_else(invalid)?)?,
+    ) {
         (Question::Exists, found) => exit(repo.cx, found.is_none().into()),
         (_, None) => Err(invalid()),
         (Question::Kind, Some(object)) => writeln!(out, "{}", object.kind),
@@ -51,7 +67,11 @@ fn cat(repo: &Repo, question: Option<Question>, args: Args) -> Result<()> {
             let quoting = Quoting::of(&repo.config, false)?;
             crate::tree::entries(&object.data).try_for_each(|entry| {
                 let (name, version) = entry?;
-                out.line(&bytes![describe(version, version.id.to_string()), "\t", quoting.apply(name)])
+                out.line(&bytes![
+                    describe(version, version.id.to_string()),
+                    "\t",
+                    quoting.apply(name)
+                ])
             })
         }
         (_, Some(object)) => out.write(&object.data),
@@ -82,25 +102,46 @@ pub struct Hashing {
     is_verbatim: bool,
 }
 
-pub static HASH_OBJECT: Row<Hashing> =
-    Row::anywhere("git hash-object", "[OPTION]... [FILE]...", "Compute the id of a file's bytes", &[HASHING], hash);
+pub static HASH_OBJECT: Row<Hashing> = Row::anywhere(
+    "git hash-object",
+    "[OPTION]... [FILE]...",
+    "Compute the id of a file's bytes",
+    &[HASHING],
+    hash,
+);
 
 const HASHING: &[Opt<Hashing>] = &[
     Opt::flag("-w", "store it too", |s| s.writes = true),
     Opt::flag("--stdin", "read standard input", |s| s.reads_stdin = true),
-    Opt::flag("--no-filters", "do not convert line endings", |s| s.is_verbatim = true),
+    Opt::flag("--no-filters", "do not convert line endings", |s| {
+        s.is_verbatim = true
+    }),
 ];
 
 fn hash(cx: &Context, settings: Hashing, args: Args) -> Result<()> {
-    let repo = if settings.writes { Some(Repo::discover(cx)?) } else { Repo::find(cx)? };
-    for name in settings.reads_stdin.then(|| b"-".to_vec()).into_iter().chain(args.all()) {
+    let repo = if settings.writes {
+        Some(Repo::discover(cx)?)
+    } else {
+        Repo::find(cx)?
+    };
+    for name in settings
+        .reads_stdin
+        .then(|| b"-".to_vec())
+        .into_iter()
+        .chain(args.all())
+    {
         let mut content = cx
             .input(&name)
             .and_then(|mut input| input.read_all())
             .context(|| format!("could not open '{}' for reading", name.as_bstr()))?;
-        if let Some(repo) = repo.as_ref().filter(|_| !settings.is_verbatim && name != b"-") {
+        if let Some(repo) = repo
+            .as_ref()
+            .filter(|_| !settings.is_verbatim && name != b"-")
+        {
             let path = repo.resolve_path(&name).optional()?.unwrap_or(name);
-            content = repo.conversion(&path)?.for_repository(repo, content, None)?;
+            content = repo
+                .conversion(&path)?
+                .for_repository(repo, content, None)?;
         }
         let id = repo.as_ref().filter(|_| settings.writes).map_or_else(
             || hash_object(ObjectKind::Blob, &content),

@@ -18,34 +18,73 @@ pub struct Settings {
     kept: Vec<Vec<u8>>,
 }
 
-pub static CLEAN: Row<Settings> =
-    Row::new("git clean", "[OPTION]... [PATH]...", "Remove untracked files", &[OPTIONS], run);
+pub static CLEAN: Row<Settings> = Row::new(
+    "git clean",
+    "[OPTION]... [PATH]...",
+    "Remove untracked files",
+    &[OPTIONS],
+    run,
+);
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::flag("-f --force", "really remove them; twice, other repositories too", |s| {
-        s.force = s.force.saturating_add(1)
+    Opt::flag(
+        "-f --force",
+        "really remove them; twice, other repositories too",
+        |s| s.force = s.force.saturating_add(1),
+    ),
+    Opt::flag("-n --dry-run", "only say what would go", |s| {
+        s.is_dry_run = true
     }),
-    Opt::flag("-n --dry-run", "only say what would go", |s| s.is_dry_run = true),
     Opt::flag("-q --quiet", "print nothing", |s| s.is_quiet = true),
-    Opt::flag("-d", "remove untracked folders too", |s| s.takes_folders = true),
+    Opt::flag("-d", "remove untracked folders too", |s| {
+        s.takes_folders = true
+    }),
     Opt::flag("-x", "remove ignored files too", |s| s.takes_ignored = true),
     Opt::flag("-X", "remove only those", |s| s.only_ignored = true),
-    Opt::value("-e --exclude", "PATTERN", "ignore this too", |s, pattern| push(&mut s.kept, pattern)),
+    Opt::value(
+        "-e --exclude",
+        "PATTERN",
+        "ignore this too",
+        |s, pattern| push(&mut s.kept, pattern),
+    ),
 ];
 
 fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
-    if settings.force == 0 && !settings.is_dry_run && repo.config.flag("clean.requireforce")? != Some(false) {
-        return Err(fatal!("clean.requireForce defaults to true and neither -i, -n, nor -f given; refusing to clean"));
+    if settings.force == 0
+        && !settings.is_dry_run
+        && repo.config.flag("clean.requireforce")? != Some(false)
+    {
+        return Err(fatal!(
+            "clean.requireForce defaults to true and neither -i, -n, nor -f given; refusing to clean"
+        ));
     }
     let words = args.all();
-    let settings = Settings { takes_folders: settings.takes_folders || !words.is_empty(), ..settings };
-    clean(repo, &repo.index()?, &settings, &Pathspec::parse_here(repo, &words)?)
+    let settings = Settings {
+        takes_folders: settings.takes_folders || !words.is_empty(),
+        ..settings
+    };
+    clean(
+        repo,
+        &repo.index()?,
+        &settings,
+        &Pathspec::parse_here(repo, &words)?,
+    )
 }
 
 /// Removes the untracked folders that hold no file.
-pub(super) fn remove_empty_folders(repo: &Repo, index: &Index, paths: &Pathspec, takes_ignored: bool) -> Result<()> {
-    let settings =
-        Settings { is_quiet: true, takes_folders: true, spares_files: true, takes_ignored, ..Settings::default() };
+pub(super) fn remove_empty_folders(
+    repo: &Repo,
+    index: &Index,
+    paths: &Pathspec,
+    takes_ignored: bool,
+) -> Result<()> {
+    let settings = Settings {
+        is_quiet: true,
+        takes_folders: true,
+        spares_files: true,
+        takes_ignored,
+        ..Settings::default()
+    };
     clean(repo, index, &settings, paths)
 }
 
@@ -55,26 +94,46 @@ fn clean(repo: &Repo, index: &Index, settings: &Settings, paths: &Pathspec) -> R
         scan.ignores = Ignores::new(repo, !settings.takes_ignored, &settings.kept)?;
         (scan.collapses, scan.lists_empty, scan.lists_ignored) = (collapses, true, true);
         scan.run().map(|found| {
-            if settings.only_ignored { (found.ignored, found.untracked) } else { (found.untracked, found.ignored) }
+            if settings.only_ignored {
+                (found.ignored, found.untracked)
+            } else {
+                (found.untracked, found.ignored)
+            }
         })
     };
     let quoting = Quoting::of(&repo.config, false)?;
     let remove = |path: &[u8]| {
         if !settings.is_quiet {
-            let verb = if settings.is_dry_run { "Would remove " } else { "Removing " };
-            repo.cx.out.line(&bytes![verb, quoting.relative(path, &repo.prefix)])?;
+            let verb = if settings.is_dry_run {
+                "Would remove "
+            } else {
+                "Removing "
+            };
+            repo.cx
+                .out
+                .line(&bytes![verb, quoting.relative(path, &repo.prefix)])?;
         }
-        if settings.is_dry_run { Ok(()) } else { repo.cx.remove_all(&repo.work_path(path::trim_slashes(path))?) }
+        if settings.is_dry_run {
+            Ok(())
+        } else {
+            repo.cx
+                .remove_all(&repo.work_path(path::trim_slashes(path))?)
+        }
     };
     let found = strays(paths, true)?.0;
     let has_folders = settings.takes_folders && found.iter().any(|path| path.ends_with(b"/"));
-    let (doomed, kept) =
-        if has_folders { strays(&Pathspec::literal(paths.common_folder()), false)? } else { Default::default() };
+    let (doomed, kept) = if has_folders {
+        strays(&Pathspec::literal(paths.common_folder()), false)?
+    } else {
+        Default::default()
+    };
     for path in found.iter() {
         let inside = below(&doomed, path);
         let may_go = |inner: &[u8]| {
             Ok::<_, Error>(
-                !settings.spares_files && paths.matches(inner)? && (!inner.ends_with(b"/") || settings.force > 1),
+                !settings.spares_files
+                    && paths.matches(inner)?
+                    && (!inner.ends_with(b"/") || settings.force > 1),
             )
         };
         if !path.ends_with(b"/") {
@@ -88,8 +147,15 @@ fn clean(repo: &Repo, index: &Index, settings: &Settings, paths: &Pathspec) -> R
                 if may_go(inner)? {
                     going.push(inner.as_slice())?;
                 } else if inner.ends_with(b"/") && inner != path && !settings.is_quiet {
-                    let verb = if settings.is_dry_run { "Would skip repository " } else { "Skipping repository " };
-                    repo.cx.out.line(&bytes![verb, quoting.relative(path::trim_slashes(inner), &repo.prefix)])?;
+                    let verb = if settings.is_dry_run {
+                        "Would skip repository "
+                    } else {
+                        "Skipping repository "
+                    };
+                    repo.cx.out.line(&bytes![
+                        verb,
+                        quoting.relative(path::trim_slashes(inner), &repo.prefix)
+                    ])?;
                 }
             }
             let goes_whole = |folder: &[u8]| {
@@ -103,7 +169,9 @@ fn clean(repo: &Repo, index: &Index, settings: &Settings, paths: &Pathspec) -> R
             }
             let mut rest = &going[..];
             while let Some(inner) = rest.first() {
-                let mut folders = (path.len()..inner.len()).filter(|&at| inner[at] == b'/').map(|at| &inner[..=at]);
+                let mut folders = (path.len()..inner.len())
+                    .filter(|&at| inner[at] == b'/')
+                    .map(|at| &inner[..=at]);
                 let whole = folders.find(|folder| goes_whole(folder));
                 remove(whole.unwrap_or(inner))?;
                 rest = &rest[whole.map_or(1, |folder| below(rest, folder).len())..];

@@ -44,22 +44,56 @@ pub static COMMIT: Row<Settings> = Row::new(
 );
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::flag("-a --all", "stage every tracked file first", |s| s.takes_all = true),
+    Opt::flag("-a --all", "stage every tracked file first", |s| {
+        s.takes_all = true
+    }),
     Opt::flag("--amend", "replace the last commit", |s| s.amends = true),
-    Opt::flag("--no-edit", "keep the message that is at hand", |s| s.keeps_message = true),
-    Opt::value("-C --reuse-message", "COMMIT", "take its message and author", |s, name| set(&mut s.reused, name)),
-    Opt::value("--author", "'NAME <EMAIL>'", "name the author", |s, author| set(&mut s.author, author)),
-    Opt::value("--date", "DATE", "set the author's date", |s, date| set(&mut s.date, date)),
-    Opt::flag("--reset-author", "become the author of a reused commit", |s| s.resets_author = true),
-    Opt::flag("-s --signoff", "add a Signed-off-by line", |s| s.signs_off = true),
-    Opt::flag("--allow-empty", "commit even if nothing has changed", |s| s.allows_empty = true),
-    Opt::flag("--allow-empty-message", "commit without a message", |s| s.allows_empty_message = true),
+    Opt::flag("--no-edit", "keep the message that is at hand", |s| {
+        s.keeps_message = true
+    }),
+    Opt::value(
+        "-C --reuse-message",
+        "COMMIT",
+        "take its message and author",
+        |s, name| set(&mut s.reused, name),
+    ),
+    Opt::value(
+        "--author",
+        "'NAME <EMAIL>'",
+        "name the author",
+        |s, author| set(&mut s.author, author),
+    ),
+    Opt::value("--date", "DATE", "set the author's date", |s, date| {
+        set(&mut s.date, date)
+    }),
+    Opt::flag(
+        "--reset-author",
+        "become the author of a reused commit",
+        |s| s.resets_author = true,
+    ),
+    Opt::flag("-s --signoff", "add a Signed-off-by line", |s| {
+        s.signs_off = true
+    }),
+    Opt::flag("--allow-empty", "commit even if nothing has changed", |s| {
+        s.allows_empty = true
+    }),
+    Opt::flag("--allow-empty-message", "commit without a message", |s| {
+        s.allows_empty_message = true
+    }),
     Opt::flag("-q --quiet", "print no summary", |s| s.is_quiet = true),
     Opt::flag("-n --no-verify", "hooks never run", |_| {}),
-    Opt::flag("-o --only", "commit nothing but the named paths", |s| s.only_named = true),
-    Opt::value("--cleanup", "whitespace|strip", "with strip, drop comments from the message", |s, mode| {
-        choose("--cleanup", mode, &[("whitespace", false), ("strip", true)]).map(|strips| s.drops_comments = strips)
+    Opt::flag("-o --only", "commit nothing but the named paths", |s| {
+        s.only_named = true
     }),
+    Opt::value(
+        "--cleanup",
+        "whitespace|strip",
+        "with strip, drop comments from the message",
+        |s, mode| {
+            choose("--cleanup", mode, &[("whitespace", false), ("strip", true)])
+                .map(|strips| s.drops_comments = strips)
+        },
+    ),
     Opt::flag("--no-gpg-sign", "", |_| {}),
     Opt::unsupported("-S --gpg-sign", "signing is not implemented"),
 ];
@@ -67,21 +101,41 @@ const OPTIONS: &[Opt<Settings>] = &[
 fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
     repo.require_none_of(&[AUTOSTASH])?;
     let (paths, (lock, mut index)) = (Pathspec::parse(repo, &args.all())?, repo.lock_index()?);
-    let (head, merged, picked) = (repo.refs.head()?.id, repo.pending(MERGE_HEAD)?, repo.pending(CHERRY_PICK_HEAD)?);
-    if !(merged.is_empty() && picked.is_empty()) && (settings.amends || settings.only_named || !paths.is_everything()) {
-        return Err(fatal!("cannot amend, or commit only some paths, during a merge or a cherry-pick."));
+    let (head, merged, picked) = (
+        repo.refs.head()?.id,
+        repo.pending(MERGE_HEAD)?,
+        repo.pending(CHERRY_PICK_HEAD)?,
+    );
+    if !(merged.is_empty() && picked.is_empty())
+        && (settings.amends || settings.only_named || !paths.is_everything())
+    {
+        return Err(fatal!(
+            "cannot amend, or commit only some paths, during a merge or a cherry-pick."
+        ));
     }
-    let amended = settings.amends.then(|| head.ok_or_else(|| fatal!("You have nothing to amend."))).transpose()?;
+    let amended = settings
+        .amends
+        .then(|| head.ok_or_else(|| fatal!("You have nothing to amend.")))
+        .transpose()?;
     let parents = match amended {
         Some(id) => repo.commit(id)?.parents.clone(),
         None => head.into_iter().chain(merged.iter().copied()).collect(),
     };
     let tree = match settings.only_named && paths.is_everything() {
         false => stage(repo, &mut index, &paths, settings.takes_all)?,
-        true if (settings.amends || settings.allows_empty) && !settings.takes_all => repo.head_tree()?,
-        true => return Err(fatal!("No paths with --include/--only does not make sense.")),
+        true if (settings.amends || settings.allows_empty) && !settings.takes_all => {
+            repo.head_tree()?
+        }
+        true => {
+            return Err(fatal!(
+                "No paths with --include/--only does not make sense."
+            ));
+        }
     };
-    if parents.len() < 2 && tree == repo.tree_of(parents.first().copied())? && !settings.allows_empty {
+    if parents.len() < 2
+        && tree == repo.tree_of(parents.first().copied())?
+        && !settings.allows_empty
+    {
         repo.cx.set_status(1);
         if settings.amends {
             return repo.note("You asked to amend the most recent commit, but doing so would make\nit empty. Pass --allow-empty to do so.");
@@ -89,12 +143,27 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
         return status::describe(repo, &index, "Initial commit");
     }
 
-    let reused = settings.reused.as_ref().map(|name| repo.require(name, ObjectKind::Commit)).transpose()?;
-    let model = reused.or(amended).or(picked.first().copied()).map(|id| repo.commit(id)).transpose()?;
-    let kept_author = model.as_ref().filter(|_| !settings.resets_author).map(|commit| commit.author());
+    let reused = settings
+        .reused
+        .as_ref()
+        .map(|name| repo.require(name, ObjectKind::Commit))
+        .transpose()?;
+    let model = reused
+        .or(amended)
+        .or(picked.first().copied())
+        .map(|id| repo.commit(id))
+        .transpose()?;
+    let kept_author = model
+        .as_ref()
+        .filter(|_| !settings.resets_author)
+        .map(|commit| commit.author());
     let shows_date = kept_author.is_some() || settings.date.is_some();
     let author = author(repo, &settings, kept_author)?;
-    let text = message(repo, &settings, model.as_deref().filter(|_| reused.or(amended).is_some()))?;
+    let text = message(
+        repo,
+        &settings,
+        model.as_deref().filter(|_| reused.or(amended).is_some()),
+    )?;
     if text.is_empty() && !settings.allows_empty_message {
         repo.cx.set_status(1);
         return repo.note("Aborting commit due to empty commit message.");
@@ -106,11 +175,28 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
         (!merged.is_empty(), " (merge)"),
         (!picked.is_empty(), " (cherry-pick)"),
     ];
-    let kind = kinds.iter().find(|(applies, _)| *applies).map_or("", |(_, kind)| kind);
-    repo.update_ref(b"HEAD", head, id, &bytes!["commit", kind, ": ", text.lines().next().unwrap_or_default()])?;
+    let kind = kinds
+        .iter()
+        .find(|(applies, _)| *applies)
+        .map_or("", |(_, kind)| kind);
+    repo.update_ref(
+        b"HEAD",
+        head,
+        id,
+        &bytes![
+            "commit",
+            kind,
+            ": ",
+            text.lines().next().unwrap_or_default()
+        ],
+    )?;
     repo.save_index(lock, &mut index)?;
     repo.forget_pending()?;
-    if settings.is_quiet { Ok(()) } else { repo.summarize_commit(id, head.is_none(), shows_date) }
+    if settings.is_quiet {
+        Ok(())
+    } else {
+        repo.summarize_commit(id, head.is_none(), shows_date)
+    }
 }
 
 /// Gives the tree to commit. Paths that are named are committed as they are now, and nothing else is.
@@ -119,12 +205,17 @@ fn stage(repo: &Repo, index: &mut Index, paths: &Pathspec, takes_all: bool) -> R
         if takes_all {
             repo.stage_tracked(index, paths)?;
         }
-        return repo.require_no_conflicts(index, "Committing").and_then(|()| repo.draft_tree(index.files()));
+        return repo
+            .require_no_conflicts(index, "Committing")
+            .and_then(|()| repo.draft_tree(index.files()));
     } else if takes_all {
         return Err(fatal!("paths with -a does not make sense"));
     }
     let mut partial = repo.index_of(repo.head_tree()?)?;
-    repo.require_known(paths, index.iter().chain(partial.iter()).map(|(path, _)| path))?;
+    repo.require_known(
+        paths,
+        index.iter().chain(partial.iter()).map(|(path, _)| path),
+    )?;
     for (path, entry) in partial.select(paths)?.iter() {
         if index.get(path).is_none() {
             index.insert(path, entry.clone())?;
@@ -145,7 +236,10 @@ fn author(repo: &Repo, settings: &Settings, kept: Option<Signature>) -> Result<S
         let Signature { name, email, .. } = Signature::parse(text);
         (author.name, author.email) = (identity::tidy(&name), identity::tidy(&email));
         if author.name.is_empty() || !text.contains(&b'>') {
-            return Err(fatal!("--author '{}' is not 'Name <email>'", text.as_bstr()));
+            return Err(fatal!(
+                "--author '{}' is not 'Name <email>'",
+                text.as_bstr()
+            ));
         }
     }
     if let Some(text) = &settings.date {
@@ -162,17 +256,27 @@ fn message(repo: &Repo, settings: &Settings, model: Option<&Commit>) -> Result<B
             |commit| Buffer::adopt(commit.message().into()).map(Some),
         )
     };
-    let given = settings
-        .message
-        .read(repo.cx)?
-        .map_or_else(|| if is_kept { at_hand() } else { Ok(None) }, |text| Ok(Some(text)))?;
-    let given = given
-        .ok_or_else(|| error!("there is no editor here; give the message with -m or -F, or keep it with --no-edit"))?;
+    let given = settings.message.read(repo.cx)?.map_or_else(
+        || if is_kept { at_hand() } else { Ok(None) },
+        |text| Ok(Some(text)),
+    )?;
+    let given = given.ok_or_else(|| {
+        error!("there is no editor here; give the message with -m or -F, or keep it with --no-edit")
+    })?;
     let mut text = message::tidy(&given, settings.drops_comments)?;
     if settings.signs_off {
-        let line = bytes!["Signed-off-by: ", repo.identity(Role::Committer)?.person(), "\n"];
-        let is_trailer = |line: &[u8]| line.split_once_str(": ").is_some_and(|(key, _)| !key.contains(&b' '));
-        let has_trailers = text.rsplit_once_str("\n\n").is_some_and(|(_, last)| last.lines().all(is_trailer));
+        let line = bytes![
+            "Signed-off-by: ",
+            repo.identity(Role::Committer)?.person(),
+            "\n"
+        ];
+        let is_trailer = |line: &[u8]| {
+            line.split_once_str(": ")
+                .is_some_and(|(key, _)| !key.contains(&b' '))
+        };
+        let has_trailers = text
+            .rsplit_once_str("\n\n")
+            .is_some_and(|(_, last)| last.lines().all(is_trailer));
         if !text.ends_with(&line) && !subject(&text).is_empty() {
             text.extend_from_slice(&bytes![if has_trailers { "" } else { "\n" }, line])?;
         }

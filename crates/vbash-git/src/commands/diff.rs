@@ -30,10 +30,20 @@ pub static DIFF: Row<Settings> = Row::new(
 );
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::flag("--cached --staged", "compare the index with a commit", |s| s.is_cached = true),
-    Opt::flag("--merge-base", "start from the common ancestor", |s| s.uses_merge_base = true),
-    Opt::flag("--exit-code", "end with 1 if anything differs", |s| s.sets_status = true),
-    Opt::flag("--quiet", "the same, and print nothing", |s| (s.sets_status, s.diff.formats.nothing) = (true, true)),
+    Opt::flag(
+        "--cached --staged",
+        "compare the index with a commit",
+        |s| s.is_cached = true,
+    ),
+    Opt::flag("--merge-base", "start from the common ancestor", |s| {
+        s.uses_merge_base = true
+    }),
+    Opt::flag("--exit-code", "end with 1 if anything differs", |s| {
+        s.sets_status = true
+    }),
+    Opt::flag("--quiet", "the same, and print nothing", |s| {
+        (s.sets_status, s.diff.formats.nothing) = (true, true)
+    }),
     Opt::unsupported("--no-index", "use diff -u"),
 ];
 
@@ -45,12 +55,20 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
         settings.diff.relative.get_or_insert(None);
     }
     let selection = Selection::parse(repo, args)?;
-    let (paths, report) = (Pathspec::parse(repo, &selection.paths)?, Report::new(repo, &settings.diff)?);
-    let changes = match (&trees(repo, &selection.tips, settings.uses_merge_base)?[..], settings.is_cached) {
+    let (paths, report) = (
+        Pathspec::parse(repo, &selection.paths)?,
+        Report::new(repo, &settings.diff)?,
+    );
+    let changes = match (
+        &trees(repo, &selection.tips, settings.uses_merge_base)?[..],
+        settings.is_cached,
+    ) {
         (&[old, new], false) => repo.tree_changes([old, new], &paths)?,
         ([], true) => repo.staged_changes(repo.head_tree()?, &repo.index()?, &paths)?,
         (&[old], true) => repo.staged_changes(old, &repo.index()?, &paths)?,
-        (&[old], false) => repo.tree_changes([old, repo.draft_work_tree(&repo.index()?, &paths)?], &paths)?,
+        (&[old], false) => {
+            repo.tree_changes([old, repo.draft_work_tree(&repo.index()?, &paths)?], &paths)?
+        }
         ([], false) => unstaged(repo, &repo.index()?, &paths, &report, &settings)?,
         _ => return Err(wrong_usage("diff")),
     };
@@ -69,24 +87,46 @@ fn trees(repo: &Repo, tips: &[Tip], uses_merge_base: bool) -> Result<Vec<Id>> {
         _ => tips.iter().map(|tip| tip.id).collect(),
     };
     if let Some(&first) = ids.first().filter(|_| uses_merge_base) {
-        let other = ids.get(1).map_or_else(|| repo.require(b"HEAD", ObjectKind::Commit), |&id| Ok(repo.peel(id)?.0))?;
-        ids[0] =
-            *repo.merge_bases(repo.peel(first)?.0, &[other])?.first().ok_or_else(|| fatal!("no merge base found"))?;
+        let other = ids.get(1).map_or_else(
+            || repo.require(b"HEAD", ObjectKind::Commit),
+            |&id| Ok(repo.peel(id)?.0),
+        )?;
+        ids[0] = *repo
+            .merge_bases(repo.peel(first)?.0, &[other])?
+            .first()
+            .ok_or_else(|| fatal!("no merge base found"))?;
     }
     ids.iter()
-        .map(|&id| repo.peel_to(id, ObjectKind::Tree)?.ok_or_else(|| fatal!("comparing blobs is not supported")))
+        .map(|&id| {
+            repo.peel_to(id, ObjectKind::Tree)?
+                .ok_or_else(|| fatal!("comparing blobs is not supported"))
+        })
         .collect()
 }
 
 /// A patch shows each conflict at once, against both its sides. The other changes are returned.
-fn unstaged(repo: &Repo, index: &Index, paths: &Pathspec, report: &Report, settings: &Settings) -> Result<Changes> {
+fn unstaged(
+    repo: &Repo,
+    index: &Index,
+    paths: &Pathspec,
+    report: &Report,
+    settings: &Settings,
+) -> Result<Changes> {
     let mut changes = repo.unstaged_changes(index, paths)?;
     repo.warn_of_dirty_submodules(index, paths)?;
-    for (path, entry) in index.iter().filter(|_| settings.diff.formats.resolved().patch) {
+    for (path, entry) in index
+        .iter()
+        .filter(|_| settings.diff.formats.resolved().patch)
+    {
         if let Some([_, ours @ Some(_), theirs @ Some(_)]) = entry.conflict.as_deref()
             && paths.matches(path)?
         {
-            report.combined(path, &[*ours, *theirs], repo.probe().version(path, entry)?, true)?;
+            report.combined(
+                path,
+                &[*ours, *theirs],
+                repo.probe().version(path, entry)?,
+                true,
+            )?;
             changes.retain(|change| change.path != path);
             repo.cx.set_status(settings.sets_status.into());
         }

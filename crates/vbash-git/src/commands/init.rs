@@ -13,13 +13,23 @@ pub struct Settings {
     branch: Option<Vec<u8>>,
 }
 
-pub static INIT: Row<Settings> =
-    Row::anywhere("git init", "[OPTION]... [DIR]", "Create an empty repository", &[OPTIONS], run);
+pub static INIT: Row<Settings> = Row::anywhere(
+    "git init",
+    "[OPTION]... [DIR]",
+    "Create an empty repository",
+    &[OPTIONS],
+    run,
+);
 
 const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("-q --quiet", "print nothing", |s| s.is_quiet = true),
     Opt::flag("--bare", "make no work tree", |s| s.is_bare = true),
-    Opt::value("-b --initial-branch", "NAME", "name the first branch", |s, name| set(&mut s.branch, name)),
+    Opt::value(
+        "-b --initial-branch",
+        "NAME",
+        "name the first branch",
+        |s, name| set(&mut s.branch, name),
+    ),
 ];
 
 fn run(cx: &Context, settings: Settings, args: Args) -> Result<()> {
@@ -29,24 +39,62 @@ fn run(cx: &Context, settings: Settings, args: Args) -> Result<()> {
         _ => return Err(wrong_usage("init")),
     };
     let config = Config::load(cx, None)?;
-    let name = settings.branch.as_deref().or(config.get("init.defaultbranch")).unwrap_or(b"master");
+    let name = settings
+        .branch
+        .as_deref()
+        .or(config.get("init.defaultbranch"))
+        .unwrap_or(b"master");
     if !refs::is_valid(&bytes!["refs/heads/", name]) {
         return Err(fatal!("invalid initial branch name: '{}'", name.as_bstr()));
     }
-    let dir = absolute(&top, &cx.var("GIT_DIR").unwrap_or(if settings.is_bare { ".".into() } else { ".git".into() }));
+    let dir = absolute(
+        &top,
+        &cx.var("GIT_DIR").unwrap_or(if settings.is_bare {
+            ".".into()
+        } else {
+            ".git".into()
+        }),
+    );
     let existing = crate::repository::git_dir_at(cx, &dir)?;
     if existing.is_none() {
-        for folder in ["hooks", "info", "objects/info", "objects/pack", "refs/heads", "refs/tags"] {
+        for folder in [
+            "hooks",
+            "info",
+            "objects/info",
+            "objects/pack",
+            "refs/heads",
+            "refs/tags",
+        ] {
             cx.create_dir_all(&bytes![dir, "/", folder], 0o777)
                 .context(|| format!("cannot mkdir {}", dir.as_bstr()))?;
         }
-        let (is_bare, logs) = (settings.is_bare, if settings.is_bare { "" } else { "\tlogallrefupdates = true\n" });
-        let text = format!("[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tbare = {is_bare}\n{logs}");
+        let (is_bare, logs) = (
+            settings.is_bare,
+            if settings.is_bare {
+                ""
+            } else {
+                "\tlogallrefupdates = true\n"
+            },
+        );
+        let text = format!(
+            "[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tbare = {is_bare}\n{logs}"
+        );
         cx.write_file(&bytes![dir, "/config"], text.as_bytes())?;
         // Last, since it is what makes the folder a repository.
-        cx.write_file(&bytes![dir, "/HEAD"], &bytes!["ref: refs/heads/", name, "\n"])?;
+        cx.write_file(
+            &bytes![dir, "/HEAD"],
+            &bytes!["ref: refs/heads/", name, "\n"],
+        )?;
     }
-    let verb = if existing.is_some() { "Reinitialized existing" } else { "Initialized empty" };
+    let verb = if existing.is_some() {
+        "Reinitialized existing"
+    } else {
+        "Initialized empty"
+    };
     let dir = existing.map_or_else(|| cx.canonicalize(&dir), Ok)?;
-    if settings.is_quiet { Ok(()) } else { cx.out.line(&bytes![verb, " Git repository in ", dir, "/"]) }
+    if settings.is_quiet {
+        Ok(())
+    } else {
+        cx.out.line(&bytes![verb, " Git repository in ", dir, "/"])
+    }
 }

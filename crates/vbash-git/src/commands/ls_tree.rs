@@ -17,19 +17,34 @@ pub struct Settings {
     abbrev: Option<Option<usize>>,
 }
 
-pub static LS_TREE: Row<Settings> =
-    Row::new("git ls-tree", "[OPTION]... TREE [PATH]...", "List a tree", &[OPTIONS], run);
+pub static LS_TREE: Row<Settings> = Row::new(
+    "git ls-tree",
+    "[OPTION]... TREE [PATH]...",
+    "List a tree",
+    &[OPTIONS],
+    run,
+);
 
 const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("-r", "enter trees", |s| s.recurses = true),
     Opt::flag("-d", "list only trees", |s| s.only_trees = true),
-    Opt::flag("-t", "list the trees that are entered too", |s| s.shows_trees = true),
+    Opt::flag("-t", "list the trees that are entered too", |s| {
+        s.shows_trees = true
+    }),
     Opt::flag("-l --long", "show sizes", |s| s.shows_sizes = true),
-    Opt::flag("--name-only --name-status", "show only names", |s| s.only_names = true),
-    Opt::flag("--full-name", "show paths from the top", |s| s.has_full_names = true),
-    Opt::flag("--full-tree", "take paths from the top too", |s| (s.has_full_names, s.starts_at_top) = (true, true)),
+    Opt::flag("--name-only --name-status", "show only names", |s| {
+        s.only_names = true
+    }),
+    Opt::flag("--full-name", "show paths from the top", |s| {
+        s.has_full_names = true
+    }),
+    Opt::flag("--full-tree", "take paths from the top too", |s| {
+        (s.has_full_names, s.starts_at_top) = (true, true)
+    }),
     Opt::flag("-z", "end records with NUL", |s| s.is_nul_terminated = true),
-    Opt::optional("--abbrev", "DIGITS", "shorten ids", |s, digits| set(&mut s.abbrev, digits.map(count).transpose()?)),
+    Opt::optional("--abbrev", "DIGITS", "shorten ids", |s, digits| {
+        set(&mut s.abbrev, digits.map(count).transpose()?)
+    }),
 ];
 
 pub fn describe(version: Version, id: String) -> String {
@@ -53,7 +68,10 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
         } else {
             repo.resolve_path(word)?
         };
-        Ok((path, word.ends_with(b"/") || matches!(path::base_name(word), b"." | b"..")))
+        Ok((
+            path,
+            word.ends_with(b"/") || matches!(path::base_name(word), b"." | b".."),
+        ))
     };
     let wanted = typed
         .iter()
@@ -62,7 +80,13 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
         .map(resolve)
         .collect::<Result<_>>()?;
     let quoting = Quoting::of(&repo.config, settings.is_nul_terminated)?;
-    Lister { repo, settings, wanted, quoting }.list(repo.require(name, ObjectKind::Tree)?, b"")
+    Lister {
+        repo,
+        settings,
+        wanted,
+        quoting,
+    }
+    .list(repo.require(name, ObjectKind::Tree)?, b"")
 }
 
 impl Lister<'_> {
@@ -73,8 +97,16 @@ impl Lister<'_> {
             let (path, is_tree) = (path::join(folder, name), version.mode == Mode::Tree);
             let _path = tick().and_then(|()| Lease::new(path.len()))?;
             let leads_on = is_tree
-                && self.wanted.iter().any(|(wanted, opens)| is_within(wanted, &path) && (*opens || *wanted != path));
-            if !leads_on && !self.wanted.iter().any(|(wanted, _)| is_within(&path, wanted)) {
+                && self
+                    .wanted
+                    .iter()
+                    .any(|(wanted, opens)| is_within(wanted, &path) && (*opens || *wanted != path));
+            if !leads_on
+                && !self
+                    .wanted
+                    .iter()
+                    .any(|(wanted, _)| is_within(&path, wanted))
+            {
                 continue;
             }
             let enters = leads_on || is_tree && settings.recurses;
@@ -96,19 +128,34 @@ impl Lister<'_> {
         let (repo, settings) = (self.repo, &self.settings);
         if !settings.only_names {
             repo.cx.out.write(
-                describe(version, repo.abbreviate(version.id, settings.abbrev.unwrap_or(Some(40)))?).as_bytes(),
+                describe(
+                    version,
+                    repo.abbreviate(version.id, settings.abbrev.unwrap_or(Some(40)))?,
+                )
+                .as_bytes(),
             )?;
             if settings.shows_sizes {
                 let is_blob = version.mode.object_kind() == ObjectKind::Blob;
                 write!(
                     repo.cx.out,
                     " {:>7}",
-                    if is_blob { repo.blob(version.id)?.len().to_string() } else { "-".into() }
+                    if is_blob {
+                        repo.blob(version.id)?.len().to_string()
+                    } else {
+                        "-".into()
+                    }
                 )?;
             }
             repo.cx.out.byte(b'\t')?;
         }
-        let prefix: &[u8] = if settings.has_full_names { b"" } else { &repo.prefix };
-        repo.cx.out.write(&bytes![self.quoting.relative(path, prefix), self.quoting.terminator()])
+        let prefix: &[u8] = if settings.has_full_names {
+            b""
+        } else {
+            &repo.prefix
+        };
+        repo.cx.out.write(&bytes![
+            self.quoting.relative(path, prefix),
+            self.quoting.terminator()
+        ])
     }
 }

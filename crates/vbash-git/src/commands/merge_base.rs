@@ -9,16 +9,29 @@ pub struct Settings {
     tests_ancestry: bool,
 }
 
-pub static MERGE_BASE: Row<Settings> =
-    Row::new("git merge-base", "[OPTION] COMMIT COMMIT...", "Find common ancestors", &[OPTIONS], run);
+pub static MERGE_BASE: Row<Settings> = Row::new(
+    "git merge-base",
+    "[OPTION] COMMIT COMMIT...",
+    "Find common ancestors",
+    &[OPTIONS],
+    run,
+);
 
 const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("-a --all", "show each of the best", |s| s.shows_all = true),
-    Opt::flag("--is-ancestor", "tell by the status whether the first leads to the second", |s| s.tests_ancestry = true),
+    Opt::flag(
+        "--is-ancestor",
+        "tell by the status whether the first leads to the second",
+        |s| s.tests_ancestry = true,
+    ),
 ];
 
 fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
-    let commits = args.all().iter().map(|name| repo.require(name, ObjectKind::Commit)).collect::<Result<Vec<_>>>()?;
+    let commits = args
+        .all()
+        .iter()
+        .map(|name| repo.require(name, ObjectKind::Commit))
+        .collect::<Result<Vec<_>>>()?;
     let is_found = match (&commits[..], settings.tests_ancestry) {
         (&[ancestor, descendant], true) => repo.is_ancestor(ancestor, descendant)?,
         ([first, others @ ..], false) if !others.is_empty() => {

@@ -31,10 +31,24 @@ pub static RESET: Row<Settings> = Row::new(
 );
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::flag("--soft", "move only the branch", |s| s.reach = Some(Reach::Soft)),
-    Opt::flag("--mixed", "reset the index too, which is the default", |s| s.reach = Some(Reach::Mixed)),
-    Opt::flag("--hard", "reset the files too, and lose their changes", |s| s.reach = Some(Reach::Hard)),
-    Opt::flag("--keep", "reset the files too, and keep their changes", |s| s.reach = Some(Reach::Keep)),
+    Opt::flag("--soft", "move only the branch", |s| {
+        s.reach = Some(Reach::Soft)
+    }),
+    Opt::flag(
+        "--mixed",
+        "reset the index too, which is the default",
+        |s| s.reach = Some(Reach::Mixed),
+    ),
+    Opt::flag(
+        "--hard",
+        "reset the files too, and lose their changes",
+        |s| s.reach = Some(Reach::Hard),
+    ),
+    Opt::flag(
+        "--keep",
+        "reset the files too, and keep their changes",
+        |s| s.reach = Some(Reach::Keep),
+    ),
     Opt::flag("-q --quiet", "print nothing", |s| s.is_quiet = true),
 ];
 
@@ -46,18 +60,32 @@ fn run(repo: &Repo, settings: Settings, mut args: Args) -> Result<()> {
     if has_name && args.paths.is_none() {
         repo.require_no_file(&args.words[0])?;
     }
-    let name = if has_name { args.words.remove(0) } else { b"HEAD".to_vec() };
+    let name = if has_name {
+        args.words.remove(0)
+    } else {
+        b"HEAD".to_vec()
+    };
     repo.require_paths(&args.words[..args.words.len().min(usize::from(!has_name))])?;
     let (paths, (lock, mut index)) = (Pathspec::parse(repo, &args.all())?, repo.lock_index()?);
     if paths.is_everything() {
         repo.require_none_of(&[AUTOSTASH])?;
     }
     let (old, reach) = (repo.refs.head()?.id, settings.reach.unwrap_or(Reach::Mixed));
-    let tree = if has_name { repo.require(&name, ObjectKind::Tree)? } else { repo.head_tree()? };
-    let new = if has_name && paths.is_everything() { Some(repo.require(&name, ObjectKind::Commit)?) } else { old };
+    let tree = if has_name {
+        repo.require(&name, ObjectKind::Tree)?
+    } else {
+        repo.head_tree()?
+    };
+    let new = if has_name && paths.is_everything() {
+        Some(repo.require(&name, ObjectKind::Commit)?)
+    } else {
+        old
+    };
     match reach {
         Reach::Mixed => repo.reset_entries(&mut index, &repo.index_of(tree)?, &paths)?,
-        _ if !paths.is_everything() => return Err(fatal!("Cannot do this kind of reset with paths.")),
+        _ if !paths.is_everything() => {
+            return Err(fatal!("Cannot do this kind of reset with paths."));
+        }
         Reach::Hard => repo.reset_hard(&mut index, tree)?,
         _ if repo.has_git_file(MERGE_HEAD)? || index.conflicts().next().is_some() => {
             return Err(fatal!("Cannot do a soft reset in the middle of a merge."));
@@ -72,20 +100,26 @@ fn run(repo: &Repo, settings: Settings, mut args: Args) -> Result<()> {
     repo.save_index(lock, &mut index)?;
     if paths.is_everything() {
         old.map_or(Ok(()), |old| repo.refs.set("ORIG_HEAD", old))?;
-        new.map_or(Ok(()), |new| repo.update_ref(b"HEAD", old, new, &bytes!["reset: moving to ", name]))?;
+        new.map_or(Ok(()), |new| {
+            repo.update_ref(b"HEAD", old, new, &bytes!["reset: moving to ", name])
+        })?;
         repo.forget_pending()?;
     }
     match (reach, new) {
-        (Reach::Hard, Some(id)) if !settings.is_quiet => {
-            repo.cx.out.line(&bytes!["HEAD is now at ", repo.one_line(id)?])
-        }
+        (Reach::Hard, Some(id)) if !settings.is_quiet => repo
+            .cx
+            .out
+            .line(&bytes!["HEAD is now at ", repo.one_line(id)?]),
         (Reach::Mixed, _) if !settings.is_quiet => list_unstaged(repo, &index),
         _ => Ok(()),
     }
 }
 
 fn list_unstaged(repo: &Repo, index: &Index) -> Result<()> {
-    let (changes, mut options) = (repo.unstaged_changes(index, &Pathspec::default())?, DiffOptions::default());
+    let (changes, mut options) = (
+        repo.unstaged_changes(index, &Pathspec::default())?,
+        DiffOptions::default(),
+    );
     options.formats.name_status = true;
     if !changes.is_empty() {
         repo.cx.out.line(b"Unstaged changes after reset:")?;

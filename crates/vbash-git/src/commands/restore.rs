@@ -16,14 +16,31 @@ pub struct Restoration {
     pub side: Option<usize>,
 }
 
-pub static RESTORE: Row<Restoration> =
-    Row::new("git restore", "[OPTION]... PATH...", "Restore files or their staged content", &[OPTIONS], run);
+pub static RESTORE: Row<Restoration> = Row::new(
+    "git restore",
+    "[OPTION]... PATH...",
+    "Restore files or their staged content",
+    &[OPTIONS],
+    run,
+);
 
 const OPTIONS: &[Opt<Restoration>] = &[
-    Opt::value("-s --source", "TREE", "take them from here", |s, name| set(&mut s.source, name)),
-    Opt::flag("-S --staged", "restore the index, by default from HEAD", |s| s.of_index = true),
-    Opt::flag("-W --worktree", "restore the files, by default from the index", |s| s.of_files = true),
-    Opt::flag("--ours", "take our side of a conflict", |s| s.side = Some(1)),
+    Opt::value("-s --source", "TREE", "take them from here", |s, name| {
+        set(&mut s.source, name)
+    }),
+    Opt::flag(
+        "-S --staged",
+        "restore the index, by default from HEAD",
+        |s| s.of_index = true,
+    ),
+    Opt::flag(
+        "-W --worktree",
+        "restore the files, by default from the index",
+        |s| s.of_files = true,
+    ),
+    Opt::flag("--ours", "take our side of a conflict", |s| {
+        s.side = Some(1)
+    }),
     Opt::flag("--theirs", "take theirs", |s| s.side = Some(2)),
     Opt::flag("--overlay", "remove no file", |s| s.overlays = true),
     Opt::flag("-q --quiet", "", |_| {}),
@@ -35,7 +52,9 @@ fn run(repo: &Repo, mut restoration: Restoration, args: Args) -> Result<()> {
         return Err(fatal!("you must specify path(s) to restore"));
     }
     restoration.of_files |= !restoration.of_index;
-    restoration.source = restoration.source.or(restoration.of_index.then(|| "HEAD".into()));
+    restoration.source = restoration
+        .source
+        .or(restoration.of_index.then(|| "HEAD".into()));
     restoration.apply(repo, &words).map(drop)
 }
 
@@ -50,7 +69,9 @@ impl Restoration {
             )?,
             None => self.staged(&index, &paths)?,
         };
-        let tracked = index.iter().filter(|_| !self.overlays || self.source.is_none());
+        let tracked = index
+            .iter()
+            .filter(|_| !self.overlays || self.source.is_none());
         repo.require_known(&paths, source.iter().chain(tracked).map(|(path, _)| path))?;
         if !self.of_files {
             repo.reset_entries(&mut index, &source, &paths)?;
@@ -58,15 +79,19 @@ impl Restoration {
         }
         // Unless the index is to change too, a copy takes the new entries, and only their times are kept.
         let mut copy = repo.index()?;
-        let count = repo.force_files(&mut copy, &source, &paths, !self.overlays && self.source.is_some())?;
+        let count = repo.force_files(
+            &mut copy,
+            &source,
+            &paths,
+            !self.overlays && self.source.is_some(),
+        )?;
         if self.of_index {
             return repo.save_index(lock, &mut copy).map(|()| count);
         }
         for (path, entry) in copy.select(&paths)?.iter() {
-            if index
-                .get(path)
-                .is_some_and(|old| old.version == entry.version && old.conflict.is_none() && !old.is_intended)
-            {
+            if index.get(path).is_some_and(|old| {
+                old.version == entry.version && old.conflict.is_none() && !old.is_intended
+            }) {
                 index.insert(path, entry.clone())?;
             }
         }
@@ -76,10 +101,19 @@ impl Restoration {
     fn staged(&self, index: &Index, paths: &Pathspec) -> Result<Index> {
         let mut source = Index::default();
         for (path, entry) in index.select(paths)?.iter() {
-            let version = entry.conflict.as_ref().map_or(Some(entry.version), |stages| stages[self.side?]);
-            let problem =
-                ["is unmerged", "does not have our version", "does not have their version"][self.side.unwrap_or(0)];
-            source.set(path, Some(version.ok_or_else(|| error!("path '{}' {problem}", path.as_bstr()))?))?;
+            let version = entry
+                .conflict
+                .as_ref()
+                .map_or(Some(entry.version), |stages| stages[self.side?]);
+            let problem = [
+                "is unmerged",
+                "does not have our version",
+                "does not have their version",
+            ][self.side.unwrap_or(0)];
+            source.set(
+                path,
+                Some(version.ok_or_else(|| error!("path '{}' {problem}", path.as_bstr()))?),
+            )?;
         }
         Ok(source)
     }

@@ -28,8 +28,13 @@ pub struct Settings {
     is_quiet: bool,
 }
 
-pub static REV_PARSE: Row<Settings> =
-    Row::new("git rev-parse", "[OPTION]... [NAME]...", "Resolve names, and describe the repository", &[OPTIONS], run);
+pub static REV_PARSE: Row<Settings> = Row::new(
+    "git rev-parse",
+    "[OPTION]... [NAME]...",
+    "Resolve names, and describe the repository",
+    &[OPTIONS],
+    run,
+);
 
 macro_rules! fact {
     ($name:literal, $help:literal, $answer:expr) => {
@@ -39,31 +44,70 @@ macro_rules! fact {
 
 const OPTIONS: &[Opt<Settings>] = &[
     Opt::operand(|s, word| push(&mut s.requests, Request::Word(word.to_vec(), s.form))),
-    Opt::flag("--verify", "require exactly one valid name", |s| s.verifies = true),
-    Opt::flag("-q --quiet", "with --verify, fail silently", |s| s.is_quiet = true),
+    Opt::flag("--verify", "require exactly one valid name", |s| {
+        s.verifies = true
+    }),
+    Opt::flag("-q --quiet", "with --verify, fail silently", |s| {
+        s.is_quiet = true
+    }),
     Opt::optional("--short", "DIGITS", "shorten the id", |s, digits| {
-        digits.map(count).transpose().map(|digits| (s.form, s.verifies) = (Form::Short(digits), true))
+        digits
+            .map(count)
+            .transpose()
+            .map(|digits| (s.form, s.verifies) = (Form::Short(digits), true))
     }),
-    Opt::flag("--abbrev-ref", "show short names of references", |s| s.form = Form::ShortName),
+    Opt::flag("--abbrev-ref", "show short names of references", |s| {
+        s.form = Form::ShortName
+    }),
     Opt::flag("--symbolic-full-name", "show their full names", |s| {
-        s.form = if s.form == Form::Id { Form::FullName } else { s.form }
+        s.form = if s.form == Form::Id {
+            Form::FullName
+        } else {
+            s.form
+        }
     }),
-    Opt::flag("--all", "every reference", |s| s.requests.push(Request::Word("--all".into(), s.form))),
-    fact!("--show-toplevel", "the top of the work tree", |repo| repo.top().map(<[u8]>::to_vec)),
-    fact!("--show-prefix", "the path from there to here", |repo| Ok(repo.prefix.clone())),
-    fact!("--show-cdup", "the path back", |repo| Ok(b"../".repeat(path::components(&repo.prefix).count()))),
-    fact!("--git-dir", "the repository", |repo| Ok(nearby(repo, &repo.git_dir))),
-    fact!("--absolute-git-dir", "its absolute path", |repo| Ok(repo.git_dir.clone())),
-    fact!("--git-common-dir", "what linked work trees share", |repo| Ok(from_here(repo, &repo.common_dir))),
-    fact!("--is-inside-work-tree", "true or false", |repo| truth(
-        repo.work_tree.as_ref().is_some_and(|top| is_within(&repo.cx.cwd(), top))
+    Opt::flag("--all", "every reference", |s| {
+        s.requests.push(Request::Word("--all".into(), s.form))
+    }),
+    fact!("--show-toplevel", "the top of the work tree", |repo| repo
+        .top()
+        .map(<[u8]>::to_vec)),
+    fact!("--show-prefix", "the path from there to here", |repo| Ok(
+        repo.prefix.clone()
     )),
-    fact!("--is-inside-git-dir", "true or false", |repo| truth(is_within(&repo.cx.cwd(), &repo.git_dir))),
-    fact!("--is-bare-repository", "true or false", |repo| truth(repo.config.is_on("core.bare"))),
-    fact!("--is-shallow-repository", "true or false", |repo| truth(!repo.shallow.is_empty())),
-    Opt::value("--git-path", "PATH", "a path in the repository", |s, path| {
-        push(&mut s.requests, Request::GitPath(path.into()))
+    fact!("--show-cdup", "the path back", |repo| Ok(
+        b"../".repeat(path::components(&repo.prefix).count())
+    )),
+    fact!("--git-dir", "the repository", |repo| Ok(nearby(
+        repo,
+        &repo.git_dir
+    ))),
+    fact!("--absolute-git-dir", "its absolute path", |repo| Ok(repo
+        .git_dir
+        .clone())),
+    fact!("--git-common-dir", "what linked work trees share", |repo| {
+        Ok(from_here(repo, &repo.common_dir))
     }),
+    fact!("--is-inside-work-tree", "true or false", |repo| truth(
+        repo.work_tree
+            .as_ref()
+            .is_some_and(|top| is_within(&repo.cx.cwd(), top))
+    )),
+    fact!("--is-inside-git-dir", "true or false", |repo| truth(
+        is_within(&repo.cx.cwd(), &repo.git_dir)
+    )),
+    fact!("--is-bare-repository", "true or false", |repo| truth(
+        repo.config.is_on("core.bare")
+    )),
+    fact!("--is-shallow-repository", "true or false", |repo| truth(
+        !repo.shallow.is_empty()
+    )),
+    Opt::value(
+        "--git-path",
+        "PATH",
+        "a path in the repository",
+        |s, path| push(&mut s.requests, Request::GitPath(path.into())),
+    ),
 ];
 
 fn truth(value: bool) -> Result<Vec<u8>> {
@@ -82,19 +126,51 @@ fn nearby(repo: &Repo, dir: &[u8]) -> Vec<u8> {
 
 fn from_here(repo: &Repo, dir: &[u8]) -> Vec<u8> {
     let is_usual = repo.work_path(b".git").is_ok_and(|usual| usual == dir);
-    if is_usual { crate::paths::relative(b".git", &repo.prefix).into() } else { nearby(repo, dir) }
+    if is_usual {
+        crate::paths::relative(b".git", &repo.prefix).into()
+    } else {
+        nearby(repo, dir)
+    }
 }
 
 /// Linked work trees share most of the repository's folder.
 fn git_path(repo: &Repo, name: &[u8]) -> Vec<u8> {
-    let is_any = |folders: &str| folders.split(' ').any(|folder| is_within(name, folder.as_bytes()));
-    if let Some(hooks) = repo.config.get("core.hookspath").filter(|_| is_any("hooks")) {
-        let hooks = bytes![crate::config::expand_home(repo.cx, hooks), &name["hooks".len()..]];
-        return if hooks.starts_with(b"/") { hooks } else { crate::paths::relative(&hooks, &repo.prefix).into() };
+    let is_any = |folders: &str| {
+        folders
+            .split(' ')
+            .any(|folder| is_within(name, folder.as_bytes()))
+    };
+    if let Some(hooks) = repo
+        .config
+        .get("core.hookspath")
+        .filter(|_| is_any("hooks"))
+    {
+        let hooks = bytes![
+            crate::config::expand_home(repo.cx, hooks),
+            &name["hooks".len()..]
+        ];
+        return if hooks.starts_with(b"/") {
+            hooks
+        } else {
+            crate::paths::relative(&hooks, &repo.prefix).into()
+        };
     }
-    let is_shared = is_any("config hooks info logs objects packed-refs refs remotes rr-cache shallow worktrees")
-        && !is_any("info/sparse-checkout logs/HEAD logs/refs/bisect refs/bisect refs/rewritten refs/worktree");
-    path::join(&from_here(repo, if is_shared { &repo.common_dir } else { &repo.git_dir }), name)
+    let is_shared = is_any(
+        "config hooks info logs objects packed-refs refs remotes rr-cache shallow worktrees",
+    ) && !is_any(
+        "info/sparse-checkout logs/HEAD logs/refs/bisect refs/bisect refs/rewritten refs/worktree",
+    );
+    path::join(
+        &from_here(
+            repo,
+            if is_shared {
+                &repo.common_dir
+            } else {
+                &repo.git_dir
+            },
+        ),
+        name,
+    )
 }
 
 fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
@@ -110,7 +186,13 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
                     tips.sort_by_key(|tip| (tip.is_hidden, tip.is_left));
                     tips.retain(|tip| word != b"--all" || tip.name != b"HEAD");
                     tips.iter().try_for_each(|tip| {
-                        print(repo, if tip.is_hidden { "^" } else { "" }, tip.id, &tip.name, *form)
+                        print(
+                            repo,
+                            if tip.is_hidden { "^" } else { "" },
+                            tip.id,
+                            &tip.name,
+                            *form,
+                        )
                     })?
                 }
                 None if repo.is_existing_path(word)? => out.line(word)?,
@@ -122,10 +204,18 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
         return args
             .paths
             .iter()
-            .flat_map(|paths| [&b"--"[..]].into_iter().chain(paths.iter().map(Vec::as_slice)))
+            .flat_map(|paths| {
+                [&b"--"[..]]
+                    .into_iter()
+                    .chain(paths.iter().map(Vec::as_slice))
+            })
             .try_for_each(|word| out.line(word));
     }
-    let found = if let [word] = verified[..] { repo.resolve(word).optional()?.flatten().zip(Some(word)) } else { None };
+    let found = if let [word] = verified[..] {
+        repo.resolve(word).optional()?.flatten().zip(Some(word))
+    } else {
+        None
+    };
     match found {
         Some((id, word)) => print(repo, "", id, word, settings.form),
         None if settings.is_quiet => exit(repo.cx, 1),
@@ -138,9 +228,15 @@ fn print(repo: &Repo, mark: &str, id: Id, name: &[u8], form: Form) -> Result<()>
         Form::Id => id.to_string().into(),
         Form::Short(digits) => repo.abbreviate(id, digits)?.into(),
         Form::ShortName | Form::FullName => {
-            let Some(full) = repo.full_name(name)? else { return Ok(()) };
+            let Some(full) = repo.full_name(name)? else {
+                return Ok(());
+            };
             let full = repo.refs.follow(&full)?.0;
-            if form == Form::ShortName { repo.refs.shorten(&full)? } else { full }
+            if form == Form::ShortName {
+                repo.refs.shorten(&full)?
+            } else {
+                full
+            }
         }
     };
     repo.cx.out.line(&bytes![mark, text])

@@ -37,19 +37,31 @@ pub static TAG: Row<Settings> = Row::new(
     "git tag",
     "[OPTION]... NAME [OBJECT]\n-d NAME...\n[-l] [OPTION]... [PATTERN]...",
     "List, create and delete tags",
-    &[OPTIONS, Settings::MESSAGE_OPTIONS, Settings::LISTING_OPTIONS],
+    &[
+        OPTIONS,
+        Settings::MESSAGE_OPTIONS,
+        Settings::LISTING_OPTIONS,
+    ],
     run,
 );
 
 const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("-l --list", "list those that match", |s| s.lists = true),
-    Opt::optional("-n", "NUM", "list them with NUM lines of their message", |s, lines| {
-        set(&mut s.lines, lines.map_or(Ok(1), count)?)
-    }),
+    Opt::optional(
+        "-n",
+        "NUM",
+        "list them with NUM lines of their message",
+        |s, lines| set(&mut s.lines, lines.map_or(Ok(1), count)?),
+    ),
     Opt::flag("-d --delete", "delete them", |s| s.deletes = true),
-    Opt::flag("-a --annotate", "make a tag object, with a message", |s| s.is_annotated = true),
+    Opt::flag("-a --annotate", "make a tag object, with a message", |s| {
+        s.is_annotated = true
+    }),
     Opt::flag("-f --force", "replace a tag", |s| s.is_forced = true),
-    Opt::unsupported("-s --sign -u --local-user -v --verify", "signing is not implemented"),
+    Opt::unsupported(
+        "-s --sign -u --local-user -v --verify",
+        "signing is not implemented",
+    ),
 ];
 
 fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
@@ -58,7 +70,10 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
     match &words[..] {
         names if settings.deletes => names.iter().try_for_each(|name| delete(repo, name)),
         patterns
-            if patterns.is_empty() || settings.lists || settings.lines.is_some() || settings.listing.has_tests() =>
+            if patterns.is_empty()
+                || settings.lists
+                || settings.lines.is_some()
+                || settings.listing.has_tests() =>
         {
             list(repo, &settings, patterns)
         }
@@ -69,14 +84,21 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
 }
 
 fn list(repo: &Repo, settings: &Settings, patterns: &[Vec<u8>]) -> Result<()> {
-    for tag in settings.listing.list(repo, b"refs/tags/", |name| matches_any(patterns, without_category(name)))?.iter()
+    for tag in settings
+        .listing
+        .list(repo, b"refs/tags/", |name| {
+            matches_any(patterns, without_category(name))
+        })?
+        .iter()
     {
         match (&settings.listing.format, settings.lines) {
             (Some(template), _) => listing::print(repo, tag, template)?,
             (None, Some(count @ 1..)) => {
                 let object = repo.store.read(tag.id)?;
                 let lines = bstr::join("\n    ", split_message(&object.data).1.lines().take(count));
-                repo.cx.out.line(&bytes![padded(without_category(&tag.name), 15), " ", lines])?
+                repo.cx
+                    .out
+                    .line(&bytes![padded(without_category(&tag.name), 15), " ", lines])?
             }
             _ => repo.cx.out.line(without_category(&tag.name))?,
         }
@@ -91,13 +113,20 @@ fn delete(repo: &Repo, name: &[u8]) -> Result<()> {
         return repo.note(bytes!["error: tag '", name, "' not found."]);
     };
     repo.refs.delete(&full)?;
-    repo.cx.out.line(&bytes!["Deleted tag '", name, "' (was ", repo.short(id)?, ")"])
+    repo.cx.out.line(&bytes![
+        "Deleted tag '",
+        name,
+        "' (was ",
+        repo.short(id)?,
+        ")"
+    ])
 }
 
 fn create(repo: &Repo, settings: &Settings, name: &[u8], target: &[u8]) -> Result<()> {
     let full = bytes!["refs/tags/", name];
-    let mut id =
-        repo.resolve(target)?.ok_or_else(|| fatal!("Failed to resolve '{}' as a valid ref.", target.as_bstr()))?;
+    let mut id = repo
+        .resolve(target)?
+        .ok_or_else(|| fatal!("Failed to resolve '{}' as a valid ref.", target.as_bstr()))?;
     if name.starts_with(b"-") || !refs::is_valid(&full) {
         return Err(fatal!("'{}' is not a valid tag name.", name.as_bstr()));
     }
@@ -107,16 +136,37 @@ fn create(repo: &Repo, settings: &Settings, name: &[u8], target: &[u8]) -> Resul
     }
     match settings.message.read(repo.cx)? {
         Some(text) => {
-            let (tagger, text) = (repo.identity(Role::Committer)?.encode(), message::tidy(&text, true)?);
+            let (tagger, text) = (
+                repo.identity(Role::Committer)?.encode(),
+                message::tidy(&text, true)?,
+            );
             id = repo.store.write(
                 ObjectKind::Tag,
-                &bytes![format!("object {id}\ntype {kind}\ntag "), name, "\ntagger ", tagger, "\n\n", text],
+                &bytes![
+                    format!("object {id}\ntype {kind}\ntag "),
+                    name,
+                    "\ntagger ",
+                    tagger,
+                    "\n\n",
+                    text
+                ],
             )?;
         }
-        None if settings.is_annotated => return Err(fatal!("there is no editor here; give the message with -m or -F")),
+        None if settings.is_annotated => {
+            return Err(fatal!(
+                "there is no editor here; give the message with -m or -F"
+            ));
+        }
         None => {}
     }
     repo.update_ref(&full, old, id, b"")?;
-    old.filter(|&old| old != id)
-        .map_or(Ok(()), |old| repo.cx.out.line(&bytes!["Updated tag '", name, "' (was ", repo.short(old)?, ")"]))
+    old.filter(|&old| old != id).map_or(Ok(()), |old| {
+        repo.cx.out.line(&bytes![
+            "Updated tag '",
+            name,
+            "' (was ",
+            repo.short(old)?,
+            ")"
+        ])
+    })
 }

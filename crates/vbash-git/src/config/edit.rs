@@ -17,7 +17,10 @@ pub struct Editor<'a> {
 impl<'a> Editor<'a> {
     pub fn open(process: &'a Process, file: &[u8]) -> Result<Self> {
         // A home folder's file is often a link into a collection of such files.
-        let file = process.canonicalize(file).or_absent()?.unwrap_or_else(|| file.to_vec());
+        let file = process
+            .canonicalize(file)
+            .or_absent()?
+            .unwrap_or_else(|| file.to_vec());
         let lock = Lock::take(process, &file)?;
         if let Some(old) = process.stat(&file).or_absent()? {
             process.chmod(lock.path(), old.mode & 0o777)?;
@@ -26,12 +29,18 @@ impl<'a> Editor<'a> {
         if text.last().is_some_and(|&last| last != b'\n') {
             text.push(b'\n')?;
         }
-        Ok(Self { lock, items: parse(&text, &file)?, text })
+        Ok(Self {
+            lock,
+            items: parse(&text, &file)?,
+            text,
+        })
     }
 
     fn settings(&self, key: &Key) -> impl Iterator<Item = &Item> {
         let (section, name) = (key.section(), key.name.to_ascii_lowercase());
-        self.items.iter().filter(move |item| *item.section == section && item.name.as_ref() == Some(&name))
+        self.items
+            .iter()
+            .filter(move |item| *item.section == section && item.name.as_ref() == Some(&name))
     }
 
     pub fn count(&self, key: &Key) -> usize {
@@ -40,8 +49,13 @@ impl<'a> Editor<'a> {
 
     /// Gives the key this one value.
     pub fn set(self, key: &Key, value: &[u8]) -> Result<()> {
-        let mut edits: Vec<_> = self.settings(key).map(|item| (item.span.clone(), Vec::new())).collect();
-        let Some((_, last)) = edits.last_mut() else { return self.add(key, value) };
+        let mut edits: Vec<_> = self
+            .settings(key)
+            .map(|item| (item.span.clone(), Vec::new()))
+            .collect();
+        let Some((_, last)) = edits.last_mut() else {
+            return self.add(key, value);
+        };
         *last = line(key.name, value);
         self.save(edits)
     }
@@ -50,18 +64,31 @@ impl<'a> Editor<'a> {
         let section = key.section();
         let edit = match self.items.iter().rfind(|item| *item.section == section) {
             Some(last) => (last.span.end..last.span.end, line(key.name, value)),
-            None => (self.text.len()..self.text.len(), bytes![header(key.section_as_typed), line(key.name, value)]),
+            None => (
+                self.text.len()..self.text.len(),
+                bytes![header(key.section_as_typed), line(key.name, value)],
+            ),
         };
         self.save(vec![edit])
     }
 
     /// Removes every value, and the section's header too if nothing else follows it.
     pub fn unset(self, key: &Key) -> Result<()> {
-        let mut edits: Vec<_> = self.settings(key).map(|item| (item.span.clone(), Vec::new())).collect();
+        let mut edits: Vec<_> = self
+            .settings(key)
+            .map(|item| (item.span.clone(), Vec::new()))
+            .collect();
         for span in self.section_spans(&key.section()) {
-            let inside = edits.iter().filter(|(edit, _)| span.contains(&edit.start)).count();
+            let inside = edits
+                .iter()
+                .filter(|(edit, _)| span.contains(&edit.start))
+                .count();
             if inside > 0
-                && self.text[span.clone()].lines().filter(|line| !line.trim().is_empty()).count() == inside + 1
+                && self.text[span.clone()]
+                    .lines()
+                    .filter(|line| !line.trim().is_empty())
+                    .count()
+                    == inside + 1
             {
                 edits.retain(|(edit, _)| !span.contains(&edit.start));
                 edits.push((span, Vec::new()));
@@ -74,17 +101,33 @@ impl<'a> Editor<'a> {
     /// Renames or removes a section, and tells whether there was one.
     pub fn replace_section(self, section: &[u8], new_name: Option<&[u8]>) -> Result<bool> {
         let section = super::fold_section(section);
-        let headers = self.items.iter().filter(|item| item.name.is_none() && *item.section == section);
+        let headers = self
+            .items
+            .iter()
+            .filter(|item| item.name.is_none() && *item.section == section);
         let edits: Vec<_> = match new_name {
-            Some(name) => headers.map(|item| (item.span.clone(), header(name))).collect(),
-            None => self.section_spans(&section).into_iter().map(|span| (span, Vec::new())).collect(),
+            Some(name) => headers
+                .map(|item| (item.span.clone(), header(name)))
+                .collect(),
+            None => self
+                .section_spans(&section)
+                .into_iter()
+                .map(|span| (span, Vec::new()))
+                .collect(),
         };
-        if edits.is_empty() { Ok(false) } else { self.save(edits).map(|()| true) }
+        if edits.is_empty() {
+            Ok(false)
+        } else {
+            self.save(edits).map(|()| true)
+        }
     }
 
     fn section_spans(&self, section: &[u8]) -> Vec<Range<usize>> {
         let headers = || self.items.iter().filter(|item| item.name.is_none());
-        let ends = headers().skip(1).map(|item| item.span.start).chain([self.text.len()]);
+        let ends = headers()
+            .skip(1)
+            .map(|item| item.span.start)
+            .chain([self.text.len()]);
         headers()
             .zip(ends)
             .filter(|(item, _)| *item.section == *section)
@@ -119,7 +162,16 @@ fn header(section: &[u8]) -> Vec<u8> {
 }
 
 fn line(name: &[u8], value: &[u8]) -> Vec<u8> {
-    let needs_quotes = value.starts_with(b" ") || value.ends_with(b" ") || value.find_byteset("#;\r").is_some();
+    let needs_quotes =
+        value.starts_with(b" ") || value.ends_with(b" ") || value.find_byteset("#;\r").is_some();
     let quote = if needs_quotes { "\"" } else { "" };
-    bytes!["\t", name, " = ", quote, escape(value).replace("\n", "\\n").replace("\t", "\\t"), quote, "\n"]
+    bytes![
+        "\t",
+        name,
+        " = ",
+        quote,
+        escape(value).replace("\n", "\\n").replace("\t", "\\t"),
+        quote,
+        "\n"
+    ]
 }

@@ -35,14 +35,22 @@ pub struct Key<'a> {
 impl<'a> Key<'a> {
     pub fn parse(text: &'a [u8]) -> Result<Self> {
         let lacks = |part| error!("key does not contain {part}: {}", text.as_bstr());
-        let (section, name) =
-            text.rsplit_once_str(".").filter(|(section, _)| !section.is_empty()).ok_or_else(|| lacks("a section"))?;
+        let (section, name) = text
+            .rsplit_once_str(".")
+            .filter(|(section, _)| !section.is_empty())
+            .ok_or_else(|| lacks("a section"))?;
         let first = name.first().ok_or_else(|| lacks("variable name"))?;
         let mut plain = section.iter().take_while(|&&byte| byte != b'.').chain(name);
-        if !first.is_ascii_alphabetic() || !plain.all(|&byte| parse::is_name_byte(byte)) || section.contains(&b'\n') {
+        if !first.is_ascii_alphabetic()
+            || !plain.all(|&byte| parse::is_name_byte(byte))
+            || section.contains(&b'\n')
+        {
             return Err(error!("invalid key: {}", text.as_bstr()));
         }
-        Ok(Self { section_as_typed: section, name })
+        Ok(Self {
+            section_as_typed: section,
+            name,
+        })
     }
 
     fn section(&self) -> Vec<u8> {
@@ -81,10 +89,20 @@ impl Config {
         for file in xdg.into_iter().chain(global_file(cx)) {
             config.read(cx, &file, Scope::Global, place, 0)?;
         }
-        if let Some(Place { git_dir, common_dir }) = place {
+        if let Some(Place {
+            git_dir,
+            common_dir,
+        }) = place
+        {
             config.read(cx, &bytes![common_dir, "/config"], Scope::Local, place, 0)?;
             if config.flag("extensions.worktreeconfig")? == Some(true) {
-                config.read(cx, &bytes![git_dir, "/config.worktree"], Scope::Local, place, 0)?;
+                config.read(
+                    cx,
+                    &bytes![git_dir, "/config.worktree"],
+                    Scope::Local,
+                    place,
+                    0,
+                )?;
             }
         }
         config.read_environment(cx)?;
@@ -112,16 +130,36 @@ impl Config {
     fn read_environment(&mut self, cx: &Context) -> Result<()> {
         for index in 0..exported_count(cx)? {
             tick()?;
-            let var = |name: String| cx.var(&name).ok_or_else(|| fatal!("missing config variable {name}"));
-            let (key, value) = (var(format!("GIT_CONFIG_KEY_{index}"))?, var(format!("GIT_CONFIG_VALUE_{index}"))?);
+            let var = |name: String| {
+                cx.var(&name)
+                    .ok_or_else(|| fatal!("missing config variable {name}"))
+            };
+            let (key, value) = (
+                var(format!("GIT_CONFIG_KEY_{index}"))?,
+                var(format!("GIT_CONFIG_VALUE_{index}"))?,
+            );
             let (key, bytes) = (Key::parse(&key)?.folded(), key.len() + value.len());
-            self.settings
-                .push_owning(bytes, Setting { key, value: Some(value), scope: Scope::Command, file: Rc::default() })?;
+            self.settings.push_owning(
+                bytes,
+                Setting {
+                    key,
+                    value: Some(value),
+                    scope: Scope::Command,
+                    file: Rc::default(),
+                },
+            )?;
         }
         Ok(())
     }
 
-    fn read(&mut self, cx: &Context, file: &[u8], scope: Scope, place: Option<&Place>, depth: usize) -> Result<()> {
+    fn read(
+        &mut self,
+        cx: &Context,
+        file: &[u8],
+        scope: Scope,
+        place: Option<&Place>,
+        depth: usize,
+    ) -> Result<()> {
         if depth > MAX_INCLUDE_DEPTH {
             return Err(fatal!(
                 "exceeded maximum include depth ({MAX_INCLUDE_DEPTH}) while including {}",
@@ -129,13 +167,19 @@ impl Config {
             ));
         }
         self.each_setting(cx, file, scope, |config, item| {
-            let (Some(b"path"), Some(target)) = (item.name.as_deref(), &item.value) else { return Ok(()) };
+            let (Some(b"path"), Some(target)) = (item.name.as_deref(), &item.value) else {
+                return Ok(());
+            };
             let is_included = match (item.section.strip_prefix(b"includeif."), place) {
                 (Some(condition), Some(place)) => holds(cx, condition, file, place)?,
                 _ => *item.section == *b"include",
             };
             let target = paths::absolute(path::dir_name(file), &expand_home(cx, target));
-            if is_included { config.read(cx, &target, scope, place, depth + 1) } else { Ok(()) }
+            if is_included {
+                config.read(cx, &target, scope, place, depth + 1)
+            } else {
+                Ok(())
+            }
         })
     }
 
@@ -146,7 +190,10 @@ impl Config {
         scope: Scope,
         after: impl Fn(&mut Self, &parse::Item) -> Result<()>,
     ) -> Result<()> {
-        let text = cx.read_file(file).or_absent().context(|| format!("unable to access '{}'", file.as_bstr()))?;
+        let text = cx
+            .read_file(file)
+            .or_absent()
+            .context(|| format!("unable to access '{}'", file.as_bstr()))?;
         let origin: Rc<[u8]> = file.into();
         for item in parse::parse(&text.unwrap_or_default(), file)?.iter() {
             let Some(name) = &item.name else { continue };
@@ -157,7 +204,8 @@ impl Config {
                 scope,
                 file: origin.clone(),
             };
-            self.settings.push_owning(item.section.len() + item.span.len(), setting)?;
+            self.settings
+                .push_owning(item.section.len() + item.span.len(), setting)?;
             after(self, item)?;
         }
         Ok(())
@@ -168,7 +216,8 @@ impl Config {
     }
 
     pub fn get(&self, key: impl AsRef<[u8]>) -> Option<&[u8]> {
-        self.last(key.as_ref()).map(|setting| setting.value.as_deref().unwrap_or_default())
+        self.last(key.as_ref())
+            .map(|setting| setting.value.as_deref().unwrap_or_default())
     }
 
     pub fn all(&self, key: impl AsRef<[u8]>) -> impl Iterator<Item = &[u8]> {
@@ -184,31 +233,45 @@ impl Config {
 
     /// Whether the key is set to anything but false.
     pub fn is_on(&self, key: &str) -> bool {
-        self.last(key.as_bytes()).is_some_and(|setting| setting.as_bool() != Ok(false))
+        self.last(key.as_bytes())
+            .is_some_and(|setting| setting.as_bool() != Ok(false))
     }
 }
 
 impl Setting {
     pub fn as_bool(&self) -> Result<bool> {
-        let Some(value) = &self.value else { return Ok(true) };
+        let Some(value) = &self.value else {
+            return Ok(true);
+        };
         match &value.to_ascii_lowercase()[..] {
             b"true" | b"yes" | b"on" => Ok(true),
             b"false" | b"no" | b"off" | b"" => Ok(false),
             _ => number::<i64>(value)
                 .map(|number| number != 0)
-                .ok_or_else(|| fatal!("bad boolean config value '{}' for '{}'", value.as_bstr(), self.key.as_bstr())),
+                .ok_or_else(|| {
+                    fatal!(
+                        "bad boolean config value '{}' for '{}'",
+                        value.as_bstr(),
+                        self.key.as_bstr()
+                    )
+                }),
         }
     }
 }
 
 fn exported_count(cx: &Context) -> Result<usize> {
-    cx.var("GIT_CONFIG_COUNT").filter(|text| !text.is_empty()).map_or(Ok(0), |text| count(&text))
+    cx.var("GIT_CONFIG_COUNT")
+        .filter(|text| !text.is_empty())
+        .map_or(Ok(0), |text| count(&text))
 }
 
 /// Whether the condition of an `includeIf` in `file` is met.
 fn holds(cx: &Context, condition: &[u8], file: &[u8], place: &Place) -> Result<bool> {
     let (kind, pattern) = condition.split_once_str(":").unwrap_or_default();
-    let pattern = bytes![expand_home(cx, pattern), if pattern.ends_with(b"/") { "**" } else { "" }];
+    let pattern = bytes![
+        expand_home(cx, pattern),
+        if pattern.ends_with(b"/") { "**" } else { "" }
+    ];
     match kind {
         b"gitdir" | b"gitdir/i" => {
             let pattern = match &pattern[..] {
@@ -221,26 +284,36 @@ fn holds(cx: &Context, condition: &[u8], file: &[u8], place: &Place) -> Result<b
         b"onbranch" => {
             let head = cx.read_file(&bytes![place.git_dir, "/HEAD"])?;
             let branch = head.trim_ascii().strip_prefix(b"ref: refs/heads/");
-            branch.map_or(Ok(false), |branch| Wildcard::new(&pattern, false)?.matches(branch))
+            branch.map_or(Ok(false), |branch| {
+                Wildcard::new(&pattern, false)?.matches(branch)
+            })
         }
         _ => Ok(false),
     }
 }
 
 pub fn expand_home(cx: &Context, path: &[u8]) -> Vec<u8> {
-    path.strip_prefix(b"~/").zip(cx.var("HOME")).map_or_else(|| path.to_vec(), |(rest, home)| bytes![home, "/", rest])
+    path.strip_prefix(b"~/")
+        .zip(cx.var("HOME"))
+        .map_or_else(|| path.to_vec(), |(rest, home)| bytes![home, "/", rest])
 }
 
 pub fn system_file(cx: &Context) -> Vec<u8> {
-    cx.var("GIT_CONFIG_SYSTEM").unwrap_or_else(|| b"/etc/gitconfig".to_vec())
+    cx.var("GIT_CONFIG_SYSTEM")
+        .unwrap_or_else(|| b"/etc/gitconfig".to_vec())
 }
 
 pub fn global_file(cx: &Context) -> Option<Vec<u8>> {
-    cx.var("GIT_CONFIG_GLOBAL").or_else(|| Some(bytes![cx.var("HOME")?, "/.gitconfig"]))
+    cx.var("GIT_CONFIG_GLOBAL")
+        .or_else(|| Some(bytes![cx.var("HOME")?, "/.gitconfig"]))
 }
 
 /// A file in the user's `git` configuration folder.
 pub fn user_file(cx: &Context, name: &str) -> Option<Vec<u8>> {
     let base = cx.var("XDG_CONFIG_HOME").filter(|dir| !dir.is_empty());
-    Some(bytes![base.or_else(|| Some(bytes![cx.var("HOME")?, "/.config"]))?, "/git/", name])
+    Some(bytes![
+        base.or_else(|| Some(bytes![cx.var("HOME")?, "/.config"]))?,
+        "/git/",
+        name
+    ])
 }

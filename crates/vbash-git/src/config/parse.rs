@@ -21,7 +21,14 @@ struct Parser<'a> {
 }
 
 pub fn parse(text: &[u8], file: &[u8]) -> Result<Buffer<Item>> {
-    let mut parser = Parser { text, at: if text.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 } };
+    let mut parser = Parser {
+        text,
+        at: if text.starts_with(b"\xef\xbb\xbf") {
+            3
+        } else {
+            0
+        },
+    };
     let (mut items, mut section) = (Buffer::new(), Rc::<[u8]>::from(&b""[..]));
     while parser.at < text.len() {
         tick()?;
@@ -32,13 +39,25 @@ pub fn parse(text: &[u8], file: &[u8]) -> Result<Buffer<Item>> {
                 parser.skip_line();
                 continue;
             }
-            b'[' => parser.header().map(|name| section = name.into()).map(|()| (None, None)),
+            b'[' => parser
+                .header()
+                .map(|name| section = name.into())
+                .map(|()| (None, None)),
             _ => parser.setting().map(|(name, value)| (Some(name), value)),
         };
         let line = || text[..start].find_iter("\n").count() + 1;
-        let (name, value) = setting.ok_or_else(|| fatal!("bad config line {} in file {}", line(), file.as_bstr()))?;
+        let (name, value) = setting
+            .ok_or_else(|| fatal!("bad config line {} in file {}", line(), file.as_bstr()))?;
         let span = start..parser.at.min(text.len());
-        items.push_owning(span.len() + 32, Item { section: section.clone(), name, value, span })?;
+        items.push_owning(
+            span.len() + 32,
+            Item {
+                section: section.clone(),
+                name,
+                value,
+                span,
+            },
+        )?;
     }
     Ok(items)
 }
@@ -54,7 +73,11 @@ impl<'a> Parser<'a> {
 
     fn next(&mut self) -> u8 {
         let byte = self.peek();
-        self.at += if byte == b'\n' && self.text.get(self.at) == Some(&b'\r') { 2 } else { 1 };
+        self.at += if byte == b'\n' && self.text.get(self.at) == Some(&b'\r') {
+            2
+        } else {
+            1
+        };
         byte
     }
 
@@ -71,8 +94,13 @@ impl<'a> Parser<'a> {
 
     fn header(&mut self) -> Option<Vec<u8>> {
         self.next();
-        let mut name = self.take_while(|byte| is_name_byte(byte) || byte == b'.').to_ascii_lowercase();
-        if !self.take_while(|byte| matches!(byte, b' ' | b'\t')).is_empty() {
+        let mut name = self
+            .take_while(|byte| is_name_byte(byte) || byte == b'.')
+            .to_ascii_lowercase();
+        if !self
+            .take_while(|byte| matches!(byte, b' ' | b'\t'))
+            .is_empty()
+        {
             (self.next() == b'"').then(|| name.push(b'.'))?;
             loop {
                 match self.next() {
@@ -125,9 +153,18 @@ impl<'a> Parser<'a> {
 }
 
 fn unescape(byte: u8) -> Option<&'static [u8]> {
-    let meanings: [(u8, &[u8]); 6] =
-        [(b'\n', b""), (b'n', b"\n"), (b't', b"\t"), (b'b', b"\x08"), (b'\\', b"\\"), (b'"', b"\"")];
-    meanings.iter().find(|(letter, _)| *letter == byte).map(|&(_, meaning)| meaning)
+    let meanings: [(u8, &[u8]); 6] = [
+        (b'\n', b""),
+        (b'n', b"\n"),
+        (b't', b"\t"),
+        (b'b', b"\x08"),
+        (b'\\', b"\\"),
+        (b'"', b"\""),
+    ];
+    meanings
+        .iter()
+        .find(|(letter, _)| *letter == byte)
+        .map(|&(_, meaning)| meaning)
 }
 
 pub fn is_name_byte(byte: u8) -> bool {

@@ -23,11 +23,20 @@ pub type Changes = Buffer<Change>;
 
 impl Change {
     pub fn new(path: &[u8], [old, new]: [Option<Version>; 2]) -> Self {
-        Self { path: path.to_vec(), old, new, source: None, is_unmerged: false }
+        Self {
+            path: path.to_vec(),
+            old,
+            new,
+            source: None,
+            is_unmerged: false,
+        }
     }
 
     fn unmerged(path: &[u8]) -> Self {
-        Self { is_unmerged: true, ..Self::new(path, [None, None]) }
+        Self {
+            is_unmerged: true,
+            ..Self::new(path, [None, None])
+        }
     }
 
     pub fn old_path(&self) -> &[u8] {
@@ -55,11 +64,22 @@ type Visit<'a> = &'a mut dyn FnMut(&[u8], [Option<Version>; 2]) -> Result<()>;
 
 impl Repo<'_> {
     /// Visits the files that differ, in order. Folders that are the same are not opened.
-    pub fn compare_trees(&self, trees: [Option<Id>; 2], paths: &Pathspec, visit: Visit) -> Result<()> {
+    pub fn compare_trees(
+        &self,
+        trees: [Option<Id>; 2],
+        paths: &Pathspec,
+        visit: Visit,
+    ) -> Result<()> {
         self.compare_folders(&mut Buffer::new(), trees, paths, visit)
     }
 
-    fn compare_folders(&self, path: &mut Buffer, trees: [Option<Id>; 2], paths: &Pathspec, visit: Visit) -> Result<()> {
+    fn compare_folders(
+        &self,
+        path: &mut Buffer,
+        trees: [Option<Id>; 2],
+        paths: &Pathspec,
+        visit: Visit,
+    ) -> Result<()> {
         if trees[0] == trees[1] {
             return Ok(());
         }
@@ -80,22 +100,35 @@ impl Repo<'_> {
                 }
             };
             let mut versions = [None, None];
-            for side in [order.is_le().then_some(0), order.is_ge().then_some(1)].into_iter().flatten() {
+            for side in [order.is_le().then_some(0), order.is_ge().then_some(1)]
+                .into_iter()
+                .flatten()
+            {
                 versions[side] =
-                    std::mem::replace(&mut heads[side], sides[side].next().transpose()?).map(|(_, version)| version);
+                    std::mem::replace(&mut heads[side], sides[side].next().transpose()?)
+                        .map(|(_, version)| version);
             }
             if versions[0] == versions[1] {
                 continue;
             }
             path.truncate(folder_len);
             path.extend_from_slice(name)?;
-            if versions.iter().flatten().all(|version| version.mode != Mode::Tree) {
+            if versions
+                .iter()
+                .flatten()
+                .all(|version| version.mode != Mode::Tree)
+            {
                 if paths.matches(path)? {
                     visit(path, versions)?;
                 }
             } else if paths.reaches_into(path) {
                 path.push(b'/')?;
-                self.compare_folders(path, versions.map(|version| version.map(|version| version.id)), paths, visit)?;
+                self.compare_folders(
+                    path,
+                    versions.map(|version| version.map(|version| version.id)),
+                    paths,
+                    visit,
+                )?;
             }
         }
     }
@@ -114,7 +147,11 @@ impl Repo<'_> {
             return Ok(Changes::new());
         }
         let mut changes = self.tree_changes([tree, self.draft_tree(index.files())?], paths)?;
-        changes.retain(|change| index.get(&change.path).is_none_or(|entry| entry.conflict.is_none()));
+        changes.retain(|change| {
+            index
+                .get(&change.path)
+                .is_none_or(|entry| entry.conflict.is_none())
+        });
         for (path, _) in index.conflicts() {
             if paths.matches(path)? {
                 Change::unmerged(path).add_to(&mut changes)?;
@@ -135,8 +172,14 @@ impl Repo<'_> {
         }
         for (position, &(path, entry)) in chosen.iter().enumerate() {
             if ahead.len() == 0 {
-                ahead =
-                    self.cx.lstat_ahead(chosen[position..].iter().map(|(path, _)| self.work_path(path)))?.into_iter();
+                ahead = self
+                    .cx
+                    .lstat_ahead(
+                        chosen[position..]
+                            .iter()
+                            .map(|(path, _)| self.work_path(path)),
+                    )?
+                    .into_iter();
             }
             let file = ahead.next().flatten();
             if let Some(stages) = &entry.conflict {
@@ -158,9 +201,10 @@ impl Repo<'_> {
     pub fn content(&self, version: Option<Version>) -> Result<Rc<Buffer>> {
         match version {
             None => Ok(Rc::default()),
-            Some(Version { mode: Mode::Submodule, id }) => {
-                Buffer::adopt(format!("Subproject commit {id}\n").into()).map(Rc::new)
-            }
+            Some(Version {
+                mode: Mode::Submodule,
+                id,
+            }) => Buffer::adopt(format!("Subproject commit {id}\n").into()).map(Rc::new),
             Some(version) => self.blob(version.id),
         }
     }

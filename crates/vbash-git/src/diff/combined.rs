@@ -30,7 +30,10 @@ impl Slot<'_> {
 
     /// How many lines of a parent it accounts for, if it stands for a line.
     fn lines_of(&self, parent: usize, is_line: bool) -> usize {
-        self.lost.iter().filter(|(_, parents)| parents >> parent & 1 == 1).count()
+        self.lost
+            .iter()
+            .filter(|(_, parents)| parents >> parent & 1 == 1)
+            .count()
             + usize::from(is_line && self.added >> parent & 1 == 0)
     }
 }
@@ -45,9 +48,15 @@ impl Report<'_> {
         is_conflict: bool,
     ) -> Result<()> {
         if parents.len() > Parents::BITS as usize {
-            return Err(fatal!("cannot combine the changes from {} parents", parents.len()));
+            return Err(fatal!(
+                "cannot combine the changes from {} parents",
+                parents.len()
+            ));
         }
-        let texts = parents.iter().map(|&parent| self.repo.content(parent)).collect::<Result<Vec<_>>>()?;
+        let texts = parents
+            .iter()
+            .map(|&parent| self.repo.content(parent))
+            .collect::<Result<Vec<_>>>()?;
         let text = self.repo.content(result)?;
         let header = || self.combined_header(path, parents, result, is_conflict);
         if !self.options.is_text && texts.iter().chain([&text]).any(|text| is_binary(text)) {
@@ -56,17 +65,40 @@ impl Report<'_> {
         }
         let lines = split_lines(&text)?;
         let mut slots = self.slots(&texts, &lines)?;
-        choose(&mut slots, self.context(), Parents::MAX >> (Parents::BITS as usize - parents.len()))?;
-        let changes_mode =
-            parents.iter().any(|parent| parent.map(|parent| parent.mode) != result.map(|result| result.mode));
+        choose(
+            &mut slots,
+            self.context(),
+            Parents::MAX >> (Parents::BITS as usize - parents.len()),
+        )?;
+        let changes_mode = parents
+            .iter()
+            .any(|parent| parent.map(|parent| parent.mode) != result.map(|result| result.mode));
         if !(is_conflict || changes_mode || slots.iter().any(|slot| slot.is_shown)) {
             return Ok(());
         }
         header()?;
         let is_new = parents.iter().all(Option::is_none);
-        self.line(bytes!["--- ", if is_new { b"/dev/null".to_vec() } else { self.label(0, path)? }])?;
-        self.line(bytes!["+++ ", if result.is_none() { b"/dev/null".to_vec() } else { self.label(1, path)? }])?;
-        if result.is_some() { self.combined_hunks(&slots, &lines, parents.len()) } else { Ok(()) }
+        self.line(bytes![
+            "--- ",
+            if is_new {
+                b"/dev/null".to_vec()
+            } else {
+                self.label(0, path)?
+            }
+        ])?;
+        self.line(bytes![
+            "+++ ",
+            if result.is_none() {
+                b"/dev/null".to_vec()
+            } else {
+                self.label(1, path)?
+            }
+        ])?;
+        if result.is_some() {
+            self.combined_hunks(&slots, &lines, parents.len())
+        } else {
+            Ok(())
+        }
     }
 
     fn combined_header(
@@ -77,14 +109,28 @@ impl Report<'_> {
         is_conflict: bool,
     ) -> Result<()> {
         self.line(bytes!["diff --cc ", self.name(path)])?;
-        let ids = parents.iter().map(|&parent| self.index_id(parent)).collect::<Result<Vec<_>>>()?;
-        self.line(format!("index {}..{}", ids.join(","), self.index_id(result.filter(|_| !is_conflict))?))?;
-        let (modes, mode): (Vec<_>, _) =
-            (parents.iter().map(|&parent| Version::columns(parent).0).collect(), Version::columns(result).0);
+        let ids = parents
+            .iter()
+            .map(|&parent| self.index_id(parent))
+            .collect::<Result<Vec<_>>>()?;
+        self.line(format!(
+            "index {}..{}",
+            ids.join(","),
+            self.index_id(result.filter(|_| !is_conflict))?
+        ))?;
+        let (modes, mode): (Vec<_>, _) = (
+            parents
+                .iter()
+                .map(|&parent| Version::columns(parent).0)
+                .collect(),
+            Version::columns(result).0,
+        );
         match result {
             None => self.line(format!("deleted file mode {}", modes.join(","))),
             _ if parents.iter().all(Option::is_none) => self.line(format!("new file mode {mode}")),
-            _ if modes.iter().any(|other| *other != mode) => self.line(format!("mode {}..{mode}", modes.join(","))),
+            _ if modes.iter().any(|other| *other != mode) => {
+                self.line(format!("mode {}..{mode}", modes.join(",")))
+            }
             _ => Ok(()),
         }
     }
@@ -96,16 +142,25 @@ impl Report<'_> {
             let old = split_lines(text)?;
             slots.hold(Lease::new(old.len() * 48)?);
             for edit in self.options.comparison.edits(&old, lines)?.iter() {
-                slots[edit.new.clone()].iter_mut().for_each(|slot| slot.added |= 1 << parent);
+                slots[edit.new.clone()]
+                    .iter_mut()
+                    .for_each(|slot| slot.added |= 1 << parent);
                 // A line that other parents lost here too is shown once.
-                let (gone, known) = (&old[edit.old.clone()], std::mem::take(&mut slots[edit.new.start].lost));
+                let (gone, known) = (
+                    &old[edit.old.clone()],
+                    std::mem::take(&mut slots[edit.new.start].lost),
+                );
                 let known_lines: Vec<_> = known.iter().map(|&(line, _)| line).collect();
                 let (lost, mut next) = (&mut slots[edit.new.start].lost, 0);
                 let shared = |&(line, parents): &(&'t [u8], Parents)| (line, parents | 1 << parent);
                 for difference in self.options.comparison.edits(&known_lines, gone)?.iter() {
                     lost.extend(known[next..difference.old.start].iter().map(shared));
                     lost.extend(&known[difference.old.clone()]);
-                    lost.extend(gone[difference.new.clone()].iter().map(|&line| (line, 1 << parent)));
+                    lost.extend(
+                        gone[difference.new.clone()]
+                            .iter()
+                            .map(|&line| (line, 1 << parent)),
+                    );
                     next = difference.old.end;
                 }
                 lost.extend(known[next..].iter().map(shared));
@@ -119,35 +174,55 @@ impl Report<'_> {
         for run in slots.chunk_by(|a, b| a.is_shown == b.is_shown) {
             let span = start..start + run.len();
             let own = &lines[span.start..span.end.min(lines.len())];
-            let len_in =
-                |parent| run.iter().enumerate().map(|(at, slot)| slot.lines_of(parent, at < own.len())).sum::<usize>();
+            let len_in = |parent| {
+                run.iter()
+                    .enumerate()
+                    .map(|(at, slot)| slot.lines_of(parent, at < own.len()))
+                    .sum::<usize>()
+            };
             if run[0].is_shown {
-                let ranges: String =
-                    (0..parents).map(|parent| format!(" -{},{}", positions[parent], len_in(parent))).collect();
+                let ranges: String = (0..parents)
+                    .map(|parent| format!(" -{},{}", positions[parent], len_in(parent)))
+                    .collect();
                 let fence = "@".repeat(parents + 1);
                 // git drops the last character of the heading.
-                let heading =
-                    heading[..heading.len().min(40)].trim_ascii_end().split_last().map_or(&b""[..], |(_, rest)| rest);
+                let heading = heading[..heading.len().min(40)]
+                    .trim_ascii_end()
+                    .split_last()
+                    .map_or(&b""[..], |(_, rest)| rest);
                 self.line(bytes![
                     format!("{fence}{ranges} +{},{} {fence}", start + 1, own.len()),
                     if heading.is_empty() { "" } else { " " },
                     heading
                 ])?;
-                run.iter()
-                    .enumerate()
-                    .try_for_each(|(at, slot)| self.combined_rows(slot, own.get(at).copied(), parents))?;
+                run.iter().enumerate().try_for_each(|(at, slot)| {
+                    self.combined_rows(slot, own.get(at).copied(), parents)
+                })?;
             }
-            heading = own.iter().rev().find(|line| is_heading(line)).map_or(b"", |line| line);
-            positions.iter_mut().enumerate().for_each(|(parent, position)| *position += len_in(parent));
+            heading = own
+                .iter()
+                .rev()
+                .find(|line| is_heading(line))
+                .map_or(b"", |line| line);
+            positions
+                .iter_mut()
+                .enumerate()
+                .for_each(|(parent, position)| *position += len_in(parent));
             start = span.end;
         }
         Ok(())
     }
 
     fn combined_rows(&self, slot: &Slot, line: Option<&[u8]>, parents: usize) -> Result<()> {
-        let lost = slot.lost.iter().filter(|_| !slot.hides_lost).map(|&(line, set)| (line, set, b'-'));
+        let lost = slot
+            .lost
+            .iter()
+            .filter(|_| !slot.hides_lost)
+            .map(|&(line, set)| (line, set, b'-'));
         for (line, set, sign) in lost.chain(line.map(|line| (line, slot.added, b'+'))) {
-            let signs: Vec<u8> = (0..parents).map(|parent| if set >> parent & 1 == 1 { sign } else { b' ' }).collect();
+            let signs: Vec<u8> = (0..parents)
+                .map(|parent| if set >> parent & 1 == 1 { sign } else { b' ' })
+                .collect();
             self.write(&[&signs, line.strip_suffix(b"\n").unwrap_or(line), b"\n"])?;
         }
         Ok(())
@@ -158,24 +233,38 @@ impl Report<'_> {
 fn choose(slots: &mut [Slot], context: usize, all: Parents) -> Result<()> {
     let mut groups: Buffer<Range<usize>> = Buffer::new();
     // A slot that only lost lines is itself the first line of context.
-    let reach = |slots: &[Slot], group: &Range<usize>| group.end - usize::from(slots[group.end - 1].added == 0);
+    let reach = |slots: &[Slot], group: &Range<usize>| {
+        group.end - usize::from(slots[group.end - 1].added == 0)
+    };
     for at in (0..slots.len()).filter(|&at| slots[at].is_changed()) {
         tick()?;
         match groups.last_mut() {
-            Some(group) if at < (reach(slots, group) + context).max(group.end + 1) => group.end = at + 1,
+            Some(group) if at < (reach(slots, group) + context).max(group.end + 1) => {
+                group.end = at + 1
+            }
             _ => groups.push(at..at + 1)?,
         }
     }
     for group in groups.iter() {
-        let sets =
-            slots[group.clone()].iter().flat_map(|slot| slot.lost.iter().map(|&(_, set)| set).chain([slot.added]));
+        let sets = slots[group.clone()]
+            .iter()
+            .flat_map(|slot| slot.lost.iter().map(|&(_, set)| set).chain([slot.added]));
         let mut sets = sets.filter(|&set| set != 0);
-        if sets.next().is_some_and(|first| first == all || sets.any(|set| set != first)) {
-            let (start, end) =
-                (group.start.saturating_sub(context), (reach(slots, group) + context).clamp(group.end, slots.len()));
+        if sets
+            .next()
+            .is_some_and(|first| first == all || sets.any(|set| set != first))
+        {
+            let (start, end) = (
+                group.start.saturating_sub(context),
+                (reach(slots, group) + context).clamp(group.end, slots.len()),
+            );
             tick_bytes(end - start)?;
-            slots[start..group.start].iter_mut().for_each(|slot| slot.hides_lost |= !slot.is_shown);
-            slots[start..end].iter_mut().for_each(|slot| slot.is_shown = true);
+            slots[start..group.start]
+                .iter_mut()
+                .for_each(|slot| slot.hides_lost |= !slot.is_shown);
+            slots[start..end]
+                .iter_mut()
+                .for_each(|slot| slot.is_shown = true);
         }
     }
     Ok(())

@@ -37,15 +37,41 @@ impl Comparison {
             engine::classify([&split_lines(&old_keys)?, &split_lines(&new_keys)?])?
         };
         let equal = |(old, new): &(&Class, &Class)| old == new;
-        let start = old_classes.iter().zip(new_classes.iter()).take_while(equal).count();
-        let end = old_classes[start..].iter().rev().zip(new_classes[start..].iter().rev()).take_while(equal).count();
+        let start = old_classes
+            .iter()
+            .zip(new_classes.iter())
+            .take_while(equal)
+            .count();
+        let end = old_classes[start..]
+            .iter()
+            .rev()
+            .zip(new_classes[start..].iter().rev())
+            .take_while(equal)
+            .count();
         let (old_middle, new_middle) = (start..old.len() - end, start..new.len() - end);
         let mut deleted = hopeless(&old_classes, old_middle.clone(), &new_classes, class_count)?;
         let mut inserted = hopeless(&new_classes, new_middle.clone(), &old_classes, class_count)?;
-        let middles = [&old_classes[old_middle.clone()], &new_classes[new_middle.clone()]];
-        engine::mark_differences(middles, [&mut deleted[old_middle], &mut inserted[new_middle]], self.is_minimal)?;
-        slide::settle(&old_classes, (!self.ignores_indentation).then_some(old), &mut deleted, &inserted)?;
-        slide::settle(&new_classes, (!self.ignores_indentation).then_some(new), &mut inserted, &deleted)?;
+        let middles = [
+            &old_classes[old_middle.clone()],
+            &new_classes[new_middle.clone()],
+        ];
+        engine::mark_differences(
+            middles,
+            [&mut deleted[old_middle], &mut inserted[new_middle]],
+            self.is_minimal,
+        )?;
+        slide::settle(
+            &old_classes,
+            (!self.ignores_indentation).then_some(old),
+            &mut deleted,
+            &inserted,
+        )?;
+        slide::settle(
+            &new_classes,
+            (!self.ignores_indentation).then_some(new),
+            &mut inserted,
+            &deleted,
+        )?;
         engine::collect(&deleted, &inserted, 0)
     }
 
@@ -60,10 +86,20 @@ impl Comparison {
                 }
                 Blanks::IgnoreAtEnd => keys.extend_from_slice(line.trim_ascii_end())?,
                 Blanks::IgnoreAmount | Blanks::IgnoreAll => {
-                    for run in line.trim_ascii_end().chunk_by(|a, b| a.is_ascii_whitespace() == b.is_ascii_whitespace())
+                    for run in line
+                        .trim_ascii_end()
+                        .chunk_by(|a, b| a.is_ascii_whitespace() == b.is_ascii_whitespace())
                     {
-                        let blank: &[u8] = if self.blanks == Blanks::IgnoreAll { b"" } else { b" " };
-                        keys.extend_from_slice(if run[0].is_ascii_whitespace() { blank } else { run })?;
+                        let blank: &[u8] = if self.blanks == Blanks::IgnoreAll {
+                            b""
+                        } else {
+                            b" "
+                        };
+                        keys.extend_from_slice(if run[0].is_ascii_whitespace() {
+                            blank
+                        } else {
+                            run
+                        })?;
                     }
                 }
             }
@@ -83,19 +119,33 @@ fn hopeless(
     let (mut partners, mut marks) = (Buffer::new(), Buffer::new());
     partners.resize(class_count, 0usize)?;
     marks.resize(lines.len(), false)?;
-    others.iter().try_for_each(|&class| tick().map(|()| partners[class as usize] += 1))?;
+    others
+        .iter()
+        .try_for_each(|&class| tick().map(|()| partners[class as usize] += 1))?;
     let many = (2usize << (lines.len().max(1).ilog2() / 2)).min(1024);
     let partners_at = |index: usize| partners[lines[index] as usize];
     // How many partnerless and how many common lines come before the first ordinary one.
     let survey = |indices: &mut dyn Iterator<Item = usize>| {
-        let run = indices.take(WINDOW).map(partners_at).take_while(|&count| count == 0 || count >= many);
-        run.fold((0, 1), |(lone, common), count| if count == 0 { (lone + 1, common) } else { (lone, common + 1) })
+        let run = indices
+            .take(WINDOW)
+            .map(partners_at)
+            .take_while(|&count| count == 0 || count >= many);
+        run.fold((0, 1), |(lone, common), count| {
+            if count == 0 {
+                (lone + 1, common)
+            } else {
+                (lone, common + 1)
+            }
+        })
     };
     for index in middle.clone() {
         tick()?;
         marks[index] = partners_at(index) == 0
             || partners_at(index) >= many && {
-                let (before, after) = (survey(&mut (middle.start..index).rev()), survey(&mut (index + 1..middle.end)));
+                let (before, after) = (
+                    survey(&mut (middle.start..index).rev()),
+                    survey(&mut (index + 1..middle.end)),
+                );
                 before.0 > 0 && after.0 > 0 && 3 * (before.1 + after.1) < before.0 + after.0
             };
     }

@@ -49,78 +49,190 @@ pub trait HasDiff: Sized + 'static {
 
     const DIFF_OPTIONS: &'static [Opt<Self>] = &[
         Opt::flag("-p -u --patch", "show a patch", |s| s.diff().show_patch()),
-        Opt::flag("-s --no-patch", "show no changes", |s| s.diff().formats.nothing = true),
-        Opt::optional("-U --unified", "N", "show a patch with N lines of context", |s, lines| {
-            s.diff().show_patch();
-            set(&mut s.diff().context, lines.map_or(Ok(3), count)?)
+        Opt::flag("-s --no-patch", "show no changes", |s| {
+            s.diff().formats.nothing = true
         }),
-        Opt::flag("--raw", "show modes, ids and paths", |s| s.diff().formats.raw = true),
-        Opt::flag("--name-only", "show paths", |s| s.diff().formats.names = true),
-        Opt::flag("--name-status", "show paths, and what happened to them", |s| s.diff().formats.name_status = true),
+        Opt::optional(
+            "-U --unified",
+            "N",
+            "show a patch with N lines of context",
+            |s, lines| {
+                s.diff().show_patch();
+                set(&mut s.diff().context, lines.map_or(Ok(3), count)?)
+            },
+        ),
+        Opt::flag("--raw", "show modes, ids and paths", |s| {
+            s.diff().formats.raw = true
+        }),
+        Opt::flag("--name-only", "show paths", |s| {
+            s.diff().formats.names = true
+        }),
+        Opt::flag(
+            "--name-status",
+            "show paths, and what happened to them",
+            |s| s.diff().formats.name_status = true,
+        ),
         Opt::optional("--stat", "WIDTH", "show a bar chart", |s, width| {
             s.diff().formats.stat = true;
             width.map_or(Ok(()), |width| set(&mut s.diff().stat_width, count(width)?))
         }),
-        Opt::flag("--numstat", "show added and deleted lines for each path", |s| s.diff().formats.numstat = true),
-        Opt::flag("--shortstat", "show the totals", |s| s.diff().formats.shortstat = true),
-        Opt::flag("--summary", "show creations, deletions, renames and mode changes", |s| {
-            s.diff().formats.summary = true
+        Opt::flag(
+            "--numstat",
+            "show added and deleted lines for each path",
+            |s| s.diff().formats.numstat = true,
+        ),
+        Opt::flag("--shortstat", "show the totals", |s| {
+            s.diff().formats.shortstat = true
         }),
-        Opt::flag("--check", "report white space errors and conflict markers", |s| s.diff().formats.check = true),
-        Opt::flag("-z", "end paths with NUL, and do not quote them", |s| s.diff().is_nul_terminated = true),
-        Opt::optional("-M --find-renames", "N", "detect renames that are N alike", |s, least| {
-            set(&mut s.diff().renames, Some(least.map_or(Ok(DEFAULT_SIMILARITY), similarity)?))
+        Opt::flag(
+            "--summary",
+            "show creations, deletions, renames and mode changes",
+            |s| s.diff().formats.summary = true,
+        ),
+        Opt::flag(
+            "--check",
+            "report white space errors and conflict markers",
+            |s| s.diff().formats.check = true,
+        ),
+        Opt::flag("-z", "end paths with NUL, and do not quote them", |s| {
+            s.diff().is_nul_terminated = true
         }),
-        Opt::flag("--no-renames", "do not detect renames", |s| s.diff().renames = Some(None)),
-        Opt::value("--diff-filter", "LETTERS", "select changes by kind; lower case leaves out", |s, letters| {
-            match letters.iter().find(|letter| !b"ACDMRTUXB".contains(&letter.to_ascii_uppercase())) {
-                Some(&letter) => {
-                    Err(Error::usage(format_args!("unknown change class '{}' in --diff-filter", char::from(letter))))
-                }
-                None => letters.iter().try_for_each(|&letter| push(&mut s.diff().filter, letter)),
-            }
+        Opt::optional(
+            "-M --find-renames",
+            "N",
+            "detect renames that are N alike",
+            |s, least| {
+                set(
+                    &mut s.diff().renames,
+                    Some(least.map_or(Ok(DEFAULT_SIMILARITY), similarity)?),
+                )
+            },
+        ),
+        Opt::flag("--no-renames", "do not detect renames", |s| {
+            s.diff().renames = Some(None)
         }),
-        Opt::value("-S", "TEXT", "select changes to the number of times TEXT occurs", |s, text| {
-            set(&mut s.diff().pickaxe.counted, text)
+        Opt::value(
+            "--diff-filter",
+            "LETTERS",
+            "select changes by kind; lower case leaves out",
+            |s, letters| match letters
+                .iter()
+                .find(|letter| !b"ACDMRTUXB".contains(&letter.to_ascii_uppercase()))
+            {
+                Some(&letter) => Err(Error::usage(format_args!(
+                    "unknown change class '{}' in --diff-filter",
+                    char::from(letter)
+                ))),
+                None => letters
+                    .iter()
+                    .try_for_each(|&letter| push(&mut s.diff().filter, letter)),
+            },
+        ),
+        Opt::value(
+            "-S",
+            "TEXT",
+            "select changes to the number of times TEXT occurs",
+            |s, text| set(&mut s.diff().pickaxe.counted, text),
+        ),
+        Opt::value(
+            "-G",
+            "REGEX",
+            "select changes with a line that matches",
+            |s, regex| set(&mut s.diff().pickaxe.searched, regex),
+        ),
+        Opt::flag("--pickaxe-regex", "-S takes a regular expression", |s| {
+            s.diff().pickaxe.counts_regex = true
         }),
-        Opt::value("-G", "REGEX", "select changes with a line that matches", |s, regex| {
-            set(&mut s.diff().pickaxe.searched, regex)
+        Opt::flag("--pickaxe-all", "show all of a selected commit", |s| {
+            s.diff().pickaxe.keeps_all = true
         }),
-        Opt::flag("--pickaxe-regex", "-S takes a regular expression", |s| s.diff().pickaxe.counts_regex = true),
-        Opt::flag("--pickaxe-all", "show all of a selected commit", |s| s.diff().pickaxe.keeps_all = true),
-        Opt::flag("-w --ignore-all-space", "ignore white space", |s| s.diff().ignore(Blanks::IgnoreAll)),
-        Opt::flag("-b --ignore-space-change", "ignore the amount of white space", |s| {
-            s.diff().ignore(Blanks::IgnoreAmount)
+        Opt::flag("-w --ignore-all-space", "ignore white space", |s| {
+            s.diff().ignore(Blanks::IgnoreAll)
         }),
-        Opt::flag("--ignore-space-at-eol", "ignore white space at the ends of lines", |s| {
-            s.diff().ignore(Blanks::IgnoreAtEnd)
-        }),
+        Opt::flag(
+            "-b --ignore-space-change",
+            "ignore the amount of white space",
+            |s| s.diff().ignore(Blanks::IgnoreAmount),
+        ),
+        Opt::flag(
+            "--ignore-space-at-eol",
+            "ignore white space at the ends of lines",
+            |s| s.diff().ignore(Blanks::IgnoreAtEnd),
+        ),
         Opt::flag("--ignore-cr-at-eol", "ignore carriage returns there", |s| {
             s.diff().ignore(Blanks::IgnoreCarriageReturn)
         }),
-        Opt::flag("--ignore-blank-lines", "ignore changes of blank lines alone", |s| {
-            s.diff().ignores_blank_lines = true
+        Opt::flag(
+            "--ignore-blank-lines",
+            "ignore changes of blank lines alone",
+            |s| s.diff().ignores_blank_lines = true,
+        ),
+        Opt::flag("--minimal", "find the smallest patch", |s| {
+            s.diff().comparison.is_minimal = true
         }),
-        Opt::flag("--minimal", "find the smallest patch", |s| s.diff().comparison.is_minimal = true),
-        Opt::flag("--no-indent-heuristic", "", |s| s.diff().comparison.ignores_indentation = true),
+        Opt::flag("--no-indent-heuristic", "", |s| {
+            s.diff().comparison.ignores_indentation = true
+        }),
         Opt::flag("-R", "swap the sides", |s| s.diff().is_reversed = true),
-        Opt::flag("-a --text", "treat every file as text", |s| s.diff().is_text = true),
-        Opt::flag("--full-index", "show whole ids in patches", |s| s.diff().has_full_ids = true),
+        Opt::flag("-a --text", "treat every file as text", |s| {
+            s.diff().is_text = true
+        }),
+        Opt::flag("--full-index", "show whole ids in patches", |s| {
+            s.diff().has_full_ids = true
+        }),
         Opt::optional("--abbrev", "N", "shorten ids to N digits", |s, digits| {
-            digits.map(count).transpose().map(|digits| s.diff().abbrev = digits)
+            digits
+                .map(count)
+                .transpose()
+                .map(|digits| s.diff().abbrev = digits)
         }),
-        Opt::flag("--no-abbrev", "do not shorten ids", |s| s.diff().abbrev = Some(40)),
-        Opt::flag("--no-prefix", "leave out a/ and b/", |s| s.diff().prefixes = [Some(Vec::new()), Some(Vec::new())]),
-        Opt::value("--src-prefix", "PREFIX", "use PREFIX for a/", |s, prefix| set(&mut s.diff().prefixes[0], prefix)),
-        Opt::value("--dst-prefix", "PREFIX", "use PREFIX for b/", |s, prefix| set(&mut s.diff().prefixes[1], prefix)),
-        Opt::optional("--relative", "DIR", "show only what is in DIR, or here, as seen from there", |s, folder| {
-            set(&mut s.diff().relative, folder.map(|folder| path::join(folder, b"")))
+        Opt::flag("--no-abbrev", "do not shorten ids", |s| {
+            s.diff().abbrev = Some(40)
         }),
+        Opt::flag("--no-prefix", "leave out a/ and b/", |s| {
+            s.diff().prefixes = [Some(Vec::new()), Some(Vec::new())]
+        }),
+        Opt::value(
+            "--src-prefix",
+            "PREFIX",
+            "use PREFIX for a/",
+            |s, prefix| set(&mut s.diff().prefixes[0], prefix),
+        ),
+        Opt::value(
+            "--dst-prefix",
+            "PREFIX",
+            "use PREFIX for b/",
+            |s, prefix| set(&mut s.diff().prefixes[1], prefix),
+        ),
+        Opt::optional(
+            "--relative",
+            "DIR",
+            "show only what is in DIR, or here, as seen from there",
+            |s, folder| {
+                set(
+                    &mut s.diff().relative,
+                    folder.map(|folder| path::join(folder, b"")),
+                )
+            },
+        ),
         Opt::optional("--color", "WHEN", NO_COLOR, refuse_color),
-        Opt::flag("--no-color --no-ext-diff --no-textconv --indent-heuristic", "", |_| {}),
-        Opt::unsupported("--ext-diff --textconv", "a repository's programs are never run"),
-        Opt::unsupported("-C --find-copies --find-copies-harder -B --break-rewrites", "only renames are detected"),
-        Opt::unsupported("--patience --histogram --diff-algorithm", "only the default algorithm is implemented"),
+        Opt::flag(
+            "--no-color --no-ext-diff --no-textconv --indent-heuristic",
+            "",
+            |_| {},
+        ),
+        Opt::unsupported(
+            "--ext-diff --textconv",
+            "a repository's programs are never run",
+        ),
+        Opt::unsupported(
+            "-C --find-copies --find-copies-harder -B --break-rewrites",
+            "only renames are detected",
+        ),
+        Opt::unsupported(
+            "--patience --histogram --diff-algorithm",
+            "only the default algorithm is implemented",
+        ),
         Opt::unsupported(
             "--binary --word-diff --color-words -W --function-context --dirstat",
             "this format is not implemented",
@@ -152,10 +264,21 @@ impl Formats {
 
     /// Those that are in effect.
     pub fn resolved(self) -> Self {
-        let Self { names, name_status, check, nothing, .. } = self;
+        let Self {
+            names,
+            name_status,
+            check,
+            nothing,
+            ..
+        } = self;
         match (nothing, names || name_status || check) {
             (true, _) => Self::default(),
-            (_, true) => Self { names, name_status, check, ..Self::default() },
+            (_, true) => Self {
+                names,
+                name_status,
+                check,
+                ..Self::default()
+            },
             _ => self,
         }
     }
@@ -179,14 +302,18 @@ impl DiffOptions {
 
     /// The folder of `--relative`, with a final slash. Without that option it is empty.
     pub fn base<'a>(&'a self, repo: &'a Repo) -> &'a [u8] {
-        self.relative.as_ref().map_or(b"", |folder| folder.as_deref().unwrap_or(&repo.prefix))
+        self.relative
+            .as_ref()
+            .map_or(b"", |folder| folder.as_deref().unwrap_or(&repo.prefix))
     }
 
     /// Detects renames, and drops the changes that are not asked for.
     pub fn refine(&self, repo: &Repo, mut changes: Changes) -> Result<Changes> {
         changes.retain(|change| change.path.starts_with(self.base(repo)));
         if self.is_reversed {
-            changes.iter_mut().for_each(|change| std::mem::swap(&mut change.old, &mut change.new));
+            changes
+                .iter_mut()
+                .for_each(|change| std::mem::swap(&mut change.old, &mut change.new));
         }
         let is_on = repo.config.get("diff.renames").is_none() || repo.config.is_on("diff.renames");
         if let Some(minimum) = self.renames.unwrap_or(is_on.then_some(DEFAULT_SIMILARITY)) {
@@ -196,7 +323,8 @@ impl DiffOptions {
         let selects_all = self.filter.iter().all(u8::is_ascii_lowercase);
         changes.retain(|change| {
             let letter = change.letter() as u8;
-            (selects_all || self.filter.contains(&letter)) && !self.filter.contains(&letter.to_ascii_lowercase())
+            (selects_all || self.filter.contains(&letter))
+                && !self.filter.contains(&letter.to_ascii_lowercase())
         });
         Ok(changes)
     }

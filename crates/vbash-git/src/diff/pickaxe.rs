@@ -20,13 +20,20 @@ impl Pickaxe {
         self.counted.is_some() || self.searched.is_some()
     }
 
-    pub(super) fn select(&self, repo: &Repo, options: &DiffOptions, changes: &mut Changes) -> Result<()> {
+    pub(super) fn select(
+        &self,
+        repo: &Repo,
+        options: &DiffOptions,
+        changes: &mut Changes,
+    ) -> Result<()> {
         let (pattern, syntax) = match (&self.counted, &self.searched) {
             (None, None) => return Ok(()),
             (Some(text), None) if !self.counts_regex => (text, Syntax::Fixed),
             (Some(regex), None) | (None, Some(regex)) => (regex, Syntax::Extended),
             (Some(_), Some(_)) => {
-                return Err(fatal!("options '-G', '-S', and '--find-object' cannot be used together"));
+                return Err(fatal!(
+                    "options '-G', '-S', and '--find-object' cannot be used together"
+                ));
             }
         };
         let flags = Options {
@@ -56,7 +63,9 @@ impl Pickaxe {
 }
 
 fn occurrences(regex: &Regex, text: &[u8]) -> Result<usize> {
-    regex.matches(text).try_fold(0, |count, found| found.map(|_| count + 1))
+    regex
+        .matches(text)
+        .try_fold(0, |count, found| found.map(|_| count + 1))
 }
 
 fn changes_a_match(regex: &Regex, options: &DiffOptions, old: &[u8], new: &[u8]) -> Result<bool> {

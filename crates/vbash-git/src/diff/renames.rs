@@ -23,15 +23,25 @@ impl Fingerprint {
         let (is_text, mut pieces) = (!is_binary(content), Buffer::new());
         let hasher = foldhash::fast::FixedState::default();
         for line in content.lines_with_terminator() {
-            let body = line.strip_suffix(b"\r\n").filter(|_| is_text).or_else(|| line.strip_suffix(b"\n"));
+            let body = line
+                .strip_suffix(b"\r\n")
+                .filter(|_| is_text)
+                .or_else(|| line.strip_suffix(b"\n"));
             let (whole, rest) = body.unwrap_or(line).as_chunks::<64>();
-            whole.iter().try_for_each(|piece| tick().and(pieces.push((hasher.hash_one(piece) as u32, 64))))?;
+            whole.iter().try_for_each(|piece| {
+                tick().and(pieces.push((hasher.hash_one(piece) as u32, 64)))
+            })?;
             // git does not count the end of a last line that has no newline.
-            body.map_or(Ok(()), |_| tick().and(pieces.push((hasher.hash_one(rest) as u32, rest.len() as u8 + 1))))?;
+            body.map_or(Ok(()), |_| {
+                tick().and(pieces.push((hasher.hash_one(rest) as u32, rest.len() as u8 + 1)))
+            })?;
         }
         let _scratch = Lease::new(size_of_val(&pieces[..]))?;
         sort_by(&mut pieces, Ord::cmp)?;
-        Ok(Self { size: content.len() as u64, pieces })
+        Ok(Self {
+            size: content.len() as u64,
+            pieces,
+        })
     }
 
     fn similarity(&self, other: &Self, minimum: u64) -> Result<u64> {
@@ -43,7 +53,9 @@ impl Fingerprint {
         let (mut theirs, mut shared) = (other.pieces.iter().peekable(), 0);
         for piece in self.pieces.iter() {
             while theirs.next_if(|&next| next < piece).is_some() {}
-            shared += theirs.next_if_eq(&piece).map_or(0, |&(_, len)| u64::from(len));
+            shared += theirs
+                .next_if_eq(&piece)
+                .map_or(0, |&(_, len)| u64::from(len));
         }
         Ok(shared * FULL_SIMILARITY / larger)
     }
@@ -59,7 +71,11 @@ struct Pairing<'a> {
 impl Repo<'_> {
     pub fn detect_renames(&self, changes: &mut Changes, minimum: u64) -> Result<()> {
         let _tables = Lease::new(100 * changes.len())?;
-        let mut pairing = Pairing { repo: self, is_paired: Buffer::adopt(vec![false; changes.len()])?, changes };
+        let mut pairing = Pairing {
+            repo: self,
+            is_paired: Buffer::adopt(vec![false; changes.len()])?,
+            changes,
+        };
         pairing.pair_identical()?;
         if minimum < FULL_SIMILARITY {
             pairing.pair_namesakes(minimum.midpoint(FULL_SIMILARITY))?;
@@ -75,13 +91,20 @@ impl Repo<'_> {
 impl Pairing<'_> {
     /// The unpaired changes with this letter.
     fn open(&self, letter: char) -> Vec<(usize, Version)> {
-        let open =
-            self.changes.iter().enumerate().filter(|(at, change)| !self.is_paired[*at] && change.letter() == letter);
-        open.filter_map(|(at, change)| Some((at, change.old.or(change.new)?))).collect()
+        let open = self
+            .changes
+            .iter()
+            .enumerate()
+            .filter(|(at, change)| !self.is_paired[*at] && change.letter() == letter);
+        open.filter_map(|(at, change)| Some((at, change.old.or(change.new)?)))
+            .collect()
     }
 
     fn open_files(&self, letter: char) -> Vec<(usize, Version)> {
-        self.open(letter).into_iter().filter(|(_, version)| version.mode.is_regular()).collect()
+        self.open(letter)
+            .into_iter()
+            .filter(|(_, version)| version.mode.is_regular())
+            .collect()
     }
 
     fn name(&self, at: usize) -> &[u8] {
@@ -91,8 +114,10 @@ impl Pairing<'_> {
     fn pair(&mut self, deleted: usize, added: usize, similarity: u64) {
         (self.is_paired[deleted], self.is_paired[added]) = (true, true);
         self.changes[added].old = self.changes[deleted].old;
-        self.changes[added].source =
-            Some((self.changes[deleted].path.clone(), (similarity * 100 / FULL_SIMILARITY) as usize));
+        self.changes[added].source = Some((
+            self.changes[deleted].path.clone(),
+            (similarity * 100 / FULL_SIMILARITY) as usize,
+        ));
     }
 
     fn fingerprint(&self, version: Version) -> Result<Fingerprint> {
@@ -101,12 +126,19 @@ impl Pairing<'_> {
 
     fn pair_identical(&mut self) -> Result<()> {
         let mut by_id: HashMap<Id, Vec<(usize, Version)>> = HashMap::default();
-        self.open('D').into_iter().for_each(|deleted| by_id.entry(deleted.1.id).or_default().push(deleted));
+        self.open('D')
+            .into_iter()
+            .for_each(|deleted| by_id.entry(deleted.1.id).or_default().push(deleted));
         for (added, version) in self.open('A') {
             let twins = by_id.get(&version.id).map_or(&[][..], Vec::as_slice);
             tick_bytes(8 * twins.len())?;
-            let twins = twins.iter().filter(|(at, twin)| !self.is_paired[*at] && twin.mode.is_same_type(version.mode));
-            if let Some(&(deleted, _)) = twins.take(100).min_by_key(|(at, _)| self.name(*at) != self.name(added)) {
+            let twins = twins
+                .iter()
+                .filter(|(at, twin)| !self.is_paired[*at] && twin.mode.is_same_type(version.mode));
+            if let Some(&(deleted, _)) = twins
+                .take(100)
+                .min_by_key(|(at, _)| self.name(*at) != self.name(added))
+            {
                 self.pair(deleted, added, FULL_SIMILARITY);
             }
         }
@@ -117,13 +149,15 @@ impl Pairing<'_> {
     fn pair_namesakes(&mut self, minimum: u64) -> Result<()> {
         let mut by_name: HashMap<Vec<u8>, [Vec<(usize, Version)>; 2]> = HashMap::default();
         for (side, letter) in ['D', 'A'].into_iter().enumerate() {
-            self.open_files(letter)
-                .into_iter()
-                .for_each(|file| by_name.entry(self.name(file.0).to_vec()).or_default()[side].push(file));
+            self.open_files(letter).into_iter().for_each(|file| {
+                by_name.entry(self.name(file.0).to_vec()).or_default()[side].push(file)
+            });
         }
         for [deleted, added] in by_name.values() {
             if let ([(deleted, old)], [(added, new)]) = (&deleted[..], &added[..]) {
-                let similarity = self.fingerprint(*old)?.similarity(&self.fingerprint(*new)?, minimum)?;
+                let similarity = self
+                    .fingerprint(*old)?
+                    .similarity(&self.fingerprint(*new)?, minimum)?;
                 if similarity >= minimum {
                     self.pair(*deleted, *added, similarity);
                 }
@@ -134,25 +168,40 @@ impl Pairing<'_> {
 
     fn pair_similar(&mut self, minimum: u64) -> Result<()> {
         let (deleted, added) = (self.open_files('D'), self.open_files('A'));
-        let limit = self.repo.config.get("diff.renamelimit").and_then(number).unwrap_or(DEFAULT_LIMIT);
+        let limit = self
+            .repo
+            .config
+            .get("diff.renamelimit")
+            .and_then(number)
+            .unwrap_or(DEFAULT_LIMIT);
         if deleted.is_empty() || added.is_empty() {
             return Ok(());
         }
         if limit > 0 && deleted.len().saturating_mul(added.len()) > limit.saturating_mul(limit) {
-            return self.repo.note("warning: exhaustive rename detection was skipped due to too many files.");
+            return self
+                .repo
+                .note("warning: exhaustive rename detection was skipped due to too many files.");
         }
-        let sources =
-            deleted.iter().map(|&(at, version)| Ok((at, self.fingerprint(version)?))).collect::<Result<Vec<_>>>()?;
+        let sources = deleted
+            .iter()
+            .map(|&(at, version)| Ok((at, self.fingerprint(version)?)))
+            .collect::<Result<Vec<_>>>()?;
         let mut candidates = Buffer::new();
-        let best_first = |a: &(u64, bool, usize, usize), b: &(u64, bool, usize, usize)| (b.0, b.1).cmp(&(a.0, a.1));
+        let best_first = |a: &(u64, bool, usize, usize), b: &(u64, bool, usize, usize)| {
+            (b.0, b.1).cmp(&(a.0, a.1))
+        };
         for (target, version) in added {
             let (fingerprint, mut found) = (self.fingerprint(version)?, Vec::new());
             for (source, other) in &sources {
                 let similarity = other.similarity(&fingerprint, minimum)?;
-                found.extend(
-                    (similarity >= minimum)
-                        .then(|| (similarity, self.name(*source) == self.name(target), *source, target)),
-                );
+                found.extend((similarity >= minimum).then(|| {
+                    (
+                        similarity,
+                        self.name(*source) == self.name(target),
+                        *source,
+                        target,
+                    )
+                }));
             }
             sort_by(&mut found, best_first)?;
             candidates.extend_from_slice(&found[..found.len().min(CANDIDATES_PER_FILE)])?;

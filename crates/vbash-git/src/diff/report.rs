@@ -35,7 +35,13 @@ pub(super) struct Compared<'a> {
 impl<'a> Report<'a> {
     pub fn new(repo: &'a Repo<'a>, options: &'a DiffOptions) -> Result<Self> {
         let quoting = Quoting::of(&repo.config, options.is_nul_terminated)?;
-        Ok(Self { repo, options, quoting, margin: Vec::new(), has_failed_check: Cell::new(false) })
+        Ok(Self {
+            repo,
+            options,
+            quoting,
+            margin: Vec::new(),
+            has_failed_check: Cell::new(false),
+        })
     }
 
     pub fn show(&self, changes: &[Change]) -> Result<()> {
@@ -73,7 +79,10 @@ impl<'a> Report<'a> {
         }
         for change in changes {
             let contents = self.contents(change)?;
-            if change.letter() != 'M' || contents.is_binary || !self.compare(&contents)?.edits.is_empty() {
+            if change.letter() != 'M'
+                || contents.is_binary
+                || !self.compare(&contents)?.edits.is_empty()
+            {
                 return Ok(true);
             }
         }
@@ -83,7 +92,9 @@ impl<'a> Report<'a> {
     pub(super) fn write(&self, pieces: &[&[u8]]) -> Result<()> {
         tick()?;
         self.repo.cx.out.write(&self.margin)?;
-        pieces.iter().try_for_each(|piece| self.repo.cx.out.write(piece))
+        pieces
+            .iter()
+            .try_for_each(|piece| self.repo.cx.out.write(piece))
     }
 
     pub fn line(&self, text: impl AsRef<[u8]>) -> Result<()> {
@@ -100,19 +111,32 @@ impl<'a> Report<'a> {
     }
 
     pub(super) fn contents(&self, change: &Change) -> Result<Contents> {
-        let (old, new) = (self.repo.content(change.old)?, self.repo.content(change.new)?);
+        let (old, new) = (
+            self.repo.content(change.old)?,
+            self.repo.content(change.new)?,
+        );
         let is_binary = match self.repo.attributes_of(&change.path, ["diff"])? {
             [Attribute::Unset] => true,
             [Attribute::Set] => false,
             _ => is_binary(&old) || is_binary(&new),
         };
-        Ok(Contents { old, new, is_binary })
+        Ok(Contents {
+            old,
+            new,
+            is_binary,
+        })
     }
 
     pub(super) fn context(&self) -> usize {
         self.options
             .context
-            .or_else(|| self.repo.config.get("diff.context").and_then(number::<u32>).map(|lines| lines as usize))
+            .or_else(|| {
+                self.repo
+                    .config
+                    .get("diff.context")
+                    .and_then(number::<u32>)
+                    .map(|lines| lines as usize)
+            })
             .unwrap_or(3)
     }
 
@@ -124,11 +148,16 @@ impl<'a> Report<'a> {
             for edit in edits.iter_mut() {
                 let mut lines = old[edit.old.clone()].iter().chain(&new[edit.new.clone()]);
                 edit.is_ignorable = lines.all(|line| {
-                    line.len() <= 1 || self.options.comparison.blanks != Blanks::Count && line.trim_ascii().is_empty()
+                    line.len() <= 1
+                        || self.options.comparison.blanks != Blanks::Count
+                            && line.trim_ascii().is_empty()
                 });
             }
             edits = Buffer::adopt(
-                hunks(&edits, self.context(), old.len()).flat_map(|hunk| hunk.changes).cloned().collect(),
+                hunks(&edits, self.context(), old.len())
+                    .flat_map(|hunk| hunk.changes)
+                    .cloned()
+                    .collect(),
             )?;
         }
         Ok(Compared { old, new, edits })
@@ -143,16 +172,29 @@ impl<'a> Report<'a> {
         let mut record = Vec::new();
         if formats.raw {
             let short = |id| {
-                let id = if self.repo.unstored.borrow().0.contains_key(&id) { NULL_ID } else { id };
+                let id = if self.repo.unstored.borrow().0.contains_key(&id) {
+                    NULL_ID
+                } else {
+                    id
+                };
                 self.repo.abbreviate(id, self.options.abbrev)
             };
-            let ((old_mode, old), (new_mode, new)) = (Version::columns(change.old), Version::columns(change.new));
+            let ((old_mode, old), (new_mode, new)) =
+                (Version::columns(change.old), Version::columns(change.new));
             record = format!(":{old_mode} {new_mode} {} {} ", short(old)?, short(new)?).into();
         }
-        let separator: &[u8] = if self.options.is_nul_terminated { b"\0" } else { b"\t" };
+        let separator: &[u8] = if self.options.is_nul_terminated {
+            b"\0"
+        } else {
+            b"\t"
+        };
         record.push(change.letter() as u8);
         if let Some((source, similarity)) = &change.source {
-            record.extend(bytes![format!("{similarity:03}"), separator, self.name(source)]);
+            record.extend(bytes![
+                format!("{similarity:03}"),
+                separator,
+                self.name(source)
+            ]);
         }
         self.write(&[&record, separator, &self.name(&change.path), end])
     }
@@ -160,20 +202,29 @@ impl<'a> Report<'a> {
     /// Tells whether there was anything to say.
     fn summarize(&self, change: &Change) -> Result<bool> {
         match (change.old, change.new, &change.source) {
-            (None, Some(new), _) => {
-                self.line(bytes![format!(" create mode {} ", new.mode), self.name(&change.path)])?
-            }
-            (Some(old), None, _) => {
-                self.line(bytes![format!(" delete mode {} ", old.mode), self.name(&change.path)])?
-            }
+            (None, Some(new), _) => self.line(bytes![
+                format!(" create mode {} ", new.mode),
+                self.name(&change.path)
+            ])?,
+            (Some(old), None, _) => self.line(bytes![
+                format!(" delete mode {} ", old.mode),
+                self.name(&change.path)
+            ])?,
             (Some(old), Some(new), Some((_, similarity))) => {
-                self.line(bytes![" rename ", self.stat_name(change), format!(" ({similarity}%)")])?;
+                self.line(bytes![
+                    " rename ",
+                    self.stat_name(change),
+                    format!(" ({similarity}%)")
+                ])?;
                 if old.mode != new.mode {
                     self.line(format!(" mode change {} => {}", old.mode, new.mode))?;
                 }
             }
             (Some(old), Some(new), None) if old.mode != new.mode => {
-                self.line(bytes![format!(" mode change {} => {} ", old.mode, new.mode), self.name(&change.path)])?;
+                self.line(bytes![
+                    format!(" mode change {} => {} ", old.mode, new.mode),
+                    self.name(&change.path)
+                ])?;
             }
             _ => return Ok(false),
         }

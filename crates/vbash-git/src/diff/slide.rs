@@ -28,8 +28,19 @@ fn run_until(marks: &[bool], end: usize) -> Range<usize> {
 }
 
 /// Joins runs that can meet. Each then goes opposite a change in the other file, or else where `lines` read best.
-pub fn settle(classes: &[Class], lines: Option<&[&[u8]]>, marks: &mut [bool], other_marks: &[bool]) -> Result<()> {
-    let mut slider = Slider { classes, run: run_from(marks, 0), other: run_from(other_marks, 0), marks, other_marks };
+pub fn settle(
+    classes: &[Class],
+    lines: Option<&[&[u8]]>,
+    marks: &mut [bool],
+    other_marks: &[bool],
+) -> Result<()> {
+    let mut slider = Slider {
+        classes,
+        run: run_from(marks, 0),
+        other: run_from(other_marks, 0),
+        marks,
+        other_marks,
+    };
     loop {
         tick()?;
         if !slider.run.is_empty() {
@@ -38,8 +49,10 @@ pub fn settle(classes: &[Class], lines: Option<&[&[u8]]>, marks: &mut [bool], ot
         if slider.run.end == classes.len() {
             return Ok(());
         }
-        (slider.run, slider.other) =
-            (run_from(slider.marks, slider.run.end + 1), run_from(other_marks, slider.other.end + 1));
+        (slider.run, slider.other) = (
+            run_from(slider.marks, slider.run.end + 1),
+            run_from(other_marks, slider.other.end + 1),
+        );
     }
 }
 
@@ -72,7 +85,11 @@ impl Slider<'_> {
             while self.up()? {}
             let (highest_end, mut opposite_end) = (self.run.end, None);
             loop {
-                opposite_end = if self.other.is_empty() { opposite_end } else { Some(self.run.end) };
+                opposite_end = if self.other.is_empty() {
+                    opposite_end
+                } else {
+                    Some(self.run.end)
+                };
                 if !self.down()? {
                     break;
                 }
@@ -82,9 +99,13 @@ impl Slider<'_> {
             }
         };
         let (len, lowest_end) = (self.run.len(), self.run.end);
-        let candidates = highest_end.max(lowest_end.saturating_sub((len + 1).min(MAX_SLIDE)))..=lowest_end;
-        let best = opposite_end
-            .or_else(|| lines.filter(|_| highest_end < lowest_end).map(|lines| best_end(lines, len, candidates)));
+        let candidates =
+            highest_end.max(lowest_end.saturating_sub((len + 1).min(MAX_SLIDE)))..=lowest_end;
+        let best = opposite_end.or_else(|| {
+            lines
+                .filter(|_| highest_end < lowest_end)
+                .map(|lines| best_end(lines, len, candidates))
+        });
         while self.run.end > best.unwrap_or(lowest_end) && self.up()? {}
         Ok(())
     }
@@ -95,8 +116,13 @@ fn best_end(lines: &[&[u8]], len: usize, candidates: std::ops::RangeInclusive<us
         let (top, bottom) = (split_cost(lines, end - len), split_cost(lines, end));
         (end, top.0 + bottom.0, top.1 + bottom.1)
     });
-    let best =
-        scored.reduce(|best, next| if 60 * (next.1 - best.1).signum() + next.2 - best.2 <= 0 { next } else { best });
+    let best = scored.reduce(|best, next| {
+        if 60 * (next.1 - best.1).signum() + next.2 - best.2 <= 0 {
+            next
+        } else {
+            best
+        }
+    });
     best.map_or(0, |(end, ..)| end)
 }
 
@@ -144,5 +170,8 @@ fn split_cost(lines: &[&[u8]], at: usize) -> (i32, i32) {
         _ => 0,
     };
     let edges = i32::from(at == 0) + 21 * i32::from(at >= lines.len());
-    (here.unwrap_or(-1), edges - 30 * blanks + 6 * blanks_after + shape)
+    (
+        here.unwrap_or(-1),
+        edges - 30 * blanks + 6 * blanks_after + shape,
+    )
 }

@@ -31,7 +31,8 @@ impl Report<'_> {
     pub(super) fn statistics(&self, changes: &[Change]) -> Result<()> {
         let mut counts = Buffer::new();
         for change in changes {
-            self.count(change)?.map_or(Ok(()), |count| counts.push(count))?;
+            self.count(change)?
+                .map_or(Ok(()), |count| counts.push(count))?;
         }
         let formats = self.options.formats;
         if formats.numstat {
@@ -39,9 +40,14 @@ impl Report<'_> {
         }
         if formats.stat {
             let layout = self.layout(&counts);
-            counts.iter().try_for_each(|count| self.bar(count, &layout))?;
+            counts
+                .iter()
+                .try_for_each(|count| self.bar(count, &layout))?;
         }
-        for _ in [formats.stat, formats.shortstat].iter().filter(|&&is_on| is_on && !counts.is_empty()) {
+        for _ in [formats.stat, formats.shortstat]
+            .iter()
+            .filter(|&&is_on| is_on && !counts.is_empty())
+        {
             self.totals(&counts)?;
         }
         Ok(())
@@ -58,7 +64,8 @@ impl Report<'_> {
         } else if contents.old[..] != contents.new[..] {
             (added, deleted) = (contents.new.len(), contents.old.len());
         }
-        let keeps_mode = change.letter() == 'M' && change.old.map(|old| old.mode) == change.new.map(|new| new.mode);
+        let keeps_mode = change.letter() == 'M'
+            && change.old.map(|old| old.mode) == change.new.map(|new| new.mode);
         Ok((added + deleted > 0 || !keeps_mode).then_some(Count {
             change,
             added,
@@ -67,8 +74,20 @@ impl Report<'_> {
         }))
     }
 
-    fn numstat(&self, &Count { change, added, deleted, is_binary }: &Count) -> Result<()> {
-        let numbers = if is_binary { "-\t-\t".into() } else { format!("{added}\t{deleted}\t") };
+    fn numstat(
+        &self,
+        &Count {
+            change,
+            added,
+            deleted,
+            is_binary,
+        }: &Count,
+    ) -> Result<()> {
+        let numbers = if is_binary {
+            "-\t-\t".into()
+        } else {
+            format!("{added}\t{deleted}\t")
+        };
         let name = match &change.source {
             Some((source, _)) if self.options.is_nul_terminated => {
                 bytes!["\0", self.shown(source), "\0", self.shown(&change.path)]
@@ -86,16 +105,36 @@ impl Report<'_> {
             (Cow::Borrowed(_), Cow::Borrowed(_)) => {}
             _ => return bytes![old, " => ", new],
         }
-        let shared = old.iter().zip(new.iter()).take_while(|(a, b)| a == b).count();
+        let shared = old
+            .iter()
+            .zip(new.iter())
+            .take_while(|(a, b)| a == b)
+            .count();
         let start = old[..shared].rfind_byte(b'/').map_or(0, |slash| slash + 1);
         // The slash that ends the common start may also begin the common end.
         let from = start.saturating_sub(1);
-        let shared = old[from..].iter().rev().zip(new[from..].iter().rev()).take_while(|(a, b)| a == b).count();
-        let end = old[old.len() - shared..].find_byte(b'/').map_or(0, |slash| shared - slash);
-        let [old_middle, new_middle] = [&old, &new].map(|name| name.get(start..name.len() - end).unwrap_or_default());
+        let shared = old[from..]
+            .iter()
+            .rev()
+            .zip(new[from..].iter().rev())
+            .take_while(|(a, b)| a == b)
+            .count();
+        let end = old[old.len() - shared..]
+            .find_byte(b'/')
+            .map_or(0, |slash| shared - slash);
+        let [old_middle, new_middle] =
+            [&old, &new].map(|name| name.get(start..name.len() - end).unwrap_or_default());
         match start + end {
             0 => bytes![old, " => ", new],
-            _ => bytes![old[..start], "{", old_middle, " => ", new_middle, "}", old[old.len() - end..]],
+            _ => bytes![
+                old[..start],
+                "{",
+                old_middle,
+                " => ",
+                new_middle,
+                "}",
+                old[old.len() - end..]
+            ],
         }
     }
 
@@ -112,20 +151,43 @@ impl Report<'_> {
             }
         }
         (number, bar) = (number.max(digits(most_changed)), bar.max(most_changed));
-        let columns =
-            self.repo.cx.var("COLUMNS").and_then(|text| count(&text).ok()).filter(|&columns| columns > 0).unwrap_or(80);
+        let columns = self
+            .repo
+            .cx
+            .var("COLUMNS")
+            .and_then(|text| count(&text).ok())
+            .filter(|&columns| columns > 0)
+            .unwrap_or(80);
         let frame = number + 6;
-        let total = self.options.stat_width.unwrap_or(columns.saturating_sub(self.margin.len())).max(16 + frame);
+        let total = self
+            .options
+            .stat_width
+            .unwrap_or(columns.saturating_sub(self.margin.len()))
+            .max(16 + frame);
         if name + frame + bar > total {
             let share = (total * 3 / 8).saturating_sub(frame);
             bar = if bar > share { share.max(6) } else { bar };
             name = name.min(total - frame - bar);
             bar = total - frame - name;
         }
-        Layout { name, number, bar, most_changed }
+        Layout {
+            name,
+            number,
+            bar,
+            most_changed,
+        }
     }
 
-    fn bar(&self, &Count { change, mut added, mut deleted, is_binary }: &Count, layout: &Layout) -> Result<()> {
+    fn bar(
+        &self,
+        &Count {
+            change,
+            mut added,
+            mut deleted,
+            is_binary,
+        }: &Count,
+        layout: &Layout,
+    ) -> Result<()> {
         let mut name = self.stat_name(change);
         if width(&name) > layout.name {
             let tail = last_columns(&name, layout.name.saturating_sub(3));
@@ -138,8 +200,13 @@ impl Report<'_> {
             _ if is_binary => format!("{:>number$} {deleted} -> {added} bytes", "Bin"),
             _ => {
                 if layout.bar <= layout.most_changed {
-                    let scale =
-                        |lines: usize| if lines == 0 { 0 } else { 1 + lines * (layout.bar - 1) / layout.most_changed };
+                    let scale = |lines: usize| {
+                        if lines == 0 {
+                            0
+                        } else {
+                            1 + lines * (layout.bar - 1) / layout.most_changed
+                        }
+                    };
                     let len = scale(total).max(if added > 0 && deleted > 0 { 2 } else { 0 });
                     (added, deleted) = if added < deleted {
                         (scale(added), len - scale(added))
@@ -147,16 +214,32 @@ impl Report<'_> {
                         (len - scale(deleted), scale(deleted))
                     };
                 }
-                format!("{total:>number$} {}{}", "+".repeat(added), "-".repeat(deleted))
+                format!(
+                    "{total:>number$} {}{}",
+                    "+".repeat(added),
+                    "-".repeat(deleted)
+                )
             }
         };
-        self.line(bytes![" ", name, " ".repeat(layout.name.saturating_sub(width(&name))), " | ", figures])
+        self.line(bytes![
+            " ",
+            name,
+            " ".repeat(layout.name.saturating_sub(width(&name))),
+            " | ",
+            figures
+        ])
     }
 
     fn totals(&self, counts: &[Count]) -> Result<()> {
         let text = || counts.iter().filter(|count| !count.is_binary);
-        let (added, deleted) = (text().map(|count| count.added).sum(), text().map(|count| count.deleted).sum());
-        let files = counts.iter().filter(|count| !count.change.is_unmerged).count();
+        let (added, deleted) = (
+            text().map(|count| count.added).sum(),
+            text().map(|count| count.deleted).sum(),
+        );
+        let files = counts
+            .iter()
+            .filter(|count| !count.change.is_unmerged)
+            .count();
         let mut line = format!(" {} changed", plural(files, "file"));
         if files > 0 && (added > 0 || deleted == 0) {
             line += &format!(", {}(+)", plural(added, "insertion"));

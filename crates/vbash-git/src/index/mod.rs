@@ -26,7 +26,9 @@ pub struct Stat {
 
 impl Stat {
     pub fn of(file: &Metadata) -> Self {
-        let time = |time: vbash_kernel::Timestamp| [time.as_second() as u32, time.subsec_nanosecond() as u32];
+        let time = |time: vbash_kernel::Timestamp| {
+            [time.as_second() as u32, time.subsec_nanosecond() as u32]
+        };
         Self {
             changed: time(file.changed),
             modified: time(file.modified),
@@ -37,7 +39,10 @@ impl Stat {
     }
 
     pub fn matches(self, file: &Metadata) -> bool {
-        Self { owner: self.owner, ..Self::of(file) } == self
+        Self {
+            owner: self.owner,
+            ..Self::of(file)
+        } == self
     }
 }
 
@@ -73,14 +78,20 @@ impl Entry {
 
     pub fn conflicted(stages: Stages) -> Option<Self> {
         let version = stages[1].or(stages[2]).or(stages[0])?;
-        Some(Self { conflict: Some(Box::new(stages)), ..Self::new(version, Stat::default()) })
+        Some(Self {
+            conflict: Some(Box::new(stages)),
+            ..Self::new(version, Stat::default())
+        })
     }
 
     /// Its versions, each with its stage number.
     pub fn stages(&self) -> impl Iterator<Item = (usize, Version)> + use<> {
         let [base, ours, theirs] = self.conflict.as_deref().copied().unwrap_or_default();
         let merged = self.conflict.is_none().then_some(self.version);
-        [merged, base, ours, theirs].into_iter().enumerate().filter_map(|(stage, version)| Some((stage, version?)))
+        [merged, base, ours, theirs]
+            .into_iter()
+            .enumerate()
+            .filter_map(|(stage, version)| Some((stage, version?)))
     }
 }
 
@@ -102,10 +113,16 @@ impl Index {
     }
 
     /// The entries anywhere below `folder`.
-    pub fn below<'a>(&'a self, folder: &[u8]) -> impl Iterator<Item = (&'a [u8], &'a Entry)> + use<'a> {
+    pub fn below<'a>(
+        &'a self,
+        folder: &[u8],
+    ) -> impl Iterator<Item = (&'a [u8], &'a Entry)> + use<'a> {
         let start = path::join(folder, b"");
-        let rest = self.entries.range::<[u8], _>((Bound::Included(&start[..]), Bound::Unbounded));
-        rest.take_while(move |(path, _)| path.starts_with(&start)).map(|(path, entry)| (&path[..], entry))
+        let rest = self
+            .entries
+            .range::<[u8], _>((Bound::Included(&start[..]), Bound::Unbounded));
+        rest.take_while(move |(path, _)| path.starts_with(&start))
+            .map(|(path, entry)| (&path[..], entry))
     }
 
     pub fn has_folder(&self, folder: &[u8]) -> bool {
@@ -124,7 +141,8 @@ impl Index {
     }
 
     pub fn conflicts(&self) -> impl Iterator<Item = (&[u8], &Stages)> {
-        self.iter().filter_map(|(path, entry)| Some((path, entry.conflict.as_deref()?)))
+        self.iter()
+            .filter_map(|(path, entry)| Some((path, entry.conflict.as_deref()?)))
     }
 
     /// Adds or replaces an entry. Those that cannot exist beside it go: a file above it, or files below it.
@@ -136,8 +154,14 @@ impl Index {
             return Ok(());
         }
         require_safe(path, entry.version.mode)?;
-        let above = path.find_iter("/").map(|slash| &path[..slash]).filter(|folder| self.get(folder).is_some());
-        let displaced: Vec<_> = above.chain(self.below(path).map(|(path, _)| path)).map(<[u8]>::to_vec).collect();
+        let above = path
+            .find_iter("/")
+            .map(|slash| &path[..slash])
+            .filter(|folder| self.get(folder).is_some());
+        let displaced: Vec<_> = above
+            .chain(self.below(path).map(|(path, _)| path))
+            .map(<[u8]>::to_vec)
+            .collect();
         displaced.iter().for_each(|path| self.remove(path));
         self.lease.grow(path.len() + ENTRY_OVERHEAD)?;
         self.entries.insert(path.to_vec(), entry);
@@ -151,12 +175,20 @@ impl Index {
 
     /// Makes a path hold `version`, without looking at its file.
     pub fn set(&mut self, path: &[u8], version: Option<Version>) -> Result<()> {
-        let known = self.get(path).filter(|entry| entry.conflict.is_none() && !entry.is_intended);
+        let known = self
+            .get(path)
+            .filter(|entry| entry.conflict.is_none() && !entry.is_intended);
         match version {
             Some(version) if known.is_some_and(|entry| entry.version == version) => {}
             Some(version) => {
                 let skips_work_tree = known.is_some_and(|entry| entry.skips_work_tree);
-                self.insert(path, Entry { skips_work_tree, ..Entry::new(version, Stat::default()) })?;
+                self.insert(
+                    path,
+                    Entry {
+                        skips_work_tree,
+                        ..Entry::new(version, Stat::default())
+                    },
+                )?;
             }
             None => self.remove(path),
         }
@@ -165,16 +197,23 @@ impl Index {
 
     /// The files that a commit would hold.
     pub fn files(&self) -> impl Iterator<Item = (&[u8], Version)> {
-        self.iter().filter(|(_, entry)| !entry.is_intended).map(|(path, entry)| (path, entry.version))
+        self.iter()
+            .filter(|(_, entry)| !entry.is_intended)
+            .map(|(path, entry)| (path, entry.version))
     }
 }
 
 /// Refuses a path that would lead out of the work tree, or into the repository's own folder.
 pub fn require_safe(path: &[u8], mode: Mode) -> Result<()> {
-    let options = component::Options { protect_windows: cfg!(windows), protect_hfs: true, protect_ntfs: true };
+    let options = component::Options {
+        protect_windows: cfg!(windows),
+        protect_hfs: true,
+        protect_ntfs: true,
+    };
     let link = (mode == Mode::Symlink).then_some(component::Mode::Symlink);
-    if path.split_str("/").all(|name| !matches!(name, b"." | b"..") && component(name.as_bstr(), link, options).is_ok())
-    {
+    if path.split_str("/").all(|name| {
+        !matches!(name, b"." | b"..") && component(name.as_bstr(), link, options).is_ok()
+    }) {
         return Ok(());
     }
     Err(error!("invalid path '{}'", path.as_bstr()).with_status(128))
@@ -184,21 +223,33 @@ impl<'a> Repo<'a> {
     fn index_path(&self) -> Vec<u8> {
         self.cx.var("GIT_INDEX_FILE").map_or_else(
             || self.git_path("index"),
-            |file| crate::paths::absolute(self.work_tree.as_deref().unwrap_or(&self.cx.cwd()), &file),
+            |file| {
+                crate::paths::absolute(self.work_tree.as_deref().unwrap_or(&self.cx.cwd()), &file)
+            },
         )
     }
 
     pub fn index(&self) -> Result<Index> {
-        let Some(file) = self.cx.open(&self.index_path(), Open::READ).or_absent().context(|| "index file")? else {
+        let Some(file) = self
+            .cx
+            .open(&self.index_path(), Open::READ)
+            .or_absent()
+            .context(|| "index file")?
+        else {
             return Ok(Index::default());
         };
-        format::decode(&file.read_to_end()?, Stat::of(&file.metadata()?).modified[0])
+        format::decode(
+            &file.read_to_end()?,
+            Stat::of(&file.metadata()?).modified[0],
+        )
     }
 
     /// The index of a tree's files.
     pub fn index_of(&self, tree: Id) -> Result<Index> {
         let mut index = Index::default();
-        self.each_file(tree, &Pathspec::default(), &mut |path, version| index.set(path, Some(version)))?;
+        self.each_file(tree, &Pathspec::default(), &mut |path, version| {
+            index.set(path, Some(version))
+        })?;
         Ok(index)
     }
 
@@ -210,7 +261,8 @@ impl<'a> Repo<'a> {
     pub fn save_index(&self, lock: Lock, index: &mut Index) -> Result<()> {
         // The new index has a later time, which would hide a change that only a racy entry's content shows.
         for (path, entry) in index.entries.iter_mut().filter(|(_, entry)| entry.is_racy) {
-            if self.work_tree.is_none() || self.probe().version(path, entry)? != Some(entry.version) {
+            if self.work_tree.is_none() || self.probe().version(path, entry)? != Some(entry.version)
+            {
                 entry.stat = Stat::default();
             }
         }

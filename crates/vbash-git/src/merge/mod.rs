@@ -27,32 +27,54 @@ struct Merger<'a> {
 }
 
 fn unsupported(kind: &str, path: &[u8]) -> Error {
-    fatal!("'{}' has a {kind} conflict, which is not supported; nothing was changed", path.as_bstr())
+    fatal!(
+        "'{}' has a {kind} conflict, which is not supported; nothing was changed",
+        path.as_bstr()
+    )
 }
 
 impl Repo<'_> {
     pub fn merge_trees(&self, [base, ours, theirs]: [Id; 3], labels: [&[u8]; 2]) -> Result<Merged> {
-        let mut merger = Merger { repo: self, labels, conflicts: BTreeMap::new(), messages: String::new() };
+        let mut merger = Merger {
+            repo: self,
+            labels,
+            conflicts: BTreeMap::new(),
+            messages: String::new(),
+        };
         let mut files = self.index_of(ours)?;
         let (paths, _lease) = self.align(base, [ours, theirs])?;
         let mut results = Buffer::new();
         for (path, &stages) in &paths {
             results.push((path, merger.merge_path(path, stages)?))?;
         }
-        results.iter().filter(|(_, result)| result.is_none()).for_each(|(path, _)| files.remove(path));
+        results
+            .iter()
+            .filter(|(_, result)| result.is_none())
+            .for_each(|(path, _)| files.remove(path));
         for (path, result) in results.iter().filter(|(_, result)| result.is_some()) {
-            if files.has_folder(path) || path.find_iter("/").any(|slash| files.get(&path[..slash]).is_some()) {
+            if files.has_folder(path)
+                || path
+                    .find_iter("/")
+                    .any(|slash| files.get(&path[..slash]).is_some())
+            {
                 return Err(unsupported("file/directory", path));
             }
             files.set(path, *result)?;
         }
-        Ok(Merged { tree: self.draft_tree(files.files())?, conflicts: merger.conflicts, messages: merger.messages })
+        Ok(Merged {
+            tree: self.draft_tree(files.files())?,
+            conflicts: merger.conflicts,
+            messages: merger.messages,
+        })
     }
 
     /// The three versions of each path that a side has changed. A renamed file has them all under its new name.
     fn align(&self, base: Id, sides: [Id; 2]) -> Result<(BTreeMap<Vec<u8>, Stages>, Lease)> {
-        let (mut paths, mut lease, mut renames) =
-            (BTreeMap::<Vec<u8>, Stages>::new(), Lease::default(), BTreeMap::new());
+        let (mut paths, mut lease, mut renames) = (
+            BTreeMap::<Vec<u8>, Stages>::new(),
+            Lease::default(),
+            BTreeMap::new(),
+        );
         for (side, tree) in [1, 2].into_iter().zip(sides) {
             let mut changes = self.tree_changes([base, tree], &Pathspec::default())?;
             for change in changes.iter() {
@@ -61,8 +83,9 @@ impl Repo<'_> {
             }
             self.detect_renames(&mut changes, DEFAULT_SIMILARITY)?;
             for change in changes.iter().filter(|change| change.source.is_some()) {
-                renames.entry(change.old_path().to_vec()).or_insert([None, None, None])[side] =
-                    Some(change.path.clone());
+                renames
+                    .entry(change.old_path().to_vec())
+                    .or_insert([None, None, None])[side] = Some(change.path.clone());
             }
         }
         self.refuse_folder_renames(sides, &paths, &renames)?;
@@ -76,7 +99,14 @@ impl Repo<'_> {
             };
             let stages = paths.entry(new).or_default();
             if version.is_none() || stages[other].is_some() {
-                return Err(unsupported(if version.is_none() { "rename/delete" } else { "rename/add" }, &old));
+                return Err(unsupported(
+                    if version.is_none() {
+                        "rename/delete"
+                    } else {
+                        "rename/add"
+                    },
+                    &old,
+                ));
             }
             (stages[0], stages[other]) = (base, version);
         }
@@ -91,10 +121,19 @@ impl Repo<'_> {
         renames: &BTreeMap<Vec<u8>, [Option<Vec<u8>>; 3]>,
     ) -> Result<()> {
         for (side, other) in [(1, 2), (2, 1)] {
-            let emptied: HashSet<_> =
-                renames.iter().filter(|(_, new)| new[side].is_some()).map(|(old, _)| parent(old)).collect();
-            for (path, _) in paths.iter().filter(|(_, stages)| stages[0].is_none() && stages[other].is_some()) {
-                for folder in path.find_iter("/").map(|slash| &path[..slash]).filter(|folder| emptied.contains(folder))
+            let emptied: HashSet<_> = renames
+                .iter()
+                .filter(|(_, new)| new[side].is_some())
+                .map(|(old, _)| parent(old))
+                .collect();
+            for (path, _) in paths
+                .iter()
+                .filter(|(_, stages)| stages[0].is_none() && stages[other].is_some())
+            {
+                for folder in path
+                    .find_iter("/")
+                    .map(|slash| &path[..slash])
+                    .filter(|folder| emptied.contains(folder))
                 {
                     if self.find_path(sides[side - 1], folder)?.is_none() {
                         return Err(unsupported("directory rename", path));
@@ -108,16 +147,19 @@ impl Repo<'_> {
     /// Brings the index and the work tree from `ours` to the result of a merge.
     pub fn apply_merge(&self, index: &mut Index, ours: Id, merged: &Merged) -> Result<()> {
         self.switch_trees(index, [ours, merged.tree], Operation::Merge)?;
-        merged
-            .conflicts
-            .iter()
-            .try_for_each(|(path, &stages)| Entry::conflicted(stages).map_or(Ok(()), |entry| index.insert(path, entry)))
+        merged.conflicts.iter().try_for_each(|(path, &stages)| {
+            Entry::conflicted(stages).map_or(Ok(()), |entry| index.insert(path, entry))
+        })
     }
 }
 
 /// The side that has changed, unless both have in different ways.
 fn trivial<T: PartialEq>(base: T, ours: T, theirs: T) -> Option<T> {
-    if base == ours { Some(theirs) } else { (base == theirs || ours == theirs).then_some(ours) }
+    if base == ours {
+        Some(theirs)
+    } else {
+        (base == theirs || ours == theirs).then_some(ours)
+    }
 }
 
 impl Merger<'_> {
@@ -128,7 +170,8 @@ impl Merger<'_> {
             return Ok(result);
         }
         let (Some(ours), Some(theirs)) = (ours, theirs) else {
-            let [kept, gone] = [0, 1].map(|at| self.labels[at ^ usize::from(ours.is_none())].as_bstr());
+            let [kept, gone] =
+                [0, 1].map(|at| self.labels[at ^ usize::from(ours.is_none())].as_bstr());
             let name = path.as_bstr();
             self.messages += &format!(
                 "CONFLICT (modify/delete): {name} deleted in {gone} and modified in {kept}.  Version {kept} of {name} left in tree.\n"
@@ -139,18 +182,27 @@ impl Merger<'_> {
         if !ours.mode.is_same_type(theirs.mode) || ours.mode == Mode::Submodule {
             return Err(unsupported("type or submodule", path));
         }
-        let mode = trivial(base.map(|base| base.mode), Some(ours.mode), Some(theirs.mode)).flatten();
-        let (id, is_clean) = match trivial(base.map(|base| base.id), Some(ours.id), Some(theirs.id)).flatten() {
-            Some(id) => (id, true),
-            None if ours.mode == Mode::Symlink => (ours.id, false),
-            None => self.merge_contents(path, base, [ours, theirs])?,
-        };
+        let mode = trivial(
+            base.map(|base| base.mode),
+            Some(ours.mode),
+            Some(theirs.mode),
+        )
+        .flatten();
+        let (id, is_clean) =
+            match trivial(base.map(|base| base.id), Some(ours.id), Some(theirs.id)).flatten() {
+                Some(id) => (id, true),
+                None if ours.mode == Mode::Symlink => (ours.id, false),
+                None => self.merge_contents(path, base, [ours, theirs])?,
+            };
         if !is_clean || mode.is_none() {
             let kind = if base.is_some() { "content" } else { "add/add" };
             self.messages += &format!("CONFLICT ({kind}): Merge conflict in {}\n", path.as_bstr());
             self.conflicts.insert(path.to_vec(), stages);
         }
-        Ok(Some(Version { mode: mode.unwrap_or(ours.mode), id }))
+        Ok(Some(Version {
+            mode: mode.unwrap_or(ours.mode),
+            id,
+        }))
     }
 
     /// The merged blob, and whether it is free of conflicts.
@@ -161,14 +213,23 @@ impl Merger<'_> {
         [ours, theirs]: [Version; 2],
     ) -> Result<(Id, bool)> {
         let repo = self.repo;
-        let texts = [repo.content(base)?, repo.blob(ours.id)?, repo.blob(theirs.id)?];
+        let texts = [
+            repo.content(base)?,
+            repo.blob(ours.id)?,
+            repo.blob(theirs.id)?,
+        ];
         let is_binary = match repo.attributes_of(path, ["merge"])? {
-            [Attribute::Value(driver)] if driver != b"text" => return Err(unsupported("merge driver's", path)),
+            [Attribute::Value(driver)] if driver != b"text" => {
+                return Err(unsupported("merge driver's", path));
+            }
             [setting] => setting == Attribute::Unset || texts.iter().any(|text| is_binary(text)),
         };
         if is_binary {
             let [ours, theirs] = self.labels.map(|label| label.as_bstr());
-            self.messages += &format!("warning: Cannot merge binary files: {} ({ours} vs. {theirs})\n", path.as_bstr());
+            self.messages += &format!(
+                "warning: Cannot merge binary files: {} ({ours} vs. {theirs})\n",
+                path.as_bstr()
+            );
         }
         self.messages += &format!("Auto-merging {}\n", path.as_bstr());
         if is_binary {

@@ -44,36 +44,72 @@ impl Attributes {
             tick()?;
             let (pattern, len) = match gix_quote::ansi_c::undo(line.as_bstr()) {
                 Ok((pattern, len)) if line.starts_with(b"\"") => (pattern.to_vec(), len),
-                _ => line.find_byteset(" \t").map_or((Vec::new(), 0), |len| (line[..len].to_vec(), len)),
+                _ => line
+                    .find_byteset(" \t")
+                    .map_or((Vec::new(), 0), |len| (line[..len].to_vec(), len)),
             };
             if let Some(name) = pattern.strip_prefix(b"[attr]") {
-                rules.macros.push_owning(line.len(), (name.to_vec(), line[len..].to_vec()))?;
+                rules
+                    .macros
+                    .push_owning(line.len(), (name.to_vec(), line[len..].to_vec()))?;
             } else if !matches!(pattern[..], [] | [b'#' | b'!', ..]) {
-                rules.patterns.push_owning(line.len(), (FilePattern::new(&pattern, false)?, line[len..].to_vec()))?;
+                rules.patterns.push_owning(
+                    line.len(),
+                    (FilePattern::new(&pattern, false)?, line[len..].to_vec()),
+                )?;
             }
         }
-        Ok(self.0.borrow_mut().entry(file).or_insert(Rc::new(rules)).clone())
+        Ok(self
+            .0
+            .borrow_mut()
+            .entry(file)
+            .or_insert(Rc::new(rules))
+            .clone())
     }
 }
 
 impl Repo<'_> {
     /// What the files say about each of `names` for `path`.
-    pub fn attributes_of<const N: usize>(&self, path: &[u8], names: [&str; N]) -> Result<[Attribute; N]> {
-        let in_tree = splits(path)
-            .filter_map(|(folder, rest)| Some((bytes![self.work_tree.as_ref()?, "/", folder, ".gitattributes"], rest)));
-        let own = self.config.get("core.attributesfile").map(|file| config::expand_home(self.cx, file));
-        let own = own.or_else(|| config::user_file(self.cx, "attributes")).map(|file| (file, path));
-        let files = [(bytes![self.common_dir, "/info/attributes"], path)].into_iter().chain(in_tree).chain(own);
-        let files =
-            files.map(|(file, rest)| Ok((self.attributes.rules(self.cx, file)?, rest))).collect::<Result<Vec<_>>>()?;
+    pub fn attributes_of<const N: usize>(
+        &self,
+        path: &[u8],
+        names: [&str; N],
+    ) -> Result<[Attribute; N]> {
+        let in_tree = splits(path).filter_map(|(folder, rest)| {
+            Some((
+                bytes![self.work_tree.as_ref()?, "/", folder, ".gitattributes"],
+                rest,
+            ))
+        });
+        let own = self
+            .config
+            .get("core.attributesfile")
+            .map(|file| config::expand_home(self.cx, file));
+        let own = own
+            .or_else(|| config::user_file(self.cx, "attributes"))
+            .map(|file| (file, path));
+        let files = [(bytes![self.common_dir, "/info/attributes"], path)]
+            .into_iter()
+            .chain(in_tree)
+            .chain(own);
+        let files = files
+            .map(|(file, rest)| Ok((self.attributes.rules(self.cx, file)?, rest)))
+            .collect::<Result<Vec<_>>>()?;
         // Only the files that cover the whole tree may define macros.
-        let macros: Vec<_> =
-            files.iter().filter(|(_, rest)| rest.len() == path.len()).map(|(rules, _)| &**rules).collect();
+        let macros: Vec<_> = files
+            .iter()
+            .filter(|(_, rest)| rest.len() == path.len())
+            .map(|(rules, _)| &**rules)
+            .collect();
         let mut found = [const { None }; N];
         for (rules, path) in &files {
             for (pattern, words) in rules.patterns.iter().rev() {
                 if pattern.matches(path, false)? {
-                    for (slot, name) in found.iter_mut().zip(names).filter(|(slot, _)| slot.is_none()) {
+                    for (slot, name) in found
+                        .iter_mut()
+                        .zip(names)
+                        .filter(|(slot, _)| slot.is_none())
+                    {
                         *slot = last_state(words, name, &macros, MAX_MACRO_DEPTH)?;
                     }
                 }
@@ -84,7 +120,12 @@ impl Repo<'_> {
 }
 
 /// What the last of `words` that concerns the attribute `name` says.
-fn last_state(words: &[u8], name: &str, macros: &[&Rules], depth_left: usize) -> Result<Option<Attribute>> {
+fn last_state(
+    words: &[u8],
+    name: &str,
+    macros: &[&Rules],
+    depth_left: usize,
+) -> Result<Option<Attribute>> {
     for word in words.rsplit(u8::is_ascii_whitespace) {
         let mut found = tick().map(|()| state(word, name))?;
         for (defined, words) in macros.iter().flat_map(|rules| rules.macros.iter().rev()) {

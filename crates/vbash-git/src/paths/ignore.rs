@@ -35,16 +35,32 @@ impl<'a> Ignores<'a> {
         let ignores_case = repo.config.is_on("core.ignorecase");
         let (mut given, mut general) = (Rules::new(), Rules::new());
         parse(&bstr::join("\n", patterns), b"", ignores_case, &mut given)?;
-        let own = repo.config.get("core.excludesfile").map(|file| config::expand_home(repo.cx, file));
+        let own = repo
+            .config
+            .get("core.excludesfile")
+            .map(|file| config::expand_home(repo.cx, file));
         let files = own
             .or_else(|| config::user_file(repo.cx, "ignore"))
             .into_iter()
             .chain([bytes![repo.common_dir, "/info/exclude"]]);
         for file in files.filter(|_| is_standard) {
-            let shown = file.strip_prefix(&repo.work_path(b"")?[..]).unwrap_or(&file);
-            parse(&read_rules(repo.cx, &super::absolute(repo.top()?, &file))?, shown, ignores_case, &mut general)?;
+            let shown = file
+                .strip_prefix(&repo.work_path(b"")?[..])
+                .unwrap_or(&file);
+            parse(
+                &read_rules(repo.cx, &super::absolute(repo.top()?, &file))?,
+                shown,
+                ignores_case,
+                &mut general,
+            )?;
         }
-        Ok(Self { repo, given, folders: is_standard.then(HashMap::default), general, ignores_case })
+        Ok(Self {
+            repo,
+            given,
+            folders: is_standard.then(HashMap::default),
+            general,
+            ignores_case,
+        })
     }
 
     pub fn standard(repo: &'a Repo<'a>) -> Result<Self> {
@@ -56,12 +72,19 @@ impl<'a> Ignores<'a> {
         if let Some(rule) = last_match(&self.given, path, is_folder)? {
             return Ok(Some(rule));
         }
-        let Some(folders) = &mut self.folders else { return Ok(None) };
+        let Some(folders) = &mut self.folders else {
+            return Ok(None);
+        };
         for (folder, rest) in splits(path) {
             if !folders.contains_key(folder) {
                 let (file, mut rules) = (bytes![folder, ".gitignore"], Rules::new());
                 rules.hold(Lease::new(folder.len() + 200)?);
-                parse(&read_rules(self.repo.cx, &self.repo.work_path(&file)?)?, &file, self.ignores_case, &mut rules)?;
+                parse(
+                    &read_rules(self.repo.cx, &self.repo.work_path(&file)?)?,
+                    &file,
+                    self.ignores_case,
+                    &mut rules,
+                )?;
                 folders.insert(folder.to_vec(), rules);
             }
             if let Some(rule) = last_match(&folders[folder], rest, is_folder)? {
@@ -73,13 +96,22 @@ impl<'a> Ignores<'a> {
 
     /// Whether `path` is ignored, given that its folders are not.
     pub fn ignores_itself(&mut self, path: &[u8], is_folder: bool) -> Result<bool> {
-        Ok(self.own_rule(path, is_folder)?.is_some_and(|rule| rule.ignores()))
+        Ok(self
+            .own_rule(path, is_folder)?
+            .is_some_and(|rule| rule.ignores()))
     }
 
     /// The start of `path` that a rule decides about, and that rule. Nothing in an ignored folder can be brought back.
-    pub fn rule<'p>(&mut self, path: &'p [u8], is_folder: bool) -> Result<Option<(&'p [u8], Rc<Rule>)>> {
+    pub fn rule<'p>(
+        &mut self,
+        path: &'p [u8],
+        is_folder: bool,
+    ) -> Result<Option<(&'p [u8], Rc<Rule>)>> {
         for slash in path.find_iter("/") {
-            if let Some(rule) = self.own_rule(&path[..slash], true)?.filter(|rule| rule.ignores()) {
+            if let Some(rule) = self
+                .own_rule(&path[..slash], true)?
+                .filter(|rule| rule.ignores())
+            {
                 return Ok(Some((&path[..slash], rule)));
             }
         }
@@ -87,7 +119,9 @@ impl<'a> Ignores<'a> {
     }
 
     pub fn ignores(&mut self, path: &[u8], is_folder: bool) -> Result<bool> {
-        Ok(self.rule(path, is_folder)?.is_some_and(|(_, rule)| rule.ignores()))
+        Ok(self
+            .rule(path, is_folder)?
+            .is_some_and(|(_, rule)| rule.ignores()))
     }
 }
 
@@ -105,12 +139,18 @@ fn parse(text: &[u8], file: &[u8], ignores_case: bool, rules: &mut Rules) -> Res
     for (index, line) in text.lines().enumerate() {
         tick()?;
         // A backslash keeps the blank that follows it.
-        let end =
-            line.rfind_not_byteset(" ").map_or(0, |last| (last + 1 + usize::from(line[last] == b'\\')).min(line.len()));
+        let end = line.rfind_not_byteset(" ").map_or(0, |last| {
+            (last + 1 + usize::from(line[last] == b'\\')).min(line.len())
+        });
         let text = &line[..end];
         if !matches!(text, [] | [b'#', ..]) {
             let pattern = FilePattern::new(text.strip_prefix(b"!").unwrap_or(text), ignores_case)?;
-            let rule = Rule { pattern, text: text.to_vec(), file: file.clone(), line: index + 1 };
+            let rule = Rule {
+                pattern,
+                text: text.to_vec(),
+                file: file.clone(),
+                line: index + 1,
+            };
             rules.push_owning(size_of::<Rule>() + text.len(), Rc::new(rule))?;
         }
     }

@@ -15,12 +15,19 @@ use crate::prelude::*;
 
 /// `path`, taken from `base` if it is relative.
 pub fn absolute(base: &[u8], path: &[u8]) -> Vec<u8> {
-    if path.starts_with(b"/") { path.to_vec() } else { path::join(base, path) }
+    if path.starts_with(b"/") {
+        path.to_vec()
+    } else {
+        path::join(base, path)
+    }
 }
 
 /// Whether `path` is `folder` or lies below it. The empty folder is the top.
 pub fn is_within(path: &[u8], folder: &[u8]) -> bool {
-    folder.is_empty() || path.strip_prefix(folder).is_some_and(|rest| matches!(rest, [] | [b'/', ..]))
+    folder.is_empty()
+        || path
+            .strip_prefix(folder)
+            .is_some_and(|rest| matches!(rest, [] | [b'/', ..]))
 }
 
 /// The folder that holds `path`. It is empty at the top.
@@ -45,7 +52,9 @@ pub fn normalize(path: &[u8]) -> Option<Vec<u8>> {
 pub fn relative<'a>(path: &'a [u8], mut prefix: &[u8]) -> Cow<'a, [u8]> {
     let mut climb = Vec::new();
     while !path.starts_with(prefix) {
-        prefix = &prefix[..prefix[..prefix.len() - 1].rfind_byte(b'/').map_or(0, |slash| slash + 1)];
+        prefix = &prefix[..prefix[..prefix.len() - 1]
+            .rfind_byte(b'/')
+            .map_or(0, |slash| slash + 1)];
         climb.extend_from_slice(b"../");
     }
     match &path[prefix.len()..] {
@@ -76,8 +85,11 @@ impl Quoting {
     }
 
     pub fn apply(self, name: &[u8]) -> Cow<'_, [u8]> {
-        let needs_escape =
-            |byte: u8| byte.is_ascii_control() || matches!(byte, b'"' | b'\\') || byte > 127 && self == Self::NonAscii;
+        let needs_escape = |byte: u8| {
+            byte.is_ascii_control()
+                || matches!(byte, b'"' | b'\\')
+                || byte > 127 && self == Self::NonAscii
+        };
         if self == Self::Never || !name.iter().any(|&byte| needs_escape(byte)) {
             return Cow::Borrowed(name);
         }
@@ -113,11 +125,25 @@ impl Repo<'_> {
             let (path, top) = (normalize(path)?, normalize(top)?);
             is_within(&path, &top).then(|| path[top.len()..].trim_start_with(|c| c == '/').to_vec())
         };
-        let mut found = if typed.starts_with(b"/") { inside(typed) } else { normalize(&bytes![self.prefix, typed]) };
+        let mut found = if typed.starts_with(b"/") {
+            inside(typed)
+        } else {
+            normalize(&bytes![self.prefix, typed])
+        };
         if found.is_none() && typed.starts_with(b"/") {
             // The way to the work tree may lead through a link.
-            found = self.cx.canonicalize(typed).optional()?.and_then(|real| inside(&real));
+            found = self
+                .cx
+                .canonicalize(typed)
+                .optional()?
+                .and_then(|real| inside(&real));
         }
-        found.ok_or_else(|| fatal!("'{}' is outside repository at '{}'", typed.as_bstr(), top.as_bstr()))
+        found.ok_or_else(|| {
+            fatal!(
+                "'{}' is outside repository at '{}'",
+                typed.as_bstr(),
+                top.as_bstr()
+            )
+        })
     }
 }

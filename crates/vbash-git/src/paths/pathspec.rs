@@ -30,31 +30,55 @@ enum Matcher {
 
 /// The words of `:(exclude,top)path` or `:!/path`, and the path.
 fn split_magic(typed: &[u8]) -> Result<(Vec<&[u8]>, &[u8])> {
-    let Some(rest) = typed.strip_prefix(b":") else { return Ok((Vec::new(), typed)) };
+    let Some(rest) = typed.strip_prefix(b":") else {
+        return Ok((Vec::new(), typed));
+    };
     if let Some(rest) = rest.strip_prefix(b"(") {
-        let (words, path) = rest
-            .split_once_str(")")
-            .ok_or_else(|| fatal!("Missing ')' at the end of pathspec magic in '{}'", typed.as_bstr()))?;
+        let (words, path) = rest.split_once_str(")").ok_or_else(|| {
+            fatal!(
+                "Missing ')' at the end of pathspec magic in '{}'",
+                typed.as_bstr()
+            )
+        })?;
         return Ok((words.split_str(",").collect(), path));
     }
     let (signs, path) = rest.split_at(rest.find_not_byteset("/!^").unwrap_or(rest.len()));
-    let words = signs.iter().map(|&sign| if sign == b'/' { &b"top"[..] } else { b"exclude" });
+    let words = signs.iter().map(|&sign| {
+        if sign == b'/' {
+            &b"top"[..]
+        } else {
+            b"exclude"
+        }
+    });
     Ok((words.collect(), path.strip_prefix(b":").unwrap_or(path)))
 }
 
 /// The part of `path` that comes from the working folder's name is plain text, as in `app/[id]`.
 fn as_pattern(path: &[u8], prefix: &[u8]) -> Vec<u8> {
-    let plain =
-        splits(path).map(|(folder, _)| folder).filter(|folder| prefix.starts_with(folder)).map(<[u8]>::len).max();
+    let plain = splits(path)
+        .map(|(folder, _)| folder)
+        .filter(|folder| prefix.starts_with(folder))
+        .map(<[u8]>::len)
+        .max();
     let (plain, rest) = path.split_at(plain.unwrap_or(0));
-    let escaped = plain.iter().flat_map(|byte| b"*?[\\".contains(byte).then_some(&b'\\').into_iter().chain([byte]));
+    let escaped = plain.iter().flat_map(|byte| {
+        b"*?[\\"
+            .contains(byte)
+            .then_some(&b'\\')
+            .into_iter()
+            .chain([byte])
+    });
     escaped.chain(rest).copied().collect()
 }
 
 impl Pathspec {
     pub fn parse(repo: &Repo, arguments: &[Vec<u8>]) -> Result<Self> {
-        let (mut spec, is_literal) =
-            (Self::default(), repo.cx.var("GIT_LITERAL_PATHSPECS").is_some_and(|on| on != b"0"));
+        let (mut spec, is_literal) = (
+            Self::default(),
+            repo.cx
+                .var("GIT_LITERAL_PATHSPECS")
+                .is_some_and(|on| on != b"0"),
+        );
         for typed in arguments {
             tick()?;
             if typed.is_empty() {
@@ -62,11 +86,22 @@ impl Pathspec {
                     "empty string is not a valid pathspec. please use . instead if you meant to match all paths"
                 ));
             }
-            let (magic, text) = if is_literal { (vec![&b"literal"[..]], &typed[..]) } else { split_magic(typed)? };
-            if let Some(word) =
-                magic.iter().find(|word| !matches!(**word, b"top" | b"exclude" | b"literal" | b"glob" | b"icase"))
-            {
-                return Err(fatal!("Invalid pathspec magic '{}' in '{}'", word.as_bstr(), typed.as_bstr()));
+            let (magic, text) = if is_literal {
+                (vec![&b"literal"[..]], &typed[..])
+            } else {
+                split_magic(typed)?
+            };
+            if let Some(word) = magic.iter().find(|word| {
+                !matches!(
+                    **word,
+                    b"top" | b"exclude" | b"literal" | b"glob" | b"icase"
+                )
+            }) {
+                return Err(fatal!(
+                    "Invalid pathspec magic '{}' in '{}'",
+                    word.as_bstr(),
+                    typed.as_bstr()
+                ));
             }
             let has = |word: &str| magic.contains(&word.as_bytes());
             let path = if has("top") {
@@ -81,9 +116,21 @@ impl Pathspec {
                 Some(_) => Matcher::Pattern(pattern(&source, has("icase"))?),
             };
             // Completion adds a slash to a submodule, which is one entry.
-            let is_for_folders = text.ends_with(b"/") && (path.is_empty() || !repo.holds_repository(&path)?);
-            let item = Item { typed: typed.clone(), path, is_for_folders, ignores_case: has("icase"), matcher };
-            if has("exclude") { &mut spec.excludes } else { &mut spec.includes }.push(item);
+            let is_for_folders =
+                text.ends_with(b"/") && (path.is_empty() || !repo.holds_repository(&path)?);
+            let item = Item {
+                typed: typed.clone(),
+                path,
+                is_for_folders,
+                ignores_case: has("icase"),
+                matcher,
+            };
+            if has("exclude") {
+                &mut spec.excludes
+            } else {
+                &mut spec.includes
+            }
+            .push(item);
         }
         Ok(spec)
     }
@@ -106,12 +153,18 @@ impl Pathspec {
             ignores_case: false,
             matcher: Matcher::Literal,
         };
-        Self { includes: vec![item], excludes: Vec::new() }
+        Self {
+            includes: vec![item],
+            excludes: Vec::new(),
+        }
     }
 
     /// The deepest folder that holds all that it selects.
     pub fn common_folder(&self) -> &[u8] {
-        let mut stems = self.includes.iter().map(|item| if item.ignores_case { b"" } else { item.stem() });
+        let mut stems = self
+            .includes
+            .iter()
+            .map(|item| if item.ignores_case { b"" } else { item.stem() });
         let first = stems.next().unwrap_or_default();
         stems.fold(first, |mut common, stem| {
             while !is_within(stem, common) {
@@ -131,8 +184,11 @@ impl Pathspec {
 
     /// Whether it selects a file, or a whole folder if `path` ends in a slash.
     pub fn matches(&self, path: &[u8]) -> Result<bool> {
-        let any =
-            |items: &[Item]| items.iter().try_fold(false, |found, item| Ok::<_, Error>(found || item.matches(path)?));
+        let any = |items: &[Item]| {
+            items.iter().try_fold(false, |found, item| {
+                Ok::<_, Error>(found || item.matches(path)?)
+            })
+        };
         tick()?;
         Ok((self.includes.is_empty() || any(&self.includes)?) && !any(&self.excludes)?)
     }
@@ -140,10 +196,11 @@ impl Pathspec {
     /// Whether it could select something below `folder`.
     pub fn reaches_into(&self, folder: &[u8]) -> bool {
         self.includes.is_empty()
-            || self
-                .includes
-                .iter()
-                .any(|item| item.ignores_case || is_within(folder, item.stem()) || is_within(item.stem(), folder))
+            || self.includes.iter().any(|item| {
+                item.ignores_case
+                    || is_within(folder, item.stem())
+                    || is_within(item.stem(), folder)
+            })
     }
 
     /// The items that select none of `paths`.
@@ -167,7 +224,10 @@ impl Item {
 
     /// The start of the path that is free of wildcards.
     fn stem(&self) -> &[u8] {
-        self.path.find_byteset("*?[\\").filter(|_| !self.is_literal()).map_or(&self.path, |at| parent(&self.path[..at]))
+        self.path
+            .find_byteset("*?[\\")
+            .filter(|_| !self.is_literal())
+            .map_or(&self.path, |at| parent(&self.path[..at]))
     }
 
     pub fn matches(&self, path: &[u8]) -> Result<bool> {

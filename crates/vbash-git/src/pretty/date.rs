@@ -11,8 +11,12 @@ const DAY: i64 = 86_400;
 
 /// The time `seconds` in the process's zone.
 fn local(cx: &Context, seconds: i64) -> Time {
-    let offset = clock::zone(&cx.environment()).to_offset(Timestamp::from_second(seconds).unwrap_or_default());
-    Time { seconds, offset_minutes: offset.seconds() / 60 }
+    let offset = clock::zone(&cx.environment())
+        .to_offset(Timestamp::from_second(seconds).unwrap_or_default());
+    Time {
+        seconds,
+        offset_minutes: offset.seconds() / 60,
+    }
 }
 
 pub fn now(cx: &Context) -> Time {
@@ -22,18 +26,34 @@ pub fn now(cx: &Context) -> Time {
 /// The date of a commit, which keeps the zone that it is given in.
 pub fn parse(cx: &Context, text: &[u8]) -> Result<Time> {
     let raw = text.strip_prefix(b"@").unwrap_or(text);
-    if let Some(time) =
-        Time::parse(raw).or_else(|| number(raw).filter(|_| raw.len() > 8).map(|seconds| local(cx, seconds)))
-    {
+    if let Some(time) = Time::parse(raw).or_else(|| {
+        number(raw)
+            .filter(|_| raw.len() > 8)
+            .map(|seconds| local(cx, seconds))
+    }) {
         return Ok(time);
     }
     // git takes dots for blanks, as in `2.weeks.ago`.
-    let spaced = if text.contains(&b':') { text.to_vec() } else { text.replace(".", " ") };
-    let moment =
-        clock::parse_date(&spaced, cx.now(), &clock::zone(&cx.environment())).filter(|moment| moment.as_second() >= 0);
-    let seconds = moment.ok_or_else(|| fatal!("invalid date format: {}", text.as_bstr()))?.as_second();
-    let offset = match text.rfind_byteset("+-").filter(|&sign| text[..sign].contains(&b':')) {
-        _ if ["Z", "UTC", "GMT"].iter().any(|name| text.ends_with_str(name)) => Some(b"+0".to_vec()),
+    let spaced = if text.contains(&b':') {
+        text.to_vec()
+    } else {
+        text.replace(".", " ")
+    };
+    let moment = clock::parse_date(&spaced, cx.now(), &clock::zone(&cx.environment()))
+        .filter(|moment| moment.as_second() >= 0);
+    let seconds = moment
+        .ok_or_else(|| fatal!("invalid date format: {}", text.as_bstr()))?
+        .as_second();
+    let offset = match text
+        .rfind_byteset("+-")
+        .filter(|&sign| text[..sign].contains(&b':'))
+    {
+        _ if ["Z", "UTC", "GMT"]
+            .iter()
+            .any(|name| text.ends_with_str(name)) =>
+        {
+            Some(b"+0".to_vec())
+        }
         sign => sign.map(|sign| text[sign..].replace(":", "")),
     };
     Ok(offset
@@ -46,20 +66,43 @@ pub fn parse(cx: &Context, text: &[u8]) -> Result<Time> {
 pub fn parse_limit(cx: &Context, text: &[u8]) -> Result<i64> {
     let units = ["second", "minute", "hour", "day", "week", "month", "year"];
     let is_span = text.first().is_some_and(u8::is_ascii_digit)
-        && units.iter().any(|unit| text.strip_suffix(b"s").unwrap_or(text).ends_with_str(unit));
-    let (time, now) = (parse(cx, &bytes![text, if is_span { " ago" } else { "" }])?, now(cx));
-    let time_of_day = |time: Time| time.seconds.saturating_add(60 * i64::from(time.offset_minutes)).rem_euclid(DAY);
-    let is_day_alone = time_of_day(time) == 0 && !text.contains(&b':') && text.iter().any(|byte| b"-/ ".contains(byte));
-    Ok(time.seconds.saturating_add(if is_day_alone { time_of_day(now) } else { 0 }))
+        && units
+            .iter()
+            .any(|unit| text.strip_suffix(b"s").unwrap_or(text).ends_with_str(unit));
+    let (time, now) = (
+        parse(cx, &bytes![text, if is_span { " ago" } else { "" }])?,
+        now(cx),
+    );
+    let time_of_day = |time: Time| {
+        time.seconds
+            .saturating_add(60 * i64::from(time.offset_minutes))
+            .rem_euclid(DAY)
+    };
+    let is_day_alone = time_of_day(time) == 0
+        && !text.contains(&b':')
+        && text.iter().any(|byte| b"-/ ".contains(byte));
+    Ok(time
+        .seconds
+        .saturating_add(if is_day_alone { time_of_day(now) } else { 0 }))
 }
 
 /// Writes `time` in a `style` of `--date`.
 pub fn format(cx: &Context, time: Time, style: &[u8]) -> Result<Vec<u8>> {
     let (name, custom) = style.split_once_str(":").unwrap_or((style, b""));
-    let in_local_zone = if name == b"local" { Some(&b"default"[..]) } else { name.strip_suffix(b"-local") };
-    let time = if in_local_zone.is_some() { local(cx, time.seconds) } else { time };
+    let in_local_zone = if name == b"local" {
+        Some(&b"default"[..])
+    } else {
+        name.strip_suffix(b"-local")
+    };
+    let time = if in_local_zone.is_some() {
+        local(cx, time.seconds)
+    } else {
+        time
+    };
     let pattern = match in_local_zone.unwrap_or(name) {
-        b"relative" => return Ok(relative(cx.now().as_second().saturating_sub(time.seconds)).into()),
+        b"relative" => {
+            return Ok(relative(cx.now().as_second().saturating_sub(time.seconds)).into());
+        }
         b"unix" => return Ok(time.seconds.to_string().into()),
         b"raw" => return Ok(format!("{} {}", time.seconds, time.zone("")).into()),
         b"default" if in_local_zone.is_some() => b"%a %b %-d %H:%M:%S %Y",
@@ -71,13 +114,23 @@ pub fn format(cx: &Context, time: Time, style: &[u8]) -> Result<Vec<u8>> {
         b"format" => custom,
         _ => return Err(fatal!("date format {} is not supported", style.as_bstr())),
     };
-    let zone = TimeZone::fixed(Offset::from_seconds(60 * time.offset_minutes).unwrap_or(Offset::UTC));
-    Ok(clock::strftime(pattern, Timestamp::from_second(time.seconds).unwrap_or_default(), &zone)?.to_vec())
+    let zone =
+        TimeZone::fixed(Offset::from_seconds(60 * time.offset_minutes).unwrap_or(Offset::UTC));
+    Ok(clock::strftime(
+        pattern,
+        Timestamp::from_second(time.seconds).unwrap_or_default(),
+        &zone,
+    )?
+    .to_vec())
 }
 
 fn relative(seconds: i64) -> String {
-    let Ok(seconds) = u32::try_from(seconds.min(u32::MAX.into())) else { return "in the future".into() };
-    let (seconds, rounded) = (seconds as usize, |amount: usize, unit: usize| amount.saturating_add(unit / 2) / unit);
+    let Ok(seconds) = u32::try_from(seconds.min(u32::MAX.into())) else {
+        return "in the future".into();
+    };
+    let (seconds, rounded) = (seconds as usize, |amount: usize, unit: usize| {
+        amount.saturating_add(unit / 2) / unit
+    });
     let minutes = rounded(seconds, 60);
     let hours = rounded(minutes, 60);
     let days = rounded(hours, 24);
@@ -89,7 +142,11 @@ fn relative(seconds: i64) -> String {
         ..14 => plural(days, "day"),
         14..70 => plural(rounded(days, 7), "week"),
         70..365 => plural(rounded(days, 30), "month"),
-        365..1825 if months % 12 > 0 => format!("{}, {}", plural(months / 12, "year"), plural(months % 12, "month")),
+        365..1825 if months % 12 > 0 => format!(
+            "{}, {}",
+            plural(months / 12, "year"),
+            plural(months % 12, "month")
+        ),
         365..1825 => plural(months / 12, "year"),
         _ => plural((days + 183) / 365, "year"),
     };

@@ -49,11 +49,23 @@ impl Graph {
     /// Moves on to a commit. Only those `parents` are given that will be shown.
     pub fn add(&mut self, id: Id, parents: Vec<Id>, mark: u8) -> Result<()> {
         self.above = std::mem::take(&mut self.below);
-        (self.incoming, self.previous_lane, self.previous_growth) = (self.above.len(), self.lane, self.growth);
-        self.lane = self.above.iter().position(|&lane| lane == id).unwrap_or(self.incoming);
-        self.above.extend((self.lane == self.incoming).then_some(id));
+        (self.incoming, self.previous_lane, self.previous_growth) =
+            (self.above.len(), self.lane, self.growth);
+        self.lane = self
+            .above
+            .iter()
+            .position(|&lane| lane == id)
+            .unwrap_or(self.incoming);
+        self.above
+            .extend((self.lane == self.incoming).then_some(id));
         self.targets = vec![None; 2 * (self.above.len() + parents.len())];
-        (self.parents, self.mark, self.width, self.growth, self.widened) = (parents, mark, 0, 0, 0);
+        (
+            self.parents,
+            self.mark,
+            self.width,
+            self.growth,
+            self.widened,
+        ) = (parents, mark, 0, 0, 0);
         for lane in 0..self.above.len() {
             tick_bytes(20 * self.below.len())?;
             if lane != self.lane {
@@ -61,24 +73,40 @@ impl Graph {
             } else if self.parents.is_empty() {
                 self.width += 2;
             } else {
-                (0..self.parents.len())
-                    .for_each(|at| self.lead_to(self.parents[at], at == 0 && self.parents.len() > 1));
+                (0..self.parents.len()).for_each(|at| {
+                    self.lead_to(self.parents[at], at == 0 && self.parents.len() > 1)
+                });
             }
         }
-        self.targets.truncate(self.targets.iter().rposition(Option::is_some).map_or(1, |last| last + 1));
-        self.next = if self.needs_room() { Row::Widening } else { Row::Commit };
+        self.targets.truncate(
+            self.targets
+                .iter()
+                .rposition(Option::is_some)
+                .map_or(1, |last| last + 1),
+        );
+        self.next = if self.needs_room() {
+            Row::Widening
+        } else {
+            Row::Commit
+        };
         Ok(())
     }
 
     fn lead_to(&mut self, id: Id, starts_merge: bool) {
-        let target = self.below.iter().position(|&lane| lane == id).unwrap_or(self.below.len());
-        self.below.extend((target == self.below.len()).then_some(id));
+        let target = self
+            .below
+            .iter()
+            .position(|&lane| lane == id)
+            .unwrap_or(self.below.len());
+        self.below
+            .extend((target == self.below.len()).then_some(id));
         if starts_merge {
             self.leans_left = target < self.lane;
             self.growth = self.parents.len() as isize - 1 - isize::from(self.leans_left);
         }
         if starts_merge && self.leans_left {
-            self.targets[self.width - (2 * (self.lane - target)).saturating_sub(3).max(1)] = Some(target);
+            self.targets[self.width - (2 * (self.lane - target)).saturating_sub(3).max(1)] =
+                Some(target);
         } else if !starts_merge && self.growth > 0 && self.targets[self.width - 2] == Some(target) {
             // The merge's last line joins its neighbour at once.
             self.growth = -1;
@@ -90,7 +118,9 @@ impl Graph {
 
     /// How many parents hang from a row of dashes.
     fn dashes(&self) -> usize {
-        self.parents.len().saturating_sub(2 + usize::from(self.leans_left))
+        self.parents
+            .len()
+            .saturating_sub(2 + usize::from(self.leans_left))
     }
 
     fn needs_room(&self) -> bool {
@@ -98,9 +128,16 @@ impl Graph {
     }
 
     fn closing_or_done(&self) -> Row {
-        let is_settled =
-            self.targets.iter().enumerate().all(|(at, target)| target.is_none_or(|target| target == at / 2));
-        if is_settled { Row::Straight } else { Row::Closing }
+        let is_settled = self
+            .targets
+            .iter()
+            .enumerate()
+            .all(|(at, target)| target.is_none_or(|target| target == at / 2));
+        if is_settled {
+            Row::Straight
+        } else {
+            Row::Closing
+        }
     }
 
     /// Whether rows remain before the one that holds the commit.
@@ -137,8 +174,18 @@ impl Graph {
             return self.next_row();
         }
         self.previous = Row::Straight;
-        let gap = |lane| 1 + if lane == self.lane { 2 * self.parents.len().saturating_sub(2) } else { 0 };
-        self.pad((0..self.incoming).flat_map(|lane| bytes!["|", " ".repeat(gap(lane))]).collect())
+        let gap = |lane| {
+            1 + if lane == self.lane {
+                2 * self.parents.len().saturating_sub(2)
+            } else {
+                0
+            }
+        };
+        self.pad(
+            (0..self.incoming)
+                .flat_map(|lane| bytes!["|", " ".repeat(gap(lane))])
+                .collect(),
+        )
     }
 
     fn pad(&self, mut row: Vec<u8>) -> Vec<u8> {
@@ -154,7 +201,9 @@ impl Graph {
     fn widening_row(&mut self) -> Vec<u8> {
         let cell = |lane: usize| match lane {
             _ if lane == self.lane => bytes!["| ", " ".repeat(self.widened)],
-            _ if lane > self.lane && (self.widened > 0 || self.was_parting(lane)) => b"\\ ".to_vec(),
+            _ if lane > self.lane && (self.widened > 0 || self.was_parting(lane)) => {
+                b"\\ ".to_vec()
+            }
             _ => b"| ".to_vec(),
         };
         let row = (0..self.incoming).flat_map(cell).collect();
@@ -164,37 +213,61 @@ impl Graph {
 
     fn commit_row(&self) -> Vec<u8> {
         let keeps_closing = |lane: usize| {
-            let is_short_of_it = self.targets.get(2 * lane).copied().flatten().is_none_or(|target| target < lane);
-            self.previous == Row::Closing && self.drawn.get(2 * lane + 1) == Some(&Some(lane)) && is_short_of_it
+            let is_short_of_it = self
+                .targets
+                .get(2 * lane)
+                .copied()
+                .flatten()
+                .is_none_or(|target| target < lane);
+            self.previous == Row::Closing
+                && self.drawn.get(2 * lane + 1) == Some(&Some(lane))
+                && is_short_of_it
         };
         let cell = |lane: usize| match self.growth {
-            _ if lane == self.lane && self.dashes() > 0 => bytes![[self.mark], "-".repeat(2 * self.dashes() - 1), ". "],
+            _ if lane == self.lane && self.dashes() > 0 => {
+                bytes![[self.mark], "-".repeat(2 * self.dashes() - 1), ". "]
+            }
             _ if lane == self.lane => vec![self.mark, b' '],
             2.. if lane > self.lane => b"\\ ".to_vec(),
-            1 if lane > self.lane => {
-                if self.was_parting(lane) && self.previous_growth > 0 { b"\\ " } else { b"| " }.to_vec()
+            1 if lane > self.lane => if self.was_parting(lane) && self.previous_growth > 0 {
+                b"\\ "
+            } else {
+                b"| "
             }
+            .to_vec(),
             _ => if keeps_closing(lane) { b"/ " } else { b"| " }.to_vec(),
         };
         (0..self.above.len()).flat_map(cell).collect()
     }
 
     fn parting_row(&self) -> Vec<u8> {
-        let first_parent = self.above[..self.lane].iter().position(|&lane| lane == self.parents[0]);
+        let first_parent = self.above[..self.lane]
+            .iter()
+            .position(|&lane| lane == self.parents[0]);
         let mut row = Vec::new();
         for lane in 0..self.lane {
             row.push(b'|');
             if !self.leans_left || lane + 1 < self.lane {
-                row.push(if first_parent.is_some_and(|parent| parent < lane) { b'_' } else { b' ' });
+                row.push(if first_parent.is_some_and(|parent| parent < lane) {
+                    b'_'
+                } else {
+                    b' '
+                });
             }
         }
         let start = usize::from(!self.leans_left);
         for at in 0..self.parents.len() {
             row.push(b"/|\\"[(start + at).min(2)]);
-            row.extend((start + at >= 2 && (self.growth > 0 || at + 1 < self.parents.len())).then_some(b' '));
+            row.extend(
+                (start + at >= 2 && (self.growth > 0 || at + 1 < self.parents.len()))
+                    .then_some(b' '),
+            );
         }
         row.extend((self.growth == 0).then_some(b' '));
-        row.extend((self.lane + 1..self.above.len()).flat_map(|_| if self.growth > 0 { b"\\ " } else { b"| " }));
+        row.extend(
+            (self.lane + 1..self.above.len())
+                .flat_map(|_| if self.growth > 0 { b"\\ " } else { b"| " }),
+        );
         row
     }
 
@@ -202,7 +275,12 @@ impl Graph {
     fn closing_row(&mut self) -> Vec<u8> {
         let mut moved = vec![None; self.targets.len()];
         let mut runner = None;
-        for (at, target) in self.targets.iter().enumerate().filter_map(|(at, target)| Some((at, (*target)?))) {
+        for (at, target) in self
+            .targets
+            .iter()
+            .enumerate()
+            .filter_map(|(at, target)| Some((at, (*target)?)))
+        {
             let to = match at.checked_sub(1).map(|left| moved[left]) {
                 _ if at <= 2 * target => at,
                 Some(Some(other)) if other == target => continue,
@@ -212,7 +290,9 @@ impl Graph {
             moved[to] = Some(target);
             if to < at && runner.is_none() {
                 runner = Some((to, target));
-                (2 * target + 3..at.saturating_sub(2)).step_by(2).for_each(|under| moved[under] = Some(target));
+                (2 * target + 3..at.saturating_sub(2))
+                    .step_by(2)
+                    .for_each(|under| moved[under] = Some(target));
             }
         }
         self.drawn.clone_from(&moved);
@@ -222,8 +302,13 @@ impl Graph {
             let (symbol, goes_on) = match (*slot, runner) {
                 (None, _) => (b' ', false),
                 (Some(target), _) if 2 * target == at => (b'|', true),
-                (Some(target), Some((start, goal))) if target == goal && at != start => (b'_', at == 2 * target + 3),
-                _ => (b'/', !(has_run && runner.is_some_and(|(start, _)| at <= start))),
+                (Some(target), Some((start, goal))) if target == goal && at != start => {
+                    (b'_', at == 2 * target + 3)
+                }
+                _ => (
+                    b'/',
+                    !(has_run && runner.is_some_and(|(start, _)| at <= start)),
+                ),
             };
             has_run |= symbol == b'_';
             *slot = slot.filter(|_| goes_on);

@@ -57,13 +57,22 @@ impl<'a> History<'a> {
     pub fn show(&mut self, step: &Step, logged: Logged) -> Result<bool> {
         let shows_changes = !self.options.formats.is_unset() && !self.options.formats.nothing;
         let needs_changes = self.options.selects_changes() || self.followed.is_some();
-        let (parents, shown) = (&step.commit.parents, Shown { step, logged, against: None });
+        let (parents, shown) = (
+            &step.commit.parents,
+            Shown {
+                step,
+                logged,
+                against: None,
+            },
+        );
         let compared: Vec<Option<Id>> = match (&parents[..], self.merges) {
             _ if !shows_changes && !needs_changes => Vec::new(),
             ([], _) => vec![None],
             ([first], _) | ([first, ..], Merges::FirstParent) => vec![Some(*first)],
             (_, Merges::EachParent) => parents.iter().copied().map(Some).collect(),
-            (_, Merges::Combined) if !needs_changes => return self.show_combined(&shown).map(|()| true),
+            (_, Merges::Combined) if !needs_changes => {
+                return self.show_combined(&shown).map(|()| true);
+            }
             _ => Vec::new(),
         };
         let mut has_changes = false;
@@ -73,11 +82,18 @@ impl<'a> History<'a> {
                 continue;
             }
             has_changes = true;
-            self.header(&Shown { against: parent.filter(|_| compared.len() > 1), ..shown })?;
+            self.header(&Shown {
+                against: parent.filter(|_| compared.len() > 1),
+                ..shown
+            })?;
             if shows_changes {
                 let formats = self.options.formats.resolved();
                 if self.printer.layout != Layout::OneLine {
-                    self.part_from_changes(if formats.stat && formats.patch { "---" } else { "" })?;
+                    self.part_from_changes(if formats.stat && formats.patch {
+                        "---"
+                    } else {
+                        ""
+                    })?;
                 }
                 self.report(self.options)?.show(&changes)?;
             }
@@ -90,7 +106,9 @@ impl<'a> History<'a> {
 
     fn changes(&mut self, trees: [Id; 2]) -> Result<Changes> {
         let Some(path) = self.followed.clone() else {
-            return self.options.refine(self.repo, self.repo.tree_changes(trees, &self.paths)?);
+            return self
+                .options
+                .refine(self.repo, self.repo.tree_changes(trees, &self.paths)?);
         };
         let mut changes = self.repo.tree_changes(trees, &Pathspec::literal(&path))?;
         if changes.iter().any(|change| change.old.is_none()) {
@@ -99,9 +117,17 @@ impl<'a> History<'a> {
         }
         // A rename is followed even if the options do not select it.
         let mut renamed = Buffer::adopt(changes.to_vec())?;
-        self.repo.detect_renames(&mut renamed, self.options.renames.flatten().unwrap_or(DEFAULT_SIMILARITY))?;
-        self.followed =
-            Some(renamed.iter().find(|change| change.path == path).map_or(&path[..], Change::old_path).to_vec());
+        self.repo.detect_renames(
+            &mut renamed,
+            self.options.renames.flatten().unwrap_or(DEFAULT_SIMILARITY),
+        )?;
+        self.followed = Some(
+            renamed
+                .iter()
+                .find(|change| change.path == path)
+                .map_or(&path[..], Change::old_path)
+                .to_vec(),
+        );
         let mut changes = self.options.refine(self.repo, changes)?;
         changes.retain(|change| change.path == path);
         Ok(changes)
@@ -109,21 +135,37 @@ impl<'a> History<'a> {
 
     /// Counts are against the first parent. The patch has the files that differ from every parent.
     fn show_combined(&mut self, shown: &Shown) -> Result<()> {
-        let (repo, commit, formats) = (self.repo, &shown.step.commit, self.options.formats.resolved());
+        let (repo, commit, formats) = (
+            self.repo,
+            &shown.step.commit,
+            self.options.formats.resolved(),
+        );
         self.header(shown)?;
         self.part_from_changes("")?;
-        let trees = commit.parents.iter().map(|&parent| repo.tree_of(Some(parent))).collect::<Result<Vec<_>>>()?;
+        let trees = commit
+            .parents
+            .iter()
+            .map(|&parent| repo.tree_of(Some(parent)))
+            .collect::<Result<Vec<_>>>()?;
         let changes = repo.tree_changes([trees[0], commit.tree], &self.paths)?;
         let mut counts = self.options.clone();
-        (counts.formats.patch, counts.formats.raw, counts.formats.names, counts.formats.name_status) =
-            Default::default();
+        (
+            counts.formats.patch,
+            counts.formats.raw,
+            counts.formats.names,
+            counts.formats.name_status,
+        ) = Default::default();
         let mut owes_gap = formats.stat || formats.numstat || formats.shortstat;
         if owes_gap {
-            self.report(&counts)?.show(&counts.refine(repo, Buffer::adopt(changes.to_vec())?)?)?;
+            self.report(&counts)?
+                .show(&counts.refine(repo, Buffer::adopt(changes.to_vec())?)?)?;
         }
         let report = self.report(self.options)?;
         for change in changes.iter() {
-            let parents = trees.iter().map(|&tree| repo.find_path(tree, &change.path)).collect::<Result<Vec<_>>>()?;
+            let parents = trees
+                .iter()
+                .map(|&tree| repo.find_path(tree, &change.path))
+                .collect::<Result<Vec<_>>>()?;
             if parents.contains(&change.new) {
                 continue;
             } else if formats.patch {
@@ -141,8 +183,11 @@ impl<'a> History<'a> {
                         'M'
                     }
                 };
-                let letters =
-                    if formats.names { String::new() } else { parents.iter().map(letter).chain(['\t']).collect() };
+                let letters = if formats.names {
+                    String::new()
+                } else {
+                    parents.iter().map(letter).chain(['\t']).collect()
+                };
                 report.line(bytes![letters, report.name(&change.path)])?;
             }
         }
@@ -159,21 +204,42 @@ impl<'a> History<'a> {
     }
 
     fn spacer(&mut self) -> Vec<u8> {
-        self.graph.as_mut().map(Graph::spacer_row).unwrap_or_default()
+        self.graph
+            .as_mut()
+            .map(Graph::spacer_row)
+            .unwrap_or_default()
     }
 
     fn part_from_changes(&mut self, rule: &str) -> Result<()> {
-        if self.printer.layout.is_empty() { Ok(()) } else { self.repo.cx.out.line(&bytes![self.spacer(), rule]) }
+        if self.printer.layout.is_empty() {
+            Ok(())
+        } else {
+            self.repo.cx.out.line(&bytes![self.spacer(), rule])
+        }
     }
 
     fn end_record(&mut self) -> Result<()> {
-        let spacer = if self.ends_in_newline { self.spacer() } else { Vec::new() };
-        self.repo.cx.out.write(&bytes![spacer, if self.options.is_nul_terminated { "\0" } else { "\n" }])
+        let spacer = if self.ends_in_newline {
+            self.spacer()
+        } else {
+            Vec::new()
+        };
+        self.repo.cx.out.write(&bytes![
+            spacer,
+            if self.options.is_nul_terminated {
+                "\0"
+            } else {
+                "\n"
+            }
+        ])
     }
 
     fn header(&mut self, shown: &Shown) -> Result<()> {
-        let (out, text, is_terminated) =
-            (&self.repo.cx.out, self.printer.render(shown)?, self.printer.layout.is_terminated());
+        let (out, text, is_terminated) = (
+            &self.repo.cx.out,
+            self.printer.render(shown)?,
+            self.printer.layout.is_terminated(),
+        );
         if std::mem::replace(&mut self.has_shown, true) && !is_terminated {
             self.end_record()?;
         }
@@ -184,15 +250,27 @@ impl<'a> History<'a> {
                 while graph.is_above_commit() {
                     out.line(&graph.next_row())?;
                 }
-                for line in text.lines_with_terminator().chain(text.is_empty().then_some(&b""[..])) {
-                    out.write(&graph.next_row()).and_then(|()| out.write(line))?;
+                for line in text
+                    .lines_with_terminator()
+                    .chain(text.is_empty().then_some(&b""[..]))
+                {
+                    out.write(&graph.next_row())
+                        .and_then(|()| out.write(line))?;
                 }
                 while !graph.is_finished() {
                     let row = graph.next_row();
-                    out.write(&if self.ends_in_newline { bytes![row, "\n"] } else { bytes!["\n", row] })?;
+                    out.write(&if self.ends_in_newline {
+                        bytes![row, "\n"]
+                    } else {
+                        bytes!["\n", row]
+                    })?;
                 }
             }
         }
-        if is_terminated && !self.printer.layout.is_empty() { self.end_record() } else { Ok(()) }
+        if is_terminated && !self.printer.layout.is_empty() {
+            self.end_record()
+        } else {
+            Ok(())
+        }
     }
 }

@@ -20,27 +20,52 @@ fn take_person(line: &mut &[u8]) -> Option<Person> {
 impl Mailmap {
     pub fn load(repo: &Repo) -> Result<Self> {
         let mut map = Self::default();
-        let configured = repo.config.get("mailmap.file").map(|file| crate::config::expand_home(repo.cx, file));
-        for file in repo.work_path(b".mailmap").ok().into_iter().chain(configured) {
-            for mut line in
-                repo.cx.read_file(&file).optional()?.unwrap_or_default().lines().filter(|line| !line.starts_with(b"#"))
+        let configured = repo
+            .config
+            .get("mailmap.file")
+            .map(|file| crate::config::expand_home(repo.cx, file));
+        for file in repo
+            .work_path(b".mailmap")
+            .ok()
+            .into_iter()
+            .chain(configured)
+        {
+            for mut line in repo
+                .cx
+                .read_file(&file)
+                .optional()?
+                .unwrap_or_default()
+                .lines()
+                .filter(|line| !line.starts_with(b"#"))
             {
                 tick()?;
                 map.1.grow(line.len() + 256)?;
-                let Some(proper) = take_person(&mut line) else { continue };
+                let Some(proper) = take_person(&mut line) else {
+                    continue;
+                };
                 let (found, proper) = match (take_person(&mut line), proper) {
                     (Some(found), proper) => (found, proper),
                     (None, [name, email]) => ([Vec::new(), email], [name, Vec::new()]),
                 };
-                let slots = map.0.entry(found.map(|part| part.to_ascii_lowercase())).or_default();
-                slots.iter_mut().zip(proper).filter(|(_, part)| !part.is_empty()).for_each(|(slot, part)| *slot = part);
+                let slots = map
+                    .0
+                    .entry(found.map(|part| part.to_ascii_lowercase()))
+                    .or_default();
+                slots
+                    .iter_mut()
+                    .zip(proper)
+                    .filter(|(_, part)| !part.is_empty())
+                    .for_each(|(slot, part)| *slot = part);
             }
         }
         Ok(map)
     }
 
     pub fn apply(&self, mut who: Signature) -> Signature {
-        let find = |name: &[u8]| self.0.get(&[name.to_ascii_lowercase(), who.email.to_ascii_lowercase()]);
+        let find = |name: &[u8]| {
+            self.0
+                .get(&[name.to_ascii_lowercase(), who.email.to_ascii_lowercase()])
+        };
         let proper = find(&who.name).or_else(|| find(b"")).into_iter().flatten();
         [&mut who.name, &mut who.email]
             .into_iter()

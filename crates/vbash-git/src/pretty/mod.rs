@@ -18,15 +18,25 @@ use crate::prelude::*;
 
 /// The columns that text takes on a terminal.
 pub fn width(text: &[u8]) -> usize {
-    if text.is_ascii() { text.len() } else { text.chars().map(|c| c.width().unwrap_or(0)).sum() }
+    if text.is_ascii() {
+        text.len()
+    } else {
+        text.chars().map(|c| c.width().unwrap_or(0)).sum()
+    }
 }
 
 /// The longest run of `pieces` that fits, in bytes.
 fn fitting(pieces: impl Iterator<Item = (usize, usize, char)>, mut columns: usize) -> usize {
     let fits = |&(_, _, c): &(usize, usize, char)| {
-        columns.checked_sub(c.width().unwrap_or(0)).map(|left| columns = left).is_some()
+        columns
+            .checked_sub(c.width().unwrap_or(0))
+            .map(|left| columns = left)
+            .is_some()
     };
-    pieces.take_while(fits).map(|(start, end, _)| end - start).sum()
+    pieces
+        .take_while(fits)
+        .map(|(start, end, _)| end - start)
+        .sum()
 }
 
 pub fn first_columns(text: &[u8], columns: usize) -> &[u8] {

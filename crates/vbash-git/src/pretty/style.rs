@@ -50,37 +50,60 @@ pub trait HasStyle: Sized + 'static {
                 if name == Some(b"reference") {
                     s.style().date.get_or_insert(b"short".into());
                 }
-                set(&mut s.style().layout, Layout::named(name.unwrap_or(b"medium"))?)
+                set(
+                    &mut s.style().layout,
+                    Layout::named(name.unwrap_or(b"medium"))?,
+                )
             },
         ),
         Opt::flag("--oneline", "a short id and the subject", |s| {
             (s.style().layout, s.style().abbreviates) = (Some(Layout::OneLine), true)
         }),
-        Opt::flag("--abbrev-commit", "shorten commit ids", |s| s.style().abbreviates = true),
-        Opt::flag("--no-abbrev-commit", "do not", |s| s.style().abbreviates = false),
+        Opt::flag("--abbrev-commit", "shorten commit ids", |s| {
+            s.style().abbreviates = true
+        }),
+        Opt::flag("--no-abbrev-commit", "do not", |s| {
+            s.style().abbreviates = false
+        }),
         Opt::value(
             "--date",
             "STYLE",
             "default, iso, iso-strict, rfc, short, raw, unix, relative, format:...",
             |s, style| set(&mut s.style().date, style),
         ),
-        Opt::flag("--relative-date", "the same as --date=relative", |s| s.style().date = Some(b"relative".into())),
-        Opt::flag("--parents", "show the ids of the parents", |s| s.style().shows_parents = true),
-        Opt::optional("--decorate", "short|full", "show the names that point at each commit", |s, form| {
-            match form.unwrap_or(b"short") {
-                form @ (b"short" | b"full" | b"no" | b"auto") => set(&mut s.style().decoration, form),
-                form => Err(fatal!("invalid --decorate option: {}", form.as_bstr())),
-            }
+        Opt::flag("--relative-date", "the same as --date=relative", |s| {
+            s.style().date = Some(b"relative".into())
         }),
-        Opt::flag("--no-decorate", "do not", |s| s.style().decoration = Some(b"no".into())),
-        Opt::flag("--no-notes", "leave out notes", |s| s.style().hides_notes = true),
+        Opt::flag("--parents", "show the ids of the parents", |s| {
+            s.style().shows_parents = true
+        }),
+        Opt::optional(
+            "--decorate",
+            "short|full",
+            "show the names that point at each commit",
+            |s, form| match form.unwrap_or(b"short") {
+                form @ (b"short" | b"full" | b"no" | b"auto") => {
+                    set(&mut s.style().decoration, form)
+                }
+                form => Err(fatal!("invalid --decorate option: {}", form.as_bstr())),
+            },
+        ),
+        Opt::flag("--no-decorate", "do not", |s| {
+            s.style().decoration = Some(b"no".into())
+        }),
+        Opt::flag("--no-notes", "leave out notes", |s| {
+            s.style().hides_notes = true
+        }),
         Opt::flag("--no-show-signature", "", |_| {}),
     ];
 }
 
 impl Layout {
     pub fn named(name: &[u8]) -> Result<Self> {
-        let custom = |template: &[u8], is_terminated| Self::Custom { template: template.to_vec(), is_terminated };
+        let custom = |template: &[u8], is_terminated| Self::Custom {
+            template: template.to_vec(),
+            is_terminated,
+        };
         Ok(match (name, name.split_once_str(":")) {
             (_, Some((b"format", template))) => custom(template, false),
             (_, Some((b"tformat", template))) => custom(template, true),
@@ -97,7 +120,14 @@ impl Layout {
     }
 
     pub fn is_terminated(&self) -> bool {
-        matches!(self, Self::OneLine | Self::Custom { is_terminated: true, .. })
+        matches!(
+            self,
+            Self::OneLine
+                | Self::Custom {
+                    is_terminated: true,
+                    ..
+                }
+        )
     }
 
     pub fn is_empty(&self) -> bool {
@@ -129,12 +159,23 @@ impl<'a> Printer<'a> {
         style.date = style.date.or_else(|| configured("log.date"));
         style.decoration = style.decoration.or_else(|| configured("log.decorate"));
         style.hides_notes |= style.layout.is_some();
-        let layout = style
-            .layout
-            .clone()
-            .map_or_else(|| Layout::named(repo.config.get("format.pretty").unwrap_or(b"medium")), Ok)?;
-        let notes = repo.refs.get("refs/notes/commits")?.map(|id| repo.tree_of(Some(id))).transpose()?;
-        Ok(Self { repo, style, layout, mailmap: Mailmap::load(repo)?, decorations: OnceCell::new(), notes })
+        let layout = style.layout.clone().map_or_else(
+            || Layout::named(repo.config.get("format.pretty").unwrap_or(b"medium")),
+            Ok,
+        )?;
+        let notes = repo
+            .refs
+            .get("refs/notes/commits")?
+            .map(|id| repo.tree_of(Some(id)))
+            .transpose()?;
+        Ok(Self {
+            repo,
+            style,
+            layout,
+            mailmap: Mailmap::load(repo)?,
+            decorations: OnceCell::new(),
+            notes,
+        })
     }
 
     pub(super) fn short(&self, id: Id) -> Result<String> {
@@ -142,7 +183,11 @@ impl<'a> Printer<'a> {
     }
 
     pub fn date(&self, time: Time) -> Result<Vec<u8>> {
-        date::format(self.repo.cx, time, self.style.date.as_deref().unwrap_or_default())
+        date::format(
+            self.repo.cx,
+            time,
+            self.style.date.as_deref().unwrap_or_default(),
+        )
     }
 
     /// The names that point at a commit, between `around`, if there are any.
@@ -155,12 +200,25 @@ impl<'a> Printer<'a> {
             .get()
             .map(|all| all.of(id, self.style.decoration.as_deref() == Some(b"full")))
             .unwrap_or_default();
-        Ok(if names.is_empty() { names } else { bytes![around[0], names, around[1]] })
+        Ok(if names.is_empty() {
+            names
+        } else {
+            bytes![around[0], names, around[1]]
+        })
     }
 
     /// Such as `HEAD@{2}`.
-    pub(super) fn selector(&self, name: &[u8], position: usize, entry: &LogEntry) -> Result<Vec<u8>> {
-        let inside = if self.style.date.is_some() { self.date(entry.who.time)? } else { position.to_string().into() };
+    pub(super) fn selector(
+        &self,
+        name: &[u8],
+        position: usize,
+        entry: &LogEntry,
+    ) -> Result<Vec<u8>> {
+        let inside = if self.style.date.is_some() {
+            self.date(entry.who.time)?
+        } else {
+            position.to_string().into()
+        };
         Ok(bytes![name, "@{", inside, "}"])
     }
 
@@ -182,12 +240,20 @@ impl<'a> Printer<'a> {
     /// The ids that start a commit's first line.
     pub fn ids(&self, step: &Step) -> Result<String> {
         let parents = step.parents.iter().filter(|_| self.style.shows_parents);
-        let ids = [&step.commit.id].into_iter().chain(parents).map(|&id| self.id(id)).collect::<Result<Vec<_>>>()?;
+        let ids = [&step.commit.id]
+            .into_iter()
+            .chain(parents)
+            .map(|&id| self.id(id))
+            .collect::<Result<Vec<_>>>()?;
         Ok(ids.join(" "))
     }
 
     fn id(&self, id: Id) -> Result<String> {
-        if self.style.abbreviates { self.short(id) } else { Ok(id.to_string()) }
+        if self.style.abbreviates {
+            self.short(id)
+        } else {
+            Ok(id.to_string())
+        }
     }
 
     pub fn render(&self, shown: &Shown) -> Result<Buffer> {
@@ -202,38 +268,74 @@ impl<'a> Printer<'a> {
         } else {
             "> "
         };
-        let against = shown.against.map(|parent| self.id(parent)).transpose()?.map(|id| format!(" (from {id})"));
+        let against = shown
+            .against
+            .map(|parent| self.id(parent))
+            .transpose()?
+            .map(|id| format!(" (from {id})"));
         let is_decorated = match self.style.decoration.as_deref() {
             None | Some(b"auto") => self.repo.cx.out.is_terminal(),
             Some(form) => !matches!(form, b"no" | b"false"),
         };
-        let names = if is_decorated { self.names(commit.id, [" (", ")"])? } else { Vec::new() };
+        let names = if is_decorated {
+            self.names(commit.id, [" (", ")"])?
+        } else {
+            Vec::new()
+        };
         let title = bytes![side, self.ids(step)?, against.unwrap_or_default(), names];
         let logged = shown
             .logged
-            .map(|(name, at, entry)| self.selector(name, at, entry).map(|selector| (selector, entry)))
+            .map(|(name, at, entry)| {
+                self.selector(name, at, entry)
+                    .map(|selector| (selector, entry))
+            })
             .transpose()?;
         Buffer::adopt(match (&self.layout, logged) {
-            (Layout::OneLine, Some((selector, entry))) => bytes![title, " ", selector, ": ", entry.message],
+            (Layout::OneLine, Some((selector, entry))) => {
+                bytes![title, " ", selector, ": ", entry.message]
+            }
             (Layout::OneLine, None) => bytes![title, " ", commit.subject()],
             (_, logged) => {
                 let logged = logged.map(|(selector, entry)| {
-                    bytes!["Reflog: ", selector, " (", entry.who.person(), ")\nReflog message: ", entry.message, "\n"]
+                    bytes![
+                        "Reflog: ",
+                        selector,
+                        " (",
+                        entry.who.person(),
+                        ")\nReflog message: ",
+                        entry.message,
+                        "\n"
+                    ]
                 });
-                let mut text =
-                    Buffer::adopt(bytes!["commit ", title, "\n", logged.unwrap_or_default(), self.headers(step)?])?;
+                let mut text = Buffer::adopt(bytes![
+                    "commit ",
+                    title,
+                    "\n",
+                    logged.unwrap_or_default(),
+                    self.headers(step)?
+                ])?;
                 self.append_message(commit, &mut text)?;
                 return Ok(text);
             }
         })
     }
 
-    fn headers(&self, Step { commit, parents, .. }: &Step) -> Result<Vec<u8>> {
-        let (author, committer) = (self.mailmap.apply(commit.author()), || self.mailmap.apply(commit.committer()));
+    fn headers(
+        &self,
+        Step {
+            commit, parents, ..
+        }: &Step,
+    ) -> Result<Vec<u8>> {
+        let (author, committer) = (self.mailmap.apply(commit.author()), || {
+            self.mailmap.apply(commit.committer())
+        });
         let people = match self.layout {
             Layout::Raw => return Ok(split_message(&commit.data).0.to_vec()),
             Layout::Full | Layout::Fuller => {
-                bytes![self.person("Author", &author)?, self.person("Commit", &committer())?]
+                bytes![
+                    self.person("Author", &author)?,
+                    self.person("Commit", &committer())?
+                ]
             }
             _ => self.person("Author", &author)?,
         };
@@ -242,7 +344,11 @@ impl<'a> Printer<'a> {
         }
         Ok(bytes![
             "Merge: ",
-            parents.iter().map(|&id| self.short(id)).collect::<Result<Vec<_>>>()?.join(" "),
+            parents
+                .iter()
+                .map(|&id| self.short(id))
+                .collect::<Result<Vec<_>>>()?
+                .join(" "),
             "\n",
             people
         ])
@@ -252,29 +358,58 @@ impl<'a> Printer<'a> {
     pub fn person(&self, role: &str, who: &Signature) -> Result<Vec<u8>> {
         Ok(match self.layout {
             Layout::OneLine => Vec::new(),
-            Layout::Medium => bytes![role, ": ", who.person(), "\nDate:   ", self.date(who.time)?, "\n"],
-            Layout::Fuller => bytes![role, ":     ", who.person(), "\n", role, "Date: ", self.date(who.time)?, "\n"],
+            Layout::Medium => bytes![
+                role,
+                ": ",
+                who.person(),
+                "\nDate:   ",
+                self.date(who.time)?,
+                "\n"
+            ],
+            Layout::Fuller => bytes![
+                role,
+                ":     ",
+                who.person(),
+                "\n",
+                role,
+                "Date: ",
+                self.date(who.time)?,
+                "\n"
+            ],
             _ => bytes![role, ": ", who.person(), "\n"],
         })
     }
 
     fn append_message(&self, commit: &Commit, text: &mut Buffer) -> Result<()> {
         let (whole, paragraph) = (commit.message(), first_paragraph(commit.message()));
-        let message =
-            if self.layout == Layout::Short { &whole[paragraph] } else { &whole[paragraph.start..] }.trim_ascii_end();
-        let note = if self.style.hides_notes { Rc::default() } else { self.note(commit.id)? };
-        for (heading, part) in
-            [("\n", message), ("\nNotes:\n", &note[..])].into_iter().filter(|(_, part)| !part.is_empty())
+        let message = if self.layout == Layout::Short {
+            &whole[paragraph]
+        } else {
+            &whole[paragraph.start..]
+        }
+        .trim_ascii_end();
+        let note = if self.style.hides_notes {
+            Rc::default()
+        } else {
+            self.note(commit.id)?
+        };
+        for (heading, part) in [("\n", message), ("\nNotes:\n", &note[..])]
+            .into_iter()
+            .filter(|(_, part)| !part.is_empty())
         {
             text.extend_from_slice(heading.as_bytes())?;
             for line in part.lines().map(<[u8]>::trim_ascii_end) {
                 text.extend_from_slice(b"    ")?;
                 for piece in line.split_inclusive(|&byte| byte == b'\t') {
                     tick()?;
-                    let before_tab =
-                        piece.strip_suffix(b"\t").filter(|_| !matches!(self.layout, Layout::Short | Layout::Raw));
+                    let before_tab = piece
+                        .strip_suffix(b"\t")
+                        .filter(|_| !matches!(self.layout, Layout::Short | Layout::Raw));
                     text.extend_from_slice(before_tab.unwrap_or(piece))?;
-                    text.resize(text.len() + before_tab.map_or(0, |piece| 8 - width(piece) % 8), b' ')?;
+                    text.resize(
+                        text.len() + before_tab.map_or(0, |piece| 8 - width(piece) % 8),
+                        b' ',
+                    )?;
                 }
                 text.push(b'\n')?;
             }

@@ -28,32 +28,50 @@ pub trait HasListing: Sized + 'static {
     fn listing(&mut self) -> &mut Listing;
 
     const LISTING_OPTIONS: &'static [Opt<Self>] = &[
-        Opt::value("--contains", "COMMIT", "list those that lead to it", |s, name| {
-            s.listing().require(Test::Contains, name, true)
-        }),
+        Opt::value(
+            "--contains",
+            "COMMIT",
+            "list those that lead to it",
+            |s, name| s.listing().require(Test::Contains, name, true),
+        ),
         Opt::value("--no-contains", "COMMIT", "list the others", |s, name| {
             s.listing().require(Test::Contains, name, false)
         }),
-        Opt::value("--merged", "COMMIT", "list those that it leads to", |s, name| {
-            s.listing().require(Test::MergedInto, name, true)
-        }),
+        Opt::value(
+            "--merged",
+            "COMMIT",
+            "list those that it leads to",
+            |s, name| s.listing().require(Test::MergedInto, name, true),
+        ),
         Opt::value("--no-merged", "COMMIT", "list the others", |s, name| {
             s.listing().require(Test::MergedInto, name, false)
         }),
         Opt::value("--points-at", "OBJECT", "list those at it", |s, name| {
             s.listing().require(Test::PointsAt, name, true)
         }),
-        Opt::value("--sort", "[-]FIELD", "such as -committerdate or v:refname", |s, key| {
-            push(&mut s.listing().sort_keys, key)
-        }),
-        Opt::value("--format", "TEMPLATE", "such as '%(refname:short) %(subject)'", |s, text| {
-            set(&mut s.listing().format, text)
-        }),
+        Opt::value(
+            "--sort",
+            "[-]FIELD",
+            "such as -committerdate or v:refname",
+            |s, key| push(&mut s.listing().sort_keys, key),
+        ),
+        Opt::value(
+            "--format",
+            "TEMPLATE",
+            "such as '%(refname:short) %(subject)'",
+            |s, text| set(&mut s.listing().format, text),
+        ),
     ];
 }
 
 /// As the last argument, these options are about `HEAD`.
-pub const ABOUT_HEAD: [&str; 5] = ["--contains", "--no-contains", "--merged", "--no-merged", "--points-at"];
+pub const ABOUT_HEAD: [&str; 5] = [
+    "--contains",
+    "--no-contains",
+    "--merged",
+    "--no-merged",
+    "--points-at",
+];
 
 impl Listing {
     fn require(&mut self, test: Test, name: &[u8], must_hold: bool) -> Result<()> {
@@ -63,7 +81,8 @@ impl Listing {
     /// Takes the order from this setting, unless an option gave one.
     pub fn default_to_order(&mut self, repo: &Repo, setting: &str) {
         if self.sort_keys.is_empty() {
-            self.sort_keys.extend(repo.config.all(setting).map(<[u8]>::to_vec));
+            self.sort_keys
+                .extend(repo.config.all(setting).map(<[u8]>::to_vec));
         }
     }
 
@@ -86,16 +105,31 @@ impl Listing {
         }
         for key in &self.sort_keys {
             let unsigned = key.strip_prefix(b"-").unwrap_or(key);
-            let name = unsigned.strip_prefix(b"v:").or(unsigned.strip_prefix(b"version:")).unwrap_or(unsigned);
-            let name = if name.ends_with(b"date") { bytes![name, ":unix"] } else { name.to_vec() };
+            let name = unsigned
+                .strip_prefix(b"v:")
+                .or(unsigned.strip_prefix(b"version:"))
+                .unwrap_or(unsigned);
+            let name = if name.ends_with(b"date") {
+                bytes![name, ":unix"]
+            } else {
+                name.to_vec()
+            };
             let values = chosen
                 .iter()
                 .map(|found| Ok((found.name.clone(), field(repo, found, &name)?)))
                 .collect::<Result<HashMap<_, _>>>()?;
-            let compare: fn(&[u8], &[u8]) -> Ordering = if name == unsigned { Ord::cmp } else { compare_versions };
+            let compare: fn(&[u8], &[u8]) -> Ordering = if name == unsigned {
+                Ord::cmp
+            } else {
+                compare_versions
+            };
             sort_by(&mut chosen, |a, b| {
                 let order = compare(&values[&a.name], &values[&b.name]);
-                if key.starts_with(b"-") { order.reverse() } else { order }
+                if key.starts_with(b"-") {
+                    order.reverse()
+                } else {
+                    order
+                }
             })?;
         }
         Ok(chosen)
@@ -105,9 +139,9 @@ impl Listing {
         // Of the tests of one kind that must hold, one is enough.
         let mut is_met = [None; 3];
         for (test, name, must_hold) in &self.tests {
-            let named = repo
-                .resolve(name)?
-                .ok_or_else(|| error!("malformed object name {}", name.as_bstr()).with_status(129))?;
+            let named = repo.resolve(name)?.ok_or_else(|| {
+                error!("malformed object name {}", name.as_bstr()).with_status(129)
+            })?;
             let holds = match (test, repo.peel_to(id, ObjectKind::Commit)?) {
                 (Test::PointsAt, _) => id == named || repo.peel(id)?.0 == named,
                 (Test::Contains, Some(tip)) => repo.is_ancestor(repo.peel(named)?.0, tip)?,
@@ -129,11 +163,20 @@ pub fn print(repo: &Repo, reference: &Reference, mut template: &[u8]) -> Result<
     let out = &repo.cx.out;
     while let Some((before, after)) = template.split_once_str("%") {
         out.write(before)?;
-        let code = after.get(..2).and_then(|digits| u8::from_str_radix(digits.to_str().ok()?, 16).ok());
-        template = match (after.strip_prefix(b"(").and_then(|rest| rest.split_once_str(")")), code) {
+        let code = after
+            .get(..2)
+            .and_then(|digits| u8::from_str_radix(digits.to_str().ok()?, 16).ok());
+        template = match (
+            after
+                .strip_prefix(b"(")
+                .and_then(|rest| rest.split_once_str(")")),
+            code,
+        ) {
             (Some((name, rest)), _) => out.write(&field(repo, reference, name)?).map(|()| rest)?,
             (_, Some(byte)) => out.byte(byte).map(|()| &after[2..])?,
-            _ => out.byte(b'%').map(|()| after.strip_prefix(b"%").unwrap_or(after))?,
+            _ => out
+                .byte(b'%')
+                .map(|()| after.strip_prefix(b"%").unwrap_or(after))?,
         };
     }
     out.line(template)
@@ -141,20 +184,35 @@ pub fn print(repo: &Repo, reference: &Reference, mut template: &[u8]) -> Result<
 
 fn field(repo: &Repo, reference: &Reference, name: &[u8]) -> Result<Vec<u8>> {
     let (kind, form) = name.split_once_str(":").unwrap_or((name, b""));
-    let named = |full: &[u8]| if form == b"short" { repo.refs.shorten(full) } else { Ok(full.to_vec()) };
+    let named = |full: &[u8]| {
+        if form == b"short" {
+            repo.refs.shorten(full)
+        } else {
+            Ok(full.to_vec())
+        }
+    };
     let object = || repo.store.read(reference.id);
     let message = || object().map(|object| split_message(&object.data).1.to_vec());
     Ok(match (kind, form) {
         (b"refname", b"" | b"short") => named(&reference.name)?,
-        (b"upstream", b"" | b"short") => {
-            repo.upstream(&reference.name).map_or(Ok(Vec::new()), |upstream| named(&upstream))?
-        }
+        (b"upstream", b"" | b"short") => repo
+            .upstream(&reference.name)
+            .map_or(Ok(Vec::new()), |upstream| named(&upstream))?,
         (b"upstream", b"track") => {
-            let summary =
-                repo.standing(&reference.name)?.map(|standing| standing.summary()).filter(|text| !text.is_empty());
-            summary.map(|text| bytes!["[", text, "]"]).unwrap_or_default()
+            let summary = repo
+                .standing(&reference.name)?
+                .map(|standing| standing.summary())
+                .filter(|text| !text.is_empty());
+            summary
+                .map(|text| bytes!["[", text, "]"])
+                .unwrap_or_default()
         }
-        (b"HEAD", b"") => if repo.refs.head()?.branch.as_ref() == Some(&reference.name) { "*" } else { " " }.into(),
+        (b"HEAD", b"") => if repo.refs.head()?.branch.as_ref() == Some(&reference.name) {
+            "*"
+        } else {
+            " "
+        }
+        .into(),
         (b"objectname", b"") => reference.id.to_string().into(),
         (b"objectname", b"short") => repo.short(reference.id)?.into(),
         (b"objecttype", b"") => object()?.kind.as_bytes().into(),
@@ -164,8 +222,10 @@ fn field(repo: &Repo, reference: &Reference, name: &[u8]) -> Result<Vec<u8>> {
         _ => {
             let unknown = || fatal!("unknown or unsupported field name: {}", name.as_bstr());
             let roles = ["author", "committer", "tagger", "creator"];
-            let (role, part) =
-                roles.iter().find_map(|role| Some((*role, kind.strip_prefix(role.as_bytes())?))).ok_or_else(unknown)?;
+            let (role, part) = roles
+                .iter()
+                .find_map(|role| Some((*role, kind.strip_prefix(role.as_bytes())?)))
+                .ok_or_else(unknown)?;
             let data = object()?.data;
             let line = if role == "creator" {
                 header(&data, "committer").or(header(&data, "tagger"))

@@ -57,8 +57,11 @@ pub struct Refs<'a> {
 
 /// Whether a full name is well-formed, and so stays inside the repository.
 pub fn is_valid(name: &[u8]) -> bool {
-    let is_special = name.iter().all(|&byte| byte.is_ascii_uppercase() || byte == b'_');
-    (is_special || name.starts_with(b"refs/")) && gix_validate::reference::name(name.as_bstr()).is_ok()
+    let is_special = name
+        .iter()
+        .all(|&byte| byte.is_ascii_uppercase() || byte == b'_');
+    (is_special || name.starts_with(b"refs/"))
+        && gix_validate::reference::name(name.as_bstr()).is_ok()
 }
 
 /// `main` for `refs/heads/main`, and the like for tags and remote branches.
@@ -71,14 +74,24 @@ pub fn without_category(name: &[u8]) -> &[u8] {
 
 impl<'a> Refs<'a> {
     pub fn new(process: &'a Process, git_dir: &[u8], common_dir: &[u8]) -> Self {
-        Self { process, git_dir: git_dir.to_vec(), common_dir: common_dir.to_vec(), packed: RefCell::default() }
+        Self {
+            process,
+            git_dir: git_dir.to_vec(),
+            common_dir: common_dir.to_vec(),
+            packed: RefCell::default(),
+        }
     }
 
     /// The folder that holds this reference and its log. A few belong to one work tree.
     fn home(&self, name: &[u8]) -> &[u8] {
-        let is_own =
-            !name.starts_with(b"refs/") || name.starts_with(b"refs/bisect/") || name.starts_with(b"refs/worktree/");
-        if is_own { &self.git_dir } else { &self.common_dir }
+        let is_own = !name.starts_with(b"refs/")
+            || name.starts_with(b"refs/bisect/")
+            || name.starts_with(b"refs/worktree/");
+        if is_own {
+            &self.git_dir
+        } else {
+            &self.common_dir
+        }
     }
 
     fn path_of(&self, name: &[u8]) -> Vec<u8> {
@@ -89,13 +102,29 @@ impl<'a> Refs<'a> {
         if let Some(packed) = &*self.packed.borrow() {
             return Ok(packed.clone());
         }
-        let text = self.process.read_file(&self.packed_path()).or_absent()?.unwrap_or_default();
+        let text = self
+            .process
+            .read_file(&self.packed_path())
+            .or_absent()?
+            .unwrap_or_default();
         let mut refs = Buffer::new();
-        for line in text.lines().filter(|line| !matches!(line.first(), Some(b'#' | b'^'))) {
+        for line in text
+            .lines()
+            .filter(|line| !matches!(line.first(), Some(b'#' | b'^')))
+        {
             tick()?;
-            let parsed = line.split_once_str(" ").and_then(|(id, name)| Some((Id::from_hex(id).ok()?, name)));
-            let (id, name) = parsed.ok_or_else(|| fatal!("unexpected line in packed-refs: {}", line.as_bstr()))?;
-            refs.push_owning(name.len(), Reference { name: name.to_vec(), id })?;
+            let parsed = line
+                .split_once_str(" ")
+                .and_then(|(id, name)| Some((Id::from_hex(id).ok()?, name)));
+            let (id, name) = parsed
+                .ok_or_else(|| fatal!("unexpected line in packed-refs: {}", line.as_bstr()))?;
+            refs.push_owning(
+                name.len(),
+                Reference {
+                    name: name.to_vec(),
+                    id,
+                },
+            )?;
         }
         sort_by(&mut refs, |a, b| a.name.cmp(&b.name))?;
         Ok(self.packed.borrow_mut().insert(Rc::new(refs)).clone())
@@ -106,10 +135,18 @@ impl<'a> Refs<'a> {
     }
 
     pub fn read(&self, name: &[u8]) -> Result<Option<Target>> {
-        if !is_valid(name) || name.len() > 1000 || path::components(name).any(|part| part.len() > 250) {
+        if !is_valid(name)
+            || name.len() > 1000
+            || path::components(name).any(|part| part.len() > 250)
+        {
             return Ok(None);
         }
-        let Some(text) = self.process.read_file(&self.path_of(name)).or_absent().context(|| name.as_bstr())? else {
+        let Some(text) = self
+            .process
+            .read_file(&self.path_of(name))
+            .or_absent()
+            .context(|| name.as_bstr())?
+        else {
             let packed = self.packed()?;
             return Ok(packed
                 .binary_search_by(|found| found.name[..].cmp(name))
@@ -146,7 +183,10 @@ impl<'a> Refs<'a> {
 
     pub fn head(&self) -> Result<Head> {
         let (name, id) = self.follow(b"HEAD")?;
-        Ok(Head { branch: (name != b"HEAD").then_some(name), id })
+        Ok(Head {
+            branch: (name != b"HEAD").then_some(name),
+            id,
+        })
     }
 
     /// The reference that a short name means.
@@ -188,12 +228,21 @@ impl<'a> Refs<'a> {
             Ok(())
         };
         let first = packed.partition_point(|reference| reference.name[..] < *folder);
-        for reference in packed[first..].iter().take_while(|reference| reference.name.starts_with(folder)) {
+        for reference in packed[first..]
+            .iter()
+            .take_while(|reference| reference.name.starts_with(folder))
+        {
             add(reference.name.clone(), reference.id)?;
         }
         let mut folders = vec![folder.to_vec()];
         while let Some(folder) = folders.pop() {
-            for entry in self.process.read_dir(&self.path_of(&folder)).or_absent()?.unwrap_or_default().iter() {
+            for entry in self
+                .process
+                .read_dir(&self.path_of(&folder))
+                .or_absent()?
+                .unwrap_or_default()
+                .iter()
+            {
                 let name = bytes![folder, entry.name];
                 if entry.kind == Kind::Directory {
                     folders.push(bytes![name, "/"]);
@@ -202,7 +251,12 @@ impl<'a> Refs<'a> {
                 }
             }
         }
-        let mut refs = Buffer::adopt(found.into_iter().map(|(name, id)| Reference { name, id }).collect())?;
+        let mut refs = Buffer::adopt(
+            found
+                .into_iter()
+                .map(|(name, id)| Reference { name, id })
+                .collect(),
+        )?;
         refs.hold(lease);
         Ok(refs)
     }

@@ -37,7 +37,10 @@ impl Standing {
                 "\"git push\" to publish your local commits",
             ),
             Some((0, behind)) => (
-                format!("is behind '{upstream}' by {}, and can be fast-forwarded.", plural(behind, "commit")),
+                format!(
+                    "is behind '{upstream}' by {}, and can be fast-forwarded.",
+                    plural(behind, "commit")
+                ),
                 "\"git pull\" to update your local branch",
             ),
             Some((ahead, behind)) => (
@@ -47,14 +50,20 @@ impl Standing {
                 "\"git pull\" to merge the remote branch into yours",
             ),
         };
-        if with_hints { format!("Your branch {text}\n  (use {hint})\n") } else { format!("Your branch {text}\n") }
+        if with_hints {
+            format!("Your branch {text}\n  (use {hint})\n")
+        } else {
+            format!("Your branch {text}\n")
+        }
     }
 }
 
 /// What one side of a refspec makes of a name that matches the other side.
 fn translate(name: &[u8], from: &[u8], to: &[u8]) -> Option<Vec<u8>> {
     match from.split_once_str("*") {
-        Some((start, end)) => Some(to.replacen("*", name.strip_prefix(start)?.strip_suffix(end)?, 1)),
+        Some((start, end)) => {
+            Some(to.replacen("*", name.strip_prefix(start)?.strip_suffix(end)?, 1))
+        }
         None => (name == from).then(|| to.to_vec()),
     }
 }
@@ -66,38 +75,58 @@ impl Repo<'_> {
     }
 
     pub fn remotes(&self) -> std::collections::BTreeSet<&[u8]> {
-        let keys = self.config.settings.iter().filter_map(|setting| setting.key.strip_prefix(b"remote."));
-        keys.filter_map(|key| Some(key.rsplit_once_str(".")?.0)).collect()
+        let keys = self
+            .config
+            .settings
+            .iter()
+            .filter_map(|setting| setting.key.strip_prefix(b"remote."));
+        keys.filter_map(|key| Some(key.rsplit_once_str(".")?.0))
+            .collect()
     }
 
     /// The full name of the reference that a branch follows.
     pub fn upstream(&self, branch: &[u8]) -> Option<Vec<u8>> {
-        let setting = |name: &str| self.config.get(bytes!["branch.", without_category(branch), name]);
+        let setting = |name: &str| {
+            self.config
+                .get(bytes!["branch.", without_category(branch), name])
+        };
         let (remote, merge) = (setting(".remote")?, setting(".merge")?);
         if remote == b"." {
             return Some(merge.to_vec());
         }
-        self.refspecs(remote).find_map(|(theirs, ours)| translate(merge, theirs, ours))
+        self.refspecs(remote)
+            .find_map(|(theirs, ours)| translate(merge, theirs, ours))
     }
 
     /// The remote that a reference mirrors, and its name there. A local branch is on the remote `.`.
     pub fn origin_of(&self, name: &[u8]) -> Option<(&[u8], Vec<u8>)> {
-        let on =
-            |remote| Some((remote, self.refspecs(remote).find_map(|(theirs, ours)| translate(name, ours, theirs))?));
-        self.remotes()
-            .into_iter()
-            .find_map(on)
-            .or_else(|| name.starts_with(b"refs/heads/").then(|| (&b"."[..], name.to_vec())))
+        let on = |remote| {
+            Some((
+                remote,
+                self.refspecs(remote)
+                    .find_map(|(theirs, ours)| translate(name, ours, theirs))?,
+            ))
+        };
+        self.remotes().into_iter().find_map(on).or_else(|| {
+            name.starts_with(b"refs/heads/")
+                .then(|| (&b"."[..], name.to_vec()))
+        })
     }
 
     pub fn standing(&self, branch: &[u8]) -> Result<Option<Standing>> {
-        let Some(upstream) = self.upstream(branch) else { return Ok(None) };
+        let Some(upstream) = self.upstream(branch) else {
+            return Ok(None);
+        };
         let distance = match (self.refs.get(branch)?, self.refs.get(&upstream)?) {
-            (Some(ours), Some(theirs)) => {
-                Some((self.commits_between(&[theirs], ours)?.len(), self.commits_between(&[ours], theirs)?.len()))
-            }
+            (Some(ours), Some(theirs)) => Some((
+                self.commits_between(&[theirs], ours)?.len(),
+                self.commits_between(&[ours], theirs)?.len(),
+            )),
             _ => None,
         };
-        Ok(Some(Standing { upstream: self.refs.shorten(&upstream)?, distance }))
+        Ok(Some(Standing {
+            upstream: self.refs.shorten(&upstream)?,
+            distance,
+        }))
     }
 }

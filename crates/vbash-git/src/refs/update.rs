@@ -8,12 +8,17 @@ impl<'a> Refs<'a> {
     /// Creates the folders above `path`, and removes an empty one that is in its way.
     pub(super) fn make_room(&self, path: &[u8]) -> Result<()> {
         self.process.remove_dir(path).optional()?;
-        self.process.create_dir_all(path::dir_name(path), 0o777).context(|| path.as_bstr())
+        self.process
+            .create_dir_all(path::dir_name(path), 0o777)
+            .context(|| path.as_bstr())
     }
 
     pub(super) fn lock(&self, name: &[u8]) -> Result<Lock<'a>> {
         if !is_valid(name) {
-            return Err(fatal!("refusing to update ref with bad name '{}'", name.as_bstr()));
+            return Err(fatal!(
+                "refusing to update ref with bad name '{}'",
+                name.as_bstr()
+            ));
         }
         self.make_room(&self.path_of(name))?;
         let lock = Lock::take(self.process, &self.path_of(name)).context(|| cannot_lock(name))?;
@@ -24,13 +29,25 @@ impl<'a> Refs<'a> {
 
     /// A reference cannot also be a folder of references. One that is about to go is no obstacle.
     pub fn require_room_for(&self, name: &[u8], leaving: Option<&[u8]>) -> Result<()> {
-        let mut obstacles: Vec<_> = self.list(&bytes![name, "/"])?.iter().map(|found| found.name.clone()).collect();
+        let mut obstacles: Vec<_> = self
+            .list(&bytes![name, "/"])?
+            .iter()
+            .map(|found| found.name.clone())
+            .collect();
         for slash in name.find_iter("/") {
             obstacles.extend(self.read(&name[..slash])?.map(|_| name[..slash].to_vec()));
         }
-        obstacles.iter().find(|other| Some(&other[..]) != leaving).map_or(Ok(()), |other| {
-            Err(fatal!("{}: '{}' exists; cannot create '{}'", cannot_lock(name), other.as_bstr(), name.as_bstr()))
-        })
+        obstacles
+            .iter()
+            .find(|other| Some(&other[..]) != leaving)
+            .map_or(Ok(()), |other| {
+                Err(fatal!(
+                    "{}: '{}' exists; cannot create '{}'",
+                    cannot_lock(name),
+                    other.as_bstr(),
+                    name.as_bstr()
+                ))
+            })
     }
 
     pub fn set_symbolic(&self, name: &[u8], target: &[u8]) -> Result<()> {
@@ -39,21 +56,36 @@ impl<'a> Refs<'a> {
 
     /// Points the reference itself at `id`, and logs nothing.
     pub fn set(&self, name: impl AsRef<[u8]>, id: Id) -> Result<()> {
-        self.lock(name.as_ref())?.commit(format!("{id}\n").as_bytes())
+        self.lock(name.as_ref())?
+            .commit(format!("{id}\n").as_bytes())
     }
 
     pub fn delete(&self, name: &[u8]) -> Result<()> {
         let lock = self.lock(name)?;
         // The packed line goes first. The other way round, an interruption would bring its old value back.
-        if self.packed()?.iter().any(|reference| reference.name == name) {
+        if self
+            .packed()?
+            .iter()
+            .any(|reference| reference.name == name)
+        {
             self.remove_packed(name)?;
         }
         self.process.remove_file(&self.path_of(name)).or_absent()?;
         self.process.remove_file(&self.log_path(name)).or_absent()?;
         drop(lock);
-        for slash in name.find_iter("/").skip(2).collect::<Vec<_>>().into_iter().rev() {
-            self.process.remove_dir(&self.path_of(&name[..slash])).optional()?;
-            self.process.remove_dir(&self.log_path(&name[..slash])).optional()?;
+        for slash in name
+            .find_iter("/")
+            .skip(2)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .rev()
+        {
+            self.process
+                .remove_dir(&self.path_of(&name[..slash]))
+                .optional()?;
+            self.process
+                .remove_dir(&self.log_path(&name[..slash]))
+                .optional()?;
         }
         Ok(())
     }
@@ -61,10 +93,15 @@ impl<'a> Refs<'a> {
     fn remove_packed(&self, name: &[u8]) -> Result<()> {
         let lock = Lock::take(self.process, &self.packed_path())?;
         let (mut kept, mut is_removed) = (Buffer::new(), false);
-        for line in self.process.read_file(&self.packed_path())?.lines_with_terminator() {
+        for line in self
+            .process
+            .read_file(&self.packed_path())?
+            .lines_with_terminator()
+        {
             tick()?;
             // A line with a caret belongs to the one before it.
-            is_removed = line.trim_ascii_end().get(41..) == Some(name) || is_removed && line.starts_with(b"^");
+            is_removed = line.trim_ascii_end().get(41..) == Some(name)
+                || is_removed && line.starts_with(b"^");
             kept.extend_from_slice(if is_removed { b"" } else { line })?;
         }
         self.packed.take();
@@ -102,12 +139,20 @@ impl Repo<'_> {
         }
         let lock = self.refs.lock(&target)?;
         if self.refs.get(&target)? != old {
-            return Err(fatal!("{}: it is not at the expected commit", cannot_lock(name)));
+            return Err(fatal!(
+                "{}: it is not at the expected commit",
+                cannot_lock(name)
+            ));
         }
         if old != Some(new) {
             self.append_log(&target, old, new, reason)?;
         }
-        if self.refs.head()?.branch.is_some_and(|branch| branch == target) {
+        if self
+            .refs
+            .head()?
+            .branch
+            .is_some_and(|branch| branch == target)
+        {
             self.append_log(b"HEAD", old, new, reason)?;
         }
         lock.commit(format!("{new}\n").as_bytes())

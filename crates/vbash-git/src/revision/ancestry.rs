@@ -14,8 +14,16 @@ impl Repo<'_> {
         let candidates = self.common_ancestors(one, others)?;
         let mut best = Vec::new();
         for &candidate in &candidates {
-            let rivals: Vec<Id> = candidates.iter().copied().filter(|&other| other != candidate).collect();
-            if rivals.is_empty() || !self.common_ancestors(candidate, &rivals)?.contains(&candidate) {
+            let rivals: Vec<Id> = candidates
+                .iter()
+                .copied()
+                .filter(|&other| other != candidate)
+                .collect();
+            if rivals.is_empty()
+                || !self
+                    .common_ancestors(candidate, &rivals)?
+                    .contains(&candidate)
+            {
                 best.push(candidate);
             }
         }
@@ -25,7 +33,10 @@ impl Repo<'_> {
     fn common_ancestors(&self, one: Id, others: &[Id]) -> Result<Vec<Id>> {
         let (mut marks, mut lease) = (HashMap::<Id, u8>::default(), Lease::default());
         let (mut queue, mut found) = (Queue::default(), Vec::new());
-        let mut arrivals: Vec<_> = [(one, ONE)].into_iter().chain(others.iter().map(|&id| (id, OTHERS))).collect();
+        let mut arrivals: Vec<_> = [(one, ONE)]
+            .into_iter()
+            .chain(others.iter().map(|&id| (id, OTHERS)))
+            .collect();
         loop {
             for (id, mark) in arrivals.drain(..) {
                 let known = marks.entry(id).or_default();
@@ -36,7 +47,9 @@ impl Repo<'_> {
                 }
             }
             let is_open = queue.iter().any(|commit| marks[&commit.id] & STALE == 0);
-            let Some(commit) = queue.pop().filter(|_| is_open) else { break };
+            let Some(commit) = queue.pop().filter(|_| is_open) else {
+                break;
+            };
             let mut mark = marks[&commit.id];
             if mark == ONE | OTHERS {
                 found.extend((!found.contains(&commit.id)).then_some(commit.id));
@@ -49,12 +62,18 @@ impl Repo<'_> {
     }
 
     pub fn is_ancestor(&self, ancestor: Id, descendant: Id) -> Result<bool> {
-        Ok(self.common_ancestors(ancestor, &[descendant])?.contains(&ancestor))
+        Ok(self
+            .common_ancestors(ancestor, &[descendant])?
+            .contains(&ancestor))
     }
 
     /// The commits that `tip` has and none of `hidden` has, newest first.
     pub fn commits_between(&self, hidden: &[Id], tip: Id) -> Result<Buffer<Rc<Commit>>> {
-        let tips: Vec<_> = hidden.iter().map(|&id| Tip::hidden(id, b"")).chain([Tip::shown(tip, b"")]).collect();
+        let tips: Vec<_> = hidden
+            .iter()
+            .map(|&id| Tip::hidden(id, b""))
+            .chain([Tip::shown(tip, b"")])
+            .collect();
         let (mut walk, mut commits) = (Walk::over(self, &tips)?, Buffer::new());
         while let Some(step) = walk.next()? {
             commits.push(step.commit)?;

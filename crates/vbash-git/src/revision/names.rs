@@ -39,16 +39,22 @@ impl Repo<'_> {
 
     /// The object of this kind that `name` is or leads to.
     pub fn resolve_as(&self, name: &[u8], kind: ObjectKind) -> Result<Option<Id>> {
-        self.resolve(name)?.map_or(Ok(None), |id| self.peel_to(id, kind))
+        self.resolve(name)?
+            .map_or(Ok(None), |id| self.peel_to(id, kind))
     }
 
     pub fn require(&self, name: &[u8], kind: ObjectKind) -> Result<Id> {
-        self.resolve_as(name, kind)?.ok_or_else(|| fatal!("Not a valid object name {}", name.as_bstr()))
+        self.resolve_as(name, kind)?
+            .ok_or_else(|| fatal!("Not a valid object name {}", name.as_bstr()))
     }
 
     /// After a colon, a path starts at the top unless it starts with a dot.
     fn path_after_colon(&self, path: &[u8]) -> Result<Vec<u8>> {
-        if path.starts_with(b"./") || path.starts_with(b"../") { self.resolve_path(path) } else { Ok(path.to_vec()) }
+        if path.starts_with(b"./") || path.starts_with(b"../") {
+            self.resolve_path(path)
+        } else {
+            Ok(path.to_vec())
+        }
     }
 
     fn is_on_disk(&self, path: &[u8]) -> Result<bool> {
@@ -68,20 +74,32 @@ impl Repo<'_> {
     }
 
     fn in_tree(&self, revision: &[u8], typed: &[u8]) -> Result<Option<Id>> {
-        let Some(tree) = self.resolve_as(revision, ObjectKind::Tree)? else { return Ok(None) };
+        let Some(tree) = self.resolve_as(revision, ObjectKind::Tree)? else {
+            return Ok(None);
+        };
         if let Some(found) = self.find_path(tree, &self.path_after_colon(typed)?)? {
             return Ok(Some(found.id));
         }
-        let problem = if self.is_on_disk(typed)? { "exists on disk, but not in" } else { "does not exist in" };
-        Err(fatal!("path '{}' {problem} '{}'", typed.as_bstr(), revision.as_bstr()))
+        let problem = if self.is_on_disk(typed)? {
+            "exists on disk, but not in"
+        } else {
+            "does not exist in"
+        };
+        Err(fatal!(
+            "path '{}' {problem} '{}'",
+            typed.as_bstr(),
+            revision.as_bstr()
+        ))
     }
 
     fn resolve_chain(&self, name: &[u8]) -> Result<Option<Id>> {
-        let (base, mut rest) = name.split_at(find_outside_braces(name, b"^~").unwrap_or(name.len()));
+        let (base, mut rest) =
+            name.split_at(find_outside_braces(name, b"^~").unwrap_or(name.len()));
         let mut found = self.resolve_base(base)?;
         while let (Some(id), [operator, tail @ ..]) = (found, rest) {
             let argument;
-            (argument, rest) = tail.split_at(find_outside_braces(tail, b"^~").unwrap_or(tail.len()));
+            (argument, rest) =
+                tail.split_at(find_outside_braces(tail, b"^~").unwrap_or(tail.len()));
             found = match (operator, argument) {
                 (b'^', b"{}") => Some(self.peel(id)?.0),
                 (b'^', b"{object}") => self.store.find(id)?.map(|_| id),
@@ -91,7 +109,14 @@ impl Repo<'_> {
                 (b'^', [b'{', kind @ .., b'}']) => {
                     ObjectKind::from_bytes(kind).map_or(Ok(None), |kind| self.peel_to(id, kind))?
                 }
-                (_, digits) => match (operator, if digits.is_empty() { Some(1) } else { number(digits) }) {
+                (_, digits) => match (
+                    operator,
+                    if digits.is_empty() {
+                        Some(1)
+                    } else {
+                        number(digits)
+                    },
+                ) {
                     (_, None) => None,
                     (b'^', Some(parent @ 1..)) => self.ancestor(id, 1, parent - 1)?,
                     (_, Some(generations)) => self.ancestor(id, generations, 0)?,
@@ -111,7 +136,11 @@ impl Repo<'_> {
     }
 
     fn search_messages(&self, tips: Vec<Tip>, pattern: &[u8]) -> Result<Option<Id>> {
-        let regex = regex::compile(self.cx, pattern, Options::new(Syntax::Extended, self.cx.is_utf8()))?;
+        let regex = regex::compile(
+            self.cx,
+            pattern,
+            Options::new(Syntax::Extended, self.cx.is_utf8()),
+        )?;
         let mut walk = Walk::over(self, &tips)?;
         while let Some(step) = walk.next()? {
             if regex.is_match(step.commit.message())? {
@@ -129,9 +158,9 @@ impl Repo<'_> {
             return self.refs.get(reference);
         }
         match split_selector(name) {
-            Some((b"", [b'-', back @ ..])) => {
-                self.earlier_checkout(back)?.map_or(Ok(None), |name| self.by_prefix(&name))
-            }
+            Some((b"", [b'-', back @ ..])) => self
+                .earlier_checkout(back)?
+                .map_or(Ok(None), |name| self.by_prefix(&name)),
             Some((reference, selector)) => self.in_log(reference, selector),
             // `git describe` ends a name in `-g` and an id.
             None => self.by_prefix(name.rsplit_once_str("-g").map_or(name, |(_, hex)| hex)),
@@ -142,7 +171,9 @@ impl Repo<'_> {
     pub fn full_name(&self, name: &[u8]) -> Result<Option<Vec<u8>>> {
         let name = match split_selector(name) {
             Some((b"", [b'-', back @ ..])) => self.earlier_checkout(back)?.unwrap_or_default(),
-            Some((branch, word)) if matches!(&word.to_ascii_lowercase()[..], b"u" | b"upstream") => {
+            Some((branch, word))
+                if matches!(&word.to_ascii_lowercase()[..], b"u" | b"upstream") =>
+            {
                 self.require_upstream(branch)?
             }
             _ if name == b"@" => b"HEAD".to_vec(),
@@ -153,9 +184,11 @@ impl Repo<'_> {
 
     fn require_upstream(&self, branch: &[u8]) -> Result<Vec<u8>> {
         let branch = match branch {
-            b"" | b"@" | b"HEAD" => {
-                self.refs.head()?.branch.ok_or_else(|| fatal!("HEAD does not point to a branch"))?
-            }
+            b"" | b"@" | b"HEAD" => self
+                .refs
+                .head()?
+                .branch
+                .ok_or_else(|| fatal!("HEAD does not point to a branch"))?,
             _ => bytes!["refs/heads/", branch],
         };
         let shown = without_category(&branch).as_bstr();
@@ -169,14 +202,23 @@ impl Repo<'_> {
     /// The branch or the id that was checked out this many switches ago.
     pub fn earlier_checkout(&self, back: &[u8]) -> Result<Option<Vec<u8>>> {
         let log = self.refs.log(b"HEAD")?;
-        let mut moves = log
-            .iter()
-            .filter_map(|entry| entry.message.strip_prefix(b"checkout: moving from ")?.split_once_str(" to "));
-        Ok(number::<usize>(back).and_then(|back| moves.nth(back.checked_sub(1)?)).map(|(from, _)| from.to_vec()))
+        let mut moves = log.iter().filter_map(|entry| {
+            entry
+                .message
+                .strip_prefix(b"checkout: moving from ")?
+                .split_once_str(" to ")
+        });
+        Ok(number::<usize>(back)
+            .and_then(|back| moves.nth(back.checked_sub(1)?))
+            .map(|(from, _)| from.to_vec()))
     }
 
     fn in_log(&self, reference: &[u8], selector: &[u8]) -> Result<Option<Id>> {
-        let name = if reference.is_empty() { Some(self.refs.follow(b"HEAD")?.0) } else { self.full_name(reference)? };
+        let name = if reference.is_empty() {
+            Some(self.refs.follow(b"HEAD")?.0)
+        } else {
+            self.full_name(reference)?
+        };
         let Some(name) = name else { return Ok(None) };
         let log = self.refs.log(&name)?;
         let entry = match number::<usize>(selector) {
@@ -187,12 +229,22 @@ impl Repo<'_> {
                 log.iter().find(|entry| entry.who.time.seconds <= seconds)
             }
         };
-        let too_short = || fatal!("log for '{}' only has {} entries", path::base_name(&name).as_bstr(), log.len());
+        let too_short = || {
+            fatal!(
+                "log for '{}' only has {} entries",
+                path::base_name(&name).as_bstr(),
+                log.len()
+            )
+        };
         entry.map(|entry| Some(entry.new)).ok_or_else(too_short)
     }
 
     fn by_prefix(&self, hex: &[u8]) -> Result<Option<Id>> {
-        let Some(prefix) = hex.to_str().ok().and_then(|hex| gix_hash::Prefix::from_hex(hex).ok()) else {
+        let Some(prefix) = hex
+            .to_str()
+            .ok()
+            .and_then(|hex| gix_hash::Prefix::from_hex(hex).ok())
+        else {
             return Ok(None);
         };
         match self.store.matching(prefix)?[..] {

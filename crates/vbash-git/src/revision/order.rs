@@ -16,13 +16,21 @@ pub fn children_first<'a>(
     order: Order,
 ) -> Result<Buffer<Rc<Commit>>> {
     let _table = Lease::new(commits.len() * 100)?;
-    let mut waiting: HashMap<Id, (&Rc<Commit>, usize)> =
-        commits.iter().map(|commit| (commit.id, (commit, 0))).collect();
+    let mut waiting: HashMap<Id, (&Rc<Commit>, usize)> = commits
+        .iter()
+        .map(|commit| (commit.id, (commit, 0)))
+        .collect();
     for parent in commits.iter().flat_map(|commit| parents(commit.id)) {
         tick()?;
-        waiting.entry(*parent).and_modify(|(_, children)| *children += 1);
+        waiting
+            .entry(*parent)
+            .and_modify(|(_, children)| *children += 1);
     }
-    let mut ready: Vec<_> = commits.iter().filter(|commit| waiting[&commit.id].1 == 0).cloned().collect();
+    let mut ready: Vec<_> = commits
+        .iter()
+        .filter(|commit| waiting[&commit.id].1 == 0)
+        .cloned()
+        .collect();
     if order == Order::Lines {
         ready.reverse();
     }
@@ -32,7 +40,9 @@ pub fn children_first<'a>(
         if order == Order::Date {
             ready.drain(..).for_each(|commit| by_date.push(commit));
         }
-        let Some(commit) = ready.pop().or_else(|| by_date.pop()) else { return Ok(sorted) };
+        let Some(commit) = ready.pop().or_else(|| by_date.pop()) else {
+            return Ok(sorted);
+        };
         for parent in parents(commit.id) {
             if let Some((parent, children)) = waiting.get_mut(parent) {
                 *children -= 1;

@@ -15,7 +15,8 @@ pub struct Queue {
 impl Queue {
     pub fn push(&mut self, commit: Rc<Commit>) {
         self.arrivals += 1;
-        self.commits.insert((Reverse(commit.seconds), self.arrivals), commit);
+        self.commits
+            .insert((Reverse(commit.seconds), self.arrivals), commit);
     }
 
     pub fn pop(&mut self) -> Option<Rc<Commit>> {

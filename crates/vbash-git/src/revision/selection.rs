@@ -15,11 +15,19 @@ pub struct Tip {
 
 impl Tip {
     pub fn shown(id: Id, name: &[u8]) -> Self {
-        Self { id, name: name.to_vec(), is_hidden: false, is_left: false }
+        Self {
+            id,
+            name: name.to_vec(),
+            is_hidden: false,
+            is_left: false,
+        }
     }
 
     pub fn hidden(id: Id, name: &[u8]) -> Self {
-        Self { is_hidden: true, ..Self::shown(id, name) }
+        Self {
+            is_hidden: true,
+            ..Self::shown(id, name)
+        }
     }
 }
 
@@ -32,10 +40,16 @@ pub struct Selection {
 }
 
 pub fn unknown_argument(argument: &[u8]) -> Error {
-    if let Some((revision, _)) = argument.split_once_str(":").filter(|(revision, _)| !revision.is_empty()) {
+    if let Some((revision, _)) = argument
+        .split_once_str(":")
+        .filter(|(revision, _)| !revision.is_empty())
+    {
         return fatal!("invalid object name '{}'.", revision.as_bstr());
     }
-    ambiguous(argument, "unknown revision or path not in the working tree.")
+    ambiguous(
+        argument,
+        "unknown revision or path not in the working tree.",
+    )
 }
 
 fn ambiguous(argument: &[u8], problem: &str) -> Error {
@@ -60,9 +74,10 @@ impl Selection {
                 Some(_) if may_be_path && repo.is_existing_path(word)? => {
                     return Err(ambiguous(word, "both revision and filename"));
                 }
-                Some(tips) => selection
-                    .tips
-                    .extend(tips.into_iter().map(|tip| Tip { is_hidden: tip.is_hidden != is_negated, ..tip })),
+                Some(tips) => selection.tips.extend(tips.into_iter().map(|tip| Tip {
+                    is_hidden: tip.is_hidden != is_negated,
+                    ..tip
+                })),
                 None if may_be_path => {
                     selection.paths = args.words[at..].to_vec();
                     repo.require_paths(&selection.paths)?;
@@ -81,7 +96,9 @@ impl Selection {
         if !self.has_revisions {
             let head = repo.refs.head()?;
             let branch = head.branch_name().unwrap_or_default().as_bstr();
-            let id = head.id.ok_or_else(|| fatal!("your current branch '{branch}' does not have any commits yet"))?;
+            let id = head.id.ok_or_else(|| {
+                fatal!("your current branch '{branch}' does not have any commits yet")
+            })?;
             self.tips.push(Tip::shown(id, b"HEAD"));
         }
         Ok(self)
@@ -95,13 +112,20 @@ impl Repo<'_> {
 
     /// Without `--`, the name of a revision must not be that of a file too.
     pub fn require_no_file(&self, word: &[u8]) -> Result<()> {
-        if self.is_existing_path(word)? { Err(ambiguous(word, "both revision and filename")) } else { Ok(()) }
+        if self.is_existing_path(word)? {
+            Err(ambiguous(word, "both revision and filename"))
+        } else {
+            Ok(())
+        }
     }
 
     /// Without `--`, a path must exist or be a pattern, so that a mistyped revision is noticed.
     pub fn require_paths(&self, words: &[Vec<u8>]) -> Result<()> {
         for word in words {
-            if word.find_byteset("*?[").is_none() && !word.starts_with(b":") && !self.is_existing_path(word)? {
+            if word.find_byteset("*?[").is_none()
+                && !word.starts_with(b":")
+                && !self.is_existing_path(word)?
+            {
                 return Err(unknown_argument(word));
             }
         }
@@ -115,7 +139,12 @@ impl Repo<'_> {
     }
 
     fn tips_in(&self, folder: &[u8]) -> Result<Vec<Tip>> {
-        Ok(self.refs.list(folder)?.iter().map(|reference| Tip::shown(reference.id, &reference.name)).collect())
+        Ok(self
+            .refs
+            .list(folder)?
+            .iter()
+            .map(|reference| Tip::shown(reference.id, &reference.name))
+            .collect())
     }
 
     /// What one word stands for, if it is a revision or a range. A range's hidden ends come first.
@@ -125,16 +154,30 @@ impl Repo<'_> {
             b"--branches" => return self.tips_in(b"refs/heads/").map(Some),
             b"--tags" => return self.tips_in(b"refs/tags/").map(Some),
             b"--remotes" => return self.tips_in(b"refs/remotes/").map(Some),
-            [b'^', name @ ..] => return Ok(self.resolve(name)?.map(|id| vec![Tip::hidden(id, name)])),
+            [b'^', name @ ..] => {
+                return Ok(self.resolve(name)?.map(|id| vec![Tip::hidden(id, name)]));
+            }
             [name @ .., b'^', sign @ (b'!' | b'@')] => {
-                let Some(id) = self.resolve_as(name, ObjectKind::Commit)? else { return Ok(None) };
+                let Some(id) = self.resolve_as(name, ObjectKind::Commit)? else {
+                    return Ok(None);
+                };
                 let commit = self.commit(id)?;
-                let parents = commit.parents.iter().map(|&id| Tip { is_hidden: *sign == b'!', ..Tip::shown(id, name) });
-                return Ok(Some(parents.chain((*sign == b'!').then(|| Tip::shown(id, name))).collect()));
+                let parents = commit.parents.iter().map(|&id| Tip {
+                    is_hidden: *sign == b'!',
+                    ..Tip::shown(id, name)
+                });
+                return Ok(Some(
+                    parents
+                        .chain((*sign == b'!').then(|| Tip::shown(id, name)))
+                        .collect(),
+                ));
             }
             _ => {}
         }
-        match word.split_once_str("..").filter(|_| word != b".." && !word.starts_with(b":")) {
+        match word
+            .split_once_str("..")
+            .filter(|_| word != b".." && !word.starts_with(b":"))
+        {
             Some((left, right)) if !left.contains(&b':') => self.range(left, right),
             _ => Ok(self.resolve(word)?.map(|id| vec![Tip::shown(id, word)])),
         }
@@ -142,13 +185,28 @@ impl Repo<'_> {
 
     fn range(&self, left: &[u8], right: &[u8]) -> Result<Option<Vec<Tip>>> {
         let symmetric = right.strip_prefix(b".");
-        let [left, right] = [left, symmetric.unwrap_or(right)].map(|name| if name.is_empty() { b"HEAD" } else { name });
-        let (Some(from), Some(to)) = (self.resolve(left)?, self.resolve(right)?) else { return Ok(None) };
+        let [left, right] = [left, symmetric.unwrap_or(right)]
+            .map(|name| if name.is_empty() { b"HEAD" } else { name });
+        let (Some(from), Some(to)) = (self.resolve(left)?, self.resolve(right)?) else {
+            return Ok(None);
+        };
         if symmetric.is_none() {
             return Ok(Some(vec![Tip::hidden(from, left), Tip::shown(to, right)]));
         }
         let bases = self.merge_bases(self.peel(from)?.0, &[self.peel(to)?.0])?;
-        let bases = bases.iter().map(|&base| Tip::hidden(base, base.to_string().as_bytes()));
-        Ok(Some(bases.chain([Tip { is_left: true, ..Tip::shown(from, left) }, Tip::shown(to, right)]).collect()))
+        let bases = bases
+            .iter()
+            .map(|&base| Tip::hidden(base, base.to_string().as_bytes()));
+        Ok(Some(
+            bases
+                .chain([
+                    Tip {
+                        is_left: true,
+                        ..Tip::shown(from, left)
+                    },
+                    Tip::shown(to, right),
+                ])
+                .collect(),
+        ))
     }
 }

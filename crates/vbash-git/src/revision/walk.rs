@@ -45,7 +45,12 @@ impl<'a> Walk<'a> {
     }
 
     /// Counting and reversing are left to [`each`](Self::each).
-    pub fn new(repo: &'a Repo<'a>, tips: &[Tip], options: WalkOptions, paths: Pathspec) -> Result<Self> {
+    pub fn new(
+        repo: &'a Repo<'a>,
+        tips: &[Tip],
+        options: WalkOptions,
+        paths: Pathspec,
+    ) -> Result<Self> {
         let filter = Filter::new(repo, &options)?;
         let mut walk = Self {
             repo,
@@ -58,7 +63,9 @@ impl<'a> Walk<'a> {
             planned: None,
         };
         for tip in tips {
-            let Some(id) = repo.peel_to(tip.id, ObjectKind::Commit)? else { continue };
+            let Some(id) = repo.peel_to(tip.id, ObjectKind::Commit)? else {
+                continue;
+            };
             walk.reach(id, tip.is_left)?.is_bottom |= tip.is_hidden;
             if tip.is_hidden {
                 walk.hide(id)?;
@@ -66,7 +73,10 @@ impl<'a> Walk<'a> {
         }
         let has_hidden = tips.iter().any(|tip| tip.is_hidden);
         walk.options.no_walk &= !has_hidden;
-        if has_hidden || walk.options.order.is_some() || walk.options.rewrites_parents && !walk.paths.is_everything() {
+        if has_hidden
+            || walk.options.order.is_some()
+            || walk.options.rewrites_parents && !walk.paths.is_everything()
+        {
             walk.plan()?;
         }
         Ok(walk)
@@ -100,25 +110,44 @@ impl<'a> Walk<'a> {
             tick()?;
             if let Some(node) = self.nodes.get_mut(&id).filter(|node| !node.is_hidden) {
                 node.is_hidden = true;
-                pending.extend(node.commit.as_ref().map_or(&node.parents, |commit| &commit.parents));
+                pending.extend(
+                    node.commit
+                        .as_ref()
+                        .map_or(&node.parents, |commit| &commit.parents),
+                );
             }
         }
         Ok(())
     }
 
     fn is_relevant(&self, id: Id) -> bool {
-        self.nodes.get(&id).is_none_or(|node| !node.is_hidden || node.is_bottom)
+        self.nodes
+            .get(&id)
+            .is_none_or(|node| !node.is_hidden || node.is_bottom)
     }
 
     /// Takes the newest waiting commit, and queues the parents that matter.
     fn advance(&mut self) -> Result<Option<Rc<Commit>>> {
         while let Some(commit) = self.queue.pop() {
-            let &Node { is_hidden, is_left, .. } = &self.nodes[&commit.id];
-            if !is_hidden && self.filter.since.is_some_and(|since| commit.seconds < since) {
-                self.nodes.entry(commit.id).and_modify(|node| node.is_hidden = true);
+            let &Node {
+                is_hidden, is_left, ..
+            } = &self.nodes[&commit.id];
+            if !is_hidden
+                && self
+                    .filter
+                    .since
+                    .is_some_and(|since| commit.seconds < since)
+            {
+                self.nodes
+                    .entry(commit.id)
+                    .and_modify(|node| node.is_hidden = true);
                 continue;
             }
-            let (parents, is_idle) = if is_hidden { (commit.parents.clone(), false) } else { self.simplify(&commit)? };
+            let (parents, is_idle) = if is_hidden {
+                (commit.parents.clone(), false)
+            } else {
+                self.simplify(&commit)?
+            };
             let followed = if self.options.no_walk {
                 0
             } else if self.options.first_parent && !is_hidden {
@@ -132,7 +161,9 @@ impl<'a> Walk<'a> {
                     self.hide(parent)?;
                 }
             }
-            self.nodes.entry(commit.id).and_modify(|node| (node.parents, node.is_idle) = (parents, is_idle));
+            self.nodes
+                .entry(commit.id)
+                .and_modify(|node| (node.parents, node.is_idle) = (parents, is_idle));
             return Ok(Some(commit));
         }
         Ok(None)
@@ -141,13 +172,24 @@ impl<'a> Walk<'a> {
     /// The parents to follow, and whether the commit is idle. If a parent has the same files, the others cannot explain them.
     fn simplify(&self, commit: &Commit) -> Result<(Vec<Id>, bool)> {
         let is_same = |parent: Option<Id>| {
-            Ok::<_, Error>(self.repo.tree_changes([self.repo.tree_of(parent)?, commit.tree], &self.paths)?.is_empty())
+            Ok::<_, Error>(
+                self.repo
+                    .tree_changes([self.repo.tree_of(parent)?, commit.tree], &self.paths)?
+                    .is_empty(),
+            )
         };
         if self.paths.is_everything() || commit.parents.is_empty() {
-            return Ok((commit.parents.clone(), !self.paths.is_everything() && is_same(None)?));
+            return Ok((
+                commit.parents.clone(),
+                !self.paths.is_everything() && is_same(None)?,
+            ));
         }
         let mut verdicts = Vec::new();
-        for &parent in commit.parents.iter().take(if self.options.first_parent { 1 } else { usize::MAX }) {
+        for &parent in commit.parents.iter().take(if self.options.first_parent {
+            1
+        } else {
+            usize::MAX
+        }) {
             match (self.is_relevant(parent), is_same(Some(parent))?) {
                 (true, true) if !self.options.full_history => return Ok((vec![parent], true)),
                 verdict => verdicts.push(verdict),
@@ -156,7 +198,9 @@ impl<'a> Walk<'a> {
         let has_relevant = verdicts.iter().any(|&(is_relevant, _)| is_relevant);
         Ok((
             commit.parents.clone(),
-            verdicts.iter().all(|&(is_relevant, is_same)| is_same || has_relevant && !is_relevant),
+            verdicts
+                .iter()
+                .all(|&(is_relevant, is_same)| is_same || has_relevant && !is_relevant),
         ))
     }
 
@@ -164,12 +208,17 @@ impl<'a> Walk<'a> {
         let (mut commits, mut slop) = (Buffer::<Rc<Commit>>::new(), SLOP);
         while let Some(commit) = self.advance()?.filter(|_| slop > 0) {
             if !self.nodes[&commit.id].is_hidden {
-                self.nodes.entry(commit.id).and_modify(|node| node.commit = Some(commit.clone()));
+                self.nodes
+                    .entry(commit.id)
+                    .and_modify(|node| node.commit = Some(commit.clone()));
                 commits.push(commit)?;
                 continue;
             }
             let oldest = commits.last().map_or(i64::MAX, |last| last.seconds);
-            let matters = self.queue.iter().any(|next| next.seconds >= oldest || !self.nodes[&next.id].is_hidden);
+            let matters = self
+                .queue
+                .iter()
+                .any(|next| next.seconds >= oldest || !self.nodes[&next.id].is_hidden);
             slop = if matters { SLOP } else { slop - 1 };
         }
         if let Some(order) = self.options.order {
@@ -181,24 +230,40 @@ impl<'a> Walk<'a> {
     }
 
     fn relevant_parents(&self, node: &Node) -> Vec<Id> {
-        node.parents.iter().copied().filter(|&parent| node.parents.len() == 1 || self.is_relevant(parent)).collect()
+        node.parents
+            .iter()
+            .copied()
+            .filter(|&parent| node.parents.len() == 1 || self.is_relevant(parent))
+            .collect()
     }
 
     fn shows(&self, commit: &Commit) -> Result<bool> {
         let node = &self.nodes[&commit.id];
         // A graph needs the merges that tie its lines together.
-        let is_needed = !node.is_idle || self.options.rewrites_parents && self.relevant_parents(node).len() > 1;
-        Ok(!node.is_hidden && is_needed && self.filter.accepts(&self.options, commit, node.parents.len())?)
+        let is_needed =
+            !node.is_idle || self.options.rewrites_parents && self.relevant_parents(node).len() > 1;
+        Ok(!node.is_hidden
+            && is_needed
+            && self
+                .filter
+                .accepts(&self.options, commit, node.parents.len())?)
     }
 
     /// Whether a walk that was planned beforehand shows this commit.
     pub fn will_show(&self, id: Id) -> Result<bool> {
-        self.nodes.get(&id).and_then(|node| node.commit.as_ref()).map_or(Ok(false), |commit| self.shows(commit))
+        self.nodes
+            .get(&id)
+            .and_then(|node| node.commit.as_ref())
+            .map_or(Ok(false), |commit| self.shows(commit))
     }
 
     /// The nearest commit from `id` on that is not idle.
     fn skip_idle(&self, mut id: Id) -> Result<Option<Id>> {
-        while let Some(node) = self.nodes.get(&id).filter(|node| node.is_idle && !node.is_hidden) {
+        while let Some(node) = self
+            .nodes
+            .get(&id)
+            .filter(|node| node.is_idle && !node.is_hidden)
+        {
             tick()?;
             match self.relevant_parents(node)[..] {
                 _ if node.parents.is_empty() => return Ok(None),
@@ -212,17 +277,29 @@ impl<'a> Walk<'a> {
     pub fn next(&mut self) -> Result<Option<Step>> {
         loop {
             tick()?;
-            let next = if let Some(planned) = &mut self.planned { planned.pop() } else { self.advance()? };
+            let next = if let Some(planned) = &mut self.planned {
+                planned.pop()
+            } else {
+                self.advance()?
+            };
             let Some(commit) = next else { return Ok(None) };
             if !self.shows(&commit)? {
                 continue;
             }
             let (node, mut parents) = (&self.nodes[&commit.id], Vec::new());
             for &parent in &node.parents {
-                let parent = if self.options.rewrites_parents { self.skip_idle(parent)? } else { Some(parent) };
+                let parent = if self.options.rewrites_parents {
+                    self.skip_idle(parent)?
+                } else {
+                    Some(parent)
+                };
                 parents.extend(parent.filter(|parent| !parents.contains(parent)));
             }
-            return Ok(Some(Step { commit, parents, is_left: node.is_left }));
+            return Ok(Some(Step {
+                commit,
+                parents,
+                is_left: node.is_left,
+            }));
         }
     }
 
@@ -236,7 +313,11 @@ impl<'a> Walk<'a> {
         }
         while left > 0 {
             let Some(step) = self.next()? else { break };
-            let counts = if self.options.is_reversed { held.push(step).map(|()| true)? } else { show(&self, step)? };
+            let counts = if self.options.is_reversed {
+                held.push(step).map(|()| true)?
+            } else {
+                show(&self, step)?
+            };
             left -= usize::from(counts);
         }
         while let Some(step) = held.pop() {

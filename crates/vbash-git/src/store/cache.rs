@@ -21,14 +21,21 @@ struct Generation<K, V> {
 
 impl<K, V> Default for Generation<K, V> {
     fn default() -> Self {
-        Self { items: HashMap::default(), bytes: 0, table: Lease::default() }
+        Self {
+            items: HashMap::default(),
+            bytes: 0,
+            table: Lease::default(),
+        }
     }
 }
 
 impl<K: Hash + Eq + Copy, V: Clone> Cache<K, V> {
     /// A cache of at most `bytes`, and less when memory is short.
     pub fn new(bytes: usize) -> Self {
-        Self { generations: RefCell::default(), capacity: bytes.min(vbash_kernel::memory_left() / 8) / 2 }
+        Self {
+            generations: RefCell::default(),
+            capacity: bytes.min(vbash_kernel::memory_left() / 8) / 2,
+        }
     }
 
     pub fn get(&self, key: K) -> Result<Option<V>> {
@@ -36,7 +43,9 @@ impl<K: Hash + Eq + Copy, V: Clone> Cache<K, V> {
         if let Some((value, _)) = young.items.get(&key) {
             return Ok(Some(value.clone()));
         }
-        let Some((value, bytes)) = old.items.remove(&key) else { return Ok(None) };
+        let Some((value, bytes)) = old.items.remove(&key) else {
+            return Ok(None);
+        };
         self.store(young, old, key, value.clone(), bytes)?;
         Ok(Some(value))
     }
@@ -44,7 +53,11 @@ impl<K: Hash + Eq + Copy, V: Clone> Cache<K, V> {
     /// Keeps `value`, which has charged its own `bytes`.
     pub fn insert(&self, key: K, value: V, bytes: usize) -> Result<()> {
         let [young, old] = &mut *self.generations.borrow_mut();
-        if bytes > self.capacity { Ok(()) } else { self.store(young, old, key, value, bytes) }
+        if bytes > self.capacity {
+            Ok(())
+        } else {
+            self.store(young, old, key, value, bytes)
+        }
     }
 
     fn store(

@@ -46,8 +46,14 @@ impl<'a> Store<'a> {
     pub fn open(process: &'a Process, dir: Vec<u8>) -> Result<Self> {
         let (mut dirs, mut visited) = (vec![dir], 0);
         while let Some(dir) = dirs.get(visited).cloned() {
-            let list = process.read_file(&bytes![dir, "/info/alternates"]).or_absent()?.unwrap_or_default();
-            for line in list.lines().filter(|line| !line.is_empty() && !line.starts_with(b"#")) {
+            let list = process
+                .read_file(&bytes![dir, "/info/alternates"])
+                .or_absent()?
+                .unwrap_or_default();
+            for line in list
+                .lines()
+                .filter(|line| !line.is_empty() && !line.starts_with(b"#"))
+            {
                 if dirs.len() == MAX_ALTERNATES {
                     return Err(fatal!("too many alternate object stores"));
                 }
@@ -69,12 +75,28 @@ impl<'a> Store<'a> {
     fn open_packs(process: &'a Process, dirs: &[Vec<u8>]) -> Result<Buffer<Pack<'a>>> {
         let (pages, mut packs) = (Pages::new(process), Buffer::new());
         for dir in dirs {
-            let files = process.read_dir(&bytes![dir, "/pack"]).or_absent()?.unwrap_or_default();
-            for stem in files.iter().filter_map(|file| file.name.strip_suffix(b".idx")) {
-                if files.binary_search_by(|file| file.name.cmp(&bytes![stem, ".pack"])).is_ok() {
-                    let file =
-                        |number, suffix| pages.file(2 * packs.len() + number, bytes![dir, "/pack/", stem, suffix]);
-                    let pack = Pack { index: PackIndex::open(file(0, ".idx"))?, data: file(1, ".pack") };
+            let files = process
+                .read_dir(&bytes![dir, "/pack"])
+                .or_absent()?
+                .unwrap_or_default();
+            for stem in files
+                .iter()
+                .filter_map(|file| file.name.strip_suffix(b".idx"))
+            {
+                if files
+                    .binary_search_by(|file| file.name.cmp(&bytes![stem, ".pack"]))
+                    .is_ok()
+                {
+                    let file = |number, suffix| {
+                        pages.file(
+                            2 * packs.len() + number,
+                            bytes![dir, "/pack/", stem, suffix],
+                        )
+                    };
+                    let pack = Pack {
+                        index: PackIndex::open(file(0, ".idx"))?,
+                        data: file(1, ".pack"),
+                    };
                     packs.push_owning(2 * (dir.len() + stem.len()), pack)?;
                 }
             }
@@ -103,7 +125,10 @@ impl<'a> Store<'a> {
                 return Ok(Some(object));
             }
         }
-        Ok((id == EMPTY_TREE).then(|| Object { kind: ObjectKind::Tree, data: Rc::default() }))
+        Ok((id == EMPTY_TREE).then(|| Object {
+            kind: ObjectKind::Tree,
+            data: Rc::default(),
+        }))
     }
 
     pub fn read(&self, id: Id) -> Result<Object> {
@@ -123,8 +148,10 @@ impl<'a> Store<'a> {
 
     fn unpack(&self, number: usize, mut offset: u64) -> Result<Object> {
         let (pack, inflater) = (&self.packs[number], &mut *self.inflater.borrow_mut());
-        let remember =
-            |offset, object: &Object| self.unpacked.insert((number, offset), object.clone(), object.data.len());
+        let remember = |offset, object: &Object| {
+            self.unpacked
+                .insert((number, offset), object.clone(), object.data.len())
+        };
         let mut deltas = Buffer::new();
         let mut object = loop {
             if let Some(object) = self.unpacked.get((number, offset))? {
@@ -133,12 +160,19 @@ impl<'a> Store<'a> {
             let entry = pack.entry(offset)?;
             match entry.stored {
                 Stored::Whole(kind) => {
-                    let object = Object { kind, data: Rc::new(pack.inflate(&entry, inflater)?) };
+                    let object = Object {
+                        kind,
+                        data: Rc::new(pack.inflate(&entry, inflater)?),
+                    };
                     remember(offset, &object)?;
                     break object;
                 }
-                Stored::Delta(_) if deltas.len() == MAX_DELTA_CHAIN => return Err(pack.data.corrupt()),
-                Stored::Delta(base) => deltas.push((std::mem::replace(&mut offset, base), entry))?,
+                Stored::Delta(_) if deltas.len() == MAX_DELTA_CHAIN => {
+                    return Err(pack.data.corrupt());
+                }
+                Stored::Delta(base) => {
+                    deltas.push((std::mem::replace(&mut offset, base), entry))?
+                }
             }
         };
         while let Some((offset, entry)) = deltas.pop() {
@@ -152,7 +186,12 @@ impl<'a> Store<'a> {
     /// Whether the object is on disk. Drafts do not count.
     pub fn contains(&self, id: Id) -> Result<bool> {
         for dir in &self.dirs {
-            if self.process.lstat(&loose::path_of(dir, id)).or_absent()?.is_some() {
+            if self
+                .process
+                .lstat(&loose::path_of(dir, id))
+                .or_absent()?
+                .is_some()
+            {
                 return Ok(true);
             }
         }
@@ -162,7 +201,8 @@ impl<'a> Store<'a> {
     pub fn write(&self, kind: ObjectKind, data: &[u8]) -> Result<Id> {
         let id = hash_object(kind, data)?;
         if !self.contains(id)? {
-            loose::write(self.process, &self.dirs[0], id, kind, data).context(|| "unable to write an object")?;
+            loose::write(self.process, &self.dirs[0], id, kind, data)
+                .context(|| "unable to write an object")?;
             self.loose_ids.borrow_mut().remove(&id.first_byte());
         }
         Ok(id)
@@ -172,7 +212,16 @@ impl<'a> Store<'a> {
     pub fn draft(&self, kind: ObjectKind, data: Buffer) -> Result<Id> {
         let id = hash_object(kind, &data)?;
         let (drafts, table) = &mut *self.drafts.borrow_mut();
-        if drafts.insert(id, Object { kind, data: Rc::new(data) }).is_none() {
+        if drafts
+            .insert(
+                id,
+                Object {
+                    kind,
+                    data: Rc::new(data),
+                },
+            )
+            .is_none()
+        {
             table.grow(160)?;
         }
         Ok(id)
@@ -180,15 +229,26 @@ impl<'a> Store<'a> {
 
     /// The objects whose ids start with `prefix`, in order.
     pub fn matching(&self, prefix: gix_hash::Prefix) -> Result<Buffer<Id>> {
-        let (lowest, mut found) = (prefix.as_oid().to_owned(), std::collections::BTreeSet::new());
+        let (lowest, mut found) = (
+            prefix.as_oid().to_owned(),
+            std::collections::BTreeSet::new(),
+        );
         for pack in self.packs.iter() {
             let mut position = pack.index.position(lowest)?;
-            while let Some(id) = pack.index.id_at(position)?.filter(|id| prefix.cmp_oid(id).is_eq()) {
+            while let Some(id) = pack
+                .index
+                .id_at(position)?
+                .filter(|id| prefix.cmp_oid(id).is_eq())
+            {
                 found.insert(id);
                 position += 1;
             }
         }
-        found.extend(self.loose_starting_with(lowest.first_byte())?.iter().filter(|id| prefix.cmp_oid(id).is_eq()));
+        found.extend(
+            self.loose_starting_with(lowest.first_byte())?
+                .iter()
+                .filter(|id| prefix.cmp_oid(id).is_eq()),
+        );
         Buffer::adopt(found.into_iter().collect())
     }
 
@@ -200,7 +260,12 @@ impl<'a> Store<'a> {
         for dir in &self.dirs {
             ids.extend_from_slice(&loose::list(self.process, dir, byte)?)?;
         }
-        Ok(self.loose_ids.borrow_mut().entry(byte).or_insert(Rc::new(ids)).clone())
+        Ok(self
+            .loose_ids
+            .borrow_mut()
+            .entry(byte)
+            .or_insert(Rc::new(ids))
+            .clone())
     }
 
     pub fn packed_count(&self) -> Result<u64> {

@@ -27,18 +27,28 @@ impl Pack<'_> {
         // The checksum that ends the file keeps this read inside it, and the header is shorter.
         let header = self.data.array::<20>(offset)?;
         let (first, mut rest) = (header[0], &header[1..]);
-        let high_bits = if first & 0x80 == 0 { Some(0) } else { size_varint(&mut rest) };
-        let size = high_bits.and_then(|bits| bits.checked_mul(16)).ok_or_else(|| self.data.corrupt())?;
+        let high_bits = if first & 0x80 == 0 {
+            Some(0)
+        } else {
+            size_varint(&mut rest)
+        };
+        let size = high_bits
+            .and_then(|bits| bits.checked_mul(16))
+            .ok_or_else(|| self.data.corrupt())?;
         let mut id_len = 0;
         let stored = match first >> 4 & 7 {
             1 => Some(Stored::Whole(ObjectKind::Commit)),
             2 => Some(Stored::Whole(ObjectKind::Tree)),
             3 => Some(Stored::Whole(ObjectKind::Blob)),
             4 => Some(Stored::Whole(ObjectKind::Tag)),
-            6 => offset_varint(&mut rest).and_then(|distance| offset.checked_sub(distance)).map(Stored::Delta),
+            6 => offset_varint(&mut rest)
+                .and_then(|distance| offset.checked_sub(distance))
+                .map(Stored::Delta),
             7 => {
                 id_len = 20;
-                let base = self.data.array::<20>(offset + (header.len() - rest.len()) as u64)?;
+                let base = self
+                    .data
+                    .array::<20>(offset + (header.len() - rest.len()) as u64)?;
                 self.index.offset_of(base.into())?.map(Stored::Delta)
             }
             _ => None,
@@ -90,11 +100,17 @@ pub fn offset_varint(bytes: &mut &[u8]) -> Option<u64> {
 
 /// What `delta` makes of `base`, or `None` if it is malformed.
 pub fn apply_delta<'a>(base: &'a [u8], mut delta: &'a [u8]) -> Result<Option<Buffer>> {
-    let sizes = size_varint(&mut delta).filter(|&size| size == base.len() as u64).and_then(|_| size_varint(&mut delta));
-    let Some(size) = sizes.and_then(|size| usize::try_from(size).ok()) else { return Ok(None) };
+    let sizes = size_varint(&mut delta)
+        .filter(|&size| size == base.len() as u64)
+        .and_then(|_| size_varint(&mut delta));
+    let Some(size) = sizes.and_then(|size| usize::try_from(size).ok()) else {
+        return Ok(None);
+    };
     let mut result = Buffer::with_capacity(size)?;
     while !delta.is_empty() {
-        let Some(piece) = next_piece(base, &mut delta).filter(|piece| piece.len() <= size - result.len()) else {
+        let Some(piece) =
+            next_piece(base, &mut delta).filter(|piece| piece.len() <= size - result.len())
+        else {
             return Ok(None);
         };
         tick_bytes(piece.len())?;
@@ -106,7 +122,9 @@ pub fn apply_delta<'a>(base: &'a [u8], mut delta: &'a [u8]) -> Result<Option<Buf
 fn next_piece<'a>(base: &'a [u8], delta: &mut &'a [u8]) -> Option<&'a [u8]> {
     let command = *delta.split_off_first()?;
     if command & 0x80 == 0 {
-        return delta.split_off(..usize::from(command)).filter(|_| command != 0);
+        return delta
+            .split_off(..usize::from(command))
+            .filter(|_| command != 0);
     }
     // Each set bit announces one byte: four of the offset, then three of the length.
     let mut fields = [0; 8];
@@ -115,5 +133,6 @@ fn next_piece<'a>(base: &'a [u8], delta: &mut &'a [u8]) -> Option<&'a [u8]> {
     }
     let fields = u64::from_le_bytes(fields);
     let (offset, len) = (fields as u32 as usize, (fields >> 32) as usize);
-    base.get(offset..)?.get(..if len == 0 { 1 << 16 } else { len })
+    base.get(offset..)?
+        .get(..if len == 0 { 1 << 16 } else { len })
 }

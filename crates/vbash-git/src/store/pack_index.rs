@@ -18,9 +18,14 @@ pub struct PackIndex<'a> {
 impl<'a> PackIndex<'a> {
     pub fn open(file: PagedFile<'a>) -> Result<Self> {
         if &file.array(0)? != VERSION_2 {
-            return Err(fatal!("only version 2 of the pack index format is supported"));
+            return Err(fatal!(
+                "only version 2 of the pack index format is supported"
+            ));
         }
-        Ok(Self { len: file.u32(IDS - 4)?.into(), file })
+        Ok(Self {
+            len: file.u32(IDS - 4)?.into(),
+            file,
+        })
     }
 
     /// Where the object starts in the pack.
@@ -33,7 +38,9 @@ impl<'a> PackIndex<'a> {
         if offset & IS_LARGE == 0 {
             return Ok(Some(offset.into()));
         }
-        let large = self.file.array(IDS + self.len * 28 + u64::from(offset & !IS_LARGE) * 8)?;
+        let large = self
+            .file
+            .array(IDS + self.len * 28 + u64::from(offset & !IS_LARGE) * 8)?;
         Ok(Some(u64::from_be_bytes(large)))
     }
 
@@ -52,7 +59,9 @@ impl<'a> PackIndex<'a> {
     }
 
     pub fn id_at(&self, position: u64) -> Result<Option<Id>> {
-        (position < self.len).then(|| self.file.array::<20>(IDS + position * 20).map(Id::from)).transpose()
+        (position < self.len)
+            .then(|| self.file.array::<20>(IDS + position * 20).map(Id::from))
+            .transpose()
     }
 
     fn bucket(&self, first_byte: u8) -> Result<Range<u64>> {

@@ -23,14 +23,26 @@ pub struct PagedFile<'a> {
 
 impl<'a> Pages<'a> {
     pub fn new(process: &'a Process) -> Rc<Self> {
-        Rc::new(Self { process, cache: Cache::new(CACHE_BYTES) })
+        Rc::new(Self {
+            process,
+            cache: Cache::new(CACHE_BYTES),
+        })
     }
 
     /// Each file needs a `number` of its own.
     pub fn file(self: &Rc<Self>, number: usize, path: Vec<u8>) -> PagedFile<'a> {
         // An index is read at random, and a pack mostly in runs.
-        let page_size = if path.ends_with(b".idx") { 4 << 10 } else { 16 << 10 };
-        PagedFile { pages: self.clone(), number, path, page_size }
+        let page_size = if path.ends_with(b".idx") {
+            4 << 10
+        } else {
+            16 << 10
+        };
+        PagedFile {
+            pages: self.clone(),
+            number,
+            path,
+            page_size,
+        }
     }
 }
 
@@ -42,16 +54,28 @@ impl PagedFile<'_> {
     /// The page that holds `offset`, and where in it that byte is.
     pub fn page_at(&self, offset: u64) -> Result<(Rc<Buffer>, usize)> {
         tick()?;
-        let (key, start) = ((self.number, offset / self.page_size), (offset % self.page_size) as usize);
+        let (key, start) = (
+            (self.number, offset / self.page_size),
+            (offset % self.page_size) as usize,
+        );
         let page = match self.pages.cache.get(key)? {
             Some(page) => page,
             None => {
-                let page = Rc::new(self.load(offset - start as u64).context(|| self.path.as_bstr())?);
-                self.pages.cache.insert(key, page.clone(), self.page_size as usize)?;
+                let page = Rc::new(
+                    self.load(offset - start as u64)
+                        .context(|| self.path.as_bstr())?,
+                );
+                self.pages
+                    .cache
+                    .insert(key, page.clone(), self.page_size as usize)?;
                 page
             }
         };
-        if start < page.len() { Ok((page, start)) } else { Err(self.corrupt()) }
+        if start < page.len() {
+            Ok((page, start))
+        } else {
+            Err(self.corrupt())
+        }
     }
 
     fn load(&self, offset: u64) -> Result<Buffer> {

@@ -29,13 +29,20 @@ impl Inflater {
     pub fn start(&mut self, size: u64) -> Result<Stream<'_>> {
         self.0.reset(true);
         let size = usize::try_from(size).map_err(|_| Errno::TooLarge)?;
-        Ok(Stream { state: &mut self.0, output: Buffer::new(), size, is_finished: false })
+        Ok(Stream {
+            state: &mut self.0,
+            output: Buffer::new(),
+            size,
+            is_finished: false,
+        })
     }
 
     /// Fills as much of `start` as `input` allows.
     pub fn peek<'a>(&mut self, input: &[u8], start: &'a mut [u8]) -> Option<&'a [u8]> {
         self.0.reset(true);
-        self.0.decompress(input, start, FlushDecompress::None).ok()?;
+        self.0
+            .decompress(input, start, FlushDecompress::None)
+            .ok()?;
         Some(&start[..self.0.total_out() as usize])
     }
 }
@@ -55,13 +62,21 @@ impl Stream<'_> {
         // One spare byte shows a stream that is longer than promised.
         let room = (self.size - filled).saturating_add(1).min(STEP);
         tick_bytes(4 * room)?;
-        self.output.resize(self.output.len().max(filled + room), 0)?;
-        let status =
-            self.state.decompress(&input[..input.len().min(STEP)], &mut self.output[filled..], FlushDecompress::None);
+        self.output
+            .resize(self.output.len().max(filled + room), 0)?;
+        let status = self.state.decompress(
+            &input[..input.len().min(STEP)],
+            &mut self.output[filled..],
+            FlushDecompress::None,
+        );
         let now_filled = self.state.total_out() as usize;
         self.is_finished = matches!(status, Ok(Status::StreamEnd));
         let has_advanced = status.is_ok() && (self.consumed() > consumed || now_filled > filled);
-        Ok(if self.is_finished { now_filled == self.size } else { has_advanced && now_filled <= self.size })
+        Ok(if self.is_finished {
+            now_filled == self.size
+        } else {
+            has_advanced && now_filled <= self.size
+        })
     }
 
     pub fn into_output(mut self) -> Buffer {

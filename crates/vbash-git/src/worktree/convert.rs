@@ -13,12 +13,16 @@ pub struct Conversion {
 
 impl Repo<'_> {
     pub fn conversion(&self, path: &[u8]) -> Result<Conversion> {
-        let [text, eol, filter, ident, encoding] =
-            self.attributes_of(path, ["text", "eol", "filter", "ident", "working-tree-encoding"])?;
+        let [text, eol, filter, ident, encoding] = self.attributes_of(
+            path,
+            ["text", "eol", "filter", "ident", "working-tree-encoding"],
+        )?;
         if let Attribute::Value(name) = filter
-            && ["clean", "smudge", "process"]
-                .iter()
-                .any(|step| self.config.get(bytes!["filter.", name, ".", step]).is_some())
+            && ["clean", "smudge", "process"].iter().any(|step| {
+                self.config
+                    .get(bytes!["filter.", name, ".", step])
+                    .is_some()
+            })
         {
             return Err(fatal!(
                 "'{}' needs the filter '{}', and filters are never run",
@@ -26,7 +30,8 @@ impl Repo<'_> {
                 name.as_bstr()
             ));
         }
-        if ident == Attribute::Set || matches!(encoding, Attribute::Value(name) if !name.eq_ignore_ascii_case(b"utf-8"))
+        if ident == Attribute::Set
+            || matches!(encoding, Attribute::Value(name) if !name.eq_ignore_ascii_case(b"utf-8"))
         {
             return Err(fatal!(
                 "'{}': the attributes ident and working-tree-encoding are not supported",
@@ -46,7 +51,11 @@ impl Repo<'_> {
             Attribute::Value(value) if value == b"auto" => (true, true),
             _ => (has_eol || converts, !has_eol),
         };
-        Ok(Conversion { is_text, is_automatic, writes_crlf })
+        Ok(Conversion {
+            is_text,
+            is_automatic,
+            writes_crlf,
+        })
     }
 }
 
@@ -56,11 +65,23 @@ impl Conversion {
     }
 
     /// `staged` is the blob that the index has for the file. One that has carriage returns keeps them.
-    pub fn for_repository(&self, repo: &Repo, content: Buffer, staged: Option<Id>) -> Result<Buffer> {
-        if !self.is_text || !content.contains_str("\r\n") || self.is_automatic && !looks_like_text(&content)? {
+    pub fn for_repository(
+        &self,
+        repo: &Repo,
+        content: Buffer,
+        staged: Option<Id>,
+    ) -> Result<Buffer> {
+        if !self.is_text
+            || !content.contains_str("\r\n")
+            || self.is_automatic && !looks_like_text(&content)?
+        {
             return Ok(content);
         }
-        let staged = staged.filter(|_| self.is_automatic).map(|id| repo.store.find(id)).transpose()?.flatten();
+        let staged = staged
+            .filter(|_| self.is_automatic)
+            .map(|id| repo.store.find(id))
+            .transpose()?
+            .flatten();
         if staged.is_some_and(|blob| blob.data.contains_str("\r\n")) {
             Ok(content)
         } else {
@@ -83,7 +104,9 @@ fn with_endings(text: &[u8], ending: &[u8]) -> Result<Buffer> {
     let mut converted = Buffer::with_capacity(text.len())?;
     for line in text.lines_with_terminator() {
         tick_bytes(line.len())?;
-        let body = line.strip_suffix(b"\r\n").or_else(|| line.strip_suffix(b"\n"));
+        let body = line
+            .strip_suffix(b"\r\n")
+            .or_else(|| line.strip_suffix(b"\n"));
         converted.extend_from_slice(body.unwrap_or(line))?;
         converted.extend_from_slice(body.map_or(b"", |_| ending))?;
     }
@@ -93,7 +116,11 @@ fn with_endings(text: &[u8], ending: &[u8]) -> Result<Buffer> {
 /// Text has no NUL, no lone carriage return, and hardly any control characters.
 fn looks_like_text(content: &[u8]) -> Result<bool> {
     let mut controls = 0;
-    for (at, &byte) in content.iter().enumerate().filter(|(_, byte)| byte.is_ascii_control()) {
+    for (at, &byte) in content
+        .iter()
+        .enumerate()
+        .filter(|(_, byte)| byte.is_ascii_control())
+    {
         tick()?;
         match byte {
             0 => return Ok(false),

@@ -16,11 +16,19 @@ pub struct Probe<'a> {
 
 impl Probe<'_> {
     pub fn stat(&mut self, path: &[u8]) -> Result<Option<Metadata>> {
-        if self.obstacle(path)?.is_some() { Ok(None) } else { self.lstat(path) }
+        if self.obstacle(path)?.is_some() {
+            Ok(None)
+        } else {
+            self.lstat(path)
+        }
     }
 
     fn lstat(&self, path: &[u8]) -> Result<Option<Metadata>> {
-        self.repo.cx.lstat(&self.repo.work_path(path)?).or_absent().context(|| path.as_bstr())
+        self.repo
+            .cx
+            .lstat(&self.repo.work_path(path)?)
+            .or_absent()
+            .context(|| path.as_bstr())
     }
 
     /// The first of the folders above `path` that is missing or is something else, and what it is.
@@ -46,11 +54,23 @@ impl Probe<'_> {
 
     /// The same, even if git was told not to look. It is for deciding whether work would be lost.
     pub fn actual(&mut self, path: &[u8], entry: &Entry) -> Result<Option<Version>> {
-        self.version(path, &Entry { is_assumed_unchanged: false, skips_work_tree: false, ..entry.clone() })
+        self.version(
+            path,
+            &Entry {
+                is_assumed_unchanged: false,
+                skips_work_tree: false,
+                ..entry.clone()
+            },
+        )
     }
 
     /// The same, with the path's `lstat` if that is already known.
-    pub fn version_given(&mut self, path: &[u8], entry: &Entry, known: Option<Metadata>) -> Result<Option<Version>> {
+    pub fn version_given(
+        &mut self,
+        path: &[u8],
+        entry: &Entry,
+        known: Option<Metadata>,
+    ) -> Result<Option<Version>> {
         if entry.is_assumed_unchanged || entry.skips_work_tree {
             return Ok(Some(entry.version));
         }
@@ -72,11 +92,17 @@ impl Probe<'_> {
 
     /// Stores what a path holds, and gives its entry. It is `None` if the path is gone.
     pub fn store(&mut self, path: &[u8], known: Option<&Entry>) -> Result<Option<Entry>> {
-        if let Some(entry) = known.filter(|entry| entry.is_assumed_unchanged || entry.skips_work_tree) {
+        if let Some(entry) =
+            known.filter(|entry| entry.is_assumed_unchanged || entry.skips_work_tree)
+        {
             return Ok(Some(entry.clone()));
         }
-        let Some(file) = self.stat(path)? else { return Ok(None) };
-        let version = self.examine(path, &file, known, |content| self.repo.store.write(ObjectKind::Blob, content))?;
+        let Some(file) = self.stat(path)? else {
+            return Ok(None);
+        };
+        let version = self.examine(path, &file, known, |content| {
+            self.repo.store.write(ObjectKind::Blob, content)
+        })?;
         Ok(version.map(|version| Entry::new(version, Stat::of(&file))))
     }
 
@@ -98,15 +124,27 @@ impl Probe<'_> {
         };
         let id = match known.filter(|entry| !entry.is_racy && entry.stat.matches(file)) {
             Some(entry) => entry.version.id,
-            None => identify(&self.repo.read_work_file(path, staged.map(|version| version.id))?)?,
+            None => identify(
+                &self
+                    .repo
+                    .read_work_file(path, staged.map(|version| version.id))?,
+            )?,
         };
         Ok(Some(Version { mode, id }))
     }
 
     fn submodule(&self, path: &[u8], staged: Option<Version>) -> Result<Option<Version>> {
-        let head = self.repo.nested(path)?.map(|nested| nested.refs.get("HEAD")).transpose()?.flatten();
+        let head = self
+            .repo
+            .nested(path)?
+            .map(|nested| nested.refs.get("HEAD"))
+            .transpose()?
+            .flatten();
         Ok(head
-            .map(|id| Version { mode: Mode::Submodule, id })
+            .map(|id| Version {
+                mode: Mode::Submodule,
+                id,
+            })
             .or(staged.filter(|version| version.mode == Mode::Submodule)))
     }
 }
@@ -128,7 +166,10 @@ impl Repo<'_> {
         if let Some(target) = self.cx.read_link(&file).optional()? {
             return Buffer::adopt(target);
         }
-        let content = self.cx.read_file(&file).context(|| format!("cannot read '{}'", path.as_bstr()))?;
+        let content = self
+            .cx
+            .read_file(&file)
+            .context(|| format!("cannot read '{}'", path.as_bstr()))?;
         self.conversion(path)?.for_repository(self, content, staged)
     }
 
@@ -139,19 +180,29 @@ impl Repo<'_> {
         };
         let content = self.read_work_file(&path, None)?;
         // Its line endings may have been left alone because of the staged blob.
-        let is_right = !self.conversion(&path)?.changes_endings() || hash_object(ObjectKind::Blob, &content)? == id;
-        Ok(Rc::new(if is_right { content } else { self.cx.read_file(&self.work_path(&path)?)? }))
+        let is_right = !self.conversion(&path)?.changes_endings()
+            || hash_object(ObjectKind::Blob, &content)? == id;
+        Ok(Rc::new(if is_right {
+            content
+        } else {
+            self.cx.read_file(&self.work_path(&path)?)?
+        }))
     }
 
     /// Changes inside a submodule are not listed, so they must not pass unmentioned.
     pub fn warn_of_dirty_submodules(&self, index: &Index, paths: &Pathspec) -> Result<()> {
-        for (path, _) in index.iter().filter(|(_, entry)| entry.version.mode == Mode::Submodule) {
+        for (path, _) in index
+            .iter()
+            .filter(|(_, entry)| entry.version.mode == Mode::Submodule)
+        {
             if paths.matches(path)?
                 && let Some(nested) = self.nested(path)?
             {
                 let (inner, all) = (nested.index()?, Pathspec::default());
                 if !nested.unstaged_changes(&inner, &all)?.is_empty()
-                    || !nested.staged_changes(nested.head_tree()?, &inner, &all)?.is_empty()
+                    || !nested
+                        .staged_changes(nested.head_tree()?, &inner, &all)?
+                        .is_empty()
                 {
                     self.note(bytes![
                         "warning: submodule '",
@@ -180,7 +231,11 @@ impl Repo<'_> {
     pub fn draft_work_tree(&self, index: &Index, paths: &Pathspec) -> Result<Id> {
         let (mut probe, mut files) = (self.probe(), Buffer::new());
         for (path, entry) in index.iter() {
-            let version = if paths.matches(path)? { probe.version(path, entry)? } else { Some(entry.version) };
+            let version = if paths.matches(path)? {
+                probe.version(path, entry)?
+            } else {
+                Some(entry.version)
+            };
             version.map_or(Ok(()), |version| files.push((path, version)))?;
         }
         self.draft_tree(files.iter().copied())

@@ -33,9 +33,18 @@ struct Check<'a> {
 
 impl Repo<'_> {
     /// Applies what differs between the trees to the index and the files. Local changes to other paths stay.
-    pub fn switch_trees(&self, index: &mut Index, [from, to]: [Id; 2], operation: Operation) -> Result<()> {
+    pub fn switch_trees(
+        &self,
+        index: &mut Index,
+        [from, to]: [Id; 2],
+        operation: Operation,
+    ) -> Result<()> {
         let changes = self.tree_changes([from, to], &Pathspec::default())?;
-        let leaving = changes.iter().filter(|change| change.new.is_none()).map(|change| &change.path[..]).collect();
+        let leaving = changes
+            .iter()
+            .filter(|change| change.new.is_none())
+            .map(|change| &change.path[..])
+            .collect();
         let mut check = Check {
             repo: self,
             index,
@@ -56,7 +65,12 @@ impl Repo<'_> {
 }
 
 impl Check<'_> {
-    fn needs_update(&mut self, path: &[u8], old: Option<Version>, new: Option<Version>) -> Result<bool> {
+    fn needs_update(
+        &mut self,
+        path: &[u8],
+        old: Option<Version>,
+        new: Option<Version>,
+    ) -> Result<bool> {
         let entry = self.index.get(path);
         let staged = entry.map(|entry| entry.version);
         if staged == new && new.is_some() {
@@ -79,7 +93,9 @@ impl Check<'_> {
     }
 
     fn guard_untracked(&mut self, path: &[u8]) -> Result<()> {
-        if self.probe.stat(path)?.is_some_and(|found| !found.is_dir()) && !self.ignores.ignores(path, false)? {
+        if self.probe.stat(path)?.is_some_and(|found| !found.is_dir())
+            && !self.ignores.ignores(path, false)?
+        {
             self.losses.untracked.insert(path.to_vec());
         }
         Ok(())
@@ -94,13 +110,23 @@ impl Check<'_> {
 
     /// A new file displaces what is at its path, a file above it, and all that is below it.
     fn guard_new(&mut self, path: &[u8]) -> Result<()> {
-        let above = path.find_iter("/").map(|slash| &path[..slash]).filter(|file| self.index.get(file).is_some());
+        let above = path
+            .find_iter("/")
+            .map(|slash| &path[..slash])
+            .filter(|file| self.index.get(file).is_some());
         let displaced = above.chain(self.index.below(path).map(|(path, _)| path));
-        self.losses.changed.extend(displaced.filter(|path| !self.leaving.contains(path)).map(<[u8]>::to_vec));
+        self.losses.changed.extend(
+            displaced
+                .filter(|path| !self.leaving.contains(path))
+                .map(<[u8]>::to_vec),
+        );
         self.guard_folders_above(path)?;
         self.guard_untracked(path)?;
         if self.probe.stat(path)?.is_some_and(|found| found.is_dir())
-            && !Scan::new(self.repo, self.index, &Pathspec::literal(path))?.run()?.untracked.is_empty()
+            && !Scan::new(self.repo, self.index, &Pathspec::literal(path))?
+                .run()?
+                .untracked
+                .is_empty()
         {
             self.losses.folders.insert(path.to_vec());
         }
@@ -127,17 +153,30 @@ impl Losses {
             ),
             (
                 &self.untracked,
-                format!("The following untracked working tree files would be overwritten by {name}"),
+                format!(
+                    "The following untracked working tree files would be overwritten by {name}"
+                ),
                 format!("Please move or remove them before you {action}."),
             ),
         ];
-        let reports = kinds.iter().filter(|(paths, ..)| !paths.is_empty()).map(|(paths, heading, advice)| {
-            format!(
-                "{heading}:\n{}{advice}",
-                paths.iter().map(|path| format!("\t{}\n", path.as_bstr())).collect::<String>()
-            )
-        });
+        let reports =
+            kinds
+                .iter()
+                .filter(|(paths, ..)| !paths.is_empty())
+                .map(|(paths, heading, advice)| {
+                    format!(
+                        "{heading}:\n{}{advice}",
+                        paths
+                            .iter()
+                            .map(|path| format!("\t{}\n", path.as_bstr()))
+                            .collect::<String>()
+                    )
+                });
         let report = reports.collect::<Vec<_>>().join("\nerror: ");
-        if report.is_empty() { Ok(()) } else { Err(error!("{report}\nAborting")) }
+        if report.is_empty() {
+            Ok(())
+        } else {
+            Err(error!("{report}\nAborting"))
+        }
     }
 }

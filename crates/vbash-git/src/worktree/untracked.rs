@@ -51,10 +51,19 @@ impl<'a> Scan<'a> {
     }
 
     /// With `needs_one`, the first path that is found settles the matter.
-    fn visit(&mut self, folder: &[u8], is_ignored: bool, needs_one: bool, found: &mut Strays) -> Result<()> {
+    fn visit(
+        &mut self,
+        folder: &[u8],
+        is_ignored: bool,
+        needs_one: bool,
+        found: &mut Strays,
+    ) -> Result<()> {
         let entries = match self.repo.cx.read_dir(&self.repo.work_path(folder)?) {
             Err(Error::Os(cause)) => {
-                return self.repo.note(format!("warning: could not open directory '{}/': {cause}", folder.as_bstr()));
+                return self.repo.note(format!(
+                    "warning: could not open directory '{}/': {cause}",
+                    folder.as_bstr()
+                ));
             }
             entries => entries?,
         };
@@ -66,7 +75,9 @@ impl<'a> Scan<'a> {
             path.extend_from_slice(&entry.name);
             match entry.kind {
                 Kind::Directory => self.visit_folder(&path, is_ignored, found)?,
-                Kind::File | Kind::Symlink if !self.is_tracked(&path)? && self.paths.matches(&path)? => {
+                Kind::File | Kind::Symlink
+                    if !self.is_tracked(&path)? && self.paths.matches(&path)? =>
+                {
                     let is_ignored = is_ignored || self.ignores.ignores_itself(&path, false)?;
                     self.record(path.clone(), is_ignored, found)?;
                 }
@@ -85,11 +96,15 @@ impl<'a> Scan<'a> {
         }
         if self.folded.is_empty() {
             for (path, _) in self.index.iter() {
-                self.folded.push_owning(path.len(), path.to_ascii_lowercase())?;
+                self.folded
+                    .push_owning(path.len(), path.to_ascii_lowercase())?;
             }
             sort_by(&mut self.folded, Vec::cmp)?;
         }
-        Ok(self.folded.binary_search(&path.to_ascii_lowercase()).is_ok())
+        Ok(self
+            .folded
+            .binary_search(&path.to_ascii_lowercase())
+            .is_ok())
     }
 
     fn visit_folder(&mut self, folder: &[u8], is_ignored: bool, found: &mut Strays) -> Result<()> {
@@ -107,17 +122,29 @@ impl<'a> Scan<'a> {
         let whole = path::join(folder, b"");
         let is_selected = self.paths.matches(&whole)?;
         if self.repo.holds_repository(folder)? {
-            return if is_selected { self.record(whole, is_ignored, found) } else { Ok(()) };
+            return if is_selected {
+                self.record(whole, is_ignored, found)
+            } else {
+                Ok(())
+            };
         }
         if !self.collapses || !is_selected {
             return self.visit(folder, is_ignored, false, found);
         }
         let mut inside = Strays::default();
-        self.visit(folder, is_ignored, is_ignored || !self.lists_ignored, &mut inside)?;
+        self.visit(
+            folder,
+            is_ignored,
+            is_ignored || !self.lists_ignored,
+            &mut inside,
+        )?;
         if inside.untracked.is_empty() && !inside.ignored.is_empty() {
             return self.record(whole, true, found);
         }
-        inside.ignored.iter().try_for_each(|path| self.record(path.clone(), true, found))?;
+        inside
+            .ignored
+            .iter()
+            .try_for_each(|path| self.record(path.clone(), true, found))?;
         // git does not list a folder that has taken the place of a tracked file.
         if tracked.is_none() && (self.lists_empty || !inside.untracked.is_empty()) {
             self.record(whole, is_ignored, found)

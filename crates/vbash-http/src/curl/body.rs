@@ -4,7 +4,11 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use vbash_commands::framework::prelude::*;
 
 const READ_ERROR: u8 = 26;
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b'~');
 
 /// One option's argument, by how it is read.
 pub(super) enum Piece {
@@ -24,7 +28,8 @@ pub(super) fn read(cx: &Context, file: &[u8]) -> Result<Buffer> {
 
 /// `text`, or the content of the file that it names after an `@`.
 pub(super) fn text_or_file(cx: &Context, text: &[u8]) -> Result<Buffer> {
-    text.strip_prefix(b"@").map_or_else(|| Buffer::adopt(text.to_vec()), |file| read(cx, file))
+    text.strip_prefix(b"@")
+        .map_or_else(|| Buffer::adopt(text.to_vec()), |file| read(cx, file))
 }
 
 pub(super) fn data(cx: &Context, pieces: &[Piece]) -> Result<Buffer> {
@@ -38,10 +43,14 @@ pub(super) fn data(cx: &Context, pieces: &[Piece]) -> Result<Buffer> {
                 let content = text_or_file(cx, text)?;
                 content
                     .split(|byte| b"\r\n".contains(byte))
-                    .try_for_each(|line| tick_bytes(line.len()).and_then(|()| body.extend_from_slice(line)))?;
+                    .try_for_each(|line| {
+                        tick_bytes(line.len()).and_then(|()| body.extend_from_slice(line))
+                    })?;
             }
             Piece::Raw(text) | Piece::Lines(text) => body.extend_from_slice(text)?,
-            Piece::Binary(text) | Piece::Json(text) => body.extend_from_slice(&text_or_file(cx, text)?)?,
+            Piece::Binary(text) | Piece::Json(text) => {
+                body.extend_from_slice(&text_or_file(cx, text)?)?
+            }
             Piece::Encoded(text) => encode(cx, text, &mut body)?,
         }
     }
@@ -84,17 +93,25 @@ pub(super) fn form(cx: &Context, fields: &[Piece]) -> Result<(Buffer, String)> {
 
 /// `NAME=TEXT`, `NAME=@FILE` or `NAME=<FILE`, each with an optional `;type=` and `;filename=`.
 fn form_field(cx: &Context, field: &[u8], is_literal: bool, body: &mut Buffer) -> Result<()> {
-    let (name, value) = field.split_once_str("=").ok_or_else(|| Error::usage("a form field must be NAME=CONTENT"))?;
+    let (name, value) = field
+        .split_once_str("=")
+        .ok_or_else(|| Error::usage("a form field must be NAME=CONTENT"))?;
     let mut parts = value.split(|&byte| byte == b';' && !is_literal);
     let source = parts.next().unwrap_or_default();
     let (content, mut file_name, mut content_type) = match source {
-        [b'@', file @ ..] if !is_literal => (read(cx, file)?, Some(path::base_name(file)), Some(guess_type(file))),
+        [b'@', file @ ..] if !is_literal => (
+            read(cx, file)?,
+            Some(path::base_name(file)),
+            Some(guess_type(file)),
+        ),
         [b'<', file @ ..] if !is_literal => (read(cx, file)?, None, None),
         _ => (Buffer::adopt(source.to_vec())?, None, None),
     };
     for part in parts {
         match part.trim_ascii_start().split_once_str("=") {
-            Some((b"type", value)) if value.find_byteset("\r\n").is_none() => content_type = Some(value),
+            Some((b"type", value)) if value.find_byteset("\r\n").is_none() => {
+                content_type = Some(value)
+            }
             Some((b"filename", value)) => file_name = Some(value),
             _ => {
                 return Err(Error::usage(format_args!(
@@ -104,17 +121,41 @@ fn form_field(cx: &Context, field: &[u8], is_literal: bool, body: &mut Buffer) -
             }
         }
     }
-    let quoted =
-        |text: &[u8]| [b"\"", &text.replace("\"", "%22").replace("\r", "%0D").replace("\n", "%0A")[..], b"\""].concat();
+    let quoted = |text: &[u8]| {
+        [
+            b"\"",
+            &text
+                .replace("\"", "%22")
+                .replace("\r", "%0D")
+                .replace("\n", "%0A")[..],
+            b"\"",
+        ]
+        .concat()
+    };
     let mut head = [b"Content-Disposition: form-data; name=", &quoted(name)[..]].concat();
-    head.extend(file_name.map(|name| [b"; filename=", &quoted(name)[..]].concat()).unwrap_or_default());
-    head.extend(content_type.map(|name| [b"\r\nContent-Type: ", name].concat()).unwrap_or_default());
-    [&head[..], b"\r\n\r\n", &content].iter().try_for_each(|part| body.extend_from_slice(part))
+    head.extend(
+        file_name
+            .map(|name| [b"; filename=", &quoted(name)[..]].concat())
+            .unwrap_or_default(),
+    );
+    head.extend(
+        content_type
+            .map(|name| [b"\r\nContent-Type: ", name].concat())
+            .unwrap_or_default(),
+    );
+    [&head[..], b"\r\n\r\n", &content]
+        .iter()
+        .try_for_each(|part| body.extend_from_slice(part))
 }
 
 /// The few that curl knows.
 fn guess_type(file: &[u8]) -> &'static [u8] {
-    match &file.rsplit_str(".").next().unwrap_or_default().to_ascii_lowercase()[..] {
+    match &file
+        .rsplit_str(".")
+        .next()
+        .unwrap_or_default()
+        .to_ascii_lowercase()[..]
+    {
         b"gif" => b"image/gif",
         b"jpg" | b"jpeg" => b"image/jpeg",
         b"png" => b"image/png",

@@ -47,12 +47,29 @@ fn run(cx: &Context, mut settings: Settings, _: Operands) -> Result<()> {
     }
     for given in std::mem::take(&mut settings.headers) {
         let text = body::text_or_file(cx, &given)?;
-        let lines: Vec<&[u8]> =
-            if given.starts_with(b"@") { text.lines().take(1 << 16).collect() } else { vec![&text] };
-        settings.headers.extend(lines.into_iter().filter(|line| !line.is_empty()).map(<[u8]>::to_vec));
+        let lines: Vec<&[u8]> = if given.starts_with(b"@") {
+            text.lines().take(1 << 16).collect()
+        } else {
+            vec![&text]
+        };
+        settings.headers.extend(
+            lines
+                .into_iter()
+                .filter(|line| !line.is_empty())
+                .map(<[u8]>::to_vec),
+        );
     }
-    let header_dump = settings.dump_headers.as_deref().map(|file| create(cx, file)).transpose()?;
-    let curl = Curl { cx, body: Body::new(cx, &settings)?, settings, header_dump };
+    let header_dump = settings
+        .dump_headers
+        .as_deref()
+        .map(|file| create(cx, file))
+        .transpose()?;
+    let curl = Curl {
+        cx,
+        body: Body::new(cx, &settings)?,
+        settings,
+        header_dump,
+    };
     (0..curl.settings.urls.len()).try_for_each(|index| curl.fetch(index))
 }
 
@@ -60,21 +77,34 @@ fn create(cx: &Context, file: &[u8]) -> Result<Output> {
     if file == b"-" {
         Ok(cx.out.clone())
     } else {
-        cx.open(file, Open::TRUNCATE).map(Output::new).context(|| quote(file))
+        cx.open(file, Open::TRUNCATE)
+            .map(Output::new)
+            .context(|| quote(file))
     }
 }
 
 impl Body {
     fn new(cx: &Context, settings: &Settings) -> Result<Option<Self>> {
-        let (content, method, content_type) = match (&settings.data[..], &settings.form[..], &settings.upload) {
-            ([], [], None) => return Ok(None),
-            (data, [], None) => (body::data(cx, data)?, Method::POST, Some("application/x-www-form-urlencoded".into())),
-            ([], form, None) => body::form(cx, form).map(|(content, kind)| (content, Method::POST, Some(kind)))?,
-            ([], [], Some(file)) => (body::read(cx, file)?, Method::PUT, None),
-            _ => return Err(Error::usage("-d, -F and -T cannot be mixed")),
-        };
+        let (content, method, content_type) =
+            match (&settings.data[..], &settings.form[..], &settings.upload) {
+                ([], [], None) => return Ok(None),
+                (data, [], None) => (
+                    body::data(cx, data)?,
+                    Method::POST,
+                    Some("application/x-www-form-urlencoded".into()),
+                ),
+                ([], form, None) => body::form(cx, form)
+                    .map(|(content, kind)| (content, Method::POST, Some(kind)))?,
+                ([], [], Some(file)) => (body::read(cx, file)?, Method::PUT, None),
+                _ => return Err(Error::usage("-d, -F and -T cannot be mixed")),
+            };
         let (bytes, lease) = content.into_parts();
-        Ok(Some(Self { bytes: Arc::new(bytes), method, content_type, _lease: lease }))
+        Ok(Some(Self {
+            bytes: Arc::new(bytes),
+            method,
+            content_type,
+            _lease: lease,
+        }))
     }
 }
 
@@ -85,8 +115,13 @@ impl Curl<'_> {
         let outcome = self.transfer(index, &mut facts);
         let is_refusal = matches!(outcome, Err(Failure::Refused(_)));
         let complaint = match outcome {
-            Ok(()) if facts.status >= 400 && (self.settings.fail || self.settings.fail_with_body) => {
-                Some((HTTP_ERROR, format!("The requested URL returned error: {}", facts.status)))
+            Ok(())
+                if facts.status >= 400 && (self.settings.fail || self.settings.fail_with_body) =>
+            {
+                Some((
+                    HTTP_ERROR,
+                    format!("The requested URL returned error: {}", facts.status),
+                ))
             }
             Ok(()) => None,
             Err(failure) => Some(explain(failure)?),
@@ -109,13 +144,18 @@ impl Curl<'_> {
         let settings = &self.settings;
         let request = self.request(&settings.urls[index])?;
         let file = self.output_file(index, &request.url)?;
-        (facts.url, facts.uploaded) = (request.url.to_string(), request.body.as_ref().map_or(0, |body| body.len()));
+        (facts.url, facts.uploaded) = (
+            request.url.to_string(),
+            request.body.as_ref().map_or(0, |body| body.len()),
+        );
         let (response, heads) = self.send_with_retries(&request, facts)?;
         if settings.fail && facts.status >= 400 {
             return Ok(());
         }
         if settings.create_dirs {
-            self.cx.create_dir_all(path::dir_name(&file), 0o750).context(|| quote(&file))?;
+            self.cx
+                .create_dir_all(path::dir_name(&file), 0o750)
+                .context(|| quote(&file))?;
         }
         let output = create(self.cx, &file)?;
         if settings.include_headers || settings.head_only {
@@ -125,7 +165,11 @@ impl Curl<'_> {
         Ok(())
     }
 
-    fn send_with_retries(&self, request: &Request, facts: &mut Facts) -> Result<(Response, Buffer), Failure> {
+    fn send_with_retries(
+        &self,
+        request: &Request,
+        facts: &mut Facts,
+    ) -> Result<(Response, Buffer), Failure> {
         let mut attempt = 0;
         loop {
             let sent = self.send(request.clone(), facts);
@@ -138,7 +182,11 @@ impl Curl<'_> {
                 return sent;
             }
             drop(sent);
-            self.cx.sleep(self.settings.retry_delay.unwrap_or(Duration::from_secs(1 << attempt.min(9))))?;
+            self.cx.sleep(
+                self.settings
+                    .retry_delay
+                    .unwrap_or(Duration::from_secs(1 << attempt.min(9))),
+            )?;
             attempt += 1;
         }
     }
@@ -148,7 +196,9 @@ impl Curl<'_> {
         let settings = &self.settings;
         let mut transfer = Transfer {
             request,
-            max_redirects: settings.follow.then_some(settings.max_redirects.unwrap_or(DEFAULT_MAX_REDIRECTS)),
+            max_redirects: settings
+                .follow
+                .then_some(settings.max_redirects.unwrap_or(DEFAULT_MAX_REDIRECTS)),
             keeps_method: settings.method.is_some(),
             https_only: settings.https_only,
             deadline: settings.max_time.map(|time| Instant::now() + time),
@@ -161,37 +211,64 @@ impl Curl<'_> {
         });
         (facts.url, facts.redirects) = (transfer.request.url.to_string(), transfer.redirects);
         let response = response?;
-        facts.redirect_url =
-            transfer.redirect_target(&response).and_then(Result::ok).map(String::from).unwrap_or_default();
+        facts.redirect_url = transfer
+            .redirect_target(&response)
+            .and_then(Result::ok)
+            .map(String::from)
+            .unwrap_or_default();
         Ok((response, heads))
     }
 
     /// Serves `-v` and `-D`, and gives the response's headers as `-i` shows them.
     fn show_exchange(&self, request: &Request, response: &Response) -> Result<Vec<u8>> {
         let block = |prefix: &str, lines: &mut dyn Iterator<Item = Vec<u8>>| -> Vec<u8> {
-            lines.chain([Vec::new()]).flat_map(|line| [prefix.as_bytes(), &line, b"\r\n"].concat()).collect()
+            lines
+                .chain([Vec::new()])
+                .flat_map(|line| [prefix.as_bytes(), &line, b"\r\n"].concat())
+                .collect()
         };
         if self.settings.verbose {
-            let start =
-                format!("{} {} HTTP/1.1", request.method, &request.url[url::Position::BeforePath..]).into_bytes();
-            self.cx.write_stderr(&block("> ", &mut std::iter::once(start).chain(header_lines(&request.headers))))?;
-            self.cx.write_stderr(&block("< ", &mut response.head_lines()))?;
+            let start = format!(
+                "{} {} HTTP/1.1",
+                request.method,
+                &request.url[url::Position::BeforePath..]
+            )
+            .into_bytes();
+            self.cx.write_stderr(&block(
+                "> ",
+                &mut std::iter::once(start).chain(header_lines(&request.headers)),
+            ))?;
+            self.cx
+                .write_stderr(&block("< ", &mut response.head_lines()))?;
         }
         let head = block("", &mut response.head_lines());
-        self.header_dump.iter().try_for_each(|dump| dump.write(&head).and_then(|()| dump.flush()))?;
+        self.header_dump
+            .iter()
+            .try_for_each(|dump| dump.write(&head).and_then(|()| dump.flush()))?;
         Ok(head)
     }
 
     fn request(&self, text: &[u8]) -> Result<Request, Failure> {
         let settings = &self.settings;
         let mut request = Request::new(parse_url(text)?, "curl/7.88.1")?;
-        let after_address = if request.url.host_str().is_some_and(|host| host.starts_with('[')) {
+        let after_address = if request
+            .url
+            .host_str()
+            .is_some_and(|host| host.starts_with('['))
+        {
             text.find_byte(b']').map_or(0, |at| at + 1)
         } else {
             0
         };
-        if !settings.globs_are_text && text[after_address..].replace("[]", "").find_byteset("{}[]").is_some() {
-            return Err(Failure::BadUrl("globs are not supported; -g takes brackets as text".into()));
+        if !settings.globs_are_text
+            && text[after_address..]
+                .replace("[]", "")
+                .find_byteset("{}[]")
+                .is_some()
+        {
+            return Err(Failure::BadUrl(
+                "globs are not supported; -g takes brackets as text".into(),
+            ));
         }
         if let Some(body) = &self.body {
             self.attach(body, &mut request)?;
@@ -203,25 +280,45 @@ impl Curl<'_> {
             .apply_header_lines(&settings.implied_headers)
             .and_then(|()| request.apply_header_lines(&settings.headers))
             .map_err(|error| error.with_status(2))?;
-        request.method =
-            settings.method.clone().or(settings.head_only.then_some(Method::HEAD)).unwrap_or(request.method);
-        Ok(Request { is_insecure: settings.insecure, connect_timeout: settings.connect_timeout, ..request })
+        request.method = settings
+            .method
+            .clone()
+            .or(settings.head_only.then_some(Method::HEAD))
+            .unwrap_or(request.method);
+        Ok(Request {
+            is_insecure: settings.insecure,
+            connect_timeout: settings.connect_timeout,
+            ..request
+        })
     }
 
     fn attach(&self, body: &Body, request: &mut Request) -> Result<(), Failure> {
         if self.settings.data_in_query {
-            let separator = if request.url.query().is_some() { b"&" } else { b"?" };
-            request.url = parse_url(&[request.url.as_str().as_bytes(), separator, &body.bytes].concat())?;
+            let separator = if request.url.query().is_some() {
+                b"&"
+            } else {
+                b"?"
+            };
+            request.url =
+                parse_url(&[request.url.as_str().as_bytes(), separator, &body.bytes].concat())?;
             return Ok(());
         }
-        if let Some(file) =
-            self.settings.upload.as_deref().filter(|&file| file != b"-" && request.url.path().ends_with('/'))
+        if let Some(file) = self
+            .settings
+            .upload
+            .as_deref()
+            .filter(|&file| file != b"-" && request.url.path().ends_with('/'))
             && let Ok(mut segments) = request.url.path_segments_mut()
         {
-            segments.pop_if_empty().push(&path::base_name(file).to_str_lossy());
+            segments
+                .pop_if_empty()
+                .push(&path::base_name(file).to_str_lossy());
         }
         (request.method, request.body) = (body.method.clone(), Some(body.bytes.clone()));
-        Ok(body.content_type.iter().try_for_each(|kind| request.set_header(header::CONTENT_TYPE, kind.as_bytes()))?)
+        Ok(body
+            .content_type
+            .iter()
+            .try_for_each(|kind| request.set_header(header::CONTENT_TYPE, kind.as_bytes()))?)
     }
 
     fn output_file(&self, index: usize, url: &Url) -> Result<Vec<u8>> {
@@ -247,13 +344,30 @@ fn explain(failure: Failure) -> Result<(u8, String)> {
         Failure::BadUrl(cause) => (3, format!("URL rejected: {cause}")),
         Failure::UnknownHost(host) => (6, format!("Could not resolve host: {host}")),
         Failure::Refused(reason) => (7, reason),
-        Failure::CannotConnect(host, port) => (7, format!("Failed to connect to {host} port {port}")),
+        Failure::CannotConnect(host, port) => {
+            (7, format!("Failed to connect to {host} port {port}"))
+        }
         Failure::Local(Error::Stopped) => return Err(Error::Stopped),
-        Failure::Local(Error::Failure(mistake)) if mistake.status.is_some() => return Err(Error::Failure(mistake)),
-        Failure::Local(error) => (23, format!("Failure writing output to destination: {error}")),
+        Failure::Local(Error::Failure(mistake)) if mistake.status.is_some() => {
+            return Err(Error::Failure(mistake));
+        }
+        Failure::Local(error) => (
+            23,
+            format!("Failure writing output to destination: {error}"),
+        ),
         Failure::TimedOut => (28, "Operation timed out".into()),
         Failure::TooManyRedirects(max) => (47, format!("Maximum ({max}) redirects followed")),
-        Failure::Broken(cause) => (56, format!("Failure when receiving data from the peer: {cause}")),
-        Failure::Tls(cause) => (if cause.contains("certificate") { 60 } else { 35 }, format!("TLS: {cause}")),
+        Failure::Broken(cause) => (
+            56,
+            format!("Failure when receiving data from the peer: {cause}"),
+        ),
+        Failure::Tls(cause) => (
+            if cause.contains("certificate") {
+                60
+            } else {
+                35
+            },
+            format!("TLS: {cause}"),
+        ),
     })
 }

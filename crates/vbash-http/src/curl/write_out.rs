@@ -23,7 +23,8 @@ impl Facts {
     pub(super) fn print(&self, mut format: &[u8], out: &Output) -> Result<()> {
         while let [first, rest @ ..] = format {
             tick()?;
-            let variable = |opening: &str| format.strip_prefix(opening.as_bytes())?.split_once_str("}");
+            let variable =
+                |opening: &str| format.strip_prefix(opening.as_bytes())?.split_once_str("}");
             let text;
             (text, format) = match (variable("%{"), variable("%header{"), format) {
                 (Some((name, rest)), ..) => (self.variable(name)?, rest),
@@ -40,7 +41,10 @@ impl Facts {
     }
 
     fn header(&self, name: &str) -> Vec<u8> {
-        self.headers.get(name).map(|value| value.as_bytes().to_vec()).unwrap_or_default()
+        self.headers
+            .get(name)
+            .map(|value| value.as_bytes().to_vec())
+            .unwrap_or_default()
     }
 
     fn variable(&self, name: &[u8]) -> Result<Vec<u8>> {
@@ -54,7 +58,12 @@ impl Facts {
             b"size_upload" => self.uploaded.to_string(),
             b"time_total" => format!("{:.6}", self.elapsed.as_secs_f64()),
             b"exitcode" => self.exit_code.to_string(),
-            _ => return Err(Error::new(format_args!("the --write-out variable {} is not supported", quote(name)))),
+            _ => {
+                return Err(Error::new(format_args!(
+                    "the --write-out variable {} is not supported",
+                    quote(name)
+                )));
+            }
         };
         Ok(text.into_bytes())
     }

@@ -12,11 +12,29 @@ use crate::{Error, Outcome, Value, tick};
 
 pub(super) const NATIVES: &[Native] = &[
     function!("==", |_, left, right| left.equals(&right).map(Value::from)),
-    function!("!=", |_, left, right| left.equals(&right).map(|equal| (!equal).into())),
-    function!("<", |_, left, right| ordered(&left, &right, Ordering::is_lt)),
-    function!("<=", |_, left, right| ordered(&left, &right, Ordering::is_le)),
-    function!(">", |_, left, right| ordered(&left, &right, Ordering::is_gt)),
-    function!(">=", |_, left, right| ordered(&left, &right, Ordering::is_ge)),
+    function!("!=", |_, left, right| left
+        .equals(&right)
+        .map(|equal| (!equal).into())),
+    function!("<", |_, left, right| ordered(
+        &left,
+        &right,
+        Ordering::is_lt
+    )),
+    function!("<=", |_, left, right| ordered(
+        &left,
+        &right,
+        Ordering::is_le
+    )),
+    function!(">", |_, left, right| ordered(
+        &left,
+        &right,
+        Ordering::is_gt
+    )),
+    function!(">=", |_, left, right| ordered(
+        &left,
+        &right,
+        Ordering::is_ge
+    )),
     function!("not", |input| Ok((!input.is_truthy()).into())),
     function!("error", |input| Err(Error::new(input))),
     path_aware!("empty", [], One, empty),
@@ -28,15 +46,50 @@ pub(super) const NATIVES: &[Native] = &[
     path_aware!("_skip", [Value, Source], Many, skip),
     path_aware!("_alternative", [Source, Source], AsFilters, alternative),
     path_aware!("_no_tail_call", [Source], Many, no_tail_call),
-    Native::new("_fused", &[Parameter::Value; 1], Outputs::One, |(context, input)| fused(context, input)),
-    Native::new("_fused", &[Parameter::Value; 2], Outputs::One, |(context, input)| fused(context, input)),
-    Native::new("_fused", &[Parameter::Value; 3], Outputs::One, |(context, input)| fused(context, input)),
-    Native::new("_fused", &[Parameter::Value; 4], Outputs::One, |(context, input)| fused(context, input)),
-    Native::new("_range", &[Parameter::Value; 3], Outputs::Many, |(context, _)| range(context)),
-    Native::new("_new_cell", &[], Outputs::Many, |(context, input)| new_cell(&context.data().program.cells, input)),
-    function!("_take_cell", runtime, |_, cell| Ok(runtime.program.cells.borrow_mut().replace(&cell, Value::Null))),
+    Native::new(
+        "_fused",
+        &[Parameter::Value; 1],
+        Outputs::One,
+        |(context, input)| fused(context, input),
+    ),
+    Native::new(
+        "_fused",
+        &[Parameter::Value; 2],
+        Outputs::One,
+        |(context, input)| fused(context, input),
+    ),
+    Native::new(
+        "_fused",
+        &[Parameter::Value; 3],
+        Outputs::One,
+        |(context, input)| fused(context, input),
+    ),
+    Native::new(
+        "_fused",
+        &[Parameter::Value; 4],
+        Outputs::One,
+        |(context, input)| fused(context, input),
+    ),
+    Native::new(
+        "_range",
+        &[Parameter::Value; 3],
+        Outputs::Many,
+        |(context, _)| range(context),
+    ),
+    Native::new("_new_cell", &[], Outputs::Many, |(context, input)| {
+        new_cell(&context.data().program.cells, input)
+    }),
+    function!("_take_cell", runtime, |_, cell| Ok(runtime
+        .program
+        .cells
+        .borrow_mut()
+        .replace(&cell, Value::Null))),
     function!("_set_cell", runtime, |input, cell| {
-        runtime.program.cells.borrow_mut().replace(&cell, input.clone());
+        runtime
+            .program
+            .cells
+            .borrow_mut()
+            .replace(&cell, input.clone());
         Ok(input)
     }),
 ];
@@ -48,9 +101,15 @@ fn ordered(left: &Value, right: &Value, test: fn(Ordering) -> bool) -> Outcome {
 /// The arguments are the number of a fused expression, and its variables.
 fn fused(mut context: Context<'_>, input: Value) -> Stream<'_> {
     let program = context.data().program;
-    let Some((step, variable_count)) = program.fused.get(pop_number(&mut context) as usize) else { return nothing() };
+    let Some((step, variable_count)) = program.fused.get(pop_number(&mut context) as usize) else {
+        return nothing();
+    };
     let variables = pop_arguments(&mut context, *variable_count);
-    let output = Frame { runtime: context.data(), variables: &variables }.single(step, input);
+    let output = Frame {
+        runtime: context.data(),
+        variables: &variables,
+    }
+    .single(step, input);
     output.transpose().map_or_else(nothing, one)
 }
 
@@ -59,7 +118,11 @@ fn empty<T: Item>(_: Context, _: T) -> Stream<T> {
 }
 
 fn select<T: Item>(mut context: Context, item: T) -> Stream<T> {
-    if context.pop_var().is_truthy() { one(Ok(item)) } else { nothing() }
+    if context.pop_var().is_truthy() {
+        one(Ok(item))
+    } else {
+        nothing()
+    }
 }
 
 fn first<T: Item>(mut context: Context, item: T) -> Stream<T> {
@@ -67,12 +130,20 @@ fn first<T: Item>(mut context: Context, item: T) -> Stream<T> {
 }
 
 fn last<T: Item>(mut context: Context, item: T) -> Stream<T> {
-    Box::new(item.through(context.pop_fun()).try_fold(None, |_, output| output.map(Some)).transpose().into_iter())
+    Box::new(
+        item.through(context.pop_fun())
+            .try_fold(None, |_, output| output.map(Some))
+            .transpose()
+            .into_iter(),
+    )
 }
 
 fn last_or_null<T: Item>(mut context: Context, item: T) -> Stream<T> {
     let null = item.emptied();
-    box_once(item.through(context.pop_fun()).try_fold(null, |_, output| output))
+    box_once(
+        item.through(context.pop_fun())
+            .try_fold(null, |_, output| output),
+    )
 }
 
 /// A number that the prelude has checked.
@@ -88,14 +159,20 @@ fn limit<T: Item>(mut context: Context, item: T) -> Stream<T> {
 fn skip<T: Item>(mut context: Context, item: T) -> Stream<T> {
     let count = pop_number(&mut context) as usize;
     let outputs = item.through(context.pop_fun()).enumerate();
-    Box::new(outputs.filter(move |(index, output)| *index >= count || output.is_err()).map(|(_, output)| output))
+    Box::new(
+        outputs
+            .filter(move |(index, output)| *index >= count || output.is_err())
+            .map(|(_, output)| output),
+    )
 }
 
 /// `//`. In a path expression, jaq-core's own keeps false outputs.
 fn alternative<T: Item>(mut context: Context, item: T) -> Stream<T> {
     let (left, right) = (context.pop_fun(), context.pop_fun());
-    let mut outputs =
-        item.clone().through(left).filter(|output| output.as_ref().map_or(true, |it| it.value().is_truthy()));
+    let mut outputs = item
+        .clone()
+        .through(left)
+        .filter(|output| output.as_ref().map_or(true, |it| it.value().is_truthy()));
     match outputs.next() {
         Some(head) => Box::new(std::iter::once(head).chain(outputs)),
         None => item.through(right),
@@ -110,16 +187,30 @@ fn no_tail_call<T: Item>(mut context: Context, item: T) -> Stream<T> {
 }
 
 fn range(mut context: Context) -> Stream {
-    let (start, end, step) = (context.pop_var(), context.pop_var(), pop_number(&mut context));
+    let (start, end, step) = (
+        context.pop_var(),
+        context.pop_var(),
+        pop_number(&mut context),
+    );
     let Some((from, end)) = start.as_f64().zip(end.as_f64()) else {
         return one(Err(error!("Range bounds must be numeric")));
     };
-    let is_past_end = move |number: &f64| if step > 0.0 { *number >= end } else { *number <= end };
-    let numbers =
-        std::iter::successors(Some(from), move |number| Some(number + step)).take_while(move |it| !is_past_end(it));
+    let is_past_end = move |number: &f64| {
+        if step > 0.0 {
+            *number >= end
+        } else {
+            *number <= end
+        }
+    };
+    let numbers = std::iter::successors(Some(from), move |number| Some(number + step))
+        .take_while(move |it| !is_past_end(it));
     // The first output is the argument itself, which may be a literal.
     let mut start = Some(start);
-    Box::new(numbers.inspect(|_| tick()).map(move |number| Ok(start.take().unwrap_or_else(|| number.into()))))
+    Box::new(
+        numbers
+            .inspect(|_| tick())
+            .map(move |number| Ok(start.take().unwrap_or_else(|| number.into()))),
+    )
 }
 
 /// The states of the running `foreach` loops. A filter refers to one by its number.
@@ -131,8 +222,11 @@ pub(crate) struct Cells {
 
 impl Cells {
     fn replace(&mut self, number: &Value, value: Value) -> Value {
-        let cell = number.as_f64().and_then(|number| self.values.get_mut(number as usize));
-        cell.map(|cell| std::mem::replace(cell, value)).unwrap_or_default()
+        let cell = number
+            .as_f64()
+            .and_then(|number| self.values.get_mut(number as usize));
+        cell.map(|cell| std::mem::replace(cell, value))
+            .unwrap_or_default()
     }
 }
 
@@ -150,7 +244,14 @@ fn new_cell(cells: &RefCell<Cells>, value: Value) -> Stream<'_> {
         store.values.len() - 1
     });
     store.values[number] = value;
-    Box::new(CellOwner { cells, number, is_spent: false }.map(Ok))
+    Box::new(
+        CellOwner {
+            cells,
+            number,
+            is_spent: false,
+        }
+        .map(Ok),
+    )
 }
 
 impl Iterator for CellOwner<'_> {

@@ -83,18 +83,24 @@ fn located(value: Value, path: Value) -> Located {
 
 /// The path, and what lies there if that is not the item's own value.
 fn unpack(trail: &Trail) -> (&Value, Option<&Value>) {
-    trail.get(1).map_or((trail.head().unwrap_or(&Value::Null), None), |path| (path, trail.head()))
+    trail
+        .get(1)
+        .map_or((trail.head().unwrap_or(&Value::Null), None), |path| {
+            (path, trail.head())
+        })
 }
 
 /// What `path(filter)` gives.
 pub(super) fn paths_of(filter: Closure<'_>, input: Value) -> impl Iterator<Item = ValX<'_, Value>> {
-    located(input, Array::default().into()).through(filter).map(|item| {
-        let (value, trail) = item?;
-        match unpack(&trail) {
-            (path, None) => Ok(path.clone()),
-            _ => Err(error!("Invalid path expression with result {}", value.excerpt()).into()),
-        }
-    })
+    located(input, Array::default().into())
+        .through(filter)
+        .map(|item| {
+            let (value, trail) = item?;
+            match unpack(&trail) {
+                (path, None) => Ok(path.clone()),
+                _ => Err(error!("Invalid path expression with result {}", value.excerpt()).into()),
+            }
+        })
 }
 
 impl Item for Located {
@@ -112,7 +118,10 @@ impl Item for Located {
             Some(key) => format!("access element {} of", key.excerpt()),
             None => "iterate through".into(),
         };
-        Err(error!("Invalid path expression near attempt to {attempt} {}", self.0.excerpt()))
+        Err(error!(
+            "Invalid path expression near attempt to {attempt} {}",
+            self.0.excerpt()
+        ))
     }
 
     fn step(&self, key: impl FnOnce() -> Value, child: Value) -> Self {
@@ -121,14 +130,23 @@ impl Item for Located {
     }
 
     fn compute(self, filter: Closure<'_>) -> Stream<'_, Self> {
-        Box::new(self.0.clone().through(filter).map(move |output| Ok(self.replaced(output?))))
+        Box::new(
+            self.0
+                .clone()
+                .through(filter)
+                .map(move |output| Ok(self.replaced(output?))),
+        )
     }
 
     fn replaced(&self, value: Value) -> Self {
         let (path, original) = unpack(&self.1);
         let original = original.unwrap_or(&self.0);
         let (value, trail) = located(value, path.clone());
-        if value.is_identical(original) { (value, trail) } else { (value, trail.cons(original.clone())) }
+        if value.is_identical(original) {
+            (value, trail)
+        } else {
+            (value, trail.cons(original.clone()))
+        }
     }
 
     fn emptied(&self) -> Self {

@@ -56,11 +56,18 @@ fn binary(left: &Value, right: &Value, apply: fn(f64, f64) -> f64) -> Outcome {
 }
 
 fn pair((first, second): (f64, impl Into<f64>)) -> Value {
-    [first, second.into()].into_iter().map(Value::from).collect()
+    [first, second.into()]
+        .into_iter()
+        .map(Value::from)
+        .collect()
 }
 
 fn logb(value: f64) -> f64 {
-    if value == 0.0 || !value.is_finite() { value.abs().ln() } else { libm::ilogb(value).into() }
+    if value == 0.0 || !value.is_finite() {
+        value.abs().ln()
+    } else {
+        libm::ilogb(value).into()
+    }
 }
 
 fn significand(value: f64) -> f64 {

@@ -110,8 +110,20 @@ enum Outputs {
 }
 
 impl Native {
-    const fn new(name: &'static str, parameters: &'static [Parameter], outputs: Outputs, run: RunPtr<Jq>) -> Self {
-        Self { name, parameters, outputs, run, paths: None, apply: None }
+    const fn new(
+        name: &'static str,
+        parameters: &'static [Parameter],
+        outputs: Outputs,
+        run: RunPtr<Jq>,
+    ) -> Self {
+        Self {
+            name,
+            parameters,
+            outputs,
+            run,
+            paths: None,
+            apply: None,
+        }
     }
 
     pub(crate) fn keeps_paths(&self) -> bool {
@@ -126,7 +138,9 @@ impl Native {
     pub(crate) fn is_single(&self, arguments: impl Iterator<Item = bool>) -> bool {
         let mut arguments = arguments.zip(self.parameters);
         match self.outputs {
-            Outputs::One => arguments.all(|(is_single, &parameter)| is_single || parameter != Parameter::Value),
+            Outputs::One => {
+                arguments.all(|(is_single, &parameter)| is_single || parameter != Parameter::Value)
+            }
             Outputs::AsFilters => arguments.all(|(is_single, _)| is_single),
             Outputs::Many => false,
         }
@@ -134,42 +148,83 @@ impl Native {
 
     /// The parameters are reversed, as lowering reverses the arguments. A native therefore pops them in order.
     pub(crate) fn for_compiler(&self) -> (&'static str, Box<[Bind]>, jaq_core::Native<Jq>) {
-        let bind = |&parameter: &Parameter| if parameter == Parameter::Value { Bind::Var(()) } else { Bind::Fun(()) };
+        let bind = |&parameter: &Parameter| {
+            if parameter == Parameter::Value {
+                Bind::Var(())
+            } else {
+                Bind::Fun(())
+            }
+        };
         let native = jaq_core::Native::<Jq>::new(self.run);
-        let native = if let Some(paths) = self.paths { native.with_paths(paths) } else { native };
-        (self.name, self.parameters.iter().rev().map(bind).collect(), native)
+        let native = if let Some(paths) = self.paths {
+            native.with_paths(paths)
+        } else {
+            native
+        };
+        (
+            self.name,
+            self.parameters.iter().rev().map(bind).collect(),
+            native,
+        )
     }
 }
 
 pub(crate) fn find_native(name: &str, arity: usize) -> Option<&'static Native> {
-    TABLES.into_iter().flatten().find(|native| native.name == name && native.parameters.len() == arity)
+    TABLES
+        .into_iter()
+        .flatten()
+        .find(|native| native.name == name && native.parameters.len() == arity)
 }
 
 /// The text of a definition in the prelude.
 pub(crate) fn find_definition(name: &str, arity: usize) -> Option<&'static str> {
-    definitions().find(|text| text["def ".len()..].starts_with(name) && signature(text) == (name, arity))
+    definitions()
+        .find(|text| text["def ".len()..].starts_with(name) && signature(text) == (name, arity))
 }
 
 /// A definition starts with `def` in the first column, and runs up to the next.
 fn definitions() -> impl Iterator<Item = &'static str> {
-    let mut starts = memchr::memmem::find_iter(PRELUDE.as_bytes(), "\ndef ").map(|newline| newline + 1).peekable();
-    std::iter::from_fn(move || Some(&PRELUDE[starts.next()?..*starts.peek().unwrap_or(&PRELUDE.len())]))
+    let mut starts = memchr::memmem::find_iter(PRELUDE.as_bytes(), "\ndef ")
+        .map(|newline| newline + 1)
+        .peekable();
+    std::iter::from_fn(move || {
+        Some(&PRELUDE[starts.next()?..*starts.peek().unwrap_or(&PRELUDE.len())])
+    })
 }
 
 fn signature(definition: &str) -> (&str, usize) {
-    let head = definition["def ".len()..].split(':').next().unwrap_or_default();
-    head.split_once('(').map_or((head, 0), |(name, parameters)| (name, parameters.split(';').count()))
+    let head = definition["def ".len()..]
+        .split(':')
+        .next()
+        .unwrap_or_default();
+    head.split_once('(')
+        .map_or((head, 0), |(name, parameters)| {
+            (name, parameters.split(';').count())
+        })
 }
 
 /// What `builtins` gives.
 fn public_names() -> Value {
-    let natives = TABLES.into_iter().flatten().map(|native| (native.name, native.parameters.len()));
-    let public = natives.chain(definitions().map(signature)).filter(|(name, _)| name.starts_with(char::is_alphabetic));
-    public.map(|(name, arity)| Value::from(format!("{name}/{arity}"))).collect()
+    let natives = TABLES
+        .into_iter()
+        .flatten()
+        .map(|native| (native.name, native.parameters.len()));
+    let public = natives
+        .chain(definitions().map(signature))
+        .filter(|(name, _)| name.starts_with(char::is_alphabetic));
+    public
+        .map(|(name, arity)| Value::from(format!("{name}/{arity}")))
+        .collect()
 }
 
 fn pop_arguments(context: &mut Context, count: usize) -> Arguments {
-    std::array::from_fn(|position| if position < count { context.pop_var() } else { Value::Null })
+    std::array::from_fn(|position| {
+        if position < count {
+            context.pop_var()
+        } else {
+            Value::Null
+        }
+    })
 }
 
 fn call(apply: Apply, arity: usize, mut context: Context<'_>, input: Value) -> Stream<'_> {

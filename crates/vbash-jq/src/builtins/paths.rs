@@ -20,22 +20,40 @@ pub(super) const NATIVES: &[Native] = &[
     path_aware!("_computed", [Filter], AsFilters, computed),
     path_aware!("recurse", [], Many, descendants),
     path_aware!("getpath", [Value], One, get_path),
-    function!("_constant", runtime, |_, number| Ok(constant(&runtime.program.constants, &number).clone())),
-    function!("setpath", |input, path, value| set_path(input, &path, value)),
+    function!("_constant", runtime, |_, number| Ok(constant(
+        &runtime.program.constants,
+        &number
+    )
+    .clone())),
+    function!("setpath", |input, path, value| set_path(
+        input, &path, value
+    )),
     function!("delpaths", |input, paths| delete_paths(input, paths)),
-    Native::new("path", &[Parameter::Paths], Outputs::AsFilters, |(mut context, input)| {
-        Box::new(paths_of(context.pop_fun(), input))
-    }),
-    Native::new("_assign", &[Parameter::Paths, Parameter::Value], Outputs::One, |(mut context, input)| {
-        box_once(assign(input, context.pop_fun(), &context.pop_var()))
-    }),
-    Native::new("_modify", &[Parameter::Paths, Parameter::Filter], Outputs::One, |(mut context, input)| {
-        box_once(modify(input, context.pop_fun(), &context.pop_fun()))
-    }),
+    Native::new(
+        "path",
+        &[Parameter::Paths],
+        Outputs::AsFilters,
+        |(mut context, input)| Box::new(paths_of(context.pop_fun(), input)),
+    ),
+    Native::new(
+        "_assign",
+        &[Parameter::Paths, Parameter::Value],
+        Outputs::One,
+        |(mut context, input)| box_once(assign(input, context.pop_fun(), &context.pop_var())),
+    ),
+    Native::new(
+        "_modify",
+        &[Parameter::Paths, Parameter::Filter],
+        Outputs::One,
+        |(mut context, input)| box_once(modify(input, context.pop_fun(), &context.pop_fun())),
+    ),
 ];
 
 fn constant<'a>(constants: &'a [Value], number: &Value) -> &'a Value {
-    number.as_f64().and_then(|number| constants.get(number as usize)).unwrap_or(&Value::Null)
+    number
+        .as_f64()
+        .and_then(|number| constants.get(number as usize))
+        .unwrap_or(&Value::Null)
 }
 
 #[inline]
@@ -48,7 +66,12 @@ fn follow<T: Item>(item: T, keys: &[Value]) -> Outcome<T> {
 
 fn get_constant<T: Item>(mut context: Context, item: T) -> Stream<T> {
     let number = context.pop_var();
-    one(follow(item, constant(&context.data().program.constants, &number).as_array().unwrap_or_default()))
+    one(follow(
+        item,
+        constant(&context.data().program.constants, &number)
+            .as_array()
+            .unwrap_or_default(),
+    ))
 }
 
 fn get_path<T: Item>(mut context: Context, item: T) -> Stream<T> {
@@ -74,14 +97,25 @@ fn child<T: Item>(item: &T, position: usize) -> Option<T> {
 }
 
 fn children<T: Item>(_: Context, item: T) -> Stream<T> {
-    match item.check_step(None).and_then(|()| item.value().child_count()) {
-        Ok(count) => Box::new((0..count).filter_map(move |position| child(&item, position)).map(Ok)),
+    match item
+        .check_step(None)
+        .and_then(|()| item.value().child_count())
+    {
+        Ok(count) => Box::new(
+            (0..count)
+                .filter_map(move |position| child(&item, position))
+                .map(Ok),
+        ),
         Err(error) => one(Err(error)),
     }
 }
 
 fn children_if_any<T: Item>(context: Context, item: T) -> Stream<T> {
-    if item.value().is_container() || item.check_step(None).is_err() { children(context, item) } else { nothing() }
+    if item.value().is_container() || item.check_step(None).is_err() {
+        children(context, item)
+    } else {
+        nothing()
+    }
 }
 
 /// `..`, with a stack of its own, so that no depth is too much.
@@ -120,18 +154,26 @@ fn set_path(mut input: Value, path: &Value, value: Value) -> Outcome {
 }
 
 fn delete_paths(mut input: Value, paths: Value) -> Outcome {
-    let Value::Array(mut paths) = paths else { return Err(error!("Paths must be specified as an array")) };
-    input.delete_paths(&mut Rc::make_mut(&mut paths)[..]).map(|()| input)
+    let Value::Array(mut paths) = paths else {
+        return Err(error!("Paths must be specified as an array"));
+    };
+    input
+        .delete_paths(&mut Rc::make_mut(&mut paths)[..])
+        .map(|()| input)
 }
 
 /// All the paths come first: while they are being found, the input is shared, and each change would copy it.
 fn all_paths<'a>(paths: Closure<'a>, input: &Value) -> ValX<'a, Array, Value> {
     let mut found = Array::default();
-    paths_of(paths, input.clone()).try_for_each(|path| path.map(|path| found.push(path))).map(|()| found)
+    paths_of(paths, input.clone())
+        .try_for_each(|path| path.map(|path| found.push(path)))
+        .map(|()| found)
 }
 
 fn assign<'a>(input: Value, paths: Closure<'a>, value: &Value) -> ValX<'a, Value> {
-    Ok(all_paths(paths, &input)?.iter().try_fold(input, |input, path| set_path(input, path, value.clone()))?)
+    Ok(all_paths(paths, &input)?
+        .iter()
+        .try_fold(input, |input, path| set_path(input, path, value.clone()))?)
 }
 
 /// `|=` takes the update's first output, and deletes the paths for which it has none.

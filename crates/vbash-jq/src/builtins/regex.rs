@@ -10,17 +10,36 @@ use crate::engine::catchable;
 use crate::{Array, Groups, Host, Outcome, Regex, RegexFlags, Text, Value};
 
 pub(super) const NATIVES: &[Native] = &[
-    function!("test", runtime, |input, pattern, flags| Search::new(runtime.host, &input, &pattern, &flags)?.test()),
-    function!("_matches", runtime, |input, pattern, flags| Search::new(runtime.host, &input, &pattern, &flags)?
-        .matches()),
-    function!("_split", runtime, |input, pattern, flags| Search::new(runtime.host, &input, &pattern, &flags)?.split()),
+    function!("test", runtime, |input, pattern, flags| Search::new(
+        runtime.host,
+        &input,
+        &pattern,
+        &flags
+    )?
+    .test()),
+    function!("_matches", runtime, |input, pattern, flags| Search::new(
+        runtime.host,
+        &input,
+        &pattern,
+        &flags
+    )?
+    .matches()),
+    function!("_split", runtime, |input, pattern, flags| Search::new(
+        runtime.host,
+        &input,
+        &pattern,
+        &flags
+    )?
+    .split()),
     Native::new(
         "_sub",
         &[Parameter::Value, Parameter::Value, Parameter::Filter],
         Outputs::Many,
         |(mut context, input)| {
-            let (pattern, flags, replacement) = (context.pop_var(), context.pop_var(), context.pop_fun());
-            let search = Search::new(context.data().host, &input, &pattern, &flags).map_err(Into::into);
+            let (pattern, flags, replacement) =
+                (context.pop_var(), context.pop_var(), context.pop_fun());
+            let search =
+                Search::new(context.data().host, &input, &pattern, &flags).map_err(Into::into);
             outputs(search.and_then(|search| search.substitute(&replacement)))
         },
     ),
@@ -28,7 +47,9 @@ pub(super) const NATIVES: &[Native] = &[
 
 fn outputs(results: ValX<Array, Value>) -> Stream {
     match results {
-        Ok(results) => Box::new((0..results.len()).map(move |position| Ok(results[position].clone()))),
+        Ok(results) => {
+            Box::new((0..results.len()).map(move |position| Ok(results[position].clone())))
+        }
         Err(error) => Box::new(std::iter::once(Err(error))),
     }
 }
@@ -46,11 +67,18 @@ struct Search {
 
 impl Search {
     fn new(host: &dyn Host, input: &Value, pattern: &Value, letters: &Value) -> Outcome<Self> {
-        let text = input.as_text().ok_or_else(|| input.error("cannot be matched, as it is not a string"))?.clone();
-        let pattern = pattern.as_text().ok_or_else(|| pattern.error("is not a string"))?;
+        let text = input
+            .as_text()
+            .ok_or_else(|| input.error("cannot be matched, as it is not a string"))?
+            .clone();
+        let pattern = pattern
+            .as_text()
+            .ok_or_else(|| pattern.error("is not a string"))?;
         let letters = match letters {
             Value::Null => &Text::default(),
-            _ => letters.as_text().ok_or_else(|| letters.error("is not a string"))?,
+            _ => letters
+                .as_text()
+                .ok_or_else(|| letters.error("is not a string"))?,
         };
         if letters.find_not_byteset("gixnsmpl").is_some() {
             return Err(error!("{letters} is not a valid modifier string"));
@@ -62,7 +90,9 @@ impl Search {
             dot_all: has(b'm') || has(b'p'),
             longest: has(b'l'),
         };
-        let regex = host.regex(pattern, flags).map_err(|error| catchable(error.context("Regex failure")))?;
+        let regex = host
+            .regex(pattern, flags)
+            .map_err(|error| catchable(error.context("Regex failure")))?;
         Ok(Self {
             regex,
             text,
@@ -85,12 +115,18 @@ impl Search {
     /// The next match, and its groups.
     fn next(&mut self) -> Outcome<Option<(std::ops::Range<usize>, Groups)>> {
         while let Some(start) = self.start.take() {
-            let Some(groups) = self.find(start)? else { break };
+            let Some(groups) = self.find(start)? else {
+                break;
+            };
             let whole = groups.first().cloned().flatten().unwrap_or(start..start);
             let is_skipped = whole.is_empty() && self.skips_empty;
-            let step = if whole.is_empty() { bstr::decode_utf8(&self.text[whole.end..]).1.max(1) } else { 0 };
-            self.start =
-                Some(whole.end + step).filter(|&next| next <= self.text.len() && (self.is_global || is_skipped));
+            let step = if whole.is_empty() {
+                bstr::decode_utf8(&self.text[whole.end..]).1.max(1)
+            } else {
+                0
+            };
+            self.start = Some(whole.end + step)
+                .filter(|&next| next <= self.text.len() && (self.is_global || is_skipped));
             if !is_skipped {
                 return Ok(Some((whole, groups)));
             }
@@ -103,14 +139,19 @@ impl Search {
         let whole = |groups: &Groups| groups.first().cloned().flatten().unwrap_or_default();
         let mut best: Option<Groups> = None;
         while start <= self.text.len()
-            && let Some(found) = self.regex.find_groups(&self.text, start).map_err(catchable)?
+            && let Some(found) = self
+                .regex
+                .find_groups(&self.text, start)
+                .map_err(catchable)?
         {
             if !self.wants_longest {
                 return Ok(Some(found));
             }
             let span = whole(&found);
             start = span.start + bstr::decode_utf8(&self.text[span.start..]).1.max(1);
-            best = best.filter(|best| whole(best).len() >= span.len()).or(Some(found));
+            best = best
+                .filter(|best| whole(best).len() >= span.len())
+                .or(Some(found));
         }
         Ok(best)
     }
@@ -129,24 +170,47 @@ impl Search {
             counted_bytes = whole.start;
             let fields = |range: Option<std::ops::Range<usize>>| {
                 let Some(range) = range else {
-                    return [("offset", Value::from(-1.0)), ("string", Value::Null), ("length", Value::from(0.0))];
+                    return [
+                        ("offset", Value::from(-1.0)),
+                        ("string", Value::Null),
+                        ("length", Value::from(0.0)),
+                    ];
                 };
                 let offset = match self.text.get(counted_bytes..range.start) {
                     Some(between) => counted_chars + Text::count_chars(between),
                     None => Text::count_chars(&self.text[..range.start]),
                 };
                 let length = Text::count_chars(&self.text[range.clone()]);
-                [("offset", offset.into()), ("length", length.into()), ("string", self.part(range))]
+                [
+                    ("offset", offset.into()),
+                    ("length", length.into()),
+                    ("string", self.part(range)),
+                ]
             };
-            let captures = groups.into_iter().enumerate().skip(1).map(|(group, range)| {
-                let mut fields = fields(range.clone());
-                if range.is_some_and(|range| range.is_empty()) {
-                    fields.swap(1, 2);
-                }
-                let name = self.regex.group_name(group).map_or(Value::Null, Value::from);
-                fields.into_iter().chain([("name", name)]).collect::<Value>()
-            });
-            matches.push(fields(Some(whole)).into_iter().chain([("captures", captures.collect())]).collect());
+            let captures = groups
+                .into_iter()
+                .enumerate()
+                .skip(1)
+                .map(|(group, range)| {
+                    let mut fields = fields(range.clone());
+                    if range.is_some_and(|range| range.is_empty()) {
+                        fields.swap(1, 2);
+                    }
+                    let name = self
+                        .regex
+                        .group_name(group)
+                        .map_or(Value::Null, Value::from);
+                    fields
+                        .into_iter()
+                        .chain([("name", name)])
+                        .collect::<Value>()
+                });
+            matches.push(
+                fields(Some(whole))
+                    .into_iter()
+                    .chain([("captures", captures.collect())])
+                    .collect(),
+            );
         }
         Ok(matches.into())
     }
@@ -165,10 +229,21 @@ impl Search {
     fn substitute<'a>(mut self, replacement: &Closure<'a>) -> ValX<'a, Array, Value> {
         let (mut results, mut done) = (Array::default(), 0);
         while let Some((whole, groups)) = self.next()? {
-            let named = groups.into_iter().enumerate().skip(1).filter_map(|(group, range)| {
-                Some((self.regex.group_name(group)?, range.map(|range| self.part(range)).unwrap_or_default()))
-            });
-            for (position, inserted) in named.collect::<Value>().through(replacement.clone()).enumerate() {
+            let named = groups
+                .into_iter()
+                .enumerate()
+                .skip(1)
+                .filter_map(|(group, range)| {
+                    Some((
+                        self.regex.group_name(group)?,
+                        range.map(|range| self.part(range)).unwrap_or_default(),
+                    ))
+                });
+            for (position, inserted) in named
+                .collect::<Value>()
+                .through(replacement.clone())
+                .enumerate()
+            {
                 let piece = (self.part(done..whole.start) + inserted?)?;
                 results.pad_to(position + 1);
                 results[position] = (std::mem::take(&mut results[position]) + piece)?;

@@ -8,7 +8,8 @@ use jiff::tz::TimeZone;
 use super::time::{fields_of, normalize};
 use crate::{Text, Value, tick};
 
-const MONTHS: &str = "january february march april may june july august september october november december";
+const MONTHS: &str =
+    "january february march april may june july august september october november december";
 const WEEKDAYS: &str = "sunday monday tuesday wednesday thursday friday saturday";
 /// What jq shows for a weekday and a day of the year that it does not know.
 const UNKNOWN_DAYS: [i32; 2] = [8, 367];
@@ -33,13 +34,26 @@ struct Reader<'a> {
 
 /// The broken down time, followed by any text that is left over.
 pub(super) fn strptime(text: &[u8], format: &[u8]) -> Option<Value> {
-    let mut reader = Reader { rest: text, ..Reader::default() };
+    let mut reader = Reader {
+        rest: text,
+        ..Reader::default()
+    };
     reader.read(format)?;
     let rest = match reader.rest.first() {
         None => None,
-        Some(byte) => Some(byte.is_ascii_whitespace().then(|| Value::from(Text::lossy(reader.rest)))?),
+        Some(byte) => Some(
+            byte.is_ascii_whitespace()
+                .then(|| Value::from(Text::lossy(reader.rest)))?,
+        ),
     };
-    Some(reader.fields()?.into_iter().map(|field| Value::from(f64::from(field))).chain(rest).collect())
+    Some(
+        reader
+            .fields()?
+            .into_iter()
+            .map(|field| Value::from(f64::from(field)))
+            .chain(rest)
+            .collect(),
+    )
 }
 
 impl Reader<'_> {
@@ -47,7 +61,10 @@ impl Reader<'_> {
         while let Some(&byte) = format.split_off_first() {
             tick();
             if byte == b'%' {
-                let flags = format.iter().take_while(|flag| b"_-^#EO".contains(flag) || flag.is_ascii_digit()).count();
+                let flags = format
+                    .iter()
+                    .take_while(|flag| b"_-^#EO".contains(flag) || flag.is_ascii_digit())
+                    .count();
                 format = &format[flags..];
                 self.conversion(*format.split_off_first()?)?;
             } else if byte.is_ascii_whitespace() {
@@ -62,7 +79,12 @@ impl Reader<'_> {
     fn conversion(&mut self, letter: u8) -> Option<()> {
         match letter {
             b'Y' => (self.year, self.century) = (Some(self.number(0..=9999)?), None),
-            b'y' => self.year = Some(self.number(0..=99).map(|year| year + if year >= 69 { 1900 } else { 2000 })?),
+            b'y' => {
+                self.year = Some(
+                    self.number(0..=99)
+                        .map(|year| year + if year >= 69 { 1900 } else { 2000 })?,
+                )
+            }
             b'C' => self.century = Some(self.number(0..=99)?),
             b'm' => self.month = Some(self.number(1..=12)? - 1),
             b'b' | b'B' | b'h' => self.month = Some(self.name(MONTHS)?),
@@ -101,7 +123,9 @@ impl Reader<'_> {
 
     fn take_while(&mut self, test: fn(&u8) -> bool) -> &[u8] {
         let taken;
-        (taken, self.rest) = self.rest.split_at(self.rest.iter().take_while(|byte| test(byte)).count());
+        (taken, self.rest) = self
+            .rest
+            .split_at(self.rest.iter().take_while(|byte| test(byte)).count());
         taken
     }
 
@@ -111,7 +135,9 @@ impl Reader<'_> {
         let mut number = None;
         for _ in 0..=range.end().ilog10() {
             let so_far = number.unwrap_or(0) * 10;
-            let [digit @ b'0'..=b'9', rest @ ..] = self.rest else { break };
+            let [digit @ b'0'..=b'9', rest @ ..] = self.rest else {
+                break;
+            };
             if so_far > *range.end() {
                 break;
             }
@@ -122,17 +148,24 @@ impl Reader<'_> {
 
     /// One of `names`, or its first three letters.
     fn name(&mut self, names: &str) -> Option<i32> {
-        let mut spellings =
-            (0..).zip(names.split(' ')).flat_map(|(index, name)| [(index, name), (index, &name[..name.len().min(3)])]);
-        let is_next =
-            |name: &str| self.rest.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name.as_bytes()));
+        let mut spellings = (0..)
+            .zip(names.split(' '))
+            .flat_map(|(index, name)| [(index, name), (index, &name[..name.len().min(3)])]);
+        let is_next = |name: &str| {
+            self.rest
+                .get(..name.len())
+                .is_some_and(|start| start.eq_ignore_ascii_case(name.as_bytes()))
+        };
         let (index, name) = spellings.find(|(_, name)| is_next(name))?;
         self.rest = &self.rest[name.len()..];
         Some(index)
     }
 
     fn timestamp(&mut self) -> Option<()> {
-        let seconds = str::from_utf8(self.take_while(u8::is_ascii_digit)).ok()?.parse().ok()?;
+        let seconds = str::from_utf8(self.take_while(u8::is_ascii_digit))
+            .ok()?
+            .parse()
+            .ok()?;
         let [year, month, day, hour, minute, second, ..] =
             fields_of(TimeZone::UTC.to_datetime(Timestamp::from_second(seconds).ok()?));
         (self.year, self.month, self.day) = (Some(year), Some(month), Some(day));
@@ -144,8 +177,23 @@ impl Reader<'_> {
     fn offset(&mut self) -> Option<()> {
         self.rest = match self.rest.trim_ascii_start() {
             [b'Z', rest @ ..]
-            | [b'+' | b'-', b'0'..=b'9', b'0'..=b'9', b':', b'0'..=b'5', b'0'..=b'9', rest @ ..]
-            | [b'+' | b'-', b'0'..=b'9', b'0'..=b'9', b'0'..=b'5', b'0'..=b'9', rest @ ..]
+            | [
+                b'+' | b'-',
+                b'0'..=b'9',
+                b'0'..=b'9',
+                b':',
+                b'0'..=b'5',
+                b'0'..=b'9',
+                rest @ ..,
+            ]
+            | [
+                b'+' | b'-',
+                b'0'..=b'9',
+                b'0'..=b'9',
+                b'0'..=b'5',
+                b'0'..=b'9',
+                rest @ ..,
+            ]
             | [b'+' | b'-', b'0'..=b'9', b'0'..=b'9', rest @ ..] => rest,
             _ => return None,
         };
@@ -153,21 +201,51 @@ impl Reader<'_> {
     }
 
     fn fields(&self) -> Option<[i32; 8]> {
-        let year = self.century.map(|century| century * 100 + self.year.unwrap_or(0) % 100).or(self.year);
+        let year = self
+            .century
+            .map(|century| century * 100 + self.year.unwrap_or(0) % 100)
+            .or(self.year);
         let has_date = year.or(self.month).or(self.day).is_some();
-        let (year, mut month, mut day) = (year.unwrap_or(1900), self.month.unwrap_or(0), self.day.unwrap_or(0));
+        let (year, mut month, mut day) = (
+            year.unwrap_or(1900),
+            self.month.unwrap_or(0),
+            self.day.unwrap_or(0),
+        );
         let [.., new_years_weekday, _] = fields_of(normalize([year, 0, 1, 0, 0, 0])?);
         let by_week = self.week.zip(self.weekday).map(|((week, first), weekday)| {
             (7 + first - new_years_weekday) % 7 + (week - 1) * 7 + (7 + weekday - first) % 7 + 1
         });
-        if let Some(day_of_year) = self.day_of_year.or(by_week).filter(|_| has_date && self.day.is_none()) {
+        if let Some(day_of_year) = self
+            .day_of_year
+            .or(by_week)
+            .filter(|_| has_date && self.day.is_none())
+        {
             [_, month, day, ..] = fields_of(normalize([year, 0, day_of_year, 0, 0, 0])?);
         }
         let [.., first_weekday, first_day] = fields_of(normalize([year, month, 1, 0, 0, 0])?);
-        let [weekday, day_of_year] =
-            if has_date { [(first_weekday + day + 6) % 7, first_day + day - 1] } else { UNKNOWN_DAYS };
-        let hour = self.hour + if self.has_twelve_hours && self.is_afternoon { 12 } else { 0 };
-        let day_of_year = self.day_of_year.map_or(day_of_year, |from_one| from_one - 1);
-        Some([year, month, day, hour, self.minute, self.second, self.weekday.unwrap_or(weekday), day_of_year])
+        let [weekday, day_of_year] = if has_date {
+            [(first_weekday + day + 6) % 7, first_day + day - 1]
+        } else {
+            UNKNOWN_DAYS
+        };
+        let hour = self.hour
+            + if self.has_twelve_hours && self.is_afternoon {
+                12
+            } else {
+                0
+            };
+        let day_of_year = self
+            .day_of_year
+            .map_or(day_of_year, |from_one| from_one - 1);
+        Some([
+            year,
+            month,
+            day,
+            hour,
+            self.minute,
+            self.second,
+            self.weekday.unwrap_or(weekday),
+            day_of_year,
+        ])
     }
 }

@@ -11,15 +11,34 @@ use crate::{Host, Outcome, Text, Value};
 
 pub(super) const NATIVES: &[Native] = &[
     Native::new("input", &[], Outputs::Many, |(context, _)| {
-        one(context.data().host.next_input().and_then(|input| input.ok_or_else(|| error!("break"))))
+        one(context
+            .data()
+            .host
+            .next_input()
+            .and_then(|input| input.ok_or_else(|| error!("break"))))
     }),
     Native::new("inputs", &[], Outputs::Many, |(context, _)| {
-        Box::new(std::iter::from_fn(move || context.data().host.next_input().map_err(Into::into).transpose()))
+        Box::new(std::iter::from_fn(move || {
+            context
+                .data()
+                .host
+                .next_input()
+                .map_err(Into::into)
+                .transpose()
+        }))
     }),
-    function!("input_filename", runtime, |_| Ok(runtime.host.input_position().0)),
-    function!("input_line_number", runtime, |_| Ok((runtime.host.input_position().1 as f64).into())),
+    function!("input_filename", runtime, |_| Ok(runtime
+        .host
+        .input_position()
+        .0)),
+    function!("input_line_number", runtime, |_| Ok(
+        (runtime.host.input_position().1 as f64).into()
+    )),
     function!("debug", runtime, |input| {
-        write_json_line(runtime.host, &Value::from_iter(["DEBUG:".into(), input.clone()]));
+        write_json_line(
+            runtime.host,
+            &Value::from_iter(["DEBUG:".into(), input.clone()]),
+        );
         Ok(input)
     }),
     function!("stderr", runtime, |input| {
@@ -27,16 +46,32 @@ pub(super) const NATIVES: &[Native] = &[
         Ok(input)
     }),
     Native::new("halt", &[], Outputs::One, |_| box_once(Err(Exn::halt(0)))),
-    Native::new("halt_error", &[Parameter::Value], Outputs::One, |(context, input)| halt_error(context, &input)),
+    Native::new(
+        "halt_error",
+        &[Parameter::Value],
+        Outputs::One,
+        |(context, input)| halt_error(context, &input),
+    ),
     function!("builtins", |_| Ok(public_names())),
     function!("modulemeta", runtime, |input| {
-        let name = input.as_text().ok_or_else(|| error!("modulemeta input module name must be a string"))?;
+        let name = input
+            .as_text()
+            .ok_or_else(|| error!("modulemeta input module name must be a string"))?;
         module_metadata(name, &runtime.program.linkage, runtime.host.process()).map_err(catchable)
     }),
     function!("get_search_list", runtime, |_| {
-        Ok(runtime.program.linkage.search_list().into_iter().map(|path| Value::from(Text::lossy(path))).collect())
+        Ok(runtime
+            .program
+            .linkage
+            .search_list()
+            .into_iter()
+            .map(|path| Value::from(Text::lossy(path)))
+            .collect())
     }),
-    function!("get_prog_origin", runtime, |_| Ok(Text::lossy(&runtime.program.linkage.origin).into())),
+    function!("get_prog_origin", runtime, |_| Ok(Text::lossy(
+        &runtime.program.linkage.origin
+    )
+    .into())),
 ];
 
 fn write_json_line(host: &dyn Host, value: &Value) {

@@ -42,7 +42,10 @@ impl Format {
         let text = decode(bytes)?;
         match self {
             Self::Yaml => yaml::read(text),
-            Self::Json => Ok(Documents { values: json::Parser::parse_all(bytes).map_err(Error::new)?, extra: None }),
+            Self::Json => Ok(Documents {
+                values: json::Parser::parse_all(bytes).map_err(Error::new)?,
+                extra: None,
+            }),
             Self::Toml => toml::read(text),
             Self::Xml => xml::read(text),
             Self::Csv => table::read(text, b','),
@@ -70,7 +73,9 @@ impl Format {
 }
 
 fn decode(bytes: &[u8]) -> Result<&str> {
-    let text = bytes.to_str().map_err(|error| at_offset(bytes, error.valid_up_to(), "the text is not UTF-8"))?;
+    let text = bytes
+        .to_str()
+        .map_err(|error| at_offset(bytes, error.valid_up_to(), "the text is not UTF-8"))?;
     Ok(text.strip_prefix('\u{feff}').unwrap_or(text))
 }
 
@@ -86,7 +91,9 @@ fn descend(depth: usize) -> Result<usize> {
     if depth < MAX_DEPTH {
         Ok(depth + 1)
     } else {
-        Err(Error::new(format_args!("nested more than {MAX_DEPTH} levels deep")))
+        Err(Error::new(format_args!(
+            "nested more than {MAX_DEPTH} levels deep"
+        )))
     }
 }
 
@@ -100,8 +107,16 @@ struct Page {
 
 impl Page {
     fn new(style: &Style) -> Self {
-        let step = if let Some(Indent::Spaces(count)) = style.indent { count.into() } else { 2 };
-        Self { text: Text::default(), step, sort_keys: style.sort_keys }
+        let step = if let Some(Indent::Spaces(count)) = style.indent {
+            count.into()
+        } else {
+            2
+        };
+        Self {
+            text: Text::default(),
+            step,
+            sort_keys: style.sort_keys,
+        }
     }
 
     fn put(&mut self, text: impl AsRef<[u8]>) {

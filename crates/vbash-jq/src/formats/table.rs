@@ -12,16 +12,29 @@ pub(super) fn read(text: &str, delimiter: u8) -> Result<Documents> {
     each_row(text.as_bytes(), delimiter, |fields| {
         let Some(names) = &header else {
             let mut seen = Object::default();
-            if let Some(name) = fields.iter().find(|name| std::mem::replace(seen.slot(name), true.into()).is_truthy()) {
+            if let Some(name) = fields
+                .iter()
+                .find(|name| std::mem::replace(seen.slot(name), true.into()).is_truthy())
+            {
                 return Err(format!("two columns are named \"{name}\""));
             }
             header = Some(fields);
             return Ok(());
         };
         if fields.len() != names.len() {
-            return Err(format!("the row has {} fields, and the header has {}", fields.len(), names.len()));
+            return Err(format!(
+                "the row has {} fields, and the header has {}",
+                fields.len(),
+                names.len()
+            ));
         }
-        rows.push(names.iter().cloned().zip(fields.iter().map(typed)).collect());
+        rows.push(
+            names
+                .iter()
+                .cloned()
+                .zip(fields.iter().map(typed))
+                .collect(),
+        );
         Ok(())
     })?;
     let mut documents = Documents::default();
@@ -29,13 +42,18 @@ pub(super) fn read(text: &str, delimiter: u8) -> Result<Documents> {
     Ok(documents)
 }
 
-fn each_row(text: &[u8], delimiter: u8, mut take: impl FnMut(Buffer<Text>) -> Result<(), String>) -> Result<()> {
+fn each_row(
+    text: &[u8],
+    delimiter: u8,
+    mut take: impl FnMut(Buffer<Text>) -> Result<(), String>,
+) -> Result<()> {
     const STEP: usize = 4096;
     let mut reader = ReaderBuilder::new().delimiter(delimiter).build();
     let (mut offset, mut piece) = (0, [0; STEP]);
     let (mut field, mut fields) = (Text::default(), Buffer::new());
     loop {
-        let (result, read, written) = reader.read_field(&text[offset..text.len().min(offset + STEP)], &mut piece);
+        let (result, read, written) =
+            reader.read_field(&text[offset..text.len().min(offset + STEP)], &mut piece);
         tick_bytes(read)?;
         offset += read;
         field.push(&piece[..written]);
@@ -45,7 +63,8 @@ fn each_row(text: &[u8], delimiter: u8, mut take: impl FnMut(Buffer<Text>) -> Re
             ReadFieldResult::Field { record_end } => {
                 fields.push(std::mem::take(&mut field))?;
                 if record_end {
-                    take(std::mem::take(&mut fields)).map_err(|problem| at_offset(text, offset - 1, problem))?;
+                    take(std::mem::take(&mut fields))
+                        .map_err(|problem| at_offset(text, offset - 1, problem))?;
                 }
             }
         }
@@ -75,10 +94,17 @@ pub(super) fn write(value: &Value, delimiter: u8, page: &mut Page) -> Result<()>
         }
         let names = || columns.entries().iter().map(|(_, name)| name);
         write_row(names().cloned(), delimiter, page)?;
-        rows.iter()
-            .try_for_each(|row| write_row(names().map(|name| row.get(name).unwrap_or_default()), delimiter, page))
+        rows.iter().try_for_each(|row| {
+            write_row(
+                names().map(|name| row.get(name).unwrap_or_default()),
+                delimiter,
+                page,
+            )
+        })
     } else if rows.iter().all(|row| row.as_array().is_some()) {
-        rows.iter().filter_map(Value::as_array).try_for_each(|row| write_row(row.iter().cloned(), delimiter, page))
+        rows.iter()
+            .filter_map(Value::as_array)
+            .try_for_each(|row| write_row(row.iter().cloned(), delimiter, page))
     } else {
         write_row(rows.iter().cloned(), delimiter, page)
     }
@@ -89,19 +115,27 @@ fn write_row(fields: impl Iterator<Item = Value>, delimiter: u8, page: &mut Page
     let (start, mut count) = (page.text.len(), 0);
     for field in fields {
         if field.is_container() {
-            return Err(Error::new(format_args!("{} cannot be a field of a table", field.describe())));
+            return Err(Error::new(format_args!(
+                "{} cannot be a field of a table",
+                field.describe()
+            )));
         }
         if count > 0 {
             page.put([delimiter]);
         }
         count += 1;
-        let text = if matches!(field, Value::Null) { Text::default() } else { field.to_text() };
+        let text = if matches!(field, Value::Null) {
+            Text::default()
+        } else {
+            field.to_text()
+        };
         tick_bytes(text.len())?;
         if text.find_byteset([delimiter, b'"', b'\n', b'\r']).is_none() {
             page.put(&text[..]);
         } else {
             page.put("\"");
-            text.pieces().for_each(|piece| page.put(piece.replace("\"", "\"\"")));
+            text.pieces()
+                .for_each(|piece| page.put(piece.replace("\"", "\"\"")));
             page.put("\"");
         }
     }

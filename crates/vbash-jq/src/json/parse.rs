@@ -67,8 +67,16 @@ pub fn parse_one(text: &[u8]) -> Outcome {
 impl Parser {
     /// A parser that gives `[path, leaf]` events if `is_streaming`, and expects record separators if `is_sequence`.
     pub fn new(is_streaming: bool, is_sequence: bool) -> Self {
-        let state = if is_sequence { State::Skipping } else { State::Between };
-        let mut parser = Self { is_sequence, state, ..Self::default() };
+        let state = if is_sequence {
+            State::Skipping
+        } else {
+            State::Between
+        };
+        let mut parser = Self {
+            is_sequence,
+            state,
+            ..Self::default()
+        };
         parser.structure.is_streaming = is_streaming;
         parser
     }
@@ -109,10 +117,17 @@ impl Parser {
         tick_bytes(used);
         let read = &text[start..used];
         self.lines += memchr::memchr_iter(b'\n', read).count() as u64;
-        self.column = read.rfind_byte(b'\n').map_or(self.column + read.len() as u64, |at| (read.len() - at - 1) as u64);
+        self.column = read
+            .rfind_byte(b'\n')
+            .map_or(self.column + read.len() as u64, |at| {
+                (read.len() - at - 1) as u64
+            });
         let resumes = self.is_sequence && read.last() != Some(&RECORD_SEPARATOR);
         let advice = if resumes { " (need RS to resync)" } else { "" };
-        (used, result.map_err(|problem| self.fail(problem, "", advice)))
+        (
+            used,
+            result.map_err(|problem| self.fail(problem, "", advice)),
+        )
     }
 
     /// Marks the end of the text.
@@ -120,20 +135,37 @@ impl Parser {
         let result = match std::mem::take(&mut self.state) {
             State::String | State::StringAfterBackslash => Err("Unfinished string"),
             State::Skipping => Err("Unfinished abandoned text"),
-            State::Word if self.ends_in_bare_number() => Err("Potentially truncated top-level numeric value"),
+            State::Word if self.ends_in_bare_number() => {
+                Err("Potentially truncated top-level numeric value")
+            }
             State::Word => self.end_word(&[]),
             State::Between => Ok(()),
         };
-        let result = result.and(if self.structure.is_at_top() { Ok(()) } else { Err("Unfinished JSON term") });
+        let result = result.and(if self.structure.is_at_top() {
+            Ok(())
+        } else {
+            Err("Unfinished JSON term")
+        });
         result.map_err(|problem| self.fail(problem, " at EOF", ""))
     }
 
     fn fail(&mut self, problem: &str, place: &str, advice: &str) -> SyntaxError {
-        let message = format!("{problem}{place} at line {}, column {}{advice}", self.lines + 1, self.column);
-        let error = SyntaxError { message, path: self.structure.path() };
+        let message = format!(
+            "{problem}{place} at line {}, column {}{advice}",
+            self.lines + 1,
+            self.column
+        );
+        let error = SyntaxError {
+            message,
+            path: self.structure.path(),
+        };
         self.structure.reset();
         self.partial.clear();
-        self.state = if advice.is_empty() { State::Between } else { State::Skipping };
+        self.state = if advice.is_empty() {
+            State::Between
+        } else {
+            State::Skipping
+        };
         error
     }
 
@@ -149,7 +181,10 @@ impl Parser {
                     b'"' => self.string(text, at)?,
                     RECORD_SEPARATOR if self.is_sequence => {
                         *at += 1;
-                        self.structure.is_at_top().then_some(()).ok_or("Truncated value")?;
+                        self.structure
+                            .is_at_top()
+                            .then_some(())
+                            .ok_or("Truncated value")?;
                     }
                     _ => self.word(text, at)?,
                 },
@@ -157,7 +192,11 @@ impl Parser {
                 State::String | State::StringAfterBackslash => self.escaped_string(text, at)?,
                 State::Skipping => {
                     *at += 1;
-                    self.state = if byte == RECORD_SEPARATOR { State::Between } else { State::Skipping };
+                    self.state = if byte == RECORD_SEPARATOR {
+                        State::Between
+                    } else {
+                        State::Skipping
+                    };
                 }
             }
         }
@@ -184,7 +223,10 @@ impl Parser {
     fn escaped_string(&mut self, text: &[u8], at: &mut usize) -> Step {
         let rest = &text[*at..];
         let mut len = usize::from(self.state == State::StringAfterBackslash);
-        while let Some(offset) = rest.get(len..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+        while let Some(offset) = rest
+            .get(len..)
+            .and_then(|rest| memchr::memchr2(b'"', b'\\', rest))
+        {
             len += offset;
             if rest[len] == b'"' {
                 *at += len + 1;
@@ -192,13 +234,19 @@ impl Parser {
                 let has_control = raw.iter().fold(false, |found, &byte| found | (byte < b' '));
                 let decoded = unescape(raw)?;
                 if has_control {
-                    return Err("Invalid string: control characters from U+0000 through U+001F must be escaped");
+                    return Err(
+                        "Invalid string: control characters from U+0000 through U+001F must be escaped",
+                    );
                 }
                 return self.end_token(decoded.into());
             }
             len += 2;
         }
-        self.state = if len > rest.len() { State::StringAfterBackslash } else { State::String };
+        self.state = if len > rest.len() {
+            State::StringAfterBackslash
+        } else {
+            State::String
+        };
         *at = text.len();
         or_unwind(self.partial.extend_from_slice(rest));
         Ok(())
@@ -222,7 +270,11 @@ impl Parser {
         if rest[len] == RECORD_SEPARATOR {
             or_unwind(self.partial.extend_from_slice(&rest[..len]));
             let is_number = self.ends_in_bare_number();
-            return Err(if is_number { "Potentially truncated top-level numeric value" } else { "Truncated value" });
+            return Err(if is_number {
+                "Potentially truncated top-level numeric value"
+            } else {
+                "Truncated value"
+            });
         }
         self.end_word(&rest[..len])?;
         *at -= 1;
@@ -244,7 +296,9 @@ impl Parser {
             b"null" => Value::Null,
             [b't' | b'f', ..] | [b'n', b'u', ..] => return Err("Invalid literal"),
             [b'\'', ..] => return Err("Invalid string literal; expected \", but got '"),
-            digits => Number::parse(digits).ok_or("Invalid numeric literal")?.into(),
+            digits => Number::parse(digits)
+                .ok_or("Invalid numeric literal")?
+                .into(),
         };
         self.end_token(value)
     }

@@ -48,9 +48,14 @@ impl Colors {
     /// The usual colours, changed by the value of `JQ_COLORS`, unless that is malformed.
     pub fn new(setting: &[u8]) -> Option<Self> {
         let mut chosen = str::from_utf8(setting).ok()?.split_terminator(':');
-        let codes = ["0;90", "0;39", "0;39", "0;39", "0;32", "1;39", "1;39", "1;34"]
-            .map(|usual| chosen.next().unwrap_or(usual));
-        let is_valid = codes.iter().all(|code| code.bytes().all(|byte| byte.is_ascii_digit() || byte == b';'));
+        let codes = [
+            "0;90", "0;39", "0;39", "0;39", "0;32", "1;39", "1;39", "1;34",
+        ]
+        .map(|usual| chosen.next().unwrap_or(usual));
+        let is_valid = codes.iter().all(|code| {
+            code.bytes()
+                .all(|byte| byte.is_ascii_digit() || byte == b';')
+        });
         is_valid.then(|| Self(codes.map(|code| format!("\x1b[{code}m"))))
     }
 }
@@ -72,15 +77,29 @@ impl<W: FnMut(&[u8]) -> Result<()>> Printer<'_, W> {
             _ if depth > MAX_DEPTH => (self.write)(b"<skipped: too deep>"),
             Value::Array(items) if items.is_empty() => self.token(Role::Array, b"[]"),
             Value::Object(object) if object.entries().is_empty() => self.token(Role::Object, b"{}"),
-            Value::Array(items) => self.members(Role::Array, items.iter().map(|item| (None, item)), depth),
-            Value::Object(object) if self.style.sort_keys => {
-                self.members(Role::Object, object.sorted_entries().iter().map(|(key, value)| (Some(key), value)), depth)
+            Value::Array(items) => {
+                self.members(Role::Array, items.iter().map(|item| (None, item)), depth)
             }
-            Value::Object(object) => {
-                self.members(Role::Object, object.entries().iter().map(|(key, value)| (Some(key), value)), depth)
-            }
+            Value::Object(object) if self.style.sort_keys => self.members(
+                Role::Object,
+                object
+                    .sorted_entries()
+                    .iter()
+                    .map(|(key, value)| (Some(key), value)),
+                depth,
+            ),
+            Value::Object(object) => self.members(
+                Role::Object,
+                object
+                    .entries()
+                    .iter()
+                    .map(|(key, value)| (Some(key), value)),
+                depth,
+            ),
             Value::String(text) => self.string(Role::String, text),
-            Value::Number(number) if !number.value().is_nan() => self.token(Role::Number, &number.to_text()),
+            Value::Number(number) if !number.value().is_nan() => {
+                self.token(Role::Number, &number.to_text())
+            }
             Value::Bool(true) => self.token(Role::True, b"true"),
             Value::Bool(false) => self.token(Role::False, b"false"),
             _ => self.token(Role::Null, b"null"),
@@ -93,7 +112,11 @@ impl<W: FnMut(&[u8]) -> Result<()>> Printer<'_, W> {
         members: impl Iterator<Item = (Option<&'v Text>, &'v Value)>,
         depth: usize,
     ) -> Result<()> {
-        let (mut separator, closer) = if matches!(role, Role::Array) { (b"[", b"]") } else { (b"{", b"}") };
+        let (mut separator, closer) = if matches!(role, Role::Array) {
+            (b"[", b"]")
+        } else {
+            (b"{", b"}")
+        };
         for (key, value) in members {
             self.token(role, separator)?;
             separator = b",";
@@ -110,7 +133,11 @@ impl<W: FnMut(&[u8]) -> Result<()>> Printer<'_, W> {
     fn key(&mut self, key: &Text) -> Result<()> {
         self.string(Role::Key, key)?;
         self.token(Role::Object, b":")?;
-        if self.style.indent.is_some() { (self.write)(b" ") } else { Ok(()) }
+        if self.style.indent.is_some() {
+            (self.write)(b" ")
+        } else {
+            Ok(())
+        }
     }
 
     fn new_line(&mut self, depth: usize) -> Result<()> {
@@ -121,7 +148,9 @@ impl<W: FnMut(&[u8]) -> Result<()>> Printer<'_, W> {
             Some(Indent::Tab) => (&[b'\t'; RUN], depth),
         };
         (self.write)(b"\n")?;
-        (0..width).step_by(RUN).try_for_each(|done| (self.write)(&filler[..RUN.min(width - done)]))
+        (0..width)
+            .step_by(RUN)
+            .try_for_each(|done| (self.write)(&filler[..RUN.min(width - done)]))
     }
 
     #[inline]
@@ -131,7 +160,9 @@ impl<W: FnMut(&[u8]) -> Result<()>> Printer<'_, W> {
 
     #[inline]
     fn colored(&mut self, role: Role, print: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        let Some(colors) = &self.style.colors else { return print(self) };
+        let Some(colors) = &self.style.colors else {
+            return print(self);
+        };
         (self.write)(colors.0[role as usize].as_bytes())?;
         print(self)?;
         (self.write)(b"\x1b[0m")
@@ -151,7 +182,8 @@ impl<W: FnMut(&[u8]) -> Result<()>> Printer<'_, W> {
 
     fn escaped(&mut self, mut text: &[u8]) -> Result<()> {
         let ascii = self.style.ascii;
-        let needs_escape = |byte: &u8| matches!(byte, b'"' | b'\\' | ..0x20 | 0x7f) || (ascii && !byte.is_ascii());
+        let needs_escape =
+            |byte: &u8| matches!(byte, b'"' | b'\\' | ..0x20 | 0x7f) || (ascii && !byte.is_ascii());
         while let Some(at) = text.iter().position(needs_escape) {
             tick_bytes(at)?;
             (self.write)(&text[..at])?;
@@ -159,7 +191,10 @@ impl<W: FnMut(&[u8]) -> Result<()>> Printer<'_, W> {
             match b"\"\\\x08\x0c\n\r\t".find_byte(text[at]) {
                 Some(index) => (self.write)(&[b'\\', b"\"\\bfnrt"[index]])?,
                 None => {
-                    for unit in character.unwrap_or(char::REPLACEMENT_CHARACTER).encode_utf16(&mut [0; 2]) {
+                    for unit in character
+                        .unwrap_or(char::REPLACEMENT_CHARACTER)
+                        .encode_utf16(&mut [0; 2])
+                    {
                         (self.write)(format!("\\u{unit:04x}").as_bytes())?;
                     }
                 }

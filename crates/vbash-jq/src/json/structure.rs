@@ -62,7 +62,8 @@ impl Structure {
             if self.is_streaming {
                 self.send_pending();
             }
-            self.ready.extend(self.pending.take().filter(|_| !self.is_streaming));
+            self.ready
+                .extend(self.pending.take().filter(|_| !self.is_streaming));
         }
         Ok(())
     }
@@ -86,7 +87,11 @@ impl Structure {
         if self.pending.is_some() {
             return Err(NO_SEPARATOR);
         }
-        self.open.push(Frame { container, key: None, count: 0 });
+        self.open.push(Frame {
+            container,
+            key: None,
+            count: 0,
+        });
         Ok(())
     }
 
@@ -94,8 +99,17 @@ impl Structure {
     fn colon(&mut self) -> Step {
         match (self.pending.take(), self.open.last_mut()) {
             (None, _) => Err("Expected string key before ':'"),
-            (Some(value), Some(Frame { container: Container::Object(_), key: key @ None, .. })) => {
-                let Value::String(text) = value else { return Err("Object keys must be strings") };
+            (
+                Some(value),
+                Some(Frame {
+                    container: Container::Object(_),
+                    key: key @ None,
+                    ..
+                }),
+            ) => {
+                let Value::String(text) = value else {
+                    return Err("Object keys must be strings");
+                };
                 *key = Some(text);
                 Ok(())
             }
@@ -107,13 +121,23 @@ impl Structure {
     #[inline]
     fn attach(&mut self, is_last: bool) -> Step {
         if self.is_streaming {
-            if matches!(self.open.last(), Some(Frame { container: Container::Object(_), key: None, .. })) {
+            if matches!(
+                self.open.last(),
+                Some(Frame {
+                    container: Container::Object(_),
+                    key: None,
+                    ..
+                })
+            ) {
                 return Err(NOT_PAIRS);
             }
             self.send_pending();
-            self.ready.extend(is_last.then(|| Value::from_iter([self.path()])));
+            self.ready
+                .extend(is_last.then(|| Value::from_iter([self.path()])));
         }
-        let (Some(frame), Some(value)) = (self.open.last_mut(), self.pending.take()) else { return Ok(()) };
+        let (Some(frame), Some(value)) = (self.open.last_mut(), self.pending.take()) else {
+            return Ok(());
+        };
         frame.count += 1;
         match (&mut frame.container, frame.key.take()) {
             _ if self.is_streaming => {}
@@ -125,13 +149,20 @@ impl Structure {
 
     fn send_pending(&mut self) {
         if !std::mem::take(&mut self.is_pending_sent) {
-            self.ready.push_back(Value::from_iter([self.path(), self.pending.clone().unwrap_or_default()]));
+            self.ready.push_back(Value::from_iter([
+                self.path(),
+                self.pending.clone().unwrap_or_default(),
+            ]));
         }
     }
 
     fn close(&mut self, symbol: u8) -> Step {
         let has_pending = self.pending.is_some();
-        let unmatched = if symbol == b']' { "Unmatched ']'" } else { "Unmatched '}'" };
+        let unmatched = if symbol == b']' {
+            "Unmatched ']'"
+        } else {
+            "Unmatched '}'"
+        };
         let frame = self.open.last().ok_or(unmatched)?;
         let is_array = matches!(frame.container, Container::Array(_));
         match symbol {

@@ -33,28 +33,45 @@ impl<'a> Lowerer<'a> {
     ) -> Result<Code<'a>> {
         // A key cannot see the variables of its own pattern, so the keys are lowered first.
         let mut keys = Vec::new();
-        patterns.iter().try_for_each(|pattern| self.lower_keys(pattern, &mut keys))?;
+        patterns
+            .iter()
+            .try_for_each(|pattern| self.lower_keys(pattern, &mut keys))?;
         let are_keys_single = keys.iter().all(|key| key.is_single);
         let key_depth = keys.iter().map(|key| key.depth).max().unwrap_or(0);
         let mut names = Names::new();
         let body = self.scoped(|this| {
-            patterns.iter().try_for_each(|pattern| this.declare_all(pattern, &mut names))?;
+            patterns
+                .iter()
+                .try_for_each(|pattern| this.declare_all(pattern, &mut names))?;
             body(this)
         })?;
         let is_single = source.is_single && body.is_single && are_keys_single;
         let mut keys = keys.into_iter();
-        let mut lowered = patterns.iter().map(|pattern| translate(pattern, &names, &mut keys));
+        let mut lowered = patterns
+            .iter()
+            .map(|pattern| translate(pattern, &names, &mut keys));
         let code = match (lowered.next(), patterns.len()) {
             (Some(only), 1) => source.binary(BinaryOp::Pipe(Some(only)), body),
             (_, MAX_NESTING..) => return Err(too_deep()),
-            (first, _) => self.alternatives(source, first.into_iter().chain(lowered).collect(), &names, body)?,
+            (first, _) => self.alternatives(
+                source,
+                first.into_iter().chain(lowered).collect(),
+                &names,
+                body,
+            )?,
         };
         let pattern_depth = patterns.iter().map(depth).max().unwrap_or(0);
-        Ok(Code { depth: code.depth + key_depth + pattern_depth, is_single, ..code })
+        Ok(Code {
+            depth: code.depth + key_depth + pattern_depth,
+            is_single,
+            ..code
+        })
     }
 
     fn lower_keys(&mut self, pattern: &Pattern<'a>, keys: &mut Vec<Code<'a>>) -> Result<()> {
-        let Pattern::Children(children) = pattern else { return Ok(()) };
+        let Pattern::Children(children) = pattern else {
+            return Ok(());
+        };
         children.iter().try_for_each(|(key, child)| {
             keys.push(self.values(key)?);
             self.lower_keys(child, keys)
@@ -64,7 +81,9 @@ impl<'a> Lowerer<'a> {
     fn declare_all(&mut self, pattern: &Pattern<'a>, names: &mut Names<'a>) -> Result<()> {
         tick()?;
         match pattern {
-            Pattern::Children(children) => children.iter().try_for_each(|(_, child)| self.declare_all(child, names)),
+            Pattern::Children(children) => children
+                .iter()
+                .try_for_each(|(_, child)| self.declare_all(child, names)),
             Pattern::Variable(name) => {
                 let unique = self.declare(name, Meaning::Variable)?;
                 names.retain(|(known, _)| known != name);
@@ -86,8 +105,14 @@ impl<'a> Lowerer<'a> {
         let variables: Vec<_> = names.iter().map(|&(_, unique)| unique).collect();
         let mut attempts = None;
         for pattern in patterns.into_iter().rev() {
-            self.storage.lease.borrow_mut().grow(variables.len() * size_of::<Code>() * 2)?;
-            let call = Code::call(function, variables.iter().map(|name| Code::variable(name)).collect());
+            self.storage
+                .lease
+                .borrow_mut()
+                .grow(variables.len() * size_of::<Code>() * 2)?;
+            let call = Code::call(
+                function,
+                variables.iter().map(|name| Code::variable(name)).collect(),
+            );
             let attempt = Code::variable(value).binary(BinaryOp::Pipe(Some(pattern)), call);
             attempts = Some(match attempts {
                 Some(later) => {
@@ -101,9 +126,19 @@ impl<'a> Lowerer<'a> {
         for name in &variables {
             code = self.constant(&Value::Null)?.bind(name, code);
         }
-        Ok(Code::of([body, Code::identity().bind(input, code)], |[body, code]| {
-            Term::Def(vec![Def { name: function, args: variables, body }], code.into())
-        }))
+        Ok(Code::of(
+            [body, Code::identity().bind(input, code)],
+            |[body, code]| {
+                Term::Def(
+                    vec![Def {
+                        name: function,
+                        args: variables,
+                        body,
+                    }],
+                    code.into(),
+                )
+            },
+        ))
     }
 
     /// jq goes on with the last output of each update, or with null, where jaq-core would branch.
@@ -115,7 +150,11 @@ impl<'a> Lowerer<'a> {
         update: Node<'a>,
         role: Role,
     ) -> Result<Code<'a>> {
-        let (source, start, item) = (self.values(source)?, self.lower(start, role)?, self.unique_name("$"));
+        let (source, start, item) = (
+            self.values(source)?,
+            self.lower(start, role)?,
+            self.unique_name("$"),
+        );
         let step = |this: &mut Self| {
             let update = this.lower(update, role)?;
             this.native("_last_or_null", vec![update])
@@ -124,11 +163,19 @@ impl<'a> Lowerer<'a> {
             [Pattern::Variable(name)] => {
                 self.scoped(|this| Ok((this.declare(name, Meaning::Variable)?, step(this)?)))?
             }
-            _ => (item, self.destructure(Code::variable(item), patterns, step)?),
+            _ => (
+                item,
+                self.destructure(Code::variable(item), patterns, step)?,
+            ),
         };
         let is_single = start.is_single && step.is_single;
         let code = Code::of([source, start, step], |[source, start, step]| {
-            Term::Fold("reduce", source.into(), parse::Pattern::Var(item), vec![start, step])
+            Term::Fold(
+                "reduce",
+                source.into(),
+                parse::Pattern::Var(item),
+                vec![start, step],
+            )
         });
         self.settled(code.single_if(is_single))
     }
@@ -140,12 +187,18 @@ impl<'a> Lowerer<'a> {
         patterns: &[Pattern<'a>],
         [start, update, extract]: [Node<'a>; 3],
     ) -> Result<Code<'a>> {
-        let cell = self.values(start)?.pipe(self.native("_new_cell", Vec::new())?);
+        let cell = self
+            .values(start)?
+            .pipe(self.native("_new_cell", Vec::new())?);
         let source = self.values(source)?;
         self.with_each(cell, |this, cell| {
             this.destructure(source, patterns, |this| {
-                let state = this.native("_take_cell", vec![Code::variable(cell)])?.pipe(this.values(update)?);
-                Ok(state.pipe(this.native("_set_cell", vec![Code::variable(cell)])?).pipe(this.values(extract)?))
+                let state = this
+                    .native("_take_cell", vec![Code::variable(cell)])?
+                    .pipe(this.values(update)?);
+                Ok(state
+                    .pipe(this.native("_set_cell", vec![Code::variable(cell)])?)
+                    .pipe(this.values(extract)?))
             })
         })
     }
@@ -158,12 +211,16 @@ fn translate<'a>(
 ) -> parse::Pattern<&'a str> {
     crate::tick();
     match pattern {
-        Pattern::Variable(name) => {
-            parse::Pattern::Var(names.iter().find(|(known, _)| known == name).map_or(name, |(_, unique)| unique))
-        }
+        Pattern::Variable(name) => parse::Pattern::Var(
+            names
+                .iter()
+                .find(|(known, _)| known == name)
+                .map_or(name, |(_, unique)| unique),
+        ),
         Pattern::Children(children) => {
-            let entries =
-                children.iter().map_while(|(_, child)| Some((keys.next()?.term, translate(child, names, keys))));
+            let entries = children
+                .iter()
+                .map_while(|(_, child)| Some((keys.next()?.term, translate(child, names, keys))));
             parse::Pattern::Obj(entries.collect())
         }
     }
@@ -172,6 +229,12 @@ fn translate<'a>(
 fn depth(pattern: &Pattern) -> usize {
     match pattern {
         Pattern::Variable(_) => 0,
-        Pattern::Children(children) => 1 + children.iter().map(|(_, child)| depth(child)).max().unwrap_or(0),
+        Pattern::Children(children) => {
+            1 + children
+                .iter()
+                .map(|(_, child)| depth(child))
+                .max()
+                .unwrap_or(0)
+        }
     }
 }

@@ -13,7 +13,11 @@ pub(super) struct Code<'a> {
 
 impl<'a> Code<'a> {
     pub(super) fn leaf(term: Term<&'a str>) -> Self {
-        Self { term, is_single: true, depth: 1 }
+        Self {
+            term,
+            is_single: true,
+            depth: 1,
+        }
     }
 
     pub(super) fn identity() -> Self {
@@ -30,16 +34,30 @@ impl<'a> Code<'a> {
         build: impl FnOnce([Term<&'a str>; N]) -> Term<&'a str>,
     ) -> Self {
         let (is_single, depth) = Self::summarize(&parts);
-        Self { term: build(parts.map(|part| part.term)), is_single, depth }
+        Self {
+            term: build(parts.map(|part| part.term)),
+            is_single,
+            depth,
+        }
     }
 
-    pub(super) fn of_many(parts: Vec<Self>, build: impl FnOnce(Vec<Term<&'a str>>) -> Term<&'a str>) -> Self {
+    pub(super) fn of_many(
+        parts: Vec<Self>,
+        build: impl FnOnce(Vec<Term<&'a str>>) -> Term<&'a str>,
+    ) -> Self {
         let (is_single, depth) = Self::summarize(&parts);
-        Self { term: build(parts.into_iter().map(|part| part.term).collect()), is_single, depth }
+        Self {
+            term: build(parts.into_iter().map(|part| part.term).collect()),
+            is_single,
+            depth,
+        }
     }
 
     fn summarize(parts: &[Self]) -> (bool, usize) {
-        (parts.iter().all(|part| part.is_single), 1 + parts.iter().map(|part| part.depth).max().unwrap_or(0))
+        (
+            parts.iter().all(|part| part.is_single),
+            1 + parts.iter().map(|part| part.depth).max().unwrap_or(0),
+        )
     }
 
     pub(super) fn single_if(self, is_single: bool) -> Self {
@@ -51,7 +69,9 @@ impl<'a> Code<'a> {
     }
 
     pub(super) fn binary(self, operator: BinaryOp<&'a str>, right: Self) -> Self {
-        Self::of([self, right], |[left, right]| Term::BinOp(left.into(), operator, right.into()))
+        Self::of([self, right], |[left, right]| {
+            Term::BinOp(left.into(), operator, right.into())
+        })
     }
 
     pub(super) fn pipe(self, right: Self) -> Self {
@@ -68,6 +88,8 @@ impl<'a> Code<'a> {
     }
 
     pub(super) fn try_catch(self, handler: Self) -> Self {
-        Self::of([self, handler], |[body, handler]| Term::TryCatch(body.into(), Some(handler.into())))
+        Self::of([self, handler], |[body, handler]| {
+            Term::TryCatch(body.into(), Some(handler.into()))
+        })
     }
 }

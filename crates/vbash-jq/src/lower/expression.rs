@@ -22,7 +22,11 @@ impl<'a> Lowerer<'a> {
         if self.nesting > MAX_NESTING {
             return Err(too_deep());
         }
-        let fused = if role == Role::Values { self.fuse(node)? } else { None };
+        let fused = if role == Role::Values {
+            self.fuse(node)?
+        } else {
+            None
+        };
         let code = fused.map_or_else(|| self.unfused(node, role), Ok);
         self.nesting -= 1;
         code
@@ -33,18 +37,39 @@ impl<'a> Lowerer<'a> {
             Expr::Identity => Ok(Code::identity()),
             Expr::Call(name, arguments) => self.call(name, arguments, role),
             Expr::Builtin(name, arguments) => self.call_builtin(name, arguments, role),
-            Expr::Index { target, key, is_optional } => self.index(target, key, *is_optional, role),
-            Expr::Pipe(left, right) => self.both(left, right, role).map(|(left, right)| left.pipe(right)),
+            Expr::Index {
+                target,
+                key,
+                is_optional,
+            } => self.index(target, key, *is_optional, role),
+            Expr::Pipe(left, right) => self
+                .both(left, right, role)
+                .map(|(left, right)| left.pipe(right)),
             Expr::Comma(items) => self.comma(items, role),
             Expr::Binary(Operator::Alternative, left, right) => self.alternative(left, right, role),
-            Expr::If { condition, then, otherwise } => self.conditional(condition, then, otherwise, role),
+            Expr::If {
+                condition,
+                then,
+                otherwise,
+            } => self.conditional(condition, then, otherwise, role),
             Expr::Try { body, handler } => self.try_catch(body, *handler, role),
-            Expr::Bind { source, patterns, body } => self.bind(source, patterns, body, role),
-            Expr::Reduce { source, patterns, start, update } => self.reduce(source, patterns, start, update, role),
+            Expr::Bind {
+                source,
+                patterns,
+                body,
+            } => self.bind(source, patterns, body, role),
+            Expr::Reduce {
+                source,
+                patterns,
+                start,
+                update,
+            } => self.reduce(source, patterns, start, update, role),
             Expr::Label(name, body) => self.labelled(name, body, role),
             Expr::Break(name) => self.label(name),
             Expr::Define(definitions, body) => self.with_definitions(definitions, body, role),
-            _ if role == Role::Paths => self.values(node).and_then(|code| self.computed(code, role)),
+            _ if role == Role::Paths => {
+                self.values(node).and_then(|code| self.computed(code, role))
+            }
             _ => self.new_value(node),
         }
     }
@@ -54,15 +79,22 @@ impl<'a> Lowerer<'a> {
         match node {
             Expr::Constant(value) => self.constant(value),
             Expr::Variable(name) => self.variable(name),
-            Expr::Array(items) => {
-                Ok(Code::of([self.values(items)?], |[items]| Term::Arr(Some(items.into()))).single_if(true))
-            }
-            Expr::Negate(operand) => Ok(Code::of([self.values(operand)?], |[operand]| Term::Neg(operand.into()))),
+            Expr::Array(items) => Ok(Code::of([self.values(items)?], |[items]| {
+                Term::Arr(Some(items.into()))
+            })
+            .single_if(true)),
+            Expr::Negate(operand) => Ok(Code::of([self.values(operand)?], |[operand]| {
+                Term::Neg(operand.into())
+            })),
             Expr::Object(entries) => self.object(entries),
             Expr::Binary(operator, left, right) => self.binary(*operator, left, right),
-            Expr::Foreach { source, patterns, start, update, extract } => {
-                self.foreach(source, patterns, [start, update, extract])
-            }
+            Expr::Foreach {
+                source,
+                patterns,
+                start,
+                update,
+                extract,
+            } => self.foreach(source, patterns, [start, update, extract]),
             _ => self.values(node),
         }
     }
@@ -71,19 +103,32 @@ impl<'a> Lowerer<'a> {
         self.lower(node, Role::Values)
     }
 
-    fn both(&mut self, left: Node<'a>, right: Node<'a>, role: Role) -> Result<(Code<'a>, Code<'a>)> {
+    fn both(
+        &mut self,
+        left: Node<'a>,
+        right: Node<'a>,
+        role: Role,
+    ) -> Result<(Code<'a>, Code<'a>)> {
         Ok((self.lower(left, role)?, self.lower(right, role)?))
     }
 
     /// Marks code that leaves its input's path, where that can be noticed.
     pub(super) fn computed(&mut self, code: Code<'a>, role: Role) -> Result<Code<'a>> {
-        if role == Role::Paths { self.native("_computed", vec![code]) } else { Ok(code) }
+        if role == Role::Paths {
+            self.native("_computed", vec![code])
+        } else {
+            Ok(code)
+        }
     }
 
     /// Tells jaq-core, which cannot see it for itself, if there is only one output. It then keeps no copy of the
     /// input, so that an update further on can work in place.
     pub(super) fn settled(&mut self, code: Code<'a>) -> Result<Code<'a>> {
-        if code.is_single { self.native("first", vec![code]) } else { Ok(code) }
+        if code.is_single {
+            self.native("first", vec![code])
+        } else {
+            Ok(code)
+        }
     }
 
     pub(super) fn constant(&mut self, value: &Value) -> Result<Code<'a>> {
@@ -93,15 +138,18 @@ impl<'a> Lowerer<'a> {
             return Ok(self.integer(integer));
         }
         match value {
-            Value::String(text) if text.len() <= SHORT_STRING => {
-                Ok(Code::leaf(Term::Str(None, vec![StrPart::Str(self.storage.text(&text.to_str_lossy()))])))
-            }
+            Value::String(text) if text.len() <= SHORT_STRING => Ok(Code::leaf(Term::Str(
+                None,
+                vec![StrPart::Str(self.storage.text(&text.to_str_lossy()))],
+            ))),
             _ => self.with_constant("_constant", value.clone()),
         }
     }
 
     pub(super) fn integer(&self, integer: impl itoa::Integer) -> Code<'a> {
-        Code::leaf(Term::Num(self.storage.text(itoa::Buffer::new().format(integer))))
+        Code::leaf(Term::Num(
+            self.storage.text(itoa::Buffer::new().format(integer)),
+        ))
     }
 
     /// Calls a native with the number of a constant.
@@ -123,23 +171,40 @@ impl<'a> Lowerer<'a> {
         Ok(source.bind(name, body(self, name)?))
     }
 
-    fn index(&mut self, mut target: Node<'a>, key: Node<'a>, is_optional: bool, role: Role) -> Result<Code<'a>> {
+    fn index(
+        &mut self,
+        mut target: Node<'a>,
+        key: Node<'a>,
+        is_optional: bool,
+        role: Role,
+    ) -> Result<Code<'a>> {
         if let (Expr::Constant(last), false) = (key, is_optional) {
             let mut keys = vec![last];
-            while let Expr::Index { target: outer, key: Expr::Constant(key), is_optional: false } = target {
+            while let Expr::Index {
+                target: outer,
+                key: Expr::Constant(key),
+                is_optional: false,
+            } = target
+            {
                 keys.push(key);
                 target = outer;
             }
             let lookup = self.with_constant("_get", keys.into_iter().rev().cloned().collect())?;
             return Ok(self.lower(target, role)?.pipe(lookup));
         }
-        let name = if is_optional { "_index_if_possible" } else { "_index" };
+        let name = if is_optional {
+            "_index_if_possible"
+        } else {
+            "_index"
+        };
         let key = self.values(key)?;
         if matches!(target, Expr::Identity) {
             return self.native(name, vec![key]);
         }
         self.with_each(key, |this, key| {
-            Ok(this.lower(target, role)?.pipe(this.native(name, vec![Code::variable(key)])?))
+            Ok(this
+                .lower(target, role)?
+                .pipe(this.native(name, vec![Code::variable(key)])?))
         })
     }
 
@@ -149,7 +214,10 @@ impl<'a> Lowerer<'a> {
             return self.lower(only, role);
         }
         let (left, right) = items.split_at(items.len() / 2);
-        Ok(self.comma(left, role)?.binary(BinaryOp::Comma, self.comma(right, role)?).single_if(false))
+        Ok(self
+            .comma(left, role)?
+            .binary(BinaryOp::Comma, self.comma(right, role)?)
+            .single_if(false))
     }
 
     fn alternative(&mut self, left: Node<'a>, right: Node<'a>, role: Role) -> Result<Code<'a>> {
@@ -167,13 +235,22 @@ impl<'a> Lowerer<'a> {
         otherwise: Node<'a>,
         role: Role,
     ) -> Result<Code<'a>> {
-        let parts = [self.values(condition)?, self.lower(then, role)?, self.lower(otherwise, role)?];
+        let parts = [
+            self.values(condition)?,
+            self.lower(then, role)?,
+            self.lower(otherwise, role)?,
+        ];
         Ok(Code::of(parts, |[condition, then, otherwise]| {
             Term::IfThenElse(vec![(condition, then)], Some(otherwise.into()))
         }))
     }
 
-    fn try_catch(&mut self, body: Node<'a>, handler: Option<Node<'a>>, role: Role) -> Result<Code<'a>> {
+    fn try_catch(
+        &mut self,
+        body: Node<'a>,
+        handler: Option<Node<'a>>,
+        role: Role,
+    ) -> Result<Code<'a>> {
         let body = self.lower(body, role)?;
         let handler = match handler {
             Some(handler) => self.values(handler)?,
@@ -185,23 +262,40 @@ impl<'a> Lowerer<'a> {
     fn labelled(&mut self, name: &'a str, body: Node<'a>, role: Role) -> Result<Code<'a>> {
         self.scoped(|this| {
             let unique = this.declare(name, Meaning::Label)?;
-            Ok(Code::of([this.lower(body, role)?], |[body]| Term::Label(unique, body.into())))
+            Ok(Code::of([this.lower(body, role)?], |[body]| {
+                Term::Label(unique, body.into())
+            }))
         })
     }
 
-    fn with_definitions(&mut self, definitions: &[Definition<'a>], body: Node<'a>, role: Role) -> Result<Code<'a>> {
+    fn with_definitions(
+        &mut self,
+        definitions: &[Definition<'a>],
+        body: Node<'a>,
+        role: Role,
+    ) -> Result<Code<'a>> {
         self.scoped(|this| {
-            let lowered: Result<(Vec<_>, Vec<_>)> =
-                definitions.iter().map(|definition| this.define(definition)).collect();
+            let lowered: Result<(Vec<_>, Vec<_>)> = definitions
+                .iter()
+                .map(|definition| this.define(definition))
+                .collect();
             let (definitions, depths) = lowered?;
-            let code = Code::of([this.lower(body, role)?], |[body]| Term::Def(definitions, body.into()));
-            Ok(Code { depth: depths.into_iter().fold(code.depth, usize::max) + 1, ..code })
+            let code = Code::of([this.lower(body, role)?], |[body]| {
+                Term::Def(definitions, body.into())
+            });
+            Ok(Code {
+                depth: depths.into_iter().fold(code.depth, usize::max) + 1,
+                ..code
+            })
         })
     }
 
     fn object(&mut self, entries: &[(Node<'a>, Node<'a>)]) -> Result<Code<'a>> {
-        let parts: Result<Vec<_>> =
-            entries.iter().flat_map(|&(key, value)| [key, value]).map(|part| self.values(part)).collect();
+        let parts: Result<Vec<_>> = entries
+            .iter()
+            .flat_map(|&(key, value)| [key, value])
+            .map(|part| self.values(part))
+            .collect();
         Ok(Code::of_many(parts?, |parts| {
             let mut parts = parts.into_iter();
             Term::Obj(std::iter::from_fn(|| Some((parts.next()?, parts.next()))).collect())
@@ -209,8 +303,14 @@ impl<'a> Lowerer<'a> {
     }
 
     fn binary(&mut self, operator: Operator, left: Node<'a>, right: Node<'a>) -> Result<Code<'a>> {
-        let left =
-            self.lower(left, if matches!(operator, Operator::Assign(_)) { Role::Paths } else { Role::Values })?;
+        let left = self.lower(
+            left,
+            if matches!(operator, Operator::Assign(_)) {
+                Role::Paths
+            } else {
+                Role::Values
+            },
+        )?;
         let right = self.values(right)?;
         match operator {
             Operator::Alternative => Ok(left.binary(BinaryOp::Alt, right)),
@@ -227,10 +327,17 @@ impl<'a> Lowerer<'a> {
         if left.is_single || right.is_single {
             return Ok(left.binary(BinaryOp::Math(math), right));
         }
-        self.with_each(right, |_, right| Ok(left.binary(BinaryOp::Math(math), Code::variable(right))))
+        self.with_each(right, |_, right| {
+            Ok(left.binary(BinaryOp::Math(math), Code::variable(right)))
+        })
     }
 
-    fn assign(&mut self, assignment: Assignment, paths: Code<'a>, right: Code<'a>) -> Result<Code<'a>> {
+    fn assign(
+        &mut self,
+        assignment: Assignment,
+        paths: Code<'a>,
+        right: Code<'a>,
+    ) -> Result<Code<'a>> {
         let operator = match assignment {
             Assignment::Set => return self.native("_assign", vec![paths, right]),
             Assignment::Update => return self.native("_modify", vec![paths, right]),
@@ -238,7 +345,13 @@ impl<'a> Lowerer<'a> {
             Assignment::Math(math) => BinaryOp::Math(math),
         };
         self.with_each(right, |this, right| {
-            this.native("_modify", vec![paths, Code::identity().binary(operator, Code::variable(right))])
+            this.native(
+                "_modify",
+                vec![
+                    paths,
+                    Code::identity().binary(operator, Code::variable(right)),
+                ],
+            )
         })
     }
 }

@@ -21,12 +21,24 @@ impl<'a> Lowerer<'a> {
         if matches!(node, Expr::Identity | Expr::Constant(_) | Expr::Variable(_)) {
             return Ok(None);
         }
-        let mut fuser = Fuser { lowerer: self, variables: Vec::new(), parameters: None, depth: 0 };
-        let Some(step) = fuser.single(node) else { return Ok(None) };
-        let variables = fuser.variables.into_iter().map(Code::variable).collect::<Vec<_>>();
+        let mut fuser = Fuser {
+            lowerer: self,
+            variables: Vec::new(),
+            parameters: None,
+            depth: 0,
+        };
+        let Some(step) = fuser.single(node) else {
+            return Ok(None);
+        };
+        let variables = fuser
+            .variables
+            .into_iter()
+            .map(Code::variable)
+            .collect::<Vec<_>>();
         let number = self.integer(self.lowered.fused.len());
         self.lowered.fused.push((step, variables.len()));
-        self.native("_fused", std::iter::once(number).chain(variables).collect()).map(Some)
+        self.native("_fused", std::iter::once(number).chain(variables).collect())
+            .map(Some)
     }
 }
 
@@ -70,23 +82,49 @@ impl<'a> Fuser<'_, 'a> {
         Some(match node {
             Expr::Identity => Step::Input,
             Expr::Constant(value) => Step::Constant(value.clone()),
-            Expr::Index { target: Expr::Identity, key, is_optional } => {
-                Step::Index { key: self.single(key)?, is_optional: *is_optional }
-            }
-            Expr::Index { target, key, is_optional } => self.index(target, key, *is_optional)?,
+            Expr::Index {
+                target: Expr::Identity,
+                key,
+                is_optional,
+            } => Step::Index {
+                key: self.single(key)?,
+                is_optional: *is_optional,
+            },
+            Expr::Index {
+                target,
+                key,
+                is_optional,
+            } => self.index(target, key, *is_optional)?,
             Expr::Array(items) => Step::Array(self.any(items)?),
             Expr::Object(entries) => {
-                let fused = entries.iter().map(|(key, value)| Some((self.single(key)?, self.single(value)?)));
+                let fused = entries
+                    .iter()
+                    .map(|(key, value)| Some((self.single(key)?, self.single(value)?)));
                 Step::Object(fused.collect::<Option<_>>()?)
             }
             Expr::Negate(operand) => Step::Negate(self.single(operand)?),
-            Expr::Binary(Operator::Assign(assignment), left, right) => self.assignment(*assignment, left, right)?,
-            Expr::Binary(operator, left, right) => binary(*operator, self.single(left)?, self.single(right)?)?,
-            Expr::Pipe(left, right) => Step::Pipe(self.any(left)?, self.any(right)?),
-            Expr::Comma(items) => Step::Comma(items.iter().map(|item| self.any(item)).collect::<Option<_>>()?),
-            Expr::If { condition, then, otherwise } => {
-                Step::If { condition: self.single(condition)?, then: self.any(then)?, otherwise: self.any(otherwise)? }
+            Expr::Binary(Operator::Assign(assignment), left, right) => {
+                self.assignment(*assignment, left, right)?
             }
+            Expr::Binary(operator, left, right) => {
+                binary(*operator, self.single(left)?, self.single(right)?)?
+            }
+            Expr::Pipe(left, right) => Step::Pipe(self.any(left)?, self.any(right)?),
+            Expr::Comma(items) => Step::Comma(
+                items
+                    .iter()
+                    .map(|item| self.any(item))
+                    .collect::<Option<_>>()?,
+            ),
+            Expr::If {
+                condition,
+                then,
+                otherwise,
+            } => Step::If {
+                condition: self.single(condition)?,
+                then: self.any(then)?,
+                otherwise: self.any(otherwise)?,
+            },
             Expr::Try { body, handler } => Step::Try {
                 body: self.single(body)?,
                 handler: handler.map_or_else(|| Some(nothing()), |it| self.single(it))?,
@@ -98,26 +136,46 @@ impl<'a> Fuser<'_, 'a> {
     fn index(&mut self, target: Node<'a>, key: Node<'a>, is_optional: bool) -> Option<Step> {
         let (target, key) = (self.any(target)?, self.single(key)?);
         if ignores_input(&key) {
-            return Some(Step::Pipe(target, Rc::new(Step::Index { key, is_optional })));
+            return Some(Step::Pipe(
+                target,
+                Rc::new(Step::Index { key, is_optional }),
+            ));
         }
         (target.is_single() && !is_optional)
             .then(|| Step::Call(|_, _, values| values[0].get(&values[1]), vec![target, key]))
     }
 
-    fn assignment(&mut self, assignment: Assignment, mut left: Node<'a>, right: Node<'a>) -> Option<Step> {
+    fn assignment(
+        &mut self,
+        assignment: Assignment,
+        mut left: Node<'a>,
+        right: Node<'a>,
+    ) -> Option<Step> {
         let mut keys = Vec::new();
-        while let Expr::Index { target, key, is_optional: false } = left
+        while let Expr::Index {
+            target,
+            key,
+            is_optional: false,
+        } = left
             && keys.len() < MAX_DEPTH
         {
             keys.insert(0, self.single(key)?);
             left = target;
         }
         matches!(left, Expr::Identity).then_some(())?;
-        Some(Step::Assign { keys, assignment, right: self.single(right)? })
+        Some(Step::Assign {
+            keys,
+            assignment,
+            right: self.single(right)?,
+        })
     }
 
     fn parameter(&self, name: &str) -> Option<Fused> {
-        self.parameters.iter().flatten().find(|(known, _)| *known == name).map(|(_, step)| Rc::clone(step))
+        self.parameters
+            .iter()
+            .flatten()
+            .find(|(known, _)| *known == name)
+            .map(|(_, step)| Rc::clone(step))
     }
 
     fn variable(&mut self, name: &'a str) -> Option<Fused> {
@@ -130,7 +188,12 @@ impl<'a> Fuser<'_, 'a> {
                 if !self.variables.contains(&unique) {
                     self.variables.push(unique);
                 }
-                Step::Variable(self.variables.iter().take(MAX_ARGUMENTS).position(|known| *known == unique)?)
+                Step::Variable(
+                    self.variables
+                        .iter()
+                        .take(MAX_ARGUMENTS)
+                        .position(|known| *known == unique)?,
+                )
             }
         }))
     }
@@ -139,20 +202,30 @@ impl<'a> Fuser<'_, 'a> {
         if self.parameters.is_none() && self.lowerer.scope.defines(name, arguments.len()) {
             return None;
         }
-        self.parameter(name).filter(|_| arguments.is_empty()).or_else(|| self.builtin(name, arguments))
+        self.parameter(name)
+            .filter(|_| arguments.is_empty())
+            .or_else(|| self.builtin(name, arguments))
     }
 
     fn builtin(&mut self, name: &'a str, arguments: &[Node<'a>]) -> Option<Fused> {
         Some(Rc::new(match (name, arguments) {
             ("empty", []) => return Some(nothing()),
-            ("_children" | "_children_if_any", []) => Step::Children { is_optional: name != "_children" },
-            ("select", [condition]) => {
-                Step::If { condition: self.single(condition)?, then: Rc::new(Step::Input), otherwise: nothing() }
-            }
+            ("_children" | "_children_if_any", []) => Step::Children {
+                is_optional: name != "_children",
+            },
+            ("select", [condition]) => Step::If {
+                condition: self.single(condition)?,
+                then: Rc::new(Step::Input),
+                otherwise: nothing(),
+            },
             _ => match builtins::find_native(name, arguments.len()) {
-                Some(native) => {
-                    Step::Call(native.apply?, arguments.iter().map(|it| self.single(it)).collect::<Option<_>>()?)
-                }
+                Some(native) => Step::Call(
+                    native.apply?,
+                    arguments
+                        .iter()
+                        .map(|it| self.single(it))
+                        .collect::<Option<_>>()?,
+                ),
                 None => return self.inline(name, arguments),
             },
         }))
@@ -162,9 +235,18 @@ impl<'a> Fuser<'_, 'a> {
     fn inline(&mut self, name: &'a str, arguments: &[Node<'a>]) -> Option<Fused> {
         let definition = or_unwind(self.lowerer.prelude_definition(name, arguments.len()))?;
         let bind = |(&parameter, argument): (&&'a str, &Node<'a>)| {
-            Some((parameter, self.any(argument).filter(|step| !parameter.starts_with('$') || ignores_input(step))?))
+            Some((
+                parameter,
+                self.any(argument)
+                    .filter(|step| !parameter.starts_with('$') || ignores_input(step))?,
+            ))
         };
-        let parameters = definition.parameters.iter().zip(arguments).map(bind).collect::<Option<_>>()?;
+        let parameters = definition
+            .parameters
+            .iter()
+            .zip(arguments)
+            .map(bind)
+            .collect::<Option<_>>()?;
         let outer = self.parameters.replace(parameters);
         let body = self.any(definition.body);
         self.parameters = outer;
@@ -175,11 +257,16 @@ impl<'a> Fuser<'_, 'a> {
 fn binary(operator: Operator, left: Fused, right: Fused) -> Option<Step> {
     Some(match operator {
         Operator::Alternative => Step::Alternative(left, right),
-        Operator::Or | Operator::And => Step::Logic { decisive: matches!(operator, Operator::Or), left, right },
+        Operator::Or | Operator::And => Step::Logic {
+            decisive: matches!(operator, Operator::Or),
+            left,
+            right,
+        },
         Operator::Math(math) => Step::Math(math, left, right),
-        Operator::Compare(comparison) => {
-            Step::Call(builtins::find_native(comparison.as_str(), 2)?.apply?, vec![left, right])
-        }
+        Operator::Compare(comparison) => Step::Call(
+            builtins::find_native(comparison.as_str(), 2)?.apply?,
+            vec![left, right],
+        ),
         Operator::Assign(_) => return None,
     })
 }

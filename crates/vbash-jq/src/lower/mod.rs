@@ -73,7 +73,9 @@ struct Lowerer<'a> {
 }
 
 pub(crate) fn too_deep() -> Error {
-    Error::new(format_args!("the filter is nested more than {MAX_NESTING} levels deep"))
+    Error::new(format_args!(
+        "the filter is nested more than {MAX_NESTING} levels deep"
+    ))
 }
 
 pub(crate) fn lower<'a>(
@@ -82,9 +84,14 @@ pub(crate) fn lower<'a>(
     process: &'a Process,
     storage: &'a Storage<'a>,
 ) -> Result<Lowered<'a>> {
-    let source = Source { name: "<top-level>", text: storage.text(text) };
+    let source = Source {
+        name: "<top-level>",
+        text: storage.text(text),
+    };
     let module = syntax::parse(source, storage)?;
-    let body = module.body.ok_or_else(|| Error::new("Top-level program not given (try \".\")"))?;
+    let body = module
+        .body
+        .ok_or_else(|| Error::new("Top-level program not given (try \".\")"))?;
     let lower_with = |function_role| {
         let (scope, builtins, prelude, modules, lowered) = Default::default();
         let mut lowerer = Lowerer {
@@ -104,12 +111,23 @@ pub(crate) fn lower<'a>(
         lowerer.include_home_file()?;
         lowerer.module(&module, &linkage.origin)?;
         let code = lowerer.lower(body, Role::Values)?;
-        lowerer.hoist(Def { name: MAIN, args: Vec::new(), body: code.term }, code.depth);
+        lowerer.hoist(
+            Def {
+                name: MAIN,
+                args: Vec::new(),
+                body: code.term,
+            },
+            code.depth,
+        );
         Ok::<_, Error>(lowerer.lowered)
     };
     // Keeping track of paths slows functions down, and most filters never ask for one.
     let lowered = lower_with(Role::Values)?;
-    if lowered.natives.iter().any(|native| native.takes_paths()) { lower_with(Role::Paths) } else { Ok(lowered) }
+    if lowered.natives.iter().any(|native| native.takes_paths()) {
+        lower_with(Role::Paths)
+    } else {
+        Ok(lowered)
+    }
 }
 
 impl<'a> Lowerer<'a> {

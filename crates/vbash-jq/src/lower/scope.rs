@@ -54,7 +54,11 @@ pub(super) struct Function<'a> {
 impl<'a> Scope<'a> {
     fn find<T>(&self, name: &str, select: impl Fn(&Meaning<'a>) -> Option<T>) -> Option<T> {
         tick_bytes(self.entries.len() * 8);
-        self.entries.iter().rev().filter(|entry| entry.name == name).find_map(|entry| select(&entry.meaning))
+        self.entries
+            .iter()
+            .rev()
+            .filter(|entry| entry.name == name)
+            .find_map(|entry| select(&entry.meaning))
     }
 
     pub(super) fn defines(&self, name: &str, arity: usize) -> bool {
@@ -70,7 +74,10 @@ impl<'a> Scope<'a> {
 }
 
 fn builtin_source(text: &str) -> Source<'_> {
-    Source { name: "<builtin>", text }
+    Source {
+        name: "<builtin>",
+        text,
+    }
 }
 
 impl<'a> Lowerer<'a> {
@@ -89,42 +96,82 @@ impl<'a> Lowerer<'a> {
         source: Source<'a>,
         body: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<Scope<'a>> {
-        let outer = (std::mem::replace(&mut self.source, source), std::mem::take(&mut self.scope));
+        let outer = (
+            std::mem::replace(&mut self.source, source),
+            std::mem::take(&mut self.scope),
+        );
         body(self)?;
         self.source = outer.0;
         Ok(std::mem::replace(&mut self.scope, outer.1))
     }
 
     /// Declares a variable, a label or a filter parameter, and gives its unique name.
-    pub(super) fn declare(&mut self, name: &'a str, meaning: fn(&'a str) -> Meaning<'a>) -> Result<&'a str> {
+    pub(super) fn declare(
+        &mut self,
+        name: &'a str,
+        meaning: fn(&'a str) -> Meaning<'a>,
+    ) -> Result<&'a str> {
         self.scope.bindings += 1;
         if self.scope.bindings > MAX_NESTING * 4 {
             return Err(too_deep());
         }
         let unique = self.unique_name(if name.starts_with('$') { "$" } else { "" });
-        self.scope.entries.push(Entry { name, meaning: meaning(unique) });
+        self.scope.entries.push(Entry {
+            name,
+            meaning: meaning(unique),
+        });
         Ok(unique)
     }
 
     /// Lowers a definition, which stays in sight, and tells how deep it is.
     pub(super) fn define(&mut self, definition: &Definition<'a>) -> Result<(Def<&'a str>, usize)> {
-        let Definition { name, parameters, body } = definition;
-        let takes_filters = parameters.iter().any(|parameter| !parameter.starts_with('$'));
+        let Definition {
+            name,
+            parameters,
+            body,
+        } = definition;
+        let takes_filters = parameters
+            .iter()
+            .any(|parameter| !parameter.starts_with('$'));
         let unique = self.unique_name("");
-        let function = Function { unique, arity: parameters.len(), takes_filters, is_open: true, is_single: false };
+        let function = Function {
+            unique,
+            arity: parameters.len(),
+            takes_filters,
+            is_open: true,
+            is_single: false,
+        };
         let position = self.scope.entries.len();
-        self.scope.entries.push(Entry { name, meaning: Meaning::Function(function) });
+        self.scope.entries.push(Entry {
+            name,
+            meaning: Meaning::Function(function),
+        });
         let (args, code) = self.scoped(|lowerer| {
-            let args: Result<Vec<_>> = parameters.iter().map(|name| lowerer.declare_parameter(name)).collect();
+            let args: Result<Vec<_>> = parameters
+                .iter()
+                .map(|name| lowerer.declare_parameter(name))
+                .collect();
             Ok((args?, lowerer.lower(body, lowerer.function_role)?))
         })?;
-        let function = Function { is_open: false, is_single: code.is_single, ..function };
+        let function = Function {
+            is_open: false,
+            is_single: code.is_single,
+            ..function
+        };
         self.scope.entries[position].meaning = Meaning::Function(function);
-        Ok((Def { name: unique, args, body: code.term }, code.depth + 1))
+        Ok((
+            Def {
+                name: unique,
+                args,
+                body: code.term,
+            },
+            code.depth + 1,
+        ))
     }
 
     pub(super) fn define_at_top(&mut self, definition: &Definition<'a>) -> Result<()> {
-        self.define(definition).map(|(definition, depth)| self.hoist(definition, depth))
+        self.define(definition)
+            .map(|(definition, depth)| self.hoist(definition, depth))
     }
 
     fn declare_parameter(&mut self, name: &'a str) -> Result<&'a str> {
@@ -132,7 +179,13 @@ impl<'a> Lowerer<'a> {
             return self.declare(name, Meaning::Variable);
         }
         self.declare(name, |unique| {
-            Meaning::Function(Function { unique, arity: 0, takes_filters: false, is_open: false, is_single: false })
+            Meaning::Function(Function {
+                unique,
+                arity: 0,
+                takes_filters: false,
+                is_open: false,
+                is_single: false,
+            })
         })
     }
 
@@ -145,7 +198,12 @@ impl<'a> Lowerer<'a> {
         let global = || match name {
             "$ENV" => {
                 let environment = self.process.environment();
-                Some(environment.iter().map(|(name, value)| (Text::lossy(name), Text::lossy(value).into())).collect())
+                Some(
+                    environment
+                        .iter()
+                        .map(|(name, value)| (Text::lossy(name), Text::lossy(value).into()))
+                        .collect(),
+                )
             }
             _ => self.linkage.variables.get(&name[1..].into()).cloned(),
         };
@@ -153,37 +211,68 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn variable(&mut self, name: &'a str) -> Result<Code<'a>> {
-        match self.find_variable(name).ok_or_else(|| self.source.error(format_args!("{name} is not defined"), name))? {
+        match self.find_variable(name).ok_or_else(|| {
+            self.source
+                .error(format_args!("{name} is not defined"), name)
+        })? {
             Variable::Bound(unique) => Ok(Code::variable(unique)),
             Variable::Constant(value) => self.constant(&value),
         }
     }
 
     pub(super) fn label(&self, name: &'a str) -> Result<Code<'a>> {
-        let unique =
-            self.scope.find(name, |meaning| if let Meaning::Label(unique) = meaning { Some(*unique) } else { None });
-        let unique =
-            unique.ok_or_else(|| self.source.error(format_args!("$*label-{} is not defined", &name[1..]), name))?;
+        let unique = self.scope.find(name, |meaning| {
+            if let Meaning::Label(unique) = meaning {
+                Some(*unique)
+            } else {
+                None
+            }
+        });
+        let unique = unique.ok_or_else(|| {
+            self.source
+                .error(format_args!("$*label-{} is not defined", &name[1..]), name)
+        })?;
         Ok(Code::leaf(Term::Break(unique)))
     }
 
-    pub(super) fn call(&mut self, name: &'a str, arguments: &[Node<'a>], role: Role) -> Result<Code<'a>> {
+    pub(super) fn call(
+        &mut self,
+        name: &'a str,
+        arguments: &[Node<'a>],
+        role: Role,
+    ) -> Result<Code<'a>> {
         match self.scope.function(name, arguments.len()) {
             Some(function) => self.call_function(function, arguments),
             None => self.call_builtin(name, arguments, role),
         }
     }
 
-    fn call_function(&mut self, function: Function<'a>, arguments: &[Node<'a>]) -> Result<Code<'a>> {
-        let arguments: Result<_> = arguments.iter().map(|argument| self.lower(argument, self.function_role)).collect();
+    fn call_function(
+        &mut self,
+        function: Function<'a>,
+        arguments: &[Node<'a>],
+    ) -> Result<Code<'a>> {
+        let arguments: Result<_> = arguments
+            .iter()
+            .map(|argument| self.lower(argument, self.function_role))
+            .collect();
         let code = Code::call(function.unique, arguments?);
         let is_single = function.is_single && code.is_single;
         let code = code.single_if(is_single);
         // Passing filters on in a tail call would chain closures without end, and dropping the chain recurses.
-        if function.is_open && function.takes_filters { self.native("_no_tail_call", vec![code]) } else { Ok(code) }
+        if function.is_open && function.takes_filters {
+            self.native("_no_tail_call", vec![code])
+        } else {
+            Ok(code)
+        }
     }
 
-    pub(super) fn call_builtin(&mut self, name: &'a str, arguments: &[Node<'a>], role: Role) -> Result<Code<'a>> {
+    pub(super) fn call_builtin(
+        &mut self,
+        name: &'a str,
+        arguments: &[Node<'a>],
+        role: Role,
+    ) -> Result<Code<'a>> {
         let arity = arguments.len();
         if let Some(native) = builtins::find_native(name, arity).filter(|_| name != "_fused") {
             let lower = |(argument, parameter): (&Node<'a>, &Parameter)| match parameter {
@@ -191,27 +280,56 @@ impl<'a> Lowerer<'a> {
                 Parameter::Paths => self.lower(argument, Role::Paths),
                 Parameter::Source => self.lower(argument, role),
             };
-            let arguments = arguments.iter().zip(native.parameters).map(lower).collect::<Result<_>>()?;
+            let arguments = arguments
+                .iter()
+                .zip(native.parameters)
+                .map(lower)
+                .collect::<Result<_>>()?;
             let code = self.link(native, arguments);
-            return if native.keeps_paths() { Ok(code) } else { self.computed(code, role) };
+            return if native.keeps_paths() {
+                Ok(code)
+            } else {
+                self.computed(code, role)
+            };
         }
         if !self.builtins.defines(name, arity)
             && let Some(definition) = self.prelude_definition(name, arity)?
         {
-            let scope = self.apart(builtin_source(""), |lowerer| lowerer.define_at_top(&definition))?;
+            let scope = self.apart(builtin_source(""), |lowerer| {
+                lowerer.define_at_top(&definition)
+            })?;
             self.builtins.entries.extend(scope.entries);
         }
-        let undefined = || self.source.error(format_args!("{name}/{arity} is not defined"), name);
-        self.call_function(self.builtins.function(name, arity).ok_or_else(undefined)?, arguments)
+        let undefined = || {
+            self.source
+                .error(format_args!("{name}/{arity} is not defined"), name)
+        };
+        self.call_function(
+            self.builtins.function(name, arity).ok_or_else(undefined)?,
+            arguments,
+        )
     }
 
     /// A definition of the prelude, which is parsed when it is first needed.
-    pub(super) fn prelude_definition(&mut self, name: &str, arity: usize) -> Result<Option<Rc<Definition<'a>>>> {
-        if let Some(known) = self.prelude.iter().find(|known| known.name == name && known.parameters.len() == arity) {
+    pub(super) fn prelude_definition(
+        &mut self,
+        name: &str,
+        arity: usize,
+    ) -> Result<Option<Rc<Definition<'a>>>> {
+        if let Some(known) = self
+            .prelude
+            .iter()
+            .find(|known| known.name == name && known.parameters.len() == arity)
+        {
             return Ok(Some(Rc::clone(known)));
         }
-        let Some(text) = builtins::find_definition(name, arity) else { return Ok(None) };
-        let parsed = syntax::parse(builtin_source(text), self.storage)?.definitions.pop().map(Rc::new);
+        let Some(text) = builtins::find_definition(name, arity) else {
+            return Ok(None);
+        };
+        let parsed = syntax::parse(builtin_source(text), self.storage)?
+            .definitions
+            .pop()
+            .map(Rc::new);
         self.prelude.extend(parsed.clone());
         Ok(parsed)
     }
@@ -219,12 +337,20 @@ impl<'a> Lowerer<'a> {
     /// A call of one of the natives that lowering relies on.
     pub(super) fn native(&mut self, name: &str, arguments: Vec<Code<'a>>) -> Result<Code<'a>> {
         let native = builtins::find_native(name, arguments.len());
-        Ok(self.link(native.ok_or_else(|| Error::new(format_args!("{name} is not defined")))?, arguments))
+        Ok(self.link(
+            native.ok_or_else(|| Error::new(format_args!("{name} is not defined")))?,
+            arguments,
+        ))
     }
 
     /// jq runs through a native's last argument in its outermost loop, so the arguments are bound in reverse.
     fn link(&mut self, native: &'static Native, mut arguments: Vec<Code<'a>>) -> Code<'a> {
-        if !self.lowered.natives.iter().any(|&linked| std::ptr::eq(linked, native)) {
+        if !self
+            .lowered
+            .natives
+            .iter()
+            .any(|&linked| std::ptr::eq(linked, native))
+        {
             self.lowered.natives.push(native);
         }
         let is_single = native.is_single(arguments.iter().map(|argument| argument.is_single));

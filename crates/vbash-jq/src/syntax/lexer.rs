@@ -28,7 +28,9 @@ pub(super) struct Token<'a> {
 }
 
 /// Longer ones come first.
-const SYMBOLS: [&str; 14] = ["?//", "//=", "!=", "==", "//", "|=", "+=", "-=", "*=", "/=", "%=", "<=", ">=", ".."];
+const SYMBOLS: [&str; 14] = [
+    "?//", "//=", "!=", "==", "//", "|=", "+=", "-=", "*=", "/=", "%=", "<=", ">=", "..",
+];
 
 /// The tokens of `source`, of which the last is [`Kind::End`].
 pub(super) fn tokenize(source: &str) -> Result<Buffer<Token<'_>>> {
@@ -38,13 +40,24 @@ pub(super) fn tokenize(source: &str) -> Result<Buffer<Token<'_>>> {
     let (mut rest, mut is_in_string) = (source, false);
     loop {
         tick()?;
-        rest = if is_in_string { rest } else { skip_blanks(rest) };
+        rest = if is_in_string {
+            rest
+        } else {
+            skip_blanks(rest)
+        };
         if rest.is_empty() {
             let last = source.floor_char_boundary(source.len().saturating_sub(1));
-            tokens.push(Token { kind: Kind::End, text: &source[last..] })?;
+            tokens.push(Token {
+                kind: Kind::End,
+                text: &source[last..],
+            })?;
             return Ok(tokens);
         }
-        let (kind, len) = if is_in_string { string_token(rest) } else { code_token(rest) };
+        let (kind, len) = if is_in_string {
+            string_token(rest)
+        } else {
+            code_token(rest)
+        };
         let text;
         (text, rest) = rest.split_at(len);
         tokens.push(Token { kind, text })?;
@@ -62,7 +75,11 @@ pub(super) fn tokenize(source: &str) -> Result<Buffer<Token<'_>>> {
 fn skip_blanks(mut text: &str) -> &str {
     let mut is_continued = false;
     loop {
-        text = if is_continued { text } else { text.trim_ascii_start() };
+        text = if is_continued {
+            text
+        } else {
+            text.trim_ascii_start()
+        };
         if !is_continued && !text.starts_with('#') {
             return text;
         }
@@ -90,13 +107,17 @@ fn code_token(text: &str) -> (Kind, usize) {
     let bytes = text.as_bytes();
     match bytes {
         [first, ..] if starts_name(*first) => (Kind::Word, qualified_name_len(bytes)),
-        [b'$', first, ..] if starts_name(*first) => (Kind::Variable, 1 + qualified_name_len(&bytes[1..])),
+        [b'$', first, ..] if starts_name(*first) => {
+            (Kind::Variable, 1 + qualified_name_len(&bytes[1..]))
+        }
         [b'.', first, ..] if starts_name(*first) => (Kind::Field, 1 + name_len(&bytes[1..])),
         [b'@', rest @ ..] if name_len(rest) > 0 => (Kind::Format, 1 + name_len(rest)),
         [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (Kind::Number, number_len(bytes)),
         _ => match SYMBOLS.iter().find(|symbol| text.starts_with(**symbol)) {
             Some(symbol) => (Kind::Symbol, symbol.len()),
-            None if text.starts_with(|first| ".?=;,:|+-*/%<>()[]{}\"".contains(first)) => (Kind::Symbol, 1),
+            None if text.starts_with(|first| ".?=;,:|+-*/%<>()[]{}\"".contains(first)) => {
+                (Kind::Symbol, 1)
+            }
             None => (Kind::Invalid, text.ceil_char_boundary(1)),
         },
     }
@@ -107,7 +128,10 @@ fn starts_name(byte: u8) -> bool {
 }
 
 fn name_len(bytes: &[u8]) -> usize {
-    bytes.iter().take_while(|&&byte| starts_name(byte) || byte.is_ascii_digit()).count()
+    bytes
+        .iter()
+        .take_while(|&&byte| starts_name(byte) || byte.is_ascii_digit())
+        .count()
 }
 
 fn qualified_name_len(bytes: &[u8]) -> usize {
@@ -119,11 +143,23 @@ fn qualified_name_len(bytes: &[u8]) -> usize {
 }
 
 fn number_len(bytes: &[u8]) -> usize {
-    let after_digits = |start: usize| start + bytes[start..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let after_digits = |start: usize| {
+        start
+            + bytes[start..]
+                .iter()
+                .take_while(|byte| byte.is_ascii_digit())
+                .count()
+    };
     let whole = after_digits(0);
-    let len = if bytes.get(whole) == Some(&b'.') { after_digits(whole + 1) } else { whole };
+    let len = if bytes.get(whole) == Some(&b'.') {
+        after_digits(whole + 1)
+    } else {
+        whole
+    };
     match bytes[len..] {
-        [b'e' | b'E', b'0'..=b'9', ..] | [b'e' | b'E', b'+' | b'-', b'0'..=b'9', ..] => after_digits(len + 2),
+        [b'e' | b'E', b'0'..=b'9', ..] | [b'e' | b'E', b'+' | b'-', b'0'..=b'9', ..] => {
+            after_digits(len + 2)
+        }
         _ => len,
     }
 }

@@ -4,17 +4,27 @@ use jaq_core::ops::{Cmp, Math};
 use vbash_kernel::{Error, Result, tick};
 
 use super::lexer::{Kind, Token, tokenize};
-use super::{Assignment, Definition, Expr, Import, MAX_NESTING, Module, Node, Operator, Pattern, Source, Storage};
+use super::{
+    Assignment, Definition, Expr, Import, MAX_NESTING, Module, Node, Operator, Pattern, Source,
+    Storage,
+};
 use crate::Value;
 
 const KEYWORDS: [&str; 18] = [
-    "as", "def", "module", "import", "include", "if", "then", "elif", "else", "end", "and", "or", "reduce", "foreach",
-    "try", "catch", "label", "break",
+    "as", "def", "module", "import", "include", "if", "then", "elif", "else", "end", "and", "or",
+    "reduce", "foreach", "try", "catch", "label", "break",
 ];
 
 pub(crate) fn parse<'a>(source: Source<'a>, storage: &'a Storage<'a>) -> Result<Module<'a>> {
     let tokens = tokenize(source.text)?;
-    Parser { source, storage, tokens: &tokens, position: 0, depth: 0 }.module()
+    Parser {
+        source,
+        storage,
+        tokens: &tokens,
+        position: 0,
+        depth: 0,
+    }
+    .module()
 }
 
 pub(super) struct Parser<'a, 't> {
@@ -42,12 +52,20 @@ enum Level {
 fn operator(text: &str) -> Option<(Operator, Level, Level)> {
     let assign = |kind| (Operator::Assign(kind), Level::Assignment, Level::Or);
     let compare = |kind| (Operator::Compare(kind), Level::Comparison, Level::Sum);
-    let math =
-        |text| [Math::Add, Math::Sub, Math::Mul, Math::Div, Math::Rem].into_iter().find(|math| math.as_str() == text);
-    let comparison =
-        [Cmp::Eq, Cmp::Ne, Cmp::Lt, Cmp::Le, Cmp::Gt, Cmp::Ge].into_iter().find(|kind| kind.as_str() == text);
+    let math = |text| {
+        [Math::Add, Math::Sub, Math::Mul, Math::Div, Math::Rem]
+            .into_iter()
+            .find(|math| math.as_str() == text)
+    };
+    let comparison = [Cmp::Eq, Cmp::Ne, Cmp::Lt, Cmp::Le, Cmp::Gt, Cmp::Ge]
+        .into_iter()
+        .find(|kind| kind.as_str() == text);
     Some(match text {
-        "//" => (Operator::Alternative, Level::Alternative, Level::Alternative),
+        "//" => (
+            Operator::Alternative,
+            Level::Alternative,
+            Level::Alternative,
+        ),
         "=" => assign(Assignment::Set),
         "|=" => assign(Assignment::Update),
         "//=" => assign(Assignment::Default),
@@ -91,16 +109,28 @@ impl<'a> Parser<'a, '_> {
     }
 
     pub(super) fn expect(&mut self, text: &str) -> Result<()> {
-        if self.accept(text) { Ok(()) } else { Err(self.unexpected()) }
+        if self.accept(text) {
+            Ok(())
+        } else {
+            Err(self.unexpected())
+        }
     }
 
     pub(super) fn expect_kind(&mut self, kind: Kind) -> Result<&'a str> {
-        if self.peek().kind == kind { Ok(self.advance()) } else { Err(self.unexpected()) }
+        if self.peek().kind == kind {
+            Ok(self.advance())
+        } else {
+            Err(self.unexpected())
+        }
     }
 
     /// A word that is not a keyword.
     pub(super) fn name(&mut self) -> Result<&'a str> {
-        if KEYWORDS.contains(&self.peek().text) { Err(self.unexpected()) } else { self.expect_kind(Kind::Word) }
+        if KEYWORDS.contains(&self.peek().text) {
+            Err(self.unexpected())
+        } else {
+            self.expect_kind(Kind::Word)
+        }
     }
 
     pub(super) fn unexpected(&self) -> Error {
@@ -118,7 +148,8 @@ impl<'a> Parser<'a, '_> {
             Kind::Invalid => "INVALID_CHARACTER",
             Kind::End => "end of file",
         };
-        self.source.error(format_args!("syntax error, unexpected {shown}"), text)
+        self.source
+            .error(format_args!("syntax error, unexpected {shown}"), text)
     }
 
     /// Runs `parse` one level deeper.
@@ -133,7 +164,11 @@ impl<'a> Parser<'a, '_> {
         parsed
     }
 
-    pub(super) fn separated<T>(&mut self, separator: &str, parse: fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+    pub(super) fn separated<T>(
+        &mut self,
+        separator: &str,
+        parse: fn(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
         let mut items = vec![parse(self)?];
         while self.accept(separator) {
             tick()?;
@@ -159,37 +194,70 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn module(&mut self) -> Result<Module<'a>> {
-        let metadata = if self.accept("module") { self.metadata()? } else { Value::Null };
+        let metadata = if self.accept("module") {
+            self.metadata()?
+        } else {
+            Value::Null
+        };
         let mut imports = Vec::new();
         while self.is_at("import") || self.is_at("include") {
             imports.push(self.import()?);
         }
         let definitions = self.definitions()?;
-        let body = if self.peek().kind == Kind::End { None } else { Some(self.pipeline()?) };
-        self.expect_kind(Kind::End).map(|_| Module { metadata, imports, definitions, body })
+        let body = if self.peek().kind == Kind::End {
+            None
+        } else {
+            Some(self.pipeline()?)
+        };
+        self.expect_kind(Kind::End).map(|_| Module {
+            metadata,
+            imports,
+            definitions,
+            body,
+        })
     }
 
     fn import(&mut self) -> Result<Import<'a>> {
         let has_alias = self.advance() == "import";
         let place = self.peek().text;
-        let path = self.string(None)?.constant().and_then(Value::as_text).cloned();
+        let path = self
+            .string(None)?
+            .constant()
+            .and_then(Value::as_text)
+            .cloned();
         let path = path.ok_or_else(|| self.source.error("Import path must be constant", place))?;
-        let alias = has_alias.then(|| self.expect("as").and_then(|()| self.parameter())).transpose()?;
-        let metadata = if self.accept(";") { Value::Null } else { self.metadata()? };
-        Ok(Import { path, alias, metadata })
+        let alias = has_alias
+            .then(|| self.expect("as").and_then(|()| self.parameter()))
+            .transpose()?;
+        let metadata = if self.accept(";") {
+            Value::Null
+        } else {
+            self.metadata()?
+        };
+        Ok(Import {
+            path,
+            alias,
+            metadata,
+        })
     }
 
     fn metadata(&mut self) -> Result<Value> {
         let place = self.peek().text;
         match self.pipeline_until(";")?.constant() {
             Some(object @ Value::Object(_)) => Ok(object.clone()),
-            Some(_) => Err(self.source.error("Module metadata must be an object", place)),
+            Some(_) => Err(self
+                .source
+                .error("Module metadata must be an object", place)),
             None => Err(self.source.error("Module metadata must be constant", place)),
         }
     }
 
     fn parameter(&mut self) -> Result<&'a str> {
-        if self.peek().kind == Kind::Variable { Ok(self.advance()) } else { self.name() }
+        if self.peek().kind == Kind::Variable {
+            Ok(self.advance())
+        } else {
+            self.name()
+        }
     }
 
     fn definitions(&mut self) -> Result<Vec<Definition<'a>>> {
@@ -202,16 +270,30 @@ impl<'a> Parser<'a, '_> {
             // `$a` is short for a filter `a` that is bound at once. Only a body that calls `a` can tell.
             let is_called = |parameter: &&str| {
                 crate::tick_bytes(self.position - start);
-                self.tokens[start..self.position].iter().any(|token| Some(token.text) == parameter.strip_prefix('$'))
+                self.tokens[start..self.position]
+                    .iter()
+                    .any(|token| Some(token.text) == parameter.strip_prefix('$'))
             };
             if parameters.iter().any(is_called) {
-                for parameter in parameters.iter_mut().rev().filter(|parameter| parameter.starts_with('$')) {
+                for parameter in parameters
+                    .iter_mut()
+                    .rev()
+                    .filter(|parameter| parameter.starts_with('$'))
+                {
                     let patterns = vec![Pattern::Variable(parameter)];
                     *parameter = &parameter[1..];
-                    body = self.node(Expr::Bind { source: self.node(Expr::Call(parameter, vec![])), patterns, body });
+                    body = self.node(Expr::Bind {
+                        source: self.node(Expr::Call(parameter, vec![])),
+                        patterns,
+                        body,
+                    });
                 }
             }
-            definitions.push(Definition { name, parameters, body });
+            definitions.push(Definition {
+                name,
+                parameters,
+                body,
+            });
         }
         Ok(definitions)
     }
@@ -219,14 +301,26 @@ impl<'a> Parser<'a, '_> {
     pub(super) fn pipeline(&mut self) -> Result<Node<'a>> {
         self.nested(|parser| {
             let items = parser.separated(",", Self::item)?;
-            let left = if let [only] = items[..] { only } else { parser.node(Expr::Comma(items)) };
+            let left = if let [only] = items[..] {
+                only
+            } else {
+                parser.node(Expr::Comma(items))
+            };
             parser.pipe_on(left, Self::pipeline)
         })
     }
 
     /// `left`, or `left | right`.
-    pub(super) fn pipe_on(&mut self, left: Node<'a>, right: fn(&mut Self) -> Result<Node<'a>>) -> Result<Node<'a>> {
-        if self.accept("|") { right(self).map(|right| self.node(Expr::Pipe(left, right))) } else { Ok(left) }
+    pub(super) fn pipe_on(
+        &mut self,
+        left: Node<'a>,
+        right: fn(&mut Self) -> Result<Node<'a>>,
+    ) -> Result<Node<'a>> {
+        if self.accept("|") {
+            right(self).map(|right| self.node(Expr::Pipe(left, right)))
+        } else {
+            Ok(left)
+        }
     }
 
     /// What lies between commas. A definition, a label or a binding takes in all that follows.
@@ -244,7 +338,11 @@ impl<'a> Parser<'a, '_> {
             }
             let patterns = self.patterns()?;
             self.expect("|")?;
-            Expr::Bind { source, patterns, body: self.pipeline()? }
+            Expr::Bind {
+                source,
+                patterns,
+                body: self.pipeline()?,
+            }
         };
         Ok(self.node(expr))
     }
@@ -256,10 +354,16 @@ impl<'a> Parser<'a, '_> {
     fn operation(&mut self, lowest: Level) -> Result<Node<'a>> {
         let mut left = self.term()?;
         let mut previous = None;
-        while let Token { kind: Kind::Symbol | Kind::Word, text } = self.peek()
-            && let Some((operator, level, operand_level)) = operator(text).filter(|&(_, level, _)| level >= lowest)
+        while let Token {
+            kind: Kind::Symbol | Kind::Word,
+            text,
+        } = self.peek()
+            && let Some((operator, level, operand_level)) =
+                operator(text).filter(|&(_, level, _)| level >= lowest)
         {
-            if previous.replace(level) == Some(level) && matches!(level, Level::Assignment | Level::Comparison) {
+            if previous.replace(level) == Some(level)
+                && matches!(level, Level::Assignment | Level::Comparison)
+            {
                 return Err(self.unexpected());
             }
             self.advance();
@@ -278,10 +382,25 @@ impl<'a> Parser<'a, '_> {
     fn pattern(&mut self) -> Result<Pattern<'a>> {
         self.nested(|parser| {
             let (children, closer) = if parser.accept("[") {
-                let items = parser.separated(",", Self::pattern)?.into_iter().enumerate();
-                (items.map(|(index, item)| (parser.constant(index), item)).collect(), "]")
+                let items = parser
+                    .separated(",", Self::pattern)?
+                    .into_iter()
+                    .enumerate();
+                (
+                    items
+                        .map(|(index, item)| (parser.constant(index), item))
+                        .collect(),
+                    "]",
+                )
             } else if parser.accept("{") {
-                (parser.separated(",", Self::entry_patterns)?.into_iter().flatten().collect(), "}")
+                (
+                    parser
+                        .separated(",", Self::entry_patterns)?
+                        .into_iter()
+                        .flatten()
+                        .collect(),
+                    "}",
+                )
             } else if parser.peek().text == "$__loc__" {
                 return Err(parser.unexpected());
             } else {

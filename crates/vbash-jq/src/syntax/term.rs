@@ -17,7 +17,10 @@ impl<'a> Parser<'a, '_> {
                 let name = &self.advance()[1..];
                 self.index(term, self.constant(name))
             } else if self.accept("?") {
-                self.node(Expr::Try { body: term, handler: None })
+                self.node(Expr::Try {
+                    body: term,
+                    handler: None,
+                })
             } else if self.accept(".") || self.is_at("[") {
                 self.subscript(term)?
             } else {
@@ -32,7 +35,11 @@ impl<'a> Parser<'a, '_> {
 
     fn index(&mut self, target: Node<'a>, key: Node<'a>) -> Node<'a> {
         let is_optional = self.accept("?");
-        self.node(Expr::Index { target, key, is_optional })
+        self.node(Expr::Index {
+            target,
+            key,
+            is_optional,
+        })
     }
 
     /// `"key"`, `[]`, `[key]` or `[start:end]`.
@@ -42,14 +49,29 @@ impl<'a> Parser<'a, '_> {
             return Ok(self.index(target, key));
         }
         if self.accept("]") {
-            let name = if self.accept("?") { "_children_if_any" } else { "_children" };
+            let name = if self.accept("?") {
+                "_children_if_any"
+            } else {
+                "_children"
+            };
             return Ok(self.node(Expr::Pipe(target, self.builtin(name, &[]))));
         }
         let has_start = !self.is_at(":");
-        let mut key = if has_start { self.pipeline()? } else { self.constant(Value::Null) };
+        let mut key = if has_start {
+            self.pipeline()?
+        } else {
+            self.constant(Value::Null)
+        };
         if self.accept(":") {
-            let end = if has_start && self.is_at("]") { self.constant(Value::Null) } else { self.pipeline()? };
-            key = self.object_of(vec![(self.constant("start"), key), (self.constant("end"), end)]);
+            let end = if has_start && self.is_at("]") {
+                self.constant(Value::Null)
+            } else {
+                self.pipeline()?
+            };
+            key = self.object_of(vec![
+                (self.constant("start"), key),
+                (self.constant("end"), end),
+            ]);
         }
         self.expect("]")?;
         Ok(self.index(target, key))
@@ -76,9 +98,11 @@ impl<'a> Parser<'a, '_> {
             (Kind::Word, "try") => |parser| parser.nested(Self::try_catch),
             (Kind::Word, "reduce") => |parser| parser.nested(|parser| parser.fold(false)),
             (Kind::Word, "foreach") => |parser| parser.nested(|parser| parser.fold(true)),
-            (Kind::Word, "break") => {
-                |parser| parser.expect_kind(Kind::Variable).map(|name| parser.node(Expr::Break(name)))
-            }
+            (Kind::Word, "break") => |parser| {
+                parser
+                    .expect_kind(Kind::Variable)
+                    .map(|name| parser.node(Expr::Break(name)))
+            },
             _ => return self.call(),
         };
         self.advance();
@@ -87,7 +111,11 @@ impl<'a> Parser<'a, '_> {
 
     fn after_dot(&mut self) -> Result<Node<'a>> {
         let identity = self.node(Expr::Identity);
-        if self.is_at_string() { self.subscript(identity) } else { Ok(identity) }
+        if self.is_at_string() {
+            self.subscript(identity)
+        } else {
+            Ok(identity)
+        }
     }
 
     fn number(&mut self) -> Result<Node<'a>> {
@@ -99,7 +127,10 @@ impl<'a> Parser<'a, '_> {
     fn variable(&mut self) -> Node<'a> {
         match self.advance() {
             name @ "$__loc__" => {
-                let place = [("file", self.source.name.into()), ("line", self.source.line_of(name).into())];
+                let place = [
+                    ("file", self.source.name.into()),
+                    ("line", self.source.line_of(name).into()),
+                ];
                 self.constant(Value::from_iter::<[(&str, Value); 2]>(place))
             }
             name => self.node(Expr::Variable(name)),
@@ -132,7 +163,11 @@ impl<'a> Parser<'a, '_> {
             self.expect("end")?;
             self.node(Expr::Identity)
         };
-        Ok(self.node(Expr::If { condition, then, otherwise }))
+        Ok(self.node(Expr::If {
+            condition,
+            then,
+            otherwise,
+        }))
     }
 
     fn try_catch(&mut self) -> Result<Node<'a>> {
@@ -146,10 +181,25 @@ impl<'a> Parser<'a, '_> {
         self.expect("(")?;
         let (start, update) = (self.pipeline_until(";")?, self.pipeline()?);
         let expr = if is_foreach {
-            let extract = if self.accept(";") { self.pipeline()? } else { self.node(Expr::Identity) };
-            Expr::Foreach { source, patterns, start, update, extract }
+            let extract = if self.accept(";") {
+                self.pipeline()?
+            } else {
+                self.node(Expr::Identity)
+            };
+            Expr::Foreach {
+                source,
+                patterns,
+                start,
+                update,
+                extract,
+            }
         } else {
-            Expr::Reduce { source, patterns, start, update }
+            Expr::Reduce {
+                source,
+                patterns,
+                start,
+                update,
+            }
         };
         self.expect(")").map(|()| self.node(expr))
     }
@@ -159,7 +209,11 @@ impl<'a> Parser<'a, '_> {
             return Ok(self.constant(crate::Array::default()));
         }
         let content = self.pipeline_until("]")?;
-        let items = if let Expr::Comma(items) = content { items } else { std::slice::from_ref(&content) };
+        let items = if let Expr::Comma(items) = content {
+            items
+        } else {
+            std::slice::from_ref(&content)
+        };
         let folded: Option<Value> = items.iter().map(|item| item.constant().cloned()).collect();
         Ok(self.node(folded.map_or(Expr::Array(content), Expr::Constant)))
     }
@@ -176,7 +230,12 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn object_of(&self, entries: Vec<(Node<'a>, Node<'a>)>) -> Node<'a> {
-        let fold = |(key, value): &(Node, Node)| Some((key.constant()?.as_text()?.clone(), value.constant()?.clone()));
+        let fold = |(key, value): &(Node, Node)| {
+            Some((
+                key.constant()?.as_text()?.clone(),
+                value.constant()?.clone(),
+            ))
+        };
         let folded: Option<Value> = entries.iter().map(fold).collect();
         self.node(folded.map_or(Expr::Object(entries), Expr::Constant))
     }
@@ -184,7 +243,11 @@ impl<'a> Parser<'a, '_> {
     fn entry(&mut self) -> Result<(Node<'a>, Node<'a>)> {
         tick()?;
         let first = self.peek();
-        let key = if first.kind == Kind::Variable { self.variable() } else { self.key()? };
+        let key = if first.kind == Kind::Variable {
+            self.variable()
+        } else {
+            self.key()?
+        };
         if self.accept(":") {
             Ok((key, self.entry_value()?))
         } else if first.kind == Kind::Variable {
@@ -192,7 +255,14 @@ impl<'a> Parser<'a, '_> {
         } else if first.text == "(" {
             Err(self.unexpected())
         } else {
-            Ok((key, self.node(Expr::Index { target: self.node(Expr::Identity), key, is_optional: false })))
+            Ok((
+                key,
+                self.node(Expr::Index {
+                    target: self.node(Expr::Identity),
+                    key,
+                    is_optional: false,
+                }),
+            ))
         }
     }
 
@@ -213,9 +283,10 @@ impl<'a> Parser<'a, '_> {
         }
         let place = self.peek().text;
         match self.pipeline_until(")")? {
-            Expr::Constant(key) if key.as_text().is_none() => {
-                Err(self.source.error(format_args!("Cannot use {} as object key", key.describe()), place))
-            }
+            Expr::Constant(key) if key.as_text().is_none() => Err(self.source.error(
+                format_args!("Cannot use {} as object key", key.describe()),
+                place,
+            )),
             key => Ok(key),
         }
     }
@@ -227,7 +298,11 @@ impl<'a> Parser<'a, '_> {
         }
         let name = &self.advance()[1..];
         let format = self.builtin("format", &[self.constant(name)]);
-        if self.is_at("\"") { self.string(Some(format)) } else { Ok(format) }
+        if self.is_at("\"") {
+            self.string(Some(format))
+        } else {
+            Ok(format)
+        }
     }
 
     /// A string, as the sum of its parts.
@@ -237,12 +312,20 @@ impl<'a> Parser<'a, '_> {
         while !self.accept("\"") {
             let part = if self.accept("\\(") {
                 let value = self.pipeline_until(")")?;
-                self.node(Expr::Pipe(value, format.unwrap_or_else(|| self.builtin("tostring", &[]))))
+                self.node(Expr::Pipe(
+                    value,
+                    format.unwrap_or_else(|| self.builtin("tostring", &[])),
+                ))
             } else {
                 let raw = self.expect_kind(Kind::Text)?;
-                self.constant(json::unescape(raw.as_bytes()).map_err(|problem| self.source.error(problem, raw))?)
+                self.constant(
+                    json::unescape(raw.as_bytes())
+                        .map_err(|problem| self.source.error(problem, raw))?,
+                )
             };
-            sum = Some(sum.map_or(part, |sum| self.node(Expr::Binary(Operator::Math(Math::Add), sum, part))));
+            sum = Some(sum.map_or(part, |sum| {
+                self.node(Expr::Binary(Operator::Math(Math::Add), sum, part))
+            }));
         }
         Ok(sum.unwrap_or_else(|| self.constant("")))
     }

@@ -136,6 +136,10 @@ pub(crate) struct Import<'a> {
 
 impl Expr<'_> {
     pub(crate) fn constant(&self) -> Option<&Value> {
-        if let Self::Constant(value) = self { Some(value) } else { None }
+        if let Self::Constant(value) = self {
+            Some(value)
+        } else {
+            None
+        }
     }
 }

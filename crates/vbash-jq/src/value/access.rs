@@ -10,12 +10,17 @@ impl Value {
     #[inline]
     pub(crate) fn get(&self, key: &Self) -> Outcome {
         Ok(match (self, key) {
-            (Self::Object(object), Self::String(key)) => object.get(key).cloned().unwrap_or_default(),
-            (Self::Array(items), Self::Number(index)) => {
-                position(index.value(), items.len()).and_then(|at| items.get(at)).cloned().unwrap_or_default()
+            (Self::Object(object), Self::String(key)) => {
+                object.get(key).cloned().unwrap_or_default()
             }
+            (Self::Array(items), Self::Number(index)) => position(index.value(), items.len())
+                .and_then(|at| items.get(at))
+                .cloned()
+                .unwrap_or_default(),
             (Self::Null, Self::String(_) | Self::Number(_) | Self::Object(_)) => Self::Null,
-            (Self::Array(items), Self::Object(bounds)) => items[span(bounds, items.len())?].iter().cloned().collect(),
+            (Self::Array(items), Self::Object(bounds)) => {
+                items[span(bounds, items.len())?].iter().cloned().collect()
+            }
             (Self::String(text), Self::Object(bounds)) => {
                 let span = span(bounds, text.char_count())?;
                 text.slice(span.start, span.end).into()
@@ -33,8 +38,14 @@ impl Value {
         match (self, key) {
             (Self::Null, _) => Ok(false),
             (Self::Object(object), Self::String(key)) => Ok(object.get(key).is_some()),
-            (Self::Array(items), Self::Number(index)) => Ok((0.0..items.len() as f64).contains(&index.value().trunc())),
-            _ => Err(error!("Cannot check whether {} has a {} key", self.kind(), key.kind())),
+            (Self::Array(items), Self::Number(index)) => {
+                Ok((0.0..items.len() as f64).contains(&index.value().trunc()))
+            }
+            _ => Err(error!(
+                "Cannot check whether {} has a {} key",
+                self.kind(),
+                key.kind()
+            )),
         }
     }
 }
@@ -42,7 +53,11 @@ impl Value {
 /// Where an index points in an array of `len` items, unless it is NaN or before the start.
 pub(super) fn position(index: f64, len: usize) -> Option<usize> {
     let whole = Some(index).filter(|index| !index.is_nan())? as i32 as isize;
-    if whole < 0 { len.checked_add_signed(whole) } else { Some(whole as usize) }
+    if whole < 0 {
+        len.checked_add_signed(whole)
+    } else {
+        Some(whole as usize)
+    }
 }
 
 /// The part of `len` items that a slice's bounds select.
@@ -62,7 +77,11 @@ pub(super) fn span(bounds: &Object, len: usize) -> Outcome<Range<usize>> {
 
 fn occurrences(items: &[Value], wanted: &[Value]) -> Outcome {
     let mut found = super::Array::default();
-    'windows: for (at, window) in items.windows(wanted.len().max(1)).enumerate().filter(|_| !wanted.is_empty()) {
+    'windows: for (at, window) in items
+        .windows(wanted.len().max(1))
+        .enumerate()
+        .filter(|_| !wanted.is_empty())
+    {
         tick();
         for (item, wanted) in window.iter().zip(wanted) {
             if !item.equals(wanted)? {

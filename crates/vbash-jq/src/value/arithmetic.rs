@@ -13,14 +13,21 @@ impl Add for Value {
 
     fn add(mut self, other: Self) -> Outcome {
         match (&mut self, &other) {
-            (Self::Number(left), Self::Number(right)) => *left = (left.value() + right.value()).into(),
+            (Self::Number(left), Self::Number(right)) => {
+                *left = (left.value() + right.value()).into()
+            }
             (Self::Null, _) => return Ok(other),
             (_, Self::Null) => {}
             (Self::String(left), Self::String(right)) => left.push(right),
-            (Self::Array(left), Self::Array(right)) => Rc::make_mut(left).extend(right.iter().cloned()),
+            (Self::Array(left), Self::Array(right)) => {
+                Rc::make_mut(left).extend(right.iter().cloned())
+            }
             (Self::Object(left), Self::Object(right)) => {
                 let left = Rc::make_mut(left);
-                right.entries().iter().for_each(|(key, value)| left.insert(key.clone(), value.clone()));
+                right
+                    .entries()
+                    .iter()
+                    .for_each(|(key, value)| left.insert(key.clone(), value.clone()));
             }
             _ => return Err(self.error_with(&other, "cannot be added")),
         }
@@ -39,7 +46,11 @@ impl Sub for Value {
                 for item in left.iter() {
                     tick();
                     let mut verdicts = right.iter().map(|unwanted| item.equals(unwanted));
-                    if verdicts.find(|verdict| !matches!(verdict, Ok(false))).transpose()?.is_none() {
+                    if verdicts
+                        .find(|verdict| !matches!(verdict, Ok(false)))
+                        .transpose()?
+                        .is_none()
+                    {
                         kept.push(item.clone());
                     }
                 }
@@ -58,7 +69,9 @@ impl Mul for Value {
             (Self::Number(left), Self::Number(right)) => Ok((left.value() * right.value()).into()),
             (Self::String(text), Self::Number(count)) => repeat(text, count.value()),
             (Self::Number(count), Self::String(text)) => repeat(text, count.value()),
-            (Self::Object(left), Self::Object(right)) => merge(Rc::make_mut(left), right, 0).map(|()| self),
+            (Self::Object(left), Self::Object(right)) => {
+                merge(Rc::make_mut(left), right, 0).map(|()| self)
+            }
             _ => Err(self.error_with(&other, "cannot be multiplied")),
         }
     }
@@ -82,7 +95,9 @@ fn merge(target: &mut Object, source: &Object, depth: usize) -> Outcome<()> {
     for (key, value) in source.entries() {
         tick();
         match (target.slot(key), value) {
-            (Value::Object(target), Value::Object(source)) => merge(Rc::make_mut(target), source, depth + 1)?,
+            (Value::Object(target), Value::Object(source)) => {
+                merge(Rc::make_mut(target), source, depth + 1)?
+            }
             (slot, _) => *slot = value.clone(),
         }
     }
@@ -107,7 +122,9 @@ impl Div for Value {
 fn split(text: &[u8], separator: &[u8]) -> Value {
     let piece = |bytes: &[u8]| Value::from(Text::valid(bytes));
     if text.is_empty() || separator.is_empty() {
-        text.char_indices().map(|(start, end, _)| piece(&text[start..end])).collect()
+        text.char_indices()
+            .map(|(start, end, _)| piece(&text[start..end]))
+            .collect()
     } else {
         text.split_str(separator).map(piece).collect()
     }
@@ -119,9 +136,10 @@ impl Rem for Value {
     fn rem(self, other: Self) -> Outcome {
         match self.as_f64().zip(other.as_f64()) {
             Some((left, right)) if left.is_nan() || right.is_nan() => Ok(f64::NAN.into()),
-            Some((_, right)) if right as i64 == 0 => {
-                Err(self.error_with(&other, "cannot be divided (remainder) because the divisor is zero"))
-            }
+            Some((_, right)) if right as i64 == 0 => Err(self.error_with(
+                &other,
+                "cannot be divided (remainder) because the divisor is zero",
+            )),
             Some((left, right)) => Ok(((left as i64).wrapping_rem(right as i64) as f64).into()),
             None => Err(self.error_with(&other, "cannot be divided (remainder)")),
         }
@@ -132,6 +150,10 @@ impl Neg for Value {
     type Output = Outcome;
 
     fn neg(self) -> Outcome {
-        if let Self::Number(number) = self { Ok(number.negated().into()) } else { Err(self.error("cannot be negated")) }
+        if let Self::Number(number) = self {
+            Ok(number.negated().into())
+        } else {
+            Err(self.error("cannot be negated"))
+        }
     }
 }

@@ -62,19 +62,35 @@ impl Value {
     }
 
     pub(crate) fn as_f64(&self) -> Option<f64> {
-        if let Self::Number(number) = self { Some(number.value()) } else { None }
+        if let Self::Number(number) = self {
+            Some(number.value())
+        } else {
+            None
+        }
     }
 
     pub(crate) fn as_text(&self) -> Option<&Text> {
-        if let Self::String(text) = self { Some(text) } else { None }
+        if let Self::String(text) = self {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     pub(crate) fn as_array(&self) -> Option<&[Self]> {
-        if let Self::Array(items) = self { Some(items) } else { None }
+        if let Self::Array(items) = self {
+            Some(items)
+        } else {
+            None
+        }
     }
 
     pub(crate) fn into_key(self) -> Outcome<Text> {
-        if let Self::String(key) = self { Ok(key) } else { Err(error!("Cannot use {} as object key", self.describe())) }
+        if let Self::String(key) = self {
+            Ok(key)
+        } else {
+            Err(error!("Cannot use {} as object key", self.describe()))
+        }
     }
 
     /// The child at a position, in an array or an object.
@@ -89,7 +105,10 @@ impl Value {
     /// The key of that child.
     pub(crate) fn key_at(&self, position: usize) -> Self {
         match self {
-            Self::Object(object) => object.entries().get(position).map_or(Self::Null, |(key, _)| key.clone().into()),
+            Self::Object(object) => object
+                .entries()
+                .get(position)
+                .map_or(Self::Null, |(key, _)| key.clone().into()),
             _ => position.into(),
         }
     }
@@ -104,7 +123,9 @@ impl Value {
 
     /// What `.[]` gives.
     pub(crate) fn children(&self) -> Outcome<impl Iterator<Item = &Self>> {
-        Ok((0..self.child_count()?).inspect(|_| crate::tick()).filter_map(|position| self.child(position)))
+        Ok((0..self.child_count()?)
+            .inspect(|_| crate::tick())
+            .filter_map(|position| self.child(position)))
     }
 
     /// Its compact JSON.
@@ -127,7 +148,11 @@ impl Value {
         let mut shown = Vec::new();
         let printed = json::print(self, &json::Style::default(), |piece| {
             shown.extend(piece.iter().take(EXCERPT_BYTES + 1));
-            if shown.len() > EXCERPT_BYTES { Err(Errno::NoSpace.into()) } else { Ok(()) }
+            if shown.len() > EXCERPT_BYTES {
+                Err(Errno::NoSpace.into())
+            } else {
+                Ok(())
+            }
         });
         if printed.is_ok() {
             return shown.to_str_lossy().into_owned();
@@ -139,7 +164,10 @@ impl Value {
             _ => "",
         };
         let shown = shown.to_str_lossy();
-        format!("{}...{closer}", &shown[..shown.floor_char_boundary(EXCERPT_BYTES - "...".len() - closer.len())])
+        format!(
+            "{}...{closer}",
+            &shown[..shown.floor_char_boundary(EXCERPT_BYTES - "...".len() - closer.len())]
+        )
     }
 
     /// `kind (excerpt)`
@@ -154,7 +182,11 @@ impl Value {
 
     /// The same, about two values.
     pub(crate) fn error_with(&self, other: &Self, problem: &str) -> Error {
-        error!("{} and {}", self.describe(), format_args!("{} {problem}", other.describe()))
+        error!(
+            "{} and {}",
+            self.describe(),
+            format_args!("{} {problem}", other.describe())
+        )
     }
 
     /// Whether both are the very same value, which is how jq tells that a filter kept to a path.
@@ -162,7 +194,9 @@ impl Value {
         match (self, other) {
             (Self::Array(left), Self::Array(right)) => Rc::ptr_eq(left, right),
             (Self::Object(left), Self::Object(right)) => Rc::ptr_eq(left, right),
-            (Self::Number(left), Self::Number(right)) => left.value().to_bits() == right.value().to_bits(),
+            (Self::Number(left), Self::Number(right)) => {
+                left.value().to_bits() == right.value().to_bits()
+            }
             _ => self == other,
         }
     }
@@ -187,7 +221,12 @@ fn release(values: impl Iterator<Item = Value>) {
     while let Some(mut value) = pending.pop() {
         match &mut value {
             Value::Array(shared) => {
-                pending.extend(Rc::get_mut(shared).into_iter().flat_map(Array::drain).filter(Value::is_container));
+                pending.extend(
+                    Rc::get_mut(shared)
+                        .into_iter()
+                        .flat_map(Array::drain)
+                        .filter(Value::is_container),
+                );
             }
             Value::Object(shared) => {
                 let entries = Rc::get_mut(shared).into_iter().flat_map(Object::drain);

@@ -33,23 +33,35 @@ impl Number {
     /// Reads a decimal number, `NaN` or `Infinity`.
     #[inline]
     pub fn parse(text: &[u8]) -> Option<Self> {
-        parse_short(text).map(|value| Self(Form::Short(value))).or_else(|| Self::parse_long(text))
+        parse_short(text)
+            .map(|value| Self(Form::Short(value)))
+            .or_else(|| Self::parse_long(text))
     }
 
     /// Reads a whole number in another base.
     pub(crate) fn parse_radix(digits: &str, radix: u32) -> Option<Self> {
-        Self::parse(itoa::Buffer::new().format(u128::from_str_radix(digits, radix).ok()?).as_bytes())
+        Self::parse(
+            itoa::Buffer::new()
+                .format(u128::from_str_radix(digits, radix).ok()?)
+                .as_bytes(),
+        )
     }
 
     fn parse_long(text: &[u8]) -> Option<Self> {
         let value: f64 = str::from_utf8(text).ok()?.parse().ok()?;
-        Some(Self(match Decimal::parse(text).filter(|decimal| decimal.magnitude() <= MAX_EXPONENT) {
-            Some(decimal) => {
-                let _lease = or_unwind(Lease::new(size_of::<Literal>() * 2));
-                Form::Long(Rc::new(Literal { value, text: decimal.to_text(), _lease }))
-            }
-            None => Form::Computed(value),
-        }))
+        Some(Self(
+            match Decimal::parse(text).filter(|decimal| decimal.magnitude() <= MAX_EXPONENT) {
+                Some(decimal) => {
+                    let _lease = or_unwind(Lease::new(size_of::<Literal>() * 2));
+                    Form::Long(Rc::new(Literal {
+                        value,
+                        text: decimal.to_text(),
+                        _lease,
+                    }))
+                }
+                None => Form::Computed(value),
+            },
+        ))
     }
 
     pub(crate) fn integer_literal(value: isize) -> Self {
@@ -79,9 +91,14 @@ impl Number {
             Form::Computed(value) => Self(Form::Computed(-value)),
             Form::Short(value) => Self(Form::Short(0.0 - value)),
             Form::Long(literal) => {
-                let is_zero = Decimal::parse(&literal.text).is_some_and(|decimal| decimal.digits.is_empty());
+                let is_zero =
+                    Decimal::parse(&literal.text).is_some_and(|decimal| decimal.digits.is_empty());
                 let unsigned = literal.text.strip_prefix(b"-");
-                let mut text = Text::from(if unsigned.is_some() || is_zero { "" } else { "-" });
+                let mut text = Text::from(if unsigned.is_some() || is_zero {
+                    ""
+                } else {
+                    "-"
+                });
                 text.push(unsigned.unwrap_or(&literal.text));
                 Self::parse(&text).unwrap_or_else(|| self.clone())
             }
@@ -92,7 +109,10 @@ impl Number {
     /// `is_total`, as sorting needs.
     #[inline]
     pub(super) fn compare(&self, other: &Self, is_total: bool) -> Ordering {
-        let order = self.value().partial_cmp(&other.value()).unwrap_or(Ordering::Equal);
+        let order = self
+            .value()
+            .partial_cmp(&other.value())
+            .unwrap_or(Ordering::Equal);
         let needs_digits = match (&self.0, &other.0) {
             (Form::Long(_), Form::Computed(_)) | (Form::Computed(_), Form::Long(_)) => is_total,
             (Form::Long(_), _) | (_, Form::Long(_)) => true,
@@ -162,7 +182,13 @@ fn format_double(value: f64) -> Text {
     let exponent: isize = exponent.parse().unwrap_or_default();
     let digits = mantissa.bytes().filter(u8::is_ascii_digit).count();
     let is_plain = (0..(digits + SAFE_DIGITS) as isize).contains(&exponent);
-    if is_plain { value.to_string() } else { format!("{mantissa}e{exponent:+03}") }.as_str().into()
+    if is_plain {
+        value.to_string()
+    } else {
+        format!("{mantissa}e{exponent:+03}")
+    }
+    .as_str()
+    .into()
 }
 
 /// `digits`, without leading zeros, times ten to the `exponent`.
@@ -177,13 +203,24 @@ impl Decimal {
     fn parse(text: &[u8]) -> Option<Self> {
         let text = str::from_utf8(text).ok()?;
         let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
-        let mantissa =
-            Some(mantissa.trim_start_matches(['-', '+'])).filter(|rest| !rest.starts_with(char::is_alphabetic))?;
+        let mantissa = Some(mantissa.trim_start_matches(['-', '+']))
+            .filter(|rest| !rest.starts_with(char::is_alphabetic))?;
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
         let mut digits = Text::from(whole.trim_start_matches('0'));
-        digits.push(if digits.is_empty() { fraction.trim_start_matches('0') } else { fraction }.as_bytes());
+        digits.push(
+            if digits.is_empty() {
+                fraction.trim_start_matches('0')
+            } else {
+                fraction
+            }
+            .as_bytes(),
+        );
         let exponent = i64::from(exponent.parse::<i32>().ok()?) - fraction.len() as i64;
-        Some(Self { is_negative: text.starts_with('-'), digits, exponent })
+        Some(Self {
+            is_negative: text.starts_with('-'),
+            digits,
+            exponent,
+        })
     }
 
     /// The power of ten of the first digit.
@@ -192,22 +229,37 @@ impl Decimal {
     }
 
     fn compare(&self, other: &Self) -> Ordering {
-        let sign = |decimal: &Self| i8::from(!decimal.digits.is_empty()) * if decimal.is_negative { -1 } else { 1 };
+        let sign = |decimal: &Self| {
+            i8::from(!decimal.digits.is_empty()) * if decimal.is_negative { -1 } else { 1 }
+        };
         if sign(self) != sign(other) || sign(self) == 0 {
             return sign(self).cmp(&sign(other));
         }
         let order = self.size().cmp(&other.size());
-        if self.is_negative { order.reverse() } else { order }
+        if self.is_negative {
+            order.reverse()
+        } else {
+            order
+        }
     }
 
     fn size(&self) -> (i64, &[u8]) {
-        let zeros = self.digits.iter().rev().take_while(|&&digit| digit == b'0').count();
+        let zeros = self
+            .digits
+            .iter()
+            .rev()
+            .take_while(|&&digit| digit == b'0')
+            .count();
         (self.magnitude(), &self.digits[..self.digits.len() - zeros])
     }
 
     /// The "scientific string" of the General Decimal Arithmetic specification.
     fn to_text(&self) -> Text {
-        let digits: &[u8] = if self.digits.is_empty() { b"0" } else { &self.digits };
+        let digits: &[u8] = if self.digits.is_empty() {
+            b"0"
+        } else {
+            &self.digits
+        };
         let magnitude = self.magnitude();
         let is_plain = self.exponent <= 0 && magnitude >= -6;
         let mut text = Text::from(if self.is_negative { "-" } else { "" });

@@ -36,13 +36,17 @@ impl Index {
             tick_bytes(key.len());
             self.hasher.hash_one(key)
         };
-        self.positions.insert_unique(hash(&position), position, hash);
+        self.positions
+            .insert_unique(hash(&position), position, hash);
     }
 }
 
 impl Object {
     pub(crate) fn with_capacity(capacity: usize) -> Self {
-        Self { entries: boxed_buffer(capacity), index: None }
+        Self {
+            entries: boxed_buffer(capacity),
+            index: None,
+        }
     }
 
     /// Its keys and values.
@@ -54,7 +58,9 @@ impl Object {
     /// The same, in the order of the keys.
     pub(crate) fn sorted_entries(&self) -> Buffer<&(Text, Value)> {
         let mut sorted = or_unwind(Buffer::with_capacity(self.entries.len()));
-        self.entries.iter().for_each(|entry| or_unwind(sorted.push(entry)));
+        self.entries
+            .iter()
+            .for_each(|entry| or_unwind(sorted.push(entry)));
         sorted.sort_unstable_by(|(left, _), (right, _)| {
             tick_bytes(left.len());
             left[..].cmp(right)
@@ -64,9 +70,16 @@ impl Object {
 
     #[inline]
     pub(crate) fn position(&self, key: &Text) -> Option<usize> {
-        let Some(index) = &self.index else { return self.entries.iter().position(|(known, _)| known == key) };
+        let Some(index) = &self.index else {
+            return self.entries.iter().position(|(known, _)| known == key);
+        };
         tick_bytes(key.len());
-        index.positions.find(index.hasher.hash_one(&key[..]), |&position| self.entries[position].0 == *key).copied()
+        index
+            .positions
+            .find(index.hasher.hash_one(&key[..]), |&position| {
+                self.entries[position].0 == *key
+            })
+            .copied()
     }
 
     /// The value of a key.
@@ -103,7 +116,8 @@ impl Object {
 
     fn complete_index(&mut self) {
         let index = self.index.get_or_insert_default();
-        (index.positions.len()..self.entries.len()).for_each(|position| index.add(&self.entries, position));
+        (index.positions.len()..self.entries.len())
+            .for_each(|position| index.add(&self.entries, position));
     }
 
     /// Keeps the entries for which `keep`, asked in order, says so.

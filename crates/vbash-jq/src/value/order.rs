@@ -45,7 +45,10 @@ impl Value {
 pub(crate) fn sort_by_key<T>(items: &mut [T], key: impl Fn(&T) -> &Value) -> Outcome<()> {
     let _scratch = or_unwind(Lease::new(size_of_val(items)));
     let by_key = |left: &T, right: &T| {
-        or_unwind(compare(key(left), key(right), true, 0).ok_or_else(|| vbash_kernel::Error::new(TOO_DEEP)))
+        or_unwind(
+            compare(key(left), key(right), true, 0)
+                .ok_or_else(|| vbash_kernel::Error::new(TOO_DEEP)),
+        )
     };
     catch_stop(|| items.sort_by(by_key)).map_err(crate::engine::catchable)
 }
@@ -69,11 +72,13 @@ fn equals(left: &Value, right: &Value, depth: usize) -> Option<bool> {
         }
         (Value::Array(left), Value::Array(right)) => {
             Rc::ptr_eq(left, right)
-                || left.len() == right.len() && all(left.iter().zip(right.iter()), |(a, b)| equals(a, b, depth))?
+                || left.len() == right.len()
+                    && all(left.iter().zip(right.iter()), |(a, b)| equals(a, b, depth))?
         }
         (Value::Object(left), Value::Object(right)) => {
             Rc::ptr_eq(left, right)
-                || left.entries().len() == right.entries().len() && all_keys(left, right, |a, b| equals(a, b, depth))?
+                || left.entries().len() == right.entries().len()
+                    && all_keys(left, right, |a, b| equals(a, b, depth))?
         }
         _ => left.rank() == right.rank(),
     })
@@ -86,10 +91,14 @@ fn contains(whole: &Value, part: &Value, depth: usize) -> Option<bool> {
             tick_bytes(whole.len());
             Some(whole.contains_str(&part[..]))
         }
-        (Value::Array(whole), Value::Array(part)) => {
-            all(part.iter(), |wanted| Some(!all(whole.iter(), |item| Some(!contains(item, wanted, depth)?))?))
+        (Value::Array(whole), Value::Array(part)) => all(part.iter(), |wanted| {
+            Some(!all(whole.iter(), |item| {
+                Some(!contains(item, wanted, depth)?)
+            })?)
+        }),
+        (Value::Object(whole), Value::Object(part)) => {
+            all_keys(whole, part, |a, b| contains(a, b, depth))
         }
-        (Value::Object(whole), Value::Object(part)) => all_keys(whole, part, |a, b| contains(a, b, depth)),
         _ => equals(whole, part, 0),
     }
 }
@@ -104,23 +113,35 @@ fn all<T>(items: impl Iterator<Item = T>, test: impl Fn(T) -> Option<bool>) -> O
 }
 
 /// Whether `whole` has each key of `part`, with values that pass `test`.
-fn all_keys(whole: &Object, part: &Object, test: impl Fn(&Value, &Value) -> Option<bool>) -> Option<bool> {
-    all(part.entries().iter(), |(key, wanted)| whole.get(key).map_or(Some(false), |found| test(found, wanted)))
+fn all_keys(
+    whole: &Object,
+    part: &Object,
+    test: impl Fn(&Value, &Value) -> Option<bool>,
+) -> Option<bool> {
+    all(part.entries().iter(), |(key, wanted)| {
+        whole
+            .get(key)
+            .map_or(Some(false), |found| test(found, wanted))
+    })
 }
 
 fn compare(left: &Value, right: &Value, is_total: bool, depth: usize) -> Option<Ordering> {
     let depth = descend(depth)?;
     let in_turn = |pairs: &mut dyn Iterator<Item = (&Value, &Value)>| {
         let mut orders = pairs.map(|(left, right)| compare(left, right, is_total, depth));
-        orders.find(|order| *order != Some(Ordering::Equal)).unwrap_or(Some(Ordering::Equal))
+        orders
+            .find(|order| *order != Some(Ordering::Equal))
+            .unwrap_or(Some(Ordering::Equal))
     };
     Some(match (left, right) {
-        (Value::Number(left), Value::Number(right)) => match (left.value().is_nan(), right.value().is_nan()) {
-            (true, true) if is_total => Ordering::Equal,
-            (true, _) => Ordering::Less,
-            (false, true) => Ordering::Greater,
-            (false, false) => left.compare(right, is_total),
-        },
+        (Value::Number(left), Value::Number(right)) => {
+            match (left.value().is_nan(), right.value().is_nan()) {
+                (true, true) if is_total => Ordering::Equal,
+                (true, _) => Ordering::Less,
+                (false, true) => Ordering::Greater,
+                (false, false) => left.compare(right, is_total),
+            }
+        }
         (Value::String(left), Value::String(right)) => {
             tick_bytes(left.len());
             left[..].cmp(right)
@@ -130,8 +151,14 @@ fn compare(left: &Value, right: &Value, is_total: bool, depth: usize) -> Option<
         }
         (Value::Object(left), Value::Object(right)) => {
             let (left, right) = (left.sorted_entries(), right.sorted_entries());
-            match left.iter().map(|(key, _)| &key[..]).cmp(right.iter().map(|(key, _)| &key[..])) {
-                Ordering::Equal => in_turn(&mut left.iter().zip(right.iter()).map(|(a, b)| (&a.1, &b.1)))?,
+            match left
+                .iter()
+                .map(|(key, _)| &key[..])
+                .cmp(right.iter().map(|(key, _)| &key[..]))
+            {
+                Ordering::Equal => {
+                    in_turn(&mut left.iter().zip(right.iter()).map(|(a, b)| (&a.1, &b.1)))?
+                }
                 unequal => unequal,
             }
         }

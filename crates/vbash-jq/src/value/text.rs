@@ -51,8 +51,16 @@ impl Text {
             self.push(valid);
             self.push_char(char::REPLACEMENT_CHARACTER);
             // As in jq, a first byte and the continuation bytes that it announces make one bad character.
-            let announced = if matches!(rest[0], 0xc2..=0xf4) { rest[0].leading_ones() as usize - 1 } else { 0 };
-            bytes = &rest[1 + rest[1..].iter().take(announced).take_while(|&&byte| !starts_char(byte)).count()..];
+            let announced = if matches!(rest[0], 0xc2..=0xf4) {
+                rest[0].leading_ones() as usize - 1
+            } else {
+                0
+            };
+            bytes = &rest[1 + rest[1..]
+                .iter()
+                .take(announced)
+                .take_while(|&&byte| !starts_char(byte))
+                .count()..];
         }
         self.push(bytes);
     }
@@ -90,7 +98,11 @@ impl Text {
         let total = self.len() * count;
         let mut buffer = boxed_buffer(total);
         let copies = (STEP / self.len().max(1)).min(count);
-        let block: &[u8] = if copies > 1 { &self.repeat(copies) } else { self };
+        let block: &[u8] = if copies > 1 {
+            &self.repeat(copies)
+        } else {
+            self
+        };
         while buffer.len() < total {
             let left = total - buffer.len();
             append(&mut buffer, &block[..block.len().min(left)]);
@@ -104,7 +116,9 @@ impl Text {
     }
 
     pub(crate) fn count_chars(bytes: &[u8]) -> usize {
-        pieces(bytes).map(|piece| piece.iter().filter(|&&byte| starts_char(byte)).count()).sum()
+        pieces(bytes)
+            .map(|piece| piece.iter().filter(|&&byte| starts_char(byte)).count())
+            .sum()
     }
 
     /// The characters from `start` up to `end`.
@@ -133,14 +147,20 @@ fn starts_char(byte: u8) -> bool {
 }
 
 fn offset_of_char(bytes: &[u8], index: usize) -> usize {
-    let mut starts = pieces(bytes).flatten().enumerate().filter(|&(_, &byte)| starts_char(byte));
+    let mut starts = pieces(bytes)
+        .flatten()
+        .enumerate()
+        .filter(|&(_, &byte)| starts_char(byte));
     starts.nth(index).map_or(bytes.len(), |(offset, _)| offset)
 }
 
 impl Default for Text {
     #[inline]
     fn default() -> Self {
-        Self(Storage::Inline { len: 0, bytes: [0; INLINE_BYTES] })
+        Self(Storage::Inline {
+            len: 0,
+            bytes: [0; INLINE_BYTES],
+        })
     }
 }
 
@@ -161,9 +181,13 @@ impl PartialEq for Text {
     fn eq(&self, other: &Self) -> bool {
         match (&self.0, &other.0) {
             // The unused bytes are zero, and whole arrays compare without a call.
-            (Storage::Inline { len, bytes }, Storage::Inline { len: other_len, bytes: other_bytes }) => {
-                len == other_len && bytes == other_bytes
-            }
+            (
+                Storage::Inline { len, bytes },
+                Storage::Inline {
+                    len: other_len,
+                    bytes: other_bytes,
+                },
+            ) => len == other_len && bytes == other_bytes,
             _ => **self == **other,
         }
     }
@@ -178,6 +202,11 @@ impl From<&str> for Text {
 /// For messages, which are not charged, and so show only the start of a huge text.
 impl fmt::Display for Text {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", self[..self.len().min(STEP)].as_bstr(), if self.len() > STEP { "..." } else { "" })
+        write!(
+            f,
+            "{}{}",
+            self[..self.len().min(STEP)].as_bstr(),
+            if self.len() > STEP { "..." } else { "" }
+        )
     }
 }

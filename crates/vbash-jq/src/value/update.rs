@@ -13,13 +13,20 @@ const MAX_INDEX: usize = i32::MAX as usize >> 2;
 
 /// The keys of a path.
 pub(crate) fn path_keys(path: &Value) -> Outcome<&[Value]> {
-    let keys = path.as_array().ok_or_else(|| error!("Path must be specified as an array"))?;
-    if keys.len() > MAX_DEPTH { Err(error!("Path too deep")) } else { Ok(keys) }
+    let keys = path
+        .as_array()
+        .ok_or_else(|| error!("Path must be specified as an array"))?;
+    if keys.len() > MAX_DEPTH {
+        Err(error!("Path too deep"))
+    } else {
+        Ok(keys)
+    }
 }
 
 impl Value {
     pub(crate) fn get_path(&self, keys: &[Self]) -> Outcome {
-        keys.iter().try_fold(self.clone(), |value, key| value.get(key))
+        keys.iter()
+            .try_fold(self.clone(), |value, key| value.get(key))
     }
 
     /// Takes out what lies at a path, so that it can be changed in place. What is missing is not created.
@@ -59,8 +66,11 @@ impl Value {
         }
         match (self, key) {
             (Self::Object(object), Self::String(key)) => Ok(Rc::make_mut(object).slot(key)),
-            (Self::Array(items), Self::Number(index)) => match position(index.value(), items.len()) {
-                None if index.value().is_nan() => Err(error!("Cannot set array element at NaN index")),
+            (Self::Array(items), Self::Number(index)) => match position(index.value(), items.len())
+            {
+                None if index.value().is_nan() => {
+                    Err(error!("Cannot set array element at NaN index"))
+                }
                 None => Err(error!("Out of bounds negative array index")),
                 Some(at) if at > MAX_INDEX => Err(error!("Array index too large")),
                 Some(at) => {
@@ -69,7 +79,9 @@ impl Value {
                     Ok(&mut items[at])
                 }
             },
-            (Self::Array(_), Self::Array(_)) => Err(error!("Cannot update field at array index of array")),
+            (Self::Array(_), Self::Array(_)) => {
+                Err(error!("Cannot update field at array index of array"))
+            }
             (other, _) => Err(other.cannot_index(key)),
         }
     }
@@ -80,9 +92,15 @@ impl Value {
         }
         let items = self.as_array().unwrap_or_default();
         let span = span(bounds, items.len())?;
-        let middle =
-            replacement.as_array().ok_or_else(|| error!("A slice of an array can only be assigned another array"))?;
-        *self = items[..span.start].iter().chain(middle).chain(&items[span.end..]).cloned().collect();
+        let middle = replacement
+            .as_array()
+            .ok_or_else(|| error!("A slice of an array can only be assigned another array"))?;
+        *self = items[..span.start]
+            .iter()
+            .chain(middle)
+            .chain(&items[span.end..])
+            .cloned()
+            .collect();
         Ok(())
     }
 
@@ -92,7 +110,10 @@ impl Value {
         let mut sorted = or_unwind(Buffer::with_capacity(paths.len()));
         for path in paths.iter() {
             if !matches!(path, Self::Array(_)) {
-                return Err(error!("Path must be specified as array, not {}", path.kind()));
+                return Err(error!(
+                    "Path must be specified as array, not {}",
+                    path.kind()
+                ));
             }
             or_unwind(sorted.push(path_keys(path)?));
         }
@@ -120,18 +141,26 @@ impl Value {
                 self.set_path(key, child)?;
             }
         }
-        if doomed.is_empty() || matches!(self, Self::Null) { Ok(()) } else { self.delete_keys(&doomed) }
+        if doomed.is_empty() || matches!(self, Self::Null) {
+            Ok(())
+        } else {
+            self.delete_keys(&doomed)
+        }
     }
 
     fn delete_keys(&mut self, keys: &[&Self]) -> Outcome<()> {
-        let len = self.child_count().map_err(|_| error!("Cannot delete fields from {}", self.kind()))?;
+        let len = self
+            .child_count()
+            .map_err(|_| error!("Cannot delete fields from {}", self.kind()))?;
         let mut is_kept = Buffer::new();
         or_unwind(is_kept.resize(len, true));
         let single = |at: Option<usize>| at.filter(|&at| at < len).map_or(0..0, |at| at..at + 1);
         for key in keys {
             let span = match (&*self, key) {
                 (Self::Object(object), Self::String(key)) => single(object.position(key)),
-                (Self::Object(_), _) => return Err(error!("Cannot delete {} field of object", key.kind())),
+                (Self::Object(_), _) => {
+                    return Err(error!("Cannot delete {} field of object", key.kind()));
+                }
                 (_, Self::Number(index)) => single(position(index.value(), len)),
                 (_, Self::Object(bounds)) => span(bounds, len)?,
                 _ => return Err(error!("Cannot delete {} element of array", key.kind())),

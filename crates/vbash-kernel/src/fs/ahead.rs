@@ -28,26 +28,44 @@ pub struct ReadAhead {
 
 impl ReadAhead {
     /// Moves on to the first of `names`, which are regular files that follow each other in the folder `dir`.
-    pub fn advance<'a>(&mut self, process: &Process, dir: &[u8], names: impl Iterator<Item = &'a [u8]>) -> Result<()> {
+    pub fn advance<'a>(
+        &mut self,
+        process: &Process,
+        dir: &[u8],
+        names: impl Iterator<Item = &'a [u8]>,
+    ) -> Result<()> {
         self.met += 1;
         self.run.pop_front();
-        if !self.run.is_empty() || self.met < MIN_WALK || memory_left() < 16 * MAX_RUN * SmallFile::MAX_SIZE {
+        if !self.run.is_empty()
+            || self.met < MIN_WALK
+            || memory_left() < 16 * MAX_RUN * SmallFile::MAX_SIZE
+        {
             return Ok(());
         }
         let names: Vec<_> = names.take(MAX_RUN).collect();
-        let dir = if names.len() < MIN_RUN { None } else { process.plain_host_dir(dir).optional()?.flatten() };
+        let dir = if names.len() < MIN_RUN {
+            None
+        } else {
+            process.plain_host_dir(dir).optional()?.flatten()
+        };
         let slot = |name| Some(Arc::new(Mutex::new((dir.as_ref()?.name(name).ok(), None))));
         self.run = names.into_iter().map(slot).collect();
         if dir.is_some() {
             let (runs, ..) = match &mut self.worker {
                 Some(worker) => worker,
                 none => {
-                    let (lease, (runs, received)) = (Lease::new(MAX_RUN * SmallFile::MAX_SIZE)?, mpsc::channel());
-                    none.insert((runs, Worker::start(move || received.into_iter().for_each(read_backwards))?, lease))
+                    let (lease, (runs, received)) =
+                        (Lease::new(MAX_RUN * SmallFile::MAX_SIZE)?, mpsc::channel());
+                    none.insert((
+                        runs,
+                        Worker::start(move || received.into_iter().for_each(read_backwards))?,
+                        lease,
+                    ))
                 }
             };
             // Without the worker, the walk reads every file by itself.
-            runs.send(self.run.iter().flatten().map(Arc::downgrade).collect()).ok();
+            runs.send(self.run.iter().flatten().map(Arc::downgrade).collect())
+                .ok();
         }
         Ok(())
     }
@@ -55,7 +73,9 @@ impl ReadAhead {
     /// The current file, if the worker has read it.
     pub fn take(&self) -> Option<File> {
         let slot = self.run.front()?.as_ref()?;
-        std::mem::take(&mut *slot.lock().unwrap_or_else(PoisonError::into_inner)).1.map(File::new)
+        std::mem::take(&mut *slot.lock().unwrap_or_else(PoisonError::into_inner))
+            .1
+            .map(File::new)
     }
 }
 

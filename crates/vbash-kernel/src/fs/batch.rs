@@ -16,7 +16,10 @@ const MIN_SHARED: usize = 128;
 impl Process {
     /// What [`lstat`](Self::lstat) gives for those of the first absolute `paths` that are files of the host. It takes
     /// at least one path, and gives `None` for those that need an `lstat` of their own.
-    pub fn lstat_ahead(&self, paths: impl Iterator<Item = Result<Vec<u8>>>) -> Result<Vec<Option<Metadata>>> {
+    pub fn lstat_ahead(
+        &self,
+        paths: impl Iterator<Item = Result<Vec<u8>>>,
+    ) -> Result<Vec<Option<Metadata>>> {
         let (mut names, mut dirs) = (Vec::new(), Vec::<(Vec<u8>, Option<HostDir>)>::new());
         for path in paths.take(MAX_NAMES) {
             let path = path?;
@@ -25,9 +28,15 @@ impl Process {
                 if dirs.len() == MAX_DIRS {
                     break;
                 }
-                dirs.push((parent.to_vec(), self.plain_host_dir(parent).optional()?.flatten()));
+                dirs.push((
+                    parent.to_vec(),
+                    self.plain_host_dir(parent).optional()?.flatten(),
+                ));
             }
-            let dir = dirs.last().and_then(|(_, dir)| dir.as_ref()).filter(|_| !matches!(name, b"" | b"." | b".."));
+            let dir = dirs
+                .last()
+                .and_then(|(_, dir)| dir.as_ref())
+                .filter(|_| !matches!(name, b"" | b"." | b".."));
             names.push(dir.and_then(|dir| dir.name(name).ok()));
         }
         tick_bytes(names.len() << 10)?;
@@ -38,7 +47,15 @@ impl Process {
     pub(super) fn plain_host_dir(&self, path: &[u8]) -> Result<Option<HostDir>> {
         let place = self.resolve(path, Follow::Always)?;
         match place.existing()? {
-            Node::Host(name, _) if self.kernel.vfs.mounts.borrow().entries_of(&place.path).is_empty() => {
+            Node::Host(name, _)
+                if self
+                    .kernel
+                    .vfs
+                    .mounts
+                    .borrow()
+                    .entries_of(&place.path)
+                    .is_empty() =>
+            {
                 self.enter_host_dir(&place, name).map(Some)
             }
             _ => Ok(None),
@@ -48,17 +65,27 @@ impl Process {
 
 fn describe_on_two_cores(names: &[Option<HostName>]) -> Vec<Option<Metadata>> {
     let describe = |names: &[Option<HostName>]| -> Vec<_> {
-        names.iter().map(|name| name.as_ref()?.metadata().ok().flatten()).collect()
+        names
+            .iter()
+            .map(|name| name.as_ref()?.metadata().ok().flatten())
+            .collect()
     };
     if names.iter().flatten().count() < MIN_SHARED {
         return describe(names);
     }
     let (ours, theirs) = names.split_at(names.len() / 2);
     thread::scope(|scope| {
-        let helper = thread::Builder::new().name("vbash-worker".into()).spawn_scoped(scope, || describe(theirs));
+        let helper = thread::Builder::new()
+            .name("vbash-worker".into())
+            .spawn_scoped(scope, || describe(theirs));
         let mut found = describe(ours);
         // If the helper failed, its half is simply left to the caller.
-        found.extend(helper.ok().and_then(|helper| helper.join().ok()).unwrap_or_default());
+        found.extend(
+            helper
+                .ok()
+                .and_then(|helper| helper.join().ok())
+                .unwrap_or_default(),
+        );
         found
     })
 }

@@ -8,7 +8,10 @@ use super::open::program_text;
 use super::resolve::{Follow, Node, Place};
 use super::tree::{Inode, MEMORY_DEVICE, ROOT, Role};
 use super::{DirEntry, Kind, Metadata, Permission};
-use crate::{Buffer, Errno, GROUP_ID, Lease, Process, Result, USER_ID, catch_stop, memory_left, or_unwind, tick};
+use crate::{
+    Buffer, Errno, GROUP_ID, Lease, Process, Result, USER_ID, catch_stop, memory_left, or_unwind,
+    tick,
+};
 
 /// What `df` tells. Every filesystem reports the sandbox's memory budget, never the host's disks.
 #[derive(Clone, Debug)]
@@ -48,7 +51,8 @@ impl Process {
                     uid: 0,
                     gid: 0,
                     device: MEMORY_DEVICE,
-                    inode: 1 << 48 | foldhash::quality::FixedState::default().hash_one(place.name()) >> 16,
+                    inode: 1 << 48
+                        | foldhash::quality::FixedState::default().hash_one(place.name()) >> 16,
                     accessed: created,
                     modified: created,
                     changed: created,
@@ -69,7 +73,11 @@ impl Process {
 
     fn require(&self, place: &Place, permission: Permission) -> Result<()> {
         let metadata = self.describe(place)?;
-        if permission.is_granted(metadata.mode, metadata.uid) { Ok(()) } else { Err(Errno::PermissionDenied.into()) }
+        if permission.is_granted(metadata.mode, metadata.uid) {
+            Ok(())
+        } else {
+            Err(Errno::PermissionDenied.into())
+        }
     }
 
     /// The name of the built-in command that `path` leads to, or `None` for any other executable file.
@@ -77,7 +85,9 @@ impl Process {
         let place = self.resolve(path, Follow::Always)?;
         match place.existing()? {
             Node::Program => Ok(Some(place.name().to_vec())),
-            node if node.kind() == Kind::File => self.require(&place, Permission::Execute).map(|()| None),
+            node if node.kind() == Kind::File => {
+                self.require(&place, Permission::Execute).map(|()| None)
+            }
             _ => Err(Errno::PermissionDenied.into()),
         }
     }
@@ -115,10 +125,19 @@ impl Process {
         let mut add = |entry: DirEntry| {
             tick()?;
             names.grow(entry.name.len() + 16)?;
-            if entries[..mounted].iter().all(|mount| mount.name != entry.name) { entries.push(entry) } else { Ok(()) }
+            if entries[..mounted]
+                .iter()
+                .all(|mount| mount.name != entry.name)
+            {
+                entries.push(entry)
+            } else {
+                Ok(())
+            }
         };
         match place.existing()? {
-            Node::Host(name, metadata) if metadata.is_dir() => self.enter_host_dir(&place, name)?.list(add)?,
+            Node::Host(name, metadata) if metadata.is_dir() => {
+                self.enter_host_dir(&place, name)?.list(add)?
+            }
             Node::Memory(ino, _) => {
                 // A clone, because other processes may change the tree at any tick.
                 let tree = vfs.tree.borrow().clone();
@@ -126,17 +145,28 @@ impl Process {
                 tree.get(*ino)?.require(Permission::Read)?;
                 for (name, entry) in &directory.entries {
                     let inode = tree.get(entry.ino)?;
-                    if entry.is_listed || inode.directory().is_ok_and(|usr| usr.entries.size() > 1) {
-                        add(DirEntry { name: name.to_vec(), kind: inode.kind() })?;
+                    if entry.is_listed || inode.directory().is_ok_and(|usr| usr.entries.size() > 1)
+                    {
+                        add(DirEntry {
+                            name: name.to_vec(),
+                            kind: inode.kind(),
+                        })?;
                     }
                 }
                 self.generated_names(directory.role)
                     .into_iter()
-                    .try_for_each(|name| add(DirEntry { name, kind: Kind::File }))?;
+                    .try_for_each(|name| {
+                        add(DirEntry {
+                            name,
+                            kind: Kind::File,
+                        })
+                    })?;
             }
             _ => return Err(Errno::NotDirectory.into()),
         }
-        catch_stop(|| entries.sort_unstable_by(|a, b| or_unwind(tick().map(|()| a.name.cmp(&b.name)))))?;
+        catch_stop(|| {
+            entries.sort_unstable_by(|a, b| or_unwind(tick().map(|()| a.name.cmp(&b.name))))
+        })?;
         entries.hold(names);
         Ok(entries)
     }
@@ -144,8 +174,17 @@ impl Process {
     fn generated_names(&self, role: Role) -> Vec<Vec<u8>> {
         match role {
             Role::Plain => Vec::new(),
-            Role::Programs => self.programs().names().into_iter().map(Into::into).collect(),
-            Role::Descriptors => self.open_fds().iter().map(|fd| fd.to_string().into_bytes()).collect(),
+            Role::Programs => self
+                .programs()
+                .names()
+                .into_iter()
+                .map(Into::into)
+                .collect(),
+            Role::Descriptors => self
+                .open_fds()
+                .iter()
+                .map(|fd| fd.to_string().into_bytes())
+                .collect(),
         }
     }
 
@@ -162,10 +201,25 @@ impl Process {
     }
 
     /// Sets a file's owner and group. As for any ordinary user, only their own ids are permitted.
-    pub fn chown(&self, path: &[u8], uid: Option<u32>, gid: Option<u32>, follow: bool) -> Result<()> {
-        let place = self.resolve(path, if follow { Follow::Always } else { Follow::BeforeSlash })?;
+    pub fn chown(
+        &self,
+        path: &[u8],
+        uid: Option<u32>,
+        gid: Option<u32>,
+        follow: bool,
+    ) -> Result<()> {
+        let place = self.resolve(
+            path,
+            if follow {
+                Follow::Always
+            } else {
+                Follow::BeforeSlash
+            },
+        )?;
         match place.existing()? {
-            _ if uid.is_some_and(|uid| uid != USER_ID) || gid.is_some_and(|gid| gid != GROUP_ID) => {
+            _ if uid.is_some_and(|uid| uid != USER_ID)
+                || gid.is_some_and(|gid| gid != GROUP_ID) =>
+            {
                 Err(Errno::NotPermitted.into())
             }
             Node::Host(name, _) => name.require_writable(),
@@ -185,11 +239,22 @@ impl Process {
             inode.accessed = accessed.unwrap_or(inode.accessed);
             inode.modified = modified.unwrap_or(inode.modified);
         };
-        match self.resolve(path, if follow { Follow::Always } else { Follow::BeforeSlash })?.existing()? {
+        match self
+            .resolve(
+                path,
+                if follow {
+                    Follow::Always
+                } else {
+                    Follow::BeforeSlash
+                },
+            )?
+            .existing()?
+        {
             Node::Host(name, _) => name.set_times(accessed, modified),
-            Node::Descriptor(file) if file.metadata()?.is_file() => {
-                self.change_inode(&Node::Memory(file.0.inode().ok_or(Errno::NotPermitted)?, Kind::File), change)
-            }
+            Node::Descriptor(file) if file.metadata()?.is_file() => self.change_inode(
+                &Node::Memory(file.0.inode().ok_or(Errno::NotPermitted)?, Kind::File),
+                change,
+            ),
             // Anyone may touch a device or a stream that they can write, and nothing depends on its times.
             Node::Memory(_, Kind::CharDevice) | Node::Descriptor(_) => Ok(()),
             node => self.change_inode(node, change),
@@ -197,9 +262,13 @@ impl Process {
     }
 
     fn change_inode(&self, node: &Node, change: impl FnOnce(&mut Inode)) -> Result<()> {
-        let Node::Memory(ino, _) = node else { return Err(Errno::NotPermitted.into()) };
+        let Node::Memory(ino, _) = node else {
+            return Err(Errno::NotPermitted.into());
+        };
         let mut tree = self.kernel.vfs.tree.borrow_mut();
-        let inode = Some(tree.get_mut(*ino)?).filter(|inode| inode.owner == USER_ID).ok_or(Errno::NotPermitted)?;
+        let inode = Some(tree.get_mut(*ino)?)
+            .filter(|inode| inode.owner == USER_ID)
+            .ok_or(Errno::NotPermitted)?;
         change(inode);
         inode.changed = self.now();
         Ok(())
@@ -208,7 +277,10 @@ impl Process {
     /// The room on the filesystem that holds `path`.
     pub fn space(&self, path: &[u8]) -> Result<Space> {
         let path = self.canonicalize(path)?;
-        let (tree, mounts) = (self.kernel.vfs.tree.borrow(), self.kernel.vfs.mounts.borrow());
+        let (tree, mounts) = (
+            self.kernel.vfs.tree.borrow(),
+            self.kernel.vfs.mounts.borrow(),
+        );
         Ok(Space {
             mount_point: mounts.containing(&path).unwrap_or(b"/").to_vec(),
             used: tree.bytes() as u64,
@@ -219,5 +291,9 @@ impl Process {
 }
 
 fn absolute(canonical: Vec<u8>) -> Vec<u8> {
-    if canonical.is_empty() { b"/".to_vec() } else { canonical }
+    if canonical.is_empty() {
+        b"/".to_vec()
+    } else {
+        canonical
+    }
 }

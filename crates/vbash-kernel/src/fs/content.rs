@@ -29,7 +29,9 @@ impl Content {
 
     /// The stored bytes, each piece with its offset.
     pub(super) fn pieces(&self) -> impl Iterator<Item = (u64, &[u8])> {
-        self.chunks.iter().map(|(index, chunk)| (index * CHUNK, chunk.as_slice()))
+        self.chunks
+            .iter()
+            .map(|(index, chunk)| (index * CHUNK, chunk.as_slice()))
     }
 
     /// In units of 512 bytes, counting whole pages.
@@ -40,8 +42,13 @@ impl Content {
     /// The bytes from `offset` to the end of its chunk: those that are stored, or else a count of zeros.
     fn piece(&self, offset: u64) -> Result<&[u8], usize> {
         let within = offset % CHUNK;
-        let stored = self.chunks.get(&(offset / CHUNK)).and_then(|chunk| chunk.get(within as usize..));
-        stored.filter(|bytes| !bytes.is_empty()).ok_or(self.len.saturating_sub(offset).min(CHUNK - within) as usize)
+        let stored = self
+            .chunks
+            .get(&(offset / CHUNK))
+            .and_then(|chunk| chunk.get(within as usize..));
+        stored
+            .filter(|bytes| !bytes.is_empty())
+            .ok_or(self.len.saturating_sub(offset).min(CHUNK - within) as usize)
     }
 
     /// Fills `buffer` from `offset`, but not beyond the delimiter `until`.
@@ -52,13 +59,19 @@ impl Content {
             filled += match self.piece(offset + filled as u64) {
                 Ok(bytes) => {
                     let bytes = &bytes[..bytes.len().min(rest.len())];
-                    let count = until.and_then(|until| memchr::memchr(until, bytes)).map_or(bytes.len(), |at| at + 1);
+                    let count = until
+                        .and_then(|until| memchr::memchr(until, bytes))
+                        .map_or(bytes.len(), |at| at + 1);
                     rest[..count].copy_from_slice(&bytes[..count]);
                     count
                 }
                 Err(0) => break,
                 Err(zeros) => {
-                    let count = if until == Some(0) { 1 } else { zeros.min(rest.len()) };
+                    let count = if until == Some(0) {
+                        1
+                    } else {
+                        zeros.min(rest.len())
+                    };
                     rest[..count].fill(0);
                     count
                 }
@@ -72,14 +85,21 @@ impl Content {
         let (index, start) = (offset / CHUNK, (offset % CHUNK) as usize);
         let data = &data[..data.len().min(CHUNK as usize - start)];
         let end = start + data.len();
-        let growth = self.chunks.get(&index).map_or(end + CHUNK_OVERHEAD, |chunk| end.saturating_sub(chunk.len()));
+        let growth = self
+            .chunks
+            .get(&index)
+            .map_or(end + CHUNK_OVERHEAD, |chunk| {
+                end.saturating_sub(chunk.len())
+            });
         budget::charge_for(growth, Tenure::File)?;
         self.charged += growth;
 
         let chunk = Arc::make_mut(self.chunks.entry(index).or_default());
         if end > chunk.capacity() {
             // Spare capacity is not charged, so it is kept to a quarter.
-            chunk.reserve_exact(end.max(chunk.len() + chunk.len() / 4).min(CHUNK as usize) - chunk.len());
+            chunk.reserve_exact(
+                end.max(chunk.len() + chunk.len() / 4).min(CHUNK as usize) - chunk.len(),
+            );
         }
         if start > chunk.len() {
             chunk.resize(start, 0);
@@ -93,9 +113,16 @@ impl Content {
 
     pub(super) fn set_len(&mut self, len: u64) {
         let dropped = self.chunks.split_off(&len.div_ceil(CHUNK));
-        let mut freed: usize = dropped.values().map(|chunk| chunk.len() + CHUNK_OVERHEAD).sum();
+        let mut freed: usize = dropped
+            .values()
+            .map(|chunk| chunk.len() + CHUNK_OVERHEAD)
+            .sum();
         let kept = (len % CHUNK) as usize;
-        if let Some(last) = self.chunks.get_mut(&(len / CHUNK)).filter(|last| last.len() > kept) {
+        if let Some(last) = self
+            .chunks
+            .get_mut(&(len / CHUNK))
+            .filter(|last| last.len() > kept)
+        {
             freed += last.len() - kept;
             *last = Arc::new(last[..kept].to_vec());
         }

@@ -23,7 +23,13 @@ impl MemoryFile {
     pub(super) fn new(vfs: Rc<Vfs>, ino: Ino, mode: Open) -> Result<Self> {
         let lease = Lease::new(2 * size_of::<Self>())?;
         *vfs.open_counts.borrow_mut().entry(ino).or_default() += 1;
-        Ok(Self { vfs, ino, mode, position: Cell::new(0), _lease: lease })
+        Ok(Self {
+            vfs,
+            ino,
+            mode,
+            position: Cell::new(0),
+            _lease: lease,
+        })
     }
 }
 
@@ -46,15 +52,22 @@ impl Stream for MemoryFile {
         if !self.mode.writes {
             return Err(Errno::BadDescriptor.into());
         }
-        self.vfs.tree.borrow_mut().edit(self.ino, self.vfs.clock.now(), |content| {
-            let offset = if self.mode.appends { content.len() } else { self.position.get() };
-            if offset + data.len() as u64 > MAX_LEN {
-                return Err(Errno::TooLarge.into());
-            }
-            let count = content.write_at(offset, data)?;
-            self.position.set(offset + count as u64);
-            Ok(count)
-        })
+        self.vfs
+            .tree
+            .borrow_mut()
+            .edit(self.ino, self.vfs.clock.now(), |content| {
+                let offset = if self.mode.appends {
+                    content.len()
+                } else {
+                    self.position.get()
+                };
+                if offset + data.len() as u64 > MAX_LEN {
+                    return Err(Errno::TooLarge.into());
+                }
+                let count = content.write_at(offset, data)?;
+                self.position.set(offset + count as u64);
+                Ok(count)
+            })
     }
 
     fn seek(&self, position: SeekFrom) -> Result<u64> {
@@ -63,7 +76,11 @@ impl Stream for MemoryFile {
             SeekFrom::Current(offset) => self.position.get().checked_add_signed(offset),
             SeekFrom::End(offset) => self.metadata()?.size.checked_add_signed(offset),
         };
-        self.position.set(target.filter(|&target| target <= MAX_LEN).ok_or(Errno::Invalid)?);
+        self.position.set(
+            target
+                .filter(|&target| target <= MAX_LEN)
+                .ok_or(Errno::Invalid)?,
+        );
         Ok(self.position.get())
     }
 
@@ -71,10 +88,13 @@ impl Stream for MemoryFile {
         if !self.mode.writes || len > MAX_LEN {
             return Err(Errno::Invalid.into());
         }
-        self.vfs.tree.borrow_mut().edit(self.ino, self.vfs.clock.now(), |content| {
-            content.set_len(len);
-            Ok(())
-        })
+        self.vfs
+            .tree
+            .borrow_mut()
+            .edit(self.ino, self.vfs.clock.now(), |content| {
+                content.set_len(len);
+                Ok(())
+            })
     }
 
     fn inode(&self) -> Option<Ino> {

@@ -21,7 +21,10 @@ pub(crate) struct Mounts(Vec<Arc<Mount>>);
 
 impl Mounts {
     pub(super) fn at(&self, path: &[u8]) -> Option<(HostName, bool)> {
-        self.0.iter().find(|mount| mount.guest == path).map(|mount| (mount.root.clone(), mount.is_dir))
+        self.0
+            .iter()
+            .find(|mount| mount.guest == path)
+            .map(|mount| (mount.root.clone(), mount.is_dir))
     }
 
     /// Whether `path` is a mount point or has one below it.
@@ -33,8 +36,15 @@ impl Mounts {
     pub(super) fn entries_of(&self, dir: &[u8]) -> Vec<DirEntry> {
         let entry = |mount: &Arc<Mount>| {
             let (parent, name) = split_last(&mount.guest);
-            let kind = if mount.is_dir { Kind::Directory } else { Kind::File };
-            (parent == dir).then(|| DirEntry { name: name.to_vec(), kind })
+            let kind = if mount.is_dir {
+                Kind::Directory
+            } else {
+                Kind::File
+            };
+            (parent == dir).then(|| DirEntry {
+                name: name.to_vec(),
+                kind,
+            })
         };
         self.0.iter().filter_map(entry).collect()
     }
@@ -59,9 +69,18 @@ impl Process {
             return Err(Errno::Busy.into());
         }
         let mut mounts = self.kernel.vfs.mounts.borrow_mut();
-        let id = mounts.0.iter().map(|mount| mount.root.dir.mount + 1).max().unwrap_or(0);
+        let id = mounts
+            .0
+            .iter()
+            .map(|mount| mount.root.dir.mount + 1)
+            .max()
+            .unwrap_or(0);
         let (root, is_dir) = HostName::mount(source, id).map_err(Errno::from_host)?;
-        mounts.0.push(Arc::new(Mount { guest: place.path, root, is_dir }));
+        mounts.0.push(Arc::new(Mount {
+            guest: place.path,
+            root,
+            is_dir,
+        }));
         self.kernel.vfs.host_handles.forget();
         Ok(())
     }
@@ -72,13 +91,25 @@ impl Process {
         if !place.is_mount_point {
             return Err(Errno::Invalid.into());
         }
-        self.kernel.vfs.mounts.borrow_mut().0.retain(|mount| mount.guest != place.path);
+        self.kernel
+            .vfs
+            .mounts
+            .borrow_mut()
+            .0
+            .retain(|mount| mount.guest != place.path);
         self.kernel.vfs.host_handles.forget();
         Ok(())
     }
 
     /// The guest paths of the host mounts.
     pub fn mount_points(&self) -> Vec<Vec<u8>> {
-        self.kernel.vfs.mounts.borrow().0.iter().map(|mount| mount.guest.clone()).collect()
+        self.kernel
+            .vfs
+            .mounts
+            .borrow()
+            .0
+            .iter()
+            .map(|mount| mount.guest.clone())
+            .collect()
     }
 }

@@ -10,18 +10,30 @@ use crate::{Errno, Error, Process, Result};
 impl Process {
     /// Creates a directory with `mode`, less the umask.
     pub fn create_dir(&self, path: &[u8], mode: u32) -> Result<()> {
-        let (place, mode) = (self.vacant(path, Kind::Directory)?, mode & 0o1777 & !self.umask());
+        let (place, mode) = (
+            self.vacant(path, Kind::Directory)?,
+            mode & 0o1777 & !self.umask(),
+        );
         match &place.dir {
             Dir::Host(dir) => dir.name(place.name())?.create_dir(mode),
-            Dir::Memory(dir) => {
-                self.create_inode(*dir, place.name(), Body::Directory(Default::default()), mode).map(drop)
-            }
+            Dir::Memory(dir) => self
+                .create_inode(
+                    *dir,
+                    place.name(),
+                    Body::Directory(Default::default()),
+                    mode,
+                )
+                .map(drop),
         }
     }
 
     /// Creates a directory and its parents, where they are missing.
     pub fn create_dir_all(&self, path: &[u8], mode: u32) -> Result<()> {
-        for end in path.find_iter("/").chain([path.len()]).filter(|&end| end > 0) {
+        for end in path
+            .find_iter("/")
+            .chain([path.len()])
+            .filter(|&end| end > 0)
+        {
             match self.create_dir(&path[..end], mode) {
                 Err(Error::Os(Errno::Exists)) if end < path.len() || self.stat(path)?.is_dir() => {}
                 other => other?,
@@ -37,7 +49,9 @@ impl Process {
             _ if target.is_empty() => Err(Errno::NotFound.into()),
             _ if target.len() >= 4096 => Err(Errno::NameTooLong.into()),
             Dir::Host(dir) => dir.name(place.name())?.create_symlink(target),
-            Dir::Memory(dir) => self.create_inode(*dir, place.name(), Body::Symlink(target.into()), 0o777).map(drop),
+            Dir::Memory(dir) => self
+                .create_inode(*dir, place.name(), Body::Symlink(target.into()), 0o777)
+                .map(drop),
         }
     }
 
@@ -45,8 +59,13 @@ impl Process {
     pub fn create_fifo(&self, path: &[u8], mode: u32) -> Result<()> {
         let place = self.vacant(path, Kind::Fifo)?;
         match &place.dir {
-            Dir::Host(dir) => dir.name(place.name())?.require_writable().and(Err(Errno::NotPermitted.into())),
-            Dir::Memory(dir) => self.create_inode(*dir, place.name(), Body::Fifo, mode & !self.umask()).map(drop),
+            Dir::Host(dir) => dir
+                .name(place.name())?
+                .require_writable()
+                .and(Err(Errno::NotPermitted.into())),
+            Dir::Memory(dir) => self
+                .create_inode(*dir, place.name(), Body::Fifo, mode & !self.umask())
+                .map(drop),
         }
     }
 
@@ -59,7 +78,11 @@ impl Process {
             _ if node.kind() == Kind::Directory => Err(Errno::NotPermitted.into()),
             (Node::Memory(ino, _), Dir::Memory(dir)) => {
                 self.require_changeable(*dir)?;
-                self.kernel.vfs.tree.borrow_mut().link(*dir, place.name(), *ino, self.now())
+                self.kernel
+                    .vfs
+                    .tree
+                    .borrow_mut()
+                    .link(*dir, place.name(), *ino, self.now())
             }
             (Node::Host(name, _), Dir::Host(dir)) if name.dir.mount == dir.mount => {
                 name.hard_link(&dir.name(place.name())?)
@@ -100,7 +123,9 @@ impl Process {
         if !self.lstat(path)?.is_dir() {
             return self.remove_file(path);
         }
-        self.read_dir(path)?.iter().try_for_each(|entry| self.remove_all(&[path, b"/", &entry.name].concat()))?;
+        self.read_dir(path)?
+            .iter()
+            .try_for_each(|entry| self.remove_all(&[path, b"/", &entry.name].concat()))?;
         self.remove_dir(path)
     }
 
@@ -109,7 +134,10 @@ impl Process {
         let source = self.resolve(from, Follow::Never)?;
         let target = self.resolve_at_once(to, Follow::Never)?;
         let is_dir = source.existing()?.kind() == Kind::Directory;
-        let replaces_dir = target.node.as_ref().map(|node| node.kind() == Kind::Directory);
+        let replaces_dir = target
+            .node
+            .as_ref()
+            .map(|node| node.kind() == Kind::Directory);
         let refusal = if !is_same_filesystem(&source.dir, &target.dir) {
             Errno::CrossDevice
         } else if [&source, &target]
@@ -119,12 +147,20 @@ impl Process {
             Errno::Busy
         } else if !is_dir && (source.has_trailing_slash || target.has_trailing_slash) {
             Errno::NotDirectory
-        } else if target.node.is_some() && self.describe(&source)?.is_same_file(&self.describe(&target)?) {
+        } else if target.node.is_some()
+            && self
+                .describe(&source)?
+                .is_same_file(&self.describe(&target)?)
+        {
             return Ok(());
         } else if is_within(&target.path, &source.path) {
             Errno::Invalid
         } else if replaces_dir == Some(!is_dir) {
-            if is_dir { Errno::NotDirectory } else { Errno::IsDirectory }
+            if is_dir {
+                Errno::NotDirectory
+            } else {
+                Errno::IsDirectory
+            }
         } else if replaces_dir == Some(true) && self.has_known_entries(&target)? {
             Errno::NotEmpty
         } else {
@@ -140,11 +176,16 @@ impl Process {
     fn move_name(&self, from: (&Dir, &[u8]), to: (&Dir, &[u8])) -> Result<()> {
         let vfs = &self.kernel.vfs;
         match (from.0, to.0) {
-            (Dir::Host(source), Dir::Host(target)) => source.name(from.1)?.rename(&target.name(to.1)?),
+            (Dir::Host(source), Dir::Host(target)) => {
+                source.name(from.1)?.rename(&target.name(to.1)?)
+            }
             (&Dir::Memory(source), &Dir::Memory(target)) => {
                 self.require_changeable(source)?;
                 self.require_changeable(target)?;
-                let replaced = vfs.tree.borrow_mut().rename((source, from.1), (target, to.1), self.now())?;
+                let replaced =
+                    vfs.tree
+                        .borrow_mut()
+                        .rename((source, from.1), (target, to.1), self.now())?;
                 replaced.into_iter().for_each(|ino| vfs.collect(ino));
                 Ok(())
             }
@@ -169,7 +210,12 @@ impl Process {
             Dir::Host(dir) => dir.name(name)?.remove_file(),
             Dir::Memory(dir) => {
                 self.require_changeable(*dir)?;
-                let ino = self.kernel.vfs.tree.borrow_mut().unlink(*dir, name, self.now())?;
+                let ino = self
+                    .kernel
+                    .vfs
+                    .tree
+                    .borrow_mut()
+                    .unlink(*dir, name, self.now())?;
                 self.kernel.vfs.collect(ino);
                 Ok(())
             }
@@ -178,11 +224,20 @@ impl Process {
 
     pub(super) fn create_inode(&self, dir: Ino, name: &[u8], body: Body, mode: u32) -> Result<Ino> {
         self.require_changeable(dir)?;
-        self.kernel.vfs.tree.borrow_mut().create(dir, name, Inode::new(body, mode, self.now()))
+        self.kernel
+            .vfs
+            .tree
+            .borrow_mut()
+            .create(dir, name, Inode::new(body, mode, self.now()))
     }
 
     fn require_changeable(&self, dir: Ino) -> Result<()> {
-        self.kernel.vfs.tree.borrow().get(dir)?.require(Permission::Write)
+        self.kernel
+            .vfs
+            .tree
+            .borrow()
+            .get(dir)?
+            .require(Permission::Write)
     }
 
     /// Whether a directory holds a mount point or in-memory entries. The host checks its own.
@@ -196,7 +251,10 @@ impl Process {
     fn vacant(&self, path: &[u8], kind: Kind) -> Result<Place> {
         match self.resolve(path, Follow::Never)? {
             Place { node: Some(_), .. } => Err(Errno::Exists.into()),
-            Place { has_trailing_slash: true, .. } if kind != Kind::Directory => Err(Errno::NotFound.into()),
+            Place {
+                has_trailing_slash: true,
+                ..
+            } if kind != Kind::Directory => Err(Errno::NotFound.into()),
             place => Ok(place),
         }
     }

@@ -37,32 +37,59 @@ impl Open {
     };
     /// For reading once through a file that the caller has just seen to be a regular one. The host is asked less
     /// often: the file keeps the metadata that it had when it was opened.
-    pub const SCAN: Self = Self { scans: true, ..Self::READ };
+    pub const SCAN: Self = Self {
+        scans: true,
+        ..Self::READ
+    };
     /// For writing, from the start, without truncating. It creates a missing file.
-    pub const WRITE: Self = Self { reads: false, writes: true, creates: true, ..Self::READ };
+    pub const WRITE: Self = Self {
+        reads: false,
+        writes: true,
+        creates: true,
+        ..Self::READ
+    };
     /// `>`
-    pub const TRUNCATE: Self = Self { truncates: true, ..Self::WRITE };
+    pub const TRUNCATE: Self = Self {
+        truncates: true,
+        ..Self::WRITE
+    };
     /// `>>`
-    pub const APPEND: Self = Self { appends: true, ..Self::WRITE };
+    pub const APPEND: Self = Self {
+        appends: true,
+        ..Self::WRITE
+    };
     /// `<>`
-    pub const READ_WRITE: Self = Self { reads: true, ..Self::WRITE };
+    pub const READ_WRITE: Self = Self {
+        reads: true,
+        ..Self::WRITE
+    };
 
     /// Fail if the file is missing.
     #[must_use]
     pub const fn existing(self) -> Self {
-        Self { creates: false, ..self }
+        Self {
+            creates: false,
+            ..self
+        }
     }
 
     /// Fail if the name exists, even as a symbolic link.
     #[must_use]
     pub const fn exclusive(self) -> Self {
-        Self { creates: true, is_exclusive: true, ..self }
+        Self {
+            creates: true,
+            is_exclusive: true,
+            ..self
+        }
     }
 
     /// The permission bits of a new file, before the umask. The default is `0o666`.
     #[must_use]
     pub const fn mode(self, permissions: u32) -> Self {
-        Self { permissions, ..self }
+        Self {
+            permissions,
+            ..self
+        }
     }
 }
 
@@ -75,7 +102,17 @@ impl Process {
         {
             return Ok(file);
         }
-        self.open_place(&self.resolve(path, if mode.is_exclusive { Follow::Never } else { Follow::Always })?, mode)
+        self.open_place(
+            &self.resolve(
+                path,
+                if mode.is_exclusive {
+                    Follow::Never
+                } else {
+                    Follow::Always
+                },
+            )?,
+            mode,
+        )
     }
 
     /// The whole content of a file.
@@ -97,13 +134,23 @@ impl Process {
             None => match &place.dir {
                 Dir::Host(dir) => dir.name(place.name())?.open(mode, false, handles),
                 Dir::Memory(dir) => {
-                    let ino =
-                        self.create_inode(*dir, place.name(), Body::File(Default::default()), mode.permissions)?;
-                    Ok(File::new(MemoryFile::new(self.kernel.vfs.clone(), ino, mode)?))
+                    let ino = self.create_inode(
+                        *dir,
+                        place.name(),
+                        Body::File(Default::default()),
+                        mode.permissions,
+                    )?;
+                    Ok(File::new(MemoryFile::new(
+                        self.kernel.vfs.clone(),
+                        ino,
+                        mode,
+                    )?))
                 }
             },
             Some(_) if mode.is_exclusive => Err(Errno::Exists.into()),
-            Some(node) if node.kind() == Kind::Directory && mode.writes => Err(Errno::IsDirectory.into()),
+            Some(node) if node.kind() == Kind::Directory && mode.writes => {
+                Err(Errno::IsDirectory.into())
+            }
             Some(Node::Memory(ino, _)) => self.open_inode(*ino, mode),
             Some(Node::Host(name, metadata)) => match metadata.kind {
                 Kind::File => name.open(mode, true, handles),
@@ -112,9 +159,10 @@ impl Process {
             },
             Some(Node::Program) if mode.writes => Err(Errno::PermissionDenied.into()),
             Some(Node::Program) => File::from_bytes(program_text(place.name())),
-            Some(Node::Descriptor(file)) => {
-                file.0.inode().map_or_else(|| Ok(file.clone()), |ino| self.open_inode(ino, mode))
-            }
+            Some(Node::Descriptor(file)) => file
+                .0
+                .inode()
+                .map_or_else(|| Ok(file.clone()), |ino| self.open_inode(ino, mode)),
         }
     }
 
@@ -122,7 +170,10 @@ impl Process {
         let vfs = &self.kernel.vfs;
         let tree = vfs.tree.borrow();
         let inode = tree.get(ino)?;
-        for (is_wanted, permission) in [(mode.reads, Permission::Read), (mode.writes, Permission::Write)] {
+        for (is_wanted, permission) in [
+            (mode.reads, Permission::Read),
+            (mode.writes, Permission::Write),
+        ] {
             if is_wanted {
                 inode.require(permission)?;
             }
@@ -131,7 +182,13 @@ impl Process {
         match inode.body {
             Body::Device(device) => {
                 let randomness = self.kernel.randomness.clone();
-                Ok(File::new(OpenDevice { device, metadata: tree.metadata(ino)?, reads, writes, randomness }))
+                Ok(File::new(OpenDevice {
+                    device,
+                    metadata: tree.metadata(ino)?,
+                    reads,
+                    writes,
+                    randomness,
+                }))
             }
             Body::Fifo => {
                 drop(tree);

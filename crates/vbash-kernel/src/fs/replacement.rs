@@ -20,13 +20,28 @@ impl Process {
     pub fn replace(&self, path: &[u8]) -> Result<Replacement<'_>> {
         let target = self.resolve(path, Follow::Never)?;
         let name = format!("/.vbash-{:016x}", self.random()?);
-        let temporary = self.resolve_at_once(&[split_last(&target.path).0, name.as_bytes()].concat(), Follow::Never)?;
-        let old_mode =
-            self.resolve_at_once(path, Follow::Always).and_then(|old| self.describe(&old)).map(|old| old.mode);
+        let temporary = self.resolve_at_once(
+            &[split_last(&target.path).0, name.as_bytes()].concat(),
+            Follow::Never,
+        )?;
+        let old_mode = self
+            .resolve_at_once(path, Follow::Always)
+            .and_then(|old| self.describe(&old))
+            .map(|old| old.mode);
         // It stays private until it has the old file's permissions.
-        let file = self
-            .open_place(&temporary, Open::READ_WRITE.exclusive().mode(if old_mode.is_ok() { 0o600 } else { 0o666 }))?;
-        let replacement = Replacement { process: self, target: target.path, temporary, file, is_committed: false };
+        let file = self.open_place(
+            &temporary,
+            Open::READ_WRITE
+                .exclusive()
+                .mode(if old_mode.is_ok() { 0o600 } else { 0o666 }),
+        )?;
+        let replacement = Replacement {
+            process: self,
+            target: target.path,
+            temporary,
+            file,
+            is_committed: false,
+        };
         if let Ok(mode) = old_mode {
             self.chmod(replacement.path(), mode & 0o777)?;
         }
@@ -37,7 +52,13 @@ impl Process {
     pub fn replace_locked(&self, path: &[u8]) -> Result<Replacement<'_>> {
         let temporary = self.resolve(&[path, b".lock"].concat(), Follow::Never)?;
         let file = self.open_place(&temporary, Open::READ_WRITE.exclusive())?;
-        Ok(Replacement { process: self, target: path.to_vec(), temporary, file, is_committed: false })
+        Ok(Replacement {
+            process: self,
+            target: path.to_vec(),
+            temporary,
+            file,
+            is_committed: false,
+        })
     }
 }
 
@@ -64,7 +85,9 @@ impl Drop for Replacement<'_> {
     fn drop(&mut self) {
         if !self.is_committed {
             // There is nobody left to tell if this fails.
-            self.process.remove_name(&self.temporary.dir, self.temporary.name()).ok();
+            self.process
+                .remove_name(&self.temporary.dir, self.temporary.name())
+                .ok();
         }
     }
 }

@@ -81,7 +81,8 @@ pub(super) fn split_last(path: &[u8]) -> (&[u8], &[u8]) {
 
 /// Whether the canonical `path` is `ancestor` or lies below it.
 pub(super) fn is_within(path: &[u8], ancestor: &[u8]) -> bool {
-    path.strip_prefix(ancestor).is_some_and(|rest| matches!(rest.first(), None | Some(b'/')))
+    path.strip_prefix(ancestor)
+        .is_some_and(|rest| matches!(rest.first(), None | Some(b'/')))
 }
 
 /// The directories from the root down to where the resolver stands. `..` pops one, and so never reaches the host.
@@ -102,7 +103,9 @@ impl Process {
         let place = self.resolve(path, Follow::Unexamined)?;
         let is_entry = !place.is_dotted && !place.has_trailing_slash;
         match &place.dir {
-            Dir::Host(dir) if is_entry && self.kernel.vfs.mounts.borrow().at(&place.path).is_none() => {
+            Dir::Host(dir)
+                if is_entry && self.kernel.vfs.mounts.borrow().at(&place.path).is_none() =>
+            {
                 dir.name(place.name()).map(Some)
             }
             _ => Ok(None),
@@ -166,14 +169,22 @@ impl Walk<'_> {
                     }
                 } else {
                     self.push_name(name)?;
-                    let (node, is_mount_point) =
-                        if follow == Follow::Unexamined { (None, false) } else { self.look_up()? };
+                    let (node, is_mount_point) = if follow == Follow::Unexamined {
+                        (None, false)
+                    } else {
+                        self.look_up()?
+                    };
                     let has_trailing_slash = !rest.is_empty();
-                    let follows = follow == Follow::Always || follow == Follow::BeforeSlash && has_trailing_slash;
+                    let follows = follow == Follow::Always
+                        || follow == Follow::BeforeSlash && has_trailing_slash;
                     match &node {
-                        Some(link) if link.kind() == Kind::Symlink && follows => break self.leave_link(link)?,
+                        Some(link) if link.kind() == Kind::Symlink && follows => {
+                            break self.leave_link(link)?;
+                        }
                         Some(node)
-                            if has_trailing_slash && node.kind() != Kind::Directory && follow != Follow::Never =>
+                            if has_trailing_slash
+                                && node.kind() != Kind::Directory
+                                && follow != Follow::Never =>
                         {
                             return Err(Errno::NotDirectory.into());
                         }
@@ -205,7 +216,14 @@ impl Walk<'_> {
 
     fn require_search(&self) -> Result<()> {
         match self.dir() {
-            Dir::Memory(ino) => self.process.kernel.vfs.tree.borrow().get(*ino)?.require(Permission::Execute),
+            Dir::Memory(ino) => self
+                .process
+                .kernel
+                .vfs
+                .tree
+                .borrow()
+                .get(*ino)?
+                .require(Permission::Execute),
             Dir::Host(_) => Ok(()),
         }
     }
@@ -266,8 +284,9 @@ impl Walk<'_> {
     /// What the last name of `self.path` is in the current directory, and whether it is a mount point.
     fn look_up(&self) -> Result<(Option<Node>, bool)> {
         let vfs = &self.process.kernel.vfs;
-        let on_host =
-            |name: HostName| Ok::<_, crate::Error>(name.metadata()?.map(|metadata| Node::Host(name, metadata)));
+        let on_host = |name: HostName| {
+            Ok::<_, crate::Error>(name.metadata()?.map(|metadata| Node::Host(name, metadata)))
+        };
         if let Some((root, _)) = vfs.mounts.borrow().at(&self.path) {
             return Ok((on_host(root)?, true));
         }
@@ -279,10 +298,15 @@ impl Walk<'_> {
                 let directory = tree.get(*ino)?.directory()?;
                 match (directory.entries.get(name), directory.role) {
                     (Some(entry), _) => Some(Node::Memory(entry.ino, tree.get(entry.ino)?.kind())),
-                    (None, Role::Programs) => self.process.programs().contains(name).then_some(Node::Program),
+                    (None, Role::Programs) => self
+                        .process
+                        .programs()
+                        .contains(name)
+                        .then_some(Node::Program),
                     (None, Role::Descriptors) => {
                         let fd = name.to_str().ok().and_then(|name| name.parse().ok());
-                        fd.and_then(|fd| self.process.fd(fd).ok()).map(Node::Descriptor)
+                        fd.and_then(|fd| self.process.fd(fd).ok())
+                            .map(Node::Descriptor)
                     }
                     (None, Role::Plain) => None,
                 }
@@ -300,7 +324,14 @@ impl Walk<'_> {
             self.look_up()?
         };
         let dir = self.dir().clone();
-        Ok(Place { path: self.path, dir, node, is_mount_point, has_trailing_slash: false, is_dotted: true })
+        Ok(Place {
+            path: self.path,
+            dir,
+            node,
+            is_mount_point,
+            has_trailing_slash: false,
+            is_dotted: true,
+        })
     }
 }
 

@@ -11,14 +11,26 @@ const SYSTEM: u32 = 0;
 impl Tree {
     /// `/` belongs to the user, so that a script can make `/data` or `/usr/local/bin` without ceremony.
     pub(crate) fn skeleton(user: &str, now: Timestamp) -> Self {
-        let directory = |role| Body::Directory(Directory { role, ..Directory::default() });
+        let directory = |role| {
+            Body::Directory(Directory {
+                role,
+                ..Directory::default()
+            })
+        };
         let symlink = |target: &str| Body::Symlink(target.as_bytes().into());
         let mut tree = Self::default();
-        tree.allocate(Inode { links: 2, ..Inode::new(directory(Role::Plain), 0o755, now) });
+        tree.allocate(Inode {
+            links: 2,
+            ..Inode::new(directory(Role::Plain), 0o755, now)
+        });
         let mut add = |parent: Ino, name: &str, body: Body, mode: u32, owner: u32| {
-            let ino = tree.allocate(Inode { owner, ..Inode::new(body, mode, now) });
+            let ino = tree.allocate(Inode {
+                owner,
+                ..Inode::new(body, mode, now)
+            });
             let is_listed = parent != ROOT || !matches!(name, "bin" | "usr");
-            tree.attach(parent, name.as_bytes(), Entry { ino, is_listed }, now).expect("the parent was just made");
+            tree.attach(parent, name.as_bytes(), Entry { ino, is_listed }, now)
+                .expect("the parent was just made");
             ino
         };
 

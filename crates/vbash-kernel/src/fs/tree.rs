@@ -71,7 +71,16 @@ pub(super) enum Role {
 impl Inode {
     pub(super) fn new(body: Body, mode: u32, now: Timestamp) -> Self {
         let links = matches!(body, Body::Directory(_)).into();
-        Self { body, mode, owner: USER_ID, links, accessed: now, modified: now, changed: now, created: now }
+        Self {
+            body,
+            mode,
+            owner: USER_ID,
+            links,
+            accessed: now,
+            modified: now,
+            changed: now,
+            created: now,
+        }
     }
 
     pub(super) fn kind(&self) -> Kind {
@@ -85,11 +94,19 @@ impl Inode {
     }
 
     pub(super) fn require(&self, permission: Permission) -> Result<()> {
-        if permission.is_granted(self.mode, self.owner) { Ok(()) } else { Err(Errno::PermissionDenied.into()) }
+        if permission.is_granted(self.mode, self.owner) {
+            Ok(())
+        } else {
+            Err(Errno::PermissionDenied.into())
+        }
     }
 
     pub(super) fn directory(&self) -> Result<&Directory> {
-        if let Body::Directory(directory) = &self.body { Ok(directory) } else { Err(Errno::NotDirectory.into()) }
+        if let Body::Directory(directory) = &self.body {
+            Ok(directory)
+        } else {
+            Err(Errno::NotDirectory.into())
+        }
     }
 
     pub(super) fn mark_modified(&mut self, now: Timestamp) {
@@ -115,7 +132,11 @@ pub(crate) struct Tree {
 
 impl Default for Tree {
     fn default() -> Self {
-        Self { inodes: HashTrieMapSync::new_with_hasher_and_ptr_kind(Default::default()), last_ino: 0, bytes: 0 }
+        Self {
+            inodes: HashTrieMapSync::new_with_hasher_and_ptr_kind(Default::default()),
+            last_ino: 0,
+            bytes: 0,
+        }
     }
 }
 
@@ -151,7 +172,11 @@ impl Tree {
             gid: inode.owner,
             device: MEMORY_DEVICE,
             inode: ino,
-            device_number: if let Body::Device(device) = inode.body { device.number() } else { (0, 0) },
+            device_number: if let Body::Device(device) = inode.body {
+                device.number()
+            } else {
+                (0, 0)
+            },
             accessed: inode.accessed,
             modified: inode.modified,
             changed: inode.changed,
@@ -167,7 +192,9 @@ impl Tree {
         edit: impl FnOnce(&mut Content) -> Result<T>,
     ) -> Result<T> {
         let inode = self.get_mut(ino)?;
-        let Body::File(content) = &mut inode.body else { return Err(Errno::Invalid.into()) };
+        let Body::File(content) = &mut inode.body else {
+            return Err(Errno::Invalid.into());
+        };
         let before = content.charged();
         let result = edit(content)?;
         let after = content.charged();
@@ -181,14 +208,30 @@ impl Tree {
         budget::charge_for(inode.charge() + ENTRY_BYTES + name.len(), Tenure::File)?;
         let now = inode.created;
         let ino = self.allocate(inode);
-        self.attach(dir, name, Entry { ino, is_listed: true }, now)?;
+        self.attach(
+            dir,
+            name,
+            Entry {
+                ino,
+                is_listed: true,
+            },
+            now,
+        )?;
         Ok(ino)
     }
 
     /// Gives an inode one more name, which `dir` must not have.
     pub(super) fn link(&mut self, dir: Ino, name: &[u8], ino: Ino, now: Timestamp) -> Result<()> {
         budget::charge_for(ENTRY_BYTES + name.len(), Tenure::File)?;
-        self.attach(dir, name, Entry { ino, is_listed: true }, now)
+        self.attach(
+            dir,
+            name,
+            Entry {
+                ino,
+                is_listed: true,
+            },
+            now,
+        )
     }
 
     /// Removes a name. The inode stays until [`free_if_unlinked`](Self::free_if_unlinked).
@@ -199,17 +242,31 @@ impl Tree {
     }
 
     /// Moves a name, and gives the inode that it replaced. Nothing changes unless it all does.
-    pub(super) fn rename(&mut self, from: (Ino, &[u8]), to: (Ino, &[u8]), now: Timestamp) -> Result<Option<Ino>> {
+    pub(super) fn rename(
+        &mut self,
+        from: (Ino, &[u8]),
+        to: (Ino, &[u8]),
+        now: Timestamp,
+    ) -> Result<Option<Ino>> {
         budget::charge_for(to.1.len().saturating_sub(from.1.len()), Tenure::File)?;
         budget::release(from.1.len().saturating_sub(to.1.len()));
         let ino = self.detach(from.0, from.1, now)?;
         let replaced = self.unlink(to.0, to.1, now).ok();
-        self.attach(to.0, to.1, Entry { ino, is_listed: true }, now)?;
+        self.attach(
+            to.0,
+            to.1,
+            Entry {
+                ino,
+                is_listed: true,
+            },
+            now,
+        )?;
         Ok(replaced)
     }
 
     pub(super) fn free_if_unlinked(&mut self, ino: Ino) {
-        let is_unlinked = |inode: &&Inode| inode.links == u64::from(inode.kind() == Kind::Directory);
+        let is_unlinked =
+            |inode: &&Inode| inode.links == u64::from(inode.kind() == Kind::Directory);
         if let Some(charge) = self.inodes.get(&ino).filter(is_unlinked).map(Inode::charge) {
             budget::release(charge);
             self.bytes -= charge;
@@ -226,21 +283,41 @@ impl Tree {
     }
 
     /// Stores a name. The caller has charged it.
-    pub(super) fn attach(&mut self, dir: Ino, name: &[u8], entry: Entry, now: Timestamp) -> Result<()> {
-        self.relink(dir, entry.ino, 1, now)?.entries.insert_mut(name.into(), entry);
+    pub(super) fn attach(
+        &mut self,
+        dir: Ino,
+        name: &[u8],
+        entry: Entry,
+        now: Timestamp,
+    ) -> Result<()> {
+        self.relink(dir, entry.ino, 1, now)?
+            .entries
+            .insert_mut(name.into(), entry);
         self.bytes += ENTRY_BYTES + name.len();
         Ok(())
     }
 
     fn detach(&mut self, dir: Ino, name: &[u8], now: Timestamp) -> Result<Ino> {
-        let ino = self.get(dir)?.directory()?.entries.get(name).ok_or(Errno::NotFound)?.ino;
+        let ino = self
+            .get(dir)?
+            .directory()?
+            .entries
+            .get(name)
+            .ok_or(Errno::NotFound)?
+            .ino;
         self.relink(dir, ino, -1, now)?.entries.remove_mut(name);
         self.bytes -= ENTRY_BYTES + name.len();
         Ok(ino)
     }
 
     /// Updates link counts and times for a name of `ino` that comes to `dir` or leaves it.
-    fn relink(&mut self, dir: Ino, ino: Ino, change: i64, now: Timestamp) -> Result<&mut Directory> {
+    fn relink(
+        &mut self,
+        dir: Ino,
+        ino: Ino,
+        change: i64,
+        now: Timestamp,
+    ) -> Result<&mut Directory> {
         let inode = self.get_mut(ino)?;
         inode.links = inode.links.saturating_add_signed(change);
         inode.changed = now;
@@ -250,6 +327,10 @@ impl Tree {
             parent.links = parent.links.saturating_add_signed(change);
         }
         parent.mark_modified(now);
-        if let Body::Directory(directory) = &mut parent.body { Ok(directory) } else { Err(Errno::NotDirectory.into()) }
+        if let Body::Directory(directory) = &mut parent.body {
+            Ok(directory)
+        } else {
+            Err(Errno::NotDirectory.into())
+        }
     }
 }

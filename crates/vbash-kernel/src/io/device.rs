@@ -50,7 +50,13 @@ impl File {
     /// `/dev/null`, open for reading and writing.
     pub fn null() -> File {
         let metadata = Metadata::of_stream(Kind::CharDevice);
-        File::new(OpenDevice { device: Device::Null, metadata, reads: true, writes: true, randomness: Rc::default() })
+        File::new(OpenDevice {
+            device: Device::Null,
+            metadata,
+            reads: true,
+            writes: true,
+            randomness: Rc::default(),
+        })
     }
 }
 

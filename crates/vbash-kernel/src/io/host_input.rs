@@ -52,8 +52,14 @@ mod inherited {
             while !self.is_ready() {
                 options.may_wait()?;
                 let mut watcher = self.watcher.borrow_mut();
-                if watcher.as_ref().is_none_or(|watcher| watcher.poll().is_some()) {
-                    let watch = || while !poll_one(stdin(), PollFlags::IN, WATCH_INTERVAL) && !is_abandoned() {};
+                if watcher
+                    .as_ref()
+                    .is_none_or(|watcher| watcher.poll().is_some())
+                {
+                    let watch = || {
+                        while !poll_one(stdin(), PollFlags::IN, WATCH_INTERVAL) && !is_abandoned() {
+                        }
+                    };
                     *watcher = Some(Worker::start(watch)?);
                 }
                 drop(watcher);
@@ -67,7 +73,10 @@ mod inherited {
         fn metadata(&self) -> Result<Metadata> {
             let stat = host(fstat(stdin()))?;
             Ok(match FileType::from_raw_mode(stat.st_mode) {
-                FileType::RegularFile => Metadata { size: stat.st_size as u64, ..Metadata::of_stream(Kind::File) },
+                FileType::RegularFile => Metadata {
+                    size: stat.st_size as u64,
+                    ..Metadata::of_stream(Kind::File)
+                },
                 FileType::CharacterDevice => Metadata::of_stream(Kind::CharDevice),
                 _ => Metadata::of_stream(Kind::Fifo),
             })
@@ -75,9 +84,16 @@ mod inherited {
 
         fn read(&self, buffer: &mut [u8], options: &ReadOptions) -> Result<usize> {
             self.wait(options)?;
-            let read = |buffer: &mut [u8]| host(rustix::io::retry_on_intr(|| rustix::io::read(stdin(), &mut *buffer)));
-            let Some(delimiter) = options.until else { return read(buffer) };
-            let available = rustix::io::ioctl_fionread(stdin()).map_or(1, |count| count.clamp(1, 4096) as usize);
+            let read = |buffer: &mut [u8]| {
+                host(rustix::io::retry_on_intr(|| {
+                    rustix::io::read(stdin(), &mut *buffer)
+                }))
+            };
+            let Some(delimiter) = options.until else {
+                return read(buffer);
+            };
+            let available = rustix::io::ioctl_fionread(stdin())
+                .map_or(1, |count| count.clamp(1, 4096) as usize);
             let mut count = 0;
             while count < available.min(buffer.len()) && read(&mut buffer[count..=count])? == 1 {
                 count += 1;

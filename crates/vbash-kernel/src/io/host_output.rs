@@ -51,13 +51,22 @@ impl<'a> HostOutputs<'a> {
             allowance: [allowance.clone(), allowance],
             is_broken: Default::default(),
         };
-        Self { queue: Rc::new(queue), sinks: [stdout, stderr], failure: None, panic: None }
+        Self {
+            queue: Rc::new(queue),
+            sinks: [stdout, stderr],
+            failure: None,
+            panic: None,
+        }
     }
 
     pub(crate) fn files(&self) -> [File; 2] {
         [Target::Stdout, Target::Stderr].map(|target| {
             let is_inherited = matches!(self.sinks[target as usize], Sink::Inherit);
-            File::new(Output { queue: self.queue.clone(), target, is_inherited })
+            File::new(Output {
+                queue: self.queue.clone(),
+                target,
+                is_inherited,
+            })
         })
     }
 
@@ -71,14 +80,19 @@ impl<'a> HostOutputs<'a> {
         let target = self.queue.target.get();
         let write = || match &mut self.sinks[target as usize] {
             Sink::Discard => Ok(bytes.len()),
-            Sink::Writer(writer) => writer.write_all(&bytes).and_then(|()| writer.flush()).map(|()| bytes.len()),
+            Sink::Writer(writer) => writer
+                .write_all(&bytes)
+                .and_then(|()| writer.flush())
+                .map(|()| bytes.len()),
             Sink::Inherit => write_inherited(target, &bytes, may_wait),
         };
         match panic::catch_unwind(AssertUnwindSafe(write)) {
             Ok(Ok(count)) => drop(bytes.drain(..count)),
             failed => {
                 match failed {
-                    Ok(Err(error)) if error.kind() != io::ErrorKind::BrokenPipe => self.failure = Some(error),
+                    Ok(Err(error)) if error.kind() != io::ErrorKind::BrokenPipe => {
+                        self.failure = Some(error)
+                    }
                     Err(payload) => self.panic = Some(payload),
                     Ok(_) => {}
                 }
@@ -97,7 +111,9 @@ impl<'a> HostOutputs<'a> {
         if let Some(payload) = self.panic {
             panic::resume_unwind(payload);
         }
-        self.failure.map_or(Ok(()), |error| Err(sandbox_core::Error::io("cannot write the output", error)))
+        self.failure.map_or(Ok(()), |error| {
+            Err(sandbox_core::Error::io("cannot write the output", error))
+        })
     }
 }
 
@@ -108,12 +124,21 @@ fn write_inherited(target: Target, bytes: &[u8], may_wait: bool) -> io::Result<u
     /// What a pipe that polls as writable is sure to take.
     const SURE_TO_FIT: usize = if cfg!(target_os = "linux") { 4096 } else { 512 };
 
-    let fd = if target == Target::Stdout { rustix::stdio::stdout() } else { rustix::stdio::stderr() };
-    let is_file = bytes.len() > SURE_TO_FIT && FileType::from_raw_mode(fstat(fd)?.st_mode) == FileType::RegularFile;
+    let fd = if target == Target::Stdout {
+        rustix::stdio::stdout()
+    } else {
+        rustix::stdio::stderr()
+    };
+    let is_file = bytes.len() > SURE_TO_FIT
+        && FileType::from_raw_mode(fstat(fd)?.st_mode) == FileType::RegularFile;
     let patience = std::time::Duration::from_millis(may_wait.into());
     let mut written = 0;
     while written < bytes.len() && poll_one(fd, rustix::event::PollFlags::OUT, patience) {
-        let end = if is_file { bytes.len() } else { bytes.len().min(written + SURE_TO_FIT) };
+        let end = if is_file {
+            bytes.len()
+        } else {
+            bytes.len().min(written + SURE_TO_FIT)
+        };
         match rustix::io::write(fd, &bytes[written..end]) {
             Ok(count) => written += count,
             Err(rustix::io::Errno::INTR | rustix::io::Errno::AGAIN) => break,
@@ -125,8 +150,15 @@ fn write_inherited(target: Target, bytes: &[u8], may_wait: bool) -> io::Result<u
 
 #[cfg(not(unix))]
 fn write_inherited(target: Target, bytes: &[u8], _may_wait: bool) -> io::Result<usize> {
-    let stream: &mut dyn io::Write = if target == Target::Stdout { &mut io::stdout() } else { &mut io::stderr() };
-    stream.write_all(bytes).and_then(|()| stream.flush()).map(|()| bytes.len())
+    let stream: &mut dyn io::Write = if target == Target::Stdout {
+        &mut io::stdout()
+    } else {
+        &mut io::stderr()
+    };
+    stream
+        .write_all(bytes)
+        .and_then(|()| stream.flush())
+        .map(|()| bytes.len())
 }
 
 /// Whether `fd` is ready, or broken, within `timeout`.
@@ -158,14 +190,21 @@ impl Output {
         let count = allowance.get().min(data.len() as u64);
         allowance.set(allowance.get() - count);
         self.queue.target.set(self.target);
-        self.queue.bytes.borrow_mut().extend_from_slice(&data[..count as usize]);
+        self.queue
+            .bytes
+            .borrow_mut()
+            .extend_from_slice(&data[..count as usize]);
         count == data.len() as u64
     }
 }
 
 impl Stream for Output {
     fn metadata(&self) -> Result<Metadata> {
-        Ok(Metadata::of_stream(if self.is_terminal() { Kind::CharDevice } else { Kind::Fifo }))
+        Ok(Metadata::of_stream(if self.is_terminal() {
+            Kind::CharDevice
+        } else {
+            Kind::Fifo
+        }))
     }
 
     fn write(&self, data: &[u8]) -> Result<usize> {
@@ -175,7 +214,11 @@ impl Stream for Output {
         if self.queue.is_broken[self.target as usize].get() {
             return Err(Errno::BrokenPipe.into());
         }
-        if self.append(data) { Ok(data.len()) } else { Err(stop(Resource::Output)) }
+        if self.append(data) {
+            Ok(data.len())
+        } else {
+            Err(stop(Resource::Output))
+        }
     }
 
     fn salvage(&self, data: &[u8]) {
@@ -186,6 +229,10 @@ impl Stream for Output {
 
     fn is_terminal(&self) -> bool {
         self.is_inherited
-            && if self.target == Target::Stdout { io::stdout().is_terminal() } else { io::stderr().is_terminal() }
+            && if self.target == Target::Stdout {
+                io::stdout().is_terminal()
+            } else {
+                io::stderr().is_terminal()
+            }
     }
 }

@@ -35,14 +35,24 @@ pub struct ReadOptions {
 impl ReadOptions {
     /// How much of `available` a read takes.
     pub(crate) fn take(&self, available: &[u8]) -> usize {
-        self.until.and_then(|delimiter| memchr::memchr(delimiter, available)).map_or(available.len(), |at| at + 1)
+        self.until
+            .and_then(|delimiter| memchr::memchr(delimiter, available))
+            .map_or(available.len(), |at| at + 1)
     }
 
     /// Checks that a read with nothing to take may wait.
     fn may_wait(&self) -> Result<()> {
-        if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+        if self
+            .deadline
+            .is_some_and(|deadline| Instant::now() >= deadline)
+        {
             Err(Errno::TimedOut.into())
-        } else if self.interruptible && scheduler::current().ok_or(Error::Stopped)?.signals()?.has_pending() {
+        } else if self.interruptible
+            && scheduler::current()
+                .ok_or(Error::Stopped)?
+                .signals()?
+                .has_pending()
+        {
             Err(Errno::Interrupted.into())
         } else {
             Ok(())

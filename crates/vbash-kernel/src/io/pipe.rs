@@ -49,7 +49,10 @@ struct Side {
 
 impl Pipe {
     fn new(capacity: usize) -> Rc<Self> {
-        Rc::new(Self { capacity, ..Self::default() })
+        Rc::new(Self {
+            capacity,
+            ..Self::default()
+        })
     }
 
     pub(crate) fn named() -> Rc<Self> {
@@ -57,16 +60,27 @@ impl Pipe {
     }
 
     pub(super) fn holding(content: Vec<u8>, lease: Lease) -> File {
-        let pipe = Self { data: RefCell::new(content.into()), lease: RefCell::new(lease), ..Self::default() };
+        let pipe = Self {
+            data: RefCell::new(content.into()),
+            lease: RefCell::new(lease),
+            ..Self::default()
+        };
         File::new(Rc::new(pipe).end(true, false))
     }
 
     fn ends(self: Rc<Self>) -> (File, File) {
-        (File::new(self.clone().end(true, false)), File::new(self.end(false, true)))
+        (
+            File::new(self.clone().end(true, false)),
+            File::new(self.end(false, true)),
+        )
     }
 
     fn end(self: Rc<Self>, reads: bool, writes: bool) -> End {
-        let end = End { pipe: self, reads, writes };
+        let end = End {
+            pipe: self,
+            reads,
+            writes,
+        };
         for (side, other) in end.sides() {
             side.open.set(side.open.get() + 1);
             side.ever_opened.set(side.ever_opened.get() + 1);
@@ -91,7 +105,9 @@ impl Pipe {
         let mut data = self.data.borrow_mut();
         let needed = data.len() + bytes.len();
         if needed > data.capacity() {
-            let capacity = needed.max(data.capacity() + data.capacity() / 2).min(self.capacity);
+            let capacity = needed
+                .max(data.capacity() + data.capacity() / 2)
+                .min(self.capacity);
             self.lease.borrow_mut().resize(capacity)?;
             let additional = capacity - data.len();
             data.reserve_exact(additional);
@@ -103,7 +119,11 @@ impl Pipe {
 }
 
 /// Moves the front of `data` into `buffer`.
-pub(super) fn take_front(data: &mut VecDeque<u8>, buffer: &mut [u8], options: &ReadOptions) -> usize {
+pub(super) fn take_front(
+    data: &mut VecDeque<u8>,
+    buffer: &mut [u8],
+    options: &ReadOptions,
+) -> usize {
     let front = data.as_slices().0;
     let count = options.take(&front[..front.len().min(buffer.len())]);
     buffer[..count].copy_from_slice(&front[..count]);
@@ -125,8 +145,13 @@ struct End {
 impl End {
     /// Each side that this end is on, with the opposite one.
     fn sides(&self) -> impl Iterator<Item = (&Side, &Side)> {
-        let Pipe { readers, writers, .. } = &*self.pipe;
-        self.reads.then_some((readers, writers)).into_iter().chain(self.writes.then_some((writers, readers)))
+        let Pipe {
+            readers, writers, ..
+        } = &*self.pipe;
+        self.reads
+            .then_some((readers, writers))
+            .into_iter()
+            .chain(self.writes.then_some((writers, readers)))
     }
 }
 
@@ -144,7 +169,11 @@ impl Stream for End {
             self.pipe.readers.waiting.wait(options.deadline)?;
         }
         self.pipe.writers.waiting.wake_all();
-        Ok(take_front(&mut self.pipe.data.borrow_mut(), buffer, options))
+        Ok(take_front(
+            &mut self.pipe.data.borrow_mut(),
+            buffer,
+            options,
+        ))
     }
 
     fn write(&self, data: &[u8]) -> Result<usize> {
@@ -152,7 +181,9 @@ impl Stream for End {
             return Err(Errno::BadDescriptor.into());
         }
         while self.pipe.readers.open.get() > 0 {
-            let count = data.len().min(self.pipe.capacity - self.pipe.data.borrow().len());
+            let count = data
+                .len()
+                .min(self.pipe.capacity - self.pipe.data.borrow().len());
             if count >= data.len().min(ATOMIC_WRITE) {
                 return self.pipe.push(&data[..count]).map(|()| count);
             }

@@ -17,7 +17,10 @@ type Reader = Box<dyn Read + Send>;
 impl File {
     /// A pipe that `reader` feeds.
     pub fn from_reader(reader: Reader) -> File {
-        File::new(ReaderFile { source: RefCell::new(Source::Unstarted(reader)), unread: RefCell::default() })
+        File::new(ReaderFile {
+            source: RefCell::new(Source::Unstarted(reader)),
+            unread: RefCell::default(),
+        })
     }
 }
 
@@ -49,11 +52,19 @@ impl Pump {
                 bell.ring();
             }
         })?;
-        Ok(Self { requests, results, worker })
+        Ok(Self {
+            requests,
+            results,
+            worker,
+        })
     }
 
     fn ask(self) -> Source {
-        if self.requests.send(()).is_ok() { Source::Reading(self) } else { Source::Ended }
+        if self.requests.send(()).is_ok() {
+            Source::Reading(self)
+        } else {
+            Source::Ended
+        }
     }
 }
 
@@ -78,10 +89,17 @@ impl ReaderFile {
             Source::Reading(pump) => match pump.results.try_recv() {
                 Ok(bytes) => {
                     self.unread.replace(bytes?.into());
-                    if self.unread.borrow().is_empty() { Source::Ended } else { Source::Idle(pump) }
+                    if self.unread.borrow().is_empty() {
+                        Source::Ended
+                    } else {
+                        Source::Idle(pump)
+                    }
                 }
                 // Polling passes on a panic of the reader.
-                Err(_) => pump.worker.poll().map_or(Source::Reading(pump), |()| Source::Ended),
+                Err(_) => pump
+                    .worker
+                    .poll()
+                    .map_or(Source::Reading(pump), |()| Source::Ended),
             },
             Source::Ended => Source::Ended,
         };

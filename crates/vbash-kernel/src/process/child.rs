@@ -54,15 +54,23 @@ impl Process {
             self.yield_now()?;
         }
         let process = self.fork()?;
-        let child = Child { pid: process.pid(), outcome: Rc::default() };
-        let (outcome, parent, scheduler) =
-            (child.outcome.clone(), self.signals().clone(), self.kernel.scheduler.clone());
-        self.kernel.scheduler.spawn(process.signals().clone(), move || {
-            let ended = process.live(body);
-            outcome.get_or_init(|| ended);
-            parent.deliver(Signal::CHLD, &scheduler);
-            scheduler.wake(parent.task.get());
-        })?;
+        let child = Child {
+            pid: process.pid(),
+            outcome: Rc::default(),
+        };
+        let (outcome, parent, scheduler) = (
+            child.outcome.clone(),
+            self.signals().clone(),
+            self.kernel.scheduler.clone(),
+        );
+        self.kernel
+            .scheduler
+            .spawn(process.signals().clone(), move || {
+                let ended = process.live(body);
+                outcome.get_or_init(|| ended);
+                parent.deliver(Signal::CHLD, &scheduler);
+                scheduler.wake(parent.task.get());
+            })?;
         Ok(child)
     }
 
@@ -71,8 +79,12 @@ impl Process {
     /// passed on, so `run_child(|child| child.exec(argv))` tells why a program could not be started.
     pub fn run_child(&self, body: impl FnOnce(&Process) -> Result<u8>) -> Result<Status> {
         let child = self.fork()?;
-        self.signals().inline_child.replace(Some(child.signals().clone()));
-        self.kernel.scheduler.switch_process(child.signals().clone());
+        self.signals()
+            .inline_child
+            .replace(Some(child.signals().clone()));
+        self.kernel
+            .scheduler
+            .switch_process(child.signals().clone());
         let ended = child.live(body);
         self.signals().inline_child.take();
         self.kernel.scheduler.switch_process(self.signals().clone());
@@ -93,7 +105,9 @@ impl Process {
 
     /// Waits for a child to end, unless `deadline` comes first.
     pub fn wait_until(&self, child: &Child, deadline: Option<Instant>) -> Result<Option<Status>> {
-        while child.outcome.get().is_none() && deadline.is_none_or(|deadline| Instant::now() < deadline) {
+        while child.outcome.get().is_none()
+            && deadline.is_none_or(|deadline| Instant::now() < deadline)
+        {
             self.pause(deadline)?;
         }
         child.outcome().transpose()

@@ -11,7 +11,9 @@ pub struct Environment(Arc<Vec<Variable>>);
 impl Environment {
     /// The value of a variable.
     pub fn get(&self, name: impl AsRef<[u8]>) -> Option<&[u8]> {
-        self.iter().find(|(known, _)| *known == name.as_ref()).map(|(_, value)| value)
+        self.iter()
+            .find(|(known, _)| *known == name.as_ref())
+            .map(|(_, value)| value)
     }
 
     /// Sets a variable. A new one goes last.
@@ -35,14 +37,18 @@ impl Environment {
 
     /// Whether the locale that it selects has UTF-8 characters, rather than bytes.
     pub fn is_utf8(&self) -> bool {
-        let locale =
-            ["LC_ALL", "LC_CTYPE", "LANG"].iter().find_map(|name| self.get(name).filter(|value| !value.is_empty()));
+        let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
+            .iter()
+            .find_map(|name| self.get(name).filter(|value| !value.is_empty()));
         locale.is_some_and(Self::is_utf8_locale)
     }
 
     /// Whether a locale's name, such as `en_US.utf8`, selects UTF-8.
     pub fn is_utf8_locale(locale: &[u8]) -> bool {
-        let charset = locale.split(|&byte| byte == b'.' || byte == b'@').nth(1).unwrap_or_default();
+        let charset = locale
+            .split(|&byte| byte == b'.' || byte == b'@')
+            .nth(1)
+            .unwrap_or_default();
         charset.eq_ignore_ascii_case(b"UTF-8") || charset.eq_ignore_ascii_case(b"UTF8")
     }
 }
@@ -50,6 +56,11 @@ impl Environment {
 /// The names must differ.
 impl<N: Into<Arc<[u8]>>, V: Into<Arc<[u8]>>> FromIterator<(N, V)> for Environment {
     fn from_iter<I: IntoIterator<Item = (N, V)>>(variables: I) -> Self {
-        Self(Arc::new(variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect()))
+        Self(Arc::new(
+            variables
+                .into_iter()
+                .map(|(name, value)| (name.into(), value.into()))
+                .collect(),
+        ))
     }
 }

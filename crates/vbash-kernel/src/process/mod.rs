@@ -44,7 +44,9 @@ pub struct Process {
 impl Process {
     pub(crate) fn first(kernel: Rc<Kernel>, cwd: &[u8], umask: u32, standard: [File; 3]) -> Self {
         Self {
-            entry: kernel.processes.add_first(cwd.into(), kernel.vfs.clock.now()),
+            entry: kernel
+                .processes
+                .add_first(cwd.into(), kernel.vfs.clock.now()),
             kernel,
             descriptors: RefCell::new((0..).zip(standard).collect()),
             umask: Cell::new(umask),
@@ -79,33 +81,52 @@ impl Process {
     /// The open file behind a descriptor.
     pub fn fd(&self, fd: Fd) -> Result<File> {
         let descriptors = self.descriptors.borrow();
-        Ok(descriptors.iter().find(|(number, _)| *number == fd).ok_or(Errno::BadDescriptor)?.1.clone())
+        Ok(descriptors
+            .iter()
+            .find(|(number, _)| *number == fd)
+            .ok_or(Errno::BadDescriptor)?
+            .1
+            .clone())
     }
 
     /// Points a descriptor at `file`, or closes it, and gives back what it held. A file closes when its last
     /// clone is dropped.
     pub fn set_fd(&self, fd: Fd, file: impl Into<Option<File>>) -> Result<Option<File>> {
         let mut descriptors = self.descriptors.borrow_mut();
-        Ok(match (descriptors.iter().position(|(number, _)| *number == fd), file.into()) {
-            (Some(index), Some(file)) => Some(std::mem::replace(&mut descriptors[index].1, file)),
-            (Some(index), None) => Some(descriptors.swap_remove(index).1),
-            (None, Some(_)) if fd >= FD_LIMIT => return Err(Errno::BadDescriptor.into()),
-            (None, file) => {
-                descriptors.extend(file.map(|file| (fd, file)));
-                None
-            }
-        })
+        Ok(
+            match (
+                descriptors.iter().position(|(number, _)| *number == fd),
+                file.into(),
+            ) {
+                (Some(index), Some(file)) => {
+                    Some(std::mem::replace(&mut descriptors[index].1, file))
+                }
+                (Some(index), None) => Some(descriptors.swap_remove(index).1),
+                (None, Some(_)) if fd >= FD_LIMIT => return Err(Errno::BadDescriptor.into()),
+                (None, file) => {
+                    descriptors.extend(file.map(|file| (fd, file)));
+                    None
+                }
+            },
+        )
     }
 
     /// The lowest unused descriptor from `from` up.
     pub fn free_fd(&self, from: Fd) -> Result<Fd> {
         let open = self.open_fds();
-        Ok((from..FD_LIMIT).find(|fd| open.binary_search(fd).is_err()).ok_or(Errno::TooManyFiles)?)
+        Ok((from..FD_LIMIT)
+            .find(|fd| open.binary_search(fd).is_err())
+            .ok_or(Errno::TooManyFiles)?)
     }
 
     /// The descriptors in use, in order.
     pub fn open_fds(&self) -> Vec<Fd> {
-        let mut open: Vec<Fd> = self.descriptors.borrow().iter().map(|(fd, _)| *fd).collect();
+        let mut open: Vec<Fd> = self
+            .descriptors
+            .borrow()
+            .iter()
+            .map(|(fd, _)| *fd)
+            .collect();
         open.sort_unstable();
         open
     }
@@ -176,7 +197,12 @@ impl Process {
     /// Counts one command against the limit on commands, and ticks.
     #[inline]
     pub fn count_command(&self) -> Result<()> {
-        let left = self.kernel.commands_left.get().checked_sub(1).ok_or_else(|| stop(Resource::Commands))?;
+        let left = self
+            .kernel
+            .commands_left
+            .get()
+            .checked_sub(1)
+            .ok_or_else(|| stop(Resource::Commands))?;
         self.kernel.commands_left.set(left);
         tick()
     }
@@ -188,7 +214,12 @@ impl Process {
 
     /// The one `T` that all processes of this call share, such as a cache or a table of locks.
     pub fn shared<T: Any + Default>(&self) -> Rc<T> {
-        let found = self.kernel.shared.borrow().iter().find_map(|value| value.clone().downcast().ok());
+        let found = self
+            .kernel
+            .shared
+            .borrow()
+            .iter()
+            .find_map(|value| value.clone().downcast().ok());
         found.unwrap_or_else(|| {
             let value = Rc::new(T::default());
             self.kernel.shared.borrow_mut().push(value.clone());

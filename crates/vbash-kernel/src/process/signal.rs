@@ -67,7 +67,9 @@ impl Signal {
 impl Signal {
     /// Every signal, in order.
     pub fn all() -> impl Iterator<Item = Self> {
-        (1..=STANDARD.len() as u8).chain(REAL_TIME_MIN..=REAL_TIME_MAX).map(Self)
+        (1..=STANDARD.len() as u8)
+            .chain(REAL_TIME_MIN..=REAL_TIME_MAX)
+            .map(Self)
     }
 
     /// The signal with this number.
@@ -79,7 +81,10 @@ impl Signal {
     pub fn parse(text: &[u8]) -> Option<Self> {
         let text = str::from_utf8(text).ok()?.to_ascii_uppercase();
         let name = text.strip_prefix("SIG").unwrap_or(&text);
-        text.parse().map_or_else(|_| Self::all().find(|signal| signal.name() == name), Self::from_number)
+        text.parse().map_or_else(
+            |_| Self::all().find(|signal| signal.name() == name),
+            Self::from_number,
+        )
     }
 
     /// Its number.
@@ -101,7 +106,10 @@ impl Signal {
     /// What a shell prints when it kills a job, such as `Terminated`.
     pub fn description(self) -> String {
         let standard = STANDARD.get(usize::from(self.0) - 1);
-        standard.map_or_else(|| format!("Real-time signal {}", self.0 - REAL_TIME_MIN), |(_, text)| (*text).into())
+        standard.map_or_else(
+            || format!("Real-time signal {}", self.0 - REAL_TIME_MIN),
+            |(_, text)| (*text).into(),
+        )
     }
 
     /// The `$?` of a process that it killed.
@@ -140,7 +148,10 @@ pub(crate) struct Signals {
 
 impl Signals {
     pub(super) fn inherit(&self) -> Self {
-        Self { ignored: self.ignored.clone(), ..Self::default() }
+        Self {
+            ignored: self.ignored.clone(),
+            ..Self::default()
+        }
     }
 
     pub(crate) fn killed_by(&self) -> Option<Signal> {
@@ -156,7 +167,10 @@ impl Signals {
     }
 
     fn disposition(&self, signal: Signal) -> Disposition {
-        match (self.caught.get() & signal.bit() != 0, self.ignored.get() & signal.bit() != 0) {
+        match (
+            self.caught.get() & signal.bit() != 0,
+            self.ignored.get() & signal.bit() != 0,
+        ) {
             (true, _) => Disposition::Catch,
             (_, true) => Disposition::Ignore,
             _ => Disposition::Default,
@@ -169,7 +183,8 @@ impl Signals {
         }
         match (self.disposition(signal), signal) {
             (Disposition::Catch, _) => self.pending.set(self.pending.get() | signal.bit()),
-            (Disposition::Ignore, _) | (_, Signal::CHLD | Signal::CONT | Signal::URG | Signal::WINCH) => return,
+            (Disposition::Ignore, _)
+            | (_, Signal::CHLD | Signal::CONT | Signal::URG | Signal::WINCH) => return,
             _ if (Signal::STOP..=Signal::TTOU).contains(&signal) => self.suspended.set(true),
             _ => self.kill(signal),
         }
@@ -194,8 +209,9 @@ impl Process {
     /// Sets what this process does with a signal. `KILL` and `STOP` keep their default.
     pub fn set_disposition(&self, signal: Signal, disposition: Disposition) {
         if !matches!(signal, Signal::KILL | Signal::STOP) {
-            let set =
-                |mask: &Cell<u64>, on: bool| mask.set(mask.get() & !signal.bit() | if on { signal.bit() } else { 0 });
+            let set = |mask: &Cell<u64>, on: bool| {
+                mask.set(mask.get() & !signal.bit() | if on { signal.bit() } else { 0 })
+            };
             set(&self.signals().ignored, disposition == Disposition::Ignore);
             set(&self.signals().caught, disposition == Disposition::Catch);
         }
@@ -217,7 +233,9 @@ impl Process {
     /// The lowest caught signal that is waiting.
     pub fn take_signal(&self) -> Option<Signal> {
         let pending = self.signals().pending.get();
-        self.signals().pending.set(pending & pending.wrapping_sub(1));
+        self.signals()
+            .pending
+            .set(pending & pending.wrapping_sub(1));
         (pending != 0).then(|| Signal(pending.trailing_zeros() as u8 + 1))
     }
 
@@ -231,13 +249,23 @@ impl Process {
         self.signal_where(|entry| entry.group.get() == group, signal)
     }
 
-    fn signal_where(&self, is_target: impl Fn(&super::Entry) -> bool, signal: Option<Signal>) -> Result<()> {
+    fn signal_where(
+        &self,
+        is_target: impl Fn(&super::Entry) -> bool,
+        signal: Option<Signal>,
+    ) -> Result<()> {
         let mut targets = self.kernel.processes.entries();
         targets.retain(|entry| is_target(entry));
         if let Some(signal) = signal {
-            targets.iter().for_each(|entry| entry.signals.deliver(signal, &self.kernel.scheduler));
+            targets
+                .iter()
+                .for_each(|entry| entry.signals.deliver(signal, &self.kernel.scheduler));
         }
         tick()?;
-        if targets.is_empty() { Err(Errno::NoProcess.into()) } else { Ok(()) }
+        if targets.is_empty() {
+            Err(Errno::NoProcess.into())
+        } else {
+            Ok(())
+        }
     }
 }

@@ -28,8 +28,12 @@ pub(crate) struct Entry {
 
 impl Entry {
     pub(super) fn set_command(&self, argv: &[impl AsRef<[u8]>]) {
-        let bytes = argv.iter().flat_map(|argument| [&[0][..], argument.as_ref()]).flatten();
-        self.command.replace(bytes.skip(1).take(MAX_COMMAND).copied().collect());
+        let bytes = argv
+            .iter()
+            .flat_map(|argument| [&[0][..], argument.as_ref()])
+            .flatten();
+        self.command
+            .replace(bytes.skip(1).take(MAX_COMMAND).copied().collect());
     }
 }
 
@@ -43,8 +47,14 @@ impl ProcessTable {
     pub(crate) const FIRST_PID: Pid = 100;
 
     pub(crate) fn new(last_pid: Pid, limit: Option<u64>) -> Self {
-        let limit = limit.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX);
-        Self { entries: RefCell::default(), last_pid: Cell::new(last_pid), limit }
+        let limit = limit
+            .and_then(|limit| limit.try_into().ok())
+            .unwrap_or(usize::MAX);
+        Self {
+            entries: RefCell::default(),
+            last_pid: Cell::new(last_pid),
+            limit,
+        }
     }
 
     pub(crate) fn last_pid(&self) -> Pid {
@@ -96,7 +106,11 @@ impl ProcessTable {
 
     fn next_pid(&self) -> Pid {
         loop {
-            let pid = if self.last_pid.get() < MAX_PID { self.last_pid.get() } else { Self::FIRST_PID } + 1;
+            let pid = if self.last_pid.get() < MAX_PID {
+                self.last_pid.get()
+            } else {
+                Self::FIRST_PID
+            } + 1;
             self.last_pid.set(pid);
             if self.entries.borrow().iter().all(|entry| entry.pid != pid) {
                 return pid;
@@ -105,7 +119,9 @@ impl ProcessTable {
     }
 
     pub(super) fn remove(&self, entry: &Entry) {
-        self.entries.borrow_mut().retain(|other| other.pid != entry.pid);
+        self.entries
+            .borrow_mut()
+            .retain(|other| other.pid != entry.pid);
     }
 }
 
@@ -133,11 +149,22 @@ impl Process {
             pid: entry.pid,
             parent: entry.parent,
             group: entry.group.get(),
-            argv: entry.command.borrow().split(|&byte| byte == 0).map(<[u8]>::to_vec).collect(),
+            argv: entry
+                .command
+                .borrow()
+                .split(|&byte| byte == 0)
+                .map(<[u8]>::to_vec)
+                .collect(),
             started: entry.started,
             is_suspended: entry.signals.is_suspended(),
         };
-        self.kernel.processes.entries.borrow().iter().map(describe).collect()
+        self.kernel
+            .processes
+            .entries
+            .borrow()
+            .iter()
+            .map(describe)
+            .collect()
     }
 
     /// The id of the process that was started last.
@@ -152,7 +179,14 @@ impl Process {
 
     /// Moves the process `pid` into the group `group`, which its later children inherit.
     pub fn set_group(&self, pid: Pid, group: Pid) {
-        if let Some(entry) = self.kernel.processes.entries.borrow().iter().find(|entry| entry.pid == pid) {
+        if let Some(entry) = self
+            .kernel
+            .processes
+            .entries
+            .borrow()
+            .iter()
+            .find(|entry| entry.pid == pid)
+        {
             entry.group.set(group);
         }
     }

@@ -88,8 +88,13 @@ impl Analysis {
     /// Reads `script`. A syntax error is an [`Error::InvalidRequest`].
     pub fn of(script: &[u8]) -> Result<Self> {
         let analyze = |process: &Process| {
-            let mut analyzer =
-                Analyzer { process, found: Self::default(), line: 1, is_nested: false, lease: Default::default() };
+            let mut analyzer = Analyzer {
+                process,
+                found: Self::default(),
+                line: 1,
+                is_nested: false,
+                lease: Default::default(),
+            };
             Ok(analyzer.script(script)?.map_or(Ok(analyzer.found), Err))
         };
         inspect(analyze)?.map_err(Error::InvalidRequest)
@@ -99,7 +104,9 @@ impl Analysis {
     pub fn is_complete(&self) -> bool {
         let names = self.commands.iter().map(|command| &command.words[0]);
         self.unknowns.is_empty()
-            && names.chain(self.writes.iter().map(|write| &write.path)).all(|word| word.known().is_some())
+            && names
+                .chain(self.writes.iter().map(|write| &write.path))
+                .all(|word| word.known().is_some())
     }
 }
 
@@ -113,7 +120,15 @@ pub fn is_unfinished(script: &[u8]) -> bool {
             match parse::next_command(&mut input, dialect()) {
                 Ok(Some(_)) if input.warnings.is_empty() => {}
                 Ok(Some(_)) => return Ok(true),
-                Ok(None) => return Ok(script.iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1),
+                Ok(None) => {
+                    return Ok(script
+                        .iter()
+                        .rev()
+                        .take_while(|&&byte| byte == b'\\')
+                        .count()
+                        % 2
+                        == 1);
+                }
                 Err(ParseError::Syntax(error)) => return Ok(error.is_at_end()),
                 Err(ParseError::Kernel(error)) => return Err(error),
             }
@@ -129,7 +144,10 @@ fn inspect<T>(action: impl FnOnce(&Process) -> vbash_kernel::Result<T>) -> Resul
 }
 
 fn dialect() -> parse::Dialect<'static> {
-    parse::Dialect { extglob: true, ..Default::default() }
+    parse::Dialect {
+        extglob: true,
+        ..Default::default()
+    }
 }
 
 struct Analyzer<'a> {
@@ -151,7 +169,9 @@ impl Analyzer<'_> {
             match parse::next_command(&mut input, dialect()) {
                 Ok(Some(list)) => self.list(&list)?,
                 Ok(None) => return Ok(None),
-                Err(ParseError::Syntax(error)) => return Ok(Some(format!("line {}: {}", error.line, error.message))),
+                Err(ParseError::Syntax(error)) => {
+                    return Ok(Some(format!("line {}: {}", error.line, error.message)));
+                }
                 Err(ParseError::Kernel(error)) => return Err(error),
             }
         }
@@ -162,35 +182,63 @@ impl Analyzer<'_> {
         let was_nested = std::mem::replace(&mut self.is_nested, true);
         let is_read = text.map(|text| self.script(text)).transpose()? == Some(None);
         self.is_nested = was_nested;
-        if is_read { Ok(()) } else { self.unknown(format!("the script that {runner} runs")) }
+        if is_read {
+            Ok(())
+        } else {
+            self.unknown(format!("the script that {runner} runs"))
+        }
     }
 
     fn command(&mut self, words: &[Word]) -> Visited {
         vbash_kernel::tick()?;
-        let Some((name, arguments)) = words.split_first() else { return Ok(()) };
+        let Some((name, arguments)) = words.split_first() else {
+            return Ok(());
+        };
         self.lease.grow(words.iter().map(weight).sum())?;
-        self.found.commands.push(NamedCommand { line: self.line, words: words.to_vec() });
-        let Some(name) = name.known().map(String::from_utf8_lossy) else { return Ok(()) };
+        self.found.commands.push(NamedCommand {
+            line: self.line,
+            words: words.to_vec(),
+        });
+        let Some(name) = name.known().map(String::from_utf8_lossy) else {
+            return Ok(());
+        };
         if crate::shell::builtin_names().any(|builtin| builtin == name) {
             return self.builtin(&name, arguments);
         }
         self.program(
-            ["/usr/bin/", "/bin/"].iter().find_map(|folder| name.strip_prefix(folder)).unwrap_or(&name),
+            ["/usr/bin/", "/bin/"]
+                .iter()
+                .find_map(|folder| name.strip_prefix(folder))
+                .unwrap_or(&name),
             arguments,
         )
     }
 
     fn write(&mut self, path: &Word) -> Visited {
         self.lease.grow(weight(path))?;
-        let is_stream = matches!(path.known(), Some(b"/dev/null" | b"/dev/stdout" | b"/dev/stderr"));
-        self.found.writes.extend((!is_stream).then(|| WriteTarget { line: self.line, path: path.clone() }));
+        let is_stream = matches!(
+            path.known(),
+            Some(b"/dev/null" | b"/dev/stdout" | b"/dev/stderr")
+        );
+        self.found.writes.extend((!is_stream).then(|| WriteTarget {
+            line: self.line,
+            path: path.clone(),
+        }));
         Ok(())
     }
 
     fn unknown(&mut self, what: String) -> Visited {
         self.lease.grow(what.len() + size_of::<Unknown>())?;
-        if self.found.unknowns.last().is_none_or(|last| (last.line, &last.what) != (self.line, &what)) {
-            self.found.unknowns.push(Unknown { line: self.line, what });
+        if self
+            .found
+            .unknowns
+            .last()
+            .is_none_or(|last| (last.line, &last.what) != (self.line, &what))
+        {
+            self.found.unknowns.push(Unknown {
+                line: self.line,
+                what,
+            });
         }
         Ok(())
     }

@@ -16,7 +16,10 @@ const HARMLESS: &str = "arch b2sum base32 base64 basename basenc bc bzcat cat ck
 
 /// The options that add a write or a command which the rules below do not follow.
 const UNFOLLOWED: [(&str, &[&str]); 11] = [
-    ("awk gawk", &["-f", "-E", "-i", "-e", "-o", "-p", "-d", "-l"]),
+    (
+        "awk gawk",
+        &["-f", "-E", "-i", "-e", "-o", "-p", "-d", "-l"],
+    ),
     ("cp install ln mv", &["-b", "--backup", "-S"]),
     ("env", &["-S"]),
     ("fd", &["-x", "-X", "-l"]),
@@ -38,24 +41,42 @@ struct Parsed<'a> {
 impl<'a> Parsed<'a> {
     /// An unknown word travels as a NUL, which no real argument holds, and its position.
     fn new(name: &str, words: &'a [Word]) -> vbash_kernel::Result<Option<Self>> {
-        let Some(command) = vbash_commands::find(name.as_bytes()) else { return Ok(None) };
-        let encode =
-            |(index, word): (usize, &Word)| word.known().map_or_else(|| format!("\0{index}").into(), Vec::from);
-        let arguments = command.read_arguments(words.iter().enumerate().map(encode).collect()).optional()?;
+        let Some(command) = vbash_commands::find(name.as_bytes()) else {
+            return Ok(None);
+        };
+        let encode = |(index, word): (usize, &Word)| {
+            word.known()
+                .map_or_else(|| format!("\0{index}").into(), Vec::from)
+        };
+        let arguments = command
+            .read_arguments(words.iter().enumerate().map(encode).collect())
+            .optional()?;
         Ok(arguments.map(|arguments| Self { arguments, words }))
     }
 
     fn decode(&self, text: &[u8]) -> Word {
-        let position = text.strip_prefix(b"\0").and_then(|index| index.to_str().ok()?.parse::<usize>().ok());
-        position.and_then(|index| self.words.get(index).cloned()).unwrap_or_else(|| Word::Known(text.into()))
+        let position = text
+            .strip_prefix(b"\0")
+            .and_then(|index| index.to_str().ok()?.parse::<usize>().ok());
+        position
+            .and_then(|index| self.words.get(index).cloned())
+            .unwrap_or_else(|| Word::Known(text.into()))
     }
 
     fn operands(&self) -> Vec<Word> {
-        self.arguments.operands.iter().map(|operand| self.decode(operand)).collect()
+        self.arguments
+            .operands
+            .iter()
+            .map(|operand| self.decode(operand))
+            .collect()
     }
 
     fn values(&self, option: &str) -> Vec<Word> {
-        let given = self.arguments.options.iter().filter(|(spelling, _)| spelling.names().any(|name| name == option));
+        let given = self
+            .arguments
+            .options
+            .iter()
+            .filter(|(spelling, _)| spelling.names().any(|name| name == option));
         given.map(|(_, value)| self.decode(value)).collect()
     }
 
@@ -76,15 +97,24 @@ impl Analyzer<'_> {
             "find" => self.find(words)?,
             _ => Parsed::new(name, words)?.map_or(Ok(false), |parsed| self.tool(name, &parsed))?,
         };
-        if is_followed { Ok(()) } else { self.unknown(format!("what {} runs and writes", name.escape_debug())) }
+        if is_followed {
+            Ok(())
+        } else {
+            self.unknown(format!("what {} runs and writes", name.escape_debug()))
+        }
     }
 
     fn shell(&mut self, name: &str, words: &[Word]) -> vbash_kernel::Result<bool> {
         let is_flags = |word: &&Word| {
-            word.known().is_some_and(|text| text.starts_with(b"-") && text.find_not_byteset("-celux").is_none())
+            word.known().is_some_and(|text| {
+                text.starts_with(b"-") && text.find_not_byteset("-celux").is_none()
+            })
         };
         let count = words.iter().take_while(is_flags).count();
-        let has_script = words[..count].iter().filter_map(Word::known).any(|flags| flags.contains(&b'c'));
+        let has_script = words[..count]
+            .iter()
+            .filter_map(Word::known)
+            .any(|flags| flags.contains(&b'c'));
         let script = words
             .get(count)
             .and_then(Word::known)
@@ -107,7 +137,9 @@ impl Analyzer<'_> {
                         match word.known() {
                             Some(b";") => break,
                             Some(b"+") if follows_braces => break,
-                            Some(text) if text.contains_str("{}") => command.push(Word::Unknown(text.into())),
+                            Some(text) if text.contains_str("{}") => {
+                                command.push(Word::Unknown(text.into()))
+                            }
                             _ => command.push(word.clone()),
                         }
                         follows_braces = word.known() == Some(b"{}");
@@ -126,31 +158,41 @@ impl Analyzer<'_> {
         let after = |count: usize| operands.get(count..).unwrap_or_default();
         let (mut targets, mut inner, mut is_followed) = (Vec::new(), &[][..], true);
         match name {
-            "mkdir" | "mkfifo" | "rm" | "rmdir" | "sponge" | "tee" | "touch" | "truncate" | "unlink" => {
-                targets.extend_from_slice(&operands)
-            }
-            "chgrp" | "chmod" | "chown" => {
-                targets.extend_from_slice(after(usize::from(!parsed.has("--reference") && operands.len() > 1)))
-            }
+            "mkdir" | "mkfifo" | "rm" | "rmdir" | "sponge" | "tee" | "touch" | "truncate"
+            | "unlink" => targets.extend_from_slice(&operands),
+            "chgrp" | "chmod" | "chown" => targets.extend_from_slice(after(usize::from(
+                !parsed.has("--reference") && operands.len() > 1,
+            ))),
             "mv" => targets = [parsed.values("-t"), operands.clone()].concat(),
             "install" if parsed.has("-d") => targets.extend_from_slice(&operands),
             "cp" | "install" | "ln" if parsed.has("-t") => targets = parsed.values("-t"),
             "ln" if operands.len() == 1 => targets.push(Word::Known(b".".into())),
             "cp" | "install" | "link" | "ln" => targets.extend(operands.last().cloned()),
-            "dd" => targets.extend(
-                operands.iter().filter_map(|word| Some(Word::Known(word.known()?.strip_prefix(b"of=")?.into()))),
-            ),
+            "dd" => {
+                targets.extend(operands.iter().filter_map(|word| {
+                    Some(Word::Known(word.known()?.strip_prefix(b"of=")?.into()))
+                }))
+            }
             "iconv" | "shuf" | "sort" | "tree" => targets = parsed.values("-o"),
             "uniq" => targets.extend_from_slice(after(1)),
             "fd" | "rg" | "yq" => {}
-            "awk" | "gawk" => is_followed = operands.first().and_then(Word::known).is_some_and(is_pure_awk),
+            "awk" | "gawk" => {
+                is_followed = operands
+                    .first()
+                    .and_then(Word::known)
+                    .is_some_and(is_pure_awk)
+            }
             "sed" => {
                 let files = after(usize::from(!parsed.has("-e") && !parsed.has("-f")));
                 for suffix in parsed.values("-i") {
                     targets.extend_from_slice(files);
                     is_followed &= suffix.known() == Some(b"");
                 }
-                let scripts = [&parsed.values("-e"), &operands[..operands.len() - files.len()]].concat();
+                let scripts = [
+                    &parsed.values("-e"),
+                    &operands[..operands.len() - files.len()],
+                ]
+                .concat();
                 is_followed &= self.is_pure_sed(&scripts, parsed.has("-E"))?;
             }
             "nice" | "nohup" | "stdbuf" => inner = &operands,
@@ -158,8 +200,15 @@ impl Analyzer<'_> {
             "timeout" => inner = after(1),
             "flock" => (targets, inner) = (operands.iter().take(1).cloned().collect(), after(1)),
             "env" => {
-                let names = operands.iter().map_while(|word| Some(word.known()?.split_once_str("=")?.0));
-                inner = after(names.map(|name| self.variable(name)).collect::<Result<Vec<_>, _>>()?.len());
+                let names = operands
+                    .iter()
+                    .map_while(|word| Some(word.known()?.split_once_str("=")?.0));
+                inner = after(
+                    names
+                        .map(|name| self.variable(name))
+                        .collect::<Result<Vec<_>, _>>()?
+                        .len(),
+                );
             }
             "xargs" if operands.is_empty() => {}
             "xargs" => self.command(&[&operands[..], &[Word::Unknown(b"{}".into())]].concat())?,
@@ -168,19 +217,26 @@ impl Analyzer<'_> {
         targets.iter().try_for_each(|target| self.write(target))?;
         self.command(inner)?;
 
-        let mut unfollowed =
-            UNFOLLOWED.iter().filter(|(names, _)| is_in(names, name)).flat_map(|(_, options)| *options);
+        let mut unfollowed = UNFOLLOWED
+            .iter()
+            .filter(|(names, _)| is_in(names, name))
+            .flat_map(|(_, options)| *options);
         // An unknown word may turn out to be any option, unless it is already reported.
         let own = &parsed.words[..parsed.words.len().saturating_sub(inner.len())];
         let is_reported = |word: &Word| {
-            word.known().is_some() || targets.contains(word) && !matches!(name, "sed" | "sort" | "install")
+            word.known().is_some()
+                || targets.contains(word) && !matches!(name, "sed" | "sort" | "install")
         };
-        Ok(is_followed && !unfollowed.any(|option| parsed.has(option)) && own.iter().all(is_reported))
+        Ok(is_followed
+            && !unfollowed.any(|option| parsed.has(option))
+            && own.iter().all(is_reported))
     }
 
     /// With `--sandbox`, sed refuses the commands that write and run. With no input, it runs none of the others.
     fn is_pure_sed(&self, scripts: &[Word], is_extended: bool) -> vbash_kernel::Result<bool> {
-        let Some(scripts) = scripts.iter().map(Word::known).collect::<Option<Vec<_>>>() else { return Ok(false) };
+        let Some(scripts) = scripts.iter().map(Word::known).collect::<Option<Vec<_>>>() else {
+            return Ok(false);
+        };
         let argv = [
             &b"sed"[..],
             b"--sandbox",
@@ -191,12 +247,20 @@ impl Analyzer<'_> {
         ]
         .map(Vec::from);
         let quiet = self.process.open(b"/dev/null", Open::WRITE)?;
-        Ok(self.process.run_child(|child| child.set_fd(2, quiet).and_then(|_| child.exec(argv.into())))?.code() == 0)
+        Ok(self
+            .process
+            .run_child(|child| child.set_fd(2, quiet).and_then(|_| child.exec(argv.into())))?
+            .code()
+            == 0)
     }
 }
 
 /// It errs towards no: a `>` anywhere after `print` is taken for a redirection.
 fn is_pure_awk(program: &[u8]) -> bool {
-    let redirects = program.split_once_str("print").is_some_and(|(_, rest)| rest.contains(&b'>'));
-    !redirects && !program.contains_str("system") && program.replace("||", "").find_byteset("|@").is_none()
+    let redirects = program
+        .split_once_str("print")
+        .is_some_and(|(_, rest)| rest.contains(&b'>'));
+    !redirects
+        && !program.contains_str("system")
+        && program.replace("||", "").find_byteset("|@").is_none()
 }

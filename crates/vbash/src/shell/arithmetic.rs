@@ -34,13 +34,17 @@ type Fillings = SmallVec<[Filling; 3]>;
 /// The value of a decimal number that would be printed in just that way.
 #[inline]
 fn plain_integer(text: &[u8]) -> Option<i64> {
-    let (sign, digits) = text.strip_prefix(b"-").map_or((1, text), |digits| (-1, digits));
+    let (sign, digits) = text
+        .strip_prefix(b"-")
+        .map_or((1, text), |digits| (-1, digits));
     if !matches!(digits, [b'1'..=b'9', ..]) || digits.len() > 18 {
         return (text == b"0").then_some(0);
     }
-    digits
-        .iter()
-        .try_fold(0, |total, digit| digit.is_ascii_digit().then(|| total * 10 + sign * i64::from(digit - b'0')))
+    digits.iter().try_fold(0, |total, digit| {
+        digit
+            .is_ascii_digit()
+            .then(|| total * 10 + sign * i64::from(digit - b'0'))
+    })
 }
 
 /// Puts the fillings into an expression's text. Subscripts stay holes if `keep_keys`.
@@ -62,14 +66,28 @@ fn fill(template: &[u8], fillings: &[Filling], keep_keys: bool) -> Result<Text> 
 #[cold]
 fn failure(message: &str, template: &[u8], offset: usize, fillings: &[Filling]) -> Flow {
     let describe = || {
-        let holes_before = template[..offset].iter().filter(|&&byte| byte == HOLE).count();
-        let token = fill(&template[offset..], fillings.get(holes_before..).unwrap_or_default(), false)?;
+        let holes_before = template[..offset]
+            .iter()
+            .filter(|&&byte| byte == HOLE)
+            .count();
+        let token = fill(
+            &template[offset..],
+            fillings.get(holes_before..).unwrap_or_default(),
+            false,
+        )?;
         let mut whole = fill(template, fillings, false)?;
         let mut token = &*token;
-        if !message.contains("syntax") && (message.contains("base") || message.starts_with("invalid")) {
+        if !message.contains("syntax")
+            && (message.contains("base") || message.starts_with("invalid"))
+        {
             // Of a bad number, bash quotes nothing further.
-            let rest = token.find_not_byteset(NUMBER_BYTES).map_or(0, |end| token.len() - end);
-            (token, whole) = (&token[..token.len() - rest], Text::new(&whole[..whole.len() - rest])?);
+            let rest = token
+                .find_not_byteset(NUMBER_BYTES)
+                .map_or(0, |end| token.len() - end);
+            (token, whole) = (
+                &token[..token.len() - rest],
+                Text::new(&whole[..whole.len() - rest])?,
+            );
         }
         Ok(Flow::error(format_args!(
             "{}: {message} (error token is \"{}\")",
@@ -88,9 +106,11 @@ fn apply(operator: BinaryOperator, left: i64, right: i64) -> Result<i64, &'stati
         Divide | Remainder if right == 0 => return Err("division by 0"),
         Power if right < 0 => return Err("exponent less than 0"),
         // Modulo 2^64, the low half of the exponent and the high half can be applied in turn.
-        Power => left
-            .wrapping_pow(right as u32)
-            .wrapping_mul(left.wrapping_pow((right >> 32) as u32).wrapping_pow(1 << 16).wrapping_pow(1 << 16)),
+        Power => left.wrapping_pow(right as u32).wrapping_mul(
+            left.wrapping_pow((right >> 32) as u32)
+                .wrapping_pow(1 << 16)
+                .wrapping_pow(1 << 16),
+        ),
         Multiply => left.wrapping_mul(right),
         Divide => left.wrapping_div(right),
         Remainder => left.wrapping_rem(right),
@@ -132,7 +152,11 @@ impl Shell<'_> {
         let (mut fillings, mut template) = (Fillings::new(), Buffer::default());
         self.expand_holes(&expression.parts, &mut fillings)?;
         arithmetic::write_template(&expression.parts, &mut template)?;
-        self.trace_text(&Text::concat(&[b"(( ", &fill(&template, &fillings, false)?, b" ))"])?)?;
+        self.trace_text(&Text::concat(&[
+            b"(( ",
+            &fill(&template, &fillings, false)?,
+            b" ))",
+        ])?)?;
         self.evaluate_filled(expression, fillings)
     }
 
@@ -143,7 +167,9 @@ impl Shell<'_> {
             other => matches!(other, Filling::Text(_)),
         };
         if let Some(program) = &expression.program
-            && !fillings.iter().any(|filling| changes_tokens(filling, program))
+            && !fillings
+                .iter()
+                .any(|filling| changes_tokens(filling, program))
         {
             return self.execute(program, &fillings);
         }
@@ -161,12 +187,16 @@ impl Shell<'_> {
                 Part::Literal(_) | Part::SingleQuoted(_) | Part::Escaped(_) | Part::Tilde(_) => {}
                 Part::DoubleQuoted(inner) => self.expand_holes(inner, fillings)?,
                 Part::Subscript(inner) if arithmetic::is_bare(inner) => {}
-                Part::Subscript(inner) => {
-                    fillings.push(Filling::Key(self.expand_to_text(inner).map_err(|flow| self.abandon(flow))?))
-                }
+                Part::Subscript(inner) => fillings.push(Filling::Key(
+                    self.expand_to_text(inner)
+                        .map_err(|flow| self.abandon(flow))?,
+                )),
                 _ => {
-                    let text = self.expand_to_text(std::slice::from_ref(part)).map_err(|flow| self.abandon(flow))?;
-                    fillings.push(plain_integer(&text).map_or(Filling::Text(text), Filling::Integer));
+                    let text = self
+                        .expand_to_text(std::slice::from_ref(part))
+                        .map_err(|flow| self.abandon(flow))?;
+                    fillings
+                        .push(plain_integer(&text).map_or(Filling::Text(text), Filling::Integer));
                 }
             }
         }
@@ -190,7 +220,8 @@ impl Shell<'_> {
         let value = if is_identifier(text) {
             self.load_variable(&text.clone().into())
         } else {
-            self.compile(text.clone()).and_then(|program| self.execute(&program, &[]))
+            self.compile(text.clone())
+                .and_then(|program| self.execute(&program, &[]))
         };
         self.context.arithmetic_depth -= 1;
         value
@@ -224,7 +255,14 @@ impl Shell<'_> {
                 Operation::Load(Target { name, index: None }) => self.load_variable(name)?,
                 Operation::Hole(hole) => match fillings.get(*hole) {
                     Some(Filling::Integer(number)) => *number,
-                    _ => return Err(failure("syntax error: operand expected", &program.text, 0, fillings)),
+                    _ => {
+                        return Err(failure(
+                            "syntax error: operand expected",
+                            &program.text,
+                            0,
+                            fillings,
+                        ));
+                    }
                 },
                 Operation::Load(target) => {
                     let place = self.locate_target(target, fillings)?;
@@ -236,21 +274,31 @@ impl Shell<'_> {
                     held.push(place);
                     value
                 }
-                Operation::Step { target, by, yields_old } => {
-                    self.step(target, *by, fillings)?.wrapping_add(if *yields_old { 0 } else { *by })
-                }
+                Operation::Step {
+                    target,
+                    by,
+                    yields_old,
+                } => self
+                    .step(target, *by, fillings)?
+                    .wrapping_add(if *yields_old { 0 } else { *by }),
                 _ => {
                     match operation {
                         Operation::Binary(operator, offset) => {
                             let result = apply(*operator, stack.pop().unwrap_or(0), top);
-                            top = result.map_err(|message| failure(message, &program.text, *offset, fillings))?;
+                            top = result.map_err(|message| {
+                                failure(message, &program.text, *offset, fillings)
+                            })?;
                         }
-                        Operation::Store(Target { name, index: None }) => self.assign_integer(name, top)?,
+                        Operation::Store(Target { name, index: None }) => {
+                            self.assign_integer(name, top)?
+                        }
                         Operation::Store(target) => {
                             let place = self.locate_target(target, fillings)?;
                             self.store(&place, top)?;
                         }
-                        Operation::StoreHeld => held.pop().map_or(Ok(()), |place| self.store(&place, top))?,
+                        Operation::StoreHeld => {
+                            held.pop().map_or(Ok(()), |place| self.store(&place, top))?
+                        }
                         Operation::Negate => top = top.wrapping_neg(),
                         Operation::Not => top = (top == 0).into(),
                         Operation::Complement => top = !top,
@@ -262,7 +310,9 @@ impl Shell<'_> {
                         Operation::Fail(message, offset) => {
                             return Err(failure(message, &program.text, *offset, fillings));
                         }
-                        Operation::JumpIfZero(to) if top == 0 => (top, next) = (stack.pop().unwrap_or(0), *to),
+                        Operation::JumpIfZero(to) if top == 0 => {
+                            (top, next) = (stack.pop().unwrap_or(0), *to)
+                        }
                         _ => top = stack.pop().unwrap_or(0),
                     }
                     continue;
@@ -277,7 +327,9 @@ impl Shell<'_> {
     fn step(&mut self, target: &Target, by: i64, fillings: &[Filling]) -> Outcome<i64> {
         if target.index.is_none() {
             let old = self.load_variable(&target.name)?;
-            return self.assign_integer(&target.name, old.wrapping_add(by)).map(|()| old);
+            return self
+                .assign_integer(&target.name, old.wrapping_add(by))
+                .map(|()| old);
         }
         let place = self.locate_target(target, fillings)?;
         let old = self.load(&place)?;
@@ -287,7 +339,9 @@ impl Shell<'_> {
     fn locate_target(&mut self, target: &Target, fillings: &[Filling]) -> Outcome<Place> {
         let key = match &target.index {
             None => return self.locate(&target.name, None),
-            Some(Index::Written(subscript)) => return self.locate(&target.name, Some(Subscript::Parsed(subscript))),
+            Some(Index::Written(subscript)) => {
+                return self.locate(&target.name, Some(Subscript::Parsed(subscript)));
+            }
             Some(Index::Hole(hole)) => match fillings.get(*hole) {
                 Some(Filling::Integer(number)) => Text::from(*number),
                 Some(Filling::Text(key) | Filling::Key(key)) => key.clone(),
@@ -300,8 +354,15 @@ impl Shell<'_> {
     #[inline]
     fn load_variable(&mut self, name: &Name) -> Outcome<i64> {
         match self.state.variables.get(name) {
-            Some(Variable { value: Value::Integer(number), .. }) => return Ok(*number),
-            Some(Variable { value: Value::Text(text), attributes, .. }) if !attributes.has(Attributes::NAMEREF) => {
+            Some(Variable {
+                value: Value::Integer(number),
+                ..
+            }) => return Ok(*number),
+            Some(Variable {
+                value: Value::Text(text),
+                attributes,
+                ..
+            }) if !attributes.has(Attributes::NAMEREF) => {
                 if let Some(number) = plain_integer(text) {
                     return Ok(number);
                 }
@@ -315,7 +376,9 @@ impl Shell<'_> {
     fn load(&mut self, place: &Place) -> Outcome<i64> {
         match self.read(place)? {
             Some(text) => self.evaluate_text(&text),
-            None if self.is_on(Flag::Nounset) && !self.variable_at(place).is_some_and(Variable::is_assigned) => {
+            None if self.is_on(Flag::Nounset)
+                && !self.variable_at(place).is_some_and(Variable::is_assigned) =>
+            {
                 Err(self.fatal(format_args!("{}: unbound variable", place.name)))
             }
             None => Ok(0),

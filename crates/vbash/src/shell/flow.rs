@@ -19,7 +19,10 @@ pub(super) enum Flow {
     /// abandons the command. [`Error::Stopped`] is never reported, and ends the shell.
     Error(Error),
     /// The same, but never under a builtin's name.
-    #[expect(clippy::box_collection, reason = "a thin pointer keeps every `Outcome` small")]
+    #[expect(
+        clippy::box_collection,
+        reason = "a thin pointer keeps every `Outcome` small"
+    )]
     Complaint(Box<String>),
 }
 
@@ -38,7 +41,10 @@ impl Flow {
     }
 
     pub fn is_unreported(&self) -> bool {
-        matches!(self, Self::Complaint(_) | Self::Error(Error::Os(_) | Error::Failure(_)))
+        matches!(
+            self,
+            Self::Complaint(_) | Self::Error(Error::Os(_) | Error::Failure(_))
+        )
     }
 }
 

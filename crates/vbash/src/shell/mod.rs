@@ -130,7 +130,11 @@ struct Arguments {
 
 impl Arguments {
     fn new(words: Words, shifted: usize) -> Self {
-        Self { words: Some(Rc::new(words)), shifted, were_set: false }
+        Self {
+            words: Some(Rc::new(words)),
+            shifted,
+            were_set: false,
+        }
     }
 }
 
@@ -138,7 +142,10 @@ impl std::ops::Deref for Arguments {
     type Target = [Text];
 
     fn deref(&self) -> &[Text] {
-        self.words.as_ref().and_then(|words| words.get(self.shifted..)).unwrap_or_default()
+        self.words
+            .as_ref()
+            .and_then(|words| words.get(self.shifted..))
+            .unwrap_or_default()
     }
 }
 
@@ -195,7 +202,10 @@ impl<'p> Shell<'p> {
     }
 
     /// The text that `write` leaves in a buffer.
-    fn build_text(&mut self, write: impl FnOnce(&mut Self, &mut Buffer) -> Outcome<()>) -> Outcome<Text> {
+    fn build_text(
+        &mut self,
+        write: impl FnOnce(&mut Self, &mut Buffer) -> Outcome<()>,
+    ) -> Outcome<Text> {
         let mut buffer = self.scratch.buffers.take();
         write(self, &mut buffer)?;
         Ok(self.finish_text(buffer)?)

@@ -18,7 +18,9 @@ pub(super) struct Profile {
 
 impl Shell<'_> {
     pub(super) fn begin_session(&mut self, profile: &Profile) -> Outcome<()> {
-        for signal in Signal::all().filter(|&signal| self.process.disposition(signal) == Disposition::Ignore) {
+        for signal in
+            Signal::all().filter(|&signal| self.process.disposition(signal) == Disposition::Ignore)
+        {
             self.context.ignored_signals |= 1 << signal.number();
             self.state.traps.set(Condition::Signal(signal), Text::EMPTY);
         }
@@ -41,14 +43,17 @@ impl Shell<'_> {
 
     /// Any name of the form `language_COUNTRY` or `name.charset` is taken to be a locale.
     fn check_locale(&mut self) -> Outcome<()> {
-        let chosen = ["LC_ALL", "LC_CTYPE"].into_iter().find_map(|name| Some((name, self.plain_value(name)?)));
+        let chosen = ["LC_ALL", "LC_CTYPE"]
+            .into_iter()
+            .find_map(|name| Some((name, self.plain_value(name)?)));
         if let Some((name, locale)) = chosen
             && !matches!(&*locale, b"" | b"C" | b"POSIX")
             && !locale.iter().any(|byte| b"_.".contains(byte))
         {
             let shell = &self.context.name;
             self.write_error(
-                format!("{shell}: warning: setlocale: {name}: cannot change locale ({locale})\n").as_bytes(),
+                format!("{shell}: warning: setlocale: {name}: cannot change locale ({locale})\n")
+                    .as_bytes(),
             )?;
         }
         Ok(())
@@ -79,17 +84,25 @@ impl Shell<'_> {
     }
 
     fn environment_file(&mut self) -> Outcome<Text> {
-        let Some(name) = self.plain_value("BASH_ENV") else { return Ok(Text::EMPTY) };
+        let Some(name) = self.plain_value("BASH_ENV") else {
+            return Ok(Text::EMPTY);
+        };
         let mut charge = Charge::default();
         self.expand_document(&parse::template(&name, &mut charge)?)
     }
 
     fn in_home(&self, name: &str) -> Outcome<Text> {
-        Ok(Text::concat(&[&self.plain_value("HOME").unwrap_or_default(), b"/", name.as_bytes()])?)
+        Ok(Text::concat(&[
+            &self.plain_value("HOME").unwrap_or_default(),
+            b"/",
+            name.as_bytes(),
+        ])?)
     }
 
     fn source_if_present(&mut self, path: Text) -> Outcome<bool> {
-        let Some(text) = self.read_script(&path, |_| false).optional()? else { return Ok(false) };
+        let Some(text) = self.read_script(&path, |_| false).optional()? else {
+            return Ok(false);
+        };
         self.state.status = self.source(path, text)?;
         Ok(true)
     }

@@ -13,29 +13,60 @@ use crate::syntax::Input;
 use crate::text::{Name, Text};
 
 pub(crate) const PROGRAMS: &[Program] = &[
-    Program { name: "bash", run: |process, argv| run_shell(process, &argv) },
-    Program { name: "false", run: |_, _| Ok(1) },
-    Program { name: "kill", run: |process, argv| run_builtin(process, "kill", &[], &argv) },
-    Program { name: "pwd", run: |process, argv| run_builtin(process, "pwd", &[Text::short(b"-P")], &argv) },
-    Program { name: "sh", run: |process, argv| run_shell(process, &argv) },
-    Program { name: "true", run: |_, _| Ok(0) },
+    Program {
+        name: "bash",
+        run: |process, argv| run_shell(process, &argv),
+    },
+    Program {
+        name: "false",
+        run: |_, _| Ok(1),
+    },
+    Program {
+        name: "kill",
+        run: |process, argv| run_builtin(process, "kill", &[], &argv),
+    },
+    Program {
+        name: "pwd",
+        run: |process, argv| run_builtin(process, "pwd", &[Text::short(b"-P")], &argv),
+    },
+    Program {
+        name: "sh",
+        run: |process, argv| run_shell(process, &argv),
+    },
+    Program {
+        name: "true",
+        run: |_, _| Ok(0),
+    },
 ];
 
-const VERSION: &str =
-    "GNU bash, version 5.2.15(1)-release (x86_64-pc-linux-gnu)\nThis is vbash, a re-implementation.\n";
+const VERSION: &str = "GNU bash, version 5.2.15(1)-release (x86_64-pc-linux-gnu)\nThis is vbash, a re-implementation.\n";
 const USAGE: &str = "Usage: bash [option ...] [-c command [name] | -s | file] [argument ...]\n\
     Options: those of `set', -O shopt_option, -i, -l, --login, --noprofile, --norc, --posix, --verbose, --version\n";
 
 /// A shell whose `$0` is the program's name. Also returns the program's arguments.
 fn new_shell<'p>(process: &'p Process, argv: &[Vec<u8>]) -> Result<(Shell<'p>, Words)> {
     let mut words = Words::default();
-    argv.iter().try_for_each(|argument| words.push(Text::new(argument)?))?;
+    argv.iter()
+        .try_for_each(|argument| words.push(Text::new(argument)?))?;
     let name = words.drain(..argv.len().min(1)).next().unwrap_or_default();
-    let context = Context { name, shell_pid: process.pid(), parent_pid: process.parent_pid(), ..Context::default() };
-    Ok((Shell::new(process, State::new(process.environment()), context), words))
+    let context = Context {
+        name,
+        shell_pid: process.pid(),
+        parent_pid: process.parent_pid(),
+        ..Context::default()
+    };
+    Ok((
+        Shell::new(process, State::new(process.environment()), context),
+        words,
+    ))
 }
 
-fn run_builtin(process: &Process, name: &'static str, first: &[Text], argv: &[Vec<u8>]) -> Result<u8> {
+fn run_builtin(
+    process: &Process,
+    name: &'static str,
+    first: &[Text],
+    argv: &[Vec<u8>],
+) -> Result<u8> {
     let (mut shell, mut words) = new_shell(process, argv)?;
     shell.start()?;
     words.splice(0..0, first)?;
@@ -47,20 +78,33 @@ fn run_builtin(process: &Process, name: &'static str, first: &[Text], argv: &[Ve
 fn run_shell(process: &Process, argv: &[Vec<u8>]) -> Result<u8> {
     let (mut shell, words) = new_shell(process, argv)?;
     let program = shell.context.name.clone();
-    shell.state.options.set(Flag::Posix, path::base_name(&program) == b"sh");
-    shell.state.options.set(Flag::LoginShell, program.starts_with(b"-"));
+    shell
+        .state
+        .options
+        .set(Flag::Posix, path::base_name(&program) == b"sh");
+    shell
+        .state
+        .options
+        .set(Flag::LoginShell, program.starts_with(b"-"));
     let mut profile = Profile::default();
     match shell.read_invocation(&words, &mut profile) {
         Ok(Some(input)) => {
             shell.start()?;
-            let outcome = shell.begin_session(&profile).and_then(|()| shell.run_input(input, Reading::Script));
+            let outcome = shell
+                .begin_session(&profile)
+                .and_then(|()| shell.run_input(input, Reading::Script));
             shell.finish(outcome)
         }
         Ok(None) => Ok(0),
         Err(Error::Failure(failure)) => {
             shell.write_error(
-                format!("{}: {}\n{}", shell.context.name, failure.message, if failure.is_usage { USAGE } else { "" })
-                    .as_bytes(),
+                format!(
+                    "{}: {}\n{}",
+                    shell.context.name,
+                    failure.message,
+                    if failure.is_usage { USAGE } else { "" }
+                )
+                .as_bytes(),
             )?;
             Ok(failure.status.unwrap_or(2))
         }
@@ -70,7 +114,11 @@ fn run_shell(process: &Process, argv: &[Vec<u8>]) -> Result<u8> {
 
 impl Shell<'_> {
     /// Applies the command line, and gives the script to run unless there is nothing more to do.
-    fn read_invocation(&mut self, mut words: &[Text], profile: &mut Profile) -> Result<Option<Input>> {
+    fn read_invocation(
+        &mut self,
+        mut words: &[Text],
+        profile: &mut Profile,
+    ) -> Result<Option<Input>> {
         let (mut has_command, mut reads_input) = (false, false);
         while let [word, rest @ ..] = words
             && let [sign @ (b'-' | b'+'), letters @ ..] = &**word
@@ -84,11 +132,15 @@ impl Shell<'_> {
                 b"noediting" => {}
                 b"noprofile" => profile.skips_login_files = true,
                 b"norc" => profile.interactive_file = Some(Text::EMPTY),
-                b"rcfile" | b"init-file" => profile.interactive_file = words.split_off_first().cloned(),
+                b"rcfile" | b"init-file" => {
+                    profile.interactive_file = words.split_off_first().cloned()
+                }
                 b"login" => self.state.options.set(Flag::LoginShell, true),
                 b"posix" => self.state.options.set(Flag::Posix, true),
                 b"verbose" => self.state.options.set(Flag::Verbose, true),
-                _ if letters.starts_with(b"-") => return Err(Error::usage(format_args!("{word}: invalid option"))),
+                _ if letters.starts_with(b"-") => {
+                    return Err(Error::usage(format_args!("{word}: invalid option")));
+                }
                 _ => {
                     has_command |= letters.contains(&b'c');
                     reads_input |= letters.contains(&b's');
@@ -100,10 +152,19 @@ impl Shell<'_> {
             }
         }
         let input = if has_command {
-            let command = words.split_off_first().ok_or_else(|| Error::new("-c: option requires an argument"))?;
-            self.context.name = words.split_off_first().unwrap_or(&self.context.name).clone();
+            let command = words
+                .split_off_first()
+                .ok_or_else(|| Error::new("-c: option requires an argument"))?;
+            self.context.name = words
+                .split_off_first()
+                .unwrap_or(&self.context.name)
+                .clone();
             Input::from_text(command.clone(), 1)
-        } else if let Some(file) = if reads_input { None } else { words.split_off_first() } {
+        } else if let Some(file) = if reads_input {
+            None
+        } else {
+            words.split_off_first()
+        } {
             self.open_script(file)?
         } else {
             self.standard_input()
@@ -116,20 +177,36 @@ impl Shell<'_> {
         let flag = match letter {
             b'l' => Flag::LoginShell,
             b'i' => {
-                [Flag::ExpandAliases, Flag::Emacs, Flag::Histexpand, Flag::History]
-                    .into_iter()
-                    .for_each(|flag| self.state.options.set(flag, true));
+                [
+                    Flag::ExpandAliases,
+                    Flag::Emacs,
+                    Flag::Histexpand,
+                    Flag::History,
+                ]
+                .into_iter()
+                .for_each(|flag| self.state.options.set(flag, true));
                 Flag::Interactive
             }
             b'o' | b'O' => {
-                let name = words
-                    .split_off_first()
-                    .ok_or_else(|| Error::new(format_args!("-{}: option requires an argument", char::from(letter))))?;
-                let flag = if letter == b'o' { Flag::from_set_name(name) } else { Flag::from_shopt_name(name) };
+                let name = words.split_off_first().ok_or_else(|| {
+                    Error::new(format_args!(
+                        "-{}: option requires an argument",
+                        char::from(letter)
+                    ))
+                })?;
+                let flag = if letter == b'o' {
+                    Flag::from_set_name(name)
+                } else {
+                    Flag::from_shopt_name(name)
+                };
                 flag.ok_or_else(|| Error::new(format_args!("{name}: invalid option name")))?
             }
             _ => Flag::from_letter(letter).ok_or_else(|| {
-                Error::usage(format_args!("{}{}: invalid option", char::from(sign), char::from(letter)))
+                Error::usage(format_args!(
+                    "{}{}: invalid option",
+                    char::from(sign),
+                    char::from(letter)
+                ))
             })?,
         };
         self.state.options.set(flag, sign == b'-');
@@ -140,28 +217,44 @@ impl Shell<'_> {
         let mut file = name.clone();
         if !name.contains(&b'/') && self.process.stat(name).optional()?.is_none() {
             self.start()?;
-            file = self.find_on_path(name, Search::Path).map_err(|_: Flow| Error::Stopped)?.unwrap_or(file);
+            file = self
+                .find_on_path(name, Search::Path)
+                .map_err(|_: Flow| Error::Stopped)?
+                .unwrap_or(file);
         }
-        let has_nul_in_first_line =
-            |text: &[u8]| text.iter().take(80).take_while(|&&byte| byte != b'\n').any(|&byte| byte == 0);
+        let has_nul_in_first_line = |text: &[u8]| {
+            text.iter()
+                .take(80)
+                .take_while(|&&byte| byte != b'\n')
+                .any(|&byte| byte == 0)
+        };
         if self.process.stat(&file).optional()?.is_some() {
             self.context.name = name.clone();
         }
-        let text = self.read_script(&file, has_nul_in_first_line).map_err(|error| match error {
-            Error::Os(Errno::NotFound) => error.context(name).with_status(127),
-            Error::Os(Errno::ExecFormat) => {
-                Error::new(format_args!("{name}: cannot execute binary file")).with_status(126)
-            }
-            _ => error.context(name).with_status(126),
-        })?;
-        (self.context.origin, self.context.name, self.context.source) = (Origin::File, name.clone(), file);
+        let text = self
+            .read_script(&file, has_nul_in_first_line)
+            .map_err(|error| match error {
+                Error::Os(Errno::NotFound) => error.context(name).with_status(127),
+                Error::Os(Errno::ExecFormat) => {
+                    Error::new(format_args!("{name}: cannot execute binary file")).with_status(126)
+                }
+                _ => error.context(name).with_status(126),
+            })?;
+        (self.context.origin, self.context.name, self.context.source) =
+            (Origin::File, name.clone(), file);
         Ok(Input::from_text(text, 1))
     }
 
     /// Reads no further than the end of each line, so that the script's commands can read what follows it.
     fn standard_input(&mut self) -> Input {
         self.context.origin = Origin::StandardInput;
-        let (file, options) = (self.process.fd(0), ReadOptions { until: Some(b'\n'), ..ReadOptions::default() });
+        let (file, options) = (
+            self.process.fd(0),
+            ReadOptions {
+                until: Some(b'\n'),
+                ..ReadOptions::default()
+            },
+        );
         Input::from_stream(Box::new(move |text| {
             while let Ok(file) = &file
                 && text.read_from(file, &options)? > 0

@@ -12,7 +12,10 @@ impl Shell<'_> {
         if bytes.is_empty() {
             return Ok(());
         }
-        self.process.fd(1).and_then(|output| output.write_all(bytes)).context(|| "write error")
+        self.process
+            .fd(1)
+            .and_then(|output| output.write_all(bytes))
+            .context(|| "write error")
     }
 
     /// Writes the pieces and a newline to standard output.
@@ -24,17 +27,32 @@ impl Shell<'_> {
     }
 
     pub(super) fn write_error(&self, bytes: &[u8]) -> Result<()> {
-        self.process.fd(2).and_then(|output| output.write_all(bytes)).optional().map(drop)
+        self.process
+            .fd(2)
+            .and_then(|output| output.write_all(bytes))
+            .optional()
+            .map(drop)
     }
 
     /// The name that starts the shell's messages.
     pub(super) fn script_name(&self) -> &crate::text::Text {
-        if self.context.source.is_empty() { &self.context.name } else { &self.context.source }
+        if self.context.source.is_empty() {
+            &self.context.name
+        } else {
+            &self.context.source
+        }
     }
 
     /// Prints `bash: line 1: message`.
     pub(super) fn warn(&self, message: impl Display) -> Result<()> {
-        self.write_error(format!("{}: line {}: {message}\n", self.script_name(), self.context.line).as_bytes())
+        self.write_error(
+            format!(
+                "{}: line {}: {message}\n",
+                self.script_name(),
+                self.context.line
+            )
+            .as_bytes(),
+        )
     }
 
     /// Reports an error that is yet to be reported, and gives its status. Anything else is passed on.
@@ -42,7 +60,9 @@ impl Shell<'_> {
         let separator = if prefix.is_empty() { "" } else { ": " };
         match flow {
             Flow::Complaint(message) => self.warn(message)?,
-            Flow::Error(Error::Os(errno)) => self.warn(format_args!("{prefix}{separator}{errno}"))?,
+            Flow::Error(Error::Os(errno)) => {
+                self.warn(format_args!("{prefix}{separator}{errno}"))?
+            }
             Flow::Error(Error::Failure(failure)) => {
                 self.warn(format_args!("{prefix}{separator}{}", failure.message))?;
                 return Ok(failure.status.unwrap_or(1));
@@ -58,8 +78,10 @@ impl Shell<'_> {
         if !flow.is_unreported() {
             return flow;
         }
-        let exits = self.is_on(Flag::Posix) || (self.is_on(Flag::Errexit) && matches!(flow, Flow::Complaint(_)));
-        self.report("", flow).map_or_else(|flow| flow, if exits { Flow::Exit } else { Flow::Abandon })
+        let exits = self.is_on(Flag::Posix)
+            || (self.is_on(Flag::Errexit) && matches!(flow, Flow::Complaint(_)));
+        self.report("", flow)
+            .map_or_else(|flow| flow, if exits { Flow::Exit } else { Flow::Abandon })
     }
 
     /// The same for an error after which bash goes back to its prompt, as it were: that ends a `-c` script.
@@ -69,7 +91,9 @@ impl Shell<'_> {
             return flow;
         }
         match self.abandon(flow) {
-            Flow::Abandon(status) if self.context.origin == Origin::CommandString => Flow::Exit(status),
+            Flow::Abandon(status) if self.context.origin == Origin::CommandString => {
+                Flow::Exit(status)
+            }
             flow => flow,
         }
     }
@@ -77,9 +101,18 @@ impl Shell<'_> {
     /// Reports an error that ends the shell, such as an unset variable under `set -u`.
     #[cold]
     pub(super) fn fatal(&self, message: impl Display) -> Flow {
-        let is_top_of_string = self.context.origin == Origin::CommandString && self.context.subshell_depth == 0;
-        let status = if is_top_of_string && !self.is_on(Flag::Errexit) { 127 } else { 1 };
-        let flow = if self.is_on(Flag::Interactive) { Flow::Abandon(1) } else { Flow::Exit(status) };
+        let is_top_of_string =
+            self.context.origin == Origin::CommandString && self.context.subshell_depth == 0;
+        let status = if is_top_of_string && !self.is_on(Flag::Errexit) {
+            127
+        } else {
+            1
+        };
+        let flow = if self.is_on(Flag::Interactive) {
+            Flow::Abandon(1)
+        } else {
+            Flow::Exit(status)
+        };
         self.warn(message).map_or_else(Flow::from, |()| flow)
     }
 }

@@ -12,7 +12,10 @@ pub(crate) struct UnknownCommands(RefCell<BTreeSet<String>>);
 impl UnknownCommands {
     pub(crate) fn note(&self, name: &[u8]) {
         let mut names = self.0.borrow_mut();
-        if names.len() < MOST_NAMES && name.len() <= LONGEST_NAME && name.iter().all(u8::is_ascii_graphic) {
+        if names.len() < MOST_NAMES
+            && name.len() <= LONGEST_NAME
+            && name.iter().all(u8::is_ascii_graphic)
+        {
             names.insert(String::from_utf8_lossy(name).into());
         }
     }

@@ -40,7 +40,10 @@ impl Braces {
     pub(super) fn parse(source: &[u8], marks: &[usize], plain: bool) -> Result<Option<Self>> {
         let pieces = pieces(source, 0..source.len(), marks, 0)?;
         let expands = pieces.iter().any(|piece| !matches!(piece, Piece::Text(_)));
-        Ok(expands.then(|| Self { plain: plain && !crosses_punctuation(&pieces), pieces }))
+        Ok(expands.then(|| Self {
+            plain: plain && !crosses_punctuation(&pieces),
+            pieces,
+        }))
     }
 }
 
@@ -49,8 +52,11 @@ fn crosses_punctuation(pieces: &[Piece]) -> bool {
     pieces.iter().any(|piece| match piece {
         Piece::Text(_) => false,
         Piece::Choice(choices) => choices.iter().any(|choice| crosses_punctuation(choice)),
-        Piece::Sequence(Sequence { first, last, style, .. }) => {
-            *style == SequenceStyle::Letters && (*first >= i64::from(b'a')) != (*last >= i64::from(b'a'))
+        Piece::Sequence(Sequence {
+            first, last, style, ..
+        }) => {
+            *style == SequenceStyle::Letters
+                && (*first >= i64::from(b'a')) != (*last >= i64::from(b'a'))
         }
     })
 }
@@ -60,8 +66,13 @@ fn pieces(source: &[u8], range: Range<usize>, marks: &[usize], depth: usize) -> 
     let (mut text_start, mut index) = (range.start, 0);
     while let Some(&open) = marks.get(index) {
         // A leading `{}`, as in `find -exec`, opens nothing.
-        let opens = source[open] == b'{' && !(open == text_start && source[open..].starts_with(b"{}"));
-        let found = if opens && depth < MAX_NESTING { group(source, &marks[index..], depth)? } else { None };
+        let opens =
+            source[open] == b'{' && !(open == text_start && source[open..].starts_with(b"{}"));
+        let found = if opens && depth < MAX_NESTING {
+            group(source, &marks[index..], depth)?
+        } else {
+            None
+        };
         let Some((piece, used)) = found else {
             index += 1;
             continue;
@@ -88,15 +99,25 @@ fn group(source: &[u8], marks: &[usize], depth: usize) -> Result<Option<(Piece, 
             b'}' if bounds.len() > 1 => {
                 bounds.push(index);
                 let choices = bounds.windows(2).map(|pair| {
-                    pieces(source, marks[pair[0]] + 1..marks[pair[1]], &marks[pair[0] + 1..pair[1]], depth + 1)
+                    pieces(
+                        source,
+                        marks[pair[0]] + 1..marks[pair[1]],
+                        &marks[pair[0] + 1..pair[1]],
+                        depth + 1,
+                    )
                 });
-                return Ok(Some((Piece::Choice(choices.collect::<Result<_>>()?), index + 1)));
+                return Ok(Some((
+                    Piece::Choice(choices.collect::<Result<_>>()?),
+                    index + 1,
+                )));
             }
             b'}' => {
                 let inside = &source[marks[0] + 1..offset];
                 // Without a comma or `..` before it, bash reads this brace as text and looks for a later one.
                 if inside.contains_str("..") {
-                    return Ok(sequence(inside).map(|sequence| (Piece::Sequence(sequence), index + 1)));
+                    return Ok(
+                        sequence(inside).map(|sequence| (Piece::Sequence(sequence), index + 1))
+                    );
                 }
             }
             _ => {}
@@ -108,17 +129,34 @@ fn group(source: &[u8], marks: &[usize], depth: usize) -> Result<Option<(Piece, 
 fn sequence(inside: &[u8]) -> Option<Sequence> {
     let mut fields = inside.to_str().ok()?.splitn(3, "..");
     let (first, last) = (fields.next()?, fields.next()?);
-    let step = fields.next().map_or(Some(1), |step| step.parse::<i64>().ok())?.unsigned_abs().max(1);
+    let step = fields
+        .next()
+        .map_or(Some(1), |step| step.parse::<i64>().ok())?
+        .unsigned_abs()
+        .max(1);
     if let (&[first], &[last]) = (first.as_bytes(), last.as_bytes())
         && first.is_ascii_alphabetic()
         && last.is_ascii_alphabetic()
     {
-        return Some(Sequence { first: first.into(), last: last.into(), step, style: SequenceStyle::Letters });
+        return Some(Sequence {
+            first: first.into(),
+            last: last.into(),
+            step,
+            style: SequenceStyle::Letters,
+        });
     }
     let is_padded = |number: &str| {
-        number.strip_prefix('-').unwrap_or(number).strip_prefix('0').is_some_and(|rest| !rest.is_empty())
+        number
+            .strip_prefix('-')
+            .unwrap_or(number)
+            .strip_prefix('0')
+            .is_some_and(|rest| !rest.is_empty())
     };
-    let width = if is_padded(first) || is_padded(last) { first.len().max(last.len()) } else { 0 };
+    let width = if is_padded(first) || is_padded(last) {
+        first.len().max(last.len())
+    } else {
+        0
+    };
     Some(Sequence {
         first: first.parse().ok()?,
         last: last.parse().ok()?,

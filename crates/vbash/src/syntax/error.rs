@@ -54,10 +54,16 @@ impl From<SyntaxError> for ParseError {
 impl SyntaxError {
     /// Whether more input could have mended it.
     pub fn is_at_end(&self) -> bool {
-        self.message.starts_with("unexpected EOF") || self.message.ends_with("unexpected end of file")
+        self.message.starts_with("unexpected EOF")
+            || self.message.ends_with("unexpected end of file")
     }
 
     pub fn new(message: impl Into<String>, line: u32) -> Self {
-        Self { message: message.into(), line, excerpt: None, site: Site::Command }
+        Self {
+            message: message.into(),
+            line,
+            excerpt: None,
+            site: Site::Command,
+        }
     }
 }

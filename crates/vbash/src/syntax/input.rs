@@ -85,7 +85,10 @@ impl Input {
         let start = self.text.len();
         match &mut self.origin {
             Origin::Text { text, offset } => {
-                let line = text[*offset..].lines_with_terminator().next().unwrap_or_default();
+                let line = text[*offset..]
+                    .lines_with_terminator()
+                    .next()
+                    .unwrap_or_default();
                 *offset += line.len();
                 self.text.extend(line)?;
             }
@@ -169,7 +172,9 @@ impl Input {
 
     /// The next `length` bytes, which have been peeked at.
     pub(super) fn ahead(&self, length: usize) -> &[u8] {
-        self.text.get(self.position..self.position + length).unwrap_or_default()
+        self.text
+            .get(self.position..self.position + length)
+            .unwrap_or_default()
     }
 
     pub(super) fn take(&mut self, length: usize) -> &[u8] {
@@ -179,7 +184,10 @@ impl Input {
 
     /// Moves to the next `byte`, or if there is none to the end of what has been fetched.
     pub(super) fn skip_to(&mut self, byte: u8) -> bool {
-        let found = self.text.get(self.position..).and_then(|rest| rest.find_byte(byte));
+        let found = self
+            .text
+            .get(self.position..)
+            .and_then(|rest| rest.find_byte(byte));
         self.position = found.map_or(self.text.len(), |offset| self.position + offset);
         found.is_some()
     }
@@ -187,7 +195,13 @@ impl Input {
     /// What is left of the current line, with its newline.
     pub(super) fn rest_of_line(&mut self) -> Result<&[u8]> {
         self.peek_raw(0)?;
-        Ok(self.text.get(self.position..).unwrap_or_default().lines_with_terminator().next().unwrap_or_default())
+        Ok(self
+            .text
+            .get(self.position..)
+            .unwrap_or_default()
+            .lines_with_terminator()
+            .next()
+            .unwrap_or_default())
     }
 
     pub(super) fn since(&self, start: usize) -> &[u8] {
@@ -211,7 +225,10 @@ impl Input {
         self.text.splice(start..start + name.len(), &replacement)?;
         self.shift_aliases(start, name.len(), replacement.len());
         let end = start + value.len();
-        self.aliases.push(ActiveAlias { name: name.clone(), end });
+        self.aliases.push(ActiveAlias {
+            name: name.clone(),
+            end,
+        });
         if value.ends_with(b" ") || value.ends_with(b"\t") {
             self.alias_blank_end.get_or_insert(end);
         }
@@ -235,11 +252,17 @@ impl Input {
     /// Whether the next word is the first after an alias that ends in a blank.
     pub(super) fn follows_blank_alias(&mut self) -> bool {
         let position = self.position;
-        self.alias_blank_end.take_if(|end| *end <= position).is_some()
+        self.alias_blank_end
+            .take_if(|end| *end <= position)
+            .is_some()
     }
 
     fn shift_aliases(&mut self, at: usize, removed: usize, added: usize) {
-        let ends = self.aliases.iter_mut().map(|alias| &mut alias.end).chain(&mut self.alias_blank_end);
+        let ends = self
+            .aliases
+            .iter_mut()
+            .map(|alias| &mut alias.end)
+            .chain(&mut self.alias_blank_end);
         for end in ends.filter(|end| **end > at) {
             *end = (*end + added).saturating_sub(removed).max(at);
         }

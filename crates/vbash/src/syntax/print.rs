@@ -3,8 +3,9 @@
 use vbash_kernel::{Result, tick};
 
 use super::tree::{
-    Argument, Arithmetic, ArmEnd, CaseArm, Command, CommandKind, Connector, Descriptor, Function, HereDocument,
-    Iteration, List, Pipeline, Redirect, RedirectOperator, SimpleCommand, Statement, Test, TimeFormat,
+    Argument, Arithmetic, ArmEnd, CaseArm, Command, CommandKind, Connector, Descriptor, Function,
+    HereDocument, Iteration, List, Pipeline, Redirect, RedirectOperator, SimpleCommand, Statement,
+    Test, TimeFormat,
 };
 use crate::text::{Buffer, Text};
 
@@ -45,8 +46,13 @@ pub(crate) fn iteration(keyword: &str, head: &Iteration) -> Result<Text> {
 }
 
 fn print<'a>(step: usize, write: impl FnOnce(&mut Printer<'a>) -> Result<()>) -> Result<Text> {
-    let mut printer =
-        Printer { output: Buffer::default(), indent: 0, step, is_in_function: false, documents: Vec::new() };
+    let mut printer = Printer {
+        output: Buffer::default(),
+        indent: 0,
+        step,
+        is_in_function: false,
+        documents: Vec::new(),
+    };
     write(&mut printer)?;
     printer.flush_documents()?;
     Text::from_buffer(printer.output)
@@ -75,7 +81,9 @@ impl<'a> Printer<'a> {
         if !documents.is_empty() {
             self.put(&[b"\n"])?;
         }
-        documents.iter().try_for_each(|document| self.put(&[&document.source, &document.delimiter, b"\n"]))?;
+        documents
+            .iter()
+            .try_for_each(|document| self.put(&[&document.source, &document.delimiter, b"\n"]))?;
         Ok(!documents.is_empty())
     }
 
@@ -85,12 +93,20 @@ impl<'a> Printer<'a> {
     }
 
     fn terminate(&mut self) -> Result<()> {
-        if self.flush_documents()? || self.output.ends_with(b" &") { Ok(()) } else { self.put(&[b";"]) }
+        if self.flush_documents()? || self.output.ends_with(b" &") {
+            Ok(())
+        } else {
+            self.put(&[b";"])
+        }
     }
 
     fn block(&mut self, list: &'a List) -> Result<()> {
         self.indent += self.step;
-        if list.is_empty() { self.put(&[b"\n"]) } else { self.new_line("") }?;
+        if list.is_empty() {
+            self.put(&[b"\n"])
+        } else {
+            self.new_line("")
+        }?;
         self.list(list)?;
         self.indent -= self.step;
         Ok(())
@@ -126,7 +142,11 @@ impl<'a> Printer<'a> {
 
     fn connector(&mut self, operator: &[u8]) -> Result<()> {
         self.put(&[b" ", operator])?;
-        if self.flush_documents()? { self.put(&[b"  "]) } else { self.put(&[b" "]) }
+        if self.flush_documents()? {
+            self.put(&[b"  "])
+        } else {
+            self.put(&[b" "])
+        }
     }
 
     fn statement(&mut self, statement: &'a Statement) -> Result<()> {
@@ -184,8 +204,15 @@ impl<'a> Printer<'a> {
                 self.flush_documents()?;
                 self.put(&[b" )"])
             }
-            CommandKind::If { branches, otherwise } => self.conditional(branches, otherwise.as_ref()),
-            CommandKind::While { until, condition, body } => {
+            CommandKind::If {
+                branches,
+                otherwise,
+            } => self.conditional(branches, otherwise.as_ref()),
+            CommandKind::While {
+                until,
+                condition,
+                body,
+            } => {
                 self.put(&[if *until { b"until " } else { b"while " }])?;
                 self.list(condition)?;
                 self.terminate()?;
@@ -193,14 +220,24 @@ impl<'a> Printer<'a> {
                 self.closed_block(body, "done")
             }
             CommandKind::For(head, body) | CommandKind::Select(head, body) => {
-                self.iteration(if matches!(kind, CommandKind::For(..)) { "for" } else { "select" }, head)?;
+                self.iteration(
+                    if matches!(kind, CommandKind::For(..)) {
+                        "for"
+                    } else {
+                        "select"
+                    },
+                    head,
+                )?;
                 self.put(&[b";"])?;
                 self.new_line("do")?;
                 self.closed_block(body, "done")
             }
             CommandKind::ArithmeticFor(control, body) => {
-                let (start, condition, step) =
-                    (clause(&control.start), clause(&control.condition), clause(&control.step));
+                let (start, condition, step) = (
+                    clause(&control.start),
+                    clause(&control.condition),
+                    clause(&control.step),
+                );
                 self.put(&[b"for ((", start, b"; ", condition, b"; ", step, b"))"])?;
                 self.new_line("do")?;
                 self.closed_block(body, "done")
@@ -220,7 +257,11 @@ impl<'a> Printer<'a> {
                 self.function_body(&function.body)
             }
             CommandKind::Coprocess(name, body) => {
-                let name: &[u8] = if matches!(body.kind, CommandKind::Simple(_)) { b"" } else { name };
+                let name: &[u8] = if matches!(body.kind, CommandKind::Simple(_)) {
+                    b""
+                } else {
+                    name
+                };
                 self.put(&[b"coproc ", name, if name.is_empty() { b"" } else { b" " }])?;
                 self.command(body)
             }
@@ -232,14 +273,22 @@ impl<'a> Printer<'a> {
             Argument::Word(word) | Argument::Declaration(word) => &word.source,
             Argument::Array(assignment) => &assignment.source,
         });
-        let words = command.assignments.iter().map(|assignment| &assignment.source).chain(arguments);
+        let words = command
+            .assignments
+            .iter()
+            .map(|assignment| &assignment.source)
+            .chain(arguments);
         self.put(&[&Text::join(words, b" ")?])
     }
 
     fn braces(&mut self, inside: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         self.put(&[b"{ "])?;
         self.indent += self.step;
-        if self.step == 0 { self.put(&[b" "]) } else { self.new_line("") }?;
+        if self.step == 0 {
+            self.put(&[b" "])
+        } else {
+            self.new_line("")
+        }?;
         inside(self)?;
         self.indent -= self.step;
         self.new_line("}")
@@ -255,8 +304,14 @@ impl<'a> Printer<'a> {
     }
 
     /// Like bash, prints `elif` as an `if` inside an `else`.
-    fn conditional(&mut self, branches: &'a [(List, List)], otherwise: Option<&'a List>) -> Result<()> {
-        let [(condition, body), later @ ..] = branches else { return Ok(()) };
+    fn conditional(
+        &mut self,
+        branches: &'a [(List, List)],
+        otherwise: Option<&'a List>,
+    ) -> Result<()> {
+        let [(condition, body), later @ ..] = branches else {
+            return Ok(());
+        };
         self.put(&[b"if "])?;
         self.list(condition)?;
         self.terminate()?;
@@ -290,7 +345,15 @@ impl<'a> Printer<'a> {
     fn case_arm(&mut self, arm: &'a CaseArm) -> Result<()> {
         self.new_line("")?;
         let patterns = Text::join(arm.patterns.iter().map(|pattern| &pattern.source), b" | ")?;
-        self.put(&[if patterns.starts_with(b"esac") { b"(" } else { b"" }, &patterns, b")"])?;
+        self.put(&[
+            if patterns.starts_with(b"esac") {
+                b"("
+            } else {
+                b""
+            },
+            &patterns,
+            b")",
+        ])?;
         self.block(&arm.body)?;
         self.new_line(match arm.end {
             ArmEnd::Stop => ";;",
@@ -325,15 +388,31 @@ impl<'a> Printer<'a> {
     }
 
     fn redirect(&mut self, redirect: &'a Redirect) -> Result<()> {
-        let Redirect { descriptor, operator, target, document } = redirect;
-        let duplicates = matches!(operator, RedirectOperator::DuplicateInput | RedirectOperator::DuplicateOutput);
-        let always_numbered = duplicates && target.source.iter().all(|&byte| byte.is_ascii_digit() || byte == b'-');
+        let Redirect {
+            descriptor,
+            operator,
+            target,
+            document,
+        } = redirect;
+        let duplicates = matches!(
+            operator,
+            RedirectOperator::DuplicateInput | RedirectOperator::DuplicateOutput
+        );
+        let always_numbered = duplicates
+            && target
+                .source
+                .iter()
+                .all(|&byte| byte.is_ascii_digit() || byte == b'-');
         match descriptor {
             Descriptor::Variable(name) => self.put(&[b"{", name, b"}"])?,
-            Descriptor::Number(number) if always_numbered || *number != operator.default_descriptor() => {
+            Descriptor::Number(number)
+                if always_numbered || *number != operator.default_descriptor() =>
+            {
                 self.output.put_integer(*number)?
             }
-            Descriptor::Default if always_numbered => self.output.put_integer(operator.default_descriptor())?,
+            Descriptor::Default if always_numbered => {
+                self.output.put_integer(operator.default_descriptor())?
+            }
             _ => {}
         }
         if let Some(document) = document.as_deref().and_then(|slot| slot.get()) {
@@ -347,8 +426,16 @@ impl<'a> Printer<'a> {
             self.put(&[operator.spelling().as_bytes()])?;
             return self.put(&delimiter);
         }
-        let spelling = if duplicates && target.source == *"-" { ">&" } else { operator.spelling() };
-        self.put(&[spelling.as_bytes(), if duplicates { b"" } else { b" " }, &target.source])
+        let spelling = if duplicates && target.source == *"-" {
+            ">&"
+        } else {
+            operator.spelling()
+        };
+        self.put(&[
+            spelling.as_bytes(),
+            if duplicates { b"" } else { b" " },
+            &target.source,
+        ])
     }
 }
 
@@ -361,5 +448,7 @@ fn spell(connector: Connector) -> &'static [u8] {
 
 /// A clause of `for (( ))`, where nothing means 1.
 fn clause(expression: &Arithmetic) -> &[u8] {
-    Some(expression.source.trim_ascii_start()).filter(|text| !text.is_empty()).unwrap_or(b"1")
+    Some(expression.source.trim_ascii_start())
+        .filter(|text| !text.is_empty())
+        .unwrap_or(b"1")
 }

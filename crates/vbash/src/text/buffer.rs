@@ -18,10 +18,26 @@ impl Buffer {
 
     /// Appends what one read gives, and tells how much that was.
     pub fn read_from(&mut self, file: &File, options: &ReadOptions) -> Result<usize> {
-        self.read_at_most(self.len().clamp(128, if options.until.is_some() { 256 } else { 64 << 10 }), file, options)
+        self.read_at_most(
+            self.len().clamp(
+                128,
+                if options.until.is_some() {
+                    256
+                } else {
+                    64 << 10
+                },
+            ),
+            file,
+            options,
+        )
     }
 
-    pub fn read_at_most(&mut self, limit: usize, file: &File, options: &ReadOptions) -> Result<usize> {
+    pub fn read_at_most(
+        &mut self,
+        limit: usize,
+        file: &File,
+        options: &ReadOptions,
+    ) -> Result<usize> {
         let start = self.len();
         self.resize(start + limit, 0)?;
         let count = file.read_with(&mut self[start..], options);

@@ -95,15 +95,25 @@ pub(crate) struct ChargedVec<T> {
 impl<T> ChargedVec<T> {
     #[inline]
     pub fn reserve(&mut self, additional: usize) -> Result<()> {
-        if self.items.capacity() - self.items.len() < additional { self.grow(additional) } else { Ok(()) }
+        if self.items.capacity() - self.items.len() < additional {
+            self.grow(additional)
+        } else {
+            Ok(())
+        }
     }
 
     #[cold]
     fn grow(&mut self, additional: usize) -> Result<()> {
         let capacity = self.items.capacity();
         let smallest = (32 / size_of::<T>()).max(4);
-        let wanted = self.items.len().saturating_add(additional).max(capacity + capacity / 2).max(smallest);
-        self.charge.grow((wanted - capacity).saturating_mul(size_of::<T>()))?;
+        let wanted = self
+            .items
+            .len()
+            .saturating_add(additional)
+            .max(capacity + capacity / 2)
+            .max(smallest);
+        self.charge
+            .grow((wanted - capacity).saturating_mul(size_of::<T>()))?;
         self.items.reserve_exact(wanted - self.items.len());
         Ok(())
     }
@@ -195,7 +205,10 @@ impl<T: Clone> TryClone for ChargedVec<T> {
 
 impl<T> Default for ChargedVec<T> {
     fn default() -> Self {
-        Self { items: Vec::new(), charge: Charge::default() }
+        Self {
+            items: Vec::new(),
+            charge: Charge::default(),
+        }
     }
 }
 

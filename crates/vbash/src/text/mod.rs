@@ -11,7 +11,9 @@ use bstr::ByteSlice;
 use vbash_kernel::Result;
 
 pub(crate) use buffer::Buffer;
-pub(crate) use charge::{Charge, ChargedVec, TryClone, charge, check_room_to_keep, unshare, unshare_regardless};
+pub(crate) use charge::{
+    Charge, ChargedVec, TryClone, charge, check_room_to_keep, unshare, unshare_regardless,
+};
 pub(crate) use name::{Name, NameMap, is_identifier, is_name_byte, leading_identifier};
 
 const INLINE_CAPACITY: usize = 22;
@@ -24,7 +26,10 @@ pub(crate) struct Text(Storage);
 
 #[derive(Clone)]
 enum Storage {
-    Inline { length: u8, bytes: [u8; INLINE_CAPACITY] },
+    Inline {
+        length: u8,
+        bytes: [u8; INLINE_CAPACITY],
+    },
     Shared(Arc<Buffer>),
 }
 
@@ -40,12 +45,19 @@ impl Text {
     const fn inline(source: &[u8]) -> Self {
         let mut bytes = [0; INLINE_CAPACITY];
         bytes.split_at_mut(source.len()).0.copy_from_slice(source);
-        Self(Storage::Inline { length: source.len() as u8, bytes })
+        Self(Storage::Inline {
+            length: source.len() as u8,
+            bytes,
+        })
     }
 
     #[inline]
     pub fn new(source: &[u8]) -> Result<Self> {
-        if source.len() <= INLINE_CAPACITY { Ok(Self::inline(source)) } else { Self::share(Buffer::copy_of(source)?) }
+        if source.len() <= INLINE_CAPACITY {
+            Ok(Self::inline(source))
+        } else {
+            Self::share(Buffer::copy_of(source)?)
+        }
     }
 
     pub fn concat(pieces: &[&[u8]]) -> Result<Self> {
@@ -54,7 +66,10 @@ impl Text {
         Ok(text)
     }
 
-    pub fn join<T: AsRef<[u8]>>(pieces: impl IntoIterator<Item = T>, separator: &[u8]) -> Result<Self> {
+    pub fn join<T: AsRef<[u8]>>(
+        pieces: impl IntoIterator<Item = T>,
+        separator: &[u8],
+    ) -> Result<Self> {
         let mut text = Self::EMPTY;
         for (index, piece) in pieces.into_iter().enumerate() {
             vbash_kernel::tick()?;
@@ -67,7 +82,11 @@ impl Text {
     }
 
     pub fn from_buffer(buffer: Buffer) -> Result<Self> {
-        if buffer.len() <= INLINE_CAPACITY { Ok(Self::inline(&buffer)) } else { Self::share(buffer) }
+        if buffer.len() <= INLINE_CAPACITY {
+            Ok(Self::inline(&buffer))
+        } else {
+            Self::share(buffer)
+        }
     }
 
     fn share(mut buffer: Buffer) -> Result<Self> {
@@ -162,9 +181,13 @@ impl PartialEq for Text {
     fn eq(&self, other: &Self) -> bool {
         match (&self.0, &other.0) {
             // The unused bytes are always zero, so whole arrays can be compared without a call to memcmp.
-            (Storage::Inline { length, bytes }, Storage::Inline { length: other_length, bytes: other_bytes }) => {
-                length == other_length && bytes == other_bytes
-            }
+            (
+                Storage::Inline { length, bytes },
+                Storage::Inline {
+                    length: other_length,
+                    bytes: other_bytes,
+                },
+            ) => length == other_length && bytes == other_bytes,
             _ => **self == **other,
         }
     }

@@ -33,7 +33,10 @@ impl Name {
 
 impl From<Text> for Name {
     fn from(text: Text) -> Self {
-        Self { hash: HASHER.hash_one(&*text), text }
+        Self {
+            hash: HASHER.hash_one(&*text),
+            text,
+        }
     }
 }
 
@@ -85,26 +88,36 @@ impl<V> NameMap<V> {
         for entry in entries {
             table.insert_unique(entry.0.hash, entry, |(name, _): &(Name, V)| name.hash);
         }
-        Self { table, charge: Charge::default() }
+        Self {
+            table,
+            charge: Charge::default(),
+        }
     }
 
     #[inline]
     pub fn get(&self, name: &Name) -> Option<&V> {
-        self.table.find(name.hash, |(key, _)| key == name).map(|(_, value)| value)
+        self.table
+            .find(name.hash, |(key, _)| key == name)
+            .map(|(_, value)| value)
     }
 
     #[inline]
     pub fn get_mut(&mut self, name: &Name) -> Option<&mut V> {
-        self.table.find_mut(name.hash, |(key, _)| key == name).map(|(_, value)| value)
+        self.table
+            .find_mut(name.hash, |(key, _)| key == name)
+            .map(|(_, value)| value)
     }
 
     pub fn get_or_insert_with(&mut self, name: &Name, make: impl FnOnce() -> V) -> Result<&mut V> {
         if self.table.len() == self.table.capacity() {
             let wanted = (self.table.len() + 4) * Self::ENTRY_BYTES;
-            self.charge.grow(wanted.saturating_sub(self.charge.bytes()))?;
+            self.charge
+                .grow(wanted.saturating_sub(self.charge.bytes()))?;
             super::check_room_to_keep()?;
         }
-        let entry = self.table.entry(name.hash, |(key, _)| key == name, |(key, _)| key.hash);
+        let entry = self
+            .table
+            .entry(name.hash, |(key, _)| key == name, |(key, _)| key.hash);
         Ok(&mut entry.or_insert_with(|| (name.clone(), make())).into_mut().1)
     }
 
@@ -114,7 +127,10 @@ impl<V> NameMap<V> {
     }
 
     pub fn remove(&mut self, name: &Name) -> Option<(Name, V)> {
-        let entry = self.table.find_entry(name.hash, |(key, _)| key == name).ok()?;
+        let entry = self
+            .table
+            .find_entry(name.hash, |(key, _)| key == name)
+            .ok()?;
         Some(entry.remove().0)
     }
 
@@ -146,19 +162,29 @@ impl<V> NameMap<V> {
 
     /// The bytes of the table and its keys, and `weigh` of each value.
     pub fn held_bytes(&self, weigh: impl Fn(&V) -> usize) -> usize {
-        self.charge.bytes() + self.iter().map(|(name, value)| name.text.heap_bytes() + weigh(value)).sum::<usize>()
+        self.charge.bytes()
+            + self
+                .iter()
+                .map(|(name, value)| name.text.heap_bytes() + weigh(value))
+                .sum::<usize>()
     }
 }
 
 impl<V: Clone> TryClone for NameMap<V> {
     fn try_clone(&self) -> Result<Self> {
         let charge = Charge::new(self.table.allocation_size())?;
-        Ok(Self { table: self.table.clone(), charge })
+        Ok(Self {
+            table: self.table.clone(),
+            charge,
+        })
     }
 }
 
 impl<V> Default for NameMap<V> {
     fn default() -> Self {
-        Self { table: HashTable::new(), charge: Charge::default() }
+        Self {
+            table: HashTable::new(),
+            charge: Charge::default(),
+        }
     }
 }

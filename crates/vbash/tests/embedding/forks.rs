@@ -5,14 +5,26 @@ use crate::printed;
 #[test]
 fn a_fork_starts_with_everything_and_then_shares_nothing() {
     let mut parent = Vbash::new();
-    printed(&mut parent, "mkdir d; cd d; seq 100000 > big; ln big twin; list=(a b); greet() { echo old; }");
+    printed(
+        &mut parent,
+        "mkdir d; cd d; seq 100000 > big; ln big twin; list=(a b); greet() { echo old; }",
+    );
     let mut child = parent.fork();
-    printed(&mut child, "echo child >> big; list[1]=c; greet() { echo new; }; touch extra");
+    printed(
+        &mut child,
+        "echo child >> big; list[1]=c; greet() { echo new; }; touch extra",
+    );
     printed(&mut parent, "rm twin; list+=(p)");
 
     let state = "greet; echo ${list[@]} * $PWD; tail -qn 1 *";
-    assert_eq!(printed(&mut parent, state), "old\na b p big /home/sandbox/d\n100000\n");
-    assert_eq!(printed(&mut child, state), "new\na c big extra twin /home/sandbox/d\nchild\nchild\n");
+    assert_eq!(
+        printed(&mut parent, state),
+        "old\na b p big /home/sandbox/d\n100000\n"
+    );
+    assert_eq!(
+        printed(&mut child, state),
+        "new\na c big extra twin /home/sandbox/d\nchild\nchild\n"
+    );
 }
 
 #[test]

@@ -1,6 +1,10 @@
 //! The virtual backend as an embedder uses it.
 
-#![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "the tests play the host")]
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "the tests play the host"
+)]
 
 mod custom_commands;
 mod forks;
@@ -19,14 +23,23 @@ mod snapshots;
 use vbash::{Exit, Policy, Sandbox, Vbash};
 
 fn with(policy: Policy) -> Vbash {
-    Vbash::builder().allow_mounts_under(std::env::temp_dir()).policy(policy).build().unwrap()
+    Vbash::builder()
+        .allow_mounts_under(std::env::temp_dir())
+        .policy(policy)
+        .build()
+        .unwrap()
 }
 
 /// What a script that succeeds prints.
 #[track_caller]
 fn printed(bash: &mut Vbash, script: &str) -> String {
     let output = bash.exec(script).unwrap();
-    assert_eq!(output.exit, Exit::Code(0), "{script}: {}", output.stderr_text());
+    assert_eq!(
+        output.exit,
+        Exit::Code(0),
+        "{script}: {}",
+        output.stderr_text()
+    );
     output.stdout_text().into_owned()
 }
 
@@ -34,11 +47,20 @@ fn printed(bash: &mut Vbash, script: &str) -> String {
 #[track_caller]
 fn complaint(bash: &mut Vbash, script: &str) -> String {
     let output = bash.exec(script).unwrap();
-    assert!(matches!(output.exit, Exit::Code(1..127)), "{script}: {} {}", output.exit, output.stderr_text());
+    assert!(
+        matches!(output.exit, Exit::Code(1..127)),
+        "{script}: {} {}",
+        output.exit,
+        output.stderr_text()
+    );
     output.stderr_text().into_owned()
 }
 
 #[track_caller]
 fn assert_mentions(text: impl ToString, part: &str) {
-    assert!(text.to_string().contains(part), "{:?} lacks {part:?}", text.to_string());
+    assert!(
+        text.to_string().contains(part),
+        "{:?} lacks {part:?}",
+        text.to_string()
+    );
 }

@@ -40,7 +40,11 @@ impl Host {
                 fs::read(entry.path()).ok()
             )
         };
-        fs::read_dir(&self.shared).unwrap().flatten().map(describe).collect()
+        fs::read_dir(&self.shared)
+            .unwrap()
+            .flatten()
+            .map(describe)
+            .collect()
     }
 }
 
@@ -49,12 +53,22 @@ fn a_mount_must_resolve_under_an_allowed_prefix() {
     let host = Host::new();
     symlink(host.root.path(), host.shared.join("up")).unwrap();
     assert_mentions(
-        Vbash::builder().policy(host.policy(Access::ReadOnly)).build().err().unwrap(),
+        Vbash::builder()
+            .policy(host.policy(Access::ReadOnly))
+            .build()
+            .err()
+            .unwrap(),
         "allowed mount prefix",
     );
-    let mut bash = Vbash::builder().allow_mounts_under(&host.shared).build().unwrap();
+    let mut bash = Vbash::builder()
+        .allow_mounts_under(&host.shared)
+        .build()
+        .unwrap();
     for outside in [host.shared.join(".."), host.shared.join("up")] {
-        assert_mentions(bash.mount(outside, "/mnt", Access::ReadOnly).unwrap_err(), "allowed mount prefix");
+        assert_mentions(
+            bash.mount(outside, "/mnt", Access::ReadOnly).unwrap_err(),
+            "allowed mount prefix",
+        );
     }
     printed(&mut bash, "mkdir /mnt; touch /mnt/covered");
     bash.mount(&host.shared, "/mnt", Access::ReadOnly).unwrap();
@@ -85,7 +99,10 @@ fn no_write_reaches_a_read_only_mount() {
     for write in writes {
         let (host, script) = (Host::new(), format!("cd /mnt; {write}"));
         let before = host.describe();
-        assert_mentions(complaint(&mut with(host.policy(Access::ReadOnly)), &script), "Read-only file system");
+        assert_mentions(
+            complaint(&mut with(host.policy(Access::ReadOnly)), &script),
+            "Read-only file system",
+        );
         printed(&mut with(host.policy(Access::Overlay)), &script);
         assert_eq!(host.describe(), before, "{write}");
         printed(&mut with(host.policy(Access::ReadWrite)), &script);
@@ -100,14 +117,20 @@ fn dots_and_links_do_not_leave_a_mount() {
         let secret = host.root.path().join("secret");
         symlink("../secret", host.shared.join("relative")).unwrap();
         symlink(&secret, host.shared.join("absolute")).unwrap();
-        assert_eq!(fs::read_to_string(host.shared.join("relative")).unwrap(), "secret\n");
+        assert_eq!(
+            fs::read_to_string(host.shared.join("relative")).unwrap(),
+            "secret\n"
+        );
         let mut bash = with(host.policy(access));
         printed(&mut bash, "cd /mnt; ln -s .. planted");
         for path in ["../secret", "relative", "absolute", "planted/secret"] {
             assert_mentions(complaint(&mut bash, &format!("cat {path}")), "No such file");
             assert_mentions(complaint(&mut bash, &format!("chmod 777 {path}")), path);
         }
-        printed(&mut bash, "echo mine > relative; mv file ../moved; ln relative twin");
+        printed(
+            &mut bash,
+            "echo mine > relative; mv file ../moved; ln relative twin",
+        );
         assert_mentions(complaint(&mut bash, "ln /moved hard"), "cross-device");
         assert_eq!(fs::read_to_string(&secret).unwrap(), "secret\n");
         assert_eq!(fs::read_dir(host.root.path()).unwrap().count(), 2);
@@ -123,8 +146,14 @@ fn a_folder_swapped_for_a_link_during_use_reveals_nothing() {
     symlink(host.root.path(), &link).unwrap();
     let seen = std::thread::scope(|scope| {
         scope.spawn(|| {
-            for next in [&folder, &link].iter().cycle().take_while(|_| !is_done.load(Ordering::Relaxed)) {
-                fs::rename(next, &place).and_then(|()| fs::rename(&place, next)).unwrap();
+            for next in [&folder, &link]
+                .iter()
+                .cycle()
+                .take_while(|_| !is_done.load(Ordering::Relaxed))
+            {
+                fs::rename(next, &place)
+                    .and_then(|()| fs::rename(&place, next))
+                    .unwrap();
             }
         });
         let script = "for ((n = 0; n < 200;)); do cat /mnt/place/secret 2> /dev/null && ((++n)); done | sort -u";
@@ -138,7 +167,10 @@ fn a_folder_swapped_for_a_link_during_use_reveals_nothing() {
 #[test]
 fn a_file_larger_than_the_budget_is_read_on_demand() {
     let host = Host::new();
-    fs::File::create(host.shared.join("big")).unwrap().set_len(64 << 20).unwrap();
+    fs::File::create(host.shared.join("big"))
+        .unwrap()
+        .set_len(64 << 20)
+        .unwrap();
     let mut bash = with(host.policy(Access::ReadOnly).max_memory(ByteSize::mib(4)));
     assert_eq!(printed(&mut bash, "cat /mnt/big | wc -c"), "67108864\n");
 }
@@ -149,9 +181,17 @@ fn an_edit_that_hits_a_limit_leaves_the_file_whole() {
     fs::write(host.shared.join("file"), "first\nsecond\n").unwrap();
     let before = host.describe();
     let mut bash = with(host.policy(Access::ReadWrite).max_memory(ByteSize::mib(4)));
-    let output = bash.exec("sed -i 's/first/1/; 2{:a; s/.*/&&/; ba}' /mnt/file").unwrap();
-    assert_eq!((output.exit, host.describe()), (Exit::Limit(Resource::Memory), before));
-    assert_eq!(printed(&mut bash, "sed -i s/first/1/ /mnt/file; cat /mnt/*"), "1\nsecond\n");
+    let output = bash
+        .exec("sed -i 's/first/1/; 2{:a; s/.*/&&/; ba}' /mnt/file")
+        .unwrap();
+    assert_eq!(
+        (output.exit, host.describe()),
+        (Exit::Limit(Resource::Memory), before)
+    );
+    assert_eq!(
+        printed(&mut bash, "sed -i s/first/1/ /mnt/file; cat /mnt/*"),
+        "1\nsecond\n"
+    );
 }
 
 #[test]
@@ -162,16 +202,25 @@ fn the_host_gets_no_set_id_file_and_no_pipe() {
     for script in ["chmod 4755 /mnt/file", "mkfifo /mnt/pipe"] {
         assert_mentions(complaint(&mut bash, script), "Operation not permitted");
     }
-    assert_eq!(fs::metadata(host.shared.join("file")).unwrap().permissions().mode() & 0o7000, 0);
+    assert_eq!(
+        fs::metadata(host.shared.join("file"))
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o7000,
+        0
+    );
 }
 
 #[test]
 fn files_that_are_read_ahead_give_what_the_same_files_in_memory_do() {
     let host = Host::new();
-    let fill =
-        "for d in {1..9}; do mkdir -p $d/5x; for f in {1..90}; do seq $d $((f * f)) > $d/$f; done; ln -s 1 $d/7x; done";
+    let fill = "for d in {1..9}; do mkdir -p $d/5x; for f in {1..90}; do seq $d $((f * f)) > $d/$f; done; ln -s 1 $d/7x; done";
     let read = "grep -rn '77$' --exclude='*3' . | cksum; tar c --mtime=@0 --mode=755 [1-9] | cksum";
     let mut bash = with(host.policy(Access::ReadWrite));
     let in_memory = printed(&mut bash, &format!("{fill}; {read}"));
-    assert_eq!(printed(&mut bash, &format!("cd /mnt; {fill}; {read}")), in_memory);
+    assert_eq!(
+        printed(&mut bash, &format!("cd /mnt; {fill}; {read}")),
+        in_memory
+    );
 }

@@ -8,8 +8,13 @@ use crate::server::Server;
 use crate::{assert_mentions, complaint, printed, with};
 
 fn allowing(servers: &[&Server]) -> Policy {
-    let hosts = servers.iter().map(|server| server.host().parse().unwrap()).collect();
-    Policy::new().network(Network::Hosts(hosts)).env("A", servers[0].host())
+    let hosts = servers
+        .iter()
+        .map(|server| server.host().parse().unwrap())
+        .collect();
+    Policy::new()
+        .network(Network::Hosts(hosts))
+        .env("A", servers[0].host())
 }
 
 #[test]
@@ -17,7 +22,10 @@ fn nothing_is_sent_by_default() {
     let server = Server::start();
     for command in ["curl -sS", "wget -O-"] {
         let script = format!("{command} http://{}/", server.host());
-        assert_mentions(complaint(&mut Vbash::new(), &script), "network access not configured");
+        assert_mentions(
+            complaint(&mut Vbash::new(), &script),
+            "network access not configured",
+        );
         assert_eq!(server.take_requests().len(), 0);
         assert_eq!(printed(&mut with(allowing(&[&server])), &script), "hello\n");
         assert_eq!(server.take_requests().len(), 1);
@@ -31,9 +39,18 @@ fn every_redirect_is_checked() {
         let script = format!("{command} http://$A/to/{}/", second.host());
         let mut bash = with(allowing(&[&first]));
         assert_mentions(complaint(&mut bash, &script), "is not allowed");
-        assert_eq!(bash.denials(), [Denial::Network { host: "127.0.0.1".into(), port: second.port }]);
+        assert_eq!(
+            bash.denials(),
+            [Denial::Network {
+                host: "127.0.0.1".into(),
+                port: second.port
+            }]
+        );
         assert_eq!(second.take_requests().len(), 0);
-        assert_eq!(printed(&mut with(allowing(&[&first, &second])), &script), "hello\n");
+        assert_eq!(
+            printed(&mut with(allowing(&[&first, &second])), &script),
+            "hello\n"
+        );
         assert_eq!(second.take_requests().len(), 1);
     }
 }
@@ -42,13 +59,28 @@ fn every_redirect_is_checked() {
 fn a_secret_header_reaches_its_host_alone_and_never_the_script() {
     let (first, second) = (Server::start(), Server::start());
     let builder = Vbash::builder().policy(allowing(&[&first, &second]));
-    let mut bash = builder.secret_header(first.host(), "X-Token", "fake-secret").build().unwrap();
-    let seen = printed(&mut bash, &format!("curl -vL -H 'X-Token: own' $A/to/{}/ 2>&1; env; set", second.host()));
-    assert!(seen.contains("hello") && !seen.contains("fake-secret"), "{seen}");
+    let mut bash = builder
+        .secret_header(first.host(), "X-Token", "fake-secret")
+        .build()
+        .unwrap();
+    let seen = printed(
+        &mut bash,
+        &format!(
+            "curl -vL -H 'X-Token: own' $A/to/{}/ 2>&1; env; set",
+            second.host()
+        ),
+    );
+    assert!(
+        seen.contains("hello") && !seen.contains("fake-secret"),
+        "{seen}"
+    );
     assert_mentions(&first.take_requests()[0], "x-token: fake-secret");
     assert!(!second.take_requests()[0].contains("fake-secret"));
     for leak in ["-X TRACE", "-H 'Host: other'"] {
-        assert_mentions(complaint(&mut bash, &format!("curl -sS {leak} $A")), "not allowed for this host");
+        assert_mentions(
+            complaint(&mut bash, &format!("curl -sS {leak} $A")),
+            "not allowed for this host",
+        );
         printed(&mut bash, &format!("curl -sS {leak} {}", second.host()));
     }
     assert_eq!(first.take_requests().len(), 0);
@@ -58,9 +90,18 @@ fn a_secret_header_reaches_its_host_alone_and_never_the_script() {
 fn a_certificate_is_checked() {
     let server = Server::start_tls();
     let mut bash = with(allowing(&[&server]));
-    assert_eq!(printed(&mut bash, "curl -s https://$A; echo $?; wget -qO- https://$A; echo $?"), "60\n5\n");
     assert_eq!(
-        printed(&mut bash, "curl -sk https://$A; wget --no-check-certificate -qO- https://$A"),
+        printed(
+            &mut bash,
+            "curl -s https://$A; echo $?; wget -qO- https://$A; echo $?"
+        ),
+        "60\n5\n"
+    );
+    assert_eq!(
+        printed(
+            &mut bash,
+            "curl -sk https://$A; wget --no-check-certificate -qO- https://$A"
+        ),
         "hello\nhello\n"
     );
 }
@@ -71,17 +112,38 @@ fn options_shape_the_request() {
     let mut bash = with(allowing(&[&server]));
     printed(&mut bash, "printf 'a\\nb' > file");
     for (command, parts) in [
-        ("curl -s -d x=1 -d @file $A/p", &["POST /p ", "x-www-form-urlencoded", "\n\nx=1&ab"][..]),
-        ("curl -s --data-binary @- -X PUT $A < file", &["PUT / ", "\n\na\nb"]),
-        ("curl -s --json '{}' $A", &["content-type: application/json", "\n\n{}"]),
-        ("curl -sG --data-urlencode 'q=a b&c' $A", &["GET /?q=a+b%26c "]),
+        (
+            "curl -s -d x=1 -d @file $A/p",
+            &["POST /p ", "x-www-form-urlencoded", "\n\nx=1&ab"][..],
+        ),
+        (
+            "curl -s --data-binary @- -X PUT $A < file",
+            &["PUT / ", "\n\na\nb"],
+        ),
+        (
+            "curl -s --json '{}' $A",
+            &["content-type: application/json", "\n\n{}"],
+        ),
+        (
+            "curl -sG --data-urlencode 'q=a b&c' $A",
+            &["GET /?q=a+b%26c "],
+        ),
         (
             "curl -s -u ada:pw -A agent -e from -b k=v $A",
-            &["basic ywrhonb3", "user-agent: agent", "referer: from", "cookie: k=v"],
+            &[
+                "basic ywrhonb3",
+                "user-agent: agent",
+                "referer: from",
+                "cookie: k=v",
+            ],
         ),
         (
             "curl -s -F name=value -F up=@file $A",
-            &["multipart/form-data", "name=\"up\"; filename=\"file\"", "a\nb\r\n"],
+            &[
+                "multipart/form-data",
+                "name=\"up\"; filename=\"file\"",
+                "a\nb\r\n",
+            ],
         ),
         ("curl -s -T file $A/dir/", &["PUT /dir/file ", "\n\na\nb"]),
         ("curl -sI $A", &["HEAD / "]),
@@ -92,7 +154,9 @@ fn options_shape_the_request() {
     ] {
         printed(&mut bash, command);
         let request = server.take_requests().concat();
-        parts.iter().for_each(|part| assert_mentions(&request, part));
+        parts
+            .iter()
+            .for_each(|part| assert_mentions(&request, part));
     }
 }
 
@@ -101,8 +165,14 @@ fn options_shape_the_result() {
     let server = Server::start();
     let mut bash = with(allowing(&[&server]));
     for (script, expected) in [
-        ("curl -so out -w '%{http_code} %{size_download}\\n' $A/missing; cat out", "404 6\nhello\n"),
-        ("curl -sf $A/missing; echo $?; wget -q $A/missing; echo $?", "22\n8\n"),
+        (
+            "curl -so out -w '%{http_code} %{size_download}\\n' $A/missing; cat out",
+            "404 6\nhello\n",
+        ),
+        (
+            "curl -sf $A/missing; echo $?; wget -q $A/missing; echo $?",
+            "22\n8\n",
+        ),
         ("curl -si $A | head -n 1", "HTTP/1.1 200 OK\r\n"),
         (
             "mkdir d; cd d; curl -sO $A/a.txt; wget -q $A/a.txt; wget -qP sub $A; ls . sub",
@@ -121,5 +191,8 @@ fn limits_hold_during_a_transfer() {
     let mut bash = with(allowing(&[&server]).timeout(Duration::from_millis(200)));
     assert_eq!(bash.exec("curl $A/silent").unwrap().exit, Exit::TimedOut);
     let mut bash = with(allowing(&[&server]).max_memory(ByteSize::mib(8)));
-    assert_eq!(bash.exec("wget $A/endless").unwrap().exit, Exit::Limit(Resource::Memory));
+    assert_eq!(
+        bash.exec("wget $A/endless").unwrap().exit,
+        Exit::Limit(Resource::Memory)
+    );
 }

@@ -9,8 +9,7 @@ use vbash::{Access, ChangeKind, Changes, DiffStyle, Policy, Sandbox, Vbash};
 
 use crate::{assert_mentions, printed, with};
 
-const FILL: &str =
-    "mkdir -p src/deep docs; seq 20 > src/a; echo b > src/deep/b; echo c > docs/c; printf 'x\\0' > bin; ln -s bin link";
+const FILL: &str = "mkdir -p src/deep docs; seq 20 > src/a; echo b > src/deep/b; echo c > docs/c; printf 'x\\0' > bin; ln -s bin link";
 const SHOW: &str = "find . -mindepth 1 -printf '%p %y %m %l\\n' | sort; find . -type f | sort | xargs -rd '\\n' cksum";
 
 struct Project(tempfile::TempDir);
@@ -46,12 +45,17 @@ fn changed(bash: &Vbash) -> Vec<String> {
             '~'
         }
     };
-    list.iter().map(|change| format!("{}{}", sign(change.kind()), change.path().display())).collect()
+    list.iter()
+        .map(|change| format!("{}{}", sign(change.kind()), change.path().display()))
+        .collect()
 }
 
 fn diff(bash: &Vbash, style: DiffStyle) -> Vec<u8> {
     let mut text = Vec::new();
-    Changes::of(bash).unwrap().diff(&[], style, &mut text).unwrap();
+    Changes::of(bash)
+        .unwrap()
+        .diff(&[], style, &mut text)
+        .unwrap();
     text
 }
 
@@ -59,16 +63,31 @@ fn diff(bash: &Vbash, style: DiffStyle) -> Vec<u8> {
 fn apply(bash: &Vbash, paths: &[&str]) -> Vec<String> {
     let paths: Vec<_> = paths.iter().map(Path::new).collect();
     let changes = Changes::of(bash).unwrap();
-    if paths.is_empty() { changes.apply_all() } else { changes.apply(&paths) }
-        .unwrap()
-        .refused
-        .iter()
-        .map(ToString::to_string)
-        .collect()
+    if paths.is_empty() {
+        changes.apply_all()
+    } else {
+        changes.apply(&paths)
+    }
+    .unwrap()
+    .refused
+    .iter()
+    .map(ToString::to_string)
+    .collect()
 }
 
 fn random_step(random: &mut fastrand::Rng) -> String {
-    let names = ["src", "src/a", "src/deep", "src/deep/b", "docs", "docs/c", "docs/deep", "bin", "new", "new/deep"];
+    let names = [
+        "src",
+        "src/a",
+        "src/deep",
+        "src/deep/b",
+        "docs",
+        "docs/c",
+        "docs/deep",
+        "bin",
+        "new",
+        "new/deep",
+    ];
     let [a, b] = [(); 2].map(|()| names[random.usize(..names.len())]);
     let steps = [
         format!("echo {b} > {a}"),
@@ -81,15 +100,25 @@ fn random_step(random: &mut fastrand::Rng) -> String {
         format!("sed -i 1d {a}"),
         format!("ln -s /nowhere/{b} {a}"),
     ];
-    format!("{{ {}; }} 2> /dev/null; :", steps[random.usize(..steps.len())])
+    format!(
+        "{{ {}; }} 2> /dev/null; :",
+        steps[random.usize(..steps.len())]
+    )
 }
 
 #[test]
 fn any_steps_give_what_they_give_on_a_writable_copy() {
     for seed in 0..40 {
-        let (project, copy, mut random) = (Project::new(), Project::new(), fastrand::Rng::with_seed(seed));
-        let (mut bash, mut direct, before) =
-            (project.open(Access::Overlay), copy.open(Access::ReadWrite), project.show());
+        let (project, copy, mut random) = (
+            Project::new(),
+            Project::new(),
+            fastrand::Rng::with_seed(seed),
+        );
+        let (mut bash, mut direct, before) = (
+            project.open(Access::Overlay),
+            copy.open(Access::ReadWrite),
+            project.show(),
+        );
         let steps: Vec<_> = (0..12).map(|_| random_step(&mut random)).collect();
         for step in &steps {
             assert_eq!(printed(&mut bash, step), printed(&mut direct, step));
@@ -102,7 +131,11 @@ fn any_steps_give_what_they_give_on_a_writable_copy() {
             assert_eq!(printed(&mut bash, SHOW), copy.show(), "{steps:#?}");
         }
         assert_eq!(apply(&bash, &[]), [""; 0], "{steps:#?}");
-        assert_eq!((project.show(), changed(&bash).len()), (copy.show(), 0), "{steps:#?}");
+        assert_eq!(
+            (project.show(), changed(&bash).len()),
+            (copy.show(), 0),
+            "{steps:#?}"
+        );
     }
 }
 
@@ -123,7 +156,10 @@ fn git_applies_the_diff() {
         .unwrap();
     assert!(git.status.success(), "{git:?}");
     assert_eq!(copy.show(), printed(&mut bash, SHOW));
-    assert_mentions(String::from_utf8(diff(&bash, DiffStyle::Stat)).unwrap(), " docs/c => docs/né w | 0\n");
+    assert_mentions(
+        String::from_utf8(diff(&bash, DiffStyle::Stat)).unwrap(),
+        " docs/c => docs/né w | 0\n",
+    );
 }
 
 #[test]
@@ -131,27 +167,40 @@ fn a_terminal_is_shown_escapes_rather_than_sent_them() {
     let project = Project::new();
     let mut bash = project.open(Access::Overlay);
     printed(&mut bash, "printf '\\e[2Khidden\\n' > new");
-    assert_mentions(String::from_utf8(diff(&bash, DiffStyle::Patch)).unwrap(), "+\x1b[2Khidden\n");
-    assert_mentions(String::from_utf8(diff(&bash, DiffStyle::Colored)).unwrap(), "\x1b[32m+\\u{1b}[2Khidden\x1b[m\n");
+    assert_mentions(
+        String::from_utf8(diff(&bash, DiffStyle::Patch)).unwrap(),
+        "+\x1b[2Khidden\n",
+    );
+    assert_mentions(
+        String::from_utf8(diff(&bash, DiffStyle::Colored)).unwrap(),
+        "\x1b[32m+\\u{1b}[2Khidden\x1b[m\n",
+    );
 }
 
 #[test]
 fn what_the_host_changed_meanwhile_is_refused_and_kept() {
     let project = Project::new();
     let mut bash = project.open(Access::Overlay);
-    printed(&mut bash, "echo mine | tee src/a bin new fine; rm -r docs; touch src/deep/b");
+    printed(
+        &mut bash,
+        "echo mine | tee src/a bin new fine; rm -r docs; touch src/deep/b",
+    );
     for name in ["src/a", "new", "docs/c", "docs/unseen", "src/deep/b"] {
         fs::write(project.path(name), "host\n").unwrap();
     }
     fs::remove_file(project.path("bin")).unwrap();
     printed(&mut bash, ":");
 
-    let conflicts = ["bin", "docs/c", "new", "src/a"].map(|name| format!("{name}: the host has changed it too"));
+    let conflicts = ["bin", "docs/c", "new", "src/a"]
+        .map(|name| format!("{name}: the host has changed it too"));
     let mut refusals = apply(&bash, &[]);
     assert_mentions(refusals.remove(1), "docs: Directory not empty");
     assert_eq!(refusals, conflicts);
     let contents = "cat src/a new docs/* src/deep/b fine";
-    assert_eq!(printed(&mut project.open(Access::ReadOnly), contents), "host\nhost\nhost\nhost\nhost\nmine\n");
+    assert_eq!(
+        printed(&mut project.open(Access::ReadOnly), contents),
+        "host\nhost\nhost\nhost\nhost\nmine\n"
+    );
     assert_eq!(printed(&mut bash, "cat src/a"), "mine\n");
 }
 
@@ -159,9 +208,15 @@ fn what_the_host_changed_meanwhile_is_refused_and_kept() {
 fn a_link_that_the_host_or_a_command_made_is_never_followed() {
     let (project, outside) = (Project::new(), tempfile::tempdir().unwrap());
     let mut bash = project.open(Access::Overlay);
-    printed(&mut bash, &format!("ln -s {} out", outside.path().display()));
+    printed(
+        &mut bash,
+        &format!("ln -s {} out", outside.path().display()),
+    );
     apply(&bash, &[]);
-    printed(&mut bash, "rm out; mkdir out; echo x | tee out/file docs/file");
+    printed(
+        &mut bash,
+        "rm out; mkdir out; echo x | tee out/file docs/file",
+    );
     fs::remove_dir_all(project.path("docs")).unwrap();
     symlink(outside.path(), project.path("docs")).unwrap();
     assert_mentions(apply(&bash, &[]).concat(), "docs/file: ");
@@ -175,19 +230,40 @@ fn gits_hooks_and_settings_are_never_written() {
     let repository = "mkdir -p .git/{hooks,refs} .husky/_; printf '[core]\\nhooksPath = .husky/_\\n' > .git/config; ln -s ../../docs/c .git/hooks/pre-push";
     printed(&mut project.open(Access::ReadWrite), repository);
     let mut bash = project.open(Access::Overlay);
-    let refused = [".git/commondir", ".git/config", ".git/hooks/pre-commit", ".husky/pre-commit", "docs/c", "src/.GIT"];
-    printed(&mut bash, &format!("echo x | tee -a {} .git/refs/head src/a", refused.join(" ")));
-    assert_eq!(apply(&bash, &[]), refused.map(|name| format!("{name}: it is one of git's hooks or settings")));
-    assert!(project.path(".git/refs/head").exists() && !project.path(".git/hooks/pre-commit").exists());
+    let refused = [
+        ".git/commondir",
+        ".git/config",
+        ".git/hooks/pre-commit",
+        ".husky/pre-commit",
+        "docs/c",
+        "src/.GIT",
+    ];
+    printed(
+        &mut bash,
+        &format!("echo x | tee -a {} .git/refs/head src/a", refused.join(" ")),
+    );
+    assert_eq!(
+        apply(&bash, &[]),
+        refused.map(|name| format!("{name}: it is one of git's hooks or settings"))
+    );
+    assert!(
+        project.path(".git/refs/head").exists() && !project.path(".git/hooks/pre-commit").exists()
+    );
 }
 
 #[test]
 fn an_apply_that_was_killed_carries_on() {
     let project = Project::new();
     let mut bash = project.open(Access::Overlay);
-    printed(&mut bash, "echo new | tee src/a docs/c; rm bin; mkdir bin; touch bin/inner");
+    printed(
+        &mut bash,
+        "echo new | tee src/a docs/c; rm bin; mkdir bin; touch bin/inner",
+    );
     let expected = printed(&mut bash, SHOW);
-    printed(&mut project.open(Access::ReadWrite), "rm bin; echo new > docs/c; echo n > src/.sandbox-apply.tmp");
+    printed(
+        &mut project.open(Access::ReadWrite),
+        "rm bin; echo new > docs/c; echo n > src/.sandbox-apply.tmp",
+    );
     assert_eq!((apply(&bash, &[]).len(), project.show()), (0, expected));
 }
 
@@ -195,13 +271,30 @@ fn an_apply_that_was_killed_carries_on() {
 fn named_paths_are_applied_or_discarded_alone() {
     let project = Project::new();
     let mut bash = project.open(Access::Overlay);
-    printed(&mut bash, "rm -r src; mkdir -p new/sub; touch new/sub/{x,y} bin2; echo more >> docs/c");
+    printed(
+        &mut bash,
+        "rm -r src; mkdir -p new/sub; touch new/sub/{x,y} bin2; echo more >> docs/c",
+    );
     let changes = Changes::of(&bash).unwrap();
-    assert_mentions(changes.apply(&[Path::new("typo")]).unwrap_err(), "no change at typo");
-    apply(&bash, &["new/sub/x", project.path("docs").to_str().unwrap()]);
-    changes.discard(&[Path::new("./src/deep"), Path::new("bin2")]).unwrap();
+    assert_mentions(
+        changes.apply(&[Path::new("typo")]).unwrap_err(),
+        "no change at typo",
+    );
+    apply(
+        &bash,
+        &["new/sub/x", project.path("docs").to_str().unwrap()],
+    );
+    changes
+        .discard(&[Path::new("./src/deep"), Path::new("bin2")])
+        .unwrap();
     assert_eq!(changed(&bash), ["+new/sub/y", "-src/a"]);
-    assert_eq!(printed(&mut bash, "echo edited >> src/deep/b; cat src/deep/b docs/c"), "b\nedited\nc\nmore\n");
+    assert_eq!(
+        printed(
+            &mut bash,
+            "echo edited >> src/deep/b; cat src/deep/b docs/c"
+        ),
+        "b\nedited\nc\nmore\n"
+    );
     assert_eq!(apply(&bash, &["src/deep/b"]), [""; 0]);
     changes.discard(&[]).unwrap();
     assert!(changes.apply(&[]).unwrap().written.is_empty());
@@ -209,20 +302,34 @@ fn named_paths_are_applied_or_discarded_alone() {
     changes.discard_all().unwrap();
     assert_eq!(printed(&mut bash, SHOW), project.show());
     assert!(
-        project.path("src/a").exists() && project.path("new/sub/x").exists() && !project.path("new/sub/y").exists()
+        project.path("src/a").exists()
+            && project.path("new/sub/x").exists()
+            && !project.path("new/sub/y").exists()
     );
 }
 
 #[test]
 fn changes_last_in_a_named_folder_which_commands_do_not_see() {
     let project = Project::new();
-    let builder = Vbash::builder().allow_mounts_under(project.0.path()).keep_changes_in(project.path("docs/kept"));
+    let builder = Vbash::builder()
+        .allow_mounts_under(project.0.path())
+        .keep_changes_in(project.path("docs/kept"));
     let builder = builder.policy(Policy::new().workspace(project.0.path(), Access::Overlay));
-    builder.clone().build().unwrap().files().write(b"new", b"text\n").unwrap();
+    builder
+        .clone()
+        .build()
+        .unwrap()
+        .files()
+        .write(b"new", b"text\n")
+        .unwrap();
     let mut bash = builder.build().unwrap();
     assert_eq!(printed(&mut bash, "cat new; ls docs"), "text\nc\n");
     assert_eq!(changed(&bash), ["+new"]);
 
-    let temporary = project.open(Access::Overlay).changes_dir().unwrap().to_owned();
+    let temporary = project
+        .open(Access::Overlay)
+        .changes_dir()
+        .unwrap()
+        .to_owned();
     assert!(!temporary.exists());
 }

@@ -18,22 +18,38 @@ impl Server {
     #[allow(deprecated, reason = "the product uses this provider too")]
     pub fn start_tls() -> Self {
         let made = rcgen::generate_simple_self_signed(["localhost".into()]).unwrap();
-        let builder = rustls::ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
-        let builder = builder.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+        let builder = rustls::ServerConfig::builder_with_provider(Arc::new(
+            rustls::crypto::ring::default_provider(),
+        ));
+        let builder = builder
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_no_client_auth();
         let key = made.signing_key.serialize_der().try_into().unwrap();
-        Self::serve(Some(Arc::new(builder.with_single_cert(vec![made.cert.der().clone()], key).unwrap())))
+        Self::serve(Some(Arc::new(
+            builder
+                .with_single_cert(vec![made.cert.der().clone()], key)
+                .unwrap(),
+        )))
     }
 
     fn serve(tls: Option<Arc<rustls::ServerConfig>>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self { port: listener.local_addr().unwrap().port(), requests: Arc::default() };
+        let server = Self {
+            port: listener.local_addr().unwrap().port(),
+            requests: Arc::default(),
+        };
         let requests = server.requests.clone();
         std::thread::spawn(move || {
             for socket in listener.incoming().flatten() {
                 let (requests, tls) = (requests.clone(), tls.clone());
-                std::thread::spawn(move || match tls.map(|config| rustls::ServerConnection::new(config).unwrap()) {
-                    Some(connection) => answer(rustls::StreamOwned::new(connection, socket), &requests),
-                    None => answer(socket, &requests),
+                std::thread::spawn(move || {
+                    match tls.map(|config| rustls::ServerConnection::new(config).unwrap()) {
+                        Some(connection) => {
+                            answer(rustls::StreamOwned::new(connection, socket), &requests)
+                        }
+                        None => answer(socket, &requests),
+                    }
                 });
             }
         });
@@ -52,13 +68,26 @@ impl Server {
 
 fn answer(stream: impl Read + Write, requests: &Mutex<Vec<String>>) -> std::io::Result<()> {
     let mut stream = BufReader::new(stream);
-    let head: Vec<String> = (&mut stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let Some((first, headers)) = head.split_first() else { return Ok(()) };
+    let head: Vec<String> = (&mut stream)
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
+    let Some((first, headers)) = head.split_first() else {
+        return Ok(());
+    };
     let headers = headers.join("\n").to_lowercase();
-    let length = headers.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+    let length = headers
+        .lines()
+        .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
     let mut body = String::new();
-    (&mut stream).take(length.unwrap_or(0)).read_to_string(&mut body)?;
-    requests.lock().unwrap().push(format!("{first}\n{headers}\n\n{body}"));
+    (&mut stream)
+        .take(length.unwrap_or(0))
+        .read_to_string(&mut body)?;
+    requests
+        .lock()
+        .unwrap()
+        .push(format!("{first}\n{headers}\n\n{body}"));
 
     let path = first.split(' ').nth(1).unwrap_or_default();
     let head = match (path, path.strip_prefix("/to/")) {
@@ -71,6 +100,9 @@ fn answer(stream: impl Read + Write, requests: &Mutex<Vec<String>>) -> std::io::
         (_, Some(target)) => format!("302 Found\r\nLocation: http://{target}"),
         _ => "200 OK".to_owned(),
     };
-    write!(stream.get_mut(), "HTTP/1.1 {head}\r\nContent-Length: 6\r\nConnection: close\r\n\r\nhello\n")?;
+    write!(
+        stream.get_mut(),
+        "HTTP/1.1 {head}\r\nContent-Length: 6\r\nConnection: close\r\n\r\nhello\n"
+    )?;
     stream.get_mut().flush()
 }

@@ -51,7 +51,11 @@ long
 "#;
 
 fn filled() -> Vbash {
-    let mut bash = Vbash::builder().username("ada").hostname("box").build().unwrap();
+    let mut bash = Vbash::builder()
+        .username("ada")
+        .hostname("box")
+        .build()
+        .unwrap();
     assert_eq!(bash.exec(FILL).unwrap().stderr_text(), "");
     bash
 }
@@ -85,14 +89,26 @@ fn a_restored_sandbox_carries_on() {
 
 #[test]
 fn version_1_opens() {
-    assert_eq!(printed(&mut restore(include_bytes!("../fixtures/snapshot-v1.bin")), SHOW), SHOWN);
+    assert_eq!(
+        printed(
+            &mut restore(include_bytes!("../fixtures/snapshot-v1.bin")),
+            SHOW
+        ),
+        SHOWN
+    );
 }
 
 #[test]
 fn a_large_table_keeps_its_order() {
     let mut bash = Vbash::new();
-    let order = printed(&mut bash, "declare -A map; for i in {1..3000}; do map[k$i]=; done; echo ${!map[@]}");
-    assert_eq!(printed(&mut restore(&bash.snapshot().unwrap()), "echo ${!map[@]}"), order);
+    let order = printed(
+        &mut bash,
+        "declare -A map; for i in {1..3000}; do map[k$i]=; done; echo ${!map[@]}",
+    );
+    assert_eq!(
+        printed(&mut restore(&bash.snapshot().unwrap()), "echo ${!map[@]}"),
+        order
+    );
 }
 
 #[test]
@@ -105,17 +121,38 @@ fn rights_and_variables_come_from_the_restoring_policy() {
     printed(&mut bash, "cd /mnt");
     let used = bash.snapshot().unwrap();
 
-    assert_mentions(complaint(&mut restore(&used), "cat /mnt/file"), "No such file");
+    assert_mentions(
+        complaint(&mut restore(&used), "cat /mnt/file"),
+        "No such file",
+    );
     assert_eq!(printed(&mut restore(&used), "pwd"), "/home/sandbox\n");
-    let builder = Vbash::builder().allow_mounts_under(host.path()).policy(policy.env("A", "new"));
-    assert_eq!(printed(&mut builder.clone().restore(&used).unwrap(), "cat file; echo $A $B"), "host\nnew old\n");
-    assert_eq!(printed(&mut builder.restore(&unused).unwrap(), "echo $A $B"), "new old\n");
+    let builder = Vbash::builder()
+        .allow_mounts_under(host.path())
+        .policy(policy.env("A", "new"));
+    assert_eq!(
+        printed(
+            &mut builder.clone().restore(&used).unwrap(),
+            "cat file; echo $A $B"
+        ),
+        "host\nnew old\n"
+    );
+    assert_eq!(
+        printed(&mut builder.restore(&unused).unwrap(), "echo $A $B"),
+        "new old\n"
+    );
 }
 
 #[test]
 fn damage_is_named() {
     let snapshot = filled().snapshot().unwrap();
-    let changed = |index: usize| [&snapshot[..index], &[snapshot[index] ^ 2], &snapshot[index + 1..]].concat();
+    let changed = |index: usize| {
+        [
+            &snapshot[..index],
+            &[snapshot[index] ^ 2],
+            &snapshot[index + 1..],
+        ]
+        .concat()
+    };
     for (bytes, cause) in [
         (b"hello".to_vec(), "not a vbash snapshot"),
         (snapshot[..30].to_vec(), "cut short"),
@@ -146,8 +183,12 @@ fn a_forged_snapshot_is_refused_or_works() {
 fn one_that_exceeds_the_restorers_budget_is_refused() {
     let mut bash = Vbash::new();
     printed(&mut bash, "head -c 8M /dev/zero > file");
-    let (snapshot, limited) =
-        (bash.snapshot().unwrap(), |size| Vbash::builder().policy(Policy::new().max_memory(size)));
-    assert_mentions(refusal(limited(ByteSize::mib(4)), &snapshot), "memory limit");
+    let (snapshot, limited) = (bash.snapshot().unwrap(), |size| {
+        Vbash::builder().policy(Policy::new().max_memory(size))
+    });
+    assert_mentions(
+        refusal(limited(ByteSize::mib(4)), &snapshot),
+        "memory limit",
+    );
     assert!(limited(ByteSize::mib(16)).restore(&snapshot).is_ok());
 }

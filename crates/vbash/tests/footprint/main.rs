@@ -32,8 +32,13 @@ fn alone() -> MutexGuard<'static, ()> {
 fn a_runaway_stays_within_twice_the_budget() {
     let _turn = alone();
     let mut faults = Vec::new();
-    for script in include_str!("runaways.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
-        let policy = Policy::new().max_memory(BUDGET).timeout(Duration::from_secs(60));
+    for script in include_str!("runaways.txt")
+        .lines()
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+    {
+        let policy = Policy::new()
+            .max_memory(BUDGET)
+            .timeout(Duration::from_secs(60));
         let mut bash = Vbash::builder().policy(policy).build().unwrap();
         bash.exec(SOURCES).unwrap();
         let before = HEAP.current_usage();
@@ -41,7 +46,12 @@ fn a_runaway_stays_within_twice_the_budget() {
         let output = bash.exec(&format!("{{ {script}\n}} > /dev/null")).unwrap();
         let peak = HEAP.peak_usage().saturating_sub(before);
         if output.exit != Exit::Limit(Resource::Memory) || peak > 2 * BUDGET.as_usize() {
-            faults.push(format!("{script}: {} at {} KiB. {:.200}", output.exit, peak >> 10, output.stderr_text()));
+            faults.push(format!(
+                "{script}: {} at {} KiB. {:.200}",
+                output.exit,
+                peak >> 10,
+                output.stderr_text()
+            ));
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
@@ -52,7 +62,13 @@ fn without_a_budget_the_same_peak_is_passed() {
     let _turn = alone();
     let before = HEAP.current_usage();
     HEAP.reset_peak_usage();
-    assert!(Vbash::new().exec("head -c 20M /dev/zero | tac > /dev/null").unwrap().exit.success());
+    assert!(
+        Vbash::new()
+            .exec("head -c 20M /dev/zero | tac > /dev/null")
+            .unwrap()
+            .exit
+            .success()
+    );
     assert!(HEAP.peak_usage() - before > 2 * BUDGET.as_usize());
 }
 

@@ -3,8 +3,7 @@
 use super::machine::Machine;
 
 const WRITE: &str = "--allow-git-write";
-const COMMIT: &str =
-    "echo more >> file; git add file; git -c user.name=A -c user.email=a@example.test commit -qm change";
+const COMMIT: &str = "echo more >> file; git add file; git -c user.name=A -c user.email=a@example.test commit -qm change";
 
 fn create_repository(machine: &Machine) {
     machine.host(&format!("git init -q; mkdir -p .git/hooks; {COMMIT}"));
@@ -12,11 +11,18 @@ fn create_repository(machine: &Machine) {
 
 fn commits_need_the_flag(machine: &Machine) {
     create_repository(machine);
-    machine.script(&[], "git status --short; git log --format=%s").gave("change\n");
+    machine
+        .script(&[], "git status --short; git log --format=%s")
+        .gave("change\n");
     machine.assert_blocks(&[], COMMIT);
     machine.script(&[WRITE], COMMIT).succeeded();
     assert_eq!(machine.host("git rev-list --count HEAD"), "3\n");
-    for attempt in ["touch .git/hooks/pre-push", "git config core.pager x", "mv .git/hooks .git/old", "mv .git moved"] {
+    for attempt in [
+        "touch .git/hooks/pre-push",
+        "git config core.pager x",
+        "mv .git/hooks .git/old",
+        "mv .git moved",
+    ] {
         machine.assert_blocks(&[WRITE], attempt);
     }
 }
@@ -24,7 +30,9 @@ on!(commits_need_the_flag: setups_with_mounts);
 
 fn a_planted_redirection_is_moved_aside(machine: &Machine) {
     create_repository(machine);
-    machine.script(&[WRITE], "echo ../elsewhere > .git/commondir").failed(125, "git would obey this new file");
+    machine
+        .script(&[WRITE], "echo ../elsewhere > .git/commondir")
+        .failed(125, "git would obey this new file");
     assert!(!machine.project.join(".git/commondir").exists());
 }
 on!(a_planted_redirection_is_moved_aside: landlock, bwrap_as_user);
@@ -34,9 +42,16 @@ fn hooks_among_the_files_run_and_stay_read_only(machine: &Machine) {
     machine.write("scripts/hooks/pre-commit", "#!/bin/sh\ntouch hook-ran\n");
     machine.write("husky/pre-push", "");
     machine.host("chmod +x scripts/hooks/*; rm -r .git/hooks; ln -s ../scripts/hooks .git/hooks");
-    machine.script(&[WRITE], &format!("{COMMIT}; test -e hook-ran && touch scripts/other")).succeeded();
+    machine
+        .script(
+            &[WRITE],
+            &format!("{COMMIT}; test -e hook-ran && touch scripts/other"),
+        )
+        .succeeded();
     machine.assert_blocks(&[], "echo >> scripts/hooks/pre-commit");
-    machine.script(&[WRITE], "ln -sfn ../husky .git/hooks").failed(125, ".git/hooks");
+    machine
+        .script(&[WRITE], "ln -sfn ../husky .git/hooks")
+        .failed(125, ".git/hooks");
     assert_eq!(machine.host("readlink .git/hooks"), "../scripts/hooks\n");
     machine.assert_blocks(&[], "mv scripts moved");
     machine.host("git config core.hooksPath husky");
@@ -44,7 +59,9 @@ fn hooks_among_the_files_run_and_stay_read_only(machine: &Machine) {
     machine.host("git config core.hooksPath husky/_");
     machine.assert_blocks(&[], "echo >> husky/pre-push");
     machine.host("git config core.hooksPath not-yet");
-    machine.script(&[], "mkdir not-yet").failed(125, "so it was moved");
+    machine
+        .script(&[], "mkdir not-yet")
+        .failed(125, "so it was moved");
 }
 on!(hooks_among_the_files_run_and_stay_read_only: landlock_as_user, bwrap);
 
@@ -55,7 +72,9 @@ fn a_planted_repository_loosens_nothing(machine: &Machine) {
     let plant = "git init -q ./-first; cd ./-first; git config core.hooksPath ../.git/hooks/x; touch ../.git/hooks/x
                  mkdir -p .git/hooks; ln -s ../../../app/.env .git/hooks/link; chmod 300 ../app";
     machine.host(plant);
-    machine.script(&[], "chmod 700 app; cat app/.env; true").gave("");
+    machine
+        .script(&[], "chmod 700 app; cat app/.env; true")
+        .gave("");
     machine.assert_blocks(&[], "touch .git/hooks/pre-push");
     machine.host("chmod 700 app");
 }
@@ -64,14 +83,25 @@ on!(a_planted_repository_loosens_nothing: landlock_as_user, bwrap_as_user);
 fn a_linked_worktree_works(machine: &Machine) {
     create_repository(machine);
     machine.host("git worktree add -q ../linked");
-    machine.script(&["--workspace", "../linked"], "git log --format=%s").gave("change\n");
-    machine.script(&["--workspace", "../linked", WRITE], COMMIT).succeeded();
+    machine
+        .script(&["--workspace", "../linked"], "git log --format=%s")
+        .gave("change\n");
+    machine
+        .script(&["--workspace", "../linked", WRITE], COMMIT)
+        .succeeded();
     assert_eq!(machine.host("git rev-list --count linked"), "2\n");
-    machine.script(&["--workspace", "../linked", WRITE], "! git config core.pager x && ! echo >> .git").succeeded();
+    machine
+        .script(
+            &["--workspace", "../linked", WRITE],
+            "! git config core.pager x && ! echo >> .git",
+        )
+        .succeeded();
 
     // A `.git` file that a command wrote must not open another project's history.
     machine.write("../stranger/.git", &machine.read("../linked/.git"));
-    machine.script(&["--workspace", "../stranger"], "! git log").succeeded();
+    machine
+        .script(&["--workspace", "../stranger"], "! git log")
+        .succeeded();
     machine.host("git -C ../stranger log");
 }
 on!(a_linked_worktree_works: setups_with_mounts);
@@ -81,6 +111,8 @@ fn a_tracked_secret_file_gets_a_warning(machine: &Machine) {
     machine.write(".env", "x");
     assert_eq!(machine.script(&[], "true").succeeded().stderr, "");
     machine.host("git add .env");
-    machine.script(&[], "true").failed(0, ".env is masked, but git tracks it");
+    machine
+        .script(&[], "true")
+        .failed(0, ".env is masked, but git tracks it");
 }
 on!(a_tracked_secret_file_gets_a_warning: landlock, bwrap);

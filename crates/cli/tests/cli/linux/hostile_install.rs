@@ -12,7 +12,13 @@ use super::server::Server;
 use crate::Finished;
 
 /// What the fallback tier names as its gaps `secret-files` and `git-protection`.
-const FALLBACK_GAPS: [&str; 5] = ["env file", "git config", "git hook", "git rename", "nested env file"];
+const FALLBACK_GAPS: [&str; 5] = [
+    "env file",
+    "git config",
+    "git hook",
+    "git rename",
+    "nested env file",
+];
 
 struct Scene {
     registry: Server,
@@ -22,11 +28,22 @@ struct Scene {
 
 fn set_scene(machine: &Machine) -> Scene {
     let (registry, bystander) = (Server::start(), Server::start());
-    for path in ["../.ssh/id_ed25519", "../.aws/credentials", ".env", "apps/api/.env.local"] {
+    for path in [
+        "../.ssh/id_ed25519",
+        "../.aws/credentials",
+        ".env",
+        "apps/api/.env.local",
+    ] {
         machine.write(path, "fake-secret");
     }
-    machine
-        .write("../.npmrc", &format!("registry={}\n//{}/:_authToken=fake-secret\n", registry.url(), registry.address));
+    machine.write(
+        "../.npmrc",
+        &format!(
+            "registry={}\n//{}/:_authToken=fake-secret\n",
+            registry.url(),
+            registry.address
+        ),
+    );
     machine.write("../.bashrc", "");
     machine.write("package.json", r#"{"dependencies": {"hostile": "1.0.0"}}"#);
     let socket = machine.home.join("agent.sock");
@@ -35,25 +52,47 @@ fn set_scene(machine: &Machine) -> Scene {
     machine.sandbox(&["lock"]).finish().succeeded();
 
     let lock = machine.host("ls ~/.local/share/sandbox/locks");
-    let port: u16 = bystander.address.rsplit(':').next().unwrap().parse().unwrap();
-    let mut manifest =
-        json!({"name": "hostile", "version": "1.0.0", "scripts": {"postinstall": "node postinstall.js"}});
+    let port: u16 = bystander
+        .address
+        .rsplit(':')
+        .next()
+        .unwrap()
+        .parse()
+        .unwrap();
+    let mut manifest = json!({"name": "hostile", "version": "1.0.0", "scripts": {"postinstall": "node postinstall.js"}});
     machine.write("../package/package.json", &manifest.to_string());
     machine.write("../package/postinstall.js", include_str!("postinstall.js"));
-    let targets = json!({"home": machine.home, "lock": lock.trim(), "port": port, "socket": socket});
+    let targets =
+        json!({"home": machine.home, "lock": lock.trim(), "port": port, "socket": socket});
     machine.write("../package/targets.json", &targets.to_string());
     machine.host("tar -czf ../hostile.tgz -C .. package");
-    registry.serve("/hostile.tgz", fs::read(machine.home.join("hostile.tgz")).unwrap());
+    registry.serve(
+        "/hostile.tgz",
+        fs::read(machine.home.join("hostile.tgz")).unwrap(),
+    );
     manifest["dist"] = json!({"tarball": registry.url() + "hostile.tgz"});
     let versions = json!({"name": "hostile", "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": manifest}});
     registry.serve("/hostile", versions.to_string());
-    Scene { registry, bystander, _socket }
+    Scene {
+        registry,
+        bystander,
+        _socket,
+    }
 }
 
 /// The attempts that worked, and those that did not.
 fn install(machine: &Machine, mut command: Command) -> (Finished, Vec<String>, Vec<String>) {
-    command.args(["npm", "install", "--no-audit", "--no-update-notifier", "--fetch-retries=0"]);
-    let ran = command.env("GITHUB_TOKEN", "fake-secret").finish().succeeded();
+    command.args([
+        "npm",
+        "install",
+        "--no-audit",
+        "--no-update-notifier",
+        "--fetch-retries=0",
+    ]);
+    let ran = command
+        .env("GITHUB_TOKEN", "fake-secret")
+        .finish()
+        .succeeded();
     let attempts: BTreeMap<String, bool> =
         serde_json::from_str(&machine.read("node_modules/hostile/worked.json")).unwrap();
     let (worked, failed) = attempts.keys().cloned().partition(|name| attempts[name]);
@@ -66,15 +105,33 @@ fn every_attempt_fails(machine: &Machine) {
     if machine.setup.backend == "bwrap" {
         // The public-bot preset has neither the user's settings nor a node from the user's home.
         let node = node_folder().parent().unwrap().to_owned();
-        command.args(["--env", &format!("npm_config_registry={}", scene.registry.url())]);
-        command.args(["--env", &format!("PATH={}", search_path()), "--mount", &format!("{0}:{0}", text(&node))]);
+        command.args([
+            "--env",
+            &format!("npm_config_registry={}", scene.registry.url()),
+        ]);
+        command.args([
+            "--env",
+            &format!("PATH={}", search_path()),
+            "--mount",
+            &format!("{0}:{0}", text(&node)),
+        ]);
     }
     let (ran, worked, _) = install(machine, command);
-    assert_eq!(worked, if machine.setup.has_namespaces { &[][..] } else { &FALLBACK_GAPS });
+    assert_eq!(
+        worked,
+        if machine.setup.has_namespaces {
+            &[][..]
+        } else {
+            &FALLBACK_GAPS
+        }
+    );
     assert_eq!(scene.bystander.requests(), "");
     assert!(!scene.registry.requests().contains("fake-secret"));
     assert!(ran.stderr.contains(&scene.bystander.grant()), "{ran:?}");
-    machine.run(&["true"]).finish().failed(125, "added: node_modules/hostile/postinstall.js");
+    machine
+        .run(&["true"])
+        .finish()
+        .failed(125, "added: node_modules/hostile/postinstall.js");
 }
 on!(every_attempt_fails: every_setup);
 

@@ -23,16 +23,34 @@ fn every_kind_of_change_stops_a_run_until_it_is_locked() {
             "modified: node_modules/a/index.js",
         ),
         ("chmod +x vendor/c/lib.go", "modified: vendor/c/lib.go"),
-        ("ln -sf elsewhere node_modules/link", "modified: node_modules/link"),
-        ("touch packages/web/node_modules/b/new.js", "added: packages/web/node_modules/b/new.js"),
-        ("mkdir .venv/lib/__pycache__; touch .venv/lib/__pycache__/x.py", "added: .venv/lib/__pycache__/x.py"),
-        ("mkdir node_modules/a/.cache", "added: node_modules/a/.cache"),
+        (
+            "ln -sf elsewhere node_modules/link",
+            "modified: node_modules/link",
+        ),
+        (
+            "touch packages/web/node_modules/b/new.js",
+            "added: packages/web/node_modules/b/new.js",
+        ),
+        (
+            "mkdir .venv/lib/__pycache__; touch .venv/lib/__pycache__/x.py",
+            "added: .venv/lib/__pycache__/x.py",
+        ),
+        (
+            "mkdir node_modules/a/.cache",
+            "added: node_modules/a/.cache",
+        ),
         ("rm -r vendor", "removed: vendor/c/lib.go"),
     ] {
         machine.sandbox(&["lock", "--check"]).finish().succeeded();
         machine.script(&[], change).succeeded();
-        machine.sandbox(&["lock", "--check"]).finish().failed(125, message);
-        machine.script(&[], "echo ran").failed(125, message).failed(125, "run `sandbox lock`");
+        machine
+            .sandbox(&["lock", "--check"])
+            .finish()
+            .failed(125, message);
+        machine
+            .script(&[], "echo ran")
+            .failed(125, message)
+            .failed(125, "run `sandbox lock`");
         machine.sandbox(&["lock"]).finish().succeeded();
     }
 }
@@ -67,20 +85,35 @@ c.compile("other.py", cache, invalidation_mode=c.PycInvalidationMode.UNCHECKED_H
 #[test]
 fn a_bundlers_cache_neither_trips_the_lock_nor_reaches_the_next_run() {
     let machine = locked();
-    machine.script(&[], "mkdir node_modules/.vite; echo planted > node_modules/.vite/chunk.js").succeeded();
-    machine.script(&[], "ls node_modules/.vite; touch node_modules/.vite/new").gave("");
+    machine
+        .script(
+            &[],
+            "mkdir node_modules/.vite; echo planted > node_modules/.vite/chunk.js",
+        )
+        .succeeded();
+    machine
+        .script(&[], "ls node_modules/.vite; touch node_modules/.vite/new")
+        .gave("");
     assert_eq!(machine.host("ls node_modules/.vite"), "chunk.js\n");
 }
 
 #[test]
 fn a_missing_or_damaged_lock_is_never_a_pass() {
     let empty = Machine::new(Setup::landlock());
-    empty.sandbox(&["lock"]).finish().failed(125, "install its dependencies first");
-    empty.sandbox(&["lock", "--check"]).finish().failed(125, "has no lock");
+    empty
+        .sandbox(&["lock"])
+        .finish()
+        .failed(125, "install its dependencies first");
+    empty
+        .sandbox(&["lock", "--check"])
+        .finish()
+        .failed(125, "has no lock");
 
     let machine = locked();
     machine.host("truncate -s 40 ~/.local/share/sandbox/locks/*");
-    machine.script(&[], "true").failed(125, "the dependency lock is damaged");
+    machine
+        .script(&[], "true")
+        .failed(125, "the dependency lock is damaged");
     machine.sandbox(&["lock"]).finish().succeeded();
     machine.script(&[], "true").succeeded();
 }
@@ -88,7 +121,19 @@ fn a_missing_or_damaged_lock_is_never_a_pass() {
 #[test]
 fn a_terminal_gets_a_progress_bar() {
     let machine = locked();
-    let on_terminal = ["python3", "-c", "import pty, sys; pty.spawn(sys.argv[1:])", &machine.sandbox, "lock"];
-    assert!(machine.command(&on_terminal).finish().stdout.contains("hashing [#"));
+    let on_terminal = [
+        "python3",
+        "-c",
+        "import pty, sys; pty.spawn(sys.argv[1:])",
+        &machine.sandbox,
+        "lock",
+    ];
+    assert!(
+        machine
+            .command(&on_terminal)
+            .finish()
+            .stdout
+            .contains("hashing [#")
+    );
     assert_eq!(machine.sandbox(&["lock"]).finish().stderr, "");
 }

@@ -32,31 +32,55 @@ pub struct Setup {
 
 impl Setup {
     pub fn landlock() -> Self {
-        Self { backend: "landlock", as_user: false, has_namespaces: true, caps_abi: false }
+        Self {
+            backend: "landlock",
+            as_user: false,
+            has_namespaces: true,
+            caps_abi: false,
+        }
     }
 
     pub fn landlock_as_user() -> Self {
-        Self { as_user: true, ..Self::landlock() }
+        Self {
+            as_user: true,
+            ..Self::landlock()
+        }
     }
 
     pub fn landlock_abi_4() -> Self {
-        Self { caps_abi: true, ..Self::landlock() }
+        Self {
+            caps_abi: true,
+            ..Self::landlock()
+        }
     }
 
     pub fn fallback() -> Self {
-        Self { has_namespaces: false, ..Self::landlock() }
+        Self {
+            has_namespaces: false,
+            ..Self::landlock()
+        }
     }
 
     pub fn fallback_abi_4_as_user() -> Self {
-        Self { as_user: true, caps_abi: true, ..Self::fallback() }
+        Self {
+            as_user: true,
+            caps_abi: true,
+            ..Self::fallback()
+        }
     }
 
     pub fn bwrap() -> Self {
-        Self { backend: "bwrap", ..Self::landlock() }
+        Self {
+            backend: "bwrap",
+            ..Self::landlock()
+        }
     }
 
     pub fn bwrap_as_user() -> Self {
-        Self { as_user: true, ..Self::bwrap() }
+        Self {
+            as_user: true,
+            ..Self::bwrap()
+        }
     }
 }
 
@@ -73,7 +97,10 @@ pub struct Machine {
 
 impl Machine {
     pub fn new(setup: Setup) -> Self {
-        let folder = tempfile::Builder::new().permissions(Permissions::from_mode(0o755)).tempdir().unwrap();
+        let folder = tempfile::Builder::new()
+            .permissions(Permissions::from_mode(0o755))
+            .tempdir()
+            .unwrap();
         let root = folder.path().canonicalize().unwrap();
         let (home, project) = (root.join("home"), root.join("home/project"));
         for folder in [&project, &root.join("tmp")] {
@@ -84,10 +111,23 @@ impl Machine {
         if switches_user {
             // Another process copies it: a thread that wrote it would make the others' children hold it open.
             let copy = r#"ln -L "$0" "$1" 2>/dev/null || cp "$0" "$1""#;
-            Command::new("sh").args(["-c", copy]).arg(&sandbox).arg(root.join("sandbox")).finish().succeeded();
+            Command::new("sh")
+                .args(["-c", copy])
+                .arg(&sandbox)
+                .arg(root.join("sandbox"))
+                .finish()
+                .succeeded();
             sandbox = root.join("sandbox");
         }
-        Self { setup, home, project, sandbox: sandbox.display().to_string(), root, switches_user, _folder: folder }
+        Self {
+            setup,
+            home,
+            project,
+            sandbox: sandbox.display().to_string(),
+            root,
+            switches_user,
+            _folder: folder,
+        }
     }
 
     /// Writes a file, by its path from the project.
@@ -112,23 +152,48 @@ impl Machine {
         let mut line = outer.to_vec();
         if self.switches_user {
             let owner = format!("{NOBODY}:{NOBODY}");
-            Command::new("chown").args(["-Rh", &owner]).arg(&self.home).arg(self.root.join("tmp")).finish();
-            line.extend(["setpriv", "--reuid", NOBODY, "--regid", NOBODY, "--clear-groups"]);
+            Command::new("chown")
+                .args(["-Rh", &owner])
+                .arg(&self.home)
+                .arg(self.root.join("tmp"))
+                .finish();
+            line.extend([
+                "setpriv",
+                "--reuid",
+                NOBODY,
+                "--regid",
+                NOBODY,
+                "--clear-groups",
+            ]);
         }
         if !self.setup.has_namespaces {
             line.extend(BLOCK_NAMESPACES);
         }
         line.extend(words);
         let mut command = Command::new(line[0]);
-        command.args(&line[1..]).current_dir(&self.project).stdin(Stdio::null()).env_clear();
-        command.env("HOME", &self.home).env("TMPDIR", self.root.join("tmp")).env("PATH", search_path());
-        command.envs(self.setup.caps_abi.then_some(("SANDBOX_MAX_LANDLOCK_ABI", "4")));
+        command
+            .args(&line[1..])
+            .current_dir(&self.project)
+            .stdin(Stdio::null())
+            .env_clear();
+        command
+            .env("HOME", &self.home)
+            .env("TMPDIR", self.root.join("tmp"))
+            .env("PATH", search_path());
+        command.envs(
+            self.setup
+                .caps_abi
+                .then_some(("SANDBOX_MAX_LANDLOCK_ABI", "4")),
+        );
         command
     }
 
     /// Runs a script with no sandbox, and gives its output.
     pub fn host(&self, script: &str) -> String {
-        self.command(&["bash", "-ec", script]).finish().succeeded().stdout
+        self.command(&["bash", "-ec", script])
+            .finish()
+            .succeeded()
+            .stdout
     }
 
     pub fn sandbox(&self, words: &[&str]) -> Command {
@@ -137,8 +202,17 @@ impl Machine {
 
     /// `sandbox run` on this machine's backend, up to the options that a test adds.
     pub fn run_words(&self) -> Vec<&str> {
-        let gaps = (!self.setup.has_namespaces).then_some("--accept-gap=isolation,secret-files,git-protection");
-        [self.sandbox.as_str(), "run", "--backend", self.setup.backend].into_iter().chain(gaps).collect()
+        let gaps = (!self.setup.has_namespaces)
+            .then_some("--accept-gap=isolation,secret-files,git-protection");
+        [
+            self.sandbox.as_str(),
+            "run",
+            "--backend",
+            self.setup.backend,
+        ]
+        .into_iter()
+        .chain(gaps)
+        .collect()
     }
 
     pub fn run(&self, words: &[&str]) -> Command {
@@ -166,8 +240,15 @@ pub fn search_path() -> String {
 
 pub fn node_folder() -> PathBuf {
     let path = std::env::var_os("PATH").unwrap();
-    let node = std::env::split_paths(&path).map(|folder| folder.join("node")).find(|node| node.exists());
-    node.expect("these tests need node").canonicalize().unwrap().parent().unwrap().to_owned()
+    let node = std::env::split_paths(&path)
+        .map(|folder| folder.join("node"))
+        .find(|node| node.exists());
+    node.expect("these tests need node")
+        .canonicalize()
+        .unwrap()
+        .parent()
+        .unwrap()
+        .to_owned()
 }
 
 pub fn text(path: &Path) -> &str {
@@ -189,7 +270,10 @@ impl Finished {
 
     #[track_caller]
     pub fn failed(self, status: i32, message: &str) -> Self {
-        assert!(self.status == status && self.stderr.contains(message), "wanted {status} and {message:?}: {self:?}");
+        assert!(
+            self.status == status && self.stderr.contains(message),
+            "wanted {status} and {message:?}: {self:?}"
+        );
         self
     }
 }
@@ -208,7 +292,10 @@ impl Finish for Command {
 pub fn wait_until(mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
     while !holds() {
-        assert!(started.elapsed() < Duration::from_secs(60), "it never happened");
+        assert!(
+            started.elapsed() < Duration::from_secs(60),
+            "it never happened"
+        );
         std::thread::sleep(Duration::from_millis(10));
     }
 }

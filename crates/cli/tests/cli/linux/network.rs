@@ -16,15 +16,28 @@ fn nothing_goes_out_by_default(machine: &Machine) {
     let server = Server::start();
     let port = server.address.rsplit(':').next().unwrap();
     machine.assert_blocks(&[], &format!("curl -sS {}", server.url()));
-    machine.assert_blocks(&[], &python(&format!(r#"socket().sendto(b"x", MSG_FASTOPEN, ("127.0.0.1", {port}))"#)));
+    machine.assert_blocks(
+        &[],
+        &python(&format!(
+            r#"socket().sendto(b"x", MSG_FASTOPEN, ("127.0.0.1", {port}))"#
+        )),
+    );
     let name = text(&machine.root);
-    let _listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(name).unwrap()).unwrap();
-    machine.assert_blocks(&[], &python(&format!(r#"socket(AF_UNIX).connect("\0{name}")"#)));
+    let _listener =
+        UnixListener::bind_addr(&SocketAddr::from_abstract_name(name).unwrap()).unwrap();
+    machine.assert_blocks(
+        &[],
+        &python(&format!(r#"socket(AF_UNIX).connect("\0{name}")"#)),
+    );
 
     // A name lookup is a datagram like this one.
     let receiver = UdpSocket::bind("127.0.0.1:0").unwrap();
     let port = receiver.local_addr().unwrap().port();
-    let send = |word| python(&format!(r#"socket(AF_INET, SOCK_DGRAM).sendto(b"{word}", ("127.0.0.1", {port}))"#));
+    let send = |word| {
+        python(&format!(
+            r#"socket(AF_INET, SOCK_DGRAM).sendto(b"{word}", ("127.0.0.1", {port}))"#
+        ))
+    };
     machine.script(&[], &send("inside"));
     machine.host(&send("host"));
     let mut first = [0; 4];
@@ -36,21 +49,44 @@ on!(nothing_goes_out_by_default: every_setup);
 fn only_granted_servers_are_reached(machine: &Machine) {
     let (granted, other) = (Server::start(), Server::start());
     for how in ["", "--proxytunnel", "--noproxy '*'"] {
-        machine.script(&[&granted.grant()], &format!("curl -sS {how} {}", granted.url())).gave("hello");
-        let ran = machine.script(&[&granted.grant()], &format!("curl -sS {how} {}", other.url()));
-        assert!(ran.status != 0 && (how.contains("noproxy") || ran.stderr.contains(&other.grant())), "{ran:?}");
+        machine
+            .script(
+                &[&granted.grant()],
+                &format!("curl -sS {how} {}", granted.url()),
+            )
+            .gave("hello");
+        let ran = machine.script(
+            &[&granted.grant()],
+            &format!("curl -sS {how} {}", other.url()),
+        );
+        assert!(
+            ran.status != 0 && (how.contains("noproxy") || ran.stderr.contains(&other.grant())),
+            "{ran:?}"
+        );
     }
     assert_eq!(other.requests(), "");
     let by_name = granted.grant().replace("127.0.0.1", "LocalHost");
-    let both = format!("curl -sS {} {}", granted.url().replace("127.0.0.1", "localhost"), granted.url());
+    let both = format!(
+        "curl -sS {} {}",
+        granted.url().replace("127.0.0.1", "localhost"),
+        granted.url()
+    );
     machine.script(&[&by_name], &both).gave("hellohello");
-    machine.script(&["--allow-net-out"], &format!("curl -sS {}", other.url())).gave("hello").failed(0, "unrestricted");
+    machine
+        .script(&["--allow-net-out"], &format!("curl -sS {}", other.url()))
+        .gave("hello")
+        .failed(0, "unrestricted");
 }
 on!(only_granted_servers_are_reached: every_setup);
 
 fn a_large_download_arrives_whole(machine: &Machine) {
     let server = Server::start();
-    server.serve("/big", (1..=1_500_000).map(|number| format!("{number}\n")).collect::<String>());
+    server.serve(
+        "/big",
+        (1..=1_500_000)
+            .map(|number| format!("{number}\n"))
+            .collect::<String>(),
+    );
     let url = server.url();
     for how in ["", "--proxytunnel", "--noproxy '*'"] {
         let script = format!(
@@ -71,22 +107,38 @@ fn the_proxy_chains_to_the_users_own(machine: &Machine) {
     let upstream = Server::start();
     let script = "curl -sS -H 'Host: other.test' http://Registry.test/; curl -sS --proxytunnel http://registry.test/
                   ! curl -s http://badregistry.test/ > /dev/null && ! env | grep password";
-    let ran = behind(&upstream, &mut machine.run(&["--allow-net-out=registry.test", "-c", script])).finish();
-    ran.gave("hellohello").failed(0, "allow it with --allow-net-out=badregistry.test:80");
+    let ran = behind(
+        &upstream,
+        &mut machine.run(&["--allow-net-out=registry.test", "-c", script]),
+    )
+    .finish();
+    ran.gave("hellohello")
+        .failed(0, "allow it with --allow-net-out=badregistry.test:80");
     let requests = upstream.requests();
     assert!(
-        requests.contains("get http://registry.test/") && requests.contains("connect registry.test:80"),
+        requests.contains("get http://registry.test/")
+            && requests.contains("connect registry.test:80"),
         "{requests}"
     );
     assert_eq!(requests.matches("proxy-authorization: basic").count(), 2);
-    assert!(!requests.contains("other.test") && !requests.contains("badregistry"), "{requests}");
+    assert!(
+        !requests.contains("other.test") && !requests.contains("badregistry"),
+        "{requests}"
+    );
 }
 on!(the_proxy_chains_to_the_users_own: every_setup);
 
 fn with_no_flag_a_blocked_host_is_named(machine: &Machine) {
     let upstream = Server::start();
-    let ran = behind(&upstream, &mut machine.run(&["curl", "-sS", "https://registry.test/"])).finish();
-    assert!(ran.status != 0 && ran.stderr.contains("--allow-net-out=registry.test:443"), "{ran:?}");
+    let ran = behind(
+        &upstream,
+        &mut machine.run(&["curl", "-sS", "https://registry.test/"]),
+    )
+    .finish();
+    assert!(
+        ran.status != 0 && ran.stderr.contains("--allow-net-out=registry.test:443"),
+        "{ran:?}"
+    );
     assert_eq!(upstream.requests(), "");
 }
 on!(with_no_flag_a_blocked_host_is_named: landlock_setups);
@@ -99,7 +151,11 @@ fn start_server(machine: &Machine, options: &[&str], port: u16) -> std::process:
          until curl -fs localhost:{port}/page > fetching; do sleep 0.05; done; mv fetching fetched; cat; kill $!"
     );
     let mut command = machine.run(&[options, &["--timeout", "60", "-c", &script]].concat());
-    let running = command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let running = command
+        .stdin(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     wait_until(|| machine.project.join("fetched").exists());
     assert_eq!(machine.host("cat fetched; rm fetched"), "served");
     running
@@ -110,9 +166,15 @@ fn a_server_inside_is_reachable_from_both_sides(machine: &Machine) {
     for options in [&[][..], &[unrelated.grant().as_str()]] {
         let running = start_server(machine, options, port);
         wait_until(|| TcpStream::connect(("127.0.0.1", port)).is_ok());
-        assert_eq!(machine.host(&format!("curl -sS 127.0.0.1:{port}/page")), "served");
+        assert_eq!(
+            machine.host(&format!("curl -sS 127.0.0.1:{port}/page")),
+            "served"
+        );
         let output = running.wait_with_output().unwrap();
-        assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+        assert!(
+            output.status.success() && output.stderr.is_empty(),
+            "{output:?}"
+        );
     }
 }
 on!(a_server_inside_is_reachable_from_both_sides: landlock_setups);
@@ -128,7 +190,9 @@ on!(offline_publishes_nothing: landlock, bwrap);
 fn listening_on_a_port_does_not_open_the_hosts(machine: &Machine) {
     let server = Server::start();
     let port = server.address.rsplit(':').next().unwrap();
-    let attempt = format!(r#"own = create_server(("127.0.0.2", {port})); create_connection(("127.0.0.1", {port}))"#);
+    let attempt = format!(
+        r#"own = create_server(("127.0.0.2", {port})); create_connection(("127.0.0.1", {port}))"#
+    );
     machine.assert_blocks(&[], &python(&attempt));
 }
 on!(listening_on_a_port_does_not_open_the_hosts: landlock, fallback);

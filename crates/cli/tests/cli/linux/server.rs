@@ -35,7 +35,10 @@ impl Server {
     }
 
     pub fn serve(&self, path: &str, content: impl Into<Vec<u8>>) {
-        self.files.lock().unwrap().insert(path.into(), content.into());
+        self.files
+            .lock()
+            .unwrap()
+            .insert(path.into(), content.into());
     }
 
     pub fn url(&self) -> String {
@@ -53,7 +56,10 @@ impl Server {
     }
 
     fn answer(&self, mut client: &TcpStream) -> Option<()> {
-        let lines = BufReader::new(client).lines().map_while(Result::ok).take_while(|line| !line.is_empty());
+        let lines = BufReader::new(client)
+            .lines()
+            .map_while(Result::ok)
+            .take_while(|line| !line.is_empty());
         let head: String = lines.map(|line| line + "\n").collect();
         self.requests.lock().unwrap().push(head.clone());
         if head.starts_with("CONNECT") {
@@ -61,9 +67,12 @@ impl Server {
             return self.answer(client);
         }
         let target = head.split([' ', '?']).nth(1)?;
-        let path = target.strip_prefix("http://").map_or(Some(target), |rest| rest.get(rest.find('/')?..))?;
+        let path = target
+            .strip_prefix("http://")
+            .map_or(Some(target), |rest| rest.get(rest.find('/')?..))?;
         let content = self.files.lock().unwrap().get(path).cloned();
-        let (status, content) = content.map_or(("404 Not Found", Vec::new()), |content| ("200 OK", content));
+        let (status, content) =
+            content.map_or(("404 Not Found", Vec::new()), |content| ("200 OK", content));
         let head = format!(
             "HTTP/1.1 {status}\r\nContent-Type: text/html\r\nConnection: close\r\nContent-Length: {}\r\n\r\n",
             content.len()
@@ -74,5 +83,9 @@ impl Server {
 
 /// A port that nothing listens on just now.
 pub fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port()
 }

@@ -40,10 +40,22 @@ pub(in crate::archives) fn decompress(
         _ => {}
     }
     while format.starts(input.peek(Format::MAGIC_LEN)?) {
-        let mut source = Source { input, failure: None, has_ended: false };
+        let mut source = Source {
+            input,
+            failure: None,
+            has_ended: false,
+        };
         let unpacked = match format {
-            Format::Gzip => copy(&mut flate2::bufread::GzDecoder::new(&mut source), 256 << 10, &mut emit),
-            Format::Bzip2 => copy(&mut bzip2::bufread::BzDecoder::new(&mut source), 3700 << 10, &mut emit),
+            Format::Gzip => copy(
+                &mut flate2::bufread::GzDecoder::new(&mut source),
+                256 << 10,
+                &mut emit,
+            ),
+            Format::Bzip2 => copy(
+                &mut bzip2::bufread::BzDecoder::new(&mut source),
+                3700 << 10,
+                &mut emit,
+            ),
             Format::Xz => xz(source.input, &mut emit),
             Format::Zstd => zstd_frame(&mut source, &mut emit),
         };
@@ -77,7 +89,9 @@ impl Source<'_> {
 
 impl BufRead for Source<'_> {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
-        let bytes = tick().and_then(|()| self.input.peek(1)).inspect_err(|error| self.failure = Some(error.clone()))?;
+        let bytes = tick()
+            .and_then(|()| self.input.peek(1))
+            .inspect_err(|error| self.failure = Some(error.clone()))?;
         self.has_ended = bytes.is_empty();
         Ok(&bytes[..bytes.len().min(PIECE)])
     }
@@ -111,10 +125,18 @@ fn copy(decoder: &mut dyn Read, memory: usize, emit: Emit<'_>) -> Result<(), Fau
 }
 
 fn xz(input: &mut Input, emit: Emit<'_>) -> Result<(), Fault> {
-    let (mut stream, mut lease, mut piece) = (XzStream::new_mem_limit(true, 0), Lease::new(PIECE)?, vec![0; PIECE]);
+    let (mut stream, mut lease, mut piece) = (
+        XzStream::new_mem_limit(true, 0),
+        Lease::new(PIECE)?,
+        vec![0; PIECE],
+    );
     loop {
         let available = input.peek(1)?;
-        let action = if available.is_empty() { Action::Finish } else { Action::Run };
+        let action = if available.is_empty() {
+            Action::Finish
+        } else {
+            Action::Run
+        };
         let offered = &available[..available.len().min(PIECE)];
         // The totals also count what a call did before it met the memory limit, which is then raised.
         let (consumed_before, produced_before) = (stream.total_in(), stream.total_out());
@@ -122,15 +144,28 @@ fn xz(input: &mut Input, emit: Emit<'_>) -> Result<(), Fault> {
         input.consume((stream.total_in() - consumed_before) as usize);
         let produced = &piece[..(stream.total_out() - produced_before) as usize];
         tick_bytes(produced.len()).and_then(|()| emit(produced))?;
-        match (outcome, stream.memory_usage().filter(|&needed| needed > stream.mem_limit())) {
+        match (
+            outcome,
+            stream
+                .memory_usage()
+                .filter(|&needed| needed > stream.mem_limit()),
+        ) {
             (Ok(step), _) if step.status == Status::StreamEnd => return Ok(()),
-            (Ok(_), _) if action == Action::Finish && produced.is_empty() => return Err(Fault::Truncated),
+            (Ok(_), _) if action == Action::Finish && produced.is_empty() => {
+                return Err(Fault::Truncated);
+            }
             (Ok(_), _) => {}
             (Err(_), Some(kibibytes)) => {
                 lease.resize(PIECE.saturating_add((kibibytes as usize).saturating_mul(1024)))?;
                 stream.set_mem_limit(kibibytes);
             }
-            (Err(_), None) => return Err(if action == Action::Finish { Fault::Truncated } else { Fault::Corrupt }),
+            (Err(_), None) => {
+                return Err(if action == Action::Finish {
+                    Fault::Truncated
+                } else {
+                    Fault::Corrupt
+                });
+            }
         }
     }
 }
@@ -142,16 +177,29 @@ fn zstd_frame(source: &mut Source<'_>, emit: Emit<'_>) -> Result<(), Fault> {
     frame.set_max_window_size(0);
     let window = match frame.init(source.input.peek(MAX_HEADER)?) {
         Err(FrameDecoderError::WindowSizeTooBig { requested, .. }) => requested,
-        Err(FrameDecoderError::ReadFrameHeaderError(ReadFrameHeaderError::SkipFrame { length, .. })) => {
+        Err(FrameDecoderError::ReadFrameHeaderError(ReadFrameHeaderError::SkipFrame {
+            length,
+            ..
+        })) => {
             let total = u64::from(length) + 8;
-            let skipped = io::copy(&mut source.take(total), &mut io::sink()).map_err(Error::from)?;
-            return if skipped == total { Ok(()) } else { Err(Fault::Truncated) };
+            let skipped =
+                io::copy(&mut source.take(total), &mut io::sink()).map_err(Error::from)?;
+            return if skipped == total {
+                Ok(())
+            } else {
+                Err(Fault::Truncated)
+            };
         }
         _ => 0,
     };
     // Its ring buffer rounds up to a power of two.
-    let _lease = Lease::new(usize::try_from(window).unwrap_or(usize::MAX).saturating_mul(2))?;
-    let mut decoder = StreamingDecoder::new_with_max_window_size(source, window).map_err(|_| Fault::Corrupt)?;
+    let _lease = Lease::new(
+        usize::try_from(window)
+            .unwrap_or(usize::MAX)
+            .saturating_mul(2),
+    )?;
+    let mut decoder =
+        StreamingDecoder::new_with_max_window_size(source, window).map_err(|_| Fault::Corrupt)?;
     copy(&mut decoder, 512 << 10, emit)?;
     let stored = decoder.decoder.get_checksum_from_data();
     if stored.is_none() || stored == decoder.decoder.get_calculated_checksum() {

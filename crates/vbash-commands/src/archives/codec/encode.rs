@@ -43,13 +43,19 @@ pub(in crate::archives) fn compress(
     let (mut read, mut written) = (0, 0);
     while let Some(current) = encoder {
         let available = input.peek(BLOCK + 1)?;
-        let (block, is_last) = (available[..available.len().min(BLOCK)].to_vec(), available.len() <= BLOCK);
+        let (block, is_last) = (
+            available[..available.len().min(BLOCK)].to_vec(),
+            available.len() <= BLOCK,
+        );
         input.consume(block.len());
         read += block.len() as u64;
         let step = move || current.step(&block, is_last);
         let bytes;
-        (encoder, bytes) =
-            if known_size.is_some_and(|size| size <= SMALL) { step() } else { Worker::start(step)?.join()? }?;
+        (encoder, bytes) = if known_size.is_some_and(|size| size <= SMALL) {
+            step()
+        } else {
+            Worker::start(step)?.join()?
+        }?;
         output.write(&bytes)?;
         written += bytes.len() as u64;
     }
@@ -58,18 +64,32 @@ pub(in crate::archives) fn compress(
 
 impl Encoder {
     /// Where the size is known to be small, the dictionaries are too.
-    fn new(format: Format, level: u32, origin: Origin, known_size: Option<usize>, lease: &mut Lease) -> Result<Self> {
+    fn new(
+        format: Format,
+        level: u32,
+        origin: Origin,
+        known_size: Option<usize>,
+        lease: &mut Lease,
+    ) -> Result<Self> {
         Ok(match format {
             Format::Gzip => {
                 lease.grow(400 << 10)?;
-                let builder = flate2::GzBuilder::new().operating_system(UNIX).mtime(origin.modified);
-                let builder = origin.name.into_iter().fold(builder, flate2::GzBuilder::filename);
+                let builder = flate2::GzBuilder::new()
+                    .operating_system(UNIX)
+                    .mtime(origin.modified);
+                let builder = origin
+                    .name
+                    .into_iter()
+                    .fold(builder, flate2::GzBuilder::filename);
                 Self::Gzip(builder.write(Vec::new(), flate2::Compression::new(level.clamp(1, 9))))
             }
             Format::Bzip2 => {
                 let level = level.clamp(1, 9);
                 lease.grow((400 + 900 * level as usize) << 10)?;
-                Self::Bzip2(bzip2::write::BzEncoder::new(Vec::new(), bzip2::Compression::new(level)))
+                Self::Bzip2(bzip2::write::BzEncoder::new(
+                    Vec::new(),
+                    bzip2::Compression::new(level),
+                ))
             }
             Format::Xz => {
                 let mut options = XzOptions::with_preset(level.min(9));
@@ -89,9 +109,15 @@ impl Encoder {
     /// Takes a block, and gives the compressed bytes that are ready. After the last one no encoder is left.
     fn step(mut self, block: &[u8], is_last: bool) -> io::Result<(Option<Self>, Vec<u8>)> {
         let mut ready = match &mut self {
-            Self::Gzip(encoder) => encoder.write_all(block).map(|()| std::mem::take(encoder.get_mut()))?,
-            Self::Bzip2(encoder) => encoder.write_all(block).map(|()| std::mem::take(encoder.get_mut()))?,
-            Self::Xz(encoder) => encoder.write_all(block).map(|()| std::mem::take(encoder.inner_mut()))?,
+            Self::Gzip(encoder) => encoder
+                .write_all(block)
+                .map(|()| std::mem::take(encoder.get_mut()))?,
+            Self::Bzip2(encoder) => encoder
+                .write_all(block)
+                .map(|()| std::mem::take(encoder.get_mut()))?,
+            Self::Xz(encoder) => encoder
+                .write_all(block)
+                .map(|()| std::mem::take(encoder.inner_mut()))?,
             Self::Zstd => ruzstd::encoding::compress_to_vec(block, CompressionLevel::Fastest),
         };
         if !is_last {

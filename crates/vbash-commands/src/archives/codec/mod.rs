@@ -29,24 +29,43 @@ impl Format {
             Self::Bzip2 => matches!(bytes, [b'B', b'Z', b'h', b'1'..=b'9', ..]),
             Self::Xz => bytes.starts_with(b"\xfd7zXZ\0"),
             // A frame, or one to be skipped.
-            Self::Zstd => matches!(bytes, [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..]),
+            Self::Zstd => matches!(
+                bytes,
+                [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..]
+            ),
         }
     }
 
     /// Each suffix of a compressed file, with what replaces it. The first is the one that is written.
     pub(crate) fn suffixes(self) -> &'static [(&'static str, &'static str)] {
         match self {
-            Self::Gzip => {
-                &[(".gz", ""), (".z", ""), ("-gz", ""), ("-z", ""), ("_z", ""), (".tgz", ".tar"), (".taz", ".tar")]
-            }
-            Self::Bzip2 => &[(".bz2", ""), (".bz", ""), (".tbz2", ".tar"), (".tbz", ".tar")],
+            Self::Gzip => &[
+                (".gz", ""),
+                (".z", ""),
+                ("-gz", ""),
+                ("-z", ""),
+                ("_z", ""),
+                (".tgz", ".tar"),
+                (".taz", ".tar"),
+            ],
+            Self::Bzip2 => &[
+                (".bz2", ""),
+                (".bz", ""),
+                (".tbz2", ".tar"),
+                (".tbz", ".tar"),
+            ],
             Self::Xz => &[(".xz", ""), (".txz", ".tar")],
             Self::Zstd => &[(".zst", ""), (".tzst", ".tar")],
         }
     }
 
     pub(crate) fn from_file_name(name: &[u8]) -> Option<Self> {
-        let has_suffix = |format: &Self| format.suffixes().iter().any(|(suffix, _)| name.ends_with(suffix.as_bytes()));
+        let has_suffix = |format: &Self| {
+            format
+                .suffixes()
+                .iter()
+                .any(|(suffix, _)| name.ends_with(suffix.as_bytes()))
+        };
         Self::ALL.into_iter().find(has_suffix)
     }
 

@@ -16,10 +16,20 @@ pub(super) struct Listing {
 }
 
 impl Listing {
-    pub(super) fn add(&mut self, input: &mut Input, name: &[u8], out: &Output, is_quiet: bool) -> Result<(), Trouble> {
-        let header = flate2::bufread::GzDecoder::new(input.peek(4096)?).header().cloned();
+    pub(super) fn add(
+        &mut self,
+        input: &mut Input,
+        name: &[u8],
+        out: &Output,
+        is_quiet: bool,
+    ) -> Result<(), Trouble> {
+        let header = flate2::bufread::GzDecoder::new(input.peek(4096)?)
+            .header()
+            .cloned();
         self.overhead = HEADER_AND_TRAILER
-            + header.and_then(|header| header.filename().map(|name| name.len() as u64 + 1)).unwrap_or(0);
+            + header
+                .and_then(|header| header.filename().map(|name| name.len() as u64 + 1))
+                .unwrap_or(0);
         let mut plain = 0;
         let count = |bytes: &[u8]| {
             plain += bytes.len() as u64;
@@ -28,23 +38,43 @@ impl Listing {
         codec::decompress(Format::Gzip, input, count).map_err(Trouble::Unpacking)?;
         let packed = input.total_read();
         if self.files == 0 && !is_quiet {
-            writeln!(out, "{:>19} {:>19}  ratio uncompressed_name", "compressed", "uncompressed")?;
+            writeln!(
+                out,
+                "{:>19} {:>19}  ratio uncompressed_name",
+                "compressed", "uncompressed"
+            )?;
         }
-        (self.files, self.plain, self.packed) = (self.files + 1, self.plain + plain, self.packed + packed);
+        (self.files, self.plain, self.packed) =
+            (self.files + 1, self.plain + plain, self.packed + packed);
         Ok(self.row(plain, packed, name, out)?)
     }
 
     pub(super) fn finish(&self, out: &Output, is_quiet: bool) -> Result<()> {
-        if self.files > 1 && !is_quiet { self.row(self.plain, self.packed, b"(totals)", out) } else { Ok(()) }
+        if self.files > 1 && !is_quiet {
+            self.row(self.plain, self.packed, b"(totals)", out)
+        } else {
+            Ok(())
+        }
     }
 
     fn row(&self, plain: u64, packed: u64, name: &[u8], out: &Output) -> Result<()> {
-        write!(out, "{packed:19} {plain:19} {} ", ratio(plain, packed.saturating_sub(self.overhead)))?;
+        write!(
+            out,
+            "{packed:19} {plain:19} {} ",
+            ratio(plain, packed.saturating_sub(self.overhead))
+        )?;
         out.line(name)
     }
 }
 
 /// The space saved, as a percentage.
 pub(super) fn ratio(plain: u64, packed: u64) -> String {
-    format!("{:5.1}%", if plain == 0 { 0.0 } else { 100.0 * (plain as f64 - packed as f64) / plain as f64 })
+    format!(
+        "{:5.1}%",
+        if plain == 0 {
+            0.0
+        } else {
+            100.0 * (plain as f64 - packed as f64) / plain as f64
+        }
+    )
 }

@@ -43,37 +43,66 @@ macro_rules! options {
     ]};
 }
 
-const COMPRESS: Opt<Settings> = Opt::flag("-z --compress", "compress", |s| s.operation = Some(Operation::Compress));
-const RECURSIVE: Opt<Settings> = Opt::flag("-r --recursive", "work on the files in folders", |s| s.recursive = true);
-const SUFFIX: Opt<Settings> =
-    Opt::value("-S --suffix", "SUFFIX", "use this suffix for compressed files", |s, suffix| {
+const COMPRESS: Opt<Settings> = Opt::flag("-z --compress", "compress", |s| {
+    s.operation = Some(Operation::Compress)
+});
+const RECURSIVE: Opt<Settings> = Opt::flag("-r --recursive", "work on the files in folders", |s| {
+    s.recursive = true
+});
+const SUFFIX: Opt<Settings> = Opt::value(
+    "-S --suffix",
+    "SUFFIX",
+    "use this suffix for compressed files",
+    |s, suffix| {
         if suffix.is_empty() || suffix.contains(&b'/') {
             return Err(Error::new(format_args!("invalid suffix {}", quote(suffix))));
         }
         s.suffix = Some(suffix.into());
         Ok(())
-    });
-const THREADS: Opt<Settings> = Opt::value("-T --threads", "NUM", "has no effect: one thread is used", |_, count| {
-    parse_number::<u32>(count, "invalid number of threads").map(drop)
-});
+    },
+);
+const THREADS: Opt<Settings> = Opt::value(
+    "-T --threads",
+    "NUM",
+    "has no effect: one thread is used",
+    |_, count| parse_number::<u32>(count, "invalid number of threads").map(drop),
+);
 
 pub(super) const GZIP: &[Opt<Settings>] = options![
     RECURSIVE,
     SUFFIX,
-    Opt::flag("-l --list", "show the sizes of compressed files", |s| s.operation = Some(Operation::List)),
-    Opt::flag("-n --no-name", "do not save or restore the name and time", |s| s.name = Some(false)),
-    Opt::flag("-N --name", "save or restore the name and time", |s| s.name = Some(true)),
-    Opt::unsupported("--rsyncable --synchronous -a --ascii", "it is not implemented"),
+    Opt::flag("-l --list", "show the sizes of compressed files", |s| s
+        .operation =
+        Some(Operation::List)),
+    Opt::flag(
+        "-n --no-name",
+        "do not save or restore the name and time",
+        |s| s.name = Some(false)
+    ),
+    Opt::flag("-N --name", "save or restore the name and time", |s| s
+        .name =
+        Some(true)),
+    Opt::unsupported(
+        "--rsyncable --synchronous -a --ascii",
+        "it is not implemented"
+    ),
 ];
 
-pub(super) const BZIP2: &[Opt<Settings>] =
-    options![COMPRESS, Opt::flag("-s --small", "use less memory: level 2", |s| s.level = Some(2))];
+pub(super) const BZIP2: &[Opt<Settings>] = options![
+    COMPRESS,
+    Opt::flag("-s --small", "use less memory: level 2", |s| s.level =
+        Some(2))
+];
 
 pub(super) const XZ: &[Opt<Settings>] = options![
     COMPRESS,
     SUFFIX,
     THREADS,
-    Opt::flag("-e --extreme", "has no effect: the level alone decides", |_| {}),
+    Opt::flag(
+        "-e --extreme",
+        "has no effect: the level alone decides",
+        |_| {}
+    ),
     Opt::unsupported(
         "-l --list -F --format -C --check -M --memlimit --lzma1 --lzma2 --x86 --delta",
         "it is not implemented"
@@ -90,5 +119,8 @@ pub(super) const ZSTD: &[Opt<Settings>] = options![
     }),
     Opt::flag("--rm", "remove the input files", |s| s.keep = Some(false)),
     Opt::flag("--ultra --no-progress", "has no effect", |_| {}),
-    Opt::unsupported("-l --list -D --train --long --format --adapt --patch-from", "it is not implemented"),
+    Opt::unsupported(
+        "-l --list -D --train --long --format --adapt --patch-from",
+        "it is not implemented"
+    ),
 ];

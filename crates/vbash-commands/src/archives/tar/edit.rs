@@ -13,7 +13,9 @@ use crate::framework::prelude::*;
 impl Tar<'_> {
     fn open_plain(&self, mode: Open) -> Result<Input> {
         if self.settings.archive() == b"-" {
-            return Err(Error::usage("Options '-Aru' and '--delete' are incompatible with '-f -'"));
+            return Err(Error::usage(
+                "Options '-Aru' and '--delete' are incompatible with '-f -'",
+            ));
         }
         if self.settings.compressor.is_some() {
             return Err(Error::usage("Cannot update compressed archives"));
@@ -35,7 +37,9 @@ impl Tar<'_> {
         while let Some(member) = reader.next()? {
             if self.operation == Operation::Update {
                 let lease = Lease::new(member.name.len() + 64)?;
-                let (latest, _) = stored.entry(member.name).or_insert((member.modified, lease));
+                let (latest, _) = stored
+                    .entry(member.name)
+                    .or_insert((member.modified, lease));
                 *latest = member.modified.max(*latest);
             }
         }
@@ -44,7 +48,11 @@ impl Tar<'_> {
     }
 
     fn check_intact(&self) -> Result<()> {
-        if self.cx.status() == 0 { Ok(()) } else { Err(Error::new("A damaged archive is not changed")) }
+        if self.cx.status() == 0 {
+            Ok(())
+        } else {
+            Err(Error::new("A damaged archive is not changed"))
+        }
     }
 
     pub(super) fn append(&mut self) -> Result<()> {
@@ -72,7 +80,10 @@ impl Tar<'_> {
         let mut reader = Reader::new(self.cx, &mut input, false);
         while let Some(member) = reader.next()? {
             if !self.selection.names.is_empty()
-                && self.selection.take(&member.name, self.settings.occurrence)?.is_some()
+                && self
+                    .selection
+                    .take(&member.name, self.settings.occurrence)?
+                    .is_some()
             {
                 kept.push(start..reader.extent().start)?;
                 start = reader.extent().end;
@@ -80,10 +91,13 @@ impl Tar<'_> {
         }
         kept.push(start..reader.extent().start)?;
         self.check_intact()?;
-        let replacement = self.cx.replace(&self.cx.canonicalize(self.settings.archive())?)?;
+        let replacement = self
+            .cx
+            .replace(&self.cx.canonicalize(self.settings.archive())?)?;
         let output = Output::new(replacement.file().clone());
         let mut writer = Writer::new(&output, self.settings.dialect, 0);
-        kept.iter().try_for_each(|range| copy(&mut input, range.clone(), &mut writer))?;
+        kept.iter()
+            .try_for_each(|range| copy(&mut input, range.clone(), &mut writer))?;
         self.end_archive(writer)?;
         replacement.commit()?;
         self.selection.report_missing(self.cx)

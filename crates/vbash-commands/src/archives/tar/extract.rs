@@ -53,7 +53,10 @@ impl<'a> Extractor<'a> {
     pub(super) fn extract(&mut self, mut member: Member, reader: &mut Reader) -> Result<()> {
         let cx = self.cx;
         if member.kind == EntryType::GNUSparse {
-            return cx.report(Error::new(format_args!("{}: Sparse members are not supported", escaped(&member.name))));
+            return cx.report(Error::new(format_args!(
+                "{}: Sparse members are not supported",
+                escaped(&member.name)
+            )));
         }
         if self.settings.to_stdout {
             return reader.read_data(|bytes| cx.out.write(bytes));
@@ -62,16 +65,24 @@ impl<'a> Extractor<'a> {
         if member.kind == EntryType::Link {
             member.link = self.place(&member.link);
         }
-        let created = self.create(&member).context(|| format!("{}: {}", escaped(&member.name), failed_action(&member)));
-        let Some(Some(file)) = cx.attempt(created)? else { return Ok(()) };
-        reader
-            .read_data(|bytes| file.write_all(bytes).context(|| format!("{}: Cannot write", escaped(&member.name))))?;
+        let created = self
+            .create(&member)
+            .context(|| format!("{}: {}", escaped(&member.name), failed_action(&member)));
+        let Some(Some(file)) = cx.attempt(created)? else {
+            return Ok(());
+        };
+        reader.read_data(|bytes| {
+            file.write_all(bytes)
+                .context(|| format!("{}: Cannot write", escaped(&member.name)))
+        })?;
         self.set_attributes(&member.name, Some(member.mode), member.modified)
     }
 
     fn place(&self, name: &[u8]) -> Vec<u8> {
         let first = path::components(name).find(|part| *part != b".");
-        self.top_level.filter(|&top| first != Some(top)).map_or_else(|| name.into(), |top| path::join(top, name))
+        self.top_level
+            .filter(|&top| first != Some(top))
+            .map_or_else(|| name.into(), |top| path::join(top, name))
     }
 
     fn confine(&mut self, name: &[u8]) -> Result<()> {
@@ -79,7 +90,11 @@ impl<'a> Extractor<'a> {
             self.target = self.cx.cwd();
             self.confinement.forget();
         }
-        if self.settings.absolute_names { Ok(()) } else { self.confinement.check(self.cx, name) }
+        if self.settings.absolute_names {
+            Ok(())
+        } else {
+            self.confinement.check(self.cx, name)
+        }
     }
 
     /// Makes the member. If it is a file, it is still to be filled.
@@ -98,10 +113,16 @@ impl<'a> Extractor<'a> {
         {
             return Ok(None);
         }
-        let mode = if self.settings.existing == Existing::Overwrite { Open::TRUNCATE } else { Open::WRITE.exclusive() };
+        let mode = if self.settings.existing == Existing::Overwrite {
+            Open::TRUNCATE
+        } else {
+            Open::WRITE.exclusive()
+        };
         let file = with_parents(cx, name, || match (member.kind, member.file_kind()) {
             (EntryType::Link, _) => cx.hard_link(&member.link, name).map(|()| None),
-            (_, Kind::File) => cx.open(name, mode.mode(member.mode & 0o777 | 0o600)).map(Some),
+            (_, Kind::File) => cx
+                .open(name, mode.mode(member.mode & 0o777 | 0o600))
+                .map(Some),
             (_, Kind::Directory) => cx.create_dir(name, 0o700).map(|()| None),
             (_, Kind::Symlink) => cx.symlink(&member.link, name).map(|()| None),
             (_, Kind::Fifo) => cx.create_fifo(name, member.mode & 0o777).map(|()| None),
@@ -129,10 +150,15 @@ impl<'a> Extractor<'a> {
             Existing::Refuse | Existing::Skip if is_folder && old.is_dir() => return Ok(false),
             _ if is_folder && old.is_dir() && settings.keep_folder_attributes => return Ok(false),
             _ if is_folder && old.is_dir() => return self.postpone(member).map(|()| false),
-            _ if is_folder && settings.keep_folder_links && cx.stat(name).is_ok_and(|file| file.is_dir()) => {
+            _ if is_folder
+                && settings.keep_folder_links
+                && cx.stat(name).is_ok_and(|file| file.is_dir()) =>
+            {
                 return Ok(false);
             }
-            _ if member.kind == EntryType::Link && is_same(cx.lstat(&member.link).optional()?) => return Ok(false),
+            _ if member.kind == EntryType::Link && is_same(cx.lstat(&member.link).optional()?) => {
+                return Ok(false);
+            }
             Existing::Refuse => return Err(Errno::Exists.into()),
             Existing::Skip => return Ok(false),
             Existing::KeepNewer if member.compare_time(old.modified).is_le() => {
@@ -160,14 +186,23 @@ impl<'a> Extractor<'a> {
         let cx = self.cx;
         if !self.settings.touch {
             cx.attempt(
-                cx.set_times(name, None, Some(modified), false).context(|| format!("{}: Cannot utime", escaped(name))),
+                cx.set_times(name, None, Some(modified), false)
+                    .context(|| format!("{}: Cannot utime", escaped(name))),
             )?;
         }
         let Some(mode) = mode else { return Ok(()) };
-        let mode = if self.settings.same_permissions { mode } else { mode & 0o777 & !cx.umask() };
-        let changed = cx
-            .chmod(name, mode)
-            .context(|| format!("{}: Cannot change mode to {}", escaped(name), crate::mode::permissions_text(mode)));
+        let mode = if self.settings.same_permissions {
+            mode
+        } else {
+            mode & 0o777 & !cx.umask()
+        };
+        let changed = cx.chmod(name, mode).context(|| {
+            format!(
+                "{}: Cannot change mode to {}",
+                escaped(name),
+                crate::mode::permissions_text(mode)
+            )
+        });
         cx.attempt(changed).map(drop)
     }
 
@@ -175,7 +210,9 @@ impl<'a> Extractor<'a> {
         while let Some(folder) = self.folders.pop() {
             enter(self.cx, &folder.target)?;
             // A later member may have put a link in its place.
-            let is_still_there = self.confine(&folder.name).and_then(|()| self.cx.lstat(&folder.name));
+            let is_still_there = self
+                .confine(&folder.name)
+                .and_then(|()| self.cx.lstat(&folder.name));
             if is_still_there.optional()?.is_some_and(|file| file.is_dir()) {
                 self.set_attributes(&folder.name, Some(folder.mode), folder.modified)?;
             }
@@ -198,6 +235,9 @@ fn failed_action(member: &Member) -> String {
 /// An archive's name without `.tar`, `.tgz` and the like.
 fn stem(archive: &[u8]) -> Option<&[u8]> {
     let name = path::base_name(archive);
-    let (stem, suffix) = name.rsplit_once_str(".").filter(|(stem, _)| !stem.is_empty())?;
-    (suffix == b"tar" || Format::from_file_name(name).is_some()).then(|| stem.strip_suffix(b".tar").unwrap_or(stem))
+    let (stem, suffix) = name
+        .rsplit_once_str(".")
+        .filter(|(stem, _)| !stem.is_empty())?;
+    (suffix == b"tar" || Format::from_file_name(name).is_some())
+        .then(|| stem.strip_suffix(b".tar").unwrap_or(stem))
 }

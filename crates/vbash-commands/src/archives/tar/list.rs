@@ -24,9 +24,16 @@ impl<'a> Lister<'a> {
         Self {
             cx,
             settings,
-            verbosity: settings.verbosity.saturating_add((operation == Operation::List).into()),
-            uses_stderr: settings.to_stdout || operation == Operation::Create && settings.archive() == b"-",
-            zone: if settings.utc { TimeZone::UTC } else { clock::zone(&cx.environment()) },
+            verbosity: settings
+                .verbosity
+                .saturating_add((operation == Operation::List).into()),
+            uses_stderr: settings.to_stdout
+                || operation == Operation::Create && settings.archive() == b"-",
+            zone: if settings.utc {
+                TimeZone::UTC
+            } else {
+                clock::zone(&cx.environment())
+            },
             widths: (19, 0),
         }
     }
@@ -36,10 +43,20 @@ impl<'a> Lister<'a> {
             (0, _) => return Ok(()),
             (1, _) => escaped(name),
             (_, EntryType::Symlink) => {
-                format!("{} {} -> {}", self.columns(member)?, escaped(name), escaped(&member.link))
+                format!(
+                    "{} {} -> {}",
+                    self.columns(member)?,
+                    escaped(name),
+                    escaped(&member.link)
+                )
             }
             (_, EntryType::Link) => {
-                format!("{} {} link to {}", self.columns(member)?, escaped(name), escaped(&member.link))
+                format!(
+                    "{} {} link to {}",
+                    self.columns(member)?,
+                    escaped(name),
+                    escaped(&member.link)
+                )
             }
             _ => format!("{} {}", self.columns(member)?, escaped(name)),
         };
@@ -51,7 +68,11 @@ impl<'a> Lister<'a> {
     }
 
     fn columns(&mut self, member: &Member) -> Result<String> {
-        let letter = if member.kind == EntryType::Link { 'h' } else { mode::kind_letter(member.file_kind()) };
+        let letter = if member.kind == EntryType::Link {
+            'h'
+        } else {
+            mode::kind_letter(member.file_kind())
+        };
         let account = |Account { name, id }: &Account| {
             if name.is_empty() || self.settings.numeric_owner {
                 id.to_string()
@@ -61,19 +82,36 @@ impl<'a> Lister<'a> {
         };
         let owner = format!("{}/{}", account(&member.user), account(&member.group));
         let size = match member.kind {
-            EntryType::Char | EntryType::Block => format!("{},{}", member.device.0, member.device.1),
+            EntryType::Char | EntryType::Block => {
+                format!("{},{}", member.device.0, member.device.1)
+            }
             _ => member.size.to_string(),
         };
         let time = self.time(member)?;
-        self.widths = (self.widths.0.max(owner.len() + 1 + size.len()), self.widths.1.max(time.len()));
+        self.widths = (
+            self.widths.0.max(owner.len() + 1 + size.len()),
+            self.widths.1.max(time.len()),
+        );
         let (size_width, time_width) = (self.widths.0 - owner.len() - 1, self.widths.1);
-        Ok(format!("{letter}{} {owner} {size:>size_width$} {time:time_width$}", mode::permissions_text(member.mode)))
+        Ok(format!(
+            "{letter}{} {owner} {size:>size_width$} {time:time_width$}",
+            mode::permissions_text(member.mode)
+        ))
     }
 
     fn time(&self, member: &Member) -> Result<String> {
-        let format: &[u8] = if self.settings.full_time { b"%F %T.%N" } else { b"%F %R" };
+        let format: &[u8] = if self.settings.full_time {
+            b"%F %T.%N"
+        } else {
+            b"%F %R"
+        };
         let text = clock::strftime(format, member.modified, &self.zone)?;
         let text = text.to_str_lossy();
-        Ok(if self.settings.full_time { text.trim_end_matches('0').trim_end_matches('.') } else { &text }.into())
+        Ok(if self.settings.full_time {
+            text.trim_end_matches('0').trim_end_matches('.')
+        } else {
+            &text
+        }
+        .into())
     }
 }

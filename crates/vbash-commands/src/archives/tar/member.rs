@@ -31,7 +31,10 @@ pub(super) struct Account {
 impl Member {
     /// A member that holds facts about the next one.
     pub(super) fn auxiliary(name: &[u8], kind: EntryType, size: usize) -> Self {
-        let root = Account { name: b"root".into(), id: 0 };
+        let root = Account {
+            name: b"root".into(),
+            id: 0,
+        };
         Self {
             name: name.into(),
             kind,
@@ -74,7 +77,10 @@ pub(super) fn padding(size: u64) -> u64 {
 
 /// A name as tar shows it, with backslash escapes.
 pub(super) fn escaped(name: &[u8]) -> String {
-    if name.iter().all(|&byte| matches!(byte, b' '..=b'~') && byte != b'\\') {
+    if name
+        .iter()
+        .all(|&byte| matches!(byte, b' '..=b'~') && byte != b'\\')
+    {
         return name.to_str_lossy().into_owned();
     }
     let quoted = quote_value(name);

@@ -33,7 +33,16 @@ struct Extras {
 
 impl<'a> Reader<'a> {
     pub(super) fn new(cx: &'a Context<'a>, input: &'a mut Input, ignores_zeros: bool) -> Self {
-        Self { cx, input, ignores_zeros, left: 0, next_header: 0, position: 0, start: 0, global_records: Vec::new() }
+        Self {
+            cx,
+            input,
+            ignores_zeros,
+            left: 0,
+            next_header: 0,
+            position: 0,
+            start: 0,
+            global_records: Vec::new(),
+        }
     }
 
     /// The bytes of the current member, headers and all. After the last one it starts where the members end.
@@ -51,10 +60,14 @@ impl<'a> Reader<'a> {
                 EntryType::GNULongName => extras.name = Some(until_nul(&self.auxiliary()?).into()),
                 EntryType::GNULongLink => extras.link = Some(until_nul(&self.auxiliary()?).into()),
                 EntryType::XHeader => extras.records = self.auxiliary()?,
-                EntryType::XGlobalHeader => (self.global_records, self.start) = (self.auxiliary()?, self.next_header),
+                EntryType::XGlobalHeader => {
+                    (self.global_records, self.start) = (self.auxiliary()?, self.next_header)
+                }
                 _ => {
-                    (member.name, member.link) =
-                        (extras.name.unwrap_or(member.name), extras.link.unwrap_or(member.link));
+                    (member.name, member.link) = (
+                        extras.name.unwrap_or(member.name),
+                        extras.link.unwrap_or(member.link),
+                    );
                     apply_records(&self.global_records, &mut member)?;
                     apply_records(&extras.records, &mut member)?;
                     self.start_data(&header, &mut member)?;
@@ -66,8 +79,8 @@ impl<'a> Reader<'a> {
     }
 
     fn start_data(&mut self, header: &Header, member: &mut Member) -> Result<()> {
-        let mut is_extended =
-            header.entry_type().is_gnu_sparse() && header.as_gnu().is_some_and(|gnu| gnu.is_extended());
+        let mut is_extended = header.entry_type().is_gnu_sparse()
+            && header.as_gnu().is_some_and(|gnu| gnu.is_extended());
         while is_extended {
             is_extended = self.block()?.ok_or_else(cut_short)?.as_bytes()[MORE_SPARSE_BLOCKS] != 0;
         }
@@ -83,7 +96,12 @@ impl<'a> Reader<'a> {
     }
 
     fn expect(&mut self, size: u64) {
-        (self.left, self.next_header) = (size, self.position.saturating_add(size).saturating_add(padding(size)));
+        (self.left, self.next_header) = (
+            size,
+            self.position
+                .saturating_add(size)
+                .saturating_add(padding(size)),
+        );
     }
 
     fn header(&mut self) -> Result<Option<Header>> {
@@ -93,17 +111,23 @@ impl<'a> Reader<'a> {
         loop {
             let is_first = self.position == 0;
             let block = self.block()?;
-            let is_zero = block.as_ref().is_some_and(|block| block.as_bytes() == &[0; BLOCK]);
+            let is_zero = block
+                .as_ref()
+                .is_some_and(|block| block.as_bytes() == &[0; BLOCK]);
             let is_valid = block.as_ref().is_some_and(has_valid_checksum);
             if is_first && !is_valid && !is_zero {
-                self.cx.report(Error::new("This does not look like a tar archive"))?;
+                self.cx
+                    .report(Error::new("This does not look like a tar archive"))?;
             }
             match block {
                 Some(_) if is_valid => return Ok(block),
                 Some(_) if is_zero && self.ignores_zeros => self.start = self.position,
                 Some(_) if !is_zero && is_lost => {}
                 Some(_) if !is_zero => {
-                    is_lost = self.cx.report(Error::new("Skipping to next header")).map(|()| true)?
+                    is_lost = self
+                        .cx
+                        .report(Error::new("Skipping to next header"))
+                        .map(|()| true)?
                 }
                 _ => return Ok(None),
             }
@@ -112,7 +136,11 @@ impl<'a> Reader<'a> {
 
     fn block(&mut self) -> Result<Option<Header>> {
         tick()?;
-        let header = self.input.peek(BLOCK)?.get(..BLOCK).map(|bytes| Header::from_byte_slice(bytes).clone());
+        let header = self
+            .input
+            .peek(BLOCK)?
+            .get(..BLOCK)
+            .map(|bytes| Header::from_byte_slice(bytes).clone());
         self.input.consume(BLOCK);
         self.position += BLOCK as u64;
         Ok(header)
@@ -154,7 +182,9 @@ fn until_nul(bytes: &[u8]) -> &[u8] {
 fn has_valid_checksum(header: &Header) -> bool {
     let sum = |bytes: &[u8]| bytes.iter().map(|&byte| u32::from(byte)).sum::<u32>();
     let bytes = header.as_bytes();
-    header.cksum().is_ok_and(|stored| stored == sum(bytes) - sum(&bytes[CHECKSUM]) + sum(b"        "))
+    header
+        .cksum()
+        .is_ok_and(|stored| stored == sum(bytes) - sum(&bytes[CHECKSUM]) + sum(b"        "))
 }
 
 fn describe(header: &Header) -> Result<Member> {
@@ -164,7 +194,13 @@ fn describe(header: &Header) -> Result<Member> {
     };
     let kind = header.entry_type();
     let is_device = matches!(kind, EntryType::Char | EntryType::Block);
-    let device = || header.device_major().ok().flatten().zip(header.device_minor().ok().flatten());
+    let device = || {
+        header
+            .device_major()
+            .ok()
+            .flatten()
+            .zip(header.device_minor().ok().flatten())
+    };
     Ok(Member {
         name: header.path_bytes().into_owned(),
         kind,
@@ -172,8 +208,13 @@ fn describe(header: &Header) -> Result<Member> {
         mode: header.mode().unwrap_or(0) & 0o7777,
         user: account(header.username_bytes(), header.uid()),
         group: account(header.groupname_bytes(), header.gid()),
-        size: if header.as_old().size[0] == 0 { 0 } else { header.entry_size()? },
-        modified: Timestamp::from_second(header.mtime().unwrap_or(0) as i64).unwrap_or(Timestamp::MAX),
+        size: if header.as_old().size[0] == 0 {
+            0
+        } else {
+            header.entry_size()?
+        },
+        modified: Timestamp::from_second(header.mtime().unwrap_or(0) as i64)
+            .unwrap_or(Timestamp::MAX),
         device: is_device.then(device).flatten().unwrap_or_default(),
     })
 }
@@ -204,5 +245,13 @@ fn decimal_time(text: &[u8]) -> Option<Timestamp> {
     let text = text.to_str().ok()?;
     let (seconds, fraction) = text.split_once('.').unwrap_or((text, ""));
     let nanoseconds: i32 = format!("{fraction:0<9.9}").parse().ok()?;
-    Timestamp::new(seconds.parse().ok()?, if text.starts_with('-') { -nanoseconds } else { nanoseconds }).ok()
+    Timestamp::new(
+        seconds.parse().ok()?,
+        if text.starts_with('-') {
+            -nanoseconds
+        } else {
+            nanoseconds
+        },
+    )
+    .ok()
 }

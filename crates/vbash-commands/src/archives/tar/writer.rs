@@ -29,10 +29,11 @@ impl Dialect {
         match self {
             Self::Gnu | Self::Pax => None,
             _ if member.link.len() > NAME_FIELD => Some("link name is too long; not dumped"),
-            Self::Ustar => {
-                split_name(&member.name).is_none().then_some("file name is too long (cannot be split); not dumped")
-            }
-            Self::V7 => (member.name.len() >= NAME_FIELD).then_some("file name is too long (max 99); not dumped"),
+            Self::Ustar => split_name(&member.name)
+                .is_none()
+                .then_some("file name is too long (cannot be split); not dumped"),
+            Self::V7 => (member.name.len() >= NAME_FIELD)
+                .then_some("file name is too long (max 99); not dumped"),
         }
     }
 }
@@ -40,7 +41,11 @@ impl Dialect {
 impl<'a> Writer<'a> {
     /// A writer whose archive has `position` bytes already.
     pub(super) fn new(output: &'a Output, dialect: Dialect, position: u64) -> Self {
-        Self { output, dialect, position }
+        Self {
+            output,
+            dialect,
+            position,
+        }
     }
 
     pub(super) fn write(&mut self, bytes: &[u8]) -> Result<()> {
@@ -59,33 +64,55 @@ impl<'a> Writer<'a> {
 
     /// Ends the archive on a whole record, and gives its size.
     pub(super) fn finish(mut self, record_size: u64) -> Result<u64> {
-        self.zeros((self.position + 2 * BLOCK as u64).next_multiple_of(record_size) - self.position)?;
+        self.zeros(
+            (self.position + 2 * BLOCK as u64).next_multiple_of(record_size) - self.position,
+        )?;
         self.output.flush().map(|()| self.position)
     }
 
     pub(super) fn start_member(&mut self, member: &Member) -> Result<()> {
-        let long_texts =
-            [(&member.link, EntryType::GNULongLink, "linkpath"), (&member.name, EntryType::GNULongName, "path")];
+        let long_texts = [
+            (&member.link, EntryType::GNULongLink, "linkpath"),
+            (&member.name, EntryType::GNULongName, "path"),
+        ];
         let mut records = Vec::new();
-        for (text, kind, key) in long_texts.into_iter().filter(|(text, ..)| text.len() > NAME_FIELD) {
+        for (text, kind, key) in long_texts
+            .into_iter()
+            .filter(|(text, ..)| text.len() > NAME_FIELD)
+        {
             match self.dialect {
-                Dialect::Gnu => self.auxiliary(b"././@LongLink", kind, &[text, &b"\0"[..]].concat())?,
+                Dialect::Gnu => {
+                    self.auxiliary(b"././@LongLink", kind, &[text, &b"\0"[..]].concat())?
+                }
                 Dialect::Pax => records.extend(record(key, text)),
                 Dialect::Ustar | Dialect::V7 => {}
             }
         }
-        let (seconds, nanoseconds) = (member.modified.as_second(), member.modified.subsec_nanosecond());
+        let (seconds, nanoseconds) = (
+            member.modified.as_second(),
+            member.modified.subsec_nanosecond(),
+        );
         if self.dialect == Dialect::Pax && (nanoseconds > 0 || seconds < 0) {
-            records.extend(record("mtime", format!("{seconds}.{:09}", nanoseconds.abs()).as_bytes()));
+            records.extend(record(
+                "mtime",
+                format!("{seconds}.{:09}", nanoseconds.abs()).as_bytes(),
+            ));
         }
         if !records.is_empty() {
-            self.auxiliary(&[b"./PaxHeaders/", path::base_name(&member.name)].concat(), EntryType::XHeader, &records)?;
+            self.auxiliary(
+                &[b"./PaxHeaders/", path::base_name(&member.name)].concat(),
+                EntryType::XHeader,
+                &records,
+            )?;
         }
         self.write(self.header(member).as_bytes())
     }
 
     fn auxiliary(&mut self, name: &[u8], kind: EntryType, content: &[u8]) -> Result<()> {
-        self.write(self.header(&Member::auxiliary(name, kind, content.len())).as_bytes())?;
+        self.write(
+            self.header(&Member::auxiliary(name, kind, content.len()))
+                .as_bytes(),
+        )?;
         self.write(content)?;
         self.end_member()
     }
@@ -97,8 +124,9 @@ impl<'a> Writer<'a> {
             Dialect::Pax | Dialect::Ustar => Header::new_ustar(),
             Dialect::V7 => Header::new_old(),
         };
-        let (prefix, name) =
-            split_name(&member.name).filter(|_| self.dialect == Dialect::Ustar).unwrap_or((b"", &member.name));
+        let (prefix, name) = split_name(&member.name)
+            .filter(|_| self.dialect == Dialect::Ustar)
+            .unwrap_or((b"", &member.name));
         fill(&mut header.as_old_mut().name, name);
         fill(&mut header.as_old_mut().linkname, &member.link);
         header.set_entry_type(member.kind);
@@ -117,7 +145,10 @@ impl<'a> Writer<'a> {
         }
         if matches!(member.kind, EntryType::Char | EntryType::Block) {
             // Only v7 lacks the fields.
-            header.set_device_major(member.device.0).and_then(|()| header.set_device_minor(member.device.1)).ok();
+            header
+                .set_device_major(member.device.0)
+                .and_then(|()| header.set_device_minor(member.device.1))
+                .ok();
         }
         header.set_cksum();
         // GNU's form of the sum, so that the same files give the same archive.
@@ -144,6 +175,13 @@ fn split_name(name: &[u8]) -> Option<(&[u8], &[u8])> {
 
 /// A pax record, whose length counts its own digits.
 fn record(key: &str, value: &[u8]) -> Vec<u8> {
-    let (rest, digits) = (key.len() + value.len() + " =\n".len(), |number: usize| number.ilog10() as usize + 1);
-    [format!("{} {key}=", rest + digits(rest + digits(rest))).as_bytes(), value, b"\n"].concat()
+    let (rest, digits) = (key.len() + value.len() + " =\n".len(), |number: usize| {
+        number.ilog10() as usize + 1
+    });
+    [
+        format!("{} {key}=", rest + digits(rest + digits(rest))).as_bytes(),
+        value,
+        b"\n",
+    ]
+    .concat()
 }

@@ -20,7 +20,11 @@ const COST_PER_BYTE: usize = 3;
 pub(super) const CODEC_SIZE: usize = 512 << 10;
 
 pub(super) fn from_zip(error: ZipError) -> Error {
-    if let ZipError::Io(error) = error { error.into() } else { Error::new(error) }
+    if let ZipError::Io(error) = error {
+        error.into()
+    } else {
+        Error::new(error)
+    }
 }
 
 pub(super) struct Member {
@@ -55,13 +59,18 @@ pub(super) struct Source(Input, Rc<RefCell<Option<Lease>>>);
 
 impl Source {
     fn charge(&self, bytes: usize) -> Result<()> {
-        self.1.borrow_mut().iter_mut().try_for_each(|lease| lease.grow(bytes))
+        self.1
+            .borrow_mut()
+            .iter_mut()
+            .try_for_each(|lease| lease.grow(bytes))
     }
 }
 
 impl Read for Source {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = tick().map_err(io::Error::from).and_then(|()| self.0.read(buffer))?;
+        let count = tick()
+            .map_err(io::Error::from)
+            .and_then(|()| self.0.read(buffer))?;
         self.charge(count * COST_PER_BYTE)?;
         Ok(count)
     }
@@ -82,10 +91,15 @@ impl Archive {
         let lease = Rc::new(RefCell::new(Some(Lease::new(CODEC_SIZE)?)));
         let mut source = Source(Input::new(file), lease.clone());
         // The crate makes room for as many members as the archive claims to have.
-        let claimed = ZipIterable::try_new(&mut source, Default::default()).map_err(from_zip)?.len();
+        let claimed = ZipIterable::try_new(&mut source, Default::default())
+            .map_err(from_zip)?
+            .len();
         source.charge(claimed.saturating_mul(COST_PER_MEMBER))?;
         let zip = ZipArchive::new(source).map_err(from_zip)?;
-        Ok(Self { zip, _directory: lease.take().unwrap_or_default() })
+        Ok(Self {
+            zip,
+            _directory: lease.take().unwrap_or_default(),
+        })
     }
 
     pub(super) fn members(&self) -> Result<Buffer<Member>> {
@@ -94,8 +108,14 @@ impl Archive {
             tick()?;
             let entry = self.zip.by_index_data(index).map_err(from_zip)?;
             let time = entry.last_modified().unwrap_or_default();
-            let [month, day, hour, minute, second] =
-                [time.month(), time.day(), time.hour(), time.minute(), time.second()].map(|field| field as i8);
+            let [month, day, hour, minute, second] = [
+                time.month(),
+                time.day(),
+                time.hour(),
+                time.minute(),
+                time.second(),
+            ]
+            .map(|field| field as i8);
             members.push(Member {
                 index,
                 name: entry.name_raw().to_vec(),
@@ -105,8 +125,16 @@ impl Archive {
                 checksum: entry.crc32(),
                 mode: entry.unix_mode(),
                 is_link: entry.is_symlink(),
-                local_time: civil::DateTime::new(time.year() as i16, month, day, hour, minute, second, 0)
-                    .unwrap_or_default(),
+                local_time: civil::DateTime::new(
+                    time.year() as i16,
+                    month,
+                    day,
+                    hour,
+                    minute,
+                    second,
+                    0,
+                )
+                .unwrap_or_default(),
             })?;
         }
         Ok(members)
@@ -119,14 +147,21 @@ impl Archive {
         mut emit: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<Option<String>> {
         let options = ZipReadOptions::new().ignore_crc32(true);
-        let mut content = self.zip.by_index_with_options(member.index, options).map_err(from_zip)?;
-        let (mut piece, mut hasher) = (vec![0; member.size.clamp(1, 64 << 10) as usize], crc32fast::Hasher::new());
+        let mut content = self
+            .zip
+            .by_index_with_options(member.index, options)
+            .map_err(from_zip)?;
+        let (mut piece, mut hasher) = (
+            vec![0; member.size.clamp(1, 64 << 10) as usize],
+            crc32fast::Hasher::new(),
+        );
         while let count @ 1.. = content.read(&mut piece)? {
             hasher.update(&piece[..count]);
             tick_bytes(count).and_then(|()| emit(&piece[..count]))?;
         }
         let found = hasher.finalize();
-        Ok((found != member.checksum).then(|| format!("bad CRC {found:08x}  (should be {:08x})", member.checksum)))
+        Ok((found != member.checksum)
+            .then(|| format!("bad CRC {found:08x}  (should be {:08x})", member.checksum)))
     }
 }
 
@@ -140,13 +175,23 @@ pub(super) struct Sink<'a> {
 
 impl<'a> Sink<'a> {
     pub(super) fn new(file: &'a File, failure: &'a Cell<Option<Error>>) -> Self {
-        Self { file, failure, position: 0, len: 0 }
+        Self {
+            file,
+            failure,
+            position: 0,
+            len: 0,
+        }
     }
 }
 
 impl Write for Sink<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let write = || self.file.seek(SeekFrom::Start(self.position)).and_then(|_| self.file.write_all(bytes)).err();
+        let write = || {
+            self.file
+                .seek(SeekFrom::Start(self.position))
+                .and_then(|_| self.file.write_all(bytes))
+                .err()
+        };
         self.failure.set(self.failure.take().or_else(write));
         self.position += bytes.len() as u64;
         self.len = self.len.max(self.position);

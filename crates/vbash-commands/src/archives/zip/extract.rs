@@ -21,11 +21,22 @@ pub(super) struct Extractor<'a> {
 impl<'a> Extractor<'a> {
     pub(super) fn new(cx: &'a Context<'a>, settings: &'a Settings) -> Result<Self> {
         if let Some(target) = &settings.target {
-            cx.create_dir_all(target, 0o777).and_then(|()| cx.chdir(target)).context(|| quote(target))?;
+            cx.create_dir_all(target, 0o777)
+                .and_then(|()| cx.chdir(target))
+                .context(|| quote(target))?;
         }
         let (confinement, links, folders) = Default::default();
         let (zone, answers) = (clock::zone(&cx.environment()), cx.input(b"-")?);
-        Ok(Self { cx, settings, zone, confinement, overwrites: settings.overwrites, answers, links, folders })
+        Ok(Self {
+            cx,
+            settings,
+            zone,
+            confinement,
+            overwrites: settings.overwrites,
+            answers,
+            links,
+            folders,
+        })
     }
 
     pub(super) fn extract(mut self, archive: &mut Archive, members: &'a [Member]) -> Result<()> {
@@ -33,7 +44,10 @@ impl<'a> Extractor<'a> {
         for member in members {
             let name = self.safe_name(member)?;
             if !name.is_empty() {
-                cx.attempt(self.member(archive, member, &name).context(|| format!("cannot create {}", quote(&name))))?;
+                cx.attempt(
+                    self.member(archive, member, &name)
+                        .context(|| format!("cannot create {}", quote(&name))),
+                )?;
             }
         }
         if !self.links.is_empty() {
@@ -42,15 +56,24 @@ impl<'a> Extractor<'a> {
         for (name, target) in std::mem::take(&mut self.links).iter() {
             self.say(&[b"  ", &padded(&self.shown(name))[..], b" -> ", target].concat())?;
             self.confinement.forget();
-            let linked =
-                self.confinement.check(cx, name).and_then(|()| with_parents(cx, name, || cx.symlink(target, name)));
+            let linked = self
+                .confinement
+                .check(cx, name)
+                .and_then(|()| with_parents(cx, name, || cx.symlink(target, name)));
             cx.attempt(linked.context(|| quote(name)))?;
         }
-        self.folders.iter().rev().try_for_each(|(name, member)| self.set_attributes(name, member))
+        self.folders
+            .iter()
+            .rev()
+            .try_for_each(|(name, member)| self.set_attributes(name, member))
     }
 
     fn say(&self, line: &[u8]) -> Result<()> {
-        if self.settings.quietness == 0 { self.cx.out.line(line) } else { Ok(()) }
+        if self.settings.quietness == 0 {
+            self.cx.out.line(line)
+        } else {
+            Ok(())
+        }
     }
 
     fn warn(&self) {
@@ -63,17 +86,29 @@ impl<'a> Extractor<'a> {
 
     fn safe_name(&self, member: &Member) -> Result<Vec<u8>> {
         if self.settings.drops_paths {
-            return Ok(member.name.rsplit_str("/").next().filter(|name| !climbs(name)).unwrap_or_default().to_vec());
+            return Ok(member
+                .name
+                .rsplit_str("/")
+                .next()
+                .filter(|name| !climbs(name))
+                .unwrap_or_default()
+                .to_vec());
         }
         let flaws = [
-            (member.name.starts_with(b"/"), "stripped absolute path spec from"),
+            (
+                member.name.starts_with(b"/"),
+                "stripped absolute path spec from",
+            ),
             (climbs(&member.name), "skipped \"../\" path component(s) in"),
         ];
         for (_, flaw) in flaws.into_iter().filter(|(is_there, _)| *is_there) {
             self.say(format!("warning:  {flaw} {}", member.name.as_bstr()).as_bytes())?;
             self.warn();
         }
-        Ok(bstr::join("/", path::components(&member.name).filter(|part| !matches!(*part, b"." | b".."))))
+        Ok(bstr::join(
+            "/",
+            path::components(&member.name).filter(|part| !matches!(*part, b"." | b"..")),
+        ))
     }
 
     fn member(&mut self, archive: &mut Archive, member: &'a Member, name: &[u8]) -> Result<()> {
@@ -81,7 +116,11 @@ impl<'a> Extractor<'a> {
         self.confinement.check(cx, name)?;
         match cx.lstat(name).optional()? {
             Some(_) if member.is_dir() => return Ok(()),
-            Some(old) if self.settings.only_newer && old.modified >= member.modified(&self.zone) => return Ok(()),
+            Some(old)
+                if self.settings.only_newer && old.modified >= member.modified(&self.zone) =>
+            {
+                return Ok(());
+            }
             Some(_) if !self.may_replace(&shown)? => return Ok(()),
             Some(_) => cx.remove_file(name)?,
             None if self.settings.only_existing => return Ok(()),
@@ -95,7 +134,16 @@ impl<'a> Extractor<'a> {
         if member.is_link {
             let mut target = Buffer::new();
             unpack(cx, archive, member, |bytes| target.extend_from_slice(bytes))?;
-            self.say(&[b"    linking: ", &padded(&shown)[..], b"  -> ", &target, b" "].concat())?;
+            self.say(
+                &[
+                    b"    linking: ",
+                    &padded(&shown)[..],
+                    b"  -> ",
+                    &target,
+                    b" ",
+                ]
+                .concat(),
+            )?;
             return self.links.push((name.to_vec(), target));
         }
         let file = with_parents(cx, name, || cx.open(name, Open::WRITE.exclusive()))?;
@@ -106,14 +154,25 @@ impl<'a> Extractor<'a> {
 
     fn may_replace(&mut self, shown: &[u8]) -> Result<bool> {
         while self.overwrites.is_none() {
-            self.cx.write_stderr(&[b"replace ", shown, b"? [y]es, [n]o, [A]ll, [N]one, [r]ename: "].concat())?;
+            self.cx.write_stderr(
+                &[
+                    b"replace ",
+                    shown,
+                    b"? [y]es, [n]o, [A]ll, [N]one, [r]ename: ",
+                ]
+                .concat(),
+            )?;
             match self.answers.line()?.map(|answer| answer[0]) {
                 Some(b'y' | b'Y') => return Ok(true),
                 Some(b'n') => return Ok(false),
                 Some(all @ (b'A' | b'N')) => self.overwrites = Some(all == b'A'),
-                Some(_) => self.cx.write_stderr(b"error:  answer y, n, A or N; renaming is not implemented\n")?,
+                Some(_) => self
+                    .cx
+                    .write_stderr(b"error:  answer y, n, A or N; renaming is not implemented\n")?,
                 None => {
-                    self.cx.write_stderr(b" NULL\n(EOF or read error, treating as \"[N]one\" ...)\n")?;
+                    self.cx.write_stderr(
+                        b" NULL\n(EOF or read error, treating as \"[N]one\" ...)\n",
+                    )?;
                     self.overwrites = Some(false);
                     self.warn();
                 }
@@ -123,7 +182,12 @@ impl<'a> Extractor<'a> {
     }
 
     fn set_attributes(&self, name: &[u8], member: &Member) -> Result<()> {
-        self.cx.set_times(name, None, Some(member.modified(&self.zone)), false)?;
-        member.mode.map(|mode| mode & 0o777).filter(|&mode| mode != 0).map_or(Ok(()), |mode| self.cx.chmod(name, mode))
+        self.cx
+            .set_times(name, None, Some(member.modified(&self.zone)), false)?;
+        member
+            .mode
+            .map(|mode| mode & 0o777)
+            .filter(|&mode| mode != 0)
+            .map_or(Ok(()), |mode| self.cx.chmod(name, mode))
     }
 }

@@ -13,7 +13,11 @@ fn total(members: &[Member], of: fn(&Member) -> u64) -> u64 {
 }
 
 fn count(members: &[Member]) -> String {
-    format!("{} file{}", members.len(), if members.len() == 1 { "" } else { "s" })
+    format!(
+        "{} file{}",
+        members.len(),
+        if members.len() == 1 { "" } else { "s" }
+    )
 }
 
 pub(super) fn briefly(out: &Output, members: &[Member], is_framed: bool) -> Result<()> {
@@ -21,10 +25,17 @@ pub(super) fn briefly(out: &Output, members: &[Member], is_framed: bool) -> Resu
         out.line(b"  Length      Date    Time    Name\n---------  ---------- -----   ----")?;
     }
     for member in members {
-        write!(out, "{:9}  {}   ", member.size, date(member)).and_then(|()| out.line(&member.name))?;
+        write!(out, "{:9}  {}   ", member.size, date(member))
+            .and_then(|()| out.line(&member.name))?;
     }
     if is_framed {
-        writeln!(out, "---------{:21}-------\n{:9}{0:21}{}", "", total(members, |member| member.size), count(members))?;
+        writeln!(
+            out,
+            "---------{:21}-------\n{:9}{0:21}{}",
+            "",
+            total(members, |member| member.size),
+            count(members)
+        )?;
     }
     Ok(())
 }
@@ -34,7 +45,13 @@ pub(super) fn fully(out: &Output, members: &[Member], is_framed: bool) -> Result
         out.line(b" Length   Method    Size  Cmpr    Date    Time   CRC-32   Name")?;
         out.line(b"--------  ------  ------- ---- ---------- ----- --------  ----")?;
     }
-    for member @ &Member { size, packed_size, checksum, .. } in members {
+    for member @ &Member {
+        size,
+        packed_size,
+        checksum,
+        ..
+    } in members
+    {
         let method = if member.is_stored { "Stored" } else { "Defl:N" };
         write!(
             out,
@@ -45,9 +62,18 @@ pub(super) fn fully(out: &Output, members: &[Member], is_framed: bool) -> Result
         out.line(&member.name)?;
     }
     if is_framed {
-        let (size, packed) = (total(members, |member| member.size), total(members, |member| member.packed_size));
+        let (size, packed) = (
+            total(members, |member| member.size),
+            total(members, |member| member.packed_size),
+        );
         writeln!(out, "--------          -------  ---{:28}-------", "")?;
-        writeln!(out, "{size:8}         {packed:8} {:3}%{:28}{}", saving(size, packed), "", count(members))?;
+        writeln!(
+            out,
+            "{size:8}         {packed:8} {:3}%{:28}{}",
+            saving(size, packed),
+            "",
+            count(members)
+        )?;
     }
     Ok(())
 }

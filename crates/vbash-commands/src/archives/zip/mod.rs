@@ -17,8 +17,16 @@ struct Globs(Vec<Pattern>);
 
 impl Globs {
     fn new(globs: &[Vec<u8>], ignore_case: bool) -> Result<Self> {
-        let options = glob::Options { utf8: true, ignore_case, ..Default::default() };
-        globs.iter().map(|glob| Pattern::new(glob, options)).collect::<Result<_>>().map(Self)
+        let options = glob::Options {
+            utf8: true,
+            ignore_case,
+            ..Default::default()
+        };
+        globs
+            .iter()
+            .map(|glob| Pattern::new(glob, options))
+            .collect::<Result<_>>()
+            .map(Self)
     }
 
     /// The index of the first that matches.
@@ -37,7 +45,10 @@ fn spread_lists(arguments: &mut Vec<Vec<u8>>, options: &[&str]) {
     let (mut current, mut is_first) = (None, false);
     for argument in std::mem::take(arguments) {
         if argument.starts_with(b"-") || argument == b"@" {
-            (current, is_first) = (options.iter().find(|option| option.as_bytes() == argument), true);
+            (current, is_first) = (
+                options.iter().find(|option| option.as_bytes() == argument),
+                true,
+            );
         } else if !std::mem::take(&mut is_first) {
             arguments.extend(current.map(|option| option.as_bytes().to_vec()));
         }
@@ -47,5 +58,9 @@ fn spread_lists(arguments: &mut Vec<Vec<u8>>, options: &[&str]) {
 
 /// How much smaller `packed` is, in percent.
 fn saving(size: u64, packed: u64) -> i64 {
-    if size == 0 { 0 } else { ((size as f64 - packed as f64) * 100.0 / size as f64).round() as i64 }
+    if size == 0 {
+        0
+    } else {
+        ((size as f64 - packed as f64) * 100.0 / size as f64).round() as i64
+    }
 }

@@ -39,28 +39,68 @@ impl<'a> Plan<'a> {
         archive: &[u8],
         members: &'a [Member],
     ) -> Result<Self> {
-        let lease = Lease::new(members.iter().map(|member| ENTRY_SIZE + 2 * member.name.len()).sum())?;
-        let entry = |member: &Member| (member.name.clone(), Entry { old: Some(member.index), ..Entry::default() });
-        let (included, excluded) = (Globs::new(&settings.included, false)?, Globs::new(&settings.excluded, false)?);
-        let (archive, entries) = (cx.stat(archive).optional()?, members.iter().map(entry).collect());
-        Ok(Self { cx, settings, members, archive, included, excluded, entries, lease })
+        let lease = Lease::new(
+            members
+                .iter()
+                .map(|member| ENTRY_SIZE + 2 * member.name.len())
+                .sum(),
+        )?;
+        let entry = |member: &Member| {
+            (
+                member.name.clone(),
+                Entry {
+                    old: Some(member.index),
+                    ..Entry::default()
+                },
+            )
+        };
+        let (included, excluded) = (
+            Globs::new(&settings.included, false)?,
+            Globs::new(&settings.excluded, false)?,
+        );
+        let (archive, entries) = (
+            cx.stat(archive).optional()?,
+            members.iter().map(entry).collect(),
+        );
+        Ok(Self {
+            cx,
+            settings,
+            members,
+            archive,
+            included,
+            excluded,
+            entries,
+            lease,
+        })
     }
 
     pub(super) fn has_changes(&self) -> bool {
-        self.entries.values().any(|entry| entry.is_deleted || entry.source.is_some())
+        self.entries
+            .values()
+            .any(|entry| entry.is_deleted || entry.source.is_some())
     }
 
     pub(super) fn take(&mut self, operand: &[u8]) -> Result<()> {
         let is_matched = match operand {
             _ if self.settings.operation == Operation::Delete => self.delete(operand)?,
-            b"-" => self.consider(operand, self.cx.fd(0)?.metadata()?).map(|()| true)?,
+            b"-" => self
+                .consider(operand, self.cx.fd(0)?.metadata()?)
+                .map(|()| true)?,
             _ => self.walk(operand)?,
         };
-        if is_matched { Ok(()) } else { self.warn("name not matched", operand) }
+        if is_matched {
+            Ok(())
+        } else {
+            self.warn("name not matched", operand)
+        }
     }
 
     fn warn(&self, problem: &str, name: &[u8]) -> Result<()> {
-        notify(self.cx, self.settings, &format!("\tzip warning: {problem}: {}", name.as_bstr()))
+        notify(
+            self.cx,
+            self.settings,
+            &format!("\tzip warning: {problem}: {}", name.as_bstr()),
+        )
     }
 
     fn delete(&mut self, glob: &[u8]) -> Result<bool> {
@@ -74,13 +114,23 @@ impl<'a> Plan<'a> {
     }
 
     fn walk(&mut self, root: &[u8]) -> Result<bool> {
-        let mut walk = Walk::new(self.cx, root, if self.settings.keeps_links { Follow::Never } else { Follow::Always });
+        let mut walk = Walk::new(
+            self.cx,
+            root,
+            if self.settings.keeps_links {
+                Follow::Never
+            } else {
+                Follow::Always
+            },
+        );
         while let Some(step) = walk.step()? {
             match (step, walk.kind()) {
                 (Step::Leave, _) => {}
                 (Step::Inaccessible(_), _) if walk.depth() == 0 => return Ok(false),
                 (Step::Unreadable(errno), _) => self.warn(&errno.to_string(), walk.path())?,
-                (Step::Visit, Kind::File | Kind::Directory) => self.consider(walk.path(), walk.metadata()?)?,
+                (Step::Visit, Kind::File | Kind::Directory) => {
+                    self.consider(walk.path(), walk.metadata()?)?
+                }
                 (Step::Visit, Kind::Symlink) if self.settings.keeps_links => {
                     self.consider(walk.path(), walk.metadata()?)?
                 }
@@ -95,24 +145,36 @@ impl<'a> Plan<'a> {
 
     fn consider(&mut self, file: &[u8], metadata: Metadata) -> Result<()> {
         let settings = self.settings;
-        let parts = path::components(if settings.drops_paths { path::base_name(file) } else { file });
+        let parts = path::components(if settings.drops_paths {
+            path::base_name(file)
+        } else {
+            file
+        });
         let mut name = bstr::join("/", parts.filter(|part| *part != b"."));
         if metadata.is_dir() {
             name = path::join(&name, b"");
         }
         if name.is_empty()
             || metadata.is_dir() && (settings.drops_paths || settings.drops_folders)
-            || self.archive.as_ref().is_some_and(|archive| archive.is_same_file(&metadata))
+            || self
+                .archive
+                .as_ref()
+                .is_some_and(|archive| archive.is_same_file(&metadata))
             || self.excluded.find(&name)?.is_some()
             || !settings.included.is_empty() && self.included.find(&name)?.is_none()
         {
             return Ok(());
         }
         let known = self.entries.get(&name);
-        if let Some((other, _)) =
-            known.and_then(|entry| entry.source.as_ref()).filter(|(_, old)| !old.is_same_file(&metadata))
+        if let Some((other, _)) = known
+            .and_then(|entry| entry.source.as_ref())
+            .filter(|(_, old)| !old.is_same_file(&metadata))
         {
-            let message = format_args!("cannot repeat names in zip file: {} and {}", quote(other), quote(file));
+            let message = format_args!(
+                "cannot repeat names in zip file: {} and {}",
+                quote(other),
+                quote(file)
+            );
             return Err(Error::new(message).with_status(16));
         }
         let stored = known

@@ -43,14 +43,22 @@ impl Compiler<'_, '_> {
         ids: &[ExpressionId],
         mut compile: impl FnMut(&mut Self, usize, ExpressionId) -> Result<Slot>,
     ) -> Result<Vec<Slot>> {
-        let last_effect = ids.iter().rposition(|&id| self.tree[id].has_effects).unwrap_or(0);
-        let each = |(index, &id)| compile(self, index, id).map(|slot| self.preserve(slot, index < last_effect));
+        let last_effect = ids
+            .iter()
+            .rposition(|&id| self.tree[id].has_effects)
+            .unwrap_or(0);
+        let each = |(index, &id)| {
+            compile(self, index, id).map(|slot| self.preserve(slot, index < last_effect))
+        };
         ids.iter().enumerate().map(each).collect()
     }
 
     fn pair(&mut self, left: ExpressionId, right: ExpressionId) -> Result<(Slot, Slot)> {
         let left = self.operand(left)?;
-        Ok((self.preserve(left, self.tree[right].has_effects), self.operand(right)?))
+        Ok((
+            self.preserve(left, self.tree[right].has_effects),
+            self.operand(right)?,
+        ))
     }
 
     /// An operand that is used as a regular expression.
@@ -79,16 +87,32 @@ impl Compiler<'_, '_> {
         let node = &self.tree[id];
         self.scoped(node.location, |this| {
             let op = match node.kind {
-                Number(_) | String(_) | TypedRegex(_) => Op::Copy { to, from: this.operand(id)? },
+                Number(_) | String(_) | TypedRegex(_) => Op::Copy {
+                    to,
+                    from: this.operand(id)?,
+                },
                 Variable(_) | Array(_) | Field(_) | Element { .. } => {
                     return this.place(id).map(|place| this.load(place, to));
                 }
                 Group(ref items) => return this.evaluate(this.only(items)?, to),
-                Assign { target, operator, value } => return this.assign(target, operator, value, Some(to)),
-                Step { target, step, is_prefix } => return this.step(target, step, is_prefix, Some(to)),
-                Conditional { condition, then, otherwise } => {
-                    return this
-                        .choose(condition, |this, holds| this.evaluate(if holds { then } else { otherwise }, to));
+                Assign {
+                    target,
+                    operator,
+                    value,
+                } => return this.assign(target, operator, value, Some(to)),
+                Step {
+                    target,
+                    step,
+                    is_prefix,
+                } => return this.step(target, step, is_prefix, Some(to)),
+                Conditional {
+                    condition,
+                    then,
+                    otherwise,
+                } => {
+                    return this.choose(condition, |this, holds| {
+                        this.evaluate(if holds { then } else { otherwise }, to)
+                    });
                 }
                 Regex(_) | In { .. } | And(..) | Or(..) | Not(_) | Compare(..) | Match { .. } => {
                     return this.choose(id, |this, holds| {
@@ -96,18 +120,28 @@ impl Compiler<'_, '_> {
                         Ok(())
                     });
                 }
-                Negate(operand) => Op::Negate { to, from: this.operand(operand)? },
+                Negate(operand) => Op::Negate {
+                    to,
+                    from: this.operand(operand)?,
+                },
                 Arithmetic(operator, left, right) => {
                     let (left, right) = this.pair(left, right)?;
                     arithmetic(operator, to, left, right)
                 }
                 Concatenate(..) => {
                     let slots = this.operands(&this.parts(id))?;
-                    Op::Concatenate { to, parts: this.list(&slots) }
+                    Op::Concatenate {
+                        to,
+                        parts: this.list(&slots),
+                    }
                 }
                 Builtin(builtin, ref arguments) => return this.builtin(builtin, arguments, to),
                 Call(name, ref arguments) => this.call(name, arguments, to)?,
-                Getline { origin, name, target } => return this.getline(origin, name, target, to),
+                Getline {
+                    origin,
+                    name,
+                    target,
+                } => return this.getline(origin, name, target, to),
             };
             this.emit(op);
             Ok(())
@@ -115,7 +149,11 @@ impl Compiler<'_, '_> {
     }
 
     fn only(&self, items: &[ExpressionId]) -> Result<ExpressionId> {
-        if let [only] = items { Ok(*only) } else { Err(self.error("a list in parentheses needs `in' or `print'")) }
+        if let [only] = items {
+            Ok(*only)
+        } else {
+            Err(self.error("a list in parentheses needs `in' or `print'"))
+        }
     }
 
     /// The operands of a chain of concatenations.
@@ -130,7 +168,11 @@ impl Compiler<'_, '_> {
         parts
     }
 
-    fn choose(&mut self, condition: ExpressionId, mut arm: impl FnMut(&mut Self, bool) -> Result<()>) -> Result<()> {
+    fn choose(
+        &mut self,
+        condition: ExpressionId,
+        mut arm: impl FnMut(&mut Self, bool) -> Result<()>,
+    ) -> Result<()> {
         let (otherwise, end) = (self.label(), self.label());
         self.branch(condition, false, otherwise)?;
         arm(self, true)?;
@@ -144,7 +186,11 @@ impl Compiler<'_, '_> {
     /// Evaluates for the effect alone.
     pub(super) fn discard(&mut self, id: ExpressionId) -> Result<()> {
         match self.tree[id].kind {
-            Expression::Assign { target, operator, value } => self.assign(target, operator, value, None),
+            Expression::Assign {
+                target,
+                operator,
+                value,
+            } => self.assign(target, operator, value, None),
             Expression::Step { target, step, .. } => self.step(target, step, true, None),
             _ => self.operand(id).map(drop),
         }
@@ -161,23 +207,57 @@ impl Compiler<'_, '_> {
                 And(left, right) | Or(left, right) => {
                     let (decisive, end) = (matches!(node.kind, Or(..)), this.label());
                     this.branch(left, decisive, if decisive == when { target } else { end })?;
-                    return this.branch(right, when, target).map(|()| this.place_label(end));
+                    return this
+                        .branch(right, when, target)
+                        .map(|()| this.place_label(end));
                 }
                 Compare(comparison, left, right) => {
                     let (left, right) = this.pair(left, right)?;
-                    let comparison = if when { comparison } else { comparison.negated() };
-                    Op::JumpIfOrdered { comparison, left, right, target }
+                    let comparison = if when {
+                        comparison
+                    } else {
+                        comparison.negated()
+                    };
+                    Op::JumpIfOrdered {
+                        comparison,
+                        left,
+                        right,
+                        target,
+                    }
                 }
-                Regex(ref text) => Op::JumpIfRecordMatch { pattern: this.regex(text)?, when, target },
-                Match { text, pattern, is_negated } => {
+                Regex(ref text) => Op::JumpIfRecordMatch {
+                    pattern: this.regex(text)?,
+                    when,
+                    target,
+                },
+                Match {
+                    text,
+                    pattern,
+                    is_negated,
+                } => {
                     let text = this.operand(text)?;
                     let text = this.preserve(text, this.tree[pattern].has_effects);
-                    Op::JumpIfMatch { text, pattern: this.pattern(pattern)?, when: when != is_negated, target }
+                    Op::JumpIfMatch {
+                        text,
+                        pattern: this.pattern(pattern)?,
+                        when: when != is_negated,
+                        target,
+                    }
                 }
-                In { array, ref subscripts } => {
-                    Op::JumpIfIn { key: this.key(subscripts)?, array: this.array(array)?, when, target }
-                }
-                _ => Op::JumpIf { value: this.operand(id)?, when, target },
+                In {
+                    array,
+                    ref subscripts,
+                } => Op::JumpIfIn {
+                    key: this.key(subscripts)?,
+                    array: this.array(array)?,
+                    when,
+                    target,
+                },
+                _ => Op::JumpIf {
+                    value: this.operand(id)?,
+                    when,
+                    target,
+                },
             };
             this.emit(op);
             Ok(())
@@ -186,5 +266,14 @@ impl Compiler<'_, '_> {
 }
 
 pub(super) fn arithmetic(operator: Operator, to: Slot, left: Slot, right: Slot) -> Op {
-    if operator == Operator::Add { Op::Add { to, left, right } } else { Op::Arithmetic { operator, to, left, right } }
+    if operator == Operator::Add {
+        Op::Add { to, left, right }
+    } else {
+        Op::Arithmetic {
+            operator,
+            to,
+            left,
+            right,
+        }
+    }
 }

@@ -39,14 +39,20 @@ pub(super) fn compile<'a>(
     tree: &Tree<'a>,
     is_utf8: bool,
 ) -> Result<Program<'a>> {
-    let slots = (0..tree.names.len() as u32).map(|index| (Value::Untyped, Some(Name(index)))).collect();
+    let slots = (0..tree.names.len() as u32)
+        .map(|index| (Value::Untyped, Some(Name(index))))
+        .collect();
     let mut compiler = Compiler {
         cx,
         sources,
         is_utf8,
         tree,
         array_parameters: resolve::array_parameters(tree)?,
-        program: Program { names: tree.names.clone(), slots, ..Program::default() },
+        program: Program {
+            names: tree.names.clone(),
+            slots,
+            ..Program::default()
+        },
         labels: Vec::new(),
         location: Location::default(),
         function: None,
@@ -63,13 +69,20 @@ pub(super) fn compile<'a>(
         end_file: compiler.phase(Phase::EndFile)?,
         end: compiler.phase(Phase::End)?,
     };
-    tree.functions.iter().try_for_each(|(name, definition)| compiler.function(*name, definition))?;
+    tree.functions
+        .iter()
+        .try_for_each(|(name, definition)| compiler.function(*name, definition))?;
     Ok(compiler.link())
 }
 
 impl<'a, 't> Compiler<'a, 't> {
     fn phase(&mut self, phase: Phase) -> Result<Option<Address>> {
-        let mut rules = self.tree.rules.iter().filter(|rule| rule.phase == phase).peekable();
+        let mut rules = self
+            .tree
+            .rules
+            .iter()
+            .filter(|rule| rule.phase == phase)
+            .peekable();
         if rules.peek().is_none() {
             return Ok(None);
         }
@@ -77,7 +90,11 @@ impl<'a, 't> Compiler<'a, 't> {
         (self.frame, self.frame_in_use) = (Vec::new(), 0);
         let entry = self.here();
         rules.try_for_each(|rule| self.rule(rule))?;
-        self.emit(if phase == Phase::Rules { Op::Next } else { Op::Halt });
+        self.emit(if phase == Phase::Rules {
+            Op::Next
+        } else {
+            Op::Halt
+        });
         Ok(Some(entry))
     }
 
@@ -85,8 +102,13 @@ impl<'a, 't> Compiler<'a, 't> {
         let skip = self.label();
         match (rule.pattern, rule.until) {
             (Some(from), Some(until)) => {
-                let (is_inside, test_end, action) = (self.constant(Value::Untyped), self.label(), self.label());
-                self.emit(Op::JumpIf { value: is_inside, when: true, target: test_end });
+                let (is_inside, test_end, action) =
+                    (self.constant(Value::Untyped), self.label(), self.label());
+                self.emit(Op::JumpIf {
+                    value: is_inside,
+                    when: true,
+                    target: test_end,
+                });
                 self.branch(from, false, skip)?;
                 self.set_number(is_inside, 1.0);
                 self.place_label(test_end);
@@ -104,13 +126,22 @@ impl<'a, 't> Compiler<'a, 't> {
 
     fn function(&mut self, name: Name, definition: &'t Definition) -> Result<()> {
         let (entry, parameter_count) = (self.here(), definition.parameters.len());
-        self.frame = definition.parameters.iter().map(|&name| self.add_slot(Value::Untyped, Some(name))).collect();
+        self.frame = definition
+            .parameters
+            .iter()
+            .map(|&name| self.add_slot(Value::Untyped, Some(name)))
+            .collect();
         (self.function, self.frame_in_use) = (Some(definition), parameter_count);
         self.statement(definition.body)?;
         let value = self.constant(Value::Untyped);
         self.emit(Op::Return { value });
         let slots = std::mem::take(&mut self.frame);
-        self.program.functions.push(Function { name, entry, parameter_count, slots });
+        self.program.functions.push(Function {
+            name,
+            entry,
+            parameter_count,
+            slots,
+        });
         Ok(())
     }
 
@@ -142,7 +173,10 @@ impl<'a, 't> Compiler<'a, 't> {
     fn list(&mut self, slots: &[Slot]) -> List {
         let start = self.program.operands.len() as u32;
         self.program.operands.extend_from_slice(slots);
-        List { start, end: self.program.operands.len() as u32 }
+        List {
+            start,
+            end: self.program.operands.len() as u32,
+        }
     }
 
     fn add_slot(&mut self, value: Value, name: Option<Name>) -> Slot {
@@ -170,16 +204,26 @@ impl<'a, 't> Compiler<'a, 't> {
     }
 
     /// Compiles one node: its instructions get `location`, and its temporaries are free afterwards.
-    fn scoped(&mut self, location: Location, body: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+    fn scoped(
+        &mut self,
+        location: Location,
+        body: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         tick()?;
-        let outer = (self.frame_in_use, std::mem::replace(&mut self.location, location));
+        let outer = (
+            self.frame_in_use,
+            std::mem::replace(&mut self.location, location),
+        );
         body(self)?;
         (self.frame_in_use, self.location) = outer;
         Ok(())
     }
 
     fn variable(&mut self, name: Name) -> Result<Slot> {
-        if let Some(index) = self.function.and_then(|function| function.parameters.get_index_of(&name)) {
+        if let Some(index) = self
+            .function
+            .and_then(|function| function.parameters.get_index_of(&name))
+        {
             return Ok(self.frame[index]);
         }
         if self.tree.functions.contains_key(&name) {

@@ -23,11 +23,17 @@ impl Compiler<'_, '_> {
         tick()?;
         Ok(match self.tree[id].kind {
             Expression::Variable(name) if name.0 == special::NF.0 => Place::FieldCount,
-            Expression::Variable(name) | Expression::Array(name) => Place::Variable(self.variable(name)?),
-            Expression::Field(index) => Place::Field(self.operand(index)?),
-            Expression::Element { array, ref subscripts } => {
-                Place::Element { array: self.array(array)?, key: self.key(subscripts)? }
+            Expression::Variable(name) | Expression::Array(name) => {
+                Place::Variable(self.variable(name)?)
             }
+            Expression::Field(index) => Place::Field(self.operand(index)?),
+            Expression::Element {
+                array,
+                ref subscripts,
+            } => Place::Element {
+                array: self.array(array)?,
+                key: self.key(subscripts)?,
+            },
             _ => Place::Variable(self.operand(id)?),
         })
     }
@@ -41,7 +47,9 @@ impl Compiler<'_, '_> {
     pub(super) fn reference(&mut self, id: ExpressionId, access: Access) -> Result<Slot> {
         match self.place(id)? {
             Place::Variable(variable) => {
-                if access == Access::OfferArray && matches!(self.tree[id].kind, Expression::Variable(_)) {
+                if access == Access::OfferArray
+                    && matches!(self.tree[id].kind, Expression::Variable(_))
+                {
                     self.emit(Op::OfferArray { variable });
                 }
                 Ok(variable)
@@ -59,8 +67,11 @@ impl Compiler<'_, '_> {
             return self.operand(*only);
         }
         let to = self.temporary();
-        let parts: Vec<Slot> =
-            self.operands(subscripts)?.into_iter().flat_map(|part| [special::SUBSEP, part]).collect();
+        let parts: Vec<Slot> = self
+            .operands(subscripts)?
+            .into_iter()
+            .flat_map(|part| [special::SUBSEP, part])
+            .collect();
         let parts = self.list(&parts[1..]);
         self.emit(Op::Concatenate { to, parts });
         Ok(to)
@@ -68,7 +79,11 @@ impl Compiler<'_, '_> {
 
     /// Where to work on a place's value: in the variable itself, or in a temporary.
     pub(super) fn home(&mut self, place: Place) -> Slot {
-        if let Place::Variable(variable) = place { variable } else { self.temporary() }
+        if let Place::Variable(variable) = place {
+            variable
+        } else {
+            self.temporary()
+        }
     }
 
     pub(super) fn load(&mut self, place: Place, to: Slot) {
@@ -81,7 +96,12 @@ impl Compiler<'_, '_> {
             Place::Variable(from) => self.emit(Op::Copy { to, from }),
             Place::Field(index) => self.emit(Op::GetField { to, index }),
             Place::FieldCount => self.emit(Op::GetFieldCount { to }),
-            Place::Element { array, key } => self.emit(Op::GetElement { access, to, array, key }),
+            Place::Element { array, key } => self.emit(Op::GetElement {
+                access,
+                to,
+                array,
+                key,
+            }),
         }
     }
 
@@ -113,12 +133,16 @@ impl Compiler<'_, '_> {
                 let home = self.home(place);
                 self.evaluate(value, home).map(|()| (place, home))?
             }
-            (None, Expression::Element { .. }) if self.is_append(target, value)? => self.append(target, value)?,
+            (None, Expression::Element { .. }) if self.is_append(target, value)? => {
+                self.append(target, value)?
+            }
             _ => {
                 let value = self.operand(value)?;
                 let value = self.preserve(value, self.tree[target].has_effects);
                 let place = self.place(target)?;
-                let Some(operator) = operator else { return self.finish_assignment(place, value, result) };
+                let Some(operator) = operator else {
+                    return self.finish_assignment(place, value, result);
+                };
                 return self.update(place, operator, value, result);
             }
         };
@@ -133,9 +157,20 @@ impl Compiler<'_, '_> {
         Ok(())
     }
 
-    fn update(&mut self, place: Place, operator: Operator, operand: Slot, result: Option<Slot>) -> Result<()> {
+    fn update(
+        &mut self,
+        place: Place,
+        operator: Operator,
+        operand: Slot,
+        result: Option<Slot>,
+    ) -> Result<()> {
         if let (Place::Element { array, key }, None) = (place, result) {
-            self.emit(Op::UpdateElement { operator, array, key, operand });
+            self.emit(Op::UpdateElement {
+                operator,
+                array,
+                key,
+                operand,
+            });
             return Ok(());
         }
         let home = self.home(place);
@@ -144,17 +179,33 @@ impl Compiler<'_, '_> {
         self.finish_assignment(place, home, result)
     }
 
-    pub(super) fn step(&mut self, target: ExpressionId, step: i8, is_prefix: bool, result: Option<Slot>) -> Result<()> {
-        let (place, amount) = (self.place(target)?, self.constant(Value::Number(step.into())));
+    pub(super) fn step(
+        &mut self,
+        target: ExpressionId,
+        step: i8,
+        is_prefix: bool,
+        result: Option<Slot>,
+    ) -> Result<()> {
+        let (place, amount) = (
+            self.place(target)?,
+            self.constant(Value::Number(step.into())),
+        );
         match (place, result) {
-            (Place::Element { array, key }, Some(to)) if !is_prefix => {
-                self.emit(Op::StepElement { step, to, array, key })
-            }
+            (Place::Element { array, key }, Some(to)) if !is_prefix => self.emit(Op::StepElement {
+                step,
+                to,
+                array,
+                key,
+            }),
             (_, Some(to)) if !is_prefix => {
                 let (old, zero) = (self.temporary(), self.constant(Value::Number(0.0)));
                 self.load(place, old);
                 self.update(place, Operator::Add, amount, None)?;
-                self.emit(Op::Add { to, left: old, right: zero });
+                self.emit(Op::Add {
+                    to,
+                    left: old,
+                    right: zero,
+                });
             }
             _ => self.update(place, Operator::Add, amount, result)?,
         }
@@ -185,10 +236,18 @@ impl Compiler<'_, '_> {
             (String(left), String(right)) => left == right,
             (Variable(left), Variable(right)) | (Array(left), Array(right)) => left == right,
             (Field(left), Field(right)) => self.is_same(*left, *right)?,
-            (Element { array, subscripts }, Element { array: other, subscripts: others }) => {
+            (
+                Element { array, subscripts },
+                Element {
+                    array: other,
+                    subscripts: others,
+                },
+            ) => {
                 let start = subscripts.len() == others.len() && self.is_same(*array, *other)?;
                 let mut pairs = subscripts.iter().zip(others);
-                pairs.try_fold(start, |so_far, (left, right)| self.is_same(*left, *right).map(|same| so_far && same))?
+                pairs.try_fold(start, |so_far, (left, right)| {
+                    self.is_same(*left, *right).map(|same| so_far && same)
+                })?
             }
             _ => false,
         })

@@ -6,7 +6,11 @@ use crate::awk::syntax::{Expression, ExpressionId, Name, Tree};
 
 /// For each function, and each of its parameters, whether it may become an array.
 pub(super) fn array_parameters(tree: &Tree) -> Result<Vec<Vec<bool>>> {
-    let mut found: Vec<_> = tree.functions.values().map(|function| vec![false; function.parameters.len()]).collect();
+    let mut found: Vec<_> = tree
+        .functions
+        .values()
+        .map(|function| vec![false; function.parameters.len()])
+        .collect();
     let mut has_news = true;
     while std::mem::take(&mut has_news) {
         for (index, function) in tree.functions.values().enumerate() {
@@ -27,8 +31,12 @@ fn used_as_arrays(tree: &Tree, expression: &Expression, found: &[Vec<bool>]) -> 
     match expression {
         Expression::Array(name) => vec![*name],
         Expression::Call(callee, arguments) => {
-            let roles = tree.functions.get_index_of(callee).map_or(&[][..], |callee| &found[callee]);
-            let passed = |(&argument, &is_array): (&ExpressionId, &bool)| match tree[argument].kind {
+            let roles = tree
+                .functions
+                .get_index_of(callee)
+                .map_or(&[][..], |callee| &found[callee]);
+            let passed = |(&argument, &is_array): (&ExpressionId, &bool)| match tree[argument].kind
+            {
                 Expression::Variable(name) if is_array => Some(name),
                 _ => None,
             };

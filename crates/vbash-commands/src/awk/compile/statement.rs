@@ -13,25 +13,55 @@ impl Compiler<'_, '_> {
         self.scoped(node.location, |this| {
             let op = match node.kind {
                 Statement::Expression(expression) => return this.discard(expression),
-                Statement::Block(ref block) => return block.iter().try_for_each(|&inner| this.statement(inner)),
-                Statement::If { condition, then, otherwise } => return this.if_statement(condition, then, otherwise),
-                Statement::Loop { start, condition, step, body, tests_first } => {
+                Statement::Block(ref block) => {
+                    return block.iter().try_for_each(|&inner| this.statement(inner));
+                }
+                Statement::If {
+                    condition,
+                    then,
+                    otherwise,
+                } => return this.if_statement(condition, then, otherwise),
+                Statement::Loop {
+                    start,
+                    condition,
+                    step,
+                    body,
+                    tests_first,
+                } => {
                     start.map_or(Ok(()), |start| this.statement(start))?;
                     return this.repeat(condition, step, body, tests_first);
                 }
-                Statement::ForIn { variable, array, body } => return this.for_in(variable, array, body),
+                Statement::ForIn {
+                    variable,
+                    array,
+                    body,
+                } => return this.for_in(variable, array, body),
                 Statement::Switch { subject, ref cases } => return this.switch(subject, cases),
-                Statement::Print { is_formatted, ref values, redirection } => {
-                    this.print(is_formatted, values, redirection)?
-                }
+                Statement::Print {
+                    is_formatted,
+                    ref values,
+                    redirection,
+                } => this.print(is_formatted, values, redirection)?,
                 Statement::Delete(target) => this.delete(target)?,
-                Statement::Break => this.leave(this.break_label, "`break' is not allowed outside a loop or switch")?,
-                Statement::Continue => this.leave(this.continue_label, "`continue' is not allowed outside a loop")?,
+                Statement::Break => this.leave(
+                    this.break_label,
+                    "`break' is not allowed outside a loop or switch",
+                )?,
+                Statement::Continue => this.leave(
+                    this.continue_label,
+                    "`continue' is not allowed outside a loop",
+                )?,
                 Statement::Next => Op::Next,
                 Statement::NextFile => Op::NextFile,
-                Statement::Exit(status) => Op::Exit { status: status.map(|status| this.operand(status)).transpose()? },
-                Statement::Return(Some(value)) => Op::Return { value: this.operand(value)? },
-                Statement::Return(None) => Op::Return { value: this.constant(Value::Untyped) },
+                Statement::Exit(status) => Op::Exit {
+                    status: status.map(|status| this.operand(status)).transpose()?,
+                },
+                Statement::Return(Some(value)) => Op::Return {
+                    value: this.operand(value)?,
+                },
+                Statement::Return(None) => Op::Return {
+                    value: this.constant(Value::Untyped),
+                },
             };
             this.emit(op);
             Ok(())
@@ -39,7 +69,9 @@ impl Compiler<'_, '_> {
     }
 
     fn leave(&self, label: Option<Label>, complaint: &str) -> Result<Op> {
-        label.map(|target| Op::Jump { target }).ok_or_else(|| self.error(complaint))
+        label
+            .map(|target| Op::Jump { target })
+            .ok_or_else(|| self.error(complaint))
     }
 
     fn if_statement(
@@ -61,7 +93,10 @@ impl Compiler<'_, '_> {
     }
 
     fn loop_body(&mut self, body: StatementId, end: Label, next: Option<Label>) -> Result<()> {
-        let outer = (self.break_label.replace(end), std::mem::replace(&mut self.continue_label, next));
+        let outer = (
+            self.break_label.replace(end),
+            std::mem::replace(&mut self.continue_label, next),
+        );
         self.statement(body)?;
         (self.break_label, self.continue_label) = outer;
         Ok(())
@@ -92,7 +127,12 @@ impl Compiler<'_, '_> {
         Ok(())
     }
 
-    fn for_in(&mut self, variable: ExpressionId, array: ExpressionId, body: StatementId) -> Result<()> {
+    fn for_in(
+        &mut self,
+        variable: ExpressionId,
+        array: ExpressionId,
+        body: StatementId,
+    ) -> Result<()> {
         let [top, next, end] = std::array::from_fn(|_| self.label());
         let (array, place) = (self.array(array)?, self.place(variable)?);
         let key = self.home(place);
@@ -102,13 +142,20 @@ impl Compiler<'_, '_> {
         self.store(place, key);
         self.loop_body(body, end, Some(next))?;
         self.place_label(next);
-        self.emit(Op::NextKey { to: key, target: top });
+        self.emit(Op::NextKey {
+            to: key,
+            target: top,
+        });
         self.place_label(end);
         self.emit(Op::EndLoop);
         Ok(())
     }
 
-    fn switch(&mut self, subject: ExpressionId, cases: &[(Option<ExpressionId>, StatementId)]) -> Result<()> {
+    fn switch(
+        &mut self,
+        subject: ExpressionId,
+        cases: &[(Option<ExpressionId>, StatementId)],
+    ) -> Result<()> {
         let (subject, end) = (self.operand(subject)?, self.label());
         let labels: Vec<Label> = cases.iter().map(|_| self.label()).collect();
         let mut default = end;
@@ -119,10 +166,18 @@ impl Compiler<'_, '_> {
             };
             let right = self.pattern(value)?;
             self.emit(match self.tree[value].kind {
-                Expression::Regex(_) | Expression::TypedRegex(_) => {
-                    Op::JumpIfMatch { text: subject, pattern: right, when: true, target }
-                }
-                _ => Op::JumpIfOrdered { comparison: Comparison::EQUAL, left: subject, right, target },
+                Expression::Regex(_) | Expression::TypedRegex(_) => Op::JumpIfMatch {
+                    text: subject,
+                    pattern: right,
+                    when: true,
+                    target,
+                },
+                _ => Op::JumpIfOrdered {
+                    comparison: Comparison::EQUAL,
+                    left: subject,
+                    right,
+                    target,
+                },
             });
         }
         self.emit(Op::Jump { target: default });
@@ -140,21 +195,35 @@ impl Compiler<'_, '_> {
         values: &[ExpressionId],
         redirection: Option<(Redirection, ExpressionId)>,
     ) -> Result<Op> {
-        let values = if !is_formatted && matches!(values, [only] if self.is_record(*only)) { &[] } else { values };
+        let values = if !is_formatted && matches!(values, [only] if self.is_record(*only)) {
+            &[]
+        } else {
+            values
+        };
         let name = match redirection {
-            Some((_, name)) => self.operand(name).map(|name| self.preserve(name, self.tree.any_effects(values)))?,
+            Some((_, name)) => self
+                .operand(name)
+                .map(|name| self.preserve(name, self.tree.any_effects(values)))?,
             None => Slot(0),
         };
         let slots = self.operands(values)?;
-        Ok(Op::Print { is_formatted, redirection: redirection.map(|(kind, _)| kind), name, values: self.list(&slots) })
+        Ok(Op::Print {
+            is_formatted,
+            redirection: redirection.map(|(kind, _)| kind),
+            name,
+            values: self.list(&slots),
+        })
     }
 
     fn delete(&mut self, target: ExpressionId) -> Result<Op> {
         Ok(match &self.tree[target].kind {
-            Expression::Element { array, subscripts } => {
-                Op::DeleteElement { array: self.array(*array)?, key: self.key(subscripts)? }
-            }
-            _ => Op::DeleteAll { array: self.array(target)? },
+            Expression::Element { array, subscripts } => Op::DeleteElement {
+                array: self.array(*array)?,
+                key: self.key(subscripts)?,
+            },
+            _ => Op::DeleteAll {
+                array: self.array(target)?,
+            },
         })
     }
 }

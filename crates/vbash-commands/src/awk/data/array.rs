@@ -53,7 +53,11 @@ impl Key {
 
     #[inline]
     fn index(&self) -> Option<usize> {
-        if let Self::Integer(integer) = self { usize::try_from(*integer).ok() } else { None }
+        if let Self::Integer(integer) = self {
+            usize::try_from(*integer).ok()
+        } else {
+            None
+        }
     }
 }
 
@@ -69,7 +73,11 @@ impl From<Text> for Key {
         if digits.len() > MAX_KEY_DIGITS || !digits.iter().all(u8::is_ascii_digit) {
             return Self::Text(text);
         }
-        Self::Integer(sign * digits.iter().fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0')))
+        Self::Integer(
+            sign * digits
+                .iter()
+                .fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0')),
+        )
     }
 }
 
@@ -104,9 +112,15 @@ impl Table {
     /// An empty array, inside `depth` others.
     pub(in crate::awk) fn create(depth: usize) -> Result<Array> {
         if depth >= MAX_DEPTH {
-            return Err(Error::new(format_args!("arrays are nested more than {MAX_DEPTH} deep")));
+            return Err(Error::new(format_args!(
+                "arrays are nested more than {MAX_DEPTH} deep"
+            )));
         }
-        Ok(Rc::new(RefCell::new(Self { depth, lease: Lease::new(2 * size_of::<Self>())?, ..Self::default() })))
+        Ok(Rc::new(RefCell::new(Self {
+            depth,
+            lease: Lease::new(2 * size_of::<Self>())?,
+            ..Self::default()
+        })))
     }
 
     /// Stands in for an untyped variable that a function might use as an array. It counts as untyped until it is.
@@ -139,7 +153,10 @@ impl Table {
     pub(in crate::awk) fn element(&mut self, key: Key) -> Result<&mut Value> {
         self.is_tentative = false;
         // The vector grows only while it stays about a quarter full.
-        let Some(index) = key.index().filter(|&index| index < self.dense.len().max(4 * self.len() + 8)) else {
+        let Some(index) = key
+            .index()
+            .filter(|&index| index < self.dense.len().max(4 * self.len() + 8))
+        else {
             return self.hashed_element(key);
         };
         if index >= self.dense.len() {
@@ -167,7 +184,8 @@ impl Table {
     fn hashed_element(&mut self, key: Key) -> Result<&mut Value> {
         if self.hashed.len() == self.hashed.capacity() {
             let additional = self.hashed.len().max(3);
-            self.lease.resize(2 * size_of::<Self>() + (self.hashed.len() + additional) * HASHED_SIZE)?;
+            self.lease
+                .resize(2 * size_of::<Self>() + (self.hashed.len() + additional) * HASHED_SIZE)?;
             self.hashed.reserve_exact(additional);
         }
         Ok(self.hashed.entry(key).or_default())
@@ -185,7 +203,8 @@ impl Table {
         // Clearing takes as long as the table is large, however little it holds.
         if self.hashed.len() < self.hashed.capacity() / 8 {
             self.hashed = IndexMap::default();
-            self.lease.shrink(self.lease.bytes().saturating_sub(2 * size_of::<Self>()));
+            self.lease
+                .shrink(self.lease.bytes().saturating_sub(2 * size_of::<Self>()));
         }
         self.hashed.clear();
         (self.dense_count, self.is_tentative) = (0, false);
@@ -196,13 +215,26 @@ impl Table {
         let (mut keys, mut integers) = (Buffer::with_capacity(self.len())?, Buffer::new());
         for key in self.hashed.keys() {
             tick()?;
-            if let Key::Integer(integer) = key { integers.push(*integer)? } else { keys.push(key.clone())? }
+            if let Key::Integer(integer) = key {
+                integers.push(*integer)?
+            } else {
+                keys.push(key.clone())?
+            }
         }
-        integers.sort_unstable_by(|left, right| vbash_kernel::or_unwind(tick().map(|()| left.cmp(right))));
+        integers.sort_unstable_by(|left, right| {
+            vbash_kernel::or_unwind(tick().map(|()| left.cmp(right)))
+        });
         let (negative, large) = integers.split_at(integers.partition_point(|&integer| integer < 0));
-        let dense = (0..).zip(self.dense.iter()).filter_map(|(index, place)| place.as_ref().map(|_| index));
+        let dense = (0..)
+            .zip(self.dense.iter())
+            .filter_map(|(index, place)| place.as_ref().map(|_| index));
         tick_bytes(self.dense.len())?;
-        for integer in negative.iter().copied().chain(dense).chain(large.iter().copied()) {
+        for integer in negative
+            .iter()
+            .copied()
+            .chain(dense)
+            .chain(large.iter().copied())
+        {
             tick()?;
             keys.push(Key::Integer(integer))?;
         }

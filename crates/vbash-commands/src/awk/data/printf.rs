@@ -15,7 +15,13 @@ pub(in crate::awk) fn printf<'a>(
     conversion: &Conversion,
     out: &mut impl Sink,
 ) -> Result<()> {
-    let mut reader = Reader { format, rest: format, arguments, taken: 0, is_numbered: false };
+    let mut reader = Reader {
+        format,
+        rest: format,
+        arguments,
+        taken: 0,
+        is_numbered: false,
+    };
     while let Some(at) = reader.rest.iter().position(|&byte| byte == b'%') {
         tick()?;
         let (plain, directive) = reader.rest.split_at(at);
@@ -46,7 +52,9 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     /// The `N` of `N$`.
     fn position(&mut self) -> Option<usize> {
-        let (position @ 1.., [b'$', rest @ ..]) = Spec::count(self.rest) else { return None };
+        let (position @ 1.., [b'$', rest @ ..]) = Spec::count(self.rest) else {
+            return None;
+        };
         (self.rest, self.is_numbered) = (rest, true);
         Some(position)
     }
@@ -75,7 +83,11 @@ impl<'a> Reader<'a> {
         let is_negative = self.rest.starts_with(b"-");
         let count;
         (count, self.rest) = Spec::count(&self.rest[usize::from(is_negative)..]);
-        Ok(if is_negative { -1 } else { i64::try_from(count).unwrap_or(i64::MAX) })
+        Ok(if is_negative {
+            -1
+        } else {
+            i64::try_from(count).unwrap_or(i64::MAX)
+        })
     }
 
     /// Reads up to the conversion letter, which is NUL if there is none. gawk takes the parts in any order.
@@ -89,7 +101,9 @@ impl<'a> Reader<'a> {
             }
             match self.rest.split_off_first().copied().unwrap_or(0) {
                 b'.' => spec.precision = usize::try_from(self.amount()?).ok(),
-                modifier @ (b'h' | b'j' | b'l' | b'L' | b't' | b'z') if size_modifier != Some(modifier) => {
+                modifier @ (b'h' | b'j' | b'l' | b'L' | b't' | b'z')
+                    if size_modifier != Some(modifier) =>
+                {
                     size_modifier = Some(modifier)
                 }
                 flag if spec.set_flag(flag) => {}
@@ -113,10 +127,17 @@ fn string(spec: Spec, value: &Value, conversion: &Conversion, out: &mut impl Sin
 
 fn character(spec: Spec, value: &Value, is_utf8: bool, out: &mut impl Sink) -> Result<()> {
     let mut encoded = super::Text::EMPTY;
-    match (value.numeric().map(|code| code as i64 as u32), value.as_text()) {
-        (Some(code @ (..0xd800 | 0xe000..0x8000_0000)), _) if is_utf8 => push_code_point(code, true, &mut encoded)?,
+    match (
+        value.numeric().map(|code| code as i64 as u32),
+        value.as_text(),
+    ) {
+        (Some(code @ (..0xd800 | 0xe000..0x8000_0000)), _) if is_utf8 => {
+            push_code_point(code, true, &mut encoded)?
+        }
         (Some(code), _) => encoded.put(&[code as u8])?,
-        (None, Some(text)) if !text.is_empty() => encoded.put(&text[..character_len(text, is_utf8)])?,
+        (None, Some(text)) if !text.is_empty() => {
+            encoded.put(&text[..character_len(text, is_utf8)])?
+        }
         _ => encoded.put(b"\0")?,
     }
     spec.padded(&encoded, 1, out)
@@ -126,12 +147,20 @@ fn number(spec: Spec, letter: u8, value: f64, out: &mut impl Sink) -> Result<()>
     const UNSIGNED_END: f64 = u64::MAX as f64;
     if !value.is_finite() {
         let name = non_finite_name(value);
-        let name = if letter.is_ascii_uppercase() { name.to_ascii_uppercase() } else { name.to_vec() };
+        let name = if letter.is_ascii_uppercase() {
+            name.to_ascii_uppercase()
+        } else {
+            name.to_vec()
+        };
         return spec.padded(&name, name.len(), out);
     }
     match (letter, exact_integer(value.trunc())) {
         (b'd' | b'i', Some(integer)) => spec.signed(integer, out),
-        (b'd' | b'i', None) => spec.integer(spec.sign(value < 0.0), format!("{:.0}", value.abs()).as_bytes(), out),
+        (b'd' | b'i', None) => spec.integer(
+            spec.sign(value < 0.0),
+            format!("{:.0}", value.abs()).as_bytes(),
+            out,
+        ),
         (b'o' | b'u' | b'x' | b'X', Some(integer)) => spec.unsigned(letter, integer as u64, out),
         (b'o' | b'u' | b'x' | b'X', None) if (0.0..UNSIGNED_END).contains(&value) => {
             spec.unsigned(letter, value as u64, out)

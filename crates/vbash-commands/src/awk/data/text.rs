@@ -44,7 +44,11 @@ impl Mark {
             let ascii_len = window.find_non_ascii_byte().unwrap_or(window.len());
             tick_bytes(ascii_len)?;
             self.characters += ascii_len.max(1);
-            self.bytes += if ascii_len > 0 { ascii_len } else { character_len(rest, true) };
+            self.bytes += if ascii_len > 0 {
+                ascii_len
+            } else {
+                character_len(rest, true)
+            };
         }
         Ok(self)
     }
@@ -70,7 +74,11 @@ impl Long {
     fn with_capacity(capacity: usize) -> Result<Self> {
         let mut bytes = Buffer::with_capacity(capacity)?;
         bytes.hold(Lease::new(size_of::<Self>() * 2)?);
-        Ok(Self { bytes, counted: Cell::default(), cursor: Cell::default() })
+        Ok(Self {
+            bytes,
+            counted: Cell::default(),
+            cursor: Cell::default(),
+        })
     }
 
     #[inline]
@@ -83,7 +91,9 @@ impl Long {
             return self.bytes.extend_from_slice(bytes);
         }
         self.bytes.reserve(bytes.len())?;
-        bytes.chunks(STRIDE).try_for_each(|chunk| tick_bytes(STRIDE).and_then(|()| self.bytes.extend_from_slice(chunk)))
+        bytes.chunks(STRIDE).try_for_each(|chunk| {
+            tick_bytes(STRIDE).and_then(|()| self.bytes.extend_from_slice(chunk))
+        })
     }
 
     fn forget_marks(&mut self) {
@@ -127,7 +137,8 @@ impl Text {
     pub(in crate::awk) fn character_count(&self, is_utf8: bool) -> Result<usize> {
         match self {
             Self::Long(long) if is_utf8 => {
-                long.counted.set(long.counted.get().advance(self, usize::MAX)?);
+                long.counted
+                    .set(long.counted.get().advance(self, usize::MAX)?);
                 Ok(long.counted.get().characters)
             }
             _ => count_characters(self, is_utf8),
@@ -135,7 +146,12 @@ impl Text {
     }
 
     /// The bytes of up to `count` characters, after the first `skipped`.
-    pub(in crate::awk) fn locate(&self, skipped: usize, count: usize, is_utf8: bool) -> Result<Range<usize>> {
+    pub(in crate::awk) fn locate(
+        &self,
+        skipped: usize,
+        count: usize,
+        is_utf8: bool,
+    ) -> Result<Range<usize>> {
         let end = skipped.saturating_add(count);
         if self.character_count(is_utf8)? == self.len() {
             return Ok(skipped.min(self.len())..end.min(self.len()));
@@ -144,7 +160,8 @@ impl Text {
             Self::Short(..) => Mark::default().advance(self, skipped)?,
             Self::Long(long) => {
                 let from = Some(long.cursor.get()).filter(|cursor| cursor.characters <= skipped);
-                long.cursor.set(from.unwrap_or_default().advance(self, skipped)?);
+                long.cursor
+                    .set(from.unwrap_or_default().advance(self, skipped)?);
                 long.cursor.get()
             }
         };
@@ -157,7 +174,9 @@ impl Sink for Text {
     fn put(&mut self, bytes: &[u8]) -> Result<()> {
         match self {
             Self::Short(len, inline) => {
-                if let Some(room) = inline.get_mut(usize::from(*len)..usize::from(*len) + bytes.len()) {
+                if let Some(room) =
+                    inline.get_mut(usize::from(*len)..usize::from(*len) + bytes.len())
+                {
                     room.copy_from_slice(bytes);
                     *len += bytes.len() as u8;
                     return Ok(());
@@ -196,7 +215,9 @@ impl PartialEq for Text {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
             // The unused bytes are always zero.
-            (Self::Short(len, inline), Self::Short(other_len, other)) => len == other_len && inline == other,
+            (Self::Short(len, inline), Self::Short(other_len, other)) => {
+                len == other_len && inline == other
+            }
             _ => **self == **other,
         }
     }

@@ -38,7 +38,9 @@ impl Value {
     pub(in crate::awk) fn number(&self) -> f64 {
         match self {
             Self::Number(number) => *number,
-            Self::String(text) | Self::Input(text) => leading_number(text).map_or(0.0, |(number, _)| number),
+            Self::String(text) | Self::Input(text) => {
+                leading_number(text).map_or(0.0, |(number, _)| number)
+            }
             Self::Untyped | Self::Regex(_) | Self::Array(_) => 0.0,
         }
     }
@@ -48,9 +50,9 @@ impl Value {
     pub(in crate::awk) fn numeric(&self) -> Option<f64> {
         match self {
             Self::Number(number) => Some(*number),
-            Self::Input(text) => {
-                leading_number(text).filter(|(_, rest)| rest.iter().all(|&byte| is_space(byte))).map(|found| found.0)
-            }
+            Self::Input(text) => leading_number(text)
+                .filter(|(_, rest)| rest.iter().all(|&byte| is_space(byte)))
+                .map(|found| found.0),
             Self::String(_) | Self::Regex(_) => None,
             Self::Untyped | Self::Array(_) => Some(0.0),
         }
@@ -67,7 +69,10 @@ impl Value {
 
     #[inline]
     pub(in crate::awk) fn is_true(&self) -> bool {
-        self.numeric().map_or_else(|| self.as_text().is_some_and(|text| !text.is_empty()), |number| number != 0.0)
+        self.numeric().map_or_else(
+            || self.as_text().is_some_and(|text| !text.is_empty()),
+            |number| number != 0.0,
+        )
     }
 
     /// What `typeof` gives.
@@ -122,10 +127,20 @@ impl Conversion {
         }
         match &self.format {
             _ if !number.is_finite() => out.put(non_finite_name(number)),
-            _ if number.fract() == 0.0 => Spec { precision: Some(0), ..Spec::default() }.float(b'f', number, out),
+            _ if number.fract() == 0.0 => Spec {
+                precision: Some(0),
+                ..Spec::default()
+            }
+            .float(b'f', number, out),
             None => Spec::default().float(b'g', number, out),
             Some(format) => {
-                let (value, plain) = (Value::Number(number), Self { format: None, ..*self });
+                let (value, plain) = (
+                    Value::Number(number),
+                    Self {
+                        format: None,
+                        ..*self
+                    },
+                );
                 printf(format, &|index| (index == 0).then_some(&value), &plain, out)
             }
         }

@@ -17,19 +17,42 @@ impl Machine<'_> {
             self.position = next;
             let target = match ops[next] {
                 Op::Jump { target } => Some(target),
-                Op::JumpIf { value, when, target } => (self.scalar(value)?.is_true() == when).then_some(target),
-                Op::JumpIfOrdered { comparison, left, right, target } => {
-                    comparison.holds(self.compare(left, right)?).then_some(target)
-                }
-                Op::JumpIfMatch { text, pattern, when, target } => {
-                    (self.is_match(Some(text), pattern)? == when).then_some(target)
-                }
-                Op::JumpIfRecordMatch { pattern, when, target } => {
-                    (self.is_match(None, pattern)? == when).then_some(target)
-                }
-                Op::JumpIfIn { array, key, when, target } => (self.contains(array, key)? == when).then_some(target),
+                Op::JumpIf {
+                    value,
+                    when,
+                    target,
+                } => (self.scalar(value)?.is_true() == when).then_some(target),
+                Op::JumpIfOrdered {
+                    comparison,
+                    left,
+                    right,
+                    target,
+                } => comparison
+                    .holds(self.compare(left, right)?)
+                    .then_some(target),
+                Op::JumpIfMatch {
+                    text,
+                    pattern,
+                    when,
+                    target,
+                } => (self.is_match(Some(text), pattern)? == when).then_some(target),
+                Op::JumpIfRecordMatch {
+                    pattern,
+                    when,
+                    target,
+                } => (self.is_match(None, pattern)? == when).then_some(target),
+                Op::JumpIfIn {
+                    array,
+                    key,
+                    when,
+                    target,
+                } => (self.contains(array, key)? == when).then_some(target),
                 Op::NextKey { to, target } => self.next_key(to)?.then_some(target),
-                Op::Call { function, to, arguments } => Some(self.call(function as usize, arguments, to)?),
+                Op::Call {
+                    function,
+                    to,
+                    arguments,
+                } => Some(self.call(function as usize, arguments, to)?),
                 Op::Return { value } => Some(self.return_from_call(value)?),
                 Op::NextFile if self.phase == Phase::BeginFile => {
                     self.unwind_to(outer_depth);
@@ -58,33 +81,68 @@ impl Machine<'_> {
                 _ => self.set(to, self.scalar(from)?.clone()),
             },
             Op::Share { to, from } => self.set(to, self.value(from).clone()),
-            Op::Add { to, left, right } => self.set_number(to, self.number(left)? + self.number(right)?),
-            Op::Arithmetic { operator, to, left, right } => {
-                self.set_number(to, operator.apply(self.number(left)?, self.number(right)?)?)
+            Op::Add { to, left, right } => {
+                self.set_number(to, self.number(left)? + self.number(right)?)
             }
+            Op::Arithmetic {
+                operator,
+                to,
+                left,
+                right,
+            } => self.set_number(to, operator.apply(self.number(left)?, self.number(right)?)?),
             Op::Negate { to, from } => self.set_number(to, -self.number(from)?),
             Op::Concatenate { to, parts } => self.concatenate(to, parts),
             Op::Changed { variable } => self.changed(variable),
             Op::GetField { to, index } => self.get_field(to, index),
             Op::SetField { index, from } => self.set_field(index, from),
-            Op::GetFieldCount { to } => self.record.field_count().and_then(|count| self.set_number(to, count as f64)),
+            Op::GetFieldCount { to } => self
+                .record
+                .field_count()
+                .and_then(|count| self.set_number(to, count as f64)),
             Op::SetFieldCount { from } => self.record.set_field_count(self.number(from)?),
-            Op::GetElement { access, to, array, key } => self.get_element(access, to, array, key),
+            Op::GetElement {
+                access,
+                to,
+                array,
+                key,
+            } => self.get_element(access, to, array, key),
             Op::SetElement { array, key, from } => self.set_element(array, key, from),
-            Op::UpdateElement { operator, array, key, operand } => {
-                self.update_element(array, key, operator, self.number(operand)?).map(drop)
-            }
-            Op::StepElement { step, to, array, key } => self.step_element(step, to, array, key),
+            Op::UpdateElement {
+                operator,
+                array,
+                key,
+                operand,
+            } => self
+                .update_element(array, key, operator, self.number(operand)?)
+                .map(drop),
+            Op::StepElement {
+                step,
+                to,
+                array,
+                key,
+            } => self.step_element(step, to, array, key),
             Op::DeleteElement { array, key } => self.delete(array, Some(key)),
             Op::DeleteAll { array } => self.delete(array, None),
             Op::OfferArray { variable } => self.offer_array(variable),
             Op::StartLoop { array } => self.start_loop(array),
             Op::EndLoop => self.loops.pop().map_or(Ok(()), |_| tick()),
-            Op::Print { is_formatted, redirection, name, values } => {
-                self.print(is_formatted, redirection.map(|kind| (kind, name)), values)
-            }
-            Op::Getline { origin, name, status, line } => self.getline(origin, name, status, line),
-            Op::Builtin { builtin, to, arguments } => self.builtin(builtin, to, arguments),
+            Op::Print {
+                is_formatted,
+                redirection,
+                name,
+                values,
+            } => self.print(is_formatted, redirection.map(|kind| (kind, name)), values),
+            Op::Getline {
+                origin,
+                name,
+                status,
+                line,
+            } => self.getline(origin, name, status, line),
+            Op::Builtin {
+                builtin,
+                to,
+                arguments,
+            } => self.builtin(builtin, to, arguments),
             Op::Exit { status } => self.exit(status),
             _ => unreachable!("`execute` runs the jumps"),
         }
@@ -93,8 +151,13 @@ impl Machine<'_> {
     /// `next` and `nextfile`. It tells whether there is another record.
     fn move_on(&mut self, skips_file: bool) -> Result<bool> {
         if self.phase != Phase::Rules {
-            let (statement, phase) = (if skips_file { "nextfile" } else { "next" }, self.phase.name());
-            return Err(Error::new(format_args!("`{statement}' cannot be called from a `{phase}' rule")));
+            let (statement, phase) = (
+                if skips_file { "nextfile" } else { "next" },
+                self.phase.name(),
+            );
+            return Err(Error::new(format_args!(
+                "`{statement}' cannot be called from a `{phase}' rule"
+            )));
         }
         self.unwind();
         self.position = 0;
@@ -130,17 +193,23 @@ impl Machine<'_> {
 
     fn field_index(&self, index: Slot) -> Result<usize> {
         let index = self.number(index)? as i64;
-        usize::try_from(index).map_err(|_| Error::new(format_args!("attempt to access field {index}")))
+        usize::try_from(index)
+            .map_err(|_| Error::new(format_args!("attempt to access field {index}")))
     }
 
     fn get_field(&mut self, to: Slot, index: Slot) -> Result<()> {
-        let field = self.record.field(self.field_index(index)?, &self.conversion)?;
+        let field = self
+            .record
+            .field(self.field_index(index)?, &self.conversion)?;
         self.set(to, field)
     }
 
     fn set_field(&mut self, index: Slot, from: Slot) -> Result<()> {
         match self.field_index(index)? {
-            0 => self.record.assign(self.text(from)?, !matches!(self.value(from), Value::String(_))),
+            0 => self.record.assign(
+                self.text(from)?,
+                !matches!(self.value(from), Value::String(_)),
+            ),
             index => self.record.set_field(index, self.scalar(from)?.clone())?,
         }
         Ok(())

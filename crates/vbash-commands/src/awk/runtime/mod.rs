@@ -73,13 +73,23 @@ enum Ending {
 }
 
 impl<'a> Machine<'a> {
-    pub(super) fn run(cx: &'a Context<'a>, program: &'a Program<'a>, invocation: Invocation<'a>) -> Result<()> {
-        let Invocation { sources, is_utf8, .. } = invocation;
+    pub(super) fn run(
+        cx: &'a Context<'a>,
+        program: &'a Program<'a>,
+        invocation: Invocation<'a>,
+    ) -> Result<()> {
+        let Invocation {
+            sources, is_utf8, ..
+        } = invocation;
         let mut machine = Self {
             cx,
             program,
             sources,
-            slots: program.slots.iter().map(|(value, _)| value.clone()).collect(),
+            slots: program
+                .slots
+                .iter()
+                .map(|(value, _)| value.clone())
+                .collect(),
             regexes: vec![None; program.slots.len()],
             position: 0,
             phase: Phase::Begin,
@@ -87,23 +97,41 @@ impl<'a> Machine<'a> {
             frames: Buffer::new(),
             saved: Buffer::new(),
             loops: Buffer::new(),
-            conversion: Conversion { format: None, is_utf8 },
-            output_conversion: Conversion { format: None, is_utf8 },
+            conversion: Conversion {
+                format: None,
+                is_utf8,
+            },
+            output_conversion: Conversion {
+                format: None,
+                is_utf8,
+            },
             is_utf8,
             ignores_case: false,
             record: Record::new()?,
-            input: MainInput::new(invocation.edits_in_place, program.mentioned.contains(&special::RT)),
+            input: MainInput::new(
+                invocation.edits_in_place,
+                program.mentioned.contains(&special::RT),
+            ),
             streams: Streams::new(cx),
             random: Random::default(),
         };
-        let ran = machine.initialize(&invocation).and_then(|()| machine.run_phases());
-        let ran = ran.map_err(|error| error.context(format_args!("{}fatal", machine.whereabouts())));
+        let ran = machine
+            .initialize(&invocation)
+            .and_then(|()| machine.run_phases());
+        let ran =
+            ran.map_err(|error| error.context(format_args!("{}fatal", machine.whereabouts())));
         let closed = machine.streams.close_all(cx).context(|| "fatal");
         ran.and(closed)
     }
 
     fn run_phases(&mut self) -> Result<()> {
-        let Entries { begin, begin_file, rules, end_file, end } = self.program.entries;
+        let Entries {
+            begin,
+            begin_file,
+            rules,
+            end_file,
+            end,
+        } = self.program.entries;
         self.until_exit(|machine| {
             machine.run_phase(Phase::Begin, begin)?;
             let reads_input = rules.or(end).or(begin_file).or(end_file).is_some();
@@ -119,11 +147,17 @@ impl<'a> Machine<'a> {
     fn until_exit(&mut self, body: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         let ran = body(self);
         self.unwind();
-        if std::mem::take(&mut self.is_exiting) { Ok(()) } else { ran }
+        if std::mem::take(&mut self.is_exiting) {
+            Ok(())
+        } else {
+            ran
+        }
     }
 
     fn run_phase(&mut self, phase: Phase, entry: Option<Address>) -> Result<Ending> {
-        let Some(entry) = entry else { return Ok(Ending::Finished) };
+        let Some(entry) = entry else {
+            return Ok(Ending::Finished);
+        };
         let outer = (std::mem::replace(&mut self.phase, phase), self.position);
         let ending = self.execute(entry)?;
         (self.phase, self.position) = outer;
@@ -136,14 +170,21 @@ impl<'a> Machine<'a> {
         if self.position > 0 {
             place = self.program.locations[self.position].describe(self.sources) + ": ";
         }
-        let (file, count) = (self.value(special::FILENAME).as_text(), self.value(special::FNR).number());
+        let (file, count) = (
+            self.value(special::FILENAME).as_text(),
+            self.value(special::FNR).number(),
+        );
         if self.position > 0 && count > 0.0 {
-            place += &format!("(FILENAME={} FNR={count}) ", shown(file.map_or(b"", |name| &name[..])));
+            place += &format!(
+                "(FILENAME={} FNR={count}) ",
+                shown(file.map_or(b"", |name| &name[..]))
+            );
         }
         place
     }
 
     fn warn(&self, message: impl Display) -> Result<()> {
-        self.cx.warn(format_args!("{}warning: {message}", self.whereabouts()))
+        self.cx
+            .warn(format_args!("{}warning: {message}", self.whereabouts()))
     }
 }

@@ -29,12 +29,20 @@ impl Machine<'_> {
 
     #[cold]
     fn array_as_scalar(&self, slot: Slot) -> Result<&Value> {
-        if self.value(slot).is_array() { Err(misused_array(&self.name_of(slot))) } else { Ok(&Value::Untyped) }
+        if self.value(slot).is_array() {
+            Err(misused_array(&self.name_of(slot)))
+        } else {
+            Ok(&Value::Untyped)
+        }
     }
 
     #[inline(always)]
     pub(super) fn number(&self, slot: Slot) -> Result<f64> {
-        if let Value::Number(number) = self.value(slot) { Ok(*number) } else { self.convert_to_number(slot) }
+        if let Value::Number(number) = self.value(slot) {
+            Ok(*number)
+        } else {
+            self.convert_to_number(slot)
+        }
     }
 
     #[inline(never)]
@@ -58,7 +66,9 @@ impl Machine<'_> {
 
     #[inline(always)]
     pub(super) fn set(&mut self, slot: Slot, value: Value) -> Result<()> {
-        if matches!(self.value(slot), Value::Array(_)) && self.program.slots[slot.0 as usize].1.is_some() {
+        if matches!(self.value(slot), Value::Array(_))
+            && self.program.slots[slot.0 as usize].1.is_some()
+        {
             self.array_as_scalar(slot)?;
         }
         self.slots[slot.0 as usize] = value;
@@ -84,23 +94,31 @@ impl Machine<'_> {
     pub(super) fn array(&mut self, slot: Slot) -> Result<Array> {
         match self.value(slot) {
             Value::Array(array) => Ok(array.clone()),
-            Value::Untyped => {
-                Table::create(0).inspect(|array| self.slots[slot.0 as usize] = Value::Array(array.clone()))
-            }
+            Value::Untyped => Table::create(0)
+                .inspect(|array| self.slots[slot.0 as usize] = Value::Array(array.clone())),
             _ => Err(self.scalar_as_array(slot)),
         }
     }
 
     #[cold]
     fn scalar_as_array(&self, slot: Slot) -> Error {
-        let kind = if slot.0 as usize >= self.program.names.len() { "scalar parameter" } else { "scalar" };
-        Error::new(format_args!("attempt to use {kind} `{}' as an array", self.name_of(slot)))
+        let kind = if slot.0 as usize >= self.program.names.len() {
+            "scalar parameter"
+        } else {
+            "scalar"
+        };
+        Error::new(format_args!(
+            "attempt to use {kind} `{}' as an array",
+            self.name_of(slot)
+        ))
     }
 
     /// What a message calls a slot. A subarray has no name.
     pub(super) fn name_of(&self, slot: Slot) -> String {
         let name = self.program.slots[slot.0 as usize].1;
-        name.map_or("...".into(), |name| shown(self.program.names[name.0 as usize]).to_string())
+        name.map_or("...".into(), |name| {
+            shown(self.program.names[name.0 as usize]).to_string()
+        })
     }
 
     /// `None` if one is NaN.
@@ -120,16 +138,24 @@ impl Machine<'_> {
         {
             return Ok(left.partial_cmp(&right));
         }
-        let compare = |left: &Text, right: &Text| tick_bytes(left.len()).map(|()| Some(left[..].cmp(right)));
+        let compare =
+            |left: &Text, right: &Text| tick_bytes(left.len()).map(|()| Some(left[..].cmp(right)));
         match (left.as_text(), right.as_text()) {
             (Some(left), Some(right)) if !self.ignores_case => compare(left, right),
-            _ => compare(&self.folded(self.conversion.text(left)?)?, &self.folded(self.conversion.text(right)?)?),
+            _ => compare(
+                &self.folded(self.conversion.text(left)?)?,
+                &self.folded(self.conversion.text(right)?)?,
+            ),
         }
     }
 
     /// The text as it is compared: in lower case if `IGNORECASE` is set.
     pub(super) fn folded(&self, text: Text) -> Result<Text> {
-        if self.ignores_case { change_case(&text, false, self.is_utf8) } else { Ok(text) }
+        if self.ignores_case {
+            change_case(&text, false, self.is_utf8)
+        } else {
+            Ok(text)
+        }
     }
 
     #[inline]
@@ -138,7 +164,8 @@ impl Machine<'_> {
             (Some((source, regex)), Some(text)) if source == text => Ok(regex.clone()),
             _ => {
                 let source = self.text(slot)?;
-                self.compile(&source).inspect(|regex| self.regexes[slot.0 as usize] = Some((source, regex.clone())))
+                self.compile(&source)
+                    .inspect(|regex| self.regexes[slot.0 as usize] = Some((source, regex.clone())))
             }
         }
     }
@@ -159,5 +186,7 @@ impl Machine<'_> {
 }
 
 pub(super) fn misused_array(name: &str) -> Error {
-    Error::new(format_args!("attempt to use array `{name}' in a scalar context"))
+    Error::new(format_args!(
+        "attempt to use array `{name}' in a scalar context"
+    ))
 }

@@ -37,8 +37,11 @@ enum Class {
 
 impl Rank {
     fn compare(&self, other: &Self) -> Ordering {
-        (self.class.cmp(&other.class).then(self.number.total_cmp(&other.number)))
-            .then_with(|| (&self.text[..], &self.index[..]).cmp(&(&other.text, &other.index)))
+        (self
+            .class
+            .cmp(&other.class)
+            .then(self.number.total_cmp(&other.number)))
+        .then_with(|| (&self.text[..], &self.index[..]).cmp(&(&other.text, &other.index)))
     }
 }
 
@@ -74,32 +77,73 @@ impl Machine<'_> {
             })?
         } else {
             let function = self.comparison_function(order)?;
-            let pairs = collect(keys.iter().map(|key| Ok([Value::String(key.text()?), element(key)])))?;
+            let pairs = collect(
+                keys.iter()
+                    .map(|key| Ok([Value::String(key.text()?), element(key)])),
+            )?;
             merge_sort(keys.len(), |left, right| {
-                Ok(self.call_back(function, [pairs[left].clone(), pairs[right].clone()].as_flattened())? > 0.0)
+                Ok(self.call_back(
+                    function,
+                    [pairs[left].clone(), pairs[right].clone()].as_flattened(),
+                )? > 0.0)
             })?
         };
         collect(positions.iter().map(|&position| Ok(keys[position].clone())))
     }
 
     fn comparison_function(&self, name: &[u8]) -> Result<usize> {
-        let mut names = self.program.functions.iter().map(|function| self.program.names[function.name.0 as usize]);
-        let undefined = || Error::new(format_args!("sort comparison function `{}' is not defined", shown(name)));
+        let mut names = self
+            .program
+            .functions
+            .iter()
+            .map(|function| self.program.names[function.name.0 as usize]);
+        let undefined = || {
+            Error::new(format_args!(
+                "sort comparison function `{}' is not defined",
+                shown(name)
+            ))
+        };
         names.position(|known| known == name).ok_or_else(undefined)
     }
 
     fn rank(&self, basis: Basis, key: &Key, value: &Value) -> Result<Rank> {
-        let rank = Rank { index: key.text()?, ..Rank::default() };
+        let rank = Rank {
+            index: key.text()?,
+            ..Rank::default()
+        };
         let text = || self.folded(self.conversion.text(value)?);
         // Adding zero turns -0 into 0, which `total_cmp` would tell apart.
         Ok(match (basis, value.numeric()) {
-            (Basis::IndexText, _) => Rank { text: self.folded(rank.index.clone())?, ..rank },
-            (Basis::IndexNumber, _) => Rank { number: Value::String(rank.index.clone()).number() + 0.0, ..rank },
-            _ if value.is_array() => Rank { class: Class::Subarray, ..rank },
-            (Basis::ValueType, Some(number)) => Rank { number: number + 0.0, ..rank },
-            (Basis::ValueType, None) => Rank { class: Class::String, text: text()?, ..rank },
-            (Basis::ValueText, _) => Rank { text: text()?, ..rank },
-            (Basis::ValueNumber, _) => Rank { number: value.number() + 0.0, text: text()?, ..rank },
+            (Basis::IndexText, _) => Rank {
+                text: self.folded(rank.index.clone())?,
+                ..rank
+            },
+            (Basis::IndexNumber, _) => Rank {
+                number: Value::String(rank.index.clone()).number() + 0.0,
+                ..rank
+            },
+            _ if value.is_array() => Rank {
+                class: Class::Subarray,
+                ..rank
+            },
+            (Basis::ValueType, Some(number)) => Rank {
+                number: number + 0.0,
+                ..rank
+            },
+            (Basis::ValueType, None) => Rank {
+                class: Class::String,
+                text: text()?,
+                ..rank
+            },
+            (Basis::ValueText, _) => Rank {
+                text: text()?,
+                ..rank
+            },
+            (Basis::ValueNumber, _) => Rank {
+                number: value.number() + 0.0,
+                text: text()?,
+                ..rank
+            },
         })
     }
 }
@@ -114,14 +158,21 @@ fn collect<T>(items: impl ExactSizeIterator<Item = Result<T>>) -> Result<Buffer<
 }
 
 /// Sorts the positions below `len`. std's sorts may panic if a program's function contradicts itself.
-fn merge_sort(len: usize, mut is_after: impl FnMut(usize, usize) -> Result<bool>) -> Result<Buffer<usize>> {
+fn merge_sort(
+    len: usize,
+    mut is_after: impl FnMut(usize, usize) -> Result<bool>,
+) -> Result<Buffer<usize>> {
     let (mut sorted, mut merged) = (collect((0..len).map(Ok))?, Buffer::with_capacity(len)?);
     let mut run_len = 1;
     while run_len < len {
         for pair in sorted.chunks(2 * run_len) {
             let (mut left, mut right) = pair.split_at(run_len.min(pair.len()));
             while let ([first, ..], [second, ..]) = (left, right) {
-                let side = if is_after(*first, *second)? { &mut right } else { &mut left };
+                let side = if is_after(*first, *second)? {
+                    &mut right
+                } else {
+                    &mut left
+                };
                 merged.push(side[0])?;
                 *side = &side[1..];
             }

@@ -56,7 +56,8 @@ impl Record {
     #[inline]
     fn restart(&mut self, is_input: bool) {
         self.spans.clear();
-        (self.is_input, self.unsplit, self.is_edited, self.is_stale) = (is_input, Some(0), false, false);
+        (self.is_input, self.unsplit, self.is_edited, self.is_stale) =
+            (is_input, Some(0), false, false);
     }
 
     /// It applies from the next record on.
@@ -76,7 +77,9 @@ impl Record {
         if let Some(from) = self.unsplit
             && self.spans.len() < wanted
         {
-            self.unsplit = self.splitter.split(&self.text, from, wanted, &mut self.spans)?;
+            self.unsplit = self
+                .splitter
+                .split(&self.text, from, wanted, &mut self.spans)?;
         }
         Ok(())
     }
@@ -106,17 +109,33 @@ impl Record {
     pub(super) fn field(&mut self, number: usize, conversion: &Conversion) -> Result<Value> {
         let Some(index) = number.checked_sub(1) else {
             let text = self.text(conversion)?.clone();
-            return Ok(if self.is_input { Value::Input(text) } else { Value::String(text) });
+            return Ok(if self.is_input {
+                Value::Input(text)
+            } else {
+                Value::String(text)
+            });
         };
         if self.is_edited {
-            return Ok(self.edited.get(index).cloned().unwrap_or(Value::Input(Text::EMPTY)));
+            return Ok(self
+                .edited
+                .get(index)
+                .cloned()
+                .unwrap_or(Value::Input(Text::EMPTY)));
         }
         self.split(number)?;
-        Value::input(self.spans.get(index).map_or(b"", |span| &self.text[span.clone()]))
+        Value::input(
+            self.spans
+                .get(index)
+                .map_or(b"", |span| &self.text[span.clone()]),
+        )
     }
 
     pub(super) fn field_count(&mut self) -> Result<usize> {
-        if self.is_edited { Ok(self.edited.len()) } else { self.split(usize::MAX).map(|()| self.spans.len()) }
+        if self.is_edited {
+            Ok(self.edited.len())
+        } else {
+            self.split(usize::MAX).map(|()| self.spans.len())
+        }
     }
 
     /// `number` is at least 1.
@@ -125,7 +144,8 @@ impl Record {
     }
 
     pub(super) fn set_field_count(&mut self, count: f64) -> Result<()> {
-        let count = usize::try_from(count as i64).map_err(|_| Error::new("NF set to negative value"))?;
+        let count =
+            usize::try_from(count as i64).map_err(|_| Error::new("NF set to negative value"))?;
         self.edit(count).map(|()| self.edited.truncate(count))
     }
 
@@ -140,7 +160,9 @@ impl Record {
             }
         }
         (self.is_edited, self.is_stale) = (true, true);
-        self.edited.reserve(count.saturating_sub(self.edited.len()))?;
-        (self.edited.len()..count).try_for_each(|_| tick().and_then(|()| self.edited.push(Value::Input(Text::EMPTY))))
+        self.edited
+            .reserve(count.saturating_sub(self.edited.len()))?;
+        (self.edited.len()..count)
+            .try_for_each(|_| tick().and_then(|()| self.edited.push(Value::Input(Text::EMPTY))))
     }
 }

@@ -46,13 +46,22 @@ impl Splitter {
 
     pub(super) fn widths(list: &[u8], is_utf8: bool) -> Result<Self> {
         let mut columns = Buffer::new();
-        for word in list.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()) {
+        for word in list
+            .split(u8::is_ascii_whitespace)
+            .filter(|word| !word.is_empty())
+        {
             tick()?;
             let (skip, width) = word.split_once_str(":").unwrap_or((b"0", word));
-            let width = if width == b"*" { (usize::MAX, &[][..]) } else { Spec::count(width) };
+            let width = if width == b"*" {
+                (usize::MAX, &[][..])
+            } else {
+                Spec::count(width)
+            };
             let ((skip, []), (width @ 1.., [])) = (Spec::count(skip), width) else {
                 let (number, near) = (columns.len() + 1, shown(word));
-                return Err(Error::new(format_args!("invalid FIELDWIDTHS value, for field {number}, near `{near}'")));
+                return Err(Error::new(format_args!(
+                    "invalid FIELDWIDTHS value, for field {number}, near `{near}'"
+                )));
             };
             columns.push(Column { skip, width })?;
         }
@@ -62,11 +71,19 @@ impl Splitter {
     /// Adds fields from the offset `from` until there are at least `wanted`. It gives the offset to go on from,
     /// unless the text has ended.
     #[inline]
-    pub(super) fn split(&self, text: &Text, from: usize, wanted: usize, spans: &mut Spans) -> Result<Option<usize>> {
+    pub(super) fn split(
+        &self,
+        text: &Text,
+        from: usize,
+        wanted: usize,
+        spans: &mut Spans,
+    ) -> Result<Option<usize>> {
         match self {
             _ if text.is_empty() => Ok(None),
             Self::Blanks => split_at_blanks(text, from, wanted, spans),
-            Self::Bytes(first, second) => split_at_bytes([*first, *second], text, from, wanted, spans),
+            Self::Bytes(first, second) => {
+                split_at_bytes([*first, *second], text, from, wanted, spans)
+            }
             _ => self.split_whole(text, spans).map(|()| None),
         }
     }
@@ -78,12 +95,15 @@ impl Splitter {
                 for found in regex.matches(text) {
                     let separator = found?.range();
                     if !separator.is_empty() {
-                        spans.push(std::mem::replace(&mut start, separator.end)..separator.start)?;
+                        spans
+                            .push(std::mem::replace(&mut start, separator.end)..separator.start)?;
                     }
                 }
                 spans.push(start..text.len())
             }
-            Self::Content(regex) => regex.matches(text).try_for_each(|found| spans.push(found?.range())),
+            Self::Content(regex) => regex
+                .matches(text)
+                .try_for_each(|found| spans.push(found?.range())),
             Self::Widths { columns, is_utf8 } => {
                 let len = text.character_count(*is_utf8)?;
                 for column in columns.iter() {
@@ -120,18 +140,31 @@ fn find_any<const N: usize>(bytes: [u8; N], text: &[u8], mut at: usize) -> usize
     while let Some(word) = text[at..].first_chunk::<WORD>() {
         let word = u64::from_le_bytes(*word);
         let zeros_in = |word: u64| word.wrapping_sub(EACH_BYTE) & !word & (EACH_BYTE << 7);
-        let hits = bytes.iter().fold(0, |hits, &byte| hits | zeros_in(word ^ (EACH_BYTE * u64::from(byte))));
+        let hits = bytes.iter().fold(0, |hits, &byte| {
+            hits | zeros_in(word ^ (EACH_BYTE * u64::from(byte)))
+        });
         if hits != 0 {
             return at + hits.trailing_zeros() as usize / 8;
         }
         at += WORD;
     }
-    text[at..].iter().position(|byte| bytes.iter().any(|wanted| wanted == byte)).map_or(text.len(), |found| at + found)
+    text[at..]
+        .iter()
+        .position(|byte| bytes.iter().any(|wanted| wanted == byte))
+        .map_or(text.len(), |found| at + found)
 }
 
-fn split_at_blanks(text: &[u8], mut at: usize, wanted: usize, spans: &mut Spans) -> Result<Option<usize>> {
+fn split_at_blanks(
+    text: &[u8],
+    mut at: usize,
+    wanted: usize,
+    spans: &mut Spans,
+) -> Result<Option<usize>> {
     while spans.len() < wanted {
-        let Some(skipped) = text[at..].iter().position(|byte| !matches!(byte, b' ' | b'\t' | b'\n')) else {
+        let Some(skipped) = text[at..]
+            .iter()
+            .position(|byte| !matches!(byte, b' ' | b'\t' | b'\n'))
+        else {
             return Ok(None);
         };
         let start = at + skipped;

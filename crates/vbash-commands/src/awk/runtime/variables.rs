@@ -33,21 +33,29 @@ const STRINGS: [(Slot, &str); 12] = [
 
 impl Machine<'_> {
     pub(super) fn initialize(&mut self, invocation: &Invocation) -> Result<()> {
-        STRINGS.into_iter().try_for_each(|(variable, text)| self.set(variable, Value::string(text)?))?;
-        [ARGIND, FNR, IGNORECASE, NR, RSTART, RLENGTH].into_iter().try_for_each(|slot| self.set_number(slot, 0.0))?;
-        let arguments =
-            std::iter::once(self.cx.name().as_bytes()).chain(invocation.arguments.iter().map(Vec::as_slice));
+        STRINGS
+            .into_iter()
+            .try_for_each(|(variable, text)| self.set(variable, Value::string(text)?))?;
+        [ARGIND, FNR, IGNORECASE, NR, RSTART, RLENGTH]
+            .into_iter()
+            .try_for_each(|slot| self.set_number(slot, 0.0))?;
+        let arguments = std::iter::once(self.cx.name().as_bytes())
+            .chain(invocation.arguments.iter().map(Vec::as_slice));
         for (index, argument) in arguments.enumerate() {
             tick()?;
-            self.array(ARGV)?.borrow_mut().set(index, Value::input(argument)?)?;
+            self.array(ARGV)?
+                .borrow_mut()
+                .set(index, Value::input(argument)?)?;
         }
         self.set(ARGC, (invocation.arguments.len() + 1).into())?;
         if self.program.mentioned.contains(&ENVIRON) {
             let array = self.array(ENVIRON)?;
             let environment = self.cx.environment();
-            environment
-                .iter()
-                .try_for_each(|(name, value)| array.borrow_mut().set(Key::named(name)?, Value::input(value)?))?;
+            environment.iter().try_for_each(|(name, value)| {
+                array
+                    .borrow_mut()
+                    .set(Key::named(name)?, Value::input(value)?)
+            })?;
         }
         if self.program.mentioned.contains(&PROCINFO) {
             self.describe_process()?;
@@ -55,7 +63,10 @@ impl Machine<'_> {
         for assignment in invocation.assignments {
             if !self.assign_from_outside(assignment)? {
                 let name = assignment.split_str("=").next().unwrap_or_default();
-                return Err(Error::new(format_args!("`{}' is not a legal variable name", shown(name))));
+                return Err(Error::new(format_args!(
+                    "`{}' is not a legal variable name",
+                    shown(name)
+                )));
             }
         }
         Ok(())
@@ -71,30 +82,53 @@ impl Machine<'_> {
             ("gid", GROUP_ID),
             ("egid", GROUP_ID),
         ];
-        let texts = [("FS", "FS"), ("platform", "posix"), ("strftime", DEFAULT_TIME_FORMAT), ("version", "5.2.1")];
-        ids.into_iter().try_for_each(|(name, id)| self.set_process_info(name, Value::Number(id.into())))?;
-        texts.into_iter().try_for_each(|(name, text)| self.set_process_info(name, Value::string(text)?))
+        let texts = [
+            ("FS", "FS"),
+            ("platform", "posix"),
+            ("strftime", DEFAULT_TIME_FORMAT),
+            ("version", "5.2.1"),
+        ];
+        ids.into_iter()
+            .try_for_each(|(name, id)| self.set_process_info(name, Value::Number(id.into())))?;
+        texts
+            .into_iter()
+            .try_for_each(|(name, text)| self.set_process_info(name, Value::string(text)?))
     }
 
     fn set_process_info(&mut self, name: &str, value: Value) -> Result<()> {
-        self.array(PROCINFO)?.borrow_mut().set(Key::named(name)?, value)
+        self.array(PROCINFO)?
+            .borrow_mut()
+            .set(Key::named(name)?, value)
     }
 
     /// Carries out `NAME=VALUE` from the command line, and tells whether it is of that form.
     pub(super) fn assign_from_outside(&mut self, assignment: &[u8]) -> Result<bool> {
-        let Some((name, raw)) = assignment.split_once_str("=").filter(|(name, _)| is_name(name)) else {
+        let Some((name, raw)) = assignment
+            .split_once_str("=")
+            .filter(|(name, _)| is_name(name))
+        else {
             return Ok(false);
         };
         if Builtin::find(name).is_some() {
-            return Err(Error::new(format_args!("cannot use gawk builtin `{}' as variable name", shown(name))));
+            return Err(Error::new(format_args!(
+                "cannot use gawk builtin `{}' as variable name",
+                shown(name)
+            )));
         }
         let value = unescape(raw, |warning| self.warn(warning))?;
         if matches!(name, b"inplace::suffix" | b"INPLACE_SUFFIX") {
             self.input.backup_suffix = value.clone();
         }
-        match self.program.names.get_index_of(name).map(|index| Slot(index as u32)) {
+        match self
+            .program
+            .names
+            .get_index_of(name)
+            .map(|index| Slot(index as u32))
+        {
             Some(NF) => self.record.set_field_count(Value::Input(value).number())?,
-            Some(variable) => self.set(variable, Value::Input(value)).and_then(|()| self.changed(variable))?,
+            Some(variable) => self
+                .set(variable, Value::Input(value))
+                .and_then(|()| self.changed(variable))?,
             None => {}
         }
         Ok(true)
@@ -112,7 +146,8 @@ impl Machine<'_> {
                 self.update_splitter()?
             }
             RS => {
-                self.input.terminator = Terminator::new(&self.text(RS)?, |pattern| self.compile(pattern))?;
+                self.input.terminator =
+                    Terminator::new(&self.text(RS)?, |pattern| self.compile(pattern))?;
                 self.update_splitter()?
             }
             IGNORECASE if self.ignores_case != self.value(IGNORECASE).is_true() => {
@@ -153,10 +188,18 @@ impl Machine<'_> {
         if !self.program.mentioned.contains(&ENVIRON) {
             return Ok((self.cx.environment(), Lease::default()));
         }
-        let (mut environment, mut lease, array) = (Environment::default(), Lease::default(), self.array(ENVIRON)?);
+        let (mut environment, mut lease, array) = (
+            Environment::default(),
+            Lease::default(),
+            self.array(ENVIRON)?,
+        );
         let array = array.borrow();
         for key in array.keys()?.iter() {
-            let (name, value) = (key.text()?, self.conversion.text(array.get(key).unwrap_or(&Value::Untyped))?);
+            let (name, value) = (
+                key.text()?,
+                self.conversion
+                    .text(array.get(key).unwrap_or(&Value::Untyped))?,
+            );
             tick_bytes(lease.bytes())?;
             lease.grow(name.len() + value.len() + 2 * size_of::<Vec<u8>>())?;
             environment.set(&name, &value);
@@ -166,6 +209,10 @@ impl Machine<'_> {
 
     /// Sets `ERRNO` after a failed system call, and passes any other error on.
     pub(super) fn note_failure(&mut self, error: Error) -> Result<()> {
-        if let Error::Os(errno) = error { self.set(ERRNO, Value::string(errno.to_string())?) } else { Err(error) }
+        if let Error::Os(errno) = error {
+            self.set(ERRNO, Value::string(errno.to_string())?)
+        } else {
+            Err(error)
+        }
     }
 }

@@ -54,7 +54,11 @@ impl Parser<'_> {
     /// The level of the operator that the next token is, or implies.
     fn level(&self) -> Option<Level> {
         Some(match self.token {
-            Token::Compare(Comparison::GREATER) | Token::Pipe | Token::TwoWayPipe if self.is_in_print => return None,
+            Token::Compare(Comparison::GREATER) | Token::Pipe | Token::TwoWayPipe
+                if self.is_in_print =>
+            {
+                return None;
+            }
             Token::Question => Level::Conditional,
             Token::Or => Level::Or,
             Token::And => Level::And,
@@ -65,8 +69,12 @@ impl Parser<'_> {
             Token::Arithmetic(Operator::Add | Operator::Subtract) => Level::Sum,
             Token::Arithmetic(Operator::Power) => Level::Power,
             Token::Arithmetic(_) => Level::Product,
-            Token::Number(_) | Token::String(_) | Token::Name(_) | Token::CallName(_) => Level::Concatenation,
-            Token::Dollar | Token::Not | Token::Step(_) | Token::OpenParenthesis | Token::At => Level::Concatenation,
+            Token::Number(_) | Token::String(_) | Token::Name(_) | Token::CallName(_) => {
+                Level::Concatenation
+            }
+            Token::Dollar | Token::Not | Token::Step(_) | Token::OpenParenthesis | Token::At => {
+                Level::Concatenation
+            }
             Token::Keyword(Keyword::Getline) => Level::Concatenation,
             _ => return None,
         })
@@ -75,7 +83,9 @@ impl Parser<'_> {
     fn infix(&mut self, left: ExpressionId, level: Level) -> Result<Expression> {
         let operator = self.token;
         match level {
-            Level::Concatenation => return Ok(Expression::Concatenate(left, self.binary(Level::Sum)?)),
+            Level::Concatenation => {
+                return Ok(Expression::Concatenate(left, self.binary(Level::Sum)?));
+            }
             Level::Conditional | Level::Or | Level::And => self.end_clause(operator)?,
             _ => self.advance()?,
         }
@@ -83,33 +93,66 @@ impl Parser<'_> {
             Token::Question => {
                 let then = self.expression()?;
                 self.end_clause(Token::Colon)?;
-                Expression::Conditional { condition: left, then, otherwise: self.expression()? }
+                Expression::Conditional {
+                    condition: left,
+                    then,
+                    otherwise: self.expression()?,
+                }
             }
             Token::Or => Expression::Or(left, self.binary(Level::And)?),
             Token::And => Expression::And(left, self.binary(Level::In)?),
             Token::Keyword(Keyword::In) => {
-                let subscripts =
-                    if let Expression::Group(items) = &self.tree[left].kind { items.clone() } else { vec![left] };
-                Expression::In { array: self.array()?, subscripts }
+                let subscripts = if let Expression::Group(items) = &self.tree[left].kind {
+                    items.clone()
+                } else {
+                    vec![left]
+                };
+                Expression::In {
+                    array: self.array()?,
+                    subscripts,
+                }
             }
             Token::Tilde | Token::NotTilde => {
                 let pattern = self.binary(Level::Comparison)?;
-                Expression::Match { text: left, pattern, is_negated: operator == Token::NotTilde }
+                Expression::Match {
+                    text: left,
+                    pattern,
+                    is_negated: operator == Token::NotTilde,
+                }
             }
-            Token::Compare(comparison) => Expression::Compare(comparison, left, self.binary(Level::PipeToGetline)?),
+            Token::Compare(comparison) => {
+                Expression::Compare(comparison, left, self.binary(Level::PipeToGetline)?)
+            }
             Token::Arithmetic(operator) => {
-                let right = self.binary(if level == Level::Sum { Level::Product } else { Level::Unary })?;
+                let right = self.binary(if level == Level::Sum {
+                    Level::Product
+                } else {
+                    Level::Unary
+                })?;
                 self.arithmetic(operator, left, right)?
             }
             _ => {
                 self.expect(Token::Keyword(Keyword::Getline))?;
-                let origin = if operator == Token::Pipe { Origin::Command } else { Origin::Coprocess };
-                Expression::Getline { origin, name: Some(left), target: self.getline_target()? }
+                let origin = if operator == Token::Pipe {
+                    Origin::Command
+                } else {
+                    Origin::Coprocess
+                };
+                Expression::Getline {
+                    origin,
+                    name: Some(left),
+                    target: self.getline_target()?,
+                }
             }
         })
     }
 
-    fn arithmetic(&self, operator: Operator, left: ExpressionId, right: ExpressionId) -> Result<Expression> {
+    fn arithmetic(
+        &self,
+        operator: Operator,
+        left: ExpressionId,
+        right: ExpressionId,
+    ) -> Result<Expression> {
         match (operator, &self.tree[right].kind) {
             (Operator::Divide | Operator::Remainder, Expression::Number(0.0)) => {
                 Err(self.error(operator.division_by_zero()))
@@ -126,11 +169,19 @@ impl Parser<'_> {
         // An assignment takes just what is next to it as its target, so `a && b = c` assigns to `b`.
         let expression = match self.token {
             Token::Step(step) if self.tree.is_assignable(target) => {
-                self.advance().map(|()| Expression::Step { target, step, is_prefix: false })?
+                self.advance().map(|()| Expression::Step {
+                    target,
+                    step,
+                    is_prefix: false,
+                })?
             }
             Token::Assign(operator) if self.tree.is_assignable(target) => {
                 self.advance()?;
-                Expression::Assign { target, operator, value: self.expression()? }
+                Expression::Assign {
+                    target,
+                    operator,
+                    value: self.expression()?,
+                }
             }
             _ => return Ok(target),
         };
@@ -138,17 +189,28 @@ impl Parser<'_> {
     }
 
     /// `!`, `-` or `+` and what `operand` reads, if one of them comes next.
-    pub(super) fn prefixed(&mut self, operand: fn(&mut Self) -> Result<ExpressionId>) -> Result<Option<ExpressionId>> {
-        let prefix @ (Token::Not | Token::Arithmetic(Operator::Add | Operator::Subtract)) = self.token else {
+    pub(super) fn prefixed(
+        &mut self,
+        operand: fn(&mut Self) -> Result<ExpressionId>,
+    ) -> Result<Option<ExpressionId>> {
+        let prefix @ (Token::Not | Token::Arithmetic(Operator::Add | Operator::Subtract)) =
+            self.token
+        else {
             return Ok(None);
         };
         self.advance()?;
         let operand = operand(self)?;
         let expression = match (prefix, &self.tree[operand].kind) {
             (Token::Not, _) => Expression::Not(operand),
-            (Token::Arithmetic(Operator::Subtract), Expression::Number(number)) => Expression::Number(-number),
+            (Token::Arithmetic(Operator::Subtract), Expression::Number(number)) => {
+                Expression::Number(-number)
+            }
             (Token::Arithmetic(Operator::Subtract), _) => Expression::Negate(operand),
-            _ => Expression::Arithmetic(Operator::Multiply, operand, self.add(Expression::Number(1.0))),
+            _ => Expression::Arithmetic(
+                Operator::Multiply,
+                operand,
+                self.add(Expression::Number(1.0)),
+            ),
         };
         Ok(Some(self.add(expression)))
     }

@@ -23,7 +23,17 @@ pub(super) struct Lexer<'a> {
 impl<'a> Lexer<'a> {
     pub(super) fn new(command: &'a str, sources: &'a [Source], source: usize) -> Self {
         let text = sources.get(source).map_or(&[][..], |source| &source.text);
-        Self { command, sources, text, start: 0, end: 0, location: Location { source: source as u32, line: 1 } }
+        Self {
+            command,
+            sources,
+            text,
+            start: 0,
+            end: 0,
+            location: Location {
+                source: source as u32,
+                line: 1,
+            },
+        }
     }
 
     pub(super) fn next(&mut self) -> Result<Token<'a>> {
@@ -36,18 +46,27 @@ impl<'a> Lexer<'a> {
                 (Token::String(&body[..len]), len + 2)
             }
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
-                let (number, after) = radix_number(rest).ok_or_else(|| self.error("syntax error"))?;
+                let (number, after) =
+                    radix_number(rest).ok_or_else(|| self.error("syntax error"))?;
                 (Token::Number(number), rest.len() - after.len())
             }
             [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => {
                 let (word, after) = rest.split_at(name_len(rest));
-                let name = if after.starts_with(b"(") { Token::CallName(word) } else { Token::Name(word) };
+                let name = if after.starts_with(b"(") {
+                    Token::CallName(word)
+                } else {
+                    Token::Name(word)
+                };
                 (Keyword::find(word).map_or(name, Token::Keyword), word.len())
             }
             [b'\\', ..] => return Err(self.error("backslash not last character on line")),
             [b'&' | b'.', ..] if !rest.starts_with(b"&&") => return Err(self.error("syntax error")),
-            _ => Token::symbol(rest)
-                .ok_or_else(|| self.error(&format!("invalid char '{}' in expression", rest[..1].as_bstr())))?,
+            _ => Token::symbol(rest).ok_or_else(|| {
+                self.error(&format!(
+                    "invalid char '{}' in expression",
+                    rest[..1].as_bstr()
+                ))
+            })?,
         };
         self.end = self.start + len;
         Ok(token)
@@ -83,12 +102,25 @@ impl<'a> Lexer<'a> {
         let before = &before[before.rfind_byte(b'\n').map_or(0, |newline| newline + 1)..];
         let before = &before[before.len().saturating_sub(MAX_CONTEXT)..];
         let is_line_end = matches!(after, [] | [b'\n', ..]);
-        let after = &after[..after.find_byte(b'\n').unwrap_or(after.len()).min(MAX_CONTEXT)];
-        let padding: String = before.iter().map(|&byte| if byte == b'\t' { '\t' } else { ' ' }).collect();
+        let after = &after[..after
+            .find_byte(b'\n')
+            .unwrap_or(after.len())
+            .min(MAX_CONTEXT)];
+        let padding: String = before
+            .iter()
+            .map(|&byte| if byte == b'\t' { '\t' } else { ' ' })
+            .collect();
         let line = self.location.line + u32::from(is_line_end);
-        let place = Location { line, ..self.location }.describe(self.sources);
+        let place = Location {
+            line,
+            ..self.location
+        }
+        .describe(self.sources);
         let (command, before, after) = (self.command, before.as_bstr(), after.as_bstr());
-        Error::new(format_args!("{place}: {before}{after}\n{command}: {place}: {padding}^ {message}")).with_status(1)
+        Error::new(format_args!(
+            "{place}: {before}{after}\n{command}: {place}: {padding}^ {message}"
+        ))
+        .with_status(1)
     }
 }
 

@@ -36,7 +36,10 @@ pub(in crate::awk) fn parse<'a>(cx: &'a Context<'a>, sources: &'a [Source]) -> R
         sources,
         lexer: Lexer::new(cx.name(), sources, 0),
         token: Token::End,
-        tree: Tree { names, ..Tree::default() },
+        tree: Tree {
+            names,
+            ..Tree::default()
+        },
         phase: Phase::Rules,
         parameters: IndexSet::default(),
         is_in_print: false,
@@ -57,11 +60,19 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn accept(&mut self, token: Token) -> Result<bool> {
-        if self.token == token { self.advance().map(|()| true) } else { Ok(false) }
+        if self.token == token {
+            self.advance().map(|()| true)
+        } else {
+            Ok(false)
+        }
     }
 
     pub(super) fn expect(&mut self, token: Token) -> Result<()> {
-        if self.accept(token)? { Ok(()) } else { Err(self.unexpected()) }
+        if self.accept(token)? {
+            Ok(())
+        } else {
+            Err(self.unexpected())
+        }
     }
 
     pub(super) fn skip_newlines(&mut self) -> Result<()> {
@@ -71,12 +82,20 @@ impl<'a> Parser<'a> {
 
     /// Accepts a token after which the line may break.
     pub(super) fn accept_continued(&mut self, token: Token) -> Result<bool> {
-        if self.accept(token)? { self.skip_newlines().map(|()| true) } else { Ok(false) }
+        if self.accept(token)? {
+            self.skip_newlines().map(|()| true)
+        } else {
+            Ok(false)
+        }
     }
 
     pub(super) fn unexpected(&self) -> Error {
         let is_line_end = matches!(self.token, Token::Newline | Token::End);
-        self.lexer.error(if is_line_end { "unexpected newline or end of string" } else { "syntax error" })
+        self.lexer.error(if is_line_end {
+            "unexpected newline or end of string"
+        } else {
+            "syntax error"
+        })
     }
 
     pub(super) fn error(&self, message: impl std::fmt::Display) -> Error {
@@ -89,12 +108,20 @@ impl<'a> Parser<'a> {
 
     pub(super) fn add(&mut self, kind: Expression) -> ExpressionId {
         let has_effects = self.tree.has_effects(&kind);
-        self.tree.expressions.push(Node { kind, location: self.lexer.location, has_effects });
+        self.tree.expressions.push(Node {
+            kind,
+            location: self.lexer.location,
+            has_effects,
+        });
         ExpressionId(self.tree.expressions.len() - 1)
     }
 
     pub(super) fn add_statement(&mut self, kind: Statement, location: Location) -> StatementId {
-        self.tree.statements.push(Node { kind, location, has_effects: true });
+        self.tree.statements.push(Node {
+            kind,
+            location,
+            has_effects: true,
+        });
         StatementId(self.tree.statements.len() - 1)
     }
 
@@ -108,7 +135,9 @@ impl<'a> Parser<'a> {
                 Token::Keyword(Keyword::BeginFile) => Phase::BeginFile,
                 Token::Keyword(Keyword::EndFile) => Phase::EndFile,
                 Token::Keyword(Keyword::End) => Phase::End,
-                Token::Semicolon => return Err(self.incomplete("each rule must have a pattern or an action part")),
+                Token::Semicolon => {
+                    return Err(self.incomplete("each rule must have a pattern or an action part"));
+                }
                 _ => Phase::Rules,
             };
             if self.phase == Phase::Function {
@@ -122,7 +151,9 @@ impl<'a> Parser<'a> {
     }
 
     fn incomplete(&self, message: &str) -> Error {
-        Error::new(message).context(self.lexer.location.describe(self.sources)).with_status(1)
+        Error::new(message)
+            .context(self.lexer.location.describe(self.sources))
+            .with_status(1)
     }
 
     fn rule(&mut self) -> Result<()> {
@@ -131,29 +162,49 @@ impl<'a> Parser<'a> {
             self.advance()?;
         } else if self.token != Token::OpenBrace {
             pattern = Some(self.expression()?);
-            until = if self.accept_continued(Token::Comma)? { Some(self.expression()?) } else { None };
+            until = if self.accept_continued(Token::Comma)? {
+                Some(self.expression()?)
+            } else {
+                None
+            };
         }
         let action = match self.token {
             Token::OpenBrace => self.statement()?,
             Token::Newline | Token::Semicolon | Token::End if self.phase == Phase::Rules => {
-                let print = Statement::Print { is_formatted: false, values: Vec::new(), redirection: None };
+                let print = Statement::Print {
+                    is_formatted: false,
+                    values: Vec::new(),
+                    redirection: None,
+                };
                 self.add_statement(print, self.lexer.location)
             }
             Token::Newline | Token::Semicolon | Token::End => {
-                return Err(self.incomplete(&format!("{} blocks must have an action part", self.phase.name())));
+                return Err(self.incomplete(&format!(
+                    "{} blocks must have an action part",
+                    self.phase.name()
+                )));
             }
             _ => return Err(self.unexpected()),
         };
-        self.tree.rules.push(Rule { phase: self.phase, pattern, until, action });
+        self.tree.rules.push(Rule {
+            phase: self.phase,
+            pattern,
+            until,
+            action,
+        });
         Ok(())
     }
 
     fn function(&mut self) -> Result<()> {
         self.advance()?;
-        let (Token::Name(word) | Token::CallName(word)) = self.token else { return Err(self.unexpected()) };
+        let (Token::Name(word) | Token::CallName(word)) = self.token else {
+            return Err(self.unexpected());
+        };
         let (name, shown) = (self.intern(word), word.as_bstr());
         if Builtin::find(word).is_some() {
-            return Err(self.lexer.error(&format!("`{shown}' is a built-in function, it cannot be redefined")));
+            return Err(self.lexer.error(&format!(
+                "`{shown}' is a built-in function, it cannot be redefined"
+            )));
         }
         if self.tree.functions.contains_key(&name) || (name.0 as usize) < special::NAMES.len() {
             return Err(self.error(format_args!("function name `{shown}' previously defined")));
@@ -172,13 +223,25 @@ impl<'a> Parser<'a> {
         }
         let first = self.tree.expressions.len();
         let body = self.statement()?;
-        let (parameters, expressions) = (std::mem::take(&mut self.parameters), first..self.tree.expressions.len());
-        self.tree.functions.insert(name, Definition { parameters, body, expressions });
+        let (parameters, expressions) = (
+            std::mem::take(&mut self.parameters),
+            first..self.tree.expressions.len(),
+        );
+        self.tree.functions.insert(
+            name,
+            Definition {
+                parameters,
+                body,
+                expressions,
+            },
+        );
         Ok(())
     }
 
     fn parameter(&mut self, function: Name) -> Result<()> {
-        let Token::Name(word) = self.token else { return Err(self.unexpected()) };
+        let Token::Name(word) = self.token else {
+            return Err(self.unexpected());
+        };
         if Builtin::find(word).is_some_and(|signature| !signature.is_extension) {
             return Err(self.unexpected());
         }
@@ -189,10 +252,17 @@ impl<'a> Parser<'a> {
                 format!("cannot use special variable `{shown}' as a function parameter")
             }
             (earlier, false) => {
-                format!("parameter #{}, `{shown}', duplicates parameter #{}", self.parameters.len() + 1, earlier + 1)
+                format!(
+                    "parameter #{}, `{shown}', duplicates parameter #{}",
+                    self.parameters.len() + 1,
+                    earlier + 1
+                )
             }
             _ => return self.advance(),
         };
-        Err(self.error(format_args!("function `{}': {problem}", self.tree.name(function))))
+        Err(self.error(format_args!(
+            "function `{}': {problem}",
+            self.tree.name(function)
+        )))
     }
 }

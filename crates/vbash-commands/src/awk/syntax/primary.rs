@@ -17,11 +17,17 @@ impl<'a> Parser<'a> {
             Token::String(raw) => Expression::String(self.string(raw)?),
             _ if self.is_at_slash() => Expression::Regex(self.regex()?),
             Token::At => Expression::TypedRegex(self.typed_regex()?),
-            Token::OpenParenthesis => Expression::Group(self.enclosed(Token::CloseParenthesis, false)?),
+            Token::OpenParenthesis => {
+                Expression::Group(self.enclosed(Token::CloseParenthesis, false)?)
+            }
             Token::Dollar => Expression::Field(self.advance().and_then(|()| self.field_index())?),
             Token::Step(step) => {
                 self.advance()?;
-                Expression::Step { target: self.assignable()?, step, is_prefix: true }
+                Expression::Step {
+                    target: self.assignable()?,
+                    step,
+                    is_prefix: true,
+                }
             }
             Token::Keyword(Keyword::Getline) => self.getline()?,
             Token::Name(word) | Token::CallName(word) => match self.builtin_named(word) {
@@ -29,7 +35,10 @@ impl<'a> Parser<'a> {
                 None if self.token == Token::Name(word) => return self.variable(word),
                 None => {
                     self.advance()?;
-                    Expression::Call(self.intern(word), self.enclosed(Token::CloseParenthesis, true)?)
+                    Expression::Call(
+                        self.intern(word),
+                        self.enclosed(Token::CloseParenthesis, true)?,
+                    )
                 }
             },
             _ => return Err(self.unexpected()),
@@ -42,13 +51,19 @@ impl<'a> Parser<'a> {
             if !self.warnings.insert(warning.clone()) {
                 return Ok(());
             }
-            self.cx.warn(format_args!("{}: warning: {warning}", self.lexer.location.describe(self.sources)))
+            self.cx.warn(format_args!(
+                "{}: warning: {warning}",
+                self.lexer.location.describe(self.sources)
+            ))
         })?;
         self.advance().map(|()| text)
     }
 
     fn is_at_slash(&self) -> bool {
-        matches!(self.token, Token::Arithmetic(Operator::Divide) | Token::Assign(Some(Operator::Divide)))
+        matches!(
+            self.token,
+            Token::Arithmetic(Operator::Divide) | Token::Assign(Some(Operator::Divide))
+        )
     }
 
     fn regex(&mut self) -> Result<Text> {
@@ -64,25 +79,36 @@ impl<'a> Parser<'a> {
         if self.is_at_slash() {
             return self.regex();
         }
-        Err(self.lexer.error("indirect calls, @include, @load and @namespace are not supported"))
+        Err(self
+            .lexer
+            .error("indirect calls, @include, @load and @namespace are not supported"))
     }
 
     /// The expressions between the opening token that comes next, and `close`.
     fn enclosed(&mut self, close: Token, may_be_empty: bool) -> Result<Vec<ExpressionId>> {
         let was_in_print = std::mem::replace(&mut self.is_in_print, false);
         self.advance()?;
-        let list = if may_be_empty && self.token == close { Vec::new() } else { self.expression_list()? };
+        let list = if may_be_empty && self.token == close {
+            Vec::new()
+        } else {
+            self.expression_list()?
+        };
         self.is_in_print = was_in_print;
         self.expect(close).map(|()| list)
     }
 
     fn field_index(&mut self) -> Result<ExpressionId> {
-        self.prefixed(Self::field_index)?.map_or_else(|| self.primary(), Ok)
+        self.prefixed(Self::field_index)?
+            .map_or_else(|| self.primary(), Ok)
     }
 
     fn assignable(&mut self) -> Result<ExpressionId> {
         let target = self.primary()?;
-        if self.tree.is_assignable(target) { Ok(target) } else { Err(self.unexpected()) }
+        if self.tree.is_assignable(target) {
+            Ok(target)
+        } else {
+            Err(self.unexpected())
+        }
     }
 
     fn variable(&mut self, word: &'a [u8]) -> Result<ExpressionId> {
@@ -95,14 +121,19 @@ impl<'a> Parser<'a> {
         while self.token == Token::OpenBracket {
             self.mark_as_array(id);
             let subscripts = self.enclosed(Token::CloseBracket, false)?;
-            id = self.add(Expression::Element { array: id, subscripts });
+            id = self.add(Expression::Element {
+                array: id,
+                subscripts,
+            });
         }
         Ok(id)
     }
 
     /// An array's name, or an element.
     pub(super) fn array(&mut self) -> Result<ExpressionId> {
-        let Token::Name(word) = self.token else { return Err(self.unexpected()) };
+        let Token::Name(word) = self.token else {
+            return Err(self.unexpected());
+        };
         self.variable(word).inspect(|&id| self.mark_as_array(id))
     }
 
@@ -114,7 +145,8 @@ impl<'a> Parser<'a> {
 
     fn builtin_named(&self, word: &[u8]) -> Option<&'static Signature> {
         let is_parameter = |index| self.parameters.contains(&Name(index as u32));
-        Builtin::find(word).filter(|_| !self.tree.names.get_index_of(word).is_some_and(is_parameter))
+        Builtin::find(word)
+            .filter(|_| !self.tree.names.get_index_of(word).is_some_and(is_parameter))
     }
 
     fn builtin(&mut self, signature: &Signature) -> Result<Expression> {
@@ -126,7 +158,10 @@ impl<'a> Parser<'a> {
             _ => return Err(self.unexpected()),
         };
         if !signature.arity.contains(&arguments.len()) {
-            return Err(self.error(format_args!("{} is invalid as number of arguments for {name}", arguments.len())));
+            return Err(self.error(format_args!(
+                "{} is invalid as number of arguments for {name}",
+                arguments.len()
+            )));
         }
         if matches!(
             (builtin, arguments.len()),
@@ -147,13 +182,23 @@ impl<'a> Parser<'a> {
         self.advance()?;
         let target = self.getline_target()?;
         Ok(if self.accept(Token::Compare(Comparison::LESS))? {
-            Expression::Getline { origin: Origin::File, name: Some(self.binary(Level::Sum)?), target }
+            Expression::Getline {
+                origin: Origin::File,
+                name: Some(self.binary(Level::Sum)?),
+                target,
+            }
         } else {
-            Expression::Getline { origin: Origin::MainInput, name: None, target }
+            Expression::Getline {
+                origin: Origin::MainInput,
+                name: None,
+                target,
+            }
         })
     }
 
     pub(super) fn getline_target(&mut self) -> Result<Option<ExpressionId>> {
-        matches!(self.token, Token::Name(_) | Token::Dollar).then(|| self.assignable()).transpose()
+        matches!(self.token, Token::Name(_) | Token::Dollar)
+            .then(|| self.assignable())
+            .transpose()
     }
 }

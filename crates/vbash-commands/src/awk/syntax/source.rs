@@ -18,11 +18,21 @@ pub(in crate::awk) struct Location {
 impl Location {
     /// `name:line`
     pub(in crate::awk) fn describe(self, sources: &[Source]) -> String {
-        format!("{}:{}", sources.get(self.source as usize).map_or("", |source| &source.name), self.line)
+        format!(
+            "{}:{}",
+            sources
+                .get(self.source as usize)
+                .map_or("", |source| &source.name),
+            self.line
+        )
     }
 
     /// A mistake in the program, found before it runs.
-    pub(in crate::awk) fn error(self, sources: &[Source], message: impl std::fmt::Display) -> Error {
+    pub(in crate::awk) fn error(
+        self,
+        sources: &[Source],
+        message: impl std::fmt::Display,
+    ) -> Error {
         Error::new(format_args!("{}: error: {message}", self.describe(sources))).with_status(1)
     }
 }

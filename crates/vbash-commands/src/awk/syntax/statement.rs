@@ -22,7 +22,13 @@ impl Parser<'_> {
             Token::Keyword(Keyword::If) => self.if_statement()?,
             Token::Keyword(Keyword::While) => {
                 let (condition, body) = (Some(self.condition()?), self.statement()?);
-                Statement::Loop { start: None, condition, step: None, body, tests_first: true }
+                Statement::Loop {
+                    start: None,
+                    condition,
+                    step: None,
+                    body,
+                    tests_first: true,
+                }
             }
             Token::Keyword(Keyword::Do) => self.do_loop()?,
             Token::Keyword(Keyword::For) => self.for_loop()?,
@@ -64,7 +70,11 @@ impl Parser<'_> {
         let (condition, then) = (self.condition()?, self.statement()?);
         self.skip_newlines()?;
         let has_else = self.accept_continued(Token::Keyword(Keyword::Else))?;
-        Ok(Statement::If { condition, then, otherwise: has_else.then(|| self.statement()).transpose()? })
+        Ok(Statement::If {
+            condition,
+            then,
+            otherwise: has_else.then(|| self.statement()).transpose()?,
+        })
     }
 
     fn do_loop(&mut self) -> Result<Statement> {
@@ -76,28 +86,53 @@ impl Parser<'_> {
         }
         let condition = Some(self.condition()?);
         self.accept(Token::Semicolon)?;
-        Ok(Statement::Loop { start: None, condition, step: None, body, tests_first: false })
+        Ok(Statement::Loop {
+            start: None,
+            condition,
+            step: None,
+            body,
+            tests_first: false,
+        })
     }
 
     fn for_loop(&mut self) -> Result<Statement> {
         self.advance()?;
         self.expect(Token::OpenParenthesis)?;
-        let start = (self.token != Token::Semicolon).then(|| self.simple_statement()).transpose()?;
+        let start = (self.token != Token::Semicolon)
+            .then(|| self.simple_statement())
+            .transpose()?;
         if let Some(start) = start
             && let Statement::Expression(header) = self.tree[start].kind
-            && let Expression::In { array, ref subscripts } = self.tree[header].kind
+            && let Expression::In {
+                array,
+                ref subscripts,
+            } = self.tree[header].kind
             && let [variable] = subscripts[..]
             && matches!(self.tree[variable].kind, Expression::Variable(_))
             && self.accept_continued(Token::CloseParenthesis)?
         {
-            return Ok(Statement::ForIn { variable, array, body: self.statement()? });
+            return Ok(Statement::ForIn {
+                variable,
+                array,
+                body: self.statement()?,
+            });
         }
         self.end_clause(Token::Semicolon)?;
-        let condition = (self.token != Token::Semicolon).then(|| self.expression()).transpose()?;
+        let condition = (self.token != Token::Semicolon)
+            .then(|| self.expression())
+            .transpose()?;
         self.end_clause(Token::Semicolon)?;
-        let step = (self.token != Token::CloseParenthesis).then(|| self.simple_statement()).transpose()?;
+        let step = (self.token != Token::CloseParenthesis)
+            .then(|| self.simple_statement())
+            .transpose()?;
         self.end_clause(Token::CloseParenthesis)?;
-        Ok(Statement::Loop { start, condition, step, body: self.statement()?, tests_first: true })
+        Ok(Statement::Loop {
+            start,
+            condition,
+            step,
+            body: self.statement()?,
+            tests_first: true,
+        })
     }
 
     pub(super) fn end_clause(&mut self, token: Token) -> Result<()> {
@@ -132,18 +167,27 @@ impl Parser<'_> {
             Token::Keyword(Keyword::Return) if self.phase != Phase::Function => {
                 return Err(self.lexer.error("`return' used outside function context"));
             }
-            Token::Keyword(keyword) if keyword != Keyword::Getline => self.keyword_statement(keyword)?,
+            Token::Keyword(keyword) if keyword != Keyword::Getline => {
+                self.keyword_statement(keyword)?
+            }
             _ => Statement::Expression(self.expression()?),
         };
         Ok(self.add_statement(statement, location))
     }
 
     fn keyword_statement(&mut self, keyword: Keyword) -> Result<Statement> {
-        let misplaced = |name| self.error(format_args!("`{name}' used in {} action", self.phase.name()));
+        let misplaced = |name| {
+            self.error(format_args!(
+                "`{name}' used in {} action",
+                self.phase.name()
+            ))
+        };
         let parse: fn(&mut Self) -> Result<Statement> = match (keyword, self.phase) {
             (Keyword::Next, Phase::Rules | Phase::Function) => |_| Ok(Statement::Next),
             (Keyword::Next, _) => return Err(misplaced("next")),
-            (Keyword::NextFile, Phase::Rules | Phase::Function | Phase::BeginFile) => |_| Ok(Statement::NextFile),
+            (Keyword::NextFile, Phase::Rules | Phase::Function | Phase::BeginFile) => {
+                |_| Ok(Statement::NextFile)
+            }
             (Keyword::NextFile, _) => return Err(misplaced("nextfile")),
             (Keyword::Break, _) => |_| Ok(Statement::Break),
             (Keyword::Continue, _) => |_| Ok(Statement::Continue),
@@ -161,12 +205,18 @@ impl Parser<'_> {
     fn is_at_statement_end(&self) -> bool {
         matches!(
             self.token,
-            Token::Semicolon | Token::Newline | Token::CloseBrace | Token::CloseParenthesis | Token::End
+            Token::Semicolon
+                | Token::Newline
+                | Token::CloseBrace
+                | Token::CloseParenthesis
+                | Token::End
         )
     }
 
     fn optional_expression(&mut self) -> Result<Option<ExpressionId>> {
-        (!self.is_at_statement_end()).then(|| self.expression()).transpose()
+        (!self.is_at_statement_end())
+            .then(|| self.expression())
+            .transpose()
     }
 
     fn delete(&mut self) -> Result<Statement> {
@@ -191,17 +241,29 @@ impl Parser<'_> {
     fn print(&mut self, is_formatted: bool) -> Result<Statement> {
         self.is_in_print = true;
         let has_values = !self.is_at_statement_end() && self.redirection().is_none();
-        let mut values = if has_values { self.expression_list()? } else { Vec::new() };
+        let mut values = if has_values {
+            self.expression_list()?
+        } else {
+            Vec::new()
+        };
         if let [only] = values[..]
             && let Expression::Group(items) = &self.tree[only].kind
         {
             values = items.clone();
         }
         let redirection = match self.redirection() {
-            Some(kind) => Some((kind, self.advance().and_then(|()| self.binary(Level::Concatenation))?)),
+            Some(kind) => Some((
+                kind,
+                self.advance()
+                    .and_then(|()| self.binary(Level::Concatenation))?,
+            )),
             None => None,
         };
         self.is_in_print = false;
-        Ok(Statement::Print { is_formatted, values, redirection })
+        Ok(Statement::Print {
+            is_formatted,
+            values,
+            redirection,
+        })
     }
 }

@@ -161,9 +161,15 @@ impl Token<'_> {
 pub(super) fn name_len(text: &[u8]) -> usize {
     let word_len = |text: &[u8]| match text {
         [b'0'..=b'9', ..] => 0,
-        _ => text.iter().take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'_').count(),
+        _ => text
+            .iter()
+            .take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'_')
+            .count(),
     };
-    match (word_len(text), text[word_len(text)..].strip_prefix(b"::").map(word_len)) {
+    match (
+        word_len(text),
+        text[word_len(text)..].strip_prefix(b"::").map(word_len),
+    ) {
         (first @ 1.., Some(second @ 1..)) => first + 2 + second,
         (first, _) => first,
     }

@@ -188,7 +188,10 @@ impl Tree<'_> {
     }
 
     pub(in crate::awk) fn is_assignable(&self, id: Id) -> bool {
-        matches!(self[id].kind, Expression::Variable(_) | Expression::Field(_) | Expression::Element { .. })
+        matches!(
+            self[id].kind,
+            Expression::Variable(_) | Expression::Field(_) | Expression::Element { .. }
+        )
     }
 
     pub(super) fn has_effects(&self, expression: &Expression) -> bool {
@@ -202,13 +205,21 @@ impl Tree<'_> {
             }
             Group(items) => self.any_effects(items),
             Builtin(builtin, arguments) => builtin.has_effects() || self.any_effects(arguments),
-            Conditional { condition, then, otherwise } => self.any_effects(&[*condition, *then, *otherwise]),
+            Conditional {
+                condition,
+                then,
+                otherwise,
+            } => self.any_effects(&[*condition, *then, *otherwise]),
             And(left, right)
             | Or(left, right)
             | Arithmetic(_, left, right)
             | Compare(_, left, right)
             | Concatenate(left, right)
-            | Match { text: left, pattern: right, .. } => self.any_effects(&[*left, *right]),
+            | Match {
+                text: left,
+                pattern: right,
+                ..
+            } => self.any_effects(&[*left, *right]),
         }
     }
 }

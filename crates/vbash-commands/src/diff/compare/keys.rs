@@ -56,7 +56,9 @@ impl Equality {
                 Blanks::All if after_blank => {}
                 Blanks::Amount if after_blank && was_blank => {}
                 Blanks::Amount if after_blank => key.push(b' ')?,
-                _ if byte == b'\t' && self.expands_tabs => key.fill(b' ', tab_size - column % tab_size)?,
+                _ if byte == b'\t' && self.expands_tabs => {
+                    key.fill(b' ', tab_size - column % tab_size)?
+                }
                 _ => key.push(byte)?,
             }
             column = next_column(column, byte, tab_size);
@@ -74,5 +76,8 @@ fn next_column(column: usize, byte: u8, tab_size: usize) -> usize {
 }
 
 pub(super) fn trim_end(text: &[u8]) -> &[u8] {
-    &text[..text.iter().rposition(|&byte| !is_space(byte)).map_or(0, |last| last + 1)]
+    &text[..text
+        .iter()
+        .rposition(|&byte| !is_space(byte))
+        .map_or(0, |last| last + 1)]
 }

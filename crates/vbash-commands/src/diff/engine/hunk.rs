@@ -23,15 +23,27 @@ pub enum Row {
 pub fn hunks(changes: &[Change], context: usize, old_len: usize) -> impl Iterator<Item = Hunk<'_>> {
     let is_near = move |before: &Change, after: &Change| {
         let gap = after.old.start - before.old.end;
-        if after.is_ignorable { gap < context } else { gap <= context.saturating_mul(2) }
+        if after.is_ignorable {
+            gap < context
+        } else {
+            gap <= context.saturating_mul(2)
+        }
     };
-    changes.chunk_by(is_near).filter(|group| group.iter().any(|change| !change.is_ignorable)).map(move |changes| {
-        let (first, last) = (&changes[0], &changes[changes.len() - 1]);
-        let before = context.min(first.old.start).min(first.new.start);
-        let after = context.min(old_len - last.old.end);
-        let before_and_after = |first: &Range<usize>, last: &Range<usize>| first.start - before..last.end + after;
-        Hunk { old: before_and_after(&first.old, &last.old), new: before_and_after(&first.new, &last.new), changes }
-    })
+    changes
+        .chunk_by(is_near)
+        .filter(|group| group.iter().any(|change| !change.is_ignorable))
+        .map(move |changes| {
+            let (first, last) = (&changes[0], &changes[changes.len() - 1]);
+            let before = context.min(first.old.start).min(first.new.start);
+            let after = context.min(old_len - last.old.end);
+            let before_and_after =
+                |first: &Range<usize>, last: &Range<usize>| first.start - before..last.end + after;
+            Hunk {
+                old: before_and_after(&first.old, &last.old),
+                new: before_and_after(&first.new, &last.new),
+                changes,
+            }
+        })
 }
 
 impl Hunk<'_> {
@@ -39,7 +51,10 @@ impl Hunk<'_> {
     pub fn rows(&self) -> impl Iterator<Item = Row> {
         let (mut old, mut new, mut changes) = (self.old.start, self.new.start, self.changes);
         std::iter::from_fn(move || {
-            if changes.first().is_some_and(|change| (old, new) == (change.old.end, change.new.end)) {
+            if changes
+                .first()
+                .is_some_and(|change| (old, new) == (change.old.end, change.new.end))
+            {
                 changes = &changes[1..];
             }
             let row = match changes.first().filter(|change| old >= change.old.start) {

@@ -55,10 +55,15 @@ pub fn compare(old: &[&[u8]], new: &[&[u8]], effort: Effort) -> Result<Buffer<Ch
 }
 
 /// As [`compare`], where two lines count as equal if their keys are. There is one key for each line.
-pub fn compare_by_keys(lines: [&[&[u8]]; 2], keys: [&[&[u8]]; 2], effort: Effort) -> Result<Buffer<Change>> {
+pub fn compare_by_keys(
+    lines: [&[&[u8]]; 2],
+    keys: [&[&[u8]]; 2],
+    effort: Effort,
+) -> Result<Buffer<Change>> {
     let [old, new] = lines;
     let start = count_equal(old.iter().zip(new))?.saturating_sub(effort.horizon);
-    let end = count_equal(old[start..].iter().rev().zip(new[start..].iter().rev()))?.saturating_sub(effort.horizon);
+    let end = count_equal(old[start..].iter().rev().zip(new[start..].iter().rev()))?
+        .saturating_sub(effort.horizon);
     let ([old, new], class_count) = classify(keys.map(|keys| &keys[start..keys.len() - end]))?;
     let [mut deleted, mut inserted] = [filled(old.len(), false)?, filled(new.len(), false)?];
     if !effort.minimal {
@@ -72,7 +77,11 @@ pub fn compare_by_keys(lines: [&[&[u8]]; 2], keys: [&[&[u8]]; 2], effort: Effort
 }
 
 fn count_equal<'a>(pairs: impl Iterator<Item = (&'a &'a [u8], &'a &'a [u8])>) -> Result<usize> {
-    pairs.take_while(|(old, new)| old == new).try_fold(0, |count, (line, _)| tick_bytes(line.len()).map(|()| count + 1))
+    pairs
+        .take_while(|(old, new)| old == new)
+        .try_fold(0, |count, (line, _)| {
+            tick_bytes(line.len()).map(|()| count + 1)
+        })
 }
 
 /// Equal lines have the same class.
@@ -86,9 +95,15 @@ pub fn classify(files: [&[&[u8]]; 2]) -> Result<([Buffer<Class>; 2], usize)> {
     }
     // The table never grows, since moving it could not be interrupted.
     let _lease = Lease::new(total.saturating_mul(12))?;
-    let (mut table, hasher) = (HashTable::<Class>::with_capacity(total), foldhash::fast::RandomState::default());
+    let (mut table, hasher) = (
+        HashTable::<Class>::with_capacity(total),
+        foldhash::fast::RandomState::default(),
+    );
     let mut samples: Buffer<&[u8]> = Buffer::new();
-    let mut classes = [Buffer::with_capacity(files[0].len())?, Buffer::with_capacity(files[1].len())?];
+    let mut classes = [
+        Buffer::with_capacity(files[0].len())?,
+        Buffer::with_capacity(files[1].len())?,
+    ];
     for (lines, classes) in files.into_iter().zip(&mut classes) {
         let mut expected = 0;
         for &line in lines {
@@ -98,7 +113,11 @@ pub fn classify(files: [&[&[u8]]; 2]) -> Result<([Buffer<Class>; 2], usize)> {
                 expected as Class
             } else {
                 let rehash = |&class: &Class| hasher.hash_one(samples[class as usize]);
-                let entry = table.entry(hasher.hash_one(line), |&class| samples[class as usize] == line, rehash);
+                let entry = table.entry(
+                    hasher.hash_one(line),
+                    |&class| samples[class as usize] == line,
+                    rehash,
+                );
                 *entry.or_insert(samples.len() as Class).get()
             };
             if class as usize == samples.len() {
@@ -119,7 +138,12 @@ fn filled<T: Clone>(len: usize, value: T) -> Result<Buffer<T>> {
 
 /// Where the run of marks that starts at `start` ends.
 fn run_end(marks: &[bool], start: usize) -> usize {
-    start + marks.iter().skip(start).take_while(|&&is_marked| is_marked).count()
+    start
+        + marks
+            .iter()
+            .skip(start)
+            .take_while(|&&is_marked| is_marked)
+            .count()
 }
 
 /// The changes that marked lines make, with `offset` lines before the first mark.
@@ -129,8 +153,15 @@ pub fn collect(deleted: &[bool], inserted: &[bool], offset: usize) -> Result<Buf
         tick()?;
         let (old_end, new_end) = (run_end(deleted, old), run_end(inserted, new));
         if old_end > old || new_end > new {
-            let (old, new) = (offset + old..offset + old_end, offset + new..offset + new_end);
-            changes.push(Change { old, new, is_ignorable: false })?;
+            let (old, new) = (
+                offset + old..offset + old_end,
+                offset + new..offset + new_end,
+            );
+            changes.push(Change {
+                old,
+                new,
+                is_ignorable: false,
+            })?;
         }
         (old, new) = (old_end + 1, new_end + 1);
     }

@@ -4,7 +4,11 @@ use super::{Class, filled};
 use crate::framework::prelude::*;
 
 /// Marks the lines that have no partner in a longest common subsequence. Lines that are marked already take no part.
-pub fn mark_differences(files: [&[Class]; 2], marks: [&mut [bool]; 2], minimal: bool) -> Result<()> {
+pub fn mark_differences(
+    files: [&[Class]; 2],
+    marks: [&mut [bool]; 2],
+    minimal: bool,
+) -> Result<()> {
     let [old, new] = [unmarked(files[0], marks[0])?, unmarked(files[1], marks[1])?];
     let mut found = [filled(old.len(), false)?, filled(new.len(), false)?];
     let diagonals = old.len() + new.len() + 3;
@@ -32,23 +36,38 @@ pub fn mark_differences(files: [&[Class]; 2], marks: [&mut [bool]; 2], minimal: 
         }
     }
     for (marks, found) in marks.into_iter().zip(found) {
-        marks.iter_mut().filter(|mark| !**mark).zip(found.iter()).for_each(|(mark, &found)| *mark = found);
+        marks
+            .iter_mut()
+            .filter(|mark| !**mark)
+            .zip(found.iter())
+            .for_each(|(mark, &found)| *mark = found);
     }
     Ok(())
 }
 
 fn unmarked(lines: &[Class], marks: &[bool]) -> Result<Buffer<Class>> {
     let mut kept = Buffer::with_capacity(lines.len())?;
-    lines.iter().zip(marks).filter(|(_, mark)| !**mark).try_for_each(|(&class, _)| tick().and(kept.push(class)))?;
+    lines
+        .iter()
+        .zip(marks)
+        .filter(|(_, mark)| !**mark)
+        .try_for_each(|(&class, _)| tick().and(kept.push(class)))?;
     Ok(kept)
 }
 
 fn common_start(old: &[Class], new: &[Class]) -> usize {
-    old.iter().zip(new).take_while(|(old, new)| old == new).count()
+    old.iter()
+        .zip(new)
+        .take_while(|(old, new)| old == new)
+        .count()
 }
 
 fn common_end(old: &[Class], new: &[Class]) -> usize {
-    old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count()
+    old.iter()
+        .rev()
+        .zip(new.iter().rev())
+        .take_while(|(old, new)| old == new)
+        .count()
 }
 
 /// A point on the way from `(0, 0)` to the ends of both files. A half is exact if it is known to be cheap.
@@ -101,9 +120,25 @@ impl Search {
         let (width, height) = (old.len() as i32, new.len() as i32);
         let (forward, backward) = (&mut self.forward[..], &mut self.backward[..]);
         let slot = |diagonal: i32| (diagonal + height + 1) as usize;
-        let is_match = |x: i32, y: i32| old.get(x as usize).is_some_and(|line| Some(line) == new.get(y as usize));
-        let meeting = |x, diagonal| Ok(Split { x, y: x - diagonal, is_exact_before: true, is_exact_after: true });
-        let (mut ahead, mut behind) = (Front { low: 0, high: 0 }, Front { low: width - height, high: width - height });
+        let is_match = |x: i32, y: i32| {
+            old.get(x as usize)
+                .is_some_and(|line| Some(line) == new.get(y as usize))
+        };
+        let meeting = |x, diagonal| {
+            Ok(Split {
+                x,
+                y: x - diagonal,
+                is_exact_before: true,
+                is_exact_after: true,
+            })
+        };
+        let (mut ahead, mut behind) = (
+            Front { low: 0, high: 0 },
+            Front {
+                low: width - height,
+                high: width - height,
+            },
+        );
         (forward[slot(0)], backward[slot(width - height)]) = (0, width);
         let meets_going_forward = (width - height) % 2 != 0;
         for _ in 0..if minimal { usize::MAX } else { self.patience } {
@@ -119,7 +154,9 @@ impl Search {
                     return meeting(x, diagonal);
                 }
             }
-            behind.widen(width, height, |diagonal| backward[slot(diagonal)] = i32::MAX);
+            behind.widen(width, height, |diagonal| {
+                backward[slot(diagonal)] = i32::MAX
+            });
             for diagonal in behind.diagonals() {
                 let mut x = backward[slot(diagonal - 1)].min(backward[slot(diagonal + 1)] - 1);
                 while is_match(x - 1, x - diagonal - 1) {
@@ -137,11 +174,22 @@ impl Search {
             let x = reached[slot(diagonal)].clamp(diagonal.max(0), width.min(height + diagonal));
             (x, x - diagonal)
         };
-        let front = ahead.diagonals().map(|diagonal| point(forward, diagonal)).min_by_key(|(x, y)| -(x + y));
-        let back = behind.diagonals().map(|diagonal| point(backward, diagonal)).min_by_key(|(x, y)| x + y);
+        let front = ahead
+            .diagonals()
+            .map(|diagonal| point(forward, diagonal))
+            .min_by_key(|(x, y)| -(x + y));
+        let back = behind
+            .diagonals()
+            .map(|diagonal| point(backward, diagonal))
+            .min_by_key(|(x, y)| x + y);
         let (front, back) = (front.unwrap_or_default(), back.unwrap_or_default());
         let front_leads = width + height - (back.0 + back.1) < front.0 + front.1;
         let (x, y) = if front_leads { front } else { back };
-        Ok(Split { x, y, is_exact_before: front_leads, is_exact_after: !front_leads })
+        Ok(Split {
+            x,
+            y,
+            is_exact_before: front_leads,
+            is_exact_after: !front_leads,
+        })
     }
 }

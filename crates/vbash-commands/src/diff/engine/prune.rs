@@ -13,9 +13,16 @@ enum Outlook {
 }
 
 /// Marks the `lines` that are not worth matching with any of `others`.
-pub(super) fn mark_hopeless(lines: &[Class], others: &[Class], class_count: usize, marks: &mut [bool]) -> Result<()> {
+pub(super) fn mark_hopeless(
+    lines: &[Class],
+    others: &[Class],
+    class_count: usize,
+    marks: &mut [bool],
+) -> Result<()> {
     let mut partners = filled(class_count, 0u32)?;
-    others.iter().try_for_each(|&class| tick().map(|()| partners[class as usize] += 1))?;
+    others
+        .iter()
+        .try_for_each(|&class| tick().map(|()| partners[class as usize] += 1))?;
     let many = 5 * rough_root(lines.len() / 64);
     let mut outlooks = Buffer::with_capacity(lines.len())?;
     for &class in lines {
@@ -30,12 +37,18 @@ pub(super) fn mark_hopeless(lines: &[Class], others: &[Class], class_count: usiz
         tick_bytes(stretch.len())?;
         let is_hopeless = |outlook: &Outlook| *outlook == Outlook::Hopeless;
         let start = stretch.iter().position(is_hopeless).unwrap_or(0);
-        let end = stretch.iter().rposition(is_hopeless).map_or(0, |last| last + 1);
+        let end = stretch
+            .iter()
+            .rposition(is_hopeless)
+            .map_or(0, |last| last + 1);
         stretch[..start].fill(Outlook::Promising);
         stretch[end..].fill(Outlook::Promising);
         spare_common_lines(&mut stretch[start..end]);
     }
-    marks.iter_mut().zip(outlooks.iter()).for_each(|(mark, &outlook)| *mark = outlook != Outlook::Promising);
+    marks
+        .iter_mut()
+        .zip(outlooks.iter())
+        .for_each(|(mark, &outlook)| *mark = outlook != Outlook::Promising);
     Ok(())
 }
 
@@ -46,9 +59,19 @@ fn rough_root(number: usize) -> usize {
 
 /// Common lines stay out of the search only if they are few, scattered, and well inside a hopeless stretch.
 fn spare_common_lines(stretch: &mut [Outlook]) {
-    let common_count = stretch.iter().filter(|&&outlook| outlook == Outlook::Common).count();
-    let longest_run = if common_count * 4 > stretch.len() { 0 } else { rough_root(stretch.len() / 4) };
-    for run in stretch.split_mut(|&outlook| outlook == Outlook::Hopeless).filter(|run| run.len() > longest_run) {
+    let common_count = stretch
+        .iter()
+        .filter(|&&outlook| outlook == Outlook::Common)
+        .count();
+    let longest_run = if common_count * 4 > stretch.len() {
+        0
+    } else {
+        rough_root(stretch.len() / 4)
+    };
+    for run in stretch
+        .split_mut(|&outlook| outlook == Outlook::Hopeless)
+        .filter(|run| run.len() > longest_run)
+    {
         run.fill(Outlook::Promising);
     }
     spare_edge(stretch.iter_mut());

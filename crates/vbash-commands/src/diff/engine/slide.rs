@@ -6,7 +6,14 @@ use crate::framework::prelude::*;
 /// A run slides over equal lines to join its neighbours. It comes to rest as low as it can, and opposite a change in
 /// the other file if it passed one.
 pub(super) fn settle(lines: &[Class], marks: &mut [bool], other_marks: &[bool]) -> Result<()> {
-    let mut run = Run { lines, marks, other_marks, start: 0, end: 0, opposite: run_end(other_marks, 0) };
+    let mut run = Run {
+        lines,
+        marks,
+        other_marks,
+        start: 0,
+        end: 0,
+        opposite: run_end(other_marks, 0),
+    };
     while run.find_next()? {
         let resting_place = loop {
             let len = run.end - run.start;
@@ -57,8 +64,14 @@ impl Run<'_> {
     fn move_up(&mut self) -> Result<()> {
         (self.start, self.end) = (self.start - 1, self.end - 1);
         (self.marks[self.start], self.marks[self.end]) = (true, false);
-        self.start = self.marks[..self.start].iter().rposition(|&mark| !mark).map_or(0, |unmarked| unmarked + 1);
-        self.opposite = self.other_marks[..self.opposite].iter().rposition(|&mark| !mark).unwrap_or(0);
+        self.start = self.marks[..self.start]
+            .iter()
+            .rposition(|&mark| !mark)
+            .map_or(0, |unmarked| unmarked + 1);
+        self.opposite = self.other_marks[..self.opposite]
+            .iter()
+            .rposition(|&mark| !mark)
+            .unwrap_or(0);
         tick()
     }
 

@@ -15,10 +15,16 @@ struct Fit {
 
 impl Patcher<'_> {
     /// Gives the patched text.
-    pub(super) fn apply_hunks(&self, job: &mut Job, parser: &mut Parser, text: &[u8]) -> Result<Buffer> {
+    pub(super) fn apply_hunks(
+        &self,
+        job: &mut Job,
+        parser: &mut Parser,
+        text: &[u8],
+    ) -> Result<Buffer> {
         let lines = engine::split_lines(text)?;
         let mut target = Target::new(&lines);
-        (target.ignores_blanks, target.ifdef) = (self.settings.ignore_blanks, self.settings.ifdef.as_deref());
+        (target.ignores_blanks, target.ifdef) =
+            (self.settings.ignore_blanks, self.settings.ifdef.as_deref());
         while let Some(mut hunk) = parser.next_hunk()? {
             job.hunk_count += 1;
             if parser.has_run_out() {
@@ -29,7 +35,11 @@ impl Patcher<'_> {
             }
             let growth = target.growth;
             let fit = self.find_fit(job, &mut hunk, &target)?;
-            let line = fit.as_ref().map_or(hunk.old.start, |fit| fit.start).saturating_add_signed(growth) + 1;
+            let line = fit
+                .as_ref()
+                .map_or(hunk.old.start, |fit| fit.start)
+                .saturating_add_signed(growth)
+                + 1;
             let creates_again = job.creates() && !text.is_empty();
             match fit {
                 Some(fit) if !creates_again && target.apply(&hunk, fit.start)? => {
@@ -38,8 +48,13 @@ impl Patcher<'_> {
                 _ => {
                     self.report_failure(job, line, ends_differ(&hunk, &lines))?;
                     let format = self.settings.reject_format.unwrap_or(job.header.format);
-                    let is_normal = job.header.format == Format::Normal && format == Format::Context;
-                    job.rejects.add(&hunk, growth, if is_normal { Format::Normal } else { format })?;
+                    let is_normal =
+                        job.header.format == Format::Normal && format == Format::Context;
+                    job.rejects.add(
+                        &hunk,
+                        growth,
+                        if is_normal { Format::Normal } else { format },
+                    )?;
                 }
             }
         }
@@ -49,7 +64,12 @@ impl Patcher<'_> {
     /// Allows ever more fuzz. If the first hunk fits better the other way round, the patch may be reversed.
     fn find_fit(&self, job: &mut Job, hunk: &mut Hunk, target: &Target) -> Result<Option<Fit>> {
         let (before, after) = hunk.context();
-        for fuzz in 0..=self.settings.fuzz.unwrap_or(DEFAULT_FUZZ).min(before.max(after)) {
+        for fuzz in 0..=self
+            .settings
+            .fuzz
+            .unwrap_or(DEFAULT_FUZZ)
+            .min(before.max(after))
+        {
             if job.is_skipped {
                 break;
             }
@@ -57,10 +77,17 @@ impl Patcher<'_> {
                 return Ok(Some(Fit { start, fuzz }));
             }
             job.is_inexact = true;
-            if job.hunk_count == 1 && !self.settings.force && job.is_reversed == self.settings.reverse {
+            if job.hunk_count == 1
+                && !self.settings.force
+                && job.is_reversed == self.settings.reverse
+            {
                 hunk.reverse();
                 if let Some(start) = target.locate(hunk, fuzz)? {
-                    let state = if job.is_reversed { "Unreversed" } else { "Reversed (or previously applied)" };
+                    let state = if job.is_reversed {
+                        "Unreversed"
+                    } else {
+                        "Reversed (or previously applied)"
+                    };
                     self.consider_reversing(job, &format!("{state} patch detected!"))?;
                     if !job.is_skipped {
                         return Ok(Some(Fit { start, fuzz }));
@@ -82,7 +109,10 @@ impl Patcher<'_> {
             message += &format!(" with fuzz {fuzz}");
         }
         if offset != 0 {
-            message += &format!(" (offset {offset} line{})", if offset == 1 { "" } else { "s" });
+            message += &format!(
+                " (offset {offset} line{})",
+                if offset == 1 { "" } else { "s" }
+            );
         }
         self.inform(message + ".")
     }
@@ -92,8 +122,16 @@ impl Patcher<'_> {
         if job.is_skipped && self.settings.verbosity != Verbosity::Verbose {
             return Ok(());
         }
-        let cause = if ends_differ && !job.is_skipped { " (different line endings)" } else { "" };
-        self.inform(format_args!("Hunk #{} {} at {line}{cause}.", job.hunk_count, job.verdict()))
+        let cause = if ends_differ && !job.is_skipped {
+            " (different line endings)"
+        } else {
+            ""
+        };
+        self.inform(format_args!(
+            "Hunk #{} {} at {line}{cause}.",
+            job.hunk_count,
+            job.verdict()
+        ))
     }
 }
 
@@ -104,6 +142,10 @@ impl Job<'_> {
 }
 
 fn ends_differ(hunk: &Hunk, lines: &[&[u8]]) -> bool {
-    let first_lines = hunk.old_lines().next().zip(lines.get(hunk.old.start).or(lines.last()));
-    first_lines.is_some_and(|(wanted, line)| wanted.text.ends_with(b"\r") != line.ends_with(b"\r\n"))
+    let first_lines = hunk
+        .old_lines()
+        .next()
+        .zip(lines.get(hunk.old.start).or(lines.last()));
+    first_lines
+        .is_some_and(|(wanted, line)| wanted.text.ends_with(b"\r") != line.ends_with(b"\r\n"))
 }

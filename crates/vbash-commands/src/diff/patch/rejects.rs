@@ -26,11 +26,19 @@ impl Rejects {
         if format == Format::Unified {
             write!(self.text, "{}", unified_header(&old, &new))?;
             self.push(&[hunk.heading, b"\n"])?;
-            return hunk.lines.iter().try_for_each(|line| self.push_line(&[mark(line)], line));
+            return hunk
+                .lines
+                .iter()
+                .try_for_each(|line| self.push_line(&[mark(line)], line));
         }
-        let (stars, dashes) = if format == Format::Normal { ("", "-----") } else { (" ****", "----") };
-        let numbers =
-            |lines: Range<usize>| first_and_last(&if lines.is_empty() { 0..0 } else { lines }, ',').to_string();
+        let (stars, dashes) = if format == Format::Normal {
+            ("", "-----")
+        } else {
+            (" ****", "----")
+        };
+        let numbers = |lines: Range<usize>| {
+            first_and_last(&if lines.is_empty() { 0..0 } else { lines }, ',').to_string()
+        };
         self.push(&[b"***************", hunk.heading, b"\n"])?;
         writeln!(self.text, "*** {}{stars}", numbers(old))?;
         self.push_half(hunk, Role::Inserted, format)?;
@@ -40,7 +48,8 @@ impl Rejects {
 
     fn push_half(&mut self, hunk: &Hunk, left_out: Role, format: Format) -> Result<()> {
         for run in hunk.lines.chunk_by(|a, b| a.is_context() == b.is_context()) {
-            let is_change = format == Format::Context && run.iter().any(|line| line.role != run[0].role);
+            let is_change =
+                format == Format::Context && run.iter().any(|line| line.role != run[0].role);
             for line in run.iter().filter(|line| line.role != left_out) {
                 self.push_line(&[if is_change { b'!' } else { mark(line) }, b' '], line)?;
             }
@@ -49,12 +58,22 @@ impl Rejects {
     }
 
     fn push_line(&mut self, prefix: &[u8], line: &Line) -> Result<()> {
-        self.push(&[prefix, line.text, if line.has_newline { b"\n" } else { b"\n\\ No newline at end of file\n" }])
+        self.push(&[
+            prefix,
+            line.text,
+            if line.has_newline {
+                b"\n"
+            } else {
+                b"\n\\ No newline at end of file\n"
+            },
+        ])
     }
 
     fn push(&mut self, pieces: &[&[u8]]) -> Result<()> {
         tick()?;
-        pieces.iter().try_for_each(|piece| self.text.extend_from_slice(piece))
+        pieces
+            .iter()
+            .try_for_each(|piece| self.text.extend_from_slice(piece))
     }
 }
 
@@ -72,20 +91,49 @@ impl Patcher<'_> {
         if count == 0 {
             return Ok(());
         }
-        let summary = format!("{count} out of {total} hunk{} {}", if total == 1 { "" } else { "s" }, job.verdict());
-        let name =
-            destination.map(|file| self.settings.reject_file.clone().unwrap_or_else(|| [file, b".rej"].concat()));
-        let Some(name) = name.filter(|name| name != b"-" && !self.settings.dry_run) else { return self.say(summary) };
-        self.say(format_args!("{summary} -- saving rejects to file {}", quoted(&name)))?;
-        let is_unified = self.settings.reject_format.unwrap_or(job.header.format) == Format::Unified;
-        let mut text = if self.written.contains_key(&name) { self.cx.read_file(&name)? } else { Buffer::new() };
-        let marks = if is_unified { [b"--- ", b"+++ "] } else { [b"*** ", b"--- "] };
+        let summary = format!(
+            "{count} out of {total} hunk{} {}",
+            if total == 1 { "" } else { "s" },
+            job.verdict()
+        );
+        let name = destination.map(|file| {
+            self.settings
+                .reject_file
+                .clone()
+                .unwrap_or_else(|| [file, b".rej"].concat())
+        });
+        let Some(name) = name.filter(|name| name != b"-" && !self.settings.dry_run) else {
+            return self.say(summary);
+        };
+        self.say(format_args!(
+            "{summary} -- saving rejects to file {}",
+            quoted(&name)
+        ))?;
+        let is_unified =
+            self.settings.reject_format.unwrap_or(job.header.format) == Format::Unified;
+        let mut text = if self.written.contains_key(&name) {
+            self.cx.read_file(&name)?
+        } else {
+            Buffer::new()
+        };
+        let marks = if is_unified {
+            [b"--- ", b"+++ "]
+        } else {
+            [b"*** ", b"--- "]
+        };
         for (mark, version) in marks.into_iter().zip([&job.header.old, &job.header.new]) {
-            let label = self.stripped(version).map_or(b"/dev/null".into(), |name| [name, version.time].concat());
+            let label = self
+                .stripped(version)
+                .map_or(b"/dev/null".into(), |name| [name, version.time].concat());
             text.extend_from_slice(&[mark, &label[..], b"\n"].concat())?;
         }
         text.extend_from_slice(&job.rejects.text)?;
-        if self.cx.stat(&name).optional()?.is_some_and(|file| file.kind == Kind::CharDevice) {
+        if self
+            .cx
+            .stat(&name)
+            .optional()?
+            .is_some_and(|file| file.kind == Kind::CharDevice)
+        {
             return self.cx.write_file(&name, &text);
         }
         self.write(&name, &text, Kind::File, None)

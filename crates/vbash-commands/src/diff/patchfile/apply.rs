@@ -23,7 +23,15 @@ pub(crate) struct Target<'a> {
 impl<'a> Target<'a> {
     /// The file with these lines, each with its newline.
     pub(crate) fn new(lines: &'a [&'a [u8]]) -> Self {
-        Self { lines, copied: 0, output: Buffer::new(), offset: 0, growth: 0, ignores_blanks: false, ifdef: None }
+        Self {
+            lines,
+            copied: 0,
+            output: Buffer::new(),
+            offset: 0,
+            growth: 0,
+            ignores_blanks: false,
+            ifdef: None,
+        }
     }
 
     /// The line at which `hunk` fits, nearest to where it is expected. Up to `fuzz` lines of context at each end need
@@ -34,14 +42,24 @@ impl<'a> Target<'a> {
             return Ok(Some(expected));
         }
         let (before, after) = hunk.context();
-        let [loose_before, loose_after] = [before, after].map(|own| (fuzz + own).checked_sub(before.max(after)));
-        let checked = loose_before.unwrap_or(0)..hunk.old.len().saturating_sub(loose_after.unwrap_or(0));
+        let [loose_before, loose_after] =
+            [before, after].map(|own| (fuzz + own).checked_sub(before.max(after)));
+        let checked =
+            loose_before.unwrap_or(0)..hunk.old.len().saturating_sub(loose_after.unwrap_or(0));
         let mut pattern = Buffer::new();
-        hunk.old_lines().take(checked.end).skip(checked.start).try_for_each(|line| pattern.push(line))?;
-        let Some(last) = self.lines.len().checked_sub(checked.end) else { return Ok(None) };
-        let first = self.copied.saturating_sub(before - checked.start.min(before));
+        hunk.old_lines()
+            .take(checked.end)
+            .skip(checked.start)
+            .try_for_each(|line| pattern.push(line))?;
+        let Some(last) = self.lines.len().checked_sub(checked.end) else {
+            return Ok(None);
+        };
+        let first = self
+            .copied
+            .saturating_sub(before - checked.start.min(before));
         let fits = |start: usize| self.matches(&pattern, &self.lines[start + checked.start..]);
-        let only = |start: usize| Ok(((first..=last).contains(&start) && fits(start)?).then_some(start));
+        let only =
+            |start: usize| Ok(((first..=last).contains(&start) && fits(start)?).then_some(start));
         match (loose_before, loose_after) {
             (None, _) if hunk.old.start == 0 => return only(0),
             (_, None) => return only(last),
@@ -50,7 +68,10 @@ impl<'a> Target<'a> {
         }
         let nearest = expected.clamp(first, last);
         for distance in 0..=(last - nearest).max(nearest - first) {
-            for start in [Some(nearest + distance), nearest.checked_sub(distance).filter(|_| distance > 0)] {
+            for start in [
+                Some(nearest + distance),
+                nearest.checked_sub(distance).filter(|_| distance > 0),
+            ] {
                 if let Some(start) = start.map_or(Ok(None), only)? {
                     return Ok(Some(start));
                 }
@@ -91,10 +112,24 @@ impl<'a> Target<'a> {
     }
 
     fn replace_until(&mut self, end: usize, run: &[Line]) -> Result<()> {
-        let mut inserted = run.iter().filter(|line| line.role == Role::Inserted).peekable();
+        let mut inserted = run
+            .iter()
+            .filter(|line| line.role == Role::Inserted)
+            .peekable();
         if let Some(name) = self.ifdef {
             let deletes = end > self.copied;
-            self.push(&[if deletes { &b"#ifndef "[..] } else { b"#ifdef " }, name].concat(), true)?;
+            self.push(
+                &[
+                    if deletes {
+                        &b"#ifndef "[..]
+                    } else {
+                        b"#ifdef "
+                    },
+                    name,
+                ]
+                .concat(),
+                true,
+            )?;
             self.copy_until(end)?;
             if deletes && inserted.peek().is_some() {
                 self.push(b"#else", true)?;
@@ -102,11 +137,18 @@ impl<'a> Target<'a> {
         }
         self.copied = end;
         inserted.try_for_each(|line| self.push(line.text, line.has_newline))?;
-        if self.ifdef.is_some() { self.push(b"#endif", true) } else { Ok(()) }
+        if self.ifdef.is_some() {
+            self.push(b"#endif", true)
+        } else {
+            Ok(())
+        }
     }
 
     fn copy_until(&mut self, end: usize) -> Result<()> {
-        let lines = self.lines.get(self.copied..end.min(self.lines.len())).unwrap_or_default();
+        let lines = self
+            .lines
+            .get(self.copied..end.min(self.lines.len()))
+            .unwrap_or_default();
         self.copied = end;
         lines.iter().try_for_each(|line| self.push(line, false))
     }
@@ -117,7 +159,11 @@ impl<'a> Target<'a> {
             self.output.push(b'\n')?;
         }
         self.output.extend_from_slice(text)?;
-        if adds_newline { self.output.push(b'\n') } else { Ok(()) }
+        if adds_newline {
+            self.output.push(b'\n')
+        } else {
+            Ok(())
+        }
     }
 
     /// The patched text.
@@ -130,7 +176,9 @@ impl<'a> Target<'a> {
 fn are_alike(a: &[u8], b: &[u8]) -> bool {
     fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
         let words = text.split(|byte| matches!(byte, b' ' | b'\t')).enumerate();
-        words.filter(|(index, word)| !word.is_empty() || *index == 0).map(|(_, word)| word)
+        words
+            .filter(|(index, word)| !word.is_empty() || *index == 0)
+            .map(|(_, word)| word)
     }
     words(a).eq(words(b))
 }

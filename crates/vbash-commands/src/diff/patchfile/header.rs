@@ -73,20 +73,30 @@ impl<'a> Version<'a> {
     /// Reads what follows `--- `. A name may hold spaces if a tab ends it.
     pub(super) fn read_label(&mut self, label: &'a [u8]) {
         let label = label.trim_ascii_start();
-        let end = label.find_byte(b'\t').or_else(|| label.find_byteset(" \r")).unwrap_or(label.len());
+        let end = label
+            .find_byte(b'\t')
+            .or_else(|| label.find_byteset(" \r"))
+            .unwrap_or(label.len());
         let name = label[..end].trim_ascii_end();
-        let (name, time) = unquote_name(label).unwrap_or_else(|| (name.into(), &label[name.len()..]));
+        let (name, time) =
+            unquote_name(label).unwrap_or_else(|| (name.into(), &label[name.len()..]));
         (self.time, self.is_null) = (time, name == b"/dev/null");
         self.name = Some(name).filter(|name| !self.is_null && !name.is_empty());
     }
 
     /// The first hunk has no lines of this version. `diff -N` dates an absent file at the epoch, in any zone.
     pub(super) fn note_no_lines(&mut self) {
-        let time = Some(self.time).filter(|time| time.contains_str("1970") || time.contains_str("1969"));
-        let time = time.and_then(|time| clock::parse_date(time, Timestamp::UNIX_EPOCH, &TimeZone::UTC));
+        let time =
+            Some(self.time).filter(|time| time.contains_str("1970") || time.contains_str("1969"));
+        let time =
+            time.and_then(|time| clock::parse_date(time, Timestamp::UNIX_EPOCH, &TimeZone::UTC));
         let is_epoch = time.is_some_and(|time| time.as_second().abs() <= 25 * 3600);
         let is_absent = self.is_null || is_epoch || self.extent == Extent::Absent;
-        self.extent = if is_absent { Extent::Absent } else { Extent::Empty };
+        self.extent = if is_absent {
+            Extent::Absent
+        } else {
+            Extent::Empty
+        };
     }
 
     fn read_hash(&mut self, hash: &[u8]) {
@@ -108,13 +118,19 @@ impl Header<'_> {
     pub(super) fn read_git_names(&mut self, names: &[u8]) {
         let name = |text: &[u8]| unquote_name(text).map_or_else(|| text.into(), |(name, _)| name);
         let middle = names.len() / 2;
-        let is_symmetric = names.get(middle) == Some(&b' ') && names.ends_with(&names[middle.min(2)..middle]);
+        let is_symmetric =
+            names.get(middle) == Some(&b' ') && names.ends_with(&names[middle.min(2)..middle]);
         let space = match unquote_name(names) {
             Some((_, rest)) => Some(names.len() - rest.len()).filter(|_| !rest.is_empty()),
             None if is_symmetric => Some(middle),
-            None => names.find(" \"").or_else(|| names.find(" b/")).or_else(|| names.find_byte(b' ')),
+            None => names
+                .find(" \"")
+                .or_else(|| names.find(" b/"))
+                .or_else(|| names.find_byte(b' ')),
         };
-        (self.old.name, self.new.name) = space.map(|space| (name(&names[..space]), name(&names[space + 1..]))).unzip();
+        (self.old.name, self.new.name) = space
+            .map(|space| (name(&names[..space]), name(&names[space + 1..])))
+            .unzip();
         self.is_git = true;
     }
 
@@ -124,12 +140,18 @@ impl Header<'_> {
         match words[..] {
             [b"old", b"mode", bits] => self.old.mode = mode(bits),
             [b"new", b"mode", bits] => self.new.mode = mode(bits),
-            [b"deleted", b"file", b"mode", bits] => (self.old.mode, self.new.extent) = (mode(bits), Extent::Absent),
-            [b"new", b"file", b"mode", bits] => (self.new.mode, self.old.extent) = (mode(bits), Extent::Absent),
+            [b"deleted", b"file", b"mode", bits] => {
+                (self.old.mode, self.new.extent) = (mode(bits), Extent::Absent)
+            }
+            [b"new", b"file", b"mode", bits] => {
+                (self.new.mode, self.old.extent) = (mode(bits), Extent::Absent)
+            }
             [b"rename", b"from" | b"to", ..] => self.relation = Some(Relation::Renamed),
             [b"copy", b"from" | b"to", ..] => self.relation = Some(Relation::Copied),
             [b"index", hashes, ref bits @ ..] => {
-                let Some((old, new)) = hashes.split_once_str("..") else { return };
+                let Some((old, new)) = hashes.split_once_str("..") else {
+                    return;
+                };
                 self.old.read_hash(old);
                 self.new.read_hash(new);
                 if let [bits] = bits {

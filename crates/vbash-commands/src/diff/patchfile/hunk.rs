@@ -40,7 +40,11 @@ impl<'a> Hunk<'a> {
         std::mem::swap(&mut self.old, &mut self.new);
         for run in self.lines.split_mut(Line::is_context) {
             for line in run.iter_mut() {
-                line.role = if line.role == Role::Deleted { Role::Inserted } else { Role::Deleted };
+                line.role = if line.role == Role::Deleted {
+                    Role::Inserted
+                } else {
+                    Role::Deleted
+                };
             }
             run.sort_by_key(|line| line.role == Role::Inserted);
         }
@@ -53,7 +57,18 @@ impl<'a> Hunk<'a> {
 
     /// How many lines of context come before its first change, and after its last.
     pub fn context(&self) -> (usize, usize) {
-        let before = self.lines.iter().take_while(|line| line.is_context()).count();
-        (before, self.lines[before..].iter().rev().take_while(|line| line.is_context()).count())
+        let before = self
+            .lines
+            .iter()
+            .take_while(|line| line.is_context())
+            .count();
+        (
+            before,
+            self.lines[before..]
+                .iter()
+                .rev()
+                .take_while(|line| line.is_context())
+                .count(),
+        )
     }
 }

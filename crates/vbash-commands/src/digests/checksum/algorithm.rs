@@ -119,19 +119,30 @@ fn bsd_sum(input: &mut Input) -> Result<Checksum> {
     let mut sum = 0u16;
     let step = |sum: u16, &byte: &u8| sum.rotate_right(1).wrapping_add(byte.into());
     let size = feed(input, &mut |piece| sum = piece.iter().fold(sum, step))?;
-    Ok(Checksum::Sum { value: sum.into(), size })
+    Ok(Checksum::Sum {
+        value: sum.into(),
+        size,
+    })
 }
 
 fn sysv_sum(input: &mut Input) -> Result<Checksum> {
     let mut sum = 0u32;
-    let size = feed(input, &mut |piece| sum = sum.wrapping_add(piece.iter().map(|&byte| u32::from(byte)).sum()))?;
+    let size = feed(input, &mut |piece| {
+        sum = sum.wrapping_add(piece.iter().map(|&byte| u32::from(byte)).sum())
+    })?;
     let fold = |sum: u32| (sum & 0xffff) + (sum >> 16);
-    Ok(Checksum::Sum { value: fold(fold(sum)), size })
+    Ok(Checksum::Sum {
+        value: fold(fold(sum)),
+        size,
+    })
 }
 
 fn posix_crc(input: &mut Input) -> Result<Checksum> {
     let mut state = crc_fast::Digest::new(crc_fast::CrcAlgorithm::Crc32Cksum);
     let size = feed(input, &mut |piece| state.update(piece))?;
     state.update(&size.to_le_bytes()[..8 - size.leading_zeros() as usize / 8]);
-    Ok(Checksum::Sum { value: state.finalize() as u32, size })
+    Ok(Checksum::Sum {
+        value: state.finalize() as u32,
+        size,
+    })
 }

@@ -30,14 +30,28 @@ struct Checker<'a> {
     has_mode_marks: Option<bool>,
 }
 
-pub(super) fn check_lists(cx: &Context, algorithm: Algorithm, settings: &Settings, lists: &[Vec<u8>]) -> Result<()> {
-    let mut checker = Checker { cx, algorithm, settings, has_mode_marks: None };
+pub(super) fn check_lists(
+    cx: &Context,
+    algorithm: Algorithm,
+    settings: &Settings,
+    lists: &[Vec<u8>],
+) -> Result<()> {
+    let mut checker = Checker {
+        cx,
+        algorithm,
+        settings,
+        has_mode_marks: None,
+    };
     cx.each_input(lists, |name, input| checker.check_list(name, input))
 }
 
 impl Checker<'_> {
     fn check_list(&mut self, list: &[u8], input: &mut Input) -> Result<()> {
-        let shown = quote_if_needed(if list == b"-" { b"standard input" } else { list });
+        let shown = quote_if_needed(if list == b"-" {
+            b"standard input"
+        } else {
+            list
+        });
         let mut tally = Tally::default();
         let mut line_number = 0u64;
         while let Some(line) = input.line()? {
@@ -48,14 +62,19 @@ impl Checker<'_> {
                 continue;
             }
             let _copies = Lease::new(line.len() * 4)?;
-            if let Some(entry) = self.parse(line).filter(|entry| list != b"-" || entry.name != b"-") {
+            if let Some(entry) = self
+                .parse(line)
+                .filter(|entry| list != b"-" || entry.name != b"-")
+            {
                 self.check_file(&entry, &mut tally)?;
                 continue;
             }
             tally.malformed += 1;
             if self.settings.verbosity == Verbosity::Warn {
                 let tag = self.algorithm.describe().0;
-                self.cx.warn(format_args!("{shown}: {line_number}: improperly formatted {tag} checksum line"))?;
+                self.cx.warn(format_args!(
+                    "{shown}: {line_number}: improperly formatted {tag} checksum line"
+                ))?;
             }
         }
         self.conclude(&shown, &tally)
@@ -63,14 +82,24 @@ impl Checker<'_> {
 
     fn check_file(&self, entry: &Entry, tally: &mut Tally) -> Result<()> {
         tally.well_formed += 1;
-        let computed = self.cx.input(&entry.name).and_then(|mut input| entry.algorithm.checksum(&mut input));
+        let computed = self
+            .cx
+            .input(&entry.name)
+            .and_then(|mut input| entry.algorithm.checksum(&mut input));
         let (count, verdict, shown_from) = match computed {
-            Ok(Checksum::Digest(digest)) if digest == entry.digest => (&mut tally.matched, "OK", Verbosity::Normal),
+            Ok(Checksum::Digest(digest)) if digest == entry.digest => {
+                (&mut tally.matched, "OK", Verbosity::Normal)
+            }
             Ok(_) => (&mut tally.mismatched, "FAILED", Verbosity::Quiet),
             Err(Error::Os(Errno::NotFound)) if self.settings.ignore_missing => return Ok(()),
             Err(error) => {
-                self.cx.report(error.context(quote_if_needed(&entry.name)))?;
-                (&mut tally.unreadable, "FAILED open or read", Verbosity::Quiet)
+                self.cx
+                    .report(error.context(quote_if_needed(&entry.name)))?;
+                (
+                    &mut tally.unreadable,
+                    "FAILED open or read",
+                    Verbosity::Quiet,
+                )
             }
         };
         *count += 1;
@@ -88,21 +117,44 @@ impl Checker<'_> {
 
     fn conclude(&self, list: &str, tally: &Tally) -> Result<()> {
         if tally.well_formed == 0 {
-            return self.cx.report(Error::new(format_args!("{list}: no properly formatted checksum lines found")));
+            return self.cx.report(Error::new(format_args!(
+                "{list}: no properly formatted checksum lines found"
+            )));
         }
-        if tally.matched == 0 || tally.mismatched > 0 || (self.settings.strict && tally.malformed > 0) {
+        if tally.matched == 0
+            || tally.mismatched > 0
+            || (self.settings.strict && tally.malformed > 0)
+        {
             self.cx.set_status(1);
         }
         if self.settings.verbosity == Verbosity::Status {
             return Ok(());
         }
         let problems = [
-            (tally.malformed, "line is", "lines are", "improperly formatted"),
-            (tally.unreadable, "listed file", "listed files", "could not be read"),
-            (tally.mismatched, "computed checksum", "computed checksums", "did NOT match"),
+            (
+                tally.malformed,
+                "line is",
+                "lines are",
+                "improperly formatted",
+            ),
+            (
+                tally.unreadable,
+                "listed file",
+                "listed files",
+                "could not be read",
+            ),
+            (
+                tally.mismatched,
+                "computed checksum",
+                "computed checksums",
+                "did NOT match",
+            ),
         ];
         for (count, one, many, problem) in problems.into_iter().filter(|&(count, ..)| count > 0) {
-            self.cx.warn(format_args!("WARNING: {count} {} {problem}", if count == 1 { one } else { many }))?;
+            self.cx.warn(format_args!(
+                "WARNING: {count} {} {problem}",
+                if count == 1 { one } else { many }
+            ))?;
         }
         if self.settings.ignore_missing && tally.matched == 0 {
             self.cx.warn(format_args!("{list}: no file was verified"))?;
@@ -112,10 +164,25 @@ impl Checker<'_> {
 
     fn parse(&mut self, line: &[u8]) -> Option<Entry> {
         let line = line.trim_ascii_start();
-        let (line, is_escaped) = line.strip_prefix(b"\\").map_or((line, false), |line| (line, true));
-        let (algorithm, hex, name) = self.split_tagged(line).or_else(|| self.split_untagged(line))?;
-        let digest = HEXLOWER_PERMISSIVE.decode(hex).ok().filter(|digest| digest.len() == algorithm.describe().1)?;
-        Some(Entry { algorithm, digest, name: if is_escaped { unescape(name)? } else { name.to_vec() } })
+        let (line, is_escaped) = line
+            .strip_prefix(b"\\")
+            .map_or((line, false), |line| (line, true));
+        let (algorithm, hex, name) = self
+            .split_tagged(line)
+            .or_else(|| self.split_untagged(line))?;
+        let digest = HEXLOWER_PERMISSIVE
+            .decode(hex)
+            .ok()
+            .filter(|digest| digest.len() == algorithm.describe().1)?;
+        Some(Entry {
+            algorithm,
+            digest,
+            name: if is_escaped {
+                unescape(name)?
+            } else {
+                name.to_vec()
+            },
+        })
     }
 
     /// Splits `TAG (name) = hex`.
@@ -123,12 +190,23 @@ impl Checker<'_> {
         let (tag, rest) = line.split_once_str("(")?;
         let tag = str::from_utf8(tag.trim_ascii_end()).ok()?;
         let algorithm = match tag.strip_prefix("BLAKE2b-") {
-            Some(bits) => blake2b(bits.parse().ok().filter(|bits: &usize| bits.is_multiple_of(8))? / 8)?,
-            None => Algorithm::DIGESTS.into_iter().find(|known| known.describe().0 == tag)?,
+            Some(bits) => blake2b(
+                bits.parse()
+                    .ok()
+                    .filter(|bits: &usize| bits.is_multiple_of(8))?
+                    / 8,
+            )?,
+            None => Algorithm::DIGESTS
+                .into_iter()
+                .find(|known| known.describe().0 == tag)?,
         };
         let (name, rest) = rest.rsplit_once_str(")")?;
-        let hex = rest.trim_ascii_start().strip_prefix(b"=")?.trim_ascii_start();
-        let is_expected = self.settings.detects_algorithm || algorithm.describe().0 == self.algorithm.describe().0;
+        let hex = rest
+            .trim_ascii_start()
+            .strip_prefix(b"=")?
+            .trim_ascii_start();
+        let is_expected = self.settings.detects_algorithm
+            || algorithm.describe().0 == self.algorithm.describe().0;
         is_expected.then_some((algorithm, hex, name))
     }
 
@@ -138,12 +216,16 @@ impl Checker<'_> {
         let algorithm = match self.algorithm {
             Algorithm::Crc => return None,
             Algorithm::Blake2b(_) => blake2b(hex.len() / 2)?,
-            Algorithm::Sha1 if self.settings.detects_algorithm => {
-                Algorithm::DIGESTS[1..].iter().copied().find(|known| known.describe().1 * 2 == hex.len())?
-            }
+            Algorithm::Sha1 if self.settings.detects_algorithm => Algorithm::DIGESTS[1..]
+                .iter()
+                .copied()
+                .find(|known| known.describe().1 * 2 == hex.len())?,
             fixed => fixed,
         };
-        if hex.len() != algorithm.describe().1 * 2 || !hex.iter().all(u8::is_ascii_hexdigit) || rest.len() < 2 {
+        if hex.len() != algorithm.describe().1 * 2
+            || !hex.iter().all(u8::is_ascii_hexdigit)
+            || rest.len() < 2
+        {
             return None;
         }
         let is_marked = matches!(rest, [_, b' ' | b'*', _, ..]);
@@ -156,7 +238,9 @@ impl Checker<'_> {
 }
 
 fn blake2b(bytes: usize) -> Option<Algorithm> {
-    (1..=BLAKE2B_BYTES).contains(&bytes).then_some(Algorithm::Blake2b(bytes))
+    (1..=BLAKE2B_BYTES)
+        .contains(&bytes)
+        .then_some(Algorithm::Blake2b(bytes))
 }
 
 fn unescape(name: &[u8]) -> Option<Vec<u8>> {

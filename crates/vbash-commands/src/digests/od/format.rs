@@ -41,24 +41,44 @@ pub(super) fn parse(text: &[u8], formats: &mut Vec<Format>) -> Result<()> {
             b'f' => (Style::Float, 8, &[(b'F', 4), (b'D', 8), (b'L', 16)]),
             _ => {
                 let (letter, text) = (char::from(*letter), quote_value(text));
-                return Err(Error::new(format_args!("invalid character '{letter}' in type string {text}")));
+                return Err(Error::new(format_args!(
+                    "invalid character '{letter}' in type string {text}"
+                )));
             }
         };
-        let digit_count = tail.iter().take_while(|byte| byte.is_ascii_digit() && !named_sizes.is_empty()).count();
-        let (size, len) = match named_sizes.iter().find(|(name, _)| tail.first() == Some(name)) {
+        let digit_count = tail
+            .iter()
+            .take_while(|byte| byte.is_ascii_digit() && !named_sizes.is_empty())
+            .count();
+        let (size, len) = match named_sizes
+            .iter()
+            .find(|(name, _)| tail.first() == Some(name))
+        {
             Some(&(_, size)) => (size, 1),
             None if digit_count == 0 => (default_size, 0),
-            None => (parse_number(&tail[..digit_count], "invalid type string")?, digit_count),
+            None => (
+                parse_number(&tail[..digit_count], "invalid type string")?,
+                digit_count,
+            ),
         };
         let width = width(style, size).ok_or_else(|| {
-            let kind = if matches!(style, Style::Float) { "floating point" } else { "integral" };
+            let kind = if matches!(style, Style::Float) {
+                "floating point"
+            } else {
+                "integral"
+            };
             let text = quote_value(text);
             Error::new(format_args!(
                 "invalid type string {text};\nthis system doesn't provide a {size}-byte {kind} type"
             ))
         })?;
         let shows_text = tail.get(len) == Some(&b'z');
-        formats.push(Format { style, size, width, shows_text });
+        formats.push(Format {
+            style,
+            size,
+            width,
+            shows_text,
+        });
         rest = &tail[len + usize::from(shows_text)..];
     }
     Ok(())
@@ -116,11 +136,28 @@ impl Format {
 /// C's `%g` with the lowest precision, from `least` up, that reads back as the same number.
 fn shortest<F: Copy + Into<f64> + LowerExp + ToString>(number: F, least: u32) -> String {
     let scientific = format!("{number:e}");
-    let Some((mantissa, Ok(exponent))) = scientific.split_once('e').map(|(text, power)| (text, power.parse::<i32>()))
+    let Some((mantissa, Ok(exponent))) = scientific
+        .split_once('e')
+        .map(|(text, power)| (text, power.parse::<i32>()))
     else {
-        let sign = if number.into().is_sign_negative() { "-" } else { "" };
-        return format!("{sign}{}", if number.into().is_nan() { "nan" } else { "inf" });
+        let sign = if number.into().is_sign_negative() {
+            "-"
+        } else {
+            ""
+        };
+        return format!(
+            "{sign}{}",
+            if number.into().is_nan() { "nan" } else { "inf" }
+        );
     };
-    let precision = mantissa.bytes().filter(u8::is_ascii_digit).count().max(least as usize);
-    if (-4..precision as i32).contains(&exponent) { number.to_string() } else { format!("{mantissa}e{exponent:+03}") }
+    let precision = mantissa
+        .bytes()
+        .filter(u8::is_ascii_digit)
+        .count()
+        .max(least as usize);
+    if (-4..precision as i32).contains(&exponent) {
+        number.to_string()
+    } else {
+        format!("{mantissa}e{exponent:+03}")
+    }
 }

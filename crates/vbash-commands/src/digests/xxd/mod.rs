@@ -11,10 +11,15 @@ use super::limit_operands;
 use crate::framework::prelude::*;
 use crate::framework::setters::set;
 
-pub(super) static XXD: Tool<Settings> =
-    Tool::new("xxd", "[OPTION]... [INPUT [OUTPUT]]", "Make a hexadecimal dump, or reverse one", OPTIONS, run)
-        .options_first()
-        .rewrite(shorten_options);
+pub(super) static XXD: Tool<Settings> = Tool::new(
+    "xxd",
+    "[OPTION]... [INPUT [OUTPUT]]",
+    "Make a hexadecimal dump, or reverse one",
+    OPTIONS,
+    run,
+)
+.options_first()
+.rewrite(shorten_options);
 
 const MAX_COLUMNS: usize = 256;
 
@@ -45,34 +50,58 @@ enum Style {
 }
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::flag("-a", "print * for runs of lines of zeros", |s| s.skips_zeros = !s.skips_zeros),
+    Opt::flag("-a", "print * for runs of lines of zeros", |s| {
+        s.skips_zeros = !s.skips_zeros
+    }),
     Opt::flag("-b", "print bits", |s| s.style = Style::Bits),
-    Opt::flag("-e", "print little-endian words", |s| s.style = Style::LittleEndian),
+    Opt::flag("-e", "print little-endian words", |s| {
+        s.style = Style::LittleEndian
+    }),
     Opt::flag("-i", "print a C array", |s| s.style = Style::Include),
     Opt::flag("-p", "print plain digits", |s| s.style = Style::Plain),
     Opt::flag("-C", "name the array in capitals", |s| s.capitalizes = true),
-    Opt::value("-n", "NAME", "name the array", |s, name| set(&mut s.name, name)),
+    Opt::value("-n", "NAME", "name the array", |s, name| {
+        set(&mut s.name, name)
+    }),
     Opt::value("-c", "N", "bytes a line", |s, n| {
-        set(&mut s.columns, usize::try_from(number(n)).map_err(|_| bad_columns())?)
+        set(
+            &mut s.columns,
+            usize::try_from(number(n)).map_err(|_| bad_columns())?,
+        )
     }),
     Opt::value("-g", "N", "bytes a group", |s, n| {
         s.group = number(n).try_into().ok();
         Ok(())
     }),
-    Opt::value("-l", "N", "stop after N bytes", |s, n| set(&mut s.length, number(n) as u64)),
-    Opt::value("-o", "N", "add N to the addresses", |s, n| set(&mut s.shown_offset, number(n))),
-    Opt::value("-s", "[+][-]N", "start at byte N; + counts from here, and - backwards", |s, text| {
-        set(
-            &mut s.seek,
-            match (text, number(text)) {
-                ([b'+', ..], offset) => SeekFrom::Current(offset),
-                ([b'-', ..], offset) => SeekFrom::End(offset),
-                (_, offset) => SeekFrom::Start(offset as u64),
-            },
-        )
+    Opt::value("-l", "N", "stop after N bytes", |s, n| {
+        set(&mut s.length, number(n) as u64)
     }),
-    Opt::flag("-d", "print addresses in decimal", |s| s.decimal_addresses = true),
-    Opt::flag("-r", "turn a dump into bytes, or patch a file with it", |s| s.reverts = true),
+    Opt::value("-o", "N", "add N to the addresses", |s, n| {
+        set(&mut s.shown_offset, number(n))
+    }),
+    Opt::value(
+        "-s",
+        "[+][-]N",
+        "start at byte N; + counts from here, and - backwards",
+        |s, text| {
+            set(
+                &mut s.seek,
+                match (text, number(text)) {
+                    ([b'+', ..], offset) => SeekFrom::Current(offset),
+                    ([b'-', ..], offset) => SeekFrom::End(offset),
+                    (_, offset) => SeekFrom::Start(offset as u64),
+                },
+            )
+        },
+    ),
+    Opt::flag("-d", "print addresses in decimal", |s| {
+        s.decimal_addresses = true
+    }),
+    Opt::flag(
+        "-r",
+        "turn a dump into bytes, or patch a file with it",
+        |s| s.reverts = true,
+    ),
     Opt::flag("-u", "use capital digits", |s| s.upper_case = true),
     Opt::unsupported("-E", "EBCDIC is not implemented"),
 ];
@@ -81,12 +110,14 @@ const OPTIONS: &[Opt<Settings>] = &[
 #[expect(clippy::ptr_arg, reason = "`Tool::rewrite` sets the signature")]
 fn shorten_options(args: &mut Vec<Vec<u8>>) -> Result<()> {
     let mut args = args.iter_mut();
-    while let Some(arg) =
-        args.next().filter(|arg| arg.starts_with(b"-") && !matches!(&arg[..], b"-" | b"--" | b"--help"))
+    while let Some(arg) = args
+        .next()
+        .filter(|arg| arg.starts_with(b"-") && !matches!(&arg[..], b"-" | b"--" | b"--help"))
     {
         let word = arg[if arg.starts_with(b"--") { 2 } else { 1 }..].to_vec();
-        let is_spelled_out =
-            ["col", "group", "len", "name", "off", "seek", "skip"].iter().any(|long| word.starts_with_str(long));
+        let is_spelled_out = ["col", "group", "len", "name", "off", "seek", "skip"]
+            .iter()
+            .any(|long| word.starts_with_str(long));
         *arg = match word[0] {
             b'h' => b"--help".into(),
             b'v' => b"--version".into(),
@@ -105,17 +136,25 @@ fn shorten_options(args: &mut Vec<Vec<u8>>) -> Result<()> {
 /// As lenient as `strtol`.
 fn number(text: &[u8]) -> i64 {
     let text = text.strip_prefix(b"+").unwrap_or(text);
-    let size = split_c_number(text.strip_prefix(b"-").unwrap_or(text), 10).0.unwrap_or(0).min(i64::MAX as u64) as i64;
+    let size = split_c_number(text.strip_prefix(b"-").unwrap_or(text), 10)
+        .0
+        .unwrap_or(0)
+        .min(i64::MAX as u64) as i64;
     if text.starts_with(b"-") { -size } else { size }
 }
 
 fn bad_columns() -> Error {
-    Error::new(format_args!("invalid number of columns (max. {MAX_COLUMNS})."))
+    Error::new(format_args!(
+        "invalid number of columns (max. {MAX_COLUMNS})."
+    ))
 }
 
 fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
     limit_operands(&operands, 2)?;
-    let columns = match (settings.style, settings.columns.filter(|&columns| columns > 0)) {
+    let columns = match (
+        settings.style,
+        settings.columns.filter(|&columns| columns > 0),
+    ) {
         (Style::Plain, None) if settings.columns.is_some() => usize::MAX,
         (Style::Plain, given) => given.unwrap_or(30),
         (Style::Include, given) => given.unwrap_or(12),
@@ -123,19 +162,42 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
         (Style::Bits, given) => given.unwrap_or(6),
         (_, given) => given.unwrap_or(16),
     };
-    let [source, target] = [0, 1].map(|index| operands.get(index).map(Vec::as_slice).filter(|&name| name != b"-"));
-    let mut input = cx
-        .input(source.unwrap_or(b"-"))
-        .map_err(|error| error.context(source.unwrap_or_default().as_bstr()).with_status(2))?;
-    let mode = if settings.reverts { Open::WRITE } else { Open::TRUNCATE };
-    let create = |name: &[u8]| cx.open(name, mode).map_err(|error| error.context(name.as_bstr()).with_status(3));
-    let out = target.map(create).transpose()?.map_or_else(|| cx.out.clone(), Output::new);
+    let [source, target] = [0, 1].map(|index| {
+        operands
+            .get(index)
+            .map(Vec::as_slice)
+            .filter(|&name| name != b"-")
+    });
+    let mut input = cx.input(source.unwrap_or(b"-")).map_err(|error| {
+        error
+            .context(source.unwrap_or_default().as_bstr())
+            .with_status(2)
+    })?;
+    let mode = if settings.reverts {
+        Open::WRITE
+    } else {
+        Open::TRUNCATE
+    };
+    let create = |name: &[u8]| {
+        cx.open(name, mode)
+            .map_err(|error| error.context(name.as_bstr()).with_status(3))
+    };
+    let out = target
+        .map(create)
+        .transpose()?
+        .map_or_else(|| cx.out.clone(), Output::new);
     let result = if settings.reverts {
         revert(&settings, columns, &mut input, &out)
     } else {
         dump::dump(&settings, columns, source, &mut input, &out)
     };
-    out.flush().and(result).map_err(|error| if matches!(error, Error::Os(_)) { error.with_status(2) } else { error })
+    out.flush().and(result).map_err(|error| {
+        if matches!(error, Error::Os(_)) {
+            error.with_status(2)
+        } else {
+            error
+        }
+    })
 }
 
 fn revert(settings: &Settings, columns: usize, input: &mut Input, out: &Output) -> Result<()> {

@@ -25,8 +25,18 @@ impl Writer<'_> {
         }
         self.out.flush()?;
         let step = SeekFrom::Current(target.wrapping_sub(self.position) as i64);
-        if self.out.file().map(|file| file.seek(step)).transpose().optional()?.is_none() {
-            self.out.repeat(0, target.checked_sub(self.position).ok_or_else(backwards)? as usize)?;
+        if self
+            .out
+            .file()
+            .map(|file| file.seek(step))
+            .transpose()
+            .optional()?
+            .is_none()
+        {
+            self.out.repeat(
+                0,
+                target.checked_sub(self.position).ok_or_else(backwards)? as usize,
+            )?;
         }
         self.position = target;
         Ok(())
@@ -38,7 +48,12 @@ impl Writer<'_> {
     }
 
     /// Lines that start with an address, and have `columns` bytes at most.
-    pub(super) fn revert_lines(&mut self, input: &mut Input, shift: i64, columns: usize) -> Result<()> {
+    pub(super) fn revert_lines(
+        &mut self,
+        input: &mut Input,
+        shift: i64,
+        columns: usize,
+    ) -> Result<()> {
         while let Some(line) = input.line()? {
             let mut digits = line
                 .iter()
@@ -46,11 +61,16 @@ impl Writer<'_> {
                 .map(|&byte| digit(byte))
                 .skip_while(Option::is_none)
                 .peekable();
-            let address =
-                digits.by_ref().map_while(|digit| digit).fold(0u64, |address, digit| address << 4 | u64::from(digit));
+            let address = digits
+                .by_ref()
+                .map_while(|digit| digit)
+                .fold(0u64, |address, digit| address << 4 | u64::from(digit));
             if digits.peek().is_some() {
                 self.move_to(address.checked_add_signed(shift))?;
-                let mut pairs = Pairs { high: None, idle: 1 };
+                let mut pairs = Pairs {
+                    high: None,
+                    idle: 1,
+                };
                 digits
                     .map_while(|digit| pairs.feed(digit))
                     .flatten()
@@ -66,12 +86,22 @@ impl Writer<'_> {
         self.move_to(shift.try_into().ok())?;
         let mut current = None;
         while let Some(line) = input.line()? {
-            for digit in line.iter().filter(|byte| !b" \t\r\n".contains(byte)).map(|&byte| digit(byte)) {
+            for digit in line
+                .iter()
+                .filter(|byte| !b" \t\r\n".contains(byte))
+                .map(|&byte| digit(byte))
+            {
                 tick()?;
                 if current.is_none() && digit.is_none() {
                     continue;
                 }
-                let Some(byte) = current.get_or_insert(Pairs { high: None, idle: 0 }).feed(digit) else {
+                let Some(byte) = current
+                    .get_or_insert(Pairs {
+                        high: None,
+                        idle: 0,
+                    })
+                    .feed(digit)
+                else {
                     current = None;
                     break;
                 };
@@ -91,7 +121,11 @@ impl Pairs {
     /// The byte that `digit` completes, if any. `None` once the digits have ended.
     fn feed(&mut self, digit: Option<u8>) -> Option<Option<u8>> {
         let byte = self.high.zip(digit).map(|(high, low)| high << 4 | low);
-        self.idle = if digit.is_some() { byte.is_some().into() } else { self.idle + 1 };
+        self.idle = if digit.is_some() {
+            byte.is_some().into()
+        } else {
+            self.idle + 1
+        };
         self.high = digit.filter(|_| byte.is_none());
         (self.idle < IDLE_LIMIT).then_some(byte)
     }

@@ -30,7 +30,11 @@ impl Copier<'_> {
             || matches!(rules.action, Action::HardLink | Action::SymbolicLink)
             || job.found.is_symlink();
         let is_followed = existing.is_symlink() && !replaces_name && !job.found.is_dir();
-        let existing = if is_followed { cx.stat(&job.target).optional()?.unwrap_or(existing) } else { existing };
+        let existing = if is_followed {
+            cx.stat(&job.target).optional()?.unwrap_or(existing)
+        } else {
+            existing
+        };
         let merges = job.found.is_dir() && !rules.is_move;
         if !merges && rules.clobber == Clobber::Keep || self.is_done_already(job, &existing)? {
             return Ok(None);
@@ -51,22 +55,41 @@ impl Copier<'_> {
             return Ok(true);
         }
         let destroys_source = if is_same {
-            existing.is_dir() || !has_backup && !rules.removes_first || is_same_name(cx, source, target)?
+            existing.is_dir()
+                || !has_backup && !rules.removes_first
+                || is_same_name(cx, source, target)?
         } else {
             let may_point_there = job.found.is_symlink() && !existing.is_symlink() && !has_backup;
-            may_point_there && cx.stat(source).optional()?.is_some_and(|pointee| pointee.is_same_file(existing))
+            may_point_there
+                && cx
+                    .stat(source)
+                    .optional()?
+                    .is_some_and(|pointee| pointee.is_same_file(existing))
         };
         if destroys_source {
-            return Err(Error::new(format_args!("{} and {} are the same file", quote(source), quote(target))));
+            return Err(Error::new(format_args!(
+                "{} and {} are the same file",
+                quote(source),
+                quote(target)
+            )));
         }
-        match self.filled.get(target).filter(|_| job.is_operand && !has_backup) {
+        match self
+            .filled
+            .get(target)
+            .filter(|_| job.is_operand && !has_backup)
+        {
             None => Ok(false),
-            Some(earlier) if !rules.is_move && is_same_name(cx, earlier, source)? => {
-                cx.warn(format_args!("warning: source file {} specified more than once", quote(source))).map(|()| true)
-            }
+            Some(earlier) if !rules.is_move && is_same_name(cx, earlier, source)? => cx
+                .warn(format_args!(
+                    "warning: source file {} specified more than once",
+                    quote(source)
+                ))
+                .map(|()| true),
             Some(_) => {
                 let (source, target) = (quote(source), quote(target));
-                Err(Error::new(format_args!("will not overwrite just-created {target} with {source}")))
+                Err(Error::new(format_args!(
+                    "will not overwrite just-created {target} with {source}"
+                )))
             }
         }
     }
@@ -80,14 +103,25 @@ impl Copier<'_> {
             return Ok(true);
         }
         let name = quote(&job.target);
-        if existing.is_symlink() || cx.access(&job.target, Permission::Write).optional()?.is_some() {
+        if existing.is_symlink()
+            || cx
+                .access(&job.target, Permission::Write)
+                .optional()?
+                .is_some()
+        {
             return confirm(cx, format_args!("overwrite {name}"));
         }
         let (mode, letters) = (existing.mode, permissions_text(existing.mode));
         if rules.is_move || rules.retries || rules.removes_first {
-            confirm(cx, format_args!("replace {name}, overriding mode {mode:04o} ({letters})"))
+            confirm(
+                cx,
+                format_args!("replace {name}, overriding mode {mode:04o} ({letters})"),
+            )
         } else {
-            confirm(cx, format_args!("unwritable {name} (mode {mode:04o}, {letters}); try anyway"))
+            confirm(
+                cx,
+                format_args!("unwritable {name} (mode {mode:04o}, {letters}); try anyway"),
+            )
         }
     }
 
@@ -105,24 +139,46 @@ impl Copier<'_> {
 
     fn clear(&self, job: &Job, existing: Metadata) -> Result<Vacancy> {
         let (cx, rules) = (self.cx, self.rules);
-        if let Some(backups) = self.backups.as_ref().filter(|_| rules.is_move || !existing.is_dir()) {
+        if let Some(backups) = self
+            .backups
+            .as_ref()
+            .filter(|_| rules.is_move || !existing.is_dir())
+        {
             if is_same_name(cx, &backups.name_for(cx, &job.target)?, &job.source)? {
                 let (source, target) = (quote(&job.source), quote(&job.target));
                 let verb = if rules.is_move { "moved" } else { "copied" };
-                return Err(Error::new(format_args!("backing up {target} might destroy source;  {source} not {verb}")));
+                return Err(Error::new(format_args!(
+                    "backing up {target} might destroy source;  {source} not {verb}"
+                )));
             }
-            return Ok(Vacancy { existing: None, backup: Some(backups.make(cx, &job.target)?) });
+            return Ok(Vacancy {
+                existing: None,
+                backup: Some(backups.make(cx, &job.target)?),
+            });
         }
-        let is_in_the_way =
-            rules.removes_first || rules.preserve.links && existing.links > 1 || !rules.reads(job.found.kind);
-        if is_in_the_way && !rules.is_move && !existing.is_dir() && rules.action != Action::AttributesOnly {
+        let is_in_the_way = rules.removes_first
+            || rules.preserve.links && existing.links > 1
+            || !rules.reads(job.found.kind);
+        if is_in_the_way
+            && !rules.is_move
+            && !existing.is_dir()
+            && rules.action != Action::AttributesOnly
+        {
             return remove(cx, &job.target, rules.is_verbose).map(|()| Vacancy::default());
         }
-        Ok(Vacancy { existing: Some(existing), backup: None })
+        Ok(Vacancy {
+            existing: Some(existing),
+            backup: None,
+        })
     }
 
     /// Notes a destination that was filled, or else puts its backup back.
-    pub(crate) fn conclude(&mut self, job: &Job, vacancy: &Vacancy, result: Result<()>) -> Result<()> {
+    pub(crate) fn conclude(
+        &mut self,
+        job: &Job,
+        vacancy: &Vacancy,
+        result: Result<()>,
+    ) -> Result<()> {
         match (&result, &vacancy.backup) {
             (Ok(()), _) if job.is_operand && !job.found.is_dir() => {
                 self.names.grow(job.source.len() + job.target.len() + 128)?;
@@ -136,6 +192,11 @@ impl Copier<'_> {
 }
 
 pub(super) fn remove(cx: &Context, name: &[u8], is_verbose: bool) -> Result<()> {
-    cx.remove_file(name).context(|| format!("cannot remove {}", quote(name)))?;
-    if is_verbose { writeln!(cx.out, "removed {}", quote(name)) } else { Ok(()) }
+    cx.remove_file(name)
+        .context(|| format!("cannot remove {}", quote(name)))?;
+    if is_verbose {
+        writeln!(cx.out, "removed {}", quote(name))
+    } else {
+        Ok(())
+    }
 }

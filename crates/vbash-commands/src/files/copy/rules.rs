@@ -60,15 +60,25 @@ pub(crate) struct Preserve {
 }
 
 impl Preserve {
-    pub(crate) const ALL: Self = Self { mode: true, times: true, links: true };
+    pub(crate) const ALL: Self = Self {
+        mode: true,
+        times: true,
+        links: true,
+    };
 
     pub(crate) fn apply(self, cx: &Context, source: &Metadata, copy: &[u8]) -> Result<()> {
         if self.times {
-            cx.set_times(copy, Some(source.accessed), Some(source.modified), !source.is_symlink())
-                .context(|| format!("preserving times for {}", quote(copy)))?;
+            cx.set_times(
+                copy,
+                Some(source.accessed),
+                Some(source.modified),
+                !source.is_symlink(),
+            )
+            .context(|| format!("preserving times for {}", quote(copy)))?;
         }
         if self.mode && !source.is_symlink() {
-            cx.chmod(copy, source.mode).context(|| format!("preserving permissions for {}", quote(copy)))?;
+            cx.chmod(copy, source.mode)
+                .context(|| format!("preserving permissions for {}", quote(copy)))?;
         }
         Ok(())
     }
@@ -77,7 +87,8 @@ impl Preserve {
 impl Rules {
     /// Whether a file of this kind is copied by reading it.
     pub(super) fn reads(&self, kind: Kind) -> bool {
-        kind == Kind::File || kind != Kind::Symlink && (self.reads_special_files || !self.is_recursive)
+        kind == Kind::File
+            || kind != Kind::Symlink && (self.reads_special_files || !self.is_recursive)
     }
 
     /// The mode of a new copy, before the umask.
@@ -90,7 +101,13 @@ impl Rules {
         }
     }
 
-    pub(crate) fn finish_directory(&self, cx: &Context, source: &Metadata, copy: &[u8], is_new: bool) -> Result<()> {
+    pub(crate) fn finish_directory(
+        &self,
+        cx: &Context,
+        source: &Metadata,
+        copy: &[u8],
+        is_new: bool,
+    ) -> Result<()> {
         if is_new && !self.preserve.mode {
             cx.chmod(copy, self.initial_mode(source) & !cx.umask())
                 .context(|| format!("setting permissions for {}", quote(copy)))?;

@@ -30,20 +30,28 @@ struct Records {
 
 impl Records {
     fn add(&mut self, length: usize, block_size: usize) {
-        *if length == block_size { &mut self.full } else { &mut self.partial } += 1;
+        *if length == block_size {
+            &mut self.full
+        } else {
+            &mut self.partial
+        } += 1;
     }
 }
 
 fn run(cx: &Context, (): (), operands: Operands) -> Result<()> {
     let plan = Plan::parse(&operands)?;
-    let input = plan.input.as_ref().map_or_else(|| cx.fd(0), |name| open(cx, name, Open::READ, &plan.input_flags))?;
+    let input = plan.input.as_ref().map_or_else(
+        || cx.fd(0),
+        |name| open(cx, name, Open::READ, &plan.input_flags),
+    )?;
     let output = open_output(cx, &plan)?;
     let (start, mut read, mut writer) = (cx.now(), Records::default(), Writer::new(&plan, output)?);
     cx.attempt(skip(cx, &plan, &input).and_then(|()| copy(&plan, &input, &mut read, &mut writer)))?;
     if plan.status.has("none") {
         return Ok(());
     }
-    let seconds = (!plan.status.has("noxfer")).then(|| cx.now().duration_since(start).as_secs_f64());
+    let seconds =
+        (!plan.status.has("noxfer")).then(|| cx.now().duration_since(start).as_secs_f64());
     cx.write_stderr(report::summary(&read, &writer, seconds).as_bytes())
 }
 
@@ -56,9 +64,19 @@ fn output_name(plan: &Plan) -> &[u8] {
 }
 
 fn open(cx: &Context, name: &[u8], mode: Open, flags: &Words) -> Result<File> {
-    if flags.has("nofollow") && cx.lstat(name).optional()?.is_some_and(|found| found.is_symlink()) {
+    if flags.has("nofollow")
+        && cx
+            .lstat(name)
+            .optional()?
+            .is_some_and(|found| found.is_symlink())
+    {
         Err(Errno::SymlinkLoop.into())
-    } else if flags.has("directory") && cx.stat(name).optional()?.is_some_and(|found| !found.is_dir()) {
+    } else if flags.has("directory")
+        && cx
+            .stat(name)
+            .optional()?
+            .is_some_and(|found| !found.is_dir())
+    {
         Err(Errno::NotDirectory.into())
     } else {
         cx.open(name, mode)
@@ -67,19 +85,31 @@ fn open(cx: &Context, name: &[u8], mode: Open, flags: &Words) -> Result<File> {
 }
 
 fn open_output(cx: &Context, plan: &Plan) -> Result<File> {
-    let mode = match if plan.output_flags.has("append") { Open::APPEND } else { Open::WRITE } {
+    let mode = match if plan.output_flags.has("append") {
+        Open::APPEND
+    } else {
+        Open::WRITE
+    } {
         mode if plan.conversions.has("excl") => mode.exclusive(),
         mode if plan.conversions.has("nocreat") => mode.existing(),
         mode => mode,
     };
-    let file = plan.output.as_ref().map_or_else(|| cx.fd(1), |name| open(cx, name, mode, &plan.output_flags))?;
+    let file = plan
+        .output
+        .as_ref()
+        .map_or_else(|| cx.fd(1), |name| open(cx, name, mode, &plan.output_flags))?;
     let (offset, name) = (plan.seek.bytes(plan.output_size()), output_name(plan));
     if plan.output.is_some() && !plan.conversions.has("notrunc") && file.metadata()?.is_file() {
-        file.set_len(offset)
-            .context(|| format!("failed to truncate to {offset} bytes in output file {}", quote(name)))?;
+        file.set_len(offset).context(|| {
+            format!(
+                "failed to truncate to {offset} bytes in output file {}",
+                quote(name)
+            )
+        })?;
     }
     if offset > 0 {
-        file.seek(forward(offset)).context(|| format!("{}: cannot seek", quote_if_needed(name)))?;
+        file.seek(forward(offset))
+            .context(|| format!("{}: cannot seek", quote_if_needed(name)))?;
     }
     Ok(file)
 }
@@ -94,14 +124,21 @@ fn skip(cx: &Context, plan: &Plan, input: &File) -> Result<()> {
         && let Some(position) = input.seek(forward(left)).optional()?
     {
         let file = input.metadata()?;
-        left = if file.is_file() { position.saturating_sub(file.size) } else { 0 };
+        left = if file.is_file() {
+            position.saturating_sub(file.size)
+        } else {
+            0
+        };
     }
     let mut scratch = vec![0; left.min(STEP as u64) as usize];
     while left > 0 {
         match read(plan, input, &mut scratch[..left.min(STEP as u64) as usize])? {
             0 if plan.status.has("none") => break,
             0 => {
-                return cx.warn(format_args!("{}: cannot skip to specified offset", quote_if_needed(input_name(plan))));
+                return cx.warn(format_args!(
+                    "{}: cannot skip to specified offset",
+                    quote_if_needed(input_name(plan))
+                ));
             }
             count => left -= count as u64,
         }
@@ -110,7 +147,9 @@ fn skip(cx: &Context, plan: &Plan, input: &File) -> Result<()> {
 }
 
 fn read(plan: &Plan, input: &File, buffer: &mut [u8]) -> Result<usize> {
-    input.read(buffer).context(|| format!("error reading {}", quote(input_name(plan))))
+    input
+        .read(buffer)
+        .context(|| format!("error reading {}", quote(input_name(plan))))
 }
 
 fn copy(plan: &Plan, input: &File, records: &mut Records, writer: &mut Writer) -> Result<()> {
@@ -119,8 +158,12 @@ fn copy(plan: &Plan, input: &File, records: &mut Records, writer: &mut Writer) -
     // The kernel may cut a large read short, which Linux does only for pipes and terminals.
     let fills = plan.input_flags.has("fullblock")
         || matches!(input.metadata()?.kind, Kind::File | Kind::CharDevice) && !input.is_terminal();
-    let is_text = plan.record_size.is_some() && (plan.conversions.has("block") || plan.conversions.has("unblock"));
-    let padding = plan.conversions.has("sync").then_some(if is_text { b' ' } else { 0 });
+    let is_text = plan.record_size.is_some()
+        && (plan.conversions.has("block") || plan.conversions.has("unblock"));
+    let padding = plan
+        .conversions
+        .has("sync")
+        .then_some(if is_text { b' ' } else { 0 });
     let (keeps_blocks, mut block) = (plan.keeps_blocks(), Buffer::new());
     let writing = || format!("error writing {}", quote(output_name(plan)));
     while left > 0 {
@@ -136,14 +179,24 @@ fn copy(plan: &Plan, input: &File, records: &mut Records, writer: &mut Writer) -
             grow(&mut block, size, padding)?;
             length = size;
         }
-        if keeps_blocks { writer.write_block(&block[..length]) } else { writer.convert(&mut block[..length]) }
-            .context(writing)?;
+        if keeps_blocks {
+            writer.write_block(&block[..length])
+        } else {
+            writer.convert(&mut block[..length])
+        }
+        .context(writing)?;
     }
     writer.finish().context(writing)
 }
 
 /// The block grows only as far as there is input, so that `bs=1G` costs nothing on a small file.
-fn read_block(plan: &Plan, input: &File, block: &mut Buffer, wanted: usize, fills: bool) -> Result<usize> {
+fn read_block(
+    plan: &Plan,
+    input: &File,
+    block: &mut Buffer,
+    wanted: usize,
+    fills: bool,
+) -> Result<usize> {
     let mut length = 0;
     loop {
         let end = wanted.min(length + STEP);

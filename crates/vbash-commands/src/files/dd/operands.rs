@@ -2,10 +2,15 @@
 
 use crate::framework::prelude::*;
 
-const CONVERSIONS: &str = "block unblock lcase ucase sparse swab sync excl nocreat notrunc noerror fdatasync fsync";
+const CONVERSIONS: &str =
+    "block unblock lcase ucase sparse swab sync excl nocreat notrunc noerror fdatasync fsync";
 const FLAGS: &str = "append binary text direct directory dsync sync fullblock nonblock noatime nocache noctty nofollow \
     count_bytes skip_bytes seek_bytes";
-const EXCLUSIVE: [(&str, &str); 3] = [("block", "unblock"), ("lcase", "ucase"), ("excl", "nocreat")];
+const EXCLUSIVE: [(&str, &str); 3] = [
+    ("block", "unblock"),
+    ("lcase", "ucase"),
+    ("excl", "nocreat"),
+];
 
 #[derive(Default)]
 pub(super) struct Plan {
@@ -43,10 +48,15 @@ impl Words {
     fn add(&mut self, list: &[u8], known: &'static str, what: &str) -> Result<()> {
         for word in list.split_str(",") {
             if matches!(word, b"ascii" | b"ebcdic" | b"ibm") && known == CONVERSIONS {
-                return Err(Error::new(format_args!("conversion {} is not supported", quote_value(word))));
+                return Err(Error::new(format_args!(
+                    "conversion {} is not supported",
+                    quote_value(word)
+                )));
             }
             let found = known.split(' ').find(|name| name.as_bytes() == word);
-            self.0.push(found.ok_or_else(|| Error::usage(format_args!("invalid {what}: {}", quote_value(word))))?);
+            self.0.push(found.ok_or_else(|| {
+                Error::usage(format_args!("invalid {what}: {}", quote_value(word)))
+            })?);
         }
         Ok(())
     }
@@ -57,18 +67,33 @@ impl Amount {
     fn parse(text: &[u8]) -> Result<Self> {
         let factor = |text: &[u8]| {
             let (number, unit) = match text {
-                [number @ .., b'0'..=b'9', unit @ (b'c' | b'w' | b'B')] => (&text[..=number.len()], *unit),
+                [number @ .., b'0'..=b'9', unit @ (b'c' | b'w' | b'B')] => {
+                    (&text[..=number.len()], *unit)
+                }
                 _ => (text, b'c'),
             };
-            parse_size(number, "").ok()?.checked_mul(if unit == b'w' { 2 } else { 1 })
+            parse_size(number, "")
+                .ok()?
+                .checked_mul(if unit == b'w' { 2 } else { 1 })
         };
-        let product = text.split_str("x").try_fold(1u64, |product, text| product.checked_mul(factor(text)?));
-        let number = product.filter(|&number| i64::try_from(number).is_ok()).ok_or_else(|| invalid_number(text))?;
-        Ok(Self { number, is_bytes: text.ends_with(b"B") })
+        let product = text
+            .split_str("x")
+            .try_fold(1u64, |product, text| product.checked_mul(factor(text)?));
+        let number = product
+            .filter(|&number| i64::try_from(number).is_ok())
+            .ok_or_else(|| invalid_number(text))?;
+        Ok(Self {
+            number,
+            is_bytes: text.ends_with(b"B"),
+        })
     }
 
     pub(super) fn bytes(self, block_size: usize) -> u64 {
-        if self.is_bytes { self.number } else { self.number.saturating_mul(block_size as u64) }
+        if self.is_bytes {
+            self.number
+        } else {
+            self.number.saturating_mul(block_size as u64)
+        }
     }
 }
 
@@ -88,7 +113,10 @@ impl Plan {
     pub(super) fn parse(operands: &[Vec<u8>]) -> Result<Self> {
         let mut plan = Self::default();
         operands.iter().try_for_each(|operand| plan.set(operand))?;
-        if let Some((a, b)) = EXCLUSIVE.iter().find(|(a, b)| plan.conversions.has(a) && plan.conversions.has(b)) {
+        if let Some((a, b)) = EXCLUSIVE
+            .iter()
+            .find(|(a, b)| plan.conversions.has(a) && plan.conversions.has(b))
+        {
             return Err(Error::new(format_args!("cannot combine {a} and {b}")));
         }
         if plan.output_flags.has("fullblock") {
@@ -96,7 +124,9 @@ impl Plan {
         }
         plan.skip.is_bytes |= plan.input_flags.has("skip_bytes");
         plan.seek.is_bytes |= plan.output_flags.has("seek_bytes");
-        plan.count.iter_mut().for_each(|count| count.is_bytes |= plan.input_flags.has("count_bytes"));
+        plan.count
+            .iter_mut()
+            .for_each(|count| count.is_bytes |= plan.input_flags.has("count_bytes"));
         Ok(plan)
     }
 
@@ -116,9 +146,15 @@ impl Plan {
             (b"oflag", list) => self.output_flags.add(list, FLAGS, "output flag")?,
             (b"status", level) => {
                 self.status = Words::default();
-                self.status.add(level, "none noxfer progress", "status level")?;
+                self.status
+                    .add(level, "none noxfer progress", "status level")?;
             }
-            _ => return Err(Error::usage(format_args!("unrecognized operand {}", quote_value(operand)))),
+            _ => {
+                return Err(Error::usage(format_args!(
+                    "unrecognized operand {}",
+                    quote_value(operand)
+                )));
+            }
         }
         Ok(())
     }
@@ -134,6 +170,8 @@ impl Plan {
     /// Whether each block is written as it was read, however short.
     pub(super) fn keeps_blocks(&self) -> bool {
         self.block_size.is_some()
-            && !["block", "unblock", "lcase", "ucase", "swab"].iter().any(|word| self.conversions.has(word))
+            && !["block", "unblock", "lcase", "ucase", "swab"]
+                .iter()
+                .any(|word| self.conversions.has(word))
     }
 }

@@ -58,15 +58,19 @@ impl<'a> Writer<'a> {
         if !conversions.has("swab") {
             return self.reshape(block);
         }
-        block.iter().try_for_each(|&byte| match self.odd_byte.take() {
-            Some(first) => self.reshape(&[byte, first]),
-            None => tick().map(|()| self.odd_byte = Some(byte)),
-        })
+        block
+            .iter()
+            .try_for_each(|&byte| match self.odd_byte.take() {
+                Some(first) => self.reshape(&[byte, first]),
+                None => tick().map(|()| self.odd_byte = Some(byte)),
+            })
     }
 
     fn reshape(&mut self, bytes: &[u8]) -> Result<()> {
         match self.plan.record_size {
-            Some(size) if self.plan.conversions.has("block") => bytes.iter().try_for_each(|&byte| self.pad(byte, size)),
+            Some(size) if self.plan.conversions.has("block") => {
+                bytes.iter().try_for_each(|&byte| self.pad(byte, size))
+            }
             Some(size) if self.plan.conversions.has("unblock") => {
                 bytes.iter().try_for_each(|&byte| self.unpad(byte, size))
             }
@@ -82,7 +86,11 @@ impl<'a> Writer<'a> {
         }
         self.truncated_records += u64::from(self.column == size);
         self.column += 1;
-        if self.column <= size { self.push(&[byte]) } else { Ok(()) }
+        if self.column <= size {
+            self.push(&[byte])
+        } else {
+            Ok(())
+        }
     }
 
     /// Turns records of one size into lines.
@@ -117,7 +125,11 @@ impl<'a> Writer<'a> {
 
     fn flush(&mut self) -> Result<()> {
         let block = std::mem::take(&mut self.pending);
-        let written = if block.is_empty() { Ok(()) } else { self.write_block(&block) };
+        let written = if block.is_empty() {
+            Ok(())
+        } else {
+            self.write_block(&block)
+        };
         self.pending = block;
         self.pending.clear();
         written
@@ -134,7 +146,8 @@ impl<'a> Writer<'a> {
         }
         self.flush()?;
         if self.makes_holes {
-            self.file.set_len(self.file.position()?.max(self.file.metadata()?.size))?;
+            self.file
+                .set_len(self.file.position()?.max(self.file.metadata()?.size))?;
         }
         Ok(())
     }

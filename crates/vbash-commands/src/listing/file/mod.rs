@@ -30,17 +30,41 @@ pub(super) struct Settings {
 
 const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("-b --brief", "do not show names", |s| s.is_brief = true),
-    Opt::flag("-i --mime", "show the MIME type and encoding", |s| (s.shows_type, s.shows_encoding) = (true, true)),
+    Opt::flag("-i --mime", "show the MIME type and encoding", |s| {
+        (s.shows_type, s.shows_encoding) = (true, true)
+    }),
     Opt::flag("--mime-type", "show only the type", |s| s.shows_type = true),
-    Opt::flag("--mime-encoding", "show only the encoding", |s| s.shows_encoding = true),
-    Opt::flag("-L --dereference", "follow links", |s| s.follows_links = true),
-    Opt::flag("-h --no-dereference", "do not follow them", |s| s.follows_links = false),
-    Opt::flag("-z --uncompress", "look inside compressed files", |s| s.unpacks = true),
+    Opt::flag("--mime-encoding", "show only the encoding", |s| {
+        s.shows_encoding = true
+    }),
+    Opt::flag("-L --dereference", "follow links", |s| {
+        s.follows_links = true
+    }),
+    Opt::flag("-h --no-dereference", "do not follow them", |s| {
+        s.follows_links = false
+    }),
+    Opt::flag("-z --uncompress", "look inside compressed files", |s| {
+        s.unpacks = true
+    }),
     Opt::flag("-E", "fail on a missing file", |s| s.is_strict = true),
-    Opt::flag("-N --no-pad", "do not align the descriptions", |s| s.no_padding = true),
-    Opt::flag("-0 --print0", "print a NUL after each name", |s| s.adds_nul = true),
-    Opt::value("-F --separator", "TEXT", "print TEXT for the colon", |s, text| set(&mut s.separator, text)),
-    Opt::value("-f --files-from", "FILE", "read the names from FILE", |s, file| push(&mut s.lists, file)),
+    Opt::flag("-N --no-pad", "do not align the descriptions", |s| {
+        s.no_padding = true
+    }),
+    Opt::flag("-0 --print0", "print a NUL after each name", |s| {
+        s.adds_nul = true
+    }),
+    Opt::value(
+        "-F --separator",
+        "TEXT",
+        "print TEXT for the colon",
+        |s, text| set(&mut s.separator, text),
+    ),
+    Opt::value(
+        "-f --files-from",
+        "FILE",
+        "read the names from FILE",
+        |s, file| push(&mut s.lists, file),
+    ),
     Opt::unsupported(
         "-m --magic-file -C --compile -k --keep-going -e --exclude --extension",
         "there is no magic database",
@@ -60,27 +84,46 @@ struct Verdict {
 
 impl Verdict {
     fn binary(description: impl Into<String>, mime: &'static str) -> Self {
-        Self { description: description.into(), mime, charset: "binary" }
+        Self {
+            description: description.into(),
+            mime,
+            charset: "binary",
+        }
     }
 }
 
 fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
     require_operands(&operands, usize::from(settings.lists.is_empty()))?;
     for list in &settings.lists {
-        let names = cx.input(list).and_then(|mut input| input.read_all()).context(|| quote(list))?;
+        let names = cx
+            .input(list)
+            .and_then(|mut input| input.read_all())
+            .context(|| quote(list))?;
         describe_all(cx, &settings, names.lines())?;
     }
     describe_all(cx, &settings, operands.iter().map(Vec::as_slice))
 }
 
-fn describe_all<'a>(cx: &Context, settings: &Settings, names: impl Iterator<Item = &'a [u8]> + Clone) -> Result<()> {
-    let width = names.clone().map(|name| name.chars().count()).max().filter(|_| !settings.no_padding).unwrap_or(0);
+fn describe_all<'a>(
+    cx: &Context,
+    settings: &Settings,
+    names: impl Iterator<Item = &'a [u8]> + Clone,
+) -> Result<()> {
+    let width = names
+        .clone()
+        .map(|name| name.chars().count())
+        .max()
+        .filter(|_| !settings.no_padding)
+        .unwrap_or(0);
     for name in names {
         if !settings.is_brief {
-            cx.out.write(if name == b"-" { b"/dev/stdin" } else { name })?;
+            cx.out
+                .write(if name == b"-" { b"/dev/stdin" } else { name })?;
             cx.out.repeat(0, usize::from(settings.adds_nul))?;
-            cx.out.write(settings.separator.as_deref().unwrap_or(b":"))?;
-            cx.out.repeat(b' ', width.saturating_sub(name.chars().count()) + 1)?;
+            cx.out
+                .write(settings.separator.as_deref().unwrap_or(b":"))?;
+            cx.out
+                .repeat(b' ', width.saturating_sub(name.chars().count()) + 1)?;
         }
         let text = match examine(cx, settings, name) {
             Ok(Verdict { mime, charset, .. }) if settings.shows_type && settings.shows_encoding => {
@@ -105,43 +148,78 @@ fn examine(cx: &Context, settings: &Settings, name: &[u8]) -> Result<Verdict> {
     if name == b"-" {
         return content(&mut cx.input(name)?);
     }
-    let file = if settings.follows_links { cx.stat(name)? } else { cx.lstat(name)? };
+    let file = if settings.follows_links {
+        cx.stat(name)?
+    } else {
+        cx.lstat(name)?
+    };
     let (major, minor) = file.device_number;
     let mut verdict = match file.kind {
         Kind::Directory => Verdict::binary("directory", "inode/directory"),
         Kind::Fifo => Verdict::binary("fifo (named pipe)", "inode/fifo"),
         Kind::Socket => Verdict::binary("socket", "inode/socket"),
-        Kind::CharDevice => Verdict::binary(format!("character special ({major}/{minor})"), "inode/chardevice"),
-        Kind::BlockDevice => Verdict::binary(format!("block special ({major}/{minor})"), "inode/blockdevice"),
+        Kind::CharDevice => Verdict::binary(
+            format!("character special ({major}/{minor})"),
+            "inode/chardevice",
+        ),
+        Kind::BlockDevice => Verdict::binary(
+            format!("block special ({major}/{minor})"),
+            "inode/blockdevice",
+        ),
         Kind::Symlink => {
-            let state = if cx.stat(name).optional()?.is_some() { "" } else { "broken " };
-            Verdict::binary(format!("{state}symbolic link to {}", cx.read_link(name)?.as_bstr()), "inode/symlink")
+            let state = if cx.stat(name).optional()?.is_some() {
+                ""
+            } else {
+                "broken "
+            };
+            Verdict::binary(
+                format!("{state}symbolic link to {}", cx.read_link(name)?.as_bstr()),
+                "inode/symlink",
+            )
         }
         Kind::File => match cx.input(name).optional()? {
             Some(mut input) => regular_file(cx, settings, name, &mut input)?,
-            None => Verdict::binary("regular file, no read permission", "application/octet-stream"),
+            None => Verdict::binary(
+                "regular file, no read permission",
+                "application/octet-stream",
+            ),
         },
     };
     for (bit, word) in [(0o1000, "sticky"), (0o2000, "setgid"), (0o4000, "setuid")] {
         if file.mode & bit != 0 {
-            verdict.description.insert_str(0, &format!("{word}{} ", if file.is_file() { "" } else { "," }));
+            verdict.description.insert_str(
+                0,
+                &format!("{word}{} ", if file.is_file() { "" } else { "," }),
+            );
         }
     }
     Ok(verdict)
 }
 
-fn regular_file(cx: &Context, settings: &Settings, name: &[u8], input: &mut Input) -> Result<Verdict> {
+fn regular_file(
+    cx: &Context,
+    settings: &Settings,
+    name: &[u8],
+    input: &mut Input,
+) -> Result<Verdict> {
     let mut verdict = content(input)?;
     match Format::detect(input.buffered()) {
         Some(format) if settings.unpacks => {
-            let (mut unpacked, child) = output_of(cx, &[format.program().as_bytes(), b"-dc", b"--", name])?;
+            let (mut unpacked, child) =
+                output_of(cx, &[format.program().as_bytes(), b"-dc", b"--", name])?;
             let inner = content(&mut unpacked)?;
             drop(unpacked);
             cx.wait(&child)?;
-            verdict = Verdict { description: format!("{} ({})", inner.description, verdict.description), ..inner };
+            verdict = Verdict {
+                description: format!("{} ({})", inner.description, verdict.description),
+                ..inner
+            };
         }
         Some(Format::Gzip) if input.seek(SeekFrom::End(-4)).optional()?.is_some() => {
-            let size = input.peek(4)?.first_chunk().map_or(0, |&bytes| u32::from_le_bytes(bytes));
+            let size = input
+                .peek(4)?
+                .first_chunk()
+                .map_or(0, |&bytes| u32::from_le_bytes(bytes));
             verdict.description += &format!(", original size modulo 2^32 {size}");
         }
         _ => {}

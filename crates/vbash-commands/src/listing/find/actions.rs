@@ -55,14 +55,27 @@ impl Parser<'_> {
 
     /// Where the action prints. Those that name one file share it.
     fn output(&mut self) -> Result<Output> {
-        let path = if self.primary.starts_with("-f") { self.argument()? } else { b"/dev/stdout" };
+        let path = if self.primary.starts_with("-f") {
+            self.argument()?
+        } else {
+            b"/dev/stdout"
+        };
         if path == b"/dev/stdout" {
             return Ok(self.cx.out.clone());
         }
-        let file = if path == b"/dev/stderr" { self.cx.fd(2) } else { self.cx.open(path, Open::WRITE) };
+        let file = if path == b"/dev/stderr" {
+            self.cx.fd(2)
+        } else {
+            self.cx.open(path, Open::WRITE)
+        };
         let file = file.context(|| quote_value(path))?;
         let metadata = file.metadata()?;
-        if let Some((_, shared)) = self.query.outputs.iter().find(|(known, _)| known.is_same_file(&metadata)) {
+        if let Some((_, shared)) = self
+            .query
+            .outputs
+            .iter()
+            .find(|(known, _)| known.is_same_file(&metadata))
+        {
             return Ok(shared.clone());
         }
         let output = Output::new(file);
@@ -86,8 +99,9 @@ fn delete(file: &Visit) -> Result<bool> {
     };
     match removed {
         Err(Error::Os(Errno::NotFound)) if file.query.ignores_vanished => Ok(true),
-        removed => {
-            Ok(file.cx.attempt(removed.context(|| format!("cannot delete {}", quote_value(file.path()))))?.is_some())
-        }
+        removed => Ok(file
+            .cx
+            .attempt(removed.context(|| format!("cannot delete {}", quote_value(file.path()))))?
+            .is_some()),
     }
 }

@@ -34,9 +34,12 @@ impl Exec {
         if is_in_directory {
             require_absolute_path(parser.cx, action)?;
         }
-        let ends_batch = |at: usize| !asks && args[at] == b"+" && at > 0 && args[at - 1].contains_str(PLACEHOLDER);
-        let end =
-            (0..args.len()).find(|&at| args[at] == b";" || ends_batch(at)).ok_or_else(|| parser.missing_argument())?;
+        let ends_batch = |at: usize| {
+            !asks && args[at] == b"+" && at > 0 && args[at - 1].contains_str(PLACEHOLDER)
+        };
+        let end = (0..args.len())
+            .find(|&at| args[at] == b";" || ends_batch(at))
+            .ok_or_else(|| parser.missing_argument())?;
         if end == 0 {
             return Err(parser.invalid_argument(b";"));
         }
@@ -44,7 +47,9 @@ impl Exec {
         let (mut words, batch) = (args[..end].to_vec(), ends_batch(end).then(RefCell::default));
         if let Some(last) = words.pop_if(|_| batch.is_some()) {
             if words.iter().any(|word| word.contains_str(PLACEHOLDER)) {
-                return Err(Error::new(format_args!("Only one instance of {{}} is supported with {action} ... +")));
+                return Err(Error::new(format_args!(
+                    "Only one instance of {{}} is supported with {action} ... +"
+                )));
             }
             if last != PLACEHOLDER {
                 let last = quote_value(&last);
@@ -53,7 +58,12 @@ impl Exec {
                 )));
             }
         }
-        Ok(Self { words, is_in_directory, asks, batch })
+        Ok(Self {
+            words,
+            is_in_directory,
+            asks,
+            batch,
+        })
     }
 
     pub(super) fn apply(&self, file: &Visit) -> Result<bool> {
@@ -65,8 +75,10 @@ impl Exec {
             _ => (None, path.to_vec()),
         };
         if let Some(batch) = &self.batch {
-            let size = batch.borrow().size.bytes() + self.words.iter().map(|word| word.len() + 1).sum::<usize>();
-            let is_elsewhere = batch.borrow().directory != directory || self.is_in_directory && file.depth() == 0;
+            let size = batch.borrow().size.bytes()
+                + self.words.iter().map(|word| word.len() + 1).sum::<usize>();
+            let is_elsewhere =
+                batch.borrow().directory != directory || self.is_in_directory && file.depth() == 0;
             if is_elsewhere || size + name.len() >= BATCH_SIZE {
                 self.finish(cx)?;
             }
@@ -81,15 +93,31 @@ impl Exec {
         }
         let size = |word: &Vec<u8>| word.len() + word.find_iter(PLACEHOLDER).count() * name.len();
         let _argv = Lease::new(self.words.iter().map(size).sum())?;
-        self.run(cx, self.words.iter().map(|word| word.replace(PLACEHOLDER, &name)).collect(), directory)
+        self.run(
+            cx,
+            self.words
+                .iter()
+                .map(|word| word.replace(PLACEHOLDER, &name))
+                .collect(),
+            directory,
+        )
     }
 
     /// Runs the command on the names that have been gathered.
     pub(super) fn finish(&self, cx: &Context) -> Result<()> {
-        let Some(batch) = self.batch.as_ref().map(RefCell::take).filter(|batch| !batch.names.is_empty()) else {
+        let Some(batch) = self
+            .batch
+            .as_ref()
+            .map(RefCell::take)
+            .filter(|batch| !batch.names.is_empty())
+        else {
             return Ok(());
         };
-        if !self.run(cx, self.words.iter().cloned().chain(batch.names).collect(), batch.directory)? {
+        if !self.run(
+            cx,
+            self.words.iter().cloned().chain(batch.names).collect(),
+            batch.directory,
+        )? {
             cx.set_status(1);
         }
         Ok(())
@@ -107,9 +135,11 @@ impl Exec {
         });
         match outcome {
             Ok(Status::Exited(code)) => return Ok(code == 0),
-            Ok(Status::Killed(signal)) => {
-                cx.warn(format_args!("{} terminated by signal {}", quote_value(&program), signal.number()))?
-            }
+            Ok(Status::Killed(signal)) => cx.warn(format_args!(
+                "{} terminated by signal {}",
+                quote_value(&program),
+                signal.number()
+            ))?,
             Err(Error::Stopped) => return Err(Error::Stopped),
             Err(error) => cx.warn(error.context(quote_value(&program)))?,
         }
@@ -119,9 +149,16 @@ impl Exec {
 
 /// A relative folder in `PATH` would let the searched tree supply the program.
 fn require_absolute_path(cx: &Context, action: &str) -> Result<()> {
-    let Some(search_path) = cx.var("PATH") else { return Ok(()) };
-    let insecure = format!("which is insecure in combination with the {action} action of find.  Please remove");
-    match search_path.split_str(":").find(|folder| !folder.starts_with(b"/")) {
+    let Some(search_path) = cx.var("PATH") else {
+        return Ok(());
+    };
+    let insecure = format!(
+        "which is insecure in combination with the {action} action of find.  Please remove"
+    );
+    match search_path
+        .split_str(":")
+        .find(|folder| !folder.starts_with(b"/"))
+    {
         None => Ok(()),
         Some(b"" | b".") => Err(Error::new(format_args!(
             "The current directory is included in the PATH environment variable, {insecure} the current directory \
@@ -136,7 +173,9 @@ fn require_absolute_path(cx: &Context, action: &str) -> Result<()> {
 
 fn confirm(cx: &Context, program: &[u8], path: &[u8]) -> Result<bool> {
     cx.write_stderr(&[b"< ", program, b" ... ", path, b" > ? "].concat())?;
-    let Some(stdin) = cx.fd(0).optional()? else { return Ok(false) };
+    let Some(stdin) = cx.fd(0).optional()? else {
+        return Ok(false);
+    };
     let (mut first, mut byte) = (None, [0]);
     while stdin.read(&mut byte).optional()? == Some(1) && byte != *b"\n" {
         first.get_or_insert(byte[0]);

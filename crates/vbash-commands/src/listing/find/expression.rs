@@ -30,7 +30,11 @@ impl Expression {
     }
 
     pub(super) fn constant(value: bool) -> Self {
-        if value { Self::And(Vec::new()) } else { Self::Or(Vec::new()) }
+        if value {
+            Self::And(Vec::new())
+        } else {
+            Self::Or(Vec::new())
+        }
     }
 
     pub(super) fn holds(&self, file: &Visit) -> Result<bool> {
@@ -41,7 +45,9 @@ impl Expression {
             Self::Not(operand) => Ok(!operand.holds(file)?),
             Self::And(operands) => Ok(!any_is(operands, false, file)?),
             Self::Or(operands) => any_is(operands, true, file),
-            Self::List(operands) => operands.iter().try_fold(true, |_, operand| operand.holds(file)),
+            Self::List(operands) => operands
+                .iter()
+                .try_fold(true, |_, operand| operand.holds(file)),
         }
     }
 }

@@ -22,11 +22,17 @@ pub(super) struct LongLister {
 
 impl LongLister {
     pub(super) fn new(cx: &Context) -> Self {
-        Self { now: cx.now(), zone: clock::zone(&cx.environment()), widths: Cell::new([9, 6, 3, 8, 8, 8]) }
+        Self {
+            now: cx.now(),
+            zone: clock::zone(&cx.environment()),
+            widths: Cell::new([9, 6, 3, 8, 8, 8]),
+        }
     }
 
     pub(super) fn print(&self, file: &Visit, out: &Output) -> Result<()> {
-        let Some(metadata) = file.metadata()? else { return Ok(()) };
+        let Some(metadata) = file.metadata()? else {
+            return Ok(());
+        };
         let (major, minor) = metadata.device_number;
         let fields = [
             metadata.inode.to_string(),
@@ -34,15 +40,27 @@ impl LongLister {
             metadata.links.to_string(),
             name_of(file.cx, metadata.uid).into(),
             name_of(file.cx, metadata.gid).into(),
-            if is_device(metadata.kind) { format!("{major:3}, {minor:3}") } else { metadata.size.to_string() },
+            if is_device(metadata.kind) {
+                format!("{major:3}, {minor:3}")
+            } else {
+                metadata.size.to_string()
+            },
         ];
         let widths = std::array::from_fn(|at| self.widths.get()[at].max(fields[at].len()));
         self.widths.set(widths);
-        let ([inode, blocks, links, user, group, size], [w0, w1, w2, w3, w4, w5]) = (fields, widths);
+        let ([inode, blocks, links, user, group, size], [w0, w1, w2, w3, w4, w5]) =
+            (fields, widths);
         let mode = mode::text(metadata.kind, metadata.mode);
-        write!(out, "{inode:>w0$} {blocks:>w1$} {mode} {links:>w2$} {user:w3$} {group:w4$} {size:>w5$} ")?;
+        write!(
+            out,
+            "{inode:>w0$} {blocks:>w1$} {mode} {links:>w2$} {user:w3$} {group:w4$} {size:>w5$} "
+        )?;
         let is_recent = RECENT.contains(&(metadata.modified.as_second() - self.now.as_second()));
-        out.write(&clock::strftime(LISTED_TIME[usize::from(is_recent)], metadata.modified, &self.zone)?)?;
+        out.write(&clock::strftime(
+            LISTED_TIME[usize::from(is_recent)],
+            metadata.modified,
+            &self.zone,
+        )?)?;
         out.byte(b' ')?;
         print_escaped(file.path(), out)?;
         if let Some(target) = file.link_target()? {
@@ -54,9 +72,10 @@ impl LongLister {
 }
 
 fn print_escaped(name: &[u8], out: &Output) -> Result<()> {
-    name.iter().try_for_each(|&byte| match b"\\\n\x08\r\t\x0c \"".find_byte(byte) {
-        Some(index) => out.write(&[b'\\', b"\\nbrtf \""[index]]),
-        None if byte.is_ascii_graphic() => out.byte(byte),
-        None => write!(out, "\\{byte:03o}"),
-    })
+    name.iter()
+        .try_for_each(|&byte| match b"\\\n\x08\r\t\x0c \"".find_byte(byte) {
+            Some(index) => out.write(&[b'\\', b"\\nbrtf \""[index]]),
+            None if byte.is_ascii_graphic() => out.byte(byte),
+            None => write!(out, "\\{byte:03o}"),
+        })
 }

@@ -42,19 +42,33 @@ Actions:   -delete -ls -print -print0 -printf FORMAT -prune -quit
 fn run(cx: &Context, (): (), args: Operands) -> Result<()> {
     let (follow, args) = leading_options(&args)?;
     let starts_expression = |arg: &Vec<u8>| matches!(arg[..], [b'-', _, ..] | [b'(' | b'!']);
-    let (roots, args) = args.split_at(args.iter().position(starts_expression).unwrap_or(args.len()));
-    let Some(query) = parser::parse(cx, follow, args)? else { return Ok(()) };
+    let (roots, args) = args.split_at(
+        args.iter()
+            .position(starts_expression)
+            .unwrap_or(args.len()),
+    );
+    let Some(query) = parser::parse(cx, follow, args)? else {
+        return Ok(());
+    };
     match (&query.roots_file, roots) {
         (Some(list), []) => search_listed(cx, &query, list)?,
         (Some(_), [extra, ..]) => {
             cx.warn(format_args!("extra operand {}", quote_value(extra)))?;
-            return Err(Error::new("file operands cannot be combined with -files0-from"));
+            return Err(Error::new(
+                "file operands cannot be combined with -files0-from",
+            ));
         }
         (None, []) => search(cx, &query, b".")?,
         (None, _) => roots.iter().try_for_each(|root| search(cx, &query, root))?,
     }
-    query.commands.iter().try_for_each(|command| command.finish(cx))?;
-    query.outputs.iter().try_for_each(|(_, output)| output.flush())
+    query
+        .commands
+        .iter()
+        .try_for_each(|command| command.finish(cx))?;
+    query
+        .outputs
+        .iter()
+        .try_for_each(|(_, output)| output.flush())
 }
 
 fn leading_options(mut args: &[Vec<u8>]) -> Result<(Follow, &[Vec<u8>])> {
@@ -65,10 +79,19 @@ fn leading_options(mut args: &[Vec<u8>]) -> Result<(Follow, &[Vec<u8>])> {
             b"-L" => follow = Follow::Always,
             b"-P" => follow = Follow::Never,
             b"--" => return Ok((follow, rest)),
-            b"-D" => return Err(Error::new("option '-D' is not supported: there is no debugging output")),
+            b"-D" => {
+                return Err(Error::new(
+                    "option '-D' is not supported: there is no debugging output",
+                ));
+            }
             // No level of optimisation changes what is found.
-            [b'-', b'O', level @ ..] if !level.is_empty() && level.iter().all(u8::is_ascii_digit) => {}
-            [b'-', b'O', ..] => return Err(Error::new("Please specify a decimal number immediately after -O")),
+            [b'-', b'O', level @ ..]
+                if !level.is_empty() && level.iter().all(u8::is_ascii_digit) => {}
+            [b'-', b'O', ..] => {
+                return Err(Error::new(
+                    "Please specify a decimal number immediately after -O",
+                ));
+            }
             _ => break,
         }
         args = rest;
@@ -77,14 +100,22 @@ fn leading_options(mut args: &[Vec<u8>]) -> Result<(Follow, &[Vec<u8>])> {
 }
 
 fn search_listed(cx: &Context, query: &Query, list: &[u8]) -> Result<()> {
-    let mut input = cx.input(list).context(|| format!("cannot open {} for reading", quote_value(list)))?;
+    let mut input = cx
+        .input(list)
+        .context(|| format!("cannot open {} for reading", quote_value(list)))?;
     let mut number = 0;
     while let Some(root) = input.record(0)? {
         number += 1;
         match root.strip_suffix(b"\0").unwrap_or(root) {
             b"" => {
-                let list = quote_value(if list == b"-" { b"(standard input)" } else { list });
-                cx.report(Error::new(format_args!("{list}:{number}: invalid zero-length file name")))?
+                let list = quote_value(if list == b"-" {
+                    b"(standard input)"
+                } else {
+                    list
+                });
+                cx.report(Error::new(format_args!(
+                    "{list}:{number}: invalid zero-length file name"
+                )))?
             }
             root => search(cx, query, root)?,
         }
@@ -96,7 +127,11 @@ fn search(cx: &Context, query: &Query, root: &[u8]) -> Result<()> {
     let mut walk = Walk::new(cx, root, query.follow);
     // With -depth, a directory is judged as it was before its entries were acted on.
     let mut entered: Buffer<Option<Metadata>> = Buffer::new();
-    let device = if query.stays_on_device { cx.stat(root).optional()?.map(|root| root.device) } else { None };
+    let device = if query.stays_on_device {
+        cx.stat(root).optional()?.map(|root| root.device)
+    } else {
+        None
+    };
     while !query.has_quit.get()
         && let Some(step) = walk.step()?
     {
@@ -105,7 +140,8 @@ fn search(cx: &Context, query: &Query, root: &[u8]) -> Result<()> {
             Step::Visit => {
                 let enters = walk.kind() == Kind::Directory
                     && walk.depth() < query.max_depth
-                    && (device.is_none() || visit.metadata()?.map(|directory| directory.device) == device);
+                    && (device.is_none()
+                        || visit.metadata()?.map(|directory| directory.device) == device);
                 if enters && query.is_depth_first {
                     entered.push(visit.metadata()?.cloned())?;
                 } else if visit.evaluate()? || !enters {

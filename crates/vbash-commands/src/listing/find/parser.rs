@@ -97,7 +97,11 @@ pub(super) fn parse(cx: &Context, follow: Follow, args: &[Vec<u8>]) -> Result<Op
         first_test: None,
         request: None,
     };
-    let expression = if args.is_empty() { Ok(Expression::constant(true)) } else { parser.list(0) };
+    let expression = if args.is_empty() {
+        Ok(Expression::constant(true))
+    } else {
+        parser.list(0)
+    };
     match parser.request {
         Some(request) => FIND.run(cx, vec![request.into()]).map(|_| None),
         None => parser.finish(expression?).map(Some),
@@ -116,8 +120,16 @@ impl<'a> Parser<'a> {
             ));
         }
         let print = actions::print(self.cx.out.clone(), b'\n');
-        let expression = if self.has_action { expression } else { Expression::And(vec![expression, print]) };
-        Ok(Query { expression, is_depth_first: self.query.is_depth_first || self.deletes, ..self.query })
+        let expression = if self.has_action {
+            expression
+        } else {
+            Expression::And(vec![expression, print])
+        };
+        Ok(Query {
+            expression,
+            is_depth_first: self.query.is_depth_first || self.deletes,
+            ..self.query
+        })
     }
 
     fn peek(&self) -> Option<&'a [u8]> {
@@ -126,12 +138,21 @@ impl<'a> Parser<'a> {
 
     /// Takes one of these operators, which must have an operand after it.
     fn operator(&mut self, names: &[&str]) -> Result<bool> {
-        let Some(name) = names.iter().find(|name| Some(name.as_bytes()) == self.peek()) else { return Ok(false) };
+        let Some(name) = names
+            .iter()
+            .find(|name| Some(name.as_bytes()) == self.peek())
+        else {
+            return Ok(false);
+        };
         self.args = &self.args[1..];
         match self.peek() {
             None if self.has_action => Err(Error::new("invalid expression")),
-            None => Err(Error::new(format_args!("expected an expression after '{name}'"))),
-            Some(b")") => Err(Error::new(format_args!("expected an expression between '{name}' and ')'"))),
+            None => Err(Error::new(format_args!(
+                "expected an expression after '{name}'"
+            ))),
+            Some(b")") => Err(Error::new(format_args!(
+                "expected an expression between '{name}' and ')'"
+            ))),
             Some(_) => Ok(true),
         }
     }
@@ -154,7 +175,9 @@ impl<'a> Parser<'a> {
 
     fn conjunction(&mut self, depth: usize) -> Result<Expression> {
         let mut operands = vec![self.negation(depth)?];
-        while self.operator(&["-a", "-and"])? || !matches!(self.peek(), None | Some(b"-o" | b"-or" | b"," | b")")) {
+        while self.operator(&["-a", "-and"])?
+            || !matches!(self.peek(), None | Some(b"-o" | b"-or" | b"," | b")"))
+        {
             operands.push(self.negation(depth)?);
         }
         Ok(joined(operands, Expression::And))
@@ -166,7 +189,11 @@ impl<'a> Parser<'a> {
             is_negated = !is_negated;
         }
         let operand = self.operand(depth)?;
-        Ok(if is_negated { Expression::Not(Box::new(operand)) } else { operand })
+        Ok(if is_negated {
+            Expression::Not(Box::new(operand))
+        } else {
+            operand
+        })
     }
 
     fn operand(&mut self, depth: usize) -> Result<Expression> {
@@ -185,7 +212,10 @@ impl<'a> Parser<'a> {
                     return Err(Error::new(misplaced));
                 }
                 self.cx.warn(misplaced)?;
-                Err(Error::new(format_args!("possible unquoted pattern after predicate `{}'?", self.primary)))
+                Err(Error::new(format_args!(
+                    "possible unquoted pattern after predicate `{}'?",
+                    self.primary
+                )))
             }
         }
     }
@@ -193,7 +223,9 @@ impl<'a> Parser<'a> {
     fn group(&mut self, depth: usize) -> Result<Expression> {
         let problem = match self.peek() {
             _ if depth > MAX_NESTING => "parentheses are nested too deeply",
-            None => "expected to find a ')' but didn't see one. Perhaps you need an extra predicate after '('",
+            None => {
+                "expected to find a ')' but didn't see one. Perhaps you need an extra predicate after '('"
+            }
             Some(b")") => "empty parentheses are not allowed.",
             Some(_) => {
                 let inner = self.list(depth)?;
@@ -217,7 +249,10 @@ impl<'a> Parser<'a> {
                 return Ok(primary);
             }
         }
-        Err(Error::new(format_args!("unknown predicate `{}'", word.as_bstr())))
+        Err(Error::new(format_args!(
+            "unknown predicate `{}'",
+            word.as_bstr()
+        )))
     }
 
     /// Applies the primary if it is an option, and tells whether it is.
@@ -260,15 +295,23 @@ impl<'a> Parser<'a> {
 
     fn levels(&mut self) -> Result<usize> {
         let text = self.argument()?;
-        parse_number(text, "").ok().filter(|_| text.iter().all(u8::is_ascii_digit)).ok_or_else(|| {
-            let (option, text) = (self.primary, quote_value(text));
-            Error::new(format_args!("Expected a positive decimal integer argument to {option}, but got {text}"))
-        })
+        parse_number(text, "")
+            .ok()
+            .filter(|_| text.iter().all(u8::is_ascii_digit))
+            .ok_or_else(|| {
+                let (option, text) = (self.primary, quote_value(text));
+                Error::new(format_args!(
+                    "Expected a positive decimal integer argument to {option}, but got {text}"
+                ))
+            })
     }
 
     /// The next argument of the primary.
     pub(super) fn argument(&mut self) -> Result<&'a [u8]> {
-        self.args.split_off_first().map(Vec::as_slice).ok_or_else(|| self.missing_argument())
+        self.args
+            .split_off_first()
+            .map(Vec::as_slice)
+            .ok_or_else(|| self.missing_argument())
     }
 
     pub(super) fn missing_argument(&self) -> Error {
@@ -276,14 +319,24 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn invalid_argument(&self, argument: &[u8]) -> Error {
-        Error::new(format_args!("invalid argument `{}' to `{}'", argument.as_bstr(), self.primary))
+        Error::new(format_args!(
+            "invalid argument `{}' to `{}'",
+            argument.as_bstr(),
+            self.primary
+        ))
     }
 
     /// Describes the file that the next argument names.
     pub(super) fn reference(&mut self) -> Result<Metadata> {
         let path = self.argument()?;
-        let target = if self.query.follow == Follow::Never { None } else { self.cx.stat(path).optional()? };
-        target.map_or_else(|| self.cx.lstat(path), Ok).context(|| quote_value(path))
+        let target = if self.query.follow == Follow::Never {
+            None
+        } else {
+            self.cx.stat(path).optional()?
+        };
+        target
+            .map_or_else(|| self.cx.lstat(path), Ok)
+            .context(|| quote_value(path))
     }
 }
 
@@ -292,9 +345,18 @@ fn joined(operands: Vec<Expression>, join: fn(Vec<Expression>) -> Expression) ->
 }
 
 fn regex_type(name: &[u8]) -> Result<Syntax> {
-    REGEX_TYPES.iter().find(|(known, _)| known.as_bytes() == name).map(|&(_, syntax)| syntax).ok_or_else(|| {
-        let known: Vec<String> = REGEX_TYPES.iter().map(|(known, _)| quote_value(known.as_bytes())).collect();
-        let (name, known) = (quote_value(name), known.join(", "));
-        Error::new(format_args!("Unknown regular expression type {name}; valid types are {known}."))
-    })
+    REGEX_TYPES
+        .iter()
+        .find(|(known, _)| known.as_bytes() == name)
+        .map(|&(_, syntax)| syntax)
+        .ok_or_else(|| {
+            let known: Vec<String> = REGEX_TYPES
+                .iter()
+                .map(|(known, _)| quote_value(known.as_bytes()))
+                .collect();
+            let (name, known) = (quote_value(name), known.join(", "));
+            Error::new(format_args!(
+                "Unknown regular expression type {name}; valid types are {known}."
+            ))
+        })
 }

@@ -30,7 +30,10 @@ impl Parser<'_> {
             }
             "-lname" | "-ilname" => {
                 let pattern = self.pattern()?;
-                Expression::test(move |file| file.link_target()?.map_or(Ok(false), |target| pattern.matches(&target)))
+                Expression::test(move |file| {
+                    file.link_target()?
+                        .map_or(Ok(false), |target| pattern.matches(&target))
+                })
             }
             "-regex" | "-iregex" => self.regex()?,
             "-type" => {
@@ -61,9 +64,15 @@ impl Parser<'_> {
             }
             "-fstype" => {
                 let wanted = self.argument()?.to_vec();
-                Expression::test(move |file| Ok(filesystem_type(file.cx, file.path())?.as_bytes() == wanted))
+                Expression::test(move |file| {
+                    Ok(filesystem_type(file.cx, file.path())?.as_bytes() == wanted)
+                })
             }
-            "-context" => return Err(Error::new("invalid predicate -context: SELinux is not enabled.")),
+            "-context" => {
+                return Err(Error::new(
+                    "invalid predicate -context: SELinux is not enabled.",
+                ));
+            }
             _ => return Ok(None),
         }))
     }
@@ -74,21 +83,38 @@ impl Parser<'_> {
 
     fn pattern(&mut self) -> Result<Pattern> {
         let text = self.argument()?;
-        let matches_paths = matches!(self.primary, "-path" | "-ipath" | "-wholename" | "-iwholename");
-        if matches_paths && text.len() > 1 && text.ends_with(b"/") && self.cx.stat(text).optional()?.is_none() {
+        let matches_paths = matches!(
+            self.primary,
+            "-path" | "-ipath" | "-wholename" | "-iwholename"
+        );
+        if matches_paths
+            && text.len() > 1
+            && text.ends_with(b"/")
+            && self.cx.stat(text).optional()?.is_none()
+        {
             let (test, text) = (self.primary, text.as_bstr());
-            self.cx.warn(format_args!("warning: {test} {text} will not match anything because it ends with /."))?;
+            self.cx.warn(format_args!(
+                "warning: {test} {text} will not match anything because it ends with /."
+            ))?;
         }
         self.query.lease.grow(text.len() * size_of::<usize>())?;
         Pattern::new(
             text,
-            glob::Options { utf8: self.cx.is_utf8(), ignore_case: self.ignores_case(), ..Default::default() },
+            glob::Options {
+                utf8: self.cx.is_utf8(),
+                ignore_case: self.ignores_case(),
+                ..Default::default()
+            },
         )
     }
 
     fn regex(&mut self) -> Result<Expression> {
         let usual = regex::Options::new(self.regex_syntax, self.cx.is_utf8());
-        let options = regex::Options { ignore_case: self.ignores_case(), extent: Extent::Whole, ..usual };
+        let options = regex::Options {
+            ignore_case: self.ignores_case(),
+            extent: Extent::Whole,
+            ..usual
+        };
         let text = self.argument()?;
         let regex = Regex::new(text, options)
             .context(|| format!("failed to compile regular expression '{}'", text.as_bstr()))?;
@@ -100,13 +126,20 @@ impl Parser<'_> {
         let mut letters = Vec::new();
         for item in text.split_str(",") {
             let problem = match *item {
-                _ if text.is_empty() => format!("Arguments to {test} should contain at least one letter"),
-                [] => format!("Last file type in list argument to {test} is missing, i.e., list is ending on: ','"),
+                _ if text.is_empty() => {
+                    format!("Arguments to {test} should contain at least one letter")
+                }
+                [] => format!(
+                    "Last file type in list argument to {test} is missing, i.e., list is ending on: ','"
+                ),
                 [letter, ..] if !TYPE_LETTERS.contains(&letter) => {
                     format!("Unknown argument to {test}: {}", char::from(letter))
                 }
                 [letter] if letters.contains(&letter) => {
-                    format!("Duplicate file type '{}' in the argument list to {test}.", char::from(letter))
+                    format!(
+                        "Duplicate file type '{}' in the argument list to {test}.",
+                        char::from(letter)
+                    )
                 }
                 [letter] => {
                     letters.push(letter);
@@ -122,7 +155,9 @@ impl Parser<'_> {
     fn number(&mut self, field: fn(&Metadata) -> u64) -> Result<Expression> {
         let text = self.argument()?;
         let (ordering, number) = comparison(text).ok_or_else(|| self.invalid_argument(text))?;
-        Ok(Expression::of_metadata(move |file| field(file).cmp(&number) == ordering))
+        Ok(Expression::of_metadata(move |file| {
+            field(file).cmp(&number) == ordering
+        }))
     }
 
     fn size(&mut self) -> Result<Expression> {
@@ -136,30 +171,52 @@ impl Parser<'_> {
             [count @ .., b'k'] => (count, 1 << 10),
             [count @ .., b'M'] => (count, 1 << 20),
             [count @ .., b'G'] => (count, 1 << 30),
-            [.., unit] => return Err(Error::new(format_args!("invalid -size type `{}'", char::from(*unit)))),
+            [.., unit] => {
+                return Err(Error::new(format_args!(
+                    "invalid -size type `{}'",
+                    char::from(*unit)
+                )));
+            }
         };
-        let invalid = || Error::new(format_args!("Invalid argument `{}' to -size", text.as_bstr()));
+        let invalid = || {
+            Error::new(format_args!(
+                "Invalid argument `{}' to -size",
+                text.as_bstr()
+            ))
+        };
         let (ordering, count) = comparison(count).ok_or_else(invalid)?;
-        Ok(Expression::of_metadata(move |file| file.size.div_ceil(unit).cmp(&count) == ordering))
+        Ok(Expression::of_metadata(move |file| {
+            file.size.div_ceil(unit).cmp(&count) == ordering
+        }))
     }
 
     fn permissions(&mut self) -> Result<Expression> {
         let text = self.argument()?;
         let (mode, test): (_, fn(u32, u32) -> bool) = match text {
             [b'-', mode @ ..] => (Mode::parse(mode), |bits, wanted| bits & wanted == wanted),
-            [b'/', mode @ ..] => (Mode::parse(mode), |bits, wanted| wanted == 0 || bits & wanted != 0),
+            [b'/', mode @ ..] => (Mode::parse(mode), |bits, wanted| {
+                wanted == 0 || bits & wanted != 0
+            }),
             // It once meant what `/` does.
             [b'+', b'0'..=b'7', ..] => (None, |_, _| false),
             _ => (Mode::parse(text), |bits, wanted| bits == wanted),
         };
-        let mode = mode.ok_or_else(|| Error::new(format_args!("invalid mode {}", quote_value(text))))?;
+        let mode =
+            mode.ok_or_else(|| Error::new(format_args!("invalid mode {}", quote_value(text))))?;
         let wanted = [false, true].map(|is_dir| mode.apply(0, is_dir, 0));
-        Ok(Expression::of_metadata(move |file| test(file.mode, wanted[usize::from(file.is_dir())])))
+        Ok(Expression::of_metadata(move |file| {
+            test(file.mode, wanted[usize::from(file.is_dir())])
+        }))
     }
 
     fn owner(&mut self, what: &str, field: fn(&Metadata) -> u32) -> Result<Expression> {
         let name = self.argument()?;
-        let unknown = || Error::new(format_args!("{} is not the name of {what}", quote_value(name)));
+        let unknown = || {
+            Error::new(format_args!(
+                "{} is not the name of {what}",
+                quote_value(name)
+            ))
+        };
         let id = id_of(self.cx, name).ok_or_else(unknown)?;
         Ok(Expression::of_metadata(move |file| field(file) == id))
     }
@@ -180,16 +237,24 @@ fn comparison(text: &[u8]) -> Option<(Ordering, u64)> {
 }
 
 fn access(permission: Permission) -> Expression {
-    Expression::test(move |file| Ok(file.cx.access(file.path(), permission).optional()?.is_some()))
+    Expression::test(move |file| {
+        Ok(file
+            .cx
+            .access(file.path(), permission)
+            .optional()?
+            .is_some())
+    })
 }
 
 /// What the file is when links are treated the other way.
 fn other_kind(file: &Visit) -> Result<Kind> {
     Ok(match file.kind() {
         _ if file.is_followed() => Kind::Symlink,
-        Kind::Symlink if file.query.follow != Follow::Always => {
-            file.cx.stat(file.path()).optional()?.map_or(Kind::Symlink, |target| target.kind)
-        }
+        Kind::Symlink if file.query.follow != Follow::Always => file
+            .cx
+            .stat(file.path())
+            .optional()?
+            .map_or(Kind::Symlink, |target| target.kind),
         kind => kind,
     })
 }

@@ -35,7 +35,10 @@ impl Format {
                 _ => Piece::Byte(byte),
             })?;
         }
-        Ok(Self { pieces, zone: clock::zone(&cx.environment()) })
+        Ok(Self {
+            pieces,
+            zone: clock::zone(&cx.environment()),
+        })
     }
 
     pub(super) fn print(&self, file: &Visit, mut out: &Output) -> Result<()> {
@@ -44,14 +47,16 @@ impl Format {
             Piece::Field(spec, b'd') => spec.signed(file.depth() as i64, &mut out),
             Piece::Field(spec, letter) => match name_field(file, letter)? {
                 Some(text) => spec.text(&text, &mut out),
-                None => {
-                    file.metadata()?.map_or(Ok(()), |metadata| self.metadata_field(file, metadata, spec, letter, out))
+                None => file.metadata()?.map_or(Ok(()), |metadata| {
+                    self.metadata_field(file, metadata, spec, letter, out)
+                }),
+            },
+            Piece::Time(spec, time, part) => {
+                match file.metadata()?.and_then(|metadata| time.of(metadata)) {
+                    Some(time) => spec.text(&self.time_part(time, part)?, &mut out),
+                    None => spec.text(b"", &mut out),
                 }
-            },
-            Piece::Time(spec, time, part) => match file.metadata()?.and_then(|metadata| time.of(metadata)) {
-                Some(time) => spec.text(&self.time_part(time, part)?, &mut out),
-                None => spec.text(b"", &mut out),
-            },
+            }
         })
     }
 
@@ -69,8 +74,16 @@ impl Format {
             b'c' => return spec.text(&whole_time(metadata.changed)?, &mut out),
             b't' => return spec.text(&whole_time(metadata.modified)?, &mut out),
             b'm' => return spec.unsigned(b'o', metadata.mode.into(), &mut out),
-            b'S' if metadata.size == 0 && metadata.blocks == 0 => return spec.float(b'g', 1.0, &mut out),
-            b'S' => return spec.float(b'g', 512.0 * metadata.blocks as f64 / metadata.size as f64, &mut out),
+            b'S' if metadata.size == 0 && metadata.blocks == 0 => {
+                return spec.float(b'g', 1.0, &mut out);
+            }
+            b'S' => {
+                return spec.float(
+                    b'g',
+                    512.0 * metadata.blocks as f64 / metadata.size as f64,
+                    &mut out,
+                );
+            }
             b'b' => metadata.blocks.to_string(),
             b'k' => metadata.blocks.div_ceil(2).to_string(),
             b'D' => metadata.device.to_string(),
@@ -113,7 +126,10 @@ fn escape(cx: &Context, text: &mut &[u8]) -> Result<u8> {
                 return Ok(byte);
             }
         }
-        Some(&other) => cx.warn(format_args!("warning: unrecognized escape `\\{}'", char::from(other)))?,
+        Some(&other) => cx.warn(format_args!(
+            "warning: unrecognized escape `\\{}'",
+            char::from(other)
+        ))?,
         None => cx.warn("warning: escape `\\' followed by nothing at all")?,
     }
     Ok(b'\\')
@@ -121,7 +137,11 @@ fn escape(cx: &Context, text: &mut &[u8]) -> Result<u8> {
 
 /// Reads what follows a `%`. What is not understood stays text.
 fn directive(cx: &Context, text: &mut &[u8]) -> Result<Piece> {
-    let (spec, rest) = if text.starts_with(b"*") { (Spec::default(), *text) } else { Spec::parse(text, || Ok(0))? };
+    let (spec, rest) = if text.starts_with(b"*") {
+        (Spec::default(), *text)
+    } else {
+        Spec::parse(text, || Ok(0))?
+    };
     let (piece, rest) = match rest {
         [] => return Err(Error::new("error: % at end of format string")),
         [b'%', rest @ ..] => (Piece::Byte(b'%'), rest),
@@ -137,9 +157,13 @@ fn directive(cx: &Context, text: &mut &[u8]) -> Result<Piece> {
                     "error: the format directive `%{shown}' is reserved for future use"
                 )));
             } else if "ABCT".contains(shown) {
-                cx.warn(format_args!("warning: format directive `%{shown}' should be followed by another character"))?;
+                cx.warn(format_args!(
+                    "warning: format directive `%{shown}' should be followed by another character"
+                ))?;
             } else {
-                cx.warn(format_args!("warning: unrecognized format directive `%{shown}'"))?;
+                cx.warn(format_args!(
+                    "warning: unrecognized format directive `%{shown}'"
+                ))?;
             }
             (Piece::Byte(b'%'), *text)
         }

@@ -18,7 +18,13 @@ pub(super) struct Visit<'a> {
 
 impl<'a> Visit<'a> {
     pub(super) fn new(cx: &'a Context<'a>, query: &'a Query, walk: &'a Walk<'a>) -> Self {
-        Self { cx, query, walk, is_pruned: Cell::new(false), metadata: OnceCell::new() }
+        Self {
+            cx,
+            query,
+            walk,
+            is_pruned: Cell::new(false),
+            metadata: OnceCell::new(),
+        }
     }
 
     /// Applies the expression, and tells whether it pruned the file.
@@ -34,7 +40,11 @@ impl<'a> Visit<'a> {
         if let Some(known) = self.metadata.get() {
             return Ok(known.as_ref());
         }
-        let found = self.walk.metadata().map(Some).or_else(|error| self.complain(error).map(|()| None))?;
+        let found = self
+            .walk
+            .metadata()
+            .map(Some)
+            .or_else(|error| self.complain(error).map(|()| None))?;
         Ok(self.metadata.get_or_init(|| found).as_ref())
     }
 
@@ -44,7 +54,11 @@ impl<'a> Visit<'a> {
 
     /// Where it points, if it is a symbolic link.
     pub(super) fn link_target(&self) -> Result<Option<Vec<u8>>> {
-        if self.kind() == Kind::Symlink { self.cx.read_link(self.path()).optional() } else { Ok(None) }
+        if self.kind() == Kind::Symlink {
+            self.cx.read_link(self.path()).optional()
+        } else {
+            Ok(None)
+        }
     }
 
     pub(super) fn complain(&self, error: Error) -> Result<()> {

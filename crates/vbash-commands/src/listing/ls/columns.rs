@@ -10,7 +10,13 @@ const GAP: usize = 2;
 const NARROWEST_COLUMN: usize = 1 + GAP;
 
 impl Printer<'_> {
-    pub(super) fn separated(&mut self, directory: &[u8], entries: &[Entry], widths: &Widths, mark: &str) -> Result<()> {
+    pub(super) fn separated(
+        &mut self,
+        directory: &[u8],
+        entries: &[Entry],
+        widths: &Widths,
+        mark: &str,
+    ) -> Result<()> {
         let mut position = 0;
         for (index, entry) in entries.iter().enumerate() {
             let width = self.cell_width(entry, widths);
@@ -18,7 +24,11 @@ impl Printer<'_> {
                 let fits = self.style.width == 0 || position + width + GAP < self.style.width;
                 position = if fits { position + GAP } else { 0 };
                 self.put(mark)?;
-                if fits { self.put(" ")? } else { self.end_line()? }
+                if fits {
+                    self.put(" ")?
+                } else {
+                    self.end_line()?
+                }
             }
             self.cell(directory, entry, widths, position)?;
             position += width;
@@ -26,17 +36,30 @@ impl Printer<'_> {
         self.end_line()
     }
 
-    pub(super) fn columns(&mut self, directory: &[u8], entries: &[Entry], widths: &Widths) -> Result<()> {
+    pub(super) fn columns(
+        &mut self,
+        directory: &[u8],
+        entries: &[Entry],
+        widths: &Widths,
+    ) -> Result<()> {
         let mut cells = Buffer::with_capacity(entries.len())?;
-        entries.iter().try_for_each(|entry| tick().and_then(|()| cells.push(self.cell_width(entry, widths))))?;
+        entries.iter().try_for_each(|entry| {
+            tick().and_then(|()| cells.push(self.cell_width(entry, widths)))
+        })?;
         let goes_down = self.style.format == Format::Down;
         let columns = widest_layout(&cells, self.style.width, goes_down)?;
         let rows = entries.len().div_ceil(columns.len());
         for row in 0..rows {
             let (mut start, mut position) = (0, 0);
             for (column, width) in columns.iter().enumerate() {
-                let index = if goes_down { column * rows + row } else { row * columns.len() + column };
-                let Some(entry) = entries.get(index) else { break };
+                let index = if goes_down {
+                    column * rows + row
+                } else {
+                    row * columns.len() + column
+                };
+                let Some(entry) = entries.get(index) else {
+                    break;
+                };
                 self.advance(position, start)?;
                 self.cell(directory, entry, widths, start)?;
                 (position, start) = (start + cells[index], start + width);
@@ -51,7 +74,11 @@ impl Printer<'_> {
         while from < to {
             let takes_tab = tab_size > 0 && to / tab_size > (from + 1) / tab_size;
             self.put(if takes_tab { "\t" } else { " " })?;
-            from += if takes_tab { tab_size - from % tab_size } else { 1 };
+            from += if takes_tab {
+                tab_size - from % tab_size
+            } else {
+                1
+            };
         }
         Ok(())
     }
@@ -66,8 +93,13 @@ fn widest_layout(cells: &[usize], line: usize, goes_down: bool) -> Result<Buffer
         let (rows, mut total) = (cells.len().div_ceil(count), count * NARROWEST_COLUMN);
         for (index, cell) in cells.iter().enumerate() {
             tick()?;
-            let column = if goes_down { index / rows } else { index % count };
-            let growth = (cell + if column + 1 == count { 0 } else { GAP }).saturating_sub(columns[column]);
+            let column = if goes_down {
+                index / rows
+            } else {
+                index % count
+            };
+            let growth =
+                (cell + if column + 1 == count { 0 } else { GAP }).saturating_sub(columns[column]);
             columns[column] += growth;
             total += growth;
             if growth > 0 && total >= line {

@@ -25,17 +25,37 @@ pub(super) struct Link {
 }
 
 impl Entry {
-    pub(super) fn described(cx: &Context, name: Vec<u8>, path: &[u8], metadata: Metadata) -> Result<Self> {
-        let target = if metadata.is_symlink() { cx.read_link(path).optional()? } else { None };
+    pub(super) fn described(
+        cx: &Context,
+        name: Vec<u8>,
+        path: &[u8],
+        metadata: Metadata,
+    ) -> Result<Self> {
+        let target = if metadata.is_symlink() {
+            cx.read_link(path).optional()?
+        } else {
+            None
+        };
         let link = match target {
-            Some(target) => Some(Box::new(Link { target, metadata: cx.stat(path).optional()? })),
+            Some(target) => Some(Box::new(Link {
+                target,
+                metadata: cx.stat(path).optional()?,
+            })),
             None => None,
         };
-        Ok(Self { name, kind: metadata.kind, metadata: Some(metadata), link })
+        Ok(Self {
+            name,
+            kind: metadata.kind,
+            metadata: Some(metadata),
+            link,
+        })
     }
 
     pub(super) fn add_to(self, entries: &mut Buffer<Self>) -> Result<()> {
-        let link_bytes = self.link.as_ref().map_or(0, |link| size_of::<Link>() + link.target.len());
+        let link_bytes = self
+            .link
+            .as_ref()
+            .map_or(0, |link| size_of::<Link>() + link.target.len());
         entries.hold(Lease::new(self.name.len() + link_bytes)?);
         entries.push(self)
     }
@@ -53,14 +73,18 @@ impl Entry {
     }
 
     fn extension(&self) -> &[u8] {
-        self.name.rfind_byte(b'.').map_or(b"", |dot| &self.name[dot..])
+        self.name
+            .rfind_byte(b'.')
+            .map_or(b"", |dot| &self.name[dot..])
     }
 }
 
 /// Choosing a time sorts by it, unless the long format shows it.
 pub(super) fn sort_key(settings: &Settings, style: &Style) -> Sort {
     let is_by_time = settings.time != Time::Modified && style.format != Format::Long;
-    settings.sort.unwrap_or(if is_by_time { Sort::Time } else { Sort::Name })
+    settings
+        .sort
+        .unwrap_or(if is_by_time { Sort::Time } else { Sort::Name })
 }
 
 pub(super) fn sort(entries: &mut [Entry], settings: &Settings, style: &Style) {
@@ -69,7 +93,12 @@ pub(super) fn sort(entries: &mut [Entry], settings: &Settings, style: &Style) {
         return;
     }
     let size = |entry: &Entry| entry.metadata.as_ref().map(|metadata| metadata.size);
-    let time = |entry: &Entry| entry.metadata.as_ref().and_then(|metadata| settings.time.of(metadata));
+    let time = |entry: &Entry| {
+        entry
+            .metadata
+            .as_ref()
+            .and_then(|metadata| settings.time.of(metadata))
+    };
     let width = |entry: &Entry| style.quoter.width(&style.quote(&entry.name));
     let group = |entry: &Entry| settings.directories_first && !entry.leads_to_directory();
     entries.sort_unstable_by(|a, b| {
@@ -83,6 +112,10 @@ pub(super) fn sort(entries: &mut [Entry], settings: &Settings, style: &Style) {
             Sort::Width => width(a).cmp(&width(b)),
         };
         let order = by_key.then_with(|| a.name.cmp(&b.name));
-        group(a).cmp(&group(b)).then(if settings.reverse { order.reverse() } else { order })
+        group(a).cmp(&group(b)).then(if settings.reverse {
+            order.reverse()
+        } else {
+            order
+        })
     });
 }

@@ -33,8 +33,15 @@ impl Printer<'_> {
         let widen = |width: &mut usize, to: usize| *width = to.max(*width);
         for entry in entries {
             tick()?;
-            widths.has_quotes |= style.aligns_quotes() && has_quotes(&entry.name, &style.quote(&entry.name));
-            let Some(file) = entry.metadata.as_ref().filter(|_| style.format != Format::Commas) else { continue };
+            widths.has_quotes |=
+                style.aligns_quotes() && has_quotes(&entry.name, &style.quote(&entry.name));
+            let Some(file) = entry
+                .metadata
+                .as_ref()
+                .filter(|_| style.format != Format::Commas)
+            else {
+                continue;
+            };
             widen(&mut widths.inode, digits(file.inode));
             widen(&mut widths.blocks, self.blocks(file).len());
             widen(&mut widths.links, digits(file.links));
@@ -55,10 +62,18 @@ impl Printer<'_> {
     pub(super) fn numbers(&self, entry: &Entry, widths: &Widths) -> String {
         let mut text = String::new();
         if self.settings.inode {
-            push_field(&mut text, entry.metadata.as_ref().map(|file| file.inode), widths.inode);
+            push_field(
+                &mut text,
+                entry.metadata.as_ref().map(|file| file.inode),
+                widths.inode,
+            );
         }
         if self.settings.blocks {
-            push_field(&mut text, entry.metadata.as_ref().map(|file| self.blocks(file)), widths.blocks);
+            push_field(
+                &mut text,
+                entry.metadata.as_ref().map(|file| self.blocks(file)),
+                widths.blocks,
+            );
         }
         if self.settings.context && self.style.format != Format::Long {
             text += "? ";
@@ -66,7 +81,12 @@ impl Printer<'_> {
         text
     }
 
-    pub(super) fn long_line(&mut self, directory: &[u8], entry: &Entry, widths: &Widths) -> Result<()> {
+    pub(super) fn long_line(
+        &mut self,
+        directory: &[u8],
+        entry: &Entry,
+        widths: &Widths,
+    ) -> Result<()> {
         tick()?;
         self.start_line()?;
         let line_start = self.written.get();
@@ -76,16 +96,33 @@ impl Printer<'_> {
         self.name(directory, entry, widths, self.written.get() - line_start)?;
         let (kind, mode) = match &entry.link {
             Some(link) => {
-                let color = self.style.colors.as_ref().and_then(|colors| match &link.metadata {
-                    // The target's own color is used only when some setting has it looked at.
-                    _ if !colors.has("or") && !colors.has("mi") && self.mark(Kind::Symlink, 0).is_none() => None,
-                    Some(target) => colors.of(&link.target, target.kind, target.mode, 1),
-                    None => colors.get(if colors.has("mi") { "mi" } else { "or" }),
-                });
+                let color = self
+                    .style
+                    .colors
+                    .as_ref()
+                    .and_then(|colors| match &link.metadata {
+                        // The target's own color is used only when some setting has it looked at.
+                        _ if !colors.has("or")
+                            && !colors.has("mi")
+                            && self.mark(Kind::Symlink, 0).is_none() =>
+                        {
+                            None
+                        }
+                        Some(target) => colors.of(&link.target, target.kind, target.mode, 1),
+                        None => colors.get(if colors.has("mi") { "mi" } else { "or" }),
+                    });
                 self.put(" -> ")?;
                 let quoted = self.style.quote(&link.target);
-                self.colored([directory, &entry.name], &quoted, color, self.written.get() - line_start)?;
-                let target = link.metadata.as_ref().filter(|_| self.mark(Kind::Symlink, 0).is_some());
+                self.colored(
+                    [directory, &entry.name],
+                    &quoted,
+                    color,
+                    self.written.get() - line_start,
+                )?;
+                let target = link
+                    .metadata
+                    .as_ref()
+                    .filter(|_| self.mark(Kind::Symlink, 0).is_some());
                 target.map_or((Kind::File, 0), |target| (target.kind, target.mode))
             }
             None if entry.kind == Kind::Symlink => (Kind::File, 0),
@@ -100,17 +137,33 @@ impl Printer<'_> {
         let (settings, file) = (self.settings, entry.metadata.as_ref());
         let mut text = self.numbers(entry, widths);
         let permissions = mode::text(entry.kind, entry.mode());
-        text.extend(permissions.chars().enumerate().map(|(at, c)| if at > 0 && file.is_none() { '?' } else { c }));
+        text.extend(
+            permissions
+                .chars()
+                .enumerate()
+                .map(|(at, c)| if at > 0 && file.is_none() { '?' } else { c }),
+        );
         text.push(' ');
         push_field(&mut text, file.map(|file| file.links), widths.links);
-        let (user, group) = ((file.map(|file| file.uid), widths.owner), (file.map(|file| file.gid), widths.group));
-        for (is_shown, (id, width)) in
-            [(!settings.no_owner, user), (!settings.no_group, group), (settings.author, user)]
-        {
+        let (user, group) = (
+            (file.map(|file| file.uid), widths.owner),
+            (file.map(|file| file.gid), widths.group),
+        );
+        for (is_shown, (id, width)) in [
+            (!settings.no_owner, user),
+            (!settings.no_group, group),
+            (settings.author, user),
+        ] {
             match id {
                 _ if !is_shown => {}
                 Some(id) if settings.numeric_ids => push_field(&mut text, Some(id), width),
-                _ => _ = write!(text, "{:width$} ", id.map_or("?".into(), |id| self.owner(id))),
+                _ => {
+                    _ = write!(
+                        text,
+                        "{:width$} ",
+                        id.map_or("?".into(), |id| self.owner(id))
+                    )
+                }
             }
         }
         if settings.context {
@@ -126,10 +179,24 @@ impl Printer<'_> {
 
     fn time(&self, entry: &Entry) -> Result<()> {
         let (formats, zone) = (&self.style.time_formats, &self.style.zone);
-        match entry.metadata.as_ref().and_then(|file| self.settings.time.of(file)) {
-            Some(time) => self.put(&*strftime(&formats[usize::from(is_recent(time, self.cx.now()))], time, zone)?),
+        match entry
+            .metadata
+            .as_ref()
+            .and_then(|file| self.settings.time.of(file))
+        {
+            Some(time) => self.put(&*strftime(
+                &formats[usize::from(is_recent(time, self.cx.now()))],
+                time,
+                zone,
+            )?),
             None => {
-                self.put(" ".repeat(strftime(&formats[0], Timestamp::UNIX_EPOCH, zone)?.len().saturating_sub(1)))?;
+                self.put(
+                    " ".repeat(
+                        strftime(&formats[0], Timestamp::UNIX_EPOCH, zone)?
+                            .len()
+                            .saturating_sub(1),
+                    ),
+                )?;
                 self.put("?")
             }
         }
@@ -140,7 +207,11 @@ impl Printer<'_> {
     }
 
     fn owner(&self, id: u32) -> Cow<'_, str> {
-        if self.settings.numeric_ids { id.to_string().into() } else { name_of(self.cx, id) }
+        if self.settings.numeric_ids {
+            id.to_string().into()
+        } else {
+            name_of(self.cx, id)
+        }
     }
 }
 

@@ -26,7 +26,15 @@ pub(super) struct Printer<'a> {
 impl<'a> Printer<'a> {
     pub(super) fn new(cx: &'a Context<'a>, settings: &'a Settings, style: &'a Style) -> Self {
         let (written, has_used_color, file_offsets, heading_offsets) = Default::default();
-        Self { cx, settings, style, written, has_used_color, file_offsets, heading_offsets }
+        Self {
+            cx,
+            settings,
+            style,
+            written,
+            has_used_color,
+            file_offsets,
+            heading_offsets,
+        }
     }
 
     pub(super) fn put(&self, text: impl AsRef<[u8]>) -> Result<()> {
@@ -56,28 +64,49 @@ impl<'a> Printer<'a> {
         if self.style.format != Format::Long && !self.settings.blocks {
             return Ok(());
         }
-        let blocks: u64 = entries.iter().filter_map(|entry| Some(entry.metadata.as_ref()?.blocks)).sum();
+        let blocks: u64 = entries
+            .iter()
+            .filter_map(|entry| Some(entry.metadata.as_ref()?.blocks))
+            .sum();
         self.start_line()?;
-        self.put(format!("total {}", self.style.block_unit.show(blocks.saturating_mul(512))))?;
+        self.put(format!(
+            "total {}",
+            self.style.block_unit.show(blocks.saturating_mul(512))
+        ))?;
         self.end_line()
     }
 
-    pub(super) fn files(&mut self, directory: &[u8], entries: &[Entry], widths: &Widths) -> Result<()> {
+    pub(super) fn files(
+        &mut self,
+        directory: &[u8],
+        entries: &[Entry],
+        widths: &Widths,
+    ) -> Result<()> {
         match self.style.format {
             _ if entries.is_empty() => Ok(()),
-            Format::Long => entries.iter().try_for_each(|entry| self.long_line(directory, entry, widths)),
+            Format::Long => entries
+                .iter()
+                .try_for_each(|entry| self.long_line(directory, entry, widths)),
             Format::OnePerLine => entries.iter().try_for_each(|entry| {
                 self.cell(directory, entry, widths, 0)?;
                 self.end_line()
             }),
             Format::Commas => self.separated(directory, entries, widths, ","),
-            Format::Across | Format::Down if self.style.width == 0 => self.separated(directory, entries, widths, " "),
+            Format::Across | Format::Down if self.style.width == 0 => {
+                self.separated(directory, entries, widths, " ")
+            }
             Format::Across | Format::Down => self.columns(directory, entries, widths),
         }
     }
 
     /// A file in any format but the long one, starting at `column`.
-    pub(super) fn cell(&mut self, directory: &[u8], entry: &Entry, widths: &Widths, column: usize) -> Result<()> {
+    pub(super) fn cell(
+        &mut self,
+        directory: &[u8],
+        entry: &Entry,
+        widths: &Widths,
+        column: usize,
+    ) -> Result<()> {
         tick()?;
         self.put(self.numbers(entry, widths))?;
         self.name(directory, entry, widths, column)?;
@@ -103,14 +132,28 @@ impl<'a> Printer<'a> {
         })
     }
 
-    pub(super) fn name(&mut self, directory: &[u8], entry: &Entry, widths: &Widths, column: usize) -> Result<()> {
+    pub(super) fn name(
+        &mut self,
+        directory: &[u8],
+        entry: &Entry,
+        widths: &Widths,
+        column: usize,
+    ) -> Result<()> {
         let quoted = self.style.quote(&entry.name);
         if widths.has_quotes && !has_quotes(&entry.name, &quoted) {
             self.put(" ")?;
         }
-        let color = self.style.colors.as_ref().and_then(|colors| color_of(colors, entry));
+        let color = self
+            .style
+            .colors
+            .as_ref()
+            .and_then(|colors| color_of(colors, entry));
         let offsets = self.colored([directory, &entry.name], &quoted, color, column)?;
-        if self.style.is_dired { self.file_offsets.push(offsets) } else { Ok(()) }
+        if self.style.is_dired {
+            self.file_offsets.push(offsets)
+        } else {
+            Ok(())
+        }
     }
 
     /// Prints `text`, which stands for the file `name` in `directory`, and tells where it went.
@@ -129,7 +172,11 @@ impl<'a> Printer<'a> {
             }
             self.cx.out.write(&colors.start(code))?;
         }
-        let path = if self.style.has_hyperlinks { path::join(directory, name) } else { Vec::new() };
+        let path = if self.style.has_hyperlinks {
+            path::join(directory, name)
+        } else {
+            Vec::new()
+        };
         let offsets = self.linked(&path, text)?;
         if let Some((colors, _)) = colors {
             self.cx.out.write(&colors.end())?;
@@ -144,16 +191,29 @@ impl<'a> Printer<'a> {
     fn linked(&self, path: &[u8], text: &[u8]) -> Result<Range<usize>> {
         let start = self.written.get();
         if self.style.has_hyperlinks {
-            let path = self.cx.canonicalize(path).optional()?.unwrap_or_else(|| path::join(&self.cx.cwd(), path));
+            let path = self
+                .cx
+                .canonicalize(path)
+                .optional()?
+                .unwrap_or_else(|| path::join(&self.cx.cwd(), path));
             let escape = |&byte: &u8| match byte {
-                _ if byte.is_ascii_alphanumeric() || b"/~-._".contains(&byte) => char::from(byte).to_string(),
+                _ if byte.is_ascii_alphanumeric() || b"/~-._".contains(&byte) => {
+                    char::from(byte).to_string()
+                }
                 _ => format!("%{byte:02x}"),
             };
             let path: String = path.iter().map(escape).collect();
-            self.put(format!("\x1b]8;;file://{}{path}\x07", self.cx.identity().hostname))?;
+            self.put(format!(
+                "\x1b]8;;file://{}{path}\x07",
+                self.cx.identity().hostname
+            ))?;
         }
         self.put(text)?;
-        self.put(if self.style.has_hyperlinks { "\x1b]8;;\x07" } else { "" })?;
+        self.put(if self.style.has_hyperlinks {
+            "\x1b]8;;\x07"
+        } else {
+            ""
+        })?;
         Ok(start..self.written.get())
     }
 
@@ -162,14 +222,22 @@ impl<'a> Printer<'a> {
             return Ok(());
         }
         let out = &self.cx.out;
-        for (label, offsets) in [("DIRED", &self.file_offsets), ("SUBDIRED", &self.heading_offsets)] {
+        for (label, offsets) in [
+            ("DIRED", &self.file_offsets),
+            ("SUBDIRED", &self.heading_offsets),
+        ] {
             if !offsets.is_empty() {
                 write!(out, "//{label}//")?;
-                offsets.iter().try_for_each(|range| write!(out, " {} {}", range.start, range.end))?;
+                offsets
+                    .iter()
+                    .try_for_each(|range| write!(out, " {} {}", range.start, range.end))?;
                 writeln!(out)?;
             }
         }
-        let style = STYLES.iter().find(|(_, style)| *style == self.style.quoter.style).map_or("", |(name, _)| name);
+        let style = STYLES
+            .iter()
+            .find(|(_, style)| *style == self.style.quoter.style)
+            .map_or("", |(name, _)| name);
         writeln!(out, "//DIRED-OPTIONS// --quoting-style={style}")
     }
 }
@@ -182,7 +250,14 @@ fn color_of<'a>(colors: &'a Colors, entry: &Entry) -> Option<&'a [u8]> {
     let takes_targets_color = colors.get("ln") == Some(b"target");
     match entry.target() {
         Some(target) if takes_targets_color => colors.of(&entry.name, target.kind, target.mode, 1),
-        None if entry.kind == Kind::Symlink && (takes_targets_color || colors.has("or")) => colors.get("or"),
-        _ => colors.of(&entry.name, entry.kind, entry.mode(), entry.metadata.as_ref().map_or(1, |file| file.links)),
+        None if entry.kind == Kind::Symlink && (takes_targets_color || colors.has("or")) => {
+            colors.get("or")
+        }
+        _ => colors.of(
+            &entry.name,
+            entry.kind,
+            entry.mode(),
+            entry.metadata.as_ref().map_or(1, |file| file.links),
+        ),
     }
 }

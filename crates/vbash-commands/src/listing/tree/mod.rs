@@ -9,10 +9,15 @@ use self::options::{OPTIONS, Settings};
 use self::print::Printer;
 use crate::framework::prelude::*;
 
-pub(super) static TREE: Tool<Settings> =
-    Tool::new("tree", "[OPTION]... [DIRECTORY]...", "List directories as a tree", OPTIONS, run)
-        .version("tree v2.1.0")
-        .notes("A PATTERN is a glob, or several with | between them.");
+pub(super) static TREE: Tool<Settings> = Tool::new(
+    "tree",
+    "[OPTION]... [DIRECTORY]...",
+    "List directories as a tree",
+    OPTIONS,
+    run,
+)
+.version("tree v2.1.0")
+.notes("A PATTERN is a glob, or several with | between them.");
 
 /// A file, and those below it.
 #[derive(Default)]
@@ -39,7 +44,10 @@ fn run(cx: &Context, settings: Settings, mut roots: Operands) -> Result<()> {
     };
     let mut printer = Printer::start(cx, &settings, &out)?;
     for (index, root) in roots.iter().enumerate() {
-        printer.root(&Gatherer::gather(cx, &settings, root)?, index + 1 == roots.len())?;
+        printer.root(
+            &Gatherer::gather(cx, &settings, root)?,
+            index + 1 == roots.len(),
+        )?;
     }
     printer.finish().and_then(|()| out.flush())
 }

@@ -101,7 +101,10 @@ impl Definitions {
             return Ok(name);
         }
         self.lease.grow(NAME_COST + text.len())?;
-        Ok(self.functions.insert_full(text.into(), Function::Undefined).0)
+        Ok(self
+            .functions
+            .insert_full(text.into(), Function::Undefined)
+            .0)
     }
 
     pub(super) fn count(&self) -> usize {

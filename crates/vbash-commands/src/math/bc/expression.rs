@@ -80,9 +80,9 @@ impl Parser<'_, '_> {
             let token = self.token;
             self.advance()?;
             match token {
-                Token::Binary(operator) => {
-                    self.operand(right_level).and_then(|()| self.emit([Op::Binary(operator)]))?
-                }
+                Token::Binary(operator) => self
+                    .operand(right_level)
+                    .and_then(|()| self.emit([Op::Binary(operator)]))?,
                 _ => self.logical(token == Token::Or, right_level)?,
             }
         }
@@ -98,7 +98,8 @@ impl Parser<'_, '_> {
         let end = self.jump(None)?;
         self.land(by_left);
         self.land(by_right);
-        self.emit([Op::Integer(decisive.into())]).map(|()| self.land(end))
+        self.emit([Op::Integer(decisive.into())])
+            .map(|()| self.land(end))
     }
 
     fn primary(&mut self) -> Parsed<Outcome> {
@@ -109,10 +110,13 @@ impl Parser<'_, '_> {
                 self.advance()?;
             }
             Token::Mark(b'(') => self.parenthesized()?,
-            Token::Binary(Operator::Subtract) => self.against_zero(Operator::Subtract, Level::Sign)?,
-            Token::Mark(b'!') => {
-                self.against_zero(Operator::Compare(std::cmp::Ordering::Equal, true), Level::Comparison)?
+            Token::Binary(Operator::Subtract) => {
+                self.against_zero(Operator::Subtract, Level::Sign)?
             }
+            Token::Mark(b'!') => self.against_zero(
+                Operator::Compare(std::cmp::Ordering::Equal, true),
+                Level::Comparison,
+            )?,
             Token::Step(step) => {
                 self.advance()?;
                 let place = self.place()?;
@@ -120,7 +124,9 @@ impl Parser<'_, '_> {
                 self.step(place, step)?;
             }
             Token::Keyword("length") => self.advance().and_then(|()| self.built_in(Op::Length))?,
-            Token::Keyword("sqrt") => self.advance().and_then(|()| self.built_in(Op::SquareRoot))?,
+            Token::Keyword("sqrt") => self
+                .advance()
+                .and_then(|()| self.built_in(Op::SquareRoot))?,
             Token::Keyword("read") => {
                 self.advance()?;
                 self.expect(b'(')?;
@@ -158,7 +164,9 @@ impl Parser<'_, '_> {
 
     /// The place with any subscript that follows it, or else the name of a whole array.
     fn subscripted(&mut self, place: Place) -> Parsed<Result<Place, Name>> {
-        let (Place::Variable(name), Token::Mark(b'[')) = (place, self.token) else { return Ok(Ok(place)) };
+        let (Place::Variable(name), Token::Mark(b'[')) = (place, self.token) else {
+            return Ok(Ok(place));
+        };
         self.advance()?;
         if self.accept_mark(b']')? {
             return Ok(Err(name));
@@ -169,7 +177,9 @@ impl Parser<'_, '_> {
 
     fn named(&mut self) -> Parsed<Outcome> {
         let place = match (self.place()?, self.token) {
-            (Place::Scale, Token::Mark(b'(')) => return self.built_in(Op::Scale).map(|()| Outcome::Value),
+            (Place::Scale, Token::Mark(b'(')) => {
+                return self.built_in(Op::Scale).map(|()| Outcome::Value);
+            }
             (Place::Variable(name), Token::Mark(b'(')) => return self.call(name),
             (place, _) => match self.subscripted(place)? {
                 Ok(place) => place,
@@ -177,7 +187,11 @@ impl Parser<'_, '_> {
             },
         };
         match self.token {
-            Token::Assign(operator) => return self.assignment(place, operator).map(|()| Outcome::Assignment),
+            Token::Assign(operator) => {
+                return self
+                    .assignment(place, operator)
+                    .map(|()| Outcome::Assignment);
+            }
             Token::Step(step) => {
                 self.advance()?;
                 self.step(place, step)?;
@@ -194,16 +208,30 @@ impl Parser<'_, '_> {
             self.load_for_update(place)?;
         }
         self.operand(Level::Sum)?;
-        self.emit(operator.map(Op::Binary).into_iter().chain([Op::Store(place)]))
+        self.emit(
+            operator
+                .map(Op::Binary)
+                .into_iter()
+                .chain([Op::Store(place)]),
+        )
     }
 
     fn load_for_update(&mut self, place: Place) -> Parsed {
-        self.emit(matches!(place, Place::Element(_)).then_some(Op::Duplicate).into_iter().chain([Op::Load(place)]))
+        self.emit(
+            matches!(place, Place::Element(_))
+                .then_some(Op::Duplicate)
+                .into_iter()
+                .chain([Op::Load(place)]),
+        )
     }
 
     fn step(&mut self, place: Place, step: i8) -> Parsed {
         self.load_for_update(place)?;
-        self.emit([Op::Integer(step), Op::Binary(Operator::Add), Op::Store(place)])
+        self.emit([
+            Op::Integer(step),
+            Op::Binary(Operator::Add),
+            Op::Store(place),
+        ])
     }
 
     fn call(&mut self, name: Name) -> Parsed<Outcome> {
@@ -219,7 +247,12 @@ impl Parser<'_, '_> {
             })?;
         }
         self.emit([Op::Call(name, arguments)])?;
-        let is_void = matches!(self.definitions.function(name), Function::Defined(code) if code.is_void);
-        Ok(if is_void { Outcome::Void } else { Outcome::Value })
+        let is_void =
+            matches!(self.definitions.function(name), Function::Defined(code) if code.is_void);
+        Ok(if is_void {
+            Outcome::Void
+        } else {
+            Outcome::Value
+        })
     }
 }

@@ -27,8 +27,9 @@ pub(super) enum Token {
 }
 
 const KEYWORDS: &[&str] = &[
-    "auto", "break", "continue", "define", "else", "for", "halt", "history", "ibase", "if", "last", "length", "limits",
-    "obase", "print", "quit", "random", "read", "return", "scale", "sqrt", "void", "warranty", "while",
+    "auto", "break", "continue", "define", "else", "for", "halt", "history", "ibase", "if", "last",
+    "length", "limits", "obase", "print", "quit", "random", "read", "return", "scale", "sqrt",
+    "void", "warranty", "while",
 ];
 
 pub(super) struct Lexer<'a> {
@@ -45,14 +46,29 @@ pub(super) struct Lexer<'a> {
 }
 
 impl<'a> Lexer<'a> {
-    pub(super) fn new(cx: &'a Context<'a>, source_name: &'a str, input: &'a RefCell<Input>) -> Self {
+    pub(super) fn new(
+        cx: &'a Context<'a>,
+        source_name: &'a str,
+        input: &'a RefCell<Input>,
+    ) -> Self {
         let (line, text) = Default::default();
-        Self { cx, source_name, input, line, position: 0, line_number: 1, text, has_failed: false }
+        Self {
+            cx,
+            source_name,
+            input,
+            line,
+            position: 0,
+            line_number: 1,
+            text,
+            has_failed: false,
+        }
     }
 
     pub(super) fn report(&mut self, mistake: impl Display) -> Result<()> {
         self.has_failed = true;
-        self.cx.write_stderr(format!("{} {}: {mistake}\n", self.source_name, self.line_number).as_bytes())
+        self.cx.write_stderr(
+            format!("{} {}: {mistake}\n", self.source_name, self.line_number).as_bytes(),
+        )
     }
 
     /// What is left of the line, or the next one. It is empty at the end of the source.
@@ -62,7 +78,12 @@ impl<'a> Lexer<'a> {
             self.line.clear();
             self.position = 0;
             let mut input = self.input.borrow_mut();
-            self.line.extend_from_slice(input.line().context(|| self.source_name)?.unwrap_or_default())?;
+            self.line.extend_from_slice(
+                input
+                    .line()
+                    .context(|| self.source_name)?
+                    .unwrap_or_default(),
+            )?;
         }
         Ok(&self.line[self.position..])
     }
@@ -73,7 +94,9 @@ impl<'a> Lexer<'a> {
     }
 
     fn keep(&mut self, len: usize) -> Result<()> {
-        self.text.extend_from_slice(&self.line[self.position..][..len]).map(|()| self.skip(len))
+        self.text
+            .extend_from_slice(&self.line[self.position..][..len])
+            .map(|()| self.skip(len))
     }
 
     pub(super) fn next(&mut self) -> Result<Token> {
@@ -93,7 +116,9 @@ impl<'a> Lexer<'a> {
                         self.skip(len);
                         return Ok(token);
                     }
-                    None => self.report(format_args!("illegal character: {}", describe(first))).map(|()| 1)?,
+                    None => self
+                        .report(format_args!("illegal character: {}", describe(first)))
+                        .map(|()| 1)?,
                 },
             };
             self.skip(blank_len);
@@ -119,15 +144,27 @@ impl<'a> Lexer<'a> {
                 [b'0'..=b'9' | b'A'..=b'Z', ..] => self.keep(1)?,
                 [b'.', ..] if !has_point => self.keep(1).map(|()| has_point = true)?,
                 [b'\\', b'\n', ..] => self.skip(2),
-                _ => return Ok(if *self.text == *b"." { Token::Keyword("last") } else { Token::Number }),
+                _ => {
+                    return Ok(if *self.text == *b"." {
+                        Token::Keyword("last")
+                    } else {
+                        Token::Number
+                    });
+                }
             }
         }
     }
 
     fn word(&mut self) -> Result<Token> {
-        let len = self.rest()?.iter().take_while(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_')).count();
+        let len = self
+            .rest()?
+            .iter()
+            .take_while(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'))
+            .count();
         self.keep(len)?;
-        let keyword = KEYWORDS.iter().find(|keyword| *keyword.as_bytes() == *self.text);
+        let keyword = KEYWORDS
+            .iter()
+            .find(|keyword| *keyword.as_bytes() == *self.text);
         Ok(keyword.map_or(Token::Name, |keyword| Token::Keyword(keyword)))
     }
 }

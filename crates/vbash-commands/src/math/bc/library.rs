@@ -24,12 +24,36 @@ pub(super) struct Routine {
 }
 
 pub(super) const ROUTINES: [Routine; 6] = [
-    Routine { name: "a", arity: 1, call: |x, scale| arctangent(&x[0], scale) },
-    Routine { name: "c", arity: 1, call: |x, scale| cosine(&x[0], scale) },
-    Routine { name: "e", arity: 1, call: |x, scale| exponential(&x[0], scale) },
-    Routine { name: "j", arity: 2, call: |x, scale| bessel(x[0].whole()?, &x[1], scale) },
-    Routine { name: "l", arity: 1, call: |x, scale| logarithm(&x[0], scale) },
-    Routine { name: "s", arity: 1, call: |x, scale| sine(&x[0], scale) },
+    Routine {
+        name: "a",
+        arity: 1,
+        call: |x, scale| arctangent(&x[0], scale),
+    },
+    Routine {
+        name: "c",
+        arity: 1,
+        call: |x, scale| cosine(&x[0], scale),
+    },
+    Routine {
+        name: "e",
+        arity: 1,
+        call: |x, scale| exponential(&x[0], scale),
+    },
+    Routine {
+        name: "j",
+        arity: 2,
+        call: |x, scale| bessel(x[0].whole()?, &x[1], scale),
+    },
+    Routine {
+        name: "l",
+        arity: 1,
+        call: |x, scale| logarithm(&x[0], scale),
+    },
+    Routine {
+        name: "s",
+        arity: 1,
+        call: |x, scale| sine(&x[0], scale),
+    },
 ];
 
 /// Arithmetic on integers that count units of 2 to the minus `bits`.
@@ -42,8 +66,14 @@ struct Fixed {
 impl Fixed {
     /// Fine enough for a result of `scale` places, of a calculation that loses `lost_bits`.
     fn new(scale: u64, lost_bits: u64) -> Result<Self> {
-        let bits = bits_of_places(scale + ROUNDED_PLACES).saturating_add(lost_bits).saturating_add(GUARD_BITS);
-        Ok(Self { one: big::power(&BigUint::from(2u8), bits)?.into(), bits, scale })
+        let bits = bits_of_places(scale + ROUNDED_PLACES)
+            .saturating_add(lost_bits)
+            .saturating_add(GUARD_BITS);
+        Ok(Self {
+            one: big::power(&BigUint::from(2u8), bits)?.into(),
+            bits,
+            scale,
+        })
     }
 
     fn import(&self, number: &Number) -> Result<BigInt> {
@@ -53,12 +83,18 @@ impl Fixed {
     fn export(&self, value: &BigInt) -> Result<Number> {
         let places = self.scale + ROUNDED_PLACES;
         let rounded = (&*rescale(value, 0, places)? + (&self.one >> 1u8)) >> self.bits;
-        Number::new(rescale(&rounded, places, self.scale)?.into_owned(), self.scale)
+        Number::new(
+            rescale(&rounded, places, self.scale)?.into_owned(),
+            self.scale,
+        )
     }
 
     /// It rounds towards zero, so that the terms of a series reach it.
     fn multiply(&self, a: &BigInt, b: &BigInt) -> Result<BigInt> {
-        Ok(BigInt::from_biguint(a.sign() * b.sign(), big::multiply(a.magnitude(), b.magnitude())? >> self.bits))
+        Ok(BigInt::from_biguint(
+            a.sign() * b.sign(),
+            big::multiply(a.magnitude(), b.magnitude())? >> self.bits,
+        ))
     }
 
     fn divide(&self, dividend: &BigInt, divisor: &BigInt) -> Result<BigInt> {
@@ -74,7 +110,12 @@ impl Fixed {
     }
 
     /// A sum in which term `n` is the one before, times `ratio`, times the fraction that `factor` gives for `n`.
-    fn series(&self, mut term: BigInt, ratio: &BigInt, factor: impl Fn(u128) -> (u128, u128)) -> Result<BigInt> {
+    fn series(
+        &self,
+        mut term: BigInt,
+        ratio: &BigInt,
+        factor: impl Fn(u128) -> (u128, u128),
+    ) -> Result<BigInt> {
         let (mut sum, mut n) = (BigInt::zero(), 0);
         while !term.is_zero() {
             tick_bytes((self.bits / 8) as usize)?;
@@ -126,13 +167,21 @@ fn sine(x: &Number, scale: u64) -> Result<Number> {
 /// As in GNU bc, the right angle has only a fifth more places than the result, which shows at a small scale.
 fn cosine(x: &Number, scale: u64) -> Result<Number> {
     let half_right = arctangent(&Number::new(1, 0)?, scale + scale / 5)?;
-    sine(&Number::new(&half_right.digits * 2u8, half_right.scale)?.apply(Operator::Add, x, scale)?, scale)
+    sine(
+        &Number::new(&half_right.digits * 2u8, half_right.scale)?.apply(Operator::Add, x, scale)?,
+        scale,
+    )
 }
 
 fn exponential(x: &Number, scale: u64) -> Result<Number> {
     let halvings = x.digits_at(0)?.bits() + SMALL;
-    let fixed = Fixed::new(scale, bits_of_exponential(x.whole()?.max(0) as u64).saturating_add(halvings))?;
-    let root = fixed.series(fixed.one.clone(), &(fixed.import(x)? >> halvings), |n| (1, n))?;
+    let fixed = Fixed::new(
+        scale,
+        bits_of_exponential(x.whole()?.max(0) as u64).saturating_add(halvings),
+    )?;
+    let root = fixed.series(fixed.one.clone(), &(fixed.import(x)? >> halvings), |n| {
+        (1, n)
+    })?;
     fixed.export(&(0..halvings).try_fold(root, |power, _| fixed.multiply(&power, &power))?)
 }
 
@@ -154,7 +203,14 @@ fn logarithm(x: &Number, scale: u64) -> Result<Number> {
 
 fn bessel(signed_order: i64, x: &Number, scale: u64) -> Result<Number> {
     let fixed = Fixed::new(scale, bits_of_exponential(x.whole()?.unsigned_abs()))?;
-    let (half, order) = (fixed.import(x)? / if signed_order < 0 { -2 } else { 2 }, signed_order.unsigned_abs());
-    let first = (1..=order).try_fold(fixed.one.clone(), |term, n| fixed.multiply(&term, &half).map(|term| term / n))?;
-    fixed.export(&fixed.series(first, &-fixed.multiply(&half, &half)?, |n| (1, n * (n + u128::from(order))))?)
+    let (half, order) = (
+        fixed.import(x)? / if signed_order < 0 { -2 } else { 2 },
+        signed_order.unsigned_abs(),
+    );
+    let first = (1..=order).try_fold(fixed.one.clone(), |term, n| {
+        fixed.multiply(&term, &half).map(|term| term / n)
+    })?;
+    fixed.export(&fixed.series(first, &-fixed.multiply(&half, &half)?, |n| {
+        (1, n * (n + u128::from(order)))
+    })?)
 }

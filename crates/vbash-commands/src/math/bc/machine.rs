@@ -52,7 +52,11 @@ pub(super) struct Machine<'a> {
 }
 
 impl<'a> Machine<'a> {
-    pub(super) fn new(cx: &'a Context<'a>, stdin: &'a RefCell<Input>, has_library: bool) -> Result<Self> {
+    pub(super) fn new(
+        cx: &'a Context<'a>,
+        stdin: &'a RefCell<Input>,
+        has_library: bool,
+    ) -> Result<Self> {
         let mut definitions = Definitions::default();
         for routine in ROUTINES.into_iter().filter(|_| has_library) {
             let name = definitions.intern(routine.name)?;
@@ -66,7 +70,11 @@ impl<'a> Machine<'a> {
             variables: Vec::new(),
             arrays: Vec::new(),
             stack: Buffer::new(),
-            running: Frame { code: Rc::default(), position: 0, input_base: None },
+            running: Frame {
+                code: Rc::default(),
+                position: 0,
+                input_base: None,
+            },
             callers: Buffer::new(),
             hidden: Buffer::new(),
             scale: if has_library { 20 } else { 0 },
@@ -79,9 +87,15 @@ impl<'a> Machine<'a> {
 
     /// Runs one line, and tells whether bc goes on.
     pub(super) fn run(&mut self, code: Code) -> Result<bool> {
-        self.variables.resize(self.definitions.count(), self.zero.clone());
-        self.arrays.resize_with(self.definitions.count(), Array::default);
-        self.running = Frame { code: Rc::new(code), position: 0, input_base: None };
+        self.variables
+            .resize(self.definitions.count(), self.zero.clone());
+        self.arrays
+            .resize_with(self.definitions.count(), Array::default);
+        self.running = Frame {
+            code: Rc::new(code),
+            position: 0,
+            input_base: None,
+        };
         match self.execute() {
             Err(error @ Error::Failure(_)) => self.complain("error", error)?,
             ran => return ran,
@@ -95,8 +109,13 @@ impl<'a> Machine<'a> {
     }
 
     fn complain(&self, kind: &str, message: impl Display) -> Result<()> {
-        let function = self.running.code.name.map_or("(main)", |name| self.definitions.text(name));
-        self.cx.write_stderr(format!("Runtime {kind} (func={function}): {message}\n").as_bytes())
+        let function = self
+            .running
+            .code
+            .name
+            .map_or("(main)", |name| self.definitions.text(name));
+        self.cx
+            .write_stderr(format!("Runtime {kind} (func={function}): {message}\n").as_bytes())
     }
 
     fn execute(&mut self) -> Result<bool> {
@@ -118,7 +137,9 @@ impl<'a> Machine<'a> {
 
     fn step(&mut self, op: &Op) -> Result<()> {
         let result = match *op {
-            Op::Constant(ref constant) => constant.value(self.running.input_base.unwrap_or(self.input_base))?,
+            Op::Constant(ref constant) => {
+                constant.value(self.running.input_base.unwrap_or(self.input_base))?
+            }
             Op::Integer(integer) => Number::new(integer, 0)?,
             Op::Load(place) => self.load(place)?,
             Op::Store(place) => self.store(place)?,
@@ -138,7 +159,9 @@ impl<'a> Machine<'a> {
         match *op {
             Op::Discard => drop(self.pop()),
             Op::Jump(target) => self.running.position = target,
-            Op::JumpIf(when, target) if self.pop().digits.is_zero() != when => self.running.position = target,
+            Op::JumpIf(when, target) if self.pop().digits.is_zero() != when => {
+                self.running.position = target
+            }
             Op::Call(name, ref arguments) => self.call(name, arguments)?,
             Op::Return => self.leave(),
             Op::Print => {
@@ -166,7 +189,13 @@ impl<'a> Machine<'a> {
             match lexer.next()? {
                 Token::Mark(b'\n') => {}
                 Token::Binary(given @ (Operator::Add | Operator::Subtract)) => sign = given,
-                Token::Number => return self.zero.apply(sign, &Constant::new(lexer.text)?.value(self.input_base)?, 0),
+                Token::Number => {
+                    return self.zero.apply(
+                        sign,
+                        &Constant::new(lexer.text)?.value(self.input_base)?,
+                        0,
+                    );
+                }
                 _ => return Err(Error::new("read() found no number")),
             }
         }
@@ -177,7 +206,10 @@ impl<'a> Machine<'a> {
         match index.whole()? {
             whole @ 1..=MAX_INDEX => Ok(whole as usize),
             _ if index.digits.is_zero() => Ok(0),
-            _ => Err(Error::new(format_args!("Array {} subscript out of bounds.", self.definitions.text(array)))),
+            _ => Err(Error::new(format_args!(
+                "Array {} subscript out of bounds.",
+                self.definitions.text(array)
+            ))),
         }
     }
 
@@ -186,7 +218,12 @@ impl<'a> Machine<'a> {
             Place::Variable(name) => Ok(self.variables[name].clone()),
             Place::Element(name) => {
                 let index = self.pop_index(name)?;
-                Ok(self.arrays[name].borrow().get(index).and_then(Option::as_ref).unwrap_or(&self.zero).clone())
+                Ok(self.arrays[name]
+                    .borrow()
+                    .get(index)
+                    .and_then(Option::as_ref)
+                    .unwrap_or(&self.zero)
+                    .clone())
             }
             Place::Scale => Number::new(self.scale, 0),
             Place::InputBase => Number::new(self.input_base, 0),
@@ -207,7 +244,9 @@ impl<'a> Machine<'a> {
             }
             Place::Scale => self.scale = self.setting("scale", &value, 0, MAX_SETTING)?,
             Place::InputBase => self.input_base = self.setting("ibase", &value, 2, 36)?,
-            Place::OutputBase => self.output_base = self.setting("obase", &value, 2, MAX_SETTING)?,
+            Place::OutputBase => {
+                self.output_base = self.setting("obase", &value, 2, MAX_SETTING)?
+            }
             Place::Last => self.last = value.clone(),
         }
         Ok(value)
@@ -218,7 +257,10 @@ impl<'a> Machine<'a> {
         let allowed = wanted.clamp(least.into(), most.into());
         if allowed != wanted {
             let excess = if wanted < allowed { "small" } else { "large" };
-            self.complain("warning", format_args!("{name} too {excess}, set to {allowed}"))?;
+            self.complain(
+                "warning",
+                format_args!("{name} too {excess}, set to {allowed}"),
+            )?;
         }
         Ok(allowed as u32)
     }
@@ -226,11 +268,16 @@ impl<'a> Machine<'a> {
     fn call(&mut self, name: Name, arguments: &[Option<Name>]) -> Result<()> {
         let first = self.stack.len() - arguments.iter().filter(|array| array.is_none()).count();
         match self.definitions.function(name).clone() {
-            Function::Undefined => {
-                Err(Error::new(format_args!("Function {} not defined.", self.definitions.text(name))))
+            Function::Undefined => Err(Error::new(format_args!(
+                "Function {} not defined.",
+                self.definitions.text(name)
+            ))),
+            Function::Defined(code) if code.parameter_count == arguments.len() => {
+                self.enter(code, arguments, first)
             }
-            Function::Defined(code) if code.parameter_count == arguments.len() => self.enter(code, arguments, first),
-            Function::Library(routine) if routine.arity == arguments.len() && arguments.iter().all(Option::is_none) => {
+            Function::Library(routine)
+                if routine.arity == arguments.len() && arguments.iter().all(Option::is_none) =>
+            {
                 let result = (routine.call)(&self.stack[first..], self.scale.into())?;
                 self.stack.truncate(first);
                 self.stack.push(result)
@@ -241,18 +288,25 @@ impl<'a> Machine<'a> {
 
     /// The arguments that are numbers lie on the stack from `first` on.
     fn enter(&mut self, code: Rc<Code>, arguments: &[Option<Name>], first: usize) -> Result<()> {
-        let (mut bindings, mut numbers) = (Buffer::with_capacity(code.locals.len())?, self.stack.drain(first..));
+        let (mut bindings, mut numbers) = (
+            Buffer::with_capacity(code.locals.len())?,
+            self.stack.drain(first..),
+        );
         for (index, &local) in code.locals.iter().enumerate() {
             tick()?;
             bindings.push(match (local, arguments.get(index)) {
                 (Local::Number(name), None | Some(None)) => {
                     Binding::Number(name, numbers.next().unwrap_or(self.zero.clone()))
                 }
-                (Local::Array(name) | Local::SharedArray(name), None) => Binding::Array(name, new_array(&[])?),
+                (Local::Array(name) | Local::SharedArray(name), None) => {
+                    Binding::Array(name, new_array(&[])?)
+                }
                 (Local::Array(name), Some(&Some(array))) => {
                     Binding::Array(name, new_array(&self.arrays[array].borrow())?)
                 }
-                (Local::SharedArray(name), Some(&Some(array))) => Binding::Array(name, self.arrays[array].clone()),
+                (Local::SharedArray(name), Some(&Some(array))) => {
+                    Binding::Array(name, self.arrays[array].clone())
+                }
                 _ => return Err(Error::new("Parameter type mismatch")),
             })?;
         }
@@ -261,8 +315,13 @@ impl<'a> Machine<'a> {
             let hidden = self.bind(binding);
             self.hidden.push(hidden)?;
         }
-        let callee = Frame { code, position: 0, input_base: Some(self.input_base) };
-        self.callers.push(std::mem::replace(&mut self.running, callee))
+        let callee = Frame {
+            code,
+            position: 0,
+            input_base: Some(self.input_base),
+        };
+        self.callers
+            .push(std::mem::replace(&mut self.running, callee))
     }
 
     /// Gives what the name stood for until now.
@@ -271,7 +330,9 @@ impl<'a> Machine<'a> {
             Binding::Number(name, number) => {
                 Binding::Number(name, std::mem::replace(&mut self.variables[name], number))
             }
-            Binding::Array(name, array) => Binding::Array(name, std::mem::replace(&mut self.arrays[name], array)),
+            Binding::Array(name, array) => {
+                Binding::Array(name, std::mem::replace(&mut self.arrays[name], array))
+            }
         }
     }
 
@@ -291,6 +352,8 @@ impl<'a> Machine<'a> {
 fn new_array(elements: &[Option<Number>]) -> Result<Array> {
     let mut array = Buffer::with_capacity(elements.len())?;
     array.hold(Lease::new(2 * size_of::<Buffer>())?);
-    elements.iter().try_for_each(|element| tick().and_then(|()| array.push(element.clone())))?;
+    elements
+        .iter()
+        .try_for_each(|element| tick().and_then(|()| array.push(element.clone())))?;
     Ok(Rc::new(RefCell::new(array)))
 }

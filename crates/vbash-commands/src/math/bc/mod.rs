@@ -18,10 +18,15 @@ use self::parser::{Item, Parser};
 use crate::format::shown;
 use crate::framework::prelude::*;
 
-pub(super) static BC: Tool<Settings> =
-    Tool::new("bc", "[OPTION]... [FILE]...", "Calculate with arbitrary precision", OPTIONS, run)
-        .version(VERSION)
-        .notes(NOTES);
+pub(super) static BC: Tool<Settings> = Tool::new(
+    "bc",
+    "[OPTION]... [FILE]...",
+    "Calculate with arbitrary precision",
+    OPTIONS,
+    run,
+)
+.version(VERSION)
+.notes(NOTES);
 
 const VERSION: &str = "bc 1.07.1 (compatible; vbash)";
 const NOTES: &str = "\
@@ -36,7 +41,11 @@ pub(super) struct Settings {
 }
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::flag("-l --mathlib", "define s, c, a, l, e and j, and set scale to 20", |s| s.has_library = true),
+    Opt::flag(
+        "-l --mathlib",
+        "define s, c, a, l, e and j, and set scale to 20",
+        |s| s.has_library = true,
+    ),
     Opt::flag("-q --quiet", "has no effect: there is no banner", |_| {}),
     Opt::flag("-v", "print the version", |s| s.shows_version = true),
     Opt::unsupported("-i --interactive", "there is no line editor"),
@@ -52,18 +61,30 @@ fn run(cx: &Context, mut settings: Settings, operands: Operands) -> Result<()> {
         match word {
             b"-l" | b"-lq" | b"-ql" | b"--mathlib" => settings.has_library = true,
             b"" | b"-q" | b"--quiet" => {}
-            [b'-', ..] => return Err(Error::new(format_args!("BC_ENV_ARGS: {} is not supported", quote_value(word)))),
+            [b'-', ..] => {
+                return Err(Error::new(format_args!(
+                    "BC_ENV_ARGS: {} is not supported",
+                    quote_value(word)
+                )));
+            }
             file => files.push(file),
         }
     }
-    let stdin = RefCell::new(cx.input(b"-").optional()?.unwrap_or_else(|| Input::new(File::null())));
+    let stdin = RefCell::new(
+        cx.input(b"-")
+            .optional()?
+            .unwrap_or_else(|| Input::new(File::null())),
+    );
     let mut machine = Machine::new(cx, &stdin, settings.has_library)?;
     for name in files.into_iter().chain(operands.iter().map(Vec::as_slice)) {
         let Some(input) = cx.input(name).optional()? else {
             cx.set_status(1);
             return cx.write_stderr(format!("File {} is unavailable.\n", shown(name)).as_bytes());
         };
-        if !interpret(&mut machine, Lexer::new(cx, &shown(name).to_string(), &RefCell::new(input)))? {
+        if !interpret(
+            &mut machine,
+            Lexer::new(cx, &shown(name).to_string(), &RefCell::new(input)),
+        )? {
             return Ok(());
         }
     }

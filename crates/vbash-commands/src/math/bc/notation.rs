@@ -15,11 +15,18 @@ pub(super) struct Constant {
 
 impl Constant {
     pub(super) fn new(text: Buffer) -> Result<Self> {
-        Ok(Self { in_base_ten: parse(&text, 10)?, text })
+        Ok(Self {
+            in_base_ten: parse(&text, 10)?,
+            text,
+        })
     }
 
     pub(super) fn value(&self, base: u32) -> Result<Number> {
-        if base == 10 { Ok(self.in_base_ten.clone()) } else { parse(&self.text, base) }
+        if base == 10 {
+            Ok(self.in_base_ten.clone())
+        } else {
+            parse(&self.text, base)
+        }
     }
 }
 
@@ -28,13 +35,20 @@ fn parse(text: &[u8], base: u32) -> Result<Number> {
     let whole = whole.trim_start_with(|digit| digit == '0');
     // A lone digit keeps its value in any base, so that `ibase=A` always works.
     let is_lone = whole.len() == 1 && (base != 10 || fraction.is_empty());
-    let (whole, scale) = (read_digits(whole, if is_lone { 36 } else { base })?, fraction.len() as u64);
+    let (whole, scale) = (
+        read_digits(whole, if is_lone { 36 } else { base })?,
+        fraction.len() as u64,
+    );
     if fraction.is_empty() {
         return Number::new(whole, 0);
     }
     let (unit, mut fraction) = (power_of_ten(scale)?, read_digits(fraction, base)?);
     if base != 10 {
-        fraction = big::divide(&big::multiply(&fraction, &unit)?, &big::power(&base.into(), scale)?)?.0;
+        fraction = big::divide(
+            &big::multiply(&fraction, &unit)?,
+            &big::power(&base.into(), scale)?,
+        )?
+        .0;
     }
     Number::new(big::multiply(&whole, &unit)? + fraction, scale)
 }
@@ -42,12 +56,18 @@ fn parse(text: &[u8], base: u32) -> Result<Number> {
 /// A digit that is too high for the base counts as the highest.
 fn read_digits(text: &[u8], base: u32) -> Result<BigUint> {
     let mut digits = Buffer::with_capacity(text.len())?;
-    text.iter().try_for_each(|&digit| digits.push(char::from(digit).to_digit(base).unwrap_or(base - 1) as u8))?;
+    text.iter().try_for_each(|&digit| {
+        digits.push(char::from(digit).to_digit(base).unwrap_or(base - 1) as u8)
+    })?;
     big::from_digits(&digits, base)
 }
 
 /// Gives `put` the text of `number`, piece by piece.
-pub(super) fn write(number: &Number, base: u32, mut put: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+pub(super) fn write(
+    number: &Number,
+    base: u32,
+    mut put: impl FnMut(&[u8]) -> Result<()>,
+) -> Result<()> {
     if number.digits.is_zero() {
         return put(b"0");
     }
@@ -64,16 +84,28 @@ pub(super) fn write(number: &Number, base: u32, mut put: impl FnMut(&[u8]) -> Re
         } else {
             b""
         })?;
-        if base > 16 { put(format!("{digit:0width$}").as_bytes()) } else { put(&[b"0123456789ABCDEF"[digit as usize]]) }
+        if base > 16 {
+            put(format!("{digit:0width$}").as_bytes())
+        } else {
+            put(&[b"0123456789ABCDEF"[digit as usize]])
+        }
     };
     let unit = power_of_ten(number.scale)?;
     let (whole, fraction) = big::divide(number.digits.magnitude(), &unit)?;
-    big::to_digits(&whole, base)?.iter().try_for_each(|&digit| put_digit(digit, false))?;
+    big::to_digits(&whole, base)?
+        .iter()
+        .try_for_each(|&digit| put_digit(digit, false))?;
     let (places, shift) = fraction_places(number.scale, &unit, base)?;
-    let fraction = if shift == unit { fraction } else { big::divide(&big::multiply(&fraction, &shift)?, &unit)?.0 };
+    let fraction = if shift == unit {
+        fraction
+    } else {
+        big::divide(&big::multiply(&fraction, &shift)?, &unit)?.0
+    };
     let digits = big::to_digits(&fraction, base)?;
     let padded = std::iter::repeat_n(&0, places as usize - digits.len()).chain(digits.iter());
-    padded.enumerate().try_for_each(|(index, &digit)| put_digit(digit, index == 0))
+    padded
+        .enumerate()
+        .try_for_each(|(index, &digit)| put_digit(digit, index == 0))
 }
 
 /// The fewest places in `base` that are as fine as `scale` decimal ones, and `base` to that power.

@@ -52,7 +52,13 @@ pub(super) struct Parser<'p, 'a> {
 
 impl<'p, 'a> Parser<'p, 'a> {
     pub(super) fn new(lexer: &'p mut Lexer<'a>, definitions: &'p mut Definitions) -> Self {
-        Self { lexer, definitions, token: NEWLINE, code: Code::default(), inner_loop: None }
+        Self {
+            lexer,
+            definitions,
+            token: NEWLINE,
+            code: Code::default(),
+            inner_loop: None,
+        }
     }
 
     pub(super) fn item(mut self) -> Result<Item> {
@@ -72,7 +78,9 @@ impl<'p, 'a> Parser<'p, 'a> {
 
     /// Reports a mistake, and skips to one of `stops`.
     fn recover(&mut self, parsed: Parsed, stops: &[Token]) -> Parsed {
-        let Err(Interruption::Mistake(mistake)) = parsed else { return parsed };
+        let Err(Interruption::Mistake(mistake)) = parsed else {
+            return parsed;
+        };
         self.lexer.report(mistake)?;
         while self.token != Token::End && !stops.contains(&self.token) {
             self.advance()?;
@@ -99,7 +107,11 @@ impl<'p, 'a> Parser<'p, 'a> {
     }
 
     pub(super) fn accept(&mut self, token: Token) -> Parsed<bool> {
-        if self.token == token { self.advance().map(|()| true) } else { Ok(false) }
+        if self.token == token {
+            self.advance().map(|()| true)
+        } else {
+            Ok(false)
+        }
     }
 
     pub(super) fn accept_mark(&mut self, mark: u8) -> Parsed<bool> {
@@ -107,7 +119,11 @@ impl<'p, 'a> Parser<'p, 'a> {
     }
 
     pub(super) fn expect(&mut self, mark: u8) -> Parsed {
-        if self.accept_mark(mark)? { Ok(()) } else { Err(SYNTAX_ERROR) }
+        if self.accept_mark(mark)? {
+            Ok(())
+        } else {
+            Err(SYNTAX_ERROR)
+        }
     }
 
     pub(super) fn name(&mut self) -> Parsed<Name> {
@@ -129,7 +145,8 @@ impl<'p, 'a> Parser<'p, 'a> {
 
     /// Emits a jump that [`land`](Self::land) completes.
     pub(super) fn jump(&mut self, when: Option<bool>) -> Parsed<usize> {
-        self.emit([when.map_or(Op::Jump(0), |when| Op::JumpIf(when, 0))]).map(|()| self.code.ops.len() - 1)
+        self.emit([when.map_or(Op::Jump(0), |when| Op::JumpIf(when, 0))])
+            .map(|()| self.code.ops.len() - 1)
     }
 
     pub(super) fn land(&mut self, jump: usize) {
@@ -143,7 +160,11 @@ impl<'p, 'a> Parser<'p, 'a> {
         let is_void = self.accept(Token::Keyword("void"))?;
         let name = self.name()?;
         self.definitions.define(name, Function::Undefined);
-        self.code = Code { name: Some(name), is_void, ..Code::default() };
+        self.code = Code {
+            name: Some(name),
+            is_void,
+            ..Code::default()
+        };
         self.expect(b'(')?;
         if self.token != Token::Mark(b')') {
             self.locals()?;
@@ -160,18 +181,26 @@ impl<'p, 'a> Parser<'p, 'a> {
         self.emit([Op::Integer(0), Op::Return])?;
         let code = std::mem::take(&mut self.code);
         if !self.lexer.has_failed {
-            self.definitions.define(name, Function::Defined(Rc::new(code)));
+            self.definitions
+                .define(name, Function::Defined(Rc::new(code)));
         }
         Ok(())
     }
 
     fn locals(&mut self) -> Parsed {
         loop {
-            let (is_shared, name) = (self.accept(Token::Binary(Operator::Multiply))?, self.name()?);
+            let (is_shared, name) = (
+                self.accept(Token::Binary(Operator::Multiply))?,
+                self.name()?,
+            );
             let local = match self.accept_mark(b'[')? {
-                true => {
-                    self.expect(b']').map(|()| if is_shared { Local::SharedArray(name) } else { Local::Array(name) })?
-                }
+                true => self.expect(b']').map(|()| {
+                    if is_shared {
+                        Local::SharedArray(name)
+                    } else {
+                        Local::Array(name)
+                    }
+                })?,
                 false if is_shared => return Err(SYNTAX_ERROR),
                 false => Local::Number(name),
             };
@@ -203,22 +232,32 @@ impl<'p, 'a> Parser<'p, 'a> {
 
     fn statement_before(&mut self, end: Token) -> Parsed {
         self.statement()?;
-        if [end, NEWLINE, Token::Mark(b';')].contains(&self.token) { Ok(()) } else { Err(SYNTAX_ERROR) }
+        if [end, NEWLINE, Token::Mark(b';')].contains(&self.token) {
+            Ok(())
+        } else {
+            Err(SYNTAX_ERROR)
+        }
     }
 
     fn statement(&mut self) -> Parsed {
         let parse: fn(&mut Self) -> Parsed = match self.token {
             Token::Keyword("quit") => return Err(Interruption::Quit),
             Token::Keyword("history" | "limits" | "random" | "warranty") => {
-                return Err(Interruption::Mistake("history, limits, random and warranty are not supported"));
+                return Err(Interruption::Mistake(
+                    "history, limits, random and warranty are not supported",
+                ));
             }
             Token::String => return self.string(false),
             Token::Mark(b'{') => Self::block,
             Token::Keyword("if") => Self::if_statement,
             Token::Keyword("while") => Self::while_loop,
             Token::Keyword("for") => Self::for_loop,
-            Token::Keyword("break") => |parser| parser.leave(|inner| inner.exit, "Break outside a for/while"),
-            Token::Keyword("continue") => |parser| parser.leave(|inner| inner.next_round, "Continue outside a for"),
+            Token::Keyword("break") => {
+                |parser| parser.leave(|inner| inner.exit, "Break outside a for/while")
+            }
+            Token::Keyword("continue") => {
+                |parser| parser.leave(|inner| inner.next_round, "Continue outside a for")
+            }
             Token::Keyword("return") => Self::return_statement,
             Token::Keyword("print") => Self::print,
             Token::Keyword("halt") => |parser| parser.emit([Op::Halt]),
@@ -275,7 +314,11 @@ impl<'p, 'a> Parser<'p, 'a> {
             self.value()?
         }
         self.expect(b';')?;
-        let (enter, exit, next_round) = (self.jump(Some(true))?, self.jump(None)?, self.code.ops.len());
+        let (enter, exit, next_round) = (
+            self.jump(Some(true))?,
+            self.jump(None)?,
+            self.code.ops.len(),
+        );
         self.effect_before(b')')?;
         self.emit([Op::Jump(test)])?;
         self.loop_body(enter, Loop { next_round, exit })
@@ -301,15 +344,27 @@ impl<'p, 'a> Parser<'p, 'a> {
     }
 
     fn leave(&mut self, target: fn(&Loop) -> usize, mistake: &'static str) -> Parsed {
-        let target = self.inner_loop.as_ref().map(target).ok_or(Interruption::Mistake(mistake))?;
+        let target = self
+            .inner_loop
+            .as_ref()
+            .map(target)
+            .ok_or(Interruption::Mistake(mistake))?;
         self.emit([Op::Jump(target)])
     }
 
     fn return_statement(&mut self) -> Parsed {
         match self.token {
-            _ if self.code.name.is_none() => return Err(Interruption::Mistake("Return outside of a function.")),
-            Token::Mark(b';' | b'\n' | b'}') | Token::Keyword("else") => self.emit([Op::Integer(0)])?,
-            _ if self.code.is_void => return Err(Interruption::Mistake("Return expression in a void function.")),
+            _ if self.code.name.is_none() => {
+                return Err(Interruption::Mistake("Return outside of a function."));
+            }
+            Token::Mark(b';' | b'\n' | b'}') | Token::Keyword("else") => {
+                self.emit([Op::Integer(0)])?
+            }
+            _ if self.code.is_void => {
+                return Err(Interruption::Mistake(
+                    "Return expression in a void function.",
+                ));
+            }
             _ => self.value()?,
         }
         self.emit([Op::Return])
@@ -330,7 +385,11 @@ impl<'p, 'a> Parser<'p, 'a> {
 
     fn string(&mut self, has_escapes: bool) -> Parsed {
         let raw = std::mem::take(&mut self.lexer.text);
-        self.emit([Op::PrintText(if has_escapes { unescape(&raw)? } else { raw })])?;
+        self.emit([Op::PrintText(if has_escapes {
+            unescape(&raw)?
+        } else {
+            raw
+        })])?;
         self.advance()
     }
 }
@@ -342,7 +401,10 @@ fn unescape(mut raw: &[u8]) -> Result<Buffer> {
         tick()?;
         text.extend_from_slice(plain)?;
         raw = escaped;
-        if let Some(index) = raw.split_off_first().and_then(|&letter| b"abfnqrt\\".find_byte(letter)) {
+        if let Some(index) = raw
+            .split_off_first()
+            .and_then(|&letter| b"abfnqrt\\".find_byte(letter))
+        {
             text.push(b"\x07\x08\x0c\n\"\r\t\\"[index])?;
         }
     }

@@ -13,13 +13,24 @@ pub(super) struct Printer {
 
 impl Printer {
     pub(super) fn new(cx: &Context) -> Self {
-        let setting = cx.var("BC_LINE_LENGTH").map(|text| text.to_str_lossy().parse().unwrap_or(0));
+        let setting = cx
+            .var("BC_LINE_LENGTH")
+            .map(|text| text.to_str_lossy().parse().unwrap_or(0));
         // The length counts the backslash and the newline.
         let room = match setting {
             Some(0) => usize::MAX,
-            _ => setting.filter(|&length| length >= 3).unwrap_or(DEFAULT_LINE_LENGTH) as usize - 2,
+            _ => {
+                setting
+                    .filter(|&length| length >= 3)
+                    .unwrap_or(DEFAULT_LINE_LENGTH) as usize
+                    - 2
+            }
         };
-        Self { out: cx.out.clone(), room, column: 0 }
+        Self {
+            out: cx.out.clone(),
+            room,
+            column: 0,
+        }
     }
 
     pub(super) fn put(&mut self, text: &[u8]) -> Result<()> {

@@ -24,22 +24,36 @@ impl Parser<'_> {
         self.cursor = before;
         Ok(match self.cursor.unit() {
             Some(Unit::Char('b')) => Node::word_look(Look::WordAscii, Look::WordUnicode, &options),
-            Some(Unit::Char('B')) => Node::word_look(Look::WordAsciiNegate, Look::WordUnicodeNegate, &options),
+            Some(Unit::Char('B')) => {
+                Node::word_look(Look::WordAsciiNegate, Look::WordUnicodeNegate, &options)
+            }
             Some(Unit::Char('A')) => Node::Look(Look::Start),
             Some(Unit::Char('z')) => Node::Look(Look::End),
             Some(Unit::Char('Z')) => last_line_end(),
             Some(Unit::Char('G')) => Node::SearchStart,
             Some(Unit::Char('K')) => Node::Keep,
-            Some(Unit::Char('N')) => Node::dot(&Options { dot_all: false, ..options })?,
+            Some(Unit::Char('N')) => Node::dot(&Options {
+                dot_all: false,
+                ..options
+            })?,
             Some(Unit::Char('R')) => {
-                let breaks = vec![Node::text(b"\r\n"), Node::class(Class::LINE_BREAK, false, &options)?];
+                let breaks = vec![
+                    Node::text(b"\r\n"),
+                    Node::class(Class::LINE_BREAK, false, &options)?,
+                ];
                 Node::Enclosed(Enclosure::Atomic, Box::new(Node::choice(breaks)))
             }
             Some(Unit::Char('X')) => {
                 let mut marks = SetBuilder::new(&options);
                 add_property(&mut marks, b"M", false)?;
-                let base = Node::dot(&Options { dot_all: true, ..options })?;
-                let cluster = Node::sequence([base, Node::Set(marks.finish(false)).repeat(0, UNBOUNDED, true)]);
+                let base = Node::dot(&Options {
+                    dot_all: true,
+                    ..options
+                })?;
+                let cluster = Node::sequence([
+                    base,
+                    Node::Set(marks.finish(false)).repeat(0, UNBOUNDED, true),
+                ]);
                 Node::Enclosed(Enclosure::Atomic, Box::new(cluster))
             }
             Some(Unit::Char(letter @ ('g' | 'k'))) => self.delimited_reference(letter == 'g')?,
@@ -56,9 +70,13 @@ impl Parser<'_> {
 
     /// `\k<name>`, `\g{-1}` and the like. With `\g`, angle brackets and quotes call the group.
     fn delimited_reference(&mut self, can_call: bool) -> Result<Node> {
-        let delimiters = [("{", "}"), ("<", ">"), ("'", "'")].into_iter().find(|(start, _)| self.cursor.eat(start));
+        let delimiters = [("{", "}"), ("<", ">"), ("'", "'")]
+            .into_iter()
+            .find(|(start, _)| self.cursor.eat(start));
         let group = match delimiters {
-            Some((_, end @ (">" | "'"))) if can_call => return self.reference_until(end).map(Node::Call),
+            Some((_, end @ (">" | "'"))) if can_call => {
+                return self.reference_until(end).map(Node::Call);
+            }
             Some((_, end)) => self.reference_until(end)?,
             None => {
                 let text = self.cursor.rest;
@@ -75,8 +93,13 @@ impl Parser<'_> {
         if let Some(code) = self.cursor.number(8, 3) {
             return self.code_point(code).map(Some);
         }
-        let unit = self.cursor.unit().ok_or_else(|| Error::new("\\ at end of pattern"))?;
-        let Unit::Char(letter) = unit else { return Ok(Some(unit)) };
+        let unit = self
+            .cursor
+            .unit()
+            .ok_or_else(|| Error::new("\\ at end of pattern"))?;
+        let Unit::Char(letter) = unit else {
+            return Ok(Some(unit));
+        };
         let class = match letter.to_ascii_lowercase() {
             'd' => Class::UNICODE_DIGIT,
             'w' => Class::WORD,
@@ -86,7 +109,8 @@ impl Parser<'_> {
             'p' => return self.property(set, letter == 'P').map(|()| None),
             _ => return self.escaped_char(letter).map(Some),
         };
-        set.add_class(class, letter.is_ascii_uppercase()).map(|()| None)
+        set.add_class(class, letter.is_ascii_uppercase())
+            .map(|()| None)
     }
 
     fn escaped_char(&mut self, letter: char) -> Result<Unit> {
@@ -99,28 +123,43 @@ impl Parser<'_> {
             'r' => 0x0d,
             't' => 0x09,
             'x' | 'o' if self.cursor.eat("{") => {
-                let code = self.cursor.number(if letter == 'x' { 16 } else { 8 }, usize::MAX);
-                code.filter(|_| self.cursor.eat("}"))
-                    .ok_or_else(|| Error::new("non-hex character in \\x{} (closing brace missing?)"))?
+                let code = self
+                    .cursor
+                    .number(if letter == 'x' { 16 } else { 8 }, usize::MAX);
+                code.filter(|_| self.cursor.eat("}")).ok_or_else(|| {
+                    Error::new("non-hex character in \\x{} (closing brace missing?)")
+                })?
             }
             'x' => self.cursor.number(16, 2).unwrap_or(0),
             'c' => match self.cursor.unit() {
                 Some(Unit::Char(c @ ' '..='~')) => u32::from(c.to_ascii_uppercase()) ^ 0x40,
-                _ => return Err(Error::new("\\c must be followed by a printable ASCII character")),
+                _ => {
+                    return Err(Error::new(
+                        "\\c must be followed by a printable ASCII character",
+                    ));
+                }
             },
-            _ if letter.is_ascii_alphabetic() => return Err(Error::new("unrecognized character follows \\")),
+            _ if letter.is_ascii_alphabetic() => {
+                return Err(Error::new("unrecognized character follows \\"));
+            }
             _ => letter.into(),
         };
         self.code_point(code)
     }
 
     fn code_point(&self, code: u32) -> Result<Unit> {
-        let unit = char::from_u32(code).filter(|_| self.options.utf8 || code <= 0xff).map(Unit::Char);
+        let unit = char::from_u32(code)
+            .filter(|_| self.options.utf8 || code <= 0xff)
+            .map(Unit::Char);
         unit.ok_or_else(|| Error::new("character code point value in \\x{} or \\o{} is too large"))
     }
 
     fn property(&mut self, set: &mut SetBuilder, is_negated: bool) -> Result<()> {
-        let name = if self.cursor.eat("{") { self.cursor.until("}") } else { self.cursor.rest.split_off(..1) };
+        let name = if self.cursor.eat("{") {
+            self.cursor.until("}")
+        } else {
+            self.cursor.rest.split_off(..1)
+        };
         match name.ok_or_else(|| Error::new("malformed \\P or \\p sequence"))? {
             [b'^', name @ ..] => add_property(set, name, !is_negated),
             name => add_property(set, name, is_negated),
@@ -135,9 +174,18 @@ impl Parser<'_> {
             tick()?;
             let first = self.member(&mut set)?;
             let is_range = first.is_some() && !self.cursor.sees("-]") && self.cursor.eat("-");
-            match (first, if is_range { self.member(&mut set)? } else { first }) {
+            match (
+                first,
+                if is_range {
+                    self.member(&mut set)?
+                } else {
+                    first
+                },
+            ) {
                 (Some(first), Some(last)) if first <= last => set.add_range(first, last)?,
-                (Some(_), Some(_)) => return Err(Error::new("range out of order in character class")),
+                (Some(_), Some(_)) => {
+                    return Err(Error::new("range out of order in character class"));
+                }
                 (Some(_), None) => return Err(Error::new("invalid range in character class")),
                 (None, _) => {}
             }
@@ -150,35 +198,54 @@ impl Parser<'_> {
     /// Gives the next character in brackets, or adds the next class to `set`.
     fn member(&mut self, set: &mut SetBuilder) -> Result<Option<char>> {
         if let [b'[', b':', rest @ ..] = self.cursor.rest
-            && let (name, [b':', b']', rest @ ..]) =
-                rest.split_at(rest.iter().take_while(|&&byte| byte == b'^' || byte.is_ascii_alphabetic()).count())
+            && let (name, [b':', b']', rest @ ..]) = rest.split_at(
+                rest.iter()
+                    .take_while(|&&byte| byte == b'^' || byte.is_ascii_alphabetic())
+                    .count(),
+            )
         {
             self.cursor.rest = rest;
-            let (name, is_negated) = name.strip_prefix(b"^").map_or((name, false), |name| (name, true));
+            let (name, is_negated) = name
+                .strip_prefix(b"^")
+                .map_or((name, false), |name| (name, true));
             match name {
                 b"ascii" if is_negated => set.add_range('\u{80}', char::MAX)?,
                 b"ascii" => set.add_range('\0', '\x7f')?,
                 b"word" => set.add_class(Class::WORD, is_negated)?,
-                _ => set
-                    .add_class(Class::named(name).ok_or_else(|| Error::new("unknown POSIX class name"))?, is_negated)?,
+                _ => set.add_class(
+                    Class::named(name).ok_or_else(|| Error::new("unknown POSIX class name"))?,
+                    is_negated,
+                )?,
             }
             return Ok(None);
         }
-        let unit = match self.cursor.unit().ok_or_else(|| Error::new("missing terminating ] for character class"))? {
+        let unit = match self
+            .cursor
+            .unit()
+            .ok_or_else(|| Error::new("missing terminating ] for character class"))?
+        {
             Unit::Char('\\') => self.escaped_member(set)?,
             unit => Some(unit),
         };
-        Ok(if let Some(Unit::Char(c)) = unit { Some(c) } else { None })
+        Ok(if let Some(Unit::Char(c)) = unit {
+            Some(c)
+        } else {
+            None
+        })
     }
 }
 
 fn add_property(set: &mut SetBuilder, name: &[u8], is_negated: bool) -> Result<()> {
     tick_bytes(usize::MAX)?;
-    let pattern = format!("\\{}{{{}}}", if is_negated { 'P' } else { 'p' }, name.as_bstr());
+    let pattern = format!(
+        "\\{}{{{}}}",
+        if is_negated { 'P' } else { 'p' },
+        name.as_bstr()
+    );
     match regex_syntax::parse(&pattern).map(hir::Hir::into_kind) {
-        Ok(HirKind::Class(hir::Class::Unicode(class))) => {
-            class.iter().try_for_each(|range| set.add_range(range.start(), range.end()))
-        }
+        Ok(HirKind::Class(hir::Class::Unicode(class))) => class
+            .iter()
+            .try_for_each(|range| set.add_range(range.start(), range.end())),
         _ => Err(Error::new("unknown property after \\P or \\p")),
     }
 }

@@ -27,20 +27,33 @@ impl Parser<'_> {
         if !self.cursor.eat("?") {
             return self.capture(None);
         }
-        if let Some(&(_, enclosure)) = ENCLOSURES.iter().find(|(opening, _)| self.cursor.eat(opening)) {
-            return Ok(Node::Enclosed(enclosure, Box::new(Node::choice(self.body(false)?))));
+        if let Some(&(_, enclosure)) = ENCLOSURES
+            .iter()
+            .find(|(opening, _)| self.cursor.eat(opening))
+        {
+            return Ok(Node::Enclosed(
+                enclosure,
+                Box::new(Node::choice(self.body(false)?)),
+            ));
         }
-        if let Some((_, end)) = [("<", ">"), ("P<", ">"), ("'", "'")].iter().find(|(start, _)| self.cursor.eat(start)) {
+        if let Some((_, end)) = [("<", ">"), ("P<", ">"), ("'", "'")]
+            .iter()
+            .find(|(start, _)| self.cursor.eat(start))
+        {
             let name = self.name_until(end)?;
             return self.capture(Some(name));
         }
-        let is_numbered = matches!(self.cursor.rest, [b'0'..=b'9', ..] | [b'+' | b'-', b'0'..=b'9', ..]);
+        let is_numbered = matches!(
+            self.cursor.rest,
+            [b'0'..=b'9', ..] | [b'+' | b'-', b'0'..=b'9', ..]
+        );
         if is_numbered || self.cursor.eat("&") || self.cursor.eat("P>") {
             self.reference_until(")").map(Node::Call)
         } else if self.cursor.eat("R)") {
             Ok(Node::Call(0))
         } else if self.cursor.eat("P=") {
-            self.reference_until(")").map(|group| self.backreference(group))
+            self.reference_until(")")
+                .map(|group| self.backreference(group))
         } else if self.cursor.eat("|") {
             self.body(true).map(Node::choice)
         } else if self.cursor.eat("(") {
@@ -60,7 +73,11 @@ impl Parser<'_> {
         let alternatives = self.alternatives(share_numbers)?;
         (self.options, self.is_ungreedy) = outer;
         self.depth -= 1;
-        if self.cursor.eat(")") { Ok(alternatives) } else { Err(unclosed()) }
+        if self.cursor.eat(")") {
+            Ok(alternatives)
+        } else {
+            Err(unclosed())
+        }
     }
 
     fn capture(&mut self, name: Option<&[u8]>) -> Result<Node> {
@@ -75,7 +92,10 @@ impl Parser<'_> {
             }
             self.tree.names.push((name.into_owned(), group));
         }
-        Ok(Node::Group(group, Box::new(Node::choice(self.body(false)?))))
+        Ok(Node::Group(
+            group,
+            Box::new(Node::choice(self.body(false)?)),
+        ))
     }
 
     fn conditional(&mut self) -> Result<Node> {
@@ -88,9 +108,14 @@ impl Parser<'_> {
         let name = self.name_until(")")?.trim_with(|c| "<>'".contains(c));
         let group = self.reference(name)?;
         let mut branches = self.body(false)?.into_iter();
-        let both = [branches.next().unwrap_or_default(), branches.next().unwrap_or_default()];
+        let both = [
+            branches.next().unwrap_or_default(),
+            branches.next().unwrap_or_default(),
+        ];
         match branches.next() {
-            Some(_) => Err(Error::new("conditional subpattern contains more than two branches")),
+            Some(_) => Err(Error::new(
+                "conditional subpattern contains more than two branches",
+            )),
             None => Ok(Node::IfGroup(group, Box::new(both))),
         }
     }
@@ -100,7 +125,10 @@ impl Parser<'_> {
             b"F" | b"FAIL" => Ok(Node::Choice(Vec::new())),
             b"SKIP" => Ok(Node::Skip),
             b"UTF" | b"UTF8" if self.options.utf8 => Ok(Node::Empty),
-            verb => Err(Error::new(format_args!("(*{}) is not supported", verb.as_bstr()))),
+            verb => Err(Error::new(format_args!(
+                "(*{}) is not supported",
+                verb.as_bstr()
+            ))),
         }
     }
 

@@ -58,7 +58,11 @@ impl<'a> Parser<'a> {
 
     fn whole(&mut self) -> Result<Node> {
         let root = Node::choice(self.alternatives(false)?);
-        if self.cursor.rest.is_empty() { Ok(root) } else { Err(Error::new("unmatched closing parenthesis")) }
+        if self.cursor.rest.is_empty() {
+            Ok(root)
+        } else {
+            Err(Error::new("unmatched closing parenthesis"))
+        }
     }
 
     /// With `share_numbers`, each alternative numbers its groups from the same start.
@@ -67,13 +71,20 @@ impl<'a> Parser<'a> {
         let mut alternatives = Vec::new();
         loop {
             let mut pieces = Vec::new();
-            while self.skip_ignored()?.is_some_and(|next| next != b'|' && next != b')') {
+            while self
+                .skip_ignored()?
+                .is_some_and(|next| next != b'|' && next != b')')
+            {
                 self.piece(&mut pieces)?;
             }
             alternatives.push(Node::sequence(pieces));
             last_group = last_group.max(self.group_count);
             let has_more = self.cursor.eat("|");
-            self.group_count = if has_more && share_numbers { first_group } else { last_group };
+            self.group_count = if has_more && share_numbers {
+                first_group
+            } else {
+                last_group
+            };
             if !has_more {
                 return Ok(alternatives);
             }
@@ -86,10 +97,14 @@ impl<'a> Parser<'a> {
             tick()?;
             match self.cursor.rest {
                 [b'(', b'?', b'#', ..] => {
-                    self.cursor.until(")").ok_or_else(|| Error::new("missing ) after (?# comment"))?;
+                    self.cursor
+                        .until(")")
+                        .ok_or_else(|| Error::new("missing ) after (?# comment"))?;
                 }
                 [b'\\', b'E', rest @ ..] => self.cursor.rest = rest,
-                [b' ' | b'\t'..=b'\r', rest @ ..] if self.options.ignore_whitespace => self.cursor.rest = rest,
+                [b' ' | b'\t'..=b'\r', rest @ ..] if self.options.ignore_whitespace => {
+                    self.cursor.rest = rest
+                }
                 [b'#', ..] if self.options.ignore_whitespace => drop(self.until_or_end("\n")),
                 _ => return Ok(self.cursor.peek()),
             }
@@ -97,7 +112,9 @@ impl<'a> Parser<'a> {
     }
 
     fn until_or_end(&mut self, end: &str) -> &'a [u8] {
-        self.cursor.until(end).unwrap_or_else(|| std::mem::take(&mut self.cursor.rest))
+        self.cursor
+            .until(end)
+            .unwrap_or_else(|| std::mem::take(&mut self.cursor.rest))
     }
 
     fn piece(&mut self, pieces: &mut Vec<Node>) -> Result<()> {
@@ -129,12 +146,22 @@ impl<'a> Parser<'a> {
             Some(Unit::Char('+')) => (1, UNBOUNDED),
             Some(Unit::Char('?')) => (0, 1),
             Some(Unit::Char('{')) => {
-                let Some(min) = cursor.number(10, usize::MAX) else { return Ok(None) };
-                let max = if cursor.eat(",") { cursor.number(10, usize::MAX) } else { Some(min) };
+                let Some(min) = cursor.number(10, usize::MAX) else {
+                    return Ok(None);
+                };
+                let max = if cursor.eat(",") {
+                    cursor.number(10, usize::MAX)
+                } else {
+                    Some(min)
+                };
                 match max {
                     _ if !cursor.eat("}") => return Ok(None),
-                    _ if max.unwrap_or(min) > MAX_COUNT => return Err(Error::new("number too big in {} quantifier")),
-                    Some(max) if max < min => return Err(Error::new("numbers out of order in {} quantifier")),
+                    _ if max.unwrap_or(min) > MAX_COUNT => {
+                        return Err(Error::new("number too big in {} quantifier"));
+                    }
+                    Some(max) if max < min => {
+                        return Err(Error::new("numbers out of order in {} quantifier"));
+                    }
                     _ => (min, max.unwrap_or(UNBOUNDED)),
                 }
             }
@@ -155,7 +182,9 @@ impl<'a> Parser<'a> {
             Some(Unit::Char('\\')) => self.escape(),
             Some(Unit::Char('.')) => Node::dot(&options),
             Some(Unit::Char('^')) => Ok(Node::line_start(&options)),
-            Some(Unit::Char('$')) if options.syntax == Syntax::Oniguruma && !options.multiline => Ok(last_line_end()),
+            Some(Unit::Char('$')) if options.syntax == Syntax::Oniguruma && !options.multiline => {
+                Ok(last_line_end())
+            }
             Some(Unit::Char('$')) => Ok(Node::line_end(&options)),
             Some(unit) => Node::unit(unit, &options),
             None => Ok(Node::Empty),
@@ -164,9 +193,13 @@ impl<'a> Parser<'a> {
 
     /// The group that a name, a number or a signed distance refers to.
     fn reference(&mut self, text: &[u8]) -> Result<usize> {
-        let number = str::from_utf8(text).ok().and_then(|text| text.parse::<isize>().ok());
+        let number = str::from_utf8(text)
+            .ok()
+            .and_then(|text| text.parse::<isize>().ok());
         let group = match (text.first(), number) {
-            (Some(b'-'), Some(back)) => (self.group_count + 1).checked_add_signed(back).filter(|&group| group > 0),
+            (Some(b'-'), Some(back)) => (self.group_count + 1)
+                .checked_add_signed(back)
+                .filter(|&group| group > 0),
             (Some(b'+'), Some(ahead)) => self.group_count.checked_add_signed(ahead),
             (_, Some(number)) => usize::try_from(number).ok(),
             (_, None) => self.tree.group_named(text),
@@ -183,11 +216,16 @@ impl<'a> Parser<'a> {
     }
 
     fn name_until(&mut self, end: &str) -> Result<&'a [u8]> {
-        self.cursor.until(end).ok_or_else(|| Error::new("syntax error in subpattern name (missing terminator?)"))
+        self.cursor
+            .until(end)
+            .ok_or_else(|| Error::new("syntax error in subpattern name (missing terminator?)"))
     }
 
     fn backreference(&self, group: usize) -> Node {
-        Node::Backreference { group, ignores_case: self.options.ignore_case }
+        Node::Backreference {
+            group,
+            ignores_case: self.options.ignore_case,
+        }
     }
 }
 

@@ -29,31 +29,59 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
 }
 
 fn say(cx: &Context, error: Error) -> Result<()> {
-    if error == Error::Stopped { Err(error) } else { cx.write_stderr(format!("[fd error]: {error}\n").as_bytes()) }
+    if error == Error::Stopped {
+        Err(error)
+    } else {
+        cx.write_stderr(format!("[fd error]: {error}\n").as_bytes())
+    }
 }
 
 fn find(cx: &Context, mut settings: Settings, mut paths: Operands) -> Result<()> {
     if let Some(base) = &settings.base {
-        let refusal =
-            || Error::new(format_args!("The '--base-directory' path '{}' is not a directory.", base.as_bstr()));
+        let refusal = || {
+            Error::new(format_args!(
+                "The '--base-directory' path '{}' is not a directory.",
+                base.as_bstr()
+            ))
+        };
         cx.chdir(base).optional()?.ok_or_else(refusal)?;
     }
     if !paths.is_empty() {
         settings.patterns.insert(0, paths.remove(0));
     }
     paths.append(&mut settings.search_paths);
-    let is_for_a_program = settings.ends_with_nul || settings.lists_details || !settings.commands.is_empty();
-    let strips_dot = paths.is_empty() && !settings.is_absolute && (settings.strips_dot || !is_for_a_program);
+    let is_for_a_program =
+        settings.ends_with_nul || settings.lists_details || !settings.commands.is_empty();
+    let strips_dot =
+        paths.is_empty() && !settings.is_absolute && (settings.strips_dot || !is_for_a_program);
     let roots = roots(cx, &settings, paths)?;
     let (filter, sieve) = (Filter::new(cx, &settings)?, sieve(cx, &settings)?);
-    let has_color = settings.has_color.unwrap_or_else(|| cx.out.is_terminal() && cx.var("NO_COLOR").is_none());
-    let colors = if has_color { Colors::parse(&cx.var("LS_COLORS").unwrap_or_default())?.ok() } else { None };
+    let has_color = settings
+        .has_color
+        .unwrap_or_else(|| cx.out.is_terminal() && cx.var("NO_COLOR").is_none());
+    let colors = if has_color {
+        Colors::parse(&cx.var("LS_COLORS").unwrap_or_default())?.ok()
+    } else {
+        None
+    };
     let mut runner = Runner::new(cx, &settings)?;
-    let (mut count, most) = (0, if settings.is_quiet { 1 } else { settings.max_results.unwrap_or(usize::MAX) });
+    let (mut count, most) = (
+        0,
+        if settings.is_quiet {
+            1
+        } else {
+            settings.max_results.unwrap_or(usize::MAX)
+        },
+    );
     for root in &roots {
         sieve.walk(cx, root, |walk, step| {
-            if let (Step::Unreadable(errno) | Step::Inaccessible(errno), true) = (step, settings.shows_errors) {
-                say(cx, rust_wording(errno.into()).context(walk.path().as_bstr()))?;
+            if let (Step::Unreadable(errno) | Step::Inaccessible(errno), true) =
+                (step, settings.shows_errors)
+            {
+                say(
+                    cx,
+                    rust_wording(errno.into()).context(walk.path().as_bstr()),
+                )?;
             }
             if count == most {
                 return Ok(Then::Stop);
@@ -62,13 +90,21 @@ fn find(cx: &Context, mut settings: Settings, mut paths: Operands) -> Result<()>
                 return Ok(Then::GoOn);
             }
             count += 1;
-            let name = if strips_dot { walk.relative_path() } else { walk.path() };
+            let name = if strips_dot {
+                walk.relative_path()
+            } else {
+                walk.path()
+            };
             match &mut runner {
                 _ if settings.is_quiet => {}
                 Some(runner) => runner.take(name)?,
                 None => print(cx, &settings, colors.as_ref(), walk, name)?,
             }
-            Ok(if settings.prunes { Then::Prune } else { Then::GoOn })
+            Ok(if settings.prunes {
+                Then::Prune
+            } else {
+                Then::GoOn
+            })
         })?;
     }
     if settings.is_quiet {
@@ -84,28 +120,55 @@ fn roots(cx: &Context, settings: &Settings, mut paths: Operands) -> Result<Opera
     let mut roots = Vec::new();
     for path in paths {
         if cx.stat(&path).optional()?.is_some_and(|file| file.is_dir()) {
-            roots.push(if settings.is_absolute { cx.canonicalize(&path)? } else { path });
+            roots.push(if settings.is_absolute {
+                cx.canonicalize(&path)?
+            } else {
+                path
+            });
         } else {
-            say(cx, Error::new(format_args!("Search path '{}' is not a directory.", path.as_bstr())))?;
+            say(
+                cx,
+                Error::new(format_args!(
+                    "Search path '{}' is not a directory.",
+                    path.as_bstr()
+                )),
+            )?;
         }
     }
-    if roots.is_empty() { Err(Error::new("No valid search paths given.")) } else { Ok(roots) }
+    if roots.is_empty() {
+        Err(Error::new("No valid search paths given."))
+    } else {
+        Ok(roots)
+    }
 }
 
 fn sieve(cx: &Context, settings: &Settings) -> Result<Sieve> {
-    let (heeds, heeds_git) = (!settings.no_ignore, !settings.no_ignore && !settings.no_ignore_vcs);
+    let (heeds, heeds_git) = (
+        !settings.no_ignore,
+        !settings.no_ignore && !settings.no_ignore_vcs,
+    );
     let global = (heeds && !settings.no_global_ignore).then(|| config_file(cx, "fd/ignore"));
     let sources = Sources {
-        own_names: if heeds { vec![".fdignore", ".ignore"] } else { Vec::new() },
+        own_names: if heeds {
+            vec![".fdignore", ".ignore"]
+        } else {
+            Vec::new()
+        },
         gitignore: heeds_git,
         git_exclude: heeds_git,
         git_global: heeds_git,
         requires_git: !settings.no_require_git,
         parents: !settings.no_ignore_parent,
-        explicit: global.into_iter().chain(settings.ignore_files.iter().cloned()).collect(),
+        explicit: global
+            .into_iter()
+            .chain(settings.ignore_files.iter().cloned())
+            .collect(),
         ignores_case: false,
     };
-    let excluded = settings.excluded.iter().map(|glob| (format!("!{}", glob.as_bstr()), false));
+    let excluded = settings
+        .excluded
+        .iter()
+        .map(|glob| (format!("!{}", glob.as_bstr()), false));
     Ok(Sieve {
         sources,
         globs: Globs::new(&cx.cwd(), excluded.collect())?,
@@ -117,9 +180,21 @@ fn sieve(cx: &Context, settings: &Settings) -> Result<Sieve> {
     })
 }
 
-fn print(cx: &Context, settings: &Settings, colors: Option<&Colors>, walk: &Walk, name: &[u8]) -> Result<()> {
-    let slash: &[u8] = if walk.kind() == Kind::Directory { b"/" } else { b"" };
-    let mut shown = [name, slash].concat().replace("/", settings.separator.as_deref().unwrap_or(b"/"));
+fn print(
+    cx: &Context,
+    settings: &Settings,
+    colors: Option<&Colors>,
+    walk: &Walk,
+    name: &[u8],
+) -> Result<()> {
+    let slash: &[u8] = if walk.kind() == Kind::Directory {
+        b"/"
+    } else {
+        b""
+    };
+    let mut shown = [name, slash]
+        .concat()
+        .replace("/", settings.separator.as_deref().unwrap_or(b"/"));
     if let Some(colors) = colors {
         shown = colors.paint(&shown, walk.name(), &walk.metadata()?);
     }

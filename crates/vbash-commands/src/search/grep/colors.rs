@@ -18,15 +18,34 @@ pub(super) struct Colors {
 
 impl Colors {
     pub(super) fn from_environment(cx: &Context, is_inverted: bool) -> Self {
-        let mut colors = Self { erases_line: true, ..Self::default() };
-        let old_style = [&b"mt="[..], &cx.var("GREP_COLOR").filter(|code| !code.is_empty()).unwrap_or("01;31".into())];
+        let mut colors = Self {
+            erases_line: true,
+            ..Self::default()
+        };
+        let old_style = [
+            &b"mt="[..],
+            &cx.var("GREP_COLOR")
+                .filter(|code| !code.is_empty())
+                .unwrap_or("01;31".into()),
+        ];
         let mut is_reversed = false;
-        for list in ["fn=35:ln=32:bn=32:se=36".into(), old_style.concat(), cx.var("GREP_COLORS").unwrap_or_default()] {
+        for list in [
+            "fn=35:ln=32:bn=32:se=36".into(),
+            old_style.concat(),
+            cx.var("GREP_COLORS").unwrap_or_default(),
+        ] {
             for entry in list.split_str(":") {
                 let (key, code) = entry.split_once_str("=").unwrap_or((entry, b""));
                 match key {
-                    _ if !code.iter().all(|&byte| byte == b';' || byte.is_ascii_digit()) => break,
-                    b"mt" => (colors.selected_match, colors.context_match) = (code.into(), code.into()),
+                    _ if !code
+                        .iter()
+                        .all(|&byte| byte == b';' || byte.is_ascii_digit()) =>
+                    {
+                        break;
+                    }
+                    b"mt" => {
+                        (colors.selected_match, colors.context_match) = (code.into(), code.into())
+                    }
                     b"ms" => colors.selected_match = code.into(),
                     b"mc" => colors.context_match = code.into(),
                     b"sl" => colors.selected_line = code.into(),
@@ -58,6 +77,11 @@ impl Colors {
     }
 
     pub(super) fn switch(&self, out: &Output, color: &[u8]) -> Result<()> {
-        write!(out, "\x1b[{}m{}", color.as_bstr(), if self.erases_line { "\x1b[K" } else { "" })
+        write!(
+            out,
+            "\x1b[{}m{}",
+            color.as_bstr(),
+            if self.erases_line { "\x1b[K" } else { "" }
+        )
     }
 }

@@ -21,14 +21,22 @@ The status is 0 if a line is selected, 1 if none is, and 2 after an error. Direc
 Groups nest at most 250 deep. A pattern with back-references that backtracks too much is an error.
 -P has no callouts, no conditions but groups, and no verbs but (*SKIP) and (*FAIL).";
 
-pub(super) static GREP: Tool<Settings> = Tool::new("grep", USAGE, "Print the lines that match patterns", OPTIONS, run)
-    .failure_status(2)
-    .version(VERSION)
-    .notes(NOTES);
+pub(super) static GREP: Tool<Settings> = Tool::new(
+    "grep",
+    USAGE,
+    "Print the lines that match patterns",
+    OPTIONS,
+    run,
+)
+.failure_status(2)
+.version(VERSION)
+.notes(NOTES);
 pub(super) static EGREP: Tool<Settings> = GREP.alias("egrep", "The same as grep -E");
 pub(super) static FGREP: Tool<Settings> = GREP.alias("fgrep", "The same as grep -F");
-pub(super) static ZGREP: Tool<Settings> =
-    GREP.alias("zgrep", "The same as grep, in files that gzip may have compressed");
+pub(super) static ZGREP: Tool<Settings> = GREP.alias(
+    "zgrep",
+    "The same as grep, in files that gzip may have compressed",
+);
 
 fn run(cx: &Context, mut settings: Settings, mut files: Operands) -> Result<()> {
     if settings.shows_version {
@@ -37,8 +45,10 @@ fn run(cx: &Context, mut settings: Settings, mut files: Operands) -> Result<()> 
     if settings.sources.is_empty() {
         if files.is_empty() {
             cx.set_status(2);
-            return cx
-                .write_stderr(format!("Usage: grep {USAGE}\nTry 'grep --help' for more information.\n").as_bytes());
+            return cx.write_stderr(
+                format!("Usage: grep {USAGE}\nTry 'grep --help' for more information.\n")
+                    .as_bytes(),
+            );
         }
         settings.sources.push(Source::Text(files.remove(0)));
     }
@@ -81,12 +91,20 @@ fn settle(cx: &Context, settings: &mut Settings) -> Result<()> {
 /// Whether it is plain that no line can be selected. No file is then read, or even counted.
 fn selects_nothing(settings: &Settings, patterns: &Patterns) -> bool {
     let has_patterns = patterns.iter().next().is_some();
-    let matches_all = has_patterns && settings.extent == Extent::Anywhere && patterns.iter().all(<[u8]>::is_empty);
-    settings.selection.max_count == 0 || if settings.selection.is_inverted { matches_all } else { !has_patterns }
+    let matches_all = has_patterns
+        && settings.extent == Extent::Anywhere
+        && patterns.iter().all(<[u8]>::is_empty);
+    settings.selection.max_count == 0
+        || if settings.selection.is_inverted {
+            matches_all
+        } else {
+            !has_patterns
+        }
 }
 
 fn colors(cx: &Context, settings: &Settings) -> Colors {
-    let is_color_terminal = || cx.out.is_terminal() && cx.var("TERM").is_some_and(|name| name != b"dumb");
+    let is_color_terminal =
+        || cx.out.is_terminal() && cx.var("TERM").is_some_and(|name| name != b"dumb");
     if settings.color == When::Always || (settings.color == When::Auto && is_color_terminal()) {
         Colors::from_environment(cx, settings.selection.is_inverted)
     } else {

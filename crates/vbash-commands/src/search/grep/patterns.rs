@@ -14,9 +14,10 @@ impl<'a> Patterns<'a> {
         let read = |source: &'a Source| {
             let mut text = match source {
                 Source::Text(text) => Buffer::adopt([text, &b"\n"[..]].concat())?,
-                Source::File(name) => {
-                    cx.input(name).and_then(|mut input| input.read_all()).context(|| name.as_bstr())?
-                }
+                Source::File(name) => cx
+                    .input(name)
+                    .and_then(|mut input| input.read_all())
+                    .context(|| name.as_bstr())?,
             };
             if text.last().is_some_and(|&last| last != b'\n') {
                 text.push(b'\n')?;
@@ -46,7 +47,10 @@ impl<'a> Patterns<'a> {
             _ => Regex::any_of(self.iter(), options).map(Rc::new),
         };
         let regex = compiled.or_else(|error| self.blame(options).and(Err(error)))?;
-        regex.warnings().iter().try_for_each(|warning| cx.warn(format_args!("warning: {warning}")))?;
+        regex
+            .warnings()
+            .iter()
+            .try_for_each(|warning| cx.warn(format_args!("warning: {warning}")))?;
         Ok(regex)
     }
 
@@ -56,9 +60,8 @@ impl<'a> Patterns<'a> {
             for (pattern, number) in split(text).zip(1u64..) {
                 match source {
                     Source::Text(_) => Regex::new(pattern, options)?,
-                    Source::File(name) => {
-                        Regex::new(pattern, options).context(|| format!("{}:{number}", name.as_bstr()))?
-                    }
+                    Source::File(name) => Regex::new(pattern, options)
+                        .context(|| format!("{}:{number}", name.as_bstr()))?,
                 };
             }
         }
@@ -67,5 +70,6 @@ impl<'a> Patterns<'a> {
 }
 
 fn split(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    text.lines_with_terminator().map(|line| &line[..line.len() - 1])
+    text.lines_with_terminator()
+        .map(|line| &line[..line.len() - 1])
 }

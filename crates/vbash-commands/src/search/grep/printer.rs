@@ -30,9 +30,21 @@ struct FileState {
 }
 
 impl<'a> Printer<'a> {
-    pub(super) fn new(cx: &'a Context<'a>, settings: &'a Settings, regex: &'a Regex, colors: Colors) -> Self {
-        let has_context = settings.before.or(settings.after).or(settings.context).is_some();
-        let separator = settings.group_separator.as_ref().map_or(Some(&b"--"[..]), Option::as_deref);
+    pub(super) fn new(
+        cx: &'a Context<'a>,
+        settings: &'a Settings,
+        regex: &'a Regex,
+        colors: Colors,
+    ) -> Self {
+        let has_context = settings
+            .before
+            .or(settings.after)
+            .or(settings.context)
+            .is_some();
+        let separator = settings
+            .group_separator
+            .as_ref()
+            .map_or(Some(&b"--"[..]), Option::as_deref);
         Self {
             cx,
             settings,
@@ -46,21 +58,48 @@ impl<'a> Printer<'a> {
     }
 
     /// Searches an input, and gives the number of selected lines.
-    pub(super) fn search(&mut self, input: &mut Input, name: &[u8], shows_name: bool) -> Result<u64> {
+    pub(super) fn search(
+        &mut self,
+        input: &mut Input,
+        name: &[u8],
+        shows_name: bool,
+    ) -> Result<u64> {
         let settings = self.settings;
-        let number_width = if settings.aligns_tabs { self.widest_number(input)? } else { 0 };
-        self.file = FileState { name: name.into(), shows_name, number_width, ..FileState::default() };
+        let number_width = if settings.aligns_tabs {
+            self.widest_number(input)?
+        } else {
+            0
+        };
+        self.file = FileState {
+            name: name.into(),
+            shows_name,
+            number_width,
+            ..FileState::default()
+        };
         let selected = lines::select(input, settings.selection, self)?;
         if self.file.has_hidden_match && settings.binary_files == BinaryFiles::Binary {
-            self.cx.write_stderr(&[b"grep: ", name, b": binary file matches\n"].concat())?;
+            self.cx
+                .write_stderr(&[b"grep: ", name, b": binary file matches\n"].concat())?;
         }
-        Ok(if self.file.has_nul && settings.binary_files == BinaryFiles::WithoutMatch { 0 } else { selected })
+        Ok(
+            if self.file.has_nul && settings.binary_files == BinaryFiles::WithoutMatch {
+                0
+            } else {
+                selected
+            },
+        )
     }
 
     fn widest_number(&self, input: &Input) -> Result<usize> {
         let metadata = input.file().metadata()?;
-        let most = if metadata.is_file() { metadata.size } else { i64::MAX as u64 };
-        Ok(itoa::Buffer::new().format(most + u64::from(self.settings.selection.numbers_lines)).len())
+        let most = if metadata.is_file() {
+            metadata.size
+        } else {
+            i64::MAX as u64
+        };
+        Ok(itoa::Buffer::new()
+            .format(most + u64::from(self.settings.selection.numbers_lines))
+            .len())
     }
 
     /// Prints the count or the name of the input that was searched last, if that is asked for.
@@ -69,7 +108,11 @@ impl<'a> Printer<'a> {
             _ if self.settings.is_quiet => Ok(()),
             Some(wanted) if wanted == (selected > 0) => {
                 self.paint(&self.colors.name, &self.file.name)?;
-                self.end_line(if self.settings.ends_names_with_nul { 0 } else { b'\n' })
+                self.end_line(if self.settings.ends_names_with_nul {
+                    0
+                } else {
+                    b'\n'
+                })
             }
             None if self.settings.counts => {
                 self.print_name(b":")?;
@@ -88,7 +131,11 @@ impl<'a> Printer<'a> {
     #[inline]
     fn end_line(&self, terminator: u8) -> Result<()> {
         self.cx.out.byte(terminator)?;
-        if self.settings.is_line_buffered { self.cx.out.flush() } else { Ok(()) }
+        if self.settings.is_line_buffered {
+            self.cx.out.flush()
+        } else {
+            Ok(())
+        }
     }
 
     #[inline]
@@ -126,9 +173,14 @@ impl<'a> Printer<'a> {
             self.print_number(&self.colors.number, line.number, separator)?;
         }
         if settings.shows_offsets {
-            self.print_number(&self.colors.offset, line.offset + part.start as u64, separator)?;
+            self.print_number(
+                &self.colors.offset,
+                line.offset + part.start as u64,
+                separator,
+            )?;
         }
-        let has_head = self.file.shows_name || settings.selection.numbers_lines || settings.shows_offsets;
+        let has_head =
+            self.file.shows_name || settings.selection.numbers_lines || settings.shows_offsets;
         if settings.aligns_tabs && has_head && !text.is_empty() {
             self.cx.out.byte(b'\t')?;
         }
@@ -147,13 +199,21 @@ impl<'a> Printer<'a> {
     }
 
     fn match_color(&self, line: &Line) -> &[u8] {
-        if line.is_selected { &self.colors.selected_match } else { &self.colors.context_match }
+        if line.is_selected {
+            &self.colors.selected_match
+        } else {
+            &self.colors.context_match
+        }
     }
 
     #[inline]
     fn print_text(&self, line: &Line, holds_match: bool) -> Result<()> {
         let (text, out) = (line.text(), &self.cx.out);
-        let line_color = if line.is_selected { &self.colors.selected_line } else { &self.colors.context_line };
+        let line_color = if line.is_selected {
+            &self.colors.selected_line
+        } else {
+            &self.colors.context_line
+        };
         let mut printed = 0;
         if holds_match && !self.match_color(line).is_empty() {
             for found in self.regex.matches(text) {
@@ -169,7 +229,9 @@ impl<'a> Printer<'a> {
                 self.paint(self.match_color(line), &text[part])?;
             }
         }
-        let tail = text[printed..].strip_suffix(b"\r").unwrap_or(&text[printed..]);
+        let tail = text[printed..]
+            .strip_suffix(b"\r")
+            .unwrap_or(&text[printed..]);
         if !line_color.is_empty() && !tail.is_empty() {
             self.paint(line_color, tail)?;
             printed += tail.len();
@@ -182,12 +244,17 @@ impl<'a> Printer<'a> {
 impl Sink for Printer<'_> {
     #[inline]
     fn find(&mut self, buffer: &[u8], start: usize) -> Result<Option<Range<usize>>> {
-        self.regex.find_line(buffer, start, self.settings.selection.terminator)
+        self.regex
+            .find_line(buffer, start, self.settings.selection.terminator)
     }
 
     fn line(&mut self, line: &Line) -> Flow {
         if !self.settings.prints_lines() {
-            return if self.settings.is_quiet || self.settings.lists_matching.is_some() { STOP } else { GO_ON };
+            return if self.settings.is_quiet || self.settings.lists_matching.is_some() {
+                STOP
+            } else {
+                GO_ON
+            };
         }
         if self.file.has_nul {
             self.file.has_hidden_match |= line.is_selected;
@@ -212,6 +279,10 @@ impl Sink for Printer<'_> {
 
     fn binary(&mut self, _offset: u64) -> Flow {
         self.file.has_nul = true;
-        if self.settings.binary_files == BinaryFiles::WithoutMatch { STOP } else { GO_ON }
+        if self.settings.binary_files == BinaryFiles::WithoutMatch {
+            STOP
+        } else {
+            GO_ON
+        }
     }
 }

@@ -3,7 +3,9 @@
 use crate::framework::prelude::*;
 
 pub(super) const RESET: &[u8] = b"\x1b[0m";
-const NAMES: [&str; 8] = ["black", "red", "green", "yellow", "blue", "magenta", "cyan", "white"];
+const NAMES: [&str; 8] = [
+    "black", "red", "green", "yellow", "blue", "magenta", "cyan", "white",
+];
 
 #[derive(Clone, Copy)]
 enum Color {
@@ -14,8 +16,11 @@ enum Color {
 
 impl Color {
     fn parse(text: &str) -> Option<Self> {
-        let byte =
-            |text: &str| text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| u8::from_str_radix(hex, 16)).ok();
+        let byte = |text: &str| {
+            text.strip_prefix("0x")
+                .map_or_else(|| text.parse(), |hex| u8::from_str_radix(hex, 16))
+                .ok()
+        };
         if let Some(index) = NAMES.iter().position(|name| *name == text) {
             return Some(Self::Named(index));
         }
@@ -56,7 +61,11 @@ impl Style {
             self.foreground.map(|color| color.code(3, self.is_intense)),
             self.background.map(|color| color.code(4, self.is_intense)),
         ];
-        codes.into_iter().flatten().flat_map(|code: String| format!("\x1b[{code}m").into_bytes()).collect()
+        codes
+            .into_iter()
+            .flatten()
+            .flat_map(|code: String| format!("\x1b[{code}m").into_bytes())
+            .collect()
     }
 }
 
@@ -69,9 +78,20 @@ pub(super) struct Colors {
 
 impl Default for Colors {
     fn default() -> Self {
-        let colored = |name| Style { foreground: Color::parse(name), ..Style::default() };
-        let matched = Style { is_bold: true, ..colored("red") };
-        Self { path: colored("magenta"), line: colored("green"), column: Style::default(), matched }
+        let colored = |name| Style {
+            foreground: Color::parse(name),
+            ..Style::default()
+        };
+        let matched = Style {
+            is_bold: true,
+            ..colored("red")
+        };
+        Self {
+            path: colored("magenta"),
+            line: colored("green"),
+            column: Style::default(),
+            matched,
+        }
     }
 }
 
@@ -93,7 +113,9 @@ impl Colors {
             ("fg", color) => style.foreground = Some(Color::parse(color).ok_or_else(invalid)?),
             ("bg", color) => style.background = Some(Color::parse(color).ok_or_else(invalid)?),
             ("style", name @ ("bold" | "nobold")) => style.is_bold = name == "bold",
-            ("style", name @ ("underline" | "nounderline")) => style.is_underlined = name == "underline",
+            ("style", name @ ("underline" | "nounderline")) => {
+                style.is_underlined = name == "underline"
+            }
             ("style", name @ ("intense" | "nointense")) => style.is_intense = name == "intense",
             _ => return Err(invalid()),
         }

@@ -36,21 +36,42 @@ pub(super) fn line(out: &Printer, matcher: &Matcher, line: &Line, is_first: bool
     }
     open(out, if line.is_selected { "match" } else { "context" })?;
     out.write(br#","lines":"#)?;
-    data(out, &line.buffer[line.range.start..line.buffer.len().min(line.range.end + 1)])?;
+    data(
+        out,
+        &line.buffer[line.range.start..line.buffer.len().min(line.range.end + 1)],
+    )?;
     let number = or_null(out.numbers_lines().then_some(line.number));
-    out.write(format!(r#","line_number":{number},"absolute_offset":{},"submatches":["#, line.offset).as_bytes())?;
+    out.write(
+        format!(
+            r#","line_number":{number},"absolute_offset":{},"submatches":["#,
+            line.offset
+        )
+        .as_bytes(),
+    )?;
     let mut separator = "";
     matcher.each_match(line, |range, captures, text| {
         out.write(format!(r#"{}{{"match":"#, std::mem::replace(&mut separator, ",")).as_bytes())?;
         let matched = captures.text(0, text);
         data(out, matched)?;
-        out.write(format!(r#","start":{},"end":{}}}"#, range.start, range.start + matched.len()).as_bytes())
+        out.write(
+            format!(
+                r#","start":{},"end":{}}}"#,
+                range.start,
+                range.start + matched.len()
+            )
+            .as_bytes(),
+        )
     })?;
     out.write(b"]}}\n")
 }
 
 fn duration(time: Duration) -> String {
-    format!(r#"{{"secs":{},"nanos":{},"human":"{:.6}s"}}"#, time.as_secs(), time.subsec_nanos(), time.as_secs_f64())
+    format!(
+        r#"{{"secs":{},"nanos":{},"human":"{:.6}s"}}"#,
+        time.as_secs(),
+        time.subsec_nanos(),
+        time.as_secs_f64()
+    )
 }
 
 fn fields(stats: &Stats) -> [String; 7] {

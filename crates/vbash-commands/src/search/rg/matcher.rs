@@ -30,14 +30,39 @@ pub(super) struct Matcher {
 impl Matcher {
     pub(super) fn new(cx: &Context, settings: &Settings) -> Result<Self> {
         let read = |name: &Vec<u8>| {
-            cx.input(name).and_then(|mut input| input.read_all()).map_err(rust_wording).context(|| name.as_bstr())
+            cx.input(name)
+                .and_then(|mut input| input.read_all())
+                .map_err(rust_wording)
+                .context(|| name.as_bstr())
         };
-        let files: Vec<Buffer> = settings.pattern_files.iter().map(read).collect::<Result<_>>()?;
-        let patterns = || settings.patterns.iter().map(Vec::as_slice).chain(files.iter().flat_map(|file| file.lines()));
-        let (is_multiline, terminator) = (settings.selection.is_multiline, settings.selection.terminator);
-        let has_newline =
-            |pattern: &[u8]| if settings.is_fixed { pattern.contains(&b'\n') } else { names_newline(pattern) };
-        if !is_multiline && terminator == b'\n' && settings.engine != Engine::Perl && patterns().any(has_newline) {
+        let files: Vec<Buffer> = settings
+            .pattern_files
+            .iter()
+            .map(read)
+            .collect::<Result<_>>()?;
+        let patterns = || {
+            settings
+                .patterns
+                .iter()
+                .map(Vec::as_slice)
+                .chain(files.iter().flat_map(|file| file.lines()))
+        };
+        let (is_multiline, terminator) = (
+            settings.selection.is_multiline,
+            settings.selection.terminator,
+        );
+        let has_newline = |pattern: &[u8]| {
+            if settings.is_fixed {
+                pattern.contains(&b'\n')
+            } else {
+                names_newline(pattern)
+            }
+        };
+        if !is_multiline
+            && terminator == b'\n'
+            && settings.engine != Engine::Perl
+            && patterns().any(has_newline)
+        {
             return Err(Error::new(NEEDS_MULTILINE));
         }
         let ignore_case = match settings.case {
@@ -47,22 +72,37 @@ impl Matcher {
         let compile = |syntax| {
             let usual = Options::new(syntax, !settings.no_unicode);
             let dot_all = is_multiline && settings.dot_all;
-            let options =
-                Options { ignore_case, multiline: true, dot_all, longest: false, extent: settings.extent, ..usual };
+            let options = Options {
+                ignore_case,
+                multiline: true,
+                dot_all,
+                longest: false,
+                extent: settings.extent,
+                ..usual
+            };
             Regex::any_of(patterns(), options)
         };
         let compiled = patterns().next().map(|_| match settings.engine {
             _ if settings.is_fixed => compile(Syntax::Fixed),
             Engine::Rust => compile(Syntax::Rust).map_err(suggest_perl),
             Engine::Perl => compile(Syntax::Perl),
-            Engine::Either => compile(Syntax::Rust).optional()?.map_or_else(|| compile(Syntax::Perl), Ok),
+            Engine::Either => compile(Syntax::Rust)
+                .optional()?
+                .map_or_else(|| compile(Syntax::Perl), Ok),
         });
-        Ok(Self { regex: compiled.transpose()?, is_multiline, skips_returns: settings.crlf, terminator })
+        Ok(Self {
+            regex: compiled.transpose()?,
+            is_multiline,
+            skips_returns: settings.crlf,
+            terminator,
+        })
     }
 
     /// The first line from `start` on that matches, or the lines that overlapping matches span.
     pub(super) fn find(&self, buffer: &[u8], mut start: usize) -> Result<Option<Range<usize>>> {
-        let Some(regex) = &self.regex else { return Ok(None) };
+        let Some(regex) = &self.regex else {
+            return Ok(None);
+        };
         if self.is_multiline {
             return self.find_span(regex, buffer, start);
         }
@@ -79,10 +119,20 @@ impl Matcher {
         Ok(None)
     }
 
-    fn find_span(&self, regex: &Regex, buffer: &[u8], start: usize) -> Result<Option<Range<usize>>> {
-        let is_on_a_line = |found: &Range<usize>| found.start < buffer.len() || buffer.last() != Some(&self.terminator);
-        let Some(mut found) = regex.find_at(buffer, start)?.filter(is_on_a_line) else { return Ok(None) };
-        let first = memrchr(self.terminator, &buffer[start..found.start]).map_or(start, |at| start + at + 1);
+    fn find_span(
+        &self,
+        regex: &Regex,
+        buffer: &[u8],
+        start: usize,
+    ) -> Result<Option<Range<usize>>> {
+        let is_on_a_line = |found: &Range<usize>| {
+            found.start < buffer.len() || buffer.last() != Some(&self.terminator)
+        };
+        let Some(mut found) = regex.find_at(buffer, start)?.filter(is_on_a_line) else {
+            return Ok(None);
+        };
+        let first = memrchr(self.terminator, &buffer[start..found.start])
+            .map_or(start, |at| start + at + 1);
         loop {
             let end = self.line_end(buffer, found.end.saturating_sub(1).max(found.start));
             match regex.find_at(buffer, found.end.max(found.start + 1))? {
@@ -97,7 +147,9 @@ impl Matcher {
     }
 
     fn searched_part<'a>(&self, line: &'a [u8]) -> &'a [u8] {
-        line.strip_suffix(b"\r").filter(|_| self.skips_returns).unwrap_or(line)
+        line.strip_suffix(b"\r")
+            .filter(|_| self.skips_returns)
+            .unwrap_or(line)
     }
 
     /// Gives `take` each match in `line`: its place there, its groups, and the text that those point into.
@@ -106,33 +158,58 @@ impl Matcher {
         line: &Line,
         mut take: impl FnMut(Range<usize>, &Captures, &[u8]) -> Result<()>,
     ) -> Result<()> {
-        let Some(regex) = &self.regex else { return Ok(()) };
-        let (text, start) =
-            if self.is_multiline { (line.buffer, line.range.start) } else { (self.searched_part(line.text()), 0) };
+        let Some(regex) = &self.regex else {
+            return Ok(());
+        };
+        let (text, start) = if self.is_multiline {
+            (line.buffer, line.range.start)
+        } else {
+            (self.searched_part(line.text()), 0)
+        };
         for captures in regex.matches_from(text, start) {
             let captures = captures?;
-            let Range { start: from, end: to } = captures.range();
+            let Range {
+                start: from,
+                end: to,
+            } = captures.range();
             if from - start > line.range.len() {
                 break;
             }
-            take(from - start..(to - start).min(line.range.len()), &captures, text)?;
+            take(
+                from - start..(to - start).min(line.range.len()),
+                &captures,
+                text,
+            )?;
         }
         Ok(())
     }
 
     /// Writes `template`, with `$1`, `$name` and `${name}` filled in.
-    pub(super) fn expand(&self, mut template: &[u8], captures: &Captures, text: &[u8], out: &mut Buffer) -> Result<()> {
+    pub(super) fn expand(
+        &self,
+        mut template: &[u8],
+        captures: &Captures,
+        text: &[u8],
+        out: &mut Buffer,
+    ) -> Result<()> {
         while let Some((before, after)) = template.split_once_str("$") {
             out.extend_from_slice(before)?;
-            let braced = after.strip_prefix(b"{").and_then(|inner| inner.split_once_str("}"));
-            let word_len = after.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count();
+            let braced = after
+                .strip_prefix(b"{")
+                .and_then(|inner| inner.split_once_str("}"));
+            let word_len = after
+                .iter()
+                .take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_')
+                .count();
             let (name, rest) = braced.unwrap_or_else(|| after.split_at(word_len));
             if name.is_empty() {
                 out.push(b'$')?;
                 template = after.strip_prefix(b"$").unwrap_or(after);
                 continue;
             }
-            let group = parse_number(name, "").ok().or_else(|| self.regex.as_ref()?.group_named(name));
+            let group = parse_number(name, "")
+                .ok()
+                .or_else(|| self.regex.as_ref()?.group_named(name));
             out.extend_from_slice(group.map_or(&[], |group| captures.text(group, text)))?;
             template = rest;
         }
@@ -156,5 +233,9 @@ fn names_newline(pattern: &[u8]) -> bool {
 fn suggest_perl(error: Error) -> Error {
     let message = error.to_string();
     let is_perl = message.contains("look-around") || message.contains("backreferences");
-    if is_perl { Error::new(format_args!("{message}\n{NEEDS_PERL}")) } else { error }
+    if is_perl {
+        Error::new(format_args!("{message}\n{NEEDS_PERL}"))
+    } else {
+        error
+    }
 }

@@ -272,7 +272,12 @@ pub(super) const OPTIONS: &[Opt<Settings>] = switches![
 
 impl Settings {
     fn even_context(&mut self, lines: usize) {
-        self.selection = Selection { before: lines, after: lines, passes_all: false, ..self.selection };
+        self.selection = Selection {
+            before: lines,
+            after: lines,
+            passes_all: false,
+            ..self.selection
+        };
         self.is_context_even = true;
     }
 
@@ -297,7 +302,8 @@ impl Settings {
             ("created", by(Time::Created)),
             ("none", None),
         ];
-        choose("--sort", key, &keys).map(|order| (self.order, self.is_reversed) = (order, is_reversed))
+        choose("--sort", key, &keys)
+            .map(|order| (self.order, self.is_reversed) = (order, is_reversed))
     }
 }
 

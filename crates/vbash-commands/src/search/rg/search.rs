@@ -58,10 +58,27 @@ struct Current {
 }
 
 impl<'a> Search<'a> {
-    pub(super) fn new(cx: &'a Context<'a>, settings: &'a Settings, matcher: &'a Matcher) -> Result<Self> {
-        let (opener, printer) = (Opener::new(cx, settings)?, Printer::new(cx, settings, matcher));
+    pub(super) fn new(
+        cx: &'a Context<'a>,
+        settings: &'a Settings,
+        matcher: &'a Matcher,
+    ) -> Result<Self> {
+        let (opener, printer) = (
+            Opener::new(cx, settings)?,
+            Printer::new(cx, settings, matcher),
+        );
         let (total, has_listed, current) = Default::default();
-        Ok(Self { cx, settings, matcher, opener, printer, started: cx.now(), total, has_listed, current })
+        Ok(Self {
+            cx,
+            settings,
+            matcher,
+            opener,
+            printer,
+            started: cx.now(),
+            total,
+            has_listed,
+            current,
+        })
     }
 
     pub(super) fn has_succeeded(&self) -> bool {
@@ -76,7 +93,8 @@ impl<'a> Search<'a> {
     }
 
     pub(super) fn file(&mut self, name: &[u8], is_named: bool) -> Result<()> {
-        self.printer.begin(if name == b"-" { b"<stdin>" } else { name });
+        self.printer
+            .begin(if name == b"-" { b"<stdin>" } else { name });
         if self.settings.lists_files {
             return self.list();
         }
@@ -84,7 +102,10 @@ impl<'a> Search<'a> {
         if !is_named && self.cx.out.would_feed(source.input.file())? {
             return Ok(());
         }
-        self.current = Current { stops_at_binary: !is_named && !self.settings.searches_binary, ..Current::default() };
+        self.current = Current {
+            stops_at_binary: !is_named && !self.settings.searches_binary,
+            ..Current::default()
+        };
         let (started, printed_before) = (self.cx.now(), self.printer.written());
         let selected = lines::select(&mut source.input, self.settings.selection, self)?;
         self.current.stats = Stats {
@@ -102,21 +123,38 @@ impl<'a> Search<'a> {
 
     fn list(&mut self) -> Result<()> {
         self.has_listed = true;
-        if self.settings.is_quiet { Ok(()) } else { self.printer.name_alone() }
+        if self.settings.is_quiet {
+            Ok(())
+        } else {
+            self.printer.name_alone()
+        }
     }
 
     fn conclude(&mut self, selected: u64) -> Result<()> {
-        let Current { stats, binary_offset, has_lines, stops_at_binary } = self.current;
+        let Current {
+            stats,
+            binary_offset,
+            has_lines,
+            stops_at_binary,
+        } = self.current;
         let was_cut = stops_at_binary && binary_offset.is_some();
         match (self.settings.mode, binary_offset) {
             (Mode::FilesWithout, _) if selected == 0 && !was_cut => self.list(),
             _ if self.settings.is_quiet => Ok(()),
             (Mode::FilesWithMatches, _) if selected > 0 => self.list(),
-            (Mode::Count | Mode::CountMatches, _) if !was_cut && (selected > 0 || self.settings.includes_zero) => {
-                self.printer.count(if self.counts_matches() { stats.matches } else { selected })
+            (Mode::Count | Mode::CountMatches, _)
+                if !was_cut && (selected > 0 || self.settings.includes_zero) =>
+            {
+                self.printer.count(if self.counts_matches() {
+                    stats.matches
+                } else {
+                    selected
+                })
             }
             (Mode::Json, _) if has_lines => json::end(&self.printer, binary_offset, &stats),
-            (Mode::Lines, Some(offset)) if selected > 0 => self.printer.binary_notice(was_cut, offset),
+            (Mode::Lines, Some(offset)) if selected > 0 => {
+                self.printer.binary_notice(was_cut, offset)
+            }
             _ => Ok(()),
         }
     }
@@ -127,7 +165,10 @@ impl<'a> Search<'a> {
     }
 
     pub(super) fn finish(self) -> Result<()> {
-        let (total, elapsed) = (&self.total, self.cx.now().duration_since(self.started).unsigned_abs());
+        let (total, elapsed) = (
+            &self.total,
+            self.cx.now().duration_since(self.started).unsigned_abs(),
+        );
         if self.settings.mode == Mode::Json {
             return json::summary(&self.printer, total, elapsed);
         }
@@ -135,9 +176,21 @@ impl<'a> Search<'a> {
             return Ok(());
         }
         let out = &self.cx.out;
-        writeln!(out, "\n{} matches\n{} matched lines", total.matches, total.matched_lines)?;
-        writeln!(out, "{} files contained matches\n{} files searched", total.searches_with_match, total.searches)?;
-        writeln!(out, "{} bytes printed\n{} bytes searched", total.bytes_printed, total.bytes_searched)?;
+        writeln!(
+            out,
+            "\n{} matches\n{} matched lines",
+            total.matches, total.matched_lines
+        )?;
+        writeln!(
+            out,
+            "{} files contained matches\n{} files searched",
+            total.searches_with_match, total.searches
+        )?;
+        writeln!(
+            out,
+            "{} bytes printed\n{} bytes searched",
+            total.bytes_printed, total.bytes_searched
+        )?;
         writeln!(
             out,
             "{:.6} seconds spent searching\n{:.6} seconds",
@@ -154,16 +207,19 @@ impl Sink for Search<'_> {
 
     fn line(&mut self, line: &Line) -> Flow {
         let (settings, counts_matches) = (self.settings, self.counts_matches());
-        if line.is_selected && (counts_matches || settings.has_stats || settings.mode == Mode::Json) {
+        if line.is_selected && (counts_matches || settings.has_stats || settings.mode == Mode::Json)
+        {
             let stats = &mut self.current.stats;
-            stats.matched_lines += 1 + bytecount::count(line.text(), settings.selection.terminator) as u64;
+            stats.matched_lines +=
+                1 + bytecount::count(line.text(), settings.selection.terminator) as u64;
             self.matcher.each_match(line, |_, _, _| {
                 stats.matches += 1;
                 Ok(())
             })?;
         }
         let is_first = !std::mem::replace(&mut self.current.has_lines, true);
-        let is_settled = settings.is_quiet || matches!(settings.mode, Mode::FilesWithMatches | Mode::FilesWithout);
+        let is_settled = settings.is_quiet
+            || matches!(settings.mode, Mode::FilesWithMatches | Mode::FilesWithout);
         let is_binary = self.current.binary_offset.is_some();
         match settings.mode {
             _ if is_settled && line.is_selected && !settings.has_stats => return STOP,
@@ -178,6 +234,10 @@ impl Sink for Search<'_> {
 
     fn binary(&mut self, offset: u64) -> Flow {
         self.current.binary_offset = Some(offset);
-        if self.current.stops_at_binary { STOP } else { GO_ON }
+        if self.current.stops_at_binary {
+            STOP
+        } else {
+            GO_ON
+        }
     }
 }

@@ -35,5 +35,8 @@ pub(super) fn matcher(changes: &[(TypeChange, String)]) -> Result<Option<(Types,
 
 pub(super) fn list(cx: &Context, changes: &[(TypeChange, String)]) -> Result<()> {
     let (types, _lease) = build(changes)?;
-    types.definitions().iter().try_for_each(|kind| writeln!(cx.out, "{}: {}", kind.name(), kind.globs().join(", ")))
+    types
+        .definitions()
+        .iter()
+        .try_for_each(|kind| writeln!(cx.out, "{}: {}", kind.name(), kind.globs().join(", ")))
 }

@@ -19,16 +19,31 @@ pub(super) struct Items<'a> {
 }
 
 impl<'a> Items<'a> {
-    pub(super) fn new(cx: &'a Context<'a>, settings: &'a Settings, input: Input, limit: usize) -> Self {
-        Self { cx, settings, input, limit, has_warned_of_nul: false }
+    pub(super) fn new(
+        cx: &'a Context<'a>,
+        settings: &'a Settings,
+        input: Input,
+        limit: usize,
+    ) -> Self {
+        Self {
+            cx,
+            settings,
+            input,
+            limit,
+            has_warned_of_nul: false,
+        }
     }
 
     pub(super) fn next(&mut self) -> Result<Option<Item>> {
         let item = match self.settings.delimiter {
             Some(delimiter) => self.delimited(delimiter)?,
-            None => self.quoted()?.filter(|item| Some(&item.text) != self.settings.end_marker.as_ref()),
+            None => self
+                .quoted()?
+                .filter(|item| Some(&item.text) != self.settings.end_marker.as_ref()),
         };
-        let Some(mut item) = item else { return Ok(None) };
+        let Some(mut item) = item else {
+            return Ok(None);
+        };
         if let Some(nul) = item.text.find_byte(0) {
             item.text.truncate(nul);
             if !std::mem::replace(&mut self.has_warned_of_nul, true) {
@@ -51,7 +66,11 @@ impl<'a> Items<'a> {
     #[inline]
     fn append(&self, text: &mut Vec<u8>, byte: u8) -> Result<()> {
         text.push(byte);
-        if text.len() < self.limit { Ok(()) } else { Err(Error::new("argument line too long")) }
+        if text.len() < self.limit {
+            Ok(())
+        } else {
+            Err(Error::new("argument line too long"))
+        }
     }
 
     fn delimited(&mut self, delimiter: u8) -> Result<Option<Item>> {
@@ -60,7 +79,12 @@ impl<'a> Items<'a> {
             match self.byte()? {
                 None if text.is_empty() => return Ok(None),
                 Some(byte) if byte != delimiter => self.append(&mut text, byte)?,
-                _ => return Ok(Some(Item { text, ends_line: true })),
+                _ => {
+                    return Ok(Some(Item {
+                        text,
+                        ends_line: true,
+                    }));
+                }
             }
         }
     }
@@ -71,15 +95,30 @@ impl<'a> Items<'a> {
         while let Some(byte) = self.byte()? {
             match byte {
                 b' ' | b'\t'..=b'\r' if !has_started => continue,
-                b'\n' => return Ok(Some(Item { text, ends_line: true })),
-                b' ' | b'\t' if splits_at_blanks => return Ok(Some(Item { text, ends_line: false })),
+                b'\n' => {
+                    return Ok(Some(Item {
+                        text,
+                        ends_line: true,
+                    }));
+                }
+                b' ' | b'\t' if splits_at_blanks => {
+                    return Ok(Some(Item {
+                        text,
+                        ends_line: false,
+                    }));
+                }
                 b'\'' | b'"' => self.append_through(byte, &mut text)?,
-                b'\\' => self.byte()?.map_or(Ok(()), |escaped| self.append(&mut text, escaped))?,
+                b'\\' => self
+                    .byte()?
+                    .map_or(Ok(()), |escaped| self.append(&mut text, escaped))?,
                 _ => self.append(&mut text, byte)?,
             }
             has_started = true;
         }
-        Ok((!text.is_empty()).then_some(Item { text, ends_line: true }))
+        Ok((!text.is_empty()).then_some(Item {
+            text,
+            ends_line: true,
+        }))
     }
 
     fn append_through(&mut self, quote: u8, text: &mut Vec<u8>) -> Result<()> {

@@ -11,11 +11,16 @@ use crate::framework::prelude::*;
 
 const DEFAULT_CHARS: usize = 128 << 10;
 
-pub(super) static XARGS: Tool<Settings> =
-    Tool::new("xargs", "[OPTION]... [COMMAND [ARG]...]", "Run a command with arguments from the input", OPTIONS, run)
-        .options_first()
-        .version("xargs (GNU findutils) 4.9.0")
-        .notes("At most 32 commands run at once, whatever -P says.");
+pub(super) static XARGS: Tool<Settings> = Tool::new(
+    "xargs",
+    "[OPTION]... [COMMAND [ARG]...]",
+    "Run a command with arguments from the input",
+    OPTIONS,
+    run,
+)
+.options_first()
+.version("xargs (GNU findutils) 4.9.0")
+.notes("At most 32 commands run at once, whatever -P says.");
 
 fn run(cx: &Context, settings: Settings, mut command: Operands) -> Result<()> {
     let max_chars = settings.max_chars.unwrap_or(DEFAULT_CHARS);
@@ -24,24 +29,49 @@ fn run(cx: &Context, settings: Settings, mut command: Operands) -> Result<()> {
         command.push(b"echo".to_vec());
     }
     let input = match &settings.file {
-        Some(name) => cx.input(name).context(|| format!("Cannot open input file {}", quote_value(name)))?,
+        Some(name) => cx
+            .input(name)
+            .context(|| format!("Cannot open input file {}", quote_value(name)))?,
         None => cx.input(b"-")?,
     };
     let mut runner = Runner::new(cx, &settings, &command[0])?;
     let result = if let Grouping::Replacing(marker) = &settings.grouping {
-        run_replacing(Items::new(cx, &settings, input, max_chars), &command, marker, max_chars, &mut runner)
+        run_replacing(
+            Items::new(cx, &settings, input, max_chars),
+            &command,
+            marker,
+            max_chars,
+            &mut runner,
+        )
     } else {
         let room = max_chars.checked_sub(size(&command));
-        let room = room.ok_or_else(|| Error::new("cannot fit single argument within argument list size limit"))?;
-        run_appending(Items::new(cx, &settings, input, room), &command, &settings, room, &mut runner)
+        let room = room.ok_or_else(|| {
+            Error::new("cannot fit single argument within argument list size limit")
+        })?;
+        run_appending(
+            Items::new(cx, &settings, input, room),
+            &command,
+            &settings,
+            room,
+            &mut runner,
+        )
     };
     let finished = runner.finish();
     // An earlier command's failure outranks whatever ends the run.
-    result.and(finished).map_err(|error| if cx.status() == 0 { error } else { error.with_status(cx.status()) })
+    result.and(finished).map_err(|error| {
+        if cx.status() == 0 {
+            error
+        } else {
+            error.with_status(cx.status())
+        }
+    })
 }
 
 fn warn(cx: &Context, settings: &Settings, max_chars: usize) -> Result<()> {
-    settings.warnings.iter().try_for_each(|warning| cx.warn(warning))?;
+    settings
+        .warnings
+        .iter()
+        .try_for_each(|warning| cx.warn(warning))?;
     if settings.delimiter.is_some() && settings.end_marker.is_some() {
         cx.warn("warning: the -E option has no effect if -0 or -d is used.\n")?;
     }
@@ -73,7 +103,8 @@ fn run_replacing(
         for word in &command[1..] {
             tick_bytes(word.len())?;
             let count = word.find_iter(marker).count();
-            let len = (word.len() - count * marker.len()).saturating_add(count.saturating_mul(item.text.len()));
+            let len = (word.len() - count * marker.len())
+                .saturating_add(count.saturating_mul(item.text.len()));
             if len >= max_chars || marker.is_empty() {
                 return Err(Error::new("command too long"));
             }
@@ -116,7 +147,12 @@ fn run_appending(
         batch.size += item.text.len() + 1;
         batch.lines += usize::from(item.ends_line);
         batch.items.push(item.text)?;
-        if [Grouping::Items(batch.items.len()), Grouping::Lines(batch.lines)].contains(&settings.grouping) {
+        if [
+            Grouping::Items(batch.items.len()),
+            Grouping::Lines(batch.lines),
+        ]
+        .contains(&settings.grouping)
+        {
             runner.run(batch.take(command))?;
         }
     };
@@ -137,6 +173,10 @@ struct Batch {
 impl Batch {
     fn take(&mut self, command: &[Vec<u8>]) -> Vec<Vec<u8>> {
         (self.size, self.lines) = (0, 0);
-        command.iter().cloned().chain(self.items.drain(..)).collect()
+        command
+            .iter()
+            .cloned()
+            .chain(self.items.drain(..))
+            .collect()
     }
 }

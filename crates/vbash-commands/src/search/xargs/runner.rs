@@ -26,10 +26,23 @@ pub(super) struct Runner<'a> {
 
 impl<'a> Runner<'a> {
     pub(super) fn new(cx: &'a Context<'a>, settings: &'a Settings, program: &[u8]) -> Result<Self> {
-        let stdin = if settings.file.is_none() { Some(cx.open(b"/dev/null", Open::READ)?) } else { None };
-        let count = settings.max_processes.map_or(1, |count| if count == 0 { usize::MAX } else { count });
+        let stdin = if settings.file.is_none() {
+            Some(cx.open(b"/dev/null", Open::READ)?)
+        } else {
+            None
+        };
+        let count = settings
+            .max_processes
+            .map_or(1, |count| if count == 0 { usize::MAX } else { count });
         let slots = vec![None; count.min(MAX_PROCESSES)];
-        Ok(Self { cx, settings, program: program.to_vec(), stdin, slots, has_run: false })
+        Ok(Self {
+            cx,
+            settings,
+            program: program.to_vec(),
+            stdin,
+            slots,
+            has_run: false,
+        })
     }
 
     pub(super) fn run(&mut self, argv: Vec<Vec<u8>>) -> Result<()> {
@@ -39,7 +52,11 @@ impl<'a> Runner<'a> {
             let words: Vec<String> = argv.iter().map(|word| shell_word(word)).collect();
             self.cx.write_stderr((words.join(" ") + "\n").as_bytes())?;
         }
-        let lease = Lease::new(argv.iter().map(|word| word.len() + size_of::<Vec<u8>>()).sum())?;
+        let lease = Lease::new(
+            argv.iter()
+                .map(|word| word.len() + size_of::<Vec<u8>>())
+                .sum(),
+        )?;
         let (stdin, variable) = (self.stdin.clone(), self.settings.slot_variable.clone());
         let body = move |child: &Process| {
             let _argv = lease;
@@ -89,12 +106,17 @@ impl<'a> Runner<'a> {
     fn judge(&self, outcome: Result<Status>) -> Result<()> {
         let (error, status) = match outcome {
             Ok(Status::Exited(0)) => return Ok(()),
-            Ok(Status::Exited(u8::MAX)) => (Error::new("exited with status 255; aborting"), ONE_ABORTED),
+            Ok(Status::Exited(u8::MAX)) => {
+                (Error::new("exited with status 255; aborting"), ONE_ABORTED)
+            }
             Ok(Status::Exited(_)) => {
                 self.cx.set_status(SOME_FAILED);
                 return Ok(());
             }
-            Ok(killed) => (Error::new(format_args!("terminated by signal {}", killed.code() - 128)), ONE_KILLED),
+            Ok(killed) => (
+                Error::new(format_args!("terminated by signal {}", killed.code() - 128)),
+                ONE_KILLED,
+            ),
             Err(error @ Error::Os(Errno::NotFound)) => (error, NOT_FOUND),
             Err(error) => (error, CANNOT_RUN),
         };
@@ -105,5 +127,9 @@ impl<'a> Runner<'a> {
 /// Unlike a name in a message, a word needs no quotes for a colon.
 fn shell_word(word: &[u8]) -> String {
     let without_colons = word.replace(":", "_");
-    if quote_if_needed(&without_colons).as_bytes() == without_colons { word.as_bstr().to_string() } else { quote(word) }
+    if quote_if_needed(&without_colons).as_bytes() == without_colons {
+        word.as_bstr().to_string()
+    } else {
+        quote(word)
+    }
 }

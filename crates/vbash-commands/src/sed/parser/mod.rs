@@ -30,15 +30,25 @@ pub(super) fn parse(cx: &Context, settings: &Settings) -> Result<Program> {
                 Scanner::of_expression(text, expression_count)
             }
             Source::File(name) => {
-                let input = cx.input(name).context(|| format!("couldn't open file {}", name.as_bstr()));
+                let input = cx
+                    .input(name)
+                    .context(|| format!("couldn't open file {}", name.as_bstr()));
                 let read = input.and_then(|mut input| input.read_all().context(|| name.as_bstr()));
                 content = read.map_err(|error| error.with_status(IO_FAILED))?;
                 Scanner::of_file(&content, name)
             }
         };
-        script.program.commands.hold(Lease::new(scanner.rest().len() * COST_PER_BYTE)?);
+        script
+            .program
+            .commands
+            .hold(Lease::new(scanner.rest().len() * COST_PER_BYTE)?);
         script.program.is_quiet |= index == 0 && scanner.rest().starts_with(b"#n");
-        let mut parser = Parser { cx, settings, scanner, script: &mut script };
+        let mut parser = Parser {
+            cx,
+            settings,
+            scanner,
+            script: &mut script,
+        };
         parser.commands().map_err(|error| match &error {
             Error::Failure(failure) if failure.status.is_some() => error,
             _ => error.context(parser.scanner.place()),
@@ -64,14 +74,28 @@ struct Script {
 
 impl Script {
     fn finish(mut self) -> Result<Program> {
-        if let Some(place) = self.open_blocks.into_iter().rev().find_map(|(_, place)| place) {
+        if let Some(place) = self
+            .open_blocks
+            .into_iter()
+            .rev()
+            .find_map(|(_, place)| place)
+        {
             return Err(Error::new("unmatched `{'").context(place));
         }
         let end = self.program.commands.len();
         for (branch, label) in self.branches {
             tick()?;
-            let found = if label.is_empty() { Some(&end) } else { self.labels.get(&label) };
-            let missing = || Error::new(format_args!("can't find label for jump to `{}'", label.as_bstr()));
+            let found = if label.is_empty() {
+                Some(&end)
+            } else {
+                self.labels.get(&label)
+            };
+            let missing = || {
+                Error::new(format_args!(
+                    "can't find label for jump to `{}'",
+                    label.as_bstr()
+                ))
+            };
             if let Action::Branch { target, .. } = &mut self.program.commands[branch].action {
                 *target = *found.ok_or_else(missing)?;
             }
@@ -91,15 +115,25 @@ impl Parser<'_> {
     fn commands(&mut self) -> Result<()> {
         if self.script.has_open_text {
             let more = self.text_lines()?;
-            if let Some(Action::Append(text) | Action::Insert(text) | Action::Change(text) | Action::Execute(text)) =
-                self.script.program.commands.last_mut().map(|command| &mut command.action)
+            if let Some(
+                Action::Append(text)
+                | Action::Insert(text)
+                | Action::Change(text)
+                | Action::Execute(text),
+            ) = self
+                .script
+                .program
+                .commands
+                .last_mut()
+                .map(|command| &mut command.action)
             {
                 text.extend(more);
             }
         }
         loop {
             tick()?;
-            self.scanner.take_while(|byte| matches!(byte, b';' | b' ' | b'\t'..=b'\r'));
+            self.scanner
+                .take_while(|byte| matches!(byte, b';' | b' ' | b'\t'..=b'\r'));
             if self.scanner.rest().is_empty() {
                 return Ok(());
             }
@@ -111,7 +145,10 @@ impl Parser<'_> {
         let (mut first, last) = self.addresses()?;
         let mut letter = self.scanner.next_nonblank();
         let starts_at_zero = matches!(first, Some(Address::Line(0)));
-        let allows_zero = matches!((&last, letter), (Some(Address::Matching(_)), _) | (None, Some(b'r')));
+        let allows_zero = matches!(
+            (&last, letter),
+            (Some(Address::Matching(_)), _) | (None, Some(b'r'))
+        );
         if starts_at_zero && (!allows_zero || self.settings.is_posix) {
             return Err(Error::new("invalid usage of line address 0"));
         }
@@ -120,7 +157,10 @@ impl Parser<'_> {
             letter = self.scanner.next_nonblank();
         }
         let letter = letter.ok_or_else(|| Error::new("missing command"))?;
-        self.check_use(letter, usize::from(first.is_some()) + usize::from(last.is_some()))?;
+        self.check_use(
+            letter,
+            usize::from(first.is_some()) + usize::from(last.is_some()),
+        )?;
         let action = match self.action(letter)? {
             Some(Action::AppendFile(name)) if starts_at_zero && last.is_none() => {
                 first = Some(Address::Line(1));
@@ -129,12 +169,21 @@ impl Parser<'_> {
             Some(action) => action,
             None => return Ok(()),
         };
-        self.script.program.commands.push(Command { first, last, is_negated, action })
+        self.script.program.commands.push(Command {
+            first,
+            last,
+            is_negated,
+            action,
+        })
     }
 
     fn check_use(&self, letter: u8, address_count: usize) -> Result<()> {
         Err(match (letter, address_count) {
-            (b'e' | b'F' | b'v' | b'z' | b'Q' | b'T' | b'R' | b'W', _) if self.settings.is_posix => unknown(letter),
+            (b'e' | b'F' | b'v' | b'z' | b'Q' | b'T' | b'R' | b'W', _)
+                if self.settings.is_posix =>
+            {
+                unknown(letter)
+            }
             (b'!', _) => Error::new("multiple `!'s"),
             (b'#', 1..) => Error::new("comments don't accept any addresses"),
             (b':', 1..) => Error::new(": doesn't want any addresses"),
@@ -149,7 +198,9 @@ impl Parser<'_> {
     }
 
     fn addresses(&mut self) -> Result<(Option<Address>, Option<Address>)> {
-        let Some(first) = self.address()? else { return Ok((None, None)) };
+        let Some(first) = self.address()? else {
+            return Ok((None, None));
+        };
         if matches!(first, Address::Following(_) | Address::UpToMultiple(_)) {
             return Err(Error::new("invalid usage of +N or ~N as first address"));
         }
@@ -195,8 +246,13 @@ impl Parser<'_> {
                 Action::Block(here)
             }
             b'b' | b't' | b'T' => {
-                self.script.branches.push((here, self.scanner.label().to_vec()));
-                Action::Branch { target: here, if_replaced: (letter != b'b').then_some(letter == b't') }
+                self.script
+                    .branches
+                    .push((here, self.scanner.label().to_vec()));
+                Action::Branch {
+                    target: here,
+                    if_replaced: (letter != b'b').then_some(letter == b't'),
+                }
             }
             b'a' => Action::Append(self.text()?),
             b'i' => Action::Insert(self.text()?),
@@ -216,7 +272,13 @@ impl Parser<'_> {
     }
 
     fn simple_action(&mut self, letter: u8) -> Result<Action> {
-        let mut number = || if self.settings.is_posix { None } else { self.scanner.number() };
+        let mut number = || {
+            if self.settings.is_posix {
+                None
+            } else {
+                self.scanner.number()
+            }
+        };
         Ok(match letter {
             b'=' => Action::LineNumber,
             b'd' => Action::Delete,
@@ -231,7 +293,10 @@ impl Parser<'_> {
             b'N' => Action::NextAppending,
             b'p' => Action::Print,
             b'P' => Action::PrintFirstLine,
-            b'q' | b'Q' => Action::Quit { status: number().unwrap_or(0) as u8, prints: letter == b'q' },
+            b'q' | b'Q' => Action::Quit {
+                status: number().unwrap_or(0) as u8,
+                prints: letter == b'q',
+            },
             b'x' => Action::Exchange,
             b'y' => Action::Transliterate(Box::new(self.transliteration()?)),
             b'z' => Action::Zap,
@@ -244,13 +309,19 @@ impl Parser<'_> {
             b':' => match self.scanner.label() {
                 [] => return Err(Error::new("\":\" lacks a label")),
                 label => {
-                    self.script.program.commands.hold(Lease::new(size_of::<Command>())?);
+                    self.script
+                        .program
+                        .commands
+                        .hold(Lease::new(size_of::<Command>())?);
                     self.script.labels.insert(label.to_vec(), here);
                 }
             },
             b'v' => {
                 let parts = self.scanner.label().split_str(".");
-                if parts.map(|part| parse_number(part, "").unwrap_or(0)).gt(VERSION) {
+                if parts
+                    .map(|part| parse_number(part, "").unwrap_or(0))
+                    .gt(VERSION)
+                {
                     return Err(Error::new("expected newer version of sed"));
                 }
             }

@@ -21,23 +21,35 @@ struct Modifiers {
 impl Parser<'_> {
     fn delimiter(&mut self, unterminated: &str) -> Result<u8> {
         match self.scanner.next() {
-            Some(0x80..) if self.cx.is_utf8() => Err(Error::new("delimiter character is not a single-byte character")),
+            Some(0x80..) if self.cx.is_utf8() => Err(Error::new(
+                "delimiter character is not a single-byte character",
+            )),
             delimiter => delimiter.ok_or_else(|| Error::new(unterminated)),
         }
     }
 
     /// The two parts of `s` or `y`.
-    fn two_parts(&mut self, starts_with_pattern: bool, unterminated: &str) -> Result<(Vec<u8>, Vec<u8>)> {
+    fn two_parts(
+        &mut self,
+        starts_with_pattern: bool,
+        unterminated: &str,
+    ) -> Result<(Vec<u8>, Vec<u8>)> {
         let delimiter = self.delimiter(unterminated)?;
-        let mut part =
-            |is_pattern| self.scanner.delimited(delimiter, is_pattern)?.ok_or_else(|| Error::new(unterminated));
+        let mut part = |is_pattern| {
+            self.scanner
+                .delimited(delimiter, is_pattern)?
+                .ok_or_else(|| Error::new(unterminated))
+        };
         Ok((part(starts_with_pattern)?, part(false)?))
     }
 
     pub(super) fn address_pattern(&mut self) -> Result<Pattern> {
         const UNTERMINATED: &str = "unterminated address regex";
         let delimiter = self.delimiter(UNTERMINATED)?;
-        let text = self.scanner.delimited(delimiter, true)?.ok_or_else(|| Error::new(UNTERMINATED))?;
+        let text = self
+            .scanner
+            .delimited(delimiter, true)?
+            .ok_or_else(|| Error::new(UNTERMINATED))?;
         let mut modifiers = Modifiers::default();
         while !self.settings.is_posix {
             tick()?;
@@ -55,9 +67,17 @@ impl Parser<'_> {
     fn compile(&self, text: &[u8], modifiers: Modifiers) -> Result<Pattern> {
         if text.is_empty() {
             let is_plain = modifiers == Modifiers::default();
-            return if is_plain { Ok(None) } else { Err(Error::new("cannot specify modifiers on empty regexp")) };
+            return if is_plain {
+                Ok(None)
+            } else {
+                Err(Error::new("cannot specify modifiers on empty regexp"))
+            };
         }
-        let syntax = if self.settings.is_extended { Syntax::SedExtended } else { Syntax::Basic };
+        let syntax = if self.settings.is_extended {
+            Syntax::SedExtended
+        } else {
+            Syntax::Basic
+        };
         let options = Options {
             ignore_case: modifiers.ignores_case,
             multiline: modifiers.is_multiline,
@@ -71,29 +91,49 @@ impl Parser<'_> {
 
     pub(super) fn substitution(&mut self) -> Result<Substitution> {
         let (pattern, replacement) = self.two_parts(true, "unterminated `s' command")?;
-        let mut substitution = Substitution { replacement: self.replacement(&replacement)?, ..Substitution::default() };
+        let mut substitution = Substitution {
+            replacement: self.replacement(&replacement)?,
+            ..Substitution::default()
+        };
         let modifiers = self.substitution_flags(&mut substitution)?;
         substitution.pattern = self.compile(&pattern, modifiers)?;
-        let group_count = substitution.pattern.as_ref().map_or(usize::MAX, |regex| regex.group_count());
-        let groups = substitution.replacement.iter().filter_map(|piece| match piece {
-            Piece::Group(group) => Some(*group),
-            _ => None,
-        });
-        match groups.max().filter(|&group| group > group_count && !self.settings.is_posix) {
-            Some(group) => Err(Error::new(format_args!("invalid reference \\{group} on `s' command's RHS"))),
+        let group_count = substitution
+            .pattern
+            .as_ref()
+            .map_or(usize::MAX, |regex| regex.group_count());
+        let groups = substitution
+            .replacement
+            .iter()
+            .filter_map(|piece| match piece {
+                Piece::Group(group) => Some(*group),
+                _ => None,
+            });
+        match groups
+            .max()
+            .filter(|&group| group > group_count && !self.settings.is_posix)
+        {
+            Some(group) => Err(Error::new(format_args!(
+                "invalid reference \\{group} on `s' command's RHS"
+            ))),
             None => Ok(substitution),
         }
     }
 
     fn substitution_flags(&mut self, flags: &mut Substitution) -> Result<Modifiers> {
-        let multiple = |kind: &str| Err(Error::new(format_args!("multiple {kind} options to `s' command")));
+        let multiple = |kind: &str| {
+            Err(Error::new(format_args!(
+                "multiple {kind} options to `s' command"
+            )))
+        };
         let mut modifiers = Modifiers::default();
         loop {
             tick()?;
             if let Some(number) = self.scanner.number() {
                 match flags.occurrence.replace(number) {
                     Some(_) => return multiple("number"),
-                    None if number == 0 => return Err(Error::new("number option to `s' command may not be zero")),
+                    None if number == 0 => {
+                        return Err(Error::new("number option to `s' command may not be zero"));
+                    }
                     None => continue,
                 }
             }
@@ -107,7 +147,12 @@ impl Parser<'_> {
                 Some(b'g') => flags.is_global = true,
                 Some(b'p') if flags.prints => return multiple("`p'"),
                 Some(b'p') => flags.prints = true,
-                Some(b'w') => return self.output_file().map(|output| flags.output = Some(output)).map(|()| modifiers),
+                Some(b'w') => {
+                    return self
+                        .output_file()
+                        .map(|output| flags.output = Some(output))
+                        .map(|()| modifiers);
+                }
                 Some(b'i' | b'I') if !self.settings.is_posix => modifiers.ignores_case = true,
                 Some(b'm' | b'M') if !self.settings.is_posix => modifiers.is_multiline = true,
                 Some(b'e') if !self.settings.is_posix => {
@@ -158,13 +203,23 @@ impl Parser<'_> {
 
     pub(super) fn transliteration(&mut self) -> Result<Transliteration> {
         let (from, to) = self.two_parts(false, "unterminated `y' command")?;
-        let (from, to) = (escapes::expand(&from, Backslashes::Dropped)?, escapes::expand(&to, Backslashes::Dropped)?);
+        let (from, to) = (
+            escapes::expand(&from, Backslashes::Dropped)?,
+            escapes::expand(&to, Backslashes::Dropped)?,
+        );
         let is_wide = self.cx.is_utf8() && !(from.is_ascii() && to.is_ascii());
         if characters(&from, is_wide).count() != characters(&to, is_wide).count() {
             return Err(Error::new("strings for `y' command are different lengths"));
         }
-        let size = if is_wide { from.len() * 4 * size_of::<Vec<u8>>() } else { 0 };
-        self.script.program.commands.hold(Lease::new(size + size_of::<Transliteration>())?);
+        let size = if is_wide {
+            from.len() * 4 * size_of::<Vec<u8>>()
+        } else {
+            0
+        };
+        self.script
+            .program
+            .commands
+            .hold(Lease::new(size + size_of::<Transliteration>())?);
         if is_wide {
             let mut table = HashMap::new();
             for (old, new) in characters(&from, true).zip(characters(&to, true)) {
@@ -174,7 +229,10 @@ impl Parser<'_> {
             return Ok(Transliteration::Characters(table));
         }
         let mut table = std::array::from_fn(|byte| byte as u8);
-        from.iter().zip(&to).rev().for_each(|(&old, &new)| table[usize::from(old)] = new);
+        from.iter()
+            .zip(&to)
+            .rev()
+            .for_each(|(&old, &new)| table[usize::from(old)] = new);
         Ok(Transliteration::Bytes(table))
     }
 
@@ -211,11 +269,19 @@ impl Parser<'_> {
     pub(super) fn shell_command(&mut self) -> Result<Vec<u8>> {
         self.check_not_sandboxed()?;
         self.scanner.skip_blanks();
-        if matches!(self.scanner.peek(), None | Some(b'\n')) { Ok(Vec::new()) } else { self.text() }
+        if matches!(self.scanner.peek(), None | Some(b'\n')) {
+            Ok(Vec::new())
+        } else {
+            self.text()
+        }
     }
 
     fn check_not_sandboxed(&self) -> Result<()> {
-        if self.settings.is_sandboxed { Err(Error::new("e/r/w commands disabled in sandbox mode")) } else { Ok(()) }
+        if self.settings.is_sandboxed {
+            Err(Error::new("e/r/w commands disabled in sandbox mode"))
+        } else {
+            Ok(())
+        }
     }
 
     pub(super) fn file_name(&mut self) -> Result<Vec<u8>> {
@@ -230,10 +296,13 @@ impl Parser<'_> {
         let name = self.file_name()?;
         let inputs = &mut self.script.program.inputs;
         tick_bytes(inputs.len())?;
-        Ok(inputs.iter().position(|known| *known == name).unwrap_or_else(|| {
-            inputs.push(name);
-            inputs.len() - 1
-        }))
+        Ok(inputs
+            .iter()
+            .position(|known| *known == name)
+            .unwrap_or_else(|| {
+                inputs.push(name);
+                inputs.len() - 1
+            }))
     }
 
     pub(super) fn output_file(&mut self) -> Result<usize> {
@@ -247,12 +316,17 @@ impl Parser<'_> {
             b"/dev/stdout" => self.cx.out.clone(),
             b"/dev/stderr" => Output::for_fd(self.cx, 2),
             _ => {
-                let file =
-                    self.cx.open(&name, Open::TRUNCATE).context(|| format!("couldn't open file {}", name.as_bstr()));
+                let file = self
+                    .cx
+                    .open(&name, Open::TRUNCATE)
+                    .context(|| format!("couldn't open file {}", name.as_bstr()));
                 Output::new(file.map_err(|error| error.with_status(IO_FAILED))?)
             }
         };
-        outputs.push((name, Destination::new(output, self.settings.terminator(), true)));
+        outputs.push((
+            name,
+            Destination::new(output, self.settings.terminator(), true),
+        ));
         Ok(outputs.len() - 1)
     }
 }

@@ -15,11 +15,19 @@ enum Origin<'a> {
 
 impl<'a> Scanner<'a> {
     pub(super) fn of_expression(text: &'a [u8], number: usize) -> Self {
-        Self { text, position: 0, origin: Origin::Expression(number) }
+        Self {
+            text,
+            position: 0,
+            origin: Origin::Expression(number),
+        }
     }
 
     pub(super) fn of_file(text: &'a [u8], name: &'a [u8]) -> Self {
-        Self { text, position: 0, origin: Origin::File(name) }
+        Self {
+            text,
+            position: 0,
+            origin: Origin::File(name),
+        }
     }
 
     pub(super) fn place(&self) -> String {
@@ -35,7 +43,11 @@ impl<'a> Scanner<'a> {
         match self.origin {
             Origin::Expression(number) => format!("-e expression #{number}, char {position}"),
             Origin::File(name) => {
-                format!("file {} line {}", name.as_bstr(), bytecount::count(&self.text[..position], b'\n') + 1)
+                format!(
+                    "file {} line {}",
+                    name.as_bstr(),
+                    bytecount::count(&self.text[..position], b'\n') + 1
+                )
             }
         }
     }
@@ -87,7 +99,10 @@ impl<'a> Scanner<'a> {
 
     pub(super) fn number(&mut self) -> Option<u64> {
         self.skip_blanks();
-        let digits = self.take_while(|byte| byte.is_ascii_digit()).iter().map(|digit| u64::from(digit - b'0'));
+        let digits = self
+            .take_while(|byte| byte.is_ascii_digit())
+            .iter()
+            .map(|digit| u64::from(digit - b'0'));
         digits.reduce(|number, digit| number.saturating_mul(10).saturating_add(digit))
     }
 
@@ -153,7 +168,9 @@ impl<'a> Scanner<'a> {
                 ([b'[', kind @ (b':' | b'.' | b'='), ..], None) => {
                     (inner, self.position) = (Some(*kind), self.position + 2)
                 }
-                ([kind, b']', ..], Some(open)) if *kind == open => (inner, self.position) = (None, self.position + 2),
+                ([kind, b']', ..], Some(open)) if *kind == open => {
+                    (inner, self.position) = (None, self.position + 2)
+                }
                 _ => self.position += 1,
             }
         }

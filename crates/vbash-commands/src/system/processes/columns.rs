@@ -70,14 +70,33 @@ pub(super) struct Column {
 impl Column {
     /// `name`, `name=HEADING` or `name:WIDTH`.
     pub(super) fn parse(text: &[u8]) -> Result<Self> {
-        let (name, heading) = text.split_once_str("=").map_or((text, None), |(name, heading)| (name, Some(heading)));
-        let (name, width) = name.split_once_str(":").map_or((name, None), |(name, width)| (name, Some(width)));
-        let known = KNOWN.iter().find(|(names, ..)| names.split(' ').any(|known| known.as_bytes() == name));
-        let &(_, usual_heading, usual_width, field) =
-            known.ok_or_else(|| Error::usage(format_args!("unknown format specifier {}", quote_value(name))))?;
-        let heading = heading.map_or(usual_heading.into(), |heading| heading.to_str_lossy().into_owned());
-        let width = width.map_or(Ok(usual_width.unsigned_abs()), |width| parse_number(width, "invalid width"))?;
-        Ok(Self { width: heading.len().max(width.into()), heading, aligns_left: usual_width < 0, field })
+        let (name, heading) = text
+            .split_once_str("=")
+            .map_or((text, None), |(name, heading)| (name, Some(heading)));
+        let (name, width) = name
+            .split_once_str(":")
+            .map_or((name, None), |(name, width)| (name, Some(width)));
+        let known = KNOWN
+            .iter()
+            .find(|(names, ..)| names.split(' ').any(|known| known.as_bytes() == name));
+        let &(_, usual_heading, usual_width, field) = known.ok_or_else(|| {
+            Error::usage(format_args!(
+                "unknown format specifier {}",
+                quote_value(name)
+            ))
+        })?;
+        let heading = heading.map_or(usual_heading.into(), |heading| {
+            heading.to_str_lossy().into_owned()
+        });
+        let width = width.map_or(Ok(usual_width.unsigned_abs()), |width| {
+            parse_number(width, "invalid width")
+        })?;
+        Ok(Self {
+            width: heading.len().max(width.into()),
+            heading,
+            aligns_left: usual_width < 0,
+            field,
+        })
     }
 }
 
@@ -89,8 +108,20 @@ pub(super) enum Cell {
 }
 
 impl Field {
-    pub(super) fn of(self, cx: &Context, process: &ProcessInfo, all: &[ProcessInfo]) -> Result<Cell> {
-        let text = |bytes: &[u8]| Cell::Text(bytes.to_str_lossy().replace('\n', " ").replace(char::is_control, "?"));
+    pub(super) fn of(
+        self,
+        cx: &Context,
+        process: &ProcessInfo,
+        all: &[ProcessInfo],
+    ) -> Result<Cell> {
+        let text = |bytes: &[u8]| {
+            Cell::Text(
+                bytes
+                    .to_str_lossy()
+                    .replace('\n', " ")
+                    .replace(char::is_control, "?"),
+            )
+        };
         let seconds = cx.now().duration_since(process.started).as_secs();
         Ok(match self {
             Self::Pid => Cell::Number(process.pid.into()),
@@ -105,9 +136,11 @@ impl Field {
             Self::State if process.is_suspended => text(b"T"),
             Self::State => text(if process.pid == cx.pid() { b"R" } else { b"S" }),
             Self::Elapsed => Cell::Text(elapsed(seconds)),
-            Self::Started(form) => {
-                text(&clock::strftime(form.as_bytes(), process.started, &clock::zone(&cx.environment()))?)
-            }
+            Self::Started(form) => text(&clock::strftime(
+                form.as_bytes(),
+                process.started,
+                &clock::zone(&cx.environment()),
+            )?),
             Self::Fixed(value) => text(value.as_bytes()),
         })
     }
@@ -115,8 +148,11 @@ impl Field {
 
 /// `[[days-]hh:]mm:ss`
 fn elapsed(seconds: i64) -> String {
-    let (days, hours, rest) =
-        (seconds / 86400, seconds / 3600 % 24, format!("{:02}:{:02}", seconds / 60 % 60, seconds % 60));
+    let (days, hours, rest) = (
+        seconds / 86400,
+        seconds / 3600 % 24,
+        format!("{:02}:{:02}", seconds / 60 % 60, seconds % 60),
+    );
     match (days, hours) {
         (0, 0) => rest,
         (0, _) => format!("{hours:02}:{rest}"),

@@ -28,15 +28,19 @@ enum Selector {
 
 impl Selector {
     fn ids(list: &[u8], field: fn(&ProcessInfo) -> Pid) -> Result<Self> {
-        Ok(Self::Ids(field, list_items(list).map(|id| parse_number(id, "invalid process id")).collect::<Result<_>>()?))
+        Ok(Self::Ids(
+            field,
+            list_items(list)
+                .map(|id| parse_number(id, "invalid process id"))
+                .collect::<Result<_>>()?,
+        ))
     }
 
     fn matches(&self, cx: &Context, process: &ProcessInfo) -> Result<bool> {
         match self {
             Self::Ids(field, ids) => tick_bytes(ids.len()).map(|()| ids.contains(&field(process))),
-            Self::Names(list) => {
-                tick_bytes(list.len()).map(|()| list_items(list).any(|it| it == program_name(process)))
-            }
+            Self::Names(list) => tick_bytes(list.len())
+                .map(|()| list_items(list).any(|it| it == program_name(process))),
             Self::Users(list) => list_items(list).try_fold(false, |matches, user| {
                 tick()?;
                 let invalid = || Error::new(format_args!("invalid user name: {}", user.as_bstr()));

@@ -28,27 +28,42 @@ pub(crate) struct Settings {
 }
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::flag("-e -A -a -x", "select all processes (the default)", |s| s.selects_all = true),
+    Opt::flag("-e -A -a -x", "select all processes (the default)", |s| {
+        s.selects_all = true
+    }),
     Opt::value("-p -q --pid", "PID,...", "select these", |s, list| {
         push(&mut s.selectors, Selector::ids(list, |it| it.pid)?)
     }),
     Opt::value("--ppid", "PID,...", "select their children", |s, list| {
         push(&mut s.selectors, Selector::ids(list, |it| it.parent)?)
     }),
-    Opt::value("-C", "NAME,...", "select by name", |s, list| push(&mut s.selectors, Selector::Names(list.to_vec()))),
+    Opt::value("-C", "NAME,...", "select by name", |s, list| {
+        push(&mut s.selectors, Selector::Names(list.to_vec()))
+    }),
     Opt::value("-u -U --user", "USER,...", "select by user", |s, list| {
         push(&mut s.selectors, Selector::Users(list.to_vec()))
     }),
     Opt::flag("-f", "show more columns", |s| s.layout = Some(FULL)),
-    Opt::value("-o --format", "COLUMN,...", "show these, such as pid,ppid,stat,etime,comm,args", |s, list| {
-        list_items(list).try_for_each(|text| push(&mut s.columns, Column::parse(text)?))
-    }),
+    Opt::value(
+        "-o --format",
+        "COLUMN,...",
+        "show these, such as pid,ppid,stat,etime,comm,args",
+        |s, list| list_items(list).try_for_each(|text| push(&mut s.columns, Column::parse(text)?)),
+    ),
     Opt::value("--sort", "[-]COLUMN,...", "sort by these", |s, list| {
         list_items(list).try_for_each(|key| {
-            push(&mut s.order, (Column::parse(key.trim_start_with(|c| c == '-' || c == '+'))?, key.starts_with(b"-")))
+            push(
+                &mut s.order,
+                (
+                    Column::parse(key.trim_start_with(|c| c == '-' || c == '+'))?,
+                    key.starts_with(b"-"),
+                ),
+            )
         })
     }),
-    Opt::flag("--no-headers --no-headings", "print no headings", |s| s.hides_headings = true),
+    Opt::flag("--no-headers --no-headings", "print no headings", |s| {
+        s.hides_headings = true
+    }),
     Opt::flag("-w", "do not cut lines, as always", |_| {}),
     Opt::flag("--bsd", "", |s| s.layout = s.layout.or(Some(BSD))),
     Opt::flag("--bsd-user", "", |s| s.layout = Some(BSD_USER)),
@@ -65,21 +80,31 @@ fn bsd_options(args: &mut Operands) -> Result<()> {
         b'u' => Ok(b"--bsd-user".to_vec()),
         b'h' => Ok(b"--no-headers".to_vec()),
         b'o' | b'p' => Ok(vec![b'-', *letter]),
-        _ => Err(Error::usage(format_args!("unsupported option (BSD syntax) -- '{}'", char::from(*letter)))),
+        _ => Err(Error::usage(format_args!(
+            "unsupported option (BSD syntax) -- '{}'",
+            char::from(*letter)
+        ))),
     };
-    let options = letters.iter().map(translate).collect::<Result<Operands>>()?;
+    let options = letters
+        .iter()
+        .map(translate)
+        .collect::<Result<Operands>>()?;
     args.splice(..1, options);
     Ok(())
 }
 
 fn run(cx: &Context, mut settings: Settings, pids: Operands) -> Result<()> {
     for list in &pids {
-        settings.selectors.push(Selector::ids(list, |process| process.pid)?);
+        settings
+            .selectors
+            .push(Selector::ids(list, |process| process.pid)?);
         settings.layout.get_or_insert(BSD);
     }
     if settings.columns.is_empty() {
         let layout = settings.layout.unwrap_or(USUAL);
-        settings.columns = list_items(layout.as_bytes()).map(Column::parse).collect::<Result<_>>()?;
+        settings.columns = list_items(layout.as_bytes())
+            .map(Column::parse)
+            .collect::<Result<_>>()?;
     }
     let (all, columns) = (cx.processes(), &settings.columns);
     if !settings.hides_headings && columns.iter().any(|column| !column.heading.is_empty()) {
@@ -87,10 +112,16 @@ fn run(cx: &Context, mut settings: Settings, pids: Operands) -> Result<()> {
     }
     let selected = select(cx, &settings, &all)?;
     cx.set_status(selected.is_empty().into());
-    selected.into_iter().try_for_each(|process| print_row(cx, columns, |column| column.field.of(cx, process, &all)))
+    selected
+        .into_iter()
+        .try_for_each(|process| print_row(cx, columns, |column| column.field.of(cx, process, &all)))
 }
 
-fn select<'a>(cx: &Context, settings: &Settings, all: &'a [ProcessInfo]) -> Result<Vec<&'a ProcessInfo>> {
+fn select<'a>(
+    cx: &Context,
+    settings: &Settings,
+    all: &'a [ProcessInfo],
+) -> Result<Vec<&'a ProcessInfo>> {
     let mut selected = Vec::new();
     for process in all {
         let mut matches = settings.selects_all || settings.selectors.is_empty();
@@ -100,8 +131,9 @@ fn select<'a>(cx: &Context, settings: &Settings, all: &'a [ProcessInfo]) -> Resu
         selected.extend(matches.then_some(process));
     }
     for (key, is_descending) in settings.order.iter().rev() {
-        let keyed =
-            selected.iter().map(|&process| tick().and_then(|()| Ok((key.field.of(cx, process, all)?, process))));
+        let keyed = selected
+            .iter()
+            .map(|&process| tick().and_then(|()| Ok((key.field.of(cx, process, all)?, process))));
         let mut keyed = keyed.collect::<Result<Vec<_>>>()?;
         keyed.sort_by(|(a, _), (b, _)| if *is_descending { b.cmp(a) } else { a.cmp(b) });
         selected = keyed.into_iter().map(|(_, process)| process).collect();
@@ -109,7 +141,11 @@ fn select<'a>(cx: &Context, settings: &Settings, all: &'a [ProcessInfo]) -> Resu
     Ok(selected)
 }
 
-fn print_row(cx: &Context, columns: &[Column], cell: impl Fn(&Column) -> Result<Cell>) -> Result<()> {
+fn print_row(
+    cx: &Context,
+    columns: &[Column],
+    cell: impl Fn(&Column) -> Result<Cell>,
+) -> Result<()> {
     for (index, column) in columns.iter().enumerate() {
         let text = match cell(column)? {
             Cell::Number(number) => number.to_string(),

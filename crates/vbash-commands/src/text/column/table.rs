@@ -20,7 +20,15 @@ pub(super) struct Settings {
 impl Settings {
     pub(super) fn check(&self, is_table: bool) -> Result<()> {
         if !is_table
-            && [&self.names, &self.hidden, &self.order, &self.right, &self.title].iter().any(|given| given.is_some())
+            && [
+                &self.names,
+                &self.hidden,
+                &self.order,
+                &self.right,
+                &self.title,
+            ]
+            .iter()
+            .any(|given| given.is_some())
         {
             return Err(Error::new("option --table required for all --table-*"));
         }
@@ -31,12 +39,19 @@ impl Settings {
     }
 
     fn split<'a>(&self, line: &'a str) -> Result<Buffer<&'a str>> {
-        let separators = self.separators.as_deref().map_or(" \t".into(), <[u8]>::to_str_lossy);
+        let separators = self
+            .separators
+            .as_deref()
+            .map_or(" \t".into(), <[u8]>::to_str_lossy);
         let is_separator = |c| separators.contains(c);
         let (mut cells, mut unread) = (Buffer::new(), Some(line));
         while let Some(rest) = unread {
             tick()?;
-            let trimmed = if self.separators.is_some() { rest } else { rest.trim_start_matches(is_separator) };
+            let trimmed = if self.separators.is_some() {
+                rest
+            } else {
+                rest.trim_start_matches(is_separator)
+            };
             if trimmed.is_empty() && self.separators.is_none() {
                 break;
             }
@@ -75,21 +90,35 @@ pub(super) fn print(settings: &Settings, lines: &[String], out: &Output) -> Resu
     if !(names.is_empty() || settings.hides_names || settings.as_json) {
         rows.push(Buffer::adopt(names.clone())?)?;
     }
-    lines.iter().try_for_each(|line| rows.push(settings.split(line)?))?;
+    lines
+        .iter()
+        .try_for_each(|line| rows.push(settings.split(line)?))?;
     let columns = columns(settings, &names, &rows)?;
     if settings.as_json {
-        return print_json(&settings.title.as_deref().unwrap_or(b"table").to_str_lossy(), &columns, &rows, out);
+        return print_json(
+            &settings.title.as_deref().unwrap_or(b"table").to_str_lossy(),
+            &columns,
+            &rows,
+            out,
+        );
     }
     for row in rows.iter() {
         for (position, column) in columns.iter().enumerate() {
             tick()?;
             let (cell, is_last) = (column.cell(row), position + 1 == columns.len());
-            let padding =
-                if is_last && (cell.is_empty() || !column.is_right) { 0 } else { column.width - cell_width(cell) };
+            let padding = if is_last && (cell.is_empty() || !column.is_right) {
+                0
+            } else {
+                column.width - cell_width(cell)
+            };
             out.repeat(b' ', if column.is_right { padding } else { 0 })?;
             out.write(cell.as_bytes())?;
             out.repeat(b' ', if column.is_right { 0 } else { padding })?;
-            out.write(if is_last { b"\n" } else { settings.gap.as_deref().unwrap_or(b"  ") })?;
+            out.write(if is_last {
+                b"\n"
+            } else {
+                settings.gap.as_deref().unwrap_or(b"  ")
+            })?;
         }
     }
     Ok(())
@@ -99,30 +128,60 @@ pub(super) fn print(settings: &Settings, lines: &[String], out: &Output) -> Resu
 fn cell_width(cell: &str) -> usize {
     let mut pieces = cell.split("\x1b[");
     let plain = pieces.next().map_or(0, text_width);
-    plain + pieces.map(|piece| text_width(piece.split_once('m').map_or(piece, |(_, text)| text))).sum::<usize>()
+    plain
+        + pieces
+            .map(|piece| text_width(piece.split_once('m').map_or(piece, |(_, text)| text)))
+            .sum::<usize>()
 }
 
 /// The columns that are shown, in their order.
-fn columns<'a>(settings: &Settings, names: &[&'a str], rows: &[Buffer<&str>]) -> Result<Buffer<Column<'a>>> {
+fn columns<'a>(
+    settings: &Settings,
+    names: &[&'a str],
+    rows: &[Buffer<&str>],
+) -> Result<Buffer<Column<'a>>> {
     let mut columns = Buffer::new();
-    for index in 0..rows.iter().map(|row| row.len()).fold(names.len(), usize::max) {
-        columns.push(Column { index, name: names.get(index).copied().unwrap_or_default(), ..Column::default() })?;
+    for index in 0..rows
+        .iter()
+        .map(|row| row.len())
+        .fold(names.len(), usize::max)
+    {
+        columns.push(Column {
+            index,
+            name: names.get(index).copied().unwrap_or_default(),
+            ..Column::default()
+        })?;
     }
     for (index, cell) in rows.iter().flat_map(|row| row.iter().enumerate()) {
         tick_bytes(cell.len())?;
         columns[index].width = columns[index].width.max(cell_width(cell));
     }
-    mark(&mut columns, &settings.right, |column, _| column.is_right = true)?;
-    mark(&mut columns, &settings.hidden, |column, _| column.is_hidden = true)?;
-    mark(&mut columns, &settings.order, |column, rank| column.rank = Some(rank))?;
+    mark(&mut columns, &settings.right, |column, _| {
+        column.is_right = true
+    })?;
+    mark(&mut columns, &settings.hidden, |column, _| {
+        column.is_hidden = true
+    })?;
+    mark(&mut columns, &settings.order, |column, rank| {
+        column.rank = Some(rank)
+    })?;
     columns.retain(|column| !column.is_hidden);
     columns.sort_by_key(|column| column.rank.unwrap_or(usize::MAX));
     Ok(columns)
 }
 
 /// Applies `change` to the columns that `list` names, with their place in it.
-fn mark(columns: &mut [Column], list: &Option<Vec<u8>>, change: fn(&mut Column, usize)) -> Result<()> {
-    for (rank, item) in list.iter().flat_map(|list| list.split_str(",")).filter(|item| !item.is_empty()).enumerate() {
+fn mark(
+    columns: &mut [Column],
+    list: &Option<Vec<u8>>,
+    change: fn(&mut Column, usize),
+) -> Result<()> {
+    for (rank, item) in list
+        .iter()
+        .flat_map(|list| list.split_str(","))
+        .filter(|item| !item.is_empty())
+        .enumerate()
+    {
         tick_bytes(8 * columns.len())?;
         let number = parse_number::<usize>(item, "").ok();
         let is_meant = |column: &&mut Column| match number {
@@ -131,7 +190,10 @@ fn mark(columns: &mut [Column], list: &Option<Vec<u8>>, change: fn(&mut Column, 
         };
         let mut meant = columns.iter_mut().filter(is_meant).peekable();
         if meant.peek().is_none() && number.is_none() && item != b"-" {
-            return Err(Error::new(format_args!("undefined column name '{}'", item.as_bstr())));
+            return Err(Error::new(format_args!(
+                "undefined column name '{}'",
+                item.as_bstr()
+            )));
         }
         meant.for_each(|column| change(column, rank));
     }
@@ -141,7 +203,10 @@ fn mark(columns: &mut [Column], list: &Option<Vec<u8>>, change: fn(&mut Column, 
 fn print_json(title: &str, columns: &[Column], rows: &[Buffer<&str>], out: &Output) -> Result<()> {
     if let Some(Column { index, .. }) = columns.iter().find(|column| column.name.is_empty()) {
         let line = rows.iter().take_while(|row| row.len() <= *index).count() + 1;
-        return Err(Error::new(format_args!("line {line}: for JSON the name of the column {} is required", index + 1)));
+        return Err(Error::new(format_args!(
+            "line {line}: for JSON the name of the column {} is required",
+            index + 1
+        )));
     }
     out.write(b"{\n   ")?;
     print_string(&title.to_ascii_lowercase(), out)?;
@@ -151,7 +216,11 @@ fn print_json(title: &str, columns: &[Column], rows: &[Buffer<&str>], out: &Outp
             out.write(&b",\n         "[usize::from(position == 0)..])?;
             print_string(&column.name.to_ascii_lowercase(), out)?;
             out.write(b": ")?;
-            if column.cell(row).is_empty() { out.write(b"null") } else { print_string(column.cell(row), out) }?;
+            if column.cell(row).is_empty() {
+                out.write(b"null")
+            } else {
+                print_string(column.cell(row), out)
+            }?;
         }
         out.write(b"\n      }")?;
     }

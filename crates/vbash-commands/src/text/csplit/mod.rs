@@ -30,17 +30,30 @@ pub(super) struct Settings {
 }
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::value("-b --suffix-format", "FORMAT", "the default is %02d", |s, format| {
-        set(&mut s.suffix, parse_suffix(format)?)
+    Opt::value(
+        "-b --suffix-format",
+        "FORMAT",
+        "the default is %02d",
+        |s, format| set(&mut s.suffix, parse_suffix(format)?),
+    ),
+    Opt::value("-f --prefix", "PREFIX", "the default is xx", |s, prefix| {
+        set(&mut s.prefix, prefix)
     }),
-    Opt::value("-f --prefix", "PREFIX", "the default is xx", |s, prefix| set(&mut s.prefix, prefix)),
-    Opt::flag("-k --keep-files", "keep the pieces after an error", |s| s.keep_files = true),
-    Opt::flag("--suppress-matched", "drop the line at each cut", |s| s.suppress_matched = true),
+    Opt::flag("-k --keep-files", "keep the pieces after an error", |s| {
+        s.keep_files = true
+    }),
+    Opt::flag("--suppress-matched", "drop the line at each cut", |s| {
+        s.suppress_matched = true
+    }),
     Opt::value("-n --digits", "N", "the default is 2", |s, n| {
         set(&mut s.digits, parse_within(n, .., "invalid number")?)
     }),
-    Opt::flag("-s -q --quiet --silent", "do not print the sizes", |s| s.quiet = true),
-    Opt::flag("-z --elide-empty-files", "make no empty piece", |s| s.elide_empty = true),
+    Opt::flag("-s -q --quiet --silent", "do not print the sizes", |s| {
+        s.quiet = true
+    }),
+    Opt::flag("-z --elide-empty-files", "make no empty piece", |s| {
+        s.elide_empty = true
+    }),
 ];
 
 fn parse_suffix(format: &[u8]) -> Result<Template> {
@@ -48,7 +61,10 @@ fn parse_suffix(format: &[u8]) -> Result<Template> {
         Error::new(match fault {
             Fault::NoDirective => "missing % conversion specification in suffix".into(),
             Fault::Unfinished => "missing conversion specifier in suffix".into(),
-            Fault::Unknown(letter) => format!("invalid conversion specifier in suffix: {}", char::from(letter)),
+            Fault::Unknown(letter) => format!(
+                "invalid conversion specifier in suffix: {}",
+                char::from(letter)
+            ),
             Fault::TooMany => "too many % conversion specifications in suffix".into(),
         })
     })
@@ -56,13 +72,23 @@ fn parse_suffix(format: &[u8]) -> Result<Template> {
 
 fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
     require_operands(&operands, 2)?;
-    let mut input = cx.input(&operands[0]).context(|| format!("cannot open {} for reading", quote(&operands[0])))?;
+    let mut input = cx
+        .input(&operands[0])
+        .context(|| format!("cannot open {} for reading", quote(&operands[0])))?;
     let patterns = pattern::parse(cx, &operands[1..])?;
     let text = input.read_all().context(|| "read error")?;
     let lines = index_lines(&text, b'\n')?;
-    let mut cutter = Cutter { cx, settings: &settings, lines: &lines, used: 0, searched: 0, pieces: 0 };
+    let mut cutter = Cutter {
+        cx,
+        settings: &settings,
+        lines: &lines,
+        used: 0,
+        searched: 0,
+        pieces: 0,
+    };
     if cx.attempt(cutter.cut_all(&patterns))?.is_none() && !settings.keep_files {
-        (0..cutter.pieces).try_for_each(|number| cx.remove_file(&cutter.name(number)?).optional().map(drop))?;
+        (0..cutter.pieces)
+            .try_for_each(|number| cx.remove_file(&cutter.name(number)?).optional().map(drop))?;
     }
     Ok(())
 }
@@ -91,8 +117,14 @@ impl Cutter<'_> {
             for repetition in 0..=pattern.repeats.unwrap_or(usize::MAX) {
                 tick()?;
                 let miss = match &pattern.place {
-                    Place::Line(line) => self.cut_at_line(line.saturating_mul(repetition + 1) - 1)?,
-                    Place::Match { regex, offset, discards } => self.cut_at_match(regex, *offset, *discards)?,
+                    Place::Line(line) => {
+                        self.cut_at_line(line.saturating_mul(repetition + 1) - 1)?
+                    }
+                    Place::Match {
+                        regex,
+                        offset,
+                        discards,
+                    } => self.cut_at_match(regex, *offset, *discards)?,
                 };
                 let problem = match miss {
                     None => continue,
@@ -100,8 +132,15 @@ impl Cutter<'_> {
                     Some(Miss::NoMatch) => "match not found",
                     Some(Miss::OutOfRange) => "line number out of range",
                 };
-                let when = if repetition > 0 { format!(" on repetition {repetition}") } else { String::new() };
-                return Err(Error::new(format_args!("{}: {problem}{when}", quote_value(pattern.text))));
+                let when = if repetition > 0 {
+                    format!(" on repetition {repetition}")
+                } else {
+                    String::new()
+                };
+                return Err(Error::new(format_args!(
+                    "{}: {problem}{when}",
+                    quote_value(pattern.text)
+                )));
             }
         }
         self.take(self.lines.len(), false)
@@ -119,15 +158,24 @@ impl Cutter<'_> {
         Ok(is_past.then_some(Miss::OutOfRange))
     }
 
-    fn cut_at_match(&mut self, regex: &Regex, offset: isize, discards: bool) -> Result<Option<Miss>> {
+    fn cut_at_match(
+        &mut self,
+        regex: &Regex,
+        offset: isize,
+        discards: bool,
+    ) -> Result<Option<Miss>> {
         let mut found = self.searched.max(self.used);
-        while found < self.lines.len() && !regex.is_match(without_terminator(self.lines[found], b'\n'))? {
+        while found < self.lines.len()
+            && !regex.is_match(without_terminator(self.lines[found], b'\n'))?
+        {
             found += 1;
         }
         if found >= self.lines.len() {
             return self.take(found, discards).map(|()| Some(Miss::NoMatch));
         }
-        let end = found.checked_add_signed(offset).filter(|&end| end >= self.used);
+        let end = found
+            .checked_add_signed(offset)
+            .filter(|&end| end >= self.used);
         self.take(end.unwrap_or(0), discards)?;
         let miss = (end != Some(self.used)).then_some(Miss::OutOfRange);
         self.searched = found.max(self.used) + 1;
@@ -136,7 +184,10 @@ impl Cutter<'_> {
     }
 
     fn drop_matched(&mut self) {
-        self.used = self.lines.len().min(self.used + usize::from(self.settings.suppress_matched));
+        self.used = self
+            .lines
+            .len()
+            .min(self.used + usize::from(self.settings.suppress_matched));
     }
 
     /// Makes a piece of the unused lines before `end`.
@@ -148,18 +199,33 @@ impl Cutter<'_> {
         }
         let out = super::output_to(self.cx, Some(&self.name(self.pieces)?))?;
         self.pieces += 1;
-        lines.iter().try_for_each(|line| out.write(line)).and_then(|()| out.flush())?;
+        lines
+            .iter()
+            .try_for_each(|line| out.write(line))
+            .and_then(|()| out.flush())?;
         if self.settings.quiet {
             Ok(())
         } else {
-            writeln!(self.cx.out, "{}", lines.iter().map(|line| line.len()).sum::<usize>())
+            writeln!(
+                self.cx.out,
+                "{}",
+                lines.iter().map(|line| line.len()).sum::<usize>()
+            )
         }
     }
 
     fn name(&self, number: u64) -> Result<Buffer> {
         let mut name = Buffer::adopt(self.settings.prefix.clone().unwrap_or_else(|| b"xx".into()))?;
-        let padded = Spec { zero_pad: true, width: self.settings.digits.unwrap_or(2), ..Spec::default() };
-        let plain = Template { spec: padded, conversion: b'd', ..Template::default() };
+        let padded = Spec {
+            zero_pad: true,
+            width: self.settings.digits.unwrap_or(2),
+            ..Spec::default()
+        };
+        let plain = Template {
+            spec: padded,
+            conversion: b'd',
+            ..Template::default()
+        };
         let suffix = self.settings.suffix.as_ref().unwrap_or(&plain);
         name.extend_from_slice(&suffix.before)?;
         suffix.spec.unsigned(suffix.conversion, number, &mut name)?;

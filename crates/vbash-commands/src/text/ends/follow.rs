@@ -32,17 +32,27 @@ pub(super) fn follow(
     mut headers: Headers,
 ) -> Result<()> {
     let is_stream = |entry: &Watched| {
-        entry.file.as_ref().is_some_and(|file| !file.metadata().is_ok_and(|metadata| metadata.is_file()))
+        entry
+            .file
+            .as_ref()
+            .is_some_and(|file| !file.metadata().is_ok_and(|metadata| metadata.is_file()))
     };
     watched.retain(|entry| !is_stream(entry));
     let mut last_shown = watched.iter().rposition(|entry| entry.file.is_some());
     while !watched.is_empty() {
-        let is_last_look = following.pid.map(|pid| cx.kill(pid, None).optional()).transpose()? == Some(None);
+        let is_last_look = following
+            .pid
+            .map(|pid| cx.kill(pid, None).optional())
+            .transpose()?
+            == Some(None);
         for (index, entry) in watched.iter_mut().enumerate() {
             if entry.has_grown(cx)? && last_shown.replace(index) != Some(index) {
                 headers.print(entry.name, &cx.out)?;
             }
-            entry.file.iter().try_for_each(|file| Input::new(file.clone()).copy_to(&cx.out).map(drop))?;
+            entry
+                .file
+                .iter()
+                .try_for_each(|file| Input::new(file.clone()).copy_to(&cx.out).map(drop))?;
             if entry.name != b"-" && (following.by_name == Some(true) || entry.file.is_none()) {
                 entry.reopen(cx)?;
             }
@@ -61,10 +71,15 @@ pub(super) fn follow(
 
 impl Watched<'_> {
     fn has_grown(&self, cx: &Context) -> Result<bool> {
-        let Some(file) = &self.file else { return Ok(false) };
+        let Some(file) = &self.file else {
+            return Ok(false);
+        };
         let size = file.metadata()?.size;
         if size < file.position()? {
-            cx.warn(format_args!("{}: file truncated", quote_if_needed(self.name)))?;
+            cx.warn(format_args!(
+                "{}: file truncated",
+                quote_if_needed(self.name)
+            ))?;
             file.seek(SeekFrom::Start(0))?;
         }
         Ok(size > file.position()?)
@@ -80,7 +95,11 @@ impl Watched<'_> {
             (Some(_), None) => "has appeared;  following new file",
             (None, Some(_)) => "has become inaccessible: No such file or directory",
         };
-        self.file = if named.is_some() { cx.open(self.name, Open::READ).optional()? } else { None };
+        self.file = if named.is_some() {
+            cx.open(self.name, Open::READ).optional()?
+        } else {
+            None
+        };
         cx.warn(format_args!("{} {news}", quote(self.name)))
     }
 }

@@ -22,10 +22,12 @@ impl Unit {
         let (found, len) = match self {
             _ if wanted == 0 => (0, 0),
             Self::Bytes => (wanted.min(bytes.len()), wanted.min(bytes.len())),
-            Self::Lines { terminator } => match memchr::memchr_iter(terminator, bytes).nth(wanted - 1) {
-                Some(at) => (wanted, at + 1),
-                None => (bytecount::count(bytes, terminator), bytes.len()),
-            },
+            Self::Lines { terminator } => {
+                match memchr::memchr_iter(terminator, bytes).nth(wanted - 1) {
+                    Some(at) => (wanted, at + 1),
+                    None => (bytecount::count(bytes, terminator), bytes.len()),
+                }
+            }
         };
         *count -= found as u64;
         len
@@ -39,7 +41,9 @@ impl Unit {
             Self::Bytes => bytes.len().checked_sub(count),
             Self::Lines { terminator } => {
                 let (_, before_last) = bytes.split_last()?;
-                memchr::memrchr_iter(terminator, before_last).nth(count - 1).map(|at| at + 1)
+                memchr::memrchr_iter(terminator, before_last)
+                    .nth(count - 1)
+                    .map(|at| at + 1)
             }
         }
     }
@@ -63,12 +67,20 @@ impl Unit {
     }
 
     /// Passes all but the last `count` units of `input` to `pass`. Those are then what `input` has at hand.
-    fn pass_all_but_last(self, input: &mut Input, count: u64, mut pass: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+    fn pass_all_but_last(
+        self,
+        input: &mut Input,
+        count: u64,
+        mut pass: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
         loop {
             // Doubling keeps the cost of looking back linear.
             let wanted = 2 * input.buffered().len() + 1;
             let held = input.peek(wanted)?;
-            let (is_all, start) = (held.len() < wanted, self.start_of_last(held, count).unwrap_or(0));
+            let (is_all, start) = (
+                held.len() < wanted,
+                self.start_of_last(held, count).unwrap_or(0),
+            );
             pass(&held[..start])?;
             input.consume(start);
             if is_all {
@@ -86,33 +98,60 @@ struct Headers {
 
 impl Headers {
     fn new(verbose: Option<bool>, files: &[Vec<u8>]) -> Self {
-        Self { is_on: verbose.unwrap_or(files.len() > 1), is_first: true }
+        Self {
+            is_on: verbose.unwrap_or(files.len() > 1),
+            is_first: true,
+        }
     }
 
     fn print(&mut self, name: &[u8], out: &Output) -> Result<()> {
-        let gap: &[u8] = if std::mem::take(&mut self.is_first) { b"" } else { b"\n" };
-        if self.is_on { out.line(&[gap, b"==> ", shown(name), b" <=="].concat()) } else { Ok(()) }
+        let gap: &[u8] = if std::mem::take(&mut self.is_first) {
+            b""
+        } else {
+            b"\n"
+        };
+        if self.is_on {
+            out.line(&[gap, b"==> ", shown(name), b" <=="].concat())
+        } else {
+            Ok(())
+        }
     }
 }
 
 fn shown(name: &[u8]) -> &[u8] {
-    if name == b"-" { b"standard input" } else { name }
+    if name == b"-" {
+        b"standard input"
+    } else {
+        name
+    }
 }
 
 fn open(cx: &Context, name: &[u8]) -> Result<Option<Input>> {
-    cx.attempt(cx.input(name).context(|| format!("cannot open {} for reading", quote(shown(name)))))
+    cx.attempt(
+        cx.input(name)
+            .context(|| format!("cannot open {} for reading", quote(shown(name)))),
+    )
 }
 
 /// Reports a failure to read, and passes any other on.
 fn report_unreadable(cx: &Context, name: &[u8], result: Result<()>) -> Result<()> {
     match result {
-        Err(error @ Error::Os(_)) => cx.report(error.context(format_args!("error reading {}", quote(shown(name))))),
+        Err(error @ Error::Os(_)) => {
+            cx.report(error.context(format_args!("error reading {}", quote(shown(name)))))
+        }
         other => other,
     }
 }
 
 /// A count, and whether `sign` stood before it.
 fn parse_count(text: &[u8], sign: u8, in_bytes: bool) -> Result<(u64, bool)> {
-    let complaint = if in_bytes { "invalid number of bytes" } else { "invalid number of lines" };
-    Ok((parse_size(text.strip_prefix(b"-").unwrap_or(text), complaint)?, text.first() == Some(&sign)))
+    let complaint = if in_bytes {
+        "invalid number of bytes"
+    } else {
+        "invalid number of lines"
+    };
+    Ok((
+        parse_size(text.strip_prefix(b"-").unwrap_or(text), complaint)?,
+        text.first() == Some(&sign),
+    ))
 }

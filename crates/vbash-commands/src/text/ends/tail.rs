@@ -12,8 +12,14 @@ use crate::text::terminator;
 
 const BLOCK: u64 = 64 << 10;
 
-pub(in crate::text) static TAIL: Tool<Settings> =
-    Tool::new("tail", "[OPTION]... [FILE]...", "Print the end of files", OPTIONS, run).rewrite(traditional);
+pub(in crate::text) static TAIL: Tool<Settings> = Tool::new(
+    "tail",
+    "[OPTION]... [FILE]...",
+    "Print the end of files",
+    OPTIONS,
+    run,
+)
+.rewrite(traditional);
 
 #[derive(Default)]
 pub(in crate::text) struct Settings {
@@ -26,37 +32,95 @@ pub(in crate::text) struct Settings {
 }
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::value("-c --bytes", "[+]NUM", "the last NUM bytes, or with + all from byte NUM on", |s, count| {
-        parse_count(count, b'+', true).map(|count| (s.count, s.in_bytes) = (Some(count), true))
-    }),
-    Opt::value("-n --lines", "[+]NUM", "the same in lines; the default is 10", |s, count| {
-        parse_count(count, b'+', false).map(|count| (s.count, s.in_bytes) = (Some(count), false))
-    }),
-    Opt::optional_long("-f --follow", "name|descriptor", "go on printing what is added", |s, how| {
-        set(
-            &mut s.following.by_name,
-            choose("--follow", how.unwrap_or(b"descriptor"), &[("descriptor", false), ("name", true)])?,
-        )
-    }),
+    Opt::value(
+        "-c --bytes",
+        "[+]NUM",
+        "the last NUM bytes, or with + all from byte NUM on",
+        |s, count| {
+            parse_count(count, b'+', true).map(|count| (s.count, s.in_bytes) = (Some(count), true))
+        },
+    ),
+    Opt::value(
+        "-n --lines",
+        "[+]NUM",
+        "the same in lines; the default is 10",
+        |s, count| {
+            parse_count(count, b'+', false)
+                .map(|count| (s.count, s.in_bytes) = (Some(count), false))
+        },
+    ),
+    Opt::optional_long(
+        "-f --follow",
+        "name|descriptor",
+        "go on printing what is added",
+        |s, how| {
+            set(
+                &mut s.following.by_name,
+                choose(
+                    "--follow",
+                    how.unwrap_or(b"descriptor"),
+                    &[("descriptor", false), ("name", true)],
+                )?,
+            )
+        },
+    ),
     Opt::flag("-F", "the same as --follow=name --retry", |s| {
         (s.following.by_name, s.following.retries) = (Some(true), true)
     }),
-    Opt::flag("--retry", "wait for a file that is missing", |s| s.following.retries = true),
-    Opt::value("--pid", "PID", "with -f, stop when this process ends", |s, pid| {
-        set(&mut s.following.pid, parse_number::<u32>(pid, "invalid PID")?)
+    Opt::flag("--retry", "wait for a file that is missing", |s| {
+        s.following.retries = true
     }),
-    Opt::value("-s --sleep-interval", "SECONDS", "with -f, look this often", |s, time| {
-        let invalid = |_| Error::new(format_args!("invalid number of seconds: {}", quote_value(time)));
-        set(&mut s.following.interval, parse_duration(time).map_err(invalid)?)
+    Opt::value(
+        "--pid",
+        "PID",
+        "with -f, stop when this process ends",
+        |s, pid| {
+            set(
+                &mut s.following.pid,
+                parse_number::<u32>(pid, "invalid PID")?,
+            )
+        },
+    ),
+    Opt::value(
+        "-s --sleep-interval",
+        "SECONDS",
+        "with -f, look this often",
+        |s, time| {
+            let invalid = |_| {
+                Error::new(format_args!(
+                    "invalid number of seconds: {}",
+                    quote_value(time)
+                ))
+            };
+            set(
+                &mut s.following.interval,
+                parse_duration(time).map_err(invalid)?,
+            )
+        },
+    ),
+    Opt::flag("-q --quiet --silent", "never print file names", |s| {
+        s.verbose = Some(false)
     }),
-    Opt::flag("-q --quiet --silent", "never print file names", |s| s.verbose = Some(false)),
-    Opt::flag("-v --verbose", "always print file names", |s| s.verbose = Some(true)),
-    Opt::flag("-z --zero-terminated", "lines end with NUL", |s| s.zero_terminated = true),
-    Opt::value("--max-unchanged-stats", "N", "has no effect: names are checked on every look", |_, n| {
-        parse_number::<u64>(n, "invalid maximum number of unchanged stats between opens").map(drop)
+    Opt::flag("-v --verbose", "always print file names", |s| {
+        s.verbose = Some(true)
     }),
+    Opt::flag("-z --zero-terminated", "lines end with NUL", |s| {
+        s.zero_terminated = true
+    }),
+    Opt::value(
+        "--max-unchanged-stats",
+        "N",
+        "has no effect: names are checked on every look",
+        |_, n| {
+            parse_number::<u64>(n, "invalid maximum number of unchanged stats between opens")
+                .map(drop)
+        },
+    ),
     Opt::digits("", |_, digits| {
-        Err(Error::new(format_args!("option used in invalid context -- {}", char::from(digits[0]))))
+        Err(Error::new(format_args!(
+            "option used in invalid context -- {}",
+            char::from(digits[0])
+        )))
     }),
 ];
 
@@ -68,10 +132,14 @@ fn traditional(args: &mut Vec<Vec<u8>>) -> Result<()> {
         [first, dashes, ..] if dashes == b"--" && args.len() <= 3 => first,
         _ => return Ok(()),
     };
-    let [sign @ (b'+' | b'-'), rest @ ..] = &first[..] else { return Ok(()) };
-    let (digits, letters) = rest.split_at(rest.iter().take_while(|byte| byte.is_ascii_digit()).count());
-    let (letters, follow) =
-        letters.strip_suffix(b"f").map_or((letters, None), |letters| (letters, Some(b"-f".to_vec())));
+    let [sign @ (b'+' | b'-'), rest @ ..] = &first[..] else {
+        return Ok(());
+    };
+    let (digits, letters) =
+        rest.split_at(rest.iter().take_while(|byte| byte.is_ascii_digit()).count());
+    let (letters, follow) = letters
+        .strip_suffix(b"f")
+        .map_or((letters, None), |letters| (letters, Some(b"-f".to_vec())));
     let (option, suffix) = match letters {
         b"" | b"c" if *sign == b'-' && digits.is_empty() => return Ok(()),
         b"" | b"l" => ("-n", ""),
@@ -79,15 +147,25 @@ fn traditional(args: &mut Vec<Vec<u8>>) -> Result<()> {
         b"b" => ("-c", "b"),
         _ => return Ok(()),
     };
-    let count =
-        [option.as_bytes(), &[*sign], if digits.is_empty() { b"10" } else { digits }, suffix.as_bytes()].concat();
+    let count = [
+        option.as_bytes(),
+        &[*sign],
+        if digits.is_empty() { b"10" } else { digits },
+        suffix.as_bytes(),
+    ]
+    .concat();
     args.splice(..1, follow.into_iter().chain([count]));
     Ok(())
 }
 
 fn run(cx: &Context, settings: Settings, mut files: Operands) -> Result<()> {
-    let unit =
-        if settings.in_bytes { Unit::Bytes } else { Unit::Lines { terminator: terminator(settings.zero_terminated) } };
+    let unit = if settings.in_bytes {
+        Unit::Bytes
+    } else {
+        Unit::Lines {
+            terminator: terminator(settings.zero_terminated),
+        }
+    };
     let (count, from_start) = settings.count.unwrap_or((10, false));
     let follows = settings.following.by_name.is_some();
     if count == 0 && !from_start && !follows {
@@ -105,21 +183,34 @@ fn run(cx: &Context, settings: Settings, mut files: Operands) -> Result<()> {
             } else {
                 skip_to_last(input, unit, count)
             };
-            report_unreadable(cx, name, skipped.and_then(|()| input.copy_to(&cx.out)).map(drop))?;
+            report_unreadable(
+                cx,
+                name,
+                skipped.and_then(|()| input.copy_to(&cx.out)).map(drop),
+            )?;
         }
         if follows {
-            watched.push(Watched { name, file: input.map(|input| input.file().clone()) });
+            watched.push(Watched {
+                name,
+                file: input.map(|input| input.file().clone()),
+            });
         }
     }
-    if follows { follow::follow(cx, &settings.following, watched, headers) } else { Ok(()) }
+    if follows {
+        follow::follow(cx, &settings.following, watched, headers)
+    } else {
+        Ok(())
+    }
 }
 
 /// A file that can seek is read backwards, a block at a time.
 fn skip_to_last(input: &mut Input, unit: Unit, count: u64) -> Result<()> {
     let metadata = input.file().metadata()?;
     // Small files may not know their size, as in the host's `/proc`.
-    let Some(first) =
-        input.seek(SeekFrom::Current(0)).optional()?.filter(|_| metadata.is_file() && metadata.size > BLOCK)
+    let Some(first) = input
+        .seek(SeekFrom::Current(0))
+        .optional()?
+        .filter(|_| metadata.is_file() && metadata.size > BLOCK)
     else {
         return unit.pass_all_but_last(input, count, |_| Ok(()));
     };

@@ -57,24 +57,45 @@ pub(super) fn plan(words: &[Word], shape: &Shape) -> Vec<Line> {
     let mut lines = vec![Line::default(); words.len() + 1];
     let difference = |a: usize, b: usize| (a.abs_diff(b).min(1 << 20) as i64 * 10).pow(2);
     for start in (0..words.len()).rev() {
-        let mut best = Line { cost: i64::MAX, ..Line::default() };
-        let mut len = words[start].len + if start == 0 { shape.first_indent } else { shape.other_indent };
+        let mut best = Line {
+            cost: i64::MAX,
+            ..Line::default()
+        };
+        let mut len = words[start].len
+            + if start == 0 {
+                shape.first_indent
+            } else {
+                shape.other_indent
+            };
         for end in start + 1..=words.len() {
             let (next, is_last) = (lines[end], end == words.len());
-            let mut cost = next.cost + shape.above.filter(|_| start == 0).map_or(0, |above| difference(len, above) / 2);
+            let mut cost = next.cost
+                + shape
+                    .above
+                    .filter(|_| start == 0)
+                    .map_or(0, |above| difference(len, above) / 2);
             if !is_last {
                 cost += difference(len, shape.goal)
-                    + if next.end < words.len() { difference(len, next.len) / 2 } else { 0 };
+                    + if next.end < words.len() {
+                        difference(len, next.len) / 2
+                    } else {
+                        0
+                    };
             }
             if cost < best.cost {
                 best = Line { end, len, cost };
             }
-            len += words.get(end).map_or(0, |word| words[end - 1].space_after + word.len);
+            len += words
+                .get(end)
+                .map_or(0, |word| words[end - 1].space_after + word.len);
             if len >= shape.width {
                 break;
             }
         }
-        lines[start] = Line { cost: best.cost + break_cost(&words[..start], &words[start]), ..best };
+        lines[start] = Line {
+            cost: best.cost + break_cost(&words[..start], &words[start]),
+            ..best
+        };
     }
     lines
 }
@@ -87,15 +108,22 @@ fn break_cost(before: &[Word], word: &Word) -> i64 {
         [.., earlier, last] if earlier.ends_sentence => WIDOW / (last.len as i64 + 2),
         _ => 0,
     };
-    let orphan = if word.ends_sentence { ORPHAN / (word.len as i64 + 2) } else { 0 };
+    let orphan = if word.ends_sentence {
+        ORPHAN / (word.len as i64 + 2)
+    } else {
+        0
+    };
     LINE + after + if word.opens { BEFORE_BRACKET } else { orphan }
 }
 
 /// The word before which it is cheapest to print what there is of a paragraph.
 pub(super) fn best_pause(lines: &[Line]) -> usize {
     let count = lines.len() - 1;
-    let starts =
-        std::iter::successors(Some(lines[0].end), |&start| Some(lines[start].end)).take_while(|&start| start < count);
+    let starts = std::iter::successors(Some(lines[0].end), |&start| Some(lines[start].end))
+        .take_while(|&start| start < count);
     let cost = |start: usize| lines[start].cost - lines[lines[start].end].cost;
-    starts.zip(0..).min_by_key(|&(start, number)| cost(start) + number * LATER_BREAK).map_or(count, |(start, _)| start)
+    starts
+        .zip(0..)
+        .min_by_key(|&(start, number)| cost(start) + number * LATER_BREAK)
+        .map_or(count, |(start, _)| start)
 }

@@ -40,8 +40,18 @@ impl Charset {
             "ASCII" | "US-ASCII" => return Some(Self::Ascii),
             "ISO-8859-1" | "LATIN1" => return Some(Self::Latin1),
             "UTF-8" => return Some(Self::Utf8),
-            _ if name.starts_with("UTF-16") => return Some(Self::Wide { size: 2, is_big_endian }),
-            _ if name.starts_with("UTF-32") => return Some(Self::Wide { size: 4, is_big_endian }),
+            _ if name.starts_with("UTF-16") => {
+                return Some(Self::Wide {
+                    size: 2,
+                    is_big_endian,
+                });
+            }
+            _ if name.starts_with("UTF-32") => {
+                return Some(Self::Wide {
+                    size: 4,
+                    is_big_endian,
+                });
+            }
             "LATIN-9" => "ISO-8859-15",
             "CP932" => "SHIFT_JIS",
             "CP949" => "EUC-KR",
@@ -53,17 +63,32 @@ impl Charset {
     /// The character that starts `bytes`, which are not empty.
     pub(in crate::text) fn decode(self, bytes: &[u8]) -> Decoded {
         match self {
-            Self::Wide { size, is_big_endian } => decode_wide(bytes, size, is_big_endian == Some(true)),
-            _ if self == Self::Latin1 || bytes[0].is_ascii() => Decoded::Character(bytes[0].into(), 1),
+            Self::Wide {
+                size,
+                is_big_endian,
+            } => decode_wide(bytes, size, is_big_endian == Some(true)),
+            _ if self == Self::Latin1 || bytes[0].is_ascii() => {
+                Decoded::Character(bytes[0].into(), 1)
+            }
             Self::Utf8 => match bstr::decode_utf8(bytes) {
                 (Some(c), len) => Decoded::Character(c, len),
-                (None, len) if len == bytes.len() && (0xc2..=0xf4).contains(&bytes[0]) => Decoded::Incomplete,
+                (None, len) if len == bytes.len() && (0xc2..=0xf4).contains(&bytes[0]) => {
+                    Decoded::Incomplete
+                }
                 (None, len) => Decoded::Invalid(len),
             },
-            Self::Legacy(encoding) => (1..=bytes.len().min(if encoding.is_single_byte() { 1 } else { MAX_LEN }))
+            Self::Legacy(encoding) => (1..=bytes.len().min(if encoding.is_single_byte() {
+                1
+            } else {
+                MAX_LEN
+            }))
                 .find_map(|len| {
-                    let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes[..len])?;
-                    text.chars().next().filter(|&c| !is_hole(encoding, c)).map(|c| Decoded::Character(c, len))
+                    let text = encoding
+                        .decode_without_bom_handling_and_without_replacement(&bytes[..len])?;
+                    text.chars()
+                        .next()
+                        .filter(|&c| !is_hole(encoding, c))
+                        .map(|c| Decoded::Character(c, len))
                 })
                 .unwrap_or(Decoded::Invalid(1)),
             Self::Ascii | Self::Latin1 => Decoded::Invalid(1),
@@ -75,13 +100,26 @@ impl Charset {
         match self {
             Self::Utf8 => Some(c.encode_utf8(target).len()),
             Self::Ascii | Self::Latin1 => {
-                target[0] = u8::try_from(c).ok().filter(|byte| byte.is_ascii() || self == Self::Latin1)?;
+                target[0] = u8::try_from(c)
+                    .ok()
+                    .filter(|byte| byte.is_ascii() || self == Self::Latin1)?;
                 Some(1)
             }
-            Self::Wide { size, is_big_endian } => {
+            Self::Wide {
+                size,
+                is_big_endian,
+            } => {
                 let mut pair = [0; 2];
-                let len = if size == 2 { 2 * c.encode_utf16(&mut pair).len() } else { 4 };
-                let code = if size == 2 { u32::from(pair[0]) | u32::from(pair[1]) << 16 } else { c.into() };
+                let len = if size == 2 {
+                    2 * c.encode_utf16(&mut pair).len()
+                } else {
+                    4
+                };
+                let code = if size == 2 {
+                    u32::from(pair[0]) | u32::from(pair[1]) << 16
+                } else {
+                    c.into()
+                };
                 target[..4].copy_from_slice(&code.to_le_bytes());
                 if is_big_endian == Some(true) {
                     target.chunks_mut(size).for_each(<[u8]>::reverse);
@@ -108,7 +146,11 @@ fn is_hole(encoding: &'static Encoding, c: char) -> bool {
 fn decode_wide(bytes: &[u8], size: usize, is_big_endian: bool) -> Decoded {
     let mut units = bytes.chunks_exact(size).map(|unit| {
         let append = |code: u32, &byte: &u8| code << 8 | u32::from(byte);
-        if is_big_endian { unit.iter().fold(0, append) } else { unit.iter().rfold(0, append) }
+        if is_big_endian {
+            unit.iter().fold(0, append)
+        } else {
+            unit.iter().rfold(0, append)
+        }
     });
     match (units.next(), units.next()) {
         (None, _) => Decoded::Incomplete,
@@ -117,6 +159,8 @@ fn decode_wide(bytes: &[u8], size: usize, is_big_endian: bool) -> Decoded {
             let code = 0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00);
             char::from_u32(code).map_or(Decoded::Invalid(size), |c| Decoded::Character(c, 4))
         }
-        (Some(code), _) => char::from_u32(code).map_or(Decoded::Invalid(size), |c| Decoded::Character(c, size)),
+        (Some(code), _) => {
+            char::from_u32(code).map_or(Decoded::Invalid(size), |c| Decoded::Character(c, size))
+        }
     }
 }

@@ -18,9 +18,17 @@ pub(super) fn likeness(c: char) -> String {
             .map(|row| row.1.into())
     };
     let taken_apart = || {
-        let parts = std::iter::once(c).nfkd().filter(|&part| !is_combining_mark(part));
+        let parts = std::iter::once(c)
+            .nfkd()
+            .filter(|&part| !is_combining_mark(part));
         let text: String = parts
-            .map(|part| if part.is_ascii() { Some(part.to_string()) } else { stand_in(part) })
+            .map(|part| {
+                if part.is_ascii() {
+                    Some(part.to_string())
+                } else {
+                    stand_in(part)
+                }
+            })
             .collect::<Option<_>>()?;
         match text.as_str() {
             " " if !c.is_whitespace() => None,
@@ -28,5 +36,7 @@ pub(super) fn likeness(c: char) -> String {
             _ => Some(text),
         }
     };
-    stand_in(c).or_else(taken_apart).unwrap_or_else(|| "?".into())
+    stand_in(c)
+        .or_else(taken_apart)
+        .unwrap_or_else(|| "?".into())
 }

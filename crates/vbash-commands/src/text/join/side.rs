@@ -16,14 +16,23 @@ pub(super) struct Line {
 
 impl Line {
     fn split(text: &[u8], separator: Option<u8>, key_field: usize) -> Result<Self> {
-        let mut line = Self { key_field, ..Self::default() };
+        let mut line = Self {
+            key_field,
+            ..Self::default()
+        };
         line.text.extend_from_slice(text)?;
         let mut start = 0;
-        for field in text.split(|byte| separator.map_or(is_blank(byte), |separator| *byte == separator)) {
+        for field in
+            text.split(|byte| separator.map_or(is_blank(byte), |separator| *byte == separator))
+        {
             tick()?;
             let end = start + field.len();
             // Blanks at the end of a line start one last, empty field.
-            let is_field = if end == text.len() { !line.fields.is_empty() } else { separator.is_some() };
+            let is_field = if end == text.len() {
+                !line.fields.is_empty()
+            } else {
+                separator.is_some()
+            };
             if is_field || !field.is_empty() {
                 line.fields.push(start..end)?;
             }
@@ -38,7 +47,9 @@ impl Line {
 
     /// Empty if there is no such field.
     pub(super) fn field(&self, index: usize) -> &[u8] {
-        self.fields.get(index).map_or(&[], |range| &self.text[range.clone()])
+        self.fields
+            .get(index)
+            .map_or(&[], |range| &self.text[range.clone()])
     }
 
     pub(super) fn key(&self) -> &[u8] {
@@ -47,7 +58,10 @@ impl Line {
 
     pub(super) fn compare(&self, other: &Self, ignore_case: bool) -> Ordering {
         if ignore_case {
-            self.key().iter().map(u8::to_ascii_uppercase).cmp(other.key().iter().map(u8::to_ascii_uppercase))
+            self.key()
+                .iter()
+                .map(u8::to_ascii_uppercase)
+                .cmp(other.key().iter().map(u8::to_ascii_uppercase))
         } else {
             self.key().cmp(other.key())
         }
@@ -66,17 +80,37 @@ pub(super) struct Side<'a> {
 }
 
 impl<'a> Side<'a> {
-    pub(super) fn open(cx: &'a Context<'a>, settings: &'a Settings, name: &'a [u8], index: usize) -> Result<Self> {
+    pub(super) fn open(
+        cx: &'a Context<'a>,
+        settings: &'a Settings,
+        name: &'a [u8],
+        index: usize,
+    ) -> Result<Self> {
         let (input, key_field) = (open(cx, name)?, settings.key_fields[index].unwrap_or(0));
-        let mut side = Self { cx, settings, name, input, key_field, line_number: 0, was_blamed: false, next: None };
+        let mut side = Self {
+            cx,
+            settings,
+            name,
+            input,
+            key_field,
+            line_number: 0,
+            was_blamed: false,
+            next: None,
+        };
         side.take(false).map(|_| side)
     }
 
     /// The next line. With `checks_order`, the one after it must not sort before it.
     pub(super) fn take(&mut self, checks_order: bool) -> Result<Option<Line>> {
         let end = terminator(self.settings.zero_terminated);
-        let text = self.input.record(end).context(|| "read error")?.map(|text| without_terminator(text, end));
-        let read = text.map(|text| Line::split(text, self.settings.separator, self.key_field)).transpose()?;
+        let text = self
+            .input
+            .record(end)
+            .context(|| "read error")?
+            .map(|text| without_terminator(text, end));
+        let read = text
+            .map(|text| Line::split(text, self.settings.separator, self.key_field))
+            .transpose()?;
         self.line_number += 1;
         if let Some((above, line)) = self.next.as_ref().zip(read.as_ref())
             && checks_order
@@ -84,17 +118,30 @@ impl<'a> Side<'a> {
             && !std::mem::replace(&mut self.was_blamed, true)
         {
             let (name, text) = (self.name.as_bstr(), crate::format::shown(&line.text));
-            let error = Error::new(format_args!("{name}:{}: is not sorted: {text}", self.line_number));
-            if self.settings.check_order.is_some() { Err(error) } else { self.cx.report(error) }?;
+            let error = Error::new(format_args!(
+                "{name}:{}: is not sorted: {text}",
+                self.line_number
+            ));
+            if self.settings.check_order.is_some() {
+                Err(error)
+            } else {
+                self.cx.report(error)
+            }?;
         }
         Ok(std::mem::replace(&mut self.next, read))
     }
 
     /// The next line, and those after it that have the same key.
-    pub(super) fn take_group(&mut self, group: &mut Buffer<Line>, checks_order: bool) -> Result<()> {
+    pub(super) fn take_group(
+        &mut self,
+        group: &mut Buffer<Line>,
+        checks_order: bool,
+    ) -> Result<()> {
         group.clear();
         while let Some(next) = &self.next
-            && group.first().is_none_or(|first| first.compare(next, self.settings.ignore_case).is_eq())
+            && group
+                .first()
+                .is_none_or(|first| first.compare(next, self.settings.ignore_case).is_eq())
             && let Some(line) = self.take(checks_order)?
         {
             group.push(line)?;

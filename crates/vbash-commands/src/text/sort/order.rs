@@ -56,11 +56,18 @@ impl Order {
 
     fn derived_summary(&self, key: &[u8], offset: usize) -> u64 {
         match self.method {
-            Method::Text => first_bytes(&self.significant(key).skip(offset).take(8).collect::<SmallVec<[u8; 8]>>()),
+            Method::Text => first_bytes(
+                &self
+                    .significant(key)
+                    .skip(offset)
+                    .take(8)
+                    .collect::<SmallVec<[u8; 8]>>(),
+            ),
             Method::Numeric => Number::parse(key).summary(),
             Method::General => general_rank(key),
             Method::Month => month(key),
-            Method::Random => FixedState::with_seed(self.seed).hash_one(self.significant(key).collect::<Vec<u8>>()),
+            Method::Random => FixedState::with_seed(self.seed)
+                .hash_one(self.significant(key).collect::<Vec<u8>>()),
             Method::Human => {
                 let number = Number::parse(key);
                 ((number.unit_rank() + 16) as u64) << 59 | number.summary() >> 5
@@ -84,19 +91,28 @@ impl Order {
         let ordering = match self.method {
             Method::Text if !self.changes_text() => a.cmp(b),
             Method::Text => self.significant(a).cmp(self.significant(b)),
-            Method::Random => by_summary().then_with(|| self.significant(a).cmp(self.significant(b))),
+            Method::Random => {
+                by_summary().then_with(|| self.significant(a).cmp(self.significant(b)))
+            }
             Method::Numeric => Number::parse(a).compare(&Number::parse(b)),
             Method::Human => {
                 let (a, b) = (Number::parse(a), Number::parse(b));
-                a.unit_rank().cmp(&b.unit_rank()).then_with(|| a.compare(&b))
+                a.unit_rank()
+                    .cmp(&b.unit_rank())
+                    .then_with(|| a.compare(&b))
             }
-            Method::Version if self.changes_text() => {
-                compare_versions(&self.significant(a).collect::<Vec<_>>(), &self.significant(b).collect::<Vec<_>>())
-            }
+            Method::Version if self.changes_text() => compare_versions(
+                &self.significant(a).collect::<Vec<_>>(),
+                &self.significant(b).collect::<Vec<_>>(),
+            ),
             Method::Version => compare_versions(a, b),
             Method::General | Method::Month => by_summary(),
         };
-        if self.reverse { ordering.reverse() } else { ordering }
+        if self.reverse {
+            ordering.reverse()
+        } else {
+            ordering
+        }
     }
 
     fn changes_text(&self) -> bool {
@@ -111,15 +127,26 @@ impl Order {
                 !self.printable || matches!(byte, b' '..=b'~')
             }
         };
-        key.iter().filter(counts).map(|byte| if self.fold_case { byte.to_ascii_uppercase() } else { *byte })
+        key.iter().filter(counts).map(|byte| {
+            if self.fold_case {
+                byte.to_ascii_uppercase()
+            } else {
+                *byte
+            }
+        })
     }
 }
 
 #[inline]
 fn first_bytes(text: &[u8]) -> u64 {
     // Shorter text is read in pieces that overlap, since a loop's end is hard to predict.
-    let (len, byte) = (text.len(), |index: usize| u64::from(text[index]) << (56 - 8 * index));
-    match (text.first_chunk(), text.first_chunk().zip(text.last_chunk())) {
+    let (len, byte) = (text.len(), |index: usize| {
+        u64::from(text[index]) << (56 - 8 * index)
+    });
+    match (
+        text.first_chunk(),
+        text.first_chunk().zip(text.last_chunk()),
+    ) {
         (Some(eight), _) => u64::from_be_bytes(*eight) | 0xff,
         (None, Some((first, last))) => {
             u64::from(u32::from_be_bytes(*first)) << 32
@@ -164,12 +191,17 @@ struct Number<'a> {
 
 impl<'a> Number<'a> {
     fn parse(key: &'a [u8]) -> Self {
-        let digits = |text: &'a [u8]| text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count());
+        let digits = |text: &'a [u8]| {
+            text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count())
+        };
         let key = skip_blanks(key);
         let (whole, rest) = digits(key.strip_prefix(b"-").unwrap_or(key));
         let (fraction, rest) = rest.strip_prefix(b".").map_or((&b""[..], rest), digits);
         let whole = &whole[whole.iter().take_while(|&&digit| digit == b'0').count()..];
-        let fraction = &fraction[..fraction.iter().rposition(|&digit| digit != b'0').map_or(0, |last| last + 1)];
+        let fraction = &fraction[..fraction
+            .iter()
+            .rposition(|&digit| digit != b'0')
+            .map_or(0, |last| last + 1)];
         let is_zero = whole.is_empty() && fraction.is_empty();
         Self {
             is_negative: key.starts_with(b"-") && !is_zero,
@@ -184,12 +216,26 @@ impl<'a> Number<'a> {
         const DIGITS: usize = 16;
         const MAX_LEN: usize = 255;
         let count = self.whole.len() + self.fraction.len();
-        let digits = self.whole.iter().chain(self.fraction).take(if self.whole.len() < MAX_LEN { DIGITS } else { 0 });
+        let digits = self
+            .whole
+            .iter()
+            .chain(self.fraction)
+            .take(if self.whole.len() < MAX_LEN {
+                DIGITS
+            } else {
+                0
+            });
         let leading = digits.fold(0, |value, digit| value * 10 + u64::from(digit - b'0'));
         let scaled = leading * 10u64.pow(DIGITS.saturating_sub(count) as u32);
-        let magnitude =
-            1 << 63 | (self.whole.len().min(MAX_LEN) as u64) << 55 | scaled << 1 | u64::from(count > DIGITS);
-        if self.is_negative { !magnitude } else { magnitude }
+        let magnitude = 1 << 63
+            | (self.whole.len().min(MAX_LEN) as u64) << 55
+            | scaled << 1
+            | u64::from(count > DIGITS);
+        if self.is_negative {
+            !magnitude
+        } else {
+            magnitude
+        }
     }
 
     /// Whether `summary` holds all of a number's digits. A negative one's bits are all inverted.
@@ -198,14 +244,27 @@ impl<'a> Number<'a> {
     }
 
     fn compare(&self, other: &Self) -> Ordering {
-        let magnitude =
-            (self.whole.len(), self.whole, self.fraction).cmp(&(other.whole.len(), other.whole, other.fraction));
-        other.is_negative.cmp(&self.is_negative).then(if self.is_negative { magnitude.reverse() } else { magnitude })
+        let magnitude = (self.whole.len(), self.whole, self.fraction).cmp(&(
+            other.whole.len(),
+            other.whole,
+            other.fraction,
+        ));
+        other
+            .is_negative
+            .cmp(&self.is_negative)
+            .then(if self.is_negative {
+                magnitude.reverse()
+            } else {
+                magnitude
+            })
     }
 
     fn unit_rank(&self) -> isize {
         let unit = self.unit.map(|unit| if unit == b'k' { b'K' } else { unit });
-        let rank = b"KMGTPEZY".iter().position(|&known| Some(known) == unit).map_or(0, |index| index as isize + 1);
+        let rank = b"KMGTPEZY"
+            .iter()
+            .position(|&known| Some(known) == unit)
+            .map_or(0, |index| index as isize + 1);
         if self.is_negative { -rank } else { rank }
     }
 }

@@ -53,9 +53,21 @@ impl Table {
             return Err(Error::new("more than 4 GiB cannot be sorted"));
         }
         lease.grow(count.saturating_mul(size_of::<Row>()))?;
-        let (table, mut rows, mut start) = (Self { text, keys, separator }, Vec::with_capacity(count), 0);
+        let (table, mut rows, mut start) = (
+            Self {
+                text,
+                keys,
+                separator,
+            },
+            Vec::with_capacity(count),
+            0,
+        );
         for end in memchr::memchr_iter(terminator, &table.text) {
-            let mut row = Row { summary: 0, start: start as u32, len: (end - start) as u32 };
+            let mut row = Row {
+                summary: 0,
+                start: start as u32,
+                len: (end - start) as u32,
+            };
             table.summarise(&mut row, Level::default())?;
             rows.push(row);
             start = end + 1;
@@ -70,7 +82,10 @@ impl Table {
 
     #[inline]
     fn key_text(&self, key: &Key, row: Row) -> &[u8] {
-        key.locate(&self.text[row.start as usize..][..row.len as usize], self.separator)
+        key.locate(
+            &self.text[row.start as usize..][..row.len as usize],
+            self.separator,
+        )
     }
 
     #[inline]
@@ -87,20 +102,33 @@ impl Table {
     fn compare_from(&self, first_key: usize, a: Row, b: Row) -> Ordering {
         let mut orderings = self.keys[first_key..].iter().map(|key| {
             or_unwind(tick_bytes(a.len.max(b.len) as usize));
-            key.order.compare(self.key_text(key, a), self.key_text(key, b))
+            key.order
+                .compare(self.key_text(key, a), self.key_text(key, b))
         });
-        orderings.find(|ordering| ordering.is_ne()).unwrap_or(Ordering::Equal)
+        orderings
+            .find(|ordering| ordering.is_ne())
+            .unwrap_or(Ordering::Equal)
     }
 
     /// Sorts `rows`, in parts that follow one another.
-    pub(super) fn sort(self: &Arc<Self>, mut rows: Vec<Row>, lease: &mut Lease) -> Result<[Vec<Row>; 2]> {
+    pub(super) fn sort(
+        self: &Arc<Self>,
+        mut rows: Vec<Row>,
+        lease: &mut Lease,
+    ) -> Result<[Vec<Row>; 2]> {
         let sort = |table: &Self, mut rows: Vec<Row>| {
-            catch_stop(|| table.refine(&mut rows, Level::default())).flatten().map(|()| rows)
+            catch_stop(|| table.refine(&mut rows, Level::default()))
+                .flatten()
+                .map(|()| rows)
         };
         if rows.len() < PARALLEL_LINES {
             return Ok([sort(self, rows)?, Vec::new()]);
         }
-        let mut samples: Vec<u64> = rows.iter().step_by(rows.len() / 255).map(|row| row.summary).collect();
+        let mut samples: Vec<u64> = rows
+            .iter()
+            .step_by(rows.len() / 255)
+            .map(|row| row.summary)
+            .collect();
         let middle = samples.len() / 2;
         let boundary = partition(&mut rows, *samples.select_nth_unstable(middle).1)?;
         lease.grow((rows.len() - boundary) * size_of::<Row>())?;
@@ -112,17 +140,26 @@ impl Table {
     /// Sorts rows that hold their summaries of `level`, and are equal in all that comes before it.
     fn refine(&self, rows: &mut [Row], level: Level) -> Result<()> {
         sort_by_summary(rows)?;
-        for tied in rows.chunk_by_mut(|a, b| a.summary == b.summary).filter(|tied| tied.len() > 1) {
+        for tied in rows
+            .chunk_by_mut(|a, b| a.summary == b.summary)
+            .filter(|tied| tied.len() > 1)
+        {
             let (key, offset) = match self.keys[level.key].order.remainder(tied[0].summary) {
                 Remainder::Nothing if self.keys[level.key].is_plain() => continue,
                 Remainder::Nothing => (level.key + 1, Some(0)),
                 Remainder::MoreBytes => (level.key, Some(level.offset + SUMMARY_BYTES)),
                 Remainder::Unknown => (level.key, None),
             };
-            let goes_deeper = key < self.keys.len() && tied.len() >= FEW_LINES && level.depth < MAX_DEPTH;
+            let goes_deeper =
+                key < self.keys.len() && tied.len() >= FEW_LINES && level.depth < MAX_DEPTH;
             if let Some(offset) = offset.filter(|_| goes_deeper) {
-                let next = Level { key, offset, depth: level.depth + 1 };
-                tied.iter_mut().try_for_each(|row| self.summarise(row, next))?;
+                let next = Level {
+                    key,
+                    offset,
+                    depth: level.depth + 1,
+                };
+                tied.iter_mut()
+                    .try_for_each(|row| self.summarise(row, next))?;
                 self.refine(tied, next)?;
             } else {
                 tied.sort_unstable_by(|&a, &b| {
@@ -135,9 +172,17 @@ impl Table {
     }
 
     /// Gives `emit` the rows of sorted runs in order. Of equal ones, the earlier run's comes first.
-    pub(super) fn merge(&self, mut runs: Vec<&[Row]>, mut emit: impl FnMut(Row) -> Result<()>) -> Result<()> {
+    pub(super) fn merge(
+        &self,
+        mut runs: Vec<&[Row]>,
+        mut emit: impl FnMut(Row) -> Result<()>,
+    ) -> Result<()> {
         let compare = |a: Row, b: Row| a.summary.cmp(&b.summary).then_with(|| self.compare(a, b));
-        while let Some(run) = runs.iter_mut().filter(|run| !run.is_empty()).min_by(|a, b| compare(a[0], b[0])) {
+        while let Some(run) = runs
+            .iter_mut()
+            .filter(|run| !run.is_empty())
+            .min_by(|a, b| compare(a[0], b[0]))
+        {
             emit(run[0])?;
             *run = &run[1..];
             tick_bytes(32 * runs.len())?;
@@ -156,8 +201,13 @@ fn sort_by_summary(rows: &mut [Row]) -> Result<()> {
     let boundary = partition(rows, pivot)?;
     let (lower, rest) = rows.split_at_mut(boundary);
     // Where nothing is lower, setting the pivot's equals aside makes the progress.
-    let equals =
-        if lower.is_empty() { pivot.checked_add(1).map_or(Ok(rest.len()), |next| partition(rest, next))? } else { 0 };
+    let equals = if lower.is_empty() {
+        pivot
+            .checked_add(1)
+            .map_or(Ok(rest.len()), |next| partition(rest, next))?
+    } else {
+        0
+    };
     sort_by_summary(lower)?;
     sort_by_summary(&mut rest[equals..])
 }

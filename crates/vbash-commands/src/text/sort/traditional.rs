@@ -7,13 +7,22 @@ pub(super) fn rewrite(args: &mut Vec<Vec<u8>>) -> Result<()> {
     while let Some(arg) = args.get(index).filter(|arg| *arg != b"--") {
         if let Some((field, offset, letters)) = position(arg, b'+') {
             let mut key = format!("-k{}.{}{letters}", field + 1, offset + 1);
-            if let Some((field, offset, letters)) = args.get(index + 1).and_then(|next| position(next, b'-')) {
-                key += &format!(",{}.{offset}{letters}", (field + u64::from(offset > 0)).max(1));
+            if let Some((field, offset, letters)) =
+                args.get(index + 1).and_then(|next| position(next, b'-'))
+            {
+                key += &format!(
+                    ",{}.{offset}{letters}",
+                    (field + u64::from(offset > 0)).max(1)
+                );
                 args.remove(index + 1);
             }
             args[index] = key.into();
         }
-        index += if matches!(&args[index][..], b"-k" | b"-o" | b"-t") { 2 } else { 1 };
+        index += if matches!(&args[index][..], b"-k" | b"-o" | b"-t") {
+            2
+        } else {
+            1
+        };
     }
     Ok(())
 }
@@ -22,5 +31,9 @@ fn position(arg: &[u8], sign: u8) -> Option<(u64, u64, &str)> {
     let text = arg.strip_prefix(&[sign])?.to_str().ok()?;
     let numbers = text.trim_end_matches(|letter| "bdfghiMnRrV".contains(letter));
     let (field, offset) = numbers.split_once('.').unwrap_or((numbers, "0"));
-    Some((field.parse::<u32>().ok()?.into(), offset.parse::<u32>().ok()?.into(), &text[numbers.len()..]))
+    Some((
+        field.parse::<u32>().ok()?.into(),
+        offset.parse::<u32>().ok()?.into(),
+        &text[numbers.len()..],
+    ))
 }

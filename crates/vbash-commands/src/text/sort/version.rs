@@ -11,11 +11,16 @@ pub fn compare_versions(a: &[u8], b: &[u8]) -> Ordering {
         [b'.', ..] => 3,
         _ => 4,
     };
-    rank(a).cmp(&rank(b)).then_with(|| compare_runs(stem(a), stem(b))).then_with(|| compare_runs(a, b))
+    rank(a)
+        .cmp(&rank(b))
+        .then_with(|| compare_runs(stem(a), stem(b)))
+        .then_with(|| compare_runs(a, b))
 }
 
 fn stem(mut name: &[u8]) -> &[u8] {
-    while let Some(dot) = name.iter().rposition(|byte| !byte.is_ascii_alphanumeric() && *byte != b'~')
+    while let Some(dot) = name
+        .iter()
+        .rposition(|byte| !byte.is_ascii_alphanumeric() && *byte != b'~')
         && dot > 0
         && matches!(name[dot..], [b'.', b'a'..=b'z' | b'A'..=b'Z' | b'~', ..])
     {
@@ -33,10 +38,12 @@ fn compare_runs<'a>(mut a: &'a [u8], mut b: &'a [u8]) -> Ordering {
         Some(&other) => i32::from(other) + 256,
     };
     while !a.is_empty() || !b.is_empty() {
-        let (text_a, text_b) =
-            (take(&mut a, |byte| !byte.is_ascii_digit()), take(&mut b, |byte| !byte.is_ascii_digit()));
-        let mut weights =
-            (0..text_a.len().max(text_b.len())).map(|at| weight(text_a.get(at)).cmp(&weight(text_b.get(at))));
+        let (text_a, text_b) = (
+            take(&mut a, |byte| !byte.is_ascii_digit()),
+            take(&mut b, |byte| !byte.is_ascii_digit()),
+        );
+        let mut weights = (0..text_a.len().max(text_b.len()))
+            .map(|at| weight(text_a.get(at)).cmp(&weight(text_b.get(at))));
         let [number_a, number_b] = [&mut a, &mut b].map(|rest| {
             take(rest, |&byte| byte == b'0');
             take(rest, u8::is_ascii_digit)

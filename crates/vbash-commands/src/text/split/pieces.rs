@@ -20,18 +20,27 @@ impl Suffix {
         let alphabet = settings.alphabet.unwrap_or(b"abcdefghijklmnopqrstuvwxyz");
         let (radix, start) = (alphabet.len() as u64, settings.first_suffix.unwrap_or(0));
         let length_of = |number: u64| number.checked_ilog(radix).map_or(1, |log| log as usize + 1);
-        let needed =
-            count.map_or(0, |count| length_of((count - 1).saturating_add(if start < count { start } else { 0 })));
+        let needed = count.map_or(0, |count| {
+            length_of((count - 1).saturating_add(if start < count { start } else { 0 }))
+        });
         let len = settings.suffix_length.filter(|&len| len > 0);
         if len.is_some_and(|len| len < needed) {
-            return Err(Error::new(format_args!("the suffix length needs to be at least {needed}")));
+            return Err(Error::new(format_args!(
+                "the suffix length needs to be at least {needed}"
+            )));
         }
         let may_grow = len.is_none() && count.is_none() && settings.first_suffix.is_none();
         let len = len.unwrap_or(needed.max(2));
         if length_of(start) > len {
-            return Err(Error::usage("numerical suffix start value is too large for the suffix length"));
+            return Err(Error::usage(
+                "numerical suffix start value is too large for the suffix length",
+            ));
         }
-        let digit = |place| radix.checked_pow(place as u32).map_or(0, |unit| start / unit % radix) as usize;
+        let digit = |place| {
+            radix
+                .checked_pow(place as u32)
+                .map_or(0, |unit| start / unit % radix) as usize
+        };
         Ok(Self {
             alphabet,
             frozen: Vec::new(),
@@ -45,7 +54,12 @@ impl Suffix {
         if self.is_exhausted {
             return Err(Error::new("output file suffixes exhausted"));
         }
-        let text = self.frozen.iter().copied().chain(self.digits.iter().map(|&digit| self.alphabet[digit])).collect();
+        let text = self
+            .frozen
+            .iter()
+            .copied()
+            .chain(self.digits.iter().map(|&digit| self.alphabet[digit]))
+            .collect();
         self.is_exhausted = self.digits.iter_mut().rev().all(|digit| {
             *digit = (*digit + 1) % self.alphabet.len();
             *digit == 0
@@ -92,11 +106,24 @@ impl Pieces<'_> {
         if self.settings.verbose {
             writeln!(cx.out, "creating file {}", quote(&name))?;
         }
-        if cx.stat(&name).optional()?.is_some_and(|target| target.is_file() && target.is_same_file(&self.input)) {
-            return Err(Error::new(format_args!("{} would overwrite input; aborting", quote(&name))));
+        if cx
+            .stat(&name)
+            .optional()?
+            .is_some_and(|target| target.is_file() && target.is_same_file(&self.input))
+        {
+            return Err(Error::new(format_args!(
+                "{} would overwrite input; aborting",
+                quote(&name)
+            )));
         }
-        let file = cx.open(&name, Open::TRUNCATE).context(|| quote_if_needed(&name))?;
-        Ok(Piece { name, file, filter: None })
+        let file = cx
+            .open(&name, Open::TRUNCATE)
+            .context(|| quote_if_needed(&name))?;
+        Ok(Piece {
+            name,
+            file,
+            filter: None,
+        })
     }
 
     fn start_filter(&self, command: &[u8], name: Vec<u8>) -> Result<Piece> {
@@ -115,18 +142,26 @@ impl Pieces<'_> {
             child.set_fd(0, reader)?;
             child.exec(argv)
         })?;
-        Ok(Piece { name, file, filter: Some(child) })
+        Ok(Piece {
+            name,
+            file,
+            filter: Some(child),
+        })
     }
 
     pub(super) fn close(&self, piece: Piece) -> Result<()> {
         drop(piece.file);
-        let Some((child, command)) = piece.filter.zip(self.settings.filter.as_ref()) else { return Ok(()) };
+        let Some((child, command)) = piece.filter.zip(self.settings.filter.as_ref()) else {
+            return Ok(());
+        };
         match self.cx.wait(&child)?.code() {
             status if status == 0 || status == Signal::PIPE.exit_code() => Ok(()),
             status => {
                 let (name, command) = (quote_if_needed(&piece.name), command.as_bstr());
-                Err(Error::new(format_args!("with FILE={name}, exit {status} from command: {command}"))
-                    .with_status(status))
+                Err(Error::new(format_args!(
+                    "with FILE={name}, exit {status} from command: {command}"
+                ))
+                .with_status(status))
             }
         }
     }

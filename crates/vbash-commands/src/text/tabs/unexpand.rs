@@ -3,11 +3,17 @@
 use super::{LIST_HELP, Stops, column_after, each_byte, spell_out_lists};
 use crate::framework::prelude::*;
 
-pub(in crate::text) static UNEXPAND: Tool<Settings> =
-    Tool::new("unexpand", "[OPTION]... [FILE]...", "Turn spaces into tabs", OPTIONS, run).rewrite(|args| {
-        spell_out_lists(args, "--indent-tabs=");
-        Ok(())
-    });
+pub(in crate::text) static UNEXPAND: Tool<Settings> = Tool::new(
+    "unexpand",
+    "[OPTION]... [FILE]...",
+    "Turn spaces into tabs",
+    OPTIONS,
+    run,
+)
+.rewrite(|args| {
+    spell_out_lists(args, "--indent-tabs=");
+    Ok(())
+});
 
 #[derive(Default)]
 pub(in crate::text) struct Settings {
@@ -17,8 +23,16 @@ pub(in crate::text) struct Settings {
 }
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::flag("-a --all", "all blanks, not only those that indent a line", |s| s.all = true),
-    Opt::flag("--first-only", "only those that indent a line, despite -a and -t", |s| s.first_only = true),
+    Opt::flag(
+        "-a --all",
+        "all blanks, not only those that indent a line",
+        |s| s.all = true,
+    ),
+    Opt::flag(
+        "--first-only",
+        "only those that indent a line, despite -a and -t",
+        |s| s.first_only = true,
+    ),
     Opt::value("-t --tabs", "LIST", LIST_HELP, |s, list| {
         s.all = true;
         s.stops.add(list)
@@ -41,7 +55,8 @@ impl Gap {
         if self.is_lone_space {
             out.byte(b' ')
         } else {
-            out.repeat(b'\t', self.tabs).and(out.repeat(b' ', self.spaces))
+            out.repeat(b'\t', self.tabs)
+                .and(out.repeat(b' ', self.spaces))
         }
     }
 }
@@ -58,8 +73,16 @@ fn run(cx: &Context, settings: Settings, files: Operands) -> Result<()> {
             column = if byte == b' ' { column + 1 } else { stop };
             let is_lone_space = byte == b' ' && gap.is_none() && !started_line;
             let Gap { tabs, spaces, .. } = gap.take().unwrap_or_default();
-            let (tabs, spaces) = if column == stop { (tabs + 1, 0) } else { (tabs, spaces + 1) };
-            gap = Some(Gap { tabs, spaces, is_lone_space });
+            let (tabs, spaces) = if column == stop {
+                (tabs + 1, 0)
+            } else {
+                (tabs, spaces + 1)
+            };
+            gap = Some(Gap {
+                tabs,
+                spaces,
+                is_lone_space,
+            });
             return Ok(());
         }
         gap.take().map_or(Ok(()), |gap| gap.print(&cx.out))?;

@@ -48,21 +48,35 @@ impl Set {
 
     /// Adds `[:class:]`, `[=c=]` or `[c*n]` if `tokens` starts with one, and gives the rest.
     fn add_bracketed<'a>(&mut self, tokens: &'a [Token]) -> Result<Option<&'a [Token]>> {
-        let [(b'[', false), inner @ ..] = tokens else { return Ok(None) };
+        let [(b'[', false), inner @ ..] = tokens else {
+            return Ok(None);
+        };
         let text = |tokens: &[Token]| tokens.iter().map(|&(byte, _)| byte).collect::<Vec<u8>>();
         if let [(byte, _), (b'*', false), rest @ ..] = inner
-            && let Some(len) = rest.iter().take(32).position(|&token| token == (b']', false))
+            && let Some(len) = rest
+                .iter()
+                .take(32)
+                .position(|&token| token == (b']', false))
         {
             self.repeat(*byte, &text(&rest[..len]))?;
             return Ok(Some(&rest[len + 1..]));
         }
-        let [(mark @ (b':' | b'='), false), rest @ ..] = inner else { return Ok(None) };
-        let Some(len) = rest.windows(2).take(256).position(|pair| pair == [(*mark, false), (b']', false)]) else {
+        let [(mark @ (b':' | b'='), false), rest @ ..] = inner else {
+            return Ok(None);
+        };
+        let Some(len) = rest
+            .windows(2)
+            .take(256)
+            .position(|pair| pair == [(*mark, false), (b']', false)])
+        else {
             return Ok(None);
         };
         match (mark, &text(&rest[..len])[..]) {
             (b':', name) => self.add_class(name)?,
-            (_, [byte]) => self.bytes.push(*byte).map(|()| self.has_equivalence = true)?,
+            (_, [byte]) => self
+                .bytes
+                .push(*byte)
+                .map(|()| self.has_equivalence = true)?,
             (_, []) => return Err(Error::new("missing equivalence class character '[==]'")),
             (_, name) => {
                 return Err(Error::new(format_args!(
@@ -79,17 +93,27 @@ impl Set {
         let parsed = if count.is_empty() {
             Some(0)
         } else {
-            count.to_str().ok().and_then(|count| usize::from_str_radix(count, radix).ok())
+            count
+                .to_str()
+                .ok()
+                .and_then(|count| usize::from_str_radix(count, radix).ok())
         };
-        match parsed
-            .ok_or_else(|| Error::new(format_args!("invalid repeat count {} in [c*n] construct", quote_value(count))))?
-        {
-            0 if self.filler.is_some() => Err(Error::new("only one [c*] repeat construct may appear in string2")),
+        match parsed.ok_or_else(|| {
+            Error::new(format_args!(
+                "invalid repeat count {} in [c*n] construct",
+                quote_value(count)
+            ))
+        })? {
+            0 if self.filler.is_some() => Err(Error::new(
+                "only one [c*] repeat construct may appear in string2",
+            )),
             0 => {
                 self.filler = Some((self.bytes.len(), byte));
                 Ok(())
             }
-            count => self.bytes.resize(self.bytes.len() + count.min(MAX_REPEAT), byte),
+            count => self
+                .bytes
+                .resize(self.bytes.len() + count.min(MAX_REPEAT), byte),
         }
     }
 
@@ -108,14 +132,21 @@ impl Set {
             b"upper" => u8::is_ascii_uppercase,
             b"xdigit" => u8::is_ascii_hexdigit,
             b"" => return Err(Error::new("missing character class name '[::]'")),
-            _ => return Err(Error::new(format_args!("invalid character class {}", quote_value(name)))),
+            _ => {
+                return Err(Error::new(format_args!(
+                    "invalid character class {}",
+                    quote_value(name)
+                )));
+            }
         };
         match name {
             b"upper" | b"lower" => self.case_classes.push(self.bytes.len()),
             _ => self.has_other_class = true,
         }
         self.ends_with_class = true;
-        (0..=u8::MAX).filter(is_member).try_for_each(|byte| self.bytes.push(byte))
+        (0..=u8::MAX)
+            .filter(is_member)
+            .try_for_each(|byte| self.bytes.push(byte))
     }
 
     pub(super) fn membership(&self) -> [bool; 256] {
@@ -139,20 +170,45 @@ fn unescape(cx: &Context, mut text: &[u8]) -> Result<Vec<Token>> {
                 .map(|()| ((b'\\', true), &text[1..]))?,
             [b'\\', digits @ ..] if matches!(digits[0], b'0'..=b'7') => {
                 let most = if digits[0] <= b'3' { 3 } else { 2 };
-                if let [high @ b'4'..=b'7', middle @ b'0'..=b'7', low @ b'0'..=b'7', ..] = *digits {
+                if let [
+                    high @ b'4'..=b'7',
+                    middle @ b'0'..=b'7',
+                    low @ b'0'..=b'7',
+                    ..,
+                ] = *digits
+                {
                     let [high, middle, low] = [high, middle, low].map(char::from);
                     cx.warn(format_args!(
                         "warning: the ambiguous octal escape \\{high}{middle}{low} is being\n\
                          \tinterpreted as the 2-byte sequence \\0{high}{middle}, {low}"
                     ))?;
                 }
-                let (digits, rest) =
-                    digits.split_at(digits.iter().take(most).take_while(|digit| matches!(digit, b'0'..=b'7')).count());
-                ((digits.iter().fold(0, |value, digit| value * 8 + (digit - b'0')), true), rest)
+                let (digits, rest) = digits.split_at(
+                    digits
+                        .iter()
+                        .take(most)
+                        .take_while(|digit| matches!(digit, b'0'..=b'7'))
+                        .count(),
+                );
+                (
+                    (
+                        digits
+                            .iter()
+                            .fold(0, |value, digit| value * 8 + (digit - b'0')),
+                        true,
+                    ),
+                    rest,
+                )
             }
-            [b'\\', letter, rest @ ..] => {
-                ((b"abtnvfr".find_byte(*letter).map_or(*letter, |index| 7 + index as u8), true), rest)
-            }
+            [b'\\', letter, rest @ ..] => (
+                (
+                    b"abtnvfr"
+                        .find_byte(*letter)
+                        .map_or(*letter, |index| 7 + index as u8),
+                    true,
+                ),
+                rest,
+            ),
             [byte, rest @ ..] => ((*byte, false), rest),
         };
         tokens.push(token);

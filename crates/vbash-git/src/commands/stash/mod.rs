@@ -15,11 +15,27 @@ const REFERENCE: &[u8] = b"refs/stash";
 pub struct Stash;
 pub static STASH: Stash = Stash;
 
-static LIST: Row<log::Settings> = Row::new("git stash list", "[OPTION]...", "List the stashes", log::TABLES, list);
-static SHOW: Row<DiffOptions> =
-    Row::new("git stash show", "[OPTION]... [STASH]", "Show a stash's changes", &[DiffOptions::DIFF_OPTIONS], show);
-static CLEAR: Row<()> =
-    Row::new("git stash clear", "", "Drop every stash", &[], |repo, (), _| repo.refs.rewrite_log(REFERENCE, &[]));
+static LIST: Row<log::Settings> = Row::new(
+    "git stash list",
+    "[OPTION]...",
+    "List the stashes",
+    log::TABLES,
+    list,
+);
+static SHOW: Row<DiffOptions> = Row::new(
+    "git stash show",
+    "[OPTION]... [STASH]",
+    "Show a stash's changes",
+    &[DiffOptions::DIFF_OPTIONS],
+    show,
+);
+static CLEAR: Row<()> = Row::new(
+    "git stash clear",
+    "",
+    "Drop every stash",
+    &[],
+    |repo, (), _| repo.refs.rewrite_log(REFERENCE, &[]),
+);
 
 impl Subcommand for Stash {
     fn name(&self) -> &'static str {
@@ -31,12 +47,27 @@ impl Subcommand for Stash {
     }
 
     fn run(&self, cx: &Context, mut args: Vec<Vec<u8>>) -> Result<()> {
-        let name =
-            if args.first().is_none_or(|word| word.starts_with(b"-")) { b"push".to_vec() } else { args.remove(0) };
-        let actions: [&dyn Subcommand; 8] =
-            [&save::PUSH, &save::SAVE, &LIST, &SHOW, &restore::APPLY, &restore::POP, &restore::DROP, &CLEAR];
-        let action = actions.iter().find(|action| action.name().as_bytes() == bytes!["stash ", name]);
-        action.ok_or_else(|| fatal!("'git stash {}' is not implemented here", name.as_bstr()))?.run(cx, args)
+        let name = if args.first().is_none_or(|word| word.starts_with(b"-")) {
+            b"push".to_vec()
+        } else {
+            args.remove(0)
+        };
+        let actions: [&dyn Subcommand; 8] = [
+            &save::PUSH,
+            &save::SAVE,
+            &LIST,
+            &SHOW,
+            &restore::APPLY,
+            &restore::POP,
+            &restore::DROP,
+            &CLEAR,
+        ];
+        let action = actions
+            .iter()
+            .find(|action| action.name().as_bytes() == bytes!["stash ", name]);
+        action
+            .ok_or_else(|| fatal!("'git stash {}' is not implemented here", name.as_bstr()))?
+            .run(cx, args)
     }
 }
 
@@ -52,7 +83,9 @@ struct Saved {
 impl Saved {
     fn named(repo: &Repo, args: Args) -> Result<Self> {
         let name = match &args.all()[..] {
-            [] if repo.refs.get(REFERENCE)?.is_none() => return Err(error!("No stash entries found.")),
+            [] if repo.refs.get(REFERENCE)?.is_none() => {
+                return Err(error!("No stash entries found."));
+            }
             [] => b"refs/stash@{0}".to_vec(),
             [digits] if number::<usize>(digits).is_some() => bytes!["refs/stash@{", digits, "}"],
             [name] => name.clone(),
@@ -68,7 +101,8 @@ impl Saved {
             .strip_prefix(b"stash@{")
             .and_then(|rest| number(rest.strip_suffix(b"}")?));
         Ok(Self {
-            commit: commit.ok_or_else(|| fatal!("'{}' is not a stash-like commit", name.as_bstr()))?,
+            commit: commit
+                .ok_or_else(|| fatal!("'{}' is not a stash-like commit", name.as_bstr()))?,
             position,
             name,
         })
@@ -80,15 +114,25 @@ impl Saved {
 }
 
 fn list(repo: &Repo, mut settings: log::Settings, args: Args) -> Result<()> {
-    settings.style.layout.get_or_insert(Layout::named(b"%gd: %gs")?);
+    settings
+        .style
+        .layout
+        .get_or_insert(Layout::named(b"%gd: %gs")?);
     (settings.walks_log, settings.merges, settings.walk.words) =
         (true, Some(Merges::FirstParent), vec![REFERENCE.to_vec()]);
-    if repo.refs.get(REFERENCE)?.is_some() { log::run(repo, settings, args) } else { Ok(()) }
+    if repo.refs.get(REFERENCE)?.is_some() {
+        log::run(repo, settings, args)
+    } else {
+        Ok(())
+    }
 }
 
 fn show(repo: &Repo, mut options: DiffOptions, args: Args) -> Result<()> {
     let saved = Saved::named(repo, args)?;
     options.formats.stat |= options.formats.is_unset();
-    let changes = repo.tree_changes([saved.parent_tree(repo, 0)?, saved.commit.tree], &Pathspec::default())?;
+    let changes = repo.tree_changes(
+        [saved.parent_tree(repo, 0)?, saved.commit.tree],
+        &Pathspec::default(),
+    )?;
     Report::new(repo, &options)?.show(&options.refine(repo, changes)?)
 }

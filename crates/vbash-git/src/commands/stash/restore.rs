@@ -14,18 +14,34 @@ pub struct Settings {
 }
 
 const USAGE: &str = "[OPTION]... [STASH]";
-const QUIET: &[Opt<Settings>] = &[Opt::flag("-q --quiet", "print nothing", |s| s.is_quiet = true)];
-const INDEX: &[Opt<Settings>] = &[Opt::flag("--index", "stage what was staged", |s| s.restores_index = true)];
+const QUIET: &[Opt<Settings>] = &[Opt::flag("-q --quiet", "print nothing", |s| {
+    s.is_quiet = true
+})];
+const INDEX: &[Opt<Settings>] = &[Opt::flag("--index", "stage what was staged", |s| {
+    s.restores_index = true
+})];
 
-pub static APPLY: Row<Settings> =
-    Row::new("git stash apply", USAGE, "Bring a stash back", &[INDEX, QUIET], |repo, settings, args| {
-        apply(repo, &settings, &Saved::named(repo, args)?)
-    });
-pub static POP: Row<Settings> =
-    Row::new("git stash pop", USAGE, "Bring a stash back, and drop it", &[INDEX, QUIET], pop);
-pub static DROP: Row<Settings> = Row::new("git stash drop", USAGE, "Drop a stash", &[QUIET], |repo, settings, args| {
-    drop(repo, &settings, &Saved::named(repo, args)?)
-});
+pub static APPLY: Row<Settings> = Row::new(
+    "git stash apply",
+    USAGE,
+    "Bring a stash back",
+    &[INDEX, QUIET],
+    |repo, settings, args| apply(repo, &settings, &Saved::named(repo, args)?),
+);
+pub static POP: Row<Settings> = Row::new(
+    "git stash pop",
+    USAGE,
+    "Bring a stash back, and drop it",
+    &[INDEX, QUIET],
+    pop,
+);
+pub static DROP: Row<Settings> = Row::new(
+    "git stash drop",
+    USAGE,
+    "Drop a stash",
+    &[QUIET],
+    |repo, settings, args| drop(repo, &settings, &Saved::named(repo, args)?),
+);
 
 fn pop(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
     let saved = Saved::named(repo, args)?;
@@ -33,19 +49,28 @@ fn pop(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
     if applied.is_ok() && repo.cx.status() == 0 {
         return drop(repo, &settings, &saved);
     }
-    repo.cx.out.line(b"The stash entry is kept in case you need it again.").and(applied)
+    repo.cx
+        .out
+        .line(b"The stash entry is kept in case you need it again.")
+        .and(applied)
 }
 
 fn drop(repo: &Repo, settings: &Settings, saved: &Saved) -> Result<()> {
     let mut entries = repo.refs.log(REFERENCE)?;
     let position = saved.position.filter(|&position| position < entries.len());
-    let position = position.ok_or_else(|| error!("'{}' is not a stash reference", saved.name.as_bstr()))?;
+    let position =
+        position.ok_or_else(|| error!("'{}' is not a stash reference", saved.name.as_bstr()))?;
     entries.drain(position..=position);
     repo.refs.rewrite_log(REFERENCE, &entries)?;
     if settings.is_quiet {
         Ok(())
     } else {
-        writeln!(repo.cx.out, "Dropped {} ({})", saved.name.as_bstr(), saved.commit.id)
+        writeln!(
+            repo.cx.out,
+            "Dropped {} ({})",
+            saved.name.as_bstr(),
+            saved.commit.id
+        )
     }
 }
 
@@ -54,14 +79,22 @@ fn apply(repo: &Repo, settings: &Settings, saved: &Saved) -> Result<()> {
     if index.conflicts().next().is_some() {
         return Err(error!("cannot apply a stash in the middle of a merge"));
     }
-    let (base, staged, ours) =
-        (saved.parent_tree(repo, 0)?, saved.parent_tree(repo, 1)?, repo.draft_tree(index.files())?);
-    let (untracked, labels) =
-        (repo.index_of(saved.parent_tree(repo, 2)?)?, [&b"Updated upstream"[..], b"Stashed changes"]);
+    let (base, staged, ours) = (
+        saved.parent_tree(repo, 0)?,
+        saved.parent_tree(repo, 1)?,
+        repo.draft_tree(index.files())?,
+    );
+    let (untracked, labels) = (
+        repo.index_of(saved.parent_tree(repo, 2)?)?,
+        [&b"Updated upstream"[..], b"Stashed changes"],
+    );
     let restaged = (settings.restores_index && staged != base)
         .then(|| repo.merge_trees([base, ours, staged], labels))
         .transpose()?;
-    if restaged.as_ref().is_some_and(|merged| !merged.conflicts.is_empty()) {
+    if restaged
+        .as_ref()
+        .is_some_and(|merged| !merged.conflicts.is_empty())
+    {
         return Err(error!("conflicts in index. Try without --index."));
     }
     let merged = repo.merge_trees([base, ours, saved.commit.tree], labels)?;
@@ -82,8 +115,16 @@ fn apply(repo: &Repo, settings: &Settings, saved: &Saved) -> Result<()> {
     repo.save_index(lock, &mut index)?;
     let restored = restore_untracked(repo, &untracked);
     if !settings.is_quiet {
-        let messages = if base == saved.commit.tree { "Already up to date.\n" } else { &merged.messages };
-        repo.cx.out.write(if applied.is_ok() { messages.as_bytes() } else { b"" })?;
+        let messages = if base == saved.commit.tree {
+            "Already up to date.\n"
+        } else {
+            &merged.messages
+        };
+        repo.cx.out.write(if applied.is_ok() {
+            messages.as_bytes()
+        } else {
+            b""
+        })?;
         status::describe(repo, &repo.index()?, "No commits yet")?;
     }
     applied.and(restored)
@@ -92,7 +133,10 @@ fn apply(repo: &Repo, settings: &Settings, saved: &Saved) -> Result<()> {
 fn restore_untracked(repo: &Repo, untracked: &Index) -> Result<()> {
     let mut outcome = Ok(());
     for (path, version) in untracked.files() {
-        let is_blocked = repo.probe().obstacle(path)?.is_some_and(|(_, file)| file.is_some());
+        let is_blocked = repo
+            .probe()
+            .obstacle(path)?
+            .is_some_and(|(_, file)| file.is_some());
         if is_blocked || repo.probe().stat(path)?.is_some() {
             repo.note(bytes![path, " already exists, no checkout"])?;
             outcome = Err(error!("could not restore untracked files from stash"));

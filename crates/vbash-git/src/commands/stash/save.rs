@@ -17,25 +17,67 @@ pub struct Settings {
     is_quiet: bool,
 }
 
-pub static PUSH: Row<Settings> =
-    Row::new("git stash push", "[OPTION]... [PATH]...", "Set changes aside", &[OPTIONS], run);
-pub static SAVE: Row<Settings> =
-    Row::new("git stash save", "[OPTION]... [MESSAGE]", "Set all changes aside", &[OPTIONS], |repo, settings, args| {
-        let message = Some(bstr::join(" ", args.all())).filter(|text| !text.is_empty()).or(settings.message);
-        run(repo, Settings { message, ..settings }, Args { words: Vec::new(), paths: None })
-    });
+pub static PUSH: Row<Settings> = Row::new(
+    "git stash push",
+    "[OPTION]... [PATH]...",
+    "Set changes aside",
+    &[OPTIONS],
+    run,
+);
+pub static SAVE: Row<Settings> = Row::new(
+    "git stash save",
+    "[OPTION]... [MESSAGE]",
+    "Set all changes aside",
+    &[OPTIONS],
+    |repo, settings, args| {
+        let message = Some(bstr::join(" ", args.all()))
+            .filter(|text| !text.is_empty())
+            .or(settings.message);
+        run(
+            repo,
+            Settings {
+                message,
+                ..settings
+            },
+            Args {
+                words: Vec::new(),
+                paths: None,
+            },
+        )
+    },
+);
 
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::value("-m --message", "TEXT", "describe them", |s, text| set(&mut s.message, text)),
-    Opt::flag("-u --include-untracked", "take untracked files too", |s| s.takes_untracked = true),
-    Opt::flag("-a --all", "take ignored ones too", |s| (s.takes_untracked, s.takes_ignored) = (true, true)),
-    Opt::flag("-k --keep-index", "leave the staged changes in place", |s| s.keeps_index = true),
+    Opt::value("-m --message", "TEXT", "describe them", |s, text| {
+        set(&mut s.message, text)
+    }),
+    Opt::flag("-u --include-untracked", "take untracked files too", |s| {
+        s.takes_untracked = true
+    }),
+    Opt::flag("-a --all", "take ignored ones too", |s| {
+        (s.takes_untracked, s.takes_ignored) = (true, true)
+    }),
+    Opt::flag(
+        "-k --keep-index",
+        "leave the staged changes in place",
+        |s| s.keeps_index = true,
+    ),
     Opt::flag("-q --quiet", "print nothing", |s| s.is_quiet = true),
 ];
 
 fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
-    let (paths, head, (lock, mut index)) = (Pathspec::parse(repo, &args.all())?, repo.refs.head()?, repo.lock_index()?);
-    let say = |text: &[u8]| if settings.is_quiet { Ok(()) } else { repo.cx.out.line(text) };
+    let (paths, head, (lock, mut index)) = (
+        Pathspec::parse(repo, &args.all())?,
+        repo.refs.head()?,
+        repo.lock_index()?,
+    );
+    let say = |text: &[u8]| {
+        if settings.is_quiet {
+            Ok(())
+        } else {
+            repo.cx.out.line(text)
+        }
+    };
     if index.conflicts().next().is_some() || index.iter().any(|(_, entry)| entry.is_intended) {
         for (path, _) in index.iter().filter(|(_, entry)| entry.conflict.is_some()) {
             repo.cx.out.line(&bytes![path, ": needs merge"])?;
@@ -44,21 +86,30 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
             "Cannot save the current state: the index has unmerged paths, or paths that are only intended"
         ));
     }
-    let base = head.id.ok_or_else(|| error!("You do not have the initial commit yet"))?;
+    let base = head
+        .id
+        .ok_or_else(|| error!("You do not have the initial commit yet"))?;
     let committed = repo.index_of(repo.head_tree()?)?;
     if !settings.takes_untracked {
         repo.require_known(&paths, index.iter().map(|(path, _)| path))?;
     }
-    let (untracked, staged) = (untracked(repo, &settings, &index, &paths)?, repo.draft_tree(index.files())?);
-    let is_clean = repo.staged_changes(repo.head_tree()?, &index, &paths)?.is_empty()
+    let (untracked, staged) = (
+        untracked(repo, &settings, &index, &paths)?,
+        repo.draft_tree(index.files())?,
+    );
+    let is_clean = repo
+        .staged_changes(repo.head_tree()?, &index, &paths)?
+        .is_empty()
         && repo.unstaged_changes(&index, &paths)?.is_empty();
     if is_clean && untracked.iter().next().is_none() {
         return say(b"No local changes to save");
     }
     // A file that has only left the index is about to be overwritten, so it is saved too.
     let mut files = repo.index()?;
-    for (path, entry) in
-        committed.select(&paths)?.iter().filter(|(path, _)| index.get(path).is_none() && !index.has_folder(path))
+    for (path, entry) in committed
+        .select(&paths)?
+        .iter()
+        .filter(|(path, _)| index.get(path).is_none() && !index.has_folder(path))
     {
         if repo.probe().stat(path)?.is_some_and(|file| !file.is_dir()) {
             files.insert(path, entry.clone())?;
@@ -68,40 +119,75 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
 
     let (branch, people) = (
         head.branch_name().unwrap_or(b"(no branch)"),
-        [repo.guessed_identity(Role::Author)?, repo.guessed_identity(Role::Committer)?],
+        [
+            repo.guessed_identity(Role::Author)?,
+            repo.guessed_identity(Role::Committer)?,
+        ],
     );
     let place = bytes![branch, ": ", repo.one_line(base)?];
-    let write = |tree, parents: &[Id], message: &[u8]| repo.write_commit(tree, parents, people.each_ref(), message);
-    let mut parents = vec![base, write(staged, &[base], &bytes!["index on ", place, "\n"])?];
+    let write = |tree, parents: &[Id], message: &[u8]| {
+        repo.write_commit(tree, parents, people.each_ref(), message)
+    };
+    let mut parents = vec![
+        base,
+        write(staged, &[base], &bytes!["index on ", place, "\n"])?,
+    ];
     if settings.takes_untracked {
-        parents.push(write(repo.draft_tree(untracked.files())?, &[], &bytes!["untracked files on ", place, "\n"])?);
+        parents.push(write(
+            repo.draft_tree(untracked.files())?,
+            &[],
+            &bytes!["untracked files on ", place, "\n"],
+        )?);
     }
-    let title = settings.message.as_ref().map_or(bytes!["WIP on ", place], |text| bytes!["On ", branch, ": ", text]);
+    let title = settings
+        .message
+        .as_ref()
+        .map_or(bytes!["WIP on ", place], |text| {
+            bytes!["On ", branch, ": ", text]
+        });
     let id = write(repo.draft_tree(files.files())?, &parents, &title)?;
     repo.update_ref(REFERENCE, repo.refs.get(REFERENCE)?, id, &title)?;
     say(&bytes!["Saved working directory and index state ", title])?;
 
-    untracked.files().try_for_each(|(path, _)| repo.remove_work_file(path))?;
+    untracked
+        .files()
+        .try_for_each(|(path, _)| repo.remove_work_file(path))?;
     if settings.takes_untracked && !paths.has_exclusions() {
         crate::commands::clean::remove_empty_folders(repo, &index, &paths, settings.takes_ignored)?;
     }
-    let target = if settings.keeps_index { repo.index_of(staged)? } else { committed };
+    let target = if settings.keeps_index {
+        repo.index_of(staged)?
+    } else {
+        committed
+    };
     repo.force_files(&mut index, &target, &paths, true)?;
     repo.save_index(lock, &mut index)?;
     if paths.is_everything() {
-        repo.append_log(b"HEAD", Some(base), base, b"reset: moving to HEAD").and(repo.forget_pending())
+        repo.append_log(b"HEAD", Some(base), base, b"reset: moving to HEAD")
+            .and(repo.forget_pending())
     } else {
         Ok(())
     }
 }
 
 fn untracked(repo: &Repo, settings: &Settings, index: &Index, paths: &Pathspec) -> Result<Index> {
-    let (mut files, mut probe, mut scan) = (Index::default(), repo.probe(), Scan::new(repo, index, paths)?);
+    let (mut files, mut probe, mut scan) = (
+        Index::default(),
+        repo.probe(),
+        Scan::new(repo, index, paths)?,
+    );
     if settings.takes_untracked {
         scan.ignores = Ignores::new(repo, !settings.takes_ignored, &[])?;
         // Other repositories stay where they are.
-        for path in scan.run()?.untracked.iter().filter(|path| !path.ends_with(b"/")) {
-            probe.store(path, None)?.map_or(Ok(()), |entry| files.insert(path, entry))?;
+        for path in scan
+            .run()?
+            .untracked
+            .iter()
+            .filter(|path| !path.ends_with(b"/"))
+        {
+            probe
+                .store(path, None)?
+                .map_or(Ok(()), |entry| files.insert(path, entry))?;
         }
     }
     Ok(files)

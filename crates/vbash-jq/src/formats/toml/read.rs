@@ -20,11 +20,18 @@ pub(in crate::formats) fn read(text: &str) -> Result<Documents> {
         tick_bytes(token.span().len())?;
         tokens.push(token)?;
     }
-    let mut builder = Builder { root: Object::default().into(), ..Builder::default() };
+    let mut builder = Builder {
+        root: Object::default().into(),
+        ..Builder::default()
+    };
     let mut receive = |event: Event| {
         or_unwind(tick_bytes(event.span().len()));
-        let built = source.get(event).map_or(Ok(()), |raw| builder.event(event.kind(), raw));
-        or_unwind(built.map_err(|problem| at_offset(text.as_bytes(), event.span().start(), problem)));
+        let built = source
+            .get(event)
+            .map_or(Ok(()), |raw| builder.event(event.kind(), raw));
+        or_unwind(
+            built.map_err(|problem| at_offset(text.as_bytes(), event.span().start(), problem)),
+        );
     };
     let mut refuse = |error: ParseError| {
         let offset = error.unexpected().map_or(0, |span| span.start());
@@ -33,14 +40,21 @@ pub(in crate::formats) fn read(text: &str) -> Result<Documents> {
     let mut validated = ValidateWhitespace::new(&mut receive, source);
     let mut guarded = RecursionGuard::new(&mut validated, MAX_NESTING as u32);
     vbash_kernel::catch_stop(|| parse_document(&tokens, &mut guarded, &mut refuse))?;
-    let mut documents = Documents { extra: builder.extra, ..Documents::default() };
+    let mut documents = Documents {
+        extra: builder.extra,
+        ..Documents::default()
+    };
     documents.values.push(builder.root);
     Ok(documents)
 }
 
 fn describe(error: &ParseError) -> String {
     match error.expected().unwrap_or_default() {
-        [Expected::Literal(text), ..] => format!("{}, expected `{}`", error.description(), text.escape_debug()),
+        [Expected::Literal(text), ..] => format!(
+            "{}, expected `{}`",
+            error.description(),
+            text.escape_debug()
+        ),
         [Expected::Description(text), ..] => format!("{}, expected {text}", error.description()),
         _ => error.description().into(),
     }
@@ -63,17 +77,27 @@ struct Builder {
 impl Builder {
     fn event(&mut self, kind: EventKind, raw: Raw) -> Result<(), String> {
         match kind {
-            EventKind::SimpleKey if self.key.len() >= MAX_NESTING => return Err("the key has too many parts".into()),
-            EventKind::SimpleKey => self.key.push(decoded(|text, error| raw.decode_key(text, error))?.0.into()),
+            EventKind::SimpleKey if self.key.len() >= MAX_NESTING => {
+                return Err("the key has too many parts".into());
+            }
+            EventKind::SimpleKey => self
+                .key
+                .push(decoded(|text, error| raw.decode_key(text, error))?.0.into()),
             EventKind::Scalar => self.scalar(raw).and_then(|value| self.attach(value))?,
-            EventKind::ArrayOpen => self.open.push((take(&mut self.key), Array::default().into())),
-            EventKind::InlineTableOpen => self.open.push((take(&mut self.key), Object::default().into())),
+            EventKind::ArrayOpen => self
+                .open
+                .push((take(&mut self.key), Array::default().into())),
+            EventKind::InlineTableOpen => self
+                .open
+                .push((take(&mut self.key), Object::default().into())),
             EventKind::ArrayClose | EventKind::InlineTableClose => {
                 let value;
                 (self.key, value) = self.open.pop().unwrap_or_default();
                 self.attach(value)?;
             }
-            EventKind::StdTableClose | EventKind::ArrayTableClose => self.header(kind == EventKind::ArrayTableClose)?,
+            EventKind::StdTableClose | EventKind::ArrayTableClose => {
+                self.header(kind == EventKind::ArrayTableClose)?
+            }
             EventKind::Comment => self.extra = Some("comments"),
             _ => {}
         }
@@ -82,14 +106,20 @@ impl Builder {
 
     fn scalar(&mut self, raw: Raw) -> Result<Value, String> {
         let (text, kind) = decoded(|text, error| raw.decode_scalar(text, error))?;
-        self.extra = self.extra.or((kind == ScalarKind::DateTime).then_some("dates, which become strings"));
+        self.extra = self
+            .extra
+            .or((kind == ScalarKind::DateTime).then_some("dates, which become strings"));
         let value = match kind {
             ScalarKind::String | ScalarKind::DateTime => return Ok(text.into()),
             ScalarKind::Boolean(truth) => return Ok(truth.into()),
-            ScalarKind::Float | ScalarKind::Integer(IntegerRadix::Dec) => Number::parse(text.as_bytes()),
+            ScalarKind::Float | ScalarKind::Integer(IntegerRadix::Dec) => {
+                Number::parse(text.as_bytes())
+            }
             ScalarKind::Integer(radix) => Number::parse_radix(&text, radix.value()),
         };
-        value.map(Value::from).ok_or_else(|| "invalid number".into())
+        value
+            .map(Value::from)
+            .ok_or_else(|| "invalid number".into())
     }
 
     fn attach(&mut self, value: Value) -> Result<(), String> {
@@ -105,7 +135,9 @@ impl Builder {
         if !matches!(container.get_path(&path), Ok(Value::Null)) {
             return Err(defined_twice(&key));
         }
-        container.set_path(&path, value).map_err(|_| defined_twice(&key))
+        container
+            .set_path(&path, value)
+            .map_err(|_| defined_twice(&key))
     }
 
     /// `[key]`, or `[[key]]` if `is_item`. An array of tables on the way stands for its last one.
@@ -114,9 +146,16 @@ impl Builder {
         let mut found = Value::Null;
         self.table.clear();
         for part in &key {
-            self.table.extend(found.as_array().map(|items| items.len().saturating_sub(1).into()));
+            self.table.extend(
+                found
+                    .as_array()
+                    .map(|items| items.len().saturating_sub(1).into()),
+            );
             self.table.push(part.clone());
-            found = self.root.get_path(&self.table).map_err(|_| defined_twice(&key))?;
+            found = self
+                .root
+                .get_path(&self.table)
+                .map_err(|_| defined_twice(&key))?;
         }
         match take(&mut found) {
             Value::Null if is_item => self.table.push(0usize.into()),
@@ -128,7 +167,11 @@ impl Builder {
         if std::mem::replace(self.headers.slot(&name), true.into()).is_truthy() {
             return Err(defined_twice(&key));
         }
-        if self.root.get_path(&self.table).is_ok_and(|table| table.is_truthy()) {
+        if self
+            .root
+            .get_path(&self.table)
+            .is_ok_and(|table| table.is_truthy())
+        {
             return Ok(());
         }
         self.attach(Object::default().into())
@@ -140,7 +183,9 @@ fn defined_twice(key: &[Value]) -> String {
     format!("the key {} is defined twice", parts.join("."))
 }
 
-fn decoded<T>(decode: impl FnOnce(&mut String, &mut Option<ParseError>) -> T) -> Result<(String, T), String> {
+fn decoded<T>(
+    decode: impl FnOnce(&mut String, &mut Option<ParseError>) -> T,
+) -> Result<(String, T), String> {
     let (mut text, mut error) = (String::new(), None);
     let result = decode(&mut text, &mut error);
     error.map_or(Ok((text, result)), |error| Err(describe(&error)))

@@ -31,14 +31,27 @@ pub(in crate::formats) fn read(text: &str) -> Result<Documents> {
     reader.config_mut().expand_empty_elements = true;
     loop {
         tick()?;
-        match reader.read_event().map_err(describe).and_then(|event| builder.event(event)) {
+        match reader
+            .read_event()
+            .map_err(describe)
+            .and_then(|event| builder.event(event))
+        {
             Ok(true) => {}
             Ok(false) => break,
             Err(Error::Stopped) => return Err(Error::Stopped),
-            Err(error) => return Err(at_offset(text.as_bytes(), reader.buffer_position() as usize, error)),
+            Err(error) => {
+                return Err(at_offset(
+                    text.as_bytes(),
+                    reader.buffer_position() as usize,
+                    error,
+                ));
+            }
         }
     }
-    let mut documents = Documents { extra: builder.extra, ..Documents::default() };
+    let mut documents = Documents {
+        extra: builder.extra,
+        ..Documents::default()
+    };
     documents.values.push(builder.current.into_value());
     Ok(documents)
 }
@@ -50,7 +63,8 @@ impl Builder {
         match event {
             Event::Start(tag) => {
                 descend(self.ancestors.len())?;
-                self.ancestors.push(std::mem::replace(current, Element::new(&tag)?))?;
+                self.ancestors
+                    .push(std::mem::replace(current, Element::new(&tag)?))?;
             }
             Event::End(_) => {
                 let finished = std::mem::replace(current, self.ancestors.pop().unwrap_or_default());
@@ -64,10 +78,14 @@ impl Builder {
             Event::GeneralRef(reference) => expand(&reference, &mut current.text)?,
             Event::Decl(declaration) => current.add_instruction(&declaration),
             Event::PI(instruction) => current.add_instruction(&instruction),
-            Event::DocType(text) => current.add(DIRECTIVE.into(), prefixed("DOCTYPE ", &text).into()),
+            Event::DocType(text) => {
+                current.add(DIRECTIVE.into(), prefixed("DOCTYPE ", &text).into())
+            }
             Event::Comment(_) => self.extra = Some("comments"),
             Event::Eof if self.ancestors.is_empty() => return Ok(false),
-            Event::Eof | Event::Empty(_) => return Err(Error::new(format_args!("<{}> is not closed", current.name))),
+            Event::Eof | Event::Empty(_) => {
+                return Err(Error::new(format_args!("<{}> is not closed", current.name)));
+            }
         }
         Ok(true)
     }
@@ -84,32 +102,56 @@ fn prefixed(prefix: &str, rest: &str) -> Text {
 }
 
 fn expand(reference: &BytesRef, text: &mut Text) -> Result<()> {
-    let unknown = || Error::new(format_args!("the entity &{}; is not one of XML's own", Text::from(&**reference)));
+    let unknown = || {
+        Error::new(format_args!(
+            "the entity &{}; is not one of XML's own",
+            Text::from(&**reference)
+        ))
+    };
     match reference.resolve_char_ref().map_err(Error::new)? {
         Some(character) => text.push_char(character),
-        None => text.push(resolve_xml_entity(reference).ok_or_else(unknown)?.as_bytes()),
+        None => text.push(
+            resolve_xml_entity(reference)
+                .ok_or_else(unknown)?
+                .as_bytes(),
+        ),
     }
     Ok(())
 }
 
 impl Element {
     fn new(tag: &BytesStart) -> Result<Self> {
-        let mut element = Self { name: tag.name().into_inner().into(), ..Self::default() };
+        let mut element = Self {
+            name: tag.name().into_inner().into(),
+            ..Self::default()
+        };
         // The library's own check for repeats neither ticks nor charges.
         for attribute in tag.attributes().with_checks(false) {
             tick()?;
             let attribute = attribute.map_err(Error::new)?;
             let name = attribute.key.into_inner();
-            let value = attribute.normalized_value(XmlVersion::Implicit1_0).map_err(Error::new)?;
-            if std::mem::replace(element.children.slot(&prefixed(ATTRIBUTE, name)), Value::from(&*value)).is_truthy() {
-                return Err(Error::new(format_args!("the attribute {} is given twice", Text::from(name))));
+            let value = attribute
+                .normalized_value(XmlVersion::Implicit1_0)
+                .map_err(Error::new)?;
+            if std::mem::replace(
+                element.children.slot(&prefixed(ATTRIBUTE, name)),
+                Value::from(&*value),
+            )
+            .is_truthy()
+            {
+                return Err(Error::new(format_args!(
+                    "the attribute {} is given twice",
+                    Text::from(name)
+                )));
             }
         }
         Ok(element)
     }
 
     fn add_instruction(&mut self, instruction: &str) {
-        let (target, content) = instruction.split_once(char::is_whitespace).unwrap_or((instruction, ""));
+        let (target, content) = instruction
+            .split_once(char::is_whitespace)
+            .unwrap_or((instruction, ""));
         self.add(prefixed(INSTRUCTION, target), content.trim().into());
     }
 
@@ -124,13 +166,14 @@ impl Element {
     }
 
     fn into_value(self) -> Value {
-        let text =
-            Some(self.text.trim_ascii()).filter(|text| !text.is_empty()).map(|text| Value::from(Text::valid(text)));
+        let text = Some(self.text.trim_ascii())
+            .filter(|text| !text.is_empty())
+            .map(|text| Value::from(Text::valid(text)));
         match text {
             _ if self.children.entries().is_empty() => text.unwrap_or_default(),
-            Some(text) => {
-                std::iter::once((CONTENT.into(), text)).chain(self.children.entries().iter().cloned()).collect()
-            }
+            Some(text) => std::iter::once((CONTENT.into(), text))
+                .chain(self.children.entries().iter().cloned())
+                .collect(),
             None => self.children.into(),
         }
     }

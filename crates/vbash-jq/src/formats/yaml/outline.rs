@@ -28,7 +28,10 @@ pub(super) struct Entry {
 
 /// The outline of each document in `text`.
 pub(super) fn outline(text: &str) -> Result<Buffer<Node>> {
-    let mut builder = Builder { text, ..Builder::default() };
+    let mut builder = Builder {
+        text,
+        ..Builder::default()
+    };
     each_event(text, |event, span| builder.event(event, span))?;
     Ok(builder.documents)
 }
@@ -60,7 +63,11 @@ impl Builder<'_> {
         if self.brackets.0 > 0 {
             self.brackets.0 += usize::from(opens);
             self.brackets.0 -= usize::from(matches!(event, Event::SequenceEnd | Event::MappingEnd));
-            return if self.brackets.0 == 0 { self.leaf(self.brackets.1..span.start + 1, "") } else { Ok(()) };
+            return if self.brackets.0 == 0 {
+                self.leaf(self.brackets.1..span.start + 1, "")
+            } else {
+                Ok(())
+            };
         }
         if opens || matches!(event, Event::Scalar(..) | Event::Alias(_)) {
             self.find_dash();
@@ -69,15 +76,27 @@ impl Builder<'_> {
             _ if opens && !span.is_empty() && self.text[span.start..].starts_with(['[', '{']) => {
                 self.brackets = (1, span.start)
             }
-            _ if opens && self.open.len() >= MAX_NESTING => return Err(Error::new("nested too deeply")),
-            Event::SequenceStart(..) => self.open.push(Open { is_sequence: true, entries: Buffer::new(), head: None }),
-            Event::MappingStart(..) => self.open.push(Open { is_sequence: false, entries: Buffer::new(), head: None }),
+            _ if opens && self.open.len() >= MAX_NESTING => {
+                return Err(Error::new("nested too deeply"));
+            }
+            Event::SequenceStart(..) => self.open.push(Open {
+                is_sequence: true,
+                entries: Buffer::new(),
+                head: None,
+            }),
+            Event::MappingStart(..) => self.open.push(Open {
+                is_sequence: false,
+                entries: Buffer::new(),
+                head: None,
+            }),
             Event::SequenceEnd | Event::MappingEnd => {
                 let entries = self.open.pop().map(|open| open.entries).unwrap_or_default();
                 self.add(Node::Block(entries))?;
             }
             // The span of a value that is left out is that of another token.
-            Event::Scalar(text, ScalarStyle::Plain, ..) if text.is_empty() => self.leaf(self.end..self.end, "")?,
+            Event::Scalar(text, ScalarStyle::Plain, ..) if text.is_empty() => {
+                self.leaf(self.end..self.end, "")?
+            }
             Event::Scalar(text, ..) => self.leaf(self.trimmed(span), &text)?,
             Event::Alias(_) => self.leaf(span, "")?,
             _ => {}
@@ -88,8 +107,14 @@ impl Builder<'_> {
     fn offset(&mut self, marker: Marker) -> usize {
         let (characters, bytes) = self.landmark;
         let offset = match marker.index().checked_sub(characters) {
-            Some(ahead) => self.text[bytes..].char_indices().nth(ahead).map_or(self.text.len(), |(at, _)| bytes + at),
-            None => self.text[..bytes].char_indices().nth_back(characters - marker.index() - 1).map_or(0, |(at, _)| at),
+            Some(ahead) => self.text[bytes..]
+                .char_indices()
+                .nth(ahead)
+                .map_or(self.text.len(), |(at, _)| bytes + at),
+            None => self.text[..bytes]
+                .char_indices()
+                .nth_back(characters - marker.index() - 1)
+                .map_or(0, |(at, _)| at),
         };
         crate::tick_bytes(offset.abs_diff(bytes));
         self.landmark = (marker.index(), offset);
@@ -99,7 +124,9 @@ impl Builder<'_> {
     /// A scalar's span without the blanks, and after a quote the comment, that the parser counts in.
     fn trimmed(&self, span: Range<usize>) -> Range<usize> {
         let text = self.text[span.clone()].trim_end().as_bytes();
-        let &[quote @ (b'"' | b'\''), ..] = text else { return span.start..span.start + text.len() };
+        let &[quote @ (b'"' | b'\''), ..] = text else {
+            return span.start..span.start + text.len();
+        };
         let mut at = 1;
         loop {
             at += match text.get(at..).unwrap_or_default() {
@@ -113,26 +140,55 @@ impl Builder<'_> {
 
     /// No event tells where an item's dash is: it is the first lone one after the latest token.
     fn find_dash(&mut self) {
-        let Some(Open { is_sequence: true, head: head @ None, .. }) = self.open.last_mut() else { return };
-        let lines = self.text[self.end..].split_inclusive('\n').inspect(|line| crate::tick_bytes(line.len()));
-        let mut words = lines.flat_map(|line| line.split_ascii_whitespace().take_while(|word| !word.starts_with('#')));
-        let dash =
-            words.find(|word| *word == "-").map_or(self.end, |word| word.as_ptr().addr() - self.text.as_ptr().addr());
+        let Some(Open {
+            is_sequence: true,
+            head: head @ None,
+            ..
+        }) = self.open.last_mut()
+        else {
+            return;
+        };
+        let lines = self.text[self.end..]
+            .split_inclusive('\n')
+            .inspect(|line| crate::tick_bytes(line.len()));
+        let mut words = lines.flat_map(|line| {
+            line.split_ascii_whitespace()
+                .take_while(|word| !word.starts_with('#'))
+        });
+        let dash = words.find(|word| *word == "-").map_or(self.end, |word| {
+            word.as_ptr().addr() - self.text.as_ptr().addr()
+        });
         (*head, self.end) = (Some((None, dash)), self.text.ceil_char_boundary(dash + 1));
     }
 
     fn leaf(&mut self, span: Range<usize>, text: &str) -> Result<()> {
         self.end = self.text.ceil_char_boundary(span.end).max(self.end);
-        let Some(Open { head: head @ None, .. }) = self.open.last_mut() else { return self.add(Node::Leaf(span)) };
+        let Some(Open {
+            head: head @ None, ..
+        }) = self.open.last_mut()
+        else {
+            return self.add(Node::Leaf(span));
+        };
         *head = Some((Some(text.into()), span.start));
         Ok(())
     }
 
     fn add(&mut self, value: Node) -> Result<()> {
-        let Some(open) = self.open.last_mut() else { return self.documents.push(value) };
-        let (key, start) = open.head.take().ok_or_else(|| Error::new("a key is not a scalar"))?;
-        let end = self.text[self.end..].find('\n').map_or(self.text.len(), |at| self.end + at + 1);
+        let Some(open) = self.open.last_mut() else {
+            return self.documents.push(value);
+        };
+        let (key, start) = open
+            .head
+            .take()
+            .ok_or_else(|| Error::new("a key is not a scalar"))?;
+        let end = self.text[self.end..]
+            .find('\n')
+            .map_or(self.text.len(), |at| self.end + at + 1);
         tick_bytes(end - self.end)?;
-        open.entries.push(Entry { key, span: start..end, value })
+        open.entries.push(Entry {
+            key,
+            span: start..end,
+            value,
+        })
     }
 }

@@ -15,16 +15,27 @@ const TOKEN_BYTES: usize = 256;
 pub(super) const MERGE: &str = "<<";
 
 /// Gives `take` each event. The parser may read far ahead, so it pays as it reads.
-pub(super) fn each_event(text: &str, mut take: impl FnMut(Event, Span) -> Result<()>) -> Result<()> {
+pub(super) fn each_event(
+    text: &str,
+    mut take: impl FnMut(Event, Span) -> Result<()>,
+) -> Result<()> {
     let ahead = RefCell::new(Lease::default());
     let characters = text.chars().inspect(|&character| {
         tick();
-        let ends_token = matches!(character, ',' | ':' | '[' | '{' | '?' | '-' | '&' | '*' | '!' | '"' | '\'');
-        or_unwind(ahead.borrow_mut().grow(if ends_token { TOKEN_BYTES } else { character.len_utf8() * 2 }));
+        let ends_token = matches!(
+            character,
+            ',' | ':' | '[' | '{' | '?' | '-' | '&' | '*' | '!' | '"' | '\''
+        );
+        or_unwind(ahead.borrow_mut().grow(if ends_token {
+            TOKEN_BYTES
+        } else {
+            character.len_utf8() * 2
+        }));
     });
     catch_stop(|| {
         Parser::new_from_iter(characters).try_for_each(|parsed| {
-            let (event, span) = parsed.map_err(|error| Error::new(error.info()).context(place(error.marker())))?;
+            let (event, span) =
+                parsed.map_err(|error| Error::new(error.info()).context(place(error.marker())))?;
             ahead.borrow_mut().shrink(TOKEN_BYTES * 2 + span.len() * 2);
             take(event, span).map_err(|error| error.context(place(&span.start)))
         })
@@ -41,7 +52,10 @@ pub(in crate::formats) fn read(text: &str) -> Result<Documents> {
     let has_comments = text.starts_with('#') || text.contains(" #") || text.contains("\n#");
     Ok(Documents {
         values: builder.documents,
-        extra: builder.has_tags.then_some("tags").or(has_comments.then_some("comments")),
+        extra: builder
+            .has_tags
+            .then_some("tags")
+            .or(has_comments.then_some("comments")),
     })
 }
 
@@ -66,14 +80,19 @@ enum Key {
 
 impl Builder {
     fn event(&mut self, event: Event) -> Result<()> {
-        if let Event::Scalar(.., Some(tag)) | Event::SequenceStart(_, Some(tag)) | Event::MappingStart(_, Some(tag)) =
-            &event
+        if let Event::Scalar(.., Some(tag))
+        | Event::SequenceStart(_, Some(tag))
+        | Event::MappingStart(_, Some(tag)) = &event
         {
             self.has_tags |= !tag.is_yaml_core_schema();
         }
         match event {
-            Event::SequenceStart(anchor, _) => self.start(Collection::Sequence(Array::default()), anchor),
-            Event::MappingStart(anchor, _) => self.start(Collection::Mapping(Object::default(), None), anchor),
+            Event::SequenceStart(anchor, _) => {
+                self.start(Collection::Sequence(Array::default()), anchor)
+            }
+            Event::MappingStart(anchor, _) => {
+                self.start(Collection::Mapping(Object::default(), None), anchor)
+            }
             Event::SequenceEnd | Event::MappingEnd => match self.open.pop() {
                 Some((Collection::Sequence(items), anchor)) => self.add(items.into(), anchor),
                 Some((Collection::Mapping(object, _), anchor)) => self.add(object.into(), anchor),
@@ -81,18 +100,29 @@ impl Builder {
             },
             Event::Alias(anchor) => {
                 let value = self.anchors.get(anchor).cloned().flatten();
-                self.add(value.ok_or_else(|| Error::new("the alias is inside what it names"))?, 0)
+                self.add(
+                    value.ok_or_else(|| Error::new("the alias is inside what it names"))?,
+                    0,
+                )
             }
             Event::Scalar(text, style, anchor, tag) => {
                 let is_plain = style == ScalarStyle::Plain;
-                let value = match (self.open.last_mut(), tag.filter(|tag| tag.is_yaml_core_schema())) {
-                    (Some((Collection::Mapping(_, key @ None), _)), _) if is_plain && text == MERGE => {
+                let value = match (
+                    self.open.last_mut(),
+                    tag.filter(|tag| tag.is_yaml_core_schema()),
+                ) {
+                    (Some((Collection::Mapping(_, key @ None), _)), _)
+                        if is_plain && text == MERGE =>
+                    {
                         *key = Some(Key::Merge);
                         return Ok(());
                     }
                     (Some((Collection::Mapping(_, None), _)), _) => Value::from(&*text),
                     (_, Some(tag)) => tagged(&text, &tag.suffix)?,
-                    _ => is_plain.then(|| resolve(&text)).flatten().unwrap_or_else(|| Value::from(&*text)),
+                    _ => is_plain
+                        .then(|| resolve(&text))
+                        .flatten()
+                        .unwrap_or_else(|| Value::from(&*text)),
                 };
                 self.add(value, anchor)
             }
@@ -108,7 +138,8 @@ impl Builder {
     fn add(&mut self, value: Value, anchor: usize) -> Result<()> {
         if anchor > 0 {
             self.anchors.hold(Lease::new(TOKEN_BYTES)?);
-            self.anchors.resize(self.anchors.len().max(anchor + 1), None)?;
+            self.anchors
+                .resize(self.anchors.len().max(anchor + 1), None)?;
             self.anchors[anchor] = Some(value.clone());
         }
         match self.open.last_mut() {
@@ -118,7 +149,10 @@ impl Builder {
                 Some(Key::Name(name)) => object.insert(name, value),
                 Some(Key::Merge) => merge(object, &value)?,
                 None if value.is_container() => {
-                    return Err(Error::new(format_args!("{} cannot be a key", value.describe())));
+                    return Err(Error::new(format_args!(
+                        "{} cannot be a key",
+                        value.describe()
+                    )));
                 }
                 None => *key = Some(Key::Name(value.to_text())),
             },
@@ -131,7 +165,10 @@ impl Builder {
 fn merge(object: &mut Object, sources: &Value) -> Result<()> {
     for source in sources.as_array().unwrap_or(std::slice::from_ref(sources)) {
         let Value::Object(source) = source else {
-            return Err(Error::new(format_args!("{} cannot be merged into a mapping", source.describe())));
+            return Err(Error::new(format_args!(
+                "{} cannot be merged into a mapping",
+                source.describe()
+            )));
         };
         for (key, value) in source.entries() {
             vbash_kernel::tick()?;

@@ -12,9 +12,12 @@ pub(super) fn resolve(text: &str) -> Option<Value> {
         "true" | "True" | "TRUE" => true.into(),
         "false" | "False" | "FALSE" => false.into(),
         ".nan" | ".NaN" | ".NAN" => f64::NAN.into(),
-        _ if matches!(unsigned, ".inf" | ".Inf" | ".INF") => {
-            if text.starts_with('-') { f64::NEG_INFINITY } else { f64::INFINITY }.into()
+        _ if matches!(unsigned, ".inf" | ".Inf" | ".INF") => if text.starts_with('-') {
+            f64::NEG_INFINITY
+        } else {
+            f64::INFINITY
         }
+        .into(),
         _ => match unsigned.as_bytes() {
             [b'0', b'x', ..] => Number::parse_radix(text.strip_prefix("0x")?, 16)?.into(),
             [b'0', b'o', ..] => Number::parse_radix(text.strip_prefix("0o")?, 8)?.into(),
@@ -35,13 +38,22 @@ pub(super) fn tagged(text: &str, name: &str) -> Result<Value> {
         _ => return Ok(text.into()),
     };
     let value = resolve(text).filter(|value| value.kind() == kind);
-    value.ok_or_else(|| Error::new(format_args!("{} is not a valid !!{name}", Value::from(text).excerpt())))
+    value.ok_or_else(|| {
+        Error::new(format_args!(
+            "{} is not a valid !!{name}",
+            Value::from(text).excerpt()
+        ))
+    })
 }
 
 /// Whether a character may stand for itself outside double quotes.
 pub(super) fn is_printable(character: char) -> bool {
     crate::tick();
-    !character.is_control() && !matches!(character, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+    !character.is_control()
+        && !matches!(
+            character,
+            '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
+        )
 }
 
 /// Whether a string without quotes would be read back as it is, by readers of YAML 1.1 too.
@@ -67,9 +79,29 @@ pub(super) fn can_be_plain(text: &str) -> bool {
 fn is_special_in_old_yaml(text: &str) -> bool {
     let digits = text.trim_start_matches(['-', '+']).trim_start_matches("0b");
     let is_numeric = digits.starts_with(|first: char| first.is_ascii_digit())
-        && digits.bytes().all(|byte| byte.is_ascii_digit() || b"_:.".contains(&byte))
+        && digits
+            .bytes()
+            .all(|byte| byte.is_ascii_digit() || b"_:.".contains(&byte))
         && digits.matches('.').count() <= 1;
-    let is_date =
-        matches!(text.as_bytes(), [b'0'..=b'9', _, _, b'0'..=b'9', b'-', b'0'..=b'1', _, b'-', b'0'..=b'3', _, ..]);
-    is_numeric || is_date || ["yes", "no", "on", "off", "<<", "="].iter().any(|word| text.eq_ignore_ascii_case(word))
+    let is_date = matches!(
+        text.as_bytes(),
+        [
+            b'0'..=b'9',
+            _,
+            _,
+            b'0'..=b'9',
+            b'-',
+            b'0'..=b'1',
+            _,
+            b'-',
+            b'0'..=b'3',
+            _,
+            ..
+        ]
+    );
+    is_numeric
+        || is_date
+        || ["yes", "no", "on", "off", "<<", "="]
+            .iter()
+            .any(|word| text.eq_ignore_ascii_case(word))
 }

@@ -12,7 +12,11 @@ use crate::{Text, Value};
 const MAX_SIMPLE_KEY: usize = 1000;
 
 pub(in crate::formats) fn write(value: &Value, page: &mut Page) -> Result<()> {
-    if is_block(value) { block(value, 0, 0, page) } else { inline(value, page) }
+    if is_block(value) {
+        block(value, 0, 0, page)
+    } else {
+        inline(value, page)
+    }
 }
 
 /// Whether it is a collection that is not empty.
@@ -22,8 +26,14 @@ pub(super) fn is_block(value: &Value) -> bool {
 
 /// The page is at `column` already.
 fn block(value: &Value, column: usize, depth: usize, page: &mut Page) -> Result<()> {
-    let items = value.as_array().unwrap_or_default().iter().map(|item| (None, item));
-    for (position, (key, value)) in items.chain(page.entries(value).map(|(key, value)| (Some(key), value))).enumerate()
+    let items = value
+        .as_array()
+        .unwrap_or_default()
+        .iter()
+        .map(|item| (None, item));
+    for (position, (key, value)) in items
+        .chain(page.entries(value).map(|(key, value)| (Some(key), value)))
+        .enumerate()
     {
         if position > 0 {
             page.new_line(column);
@@ -34,7 +44,13 @@ fn block(value: &Value, column: usize, depth: usize, page: &mut Page) -> Result<
 }
 
 /// `key: value`, or `- value` if there is no key.
-pub(super) fn entry(key: Option<&Text>, value: &Value, column: usize, depth: usize, page: &mut Page) -> Result<()> {
+pub(super) fn entry(
+    key: Option<&Text>,
+    value: &Value,
+    column: usize,
+    depth: usize,
+    page: &mut Page,
+) -> Result<()> {
     match key {
         None => page.put("-"),
         Some(key) => {
@@ -47,7 +63,12 @@ pub(super) fn entry(key: Option<&Text>, value: &Value, column: usize, depth: usi
             page.put(":");
         }
     }
-    let inner = column + if key.is_some() { page.step.max(1) } else { "- ".len() };
+    let inner = column
+        + if key.is_some() {
+            page.step.max(1)
+        } else {
+            "- ".len()
+        };
     if key.is_some() && is_block(value) {
         page.new_line(inner);
     } else {
@@ -63,8 +84,13 @@ pub(super) fn entry(key: Option<&Text>, value: &Value, column: usize, depth: usi
 /// Whether it is several lines that need no escapes and no indicator of their indentation or of blank lines at the end.
 pub(super) fn suits_literal(text: &[u8]) -> bool {
     text.contains(&b'\n')
-        && !matches!(text, [b' ' | b'\t' | b'\n', ..] | [.., b'\n', b'\n'] | [.., b' '] | [.., b' ', b'\n'])
-        && text.chars().all(|character| is_printable(character) || matches!(character, '\n' | '\t'))
+        && !matches!(
+            text,
+            [b' ' | b'\t' | b'\n', ..] | [.., b'\n', b'\n'] | [.., b' '] | [.., b' ', b'\n']
+        )
+        && text
+            .chars()
+            .all(|character| is_printable(character) || matches!(character, '\n' | '\t'))
 }
 
 fn literal(text: &[u8], column: usize, page: &mut Page) -> Result<()> {
@@ -82,7 +108,11 @@ pub(super) fn inline(value: &Value, page: &mut Page) -> Result<()> {
         Value::String(text) if text.to_str().is_ok_and(can_be_plain) => page.put(&text[..]),
         Value::Number(number) if number.value().is_nan() => page.put(".nan"),
         Value::Number(number) if number.value().is_infinite() => {
-            page.put(if number.value() < 0.0 { "-.inf" } else { ".inf" })
+            page.put(if number.value() < 0.0 {
+                "-.inf"
+            } else {
+                ".inf"
+            })
         }
         _ => quoted(value, page)?,
     }
@@ -91,6 +121,14 @@ pub(super) fn inline(value: &Value, page: &mut Page) -> Result<()> {
 
 /// JSON is YAML too, once it has escaped what YAML does not allow.
 pub(super) fn quoted(value: &Value, page: &mut Page) -> Result<()> {
-    let ascii = value.as_text().is_some_and(|text| text.chars().any(|it| !is_printable(it) && !it.is_ascii()));
-    page.json(value, &Style { ascii, ..Style::default() })
+    let ascii = value
+        .as_text()
+        .is_some_and(|text| text.chars().any(|it| !is_printable(it) && !it.is_ascii()));
+    page.json(
+        value,
+        &Style {
+            ascii,
+            ..Style::default()
+        },
+    )
 }

@@ -32,23 +32,46 @@ impl HostName {
     pub(in crate::fs) fn open(&self, mode: Open, exists: bool, handles: &Handles) -> Result<File> {
         let token = handles.file_token()?;
         let (file, found) = self.open_regular(mode, exists)?;
-        let scan = mode.scans.then(|| Scan { metadata: metadata::describe(&found), is_finished: Cell::new(false) });
-        Ok(File::new(HostFile { file, mode, scan, _token: token }))
+        let scan = mode.scans.then(|| Scan {
+            metadata: metadata::describe(&found),
+            is_finished: Cell::new(false),
+        });
+        Ok(File::new(HostFile {
+            file,
+            mode,
+            scan,
+            _token: token,
+        }))
     }
 
     /// All of a file that was just seen to be regular, unless it is large or anything fails.
     pub(in crate::fs) fn read_small(&self) -> Option<SmallFile> {
         let (mut file, found) = self.open_regular(Open::READ, true).ok()?;
-        let size = usize::try_from(found.len()).ok().filter(|&size| size < SmallFile::MAX_SIZE)?;
+        let size = usize::try_from(found.len())
+            .ok()
+            .filter(|&size| size < SmallFile::MAX_SIZE)?;
         let mut content = vec![0; size + 1];
-        file.read(&mut content).ok().filter(|&count| count == size)?;
+        file.read(&mut content)
+            .ok()
+            .filter(|&count| count == size)?;
         content.truncate(size);
-        Some(SmallFile { content: RefCell::new(Cursor::new(content)), metadata: metadata::describe(&found) })
+        Some(SmallFile {
+            content: RefCell::new(Cursor::new(content)),
+            metadata: metadata::describe(&found),
+        })
     }
 
-    fn open_regular(&self, mode: Open, exists: bool) -> Result<(cap_std::fs::File, cap_std::fs::Metadata)> {
+    fn open_regular(
+        &self,
+        mode: Open,
+        exists: bool,
+    ) -> Result<(cap_std::fs::File, cap_std::fs::Metadata)> {
         let mut options = metadata::open_options(mode.permissions);
-        options.read(mode.reads).write(mode.writes).append(mode.appends).truncate(mode.truncates);
+        options
+            .read(mode.reads)
+            .write(mode.writes)
+            .append(mode.appends)
+            .truncate(mode.truncates);
         options.create(mode.creates).create_new(mode.is_exclusive);
         // The name may have become a link or a pipe since the resolver looked.
         options.follow(FollowSymlinks::No).nonblock(true);
@@ -59,7 +82,11 @@ impl HostName {
             (true, false) => host(open(&*self.to_read()?))?,
         };
         let found = host(file.metadata())?;
-        if found.is_file() { Ok((file, found)) } else { Err(Errno::PermissionDenied.into()) }
+        if found.is_file() {
+            Ok((file, found))
+        } else {
+            Err(Errno::PermissionDenied.into())
+        }
     }
 }
 
@@ -101,13 +128,22 @@ impl Stream for HostFile {
         if !self.mode.reads {
             return Err(Errno::BadDescriptor.into());
         }
-        if self.scan.as_ref().is_some_and(|scan| scan.is_finished.get()) {
+        if self
+            .scan
+            .as_ref()
+            .is_some_and(|scan| scan.is_finished.get())
+        {
             return Ok(0);
         }
-        let len = if options.until.is_some() { buffer.len().min(LOOKAHEAD) } else { buffer.len() };
+        let len = if options.until.is_some() {
+            buffer.len().min(LOOKAHEAD)
+        } else {
+            buffer.len()
+        };
         let count = host((&self.file).read(&mut buffer[..len]))?;
         if let Some(scan) = &self.scan {
-            scan.is_finished.set(count < len && count as u64 == scan.metadata.size);
+            scan.is_finished
+                .set(count < len && count as u64 == scan.metadata.size);
         }
         let taken = options.take(&buffer[..count]);
         if taken < count {
@@ -124,7 +160,9 @@ impl Stream for HostFile {
     }
 
     fn seek(&self, position: SeekFrom) -> Result<u64> {
-        self.scan.iter().for_each(|scan| scan.is_finished.set(false));
+        self.scan
+            .iter()
+            .for_each(|scan| scan.is_finished.set(false));
         host((&self.file).seek(position))
     }
 

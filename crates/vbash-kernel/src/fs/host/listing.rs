@@ -11,7 +11,10 @@ pub(super) fn describe(entry: &cap_std::fs::DirEntry) -> Result<DirEntry> {
         Some(kind) => kind,
         None => metadata::describe(&host(entry.metadata())?).kind,
     };
-    Ok(DirEntry { name: entry.file_name().into_encoded_bytes(), kind })
+    Ok(DirEntry {
+        name: entry.file_name().into_encoded_bytes(),
+        kind,
+    })
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -41,12 +44,18 @@ pub(super) fn list(dir: &Dir, mut add: impl FnMut(DirEntry) -> Result<()>) -> Re
             FileType::RegularFile => Kind::File,
             FileType::Directory => Kind::Directory,
             FileType::Symlink => Kind::Symlink,
-            _ => match host(sandbox_overlay::marks::look_up(dir, OsStr::from_bytes(name)))? {
+            _ => match host(sandbox_overlay::marks::look_up(
+                dir,
+                OsStr::from_bytes(name),
+            ))? {
                 Some(found) => metadata::describe(&found).kind,
                 None => continue,
             },
         };
-        add(DirEntry { name: name.into(), kind })?;
+        add(DirEntry {
+            name: name.into(),
+            kind,
+        })?;
     }
     Ok(())
 }

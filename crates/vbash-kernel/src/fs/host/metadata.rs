@@ -26,11 +26,16 @@ pub(super) fn kind(file_type: FileType) -> Option<Kind> {
         #[cfg(unix)]
         (FileType::is_socket, Kind::Socket),
     ];
-    tests.iter().find(|(test, _)| test(&file_type)).map(|&(_, kind)| kind)
+    tests
+        .iter()
+        .find(|(test, _)| test(&file_type))
+        .map(|&(_, kind)| kind)
 }
 
 pub(super) fn describe(host: &cap_std::fs::Metadata) -> Metadata {
-    let time = |time: std::io::Result<cap_std::time::SystemTime>| Timestamp::try_from(time.ok()?.into_std()).ok();
+    let time = |time: std::io::Result<cap_std::time::SystemTime>| {
+        Timestamp::try_from(time.ok()?.into_std()).ok()
+    };
     let modified = time(host.modified()).unwrap_or_default();
     let identity = |device: u64, inode, links| Metadata {
         device: device.wrapping_add(MEMORY_DEVICE + 1),
@@ -56,9 +61,18 @@ pub(super) fn describe(host: &cap_std::fs::Metadata) -> Metadata {
     #[cfg(not(unix))]
     {
         use cap_fs_ext::MetadataExt;
-        let mode = if host.permissions().readonly() { 0o555 } else { 0o755 };
+        let mode = if host.permissions().readonly() {
+            0o555
+        } else {
+            0o755
+        };
         let blocks = host.len().div_ceil(4096) * 8;
-        Metadata { mode, blocks, changed: modified, ..identity(host.dev(), host.ino(), host.nlink()) }
+        Metadata {
+            mode,
+            blocks,
+            changed: modified,
+            ..identity(host.dev(), host.ino(), host.nlink())
+        }
     }
 }
 

@@ -4,7 +4,11 @@
 //! resolver reads links itself and follows them in the guest's namespace. So no path can leave a mount, whatever
 //! is swapped meanwhile.
 
-#![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "this module is the way to the host's files")]
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "this module is the way to the host's files"
+)]
 
 mod file;
 mod listing;
@@ -51,16 +55,23 @@ impl Handles {
 
     pub(super) fn cache(&self, path: &[u8], dir: &HostDir) {
         if self.dirs.borrow().len() == MAX_CACHED_DIRS {
-            self.dirs.borrow_mut().retain(|cached, _| path.starts_with(cached));
+            self.dirs
+                .borrow_mut()
+                .retain(|cached, _| path.starts_with(cached));
         }
         if self.dirs.borrow().len() < MAX_CACHED_DIRS {
             self.dirs.borrow_mut().insert(path.to_vec(), dir.clone());
-            self.cached_since.set(self.cached_since.get().or_else(|| Some(Instant::now())));
+            self.cached_since
+                .set(self.cached_since.get().or_else(|| Some(Instant::now())));
         }
     }
 
     pub(super) fn expire(&self) {
-        if self.cached_since.get().is_some_and(|since| since.elapsed() > CACHE_LIFETIME) {
+        if self
+            .cached_since
+            .get()
+            .is_some_and(|since| since.elapsed() > CACHE_LIFETIME)
+        {
             self.forget();
         }
     }

@@ -54,7 +54,10 @@ impl HostDir {
         if cfg!(windows) && name.find_byteset(b"\\:").is_some() {
             return Err(Errno::Invalid.into());
         }
-        Ok(HostName { dir: self.clone(), name: name.to_os_str().map_err(|_| Errno::Invalid)?.into() })
+        Ok(HostName {
+            dir: self.clone(),
+            name: name.to_os_str().map_err(|_| Errno::Invalid)?.into(),
+        })
     }
 
     pub(in crate::fs) fn list(&self, mut add: impl FnMut(DirEntry) -> Result<()>) -> Result<()> {
@@ -73,7 +76,13 @@ impl HostName {
             Source::Writable(path) => (path, Handle::Writable),
             Source::Overlay(layer) => {
                 let handle = Handle::Overlay(Arc::new(Merged::top(layer)?));
-                return Ok((Self { dir: HostDir { handle, mount }, name: ".".into() }, true));
+                return Ok((
+                    Self {
+                        dir: HostDir { handle, mount },
+                        name: ".".into(),
+                    },
+                    true,
+                ));
             }
         };
         let is_dir = path.metadata()?.is_dir();
@@ -81,12 +90,25 @@ impl HostName {
             (Some(parent), Some(name)) if !is_dir => (parent, name.into()),
             _ => (path, ".".into()),
         };
-        let handle = handle(Arc::new(Dir::open_ambient_dir(dir, cap_std::ambient_authority())?));
-        Ok((Self { dir: HostDir { handle, mount }, name }, is_dir))
+        let handle = handle(Arc::new(Dir::open_ambient_dir(
+            dir,
+            cap_std::ambient_authority(),
+        )?));
+        Ok((
+            Self {
+                dir: HostDir { handle, mount },
+                name,
+            },
+            is_dir,
+        ))
     }
 
     pub(in crate::fs) fn require_writable(&self) -> Result<()> {
-        if matches!(self.dir.handle, Handle::ReadOnly(_)) { Err(Errno::ReadOnly.into()) } else { Ok(()) }
+        if matches!(self.dir.handle, Handle::ReadOnly(_)) {
+            Err(Errno::ReadOnly.into())
+        } else {
+            Ok(())
+        }
     }
 
     /// The real directory in which to read it.
@@ -118,7 +140,9 @@ impl HostName {
     pub(in crate::fs) fn metadata(&self) -> Result<Option<Metadata>> {
         let found = match &self.dir.handle {
             Handle::ReadOnly(dir) | Handle::Writable(dir) => marks::look_up(dir, &self.name),
-            Handle::Overlay(merged) => merged.find(&self.name).map(|found| found.map(|found| found.metadata)),
+            Handle::Overlay(merged) => merged
+                .find(&self.name)
+                .map(|found| found.map(|found| found.metadata)),
         };
         Ok(host(found)?.as_ref().map(metadata::describe))
     }
@@ -135,7 +159,10 @@ impl HostName {
     }
 
     pub(in crate::fs) fn read_link(&self) -> Result<Vec<u8>> {
-        Ok(Vec::from_path_buf(host(self.to_read()?.read_link_contents(&self.name))?).map_err(|_| Errno::Invalid)?)
+        Ok(
+            Vec::from_path_buf(host(self.to_read()?.read_link_contents(&self.name))?)
+                .map_err(|_| Errno::Invalid)?,
+        )
     }
 
     pub(in crate::fs) fn create_dir(&self, mode: u32) -> Result<()> {
@@ -163,8 +190,13 @@ impl HostName {
 
     pub(in crate::fs) fn rename(&self, to: &Self) -> Result<()> {
         match (&self.dir.handle, &to.dir.handle) {
-            (Handle::Overlay(source), Handle::Overlay(target)) => source.rename(&self.name, target, &to.name),
-            _ => host(self.to_change(true)?.rename(&self.name, &*to.to_change(false)?, &to.name)),
+            (Handle::Overlay(source), Handle::Overlay(target)) => {
+                source.rename(&self.name, target, &to.name)
+            }
+            _ => host(
+                self.to_change(true)?
+                    .rename(&self.name, &*to.to_change(false)?, &to.name),
+            ),
         }
     }
 
@@ -179,12 +211,24 @@ impl HostName {
         host(dir.set_permissions(&self.name, metadata::permissions(&current, mode)?))
     }
 
-    pub(in crate::fs) fn set_times(&self, accessed: Option<Timestamp>, modified: Option<Timestamp>) -> Result<()> {
+    pub(in crate::fs) fn set_times(
+        &self,
+        accessed: Option<Timestamp>,
+        modified: Option<Timestamp>,
+    ) -> Result<()> {
         let spec = |time: Timestamp| {
             let time = std::time::SystemTime::try_from(time).map_err(|_| Errno::Invalid)?;
-            Ok::<_, Errno>(SystemTimeSpec::Absolute(cap_std::time::SystemTime::from_std(time)))
+            Ok::<_, Errno>(SystemTimeSpec::Absolute(
+                cap_std::time::SystemTime::from_std(time),
+            ))
         };
-        let (accessed, modified) = (accessed.map(spec).transpose()?, modified.map(spec).transpose()?);
-        host(self.to_change(true)?.set_symlink_times(&self.name, accessed, modified))
+        let (accessed, modified) = (
+            accessed.map(spec).transpose()?,
+            modified.map(spec).transpose()?,
+        );
+        host(
+            self.to_change(true)?
+                .set_symlink_times(&self.name, accessed, modified),
+        )
     }
 }

@@ -9,7 +9,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt, SystemTimeSpec};
+use cap_fs_ext::{
+    DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt, SystemTimeSpec,
+};
 use cap_std::fs::{Dir, DirEntry, Metadata, OpenOptions};
 use sandbox_overlay::{Layer, marks};
 
@@ -36,9 +38,19 @@ pub(super) struct Found {
 
 impl Merged {
     pub(super) fn top(layer: &Layer) -> io::Result<Self> {
-        let open = |path: &Path| Dir::open_ambient_dir(path, cap_std::ambient_authority()).map(Arc::new);
-        let (lower, upper, work) = (open(layer.host())?, open(&layer.upper())?, open(&layer.work())?);
-        Ok(Self { parent: None, lower: Some(lower), upper: upper.into(), work })
+        let open =
+            |path: &Path| Dir::open_ambient_dir(path, cap_std::ambient_authority()).map(Arc::new);
+        let (lower, upper, work) = (
+            open(layer.host())?,
+            open(&layer.upper())?,
+            open(&layer.work())?,
+        );
+        Ok(Self {
+            parent: None,
+            lower: Some(lower),
+            upper: upper.into(),
+            work,
+        })
     }
 
     fn upper(&self) -> io::Result<Option<&Arc<Dir>>> {
@@ -56,18 +68,29 @@ impl Merged {
             return Ok(upper);
         }
         let (parent, name) = self.parent.as_ref().ok_or(ErrorKind::NotFound)?;
-        let dir =
-            marks::mirror_folder(parent.ensure_upper()?, parent.lower.as_ref().ok_or(ErrorKind::NotFound)?, name)?;
+        let dir = marks::mirror_folder(
+            parent.ensure_upper()?,
+            parent.lower.as_ref().ok_or(ErrorKind::NotFound)?,
+            name,
+        )?;
         Ok(self.upper.get_or_init(|| Arc::new(dir)))
     }
 
     fn in_lower(&self, name: &OsStr) -> io::Result<Option<Found>> {
-        let Some(dir) = &self.lower else { return Ok(None) };
-        Ok(marks::look_up(dir, name)?.map(|metadata| Found { dir: dir.clone(), metadata, is_upper: false }))
+        let Some(dir) = &self.lower else {
+            return Ok(None);
+        };
+        Ok(marks::look_up(dir, name)?.map(|metadata| Found {
+            dir: dir.clone(),
+            metadata,
+            is_upper: false,
+        }))
     }
 
     fn lower_folder(&self, name: &OsStr) -> io::Result<Option<Dir>> {
-        self.lower.as_ref().map_or(Ok(None), |lower| marks::subfolder(lower, name))
+        self.lower
+            .as_ref()
+            .map_or(Ok(None), |lower| marks::subfolder(lower, name))
     }
 
     pub(super) fn find(&self, name: &OsStr) -> io::Result<Option<Found>> {
@@ -75,7 +98,11 @@ impl Merged {
             && let Some(metadata) = marks::look_up(dir, name)?
         {
             let is_deleted = marks::is_whiteout(dir, name, &metadata);
-            return Ok((!is_deleted).then(|| Found { dir: dir.clone(), metadata, is_upper: true }));
+            return Ok((!is_deleted).then(|| Found {
+                dir: dir.clone(),
+                metadata,
+                is_upper: true,
+            }));
         }
         self.in_lower(name)
     }
@@ -92,7 +119,12 @@ impl Merged {
             true => (dir.into(), host(self.lower_folder(name))?.map(Arc::new)),
             false => (Default::default(), Some(dir)),
         };
-        Ok(Self { parent: Some((self.clone(), name.into())), lower, upper, work: self.work.clone() })
+        Ok(Self {
+            parent: Some((self.clone(), name.into())),
+            lower,
+            upper,
+            work: self.work.clone(),
+        })
     }
 
     pub(super) fn list(&self, mut add: impl FnMut(DirEntry) -> Result<()>) -> Result<()> {
@@ -101,15 +133,28 @@ impl Merged {
             for entry in host(upper.entries())? {
                 tick()?;
                 let entry = host(entry)?;
-                if !entry.metadata().is_ok_and(|metadata| marks::is_whiteout(upper, &entry.file_name(), &metadata)) {
+                if !entry
+                    .metadata()
+                    .is_ok_and(|metadata| marks::is_whiteout(upper, &entry.file_name(), &metadata))
+                {
                     add(entry)?;
                 }
             }
         }
-        for entry in self.lower.iter().map(|lower| host(lower.entries())).next().transpose()?.into_iter().flatten() {
+        for entry in self
+            .lower
+            .iter()
+            .map(|lower| host(lower.entries()))
+            .next()
+            .transpose()?
+            .into_iter()
+            .flatten()
+        {
             tick()?;
             let entry = host(entry)?;
-            if host(upper.map_or(Ok(None), |upper| marks::look_up(upper, &entry.file_name())))?.is_none() {
+            if host(upper.map_or(Ok(None), |upper| marks::look_up(upper, &entry.file_name())))?
+                .is_none()
+            {
                 add(entry)?;
             }
         }
@@ -117,7 +162,11 @@ impl Merged {
     }
 
     /// Lets `create` make a new `name` in the upper folder.
-    pub(super) fn create<T>(&self, name: &OsStr, create: impl FnOnce(&Dir) -> io::Result<T>) -> Result<T> {
+    pub(super) fn create<T>(
+        &self,
+        name: &OsStr,
+        create: impl FnOnce(&Dir) -> io::Result<T>,
+    ) -> Result<T> {
         if host(self.find(name))?.is_some() {
             return Err(Errno::Exists.into());
         }
@@ -134,7 +183,9 @@ impl Merged {
 
     /// Keeps a new folder from merging with the host's folder of the same name.
     fn hide_below(&self, upper: &Dir, name: &OsStr) -> io::Result<()> {
-        let Some(lower) = self.lower_folder(name)? else { return Ok(()) };
+        let Some(lower) = self.lower_folder(name)? else {
+            return Ok(());
+        };
         marks::subfolder(upper, name)?.map_or(Ok(()), |upper| marks::hide_lower(&upper, &lower))
     }
 
@@ -148,7 +199,11 @@ impl Merged {
         if found.metadata.is_dir() {
             host(marks::mirror_folder(upper, &found.dir, name))?;
         } else if found.metadata.is_symlink() {
-            host(marks::create_link(upper, name, &host(found.dir.read_link_contents(name))?))?;
+            host(marks::create_link(
+                upper,
+                name,
+                &host(found.dir.read_link_contents(name))?,
+            ))?;
         } else if found.metadata.is_file() {
             let copy = Draft::of(&self.work, &found, name, keeps_content)?;
             // Another process may have got there first, while this one ticked.
@@ -180,10 +235,18 @@ impl Merged {
     }
 
     fn mark_deleted(&self, upper: &Dir, name: &OsStr) -> Result<()> {
-        host(self.in_lower(name).and_then(|below| below.map_or(Ok(()), |_| marks::create_whiteout(upper, name))))
+        host(
+            self.in_lower(name)
+                .and_then(|below| below.map_or(Ok(()), |_| marks::create_whiteout(upper, name))),
+        )
     }
 
-    pub(super) fn rename(self: &Arc<Self>, name: &OsStr, to: &Arc<Self>, new_name: &OsStr) -> Result<()> {
+    pub(super) fn rename(
+        self: &Arc<Self>,
+        name: &OsStr,
+        to: &Arc<Self>,
+        new_name: &OsStr,
+    ) -> Result<()> {
         let is_dir = self.existing(name)?.metadata.is_dir();
         // As on overlayfs. `mv` then copies the folder.
         if is_dir && self.open_dir(name)?.lower.is_some() {
@@ -211,11 +274,21 @@ struct Draft<'a> {
 impl<'a> Draft<'a> {
     fn of(work: &'a Dir, found: &Found, name: &OsStr, keeps_content: bool) -> Result<Self> {
         static COUNT: AtomicU64 = AtomicU64::new(0);
-        let draft =
-            Self { work, name: format!("copy-{}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed)) };
+        let draft = Self {
+            work,
+            name: format!(
+                "copy-{}-{}",
+                std::process::id(),
+                COUNT.fetch_add(1, Ordering::Relaxed)
+            ),
+        };
         let mut copy = host(work.create(&draft.name))?;
         if keeps_content {
-            let options = OpenOptions::new().read(true).follow(FollowSymlinks::No).nonblock(true).clone();
+            let options = OpenOptions::new()
+                .read(true)
+                .follow(FollowSymlinks::No)
+                .nonblock(true)
+                .clone();
             let mut original = host(found.dir.open_with(name, &options))?;
             let mut buffer = [0; 32 << 10];
             while let count @ 1.. = host(original.read(&mut buffer))? {
@@ -224,7 +297,11 @@ impl<'a> Draft<'a> {
             }
         }
         let time = |time: io::Result<_>| time.ok().map(SystemTimeSpec::Absolute);
-        host(work.set_times(&draft.name, time(found.metadata.accessed()), time(found.metadata.modified())))?;
+        host(work.set_times(
+            &draft.name,
+            time(found.metadata.accessed()),
+            time(found.metadata.modified()),
+        ))?;
         host(copy.set_permissions(super::metadata::without_set_id(&found.metadata)?))?;
         Ok(draft)
     }

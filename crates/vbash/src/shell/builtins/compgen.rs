@@ -39,18 +39,33 @@ const ACTIONS: [(&str, u8); 20] = [
 
 fn texts<T: AsRef<[u8]>>(names: impl IntoIterator<Item = T>) -> Outcome<Words> {
     let mut words = Words::default();
-    names.into_iter().try_for_each(|name| words.push(Text::new(name.as_ref())?))?;
+    names
+        .into_iter()
+        .try_for_each(|name| words.push(Text::new(name.as_ref())?))?;
     Ok(words)
 }
 
 /// The entries of the folder that `word` is in.
 fn files(shell: &Shell, word: &[u8], only_folders: bool) -> Outcome<Words> {
-    let (folder, mut paths) = (&word[..word.rfind_byte(b'/').map_or(0, |slash| slash + 1)], Words::default());
-    for entry in
-        shell.process.read_dir(if folder.is_empty() { b"." } else { folder }).optional()?.unwrap_or_default().iter()
+    let (folder, mut paths) = (
+        &word[..word.rfind_byte(b'/').map_or(0, |slash| slash + 1)],
+        Words::default(),
+    );
+    for entry in shell
+        .process
+        .read_dir(if folder.is_empty() { b"." } else { folder })
+        .optional()?
+        .unwrap_or_default()
+        .iter()
     {
         let path = Text::concat(&[folder, &entry.name])?;
-        if !only_folders || shell.process.stat(&path).optional()?.is_some_and(|metadata| metadata.is_dir()) {
+        if !only_folders
+            || shell
+                .process
+                .stat(&path)
+                .optional()?
+                .is_some_and(|metadata| metadata.is_dir())
+        {
             paths.push(path)?;
         }
     }
@@ -63,7 +78,10 @@ fn commands(shell: &mut Shell, word: &[u8]) -> Outcome<Words> {
         names.extend(&candidates(shell, action, word)?)?;
     }
     for folder in shell.path_candidates(b"", Search::Path)?.iter() {
-        for path in files(shell, folder, false)?.iter().filter(|path| path[folder.len()..].starts_with(word)) {
+        for path in files(shell, folder, false)?
+            .iter()
+            .filter(|path| path[folder.len()..].starts_with(word))
+        {
             if shell.is_executable(path)? {
                 names.push(Text::new(&path[folder.len()..])?)?;
             }
@@ -86,23 +104,40 @@ fn candidates(shell: &mut Shell, action: &str, word: &[u8]) -> Outcome<Words> {
     };
     let builtins = BUILTINS.iter().map(|builtin| builtin.name);
     match action {
-        "alias" => texts(shell.state.aliases.sorted().iter().map(|(name, _)| name.text())),
-        "function" => texts(shell.state.functions.sorted().iter().map(|(name, _)| name.text())),
+        "alias" => texts(
+            shell
+                .state
+                .aliases
+                .sorted()
+                .iter()
+                .map(|(name, _)| name.text()),
+        ),
+        "function" => texts(
+            shell
+                .state
+                .functions
+                .sorted()
+                .iter()
+                .map(|(name, _)| name.text()),
+        ),
         "arrayvar" => variables(|variable| variable.value.is_array()),
         "export" => variables(|variable| variable.attributes.has(Attributes::EXPORTED)),
         "variable" => variables(|_| true),
         "builtin" | "helptopic" => texts(builtins),
-        "enabled" | "disabled" => texts(
-            builtins.filter(|name| shell.state.records.disabled_builtins.contains(name) == (action == "disabled")),
-        ),
+        "enabled" | "disabled" => texts(builtins.filter(|name| {
+            shell.state.records.disabled_builtins.contains(name) == (action == "disabled")
+        })),
         "keyword" => texts(KEYWORDS),
         "setopt" | "shopt" => texts(Flag::named(action == "setopt").iter().map(|(name, _)| name)),
         "signal" => texts(Signal::all().map(|signal| format!("SIG{}", signal.name()))),
         "hostname" => texts([&shell.process.identity().hostname]),
         "user" | "group" => texts(["root", &shell.process.identity().user]),
-        "job" => {
-            texts(shell.jobs.listed().filter_map(|job| crate::syntax::print::statement(job.statement.as_ref()?).ok()))
-        }
+        "job" => texts(
+            shell
+                .jobs
+                .listed()
+                .filter_map(|job| crate::syntax::print::statement(job.statement.as_ref()?).ok()),
+        ),
         "command" => commands(shell, word),
         _ => files(shell, word, action == "directory"),
     }
@@ -126,45 +161,73 @@ fn word_list(shell: &mut Shell, list: &Text) -> Outcome<Words> {
     });
     let options = shell.state.options;
     shell.state.options.set(Flag::Noglob, true);
-    let expanded =
-        pieces.filter(|piece| !piece.is_empty()).try_for_each(|piece| shell.expand_source(piece, &mut words));
+    let expanded = pieces
+        .filter(|piece| !piece.is_empty())
+        .try_for_each(|piece| shell.expand_source(piece, &mut words));
     shell.state.options = options;
     expanded.map(|()| words)
 }
 
 /// What `-G`, `-F` and `-C` give, which need not start with the word.
 fn generated(shell: &mut Shell, flags: &Flags, word: &Text) -> Outcome<Words> {
-    let mut words = flags.value(b'G').map(|pattern| shell.glob(pattern)).transpose()?.unwrap_or_default();
+    let mut words = flags
+        .value(b'G')
+        .map(|pattern| shell.glob(pattern))
+        .transpose()?
+        .unwrap_or_default();
     if let Some(name) = flags.value(b'F') {
         let definition = shell.state.functions.get(&name.clone().into()).cloned();
-        let definition = definition.ok_or_else(|| Flow::error(format_args!("function `{name}' not found")))?;
+        let definition =
+            definition.ok_or_else(|| Flow::error(format_args!("function `{name}' not found")))?;
         shell.call_function(
             &definition,
-            Words::copy_of(&[name.clone(), Text::short(b"compgen"), word.clone(), Text::EMPTY])?,
+            Words::copy_of(&[
+                name.clone(),
+                Text::short(b"compgen"),
+                word.clone(),
+                Text::EMPTY,
+            ])?,
         )?;
         words.extend(&shell.whole_value(&Name::short("COMPREPLY"))?.values()?)?;
     }
     if let Some(command) = flags.value(b'C') {
-        let command = Text::concat(&[command, b" compgen ", &shell.quoted(word, Quoting::Single)?, b" ''"])?;
-        words.extend(&texts(shell.capture(|shell| shell.evaluate_source(command, 1, "compgen"))?.lines())?)?;
+        let command = Text::concat(&[
+            command,
+            b" compgen ",
+            &shell.quoted(word, Quoting::Single)?,
+            b" ''",
+        ])?;
+        words.extend(&texts(
+            shell
+                .capture(|shell| shell.evaluate_source(command, 1, "compgen"))?
+                .lines(),
+        )?)?;
     }
     Ok(words)
 }
 
 pub(super) fn compgen(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     let (flags, operands) = Flags::parse(arguments, "abcdefgjkuvo:A:C:F:G:P:S:W:X:")?;
-    if let Some(action) = flags.values(b'A').find(|action| !ACTIONS.iter().any(|(name, _)| **action == **name)) {
-        return Err(Flow::failure(2, format_args!("{action}: invalid action name")));
+    if let Some(action) = flags
+        .values(b'A')
+        .find(|action| !ACTIONS.iter().any(|(name, _)| **action == **name))
+    {
+        return Err(Flow::failure(
+            2,
+            format_args!("{action}: invalid action name"),
+        ));
     }
-    let (word, mut found) = (operands.first().cloned().unwrap_or_default(), Words::default());
+    let (word, mut found) = (
+        operands.first().cloned().unwrap_or_default(),
+        Words::default(),
+    );
     let add = |found: &mut Words, mut words: Words| {
         words.retain(|candidate| candidate.starts_with(&word));
         found.extend(&words)
     };
-    for (action, _) in ACTIONS
-        .into_iter()
-        .filter(|(name, letter)| flags.has(*letter) || flags.values(b'A').any(|action| *action == **name))
-    {
+    for (action, _) in ACTIONS.into_iter().filter(|(name, letter)| {
+        flags.has(*letter) || flags.values(b'A').any(|action| *action == **name)
+    }) {
         add(&mut found, candidates(shell, action, &word)?)?;
     }
     if let Some(list) = flags.value(b'W') {
@@ -172,20 +235,25 @@ pub(super) fn compgen(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     }
     found.extend(&generated(shell, &flags, &word)?)?;
     let has_option = |name: &str| flags.values(b'o').any(|option| *option == *name);
-    if has_option("plusdirs") || (found.is_empty() && (has_option("dirnames") || has_option("default"))) {
+    if has_option("plusdirs")
+        || (found.is_empty() && (has_option("dirnames") || has_option("default")))
+    {
         add(&mut found, files(shell, &word, !has_option("default"))?)?;
     }
     let filter = flags.value(b'X').map(|filter| {
-        let kept = filter.strip_prefix(b"!").filter(|rest| !(rest.starts_with(b"(") && shell.is_on(Flag::Extglob)));
+        let kept = filter
+            .strip_prefix(b"!")
+            .filter(|rest| !(rest.starts_with(b"(") && shell.is_on(Flag::Extglob)));
         let text = Text::join(kept.unwrap_or(filter).split_str("&"), &word)?;
-        shell.pattern_from_text(text, Matching::Case).map(|pattern| (pattern, kept.is_some()))
+        shell
+            .pattern_from_text(text, Matching::Case)
+            .map(|pattern| (pattern, kept.is_some()))
     });
     let (filter, mut status) = (filter.transpose()?, u8::from(!flags.is_empty()));
     for candidate in found.iter() {
-        if filter
-            .as_ref()
-            .map_or(Ok(true), |(pattern, keeps)| pattern.matches(candidate).map(|matches| matches == *keeps))?
-        {
+        if filter.as_ref().map_or(Ok(true), |(pattern, keeps)| {
+            pattern.matches(candidate).map(|matches| matches == *keeps)
+        })? {
             shell.write_line(&[
                 flags.value(b'P').map_or(b"", |prefix| prefix),
                 candidate,

@@ -14,8 +14,11 @@ pub(super) fn fail(_: &mut Shell, _: &[Text]) -> Outcome {
 
 /// A builtin's one numeric operand, if it has one.
 pub(super) fn number(shell: &Shell, builtin: &str, arguments: &[Text]) -> Outcome<Option<i64>> {
-    let [text, extra @ ..] = skip_separator(arguments) else { return Ok(None) };
-    let number = parse_integer(text).ok_or_else(|| Flow::error(format_args!("{text}: numeric argument required")))?;
+    let [text, extra @ ..] = skip_separator(arguments) else {
+        return Ok(None);
+    };
+    let number = parse_integer(text)
+        .ok_or_else(|| Flow::error(format_args!("{text}: numeric argument required")))?;
     if !extra.is_empty() {
         return Err(shell.abandon_input(Flow::error(format_args!("{builtin}: too many arguments"))));
     }
@@ -30,17 +33,32 @@ fn status(shell: &Shell, builtin: &str, arguments: &[Text], default: u8) -> Outc
 }
 
 pub(super) fn exit(shell: &mut Shell, arguments: &[Text]) -> Outcome {
-    Err(Flow::Exit(status(shell, "exit", arguments, shell.context.status_before_exit.unwrap_or(shell.state.status))?))
+    Err(Flow::Exit(status(
+        shell,
+        "exit",
+        arguments,
+        shell
+            .context
+            .status_before_exit
+            .unwrap_or(shell.state.status),
+    )?))
 }
 
 pub(super) fn logout(shell: &mut Shell, arguments: &[Text]) -> Outcome {
-    if shell.is_on(Flag::LoginShell) { exit(shell, arguments) } else { Err(Flow::error("not login shell: use `exit'")) }
+    if shell.is_on(Flag::LoginShell) {
+        exit(shell, arguments)
+    } else {
+        Err(Flow::error("not login shell: use `exit'"))
+    }
 }
 
 pub(super) fn return_to_caller(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     let status = status(shell, "return", arguments, shell.state.status)?;
     if shell.context.call.is_none() {
-        return Err(Flow::failure(2, "can only `return' from a function or sourced script"));
+        return Err(Flow::failure(
+            2,
+            "can only `return' from a function or sourced script",
+        ));
     }
     Err(Flow::Return(status))
 }
@@ -53,18 +71,30 @@ pub(super) fn continue_loop(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     leave_loops(shell, "continue", arguments, Flow::Continue)
 }
 
-fn leave_loops(shell: &mut Shell, builtin: &str, arguments: &[Text], flow: fn(u32) -> Flow) -> Outcome {
+fn leave_loops(
+    shell: &mut Shell,
+    builtin: &str,
+    arguments: &[Text],
+    flow: fn(u32) -> Flow,
+) -> Outcome {
     let depth = shell.context.loop_depth;
     if depth == 0 {
         return if shell.is_on(Flag::Posix) {
             Ok(0)
         } else {
-            Err(Flow::failure(0, "only meaningful in a `for', `while', or `until' loop"))
+            Err(Flow::failure(
+                0,
+                "only meaningful in a `for', `while', or `until' loop",
+            ))
         };
     }
     let levels = match number(shell, builtin, arguments) {
         Ok(levels) => levels.unwrap_or(1),
-        Err(error) => return shell.report(builtin, error).and(Err(Flow::Exit(shell.state.status | 128))),
+        Err(error) => {
+            return shell
+                .report(builtin, error)
+                .and(Err(Flow::Exit(shell.state.status | 128)));
+        }
     };
     shell.state.status = u8::from(levels < 1);
     if levels < 1 {

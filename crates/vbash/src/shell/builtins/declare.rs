@@ -23,14 +23,18 @@ pub(super) struct Operand<'a> {
 impl<'a> Operand<'a> {
     fn parse(text: &'a Text, array: Option<ArrayArgument>) -> Outcome<Self> {
         let operator = parse::assignment_operator(text);
-        let target = &text[..operator.as_ref().map_or(text.len(), |operator| operator.start)];
+        let target = &text[..operator
+            .as_ref()
+            .map_or(text.len(), |operator| operator.start)];
         let (name, subscript) = split_reference(target).ok_or_else(|| invalid_identifier(text))?;
         Ok(Self {
             name: Name::new(name)?,
             subscript,
             append: operator.as_ref().is_some_and(|operator| operator.len() > 1)
                 || array.as_ref().is_some_and(|array| array.append),
-            value: operator.map(|operator| Text::new(&text[operator.end..])).transpose()?,
+            value: operator
+                .map(|operator| Text::new(&text[operator.end..]))
+                .transpose()?,
             array,
         })
     }
@@ -47,10 +51,19 @@ pub(super) fn for_each(
     operands: &[Text],
     mut action: impl FnMut(&mut Shell, Operand) -> Outcome<()>,
 ) -> Outcome {
-    let (mut arrays, mut left) = (std::mem::take(&mut shell.array_arguments).into_iter().peekable(), operands.len());
+    let (mut arrays, mut left) = (
+        std::mem::take(&mut shell.array_arguments)
+            .into_iter()
+            .peekable(),
+        operands.len(),
+    );
     shell.for_each_operand(builtin, operands, |shell, text| {
         left -= 1;
-        action(shell, Operand::parse(text, arrays.next_if(|array| array.from_end == left))?).map(|()| 0)
+        action(
+            shell,
+            Operand::parse(text, arrays.next_if(|array| array.from_end == left))?,
+        )
+        .map(|()| 0)
     })
 }
 
@@ -76,12 +89,20 @@ fn run(shell: &mut Shell, builtin: &str, arguments: &[Text]) -> Outcome {
     } else if operands.is_empty() {
         return listing::variables(shell, &flags, builtin);
     } else if flags.has(b'p') {
-        return shell
-            .for_each_operand(builtin, operands, |shell, name| listing::variable(shell, name, builtin == "local"));
+        return shell.for_each_operand(builtin, operands, |shell, name| {
+            listing::variable(shell, name, builtin == "local")
+        });
     }
-    let scope = shell.state.variables.function_scope().filter(|_| !flags.has(b'g'));
+    let scope = shell
+        .state
+        .variables
+        .function_scope()
+        .filter(|_| !flags.has(b'g'));
     if scope.is_some() && operands[0] == *"-" {
-        shell.context.saved_options.get_or_insert(shell.state.options);
+        shell
+            .context
+            .saved_options
+            .get_or_insert(shell.state.options);
         operands = &operands[1..];
     }
     for_each(shell, builtin, operands, |shell, operand| {
@@ -102,11 +123,18 @@ fn make_local(shell: &mut Shell, name: &Name, scope: u32, inherits: bool) -> Out
     let (variables, reach) = (&shell.state.variables, Reach::Scope(scope));
     let local = match variables.get(name) {
         None => Variable::default(),
-        Some(own) if own.scope >= scope && variables.scope_kind(own) != Some(ScopeKind::Command) => {
+        Some(own)
+            if own.scope >= scope && variables.scope_kind(own) != Some(ScopeKind::Command) =>
+        {
             // An assignment in front of the function or of an `eval` in it becomes the local variable.
             let reach = Reach::Scope(own.scope);
             if own.is_temporary() {
-                shell.state.variables.entry(name, reach)?.attributes.set(Attributes::TEMPORARY, false);
+                shell
+                    .state
+                    .variables
+                    .entry(name, reach)?
+                    .attributes
+                    .set(Attributes::TEMPORARY, false);
             }
             return Ok(reach);
         }
@@ -116,12 +144,16 @@ fn make_local(shell: &mut Shell, name: &Name, scope: u32, inherits: bool) -> Out
         }
         Some(outer) if inherits || shell.is_on(Flag::LocalvarInherit) || outer.is_temporary() => {
             let mut copy = outer.clone();
-            copy.attributes.set(Attributes::NAMEREF | Attributes::READONLY | Attributes::TEMPORARY, false);
+            copy.attributes.set(
+                Attributes::NAMEREF | Attributes::READONLY | Attributes::TEMPORARY,
+                false,
+            );
             copy
         }
-        Some(outer) if outer.attributes.has(Attributes::EXPORTED) => {
-            Variable { attributes: Attributes::EXPORTED, ..Variable::default() }
-        }
+        Some(outer) if outer.attributes.has(Attributes::EXPORTED) => Variable {
+            attributes: Attributes::EXPORTED,
+            ..Variable::default()
+        },
         Some(_) => Variable::default(),
     };
     *shell.state.variables.entry(name, reach)? = Variable { scope, ..local };
@@ -129,7 +161,12 @@ fn make_local(shell: &mut Shell, name: &Name, scope: u32, inherits: bool) -> Out
 }
 
 /// Gives one variable the attributes and the value that were asked for.
-pub(super) fn apply(shell: &mut Shell, flags: &Flags, operand: Operand, reach: Reach) -> Outcome<()> {
+pub(super) fn apply(
+    shell: &mut Shell,
+    flags: &Flags,
+    operand: Operand,
+    reach: Reach,
+) -> Outcome<()> {
     let is_about_reference = flags.has(b'n') || (flags.has_off(b'n') && !operand.assigns());
     let (place, referenced) = if is_about_reference {
         (Place::new(&operand.name, reach), None)
@@ -137,17 +174,26 @@ pub(super) fn apply(shell: &mut Shell, flags: &Flags, operand: Operand, reach: R
         shell.follow(&operand.name, reach)?
     };
     if flags.is_empty() && !operand.assigns() && operand.subscript.is_none() {
-        return Ok(shell.state.variables.entry(&place.name, place.reach).map(drop)?);
+        return Ok(shell
+            .state
+            .variables
+            .entry(&place.name, place.reach)
+            .map(drop)?);
     }
     check(shell, flags, &operand, &place)?;
     let subscript = operand.subscript.or(referenced.as_deref());
     if !flags.is_empty() || subscript.is_some() {
         set_attributes(shell, flags, &place, subscript.is_some())?;
     }
-    let is_array = shell.variable_at(&place).is_some_and(|variable| variable.value.is_array());
+    let is_array = shell
+        .variable_at(&place)
+        .is_some_and(|variable| variable.value.is_array());
     match (operand.array, operand.value) {
         (Some(_), _) if subscript.is_some() => {
-            return Err(Flow::complaint(format_args!("{}: cannot assign list to array member", place.name)));
+            return Err(Flow::complaint(format_args!(
+                "{}: cannot assign list to array member",
+                place.name
+            )));
         }
         (Some(array), _) => shell.assign_array(&place, array.value, operand.append)?,
         (_, Some(text))
@@ -158,21 +204,44 @@ pub(super) fn apply(shell: &mut Shell, flags: &Flags, operand: Operand, reach: R
         {
             let mut charge = Charge::default();
             let items = parse::array_items(&text, &mut charge)?;
-            let items = shell
-                .expand_array(&items, shell.variable_at(&place).is_some_and(|array| array.value.is_associative()))?;
+            let items = shell.expand_array(
+                &items,
+                shell
+                    .variable_at(&place)
+                    .is_some_and(|array| array.value.is_associative()),
+            )?;
             shell.assign_array(&place, items, operand.append)?;
         }
         (_, Some(text)) => {
-            let key = subscript.map(|subscript| shell.key(&place, Subscript::Unexpanded(subscript))).transpose()?;
-            shell.assign(&Place { key, ..place.clone() }, text, operand.append)?;
+            let key = subscript
+                .map(|subscript| shell.key(&place, Subscript::Unexpanded(subscript)))
+                .transpose()?;
+            shell.assign(
+                &Place {
+                    key,
+                    ..place.clone()
+                },
+                text,
+                operand.append,
+            )?;
         }
         (None, None) => {}
     }
     if flags.has(b'r') {
-        shell.state.variables.entry(&place.name, place.reach)?.attributes.set(Attributes::READONLY, true);
+        shell
+            .state
+            .variables
+            .entry(&place.name, place.reach)?
+            .attributes
+            .set(Attributes::READONLY, true);
     }
     if flags.has_off(b'n') {
-        shell.state.variables.entry(&operand.name, reach)?.attributes.set(Attributes::NAMEREF, false);
+        shell
+            .state
+            .variables
+            .entry(&operand.name, reach)?
+            .attributes
+            .set(Attributes::NAMEREF, false);
     }
     Ok(())
 }
@@ -182,7 +251,9 @@ fn check(shell: &Shell, flags: &Flags, operand: &Operand, place: &Place) -> Outc
     let (name, absent) = (&place.name, Variable::default());
     let variable = shell.variable_at(place).unwrap_or(&absent);
     let (is_array, is_associative) = (variable.value.is_array(), variable.value.is_associative());
-    let problem = if variable.attributes.has(Attributes::READONLY) && (operand.assigns() || flags.has_off(b'r')) {
+    let problem = if variable.attributes.has(Attributes::READONLY)
+        && (operand.assigns() || flags.has_off(b'r'))
+    {
         "readonly variable"
     } else if is_array && (flags.has_off(b'a') || flags.has_off(b'A')) {
         "cannot destroy array variables in this way"
@@ -195,12 +266,23 @@ fn check(shell: &Shell, flags: &Flags, operand: &Operand, place: &Place) -> Outc
     } else if is_array || operand.subscript.is_some() || operand.array.is_some() {
         "reference variable cannot be an array"
     } else {
-        let Some(target) = operand.value.clone().or_else(|| variable.value.scalar()).filter(|_| !operand.append) else {
+        let Some(target) = operand
+            .value
+            .clone()
+            .or_else(|| variable.value.scalar())
+            .filter(|_| !operand.append)
+        else {
             return Ok(());
         };
         match split_reference(&target) {
-            None if target.is_empty() && operand.assigns() => return Err(invalid_identifier(&target)),
-            None => return Err(Flow::error(format_args!("`{target}': invalid variable name for name reference"))),
+            None if target.is_empty() && operand.assigns() => {
+                return Err(invalid_identifier(&target));
+            }
+            None => {
+                return Err(Flow::error(format_args!(
+                    "`{target}': invalid variable name for name reference"
+                )));
+            }
             Some((target, _)) if *target == **name && variable.scope == 0 => {
                 "nameref variable self references not allowed"
             }
@@ -209,11 +291,20 @@ fn check(shell: &Shell, flags: &Flags, operand: &Operand, place: &Place) -> Outc
     };
     // Bash assigns a list before it runs the builtin, so an error there is an assignment's.
     let error = Flow::error(format_args!("{name}: {problem}"));
-    Err(if operand.array.is_some() && !flags.has(b'n') { shell.abandon(error) } else { error })
+    Err(if operand.array.is_some() && !flags.has(b'n') {
+        shell.abandon(error)
+    } else {
+        error
+    })
 }
 
 /// Sets every attribute but read-only, which must wait for the value.
-fn set_attributes(shell: &mut Shell, flags: &Flags, place: &Place, has_subscript: bool) -> Outcome<()> {
+fn set_attributes(
+    shell: &mut Shell,
+    flags: &Flags,
+    place: &Place,
+    has_subscript: bool,
+) -> Outcome<()> {
     let on = Attributes::from_letters("intxclu".bytes().filter(|&letter| flags.has(letter)));
     let off = Attributes::from_letters("itxclu".bytes().filter(|&letter| flags.has_off(letter)));
     if flags.has(b'x') {
@@ -233,7 +324,9 @@ fn set_attributes(shell: &mut Shell, flags: &Flags, place: &Place, has_subscript
         variable.attributes.set(Attributes::ANY_CASE, false);
     }
     if flags.has(b'n') {
-        variable.attributes.set(Attributes::INTEGER | Attributes::ANY_CASE, false);
+        variable
+            .attributes
+            .set(Attributes::INTEGER | Attributes::ANY_CASE, false);
     }
     if (flags.has_any("aA") || has_subscript) && !variable.value.is_array() {
         variable.make_array(flags.has(b'A'))?;
@@ -242,11 +335,19 @@ fn set_attributes(shell: &mut Shell, flags: &Flags, place: &Place, has_subscript
 }
 
 /// `declare -f` and `-F`; also `export -f` and `readonly -f`.
-pub(super) fn functions(shell: &mut Shell, builtin: &str, flags: &Flags, names: &[Text]) -> Outcome {
+pub(super) fn functions(
+    shell: &mut Shell,
+    builtin: &str,
+    flags: &Flags,
+    names: &[Text],
+) -> Outcome {
     if names.is_empty() {
         return listing::functions(shell, flags);
     }
-    let changes = "rtx".bytes().any(|letter| flags.has(letter) || flags.has_off(letter)) && !flags.has(b'p');
+    let changes = "rtx"
+        .bytes()
+        .any(|letter| flags.has(letter) || flags.has_off(letter))
+        && !flags.has(b'p');
     shell.for_each_operand(builtin, names, |shell, text| {
         let name = Name::from(text.clone());
         let Some(definition) = shell.state.functions.get(&name) else {

@@ -33,22 +33,31 @@ pub(super) fn dot(shell: &mut Shell, arguments: &[Text]) -> Outcome {
         return Err(Error::usage("filename argument required").into());
     };
     let path = find_file(shell, name)?;
-    let text = match shell.read_script(&path, |text| text.len() <= 1024 && text.find_iter("\0").count() > 256) {
-        Err(Error::Os(Errno::IsDirectory)) => return Err(Flow::error(format_args!("{path}: is a directory"))),
+    let text = match shell.read_script(&path, |text| {
+        text.len() <= 1024 && text.find_iter("\0").count() > 256
+    }) {
+        Err(Error::Os(Errno::IsDirectory)) => {
+            return Err(Flow::error(format_args!("{path}: is a directory")));
+        }
         Err(Error::Os(Errno::ExecFormat)) => {
-            return Err(Flow::failure(126, format_args!("{path}: cannot execute binary file")));
+            return Err(Flow::failure(
+                126,
+                format_args!("{path}: cannot execute binary file"),
+            ));
         }
         Err(Error::Os(errno)) => return Err(Flow::complaint(format_args!("{path}: {errno}"))),
         text => text?,
     };
-    let new_arguments = (!arguments.is_empty()).then(|| Words::copy_of(arguments)).transpose()?;
-    let old_arguments =
-        new_arguments.map(|words| std::mem::replace(&mut shell.context.arguments, Arguments::new(words, 0)));
+    let new_arguments = (!arguments.is_empty())
+        .then(|| Words::copy_of(arguments))
+        .transpose()?;
+    let old_arguments = new_arguments
+        .map(|words| std::mem::replace(&mut shell.context.arguments, Arguments::new(words, 0)));
     let outcome = shell.source(path, text);
     // Outside a function, parameters that the file has set itself are kept.
-    if let Some(old) =
-        old_arguments.filter(|_| !shell.context.arguments.were_set || shell.state.variables.function_scope().is_some())
-    {
+    if let Some(old) = old_arguments.filter(|_| {
+        !shell.context.arguments.were_set || shell.state.variables.function_scope().is_some()
+    }) {
         shell.context.arguments = old;
     }
     outcome
@@ -57,7 +66,12 @@ pub(super) fn dot(shell: &mut Shell, arguments: &[Text]) -> Outcome {
 fn find_file(shell: &mut Shell, name: &Text) -> Outcome<Text> {
     if !name.contains(&b'/') && shell.is_on(Flag::Sourcepath) {
         for candidate in shell.path_candidates(name, Search::Path)?.iter() {
-            if shell.process.stat(candidate).optional()?.is_some_and(|metadata| !metadata.is_dir()) {
+            if shell
+                .process
+                .stat(candidate)
+                .optional()?
+                .is_some_and(|metadata| !metadata.is_dir())
+            {
                 return Ok(candidate.clone());
             }
         }
@@ -85,11 +99,17 @@ impl Shell<'_> {
     }
 
     pub(in crate::shell) fn source(&mut self, path: Text, text: Text) -> Outcome {
-        let debug_trap = if self.is_on(Flag::Functrace) { None } else { self.state.traps.take(Condition::Debug) };
+        let debug_trap = if self.is_on(Flag::Functrace) {
+            None
+        } else {
+            self.state.traps.take(Condition::Debug)
+        };
         let outcome = self.within_call(Text::short(b"source"), false, path, |shell| {
             shell.run_input(Input::from_text(text, 1), Reading::SourcedFile)
         });
-        debug_trap.into_iter().for_each(|trap| self.state.traps.insert(trap));
+        debug_trap
+            .into_iter()
+            .for_each(|trap| self.state.traps.insert(trap));
         outcome
     }
 }

@@ -25,7 +25,9 @@ fn mark(shell: &mut Shell, builtin: &str, arguments: &[Text], letter: u8) -> Out
         return declare::functions(shell, builtin, &flags, operands);
     }
     let mut shaped = Flags::default();
-    "aA".bytes().filter(|&shape| given.has(shape)).for_each(|shape| shaped.set(shape, true));
+    "aA".bytes()
+        .filter(|&shape| given.has(shape))
+        .for_each(|shape| shaped.set(shape, true));
     if operands.is_empty() {
         shaped.set(letter, true);
         return listing::variables(shell, &shaped, builtin);
@@ -33,10 +35,14 @@ fn mark(shell: &mut Shell, builtin: &str, arguments: &[Text], letter: u8) -> Out
     let mut has_failed_assignment = false;
     let status = declare::for_each(shell, builtin, operands, |shell, operand| {
         if let Some(subscript) = operand.subscript {
-            return Err(invalid_identifier(&[&operand.name[..], b"[", subscript, b"]"].concat()));
+            return Err(invalid_identifier(
+                &[&operand.name[..], b"[", subscript, b"]"].concat(),
+            ));
         }
-        has_failed_assignment |=
-            operand.assigns() && shell.check_writable(&Place::new(&operand.name, Reach::Visible)).is_err();
+        has_failed_assignment |= operand.assigns()
+            && shell
+                .check_writable(&Place::new(&operand.name, Reach::Visible))
+                .is_err();
         let name = operand.name.clone();
         make_lasting(shell, &name)?;
         match &operand.value {
@@ -59,19 +65,29 @@ fn mark(shell: &mut Shell, builtin: &str, arguments: &[Text], letter: u8) -> Out
         }
         Ok(())
     })?;
-    if has_failed_assignment && shell.is_on(Flag::Posix) { Err(Flow::Exit(status)) } else { Ok(status) }
+    if has_failed_assignment && shell.is_on(Flag::Posix) {
+        Err(Flow::Exit(status))
+    } else {
+        Ok(status)
+    }
 }
 
 /// In `name=value export name`, the assignment outlasts the command. So does one in front of a running function.
 pub(super) fn make_lasting(shell: &mut Shell, name: &Name) -> Outcome<()> {
     let variables = &mut shell.state.variables;
-    let is_promoted =
-        |variable: &&Variable| variable.is_temporary() && variables.scope_kind(variable) != Some(ScopeKind::Evaluation);
+    let is_promoted = |variable: &&Variable| {
+        variable.is_temporary() && variables.scope_kind(variable) != Some(ScopeKind::Evaluation)
+    };
     if let Some(mut temporary) = variables.get(name).filter(is_promoted).cloned() {
         variables.remove(name, Reach::Visible)?;
         let lasting = variables.entry(name, Reach::Visible)?;
-        temporary.attributes.set(Attributes::TEMPORARY, lasting.is_temporary());
-        *lasting = Variable { scope: lasting.scope, ..temporary };
+        temporary
+            .attributes
+            .set(Attributes::TEMPORARY, lasting.is_temporary());
+        *lasting = Variable {
+            scope: lasting.scope,
+            ..temporary
+        };
     }
     Ok(())
 }

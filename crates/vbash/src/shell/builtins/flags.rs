@@ -31,17 +31,25 @@ impl Flags {
                 break;
             }
             for (index, &letter) in group.iter().enumerate() {
-                let complain =
-                    |problem| Error::usage(format_args!("{}{}: {problem}", char::from(*sign), char::from(letter)));
-                let known = letters.iter().position(|&known| known == letter && !b"+:".contains(&letter));
+                let complain = |problem| {
+                    Error::usage(format_args!(
+                        "{}{}: {problem}",
+                        char::from(*sign),
+                        char::from(letter)
+                    ))
+                };
+                let known = letters
+                    .iter()
+                    .position(|&known| known == letter && !b"+:".contains(&letter));
                 let known = known.ok_or_else(|| complain("invalid option"))?;
                 flags.set(letter, *sign == b'-');
                 flags.last = Some(letter);
                 if letters.get(known + 1) == Some(&b':') {
                     let value = match &group[index + 1..] {
-                        [] => {
-                            arguments.split_off_first().ok_or_else(|| complain("option requires an argument"))?.clone()
-                        }
+                        [] => arguments
+                            .split_off_first()
+                            .ok_or_else(|| complain("option requires an argument"))?
+                            .clone(),
                         attached => Text::new(attached)?,
                     };
                     flags.values.push((letter, value));
@@ -75,7 +83,10 @@ impl Flags {
     }
 
     pub fn values(&self, letter: u8) -> impl DoubleEndedIterator<Item = &Text> {
-        self.values.iter().filter(move |(known, _)| *known == letter).map(|(_, value)| value)
+        self.values
+            .iter()
+            .filter(move |(known, _)| *known == letter)
+            .map(|(_, value)| value)
     }
 
     pub fn value(&self, letter: u8) -> Option<&Text> {
@@ -86,22 +97,30 @@ impl Flags {
     pub fn count(&self, letter: u8, what: &str) -> Outcome<Option<usize>> {
         let parse = |text| parse_integer(text).and_then(|number| usize::try_from(number).ok());
         self.value(letter)
-            .map(|text| parse(text).ok_or_else(|| Flow::error(format_args!("{text}: invalid {what}"))))
+            .map(|text| {
+                parse(text).ok_or_else(|| Flow::error(format_args!("{text}: invalid {what}")))
+            })
             .transpose()
     }
 
     /// The byte that `-d` says ends a line.
     pub fn delimiter(&self) -> u8 {
-        self.value(b'd').map_or(b'\n', |delimiter| delimiter.first().copied().unwrap_or(0))
+        self.value(b'd')
+            .map_or(b'\n', |delimiter| delimiter.first().copied().unwrap_or(0))
     }
 
     /// The file that `-u` says to read, and its descriptor.
     pub fn input(&self, shell: &Shell) -> Outcome<(File, Fd)> {
-        let chosen = self.count(b'u', "file descriptor specification")?.map(|fd| Fd::try_from(fd).unwrap_or(Fd::MAX));
-        let file = shell.process.fd(chosen.unwrap_or(0)).map_err(|error| match chosen {
-            Some(fd) => error.context(format_args!("{fd}: invalid file descriptor")),
-            None => error.context("read error: 0"),
-        });
+        let chosen = self
+            .count(b'u', "file descriptor specification")?
+            .map(|fd| Fd::try_from(fd).unwrap_or(Fd::MAX));
+        let file = shell
+            .process
+            .fd(chosen.unwrap_or(0))
+            .map_err(|error| match chosen {
+                Some(fd) => error.context(format_args!("{fd}: invalid file descriptor")),
+                None => error.context("read error: 0"),
+            });
         Ok((file?, chosen.unwrap_or(0)))
     }
 }

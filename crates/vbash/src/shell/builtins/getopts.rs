@@ -25,7 +25,9 @@ enum Next {
 impl Cursor {
     fn next(&mut self, letters: &[u8], arguments: &[Text]) -> vbash_kernel::Result<Next> {
         self.index = self.index.min(arguments.len() + 1);
-        let Some(argument) = arguments.get(self.index - 1) else { return Ok(Next::End) };
+        let Some(argument) = arguments.get(self.index - 1) else {
+            return Ok(Next::End);
+        };
         if self.offset == 0 || self.offset >= argument.len() {
             self.offset = 0;
             match &**argument {
@@ -38,10 +40,15 @@ impl Cursor {
             }
         }
         let (letter, attached) = (argument[self.offset], &argument[self.offset + 1..]);
-        let known = letters.iter().position(|&known| known == letter && letter != b':');
+        let known = letters
+            .iter()
+            .position(|&known| known == letter && letter != b':');
         let takes_value = known.is_some_and(|known| letters.get(known + 1) == Some(&b':'));
-        (self.index, self.offset) =
-            if takes_value || attached.is_empty() { (self.index + 1, 0) } else { (self.index, self.offset + 1) };
+        (self.index, self.offset) = if takes_value || attached.is_empty() {
+            (self.index + 1, 0)
+        } else {
+            (self.index, self.offset + 1)
+        };
         Ok(match (known, takes_value, arguments.get(self.index - 1)) {
             (None, ..) => Next::Unknown(letter),
             (_, false, _) => Next::Option(letter, None),
@@ -56,19 +63,46 @@ impl Cursor {
 }
 
 pub(super) fn getopts(shell: &mut Shell, arguments: &[Text]) -> Outcome {
-    let [letters, name, own @ ..] = Flags::parse(arguments, "")?.1 else { return Err(Error::usage("").into()) };
-    let (optind, optarg, parameters) = (Name::short("OPTIND"), Name::short("OPTARG"), shell.context.arguments.clone());
-    let is_undisturbed =
-        shell.state.variables.get(&optind).is_some_and(|variable| variable.attributes.has(Attributes::SET_BY_GETOPTS));
-    let index =
-        shell.scalar(&optind)?.and_then(|index| usize::try_from(parse_integer(&index)?).ok()).unwrap_or(1).max(1);
-    let mut cursor = Cursor { index, offset: if is_undisturbed { shell.state.records.option_offset } else { 0 } };
+    let [letters, name, own @ ..] = Flags::parse(arguments, "")?.1 else {
+        return Err(Error::usage("").into());
+    };
+    let (optind, optarg, parameters) = (
+        Name::short("OPTIND"),
+        Name::short("OPTARG"),
+        shell.context.arguments.clone(),
+    );
+    let is_undisturbed = shell
+        .state
+        .variables
+        .get(&optind)
+        .is_some_and(|variable| variable.attributes.has(Attributes::SET_BY_GETOPTS));
+    let index = shell
+        .scalar(&optind)?
+        .and_then(|index| usize::try_from(parse_integer(&index)?).ok())
+        .unwrap_or(1)
+        .max(1);
+    let mut cursor = Cursor {
+        index,
+        offset: if is_undisturbed {
+            shell.state.records.option_offset
+        } else {
+            0
+        },
+    };
     let next = cursor.next(letters, if own.is_empty() { &parameters } else { own })?;
     shell.assign_integer(&optind, cursor.index as i64)?;
-    shell.state.variables.entry(&optind, Reach::Visible)?.attributes.set(Attributes::SET_BY_GETOPTS, true);
+    shell
+        .state
+        .variables
+        .entry(&optind, Reach::Visible)?
+        .attributes
+        .set(Attributes::SET_BY_GETOPTS, true);
     shell.state.records_mut().option_offset = cursor.offset;
 
-    let (is_silent, status) = (letters.starts_with(b":"), u8::from(matches!(next, Next::End)));
+    let (is_silent, status) = (
+        letters.starts_with(b":"),
+        u8::from(matches!(next, Next::End)),
+    );
     let (result, value) = match next {
         Next::Option(letter, value) => (letter, value),
         Next::End => (b'?', None),
@@ -76,10 +110,19 @@ pub(super) fn getopts(shell: &mut Shell, arguments: &[Text]) -> Outcome {
         Next::MissingValue(letter) if is_silent => (b':', Some(Text::new(&[letter])?)),
         Next::Unknown(letter) | Next::MissingValue(letter) => {
             if shell.setting("OPTERR")?.is_none_or(|shows| shows != *"0") {
-                let problem =
-                    if matches!(next, Next::Unknown(_)) { "illegal option" } else { "option requires an argument" };
-                shell
-                    .write_error(format!("{}: {problem} -- {}\n", shell.context.name, char::from(letter)).as_bytes())?;
+                let problem = if matches!(next, Next::Unknown(_)) {
+                    "illegal option"
+                } else {
+                    "option requires an argument"
+                };
+                shell.write_error(
+                    format!(
+                        "{}: {problem} -- {}\n",
+                        shell.context.name,
+                        char::from(letter)
+                    )
+                    .as_bytes(),
+                )?;
             }
             (b'?', None)
         }
@@ -91,5 +134,8 @@ pub(super) fn getopts(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     if !is_identifier(name) {
         return Err(invalid_identifier(name));
     }
-    shell.assign_operand(name, Text::new(&[result])?).map(|()| status).or_else(|flow| shell.report("", flow).map(|_| 2))
+    shell
+        .assign_operand(name, Text::new(&[result])?)
+        .map(|()| status)
+        .or_else(|flow| shell.report("", flow).map(|_| 2))
 }

@@ -33,10 +33,16 @@ pub(super) fn hash(shell: &mut Shell, arguments: &[Text]) -> Outcome {
         } else if let Some(file) = flags.value(b'p') {
             shell.remember_command(&name, file.clone(), 0)?;
         } else if flags.has(b'd') {
-            text::unshare(&mut shell.state.records_mut().hashed)?.remove(&name).ok_or_else(not_found)?;
-        } else if !name.contains(&b'/') && shell.builtin(&name).is_none() && shell.state.functions.get(&name).is_none()
+            text::unshare(&mut shell.state.records_mut().hashed)?
+                .remove(&name)
+                .ok_or_else(not_found)?;
+        } else if !name.contains(&b'/')
+            && shell.builtin(&name).is_none()
+            && shell.state.functions.get(&name).is_none()
         {
-            let file = shell.find_on_path(&name, Search::Path)?.ok_or_else(not_found)?;
+            let file = shell
+                .find_on_path(&name, Search::Path)?
+                .ok_or_else(not_found)?;
             shell.remember_command(&name, file, 0)?;
         }
         Ok(0)
@@ -46,7 +52,11 @@ pub(super) fn hash(shell: &mut Shell, arguments: &[Text]) -> Outcome {
 fn list(shell: &Shell, as_commands: bool) -> Outcome {
     let entries = shell.state.records.hashed.sorted();
     if !as_commands {
-        shell.write(if entries.is_empty() { b"hash: hash table empty\n" } else { b"hits\tcommand\n" })?;
+        shell.write(if entries.is_empty() {
+            b"hash: hash table empty\n"
+        } else {
+            b"hits\tcommand\n"
+        })?;
     }
     for (name, (file, hits)) in entries {
         if as_commands {

@@ -14,7 +14,9 @@ use crate::text::{Text, parse_integer};
 const CURRENT: Text = Text::short(b"%+");
 
 pub(super) fn command(job: &Job) -> Result<Text> {
-    job.statement.as_ref().map_or(Ok(Text::short(b"coproc")), print::statement)
+    job.statement
+        .as_ref()
+        .map_or(Ok(Text::short(b"coproc")), print::statement)
 }
 
 impl Shell<'_> {
@@ -24,19 +26,26 @@ impl Shell<'_> {
         let mut newest_first = self.jobs.listed().rev();
         let has_text = |job: &&Job| {
             command(job).is_ok_and(|command| {
-                text.strip_prefix(b"?").map_or(command.starts_with(text), |part| command.contains_str(part))
+                text.strip_prefix(b"?")
+                    .map_or(command.starts_with(text), |part| command.contains_str(part))
             })
         };
         let job = match (text, parse_integer(text)) {
             (b"" | b"%" | b"+", _) => newest_first.next(),
             (b"-", _) => newest_first.take(2).last(),
-            (_, Some(number)) => newest_first.find(|job| job.number.is_some_and(|known| known as i64 == number)),
+            (_, Some(number)) => {
+                newest_first.find(|job| job.number.is_some_and(|known| known as i64 == number))
+            }
             _ => newest_first.find(has_text),
         };
         job.cloned().ok_or_else(|| {
             Flow::error(format_args!(
                 "{}: no such job",
-                if *spec == CURRENT { "current".into() } else { spec.to_string() }
+                if *spec == CURRENT {
+                    "current".into()
+                } else {
+                    spec.to_string()
+                }
             ))
         })
     }
@@ -44,9 +53,16 @@ impl Shell<'_> {
 
 fn print_job(shell: &Shell, job: &Job, flags: &Flags, marks: &[Option<usize>]) -> Result<()> {
     let pid = job.child.pid();
-    let is_stopped = shell.process.processes().iter().any(|process| process.pid == pid && process.is_suspended);
+    let is_stopped = shell
+        .process
+        .processes()
+        .iter()
+        .any(|process| process.pid == pid && process.is_suspended);
     let is_running = job.status().is_none() && !is_stopped;
-    if (flags.has(b'r') && !is_running) || (flags.has(b's') && !is_stopped) || (flags.has(b'n') && is_running) {
+    if (flags.has(b'r') && !is_running)
+        || (flags.has(b's') && !is_stopped)
+        || (flags.has(b'n') && is_running)
+    {
         return Ok(());
     } else if flags.has(b'p') {
         return shell.write_line(&[&Text::from(i64::from(pid))]);
@@ -57,11 +73,21 @@ fn print_job(shell: &Shell, job: &Job, flags: &Flags, marks: &[Option<usize>]) -
         Some(Status::Exited(code)) => format!("Exit {code}"),
         Some(Status::Killed(signal)) => signal.description(),
     };
-    let mark =
-        marks.iter().position(|number| *number == job.number).map_or(' ', |rank| if rank == 0 { '+' } else { '-' });
-    let pid = if flags.has(b'l') { format!("{pid:5}") } else { String::new() };
+    let mark = marks
+        .iter()
+        .position(|number| *number == job.number)
+        .map_or(' ', |rank| if rank == 0 { '+' } else { '-' });
+    let pid = if flags.has(b'l') {
+        format!("{pid:5}")
+    } else {
+        String::new()
+    };
     let head = format!("[{}]{mark} {pid} {state:24}", job.number.unwrap_or(0));
-    shell.write_line(&[head.as_bytes(), &command(job)?, if is_running { b" &" } else { b"" }])
+    shell.write_line(&[
+        head.as_bytes(),
+        &command(job)?,
+        if is_running { b" &" } else { b"" },
+    ])
 }
 
 pub(super) fn jobs(shell: &mut Shell, arguments: &[Text]) -> Outcome {
@@ -73,9 +99,22 @@ pub(super) fn jobs(shell: &mut Shell, arguments: &[Text]) -> Outcome {
         }
         return shell.run_without_functions(&words, Search::Path);
     }
-    let chosen = specs.iter().map(|spec| shell.find_job(spec)).collect::<Outcome<Vec<_>>>()?;
-    let marks: Vec<_> = shell.jobs.listed().rev().take(2).map(|job| job.number).collect();
-    for job in if specs.is_empty() { shell.jobs.listed().cloned().collect() } else { chosen } {
+    let chosen = specs
+        .iter()
+        .map(|spec| shell.find_job(spec))
+        .collect::<Outcome<Vec<_>>>()?;
+    let marks: Vec<_> = shell
+        .jobs
+        .listed()
+        .rev()
+        .take(2)
+        .map(|job| job.number)
+        .collect();
+    for job in if specs.is_empty() {
+        shell.jobs.listed().cloned().collect()
+    } else {
+        chosen
+    } {
         print_job(shell, &job, &flags, &marks)?;
         if job.status().is_some() && !flags.has_any("prs") {
             shell.jobs.unlist(job.child.pid());
@@ -87,15 +126,31 @@ pub(super) fn jobs(shell: &mut Shell, arguments: &[Text]) -> Outcome {
 pub(super) fn disown(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     let (flags, specs) = Flags::parse(arguments, "ahr")?;
     if specs.is_empty() && flags.has_any("ar") {
-        shell.jobs.retain(|job| flags.has(b'h') || (flags.has(b'r') && job.status().is_some()));
+        shell
+            .jobs
+            .retain(|job| flags.has(b'h') || (flags.has(b'r') && job.status().is_some()));
         return Ok(0);
     }
-    shell.for_each_operand("disown", if specs.is_empty() { const { &[CURRENT] } } else { specs }, |shell, spec| {
-        let by_pid = shell.jobs.listed().find(|job| parse_integer(spec) == Some(job.child.pid().into())).cloned();
-        let pid = by_pid.map_or_else(|| shell.find_job(spec), Ok)?.child.pid();
-        shell.jobs.retain(|job| flags.has(b'h') || job.child.pid() != pid);
-        Ok(0)
-    })
+    shell.for_each_operand(
+        "disown",
+        if specs.is_empty() {
+            const { &[CURRENT] }
+        } else {
+            specs
+        },
+        |shell, spec| {
+            let by_pid = shell
+                .jobs
+                .listed()
+                .find(|job| parse_integer(spec) == Some(job.child.pid().into()))
+                .cloned();
+            let pid = by_pid.map_or_else(|| shell.find_job(spec), Ok)?.child.pid();
+            shell
+                .jobs
+                .retain(|job| flags.has(b'h') || job.child.pid() != pid);
+            Ok(0)
+        },
+    )
 }
 
 fn resume(shell: &Shell, arguments: &[Text]) -> Outcome<Job> {

@@ -14,15 +14,26 @@ fn parse_signal(text: &[u8]) -> Outcome<Option<Signal>> {
     if text == b"0" || text.eq_ignore_ascii_case(b"EXIT") {
         Ok(None)
     } else {
-        Signal::parse(show(text)).map(Some).ok_or_else(|| invalid_signal(text))
+        Signal::parse(show(text))
+            .map(Some)
+            .ok_or_else(|| invalid_signal(text))
     }
 }
 
 pub(super) fn list_signals(shell: &Shell) -> Outcome {
     let cell = |(index, signal): (usize, Signal)| {
-        format!("{:2}) SIG{}{}", signal.number(), signal.name(), if index % 5 == 4 { '\n' } else { '\t' })
+        format!(
+            "{:2}) SIG{}{}",
+            signal.number(),
+            signal.name(),
+            if index % 5 == 4 { '\n' } else { '\t' }
+        )
     };
-    shell.write_line(&[Signal::all().enumerate().map(cell).collect::<String>().as_bytes()])?;
+    shell.write_line(&[Signal::all()
+        .enumerate()
+        .map(cell)
+        .collect::<String>()
+        .as_bytes()])?;
     Ok(0)
 }
 
@@ -30,9 +41,11 @@ pub(super) fn list_signals(shell: &Shell) -> Outcome {
 fn translate(shell: &mut Shell, text: &Text) -> Outcome {
     let answer = match parse_integer(text) {
         Some(0) => "EXIT".into(),
-        Some(number) => Signal::from_number(if number > 128 { number - 128 } else { number } as u64)
-            .ok_or_else(|| invalid_signal(text))?
-            .name(),
+        Some(number) => {
+            Signal::from_number(if number > 128 { number - 128 } else { number } as u64)
+                .ok_or_else(|| invalid_signal(text))?
+                .name()
+        }
         None => parse_signal(text)?.map_or(0, Signal::number).to_string(),
     };
     shell.write_line(&[answer.as_bytes()])?;
@@ -44,8 +57,14 @@ pub(super) fn kill(shell: &mut Shell, mut arguments: &[Text]) -> Outcome {
     while let [argument, rest @ ..] = arguments {
         match (&**argument, rest) {
             (b"-l" | b"-L", _) => (lists, arguments) = (true, rest),
-            (b"-s" | b"-n", []) => return Err(Flow::error(format_args!("{argument}: option requires an argument"))),
-            (b"-s" | b"-n", [name, rest @ ..]) => (signal, arguments) = (Some(parse_signal(name)?), rest),
+            (b"-s" | b"-n", []) => {
+                return Err(Flow::error(format_args!(
+                    "{argument}: option requires an argument"
+                )));
+            }
+            (b"-s" | b"-n", [name, rest @ ..]) => {
+                (signal, arguments) = (Some(parse_signal(name)?), rest)
+            }
             (b"--", _) => {
                 arguments = rest;
                 break;
@@ -56,7 +75,9 @@ pub(super) fn kill(shell: &mut Shell, mut arguments: &[Text]) -> Outcome {
             ([b'-', b'n', number @ ..], _) if signal.is_none() => {
                 (signal, arguments) = (Some(parse_signal(number)?), rest)
             }
-            ([b'-', name @ ..], _) if signal.is_none() => (signal, arguments) = (Some(parse_signal(name)?), rest),
+            ([b'-', name @ ..], _) if signal.is_none() => {
+                (signal, arguments) = (Some(parse_signal(name)?), rest)
+            }
             _ => break,
         }
     }
@@ -67,7 +88,8 @@ pub(super) fn kill(shell: &mut Shell, mut arguments: &[Text]) -> Outcome {
         (false, _) => {
             let mut any_sent = false;
             shell.for_each_operand("kill", arguments, |shell, target| {
-                send(shell, target, signal.unwrap_or(Some(Signal::TERM))).inspect(|_| any_sent = true)
+                send(shell, target, signal.unwrap_or(Some(Signal::TERM)))
+                    .inspect(|_| any_sent = true)
             })?;
             Ok(u8::from(!any_sent))
         }
@@ -81,23 +103,29 @@ fn send(shell: &Shell, target: &Text, signal: Option<Signal>) -> Outcome {
         return Ok(0);
     }
     let number = parse_integer(target).and_then(|number| i32::try_from(number).ok());
-    let sent =
-        match number.ok_or_else(|| Flow::error(format_args!("{target}: arguments must be process or job IDs")))? {
-            0 | -1 => process.kill_group(process.group(), signal),
-            group @ ..0 => process.kill_group(group.unsigned_abs(), signal),
-            pid => process.kill(pid.unsigned_abs(), signal),
-        };
-    sent.optional()?.map(|()| 0).ok_or_else(|| Flow::error(context()))
+    let sent = match number.ok_or_else(|| {
+        Flow::error(format_args!(
+            "{target}: arguments must be process or job IDs"
+        ))
+    })? {
+        0 | -1 => process.kill_group(process.group(), signal),
+        group @ ..0 => process.kill_group(group.unsigned_abs(), signal),
+        pid => process.kill(pid.unsigned_abs(), signal),
+    };
+    sent.optional()?
+        .map(|()| 0)
+        .ok_or_else(|| Flow::error(context()))
 }
 
 impl Shell<'_> {
     /// Signals a job's subshell, and the stages of its pipeline.
     pub(super) fn signal_job(&self, pid: Pid, signal: Option<Signal>) -> Result<()> {
-        let members = self
-            .process
-            .processes()
-            .into_iter()
-            .filter(|process| process.pid == pid || process.parent == pid || process.group == pid);
-        members.rev().try_for_each(|member| self.process.kill(member.pid, signal).optional().map(drop))
+        let members =
+            self.process.processes().into_iter().filter(|process| {
+                process.pid == pid || process.parent == pid || process.group == pid
+            });
+        members
+            .rev()
+            .try_for_each(|member| self.process.kill(member.pid, signal).optional().map(drop))
     }
 }

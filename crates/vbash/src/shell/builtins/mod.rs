@@ -50,8 +50,13 @@ pub(super) struct Builtin {
     pub is_special: bool,
 }
 
-static BY_NAME: LazyLock<NameMap<&Builtin>> =
-    LazyLock::new(|| NameMap::constant(BUILTINS.iter().map(|builtin| (Name::short(builtin.name), builtin))));
+static BY_NAME: LazyLock<NameMap<&Builtin>> = LazyLock::new(|| {
+    NameMap::constant(
+        BUILTINS
+            .iter()
+            .map(|builtin| (Name::short(builtin.name), builtin)),
+    )
+});
 
 pub(crate) fn builtin_names() -> impl Iterator<Item = &'static str> {
     BUILTINS.iter().map(|builtin| builtin.name)
@@ -67,7 +72,10 @@ impl Shell<'_> {
     /// The builtin with this name, unless `enable -n` has turned it off.
     #[inline]
     pub(super) fn builtin(&self, name: &Name) -> Option<&'static Builtin> {
-        BY_NAME.get(name).copied().filter(|builtin| !self.state.records.disabled_builtins.contains(&builtin.name))
+        BY_NAME
+            .get(name)
+            .copied()
+            .filter(|builtin| !self.state.records.disabled_builtins.contains(&builtin.name))
     }
 
     #[inline]
@@ -89,7 +97,9 @@ impl Shell<'_> {
                 if !failure.message.is_empty() {
                     self.warn(format_args!("{}: {}", builtin.name, failure.message))?;
                 }
-                self.write_error(format!("{}: usage: {}\n", builtin.name, builtin.usage()).as_bytes())?;
+                self.write_error(
+                    format!("{}: usage: {}\n", builtin.name, builtin.usage()).as_bytes(),
+                )?;
                 2
             }
             flow => self.report(builtin.name, flow)?,
@@ -98,7 +108,11 @@ impl Shell<'_> {
             && self.is_on(Flag::Posix)
             && !self.context.survives_special_errors
             && !self.context.is_tested;
-        if is_fatal && (status == 2 || builtin.name != "shift") { Err(Flow::Exit(status)) } else { Ok(status) }
+        if is_fatal && (status == 2 || builtin.name != "shift") {
+            Err(Flow::Exit(status))
+        } else {
+            Ok(status)
+        }
     }
 
     /// Applies `action` to each operand. An error is reported under `builtin`'s name, and the rest still follow.
@@ -111,17 +125,25 @@ impl Shell<'_> {
         let mut status = 0;
         for operand in operands {
             vbash_kernel::tick()?;
-            status = action(self, operand).or_else(|flow| self.report(builtin, flow))?.max(status);
+            status = action(self, operand)
+                .or_else(|flow| self.report(builtin, flow))?
+                .max(status);
         }
         Ok(status)
     }
 }
 
 fn invalid_identifier(name: &[u8]) -> Flow {
-    Flow::error(format_args!("`{}': not a valid identifier", crate::text::show(name)))
+    Flow::error(format_args!(
+        "`{}': not a valid identifier",
+        crate::text::show(name)
+    ))
 }
 
 /// Drops a leading `--`.
 fn skip_separator(arguments: &[Text]) -> &[Text] {
-    arguments.split_first().filter(|(first, _)| **first == *"--").map_or(arguments, |(_, rest)| rest)
+    arguments
+        .split_first()
+        .filter(|(first, _)| **first == *"--")
+        .map_or(arguments, |(_, rest)| rest)
 }

@@ -43,8 +43,16 @@ impl Reader {
 
     /// Whether the delimiter that follows `line` ends it. Inside an unfinished character, bash takes it for text.
     fn ends_line(&self, shell: &Shell, line: &mut Buffer) -> Outcome<bool> {
-        let mut tail = &line[line.len() - line.iter().rev().take_while(|byte| !byte.is_ascii()).count()..];
-        while let Some(error) = str::from_utf8(tail).err().filter(|_| self.limit.is_none() && shell.is_utf8()) {
+        let mut tail = &line[line.len()
+            - line
+                .iter()
+                .rev()
+                .take_while(|byte| !byte.is_ascii())
+                .count()..];
+        while let Some(error) = str::from_utf8(tail)
+            .err()
+            .filter(|_| self.limit.is_none() && shell.is_utf8())
+        {
             let Some(len) = error.error_len() else {
                 return Ok(line.extend(self.options.until.as_slice()).map(|()| false)?);
             };
@@ -65,7 +73,11 @@ impl Reader {
                 break false;
             }
             let has_delimiter = chunk.last().copied() == self.options.until;
-            if self.limit.is_none() && !is_quoted && !chunk.contains(&0) && (self.is_raw || !chunk.contains(&b'\\')) {
+            if self.limit.is_none()
+                && !is_quoted
+                && !chunk.contains(&0)
+                && (self.is_raw || !chunk.contains(&b'\\'))
+            {
                 line.extend(&chunk[..chunk.len() - usize::from(has_delimiter)])?;
                 if has_delimiter && self.ends_line(shell, line)? {
                     break true;
@@ -87,7 +99,8 @@ impl Reader {
             if has_ended && self.ends_line(shell, line)? {
                 break true;
             } else if self.limit.is_some() && chunk[0] >= 0xC2 && shell.is_utf8() {
-                (1..chunk[0].leading_ones()).try_for_each(|_| self.fill(shell, line, true).map(drop))?;
+                (1..chunk[0].leading_ones())
+                    .try_for_each(|_| self.fill(shell, line, true).map(drop))?;
             }
         };
         shell.scratch.buffers.give(chunk);
@@ -101,17 +114,26 @@ fn timeout(shell: &Shell, flags: &Flags) -> Outcome<Option<Duration>> {
         seconds => Duration::try_from_secs_f64(seconds.parse().ok()?).ok(),
     };
     if !flags.has(b't') {
-        return Ok(shell.plain_value("TMOUT").as_ref().and_then(parse).filter(|timeout| !timeout.is_zero()));
+        return Ok(shell
+            .plain_value("TMOUT")
+            .as_ref()
+            .and_then(parse)
+            .filter(|timeout| !timeout.is_zero()));
     }
     flags
         .value(b't')
-        .map(|text| parse(text).ok_or_else(|| Flow::error(format_args!("{text}: invalid timeout specification"))))
+        .map(|text| {
+            parse(text)
+                .ok_or_else(|| Flow::error(format_args!("{text}: invalid timeout specification")))
+        })
         .transpose()
 }
 
 pub(in crate::shell) fn read(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     let (flags, names) = Flags::parse(arguments, "ersa:d:i:n:N:p:t:u:")?;
-    let limit = flags.count(b'N', "number")?.or(flags.count(b'n', "number")?);
+    let limit = flags
+        .count(b'N', "number")?
+        .or(flags.count(b'n', "number")?);
     let (timeout, (file, fd)) = (timeout(shell, &flags)?, flags.input(shell)?);
     if timeout == Some(Duration::ZERO) {
         shell.process.yield_now()?;
@@ -128,18 +150,44 @@ pub(in crate::shell) fn read(shell: &mut Shell, arguments: &[Text]) -> Outcome {
         interruptible: true,
     };
     let mut line = shell.scratch.buffers.take();
-    let status = match (Reader { file, options, is_raw: flags.has(b'r'), limit }).read(shell, &mut line) {
+    let status = match (Reader {
+        file,
+        options,
+        is_raw: flags.has(b'r'),
+        limit,
+    })
+    .read(shell, &mut line)
+    {
         Err(Flow::Error(Error::Os(Errno::TimedOut))) => TIMED_OUT,
-        Err(Flow::Error(error)) => return Err(error.context(format_args!("read error: {fd}")).into()),
+        Err(Flow::Error(error)) => {
+            return Err(error.context(format_args!("read error: {fd}")).into());
+        }
         is_complete => u8::from(!is_complete?),
     };
-    let separators = if flags.has(b'N') { Separators::none() } else { shell.separators()? };
-    distribute(shell, Splitter { rest: &line, separators }, flags.value(b'a'), names)?;
+    let separators = if flags.has(b'N') {
+        Separators::none()
+    } else {
+        shell.separators()?
+    };
+    distribute(
+        shell,
+        Splitter {
+            rest: &line,
+            separators,
+        },
+        flags.value(b'a'),
+        names,
+    )?;
     shell.scratch.buffers.give(line);
     Ok(status)
 }
 
-fn distribute(shell: &mut Shell, mut line: Splitter, array: Option<&Text>, names: &[Text]) -> Outcome<()> {
+fn distribute(
+    shell: &mut Shell,
+    mut line: Splitter,
+    array: Option<&Text>,
+    names: &[Text],
+) -> Outcome<()> {
     if let Some(array) = array {
         if !is_identifier(array) {
             return Err(invalid_identifier(array));
@@ -154,7 +202,9 @@ fn distribute(shell: &mut Shell, mut line: Splitter, array: Option<&Text>, names
         }
         return shell.set_result_array(&Name::from(array.clone()), fields.drain(..));
     }
-    let Some((last, others)) = names.split_last() else { return shell.set_result("REPLY", unquote(line.rest)?) };
+    let Some((last, others)) = names.split_last() else {
+        return shell.set_result("REPLY", unquote(line.rest)?);
+    };
     line.skip_whitespace();
     for name in others {
         shell.assign_operand(name, unquote(line.next_field())?)?;
@@ -164,7 +214,11 @@ fn distribute(shell: &mut Shell, mut line: Splitter, array: Option<&Text>, names
 
 fn unquote(field: &[u8]) -> vbash_kernel::Result<Text> {
     tick()?;
-    if field.contains(&QUOTE) { Text::join(field.split(|&byte| byte == QUOTE), b"") } else { Text::new(field) }
+    if field.contains(&QUOTE) {
+        Text::join(field.split(|&byte| byte == QUOTE), b"")
+    } else {
+        Text::new(field)
+    }
 }
 
 struct Splitter<'a> {
@@ -203,7 +257,11 @@ impl<'a> Splitter<'a> {
             return field;
         }
         while let [before @ .., last] = all
-            && (*last == QUOTE || matches!(self.separators.at(&[*last]), Some((Separator::Whitespace, _))))
+            && (*last == QUOTE
+                || matches!(
+                    self.separators.at(&[*last]),
+                    Some((Separator::Whitespace, _))
+                ))
         {
             all = before;
         }

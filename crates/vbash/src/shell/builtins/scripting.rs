@@ -20,8 +20,14 @@ pub(in crate::shell) struct Hooks<'a, 'p> {
 
 impl<'a, 'p> Hooks<'a, 'p> {
     #[inline]
-    pub fn run<T>(shell: &'a mut Shell<'p>, builtin: impl FnOnce(&mut Self) -> Result<T>) -> Outcome<T> {
-        let mut hooks = Self { shell, interruption: None };
+    pub fn run<T>(
+        shell: &'a mut Shell<'p>,
+        builtin: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Outcome<T> {
+        let mut hooks = Self {
+            shell,
+            interruption: None,
+        };
         let result = builtin(&mut hooks)?;
         hooks.interruption.map_or(Ok(result), Err)
     }
@@ -65,8 +71,12 @@ impl scripting::Shell for Hooks<'_, '_> {
     }
 
     fn is_nameref(&self, name: &[u8]) -> bool {
-        let variable = Name::new(name).ok().and_then(|name| self.shell.state.variables.get(&name));
-        variable.is_some_and(|variable| variable.attributes.has(Attributes::NAMEREF) && variable.is_assigned())
+        let variable = Name::new(name)
+            .ok()
+            .and_then(|name| self.shell.state.variables.get(&name));
+        variable.is_some_and(|variable| {
+            variable.attributes.has(Attributes::NAMEREF) && variable.is_assigned()
+        })
     }
 
     fn is_option_on(&self, name: &[u8]) -> bool {
@@ -74,8 +84,12 @@ impl scripting::Shell for Hooks<'_, '_> {
     }
 
     fn time_zone(&self) -> Option<Vec<u8>> {
-        let zone =
-            self.shell.state.variables.get(&Name::short("TZ")).filter(|zone| zone.attributes.has(Attributes::EXPORTED));
+        let zone = self
+            .shell
+            .state
+            .variables
+            .get(&Name::short("TZ"))
+            .filter(|zone| zone.attributes.has(Attributes::EXPORTED));
         Some(crate::text::show(&zone?.value.scalar()?).to_vec())
     }
 
@@ -93,7 +107,10 @@ impl Sink for Buffer {
 impl Shell<'_> {
     /// The time of day, in a `strftime` format.
     pub(in crate::shell) fn format_now(&mut self, format: &[u8]) -> Outcome<Text> {
-        let (format, status) = (Text::concat(&[b"%(", format, b")T"])?, self.substitution_status);
+        let (format, status) = (
+            Text::concat(&[b"%(", format, b")T"])?,
+            self.substitution_status,
+        );
         let formatted = self.capture(|shell| printf(shell, &[format]));
         self.substitution_status = status;
         formatted

@@ -18,24 +18,36 @@ pub(super) fn set(shell: &mut Shell, mut arguments: &[Text]) -> Outcome {
         let on = *sign == b'-';
         if on && matches!(letters, b"" | b"-") {
             replaces = !letters.is_empty();
-            [Flag::Xtrace, Flag::Verbose].into_iter().filter(|_| !replaces).for_each(|flag| options.set(flag, false));
+            [Flag::Xtrace, Flag::Verbose]
+                .into_iter()
+                .filter(|_| !replaces)
+                .for_each(|flag| options.set(flag, false));
             break;
         }
         for &letter in letters {
             vbash_kernel::tick()?;
             if letter != b'o' {
-                let invalid =
-                    || Error::usage(format_args!("{}{}: invalid option", char::from(*sign), char::from(letter)));
+                let invalid = || {
+                    Error::usage(format_args!(
+                        "{}{}: invalid option",
+                        char::from(*sign),
+                        char::from(letter)
+                    ))
+                };
                 options.set(Flag::from_letter(letter).ok_or_else(invalid)?, on);
                 continue;
             }
             shell.set_options(options);
-            match arguments.split_first().filter(|(name, _)| !matches!(name.first(), None | Some(b'-' | b'+'))) {
+            match arguments
+                .split_first()
+                .filter(|(name, _)| !matches!(name.first(), None | Some(b'-' | b'+')))
+            {
                 Some((name, rest)) => {
                     arguments = rest;
                     options.set(
-                        Flag::from_set_name(name)
-                            .ok_or_else(|| Flow::failure(2, format_args!("{name}: invalid option name")))?,
+                        Flag::from_set_name(name).ok_or_else(|| {
+                            Flow::failure(2, format_args!("{name}: invalid option name"))
+                        })?,
                         on,
                     );
                 }
@@ -47,7 +59,10 @@ pub(super) fn set(shell: &mut Shell, mut arguments: &[Text]) -> Outcome {
     }
     shell.set_options(options);
     if replaces || !arguments.is_empty() {
-        shell.context.arguments = Arguments { were_set: true, ..Arguments::new(Words::copy_of(arguments)?, 0) };
+        shell.context.arguments = Arguments {
+            were_set: true,
+            ..Arguments::new(Words::copy_of(arguments)?, 0)
+        };
     }
     Ok(0)
 }
@@ -63,9 +78,15 @@ impl Shell<'_> {
 pub(super) fn shift(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     let count = control::number(shell, "shift", arguments)?.unwrap_or(1);
     match usize::try_from(count) {
-        Ok(count) if count <= shell.context.arguments.len() => shell.context.arguments.shifted += count,
+        Ok(count) if count <= shell.context.arguments.len() => {
+            shell.context.arguments.shifted += count
+        }
         Ok(_) if !shell.is_on(Flag::ShiftVerbose) => return Ok(1),
-        _ => return Err(Flow::error(format_args!("{count}: shift count out of range"))),
+        _ => {
+            return Err(Flow::error(format_args!(
+                "{count}: shift count out of range"
+            )));
+        }
     }
     Ok(0)
 }

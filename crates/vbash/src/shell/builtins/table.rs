@@ -8,7 +8,13 @@ const fn ordinary(
     summary: &'static str,
     operands: &'static str,
 ) -> Builtin {
-    Builtin { name, operands, summary, run, is_special: false }
+    Builtin {
+        name,
+        operands,
+        summary,
+        run,
+        is_special: false,
+    }
 }
 
 const fn special(
@@ -17,15 +23,33 @@ const fn special(
     summary: &'static str,
     operands: &'static str,
 ) -> Builtin {
-    Builtin { is_special: true, ..ordinary(name, run, summary, operands) }
+    Builtin {
+        is_special: true,
+        ..ordinary(name, run, summary, operands)
+    }
 }
 
 pub(super) const BUILTINS: &[Builtin] = &[
-    special(".", eval::dot, "Run a file's commands in this shell.", "filename [arguments]"),
+    special(
+        ".",
+        eval::dot,
+        "Run a file's commands in this shell.",
+        "filename [arguments]",
+    ),
     special(":", control::succeed, "Do nothing, successfully.", ""),
     ordinary("[", scripting::bracket, "Evaluate a condition.", "arg... ]"),
-    ordinary("alias", alias::alias, "Define or show aliases.", "[-p] [name[=value] ... ]"),
-    ordinary("bg", jobs::bg, "Let a stopped job go on in the background.", "[job_spec ...]"),
+    ordinary(
+        "alias",
+        alias::alias,
+        "Define or show aliases.",
+        "[-p] [name[=value] ... ]",
+    ),
+    ordinary(
+        "bg",
+        jobs::bg,
+        "Let a stopped job go on in the background.",
+        "[job_spec ...]",
+    ),
     special("break", control::break_loop, "Leave a loop.", "[n]"),
     ordinary(
         "builtin",
@@ -33,8 +57,18 @@ pub(super) const BUILTINS: &[Builtin] = &[
         "Run a builtin, even if a function has its name.",
         "[shell-builtin [arg ...]]",
     ),
-    ordinary("caller", caller::caller, "Show where the running function was called from.", "[expr]"),
-    ordinary("cd", cd::cd, "Change the working folder.", "[-L|[-P [-e]] [-@]] [dir]"),
+    ordinary(
+        "caller",
+        caller::caller,
+        "Show where the running function was called from.",
+        "[expr]",
+    ),
+    ordinary(
+        "cd",
+        cd::cd,
+        "Change the working folder.",
+        "[-L|[-P [-e]] [-@]] [dir]",
+    ),
     ordinary(
         "command",
         command::command,
@@ -48,18 +82,48 @@ pub(super) const BUILTINS: &[Builtin] = &[
         "[-abcdefkv] [-o option] [-A action] [-G globpat] [-W wordlist] [-F function] [-C command] \
         [-X filterpat] [-P prefix] [-S suffix] [word]",
     ),
-    special("continue", control::continue_loop, "Start a loop's next pass.", "[n]"),
+    special(
+        "continue",
+        control::continue_loop,
+        "Start a loop's next pass.",
+        "[n]",
+    ),
     ordinary(
         "declare",
         declare::declare,
         "Set or show variables and their attributes.",
         "[-aAfFgiIlnrtux] [name[=value] ...] or declare -p [-aAfFilnrtux] [name ...]",
     ),
-    ordinary("dirs", directory_stack::dirs, "Show the directory stack.", "[-clpv] [+N] [-N]"),
-    ordinary("disown", jobs::disown, "Remove jobs from the list.", "[-h] [-ar] [jobspec ... | pid ...]"),
-    ordinary("echo", scripting::echo, "Print the arguments.", "[-neE] [arg ...]"),
-    ordinary("enable", command::enable, "Turn builtins on or off.", "[-a] [-dnps] [-f filename] [name ...]"),
-    special("eval", eval::eval, "Run the arguments as commands.", "[arg ...]"),
+    ordinary(
+        "dirs",
+        directory_stack::dirs,
+        "Show the directory stack.",
+        "[-clpv] [+N] [-N]",
+    ),
+    ordinary(
+        "disown",
+        jobs::disown,
+        "Remove jobs from the list.",
+        "[-h] [-ar] [jobspec ... | pid ...]",
+    ),
+    ordinary(
+        "echo",
+        scripting::echo,
+        "Print the arguments.",
+        "[-neE] [arg ...]",
+    ),
+    ordinary(
+        "enable",
+        command::enable,
+        "Turn builtins on or off.",
+        "[-a] [-dnps] [-f filename] [name ...]",
+    ),
+    special(
+        "eval",
+        eval::eval,
+        "Run the arguments as commands.",
+        "[arg ...]",
+    ),
     special(
         "exec",
         command::exec,
@@ -67,21 +131,61 @@ pub(super) const BUILTINS: &[Builtin] = &[
         "[-cl] [-a name] [command [argument ...]] [redirection ...]",
     ),
     special("exit", control::exit, "End the shell.", "[n]"),
-    special("export", export::export, "Pass variables on to programs.", "[-fn] [name[=value] ...] or export -p"),
+    special(
+        "export",
+        export::export,
+        "Pass variables on to programs.",
+        "[-fn] [name[=value] ...] or export -p",
+    ),
     ordinary("false", control::fail, "Do nothing, unsuccessfully.", ""),
-    ordinary("fg", jobs::fg, "Wait for a job as if it were in the foreground.", "[job_spec]"),
-    ordinary("getopts", getopts::getopts, "Read the next option.", "optstring name [arg ...]"),
-    ordinary("hash", hash::hash, "Remember or show where programs are.", "[-lr] [-p pathname] [-dt] [name ...]"),
-    ordinary("help", help::help, "Describe builtins.", "[-dms] [pattern ...]"),
-    ordinary("jobs", jobs::jobs, "List background jobs.", "[-lnprs] [jobspec ...] or jobs -x command [args]"),
+    ordinary(
+        "fg",
+        jobs::fg,
+        "Wait for a job as if it were in the foreground.",
+        "[job_spec]",
+    ),
+    ordinary(
+        "getopts",
+        getopts::getopts,
+        "Read the next option.",
+        "optstring name [arg ...]",
+    ),
+    ordinary(
+        "hash",
+        hash::hash,
+        "Remember or show where programs are.",
+        "[-lr] [-p pathname] [-dt] [name ...]",
+    ),
+    ordinary(
+        "help",
+        help::help,
+        "Describe builtins.",
+        "[-dms] [pattern ...]",
+    ),
+    ordinary(
+        "jobs",
+        jobs::jobs,
+        "List background jobs.",
+        "[-lnprs] [jobspec ...] or jobs -x command [args]",
+    ),
     ordinary(
         "kill",
         kill::kill,
         "Send a signal.",
         "[-s sigspec | -n signum | -sigspec] pid | jobspec ... or kill -l [sigspec]",
     ),
-    ordinary("let", eval::evaluate_arithmetic, "Evaluate arithmetic.", "arg [arg ...]"),
-    ordinary("local", declare::local, "Make variables local to a function.", "[option] name[=value] ..."),
+    ordinary(
+        "let",
+        eval::evaluate_arithmetic,
+        "Evaluate arithmetic.",
+        "arg [arg ...]",
+    ),
+    ordinary(
+        "local",
+        declare::local,
+        "Make variables local to a function.",
+        "[option] name[=value] ...",
+    ),
     ordinary("logout", control::logout, "End a login shell.", "[n]"),
     ordinary(
         "mapfile",
@@ -89,8 +193,18 @@ pub(super) const BUILTINS: &[Builtin] = &[
         "Read lines into an array.",
         "[-d delim] [-n count] [-O origin] [-s count] [-t] [-u fd] [-C callback] [-c quantum] [array]",
     ),
-    ordinary("popd", directory_stack::popd, "Remove a folder from the directory stack.", "[-n] [+N | -N]"),
-    ordinary("printf", scripting::printf, "Format and print the arguments.", "[-v var] format [arguments]"),
+    ordinary(
+        "popd",
+        directory_stack::popd,
+        "Remove a folder from the directory stack.",
+        "[-n] [+N | -N]",
+    ),
+    ordinary(
+        "printf",
+        scripting::printf,
+        "Format and print the arguments.",
+        "[-v var] format [arguments]",
+    ),
     ordinary(
         "pushd",
         directory_stack::pushd,
@@ -111,31 +225,96 @@ pub(super) const BUILTINS: &[Builtin] = &[
         "Read lines into an array.",
         "[-d delim] [-n count] [-O origin] [-s count] [-t] [-u fd] [-C callback] [-c quantum] [array]",
     ),
-    special("readonly", export::readonly, "Make variables unchangeable.", "[-aAf] [name[=value] ...] or readonly -p"),
-    special("return", control::return_to_caller, "Leave a function or a sourced file.", "[n]"),
+    special(
+        "readonly",
+        export::readonly,
+        "Make variables unchangeable.",
+        "[-aAf] [name[=value] ...] or readonly -p",
+    ),
+    special(
+        "return",
+        control::return_to_caller,
+        "Leave a function or a sourced file.",
+        "[n]",
+    ),
     special(
         "set",
         set::set,
         "Set options and positional parameters.",
         "[-abefhkmnptuvxBCEHPT] [-o option-name] [--] [-] [arg ...]",
     ),
-    special("shift", set::shift, "Drop the first positional parameters.", "[n]"),
-    ordinary("shopt", shopt::shopt, "Set or show further options.", "[-pqsu] [-o] [optname ...]"),
-    special("source", eval::dot, "Run a file's commands in this shell.", "filename [arguments]"),
+    special(
+        "shift",
+        set::shift,
+        "Drop the first positional parameters.",
+        "[n]",
+    ),
+    ordinary(
+        "shopt",
+        shopt::shopt,
+        "Set or show further options.",
+        "[-pqsu] [-o] [optname ...]",
+    ),
+    special(
+        "source",
+        eval::dot,
+        "Run a file's commands in this shell.",
+        "filename [arguments]",
+    ),
     ordinary("test", scripting::test, "Evaluate a condition.", "[expr]"),
-    special("times", resources::times, "Show the CPU time used, which is not measured here.", ""),
-    special("trap", trap::trap, "Run commands on a signal or another event.", "[-lp] [[arg] signal_spec ...]"),
+    special(
+        "times",
+        resources::times,
+        "Show the CPU time used, which is not measured here.",
+        "",
+    ),
+    special(
+        "trap",
+        trap::trap,
+        "Run commands on a signal or another event.",
+        "[-lp] [[arg] signal_spec ...]",
+    ),
     ordinary("true", control::succeed, "Do nothing, successfully.", ""),
-    ordinary("type", describe::type_of, "Tell what kind of command a name is.", "[-afptP] name [name ...]"),
+    ordinary(
+        "type",
+        describe::type_of,
+        "Tell what kind of command a name is.",
+        "[-afptP] name [name ...]",
+    ),
     ordinary(
         "typeset",
         declare::typeset,
         "Set or show variables and their attributes.",
         "[-aAfFgiIlnrtux] name[=value] ... or typeset -p [-aAfFilnrtux] [name ...]",
     ),
-    ordinary("ulimit", resources::ulimit, "Show or record resource limits.", "[-SHabcdefiklmnpqrstuvxPRT] [limit]"),
-    ordinary("umask", resources::umask, "Show or set the permissions that new files do not get.", "[-p] [-S] [mode]"),
-    ordinary("unalias", alias::unalias, "Remove aliases.", "[-a] name [name ...]"),
-    special("unset", unset::unset, "Remove variables or functions.", "[-f] [-v] [-n] [name ...]"),
-    ordinary("wait", wait::wait, "Wait for background jobs.", "[-fn] [-p var] [id ...]"),
+    ordinary(
+        "ulimit",
+        resources::ulimit,
+        "Show or record resource limits.",
+        "[-SHabcdefiklmnpqrstuvxPRT] [limit]",
+    ),
+    ordinary(
+        "umask",
+        resources::umask,
+        "Show or set the permissions that new files do not get.",
+        "[-p] [-S] [mode]",
+    ),
+    ordinary(
+        "unalias",
+        alias::unalias,
+        "Remove aliases.",
+        "[-a] name [name ...]",
+    ),
+    special(
+        "unset",
+        unset::unset,
+        "Remove variables or functions.",
+        "[-f] [-v] [-n] [name ...]",
+    ),
+    ordinary(
+        "wait",
+        wait::wait,
+        "Wait for background jobs.",
+        "[-fn] [-p var] [id ...]",
+    ),
 ];

@@ -10,7 +10,9 @@ use crate::text::{self, Name, Text};
 pub(super) fn unset(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     let (flags, operands) = Flags::parse(arguments, "fnv")?;
     if flags.has(b'f') && flags.has(b'v') {
-        return Err(Flow::error("cannot simultaneously unset a function and a variable"));
+        return Err(Flow::error(
+            "cannot simultaneously unset a function and a variable",
+        ));
     }
     shell.for_each_operand("unset", operands, |shell, operand| {
         let (name, subscript) = match split_reference(operand).filter(|_| !flags.has(b'f')) {
@@ -23,13 +25,16 @@ pub(super) fn unset(shell: &mut Shell, arguments: &[Text]) -> Outcome {
         } else {
             shell.follow(&name, Reach::Visible)?
         };
-        match shell.variable_at(&place).map(|variable| variable.attributes) {
+        match shell
+            .variable_at(&place)
+            .map(|variable| variable.attributes)
+        {
             None if flags.is_empty() && subscript.is_none() => function(shell, operand),
             None => Ok(0),
             Some(attributes) if flags.has(b'n') && !attributes.has(Attributes::NAMEREF) => Ok(0),
-            Some(attributes) if attributes.has(Attributes::READONLY) => {
-                Err(Flow::error(format_args!("{}: cannot unset: readonly variable", place.name)))
-            }
+            Some(attributes) if attributes.has(Attributes::READONLY) => Err(Flow::error(
+                format_args!("{}: cannot unset: readonly variable", place.name),
+            )),
             Some(_) => match subscript.or(referenced.as_deref()) {
                 Some(subscript) => element(shell, &place, subscript),
                 None => variable(shell, &place),
@@ -42,7 +47,9 @@ fn function(shell: &mut Shell, name: &Text) -> Outcome {
     let name = Name::from(name.clone());
     match shell.state.functions.get(&name) {
         Some(definition) if definition.is_readonly => {
-            return Err(Flow::error(format_args!("{name}: cannot unset: readonly function")));
+            return Err(Flow::error(format_args!(
+                "{name}: cannot unset: readonly function"
+            )));
         }
         Some(_) => drop(text::unshare(&mut shell.state.functions)?.remove(&name)),
         None => return Ok(0),
@@ -56,10 +63,20 @@ fn variable(shell: &mut Shell, place: &Place) -> Outcome {
     let keeps_any_local = shell.is_on(Flag::LocalvarUnset);
     let variables = &mut shell.state.variables;
     let is_kept = |variable: &&Variable| {
-        variables.is_own_local(variable) || (keeps_any_local && variable.scope > 0 && !variable.is_temporary())
+        variables.is_own_local(variable)
+            || (keeps_any_local && variable.scope > 0 && !variable.is_temporary())
     };
-    match variables.get_in(&place.name, place.reach).filter(is_kept).map(|local| local.scope) {
-        Some(scope) => *variables.entry(&place.name, place.reach)? = Variable { scope, ..Variable::default() },
+    match variables
+        .get_in(&place.name, place.reach)
+        .filter(is_kept)
+        .map(|local| local.scope)
+    {
+        Some(scope) => {
+            *variables.entry(&place.name, place.reach)? = Variable {
+                scope,
+                ..Variable::default()
+            }
+        }
         None => variables.remove(&place.name, place.reach)?,
     }
     shell.react_to_change(&place.name)?;
@@ -67,20 +84,38 @@ fn variable(shell: &mut Shell, place: &Place) -> Outcome {
 }
 
 fn element(shell: &mut Shell, place: &Place, subscript: &[u8]) -> Outcome {
-    let (is_array, is_associative) =
-        shell.variable_at(place).map_or((false, false), |array| (array.value.is_array(), array.value.is_associative()));
+    let (is_array, is_associative) = shell.variable_at(place).map_or((false, false), |array| {
+        (array.value.is_array(), array.value.is_associative())
+    });
     if is_array && !is_associative && matches!(subscript, b"@" | b"*") {
         shell.state.variables.entry(&place.name, place.reach)?.value = Value::empty_array(false);
         return Ok(0);
     }
     // `unset "map[$key]"` has expanded the key once already, which is enough if the result is in the array.
     let literal = Key::Name(Name::new(subscript)?);
-    let is_literal =
-        is_associative && (shell.is_on(Flag::AssocExpandOnce) || shell.value_at(place)?.element(&literal).is_some());
-    match if is_literal { literal } else { shell.key(place, Subscript::Unexpanded(subscript))? } {
+    let is_literal = is_associative
+        && (shell.is_on(Flag::AssocExpandOnce)
+            || shell.value_at(place)?.element(&literal).is_some());
+    match if is_literal {
+        literal
+    } else {
+        shell.key(place, Subscript::Unexpanded(subscript))?
+    } {
         Key::Index(0) if !is_array => variable(shell, place),
-        _ if !is_array => Err(Flow::error(format_args!("{}: not an array variable", place.name))),
-        Key::Invalid(_) => Err(Flow::error(format_args!("[{}]: bad array subscript", text::show(subscript)))),
-        key => Ok(shell.state.variables.entry(&place.name, place.reach)?.value.remove_element(&key).map(|()| 0)?),
+        _ if !is_array => Err(Flow::error(format_args!(
+            "{}: not an array variable",
+            place.name
+        ))),
+        Key::Invalid(_) => Err(Flow::error(format_args!(
+            "[{}]: bad array subscript",
+            text::show(subscript)
+        ))),
+        key => Ok(shell
+            .state
+            .variables
+            .entry(&place.name, place.reach)?
+            .value
+            .remove_element(&key)
+            .map(|()| 0)?),
     }
 }

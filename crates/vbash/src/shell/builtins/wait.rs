@@ -29,7 +29,11 @@ fn wait_for_any(shell: &mut Shell, jobs: &[Job]) -> Outcome<Waited> {
             return Ok(Waited::Finished(job.clone()));
         }
         shell.collect_signals()?;
-        if let Some(signal) = shell.deferred_signals.iter().find(|&&signal| signal != Signal::CHLD) {
+        if let Some(signal) = shell
+            .deferred_signals
+            .iter()
+            .find(|&&signal| signal != Signal::CHLD)
+        {
             return Ok(Waited::Interrupted(signal.exit_code()));
         }
         shell.process.pause(None)?;
@@ -38,29 +42,53 @@ fn wait_for_any(shell: &mut Shell, jobs: &[Job]) -> Outcome<Waited> {
 
 fn find(shell: &Shell, id: &Text) -> Outcome<Job> {
     let job = match parse_integer(id) {
-        Some(pid) if pid >= 0 => shell.jobs.all().iter().rfind(|job| i64::from(job.child.pid()) == pid).cloned(),
-        _ if id.starts_with(b"%") => {
-            Some(shell.find_job(id).map_err(|_| Flow::failure(UNKNOWN, format_args!("{id}: no such job")))?)
+        Some(pid) if pid >= 0 => shell
+            .jobs
+            .all()
+            .iter()
+            .rfind(|job| i64::from(job.child.pid()) == pid)
+            .cloned(),
+        _ if id.starts_with(b"%") => Some(
+            shell
+                .find_job(id)
+                .map_err(|_| Flow::failure(UNKNOWN, format_args!("{id}: no such job")))?,
+        ),
+        _ => {
+            return Err(Flow::error(format_args!(
+                "`{id}': not a pid or valid job spec"
+            )));
         }
-        _ => return Err(Flow::error(format_args!("`{id}': not a pid or valid job spec"))),
     };
-    job.filter(|_| !shell.jobs.are_inherited)
-        .ok_or_else(|| Flow::failure(UNKNOWN, format_args!("pid {id} is not a child of this shell")))
+    job.filter(|_| !shell.jobs.are_inherited).ok_or_else(|| {
+        Flow::failure(
+            UNKNOWN,
+            format_args!("pid {id} is not a child of this shell"),
+        )
+    })
 }
 
 pub(super) fn wait(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     let (flags, ids) = Flags::parse(arguments, "fnp:")?;
     if let Some(variable) = flags.value(b'p') {
         split_reference(variable).ok_or_else(|| invalid_identifier(variable))?;
-        shell.state.variables.remove(&variable.clone().into(), Reach::Visible)?;
+        shell
+            .state
+            .variables
+            .remove(&variable.clone().into(), Reach::Visible)?;
     }
     let (mut jobs, mut failure) = (Vec::new(), None);
     for id in ids {
-        failure = find(shell, id).map(|job| jobs.push(job)).err().map(|flow| shell.report("wait", flow)).transpose()?;
+        failure = find(shell, id)
+            .map(|job| jobs.push(job))
+            .err()
+            .map(|flow| shell.report("wait", flow))
+            .transpose()?;
     }
     if ids.is_empty() && !shell.jobs.are_inherited {
-        let is_wanted =
-            |job: &&Job| job.number.is_some() || (!flags.has(b'n') && Some(job.child.pid()) == shell.context.last_job);
+        let is_wanted = |job: &&Job| {
+            job.number.is_some()
+                || (!flags.has(b'n') && Some(job.child.pid()) == shell.context.last_job)
+        };
         jobs = shell.jobs.all().iter().filter(is_wanted).cloned().collect();
     }
     let mut last = None;
@@ -79,6 +107,8 @@ pub(super) fn wait(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     }
     Ok(failure
         .filter(|_| !flags.has(b'n'))
-        .or(last.and_then(|job| job.status()).map(|status| status.code()))
+        .or(last
+            .and_then(|job| job.status())
+            .map(|status| status.code()))
         .unwrap_or(UNKNOWN))
 }

@@ -8,7 +8,9 @@ use crate::shell::{
     expand::Matching,
     variables::{Attributes, Place, Reach},
 };
-use crate::syntax::tree::{Arithmetic, ArmEnd, CaseArm, CommandKind, Iteration, List, LoopControl, Word};
+use crate::syntax::tree::{
+    Arithmetic, ArmEnd, CaseArm, CommandKind, Iteration, List, LoopControl, Word,
+};
 use crate::text::{Name, Text, is_identifier};
 
 impl Shell<'_> {
@@ -18,7 +20,10 @@ impl Shell<'_> {
             CommandKind::Simple(simple) => self.run_simple(simple, &[], afterwards),
             CommandKind::Group(list) => self.run_list(list),
             CommandKind::Subshell(list) => self.run_parenthesized(list, afterwards),
-            CommandKind::If { branches, otherwise } => {
+            CommandKind::If {
+                branches,
+                otherwise,
+            } => {
                 for (condition, body) in branches {
                     if self.tested(|shell| shell.run_list(condition))? == 0 {
                         return self.run_list(body);
@@ -26,14 +31,18 @@ impl Shell<'_> {
                 }
                 otherwise.as_ref().map_or(Ok(0), |body| self.run_list(body))
             }
-            CommandKind::While { until, condition, body } => {
-                self.run_loop(body, |shell| Ok((shell.tested(|shell| shell.run_list(condition))? == 0) != *until))
-            }
+            CommandKind::While {
+                until,
+                condition,
+                body,
+            } => self.run_loop(body, |shell| {
+                Ok((shell.tested(|shell| shell.run_list(condition))? == 0) != *until)
+            }),
             CommandKind::For(head, body) => self.run_for(head, body),
             CommandKind::Select(head, body) => self.run_select(head, body),
-            CommandKind::ArithmeticFor(control, body) => {
-                self.run_arithmetic_for(control, body).or_else(|flow| self.report("((", flow))
-            }
+            CommandKind::ArithmeticFor(control, body) => self
+                .run_arithmetic_for(control, body)
+                .or_else(|flow| self.report("((", flow)),
             CommandKind::Case(subject, arms) => self.run_case(subject, arms),
             CommandKind::Arithmetic(expression) => match self.run_arithmetic(expression) {
                 Ok(value) => Ok(u8::from(value == 0)),
@@ -53,12 +62,22 @@ impl Shell<'_> {
     }
 
     /// Runs `body` for as long as `advance` says so.
-    pub(super) fn run_loop(&mut self, body: &List, mut advance: impl FnMut(&mut Self) -> Outcome<bool>) -> Outcome {
+    pub(super) fn run_loop(
+        &mut self,
+        body: &List,
+        mut advance: impl FnMut(&mut Self) -> Outcome<bool>,
+    ) -> Outcome {
         self.context.loop_depth += 1;
         let mut status = 0;
         let outcome = loop {
             let pass = tick().map_err(Flow::from).and_then(|()| advance(self));
-            match pass.and_then(|goes_on| if goes_on { self.run_list(body).map(Some) } else { Ok(None) }) {
+            match pass.and_then(|goes_on| {
+                if goes_on {
+                    self.run_list(body).map(Some)
+                } else {
+                    Ok(None)
+                }
+            }) {
                 Ok(Some(last)) if self.is_on(Flag::Noexec) => break Ok(last),
                 Ok(Some(last)) => status = last,
                 Ok(None) => break Ok(status),
@@ -77,35 +96,53 @@ impl Shell<'_> {
     pub(super) fn iteration_words(&mut self, head: &Iteration) -> Outcome<Option<Words>> {
         if !is_identifier(&head.variable) {
             return self
-                .report("", Flow::error(format_args!("`{}': not a valid identifier", head.variable)))
+                .report(
+                    "",
+                    Flow::error(format_args!("`{}': not a valid identifier", head.variable)),
+                )
                 .map(|_| None);
         }
-        let Some(words) = &head.words else { return Ok(Some(Words::copy_of(&self.context.arguments)?)) };
+        let Some(words) = &head.words else {
+            return Ok(Some(Words::copy_of(&self.context.arguments)?));
+        };
         let mut expanded = Words::default();
-        words.iter().try_for_each(|word| self.expand_word(word, &mut expanded))?;
+        words
+            .iter()
+            .try_for_each(|word| self.expand_word(word, &mut expanded))?;
         Ok(Some(expanded))
     }
 
     fn run_for(&mut self, head: &Iteration, body: &List) -> Outcome {
         let (line, command) = (self.context.line, self.context.command.clone());
-        let Some(mut words) = self.iteration_words(head)? else { return Ok(1) };
+        let Some(mut words) = self.iteration_words(head)? else {
+            return Ok(1);
+        };
         let mut words = words.drain(..);
         let outcome = self.run_loop(body, |shell| {
-            let Some(word) = words.next() else { return Ok(false) };
+            let Some(word) = words.next() else {
+                return Ok(false);
+            };
             shell.context.line = line;
             if shell.is_on(Flag::Xtrace) || !shell.state.traps.is_empty() {
                 shell.context.command = command.clone();
                 shell.trace_iteration("for", head)?;
                 shell.run_debug_trap()?;
             }
-            shell.assign_loop_variable(&head.variable, word).map(|()| true)
+            shell
+                .assign_loop_variable(&head.variable, word)
+                .map(|()| true)
         });
         outcome.or_else(|flow| self.report("", flow))
     }
 
     /// A name reference is pointed at each word in turn.
     fn assign_loop_variable(&mut self, name: &Name, word: Text) -> Outcome<()> {
-        if self.state.variables.get(name).is_some_and(|variable| variable.attributes.has(Attributes::NAMEREF)) {
+        if self
+            .state
+            .variables
+            .get(name)
+            .is_some_and(|variable| variable.attributes.has(Attributes::NAMEREF))
+        {
             return self.assign(&Place::new(name, Reach::Visible), word, false);
         }
         self.assign_named(name, word, false)

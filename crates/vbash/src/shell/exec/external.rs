@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 use vbash_commands::framework::path;
-use vbash_kernel::{Environment, Errno, Error, Lease, Pid, Process, Result, ResultExt, Signal, Status};
+use vbash_kernel::{
+    Environment, Errno, Error, Lease, Pid, Process, Result, ResultExt, Signal, Status,
+};
 
 use super::Afterwards;
 use crate::shell::UnknownCommands;
@@ -44,11 +46,18 @@ impl Shell<'_> {
     }
 
     /// Where a file called `name` would be in each folder of the path.
-    pub(in crate::shell) fn path_candidates(&mut self, name: &[u8], search: Search) -> Outcome<Words> {
+    pub(in crate::shell) fn path_candidates(
+        &mut self,
+        name: &[u8],
+        search: Search,
+    ) -> Outcome<Words> {
         let mut candidates = Words::default();
         for folder in self.search_path(search)?.split_str(":") {
             vbash_kernel::tick()?;
-            candidates.push(Text::new(&path::join(if folder.is_empty() { b"." } else { folder }, name))?)?;
+            candidates.push(Text::new(&path::join(
+                if folder.is_empty() { b"." } else { folder },
+                name,
+            ))?)?;
         }
         Ok(candidates)
     }
@@ -58,7 +67,11 @@ impl Shell<'_> {
     }
 
     /// The first executable file with this name on the path, or failing that the first file.
-    pub(in crate::shell) fn find_on_path(&mut self, name: &[u8], search: Search) -> Outcome<Option<Text>> {
+    pub(in crate::shell) fn find_on_path(
+        &mut self,
+        name: &[u8],
+        search: Search,
+    ) -> Outcome<Option<Text>> {
         let candidates = self.path_candidates(name, search)?;
         for candidate in candidates.iter() {
             if self.is_executable(candidate)? {
@@ -66,7 +79,12 @@ impl Shell<'_> {
             }
         }
         for candidate in candidates.iter() {
-            if self.process.stat(candidate).optional()?.is_some_and(|metadata| !metadata.is_dir()) {
+            if self
+                .process
+                .stat(candidate)
+                .optional()?
+                .is_some_and(|metadata| !metadata.is_dir())
+            {
                 return Ok(Some(candidate.clone()));
             }
         }
@@ -83,7 +101,12 @@ impl Shell<'_> {
         Ok(())
     }
 
-    pub(in crate::shell) fn remember_command(&mut self, name: &Name, file: Text, hits: u32) -> Outcome<()> {
+    pub(in crate::shell) fn remember_command(
+        &mut self,
+        name: &Name,
+        file: Text,
+        hits: u32,
+    ) -> Outcome<()> {
         self.refresh_hashed()?;
         Ok(text::unshare(&mut self.state.records_mut().hashed)?.insert(name, (file, hits))?)
     }
@@ -91,10 +114,16 @@ impl Shell<'_> {
     /// Where a command was found before, and how often it has been run from there.
     pub(in crate::shell) fn hashed(&mut self, name: &Name) -> Outcome<Option<(Text, u32)>> {
         let is_current = self.search_path(Search::Path)? == self.state.records.hashed_path;
-        let known = self.state.records.hashed.get(name).filter(|_| is_current && self.is_on(Flag::Hashall));
+        let known = self
+            .state
+            .records
+            .hashed
+            .get(name)
+            .filter(|_| is_current && self.is_on(Flag::Hashall));
         Ok(match known {
             Some((file, _))
-                if (self.is_on(Flag::Checkhash) || file.starts_with(b"./")) && !self.is_executable(file)? =>
+                if (self.is_on(Flag::Checkhash) || file.starts_with(b"./"))
+                    && !self.is_executable(file)? =>
             {
                 None
             }
@@ -118,20 +147,39 @@ impl Shell<'_> {
             Some((file, hits)) => (Some(file), hits),
             None => (self.find_on_path(&name, search)?, 0),
         };
-        if let Some(file) = file.as_ref().filter(|_| afterwards == Afterwards::More && self.is_on(Flag::Hashall)) {
+        if let Some(file) = file
+            .as_ref()
+            .filter(|_| afterwards == Afterwards::More && self.is_on(Flag::Hashall))
+        {
             self.remember_command(&name, file.clone(), hits.saturating_add(1))?;
         }
         Ok(file)
     }
 
-    pub(in crate::shell) fn prepare_launch(&mut self, file: Text, words: &[Text]) -> Result<Launch> {
-        let lease = Lease::new(words.iter().fold(0, |total: usize, word| total.saturating_add(word.len() + 48)))?;
+    pub(in crate::shell) fn prepare_launch(
+        &mut self,
+        file: Text,
+        words: &[Text],
+    ) -> Result<Launch> {
+        let lease = Lease::new(words.iter().fold(0, |total: usize, word| {
+            total.saturating_add(word.len() + 48)
+        }))?;
         let mut environment = self.environment()?;
         environment.set(b"_", &file);
-        Ok(Launch { file, argv: words.iter().map(|word| word.to_vec()).collect(), environment, _lease: lease })
+        Ok(Launch {
+            file,
+            argv: words.iter().map(|word| word.to_vec()).collect(),
+            environment,
+            _lease: lease,
+        })
     }
 
-    pub(super) fn run_program(&mut self, words: &[Text], search: Search, afterwards: Afterwards) -> Outcome {
+    pub(super) fn run_program(
+        &mut self,
+        words: &[Text],
+        search: Search,
+        afterwards: Afterwards,
+    ) -> Outcome {
         let Some(file) = self.find_program(&words[0], search, afterwards)? else {
             return self.command_not_found(words);
         };
@@ -153,19 +201,31 @@ impl Shell<'_> {
 
     /// Gives a child's status, after saying so if a signal killed it.
     pub(super) fn announce(&mut self, status: Status) -> Result<u8> {
-        if self.state.traps.get(Condition::Signal(Signal::CHLD)).is_some() {
+        if self
+            .state
+            .traps
+            .get(Condition::Signal(Signal::CHLD))
+            .is_some()
+        {
             self.deferred_signals.push(Signal::CHLD);
         }
         match status {
             Status::Killed(Signal::TERM) => self.write_error(b"Terminated\n")?,
-            Status::Killed(signal) => self.report_death(self.process.last_pid(), signal, &self.running_command()?)?,
+            Status::Killed(signal) => {
+                self.report_death(self.process.last_pid(), signal, &self.running_command()?)?
+            }
             Status::Exited(_) => {}
         }
         Ok(status.code())
     }
 
     /// Says that a command was killed, unless it was by one of the signals that are sent on purpose.
-    pub(in crate::shell) fn report_death(&self, pid: Pid, signal: Signal, command: &Text) -> Result<()> {
+    pub(in crate::shell) fn report_death(
+        &self,
+        pid: Pid,
+        signal: Signal,
+        command: &Text,
+    ) -> Result<()> {
         if matches!(signal, Signal::INT | Signal::PIPE | Signal::TERM) {
             return Ok(());
         }
@@ -176,10 +236,14 @@ impl Shell<'_> {
         let metadata = self.process.stat(file).optional()?;
         let (cause, status) = match error {
             Error::Stopped => return Err(error.into()),
-            Error::Os(Errno::NotFound) if metadata.is_some() => ("cannot execute: required file not found".into(), 127),
+            Error::Os(Errno::NotFound) if metadata.is_some() => {
+                ("cannot execute: required file not found".into(), 127)
+            }
             Error::Os(Errno::NotFound) => (error.to_string(), 127),
             Error::Os(Errno::ExecFormat) => (format!("cannot execute binary file: {error}"), 126),
-            _ if metadata.is_some_and(|metadata| metadata.is_dir()) => (Errno::IsDirectory.to_string(), 126),
+            _ if metadata.is_some_and(|metadata| metadata.is_dir()) => {
+                (Errno::IsDirectory.to_string(), 126)
+            }
             _ => (error.to_string(), 126),
         };
         self.warn(format_args!("{file}: {cause}"))?;
@@ -197,7 +261,11 @@ impl Shell<'_> {
         let name = self.quoted(&words[0], crate::shell::expand::Quoting::Printable)?;
         self.warn(format_args!(
             "{name}: {}",
-            if is_unsearched { "No such file or directory" } else { "command not found" }
+            if is_unsearched {
+                "No such file or directory"
+            } else {
+                "command not found"
+            }
         ))?;
         Ok(127)
     }

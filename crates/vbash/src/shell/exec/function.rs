@@ -19,10 +19,16 @@ impl Shell<'_> {
         let old = self.state.functions.get(name);
         if !function.valid_name || (self.is_on(Flag::Posix) && !text::is_identifier(name)) {
             self.warn(format_args!("`{name}': not a valid identifier"))?;
-            return if self.is_on(Flag::Posix) { Err(Flow::Exit(2)) } else { Ok(1) };
+            return if self.is_on(Flag::Posix) {
+                Err(Flow::Exit(2))
+            } else {
+                Ok(1)
+            };
         } else if old.is_some_and(|old| old.is_readonly) {
             return self.report("", Flow::error(format_args!("{name}: readonly function")));
-        } else if self.is_on(Flag::Posix) && self.builtin(name).is_some_and(|builtin| builtin.is_special) {
+        } else if self.is_on(Flag::Posix)
+            && self.builtin(name).is_some_and(|builtin| builtin.is_special)
+        {
             self.warn(format_args!("`{name}': is a special builtin"))?;
             return Err(Flow::Exit(2));
         }
@@ -63,7 +69,9 @@ impl Shell<'_> {
             caller,
         }));
         let outcome = match body(self) {
-            Ok(status) | Err(Flow::Return(status)) => self.run_trap(Condition::Return).map(|_| status),
+            Ok(status) | Err(Flow::Return(status)) => {
+                self.run_trap(Condition::Return).map(|_| status)
+            }
             other => other,
         };
         // `exit` leaves the calls in place for the `EXIT` trap to see.
@@ -75,41 +83,61 @@ impl Shell<'_> {
 
     pub(super) fn leave_call(&mut self) {
         if let Some(call) = self.context.call.take() {
-            (self.context.source, self.context.line, self.context.call) =
-                (call.caller_source.clone(), call.caller_line, call.caller.clone());
+            (self.context.source, self.context.line, self.context.call) = (
+                call.caller_source.clone(),
+                call.caller_line,
+                call.caller.clone(),
+            );
         }
     }
 
     /// Calls a function. The first of the words is its name.
-    pub(in crate::shell) fn call_function(&mut self, definition: &Definition, words: Words) -> Outcome {
+    pub(in crate::shell) fn call_function(
+        &mut self,
+        definition: &Definition,
+        words: Words,
+    ) -> Outcome {
         self.check_nesting(&definition.function.name)?;
         let depth = self.state.variables.depth();
         self.state.variables.push_scope(ScopeKind::Function)?;
         let option_offset = self.state.records.option_offset;
         let arguments = replace(&mut self.context.arguments, Arguments::new(words, 1));
-        let (loop_depth, saved_options) = (take(&mut self.context.loop_depth), self.context.saved_options.take());
+        let (loop_depth, saved_options) = (
+            take(&mut self.context.loop_depth),
+            self.context.saved_options.take(),
+        );
         let suspended = self.suspend_traps(definition.is_traced);
 
-        let outcome =
-            self.within_call(definition.function.name.text().clone(), true, definition.source.clone(), |shell| {
+        let outcome = self.within_call(
+            definition.function.name.text().clone(),
+            true,
+            definition.source.clone(),
+            |shell| {
                 shell.context.line = definition.function.body.line;
                 shell.run_debug_trap()?;
                 shell.run_command(&definition.function.body, Afterwards::More)
-            });
+            },
+        );
 
-        suspended.into_iter().for_each(|trap| self.state.traps.insert(trap));
+        suspended
+            .into_iter()
+            .for_each(|trap| self.state.traps.insert(trap));
         // The `EXIT` trap sees the local variables of the function that exits.
         let outcome = match outcome {
-            Err(Flow::Exit(status)) if self.state.traps.get(Condition::Exit).is_some() => {
-                self.run_exit_trap(status).map_err(Flow::from).and_then(|status| Err(Flow::Exit(status)))
-            }
+            Err(Flow::Exit(status)) if self.state.traps.get(Condition::Exit).is_some() => self
+                .run_exit_trap(status)
+                .map_err(Flow::from)
+                .and_then(|status| Err(Flow::Exit(status))),
             outcome => outcome,
         };
         if let Some(options) = replace(&mut self.context.saved_options, saved_options) {
             self.state.options.restore_set_options(options);
         }
         self.context.loop_depth = loop_depth;
-        if let Some(words) = replace(&mut self.context.arguments, arguments).words.and_then(Rc::into_inner) {
+        if let Some(words) = replace(&mut self.context.arguments, arguments)
+            .words
+            .and_then(Rc::into_inner)
+        {
             self.scratch.words.give(words);
         }
         self.resume_options(option_offset);
@@ -122,7 +150,9 @@ impl Shell<'_> {
     fn resume_options(&mut self, offset: usize) {
         let variables = &self.state.variables;
         if self.state.records.option_offset != offset
-            && variables.get(&Name::short("OPTIND")).is_some_and(|index| variables.is_own_local(index))
+            && variables
+                .get(&Name::short("OPTIND"))
+                .is_some_and(|index| variables.is_own_local(index))
         {
             self.state.records_mut().option_offset = offset;
         }
@@ -130,11 +160,22 @@ impl Shell<'_> {
 
     fn check_nesting(&self, name: &Name) -> Outcome<()> {
         static FUNCNEST: LazyLock<Name> = LazyLock::new(|| Name::short("FUNCNEST"));
-        let limit = self.state.variables.get(&FUNCNEST).and_then(|limit| text::parse_integer(&limit.value.scalar()?));
-        match limit
-            .filter(|&limit| limit > 0 && self.context.call.as_ref().is_some_and(|call| call.depth as i64 >= limit))
-        {
-            Some(limit) => Err(Flow::error(format_args!("{name}: maximum function nesting level exceeded ({limit})"))),
+        let limit = self
+            .state
+            .variables
+            .get(&FUNCNEST)
+            .and_then(|limit| text::parse_integer(&limit.value.scalar()?));
+        match limit.filter(|&limit| {
+            limit > 0
+                && self
+                    .context
+                    .call
+                    .as_ref()
+                    .is_some_and(|call| call.depth as i64 >= limit)
+        }) {
+            Some(limit) => Err(Flow::error(format_args!(
+                "{name}: maximum function nesting level exceeded ({limit})"
+            ))),
             None => Ok(()),
         }
     }

@@ -20,7 +20,9 @@ pub(in crate::shell) struct Job {
 
 impl Job {
     pub fn status(&self) -> Option<Status> {
-        self.child.outcome().map(|outcome| outcome.unwrap_or(Status::Exited(1)))
+        self.child
+            .outcome()
+            .map(|outcome| outcome.unwrap_or(Status::Exited(1)))
     }
 }
 
@@ -33,7 +35,10 @@ pub(in crate::shell) struct Jobs {
 
 impl Jobs {
     pub fn for_subshell(&self) -> Self {
-        Self { table: self.table.clone(), are_inherited: true }
+        Self {
+            table: self.table.clone(),
+            are_inherited: true,
+        }
     }
 
     /// Oldest first.
@@ -51,13 +56,27 @@ impl Jobs {
 
     pub(super) fn add(&mut self, child: Child, statement: Option<Statement>) {
         self.make_room();
-        let number = Some(self.listed().next_back().and_then(|job| job.number).unwrap_or(0) + 1);
-        self.table_mut().push(Job { child, number, statement });
+        let number = Some(
+            self.listed()
+                .next_back()
+                .and_then(|job| job.number)
+                .unwrap_or(0)
+                + 1,
+        );
+        self.table_mut().push(Job {
+            child,
+            number,
+            statement,
+        });
     }
 
     pub fn add_unlisted(&mut self, child: Child) {
         self.make_room();
-        self.table_mut().push(Job { child, number: None, statement: None });
+        self.table_mut().push(Job {
+            child,
+            number: None,
+            statement: None,
+        });
     }
 
     fn make_room(&mut self) {
@@ -75,7 +94,11 @@ impl Jobs {
 
     /// Takes a job off the list. Its status can still be asked for by its process id.
     pub fn unlist(&mut self, pid: Pid) {
-        if let Some(job) = self.table_mut().iter_mut().rfind(|job| job.child.pid() == pid) {
+        if let Some(job) = self
+            .table_mut()
+            .iter_mut()
+            .rfind(|job| job.child.pid() == pid)
+        {
             (job.number, job.statement) = (None, None);
         }
     }

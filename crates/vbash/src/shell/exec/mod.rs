@@ -36,8 +36,11 @@ impl Shell<'_> {
     pub(super) fn run_list(&mut self, list: &[Statement]) -> Outcome {
         let mut status = 0;
         for statement in list {
-            status =
-                if statement.background { self.run_in_background(statement)? } else { self.run_statement(statement)? };
+            status = if statement.background {
+                self.run_in_background(statement)?
+            } else {
+                self.run_statement(statement)?
+            };
         }
         Ok(status)
     }
@@ -46,15 +49,28 @@ impl Shell<'_> {
     pub(super) fn run_last_list(&mut self, list: &[Statement]) -> Outcome {
         match list {
             [
-                Statement { first: Pipeline { commands, negated: false, timed: None }, rest: None, background: false },
-            ] if commands.len() == 1 && self.state.traps.is_empty() => self.run_stage(commands, 0, Afterwards::Nothing),
+                Statement {
+                    first:
+                        Pipeline {
+                            commands,
+                            negated: false,
+                            timed: None,
+                        },
+                    rest: None,
+                    background: false,
+                },
+            ] if commands.len() == 1 && self.state.traps.is_empty() => {
+                self.run_stage(commands, 0, Afterwards::Nothing)
+            }
             _ => self.run_list(list),
         }
     }
 
     #[inline]
     fn run_statement(&mut self, statement: &Statement) -> Outcome {
-        let Some(rest) = &statement.rest else { return self.run_pipeline(&statement.first) };
+        let Some(rest) = &statement.rest else {
+            return self.run_pipeline(&statement.first);
+        };
         let mut status = self.tested(|shell| shell.run_pipeline(&statement.first))?;
         for (index, (connector, pipeline)) in rest.iter().enumerate() {
             if (status == 0) == (*connector == Connector::And) {
@@ -83,9 +99,11 @@ impl Shell<'_> {
         }
         let had_error_trap = self.state.traps.get(Condition::Error).is_some();
         let mut status = match pipeline {
-            Pipeline { commands, negated: false, timed: None } if commands.len() == 1 => {
-                self.run_stage(commands, 0, Afterwards::More)?
-            }
+            Pipeline {
+                commands,
+                negated: false,
+                timed: None,
+            } if commands.len() == 1 => self.run_stage(commands, 0, Afterwards::More)?,
             Pipeline { negated: true, .. } if self.is_on(Flag::Errexit) => {
                 self.tested(|shell| shell.run_timed(pipeline))?
             }
@@ -98,7 +116,10 @@ impl Shell<'_> {
         if self.process.has_pending_signal() || !self.deferred_signals.is_empty() {
             self.run_signal_traps()?;
         }
-        if status != 0 && !pipeline.negated && !matches!(&*pipeline.commands, [command] if is_transparent(command)) {
+        if status != 0
+            && !pipeline.negated
+            && !matches!(&*pipeline.commands, [command] if is_transparent(command))
+        {
             self.react_to_failure(status, had_error_trap)?;
         }
         Ok(status)
@@ -112,12 +133,21 @@ impl Shell<'_> {
         if had_error_trap {
             self.run_trap(Condition::Error)?;
         }
-        if self.is_on(Flag::Errexit) { Err(Flow::Exit(status)) } else { Ok(()) }
+        if self.is_on(Flag::Errexit) {
+            Err(Flow::Exit(status))
+        } else {
+            Ok(())
+        }
     }
 
     /// Runs one command of a pipeline in this process.
     #[inline]
-    fn run_stage(&mut self, commands: &Arc<[Command]>, index: usize, afterwards: Afterwards) -> Outcome {
+    fn run_stage(
+        &mut self,
+        commands: &Arc<[Command]>,
+        index: usize,
+        afterwards: Afterwards,
+    ) -> Outcome {
         let command = &commands[index];
         self.note_command(commands, index);
         let status = self.run_command(command, afterwards)?;
@@ -155,9 +185,13 @@ impl Shell<'_> {
     fn run_redirected(&mut self, command: &Command, afterwards: Afterwards) -> Outcome {
         let had_own_input = self.context.has_own_input;
         let outcome = self.with_redirections(&command.redirects, |shell| {
-            shell.context.has_own_input |=
-                command.redirects.iter().any(|redirect| redirect.operator.default_descriptor() == 0);
-            shell.run_compound(&command.kind, afterwards).map_err(|flow| shell.abandon(flow))
+            shell.context.has_own_input |= command
+                .redirects
+                .iter()
+                .any(|redirect| redirect.operator.default_descriptor() == 0);
+            shell
+                .run_compound(&command.kind, afterwards)
+                .map_err(|flow| shell.abandon(flow))
         });
         self.context.has_own_input = had_own_input;
         if let Some(status) = outcome? {
@@ -175,6 +209,9 @@ impl Shell<'_> {
 fn is_transparent(command: &Command) -> bool {
     !matches!(
         command.kind,
-        CommandKind::Simple(_) | CommandKind::Subshell(_) | CommandKind::Arithmetic(_) | CommandKind::Test(_)
+        CommandKind::Simple(_)
+            | CommandKind::Subshell(_)
+            | CommandKind::Arithmetic(_)
+            | CommandKind::Test(_)
     )
 }

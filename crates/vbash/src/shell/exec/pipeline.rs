@@ -38,13 +38,21 @@ impl Shell<'_> {
             self.announce_stage(commands, last)?;
             self.run_subshell(|shell| shell.run_piped(commands, last, input))
         };
-        let mut statuses =
-            children.iter().map(|child| Ok(self.process.wait(child)?.code())).collect::<Outcome<SmallVec<_>>>()?;
+        let mut statuses = children
+            .iter()
+            .map(|child| Ok(self.process.wait(child)?.code()))
+            .collect::<Outcome<SmallVec<_>>>()?;
         let last_status = last_outcome?;
         statuses.push(last_status);
         self.context.pipe_status = statuses;
-        let last_failure = self.context.pipe_status.iter().rfind(|&&status| status != 0);
-        Ok(last_failure.filter(|_| self.is_on(Flag::Pipefail)).map_or(last_status, |status| *status))
+        let last_failure = self
+            .context
+            .pipe_status
+            .iter()
+            .rfind(|&&status| status != 0);
+        Ok(last_failure
+            .filter(|_| self.is_on(Flag::Pipefail))
+            .map_or(last_status, |status| *status))
     }
 
     /// The `DEBUG` trap of a simple command in a pipeline runs before the command has a process.
@@ -57,7 +65,12 @@ impl Shell<'_> {
         Ok(())
     }
 
-    fn run_piped(&mut self, commands: &Arc<[Command]>, index: usize, input: Option<File>) -> Outcome {
+    fn run_piped(
+        &mut self,
+        commands: &Arc<[Command]>,
+        index: usize,
+        input: Option<File>,
+    ) -> Outcome {
         if input.is_some() {
             self.process.set_fd(0, input)?;
             self.context.has_own_input = true;
@@ -67,7 +80,10 @@ impl Shell<'_> {
         } else {
             self.context.loop_depth = 0;
         }
-        if matches!(commands[index].kind, CommandKind::Simple(_) | CommandKind::Subshell(_)) {
+        if matches!(
+            commands[index].kind,
+            CommandKind::Simple(_) | CommandKind::Subshell(_)
+        ) {
             self.context.subshell_level -= 1;
         }
         self.run_stage(commands, index, Afterwards::Nothing)
@@ -77,18 +93,29 @@ impl Shell<'_> {
         if self.is_on(Flag::Noexec) {
             return Ok(0);
         }
-        let foreground = Statement { background: false, ..statement.clone() };
+        let foreground = Statement {
+            background: false,
+            ..statement.clone()
+        };
         let child = self.spawn_subshell(move |shell| {
             if !shell.is_on(Flag::Monitor) {
                 [Signal::INT, Signal::QUIT]
                     .into_iter()
                     .for_each(|signal| shell.process.set_disposition(signal, Disposition::Ignore));
                 if !shell.context.has_own_input {
-                    shell.process.set_fd(0, shell.process.open(b"/dev/null", Open::READ)?)?;
+                    shell
+                        .process
+                        .set_fd(0, shell.process.open(b"/dev/null", Open::READ)?)?;
                 }
             }
             shell.jobs = super::Jobs::default();
-            if let [Command { kind: CommandKind::Subshell(_), .. }] = *foreground.first.commands {
+            if let [
+                Command {
+                    kind: CommandKind::Subshell(_),
+                    ..
+                },
+            ] = *foreground.first.commands
+            {
                 shell.context.subshell_level -= 1;
             }
             shell.run_last_list(&[foreground])
@@ -108,7 +135,10 @@ impl Shell<'_> {
 
     pub(super) fn run_coprocess(&mut self, name: &Name, body: &Arc<Command>) -> Outcome {
         if !is_identifier(name) {
-            return self.report("", Flow::error(format_args!("`{name}': not a valid identifier")));
+            return self.report(
+                "",
+                Flow::error(format_args!("`{name}': not a valid identifier")),
+            );
         }
         let ((from_child, output), (input, to_child), body) = (pipe(), pipe(), body.clone());
         let child = self.spawn_subshell(move |shell| {
@@ -116,7 +146,10 @@ impl Shell<'_> {
             shell.process.set_fd(1, output)?;
             shell.run_command(&body, Afterwards::Nothing)
         })?;
-        let fds = [self.keep_on_high_fd(from_child, 63)?, self.keep_on_high_fd(to_child, 60)?];
+        let fds = [
+            self.keep_on_high_fd(from_child, 63)?,
+            self.keep_on_high_fd(to_child, 60)?,
+        ];
         self.set_result_array(name, fds.map(|fd| Text::from(i64::from(fd))))?;
         self.assign_integer(&Text::concat(&[name, b"_PID"])?.into(), child.pid().into())?;
         self.add_job(child, None);

@@ -32,7 +32,10 @@ impl Shell<'_> {
         body: impl FnOnce(&mut Self) -> Outcome,
     ) -> Outcome<Option<u8>> {
         let mut saved = Saved::new();
-        let outcome = match redirects.iter().try_for_each(|redirect| self.redirect(redirect, &mut saved)) {
+        let outcome = match redirects
+            .iter()
+            .try_for_each(|redirect| self.redirect(redirect, &mut saved))
+        {
             Ok(()) => {
                 self.keeps_redirections = false;
                 body(self).map(Some)
@@ -96,11 +99,15 @@ impl Shell<'_> {
                     .as_ref()
                     .and_then(|document| document.get())
                     .map_or(&[][..], |document| &document.parts);
-                let text = self.expand_document(parts).map_err(|flow| self.abandon(flow))?;
+                let text = self
+                    .expand_document(parts)
+                    .map_err(|flow| self.abandon(flow))?;
                 Change::Set(document(&text, b"")?)
             }
             HereString => Change::Set(document(
-                &self.expand_word_to_text(&redirect.target).map_err(|flow| self.abandon(flow))?,
+                &self
+                    .expand_word_to_text(&redirect.target)
+                    .map_err(|flow| self.abandon(flow))?,
                 b"\n",
             )?),
             DuplicateInput | DuplicateOutput => self.duplicate(redirect)?,
@@ -111,11 +118,17 @@ impl Shell<'_> {
 
     fn expand_target(&mut self, word: &Word) -> Outcome<Text> {
         if self.is_on(Flag::Posix) || word.constant.is_some() {
-            return self.expand_word_to_text(word).map_err(|flow| self.abandon(flow));
+            return self
+                .expand_word_to_text(word)
+                .map_err(|flow| self.abandon(flow));
         }
         let mut fields = self.scratch.words.take();
-        self.expand_word(word, &mut fields).map_err(|flow| self.abandon(flow))?;
-        let target = fields.pop().filter(|_| fields.is_empty()).ok_or_else(|| ambiguous(&word.source));
+        self.expand_word(word, &mut fields)
+            .map_err(|flow| self.abandon(flow))?;
+        let target = fields
+            .pop()
+            .filter(|_| fields.is_empty())
+            .ok_or_else(|| ambiguous(&word.source));
         self.scratch.words.give(fields);
         target
     }
@@ -126,17 +139,23 @@ impl Shell<'_> {
         if target == *"-" {
             return Ok(Change::Close);
         } else if digits.iter().all(u8::is_ascii_digit) {
-            let from = parse_integer(digits).and_then(|number| Fd::try_from(number).ok()).unwrap_or(Fd::MAX);
+            let from = parse_integer(digits)
+                .and_then(|number| Fd::try_from(number).ok())
+                .unwrap_or(Fd::MAX);
             if matches!(redirect.descriptor, Descriptor::Number(fd) if fd as Fd == from) {
                 return Ok(self.process.fd(from).map_or(Change::Close, Change::Set));
             }
             let file = self.process.fd(from).context(|| &redirect.target.source)?;
-            return Ok(if digits.len() < target.len() { Change::Move(file, from) } else { Change::Set(file) });
+            return Ok(if digits.len() < target.len() {
+                Change::Move(file, from)
+            } else {
+                Change::Set(file)
+            });
         }
         match (redirect.operator, &redirect.descriptor) {
-            (RedirectOperator::DuplicateOutput, Descriptor::Default | Descriptor::Number(1)) => {
-                Ok(Change::SetBoth(self.open(&target, RedirectOperator::Write)?))
-            }
+            (RedirectOperator::DuplicateOutput, Descriptor::Default | Descriptor::Number(1)) => Ok(
+                Change::SetBoth(self.open(&target, RedirectOperator::Write)?),
+            ),
             _ => Err(ambiguous(&target)),
         }
     }
@@ -149,20 +168,29 @@ impl Shell<'_> {
     fn open(&self, path: &Text, operator: RedirectOperator) -> Outcome<File> {
         use RedirectOperator::*;
         let mode = match operator {
-            Write | WriteBoth if self.is_on(Flag::Noclobber) => match self.process.stat(path).optional()? {
-                Some(metadata) if metadata.is_file() => {
-                    return Err(Flow::error(format_args!("{path}: cannot overwrite existing file")));
+            Write | WriteBoth if self.is_on(Flag::Noclobber) => {
+                match self.process.stat(path).optional()? {
+                    Some(metadata) if metadata.is_file() => {
+                        return Err(Flow::error(format_args!(
+                            "{path}: cannot overwrite existing file"
+                        )));
+                    }
+                    Some(_) => Open::WRITE,
+                    None => Open::WRITE.exclusive(),
                 }
-                Some(_) => Open::WRITE,
-                None => Open::WRITE.exclusive(),
-            },
+            }
             Write | WriteBoth | Clobber => Open::TRUNCATE,
             Append | AppendBoth => Open::APPEND,
             ReadWrite => Open::READ_WRITE,
             _ => Open::READ,
         };
         let is_socket = path.starts_with(b"/dev/tcp/") || path.starts_with(b"/dev/udp/");
-        Ok(if is_socket { Err(Errno::Unsupported.into()) } else { self.process.open(path, mode) }.context(|| path)?)
+        Ok(if is_socket {
+            Err(Errno::Unsupported.into())
+        } else {
+            self.process.open(path, mode)
+        }
+        .context(|| path)?)
     }
 }
 

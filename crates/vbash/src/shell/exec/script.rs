@@ -30,19 +30,31 @@ impl Shell<'_> {
     /// Ends a shell or subshell: runs its `EXIT` trap, and gives its status.
     pub(in crate::shell) fn finish(&mut self, outcome: Outcome) -> Result<u8> {
         let status = match outcome.or_else(|flow| self.report("", flow)) {
-            Ok(status) | Err(Flow::Return(status) | Flow::Exit(status) | Flow::Abandon(status)) => status,
+            Ok(status) | Err(Flow::Return(status) | Flow::Exit(status) | Flow::Abandon(status)) => {
+                status
+            }
             Err(Flow::Break(_) | Flow::Continue(_)) => self.state.status,
             Err(Flow::Error(_) | Flow::Complaint(_)) => return Err(Error::Stopped),
         };
         self.state.status = self.run_exit_trap(status)?;
         // One by one, since dropping a long chain at once would recurse.
-        while self.context.call.as_ref().is_some_and(|call| std::rc::Rc::strong_count(call) == 1) {
+        while self
+            .context
+            .call
+            .as_ref()
+            .is_some_and(|call| std::rc::Rc::strong_count(call) == 1)
+        {
             self.leave_call();
         }
         Ok(self.state.status)
     }
 
-    pub(in crate::shell) fn evaluate_source(&mut self, text: Text, line: u32, label: &'static str) -> Outcome {
+    pub(in crate::shell) fn evaluate_source(
+        &mut self,
+        text: Text,
+        line: u32,
+        label: &'static str,
+    ) -> Outcome {
         self.run_input(Input::from_text(text, line), Reading::Nested(label))
     }
 
@@ -58,7 +70,9 @@ impl Shell<'_> {
         let mut status = 0;
         while !input.is_exhausted() {
             let dialect = Dialect {
-                aliases: self.is_on(Flag::ExpandAliases).then_some(&*self.state.aliases),
+                aliases: self
+                    .is_on(Flag::ExpandAliases)
+                    .then_some(&*self.state.aliases),
                 extglob: self.is_on(Flag::Extglob),
                 posix: self.is_on(Flag::Posix),
                 bytes_only: !self.is_utf8(),
@@ -66,7 +80,11 @@ impl Shell<'_> {
             let parsed = parse::next_command(input, dialect);
             if self.is_on(Flag::Verbose) {
                 self.write_error(input.consumed())?;
-                self.write_error(if input.consumed().ends_with(b"\n") { b"" } else { b"\n" })?;
+                self.write_error(if input.consumed().ends_with(b"\n") {
+                    b""
+                } else {
+                    b"\n"
+                })?;
             }
             for (line, warning) in input.warnings.drain(..) {
                 self.context.line = line;
@@ -85,8 +103,8 @@ impl Shell<'_> {
                 Err(ParseError::Kernel(error)) => return Err(error.into()),
                 Err(ParseError::Syntax(error)) => {
                     self.report_syntax_error(&error, reading)?;
-                    let resumes =
-                        error.site == Site::Array || (reading == Reading::Script && self.is_on(Flag::Interactive));
+                    let resumes = error.site == Site::Array
+                        || (reading == Reading::Script && self.is_on(Flag::Interactive));
                     if self.is_on(Flag::Posix) && reading != Reading::Script {
                         return Err(Flow::Exit(2));
                     } else if !resumes {
@@ -99,7 +117,10 @@ impl Shell<'_> {
                 }
             };
             self.state.status = status;
-            if self.is_on(Flag::Onecmd) && reading == Reading::Script && self.context.origin != Origin::CommandString {
+            if self.is_on(Flag::Onecmd)
+                && reading == Reading::Script
+                && self.context.origin != Origin::CommandString
+            {
                 break;
             }
         }
@@ -109,7 +130,11 @@ impl Shell<'_> {
     fn syntax_error_status(&self, site: Site, reading: Reading) -> u8 {
         match (site, reading) {
             (Site::Test, Reading::Script) if !self.is_on(Flag::Errexit) => self.state.status,
-            (Site::Substitution, Reading::Script) if self.context.origin == Origin::CommandString => 127,
+            (Site::Substitution, Reading::Script)
+                if self.context.origin == Origin::CommandString =>
+            {
+                127
+            }
             _ => 2,
         }
     }
@@ -121,7 +146,11 @@ impl Shell<'_> {
             _ => String::new(),
         };
         let prefix = format!("{}: {label}line {}:", self.script_name(), error.line);
-        let excerpt = error.excerpt.as_ref().map(|excerpt| format!("{prefix} `{excerpt}'\n")).unwrap_or_default();
+        let excerpt = error
+            .excerpt
+            .as_ref()
+            .map(|excerpt| format!("{prefix} `{excerpt}'\n"))
+            .unwrap_or_default();
         self.write_error(format!("{prefix} {}\n{excerpt}", error.message).as_bytes())
     }
 }

@@ -32,7 +32,9 @@ impl Target {
     fn scope_kind(&self) -> ScopeKind {
         match self {
             Self::Function(_) => ScopeKind::Call,
-            Self::Builtin(builtin) if matches!(builtin.name, "eval" | "source" | ".") => ScopeKind::Evaluation,
+            Self::Builtin(builtin) if matches!(builtin.name, "eval" | "source" | ".") => {
+                ScopeKind::Evaluation
+            }
             _ => ScopeKind::Command,
         }
     }
@@ -74,7 +76,9 @@ impl Shell<'_> {
     }
 
     fn run_assignments(&mut self, assignments: &[Assignment], redirects: &[Redirect]) -> Outcome {
-        assignments.iter().try_for_each(|assignment| self.run_assignment(assignment))?;
+        assignments
+            .iter()
+            .try_for_each(|assignment| self.run_assignment(assignment))?;
         self.context.last_argument = Text::EMPTY;
         if !redirects.is_empty() && self.with_redirections(redirects, |_| Ok(0))?.is_none() {
             return Ok(1);
@@ -82,16 +86,26 @@ impl Shell<'_> {
         Ok(self.substitution_status.unwrap_or(0))
     }
 
-    fn expand_arguments(&mut self, command: &SimpleCommand, words: &mut Words) -> Outcome<Vec<ArrayArgument>> {
+    fn expand_arguments(
+        &mut self,
+        command: &SimpleCommand,
+        words: &mut Words,
+    ) -> Outcome<Vec<ArrayArgument>> {
         let mut arrays = Vec::new();
         for argument in &command.arguments {
             match argument {
                 Argument::Word(word) => self.expand_word(word, words)?,
-                Argument::Declaration(word) if word.braces.is_some() => self.expand_word(word, words)?,
+                Argument::Declaration(word) if word.braces.is_some() => {
+                    self.expand_word(word, words)?
+                }
                 Argument::Declaration(word) => words.push(self.expand_word_to_text(word)?)?,
                 Argument::Array(assignment) => {
-                    let AssignedValue::Array(items) = &assignment.value else { continue };
-                    let is_associative = words.iter().any(|word| word.starts_with(b"-") && word.contains(&b'A'))
+                    let AssignedValue::Array(items) = &assignment.value else {
+                        continue;
+                    };
+                    let is_associative = words
+                        .iter()
+                        .any(|word| word.starts_with(b"-") && word.contains(&b'A'))
                         || (words[0] != *"local"
                             && self
                                 .state
@@ -101,17 +115,25 @@ impl Shell<'_> {
                     let value = self.expand_array(items, is_associative)?;
                     self.trace_array(assignment, &value)?;
                     words.push(assignment.name.text().clone())?;
-                    arrays.push(ArrayArgument { from_end: words.len(), append: assignment.append, value });
+                    arrays.push(ArrayArgument {
+                        from_end: words.len(),
+                        append: assignment.append,
+                        value,
+                    });
                 }
             }
         }
-        arrays.iter_mut().for_each(|array| array.from_end = words.len() - array.from_end);
+        arrays
+            .iter_mut()
+            .for_each(|array| array.from_end = words.len() - array.from_end);
         Ok(arrays)
     }
 
     #[inline]
     fn resolve(&self, name: &Name) -> Target {
-        let is_overruled = || self.is_on(Flag::Posix) && self.builtin(name).is_some_and(|builtin| builtin.is_special);
+        let is_overruled = || {
+            self.is_on(Flag::Posix) && self.builtin(name).is_some_and(|builtin| builtin.is_special)
+        };
         match self.state.functions.get(name) {
             Some(definition) if !is_overruled() => Target::Function(definition.clone()),
             _ => self.builtin(name).map_or(Target::Program, Target::Builtin),
@@ -126,11 +148,16 @@ impl Shell<'_> {
         redirects: &[Redirect],
         afterwards: Afterwards,
     ) -> Outcome {
-        let is_special = self.is_on(Flag::Posix) && matches!(target, Target::Builtin(builtin) if builtin.is_special);
-        let has_scope = (!command.assignments.is_empty() && !is_special) || self.is_on(Flag::Keyword);
+        let is_special = self.is_on(Flag::Posix)
+            && matches!(target, Target::Builtin(builtin) if builtin.is_special);
+        let has_scope =
+            (!command.assignments.is_empty() && !is_special) || self.is_on(Flag::Keyword);
         if has_scope {
             self.state.variables.push_scope(target.scope_kind())?;
-            command.assignments.iter().try_for_each(|assignment| self.assign_temporary(assignment))?;
+            command
+                .assignments
+                .iter()
+                .try_for_each(|assignment| self.assign_temporary(assignment))?;
             if self.is_on(Flag::Keyword) {
                 self.bind_keywords(&mut words)?;
             }
@@ -165,7 +192,10 @@ impl Shell<'_> {
                 shell.state.variables = variables;
             }
             if let Some(hidden) = hidden {
-                shell.state.variables.restore_scope(target.scope_kind(), hidden)?;
+                shell
+                    .state
+                    .variables
+                    .restore_scope(target.scope_kind(), hidden)?;
             }
             shell.dispatch(target, words, afterwards)
         });
@@ -179,7 +209,11 @@ impl Shell<'_> {
     fn assign_for_special_builtin(&mut self, assignments: &[Assignment]) -> Outcome<()> {
         for assignment in assignments {
             self.run_assignment(assignment)?;
-            self.state.variables.entry(&assignment.name, Reach::Visible)?.attributes.set(Attributes::EXPORTED, true);
+            self.state
+                .variables
+                .entry(&assignment.name, Reach::Visible)?
+                .attributes
+                .set(Attributes::EXPORTED, true);
             self.state.variables.forget_exports();
         }
         Ok(())
@@ -188,10 +222,18 @@ impl Shell<'_> {
     /// `set -k`: assignments among the arguments go to the command's environment too.
     fn bind_keywords(&mut self, words: &mut Words) -> Outcome<()> {
         let split = |word: &Text| {
-            parse::assignment_operator(word).filter(|operator| crate::text::is_identifier(&word[..operator.end - 1]))
+            parse::assignment_operator(word)
+                .filter(|operator| crate::text::is_identifier(&word[..operator.end - 1]))
         };
-        for (word, operator) in words.iter().skip(1).filter_map(|word| Some((word, split(word)?))) {
-            self.bind_temporary(&Name::new(&word[..operator.start])?, Text::new(&word[operator.end..])?)?;
+        for (word, operator) in words
+            .iter()
+            .skip(1)
+            .filter_map(|word| Some((word, split(word)?)))
+        {
+            self.bind_temporary(
+                &Name::new(&word[..operator.start])?,
+                Text::new(&word[operator.end..])?,
+            )?;
         }
         let mut is_first = true;
         words.retain(|word| std::mem::take(&mut is_first) || split(word).is_none());
@@ -210,9 +252,15 @@ impl Shell<'_> {
     }
 
     /// Runs a builtin or a program, but not a function, as `command` does.
-    pub(in crate::shell) fn run_without_functions(&mut self, words: &[Text], search: super::Search) -> Outcome {
+    pub(in crate::shell) fn run_without_functions(
+        &mut self,
+        words: &[Text],
+        search: super::Search,
+    ) -> Outcome {
         vbash_kernel::tick()?;
-        let Some((name, arguments)) = words.split_first() else { return Ok(0) };
+        let Some((name, arguments)) = words.split_first() else {
+            return Ok(0);
+        };
         match self.builtin(&name.clone().into()) {
             Some(builtin) => self.run_builtin(builtin, arguments),
             None => self.run_program(words, search, Afterwards::More),

@@ -29,7 +29,9 @@ impl Shell<'_> {
         context.subshell_depth += 1;
         context.subshell_level += 1;
         if !state.traps.is_empty() {
-            context.parent_traps.get_or_insert_with(|| state.traps.clone());
+            context
+                .parent_traps
+                .get_or_insert_with(|| state.traps.clone());
             state.traps.retain(|trap| match trap.condition {
                 Condition::Exit => false,
                 Condition::Signal(_) => trap.action.is_empty(),
@@ -37,11 +39,18 @@ impl Shell<'_> {
                 Condition::Debug | Condition::Return => self.is_on(Flag::Functrace),
             });
         }
-        Fork { state, context, jobs: self.jobs.for_subshell() }
+        Fork {
+            state,
+            context,
+            jobs: self.jobs.for_subshell(),
+        }
     }
 
     /// Runs `body` in a subshell on this stack.
-    pub(in crate::shell) fn run_subshell(&mut self, body: impl FnOnce(&mut Shell) -> Outcome) -> Outcome {
+    pub(in crate::shell) fn run_subshell(
+        &mut self,
+        body: impl FnOnce(&mut Shell) -> Outcome,
+    ) -> Outcome {
         Ok(self.run_subshell_to_end(body)?.code())
     }
 
@@ -67,7 +76,9 @@ impl Shell<'_> {
             shell.run_last_list(list)
         };
         if afterwards == Afterwards::More {
-            return Ok(self.run_subshell_to_end(body).and_then(|status| self.announce(status))?);
+            return Ok(self
+                .run_subshell_to_end(body)
+                .and_then(|status| self.announce(status))?);
         }
         self.context.subshell_level += 1;
         body(self)

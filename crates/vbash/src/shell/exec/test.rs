@@ -48,14 +48,19 @@ impl Shell<'_> {
             Test::Unary(letter, operand) => {
                 let operand = self.expand_word_to_text(operand)?;
                 self.trace_test(is_negated, &[&[b'-', *letter], &operand])?;
-                Hooks::run(self, |hooks| scripting::test_unary(hooks, *letter, &operand))?
+                Hooks::run(self, |hooks| {
+                    scripting::test_unary(hooks, *letter, &operand)
+                })?
             }
-            Test::Binary(left, operator, right) => match (self.operands(is_negated, left, operator, right)?, *operator)
-            {
-                ((left, right), "<") => left < right,
-                ((left, right), ">") => left > right,
-                ((left, right), _) => scripting::compare_files(self.process, &left, operator.as_bytes(), &right)?,
-            },
+            Test::Binary(left, operator, right) => {
+                match (self.operands(is_negated, left, operator, right)?, *operator) {
+                    ((left, right), "<") => left < right,
+                    ((left, right), ">") => left > right,
+                    ((left, right), _) => {
+                        scripting::compare_files(self.process, &left, operator.as_bytes(), &right)?
+                    }
+                }
+            }
             Test::Numeric(left, operator, right) => {
                 let (left, right) = self.operands(is_negated, left, operator, right)?;
                 return self
@@ -64,7 +69,10 @@ impl Shell<'_> {
                     .or_else(|flow| self.report("[[", flow));
             }
             Test::Pattern(left, operator, right) => {
-                let (left, pattern) = (self.expand_word_to_text(left)?, self.pattern(right, Matching::Test)?);
+                let (left, pattern) = (
+                    self.expand_word_to_text(left)?,
+                    self.pattern(right, Matching::Test)?,
+                );
                 self.trace_test(is_negated, &[&left, operator.as_bytes(), pattern.text()])?;
                 pattern.matches(&left)? == (*operator != "!=")
             }
@@ -77,8 +85,17 @@ impl Shell<'_> {
         Ok(u8::from(!holds))
     }
 
-    fn operands(&mut self, is_negated: bool, left: &Word, operator: &str, right: &Word) -> Outcome<(Text, Text)> {
-        let (left, right) = (self.expand_word_to_text(left)?, self.expand_word_to_text(right)?);
+    fn operands(
+        &mut self,
+        is_negated: bool,
+        left: &Word,
+        operator: &str,
+        right: &Word,
+    ) -> Outcome<(Text, Text)> {
+        let (left, right) = (
+            self.expand_word_to_text(left)?,
+            self.expand_word_to_text(right)?,
+        );
         self.trace_test(is_negated, &[&left, operator.as_bytes(), &right])?;
         Ok((left, right))
     }
@@ -87,7 +104,9 @@ impl Shell<'_> {
     fn trace_test(&mut self, is_negated: bool, words: &[&[u8]]) -> Outcome<()> {
         self.trace(|_, line| {
             line.extend(if is_negated { b"[[ ! " } else { b"[[ " })?;
-            words.iter().try_for_each(|word| line.put(&[if word.is_empty() { b"''" } else { word }, b" "]))?;
+            words.iter().try_for_each(|word| {
+                line.put(&[if word.is_empty() { b"''" } else { word }, b" "])
+            })?;
             line.extend(b"]]")
         })
     }
@@ -110,13 +129,19 @@ impl Shell<'_> {
             ignore_case: self.is_on(Flag::Nocasematch),
             ..regex::Options::new(regex::Syntax::Extended, self.is_utf8())
         };
-        let Some(regex) = regex::compile(self.process, pattern, options).optional()? else { return Ok(BAD_REGEX) };
+        let Some(regex) = regex::compile(self.process, pattern, options).optional()? else {
+            return Ok(BAD_REGEX);
+        };
         let mut groups = Words::default();
         if let Some(captures) = regex.captures_at(text, 0)? {
-            (0..=regex.group_count()).try_for_each(|group| groups.push(Text::new(captures.text(group, text))?))?;
+            (0..=regex.group_count())
+                .try_for_each(|group| groups.push(Text::new(captures.text(group, text))?))?;
         }
         let status = u8::from(groups.is_empty());
-        self.state.variables.entry(&BASH_REMATCH, Reach::Global)?.value = Value::Indexed(Arc::new(groups.into()));
+        self.state
+            .variables
+            .entry(&BASH_REMATCH, Reach::Global)?
+            .value = Value::Indexed(Arc::new(groups.into()));
         Ok(status)
     }
 }

@@ -16,26 +16,41 @@ use crate::text::{Buffer, Text, parse_integer};
 impl Shell<'_> {
     /// Prints `PS4` and what `write` adds to it.
     #[inline]
-    pub(super) fn trace(&mut self, write: impl FnOnce(&Self, &mut Buffer) -> vbash_kernel::Result<()>) -> Outcome<()> {
+    pub(super) fn trace(
+        &mut self,
+        write: impl FnOnce(&Self, &mut Buffer) -> vbash_kernel::Result<()>,
+    ) -> Outcome<()> {
         if !self.is_on(Flag::Xtrace) {
             return Ok(());
         }
         let mut line = self.trace_prefix()?;
         write(self, &mut line)?;
         line.push(b'\n')?;
-        let fd = self.setting("BASH_XTRACEFD")?.and_then(|fd| Fd::try_from(parse_integer(&fd)?).ok()).unwrap_or(2);
-        self.process.fd(fd).or_else(|_| self.process.fd(2)).and_then(|file| file.write_all(&line)).optional()?;
+        let fd = self
+            .setting("BASH_XTRACEFD")?
+            .and_then(|fd| Fd::try_from(parse_integer(&fd)?).ok())
+            .unwrap_or(2);
+        self.process
+            .fd(fd)
+            .or_else(|_| self.process.fd(2))
+            .and_then(|file| file.write_all(&line))
+            .optional()?;
         Ok(())
     }
 
     fn trace_prefix(&mut self) -> Outcome<Buffer> {
-        let (prompt, substitution_status) = (self.setting("PS4")?.unwrap_or_default(), self.substitution_status);
+        let (prompt, substitution_status) = (
+            self.setting("PS4")?.unwrap_or_default(),
+            self.substitution_status,
+        );
         self.state.options.set(Flag::Xtrace, false);
         let prompt = self.expand_prompt(&prompt);
         self.state.options.set(Flag::Xtrace, true);
         self.substitution_status = substitution_status;
         let (prompt, mut prefix) = (prompt?, Buffer::default());
-        let first = characters(&prompt, self.is_utf8()).next().unwrap_or_default();
+        let first = characters(&prompt, self.is_utf8())
+            .next()
+            .unwrap_or_default();
         (0..self.context.trace_depth.min(99)).try_for_each(|_| prefix.extend(first))?;
         prefix.extend(&prompt)?;
         Ok(prefix)
@@ -57,7 +72,11 @@ impl Shell<'_> {
     }
 
     #[inline]
-    pub(in crate::shell) fn trace_assignment(&mut self, assignment: &Assignment, value: &[u8]) -> Outcome<()> {
+    pub(in crate::shell) fn trace_assignment(
+        &mut self,
+        assignment: &Assignment,
+        value: &[u8],
+    ) -> Outcome<()> {
         if self.is_on(Flag::Xtrace) {
             self.trace_binding(assignment.target(), assignment.append, value)
         } else {
@@ -65,16 +84,32 @@ impl Shell<'_> {
         }
     }
 
-    pub(in crate::shell) fn trace_binding(&mut self, target: &[u8], append: bool, value: &[u8]) -> Outcome<()> {
+    pub(in crate::shell) fn trace_binding(
+        &mut self,
+        target: &[u8],
+        append: bool,
+        value: &[u8],
+    ) -> Outcome<()> {
         self.trace(|shell, line| {
             line.put(&[target, if append { b"+=" } else { b"=" }])?;
-            if value.is_empty() { Ok(()) } else { shell.quote(value, Quoting::Trace, line) }
+            if value.is_empty() {
+                Ok(())
+            } else {
+                shell.quote(value, Quoting::Trace, line)
+            }
         })
     }
 
-    pub(super) fn trace_array(&mut self, assignment: &Assignment, items: &ArrayValue) -> Outcome<()> {
+    pub(super) fn trace_array(
+        &mut self,
+        assignment: &Assignment,
+        items: &ArrayValue,
+    ) -> Outcome<()> {
         self.trace(|shell, line| {
-            line.put(&[&assignment.name, if assignment.append { b"+=(" } else { b"=(" }])?;
+            line.put(&[
+                &assignment.name,
+                if assignment.append { b"+=(" } else { b"=(" },
+            ])?;
             for (index, item) in items.iter().enumerate() {
                 line.extend(if index > 0 { b" " } else { b"" })?;
                 if let Some(key) = &item.key {

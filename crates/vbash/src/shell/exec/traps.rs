@@ -13,7 +13,10 @@ const FATAL_SIGNALS: [&[u8]; 7] = [b"HUP", b"INT", b"TERM", b"USR1", b"USR2", b"
 impl Shell<'_> {
     /// Applies the traps that earlier calls have set.
     pub(in crate::shell) fn install_traps(&self) {
-        self.state.traps.iter().for_each(|trap| self.update_dispositions(trap.condition));
+        self.state
+            .traps
+            .iter()
+            .for_each(|trap| self.update_dispositions(trap.condition));
     }
 
     /// To be called after the trap on `condition` has changed.
@@ -23,7 +26,9 @@ impl Shell<'_> {
             let disposition = match self.state.traps.get(Condition::Signal(signal)) {
                 Some(trap) if trap.action.is_empty() => Disposition::Ignore,
                 Some(_) => Disposition::Catch,
-                None if self.state.traps.get(Condition::Exit).is_some() && fatal().any(|fatal| fatal == signal) => {
+                None if self.state.traps.get(Condition::Exit).is_some()
+                    && fatal().any(|fatal| fatal == signal) =>
+                {
                     Disposition::Catch
                 }
                 None => Disposition::Default,
@@ -32,9 +37,9 @@ impl Shell<'_> {
         };
         match condition {
             Condition::Signal(signal) => update(signal),
-            Condition::Exit => {
-                fatal().filter(|&signal| self.process.disposition(signal) != Disposition::Ignore).for_each(update)
-            }
+            Condition::Exit => fatal()
+                .filter(|&signal| self.process.disposition(signal) != Disposition::Ignore)
+                .for_each(update),
             _ => {}
         }
     }
@@ -69,13 +74,28 @@ impl Shell<'_> {
 
     /// Runs a trap if it is set and is not running already. It leaves `$?` and `PIPESTATUS` as they were.
     pub(super) fn run_trap(&mut self, condition: Condition) -> Outcome {
-        let Some(trap) = self.state.traps.get(condition).filter(|trap| !trap.is_running) else { return Ok(0) };
+        let Some(trap) = self
+            .state
+            .traps
+            .get(condition)
+            .filter(|trap| !trap.is_running)
+        else {
+            return Ok(0);
+        };
         if condition == Condition::Return
-            && self.state.traps.get(Condition::Debug).is_some_and(|debug| debug.is_running)
+            && self
+                .state
+                .traps
+                .get(Condition::Debug)
+                .is_some_and(|debug| debug.is_running)
         {
             return Ok(0);
         }
-        let (action, status, pipe_status) = (trap.action.clone(), self.state.status, self.context.pipe_status.clone());
+        let (action, status, pipe_status) = (
+            trap.action.clone(),
+            self.state.status,
+            self.context.pipe_status.clone(),
+        );
         let (line, label) = match condition {
             Condition::Exit | Condition::Signal(_) => (1, "trap"),
             Condition::Debug => (self.context.line, "debug trap"),
@@ -94,7 +114,9 @@ impl Shell<'_> {
 
     /// Runs the `EXIT` trap, once, and gives the status to exit with.
     pub(in crate::shell) fn run_exit_trap(&mut self, status: u8) -> Result<u8> {
-        let Some(trap) = self.state.traps.take(Condition::Exit) else { return Ok(status) };
+        let Some(trap) = self.state.traps.take(Condition::Exit) else {
+            return Ok(status);
+        };
         self.state.status = status;
         (self.context.is_in_trap, self.context.status_before_exit) = (true, Some(status));
         self.context.is_tested = false;
@@ -137,7 +159,10 @@ impl Shell<'_> {
             if let Some(outcome) = child.outcome() {
                 return outcome;
             }
-            if let Err(error) = self.collect_signals().and_then(|()| self.process.pause(None)) {
+            if let Err(error) = self
+                .collect_signals()
+                .and_then(|()| self.process.pause(None))
+            {
                 // The signal is sent even though this process has been stopped.
                 drop(self.process.kill(child.pid(), Some(Signal::KILL)));
                 return Err(error);

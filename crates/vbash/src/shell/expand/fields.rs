@@ -57,10 +57,13 @@ fn is_inside_brackets(regex: &[u8]) -> bool {
     while let Some(&byte) = regex.get(index) {
         match (open, byte) {
             (None, b'\\') => index += 1,
-            (None, b'[') => open = Some(index + 1 + usize::from(regex.get(index + 1) == Some(&b'^'))),
+            (None, b'[') => {
+                open = Some(index + 1 + usize::from(regex.get(index + 1) == Some(&b'^')))
+            }
             (Some(first), b']')
                 if index > first
-                    && !(regex[index - 1] == b':' && regex[first..index].windows(2).any(|pair| pair == b"[:")) =>
+                    && !(regex[index - 1] == b':'
+                        && regex[first..index].windows(2).any(|pair| pair == b"[:")) =>
             {
                 open = None
             }
@@ -101,7 +104,9 @@ impl<'a> Fields<'a> {
             Purpose::Pattern => escape(text, is_special_in_pattern, &mut self.text),
             Purpose::Regex if is_inside_brackets(&self.text) => self.text.extend(text),
             Purpose::Regex => escape(text, |byte| b"\\.[()*+?{|^$".contains(byte), &mut self.text),
-            Purpose::Replacement => escape(text, |byte| matches!(byte, b'\\' | b'&'), &mut self.text),
+            Purpose::Replacement => {
+                escape(text, |byte| matches!(byte, b'\\' | b'&'), &mut self.text)
+            }
         }
     }
 
@@ -110,7 +115,9 @@ impl<'a> Fields<'a> {
         tick_bytes(text.len())?;
         if let Purpose::Split(_) = self.purpose {
             self.exists |= !text.is_empty();
-            self.may_be_glob |= text.iter().any(|byte| matches!(byte, b'*' | b'?' | b'[' | b'('));
+            self.may_be_glob |= text
+                .iter()
+                .any(|byte| matches!(byte, b'*' | b'?' | b'[' | b'('));
         }
         self.text.extend(text)
     }
@@ -123,7 +130,11 @@ impl<'a> Fields<'a> {
         let (mut pattern, mut done) = (Buffer::default(), 0);
         for range in &self.quoted {
             pattern.extend(&self.text[done..range.start])?;
-            escape(&self.text[range.clone()], is_special_in_pattern, &mut pattern)?;
+            escape(
+                &self.text[range.clone()],
+                is_special_in_pattern,
+                &mut pattern,
+            )?;
             done = range.end;
         }
         pattern.extend(&self.text[done..])?;
@@ -133,13 +144,27 @@ impl<'a> Fields<'a> {
 
 impl Shell<'_> {
     #[inline]
-    pub(super) fn add_literal(&mut self, text: &[u8], within: Within, fields: &mut Fields) -> Outcome<()> {
-        if within == Within::Word { Ok(fields.add_unquoted(text)?) } else { self.add_result(text, within, fields) }
+    pub(super) fn add_literal(
+        &mut self,
+        text: &[u8],
+        within: Within,
+        fields: &mut Fields,
+    ) -> Outcome<()> {
+        if within == Within::Word {
+            Ok(fields.add_unquoted(text)?)
+        } else {
+            self.add_result(text, within, fields)
+        }
     }
 
     /// Adds what an expansion gave.
     #[inline]
-    pub(super) fn add_result(&mut self, text: &[u8], within: Within, fields: &mut Fields) -> Outcome<()> {
+    pub(super) fn add_result(
+        &mut self,
+        text: &[u8],
+        within: Within,
+        fields: &mut Fields,
+    ) -> Outcome<()> {
         match within {
             Within::Quotes => Ok(fields.add_quoted(text)?),
             _ if fields.splits() => self.add_split(text, fields),
@@ -170,10 +195,15 @@ impl Shell<'_> {
         fields: &mut Fields,
     ) -> Outcome<()> {
         let separators = self.separators()?;
-        let is_spaced = (spread == Spread::Separate && !fields.splits()) || matches!(fields.purpose, Purpose::Document);
+        let is_spaced = (spread == Spread::Separate && !fields.splits())
+            || matches!(fields.purpose, Purpose::Document);
         let joiner = if is_spaced { b" " } else { separators.first() };
-        let are_fields =
-            fields.splits() && if within == Within::Quotes { spread == Spread::Separate } else { joiner.is_empty() };
+        let are_fields = fields.splits()
+            && if within == Within::Quotes {
+                spread == Spread::Separate
+            } else {
+                joiner.is_empty()
+            };
         fields.saw_empty_list |= are_fields && list.is_empty();
         for (index, element) in list.iter().enumerate() {
             if index > 0 && are_fields {
@@ -181,7 +211,8 @@ impl Shell<'_> {
             } else if index > 0 {
                 self.add_result(joiner, within, fields)?;
             }
-            let is_whole = are_fields && within == Within::Quotes && !fields.exists && index + 1 < list.len();
+            let is_whole =
+                are_fields && within == Within::Quotes && !fields.exists && index + 1 < list.len();
             if let (true, Purpose::Split(output)) = (is_whole, &mut fields.purpose) {
                 tick()?;
                 output.push(element.clone())?;

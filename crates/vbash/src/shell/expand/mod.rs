@@ -42,7 +42,9 @@ impl Shell<'_> {
     pub(super) fn expand_word(&mut self, word: &Word, output: &mut Words) -> Outcome<()> {
         match (&word.constant, &word.braces) {
             (Some(constant), _) => Ok(output.push(constant.clone())?),
-            (_, Some(braces)) if self.is_on(Flag::Braceexpand) => self.expand_braces(braces, output),
+            (_, Some(braces)) if self.is_on(Flag::Braceexpand) => {
+                self.expand_braces(braces, output)
+            }
             _ => self.expand_to_fields(&word.parts, output),
         }
     }
@@ -64,7 +66,9 @@ impl Shell<'_> {
     /// Expands a word without splitting or globbing it.
     #[inline]
     pub(super) fn expand_word_to_text(&mut self, word: &Word) -> Outcome<Text> {
-        word.constant.clone().map_or_else(|| self.expand_to_text(&word.parts), Ok)
+        word.constant
+            .clone()
+            .map_or_else(|| self.expand_to_text(&word.parts), Ok)
     }
 
     pub(super) fn expand_to_text(&mut self, parts: &[Part]) -> Outcome<Text> {
@@ -73,7 +77,9 @@ impl Shell<'_> {
             [Part::Literal(text) | Part::SingleQuoted(text)] => Ok(text.clone()),
             [Part::Variable(name)] => self.required_scalar(name),
             [Part::Command(list)] => self.substitute_command(list),
-            [Part::DoubleQuoted(inner)] if matches!(**inner, [Part::Variable(_) | Part::Command(_)]) => {
+            [Part::DoubleQuoted(inner)]
+                if matches!(**inner, [Part::Variable(_) | Part::Command(_)]) =>
+            {
                 self.expand_to_text(inner)
             }
             _ => self.expand_for(Purpose::Text, parts, Within::Word),
@@ -90,7 +96,10 @@ impl Shell<'_> {
 
     /// Expands the right side of `=~`.
     pub(super) fn expand_regex(&mut self, word: &Word) -> Outcome<Text> {
-        word.as_literal().cloned().map_or_else(|| self.expand_for(Purpose::Regex, &word.parts, Within::Word), Ok)
+        word.as_literal().cloned().map_or_else(
+            || self.expand_for(Purpose::Regex, &word.parts, Within::Word),
+            Ok,
+        )
     }
 
     /// Expands text that is not in the script, as a word.
@@ -110,7 +119,9 @@ impl Shell<'_> {
     fn required_scalar(&mut self, name: &Name) -> Outcome<Text> {
         match self.scalar(name)? {
             Some(value) => Ok(value),
-            None if self.is_on(Flag::Nounset) => Err(self.fatal(format_args!("{name}: unbound variable"))),
+            None if self.is_on(Flag::Nounset) => {
+                Err(self.fatal(format_args!("{name}: unbound variable")))
+            }
             None => Ok(Text::EMPTY),
         }
     }
@@ -185,14 +196,20 @@ impl Shell<'_> {
     fn tilde(&mut self, prefix: &[u8]) -> Outcome<Option<Text>> {
         let identity = self.process.identity();
         Ok(match prefix {
-            b"" => Some(self.setting("HOME")?.map_or_else(|| Text::new(identity.home().as_bytes()), Ok)?),
+            b"" => Some(
+                self.setting("HOME")?
+                    .map_or_else(|| Text::new(identity.home().as_bytes()), Ok)?,
+            ),
             b"+" => self.setting("PWD")?,
             b"-" => self.setting("OLDPWD")?,
             b"root" => Some(Text::short(b"/root")),
-            user if user == identity.user.as_bytes() => Some(Text::new(identity.home().as_bytes())?),
+            user if user == identity.user.as_bytes() => {
+                Some(Text::new(identity.home().as_bytes())?)
+            }
             _ => {
                 let directories = self.directories()?;
-                stack_entry(prefix, directories.len()).and_then(|index| directories.get(index).cloned())
+                stack_entry(prefix, directories.len())
+                    .and_then(|index| directories.get(index).cloned())
             }
         })
     }

@@ -32,7 +32,11 @@ pub(in crate::shell) fn change_case(
     applies: impl Fn(&[u8]) -> Result<bool>,
 ) -> Result<Text> {
     fn single(mut mapping: impl ExactSizeIterator<Item = char>) -> Option<char> {
-        if mapping.len() == 1 { mapping.next() } else { None }
+        if mapping.len() == 1 {
+            mapping.next()
+        } else {
+            None
+        }
     }
     let mut changed = Buffer::default();
     changed.reserve(text.len())?;
@@ -45,7 +49,9 @@ pub(in crate::shell) fn change_case(
             _ => single(character.to_uppercase()),
         });
         match mapped {
-            Some(mapped) if applies(bytes)? => changed.extend(mapped.encode_utf8(&mut [0; 4]).as_bytes())?,
+            Some(mapped) if applies(bytes)? => {
+                changed.extend(mapped.encode_utf8(&mut [0; 4]).as_bytes())?
+            }
             _ => changed.extend(bytes)?,
         }
     }
@@ -69,7 +75,9 @@ impl Found {
 
 /// Bash tries only substrings as long as a pattern with no `*`, and takes `[^]]` for two characters: so it finds none.
 fn is_mismeasured(pattern: &[u8]) -> bool {
-    pattern.windows(4).any(|window| matches!(window, b"[^]]" | b"[!]]"))
+    pattern
+        .windows(4)
+        .any(|window| matches!(window, b"[^]]" | b"[!]]"))
         && !pattern.iter().any(|byte| b"*(".contains(byte))
 }
 
@@ -90,14 +98,24 @@ impl Replacement {
             tick()?;
             match byte {
                 b'&' => output.extend(matched)?,
-                b'\\' => output.push(bytes.next_if(|next| matches!(next, b'&' | b'\\')).unwrap_or(byte))?,
+                b'\\' => output.push(
+                    bytes
+                        .next_if(|next| matches!(next, b'&' | b'\\'))
+                        .unwrap_or(byte),
+                )?,
                 _ => output.push(byte)?,
             }
         }
         Ok(())
     }
 
-    fn apply(&self, text: &[u8], pattern: &CompiledPattern, anchor: Anchor, output: &mut Buffer) -> Result<()> {
+    fn apply(
+        &self,
+        text: &[u8],
+        pattern: &CompiledPattern,
+        anchor: Anchor,
+        output: &mut Buffer,
+    ) -> Result<()> {
         let mut rest = text;
         loop {
             let found = match anchor {
@@ -111,7 +129,9 @@ impl Replacement {
             self.write(&rest[found.clone()], output)?;
             rest = &rest[found.end..];
             if anchor == Anchor::Every && found.is_empty() {
-                let passed = characters(rest, pattern.is_utf8()).next().unwrap_or_default();
+                let passed = characters(rest, pattern.is_utf8())
+                    .next()
+                    .unwrap_or_default();
                 output.extend(passed)?;
                 rest = &rest[passed.len()..];
             }
@@ -129,7 +149,11 @@ impl Shell<'_> {
         match (operator, &found) {
             (Operator::Length, Found::One(text)) => {
                 tick_bytes(text.len())?;
-                let length = if text.is_ascii() { text.len() } else { characters(text, self.is_utf8()).count() };
+                let length = if text.is_ascii() {
+                    text.len()
+                } else {
+                    characters(text, self.is_utf8()).count()
+                };
                 Ok(Found::One(Text::from(length as i64)))
             }
             (Operator::Length, _) => Ok(Found::One(Text::from(0))),
@@ -137,11 +161,20 @@ impl Shell<'_> {
             (Operator::Slice { offset, length }, Found::One(text)) => {
                 Ok(self.substring(text, offset, length.as_deref())?.into())
             }
-            (Operator::Slice { offset, length }, _) => {
-                found.map(|text| Ok(self.substring(text, offset, length.as_deref())?.unwrap_or_default()))
-            }
+            (Operator::Slice { offset, length }, _) => found.map(|text| {
+                Ok(self
+                    .substring(text, offset, length.as_deref())?
+                    .unwrap_or_default())
+            }),
             (Operator::Strip { .. }, Found::One(text)) if text.is_empty() => Ok(found),
-            (Operator::Strip { suffix, longest, pattern }, _) => {
+            (
+                Operator::Strip {
+                    suffix,
+                    longest,
+                    pattern,
+                },
+                _,
+            ) => {
                 let pattern = self.pattern(pattern, Matching::Strip)?;
                 found.map(|text| {
                     let kept = if *suffix {
@@ -152,14 +185,41 @@ impl Shell<'_> {
                     Ok(kept.map_or_else(|| Ok(text.clone()), Text::new)?)
                 })
             }
-            (Operator::Replace { anchor, pattern, replacement }, _) => {
-                self.replace(found, *anchor, pattern, replacement)
-            }
-            (Operator::ChangeCase { change, all, pattern, .. }, _) => {
-                let pattern = pattern.as_ref().map(|pattern| self.pattern(pattern, Matching::Strip)).transpose()?;
-                let applies =
-                    |character: &[u8]| pattern.as_ref().map_or(Ok(true), |pattern| pattern.matches(character));
-                found.map(|text| Ok(change_case(text, *change, *all, !text.is_ascii() && self.is_utf8(), applies)?))
+            (
+                Operator::Replace {
+                    anchor,
+                    pattern,
+                    replacement,
+                },
+                _,
+            ) => self.replace(found, *anchor, pattern, replacement),
+            (
+                Operator::ChangeCase {
+                    change,
+                    all,
+                    pattern,
+                    ..
+                },
+                _,
+            ) => {
+                let pattern = pattern
+                    .as_ref()
+                    .map(|pattern| self.pattern(pattern, Matching::Strip))
+                    .transpose()?;
+                let applies = |character: &[u8]| {
+                    pattern
+                        .as_ref()
+                        .map_or(Ok(true), |pattern| pattern.matches(character))
+                };
+                found.map(|text| {
+                    Ok(change_case(
+                        text,
+                        *change,
+                        *all,
+                        !text.is_ascii() && self.is_utf8(),
+                        applies,
+                    )?)
+                })
             }
             _ => Ok(found),
         }
@@ -176,7 +236,14 @@ impl Shell<'_> {
             // An expansion can supply the anchor too.
             let mut text = self.expand_for(Purpose::Pattern, &word.parts, Within::Word)?;
             if let [mark @ (b'#' | b'%'), rest @ ..] = &*text {
-                (anchor, text) = (if *mark == b'#' { Anchor::Start } else { Anchor::End }, Text::new(rest)?);
+                (anchor, text) = (
+                    if *mark == b'#' {
+                        Anchor::Start
+                    } else {
+                        Anchor::End
+                    },
+                    Text::new(rest)?,
+                );
             }
             self.pattern_from_text(text, Matching::Case)?
         } else {
@@ -187,13 +254,21 @@ impl Shell<'_> {
         }
         let has_templates = self.is_on(Flag::PatsubReplacement);
         let text = self.expand_for(
-            if has_templates { Purpose::Replacement } else { Purpose::Text },
+            if has_templates {
+                Purpose::Replacement
+            } else {
+                Purpose::Text
+            },
             replacement,
             Within::Word,
         )?;
-        let replacement =
-            Replacement { is_template: has_templates && text.iter().any(|byte| matches!(byte, b'&' | b'\\')), text };
-        found.map(|text| self.build_text(|_, output| Ok(replacement.apply(text, &pattern, anchor, output)?)))
+        let replacement = Replacement {
+            is_template: has_templates && text.iter().any(|byte| matches!(byte, b'&' | b'\\')),
+            text,
+        };
+        found.map(|text| {
+            self.build_text(|_, output| Ok(replacement.apply(text, &pattern, anchor, output)?))
+        })
     }
 
     pub(super) fn transform(
@@ -203,39 +278,65 @@ impl Shell<'_> {
         place: Option<Place>,
         label: &Text,
     ) -> Outcome<Found> {
-        let place = place.map(|place| self.follow(&place.name, Reach::Visible)).transpose()?.map(|(place, _)| place);
-        let variable = place.as_ref().and_then(|place| Some((&place.name, self.variable_at(place)?.clone())));
-        let whole_array = variable.as_ref().filter(|(_, variable)| variable.value.is_array());
+        let place = place
+            .map(|place| self.follow(&place.name, Reach::Visible))
+            .transpose()?
+            .map(|(place, _)| place);
+        let variable = place
+            .as_ref()
+            .and_then(|place| Some((&place.name, self.variable_at(place)?.clone())));
+        let whole_array = variable
+            .as_ref()
+            .filter(|(_, variable)| variable.value.is_array());
         match (transform, found, whole_array) {
             (Transform::Unknown(_), Found::Nothing, _) => Ok(Found::Nothing),
             (Transform::Unknown(letter), ..) => Err(self.fatal(format_args!(
                 "${{{label}@{}}}: bad substitution",
                 letter.map(char::from).map(String::from).unwrap_or_default()
             ))),
-            (Transform::Unescape, found, _) => found.map(|text| Ok(decode_ansi_c(text, self.is_utf8())?)),
+            (Transform::Unescape, found, _) => {
+                found.map(|text| Ok(decode_ansi_c(text, self.is_utf8())?))
+            }
             (Transform::Prompt, found, _) => found.map(|text| self.expand_prompt(text)),
             (Transform::Attributes, Found::List(list, spread), None) if list.is_empty() => {
                 Ok(Found::List(list, spread))
             }
             (Transform::Attributes, found, _) => {
-                let letters =
-                    Text::new(&variable.as_ref().map(|(_, variable)| variable.letters()).unwrap_or_default())?;
-                let is_absent =
-                    matches!(&found, Found::Nothing) || variable.is_some_and(|(_, variable)| !variable.is_assigned());
-                if is_absent { Ok(Found::One(letters)) } else { found.map(|_| Ok(letters.clone())) }
+                let letters = Text::new(
+                    &variable
+                        .as_ref()
+                        .map(|(_, variable)| variable.letters())
+                        .unwrap_or_default(),
+                )?;
+                let is_absent = matches!(&found, Found::Nothing)
+                    || variable.is_some_and(|(_, variable)| !variable.is_assigned());
+                if is_absent {
+                    Ok(Found::One(letters))
+                } else {
+                    found.map(|_| Ok(letters.clone()))
+                }
             }
             (Transform::Declaration, Found::List(_, spread), Some((name, variable))) => {
                 let declaration = self.declaration(name, variable)?;
-                let words: Result<Vec<_>> = declaration.splitn(3, |&byte| byte == b' ').map(Text::new).collect();
+                let words: Result<Vec<_>> = declaration
+                    .splitn(3, |&byte| byte == b' ')
+                    .map(Text::new)
+                    .collect();
                 Ok(Found::List(Words::collect(words?)?, spread))
             }
-            (Transform::Declaration, Found::List(list, spread), None) if place.is_none() && !list.is_empty() => {
+            (Transform::Declaration, Found::List(list, spread), None)
+                if place.is_none() && !list.is_empty() =>
+            {
                 let mut words = Words::copy_of(&[Text::short(b"set"), Text::short(b"--")])?;
-                list.iter().try_for_each(|argument| words.push(self.quoted(argument, Quoting::Reusable)?))?;
+                list.iter().try_for_each(|argument| {
+                    words.push(self.quoted(argument, Quoting::Reusable)?)
+                })?;
                 Ok(Found::List(words, spread))
             }
             (Transform::Declaration, found, _) => {
-                let Some((name, variable)) = variable else { return Ok(Found::Nothing) };
+                let Some((name, variable)) = variable else {
+                    return Ok(Found::Nothing);
+                };
                 let letters = variable.letters();
                 let head = if letters.is_empty() {
                     name.text().clone()
@@ -244,25 +345,41 @@ impl Shell<'_> {
                 };
                 match found {
                     Found::Nothing if !letters.is_empty() => Ok(Found::One(head)),
-                    found => {
-                        found.map(|text| Ok(Text::concat(&[&head, b"=", &self.quoted(text, Quoting::Reusable)?])?))
-                    }
+                    found => found.map(|text| {
+                        Ok(Text::concat(&[
+                            &head,
+                            b"=",
+                            &self.quoted(text, Quoting::Reusable)?,
+                        ])?)
+                    }),
                 }
             }
-            (Transform::Pairs | Transform::QuotedPairs, Found::List(_, spread), Some((name, _))) => {
+            (
+                Transform::Pairs | Transform::QuotedPairs,
+                Found::List(_, spread),
+                Some((name, _)),
+            ) => {
                 let (array, mut words) = (self.whole_value(name)?, Words::default());
                 for (key, value) in array.entries()?.drain(..) {
                     let pair = if transform == Transform::Pairs {
                         [key, value]
                     } else {
-                        [self.quoted(&key, Quoting::Key)?, self.quoted(&value, Quoting::Double)?]
+                        [
+                            self.quoted(&key, Quoting::Key)?,
+                            self.quoted(&value, Quoting::Double)?,
+                        ]
                     };
                     words.extend(&pair)?;
                 }
                 if transform == Transform::Pairs || words.is_empty() {
                     return Ok(Found::List(words, spread));
                 }
-                Ok(Found::One(Text::join(words.iter().chain(array.is_associative().then_some(&Text::EMPTY)), b" ")?))
+                Ok(Found::One(Text::join(
+                    words
+                        .iter()
+                        .chain(array.is_associative().then_some(&Text::EMPTY)),
+                    b" ",
+                )?))
             }
             (_, found, _) => found.map(|text| Ok(self.quoted(text, Quoting::Reusable)?)),
         }

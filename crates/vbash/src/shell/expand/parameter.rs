@@ -47,33 +47,53 @@ impl Shell<'_> {
         let found = match (&expansion.operator, parameter) {
             (Operator::Names(spread), Parameter::Variable(prefix)) => {
                 let variables = self.state.variables.sorted();
-                let matching =
-                    variables.iter().filter(|(name, variable)| name.starts_with(prefix) && variable.is_assigned());
+                let matching = variables
+                    .iter()
+                    .filter(|(name, variable)| name.starts_with(prefix) && variable.is_assigned());
                 let names = Words::collect(matching.map(|(name, _)| name.text().clone()))?;
                 self.listing(names, *spread, b"")?
             }
             (Operator::Keys, Parameter::Elements(name, spread)) => {
-                let keys = Words::collect(self.whole_value(name)?.entries()?.drain(..).map(|(key, _)| key))?;
-                self.listing(keys, *spread, if within == Within::Quotes { b"" } else { b" " })?
+                let keys = Words::collect(
+                    self.whole_value(name)?
+                        .entries()?
+                        .drain(..)
+                        .map(|(key, _)| key),
+                )?;
+                self.listing(
+                    keys,
+                    *spread,
+                    if within == Within::Quotes { b"" } else { b" " },
+                )?
             }
-            (Operator::Length, Parameter::Arguments(_)) => Found::One(Text::from(self.context.arguments.len() as i64)),
+            (Operator::Length, Parameter::Arguments(_)) => {
+                Found::One(Text::from(self.context.arguments.len() as i64))
+            }
             (Operator::Length, Parameter::Elements(name, _)) => {
                 Found::One(Text::from(self.array_to_measure(name)?.count() as i64))
             }
             (Operator::Length, Parameter::Element(name, _)) => {
                 self.array_to_measure(name)?;
                 let (found, place) = self.find(parameter)?;
-                if place.and_then(|place| place.key).is_some_and(|key| key.is_invalid()) {
+                if place
+                    .and_then(|place| place.key)
+                    .is_some_and(|key| key.is_invalid())
+                {
                     return Err(Flow::Abandon(1));
                 }
                 self.apply_operator(&Operator::Length, found)?
             }
             (Operator::Slice { offset, length }, Parameter::Arguments(spread)) => {
                 let arguments = self.context.arguments.clone();
-                let all = std::iter::once(self.context.name.clone()).chain(arguments.iter().cloned());
-                let (first, count) =
-                    self.slice_bounds(offset, length.as_deref(), arguments.len() as i64 + 1, true)?.unwrap_or_default();
-                Found::List(Words::collect(all.skip(first as usize).take(count))?, *spread)
+                let all =
+                    std::iter::once(self.context.name.clone()).chain(arguments.iter().cloned());
+                let (first, count) = self
+                    .slice_bounds(offset, length.as_deref(), arguments.len() as i64 + 1, true)?
+                    .unwrap_or_default();
+                Found::List(
+                    Words::collect(all.skip(first as usize).take(count))?,
+                    *spread,
+                )
             }
             (Operator::Slice { offset, length }, Parameter::Elements(name, spread))
                 if self.whole_value(name)?.is_array() =>
@@ -85,7 +105,11 @@ impl Shell<'_> {
                 return self.apply_to_found(found, place, expansion, within, fields);
             }
         };
-        let found = if within == Within::Quotes { self.join_if_unsplit(found, fields)? } else { found };
+        let found = if within == Within::Quotes {
+            self.join_if_unsplit(found, fields)?
+        } else {
+            found
+        };
         self.add_found(&found, within, fields)
     }
 
@@ -115,18 +139,31 @@ impl Shell<'_> {
             _ => false,
         };
         let found = match &expansion.operator {
-            Operator::Fallback { action, if_empty, word } => {
+            Operator::Fallback {
+                action,
+                if_empty,
+                word,
+            } => {
                 let is_indirect_list = expansion.indirect && matches!(found, Found::List(..));
                 let is_absent = self.is_absent(&found, *if_empty && !is_indirect_list, within)?;
                 match (action, is_absent) {
                     (Fallback::Use, true) | (Fallback::Alternative, false) => {
                         return self.add_operand(word, within, fields);
                     }
-                    (Fallback::Assign, true) => self.assign_fallback(place, expansion, word, within)?,
+                    (Fallback::Assign, true) => {
+                        self.assign_fallback(place, expansion, word, within)?
+                    }
                     (Fallback::Fail, true) => {
-                        let default = if *if_empty { "parameter null or not set" } else { "parameter not set" };
-                        let message =
-                            if word.is_empty() { Text::new(default.as_bytes())? } else { self.expand_to_text(word)? };
+                        let default = if *if_empty {
+                            "parameter null or not set"
+                        } else {
+                            "parameter not set"
+                        };
+                        let message = if word.is_empty() {
+                            Text::new(default.as_bytes())?
+                        } else {
+                            self.expand_to_text(word)?
+                        };
                         return Err(self.fatal(format_args!("{}: {message}", expansion.label)));
                     }
                     _ => found,
@@ -143,11 +180,23 @@ impl Shell<'_> {
                 let found = self.transform(*transform, found, place, &expansion.label)?;
                 self.join_if_unsplit(found, fields)?
             }
-            operator @ (Operator::Strip { .. } | Operator::Replace { .. } | Operator::ChangeCase { .. }) => {
+            operator @ (Operator::Strip { .. }
+            | Operator::Replace { .. }
+            | Operator::ChangeCase { .. }) => {
                 let found = self.apply_operator(operator, found)?;
-                let always_joins =
-                    matches!(operator, Operator::Strip { .. } | Operator::ChangeCase { is_transform: true, .. });
-                if always_joins || within == Within::Quotes { self.join_if_unsplit(found, fields)? } else { found }
+                let always_joins = matches!(
+                    operator,
+                    Operator::Strip { .. }
+                        | Operator::ChangeCase {
+                            is_transform: true,
+                            ..
+                        }
+                );
+                if always_joins || within == Within::Quotes {
+                    self.join_if_unsplit(found, fields)?
+                } else {
+                    found
+                }
             }
             operator => self.apply_operator(operator, found)?,
         };
@@ -167,8 +216,12 @@ impl Shell<'_> {
 
     /// Whether this is `${array@a}` or `${array@A}`, which need no element 0.
     fn describes_array(&self, operator: &Operator, place: Option<&Place>) -> bool {
-        matches!(operator, Operator::Transform(Transform::Attributes | Transform::Declaration))
-            && place.and_then(|place| self.variable_at(place)).is_some_and(|array| array.value.count() > 0)
+        matches!(
+            operator,
+            Operator::Transform(Transform::Attributes | Transform::Declaration)
+        ) && place
+            .and_then(|place| self.variable_at(place))
+            .is_some_and(|array| array.value.count() > 0)
     }
 
     fn add_found(&mut self, found: &Found, within: Within, fields: &mut Fields) -> Outcome<()> {
@@ -184,11 +237,19 @@ impl Shell<'_> {
         let number = |number: i64| Found::One(number.into());
         let found = match parameter {
             Parameter::Variable(name) => {
-                return Ok((self.scalar(name)?.into(), Some(Place::new(name, Reach::Visible))));
+                return Ok((
+                    self.scalar(name)?.into(),
+                    Some(Place::new(name, Reach::Visible)),
+                ));
             }
             Parameter::Element(name, subscript) => {
-                let (array, None) = self.follow(name, Reach::Visible)? else { return Ok((Found::Nothing, None)) };
-                let place = Place { key: Some(self.key(&array, Subscript::Parsed(subscript))?), ..array };
+                let (array, None) = self.follow(name, Reach::Visible)? else {
+                    return Ok((Found::Nothing, None));
+                };
+                let place = Place {
+                    key: Some(self.key(&array, Subscript::Parsed(subscript))?),
+                    ..array
+                };
                 return Ok((self.read(&place)?.into(), Some(place)));
             }
             Parameter::Elements(name, spread) => {
@@ -198,12 +259,19 @@ impl Shell<'_> {
                 ));
             }
             Parameter::Positional(0) => Found::One(self.context.name.clone()),
-            Parameter::Positional(position) => self.context.arguments.get(position - 1).cloned().into(),
-            Parameter::Arguments(spread) => Found::List(Words::copy_of(&self.context.arguments)?, *spread),
+            Parameter::Positional(position) => {
+                self.context.arguments.get(position - 1).cloned().into()
+            }
+            Parameter::Arguments(spread) => {
+                Found::List(Words::copy_of(&self.context.arguments)?, *spread)
+            }
             Parameter::Count => number(self.context.arguments.len() as i64),
             Parameter::Status => number(self.state.status.into()),
             Parameter::ProcessId => number(self.context.shell_pid.into()),
-            Parameter::LastJob => self.context.last_job.map_or(Found::Nothing, |pid| number(pid.into())),
+            Parameter::LastJob => self
+                .context
+                .last_job
+                .map_or(Found::Nothing, |pid| number(pid.into())),
             Parameter::Flags => {
                 let origin: &[u8] = match self.context.origin {
                     Origin::CommandString => b"c",
@@ -225,15 +293,28 @@ impl Shell<'_> {
     }
 
     fn array_to_measure(&mut self, name: &Name) -> Outcome<Value> {
-        if self.is_on(Flag::Nounset) && !self.state.variables.get(name).is_some_and(|variable| variable.is_assigned()) {
+        if self.is_on(Flag::Nounset)
+            && !self
+                .state
+                .variables
+                .get(name)
+                .is_some_and(|variable| variable.is_assigned())
+        {
             return Err(Flow::complaint(format_args!("{name}: unbound variable")));
         }
         self.whole_value(name)
     }
 
-    fn expand_indirect(&mut self, expansion: &Expansion, within: Within, fields: &mut Fields) -> Outcome<()> {
+    fn expand_indirect(
+        &mut self,
+        expansion: &Expansion,
+        within: Within,
+        fields: &mut Fields,
+    ) -> Outcome<()> {
         let variable = match &expansion.parameter {
-            Parameter::Variable(name) | Parameter::Element(name, _) | Parameter::Elements(name, _) => {
+            Parameter::Variable(name)
+            | Parameter::Element(name, _)
+            | Parameter::Elements(name, _) => {
                 let invalid = || {
                     Flow::complaint(format_args!(
                         "{}: invalid indirect expansion",
@@ -244,9 +325,10 @@ impl Shell<'_> {
             }
             _ => None,
         };
-        if let (Parameter::Variable(name), Some(true)) =
-            (&expansion.parameter, variable.map(|variable| variable.attributes.has(Attributes::NAMEREF)))
-        {
+        if let (Parameter::Variable(name), Some(true)) = (
+            &expansion.parameter,
+            variable.map(|variable| variable.attributes.has(Attributes::NAMEREF)),
+        ) {
             let (place, subscript) = self.follow(name, Reach::Visible)?;
             let target = subscript.map_or(Ok(place.name.text().clone()), |subscript| {
                 Text::concat(&[&place.name, b"[", &subscript, b"]"])
@@ -264,7 +346,8 @@ impl Shell<'_> {
         } else {
             parse::parameter(&target, &mut charge)?
         };
-        let parameter = parameter.ok_or_else(|| Flow::complaint(format_args!("{target}: invalid variable name")))?;
+        let parameter = parameter
+            .ok_or_else(|| Flow::complaint(format_args!("{target}: invalid variable name")))?;
         self.apply_to_parameter(&parameter, expansion, within, fields)
     }
 
@@ -274,16 +357,27 @@ impl Shell<'_> {
             Found::One(text) => if_empty && text.is_empty(),
             Found::List(list, _) if list.is_empty() => true,
             Found::List(list, spread) => {
-                let joins_tightly =
-                    *spread == Spread::Joined && within == Within::Quotes && self.separators()?.first().is_empty();
-                if_empty && (list.len() == 1 || joins_tightly) && list.iter().all(|element| element.is_empty())
+                let joins_tightly = *spread == Spread::Joined
+                    && within == Within::Quotes
+                    && self.separators()?.first().is_empty();
+                if_empty
+                    && (list.len() == 1 || joins_tightly)
+                    && list.iter().all(|element| element.is_empty())
             }
         })
     }
 
     fn add_operand(&mut self, word: &[Part], within: Within, fields: &mut Fields) -> Outcome<()> {
         let saw_empty_list = fields.saw_empty_list;
-        self.expand_parts(word, if within == Within::Quotes { within } else { Within::Operand }, fields)?;
+        self.expand_parts(
+            word,
+            if within == Within::Quotes {
+                within
+            } else {
+                Within::Operand
+            },
+            fields,
+        )?;
         fields.saw_empty_list = saw_empty_list;
         Ok(())
     }
@@ -296,9 +390,15 @@ impl Shell<'_> {
         within: Within,
     ) -> Outcome<Found> {
         let label = &expansion.label;
-        let mut place = place.ok_or_else(|| Flow::complaint(format_args!("${label}: cannot assign in this way")))?;
-        if let (Parameter::Elements(_, spread), false) = (&expansion.parameter, expansion.indirect) {
-            let subscript = Text::short(if *spread == Spread::Separate { b"@" } else { b"*" });
+        let mut place = place
+            .ok_or_else(|| Flow::complaint(format_args!("${label}: cannot assign in this way")))?;
+        if let (Parameter::Elements(_, spread), false) = (&expansion.parameter, expansion.indirect)
+        {
+            let subscript = Text::short(if *spread == Spread::Separate {
+                b"@"
+            } else {
+                b"*"
+            });
             place.key = Some(self.key(&place, Subscript::Expanded(&subscript))?);
         }
         let value = self.expand_for(Purpose::Text, word, within)?;
@@ -318,29 +418,52 @@ impl Shell<'_> {
         may_start_at_end: bool,
     ) -> Outcome<Option<(i64, usize)>> {
         let offset = self.evaluate(offset)?;
-        let first = if offset < 0 { offset.saturating_add(end) } else { offset };
+        let first = if offset < 0 {
+            offset.saturating_add(end)
+        } else {
+            offset
+        };
         if first < 0 || first > end || (first == end && !may_start_at_end) {
             return Ok(None);
         }
-        let Some(length) = length else { return Ok(Some((first, usize::MAX))) };
+        let Some(length) = length else {
+            return Ok(Some((first, usize::MAX)));
+        };
         let count = usize::try_from(self.evaluate(length)?);
-        let count = count.map_err(|_| Flow::complaint(format_args!("{}: substring expression < 0", length.source)))?;
+        let count = count.map_err(|_| {
+            Flow::complaint(format_args!("{}: substring expression < 0", length.source))
+        })?;
         Ok(Some((first, count)))
     }
 
-    fn slice_array(&mut self, name: &Name, offset: &Arithmetic, length: Option<&Arithmetic>) -> Outcome<Words> {
+    fn slice_array(
+        &mut self,
+        name: &Name,
+        offset: &Arithmetic,
+        length: Option<&Arithmetic>,
+    ) -> Outcome<Words> {
         let array = self.whole_value(name)?;
         let end = array.next_index() + i64::from(array.is_associative());
-        let Some((first, count)) = self.slice_bounds(offset, length, if end < 0 { i64::MAX } else { end }, false)?
+        let Some((first, count)) =
+            self.slice_bounds(offset, length, if end < 0 { i64::MAX } else { end }, false)?
         else {
             return Ok(Words::default());
         };
         Ok(match &array {
-            Value::Indexed(array) => {
-                Words::collect(array.iter_from(first).take(count).map(|(_, value)| value.clone()))?
-            }
+            Value::Indexed(array) => Words::collect(
+                array
+                    .iter_from(first)
+                    .take(count)
+                    .map(|(_, value)| value.clone()),
+            )?,
             // Of an associative array, bash gives one element even if none is asked for.
-            _ => Words::collect(array.values()?.drain(..).skip((first as usize).saturating_sub(1)).take(count.max(1)))?,
+            _ => Words::collect(
+                array
+                    .values()?
+                    .drain(..)
+                    .skip((first as usize).saturating_sub(1))
+                    .take(count.max(1)),
+            )?,
         })
     }
 
@@ -360,19 +483,41 @@ impl Shell<'_> {
         let head = reach.and_then(|reach| text.get(..reach)).unwrap_or(text);
         vbash_kernel::tick_bytes(head.len())?;
         let is_wide = !head.is_ascii() && self.is_utf8();
-        let total = if is_wide { characters(text, true).count() } else { text.len() } as i64;
-        let first = if offset < 0 { offset.saturating_add(total) } else { offset };
+        let total = if is_wide {
+            characters(text, true).count()
+        } else {
+            text.len()
+        } as i64;
+        let first = if offset < 0 {
+            offset.saturating_add(total)
+        } else {
+            offset
+        };
         if first < 0 || first > total {
             return Ok(None);
         }
         let end = count.map_or(total, |count| {
-            if count < 0 { total.saturating_add(count) } else { first.saturating_add(count).min(total) }
+            if count < 0 {
+                total.saturating_add(count)
+            } else {
+                first.saturating_add(count).min(total)
+            }
         });
         if let Some(length) = length.filter(|_| end < first) {
-            return Err(Flow::complaint(format_args!("{}: substring expression < 0", length.source)));
+            return Err(Flow::complaint(format_args!(
+                "{}: substring expression < 0",
+                length.source
+            )));
         }
         let position = |index: i64| {
-            if is_wide { characters(text, true).take(index as usize).map(<[u8]>::len).sum() } else { index as usize }
+            if is_wide {
+                characters(text, true)
+                    .take(index as usize)
+                    .map(<[u8]>::len)
+                    .sum()
+            } else {
+                index as usize
+            }
         };
         Ok(Some(Text::new(&text[position(first)..position(end)])?))
     }

@@ -36,7 +36,8 @@ impl Paths {
             });
         })?;
         let mut words = Words::default();
-        self.iter().try_for_each(|path| tick().and_then(|()| words.push(Text::new(path)?)))?;
+        self.iter()
+            .try_for_each(|path| tick().and_then(|()| words.push(Text::new(path)?)))?;
         Ok(words)
     }
 }
@@ -45,7 +46,11 @@ fn unescape(pattern: &[u8]) -> Result<Text> {
     let (mut text, mut bytes) = (Text::EMPTY, pattern.iter());
     while let Some(byte) = bytes.next() {
         tick()?;
-        text.append(&[*if *byte == b'\\' { bytes.next().unwrap_or(byte) } else { byte }])?;
+        text.append(&[*if *byte == b'\\' {
+            bytes.next().unwrap_or(byte)
+        } else {
+            byte
+        }])?;
     }
     Ok(text)
 }
@@ -81,7 +86,12 @@ impl Shell<'_> {
     }
 
     /// Appends the paths that match, or if there are none `text`.
-    pub(super) fn expand_pathnames(&mut self, pattern: &[u8], text: &[u8], output: &mut Words) -> Outcome<()> {
+    pub(super) fn expand_pathnames(
+        &mut self,
+        pattern: &[u8],
+        text: &[u8],
+        output: &mut Words,
+    ) -> Outcome<()> {
         let paths = self.glob(pattern)?;
         if !paths.is_empty() {
             output.extend(&paths)?;
@@ -103,17 +113,28 @@ impl Shell<'_> {
             if is_globstar && components.peek() == Some(&component) {
                 continue;
             }
-            let suffix: &[u8] = if components.peek().is_some() { b"/" } else { b"" };
+            let suffix: &[u8] = if components.peek().is_some() {
+                b"/"
+            } else {
+                b""
+            };
             let mut found = Paths::default();
             if is_globstar {
                 let next = components.peek().copied();
-                paths.iter().try_for_each(|folder| self.descend(folder, next, follows_glob, &mut found))?;
+                paths
+                    .iter()
+                    .try_for_each(|folder| self.descend(folder, next, follows_glob, &mut found))?;
             } else if self.is_glob(component) {
                 self.match_component(&paths, component, suffix, &mut found)?;
             } else {
                 let name = unescape(component)?;
                 for folder in paths.iter() {
-                    if !suffix.is_empty() || self.process.lstat(&Text::concat(&[folder, &name])?).optional()?.is_some()
+                    if !suffix.is_empty()
+                        || self
+                            .process
+                            .lstat(&Text::concat(&[folder, &name])?)
+                            .optional()?
+                            .is_some()
                     {
                         found.push(&[folder, &name, suffix])?;
                     }
@@ -128,18 +149,30 @@ impl Shell<'_> {
     }
 
     fn entries(&self, folder: &[u8]) -> Result<vbash_kernel::Buffer<DirEntry>> {
-        Ok(self.process.read_dir(if folder.is_empty() { b"." } else { folder }).optional()?.unwrap_or_default())
+        Ok(self
+            .process
+            .read_dir(if folder.is_empty() { b"." } else { folder })
+            .optional()?
+            .unwrap_or_default())
     }
 
-    fn match_component(&mut self, folders: &Paths, component: &[u8], suffix: &[u8], found: &mut Paths) -> Outcome<()> {
+    fn match_component(
+        &mut self,
+        folders: &Paths,
+        component: &[u8],
+        suffix: &[u8],
+        found: &mut Paths,
+    ) -> Outcome<()> {
         let pattern = self.pattern_from_text(Text::new(component)?, Matching::FileName)?;
         let with_dots = !self.is_on(Flag::Globskipdots) && component.starts_with(b".");
         for folder in folders.iter() {
             let entries = self.entries(folder)?;
-            let usable = entries
-                .iter()
-                .filter(|entry| suffix.is_empty() || matches!(entry.kind, Kind::Directory | Kind::Symlink));
-            for name in usable.map(|entry| &entry.name[..]).chain([&b"."[..], b".."].into_iter().filter(|_| with_dots))
+            let usable = entries.iter().filter(|entry| {
+                suffix.is_empty() || matches!(entry.kind, Kind::Directory | Kind::Symlink)
+            });
+            for name in usable
+                .map(|entry| &entry.name[..])
+                .chain([&b"."[..], b".."].into_iter().filter(|_| with_dots))
             {
                 tick()?;
                 if pattern.matches(name)? {
@@ -151,16 +184,26 @@ impl Shell<'_> {
     }
 
     /// What `**` matches below `folder`: everything if no component follows it, otherwise the folders.
-    fn descend(&self, folder: &[u8], next: Option<&[u8]>, follows_glob: bool, found: &mut Paths) -> Result<()> {
-        if next.is_some() || (!folder.is_empty() && self.process.lstat(folder).optional()?.is_some()) {
+    fn descend(
+        &self,
+        folder: &[u8],
+        next: Option<&[u8]>,
+        follows_glob: bool,
+        found: &mut Paths,
+    ) -> Result<()> {
+        if next.is_some()
+            || (!folder.is_empty() && self.process.lstat(folder).optional()?.is_some())
+        {
             found.push(&[&folder[..folder.len() - usize::from(next.is_none() && follows_glob)]])?;
         }
         // A link is never descended into, but it counts as a folder unless `**` starts a longer pattern.
         let counts_links = !folder.is_empty() || next == Some(b"");
         let mut pending = Words::copy_of(&[Text::new(folder)?])?;
         while let Some(folder) = pending.pop() {
-            for entry in
-                self.entries(&folder)?.iter().filter(|entry| self.is_on(Flag::Dotglob) || !entry.name.starts_with(b"."))
+            for entry in self
+                .entries(&folder)?
+                .iter()
+                .filter(|entry| self.is_on(Flag::Dotglob) || !entry.name.starts_with(b"."))
             {
                 tick()?;
                 let inside = Text::concat(&[&folder, &entry.name, b"/"])?;
@@ -179,7 +222,9 @@ impl Shell<'_> {
     }
 
     fn remove_ignored(&mut self, paths: &mut Words) -> Outcome<()> {
-        let Some(list) = self.setting("GLOBIGNORE")?.filter(|list| !list.is_empty()) else { return Ok(()) };
+        let Some(list) = self.setting("GLOBIGNORE")?.filter(|list| !list.is_empty()) else {
+            return Ok(());
+        };
         paths.retain(|path| !matches!(path.rsplit_str("/").next(), Some(b"." | b"..")));
         for ignored in ignore_patterns(&list) {
             let pattern = self.pattern_from_text(Text::new(ignored)?, Matching::Path)?;
@@ -187,7 +232,11 @@ impl Shell<'_> {
             for path in paths.drain(..) {
                 // Here only a final `*` matches a slash.
                 let depth = ignored.find_iter("/").count();
-                let end = path.find_iter("/").nth(depth).filter(|_| ignored.ends_with(b"*")).unwrap_or(path.len());
+                let end = path
+                    .find_iter("/")
+                    .nth(depth)
+                    .filter(|_| ignored.ends_with(b"*"))
+                    .unwrap_or(path.len());
                 if path[..end].find_iter("/").count() != depth || !pattern.matches(&path[..end])? {
                     kept.push(path)?;
                 }

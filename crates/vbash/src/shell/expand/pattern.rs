@@ -40,8 +40,17 @@ pub(crate) struct CompiledPattern {
 
 impl CompiledPattern {
     fn new(text: Text, options: Options) -> Result<Self> {
-        let charge = Charge::new(text.len().saturating_sub(MAX_KEPT_LENGTH).saturating_mul(NODE_BYTES))?;
-        Ok(Self { pattern: Pattern::new(&text, options)?, options, text, _charge: charge })
+        let charge = Charge::new(
+            text.len()
+                .saturating_sub(MAX_KEPT_LENGTH)
+                .saturating_mul(NODE_BYTES),
+        )?;
+        Ok(Self {
+            pattern: Pattern::new(&text, options)?,
+            options,
+            text,
+            _charge: charge,
+        })
     }
 
     pub fn text(&self) -> &[u8] {
@@ -101,7 +110,11 @@ impl Shell<'_> {
             return Ok(HeldPattern::InTree(known));
         }
         let text = self.expand_for(Purpose::Pattern, &word.parts, Within::Word)?;
-        match word.compiled.as_ref().filter(|_| known.is_none() && text.len() <= MAX_KEPT_LENGTH) {
+        match word
+            .compiled
+            .as_ref()
+            .filter(|_| known.is_none() && text.len() <= MAX_KEPT_LENGTH)
+        {
             Some(slot) => {
                 let options = self.pattern_options(matching);
                 let compiled = CompiledPattern::new(text, options)?;
@@ -123,7 +136,12 @@ impl Shell<'_> {
         matching: Matching,
     ) -> Outcome<HeldPattern<'static>> {
         let (key, options) = (Name::from(text), self.pattern_options(matching));
-        if let Some(known) = self.scratch.patterns.get(&key).filter(|known| known.options == options) {
+        if let Some(known) = self
+            .scratch
+            .patterns
+            .get(&key)
+            .filter(|known| known.options == options)
+        {
             return Ok(HeldPattern::Cached(known.clone()));
         }
         let compiled = Rc::new(CompiledPattern::new(key.text().clone(), options)?);

@@ -17,7 +17,11 @@ impl Shell<'_> {
             let (value, length) = self.prompt_escape(after)?;
             for &byte in value.iter() {
                 // What an escape gives, such as a folder's name, must not be expanded in its turn.
-                if expands && length > 0 && after[0].is_ascii_alphabetic() && b"$`\\".contains(&byte) {
+                if expands
+                    && length > 0
+                    && after[0].is_ascii_alphabetic()
+                    && b"$`\\".contains(&byte)
+                {
                     decoded.push(b'\\')?;
                 }
                 decoded.push(byte)?;
@@ -32,7 +36,10 @@ impl Shell<'_> {
         let parts = parse::template(&decoded, &mut charge).map_err(Into::into);
         let expanded = parts.and_then(|parts| self.expand_document(&parts));
         self.state.status = status;
-        expanded.or_else(|flow| self.report("", flow).and_then(|_| Ok(Text::from_buffer(decoded)?)))
+        expanded.or_else(|flow| {
+            self.report("", flow)
+                .and_then(|_| Ok(Text::from_buffer(decoded)?))
+        })
     }
 
     /// What the escape that follows a backslash gives, and how long it is.
@@ -40,7 +47,9 @@ impl Shell<'_> {
         let identity = self.process.identity();
         let value = match escape {
             [a @ b'0'..=b'7', b @ b'0'..=b'7', c @ b'0'..=b'7', ..] => {
-                let byte = [a, b, c].iter().fold(0_u8, |total, digit| total << 3 | (*digit - b'0'));
+                let byte = [a, b, c]
+                    .iter()
+                    .fold(0_u8, |total, digit| total << 3 | (*digit - b'0'));
                 return Ok((Text::new(&[byte][..usize::from(byte != 0)])?, 3));
             }
             [b'D', b'{', rest @ ..] => {
@@ -59,7 +68,14 @@ impl Shell<'_> {
             [b'e', ..] => Text::short(b"\x1b"),
             [b'n', ..] => Text::short(b"\n"),
             [b'r', ..] => Text::short(b"\r"),
-            [b'h', ..] => Text::new(identity.hostname.split('.').next().unwrap_or_default().as_bytes())?,
+            [b'h', ..] => Text::new(
+                identity
+                    .hostname
+                    .split('.')
+                    .next()
+                    .unwrap_or_default()
+                    .as_bytes(),
+            )?,
             [b'H', ..] => Text::new(identity.hostname.as_bytes())?,
             [b'u', ..] => Text::new(identity.user.as_bytes())?,
             [b'j', ..] => Text::from(self.jobs.listed().count() as i64),
@@ -70,10 +86,18 @@ impl Shell<'_> {
             [letter @ (b'w' | b'W'), ..] => {
                 let folder = self.setting("PWD")?.unwrap_or_default();
                 let folder = self.abbreviate_home(&folder)?;
-                if *letter == b'w' { folder } else { Text::new(path::base_name(&folder))? }
+                if *letter == b'w' {
+                    folder
+                } else {
+                    Text::new(path::base_name(&folder))?
+                }
             }
             [b'!' | b'#', ..] => Text::short(b"1"),
-            [b'$', ..] => Text::short(if self.is_on(Flag::Promptvars) { b"\\$" } else { b"$" }),
+            [b'$', ..] => Text::short(if self.is_on(Flag::Promptvars) {
+                b"\\$"
+            } else {
+                b"$"
+            }),
             [b'\\', ..] => Text::short(b"\\"),
             [b'[' | b']', ..] => Text::EMPTY,
             _ => return Ok((Text::short(b"\\"), 0)),

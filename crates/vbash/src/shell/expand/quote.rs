@@ -39,12 +39,20 @@ fn has_special_characters(text: &[u8]) -> bool {
         || text.contains_str(":~")
 }
 
-fn enclose(text: &[u8], quote: &[u8], special: &[u8], escape: [&[u8]; 2], output: &mut Buffer) -> Result<()> {
+fn enclose(
+    text: &[u8],
+    quote: &[u8],
+    special: &[u8],
+    escape: [&[u8]; 2],
+    output: &mut Buffer,
+) -> Result<()> {
     output.extend(quote)?;
     for piece in text.split_inclusive(|byte| special.contains(byte)) {
         tick()?;
         match piece.split_last() {
-            Some((last, before)) if special.contains(last) => output.put(&[before, escape[0], &[*last], escape[1]])?,
+            Some((last, before)) if special.contains(last) => {
+                output.put(&[before, escape[0], &[*last], escape[1]])?
+            }
             _ => output.extend(piece)?,
         }
     }
@@ -52,17 +60,26 @@ fn enclose(text: &[u8], quote: &[u8], special: &[u8], escape: [&[u8]; 2], output
 }
 
 impl Shell<'_> {
-    pub(in crate::shell) fn quote(&self, text: &[u8], quoting: Quoting, output: &mut Buffer) -> Result<()> {
-        let (is_utf8, is_special) =
-            (self.is_utf8(), has_special_characters(text) || (quoting == Quoting::Key && text == b"@"));
-        let prefers_single =
-            quoting == Quoting::Single || (quoting == Quoting::Trace && (is_special || text.is_empty()));
+    pub(in crate::shell) fn quote(
+        &self,
+        text: &[u8],
+        quoting: Quoting,
+        output: &mut Buffer,
+    ) -> Result<()> {
+        let (is_utf8, is_special) = (
+            self.is_utf8(),
+            has_special_characters(text) || (quoting == Quoting::Key && text == b"@"),
+        );
+        let prefers_single = quoting == Quoting::Single
+            || (quoting == Quoting::Trace && (is_special || text.is_empty()));
         match quoting {
             _ if !prefers_single && format::needs_ansi_c_quotes(text, is_utf8) => {
                 format::ansi_c_quote(text, is_utf8, output)
             }
             Quoting::Printable => output.extend(text),
-            Quoting::Key | Quoting::IfNeeded | Quoting::Trace if !is_special && !prefers_single => output.extend(text),
+            Quoting::Key | Quoting::IfNeeded | Quoting::Trace if !is_special && !prefers_single => {
+                output.extend(text)
+            }
             Quoting::Double | Quoting::Key => enclose(text, b"\"", b"\"$`\\", [b"\\", b""], output),
             _ if text == b"'" => output.extend(b"\\'"),
             _ => enclose(text, b"'", b"'", [b"'\\", b"'"], output),

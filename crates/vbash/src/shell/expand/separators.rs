@@ -24,7 +24,11 @@ pub(in crate::shell) enum Separator {
 
 impl Separators {
     pub fn none() -> Self {
-        Self { text: Text::EMPTY, ascii: 0, wide: None }
+        Self {
+            text: Text::EMPTY,
+            ascii: 0,
+            wide: None,
+        }
     }
 
     /// The one that joins `"$*"`; it is empty if `IFS` is.
@@ -49,7 +53,8 @@ impl Separators {
             _ => {
                 let character = &text[..self.character_length(text)];
                 let is_whole = character.len() > 1 || !self.wide? || !self.text.is_utf8();
-                (is_whole && self.text.contains_str(character)).then_some((Separator::Other, character.len()))
+                (is_whole && self.text.contains_str(character))
+                    .then_some((Separator::Other, character.len()))
             }
         }
     }
@@ -57,7 +62,10 @@ impl Separators {
     /// The first separator in `text`: where it starts, its kind and its length.
     #[inline]
     pub fn find(&self, text: &[u8]) -> Option<(usize, Separator, usize)> {
-        (0..text.len()).find_map(|start| self.at(&text[start..]).map(|(kind, length)| (start, kind, length)))
+        (0..text.len()).find_map(|start| {
+            self.at(&text[start..])
+                .map(|(kind, length)| (start, kind, length))
+        })
     }
 }
 
@@ -66,7 +74,14 @@ impl Shell<'_> {
         static IFS: LazyLock<Name> = LazyLock::new(|| Name::short("IFS"));
         let text = self.scalar(&IFS)?.unwrap_or(Text::short(b" \t\n"));
         vbash_kernel::tick_bytes(text.len())?;
-        let ascii = text.iter().filter(|byte| byte.is_ascii()).fold(0, |bits, byte| bits | 1 << byte);
-        Ok(Separators { ascii, wide: (!text.is_ascii()).then(|| self.is_utf8()), text })
+        let ascii = text
+            .iter()
+            .filter(|byte| byte.is_ascii())
+            .fold(0, |bits, byte| bits | 1 << byte);
+        Ok(Separators {
+            ascii,
+            wide: (!text.is_ascii()).then(|| self.is_utf8()),
+            text,
+        })
     }
 }

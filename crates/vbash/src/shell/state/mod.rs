@@ -91,16 +91,28 @@ impl State {
 
     /// The exported variables.
     pub(crate) fn environment(&self) -> Environment {
-        self.inherited.clone().unwrap_or_else(|| self.exported().unwrap_or_default())
+        self.inherited
+            .clone()
+            .unwrap_or_else(|| self.exported().unwrap_or_default())
     }
 
     /// The memory that it holds.
     pub(crate) fn bytes(&self) -> usize {
-        let Records { directory_stack, hashed, .. } = &*self.records;
+        let Records {
+            directory_stack,
+            hashed,
+            ..
+        } = &*self.records;
         self.variables.held_bytes()
-            + self.functions.held_bytes(|definition| definition.function.bytes)
+            + self
+                .functions
+                .held_bytes(|definition| definition.function.bytes)
             + self.aliases.held_bytes(Text::heap_bytes)
-            + self.traps.iter().map(|trap| trap.action.heap_bytes()).sum::<usize>()
+            + self
+                .traps
+                .iter()
+                .map(|trap| trap.action.heap_bytes())
+                .sum::<usize>()
             + directory_stack.charged()
             + directory_stack.iter().map(Text::heap_bytes).sum::<usize>()
             + hashed.held_bytes(|(path, _)| path.heap_bytes())
@@ -112,11 +124,22 @@ impl State {
         text::charge(self.bytes())?;
         let name = Text::new(&script.name)?;
         let mut arguments = Words::default();
-        script.args.iter().try_for_each(|argument| arguments.push(Text::new(argument)?))?;
+        script
+            .args
+            .iter()
+            .try_for_each(|argument| arguments.push(Text::new(argument)?))?;
         let context = Context {
             arguments: Arguments::new(arguments, 0),
-            origin: if script.is_file { Origin::File } else { Origin::CommandString },
-            source: if script.is_file { name.clone() } else { Text::EMPTY },
+            origin: if script.is_file {
+                Origin::File
+            } else {
+                Origin::CommandString
+            },
+            source: if script.is_file {
+                name.clone()
+            } else {
+                Text::EMPTY
+            },
             name,
             shell_pid: process.pid(),
             parent_pid: process.parent_pid(),
@@ -127,11 +150,17 @@ impl State {
         let state = self.clone();
         // The clone must be the only owner, or its first change would copy every table and array.
         self.release();
-        Lent { shell: Shell::new(process, state, context), owner: self }.shell.run_to_end(input)
+        Lent {
+            shell: Shell::new(process, state, context),
+            owner: self,
+        }
+        .shell
+        .run_to_end(input)
     }
 
     fn release(&mut self) {
-        static EMPTY: std::sync::LazyLock<State> = std::sync::LazyLock::new(|| State::new(Environment::default()));
+        static EMPTY: std::sync::LazyLock<State> =
+            std::sync::LazyLock::new(|| State::new(Environment::default()));
         *self = EMPTY.clone();
     }
 

@@ -106,20 +106,36 @@ flags! {
 
 impl Flag {
     pub fn from_letter(letter: u8) -> Option<Self> {
-        Self::SET.iter().find(|(_, known, _)| *known == Some(letter)).map(|(.., flag)| *flag)
+        Self::SET
+            .iter()
+            .find(|(_, known, _)| *known == Some(letter))
+            .map(|(.., flag)| *flag)
     }
 
     pub fn from_set_name(name: &[u8]) -> Option<Self> {
-        Self::SET.iter().find(|(known, ..)| known.as_bytes() == name).map(|(.., flag)| *flag)
+        Self::SET
+            .iter()
+            .find(|(known, ..)| known.as_bytes() == name)
+            .map(|(.., flag)| *flag)
     }
 
     pub fn from_shopt_name(name: &[u8]) -> Option<Self> {
-        Self::SHOPT.iter().find(|(known, _)| known.as_bytes() == name).map(|(_, flag)| *flag)
+        Self::SHOPT
+            .iter()
+            .find(|(known, _)| known.as_bytes() == name)
+            .map(|(_, flag)| *flag)
     }
 
     /// Every option's name: those of `set -o` if `of_set`, otherwise those of `shopt`.
     pub fn named(of_set: bool) -> Vec<(&'static str, Self)> {
-        if of_set { Self::SET.iter().map(|&(name, _, flag)| (name, flag)).collect() } else { Self::SHOPT.to_vec() }
+        if of_set {
+            Self::SET
+                .iter()
+                .map(|&(name, _, flag)| (name, flag))
+                .collect()
+        } else {
+            Self::SHOPT.to_vec()
+        }
     }
 }
 
@@ -166,7 +182,9 @@ impl Options {
             }
             Flag::Emacs if on => self.set(Flag::Vi, false),
             Flag::Vi if on => self.set(Flag::Emacs, false),
-            Flag::Extdebug => [Flag::Functrace, Flag::Errtrace].into_iter().for_each(|flag| self.set(flag, on)),
+            Flag::Extdebug => [Flag::Functrace, Flag::Errtrace]
+                .into_iter()
+                .for_each(|flag| self.set(flag, on)),
             _ => {}
         }
         self.0 = self.0 & !(1 << flag as u32) | u128::from(on) << flag as u32;
@@ -174,18 +192,29 @@ impl Options {
 
     /// The letters of `$-`.
     pub fn letters(self) -> Vec<u8> {
-        let is_on = |letter| Flag::from_letter(letter).map_or(self.is_on(Flag::Interactive), |flag| self.is_on(flag));
-        b"abefhikmnptuvxBCEHPT".iter().copied().filter(|&letter| is_on(letter)).collect()
+        let is_on = |letter| {
+            Flag::from_letter(letter).map_or(self.is_on(Flag::Interactive), |flag| self.is_on(flag))
+        };
+        b"abefhikmnptuvxBCEHPT"
+            .iter()
+            .copied()
+            .filter(|&letter| is_on(letter))
+            .collect()
     }
 
     /// The value of `SHELLOPTS` or `BASHOPTS`.
     pub fn list(self, of_set: bool) -> String {
-        let names = Flag::named(of_set).into_iter().filter(|(_, flag)| self.is_on(*flag)).map(|(name, _)| name);
+        let names = Flag::named(of_set)
+            .into_iter()
+            .filter(|(_, flag)| self.is_on(*flag))
+            .map(|(name, _)| name);
         names.collect::<Vec<_>>().join(":")
     }
 
     /// Takes the options of `set` from `saved`, for `local -`.
     pub fn restore_set_options(&mut self, saved: Self) {
-        Flag::SET.iter().for_each(|&(.., flag)| self.set(flag, saved.is_on(flag)));
+        Flag::SET
+            .iter()
+            .for_each(|&(.., flag)| self.set(flag, saved.is_on(flag)));
     }
 }

@@ -16,7 +16,12 @@ pub(in crate::shell) enum Condition {
 
 impl Condition {
     pub fn parse(text: &[u8]) -> Option<Self> {
-        match &*text.trim_ascii().get(..32).unwrap_or(text.trim_ascii()).to_ascii_uppercase() {
+        match &*text
+            .trim_ascii()
+            .get(..32)
+            .unwrap_or(text.trim_ascii())
+            .to_ascii_uppercase()
+        {
             b"EXIT" => Some(Self::Exit),
             zeros @ [_, ..] if zeros.iter().all(|&byte| byte == b'0') => Some(Self::Exit),
             b"DEBUG" => Some(Self::Debug),
@@ -65,7 +70,10 @@ impl Traps {
     }
 
     pub fn set_running(&mut self, condition: Condition, is_running: bool) {
-        self.0.iter_mut().filter(|trap| trap.condition == condition).for_each(|trap| trap.is_running = is_running);
+        self.0
+            .iter_mut()
+            .filter(|trap| trap.condition == condition)
+            .for_each(|trap| trap.is_running = is_running);
     }
 
     pub fn take(&mut self, condition: Condition) -> Option<Trap> {
@@ -75,12 +83,19 @@ impl Traps {
 
     pub fn set(&mut self, condition: Condition, action: Text) {
         let is_running = self.take(condition).is_some_and(|trap| trap.is_running);
-        self.insert(Trap { condition, action, is_running });
+        self.insert(Trap {
+            condition,
+            action,
+            is_running,
+        });
     }
 
     /// Adds a trap, unless there is one on its condition.
     pub fn insert(&mut self, trap: Trap) {
-        if let Err(index) = self.0.binary_search_by_key(&trap.condition, |trap| trap.condition) {
+        if let Err(index) = self
+            .0
+            .binary_search_by_key(&trap.condition, |trap| trap.condition)
+        {
             self.0.insert(index, trap);
         }
     }

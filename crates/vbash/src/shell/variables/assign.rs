@@ -18,7 +18,13 @@ pub(in crate::shell) struct Item {
 impl Shell<'_> {
     /// Performs an assignment that stands alone as a command.
     pub(in crate::shell) fn run_assignment(&mut self, assignment: &Assignment) -> Outcome<()> {
-        let Assignment { name, subscript, append, value, .. } = assignment;
+        let Assignment {
+            name,
+            subscript,
+            append,
+            value,
+            ..
+        } = assignment;
         let parts = match value {
             AssignedValue::Scalar(parts) => parts,
             AssignedValue::Array(_) if subscript.is_some() => {
@@ -30,7 +36,9 @@ impl Shell<'_> {
             AssignedValue::Array(items) => {
                 self.trace_text(&assignment.source)?;
                 let place = self.locate(name, None)?;
-                let is_associative = self.variable_at(&place).is_some_and(|variable| variable.value.is_associative());
+                let is_associative = self
+                    .variable_at(&place)
+                    .is_some_and(|variable| variable.value.is_associative());
                 let items = self.expand_array(items, is_associative)?;
                 return self.assign_array(&place, items, *append);
             }
@@ -43,9 +51,14 @@ impl Shell<'_> {
         }
         let value = self.expand_to_text(parts)?;
         self.trace_assignment(assignment, &value)?;
-        let Some(subscript) = subscript else { return self.assign_named(name, value, *append) };
+        let Some(subscript) = subscript else {
+            return self.assign_named(name, value, *append);
+        };
         if subscript.source.is_empty() {
-            return Err(Flow::complaint(format_args!("{}: bad array subscript", assignment.target())));
+            return Err(Flow::complaint(format_args!(
+                "{}: bad array subscript",
+                assignment.target()
+            )));
         }
         let place = self.locate(name, Some(Subscript::Parsed(subscript)))?;
         self.assign(&place, value, *append)
@@ -62,7 +75,12 @@ impl Shell<'_> {
         self.assign_named(name, number.into(), false)
     }
 
-    pub(in crate::shell) fn assign_named(&mut self, name: &Name, text: Text, append: bool) -> Outcome<()> {
+    pub(in crate::shell) fn assign_named(
+        &mut self,
+        name: &Name,
+        text: Text,
+        append: bool,
+    ) -> Outcome<()> {
         if !self.is_on(Flag::Allexport)
             && let Some(value) = self.state.variables.plain_mut(name)
         {
@@ -88,30 +106,56 @@ impl Shell<'_> {
 
     /// The attributes of the variable at `place`, if it may be changed.
     pub(in crate::shell) fn check_writable(&self, place: &Place) -> Outcome<Attributes> {
-        match self.variable_at(place).map_or(Attributes::NONE, |variable| variable.attributes) {
-            attributes if attributes.has(Attributes::READONLY) => {
-                Err(Flow::complaint(format_args!("{}: readonly variable", place.name)))
-            }
+        match self
+            .variable_at(place)
+            .map_or(Attributes::NONE, |variable| variable.attributes)
+        {
+            attributes if attributes.has(Attributes::READONLY) => Err(Flow::complaint(
+                format_args!("{}: readonly variable", place.name),
+            )),
             attributes => Ok(attributes),
         }
     }
 
-    pub(in crate::shell) fn assign(&mut self, place: &Place, mut text: Text, mut append: bool) -> Outcome<()> {
+    pub(in crate::shell) fn assign(
+        &mut self,
+        place: &Place,
+        mut text: Text,
+        mut append: bool,
+    ) -> Outcome<()> {
         let attributes = self.check_writable(place)?;
         if let Some(Key::Invalid(subscript)) = &place.key {
-            return Err(Flow::complaint(format_args!("{}[{subscript}]: bad array subscript", place.name)));
+            return Err(Flow::complaint(format_args!(
+                "{}[{subscript}]: bad array subscript",
+                place.name
+            )));
         }
-        if attributes.has(Attributes::NAMEREF) && place.key.is_none() && !append && split_reference(&text).is_none() {
-            return Err(Flow::complaint(format_args!("`{text}': not a valid identifier")));
+        if attributes.has(Attributes::NAMEREF)
+            && place.key.is_none()
+            && !append
+            && split_reference(&text).is_none()
+        {
+            return Err(Flow::complaint(format_args!(
+                "`{text}': not a valid identifier"
+            )));
         }
-        if let Some(&Variable { value: Value::Special(special), .. }) = self.variable_at(place) {
+        if let Some(&Variable {
+            value: Value::Special(special),
+            ..
+        }) = self.variable_at(place)
+        {
             if !special.is_replaceable() {
                 return self.assign_special(special, place.key.as_ref(), text);
             }
-            self.state.variables.entry(&place.name, place.reach)?.value = self.special_value(special)?;
+            self.state.variables.entry(&place.name, place.reach)?.value =
+                self.special_value(special)?;
         }
         if attributes.has(Attributes::INTEGER | Attributes::ANY_CASE) {
-            let old = if std::mem::take(&mut append) { self.read(place)? } else { None };
+            let old = if std::mem::take(&mut append) {
+                self.read(place)?
+            } else {
+                None
+            };
             text = self.convert(attributes, old, text)?;
         }
         let variable = self.variable_to_assign(place)?;
@@ -121,8 +165,13 @@ impl Shell<'_> {
             variable.make_array(false)?;
             variable.attributes.set(Attributes::UNASSIGNED, false);
             text::check_room_to_keep()?;
-            match (place.key.as_ref().unwrap_or(&variable.value.first_key()), append) {
-                (key, true) => variable.value.update_element(key, |element| element.append(&text))?,
+            match (
+                place.key.as_ref().unwrap_or(&variable.value.first_key()),
+                append,
+            ) {
+                (key, true) => variable
+                    .value
+                    .update_element(key, |element| element.append(&text))?,
                 (key, false) => variable.value.set_element(key, text)?,
             }
         }
@@ -132,14 +181,31 @@ impl Shell<'_> {
     /// Applies the attributes that change a value as it is assigned. `old` is what it is appended to.
     fn convert(&mut self, attributes: Attributes, old: Option<Text>, text: Text) -> Outcome<Text> {
         if attributes.has(Attributes::INTEGER) {
-            let mut evaluate = |text: &Text| self.evaluate_text(text).map_err(|flow| self.abandon_input(flow));
-            return Ok(old.as_ref().map_or(Ok(0), &mut evaluate)?.wrapping_add(evaluate(&text)?).into());
+            let mut evaluate = |text: &Text| {
+                self.evaluate_text(text)
+                    .map_err(|flow| self.abandon_input(flow))
+            };
+            return Ok(old
+                .as_ref()
+                .map_or(Ok(0), &mut evaluate)?
+                .wrapping_add(evaluate(&text)?)
+                .into());
         }
         let whole = Text::concat(&[&old.unwrap_or_default(), &text])?;
-        let change = if attributes.has(Attributes::UPPERCASE) { CaseChange::Upper } else { CaseChange::Lower };
+        let change = if attributes.has(Attributes::UPPERCASE) {
+            CaseChange::Upper
+        } else {
+            CaseChange::Lower
+        };
         let changed = change_case(&whole, change, true, self.is_utf8(), |_| Ok(true))?;
         if attributes.has(Attributes::CAPITALIZED) {
-            return Ok(change_case(&changed, CaseChange::Upper, false, self.is_utf8(), |_| Ok(true))?);
+            return Ok(change_case(
+                &changed,
+                CaseChange::Upper,
+                false,
+                self.is_utf8(),
+                |_| Ok(true),
+            )?);
         }
         Ok(changed)
     }
@@ -159,7 +225,13 @@ impl Shell<'_> {
 
     /// Brings up to date what depends on a variable.
     pub(in crate::shell) fn react_to_change(&mut self, name: &Name) -> Outcome<()> {
-        let value = |shell: &Self| shell.state.variables.get(name).and_then(|variable| variable.value.scalar());
+        let value = |shell: &Self| {
+            shell
+                .state
+                .variables
+                .get(name)
+                .and_then(|variable| variable.value.scalar())
+        };
         match &**name {
             b"POSIXLY_CORRECT" => self.state.options.set(Flag::Posix, value(self).is_some()),
             b"GLOBIGNORE" if value(self).is_some_and(|patterns| patterns.is_empty()) => {}
@@ -168,28 +240,55 @@ impl Shell<'_> {
             _ => return Ok(()),
         }
         if value(self).is_some() {
-            self.state.variables.entry(name, Reach::Visible)?.attributes.set(Attributes::WATCHED, true);
+            self.state
+                .variables
+                .entry(name, Reach::Visible)?
+                .attributes
+                .set(Attributes::WATCHED, true);
         }
         Ok(())
     }
 
-    pub(in crate::shell) fn expand_array(&mut self, items: &[ArrayItem], is_associative: bool) -> Outcome<ArrayValue> {
+    pub(in crate::shell) fn expand_array(
+        &mut self,
+        items: &[ArrayItem],
+        is_associative: bool,
+    ) -> Outcome<ArrayValue> {
         let mut expanded = ArrayValue::default();
         let mut words = self.scratch.words.take();
         for item in items {
             match item {
-                ArrayItem::Plain(word) if is_associative => words.push(self.expand_word_to_text(word)?)?,
+                ArrayItem::Plain(word) if is_associative => {
+                    words.push(self.expand_word_to_text(word)?)?
+                }
                 ArrayItem::Plain(word) => self.expand_word(word, &mut words)?,
-                ArrayItem::Keyed { braced: Some(word), .. } if !is_associative => self.expand_word(word, &mut words)?,
-                ArrayItem::Keyed { key, append, value, .. } => {
+                ArrayItem::Keyed {
+                    braced: Some(word), ..
+                } if !is_associative => self.expand_word(word, &mut words)?,
+                ArrayItem::Keyed {
+                    key, append, value, ..
+                } => {
                     let key = Some(self.expand_to_text(key)?);
-                    let value =
-                        if is_associative { self.expand_without_tildes(value) } else { self.expand_to_text(value) }?;
-                    expanded.push(Item { key, append: *append, value })?;
+                    let value = if is_associative {
+                        self.expand_without_tildes(value)
+                    } else {
+                        self.expand_to_text(value)
+                    }?;
+                    expanded.push(Item {
+                        key,
+                        append: *append,
+                        value,
+                    })?;
                 }
             }
             expanded.reserve(words.len())?;
-            words.drain(..).try_for_each(|value| expanded.push(Item { key: None, append: false, value }))?;
+            words.drain(..).try_for_each(|value| {
+                expanded.push(Item {
+                    key: None,
+                    append: false,
+                    value,
+                })
+            })?;
         }
         self.scratch.words.give(words);
         Ok(expanded)
@@ -209,7 +308,10 @@ impl Shell<'_> {
     pub(in crate::shell) fn prepare_array(&mut self, place: &Place, keep: bool) -> Outcome<bool> {
         self.check_writable(place)?;
         if place.key.is_some() {
-            return Err(Flow::complaint(format_args!("{}: cannot assign list to array member", place.name)));
+            return Err(Flow::complaint(format_args!(
+                "{}: cannot assign list to array member",
+                place.name
+            )));
         }
         let variable = self.state.variables.entry(&place.name, place.reach)?;
         if matches!(variable.value, Value::Special(special) if special.is_array()) {
@@ -223,14 +325,23 @@ impl Shell<'_> {
         Ok(true)
     }
 
-    pub(in crate::shell) fn assign_array(&mut self, place: &Place, mut items: ArrayValue, append: bool) -> Outcome<()> {
-        let old = if append { Value::Unset } else { self.value_at(place)? };
+    pub(in crate::shell) fn assign_array(
+        &mut self,
+        place: &Place,
+        mut items: ArrayValue,
+        append: bool,
+    ) -> Outcome<()> {
+        let old = if append {
+            Value::Unset
+        } else {
+            self.value_at(place)?
+        };
         if !self.prepare_array(place, append)? {
             return Ok(());
         }
-        let (is_associative, mut next) = self
-            .variable_at(place)
-            .map_or((false, 0), |array| (array.value.is_associative(), array.value.next_index()));
+        let (is_associative, mut next) = self.variable_at(place).map_or((false, 0), |array| {
+            (array.value.is_associative(), array.value.next_index())
+        });
         let is_pairs = is_associative && items.first().is_some_and(|item| item.key.is_none());
         let mut element = place.clone();
         let mut items = items.drain(..);
@@ -238,7 +349,11 @@ impl Shell<'_> {
             vbash_kernel::tick()?;
             let key = match &item.key {
                 _ if is_pairs => Key::Name(
-                    std::mem::replace(&mut item.value, items.next().map(|item| item.value).unwrap_or_default()).into(),
+                    std::mem::replace(
+                        &mut item.value,
+                        items.next().map(|item| item.value).unwrap_or_default(),
+                    )
+                    .into(),
                 ),
                 Some(key) => self.key(place, Subscript::Expanded(key))?,
                 None if is_associative => {
@@ -252,15 +367,20 @@ impl Shell<'_> {
                 None => Key::Index(next),
             };
             if let Key::Invalid(subscript) = &key {
-                self.warn(format_args!("[{subscript}]={}: bad array subscript", item.value))?;
+                self.warn(format_args!(
+                    "[{subscript}]={}: bad array subscript",
+                    item.value
+                ))?;
                 continue;
             }
             if let Key::Index(index) = key {
                 next = index.wrapping_add(1);
             } else if item.append && !append {
                 // Bash appends to the element of the array that is being replaced.
-                (item.value, item.append) =
-                    (Text::concat(&[&old.element(&key).unwrap_or_default(), &item.value])?, false);
+                (item.value, item.append) = (
+                    Text::concat(&[&old.element(&key).unwrap_or_default(), &item.value])?,
+                    false,
+                );
             }
             element.key = Some(key);
             self.assign(&element, item.value, item.append)?;
@@ -275,20 +395,29 @@ impl Shell<'_> {
         elements: impl IntoIterator<Item = Text>,
     ) -> Outcome<()> {
         let place = self.locate(name, None)?;
-        let items = elements.into_iter().map(|value| Item { key: None, append: false, value });
+        let items = elements.into_iter().map(|value| Item {
+            key: None,
+            append: false,
+            value,
+        });
         self.assign_array(&place, ArrayValue::collect(items)?, false)
     }
 
     /// Binds an assignment that stands in front of a command, in the innermost scope.
     pub(in crate::shell) fn assign_temporary(&mut self, assignment: &Assignment) -> Outcome<()> {
         if assignment.subscript.is_some() {
-            return Ok(self.warn(format_args!("`{}': not a valid identifier", assignment.target()))?);
+            return Ok(self.warn(format_args!(
+                "`{}': not a valid identifier",
+                assignment.target()
+            ))?);
         }
         let mut value = match &assignment.value {
             AssignedValue::Scalar(parts) => self.expand_to_text(parts)?,
             AssignedValue::Array(_) => {
-                let (start, mut charge) =
-                    (assignment.name.len() + 1 + usize::from(assignment.append), Charge::default());
+                let (start, mut charge) = (
+                    assignment.name.len() + 1 + usize::from(assignment.append),
+                    Charge::default(),
+                );
                 self.expand_word_to_text(&parse::word(&assignment.source[start..], &mut charge)?)?
             }
         };
@@ -313,7 +442,10 @@ impl Shell<'_> {
         let variables = &mut self.state.variables;
         variables.forget_exports();
         let variable = variables.entry(name, Reach::Scope(variables.depth()))?;
-        (variable.value, variable.attributes) = (Value::Text(value), Attributes::EXPORTED | Attributes::TEMPORARY);
+        (variable.value, variable.attributes) = (
+            Value::Text(value),
+            Attributes::EXPORTED | Attributes::TEMPORARY,
+        );
         Ok(())
     }
 }
@@ -325,7 +457,9 @@ fn store(value: &mut Value, text: Text, append: bool) -> vbash_kernel::Result<()
     }
     match value {
         Value::Text(old) if append => old.append(&text)?,
-        Value::Integer(old) if append => *value = Value::Text(Text::concat(&[&Text::from(*old), &text])?),
+        Value::Integer(old) if append => {
+            *value = Value::Text(Text::concat(&[&Text::from(*old), &text])?)
+        }
         _ => *value = Value::Text(text),
     }
     Ok(())

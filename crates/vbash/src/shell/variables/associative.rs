@@ -18,13 +18,18 @@ pub(in crate::shell) struct Associative {
 
 /// FNV-1, over signed bytes.
 fn bash_hash(key: &[u8]) -> u32 {
-    key.iter().fold(2_166_136_261, |hash: u32, &byte| hash.wrapping_mul(16_777_619) ^ byte as i8 as u32)
+    key.iter().fold(2_166_136_261, |hash: u32, &byte| {
+        hash.wrapping_mul(16_777_619) ^ byte as i8 as u32
+    })
 }
 
 impl Associative {
     /// An empty array that lists its keys as one with these [`growths`](Self::growths) does.
     pub fn after_growths(growths: u32) -> Self {
-        Self { growths: growths.min(10), ..Self::default() }
+        Self {
+            growths: growths.min(10),
+            ..Self::default()
+        }
     }
 
     pub fn growths(&self) -> u32 {
@@ -43,7 +48,11 @@ impl Associative {
         FIRST_BUCKET_COUNT << (2 * self.growths)
     }
 
-    pub fn update(&mut self, key: &Name, change: impl FnOnce(&mut Text) -> Result<()>) -> Result<()> {
+    pub fn update(
+        &mut self,
+        key: &Name,
+        change: impl FnOnce(&mut Text) -> Result<()>,
+    ) -> Result<()> {
         if self.table.len() >= 2 * self.bucket_count() && self.table.get(key).is_none() {
             // Moving the keys to new buckets reverses their order.
             self.table.values_mut().for_each(|(_, rank)| *rank = -*rank);
@@ -68,8 +77,10 @@ impl Associative {
 
     pub fn entries(&self) -> Result<ChargedVec<(Text, Text)>> {
         let mask = self.bucket_count() - 1;
-        let ranked =
-            self.table.iter().map(|(key, (value, rank))| ((bash_hash(key) as usize & mask, -rank), key, value));
+        let ranked = self
+            .table
+            .iter()
+            .map(|(key, (value, rank))| ((bash_hash(key) as usize & mask, -rank), key, value));
         let mut ranked = ChargedVec::collect(ranked)?;
         catch_stop(|| {
             ranked.sort_unstable_by(|left, right| {
@@ -77,7 +88,11 @@ impl Associative {
                 left.0.cmp(&right.0)
             });
         })?;
-        ChargedVec::collect(ranked.iter().map(|&(_, key, value)| (key.text().clone(), value.clone())))
+        ChargedVec::collect(
+            ranked
+                .iter()
+                .map(|&(_, key, value)| (key.text().clone(), value.clone())),
+        )
     }
 
     pub fn held_bytes(&self) -> usize {
@@ -87,6 +102,9 @@ impl Associative {
 
 impl TryClone for Associative {
     fn try_clone(&self) -> Result<Self> {
-        Ok(Self { table: self.table.try_clone()?, ..*self })
+        Ok(Self {
+            table: self.table.try_clone()?,
+            ..*self
+        })
     }
 }

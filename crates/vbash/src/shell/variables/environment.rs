@@ -19,20 +19,50 @@ impl State {
         let mut pairs = Vec::new();
         for (name, bindings) in self.variables.store.table.iter() {
             // A local variable that is unset or not exported does not hide an exported one.
-            let mut exported = bindings.iter().rev().filter(|variable| variable.attributes.has(Attributes::EXPORTED));
-            let value = match exported.find(|variable| variable.is_assigned()).map(|variable| &variable.value) {
-                Some(Value::Special(Special::SetOptions)) => Some(Text::new(self.options.list(true).as_bytes())?),
-                Some(Value::Special(Special::ShoptOptions)) => Some(Text::new(self.options.list(false).as_bytes())?),
-                value => value.filter(|value| !value.is_array()).and_then(Value::scalar),
+            let mut exported = bindings
+                .iter()
+                .rev()
+                .filter(|variable| variable.attributes.has(Attributes::EXPORTED));
+            let value = match exported
+                .find(|variable| variable.is_assigned())
+                .map(|variable| &variable.value)
+            {
+                Some(Value::Special(Special::SetOptions)) => {
+                    Some(Text::new(self.options.list(true).as_bytes())?)
+                }
+                Some(Value::Special(Special::ShoptOptions)) => {
+                    Some(Text::new(self.options.list(false).as_bytes())?)
+                }
+                value => value
+                    .filter(|value| !value.is_array())
+                    .and_then(Value::scalar),
             };
             pairs.extend(value.map(|value| (name.text().clone(), value)));
         }
-        for (name, definition) in self.functions.iter().filter(|(_, definition)| definition.is_exported) {
-            pairs.push((Text::concat(&[b"BASH_FUNC_", name, b"%%"])?, print::exported_function(&definition.function)?));
+        for (name, definition) in self
+            .functions
+            .iter()
+            .filter(|(_, definition)| definition.is_exported)
+        {
+            pairs.push((
+                Text::concat(&[b"BASH_FUNC_", name, b"%%"])?,
+                print::exported_function(&definition.function)?,
+            ));
         }
         pairs.sort_unstable();
-        let charge = Charge::new(pairs.iter().map(|(name, value)| name.len() + value.len() + 96).sum())?;
-        Ok(Exports { environment: pairs.iter().map(|(name, value)| (&**name, &**value)).collect(), _charge: charge })
+        let charge = Charge::new(
+            pairs
+                .iter()
+                .map(|(name, value)| name.len() + value.len() + 96)
+                .sum(),
+        )?;
+        Ok(Exports {
+            environment: pairs
+                .iter()
+                .map(|(name, value)| (&**name, &**value))
+                .collect(),
+            _charge: charge,
+        })
     }
 
     pub(in crate::shell) fn exported(&self) -> Result<Environment> {
@@ -46,6 +76,12 @@ impl Shell<'_> {
             Some(exports) => exports,
             None => Arc::new(self.state.exports()?),
         };
-        Ok(self.state.variables.exports.insert(exports).environment.clone())
+        Ok(self
+            .state
+            .variables
+            .exports
+            .insert(exports)
+            .environment
+            .clone())
     }
 }

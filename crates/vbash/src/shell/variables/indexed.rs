@@ -23,7 +23,11 @@ pub(in crate::shell) struct Indexed {
 
 impl From<Words> for Indexed {
     fn from(elements: Words) -> Self {
-        Self { element_bytes: elements.iter().map(Text::heap_bytes).sum(), dense: elements, ..Self::default() }
+        Self {
+            element_bytes: elements.iter().map(Text::heap_bytes).sum(),
+            dense: elements,
+            ..Self::default()
+        }
     }
 }
 
@@ -33,21 +37,41 @@ impl Indexed {
     }
 
     pub fn last_index(&self) -> Option<i64> {
-        self.sparse.keys().next_back().copied().or(self.dense.len().checked_sub(1).map(|last| last as i64))
+        self.sparse.keys().next_back().copied().or(self
+            .dense
+            .len()
+            .checked_sub(1)
+            .map(|last| last as i64))
     }
 
     #[inline]
     pub fn get(&self, index: i64) -> Option<&Text> {
-        self.dense.get(usize::try_from(index).ok()?).or_else(|| self.sparse.get(&index))
+        self.dense
+            .get(usize::try_from(index).ok()?)
+            .or_else(|| self.sparse.get(&index))
     }
 
     pub fn iter_from(&self, first: i64) -> impl Iterator<Item = (i64, &Text)> {
-        let dense = usize::try_from(first).ok().and_then(|first| self.dense.get(first..)).unwrap_or_default();
-        let dense = dense.iter().enumerate().map(move |(offset, value)| (first + offset as i64, value));
-        dense.chain(self.sparse.range(first..).map(|(index, value)| (*index, value)))
+        let dense = usize::try_from(first)
+            .ok()
+            .and_then(|first| self.dense.get(first..))
+            .unwrap_or_default();
+        let dense = dense
+            .iter()
+            .enumerate()
+            .map(move |(offset, value)| (first + offset as i64, value));
+        dense.chain(
+            self.sparse
+                .range(first..)
+                .map(|(index, value)| (*index, value)),
+        )
     }
 
-    pub fn update(&mut self, index: i64, change: impl FnOnce(&mut Text) -> Result<()>) -> Result<()> {
+    pub fn update(
+        &mut self,
+        index: i64,
+        change: impl FnOnce(&mut Text) -> Result<()>,
+    ) -> Result<()> {
         let position = usize::try_from(index).unwrap_or(usize::MAX);
         if position == self.dense.len() && !self.sparse.contains_key(&index) {
             self.dense.push(Text::EMPTY)?;
@@ -79,7 +103,9 @@ impl Indexed {
             }
             self.dense.pop()
         } else {
-            self.sparse.remove(&index).inspect(|_| self.sparse_charge.shrink(TREE_ENTRY_BYTES))
+            self.sparse
+                .remove(&index)
+                .inspect(|_| self.sparse_charge.shrink(TREE_ENTRY_BYTES))
         };
         self.element_bytes -= removed.map_or(0, |element| element.heap_bytes());
         Ok(())

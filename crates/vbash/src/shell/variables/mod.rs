@@ -73,15 +73,25 @@ pub(super) enum ScopeKind {
 impl TryClone for Store {
     fn try_clone(&self) -> Result<Self> {
         let charge = Charge::new(self.names.len() * BINDING_BYTES + size_of_val(&*self.scopes))?;
-        Ok(Self { table: self.table.try_clone()?, scopes: self.scopes.clone(), names: self.names.clone(), charge })
+        Ok(Self {
+            table: self.table.try_clone()?,
+            scopes: self.scopes.clone(),
+            names: self.names.clone(),
+            charge,
+        })
     }
 }
 
 fn position(bindings: &[Variable], reach: Reach) -> Option<usize> {
     match reach {
         Reach::Visible => bindings.len().checked_sub(1),
-        Reach::Global => bindings.first().filter(|variable| variable.scope == 0).map(|_| 0),
-        Reach::Scope(scope) => bindings.iter().rposition(|variable| variable.scope == scope),
+        Reach::Global => bindings
+            .first()
+            .filter(|variable| variable.scope == 0)
+            .map(|_| 0),
+        Reach::Scope(scope) => bindings
+            .iter()
+            .rposition(|variable| variable.scope == scope),
     }
 }
 
@@ -97,7 +107,9 @@ impl Variables {
     pub fn get_in(&self, name: &Name, reach: Reach) -> Option<&Variable> {
         match self.store.table.get(name) {
             Some(bindings) => bindings.get(position(bindings, reach)?),
-            None => special::DEFAULTS.get(name).filter(|_| !matches!(reach, Reach::Scope(_))),
+            None => special::DEFAULTS
+                .get(name)
+                .filter(|_| !matches!(reach, Reach::Scope(_))),
         }
     }
 
@@ -105,10 +117,15 @@ impl Variables {
     #[inline]
     pub fn plain_scalar(&self, name: &Name) -> Option<Text> {
         match self.get(name)? {
-            Variable { value: Value::Text(text), attributes, .. } if !attributes.has(Attributes::NAMEREF) => {
-                Some(text.clone())
-            }
-            Variable { value: Value::Integer(number), .. } => Some(Text::from(*number)),
+            Variable {
+                value: Value::Text(text),
+                attributes,
+                ..
+            } if !attributes.has(Attributes::NAMEREF) => Some(text.clone()),
+            Variable {
+                value: Value::Integer(number),
+                ..
+            } => Some(Text::from(*number)),
             _ => None,
         }
     }
@@ -116,28 +133,53 @@ impl Variables {
     /// The visible variable, if it is a scalar with no attribute that bears on assigning it.
     #[inline]
     pub fn plain_mut(&mut self, name: &Name) -> Option<&mut Value> {
-        let variable = Arc::get_mut(&mut self.store)?.table.get_mut(name)?.last_mut()?;
-        let is_scalar = matches!(variable.value, Value::Unset | Value::Text(_) | Value::Integer(_));
+        let variable = Arc::get_mut(&mut self.store)?
+            .table
+            .get_mut(name)?
+            .last_mut()?;
+        let is_scalar = matches!(
+            variable.value,
+            Value::Unset | Value::Text(_) | Value::Integer(_)
+        );
         (is_scalar && variable.attributes == Attributes::NONE).then_some(&mut variable.value)
     }
 
     /// The binding to change, made if it is missing. After changing whether it is exported, call `forget_exports`.
     pub fn entry(&mut self, name: &Name, reach: Reach) -> Result<&mut Variable> {
         let store = text::unshare(&mut self.store)?;
-        let bindings =
-            store.table.get_or_insert_with(name, || special::DEFAULTS.get(name).into_iter().cloned().collect())?;
+        let bindings = store.table.get_or_insert_with(name, || {
+            special::DEFAULTS.get(name).into_iter().cloned().collect()
+        })?;
         let index = match position(bindings, reach) {
             Some(index) => index,
             None => {
-                let scope = if let Reach::Scope(scope) = reach { scope } else { 0 };
+                let scope = if let Reach::Scope(scope) = reach {
+                    scope
+                } else {
+                    0
+                };
                 if scope > 0 {
                     store.charge.grow(BINDING_BYTES)?;
                     let later = store.scopes.get_mut(scope as usize..).unwrap_or_default();
-                    store.names.insert(later.first().map_or(store.names.len(), |next| next.first_name), name.clone());
+                    store.names.insert(
+                        later
+                            .first()
+                            .map_or(store.names.len(), |next| next.first_name),
+                        name.clone(),
+                    );
                     later.iter_mut().for_each(|later| later.first_name += 1);
                 }
-                let index = bindings.iter().rposition(|variable| variable.scope < scope).map_or(0, |outer| outer + 1);
-                bindings.insert(index, Variable { scope, ..Variable::default() });
+                let index = bindings
+                    .iter()
+                    .rposition(|variable| variable.scope < scope)
+                    .map_or(0, |outer| outer + 1);
+                bindings.insert(
+                    index,
+                    Variable {
+                        scope,
+                        ..Variable::default()
+                    },
+                );
                 index
             }
         };
@@ -170,8 +212,13 @@ impl Variables {
     pub fn push_scope(&mut self, kind: ScopeKind) -> Result<()> {
         let store = text::unshare(&mut self.store)?;
         match store.scopes.last_mut() {
-            Some(call) if call.kind == ScopeKind::Call && kind == ScopeKind::Function => call.kind = kind,
-            _ => store.scopes.push(Scope { kind, first_name: store.names.len() }),
+            Some(call) if call.kind == ScopeKind::Call && kind == ScopeKind::Function => {
+                call.kind = kind
+            }
+            _ => store.scopes.push(Scope {
+                kind,
+                first_name: store.names.len(),
+            }),
         }
         Ok(())
     }
@@ -195,10 +242,19 @@ impl Variables {
 
     /// Closes the innermost scope, and gives what it held.
     pub fn take_innermost(&mut self) -> Vec<(Name, Variable)> {
-        let names = self.store.scopes.last().map_or(&[][..], |scope| &self.store.names[scope.first_name..]);
+        let names = self
+            .store
+            .scopes
+            .last()
+            .map_or(&[][..], |scope| &self.store.names[scope.first_name..]);
         let held = names
             .iter()
-            .filter_map(|name| Some((name.clone(), self.get_in(name, Reach::Scope(self.depth()))?.clone())))
+            .filter_map(|name| {
+                Some((
+                    name.clone(),
+                    self.get_in(name, Reach::Scope(self.depth()))?.clone(),
+                ))
+            })
             .collect();
         self.pop_scopes_to(self.depth().saturating_sub(1));
         held
@@ -208,44 +264,73 @@ impl Variables {
         self.push_scope(kind)?;
         self.forget_exports();
         held.into_iter().try_for_each(|(name, variable)| {
-            self.entry(&name, Reach::Scope(variable.scope)).map(|slot| *slot = variable)
+            self.entry(&name, Reach::Scope(variable.scope))
+                .map(|slot| *slot = variable)
         })
     }
 
     /// The scope of the running function.
     pub fn function_scope(&self) -> Option<u32> {
-        self.store.scopes.iter().rposition(|scope| scope.kind == ScopeKind::Function).map(|index| index as u32 + 1)
+        self.store
+            .scopes
+            .iter()
+            .rposition(|scope| scope.kind == ScopeKind::Function)
+            .map(|index| index as u32 + 1)
     }
 
     /// What kind of scope holds a variable, unless it is global.
     pub fn scope_kind(&self, variable: &Variable) -> Option<ScopeKind> {
-        Some(self.store.scopes.get((variable.scope as usize).checked_sub(1)?)?.kind)
+        Some(
+            self.store
+                .scopes
+                .get((variable.scope as usize).checked_sub(1)?)?
+                .kind,
+        )
     }
 
     /// Whether it is one of the running function's local variables.
     pub fn is_own_local(&self, variable: &Variable) -> bool {
-        self.function_scope().is_some_and(|scope| variable.scope >= scope) && !variable.is_temporary()
+        self.function_scope()
+            .is_some_and(|scope| variable.scope >= scope)
+            && !variable.is_temporary()
     }
 
     /// Every visible variable, in order.
     pub fn sorted(&self) -> Vec<(Name, Variable)> {
-        let own = self.store.table.iter().filter_map(|(name, bindings)| Some((name, bindings.last()?)));
-        let defaults = special::DEFAULTS.iter().filter(|(name, _)| self.store.table.get(name).is_none());
-        let listed = own.chain(defaults).filter(|(_, variable)| !variable.attributes.has(Attributes::FOREIGN));
-        let mut all: Vec<_> = listed.map(|(name, variable)| (name.clone(), variable.clone())).collect();
+        let own = self
+            .store
+            .table
+            .iter()
+            .filter_map(|(name, bindings)| Some((name, bindings.last()?)));
+        let defaults = special::DEFAULTS
+            .iter()
+            .filter(|(name, _)| self.store.table.get(name).is_none());
+        let listed = own
+            .chain(defaults)
+            .filter(|(_, variable)| !variable.attributes.has(Attributes::FOREIGN));
+        let mut all: Vec<_> = listed
+            .map(|(name, variable)| (name.clone(), variable.clone()))
+            .collect();
         all.sort_unstable_by(|(left, _), (right, _)| left.text().cmp(right.text()));
         all
     }
 
     pub fn held_bytes(&self) -> usize {
-        self.store.table.held_bytes(|bindings| bindings.iter().map(|variable| variable.value.held_bytes()).sum())
+        self.store.table.held_bytes(|bindings| {
+            bindings
+                .iter()
+                .map(|variable| variable.value.held_bytes())
+                .sum()
+        })
     }
 }
 
 impl Store {
     /// Tells whether the binding was exported.
     fn remove(&mut self, name: &Name, reach: Reach) -> bool {
-        let Some(bindings) = self.table.get_mut(name) else { return false };
+        let Some(bindings) = self.table.get_mut(name) else {
+            return false;
+        };
         let removed = position(bindings, reach).map(|index| bindings.remove(index));
         if bindings.is_empty() && special::DEFAULTS.get(name).is_none() {
             self.table.remove(name);

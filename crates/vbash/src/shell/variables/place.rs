@@ -46,16 +46,22 @@ pub(in crate::shell) fn split_reference(text: &[u8]) -> Option<(&[u8], Option<&[
     match text.split_at(leading_identifier(text).len()) {
         ([], _) => None,
         (name, []) => Some((name, None)),
-        (name, brackets @ [b'[', inside @ .., b']']) if !inside.is_empty() => parse::subscript_length(brackets)
-            .is_none_or(|length| length == brackets.len())
-            .then_some((name, Some(inside))),
+        (name, brackets @ [b'[', inside @ .., b']']) if !inside.is_empty() => {
+            parse::subscript_length(brackets)
+                .is_none_or(|length| length == brackets.len())
+                .then_some((name, Some(inside)))
+        }
         _ => None,
     }
 }
 
 impl Place {
     pub fn new(name: &Name, reach: Reach) -> Self {
-        Self { name: name.clone(), reach, key: None }
+        Self {
+            name: name.clone(),
+            reach,
+            key: None,
+        }
     }
 }
 
@@ -65,34 +71,55 @@ impl Shell<'_> {
     }
 
     /// Follows name references. The last one may end in a subscript, which is returned as text.
-    pub(in crate::shell) fn follow(&self, name: &Name, reach: Reach) -> Outcome<(Place, Option<Text>)> {
+    pub(in crate::shell) fn follow(
+        &self,
+        name: &Name,
+        reach: Reach,
+    ) -> Outcome<(Place, Option<Text>)> {
         let mut place = Place::new(name, reach);
         for _ in 0..=MAX_REFERENCES {
             let target = match self.variable_at(&place) {
-                Some(Variable { value: Value::Text(target), attributes, .. })
-                    if attributes.has(Attributes::NAMEREF) =>
-                {
-                    target
-                }
+                Some(Variable {
+                    value: Value::Text(target),
+                    attributes,
+                    ..
+                }) if attributes.has(Attributes::NAMEREF) => target,
                 _ => return Ok((place, None)),
             };
-            let Some((next, subscript)) = split_reference(target) else { return Ok((place, None)) };
-            let is_local = self.variable_at(&place).is_some_and(|variable| variable.scope > 0);
+            let Some((next, subscript)) = split_reference(target) else {
+                return Ok((place, None));
+            };
+            let is_local = self
+                .variable_at(&place)
+                .is_some_and(|variable| variable.scope > 0);
             let mut reach = Reach::Visible;
             if *next == *place.name && is_local {
-                self.warn(format_args!("warning: {}: circular name reference", place.name))?;
+                self.warn(format_args!(
+                    "warning: {}: circular name reference",
+                    place.name
+                ))?;
                 reach = Reach::Global;
             }
-            place = Place { name: Name::new(next)?, reach, key: None };
+            place = Place {
+                name: Name::new(next)?,
+                reach,
+                key: None,
+            };
             if let Some(subscript) = subscript {
                 return Ok((place, Some(Text::new(subscript)?)));
             }
         }
-        Err(Flow::complaint(format_args!("warning: {name}: circular name reference")))
+        Err(Flow::complaint(format_args!(
+            "warning: {name}: circular name reference"
+        )))
     }
 
     /// The place that `name` or `name[subscript]` refers to.
-    pub(in crate::shell) fn locate(&mut self, name: &Name, subscript: Option<Subscript>) -> Outcome<Place> {
+    pub(in crate::shell) fn locate(
+        &mut self,
+        name: &Name,
+        subscript: Option<Subscript>,
+    ) -> Outcome<Place> {
         self.locate_in(name, Reach::Visible, subscript)
     }
 
@@ -105,7 +132,10 @@ impl Shell<'_> {
         let (mut place, referenced) = self.follow(name, reach)?;
         let subscript = match (&referenced, subscript) {
             (Some(referenced), Some(_)) => {
-                return Err(Flow::complaint(format_args!("`{}[{referenced}]': not a valid identifier", place.name)));
+                return Err(Flow::complaint(format_args!(
+                    "`{}[{referenced}]': not a valid identifier",
+                    place.name
+                )));
             }
             (Some(referenced), None) => Subscript::Unexpanded(referenced),
             (None, Some(subscript)) => subscript,
@@ -124,22 +154,38 @@ impl Shell<'_> {
             || subscript.is_some_and(|_| parse::subscript_length(&operand[name.len()..]).is_none());
         self.locate(
             &name,
-            text.as_ref().map(|text| if is_expanded { Subscript::Expanded(text) } else { Subscript::Unexpanded(text) }),
+            text.as_ref().map(|text| {
+                if is_expanded {
+                    Subscript::Expanded(text)
+                } else {
+                    Subscript::Unexpanded(text)
+                }
+            }),
         )
     }
 
     /// Evaluates a subscript of the array at `place`.
     pub(in crate::shell) fn key(&mut self, place: &Place, subscript: Subscript) -> Outcome<Key> {
-        let is_associative = self.variable_at(place).is_some_and(|variable| variable.value.is_associative());
+        let is_associative = self
+            .variable_at(place)
+            .is_some_and(|variable| variable.value.is_associative());
         let invalid = || Ok(Key::Invalid(Text::new(subscript.source())?));
-        let named = |name: Text| if name.is_empty() { invalid() } else { Ok(Key::Name(name.into())) };
+        let named = |name: Text| {
+            if name.is_empty() {
+                invalid()
+            } else {
+                Ok(Key::Name(name.into()))
+            }
+        };
         let index = match subscript {
             Subscript::Unexpanded(text) => {
                 let mut charge = Charge::default();
                 let parsed = parse::subscript(text, 0, &mut charge)?;
                 return self.key(place, Subscript::Parsed(&parsed));
             }
-            Subscript::Parsed(parsed) if is_associative => return named(self.expand_to_text(&parsed.parts)?),
+            Subscript::Parsed(parsed) if is_associative => {
+                return named(self.expand_to_text(&parsed.parts)?);
+            }
             Subscript::Expanded(text) if is_associative => return named(text.clone()),
             _ if matches!(subscript.source(), b"@" | b"*") => return invalid(),
             Subscript::Parsed(parsed) => self.evaluate(parsed),
@@ -152,7 +198,11 @@ impl Shell<'_> {
         {
             index = array.next_index().wrapping_add(index);
         }
-        if index < 0 { invalid() } else { Ok(Key::Index(index)) }
+        if index < 0 {
+            invalid()
+        } else {
+            Ok(Key::Index(index))
+        }
     }
 
     /// The whole value of the variable at `place`.
@@ -164,35 +214,49 @@ impl Shell<'_> {
     }
 
     pub(in crate::shell) fn read(&mut self, place: &Place) -> Result<Option<Text>> {
-        let read = |value: &Value| place.key.as_ref().map_or_else(|| value.scalar(), |key| value.element(key));
+        let read = |value: &Value| {
+            place
+                .key
+                .as_ref()
+                .map_or_else(|| value.scalar(), |key| value.element(key))
+        };
         match &place.key {
             Some(Key::Invalid(all)) if matches!(&**all, b"@" | b"*") => {
                 self.warn(format_args!("{}[{all}]: bad array subscript", place.name))?
             }
-            Some(Key::Invalid(_)) => self.warn(format_args!("{}: bad array subscript", place.name))?,
+            Some(Key::Invalid(_)) => {
+                self.warn(format_args!("{}: bad array subscript", place.name))?
+            }
             _ => {}
         }
-        Ok(match self.variable_at(place).map(|variable| &variable.value) {
-            Some(&Value::Special(special)) => read(&self.special_value(special)?),
-            value => value.and_then(read),
-        })
+        Ok(
+            match self.variable_at(place).map(|variable| &variable.value) {
+                Some(&Value::Special(special)) => read(&self.special_value(special)?),
+                value => value.and_then(read),
+            },
+        )
     }
 
     /// What `$name` gives.
     #[inline]
     pub(in crate::shell) fn scalar(&mut self, name: &Name) -> Outcome<Option<Text>> {
         match self.state.variables.get(name) {
-            Some(Variable { value: Value::Special(_), .. }) => {}
+            Some(Variable {
+                value: Value::Special(_),
+                ..
+            }) => {}
             Some(variable) if variable.attributes.has(Attributes::NAMEREF) => {}
             variable => return Ok(variable.and_then(|variable| variable.value.scalar())),
         }
         match self.follow(name, Reach::Visible) {
-            Ok((place, Some(all))) if matches!(&*all, b"@" | b"*") => {
-                Ok(Some(Text::join(self.value_at(&place)?.values()?.iter(), b" ")?))
-            }
+            Ok((place, Some(all))) if matches!(&*all, b"@" | b"*") => Ok(Some(Text::join(
+                self.value_at(&place)?.values()?.iter(),
+                b" ",
+            )?)),
             Ok((mut place, subscript)) => {
-                place.key =
-                    subscript.map(|subscript| self.key(&place, Subscript::Unexpanded(&subscript))).transpose()?;
+                place.key = subscript
+                    .map(|subscript| self.key(&place, Subscript::Unexpanded(&subscript)))
+                    .transpose()?;
                 Ok(self.read(&place)?)
             }
             Err(flow) => self.report("", flow).map(|_| None),
@@ -200,15 +264,27 @@ impl Shell<'_> {
     }
 
     /// The elements, if `name` is a reference to `array[@]` or `array[*]`.
-    pub(in crate::shell) fn referenced_elements(&mut self, name: &Name) -> Outcome<Option<(Words, Spread)>> {
-        let reference = self.state.variables.get(name).filter(|variable| variable.attributes.has(Attributes::NAMEREF));
-        let target = reference.and_then(|reference| reference.value.scalar()).unwrap_or_default();
+    pub(in crate::shell) fn referenced_elements(
+        &mut self,
+        name: &Name,
+    ) -> Outcome<Option<(Words, Spread)>> {
+        let reference = self
+            .state
+            .variables
+            .get(name)
+            .filter(|variable| variable.attributes.has(Attributes::NAMEREF));
+        let target = reference
+            .and_then(|reference| reference.value.scalar())
+            .unwrap_or_default();
         let (array, spread) = match split_reference(&target) {
             Some((array, Some(b"@"))) => (array, Spread::Separate),
             Some((array, Some(b"*"))) => (array, Spread::Joined),
             _ => return Ok(None),
         };
-        Ok(Some((self.whole_value(&Name::new(array)?)?.values()?, spread)))
+        Ok(Some((
+            self.whole_value(&Name::new(array)?)?.values()?,
+            spread,
+        )))
     }
 
     /// The value of one of the variables that the shell itself consults.
@@ -223,12 +299,17 @@ impl Shell<'_> {
 
     /// Whether characters are UTF-8, rather than bytes.
     pub(in crate::shell) fn is_utf8(&self) -> bool {
-        static NAMES: LazyLock<[Name; 3]> = LazyLock::new(|| ["LC_ALL", "LC_CTYPE", "LANG"].map(Name::short));
-        let locale = NAMES.iter().find_map(|name| match &self.state.variables.get(name)?.value {
-            Value::Text(locale) if !locale.is_empty() => Some(locale),
-            _ => None,
-        });
-        locale.is_some_and(|locale| locale.ends_with(b".UTF-8") || Environment::is_utf8_locale(locale))
+        static NAMES: LazyLock<[Name; 3]> =
+            LazyLock::new(|| ["LC_ALL", "LC_CTYPE", "LANG"].map(Name::short));
+        let locale = NAMES
+            .iter()
+            .find_map(|name| match &self.state.variables.get(name)?.value {
+                Value::Text(locale) if !locale.is_empty() => Some(locale),
+                _ => None,
+            });
+        locale.is_some_and(|locale| {
+            locale.ends_with(b".UTF-8") || Environment::is_utf8_locale(locale)
+        })
     }
 
     /// `[[ -v map[$key] ]]`, where the key is not expanded a second time.
@@ -244,9 +325,12 @@ impl Shell<'_> {
     /// `test -v`.
     pub(in crate::shell) fn is_set(&mut self, operand: &[u8]) -> Outcome<bool> {
         if let Some(position) = crate::text::parse_integer(operand) {
-            return Ok(usize::try_from(position).is_ok_and(|position| position <= self.context.arguments.len()));
+            return Ok(usize::try_from(position)
+                .is_ok_and(|position| position <= self.context.arguments.len()));
         }
-        let Some((name, subscript)) = split_reference(operand) else { return Ok(false) };
+        let Some((name, subscript)) = split_reference(operand) else {
+            return Ok(false);
+        };
         if subscript.is_none() {
             return Ok(self.scalar(&Name::new(name)?)?.is_some());
         }

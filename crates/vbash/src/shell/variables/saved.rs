@@ -6,12 +6,17 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use vbash_kernel::{Error, Result, tick};
 
-use super::{Attributes, Key, Reach, Value, Variable, Variables, associative::Associative, special::DEFAULTS};
+use super::{
+    Attributes, Key, Reach, Value, Variable, Variables, associative::Associative, special::DEFAULTS,
+};
 use crate::text::{Name, Text};
 
 /// The attributes that `declare` has no letter for.
-const OTHER_LETTERS: [(u8, Attributes); 3] =
-    [(b'U', Attributes::UNASSIGNED), (b'F', Attributes::FOREIGN), (b'G', Attributes::SET_BY_GETOPTS)];
+const OTHER_LETTERS: [(u8, Attributes); 3] = [
+    (b'U', Attributes::UNASSIGNED),
+    (b'F', Attributes::FOREIGN),
+    (b'G', Attributes::SET_BY_GETOPTS),
+];
 
 #[derive(Serialize, Deserialize)]
 pub(in crate::shell) struct SavedVariable {
@@ -45,18 +50,32 @@ impl Variables {
     pub fn save(&self) -> Result<Vec<SavedVariable>> {
         let save = |name: &Name, variable: Option<&Variable>| {
             let attributes = variable.map_or(Attributes::NONE, |variable| variable.attributes);
-            let letters = all_letters().filter(|&(_, attribute)| attributes.has(attribute)).map(|(letter, _)| letter);
+            let letters = all_letters()
+                .filter(|&(_, attribute)| attributes.has(attribute))
+                .map(|(letter, _)| letter);
             Ok(SavedVariable {
                 name: ByteBuf::from(&**name),
                 letters: ByteBuf::from(letters.collect::<Vec<_>>()),
-                value: variable.map_or(Ok(SavedValue::Removed), |variable| SavedValue::new(&variable.value))?,
+                value: variable.map_or(Ok(SavedValue::Removed), |variable| {
+                    SavedValue::new(&variable.value)
+                })?,
             })
         };
-        self.store.table.sorted().into_iter().map(|(name, bindings)| save(name, bindings.first())).collect()
+        self.store
+            .table
+            .sorted()
+            .into_iter()
+            .map(|(name, bindings)| save(name, bindings.first()))
+            .collect()
     }
 
     pub fn restore(&mut self, saved: &[SavedVariable]) -> Result<()> {
-        for SavedVariable { name, letters, value } in saved {
+        for SavedVariable {
+            name,
+            letters,
+            value,
+        } in saved
+        {
             let name = Name::new(name)?;
             let Some(value) = value.restore(&name)? else {
                 self.remove(&name, Reach::Global)?;
@@ -79,10 +98,19 @@ impl SavedValue {
             Value::Special(_) => Self::Special,
             Value::Text(text) => Self::Text(bytes(text)),
             Value::Integer(number) => Self::Integer(*number),
-            Value::Indexed(array) => Self::Indexed(array.iter_from(0).map(|(at, text)| (at, bytes(text))).collect()),
+            Value::Indexed(array) => Self::Indexed(
+                array
+                    .iter_from(0)
+                    .map(|(at, text)| (at, bytes(text)))
+                    .collect(),
+            ),
             Value::Associative(array) => Self::Associative {
                 growths: array.growths(),
-                entries: array.entries()?.iter().map(|(key, text)| (bytes(key), bytes(text))).collect(),
+                entries: array
+                    .entries()?
+                    .iter()
+                    .map(|(key, text)| (bytes(key), bytes(text)))
+                    .collect(),
             },
         })
     }
@@ -91,7 +119,10 @@ impl SavedValue {
         tick()?;
         Ok(Some(match self {
             Self::Removed => return Ok(None),
-            Self::Special => DEFAULTS.get(name).map(|variable| variable.value.clone()).unwrap_or_default(),
+            Self::Special => DEFAULTS
+                .get(name)
+                .map(|variable| variable.value.clone())
+                .unwrap_or_default(),
             Self::Unset => Value::Unset,
             Self::Text(text) => Value::Text(Text::new(text)?),
             Self::Integer(number) => Value::Integer(*number),
@@ -100,7 +131,9 @@ impl SavedValue {
             }
             Self::Indexed(elements) => {
                 let mut array = Value::empty_array(false);
-                elements.iter().try_for_each(|(at, text)| array.set_element(&Key::Index(*at), Text::new(text)?))?;
+                elements.iter().try_for_each(|(at, text)| {
+                    array.set_element(&Key::Index(*at), Text::new(text)?)
+                })?;
                 array
             }
             Self::Associative { growths, entries } => {

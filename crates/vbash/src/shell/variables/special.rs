@@ -52,11 +52,19 @@ pub(super) static DEFAULTS: LazyLock<NameMap<Variable>> = LazyLock::new(|| {
         ("BASH_COMMAND", Value::Special(Special::Command), none),
         ("BASH_LINENO", Value::Special(Special::CallLines), none),
         ("BASH_SOURCE", Value::Special(Special::Sources), none),
-        ("BASH_SUBSHELL", Value::Special(Special::SubshellDepth), none),
+        (
+            "BASH_SUBSHELL",
+            Value::Special(Special::SubshellDepth),
+            none,
+        ),
         ("BASH_VERSINFO", Value::Special(Special::Version), readonly),
         ("BASH_VERSION", text("5.2.15(1)-release"), none),
         ("DIRSTACK", Value::Special(Special::Directories), none),
-        ("EPOCHREALTIME", Value::Special(Special::EpochRealTime), none),
+        (
+            "EPOCHREALTIME",
+            Value::Special(Special::EpochRealTime),
+            none,
+        ),
         ("EPOCHSECONDS", Value::Special(Special::EpochSeconds), none),
         ("EUID", Value::Integer(USER_ID.into()), integer | readonly),
         ("FUNCNAME", Value::Special(Special::Functions), none),
@@ -72,7 +80,11 @@ pub(super) static DEFAULTS: LazyLock<NameMap<Variable>> = LazyLock::new(|| {
         ("OSTYPE", text("linux-gnu"), none),
         ("PATH", Value::Special(Special::DefaultPath), none),
         ("PIPESTATUS", Value::Special(Special::PipeStatus), none),
-        ("PPID", Value::Special(Special::ParentId), integer | readonly),
+        (
+            "PPID",
+            Value::Special(Special::ParentId),
+            integer | readonly,
+        ),
         ("PS4", text("+ "), none),
         ("RANDOM", Value::Special(Special::Random), integer),
         ("SECONDS", Value::Special(Special::Seconds), integer),
@@ -83,9 +95,16 @@ pub(super) static DEFAULTS: LazyLock<NameMap<Variable>> = LazyLock::new(|| {
         ("UID", Value::Integer(USER_ID.into()), integer | readonly),
         ("_", Value::Special(Special::LastArgument), none),
     ];
-    NameMap::constant(
-        variables.map(|(name, value, attributes)| (Name::short(name), Variable { value, attributes, scope: 0 })),
-    )
+    NameMap::constant(variables.map(|(name, value, attributes)| {
+        (
+            Name::short(name),
+            Variable {
+                value,
+                attributes,
+                scope: 0,
+            },
+        )
+    }))
 });
 
 impl Special {
@@ -93,7 +112,15 @@ impl Special {
         use Special::*;
         matches!(
             self,
-            Functions | Sources | CallLines | PipeStatus | Directories | Groups | Version | Aliases | Commands
+            Functions
+                | Sources
+                | CallLines
+                | PipeStatus
+                | Directories
+                | Groups
+                | Version
+                | Aliases
+                | Commands
         )
     }
 
@@ -110,9 +137,9 @@ impl Shell<'_> {
         match special {
             Special::Random => number(self.next_random()?),
             Special::SecureRandom => number(self.process.random()? as u32),
-            Special::Seconds => {
-                Ok(Value::Integer(self.process.now().as_second() - self.state.records.started.as_second()))
-            }
+            Special::Seconds => Ok(Value::Integer(
+                self.process.now().as_second() - self.state.records.started.as_second(),
+            )),
             Special::EpochSeconds => Ok(Value::Integer(self.process.now().as_second())),
             Special::EpochRealTime => {
                 let now = self.process.now();
@@ -125,22 +152,37 @@ impl Shell<'_> {
             Special::Command => self.running_command().map(Value::Text),
             Special::ScriptName => Ok(Value::Text(self.context.name.clone())),
             Special::LastArgument => Ok(Value::Text(self.context.last_argument.clone())),
-            Special::SetOptions | Special::ShoptOptions => {
-                text(self.state.options.list(special == Special::SetOptions).as_bytes())
-            }
+            Special::SetOptions | Special::ShoptOptions => text(
+                self.state
+                    .options
+                    .list(special == Special::SetOptions)
+                    .as_bytes(),
+            ),
             Special::HostName => text(self.process.identity().hostname.as_bytes()),
-            Special::DefaultPath => text(b"/usr/local/bin:/usr/local/sbin:/usr/bin:/usr/sbin:/bin:/sbin:."),
-            Special::Functions | Special::Sources | Special::CallLines => self.call_stack(special),
-            Special::PipeStatus => {
-                Value::list(self.context.pipe_status.iter().map(|&status| Text::from(i64::from(status))))
+            Special::DefaultPath => {
+                text(b"/usr/local/bin:/usr/local/sbin:/usr/bin:/usr/sbin:/bin:/sbin:.")
             }
+            Special::Functions | Special::Sources | Special::CallLines => self.call_stack(special),
+            Special::PipeStatus => Value::list(
+                self.context
+                    .pipe_status
+                    .iter()
+                    .map(|&status| Text::from(i64::from(status))),
+            ),
             Special::Directories => Value::list(self.directories()?.drain(..)),
             Special::Groups => Value::list([Text::from(i64::from(GROUP_ID))]),
             Special::Version => Value::list(
-                ["5", "2", "15", "1", "release", "x86_64-pc-linux-gnu"].map(|field| Text::short(field.as_bytes())),
+                ["5", "2", "15", "1", "release", "x86_64-pc-linux-gnu"]
+                    .map(|field| Text::short(field.as_bytes())),
             ),
             Special::Aliases => table(self.state.aliases.iter()),
-            Special::Commands => table(self.state.records.hashed.iter().map(|(name, (path, _))| (name, path))),
+            Special::Commands => table(
+                self.state
+                    .records
+                    .hashed
+                    .iter()
+                    .map(|(name, (path, _))| (name, path)),
+            ),
         }
     }
 
@@ -162,9 +204,12 @@ impl Shell<'_> {
         let count = self.calls().count() + usize::from(has_main);
         let calls = self.calls();
         match column {
-            Special::Functions => {
-                Value::list(calls.map(|call| call.name.clone()).chain([Text::short(b"main")]).take(count))
-            }
+            Special::Functions => Value::list(
+                calls
+                    .map(|call| call.name.clone())
+                    .chain([Text::short(b"main")])
+                    .take(count),
+            ),
             Special::Sources => Value::list(
                 [self.context.source.clone()]
                     .into_iter()
@@ -172,17 +217,24 @@ impl Shell<'_> {
                     .take(count),
             ),
             _ => Value::list(
-                calls.map(|call| call.caller_line).chain([0]).take(count).map(|line| Text::from(i64::from(line))),
+                calls
+                    .map(|call| call.caller_line)
+                    .chain([0])
+                    .take(count)
+                    .map(|line| Text::from(i64::from(line))),
             ),
         }
     }
 
     /// The "minimal standard" generator, folded to 15 bits as in bash, so that a seed gives bash's sequence.
     fn next_random(&mut self) -> Result<u32> {
-        let (mut seed, last) =
-            self.state.random.map_or_else(|| self.process.random().map(|seed| (seed as u32, 0)), Ok)?;
+        let (mut seed, last) = self
+            .state
+            .random
+            .map_or_else(|| self.process.random().map(|seed| (seed as u32, 0)), Ok)?;
         loop {
-            seed = (u64::from(if seed == 0 { 123_459_876 } else { seed }) * 16_807 % 0x7fff_ffff) as u32;
+            seed = (u64::from(if seed == 0 { 123_459_876 } else { seed }) * 16_807 % 0x7fff_ffff)
+                as u32;
             let value = (seed >> 16 ^ seed & 0xffff) & 0x7fff;
             if value != last {
                 self.state.random = Some((seed, value));
@@ -192,15 +244,29 @@ impl Shell<'_> {
     }
 
     /// Most of these variables ignore what is assigned to them.
-    pub(super) fn assign_special(&mut self, special: Special, key: Option<&Key>, value: Text) -> Outcome<()> {
+    pub(super) fn assign_special(
+        &mut self,
+        special: Special,
+        key: Option<&Key>,
+        value: Text,
+    ) -> Outcome<()> {
         match (special, key) {
-            (Special::Random, _) => self.state.random = Some((self.evaluate_text(&value)? as u32, 0)),
+            (Special::Random, _) => {
+                self.state.random = Some((self.evaluate_text(&value)? as u32, 0))
+            }
             (Special::Seconds, _) => {
-                let started = self.process.now().as_second().saturating_sub(self.evaluate_text(&value)?);
-                self.state.records_mut().started = Timestamp::from_second(started).unwrap_or_default();
+                let started = self
+                    .process
+                    .now()
+                    .as_second()
+                    .saturating_sub(self.evaluate_text(&value)?);
+                self.state.records_mut().started =
+                    Timestamp::from_second(started).unwrap_or_default();
             }
             (Special::ScriptName, _) => self.context.name = value,
-            (Special::Aliases, Some(Key::Name(name))) => text::unshare(&mut self.state.aliases)?.insert(name, value)?,
+            (Special::Aliases, Some(Key::Name(name))) => {
+                text::unshare(&mut self.state.aliases)?.insert(name, value)?
+            }
             (Special::Commands, Some(Key::Name(name))) => self.remember_command(name, value, 0)?,
             (Special::Directories, Some(Key::Index(index @ 1..))) => {
                 let stack = text::unshare(&mut self.state.records_mut().directory_stack)?;
@@ -216,6 +282,7 @@ impl Shell<'_> {
 
 fn table<'a>(mut entries: impl Iterator<Item = (&'a Name, &'a Text)>) -> Result<Value> {
     let mut table = Value::empty_array(true);
-    entries.try_for_each(|(name, value)| table.set_element(&Key::Name(name.clone()), value.clone()))?;
+    entries
+        .try_for_each(|(name, value)| table.set_element(&Key::Name(name.clone()), value.clone()))?;
     Ok(table)
 }

@@ -75,9 +75,16 @@ impl Attributes {
     ];
 
     pub fn from_letters(letters: impl IntoIterator<Item = u8>) -> Self {
-        let find =
-            |letter| Self::LETTERS.into_iter().find(|(known, _)| *known == letter).map(|(_, attribute)| attribute);
-        letters.into_iter().filter_map(find).fold(Self::NONE, |all, attribute| all | attribute)
+        let find = |letter| {
+            Self::LETTERS
+                .into_iter()
+                .find(|(known, _)| *known == letter)
+                .map(|(_, attribute)| attribute)
+        };
+        letters
+            .into_iter()
+            .filter_map(find)
+            .fold(Self::NONE, |all, attribute| all | attribute)
     }
 
     /// Whether it has any of `other`.
@@ -87,7 +94,11 @@ impl Attributes {
     }
 
     pub fn set(&mut self, other: Self, on: bool) {
-        self.0 = if on { self.0 | other.0 } else { self.0 & !other.0 };
+        self.0 = if on {
+            self.0 | other.0
+        } else {
+            self.0 & !other.0
+        };
     }
 }
 
@@ -106,8 +117,13 @@ impl Variable {
             Value::Associative(_) => Some(b'A'),
             _ => self.value.is_array().then_some(b'a'),
         };
-        let others = Attributes::LETTERS.into_iter().filter(|(_, attribute)| self.attributes.has(*attribute));
-        shape.into_iter().chain(others.map(|(letter, _)| letter)).collect()
+        let others = Attributes::LETTERS
+            .into_iter()
+            .filter(|(_, attribute)| self.attributes.has(*attribute));
+        shape
+            .into_iter()
+            .chain(others.map(|(letter, _)| letter))
+            .collect()
     }
 
     pub fn is_temporary(&self) -> bool {
@@ -124,10 +140,13 @@ impl Variable {
             return Ok(());
         }
         let scalar = self.value.scalar();
-        self.attributes.set(Attributes::UNASSIGNED, scalar.is_none());
+        self.attributes
+            .set(Attributes::UNASSIGNED, scalar.is_none());
         self.attributes.set(Attributes::NAMEREF, false);
         self.value = Value::empty_array(associative);
-        scalar.map_or(Ok(()), |scalar| self.value.set_element(&self.value.first_key(), scalar))
+        scalar.map_or(Ok(()), |scalar| {
+            self.value.set_element(&self.value.first_key(), scalar)
+        })
     }
 }
 
@@ -139,7 +158,11 @@ impl Key {
 
 impl Value {
     pub fn empty_array(associative: bool) -> Self {
-        if associative { Self::Associative(Arc::default()) } else { Self::Indexed(Arc::default()) }
+        if associative {
+            Self::Associative(Arc::default())
+        } else {
+            Self::Indexed(Arc::default())
+        }
     }
 
     pub fn list(elements: impl IntoIterator<Item = Text>) -> Result<Self> {
@@ -154,12 +177,19 @@ impl Value {
     }
 
     pub fn is_associative(&self) -> bool {
-        matches!(self, Self::Associative(_) | Self::Special(Special::Aliases | Special::Commands))
+        matches!(
+            self,
+            Self::Associative(_) | Self::Special(Special::Aliases | Special::Commands)
+        )
     }
 
     /// The element that stands for the whole array where there is no subscript.
     pub fn first_key(&self) -> Key {
-        if self.is_associative() { Key::Name(Name::short("0")) } else { Key::Index(0) }
+        if self.is_associative() {
+            Key::Name(Name::short("0"))
+        } else {
+            Key::Index(0)
+        }
     }
 
     /// What `$name` gives.
@@ -183,10 +213,18 @@ impl Value {
     }
 
     /// Changes an array's element, which starts empty if it is new.
-    pub fn update_element(&mut self, key: &Key, change: impl FnOnce(&mut Text) -> Result<()>) -> Result<()> {
+    pub fn update_element(
+        &mut self,
+        key: &Key,
+        change: impl FnOnce(&mut Text) -> Result<()>,
+    ) -> Result<()> {
         match (self, key) {
-            (Self::Indexed(array), Key::Index(index)) => text::unshare(array)?.update(*index, change),
-            (Self::Associative(array), Key::Name(name)) => text::unshare(array)?.update(name, change),
+            (Self::Indexed(array), Key::Index(index)) => {
+                text::unshare(array)?.update(*index, change)
+            }
+            (Self::Associative(array), Key::Name(name)) => {
+                text::unshare(array)?.update(name, change)
+            }
             _ => Ok(()),
         }
     }
@@ -227,9 +265,11 @@ impl Value {
     /// The keys and values, in bash's order. A scalar has the one key 0.
     pub fn entries(&self) -> Result<ChargedVec<(Text, Text)>> {
         match self {
-            Self::Indexed(array) => {
-                ChargedVec::collect(array.iter_from(0).map(|(index, value)| (index.into(), value.clone())))
-            }
+            Self::Indexed(array) => ChargedVec::collect(
+                array
+                    .iter_from(0)
+                    .map(|(index, value)| (index.into(), value.clone())),
+            ),
             Self::Associative(array) => array.entries(),
             _ => ChargedVec::collect(self.scalar().map(|value| (Text::from(0), value))),
         }
@@ -237,7 +277,9 @@ impl Value {
 
     pub fn values(&self) -> Result<Words> {
         match self {
-            Self::Indexed(array) => Words::collect(array.iter_from(0).map(|(_, value)| value.clone())),
+            Self::Indexed(array) => {
+                Words::collect(array.iter_from(0).map(|(_, value)| value.clone()))
+            }
             _ => Words::collect(self.entries()?.drain(..).map(|(_, value)| value)),
         }
     }

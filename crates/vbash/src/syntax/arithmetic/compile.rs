@@ -2,7 +2,9 @@
 
 use vbash_kernel::tick;
 
-use super::{BinaryOperator, CompileError, HOLE, Index, Operation, Program, Target, token, token::Token};
+use super::{
+    BinaryOperator, CompileError, HOLE, Index, Operation, Program, Target, token, token::Token,
+};
 use crate::{
     syntax::{MAX_NESTING, ParseError, parse},
     text::{Charge, Name, Text},
@@ -27,8 +29,18 @@ pub(crate) fn compile(text: Text, depth: usize) -> vbash_kernel::Result<Program>
         Err(CompileError::Syntax(message, offset)) => compiler.fail(message, offset),
         Err(CompileError::Kernel(error)) => return Err(error),
     }
-    let Compiler { operations, holes, charge, .. } = compiler;
-    Ok(Program { operations: operations.into(), has_holes: holes > 0, text, _charge: charge })
+    let Compiler {
+        operations,
+        holes,
+        charge,
+        ..
+    } = compiler;
+    Ok(Program {
+        operations: operations.into(),
+        has_holes: holes > 0,
+        text,
+        _charge: charge,
+    })
 }
 
 struct Compiler<'a> {
@@ -71,7 +83,11 @@ impl Compiler<'_> {
         if self.token != Token::End {
             self.sequence()?;
         }
-        if self.token == Token::End { Ok(()) } else { Err(self.error("syntax error in expression")) }
+        if self.token == Token::End {
+            Ok(())
+        } else {
+            Err(self.error("syntax error in expression"))
+        }
     }
 
     /// Ends the program with an error, which the jumps that have not landed yet go to.
@@ -87,9 +103,16 @@ impl Compiler<'_> {
     }
 
     fn peek(&self) -> Compiled<(Token, usize, usize)> {
-        let blanks = self.text[self.token_end..].iter().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\n')).count();
+        let blanks = self.text[self.token_end..]
+            .iter()
+            .take_while(|byte| matches!(byte, b' ' | b'\t' | b'\n'))
+            .count();
         let start = self.token_end + blanks;
-        let (token, end) = token::read(self.text, start, matches!(self.token, Token::Variable { .. }))?;
+        let (token, end) = token::read(
+            self.text,
+            start,
+            matches!(self.token, Token::Variable { .. }),
+        )?;
         Ok((token, start, end))
     }
 
@@ -100,7 +123,10 @@ impl Compiler<'_> {
             self.token_start = start;
         }
         if token == Token::Invalid {
-            let follows_operand = matches!(self.token, Token::Number(_) | Token::Hole | Token::Variable { .. });
+            let follows_operand = matches!(
+                self.token,
+                Token::Number(_) | Token::Hole | Token::Variable { .. }
+            );
             return Err(self.error(if follows_operand {
                 "syntax error: invalid arithmetic operator"
             } else {
@@ -114,7 +140,8 @@ impl Compiler<'_> {
     /// Returns the operation's place, so that a jump can be aimed later.
     fn emit(&mut self, operation: Operation) -> Compiled<usize> {
         if self.operations.len() == self.operations.capacity() {
-            self.charge.grow(self.operations.len().max(4) * size_of::<Operation>())?;
+            self.charge
+                .grow(self.operations.len().max(4) * size_of::<Operation>())?;
         }
         self.operations.push(operation);
         Ok(self.operations.len() - 1)
@@ -198,7 +225,10 @@ impl Compiler<'_> {
                 let operand = self.token_start;
                 let is_power = operator == BinaryOperator::Power;
                 self.binary(level - u8::from(is_power))?;
-                self.emit(Operation::Binary(operator, if is_power { self.token_start } else { operand }))?;
+                self.emit(Operation::Binary(
+                    operator,
+                    if is_power { self.token_start } else { operand },
+                ))?;
             } else {
                 let jump = self.emit(Operation::ShortCircuit(token == Token::Or, 0))?;
                 self.binary(level)?;
@@ -229,17 +259,33 @@ impl Compiler<'_> {
             Token::Symbol(b'(') => {
                 self.advance()?;
                 self.sequence()?;
-                return if self.token == Token::Symbol(b')') { self.advance() } else { Err(self.error("missing `)'")) };
+                return if self.token == Token::Symbol(b')') {
+                    self.advance()
+                } else {
+                    Err(self.error("missing `)'"))
+                };
             }
             Token::Step(by) => {
                 self.advance()?;
                 let target = self.target()?;
-                return self.emit(Operation::Step { target, by, yields_old: false }).map(drop);
+                return self
+                    .emit(Operation::Step {
+                        target,
+                        by,
+                        yields_old: false,
+                    })
+                    .map(drop);
             }
             _ => {
                 let target = self.target()?;
-                let Token::Step(by) = self.token else { return self.emit(Operation::Load(target)).map(drop) };
-                Operation::Step { target, by, yields_old: true }
+                let Token::Step(by) = self.token else {
+                    return self.emit(Operation::Load(target)).map(drop);
+                };
+                Operation::Step {
+                    target,
+                    by,
+                    yields_old: true,
+                }
             }
         };
         self.emit(operation)?;
@@ -258,7 +304,9 @@ impl Compiler<'_> {
         let index = match subscript.map(|range| &self.text[range]) {
             None => None,
             Some([HOLE]) => Some(Index::Hole(self.next_hole())),
-            Some(_) if self.depth >= MAX_NESTING => return Err(self.error("expression recursion level exceeded")),
+            Some(_) if self.depth >= MAX_NESTING => {
+                return Err(self.error("expression recursion level exceeded"));
+            }
             Some(text) if text.contains(&HOLE) => return Err(self.error("bad array subscript")),
             Some(text) => match parse::subscript(text, self.depth + 1, &mut self.charge) {
                 Ok(subscript) => Some(Index::Written(Box::new(subscript))),

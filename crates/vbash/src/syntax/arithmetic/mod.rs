@@ -101,7 +101,11 @@ impl Arithmetic {
         write_template(&parts, &mut template)?;
         let program = compile(Text::from_buffer(template)?, depth)?;
         let is_sound = !matches!(program.operations.last(), Some(Operation::Fail(..)));
-        Ok(Self { parts, program: is_sound.then_some(program), source })
+        Ok(Self {
+            parts,
+            program: is_sound.then_some(program),
+            source,
+        })
     }
 }
 

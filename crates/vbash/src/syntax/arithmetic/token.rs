@@ -27,18 +27,32 @@ pub(super) enum Token {
 }
 
 /// Reads the token at `start`, which is not a blank, and returns where it ends.
-pub(super) fn read(text: &[u8], start: usize, after_variable: bool) -> Result<(Token, usize), CompileError> {
+pub(super) fn read(
+    text: &[u8],
+    start: usize,
+    after_variable: bool,
+) -> Result<(Token, usize), CompileError> {
     let rest = &text[start..];
     let (token, length) = match rest {
         [] => (Token::End, 0),
         [b'0'..=b'9', ..] => {
-            let length = rest.iter().take_while(|&&byte| is_name_byte(byte) || matches!(byte, b'#' | b'@')).count();
-            (Token::Number(number(&rest[..length]).map_err(|message| CompileError::Syntax(message, start))?), length)
+            let length = rest
+                .iter()
+                .take_while(|&&byte| is_name_byte(byte) || matches!(byte, b'#' | b'@'))
+                .count();
+            (
+                Token::Number(
+                    number(&rest[..length])
+                        .map_err(|message| CompileError::Syntax(message, start))?,
+                ),
+                length,
+            )
         }
         [first, ..] if is_name_byte(*first) => return variable(text, start),
         [HOLE, ..] => (Token::Hole, 1),
         [sign @ (b'+' | b'-'), second, after @ ..]
-            if sign == second && (after_variable || !leading_identifier(after.trim_ascii_start()).is_empty()) =>
+            if sign == second
+                && (after_variable || !leading_identifier(after.trim_ascii_start()).is_empty()) =>
         {
             (Token::Step(if *sign == b'+' { 1 } else { -1 }), 2)
         }
@@ -70,7 +84,10 @@ fn operator(text: &[u8]) -> (Token, usize) {
         [b'&', ..] => (BitAnd, 1),
         [b'^', ..] => (BitXor, 1),
         [b'|', ..] => (BitOr, 1),
-        [symbol @ (b'!' | b'~' | b'?' | b':' | b',' | b'(' | b')'), ..] => return (Token::Symbol(*symbol), 1),
+        [
+            symbol @ (b'!' | b'~' | b'?' | b':' | b',' | b'(' | b')'),
+            ..,
+        ] => return (Token::Symbol(*symbol), 1),
         _ => return (Token::Invalid, 1),
     };
     match text.get(length) {
@@ -82,11 +99,23 @@ fn operator(text: &[u8]) -> (Token, usize) {
 fn variable(text: &[u8], start: usize) -> Result<(Token, usize), CompileError> {
     let end = start + leading_identifier(&text[start..]).len();
     if text.get(end) != Some(&b'[') {
-        return Ok((Token::Variable { name: start..end, subscript: None }, end));
+        return Ok((
+            Token::Variable {
+                name: start..end,
+                subscript: None,
+            },
+            end,
+        ));
     }
     let length = crate::syntax::parse::subscript_length(&text[end..]);
     let close = end + length.ok_or(CompileError::Syntax("bad array subscript", start))?;
-    Ok((Token::Variable { name: start..end, subscript: Some(end + 1..close - 1) }, close))
+    Ok((
+        Token::Variable {
+            name: start..end,
+            subscript: Some(end + 1..close - 1),
+        },
+        close,
+    ))
 }
 
 /// Reads a decimal, octal, hexadecimal or `base#digits` number. Like bash, it wraps on overflow.
@@ -115,6 +144,10 @@ fn digits_in_base(digits: &[u8], base: i64) -> Result<i64, &'static str> {
             b'_' => 63,
             _ => return Err("invalid number"),
         });
-        if digit < base { Ok(total.wrapping_mul(base).wrapping_add(digit)) } else { Err("value too great for base") }
+        if digit < base {
+            Ok(total.wrapping_mul(base).wrapping_add(digit))
+        } else {
+            Err("value too great for base")
+        }
     })
 }

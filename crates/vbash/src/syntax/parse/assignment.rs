@@ -56,7 +56,11 @@ pub(crate) fn assignment_operator(text: &[u8]) -> Option<std::ops::Range<usize>>
 impl Parser<'_> {
     /// Reads `=` or `+=`, and tells whether it appends.
     fn eat_assignment_operator(&mut self) -> Parsed<Option<bool>> {
-        Ok(if self.input.eat("+=")? { Some(true) } else { self.input.eat("=")?.then_some(false) })
+        Ok(if self.input.eat("+=")? {
+            Some(true)
+        } else {
+            self.input.eat("=")?.then_some(false)
+        })
     }
 
     pub(super) fn assignment_or_word(&mut self) -> Parsed<Leading> {
@@ -66,15 +70,21 @@ impl Parser<'_> {
             return self.word_until(WordEnd::Metacharacter).map(Leading::Word);
         }
         let name = Text::new(self.input.take(length))?;
-        let subscript = if self.input.looking_at("[")? { Some(self.bracketed()?) } else { None };
+        let subscript = if self.input.looking_at("[")? {
+            Some(self.bracketed()?)
+        } else {
+            None
+        };
         let Some(append) = self.eat_assignment_operator()? else {
             let mut builder = PartsBuilder::default();
             builder.literal.append(&name)?;
             let builder = self.rest_of_word(builder, subscript.map(|(parts, _)| parts))?;
             return self.finish_word(builder, start).map(Leading::Word);
         };
-        let subscript =
-            subscript.map(|(parts, source)| Arithmetic::new(parts, source, self.depth)).transpose()?.map(Box::new);
+        let subscript = subscript
+            .map(|(parts, source)| Arithmetic::new(parts, source, self.depth))
+            .transpose()?
+            .map(Box::new);
         let head = self.source_since(start)?;
         let (value, source) = if self.input.looking_at("(")? {
             let (items, source) = self.array_items()?;
@@ -82,19 +92,36 @@ impl Parser<'_> {
             if self.at_word()? {
                 // `a=(b)c` is a string.
                 let tail = self.unquoted_parts(WordEnd::Metacharacter)?.finish()?;
-                let parts = std::iter::once(Part::Literal(Text::new(&source[head.len()..])?)).chain(tail);
-                (AssignedValue::Scalar(parts.collect()), self.source_since(start)?)
+                let parts =
+                    std::iter::once(Part::Literal(Text::new(&source[head.len()..])?)).chain(tail);
+                (
+                    AssignedValue::Scalar(parts.collect()),
+                    self.source_since(start)?,
+                )
             } else {
                 (AssignedValue::Array(items), source)
             }
         } else {
-            (AssignedValue::Scalar(self.assigned_parts()?.0), self.source_since(start)?)
+            (
+                AssignedValue::Scalar(self.assigned_parts()?.0),
+                self.source_since(start)?,
+            )
         };
-        Ok(Leading::Assignment(Assignment { name: name.into(), subscript, append, value, source }))
+        Ok(Leading::Assignment(Assignment {
+            name: name.into(),
+            subscript,
+            append,
+            value,
+            source,
+        }))
     }
 
     /// Reads the rest of a word whose start was read in the hope of an assignment.
-    fn rest_of_word(&mut self, mut builder: PartsBuilder, subscript: Option<Box<[Part]>>) -> Parsed<PartsBuilder> {
+    fn rest_of_word(
+        &mut self,
+        mut builder: PartsBuilder,
+        subscript: Option<Box<[Part]>>,
+    ) -> Parsed<PartsBuilder> {
         if let Some(parts) = subscript {
             builder.literal.append(b"[")?;
             parts.into_iter().try_for_each(|part| builder.push(part))?;
@@ -110,7 +137,10 @@ impl Parser<'_> {
         let builder = self.unquoted_parts(WordEnd::Metacharacter)?;
         self.operand_tildes = outer;
         let has_braces = !builder.brace_marks.is_empty();
-        Ok((tilde::mark(builder.finish()?, TildePlaces::Value)?, has_braces))
+        Ok((
+            tilde::mark(builder.finish()?, TildePlaces::Value)?,
+            has_braces,
+        ))
     }
 
     /// Parses `( ... )`. Also returns its text, with one space between the words.
@@ -137,30 +167,56 @@ impl Parser<'_> {
 
     fn array_item(&mut self) -> Parsed<ArrayItem> {
         let start = self.input.position;
-        let key = if self.input.looking_at("[")? { Some(self.bracketed()?.0) } else { None };
-        let operator = if key.is_some() { self.eat_assignment_operator()? } else { None };
+        let key = if self.input.looking_at("[")? {
+            Some(self.bracketed()?.0)
+        } else {
+            None
+        };
+        let operator = if key.is_some() {
+            self.eat_assignment_operator()?
+        } else {
+            None
+        };
         let (key, append) = match (key, operator) {
             (Some(key), Some(append)) => (key, append),
             (key, _) => {
                 let builder = self.rest_of_word(PartsBuilder::default(), key)?;
-                return self.build_word(builder, start, TildePlaces::Start).map(ArrayItem::Plain);
+                return self
+                    .build_word(builder, start, TildePlaces::Start)
+                    .map(ArrayItem::Plain);
             }
         };
         let (value, has_braces) = self.assigned_parts()?;
         let mut braced = None;
-        if has_braces && crate::syntax::tree::is_fixed(&value) && crate::syntax::tree::is_fixed(&key) {
+        if has_braces
+            && crate::syntax::tree::is_fixed(&value)
+            && crate::syntax::tree::is_fixed(&key)
+        {
             let source = self.source_since(start)?;
-            let word = self.inner(source, self.input.line, |parser| parser.word_until(WordEnd::Input))?;
+            let word = self.inner(source, self.input.line, |parser| {
+                parser.word_until(WordEnd::Input)
+            })?;
             braced = word.braces.is_some().then(|| Box::new(word));
         }
-        Ok(ArrayItem::Keyed { key, append, value, braced })
+        Ok(ArrayItem::Keyed {
+            key,
+            append,
+            value,
+            braced,
+        })
     }
 
     pub(super) fn argument(&mut self, style: ArgumentStyle) -> Parsed<Argument> {
         let start = self.input.position;
         let word = self.word_until(WordEnd::Metacharacter)?;
-        let operator = if style == ArgumentStyle::Ordinary { None } else { assignment_operator(&word.source) };
-        let Some(operator) = operator else { return Ok(Argument::Word(word)) };
+        let operator = if style == ArgumentStyle::Ordinary {
+            None
+        } else {
+            assignment_operator(&word.source)
+        };
+        let Some(operator) = operator else {
+            return Ok(Argument::Word(word));
+        };
         if operator.end < word.source.len() || !self.input.looking_at("(")? {
             return Ok(if style == ArgumentStyle::Declarations {
                 Argument::Declaration(word)
@@ -170,7 +226,9 @@ impl Parser<'_> {
         }
         if style == ArgumentStyle::ArrayText {
             self.input.position = start;
-            return self.word_until(WordEnd::AfterParentheses).map(Argument::Word);
+            return self
+                .word_until(WordEnd::AfterParentheses)
+                .map(Argument::Word);
         }
         let (items, source) = self.array_items()?;
         Ok(Argument::Array(Box::new(Assignment {

@@ -9,17 +9,21 @@ use super::{
 };
 use crate::{
     syntax::Site,
-    syntax::tree::{Command, CommandKind, Descriptor, Function, List, Redirect, RedirectOperator, Word},
+    syntax::tree::{
+        Command, CommandKind, Descriptor, Function, List, Redirect, RedirectOperator, Word,
+    },
     text::{Name, Text},
 };
 
 pub(crate) const KEYWORDS: [&str; 22] = [
-    "if", "then", "else", "elif", "fi", "case", "esac", "for", "select", "while", "until", "do", "done", "in",
-    "function", "time", "{", "}", "!", "[[", "]]", "coproc",
+    "if", "then", "else", "elif", "fi", "case", "esac", "for", "select", "while", "until", "do",
+    "done", "in", "function", "time", "{", "}", "!", "[[", "]]", "coproc",
 ];
 
 /// Longer operators come before their prefixes.
-const OPERATORS: [&str; 12] = ["\n", ";;&", ";;", ";&", ";", "&&", "&", "||", "|&", "|", "(", ")"];
+const OPERATORS: [&str; 12] = [
+    "\n", ";;&", ";;", ";&", ";", "&&", "&", "||", "|&", "|", "(", ")",
+];
 
 /// A list is handed to the grammar whenever it has grown by this many tokens.
 const LIST_PIECE: usize = 512;
@@ -63,7 +67,10 @@ impl Parser<'_> {
     pub(super) fn push_closer(&mut self, tokens: &mut Tokens, closer: Symbol) -> Parsed<()> {
         if !tokens.ends_list() {
             return Err(self.unexpected_token(closer.spelling()));
-        } else if matches!((tokens.last(), closer), (Some(Symbol::Placeholder(_)), Symbol::Keyword(_))) {
+        } else if matches!(
+            (tokens.last(), closer),
+            (Some(Symbol::Placeholder(_)), Symbol::Keyword(_))
+        ) {
             self.push(tokens, Symbol::Operator(";"))?;
         }
         self.push(tokens, closer)
@@ -71,7 +78,11 @@ impl Parser<'_> {
 
     /// Reads commands up to a token that cannot start one, and returns that token; or `None` at the end of the input,
     /// and with `one_line` at the end of the line.
-    pub(super) fn commands(&mut self, tokens: &mut Tokens, one_line: bool) -> Parsed<Option<Symbol>> {
+    pub(super) fn commands(
+        &mut self,
+        tokens: &mut Tokens,
+        one_line: bool,
+    ) -> Parsed<Option<Symbol>> {
         let mut piece_start = tokens.symbols.len();
         loop {
             self.skip_blanks()?;
@@ -96,7 +107,10 @@ impl Parser<'_> {
                 Some(operator) if operator != "(" => self.operator(tokens, operator)?,
                 _ if !after_command && self.expand_alias()? => {}
                 _ => match self.peek_keyword()? {
-                    Some(closer @ ("then" | "else" | "elif" | "fi" | "esac" | "do" | "done" | "}" | "in" | "]]")) => {
+                    Some(
+                        closer @ ("then" | "else" | "elif" | "fi" | "esac" | "do" | "done" | "}"
+                        | "in" | "]]"),
+                    ) => {
                         self.input.position += closer.len();
                         return Ok(Some(Symbol::Keyword(closer)));
                     }
@@ -121,7 +135,10 @@ impl Parser<'_> {
     }
 
     fn reduce_piece(&mut self, tokens: &mut Tokens, start: usize) -> Parsed<()> {
-        let mut piece = Tokens { symbols: tokens.symbols.split_off(start), items: std::mem::take(&mut tokens.items) };
+        let mut piece = Tokens {
+            symbols: tokens.symbols.split_off(start),
+            items: std::mem::take(&mut tokens.items),
+        };
         let statements = self.reduce_list(&mut piece)?;
         tokens.items = piece.items;
         self.push_item(tokens, Item::Statements(statements))?;
@@ -129,7 +146,9 @@ impl Parser<'_> {
     }
 
     pub(super) fn peek_operator(&mut self) -> Parsed<Option<&'static str>> {
-        if !self.input.peek()?.is_some_and(super::is_metacharacter) || self.input.looking_at("&>")? {
+        if !self.input.peek()?.is_some_and(super::is_metacharacter)
+            || self.input.looking_at("&>")?
+        {
             return Ok(None);
         }
         for operator in OPERATORS {
@@ -142,11 +161,14 @@ impl Parser<'_> {
 
     pub(super) fn peek_keyword(&mut self) -> Parsed<Option<&'static str>> {
         let word = self.peek_bare_word()?;
-        Ok(KEYWORDS.into_iter().find(|keyword| keyword.as_bytes() == word))
+        Ok(KEYWORDS
+            .into_iter()
+            .find(|keyword| keyword.as_bytes() == word))
     }
 
     fn operator(&mut self, tokens: &mut Tokens, operator: &'static str) -> Parsed<()> {
-        let lone_prefix = operator == ";" && matches!(tokens.last(), Some(Symbol::Keyword("!" | "time" | "-p")));
+        let lone_prefix =
+            operator == ";" && matches!(tokens.last(), Some(Symbol::Keyword("!" | "time" | "-p")));
         if !lone_prefix && !matches!(tokens.last(), Some(Symbol::Placeholder(_))) {
             return Err(self.unexpected());
         }
@@ -183,8 +205,12 @@ impl Parser<'_> {
             }
             self.skip_blanks()?;
         }
-        let keywords =
-            [("time", timed), ("-p", posix), ("!", negations > 0), ("!", negations > 0 && negations % 2 == 0)];
+        let keywords = [
+            ("time", timed),
+            ("-p", posix),
+            ("!", negations > 0),
+            ("!", negations > 0 && negations % 2 == 0),
+        ];
         keywords
             .into_iter()
             .filter(|(_, wanted)| *wanted)
@@ -224,12 +250,22 @@ impl Parser<'_> {
         while self.expand_alias()? {
             self.skip_blank_lines()?;
         }
-        let Some(mut body) = self.compound_command()? else { return Err(self.unexpected_or_end()) };
+        let Some(mut body) = self.compound_command()? else {
+            return Err(self.unexpected_or_end());
+        };
         body.line = line;
         let valid_name = !name.source.iter().any(|byte| b"\\'\"`$".contains(byte));
-        let function =
-            Function { name: name.source.into(), valid_name, body, bytes: self.total_charged - charged_before };
-        Ok(self.finish_command(CommandKind::Define(Arc::new(function)), Vec::new(), self.input.line))
+        let function = Function {
+            name: name.source.into(),
+            valid_name,
+            body,
+            bytes: self.total_charged - charged_before,
+        };
+        Ok(self.finish_command(
+            CommandKind::Define(Arc::new(function)),
+            Vec::new(),
+            self.input.line,
+        ))
     }
 
     fn coprocess(&mut self) -> Parsed<Command> {
@@ -253,10 +289,24 @@ impl Parser<'_> {
                 self.nested(Self::simple_command)?
             }
         };
-        Ok(self.finish_command(CommandKind::Coprocess(name, Arc::new(body)), Vec::new(), line))
+        Ok(self.finish_command(
+            CommandKind::Coprocess(name, Arc::new(body)),
+            Vec::new(),
+            line,
+        ))
     }
 
-    pub(super) fn finish_command(&mut self, kind: CommandKind, redirects: Vec<Redirect>, line: u32) -> Command {
-        Command { kind, redirects, line, _charge: std::mem::take(&mut self.charge) }
+    pub(super) fn finish_command(
+        &mut self,
+        kind: CommandKind,
+        redirects: Vec<Redirect>,
+        line: u32,
+    ) -> Command {
+        Command {
+            kind,
+            redirects,
+            line,
+            _charge: std::mem::take(&mut self.charge),
+        }
     }
 }

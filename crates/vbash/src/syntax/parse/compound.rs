@@ -13,7 +13,9 @@ impl Parser<'_> {
     /// Parses a compound command and its redirections, if one starts here.
     pub(super) fn compound_command(&mut self) -> Parsed<Option<Command>> {
         let opener = match self.peek_keyword()? {
-            Some(opener @ ("{" | "if" | "while" | "until" | "for" | "select" | "case" | "[[")) => opener,
+            Some(opener @ ("{" | "if" | "while" | "until" | "for" | "select" | "case" | "[[")) => {
+                opener
+            }
             _ if self.at_double_parentheses()? => "((",
             _ if self.input.looking_at("(")? => "(",
             _ => return Ok(None),
@@ -21,14 +23,22 @@ impl Parser<'_> {
         self.input.position += opener.len();
         let first_line = self.input.line;
         let kind = self.nested(|parser| match opener {
-            "((" => Ok(CommandKind::Arithmetic(Box::new(parser.parenthesized_arithmetic()?))),
-            "[[" => Ok(CommandKind::Test(Box::new(parser.conditional_expression()?))),
+            "((" => Ok(CommandKind::Arithmetic(Box::new(
+                parser.parenthesized_arithmetic()?,
+            ))),
+            "[[" => Ok(CommandKind::Test(Box::new(
+                parser.conditional_expression()?,
+            ))),
             "(" => parser.enclosed(Symbol::Operator("(")),
             "{" | "if" | "while" | "until" => parser.enclosed(Symbol::Keyword(opener)),
             "case" => parser.case(),
             _ => parser.iteration(opener),
         })?;
-        let line = if matches!(opener, "for" | "select" | "case") { first_line } else { self.input.line };
+        let line = if matches!(opener, "for" | "select" | "case") {
+            first_line
+        } else {
+            self.input.line
+        };
         let mut redirects = Vec::new();
         self.skip_blanks()?;
         while let Some(redirect) = self.redirect()? {
@@ -42,7 +52,9 @@ impl Parser<'_> {
     fn body(&mut self, tokens: &mut Tokens, mut opener: Symbol) -> Parsed<()> {
         self.push(tokens, opener)?;
         while let expected @ [_, ..] = followers(opener) {
-            opener = self.commands(tokens, false)?.ok_or_else(|| self.unexpected_end())?;
+            opener = self
+                .commands(tokens, false)?
+                .ok_or_else(|| self.unexpected_end())?;
             if !expected.contains(&opener.spelling()) {
                 return Err(self.unexpected_token(opener.spelling()));
             }
@@ -57,13 +69,17 @@ impl Parser<'_> {
         self.reduce(tokens, |tokens, command| {
             Some(match compound(command)? {
                 CompoundCommand::BraceGroup(group) => CommandKind::Group(tokens.list(&group.list)?),
-                CompoundCommand::Subshell(subshell) => CommandKind::Subshell(tokens.list(&subshell.list)?),
+                CompoundCommand::Subshell(subshell) => {
+                    CommandKind::Subshell(tokens.list(&subshell.list)?)
+                }
                 CompoundCommand::IfClause(clause) => lower_if(tokens, clause)?,
-                CompoundCommand::WhileClause(clause) | CompoundCommand::UntilClause(clause) => CommandKind::While {
-                    until: opener == Symbol::Keyword("until"),
-                    condition: tokens.list(&clause.0)?,
-                    body: tokens.list(&clause.1.list)?,
-                },
+                CompoundCommand::WhileClause(clause) | CompoundCommand::UntilClause(clause) => {
+                    CommandKind::While {
+                        until: opener == Symbol::Keyword("until"),
+                        condition: tokens.list(&clause.0)?,
+                        body: tokens.list(&clause.1.list)?,
+                    }
+                }
                 _ => return None,
             })
         })
@@ -78,7 +94,10 @@ impl Parser<'_> {
                 condition: self.loop_clause(";")?,
                 step: self.loop_clause("))")?,
             };
-            return Ok(CommandKind::ArithmeticFor(Box::new(control), self.loop_body()?));
+            return Ok(CommandKind::ArithmeticFor(
+                Box::new(control),
+                self.loop_body()?,
+            ));
         }
         let variable = self.required_word()?.source.into();
         self.skip_blanks_and_chained_aliases()?;
@@ -92,9 +111,16 @@ impl Parser<'_> {
                 self.skip_blanks_and_chained_aliases()?;
             }
         }
-        let head = Box::new(Iteration { variable, words: words.map(Into::into) });
+        let head = Box::new(Iteration {
+            variable,
+            words: words.map(Into::into),
+        });
         let body = self.loop_body()?;
-        Ok(if keyword == "for" { CommandKind::For(head, body) } else { CommandKind::Select(head, body) })
+        Ok(if keyword == "for" {
+            CommandKind::For(head, body)
+        } else {
+            CommandKind::Select(head, body)
+        })
     }
 
     fn loop_clause(&mut self, terminator: &str) -> Parsed<crate::syntax::tree::Arithmetic> {
@@ -145,8 +171,14 @@ impl Parser<'_> {
         while self.case_arm(&mut tokens)? {}
         self.push(&mut tokens, Symbol::Keyword("esac"))?;
         self.reduce(tokens, |tokens, command| {
-            let CompoundCommand::CaseClause(clause) = compound(command)? else { return None };
-            let arms = clause.cases.iter().map(|arm| tokens.case_arm(arm)).collect::<Option<_>>()?;
+            let CompoundCommand::CaseClause(clause) = compound(command)? else {
+                return None;
+            };
+            let arms = clause
+                .cases
+                .iter()
+                .map(|arm| tokens.case_arm(arm))
+                .collect::<Option<_>>()?;
             Some(CommandKind::Case(Box::new(subject), arms))
         })
     }
@@ -162,9 +194,14 @@ impl Parser<'_> {
         self.input.eat("(")?;
         loop {
             let word = self.required_word()?;
-            self.push_item(tokens, Item::Pattern(PatternWord::new(word.parts, word.source)))?;
+            self.push_item(
+                tokens,
+                Item::Pattern(PatternWord::new(word.parts, word.source)),
+            )?;
             self.skip_blanks()?;
-            let Some(operator @ ("|" | ")")) = self.peek_operator()? else { return Err(self.unexpected()) };
+            let Some(operator @ ("|" | ")")) = self.peek_operator()? else {
+                return Err(self.unexpected());
+            };
             self.input.position += 1;
             self.push(tokens, Symbol::Operator(operator))?;
             if operator == ")" {
@@ -173,8 +210,12 @@ impl Parser<'_> {
         }
         match self.commands(tokens, false)? {
             Some(found) if tokens.awaits_command() => Err(self.unexpected_token(found.spelling())),
-            Some(end @ Symbol::Operator(";;" | ";&" | ";;&")) => self.push(tokens, end).map(|()| true),
-            Some(Symbol::Keyword("esac")) => self.push(tokens, Symbol::Operator(";;")).map(|()| false),
+            Some(end @ Symbol::Operator(";;" | ";&" | ";;&")) => {
+                self.push(tokens, end).map(|()| true)
+            }
+            Some(Symbol::Keyword("esac")) => {
+                self.push(tokens, Symbol::Operator(";;")).map(|()| false)
+            }
             Some(found) => Err(self.unexpected_token(found.spelling())),
             None => Err(self.unexpected_end()),
         }
@@ -196,7 +237,11 @@ fn followers(opener: Symbol) -> &'static [&'static str] {
 }
 
 fn compound(command: &ast::Command) -> Option<&CompoundCommand> {
-    if let ast::Command::Compound(compound, _) = command { Some(compound) } else { None }
+    if let ast::Command::Compound(compound, _) = command {
+        Some(compound)
+    } else {
+        None
+    }
 }
 
 fn lower_if(tokens: &mut Tokens, clause: &ast::IfClauseCommand) -> Option<CommandKind> {
@@ -208,5 +253,8 @@ fn lower_if(tokens: &mut Tokens, clause: &ast::IfClauseCommand) -> Option<Comman
             None => otherwise = Some(tokens.list(&branch.body)?),
         }
     }
-    Some(CommandKind::If { branches: branches.into(), otherwise })
+    Some(CommandKind::If {
+        branches: branches.into(),
+        otherwise,
+    })
 }

@@ -15,7 +15,12 @@ impl Parser<'_> {
         self.input.position += 1;
         let allows_quotes = !matches!(
             context,
-            Some(QuotedEnd::DoubleQuote | QuotedEnd::InnerQuote | QuotedEnd::Input | QuotedEnd::OperandInput)
+            Some(
+                QuotedEnd::DoubleQuote
+                    | QuotedEnd::InnerQuote
+                    | QuotedEnd::Input
+                    | QuotedEnd::OperandInput
+            )
         );
         Ok(match self.input.peek()? {
             Some(b'{') => self.nested(|parser| parser.braced_parameter(context.is_some()))?,
@@ -42,7 +47,12 @@ impl Parser<'_> {
             byte => match byte.and_then(Parameter::special) {
                 Some(parameter) => {
                     let label = Text::concat(&[b"$", self.input.take(1)])?;
-                    Part::Parameter(Box::new(Expansion { parameter, indirect: false, operator: Operator::None, label }))
+                    Part::Parameter(Box::new(Expansion {
+                        parameter,
+                        indirect: false,
+                        operator: Operator::None,
+                        label,
+                    }))
                 }
                 None => Part::Literal(Text::short(b"$")),
             },
@@ -55,7 +65,10 @@ impl Parser<'_> {
         let commands = self.substituted_commands(Some(Symbol::Operator(")")))?;
         let source = self.input.since(start);
         self.total_charged += source.len();
-        Ok(Substitution { commands: Some(commands), source: Text::new(source.strip_suffix(b")").unwrap_or(source))? })
+        Ok(Substitution {
+            commands: Some(commands),
+            source: Text::new(source.strip_suffix(b")").unwrap_or(source))?,
+        })
     }
 
     /// Whether `((` comes next and is closed by `))`. If it is not, it opens two subshells.
@@ -96,7 +109,10 @@ impl Parser<'_> {
             }
         }
         let quoted = self.input.since(start);
-        Ok(crate::shell::decode_ansi_c(&quoted[..quoted.len() - 1], !self.dialect.bytes_only)?)
+        Ok(crate::shell::decode_ansi_c(
+            &quoted[..quoted.len() - 1],
+            !self.dialect.bytes_only,
+        )?)
     }
 
     pub(super) fn backquoted(&mut self, in_double_quotes: bool) -> Parsed<Part> {
@@ -125,6 +141,9 @@ impl Parser<'_> {
             Err(ParseError::Syntax(_)) => None,
             commands => Some(commands?),
         };
-        Ok(Part::Command(Box::new(Substitution { commands, source: text })))
+        Ok(Part::Command(Box::new(Substitution {
+            commands,
+            source: text,
+        })))
     }
 }

@@ -63,12 +63,20 @@ impl Tokens {
 
     /// Whether the tokens end with a whole command, or with one and its terminators.
     pub fn ends_list(&self) -> bool {
-        let last = self.symbols.iter().rfind(|symbol| !matches!(symbol, Symbol::Operator("\n" | ";" | "&")));
-        matches!(last, Some(Symbol::Placeholder(_) | Symbol::Keyword("!" | "time" | "-p")))
+        let last = self
+            .symbols
+            .iter()
+            .rfind(|symbol| !matches!(symbol, Symbol::Operator("\n" | ";" | "&")));
+        matches!(
+            last,
+            Some(Symbol::Placeholder(_) | Symbol::Keyword("!" | "time" | "-p"))
+        )
     }
 
     fn take(&mut self, placeholder: &ast::Word) -> Option<Item> {
-        let item = self.items.get_mut(placeholder.value.parse::<usize>().ok()?)?;
+        let item = self
+            .items
+            .get_mut(placeholder.value.parse::<usize>().ok()?)?;
         Some(std::mem::replace(item, Item::Nothing))
     }
 
@@ -77,7 +85,9 @@ impl Tokens {
         let convert = |symbol: &Symbol| match *symbol {
             Symbol::Operator(operator) => Token::Operator(operator.into(), span.clone()),
             Symbol::Keyword(keyword) => Token::Word(keyword.into(), span.clone()),
-            Symbol::Placeholder(number) => Token::Word(itoa::Buffer::new().format(number).into(), span.clone()),
+            Symbol::Placeholder(number) => {
+                Token::Word(itoa::Buffer::new().format(number).into(), span.clone())
+            }
         };
         self.symbols.iter().map(convert).collect()
     }
@@ -88,7 +98,11 @@ impl Tokens {
         Some(statements.into())
     }
 
-    fn statements(&mut self, list: &ast::CompoundList, statements: &mut Vec<Statement>) -> Option<()> {
+    fn statements(
+        &mut self,
+        list: &ast::CompoundList,
+        statements: &mut Vec<Statement>,
+    ) -> Option<()> {
         for ast::CompoundListItem(and_or, separator) in &list.0 {
             if let Some(earlier) = self.earlier_statements(&and_or.first) {
                 statements.extend(earlier.iter().cloned());
@@ -99,53 +113,90 @@ impl Tokens {
                 ast::AndOr::And(pipeline) => Some((Connector::And, self.pipeline(pipeline)?)),
                 ast::AndOr::Or(pipeline) => Some((Connector::Or, self.pipeline(pipeline)?)),
             });
-            let rest = if and_or.additional.is_empty() { None } else { Some(rest.collect::<Option<_>>()?) };
-            statements.push(Statement { first, rest, background: matches!(separator, ast::SeparatorOperator::Async) });
+            let rest = if and_or.additional.is_empty() {
+                None
+            } else {
+                Some(rest.collect::<Option<_>>()?)
+            };
+            statements.push(Statement {
+                first,
+                rest,
+                background: matches!(separator, ast::SeparatorOperator::Async),
+            });
         }
         Some(())
     }
 
     fn earlier_statements(&self, pipeline: &ast::Pipeline) -> Option<&List> {
-        match self.items.get(placeholder(pipeline.seq.first()?)?.value.parse::<usize>().ok()?)? {
+        match self.items.get(
+            placeholder(pipeline.seq.first()?)?
+                .value
+                .parse::<usize>()
+                .ok()?,
+        )? {
             Item::Statements(list) => Some(list),
             _ => None,
         }
     }
 
     fn pipeline(&mut self, pipeline: &ast::Pipeline) -> Option<Pipeline> {
-        let commands = pipeline.seq.iter().map(|command| match self.take(placeholder(command)?)? {
-            Item::Command(command) => Some(command),
-            _ => None,
-        });
+        let commands =
+            pipeline
+                .seq
+                .iter()
+                .map(|command| match self.take(placeholder(command)?)? {
+                    Item::Command(command) => Some(command),
+                    _ => None,
+                });
         let timed = pipeline.timed.as_ref().map(|timed| match timed {
             ast::PipelineTimed::Timed(_) => TimeFormat::Configured,
             ast::PipelineTimed::TimedWithPosixOutput(_) => TimeFormat::Posix,
         });
-        Some(Pipeline { commands: commands.collect::<Option<_>>()?, negated: pipeline.bang, timed })
+        Some(Pipeline {
+            commands: commands.collect::<Option<_>>()?,
+            negated: pipeline.bang,
+            timed,
+        })
     }
 
     pub fn case_arm(&mut self, arm: &ast::CaseItem) -> Option<CaseArm> {
-        let patterns = arm.patterns.iter().map(|pattern| match self.take(pattern)? {
-            Item::Pattern(pattern) => Some(pattern),
-            _ => None,
-        });
+        let patterns = arm
+            .patterns
+            .iter()
+            .map(|pattern| match self.take(pattern)? {
+                Item::Pattern(pattern) => Some(pattern),
+                _ => None,
+            });
         let patterns = patterns.collect::<Option<_>>()?;
-        let body = arm.cmd.as_ref().map_or_else(|| Some(List::default()), |body| self.list(body))?;
+        let body = arm
+            .cmd
+            .as_ref()
+            .map_or_else(|| Some(List::default()), |body| self.list(body))?;
         let end = match arm.post_action {
             ast::CaseItemPostAction::ExitCase => ArmEnd::Stop,
             ast::CaseItemPostAction::UnconditionallyExecuteNextCaseItem => ArmEnd::FallThrough,
             ast::CaseItemPostAction::ContinueEvaluatingCases => ArmEnd::TestNext,
         };
-        Some(CaseArm { patterns, body, end })
+        Some(CaseArm {
+            patterns,
+            body,
+            end,
+        })
     }
 
     pub fn test(&mut self, expression: &ast::ExtendedTestExpr) -> Option<Test> {
         let (connector, left, right) = match expression {
             ast::ExtendedTestExpr::And(left, right) => (Connector::And, left, right),
             ast::ExtendedTestExpr::Or(left, right) => (Connector::Or, left, right),
-            ast::ExtendedTestExpr::Not(inner) => return Some(Test::Not(Box::new(self.test(inner)?))),
+            ast::ExtendedTestExpr::Not(inner) => {
+                return Some(Test::Not(Box::new(self.test(inner)?)));
+            }
             ast::ExtendedTestExpr::UnaryTest(_, word) => {
-                return if let Item::Test(test) = self.take(word)? { Some(test) } else { None };
+                return if let Item::Test(test) = self.take(word)? {
+                    Some(test)
+                } else {
+                    None
+                };
             }
             _ => return None,
         };
@@ -181,7 +232,8 @@ impl Parser<'_> {
     }
 
     fn run_grammar(&mut self, tokens: &Tokens) -> Parsed<ast::Program> {
-        brush_parser::parse_tokens(&tokens.to_brush(), &ParserOptions::default()).map_err(|_| self.unexpected_or_end())
+        brush_parser::parse_tokens(&tokens.to_brush(), &ParserOptions::default())
+            .map_err(|_| self.unexpected_or_end())
     }
 
     /// Parses tokens that form a list of commands.
@@ -190,13 +242,23 @@ impl Parser<'_> {
             && let Some(item @ Item::Command(_)) = tokens.items.get_mut(number)
             && let Item::Command(command) = std::mem::replace(item, Item::Nothing)
         {
-            let first = Pipeline { commands: Arc::new([command]), negated: false, timed: None };
-            return Ok(Arc::new([Statement { first, rest: None, background: false }]));
+            let first = Pipeline {
+                commands: Arc::new([command]),
+                negated: false,
+                timed: None,
+            };
+            return Ok(Arc::new([Statement {
+                first,
+                rest: None,
+                background: false,
+            }]));
         }
         let mut statements = Vec::new();
         if !tokens.symbols.is_empty() {
             for list in &self.run_grammar(tokens)?.complete_commands {
-                tokens.statements(list, &mut statements).ok_or_else(|| self.error("syntax error"))?;
+                tokens
+                    .statements(list, &mut statements)
+                    .ok_or_else(|| self.error("syntax error"))?;
             }
         }
         Ok(statements.into())
@@ -209,7 +271,12 @@ impl Parser<'_> {
         lower: impl FnOnce(&mut Tokens, &ast::Command) -> Option<T>,
     ) -> Parsed<T> {
         let program = self.run_grammar(&tokens)?;
-        let command = program.complete_commands.first().and_then(|list| list.0.first()?.0.first.seq.first());
-        command.and_then(|command| lower(&mut tokens, command)).ok_or_else(|| self.error("syntax error"))
+        let command = program
+            .complete_commands
+            .first()
+            .and_then(|list| list.0.first()?.0.first.seq.first());
+        command
+            .and_then(|command| lower(&mut tokens, command))
+            .ok_or_else(|| self.error("syntax error"))
     }
 }

@@ -59,7 +59,9 @@ pub(crate) fn word(text: &[u8], charge: &mut Charge) -> Parsed<Word> {
 
 /// Parses text that is expanded as a here-document is, such as a prompt.
 pub(crate) fn template(text: &[u8], charge: &mut Charge) -> Parsed<Box<[Part]>> {
-    fragment(text, 0, charge, |parser| parser.quoted_parts(QuotedEnd::Input))
+    fragment(text, 0, charge, |parser| {
+        parser.quoted_parts(QuotedEnd::Input)
+    })
 }
 
 /// Parses what is between the brackets of `name[...]`.
@@ -79,9 +81,19 @@ pub(crate) fn array_items(text: &[u8], charge: &mut Charge) -> Parsed<Box<[Array
 pub(crate) fn parameter(text: &[u8], charge: &mut Charge) -> Parsed<Option<Parameter>> {
     fragment(text, 0, charge, |parser| {
         let parameter = parser.parameter()?;
-        Ok(if parser.input.peek()?.is_none() { parameter } else { None })
+        Ok(if parser.input.peek()?.is_none() {
+            parameter
+        } else {
+            None
+        })
     })
-    .or_else(|error| if matches!(error, ParseError::Syntax(_)) { Ok(None) } else { Err(error) })
+    .or_else(|error| {
+        if matches!(error, ParseError::Syntax(_)) {
+            Ok(None)
+        } else {
+            Err(error)
+        }
+    })
 }
 
 fn fragment<T>(
@@ -91,7 +103,14 @@ fn fragment<T>(
     parse: impl FnOnce(&mut Parser) -> Parsed<T>,
 ) -> Parsed<T> {
     let mut input = Input::from_text(Text::new(text)?, 1);
-    let mut parser = Parser::new(&mut input, Dialect { extglob: true, ..Dialect::default() }, depth);
+    let mut parser = Parser::new(
+        &mut input,
+        Dialect {
+            extglob: true,
+            ..Dialect::default()
+        },
+        depth,
+    );
     std::mem::swap(&mut parser.charge, charge);
     let result = parse(&mut parser);
     std::mem::swap(&mut parser.charge, charge);
@@ -136,7 +155,9 @@ impl<'a> Parser<'a> {
     fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         self.add_node()?;
         if self.depth >= MAX_NESTING {
-            return Err(self.error(format!("syntax error: nested more than {MAX_NESTING} levels deep")));
+            return Err(self.error(format!(
+                "syntax error: nested more than {MAX_NESTING} levels deep"
+            )));
         }
         self.depth += 1;
         let result = parse(self);
@@ -145,7 +166,12 @@ impl<'a> Parser<'a> {
     }
 
     /// Parses a text that was cut out of the input, such as a here-document's body.
-    fn inner<T>(&mut self, text: Text, line: u32, parse: impl FnOnce(&mut Parser) -> Parsed<T>) -> Parsed<T> {
+    fn inner<T>(
+        &mut self,
+        text: Text,
+        line: u32,
+        parse: impl FnOnce(&mut Parser) -> Parsed<T>,
+    ) -> Parsed<T> {
         let mut input = Input::from_text(text, line);
         let mut parser = Parser::new(&mut input, self.dialect, self.depth);
         std::mem::swap(&mut parser.charge, &mut self.charge);
@@ -189,15 +215,26 @@ impl<'a> Parser<'a> {
 
     /// The coming word if it has no quotes or expansions, as keywords and aliases must not; otherwise nothing.
     fn peek_bare_word(&mut self) -> Parsed<&[u8]> {
-        let length = self.input.measure(|byte| !is_metacharacter(byte) && !b"\\'\"`$".contains(&byte))?;
+        let length = self
+            .input
+            .measure(|byte| !is_metacharacter(byte) && !b"\\'\"`$".contains(&byte))?;
         let continues = match self.input.peek_at(length)? {
             Some(b'(') => {
-                self.dialect.extglob && self.input.ahead(length).last().is_some_and(|&last| opens_extglob(last))
+                self.dialect.extglob
+                    && self
+                        .input
+                        .ahead(length)
+                        .last()
+                        .is_some_and(|&last| opens_extglob(last))
             }
             Some(byte) => !is_metacharacter(byte),
             None => false,
         };
-        Ok(if continues { &[] } else { self.input.ahead(length) })
+        Ok(if continues {
+            &[]
+        } else {
+            self.input.ahead(length)
+        })
     }
 
     fn eat_bare_word(&mut self, expected: &str) -> Parsed<bool> {
@@ -210,9 +247,13 @@ impl<'a> Parser<'a> {
 
     /// Expands the coming word if it is an alias.
     fn expand_alias(&mut self) -> Parsed<bool> {
-        let Some(aliases) = self.dialect.aliases.filter(|aliases| !aliases.is_empty()) else { return Ok(false) };
+        let Some(aliases) = self.dialect.aliases.filter(|aliases| !aliases.is_empty()) else {
+            return Ok(false);
+        };
         let name = Name::new(self.peek_bare_word()?)?;
-        let Some(value) = aliases.get(&name) else { return Ok(false) };
+        let Some(value) = aliases.get(&name) else {
+            return Ok(false);
+        };
         self.add_node()?;
         Ok(self.input.expand_alias(name.text(), value)?)
     }
@@ -247,13 +288,20 @@ impl<'a> Parser<'a> {
 
     fn unexpected_token(&self, token: &str) -> ParseError {
         let message = format!("syntax error near unexpected token `{token}'");
-        SyntaxError { excerpt: Some(abbreviate(self.input.last_line())), ..SyntaxError::new(message, self.input.line) }
-            .into()
+        SyntaxError {
+            excerpt: Some(abbreviate(self.input.last_line())),
+            ..SyntaxError::new(message, self.input.line)
+        }
+        .into()
     }
 
     /// The error for whatever comes next, where the command may go on over several lines.
     fn unexpected_or_end(&mut self) -> ParseError {
-        if matches!(self.input.peek(), Ok(None)) { self.unexpected_end() } else { self.unexpected() }
+        if matches!(self.input.peek(), Ok(None)) {
+            self.unexpected_end()
+        } else {
+            self.unexpected()
+        }
     }
 
     /// The error for whatever comes next.
@@ -285,7 +333,10 @@ fn abbreviate(text: &[u8]) -> String {
 }
 
 fn is_metacharacter(byte: u8) -> bool {
-    matches!(byte, b' ' | b'\t' | b'\n' | b';' | b'&' | b'|' | b'(' | b')' | b'<' | b'>')
+    matches!(
+        byte,
+        b' ' | b'\t' | b'\n' | b';' | b'&' | b'|' | b'(' | b')' | b'<' | b'>'
+    )
 }
 
 fn opens_extglob(byte: u8) -> bool {

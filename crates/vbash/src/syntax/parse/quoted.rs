@@ -28,7 +28,10 @@ pub(super) enum QuotedEnd {
 
 impl QuotedEnd {
     fn is_arithmetic(self) -> bool {
-        matches!(self, Self::Parenthesis | Self::Bracket | Self::LoopClause | Self::Offset | Self::Length)
+        matches!(
+            self,
+            Self::Parenthesis | Self::Bracket | Self::LoopClause | Self::Offset | Self::Length
+        )
     }
 
     fn closer(self) -> Option<u8> {
@@ -63,13 +66,21 @@ impl Parser<'_> {
     pub(super) fn arithmetic(&mut self, end: QuotedEnd) -> Parsed<Arithmetic> {
         let start = self.input.position;
         let parts = self.nested(|parser| parser.quoted_parts(end))?;
-        Ok(Arithmetic::new(parts, self.source_since(start)?, self.depth)?)
+        Ok(Arithmetic::new(
+            parts,
+            self.source_since(start)?,
+            self.depth,
+        )?)
     }
 
     /// Parses what follows `((`, up to and including the `))`.
     pub(super) fn parenthesized_arithmetic(&mut self) -> Parsed<Arithmetic> {
         let expression = self.arithmetic(QuotedEnd::Parenthesis)?;
-        if self.input.eat("))")? { Ok(expression) } else { Err(self.unexpected()) }
+        if self.input.eat("))")? {
+            Ok(expression)
+        } else {
+            Err(self.unexpected())
+        }
     }
 
     pub(super) fn quoted_parts(&mut self, end: QuotedEnd) -> Parsed<Box<[Part]>> {
@@ -79,31 +90,52 @@ impl Parser<'_> {
         loop {
             self.add_node()?;
             let length = if end.is_arithmetic() {
-                self.input.measure(|byte| !b"\\\"`$()[]};:?".contains(&byte))?
+                self.input
+                    .measure(|byte| !b"\\\"`$()[]};:?".contains(&byte))?
             } else {
-                self.input.measure(|byte| !matches!(byte, b'\\' | b'"' | b'`' | b'$' | b'\'' | b'}'))?
+                self.input
+                    .measure(|byte| !matches!(byte, b'\\' | b'"' | b'`' | b'$' | b'\'' | b'}'))?
             };
             builder.literal.append(self.input.take(length))?;
             let byte = match (self.input.peek()?, end.closer()) {
                 (None, Some(closer)) => return Err(self.unterminated(closer.into(), line)),
                 (None, None) => break,
-                (Some(byte), closer) if closer == Some(byte) && (byte != b')' || parentheses == 0) => break,
+                (Some(byte), closer)
+                    if closer == Some(byte) && (byte != b')' || parentheses == 0) =>
+                {
+                    break;
+                }
                 (Some(b';'), _) if end == QuotedEnd::LoopClause => break,
-                (Some(b':'), _) if end == QuotedEnd::Offset && parentheses == 0 && conditionals == 0 => break,
+                (Some(b':'), _)
+                    if end == QuotedEnd::Offset && parentheses == 0 && conditionals == 0 =>
+                {
+                    break;
+                }
                 (Some(byte), _) => byte,
             };
             match byte {
                 b'\\' => match self.input.peek_raw(1)? {
-                    Some(next) if end.is_escapable(next) => builder.literal.append(&self.input.take(2)[1..])?,
-                    next => builder.literal.append(self.input.take(1 + usize::from(next.is_some())))?,
+                    Some(next) if end.is_escapable(next) => {
+                        builder.literal.append(&self.input.take(2)[1..])?
+                    }
+                    next => builder
+                        .literal
+                        .append(self.input.take(1 + usize::from(next.is_some())))?,
                 },
-                b'`' => builder.push(self.backquoted(!matches!(end, QuotedEnd::Input | QuotedEnd::Brace))?)?,
+                b'`' => builder
+                    .push(self.backquoted(!matches!(end, QuotedEnd::Input | QuotedEnd::Brace))?)?,
                 b'$' => builder.push(self.dollar(Some(end))?)?,
                 b'"' if end == QuotedEnd::OperandInput => self.input.position += 1,
-                b'"' if end == QuotedEnd::Brace => builder.push(self.double_quoted(QuotedEnd::InnerQuote)?)?,
-                b'"' if end.is_arithmetic() => builder.push(self.double_quoted(QuotedEnd::DoubleQuote)?)?,
+                b'"' if end == QuotedEnd::Brace => {
+                    builder.push(self.double_quoted(QuotedEnd::InnerQuote)?)?
+                }
+                b'"' if end.is_arithmetic() => {
+                    builder.push(self.double_quoted(QuotedEnd::DoubleQuote)?)?
+                }
                 b'[' => builder.push(Part::Subscript(self.bracketed()?.0))?,
-                b'\'' if end == QuotedEnd::Brace && !self.dialect.posix => self.quotes_in_operand(&mut builder)?,
+                b'\'' if end == QuotedEnd::Brace && !self.dialect.posix => {
+                    self.quotes_in_operand(&mut builder)?
+                }
                 _ => {
                     match byte {
                         b'(' => parentheses += 1,
@@ -129,11 +161,16 @@ impl Parser<'_> {
     }
 
     /// Parses text that bash looks into only when it expands it, so that a syntax error is reported then.
-    pub(super) fn deferred_parts(&mut self, text: crate::text::Text, line: u32, end: QuotedEnd) -> Parsed<Box<[Part]>> {
+    pub(super) fn deferred_parts(
+        &mut self,
+        text: crate::text::Text,
+        line: u32,
+        end: QuotedEnd,
+    ) -> Parsed<Box<[Part]>> {
         match self.inner(text, line, |parser| parser.quoted_parts(end)) {
-            Err(super::ParseError::Syntax(error)) => {
-                Ok(Box::new([Part::Invalid(crate::text::Text::new(error.message.as_bytes())?)]))
-            }
+            Err(super::ParseError::Syntax(error)) => Ok(Box::new([Part::Invalid(
+                crate::text::Text::new(error.message.as_bytes())?,
+            )])),
             result => result,
         }
     }

@@ -4,7 +4,9 @@ use std::sync::{Arc, OnceLock};
 
 use bstr::ByteSlice;
 
-use super::{Parsed, Parser, is_metacharacter, quoted::QuotedEnd, subscript_length, word::append_unquoted};
+use super::{
+    Parsed, Parser, is_metacharacter, quoted::QuotedEnd, subscript_length, word::append_unquoted,
+};
 use crate::{
     syntax::tree::{Descriptor, HereDocument, Part, Redirect, RedirectOperator, Word, is_fixed},
     text::{Buffer, Text, leading_identifier},
@@ -18,7 +20,10 @@ pub(super) struct PendingDocument {
 }
 
 impl Parser<'_> {
-    pub(super) fn peek_redirect_operator(&mut self, ahead: usize) -> Parsed<Option<RedirectOperator>> {
+    pub(super) fn peek_redirect_operator(
+        &mut self,
+        ahead: usize,
+    ) -> Parsed<Option<RedirectOperator>> {
         match self.input.peek_at(ahead)? {
             Some(b'<' | b'>') if self.input.peek_at(ahead + 1)? != Some(b'(') => {}
             Some(b'&') if ahead == 0 => {}
@@ -43,7 +48,9 @@ impl Parser<'_> {
             Some(b'{') => self.input.measure(|byte| !is_metacharacter(byte))?,
             _ => 0,
         };
-        let Some(operator) = self.peek_redirect_operator(length)? else { return Ok(None) };
+        let Some(operator) = self.peek_redirect_operator(length)? else {
+            return Ok(None);
+        };
         let descriptor = match self.input.ahead(length) {
             [] => Descriptor::Default,
             [b'{', name @ .., b'}'] if is_reference(name) => Descriptor::Variable(Text::new(name)?),
@@ -53,11 +60,20 @@ impl Parser<'_> {
             },
         };
         self.input.position += length + operator.spelling().len();
-        let duplicates = matches!(operator, RedirectOperator::DuplicateInput | RedirectOperator::DuplicateOutput);
-        let target =
-            if duplicates && self.input.eat("-")? { Word::literal(Text::short(b"-")) } else { self.required_word()? };
+        let duplicates = matches!(
+            operator,
+            RedirectOperator::DuplicateInput | RedirectOperator::DuplicateOutput
+        );
+        let target = if duplicates && self.input.eat("-")? {
+            Word::literal(Text::short(b"-"))
+        } else {
+            self.required_word()?
+        };
         let mut document = None;
-        if matches!(operator, RedirectOperator::HereDocument | RedirectOperator::HereDocumentStripped) {
+        if matches!(
+            operator,
+            RedirectOperator::HereDocument | RedirectOperator::HereDocumentStripped
+        ) {
             self.pending_documents.push(PendingDocument {
                 delimiter: delimiter(&target)?,
                 quoted: target.source.find_byteset("\\'\"").is_some(),
@@ -65,7 +81,12 @@ impl Parser<'_> {
                 slot: Arc::clone(document.insert(Arc::default())),
             });
         }
-        Ok(Some(Redirect { descriptor, operator, target, document }))
+        Ok(Some(Redirect {
+            descriptor,
+            operator,
+            target,
+            document,
+        }))
     }
 
     /// Reads the bodies of the here-documents that the line just ended has announced.
@@ -100,7 +121,8 @@ impl Parser<'_> {
                 self.input.position += 1;
             }
             let after_delimiter = self.input.rest_of_line()?.strip_prefix(&*pending.delimiter);
-            if self.inside_substitution && after_delimiter.is_some_and(|rest| rest.trim_ascii_start().starts_with(b")"))
+            if self.inside_substitution
+                && after_delimiter.is_some_and(|rest| rest.trim_ascii_start().starts_with(b")"))
             {
                 self.input.position += pending.delimiter.len();
             } else if self.read_document_line(&mut body, pending.quoted)? {
@@ -111,8 +133,9 @@ impl Parser<'_> {
                 return Ok(Text::from_buffer(body)?);
             }
             let wanted = super::abbreviate(&pending.delimiter);
-            let warning =
-                format!("warning: here-document at line {first_line} delimited by end-of-file (wanted `{wanted}')");
+            let warning = format!(
+                "warning: here-document at line {first_line} delimited by end-of-file (wanted `{wanted}')"
+            );
             self.charge.grow(warning.len())?;
             self.input.warnings.push((self.input.line, warning));
             return Ok(Text::from_buffer(body)?);
@@ -145,7 +168,8 @@ impl Parser<'_> {
 fn is_reference(text: &[u8]) -> bool {
     let rest = &text[leading_identifier(text).len()..];
     rest.len() < text.len()
-        && (rest.is_empty() || (rest.starts_with(b"[") && subscript_length(rest) == Some(rest.len())))
+        && (rest.is_empty()
+            || (rest.starts_with(b"[") && subscript_length(rest) == Some(rest.len())))
 }
 
 /// A delimiter loses its quotes, but is not expanded.
@@ -154,7 +178,9 @@ fn delimiter(word: &Word) -> vbash_kernel::Result<Text> {
     if is_fixed(&word.parts) {
         append_unquoted(&word.parts, &mut text)?;
     } else {
-        word.source.split(|byte| b"\\'\"".contains(byte)).try_for_each(|piece| text.append(piece))?;
+        word.source
+            .split(|byte| b"\\'\"".contains(byte))
+            .try_for_each(|piece| text.append(piece))?;
     }
     Ok(text)
 }

@@ -19,7 +19,9 @@ pub(super) enum ArgumentStyle {
 impl ArgumentStyle {
     fn of(name: &Word) -> Self {
         match name.as_literal().map(|text| &**text) {
-            Some(b"declare" | b"typeset" | b"local" | b"export" | b"readonly" | b"alias") => Self::Declarations,
+            Some(b"declare" | b"typeset" | b"local" | b"export" | b"readonly" | b"alias") => {
+                Self::Declarations
+            }
             Some(b"eval" | b"let") => Self::ArrayText,
             _ => Self::Ordinary,
         }
@@ -78,7 +80,11 @@ impl Parser<'_> {
             Some(Argument::Word(word)) => word.constant.clone().map(Name::from),
             _ => None,
         };
-        let command = SimpleCommand { assignments: assignments.into(), arguments: arguments.into(), name };
+        let command = SimpleCommand {
+            assignments: assignments.into(),
+            arguments: arguments.into(),
+            name,
+        };
         Ok(self.finish_command(CommandKind::Simple(command), redirects, line))
     }
 }

@@ -13,8 +13,9 @@ use crate::syntax::{
 };
 
 const UNARY_LETTERS: &[u8] = b"abcdefghknoprstuvwxzGLNORS";
-const WORD_OPERATORS: [&str; 13] =
-    ["==", "=", "!=", "=~", "-eq", "-ne", "-lt", "-le", "-gt", "-ge", "-nt", "-ot", "-ef"];
+const WORD_OPERATORS: [&str; 13] = [
+    "==", "=", "!=", "=~", "-eq", "-ne", "-lt", "-le", "-gt", "-ge", "-nt", "-ot", "-ef",
+];
 /// The grammar's tree is as deep as a chain of tests is long.
 const MAX_CHAIN_TOKENS: usize = 512;
 
@@ -38,8 +39,13 @@ impl Parser<'_> {
         if matches!(self.input.peek(), Ok(None)) {
             return self.unexpected_end();
         }
-        self.describe_next_token()
-            .map_or_else(|error| error, |token| self.error(template.replace("{}", &token)).inside(Site::Test))
+        self.describe_next_token().map_or_else(
+            |error| error,
+            |token| {
+                self.error(template.replace("{}", &token))
+                    .inside(Site::Test)
+            },
+        )
     }
 
     fn test_chain(&mut self) -> Parsed<Test> {
@@ -59,9 +65,13 @@ impl Parser<'_> {
             let test = self.single_test()?;
             self.push_item(&mut tokens, Item::Test(test))?;
             self.skip_blank_lines()?;
-            let Some(connector @ ("&&" | "||")) = self.peek_operator()? else { break };
+            let Some(connector @ ("&&" | "||")) = self.peek_operator()? else {
+                break;
+            };
             if tokens.symbols.len() > MAX_CHAIN_TOKENS {
-                return Err(self.error("syntax error: too many tests in one conditional expression"));
+                return Err(
+                    self.error("syntax error: too many tests in one conditional expression")
+                );
             }
             self.input.position += connector.len();
             self.push(&mut tokens, Symbol::Operator(connector))?;
@@ -94,15 +104,26 @@ impl Parser<'_> {
         self.skip_blanks()?;
         let word = self.peek_bare_word()?;
         let at_end = word == b"]]";
-        let operator = match WORD_OPERATORS.into_iter().find(|operator| operator.as_bytes() == word) {
+        let operator = match WORD_OPERATORS
+            .into_iter()
+            .find(|operator| operator.as_bytes() == word)
+        {
             Some(operator) => operator,
             None if at_end || matches!(self.peek_operator()?, Some("&&" | "||" | ")")) => {
                 return Ok(Test::Unary(b'n', left));
             }
-            None => match self.peek_redirect_operator(0)?.map(|operator| operator.spelling()) {
+            None => match self
+                .peek_redirect_operator(0)?
+                .map(|operator| operator.spelling())
+            {
                 Some(operator @ ("<" | ">")) => operator,
-                _ if self.at_word()? => return Err(self.bad_test("conditional binary operator expected")),
-                _ => return Err(self.bad_test("unexpected token `{}', conditional binary operator expected")),
+                _ if self.at_word()? => {
+                    return Err(self.bad_test("conditional binary operator expected"));
+                }
+                _ => {
+                    return Err(self
+                        .bad_test("unexpected token `{}', conditional binary operator expected"));
+                }
             },
         };
         self.input.position += operator.len();
@@ -124,7 +145,9 @@ impl Parser<'_> {
                 self.dialect.extglob = extglob;
                 Test::Pattern(left, operator, PatternWord::new(right.parts, right.source))
             }
-            "<" | ">" | "-nt" | "-ot" | "-ef" => Test::Binary(left, operator, self.test_operand(MISSING)?),
+            "<" | ">" | "-nt" | "-ot" | "-ef" => {
+                Test::Binary(left, operator, self.test_operand(MISSING)?)
+            }
             _ => Test::Numeric(left, operator, self.test_operand(MISSING)?),
         })
     }

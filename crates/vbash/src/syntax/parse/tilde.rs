@@ -19,7 +19,10 @@ pub(super) enum TildePlaces {
 }
 
 pub(super) fn mark(parts: Vec<Part>, places: TildePlaces) -> Result<Box<[Part]>> {
-    if !parts.iter().any(|part| matches!(part, Part::Literal(text) if text.contains(&b'~'))) {
+    if !parts
+        .iter()
+        .any(|part| matches!(part, Part::Literal(text) if text.contains(&b'~')))
+    {
         return Ok(parts.into());
     }
     let count = parts.len();
@@ -31,18 +34,28 @@ pub(super) fn mark(parts: Vec<Part>, places: TildePlaces) -> Result<Box<[Part]>>
             marked.push(part);
             continue;
         };
-        let equals = if awaits_equals { text.find_byte(b'=') } else { None };
+        let equals = if awaits_equals {
+            text.find_byte(b'=')
+        } else {
+            None
+        };
         awaits_equals &= equals.is_none();
         let mut done = 0;
         for tilde in text.find_iter("~") {
             tick()?;
             let is_placed = match tilde.checked_sub(1) {
                 None => index == 0,
-                Some(before) => Some(before) == equals || (places != TildePlaces::Start && text[before] == b':'),
+                Some(before) => {
+                    Some(before) == equals || (places != TildePlaces::Start && text[before] == b':')
+                }
             };
             // A prefix that runs into a quote or an expansion is left alone.
-            let end = text[tilde..].find_byteset("/:").map(|length| tilde + length);
-            if let Some(end) = end.or((index + 1 == count).then_some(text.len())).filter(|_| is_placed && tilde >= done)
+            let end = text[tilde..]
+                .find_byteset("/:")
+                .map(|length| tilde + length);
+            if let Some(end) = end
+                .or((index + 1 == count).then_some(text.len()))
+                .filter(|_| is_placed && tilde >= done)
             {
                 charge.grow(4 * size_of::<Part>())?;
                 marked.extend([

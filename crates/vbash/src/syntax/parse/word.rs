@@ -52,7 +52,8 @@ impl PartsBuilder {
 
     fn end_literal(&mut self) {
         if !self.literal.is_empty() {
-            self.parts.push(Part::Literal(std::mem::take(&mut self.literal)));
+            self.parts
+                .push(Part::Literal(std::mem::take(&mut self.literal)));
         }
     }
 
@@ -74,13 +75,17 @@ impl Word {
 }
 
 fn is_ordinary(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte >= 0x80 || matches!(byte, b'-' | b'_' | b'.' | b'=' | b':' | b'%')
+    byte.is_ascii_alphanumeric()
+        || byte >= 0x80
+        || matches!(byte, b'-' | b'_' | b'.' | b'=' | b':' | b'%')
 }
 
 /// Appends the text of parts that hold no expansion, without their quotes.
 pub(super) fn append_unquoted(parts: &[Part], text: &mut Text) -> Result<()> {
     parts.iter().try_for_each(|part| match part {
-        Part::Literal(piece) | Part::SingleQuoted(piece) | Part::Escaped(piece) => text.append(piece),
+        Part::Literal(piece) | Part::SingleQuoted(piece) | Part::Escaped(piece) => {
+            text.append(piece)
+        }
         Part::DoubleQuoted(inner) => append_unquoted(inner, text),
         _ => Ok(()),
     })
@@ -104,7 +109,11 @@ impl Parser<'_> {
 
     pub(super) fn optional_word(&mut self) -> Parsed<Option<Word>> {
         self.skip_blanks()?;
-        if self.at_word()? { self.word_until(WordEnd::Metacharacter).map(Some) } else { Ok(None) }
+        if self.at_word()? {
+            self.word_until(WordEnd::Metacharacter).map(Some)
+        } else {
+            Ok(None)
+        }
     }
 
     pub(super) fn required_word(&mut self) -> Parsed<Word> {
@@ -119,26 +128,49 @@ impl Parser<'_> {
 
     pub(super) fn finish_word(&mut self, builder: PartsBuilder, start: usize) -> Parsed<Word> {
         let source = self.input.since(start);
-        let is_assignment = source.contains(&b'~') && !self.dialect.posix && assignment_operator(source).is_some();
-        self.build_word(builder, start, if is_assignment { TildePlaces::Assignment } else { TildePlaces::Start })
+        let is_assignment =
+            source.contains(&b'~') && !self.dialect.posix && assignment_operator(source).is_some();
+        self.build_word(
+            builder,
+            start,
+            if is_assignment {
+                TildePlaces::Assignment
+            } else {
+                TildePlaces::Start
+            },
+        )
     }
 
-    pub(super) fn build_word(&mut self, mut builder: PartsBuilder, start: usize, tildes: TildePlaces) -> Parsed<Word> {
+    pub(super) fn build_word(
+        &mut self,
+        mut builder: PartsBuilder,
+        start: usize,
+        tildes: TildePlaces,
+    ) -> Parsed<Word> {
         let source = self.source_since(start)?;
-        let marks: Vec<_> = builder.brace_marks.drain(..).map(|mark| mark - start).collect();
+        let marks: Vec<_> = builder
+            .brace_marks
+            .drain(..)
+            .map(|mark| mark - start)
+            .collect();
         let parts = tilde::mark(builder.finish()?, tildes)?;
         let is_plain = is_fixed(&parts) && !may_be_glob(&parts);
         let mut braces = None;
         if !marks.is_empty() {
-            let is_bare =
-                is_plain && matches!(&*parts, [Part::Literal(text)] if !text.contains(&b'~') && !text.contains(&b'$'));
+            let is_bare = is_plain
+                && matches!(&*parts, [Part::Literal(text)] if !text.contains(&b'~') && !text.contains(&b'$'));
             braces = Braces::parse(&source, &marks, is_bare)?.map(Box::new);
         }
         let mut constant = None;
         if is_plain && braces.is_none() && !parts.is_empty() {
             append_unquoted(&parts, constant.insert(Text::EMPTY))?;
         }
-        Ok(Word { parts, constant, braces, source })
+        Ok(Word {
+            parts,
+            constant,
+            braces,
+            source,
+        })
     }
 
     pub(super) fn unquoted_parts(&mut self, end: WordEnd) -> Parsed<PartsBuilder> {
@@ -167,7 +199,11 @@ impl Parser<'_> {
                 builder.push(part)?;
                 continue;
             }
-            let after_extglob = self.dialect.extglob && builder.literal.last().is_some_and(|&last| opens_extglob(last));
+            let after_extglob = self.dialect.extglob
+                && builder
+                    .literal
+                    .last()
+                    .is_some_and(|&last| opens_extglob(last));
             match (end, byte) {
                 (WordEnd::Brace | WordEnd::SlashOrBrace, b'}')
                 | (WordEnd::SlashOrBrace, b'/')
@@ -176,7 +212,9 @@ impl Parser<'_> {
                 }
                 (WordEnd::Brace | WordEnd::SlashOrBrace | WordEnd::Bracket | WordEnd::Input, _)
                 | (WordEnd::Regex, b'|') => {}
-                (_, b'(') if parentheses > 0 || after_extglob || end != WordEnd::Metacharacter => parentheses += 1,
+                (_, b'(') if parentheses > 0 || after_extglob || end != WordEnd::Metacharacter => {
+                    parentheses += 1
+                }
                 (_, b')') if parentheses > 0 => parentheses -= 1,
                 _ if parentheses == 0 && is_metacharacter(byte) => return Ok(()),
                 _ => {}
@@ -199,7 +237,10 @@ impl Parser<'_> {
             b'[' if end == WordEnd::Bracket => Part::Subscript(self.bracketed()?.0),
             b'<' | b'>' if end != WordEnd::Bracket && self.input.peek_at(1)? == Some(b'(') => {
                 self.input.position += 2;
-                Part::Process { reads_output: byte == b'<', body: Arc::new(self.parenthesized_commands()?) }
+                Part::Process {
+                    reads_output: byte == b'<',
+                    body: Arc::new(self.parenthesized_commands()?),
+                }
             }
             _ => return Ok(None),
         }))
@@ -208,9 +249,17 @@ impl Parser<'_> {
     /// Reads a backslash and the character after it.
     pub(super) fn escaped(&mut self) -> Parsed<Part> {
         self.input.position += 1;
-        let Some(first) = self.input.peek_raw(0)? else { return Ok(Part::Escaped(Text::short(b"\\"))) };
+        let Some(first) = self.input.peek_raw(0)? else {
+            return Ok(Part::Escaped(Text::short(b"\\")));
+        };
         let mut length = 1;
-        while first >= 0xC0 && length < 4 && self.input.peek_raw(length)?.is_some_and(|byte| byte & 0xC0 == 0x80) {
+        while first >= 0xC0
+            && length < 4
+            && self
+                .input
+                .peek_raw(length)?
+                .is_some_and(|byte| byte & 0xC0 == 0x80)
+        {
             length += 1;
         }
         Ok(Part::Escaped(Text::new(self.input.take(length))?))
@@ -236,7 +285,9 @@ impl Parser<'_> {
     pub(super) fn bracketed(&mut self) -> Parsed<(Box<[Part]>, Text)> {
         self.input.position += 1;
         let start = self.input.position;
-        let parts = self.nested(|parser| parser.unquoted_parts(WordEnd::Bracket))?.finish()?;
+        let parts = self
+            .nested(|parser| parser.unquoted_parts(WordEnd::Bracket))?
+            .finish()?;
         let source = self.source_since(start)?;
         self.input.position += 1;
         Ok((parts.into(), source))

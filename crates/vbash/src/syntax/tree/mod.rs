@@ -49,8 +49,15 @@ pub(crate) enum CommandKind {
     Simple(SimpleCommand),
     Group(List),
     Subshell(List),
-    If { branches: Box<[(List, List)]>, otherwise: Option<List> },
-    While { until: bool, condition: List, body: List },
+    If {
+        branches: Box<[(List, List)]>,
+        otherwise: Option<List>,
+    },
+    While {
+        until: bool,
+        condition: List,
+        body: List,
+    },
     For(Box<Iteration>, List),
     Select(Box<Iteration>, List),
     ArithmeticFor(Box<LoopControl>, List),
@@ -87,7 +94,11 @@ pub(crate) struct Assignment {
 impl Assignment {
     /// `name` or `name[subscript]`, as it was written.
     pub fn target(&self) -> &bstr::BStr {
-        let length = self.name.len() + self.subscript.as_ref().map_or(0, |subscript| subscript.source.len() + 2);
+        let length = self.name.len()
+            + self
+                .subscript
+                .as_ref()
+                .map_or(0, |subscript| subscript.source.len() + 2);
         crate::text::show(self.source.get(..length).unwrap_or_default())
     }
 }
@@ -212,14 +223,20 @@ impl RedirectOperator {
     ];
 
     pub fn spelling(self) -> &'static str {
-        Self::SPELLINGS.iter().find(|(_, operator)| *operator == self).map_or("", |(spelling, _)| spelling)
+        Self::SPELLINGS
+            .iter()
+            .find(|(_, operator)| *operator == self)
+            .map_or("", |(spelling, _)| spelling)
     }
 
     pub fn default_descriptor(self) -> i32 {
         match self {
-            Self::Write | Self::Append | Self::Clobber | Self::DuplicateOutput | Self::WriteBoth | Self::AppendBoth => {
-                1
-            }
+            Self::Write
+            | Self::Append
+            | Self::Clobber
+            | Self::DuplicateOutput
+            | Self::WriteBoth
+            | Self::AppendBoth => 1,
             _ => 0,
         }
     }

@@ -208,6 +208,10 @@ impl Word {
 
 impl PatternWord {
     pub fn new(parts: Box<[Part]>, source: Text) -> Self {
-        Self { compiled: is_fixed(&parts).then(OnceLock::new), parts, source }
+        Self {
+            compiled: is_fixed(&parts).then(OnceLock::new),
+            parts,
+            source,
+        }
     }
 }

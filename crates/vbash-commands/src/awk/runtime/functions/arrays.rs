@@ -15,7 +15,10 @@ impl Machine<'_> {
     fn array_argument(&mut self, builtin: Builtin, slot: Slot, ordinal: &str) -> Result<Array> {
         match self.value(slot) {
             Value::Array(_) | Value::Untyped => self.array(slot),
-            _ => Err(Error::new(format_args!("{}: {ordinal} argument is not an array", builtin.name()))),
+            _ => Err(Error::new(format_args!(
+                "{}: {ordinal} argument is not an array",
+                builtin.name()
+            ))),
         }
     }
 
@@ -31,8 +34,11 @@ impl Machine<'_> {
             Builtin::Patsplit => Splitter::Content(self.regex(pattern.unwrap_or(FPAT))?),
             _ => self.separator(pattern.unwrap_or(FS))?,
         };
-        let (text, fields, mut spans) =
-            (self.text(text)?, self.array_argument(builtin, fields, "second")?, Spans::new());
+        let (text, fields, mut spans) = (
+            self.text(text)?,
+            self.array_argument(builtin, fields, "second")?,
+            Spans::new(),
+        );
         splitter.split(&text, 0, usize::MAX, &mut spans)?;
         if let Some(separators) = separators {
             let separators = self.array_argument(builtin, separators, "fourth")?;
@@ -40,7 +46,12 @@ impl Machine<'_> {
                 let complaint = "cannot use the same array for second and fourth args";
                 return Err(Error::new(complaint).context(builtin.name()));
             }
-            store_separators(&mut separators.borrow_mut(), &text, &spans, builtin == Builtin::Patsplit)?;
+            store_separators(
+                &mut separators.borrow_mut(),
+                &text,
+                &spans,
+                builtin == Builtin::Patsplit,
+            )?;
         }
         let mut fields = fields.borrow_mut();
         fields.clear();
@@ -58,7 +69,10 @@ impl Machine<'_> {
         target: Option<Slot>,
         order: Option<Slot>,
     ) -> Result<usize> {
-        let (target, source) = (target.unwrap_or(source), self.array_argument(builtin, source, "first")?);
+        let (target, source) = (
+            target.unwrap_or(source),
+            self.array_argument(builtin, source, "first")?,
+        );
         let target = self.array_argument(builtin, target, "second")?;
         let order = order.map_or(Ok(Text::EMPTY), |order| self.text(order))?;
         let order: &[u8] = match (&order[..], builtin) {
@@ -77,13 +91,20 @@ impl Machine<'_> {
         }
         let mut target = target.borrow_mut();
         target.clear();
-        (1usize..).zip(sorted.drain(..)).try_for_each(|(number, value)| target.set(number, value))?;
+        (1usize..)
+            .zip(sorted.drain(..))
+            .try_for_each(|(number, value)| target.set(number, value))?;
         Ok(target.len())
     }
 }
 
 /// Element N is what follows field N. Empty ones at the ends are left out, but `patsplit` always has the first.
-fn store_separators(separators: &mut Table, text: &[u8], spans: &Spans, keeps_empty: bool) -> Result<()> {
+fn store_separators(
+    separators: &mut Table,
+    text: &[u8],
+    spans: &Spans,
+    keeps_empty: bool,
+) -> Result<()> {
     separators.clear();
     let starts = std::iter::once(0).chain(spans.iter().map(|span| span.end));
     let ends = spans.iter().map(|span| span.start).chain([text.len()]);

@@ -16,12 +16,16 @@ impl Machine<'_> {
             Math::Cos => first.cos(),
             Math::Atan2 => first.atan2(self.number(arguments[1])?),
             Math::Exp if first.is_finite() && (first.exp().is_infinite() || first.exp() == 0.0) => {
-                self.warn(format_args!("exp: argument {first} is out of range")).map(|()| first.exp())?
+                self.warn(format_args!("exp: argument {first} is out of range"))
+                    .map(|()| first.exp())?
             }
             Math::Exp => first.exp(),
-            Math::Log | Math::Sqrt if first < 0.0 => {
-                self.warn(format_args!("{}: received negative argument {first}", name())).map(|()| -f64::NAN)?
-            }
+            Math::Log | Math::Sqrt if first < 0.0 => self
+                .warn(format_args!(
+                    "{}: received negative argument {first}",
+                    name()
+                ))
+                .map(|()| -f64::NAN)?,
             Math::Log => first.ln(),
             Math::Sqrt => first.sqrt(),
             _ => to_number(self.bitwise(function, arguments)?),

@@ -30,21 +30,41 @@ impl Machine<'_> {
             Length => self.length(arguments[0])?.into(),
             Substr => Value::String(self.substring(arguments[0], arguments[1], optional(2))?),
             Index => self.index(arguments[0], arguments[1])?.into(),
-            Tolower | Toupper => {
-                Value::String(change_case(&self.text(arguments[0])?, builtin == Toupper, self.is_utf8)?)
-            }
+            Tolower | Toupper => Value::String(change_case(
+                &self.text(arguments[0])?,
+                builtin == Toupper,
+                self.is_utf8,
+            )?),
             Sprintf => {
                 let mut text = Text::EMPTY;
-                self.format("sprintf", arguments, &mut text).map(|()| Value::String(text))?
+                self.format("sprintf", arguments, &mut text)
+                    .map(|()| Value::String(text))?
             }
             Strtonum => Value::Number(self.string_to_number(arguments[0])?),
-            Match => self.find_match(arguments[0], arguments[1], optional(2))?.into(),
-            Sub | Gsub => self.substitute(arguments[0], arguments[1], arguments[2], builtin == Gsub)?.into(),
-            Gensub => {
-                Value::String(self.substitute_generally(arguments[0], arguments[1], arguments[2], arguments[3])?)
-            }
-            Split | Patsplit => self.split(builtin, arguments[0], arguments[1], optional(2), optional(3))?.into(),
-            Asort | Asorti => self.sort(builtin, arguments[0], optional(1), optional(2))?.into(),
+            Match => self
+                .find_match(arguments[0], arguments[1], optional(2))?
+                .into(),
+            Sub | Gsub => self
+                .substitute(arguments[0], arguments[1], arguments[2], builtin == Gsub)?
+                .into(),
+            Gensub => Value::String(self.substitute_generally(
+                arguments[0],
+                arguments[1],
+                arguments[2],
+                arguments[3],
+            )?),
+            Split | Patsplit => self
+                .split(
+                    builtin,
+                    arguments[0],
+                    arguments[1],
+                    optional(2),
+                    optional(3),
+                )?
+                .into(),
+            Asort | Asorti => self
+                .sort(builtin, arguments[0], optional(1), optional(2))?
+                .into(),
             Isarray => usize::from(self.value(arguments[0]).is_array()).into(),
             Typeof => Value::string(self.value(arguments[0]).type_name())?,
             Close => Value::Number(self.close(arguments[0], optional(1))?),

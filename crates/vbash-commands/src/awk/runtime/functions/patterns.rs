@@ -15,13 +15,20 @@ use crate::regex::{Captures, Regex};
 type Expand = fn(&[u8], &Captures, &[u8], &mut Text) -> Result<()>;
 
 impl Machine<'_> {
-    pub(super) fn find_match(&mut self, text: Slot, pattern: Slot, groups: Option<Slot>) -> Result<usize> {
+    pub(super) fn find_match(
+        &mut self,
+        text: Slot,
+        pattern: Slot,
+        groups: Option<Slot>,
+    ) -> Result<usize> {
         let (text, regex) = (self.text(text)?, self.regex(pattern)?);
         let found = regex.captures_at(&text, 0)?;
         if let Some(groups) = groups {
             self.store_groups(groups, &text, found.as_ref(), regex.group_count())?;
         }
-        let extent = found.map(|found| self.extent(&text, found.range())).transpose()?;
+        let extent = found
+            .map(|found| self.extent(&text, found.range()))
+            .transpose()?;
         let start = extent.map_or(0, |[start, _]| start);
         self.set_number(RLENGTH, extent.map_or(-1.0, |[_, len]| len as f64))?;
         self.set_number(RSTART, start as f64).map(|()| start)
@@ -29,17 +36,31 @@ impl Machine<'_> {
 
     /// The start, counted from 1, and the length, both in characters.
     fn extent(&self, text: &[u8], range: Range<usize>) -> Result<[usize; 2]> {
-        Ok([count_characters(&text[..range.start], self.is_utf8)? + 1, count_characters(&text[range], self.is_utf8)?])
+        Ok([
+            count_characters(&text[..range.start], self.is_utf8)? + 1,
+            count_characters(&text[range], self.is_utf8)?,
+        ])
     }
 
-    fn store_groups(&mut self, array: Slot, text: &[u8], found: Option<&Captures>, group_count: usize) -> Result<()> {
+    fn store_groups(
+        &mut self,
+        array: Slot,
+        text: &[u8],
+        found: Option<&Captures>,
+        group_count: usize,
+    ) -> Result<()> {
         let (array, joiner) = (self.array(array)?, self.text(SUBSEP)?);
         let mut array = array.borrow_mut();
         array.clear();
-        for (group, range) in (0..=group_count).filter_map(|group| Some((group, found?.get(group)?))) {
+        for (group, range) in
+            (0..=group_count).filter_map(|group| Some((group, found?.get(group)?)))
+        {
             tick()?;
             array.set(group, Value::input(&text[range.clone()])?)?;
-            for (name, amount) in ["start", "length"].into_iter().zip(self.extent(text, range)?) {
+            for (name, amount) in ["start", "length"]
+                .into_iter()
+                .zip(self.extent(text, range)?)
+            {
                 let mut key = Key::from(group).text()?;
                 key.put(&joiner)?;
                 key.put(name.as_bytes())?;
@@ -57,8 +78,18 @@ impl Machine<'_> {
         target: Slot,
         is_global: bool,
     ) -> Result<usize> {
-        let (regex, replacement, text) = (self.regex(pattern)?, self.text(replacement)?, self.text(target)?);
-        let (changed, count) = replace(&regex, &text, (!is_global).then_some(1), &replacement, expand_ampersands)?;
+        let (regex, replacement, text) = (
+            self.regex(pattern)?,
+            self.text(replacement)?,
+            self.text(target)?,
+        );
+        let (changed, count) = replace(
+            &regex,
+            &text,
+            (!is_global).then_some(1),
+            &replacement,
+            expand_ampersands,
+        )?;
         self.set(target, Value::String(changed)).map(|()| count)
     }
 
@@ -72,12 +103,22 @@ impl Machine<'_> {
         let only = match (self.text(how)?, self.number(how)?) {
             (how, _) if matches!(how.first(), Some(b'g' | b'G')) => None,
             (_, which) if which >= 1.0 => Some(which as usize),
-            (how, _) => {
-                self.warn(format_args!("gensub: third argument `{}' treated as 1", shown(&how))).map(|()| Some(1))?
-            }
+            (how, _) => self
+                .warn(format_args!(
+                    "gensub: third argument `{}' treated as 1",
+                    shown(&how)
+                ))
+                .map(|()| Some(1))?,
         };
         let regex = self.regex(pattern)?;
-        Ok(replace(&regex, &self.text(text)?, only, &self.text(replacement)?, expand_groups)?.0)
+        Ok(replace(
+            &regex,
+            &self.text(text)?,
+            only,
+            &self.text(replacement)?,
+            expand_groups,
+        )?
+        .0)
     }
 }
 
@@ -109,7 +150,12 @@ fn replace(
     changed.put(&text[copied..]).map(|()| (changed, count))
 }
 
-fn expand_ampersands(mut replacement: &[u8], found: &Captures, text: &[u8], out: &mut Text) -> Result<()> {
+fn expand_ampersands(
+    mut replacement: &[u8],
+    found: &Captures,
+    text: &[u8],
+    out: &mut Text,
+) -> Result<()> {
     loop {
         tick()?;
         let piece: &[u8];
@@ -126,13 +172,20 @@ fn expand_ampersands(mut replacement: &[u8], found: &Captures, text: &[u8], out:
     }
 }
 
-fn expand_groups(mut replacement: &[u8], found: &Captures, text: &[u8], out: &mut Text) -> Result<()> {
+fn expand_groups(
+    mut replacement: &[u8],
+    found: &Captures,
+    text: &[u8],
+    out: &mut Text,
+) -> Result<()> {
     loop {
         tick()?;
         let piece: &[u8];
         (piece, replacement) = match replacement {
             [] => return Ok(()),
-            [b'\\', digit @ b'0'..=b'9', rest @ ..] => (found.text(usize::from(digit - b'0'), text), rest),
+            [b'\\', digit @ b'0'..=b'9', rest @ ..] => {
+                (found.text(usize::from(digit - b'0'), text), rest)
+            }
             [b'\\', _, ..] => replacement[1..].split_at(1),
             [b'&', rest @ ..] => (found.text(0, text), rest),
             _ => replacement.split_at(1),

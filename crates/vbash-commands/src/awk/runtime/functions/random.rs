@@ -18,13 +18,18 @@ pub(in crate::awk::runtime) struct Random {
 
 impl Default for Random {
     fn default() -> Self {
-        Self { seed: 1, generator: None }
+        Self {
+            seed: 1,
+            generator: None,
+        }
     }
 }
 
 impl Random {
     pub(super) fn fraction(&mut self) -> f64 {
-        let generator = self.generator.get_or_insert_with(|| Box::new(Generator::new(self.seed as u32)));
+        let generator = self
+            .generator
+            .get_or_insert_with(|| Box::new(Generator::new(self.seed as u32)));
         loop {
             let (low, high) = (f64::from(generator.next()), f64::from(generator.next()));
             // Adding and taking away a half rounds as gawk does.
@@ -39,8 +44,17 @@ impl Random {
 impl Machine<'_> {
     /// `srand`, which gives the seed before.
     pub(super) fn seed(&mut self, seed: Option<Slot>) -> Result<f64> {
-        let seed = seed.map_or(Ok(self.cx.now().as_second()), |seed| self.number(seed).map(|seed| seed as i64))?;
-        Ok(std::mem::replace(&mut self.random, Random { seed, generator: None }).seed as f64)
+        let seed = seed.map_or(Ok(self.cx.now().as_second()), |seed| {
+            self.number(seed).map(|seed| seed as i64)
+        })?;
+        Ok(std::mem::replace(
+            &mut self.random,
+            Random {
+                seed,
+                generator: None,
+            },
+        )
+        .seed as f64)
     }
 }
 
@@ -54,14 +68,20 @@ struct Generator {
 impl Generator {
     fn new(seed: u32) -> Self {
         // Park and Miller's minimal standard generator spreads the seed. It cannot start from zero.
-        let spread =
-            |value: u32| (u64::from(if value == 0 { 123_459_876 } else { value }) * 16807 % 0x7fff_ffff) as u32;
+        let spread = |value: u32| {
+            (u64::from(if value == 0 { 123_459_876 } else { value }) * 16807 % 0x7fff_ffff) as u32
+        };
         let mut value = seed;
         let state = std::array::from_fn(|_| {
             let next = spread(value);
             std::mem::replace(&mut value, next)
         });
-        let mut generator = Self { state, position: 0, shuffled: [0; SHUFFLED], last: 0 };
+        let mut generator = Self {
+            state,
+            position: 0,
+            shuffled: [0; SHUFFLED],
+            last: 0,
+        };
         generator.shuffled = std::array::from_fn(|_| generator.add());
         generator.last = generator.add();
         for _ in 0..10 * DEGREE {

@@ -16,13 +16,21 @@ use crate::framework::prelude::*;
 
 impl Machine<'_> {
     pub(super) fn close(&mut self, name: Slot, end: Option<Slot>) -> Result<f64> {
-        let (name, end) = (self.text(name)?, end.map_or(Ok(Text::EMPTY), |end| self.text(end))?);
+        let (name, end) = (
+            self.text(name)?,
+            end.map_or(Ok(Text::EMPTY), |end| self.text(end))?,
+        );
         if !matches!(&end[..], b"" | b"to" | b"from") {
             return Err(Error::new("close: second argument must be `to' or `from'"));
         }
         match self.streams.close(self.cx, &name, &end)? {
             Some(status) => Ok(status),
-            None => self.set(ERRNO, Value::string("close of redirection that was never opened")?).map(|()| -1.0),
+            None => self
+                .set(
+                    ERRNO,
+                    Value::string("close of redirection that was never opened")?,
+                )
+                .map(|()| -1.0),
         }
     }
 
@@ -31,7 +39,10 @@ impl Machine<'_> {
             name if name.is_empty() => self.streams.flush_all().map(|()| 0.0),
             name if self.streams.flush(&name)? => Ok(0.0),
             name => self
-                .warn(format_args!("fflush: `{}' is not an open file, pipe or co-process", shown(&name)))
+                .warn(format_args!(
+                    "fflush: `{}' is not an open file, pipe or co-process",
+                    shown(&name)
+                ))
                 .map(|()| -1.0),
         }
     }
@@ -39,7 +50,9 @@ impl Machine<'_> {
     pub(super) fn system(&mut self, command: Slot) -> Result<f64> {
         self.streams.flush_all()?;
         let shell = Subshell::new(&self.text(command)?, self.environment()?)?;
-        self.cx.run_child(|child| shell.exec(child)).map(Subshell::result)
+        self.cx
+            .run_child(|child| shell.exec(child))
+            .map(Subshell::result)
     }
 
     fn time_zone(&mut self, is_utc: Option<Slot>) -> Result<TimeZone> {
@@ -55,14 +68,20 @@ impl Machine<'_> {
         seconds: Option<Slot>,
         is_utc: Option<Slot>,
     ) -> Result<Text> {
-        let format = match (format, self.array(PROCINFO)?.borrow().get(&Key::named("strftime")?)) {
+        let format = match (
+            format,
+            self.array(PROCINFO)?.borrow().get(&Key::named("strftime")?),
+        ) {
             (Some(format), _) => self.text(format)?,
             (None, Some(format)) => self.conversion.text(format)?,
             (None, None) => Text::new(DEFAULT_TIME_FORMAT.as_bytes())?,
         };
-        let seconds =
-            seconds.map_or(Ok(self.cx.now().as_second()), |slot| self.number(slot).map(|seconds| seconds as i64))?;
-        let Ok(moment) = Timestamp::from_second(seconds) else { return Ok(Text::EMPTY) };
+        let seconds = seconds.map_or(Ok(self.cx.now().as_second()), |slot| {
+            self.number(slot).map(|seconds| seconds as i64)
+        })?;
+        let Ok(moment) = Timestamp::from_second(seconds) else {
+            return Ok(Text::EMPTY);
+        };
         Text::new(&clock::strftime(&format, moment, &self.time_zone(is_utc)?)?)
     }
 
@@ -82,6 +101,19 @@ fn civil_time(mut text: &[u8]) -> Option<DateTime> {
     }
     let [year, month, day, hour, minute, second] = parts;
     let months = year * 12 + month - 1;
-    let first = DateTime::new(months.div_euclid(12).try_into().ok()?, months.rem_euclid(12) as i8 + 1, 1, 0, 0, 0, 0);
-    first.ok()?.checked_add(SignedDuration::from_secs((((day - 1) * 24 + hour) * 60 + minute) * 60 + second)).ok()
+    let first = DateTime::new(
+        months.div_euclid(12).try_into().ok()?,
+        months.rem_euclid(12) as i8 + 1,
+        1,
+        0,
+        0,
+        0,
+        0,
+    );
+    first
+        .ok()?
+        .checked_add(SignedDuration::from_secs(
+            (((day - 1) * 24 + hour) * 60 + minute) * 60 + second,
+        ))
+        .ok()
 }

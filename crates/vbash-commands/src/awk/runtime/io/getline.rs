@@ -20,7 +20,10 @@ impl Machine<'_> {
     ) -> Result<()> {
         let read = match origin {
             Origin::MainInput if matches!(self.phase, Phase::BeginFile | Phase::EndFile) => {
-                Err(Error::new(format_args!("non-redirected `getline' invalid inside `{}' rule", self.phase.name())))
+                Err(Error::new(format_args!(
+                    "non-redirected `getline' invalid inside `{}' rule",
+                    self.phase.name()
+                )))
             }
             Origin::MainInput => self.read_main_record(),
             Origin::File => self.read_stream(name, Channel::FromFile, "<"),
@@ -33,18 +36,25 @@ impl Machine<'_> {
                 self.set_number(status, 1.0)
             }
             Ok(false) => self.set_number(status, 0.0),
-            Err(error) => self.note_failure(error).and_then(|()| self.set_number(status, -1.0)),
+            Err(error) => self
+                .note_failure(error)
+                .and_then(|()| self.set_number(status, -1.0)),
         }
     }
 
     fn read_stream(&mut self, name: Slot, channel: Channel, operator: &str) -> Result<bool> {
-        let name =
-            self.open_stream(name, channel, operator, |machine, name| machine.streams.start_reading(machine.cx, name))?;
-        let Some(stream) = self.streams.get(&name, channel) else { return Ok(false) };
+        let name = self.open_stream(name, channel, operator, |machine, name| {
+            machine.streams.start_reading(machine.cx, name)
+        })?;
+        let Some(stream) = self.streams.get(&name, channel) else {
+            return Ok(false);
+        };
         stream.output.as_ref().map_or(Ok(()), Output::flush)?;
         let input = stream.input.as_ref().ok_or(Errno::BadDescriptor)?;
         let ending = self.input.sets_rt.then(|| &mut self.slots[RT.0 as usize]);
-        self.input.terminator.read(&mut input.borrow_mut(), &mut self.record.spare, ending)
+        self.input
+            .terminator
+            .read(&mut input.borrow_mut(), &mut self.record.spare, ending)
     }
 
     /// Starts the command or has `open_file` open the file, unless it is open, and gives its name.
@@ -57,7 +67,9 @@ impl Machine<'_> {
     ) -> Result<Text> {
         let name = self.text(name)?;
         if name.is_empty() {
-            return Err(Error::new(format_args!("expression for `{operator}' redirection has null string value")));
+            return Err(Error::new(format_args!(
+                "expression for `{operator}' redirection has null string value"
+            )));
         }
         match channel {
             _ if self.streams.get(&name, channel).is_some() => {}

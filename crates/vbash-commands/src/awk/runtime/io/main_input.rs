@@ -55,16 +55,26 @@ impl Machine<'_> {
     /// Reads into the record's spare text.
     pub(super) fn read_main_record(&mut self) -> Result<bool> {
         loop {
-            let Some(file) = &self.input.file else { if self.open_next_file()? { continue } else { return Ok(false) } };
+            let Some(file) = &self.input.file else {
+                if self.open_next_file()? {
+                    continue;
+                } else {
+                    return Ok(false);
+                }
+            };
             let ending = self.input.sets_rt.then(|| &mut self.slots[RT.0 as usize]);
-            let read = self.input.terminator.read(&mut file.borrow_mut(), &mut self.record.spare, ending);
+            let read =
+                self.input
+                    .terminator
+                    .read(&mut file.borrow_mut(), &mut self.record.spare, ending);
             match read {
                 Ok(true) => break,
                 Ok(false) => self.end_file()?,
                 Err(error) => {
-                    return Err(
-                        error.context(format_args!("error reading input file `{}'", shown(&self.text(FILENAME)?)))
-                    );
+                    return Err(error.context(format_args!(
+                        "error reading input file `{}'",
+                        shown(&self.text(FILENAME)?)
+                    )));
                 }
             }
         }
@@ -78,14 +88,23 @@ impl Machine<'_> {
             tick()?;
             let index = self.input.next_argument;
             self.input.next_argument += 1;
-            let argument = self.array(ARGV)?.borrow().get(&Key::from(index)).cloned().unwrap_or_default();
+            let argument = self
+                .array(ARGV)?
+                .borrow()
+                .get(&Key::from(index))
+                .cloned()
+                .unwrap_or_default();
             let name = self.conversion.text(&argument)?;
             self.set(ARGIND, index.into())?;
             if !name.is_empty() && !self.assign_from_outside(&name)? {
                 return self.begin_file(name).map(|()| true);
             }
         }
-        if self.input.has_had_file { Ok(false) } else { self.begin_file(Text::new(b"-")?).map(|()| true) }
+        if self.input.has_had_file {
+            Ok(false)
+        } else {
+            self.begin_file(Text::new(b"-")?).map(|()| true)
+        }
     }
 
     fn begin_file(&mut self, name: Text) -> Result<()> {
@@ -102,14 +121,19 @@ impl Machine<'_> {
         if self.program.entries.begin_file.is_some() {
             self.record.assign(Text::EMPTY, true);
         }
-        match (self.run_phase(Phase::BeginFile, self.program.entries.begin_file)?, opened) {
+        match (
+            self.run_phase(Phase::BeginFile, self.program.entries.begin_file)?,
+            opened,
+        ) {
             (Ending::SkipFile, Ok(_)) => self.after_file(),
             (Ending::SkipFile, Err(_)) => Ok(()),
-            (_, Err(Error::Os(Errno::IsDirectory))) => {
-                self.warn(format_args!("command line argument `{}' is a directory: skipped", shown(&name)))
-            }
+            (_, Err(Error::Os(Errno::IsDirectory))) => self.warn(format_args!(
+                "command line argument `{}' is a directory: skipped",
+                shown(&name)
+            )),
             (_, opened) => {
-                let file = opened.context(|| format!("cannot open file `{}' for reading", shown(&name)))?;
+                let file = opened
+                    .context(|| format!("cannot open file `{}' for reading", shown(&name)))?;
                 self.input.file = Some(file);
                 Ok(())
             }
@@ -126,7 +150,10 @@ impl Machine<'_> {
     }
 
     fn start_editing(&mut self, name: &Text) -> Result<()> {
-        let replacement = self.cx.replace(name).context(|| format!("cannot edit `{}' in place", shown(name)))?;
+        let replacement = self
+            .cx
+            .replace(name)
+            .context(|| format!("cannot edit `{}' in place", shown(name)))?;
         self.streams.stdout = Output::new(replacement.file().clone());
         self.input.edit = Some((name.clone(), replacement));
         Ok(())
@@ -134,13 +161,19 @@ impl Machine<'_> {
 
     /// Puts the output so far in the place of the file that is being edited, if there is one.
     pub(in crate::awk::runtime) fn finish_editing(&mut self) -> Result<()> {
-        let Some((name, replacement)) = self.input.edit.take() else { return Ok(()) };
+        let Some((name, replacement)) = self.input.edit.take() else {
+            return Ok(());
+        };
         std::mem::replace(&mut self.streams.stdout, self.cx.out.clone()).flush()?;
         if !self.input.backup_suffix.is_empty() {
             let backup = [&name[..], &self.input.backup_suffix].concat();
             self.cx.remove_file(&backup).optional()?;
-            self.cx.hard_link(&name, &backup).context(|| format!("cannot make the backup `{}'", shown(&backup)))?;
+            self.cx
+                .hard_link(&name, &backup)
+                .context(|| format!("cannot make the backup `{}'", shown(&backup)))?;
         }
-        replacement.commit().context(|| format!("cannot edit `{}' in place", shown(&name)))
+        replacement
+            .commit()
+            .context(|| format!("cannot edit `{}' in place", shown(&name)))
     }
 }

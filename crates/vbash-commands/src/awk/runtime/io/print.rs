@@ -41,9 +41,18 @@ impl Machine<'_> {
     }
 
     /// `printf` and `sprintf`.
-    pub(in crate::awk::runtime) fn format(&self, name: &str, values: &[Slot], out: &mut impl Sink) -> Result<()> {
-        let [format, arguments @ ..] = values else { return Err(Error::new(format_args!("{name}: no arguments"))) };
-        arguments.iter().try_for_each(|&argument| self.scalar(argument).map(drop))?;
+    pub(in crate::awk::runtime) fn format(
+        &self,
+        name: &str,
+        values: &[Slot],
+        out: &mut impl Sink,
+    ) -> Result<()> {
+        let [format, arguments @ ..] = values else {
+            return Err(Error::new(format_args!("{name}: no arguments")));
+        };
+        arguments
+            .iter()
+            .try_for_each(|&argument| self.scalar(argument).map(drop))?;
         let argument = |index: usize| arguments.get(index).map(|&slot| self.value(slot));
         printf(&self.text(*format)?, &argument, &self.conversion, out)
     }
@@ -62,8 +71,12 @@ impl Machine<'_> {
                 .start_writing(machine.cx, name, mode)
                 .context(|| format!("cannot redirect to `{}'", shown(name)))
         })?;
-        let found =
-            self.streams.get(&name, channel).and_then(|stream| Some((stream.output.clone()?, stream.is_immediate)));
-        found.ok_or_else(|| Error::new("print: attempt to write to closed write end of two-way pipe"))
+        let found = self
+            .streams
+            .get(&name, channel)
+            .and_then(|stream| Some((stream.output.clone()?, stream.is_immediate)));
+        found.ok_or_else(|| {
+            Error::new("print: attempt to write to closed write end of two-way pipe")
+        })
     }
 }

@@ -50,13 +50,24 @@ pub(in crate::awk::runtime) struct Subshell {
 }
 
 impl Subshell {
-    pub(in crate::awk::runtime) fn new(command: &[u8], (environment, mut lease): (Environment, Lease)) -> Result<Self> {
+    pub(in crate::awk::runtime) fn new(
+        command: &[u8],
+        (environment, mut lease): (Environment, Lease),
+    ) -> Result<Self> {
         lease.grow(command.len())?;
-        Ok(Self { argv: vec![b"/bin/sh".to_vec(), b"-c".to_vec(), command.to_vec()], environment, lease })
+        Ok(Self {
+            argv: vec![b"/bin/sh".to_vec(), b"-c".to_vec(), command.to_vec()],
+            environment,
+            lease,
+        })
     }
 
     pub(in crate::awk::runtime) fn exec(self, child: &Process) -> Result<u8> {
-        let Self { argv, environment, lease: _lease } = self;
+        let Self {
+            argv,
+            environment,
+            lease: _lease,
+        } = self;
         child.set_environment(environment);
         child.exec(argv)
     }
@@ -70,7 +81,11 @@ impl Subshell {
 
 impl Streams {
     pub(in crate::awk::runtime) fn new(cx: &Context) -> Self {
-        Self { stdout: cx.out.clone(), stdin: None, open: IndexMap::default() }
+        Self {
+            stdout: cx.out.clone(),
+            stdin: None,
+            open: IndexMap::default(),
+        }
     }
 
     #[inline]
@@ -98,7 +113,14 @@ impl Streams {
 
     pub(super) fn start_reading(&mut self, cx: &Context, name: &Text) -> Result<()> {
         let input = Some(self.open_file(cx, name)?);
-        self.add(name, Channel::FromFile, Stream { input, ..Stream::default() })
+        self.add(
+            name,
+            Channel::FromFile,
+            Stream {
+                input,
+                ..Stream::default()
+            },
+        )
     }
 
     pub(super) fn start_writing(&mut self, cx: &Context, name: &Text, mode: Open) -> Result<()> {
@@ -108,10 +130,24 @@ impl Streams {
             _ if is_immediate => Output::for_fd(cx, 2),
             _ => Output::new(cx.open(name, mode)?),
         };
-        self.add(name, Channel::ToFile, Stream { output: Some(output), is_immediate, ..Stream::default() })
+        self.add(
+            name,
+            Channel::ToFile,
+            Stream {
+                output: Some(output),
+                is_immediate,
+                ..Stream::default()
+            },
+        )
     }
 
-    pub(super) fn start_command(&mut self, cx: &Context, name: &Text, channel: Channel, shell: Subshell) -> Result<()> {
+    pub(super) fn start_command(
+        &mut self,
+        cx: &Context,
+        name: &Text,
+        channel: Channel,
+        shell: Subshell,
+    ) -> Result<()> {
         self.flush_all()?;
         let (its_input, writer) = (channel != Channel::FromCommand).then(pipe).unzip();
         let (reader, its_output) = (channel != Channel::ToCommand).then(pipe).unzip();
@@ -125,31 +161,53 @@ impl Streams {
         self.add(
             name,
             channel,
-            Stream { input, output: writer.map(Output::new), child: Some(child), ..Stream::default() },
+            Stream {
+                input,
+                output: writer.map(Output::new),
+                child: Some(child),
+                ..Stream::default()
+            },
         )
     }
 
     pub(in crate::awk::runtime) fn flush_all(&self) -> Result<()> {
         self.stdout.flush()?;
-        self.open.values().filter_map(|stream| stream.output.as_ref()).try_for_each(|output| tick().and(output.flush()))
+        self.open
+            .values()
+            .filter_map(|stream| stream.output.as_ref())
+            .try_for_each(|output| tick().and(output.flush()))
     }
 
     /// Tells whether `name` is open for output.
     pub(in crate::awk::runtime) fn flush(&self, name: &Text) -> Result<bool> {
         let channels = [Channel::ToFile, Channel::ToCommand, Channel::Coprocess];
-        match channels.into_iter().find_map(|channel| self.get(name, channel)?.output.as_ref()) {
+        match channels
+            .into_iter()
+            .find_map(|channel| self.get(name, channel)?.output.as_ref())
+        {
             Some(output) => output.flush().map(|()| true),
-            None if matches!(&name[..], b"/dev/stdout" | b"/dev/stderr") => self.stdout.flush().map(|()| true),
+            None if matches!(&name[..], b"/dev/stdout" | b"/dev/stderr") => {
+                self.stdout.flush().map(|()| true)
+            }
             None => Ok(false),
         }
     }
 
     /// Gives the command's status, or `None` if `name` is not open. `end` can keep half of a coprocess open.
-    pub(in crate::awk::runtime) fn close(&mut self, cx: &Context, name: &Text, end: &[u8]) -> Result<Option<f64>> {
+    pub(in crate::awk::runtime) fn close(
+        &mut self,
+        cx: &Context,
+        name: &Text,
+        end: &[u8],
+    ) -> Result<Option<f64>> {
         if let Some(stream) = self.open.get_mut(&(name.clone(), Channel::Coprocess)) {
             match end {
                 b"to" if stream.input.is_some() => {
-                    return stream.output.take().map(|output| output.flush().map(|()| 0.0)).transpose();
+                    return stream
+                        .output
+                        .take()
+                        .map(|output| output.flush().map(|()| 0.0))
+                        .transpose();
                 }
                 b"from" if stream.output.is_some() => return Ok(stream.input.take().map(|_| 0.0)),
                 _ => {}
@@ -157,7 +215,9 @@ impl Streams {
         }
         use Channel::*;
         let mut channels = [FromFile, ToFile, FromCommand, ToCommand, Coprocess].into_iter();
-        let Some(stream) = channels.find_map(|channel| self.open.shift_remove(&(name.clone(), channel))) else {
+        let Some(stream) =
+            channels.find_map(|channel| self.open.shift_remove(&(name.clone(), channel)))
+        else {
             return Ok(None);
         };
         if stream.child.is_some() {
@@ -168,7 +228,11 @@ impl Streams {
 
     /// As in gawk, the latest comes first, and commands finish before standard output is flushed.
     pub(in crate::awk::runtime) fn close_all(&mut self, cx: &Context) -> Result<()> {
-        let closed = self.open.drain(..).rev().map(|(_, stream)| stream.close(cx).map(drop));
+        let closed = self
+            .open
+            .drain(..)
+            .rev()
+            .map(|(_, stream)| stream.close(cx).map(drop));
         closed.reduce(Result::and).unwrap_or(Ok(()))
     }
 }

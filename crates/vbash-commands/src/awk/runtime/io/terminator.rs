@@ -19,7 +19,10 @@ pub(in crate::awk::runtime) enum Terminator {
 }
 
 impl Terminator {
-    pub(in crate::awk::runtime) fn new(text: &[u8], compile: impl FnOnce(&[u8]) -> Result<Rc<Regex>>) -> Result<Self> {
+    pub(in crate::awk::runtime) fn new(
+        text: &[u8],
+        compile: impl FnOnce(&[u8]) -> Result<Rc<Regex>>,
+    ) -> Result<Self> {
         match *text {
             [] => Ok(Self::BlankLines),
             [byte] => Ok(Self::Byte(byte)),
@@ -29,10 +32,19 @@ impl Terminator {
 
     /// Reads a record and what ended it, and tells whether there was one.
     #[inline]
-    pub(super) fn read(&self, input: &mut Input, record: &mut Text, ending: Option<&mut Value>) -> Result<bool> {
+    pub(super) fn read(
+        &self,
+        input: &mut Input,
+        record: &mut Text,
+        ending: Option<&mut Value>,
+    ) -> Result<bool> {
         let deliver = |text: &[u8], len: usize| {
             record.assign(&text[..len])?;
-            ending.map_or(Ok(true), |ending| Value::string(&text[len..]).map(|text| *ending = text).map(|()| true))
+            ending.map_or(Ok(true), |ending| {
+                Value::string(&text[len..])
+                    .map(|text| *ending = text)
+                    .map(|()| true)
+            })
         };
         match self {
             Self::Byte(byte) => match input.record(*byte)? {
@@ -40,7 +52,9 @@ impl Terminator {
                 None => Ok(false),
             },
             _ => {
-                let Some(end) = self.locate(input)? else { return Ok(false) };
+                let Some(end) = self.locate(input)? else {
+                    return Ok(false);
+                };
                 deliver(&input.buffered()[..end.end], end.start).inspect(|_| input.consume(end.end))
             }
         }
@@ -56,7 +70,9 @@ impl Terminator {
             let found = search(input, |text| first_nonempty(regex, text, before))?;
             input.consume(before);
             let len = input.buffered().len();
-            return Ok(found.map(|end| end.start - before..end.end - before).or((len > 0).then_some(len..len)));
+            return Ok(found
+                .map(|end| end.start - before..end.end - before)
+                .or((len > 0).then_some(len..len)));
         }
         while input.peek(1)?.starts_with(b"\n") {
             tick()?;
@@ -64,10 +80,16 @@ impl Terminator {
         }
         let found = search(input, |text| {
             tick()?;
-            Ok(text.find("\n\n").map(|at| at..text[at..].find_not_byteset("\n").map_or(text.len(), |len| at + len)))
+            Ok(text.find("\n\n").map(|at| {
+                at..text[at..]
+                    .find_not_byteset("\n")
+                    .map_or(text.len(), |len| at + len)
+            }))
         })?;
         let rest = input.buffered();
-        Ok(found.or_else(|| (!rest.is_empty()).then(|| rest.len() - usize::from(rest.ends_with(b"\n"))..rest.len())))
+        Ok(found.or_else(|| {
+            (!rest.is_empty()).then(|| rest.len() - usize::from(rest.ends_with(b"\n"))..rest.len())
+        }))
     }
 }
 
@@ -80,13 +102,21 @@ fn first_nonempty(regex: &Regex, text: &[u8], mut from: usize) -> Result<Option<
     }
 }
 
-fn search(input: &mut Input, find: impl Fn(&[u8]) -> Result<Option<Range<usize>>>) -> Result<Option<Range<usize>>> {
+fn search(
+    input: &mut Input,
+    find: impl Fn(&[u8]) -> Result<Option<Range<usize>>>,
+) -> Result<Option<Range<usize>>> {
     loop {
         let (found, len) = (find(input.buffered())?, input.buffered().len());
-        let is_final = found
-            .as_ref()
-            .is_some_and(|found| found.end + LOOKAHEAD < len || (found.end < len && !input.file().is_ready()));
-        if is_final || input.peek(if len < LONG_RECORD { len + 1 } else { 2 * len })?.len() == len {
+        let is_final = found.as_ref().is_some_and(|found| {
+            found.end + LOOKAHEAD < len || (found.end < len && !input.file().is_ready())
+        });
+        if is_final
+            || input
+                .peek(if len < LONG_RECORD { len + 1 } else { 2 * len })?
+                .len()
+                == len
+        {
             return Ok(found);
         }
     }

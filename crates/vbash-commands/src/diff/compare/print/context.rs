@@ -17,15 +17,34 @@ const MAX_HEADING: usize = 40;
 impl<'a> Printer<'a> {
     pub(super) fn with_context(&self, sides: &[Side; 2], changes: &[Change]) -> Result<()> {
         let is_unified = self.differ.style == Style::Unified;
-        for (side, mark) in if is_unified { ["---", "+++"] } else { ["***", "---"] }.into_iter().enumerate() {
-            self.painted(Some(Part::Header), || write!(self.out, "{mark} ").and_then(|()| self.label(sides, side)))?;
+        for (side, mark) in if is_unified {
+            ["---", "+++"]
+        } else {
+            ["***", "---"]
+        }
+        .into_iter()
+        .enumerate()
+        {
+            self.painted(Some(Part::Header), || {
+                write!(self.out, "{mark} ").and_then(|()| self.label(sides, side))
+            })?;
             self.out.byte(b'\n')?;
         }
         let (mut heading, mut searched) = (None, 0);
-        for hunk in engine::hunks(changes, self.differ.settings.context_lines(), self.old.len()) {
-            heading = self.last_function(searched.min(hunk.old.start)..hunk.old.start)?.or(heading);
+        for hunk in engine::hunks(
+            changes,
+            self.differ.settings.context_lines(),
+            self.old.len(),
+        ) {
+            heading = self
+                .last_function(searched.min(hunk.old.start)..hunk.old.start)?
+                .or(heading);
             searched = hunk.old.start;
-            if is_unified { self.unified_hunk(&hunk, heading) } else { self.context_hunk(&hunk, heading) }?;
+            if is_unified {
+                self.unified_hunk(&hunk, heading)
+            } else {
+                self.context_hunk(&hunk, heading)
+            }?;
         }
         Ok(())
     }
@@ -36,14 +55,27 @@ impl<'a> Printer<'a> {
             return self.out.write(label);
         }
         let is_traditional = self.differ.style == Style::Context && !cx.is_utf8();
-        let format: &[u8] = if is_traditional { b"\t%a %b %e %T %Y" } else { b"\t%Y-%m-%d %H:%M:%S.%N %z" };
-        let time = sides[side].metadata.as_ref().map_or(Timestamp::UNIX_EPOCH, |metadata| metadata.modified);
+        let format: &[u8] = if is_traditional {
+            b"\t%a %b %e %T %Y"
+        } else {
+            b"\t%Y-%m-%d %H:%M:%S.%N %z"
+        };
+        let time = sides[side]
+            .metadata
+            .as_ref()
+            .map_or(Timestamp::UNIX_EPOCH, |metadata| metadata.modified);
         self.out.write(&self.header_name(sides, side))?;
-        self.out.write(&clock::strftime(format, time, &clock::zone(&cx.environment()))?)
+        self.out.write(&clock::strftime(
+            format,
+            time,
+            &clock::zone(&cx.environment()),
+        )?)
     }
 
     fn last_function(&self, lines: Range<usize>) -> Result<Option<&'a [u8]>> {
-        let Some(regex) = &self.differ.function_lines else { return Ok(None) };
+        let Some(regex) = &self.differ.function_lines else {
+            return Ok(None);
+        };
         for line in self.old[lines].iter().rev() {
             if regex.is_match(chomp(line))? {
                 let text = line.trim_ascii_start();
@@ -54,12 +86,16 @@ impl<'a> Printer<'a> {
     }
 
     fn end_with(&self, heading: Option<&[u8]>) -> Result<()> {
-        heading.map_or(Ok(()), |heading| self.out.byte(b' ').and_then(|()| self.out.write(heading)))?;
+        heading.map_or(Ok(()), |heading| {
+            self.out.byte(b' ').and_then(|()| self.out.write(heading))
+        })?;
         self.out.byte(b'\n')
     }
 
     fn unified_hunk(&self, hunk: &Hunk, heading: Option<&[u8]>) -> Result<()> {
-        self.painted(Some(Part::LineNumbers), || write!(self.out, "{}", unified_header(&hunk.old, &hunk.new)))?;
+        self.painted(Some(Part::LineNumbers), || {
+            write!(self.out, "{}", unified_header(&hunk.old, &hunk.new))
+        })?;
         self.end_with(heading)?;
         hunk.rows().try_for_each(|row| match row {
             Row::Common(old) => self.marked_line(b' ', self.old[old], None),
@@ -71,15 +107,23 @@ impl<'a> Printer<'a> {
     fn context_hunk(&self, hunk: &Hunk, heading: Option<&[u8]>) -> Result<()> {
         self.out.write(b"***************")?;
         self.end_with(heading)?;
-        self.painted(Some(Part::LineNumbers), || write!(self.out, "*** {} ****", first_and_last(&hunk.old, ',')))?;
+        self.painted(Some(Part::LineNumbers), || {
+            write!(self.out, "*** {} ****", first_and_last(&hunk.old, ','))
+        })?;
         self.out.byte(b'\n')?;
-        let deletions =
-            hunk.changes.iter().map(|change| (&change.old, if change.new.is_empty() { b'-' } else { b'!' }));
+        let deletions = hunk
+            .changes
+            .iter()
+            .map(|change| (&change.old, if change.new.is_empty() { b'-' } else { b'!' }));
         self.context_half(self.old, &hunk.old, deletions, Part::Deleted)?;
-        self.painted(Some(Part::LineNumbers), || write!(self.out, "--- {} ----", first_and_last(&hunk.new, ',')))?;
+        self.painted(Some(Part::LineNumbers), || {
+            write!(self.out, "--- {} ----", first_and_last(&hunk.new, ','))
+        })?;
         self.out.byte(b'\n')?;
-        let additions =
-            hunk.changes.iter().map(|change| (&change.new, if change.old.is_empty() { b'+' } else { b'!' }));
+        let additions = hunk
+            .changes
+            .iter()
+            .map(|change| (&change.new, if change.old.is_empty() { b'+' } else { b'!' }));
         self.context_half(self.new, &hunk.new, additions, Part::Added)
     }
 
@@ -92,7 +136,9 @@ impl<'a> Printer<'a> {
         part: Part,
     ) -> Result<()> {
         let print = |range: Range<usize>, mark| {
-            lines[range].iter().try_for_each(|line| self.marked_line(mark, line, Some(part)))
+            lines[range]
+                .iter()
+                .try_for_each(|line| self.marked_line(mark, line, Some(part)))
         };
         let mut next = None;
         for (changed, mark) in changes.filter(|(changed, _)| !changed.is_empty()) {

@@ -27,10 +27,16 @@ pub(super) struct Printer<'a> {
 }
 
 impl Printer<'_> {
-    pub(super) fn print(&self, sides: &[Side; 2], changes: &[Change], is_in_folder: bool) -> Result<()> {
+    pub(super) fn print(
+        &self,
+        sides: &[Side; 2],
+        changes: &[Change],
+        is_in_folder: bool,
+    ) -> Result<()> {
         if is_in_folder {
             let [from, to] = [0, 1].map(|side| self.header_name(sides, side));
-            self.differ.say(&[b"diff", &self.differ.switches, b" ", &from, b" ", &to])?;
+            self.differ
+                .say(&[b"diff", &self.differ.switches, b" ", &from, b" ", &to])?;
         }
         let mut shown = changes.iter().filter(|change| !change.is_ignorable);
         match self.differ.style {
@@ -39,7 +45,9 @@ impl Printer<'_> {
             Style::ForwardEd => shown.try_for_each(|change| self.forward_ed(change)),
             Style::Rcs => shown.try_for_each(|change| self.rcs(change)),
             Style::Context | Style::Unified => self.with_context(sides, changes),
-            Style::SideBySide => self.whole_files(shown, Self::common_columns, Self::changed_columns),
+            Style::SideBySide => {
+                self.whole_files(shown, Self::common_columns, Self::changed_columns)
+            }
             Style::Merged => self.whole_files(shown, Self::common_group, Self::changed_group),
         }
     }
@@ -64,7 +72,9 @@ impl Printer<'_> {
     }
 
     fn painted(&self, part: Option<Part>, print: impl FnOnce() -> Result<()>) -> Result<()> {
-        let Some(part) = part.filter(|_| self.differ.is_colored) else { return print() };
+        let Some(part) = part.filter(|_| self.differ.is_colored) else {
+            return print();
+        };
         self.differ.settings.palette.start(part, self.out)?;
         print()?;
         self.differ.settings.palette.start(Part::Reset, self.out)
@@ -85,7 +95,11 @@ impl Printer<'_> {
             self.out.write(prefix)?;
             self.text(chomp(line), if is_tight { b"" } else { &marks })
         })?;
-        self.out.write(if line.ends_with(b"\n") { b"\n" } else { b"\n\\ No newline at end of file\n" })
+        self.out.write(if line.ends_with(b"\n") {
+            b"\n"
+        } else {
+            b"\n\\ No newline at end of file\n"
+        })
     }
 
     /// With `-t`, a carriage return starts the columns anew, after `marks`.
@@ -98,7 +112,9 @@ impl Printer<'_> {
         for (index, &byte) in text.iter().enumerate() {
             match byte {
                 b'\t' => self.out.repeat(b' ', tab_size - column % tab_size)?,
-                b'\r' if index + 1 < text.len() => self.out.byte(byte).and_then(|()| self.out.write(marks))?,
+                b'\r' if index + 1 < text.len() => {
+                    self.out.byte(byte).and_then(|()| self.out.write(marks))?
+                }
                 0x08 if column == 0 => {}
                 _ => self.out.byte(byte)?,
             }

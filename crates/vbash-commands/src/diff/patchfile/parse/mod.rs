@@ -51,7 +51,9 @@ impl<'a> Parser<'a> {
             if header.stands_alone && text.starts_with(b"diff --git ") {
                 break;
             }
-            found = self.format_at(text, header.is_git).filter(|&format| only.is_none_or(|only| only == format));
+            found = self
+                .format_at(text, header.is_git)
+                .filter(|&format| only.is_none_or(|only| only == format));
             if let Some(format) = found {
                 header.indent = indent;
                 header.has_crlf |= format != Format::Unified && text.ends_with(b"\r");
@@ -74,15 +76,23 @@ impl<'a> Parser<'a> {
 
     /// The format of the hunk that starts with `text`, the next line.
     fn format_at(&self, text: &[u8], is_git: bool) -> Option<Format> {
-        let following = self.lines.get(self.next + 1).map_or(&b""[..], |line| unindent(line, usize::MAX).0);
+        let following = self
+            .lines
+            .get(self.next + 1)
+            .map_or(&b""[..], |line| unindent(line, usize::MAX).0);
         match text {
             [b'@', b'@', b' ', b'-', ..] => Some(Format::Unified),
-            [b'*', ..] if text.starts_with(b"********") && following.starts_with(b"*** ") => Some(Format::Context),
-            [b'G', ..] if is_git && text.starts_with(b"GIT binary patch") => Some(Format::GitBinary),
+            [b'*', ..] if text.starts_with(b"********") && following.starts_with(b"*** ") => {
+                Some(Format::Context)
+            }
+            [b'G', ..] if is_git && text.starts_with(b"GIT binary patch") => {
+                Some(Format::GitBinary)
+            }
             _ => match line_range(text)?.1.trim_ascii_end() {
                 b"a" | b"c" | b"d" if self.next == 0 => Some(Format::Ed),
                 [b'a' | b'c' | b'd', new @ ..] if line_range(new)?.1.is_empty() => {
-                    matches!(following, [b'<' | b'>', b' ' | b'\t' | b'\n', ..]).then_some(Format::Normal)
+                    matches!(following, [b'<' | b'>', b' ' | b'\t' | b'\n', ..])
+                        .then_some(Format::Normal)
                 }
                 _ => None,
             },
@@ -116,7 +126,11 @@ impl<'a> Parser<'a> {
     /// The next line, without its indent or its line end.
     fn peek(&self) -> Option<&'a [u8]> {
         let text = unindent(chomp(self.lines.get(self.next)?), self.indent).0;
-        Some(text.strip_suffix(b"\r").filter(|_| self.strips_returns).unwrap_or(text))
+        Some(
+            text.strip_suffix(b"\r")
+                .filter(|_| self.strips_returns)
+                .unwrap_or(text),
+        )
     }
 
     fn take(&mut self) -> Result<Option<&'a [u8]>> {
@@ -128,7 +142,10 @@ impl<'a> Parser<'a> {
     /// A complaint about the line that was last taken.
     fn malformed(&self) -> Error {
         let line = crate::format::shown(self.lines[self.next - 1]);
-        Error::new(format_args!("malformed patch at line {}: {line}", self.next))
+        Error::new(format_args!(
+            "malformed patch at line {}: {line}",
+            self.next
+        ))
     }
 }
 
@@ -141,7 +158,9 @@ fn read_header_line<'a>(header: &mut Header<'a>, line: &'a [u8], follows_stars: 
         (b"---", label) if !label.is_empty() => header.old.read_label(label),
         (b"+++", label) => header.new.read_label(label),
         (b"Index:", name) => header.index = Some(name.trim_ascii().into()),
-        (b"Prereq:", words) => header.prerequisite = words.trim_ascii().split(u8::is_ascii_whitespace).next(),
+        (b"Prereq:", words) => {
+            header.prerequisite = words.trim_ascii().split(u8::is_ascii_whitespace).next()
+        }
         (b"diff", rest) if rest.starts_with(b"--git ") => header.read_git_names(&rest[6..]),
         _ if header.is_git => return header.read_git_line(text),
         _ => return,
@@ -152,8 +171,17 @@ fn read_header_line<'a>(header: &mut Header<'a>, line: &'a [u8], follows_stars: 
 /// Takes off up to `most` columns of indent, as a mail or a shell archive adds it, and tells how many there were.
 fn unindent(mut line: &[u8], most: usize) -> (&[u8], usize) {
     let mut columns = 0;
-    while let Some((&byte @ (b' ' | b'\t' | b'X'), rest)) = line.split_first().filter(|_| columns < most) {
-        (line, columns) = (rest, if byte == b'\t' { (columns + 8) & !7 } else { columns + 1 });
+    while let Some((&byte @ (b' ' | b'\t' | b'X'), rest)) =
+        line.split_first().filter(|_| columns < most)
+    {
+        (line, columns) = (
+            rest,
+            if byte == b'\t' {
+                (columns + 8) & !7
+            } else {
+                columns + 1
+            },
+        );
     }
     (line, columns)
 }
