@@ -10,6 +10,8 @@ use sandbox_process::{
     common_gaps,
 };
 
+use sandbox_project::VerifiedLock;
+
 use crate::profile::options;
 use crate::{Builder, Preset, Profile, TmpBacking};
 
@@ -65,7 +67,8 @@ impl BwrapBuilder {
         Self { preset, ..self }
     }
 
-    /// Checks the policy, and finds bubblewrap. If the machine keeps it from running, the first call says why.
+    /// Checks the policy, and the workspace against its [lock](crate::lock), and
+    /// finds bubblewrap. If the machine keeps it from running, the first call says why.
     pub fn build(self) -> Result<Bwrap> {
         let policy = self.policy.resolve()?;
         let network = if policy.network == Network::Any {
@@ -82,6 +85,7 @@ impl BwrapBuilder {
         let enforcement = Enforcement::new("bwrap", layers, common_gaps(&policy), &policy)?;
 
         let protection = Protection::new(&policy, &self.options)?;
+        VerifiedLock::for_policy(&policy)?;
         let scratch = Scratch::new()?;
         let profile = profile(self.preset, &policy, &scratch)?;
         profile.bubblewrap()?;

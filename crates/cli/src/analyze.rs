@@ -4,11 +4,12 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::Args;
-use sandbox_core::Result;
-use serde_json::json;
-use vbash::analysis::{Analysis, Word};
+use sandbox::Result;
+use sandbox::analysis::{Analysis, Word};
+use serde_json::{Value, json};
 
-/// List the commands that a script may run and the files that it may write, without running it
+use crate::report;
+
 #[derive(Args)]
 #[command(after_help = "A word that only a run can tell is shown as <unknown: SOURCE>.")]
 pub struct Analyze {
@@ -37,89 +38,88 @@ impl Analyze {
             None => self.script.unwrap_or_default().into_encoded_bytes(),
         };
         let analysis = Analysis::of(&script)?;
-        crate::print(
-            if self.json {
-                as_json(&analysis)
-            } else {
-                as_lines(&analysis)
-            }
-            .as_bytes(),
-        )
-        .map(|()| 0)
+        if self.json {
+            report::print_line(as_json(&analysis))?;
+        } else {
+            report::print(as_lines(&analysis).as_bytes())?;
+        }
+        Ok(crate::SUCCESS)
     }
 }
 
 fn as_lines(analysis: &Analysis) -> String {
-    let commands = analysis.commands.iter().map(|found| {
-        (
-            found.line,
-            "runs",
-            found.words.iter().map(show).collect::<Vec<_>>().join(" "),
-        )
-    });
-    let writes = analysis
-        .writes
-        .iter()
-        .map(|found| (found.line, "writes", show(&found.path)));
-    let unknowns = analysis
-        .unknowns
-        .iter()
-        .map(|found| (found.line, "unknown", found.what.clone()));
-    let mut rows: Vec<_> = commands.chain(writes).chain(unknowns).collect();
+    let mut rows = Vec::new();
+    for command in &analysis.commands {
+        let words: Vec<String> = command.words.iter().map(show).collect();
+        rows.push((command.line, "runs", words.join(" ")));
+    }
+    for write in &analysis.writes {
+        rows.push((write.line, "writes", show(&write.path)));
+    }
+    for unknown in &analysis.unknowns {
+        rows.push((unknown.line, "unknown", unknown.what.clone()));
+    }
     rows.sort_by_key(|&(line, ..)| line);
-    rows.iter()
-        .map(|(line, kind, text)| format!("{line}: {kind:7} {text}\n"))
-        .collect()
+
+    let mut lines = String::new();
+    for (line, kind, text) in rows {
+        lines += &format!("{line}: {kind:7} {text}\n");
+    }
+    lines
 }
 
 /// No word can pose as two, or as a line of its own.
 fn show(word: &Word) -> String {
-    let (Word::Known(text) | Word::Unknown(text)) = word;
-    let text = String::from_utf8_lossy(text);
     match word {
-        Word::Known(_)
-            if !text.is_empty()
-                && text.chars().all(|c| {
-                    c.is_alphanumeric() || c.is_ascii_punctuation() && !"\"<".contains(c)
-                }) =>
-        {
-            text.into()
-        }
-        Word::Known(_) => format!("{text:?}"),
-        Word::Unknown(_) => {
-            let visible = text.chars().map(|c| {
-                if c.is_ascii_graphic() {
-                    c.to_string()
-                } else {
-                    c.escape_debug().to_string()
-                }
-            });
-            format!("<unknown: {}>", visible.collect::<String>())
+        Word::Known(value) => quote_if_needed(&String::from_utf8_lossy(value)),
+        Word::Unknown(source) => {
+            format!("<unknown: {}>", visible(&String::from_utf8_lossy(source)))
         }
     }
 }
 
-fn as_json(analysis: &Analysis) -> String {
-    let word = |word: &Word| match word {
-        Word::Known(text) => json!(String::from_utf8_lossy(text)),
-        Word::Unknown(text) => json!({"unknown": String::from_utf8_lossy(text)}),
-    };
-    let commands = analysis
-        .commands
-        .iter()
-        .map(|found| json!({"line": found.line, "words": found.words.iter().map(word).collect::<Vec<_>>()}));
-    let writes = analysis
-        .writes
-        .iter()
-        .map(|found| json!({"line": found.line, "path": word(&found.path)}));
-    let unknowns = analysis
-        .unknowns
-        .iter()
-        .map(|found| json!({"line": found.line, "what": found.what}));
-    let [commands, writes, unknowns]: [Vec<_>; 3] =
-        [commands.collect(), writes.collect(), unknowns.collect()];
-    format!(
-        "{}\n",
-        json!({"commands": commands, "writes": writes, "unknowns": unknowns, "complete": analysis.is_complete()})
-    )
+fn quote_if_needed(text: &str) -> String {
+    // Bare, these two could pass for a quoted word, or for an unknown one.
+    let is_plain = |c: char| c.is_alphanumeric() || c.is_ascii_punctuation() && !"\"<".contains(c);
+    if !text.is_empty() && text.chars().all(is_plain) {
+        return text.into();
+    }
+    format!("{text:?}")
+}
+
+fn visible(text: &str) -> String {
+    let mut shown = String::new();
+    for c in text.chars() {
+        if c.is_ascii_graphic() {
+            shown.push(c);
+        } else {
+            shown.extend(c.escape_debug());
+        }
+    }
+    shown
+}
+
+fn as_json(analysis: &Analysis) -> Value {
+    let mut commands = Vec::new();
+    for command in &analysis.commands {
+        let words: Vec<Value> = command.words.iter().map(word_as_json).collect();
+        commands.push(json!({"line": command.line, "words": words}));
+    }
+    let mut writes = Vec::new();
+    for write in &analysis.writes {
+        writes.push(json!({"line": write.line, "path": word_as_json(&write.path)}));
+    }
+    let mut unknowns = Vec::new();
+    for unknown in &analysis.unknowns {
+        unknowns.push(json!({"line": unknown.line, "what": unknown.what}));
+    }
+    let complete = analysis.is_complete();
+    json!({"commands": commands, "writes": writes, "unknowns": unknowns, "complete": complete})
+}
+
+fn word_as_json(word: &Word) -> Value {
+    match word {
+        Word::Known(value) => json!(String::from_utf8_lossy(value)),
+        Word::Unknown(source) => json!({"unknown": String::from_utf8_lossy(source)}),
+    }
 }

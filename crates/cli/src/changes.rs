@@ -4,11 +4,9 @@ use std::io::{BufWriter, ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ColorChoice, Subcommand};
-use sandbox_core::{Error, Result};
-use vbash::{Change, ChangeKind, Changes, DiffStyle};
+use sandbox::{Change, ChangeKind, Changes, DiffStyle, Error, Result, Session};
 
-use crate::report;
-use crate::session::Session;
+use crate::{SUCCESS, report};
 
 /// The status of an `apply` that refused something.
 const INCOMPLETE: u8 = 1;
@@ -47,7 +45,7 @@ impl Action {
         let (Self::Diff { selection, .. } | Self::Apply(selection) | Self::Discard(selection)) =
             &self;
         let session = Session::open_existing(&selection.session)?;
-        let changes = Changes::open(session.changes_dir())?;
+        let changes = session.changes()?;
         let paths: Vec<&Path> = selection.paths.iter().map(PathBuf::as_path).collect();
         match self {
             Self::Diff { stat: true, .. } => diff(&changes, &paths, DiffStyle::Stat),
@@ -56,74 +54,88 @@ impl Action {
             }
             Self::Diff { .. } => diff(&changes, &paths, DiffStyle::Patch),
             Self::Apply(_) => apply(&changes, &paths),
-            Self::Discard(_) if paths.is_empty() => changes.discard_all().map(|()| 0),
-            Self::Discard(_) => changes.discard(&paths).map(|()| 0),
+            Self::Discard(_) => discard(&changes, &paths),
         }
     }
 }
 
 fn is_colored(choice: ColorChoice) -> bool {
     match choice {
+        ColorChoice::Always => true,
+        ColorChoice::Never => false,
         ColorChoice::Auto => {
-            std::io::stdout().is_terminal()
-                && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+            let no_color = std::env::var_os("NO_COLOR").unwrap_or_default();
+            std::io::stdout().is_terminal() && no_color.is_empty()
         }
-        _ => choice == ColorChoice::Always,
     }
 }
 
 fn diff(changes: &Changes, paths: &[&Path], style: DiffStyle) -> Result<u8> {
-    let mut out = BufWriter::new(std::io::stdout().lock());
-    match changes.diff(paths, style, &mut out).and_then(|()| {
-        out.flush()
-            .map_err(|error| Error::io("cannot write the output", error))
-    }) {
-        Err(Error::Io { source, .. }) if source.kind() == ErrorKind::BrokenPipe => return Ok(0),
-        written => written?,
+    match print_diff(changes, paths, style) {
+        // The reader has left, as a pager does, and wants no warnings either.
+        Err(Error::Io { source, .. }) if source.kind() == ErrorKind::BrokenPipe => {
+            return Ok(SUCCESS);
+        }
+        printed => printed?,
     }
     let listed = changes.list(paths)?;
-    for change in listed.iter().filter(|change| change.is_conflict()) {
-        report::say(format_args!(
-            "warning: the host has changed {:?} too, so it will not be applied",
-            change.path()
-        ));
+    for change in &listed {
+        if change.is_conflict() {
+            let path = change.path();
+            report::say(format_args!(
+                "warning: the host has changed {path:?} too, so it will not be applied"
+            ));
+        }
     }
-    if style != DiffStyle::Stat
-        && listed
-            .iter()
-            .any(|change| change.path().iter().any(|name| name == ".git"))
-    {
+    let is_in_git = |change: &Change| change.path().iter().any(|name| name == ".git");
+    if style != DiffStyle::Stat && listed.iter().any(is_in_git) {
         report::say("a patch cannot show the changes in .git; list them with --stat");
     }
-    Ok(0)
+    Ok(SUCCESS)
+}
+
+fn print_diff(changes: &Changes, paths: &[&Path], style: DiffStyle) -> Result<()> {
+    let mut out = BufWriter::new(std::io::stdout().lock());
+    changes.diff(paths, style, &mut out)?;
+    out.flush()
+        .map_err(|error| Error::io("cannot write the output", error))
 }
 
 fn apply(changes: &Changes, paths: &[&Path]) -> Result<u8> {
     let applied = if paths.is_empty() {
-        changes.apply_all()
+        changes.apply_all()?
     } else {
-        changes.apply(paths)
-    }?;
-    let count = |kind| {
-        applied
-            .written
-            .iter()
-            .filter(|change: &&Change| !change.is_folder() && change.kind() == kind)
-            .count()
+        changes.apply(paths)?
     };
-    let [added, modified, deleted] =
-        [ChangeKind::Added, ChangeKind::Modified, ChangeKind::Deleted].map(count);
+    let added = count_files(&applied.written, ChangeKind::Added);
+    let modified = count_files(&applied.written, ChangeKind::Modified);
+    let deleted = count_files(&applied.written, ChangeKind::Deleted);
     report::say(format_args!(
         "applied: {added} added, {modified} modified, {deleted} deleted"
     ));
+    if applied.refused.is_empty() {
+        return Ok(SUCCESS);
+    }
+
     for refusal in &applied.refused {
         report::say(format_args!("not applied: {refusal}"));
-    }
-    if applied.refused.is_empty() {
-        return Ok(0);
     }
     report::say(
         "those changes are kept; see them with `sandbox changes diff`, or drop them with `sandbox changes discard`",
     );
     Ok(INCOMPLETE)
+}
+
+fn count_files(changes: &[Change], kind: ChangeKind) -> usize {
+    let is_counted = |change: &&Change| !change.is_folder() && change.kind() == kind;
+    changes.iter().filter(is_counted).count()
+}
+
+fn discard(changes: &Changes, paths: &[&Path]) -> Result<u8> {
+    if paths.is_empty() {
+        changes.discard_all()?;
+    } else {
+        changes.discard(paths)?;
+    }
+    Ok(SUCCESS)
 }

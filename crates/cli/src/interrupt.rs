@@ -1,6 +1,6 @@
 //! Ctrl-C on the virtual backend. The Linux backends pass it on to the command instead.
 
-use sandbox_core::{CancelHandle, Error, Result};
+use sandbox::{CancelHandle, Error, Result};
 
 /// Makes Ctrl-C cancel the calls that this thread runs. It starts no thread, which would slow every short command.
 #[cfg(unix)]
@@ -12,9 +12,8 @@ pub fn cancel_on_interrupt(cancel: CancelHandle) -> Result<()> {
         runner.unpark();
     };
     // SAFETY: the action sets two atomics and wakes a futex or a semaphore. It neither locks nor allocates.
-    unsafe { signal_hook_registry::register(libc::SIGINT, action) }
-        .map(drop)
-        .map_err(failure)
+    unsafe { signal_hook_registry::register(libc::SIGINT, action) }.map_err(failure)?;
+    Ok(())
 }
 
 #[cfg(not(unix))]

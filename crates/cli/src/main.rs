@@ -1,26 +1,31 @@
-//! The `sandbox` command. It parses flags and prints; the libraries do the rest.
+//! The `sandbox` command. It parses flags and prints; the crate `sandbox` does
+//! the rest.
+//!
+//! Each subcommand has a module, whose `execute` gives the exit status.
+//! `options` turns flags into a `Config`, `open` opens that, and `report` words
+//! what comes back.
 
 mod analyze;
-mod backend;
 mod changes;
+mod explain;
 mod interrupt;
-#[cfg_attr(not(target_os = "linux"), path = "linux/absent.rs")]
-mod linux;
+#[cfg(target_os = "linux")]
+mod lock;
 mod mcp;
+mod open;
 mod options;
-mod policy_file;
 mod report;
 mod run;
-mod session;
 mod shell;
-mod values;
+#[cfg(target_os = "linux")]
+mod shim;
 
-use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use sandbox_core::{Error, Result, Sandbox};
+use sandbox::{Config, Permissions, Result, Sandbox};
 
+const SUCCESS: u8 = 0;
 /// The status when nothing ran.
 const REFUSED: u8 = 125;
 
@@ -32,29 +37,43 @@ struct Cli {
     action: Action,
 }
 
+// Only the subcommand that is used gets built, to start faster. So the summaries
+// must stand here: `--help` never sees a comment on the arguments' own struct.
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Action {
+    /// Run a script or a program in a sandbox
     Run(Box<run::Run>),
+    /// Start an interactive shell in a sandbox
     Shell(Box<shell::Shell>),
+    /// Serve a sandbox to an agent, by the Model Context Protocol on standard input and output
     Mcp(Box<mcp::Mcp>),
+    /// List the commands that a script may run and the files that it may write, without running it
     Analyze(analyze::Analyze),
     /// Review, apply or discard what commands did to an overlay
     #[command(subcommand)]
     Changes(changes::Action),
+    /// Show the resolved policy, or why one path or host is allowed or not
+    Explain(Box<explain::Explain>),
+    /// Show what this machine can enforce, and how to fix the rest
+    Doctor,
+    /// Record node_modules, .venv and vendor, so that a run refuses them once they have changed
+    #[cfg(target_os = "linux")]
+    Lock(lock::Lock),
+    /// Run npm, pip, cargo and the like in the sandbox whenever they are typed
+    #[cfg(target_os = "linux")]
+    #[command(subcommand)]
+    Shim(shim::Shim),
     /// List the virtual backend's commands and builtins
     Commands,
     /// Print the script that completes this command in a shell
-    Completions {
-        shell: clap_complete::Shell,
-    },
-    #[command(flatten)]
-    Linux(linux::Action),
+    Completions { shell: clap_complete::Shell },
 }
 
 fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
+        // clap's own status for bad usage, 2, could pass for a command's.
         Err(error) if error.use_stderr() => {
             let text = error.to_string();
             report::say(text.strip_prefix("error: ").unwrap_or(&text).trim_end());
@@ -62,35 +81,43 @@ fn main() -> ExitCode {
         }
         Err(help) => help.exit(),
     };
-    let status = match cli.action {
-        Action::Run(run) => run.execute(),
-        Action::Shell(shell) => shell.execute(),
-        Action::Mcp(mcp) => mcp.execute(),
-        Action::Analyze(analyze) => analyze.execute(),
-        Action::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "sandbox", &mut script);
-            print(&script).map(|()| 0)
+    match cli.action.execute() {
+        Ok(status) => status.into(),
+        Err(error) => {
+            report::say(error.worded(report::in_flags));
+            REFUSED.into()
         }
-        Action::Changes(action) => action.execute(),
-        Action::Commands => {
-            print((vbash::Vbash::new().commands().join("\n") + "\n").as_bytes()).map(|()| 0)
-        }
-        Action::Linux(action) => action.execute(),
-    };
-    ExitCode::from(status.unwrap_or_else(|error| {
-        report::refusal(&error);
-        REFUSED
-    }))
+    }
 }
 
-/// Writes to standard output. A reader that has gone, as in `sandbox commands | head`, is no failure.
-fn print(bytes: &[u8]) -> Result<()> {
-    let mut stdout = std::io::stdout();
-    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
-            Err(Error::io("cannot write the output", error))
+impl Action {
+    fn execute(self) -> Result<u8> {
+        match self {
+            Self::Run(run) => run.execute(),
+            Self::Shell(shell) => shell.execute(),
+            Self::Mcp(mcp) => mcp.execute(),
+            Self::Analyze(analyze) => analyze.execute(),
+            Self::Changes(action) => action.execute(),
+            Self::Explain(explain) => explain.execute(),
+            Self::Doctor => report::answer(sandbox::diagnose()),
+            #[cfg(target_os = "linux")]
+            Self::Lock(lock) => lock.execute(),
+            #[cfg(target_os = "linux")]
+            Self::Shim(shim) => shim.execute(),
+            Self::Commands => list_commands(),
+            Self::Completions { shell } => print_completions(shell),
         }
-        _ => Ok(()),
     }
+}
+
+fn list_commands() -> Result<u8> {
+    let sandbox = Config::new().open(Permissions::new())?;
+    report::answer(sandbox.commands().join("\n"))
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<u8> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "sandbox", &mut script);
+    report::print(&script)?;
+    Ok(SUCCESS)
 }

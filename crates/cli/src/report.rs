@@ -1,76 +1,112 @@
-//! What the tool itself says about a run.
+//! What the command itself prints, and how it words a remedy.
 
 use std::fmt::Display;
-use std::io::Write;
+use std::io::{self, ErrorKind, Write};
 
-use sandbox_core::{Denial, Error, Exit, Output, Resource, Result};
-use serde_json::json;
+use sandbox::{Error, Exit, Handle, Key, Remedy, Result, Sandbox};
+
+/// Writes to standard output.
+pub fn print(bytes: &[u8]) -> Result<()> {
+    let mut stdout = io::stdout();
+    let written = stdout.write_all(bytes).and_then(|()| stdout.flush());
+    match written {
+        Ok(()) => Ok(()),
+        // A reader that has gone, as in `sandbox commands | head`, is no failure.
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        Err(error) => Err(Error::io("cannot write the output", error)),
+    }
+}
+
+/// Prints a line to standard output.
+pub fn print_line(text: impl Display) -> Result<()> {
+    print(format!("{text}\n").as_bytes())
+}
+
+/// Prints a subcommand's whole answer, and gives the status of success.
+pub fn answer(text: impl Display) -> Result<u8> {
+    print_line(text)?;
+    Ok(crate::SUCCESS)
+}
 
 /// Prints one of the tool's own messages.
 pub fn say(message: impl Display) {
     // With standard error closed there is nowhere left to complain.
-    writeln!(std::io::stderr(), "sandbox: {message}").ok();
+    let _ = writeln!(io::stderr(), "sandbox: {message}");
 }
 
-/// Says why nothing ran.
-pub fn refusal(error: &Error) {
-    let Error::Unenforceable(gaps) = error else {
-        return say(error);
-    };
-    for gap in gaps {
+/// Says what stood in the last call's way, and what to do about it.
+pub fn obstacles(sandbox: &Handle, exit: Exit) {
+    for denial in sandbox.denials() {
+        say(denial.worded(in_flags));
+    }
+    if exit.is_limit() {
+        say(exit.worded(in_flags));
+    }
+    let names = sandbox.possible_host_commands().join(",");
+    if !names.is_empty() {
+        let remedy = in_flags(&Remedy::set(Key::HostCommand, &names));
         say(format_args!(
-            "cannot enforce the policy: {}; {}, or pass --accept-gap {}",
-            gap.reason, gap.fix, gap.name
+            "to run the host's {names} in a Linux sandbox, {remedy}"
         ));
     }
 }
 
-/// Says what was blocked, and which limit ended the run.
-pub fn ending(exit: Exit, denials: &[Denial]) {
-    for denial in denials {
-        if let Denial::Network { host, port } = denial {
-            let host = if host.contains(':') && !host.starts_with('[') {
-                format!("[{host}]")
-            } else {
-                host.escape_debug().to_string()
-            };
-            say(format_args!(
-                "blocked a connection to {host}:{port}; allow it with --allow-net-out={host}:{port}"
-            ));
-        }
+/// A remedy as the flag to pass, or the subcommand to run.
+pub fn in_flags(remedy: &Remedy) -> String {
+    match remedy {
+        Remedy::Allow { key, value: None } => format!("allow it with --{key}"),
+        Remedy::Allow {
+            key,
+            value: Some(value),
+        } => format!("allow it with {}", flag(*key, value)),
+        Remedy::Set { key, value: None } => format!("pass {}", flag(*key, placeholder(*key))),
+        Remedy::Set {
+            key,
+            value: Some(value),
+        } => format!("pass {}", flag(*key, value)),
+        Remedy::Unset { key } if has_flag(*key) => format!("drop --{key}"),
+        Remedy::Unset { key } => format!("take `{key}` out of the policy file"),
+        Remedy::Raise { key } => format!("raise it with --{key}"),
+        Remedy::Lock => "run `sandbox lock`".into(),
+        Remedy::TrustRegistries => "run `sandbox shim trust`".into(),
+        Remedy::InstallShims => "run `sandbox shim install`".into(),
+        Remedy::Diagnose => "run `sandbox doctor` to see what this machine can enforce".into(),
+        other => other.to_string(),
     }
-    let flag = match exit {
-        Exit::TimedOut => "--timeout",
-        Exit::Limit(Resource::Memory) => "--max-memory",
-        Exit::Limit(Resource::Processes) => "--max-processes",
-        Exit::Limit(Resource::Commands) => "--max-commands",
-        Exit::Limit(Resource::Output) => "--max-output",
-        Exit::Limit(_) => {
-            return say(format_args!(
-                "{exit}; look for endless recursion or very deep nesting"
-            ));
-        }
-        _ => return,
-    };
-    say(format_args!("{exit}; raise it with {flag}"));
 }
 
-/// Prints the result of `--json`.
-pub fn json(output: &Output) -> Result<()> {
-    let mut object = json!(output);
-    object["duration_ms"] = json!(output.duration.as_millis() as u64);
-    object["denials"] = json!(output.denials);
-    if let Exit::Limit(resource) = output.exit {
-        object["limit"] = resource.to_string().into();
+fn flag(key: Key, value: &str) -> String {
+    // People paste this, so a path with a space or a `$` must stay one word.
+    let is_plain = |c: char| c.is_alphanumeric() || "+,-./:@_".contains(c);
+    let value = if value.chars().all(is_plain) {
+        value.to_owned()
+    } else {
+        format!("'{}'", value.replace('\'', r"'\''"))
+    };
+    match key {
+        // These also stand without a value, so one must be attached.
+        Key::AllowNetOut | Key::AllowEnv => format!("--{key}={value}"),
+        _ => format!("--{key} {value}"),
     }
-    // JSON holds only text, so bytes that are not UTF-8 also travel whole.
-    for (key, bytes) in [
-        ("stdout_base64", &output.stdout),
-        ("stderr_base64", &output.stderr),
-    ] {
-        if str::from_utf8(bytes).is_err() {
-            object[key] = data_encoding::BASE64.encode(bytes).into();
-        }
+}
+
+fn placeholder(key: Key) -> &'static str {
+    match key {
+        Key::Workspace | Key::Session => "DIR",
+        Key::AllowNetOut => "HOST,...",
+        Key::Backend => "virtual",
+        _ => "VALUE",
     }
-    crate::print(format!("{object}\n").as_bytes())
+}
+
+fn has_flag(key: Key) -> bool {
+    !matches!(
+        key,
+        Key::Cwd
+            | Key::FixedClock
+            | Key::Hostname
+            | Key::MaxCapturedOutput
+            | Key::RandomSeed
+            | Key::Username
+    )
 }

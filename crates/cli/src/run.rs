@@ -5,13 +5,12 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use sandbox_core::{Error, Exit, Io, Job, Request, Result, Stdin};
+use sandbox::{Backend, Error, Exit, Handle, Io, Job, Request, Result, Sandbox, Stdin};
+use serde_json::json;
 
-use crate::backend::{Calls, Opened};
 use crate::interrupt::cancel_on_interrupt;
 use crate::options::Options;
-use crate::values::Backend;
-use crate::{linux, report};
+use crate::{open, report};
 
 const USAGE: &str = "sandbox run [OPTIONS] -c SCRIPT [NAME [ARG]...]
        sandbox run [OPTIONS] --file PATH [ARG]...
@@ -29,7 +28,6 @@ pub const EXAMPLES: &str = "Examples:
 
 Exit status: the command's; 124 timeout; 125 nothing ran; 130 interrupted; 137 another limit.";
 
-/// Run a script or a program in a sandbox
 #[derive(Args)]
 #[command(override_usage = USAGE, after_help = EXAMPLES)]
 pub struct Run {
@@ -56,87 +54,92 @@ pub struct Run {
 impl Run {
     pub fn execute(self) -> Result<u8> {
         let request = self.request()?;
-        let options = self.options.with_policy_file()?;
-        let usual = if matches!(request.job, Job::Program(_)) {
-            Backend::Landlock
-        } else {
-            Backend::Virtual
+        let usual = match request.job {
+            Job::Program(_) => Backend::Landlock,
+            Job::Script { .. } => Backend::Virtual,
         };
-        let backend = options.backend.unwrap_or(usual);
-        let policy = options.policy(backend, self.json)?;
-        let mut opened = Opened::new(backend, &options, policy, Calls::One)?;
-        if backend == Backend::Virtual {
+        let mut config = self.options.config(usual)?;
+        // Output that is collected is cut at the limit, and the command runs on.
+        if self.json && config.max_output.is_some() {
+            config.max_captured_output = config.max_output.take();
+        }
+        let is_virtual = config.backend == Some(Backend::Virtual);
+
+        let mut sandbox = open::builder(config)?.single_call().open()?;
+        if is_virtual {
             cancel_on_interrupt(request.cancel.clone())?;
         }
-
         if !self.json {
-            return stream(&mut opened, request).map(Exit::status);
+            return Ok(stream(&mut sandbox, request)?.status());
         }
-        let output = opened.sandbox().capture(request, Stdin::Inherit)?;
-        opened.save()?;
-        report::json(&output).map(|()| output.exit.status())
+        let output = sandbox.capture(request, Stdin::Inherit)?;
+        report::print_line(json!(output))?;
+        Ok(output.exit.status())
     }
 
     fn request(&self) -> Result<Request> {
-        let mut words = self
-            .words
-            .iter()
-            .map(|word| word.as_encoded_bytes())
-            .peekable();
-        let follows_dashes = std::env::args_os()
-            .nth_back(self.words.len())
-            .is_some_and(|word| word == "--");
-        // A mistyped option must not pass for `$0` or a program, which would leave its guard off.
-        if let Some(word) = words
-            .peek()
-            .filter(|word| word.starts_with(b"-") && **word != b"-")
-            && self.file.is_none()
-            && !follows_dashes
-        {
-            let word = String::from_utf8_lossy(word);
-            return Err(Error::InvalidRequest(format!(
-                "unknown option '{word}'; see `sandbox run --help`"
-            )));
+        let mut words = self.words.iter().map(|word| word.as_encoded_bytes());
+        if let Some(path) = &self.file {
+            let name = if path == "-" {
+                b"bash"
+            } else {
+                path.as_os_str().as_encoded_bytes()
+            };
+            return Ok(Request::script_file(name, read_script(path)?).args(words));
         }
-        let request = match (&self.script, &self.file) {
+
+        // clap drops the `--`, so only the raw arguments tell that it was there.
+        let before_words = std::env::args_os().nth_back(self.words.len());
+        let follows_dashes = before_words.is_some_and(|word| word == "--");
+        if !follows_dashes {
+            self.refuse_unknown_option()?;
+        }
+
+        if let Some(script) = &self.script {
             // As in `bash -c SCRIPT -- ARG`, the dashes are the name.
-            (Some(script), _) if follows_dashes => {
-                Request::named_script("--", script.as_encoded_bytes())
-            }
-            (Some(script), _) => {
-                Request::named_script(words.next().unwrap_or(b"bash"), script.as_encoded_bytes())
-            }
-            (None, Some(path)) if path == "-" => Request::script_file("bash", read_script(path)?),
-            (None, Some(path)) => {
-                Request::script_file(path.as_os_str().as_encoded_bytes(), read_script(path)?)
-            }
-            (None, None) => Request::program(words.next().ok_or_else(|| {
-                Error::InvalidRequest(
-                    "nothing to run; give -c SCRIPT, --file PATH or a program".into(),
-                )
-            })?),
+            let name: &[u8] = if follows_dashes {
+                b"--"
+            } else {
+                words.next().unwrap_or(b"bash")
+            };
+            return Ok(Request::named_script(name, script.as_encoded_bytes()).args(words));
+        }
+        let Some(program) = words.next() else {
+            let message = "nothing to run; give -c SCRIPT, --file PATH or a program";
+            return Err(Error::InvalidRequest(message.into()));
         };
-        Ok(request.args(words))
+        Ok(Request::program(program).args(words))
+    }
+
+    /// A mistyped option must not pass for `$0` or a program, which would leave
+    /// its guard off.
+    fn refuse_unknown_option(&self) -> Result<()> {
+        let Some(first) = self.words.first() else {
+            return Ok(());
+        };
+        let first = first.to_string_lossy();
+        if first.starts_with('-') && first != "-" {
+            let message = format!("unknown option '{first}'; see `sandbox run --help`");
+            return Err(Error::InvalidRequest(message));
+        }
+        Ok(())
     }
 }
 
 /// Runs `request` on this process's own streams.
-pub fn stream(opened: &mut Opened, request: Request) -> Result<Exit> {
-    let exit = opened.sandbox().run(request, Io::inherit())?;
-    report::ending(exit, opened.sandbox().denials());
-    opened
-        .as_virtual()
-        .inspect(|bash| linux::suggest_host_commands(bash));
-    opened.save().map(|()| exit)
+pub fn stream(sandbox: &mut Handle, request: Request) -> Result<Exit> {
+    let exit = sandbox.run(request, Io::inherit())?;
+    report::obstacles(sandbox, exit);
+    Ok(exit)
 }
 
 /// Reads a host file, or standard input for `-`.
 pub fn read_script(path: &Path) -> Result<Vec<u8>> {
+    let failure = |error| Error::io(path.display().to_string(), error);
+    if path != "-" {
+        return std::fs::read(path).map_err(failure);
+    }
     let mut text = Vec::new();
-    let read = if path == "-" {
-        std::io::stdin().read_to_end(&mut text).map(|_| text)
-    } else {
-        std::fs::read(path)
-    };
-    read.map_err(|error| Error::io(path.display().to_string(), error))
+    std::io::stdin().read_to_end(&mut text).map_err(failure)?;
+    Ok(text)
 }

@@ -12,9 +12,10 @@ use sandbox_process::{
     Command, Launched, Launcher, Layout, Options, Overlays, Protection, Warn, Watched,
 };
 
+use sandbox_project::VerifiedLock;
+
 use crate::confine::{self, Confinement};
 use crate::fallback;
-use crate::lock::Lock;
 use crate::view::View;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,7 +40,7 @@ pub(crate) struct Runner {
     view: View,
     protection: Protection,
     overlays: Overlays,
-    lock: Option<Lock>,
+    lock: Option<VerifiedLock>,
     tier: Tier,
     abi: ABI,
     reach: Reach,
@@ -59,12 +60,7 @@ impl Runner {
         if tier == Tier::Fallback {
             fallback::check_possible(policy, &overlays, abi)?;
         }
-        let lock = policy
-            .workspace
-            .as_ref()
-            .map(|workspace| Lock::enforce(&workspace.path))
-            .transpose()?
-            .flatten();
+        let lock = VerifiedLock::for_policy(policy)?;
         let view = View::new(policy, tier)?;
         Ok(Self {
             policy: policy.clone(),

@@ -17,10 +17,7 @@
 mod confine;
 mod fallback;
 mod launcher;
-pub mod lock;
-mod project;
 mod sandbox;
-#[doc(hidden)]
 pub mod shim;
 mod support;
 mod view;
@@ -28,4 +25,5 @@ mod view;
 pub use sandbox::{Builder, Landlock};
 pub use sandbox_core;
 pub use sandbox_process::{Applied, Change, ChangeKind, Changes, DiffStyle, Refusal};
+pub use sandbox_project::lock;
 pub use support::Support;

@@ -57,8 +57,10 @@ impl fmt::Display for Support {
         }
         f.write_str(match (self.has_namespaces(), has_landlock) {
             (true, true) => "landlock backend: full tier",
-            (true, false) => "landlock backend: full tier, with --accept-gap landlock",
-            (false, true) => "landlock backend: fallback tier; each run names the gaps that --accept-gap must accept",
+            (true, false) => "landlock backend: full tier, once the gap `landlock` is accepted",
+            (false, true) => {
+                "landlock backend: fallback tier; each run names the gaps that must be accepted"
+            }
             (false, false) => "landlock backend: unavailable",
         })
     }

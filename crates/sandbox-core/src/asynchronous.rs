@@ -40,8 +40,11 @@ impl AsyncSandbox {
         action: impl FnOnce(&mut dyn Sandbox) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let mut sandbox = self.0.clone().lock_owned().await;
-        let outcome = tokio::task::spawn_blocking(move || action(sandbox.as_mut())).await;
-        outcome.map_err(|error| Error::Internal(error.to_string()))?
+        let task = tokio::task::spawn_blocking(move || action(sandbox.as_mut()));
+        match task.await {
+            Ok(result) => result,
+            Err(panic) => Err(Error::Internal(panic.to_string())),
+        }
     }
 }
 

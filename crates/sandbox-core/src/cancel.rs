@@ -27,12 +27,15 @@ impl CancelHandle {
     /// Ends the calls. It does not wait for them.
     pub fn cancel(&self) {
         self.cancel_without_callbacks();
+        // A copy, so that a callback may subscribe or drop a subscription.
         let callbacks = self.callbacks().clone();
-        callbacks.iter().for_each(|callback| callback());
+        for callback in callbacks {
+            callback();
+        }
     }
 
-    /// For a signal handler, which must wake the call's thread by itself.
-    #[doc(hidden)]
+    /// Only sets the flag, which is safe in a signal handler. The handler must
+    /// wake the call's thread by itself.
     pub fn cancel_without_callbacks(&self) {
         self.0.cancelled.store(true, Ordering::SeqCst);
     }
@@ -49,9 +52,14 @@ impl CancelHandle {
 
     /// Calls `callback` on each cancellation, and now if there was one, until the result is dropped.
     /// A backend uses it to wake from a blocking wait.
+    ///
+    /// The callback runs on the stack of whoever cancels. For the handle of a
+    /// custom command that is a coroutine's, so it must be short, and must not
+    /// call into a runtime that checks its stack, such as a JVM.
     pub fn subscribe(&self, callback: impl Fn() + Send + Sync + 'static) -> Subscription {
         let callback: Callback = Arc::new(callback);
         self.callbacks().push(callback.clone());
+        // After the push, so that a cancellation in between is not missed.
         if self.is_cancelled() {
             callback();
         }

@@ -4,17 +4,18 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::{Error, Policy, Result};
+use crate::{Error, Key, Policy, Remedy, Result, Wording};
 
 /// What holds in one sandbox on this machine.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Enforcement {
-    /// `virtual`, `bwrap` or `landlock`.
+    /// The backend's name, such as `virtual`, `bwrap` or `landlock`.
     pub backend: &'static str,
     /// The mechanisms in force, such as `Landlock ABI 6`.
     pub layers: Vec<String>,
-    /// The parts of the policy that are not enforced. The policy accepted each of them by name.
+    /// The parts of the policy that are not enforced. The policy accepted each
+    /// of them by name.
     pub gaps: Vec<Gap>,
 }
 
@@ -26,20 +27,16 @@ impl Enforcement {
         gaps: Vec<Gap>,
         policy: &Policy,
     ) -> Result<Self> {
-        let refused: Vec<Gap> = gaps
-            .iter()
-            .filter(|gap| !policy.accepted_gaps.contains(gap.name))
-            .cloned()
-            .collect();
-        if refused.is_empty() {
-            Ok(Self {
-                backend,
-                layers,
-                gaps,
-            })
-        } else {
-            Err(Error::Unenforceable(refused))
+        let mut refused = gaps.clone();
+        refused.retain(|gap| !policy.accepted_gaps.contains(gap.name));
+        if !refused.is_empty() {
+            return Err(Error::Unenforceable(refused));
         }
+        Ok(Self {
+            backend,
+            layers,
+            gaps,
+        })
     }
 }
 
@@ -64,28 +61,21 @@ impl Gap {
             fix: fix.into(),
         }
     }
+
+    /// How to run in spite of it.
+    pub fn remedy(&self) -> Remedy {
+        Remedy::set(Key::AcceptGap, self.name)
+    }
+
+    /// What is not enforced, and both ways out, in one line.
+    pub fn worded(&self, wording: Wording) -> String {
+        let remedy = wording(&self.remedy());
+        format!("{}; {}, or {remedy}", self.reason, self.fix)
+    }
 }
 
 impl fmt::Display for Gap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{} ({}, or accept the gap `{}`)",
-            self.reason, self.fix, self.name
-        )
+        f.write_str(&self.worded(Remedy::to_string))
     }
-}
-
-/// Something that a command tried and the policy blocked.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Denial {
-    /// An outbound connection.
-    Network {
-        /// The name or address that the command asked for.
-        host: String,
-        /// The port.
-        port: u16,
-    },
 }

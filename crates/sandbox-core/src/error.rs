@@ -1,44 +1,63 @@
-//! Why a sandbox could not be built or used. A command that fails is an [`Exit`](crate::Exit), not an error.
+//! Why a sandbox could not be built or used. A command that fails is an
+//! [`Exit`](crate::Exit), not an error.
 
 use std::io;
 
-use crate::Gap;
+use crate::{Gap, Key, Remedy, Wording};
+
+/// How many changed dependencies a message lists.
+const CHANGES_SHOWN: usize = 20;
 
 /// The result of a sandbox operation.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a sandbox could not be built or used.
+///
+/// As text it names its remedies by their keys. A front end that has flags or
+/// methods for them uses [`worded`](Self::worded).
 #[derive(Debug, thiserror::Error)]
+#[error("{}", self.worded(Remedy::to_string))]
 #[non_exhaustive]
 pub enum Error {
     /// The policy is malformed, or names something that is not there.
-    #[error("{0}")]
     InvalidPolicy(String),
     /// The request cannot be run as given.
-    #[error("{0}")]
     InvalidRequest(String),
-    /// A snapshot, a session or stored changes are damaged, or of a format that this release does not know.
-    #[error("{0}")]
+    /// A snapshot, a session or stored changes are damaged, or of a format that
+    /// this release does not know.
     InvalidState(String),
-    /// The backend cannot enforce these parts of the policy here, and the policy does not accept them.
-    #[error("cannot enforce the policy: {}", list(.0))]
+    /// A setting asks for more than the embedder permits.
+    NotPermitted {
+        /// The setting.
+        key: Key,
+        /// What it asks for.
+        reason: String,
+    },
+    /// Nothing ran, and the user can change that.
+    Refused {
+        /// What is in the way.
+        reason: String,
+        /// What to do about it.
+        remedy: Remedy,
+    },
+    /// The workspace's dependencies differ from its lock. Each item tells of
+    /// one path.
+    DependenciesChanged(Vec<String>),
+    /// The backend cannot enforce these parts of the policy here, and the
+    /// policy does not accept them.
     Unenforceable(Vec<Gap>),
     /// The backend does not offer what was asked for.
-    #[error("{0}")]
     Unsupported(String),
     /// The backend cannot run on this machine.
-    #[error("{reason}; {fix}")]
     Unavailable {
         /// What is missing.
         reason: String,
-        /// What to do about it.
+        /// What to change on the machine.
         fix: String,
     },
     /// Setting the sandbox up failed, so nothing ran.
-    #[error("cannot start the sandbox: {0}")]
     Setup(String),
     /// An operation on a file or stream failed.
-    #[error("{context}: {source}")]
     Io {
         /// The path, or what was being done.
         context: String,
@@ -46,7 +65,6 @@ pub enum Error {
         source: io::Error,
     },
     /// A fault in this library ended the call.
-    #[error("internal error: {0}")]
     Internal(String),
 }
 
@@ -58,11 +76,69 @@ impl Error {
             source: source.into(),
         }
     }
+
+    /// An [`Error::Refused`].
+    pub fn refused(reason: impl Into<String>, remedy: Remedy) -> Self {
+        let reason = reason.into();
+        Self::Refused { reason, remedy }
+    }
+
+    /// What the user can do about it. Most errors have one remedy or none.
+    pub fn remedies(&self) -> Vec<Remedy> {
+        match self {
+            Self::NotPermitted { key, .. } => vec![Remedy::Permit { key: *key }],
+            Self::Refused { remedy, .. } => vec![remedy.clone()],
+            Self::DependenciesChanged(_) => vec![Remedy::Lock],
+            Self::Unenforceable(gaps) => gaps.iter().map(Gap::remedy).collect(),
+            Self::Unavailable { .. } => vec![Remedy::Diagnose],
+            _ => Vec::new(),
+        }
+    }
+
+    /// The message, with its remedies in a front end's own words.
+    pub fn worded(&self, wording: Wording) -> String {
+        match self {
+            Self::InvalidPolicy(message)
+            | Self::InvalidRequest(message)
+            | Self::InvalidState(message)
+            | Self::Unsupported(message) => message.clone(),
+            Self::NotPermitted { key, reason } => {
+                let remedy = wording(&Remedy::Permit { key: *key });
+                format!("`{key}` is not permitted: {reason}; {remedy}")
+            }
+            Self::Refused { reason, remedy } => format!("{reason}; {}", wording(remedy)),
+            Self::DependenciesChanged(changes) => describe_changes(changes, wording),
+            Self::Unenforceable(gaps) => describe_gaps(gaps, wording),
+            Self::Unavailable { reason, fix } => {
+                format!("{reason}; {fix}; {}", wording(&Remedy::Diagnose))
+            }
+            Self::Setup(message) => format!("cannot start the sandbox: {message}"),
+            Self::Io { context, source } => format!("{context}: {source}"),
+            Self::Internal(message) => format!("internal error: {message}"),
+        }
+    }
 }
 
-fn list(gaps: &[Gap]) -> String {
-    gaps.iter()
-        .map(Gap::to_string)
-        .collect::<Vec<_>>()
-        .join("; ")
+fn describe_changes(changes: &[String], wording: Wording) -> String {
+    let mut lines = vec!["dependencies changed since they were locked:".to_owned()];
+    for change in changes.iter().take(CHANGES_SHOWN) {
+        lines.push(format!("  {change}"));
+    }
+    if changes.len() > CHANGES_SHOWN {
+        lines.push(format!("  and {} more", changes.len() - CHANGES_SHOWN));
+    }
+    let remedy = wording(&Remedy::Lock);
+    lines.push(format!(
+        "if you expected that, {remedy}; if not, reinstall them"
+    ));
+    lines.join("\n")
+}
+
+fn describe_gaps(gaps: &[Gap], wording: Wording) -> String {
+    let mut lines = vec!["cannot enforce the policy:".to_owned()];
+    for gap in gaps {
+        lines.push(format!("  {}", gap.worded(wording)));
+    }
+    lines.push(wording(&Remedy::Diagnose));
+    lines.join("\n")
 }

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::{Key, Remedy, Wording};
+
 /// How a call ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -41,6 +43,35 @@ impl Exit {
     /// Whether the command ran to its end with status 0.
     pub fn success(self) -> bool {
         self == Self::Code(0)
+    }
+
+    /// The limit to raise, if one that can be raised ended the call.
+    pub fn remedy(self) -> Option<Remedy> {
+        let key = match self {
+            Self::TimedOut => Key::Timeout,
+            Self::Limit(Resource::Memory) => Key::MaxMemory,
+            Self::Limit(Resource::Processes) => Key::MaxProcesses,
+            Self::Limit(Resource::Commands) => Key::MaxCommands,
+            Self::Limit(Resource::Output) => Key::MaxOutput,
+            Self::Limit(Resource::Depth) | Self::Code(_) | Self::Cancelled => return None,
+        };
+        Some(Remedy::Raise { key })
+    }
+
+    /// Whether the time limit or any other ended the call.
+    pub fn is_limit(self) -> bool {
+        matches!(self, Self::TimedOut | Self::Limit(_))
+    }
+
+    /// How the call ended and, after a limit, what to do about it.
+    pub fn worded(self, wording: Wording) -> String {
+        match self.remedy() {
+            Some(remedy) => format!("{self}; {}", wording(&remedy)),
+            None if self == Self::Limit(Resource::Depth) => {
+                format!("{self}; look for endless recursion or very deep nesting")
+            }
+            None => self.to_string(),
+        }
     }
 }
 

@@ -1,27 +1,40 @@
 //! The [`Sandbox`] trait and the [`Policy`] that every backend enforces.
 //!
-//! Code written against `dyn Sandbox` runs unchanged on the `vbash`, `bwrap` and `landlock-run` backends:
+//! A backend is built from a [`Policy`], and tells in an [`Enforcement`] what
+//! really holds on this machine. A call is a [`Request`] and its [`Io`], and
+//! ends in an [`Exit`]; [`Output`] is a call's whole result. What the policy
+//! blocked is a [`Denial`]. A denial, an exit and an [`Error`] each know their
+//! [`Remedy`], which a front end puts into its own users' words.
+//!
+//! To use a sandbox, start from the crate `sandbox`. This one is all that a new
+//! backend needs. Code written against `dyn Sandbox` runs on any of them:
 //!
 //! ```
 //! use sandbox_core::{Result, Sandbox};
 //!
 //! fn count_words(sandbox: &mut dyn Sandbox, text: &str) -> Result<String> {
 //!     sandbox.files().write(b"/tmp/input.txt", text.as_bytes())?;
-//!     Ok(sandbox.exec("wc -w < /tmp/input.txt")?.stdout_text().trim().to_owned())
+//!     let output = sandbox.exec("wc -w < /tmp/input.txt")?;
+//!     Ok(output.stdout_text().trim().to_owned())
 //! }
 //! ```
 
 #[cfg(feature = "tokio")]
 mod asynchronous;
 mod cancel;
+mod denial;
 mod enforcement;
+mod env;
 mod error;
 mod exit;
+pub mod explain;
 mod files;
 mod limits;
+mod mount;
 mod network;
 mod output;
 mod policy;
+mod remedy;
 mod request;
 mod sandbox;
 mod tool;
@@ -29,14 +42,18 @@ mod tool;
 #[cfg(feature = "tokio")]
 pub use asynchronous::AsyncSandbox;
 pub use cancel::{CancelHandle, Subscription};
-pub use enforcement::{Denial, Enforcement, Gap};
+pub use denial::Denial;
+pub use enforcement::{Enforcement, Gap};
+pub use env::{Env, HostEnv};
 pub use error::{Error, Result};
 pub use exit::{Exit, Resource};
 pub use files::{FileInfo, FileKind, Files};
-pub use limits::{ByteSize, Limit, Limits};
+pub use limits::{ByteSize, Limit, Limits, Quantity};
+pub use mount::{Access, Mount, Workspace, resolve_host_path};
 pub use network::{Grant, HostPattern, Network};
 pub use output::Output;
-pub use policy::{Access, Env, HostEnv, Mount, Policy, Workspace};
+pub use policy::Policy;
+pub use remedy::{Key, Remedy, Wording};
 pub use request::{Io, Job, Request, Sink, Stdin};
 pub use sandbox::Sandbox;
 pub use tool::BashTool;

@@ -30,6 +30,25 @@ pub struct Limits {
     pub streamed_output: Limit<ByteSize>,
 }
 
+impl Limits {
+    /// The virtual backend's default for [`time`](Self::time).
+    pub const USUAL_TIME: Duration = Duration::from_secs(30);
+    /// The virtual backend's default for [`memory`](Self::memory).
+    pub const USUAL_MEMORY: ByteSize = ByteSize::mib(1024);
+    /// The virtual backend's default for [`processes`](Self::processes).
+    pub const USUAL_PROCESSES: u64 = 256;
+    /// Every backend's default for [`captured_output`](Self::captured_output).
+    pub const USUAL_CAPTURED_OUTPUT: ByteSize = ByteSize::mib(16);
+
+    /// How many bytes of each stream a result may keep.
+    pub fn captured_bytes(&self) -> usize {
+        match self.captured_output.or(Some(Self::USUAL_CAPTURED_OUTPUT)) {
+            Some(size) => size.as_usize(),
+            None => usize::MAX,
+        }
+    }
+}
+
 /// One limit. As text it is `default`, `none`, or a value such as `1.5s`, `128M` or `64`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Limit<T> {
@@ -63,12 +82,19 @@ impl<T: Quantity> FromStr for Limit<T> {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        match text.trim() {
-            word if word.eq_ignore_ascii_case("default") => Ok(Self::Default),
-            word if word.eq_ignore_ascii_case("none") => Ok(Self::Unlimited),
-            value => T::parse(value).map(Self::Max).ok_or_else(|| {
-                Error::InvalidPolicy(format!("`{text}` is not {}, or `none`", T::EXPECTED))
-            }),
+        let word = text.trim();
+        if word.eq_ignore_ascii_case("default") {
+            return Ok(Self::Default);
+        }
+        if word.eq_ignore_ascii_case("none") {
+            return Ok(Self::Unlimited);
+        }
+        match T::parse(word) {
+            Some(max) => Ok(Self::Max(max)),
+            None => Err(Error::InvalidPolicy(format!(
+                "`{text}` is not {}, or `none`",
+                T::EXPECTED
+            ))),
         }
     }
 }
@@ -164,9 +190,20 @@ impl ByteSize {
     }
 
     /// The size, or the largest `usize` if it does not fit.
-    #[doc(hidden)]
+
     pub fn as_usize(self) -> usize {
         usize::try_from(self.0).unwrap_or(usize::MAX)
+    }
+
+    /// The bytes in a unit such as `k`, `MB` or `GiB`.
+    fn scale_of(unit: &str) -> Option<u64> {
+        let unit = unit.to_ascii_uppercase();
+        let letter = match unit.strip_suffix("IB") {
+            Some(letter) => letter,
+            None => unit.strip_suffix('B').unwrap_or(&unit),
+        };
+        let power = Self::UNITS.iter().position(|known| *known == letter)?;
+        Some(1 << (10 * power))
     }
 }
 
@@ -174,32 +211,28 @@ impl sealed::Text for ByteSize {
     const EXPECTED: &str = "a size such as 4096, 64K, 128M or 1.5G";
 
     fn parse(text: &str) -> Option<Self> {
-        let (number, unit) = text.split_at(
-            text.find(|c: char| !c.is_ascii_digit() && c != '.')
-                .unwrap_or(text.len()),
-        );
-        let unit = unit.trim_start().to_ascii_uppercase();
-        let unit = unit
-            .strip_suffix("IB")
-            .or_else(|| unit.strip_suffix('B'))
-            .unwrap_or(&unit);
-        let scale = 1u64 << (10 * Self::UNITS.iter().position(|known| *known == unit)?);
-        match number.parse::<u64>() {
-            Ok(whole) => whole.checked_mul(scale).map(Self),
-            Err(_) => number
-                .parse::<f64>()
-                .ok()
-                .map(|fraction| Self((fraction * scale as f64) as u64)),
+        let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
+        let number_length = text.find(|c| !is_numeric(c)).unwrap_or(text.len());
+        let (number, unit) = text.split_at(number_length);
+        let scale = Self::scale_of(unit.trim_start())?;
+
+        // A whole number stays exact, which a float would not above 2^53.
+        if let Ok(whole) = number.parse::<u64>() {
+            return whole.checked_mul(scale).map(Self);
         }
+        let fraction: f64 = number.parse().ok()?;
+        Some(Self((fraction * scale as f64) as u64))
     }
 
     fn to_text(&self) -> String {
-        let power = if self.0 == 0 {
-            0
-        } else {
-            (self.0.trailing_zeros() as usize / 10).min(Self::UNITS.len() - 1)
-        };
-        format!("{}{}", self.0 >> (10 * power), Self::UNITS[power])
+        // The largest unit that divides it, so that the text reads back exactly.
+        let mut count = self.0;
+        let mut power = 0;
+        while count != 0 && count.is_multiple_of(1024) && power + 1 < Self::UNITS.len() {
+            count /= 1024;
+            power += 1;
+        }
+        format!("{count}{}", Self::UNITS[power])
     }
 }
 

@@ -28,30 +28,32 @@ impl Network {
         self.grant(host, port).is_some()
     }
 
-    /// The right to connect to `host` (a name or an address) on `port`, if there is one.
-    /// Every address that the name resolves to must then pass [`Grant::covers`].
-    #[doc(hidden)]
+    /// The right to connect to `host` (a name or an address) on `port`, if there
+    /// is one. Every address that the name resolves to must then pass
+    /// [`Grant::covers`].
     pub fn grant(&self, host: &str, port: u16) -> Option<Grant> {
-        match self {
-            Self::Deny => None,
-            Self::Any => Some(Grant { public_only: false }),
-            Self::Hosts(patterns) => {
-                let host = Host::parse(host)?;
-                let matching = patterns
-                    .iter()
-                    .filter(|pattern| pattern.matches(&host, port));
-                matching
-                    .map(|pattern| pattern.subdomains)
-                    .min()
-                    .map(|public_only| Grant { public_only })
-            }
+        if *self == Self::Any {
+            return Some(Grant { public_only: false });
         }
+        let public_only = self.widest_match(host, port)?.public_only;
+        Some(Grant { public_only })
+    }
+
+    /// Of the patterns that match, one that covers the most addresses.
+    pub(crate) fn widest_match(&self, host: &str, port: u16) -> Option<&HostPattern> {
+        let Self::Hosts(patterns) = self else {
+            return None;
+        };
+        let host = Host::parse(host)?;
+        let matching = patterns
+            .iter()
+            .filter(|pattern| pattern.matches(&host, port));
+        matching.min_by_key(|pattern| pattern.public_only)
     }
 }
 
 /// The right to connect to one host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[doc(hidden)]
 pub struct Grant {
     public_only: bool,
 }
@@ -72,23 +74,66 @@ pub struct HostPattern {
     host: Host,
     subdomains: bool,
     port: Option<u16>,
+    /// True of every wildcard, and of a name that only a wildcard permitted.
+    public_only: bool,
 }
 
 impl HostPattern {
     /// The port, if it names one.
-    #[doc(hidden)]
     pub fn port(&self) -> Option<u16> {
         self.port
     }
 
+    /// Whether it stands for the subdomains of a name.
+    pub fn is_wildcard(&self) -> bool {
+        self.subdomains
+    }
+
+    /// Whether it covers public addresses only.
+    pub fn is_public_only(&self) -> bool {
+        self.public_only
+    }
+
+    /// This pattern as `permitted` allows it, or `None` if it matches anything
+    /// that `permitted` does not. A name under a wildcard stays limited to
+    /// public addresses: naming it outright must not open the private ones.
+    pub fn within(&self, permitted: &Self) -> Option<Self> {
+        let is_port_within = permitted.port.is_none() || permitted.port == self.port;
+        let is_host_within = if self.host == permitted.host {
+            // `*.name` does not match `name`, nor the other way round.
+            self.subdomains == permitted.subdomains
+        } else {
+            permitted.matches_host(&self.host)
+        };
+        if !is_port_within || !is_host_within {
+            return None;
+        }
+        let mut narrowed = self.clone();
+        narrowed.public_only |= permitted.public_only;
+        Some(narrowed)
+    }
+
+    /// The patterns as a list in a sentence.
+    pub(crate) fn join(patterns: &[Self]) -> String {
+        let texts: Vec<String> = patterns.iter().map(Self::to_string).collect();
+        texts.join(", ")
+    }
+
     fn matches(&self, host: &Host, port: u16) -> bool {
-        self.port.is_none_or(|allowed| allowed == port)
-            && match (&self.host, host) {
-                (Host::Name(parent), Host::Name(name)) if self.subdomains => name
-                    .strip_suffix(parent)
-                    .is_some_and(|labels| labels.ends_with('.')),
-                (allowed, host) => allowed == host,
-            }
+        let matches_port = self.port.is_none() || self.port == Some(port);
+        matches_port && self.matches_host(host)
+    }
+
+    fn matches_host(&self, host: &Host) -> bool {
+        if !self.subdomains {
+            return self.host == *host;
+        }
+        let (Host::Name(parent), Host::Name(name)) = (&self.host, host) else {
+            return false;
+        };
+        // The dot keeps `*.example.com` from matching `badexample.com`.
+        name.strip_suffix(parent)
+            .is_some_and(|labels| labels.ends_with('.'))
     }
 }
 
@@ -96,35 +141,44 @@ impl FromStr for HostPattern {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let invalid =
-            |why: &str| Error::InvalidPolicy(format!("`{text}` is not a host pattern: {why}"));
-        let trimmed = text.trim();
-        if trimmed.contains('/') {
-            return Err(invalid("give HOST or HOST:PORT, with no scheme or path"));
-        }
-        let (host, port) = match trimmed.rsplit_once(':') {
-            Some((host, port)) if !host.contains(':') || host.ends_with(']') => {
-                let port = port.parse().ok().filter(|&port| port != 0);
-                (
-                    host,
-                    Some(port.ok_or_else(|| invalid("the port must be from 1 to 65535"))?),
-                )
-            }
-            _ => (trimmed, None),
-        };
-        let (host, subdomains) = host
-            .strip_prefix("*.")
-            .map_or((host, false), |parent| (parent, true));
-        match Host::parse(host) {
-            Some(Host::Address(_)) if subdomains => Err(invalid("an address has no subdomains")),
-            Some(host) => Ok(Self {
-                host,
-                subdomains,
-                port,
-            }),
-            None if host.is_ascii() => Err(invalid("give a name, *.name or an address")),
-            None => Err(invalid("give an international name in its xn-- form")),
-        }
+        parse_pattern(text.trim())
+            .map_err(|why| Error::InvalidPolicy(format!("`{text}` is not a host pattern: {why}")))
+    }
+}
+
+fn parse_pattern(text: &str) -> Result<HostPattern, &'static str> {
+    if text.contains('/') {
+        return Err("give HOST or HOST:PORT, with no scheme or path");
+    }
+    let (host, port) = split_port(text)?;
+    let (name, subdomains) = match host.strip_prefix("*.") {
+        Some(parent) => (parent, true),
+        None => (host, false),
+    };
+    match Host::parse(name) {
+        Some(Host::Address(_)) if subdomains => Err("an address has no subdomains"),
+        Some(host) => Ok(HostPattern {
+            host,
+            subdomains,
+            port,
+            public_only: subdomains,
+        }),
+        None if name.is_ascii() => Err("give a name, *.name or an address"),
+        None => Err("give an international name in its xn-- form"),
+    }
+}
+
+fn split_port(text: &str) -> Result<(&str, Option<u16>), &'static str> {
+    let Some((host, port)) = text.rsplit_once(':') else {
+        return Ok((text, None));
+    };
+    // Without brackets, the last colon of an IPv6 address starts no port.
+    if host.contains(':') && !host.ends_with(']') {
+        return Ok((text, None));
+    }
+    match port.parse() {
+        Ok(0) | Err(_) => Err("the port must be from 1 to 65535"),
+        Ok(port) => Ok((host, Some(port))),
     }
 }
 
@@ -136,7 +190,10 @@ impl fmt::Display for HostPattern {
             Host::Address(IpAddr::V4(address)) => write!(f, "{address}")?,
             Host::Address(IpAddr::V6(address)) => write!(f, "[{address}]")?,
         }
-        self.port.map_or(Ok(()), |port| write!(f, ":{port}"))
+        if let Some(port) = self.port {
+            write!(f, ":{port}")?;
+        }
+        Ok(())
     }
 }
 
@@ -154,6 +211,7 @@ impl From<HostPattern> for String {
     }
 }
 
+/// In one canonical spelling, so that equal hosts compare equal.
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Host {
     Name(String),
@@ -162,24 +220,24 @@ enum Host {
 
 impl Host {
     fn parse(text: &str) -> Option<Self> {
-        let unbracketed = text
+        let bracketed = text
             .strip_prefix('[')
-            .and_then(|rest| rest.strip_suffix(']'))
-            .unwrap_or(text);
-        if let Ok(address) = unbracketed.parse::<IpAddr>() {
+            .and_then(|rest| rest.strip_suffix(']'));
+        if let Ok(address) = bracketed.unwrap_or(text).parse::<IpAddr>() {
             return Some(Self::Address(address.to_canonical()));
         }
+        // With a final dot, it is the same name to DNS.
         let name = text.strip_suffix('.').unwrap_or(text);
-        let is_label = |label: &str| {
-            !label.is_empty()
-                && label
-                    .bytes()
-                    .all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b))
-        };
-        name.split('.')
-            .all(is_label)
-            .then(|| Self::Name(name.to_ascii_lowercase()))
+        if !name.split('.').all(is_label) {
+            return None;
+        }
+        Some(Self::Name(name.to_ascii_lowercase()))
     }
+}
+
+fn is_label(label: &str) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
+    !label.is_empty() && label.bytes().all(is_allowed)
 }
 
 fn is_public(address: IpAddr) -> bool {
@@ -205,6 +263,7 @@ fn is_public_v6(address: Ipv6Addr) -> bool {
         [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => {
             is_public_v4(embedded(high, low))
         }
+        // Global unicast is 2000::/3.
         [first, ..] => (0x2000..0x4000).contains(&first),
     }
 }
@@ -280,6 +339,40 @@ mod tests {
         }
         assert!(wildcard.covers("203.0.113.7".parse().unwrap()));
         assert!(wildcard.covers("2001:db8::7".parse().unwrap()));
+    }
+
+    #[test]
+    fn a_pattern_is_within_another_only_if_it_matches_no_more() {
+        for (asked, permitted, is_within) in [
+            ("a.test:443", "a.test", true),
+            ("A.test.", "a.test", true),
+            ("x.a.test", "*.a.test", true),
+            ("*.x.a.test:1", "*.a.test:1", true),
+            ("*.a.test", "*.a.test", true),
+            ("a.test", "a.test:443", false),
+            ("a.test:80", "a.test:443", false),
+            ("a.test", "*.a.test", false),
+            ("*.a.test", "a.test", false),
+            ("*.a.test", "x.a.test", false),
+            ("*.test", "*.a.test", false),
+            ("xa.test", "*.a.test", false),
+        ] {
+            let pattern: HostPattern = asked.parse().unwrap();
+            let narrowed = pattern.within(&permitted.parse().unwrap());
+            assert_eq!(narrowed.is_some(), is_within, "{asked} in {permitted}");
+        }
+    }
+
+    #[test]
+    fn naming_a_host_under_a_permitted_wildcard_opens_no_private_address() {
+        let asked: HostPattern = "db.corp.test".parse().unwrap();
+        for (permitted, is_open) in [("*.corp.test", false), ("db.corp.test", true)] {
+            let narrowed = asked.within(&permitted.parse().unwrap()).unwrap();
+            let grant = Network::Hosts(vec![narrowed])
+                .grant("db.corp.test", 1)
+                .unwrap();
+            assert_eq!(grant.covers("10.0.0.1".parse().unwrap()), is_open);
+        }
     }
 
     #[test]

@@ -4,13 +4,15 @@ use std::borrow::Cow;
 use std::io;
 use std::time::Duration;
 
-use serde::ser::{Serialize, SerializeStruct, Serializer};
+use data_encoding::BASE64;
+use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use crate::{ByteSize, Denial, Exit, Limit};
+use crate::{Denial, Exit, Limits};
 
-const DEFAULT_CAP: ByteSize = ByteSize::mib(16);
-
-/// What a call printed, and how it ended.
+/// What a call printed, how it ended, and what it was denied.
+///
+/// Every front end gives this result. As JSON it is the object of
+/// [`BashTool::OUTPUT_SCHEMA`](crate::BashTool::OUTPUT_SCHEMA).
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Output {
@@ -20,9 +22,9 @@ pub struct Output {
     pub stdout: Vec<u8>,
     /// Standard error.
     pub stderr: Vec<u8>,
-    /// Whether `stdout` holds only the start of what was written.
+    /// Whether `stdout` holds only a part of what was written.
     pub stdout_truncated: bool,
-    /// Whether `stderr` holds only the start of what was written.
+    /// Whether `stderr` holds only a part of what was written.
     pub stderr_truncated: bool,
     /// Wall time of the call.
     pub duration: Duration,
@@ -31,6 +33,20 @@ pub struct Output {
 }
 
 impl Output {
+    /// The result of a call whose streams went elsewhere, or are still to be
+    /// filled in.
+    pub fn new(exit: Exit, duration: Duration, denials: &[Denial]) -> Self {
+        Self {
+            exit,
+            stdout: Vec::new(),
+            stderr: Vec::new(),
+            stdout_truncated: false,
+            stderr_truncated: false,
+            duration,
+            denials: denials.to_vec(),
+        }
+    }
+
     /// Standard output as text, with U+FFFD for bytes that are not UTF-8.
     pub fn stdout_text(&self) -> Cow<'_, str> {
         String::from_utf8_lossy(&self.stdout)
@@ -42,45 +58,60 @@ impl Output {
     }
 }
 
-/// It gives the object of [`BashTool::OUTPUT_SCHEMA`](crate::BashTool::OUTPUT_SCHEMA).
 impl Serialize for Output {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut object = serializer.serialize_struct("Output", 6)?;
-        object.serialize_field("stdout", &self.stdout_text())?;
-        object.serialize_field("stderr", &self.stderr_text())?;
-        object.serialize_field("exit_code", &self.exit.status())?;
-        object.serialize_field("termination", self.exit.termination())?;
-        object.serialize_field("stdout_truncated", &self.stdout_truncated)?;
-        object.serialize_field("stderr_truncated", &self.stderr_truncated)?;
+        let mut object = serializer.serialize_map(None)?;
+        object.serialize_entry("stdout", &self.stdout_text())?;
+        object.serialize_entry("stderr", &self.stderr_text())?;
+        object.serialize_entry("exit_code", &self.exit.status())?;
+        object.serialize_entry("termination", self.exit.termination())?;
+        if let Exit::Limit(resource) = self.exit {
+            object.serialize_entry("limit", &resource.to_string())?;
+        }
+        object.serialize_entry("stdout_truncated", &self.stdout_truncated)?;
+        object.serialize_entry("stderr_truncated", &self.stderr_truncated)?;
+        let milliseconds = u64::try_from(self.duration.as_millis()).unwrap_or(u64::MAX);
+        object.serialize_entry("duration_ms", &milliseconds)?;
+        object.serialize_entry("denials", &self.denials)?;
+
+        // JSON holds only text, so bytes that are not UTF-8 also travel whole.
+        if str::from_utf8(&self.stdout).is_err() {
+            object.serialize_entry("stdout_base64", &BASE64.encode(&self.stdout))?;
+        }
+        if str::from_utf8(&self.stderr).is_err() {
+            object.serialize_entry("stderr_base64", &BASE64.encode(&self.stderr))?;
+        }
         object.end()
     }
 }
 
-/// Keeps the start of a stream. It accepts the rest too, so that the command still runs to its end.
+/// Keeps the start of a stream: never more than `capacity` bytes. It accepts the
+/// rest too, so that the command still runs to its end.
 pub(crate) struct Collector {
     pub(crate) bytes: Vec<u8>,
     pub(crate) truncated: bool,
-    cap: usize,
+    capacity: usize,
 }
 
 impl Collector {
-    pub(crate) fn new(cap: Limit<ByteSize>) -> Self {
-        let cap = cap
-            .or(Some(DEFAULT_CAP))
-            .map_or(usize::MAX, ByteSize::as_usize);
+    pub(crate) fn new(limits: &Limits) -> Self {
         Self {
             bytes: Vec::new(),
             truncated: false,
-            cap,
+            capacity: limits.captured_bytes(),
         }
     }
 }
 
 impl io::Write for Collector {
     fn write(&mut self, data: &[u8]) -> io::Result<usize> {
-        let kept = data.len().min(self.cap - self.bytes.len());
-        self.bytes.extend_from_slice(&data[..kept]);
-        self.truncated |= kept < data.len();
+        let room = self.capacity - self.bytes.len();
+        if data.len() > room {
+            self.bytes.extend_from_slice(&data[..room]);
+            self.truncated = true;
+        } else {
+            self.bytes.extend_from_slice(data);
+        }
         Ok(data.len())
     }
 

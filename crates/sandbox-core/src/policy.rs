@@ -1,12 +1,12 @@
 //! What a sandbox's commands may see and use.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ByteSize, Error, Limit, Limits, Network, Result};
+use crate::{Access, ByteSize, Env, Error, Limit, Limits, Mount, Network, Result, Workspace};
 
 /// What a sandbox's commands may see and use. The default grants nothing.
 ///
@@ -31,6 +31,28 @@ pub struct Policy {
     pub env: Env,
     /// The names of the [`Gap`](crate::Gap)s that the sandbox may start with.
     pub accepted_gaps: BTreeSet<String>,
+    #[serde(skip, default = "Origin::deserialised")]
+    origin: Origin,
+}
+
+/// Where a policy came from. It is no part of its value, so all are equal.
+#[derive(Clone, Copy, Debug, Default, Eq)]
+enum Origin {
+    #[default]
+    Embedder,
+    Data,
+}
+
+impl Origin {
+    fn deserialised() -> Self {
+        Self::Data
+    }
+}
+
+impl PartialEq for Origin {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 impl Policy {
@@ -42,10 +64,7 @@ impl Policy {
     /// Starts commands in this host folder.
     #[must_use]
     pub fn workspace(mut self, path: impl Into<PathBuf>, access: Access) -> Self {
-        self.workspace = Some(Workspace {
-            path: path.into(),
-            access,
-        });
+        self.workspace = Some(Workspace::new(path, access));
         self
     }
 
@@ -96,192 +115,39 @@ impl Policy {
         self
     }
 
-    /// The same policy, checked, with host paths canonical and guest paths normalised. Every backend starts here.
-    #[doc(hidden)]
+    /// Vouches for a policy that was deserialised, as if your code had built it.
+    #[must_use]
+    pub fn trusted(mut self) -> Self {
+        self.origin = Origin::Embedder;
+        self
+    }
+
+    /// Whether the embedder's code built it, or vouched for it with
+    /// [`trusted`](Self::trusted). Any other may be a tenant's.
+    pub fn is_trusted(&self) -> bool {
+        matches!(self.origin, Origin::Embedder)
+    }
+
+    /// The same policy, checked, with host paths canonical and guest paths
+    /// normalised. Every backend starts here.
     pub fn resolve(mut self) -> Result<Self> {
-        if let Some(workspace) = &mut self.workspace {
-            workspace.path = canonical("workspace", &workspace.path)?;
-            if !workspace.path.is_dir() {
-                return Err(Error::InvalidPolicy(format!(
-                    "workspace {} is not a folder",
-                    workspace.path.display()
-                )));
+        if let Some(workspace) = self.workspace {
+            self.workspace = Some(workspace.resolve()?);
+        }
+
+        let mut guests = BTreeSet::new();
+        for mount in &mut self.mounts {
+            *mount = mount.clone().resolve()?;
+            let is_first_there = guests.insert(mount.guest.clone());
+            if !is_first_there {
+                let message = format!("two mounts share the guest path {}", mount.guest);
+                return Err(Error::InvalidPolicy(message));
             }
         }
-        self.mounts = self
-            .mounts
-            .into_iter()
-            .map(Mount::resolve)
-            .collect::<Result<_>>()?;
-        let mut guests = BTreeSet::new();
-        if let Some(second) = self
-            .mounts
-            .iter()
-            .find(|mount| !guests.insert(&mount.guest))
-        {
-            return Err(Error::InvalidPolicy(format!(
-                "two mounts share the guest path {}",
-                second.guest
-            )));
-        }
+
         self.env.check()?;
         Ok(self)
     }
-}
-
-/// What commands may do to a host path.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum Access {
-    /// Read it.
-    #[default]
-    #[serde(rename = "ro")]
-    ReadOnly,
-    /// Read it, and change it for real.
-    #[serde(rename = "rw")]
-    ReadWrite,
-    /// Read a folder, and seem to change it. The host's stays as it is, until the changes are applied.
-    #[serde(rename = "overlay")]
-    Overlay,
-}
-
-/// The host folder that commands start in.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Workspace {
-    /// The folder.
-    pub path: PathBuf,
-    /// What commands may do to it.
-    pub access: Access,
-}
-
-/// A host file or folder, shown inside the sandbox.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Mount {
-    /// The path on the host.
-    pub host: PathBuf,
-    /// The absolute path that commands see.
-    pub guest: String,
-    /// What commands may do to it.
-    #[serde(default)]
-    pub access: Access,
-}
-
-impl Mount {
-    /// Describes a mount.
-    pub fn new(host: impl Into<PathBuf>, guest: impl Into<String>, access: Access) -> Self {
-        Self {
-            host: host.into(),
-            guest: guest.into(),
-            access,
-        }
-    }
-
-    /// The same mount, checked, with the host path canonical and the guest path normalised.
-    #[doc(hidden)]
-    pub fn resolve(self) -> Result<Self> {
-        let names: Vec<&str> = self
-            .guest
-            .split('/')
-            .filter(|name| !matches!(*name, "" | "."))
-            .collect();
-        if !self.guest.starts_with('/')
-            || names.is_empty()
-            || names.contains(&"..")
-            || self.guest.contains('\0')
-        {
-            let rule = "must be absolute, below `/` and free of `..`";
-            return Err(Error::InvalidPolicy(format!(
-                "the mount's guest path `{}` {rule}",
-                self.guest
-            )));
-        }
-        Ok(Self::new(
-            canonical("mount", &self.host)?,
-            format!("/{}", names.join("/")),
-            self.access,
-        ))
-    }
-}
-
-fn canonical(role: &str, path: &std::path::Path) -> Result<PathBuf> {
-    path.canonicalize()
-        .map_err(|error| Error::InvalidPolicy(format!("{role} {}: {error}", path.display())))
-}
-
-/// The variables that commands start with, on top of the backend's own.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Env {
-    /// Variables to set. They win over the host's.
-    pub set: BTreeMap<String, String>,
-    /// Which of the host's variables pass.
-    pub pass: HostEnv,
-}
-
-impl Env {
-    /// The host's variables that [`pass`](Self::pass) lets through, then those of [`set`](Self::set).
-    #[doc(hidden)]
-    pub fn variables(&self) -> BTreeMap<Vec<u8>, Vec<u8>> {
-        let host = match &self.pass {
-            HostEnv::Default => Vec::new(),
-            HostEnv::Named(names) => names
-                .iter()
-                .filter_map(|name| Some((name.into(), std::env::var_os(name)?)))
-                .collect(),
-            HostEnv::All => std::env::vars_os().collect(),
-        };
-        let set = self
-            .set
-            .iter()
-            .map(|(name, value)| (name.into(), value.into()));
-        host.into_iter()
-            .chain(set)
-            .map(|(name, value)| (name.into_encoded_bytes(), value.into_encoded_bytes()))
-            .collect()
-    }
-
-    fn check(&self) -> Result<()> {
-        let passed = if let HostEnv::Named(names) = &self.pass {
-            names.as_slice()
-        } else {
-            &[]
-        };
-        if let Some(name) = self
-            .set
-            .keys()
-            .chain(passed)
-            .find(|name| name.is_empty() || name.contains(['=', '\0']))
-        {
-            return Err(Error::InvalidPolicy(format!(
-                "{name:?} is not a variable name"
-            )));
-        }
-        match self.set.iter().find(|(_, value)| value.contains('\0')) {
-            Some((name, _)) => Err(Error::InvalidPolicy(format!(
-                "the value of {name} holds a NUL byte"
-            ))),
-            None => Ok(()),
-        }
-    }
-}
-
-/// Which of the host's variables reach the sandbox.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum HostEnv {
-    /// The backend's choice, which never includes a secret.
-    #[default]
-    Default,
-    /// The backend's choice, and these.
-    Named(Vec<String>),
-    /// All of them. Secret files are not masked either.
-    All,
 }
 
 #[cfg(test)]

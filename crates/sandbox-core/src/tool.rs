@@ -1,8 +1,8 @@
 //! A sandbox as a tool for a language model.
 
-use crate::{Access, Network, Sandbox};
+use crate::{Access, HostPattern, Limit, Limits, Network, Sandbox};
 
-/// What a language model is told about a sandbox. The MCP server and the Java SDK give the same texts.
+/// What a language model is told about a sandbox. The crate `sandbox` has the tools themselves.
 ///
 /// ```
 /// # fn register(name: &str, description: &str, schema: &str) {}
@@ -29,7 +29,7 @@ impl BashTool {
   "additionalProperties": false
 }"#;
 
-    /// The JSON schema of its result.
+    /// The JSON schema of its result, an [`Output`](crate::Output).
     pub const OUTPUT_SCHEMA: &str = r#"{
   "type": "object",
   "properties": {
@@ -37,10 +37,19 @@ impl BashTool {
     "stderr": {"type": "string"},
     "exit_code": {"type": "integer", "description": "124 after a timeout, 130 if cancelled, 137 after another limit."},
     "termination": {"type": "string", "enum": ["exited", "timeout", "cancelled", "limit"]},
+    "limit": {"type": "string", "description": "Which limit, if the termination is limit."},
     "stdout_truncated": {"type": "boolean"},
-    "stderr_truncated": {"type": "boolean"}
+    "stderr_truncated": {"type": "boolean"},
+    "duration_ms": {"type": "integer"},
+    "denials": {
+      "type": "array",
+      "description": "What the policy blocked. Only the user can allow it.",
+      "items": {"type": "object", "properties": {"kind": {"type": "string"}}, "required": ["kind"]}
+    }
   },
-  "required": ["stdout", "stderr", "exit_code", "termination", "stdout_truncated", "stderr_truncated"]
+  "required": [
+    "stdout", "stderr", "exit_code", "termination", "stdout_truncated", "stderr_truncated", "duration_ms", "denials"
+  ]
 }"#;
 
     /// What it does, with the files, network and limits that `sandbox` has now. It names no host path.
@@ -51,59 +60,32 @@ impl BashTool {
         } else {
             "Runs a bash script in a virtual sandbox that has bash 5.2, the usual GNU tools and files of its own."
         };
-        let mut lines = vec![format!(
-            "{kind} The working folder, variables, functions and files last from call to call."
-        )];
-        lines.extend(policy.workspace.iter().map(|found| {
-            format!(
-                "It starts in the project folder, which {}.",
-                access(found.access)
-            )
-        }));
-        lines.extend(
-            policy
-                .mounts
-                .iter()
-                .map(|mount| format!("{} {}.", mount.guest, access(mount.access))),
-        );
-        lines.push(match &policy.network {
-            Network::Deny => "There is no network.".into(),
-            Network::Hosts(hosts) => format!("The network is closed, except for {}.", list(hosts)),
-            Network::Any => "The network is open.".into(),
-        });
-        let limits = &policy.limits;
-        let limits = [
-            limits
-                .time
-                .or(None)
-                .map(|_| format!("time {}", limits.time)),
-            limits
-                .memory
-                .or(None)
-                .map(|_| format!("memory {}", limits.memory)),
-            limits
-                .processes
-                .or(None)
-                .map(|count| format!("{count} processes")),
-            limits
-                .commands
-                .or(None)
-                .map(|count| format!("{count} commands")),
-        ];
-        let limits = list(limits.iter().flatten());
-        lines.extend((!limits.is_empty()).then(|| format!("Limits of one call: {limits}.")));
+        let state = "The working folder, variables, functions and files last from call to call.";
+        let mut lines = vec![format!("{kind} {state}")];
+
+        if let Some(workspace) = &policy.workspace {
+            let access = access(workspace.access);
+            lines.push(format!("It starts in the project folder, which {access}."));
+        }
+        for mount in &policy.mounts {
+            lines.push(format!("{} {}.", mount.guest, access(mount.access)));
+        }
+        lines.push(network(&policy.network));
+
+        let limits = limits(&policy.limits);
+        if !limits.is_empty() {
+            lines.push(format!("Limits of one call: {}.", limits.join(", ")));
+        }
         lines.push("A call ends only when its background jobs have ended.".into());
         lines.join("\n")
     }
 
     /// The [`description`](Self::description), and every command of a virtual sandbox.
     pub fn system_prompt(sandbox: &dyn Sandbox) -> String {
-        let mut prompt = format!(
-            "You have a tool named `{}`. {}",
-            Self::NAME,
-            Self::description(sandbox)
-        );
-        if let commands @ [_, ..] = &sandbox.commands()[..] {
+        let description = Self::description(sandbox);
+        let mut prompt = format!("You have a tool named `{}`. {description}", Self::NAME);
+        let commands = sandbox.commands();
+        if !commands.is_empty() {
             prompt += "\nThese are all of its commands. No other program can be run or installed: ";
             prompt += &commands.join(" ");
         }
@@ -121,10 +103,31 @@ fn access(access: Access) -> &'static str {
     }
 }
 
-fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
-    items
-        .into_iter()
-        .map(|item| item.to_string())
-        .collect::<Vec<_>>()
-        .join(", ")
+fn network(network: &Network) -> String {
+    match network {
+        Network::Deny => "There is no network.".into(),
+        Network::Hosts(hosts) => format!(
+            "The network is closed, except for {}.",
+            HostPattern::join(hosts)
+        ),
+        Network::Any => "The network is open.".into(),
+    }
+}
+
+/// The limits that are in force.
+fn limits(limits: &Limits) -> Vec<String> {
+    let mut phrases = Vec::new();
+    if let Limit::Max(_) = limits.time {
+        phrases.push(format!("time {}", limits.time));
+    }
+    if let Limit::Max(_) = limits.memory {
+        phrases.push(format!("memory {}", limits.memory));
+    }
+    if let Limit::Max(count) = limits.processes {
+        phrases.push(format!("{count} processes"));
+    }
+    if let Limit::Max(count) = limits.commands {
+        phrases.push(format!("{count} commands"));
+    }
+    phrases
 }

@@ -1,42 +1,37 @@
 //! A sandbox as a Model Context Protocol server, on standard input and output.
 //!
-//! No tool takes a policy or applies changes, so the model has only what the user granted.
-//! This crate is a part of the `sandbox` command, and its interface is not stable.
+//! It is transport alone: the tools are those of [`sandbox::tools`]. This crate
+//! is a part of the `sandbox` command, and its interface is not stable.
 
-mod clip;
+mod messages;
 mod server;
-mod tools;
+
+use std::fmt::Display;
+use std::io;
 
 use rmcp::ServiceExt;
-use sandbox_core::{Error, Result, Sandbox};
+use sandbox::{Error, Handle, Result};
 
-/// The sandbox to serve.
-pub trait Host: Send + 'static {
-    /// The sandbox.
-    fn sandbox(&mut self) -> &mut dyn Sandbox;
+use crate::server::Server;
 
-    /// Called after each tool that may have changed it.
-    fn save(&self) -> Result<()>;
-}
-
-/// Serves until the client closes its end. The call that is running then is cancelled.
-pub fn serve(host: impl Host) -> Result<()> {
-    let failed =
-        |error: &dyn std::fmt::Display| Error::io("MCP", std::io::Error::other(error.to_string()));
-    let server = server::Server::new(Box::new(host));
+/// Serves until the client closes its end. The call that is running then is
+/// cancelled.
+pub fn serve(sandbox: Handle) -> Result<()> {
+    let server = Server::new(sandbox)?;
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_time()
         .build()
-        .map_err(|error| failed(&error))?;
+        .map_err(failure)?;
     runtime.block_on(async {
         let running = server
             .serve(rmcp::transport::stdio())
             .await
-            .map_err(|error| failed(&error))?;
-        running
-            .waiting()
-            .await
-            .map(drop)
-            .map_err(|error| failed(&error))
+            .map_err(failure)?;
+        running.waiting().await.map_err(failure)?;
+        Ok(())
     })
+}
+
+fn failure(error: impl Display) -> Error {
+    Error::io("MCP", io::Error::other(error.to_string()))
 }

@@ -3,33 +3,49 @@
 use std::sync::Arc;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+    self, CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use sandbox_core::{BashTool, CancelHandle};
+use sandbox::tools::{Arguments, Tool};
+use sandbox::{BashTool, CancelHandle, Handle};
 use tokio::sync::Mutex;
+use tokio::task::JoinError;
 
-use crate::{Host, tools};
+use crate::messages;
 
 pub(crate) struct Server {
-    host: Arc<Mutex<Box<dyn Host>>>,
-    tools: Vec<Tool>,
+    sandbox: Arc<Mutex<Handle>>,
+    tools: Vec<model::Tool>,
     instructions: String,
 }
 
 impl Server {
-    pub fn new(mut host: Box<dyn Host>) -> Self {
-        let (tools, instructions) = (
-            tools::describe(host.sandbox()),
-            BashTool::system_prompt(host.sandbox()),
-        );
-        Self {
-            host: Arc::new(Mutex::new(host)),
+    pub fn new(sandbox: Handle) -> sandbox::Result<Self> {
+        let mut tools = Vec::new();
+        for &tool in Tool::ALL {
+            tools.push(messages::tool(tool, &sandbox)?);
+        }
+        let instructions = BashTool::system_prompt(&sandbox);
+        let sandbox = Arc::new(Mutex::new(sandbox));
+        Ok(Self {
+            sandbox,
             tools,
             instructions,
-        }
+        })
+    }
+
+    /// Waits for its turn, then calls the tool. Dropping the future cancels it.
+    async fn call(&self, tool: Tool, arguments: Arguments) -> Result<CallToolResult, JoinError> {
+        let mut sandbox = self.sandbox.clone().lock_owned().await;
+        let guard = CancelOnDrop(CancelHandle::new());
+        let cancel = guard.0.clone();
+        let call = move || match tool.call(&mut sandbox, arguments, &cancel) {
+            Ok(reply) => messages::reply(reply),
+            Err(error) => messages::failure(error.worded(sandbox.wording())),
+        };
+        tokio::task::spawn_blocking(call).await
     }
 }
 
@@ -62,28 +78,17 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Some(tool) = tools::find(&request.name) else {
+        let Some(tool) = Tool::named(&request.name) else {
             return Err(ErrorData::invalid_params(
                 format!("there is no tool named {:?}", request.name),
                 None,
             ));
         };
-        let call = async {
-            let mut host = self.host.clone().lock_owned().await;
-            let guard = CancelOnDrop(CancelHandle::new());
-            let (arguments, cancel) = (
-                request.arguments.unwrap_or_default().into(),
-                guard.0.clone(),
-            );
-            tokio::task::spawn_blocking(move || tool(&mut **host, arguments, &cancel)).await
-        };
-        let failure = |cause: String| CallToolResult::error(vec![ContentBlock::text(cause)]);
+        let call = self.call(tool, request.arguments.unwrap_or_default());
         match context.ct.run_until_cancelled(call).await {
-            Some(Ok(result)) => Ok(result
-                .unwrap_or_else(|error| failure(error.to_string()))
-                .into()),
+            Some(Ok(result)) => Ok(result.into()),
             Some(Err(panic)) => Err(ErrorData::internal_error(panic.to_string(), None)),
-            None => Ok(failure("cancelled".into()).into()),
+            None => Ok(messages::failure("cancelled".into()).into()),
         }
     }
 }

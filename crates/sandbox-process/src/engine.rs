@@ -1,10 +1,13 @@
 //! The [`Sandbox`] that both backends are, apart from how they confine a process.
 
+use std::ffi::OsStr;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use sandbox_core::{Denial, Enforcement, Exit, Files, Gap, Io, Policy, Request, Result, Sandbox};
+use sandbox_core::{
+    Denial, Enforcement, Exit, Files, Gap, Io, Policy, Remedy, Request, Result, Sandbox, Wording,
+};
 
 use crate::call::{self, ShellState};
 use crate::environment::Variables;
@@ -26,6 +29,8 @@ pub struct Options {
     pub forward_signals: bool,
     /// Where warnings go.
     pub warn: Warn,
+    /// How warnings and explanations name a remedy.
+    pub wording: Wording,
     /// Where the changes to overlays are kept. `None` for a temporary folder.
     pub changes_dir: Option<PathBuf>,
 }
@@ -37,6 +42,7 @@ impl Default for Options {
             keep_shell_state: true,
             forward_signals: false,
             warn: Arc::new(|_| {}),
+            wording: Remedy::to_string,
             changes_dir: None,
         }
     }
@@ -115,7 +121,7 @@ pub struct Engine<L> {
     pub shell_state: Vec<u8>,
     policy: Policy,
     enforcement: Enforcement,
-    options: Options,
+    pub(crate) options: Options,
     denials: Vec<Denial>,
 }
 
@@ -177,6 +183,20 @@ impl<L: Launcher> Sandbox for Engine<L> {
     fn changes_dir(&self) -> Option<&Path> {
         self.launcher.overlays().folder()
     }
+
+    fn explain(&self, subject: Option<&OsStr>) -> Result<String> {
+        self.explanation(subject)
+    }
+
+    fn snapshot(&self) -> Result<Vec<u8>> {
+        Ok(self.shell_state.clone())
+    }
+
+    fn restore(&mut self, snapshot: &[u8]) -> Result<()> {
+        ShellState::parse(snapshot)?;
+        self.shell_state = snapshot.to_vec();
+        Ok(())
+    }
 }
 
 /// Implements [`Sandbox`] and the shell-state accessors for a struct whose field `engine` is an [`Engine`].
@@ -199,14 +219,6 @@ macro_rules! sandbox_over_engine {
             /// the sandboxed shell runs them.
             pub fn set_shell_state(&mut self, state: Vec<u8>) {
                 self.engine.shell_state = state;
-            }
-
-            /// Describes the resolved policy for a person, or says why one path or `HOST[:PORT]` is allowed or not.
-            pub fn explain(
-                &self,
-                subject: Option<&std::ffi::OsStr>,
-            ) -> sandbox_core::Result<String> {
-                self.engine.explain(subject)
             }
         }
 
@@ -237,6 +249,18 @@ macro_rules! sandbox_over_engine {
 
             fn changes_dir(&self) -> Option<&std::path::Path> {
                 self.engine.changes_dir()
+            }
+
+            fn explain(&self, subject: Option<&std::ffi::OsStr>) -> sandbox_core::Result<String> {
+                self.engine.explain(subject)
+            }
+
+            fn snapshot(&self) -> sandbox_core::Result<Vec<u8>> {
+                self.engine.snapshot()
+            }
+
+            fn restore(&mut self, snapshot: &[u8]) -> sandbox_core::Result<()> {
+                self.engine.restore(snapshot)
             }
         }
     };
@@ -274,6 +298,14 @@ macro_rules! option_setters {
             #[must_use]
             pub fn forward_signals(mut self, forward: bool) -> Self {
                 self.options.forward_signals = forward;
+                self
+            }
+
+            /// Sets how warnings and explanations name a remedy. By default they
+            /// name the keys of a `Config`.
+            #[must_use]
+            pub fn wording(mut self, wording: sandbox_core::Wording) -> Self {
+                self.options.wording = wording;
                 self
             }
 

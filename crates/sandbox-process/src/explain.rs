@@ -1,108 +1,69 @@
-//! A sandbox's policy in words.
+//! A Linux sandbox's files and variables in words.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use sandbox_core::{HostPattern, Network, Result, Sandbox};
+use sandbox_core::explain::{self, Subject};
+use sandbox_core::{Result, Sandbox, Wording};
 
 use crate::environment::Variables;
-use crate::{Engine, Entry, Launcher, Layout, Node};
-
-const USUAL_PORT: u16 = 443;
+use crate::{Engine, Launcher, Layout, Node, Reason};
 
 impl<L: Launcher> Engine<L> {
     /// The whole policy, or the verdict on one path or host.
-    pub fn explain(&self, subject: Option<&OsStr>) -> Result<String> {
+    pub(crate) fn explanation(&self, subject: Option<&OsStr>) -> Result<String> {
         let (layout, variables) = self.launcher.view()?;
-        let Some(subject) = subject else {
-            return Ok(self.describe(&layout, &variables));
-        };
-        let looks_like_host = |text: &&str| {
-            text.parse::<HostPattern>().is_ok()
-                && (text.contains(['.', ':']) || text.eq_ignore_ascii_case("localhost"))
-        };
-        Ok(
-            match subject
-                .to_str()
-                .filter(|_| !Path::new(subject).exists())
-                .filter(looks_like_host)
-            {
-                Some(host) => explain_host(&self.policy().network, host),
-                None => explain_path(&layout, Path::new(subject)),
-            },
-        )
+        let wording = self.options.wording;
+        Ok(match subject.map(Subject::new) {
+            Some(Subject::Host(host, port)) => {
+                explain::host(&self.policy().network, &host, port, wording)
+            }
+            Some(Subject::Path(path)) => explain_path(&layout, &path, wording),
+            None => self.describe(&layout, &variables),
+        })
     }
 
     fn describe(&self, layout: &Layout, variables: &Variables) -> String {
-        let (enforcement, policy) = (self.enforcement(), self.policy());
-        let mut lines = vec![format!(
-            "backend: {} ({})",
-            enforcement.backend,
-            enforcement.layers.join(", ")
-        )];
-        lines.extend(
-            enforcement
-                .gaps
-                .iter()
-                .map(|gap| format!("accepted gap {}: {}", gap.name, gap.reason)),
-        );
+        let mut lines = explain::backend(self.enforcement());
         lines.push(format!(
             "starts in: {}",
             self.launcher.start_folder().display()
         ));
         lines.push("files (all else is out of reach):".into());
-        for (guest, entry) in layout
-            .entries()
-            .filter(|(_, entry)| !matches!(entry.node, Node::Symlink(_)))
-        {
+        for (guest, entry) in layout.entries() {
+            if matches!(entry.node, Node::Symlink(_)) {
+                continue;
+            }
+            let access = access(&entry.node);
+            let reason = reason(entry.reason, self.options.wording);
+            lines.push(format!("  {access:<9} {} ({reason})", guest.display()));
+        }
+        if let Some(folder) = self.changes_dir() {
+            let folder = folder.display();
             lines.push(format!(
-                "  {:<9} {} ({})",
-                access(&entry.node),
-                guest.display(),
-                entry.reason.describe()
+                "overlays: their changes go to {folder}, and not to the host's files"
             ));
         }
-        let changes = self.changes_dir().map(Path::display);
-        lines.extend(changes.map(|folder| {
-            format!("overlays: their changes go to {folder}, and not to the host's files")
-        }));
-        lines.push(match &policy.network {
-            Network::Any => "network: unrestricted".into(),
-            Network::Hosts(hosts) => {
-                format!(
-                    "network: only {}",
-                    hosts
-                        .iter()
-                        .map(ToString::to_string)
-                        .collect::<Vec<_>>()
-                        .join(", ")
-                )
-            }
-            _ => "network: nothing goes out".into(),
-        });
-        let withheld = std::env::vars_os()
-            .map(|(name, _)| name)
-            .filter(|name| !variables.contains_key(name.as_encoded_bytes()));
-        let mut withheld: Vec<String> = withheld
-            .map(|name| name.to_string_lossy().into_owned())
-            .collect();
-        withheld.sort();
-        lines.push(format!(
-            "variables withheld: {}",
-            if withheld.is_empty() {
-                "none".into()
-            } else {
-                withheld.join(" ")
-            }
-        ));
-        let limits = &policy.limits;
-        let limits = format!(
-            "limits: time {}, memory {}, processes {}, output {}",
-            limits.time, limits.memory, limits.processes, limits.streamed_output
-        );
-        lines.push(limits.replace("default", "none"));
+        lines.push(explain::network(&self.policy().network));
+        lines.push(format!("variables withheld: {}", withheld(variables)));
+        lines.push(explain::limits(&self.policy().limits));
         lines.join("\n")
     }
+}
+
+/// The names of the host's variables that are not among `given`.
+fn withheld(given: &Variables) -> String {
+    let mut names = Vec::new();
+    for (name, _) in std::env::vars_os() {
+        if !given.contains_key(name.as_encoded_bytes()) {
+            names.push(name.to_string_lossy().into_owned());
+        }
+    }
+    if names.is_empty() {
+        return "none".into();
+    }
+    names.sort();
+    names.join(" ")
 }
 
 fn access(node: &Node) -> &'static str {
@@ -118,85 +79,42 @@ fn access(node: &Node) -> &'static str {
     }
 }
 
-/// `path` is the host's where the host has it, and else the sandbox's.
-fn explain_path(layout: &Layout, path: &Path) -> String {
-    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let resolved = absolute.ancestors().find_map(|known| {
-        Some(
-            known
-                .canonicalize()
-                .ok()?
-                .components()
-                .chain(absolute.strip_prefix(known).ok()?.components())
-                .collect(),
-        )
-    });
-    let host: PathBuf = resolved.unwrap_or(absolute);
-    // The nearest folder that shows tells where the path would be, were it not masked.
-    let guest = host.ancestors().find_map(|folder| {
-        let shown = layout.guest_paths(folder).into_iter().next()?;
-        Some(
-            shown
-                .components()
-                .chain(host.strip_prefix(folder).ok()?.components())
-                .collect::<PathBuf>(),
-        )
-    });
-    let is_replaced = guest.is_none() && host.exists();
-    let guest = guest.unwrap_or_else(|| host.clone());
-    let verdict = match layout.covering(&guest) {
-        Some((
-            base,
-            Entry {
-                node: Node::Bind { .. } | Node::Tmpfs,
-                reason,
-            },
-        )) if is_replaced => {
-            format!(
-                "out of reach: the {} that commands see is {}",
-                base.display(),
-                reason.describe()
-            )
-        }
-        Some((base, entry)) => format!(
-            "{}: {} is {}",
-            access(&entry.node),
-            base.display(),
-            entry.reason.describe()
-        ),
-        None => format!(
-            "out of reach: nothing grants it; --mount {0}:{0} would",
-            host.display()
-        ),
-    };
-    format!("{} is {verdict}", host.display())
+fn reason(reason: Reason, wording: Wording) -> String {
+    match reason.remedy() {
+        Some(remedy) => format!("{}; {}", reason.describe(), wording(&remedy)),
+        None => reason.describe().into(),
+    }
 }
 
-fn explain_host(network: &Network, text: &str) -> String {
-    let with_port = text
-        .rsplit_once(':')
-        .filter(|(host, _)| !host.contains(':') || host.ends_with(']'));
-    let (host, port) = with_port
-        .and_then(|(host, port)| Some((host, port.parse().ok()?)))
-        .unwrap_or((text, USUAL_PORT));
-    let grants = |pattern: &&HostPattern| {
-        Network::Hosts(vec![(*pattern).clone()])
-            .grant(host, port)
-            .is_some()
+/// `path` is the host's where the host has it, and else the sandbox's.
+fn explain_path(layout: &Layout, path: &Path, wording: Wording) -> String {
+    let shown_at = guest_path(layout, path);
+    let Some((base, entry)) = layout.covering(shown_at.as_deref().unwrap_or(path)) else {
+        return explain::unreachable_path(path, wording);
     };
-    let pattern = if let Network::Hosts(patterns) = network {
-        patterns.iter().find(grants)
+    // As with the host's /tmp: commands see that path, but other files in it.
+    let is_replaced = shown_at.is_none()
+        && path.exists()
+        && matches!(entry.node, Node::Bind { .. } | Node::Tmpfs);
+
+    let path = path.display();
+    let base = base.display();
+    let reason = reason(entry.reason, wording);
+    if is_replaced {
+        format!("{path} is out of reach: the {base} that commands see is {reason}")
     } else {
-        None
-    };
-    match (network, pattern) {
-        (Network::Any, _) => format!("{host}:{port} is allowed: the network is unrestricted"),
-        (_, Some(pattern)) if pattern.to_string().starts_with('*') => {
-            format!("{host}:{port} is allowed by {pattern}, as long as its addresses are public")
-        }
-        (_, Some(pattern)) => format!("{host}:{port} is allowed by {pattern}"),
-        (_, None) => {
-            format!("{host}:{port} is blocked: nothing grants it; --allow-net-out={text} would")
+        format!("{path} is {}: {base} is {reason}", access(&entry.node))
+    }
+}
+
+/// Where a host path would show, were it not masked. The nearest folder above it
+/// that does show tells that.
+fn guest_path(layout: &Layout, host: &Path) -> Option<PathBuf> {
+    for folder in host.ancestors() {
+        if let Some(mut guest) = layout.guest_paths(folder).into_iter().next() {
+            guest.extend(host.strip_prefix(folder).ok()?);
+            return Some(guest);
         }
     }
+    None
 }

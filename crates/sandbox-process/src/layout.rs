@@ -6,7 +6,7 @@ use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
-use sandbox_core::{Access, Error, Mount, Result};
+use sandbox_core::{Access, Error, Key, Mount, Remedy, Result};
 
 use crate::Context;
 
@@ -92,6 +92,16 @@ pub enum Reason {
 }
 
 impl Reason {
+    /// The grant that lifts it, if there is one.
+    pub fn remedy(self) -> Option<Remedy> {
+        let key = match self {
+            Self::SecretFile => Key::AllowEnv,
+            Self::Git => Key::AllowGitWrite,
+            _ => return None,
+        };
+        Some(Remedy::Allow { key, value: None })
+    }
+
     /// The reason, for a person.
     pub fn describe(self) -> &'static str {
         match self {
@@ -102,10 +112,10 @@ impl Reason {
             Self::Private => "private to the sandbox",
             Self::Home => "a home folder",
             Self::Credentials => "credentials or the sandbox's own state, which no grant uncovers",
-            Self::SecretFile => "a secret file; --allow-env shows it",
+            Self::SecretFile => "a secret file",
             Self::HostSocket => "a socket that a host process listens on",
             Self::Unsearchable => "a folder that cannot be searched for secret files",
-            Self::Git => "git's own files; --allow-git-write opens all but hooks and config",
+            Self::Git => "git's own files, of which hooks and config are never writable",
             Self::UnlockedCache => {
                 "a cache that the dependency lock does not cover, so each sandbox gets its own"
             }

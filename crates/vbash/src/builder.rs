@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
-use sandbox_core::{ByteSize, Enforcement, Error, Limit, Policy, Result};
+use sandbox_core::{
+    Enforcement, Error, HostEnv, Limit, Limits, Network, Policy, Remedy, Result, Wording,
+};
 use vbash_kernel::{Environment, Identity, Machine, Timestamp};
 
 use crate::custom::CustomCommand;
@@ -28,7 +30,8 @@ use crate::{Invocation, Vbash, shell};
 #[derive(Clone)]
 pub struct Builder {
     policy: Policy,
-    mount_prefixes: Vec<PathBuf>,
+    /// `None` permits any mount.
+    mount_prefixes: Option<Vec<PathBuf>>,
     changes_dir: Option<PathBuf>,
     identity: Identity,
     working_dir: Option<String>,
@@ -36,6 +39,7 @@ pub struct Builder {
     secret_headers: Vec<[String; 3]>,
     fixed_time: Option<SystemTime>,
     seed: Option<u64>,
+    wording: Wording,
 }
 
 impl Default for Builder {
@@ -46,7 +50,7 @@ impl Default for Builder {
         };
         Self {
             policy: Policy::new(),
-            mount_prefixes: Vec::new(),
+            mount_prefixes: Some(Vec::new()),
             changes_dir: None,
             identity,
             working_dir: None,
@@ -54,12 +58,18 @@ impl Default for Builder {
             secret_headers: Vec::new(),
             fixed_time: None,
             seed: None,
+            wording: Remedy::to_string,
         }
     }
 }
 
 impl Builder {
     /// Sets the mounts, network rights, limits and variables.
+    ///
+    /// A policy that was deserialised may be a tenant's. Unless it is
+    /// [`trusted`](Policy::trusted), it is refused if it asks for the network or
+    /// for host variables. To permit some of those, or to put ceilings on a
+    /// tenant's limits, use `Config` and `Permissions` of the crate `sandbox`.
     #[must_use]
     pub fn policy(mut self, policy: Policy) -> Self {
         self.policy = policy;
@@ -67,10 +77,27 @@ impl Builder {
     }
 
     /// Permits mounts, the workspace included, that resolve to this host path or below it. Without a prefix,
-    /// every mount is refused, so a policy from a tenant cannot reach the host by itself.
+    /// every mount is refused.
     #[must_use]
     pub fn allow_mounts_under(mut self, prefix: impl Into<PathBuf>) -> Self {
-        self.mount_prefixes.push(prefix.into());
+        if let Some(prefixes) = &mut self.mount_prefixes {
+            prefixes.push(prefix.into());
+        }
+        self
+    }
+
+    /// Permits any mount, for a caller that has checked them itself.
+    #[must_use]
+    pub fn allow_all_mounts(mut self) -> Self {
+        self.mount_prefixes = None;
+        self
+    }
+
+    /// Sets how explanations name a remedy. By default they name the keys of a
+    /// `Config`.
+    #[must_use]
+    pub fn wording(mut self, wording: Wording) -> Self {
+        self.wording = wording;
         self
     }
 
@@ -188,57 +215,84 @@ impl Builder {
                 )));
             }
         }
+        refuse_untrusted_rights(&self.policy)?;
         let mut policy = self.policy.resolve()?;
-        fill_default(&mut policy.limits.time, Duration::from_secs(30));
-        fill_default(&mut policy.limits.memory, ByteSize::mib(1024));
-        fill_default(&mut policy.limits.processes, 256);
-        let fixed_time = self.fixed_time.map(Timestamp::try_from).transpose();
-        let fixed_time = fixed_time
-            .map_err(|error| Error::InvalidPolicy(format!("the fixed clock: {error}")))?;
-        let shell = shell::State::new(environment(&self.identity, &policy));
-        let mut machine = Machine::new(self.identity, fixed_time);
-        if let Some(seed) = self.seed {
-            machine.seed(seed);
-        }
-        let workspace = policy
-            .workspace
-            .as_ref()
-            .map(|workspace| workspace_guest_path(&workspace.path).to_vec());
+        fill_default(&mut policy.limits.time, Limits::USUAL_TIME);
+        fill_default(&mut policy.limits.memory, Limits::USUAL_MEMORY);
+        fill_default(&mut policy.limits.processes, Limits::USUAL_PROCESSES);
+
+        let fixed_time = match self.fixed_time.map(Timestamp::try_from) {
+            Some(Ok(time)) => Some(time),
+            Some(Err(error)) => {
+                return Err(Error::InvalidPolicy(format!("the fixed clock: {error}")));
+            }
+            None => None,
+        };
+        let start_dir = match (self.working_dir, &policy.workspace) {
+            (Some(dir), _) => Some(dir.into_bytes()),
+            (None, Some(workspace)) => Some(workspace_guest_path(&workspace.path).to_vec()),
+            (None, None) => None,
+        };
+        let layers = vec!["no host process".into(), "virtual filesystem".into()];
         let setup = Setup {
-            enforcement: Enforcement::new(
-                "virtual",
-                vec!["no host process".into(), "virtual filesystem".into()],
-                Vec::new(),
-                &policy,
-            )?,
-            mount_rules: MountRules::new(&self.mount_prefixes)?,
+            enforcement: Enforcement::new("virtual", layers, Vec::new(), &policy)?,
+            mount_rules: MountRules::new(self.mount_prefixes.as_deref())?,
             loader: Arc::new(Loader {
                 custom: self.commands,
             }),
             network: Rights::new(&policy.network, &self.secret_headers)?,
-            start_dir: self.working_dir.map(String::into_bytes).or(workspace),
+            start_dir,
             changes_dir: self.changes_dir,
+            fixed_time,
+            seed: self.seed,
+            wording: self.wording,
             policy,
         };
-        Ok(Vbash {
-            machine,
-            shell,
-            setup: Arc::new(setup),
-            denials: Vec::new(),
-            unknown_commands: Default::default(),
-            overlays: None,
-        })
+        Ok(Vbash::blank(Arc::new(setup), self.identity))
     }
 }
 
+fn refuse_untrusted_rights(policy: &Policy) -> Result<()> {
+    if policy.is_trusted() {
+        return Ok(());
+    }
+    let key = if policy.network != Network::Deny {
+        "network"
+    } else if policy.env.pass != HostEnv::Default {
+        "env.pass"
+    } else {
+        return Ok(());
+    };
+    Err(Error::InvalidPolicy(format!(
+        "`{key}` is not permitted in a deserialised policy; if it is your own, call `Policy::trusted`"
+    )))
+}
+
 impl Vbash {
+    /// A sandbox that has run nothing, has no mounts yet, and is in its home.
+    pub(crate) fn blank(setup: Arc<Setup>, identity: Identity) -> Self {
+        let shell = shell::State::new(environment(&identity, &setup.policy));
+        let mut machine = Machine::new(identity, setup.fixed_time);
+        if let Some(seed) = setup.seed {
+            machine.seed(seed);
+        }
+        Self {
+            machine,
+            shell,
+            setup,
+            denials: Vec::new(),
+            unknown_commands: Default::default(),
+            overlays: None,
+        }
+    }
+
     pub(crate) fn enter_start_dir(&mut self) -> Result<()> {
         let dir = self
             .setup
             .start_dir
             .clone()
             .unwrap_or_else(|| self.machine.identity().home().into_bytes());
-        self.administer(&dir, |process| {
+        self.with_process(&dir, |process| {
             process
                 .create_dir_all(&dir, 0o777)
                 .and_then(|()| process.chdir(&dir))

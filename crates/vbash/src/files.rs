@@ -47,7 +47,7 @@ impl Vbash {
         path: &[u8],
         action: impl FnOnce(&Process, &[u8]) -> vbash_kernel::Result<T>,
     ) -> Result<T> {
-        self.tracking_changes(|bash| bash.administer(path, |process| action(process, path)))
+        self.tracking_changes(|bash| bash.with_process(path, |process| action(process, path)))
     }
 }
 

@@ -12,26 +12,33 @@ use vbash_kernel::Source;
 
 use crate::Vbash;
 
-/// The canonical prefixes under which a mount must lie.
+/// Where a mount must lie.
 #[derive(Clone)]
-pub(crate) struct MountRules(Vec<PathBuf>);
+pub(crate) enum MountRules {
+    Anywhere,
+    /// Under one of these canonical paths.
+    Under(Vec<PathBuf>),
+}
 
 impl MountRules {
-    pub(crate) fn new(prefixes: &[PathBuf]) -> Result<Self> {
+    pub(crate) fn new(prefixes: Option<&[PathBuf]>) -> Result<Self> {
+        let Some(prefixes) = prefixes else {
+            return Ok(Self::Anywhere);
+        };
         let resolve = |prefix: &PathBuf| {
             prefix.canonicalize().map_err(|error| {
                 Error::InvalidPolicy(format!("mount prefix {}: {error}", prefix.display()))
             })
         };
-        prefixes
-            .iter()
-            .map(resolve)
-            .collect::<Result<_>>()
-            .map(Self)
+        let prefixes = prefixes.iter().map(resolve).collect::<Result<_>>()?;
+        Ok(Self::Under(prefixes))
     }
 
     fn check(&self, canonical: &Path) -> Result<()> {
-        if self.0.iter().any(|prefix| canonical.starts_with(prefix)) {
+        let Self::Under(prefixes) = self else {
+            return Ok(());
+        };
+        if prefixes.iter().any(|prefix| canonical.starts_with(prefix)) {
             return Ok(());
         }
         let path = canonical.display();
@@ -62,7 +69,7 @@ impl Vbash {
 
     /// Removes the mount at `guest`. What it covered is visible again.
     pub fn unmount(&mut self, guest: &str) -> Result<()> {
-        self.administer(guest.as_bytes(), |process| {
+        self.with_process(guest.as_bytes(), |process| {
             process.unmount(guest.as_bytes())
         })?;
         let is_gone = |other: &[u8]| components(other).eq(components(guest.as_bytes()));
@@ -97,7 +104,7 @@ impl Vbash {
             }
             _ => Source::ReadOnly(host),
         };
-        self.administer(guest, |process| process.mount(source, guest))
+        self.with_process(guest, |process| process.mount(source, guest))
     }
 
     fn overlays(&mut self) -> Result<&Store> {

@@ -1,19 +1,21 @@
 //! The virtual backend's [`Sandbox`].
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bstr::ByteSlice;
 use sandbox_core::{
-    CancelHandle, Denial, Enforcement, Error, Exit, Files, Io, Job, Limit, Limits, Policy, Request,
-    Result, Sandbox, Sink, Stdin,
+    CancelHandle, Denial, Enforcement, Error, Exit, Files, Io, Job, Limit, Limits, Mount, Policy,
+    Request, Result, Sandbox, Sink, Stdin, Wording, explain,
 };
 use sandbox_overlay::Store;
-use vbash_kernel::{Call, Errno, Lease, Machine, Outcome, Process, Programs, ResultExt};
+use vbash_kernel::{Call, Errno, Lease, Machine, Outcome, Process, Programs, ResultExt, Timestamp};
 
 use crate::builder::Builder;
+use crate::custom::ReportedDenials;
 use crate::loader::Loader;
 use crate::mounts::MountRules;
 use crate::network::Rights;
@@ -42,6 +44,9 @@ pub(crate) struct Setup {
     pub(crate) start_dir: Option<Vec<u8>>,
     /// `None` for a temporary folder.
     pub(crate) changes_dir: Option<PathBuf>,
+    pub(crate) fixed_time: Option<Timestamp>,
+    pub(crate) seed: Option<u64>,
+    pub(crate) wording: Wording,
 }
 
 impl Vbash {
@@ -81,20 +86,13 @@ impl Vbash {
         // Printing an exported function recurses, so it needs a process's stack.
         let environment =
             self.fork()
-                .administer_within(Limits::default(), b"environment", |_| {
+                .with_process_within(Limits::default(), b"environment", |_| {
                     Ok(self.shell.environment())
                 })?;
         Ok(environment
             .iter()
             .map(|(name, value)| (name.into(), value.into()))
             .collect())
-    }
-
-    /// Whether the last call's script left the shell, by `exit`, `exec` or `set -e`, rather than running to its end.
-    /// The sandbox is usable either way.
-    #[doc(hidden)]
-    pub fn has_exited(&self) -> bool {
-        self.shell.has_exited
     }
 
     /// The names of the first commands that the last call's shell could not find.
@@ -115,10 +113,13 @@ impl Vbash {
             io,
             programs: self.setup.loader.clone(),
         };
-        let (shell, mut watch) = (&mut self.shell, None);
+        let shell = &mut self.shell;
+        // What the call's processes take note of, to be read when they have ended.
+        let mut notes = None;
         let outcome = self.machine.run(call, |process| {
-            watch = Some((
+            notes = Some((
                 self.setup.network.admit(process),
+                process.shared::<ReportedDenials>(),
                 process.shared::<UnknownCommands>(),
             ));
             match job {
@@ -139,9 +140,13 @@ impl Vbash {
                 Job::Program(name) => run_program(process, shell, name, args),
             }
         })?;
-        (self.denials, self.unknown_commands) = watch
-            .map(|(denials, unknown)| (denials(), unknown.take()))
-            .unwrap_or_default();
+        self.denials.clear();
+        self.unknown_commands.clear();
+        if let Some((network_denials, reported, unknown)) = notes {
+            self.denials = network_denials();
+            reported.add_to(&mut self.denials);
+            self.unknown_commands = unknown.take();
+        }
         match outcome {
             Outcome::Returned(status) => status
                 .map(Exit::Code)
@@ -154,17 +159,17 @@ impl Vbash {
     }
 
     /// Does something to `subject` for the embedder, with a command's rights and memory budget, and no time limit.
-    pub(crate) fn administer<T>(
+    pub(crate) fn with_process<T>(
         &mut self,
         subject: &[u8],
         action: impl FnOnce(&Process) -> vbash_kernel::Result<T>,
     ) -> Result<T> {
         let mut limits = self.setup.policy.limits;
         limits.time = Limit::Unlimited;
-        self.administer_within(limits, subject, action)
+        self.with_process_within(limits, subject, action)
     }
 
-    pub(crate) fn administer_within<T>(
+    pub(crate) fn with_process_within<T>(
         &mut self,
         limits: Limits,
         subject: &[u8],
@@ -236,6 +241,48 @@ impl Sandbox for Vbash {
 
     fn changes_dir(&self) -> Option<&Path> {
         self.overlays.as_deref().map(Store::path)
+    }
+
+    fn commands_not_found(&self) -> Vec<&str> {
+        self.unknown_commands().collect()
+    }
+
+    fn has_exited(&self) -> bool {
+        self.shell.has_exited
+    }
+
+    fn explain(&self, subject: Option<&OsStr>) -> Result<String> {
+        let setup = &self.setup;
+        Ok(explain::policy(
+            &setup.policy,
+            &setup.enforcement,
+            subject,
+            setup.wording,
+        ))
+    }
+
+    fn snapshot(&self) -> Result<Vec<u8>> {
+        Vbash::snapshot(self)
+    }
+
+    fn restore(&mut self, snapshot: &[u8]) -> Result<()> {
+        self.replace_state(snapshot)
+    }
+
+    fn try_fork(&self) -> Result<Box<dyn Sandbox>> {
+        Ok(Box::new(self.fork()))
+    }
+
+    fn add_mount(&mut self, mount: Mount) -> Result<()> {
+        self.mount(mount.host, &mount.guest, mount.access)
+    }
+
+    fn remove_mount(&mut self, guest: &str) -> Result<()> {
+        self.unmount(guest)
+    }
+
+    fn exported_variables(&self) -> Result<BTreeMap<Vec<u8>, Vec<u8>>> {
+        Vbash::exported_variables(self)
     }
 }
 

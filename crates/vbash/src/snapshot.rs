@@ -45,7 +45,7 @@ impl Vbash {
         // Printing a function recurses, so it needs a process's stack. A full sandbox must be saved too.
         let shell = self
             .fork()
-            .administer_within(Limits::default(), b"snapshot", |_| self.shell.save())?;
+            .with_process_within(Limits::default(), b"snapshot", |_| self.shell.save())?;
         let machine = self.machine.save().map_err(|error| internal(&error))?;
         let saved = Saved {
             machine,
@@ -68,29 +68,52 @@ impl Builder {
     pub fn restore(self, snapshot: &[u8]) -> Result<Vbash> {
         let saved = open(snapshot)?;
         let mut bash = self.assemble()?;
-        bash.machine.restore(&saved.machine).map_err(damaged)?;
-        let variables = bash.setup.policy.env.variables();
-        let shell = bash.administer(b"snapshot", |_| {
+        bash.load(&saved)?;
+        Ok(bash)
+    }
+}
+
+impl Vbash {
+    /// Becomes what was saved, or fails and stays as it is.
+    pub(crate) fn replace_state(&mut self, snapshot: &[u8]) -> Result<()> {
+        let saved = open(snapshot)?;
+        let mut restored = Self::blank(self.setup.clone(), self.machine.identity().clone());
+        // A temporary store would otherwise be dropped, and its changes with it.
+        restored.overlays = self.overlays.clone();
+        restored.load(&saved)?;
+        *self = restored;
+        Ok(())
+    }
+
+    /// Fills a [blank](Self::blank) sandbox.
+    fn load(&mut self, saved: &Saved<'_>) -> Result<()> {
+        self.machine.restore(&saved.machine).map_err(damaged)?;
+        let variables = self.setup.policy.env.variables();
+        // The outer error is a limit, and the inner one is damage.
+        let shell = self.with_process(b"snapshot", |_| {
             let mut shell = match State::restore(&saved.shell) {
                 Err(error @ vbash_kernel::Error::Failure(_)) => return Ok(Err(error)),
                 shell => shell?,
             };
-            variables
-                .iter()
-                .try_for_each(|(name, value)| shell.export_variable(name, value))?;
+            for (name, value) in &variables {
+                shell.export_variable(name, value)?;
+            }
             Ok(Ok(shell))
         });
-        bash.shell = shell.map_err(too_big)?.map_err(damaged)?;
-        bash.apply_mounts()?;
-        let can_stay = bash
-            .administer(b".", |process| Ok(process.chdir(b".").is_ok()))
+        self.shell = shell.map_err(too_big)?.map_err(damaged)?;
+        self.apply_mounts()?;
+
+        let can_stay = self
+            .with_process(b".", |process| Ok(process.chdir(b".").is_ok()))
             .map_err(too_big)?;
-        let start_dir = bash.setup.start_dir.as_deref();
-        if !can_stay || start_dir.is_some_and(|dir| saved.start_dir.is_none_or(|old| **old != *dir))
-        {
-            bash.enter_start_dir()?;
+        let starts_elsewhere = match &self.setup.start_dir {
+            Some(dir) => saved.start_dir != Some(Bytes::new(dir)),
+            None => false,
+        };
+        if !can_stay || starts_elsewhere {
+            self.enter_start_dir()?;
         }
-        Ok(bash)
+        Ok(())
     }
 }
 

@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use vbash::{Change, Changes, DiffStyle, Vbash};
+use sandbox::{Change, DiffStyle, Handle};
 
 use crate::failure::{Failure, Result};
 use crate::fields::{Fields, Reply, field};
 
-pub(crate) fn perform(operation: &str, bash: &Vbash, fields: &mut Fields) -> Result<Reply> {
-    let (changes, names) = (Changes::of(bash)?, fields.rest(Fields::text)?);
+pub(crate) fn perform(operation: &str, bash: &Handle, fields: &mut Fields) -> Result<Reply> {
+    let changes = bash.changes()?;
+    let names = fields.rest(Fields::text)?;
     let paths: Vec<&Path> = names.iter().map(Path::new).collect();
     let style = match operation {
         "list" => return Ok(changes.list(&paths)?.iter().flat_map(describe).collect()),

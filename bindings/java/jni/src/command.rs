@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::thread;
 
-use vbash::{Builder, Invocation};
+use sandbox::{Builder, Invocation};
 
 use crate::bridge::Peer;
 use crate::failure::{Failure, Result, Status};

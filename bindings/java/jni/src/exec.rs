@@ -2,80 +2,91 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
+use std::time::Instant;
 
+use sandbox::{CancelHandle, Exit, Handle, Io, Output, Request, Sandbox, Sink, Stdin};
 use serde_json::json;
-use vbash::{CancelHandle, Exit, Io, Request, Sandbox, Sink, Stdin, Vbash};
 
 use crate::bridge::Peer;
 use crate::failure::{Failure, Result};
 use crate::fields::{Fields, Reply, field};
+use crate::wording::in_builder_calls;
 
-/// The reply is what `ExecResult` reads: the exit code, what ended the call, that in words, both streams, whether
-/// each was cut, and the variables.
+/// The reply is the call's result, and then the variables if they are wanted.
 pub(crate) fn run(
-    bash: &mut Vbash,
+    bash: &mut Handle,
     cancel: &CancelHandle,
     mut fields: Fields,
     peer: Option<Peer>,
 ) -> Result<Reply> {
-    let (script, input) = (fields.bytes()?, fields.bytes()?);
-    let [reads_stream, writes_streams, wants_variables]: [bool; 3] =
-        [fields.parse()?, fields.parse()?, fields.parse()?];
-    let request = Request::script(script)
-        .args(fields.rest(Fields::bytes)?)
-        .cancelled_by(cancel);
-    let stream = |fd| {
-        peer.clone()
-            .map(|peer| JavaStream { peer, fd })
-            .ok_or_else(|| Failure::invalid("no streams"))
+    let script = fields.bytes()?;
+    let input = fields.bytes()?;
+    let reads_stream: bool = fields.parse()?;
+    let writes_streams: bool = fields.parse()?;
+    let wants_variables: bool = fields.parse()?;
+    let args = fields.rest(Fields::bytes)?;
+
+    let stream = |fd| match peer.clone() {
+        Some(peer) => Ok(JavaStream { peer, fd }),
+        None => Err(Failure::invalid("no streams")),
     };
-    let stdin = match input {
-        _ if reads_stream => Stdin::Reader(Box::new(stream(0)?)),
-        input if input.is_empty() => Stdin::Empty,
-        input => Stdin::Bytes(input),
-    };
-    let (exit, output) = if writes_streams {
-        let exit = bash.run(
-            request,
-            Io::new(
-                stdin,
-                Sink::Writer(&mut stream(1)?),
-                Sink::Writer(&mut stream(2)?),
-            ),
-        )?;
-        (exit, [Vec::new(), Vec::new(), field(false), field(false)])
+    let stdin = if reads_stream {
+        Stdin::Reader(Box::new(stream(0)?))
+    } else if input.is_empty() {
+        Stdin::Empty
     } else {
-        let output = bash.capture(request, stdin)?;
-        (
-            output.exit,
-            [
-                output.stdout,
-                output.stderr,
-                field(output.stdout_truncated),
-                field(output.stderr_truncated),
-            ],
-        )
+        Stdin::Bytes(input)
     };
-    let cause = if let Exit::Limit(resource) = exit {
-        field(resource)
+    let request = Request::script(script).args(args).cancelled_by(cancel);
+    let output = if writes_streams {
+        let mut stdout = stream(1)?;
+        let mut stderr = stream(2)?;
+        let io = Io::new(stdin, Sink::Writer(&mut stdout), Sink::Writer(&mut stderr));
+        let started = Instant::now();
+        let exit = bash.run(request, io)?;
+        Output::new(exit, started.elapsed(), bash.denials())
     } else {
-        field(exit.termination())
+        bash.capture(request, stdin)?
     };
-    let variables = wants_variables.then(|| variables_json(bash)).transpose()?;
-    Ok([field(exit.status()), cause, field(exit)]
-        .into_iter()
-        .chain(output)
-        .chain(variables)
-        .collect())
+
+    let mut reply = encode(output);
+    if wants_variables {
+        reply.push(variables_json(bash)?);
+    }
+    Ok(reply)
 }
 
-fn variables_json(bash: &Vbash) -> Result<Vec<u8>> {
-    let text = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).into_owned();
-    let variables: BTreeMap<_, _> = bash
-        .exported_variables()?
-        .into_iter()
-        .map(|(name, value)| (text(name), text(value)))
-        .collect();
+/// The fields in the order in which `ExecResult` reads them.
+fn encode(output: Output) -> Reply {
+    let ending = match output.exit {
+        Exit::Limit(resource) => field(resource),
+        other => field(other.termination()),
+    };
+    let mut reply = vec![
+        field(output.exit.status()),
+        ending,
+        field(output.exit.worded(in_builder_calls)),
+        output.stdout,
+        output.stderr,
+        field(output.stdout_truncated),
+        field(output.stderr_truncated),
+        field(output.duration.as_nanos()),
+        field(output.denials.len()),
+    ];
+    for denial in output.denials {
+        reply.push(field(denial.kind()));
+        reply.push(field(denial.subject()));
+        reply.push(field(denial.worded(in_builder_calls)));
+    }
+    reply
+}
+
+fn variables_json(bash: &Handle) -> Result<Vec<u8>> {
+    let mut variables = BTreeMap::new();
+    for (name, value) in bash.exported_variables()? {
+        let name = String::from_utf8_lossy(&name).into_owned();
+        variables.insert(name, String::from_utf8_lossy(&value).into_owned());
+    }
     Ok(field(json!(variables)))
 }
 

@@ -1,6 +1,8 @@
 //! Errors, with the statuses of `BashException`.
 
-use vbash::Error;
+use sandbox::{Error, Key};
+
+use crate::wording::in_builder_calls;
 
 pub(crate) type Result<T> = std::result::Result<T, Failure>;
 
@@ -30,6 +32,11 @@ impl Failure {
         Self::new(Status::InvalidArgument, message)
     }
 
+    /// Whatever kept a mount from being made or removed.
+    pub fn bad_mount(error: Error) -> Self {
+        Self::invalid(error.worded(in_builder_calls))
+    }
+
     pub fn unknown(name: &str) -> Self {
         Self::new(
             Status::Unsupported,
@@ -41,13 +48,21 @@ impl Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let status = match error {
-            Error::InvalidPolicy(_) | Error::Unenforceable(_) => Status::InvalidConfiguration,
+            Error::NotPermitted {
+                key: Key::Mount | Key::Workspace,
+                ..
+            } => Status::InvalidArgument,
+            Error::InvalidPolicy(_)
+            | Error::NotPermitted { .. }
+            | Error::Refused { .. }
+            | Error::DependenciesChanged(_)
+            | Error::Unenforceable(_) => Status::InvalidConfiguration,
             Error::InvalidRequest(_) | Error::InvalidState(_) => Status::InvalidArgument,
             Error::Unsupported(_) | Error::Unavailable { .. } => Status::Unsupported,
             Error::Io { .. } => Status::Io,
             _ => Status::Execution,
         };
-        Self::new(status, error)
+        Self::new(status, error.worded(in_builder_calls))
     }
 }
 

@@ -1,6 +1,6 @@
 //! `SandboxFiles`, for a sandbox or for a custom command.
 
-use vbash::Files;
+use sandbox::Files;
 
 use crate::failure::{Failure, Result};
 use crate::fields::{Fields, Reply};

@@ -1,8 +1,9 @@
 //! The sandboxes that Java holds, and what it can ask of one.
 
+use std::ffi::OsStr;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use vbash::{CancelHandle, Sandbox, Vbash};
+use sandbox::{CancelHandle, Handle, Sandbox};
 
 use crate::bridge::Peer;
 use crate::failure::{Failure, Result};
@@ -13,11 +14,11 @@ use crate::{changes, exec, files, settings, tool};
 static INSTANCES: Handles<Arc<Instance>> = Handles::new();
 
 struct Instance {
-    bash: Mutex<Vbash>,
+    bash: Mutex<Handle>,
     cancel: CancelHandle,
 }
 
-pub(crate) fn open(bash: Vbash) -> Result<Reply> {
+pub(crate) fn open(bash: Handle) -> Result<Reply> {
     Ok(vec![field(INSTANCES.insert(Arc::new(Instance {
         bash: Mutex::new(bash),
         cancel: CancelHandle::new(),
@@ -51,7 +52,7 @@ pub(crate) fn perform(
 
 fn perform_alone(
     operation: &str,
-    bash: &mut Vbash,
+    bash: &mut Handle,
     cancel: &CancelHandle,
     mut fields: Fields,
     peer: Option<Peer>,
@@ -62,18 +63,23 @@ fn perform_alone(
         ("changes", operation) => changes::perform(operation, bash, &mut fields),
         ("tool", "describe") => Ok(tool::describe(bash)),
         ("tool", "call") => tool::call(bash, cancel, &fields.bytes()?),
-        ("fork", "") => open(bash.fork()),
+        ("fork", "") => open(bash.fork()?),
         ("snapshot", "") => Ok(vec![bash.snapshot()?]),
+        ("explain", "") => {
+            let subject = fields.rest(Fields::text)?.pop();
+            let explanation = bash.explain(subject.as_deref().map(OsStr::new))?;
+            Ok(vec![explanation.into()])
+        }
         ("mount", "") => {
             let mount = settings::mount(&mut fields)?;
-            bash.mount(mount.host, &mount.guest, mount.access)
-                .map(|()| Reply::new())
-                .map_err(Failure::invalid)
+            bash.add_mount(mount).map_err(Failure::bad_mount)?;
+            Ok(Reply::new())
         }
-        ("unmount", "") => bash
-            .unmount(&fields.text()?)
-            .map(|()| Reply::new())
-            .map_err(Failure::invalid),
+        ("unmount", "") => {
+            bash.remove_mount(&fields.text()?)
+                .map_err(Failure::bad_mount)?;
+            Ok(Reply::new())
+        }
         _ => Err(Failure::unknown(operation)),
     }
 }

@@ -14,6 +14,8 @@ mod handles;
 mod instance;
 mod settings;
 mod tool;
+mod warnings;
+mod wording;
 
 use serde_json::json;
 
@@ -22,12 +24,14 @@ use crate::failure::{Failure, Result};
 use crate::fields::{Fields, Reply};
 
 /// It changes whenever an operation does. `BashkitRuntime` checks it.
-const ABI_VERSION: i32 = 1;
+const ABI_VERSION: i32 = 2;
 
 fn dispatch(operation: &str, handle: i64, mut fields: Fields, peer: Option<Peer>) -> Result<Reply> {
     match operation.split_once('.').unwrap_or((operation, "")) {
         ("runtime", "") => Ok(describe_runtime()),
-        ("create", "") => instance::open(settings::build(fields, peer)?),
+        ("diagnose", "") => Ok(vec![sandbox::diagnose().into()]),
+        ("warnings", "") => warnings::connect(peer),
+        ("create", "") => instance::open(settings::open(fields, peer)?),
         ("sandbox", operation) => instance::perform(operation, handle, fields, peer),
         ("command", operation) => command::perform(operation, handle, &mut fields),
         ("tool", "constants") => Ok(tool::constants()),
@@ -45,9 +49,16 @@ fn describe_runtime() -> Reply {
         "overlays",
         "realfs-mounts",
     ];
-    features.extend(["snapshots", "streaming", "vfs"]);
-    features.extend(cfg!(feature = "git").then_some("git"));
-    features.extend(cfg!(feature = "http").then_some("http"));
+    features.extend(["sessions", "snapshots", "streaming", "vfs"]);
+    if cfg!(target_os = "linux") {
+        features.extend(["bwrap", "host-commands", "landlock"]);
+    }
+    if cfg!(feature = "git") {
+        features.push("git");
+    }
+    if cfg!(feature = "http") {
+        features.push("http");
+    }
     features.sort_unstable();
     let version = env!("CARGO_PKG_VERSION");
     let capabilities =

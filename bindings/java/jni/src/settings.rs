@@ -1,92 +1,150 @@
-//! Making a sandbox from what `Bash.Builder` recorded: settings, each a name and its values.
+//! Making a sandbox from what `Bash.Builder` recorded: settings, each a name and
+//! its values.
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use vbash::{Access, Builder, Error, Mount, Network, Policy, Sandbox, Vbash};
+use sandbox::{Access, Builder, Config, Error, Handle, Mount, Permissions, Policy, Workspace};
 
 use crate::bridge::Peer;
-use crate::command;
 use crate::failure::{Failure, Result};
 use crate::fields::Fields;
+use crate::{command, warnings, wording};
 
-pub(crate) fn build(mut fields: Fields, commands: Option<Peer>) -> Result<Vbash> {
-    let (mut builder, mut policy) = (Vbash::builder(), Policy::new());
-    let (mut files, mut hosts, mut snapshot) = (Vec::new(), Vec::new(), None);
+/// What the builder's calls came to.
+#[derive(Default)]
+struct Settings {
+    /// From the calls that each set one key.
+    own: Config,
+    policy_file: Config,
+    tenant: Config,
+    mount_prefixes: Vec<String>,
+    commands: Vec<String>,
+    secret_headers: Vec<[String; 3]>,
+    changes_dir: Option<String>,
+    snapshot: Option<Vec<u8>>,
+}
+
+pub(crate) fn open(mut fields: Fields, commands: Option<Peer>) -> Result<Handle> {
+    let mut settings = Settings::default();
     while !fields.is_empty() {
-        match (&*fields.text()?, &commands) {
-            ("cwd", _) => builder = builder.working_dir(fields.text()?),
-            ("username", _) => builder = builder.username(fields.text()?),
-            ("hostname", _) => builder = builder.hostname(fields.text()?),
-            ("mount-prefix", _) => builder = builder.allow_mounts_under(fields.text()?),
-            ("changes-dir", _) => builder = builder.keep_changes_in(fields.text()?),
-            ("secret-header", _) => {
-                builder = builder.secret_header(fields.text()?, fields.text()?, fields.text()?)
+        let name = fields.text()?;
+        settings.read(&name, &mut fields)?;
+    }
+    Ok(settings.into_builder(commands)?.open()?)
+}
+
+impl Settings {
+    fn read(&mut self, name: &str, fields: &mut Fields) -> Result<()> {
+        match name {
+            "policy-file" => self.policy_file = Config::load(fields.text()?)?,
+            "tenant-config" => self.tenant = Config::from_json(&fields.text()?)?,
+            "mount-prefix" => self.mount_prefixes.push(fields.text()?),
+            "command" => self.commands.push(fields.text()?),
+            "secret-header" => {
+                self.secret_headers
+                    .push([fields.text()?, fields.text()?, fields.text()?])
             }
-            ("clock", _) => builder = builder.fixed_clock(time(fields.parse()?, fields.parse()?)?),
-            ("seed", _) => builder = builder.random_seed(fields.parse::<i64>()?.cast_unsigned()),
-            ("command", Some(peer)) => {
-                builder = command::register(builder, fields.text()?, peer.clone())
-            }
-            ("env", _) => policy = policy.env(fields.text()?, fields.text()?),
-            ("mount", _) => policy.mounts.push(mount(&mut fields)?),
-            ("host", _) => hosts.push(fields.text()?.parse()?),
-            ("time", _) => policy.limits.time = fields.text()?.parse()?,
-            ("memory", _) => policy.limits.memory = fields.text()?.parse()?,
-            ("processes", _) => policy.limits.processes = fields.text()?.parse()?,
-            ("commands", _) => policy.limits.commands = fields.text()?.parse()?,
-            ("captured-output", _) => policy.limits.captured_output = fields.text()?.parse()?,
-            ("streamed-output", _) => policy.limits.streamed_output = fields.text()?.parse()?,
-            ("file", _) => files.push((fields.bytes()?, fields.bytes()?)),
-            ("snapshot", _) => snapshot = Some(fields.bytes()?),
-            (other, _) => return Err(Failure::unknown(other)),
+            "changes-dir" => self.changes_dir = Some(fields.text()?),
+            "snapshot" => self.snapshot = Some(fields.bytes()?),
+            key => read_key(&mut self.own, key, fields)?,
         }
+        Ok(())
     }
-    if !hosts.is_empty() {
-        policy.network = Network::Hosts(hosts);
+
+    fn into_builder(self, commands: Option<Peer>) -> Result<Builder> {
+        let own = self.own.over(self.policy_file);
+        check_mounts(&own)?;
+        // The embedder's own settings are the most that a tenant may ask for.
+        let mut permissions = Permissions::up_to(&own);
+        for prefix in self.mount_prefixes {
+            permissions = permissions.allow_mounts_under(prefix, Access::ReadWrite);
+        }
+
+        let mut builder = Builder::new(self.tenant.over(own), permissions)
+            .wording(wording::in_builder_calls)
+            .on_warning(warnings::log);
+        for name in self.commands {
+            let peer = commands
+                .clone()
+                .ok_or_else(|| Failure::invalid("no commands"))?;
+            builder = command::register(builder, name, peer);
+        }
+        for [host, name, value] in self.secret_headers {
+            builder = builder.secret_header(host, name, value);
+        }
+        if let Some(folder) = self.changes_dir {
+            builder = builder.keep_changes_in(folder);
+        }
+        if let Some(snapshot) = self.snapshot {
+            builder = builder.restore(snapshot);
+        }
+        Ok(builder)
     }
-    let mut bash = start(builder, policy, snapshot.as_deref())?;
-    // What a snapshot holds is newer than the first content of a file.
-    files.retain(|(path, _)| snapshot.is_none() || bash.files().info(path).is_err());
-    files
-        .iter()
-        .try_for_each(|(path, content)| bash.files().write(path, content))?;
-    Ok(bash)
+}
+
+fn read_key(config: &mut Config, key: &str, fields: &mut Fields) -> Result<()> {
+    match key {
+        "backend" => config.backend = Some(fields.text()?.parse()?),
+        "session" => config.session = Some(fields.text()?.into()),
+        "accept-gap" => config.accept_gap.push(fields.text()?),
+        "workspace" => config.workspace = Some(Workspace::new(fields.text()?, access(fields)?)),
+        "mount" => config.mount.push(mount(fields)?),
+        "allow-net-out" => {
+            let hosts = config
+                .allow_net_out
+                .get_or_insert_with(sandbox::Allowed::none);
+            hosts.add(fields.text()?.parse()?);
+        }
+        "env" => {
+            config.env.insert(fields.text()?, fields.text()?);
+        }
+        "host-command" => config.host_command.push(fields.text()?),
+        "timeout" => config.timeout = Some(fields.text()?.parse()?),
+        "max-memory" => config.max_memory = Some(fields.text()?.parse()?),
+        "max-output" => config.max_output = Some(fields.text()?.parse()?),
+        "max-captured-output" => config.max_captured_output = Some(fields.text()?.parse()?),
+        "max-processes" => config.max_processes = Some(fields.text()?.parse()?),
+        "max-commands" => config.max_commands = Some(fields.text()?.parse()?),
+        "files" => {
+            config.files.insert(fields.text()?, fields.bytes()?);
+        }
+        "cwd" => config.cwd = Some(fields.text()?),
+        "username" => config.username = Some(fields.text()?),
+        "hostname" => config.hostname = Some(fields.text()?),
+        "fixed-clock" => config.fixed_clock = Some(time(fields.parse()?, fields.parse()?)?),
+        "random-seed" => config.random_seed = Some(fields.parse::<i64>()?.cast_unsigned()),
+        other => return Err(Failure::unknown(other)),
+    }
+    Ok(())
+}
+
+/// A bad mount has a status of its own, so it is looked for ahead of the rest.
+fn check_mounts(config: &Config) -> Result<()> {
+    let mut policy = Policy::new();
+    policy.mounts = config.mount.clone();
+    policy.resolve().map_err(Failure::bad_mount)?;
+    Ok(())
 }
 
 fn time(seconds: i64, nanoseconds: u32) -> Result<SystemTime> {
-    let time = seconds
-        .try_into()
-        .ok()
-        .and_then(|seconds| UNIX_EPOCH.checked_add(Duration::new(seconds, nanoseconds)));
-    Ok(time.ok_or_else(|| {
-        Error::InvalidPolicy("the fixed clock is before 1970, or too far ahead".into())
-    })?)
-}
-
-fn start(builder: Builder, mut policy: Policy, snapshot: Option<&[u8]>) -> Result<Vbash> {
-    let complete = builder.clone().policy(policy.clone());
-    let outcome = match snapshot {
-        Some(snapshot) => complete.restore(snapshot),
-        None => complete.build(),
-    };
-    outcome.map_err(|error| {
-        // A refused mount has a status of its own, and shows by the other settings being fine.
-        policy.mounts.clear();
-        if matches!(error, Error::InvalidPolicy(_)) && builder.policy(policy).build().is_ok() {
-            Failure::invalid(error)
-        } else {
-            error.into()
-        }
-    })
+    let out_of_range =
+        || Error::InvalidPolicy("the fixed clock is before 1970, or too far ahead".into());
+    let seconds = u64::try_from(seconds).map_err(|_| out_of_range())?;
+    let time = UNIX_EPOCH.checked_add(Duration::new(seconds, nanoseconds));
+    Ok(time.ok_or_else(out_of_range)?)
 }
 
 pub(crate) fn mount(fields: &mut Fields) -> Result<Mount> {
-    let (guest, host) = (fields.text()?, fields.text()?);
-    let access = match &*fields.text()? {
-        "READ_ONLY" => Access::ReadOnly,
-        "READ_WRITE" => Access::ReadWrite,
-        "OVERLAY" => Access::Overlay,
-        other => return Err(Failure::unknown(other)),
-    };
-    Ok(Mount::new(host, guest, access))
+    let guest = fields.text()?;
+    let host = fields.text()?;
+    Ok(Mount::new(host, guest, access(fields)?))
+}
+
+fn access(fields: &mut Fields) -> Result<Access> {
+    match &*fields.text()? {
+        "READ_ONLY" => Ok(Access::ReadOnly),
+        "READ_WRITE" => Ok(Access::ReadWrite),
+        "OVERLAY" => Ok(Access::Overlay),
+        other => Err(Failure::unknown(other)),
+    }
 }

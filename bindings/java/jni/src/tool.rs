@@ -1,48 +1,40 @@
 //! `BashTool`: a sandbox as a language model sees it.
 
-use serde::Deserialize;
-use serde_json::{Value, json};
-use vbash::{BashTool, CancelHandle, Request, Sandbox, Stdin, Vbash};
+use sandbox::tools::Tool;
+use sandbox::{BashTool, CancelHandle, Error, Handle};
+use serde_json::json;
 
 use crate::failure::Result;
 use crate::fields::{Reply, field};
 
 pub(crate) fn constants() -> Reply {
-    [
-        BashTool::NAME,
-        BashTool::INPUT_SCHEMA,
-        BashTool::OUTPUT_SCHEMA,
+    vec![
+        field(BashTool::NAME),
+        field(BashTool::INPUT_SCHEMA),
+        field(BashTool::OUTPUT_SCHEMA),
     ]
-    .map(field)
-    .into()
 }
 
-pub(crate) fn describe(bash: &Vbash) -> Reply {
+pub(crate) fn describe(sandbox: &Handle) -> Reply {
     vec![
-        BashTool::description(bash).into(),
-        BashTool::system_prompt(bash).into(),
+        field(Tool::Bash.description(sandbox)),
+        field(BashTool::system_prompt(sandbox)),
     ]
 }
 
 /// The reply is how the call ended and its result, or `invalid` and a message.
-pub(crate) fn call(bash: &mut Vbash, cancel: &CancelHandle, arguments: &[u8]) -> Result<Reply> {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    struct Arguments {
-        command: String,
-    }
-    let command = match serde_json::from_slice(arguments)
-        .map(Value::Object)
-        .and_then(serde_json::from_value)
-    {
-        Ok(Arguments { command }) => command,
-        Err(error) => {
-            return Ok(vec![
-                field("invalid"),
-                field(format_args!("invalid arguments: {error}")),
-            ]);
-        }
+pub(crate) fn call(sandbox: &mut Handle, cancel: &CancelHandle, arguments: &[u8]) -> Result<Reply> {
+    let invalid = |message: String| Ok(vec![field("invalid"), field(message)]);
+    let arguments = match serde_json::from_slice(arguments) {
+        Ok(arguments) => arguments,
+        Err(error) => return invalid(format!("invalid arguments: {error}")),
     };
-    let output = bash.capture(Request::script(command).cancelled_by(cancel), Stdin::Empty)?;
+    let reply = match Tool::Bash.call(sandbox, arguments, cancel) {
+        Err(Error::InvalidRequest(message)) => return invalid(message),
+        reply => reply?,
+    };
+    let output = reply
+        .output
+        .ok_or_else(|| Error::Internal("the bash tool gave no result".into()))?;
     Ok(vec![field(output.exit.termination()), field(json!(output))])
 }

@@ -14,7 +14,7 @@ pub(crate) use self::rules::Rules;
 pub(crate) use self::supervisor::supervise;
 use crate::confine::{LANDLOCK_FIX, OLDEST_ABI};
 
-const FIX: &str = "allow user namespaces, as `sandbox doctor` explains";
+const FIX: &str = "allow user namespaces";
 
 pub(crate) fn check_possible(policy: &Policy, overlays: &Overlays, abi: ABI) -> Result<()> {
     let unavailable = |reason: String, fix: String| Err(Error::Unavailable { reason, fix });

@@ -27,7 +27,7 @@ pub(crate) fn supervise(child: &Child, rules: Rules) -> Result<()> {
     let notifications =
         pidfd_getfd(child.handle(), NOTIFICATIONS, PidfdGetfdFlags::empty()).map_err(|error| Error::Unavailable {
             reason: format!("without user namespaces, limiting the network needs pidfd_getfd, which failed: {error}"),
-            fix: "in Docker add --cap-add SYS_PTRACE, or lift the limit with --allow-net-out".into(),
+            fix: "in Docker add --cap-add SYS_PTRACE, or allow the whole network".into(),
         })?;
     let supervisor = Arc::new(Supervisor {
         notifications,

@@ -2,19 +2,19 @@
 
 mod registries;
 
+use std::env;
 use std::ffi::OsStr;
 use std::fs::{self, Permissions};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::{env, fmt};
 
-use sandbox_core::{Error, Result};
+use sandbox_core::{Error, Remedy, Result};
 use sandbox_process::Context;
 use sandbox_process::environment::{MARKER, host_path};
 
 pub use self::registries::{Registries, registries, trust_project};
-use crate::project;
+use sandbox_project::state;
 
 /// The tools that get a shim.
 pub const TOOLS: [&str; 17] = [
@@ -25,7 +25,7 @@ pub const TOOLS: [&str; 17] = [
 const HEADER: &str = "#!/bin/sh\n# sandbox shim 1\n";
 
 fn folder() -> Result<PathBuf> {
-    project::state_folder("shims")
+    state::state_folder("shims")
 }
 
 /// The line of shell that puts the shims first on `PATH`.
@@ -41,7 +41,7 @@ pub fn install(command: &[&OsStr]) -> Result<()> {
     let quoted: Vec<Vec<u8>> = command.iter().map(|word| quote(word)).collect();
     for tool in TOOLS {
         let path = folder()?.join(tool);
-        project::store(
+        state::store(
             &path,
             &[
                 HEADER.as_bytes(),
@@ -73,49 +73,53 @@ pub fn uninstall() -> Result<usize> {
 
 /// What typing a tool's name does.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Status {
     /// It runs this program in the sandbox.
     Sandboxed(PathBuf),
     /// Nothing: the tool is not installed.
     Absent,
-    /// It does not run in the sandbox, for this reason.
-    Bypassed(String),
+    /// It does not run in the sandbox.
+    Bypassed {
+        /// Why not.
+        reason: String,
+        /// What would mend that, where the reason does not tell.
+        remedy: Option<Remedy>,
+    },
 }
 
-impl fmt::Display for Status {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Sandboxed(real) => write!(f, "sandboxed ({})", real.display()),
-            Self::Absent => f.write_str("not installed"),
-            Self::Bypassed(why) => write!(f, "BYPASSED: {why}"),
-        }
-    }
-}
-
-/// What typing `tool` does with the current `PATH`, where the shims should be running `program`.
+/// What typing `tool` does with the current `PATH`, where the shims should be
+/// running `program`.
 pub fn verify(tool: &str, program: &Path) -> Result<Status> {
-    let (folder, Ok(real)) = (folder()?, real_tool(tool)) else {
+    let bypassed = |reason: String, remedy| Ok(Status::Bypassed { reason, remedy });
+    let folder = folder()?;
+    let Ok(real) = real_tool(tool) else {
         return Ok(Status::Absent);
     };
-    let script =
-        project::load(&folder.join(tool))?.filter(|script| script.starts_with(HEADER.as_bytes()));
-    let first = which::which(tool).unwrap_or_else(|_| real.clone());
+
+    let script = state::load(&folder.join(tool))?.unwrap_or_default();
+    if !script.starts_with(HEADER.as_bytes()) {
+        return bypassed("it has no shim".into(), Some(Remedy::InstallShims));
+    }
     let expected = [HEADER.as_bytes(), b"exec ", &quote(program.as_os_str())].concat();
-    Ok(Status::Bypassed(match script {
-        None => "it has no shim; run `sandbox shim install`".into(),
-        Some(script) if !script.starts_with(&expected) => {
-            "its shim runs another copy of sandbox; run `sandbox shim install`".into()
-        }
-        _ if !host_path().iter().any(|entry| is_shim_folder(entry)) => {
-            format!("{} is not on PATH", folder.display())
-        }
-        _ if !is_shim(&first) => format!("{} comes before the shim on PATH", first.display()),
-        _ if is_inside_sandbox() => {
-            format!("{MARKER} is set, which tells the shim that it is in a sandbox already")
-        }
-        _ => return Ok(Status::Sandboxed(real)),
-    }))
+    if !script.starts_with(&expected) {
+        let reason = "its shim runs another copy of sandbox";
+        return bypassed(reason.into(), Some(Remedy::InstallShims));
+    }
+    if !host_path().iter().any(|entry| is_shim_folder(entry)) {
+        return bypassed(format!("{} is not on PATH", folder.display()), None);
+    }
+    let first = which::which(tool).unwrap_or_else(|_| real.clone());
+    if !is_shim(&first) {
+        return bypassed(
+            format!("{} comes before the shim on PATH", first.display()),
+            None,
+        );
+    }
+    if is_inside_sandbox() {
+        let effect = "which tells the shim that it is in a sandbox already";
+        return bypassed(format!("{MARKER} is set, {effect}"), None);
+    }
+    Ok(Status::Sandboxed(real))
 }
 
 /// The program that a shim stands in for: the first on `PATH` that is not a shim.

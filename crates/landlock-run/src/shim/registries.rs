@@ -7,12 +7,12 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use sandbox_core::{Error, HostPattern, Result};
+use sandbox_core::{Error, HostPattern, Remedy, Result};
 use sandbox_process::Context;
 use sandbox_process::environment::without_url_credentials;
 
-use crate::project;
 use crate::view::settings::host_file;
+use sandbox_project::state;
 
 const HEADER: &str = "sandbox registries 1\n";
 
@@ -175,25 +175,28 @@ pub fn trust_project(project: &Path) -> Result<BTreeSet<String>> {
         .flat_map(|ecosystem| ecosystem.in_project(project));
     let hosts: BTreeSet<String> = mentions.map(|mention| mention.host).collect();
     let lines: String = hosts.iter().map(|host| format!("{host}\n")).collect();
-    project::store(&record_path(project)?, [HEADER, &lines].concat().as_bytes())?;
+    state::store(&record_path(project)?, [HEADER, &lines].concat().as_bytes())?;
     Ok(hosts)
 }
 
 fn record_path(project: &Path) -> Result<PathBuf> {
-    project::state_path(
+    state::state_path(
         "registries",
         &project.canonicalize().context(project.display())?,
     )
 }
 
 fn trusted_hosts(project: &Path) -> Result<BTreeSet<String>> {
-    project::load(&record_path(project)?)?
+    state::load(&record_path(project)?)?
         .map_or_else(|| trust_project(project), |record| parse_record(&record))
 }
 
 fn parse_record(record: &[u8]) -> Result<BTreeSet<String>> {
     let damaged = || {
-        Error::Setup("the list of trusted registries is damaged; run `sandbox shim trust`".into())
+        Error::refused(
+            "the list of trusted registries is damaged",
+            Remedy::TrustRegistries,
+        )
     };
     Ok(String::from_utf8_lossy(record)
         .strip_prefix(HEADER)

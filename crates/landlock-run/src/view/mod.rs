@@ -10,7 +10,7 @@ use sandbox_process::environment::{self, MARKER, Variables, variable};
 use sandbox_process::{Layout, Node, Reason, Scratch, home};
 
 use crate::launcher::Tier;
-use crate::project;
+use sandbox_project::state;
 
 const SYSTEM: &[&str] = &[
     "/usr",
@@ -161,8 +161,7 @@ fn hide_home(layout: &mut Layout, tier: Tier) {
 
 /// A project keeps its home, for the caches in it. Without a project or a state folder, it goes with the sandbox.
 fn private_home(policy: &Policy, scratch: &Scratch) -> Result<PathBuf> {
-    let lasting =
-        |workspace: &Path| project::create_folder(&project::state_path("homes", workspace)?);
+    let lasting = |workspace: &Path| state::create_folder(&state::state_path("homes", workspace)?);
     let lasting = policy
         .workspace
         .as_ref()

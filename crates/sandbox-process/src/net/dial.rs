@@ -60,7 +60,7 @@ impl Denials {
 /// Why there is no connection.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Refusal {
-    #[error("sandbox: {0} is blocked; --allow-net-out={0} allows it")]
+    #[error("sandbox: {0} is blocked by the policy")]
     Blocked(String),
     #[error("sandbox: cannot connect: {0}")]
     Failed(#[from] io::Error),

@@ -10,7 +10,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use sandbox_core::{Error, HostEnv, Policy, Result};
+use sandbox_core::{Error, HostEnv, Key, Policy, Remedy, Result, Wording};
 
 use self::guard::Guard;
 use self::scan::Finding;
@@ -25,6 +25,7 @@ pub struct Protection {
     masks_secret_files: bool,
     allows_git_write: bool,
     warn: Warn,
+    wording: Wording,
     warned_of: Mutex<BTreeSet<PathBuf>>,
 }
 
@@ -39,11 +40,14 @@ impl Protection {
             .as_ref()
             .filter(|&path| path.parent().is_none() || Some(path) == home::folder().as_ref())
         {
-            let problem = "holds far more than a project; run from the project's folder, or name it with --workspace";
-            return Err(Error::InvalidPolicy(format!(
-                "the workspace {} {problem}",
-                path.display()
-            )));
+            let problem =
+                "holds far more than a project, and a command should run from the project's folder";
+            let reason = format!("the workspace {} {problem}", path.display());
+            let remedy = Remedy::Set {
+                key: Key::Workspace,
+                value: None,
+            };
+            return Err(Error::refused(reason, remedy));
         }
         let granted: Vec<&PathBuf> = workspace
             .iter()
@@ -77,6 +81,7 @@ impl Protection {
             masks_secret_files: policy.env.pass != HostEnv::All,
             allows_git_write: options.allow_git_write,
             warn: options.warn.clone(),
+            wording: options.wording,
             warned_of: Mutex::default(),
         })
     }
@@ -129,9 +134,15 @@ impl Protection {
             .as_ref()
             .is_some_and(|workspace| is_new() && git::tracks(workspace, &target))
         {
-            let effect =
-                "git tracks it and will see it as emptied; do not commit that, or pass --allow-env";
-            (self.warn)(&format!("{} is masked, but {effect}", target.display()));
+            let effect = "git tracks it and will see it as emptied";
+            let remedy = (self.wording)(&Remedy::Allow {
+                key: Key::AllowEnv,
+                value: None,
+            });
+            let path = target.display();
+            (self.warn)(&format!(
+                "{path} is masked, but {effect}; do not commit that, or {remedy}"
+            ));
         }
     }
 }

@@ -111,7 +111,6 @@ impl Analysis {
 }
 
 /// Whether `script` stops in the middle of a command, so that an interactive shell should read another line.
-#[doc(hidden)]
 pub fn is_unfinished(script: &[u8]) -> bool {
     let check = |_: &Process| {
         // A final backslash would join this line to the next.
@@ -140,7 +139,7 @@ pub fn is_unfinished(script: &[u8]) -> bool {
 /// The parser needs a process: it recurses, and the script is no more trusted than if it ran.
 fn inspect<T>(action: impl FnOnce(&Process) -> vbash_kernel::Result<T>) -> Result<T> {
     let mut bash = Vbash::new();
-    bash.administer_within(bash.setup.policy.limits, b"cannot read the script", action)
+    bash.with_process_within(bash.setup.policy.limits, b"cannot read the script", action)
 }
 
 fn dialect() -> parse::Dialect<'static> {

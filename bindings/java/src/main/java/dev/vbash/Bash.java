@@ -18,8 +18,8 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 
 /**
- * A bash, its tools and its files, all in memory. No process is spawned. The working folder, variables, functions and
- * files last from call to call.
+ * A bash, its tools and its files, all in memory. No process is spawned, unless you choose another {@link Backend} or
+ * a {@link Builder#hostCommand}. The working folder, variables, functions and files last from call to call.
  *
  * <pre>{@code
  * try (Bash bash = Bash.builder().file("/fruit", "pear\napple\n").build()) {
@@ -194,6 +194,20 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
         call("unmount", guest);
     }
 
+    /** {@return the sandbox's files, network and limits, for a person} */
+    public String explain() {
+        return call("explain").text();
+    }
+
+    /**
+     * {@return why one host path or host is allowed or not}
+     *
+     * @param subject a path on this machine, or {@code HOST[:PORT]}
+     */
+    public String explain(String subject) {
+        return call("explain", subject).text();
+    }
+
     /** {@return what commands changed in the overlays} */
     public Changes changes() {
         return new Changes(this);
@@ -268,6 +282,81 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
         private Builder() {}
 
         /**
+         * Reads settings of your own from a policy file. The builder's other calls win over it.
+         *
+         * @param file TOML, as for the {@code sandbox} command. Its mounts need {@link #allowMountsUnder(Path)} too
+         * @return this builder
+         */
+        public Builder policyFile(Path file) {
+            return set("policy-file", file);
+        }
+
+        /**
+         * Lays a tenant's settings over yours. Yours are the most that it may ask for: their backend, session, hosts,
+         * host commands and limits, and mounts under {@link #allowMountsUnder(Path)}. If it asks for more, {@link
+         * #build} throws and names the key.
+         *
+         * @param json an object with the keys of a policy file
+         * @return this builder
+         */
+        public Builder tenantConfig(String json) {
+            return set("tenant-config", json);
+        }
+
+        /**
+         * Sets what runs the commands. Only the virtual backend has custom commands, forks and changing mounts.
+         *
+         * @param backend {@link Backend#VIRTUAL} by default
+         * @return this builder
+         */
+        public Builder backend(Backend backend) {
+            return set("backend", backend);
+        }
+
+        /**
+         * Starts commands in a host folder, which must resolve under a prefix given to {@link #allowMountsUnder(Path)}.
+         *
+         * @param folder a folder on this machine
+         * @param mode what commands may do to it
+         * @return this builder
+         */
+        public Builder workspace(Path folder, MountMode mode) {
+            return set("workspace", folder, mode);
+        }
+
+        /**
+         * Saves the shell's state, the virtual files and the overlays' changes after each call, and carries on from
+         * them. While another sandbox has the folder open, {@link #build} waits for it to be closed.
+         *
+         * @param folder a folder outside the writable mounts, which the {@code sandbox} command can open too
+         * @return this builder
+         */
+        public Builder session(Path folder) {
+            return set("session", folder);
+        }
+
+        /**
+         * Lets the virtual shell run these programs of the host, under Landlock, with the same mounts, network and
+         * limits. It needs Linux and a {@link #workspace}.
+         *
+         * @param names the programs' names
+         * @return this builder
+         */
+        public Builder hostCommand(String... names) {
+            return setEach("host-command", names);
+        }
+
+        /**
+         * Lets the sandbox start although this machine cannot enforce these parts of its settings.
+         *
+         * @param names as the refusal gave them
+         * @return this builder
+         */
+        public Builder acceptGap(String... names) {
+            return setEach("accept-gap", names);
+        }
+
+        /**
          * Sets the folder to start in, which is created. The default is the home.
          *
          * @param path a path in the sandbox
@@ -298,7 +387,7 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
         }
 
         /**
-         * Exports a variable. None of the JVM's own is passed.
+         * Exports a variable. The virtual backend passes none of the JVM's own.
          *
          * @param name its name
          * @param value its value
@@ -316,7 +405,7 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
          * @return this builder
          */
         public Builder file(String path, String text) {
-            return set("file", path, text);
+            return set("files", path, text);
         }
 
         /**
@@ -327,7 +416,7 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
          * @return this builder
          */
         public Builder file(String path, byte[] content) {
-            return set("file", path, present(content).clone());
+            return set("files", path, present(content).clone());
         }
 
         /**
@@ -358,7 +447,7 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
          * @return this builder
          */
         public Builder timeout(Duration time) {
-            return set("time", present(time).getSeconds() + "s " + time.getNano() + "ns");
+            return set("timeout", present(time).getSeconds() + "s " + time.getNano() + "ns");
         }
 
         /**
@@ -367,7 +456,7 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
          * @return this builder
          */
         public Builder noTimeout() {
-            return set("time", "none");
+            return set("timeout", "none");
         }
 
         /**
@@ -377,7 +466,7 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
          * @return this builder
          */
         public Builder maxCommands(long count) {
-            return set("commands", count);
+            return set("max-commands", count);
         }
 
         /**
@@ -387,7 +476,7 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
          * @return this builder
          */
         public Builder maxMemoryBytes(long bytes) {
-            return set("memory", bytes);
+            return set("max-memory", bytes);
         }
 
         /**
@@ -397,7 +486,7 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
          * @return this builder
          */
         public Builder maxProcesses(long count) {
-            return set("processes", count);
+            return set("max-processes", count);
         }
 
         /**
@@ -407,7 +496,7 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
          * @return this builder
          */
         public Builder maxOutputBytes(long bytes) {
-            return set("captured-output", bytes);
+            return set("max-captured-output", bytes);
         }
 
         /**
@@ -417,7 +506,7 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
          * @return this builder
          */
         public Builder maxStreamedBytes(long bytes) {
-            return set("streamed-output", bytes);
+            return set("max-output", bytes);
         }
 
         /**
@@ -504,7 +593,7 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
          * @return this builder
          */
         public Builder allowNetwork(String... hosts) {
-            return setEach("host", hosts);
+            return setEach("allow-net-out", hosts);
         }
 
         /**
@@ -539,7 +628,7 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
          * @return this builder
          */
         public Builder fixedClock(Instant time) {
-            return set("clock", present(time).getEpochSecond(), time.getNano());
+            return set("fixed-clock", present(time).getEpochSecond(), time.getNano());
         }
 
         /**
@@ -549,7 +638,7 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
          * @return this builder
          */
         public Builder randomSeed(long seed) {
-            return set("seed", seed);
+            return set("random-seed", seed);
         }
 
         /**
@@ -574,6 +663,7 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
         }
 
         private Bash create(List<byte[]> all) {
+            Warnings.connect();
             Commands table = commands.isEmpty() ? null : new Commands(commands);
             return new Bash(Native.call(0, table, "create", all.toArray()), table, capturesEnv);
         }

@@ -3,7 +3,7 @@ package dev.vbash;
 import dev.vbash.BashToolException.Kind;
 import java.util.List;
 
-/** A sandbox as a tool for a language model. The texts and schemas are the same as the MCP server's. */
+/** A sandbox as a tool for a language model. The texts, schemas and results are the same as the MCP server's. */
 public final class BashTool {
     private final Bash bash;
     private final List<String> constants = Native.call(0, null, "tool.constants").rest(Fields::text);
@@ -47,8 +47,8 @@ public final class BashTool {
     }
 
     /**
-     * Runs what the model asked for. A limit is a result, which the model should see. To keep results short, set
-     * {@link Bash.Builder#maxOutputBytes}.
+     * Runs what the model asked for. A limit is a result, which the model should see, and so are denials. Of a long
+     * stream, the result has the first and the last 15,000 bytes; {@link Bash.Builder#maxOutputBytes} can lower that.
      *
      * @param argumentsJson a JSON object that fits {@link #inputSchema}
      * @return a JSON object that fits {@link #outputSchema}

@@ -31,6 +31,11 @@ public final class BashkitRuntime {
         return Native.call(0, null, "runtime").text();
     }
 
+    /** {@return a report on what this machine can enforce on each backend, and how to fix the rest} */
+    public static String diagnose() {
+        return Native.call(0, null, "diagnose").text();
+    }
+
     /** {@return a JSON object with the keys abi, version and features} */
     public static String capabilitiesJson() {
         return Native.call(0, null, "runtime").rest(Fields::text).get(1);
@@ -39,8 +44,9 @@ public final class BashkitRuntime {
     /**
      * {@return whether a feature is built in}
      *
-     * @param name one of {@code cancellation}, {@code custom-commands}, {@code fork}, {@code git}, {@code http},
-     *     {@code jq}, {@code overlays}, {@code realfs-mounts}, {@code snapshots}, {@code streaming} and {@code vfs}
+     * @param name one of {@code bwrap}, {@code cancellation}, {@code custom-commands}, {@code fork}, {@code git},
+     *     {@code host-commands}, {@code http}, {@code jq}, {@code landlock}, {@code overlays}, {@code realfs-mounts},
+     *     {@code sessions}, {@code snapshots}, {@code streaming} and {@code vfs}
      */
     public static boolean supports(String name) {
         return Native.call(0, null, "runtime").rest(Fields::text).stream().skip(2).anyMatch(one -> one.equals(name));

@@ -3,6 +3,8 @@ package dev.vbash;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.Serializable;
+import java.time.Duration;
+import java.util.List;
 
 /** What a script printed, and how it ended. Streams that went to {@link ExecOptions#output} are empty here. */
 public final class ExecResult implements Serializable {
@@ -18,6 +20,10 @@ public final class ExecResult implements Serializable {
     private final boolean stdoutTruncated;
     /** Whether standard error was cut. */
     private final boolean stderrTruncated;
+    /** The call's wall time. */
+    private final long nanoseconds;
+    /** What was blocked, or null if nothing was. */
+    private final Denial[] denials;
     /** The exported variables, or null. */
     private final String finalEnvJson;
 
@@ -27,7 +33,21 @@ public final class ExecResult implements Serializable {
         stderr = reply.bytes();
         stdoutTruncated = reply.flag();
         stderrTruncated = reply.flag();
+        nanoseconds = reply.number();
+        denials = readDenials(reply);
         finalEnvJson = reply.hasNext() ? reply.text() : null;
+    }
+
+    private static Denial[] readDenials(Fields reply) {
+        int count = (int) reply.number();
+        if (count == 0) {
+            return null;
+        }
+        Denial[] denials = new Denial[count];
+        for (int i = 0; i < count; i++) {
+            denials[i] = Denial.read(reply);
+        }
+        return denials;
     }
 
     /** Throws unless the script ran to its end. */
@@ -76,6 +96,16 @@ public final class ExecResult implements Serializable {
     /** {@return whether standard error was cut at the limit} */
     public boolean stderrTruncated() {
         return stderrTruncated;
+    }
+
+    /** {@return the call's wall time} */
+    public Duration duration() {
+        return Duration.ofNanos(nanoseconds);
+    }
+
+    /** {@return what the script tried and the sandbox blocked} */
+    public List<Denial> denials() {
+        return denials == null ? List.of() : List.of(denials);
     }
 
     /** {@return the exported variables as a JSON object} It is null without {@link Bash.Builder#captureFinalEnv}. */

@@ -10,7 +10,7 @@ import java.util.Locale;
 
 /** Finds and loads the native library. */
 final class NativeLibrary {
-    static final int ABI_VERSION = 1;
+    static final int ABI_VERSION = 2;
     private static final String FILE_NAME = System.mapLibraryName("vbash_jni");
     private static volatile String source;
 

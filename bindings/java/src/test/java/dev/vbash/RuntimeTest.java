@@ -30,7 +30,7 @@ class RuntimeTest {
 
     @Test
     void itTellsWhatIsBuiltIn() {
-        assertEquals(1, BashkitRuntime.abiVersion());
+        assertEquals(2, BashkitRuntime.abiVersion());
         assertContains(BashkitRuntime.capabilitiesJson(), "\"version\":\"" + BashkitRuntime.version() + "\"");
         for (String feature : List.of("jq", "vfs", "realfs-mounts", "cancellation", "git", "http")) {
             assertTrue(BashkitRuntime.supports(feature), feature);

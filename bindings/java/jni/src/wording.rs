@@ -1,0 +1,57 @@
+//! Remedies, in the words of someone who has a `Bash.Builder`.
+
+use sandbox::{Key, Remedy};
+
+pub(crate) fn in_builder_calls(remedy: &Remedy) -> String {
+    // A key that has no method is given in a policy file, by its own name.
+    as_call(remedy).unwrap_or_else(|| remedy.to_string())
+}
+
+fn as_call(remedy: &Remedy) -> Option<String> {
+    Some(match remedy {
+        Remedy::Allow { key, value } => format!("allow it with {}", call(*key, value.as_deref())?),
+        Remedy::Set { key, value } => format!("call {}", call(*key, value.as_deref())?),
+        Remedy::Unset { key } => format!("leave {} out", call(*key, None)?),
+        Remedy::Raise { key } => format!("raise it with {}", call(*key, None)?),
+        Remedy::Permit {
+            key: Key::Mount | Key::Workspace,
+        } => "permit it with Builder.allowMountsUnder".into(),
+        Remedy::Permit { key } => format!("permit it with {}", call(*key, None)?),
+        Remedy::Diagnose => "see BashkitRuntime.diagnose()".into(),
+        _ => return None,
+    })
+}
+
+fn call(key: Key, value: Option<&str>) -> Option<String> {
+    let method = method(key)?;
+    Some(match (key, value) {
+        (Key::Backend, Some(name)) => format!("Builder.{method}(Backend.{})", name.to_uppercase()),
+        // A mount's value is one text, where the method takes two.
+        (Key::Mount, _) | (_, None) => format!("Builder.{method}"),
+        (_, Some(value)) => format!("Builder.{method}({value:?})"),
+    })
+}
+
+fn method(key: Key) -> Option<&'static str> {
+    Some(match key {
+        Key::AcceptGap => "acceptGap",
+        Key::AllowNetOut => "allowNetwork",
+        Key::Backend => "backend",
+        Key::Cwd => "cwd",
+        Key::FixedClock => "fixedClock",
+        Key::HostCommand => "hostCommand",
+        Key::Hostname => "hostname",
+        Key::MaxCapturedOutput => "maxOutputBytes",
+        Key::MaxCommands => "maxCommands",
+        Key::MaxMemory => "maxMemoryBytes",
+        Key::MaxOutput => "maxStreamedBytes",
+        Key::MaxProcesses => "maxProcesses",
+        Key::Mount => "mount",
+        Key::RandomSeed => "randomSeed",
+        Key::Session => "session",
+        Key::Timeout => "timeout",
+        Key::Username => "username",
+        Key::Workspace => "workspace",
+        _ => return None,
+    })
+}

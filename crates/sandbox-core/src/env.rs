@@ -1,0 +1,92 @@
+//! The variables that commands start with.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result};
+
+/// The variables that commands start with, on top of the backend's own.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Env {
+    /// Variables to set. They win over the host's.
+    pub set: BTreeMap<String, String>,
+    /// Which of the host's variables pass.
+    pub pass: HostEnv,
+}
+
+impl Env {
+    /// The host's variables that [`pass`](Self::pass) lets through, then those
+    /// of [`set`](Self::set).
+    pub fn variables(&self) -> BTreeMap<Vec<u8>, Vec<u8>> {
+        let mut variables = BTreeMap::new();
+        for (name, value) in self.pass.variables() {
+            variables.insert(name.into_encoded_bytes(), value.into_encoded_bytes());
+        }
+        for (name, value) in &self.set {
+            variables.insert(name.as_bytes().to_vec(), value.as_bytes().to_vec());
+        }
+        variables
+    }
+
+    /// Refuses what an environment, a list of `NAME=VALUE` C strings, cannot hold.
+    pub(crate) fn check(&self) -> Result<()> {
+        for (name, value) in &self.set {
+            check_name(name)?;
+            if value.contains('\0') {
+                let message = format!("the value of {name} holds a NUL byte");
+                return Err(Error::InvalidPolicy(message));
+            }
+        }
+        if let HostEnv::Named(names) = &self.pass {
+            for name in names {
+                check_name(name)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn check_name(name: &str) -> Result<()> {
+    if name.is_empty() || name.contains(['=', '\0']) {
+        let message = format!("{name:?} is not a variable name");
+        return Err(Error::InvalidPolicy(message));
+    }
+    Ok(())
+}
+
+/// Which of the host's variables reach the sandbox.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum HostEnv {
+    /// The backend's choice, which never includes a secret.
+    #[default]
+    Default,
+    /// The backend's choice, and these.
+    Named(Vec<String>),
+    /// All of them. Secret files are not masked either.
+    All,
+}
+
+impl HostEnv {
+    /// Those that it lets through, beyond the backend's choice.
+    fn variables(&self) -> Vec<(OsString, OsString)> {
+        match self {
+            Self::Default => Vec::new(),
+            Self::Named(names) => {
+                let mut variables = Vec::new();
+                for name in names {
+                    if let Some(value) = std::env::var_os(name) {
+                        variables.push((name.into(), value));
+                    }
+                }
+                variables
+            }
+            Self::All => std::env::vars_os().collect(),
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! What is kept about a project, where no sandboxed command can reach it.
+//!
+//! [`state`] finds a project's entries in the user's state folder. [`lock`] is
+//! one of them, and both Linux backends verify it before they start.
+//!
+//! The backends and the crate `sandbox` export [`lock`]. The rest of this
+//! interface is not stable.
+#![cfg(target_os = "linux")]
+
+pub mod lock;
+pub mod state;
+
+pub use lock::verified::VerifiedLock;

@@ -1,0 +1,35 @@
+//! The bwrap backend.
+
+use bwrap::{Availability, Bwrap};
+use sandbox_core::Result;
+
+use super::Plan;
+use crate::Preset;
+
+pub(super) fn open(plan: Plan) -> Result<Bwrap> {
+    let preset = match plan.config.preset.unwrap_or_default() {
+        Preset::PublicBot => bwrap::Preset::PublicBot,
+        Preset::TrustedMaintenance => bwrap::Preset::TrustedMaintenance,
+    };
+    let warn = plan.warner();
+    let mut builder = Bwrap::builder(plan.policy)
+        .preset(preset)
+        .allow_git_write(plan.config.allow_git_write)
+        .keep_shell_state(plan.keeps_state)
+        .forward_signals(plan.options.forwards_signals)
+        .wording(plan.wording)
+        .on_warning(warn);
+    if let Some(folder) = plan.changes_dir {
+        builder = builder.keep_changes_in(folder);
+    }
+    builder.build()
+}
+
+pub(super) fn diagnose() -> String {
+    match Availability::detect() {
+        Availability::Unavailable { reason } => {
+            format!("bwrap backend: unavailable: {reason}; {}", reason.fix())
+        }
+        _ => "bwrap backend: available".into(),
+    }
+}

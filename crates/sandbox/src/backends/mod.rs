@@ -1,0 +1,147 @@
+//! Starting the backend that a `Config` names, out of those that are built in.
+
+#[cfg(all(feature = "bwrap", target_os = "linux"))]
+mod bubblewrap;
+#[cfg(all(feature = "virtual", feature = "landlock", target_os = "linux"))]
+mod host_commands;
+#[cfg(all(feature = "landlock", target_os = "linux"))]
+mod landlock;
+#[cfg(feature = "virtual")]
+mod virtual_shell;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use sandbox_core::{Error, Key, Policy, Remedy, Result, Sandbox, Wording};
+
+use crate::{Backend, Config};
+
+/// What a backend is opened with, once everything has been checked. See
+/// [`Builder::open_with`](crate::Builder::open_with).
+#[derive(Clone)]
+pub struct Plan {
+    /// What to enforce. It is resolved.
+    pub policy: Policy,
+    /// Where overlays must keep their changes. `None` for a temporary folder.
+    pub changes_dir: Option<PathBuf>,
+    /// How to name a remedy.
+    pub wording: Wording,
+    /// Whether anyone needs the shell's state after a call.
+    pub keeps_state: bool,
+    /// The settings, for those that a [`Policy`] does not cover.
+    pub config: Config,
+    pub(crate) options: Options,
+}
+
+impl Plan {
+    /// A way to give the embedder a warning of one line.
+    pub fn warner(&self) -> impl Fn(&str) + Send + Sync + 'static {
+        let warn = self.options.warn.clone();
+        move |warning| warn(warning)
+    }
+}
+
+/// What the embedder's code gave a [`Builder`](crate::Builder) for the backend.
+#[derive(Clone)]
+pub(crate) struct Options {
+    pub(crate) wording: Wording,
+    pub(crate) warn: Arc<dyn Fn(&str) + Send + Sync>,
+    pub(crate) forwards_signals: bool,
+    pub(crate) is_single_call: bool,
+    pub(crate) max_landlock_abi: Option<u8>,
+    /// The custom commands and secret headers, if there are any.
+    #[cfg(feature = "virtual")]
+    pub(crate) virtual_shell: Option<vbash::Builder>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            wording: Remedy::to_string,
+            warn: Arc::new(|_| {}),
+            forwards_signals: false,
+            is_single_call: false,
+            max_landlock_abi: None,
+            #[cfg(feature = "virtual")]
+            virtual_shell: None,
+        }
+    }
+}
+
+impl Options {
+    /// Refuses an option that `backend` would ignore. `None` is an outside one.
+    pub(crate) fn check_fit(&self, backend: Option<Backend>) -> Result<()> {
+        #[cfg(feature = "virtual")]
+        let needs_virtual = self.virtual_shell.is_some();
+        #[cfg(not(feature = "virtual"))]
+        let needs_virtual = false;
+
+        if needs_virtual && backend != Some(Backend::Virtual) {
+            let reason = "custom commands and secret headers are for the virtual backend";
+            return Err(Error::refused(reason, Remedy::set(Key::Backend, "virtual")));
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn open(backend: Backend, plan: Plan) -> Result<Box<dyn Sandbox>> {
+    match backend {
+        #[cfg(feature = "virtual")]
+        Backend::Virtual => Ok(Box::new(virtual_shell::open(plan)?)),
+        #[cfg(all(feature = "bwrap", target_os = "linux"))]
+        Backend::Bwrap => Ok(Box::new(bubblewrap::open(plan)?)),
+        #[cfg(all(feature = "landlock", target_os = "linux"))]
+        Backend::Landlock => Ok(Box::new(landlock::open(plan)?)),
+        #[allow(unreachable_patterns, reason = "it is reached in other builds")]
+        absent => {
+            drop(plan);
+            let reason = format!("the {absent} backend {}", why_absent(absent));
+            Err(Error::refused(
+                reason,
+                Remedy::Set {
+                    key: Key::Backend,
+                    value: None,
+                },
+            ))
+        }
+    }
+}
+
+fn why_absent(backend: Backend) -> String {
+    if backend == Backend::Virtual || cfg!(target_os = "linux") {
+        format!("needs the cargo feature `{backend}`")
+    } else {
+        "needs Linux".into()
+    }
+}
+
+/// What this machine can enforce on each backend, and how to fix the rest. It
+/// finds that out by trying.
+pub fn diagnose() -> String {
+    let reports = [Backend::Landlock, Backend::Bwrap, Backend::Virtual].map(diagnose_one);
+    reports.join("\n")
+}
+
+fn diagnose_one(backend: Backend) -> String {
+    match backend {
+        #[cfg(feature = "virtual")]
+        Backend::Virtual => "virtual backend: available".into(),
+        #[cfg(all(feature = "bwrap", target_os = "linux"))]
+        Backend::Bwrap => bubblewrap::diagnose(),
+        #[cfg(all(feature = "landlock", target_os = "linux"))]
+        Backend::Landlock => landlock_run::Support::detect().to_string(),
+        #[allow(unreachable_patterns, reason = "it is reached in other builds")]
+        absent => format!("{absent} backend: unavailable: it {}", why_absent(absent)),
+    }
+}
+
+/// Whether the host has a program of this name that the virtual shell could run.
+#[cfg(all(feature = "landlock", target_os = "linux"))]
+pub(crate) fn could_be_host_command(name: &str) -> bool {
+    which::which(name).is_ok()
+}
+
+#[cfg(not(all(feature = "landlock", target_os = "linux")))]
+pub(crate) fn could_be_host_command(_: &str) -> bool {
+    false
+}

@@ -1,0 +1,55 @@
+//! The virtual backend.
+
+use sandbox_core::Result;
+use vbash::Vbash;
+
+use super::Plan;
+#[cfg(all(feature = "landlock", target_os = "linux"))]
+use super::host_commands::build as build_with_host_commands;
+
+pub(super) fn open(mut plan: Plan) -> Result<Vbash> {
+    let builder = plan.options.virtual_shell.take().unwrap_or_default();
+    // The handle holds every mount to the permissions, later ones too.
+    let mut builder = builder.allow_all_mounts().wording(plan.wording);
+
+    let config = &plan.config;
+    if let Some(folder) = &plan.changes_dir {
+        builder = builder.keep_changes_in(folder);
+    }
+    if let Some(folder) = &config.cwd {
+        builder = builder.working_dir(folder);
+    }
+    if let Some(name) = &config.username {
+        builder = builder.username(name);
+    }
+    if let Some(name) = &config.hostname {
+        builder = builder.hostname(name);
+    }
+    if let Some(time) = config.fixed_clock {
+        builder = builder.fixed_clock(time);
+    }
+    if let Some(seed) = config.random_seed {
+        builder = builder.random_seed(seed);
+    }
+
+    if config.host_command.is_empty() {
+        return builder.policy(plan.policy).build();
+    }
+    build_with_host_commands(builder.policy(plan.policy.clone()), plan)
+}
+
+#[cfg(not(all(feature = "landlock", target_os = "linux")))]
+fn build_with_host_commands(_: vbash::Builder, _: Plan) -> Result<Vbash> {
+    use sandbox_core::{Error, Key, Remedy};
+
+    let reason = format!(
+        "a host command {}",
+        super::why_absent(crate::Backend::Landlock)
+    );
+    Err(Error::refused(
+        reason,
+        Remedy::Unset {
+            key: Key::HostCommand,
+        },
+    ))
+}

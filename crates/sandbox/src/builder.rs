@@ -1,0 +1,261 @@
+//! Opening a [`Config`].
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use sandbox_core::{Error, Files, Key, Network, Remedy, Result, Sandbox, Wording};
+
+use crate::backends::{self, Options, Plan};
+use crate::{Backend, Config, Handle, Permissions, Session};
+
+/// Opens a [`Config`], with what only the embedder's code can give.
+///
+/// ```
+/// use std::io::Write;
+/// use sandbox::{Builder, Config, Permissions, Sandbox};
+///
+/// let mut shell = Builder::new(Config::new(), Permissions::new())
+///     .command("greet", |call| {
+///         call.stdout().write_all(b"hello\n")?;
+///         Ok(0)
+///     })
+///     .on_warning(|warning| eprintln!("warning: {warning}"))
+///     .open()?;
+/// assert_eq!(shell.exec("greet | tr a-z A-Z")?.stdout_text(), "HELLO\n");
+/// # Ok::<(), sandbox::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Builder {
+    config: Config,
+    permissions: Permissions,
+    options: Options,
+    changes_dir: Option<PathBuf>,
+    snapshot: Option<Vec<u8>>,
+}
+
+impl Builder {
+    /// Starts from what is wanted, and what is permitted.
+    pub fn new(config: Config, permissions: Permissions) -> Self {
+        Self {
+            config,
+            permissions,
+            options: Options::default(),
+            changes_dir: None,
+            snapshot: None,
+        }
+    }
+
+    /// Adds a command to the virtual shell, or replaces a built-in one. It works
+    /// wherever a program does. The closure gives the exit status, and an error
+    /// is printed after the name, with status 1.
+    ///
+    /// Each run is on a thread of its own. A limit ends the call without waiting
+    /// for it.
+    #[cfg(feature = "virtual")]
+    #[must_use]
+    pub fn command(
+        mut self,
+        name: impl Into<String>,
+        run: impl Fn(&mut crate::Invocation) -> Result<u8, Box<dyn std::error::Error + Send + Sync>>
+        + Send
+        + Sync
+        + 'static,
+    ) -> Self {
+        let shell = self.options.virtual_shell.unwrap_or_default();
+        self.options.virtual_shell = Some(shell.command(name, run));
+        self
+    }
+
+    /// Adds a header to every request that the virtual `curl` or `wget` sends to
+    /// `host`. The script never sees it, unless the server sends it back. It goes
+    /// over HTTPS only, unless `host` names a port other than 443. It grants no
+    /// access: the `Config` must allow the host.
+    #[cfg(feature = "virtual")]
+    #[must_use]
+    pub fn secret_header(
+        mut self,
+        host: impl Into<String>,
+        name: impl Into<String>,
+        value: impl Into<String>,
+    ) -> Self {
+        let shell = self.options.virtual_shell.unwrap_or_default();
+        self.options.virtual_shell = Some(shell.secret_header(host, name, value));
+        self
+    }
+
+    /// Carries on from a [`snapshot`](Sandbox::snapshot) of the same backend.
+    #[must_use]
+    pub fn restore(mut self, snapshot: impl Into<Vec<u8>>) -> Self {
+        self.snapshot = Some(snapshot.into());
+        self
+    }
+
+    /// Keeps the changes to overlays in this host folder, and carries on from
+    /// those that it holds. Without it or a session, they go with the sandbox.
+    #[must_use]
+    pub fn keep_changes_in(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.changes_dir = Some(folder.into());
+        self
+    }
+
+    /// Receives warnings, each as one line, such as that the network is
+    /// unrestricted. By default they are dropped.
+    #[must_use]
+    pub fn on_warning(mut self, warn: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        self.options.warn = Arc::new(warn);
+        self
+    }
+
+    /// Sets how warnings, explanations and the model's tools name a remedy. By
+    /// default they name the keys of a `Config`.
+    #[must_use]
+    pub fn wording(mut self, wording: Wording) -> Self {
+        self.options.wording = wording;
+        self
+    }
+
+    /// On a Linux backend, passes the signals that this process gets during a
+    /// call on to the command. It replaces the process's handlers for that time,
+    /// so it suits a program that makes one call at a time.
+    #[must_use]
+    pub fn forward_signals(mut self) -> Self {
+        self.options.forwards_signals = true;
+        self
+    }
+
+    /// Promises that there will be one call. Without a session, a Linux backend
+    /// then spares the work of keeping the shell's state.
+    #[must_use]
+    pub fn single_call(mut self) -> Self {
+        self.options.is_single_call = true;
+        self
+    }
+
+    /// Uses only the Landlock features up to this ABI, to try a `Config` as on
+    /// an older kernel.
+    #[must_use]
+    pub fn max_landlock_abi(mut self, abi: u8) -> Self {
+        self.options.max_landlock_abi = Some(abi);
+        self
+    }
+
+    /// Checks the settings, and opens the backend that they name. While another
+    /// handle has the same session open, it waits.
+    pub fn open(self) -> Result<Handle> {
+        let backend = self.config.backend.unwrap_or_default();
+        self.open_on(Some(backend), |plan| backends::open(backend, plan))
+    }
+
+    /// Opens a backend of your own, with the same permissions, sessions and
+    /// tools. The `Config` must name no backend.
+    pub fn open_with(
+        self,
+        backend: impl FnOnce(Plan) -> Result<Box<dyn Sandbox>>,
+    ) -> Result<Handle> {
+        if self.config.backend.is_some() {
+            let remedy = Remedy::Unset { key: Key::Backend };
+            return Err(Error::refused(
+                "the embedder has chosen the backend",
+                remedy,
+            ));
+        }
+        self.open_on(None, backend)
+    }
+
+    fn open_on(
+        mut self,
+        backend: Option<Backend>,
+        start: impl FnOnce(Plan) -> Result<Box<dyn Sandbox>>,
+    ) -> Result<Handle> {
+        // First, so that nothing is created or told about what is not permitted.
+        self.permissions.apply(&mut self.config, backend)?;
+        self.config.check_fit(backend)?;
+        self.options.check_fit(backend)?;
+        let policy = self.config.policy()?.resolve()?;
+        if policy.network == Network::Any {
+            self.warn_of_open_network();
+        }
+
+        let session = self.open_session()?;
+        let changes_dir = match &session {
+            Some(session) => Some(session.changes_dir()),
+            None => self.changes_dir,
+        };
+        let files = std::mem::take(&mut self.config.files);
+        let has_host_commands = !self.config.host_command.is_empty();
+        let wording = self.options.wording;
+        let mut sandbox = start(Plan {
+            policy,
+            changes_dir,
+            wording,
+            keeps_state: session.is_some() || !self.options.is_single_call,
+            config: self.config,
+            options: self.options,
+        })?;
+
+        let mut carries_on = false;
+        if let Some(session) = &session {
+            carries_on = session.restore(sandbox.as_mut())?;
+        }
+        if let Some(snapshot) = &self.snapshot {
+            sandbox.restore(snapshot)?;
+            carries_on = true;
+        }
+        write_first_files(sandbox.files(), files, carries_on)?;
+
+        Ok(Handle {
+            sandbox,
+            session,
+            permissions: Arc::new(self.permissions),
+            wording,
+            has_host_commands,
+        })
+    }
+
+    fn warn_of_open_network(&self) {
+        let remedy = Remedy::Set {
+            key: Key::AllowNetOut,
+            value: None,
+        };
+        let remedy = (self.options.wording)(&remedy);
+        (self.options.warn)(&format!(
+            "the network is unrestricted; to name the hosts, {remedy}"
+        ));
+    }
+
+    fn open_session(&self) -> Result<Option<Session>> {
+        let Some(folder) = &self.config.session else {
+            return Ok(None);
+        };
+        // Either would replace what the session holds.
+        if self.snapshot.is_some() || self.changes_dir.is_some() {
+            let reason = "a session cannot be combined with a snapshot or a folder of changes";
+            return Err(Error::refused(reason, Remedy::Unset { key: Key::Session }));
+        }
+        Session::open(folder).map(Some)
+    }
+}
+
+impl fmt::Debug for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // Not the options, which hold secret headers.
+        f.debug_struct("Builder").finish_non_exhaustive()
+    }
+}
+
+fn write_first_files(
+    sandbox: &mut dyn Files,
+    files: BTreeMap<String, Vec<u8>>,
+    carries_on: bool,
+) -> Result<()> {
+    for (path, content) in files {
+        // What a session or a snapshot holds is newer than the first content.
+        if carries_on && sandbox.info(path.as_bytes()).is_ok() {
+            continue;
+        }
+        sandbox.write(path.as_bytes(), &content)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,156 @@
+//! The one schema of settings.
+
+mod policy;
+mod read;
+mod setters;
+mod values;
+mod written;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use sandbox_core::{ByteSize, HostPattern, Limit, Mount, Result, Workspace};
+use serde::{Deserialize, Serialize};
+
+pub use self::values::{Allowed, Backend, Preset};
+use crate::{Builder, Handle, Permissions};
+
+/// What a sandbox should be like. The default grants nothing.
+///
+/// Its keys are those of a policy file, and the long options of the `sandbox`
+/// command. It holds no right by itself: opening it takes [`Permissions`].
+///
+/// ```
+/// use std::time::Duration;
+/// use sandbox::{Access, Config};
+///
+/// let in_code = Config::new().workspace(".", Access::ReadOnly).timeout(Duration::from_secs(5));
+/// let as_data = Config::from_json(r#"{"workspace": ".:ro", "timeout": "5s"}"#)?;
+/// assert_eq!(in_code, as_data);
+/// # Ok::<(), sandbox::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[non_exhaustive]
+pub struct Config {
+    /// Where to run. The default is [`Backend::Virtual`].
+    pub backend: Option<Backend>,
+    /// The bwrap backend's profile. The default is [`Preset::PublicBot`].
+    pub preset: Option<Preset>,
+    /// A host folder that keeps the shell's state, the virtual files and the
+    /// overlays' changes from one opening to the next.
+    pub session: Option<PathBuf>,
+    /// The names of the [`Gap`](crate::Gap)s that the sandbox may start with.
+    pub accept_gap: Vec<String>,
+
+    /// The host folder that commands start in.
+    #[serde(deserialize_with = "written::workspace")]
+    pub workspace: Option<Workspace>,
+    /// More host paths.
+    #[serde(deserialize_with = "written::mounts")]
+    pub mount: Vec<Mount>,
+    /// The hosts that commands may connect to. The default is none, except under
+    /// [`Preset::TrustedMaintenance`].
+    pub allow_net_out: Option<Allowed<HostPattern>>,
+    /// Whether there is no network at all, and no port is published.
+    pub offline: bool,
+    /// Variables to set.
+    #[serde(deserialize_with = "written::variables")]
+    pub env: BTreeMap<String, String>,
+    /// The host's variables to pass. With all of them, no secret file is masked.
+    pub allow_env: Option<Allowed<String>>,
+    /// Whether the host's programs may commit. Hooks and config stay read-only.
+    pub allow_git_write: bool,
+    /// Names that, in the virtual shell, run the host's program on the Landlock
+    /// backend, with the same policy and overlays.
+    pub host_command: Vec<String>,
+
+    /// Wall time of one call.
+    pub timeout: Option<Limit<Duration>>,
+    /// Memory. On the virtual backend it includes the files.
+    pub max_memory: Option<Limit<ByteSize>>,
+    /// How much may be written to each stream before the call is ended.
+    pub max_output: Option<Limit<ByteSize>>,
+    /// How much of each stream a result keeps. The command runs on.
+    pub max_captured_output: Option<Limit<ByteSize>>,
+    /// Processes alive at once.
+    pub max_processes: Option<Limit<u64>>,
+    /// Commands run in one call. Only the virtual backend can count them.
+    pub max_commands: Option<Limit<u64>>,
+
+    /// Files to start with, by their paths in the sandbox. Under a writable
+    /// mount they are written to the host. A sandbox that carries on from a
+    /// session or a snapshot gets only those that it lacks.
+    #[serde(deserialize_with = "written::files")]
+    pub files: BTreeMap<String, Vec<u8>>,
+    /// The virtual shell's first working folder, which is created. The default
+    /// is the workspace, or else the home.
+    pub cwd: Option<String>,
+    /// The virtual user's name, `sandbox` by default. The home is `/home/NAME`.
+    pub username: Option<String>,
+    /// The virtual host name, `sandbox` by default.
+    pub hostname: Option<String>,
+    /// Stops the virtual clock at this time, written as in RFC 3339. It then
+    /// moves only by what commands `sleep`. Limits keep real time.
+    #[serde(with = "written::time")]
+    pub fixed_clock: Option<SystemTime>,
+    /// Makes the virtual backend's random numbers repeatable, and so guessable.
+    pub random_seed: Option<u64>,
+}
+
+impl Config {
+    /// The virtual backend, with no host files, no network and default limits.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Opens a sandbox, unless this asks for more than `permissions` allows.
+    pub fn open(self, permissions: Permissions) -> Result<Handle> {
+        Builder::new(self, permissions).open()
+    }
+
+    /// These settings on top of `base`, as flags go on top of a policy file.
+    ///
+    /// Mounts, variables, files, host commands and accepted gaps add up. Any
+    /// other setting that both have is this one's.
+    #[must_use]
+    pub fn over(self, mut base: Self) -> Self {
+        // The two contradict each other, so the later replaces both.
+        if self.offline || self.allow_net_out.is_some() {
+            base.offline = false;
+            base.allow_net_out = None;
+        }
+        let is_replaced = |old: &Mount| self.mount.iter().any(|new| new.guest == old.guest);
+        base.mount.retain(|old| !is_replaced(old));
+        base.env.extend(self.env);
+        base.files.extend(self.files);
+
+        Self {
+            backend: self.backend.or(base.backend),
+            preset: self.preset.or(base.preset),
+            session: self.session.or(base.session),
+            accept_gap: [base.accept_gap, self.accept_gap].concat(),
+            workspace: self.workspace.or(base.workspace),
+            mount: [base.mount, self.mount].concat(),
+            allow_net_out: self.allow_net_out.or(base.allow_net_out),
+            offline: self.offline || base.offline,
+            env: base.env,
+            allow_env: self.allow_env.or(base.allow_env),
+            allow_git_write: self.allow_git_write || base.allow_git_write,
+            host_command: [base.host_command, self.host_command].concat(),
+            timeout: self.timeout.or(base.timeout),
+            max_memory: self.max_memory.or(base.max_memory),
+            max_output: self.max_output.or(base.max_output),
+            max_captured_output: self.max_captured_output.or(base.max_captured_output),
+            max_processes: self.max_processes.or(base.max_processes),
+            max_commands: self.max_commands.or(base.max_commands),
+            files: base.files,
+            cwd: self.cwd.or(base.cwd),
+            username: self.username.or(base.username),
+            hostname: self.hostname.or(base.hostname),
+            fixed_clock: self.fixed_clock.or(base.fixed_clock),
+            random_seed: self.random_seed.or(base.random_seed),
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Building a [`Config`] in code. The rarer settings are only fields.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use sandbox_core::{Access, ByteSize, HostPattern, Limit, Mount, Workspace};
+
+use super::{Allowed, Backend, Config};
+
+impl Config {
+    /// Sets where to run.
+    #[must_use]
+    pub fn backend(mut self, backend: Backend) -> Self {
+        self.backend = Some(backend);
+        self
+    }
+
+    /// Keeps the state and the overlays' changes in this host folder.
+    #[must_use]
+    pub fn session(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.session = Some(folder.into());
+        self
+    }
+
+    /// Starts commands in this host folder.
+    #[must_use]
+    pub fn workspace(mut self, path: impl Into<PathBuf>, access: Access) -> Self {
+        self.workspace = Some(Workspace::new(path, access));
+        self
+    }
+
+    /// Shows a host file or folder at the absolute path `guest`.
+    #[must_use]
+    pub fn mount(
+        mut self,
+        host: impl Into<PathBuf>,
+        guest: impl Into<String>,
+        access: Access,
+    ) -> Self {
+        self.mount.push(Mount::new(host, guest, access));
+        self
+    }
+
+    /// Lets commands connect to one more host.
+    #[must_use]
+    pub fn allow_net_out(mut self, host: HostPattern) -> Self {
+        self.allow_net_out
+            .get_or_insert_with(Allowed::none)
+            .add(host);
+        self
+    }
+
+    /// Sets a variable.
+    #[must_use]
+    pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.env.insert(name.into(), value.into());
+        self
+    }
+
+    /// Passes one more of the host's variables.
+    #[must_use]
+    pub fn allow_env(mut self, name: impl Into<String>) -> Self {
+        self.allow_env
+            .get_or_insert_with(Allowed::none)
+            .add(name.into());
+        self
+    }
+
+    /// Lets the virtual shell run the host's program of this name.
+    #[must_use]
+    pub fn host_command(mut self, name: impl Into<String>) -> Self {
+        self.host_command.push(name.into());
+        self
+    }
+
+    /// Adds a file to start with.
+    #[must_use]
+    pub fn file(mut self, path: impl Into<String>, content: impl Into<Vec<u8>>) -> Self {
+        self.files.insert(path.into(), content.into());
+        self
+    }
+
+    /// Limits the wall time of one call.
+    #[must_use]
+    pub fn timeout(mut self, time: impl Into<Limit<Duration>>) -> Self {
+        self.timeout = Some(time.into());
+        self
+    }
+
+    /// Limits memory.
+    #[must_use]
+    pub fn max_memory(mut self, memory: impl Into<Limit<ByteSize>>) -> Self {
+        self.max_memory = Some(memory.into());
+        self
+    }
+}

@@ -1,0 +1,47 @@
+//! Runs untrusted commands safely, on any backend.
+//!
+//! A [`Config`] says what is wanted. It is the one schema of settings: flags,
+//! policy files and the bindings' options all map onto it, and it may come from
+//! a tenant. [`Permissions`] says what the embedder permits, and never comes
+//! from data. Together they open a [`Handle`], which is a [`Sandbox`]:
+//!
+//! ```
+//! use sandbox::{Config, Permissions, Sandbox};
+//!
+//! let config = Config::from_json(r#"{"files": {"fruit": "pear\napple\n"}, "timeout": 5}"#)?;
+//! let mut shell = config.open(Permissions::new())?;
+//! assert_eq!(shell.exec("sort fruit")?.stdout_text(), "apple\npear\n");
+//! # Ok::<(), sandbox::Error>(())
+//! ```
+//!
+//! A [`Builder`] adds what only code can give, such as custom commands. A call's
+//! result is an [`Output`], with its [`Denial`]s. A denial and an [`Error`] know
+//! their [`Remedy`], for a front end to word. [`Changes`] reviews what was done
+//! to an overlay, and [`tools`] gives the sandbox to a language model.
+//!
+//! Each backend is a cargo feature: `virtual`, `bwrap` and `landlock`.
+
+mod backends;
+mod builder;
+mod config;
+mod handle;
+mod permissions;
+mod session;
+#[cfg(all(feature = "landlock", target_os = "linux"))]
+pub mod shim;
+pub mod tools;
+
+pub use backends::{Plan, diagnose};
+pub use builder::Builder;
+#[cfg(all(feature = "bwrap", not(feature = "landlock"), target_os = "linux"))]
+pub use bwrap::lock;
+pub use config::{Allowed, Backend, Config, Preset};
+pub use handle::Handle;
+#[cfg(all(feature = "landlock", target_os = "linux"))]
+pub use landlock_run::lock;
+pub use permissions::Permissions;
+pub use sandbox_core::*;
+pub use sandbox_overlay::{Applied, Change, ChangeKind, Changes, DiffStyle, Refusal};
+pub use session::Session;
+#[cfg(feature = "virtual")]
+pub use vbash::{Invocation, Stream, analysis};

@@ -1,0 +1,238 @@
+//! What the embedder permits.
+
+mod check;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use sandbox_core::{Access, ByteSize, HostPattern, Limit, Limits, Network, resolve_host_path};
+
+use crate::{Allowed, Backend, Config, Preset};
+
+/// The most that a [`Config`] may ask for. It grants nothing by itself.
+///
+/// It is never deserialised, so no tenant can write one. A `Config` that exceeds
+/// it is refused with [`Error::NotPermitted`](crate::Error::NotPermitted), which
+/// names the key.
+///
+/// ```
+/// use sandbox::{Config, Error, Key, Permissions};
+///
+/// let permissions = Permissions::new().allow_net_out("*.example.com:443".parse()?);
+/// let modest = Config::from_json(r#"{"allow-net-out": ["api.example.com:443"]}"#)?;
+/// assert!(modest.open(permissions.clone()).is_ok());
+///
+/// let greedy = Config::from_json(r#"{"allow-env": true}"#)?;
+/// let refusal = greedy.open(permissions).unwrap_err();
+/// assert!(matches!(refusal, Error::NotPermitted { key: Key::AllowEnv, .. }));
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Permissions {
+    backends: Allowed<Backend>,
+    trusted_maintenance: bool,
+    /// Resolved prefixes, each with the most that may be done below it.
+    mounts: Allowed<(PathBuf, Access)>,
+    /// Resolved prefixes.
+    sessions: Allowed<PathBuf>,
+    hosts: Allowed<HostPattern>,
+    variables: Allowed<String>,
+    git_write: bool,
+    host_commands: Allowed<String>,
+    gaps: Allowed<String>,
+    ceilings: Limits,
+}
+
+impl Default for Permissions {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Permissions {
+    /// For a tenant's `Config`: the virtual backend, nothing of the host, and no
+    /// more than 30 s, 1 GiB, 256 processes and 16 MiB of collected output.
+    pub fn new() -> Self {
+        let mut ceilings = Limits::default();
+        ceilings.time = Limits::USUAL_TIME.into();
+        ceilings.memory = Limits::USUAL_MEMORY.into();
+        ceilings.processes = Limits::USUAL_PROCESSES.into();
+        Self {
+            backends: Allowed::Only(vec![Backend::Virtual]),
+            trusted_maintenance: false,
+            mounts: Allowed::none(),
+            sessions: Allowed::none(),
+            hosts: Allowed::none(),
+            variables: Allowed::none(),
+            git_write: false,
+            host_commands: Allowed::none(),
+            gaps: Allowed::none(),
+            ceilings,
+        }
+    }
+
+    /// For a `Config` of your own: whatever it asks for.
+    pub fn all() -> Self {
+        let mut ceilings = Limits::default();
+        ceilings.time = Limit::Unlimited;
+        ceilings.memory = Limit::Unlimited;
+        ceilings.processes = Limit::Unlimited;
+        ceilings.captured_output = Limit::Unlimited;
+        Self {
+            backends: Allowed::All,
+            trusted_maintenance: true,
+            mounts: Allowed::All,
+            sessions: Allowed::All,
+            hosts: Allowed::All,
+            variables: Allowed::All,
+            git_write: true,
+            host_commands: Allowed::All,
+            gaps: Allowed::All,
+            ceilings,
+        }
+    }
+
+    /// What your own `Config` asks for, and no more, so that a tenant's can go
+    /// [`over`](Config::over) it. Mounts and the workspace still need a prefix.
+    pub fn up_to(own: &Config) -> Self {
+        let hosts = match own.network() {
+            Ok(Network::Any) => Allowed::All,
+            Ok(Network::Hosts(hosts)) => Allowed::Only(hosts),
+            _ => Allowed::none(),
+        };
+        let sessions = own.session.iter().map(|folder| resolve_host_path(folder));
+        Self {
+            backends: Allowed::Only(vec![own.backend.unwrap_or_default()]),
+            trusted_maintenance: own.preset == Some(Preset::TrustedMaintenance),
+            mounts: Allowed::none(),
+            sessions: Allowed::Only(sessions.collect()),
+            hosts,
+            variables: own.allow_env.clone().unwrap_or_else(Allowed::none),
+            git_write: own.allow_git_write,
+            host_commands: Allowed::Only(own.host_command.clone()),
+            gaps: Allowed::Only(own.accept_gap.clone()),
+            ceilings: own.limits(),
+        }
+    }
+
+    /// Permits one more backend. A Linux backend shows the host's system folders.
+    /// `landlock` also shows the user's toolchains and the variables that do not
+    /// look secret, and publishes ports on the host's loopback.
+    #[must_use]
+    pub fn allow_backend(mut self, backend: Backend) -> Self {
+        self.backends.add(backend);
+        self
+    }
+
+    /// Permits [`Preset::TrustedMaintenance`], which shows most of the host. Its
+    /// open network needs [`allow_any_net_out`](Self::allow_any_net_out).
+    #[must_use]
+    pub fn allow_trusted_maintenance(mut self) -> Self {
+        self.trusted_maintenance = true;
+        self
+    }
+
+    /// Permits mounts, the workspace included, that resolve to this host path or
+    /// below it. An overlay is more than read-only, and less than writable.
+    #[must_use]
+    pub fn allow_mounts_under(mut self, prefix: impl AsRef<Path>, at_most: Access) -> Self {
+        self.mounts
+            .add((resolve_host_path(prefix.as_ref()), at_most));
+        self
+    }
+
+    /// Permits a session in this host folder or below it. A session holds its
+    /// user's files and variables, so give each tenant a prefix of its own.
+    #[must_use]
+    pub fn allow_sessions_under(mut self, prefix: impl AsRef<Path>) -> Self {
+        self.sessions.add(resolve_host_path(prefix.as_ref()));
+        self
+    }
+
+    /// Permits the hosts that this pattern matches.
+    #[must_use]
+    pub fn allow_net_out(mut self, host: HostPattern) -> Self {
+        self.hosts.add(host);
+        self
+    }
+
+    /// Permits any host, the embedder's own services included.
+    #[must_use]
+    pub fn allow_any_net_out(mut self) -> Self {
+        self.hosts = Allowed::All;
+        self
+    }
+
+    /// Permits passing the host's variable of this name.
+    #[must_use]
+    pub fn allow_env(mut self, name: impl Into<String>) -> Self {
+        self.variables.add(name.into());
+        self
+    }
+
+    /// Permits the host's programs to commit.
+    #[must_use]
+    pub fn allow_git_write(mut self) -> Self {
+        self.git_write = true;
+        self
+    }
+
+    /// Permits this host command. It sees what the `landlock` backend shows.
+    #[must_use]
+    pub fn allow_host_command(mut self, name: impl Into<String>) -> Self {
+        self.host_commands.add(name.into());
+        self
+    }
+
+    /// Permits accepting the [`Gap`](crate::Gap) of this name.
+    #[must_use]
+    pub fn allow_gap(mut self, name: impl Into<String>) -> Self {
+        self.gaps.add(name.into());
+        self
+    }
+
+    /// Sets the ceiling on [`Config::timeout`](Config#structfield.timeout).
+    ///
+    /// Under any ceiling, a limit that a `Config` leaves out is the virtual
+    /// backend's default or the ceiling, whichever is lower, on every backend.
+    #[must_use]
+    pub fn timeout(mut self, ceiling: impl Into<Limit<Duration>>) -> Self {
+        self.ceilings.time = ceiling.into();
+        self
+    }
+
+    /// Sets the ceiling on memory.
+    #[must_use]
+    pub fn max_memory(mut self, ceiling: impl Into<Limit<ByteSize>>) -> Self {
+        self.ceilings.memory = ceiling.into();
+        self
+    }
+
+    /// Sets the ceiling on processes.
+    #[must_use]
+    pub fn max_processes(mut self, ceiling: impl Into<Limit<u64>>) -> Self {
+        self.ceilings.processes = ceiling.into();
+        self
+    }
+
+    /// Sets the ceiling on commands in one call.
+    #[must_use]
+    pub fn max_commands(mut self, ceiling: impl Into<Limit<u64>>) -> Self {
+        self.ceilings.commands = ceiling.into();
+        self
+    }
+
+    /// Sets the ceiling on what is written to each stream.
+    #[must_use]
+    pub fn max_output(mut self, ceiling: impl Into<Limit<ByteSize>>) -> Self {
+        self.ceilings.streamed_output = ceiling.into();
+        self
+    }
+
+    /// Sets the ceiling on what a result keeps of each stream.
+    #[must_use]
+    pub fn max_captured_output(mut self, ceiling: impl Into<Limit<ByteSize>>) -> Self {
+        self.ceilings.captured_output = ceiling.into();
+        self
+    }
+}
