@@ -113,6 +113,13 @@
         <configuration>
           <useModulePath>false</useModulePath>
           <forkedProcessTimeoutInSeconds>900</forkedProcessTimeoutInSeconds>
+          <systemPropertyVariables>
+            <sandbox.cli>${cargo.output}/sandbox</sandbox.cli>
+          </systemPropertyVariables>
+          <environmentVariables>
+            <!-- The Landlock backend's private homes must not land in the user's own. -->
+            <XDG_DATA_HOME>${project.build.directory}/state</XDG_DATA_HOME>
+          </environmentVariables>
         </configuration>
         <executions>
           <execution>

@@ -3,6 +3,7 @@ package dev.vbash;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.io.IOException;
 import java.nio.file.Path;
@@ -23,6 +24,23 @@ final class Checks {
 
     static void assertContains(String text, String part) {
         assertTrue(text.contains(part), text);
+    }
+
+    /** Skips the test if this machine lacks something, or fails it where nothing may be skipped. */
+    static void need(boolean isMet, String what) {
+        if (System.getenv("SANDBOX_TESTS_NO_SKIP") != null) {
+            assertTrue(isMet, "needs " + what);
+        }
+        assumeTrue(isMet, "needs " + what);
+    }
+
+    /** Whether a program of the host exists and gives status 0. */
+    static boolean succeeds(String... command) {
+        try {
+            return new ProcessBuilder(command).start().onExit().join().exitValue() == 0;
+        } catch (IOException missing) {
+            return false;
+        }
     }
 
     /** What {@code main} prints in a new JVM, which must succeed. */

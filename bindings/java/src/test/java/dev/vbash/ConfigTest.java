@@ -1,0 +1,95 @@
+package dev.vbash;
+
+import static dev.vbash.Checks.assertContains;
+import static dev.vbash.Checks.assertFails;
+import static dev.vbash.Checks.need;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.logging.Logger;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Tenants' settings, sessions, warnings and the host's programs. */
+class ConfigTest {
+    @TempDir
+    Path top;
+
+    @Test
+    void aTenantMayAskForLessThanTheBuilderAndNotForMore() {
+        Bash.Builder own = Bash.builder().allowNetwork("a.test", "b.test").timeoutMs(5000);
+        try (Bash bash = own.tenantConfig("{\"allow-net-out\": [\"a.test\"], \"timeout\": 2}").build()) {
+            assertContains(bash.explain(), "network: only a.test\nlimits: time 2s");
+            assertContains(bash.explain("b.test"), "allow it with Builder.allowNetwork(\"b.test:443\")");
+        }
+        assertFails(3, "`allow-env` is not permitted", () -> own.tenantConfig("{\"allow-env\": true}").build());
+        assertFails(3, "permit it with Builder.timeout", () -> own.tenantConfig("{\"timeout\": 6}").build());
+        assertFails(3, "`backend`", () -> own.tenantConfig("{\"backend\": \"landlock\"}").build());
+        assertFails(1, "Builder.allowMountsUnder", () -> own.tenantConfig("{\"workspace\": \".\"}").build());
+        assertFails(3, "unknown field `timeuot`", () -> own.tenantConfig("{\"timeuot\": 1}").build());
+    }
+
+    @Test
+    void aSessionOutlastsItsSandbox() {
+        Bash.Builder builder = Bash.builder().session(top);
+        try (Bash bash = builder.build()) {
+            bash.exec("x=kept");
+            bash.writeFile("note", "written");
+        }
+        try (Bash bash = builder.build()) {
+            assertEquals("kept\nwritten", bash.exec("echo $x; cat note").stdout());
+        }
+    }
+
+    @Test
+    void warningsGoToTheLog() throws IOException {
+        Path file = Files.writeString(top.resolve("policy.toml"), "allow-net-out = true");
+        List<String> warnings = new ArrayList<>();
+        Logger logger = Logger.getLogger("dev.vbash");
+        logger.setFilter(record -> !warnings.add(record.getMessage()));
+        try {
+            Bash.builder().policyFile(file).build().close();
+            Bash.builder().policyFile(file).allowNetwork("a.test").build().close();
+        } finally {
+            logger.setFilter(null);
+        }
+        assertEquals(List.of("the network is unrestricted; to name the hosts, call Builder.allowNetwork"), warnings);
+    }
+
+    @Test
+    void aHostCommandWorksOnTheShellsOverlay() throws IOException {
+        needLinuxBackends();
+        Bash.Builder builder = Bash.builder().allowMountsUnder(top).workspace(top, MountMode.OVERLAY);
+        String script = "echo virtual > in; dash -c 'cat in > out'; cat out";
+        try (Bash without = builder.build();
+                Bash bash = builder.hostCommand("dash").build()) {
+            assertContains(without.exec(script).stderr(), "dash: command not found");
+            assertEquals("virtual\n", bash.execOrThrow(script).stdout());
+            assertEquals(2, bash.changes().list().size());
+        }
+        assertFalse(Files.exists(top.resolve("out")));
+    }
+
+    @Test
+    void theLinuxBackendsRunRealProgramsWithinLimits() {
+        needLinuxBackends();
+        for (Backend backend : List.of(Backend.BWRAP, Backend.LANDLOCK)) {
+            try (Bash bash = Bash.builder().backend(backend).maxStreamedBytes(1000).build()) {
+                bash.exec("x=kept");
+                assertEquals("kept\n", bash.execOrThrow("test -e /proc/self/exe && echo $x").stdout());
+                assertFails(4, "raise it with Builder.maxStreamedBytes", () -> bash.exec("yes"));
+                assertFails(6, "cannot be forked", bash::fork);
+            }
+        }
+    }
+
+    private static void needLinuxBackends() {
+        need(Checks.succeeds("bwrap", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "dash", "-c", ":"),
+                "bubblewrap, user namespaces and dash");
+    }
+}

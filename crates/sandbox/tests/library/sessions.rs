@@ -1,0 +1,70 @@
+//! Sessions and snapshots.
+
+use std::fs;
+
+use sandbox::{Access, Builder, Config, Permissions, Sandbox, Session};
+
+use crate::{assert_mentions, open, printed};
+
+#[test]
+fn calls_and_changes_of_files_are_saved_as_they_happen() {
+    let top = tempfile::tempdir().unwrap();
+    let config = Config::new().session(top.path()).file("first", "1").file("edited", "1");
+    let reopen = || open(config.clone());
+
+    printed(&mut reopen(), "x=kept; echo 2 > edited; touch gone");
+    reopen().files().write(b"written", b"3").unwrap();
+    reopen().files().create_dir(b"folder", false).unwrap();
+    reopen().files().remove(b"gone", false).unwrap();
+
+    let shown = printed(&mut reopen(), "echo $x *; cat first edited written");
+    assert_eq!(shown, "kept edited first folder written\n12\n3");
+}
+
+#[test]
+fn a_fork_is_not_saved() {
+    let top = tempfile::tempdir().unwrap();
+    let config = Config::new().session(top.path());
+    let mut sandbox = open(config.clone());
+    printed(&mut sandbox, "x=parent");
+    assert_eq!(printed(&mut sandbox.fork().unwrap(), "echo $x; x=fork"), "parent\n");
+    drop(sandbox);
+    assert_eq!(printed(&mut open(config), "echo $x"), "parent\n");
+}
+
+#[test]
+fn changes_are_reviewed_through_the_handle_or_the_session() {
+    let project = tempfile::tempdir().unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let config = Config::new().workspace(project.path(), Access::Overlay).session(folder.path());
+    let mut sandbox = open(config);
+    printed(&mut sandbox, "echo work > new");
+    assert_eq!(sandbox.changes().unwrap().list(&[]).unwrap().len(), 1);
+    drop(sandbox);
+    assert!(!project.path().join("new").exists());
+
+    let session = Session::open_existing(folder.path()).unwrap();
+    session.changes().unwrap().apply_all().unwrap();
+    assert_eq!(fs::read(project.path().join("new")).unwrap(), b"work\n");
+}
+
+#[test]
+fn restoring_keeps_a_temporary_overlay() {
+    let project = tempfile::tempdir().unwrap();
+    let mut sandbox = open(Config::new().workspace(project.path(), Access::Overlay));
+    let snapshot = sandbox.snapshot().unwrap();
+    printed(&mut sandbox, "x=later; echo work > new");
+    sandbox.restore(&snapshot).unwrap();
+    assert_eq!(printed(&mut sandbox, "echo ${x-unset}; cat new"), "unset\nwork\n");
+}
+
+#[test]
+fn a_snapshot_does_not_overwrite_a_session() {
+    let top = tempfile::tempdir().unwrap();
+    let mut earlier = open(Config::new());
+    printed(&mut earlier, "x=saved");
+    let restoring = |config| Builder::new(config, Permissions::all()).restore(earlier.snapshot().unwrap()).open();
+
+    assert_eq!(printed(&mut restoring(Config::new()).unwrap(), "echo $x"), "saved\n");
+    assert_mentions(restoring(Config::new().session(top.path())).unwrap_err(), "cannot be combined");
+}
