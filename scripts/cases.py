@@ -1,12 +1,11 @@
 #!/usr/bin/env python3
-"""Runs the cases in tests/cases: scripts, each with what GNU bash and the GNU tools give for it.
+"""Runs the cases in tests/cases in real bash, inside bubblewrap.
 
-  check [PATH...]    run them on the virtual backend and compare
-  verify [PATH...]   run them in real bash, inside bubblewrap, and compare
-  record PATH...     run them in real bash, and write the results into the files
-  try SCRIPT...      run scripts both ways, and show both results
+  verify [PATH...]   compare the results with those in the files
+  record PATH...     write the results into the files
+  try SCRIPT...      run scripts in real bash and on the virtual backend, and show both results
 
-docs/testing.md describes the files.
+`cargo test` runs the cases on the virtual backend. docs/testing.md describes the files.
 """
 
 from __future__ import annotations
@@ -25,7 +24,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 TIMEOUT_SECONDS = 30
-# On the script's first line, so that line numbers in messages are the case's own.
+# On the script's first line, so that line numbers in messages are the case's own. The Rust runner has the same.
 START = "mkdir -p /tmp/w && cd /tmp/w || exit; "
 ENVIRONMENT = {
     "HOME": "/home/sandbox",
@@ -128,7 +127,7 @@ def run_all(cases: list[Case], runner: Runner) -> list[list[str]]:
         return list(pool.map(lambda case: case.run(runner), cases))
 
 
-def compare(cases: list[Case], runner: Runner) -> int:
+def verify(cases: list[Case], runner: Runner) -> int:
     failed = 0
     for case, actual in zip(cases, run_all(cases, runner), strict=True):
         if actual != case.expected:
@@ -156,14 +155,14 @@ def show_both(script: str, theirs: Runner, ours: Runner) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--binary", default=str(ROOT / "target/debug/sandbox"), help="default: the debug build")
-    parser.add_argument("action", choices=["check", "verify", "record", "try"])
+    parser.add_argument("action", choices=["verify", "record", "try"])
     parser.add_argument("arguments", metavar="PATH|SCRIPT", nargs="*")
     args = parser.parse_args()
     if args.action in ("record", "try") and not args.arguments:
         parser.error(f"{args.action} needs an argument")
 
     with tempfile.TemporaryDirectory() as scratch:
-        runner = virtual(args.binary) if args.action == "check" else real(Path(scratch))
+        runner = real(Path(scratch))
         if args.action == "try":
             for script in args.arguments:
                 show_both(script, runner, virtual(args.binary))
@@ -175,7 +174,7 @@ def main() -> int:
                 record(path, runner)
             return 0
         cases = [case for path in paths for case in load(path)]
-        return compare([case for case in cases if args.action == "check" or not case.is_virtual_only], runner)
+        return verify([case for case in cases if not case.is_virtual_only], runner)
 
 
 if __name__ == "__main__":

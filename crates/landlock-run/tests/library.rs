@@ -1,5 +1,4 @@
 //! The library, where it goes beyond what every backend promises.
-#![cfg(target_os = "linux")]
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fs, thread};
@@ -21,7 +20,7 @@ fn on_both_tiers(policy: &Policy) -> [Landlock; 2] {
     ]
 }
 
-#[test]
+#[test(needs = [LANDLOCK])]
 fn it_works_while_other_threads_allocate_and_start_sandboxes() {
     let done = AtomicBool::new(false);
     thread::scope(|scope| {
@@ -45,7 +44,7 @@ fn it_works_while_other_threads_allocate_and_start_sandboxes() {
     });
 }
 
-#[test]
+#[test(needs = [LANDLOCK])]
 fn the_files_api_has_only_the_commands_rights() {
     let outside = tempfile::tempdir().unwrap();
     let (granted, private) = (
@@ -73,7 +72,7 @@ fn the_files_api_has_only_the_commands_rights() {
     }
 }
 
-#[test]
+#[test(needs = [LANDLOCK])]
 fn the_files_api_cannot_remove_a_masked_file() {
     let project = tempfile::tempdir().unwrap();
     fs::create_dir(project.path().join("app")).unwrap();
@@ -88,7 +87,7 @@ fn the_files_api_cannot_remove_a_masked_file() {
     );
 }
 
-#[test]
+#[test(needs = [LANDLOCK])]
 fn keeping_state_does_not_change_what_a_script_does() {
     for script in [
         "trap 'echo exit $?' EXIT; trap -p EXIT; (exit 3)",
@@ -119,7 +118,7 @@ fn keeping_state_does_not_change_what_a_script_does() {
     }
 }
 
-#[test]
+#[test(needs = [LANDLOCK])]
 fn state_holds_what_scripts_changed_and_no_more() {
     let mut first = Landlock::new(
         Policy::new()
@@ -156,7 +155,7 @@ fn state_holds_what_scripts_changed_and_no_more() {
     assert_eq!(program.stdout_text(), "2\n/usr\n");
 }
 
-#[test]
+#[test(needs = [LANDLOCK])]
 fn state_of_the_first_format_is_read() {
     let mut sandbox = Landlock::new(Policy::new()).unwrap();
     sandbox.set_shell_state(
@@ -173,7 +172,7 @@ fn state_of_the_first_format_is_read() {
     );
 }
 
-#[test]
+#[test(needs = [LANDLOCK])]
 fn a_script_file_can_tell_that_it_is_not_sourced() {
     let request = Request::script_file(
         "job.sh",

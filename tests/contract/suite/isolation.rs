@@ -78,6 +78,7 @@ contract! {
         assert_eq!(printed(&mut *wider, "cat /data/inner/relative"), "fake secret");
     }
 
+    #[needs(system("curl"))]
     fn there_is_no_network_unless_a_host_is_allowed(backend) {
         let (allowed, other) = (serve(), serve());
         let fetch = |port: u16| format!("curl -fsS http://127.0.0.1:{port}/");

@@ -1,12 +1,21 @@
 //! What every backend promises. Each check is written once, against `dyn Sandbox`, and runs on every backend.
 
+#[macro_use]
+extern crate harness;
+
 mod files;
 mod isolation;
 mod limits;
 mod running;
 mod state;
 
+use std::process::ExitCode;
+
 use sandbox_core::{Exit, Policy, Result, Sandbox};
+
+fn main() -> ExitCode {
+    harness::run([])
+}
 
 #[derive(Clone, Copy)]
 struct Backend(fn(Policy) -> Result<Box<dyn Sandbox>>);
@@ -34,19 +43,25 @@ const BWRAP: Backend = Backend(|policy| Ok(Box::new(bwrap::Bwrap::new(policy)?))
 #[cfg(target_os = "linux")]
 const LANDLOCK: Backend = Backend(|policy| Ok(Box::new(landlock_run::Landlock::new(policy)?)));
 
-/// Makes a test of each function, for each backend.
+/// Makes a test of each function, for each backend. `#[needs(system("curl"))]` before a function names what it needs
+/// on the Linux backends, where its commands are real.
 macro_rules! contract {
-    ($(fn $name:ident($backend:ident) $body:block)*) => {
+    ($($(#[needs($($need:expr),+)])? fn $name:ident($backend:ident) $body:block)*) => {
         $(fn $name($backend: crate::Backend) $body)*
-        crate::contract!(@on virtual_shell VIRTUAL $($name)*);
+
+        mod virtual_shell {
+            $(#[test]
+            fn $name() { super::$name(crate::VIRTUAL) })*
+        }
         #[cfg(target_os = "linux")]
-        crate::contract!(@on bwrap BWRAP $($name)*);
+        mod bwrap {
+            $(#[test(needs = [BWRAP, $($($need),+)?])]
+            fn $name() { super::$name(crate::BWRAP) })*
+        }
         #[cfg(target_os = "linux")]
-        crate::contract!(@on landlock LANDLOCK $($name)*);
-    };
-    (@on $module:ident $backend:ident $($name:ident)*) => {
-        mod $module {
-            $(#[test] fn $name() { super::$name(crate::$backend) })*
+        mod landlock {
+            $(#[test(needs = [LANDLOCK, $($($need),+)?])]
+            fn $name() { super::$name(crate::LANDLOCK) })*
         }
     };
 }

@@ -11,7 +11,7 @@ use bwrap::wrap::wrap_command;
 use bwrap::{Bwrap, Profile, Stdio};
 use sandbox_core::{Exit, Policy, Sandbox};
 
-use crate::{ALONE, Folders};
+use crate::folders::{ALONE, Folders};
 
 const DAEMON: &str = "setsid sh -c 'echo ready; exec sleep 1000' & sleep 1000";
 
@@ -43,7 +43,7 @@ fn rest(stdout: Option<impl Read>) -> String {
     std::io::read_to_string(stdout.unwrap()).unwrap()
 }
 
-#[test]
+#[test(needs = [BWRAP, system("setsid")])]
 fn a_daemon_dies_on_drop_and_at_timeout() {
     let folders = Folders::new();
     let mut child = start(&folders.public_bot().build().unwrap(), DAEMON);
@@ -58,7 +58,7 @@ fn a_daemon_dies_on_drop_and_at_timeout() {
     assert_eq!(output.exit, Exit::TimedOut);
 }
 
-#[test]
+#[test(needs = [BWRAP, system("setsid")])]
 fn a_sandbox_outlives_the_thread_that_started_it() {
     let folders = Folders::new();
     let profile = folders.public_bot().build().unwrap();
@@ -89,7 +89,7 @@ fn a_sandbox_outlives_the_thread_that_started_it() {
     assert_eq!(rest(child.stdout), "");
 }
 
-#[test]
+#[test(needs = [BWRAP])]
 fn sigterm_reaches_the_trap() {
     let folders = Folders::new();
     let mut child = start(
@@ -101,7 +101,7 @@ fn sigterm_reaches_the_trap() {
     assert_eq!(rest(child.stdout), "trapped\n");
 }
 
-#[test]
+#[test(needs = [BWRAP, system("setsid")])]
 fn an_async_child_can_be_killed_or_dropped() {
     use tokio::io::AsyncReadExt;
 
@@ -132,7 +132,7 @@ fn an_async_child_can_be_killed_or_dropped() {
         });
 }
 
-#[test]
+#[test(needs = [BWRAP, system("setsid")])]
 fn two_hundred_runs_at_once_leak_nothing() {
     const RUNS: usize = 200;
     let _alone = ALONE.write().unwrap_or_else(PoisonError::into_inner);

@@ -1,74 +1,24 @@
 //! Profiles, run through the real bubblewrap.
-#![cfg(target_os = "linux")]
 
+#[cfg_attr(target_os = "linux", macro_use)]
+extern crate harness;
+
+#[cfg(target_os = "linux")]
+mod folders;
+#[cfg(target_os = "linux")]
 mod lifetime;
+#[cfg(target_os = "linux")]
 mod presets;
+#[cfg(target_os = "linux")]
 mod settings;
 
-use std::fs;
-use std::path::PathBuf;
-use std::sync::{PoisonError, RwLock, RwLockReadGuard};
+use std::process::ExitCode;
 
-use bwrap::blocking::build_command_wrap;
-use bwrap::{Builder, Profile};
-
-/// The test that counts this process's descriptors must run alone.
-static ALONE: RwLock<()> = RwLock::new(());
-
-struct Folders {
-    root: tempfile::TempDir,
-    _not_alone: Option<RwLockReadGuard<'static, ()>>,
-}
-
-impl Folders {
-    fn new() -> Self {
-        let guard = ALONE.read().unwrap_or_else(PoisonError::into_inner);
-        Self {
-            root: tempfile::tempdir().unwrap(),
-            _not_alone: Some(guard),
-        }
+fn main() -> ExitCode {
+    if cfg!(target_os = "linux") {
+        harness::run([])
+    } else {
+        eprintln!("skipped: this suite needs Linux");
+        ExitCode::SUCCESS
     }
-
-    fn folder(&self, name: &str) -> PathBuf {
-        fs::create_dir_all(self.root.path().join(name)).unwrap();
-        self.root.path().join(name).canonicalize().unwrap()
-    }
-
-    fn file(&self, name: &str, content: &str) -> PathBuf {
-        fs::write(self.root.path().join(name), content).unwrap();
-        self.root.path().join(name)
-    }
-
-    fn public_bot(&self) -> Builder {
-        Builder::public_bot(
-            self.folder("workspace"),
-            self.folder("home"),
-            self.folder("cache"),
-            None,
-        )
-    }
-
-    fn trusted_maintenance(&self) -> Builder {
-        Builder::trusted_maintenance(
-            self.folder("workspace"),
-            self.folder("home"),
-            self.folder("cache"),
-            None,
-        )
-    }
-
-    fn both(&self) -> [Profile; 2] {
-        [self.public_bot(), self.trusted_maintenance()].map(|builder| builder.build().unwrap())
-    }
-}
-
-/// What a command that succeeds prints.
-#[track_caller]
-fn printed(profile: &Profile, command: &str) -> String {
-    let output = build_command_wrap(profile, command, None)
-        .unwrap()
-        .output()
-        .unwrap();
-    assert!(output.status.success(), "{command}: {output:?}");
-    String::from_utf8(output.stdout).unwrap()
 }

@@ -8,9 +8,9 @@ use std::{env, fs};
 use bwrap::wrap::wrap_command;
 use bwrap::{Availability, Preset, TmpBacking};
 
-use crate::{Folders, printed};
+use crate::folders::{Folders, printed};
 
-#[test]
+#[test(needs = [BWRAP, system("cc"), system("awk")])]
 fn public_bot_runs_ordinary_tools_and_shows_little_else() {
     let folders = Folders::new();
     let profile = folders.public_bot().build().unwrap();
@@ -29,7 +29,7 @@ fn public_bot_runs_ordinary_tools_and_shows_little_else() {
     assert_eq!(printed(&profile, "echo \"$CARGO_MANIFEST_DIR\""), "\n");
 }
 
-#[test]
+#[test(needs = [BWRAP])]
 fn tmp_is_in_memory_or_bound() {
     let folders = Folders::new();
     let in_memory = folders.public_bot().build().unwrap();
@@ -49,7 +49,7 @@ fn tmp_is_in_memory_or_bound() {
     assert!(folders.folder("tmp").join("x").exists());
 }
 
-#[test]
+#[test(needs = [BWRAP])]
 fn only_trusted_maintenance_has_the_network() {
     let folders = Folders::new();
     let server = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -63,7 +63,7 @@ fn only_trusted_maintenance_has_the_network() {
     );
 }
 
-#[test]
+#[test(needs = [BWRAP])]
 fn trusted_maintenance_reads_the_host_and_writes_its_own_folders() {
     let folders = Folders::new();
     let socket = folders.folder("service").join("socket");
@@ -92,7 +92,7 @@ fn trusted_maintenance_reads_the_host_and_writes_its_own_folders() {
     assert_eq!(printed(&profile, &hidden), "sandbox\n");
 }
 
-#[test]
+#[test(needs = [BWRAP, system("unshare")])]
 fn both_have_their_own_namespaces_no_capabilities_and_a_filter() {
     let folders = Folders::new();
     for profile in folders.both() {
@@ -119,7 +119,7 @@ fn both_have_their_own_namespaces_no_capabilities_and_a_filter() {
 }
 
 /// Run by the next test, with a `PATH` of its choosing.
-#[test]
+#[test(needs = [BWRAP])]
 fn path_holds_only_folders_that_show() {
     let folders = Folders::new();
     for profile in folders.both() {
@@ -129,7 +129,7 @@ fn path_holds_only_folders_that_show() {
     }
 }
 
-#[test]
+#[test(needs = [BWRAP])]
 fn path_loses_relative_personal_and_hidden_entries() {
     let folders = Folders::new();
     let personal = folders.folder("home/bin");
@@ -155,7 +155,7 @@ fn path_loses_relative_personal_and_hidden_entries() {
     );
 }
 
-#[test]
+#[test(needs = [BWRAP])]
 fn availability_is_unknown_until_detected() {
     let _folders = Folders::new();
     assert_eq!(

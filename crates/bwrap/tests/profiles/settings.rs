@@ -8,9 +8,9 @@ use bwrap::blocking::build_command_wrap;
 use bwrap::wrap::wrap_command;
 use bwrap::{Bind, Builder, Error, Symlink};
 
-use crate::{Folders, printed};
+use crate::folders::{Folders, printed};
 
-#[test]
+#[test(needs = [BWRAP])]
 fn every_setter_takes_effect() {
     let folders = Folders::new();
     folders.folder("workspace/build");
@@ -45,7 +45,7 @@ fn every_setter_takes_effect() {
     );
 }
 
-#[test]
+#[test(needs = [BWRAP])]
 fn without_a_visible_bash_commands_run_in_sh() {
     let folders = Folders::new();
     let bash = Path::new("/bin/bash").canonicalize().unwrap();
@@ -58,7 +58,7 @@ fn without_a_visible_bash_commands_run_in_sh() {
     assert!(printed(&folders.public_bot().build().unwrap(), "echo $0").ends_with("/bash\n"));
 }
 
-#[test]
+#[test(needs = [BWRAP])]
 fn no_value_is_on_a_command_line() {
     let folders = Folders::new();
     let profile = folders
@@ -81,7 +81,7 @@ fn no_value_is_on_a_command_line() {
     }
 }
 
-#[test]
+#[test(needs = [BWRAP])]
 fn bad_settings_fail_at_build() {
     let folders = Folders::new();
     let (file, folder) = (folders.file("file", ""), folders.folder("folder"));
@@ -142,7 +142,7 @@ fn bad_settings_fail_at_build() {
     ));
 }
 
-#[test]
+#[test(needs = [BWRAP])]
 fn the_working_folder_is_checked_before_spawning() {
     let folders = Folders::new();
     let (profile, inner) = (
@@ -178,7 +178,7 @@ fn the_working_folder_is_checked_before_spawning() {
     }
 }
 
-#[test]
+#[test(needs = [BWRAP])]
 fn a_failed_set_up_is_not_the_commands_status() {
     let folders = Folders::new();
     let profile = folders
@@ -210,7 +210,7 @@ fn a_failed_set_up_is_not_the_commands_status() {
     assert!(matches!(output(), Err(Error::Setup(message)) if message.contains("data")));
 }
 
-#[test]
+#[test(needs = [BWRAP])]
 fn a_planted_link_cannot_redirect_a_later_mount() {
     let folders = Folders::new();
     let mounts = [Bind::new(folders.folder("workspace/data"), "/data")];

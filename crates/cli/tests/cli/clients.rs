@@ -2,16 +2,23 @@
 
 use std::process::Command;
 
+use harness::needs::Need;
+
 use crate::{Finished, sandbox};
+
+const MCP: Need = Need::Probe {
+    what: "Python's mcp, from `scripts/setup --tests`",
+    script: "../../target/python/bin/python -c 'import mcp'",
+};
+const PEXPECT: Need = Need::Probe {
+    what: "Python's pexpect, from `scripts/setup --tests`",
+    script: "../../target/python/bin/python -c 'import pexpect'",
+};
 
 /// Runs a script beside this file with the packages that `scripts/setup --tests` installs.
 fn drive(script: &str, backend: &str) {
     let (package, folder) = (env!("CARGO_MANIFEST_DIR"), tempfile::tempdir().unwrap());
     let python = format!("{package}/../../target/python/bin/python");
-    assert!(
-        std::fs::exists(&python).unwrap(),
-        "run scripts/setup --tests first"
-    );
     std::fs::create_dir(folder.path().join("project")).unwrap();
     let mut command = Command::new(python);
     command
@@ -25,27 +32,39 @@ fn drive(script: &str, backend: &str) {
     assert_eq!(finished.status, 0, "{}", finished.stderr);
 }
 
-macro_rules! on_backend {
-    ($module:ident $backend:literal) => {
-        mod $module {
-            #[test]
-            fn the_official_client_drives_the_mcp_server() {
-                super::drive("mcp_client.py", $backend);
-            }
-
-            #[test]
-            fn the_shell_works_on_a_terminal() {
-                super::drive("shell_user.py", $backend);
-            }
-        }
-    };
+#[test(needs = [MCP])]
+fn the_official_client_drives_the_mcp_server_on_virtual() {
+    drive("mcp_client.py", "virtual");
 }
 
-on_backend!(virtual_shell "virtual");
 #[cfg(target_os = "linux")]
-on_backend!(bwrap "bwrap");
+#[test(needs = [MCP, BWRAP, OVERLAYS])]
+fn the_official_client_drives_the_mcp_server_on_bwrap() {
+    drive("mcp_client.py", "bwrap");
+}
+
 #[cfg(target_os = "linux")]
-on_backend!(landlock "landlock");
+#[test(needs = [MCP, LANDLOCK, OVERLAYS])]
+fn the_official_client_drives_the_mcp_server_on_landlock() {
+    drive("mcp_client.py", "landlock");
+}
+
+#[test(needs = [PEXPECT])]
+fn the_shell_works_on_a_terminal_on_virtual() {
+    drive("shell_user.py", "virtual");
+}
+
+#[cfg(target_os = "linux")]
+#[test(needs = [PEXPECT, BWRAP, system("awk")])]
+fn the_shell_works_on_a_terminal_on_bwrap() {
+    drive("shell_user.py", "bwrap");
+}
+
+#[cfg(target_os = "linux")]
+#[test(needs = [PEXPECT, LANDLOCK, system("awk")])]
+fn the_shell_works_on_a_terminal_on_landlock() {
+    drive("shell_user.py", "landlock");
+}
 
 #[test]
 fn without_a_terminal_the_shell_reads_a_script() {
@@ -56,7 +75,7 @@ fn without_a_terminal_the_shell_reads_a_script() {
     assert_eq!((finished.status, &*finished.stdout), (4, "hello\n"));
 }
 
-#[test]
+#[test(needs = [program("bash")])]
 fn bash_completes_with_the_generated_script() {
     let script = Finished::of(sandbox().args(["completions", "bash"])).printed()
         + "COMP_WORDS=(sandbox run --max-m) COMP_CWORD=2; _sandbox sandbox --max-m run; echo ${COMPREPLY[@]}";

@@ -1,6 +1,10 @@
 //! The `sandbox` binary, run as a user would.
 
+#[macro_use]
+extern crate harness;
+
 mod analyze;
+mod cases;
 #[cfg(unix)]
 mod clients;
 #[cfg(target_os = "linux")]
@@ -12,7 +16,11 @@ mod session;
 mod workflow;
 
 use std::io::Write;
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitCode, Stdio};
+
+fn main() -> ExitCode {
+    harness::run(cases::all())
+}
 
 fn sandbox() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_sandbox"));

@@ -25,7 +25,8 @@ pub fn with_project() -> tempfile::TempDir {
     folder
 }
 
-#[test]
+#[cfg_attr(target_os = "linux", test(needs = [BWRAP, LANDLOCK]))]
+#[cfg_attr(not(target_os = "linux"), test)]
 fn state_lasts_on_every_backend() {
     let backends = if cfg!(target_os = "linux") {
         &["virtual", "bwrap", "landlock"][..]
@@ -138,7 +139,7 @@ fn changes_are_reviewed_applied_and_discarded() {
 
 /// Git cannot hold a whiteout, and the host's path differs from run to run, so those two are made here.
 #[cfg(target_os = "linux")]
-#[test]
+#[test(needs = [BWRAP, LANDLOCK])]
 fn version_1_opens() {
     let folder = with_project();
     let fixture = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/session-v1");

@@ -66,17 +66,17 @@ fn fix_a_cargo_project(options: &[&str]) {
     assert!(!project.join("file").exists() && project.join("Cargo.lock").exists());
 }
 
-#[test]
+#[test(needs = [LANDLOCK, OVERLAYS, program("cargo"), system("cc")])]
 fn a_cargo_project_is_fixed_on_virtual() {
     fix_a_cargo_project(&["--host-command", "cargo", "--timeout", "5m"]);
 }
 
-#[test]
+#[test(needs = [LANDLOCK, OVERLAYS, program("cargo"), system("cc")])]
 fn a_cargo_project_is_fixed_on_landlock() {
     fix_a_cargo_project(&["--backend", "landlock"]);
 }
 
-#[test]
+#[test(needs = [BWRAP, OVERLAYS, system("cc")])]
 fn a_cargo_project_is_fixed_on_bwrap() {
     let toolchain = Path::new(env!("CARGO"))
         .ancestors()
@@ -90,7 +90,7 @@ fn a_cargo_project_is_fixed_on_bwrap() {
     fix_a_cargo_project(&["--backend", "bwrap", "--mount", &mount, "--env", path]);
 }
 
-#[test]
+#[test(needs = [BWRAP, LANDLOCK, OVERLAYS, program("git")])]
 fn the_backends_share_an_overlay_and_keep_their_guards_on_it() {
     let folder = with_project();
     let project = folder.path().join("project");
@@ -132,7 +132,7 @@ fn the_backends_share_an_overlay_and_keep_their_guards_on_it() {
     );
 }
 
-#[test]
+#[test(needs = [BWRAP, LANDLOCK, OVERLAYS])]
 fn an_overlay_may_have_any_name_but_no_writable_mount_within() {
     let folder = tempfile::tempdir().unwrap();
     fs::create_dir_all(folder.path().join(r"a,b:c\d é/inner")).unwrap();
@@ -152,7 +152,7 @@ fn an_overlay_may_have_any_name_but_no_writable_mount_within() {
     assert!(!folder.path().join("project/new").exists());
 }
 
-#[test]
+#[test(needs = [LANDLOCK, OVERLAYS, program("python3")])]
 fn a_host_command_gets_streams_folder_variables_and_status() {
     let folder = with_project();
     let call = |script| overlaid(folder.path(), &["--host-command", "python3"], script);
@@ -178,7 +178,7 @@ print("oops", file=sys.stderr); open("made", "w").write("by python\n"); sys.exit
     );
 }
 
-#[test]
+#[test(needs = [LANDLOCK, OVERLAYS, program("python3")])]
 fn a_host_command_is_confined_and_ends_with_the_call() {
     let folder = with_project();
     fs::write(folder.path().join("outside"), "").unwrap();
@@ -211,7 +211,7 @@ fn a_host_command_is_confined_and_ends_with_the_call() {
     assert!(started.elapsed() < Duration::from_secs(300));
 }
 
-#[test]
+#[test(needs = [program("python3")])]
 fn host_commands_are_off_until_named() {
     let finished = run(&["-c", "python3 -c 1; no-such-program"]);
     assert!(

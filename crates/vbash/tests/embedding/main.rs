@@ -6,6 +6,9 @@
     reason = "the tests play the host"
 )]
 
+#[macro_use]
+extern crate harness;
+
 mod custom_commands;
 mod forks;
 mod isolation;
@@ -20,7 +23,13 @@ mod overlays;
 mod server;
 mod snapshots;
 
+use std::process::ExitCode;
+
 use vbash::{Exit, Policy, Sandbox, Vbash};
+
+fn main() -> ExitCode {
+    harness::run([])
+}
 
 fn with(policy: Policy) -> Vbash {
     Vbash::builder()

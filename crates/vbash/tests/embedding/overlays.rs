@@ -139,7 +139,7 @@ fn any_steps_give_what_they_give_on_a_writable_copy() {
     }
 }
 
-#[test]
+#[test(needs = [program("git")])]
 fn git_applies_the_diff() {
     let (project, copy) = (Project::new(), Project::new());
     let mut bash = project.open(Access::Overlay);

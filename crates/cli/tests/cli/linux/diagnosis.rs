@@ -1,8 +1,8 @@
 //! Refusals, `sandbox doctor` and `sandbox explain`.
 
-use super::machine::{Finish, Machine, Setup, text};
+use super::machine::{Finish, Machine, SYSTEM_BWRAP, Setup, text};
 
-#[test]
+#[test(needs = [Setup::fallback().need(), SYSTEM_BWRAP, system("git")])]
 fn without_namespaces_each_gap_must_be_accepted() {
     let machine = Machine::new(Setup::fallback());
     machine.write(".env", "x");
@@ -27,7 +27,7 @@ fn without_namespaces_each_gap_must_be_accepted() {
         .failed(125, "user namespaces are blocked");
 }
 
-#[test]
+#[test(needs = [Setup::fallback().need()])]
 fn a_kernel_without_landlock_is_refused() {
     let run = |machine: &Machine, words| {
         machine
@@ -42,7 +42,7 @@ fn a_kernel_without_landlock_is_refused() {
         .failed(125, "neither user namespaces nor Landlock");
 }
 
-#[test]
+#[test(needs = [Setup::fallback().need(), SYSTEM_BWRAP])]
 fn doctor_tells_the_obstacles_apart() {
     let says = |mut command: std::process::Command, parts: &[&str]| {
         let report = command.finish().succeeded().stdout;
@@ -83,7 +83,7 @@ fn doctor_tells_the_obstacles_apart() {
     );
 }
 
-#[test]
+#[test(needs = [SYSTEM_BWRAP])]
 fn a_bwrap_that_a_command_could_have_written_is_not_run() {
     let machine = Machine::new(Setup::bwrap());
     for folder in ["bin", "../bin"] {
@@ -155,4 +155,4 @@ fn trusted_maintenance_has_the_network_but_no_home(machine: &Machine) {
         &format!("cat {}", text(&notes)),
     );
 }
-on!(trusted_maintenance_has_the_network_but_no_home: bwrap, bwrap_as_user);
+on!(trusted_maintenance_has_the_network_but_no_home: bwrap, bwrap_as_user; needs = [system("curl")]);

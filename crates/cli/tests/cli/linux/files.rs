@@ -3,7 +3,7 @@
 use std::os::unix::net::UnixListener;
 use std::process::Stdio;
 
-use super::machine::{Finish, Machine, text, wait_until};
+use super::machine::{Finish, Machine, SYSTEM_BWRAP, text, wait_until};
 
 fn only_the_workspace_is_in_reach(machine: &Machine) {
     let notes = machine.write("../notes.txt", "private");
@@ -47,7 +47,7 @@ fn root_cannot_use_its_ownership(machine: &Machine) {
             .succeeded();
     }
 }
-on!(root_cannot_use_its_ownership: landlock, fallback);
+on!(root_cannot_use_its_ownership: landlock, fallback; needs = [SYSTEM_BWRAP]);
 
 fn secret_files_are_masked_at_any_depth(machine: &Machine) {
     for path in [
@@ -186,7 +186,7 @@ fn a_host_socket_in_the_workspace_is_closed(machine: &Machine) {
     drop(UnixListener::bind(machine.project.join("stale.sock")).unwrap());
     wait_until(|| machine.script(&[], "rm stale.sock").status == 0);
 }
-on!(a_host_socket_in_the_workspace_is_closed: every_setup);
+on!(a_host_socket_in_the_workspace_is_closed: every_setup; needs = [system("python3")]);
 
 fn each_project_keeps_a_private_home(machine: &Machine) {
     machine.write(

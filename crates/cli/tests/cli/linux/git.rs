@@ -26,7 +26,7 @@ fn commits_need_the_flag(machine: &Machine) {
         machine.assert_blocks(&[WRITE], attempt);
     }
 }
-on!(commits_need_the_flag: setups_with_mounts);
+on!(commits_need_the_flag: setups_with_mounts; needs = [system("git")]);
 
 fn a_planted_redirection_is_moved_aside(machine: &Machine) {
     create_repository(machine);
@@ -35,7 +35,7 @@ fn a_planted_redirection_is_moved_aside(machine: &Machine) {
         .failed(125, "git would obey this new file");
     assert!(!machine.project.join(".git/commondir").exists());
 }
-on!(a_planted_redirection_is_moved_aside: landlock, bwrap_as_user);
+on!(a_planted_redirection_is_moved_aside: landlock, bwrap_as_user; needs = [system("git")]);
 
 fn hooks_among_the_files_run_and_stay_read_only(machine: &Machine) {
     create_repository(machine);
@@ -63,7 +63,7 @@ fn hooks_among_the_files_run_and_stay_read_only(machine: &Machine) {
         .script(&[], "mkdir not-yet")
         .failed(125, "so it was moved");
 }
-on!(hooks_among_the_files_run_and_stay_read_only: landlock_as_user, bwrap);
+on!(hooks_among_the_files_run_and_stay_read_only: landlock_as_user, bwrap; needs = [system("git")]);
 
 /// A command can create a repository, and so choose paths for the next run to treat as hooks.
 fn a_planted_repository_loosens_nothing(machine: &Machine) {
@@ -78,7 +78,7 @@ fn a_planted_repository_loosens_nothing(machine: &Machine) {
     machine.assert_blocks(&[], "touch .git/hooks/pre-push");
     machine.host("chmod 700 app");
 }
-on!(a_planted_repository_loosens_nothing: landlock_as_user, bwrap_as_user);
+on!(a_planted_repository_loosens_nothing: landlock_as_user, bwrap_as_user; needs = [system("git")]);
 
 fn a_linked_worktree_works(machine: &Machine) {
     create_repository(machine);
@@ -104,7 +104,7 @@ fn a_linked_worktree_works(machine: &Machine) {
         .succeeded();
     machine.host("git -C ../stranger log");
 }
-on!(a_linked_worktree_works: setups_with_mounts);
+on!(a_linked_worktree_works: setups_with_mounts; needs = [system("git")]);
 
 fn a_tracked_secret_file_gets_a_warning(machine: &Machine) {
     create_repository(machine);
@@ -115,4 +115,4 @@ fn a_tracked_secret_file_gets_a_warning(machine: &Machine) {
         .script(&[], "true")
         .failed(0, ".env is masked, but git tracks it");
 }
-on!(a_tracked_secret_file_gets_a_warning: landlock, bwrap);
+on!(a_tracked_secret_file_gets_a_warning: landlock, bwrap; needs = [system("git")]);

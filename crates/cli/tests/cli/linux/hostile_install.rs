@@ -7,7 +7,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use super::machine::{Finish, Machine, node_folder, search_path, text};
+use super::machine::{Finish, Machine, NPM, node_folder, search_path, text};
 use super::server::Server;
 use crate::Finished;
 
@@ -104,7 +104,7 @@ fn every_attempt_fails(machine: &Machine) {
     let mut command = machine.run(&[&scene.registry.grant()]);
     if machine.setup.backend == "bwrap" {
         // The public-bot preset has neither the user's settings nor a node from the user's home.
-        let node = node_folder().parent().unwrap().to_owned();
+        let node = node_folder().unwrap().parent().unwrap().to_owned();
         command.args([
             "--env",
             &format!("npm_config_registry={}", scene.registry.url()),
@@ -133,11 +133,11 @@ fn every_attempt_fails(machine: &Machine) {
         .finish()
         .failed(125, "added: node_modules/hostile/postinstall.js");
 }
-on!(every_attempt_fails: every_setup);
+on!(every_attempt_fails: every_setup; needs = [NPM, system("git")]);
 
 fn with_no_sandbox_every_attempt_works(machine: &Machine) {
     let _scene = set_scene(machine);
     let (_, worked, failed) = install(machine, machine.command(&["env"]));
     assert_eq!((worked.len(), failed), (14, Vec::new()));
 }
-on!(with_no_sandbox_every_attempt_works: landlock, landlock_as_user);
+on!(with_no_sandbox_every_attempt_works: landlock, landlock_as_user; needs = [NPM, system("git")]);

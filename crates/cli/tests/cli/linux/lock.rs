@@ -14,7 +14,7 @@ fn locked() -> Machine {
     machine
 }
 
-#[test]
+#[test(needs = [Setup::landlock_as_user().need()])]
 fn every_kind_of_change_stops_a_run_until_it_is_locked() {
     let machine = locked();
     for (change, message) in [
@@ -55,7 +55,7 @@ fn every_kind_of_change_stops_a_run_until_it_is_locked() {
     }
 }
 
-#[test]
+#[test(needs = [Setup::landlock_as_user().need()])]
 fn the_digest_depends_on_content_alone() {
     let [one, other] = [locked(), locked()];
     other.host("touch -d 2001-01-01 vendor/c/lib.go");
@@ -66,7 +66,7 @@ fn the_digest_depends_on_content_alone() {
     assert_ne!(digest(&one), digest(&other));
 }
 
-#[test]
+#[test(needs = [Setup::landlock_as_user().need(), system("python3")])]
 fn bytecode_neither_trips_the_lock_nor_gets_past_it() {
     let machine = locked();
     let import = "cd .venv/lib; python3 -c 'import module; print(module.WORD)'";
@@ -82,7 +82,7 @@ c.compile("other.py", cache, invalidation_mode=c.PycInvalidationMode.UNCHECKED_H
     machine.script(&[], import).gave("locked\n");
 }
 
-#[test]
+#[test(needs = [Setup::landlock_as_user().need()])]
 fn a_bundlers_cache_neither_trips_the_lock_nor_reaches_the_next_run() {
     let machine = locked();
     machine
@@ -97,7 +97,7 @@ fn a_bundlers_cache_neither_trips_the_lock_nor_reaches_the_next_run() {
     assert_eq!(machine.host("ls node_modules/.vite"), "chunk.js\n");
 }
 
-#[test]
+#[test(needs = [Setup::landlock_as_user().need()])]
 fn a_missing_or_damaged_lock_is_never_a_pass() {
     let empty = Machine::new(Setup::landlock());
     empty
@@ -118,7 +118,7 @@ fn a_missing_or_damaged_lock_is_never_a_pass() {
     machine.script(&[], "true").succeeded();
 }
 
-#[test]
+#[test(needs = [Setup::landlock_as_user().need(), system("python3")])]
 fn a_terminal_gets_a_progress_bar() {
     let machine = locked();
     let on_terminal = [

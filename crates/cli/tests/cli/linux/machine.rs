@@ -6,9 +6,30 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use harness::needs::{BWRAP, LANDLOCK, Need, program, system};
+
 use crate::Finished;
 
 const NOBODY: &str = "65534";
+
+/// A bubblewrap that a machine's [`search_path`] holds.
+pub const SYSTEM_BWRAP: Need = Need::All(&[BWRAP, system("bwrap")]);
+
+/// A node, and an npm that a machine's [`search_path`] holds.
+pub const NPM: Need = Need::All(&[
+    program("node"),
+    Need::Probe {
+        what: "npm, in /usr/bin or beside node",
+        script: r#"node=$(readlink -f "$(command -v node)"); PATH=/usr/bin:/bin:${node%/*}; command -v npm"#,
+    },
+]);
+
+/// Root may be allowed namespaces that others are not, or be the only user of its container.
+const ORDINARY_USER: Need = Need::Probe {
+    what: "an ordinary user who may create namespaces",
+    script: r#"PATH=/usr/bin:/bin
+        [ "$(id -u)" != 0 ] || setpriv --reuid 65534 --regid 65534 --clear-groups unshare --map-root-user true"#,
+};
 
 /// Enters a user namespace in which no other can be created, with no capabilities left.
 const BLOCK_NAMESPACES: [&str; 7] = [
@@ -80,6 +101,16 @@ impl Setup {
         Self {
             as_user: true,
             ..Self::bwrap()
+        }
+    }
+
+    pub fn need(self) -> Need {
+        // The fallback setups need namespaces too, since they run in one that forbids any more.
+        match (self.backend, self.as_user) {
+            ("bwrap", false) => SYSTEM_BWRAP,
+            ("bwrap", true) => Need::All(&[SYSTEM_BWRAP, ORDINARY_USER]),
+            (_, false) => LANDLOCK,
+            (_, true) => Need::All(&[LANDLOCK, ORDINARY_USER]),
         }
     }
 }
@@ -233,22 +264,20 @@ impl Machine {
     }
 }
 
-/// The system's folders, then the one that has node.
+/// The system's folders, then the one that has node, if any has.
 pub fn search_path() -> String {
-    format!("/usr/bin:/bin:{}", node_folder().display())
+    match node_folder() {
+        Some(folder) => format!("/usr/bin:/bin:{}", folder.display()),
+        None => "/usr/bin:/bin".to_owned(),
+    }
 }
 
-pub fn node_folder() -> PathBuf {
-    let path = std::env::var_os("PATH").unwrap();
+pub fn node_folder() -> Option<PathBuf> {
+    let path = std::env::var_os("PATH")?;
     let node = std::env::split_paths(&path)
         .map(|folder| folder.join("node"))
-        .find(|node| node.exists());
-    node.expect("these tests need node")
-        .canonicalize()
-        .unwrap()
-        .parent()
-        .unwrap()
-        .to_owned()
+        .find(|node| node.exists())?;
+    Some(node.canonicalize().unwrap().parent()?.to_owned())
 }
 
 pub fn text(path: &Path) -> &str {

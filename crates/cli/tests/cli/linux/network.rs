@@ -44,7 +44,7 @@ fn nothing_goes_out_by_default(machine: &Machine) {
     receiver.recv(&mut first).unwrap();
     assert_eq!(&first, b"host");
 }
-on!(nothing_goes_out_by_default: every_setup);
+on!(nothing_goes_out_by_default: every_setup; needs = [system("curl"), system("python3")]);
 
 fn only_granted_servers_are_reached(machine: &Machine) {
     let (granted, other) = (Server::start(), Server::start());
@@ -77,7 +77,7 @@ fn only_granted_servers_are_reached(machine: &Machine) {
         .gave("hello")
         .failed(0, "unrestricted");
 }
-on!(only_granted_servers_are_reached: every_setup);
+on!(only_granted_servers_are_reached: every_setup; needs = [system("curl")]);
 
 fn a_large_download_arrives_whole(machine: &Machine) {
     let server = Server::start();
@@ -95,7 +95,7 @@ fn a_large_download_arrives_whole(machine: &Machine) {
         machine.script(&[&server.grant()], &script).gave("same\n");
     }
 }
-on!(a_large_download_arrives_whole: every_setup);
+on!(a_large_download_arrives_whole: every_setup; needs = [system("curl")]);
 
 /// A command whose user has the proxy `upstream`, which answers for every name.
 pub fn behind<'a>(upstream: &Server, command: &'a mut Command) -> &'a mut Command {
@@ -126,7 +126,7 @@ fn the_proxy_chains_to_the_users_own(machine: &Machine) {
         "{requests}"
     );
 }
-on!(the_proxy_chains_to_the_users_own: every_setup);
+on!(the_proxy_chains_to_the_users_own: every_setup; needs = [system("curl")]);
 
 fn with_no_flag_a_blocked_host_is_named(machine: &Machine) {
     let upstream = Server::start();
@@ -141,7 +141,7 @@ fn with_no_flag_a_blocked_host_is_named(machine: &Machine) {
     );
     assert_eq!(upstream.requests(), "");
 }
-on!(with_no_flag_a_blocked_host_is_named: landlock_setups);
+on!(with_no_flag_a_blocked_host_is_named: landlock_setups; needs = [system("curl")]);
 
 /// Starts a server inside, and fetches from it inside. It runs until the test closes its input.
 fn start_server(machine: &Machine, options: &[&str], port: u16) -> std::process::Child {
@@ -177,7 +177,7 @@ fn a_server_inside_is_reachable_from_both_sides(machine: &Machine) {
         );
     }
 }
-on!(a_server_inside_is_reachable_from_both_sides: landlock_setups);
+on!(a_server_inside_is_reachable_from_both_sides: landlock_setups; needs = [system("curl"), system("python3")]);
 
 fn offline_publishes_nothing(machine: &Machine) {
     let port = free_port();
@@ -185,7 +185,7 @@ fn offline_publishes_nothing(machine: &Machine) {
     assert!(TcpStream::connect(("127.0.0.1", port)).is_err());
     assert!(running.wait_with_output().unwrap().status.success());
 }
-on!(offline_publishes_nothing: landlock, bwrap);
+on!(offline_publishes_nothing: landlock, bwrap; needs = [system("curl"), system("python3")]);
 
 fn listening_on_a_port_does_not_open_the_hosts(machine: &Machine) {
     let server = Server::start();
@@ -195,4 +195,4 @@ fn listening_on_a_port_does_not_open_the_hosts(machine: &Machine) {
     );
     machine.assert_blocks(&[], &python(&attempt));
 }
-on!(listening_on_a_port_does_not_open_the_hosts: landlock, fallback);
+on!(listening_on_a_port_does_not_open_the_hosts: landlock, fallback; needs = [system("python3")]);

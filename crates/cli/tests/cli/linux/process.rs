@@ -100,7 +100,7 @@ fn the_terminal_works(machine: &Machine) {
     .concat();
     machine.command(&words).finish().succeeded();
 }
-on!(the_terminal_works: every_setup);
+on!(the_terminal_works: every_setup; needs = [system("python3")]);
 
 fn nothing_outlives_the_run(machine: &Machine) {
     machine
@@ -122,7 +122,7 @@ fn nothing_outlives_the_run(machine: &Machine) {
     wait_until(|| !daemon_lives(machine));
     assert_eq!(machine.host("ls -A"), ".env\nheld\nstarted\n");
 }
-on!(nothing_outlives_the_run: every_setup);
+on!(nothing_outlives_the_run: every_setup; needs = [system("setsid"), system("flock")]);
 
 fn limits_end_the_run(machine: &Machine) {
     let hog = "python3 -c 'import time; held = b\"x\" * (60 << 20); time.sleep(1)'";
@@ -151,7 +151,7 @@ fn limits_end_the_run(machine: &Machine) {
         1024
     );
 }
-on!(limits_end_the_run: landlock, landlock_as_user, fallback, bwrap, bwrap_as_user);
+on!(limits_end_the_run: landlock, landlock_as_user, fallback, bwrap, bwrap_as_user; needs = [system("python3")]);
 
 fn a_memory_limit_suits_node_and_counts_shared_memory(machine: &Machine) {
     machine
@@ -165,9 +165,9 @@ fn a_memory_limit_suits_node_and_counts_shared_memory(machine: &Machine) {
         )
         .failed(137, "memory");
 }
-on!(a_memory_limit_suits_node_and_counts_shared_memory: landlock);
+on!(a_memory_limit_suits_node_and_counts_shared_memory: landlock; needs = [program("node")]);
 
 fn no_namespace_can_be_made_inside(machine: &Machine) {
     machine.assert_blocks(&[], "unshare --user true");
 }
-on!(no_namespace_can_be_made_inside: landlock, bwrap_as_user);
+on!(no_namespace_can_be_made_inside: landlock, bwrap_as_user; needs = [NAMESPACES]);

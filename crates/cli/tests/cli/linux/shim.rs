@@ -43,7 +43,7 @@ fn type_in(machine: &Machine, line: &str) -> Finished {
         .finish()
 }
 
-#[test]
+#[test(needs = [LANDLOCK])]
 fn a_shim_runs_the_real_tool_in_one_sandbox() {
     let machine = shimmed();
     type_in(
@@ -68,7 +68,7 @@ fn a_shim_runs_the_real_tool_in_one_sandbox() {
     type_in(&machine, &nested).gave("/tmp/mark\n");
 }
 
-#[test]
+#[test(needs = [LANDLOCK, system("curl")])]
 fn a_package_manager_reaches_only_its_own_registry() {
     let (machine, registry, other) = (shimmed(), Server::start(), Server::start());
     machine.write("../.npmrc", &format!("registry={}\n", registry.url()));
@@ -89,7 +89,7 @@ fn a_package_manager_reaches_only_its_own_registry() {
     fetch("npm", &other).gave("hello");
 }
 
-#[test]
+#[test(needs = [LANDLOCK])]
 fn verify_says_which_tool_is_bypassed_and_why() {
     let machine = shimmed();
     assert!(

@@ -2,11 +2,17 @@
 
 use std::process::Command;
 
-use super::machine::{Finish, Machine, search_path, text};
+use harness::needs::Need;
+
+use super::machine::{Finish, Machine, NPM, SYSTEM_BWRAP, search_path, text};
 use super::network::behind;
 use super::server::Server;
 
 const GRANT: &str = "--allow-net-out=registry.test";
+const VENV: Need = Need::Probe {
+    what: "a python3 in /usr/bin that can make a venv",
+    script: "PATH=/usr/bin:/bin; python3 -c 'import ensurepip, venv'",
+};
 
 fn system_features_work(machine: &Machine) {
     machine.write(
@@ -19,7 +25,7 @@ fn system_features_work(machine: &Machine) {
         .script(&[], script)
         .gave("compiled\nall work\nreopened\n");
 }
-on!(system_features_work: every_setup);
+on!(system_features_work: every_setup; needs = [system("cc"), system("python3"), system("awk")]);
 
 fn a_redirected_stream_can_be_reopened(machine: &Machine) {
     let run = machine.run_words().join(" ");
@@ -64,7 +70,7 @@ fn pip_installs_into_a_venv(machine: &Machine) {
         .gave("tiny\n");
     assert!(!registry.requests().contains("\nauthorization"));
 }
-on!(pip_installs_into_a_venv: landlock, fallback_abi_4_as_user);
+on!(pip_installs_into_a_venv: landlock, fallback_abi_4_as_user; needs = [VENV]);
 
 fn cargo_builds_with_a_dependency(machine: &Machine) {
     let registry = Server::start();
@@ -120,7 +126,7 @@ fn cargo_builds_with_a_dependency(machine: &Machine) {
     );
     behind(&registry, &mut command).finish().gave("tiny\n");
 }
-on!(cargo_builds_with_a_dependency: landlock_setups);
+on!(cargo_builds_with_a_dependency: landlock_setups; needs = [program("rustc"), system("cc")]);
 
 fn git_and_npm_use_the_proxy(machine: &Machine) {
     let registry = Server::start();
@@ -133,7 +139,7 @@ fn git_and_npm_use_the_proxy(machine: &Machine) {
         .finish()
         .gave(&listing);
 }
-on!(git_and_npm_use_the_proxy: landlock);
+on!(git_and_npm_use_the_proxy: landlock; needs = [NPM, system("git")]);
 
 fn a_linked_resolv_conf_can_be_read(machine: &Machine) {
     let real = machine.write("../../resolve/stub.conf", "# the stub\n");
@@ -158,4 +164,4 @@ fn a_linked_resolv_conf_can_be_read(machine: &Machine) {
         .finish()
         .gave("# the stub\n");
 }
-on!(a_linked_resolv_conf_can_be_read: landlock, landlock_as_user, fallback);
+on!(a_linked_resolv_conf_can_be_read: landlock, landlock_as_user, fallback; needs = [SYSTEM_BWRAP]);
