@@ -31,7 +31,7 @@ class FrontEndsTest {
             allow-net-out = ["allowed.test"]
             max-commands = 100
             env = { GREETING = "grüß" }
-            files = { "/tmp/first" = "dich" }
+            files = { "/tmp/first" = "dich " }
             """;
 
     @TempDir
@@ -50,7 +50,7 @@ class FrontEndsTest {
     void theFieldsAndTheDenialAreTheSame() throws Exception {
         try (ServerSocket server = new ServerSocket(0, 1, InetAddress.getByName("127.0.0.1"))) {
             String host = "127.0.0.1:" + server.getLocalPort();
-            String script = "echo $GREETING $(cat /tmp/first note); echo oops >&2; curl -s " + host;
+            String script = "echo $GREETING $(cat /tmp/first note); echo oops >&2; curl 2> /dev/null " + host;
             JsonNode expected = JSON.readTree("""
                     {"stdout": "grüß dich host\\n", "stderr": "oops\\n", "exit_code": 7, "termination": "exited",
                      "stdout_truncated": false, "stderr_truncated": false,
