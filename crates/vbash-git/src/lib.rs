@@ -25,7 +25,7 @@ mod store;
 mod tree;
 mod worktree;
 
-use vbash_commands::framework::Command;
+use vbash_toolkit::framework::Command;
 
 /// `git`.
 pub const COMMANDS: &[&dyn Command] = &[&cli::GIT];

@@ -4,8 +4,8 @@ pub use std::rc::Rc;
 
 pub use foldhash::{HashMap, HashSet};
 pub use gix_hash::ObjectId as Id;
-pub use vbash_commands::framework::prelude::*;
-pub use vbash_commands::framework::setters::{push, set};
+pub use vbash_toolkit::framework::prelude::*;
+pub use vbash_toolkit::framework::setters::{push, set};
 
 pub use crate::object::{Commit, Mode, ObjectKind, Version};
 pub use crate::repository::Repo;

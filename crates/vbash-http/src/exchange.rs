@@ -11,8 +11,8 @@ use ureq::tls::TlsConfig;
 use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::{Connector, NextTimeout, RustlsConnector, TcpConnector};
 use ureq::{Agent, Body};
-use vbash_commands::framework::Output;
 use vbash_kernel::{Errno, Error, File, Lease, Process, Worker};
+use vbash_toolkit::framework::Output;
 
 use crate::access::{Gate, Permit, endpoint};
 use crate::failure::Failure;

@@ -11,7 +11,7 @@ mod transfer;
 mod wget;
 
 pub use access::{Access, Gate, SecretHeader};
-use vbash_commands::framework::Command;
+use vbash_toolkit::framework::Command;
 
 /// Its commands.
 pub const COMMANDS: &[&dyn Command] = &[&curl::CURL, &wget::WGET];

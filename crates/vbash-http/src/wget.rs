@@ -6,7 +6,7 @@ use std::time::Duration;
 use percent_encoding::percent_decode_str;
 use ureq::http::{Method, header};
 use url::Url;
-use vbash_commands::framework::prelude::*;
+use vbash_toolkit::framework::prelude::*;
 
 use crate::exchange::Response;
 use crate::failure::Failure;

@@ -1,5 +1,6 @@
-//! The jq language, as jq 1.8 defines it, within the sandbox's budget.
+//! jq and yq, and their language as jq 1.8 defines it, within the sandbox's budget.
 //!
+//! `commands` reads the options and feeds each input, parsed by [`json`] or `formats`, to a compiled filter.
 //! A filter is parsed with jq's grammar and lowered to jaq-core's terms, which jaq-core compiles and runs on our
 //! [`Value`]. Lowering is where jq's semantics replace jaq's.
 //!
@@ -13,20 +14,22 @@ macro_rules! error {
     ($($format:tt)*) => { $crate::Error::new($crate::Value::from(format!($($format)*))) };
 }
 
-pub mod formats;
 pub mod json;
 
 mod builtins;
+mod commands;
 mod engine;
+mod formats;
 mod fused;
 mod host;
 mod lower;
 mod syntax;
 mod value;
 
-pub use engine::{Interruption, Program};
-pub use host::{Groups, Host, Regex, RegexFlags};
-pub use lower::Linkage;
+pub use commands::COMMANDS;
+use engine::{Interruption, Program};
+use host::{Groups, Host, Regex, RegexFlags};
+use lower::Linkage;
 pub use value::{Array, Number, Object, Text, Value};
 
 /// What a filter raises, and `try` catches.

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 use sandbox_core::{CancelHandle, Error, Files, Result};
-use vbash_commands::framework::Context;
 use vbash_kernel::{Environment, Fd, Process, Remote};
+use vbash_toolkit::framework::Context;
 
 /// The most that one read or write copies between the threads.
 const MAX_TRANSFER: usize = 256 << 10;

@@ -1,8 +1,8 @@
 //! The embedder's access to the virtual files: between calls, and from a custom command.
 
 use sandbox_core::{FileInfo, FileKind, Files, Result};
-use vbash_commands::framework::path::dir_name;
 use vbash_kernel::{Errno, Kind, Process};
+use vbash_toolkit::framework::path::dir_name;
 
 use crate::{Invocation, Vbash};
 

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use bstr::ByteSlice;
-use vbash_commands::framework::{Command, path};
 use vbash_kernel::{Errno, Error, Open, Process, Programs, Result};
+use vbash_toolkit::framework::path;
 
 use crate::custom::CustomCommand;
-use crate::{network, shell};
+use crate::shell;
 
 /// What `execvp` searches when `PATH` is not set.
 const DEFAULT_PATH: &[u8] = b"/bin:/usr/bin";
@@ -52,7 +52,7 @@ impl Programs for Loader {
     }
 
     fn contains(&self, name: &[u8]) -> bool {
-        table_command(name).is_some()
+        vbash_commands::find(name).is_some()
             || shell_program(name).is_some()
             || self.custom_command(name).is_some()
     }
@@ -60,7 +60,6 @@ impl Programs for Loader {
     fn names(&self) -> Vec<&str> {
         let mut names: Vec<&str> = self.custom.keys().map(String::as_str).collect();
         names.extend(vbash_commands::names().collect::<Vec<_>>());
-        names.extend(optional_commands().map(|command| command.name()));
         names.extend(shell::PROGRAMS.iter().map(|program| program.name));
         names.sort_unstable();
         names.dedup();
@@ -77,7 +76,7 @@ impl Loader {
         argv.drain(..argv.len().min(1));
         match custom {
             Some(command) => command.run(process, name, argv),
-            None => table_command(name)
+            None => vbash_commands::find(name)
                 .ok_or(Errno::NotFound)?
                 .run(process, argv),
         }
@@ -86,19 +85,6 @@ impl Loader {
     fn custom_command(&self, name: &[u8]) -> Option<&CustomCommand> {
         self.custom.get(name.to_str().ok()?)
     }
-}
-
-fn table_command(name: &[u8]) -> Option<&'static dyn Command> {
-    vbash_commands::find(name)
-        .or_else(|| optional_commands().find(|command| command.name().as_bytes() == name))
-}
-
-/// The commands that cargo features bring.
-fn optional_commands() -> impl Iterator<Item = &'static dyn Command> {
-    let commands = network::COMMANDS.iter();
-    #[cfg(feature = "git")]
-    let commands = commands.chain(vbash_git::COMMANDS);
-    commands.copied()
 }
 
 fn shell_program(name: &[u8]) -> Option<&'static Program> {

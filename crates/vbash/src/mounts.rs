@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use sandbox_core::{Access, Error, Mount, Result};
 use sandbox_overlay::Store;
-use vbash_commands::framework::path::components;
 use vbash_kernel::Source;
+use vbash_toolkit::framework::path::components;
 
 use crate::Vbash;
 

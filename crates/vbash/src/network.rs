@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use sandbox_core::{Denial, Network, Result};
-pub(crate) use vbash_http::COMMANDS;
 use vbash_http::{Access, Gate, SecretHeader};
 use vbash_kernel::Process;
 

@@ -1,10 +1,7 @@
 //! What stands in for `network.rs` without the `http` feature.
 
 use sandbox_core::{Denial, Error, Network, Result};
-use vbash_commands::framework::Command;
 use vbash_kernel::Process;
-
-pub(crate) const COMMANDS: &[&dyn Command] = &[];
 
 #[derive(Clone)]
 pub(crate) struct Rights;

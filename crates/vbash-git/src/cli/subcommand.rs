@@ -1,6 +1,6 @@
 //! A row of the table of subcommands.
 
-use vbash_commands::framework::Grammar;
+use vbash_toolkit::framework::Grammar;
 
 use crate::prelude::*;
 use crate::refs::listing::ABOUT_HEAD;

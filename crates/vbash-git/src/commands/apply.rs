@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use vbash_commands::diff::patchfile::{Extent, Format, Header, Hunk, Parser, Relation, Role};
+use vbash_toolkit::diff::patchfile::{Extent, Format, Header, Hunk, Parser, Relation, Role};
 
 use crate::cli::{Args, Row};
 use crate::diff::lines::split_lines;
@@ -103,7 +103,7 @@ fn run(cx: &Context, settings: Settings, args: Args) -> Result<()> {
         index: index.unwrap_or_default(),
         results: BTreeMap::new(),
     };
-    for name in vbash_commands::framework::or_stdin(&args.all()) {
+    for name in vbash_toolkit::framework::or_stdin(&args.all()) {
         let text = cx.input(name).and_then(|mut input| input.read_all());
         patcher.read_patches(
             &text

@@ -1,6 +1,6 @@
 //! `git config`
 
-use vbash_commands::regex::{Options, Regex, Syntax};
+use vbash_toolkit::regex::{Options, Regex, Syntax};
 
 use crate::cli::{Args, Row, wrong_usage};
 use crate::config::{self, Config, Editor, Key, Scope, Setting};

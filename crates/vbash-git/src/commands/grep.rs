@@ -1,6 +1,6 @@
 //! `git grep`
 
-use vbash_commands::regex::{Extent, Options, Regex, Syntax};
+use vbash_toolkit::regex::{Extent, Options, Regex, Syntax};
 
 use crate::cli::{Args, NO_COLOR, Row, refuse_color};
 use crate::diff::is_binary;

@@ -1,7 +1,7 @@
 //! Which lines differ. The search is that of `diff`; what is left out of it, and where a change is put, are git's.
 
-use vbash_commands::diff::engine::{self, Class};
-pub use vbash_commands::diff::engine::{Change as Edit, Row, hunks, split_lines};
+use vbash_toolkit::diff::engine::{self, Class};
+pub use vbash_toolkit::diff::engine::{Change as Edit, Row, hunks, split_lines};
 
 use super::slide;
 use crate::prelude::*;

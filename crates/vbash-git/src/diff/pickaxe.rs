@@ -1,6 +1,6 @@
 //! `-S` and `-G`: selecting changes by their text.
 
-use vbash_commands::regex::{self, Options, Regex, Syntax};
+use vbash_toolkit::regex::{self, Options, Regex, Syntax};
 
 use super::lines::split_lines;
 use super::{Changes, DiffOptions, is_binary};

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use vbash_commands::diff::engine::Class;
+use vbash_toolkit::diff::engine::Class;
 
 use crate::prelude::*;
 

@@ -1,6 +1,6 @@
 //! The paths and patterns that limit a command.
 
-use vbash_commands::glob::Pattern;
+use vbash_toolkit::glob::Pattern;
 
 use super::wildcard::{Wildcard, pattern, splits};
 use super::{is_within, normalize, parent};

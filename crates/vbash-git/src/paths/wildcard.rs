@@ -1,6 +1,6 @@
 //! Patterns in which `*` stays within one name, and `**` spans folders.
 
-use vbash_commands::glob::{Options, Pattern};
+use vbash_toolkit::glob::{Options, Pattern};
 
 use crate::prelude::*;
 

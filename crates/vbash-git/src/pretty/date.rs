@@ -1,8 +1,8 @@
 //! Dates, as git reads and writes them.
 
 use jiff::tz::{Offset, TimeZone};
-use vbash_commands::clock;
 use vbash_kernel::Timestamp;
+use vbash_toolkit::clock;
 
 use crate::object::Time;
 use crate::prelude::*;

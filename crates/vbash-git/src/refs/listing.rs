@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use vbash_commands::compare_versions;
+use vbash_toolkit::version::compare_versions;
 
 use super::Reference;
 use crate::object::{Signature, body, header, split_message, subject};

@@ -1,6 +1,6 @@
 //! The options that choose and order commits.
 
-use vbash_commands::regex::{Options, Regex, Syntax};
+use vbash_toolkit::regex::{Options, Regex, Syntax};
 
 use super::order::Order;
 use crate::prelude::*;

@@ -1,6 +1,6 @@
 //! The names of objects: `main~2`, `v1^{tree}`, `HEAD:file`, `@{upstream}` and the rest.
 
-use vbash_commands::regex::{self, Options, Syntax};
+use vbash_toolkit::regex::{self, Options, Syntax};
 
 use super::{Tip, Walk};
 use crate::prelude::*;

@@ -1,7 +1,7 @@
 //! Request bodies: `-d` and its kin, and `-F`.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
-use vbash_commands::framework::prelude::*;
+use vbash_toolkit::framework::prelude::*;
 
 const READ_ERROR: u8 = 26;
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use ureq::http::{Method, header};
 use url::Url;
-use vbash_commands::framework::prelude::*;
+use vbash_toolkit::framework::prelude::*;
 
 use self::options::{OPTIONS, Settings};
 use self::write_out::Facts;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use ureq::http::Method;
-use vbash_commands::framework::prelude::*;
+use vbash_toolkit::framework::prelude::*;
 
 use super::body::Piece;
 use crate::request::{basic_credentials, parse_method, parse_seconds};

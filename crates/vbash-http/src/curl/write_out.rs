@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use ureq::http::HeaderMap;
-use vbash_commands::framework::prelude::*;
+use vbash_toolkit::framework::prelude::*;
 
 /// What is known about a transfer, as far as it got.
 #[derive(Default)]

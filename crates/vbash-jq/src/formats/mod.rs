@@ -17,7 +17,6 @@ use crate::{Array, MAX_DEPTH, Text, Value};
 
 /// A way to write data down.
 #[derive(Clone, Copy, PartialEq)]
-#[expect(missing_docs, reason = "the variants are the formats' names")]
 pub enum Format {
     Yaml,
     Json,

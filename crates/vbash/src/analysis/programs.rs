@@ -1,8 +1,8 @@
 //! What programs do with their arguments. One that is not listed here may do anything.
 
 use bstr::ByteSlice;
-use vbash_commands::framework::Arguments;
 use vbash_kernel::{Open, ResultExt};
+use vbash_toolkit::framework::Arguments;
 
 use super::{Analyzer, Visited, Word};
 

@@ -1,7 +1,7 @@
 //! The programs that the shell provides: `bash` and `sh`, and the builtins that are programs too.
 
-use vbash_commands::framework::path;
 use vbash_kernel::{Errno, Error, Process, ReadOptions, Result, ResultExt};
+use vbash_toolkit::framework::path;
 
 use super::{
     Arguments, Context, Flag, Flow, Origin, Shell, State, Words,

@@ -1,8 +1,8 @@
 //! `cd` and `pwd`.
 
 use bstr::ByteSlice;
-use vbash_commands::framework::path;
 use vbash_kernel::{Errno, Error, Result, ResultExt};
+use vbash_toolkit::framework::path;
 
 use super::flags::Flags;
 use crate::shell::{

@@ -2,8 +2,9 @@
 
 use std::fmt;
 
-use vbash_commands::{format::Sink, scripting};
 use vbash_kernel::{Error, Process, Result, Timestamp};
+use vbash_system::scripting;
+use vbash_toolkit::format::Sink;
 
 use crate::shell::{
     Flag, Flow, Outcome, Shell,

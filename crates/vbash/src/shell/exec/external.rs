@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use bstr::ByteSlice;
-use vbash_commands::framework::path;
 use vbash_kernel::{
     Environment, Errno, Error, Lease, Pid, Process, Result, ResultExt, Signal, Status,
 };
+use vbash_toolkit::framework::path;
 
 use super::Afterwards;
 use crate::shell::UnknownCommands;

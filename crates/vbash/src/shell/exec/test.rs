@@ -2,8 +2,9 @@
 
 use std::sync::{Arc, LazyLock};
 
-use vbash_commands::{regex, scripting};
 use vbash_kernel::{ResultExt, tick};
+use vbash_system::scripting;
+use vbash_toolkit::regex;
 
 use crate::shell::{
     Flag, Outcome, Shell, Words,

@@ -3,8 +3,8 @@
 use std::ops::Deref;
 use std::rc::Rc;
 
-use vbash_commands::glob::{Options, Pattern};
 use vbash_kernel::Result;
+use vbash_toolkit::glob::{Options, Pattern};
 
 use super::{Purpose, Within};
 use crate::shell::{Flag, Outcome, Shell};

@@ -1,7 +1,7 @@
 //! Prompt strings, for `PS4` and `${name@P}`.
 
 use bstr::ByteSlice;
-use vbash_commands::framework::path;
+use vbash_toolkit::framework::path;
 
 use crate::shell::{Flag, Outcome, Shell};
 use crate::syntax::parse;

@@ -1,8 +1,8 @@
 //! The ways in which the shell quotes text that it prints.
 
 use bstr::ByteSlice;
-use vbash_commands::format::{self, Dialect};
 use vbash_kernel::{Result, tick};
+use vbash_toolkit::format::{self, Dialect};
 
 use crate::shell::Shell;
 use crate::text::{Buffer, Text};

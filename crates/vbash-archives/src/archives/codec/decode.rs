@@ -1,0 +1,209 @@
+//! Decompression. The memory that a header asks for is charged before the decoder takes it.
+
+use std::io::{self, BufRead, Read};
+
+use lzma_rust2::{Action, Status, XzStream};
+use ruzstd::decoding::errors::{FrameDecoderError, ReadFrameHeaderError};
+use ruzstd::decoding::{FrameDecoder, StreamingDecoder};
+use vbash_toolkit::compression::Format;
+use vbash_toolkit::framework::prelude::*;
+
+const PIECE: usize = 64 << 10;
+
+/// Why a stream could not be unpacked. Each tool has its own words for these.
+pub(in crate::archives) enum Fault {
+    WrongFormat,
+    Truncated,
+    Corrupt,
+    BadChecksum,
+    /// All was unpacked, but something else follows.
+    TrailingGarbage,
+    Other(Error),
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self::Other(error)
+    }
+}
+
+/// Unpacks every stream of `input`, one after the other.
+pub(in crate::archives) fn decompress(
+    format: Format,
+    input: &mut Input,
+    mut emit: impl FnMut(&[u8]) -> Result<()>,
+) -> Result<(), Fault> {
+    match input.peek(Format::MAGIC_LEN)? {
+        [] if format != Format::Xz => return Err(Fault::Truncated),
+        start if !format.starts(start) => return Err(Fault::WrongFormat),
+        _ => {}
+    }
+    while format.starts(input.peek(Format::MAGIC_LEN)?) {
+        let mut source = Source {
+            input,
+            failure: None,
+            has_ended: false,
+        };
+        let unpacked = match format {
+            Format::Gzip => copy(
+                &mut flate2::bufread::GzDecoder::new(&mut source),
+                256 << 10,
+                &mut emit,
+            ),
+            Format::Bzip2 => copy(
+                &mut bzip2::bufread::BzDecoder::new(&mut source),
+                3700 << 10,
+                &mut emit,
+            ),
+            Format::Xz => xz(source.input, &mut emit),
+            Format::Zstd => zstd_frame(&mut source, &mut emit),
+        };
+        unpacked.map_err(|fault| source.explain(fault))?;
+    }
+    // Tape drives pad with zeros.
+    while let Some(rest) = input.chunk()? {
+        if rest.iter().any(|&byte| byte != 0) {
+            return Err(Fault::TrailingGarbage);
+        }
+    }
+    Ok(())
+}
+
+/// The input, remembering what went wrong, since decoders wrap or reword its errors.
+struct Source<'a> {
+    input: &'a mut Input,
+    failure: Option<Error>,
+    has_ended: bool,
+}
+
+impl Source<'_> {
+    fn explain(self, fault: Fault) -> Fault {
+        match (self.failure, fault) {
+            (Some(error), _) => Fault::Other(error),
+            (None, Fault::Corrupt) if self.has_ended => Fault::Truncated,
+            (None, fault) => fault,
+        }
+    }
+}
+
+impl BufRead for Source<'_> {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        let bytes = tick()
+            .and_then(|()| self.input.peek(1))
+            .inspect_err(|error| self.failure = Some(error.clone()))?;
+        self.has_ended = bytes.is_empty();
+        Ok(&bytes[..bytes.len().min(PIECE)])
+    }
+
+    fn consume(&mut self, count: usize) {
+        self.input.consume(count);
+    }
+}
+
+impl Read for Source<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.fill_buf()?.read(buffer)?;
+        self.consume(count);
+        Ok(count)
+    }
+}
+
+type Emit<'a> = &'a mut dyn FnMut(&[u8]) -> Result<()>;
+
+fn copy(decoder: &mut dyn Read, memory: usize, emit: Emit<'_>) -> Result<(), Fault> {
+    let _lease = Lease::new(memory.saturating_add(PIECE))?;
+    let mut piece = vec![0; PIECE];
+    loop {
+        match decoder.read(&mut piece) {
+            Ok(0) => return Ok(()),
+            Ok(count) => tick_bytes(count).and_then(|()| emit(&piece[..count]))?,
+            Err(error) if error.to_string().contains("checksum") => return Err(Fault::BadChecksum),
+            Err(_) => return Err(Fault::Corrupt),
+        }
+    }
+}
+
+fn xz(input: &mut Input, emit: Emit<'_>) -> Result<(), Fault> {
+    let (mut stream, mut lease, mut piece) = (
+        XzStream::new_mem_limit(true, 0),
+        Lease::new(PIECE)?,
+        vec![0; PIECE],
+    );
+    loop {
+        let available = input.peek(1)?;
+        let action = if available.is_empty() {
+            Action::Finish
+        } else {
+            Action::Run
+        };
+        let offered = &available[..available.len().min(PIECE)];
+        // The totals also count what a call did before it met the memory limit, which is then raised.
+        let (consumed_before, produced_before) = (stream.total_in(), stream.total_out());
+        let outcome = stream.process(offered, &mut piece, action);
+        input.consume((stream.total_in() - consumed_before) as usize);
+        let produced = &piece[..(stream.total_out() - produced_before) as usize];
+        tick_bytes(produced.len()).and_then(|()| emit(produced))?;
+        match (
+            outcome,
+            stream
+                .memory_usage()
+                .filter(|&needed| needed > stream.mem_limit()),
+        ) {
+            (Ok(step), _) if step.status == Status::StreamEnd => return Ok(()),
+            (Ok(_), _) if action == Action::Finish && produced.is_empty() => {
+                return Err(Fault::Truncated);
+            }
+            (Ok(_), _) => {}
+            (Err(_), Some(kibibytes)) => {
+                lease.resize(PIECE.saturating_add((kibibytes as usize).saturating_mul(1024)))?;
+                stream.set_mem_limit(kibibytes);
+            }
+            (Err(_), None) => {
+                return Err(if action == Action::Finish {
+                    Fault::Truncated
+                } else {
+                    Fault::Corrupt
+                });
+            }
+        }
+    }
+}
+
+fn zstd_frame(source: &mut Source<'_>, emit: Emit<'_>) -> Result<(), Fault> {
+    const MAX_HEADER: usize = 18;
+    // With no window allowed, the decoder tells how large a one the header asks for.
+    let mut frame = FrameDecoder::new();
+    frame.set_max_window_size(0);
+    let window = match frame.init(source.input.peek(MAX_HEADER)?) {
+        Err(FrameDecoderError::WindowSizeTooBig { requested, .. }) => requested,
+        Err(FrameDecoderError::ReadFrameHeaderError(ReadFrameHeaderError::SkipFrame {
+            length,
+            ..
+        })) => {
+            let total = u64::from(length) + 8;
+            let skipped =
+                io::copy(&mut source.take(total), &mut io::sink()).map_err(Error::from)?;
+            return if skipped == total {
+                Ok(())
+            } else {
+                Err(Fault::Truncated)
+            };
+        }
+        _ => 0,
+    };
+    // Its ring buffer rounds up to a power of two.
+    let _lease = Lease::new(
+        usize::try_from(window)
+            .unwrap_or(usize::MAX)
+            .saturating_mul(2),
+    )?;
+    let mut decoder =
+        StreamingDecoder::new_with_max_window_size(source, window).map_err(|_| Fault::Corrupt)?;
+    copy(&mut decoder, 512 << 10, emit)?;
+    let stored = decoder.decoder.get_checksum_from_data();
+    if stored.is_none() || stored == decoder.decoder.get_calculated_checksum() {
+        Ok(())
+    } else {
+        Err(Fault::BadChecksum)
+    }
+}

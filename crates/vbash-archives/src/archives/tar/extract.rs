@@ -1,0 +1,243 @@
+//! Turns members into files.
+
+use std::rc::Rc;
+
+use tar::EntryType;
+use vbash_kernel::Timestamp;
+use vbash_toolkit::compression::Format;
+use vbash_toolkit::framework::prelude::*;
+
+use super::member::{Member, escaped};
+use super::options::{Existing, Settings};
+use super::reader::Reader;
+use super::{enter, warn};
+use crate::archives::confine::{Confinement, with_parents};
+
+pub(super) struct Extractor<'a> {
+    cx: &'a Context<'a>,
+    settings: &'a Settings,
+    top_level: Option<&'a [u8]>,
+    confinement: Confinement,
+    target: Rc<[u8]>,
+    /// Folders get their mode and time last, since filling them needs the one and changes the other.
+    folders: Buffer<Folder>,
+}
+
+struct Folder {
+    target: Rc<[u8]>,
+    name: Vec<u8>,
+    mode: u32,
+    modified: Timestamp,
+}
+
+impl<'a> Extractor<'a> {
+    pub(super) fn new(cx: &'a Context<'a>, settings: &'a Settings) -> Result<Self> {
+        let top_level = match settings.top_level.as_deref() {
+            Some([]) => Some(stem(settings.archive()).ok_or_else(|| {
+                Error::usage(
+                    "Cannot deduce top-level directory name; please set it explicitly with --one-top-level=DIR",
+                )
+            })?),
+            named => named,
+        };
+        Ok(Self {
+            cx,
+            settings,
+            top_level,
+            confinement: Confinement::default(),
+            target: cx.cwd(),
+            folders: Buffer::new(),
+        })
+    }
+
+    pub(super) fn extract(&mut self, mut member: Member, reader: &mut Reader) -> Result<()> {
+        let cx = self.cx;
+        if member.kind == EntryType::GNUSparse {
+            return cx.report(Error::new(format_args!(
+                "{}: Sparse members are not supported",
+                escaped(&member.name)
+            )));
+        }
+        if self.settings.to_stdout {
+            return reader.read_data(|bytes| cx.out.write(bytes));
+        }
+        member.name = self.place(path::trim_slashes(&member.name));
+        if member.kind == EntryType::Link {
+            member.link = self.place(&member.link);
+        }
+        let created = self
+            .create(&member)
+            .context(|| format!("{}: {}", escaped(&member.name), failed_action(&member)));
+        let Some(Some(file)) = cx.attempt(created)? else {
+            return Ok(());
+        };
+        reader.read_data(|bytes| {
+            file.write_all(bytes)
+                .context(|| format!("{}: Cannot write", escaped(&member.name)))
+        })?;
+        self.set_attributes(&member.name, Some(member.mode), member.modified)
+    }
+
+    fn place(&self, name: &[u8]) -> Vec<u8> {
+        let first = path::components(name).find(|part| *part != b".");
+        self.top_level
+            .filter(|&top| first != Some(top))
+            .map_or_else(|| name.into(), |top| path::join(top, name))
+    }
+
+    fn confine(&mut self, name: &[u8]) -> Result<()> {
+        if self.target != self.cx.cwd() {
+            self.target = self.cx.cwd();
+            self.confinement.forget();
+        }
+        if self.settings.absolute_names {
+            Ok(())
+        } else {
+            self.confinement.check(self.cx, name)
+        }
+    }
+
+    /// Makes the member. If it is a file, it is still to be filled.
+    fn create(&mut self, member: &Member) -> Result<Option<File>> {
+        let (cx, name) = (self.cx, &member.name[..]);
+        if member.kind == EntryType::Link {
+            self.confine(&member.link)?;
+            if member.link.ends_with(b"/") {
+                return Err(Errno::NotDirectory.into());
+            }
+        }
+        self.confine(name)?;
+        let old = cx.lstat(name).optional()?;
+        if let Some(old) = &old
+            && !self.clear_way(member, old)?
+        {
+            return Ok(None);
+        }
+        let mode = if self.settings.existing == Existing::Overwrite {
+            Open::TRUNCATE
+        } else {
+            Open::WRITE.exclusive()
+        };
+        let file = with_parents(cx, name, || match (member.kind, member.file_kind()) {
+            (EntryType::Link, _) => cx.hard_link(&member.link, name).map(|()| None),
+            (_, Kind::File) => cx
+                .open(name, mode.mode(member.mode & 0o777 | 0o600))
+                .map(Some),
+            (_, Kind::Directory) => cx.create_dir(name, 0o700).map(|()| None),
+            (_, Kind::Symlink) => cx.symlink(&member.link, name).map(|()| None),
+            (_, Kind::Fifo) => cx.create_fifo(name, member.mode & 0o777).map(|()| None),
+            _ => Err(Errno::NotPermitted.into()),
+        })?;
+        match member.kind {
+            EntryType::Directory => self.postpone(member)?,
+            EntryType::Link => self.confinement.forget(),
+            EntryType::Symlink | EntryType::Fifo => {
+                self.confinement.forget();
+                self.set_attributes(name, None, member.modified)?;
+            }
+            _ => {}
+        }
+        Ok(file)
+    }
+
+    /// Deals with the file that has the member's name, and tells whether the member is still to be made.
+    fn clear_way(&mut self, member: &Member, old: &Metadata) -> Result<bool> {
+        let (cx, settings, name) = (self.cx, self.settings, &member.name[..]);
+        let is_folder = member.kind == EntryType::Directory;
+        let is_same = |other: Option<Metadata>| other.is_some_and(|other| other.is_same_file(old));
+        match settings.existing {
+            Existing::RemoveTree if path::base_name(name) != b"." => cx.remove_all(name)?,
+            Existing::Refuse | Existing::Skip if is_folder && old.is_dir() => return Ok(false),
+            _ if is_folder && old.is_dir() && settings.keep_folder_attributes => return Ok(false),
+            _ if is_folder && old.is_dir() => return self.postpone(member).map(|()| false),
+            _ if is_folder
+                && settings.keep_folder_links
+                && cx.stat(name).is_ok_and(|file| file.is_dir()) =>
+            {
+                return Ok(false);
+            }
+            _ if member.kind == EntryType::Link && is_same(cx.lstat(&member.link).optional()?) => {
+                return Ok(false);
+            }
+            Existing::Refuse => return Err(Errno::Exists.into()),
+            Existing::Skip => return Ok(false),
+            Existing::KeepNewer if member.compare_time(old.modified).is_le() => {
+                let message = format_args!("Current {} is newer or same age", quote_value(name));
+                return warn(cx, settings, "ignore-newer", message).map(|()| false);
+            }
+            Existing::Overwrite if old.is_file() && member.kind.is_file() => {}
+            _ if old.is_dir() => cx.remove_dir(name).optional()?.ok_or(Errno::Exists)?,
+            _ => cx.remove_file(name)?,
+        }
+        Ok(true)
+    }
+
+    fn postpone(&mut self, member: &Member) -> Result<()> {
+        self.folders.hold(Lease::new(member.name.len())?);
+        self.folders.push(Folder {
+            target: self.cx.cwd(),
+            name: member.name.clone(),
+            mode: member.mode,
+            modified: member.modified,
+        })
+    }
+
+    fn set_attributes(&self, name: &[u8], mode: Option<u32>, modified: Timestamp) -> Result<()> {
+        let cx = self.cx;
+        if !self.settings.touch {
+            cx.attempt(
+                cx.set_times(name, None, Some(modified), false)
+                    .context(|| format!("{}: Cannot utime", escaped(name))),
+            )?;
+        }
+        let Some(mode) = mode else { return Ok(()) };
+        let mode = if self.settings.same_permissions {
+            mode
+        } else {
+            mode & 0o777 & !cx.umask()
+        };
+        let changed = cx.chmod(name, mode).context(|| {
+            format!(
+                "{}: Cannot change mode to {}",
+                escaped(name),
+                vbash_toolkit::mode::permissions_text(mode)
+            )
+        });
+        cx.attempt(changed).map(drop)
+    }
+
+    pub(super) fn finish(mut self) -> Result<()> {
+        while let Some(folder) = self.folders.pop() {
+            enter(self.cx, &folder.target)?;
+            // A later member may have put a link in its place.
+            let is_still_there = self
+                .confine(&folder.name)
+                .and_then(|()| self.cx.lstat(&folder.name));
+            if is_still_there.optional()?.is_some_and(|file| file.is_dir()) {
+                self.set_attributes(&folder.name, Some(folder.mode), folder.modified)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn failed_action(member: &Member) -> String {
+    match member.kind {
+        EntryType::Directory => "Cannot mkdir".into(),
+        EntryType::Link => format!("Cannot hard link to {}", quote_value(&member.link)),
+        EntryType::Symlink => format!("Cannot create symlink to {}", quote_value(&member.link)),
+        EntryType::Fifo => "Cannot mkfifo".into(),
+        EntryType::Char | EntryType::Block => "Cannot mknod".into(),
+        _ => "Cannot open".into(),
+    }
+}
+
+/// An archive's name without `.tar`, `.tgz` and the like.
+fn stem(archive: &[u8]) -> Option<&[u8]> {
+    let name = path::base_name(archive);
+    let (stem, suffix) = name
+        .rsplit_once_str(".")
+        .filter(|(stem, _)| !stem.is_empty())?;
+    (suffix == b"tar" || Format::from_file_name(name).is_some())
+        .then(|| stem.strip_suffix(b".tar").unwrap_or(stem))
+}

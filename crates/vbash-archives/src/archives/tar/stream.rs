@@ -1,0 +1,144 @@
+//! Opens the archive. A compressor runs as a process of its own, at the other end of a pipe.
+
+use std::io::SeekFrom;
+
+use vbash_kernel::{Child, pipe};
+use vbash_toolkit::compression::Format;
+use vbash_toolkit::framework::prelude::*;
+
+use super::member::{BLOCK, escaped};
+use super::options::Settings;
+
+pub(super) fn open(cx: &Context, name: &[u8], mode: Open) -> Result<File> {
+    cx.open(name, mode)
+        .context(|| format!("{}: Cannot open", escaped(name)))
+}
+
+/// Gives `read` the archive's plain bytes.
+pub(super) fn reading(
+    cx: &Context,
+    settings: &Settings,
+    read: impl FnOnce(&mut Input) -> Result<()>,
+) -> Result<()> {
+    let name = settings.archive();
+    let file = if name == b"-" {
+        cx.fd(0)?
+    } else {
+        open(cx, name, Open::READ)?
+    };
+    if file.is_terminal() {
+        return Err(Error::new(
+            "Refusing to read archive contents from terminal (missing -f option?)",
+        ));
+    }
+    let mut input = Input::new(file.clone());
+    let compressor = match &settings.compressor {
+        Some(command) => command.clone(),
+        None => {
+            match compression(&mut input).context(|| format!("{}: Cannot read", escaped(name)))? {
+                None => return read(&mut input),
+                Some(format) if name != b"-" && input.seek(SeekFrom::Start(0)).is_ok() => {
+                    format.program().into()
+                }
+                Some(format) => {
+                    return Err(Error::new(format_args!(
+                        "Archive is compressed. Use {} option",
+                        option(format)
+                    )));
+                }
+            }
+        }
+    };
+    let (reader, writer) = pipe();
+    let child = start(cx, &[&compressor, &b" -d"[..]].concat(), file, writer)?;
+    let mut input = Input::new(reader);
+    if input.peek(1)?.is_empty() {
+        return finish(cx, &child);
+    }
+    read(&mut input)?;
+    // Its checksum comes last.
+    while input.chunk()?.is_some() {}
+    finish(cx, &child)
+}
+
+/// A member's name may start like a compressed file, but that has no `ustar` in this place.
+pub(super) fn compression(input: &mut Input) -> Result<Option<Format>> {
+    let start = input.peek(BLOCK)?;
+    Ok(Format::detect(start).filter(|_| start.get(257..262) != Some(b"ustar")))
+}
+
+fn option(format: Format) -> &'static str {
+    match format {
+        Format::Gzip => "-z",
+        Format::Bzip2 => "-j",
+        Format::Xz => "-J",
+        Format::Zstd => "--zstd",
+    }
+}
+
+/// Gives `write` the place for the archive's plain bytes, and what is known of the archive's file.
+pub(super) fn writing(
+    cx: &Context,
+    settings: &Settings,
+    write: impl FnOnce(&Output, Metadata) -> Result<()>,
+) -> Result<()> {
+    let name = settings.archive();
+    let file = if name == b"-" {
+        cx.fd(1)?
+    } else {
+        open(cx, name, Open::TRUNCATE)?
+    };
+    if file.is_terminal() {
+        return Err(Error::new(
+            "Refusing to write archive contents to terminal (missing -f option?)",
+        ));
+    }
+    let metadata = file.metadata()?;
+    let by_name = Format::from_file_name(name)
+        .filter(|_| settings.auto_compress)
+        .map(|format| format.program().into());
+    let Some(compressor) = by_name.or_else(|| settings.compressor.clone()) else {
+        return write(&Output::new(file), metadata);
+    };
+    let (reader, writer) = pipe();
+    let child = start(cx, &compressor, reader, file)?;
+    write(&Output::new(writer), metadata)?;
+    finish(cx, &child)
+}
+
+fn start(cx: &Context, command: &[u8], input: File, output: File) -> Result<Child> {
+    let is_simple = command
+        .iter()
+        .all(|byte| byte.is_ascii_alphanumeric() || b" -_./".contains(byte));
+    let argv: Vec<Vec<u8>> = if is_simple {
+        command
+            .split_str(" ")
+            .filter(|word| !word.is_empty())
+            .map(Into::into)
+            .collect()
+    } else {
+        vec![b"sh".into(), b"-c".into(), command.into()]
+    };
+    let program = escaped(
+        argv.first()
+            .ok_or_else(|| Error::new("The compress program has no name"))?,
+    );
+    cx.spawn(move |child| {
+        child.set_fd(0, input)?;
+        child.set_fd(1, output)?;
+        child.exec(argv).or_else(|error| {
+            Context::new(child, "tar (child)", 2).finish(
+                Err(error.context(format!("{program}: Cannot exec"))),
+                2,
+                2,
+            )
+        })
+    })
+}
+
+fn finish(cx: &Context, child: &Child) -> Result<()> {
+    match cx.wait(child)?.code() {
+        0 => Ok(()),
+        code => Err(Error::new(format_args!("Child returned status {code}"))),
+    }
+}

@@ -1,0 +1,117 @@
+//! How to copy, and which attributes a copy gets.
+
+use vbash_toolkit::framework::prelude::*;
+use vbash_toolkit::walk::Follow;
+
+#[derive(Default)]
+pub(crate) struct Rules {
+    pub(crate) action: Action,
+    pub(crate) clobber: Clobber,
+    pub(crate) follow: Option<Follow>,
+    pub(crate) preserve: Preserve,
+    pub(crate) sparse: Sparse,
+    pub(crate) is_move: bool,
+    pub(crate) is_recursive: bool,
+    pub(crate) is_verbose: bool,
+    pub(crate) only_if_newer: bool,
+    /// `cp -f`: a destination that cannot be opened is removed.
+    pub(crate) retries: bool,
+    pub(crate) removes_first: bool,
+    pub(crate) reads_special_files: bool,
+    pub(crate) stays_on_device: bool,
+    /// New files get the default mode, not that of their source.
+    pub(crate) forgets_mode: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Action {
+    #[default]
+    Copy,
+    Clone,
+    AttributesOnly,
+    HardLink,
+    SymbolicLink,
+}
+
+/// What becomes of a destination that exists.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Clobber {
+    #[default]
+    Replace,
+    Ask,
+    Keep,
+}
+
+/// When runs of zeros become holes.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Sparse {
+    Never,
+    #[default]
+    IfSourceIs,
+    Always,
+}
+
+/// Ownership is not among them, as the user can give a file to nobody else.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Preserve {
+    pub(crate) mode: bool,
+    pub(crate) times: bool,
+    pub(crate) links: bool,
+}
+
+impl Preserve {
+    pub(crate) const ALL: Self = Self {
+        mode: true,
+        times: true,
+        links: true,
+    };
+
+    pub(crate) fn apply(self, cx: &Context, source: &Metadata, copy: &[u8]) -> Result<()> {
+        if self.times {
+            cx.set_times(
+                copy,
+                Some(source.accessed),
+                Some(source.modified),
+                !source.is_symlink(),
+            )
+            .context(|| format!("preserving times for {}", quote(copy)))?;
+        }
+        if self.mode && !source.is_symlink() {
+            cx.chmod(copy, source.mode)
+                .context(|| format!("preserving permissions for {}", quote(copy)))?;
+        }
+        Ok(())
+    }
+}
+
+impl Rules {
+    /// Whether a file of this kind is copied by reading it.
+    pub(super) fn reads(&self, kind: Kind) -> bool {
+        kind == Kind::File
+            || kind != Kind::Symlink && (self.reads_special_files || !self.is_recursive)
+    }
+
+    /// The mode of a new copy, before the umask.
+    pub(super) fn initial_mode(&self, source: &Metadata) -> u32 {
+        match (source.is_dir(), self.forgets_mode) {
+            (true, true) => 0o777,
+            (true, false) => source.mode & 0o1777,
+            (false, true) => 0o666,
+            (false, false) => source.mode & 0o777,
+        }
+    }
+
+    pub(crate) fn finish_directory(
+        &self,
+        cx: &Context,
+        source: &Metadata,
+        copy: &[u8],
+        is_new: bool,
+    ) -> Result<()> {
+        if is_new && !self.preserve.mode {
+            cx.chmod(copy, self.initial_mode(source) & !cx.umask())
+                .context(|| format!("setting permissions for {}", quote(copy)))?;
+        }
+        self.preserve.apply(cx, source, copy)
+    }
+}

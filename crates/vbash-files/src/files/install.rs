@@ -1,0 +1,234 @@
+//! `install`
+
+use vbash_toolkit::accounts::id_of;
+use vbash_toolkit::framework::prelude::*;
+use vbash_toolkit::framework::setters::set;
+use vbash_toolkit::mode::Mode;
+use vbash_toolkit::walk::Follow;
+
+use super::copy::{Copier, Preserve, Rules};
+use super::mkdir::{make_directory, make_parents};
+use super::operands::{each_operand, expect_files};
+use super::placement::{Destination, Placement, Places};
+
+pub(super) static INSTALL: Tool<Settings> = Tool::new(
+    "install",
+    "[OPTION]... SOURCE... DESTINATION | -d DIRECTORY...",
+    "Copy files and set their permissions",
+    OPTIONS,
+    run,
+);
+
+const DEFAULT_MODE: u32 = 0o755;
+
+#[derive(Default)]
+pub(super) struct Settings {
+    placement: Placement,
+    mode: Option<Mode>,
+    user: Option<Vec<u8>>,
+    group: Option<Vec<u8>>,
+    makes_directories: bool,
+    makes_parents: bool,
+    compares: bool,
+    preserves_times: bool,
+}
+
+impl Places for Settings {
+    fn placement(&mut self) -> &mut Placement {
+        &mut self.placement
+    }
+}
+
+const OPTIONS: &[Opt<Settings>] = &[
+    Opt::flag(
+        "-d --directory",
+        "create the operands as directories",
+        |s| s.makes_directories = true,
+    ),
+    Opt::flag(
+        "-D",
+        "create the directories that lead to the destination",
+        |s| s.makes_parents = true,
+    ),
+    Opt::value(
+        "-m --mode",
+        "MODE",
+        "set these permissions, not rwxr-xr-x",
+        |s, text| {
+            let invalid = || Error::new(format_args!("invalid mode {}", quote_value(text)));
+            set(&mut s.mode, Mode::parse(text).ok_or_else(invalid)?)
+        },
+    ),
+    Opt::value("-o --owner", "OWNER", "set the owner", |s, user| {
+        set(&mut s.user, user)
+    }),
+    Opt::value("-g --group", "GROUP", "set the group", |s, group| {
+        set(&mut s.group, group)
+    }),
+    Opt::flag(
+        "-C --compare",
+        "leave a destination that is the same already",
+        |s| s.compares = true,
+    ),
+    Opt::flag(
+        "-p --preserve-timestamps",
+        "keep the times of the source",
+        |s| s.preserves_times = true,
+    ),
+    Opt::flag("-c", "no effect, as in GNU install", |_| {}),
+    Opt::unsupported(
+        "-s --strip --strip-program",
+        "there are no compiled programs to strip",
+    ),
+    Opt::unsupported("--preserve-context", "files have no security context"),
+    Settings::BACKUP,
+    Settings::SUFFIX,
+    Settings::TARGET,
+    Settings::NO_TARGET,
+    Settings::VERBOSE,
+    super::security_context(),
+];
+
+struct Installer<'a> {
+    cx: &'a Context<'a>,
+    settings: &'a Settings,
+    mode: u32,
+    user: Option<u32>,
+    group: Option<u32>,
+}
+
+fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
+    expect_files(&operands)?;
+    if settings.compares && settings.preserves_times {
+        return Err(Error::usage(
+            "options --compare (-C) and --preserve-timestamps are mutually exclusive",
+        ));
+    }
+    let id = |name: &Option<Vec<u8>>, what| {
+        let invalid = |name| Error::new(format_args!("invalid {what} {}", quote_value(name)));
+        name.as_deref()
+            .map(|name| id_of(cx, name).ok_or_else(|| invalid(name)))
+            .transpose()
+    };
+    let mode = settings.mode.as_ref().map_or(DEFAULT_MODE, |mode| {
+        mode.apply(0, settings.makes_directories, 0)
+    });
+    let (user, group) = (id(&settings.user, "user")?, id(&settings.group, "group")?);
+    let installer = Installer {
+        cx,
+        settings: &settings,
+        mode,
+        user,
+        group,
+    };
+    if settings.makes_directories {
+        installer.directories(&operands)
+    } else {
+        installer.files(operands)
+    }
+}
+
+impl Installer<'_> {
+    fn directories(&self, names: &[Vec<u8>]) -> Result<()> {
+        if self.settings.placement.directory.is_some() {
+            return Err(Error::new(
+                "target directory not allowed when installing a directory",
+            ));
+        }
+        each_operand(self.cx, names, |name| {
+            self.make_parents(name)?;
+            if make_directory(self.cx, name, None, true)? {
+                self.announce(name)?;
+            }
+            self.set_attributes(name)
+        })
+    }
+
+    fn files(&self, mut sources: Operands) -> Result<()> {
+        let (
+            cx,
+            Settings {
+                placement,
+                makes_parents,
+                compares,
+                preserves_times,
+                ..
+            },
+        ) = (self.cx, self.settings);
+        if let Some(directory) = placement.directory.as_ref().filter(|_| *makes_parents) {
+            self.make_parents(&path::join(directory, b"."))?;
+        }
+        let destination = placement.take_destination(cx, &mut sources)?;
+        let rules = Rules {
+            follow: Some(Follow::Always),
+            preserve: Preserve {
+                times: *preserves_times,
+                ..Preserve::default()
+            },
+            is_verbose: placement.is_verbose,
+            removes_first: true,
+            ..Rules::default()
+        };
+        let mut copier = Copier::new(cx, &rules, placement.backups(cx)?);
+        each_operand(cx, &sources, |source| {
+            if cx
+                .stat(source)
+                .context(|| format!("cannot stat {}", quote(source)))?
+                .is_dir()
+            {
+                return Err(Error::new(format_args!(
+                    "omitting directory {}",
+                    quote(source)
+                )));
+            }
+            let target = destination.of(source);
+            if *makes_parents && matches!(destination, Destination::Name(_)) {
+                self.make_parents(&target)?;
+            }
+            let is_current =
+                *compares && self.is_current(source, &target).optional()? == Some(true);
+            if !is_current && copier.copy(source, &target)? {
+                self.set_attributes(&target)
+            } else {
+                Ok(())
+            }
+        })
+    }
+
+    fn is_current(&self, source: &[u8], target: &[u8]) -> Result<bool> {
+        let (old, new) = (self.cx.lstat(target)?, self.cx.lstat(source)?);
+        Ok(old.is_file()
+            && new.is_file()
+            && (old.size, old.mode) == (new.size, self.mode)
+            && self.user.is_none_or(|id| id == old.uid)
+            && self.group.is_none_or(|id| id == old.gid)
+            && self.cx.read_file(source)?[..] == self.cx.read_file(target)?[..])
+    }
+
+    fn make_parents(&self, name: &[u8]) -> Result<()> {
+        make_parents(self.cx, name, Some(DEFAULT_MODE), |parent| {
+            self.announce(parent)
+        })
+    }
+
+    fn announce(&self, directory: &[u8]) -> Result<()> {
+        if !self.settings.placement.is_verbose {
+            return Ok(());
+        }
+        writeln!(
+            self.cx.out,
+            "install: creating directory {}",
+            quote(directory)
+        )
+    }
+
+    fn set_attributes(&self, name: &[u8]) -> Result<()> {
+        if self.user.is_some() || self.group.is_some() {
+            let changed = self.cx.chown(name, self.user, self.group, true);
+            changed.context(|| format!("cannot change ownership of {}", quote(name)))?;
+        }
+        self.cx
+            .chmod(name, self.mode)
+            .context(|| format!("cannot change permissions of {}", quote(name)))
+    }
+}

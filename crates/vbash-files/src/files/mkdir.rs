@@ -1,0 +1,160 @@
+//! `mkdir` and `mkfifo`
+
+use vbash_toolkit::framework::prelude::*;
+use vbash_toolkit::framework::setters::set;
+use vbash_toolkit::mode::Mode;
+
+use super::operands::each_operand;
+
+pub(super) static MKDIR: Tool<Settings> = Tool::new(
+    "mkdir",
+    "[OPTION]... DIRECTORY...",
+    "Create directories",
+    &[
+        MODE,
+        Opt::flag(
+            "-p --parents",
+            "create missing parents, and accept what exists",
+            |s| s.makes_parents = true,
+        ),
+        Opt::flag("-v --verbose", "name each new directory", |s| {
+            s.is_verbose = true
+        }),
+        CONTEXT,
+    ],
+    mkdir,
+);
+
+pub(super) static MKFIFO: Tool<Settings> = Tool::new(
+    "mkfifo",
+    "[OPTION]... NAME...",
+    "Create named pipes",
+    &[MODE, CONTEXT],
+    mkfifo,
+);
+
+const MODE: Opt<Settings> = Opt::value(
+    "-m --mode",
+    "MODE",
+    "set the permissions, as chmod does",
+    |s, mode| set(&mut s.mode, mode),
+);
+const CONTEXT: Opt<Settings> = super::security_context();
+
+#[derive(Default)]
+pub(super) struct Settings {
+    mode: Option<Vec<u8>>,
+    makes_parents: bool,
+    is_verbose: bool,
+}
+
+fn mkdir(cx: &Context, settings: Settings, names: Operands) -> Result<()> {
+    let parse = |text| {
+        Mode::parse(text)
+            .ok_or_else(|| Error::new(format_args!("invalid mode {}", quote_value(text))))
+    };
+    let mode = settings
+        .mode
+        .as_deref()
+        .map(parse)
+        .transpose()?
+        .map(|mode| mode.apply(0o777, true, cx.umask()));
+    let announce = |name: &[u8]| {
+        if settings.is_verbose {
+            writeln!(cx.out, "mkdir: created directory {}", quote(name))
+        } else {
+            Ok(())
+        }
+    };
+    each_operand(cx, &names, |name| {
+        if settings.makes_parents {
+            make_parents(cx, name, None, announce)?;
+        }
+        if make_directory(cx, name, mode, settings.makes_parents)? {
+            announce(name)
+        } else {
+            Ok(())
+        }
+    })
+}
+
+/// Creates the missing directories that lead to `name`. Without a `mode` they follow the umask, but stay usable.
+pub(super) fn make_parents(
+    cx: &Context,
+    name: &[u8],
+    mode: Option<u32>,
+    announce: impl Fn(&[u8]) -> Result<()>,
+) -> Result<()> {
+    if cx
+        .stat(path::dir_name(name))
+        .optional()?
+        .is_some_and(|parent| parent.is_dir())
+    {
+        return Ok(());
+    }
+    let mode = mode.or((cx.umask() & 0o300 != 0).then(|| 0o777 & !cx.umask() | 0o300));
+    let name = path::trim_slashes(name);
+    for parent in name
+        .find_iter("/")
+        .filter(|&end| end > 0 && name[end - 1] != b'/')
+        .map(|end| &name[..end])
+    {
+        if cx
+            .stat(parent)
+            .optional()?
+            .is_some_and(|found| !found.is_dir())
+        {
+            return Err(Errno::NotDirectory).context(|| cannot_create(parent));
+        }
+        if make_directory(cx, parent, mode, true)? {
+            announce(parent)?;
+        }
+    }
+    Ok(())
+}
+
+/// Tells whether the directory is new.
+pub(super) fn make_directory(
+    cx: &Context,
+    name: &[u8],
+    mode: Option<u32>,
+    may_exist: bool,
+) -> Result<bool> {
+    match cx.create_dir(name, mode.unwrap_or(0o777)) {
+        Ok(()) => mode
+            .map_or(Ok(()), |mode| cx.chmod(name, mode))
+            .map(|()| true),
+        Err(Error::Os(_))
+            if may_exist
+                && cx
+                    .stat(name)
+                    .optional()?
+                    .is_some_and(|found| found.is_dir()) =>
+        {
+            Ok(false)
+        }
+        Err(error) => Err(error),
+    }
+    .context(|| cannot_create(name))
+}
+
+fn cannot_create(name: &[u8]) -> String {
+    format!("cannot create directory {}", quote_value(name))
+}
+
+fn mkfifo(cx: &Context, settings: Settings, names: Operands) -> Result<()> {
+    let mut mode = 0o666;
+    if let Some(text) = &settings.mode {
+        mode = Mode::parse(text)
+            .ok_or_else(|| Error::new("invalid mode"))?
+            .apply(mode, false, cx.umask());
+        cx.set_umask(0);
+    }
+    if mode > 0o777 {
+        return Err(Error::new("mode must specify only file permission bits"));
+    }
+    each_operand(cx, &names, |name| {
+        cx.create_fifo(name, mode)
+            .context(|| format!("cannot create fifo {}", quote(name)))
+    })
+}

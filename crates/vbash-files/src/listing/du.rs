@@ -1,0 +1,427 @@
+//! `du`
+
+use hashbrown::HashSet;
+use vbash_kernel::Timestamp;
+use vbash_toolkit::clock;
+use vbash_toolkit::framework::listed_files;
+use vbash_toolkit::framework::prelude::*;
+use vbash_toolkit::framework::setters::{push, set};
+use vbash_toolkit::glob::{self, Pattern};
+use vbash_toolkit::walk::{Follow, Step, Walk};
+
+use super::attributes::{FULL_ISO, LONG_ISO, Time};
+use super::units::Unit;
+
+pub(super) static DU: Tool<Settings> = Tool::new(
+    "du",
+    "[OPTION]... [FILE]...",
+    "Sum up the space that files take",
+    OPTIONS,
+    run,
+);
+
+#[derive(Default)]
+pub(super) struct Settings {
+    shows_files: bool,
+    summarizes: bool,
+    max_depth: Option<usize>,
+    has_total: bool,
+    is_apparent: bool,
+    counts_inodes: bool,
+    counts_links: bool,
+    separates_directories: bool,
+    stays_on_device: bool,
+    follow: Follow,
+    unit: Option<Unit>,
+    threshold: i128,
+    time: Option<Time>,
+    time_style: Option<Vec<u8>>,
+    excluded: Vec<Vec<u8>>,
+    exclusion_files: Vec<Vec<u8>>,
+    list: Option<Vec<u8>>,
+    ends_with_nul: bool,
+}
+
+const OPTIONS: &[Opt<Settings>] = &[
+    Opt::flag("-0 --null", "end lines with NUL", |s| {
+        s.ends_with_nul = true
+    }),
+    Opt::flag("-a --all", "list files too", |s| s.shows_files = true),
+    Opt::flag("--apparent-size", "count lengths rather than blocks", |s| {
+        s.is_apparent = true
+    }),
+    Opt::value(
+        "-B --block-size",
+        "SIZE",
+        "show sizes in this unit",
+        |s, size| set(&mut s.unit, Unit::parse(size, "-B")?),
+    ),
+    Opt::flag("-b --bytes", "the same as --apparent-size -B1", |s| {
+        (s.is_apparent, s.unit) = (true, Some(Unit::BYTES))
+    }),
+    Opt::flag("-c --total", "add a grand total", |s| s.has_total = true),
+    Opt::flag(
+        "-D -H --dereference-args",
+        "follow links that are operands",
+        |s| s.follow = Follow::Root,
+    ),
+    Opt::value(
+        "-d --max-depth",
+        "N",
+        "list only this many levels",
+        |s, depth| {
+            let invalid =
+                |_| Error::usage(format_args!("invalid maximum depth {}", quote_value(depth)));
+            set(
+                &mut s.max_depth,
+                parse_number::<usize>(depth, "").map_err(invalid)?,
+            )
+        },
+    ),
+    Opt::value(
+        "--files0-from",
+        "FILE",
+        "read NUL-ended names from FILE",
+        |s, file| set(&mut s.list, file),
+    ),
+    Opt::flag(
+        "-h --human-readable",
+        "show sizes such as 1K and 234M",
+        |s| s.unit = Some(Unit::Human(1024)),
+    ),
+    Opt::flag("--si", "the same, in powers of 1000", |s| {
+        s.unit = Some(Unit::Human(1000))
+    }),
+    Opt::flag("--inodes", "count files rather than space", |s| {
+        s.counts_inodes = true
+    }),
+    Opt::flag("-k", "the same as -B1K", |s| s.unit = Some(Unit::KIBIBYTES)),
+    Opt::flag("-L --dereference", "follow all links", |s| {
+        s.follow = Follow::Always
+    }),
+    Opt::flag(
+        "-l --count-links",
+        "count a file once for each of its names",
+        |s| s.counts_links = true,
+    ),
+    Opt::flag("-m", "the same as -B1M", |s| {
+        s.unit = Some(Unit::Blocks(1 << 20, String::new()))
+    }),
+    Opt::flag("-P --no-dereference", "follow no links", |s| {
+        s.follow = Follow::Never
+    }),
+    Opt::flag(
+        "-S --separate-dirs",
+        "leave subdirectories out of a size",
+        |s| s.separates_directories = true,
+    ),
+    Opt::flag("-s --summarize", "list only the operands", |s| {
+        s.summarizes = true
+    }),
+    Opt::value(
+        "-t --threshold",
+        "SIZE",
+        "list only what is this large, or this small if negative",
+        |s, text| {
+            let (sign, size) = text.strip_prefix(b"-").map_or((1, text), |size| (-1, size));
+            let invalid = |_| Error::new(format_args!("invalid -t argument '{}'", text.as_bstr()));
+            parse_size(size, "")
+                .map(|size| s.threshold = sign * i128::from(size))
+                .map_err(invalid)
+        },
+    ),
+    Opt::optional(
+        "--time",
+        "WORD",
+        "show the latest modification, atime or ctime",
+        |s, word| {
+            let (read, changed) = (Time::Accessed, Time::Changed);
+            let words = [
+                ("atime", read),
+                ("access", read),
+                ("use", read),
+                ("ctime", changed),
+                ("status", changed),
+            ];
+            set(
+                &mut s.time,
+                word.map_or(Ok(Time::Modified), |word| choose("--time", word, &words))?,
+            )
+        },
+    ),
+    Opt::value(
+        "--time-style",
+        "STYLE",
+        "full-iso, long-iso, iso or +FORMAT",
+        |s, style| set(&mut s.time_style, style),
+    ),
+    Opt::value(
+        "-X --exclude-from",
+        "FILE",
+        "leave out what matches a line of FILE",
+        |s, file| push(&mut s.exclusion_files, file),
+    ),
+    Opt::value(
+        "--exclude",
+        "PATTERN",
+        "leave out what matches",
+        |s, pattern| push(&mut s.excluded, pattern),
+    ),
+    Opt::flag("-x --one-file-system", "leave out other filesystems", |s| {
+        s.stays_on_device = true
+    }),
+];
+
+fn run(cx: &Context, mut settings: Settings, operands: Operands) -> Result<()> {
+    match (settings.summarizes, settings.max_depth) {
+        (true, _) if settings.shows_files => {
+            return Err(Error::usage("cannot both summarize and show all entries"));
+        }
+        (true, Some(0)) => cx.warn("warning: summarizing is the same as using --max-depth=0")?,
+        (true, Some(depth)) => {
+            return Err(Error::usage(format_args!(
+                "warning: summarizing conflicts with --max-depth={depth}"
+            )));
+        }
+        (true, None) => settings.max_depth = Some(0),
+        (false, _) => {}
+    }
+    let roots = match &settings.list {
+        Some(list) => listed_files(cx, list, &operands)?,
+        None => Buffer::adopt(if operands.is_empty() {
+            vec![b".".into()]
+        } else {
+            operands
+        })?,
+    };
+    let mut counter = Counter::new(cx, &settings, roots.len() > 1)?;
+    let mut total = Usage::default();
+    for root in roots.iter() {
+        match &root[..] {
+            b"" => cx.report(Error::new("invalid zero-length file name"))?,
+            root => total.add(counter.tree(root)?),
+        }
+    }
+    if settings.has_total {
+        counter.print(total, b"total")
+    } else {
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Usage {
+    amount: u64,
+    latest: Option<Timestamp>,
+}
+
+impl Usage {
+    fn add(&mut self, other: Self) {
+        *self = Self {
+            amount: self.amount.saturating_add(other.amount),
+            latest: self.latest.max(other.latest),
+        };
+    }
+}
+
+struct Counter<'a> {
+    cx: &'a Context<'a>,
+    settings: &'a Settings,
+    unit: Unit,
+    time_format: Vec<u8>,
+    excluded: Buffer<Pattern>,
+    /// Whether a file with one name can be met twice.
+    may_meet_again: bool,
+    seen: HashSet<(u64, u64)>,
+    lease: Lease,
+}
+
+impl<'a> Counter<'a> {
+    fn new(cx: &'a Context<'a>, settings: &'a Settings, has_many_roots: bool) -> Result<Self> {
+        let (options, mut excluded) = (
+            glob::Options {
+                utf8: cx.is_utf8(),
+                ..Default::default()
+            },
+            Buffer::new(),
+        );
+        settings
+            .excluded
+            .iter()
+            .try_for_each(|pattern| excluded.push(Pattern::new(pattern, options)?))?;
+        for name in &settings.exclusion_files {
+            let text = cx
+                .input(name)
+                .and_then(|mut input| input.read_all())
+                .context(|| quote_if_needed(name))?;
+            text.lines().try_for_each(|line| {
+                excluded.push(Pattern::new(line.trim_ascii_end(), options)?)
+            })?;
+        }
+        let unit = match settings
+            .unit
+            .clone()
+            .unwrap_or_else(|| Unit::for_usage(cx, "DU_BLOCK_SIZE"))
+        {
+            Unit::Blocks(..) if settings.counts_inodes => Unit::BYTES,
+            unit => unit,
+        };
+        let style = settings
+            .time_style
+            .clone()
+            .or_else(|| cx.var("TIME_STYLE"))
+            .filter(|_| settings.time.is_some());
+        let styles: [(_, &[u8]); 3] = [
+            ("full-iso", FULL_ISO),
+            ("long-iso", LONG_ISO),
+            ("iso", b"%Y-%m-%d"),
+        ];
+        let time_format = match style.as_deref() {
+            Some([b'+', format @ ..]) => format.into(),
+            style => choose("time style", style.unwrap_or(b"long-iso"), &styles)?.into(),
+        };
+        let may_meet_again = has_many_roots || settings.follow == Follow::Always;
+        Ok(Self {
+            cx,
+            settings,
+            unit,
+            time_format,
+            excluded,
+            may_meet_again,
+            seen: HashSet::new(),
+            lease: Lease::default(),
+        })
+    }
+
+    fn tree(&mut self, root: &[u8]) -> Result<Usage> {
+        let (cx, settings) = (self.cx, self.settings);
+        let mut walk = Walk::new(cx, root, settings.follow);
+        // The usage of each directory that is being walked, without and with its subdirectories.
+        let mut open: Buffer<[Usage; 2]> = Buffer::new();
+        let (mut total, mut device) = (Usage::default(), None);
+        while let Some(step) = walk.step()? {
+            let complain = |failure, error: Error| {
+                cx.report(error.context(format_args!("{failure} {}", quote(walk.path()))))
+            };
+            let [own, whole] = match step {
+                Step::Loop(_) => continue,
+                Step::Inaccessible(errno) => {
+                    complain("cannot access", errno.into())?;
+                    continue;
+                }
+                Step::Visit => {
+                    let usage = match walk.metadata() {
+                        _ if self.is_excluded(walk.path())? => None,
+                        Ok(file)
+                            if settings.stays_on_device
+                                && *device.get_or_insert(file.device) != file.device =>
+                        {
+                            None
+                        }
+                        Ok(file) => self.usage(&file)?,
+                        Err(error) => complain("cannot access", error).map(|()| None)?,
+                    };
+                    match usage {
+                        Some(usage) if walk.kind() != Kind::Directory => [usage; 2],
+                        Some(usage) => {
+                            open.push([usage; 2])?;
+                            continue;
+                        }
+                        None => {
+                            walk.prune();
+                            continue;
+                        }
+                    }
+                }
+                Step::Leave => open.pop().unwrap_or_default(),
+                Step::Unreadable(errno) => {
+                    complain("cannot read directory", errno.into())?;
+                    open.pop().unwrap_or_default()
+                }
+            };
+            let is_file = step == Step::Visit;
+            match open.last_mut() {
+                Some([parents_own, parents_whole]) => {
+                    parents_own.add(if is_file { own } else { Usage::default() });
+                    parents_whole.add(whole);
+                }
+                None => total = whole,
+            }
+            let shown = if settings.separates_directories {
+                own
+            } else {
+                whole
+            };
+            if self.is_listed(shown, is_file, walk.depth()) {
+                self.print(shown, walk.path())?;
+            }
+        }
+        Ok(total)
+    }
+
+    fn is_excluded(&self, path: &[u8]) -> Result<bool> {
+        for pattern in self.excluded.iter() {
+            if pattern.matches_tail(path)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// `None` for a file that has been counted.
+    fn usage(&mut self, file: &Metadata) -> Result<Option<Usage>> {
+        if !self.settings.counts_links && (self.may_meet_again || !file.is_dir() && file.links > 1)
+        {
+            self.lease.grow(4 * size_of::<(u64, u64)>())?;
+            if !self.seen.insert((file.device, file.inode)) {
+                return Ok(None);
+            }
+        }
+        let amount = match self.settings {
+            Settings {
+                counts_inodes: true,
+                ..
+            } => 1,
+            Settings {
+                is_apparent: true, ..
+            } => file.size,
+            _ => file.blocks.saturating_mul(512),
+        };
+        Ok(Some(Usage {
+            amount,
+            latest: self.settings.time.and_then(|time| time.of(file)),
+        }))
+    }
+
+    fn is_listed(&self, usage: Usage, is_file: bool, depth: usize) -> bool {
+        let (settings, amount) = (self.settings, i128::from(usage.amount));
+        let passes = if settings.threshold < 0 {
+            amount <= -settings.threshold
+        } else {
+            amount >= settings.threshold
+        };
+        passes
+            && (depth == 0
+                || (!is_file || settings.shows_files)
+                    && settings.max_depth.is_none_or(|most| depth <= most))
+    }
+
+    fn print(&self, usage: Usage, name: &[u8]) -> Result<()> {
+        let out = &self.cx.out;
+        write!(out, "{}\t", self.unit.show(usage.amount))?;
+        if let Some(time) = usage.latest {
+            out.write(&clock::strftime(
+                &self.time_format,
+                time,
+                &clock::zone(&self.cx.environment()),
+            )?)?;
+            out.byte(b'\t')?;
+        }
+        out.write(name)?;
+        out.byte(if self.settings.ends_with_nul {
+            0
+        } else {
+            b'\n'
+        })
+    }
+}

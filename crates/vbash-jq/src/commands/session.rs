@@ -1,0 +1,201 @@
+//! Running a program over the inputs, and what it can reach meanwhile.
+
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
+
+use jiff::ZonedDateTime;
+use jiff::tz::TimeZone;
+use vbash_kernel::or_unwind;
+use vbash_toolkit::clock;
+use vbash_toolkit::framework::prelude::*;
+use vbash_toolkit::regex::{self, Regex};
+
+use super::inputs::Inputs;
+use super::options::Settings;
+use crate::{Groups, Host, Interruption, Outcome, Program, RegexFlags, Value};
+
+const FALSE_OUTPUT: u8 = 1;
+pub(super) const USAGE_ERROR: u8 = 2;
+pub(super) const COMPILE_ERROR: u8 = 3;
+const NO_OUTPUT: u8 = 4;
+const RUNTIME_ERROR: u8 = 5;
+
+/// The failure to print one output, which ends the work on its input as an error in the filter does.
+pub(super) fn unprintable(message: impl std::fmt::Display) -> Error {
+    Error::new(message).with_status(RUNTIME_ERROR)
+}
+
+pub(super) struct Session<'a> {
+    cx: &'a Context<'a>,
+    settings: &'a Settings,
+    inputs: RefCell<Inputs<'a>>,
+    time_zone: OnceCell<TimeZone>,
+}
+
+/// How the work on one input ended.
+enum Ending {
+    /// With whether the last output, if there was one, was true.
+    Finished(Option<bool>),
+    Failed,
+    Halted(u8),
+}
+
+impl<'a> Session<'a> {
+    pub(super) fn new(cx: &'a Context<'a>, settings: &'a Settings, inputs: Inputs<'a>) -> Self {
+        Self {
+            cx,
+            settings,
+            inputs: RefCell::new(inputs),
+            time_zone: OnceCell::new(),
+        }
+    }
+
+    /// Gives `emit` every output, and sets the exit status.
+    pub(super) fn run(
+        &self,
+        program: &Program,
+        emit: &mut dyn FnMut(&Value) -> Result<()>,
+    ) -> Result<()> {
+        let (mut last_output, mut status) = (None, None);
+        let mut null_input = self.settings.null_input.then_some(Value::Null).into_iter();
+        loop {
+            let next = if self.settings.null_input {
+                Ok(null_input.next())
+            } else {
+                self.inputs.borrow_mut().next()?
+            };
+            match next {
+                Ok(Some(input)) => match self.run_once(program, input, emit)? {
+                    Ending::Finished(output) => {
+                        (last_output, status) = (output.or(last_output), None)
+                    }
+                    Ending::Failed => status = Some(RUNTIME_ERROR),
+                    Ending::Halted(code) => {
+                        status = Some(code);
+                        break;
+                    }
+                },
+                Ok(None) => break,
+                Err(problem) if self.settings.sequence => self
+                    .cx
+                    .warn(format_args!("ignoring parse error: {problem}"))?,
+                Err(problem) => {
+                    return Err(Error::new(format_args!("parse error: {problem}"))
+                        .with_status(RUNTIME_ERROR));
+                }
+            }
+        }
+        self.cx.set_status(match (status, last_output) {
+            _ if self.inputs.borrow().has_failed => USAGE_ERROR,
+            (Some(status), _) => status,
+            (None, None) if self.settings.exit_status => NO_OUTPUT,
+            (None, Some(false)) if self.settings.exit_status => FALSE_OUTPUT,
+            _ => 0,
+        });
+        Ok(())
+    }
+
+    fn run_once(
+        &self,
+        program: &Program,
+        input: Value,
+        emit: &mut dyn FnMut(&Value) -> Result<()>,
+    ) -> Result<Ending> {
+        let mut last_output = None;
+        for output in program.run(self, input) {
+            match output {
+                Ok(value) => match emit(&value) {
+                    Err(Error::Failure(failure)) if failure.status == Some(RUNTIME_ERROR) => {
+                        return self.fail(&failure.message.into());
+                    }
+                    emitted => last_output = Some(emitted.map(|()| value.is_truthy())?),
+                },
+                Err(Interruption::Error(error)) => return self.fail(&error),
+                Err(Interruption::Halt(code)) => return Ok(Ending::Halted(code.max(0) as u8)),
+            }
+        }
+        Ok(Ending::Finished(last_output))
+    }
+
+    fn fail(&self, error: &Value) -> Result<Ending> {
+        let place = self.inputs.borrow().place();
+        let remark = if matches!(error, Value::String(_)) {
+            ""
+        } else {
+            " (not a string)"
+        };
+        let heading = format!("{}: error (at {place}){remark}: ", self.cx.name());
+        [heading.as_bytes(), &error.to_text(), b"\n"]
+            .into_iter()
+            .try_for_each(|piece| self.cx.write_stderr(piece))?;
+        Ok(Ending::Failed)
+    }
+}
+
+impl Host for Session<'_> {
+    fn process(&self) -> &Process {
+        self.cx
+    }
+
+    fn next_input(&self) -> Outcome<Option<Value>> {
+        or_unwind(self.inputs.borrow_mut().next())
+            .map_err(|problem| crate::Error::new(problem.into()))
+    }
+
+    fn input_position(&self) -> (Value, u64) {
+        self.inputs.borrow().position()
+    }
+
+    fn write_stderr(&self, bytes: &[u8]) -> Result<()> {
+        self.cx.write_stderr(bytes)
+    }
+
+    fn regex(&self, pattern: &[u8], flags: RegexFlags) -> Result<Rc<dyn crate::Regex>> {
+        let RegexFlags {
+            ignore_case,
+            ignore_whitespace,
+            dot_all,
+            longest,
+        } = flags;
+        let usual = regex::Options::new(regex::Syntax::Oniguruma, true);
+        Ok(regex::compile(
+            self.cx,
+            pattern,
+            regex::Options {
+                ignore_case,
+                ignore_whitespace,
+                dot_all,
+                longest,
+                ..usual
+            },
+        )?)
+    }
+
+    fn time_zone(&self) -> TimeZone {
+        self.time_zone
+            .get_or_init(|| clock::zone(&self.cx.environment()))
+            .clone()
+    }
+
+    fn format_time(&self, format: &[u8], time: &ZonedDateTime) -> Result<Buffer> {
+        clock::strftime(format, time.timestamp(), time.time_zone())
+    }
+}
+
+impl crate::Regex for Regex {
+    fn is_match(&self, text: &[u8]) -> Result<bool> {
+        Regex::is_match(self, text)
+    }
+
+    fn find_groups(&self, text: &[u8], start: usize) -> Result<Option<Groups>> {
+        Ok(self.captures_at(text, start)?.map(|found| {
+            (0..=self.group_count())
+                .map(|group| found.get(group))
+                .collect()
+        }))
+    }
+
+    fn group_name(&self, group: usize) -> Option<&str> {
+        Regex::group_name(self, group)
+    }
+}

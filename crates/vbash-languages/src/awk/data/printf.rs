@@ -1,0 +1,171 @@
+//! `printf` and `sprintf`.
+
+use vbash_kernel::{Error, Result, tick};
+use vbash_toolkit::format::{Sink, Spec, push_code_point, shown};
+
+use super::value::{exact_integer, non_finite_name};
+use super::{Conversion, Value, character_len, count_characters};
+
+/// The argument at an index, counted from zero.
+type Arguments<'a> = &'a dyn Fn(usize) -> Option<&'a Value>;
+
+pub(in crate::awk) fn printf<'a>(
+    format: &'a [u8],
+    arguments: Arguments<'a>,
+    conversion: &Conversion,
+    out: &mut impl Sink,
+) -> Result<()> {
+    let mut reader = Reader {
+        format,
+        rest: format,
+        arguments,
+        taken: 0,
+        is_numbered: false,
+    };
+    while let Some(at) = reader.rest.iter().position(|&byte| byte == b'%') {
+        tick()?;
+        let (plain, directive) = reader.rest.split_at(at);
+        out.put(plain)?;
+        reader.rest = &directive[1..];
+        let position = reader.position();
+        match reader.directive()? {
+            (_, b'%') => out.put(b"%")?,
+            (spec, b's') => string(spec, reader.argument(position)?, conversion, out)?,
+            (spec, b'c') => character(spec, reader.argument(position)?, conversion.is_utf8, out)?,
+            (spec, letter) if b"diouxXeEfFgGaA".contains(&letter) => {
+                number(spec, letter, reader.argument(position)?.number(), out)?
+            }
+            _ => out.put(&directive[..directive.len() - reader.rest.len()])?,
+        }
+    }
+    out.put(reader.rest)
+}
+
+struct Reader<'a> {
+    format: &'a [u8],
+    rest: &'a [u8],
+    arguments: Arguments<'a>,
+    taken: usize,
+    is_numbered: bool,
+}
+
+impl<'a> Reader<'a> {
+    /// The `N` of `N$`.
+    fn position(&mut self) -> Option<usize> {
+        let (position @ 1.., [b'$', rest @ ..]) = Spec::count(self.rest) else {
+            return None;
+        };
+        (self.rest, self.is_numbered) = (rest, true);
+        Some(position)
+    }
+
+    fn argument(&mut self, position: Option<usize>) -> Result<&'a Value> {
+        self.taken += usize::from(position.is_none());
+        if self.is_numbered && self.taken > 0 {
+            return Err(Error::new("must use `count$' on all formats or none"));
+        }
+        (self.arguments)(position.unwrap_or(self.taken) - 1).ok_or_else(|| {
+            let shown = shown(self.format);
+            let padding = " ".repeat((self.format.len() - self.rest.len()).saturating_sub(1).min(shown.len()));
+            Error::new(format_args!(
+                "not enough arguments to satisfy format string\n\t`{shown}'\n\t{padding}^ ran out for this one"
+            ))
+        })
+    }
+
+    /// A width or a precision.
+    fn amount(&mut self) -> Result<i64> {
+        if let [b'*', rest @ ..] = self.rest {
+            self.rest = rest;
+            let position = self.position();
+            return Ok(self.argument(position)?.number() as i64);
+        }
+        let is_negative = self.rest.starts_with(b"-");
+        let count;
+        (count, self.rest) = Spec::count(&self.rest[usize::from(is_negative)..]);
+        Ok(if is_negative {
+            -1
+        } else {
+            i64::try_from(count).unwrap_or(i64::MAX)
+        })
+    }
+
+    /// Reads up to the conversion letter, which is NUL if there is none. gawk takes the parts in any order.
+    fn directive(&mut self) -> Result<(Spec, u8)> {
+        let (mut spec, mut size_modifier) = (Spec::default(), None);
+        loop {
+            tick()?;
+            if let [b'1'..=b'9' | b'*', ..] = self.rest {
+                spec.set_width(self.amount()?);
+                continue;
+            }
+            match self.rest.split_off_first().copied().unwrap_or(0) {
+                b'.' => spec.precision = usize::try_from(self.amount()?).ok(),
+                modifier @ (b'h' | b'j' | b'l' | b'L' | b't' | b'z')
+                    if size_modifier != Some(modifier) =>
+                {
+                    size_modifier = Some(modifier)
+                }
+                flag if spec.set_flag(flag) => {}
+                letter => return Ok((spec, letter)),
+            }
+        }
+    }
+}
+
+fn string(spec: Spec, value: &Value, conversion: &Conversion, out: &mut impl Sink) -> Result<()> {
+    if spec.width == 0 && spec.precision.is_none() {
+        return conversion.write(value, out);
+    }
+    let text = conversion.text(value)?;
+    let shown = match spec.precision {
+        Some(precision) => &text[text.locate(0, precision, conversion.is_utf8)?],
+        None => &text[..],
+    };
+    spec.padded(shown, count_characters(shown, conversion.is_utf8)?, out)
+}
+
+fn character(spec: Spec, value: &Value, is_utf8: bool, out: &mut impl Sink) -> Result<()> {
+    let mut encoded = super::Text::EMPTY;
+    match (
+        value.numeric().map(|code| code as i64 as u32),
+        value.as_text(),
+    ) {
+        (Some(code @ (..0xd800 | 0xe000..0x8000_0000)), _) if is_utf8 => {
+            push_code_point(code, true, &mut encoded)?
+        }
+        (Some(code), _) => encoded.put(&[code as u8])?,
+        (None, Some(text)) if !text.is_empty() => {
+            encoded.put(&text[..character_len(text, is_utf8)])?
+        }
+        _ => encoded.put(b"\0")?,
+    }
+    spec.padded(&encoded, 1, out)
+}
+
+fn number(spec: Spec, letter: u8, value: f64, out: &mut impl Sink) -> Result<()> {
+    const UNSIGNED_END: f64 = u64::MAX as f64;
+    if !value.is_finite() {
+        let name = non_finite_name(value);
+        let name = if letter.is_ascii_uppercase() {
+            name.to_ascii_uppercase()
+        } else {
+            name.to_vec()
+        };
+        return spec.padded(&name, name.len(), out);
+    }
+    match (letter, exact_integer(value.trunc())) {
+        (b'd' | b'i', Some(integer)) => spec.signed(integer, out),
+        (b'd' | b'i', None) => spec.integer(
+            spec.sign(value < 0.0),
+            format!("{:.0}", value.abs()).as_bytes(),
+            out,
+        ),
+        (b'o' | b'u' | b'x' | b'X', Some(integer)) => spec.unsigned(letter, integer as u64, out),
+        (b'o' | b'u' | b'x' | b'X', None) if (0.0..UNSIGNED_END).contains(&value) => {
+            spec.unsigned(letter, value as u64, out)
+        }
+        (b'o' | b'u' | b'x' | b'X', None) => spec.float(b'g', value, out),
+        _ => spec.float(letter, value, out),
+    }
+}

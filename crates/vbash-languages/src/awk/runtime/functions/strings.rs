@@ -1,0 +1,96 @@
+//! The string functions that take no pattern.
+
+use vbash_kernel::{Result, tick, tick_bytes};
+use vbash_toolkit::format::Sink;
+
+use crate::awk::bytecode::Slot;
+use crate::awk::data::{Text, Value, count_characters, radix_number};
+use crate::awk::runtime::Machine;
+
+impl Machine<'_> {
+    pub(super) fn length(&self, value: Slot) -> Result<usize> {
+        match self.value(value) {
+            Value::Array(array) => Ok(array.borrow().len()),
+            Value::String(text) | Value::Input(text) => text.character_count(self.is_utf8),
+            _ => self.text(value)?.character_count(self.is_utf8),
+        }
+    }
+
+    /// As in gawk, a start before the first character does not shorten the result.
+    pub(super) fn substring(&self, text: Slot, start: Slot, len: Option<Slot>) -> Result<Text> {
+        let (text, skipped) = (
+            self.text(text)?,
+            (self.number(start)? as usize).saturating_sub(1),
+        );
+        let len = len.map_or(Ok(f64::INFINITY), |len| self.number(len))?;
+        Text::new(&text[text.locate(skipped, len as usize, self.is_utf8)?])
+    }
+
+    pub(super) fn index(&self, text: Slot, wanted: Slot) -> Result<usize> {
+        let (text, wanted) = (
+            self.folded(self.text(text)?)?,
+            self.folded(self.text(wanted)?)?,
+        );
+        let found = match wanted[..] {
+            [byte] => memchr::memchr(byte, &text),
+            _ => memchr::memmem::find(&text, &wanted),
+        };
+        tick_bytes(found.unwrap_or(text.len()))?;
+        found.map_or(Ok(0), |offset| {
+            Ok(count_characters(&text[..offset], self.is_utf8)? + 1)
+        })
+    }
+
+    pub(super) fn string_to_number(&self, value: Slot) -> Result<f64> {
+        match self.scalar(value)?.numeric() {
+            Some(number) => Ok(number),
+            None => Ok(radix_number(&self.text(value)?).map_or(0.0, |(number, _)| number)),
+        }
+    }
+}
+
+pub(in crate::awk::runtime) fn change_case(
+    mut text: &[u8],
+    to_upper: bool,
+    is_utf8: bool,
+) -> Result<Text> {
+    let (mut changed, mut block) = (Text::EMPTY, [0; 128]);
+    while !text.is_empty() {
+        tick()?;
+        let plain_len = text
+            .iter()
+            .take(block.len())
+            .take_while(|byte| !is_utf8 || byte.is_ascii())
+            .count();
+        let (len, replacement) = match bstr::decode_utf8(text) {
+            (Some(character), len) if plain_len == 0 => (
+                len,
+                other_case(character, to_upper)
+                    .encode_utf8(&mut block)
+                    .as_bytes(),
+            ),
+            _ => {
+                let piece = &mut block[..plain_len.max(1)];
+                piece.copy_from_slice(&text[..piece.len()]);
+                if to_upper {
+                    piece.make_ascii_uppercase()
+                } else {
+                    piece.make_ascii_lowercase()
+                }
+                (piece.len(), &*piece)
+            }
+        };
+        changed.put(replacement)?;
+        text = &text[len..];
+    }
+    Ok(changed)
+}
+
+/// As in C, a character whose upper case takes several, such as `ß`, stays as it is.
+fn other_case(character: char, to_upper: bool) -> char {
+    let changed = match character.to_uppercase() {
+        mut upper if to_upper => upper.next().filter(|_| upper.len() == 0),
+        _ => character.to_lowercase().next(),
+    };
+    changed.unwrap_or(character)
+}

@@ -1,0 +1,61 @@
+//! `echo`
+
+use vbash_toolkit::format::{Dialect, Flow, Sink, unescape};
+use vbash_toolkit::framework::prelude::*;
+
+use super::shell::{Shell, Stdout};
+
+pub(super) static ECHO: Tool<()> = Tool::new(
+    "echo",
+    "[-neE] [STRING]...",
+    "Print the arguments",
+    &[],
+    run,
+)
+.raw()
+.notes("-n leaves out the final newline. -e replaces backslash escapes, and -E does not.");
+
+fn run(cx: &Context, (): (), args: Operands) -> Result<()> {
+    print(&args, false, Dialect::EchoProgram, false, &mut &cx.out)
+}
+
+/// bash's `echo`, given the arguments after its name. `xpg_echo` is that shell option.
+pub fn echo(shell: &mut impl Shell, args: &[impl AsRef<[u8]>], xpg_echo: bool) -> Result<u8> {
+    let is_utf8 = shell.is_utf8();
+    let mut out = Stdout::new(shell);
+    let printed = print(args, xpg_echo, Dialect::Echo, is_utf8, &mut out);
+    out.finish("echo", printed.map(|()| 0))
+}
+
+fn print(
+    mut args: &[impl AsRef<[u8]>],
+    mut has_escapes: bool,
+    dialect: Dialect,
+    is_utf8: bool,
+    out: &mut impl Sink,
+) -> Result<()> {
+    let mut ends_line = true;
+    while let [first, rest @ ..] = args
+        && let [b'-', letters @ ..] = first.as_ref()
+        && !letters.is_empty()
+        && letters.iter().all(|letter| b"neE".contains(letter))
+    {
+        ends_line &= !letters.contains(&b'n');
+        has_escapes = letters
+            .iter()
+            .rfind(|&&letter| letter != b'n')
+            .map_or(has_escapes, |&letter| letter == b'e');
+        args = rest;
+    }
+    for (index, arg) in args.iter().enumerate() {
+        if index > 0 {
+            out.put(b" ")?;
+        }
+        if !has_escapes {
+            out.put(arg.as_ref())?;
+        } else if unescape(arg.as_ref(), dialect, is_utf8, out)? == Flow::Stop {
+            return Ok(());
+        }
+    }
+    if ends_line { out.put(b"\n") } else { Ok(()) }
+}

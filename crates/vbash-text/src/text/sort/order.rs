@@ -1,0 +1,270 @@
+//! The ways in which two keys compare.
+
+use std::cmp::Ordering;
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
+use smallvec::SmallVec;
+use vbash_toolkit::format::Float;
+use vbash_toolkit::version::compare_versions;
+
+use crate::text::is_blank;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Method {
+    #[default]
+    Text,
+    Numeric,
+    General,
+    Human,
+    Month,
+    Version,
+    Random,
+}
+
+/// How one key is compared.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Order {
+    pub(super) method: Method,
+    pub(super) dictionary: bool,
+    pub(super) printable: bool,
+    pub(super) fold_case: bool,
+    pub(super) reverse: bool,
+    pub(super) seed: u64,
+}
+
+/// How many bytes of text a summary holds. Its last byte is their number, or 255 if others follow.
+pub(super) const SUMMARY_BYTES: usize = 7;
+
+/// What may still tell apart keys with the same summary.
+pub(super) enum Remainder {
+    Nothing,
+    MoreBytes,
+    Unknown,
+}
+
+impl Order {
+    /// A number that sorts as the key does, as far as it tells keys apart. For text, it starts at `offset`.
+    #[inline]
+    pub(super) fn summary(&self, key: &[u8], offset: usize) -> u64 {
+        let summary = match self.method {
+            Method::Text if !self.changes_text() => first_bytes(&key[offset..]),
+            _ => self.derived_summary(key, offset),
+        };
+        if self.reverse { !summary } else { summary }
+    }
+
+    fn derived_summary(&self, key: &[u8], offset: usize) -> u64 {
+        match self.method {
+            Method::Text => first_bytes(
+                &self
+                    .significant(key)
+                    .skip(offset)
+                    .take(8)
+                    .collect::<SmallVec<[u8; 8]>>(),
+            ),
+            Method::Numeric => Number::parse(key).summary(),
+            Method::General => general_rank(key),
+            Method::Month => month(key),
+            Method::Random => FixedState::with_seed(self.seed)
+                .hash_one(self.significant(key).collect::<Vec<u8>>()),
+            Method::Human => {
+                let number = Number::parse(key);
+                ((number.unit_rank() + 16) as u64) << 59 | number.summary() >> 5
+            }
+            Method::Version => 0,
+        }
+    }
+
+    pub(super) fn remainder(&self, summary: u64) -> Remainder {
+        let summary = if self.reverse { !summary } else { summary };
+        match self.method {
+            Method::Text if usize::from(summary as u8) > SUMMARY_BYTES => Remainder::MoreBytes,
+            Method::Numeric if !Number::is_complete(summary) => Remainder::Unknown,
+            Method::Human | Method::Random | Method::Version => Remainder::Unknown,
+            _ => Remainder::Nothing,
+        }
+    }
+
+    pub(super) fn compare(&self, a: &[u8], b: &[u8]) -> Ordering {
+        let by_summary = || self.derived_summary(a, 0).cmp(&self.derived_summary(b, 0));
+        let ordering = match self.method {
+            Method::Text if !self.changes_text() => a.cmp(b),
+            Method::Text => self.significant(a).cmp(self.significant(b)),
+            Method::Random => {
+                by_summary().then_with(|| self.significant(a).cmp(self.significant(b)))
+            }
+            Method::Numeric => Number::parse(a).compare(&Number::parse(b)),
+            Method::Human => {
+                let (a, b) = (Number::parse(a), Number::parse(b));
+                a.unit_rank()
+                    .cmp(&b.unit_rank())
+                    .then_with(|| a.compare(&b))
+            }
+            Method::Version if self.changes_text() => compare_versions(
+                &self.significant(a).collect::<Vec<_>>(),
+                &self.significant(b).collect::<Vec<_>>(),
+            ),
+            Method::Version => compare_versions(a, b),
+            Method::General | Method::Month => by_summary(),
+        };
+        if self.reverse {
+            ordering.reverse()
+        } else {
+            ordering
+        }
+    }
+
+    fn changes_text(&self) -> bool {
+        self.dictionary || self.printable || self.fold_case
+    }
+
+    fn significant(&self, key: &[u8]) -> impl Iterator<Item = u8> {
+        let counts = |byte: &&u8| {
+            if self.dictionary {
+                byte.is_ascii_alphanumeric() || is_blank(byte)
+            } else {
+                !self.printable || matches!(byte, b' '..=b'~')
+            }
+        };
+        key.iter().filter(counts).map(|byte| {
+            if self.fold_case {
+                byte.to_ascii_uppercase()
+            } else {
+                *byte
+            }
+        })
+    }
+}
+
+#[inline]
+fn first_bytes(text: &[u8]) -> u64 {
+    // Shorter text is read in pieces that overlap, since a loop's end is hard to predict.
+    let (len, byte) = (text.len(), |index: usize| {
+        u64::from(text[index]) << (56 - 8 * index)
+    });
+    match (
+        text.first_chunk(),
+        text.first_chunk().zip(text.last_chunk()),
+    ) {
+        (Some(eight), _) => u64::from_be_bytes(*eight) | 0xff,
+        (None, Some((first, last))) => {
+            u64::from(u32::from_be_bytes(*first)) << 32
+                | u64::from(u32::from_be_bytes(*last)) << (64 - 8 * len)
+                | len as u64
+        }
+        _ if len == 0 => 0,
+        _ => byte(0) | byte(len / 2) | byte(len - 1) | len as u64,
+    }
+}
+
+pub(super) fn skip_blanks(text: &[u8]) -> &[u8] {
+    &text[text.iter().take_while(|byte| is_blank(byte)).count()..]
+}
+
+fn month(key: &[u8]) -> u64 {
+    let name = skip_blanks(key).get(..3).unwrap_or_default();
+    b"JANFEBMARAPRMAYJUNJULAUGSEPOCTNOVDEC"
+        .chunks(3)
+        .position(|month| month.eq_ignore_ascii_case(name))
+        .map_or(0, |index| index as u64 + 1)
+}
+
+/// What is not a number comes first, then NaN, then the numbers.
+fn general_rank(key: &[u8]) -> u64 {
+    let parsed = Float::parse(key);
+    match (parsed.len > 0).then(|| parsed.value.to_f64()) {
+        None => 0,
+        Some(number) if number.is_nan() => 1,
+        Some(number) if number < 0.0 => !number.to_bits(),
+        Some(number) => number.abs().to_bits() | 1 << 63,
+    }
+}
+
+/// The decimal at the start of a key, of any length, without its idle zeros.
+struct Number<'a> {
+    is_negative: bool,
+    whole: &'a [u8],
+    fraction: &'a [u8],
+    unit: Option<u8>,
+}
+
+impl<'a> Number<'a> {
+    fn parse(key: &'a [u8]) -> Self {
+        let digits = |text: &'a [u8]| {
+            text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count())
+        };
+        let key = skip_blanks(key);
+        let (whole, rest) = digits(key.strip_prefix(b"-").unwrap_or(key));
+        let (fraction, rest) = rest.strip_prefix(b".").map_or((&b""[..], rest), digits);
+        let whole = &whole[whole.iter().take_while(|&&digit| digit == b'0').count()..];
+        let fraction = &fraction[..fraction
+            .iter()
+            .rposition(|&digit| digit != b'0')
+            .map_or(0, |last| last + 1)];
+        let is_zero = whole.is_empty() && fraction.is_empty();
+        Self {
+            is_negative: key.starts_with(b"-") && !is_zero,
+            whole,
+            fraction,
+            unit: rest.first().copied().filter(|_| !is_zero),
+        }
+    }
+
+    /// The sign, the length of the whole part, the first 16 digits, and a bit that tells whether more follow.
+    fn summary(&self) -> u64 {
+        const DIGITS: usize = 16;
+        const MAX_LEN: usize = 255;
+        let count = self.whole.len() + self.fraction.len();
+        let digits = self
+            .whole
+            .iter()
+            .chain(self.fraction)
+            .take(if self.whole.len() < MAX_LEN {
+                DIGITS
+            } else {
+                0
+            });
+        let leading = digits.fold(0, |value, digit| value * 10 + u64::from(digit - b'0'));
+        let scaled = leading * 10u64.pow(DIGITS.saturating_sub(count) as u32);
+        let magnitude = 1 << 63
+            | (self.whole.len().min(MAX_LEN) as u64) << 55
+            | scaled << 1
+            | u64::from(count > DIGITS);
+        if self.is_negative {
+            !magnitude
+        } else {
+            magnitude
+        }
+    }
+
+    /// Whether `summary` holds all of a number's digits. A negative one's bits are all inverted.
+    fn is_complete(summary: u64) -> bool {
+        summary >> 63 != summary & 1
+    }
+
+    fn compare(&self, other: &Self) -> Ordering {
+        let magnitude = (self.whole.len(), self.whole, self.fraction).cmp(&(
+            other.whole.len(),
+            other.whole,
+            other.fraction,
+        ));
+        other
+            .is_negative
+            .cmp(&self.is_negative)
+            .then(if self.is_negative {
+                magnitude.reverse()
+            } else {
+                magnitude
+            })
+    }
+
+    fn unit_rank(&self) -> isize {
+        let unit = self.unit.map(|unit| if unit == b'k' { b'K' } else { unit });
+        let rank = b"KMGTPEZY"
+            .iter()
+            .position(|&known| Some(known) == unit)
+            .map_or(0, |index| index as isize + 1);
+        if self.is_negative { -rank } else { rank }
+    }
+}

@@ -1,0 +1,42 @@
+//! What every command is built from: its table row, the option parser, and buffered streams.
+
+mod context;
+mod help;
+mod input;
+mod number;
+mod operands;
+mod options;
+mod output;
+mod parser;
+pub mod path;
+mod quote;
+pub mod setters;
+mod subcommand;
+mod tool;
+
+pub use context::Context;
+pub use input::Input;
+pub use number::{human_size, parse_number, parse_size};
+pub use operands::{
+    expect_operands, extra_operand, limit_operands, listed_files, or_stdin, require_operands,
+    two_operands,
+};
+pub use options::{Opt, Spelling, choose};
+pub use output::Output;
+pub use quote::{quote, quote_if_needed, quote_value};
+pub use subcommand::Grammar;
+pub use tool::{Arguments, Command, Operands, Tool};
+
+/// The names that nearly every command uses.
+pub mod prelude {
+    pub use bstr::ByteSlice;
+    pub use vbash_kernel::{
+        Buffer, Errno, Error, File, Kind, Lease, Metadata, Open, Process, Result, ResultExt, tick,
+        tick_bytes,
+    };
+
+    pub use super::{
+        Context, Input, Operands, Opt, Output, Tool, choose, parse_number, parse_size, path, quote,
+        quote_if_needed, quote_value,
+    };
+}

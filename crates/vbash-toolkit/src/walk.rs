@@ -1,0 +1,260 @@
+//! Walks a tree of files, depth first and in order of name, without recursion.
+//!
+//! [`Walk::step`] moves to the next [`Step`]; the walk then tells that file's path, kind and depth. A directory is
+//! listed only on the step after its [`Step::Visit`], so the caller can first change it, or [`Walk::prune`] it.
+
+use vbash_kernel::{
+    Buffer, DirEntry, Errno, Error, File, Kind, Metadata, Open, Process, ReadAhead, Result, tick,
+};
+
+use crate::framework::path;
+
+/// Which symbolic links stand for their targets. One whose target is missing is always visited as a link.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Follow {
+    /// `-P`
+    #[default]
+    Never,
+    /// `-H`: only the starting point.
+    Root,
+    /// `-L`
+    Always,
+}
+
+/// What the walk has met.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// A file of any kind. A directory comes before its entries.
+    Visit,
+    /// A directory once more, after its entries. There is none for a pruned directory.
+    Leave,
+    /// In place of `Leave`: the directory could not be listed.
+    Unreadable(Errno),
+    /// In place of `Visit`: the starting point, or the target of a followed link, could not be examined.
+    Inaccessible(Errno),
+    /// In place of `Visit`: a followed link leads back to the directory [`Walk::ancestor`] at this depth.
+    Loop(usize),
+}
+
+/// A walk from one starting point.
+pub struct Walk<'a> {
+    process: &'a Process,
+    follow: Follow,
+    path: Vec<u8>,
+    name_start: usize,
+    kind: Kind,
+    is_followed: bool,
+    /// The device and inode of the current file, known where a loop is possible.
+    identity: Option<(u64, u64)>,
+    next: Next,
+    ancestors: Buffer<Level>,
+    ahead: Option<ReadAhead>,
+}
+
+enum Next {
+    Root,
+    Descend,
+    Sibling,
+}
+
+/// A directory that is being walked.
+struct Level {
+    /// The entries still to come, last first.
+    entries: Buffer<DirEntry>,
+    path_len: usize,
+    name_start: usize,
+    is_followed: bool,
+    identity: Option<(u64, u64)>,
+}
+
+impl<'a> Walk<'a> {
+    /// A walk whose first step is `root` itself.
+    pub fn new(process: &'a Process, root: &[u8], follow: Follow) -> Self {
+        Self {
+            process,
+            follow,
+            path: root.to_vec(),
+            name_start: 0,
+            kind: Kind::File,
+            is_followed: false,
+            identity: None,
+            next: Next::Root,
+            ancestors: Buffer::new(),
+            ahead: None,
+        }
+    }
+
+    /// For a caller that will [`open`](Self::open) most files, and change none.
+    #[must_use]
+    pub fn reading_ahead(self) -> Self {
+        Self {
+            ahead: Some(ReadAhead::default()),
+            ..self
+        }
+    }
+
+    /// Moves on. Trouble with a file is a step; an error ends the walk.
+    pub fn step(&mut self) -> Result<Option<Step>> {
+        tick()?;
+        match std::mem::replace(&mut self.next, Next::Sibling) {
+            Next::Root => return self.arrive(None).map(Some),
+            Next::Descend => match self.process.read_dir(&self.path) {
+                Ok(entries) => self.descend(entries)?,
+                Err(Error::Os(errno)) => return Ok(Some(Step::Unreadable(errno))),
+                Err(error) => return Err(error),
+            },
+            Next::Sibling => {}
+        }
+        let Some(level) = self.ancestors.last_mut() else {
+            return Ok(None);
+        };
+        self.path.truncate(level.path_len);
+        if let Some(ahead) = &mut self.ahead {
+            let files = level
+                .entries
+                .iter()
+                .rev()
+                .take_while(|entry| entry.kind == Kind::File);
+            ahead.advance(self.process, &self.path, files.map(|entry| &entry.name[..]))?;
+        }
+        let Some(entry) = level.entries.pop() else {
+            (self.name_start, self.is_followed, self.kind) =
+                (level.name_start, level.is_followed, Kind::Directory);
+            self.ancestors.pop();
+            return Ok(Some(Step::Leave));
+        };
+        if !self.path.ends_with(b"/") {
+            self.path.push(b'/');
+        }
+        self.name_start = self.path.len();
+        self.path.extend_from_slice(&entry.name);
+        self.arrive(Some(entry.kind)).map(Some)
+    }
+
+    fn descend(&mut self, mut entries: Buffer<DirEntry>) -> Result<()> {
+        entries.reverse();
+        let Self {
+            name_start,
+            is_followed,
+            identity,
+            ..
+        } = *self;
+        self.ancestors.push(Level {
+            entries,
+            path_len: self.path.len(),
+            name_start,
+            is_followed,
+            identity,
+        })
+    }
+
+    fn arrive(&mut self, listed: Option<Kind>) -> Result<Step> {
+        match self.examine(listed) {
+            Err(Error::Os(errno)) => return Ok(Step::Inaccessible(errno)),
+            other => other?,
+        }
+        if self.identity.is_some()
+            && let Some(depth) = self
+                .ancestors
+                .iter()
+                .position(|level| level.identity == self.identity)
+        {
+            return Ok(Step::Loop(depth));
+        }
+        if self.kind == Kind::Directory {
+            self.next = Next::Descend;
+        }
+        Ok(Step::Visit)
+    }
+
+    fn examine(&mut self, listed: Option<Kind>) -> Result<()> {
+        (self.is_followed, self.identity) = (false, None);
+        self.kind = listed.map_or_else(
+            || self.process.lstat(&self.path).map(|found| found.kind),
+            Ok,
+        )?;
+        let follows =
+            self.follow == Follow::Always || self.follow == Follow::Root && listed.is_none();
+        let is_link = self.kind == Kind::Symlink;
+        if follows && (is_link || self.kind == Kind::Directory) {
+            let target = match self.process.stat(&self.path) {
+                Err(Error::Os(Errno::NotFound)) if is_link => return Ok(()),
+                other => other?,
+            };
+            (self.kind, self.is_followed) = (target.kind, is_link);
+            self.identity = Some((target.device, target.inode));
+        }
+        Ok(())
+    }
+
+    /// Does not enter the directory that was just visited.
+    pub fn prune(&mut self) {
+        self.next = Next::Sibling;
+    }
+
+    /// The starting point as it was given, and the names from there on.
+    #[inline]
+    pub fn path(&self) -> &[u8] {
+        &self.path
+    }
+
+    /// The path below the starting point. It is empty for the starting point itself.
+    pub fn relative_path(&self) -> &[u8] {
+        let below = &self.path[self
+            .ancestors
+            .first()
+            .map_or(self.path.len(), |root| root.path_len)..];
+        below.strip_prefix(b"/").unwrap_or(below)
+    }
+
+    /// The last name of the path.
+    pub fn name(&self) -> &[u8] {
+        if self.ancestors.is_empty() {
+            path::base_name(&self.path)
+        } else {
+            &self.path[self.name_start..]
+        }
+    }
+
+    /// How many directories lie between the starting point, at 0, and this file.
+    #[inline]
+    pub fn depth(&self) -> usize {
+        self.ancestors.len()
+    }
+
+    /// The path of the enclosing directory at `depth`.
+    pub fn ancestor(&self, depth: usize) -> &[u8] {
+        &self.path[..self
+            .ancestors
+            .get(depth)
+            .map_or(self.path.len(), |level| level.path_len)]
+    }
+
+    /// What the file is, or the target of a followed link. It costs no system call.
+    #[inline]
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// Whether the path is a symbolic link that stands for its target.
+    pub fn is_followed(&self) -> bool {
+        self.is_followed
+    }
+
+    /// Opens the file, which must be a regular one, as [`Open::SCAN`] does.
+    pub fn open(&self) -> Result<File> {
+        self.ahead
+            .as_ref()
+            .and_then(ReadAhead::take)
+            .map_or_else(|| self.process.open(&self.path, Open::SCAN), Ok)
+    }
+
+    /// Describes the file, or the target of a followed link, as it is now.
+    pub fn metadata(&self) -> Result<Metadata> {
+        if self.is_followed {
+            self.process.stat(&self.path)
+        } else {
+            self.process.lstat(&self.path)
+        }
+    }
+}
