@@ -1,14 +1,12 @@
-use sandbox::{Access, Backend, Config, Io, Permissions, Request, Sandbox};
+//! The README's pipeline, on the backend that the argument names.
+
+use sandbox::{Access, Config, Permissions, Sandbox};
 
 fn main() -> sandbox::Result<()> {
+    let backend = std::env::args().nth(1).unwrap_or("virtual".into());
+    let config = Config::new().workspace(".", Access::ReadOnly);
+    let mut shell = config.backend(backend.parse()?).open(Permissions::all())?;
     let script = r#"grep -rn "fn " crates | cut -d: -f1 | sort | uniq -c | sort -rn | head"#;
-    for backend in [Backend::Virtual, Backend::Bwrap, Backend::Landlock] {
-        let config = Config::new()
-            .backend(backend)
-            .workspace(".", Access::ReadOnly);
-        config
-            .open(Permissions::all())?
-            .run(Request::script(script), Io::inherit())?;
-    }
+    print!("{}", shell.exec(script)?.stdout_text());
     Ok(())
 }

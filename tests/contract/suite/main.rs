@@ -3,6 +3,7 @@
 #[macro_use]
 extern crate harness;
 
+mod docs;
 mod files;
 mod isolation;
 mod limits;

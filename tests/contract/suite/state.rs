@@ -19,6 +19,19 @@ contract! {
         assert_eq!(printed(&mut *sandbox, "echo $x $PWD"), "1 /tmp\n");
     }
 
+    fn another_sandbox_carries_on_from_a_snapshot(backend) {
+        let mut first = backend.open();
+        printed(&mut *first, "x=saved; greet() { echo hi $x; }");
+        let snapshot = first.snapshot().unwrap();
+
+        let mut second = backend.open();
+        printed(&mut *second, "y=replaced");
+        assert!(second.restore(b"damaged").is_err());
+        assert_eq!(printed(&mut *second, "echo $y"), "replaced\n");
+        second.restore(&snapshot).unwrap();
+        assert_eq!(printed(&mut *second, "greet; echo ${y-gone}"), "hi saved\ngone\n");
+    }
+
     fn what_is_unset_stays_unset(backend) {
         let mut sandbox = backend.open();
         printed(&mut *sandbox, "export x=1; f() { :; }");

@@ -206,7 +206,10 @@ fn json_holds_the_whole_result() {
     assert_eq!(run_json(&["-c", r"printf '\xff'"])["stdout_base64"], "/w==");
     assert_eq!(
         run_json(&["-c", "curl localhost:81"])["denials"],
-        json!([{"kind": "network", "host": "localhost", "port": 81}])
+        json!([{
+            "kind": "network", "host": "localhost", "port": 81,
+            "remedy": {"action": "allow", "key": "allow-net-out", "value": "localhost:81"},
+        }])
     );
 }
 
@@ -335,4 +338,38 @@ fn commands_lists_programs_and_builtins() {
             "{name}"
         );
     }
+}
+
+#[test]
+fn help_describes_every_subcommand() {
+    let help = Finished::of(sandbox().arg("--help")).printed();
+    let (_, commands) = help.split_once("Commands:\n").unwrap();
+    let (commands, _) = commands.split_once("\n\n").unwrap();
+    assert!(commands.contains("  run ") && commands.contains("  analyze "));
+    for line in commands.lines() {
+        assert!(line.split_whitespace().count() > 3, "{line}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_remedy_can_be_pasted_as_it_is() {
+    let top = tempfile::tempdir().unwrap();
+    let file = top.path().join("it's $HOME");
+    fs::write(&file, "shown").unwrap();
+    let explained = Finished::of(
+        sandbox()
+            .args(["explain", "--backend", "virtual"])
+            .arg(&file),
+    )
+    .printed();
+    let (_, flag) = explained.trim_end().split_once("allow it with ").unwrap();
+
+    let pasted = format!(r#""$0" run {flag} -c 'cat "$0"' "$1""#);
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", &pasted, env!("CARGO_BIN_EXE_sandbox")]);
+    assert_eq!(
+        Finished::of(shell.arg(file.canonicalize().unwrap())).printed(),
+        "shown"
+    );
 }

@@ -218,7 +218,7 @@ fn host_commands_are_off_until_named() {
         finished.status == 127 && finished.stderr.ends_with("pass --host-command python3\n"),
         "{finished:?}"
     );
-    run(&["--host-command", "python3", "-c", ":"]).assert_refused("add --workspace");
+    run(&["--host-command", "python3", "-c", ":"]).assert_refused("pass --workspace DIR");
     run(&[
         "--backend",
         "landlock",

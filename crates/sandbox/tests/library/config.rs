@@ -23,7 +23,9 @@ fn every_key() -> serde_json::Value {
 fn every_key_survives_serialisation() {
     for config in [from_json(every_key()), Config::new()] {
         let written = json!(config);
-        let keys = |object: &serde_json::Value| -> Vec<String> { object.as_object().unwrap().keys().cloned().collect() };
+        let keys = |object: &serde_json::Value| -> Vec<String> {
+            object.as_object().unwrap().keys().cloned().collect()
+        };
         assert_eq!(keys(&written), keys(&every_key()));
         assert_eq!(from_json(written), config);
     }
@@ -38,8 +40,12 @@ fn every_key_survives_being_laid_over_or_under() {
 
 #[test]
 fn the_upper_config_wins_and_lists_add_up() {
-    let lower = from_json(json!({"offline": true, "timeout": 1, "mount": ["a:/x", "b:/y"], "env": ["A=1", "B=1"]}));
-    let upper = from_json(json!({"allow-net-out": ["a.test"], "timeout": 2, "mount": ["c:/x"], "env": {"B": "2"}}));
+    let lower = from_json(
+        json!({"offline": true, "timeout": 1, "mount": ["a:/x", "b:/y"], "env": ["A=1", "B=1"]}),
+    );
+    let upper = from_json(
+        json!({"allow-net-out": ["a.test"], "timeout": 2, "mount": ["c:/x"], "env": {"B": "2"}}),
+    );
     let expected = json!({"allow-net-out": ["a.test"], "timeout": 2, "mount": ["b:/y", "c:/x"], "env": ["A=1", "B=2"]});
     assert_eq!(upper.over(lower), from_json(expected));
 }
@@ -55,7 +61,10 @@ fn a_policy_file_and_json_read_the_same_however_they_were_saved() {
         "allow-env": [], "fixed-clock": "2030-01-31T12:00:00Z",
     });
     let config = Config::load(file).unwrap();
-    assert_eq!(config, Config::from_json(&format!("\u{feff}{json}\r\n")).unwrap());
+    assert_eq!(
+        config,
+        Config::from_json(&format!("\u{feff}{json}\r\n")).unwrap()
+    );
     assert_eq!(config.allow_env, Some(Allowed::none()));
 }
 
@@ -65,8 +74,14 @@ fn a_mistake_names_its_key() {
         (r#"{"timeuot": 1}"#, "unknown field `timeuot`"),
         (r#"{"timeout": "soon"}"#, "timeout: `soon` is not a time"),
         (r#"{"mount": ["a"]}"#, "mount[0]: `a` is not HOST:GUEST"),
-        (r#"{"allow-net-out": "a.test"}"#, "allow-net-out: invalid type"),
-        (r#"{"allow-net-out": ["http://a"]}"#, "allow-net-out[0]: `http://a` is not a host"),
+        (
+            r#"{"allow-net-out": "a.test"}"#,
+            "allow-net-out: invalid type",
+        ),
+        (
+            r#"{"allow-net-out": ["http://a"]}"#,
+            "allow-net-out[0]: `http://a` is not a host",
+        ),
         (r#"{"fixed-clock": "noon"}"#, "fixed-clock: "),
         (r#"{"version": 2, "newer": 1}"#, "its version is 2"),
         ("[]", "expected a map"),
@@ -82,7 +97,10 @@ fn the_virtual_keys_take_effect() {
         "fixed-clock": "2030-01-31T12:00:00Z", "random-seed": 7, "max-captured-output": 40,
     }));
     let mut sandbox = open(config.clone());
-    let facts = printed(&mut sandbox, "echo $(cat /work/note) $USER $(hostname) $(date +%FT%T)");
+    let facts = printed(
+        &mut sandbox,
+        "echo $(cat /work/note) $USER $(hostname) $(date +%FT%T)",
+    );
     assert_eq!(facts, "text ada box 2030-01-31T12:00:00\n");
     assert!(sandbox.exec("seq 100").unwrap().stdout_truncated);
 
@@ -94,12 +112,27 @@ fn the_virtual_keys_take_effect() {
 fn a_key_that_the_backend_would_ignore_is_refused_with_its_remedy() {
     let unset = |key| Remedy::Unset { key };
     for (config, remedy) in [
-        (json!({"preset": "public-bot"}), Remedy::set(Key::Backend, "bwrap")),
+        (
+            json!({"preset": "public-bot"}),
+            Remedy::set(Key::Backend, "bwrap"),
+        ),
         (json!({"allow-git-write": true}), unset(Key::AllowGitWrite)),
-        (json!({"host-command": ["a"]}), Remedy::Set { key: Key::Workspace, value: None }),
-        (json!({"backend": "bwrap", "host-command": ["a"]}), unset(Key::HostCommand)),
+        (
+            json!({"host-command": ["a"]}),
+            Remedy::Set {
+                key: Key::Workspace,
+                value: None,
+            },
+        ),
+        (
+            json!({"backend": "bwrap", "host-command": ["a"]}),
+            unset(Key::HostCommand),
+        ),
         (json!({"backend": "landlock", "cwd": "/"}), unset(Key::Cwd)),
-        (json!({"backend": "landlock", "random-seed": 1}), unset(Key::RandomSeed)),
+        (
+            json!({"backend": "landlock", "random-seed": 1}),
+            unset(Key::RandomSeed),
+        ),
     ] {
         let error = from_json(config).open(Permissions::all()).unwrap_err();
         assert_eq!(error.remedies(), [remedy], "{error}");
@@ -110,10 +143,14 @@ fn a_key_that_the_backend_would_ignore_is_refused_with_its_remedy() {
 #[test]
 fn a_secret_header_is_not_dropped_on_a_backend_that_cannot_add_it() {
     let builder = |backend| {
-        sandbox::Builder::new(Config::new().backend(backend), Permissions::all()).secret_header("a.test", "X", "fake")
+        sandbox::Builder::new(Config::new().backend(backend), Permissions::all())
+            .secret_header("a.test", "X", "fake")
     };
     assert!(builder(Backend::Virtual).open().is_ok());
-    assert!(matches!(builder(Backend::Bwrap).open(), Err(Error::Refused { .. })));
+    assert!(matches!(
+        builder(Backend::Bwrap).open(),
+        Err(Error::Refused { .. })
+    ));
 }
 
 #[test]
@@ -125,9 +162,21 @@ fn the_virtual_backend_explains_its_grants() {
     let sandbox = open(config);
     let explain = |subject: &str| sandbox.explain(Some(subject.as_ref())).unwrap();
 
-    assert_mentions(sandbox.explain(None).unwrap(), "limits: time 30s, memory 1G");
-    assert_mentions(explain(folder.path().join("new").to_str().unwrap()), "is read-only");
+    assert_mentions(
+        sandbox.explain(None).unwrap(),
+        "limits: time 30s, memory 1G",
+    );
+    assert_mentions(
+        explain(folder.path().join("new").to_str().unwrap()),
+        "is read-only",
+    );
     assert_mentions(explain("Cargo.toml"), "is out of reach");
-    assert_mentions(explain("x.a.test"), "is allowed by *.a.test:443, as long as");
-    assert_mentions(explain("x.a.test:80"), "adding `x.a.test:80` to `allow-net-out`");
+    assert_mentions(
+        explain("x.a.test"),
+        "is allowed by *.a.test:443, as long as",
+    );
+    assert_mentions(
+        explain("x.a.test:80"),
+        "adding `x.a.test:80` to `allow-net-out`",
+    );
 }

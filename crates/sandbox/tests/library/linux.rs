@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use sandbox::{
-    Access, Backend, Builder, Config, Error, Limit, Mount, Permissions, Policy, Remedy, Sandbox, lock,
+    Access, Backend, Builder, Config, Error, Limit, Mount, Permissions, Policy, Remedy, Sandbox,
+    lock,
 };
 use serde_json::json;
 
@@ -24,7 +25,10 @@ fn one_config_gives_the_same_answer_and_session_on_every_backend() {
             .backend(backend)
             .workspace(project.path(), Access::ReadOnly)
             .session(session.path());
-        printed(&mut open(config.clone()), &format!("count() {{ {pipeline}; }}"));
+        printed(
+            &mut open(config.clone()),
+            &format!("count() {{ {pipeline}; }}"),
+        );
         let counts = printed(&mut open(config), "count");
         assert_eq!(counts, "      2 ./a.rs\n      1 ./b.rs\n", "{backend}");
     }
@@ -40,9 +44,21 @@ fn every_way_to_run_the_hosts_programs_checks_the_lock() {
     let policy = Policy::new().workspace(project.path(), Access::ReadOnly);
     let errors = || {
         [
-            config.clone().backend(Backend::Bwrap).open(Permissions::all()).err(),
-            config.clone().backend(Backend::Landlock).open(Permissions::all()).err(),
-            config.clone().host_command("sh").open(Permissions::all()).err(),
+            config
+                .clone()
+                .backend(Backend::Bwrap)
+                .open(Permissions::all())
+                .err(),
+            config
+                .clone()
+                .backend(Backend::Landlock)
+                .open(Permissions::all())
+                .err(),
+            config
+                .clone()
+                .host_command("sh")
+                .open(Permissions::all())
+                .err(),
             bwrap::Bwrap::new(policy.clone()).err(),
             landlock_run::Landlock::new(policy.clone()).err(),
         ]
@@ -85,18 +101,25 @@ fn the_warning_follows_the_network_that_commands_get() {
 fn a_ceiling_holds_on_a_backend_that_has_no_limits_of_its_own() {
     let time = |permissions: Permissions| {
         let config = Config::new().backend(Backend::Landlock);
-        let sandbox = config.open(permissions.allow_backend(Backend::Landlock)).unwrap();
+        let sandbox = config
+            .open(permissions.allow_backend(Backend::Landlock))
+            .unwrap();
         sandbox.policy().limits.time
     };
     assert_eq!(time(Permissions::all()), Limit::Default);
-    assert_eq!(time(Permissions::new()), Limit::Max(Duration::from_secs(30)));
+    assert_eq!(
+        time(Permissions::new()),
+        Limit::Max(Duration::from_secs(30))
+    );
 }
 
 #[test(needs = [LANDLOCK, system("curl")])]
 fn a_host_commands_denial_is_the_calls() {
     let project = tempfile::tempdir().unwrap();
     let server = serve();
-    let config = Config::new().workspace(project.path(), Access::ReadOnly).host_command("curl");
+    let config = Config::new()
+        .workspace(project.path(), Access::ReadOnly)
+        .host_command("curl");
     let permissions = Permissions::new()
         .allow_mounts_under(project.path(), Access::ReadOnly)
         .allow_host_command("curl")
@@ -109,7 +132,10 @@ fn a_host_commands_denial_is_the_calls() {
     assert_eq!(denials[0].subject(), server);
     assert_eq!(closed.exec("true").unwrap().denials, []);
 
-    let mut granted = config.allow_net_out(server.parse().unwrap()).open(permissions).unwrap();
+    let mut granted = config
+        .allow_net_out(server.parse().unwrap())
+        .open(permissions)
+        .unwrap();
     assert_eq!(printed(&mut granted, &script), "hello");
 }
 
@@ -123,7 +149,13 @@ fn a_mount_cannot_seem_removed_while_host_commands_keep_it() {
     open(config.clone()).remove_mount("/data").unwrap();
 
     let mut sandbox = open(config.host_command("sh"));
-    assert!(matches!(sandbox.remove_mount("/data"), Err(Error::Refused { .. })));
+    assert!(matches!(
+        sandbox.remove_mount("/data"),
+        Err(Error::Refused { .. })
+    ));
     let more = Mount::new(data.path(), "/more", Access::ReadOnly);
-    assert!(matches!(sandbox.add_mount(more), Err(Error::Refused { .. })));
+    assert!(matches!(
+        sandbox.add_mount(more),
+        Err(Error::Refused { .. })
+    ));
 }

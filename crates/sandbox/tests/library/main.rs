@@ -68,7 +68,7 @@ fn serve() -> String {
             request.take_while(|line| !line.is_empty()).for_each(drop);
             let answer = b"HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nhello";
             // A client may leave without asking for anything.
-let _ = client.write_all(answer);
+            let _ = client.write_all(answer);
         }
     });
     address

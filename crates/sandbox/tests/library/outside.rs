@@ -77,8 +77,14 @@ fn it_gets_permissions_sessions_tools_and_explanations() {
     let config = from_json(json!({"session": session.path(), "allow-net-out": ["a.test"]}));
     let open = |permissions| Builder::new(config.clone(), permissions).open_with(Counter::open);
 
-    assert!(matches!(open(Permissions::new()), Err(Error::NotPermitted { .. })));
-    assert_eq!(printed(&mut open(Permissions::all()).unwrap(), "a.test"), "1");
+    assert!(matches!(
+        open(Permissions::new()),
+        Err(Error::NotPermitted { .. })
+    ));
+    assert_eq!(
+        printed(&mut open(Permissions::all()).unwrap(), "a.test"),
+        "1"
+    );
     let mut sandbox = open(Permissions::all()).unwrap();
     assert_eq!(printed(&mut sandbox, "a.test"), "2");
 
@@ -86,5 +92,8 @@ fn it_gets_permissions_sessions_tools_and_explanations() {
     let reply = Tool::Bash.call(&mut sandbox, arguments, &CancelHandle::new());
     assert_mentions(reply.unwrap().text, "blocked a connection to b.test:443");
     assert_mentions(sandbox.explain(None).unwrap(), "network: only a.test");
-    assert_mentions(sandbox.fork().unwrap_err(), "a counter sandbox cannot be forked");
+    assert_mentions(
+        sandbox.fork().unwrap_err(),
+        "a counter sandbox cannot be forked",
+    );
 }

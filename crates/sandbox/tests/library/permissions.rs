@@ -3,7 +3,9 @@
 use std::fs;
 use std::time::Duration;
 
-use sandbox::{Access, ByteSize, Config, Error, Key, Limit, Mount, Permissions, Resource, Exit, Sandbox};
+use sandbox::{
+    Access, ByteSize, Config, Error, Exit, Key, Limit, Mount, Permissions, Resource, Sandbox,
+};
 use serde_json::{Value, json};
 
 use crate::{SECRET_NAME, assert_mentions, from_json, printed, serve};
@@ -11,7 +13,9 @@ use crate::{SECRET_NAME, assert_mentions, from_json, printed, serve};
 /// The key that `permissions` refuses in `config`.
 #[track_caller]
 fn refused_key(config: &Value, permissions: &Permissions) -> Key {
-    let error = from_json(config.clone()).open(permissions.clone()).unwrap_err();
+    let error = from_json(config.clone())
+        .open(permissions.clone())
+        .unwrap_err();
     let Error::NotPermitted { key, .. } = error else {
         panic!("{config}: {error}");
     };
@@ -48,13 +52,19 @@ fn each_key_that_reaches_the_host_is_refused_by_name() {
 #[test]
 fn only_a_permitted_variable_passes() {
     let permissions = Permissions::new().allow_env(SECRET_NAME);
-    let mut sandbox = Config::new().allow_env(SECRET_NAME).open(permissions.clone()).unwrap();
+    let mut sandbox = Config::new()
+        .allow_env(SECRET_NAME)
+        .open(permissions.clone())
+        .unwrap();
     assert_eq!(printed(&mut sandbox, "echo $FAKE_TOKEN"), "fake-secret\n");
 
     let mut unasked = Config::new().open(permissions.clone()).unwrap();
     assert_eq!(printed(&mut unasked, "echo $FAKE_TOKEN"), "\n");
     for more in [json!(true), json!([SECRET_NAME, "PATH"])] {
-        assert_eq!(refused_key(&json!({"allow-env": more}), &permissions), Key::AllowEnv);
+        assert_eq!(
+            refused_key(&json!({"allow-env": more}), &permissions),
+            Key::AllowEnv
+        );
     }
 }
 
@@ -67,7 +77,10 @@ fn only_a_permitted_host_is_reached() {
     assert_eq!(printed(&mut sandbox, &format!("curl -s {server}")), "hello");
 
     for more in [json!(true), json!(["127.0.0.1"]), json!([server, "a.test"])] {
-        assert_eq!(refused_key(&json!({"allow-net-out": more}), &permissions), Key::AllowNetOut);
+        assert_eq!(
+            refused_key(&json!({"allow-net-out": more}), &permissions),
+            Key::AllowNetOut
+        );
     }
 }
 
@@ -85,7 +98,9 @@ fn a_name_under_a_permitted_wildcard_keeps_to_public_addresses() {
 
 #[test]
 fn a_presets_open_network_needs_its_own_permission() {
-    let permissions = Permissions::new().allow_backend(sandbox::Backend::Bwrap).allow_trusted_maintenance();
+    let permissions = Permissions::new()
+        .allow_backend(sandbox::Backend::Bwrap)
+        .allow_trusted_maintenance();
     let config = json!({"backend": "bwrap", "preset": "trusted-maintenance"});
     assert_eq!(refused_key(&config, &permissions), Key::AllowNetOut);
 }
@@ -100,26 +115,36 @@ fn a_mount_stays_under_its_prefix_and_within_its_access() {
     #[cfg(unix)]
     std::os::unix::fs::symlink(top.path(), shared.join("link")).unwrap();
     let permissions = Permissions::new().allow_mounts_under(&shared, Access::Overlay);
-    let mounting = |path: &str, access: &str| {
-        json!({"mount": [{"host": top.path().join(path), "guest": "/m", "access": access}]})
-    };
+    let mounting = |path: &str, access: &str| json!({"mount": [{"host": top.path().join(path), "guest": "/m", "access": access}]});
 
     for access in ["ro", "overlay"] {
-        let mut sandbox = from_json(mounting("shared", access)).open(permissions.clone()).unwrap();
+        let mut sandbox = from_json(mounting("shared", access))
+            .open(permissions.clone())
+            .unwrap();
         assert_eq!(printed(&mut sandbox, "cat /m/file"), "text");
     }
-    assert_eq!(refused_key(&mounting("shared", "rw"), &permissions), Key::Mount);
+    assert_eq!(
+        refused_key(&mounting("shared", "rw"), &permissions),
+        Key::Mount
+    );
     // A path that is missing gets the same answer, so nothing is learnt of it.
     let mut outside = vec!["", "shared-not", "shared/..", "missing"];
     if cfg!(unix) {
         outside.push("shared/link");
     }
     for path in outside {
-        assert_eq!(refused_key(&mounting(path, "ro"), &permissions), Key::Mount, "{path}");
+        assert_eq!(
+            refused_key(&mounting(path, "ro"), &permissions),
+            Key::Mount,
+            "{path}"
+        );
     }
 
     let empty_prefix = Permissions::new().allow_mounts_under("", Access::ReadWrite);
-    assert_eq!(refused_key(&mounting("shared", "ro"), &empty_prefix), Key::Mount);
+    assert_eq!(
+        refused_key(&mounting("shared", "ro"), &empty_prefix),
+        Key::Mount
+    );
 }
 
 #[test]
@@ -128,10 +153,17 @@ fn a_later_mount_is_held_to_the_permissions_on_a_fork_too() {
     let permissions = Permissions::new().allow_mounts_under(top.path(), Access::ReadOnly);
     let mut fork = Config::new().open(permissions).unwrap().try_fork().unwrap();
 
-    for mount in [Mount::new(".", "/m", Access::ReadOnly), Mount::new(top.path(), "/m", Access::ReadWrite)] {
-        assert!(matches!(fork.add_mount(mount), Err(Error::NotPermitted { .. })));
+    for mount in [
+        Mount::new(".", "/m", Access::ReadOnly),
+        Mount::new(top.path(), "/m", Access::ReadWrite),
+    ] {
+        assert!(matches!(
+            fork.add_mount(mount),
+            Err(Error::NotPermitted { .. })
+        ));
     }
-    fork.add_mount(Mount::new(top.path(), "/m", Access::ReadOnly)).unwrap();
+    fork.add_mount(Mount::new(top.path(), "/m", Access::ReadOnly))
+        .unwrap();
     printed(fork.as_mut(), "test -d /m");
 }
 
@@ -163,9 +195,17 @@ fn a_limit_that_is_left_out_stays_under_the_ceiling() {
     let exit = sandbox.exec("for i in {1..99}; do :; done").unwrap().exit;
     assert_eq!(exit, Exit::Limit(Resource::Commands));
 
-    let at_ceiling = from_json(json!({"timeout": "10m"})).open(permissions.clone()).unwrap();
-    assert_eq!(at_ceiling.policy().limits.time, Limit::Max(Duration::from_secs(600)));
-    assert_eq!(refused_key(&json!({"max-commands": "none"}), &permissions), Key::MaxCommands);
+    let at_ceiling = from_json(json!({"timeout": "10m"}))
+        .open(permissions.clone())
+        .unwrap();
+    assert_eq!(
+        at_ceiling.policy().limits.time,
+        Limit::Max(Duration::from_secs(600))
+    );
+    assert_eq!(
+        refused_key(&json!({"max-commands": "none"}), &permissions),
+        Key::MaxCommands
+    );
 }
 
 #[test]
@@ -174,8 +214,13 @@ fn a_tenant_may_narrow_the_embedders_own_config_and_not_widen_it() {
     let permissions = Permissions::up_to(&from_json(own.clone()));
     let over_own = |tenant: Value| json!(from_json(tenant).over(from_json(own.clone())));
 
-    for modest in [json!({}), json!({"allow-net-out": ["x.a.test:443"], "timeout": 45})] {
-        from_json(over_own(modest)).open(permissions.clone()).unwrap();
+    for modest in [
+        json!({}),
+        json!({"allow-net-out": ["x.a.test:443"], "timeout": 45}),
+    ] {
+        from_json(over_own(modest))
+            .open(permissions.clone())
+            .unwrap();
     }
     for (greedy, key) in [
         (json!({"allow-net-out": ["b.test"]}), Key::AllowNetOut),
@@ -192,14 +237,23 @@ fn a_tenant_may_narrow_the_embedders_own_config_and_not_widen_it() {
 fn the_virtual_backend_alone_refuses_a_deserialised_policy_that_reaches_the_host() {
     for (data, key) in [
         (json!({"env": {"pass": "all"}}), "`env.pass`"),
-        (json!({"env": {"pass": {"named": [SECRET_NAME]}}}), "`env.pass`"),
-        (json!({"network": "any", "env": {"pass": "all"}}), "`network`"),
+        (
+            json!({"env": {"pass": {"named": [SECRET_NAME]}}}),
+            "`env.pass`",
+        ),
+        (
+            json!({"network": "any", "env": {"pass": "all"}}),
+            "`network`",
+        ),
     ] {
         let policy: sandbox::Policy = serde_json::from_value(data).unwrap();
         let build = |policy| vbash::Vbash::builder().policy(policy).build();
         assert_mentions(build(policy.clone()).unwrap_err(), key);
 
         let mut vouched_for = build(policy.trusted()).unwrap();
-        assert_eq!(printed(&mut vouched_for, "echo $FAKE_TOKEN"), "fake-secret\n");
+        assert_eq!(
+            printed(&mut vouched_for, "echo $FAKE_TOKEN"),
+            "fake-secret\n"
+        );
     }
 }

@@ -9,7 +9,10 @@ use crate::{assert_mentions, open, printed};
 #[test]
 fn calls_and_changes_of_files_are_saved_as_they_happen() {
     let top = tempfile::tempdir().unwrap();
-    let config = Config::new().session(top.path()).file("first", "1").file("edited", "1");
+    let config = Config::new()
+        .session(top.path())
+        .file("first", "1")
+        .file("edited", "1");
     let reopen = || open(config.clone());
 
     printed(&mut reopen(), "x=kept; echo 2 > edited; touch gone");
@@ -27,7 +30,10 @@ fn a_fork_is_not_saved() {
     let config = Config::new().session(top.path());
     let mut sandbox = open(config.clone());
     printed(&mut sandbox, "x=parent");
-    assert_eq!(printed(&mut sandbox.fork().unwrap(), "echo $x; x=fork"), "parent\n");
+    assert_eq!(
+        printed(&mut sandbox.fork().unwrap(), "echo $x; x=fork"),
+        "parent\n"
+    );
     drop(sandbox);
     assert_eq!(printed(&mut open(config), "echo $x"), "parent\n");
 }
@@ -36,7 +42,9 @@ fn a_fork_is_not_saved() {
 fn changes_are_reviewed_through_the_handle_or_the_session() {
     let project = tempfile::tempdir().unwrap();
     let folder = tempfile::tempdir().unwrap();
-    let config = Config::new().workspace(project.path(), Access::Overlay).session(folder.path());
+    let config = Config::new()
+        .workspace(project.path(), Access::Overlay)
+        .session(folder.path());
     let mut sandbox = open(config);
     printed(&mut sandbox, "echo work > new");
     assert_eq!(sandbox.changes().unwrap().list(&[]).unwrap().len(), 1);
@@ -55,7 +63,10 @@ fn restoring_keeps_a_temporary_overlay() {
     let snapshot = sandbox.snapshot().unwrap();
     printed(&mut sandbox, "x=later; echo work > new");
     sandbox.restore(&snapshot).unwrap();
-    assert_eq!(printed(&mut sandbox, "echo ${x-unset}; cat new"), "unset\nwork\n");
+    assert_eq!(
+        printed(&mut sandbox, "echo ${x-unset}; cat new"),
+        "unset\nwork\n"
+    );
 }
 
 #[test]
@@ -63,8 +74,18 @@ fn a_snapshot_does_not_overwrite_a_session() {
     let top = tempfile::tempdir().unwrap();
     let mut earlier = open(Config::new());
     printed(&mut earlier, "x=saved");
-    let restoring = |config| Builder::new(config, Permissions::all()).restore(earlier.snapshot().unwrap()).open();
+    let restoring = |config| {
+        Builder::new(config, Permissions::all())
+            .restore(earlier.snapshot().unwrap())
+            .open()
+    };
 
-    assert_eq!(printed(&mut restoring(Config::new()).unwrap(), "echo $x"), "saved\n");
-    assert_mentions(restoring(Config::new().session(top.path())).unwrap_err(), "cannot be combined");
+    assert_eq!(
+        printed(&mut restoring(Config::new()).unwrap(), "echo $x"),
+        "saved\n"
+    );
+    assert_mentions(
+        restoring(Config::new().session(top.path())).unwrap_err(),
+        "cannot be combined",
+    );
 }

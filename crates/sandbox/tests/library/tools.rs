@@ -22,7 +22,8 @@ fn the_result_has_the_fields_of_its_schema() {
     assert!(reply.is_error());
 
     let schema: Value = serde_json::from_str(Tool::Bash.output_schema().unwrap()).unwrap();
-    let keys = |object: &Value| -> Vec<String> { object.as_object().unwrap().keys().cloned().collect() };
+    let keys =
+        |object: &Value| -> Vec<String> { object.as_object().unwrap().keys().cloned().collect() };
     assert_eq!(keys(&json!(reply.output)), keys(&schema["properties"]));
 }
 
@@ -31,7 +32,10 @@ fn a_denial_is_in_the_text_and_in_the_data() {
     let server = serve();
     let script = format!("curl -s {server}");
     let reply = bash(&mut open(Config::new()), &script);
-    assert_mentions(&reply.text, &format!("blocked a connection to {server}; only the user can"));
+    assert_mentions(
+        &reply.text,
+        &format!("blocked a connection to {server}; only the user can"),
+    );
 
     // The remedy is the very setting that lets the script through.
     let remedy = &json!(reply.output)["denials"][0]["remedy"];
@@ -43,7 +47,10 @@ fn a_denial_is_in_the_text_and_in_the_data() {
 fn long_output_keeps_both_ends_within_the_configs_limit() {
     let reply = bash(&mut open(Config::new()), "seq 100000");
     assert!(reply.text.starts_with("1\n2\n") && reply.text.ends_with("99999\n100000\n"));
-    assert_mentions(&reply.text, &format!("[... {} bytes omitted ...]", 588_895 - 30_000));
+    assert_mentions(
+        &reply.text,
+        &format!("[... {} bytes omitted ...]", 588_895 - 30_000),
+    );
 
     let mut terse = open(from_json(json!({"max-captured-output": 4})));
     let reply = bash(&mut terse, "seq 9");
@@ -66,6 +73,9 @@ fn every_tool_takes_what_its_schema_requires_and_nothing_else() {
         call(&mut sandbox, tool, arguments.clone()).unwrap();
 
         arguments["allow-env"] = json!(true);
-        assert_mentions(call(&mut sandbox, tool, arguments).unwrap_err(), "unknown field");
+        assert_mentions(
+            call(&mut sandbox, tool, arguments).unwrap_err(),
+            "unknown field",
+        );
     }
 }

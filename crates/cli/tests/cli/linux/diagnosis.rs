@@ -121,7 +121,7 @@ fn explain_gives_the_reason(machine: &Machine) {
         (&["a.example.test"], "is allowed by *.example.test:443"),
         (
             &["a.example.test:80"],
-            "--allow-net-out=a.example.test:80 would",
+            "allow it with --allow-net-out=a.example.test:80",
         ),
     ] {
         let options = [
@@ -148,7 +148,8 @@ fn trusted_maintenance_has_the_network_but_no_home(machine: &Machine) {
     let fetch = format!("curl -sS {}", server.url());
     machine
         .script(&["--preset", "trusted-maintenance"], &fetch)
-        .gave("hello");
+        .gave("hello")
+        .failed(0, "the network is unrestricted");
     machine.assert_blocks(&["--preset", "trusted-maintenance", "--offline"], &fetch);
     machine.assert_blocks(
         &["--preset", "trusted-maintenance"],
