@@ -3,9 +3,10 @@
 use std::ops::{Deref, DerefMut};
 use std::{fmt, io};
 
-use crate::{Lease, Result, memory_left};
+use crate::{Lease, Resource, Result, memory_left, stop};
 
-/// A `Vec` that charges its capacity before it grows. What the items own on the heap is charged through [`hold`](Self::hold).
+/// A `Vec` that charges its capacity before it grows, so its lease always covers that capacity.
+/// What the items own on the heap is charged through [`hold`](Self::hold).
 pub struct Buffer<T = u8> {
     items: Vec<T>,
     lease: Lease,
@@ -29,10 +30,8 @@ impl<T> Buffer<T> {
 
     /// Charges a vector that already exists.
     pub fn adopt(items: Vec<T>) -> Result<Self> {
-        Ok(Self {
-            lease: Lease::new(items.capacity() * size_of::<T>())?,
-            items,
-        })
+        let lease = Lease::new(items.capacity() * size_of::<T>())?;
+        Ok(Self { items, lease })
     }
 
     /// Makes room for `additional` more items.
@@ -47,22 +46,19 @@ impl<T> Buffer<T> {
 
     #[cold]
     fn grow(&mut self, additional: usize) -> Result<()> {
+        let len = self.items.len();
+        let old_capacity = self.items.capacity();
         // Doubling slows down near the limit, so that spare capacity does not refuse honest work.
-        let step = self
-            .items
-            .capacity()
-            .max(8)
-            .min(memory_left() / 4 / size_of::<T>().max(1));
-        let capacity = self
-            .items
-            .len()
-            .saturating_add(additional)
-            .max(self.items.capacity() + step);
-        self.lease
-            .grow((capacity - self.items.capacity()).saturating_mul(size_of::<T>()))?;
+        let max_step = memory_left() / 4 / size_of::<T>().max(1);
+        let step = old_capacity.max(8).min(max_step);
+        let needed = len.saturating_add(additional);
+        let capacity = needed.max(old_capacity + step);
+
+        let added_bytes = (capacity - old_capacity).saturating_mul(size_of::<T>());
+        self.lease.grow(added_bytes)?;
         self.items
-            .try_reserve_exact(capacity - self.items.len())
-            .map_err(|_| crate::stop(crate::Resource::Memory))
+            .try_reserve_exact(capacity - len)
+            .map_err(|_| stop(Resource::Memory))
     }
 
     /// Appends an item.
@@ -106,7 +102,8 @@ impl<T> Buffer<T> {
         self.lease.merge(lease);
     }
 
-    /// The vector and its charge, apart: a [`Worker`](crate::Worker) can take the one while the process keeps the other.
+    /// The vector and its charge, apart: a [`Worker`](crate::Worker) can take the one while the
+    /// process keeps the other.
     pub fn into_parts(self) -> (Vec<T>, Lease) {
         (self.items, self.lease)
     }

@@ -2,6 +2,8 @@
 
 use std::{fmt, io};
 
+use crate::Errno;
+
 /// The result of anything that runs inside the sandbox.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -10,8 +12,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     /// A system call failed. Commands report it and often carry on.
     Os(Errno),
-    /// A limit, a cancellation or a fatal signal ended this process: return it unchanged. It is sticky, so
-    /// every later [`tick`](crate::tick), read and write fails too, and the kernel sets the exit status.
+    /// A limit, a cancellation or a fatal signal ended this process: return it unchanged. It is
+    /// sticky, so every later [`tick`](crate::tick), read and write fails too, and the kernel sets
+    /// the exit status.
     Stopped,
     /// A message for the user.
     Failure(Box<Failure>),
@@ -59,6 +62,8 @@ impl Error {
         self.amend(|failure| failure.message = format!("{context}: {}", failure.message))
     }
 
+    /// Applies `change` to the error as a [`Failure`]. A stop stays as it is, so that callers still
+    /// know it.
     fn amend(self, change: impl FnOnce(&mut Failure)) -> Self {
         match self {
             Self::Stopped => self,
@@ -88,7 +93,8 @@ impl<T, E: Into<Error>> ResultExt<T> for Result<T, E> {
     fn optional(self) -> Result<Option<T>> {
         match self.map_err(Into::into) {
             Err(Error::Stopped) => Err(Error::Stopped),
-            other => Ok(other.ok()),
+            Err(_) => Ok(None),
+            Ok(value) => Ok(Some(value)),
         }
     }
 }
@@ -125,71 +131,9 @@ impl From<Error> for io::Error {
 
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
-        error.downcast().unwrap_or_else(Self::new)
-    }
-}
-
-macro_rules! errnos {
-    ($($name:ident $kind:ident $text:literal,)*) => {
-        /// Why a system call failed, with glibc's wording.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Errno {
-            $(#[doc = $text] $name,)*
+        match error.downcast::<Self>() {
+            Ok(ours) => ours,
+            Err(foreign) => Self::new(foreign),
         }
-
-        impl Errno {
-            const ALL: &[Self] = &[$(Self::$name,)*];
-
-            fn kind(self) -> io::ErrorKind {
-                match self { $(Self::$name => io::ErrorKind::$kind,)* }
-            }
-        }
-
-        impl fmt::Display for Errno {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str(match self { $(Self::$name => $text,)* })
-            }
-        }
-    };
-}
-
-// A host error becomes the first row of its kind.
-errnos! {
-    Io Other "Input/output error",
-    NotFound NotFound "No such file or directory",
-    PermissionDenied PermissionDenied "Permission denied",
-    NotPermitted PermissionDenied "Operation not permitted",
-    Exists AlreadyExists "File exists",
-    NotDirectory NotADirectory "Not a directory",
-    IsDirectory IsADirectory "Is a directory",
-    NotEmpty DirectoryNotEmpty "Directory not empty",
-    ReadOnly ReadOnlyFilesystem "Read-only file system",
-    CrossDevice CrossesDevices "Invalid cross-device link",
-    Busy ResourceBusy "Device or resource busy",
-    Invalid InvalidInput "Invalid argument",
-    NameTooLong InvalidFilename "File name too long",
-    NoSpace StorageFull "No space left on device",
-    TooLarge FileTooLarge "File too large",
-    IllegalSeek NotSeekable "Illegal seek",
-    BrokenPipe BrokenPipe "Broken pipe",
-    TimedOut TimedOut "Connection timed out",
-    Interrupted Interrupted "Interrupted system call",
-    Unsupported Unsupported "Operation not supported",
-    SymlinkLoop Other "Too many levels of symbolic links",
-    BadDescriptor Other "Bad file descriptor",
-    TooManyFiles Other "Too many open files",
-    NoDevice Other "No such device or address",
-    NoProcess Other "No such process",
-    ExecFormat Other "Exec format error",
-}
-
-impl Errno {
-    /// Translates a host error, dropping its text, which could hold a host path.
-    pub(crate) fn from_host(error: io::Error) -> Self {
-        Self::ALL
-            .iter()
-            .copied()
-            .find(|errno| errno.kind() == error.kind())
-            .unwrap_or(Self::Io)
     }
 }

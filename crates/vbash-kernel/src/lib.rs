@@ -1,34 +1,66 @@
 //! The kernel of the virtual sandbox: processes, descriptors, pipes, files and one budget.
 //!
-//! A command is plain synchronous code on a coroutine. It reaches the world through its [`Process`], calls
-//! [`tick`] in every loop, and charges what it buffers to a [`Lease`]. Every limit is enforced here, once.
+//! # How the parts fit
+//!
+//! Between calls a sandbox is a [`Machine`]: plain data that can be cloned, sent to another thread
+//! or saved. [`Machine::run`] builds a kernel around that data for one call, runs the first
+//! [`Process`], and takes the data back.
+//!
+//! A command is plain synchronous code on a coroutine. It reaches the world through its
+//! [`Process`], calls [`tick`] in every loop, and charges what it buffers to a [`Lease`]. Every
+//! limit is enforced here, once.
+//!
+//! - `machine` sets up a call, and `snapshot` saves a machine.
+//! - `scheduler` runs the call's coroutines in turn on the caller's thread. `stack` holds their
+//!   stacks, and all of this crate's `unsafe` code.
+//! - `budget` counts time, stack and memory. [`Buffer`] is a vector that charges itself.
+//! - `process` has descriptors, children and signals.
+//! - `io` has what a descriptor points at: a [`File`], which may be a pipe, a device or a stream of
+//!   the host.
+//! - `fs` resolves paths over the in-memory tree and the host mounts.
+//! - `worker` moves blocking work to another thread, `remote` lets that thread make system calls,
+//!   and `waker` lets it wake the scheduler.
+//!
+//! # Two rules
+//!
+//! Scheduling is cooperative, so shared state needs `RefCell` and no locks. But another process may
+//! run inside any [`tick`], read, write or wait: hold no borrow of shared state across one.
+//!
+//! Once a limit, a cancellation or a fatal signal has ended a process, every tick fails with
+//! [`Error::Stopped`]. Pass that error on. The kernel has recorded the reason, and sets the exit
+//! status.
 //!
 //! This crate is a part of `vbash`, and its interface is not stable.
 
 mod budget;
 mod buffer;
 mod clock;
+mod errno;
 mod error;
 mod fs;
 mod io;
 mod machine;
 mod process;
+mod randomness;
+mod remote;
 mod scheduler;
 mod snapshot;
 mod stack;
+mod unwind;
+mod waker;
 mod worker;
 
-pub use budget::{
-    Lease, catch_stop, charge, memory_left, or_unwind, release, require_stack, stop, tick,
-    tick_bytes,
-};
+pub use budget::{Lease, charge, memory_left, release, require_stack, stop, tick, tick_bytes};
 pub use buffer::Buffer;
-pub use error::{Errno, Error, Failure, Result, ResultExt};
+pub use errno::Errno;
+pub use error::{Error, Failure, Result, ResultExt};
 pub use fs::{DirEntry, Kind, Metadata, Open, Permission, ReadAhead, Replacement, Source, Space};
 pub use io::{File, ReadOptions, WeakFile, pipe};
 pub use jiff::Timestamp;
 pub use machine::{Call, GROUP_ID, Identity, Machine, Outcome, Programs, USER_ID};
 pub use process::{Child, Disposition, Environment, Fd, Pid, Process, ProcessInfo, Signal, Status};
+pub use remote::Remote;
 pub use sandbox_core::Resource;
 pub use snapshot::SavedMachine;
-pub use worker::{Remote, Worker};
+pub use unwind::{catch_stop, or_unwind};
+pub use worker::Worker;

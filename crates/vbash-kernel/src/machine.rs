@@ -10,12 +10,13 @@ use jiff::Timestamp;
 use sandbox_core::{ByteSize, CancelHandle, Exit, Io, Limits};
 
 use crate::budget::MeterScope;
-use crate::clock::{Clock, Randomness};
+use crate::clock::Clock;
 use crate::fs::{Mounts, Tree, Vfs};
 use crate::io::{self, HostOutputs};
 use crate::process::{Pid, ProcessTable};
-use crate::scheduler::Scheduler;
-use crate::{Error, Process, Result, catch_stop, tick};
+use crate::randomness::Randomness;
+use crate::scheduler::{Scheduler, StopReason};
+use crate::{Error, Process, Result};
 
 /// The id of the one user that commands run as.
 pub const USER_ID: u32 = 1000;
@@ -40,7 +41,8 @@ impl Identity {
 
 /// The programs in `/usr/bin`, and how any program is started.
 pub trait Programs {
-    /// Runs `argv` in `process`, as `execvp` would. An [`Error::Os`] means that it could not be started.
+    /// Runs `argv` in `process`, as `execvp` would. An [`Error::Os`] means that it could not be
+    /// started.
     fn exec(&self, process: &Process, argv: Vec<Vec<u8>>) -> Result<u8>;
 
     /// Runs the executable `file` in `process`, with no search and whatever `argv[0]` is.
@@ -74,7 +76,8 @@ pub enum Outcome<T> {
     Ended(Exit),
 }
 
-/// Everything that the kernel keeps between calls. It has no thread or stack, and cloning it takes constant time.
+/// Everything that the kernel keeps between calls. It has no thread or stack, and cloning it takes
+/// constant time.
 #[derive(Clone)]
 pub struct Machine {
     pub(crate) tree: Tree,
@@ -87,7 +90,7 @@ pub struct Machine {
     pub(crate) randomness: Randomness,
 }
 
-/// What the processes of one call share.
+/// What the processes of one call share. It owns the machine's files until the call ends.
 pub(crate) struct Kernel {
     pub(crate) scheduler: Rc<Scheduler>,
     pub(crate) vfs: Rc<Vfs>,
@@ -97,16 +100,15 @@ pub(crate) struct Kernel {
     pub(crate) randomness: Rc<Randomness>,
     pub(crate) commands_left: Cell<u64>,
     pub(crate) memory_limit: Option<usize>,
+    /// The values of [`Process::shared`], at most one of each type.
     pub(crate) shared: RefCell<Vec<Rc<dyn Any>>>,
 }
 
 impl Machine {
-    /// A machine with `/dev`, `/tmp` and the user's home, which is its working folder. A `fixed_time` stops the
-    /// clock there, to move only when a process sleeps.
+    /// A machine with `/dev`, `/tmp` and the user's home, which is its working folder. A
+    /// `fixed_time` stops the clock there, to move only when a process sleeps.
     pub fn new(identity: Identity, fixed_time: Option<Timestamp>) -> Self {
-        let clock = Clock {
-            fixed: Cell::new(fixed_time),
-        };
+        let clock = Clock::new(fixed_time);
         Self {
             tree: Tree::skeleton(&identity.user, clock.now()),
             mounts: Mounts::default(),
@@ -121,7 +123,7 @@ impl Machine {
 
     /// Makes every random number follow from `seed`.
     pub fn seed(&mut self, seed: u64) {
-        self.randomness.seeded = RefCell::new(Some(fastrand::Rng::with_seed(seed)));
+        self.randomness = Randomness::seeded(seed);
     }
 
     /// The names that commands see.
@@ -134,8 +136,8 @@ impl Machine {
         self.tree.bytes()
     }
 
-    /// Runs `body` as the first process, until it and every process that it started have ended. The first
-    /// process's working folder and umask are kept for the next call.
+    /// Runs `body` as the first process, until it and every process that it started have ended. The
+    /// first process's working folder and umask are kept for the next call.
     pub fn run<T>(
         &mut self,
         call: Call<'_>,
@@ -148,20 +150,18 @@ impl Machine {
             programs,
         } = call;
         let memory_limit = limits.memory.or(None).map(ByteSize::as_usize);
-        let deadline = limits
-            .time
-            .or(None)
-            .and_then(|time| Instant::now().checked_add(time));
+        let time_limit = limits.time.or(None);
+        // A time too long to represent is no limit.
+        let deadline = time_limit.and_then(|time| Instant::now().checked_add(time));
+        // The files that earlier calls left count against this call's memory.
         let _meter = MeterScope::enter(self.tree.bytes(), memory_limit.unwrap_or(usize::MAX));
         let (scheduler, _scope) = Scheduler::enter(deadline, cancel);
         let mut outputs = HostOutputs::new(io.stdout, io.stderr, limits.streamed_output.or(None));
+        let tree = std::mem::take(&mut self.tree);
+        let vfs = Vfs::new(tree, self.mounts.clone(), self.clock.clone());
         let kernel = Rc::new(Kernel {
             scheduler: scheduler.clone(),
-            vfs: Rc::new(Vfs::new(
-                std::mem::take(&mut self.tree),
-                self.mounts.clone(),
-                self.clock.clone(),
-            )),
+            vfs: Rc::new(vfs),
             processes: ProcessTable::new(self.last_pid, limits.processes.or(None)),
             programs,
             identity: self.identity.clone(),
@@ -172,32 +172,34 @@ impl Machine {
         });
 
         let [stdout, stderr] = outputs.files();
-        let process = Process::first(
-            kernel.clone(),
-            &self.cwd,
-            self.umask,
-            [io::standard_input(io.stdin), stdout, stderr],
-        );
+        let streams = [io::standard_input(io.stdin), stdout, stderr];
+        let process = Process::first(kernel.clone(), &self.cwd, self.umask, streams);
         let signals = process.signals().clone();
         let mut returned = Err(Error::Stopped);
         let first = || {
+            // The closure owns the process, so that its descriptors close as soon as `body`
+            // returns. A background job may be waiting for that.
             let process = process;
-            returned = tick().and_then(|()| catch_stop(|| body(&process))?);
-            (self.cwd, self.umask) = (process.cwd().as_ref().into(), process.umask());
+            returned = process.run_body(body);
+            self.cwd = process.cwd().as_ref().into();
+            self.umask = process.umask();
         };
         let stopped = scheduler.run(signals.clone(), first, &mut outputs);
 
+        // Shared values may hold open files, which must close while the tree is still in the
+        // kernel.
         kernel.shared.take();
         (self.tree, self.mounts, self.clock) = kernel.vfs.take_state();
         self.randomness = (*kernel.randomness).clone();
         self.last_pid = kernel.processes.last_pid();
         outputs.finish()?;
-        match (stopped, signals.killed_by()) {
-            (Some(reason), _) => reason
-                .map(Outcome::Ended)
-                .map_err(sandbox_core::Error::Internal),
-            (None, Some(signal)) => Ok(Outcome::Ended(Exit::Code(signal.exit_code()))),
-            (None, None) => Ok(Outcome::Returned(returned)),
+        match stopped {
+            Some(StopReason::Exit(exit)) => Ok(Outcome::Ended(exit)),
+            Some(StopReason::Panic(message)) => Err(sandbox_core::Error::Internal(message)),
+            None => match signals.killed_by() {
+                Some(signal) => Ok(Outcome::Ended(Exit::Code(signal.exit_code()))),
+                None => Ok(Outcome::Returned(returned)),
+            },
         }
     }
 }

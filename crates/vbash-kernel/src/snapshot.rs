@@ -1,4 +1,5 @@
-//! The kernel's part of a snapshot. Mounts, limits, the clock and the seed are not in it: they are the restorer's.
+//! The kernel's part of a snapshot. Mounts, limits, the clock and the seed are not in it: they are
+//! the restorer's.
 
 use std::sync::Arc;
 
@@ -9,7 +10,8 @@ use crate::fs::{SavedTree, Tree};
 use crate::process::ProcessTable;
 use crate::{Error, Identity, Machine, Result};
 
-/// A machine's files, names, working folder and umask. The order of its fields is part of the stored format.
+/// A machine's files, names, working folder and umask. The order of its fields is part of the
+/// stored format.
 #[derive(Serialize, Deserialize)]
 pub struct SavedMachine<'a> {
     user: &'a str,
@@ -24,32 +26,21 @@ pub struct SavedMachine<'a> {
 impl Machine {
     /// What a snapshot keeps of it.
     pub fn save(&self) -> Result<SavedMachine<'_>> {
-        let Self {
-            identity,
-            umask,
-            last_pid,
-            ..
-        } = self;
-        let (cwd, tree) = (serde_bytes::Bytes::new(&self.cwd), self.tree.save()?);
         Ok(SavedMachine {
-            user: &identity.user,
-            hostname: &identity.hostname,
-            cwd,
-            umask: *umask,
-            last_pid: *last_pid,
-            tree,
+            user: &self.identity.user,
+            hostname: &self.identity.hostname,
+            cwd: serde_bytes::Bytes::new(&self.cwd),
+            umask: self.umask,
+            last_pid: self.last_pid,
+            tree: self.tree.save()?,
         })
     }
 
     /// Takes on what was saved. The error says what is wrong with it.
     pub fn restore(&mut self, saved: &SavedMachine<'_>) -> Result<()> {
+        // Building the tree charges memory, which must not count against a call on this thread.
         let _meter = MeterScope::enter(0, usize::MAX);
-        let is_canonical = saved.cwd.starts_with(b"/")
-            && !saved
-                .cwd
-                .split(|&byte| byte == b'/')
-                .any(|name| matches!(name, b"." | b".."));
-        if !is_canonical {
+        if !is_plain_absolute_path(saved.cwd) {
             return Err(Error::new(
                 "its working folder is not a plain absolute path",
             ));
@@ -59,8 +50,16 @@ impl Machine {
             user: saved.user.into(),
             hostname: saved.hostname.into(),
         });
-        (self.cwd, self.umask) = (saved.cwd[..].into(), saved.umask & 0o777);
+        self.cwd = saved.cwd[..].into();
+        self.umask = saved.umask & 0o777;
         self.last_pid = saved.last_pid.max(ProcessTable::FIRST_PID);
         Ok(())
     }
+}
+
+/// The resolver takes each name of a working folder for a directory entry, so `.` and `..` must not
+/// be among them.
+fn is_plain_absolute_path(path: &[u8]) -> bool {
+    let mut names = path.split(|&byte| byte == b'/');
+    path.starts_with(b"/") && !names.any(|name| matches!(name, b"." | b".."))
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::Result;
-use crate::budget::{self, Tenure};
+use crate::budget::{self, ChargeKind};
 
 pub(super) const CHUNK: u64 = 64 << 10;
 /// The map's and the allocator's share of a chunk.
@@ -91,7 +91,7 @@ impl Content {
             .map_or(end + CHUNK_OVERHEAD, |chunk| {
                 end.saturating_sub(chunk.len())
             });
-        budget::charge_for(growth, Tenure::File)?;
+        budget::charge_for(growth, ChargeKind::File)?;
         self.charged += growth;
 
         let chunk = Arc::make_mut(self.chunks.entry(index).or_default());

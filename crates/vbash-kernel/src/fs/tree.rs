@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::content::Content;
 use super::{Kind, Metadata, Permission};
-use crate::budget::{self, Tenure};
+use crate::budget::{self, ChargeKind};
 use crate::io::Device;
 use crate::{Errno, Result, USER_ID};
 
@@ -205,7 +205,7 @@ impl Tree {
 
     /// Adds a new inode under `name`, which `dir` must not have.
     pub(super) fn create(&mut self, dir: Ino, name: &[u8], inode: Inode) -> Result<Ino> {
-        budget::charge_for(inode.charge() + ENTRY_BYTES + name.len(), Tenure::File)?;
+        budget::charge_for(inode.charge() + ENTRY_BYTES + name.len(), ChargeKind::File)?;
         let now = inode.created;
         let ino = self.allocate(inode);
         self.attach(
@@ -222,7 +222,7 @@ impl Tree {
 
     /// Gives an inode one more name, which `dir` must not have.
     pub(super) fn link(&mut self, dir: Ino, name: &[u8], ino: Ino, now: Timestamp) -> Result<()> {
-        budget::charge_for(ENTRY_BYTES + name.len(), Tenure::File)?;
+        budget::charge_for(ENTRY_BYTES + name.len(), ChargeKind::File)?;
         self.attach(
             dir,
             name,
@@ -248,7 +248,7 @@ impl Tree {
         to: (Ino, &[u8]),
         now: Timestamp,
     ) -> Result<Option<Ino>> {
-        budget::charge_for(to.1.len().saturating_sub(from.1.len()), Tenure::File)?;
+        budget::charge_for(to.1.len().saturating_sub(from.1.len()), ChargeKind::File)?;
         budget::release(from.1.len().saturating_sub(to.1.len()));
         let ino = self.detach(from.0, from.1, now)?;
         let replaced = self.unlink(to.0, to.1, now).ok();

@@ -4,7 +4,7 @@ use std::io::SeekFrom;
 use std::rc::Rc;
 
 use super::{File, ReadOptions, Stream};
-use crate::clock::Randomness;
+use crate::randomness::Randomness;
 use crate::{Errno, Kind, Metadata, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,7 +72,7 @@ impl Stream for OpenDevice {
             Device::Zero | Device::Full => buffer.fill(0),
             Device::Random | Device::Urandom => self.randomness.fill(buffer)?,
         }
-        Ok(options.take(buffer))
+        Ok(options.len_to_take(buffer))
     }
 
     fn write(&self, data: &[u8]) -> Result<usize> {

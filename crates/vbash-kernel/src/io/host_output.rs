@@ -1,7 +1,8 @@
 //! The call's standard output and error.
 //!
-//! Processes append to one queue, and the scheduler hands it to the host between their turns. So the caller's
-//! writers run on the caller's own stack, small writes are joined, and the two streams keep their order.
+//! Processes append to one queue, and the scheduler hands it to the host between their turns. So
+//! the caller's writers run on the caller's own stack, small writes are joined, and the two streams
+//! keep their order.
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
@@ -11,25 +12,29 @@ use std::rc::Rc;
 
 use sandbox_core::{ByteSize, Resource, Sink};
 
-use super::{File, Stream};
+use super::{File, Stream, inherited};
 use crate::scheduler::WaitQueue;
 use crate::{Errno, Kind, Metadata, Result, stop};
 
+/// A write waits while the queue holds this much.
 const CAPACITY: usize = 64 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Target {
+pub(super) enum Target {
     Stdout,
     Stderr,
 }
 
+/// Output that the host has not taken yet. All of it is for one target.
 struct Queue {
     bytes: RefCell<Vec<u8>>,
     /// Whose the bytes are. A write to the other stream waits until they are gone.
     target: Cell<Target>,
+    /// Writers that wait for the queue to be emptied.
     waiting: WaitQueue,
-    /// By target.
-    allowance: [Cell<u64>; 2],
+    /// What the limit on output still allows, by target.
+    bytes_left: [Cell<u64>; 2],
+    /// Whether the host has failed to take output, by target. Later writes find a broken pipe.
     is_broken: [Cell<bool>; 2],
 }
 
@@ -37,18 +42,19 @@ struct Queue {
 pub(crate) struct HostOutputs<'a> {
     queue: Rc<Queue>,
     sinks: [Sink<'a>; 2],
+    /// A sink's error and panic are kept for [`finish`](Self::finish).
     failure: Option<io::Error>,
     panic: Option<Box<dyn Any + Send>>,
 }
 
 impl<'a> HostOutputs<'a> {
     pub(crate) fn new(stdout: Sink<'a>, stderr: Sink<'a>, limit: Option<ByteSize>) -> Self {
-        let allowance = Cell::new(limit.map_or(u64::MAX, |limit| limit.0));
+        let limit = limit.map_or(u64::MAX, |limit| limit.0);
         let queue = Queue {
             bytes: RefCell::default(),
             target: Cell::new(Target::Stdout),
             waiting: WaitQueue::default(),
-            allowance: [allowance.clone(), allowance],
+            bytes_left: [Cell::new(limit), Cell::new(limit)],
             is_broken: Default::default(),
         };
         Self {
@@ -59,6 +65,7 @@ impl<'a> HostOutputs<'a> {
         }
     }
 
+    /// Standard output and standard error, for the first process.
     pub(crate) fn files(&self) -> [File; 2] {
         [Target::Stdout, Target::Stderr].map(|target| {
             let is_inherited = matches!(self.sinks[target as usize], Sink::Inherit);
@@ -70,35 +77,34 @@ impl<'a> HostOutputs<'a> {
         })
     }
 
-    /// Hands over as much as the host takes now, and tells whether that was all. With `may_wait`, it waits a
-    /// moment for a host that is not ready.
+    /// Hands over as much as the host takes now, and tells whether that was all. With `may_wait`,
+    /// it waits a moment for a host that is not ready.
     pub(crate) fn flush(&mut self, may_wait: bool) -> bool {
         let mut bytes = self.queue.bytes.borrow_mut();
         if bytes.is_empty() {
             return true;
         }
         let target = self.queue.target.get();
-        let write = || match &mut self.sinks[target as usize] {
-            Sink::Discard => Ok(bytes.len()),
-            Sink::Writer(writer) => writer
-                .write_all(&bytes)
-                .and_then(|()| writer.flush())
-                .map(|()| bytes.len()),
-            Sink::Inherit => write_inherited(target, &bytes, may_wait),
-        };
-        match panic::catch_unwind(AssertUnwindSafe(write)) {
-            Ok(Ok(count)) => drop(bytes.drain(..count)),
-            failed => {
-                match failed {
-                    Ok(Err(error)) if error.kind() != io::ErrorKind::BrokenPipe => {
-                        self.failure = Some(error)
-                    }
-                    Err(payload) => self.panic = Some(payload),
-                    Ok(_) => {}
-                }
-                self.queue.is_broken[target as usize].set(true);
-                bytes.clear();
+        let sink = &mut self.sinks[target as usize];
+        let write = || write_to_sink(sink, target, &bytes, may_wait);
+        let written = match panic::catch_unwind(AssertUnwindSafe(write)) {
+            Ok(Ok(count)) => Some(count),
+            // A reader that has gone, such as `head`, is no failure of the call.
+            Ok(Err(error)) if error.kind() == io::ErrorKind::BrokenPipe => None,
+            Ok(Err(error)) => {
+                self.failure = Some(error);
+                None
             }
+            Err(payload) => {
+                self.panic = Some(payload);
+                None
+            }
+        };
+        if let Some(count) = written {
+            bytes.drain(..count);
+        } else {
+            self.queue.is_broken[target as usize].set(true);
+            bytes.clear();
         }
         if bytes.is_empty() {
             self.queue.waiting.wake_all();
@@ -106,70 +112,35 @@ impl<'a> HostOutputs<'a> {
         bytes.is_empty()
     }
 
-    /// Reports output that was lost, and passes on a panic of the caller's writer now that no fiber is left.
+    /// Reports output that was lost, and passes on a panic of the caller's writer now that no fiber
+    /// is left.
     pub(crate) fn finish(self) -> sandbox_core::Result<()> {
         if let Some(payload) = self.panic {
             panic::resume_unwind(payload);
         }
-        self.failure.map_or(Ok(()), |error| {
-            Err(sandbox_core::Error::io("cannot write the output", error))
-        })
-    }
-}
-
-/// Never blocks, so that a reader that stalls cannot delay a timeout.
-#[cfg(unix)]
-fn write_inherited(target: Target, bytes: &[u8], may_wait: bool) -> io::Result<usize> {
-    use rustix::fs::{FileType, fstat};
-    /// What a pipe that polls as writable is sure to take.
-    const SURE_TO_FIT: usize = if cfg!(target_os = "linux") { 4096 } else { 512 };
-
-    let fd = if target == Target::Stdout {
-        rustix::stdio::stdout()
-    } else {
-        rustix::stdio::stderr()
-    };
-    let is_file = bytes.len() > SURE_TO_FIT
-        && FileType::from_raw_mode(fstat(fd)?.st_mode) == FileType::RegularFile;
-    let patience = std::time::Duration::from_millis(may_wait.into());
-    let mut written = 0;
-    while written < bytes.len() && poll_one(fd, rustix::event::PollFlags::OUT, patience) {
-        let end = if is_file {
-            bytes.len()
-        } else {
-            bytes.len().min(written + SURE_TO_FIT)
-        };
-        match rustix::io::write(fd, &bytes[written..end]) {
-            Ok(count) => written += count,
-            Err(rustix::io::Errno::INTR | rustix::io::Errno::AGAIN) => break,
-            Err(errno) => return Err(errno.into()),
+        match self.failure {
+            Some(error) => Err(sandbox_core::Error::io("cannot write the output", error)),
+            None => Ok(()),
         }
     }
-    Ok(written)
 }
 
-#[cfg(not(unix))]
-fn write_inherited(target: Target, bytes: &[u8], _may_wait: bool) -> io::Result<usize> {
-    let stream: &mut dyn io::Write = if target == Target::Stdout {
-        &mut io::stdout()
-    } else {
-        &mut io::stderr()
-    };
-    stream
-        .write_all(bytes)
-        .and_then(|()| stream.flush())
-        .map(|()| bytes.len())
-}
-
-/// Whether `fd` is ready, or broken, within `timeout`.
-#[cfg(unix)]
-pub(super) fn poll_one(
-    fd: rustix::fd::BorrowedFd<'_>,
-    events: rustix::event::PollFlags,
-    timeout: std::time::Duration,
-) -> bool {
-    let mut polled = [rustix::event::PollFd::new(&fd, events)];
-    rustix::event::poll(&mut polled, timeout.try_into().ok().as_ref()).is_ok_and(|ready| ready > 0)
+/// Tells how many of `bytes` the sink took.
+fn write_to_sink(
+    sink: &mut Sink<'_>,
+    target: Target,
+    bytes: &[u8],
+    may_wait: bool,
+) -> io::Result<usize> {
+    match sink {
+        Sink::Discard => Ok(bytes.len()),
+        Sink::Writer(writer) => {
+            writer.write_all(bytes)?;
+            writer.flush()?;
+            Ok(bytes.len())
+        }
+        Sink::Inherit => inherited::write(target, bytes, may_wait),
+    }
 }
 
 /// The processes' side of the queue.
@@ -180,35 +151,37 @@ struct Output {
 }
 
 impl Output {
-    fn is_my_turn(&self) -> bool {
-        self.queue.target.get() == self.target || self.queue.bytes.borrow().is_empty()
+    /// Whether the queue has room, and holds nothing of the other stream.
+    fn can_append(&self) -> bool {
+        let queued = self.queue.bytes.borrow().len();
+        let is_ours = self.queue.target.get() == self.target;
+        queued == 0 || (is_ours && queued < CAPACITY)
     }
 
     /// Queues what the limit on output still allows, and tells whether that was all.
     fn append(&self, data: &[u8]) -> bool {
-        let allowance = &self.queue.allowance[self.target as usize];
-        let count = allowance.get().min(data.len() as u64);
-        allowance.set(allowance.get() - count);
+        let bytes_left = &self.queue.bytes_left[self.target as usize];
+        let count = bytes_left.get().min(data.len() as u64);
+        bytes_left.set(bytes_left.get() - count);
         self.queue.target.set(self.target);
-        self.queue
-            .bytes
-            .borrow_mut()
-            .extend_from_slice(&data[..count as usize]);
+        let mut bytes = self.queue.bytes.borrow_mut();
+        bytes.extend_from_slice(&data[..count as usize]);
         count == data.len() as u64
     }
 }
 
 impl Stream for Output {
     fn metadata(&self) -> Result<Metadata> {
-        Ok(Metadata::of_stream(if self.is_terminal() {
+        let kind = if self.is_terminal() {
             Kind::CharDevice
         } else {
             Kind::Fifo
-        }))
+        };
+        Ok(Metadata::of_stream(kind))
     }
 
     fn write(&self, data: &[u8]) -> Result<usize> {
-        while !self.is_my_turn() || self.queue.bytes.borrow().len() >= CAPACITY {
+        while !self.can_append() {
             self.queue.waiting.wait(None)?;
         }
         if self.queue.is_broken[self.target as usize].get() {
@@ -222,17 +195,18 @@ impl Stream for Output {
     }
 
     fn salvage(&self, data: &[u8]) {
-        if self.is_my_turn() && self.queue.bytes.borrow().len() < CAPACITY {
+        if self.can_append() {
             self.append(data);
         }
     }
 
     fn is_terminal(&self) -> bool {
-        self.is_inherited
-            && if self.target == Target::Stdout {
-                io::stdout().is_terminal()
-            } else {
-                io::stderr().is_terminal()
-            }
+        if !self.is_inherited {
+            return false;
+        }
+        match self.target {
+            Target::Stdout => io::stdout().is_terminal(),
+            Target::Stderr => io::stderr().is_terminal(),
+        }
     }
 }

@@ -1,8 +1,22 @@
 //! Open files: what a descriptor points at.
+//!
+//! A [`File`] is a shared handle to a [`Stream`]. The handle does what all kinds have in common: it
+//! ticks, bounds the size of a transfer and raises `SIGPIPE`. A stream only moves bytes, and parks
+//! the process if it has to wait.
+//!
+//! - `pipe` and `device` live wholly in the sandbox.
+//! - `host_output` queues the call's standard output and error, for the scheduler to hand to the
+//!   host.
+//! - `host_input` chooses the call's standard input. `reader` feeds it from a host reader on a
+//!   worker thread.
+//! - `inherited` uses the host process's own standard streams, and on Unix never blocks on them.
+//!
+//! The streams of regular files are in [`crate::fs`].
 
 mod device;
 mod host_input;
 mod host_output;
+mod inherited;
 mod pipe;
 mod reader;
 
@@ -33,30 +47,30 @@ pub struct ReadOptions {
 }
 
 impl ReadOptions {
-    /// How much of `available` a read takes.
-    pub(crate) fn take(&self, available: &[u8]) -> usize {
-        self.until
-            .and_then(|delimiter| memchr::memchr(delimiter, available))
-            .map_or(available.len(), |at| at + 1)
+    /// How much of `available` a read takes: all of it, or up to and including the delimiter.
+    pub(crate) fn len_to_take(&self, available: &[u8]) -> usize {
+        if let Some(delimiter) = self.until
+            && let Some(at) = memchr::memchr(delimiter, available)
+        {
+            return at + 1;
+        }
+        available.len()
     }
 
     /// Checks that a read with nothing to take may wait.
-    fn may_wait(&self) -> Result<()> {
-        if self
-            .deadline
-            .is_some_and(|deadline| Instant::now() >= deadline)
+    fn check_may_wait(&self) -> Result<()> {
+        if let Some(deadline) = self.deadline
+            && Instant::now() >= deadline
         {
-            Err(Errno::TimedOut.into())
-        } else if self.interruptible
-            && scheduler::current()
-                .ok_or(Error::Stopped)?
-                .signals()?
-                .has_pending()
-        {
-            Err(Errno::Interrupted.into())
-        } else {
-            Ok(())
+            return Err(Errno::TimedOut.into());
         }
+        if self.interruptible {
+            let signals = scheduler::require_current()?.signals()?;
+            if signals.has_pending() {
+                return Err(Errno::Interrupted.into());
+            }
+        }
+        Ok(())
     }
 }
 
@@ -89,6 +103,7 @@ pub(crate) trait Stream {
         false
     }
 
+    /// See [`File::salvage`]. It must neither wait nor tick.
     fn salvage(&self, _data: &[u8]) {}
 
     /// The inode that opening `/dev/fd/N` opens anew.
@@ -97,7 +112,8 @@ pub(crate) trait Stream {
     }
 }
 
-/// An open file, pipe or device. Clones share one position, as descriptors do after `dup`. It is not buffered.
+/// An open file, pipe or device. Clones share one position, as descriptors do after `dup`. It is
+/// not buffered.
 ///
 /// `File` and `&File` also implement `std::io`'s `Read`, `Write` and `Seek`.
 #[derive(Clone)]
@@ -138,6 +154,7 @@ impl File {
         let mut len = 0;
         loop {
             if len == content.len() {
+                // The room doubles, but by no more than one read can fill.
                 content.resize(len + len.clamp(256, MAX_TRANSFER), 0)?;
             }
             match self.read(&mut content[len..])? {
@@ -149,21 +166,27 @@ impl File {
         Ok(content)
     }
 
-    /// Writes all of `data`, waiting while a pipe is full. Writing to a pipe that nobody reads raises `SIGPIPE`.
+    /// Writes all of `data`, waiting while a pipe is full. Writing to a pipe that nobody reads
+    /// raises `SIGPIPE`.
     pub fn write_all(&self, mut data: &[u8]) -> Result<()> {
         while !data.is_empty() {
             let piece = &data[..data.len().min(MAX_TRANSFER)];
             tick_bytes(piece.len())?;
             match self.0.write(piece) {
                 Ok(count) => data = &data[count..],
-                Err(Error::Os(Errno::BrokenPipe)) => return Err(raise_broken_pipe()),
+                Err(Error::Os(Errno::BrokenPipe)) => {
+                    raise_sigpipe()?;
+                    // The process ignores or catches the signal, so it gets the error.
+                    return Err(Errno::BrokenPipe.into());
+                }
                 Err(error) => return Err(error),
             }
         }
         Ok(())
     }
 
-    /// Hands over what a stopped process still had in its buffer, if this is one of the call's own outputs.
+    /// Hands over what a stopped process still had in its buffer, if this is one of the call's own
+    /// outputs.
     pub fn salvage(&self, data: &[u8]) {
         self.0.salvage(data);
     }
@@ -210,13 +233,11 @@ impl File {
     }
 }
 
-fn raise_broken_pipe() -> Error {
-    let raise = || {
-        let scheduler = scheduler::current().ok_or(Error::Stopped)?;
-        scheduler.signals()?.deliver(Signal::PIPE, &scheduler);
-        tick()
-    };
-    raise().err().unwrap_or(Errno::BrokenPipe.into())
+/// Sends `SIGPIPE` to the running process. It fails with a stop if that kills it.
+fn raise_sigpipe() -> Result<()> {
+    let scheduler = scheduler::require_current()?;
+    scheduler.signals()?.deliver(Signal::PIPE, &scheduler);
+    tick()
 }
 
 macro_rules! impl_std_io {

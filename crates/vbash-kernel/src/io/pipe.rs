@@ -30,6 +30,8 @@ impl File {
     }
 }
 
+/// The bytes between a pipe's ends. A write never takes them beyond `capacity`, and charges the
+/// buffer before it grows.
 #[derive(Default)]
 pub(crate) struct Pipe {
     data: RefCell<VecDeque<u8>>,
@@ -39,8 +41,10 @@ pub(crate) struct Pipe {
     writers: Side,
 }
 
+/// The readers of a pipe, or its writers.
 #[derive(Default)]
 struct Side {
+    /// How many ends are open on this side.
     open: Cell<usize>,
     /// Lets the opener of a named pipe notice a partner that has come and gone.
     ever_opened: Cell<u64>,
@@ -59,20 +63,28 @@ impl Pipe {
         Self::new(CAPACITY)
     }
 
+    /// The reading end of a pipe that holds `content` and never has a writer.
     pub(super) fn holding(content: Vec<u8>, lease: Lease) -> File {
         let pipe = Self {
             data: RefCell::new(content.into()),
             lease: RefCell::new(lease),
             ..Self::default()
         };
-        File::new(Rc::new(pipe).end(true, false))
+        File::new(Rc::new(pipe).read_end())
     }
 
     fn ends(self: Rc<Self>) -> (File, File) {
-        (
-            File::new(self.clone().end(true, false)),
-            File::new(self.end(false, true)),
-        )
+        let reader = File::new(self.clone().read_end());
+        let writer = File::new(self.write_end());
+        (reader, writer)
+    }
+
+    fn read_end(self: Rc<Self>) -> End {
+        self.end(true, false)
+    }
+
+    fn write_end(self: Rc<Self>) -> End {
+        self.end(false, true)
     }
 
     fn end(self: Rc<Self>, reads: bool, writes: bool) -> End {
@@ -105,9 +117,8 @@ impl Pipe {
         let mut data = self.data.borrow_mut();
         let needed = data.len() + bytes.len();
         if needed > data.capacity() {
-            let capacity = needed
-                .max(data.capacity() + data.capacity() / 2)
-                .min(self.capacity);
+            let grown = data.capacity() + data.capacity() / 2;
+            let capacity = needed.max(grown).min(self.capacity);
             self.lease.borrow_mut().resize(capacity)?;
             let additional = capacity - data.len();
             data.reserve_exact(additional);
@@ -124,8 +135,11 @@ pub(super) fn take_front(
     buffer: &mut [u8],
     options: &ReadOptions,
 ) -> usize {
-    let front = data.as_slices().0;
-    let count = options.take(&front[..front.len().min(buffer.len())]);
+    // A read may be short, so the part of the ring that has wrapped around is left for the next
+    // one.
+    let (front, _) = data.as_slices();
+    let len = front.len().min(buffer.len());
+    let count = options.len_to_take(&front[..len]);
     buffer[..count].copy_from_slice(&front[..count]);
     if count == data.len() {
         // This also rewinds the ring, so that the next write is read in one piece.
@@ -136,6 +150,8 @@ pub(super) fn take_front(
     count
 }
 
+/// An open end of a pipe, counted in each [`Side`] that it is on until it is dropped. A named pipe
+/// opened with `<>` is on both.
 struct End {
     pipe: Rc<Pipe>,
     reads: bool,
@@ -145,13 +161,11 @@ struct End {
 impl End {
     /// Each side that this end is on, with the opposite one.
     fn sides(&self) -> impl Iterator<Item = (&Side, &Side)> {
-        let Pipe {
-            readers, writers, ..
-        } = &*self.pipe;
-        self.reads
-            .then_some((readers, writers))
-            .into_iter()
-            .chain(self.writes.then_some((writers, readers)))
+        let readers = &self.pipe.readers;
+        let writers = &self.pipe.writers;
+        let as_reader = self.reads.then_some((readers, writers));
+        let as_writer = self.writes.then_some((writers, readers));
+        as_reader.into_iter().chain(as_writer)
     }
 }
 
@@ -165,15 +179,12 @@ impl Stream for End {
             return Err(Errno::BadDescriptor.into());
         }
         while !self.is_ready() {
-            options.may_wait()?;
+            options.check_may_wait()?;
             self.pipe.readers.waiting.wait(options.deadline)?;
         }
         self.pipe.writers.waiting.wake_all();
-        Ok(take_front(
-            &mut self.pipe.data.borrow_mut(),
-            buffer,
-            options,
-        ))
+        let mut data = self.pipe.data.borrow_mut();
+        Ok(take_front(&mut data, buffer, options))
     }
 
     fn write(&self, data: &[u8]) -> Result<usize> {
@@ -181,11 +192,12 @@ impl Stream for End {
             return Err(Errno::BadDescriptor.into());
         }
         while self.pipe.readers.open.get() > 0 {
-            let count = data
-                .len()
-                .min(self.pipe.capacity - self.pipe.data.borrow().len());
+            let room = self.pipe.capacity - self.pipe.data.borrow().len();
+            let count = data.len().min(room);
+            // A short write waits until it fits whole, and a long one until a good piece does.
             if count >= data.len().min(ATOMIC_WRITE) {
-                return self.pipe.push(&data[..count]).map(|()| count);
+                self.pipe.push(&data[..count])?;
+                return Ok(count);
             }
             self.pipe.writers.waiting.wait(None)?;
         }

@@ -7,8 +7,7 @@ use std::sync::mpsc;
 
 use super::pipe::take_front;
 use super::{File, ReadOptions, Stream};
-use crate::worker::{current_bell, wait_for_bell};
-use crate::{Kind, Metadata, Result, Worker};
+use crate::{Kind, Metadata, Result, Worker, waker};
 
 const READ_SIZE: usize = 64 << 10;
 
@@ -18,38 +17,49 @@ impl File {
     /// A pipe that `reader` feeds.
     pub fn from_reader(reader: Reader) -> File {
         File::new(ReaderFile {
-            source: RefCell::new(Source::Unstarted(reader)),
+            state: RefCell::new(State::Unstarted(reader)),
             unread: RefCell::default(),
         })
     }
 }
 
+/// An open host reader. It is asked for more only when all that it gave has been read.
 struct ReaderFile {
-    source: RefCell<Source>,
+    state: RefCell<State>,
     unread: RefCell<VecDeque<u8>>,
 }
 
-enum Source {
+enum State {
+    /// No process has asked yet, so there is no thread.
     Unstarted(Reader),
-    Idle(Pump),
-    Reading(Pump),
+    /// The thread waits for a request.
+    Idle(ReaderThread),
+    /// The thread has a request, and its result is not collected yet.
+    Reading(ReaderThread),
+    /// The reader has reached its end, or failed.
     Ended,
 }
 
-/// The worker that reads. It ends when this is dropped and its read has returned.
-struct Pump {
+/// The worker that reads, once for each request. It ends when this is dropped and its read has
+/// returned.
+struct ReaderThread {
     requests: mpsc::Sender<()>,
     results: mpsc::Receiver<io::Result<Vec<u8>>>,
     worker: Worker<()>,
 }
 
-impl Pump {
+impl ReaderThread {
     fn start(mut reader: Reader) -> Result<Self> {
-        let ((requests, asked), (sender, results)) = (mpsc::channel(), mpsc::channel());
-        let bell = current_bell()?;
+        let (requests, request_receiver) = mpsc::channel();
+        let (result_sender, results) = mpsc::channel();
+        let waker = waker::current()?;
         let worker = Worker::start(move || {
-            while asked.recv().is_ok() && sender.send(read_once(&mut reader)).is_ok() {
-                bell.ring();
+            while request_receiver.recv().is_ok() {
+                let result = read_once(&mut reader);
+                if result_sender.send(result).is_err() {
+                    break;
+                }
+                waker.wake();
             }
         })?;
         Ok(Self {
@@ -59,11 +69,11 @@ impl Pump {
         })
     }
 
-    fn ask(self) -> Source {
+    fn request_read(self) -> State {
         if self.requests.send(()).is_ok() {
-            Source::Reading(self)
+            State::Reading(self)
         } else {
-            Source::Ended
+            State::Ended
         }
     }
 }
@@ -72,39 +82,46 @@ fn read_once(reader: &mut Reader) -> io::Result<Vec<u8>> {
     let mut bytes = vec![0; READ_SIZE];
     loop {
         match reader.read(&mut bytes) {
-            Ok(count) => bytes.truncate(count),
+            Ok(count) => {
+                bytes.truncate(count);
+                return Ok(bytes);
+            }
             Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
             Err(error) => return Err(error),
         }
-        return Ok(bytes);
     }
 }
 
 impl ReaderFile {
-    /// Asks for a read, or collects its result.
+    /// Asks for a read, or collects its result. After an error the file has ended.
     fn advance(&self) -> Result<()> {
-        let source = match self.source.replace(Source::Ended) {
-            Source::Unstarted(reader) => Pump::start(reader)?.ask(),
-            Source::Idle(pump) => pump.ask(),
-            Source::Reading(pump) => match pump.results.try_recv() {
-                Ok(bytes) => {
-                    self.unread.replace(bytes?.into());
-                    if self.unread.borrow().is_empty() {
-                        Source::Ended
-                    } else {
-                        Source::Idle(pump)
-                    }
-                }
-                // Polling passes on a panic of the reader.
-                Err(_) => pump
-                    .worker
-                    .poll()
-                    .map_or(Source::Reading(pump), |()| Source::Ended),
-            },
-            Source::Ended => Source::Ended,
+        let current = self.state.replace(State::Ended);
+        let next = match current {
+            State::Unstarted(reader) => ReaderThread::start(reader)?.request_read(),
+            State::Idle(thread) => thread.request_read(),
+            State::Reading(thread) => self.collect(thread)?,
+            State::Ended => State::Ended,
         };
-        self.source.replace(source);
+        self.state.replace(next);
         Ok(())
+    }
+
+    fn collect(&self, thread: ReaderThread) -> Result<State> {
+        let Ok(result) = thread.results.try_recv() else {
+            // The reader is still busy, or it has panicked. Polling passes on such a panic.
+            return Ok(match thread.worker.poll() {
+                Some(()) => State::Ended,
+                None => State::Reading(thread),
+            });
+        };
+        let bytes = result?;
+        let is_end = bytes.is_empty();
+        self.unread.replace(bytes.into());
+        Ok(if is_end {
+            State::Ended
+        } else {
+            State::Idle(thread)
+        })
     }
 }
 
@@ -117,14 +134,14 @@ impl Stream for ReaderFile {
         while !self.is_ready() {
             self.advance()?;
             if !self.is_ready() {
-                options.may_wait()?;
-                wait_for_bell(options.deadline)?;
+                options.check_may_wait()?;
+                waker::wait(options.deadline)?;
             }
         }
         Ok(take_front(&mut self.unread.borrow_mut(), buffer, options))
     }
 
     fn is_ready(&self) -> bool {
-        !self.unread.borrow().is_empty() || matches!(*self.source.borrow(), Source::Ended)
+        !self.unread.borrow().is_empty() || matches!(*self.state.borrow(), State::Ended)
     }
 }

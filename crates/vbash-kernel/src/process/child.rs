@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use super::{Pid, Process, Signal};
-use crate::{Error, Result, catch_stop, tick};
+use crate::{Error, Result, tick};
 
 /// How a process ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,6 +30,7 @@ impl Status {
 #[derive(Clone)]
 pub struct Child {
     pid: Pid,
+    /// Set once, after the child's descriptors have closed.
     outcome: Rc<OnceCell<Result<Status>>>,
 }
 
@@ -46,10 +47,12 @@ impl Child {
 }
 
 impl Process {
-    /// Starts a child that runs beside this process. It inherits the descriptors, the working folder, the umask,
-    /// the environment and the ignored signals, and first runs when this process waits or has had its turn.
+    /// Starts a child that runs beside this process. It inherits the descriptors, the working
+    /// folder, the umask, the environment and the ignored signals, and first runs when this process
+    /// waits or has had its turn.
     pub fn spawn(&self, body: impl FnOnce(&Process) -> Result<u8> + 'static) -> Result<Child> {
-        // Children that are quick get to finish, so that a loop of `cmd &` is not taken for a fork bomb.
+        // Children that are quick get to finish, so that a loop of `cmd &` is not taken for a fork
+        // bomb.
         if self.kernel.processes.is_crowded() {
             self.yield_now()?;
         }
@@ -58,41 +61,42 @@ impl Process {
             pid: process.pid(),
             outcome: Rc::default(),
         };
-        let (outcome, parent, scheduler) = (
-            child.outcome.clone(),
-            self.signals().clone(),
-            self.kernel.scheduler.clone(),
-        );
-        self.kernel
-            .scheduler
-            .spawn(process.signals().clone(), move || {
-                let ended = process.live(body);
-                outcome.get_or_init(|| ended);
-                parent.deliver(Signal::CHLD, &scheduler);
-                scheduler.wake(parent.task.get());
-            })?;
+        let outcome = child.outcome.clone();
+        let parent = self.signals().clone();
+        let scheduler = self.kernel.scheduler.clone();
+        let signals = process.signals().clone();
+        self.kernel.scheduler.spawn(signals, move || {
+            let ended = process.run_to_exit(body);
+            outcome.get_or_init(|| ended);
+            parent.deliver(Signal::CHLD, &scheduler);
+            // `SIGCHLD` wakes only a parent that catches it, but any parent may be in `wait`.
+            scheduler.wake(parent.task.get());
+        })?;
         Ok(child)
     }
 
-    /// Runs a child to its end on this process's stack, which is cheaper than [`spawn`](Self::spawn) and lets
-    /// `body` borrow. A signal that kills this process kills the child too. An error that `body` returns is
-    /// passed on, so `run_child(|child| child.exec(argv))` tells why a program could not be started.
+    /// Runs a child to its end on this process's stack, which is cheaper than
+    /// [`spawn`](Self::spawn) and lets `body` borrow. A signal that kills this process kills the
+    /// child too. An error that `body` returns is passed on, so
+    /// `run_child(|child| child.exec(argv))` tells why a program could not be started.
     pub fn run_child(&self, body: impl FnOnce(&Process) -> Result<u8>) -> Result<Status> {
+        let scheduler = &self.kernel.scheduler;
+        let signals = self.signals();
         let child = self.fork()?;
-        self.signals()
-            .inline_child
-            .replace(Some(child.signals().clone()));
-        self.kernel
-            .scheduler
-            .switch_process(child.signals().clone());
-        let ended = child.live(body);
-        self.signals().inline_child.take();
-        self.kernel.scheduler.switch_process(self.signals().clone());
-        tick().and(ended)
+
+        signals.inline_child.replace(Some(child.signals().clone()));
+        scheduler.switch_process(child.signals().clone());
+        let ended = child.run_to_exit(body);
+        signals.inline_child.take();
+        scheduler.switch_process(signals.clone());
+
+        // If this process was stopped too, that comes before the child's result.
+        tick()?;
+        ended
     }
 
-    /// Becomes the program `argv[0]`, found on the environment's `PATH`, and gives its status. An [`Error::Os`]
-    /// means that it could not be started.
+    /// Becomes the program `argv[0]`, found on the environment's `PATH`, and gives its status. An
+    /// [`Error::Os`] means that it could not be started.
     pub fn exec(&self, argv: Vec<Vec<u8>>) -> Result<u8> {
         self.count_command()?;
         self.kernel.programs.exec(self, argv)
@@ -105,9 +109,10 @@ impl Process {
 
     /// Waits for a child to end, unless `deadline` comes first.
     pub fn wait_until(&self, child: &Child, deadline: Option<Instant>) -> Result<Option<Status>> {
-        while child.outcome.get().is_none()
-            && deadline.is_none_or(|deadline| Instant::now() < deadline)
-        {
+        while child.outcome.get().is_none() {
+            if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                break;
+            }
             self.pause(deadline)?;
         }
         child.outcome().transpose()
@@ -125,8 +130,8 @@ impl Process {
     }
 
     /// Runs `body` as this process's whole life. Its descriptors close when it returns.
-    fn live(self, body: impl FnOnce(&Process) -> Result<u8>) -> Result<Status> {
-        let returned = tick().and_then(|()| catch_stop(|| body(&self))?);
+    fn run_to_exit(self, body: impl FnOnce(&Process) -> Result<u8>) -> Result<Status> {
+        let returned = self.run_body(body);
         match self.signals().killed_by() {
             Some(signal) => Ok(Status::Killed(signal)),
             None => returned.map(Status::Exited),

@@ -1,6 +1,17 @@
-//! A process: descriptors, a working folder, an environment and signals. Its file calls are in [`crate::fs`].
+//! Processes.
+//!
+//! A [`Process`] is the handle through which a command makes every system call. It owns what only
+//! that command can touch: its `descriptors`, its umask and its `environment`. What other processes
+//! may see or change (ids, working folder, signal state) is in its entry in the call's process
+//! `table`, from its start until it is dropped.
+//!
+//! `child` starts processes, either on a task of their own or inline on the parent's stack.
+//! `signal` names the signals, and `delivery` sends them and keeps each process's dispositions. The
+//! file calls are in [`crate::fs`].
 
 mod child;
+mod delivery;
+mod descriptors;
 mod environment;
 mod signal;
 mod table;
@@ -15,43 +26,49 @@ use sandbox_core::Resource;
 use smallvec::SmallVec;
 
 pub use self::child::{Child, Status};
+pub use self::delivery::Disposition;
+pub(crate) use self::delivery::Signals;
 pub use self::environment::Environment;
-pub(crate) use self::signal::Signals;
-pub use self::signal::{Disposition, Signal};
+pub use self::signal::Signal;
 use self::table::Entry;
 pub use self::table::ProcessInfo;
 pub(crate) use self::table::ProcessTable;
 use crate::machine::Kernel;
-use crate::{Errno, File, Identity, Programs, Result, stop, tick};
+use crate::{File, Identity, Programs, Result, catch_stop, stop, tick};
 
 /// A process id.
 pub type Pid = u32;
 /// A descriptor's number.
 pub type Fd = u32;
 
-/// Descriptors are numbered below this, as under the usual `ulimit -n`.
-const FD_LIMIT: Fd = 1024;
-
 /// The running program's view of the kernel.
 pub struct Process {
     pub(crate) kernel: Rc<Kernel>,
     pub(crate) entry: Rc<Entry>,
+    /// In no order, and each number at most once. A process has so few that a scan beats a map.
     descriptors: RefCell<SmallVec<[(Fd, File); 4]>>,
     umask: Cell<u32>,
     environment: RefCell<Environment>,
 }
 
 impl Process {
+    /// The first process of a call, with `standard` as its descriptors 0, 1 and 2.
     pub(crate) fn first(kernel: Rc<Kernel>, cwd: &[u8], umask: u32, standard: [File; 3]) -> Self {
+        let now = kernel.vfs.clock.now();
+        let entry = kernel.processes.add_first(cwd.into(), now);
         Self {
-            entry: kernel
-                .processes
-                .add_first(cwd.into(), kernel.vfs.clock.now()),
             kernel,
+            entry,
             descriptors: RefCell::new((0..).zip(standard).collect()),
             umask: Cell::new(umask),
             environment: RefCell::default(),
         }
+    }
+
+    /// Runs the process's code, unless it was stopped before its first turn.
+    pub(crate) fn run_body<T>(&self, body: impl FnOnce(&Process) -> Result<T>) -> Result<T> {
+        tick()?;
+        catch_stop(|| body(self))?
     }
 
     pub(crate) fn signals(&self) -> &Rc<Signals> {
@@ -76,59 +93,6 @@ impl Process {
     /// The programs in `/usr/bin`.
     pub fn programs(&self) -> &dyn Programs {
         &*self.kernel.programs
-    }
-
-    /// The open file behind a descriptor.
-    pub fn fd(&self, fd: Fd) -> Result<File> {
-        let descriptors = self.descriptors.borrow();
-        Ok(descriptors
-            .iter()
-            .find(|(number, _)| *number == fd)
-            .ok_or(Errno::BadDescriptor)?
-            .1
-            .clone())
-    }
-
-    /// Points a descriptor at `file`, or closes it, and gives back what it held. A file closes when its last
-    /// clone is dropped.
-    pub fn set_fd(&self, fd: Fd, file: impl Into<Option<File>>) -> Result<Option<File>> {
-        let mut descriptors = self.descriptors.borrow_mut();
-        Ok(
-            match (
-                descriptors.iter().position(|(number, _)| *number == fd),
-                file.into(),
-            ) {
-                (Some(index), Some(file)) => {
-                    Some(std::mem::replace(&mut descriptors[index].1, file))
-                }
-                (Some(index), None) => Some(descriptors.swap_remove(index).1),
-                (None, Some(_)) if fd >= FD_LIMIT => return Err(Errno::BadDescriptor.into()),
-                (None, file) => {
-                    descriptors.extend(file.map(|file| (fd, file)));
-                    None
-                }
-            },
-        )
-    }
-
-    /// The lowest unused descriptor from `from` up.
-    pub fn free_fd(&self, from: Fd) -> Result<Fd> {
-        let open = self.open_fds();
-        Ok((from..FD_LIMIT)
-            .find(|fd| open.binary_search(fd).is_err())
-            .ok_or(Errno::TooManyFiles)?)
-    }
-
-    /// The descriptors in use, in order.
-    pub fn open_fds(&self) -> Vec<Fd> {
-        let mut open: Vec<Fd> = self
-            .descriptors
-            .borrow()
-            .iter()
-            .map(|(fd, _)| *fd)
-            .collect();
-        open.sort_unstable();
-        open
     }
 
     /// The working folder: absolute, and free of symbolic links.
@@ -163,7 +127,10 @@ impl Process {
 
     /// Lets other processes run for `duration`.
     pub fn sleep(&self, duration: Duration) -> Result<()> {
-        let (start, end) = (self.now(), Instant::now().checked_add(duration));
+        let start = self.now();
+        // A sleep too long to represent has no end.
+        let end = Instant::now().checked_add(duration);
+        // Even `sleep 0` gives the others a turn.
         self.yield_now()?;
         while end.is_none_or(|end| Instant::now() < end) {
             self.pause(end)?;
@@ -172,7 +139,8 @@ impl Process {
         Ok(())
     }
 
-    /// Sleeps until a child ends, a signal arrives or `deadline` passes. It may wake sooner: call it in a loop.
+    /// Sleeps until a child ends, a signal arrives or `deadline` passes. It may wake sooner: call
+    /// it in a loop.
     pub fn pause(&self, deadline: Option<Instant>) -> Result<()> {
         self.kernel.scheduler.park(deadline)
     }
@@ -197,13 +165,11 @@ impl Process {
     /// Counts one command against the limit on commands, and ticks.
     #[inline]
     pub fn count_command(&self) -> Result<()> {
-        let left = self
-            .kernel
-            .commands_left
-            .get()
-            .checked_sub(1)
-            .ok_or_else(|| stop(Resource::Commands))?;
-        self.kernel.commands_left.set(left);
+        let left = self.kernel.commands_left.get();
+        if left == 0 {
+            return Err(stop(Resource::Commands));
+        }
+        self.kernel.commands_left.set(left - 1);
         tick()
     }
 
@@ -214,17 +180,14 @@ impl Process {
 
     /// The one `T` that all processes of this call share, such as a cache or a table of locks.
     pub fn shared<T: Any + Default>(&self) -> Rc<T> {
-        let found = self
-            .kernel
-            .shared
-            .borrow()
-            .iter()
-            .find_map(|value| value.clone().downcast().ok());
-        found.unwrap_or_else(|| {
-            let value = Rc::new(T::default());
-            self.kernel.shared.borrow_mut().push(value.clone());
-            value
-        })
+        for value in self.kernel.shared.borrow().iter() {
+            if let Ok(found) = value.clone().downcast() {
+                return found;
+            }
+        }
+        let value = Rc::new(T::default());
+        self.kernel.shared.borrow_mut().push(value.clone());
+        value
     }
 }
 

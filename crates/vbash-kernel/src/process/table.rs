@@ -12,6 +12,7 @@ use crate::{Lease, Result, stop};
 const MAX_PID: Pid = 1 << 22;
 /// How much of a command line `ps` can show.
 const MAX_COMMAND: usize = 4096;
+/// What each child is charged, beside its stack.
 const PROCESS_BYTES: usize = 1024;
 
 /// What other processes can see of one, or change in it.
@@ -21,22 +22,37 @@ pub(crate) struct Entry {
     pub(crate) group: Cell<Pid>,
     pub(crate) cwd: RefCell<Rc<[u8]>>,
     pub(crate) signals: Rc<Signals>,
+    /// Its arguments, with a NUL between each two, cut at [`MAX_COMMAND`] bytes.
     command: RefCell<Rc<[u8]>>,
     started: Timestamp,
     _lease: Lease,
 }
 
 impl Entry {
+    fn info(&self) -> ProcessInfo {
+        let command = self.command.borrow();
+        let arguments = command.split(|&byte| byte == 0);
+        ProcessInfo {
+            pid: self.pid,
+            parent: self.parent,
+            group: self.group.get(),
+            argv: arguments.map(<[u8]>::to_vec).collect(),
+            started: self.started,
+            is_suspended: self.signals.is_suspended(),
+        }
+    }
+
     pub(super) fn set_command(&self, argv: &[impl AsRef<[u8]>]) {
-        let bytes = argv
-            .iter()
-            .flat_map(|argument| [&[0][..], argument.as_ref()])
-            .flatten();
-        self.command
-            .replace(bytes.skip(1).take(MAX_COMMAND).copied().collect());
+        // A NUL goes before every argument, and the first one is then skipped.
+        let pieces = argv.iter().flat_map(|argument| [b"\0", argument.as_ref()]);
+        let joined = pieces.flatten().skip(1);
+        let command = joined.take(MAX_COMMAND).copied().collect();
+        self.command.replace(command);
     }
 }
 
+/// The living processes, oldest first. Their ids differ, and no child is added once there are
+/// `limit` of them.
 pub(crate) struct ProcessTable {
     entries: RefCell<Vec<Rc<Entry>>>,
     last_pid: Cell<Pid>,
@@ -47,9 +63,10 @@ impl ProcessTable {
     pub(crate) const FIRST_PID: Pid = 100;
 
     pub(crate) fn new(last_pid: Pid, limit: Option<u64>) -> Self {
-        let limit = limit
-            .and_then(|limit| limit.try_into().ok())
-            .unwrap_or(usize::MAX);
+        let limit = match limit {
+            Some(limit) => usize::try_from(limit).unwrap_or(usize::MAX),
+            None => usize::MAX,
+        };
         Self {
             entries: RefCell::default(),
             last_pid: Cell::new(last_pid),
@@ -61,10 +78,12 @@ impl ProcessTable {
         self.last_pid.get()
     }
 
+    /// A copy, so that the caller holds no borrow of the table.
     pub(crate) fn entries(&self) -> Vec<Rc<Entry>> {
         self.entries.borrow().clone()
     }
 
+    /// Whether so many are alive that a parent should let them run before it starts another.
     pub(super) fn is_crowded(&self) -> bool {
         self.entries.borrow().len() >= (self.limit / 8).min(64)
     }
@@ -106,11 +125,12 @@ impl ProcessTable {
 
     fn next_pid(&self) -> Pid {
         loop {
+            // Ids wrap around, to just after the one that every call's first process has.
             let pid = if self.last_pid.get() < MAX_PID {
-                self.last_pid.get()
+                self.last_pid.get() + 1
             } else {
-                Self::FIRST_PID
-            } + 1;
+                Self::FIRST_PID + 1
+            };
             self.last_pid.set(pid);
             if self.entries.borrow().iter().all(|entry| entry.pid != pid) {
                 return pid;
@@ -145,26 +165,8 @@ pub struct ProcessInfo {
 impl Process {
     /// Every living process, oldest first.
     pub fn processes(&self) -> Vec<ProcessInfo> {
-        let describe = |entry: &Rc<Entry>| ProcessInfo {
-            pid: entry.pid,
-            parent: entry.parent,
-            group: entry.group.get(),
-            argv: entry
-                .command
-                .borrow()
-                .split(|&byte| byte == 0)
-                .map(<[u8]>::to_vec)
-                .collect(),
-            started: entry.started,
-            is_suspended: entry.signals.is_suspended(),
-        };
-        self.kernel
-            .processes
-            .entries
-            .borrow()
-            .iter()
-            .map(describe)
-            .collect()
+        let entries = self.kernel.processes.entries.borrow();
+        entries.iter().map(|entry| entry.info()).collect()
     }
 
     /// The id of the process that was started last.
@@ -179,14 +181,8 @@ impl Process {
 
     /// Moves the process `pid` into the group `group`, which its later children inherit.
     pub fn set_group(&self, pid: Pid, group: Pid) {
-        if let Some(entry) = self
-            .kernel
-            .processes
-            .entries
-            .borrow()
-            .iter()
-            .find(|entry| entry.pid == pid)
-        {
+        let entries = self.kernel.processes.entries.borrow();
+        if let Some(entry) = entries.iter().find(|entry| entry.pid == pid) {
             entry.group.set(group);
         }
     }

@@ -107,7 +107,9 @@ impl Stream for SmallFile {
 
     fn read(&self, buffer: &mut [u8], options: &ReadOptions) -> Result<usize> {
         let mut content = self.content.borrow_mut();
-        let len = options.take(host(content.fill_buf())?).min(buffer.len());
+        let len = options
+            .len_to_take(host(content.fill_buf())?)
+            .min(buffer.len());
         host(content.read(&mut buffer[..len]))
     }
 
@@ -145,7 +147,7 @@ impl Stream for HostFile {
             scan.is_finished
                 .set(count < len && count as u64 == scan.metadata.size);
         }
-        let taken = options.take(&buffer[..count]);
+        let taken = options.len_to_take(&buffer[..count]);
         if taken < count {
             self.seek(SeekFrom::Current(taken as i64 - count as i64))?;
         }

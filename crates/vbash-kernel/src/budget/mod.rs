@@ -1,0 +1,80 @@
+//! The budget: [`tick()`] for time and stack, [`Lease`] for memory.
+//!
+//! The meter is thread-local, because all processes of a call share one thread, and because jaq's
+//! value trait and sort comparators have no argument through which to pass it.
+
+mod memory;
+mod tick;
+
+use std::cell::Cell;
+
+use sandbox_core::{Exit, Resource};
+
+pub(crate) use self::memory::{ChargeKind, charge_for};
+pub use self::memory::{Lease, charge, memory_left, release};
+pub(crate) use self::tick::{drain_fuel, set_stack_floor};
+pub use self::tick::{require_stack, tick, tick_bytes};
+use crate::Error;
+use crate::scheduler::{self, StopReason};
+
+/// The readings of the call that this thread is running. Outside a call, as on a worker, memory has
+/// no limit.
+struct Meter {
+    /// Ticks left until the next checkpoint. It may go below zero, since a charge spends fuel but
+    /// never refills it.
+    fuel: Cell<isize>,
+    /// The lowest stack address that has been charged.
+    stack_floor: Cell<usize>,
+    /// Bytes of memory that are charged.
+    used: Cell<usize>,
+    limit: Cell<usize>,
+}
+
+thread_local! {
+    static METER: Meter = const {
+        Meter {
+            fuel: Cell::new(0),
+            stack_floor: Cell::new(0),
+            used: Cell::new(0),
+            limit: Cell::new(usize::MAX),
+        }
+    };
+}
+
+/// Ends the whole call because `resource` ran out.
+pub fn stop(resource: Resource) -> Error {
+    if let Some(scheduler) = scheduler::current() {
+        scheduler.stop(StopReason::Exit(Exit::Limit(resource)));
+    }
+    Error::Stopped
+}
+
+/// Lends the thread's meter to one call. A host callback may run another sandbox, so the old
+/// readings return.
+pub(crate) struct MeterScope {
+    stack_floor: usize,
+    used: usize,
+    limit: usize,
+}
+
+impl MeterScope {
+    pub(crate) fn enter(used: usize, limit: usize) -> Self {
+        drain_fuel();
+        METER.with(|meter| Self {
+            stack_floor: meter.stack_floor.replace(0),
+            used: meter.used.replace(used),
+            limit: meter.limit.replace(limit),
+        })
+    }
+}
+
+impl Drop for MeterScope {
+    fn drop(&mut self) {
+        drain_fuel();
+        METER.with(|meter| {
+            meter.stack_floor.set(self.stack_floor);
+            meter.used.set(self.used);
+            meter.limit.set(self.limit);
+        });
+    }
+}

@@ -1,0 +1,173 @@
+//! Sending signals, and what they do to a process.
+//!
+//! Delivery only records the effect and wakes the target's task. The target meets it at its next
+//! tick.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use super::{Entry, Pid, Process, Signal};
+use crate::scheduler::{Scheduler, TaskId};
+use crate::{Errno, Result, budget, tick};
+
+/// What a process does with a signal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Disposition {
+    /// Most signals kill it.
+    Default,
+    /// Nothing. Children inherit this.
+    Ignore,
+    /// It is kept for [`Process::take_signal`].
+    Catch,
+}
+
+/// One process's signal state. `ignored`, `caught` and `pending` are sets of [`Signal::bit`], and
+/// no signal is both ignored and caught.
+#[derive(Default)]
+pub(crate) struct Signals {
+    /// The task that it runs on, which a signal wakes.
+    pub(crate) task: Cell<TaskId>,
+    /// The child that runs on this process's stack, and so has to end before it can.
+    pub(super) inline_child: RefCell<Option<Rc<Signals>>>,
+    ignored: Cell<u64>,
+    caught: Cell<u64>,
+    pending: Cell<u64>,
+    suspended: Cell<bool>,
+    /// The first fatal signal. It is never cleared.
+    killed_by: Cell<Option<Signal>>,
+}
+
+impl Signals {
+    pub(super) fn inherit(&self) -> Self {
+        Self {
+            ignored: self.ignored.clone(),
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn killed_by(&self) -> Option<Signal> {
+        self.killed_by.get()
+    }
+
+    pub(crate) fn is_suspended(&self) -> bool {
+        self.suspended.get()
+    }
+
+    pub(crate) fn has_pending(&self) -> bool {
+        self.pending.get() != 0
+    }
+
+    fn disposition(&self, signal: Signal) -> Disposition {
+        if self.caught.get() & signal.bit() != 0 {
+            Disposition::Catch
+        } else if self.ignored.get() & signal.bit() != 0 {
+            Disposition::Ignore
+        } else {
+            Disposition::Default
+        }
+    }
+
+    pub(crate) fn deliver(&self, signal: Signal, scheduler: &Scheduler) {
+        // `SIGCONT` resumes a process whatever its disposition is.
+        if signal == Signal::CONT && self.suspended.get() {
+            self.suspended.set(false);
+            scheduler.wake(self.task.get());
+        }
+        match self.disposition(signal) {
+            Disposition::Catch => self.pending.set(self.pending.get() | signal.bit()),
+            Disposition::Ignore => return,
+            Disposition::Default if signal.is_ignored_by_default() => return,
+            Disposition::Default if signal.suspends_by_default() => self.suspended.set(true),
+            Disposition::Default => self.kill(signal),
+        }
+        // The target may be the running process, which must then notice at its very next tick.
+        budget::drain_fuel();
+        scheduler.wake(self.task.get());
+    }
+
+    fn kill(&self, signal: Signal) {
+        if self.killed_by.get().is_none() {
+            self.killed_by.set(Some(signal));
+        }
+        if let Some(child) = &*self.inline_child.borrow() {
+            child.kill(signal);
+        }
+    }
+}
+
+impl Process {
+    /// What this process does with a signal.
+    pub fn disposition(&self, signal: Signal) -> Disposition {
+        self.signals().disposition(signal)
+    }
+
+    /// Sets what this process does with a signal. `KILL` and `STOP` keep their default.
+    pub fn set_disposition(&self, signal: Signal, disposition: Disposition) {
+        if matches!(signal, Signal::KILL | Signal::STOP) {
+            return;
+        }
+        let signals = self.signals();
+        let mut ignored = signals.ignored.get() & !signal.bit();
+        let mut caught = signals.caught.get() & !signal.bit();
+        match disposition {
+            Disposition::Default => {}
+            Disposition::Ignore => ignored |= signal.bit(),
+            Disposition::Catch => caught |= signal.bit(),
+        }
+        signals.ignored.set(ignored);
+        signals.caught.set(caught);
+    }
+
+    /// Starts a new program in this process: `ps` shows `argv`, and caught signals get their
+    /// default back.
+    pub fn become_program(&self, argv: &[impl AsRef<[u8]>]) {
+        self.signals().caught.set(0);
+        self.signals().pending.set(0);
+        self.entry.set_command(argv);
+    }
+
+    /// Whether a caught signal is waiting.
+    #[inline]
+    pub fn has_pending_signal(&self) -> bool {
+        self.signals().has_pending()
+    }
+
+    /// The lowest caught signal that is waiting.
+    pub fn take_signal(&self) -> Option<Signal> {
+        let pending = &self.signals().pending;
+        let signal = Signal::lowest_in(pending.get())?;
+        pending.set(pending.get() & !signal.bit());
+        Some(signal)
+    }
+
+    /// Sends a signal to a process. Without a signal, only checks that the process is there.
+    pub fn kill(&self, pid: Pid, signal: Option<Signal>) -> Result<()> {
+        self.signal_where(|entry| entry.pid == pid, signal)
+    }
+
+    /// Sends a signal to every process in a group.
+    pub fn kill_group(&self, group: Pid, signal: Option<Signal>) -> Result<()> {
+        self.signal_where(|entry| entry.group.get() == group, signal)
+    }
+
+    fn signal_where(
+        &self,
+        is_target: impl Fn(&Entry) -> bool,
+        signal: Option<Signal>,
+    ) -> Result<()> {
+        let mut targets = self.kernel.processes.entries();
+        targets.retain(|entry| is_target(entry));
+        if let Some(signal) = signal {
+            for target in &targets {
+                target.signals.deliver(signal, &self.kernel.scheduler);
+            }
+        }
+        // This process may have been among the targets.
+        tick()?;
+        if targets.is_empty() {
+            Err(Errno::NoProcess.into())
+        } else {
+            Ok(())
+        }
+    }
+}
