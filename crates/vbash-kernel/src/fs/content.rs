@@ -10,12 +10,22 @@ pub(super) const CHUNK: u64 = 64 << 10;
 /// The map's and the allocator's share of a chunk.
 const CHUNK_OVERHEAD: usize = 256;
 
+/// A sparse run of bytes. No chunk is empty, is longer than [`CHUNK`] or reaches beyond `len`.
+/// `charged` is the sum of their lengths, plus [`CHUNK_OVERHEAD`] for each.
 #[derive(Clone, Default)]
 pub(super) struct Content {
     /// By offset divided by [`CHUNK`].
     chunks: BTreeMap<u64, Arc<Vec<u8>>>,
     len: u64,
     charged: usize,
+}
+
+/// What a file holds at some offset, at most to the end of that chunk.
+enum Extent<'a> {
+    Data(&'a [u8]),
+    /// This many zeros, which are not stored.
+    Hole(usize),
+    End,
 }
 
 impl Content {
@@ -36,70 +46,74 @@ impl Content {
 
     /// In units of 512 bytes, counting whole pages.
     pub(super) fn blocks(&self) -> u64 {
-        ((self.charged - self.chunks.len() * CHUNK_OVERHEAD) as u64).div_ceil(4096) * 8
+        let stored = self.charged - self.chunks.len() * CHUNK_OVERHEAD;
+        (stored as u64).div_ceil(4096) * 8
     }
 
-    /// The bytes from `offset` to the end of its chunk: those that are stored, or else a count of zeros.
-    fn piece(&self, offset: u64) -> Result<&[u8], usize> {
-        let within = offset % CHUNK;
-        let stored = self
-            .chunks
-            .get(&(offset / CHUNK))
-            .and_then(|chunk| chunk.get(within as usize..));
-        stored
-            .filter(|bytes| !bytes.is_empty())
-            .ok_or(self.len.saturating_sub(offset).min(CHUNK - within) as usize)
+    fn extent_at(&self, offset: u64) -> Extent<'_> {
+        let start = offset % CHUNK;
+        if let Some(chunk) = self.chunks.get(&(offset / CHUNK))
+            && (start as usize) < chunk.len()
+        {
+            return Extent::Data(&chunk[start as usize..]);
+        }
+        if offset >= self.len {
+            return Extent::End;
+        }
+        let zeros = (self.len - offset).min(CHUNK - start);
+        Extent::Hole(zeros as usize)
     }
 
     /// Fills `buffer` from `offset`, but not beyond the delimiter `until`.
     pub(super) fn read_at(&self, offset: u64, buffer: &mut [u8], until: Option<u8>) -> usize {
         let mut filled = 0;
-        while filled < buffer.len() && (filled == 0 || Some(buffer[filled - 1]) != until) {
+        while filled < buffer.len() {
             let rest = &mut buffer[filled..];
-            filled += match self.piece(offset + filled as u64) {
-                Ok(bytes) => {
+            let count = match self.extent_at(offset + filled as u64) {
+                Extent::Data(bytes) => {
                     let bytes = &bytes[..bytes.len().min(rest.len())];
-                    let count = until
-                        .and_then(|until| memchr::memchr(until, bytes))
-                        .map_or(bytes.len(), |at| at + 1);
+                    let delimiter_at = until.and_then(|until| memchr::memchr(until, bytes));
+                    let count = delimiter_at.map_or(bytes.len(), |at| at + 1);
                     rest[..count].copy_from_slice(&bytes[..count]);
                     count
                 }
-                Err(0) => break,
-                Err(zeros) => {
-                    let count = if until == Some(0) {
-                        1
-                    } else {
-                        zeros.min(rest.len())
-                    };
+                Extent::Hole(zeros) => {
+                    // If the delimiter is NUL, the hole's first byte is one.
+                    let wanted = if until == Some(0) { 1 } else { rest.len() };
+                    let count = zeros.min(wanted);
                     rest[..count].fill(0);
                     count
                 }
+                Extent::End => break,
             };
+            filled += count;
+            if until == Some(buffer[filled - 1]) {
+                break;
+            }
         }
         filled
     }
 
     /// Writes as much of `data` as falls in one chunk.
     pub(super) fn write_at(&mut self, offset: u64, data: &[u8]) -> Result<usize> {
-        let (index, start) = (offset / CHUNK, (offset % CHUNK) as usize);
+        let index = offset / CHUNK;
+        let start = (offset % CHUNK) as usize;
         let data = &data[..data.len().min(CHUNK as usize - start)];
         let end = start + data.len();
-        let growth = self
-            .chunks
-            .get(&index)
-            .map_or(end + CHUNK_OVERHEAD, |chunk| {
-                end.saturating_sub(chunk.len())
-            });
+        let growth = match self.chunks.get(&index) {
+            Some(chunk) => end.saturating_sub(chunk.len()),
+            None => end + CHUNK_OVERHEAD,
+        };
         budget::charge_for(growth, ChargeKind::File)?;
         self.charged += growth;
 
+        // This copies the chunk if a fork still shares it.
         let chunk = Arc::make_mut(self.chunks.entry(index).or_default());
         if end > chunk.capacity() {
             // Spare capacity is not charged, so it is kept to a quarter.
-            chunk.reserve_exact(
-                end.max(chunk.len() + chunk.len() / 4).min(CHUNK as usize) - chunk.len(),
-            );
+            let grown = chunk.len() + chunk.len() / 4;
+            let capacity = end.max(grown).min(CHUNK as usize);
+            chunk.reserve_exact(capacity - chunk.len());
         }
         if start > chunk.len() {
             chunk.resize(start, 0);
@@ -111,17 +125,17 @@ impl Content {
         Ok(data.len())
     }
 
+    /// Cuts the content, or extends it with a hole, which costs nothing.
     pub(super) fn set_len(&mut self, len: u64) {
         let dropped = self.chunks.split_off(&len.div_ceil(CHUNK));
         let mut freed: usize = dropped
             .values()
             .map(|chunk| chunk.len() + CHUNK_OVERHEAD)
             .sum();
+        // The new end may fall inside a chunk.
         let kept = (len % CHUNK) as usize;
-        if let Some(last) = self
-            .chunks
-            .get_mut(&(len / CHUNK))
-            .filter(|last| last.len() > kept)
+        if let Some(last) = self.chunks.get_mut(&(len / CHUNK))
+            && last.len() > kept
         {
             freed += last.len() - kept;
             *last = Arc::new(last[..kept].to_vec());
@@ -139,7 +153,8 @@ mod tests {
     #[test]
     fn it_behaves_as_a_vector_of_bytes() {
         let mut random = fastrand::Rng::with_seed(1);
-        let (mut content, mut model) = (Content::default(), Vec::new());
+        let mut content = Content::default();
+        let mut model = Vec::new();
         for _ in 0..300 {
             let offset = random.usize(..4 * CHUNK as usize);
             if random.u8(..5) == 0 {
@@ -151,7 +166,8 @@ mod tests {
                 model.resize(model.len().max(offset + count), 0);
                 model[offset..offset + count].copy_from_slice(&data[..count]);
             }
-            let (start, mut read) = (random.usize(..=model.len()), vec![0xff; 2 * CHUNK as usize]);
+            let start = random.usize(..=model.len());
+            let mut read = vec![0xff; 2 * CHUNK as usize];
             let count = content.read_at(start as u64, &mut read, None);
             assert!(read[..count] == model[start..model.len().min(start + read.len())]);
         }

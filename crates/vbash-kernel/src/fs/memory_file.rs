@@ -4,13 +4,15 @@ use std::cell::Cell;
 use std::io::SeekFrom;
 use std::rc::Rc;
 
-use super::tree::{Body, Ino};
+use super::inode::{Body, Ino};
 use super::{Metadata, Open, Vfs};
 use crate::io::Stream;
 use crate::{Errno, Lease, ReadOptions, Result};
 
 const MAX_LEN: u64 = i64::MAX as u64;
 
+/// An open in-memory file or directory. It is counted among its inode's open files until it is
+/// dropped, which keeps the inode alive after its last name has gone.
 pub(super) struct MemoryFile {
     vfs: Rc<Vfs>,
     ino: Ino,
@@ -39,11 +41,14 @@ impl Stream for MemoryFile {
     }
 
     fn read(&self, buffer: &mut [u8], options: &ReadOptions) -> Result<usize> {
-        let count = match &self.vfs.tree.borrow().get(self.ino)?.body {
-            _ if !self.mode.reads => return Err(Errno::BadDescriptor.into()),
-            Body::File(content) => content.read_at(self.position.get(), buffer, options.until),
-            _ => return Err(Errno::IsDirectory.into()),
+        if !self.mode.reads {
+            return Err(Errno::BadDescriptor.into());
+        }
+        let tree = self.vfs.tree.borrow();
+        let Body::File(content) = &tree.get(self.ino)?.body else {
+            return Err(Errno::IsDirectory.into());
         };
+        let count = content.read_at(self.position.get(), buffer, options.until);
         self.position.set(self.position.get() + count as u64);
         Ok(count)
     }
@@ -52,22 +57,20 @@ impl Stream for MemoryFile {
         if !self.mode.writes {
             return Err(Errno::BadDescriptor.into());
         }
-        self.vfs
-            .tree
-            .borrow_mut()
-            .edit(self.ino, self.vfs.clock.now(), |content| {
-                let offset = if self.mode.appends {
-                    content.len()
-                } else {
-                    self.position.get()
-                };
-                if offset + data.len() as u64 > MAX_LEN {
-                    return Err(Errno::TooLarge.into());
-                }
-                let count = content.write_at(offset, data)?;
-                self.position.set(offset + count as u64);
-                Ok(count)
-            })
+        let mut tree = self.vfs.tree.borrow_mut();
+        tree.edit(self.ino, self.vfs.clock.now(), |content| {
+            let offset = if self.mode.appends {
+                content.len()
+            } else {
+                self.position.get()
+            };
+            if offset + data.len() as u64 > MAX_LEN {
+                return Err(Errno::TooLarge.into());
+            }
+            let count = content.write_at(offset, data)?;
+            self.position.set(offset + count as u64);
+            Ok(count)
+        })
     }
 
     fn seek(&self, position: SeekFrom) -> Result<u64> {
@@ -76,25 +79,24 @@ impl Stream for MemoryFile {
             SeekFrom::Current(offset) => self.position.get().checked_add_signed(offset),
             SeekFrom::End(offset) => self.metadata()?.size.checked_add_signed(offset),
         };
-        self.position.set(
-            target
-                .filter(|&target| target <= MAX_LEN)
-                .ok_or(Errno::Invalid)?,
-        );
-        Ok(self.position.get())
+        match target {
+            Some(target) if target <= MAX_LEN => {
+                self.position.set(target);
+                Ok(target)
+            }
+            _ => Err(Errno::Invalid.into()),
+        }
     }
 
     fn set_len(&self, len: u64) -> Result<()> {
         if !self.mode.writes || len > MAX_LEN {
             return Err(Errno::Invalid.into());
         }
-        self.vfs
-            .tree
-            .borrow_mut()
-            .edit(self.ino, self.vfs.clock.now(), |content| {
-                content.set_len(len);
-                Ok(())
-            })
+        let mut tree = self.vfs.tree.borrow_mut();
+        tree.edit(self.ino, self.vfs.clock.now(), |content| {
+            content.set_len(len);
+            Ok(())
+        })
     }
 
     fn inode(&self) -> Option<Ino> {
@@ -110,7 +112,7 @@ impl Drop for MemoryFile {
             _ => {
                 counts.remove(&self.ino);
                 drop(counts);
-                self.vfs.collect(self.ino);
+                self.vfs.free_if_unused(self.ino);
             }
         }
     }

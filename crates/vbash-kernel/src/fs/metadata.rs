@@ -35,8 +35,11 @@ pub enum Permission {
 }
 
 impl Permission {
+    /// Whether the user has it. A file's group is always its owner's, so the group's bits never
+    /// decide.
     pub(super) fn is_granted(self, mode: u32, owner: u32) -> bool {
-        (if owner == USER_ID { mode >> 6 } else { mode }) & self as u32 != 0
+        let bits = if owner == USER_ID { mode >> 6 } else { mode };
+        bits & self as u32 != 0
     }
 }
 
@@ -74,6 +77,7 @@ pub struct Metadata {
 }
 
 impl Metadata {
+    /// Describes an open file that is on no filesystem, such as a pipe.
     pub(crate) fn of_stream(kind: Kind) -> Self {
         Self {
             kind,
@@ -110,7 +114,8 @@ impl Metadata {
 
     /// Whether both describe one file.
     pub fn is_same_file(&self, other: &Self) -> bool {
-        self.device != 0 && (self.device, self.inode) == (other.device, other.inode)
+        // Streams all have device 0 and inode 0, and are different files nonetheless.
+        self.device != 0 && self.device == other.device && self.inode == other.inode
     }
 }
 

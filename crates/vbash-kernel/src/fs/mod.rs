@@ -1,15 +1,34 @@
 //! The filesystem: an in-memory tree, host mounts, and one resolver over both.
+//!
+//! Every call that takes a path has two steps. First `resolve` walks the path, across symbolic
+//! links and mount points, to a `ResolvedPath`: the directory that holds the last name, and what
+//! that name is, if it exists. Then the call acts on that, in memory or on the host. A tick between
+//! the steps would let another process change the answer, so a call with two paths resolves the
+//! second without one.
+//!
+//! - The calls are methods of [`Process`](crate::Process). `open` opens files, `inspect` and
+//!   `read_dir` look at them, `attributes` changes modes and times, `namespace` adds, moves and
+//!   removes names, and `replacement` replaces a file all at once.
+//! - In memory, a `tree` holds each `inode`, with a file's bytes in its `content`. `memory_file` is
+//!   such a file while it is open. `skeleton` is the tree of a new sandbox, and `saved` is a tree
+//!   in a snapshot.
+//! - `mount` says which guest paths lead to the host, and `host` is the only code that touches the
+//!   host's files. `batch` and `read_ahead` speed up walks over them with a second thread.
 
-mod ahead;
+mod attributes;
 mod batch;
-mod calls;
 mod content;
 mod host;
+mod inode;
+mod inspect;
 mod memory_file;
 mod metadata;
 mod mount;
 mod namespace;
 mod open;
+mod path;
+mod read_ahead;
+mod read_dir;
 mod replacement;
 mod resolve;
 mod saved;
@@ -21,15 +40,16 @@ use std::rc::Weak;
 
 use foldhash::HashMap;
 
-pub use self::ahead::ReadAhead;
-pub use self::calls::Space;
 pub use self::host::Source;
+pub(crate) use self::inode::Ino;
+pub use self::inspect::Space;
 pub use self::metadata::{DirEntry, Kind, Metadata, Permission};
 pub(crate) use self::mount::Mounts;
 pub use self::open::Open;
+pub use self::read_ahead::ReadAhead;
 pub use self::replacement::Replacement;
 pub(crate) use self::saved::SavedTree;
-pub(crate) use self::tree::{Ino, Tree};
+pub(crate) use self::tree::Tree;
 use crate::clock::Clock;
 use crate::io::Pipe;
 
@@ -40,6 +60,7 @@ pub(crate) struct Vfs {
     pub(crate) clock: Clock,
     /// How often each inode is open. One that is unlinked lives on until it is closed.
     open_counts: RefCell<HashMap<Ino, usize>>,
+    /// The pipe behind each named pipe that is open. Its bytes go when its last end closes.
     named_pipes: RefCell<HashMap<Ino, Weak<Pipe>>>,
     host_handles: host::Handles,
 }
@@ -56,12 +77,13 @@ impl Vfs {
         }
     }
 
+    /// Gives back what outlives the call.
     pub(crate) fn take_state(&self) -> (Tree, Mounts, Clock) {
         (self.tree.take(), self.mounts.take(), self.clock.clone())
     }
 
     /// Frees an inode that has no name left and is not open.
-    fn collect(&self, ino: Ino) {
+    fn free_if_unused(&self, ino: Ino) {
         if !self.open_counts.borrow().contains_key(&ino) {
             self.tree.borrow_mut().free_if_unlinked(ino);
         }

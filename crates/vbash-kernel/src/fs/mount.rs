@@ -3,59 +3,63 @@
 use std::sync::Arc;
 
 use super::host::{HostName, Source};
-use super::resolve::{Follow, is_within, split_last};
+use super::path::{is_within, split_last};
+use super::resolve::Follow;
 use super::{DirEntry, Kind};
 use crate::{Errno, Process, Result};
 
 #[derive(Clone)]
-struct Mount {
-    /// Canonical.
+pub(super) struct Mount {
+    /// Canonical, and never the root.
     guest: Vec<u8>,
-    root: HostName,
-    is_dir: bool,
+    pub(super) root: HostName,
+    pub(super) is_dir: bool,
 }
 
-/// A mount point needs no entry in its directory: the resolver and the listing ask this table first.
+/// The mounts, at most one for each guest path. A mount point needs no entry in its directory: the
+/// resolver and the listing ask this table first.
 #[derive(Clone, Default)]
 pub(crate) struct Mounts(Vec<Arc<Mount>>);
 
 impl Mounts {
-    pub(super) fn at(&self, path: &[u8]) -> Option<(HostName, bool)> {
-        self.0
-            .iter()
-            .find(|mount| mount.guest == path)
-            .map(|mount| (mount.root.clone(), mount.is_dir))
+    pub(super) fn at(&self, path: &[u8]) -> Option<&Mount> {
+        let mount = self.0.iter().find(|mount| mount.guest == path)?;
+        Some(mount)
     }
 
     /// Whether `path` is a mount point or has one below it.
-    pub(super) fn depend_on(&self, path: &[u8]) -> bool {
+    pub(super) fn any_at_or_below(&self, path: &[u8]) -> bool {
         self.0.iter().any(|mount| is_within(&mount.guest, path))
     }
 
     /// The mount points that are directly in `dir`.
     pub(super) fn entries_of(&self, dir: &[u8]) -> Vec<DirEntry> {
-        let entry = |mount: &Arc<Mount>| {
+        let mut entries = Vec::new();
+        for mount in &self.0 {
             let (parent, name) = split_last(&mount.guest);
-            let kind = if mount.is_dir {
-                Kind::Directory
-            } else {
-                Kind::File
-            };
-            (parent == dir).then(|| DirEntry {
-                name: name.to_vec(),
-                kind,
-            })
-        };
-        self.0.iter().filter_map(entry).collect()
+            if parent == dir {
+                let kind = if mount.is_dir {
+                    Kind::Directory
+                } else {
+                    Kind::File
+                };
+                let name = name.to_vec();
+                entries.push(DirEntry { name, kind });
+            }
+        }
+        entries
     }
 
     /// The innermost mount point at or above `path`.
     pub(super) fn containing(&self, path: &[u8]) -> Option<&[u8]> {
-        self.0
-            .iter()
-            .map(|mount| &mount.guest[..])
-            .filter(|guest| is_within(path, guest))
-            .max_by_key(|guest| guest.len())
+        let mount_points = self.0.iter().map(|mount| &mount.guest[..]);
+        let above = mount_points.filter(|guest| is_within(path, guest));
+        above.max_by_key(|guest| guest.len())
+    }
+
+    fn unused_id(&self) -> u64 {
+        let highest = self.0.iter().map(|mount| mount.root.dir.mount).max();
+        highest.map_or(0, |id| id + 1)
     }
 }
 
@@ -63,53 +67,39 @@ impl Process {
     /// Shows a host file or directory at `guest`, creating the parents. It is for the embedder: no
     /// command may call it.
     pub fn mount(&self, source: Source<'_>, guest: &[u8]) -> Result<()> {
-        self.create_dir_all(split_last(guest).0, 0o777)?;
-        let place = self.resolve(guest, Follow::Always)?;
-        if place.is_mount_point || place.path.is_empty() {
+        let (parent, _) = split_last(guest);
+        self.create_dir_all(parent, 0o777)?;
+        let resolved = self.resolve(guest, Follow::Always)?;
+        if resolved.is_mount_point || resolved.is_root() {
             return Err(Errno::Busy.into());
         }
         let mut mounts = self.kernel.vfs.mounts.borrow_mut();
-        let id = mounts
-            .0
-            .iter()
-            .map(|mount| mount.root.dir.mount + 1)
-            .max()
-            .unwrap_or(0);
+        let id = mounts.unused_id();
         let (root, is_dir) = HostName::mount(source, id).map_err(Errno::from_host)?;
         mounts.0.push(Arc::new(Mount {
-            guest: place.path,
+            guest: resolved.path,
             root,
             is_dir,
         }));
-        self.kernel.vfs.host_handles.forget();
+        self.kernel.vfs.host_handles.clear_cache();
         Ok(())
     }
 
     /// Removes the mount at `guest`. It is for the embedder: no command may call it.
     pub fn unmount(&self, guest: &[u8]) -> Result<()> {
-        let place = self.resolve(guest, Follow::Always)?;
-        if !place.is_mount_point {
+        let resolved = self.resolve(guest, Follow::Always)?;
+        if !resolved.is_mount_point {
             return Err(Errno::Invalid.into());
         }
-        self.kernel
-            .vfs
-            .mounts
-            .borrow_mut()
-            .0
-            .retain(|mount| mount.guest != place.path);
-        self.kernel.vfs.host_handles.forget();
+        let mut mounts = self.kernel.vfs.mounts.borrow_mut();
+        mounts.0.retain(|mount| mount.guest != resolved.path);
+        self.kernel.vfs.host_handles.clear_cache();
         Ok(())
     }
 
     /// The guest paths of the host mounts.
     pub fn mount_points(&self) -> Vec<Vec<u8>> {
-        self.kernel
-            .vfs
-            .mounts
-            .borrow()
-            .0
-            .iter()
-            .map(|mount| mount.guest.clone())
-            .collect()
+        let mounts = self.kernel.vfs.mounts.borrow();
+        mounts.0.iter().map(|mount| mount.guest.clone()).collect()
     }
 }

@@ -1,42 +1,41 @@
 //! System calls that add, move and remove names.
+//!
+//! Where several errors apply, scripts see the one that is checked first, so the order of the
+//! checks matters.
 
 use bstr::ByteSlice;
 
-use super::resolve::{Dir, Follow, Node, Place, is_within};
-use super::tree::{Body, Ino, Inode};
+use super::inode::{Body, Ino, Inode};
+use super::path::{MAX_PATH, is_within};
+use super::resolve::{Dir, Follow, Node, ResolvedPath};
 use super::{Kind, Permission};
 use crate::{Errno, Error, Process, Result};
 
 impl Process {
     /// Creates a directory with `mode`, less the umask.
     pub fn create_dir(&self, path: &[u8], mode: u32) -> Result<()> {
-        let (place, mode) = (
-            self.vacant(path, Kind::Directory)?,
-            mode & 0o1777 & !self.umask(),
-        );
-        match &place.dir {
-            Dir::Host(dir) => dir.name(place.name())?.create_dir(mode),
-            Dir::Memory(dir) => self
-                .create_inode(
-                    *dir,
-                    place.name(),
-                    Body::Directory(Default::default()),
-                    mode,
-                )
-                .map(drop),
+        let resolved = self.resolve_new(path, Kind::Directory)?;
+        let mode = mode & 0o1777 & !self.umask();
+        match &resolved.dir {
+            Dir::Host(dir) => dir.name(resolved.name())?.create_dir(mode),
+            Dir::Memory(dir) => {
+                let body = Body::Directory(Default::default());
+                self.create_inode(*dir, resolved.name(), body, mode)?;
+                Ok(())
+            }
         }
     }
 
     /// Creates a directory and its parents, where they are missing.
     pub fn create_dir_all(&self, path: &[u8], mode: u32) -> Result<()> {
-        for end in path
-            .find_iter("/")
-            .chain([path.len()])
-            .filter(|&end| end > 0)
-        {
+        let name_ends = path.find_iter("/").chain([path.len()]);
+        for end in name_ends.filter(|&end| end > 0) {
+            let is_parent = end < path.len();
             match self.create_dir(&path[..end], mode) {
-                Err(Error::Os(Errno::Exists)) if end < path.len() || self.stat(path)?.is_dir() => {}
-                other => other?,
+                Ok(()) => {}
+                // A parent that is no directory needs no check here: the next step fails on it.
+                Err(Error::Os(Errno::Exists)) if is_parent || self.stat(path)?.is_dir() => {}
+                Err(error) => return Err(error),
             }
         }
         Ok(())
@@ -44,48 +43,55 @@ impl Process {
 
     /// Creates a symbolic link at `path`.
     pub fn symlink(&self, target: &[u8], path: &[u8]) -> Result<()> {
-        let place = self.vacant(path, Kind::Symlink)?;
-        match &place.dir {
-            _ if target.is_empty() => Err(Errno::NotFound.into()),
-            _ if target.len() >= 4096 => Err(Errno::NameTooLong.into()),
-            Dir::Host(dir) => dir.name(place.name())?.create_symlink(target),
-            Dir::Memory(dir) => self
-                .create_inode(*dir, place.name(), Body::Symlink(target.into()), 0o777)
-                .map(drop),
+        let resolved = self.resolve_new(path, Kind::Symlink)?;
+        if target.is_empty() {
+            return Err(Errno::NotFound.into());
+        }
+        if target.len() >= MAX_PATH {
+            return Err(Errno::NameTooLong.into());
+        }
+        match &resolved.dir {
+            Dir::Host(dir) => dir.name(resolved.name())?.create_symlink(target),
+            Dir::Memory(dir) => {
+                self.create_inode(*dir, resolved.name(), Body::Symlink(target.into()), 0o777)?;
+                Ok(())
+            }
         }
     }
 
     /// Creates a named pipe with `mode`, less the umask. Host mounts cannot hold one.
     pub fn create_fifo(&self, path: &[u8], mode: u32) -> Result<()> {
-        let place = self.vacant(path, Kind::Fifo)?;
-        match &place.dir {
-            Dir::Host(dir) => dir
-                .name(place.name())?
-                .require_writable()
-                .and(Err(Errno::NotPermitted.into())),
-            Dir::Memory(dir) => self
-                .create_inode(*dir, place.name(), Body::Fifo, mode & !self.umask())
-                .map(drop),
+        let resolved = self.resolve_new(path, Kind::Fifo)?;
+        match &resolved.dir {
+            Dir::Host(dir) => {
+                // It fails either way, but a read-only mount says so first.
+                dir.name(resolved.name())?.require_writable()?;
+                Err(Errno::NotPermitted.into())
+            }
+            Dir::Memory(dir) => {
+                self.create_inode(*dir, resolved.name(), Body::Fifo, mode & !self.umask())?;
+                Ok(())
+            }
         }
     }
 
-    /// Gives the file at `existing` the further name `new`. A symbolic link is linked itself, not followed.
+    /// Gives the file at `existing` the further name `new`. A symbolic link is linked itself, not
+    /// followed.
     pub fn hard_link(&self, existing: &[u8], new: &[u8]) -> Result<()> {
-        let place = self.vacant(new, Kind::File)?;
-        let source = self.resolve_at_once(existing, Follow::BeforeSlash)?;
+        let target = self.resolve_new(new, Kind::File)?;
+        let source = self.resolve_without_tick(existing, Follow::BeforeSlash)?;
         let node = source.existing()?;
-        match (node, &place.dir) {
-            _ if node.kind() == Kind::Directory => Err(Errno::NotPermitted.into()),
+        if node.kind() == Kind::Directory {
+            return Err(Errno::NotPermitted.into());
+        }
+        match (node, &target.dir) {
             (Node::Memory(ino, _), Dir::Memory(dir)) => {
-                self.require_changeable(*dir)?;
-                self.kernel
-                    .vfs
-                    .tree
-                    .borrow_mut()
-                    .link(*dir, place.name(), *ino, self.now())
+                self.require_writable_dir(*dir)?;
+                let mut tree = self.kernel.vfs.tree.borrow_mut();
+                tree.link(*dir, target.name(), *ino, self.now())
             }
             (Node::Host(name, _), Dir::Host(dir)) if name.dir.mount == dir.mount => {
-                name.hard_link(&dir.name(place.name())?)
+                name.hard_link(&dir.name(target.name())?)
             }
             _ => Err(Errno::CrossDevice.into()),
         }
@@ -93,28 +99,42 @@ impl Process {
 
     /// Removes a name that is not a directory.
     pub fn remove_file(&self, path: &[u8]) -> Result<()> {
-        let place = self.resolve(path, Follow::Never)?;
-        match place.existing()?.kind() {
-            Kind::Directory => Err(Errno::IsDirectory.into()),
-            _ if place.has_trailing_slash => Err(Errno::NotDirectory.into()),
-            _ if place.is_mount_point => Err(Errno::Busy.into()),
-            _ => self.remove_name(&place.dir, place.name()),
+        let resolved = self.resolve(path, Follow::Never)?;
+        if resolved.existing()?.kind() == Kind::Directory {
+            return Err(Errno::IsDirectory.into());
         }
+        if resolved.has_trailing_slash {
+            return Err(Errno::NotDirectory.into());
+        }
+        if resolved.is_mount_point {
+            return Err(Errno::Busy.into());
+        }
+        self.remove_name(&resolved.dir, resolved.name())
     }
 
     /// Removes an empty directory.
     pub fn remove_dir(&self, path: &[u8]) -> Result<()> {
-        let place = self.resolve(path, Follow::Never)?;
-        match place.existing()? {
-            node if node.kind() != Kind::Directory => Err(Errno::NotDirectory.into()),
-            _ if place.is_mount_point || place.path.is_empty() => Err(Errno::Busy.into()),
-            _ if place.is_dotted => Err(Errno::Invalid.into()),
-            _ if self.has_known_entries(&place)? => Err(Errno::NotEmpty.into()),
+        let resolved = self.resolve(path, Follow::Never)?;
+        let node = resolved.existing()?;
+        if node.kind() != Kind::Directory {
+            return Err(Errno::NotDirectory.into());
+        }
+        if resolved.is_mount_point || resolved.is_root() {
+            return Err(Errno::Busy.into());
+        }
+        if resolved.names_no_entry {
+            return Err(Errno::Invalid.into());
+        }
+        if self.has_known_entries(&resolved)? {
+            return Err(Errno::NotEmpty.into());
+        }
+        match node {
             Node::Host(name, _) => {
-                self.kernel.vfs.host_handles.forget();
+                // A cached handle would keep the directory reachable at its old path.
+                self.kernel.vfs.host_handles.clear_cache();
                 name.remove_dir()
             }
-            _ => self.remove_name(&place.dir, place.name()),
+            _ => self.remove_name(&resolved.dir, resolved.name()),
         }
     }
 
@@ -123,79 +143,93 @@ impl Process {
         if !self.lstat(path)?.is_dir() {
             return self.remove_file(path);
         }
-        self.read_dir(path)?
-            .iter()
-            .try_for_each(|entry| self.remove_all(&[path, b"/", &entry.name].concat()))?;
+        for entry in self.read_dir(path)?.iter() {
+            let child = [path, b"/", &entry.name].concat();
+            self.remove_all(&child)?;
+        }
         self.remove_dir(path)
     }
 
     /// Moves a name within one filesystem, replacing what `to` named.
     pub fn rename(&self, from: &[u8], to: &[u8]) -> Result<()> {
         let source = self.resolve(from, Follow::Never)?;
-        let target = self.resolve_at_once(to, Follow::Never)?;
+        let target = self.resolve_without_tick(to, Follow::Never)?;
         let is_dir = source.existing()?.kind() == Kind::Directory;
-        let replaces_dir = target
-            .node
-            .as_ref()
-            .map(|node| node.kind() == Kind::Directory);
-        let refusal = if !is_same_filesystem(&source.dir, &target.dir) {
-            Errno::CrossDevice
-        } else if [&source, &target]
-            .iter()
-            .any(|place| place.is_dotted || self.kernel.vfs.mounts.borrow().depend_on(&place.path))
-        {
-            Errno::Busy
-        } else if !is_dir && (source.has_trailing_slash || target.has_trailing_slash) {
-            Errno::NotDirectory
-        } else if target.node.is_some()
-            && self
-                .describe(&source)?
-                .is_same_file(&self.describe(&target)?)
-        {
-            return Ok(());
-        } else if is_within(&target.path, &source.path) {
-            Errno::Invalid
-        } else if replaces_dir == Some(!is_dir) {
-            if is_dir {
-                Errno::NotDirectory
-            } else {
-                Errno::IsDirectory
+        if !is_same_filesystem(&source.dir, &target.dir) {
+            return Err(Errno::CrossDevice.into());
+        }
+        if self.is_busy(&source) || self.is_busy(&target) {
+            return Err(Errno::Busy.into());
+        }
+        if !is_dir && (source.has_trailing_slash || target.has_trailing_slash) {
+            return Err(Errno::NotDirectory.into());
+        }
+        // POSIX: if both are names of one file, nothing happens and both stay.
+        if target.node.is_some() {
+            let moved = self.describe(&source)?;
+            let replaced = self.describe(&target)?;
+            if moved.is_same_file(&replaced) {
+                return Ok(());
             }
-        } else if replaces_dir == Some(true) && self.has_known_entries(&target)? {
-            Errno::NotEmpty
-        } else {
-            self.move_name((&source.dir, source.name()), (&target.dir, target.name()))?;
-            if is_dir {
-                self.follow_moved_dir(&source.path, &target.path);
+        }
+        // A directory cannot move into itself.
+        if is_within(&target.path, &source.path) {
+            return Err(Errno::Invalid.into());
+        }
+        if let Some(replaced) = &target.node {
+            let replaces_dir = replaced.kind() == Kind::Directory;
+            if is_dir && !replaces_dir {
+                return Err(Errno::NotDirectory.into());
             }
-            return Ok(());
-        };
-        Err(refusal.into())
+            if !is_dir && replaces_dir {
+                return Err(Errno::IsDirectory.into());
+            }
+            if replaces_dir && self.has_known_entries(&target)? {
+                return Err(Errno::NotEmpty.into());
+            }
+        }
+
+        self.move_name(&source, &target)?;
+        if is_dir {
+            self.follow_moved_dir(&source.path, &target.path);
+        }
+        Ok(())
     }
 
-    fn move_name(&self, from: (&Dir, &[u8]), to: (&Dir, &[u8])) -> Result<()> {
+    /// Whether `rename` must leave it alone. Mounts are kept by path, so nothing above one may
+    /// move.
+    fn is_busy(&self, resolved: &ResolvedPath) -> bool {
+        let mounts = self.kernel.vfs.mounts.borrow();
+        resolved.names_no_entry || mounts.any_at_or_below(&resolved.path)
+    }
+
+    fn move_name(&self, source: &ResolvedPath, target: &ResolvedPath) -> Result<()> {
         let vfs = &self.kernel.vfs;
-        match (from.0, to.0) {
-            (Dir::Host(source), Dir::Host(target)) => {
-                source.name(from.1)?.rename(&target.name(to.1)?)
+        match (&source.dir, &target.dir) {
+            (Dir::Host(source_dir), Dir::Host(target_dir)) => {
+                let from = source_dir.name(source.name())?;
+                let to = target_dir.name(target.name())?;
+                from.rename(&to)
             }
-            (&Dir::Memory(source), &Dir::Memory(target)) => {
-                self.require_changeable(source)?;
-                self.require_changeable(target)?;
-                let replaced =
-                    vfs.tree
-                        .borrow_mut()
-                        .rename((source, from.1), (target, to.1), self.now())?;
-                replaced.into_iter().for_each(|ino| vfs.collect(ino));
+            (&Dir::Memory(source_dir), &Dir::Memory(target_dir)) => {
+                self.require_writable_dir(source_dir)?;
+                self.require_writable_dir(target_dir)?;
+                let from = (source_dir, source.name());
+                let to = (target_dir, target.name());
+                let replaced = vfs.tree.borrow_mut().rename(from, to, self.now())?;
+                if let Some(ino) = replaced {
+                    vfs.free_if_unused(ino);
+                }
                 Ok(())
             }
             _ => Err(Errno::CrossDevice.into()),
         }
     }
 
-    /// Working folders are kept as paths, so those inside a directory that moved are rewritten.
+    /// Working folders and cached host directories are kept by path, so those inside a directory
+    /// that moved are stale.
     fn follow_moved_dir(&self, from: &[u8], to: &[u8]) {
-        self.kernel.vfs.host_handles.forget();
+        self.kernel.vfs.host_handles.clear_cache();
         for entry in self.kernel.processes.entries() {
             let mut cwd = entry.cwd.borrow_mut();
             if is_within(&cwd, from) {
@@ -206,57 +240,54 @@ impl Process {
 
     /// It does not tick, so it also works for a process that was stopped.
     pub(super) fn remove_name(&self, dir: &Dir, name: &[u8]) -> Result<()> {
+        let vfs = &self.kernel.vfs;
         match dir {
             Dir::Host(dir) => dir.name(name)?.remove_file(),
             Dir::Memory(dir) => {
-                self.require_changeable(*dir)?;
-                let ino = self
-                    .kernel
-                    .vfs
-                    .tree
-                    .borrow_mut()
-                    .unlink(*dir, name, self.now())?;
-                self.kernel.vfs.collect(ino);
+                self.require_writable_dir(*dir)?;
+                let ino = vfs.tree.borrow_mut().unlink(*dir, name, self.now())?;
+                vfs.free_if_unused(ino);
                 Ok(())
             }
         }
     }
 
     pub(super) fn create_inode(&self, dir: Ino, name: &[u8], body: Body, mode: u32) -> Result<Ino> {
-        self.require_changeable(dir)?;
-        self.kernel
-            .vfs
-            .tree
-            .borrow_mut()
-            .create(dir, name, Inode::new(body, mode, self.now()))
+        self.require_writable_dir(dir)?;
+        let inode = Inode::new(body, mode, self.now());
+        self.kernel.vfs.tree.borrow_mut().create(dir, name, inode)
     }
 
-    fn require_changeable(&self, dir: Ino) -> Result<()> {
-        self.kernel
-            .vfs
-            .tree
-            .borrow()
-            .get(dir)?
-            .require(Permission::Write)
+    fn require_writable_dir(&self, dir: Ino) -> Result<()> {
+        let tree = self.kernel.vfs.tree.borrow();
+        tree.get(dir)?.require(Permission::Write)
     }
 
     /// Whether a directory holds a mount point or in-memory entries. The host checks its own.
-    fn has_known_entries(&self, place: &Place) -> Result<bool> {
+    fn has_known_entries(&self, resolved: &ResolvedPath) -> Result<bool> {
         let vfs = &self.kernel.vfs;
-        Ok(vfs.mounts.borrow().depend_on(&place.path)
-            || matches!(place.node, Some(Node::Memory(ino, _)) if !vfs.tree.borrow().get(ino)?.directory()?.entries.is_empty()))
+        if vfs.mounts.borrow().any_at_or_below(&resolved.path) {
+            return Ok(true);
+        }
+        let Some(Node::Memory(ino, _)) = resolved.node else {
+            return Ok(false);
+        };
+        let tree = vfs.tree.borrow();
+        let directory = tree.get(ino)?.directory()?;
+        Ok(!directory.entries.is_empty())
     }
 
-    /// The place for a new name.
-    fn vacant(&self, path: &[u8], kind: Kind) -> Result<Place> {
-        match self.resolve(path, Follow::Never)? {
-            Place { node: Some(_), .. } => Err(Errno::Exists.into()),
-            Place {
-                has_trailing_slash: true,
-                ..
-            } if kind != Kind::Directory => Err(Errno::NotFound.into()),
-            place => Ok(place),
+    /// Resolves the path for a new file of this kind. The name must be free.
+    fn resolve_new(&self, path: &[u8], kind: Kind) -> Result<ResolvedPath> {
+        let resolved = self.resolve(path, Follow::Never)?;
+        if resolved.node.is_some() {
+            return Err(Errno::Exists.into());
         }
+        // Only a directory's path may end in a slash.
+        if resolved.has_trailing_slash && kind != Kind::Directory {
+            return Err(Errno::NotFound.into());
+        }
+        Ok(resolved)
     }
 }
 

@@ -3,9 +3,9 @@
 use std::io::SeekFrom;
 use std::rc::{Rc, Weak};
 
+use super::inode::{Body, Ino};
 use super::memory_file::MemoryFile;
-use super::resolve::{Dir, Follow, Node, Place};
-use super::tree::{Body, Ino};
+use super::resolve::{Dir, Follow, Node, ResolvedPath};
 use super::{Kind, Metadata, Permission};
 use crate::io::{OpenDevice, Pipe, Stream};
 use crate::{Buffer, Errno, File, Process, ReadOptions, Result};
@@ -35,8 +35,8 @@ impl Open {
         scans: false,
         permissions: 0o666,
     };
-    /// For reading once through a file that the caller has just seen to be a regular one. The host is asked less
-    /// often: the file keeps the metadata that it had when it was opened.
+    /// For reading once through a file that the caller has just seen to be a regular one. The host
+    /// is asked less often: the file keeps the metadata that it had when it was opened.
     pub const SCAN: Self = Self {
         scans: true,
         ..Self::READ
@@ -96,23 +96,21 @@ impl Open {
 impl Process {
     /// Opens a file. A directory can be opened for reading, and then fails to be read, as on Linux.
     pub fn open(&self, path: &[u8], mode: Open) -> Result<File> {
+        // A scan opens a host file without looking it up first. If that fails, as for a symbolic
+        // link, the usual way follows the link or finds the right error.
         if mode.scans
             && let Some(name) = self.host_name(path)?
-            && let Ok(file) = name.open(mode, true, &self.kernel.vfs.host_handles)
+            && let Ok(file) = name.open_existing(mode, &self.kernel.vfs.host_handles)
         {
             return Ok(file);
         }
-        self.open_place(
-            &self.resolve(
-                path,
-                if mode.is_exclusive {
-                    Follow::Never
-                } else {
-                    Follow::Always
-                },
-            )?,
-            mode,
-        )
+        let follow = if mode.is_exclusive {
+            Follow::Never
+        } else {
+            Follow::Always
+        };
+        let resolved = self.resolve(path, follow)?;
+        self.open_resolved(&resolved, mode)
     }
 
     /// The whole content of a file.
@@ -125,44 +123,53 @@ impl Process {
         self.open(path, Open::TRUNCATE)?.write_all(content)
     }
 
-    pub(super) fn open_place(&self, place: &Place, mode: Open) -> Result<File> {
+    pub(super) fn open_resolved(&self, resolved: &ResolvedPath, mode: Open) -> Result<File> {
         let mode = mode.mode(mode.permissions & !self.umask());
-        let handles = &self.kernel.vfs.host_handles;
-        match &place.node {
-            None if !mode.creates => Err(Errno::NotFound.into()),
-            None if place.has_trailing_slash => Err(Errno::IsDirectory.into()),
-            None => match &place.dir {
-                Dir::Host(dir) => dir.name(place.name())?.open(mode, false, handles),
-                Dir::Memory(dir) => {
-                    let ino = self.create_inode(
-                        *dir,
-                        place.name(),
-                        Body::File(Default::default()),
-                        mode.permissions,
-                    )?;
-                    Ok(File::new(MemoryFile::new(
-                        self.kernel.vfs.clone(),
-                        ino,
-                        mode,
-                    )?))
-                }
-            },
-            Some(_) if mode.is_exclusive => Err(Errno::Exists.into()),
-            Some(node) if node.kind() == Kind::Directory && mode.writes => {
-                Err(Errno::IsDirectory.into())
-            }
-            Some(Node::Memory(ino, _)) => self.open_inode(*ino, mode),
-            Some(Node::Host(name, metadata)) => match metadata.kind {
-                Kind::File => name.open(mode, true, handles),
+        let Some(node) = &resolved.node else {
+            return self.open_missing(resolved, mode);
+        };
+        if mode.is_exclusive {
+            return Err(Errno::Exists.into());
+        }
+        if node.kind() == Kind::Directory && mode.writes {
+            return Err(Errno::IsDirectory.into());
+        }
+        match node {
+            Node::Memory(ino, _) => self.open_inode(*ino, mode),
+            Node::Host(name, metadata) => match metadata.kind {
+                Kind::File => name.open_existing(mode, &self.kernel.vfs.host_handles),
                 Kind::Directory => Ok(File::new(HostDirectory(metadata.clone()))),
+                // The host's pipes and devices could block beyond a cancellation.
                 _ => Err(Errno::PermissionDenied.into()),
             },
-            Some(Node::Program) if mode.writes => Err(Errno::PermissionDenied.into()),
-            Some(Node::Program) => File::from_bytes(program_text(place.name())),
-            Some(Node::Descriptor(file)) => file
-                .0
-                .inode()
-                .map_or_else(|| Ok(file.clone()), |ino| self.open_inode(ino, mode)),
+            Node::Program if mode.writes => Err(Errno::PermissionDenied.into()),
+            Node::Program => File::from_bytes(program_text(resolved.name())),
+            // As on Linux, a file opened through `/dev/fd` gets its own position. Anything else is
+            // shared, as by `dup`.
+            Node::Descriptor(file) => match file.0.inode() {
+                Some(ino) => self.open_inode(ino, mode),
+                None => Ok(file.clone()),
+            },
+        }
+    }
+
+    /// Creates the file, if `mode` allows that.
+    fn open_missing(&self, resolved: &ResolvedPath, mode: Open) -> Result<File> {
+        if !mode.creates {
+            return Err(Errno::NotFound.into());
+        }
+        if resolved.has_trailing_slash {
+            return Err(Errno::IsDirectory.into());
+        }
+        let vfs = &self.kernel.vfs;
+        match &resolved.dir {
+            Dir::Host(dir) => dir.name(resolved.name())?.open_new(mode, &vfs.host_handles),
+            Dir::Memory(dir) => {
+                let body = Body::File(Default::default());
+                let ino = self.create_inode(*dir, resolved.name(), body, mode.permissions)?;
+                let file = MemoryFile::new(vfs.clone(), ino, mode)?;
+                Ok(File::new(file))
+            }
         }
     }
 
@@ -170,15 +177,13 @@ impl Process {
         let vfs = &self.kernel.vfs;
         let tree = vfs.tree.borrow();
         let inode = tree.get(ino)?;
-        for (is_wanted, permission) in [
-            (mode.reads, Permission::Read),
-            (mode.writes, Permission::Write),
-        ] {
-            if is_wanted {
-                inode.require(permission)?;
-            }
-        }
         let Open { reads, writes, .. } = mode;
+        if reads {
+            inode.require(Permission::Read)?;
+        }
+        if writes {
+            inode.require(Permission::Write)?;
+        }
         match inode.body {
             Body::Device(device) => {
                 let randomness = self.kernel.randomness.clone();
@@ -191,6 +196,7 @@ impl Process {
                 }))
             }
             Body::Fifo => {
+                // Opening waits for the other end, and other processes use the tree meanwhile.
                 drop(tree);
                 self.named_pipe(ino).open(reads, writes)
             }
@@ -208,11 +214,12 @@ impl Process {
     fn named_pipe(&self, ino: Ino) -> Rc<Pipe> {
         let mut pipes = self.kernel.vfs.named_pipes.borrow_mut();
         pipes.retain(|_, pipe| pipe.strong_count() > 0);
-        pipes.get(&ino).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let pipe = Pipe::named();
-            pipes.insert(ino, Rc::downgrade(&pipe));
-            pipe
-        })
+        if let Some(pipe) = pipes.get(&ino).and_then(Weak::upgrade) {
+            return pipe;
+        }
+        let pipe = Pipe::named();
+        pipes.insert(ino, Rc::downgrade(&pipe));
+        pipe
     }
 }
 
@@ -221,6 +228,8 @@ pub(super) fn program_text(name: &[u8]) -> Vec<u8> {
     [b"#!/bin/bash\nexec /usr/bin/", name, b" \"$@\"\n"].concat()
 }
 
+/// A host directory that was opened as a file. It holds no host descriptor, since it can only be
+/// described.
 struct HostDirectory(Metadata);
 
 impl Stream for HostDirectory {

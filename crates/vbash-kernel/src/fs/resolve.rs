@@ -1,17 +1,15 @@
-//! The one resolver: from a path to a place, across symbolic links and mounts.
-
-use std::borrow::Cow;
+//! The one resolver: from a path to what it names, across symbolic links and mounts.
 
 use bstr::ByteSlice;
 use smallvec::{SmallVec, smallvec};
 
 use super::host::{HostDir, HostName};
-use super::tree::{Body, Ino, ROOT, Role};
+use super::inode::{Body, Ino, Role};
+use super::path::{MAX_NAME, MAX_PATH, split_first, split_last};
+use super::tree::ROOT;
 use super::{Kind, Metadata, Permission};
 use crate::{Errno, File, Process, Result, tick_bytes};
 
-const MAX_PATH: usize = 4096;
-const MAX_NAME: usize = 255;
 const MAX_SYMLINKS: u32 = 40;
 
 /// Whether a symbolic link at the end of a path is followed.
@@ -22,10 +20,30 @@ pub(super) enum Follow {
     BeforeSlash,
     /// For calls that add or remove the name itself.
     Never,
-    /// The last name is not even looked up, so the place has no node.
-    Unexamined,
+    /// The last name is not even looked up, so the result has no node.
+    NoLookup,
 }
 
+impl Follow {
+    /// As `stat` does if `follow`, and else as `lstat` does.
+    pub(super) fn like_stat(follow: bool) -> Self {
+        if follow {
+            Self::Always
+        } else {
+            Self::BeforeSlash
+        }
+    }
+
+    fn follows_link(self, has_trailing_slash: bool) -> bool {
+        match self {
+            Self::Always => true,
+            Self::BeforeSlash => has_trailing_slash,
+            Self::Never | Self::NoLookup => false,
+        }
+    }
+}
+
+/// A directory in which names can be looked up.
 #[derive(Clone)]
 pub(super) enum Dir {
     Memory(Ino),
@@ -52,19 +70,21 @@ impl Node {
     }
 }
 
-/// Where a path leads. Its directory exists; the last name may not.
-pub(super) struct Place {
+/// Where a path leads. Its directory exists; the last name may not. Both are true only until the
+/// next tick.
+pub(super) struct ResolvedPath {
     /// Canonical, and empty for the root.
     pub(super) path: Vec<u8>,
+    /// The directory that holds the last name.
     pub(super) dir: Dir,
     pub(super) node: Option<Node>,
     pub(super) is_mount_point: bool,
     pub(super) has_trailing_slash: bool,
     /// The path ended in `.` or `..`, or is the root, so it names no entry.
-    pub(super) is_dotted: bool,
+    pub(super) names_no_entry: bool,
 }
 
-impl Place {
+impl ResolvedPath {
     pub(super) fn name(&self) -> &[u8] {
         split_last(&self.path).1
     }
@@ -72,55 +92,76 @@ impl Place {
     pub(super) fn existing(&self) -> Result<&Node> {
         Ok(self.node.as_ref().ok_or(Errno::NotFound)?)
     }
+
+    pub(super) fn is_root(&self) -> bool {
+        self.path.is_empty()
+    }
+
+    /// The canonical path as users write it, with `/` for the root.
+    pub(super) fn into_absolute_path(self) -> Vec<u8> {
+        if self.is_root() {
+            b"/".to_vec()
+        } else {
+            self.path
+        }
+    }
 }
 
-/// A canonical path's directory and last name.
-pub(super) fn split_last(path: &[u8]) -> (&[u8], &[u8]) {
-    path.rsplit_once_str("/").unwrap_or((b"", path))
+/// What a directory has under one name.
+#[derive(Default)]
+struct Lookup {
+    node: Option<Node>,
+    is_mount_point: bool,
 }
 
-/// Whether the canonical `path` is `ancestor` or lies below it.
-pub(super) fn is_within(path: &[u8], ancestor: &[u8]) -> bool {
-    path.strip_prefix(ancestor)
-        .is_some_and(|rest| matches!(rest.first(), None | Some(b'/')))
-}
-
-/// The directories from the root down to where the resolver stands. `..` pops one, and so never reaches the host.
+/// The directories from the root down to where the resolver stands. `..` pops one, and so never
+/// reaches the host.
 struct Walk<'a> {
     process: &'a Process,
+    /// The canonical path of the last of `dirs`. While a name is looked up there, it ends in that
+    /// name.
     path: Vec<u8>,
+    /// Never empty: the first is the root.
     dirs: SmallVec<[Dir; 8]>,
 }
 
 impl Process {
-    pub(super) fn resolve(&self, path: &[u8], follow: Follow) -> Result<Place> {
+    pub(super) fn resolve(&self, path: &[u8], follow: Follow) -> Result<ResolvedPath> {
+        // Walking a path costs far more for each byte than copying it does.
         tick_bytes(32 * (path.len() + self.cwd().len()))?;
-        self.resolve_at_once(path, follow)
+        self.resolve_without_tick(path, follow)
     }
 
     /// The name that `path` has in a host directory, without asking the host about that name.
     pub(super) fn host_name(&self, path: &[u8]) -> Result<Option<HostName>> {
-        let place = self.resolve(path, Follow::Unexamined)?;
-        let is_entry = !place.is_dotted && !place.has_trailing_slash;
-        match &place.dir {
-            Dir::Host(dir)
-                if is_entry && self.kernel.vfs.mounts.borrow().at(&place.path).is_none() =>
-            {
-                dir.name(place.name()).map(Some)
-            }
-            _ => Ok(None),
+        let resolved = self.resolve(path, Follow::NoLookup)?;
+        let Dir::Host(dir) = &resolved.dir else {
+            return Ok(None);
+        };
+        if resolved.names_no_entry || resolved.has_trailing_slash {
+            return Ok(None);
         }
+        // A mount covers whatever the directory has under that name.
+        if self.kernel.vfs.mounts.borrow().at(&resolved.path).is_some() {
+            return Ok(None);
+        }
+        let name = dir.name(resolved.name())?;
+        Ok(Some(name))
     }
 
-    /// Opens the host directory at `place`, which is kept for the paths below it.
-    pub(super) fn enter_host_dir(&self, place: &Place, name: &HostName) -> Result<HostDir> {
+    /// Opens a host directory, and caches it for the paths below it.
+    pub(super) fn enter_host_dir(
+        &self,
+        resolved: &ResolvedPath,
+        name: &HostName,
+    ) -> Result<HostDir> {
         let dir = name.open_dir()?;
-        self.kernel.vfs.host_handles.cache(&place.path, &dir);
+        self.kernel.vfs.host_handles.cache(&resolved.path, &dir);
         Ok(dir)
     }
 
-    /// Lets no other process run, so that a place resolved just before stays true.
-    pub(super) fn resolve_at_once(&self, path: &[u8], follow: Follow) -> Result<Place> {
+    /// Lets no other process run, so that a path resolved just before stays true.
+    pub(super) fn resolve_without_tick(&self, path: &[u8], follow: Follow) -> Result<ResolvedPath> {
         let cwd = self.cwd();
         if path.is_empty() || path.contains(&0) {
             return Err(Errno::NotFound.into());
@@ -142,72 +183,126 @@ impl Process {
                 }
             }
         }
-        walk.finish(path, follow)
+        walk.resolve(path, follow)
+    }
+
+    pub(super) fn link_target(&self, link: &Node) -> Result<Vec<u8>> {
+        match link {
+            Node::Host(name, metadata) if metadata.is_symlink() => name.read_link(),
+            Node::Memory(ino, _) => {
+                let tree = self.kernel.vfs.tree.borrow();
+                match &tree.get(*ino)?.body {
+                    Body::Symlink(target) => Ok(target.to_vec()),
+                    _ => Err(Errno::Invalid.into()),
+                }
+            }
+            _ => Err(Errno::Invalid.into()),
+        }
     }
 }
 
 impl Walk<'_> {
-    fn finish(mut self, path: &[u8], follow: Follow) -> Result<Place> {
-        let mut pending = Cow::Borrowed(path);
-        for _ in 0..=MAX_SYMLINKS {
-            let mut rest = &pending[..];
-            let target = loop {
-                rest = &rest[rest.iter().take_while(|&&byte| byte == b'/').count()..];
-                if rest.is_empty() {
-                    return self.current_place();
+    /// Walks `path` from where the walk stands, one name at a time.
+    fn resolve(mut self, path: &[u8], follow: Follow) -> Result<ResolvedPath> {
+        let mut rest = path;
+        // Owns `rest` once a link's target has been put in front of it.
+        let mut expanded;
+        let mut links_followed = 0;
+        while let Some((name, after)) = split_first(rest) {
+            rest = after;
+            self.require_search()?;
+            if name == b"." {
+                continue;
+            }
+            if name == b".." {
+                self.ascend();
+                continue;
+            }
+
+            let is_last = rest.iter().all(|&byte| byte == b'/');
+            let link_target = if is_last {
+                let has_trailing_slash = !rest.is_empty();
+                let follows_link = follow.follows_link(has_trailing_slash);
+                self.push_name(name)?;
+                let lookup = match follow {
+                    Follow::NoLookup => Lookup::default(),
+                    _ => self.look_up()?,
+                };
+                match &lookup.node {
+                    Some(link) if link.kind() == Kind::Symlink && follows_link => {
+                        self.leave_link(link)?
+                    }
+                    _ => return self.finish_at_entry(lookup, has_trailing_slash, follow),
                 }
-                let name;
-                (name, rest) = rest.split_at(rest.find_byte(b'/').unwrap_or(rest.len()));
-                self.require_search()?;
-                if name == b"." {
-                    continue;
-                } else if name == b".." {
-                    self.ascend();
-                } else if rest.iter().any(|&byte| byte != b'/') {
-                    if let Some(target) = self.descend(name)? {
-                        break target;
-                    }
-                } else {
-                    self.push_name(name)?;
-                    let (node, is_mount_point) = if follow == Follow::Unexamined {
-                        (None, false)
-                    } else {
-                        self.look_up()?
-                    };
-                    let has_trailing_slash = !rest.is_empty();
-                    let follows = follow == Follow::Always
-                        || follow == Follow::BeforeSlash && has_trailing_slash;
-                    match &node {
-                        Some(link) if link.kind() == Kind::Symlink && follows => {
-                            break self.leave_link(link)?;
-                        }
-                        Some(node)
-                            if has_trailing_slash
-                                && node.kind() != Kind::Directory
-                                && follow != Follow::Never =>
-                        {
-                            return Err(Errno::NotDirectory.into());
-                        }
-                        _ => {}
-                    }
-                    let dir = self.dir().clone();
-                    return Ok(Place {
-                        path: self.path,
-                        dir,
-                        node,
-                        is_mount_point,
-                        has_trailing_slash,
-                        is_dotted: false,
-                    });
+            } else {
+                match self.descend(name)? {
+                    Some(link_target) => link_target,
+                    None => continue,
                 }
             };
-            if target.starts_with(b"/") {
+
+            // The name was a link, so its target takes its place in the path.
+            links_followed += 1;
+            if links_followed > MAX_SYMLINKS {
+                return Err(Errno::SymlinkLoop.into());
+            }
+            // An absolute target starts from the guest's root, even for a link on the host.
+            if link_target.starts_with(b"/") {
                 self.path.clear();
                 self.dirs.truncate(1);
             }
-            pending = Cow::Owned([&target[..], rest].concat());
+            expanded = [&link_target[..], rest].concat();
+            rest = &expanded;
         }
-        Err(Errno::SymlinkLoop.into())
+        self.finish_at_dir()
+    }
+
+    /// Ends the walk at the name that was just looked up.
+    fn finish_at_entry(
+        self,
+        lookup: Lookup,
+        has_trailing_slash: bool,
+        follow: Follow,
+    ) -> Result<ResolvedPath> {
+        // A final slash asks for a directory. Calls that add or remove the name have their own
+        // errors for that.
+        if has_trailing_slash
+            && follow != Follow::Never
+            && let Some(node) = &lookup.node
+            && node.kind() != Kind::Directory
+        {
+            return Err(Errno::NotDirectory.into());
+        }
+        Ok(ResolvedPath {
+            dir: self.dir().clone(),
+            path: self.path,
+            node: lookup.node,
+            is_mount_point: lookup.is_mount_point,
+            has_trailing_slash,
+            names_no_entry: false,
+        })
+    }
+
+    /// Ends the walk at the directory where it stands, which is looked up again in its parent.
+    fn finish_at_dir(mut self) -> Result<ResolvedPath> {
+        let is_root = self.dirs.len() == 1;
+        let lookup = if is_root {
+            Lookup {
+                node: Some(Node::Memory(ROOT, Kind::Directory)),
+                is_mount_point: false,
+            }
+        } else {
+            self.dirs.pop();
+            self.look_up()?
+        };
+        Ok(ResolvedPath {
+            dir: self.dir().clone(),
+            path: self.path,
+            node: lookup.node,
+            is_mount_point: lookup.is_mount_point,
+            has_trailing_slash: false,
+            names_no_entry: true,
+        })
     }
 
     fn dir(&self) -> &Dir {
@@ -216,19 +311,17 @@ impl Walk<'_> {
 
     fn require_search(&self) -> Result<()> {
         match self.dir() {
-            Dir::Memory(ino) => self
-                .process
-                .kernel
-                .vfs
-                .tree
-                .borrow()
-                .get(*ino)?
-                .require(Permission::Execute),
+            Dir::Memory(ino) => {
+                let tree = self.process.kernel.vfs.tree.borrow();
+                tree.get(*ino)?.require(Permission::Execute)
+            }
+            // The host checks this itself, when it is asked for a name.
             Dir::Host(_) => Ok(()),
         }
     }
 
     fn push_name(&mut self, name: &[u8]) -> Result<()> {
+        // A working folder and a relative path may each come close to the limit.
         if name.len() > MAX_NAME || self.path.len() + name.len() >= 2 * MAX_PATH {
             return Err(Errno::NameTooLong.into());
         }
@@ -238,7 +331,8 @@ impl Walk<'_> {
     }
 
     fn pop_name(&mut self) {
-        self.path.truncate(split_last(&self.path).0.len());
+        let (parent, _) = split_last(&self.path);
+        self.path.truncate(parent.len());
     }
 
     fn ascend(&mut self) {
@@ -252,18 +346,13 @@ impl Walk<'_> {
     fn descend(&mut self, name: &[u8]) -> Result<Option<Vec<u8>>> {
         self.push_name(name)?;
         let vfs = &self.process.kernel.vfs;
-        let known = match vfs.mounts.borrow().at(&self.path) {
-            Some((root, true)) => Some(root.dir),
-            _ if matches!(self.dir(), Dir::Host(_)) => vfs.host_handles.cached(&self.path),
-            _ => None,
-        };
-        if let Some(dir) = known {
+        if let Some(dir) = self.already_open_dir() {
             self.dirs.push(Dir::Host(dir));
             return Ok(None);
         }
-        let node = self.look_up()?.0.ok_or(Errno::NotFound)?;
+        let node = self.look_up()?.node.ok_or(Errno::NotFound)?;
         match (&node, node.kind()) {
-            (_, Kind::Symlink) => return self.leave_link(&node).map(Some),
+            (_, Kind::Symlink) => return Ok(Some(self.leave_link(&node)?)),
             (Node::Memory(ino, _), Kind::Directory) => self.dirs.push(Dir::Memory(*ino)),
             (Node::Host(name, _), Kind::Directory) => {
                 let dir = name.open_dir()?;
@@ -275,75 +364,68 @@ impl Walk<'_> {
         Ok(None)
     }
 
+    /// The host directory at `self.path`, if it is the root of a mount or is cached.
+    fn already_open_dir(&self) -> Option<HostDir> {
+        let vfs = &self.process.kernel.vfs;
+        if let Some(mount) = vfs.mounts.borrow().at(&self.path)
+            && mount.is_dir
+        {
+            return Some(mount.root.dir.clone());
+        }
+        match self.dir() {
+            Dir::Host(_) => vfs.host_handles.cached(&self.path),
+            Dir::Memory(_) => None,
+        }
+    }
+
     /// Steps back from a link to its directory, and gives its target.
     fn leave_link(&mut self, link: &Node) -> Result<Vec<u8>> {
         self.pop_name();
         self.process.link_target(link)
     }
 
-    /// What the last name of `self.path` is in the current directory, and whether it is a mount point.
-    fn look_up(&self) -> Result<(Option<Node>, bool)> {
-        let vfs = &self.process.kernel.vfs;
-        let on_host = |name: HostName| {
-            Ok::<_, crate::Error>(name.metadata()?.map(|metadata| Node::Host(name, metadata)))
-        };
-        if let Some((root, _)) = vfs.mounts.borrow().at(&self.path) {
-            return Ok((on_host(root)?, true));
+    /// What the last name of `self.path` is in the current directory.
+    fn look_up(&self) -> Result<Lookup> {
+        if let Some(mount) = self.process.kernel.vfs.mounts.borrow().at(&self.path) {
+            return Ok(Lookup {
+                node: look_up_on_host(mount.root.clone())?,
+                is_mount_point: true,
+            });
         }
-        let name = split_last(&self.path).1;
+        let (_, name) = split_last(&self.path);
         let node = match self.dir() {
-            Dir::Host(dir) => on_host(dir.name(name)?)?,
-            Dir::Memory(ino) => {
-                let tree = vfs.tree.borrow();
-                let directory = tree.get(*ino)?.directory()?;
-                match (directory.entries.get(name), directory.role) {
-                    (Some(entry), _) => Some(Node::Memory(entry.ino, tree.get(entry.ino)?.kind())),
-                    (None, Role::Programs) => self
-                        .process
-                        .programs()
-                        .contains(name)
-                        .then_some(Node::Program),
-                    (None, Role::Descriptors) => {
-                        let fd = name.to_str().ok().and_then(|name| name.parse().ok());
-                        fd.and_then(|fd| self.process.fd(fd).ok())
-                            .map(Node::Descriptor)
-                    }
-                    (None, Role::Plain) => None,
-                }
-            }
+            Dir::Host(dir) => look_up_on_host(dir.name(name)?)?,
+            Dir::Memory(dir) => self.look_up_in_memory(*dir, name)?,
         };
-        Ok((node, false))
+        Ok(Lookup {
+            node,
+            is_mount_point: false,
+        })
     }
 
-    /// The directory where the walk stands, as a place in its parent.
-    fn current_place(mut self) -> Result<Place> {
-        let (node, is_mount_point) = if self.dirs.len() == 1 {
-            (Some(Node::Memory(ROOT, Kind::Directory)), false)
-        } else {
-            self.dirs.pop();
-            self.look_up()?
-        };
-        let dir = self.dir().clone();
-        Ok(Place {
-            path: self.path,
-            dir,
-            node,
-            is_mount_point,
-            has_trailing_slash: false,
-            is_dotted: true,
+    fn look_up_in_memory(&self, dir: Ino, name: &[u8]) -> Result<Option<Node>> {
+        let tree = self.process.kernel.vfs.tree.borrow();
+        let directory = tree.get(dir)?.directory()?;
+        // A stored entry hides a generated one of the same name.
+        if let Some(entry) = directory.entries.get(name) {
+            let kind = tree.get(entry.ino)?.kind();
+            return Ok(Some(Node::Memory(entry.ino, kind)));
+        }
+        Ok(match directory.role {
+            Role::Programs if self.process.programs().contains(name) => Some(Node::Program),
+            Role::Descriptors => self.look_up_descriptor(name),
+            Role::Programs | Role::Plain => None,
         })
+    }
+
+    fn look_up_descriptor(&self, name: &[u8]) -> Option<Node> {
+        let fd = name.to_str().ok()?.parse().ok()?;
+        let file = self.process.fd(fd).ok()?;
+        Some(Node::Descriptor(file))
     }
 }
 
-impl Process {
-    pub(super) fn link_target(&self, link: &Node) -> Result<Vec<u8>> {
-        match link {
-            Node::Host(name, metadata) if metadata.is_symlink() => name.read_link(),
-            Node::Memory(ino, _) => match &self.kernel.vfs.tree.borrow().get(*ino)?.body {
-                Body::Symlink(target) => Ok(target.to_vec()),
-                _ => Err(Errno::Invalid.into()),
-            },
-            _ => Err(Errno::Invalid.into()),
-        }
-    }
+fn look_up_on_host(name: HostName) -> Result<Option<Node>> {
+    let metadata = name.metadata()?;
+    Ok(metadata.map(|metadata| Node::Host(name, metadata)))
 }

@@ -1,17 +1,21 @@
-//! The in-memory files as a snapshot stores them: a flat list of names, parents first. Any list gives a valid tree
-//! or an error, so a forged snapshot cannot make a cycle or a wrong link count.
+//! The in-memory files as a snapshot stores them: a flat list of names, parents first. Any list
+//! gives a valid tree or an error, so a forged snapshot cannot make a cycle or a wrong link count.
 
-use std::collections::hash_map::Entry as Slot;
+use std::collections::hash_map;
 
 use foldhash::HashMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::content::{CHUNK, Content};
-use super::tree::{Body, Directory, Entry, Ino, Inode, ROOT, Role, Tree};
+use super::inode::{Body, Directory, Entry, Ino, Inode, Role};
+use super::path::{MAX_NAME, MAX_PATH};
+use super::tree::{ROOT, Tree};
 use crate::io::Device;
 use crate::{Error, Kind, Result, USER_ID};
 
+/// A tree in a snapshot. The order of the fields and variants, here and in the types below, is part
+/// of the stored format.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct SavedTree<'a> {
     /// The root comes first.
@@ -25,6 +29,7 @@ struct SavedInode<'a> {
     #[serde(borrow)]
     body: SavedBody<'a>,
     mode: u32,
+    /// Whether the user owns it, rather than root.
     is_users: bool,
     /// Accessed, modified, changed and created, in seconds and nanoseconds.
     times: [(i64, i32); 4],
@@ -56,27 +61,27 @@ struct SavedName<'a> {
 
 impl Tree {
     pub(crate) fn save(&self) -> Result<SavedTree<'_>> {
-        let (mut order, mut names) = (vec![ROOT], Vec::new());
-        let mut positions: HashMap<Ino, u64> = HashMap::default();
         let mut inodes = Vec::new();
-        while let Some(&ino) = order.get(inodes.len()) {
+        let mut names = Vec::new();
+        // A breadth-first walk. An inode's position in this queue is its position in `inodes`.
+        let mut queue = vec![ROOT];
+        let mut positions: HashMap<Ino, u64> = HashMap::default();
+        while let Some(&ino) = queue.get(inodes.len()) {
             let inode = self.get(ino)?;
-            for (name, entry) in inode
-                .directory()
-                .into_iter()
-                .flat_map(|directory| &directory.entries)
-            {
-                if let Slot::Vacant(slot) = positions.entry(entry.ino) {
-                    slot.insert(order.len() as u64);
-                    order.push(entry.ino);
+            if let Body::Directory(directory) = &inode.body {
+                for (name, entry) in &directory.entries {
+                    // A file with several names is saved once.
+                    if let hash_map::Entry::Vacant(slot) = positions.entry(entry.ino) {
+                        slot.insert(queue.len() as u64);
+                        queue.push(entry.ino);
+                    }
+                    names.push(SavedName {
+                        dir: inodes.len() as u64,
+                        name: serde_bytes::Bytes::new(name),
+                        inode: positions[&entry.ino],
+                        is_listed: entry.is_listed,
+                    });
                 }
-                let (dir, name) = (inodes.len() as u64, serde_bytes::Bytes::new(name));
-                names.push(SavedName {
-                    dir,
-                    name,
-                    inode: positions[&entry.ino],
-                    is_listed: entry.is_listed,
-                });
             }
             inodes.push(SavedInode::new(inode));
         }
@@ -88,14 +93,19 @@ impl Tree {
         for inode in &saved.inodes {
             tree.allocate(inode.restore()?);
         }
-        tree.get(ROOT)
-            .and_then(Inode::directory)
-            .map_err(|_| Error::new("it has no root folder"))?;
+        let has_root = tree
+            .get(ROOT)
+            .is_ok_and(|root| root.kind() == Kind::Directory);
+        if !has_root {
+            return Err(Error::new("it has no root folder"));
+        }
+        // The root is its own `..`, which also marks it as reachable.
         tree.get_mut(ROOT)?.links = 2;
         for name in &saved.names {
             tree.restore_name(name)
                 .map_err(|_| Error::new("its folders do not form a tree"))?;
         }
+        // The times come last, because adding a name changes them.
         for (ino, inode) in (ROOT..).zip(&saved.inodes) {
             inode.restore_times(tree.get_mut(ino)?)?;
             tree.free_if_unlinked(ino);
@@ -104,34 +114,28 @@ impl Tree {
     }
 
     fn restore_name(&mut self, saved: &SavedName<'_>) -> Result<()> {
-        let (dir, ino, name) = (
-            saved.dir.saturating_add(ROOT),
-            saved.inode.saturating_add(ROOT),
-            &saved.name[..],
-        );
+        // Inodes were allocated in the order of the list, from the root's number up.
+        let dir = saved.dir.saturating_add(ROOT);
+        let ino = saved.inode.saturating_add(ROOT);
+        let name = &saved.name[..];
+        let parent = self.get(dir)?;
+        let child = self.get(ino)?;
+
+        // A directory has one link, for `.`, until it gets its name. Attaching only unnamed
+        // directories, and only to named ones, rules out cycles.
         let is_reachable = |inode: &Inode| inode.links > 1;
-        let (parent, child) = (self.get(dir)?, self.get(ino)?);
-        let is_bad_name = matches!(name, b"" | b"." | b"..")
-            || name.len() > 255
-            || name.contains(&b'/')
-            || name.contains(&0);
         let is_second_parent = child.kind() == Kind::Directory && is_reachable(child);
-        if is_bad_name
-            || is_second_parent
-            || !is_reachable(parent)
-            || parent.directory()?.entries.contains_key(name)
-        {
+        if !is_valid_name(name) || is_second_parent || !is_reachable(parent) {
             return Err(Error::new("bad name"));
         }
-        self.attach(
-            dir,
-            name,
-            Entry {
-                ino,
-                is_listed: saved.is_listed,
-            },
-            Timestamp::UNIX_EPOCH,
-        )
+        if parent.directory()?.entries.contains_key(name) {
+            return Err(Error::new("bad name"));
+        }
+        let entry = Entry {
+            ino,
+            is_listed: saved.is_listed,
+        };
+        self.attach(dir, name, entry, Timestamp::UNIX_EPOCH)
     }
 }
 
@@ -148,7 +152,7 @@ impl<'a> SavedInode<'a> {
             Body::Directory(directory) => SavedBody::Directory(directory.role),
             Body::Symlink(target) => SavedBody::Symlink(serde_bytes::Bytes::new(target)),
             Body::Fifo => SavedBody::Fifo,
-            Body::Device(device) => SavedBody::Device(device.number().1),
+            Body::Device(device) => SavedBody::Device(device.minor()),
         };
         let times = [inode.accessed, inode.modified, inode.changed, inode.created];
         let times = times.map(|time| (time.as_second(), time.subsec_nanosecond()));
@@ -167,19 +171,15 @@ impl<'a> SavedInode<'a> {
                 role,
                 ..Directory::default()
             }),
-            SavedBody::Symlink(target) if (1..4096).contains(&target.len()) => {
+            SavedBody::Symlink(target) if (1..MAX_PATH).contains(&target.len()) => {
                 Body::Symlink(target[..].into())
             }
             SavedBody::Symlink(_) => return Err(Error::new("it holds an impossible link")),
             SavedBody::Fifo => Body::Fifo,
-            &SavedBody::Device(minor) => {
-                let mut devices = Device::NAMED.iter().map(|&(_, device)| device);
-                Body::Device(
-                    devices
-                        .find(|device| device.number().1 == minor)
-                        .ok_or_else(|| Error::new("it holds an unknown device"))?,
-                )
-            }
+            &SavedBody::Device(minor) => match Device::from_minor(minor) {
+                Some(device) => Body::Device(device),
+                None => return Err(Error::new("it holds an unknown device")),
+            },
         };
         let owner = if self.is_users { USER_ID } else { 0 };
         Ok(Inode {
@@ -203,19 +203,24 @@ impl<'a> SavedInode<'a> {
     }
 }
 
+fn is_valid_name(name: &[u8]) -> bool {
+    let is_reserved = matches!(name, b"" | b"." | b"..");
+    !is_reserved && name.len() <= MAX_NAME && !name.contains(&b'/') && !name.contains(&0)
+}
+
 fn restore_content(len: u64, pieces: &[(u64, &serde_bytes::Bytes)]) -> Result<Content> {
+    // Each piece must be the start of one chunk, and end within the file.
     let fits = |&(offset, bytes): &(u64, &serde_bytes::Bytes)| {
-        offset % CHUNK == 0
-            && bytes.len() as u64 <= CHUNK.min(len.saturating_sub(offset))
-            && !bytes.is_empty()
+        let room = len.saturating_sub(offset).min(CHUNK);
+        offset % CHUNK == 0 && !bytes.is_empty() && bytes.len() as u64 <= room
     };
     if len > i64::MAX as u64 || !pieces.iter().all(fits) {
         return Err(Error::new("a file's pieces do not fit it"));
     }
     let mut content = Content::default();
-    pieces
-        .iter()
-        .try_for_each(|&(offset, bytes)| content.write_at(offset, bytes).map(drop))?;
+    for &(offset, bytes) in pieces {
+        content.write_at(offset, bytes)?;
+    }
     content.set_len(len);
     Ok(content)
 }

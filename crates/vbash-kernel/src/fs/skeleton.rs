@@ -2,14 +2,17 @@
 
 use jiff::Timestamp;
 
-use super::tree::{Body, Directory, Entry, Ino, Inode, ROOT, Role, Tree};
+use super::inode::{Body, Directory, Entry, Ino, Inode, Role};
+use super::tree::{ROOT, Tree};
 use crate::USER_ID;
 use crate::io::Device;
 
+/// The owner of what the user may not change: root.
 const SYSTEM: u32 = 0;
 
 impl Tree {
-    /// `/` belongs to the user, so that a script can make `/data` or `/usr/local/bin` without ceremony.
+    /// `/` belongs to the user, so that a script can make `/data` or `/usr/local/bin` without
+    /// ceremony.
     pub(crate) fn skeleton(user: &str, now: Timestamp) -> Self {
         let directory = |role| {
             Body::Directory(Directory {
@@ -19,6 +22,7 @@ impl Tree {
         };
         let symlink = |target: &str| Body::Symlink(target.as_bytes().into());
         let mut tree = Self::default();
+        // The first inode is the root, which is its own `..`.
         tree.allocate(Inode {
             links: 2,
             ..Inode::new(directory(Role::Plain), 0o755, now)

@@ -1,128 +1,25 @@
-//! The in-memory inodes. The maps are persistent, so a clone shares everything until it is changed.
-
-use std::sync::Arc;
+//! The in-memory inodes, and the names that link them. The maps are persistent, so a clone shares
+//! everything until it is changed.
 
 use jiff::Timestamp;
-use rpds::{HashTrieMapSync, RedBlackTreeMapSync};
-use serde::{Deserialize, Serialize};
+use rpds::HashTrieMapSync;
 
 use super::content::Content;
-use super::{Kind, Metadata, Permission};
+use super::inode::{Body, Directory, Entry, Ino, Inode};
+use super::{Kind, Metadata};
 use crate::budget::{self, ChargeKind};
-use crate::io::Device;
-use crate::{Errno, Result, USER_ID};
-
-pub(crate) type Ino = u64;
+use crate::{Errno, Result};
 
 pub(super) const ROOT: Ino = 1;
+/// The device number of in-memory files. Those of host files are moved above it.
 pub(super) const MEMORY_DEVICE: u64 = 1;
 
-/// What an inode and a name cost beside their content, the maps' share included.
-const INODE_BYTES: usize = 320;
+/// What a name costs beside its bytes, the map's share included.
 const ENTRY_BYTES: usize = 160;
 
-#[derive(Clone)]
-pub(super) struct Inode {
-    pub(super) body: Body,
-    pub(super) mode: u32,
-    /// Both the user and the group.
-    pub(super) owner: u32,
-    /// Its names. A directory also counts `.`, and each subdirectory's `..`.
-    pub(super) links: u64,
-    pub(super) accessed: Timestamp,
-    pub(super) modified: Timestamp,
-    pub(super) changed: Timestamp,
-    pub(super) created: Timestamp,
-}
-
-#[derive(Clone)]
-pub(super) enum Body {
-    File(Content),
-    Directory(Directory),
-    Symlink(Arc<[u8]>),
-    Fifo,
-    Device(Device),
-}
-
-#[derive(Clone, Default)]
-pub(super) struct Directory {
-    pub(super) entries: RedBlackTreeMapSync<Box<[u8]>, Entry>,
-    pub(super) role: Role,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Entry {
-    pub(super) ino: Ino,
-    /// `/bin` and `/usr` resolve, but are not listed until the user has a part in them.
-    pub(super) is_listed: bool,
-}
-
-/// What a directory shows beside its entries. Snapshots store the variants by position.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Role {
-    #[default]
-    Plain,
-    /// `/usr/bin`
-    Programs,
-    /// `/dev/fd`
-    Descriptors,
-}
-
-impl Inode {
-    pub(super) fn new(body: Body, mode: u32, now: Timestamp) -> Self {
-        let links = matches!(body, Body::Directory(_)).into();
-        Self {
-            body,
-            mode,
-            owner: USER_ID,
-            links,
-            accessed: now,
-            modified: now,
-            changed: now,
-            created: now,
-        }
-    }
-
-    pub(super) fn kind(&self) -> Kind {
-        match self.body {
-            Body::File(_) => Kind::File,
-            Body::Directory(_) => Kind::Directory,
-            Body::Symlink(_) => Kind::Symlink,
-            Body::Fifo => Kind::Fifo,
-            Body::Device(_) => Kind::CharDevice,
-        }
-    }
-
-    pub(super) fn require(&self, permission: Permission) -> Result<()> {
-        if permission.is_granted(self.mode, self.owner) {
-            Ok(())
-        } else {
-            Err(Errno::PermissionDenied.into())
-        }
-    }
-
-    pub(super) fn directory(&self) -> Result<&Directory> {
-        if let Body::Directory(directory) = &self.body {
-            Ok(directory)
-        } else {
-            Err(Errno::NotDirectory.into())
-        }
-    }
-
-    pub(super) fn mark_modified(&mut self, now: Timestamp) {
-        (self.modified, self.changed) = (now, now);
-    }
-
-    fn charge(&self) -> usize {
-        INODE_BYTES
-            + match &self.body {
-                Body::File(content) => content.charged(),
-                Body::Symlink(target) => target.len(),
-                _ => 0,
-            }
-    }
-}
-
+/// The in-memory filesystem. Every entry names an inode of this tree, and link counts agree with
+/// the entries. `bytes` is the charge for all inodes and names. Permissions are the caller's to
+/// check.
 #[derive(Clone)]
 pub(crate) struct Tree {
     pub(super) inodes: HashTrieMapSync<Ino, Inode, foldhash::fast::FixedState>,
@@ -158,9 +55,14 @@ impl Tree {
         let inode = self.get(ino)?;
         let (size, blocks) = match &inode.body {
             Body::File(content) => (content.len(), content.blocks()),
+            // As on tmpfs: 20 bytes for each entry, `.` and `..` included.
             Body::Directory(directory) => (40 + 20 * directory.entries.size() as u64, 0),
             Body::Symlink(target) => (target.len() as u64, 0),
             Body::Fifo | Body::Device(_) => (0, 0),
+        };
+        let device_number = match inode.body {
+            Body::Device(device) => device.number(),
+            _ => (0, 0),
         };
         Ok(Metadata {
             kind: inode.kind(),
@@ -172,11 +74,7 @@ impl Tree {
             gid: inode.owner,
             device: MEMORY_DEVICE,
             inode: ino,
-            device_number: if let Body::Device(device) = inode.body {
-                device.number()
-            } else {
-                (0, 0)
-            },
+            device_number,
             accessed: inode.accessed,
             modified: inode.modified,
             changed: inode.changed,
@@ -205,33 +103,18 @@ impl Tree {
 
     /// Adds a new inode under `name`, which `dir` must not have.
     pub(super) fn create(&mut self, dir: Ino, name: &[u8], inode: Inode) -> Result<Ino> {
-        budget::charge_for(inode.charge() + ENTRY_BYTES + name.len(), ChargeKind::File)?;
+        let bytes = inode.charged_bytes() + ENTRY_BYTES + name.len();
+        budget::charge_for(bytes, ChargeKind::File)?;
         let now = inode.created;
         let ino = self.allocate(inode);
-        self.attach(
-            dir,
-            name,
-            Entry {
-                ino,
-                is_listed: true,
-            },
-            now,
-        )?;
+        self.attach(dir, name, Entry::listed(ino), now)?;
         Ok(ino)
     }
 
     /// Gives an inode one more name, which `dir` must not have.
     pub(super) fn link(&mut self, dir: Ino, name: &[u8], ino: Ino, now: Timestamp) -> Result<()> {
         budget::charge_for(ENTRY_BYTES + name.len(), ChargeKind::File)?;
-        self.attach(
-            dir,
-            name,
-            Entry {
-                ino,
-                is_listed: true,
-            },
-            now,
-        )
+        self.attach(dir, name, Entry::listed(ino), now)
     }
 
     /// Removes a name. The inode stays until [`free_if_unlinked`](Self::free_if_unlinked).
@@ -244,32 +127,31 @@ impl Tree {
     /// Moves a name, and gives the inode that it replaced. Nothing changes unless it all does.
     pub(super) fn rename(
         &mut self,
-        from: (Ino, &[u8]),
-        to: (Ino, &[u8]),
+        (from_dir, from_name): (Ino, &[u8]),
+        (to_dir, to_name): (Ino, &[u8]),
         now: Timestamp,
     ) -> Result<Option<Ino>> {
-        budget::charge_for(to.1.len().saturating_sub(from.1.len()), ChargeKind::File)?;
-        budget::release(from.1.len().saturating_sub(to.1.len()));
-        let ino = self.detach(from.0, from.1, now)?;
-        let replaced = self.unlink(to.0, to.1, now).ok();
-        self.attach(
-            to.0,
-            to.1,
-            Entry {
-                ino,
-                is_listed: true,
-            },
-            now,
-        )?;
+        // Only the difference between the names is charged, and first, since that is the step that
+        // can fail.
+        let growth = to_name.len().saturating_sub(from_name.len());
+        budget::charge_for(growth, ChargeKind::File)?;
+        budget::release(from_name.len().saturating_sub(to_name.len()));
+
+        let ino = self.detach(from_dir, from_name, now)?;
+        // This fails if the new name is free.
+        let replaced = self.unlink(to_dir, to_name, now).ok();
+        self.attach(to_dir, to_name, Entry::listed(ino), now)?;
         Ok(replaced)
     }
 
+    /// Frees an inode that has no name left. The caller knows that it is not open.
     pub(super) fn free_if_unlinked(&mut self, ino: Ino) {
-        let is_unlinked =
-            |inode: &&Inode| inode.links == u64::from(inode.kind() == Kind::Directory);
-        if let Some(charge) = self.inodes.get(&ino).filter(is_unlinked).map(Inode::charge) {
-            budget::release(charge);
-            self.bytes -= charge;
+        if let Some(inode) = self.inodes.get(&ino)
+            && inode.is_unlinked()
+        {
+            let bytes = inode.charged_bytes();
+            budget::release(bytes);
+            self.bytes -= bytes;
             self.inodes.remove_mut(&ino);
         }
     }
@@ -277,7 +159,7 @@ impl Tree {
     /// Stores an inode that has no name yet. The caller has charged it.
     pub(super) fn allocate(&mut self, inode: Inode) -> Ino {
         self.last_ino += 1;
-        self.bytes += inode.charge();
+        self.bytes += inode.charged_bytes();
         self.inodes.insert_mut(self.last_ino, inode);
         self.last_ino
     }
@@ -290,28 +172,25 @@ impl Tree {
         entry: Entry,
         now: Timestamp,
     ) -> Result<()> {
-        self.relink(dir, entry.ino, 1, now)?
-            .entries
-            .insert_mut(name.into(), entry);
+        let directory = self.update_links(dir, entry.ino, 1, now)?;
+        directory.entries.insert_mut(name.into(), entry);
         self.bytes += ENTRY_BYTES + name.len();
         Ok(())
     }
 
+    /// Removes a name. The caller gives back its charge.
     fn detach(&mut self, dir: Ino, name: &[u8], now: Timestamp) -> Result<Ino> {
-        let ino = self
-            .get(dir)?
-            .directory()?
-            .entries
-            .get(name)
-            .ok_or(Errno::NotFound)?
-            .ino;
-        self.relink(dir, ino, -1, now)?.entries.remove_mut(name);
+        let entries = &self.get(dir)?.directory()?.entries;
+        let ino = entries.get(name).ok_or(Errno::NotFound)?.ino;
+        let directory = self.update_links(dir, ino, -1, now)?;
+        directory.entries.remove_mut(name);
         self.bytes -= ENTRY_BYTES + name.len();
         Ok(ino)
     }
 
-    /// Updates link counts and times for a name of `ino` that comes to `dir` or leaves it.
-    fn relink(
+    /// Updates link counts and times for a name of `ino` that comes to `dir` or leaves it. Gives
+    /// the directory, so that the caller can change its entries without another look-up.
+    fn update_links(
         &mut self,
         dir: Ino,
         ino: Ino,
@@ -323,6 +202,7 @@ impl Tree {
         inode.changed = now;
         let is_subdirectory = inode.kind() == Kind::Directory;
         let parent = self.get_mut(dir)?;
+        // A subdirectory's `..` is a link to the parent.
         if is_subdirectory {
             parent.links = parent.links.saturating_add_signed(change);
         }

@@ -17,6 +17,7 @@ pub(crate) enum Device {
 }
 
 impl Device {
+    /// Every device, with its name in `/dev`.
     pub(crate) const NAMED: [(&str, Self); 5] = [
         ("null", Self::Null),
         ("zero", Self::Zero),
@@ -27,17 +28,26 @@ impl Device {
 
     /// Linux's major and minor numbers.
     pub(crate) fn number(self) -> (u32, u32) {
-        let minor = match self {
+        (1, self.minor())
+    }
+
+    pub(crate) fn minor(self) -> u32 {
+        match self {
             Self::Null => 3,
             Self::Zero => 5,
             Self::Full => 7,
             Self::Random => 8,
             Self::Urandom => 9,
-        };
-        (1, minor)
+        }
+    }
+
+    pub(crate) fn from_minor(minor: u32) -> Option<Self> {
+        let mut devices = Self::NAMED.iter().map(|&(_, device)| device);
+        devices.find(|device| device.minor() == minor)
     }
 }
 
+/// An open device. It has no position, and never makes a process wait.
 pub(crate) struct OpenDevice {
     pub(crate) device: Device,
     pub(crate) metadata: Metadata,
@@ -66,8 +76,10 @@ impl Stream for OpenDevice {
     }
 
     fn read(&self, buffer: &mut [u8], options: &ReadOptions) -> Result<usize> {
+        if !self.reads {
+            return Err(Errno::BadDescriptor.into());
+        }
         match self.device {
-            _ if !self.reads => return Err(Errno::BadDescriptor.into()),
             Device::Null => return Ok(0),
             Device::Zero | Device::Full => buffer.fill(0),
             Device::Random | Device::Urandom => self.randomness.fill(buffer)?,
@@ -76,8 +88,10 @@ impl Stream for OpenDevice {
     }
 
     fn write(&self, data: &[u8]) -> Result<usize> {
+        if !self.writes {
+            return Err(Errno::BadDescriptor.into());
+        }
         match self.device {
-            _ if !self.writes => Err(Errno::BadDescriptor.into()),
             Device::Full => Err(Errno::NoSpace.into()),
             _ => Ok(data.len()),
         }

@@ -13,9 +13,11 @@ use crate::{Errno, File, Metadata, Open, ReadOptions, Result};
 /// How far a read that stops at a delimiter looks ahead, before it seeks back.
 const LOOKAHEAD: usize = 512;
 
+/// An open host file. It is always a regular one, so no call on it can block for long.
 struct HostFile {
     file: cap_std::fs::File,
     mode: Open,
+    /// Present if it was opened with [`Open::SCAN`].
     scan: Option<Scan>,
     _token: Rc<()>,
 }
@@ -23,13 +25,23 @@ struct HostFile {
 /// What saves calls to the host for [`Open::SCAN`].
 struct Scan {
     metadata: Metadata,
-    /// Whether one short read gave all that the file held, so that asking again would only find its end.
+    /// Whether one short read gave all that the file held, so that asking again would only find its
+    /// end.
     is_finished: Cell<bool>,
 }
 
 impl HostName {
-    /// Opens a regular file. Pipes and devices are refused, since they can block beyond a cancellation.
-    pub(in crate::fs) fn open(&self, mode: Open, exists: bool, handles: &Handles) -> Result<File> {
+    /// Opens a name that was seen to exist.
+    pub(in crate::fs) fn open_existing(&self, mode: Open, handles: &Handles) -> Result<File> {
+        self.open(mode, true, handles)
+    }
+
+    /// Creates and opens a name that was seen to be free.
+    pub(in crate::fs) fn open_new(&self, mode: Open, handles: &Handles) -> Result<File> {
+        self.open(mode, false, handles)
+    }
+
+    fn open(&self, mode: Open, exists: bool, handles: &Handles) -> Result<File> {
         let token = handles.file_token()?;
         let (file, found) = self.open_regular(mode, exists)?;
         let scan = mode.scans.then(|| Scan {
@@ -47,13 +59,16 @@ impl HostName {
     /// All of a file that was just seen to be regular, unless it is large or anything fails.
     pub(in crate::fs) fn read_small(&self) -> Option<SmallFile> {
         let (mut file, found) = self.open_regular(Open::READ, true).ok()?;
-        let size = usize::try_from(found.len())
-            .ok()
-            .filter(|&size| size < SmallFile::MAX_SIZE)?;
+        if found.len() >= SmallFile::MAX_SIZE as u64 {
+            return None;
+        }
+        let size = found.len() as usize;
+        // With one spare byte, a single read shows that the file has neither grown nor shrunk.
         let mut content = vec![0; size + 1];
-        file.read(&mut content)
-            .ok()
-            .filter(|&count| count == size)?;
+        let count = file.read(&mut content).ok()?;
+        if count != size {
+            return None;
+        }
         content.truncate(size);
         Some(SmallFile {
             content: RefCell::new(Cursor::new(content)),
@@ -61,6 +76,7 @@ impl HostName {
         })
     }
 
+    /// Pipes and devices are refused, since they can block beyond a cancellation.
     fn open_regular(
         &self,
         mode: Open,
@@ -76,10 +92,15 @@ impl HostName {
         // The name may have become a link or a pipe since the resolver looked.
         options.follow(FollowSymlinks::No).nonblock(true);
         let open = |dir: &cap_std::fs::Dir| dir.open_with(&self.name, &options);
-        let file = match (exists, mode.writes) {
-            (false, _) => self.create(open)?,
-            (true, true) => host(open(&*self.to_change(!mode.truncates)?))?,
-            (true, false) => host(open(&*self.to_read()?))?,
+        let file = if !exists {
+            self.create(open)?
+        } else if mode.writes {
+            let keeps_content = !mode.truncates;
+            let dir = self.dir_for_writing(keeps_content)?;
+            host(open(&dir))?
+        } else {
+            let dir = self.dir_for_reading()?;
+            host(open(&dir))?
         };
         let found = host(file.metadata())?;
         if found.is_file() {
@@ -107,9 +128,8 @@ impl Stream for SmallFile {
 
     fn read(&self, buffer: &mut [u8], options: &ReadOptions) -> Result<usize> {
         let mut content = self.content.borrow_mut();
-        let len = options
-            .len_to_take(host(content.fill_buf())?)
-            .min(buffer.len());
+        let unread = host(content.fill_buf())?;
+        let len = options.len_to_take(unread).min(buffer.len());
         host(content.read(&mut buffer[..len]))
     }
 
@@ -130,10 +150,8 @@ impl Stream for HostFile {
         if !self.mode.reads {
             return Err(Errno::BadDescriptor.into());
         }
-        if self
-            .scan
-            .as_ref()
-            .is_some_and(|scan| scan.is_finished.get())
+        if let Some(scan) = &self.scan
+            && scan.is_finished.get()
         {
             return Ok(0);
         }
@@ -144,10 +162,11 @@ impl Stream for HostFile {
         };
         let count = host((&self.file).read(&mut buffer[..len]))?;
         if let Some(scan) = &self.scan {
-            scan.is_finished
-                .set(count < len && count as u64 == scan.metadata.size);
+            let is_whole_file = count < len && count as u64 == scan.metadata.size;
+            scan.is_finished.set(is_whole_file);
         }
         let taken = options.len_to_take(&buffer[..count]);
+        // What follows the delimiter is left for the next reader.
         if taken < count {
             self.seek(SeekFrom::Current(taken as i64 - count as i64))?;
         }
@@ -158,13 +177,14 @@ impl Stream for HostFile {
         if !self.mode.writes {
             return Err(Errno::BadDescriptor.into());
         }
-        host((&self.file).write_all(data)).map(|()| data.len())
+        host((&self.file).write_all(data))?;
+        Ok(data.len())
     }
 
     fn seek(&self, position: SeekFrom) -> Result<u64> {
-        self.scan
-            .iter()
-            .for_each(|scan| scan.is_finished.set(false));
+        if let Some(scan) = &self.scan {
+            scan.is_finished.set(false);
+        }
         host((&self.file).seek(position))
     }
 

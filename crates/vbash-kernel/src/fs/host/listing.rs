@@ -19,7 +19,11 @@ pub(super) fn describe(entry: &cap_std::fs::DirEntry) -> Result<DirEntry> {
 
 #[cfg(not(target_os = "linux"))]
 pub(super) fn list(dir: &Dir, mut add: impl FnMut(DirEntry) -> Result<()>) -> Result<()> {
-    host(dir.entries())?.try_for_each(|entry| add(describe(&host(entry)?)?))
+    for entry in host(dir.entries())? {
+        let entry = host(entry)?;
+        add(describe(&entry)?)?;
+    }
+    Ok(())
 }
 
 /// It takes less than half the system calls of cap-std's listing.
@@ -29,9 +33,12 @@ pub(super) fn list(dir: &Dir, mut add: impl FnMut(DirEntry) -> Result<()>) -> Re
     use std::os::unix::ffi::OsStrExt;
 
     use rustix::fs::{FileType, Mode, OFlags, RawDir, openat};
+    use sandbox_overlay::marks;
 
     use crate::Kind;
 
+    // cap-std's handle may be an `O_PATH` one, which cannot be read, so the directory is opened
+    // again.
     let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
     let opened = host(openat(dir, c".", flags, Mode::empty()).map_err(Into::into))?;
     let mut buffer = Vec::with_capacity(32 << 10);
@@ -39,16 +46,17 @@ pub(super) fn list(dir: &Dir, mut add: impl FnMut(DirEntry) -> Result<()>) -> Re
     while let Some(entry) = entries.next() {
         let entry = host(entry.map_err(Into::into))?;
         let name = entry.file_name().to_bytes();
+        if matches!(name, b"." | b"..") {
+            continue;
+        }
         let kind = match entry.file_type() {
-            _ if matches!(name, b"." | b"..") => continue,
             FileType::RegularFile => Kind::File,
             FileType::Directory => Kind::Directory,
             FileType::Symlink => Kind::Symlink,
-            _ => match host(sandbox_overlay::marks::look_up(
-                dir,
-                OsStr::from_bytes(name),
-            ))? {
+            // A rare kind, or a filesystem that does not tell the kind with the name.
+            _ => match host(marks::look_up(dir, OsStr::from_bytes(name)))? {
                 Some(found) => metadata::describe(&found).kind,
+                // It has been removed meanwhile.
                 None => continue,
             },
         };

@@ -9,74 +9,93 @@ use crate::{Errno, Kind, Metadata, Result};
 /// A script never leaves a set-id program on the host.
 const SET_ID: u32 = 0o6000;
 
+/// `None` if the host does not tell, or has a kind that the guest lacks.
 pub(super) fn kind(file_type: FileType) -> Option<Kind> {
-    #[cfg(unix)]
+    if file_type.is_file() {
+        Some(Kind::File)
+    } else if file_type.is_dir() {
+        Some(Kind::Directory)
+    } else if file_type.is_symlink() {
+        Some(Kind::Symlink)
+    } else {
+        special_kind(file_type)
+    }
+}
+
+#[cfg(unix)]
+fn special_kind(file_type: FileType) -> Option<Kind> {
     use cap_std::fs::FileTypeExt;
-    type Test = fn(&FileType) -> bool;
-    let tests: &[(Test, Kind)] = &[
-        (FileType::is_file, Kind::File),
-        (FileType::is_dir, Kind::Directory),
-        (FileType::is_symlink, Kind::Symlink),
-        #[cfg(unix)]
-        (FileType::is_fifo, Kind::Fifo),
-        #[cfg(unix)]
-        (FileType::is_char_device, Kind::CharDevice),
-        #[cfg(unix)]
-        (FileType::is_block_device, Kind::BlockDevice),
-        #[cfg(unix)]
-        (FileType::is_socket, Kind::Socket),
-    ];
-    tests
-        .iter()
-        .find(|(test, _)| test(&file_type))
-        .map(|&(_, kind)| kind)
+
+    if file_type.is_fifo() {
+        Some(Kind::Fifo)
+    } else if file_type.is_char_device() {
+        Some(Kind::CharDevice)
+    } else if file_type.is_block_device() {
+        Some(Kind::BlockDevice)
+    } else if file_type.is_socket() {
+        Some(Kind::Socket)
+    } else {
+        None
+    }
+}
+
+#[cfg(not(unix))]
+fn special_kind(_file_type: FileType) -> Option<Kind> {
+    None
 }
 
 pub(super) fn describe(host: &cap_std::fs::Metadata) -> Metadata {
-    let time = |time: std::io::Result<cap_std::time::SystemTime>| {
-        Timestamp::try_from(time.ok()?.into_std()).ok()
-    };
-    let modified = time(host.modified()).unwrap_or_default();
-    let identity = |device: u64, inode, links| Metadata {
-        device: device.wrapping_add(MEMORY_DEVICE + 1),
-        inode,
-        links,
+    #[cfg(not(unix))]
+    use cap_fs_ext::MetadataExt;
+    #[cfg(unix)]
+    use cap_std::fs::MetadataExt;
+
+    // An unknown kind passes for a device, which cannot be opened.
+    let kind = kind(host.file_type()).unwrap_or(Kind::CharDevice);
+    let modified = timestamp(host.modified()).unwrap_or_default();
+    let portable = Metadata {
+        // Moved above the numbers of streams and in-memory files.
+        device: host.dev().wrapping_add(MEMORY_DEVICE + 1),
+        inode: host.ino(),
+        links: host.nlink(),
         size: host.len(),
-        accessed: time(host.accessed()).unwrap_or(modified),
+        accessed: timestamp(host.accessed()).unwrap_or(modified),
         modified,
-        created: time(host.created()),
-        ..Metadata::of_stream(kind(host.file_type()).unwrap_or(Kind::CharDevice))
+        created: timestamp(host.created()),
+        ..Metadata::of_stream(kind)
     };
     #[cfg(unix)]
     {
-        use cap_std::fs::MetadataExt;
-        let changed = Timestamp::new(host.ctime(), host.ctime_nsec() as i32).unwrap_or(modified);
+        let changed = Timestamp::new(host.ctime(), host.ctime_nsec() as i32);
         Metadata {
             mode: host.mode() & 0o7777,
             blocks: host.blocks(),
-            changed,
-            ..identity(host.dev(), host.ino(), host.nlink())
+            changed: changed.unwrap_or(modified),
+            ..portable
         }
     }
     #[cfg(not(unix))]
     {
-        use cap_fs_ext::MetadataExt;
-        let mode = if host.permissions().readonly() {
-            0o555
-        } else {
-            0o755
-        };
-        let blocks = host.len().div_ceil(4096) * 8;
+        // There is only a read-only flag, so every file counts as executable.
+        let is_read_only = host.permissions().readonly();
         Metadata {
-            mode,
-            blocks,
+            mode: if is_read_only { 0o555 } else { 0o755 },
+            blocks: host.len().div_ceil(4096) * 8,
             changed: modified,
-            ..identity(host.dev(), host.ino(), host.nlink())
+            ..portable
         }
     }
 }
 
+/// `None` if the host does not keep this time, or it is out of range.
+fn timestamp(time: std::io::Result<cap_std::time::SystemTime>) -> Option<Timestamp> {
+    let time = time.ok()?.into_std();
+    Timestamp::try_from(time).ok()
+}
+
+/// The host's form of `mode`, for the file that `current` describes.
 pub(super) fn permissions(current: &cap_std::fs::Metadata, mode: u32) -> Result<Permissions> {
+    // On a directory these bits run nothing: they only choose the group of new files.
     if mode & SET_ID != 0 && !current.is_dir() {
         return Err(Errno::NotPermitted.into());
     }

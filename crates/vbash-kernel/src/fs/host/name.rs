@@ -1,6 +1,6 @@
 //! Names in host directories, and what can be done to them.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use cap_std::fs::Dir;
 use jiff::Timestamp;
 use sandbox_overlay::{Layer, marks};
 
-use super::overlay::Merged;
+use super::overlay::MergedDir;
 use super::{host, listing, metadata};
 use crate::{DirEntry, Errno, Metadata, Result};
 
@@ -34,14 +34,16 @@ pub(in crate::fs) struct HostDir {
     pub(in crate::fs) mount: u64,
 }
 
+/// The open directory, by the kind of its mount.
 #[derive(Clone)]
 enum Handle {
     ReadOnly(Arc<Dir>),
     Writable(Arc<Dir>),
-    Overlay(Arc<Merged>),
+    Overlay(Arc<MergedDir>),
 }
 
-/// A name in a host directory, whether or not it exists.
+/// A name in a host directory, whether or not it exists. It is one name and never a path. The root
+/// of a directory's mount has the name `.`.
 #[derive(Clone)]
 pub(in crate::fs) struct HostName {
     pub(in crate::fs) dir: HostDir,
@@ -54,9 +56,10 @@ impl HostDir {
         if cfg!(windows) && name.find_byteset(b"\\:").is_some() {
             return Err(Errno::Invalid.into());
         }
+        let name = name.to_os_str().map_err(|_| Errno::Invalid)?;
         Ok(HostName {
             dir: self.clone(),
-            name: name.to_os_str().map_err(|_| Errno::Invalid)?.into(),
+            name: name.into(),
         })
     }
 
@@ -69,38 +72,27 @@ impl HostDir {
 }
 
 impl HostName {
-    /// The root of a new mount: a directory, or a single file in a directory that stays out of reach.
+    /// The root of a new mount, and whether it is a directory.
     pub(in crate::fs) fn mount(source: Source<'_>, mount: u64) -> io::Result<(Self, bool)> {
-        let (path, handle): (_, fn(_) -> _) = match source {
-            Source::ReadOnly(path) => (path, Handle::ReadOnly),
-            Source::Writable(path) => (path, Handle::Writable),
+        let (handle, file_name) = match source {
+            Source::ReadOnly(path) => {
+                let (dir, file_name) = open_source(path)?;
+                (Handle::ReadOnly(dir), file_name)
+            }
+            Source::Writable(path) => {
+                let (dir, file_name) = open_source(path)?;
+                (Handle::Writable(dir), file_name)
+            }
             Source::Overlay(layer) => {
-                let handle = Handle::Overlay(Arc::new(Merged::top(layer)?));
-                return Ok((
-                    Self {
-                        dir: HostDir { handle, mount },
-                        name: ".".into(),
-                    },
-                    true,
-                ));
+                let top = MergedDir::top(layer)?;
+                (Handle::Overlay(Arc::new(top)), None)
             }
         };
-        let is_dir = path.metadata()?.is_dir();
-        let (dir, name) = match (path.parent(), path.file_name()) {
-            (Some(parent), Some(name)) if !is_dir => (parent, name.into()),
-            _ => (path, ".".into()),
+        let root = Self {
+            dir: HostDir { handle, mount },
+            name: file_name.unwrap_or(OsStr::new(".")).into(),
         };
-        let handle = handle(Arc::new(Dir::open_ambient_dir(
-            dir,
-            cap_std::ambient_authority(),
-        )?));
-        Ok((
-            Self {
-                dir: HostDir { handle, mount },
-                name,
-            },
-            is_dir,
-        ))
+        Ok((root, file_name.is_none()))
     }
 
     pub(in crate::fs) fn require_writable(&self) -> Result<()> {
@@ -112,15 +104,16 @@ impl HostName {
     }
 
     /// The real directory in which to read it.
-    pub(super) fn to_read(&self) -> Result<Arc<Dir>> {
+    pub(super) fn dir_for_reading(&self) -> Result<Arc<Dir>> {
         match &self.dir.handle {
             Handle::ReadOnly(dir) | Handle::Writable(dir) => Ok(dir.clone()),
             Handle::Overlay(merged) => Ok(merged.existing(&self.name)?.dir),
         }
     }
 
-    /// The real directory in which to change it.
-    pub(super) fn to_change(&self, keeps_content: bool) -> Result<Arc<Dir>> {
+    /// The real directory in which to change it. An overlay first copies it up, with its content if
+    /// `keeps_content`.
+    pub(super) fn dir_for_writing(&self, keeps_content: bool) -> Result<Arc<Dir>> {
         match &self.dir.handle {
             Handle::ReadOnly(_) => Err(Errno::ReadOnly.into()),
             Handle::Writable(dir) => Ok(dir.clone()),
@@ -128,28 +121,36 @@ impl HostName {
         }
     }
 
+    /// Its directory, for a change on a mount that is no overlay.
+    fn plain_dir_for_writing(&self) -> Result<&Dir> {
+        match &self.dir.handle {
+            Handle::Writable(dir) => Ok(dir),
+            _ => Err(Errno::ReadOnly.into()),
+        }
+    }
+
     /// Lets `create` make it in a real directory.
     pub(super) fn create<T>(&self, create: impl FnOnce(&Dir) -> io::Result<T>) -> Result<T> {
-        match &self.dir.handle {
-            Handle::Overlay(merged) => merged.create(&self.name, create),
-            _ => host(create(&*self.to_change(false)?)),
+        if let Handle::Overlay(merged) = &self.dir.handle {
+            return merged.create(&self.name, create);
         }
+        let dir = self.plain_dir_for_writing()?;
+        host(create(dir))
     }
 
     /// `None` if there is no such name.
     pub(in crate::fs) fn metadata(&self) -> Result<Option<Metadata>> {
         let found = match &self.dir.handle {
-            Handle::ReadOnly(dir) | Handle::Writable(dir) => marks::look_up(dir, &self.name),
-            Handle::Overlay(merged) => merged
-                .find(&self.name)
-                .map(|found| found.map(|found| found.metadata)),
+            Handle::ReadOnly(dir) | Handle::Writable(dir) => host(marks::look_up(dir, &self.name))?,
+            Handle::Overlay(merged) => host(merged.find(&self.name))?.map(|found| found.metadata),
         };
-        Ok(host(found)?.as_ref().map(metadata::describe))
+        Ok(found.as_ref().map(metadata::describe))
     }
 
     pub(in crate::fs) fn open_dir(&self) -> Result<HostDir> {
         let open = |dir: &Dir| host(dir.open_dir_nofollow(&self.name)).map(Arc::new);
         let handle = match &self.dir.handle {
+            // The root of a mount is open already.
             top if self.name == "." => top.clone(),
             Handle::ReadOnly(dir) => Handle::ReadOnly(open(dir)?),
             Handle::Writable(dir) => Handle::Writable(open(dir)?),
@@ -159,10 +160,9 @@ impl HostName {
     }
 
     pub(in crate::fs) fn read_link(&self) -> Result<Vec<u8>> {
-        Ok(
-            Vec::from_path_buf(host(self.to_read()?.read_link_contents(&self.name))?)
-                .map_err(|_| Errno::Invalid)?,
-        )
+        let dir = self.dir_for_reading()?;
+        let target = host(dir.read_link_contents(&self.name))?;
+        Vec::from_path_buf(target).map_err(|_| Errno::Invalid.into())
     }
 
     pub(in crate::fs) fn create_dir(&self, mode: u32) -> Result<()> {
@@ -175,40 +175,43 @@ impl HostName {
     }
 
     pub(in crate::fs) fn remove_file(&self) -> Result<()> {
-        match &self.dir.handle {
-            Handle::Overlay(merged) => merged.remove_file(&self.name),
-            _ => host(self.to_change(false)?.remove_file_or_symlink(&self.name)),
+        if let Handle::Overlay(merged) = &self.dir.handle {
+            return merged.remove_file(&self.name);
         }
+        let dir = self.plain_dir_for_writing()?;
+        host(dir.remove_file_or_symlink(&self.name))
     }
 
     pub(in crate::fs) fn remove_dir(&self) -> Result<()> {
-        match &self.dir.handle {
-            Handle::Overlay(merged) => merged.remove_dir(&self.name),
-            _ => host(self.to_change(false)?.remove_dir(&self.name)),
+        if let Handle::Overlay(merged) = &self.dir.handle {
+            return merged.remove_dir(&self.name);
         }
+        let dir = self.plain_dir_for_writing()?;
+        host(dir.remove_dir(&self.name))
     }
 
+    /// Both names must be in one mount.
     pub(in crate::fs) fn rename(&self, to: &Self) -> Result<()> {
-        match (&self.dir.handle, &to.dir.handle) {
-            (Handle::Overlay(source), Handle::Overlay(target)) => {
-                source.rename(&self.name, target, &to.name)
-            }
-            _ => host(
-                self.to_change(true)?
-                    .rename(&self.name, &*to.to_change(false)?, &to.name),
-            ),
+        if let (Handle::Overlay(source), Handle::Overlay(target)) =
+            (&self.dir.handle, &to.dir.handle)
+        {
+            return source.rename(&self.name, target, &to.name);
         }
+        let source = self.plain_dir_for_writing()?;
+        let target = to.plain_dir_for_writing()?;
+        host(source.rename(&self.name, target, &to.name))
     }
 
     pub(in crate::fs) fn hard_link(&self, to: &Self) -> Result<()> {
-        let source = self.to_change(true)?;
+        let source = self.dir_for_writing(true)?;
         to.create(|target| source.hard_link(&self.name, target, &to.name))
     }
 
     pub(in crate::fs) fn set_mode(&self, mode: u32) -> Result<()> {
-        let dir = self.to_change(true)?;
+        let dir = self.dir_for_writing(true)?;
         let current = host(dir.symlink_metadata(&self.name))?;
-        host(dir.set_permissions(&self.name, metadata::permissions(&current, mode)?))
+        let permissions = metadata::permissions(&current, mode)?;
+        host(dir.set_permissions(&self.name, permissions))
     }
 
     pub(in crate::fs) fn set_times(
@@ -216,19 +219,30 @@ impl HostName {
         accessed: Option<Timestamp>,
         modified: Option<Timestamp>,
     ) -> Result<()> {
-        let spec = |time: Timestamp| {
-            let time = std::time::SystemTime::try_from(time).map_err(|_| Errno::Invalid)?;
-            Ok::<_, Errno>(SystemTimeSpec::Absolute(
-                cap_std::time::SystemTime::from_std(time),
-            ))
-        };
-        let (accessed, modified) = (
-            accessed.map(spec).transpose()?,
-            modified.map(spec).transpose()?,
-        );
-        host(
-            self.to_change(true)?
-                .set_symlink_times(&self.name, accessed, modified),
-        )
+        let accessed = time_spec(accessed)?;
+        let modified = time_spec(modified)?;
+        let dir = self.dir_for_writing(true)?;
+        host(dir.set_symlink_times(&self.name, accessed, modified))
     }
+}
+
+/// Opens the directory at `path`. For a single file it opens the parent, and gives the file's name
+/// too. The rest of that parent stays out of reach, since it is only ever asked for that name.
+fn open_source(path: &Path) -> io::Result<(Arc<Dir>, Option<&OsStr>)> {
+    let is_dir = path.metadata()?.is_dir();
+    let (dir_path, file_name) = match (path.parent(), path.file_name()) {
+        (Some(parent), Some(name)) if !is_dir => (parent, Some(name)),
+        _ => (path, None),
+    };
+    let dir = Dir::open_ambient_dir(dir_path, cap_std::ambient_authority())?;
+    Ok((Arc::new(dir), file_name))
+}
+
+fn time_spec(time: Option<Timestamp>) -> Result<Option<SystemTimeSpec>> {
+    let Some(time) = time else {
+        return Ok(None);
+    };
+    let time = std::time::SystemTime::try_from(time).map_err(|_| Errno::Invalid)?;
+    let time = cap_std::time::SystemTime::from_std(time);
+    Ok(Some(SystemTimeSpec::Absolute(time)))
 }

@@ -1,13 +1,14 @@
 //! Overlay mounts: the host's folder is only read, and changes go to an upper folder.
 //!
-//! Each operation finds, copies or frees a name, and then acts on one plain folder. The upper folder has overlayfs's
-//! format, so a real program may have changed it between any two of our steps.
+//! Each operation finds, copies or frees a name, and then acts on one plain folder. The upper
+//! folder has overlayfs's format, so a real program may have changed it between any two of our
+//! steps.
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use cap_fs_ext::{
     DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt, SystemTimeSpec,
@@ -18,14 +19,17 @@ use sandbox_overlay::{Layer, marks};
 use super::host;
 use crate::{Errno, Result, tick, tick_bytes};
 
-/// A folder of an overlay.
-pub(super) struct Merged {
+/// A folder of an overlay. A name in `upper` hides the same name in `lower`, and a whiteout there
+/// hides both. Nothing is ever written to `lower`.
+pub(super) struct MergedDir {
     /// Where it is, unless it is the top.
-    parent: Option<(Arc<Merged>, OsString)>,
+    parent: Option<(Arc<MergedDir>, OsString)>,
     /// The host's folder, unless the overlay hides it or there is none.
     lower: Option<Arc<Dir>>,
-    /// It is made on the first change, maybe through another handle, so it is looked for until it is found.
-    upper: std::sync::OnceLock<Arc<Dir>>,
+    /// It is made on the first change, maybe through another handle, so it is looked for until it
+    /// is found.
+    upper: OnceLock<Arc<Dir>>,
+    /// Where a copy is made, before it is moved into `upper`.
     work: Arc<Dir>,
 }
 
@@ -36,15 +40,13 @@ pub(super) struct Found {
     is_upper: bool,
 }
 
-impl Merged {
+impl MergedDir {
     pub(super) fn top(layer: &Layer) -> io::Result<Self> {
         let open =
             |path: &Path| Dir::open_ambient_dir(path, cap_std::ambient_authority()).map(Arc::new);
-        let (lower, upper, work) = (
-            open(layer.host())?,
-            open(&layer.upper())?,
-            open(&layer.work())?,
-        );
+        let lower = open(layer.host())?;
+        let upper = open(&layer.upper())?;
+        let work = open(&layer.work())?;
         Ok(Self {
             parent: None,
             lower: Some(lower),
@@ -54,7 +56,8 @@ impl Merged {
     }
 
     fn upper(&self) -> io::Result<Option<&Arc<Dir>>> {
-        if let (None, Some((parent, name))) = (self.upper.get(), &self.parent)
+        if self.upper.get().is_none()
+            && let Some((parent, name)) = &self.parent
             && let Some(above) = parent.upper()?
             && let Some(dir) = marks::subfolder(above, name)?
         {
@@ -63,16 +66,15 @@ impl Merged {
         Ok(self.upper.get())
     }
 
+    /// The upper folder. If there is none, it is made, with those above it.
     fn ensure_upper(&self) -> io::Result<&Arc<Dir>> {
         if let Some(upper) = self.upper()? {
             return Ok(upper);
         }
         let (parent, name) = self.parent.as_ref().ok_or(ErrorKind::NotFound)?;
-        let dir = marks::mirror_folder(
-            parent.ensure_upper()?,
-            parent.lower.as_ref().ok_or(ErrorKind::NotFound)?,
-            name,
-        )?;
+        let parent_upper = parent.ensure_upper()?;
+        let parent_lower = parent.lower.as_ref().ok_or(ErrorKind::NotFound)?;
+        let dir = marks::mirror_folder(parent_upper, parent_lower, name)?;
         Ok(self.upper.get_or_init(|| Arc::new(dir)))
     }
 
@@ -80,7 +82,10 @@ impl Merged {
         let Some(dir) = &self.lower else {
             return Ok(None);
         };
-        Ok(marks::look_up(dir, name)?.map(|metadata| Found {
+        let Some(metadata) = marks::look_up(dir, name)? else {
+            return Ok(None);
+        };
+        Ok(Some(Found {
             dir: dir.clone(),
             metadata,
             is_upper: false,
@@ -88,17 +93,20 @@ impl Merged {
     }
 
     fn lower_folder(&self, name: &OsStr) -> io::Result<Option<Dir>> {
-        self.lower
-            .as_ref()
-            .map_or(Ok(None), |lower| marks::subfolder(lower, name))
+        match &self.lower {
+            Some(lower) => marks::subfolder(lower, name),
+            None => Ok(None),
+        }
     }
 
     pub(super) fn find(&self, name: &OsStr) -> io::Result<Option<Found>> {
         if let Some(dir) = self.upper()?
             && let Some(metadata) = marks::look_up(dir, name)?
         {
-            let is_deleted = marks::is_whiteout(dir, name, &metadata);
-            return Ok((!is_deleted).then(|| Found {
+            if marks::is_whiteout(dir, name, &metadata) {
+                return Ok(None);
+            }
+            return Ok(Some(Found {
                 dir: dir.clone(),
                 metadata,
                 is_upper: true,
@@ -108,16 +116,21 @@ impl Merged {
     }
 
     pub(super) fn existing(&self, name: &OsStr) -> Result<Found> {
-        Ok(host(self.find(name))?.ok_or(Errno::NotFound)?)
+        let found = host(self.find(name))?;
+        found.ok_or(Errno::NotFound.into())
     }
 
     pub(super) fn open_dir(self: &Arc<Self>, name: &OsStr) -> Result<Self> {
         let found = self.existing(name)?;
         let dir = Arc::new(host(found.dir.open_dir_nofollow(name))?);
-        let (upper, lower) = match found.is_upper {
-            true if marks::is_opaque(&dir) => (dir.into(), None),
-            true => (dir.into(), host(self.lower_folder(name))?.map(Arc::new)),
-            false => (Default::default(), Some(dir)),
+        let (upper, lower) = if !found.is_upper {
+            (OnceLock::new(), Some(dir))
+        } else if marks::is_opaque(&dir) {
+            // It has replaced the host's folder, rather than changed it.
+            (OnceLock::from(dir), None)
+        } else {
+            let lower = host(self.lower_folder(name))?;
+            (OnceLock::from(dir), lower.map(Arc::new))
         };
         Ok(Self {
             parent: Some((self.clone(), name.into())),
@@ -133,29 +146,27 @@ impl Merged {
             for entry in host(upper.entries())? {
                 tick()?;
                 let entry = host(entry)?;
-                if !entry
-                    .metadata()
-                    .is_ok_and(|metadata| marks::is_whiteout(upper, &entry.file_name(), &metadata))
-                {
+                let is_whiteout = match entry.metadata() {
+                    Ok(metadata) => marks::is_whiteout(upper, &entry.file_name(), &metadata),
+                    Err(_) => false,
+                };
+                if !is_whiteout {
                     add(entry)?;
                 }
             }
         }
-        for entry in self
-            .lower
-            .iter()
-            .map(|lower| host(lower.entries()))
-            .next()
-            .transpose()?
-            .into_iter()
-            .flatten()
-        {
-            tick()?;
-            let entry = host(entry)?;
-            if host(upper.map_or(Ok(None), |upper| marks::look_up(upper, &entry.file_name())))?
-                .is_none()
-            {
-                add(entry)?;
+        if let Some(lower) = &self.lower {
+            for entry in host(lower.entries())? {
+                tick()?;
+                let entry = host(entry)?;
+                // A name that the upper folder has is either listed already or deleted.
+                let is_hidden = match upper {
+                    Some(upper) => host(marks::look_up(upper, &entry.file_name()))?.is_some(),
+                    None => false,
+                };
+                if !is_hidden {
+                    add(entry)?;
+                }
             }
         }
         Ok(())
@@ -171,10 +182,12 @@ impl Merged {
             return Err(Errno::Exists.into());
         }
         let upper = host(self.ensure_upper())?;
+        // The name was not found, so all that can be in its way is a whiteout.
         let was_deleted = upper.remove_file(name).is_ok();
         let created = create(upper);
         match &created {
             Ok(_) => host(self.hide_below(upper, name))?,
+            // The whiteout must come back, or the host's file would.
             Err(_) if was_deleted => host(marks::create_whiteout(upper, name))?,
             Err(_) => {}
         }
@@ -186,10 +199,14 @@ impl Merged {
         let Some(lower) = self.lower_folder(name)? else {
             return Ok(());
         };
-        marks::subfolder(upper, name)?.map_or(Ok(()), |upper| marks::hide_lower(&upper, &lower))
+        match marks::subfolder(upper, name)? {
+            Some(new_folder) => marks::hide_lower(&new_folder, &lower),
+            None => Ok(()),
+        }
     }
 
-    /// The upper folder, with its own copy of `name`. A file that is about to be emptied needs no content.
+    /// The upper folder, with its own copy of `name`. A file that is about to be emptied needs no
+    /// content.
     pub(super) fn copy_up(&self, name: &OsStr, keeps_content: bool) -> Result<Arc<Dir>> {
         let found = self.existing(name)?;
         if found.is_upper {
@@ -199,13 +216,10 @@ impl Merged {
         if found.metadata.is_dir() {
             host(marks::mirror_folder(upper, &found.dir, name))?;
         } else if found.metadata.is_symlink() {
-            host(marks::create_link(
-                upper,
-                name,
-                &host(found.dir.read_link_contents(name))?,
-            ))?;
+            let target = host(found.dir.read_link_contents(name))?;
+            host(marks::create_link(upper, name, &target))?;
         } else if found.metadata.is_file() {
-            let copy = Draft::of(&self.work, &found, name, keeps_content)?;
+            let copy = TempCopy::new(&self.work, &found, name, keeps_content)?;
             // Another process may have got there first, while this one ticked.
             if host(marks::look_up(upper, name))?.is_none() {
                 host(self.work.rename(&copy.name, upper, name))?;
@@ -225,6 +239,7 @@ impl Merged {
     }
 
     pub(super) fn remove_dir(self: &Arc<Self>, name: &OsStr) -> Result<()> {
+        // The first entry, if there is one, ends the listing with this error.
         self.open_dir(name)?.list(|_| Err(Errno::NotEmpty.into()))?;
         let upper = host(self.ensure_upper())?;
         if self.existing(name)?.is_upper {
@@ -234,11 +249,12 @@ impl Merged {
         self.mark_deleted(upper, name)
     }
 
+    /// Leaves a whiteout, if the host's folder has a name that would otherwise show through.
     fn mark_deleted(&self, upper: &Dir, name: &OsStr) -> Result<()> {
-        host(
-            self.in_lower(name)
-                .and_then(|below| below.map_or(Ok(()), |_| marks::create_whiteout(upper, name))),
-        )
+        if host(self.in_lower(name))?.is_some() {
+            host(marks::create_whiteout(upper, name))?;
+        }
+        Ok(())
     }
 
     pub(super) fn rename(
@@ -248,66 +264,72 @@ impl Merged {
         new_name: &OsStr,
     ) -> Result<()> {
         let is_dir = self.existing(name)?.metadata.is_dir();
-        // As on overlayfs. `mv` then copies the folder.
+        // As on overlayfs, a folder with a part on the host cannot move. `mv` then copies it.
         if is_dir && self.open_dir(name)?.lower.is_some() {
             return Err(Errno::CrossDevice.into());
         }
         let upper = self.copy_up(name, true)?;
         if is_dir {
+            // A rename cannot put a folder over a whiteout, or over a folder that holds some. So
+            // the name is freed first.
             if host(to.find(new_name))?.is_some() {
                 to.remove_dir(new_name)?;
             }
             to.create(new_name, |target| upper.rename(name, target, new_name))?;
         } else {
-            host(upper.rename(name, host(to.ensure_upper())?, new_name))?;
+            let target = host(to.ensure_upper())?;
+            host(upper.rename(name, target, new_name))?;
         }
         self.mark_deleted(&upper, name)
     }
 }
 
-/// A copy in the work folder. A limit that stops the copying leaves nothing in the overlay.
-struct Draft<'a> {
+/// A copy in the work folder, which is removed when this is dropped. So a limit that stops the
+/// copying leaves nothing in the overlay.
+struct TempCopy<'a> {
     work: &'a Dir,
     name: String,
 }
 
-impl<'a> Draft<'a> {
-    fn of(work: &'a Dir, found: &Found, name: &OsStr, keeps_content: bool) -> Result<Self> {
+impl<'a> TempCopy<'a> {
+    fn new(work: &'a Dir, found: &Found, name: &OsStr, keeps_content: bool) -> Result<Self> {
+        // Other sandboxes, in this host process or another, may share the work folder.
         static COUNT: AtomicU64 = AtomicU64::new(0);
-        let draft = Self {
+        let number = COUNT.fetch_add(1, Ordering::Relaxed);
+        let copy = Self {
             work,
-            name: format!(
-                "copy-{}-{}",
-                std::process::id(),
-                COUNT.fetch_add(1, Ordering::Relaxed)
-            ),
+            name: format!("copy-{}-{number}", std::process::id()),
         };
-        let mut copy = host(work.create(&draft.name))?;
+        let mut file = host(work.create(&copy.name))?;
         if keeps_content {
-            let options = OpenOptions::new()
-                .read(true)
-                .follow(FollowSymlinks::No)
-                .nonblock(true)
-                .clone();
-            let mut original = host(found.dir.open_with(name, &options))?;
-            let mut buffer = [0; 32 << 10];
-            while let count @ 1.. = host(original.read(&mut buffer))? {
-                host(copy.write_all(&buffer[..count]))?;
-                tick_bytes(count)?;
-            }
+            copy_content(&found.dir, name, &mut file)?;
         }
-        let time = |time: io::Result<_>| time.ok().map(SystemTimeSpec::Absolute);
-        host(work.set_times(
-            &draft.name,
-            time(found.metadata.accessed()),
-            time(found.metadata.modified()),
-        ))?;
-        host(copy.set_permissions(super::metadata::without_set_id(&found.metadata)?))?;
-        Ok(draft)
+        let accessed = found.metadata.accessed().ok().map(SystemTimeSpec::Absolute);
+        let modified = found.metadata.modified().ok().map(SystemTimeSpec::Absolute);
+        host(work.set_times(&copy.name, accessed, modified))?;
+        let permissions = super::metadata::without_set_id(&found.metadata)?;
+        host(file.set_permissions(permissions))?;
+        Ok(copy)
     }
 }
 
-impl Drop for Draft<'_> {
+fn copy_content(dir: &Dir, name: &OsStr, target: &mut cap_std::fs::File) -> Result<()> {
+    let mut options = OpenOptions::new();
+    // The name may have become a link or a pipe since it was found.
+    options.read(true).follow(FollowSymlinks::No).nonblock(true);
+    let mut original = host(dir.open_with(name, &options))?;
+    let mut buffer = [0; 32 << 10];
+    loop {
+        let count = host(original.read(&mut buffer))?;
+        if count == 0 {
+            return Ok(());
+        }
+        host(target.write_all(&buffer[..count]))?;
+        tick_bytes(count)?;
+    }
+}
+
+impl Drop for TempCopy<'_> {
     fn drop(&mut self) {
         // It is gone already if it was moved into place.
         self.work.remove_file(&self.name).ok();

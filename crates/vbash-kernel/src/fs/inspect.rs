@@ -1,0 +1,140 @@
+//! System calls that look at a file without changing it.
+
+use std::hash::BuildHasher;
+
+use super::open::program_text;
+use super::resolve::{Follow, Node, ResolvedPath};
+use super::tree::{MEMORY_DEVICE, ROOT};
+use super::{Kind, Metadata, Permission};
+use crate::{Errno, Process, Result, memory_left};
+
+/// The most that `df` shows as available, for a sandbox with no limit on memory.
+const MAX_AVAILABLE: u64 = 1 << 40;
+
+/// What `df` tells. Every filesystem reports the sandbox's memory budget, never the host's disks.
+#[derive(Clone, Debug)]
+pub struct Space {
+    /// `/`, or the mount that holds the path.
+    pub mount_point: Vec<u8>,
+    /// The bytes that in-memory files take.
+    pub used: u64,
+    /// The bytes that the budget has left.
+    pub available: u64,
+    /// The number of in-memory inodes.
+    pub inodes: u64,
+}
+
+impl Process {
+    /// Describes a file, following a symbolic link.
+    pub fn stat(&self, path: &[u8]) -> Result<Metadata> {
+        self.describe(&self.resolve(path, Follow::Always)?)
+    }
+
+    /// Describes a file, or a symbolic link itself.
+    pub fn lstat(&self, path: &[u8]) -> Result<Metadata> {
+        self.describe(&self.resolve(path, Follow::BeforeSlash)?)
+    }
+
+    pub(super) fn describe(&self, resolved: &ResolvedPath) -> Result<Metadata> {
+        match resolved.existing()? {
+            Node::Memory(ino, _) => self.kernel.vfs.tree.borrow().metadata(*ino),
+            Node::Host(_, metadata) => Ok(metadata.clone()),
+            Node::Descriptor(file) => file.metadata(),
+            Node::Program => self.describe_program(resolved.name()),
+        }
+    }
+
+    /// A built-in command has no inode, so it is described as a file of root's that is as old as
+    /// the sandbox.
+    fn describe_program(&self, name: &[u8]) -> Result<Metadata> {
+        let created = self.kernel.vfs.tree.borrow().get(ROOT)?.created;
+        // Its number is the same in every call, and above those of real inodes.
+        let hash = foldhash::quality::FixedState::default().hash_one(name);
+        let inode = (1 << 48) | (hash >> 16);
+        Ok(Metadata {
+            mode: 0o755,
+            size: program_text(name).len() as u64,
+            blocks: 8,
+            uid: 0,
+            gid: 0,
+            device: MEMORY_DEVICE,
+            inode,
+            accessed: created,
+            modified: created,
+            changed: created,
+            ..Metadata::of_stream(Kind::File)
+        })
+    }
+
+    /// Checks that the user has a permission on a file.
+    pub fn access(&self, path: &[u8], permission: Permission) -> Result<()> {
+        let resolved = self.resolve(path, Follow::Always)?;
+        // A read-only mount refuses writing, whatever the permission bits say.
+        if let Node::Host(name, _) = resolved.existing()?
+            && permission == Permission::Write
+        {
+            name.require_writable()?;
+        }
+        self.require(&resolved, permission)
+    }
+
+    fn require(&self, resolved: &ResolvedPath, permission: Permission) -> Result<()> {
+        let metadata = self.describe(resolved)?;
+        if permission.is_granted(metadata.mode, metadata.uid) {
+            Ok(())
+        } else {
+            Err(Errno::PermissionDenied.into())
+        }
+    }
+
+    /// The name of the built-in command that `path` leads to, or `None` for any other executable
+    /// file.
+    pub fn executable(&self, path: &[u8]) -> Result<Option<Vec<u8>>> {
+        let resolved = self.resolve(path, Follow::Always)?;
+        match resolved.existing()? {
+            Node::Program => Ok(Some(resolved.name().to_vec())),
+            node if node.kind() == Kind::File => {
+                self.require(&resolved, Permission::Execute)?;
+                Ok(None)
+            }
+            _ => Err(Errno::PermissionDenied.into()),
+        }
+    }
+
+    /// A symbolic link's target.
+    pub fn read_link(&self, path: &[u8]) -> Result<Vec<u8>> {
+        let resolved = self.resolve(path, Follow::BeforeSlash)?;
+        self.link_target(resolved.existing()?)
+    }
+
+    /// The absolute path of an existing file, free of links, `.` and `..`.
+    pub fn canonicalize(&self, path: &[u8]) -> Result<Vec<u8>> {
+        let resolved = self.resolve(path, Follow::Always)?;
+        resolved.existing()?;
+        Ok(resolved.into_absolute_path())
+    }
+
+    /// Changes the working folder.
+    pub fn chdir(&self, path: &[u8]) -> Result<()> {
+        let resolved = self.resolve(path, Follow::Always)?;
+        if resolved.existing()?.kind() != Kind::Directory {
+            return Err(Errno::NotDirectory.into());
+        }
+        self.require(&resolved, Permission::Execute)?;
+        self.entry.cwd.replace(resolved.into_absolute_path().into());
+        Ok(())
+    }
+
+    /// The room on the filesystem that holds `path`.
+    pub fn space(&self, path: &[u8]) -> Result<Space> {
+        let path = self.canonicalize(path)?;
+        let tree = self.kernel.vfs.tree.borrow();
+        let mounts = self.kernel.vfs.mounts.borrow();
+        Ok(Space {
+            mount_point: mounts.containing(&path).unwrap_or(b"/").to_vec(),
+            used: tree.bytes() as u64,
+            available: (memory_left() as u64).min(MAX_AVAILABLE),
+            inodes: tree.inodes.size() as u64,
+        })
+    }
+}

@@ -1,0 +1,86 @@
+//! Listing a directory: its mount points, its stored entries, and the names that `/usr/bin` and
+//! `/dev/fd` generate.
+
+use super::inode::{Ino, Role};
+use super::resolve::{Follow, Node};
+use super::{DirEntry, Kind, Permission};
+use crate::{Buffer, Errno, Lease, Process, Result, catch_stop, or_unwind, tick};
+
+/// The allocator's share of a name.
+const NAME_OVERHEAD: usize = 16;
+
+impl Process {
+    /// A directory's entries, sorted by name, without `.` and `..`.
+    pub fn read_dir(&self, path: &[u8]) -> Result<Buffer<DirEntry>> {
+        let resolved = self.resolve(path, Follow::Always)?;
+        let mount_points = self.kernel.vfs.mounts.borrow().entries_of(&resolved.path);
+        let mount_count = mount_points.len();
+        let mut entries = Buffer::adopt(mount_points)?;
+        let mut names_lease = Lease::default();
+        let add = |entry: DirEntry| {
+            tick()?;
+            names_lease.grow(entry.name.len() + NAME_OVERHEAD)?;
+            let mount_points = &entries[..mount_count];
+            let is_covered = mount_points.iter().any(|mount| mount.name == entry.name);
+            if !is_covered {
+                entries.push(entry)?;
+            }
+            Ok(())
+        };
+        match resolved.existing()? {
+            Node::Host(name, metadata) if metadata.is_dir() => {
+                let dir = self.enter_host_dir(&resolved, name)?;
+                dir.list(add)?;
+            }
+            Node::Memory(ino, _) => self.list_memory_dir(*ino, add)?,
+            _ => return Err(Errno::NotDirectory.into()),
+        }
+        catch_stop(|| {
+            entries.sort_unstable_by(|a, b| {
+                or_unwind(tick());
+                a.name.cmp(&b.name)
+            });
+        })?;
+        entries.hold(names_lease);
+        Ok(entries)
+    }
+
+    fn list_memory_dir(&self, ino: Ino, mut add: impl FnMut(DirEntry) -> Result<()>) -> Result<()> {
+        // A clone, because other processes may change the tree at any tick.
+        let tree = self.kernel.vfs.tree.borrow().clone();
+        let dir_inode = tree.get(ino)?;
+        let directory = dir_inode.directory()?;
+        dir_inode.require(Permission::Read)?;
+        for (name, entry) in &directory.entries {
+            let inode = tree.get(entry.ino)?;
+            // `/usr` starts unlisted, and shows once it holds more than `bin`.
+            let is_shown =
+                entry.is_listed || inode.directory().is_ok_and(|usr| usr.entries.size() > 1);
+            if is_shown {
+                add(DirEntry {
+                    name: name.to_vec(),
+                    kind: inode.kind(),
+                })?;
+            }
+        }
+        for name in self.generated_names(directory.role) {
+            let kind = Kind::File;
+            add(DirEntry { name, kind })?;
+        }
+        Ok(())
+    }
+
+    fn generated_names(&self, role: Role) -> Vec<Vec<u8>> {
+        match role {
+            Role::Plain => Vec::new(),
+            Role::Programs => {
+                let names = self.programs().names();
+                names.into_iter().map(Vec::from).collect()
+            }
+            Role::Descriptors => {
+                let fds = self.open_fds();
+                fds.iter().map(|fd| fd.to_string().into_bytes()).collect()
+            }
+        }
+    }
+}
