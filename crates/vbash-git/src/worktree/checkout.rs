@@ -68,7 +68,7 @@ impl Repo<'_> {
         require_safe(path, Mode::File)?;
         match self.probe().stat(path)? {
             Some(found) if found.is_dir() => {
-                drop(self.cx.remove_dir(&self.work_path(path)?).optional()?)
+                self.cx.remove_dir(&self.work_path(path)?).optional()?;
             }
             Some(_) => self
                 .cx
