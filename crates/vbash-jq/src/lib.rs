@@ -28,7 +28,7 @@ mod value;
 
 pub use commands::COMMANDS;
 use engine::{Interruption, Program};
-use host::{Groups, Host, Regex, RegexFlags};
+use host::Host;
 use lower::Linkage;
 pub use value::{Array, Number, Object, Text, Value};
 

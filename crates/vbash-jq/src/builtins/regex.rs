@@ -1,13 +1,14 @@
-//! Regular expressions. The engine is the host's.
+//! Regular expressions, in Oniguruma's syntax on the toolkit's engine.
 
 use std::rc::Rc;
 
 use bstr::ByteSlice;
 use jaq_core::ValX;
+use vbash_toolkit::regex::{self, Options, Regex, Syntax};
 
 use super::{Closure, Item, Native, Outputs, Parameter, Stream};
 use crate::engine::catchable;
-use crate::{Array, Groups, Host, Outcome, Regex, RegexFlags, Text, Value};
+use crate::{Array, Host, Outcome, Text, Value};
 
 pub(super) const NATIVES: &[Native] = &[
     function!("test", runtime, |input, pattern, flags| Search::new(
@@ -54,9 +55,12 @@ fn outputs(results: ValX<Array, Value>) -> Stream {
     }
 }
 
+/// Where a match lies, followed by where each group that took part does.
+type Groups = Vec<Option<std::ops::Range<usize>>>;
+
 /// A pattern on its way through a text.
 struct Search {
-    regex: Rc<dyn Regex>,
+    regex: Rc<Regex>,
     text: Text,
     is_global: bool,
     skips_empty: bool,
@@ -84,21 +88,21 @@ impl Search {
             return Err(error!("{letters} is not a valid modifier string"));
         }
         let has = |letter| letters.contains(&letter);
-        let flags = RegexFlags {
+        let options = Options {
             ignore_case: has(b'i'),
             ignore_whitespace: has(b'x'),
             dot_all: has(b'm') || has(b'p'),
             longest: has(b'l'),
+            ..Options::new(Syntax::Oniguruma, true)
         };
-        let regex = host
-            .regex(pattern, flags)
+        let regex = regex::compile(host.process(), pattern, options)
             .map_err(|error| catchable(error.context("Regex failure")))?;
         Ok(Self {
             regex,
             text,
             is_global: has(b'g'),
             skips_empty: has(b'n'),
-            wants_longest: flags.longest,
+            wants_longest: options.longest,
             start: Some(0),
         })
     }
@@ -139,10 +143,7 @@ impl Search {
         let whole = |groups: &Groups| groups.first().cloned().flatten().unwrap_or_default();
         let mut best: Option<Groups> = None;
         while start <= self.text.len()
-            && let Some(found) = self
-                .regex
-                .find_groups(&self.text, start)
-                .map_err(catchable)?
+            && let Some(found) = self.find_groups(start)?
         {
             if !self.wants_longest {
                 return Ok(Some(found));
@@ -154,6 +155,15 @@ impl Search {
                 .or(Some(found));
         }
         Ok(best)
+    }
+
+    fn find_groups(&self, start: usize) -> Outcome<Option<Groups>> {
+        let found = self
+            .regex
+            .captures_at(&self.text, start)
+            .map_err(catchable)?;
+        let groups = 0..=self.regex.group_count();
+        Ok(found.map(|found| groups.map(|group| found.get(group)).collect()))
     }
 
     fn part(&self, range: std::ops::Range<usize>) -> Value {

@@ -3,11 +3,12 @@
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp, ZonedDateTime};
+use vbash_toolkit::clock;
 
 use super::strptime::strptime;
 use super::{Native, Outputs};
 use crate::engine::catchable;
-use crate::{Host, Outcome, Text, Value};
+use crate::{Outcome, Text, Value};
 
 pub(super) const NATIVES: &[Native] = &[
     function!("now", runtime, |_| Ok(
@@ -32,21 +33,14 @@ pub(super) const NATIVES: &[Native] = &[
             .as_second() as f64)
             .into())
     }),
-    function!("strftime", runtime, |input, format| strftime(
-        runtime.host,
+    function!("strftime", |input, format| strftime(
         &input,
         &format,
         gmt(),
         "strftime/1"
     )),
     function!("strflocaltime", runtime, |input, format| {
-        strftime(
-            runtime.host,
-            &input,
-            &format,
-            runtime.host.time_zone(),
-            "strflocaltime/1",
-        )
+        strftime(&input, &format, runtime.host.time_zone(), "strflocaltime/1")
     }),
     function!("strptime", |input, format| {
         let texts = input.as_text().zip(format.as_text());
@@ -127,7 +121,7 @@ fn assemble(given: &[Value], zone: TimeZone, name: &str) -> Outcome<ZonedDateTim
         .ok_or_else(|| error!("invalid gmtime representation"))
 }
 
-fn strftime(host: &dyn Host, input: &Value, format: &Value, zone: TimeZone, name: &str) -> Outcome {
+fn strftime(input: &Value, format: &Value, zone: TimeZone, name: &str) -> Outcome {
     let time = match input {
         Value::Number(seconds) => instant(seconds.value(), zone),
         Value::Array(fields) => assemble(fields, zone, name),
@@ -136,5 +130,7 @@ fn strftime(host: &dyn Host, input: &Value, format: &Value, zone: TimeZone, name
     let format = format
         .as_text()
         .ok_or_else(|| error!("{name} requires a string format"))?;
-    Ok(Text::lossy(&host.format_time(format, &time?).map_err(catchable)?).into())
+    let time = time?;
+    let text = clock::strftime(format, time.timestamp(), time.time_zone()).map_err(catchable)?;
+    Ok(Text::lossy(&text).into())
 }

@@ -1,18 +1,15 @@
 //! Running a program over the inputs, and what it can reach meanwhile.
 
 use std::cell::{OnceCell, RefCell};
-use std::rc::Rc;
 
-use jiff::ZonedDateTime;
 use jiff::tz::TimeZone;
 use vbash_kernel::or_unwind;
 use vbash_toolkit::clock;
 use vbash_toolkit::framework::prelude::*;
-use vbash_toolkit::regex::{self, Regex};
 
 use super::inputs::Inputs;
 use super::options::Settings;
-use crate::{Groups, Host, Interruption, Outcome, Program, RegexFlags, Value};
+use crate::{Host, Interruption, Outcome, Program, Value};
 
 const FALSE_OUTPUT: u8 = 1;
 pub(super) const USAGE_ERROR: u8 = 2;
@@ -150,52 +147,9 @@ impl Host for Session<'_> {
         self.cx.write_stderr(bytes)
     }
 
-    fn regex(&self, pattern: &[u8], flags: RegexFlags) -> Result<Rc<dyn crate::Regex>> {
-        let RegexFlags {
-            ignore_case,
-            ignore_whitespace,
-            dot_all,
-            longest,
-        } = flags;
-        let usual = regex::Options::new(regex::Syntax::Oniguruma, true);
-        Ok(regex::compile(
-            self.cx,
-            pattern,
-            regex::Options {
-                ignore_case,
-                ignore_whitespace,
-                dot_all,
-                longest,
-                ..usual
-            },
-        )?)
-    }
-
     fn time_zone(&self) -> TimeZone {
         self.time_zone
             .get_or_init(|| clock::zone(&self.cx.environment()))
             .clone()
-    }
-
-    fn format_time(&self, format: &[u8], time: &ZonedDateTime) -> Result<Buffer> {
-        clock::strftime(format, time.timestamp(), time.time_zone())
-    }
-}
-
-impl crate::Regex for Regex {
-    fn is_match(&self, text: &[u8]) -> Result<bool> {
-        Regex::is_match(self, text)
-    }
-
-    fn find_groups(&self, text: &[u8], start: usize) -> Result<Option<Groups>> {
-        Ok(self.captures_at(text, start)?.map(|found| {
-            (0..=self.group_count())
-                .map(|group| found.get(group))
-                .collect()
-        }))
-    }
-
-    fn group_name(&self, group: usize) -> Option<&str> {
-        Regex::group_name(self, group)
     }
 }
