@@ -60,10 +60,10 @@ impl<'a> Context<'a> {
     /// Writes to standard error, after what is buffered for standard output.
     pub fn write_stderr(&self, bytes: &[u8]) -> Result<()> {
         self.out.flush_ahead()?;
-        self.fd(2)
-            .and_then(|stderr| stderr.write_all(bytes))
-            .optional()
-            .map(drop)
+        // A message that cannot be written has nowhere to be reported. Only a stop is passed on.
+        let written = self.fd(2).and_then(|stderr| stderr.write_all(bytes));
+        written.optional()?;
+        Ok(())
     }
 
     /// Prints `name: message` on standard error.
@@ -78,24 +78,30 @@ impl<'a> Context<'a> {
 
     /// The value of `result`, or `None` after [`report`](Self::report)ing its error.
     pub fn attempt<T>(&self, result: Result<T>) -> Result<Option<T>> {
-        result
-            .map(Some)
-            .or_else(|error| self.report(error).map(|()| None))
+        match result {
+            Ok(value) => Ok(Some(value)),
+            Err(error) => {
+                self.report(error)?;
+                Ok(None)
+            }
+        }
     }
 
     fn report_as(&self, error: Error, failure_status: u8, usage_status: u8) -> Result<()> {
-        let (status, is_usage) = match &error {
+        let (own_status, is_usage) = match &error {
             Error::Stopped => return Err(error),
             Error::Os(_) => (None, false),
             Error::Failure(failure) => (failure.status, failure.is_usage),
         };
-        self.set_status(status.unwrap_or(if is_usage {
+        let default_status = if is_usage {
             usage_status
         } else {
             failure_status
-        }));
+        };
+        self.set_status(own_status.unwrap_or(default_status));
         if is_usage {
-            self.warn(format_args!("{error}\n{}", (self.usage_hint)(self.name)))
+            let hint = (self.usage_hint)(self.name);
+            self.warn(format_args!("{error}\n{hint}"))
         } else {
             self.warn(error)
         }
@@ -119,10 +125,11 @@ impl<'a> Context<'a> {
         mut read: impl FnMut(&[u8], &mut Input) -> Result<()>,
     ) -> Result<()> {
         for name in super::or_stdin(files) {
-            match self
+            let result = self
                 .input(name)
-                .and_then(|mut input| read(name, &mut input))
-            {
+                .and_then(|mut input| read(name, &mut input));
+            match result {
+                // A write error is never `Os`, so this one is about the input.
                 Err(error @ Error::Os(_)) => self.report(error.context(quote_if_needed(name)))?,
                 other => other?,
             }
@@ -139,14 +146,28 @@ impl<'a> Context<'a> {
 
     /// Reports how the command ended, flushes its output and gives its status.
     pub fn finish(self, result: Result<()>, failure_status: u8, usage_status: u8) -> Result<u8> {
-        let report = |error| self.report_as(error, failure_status, usage_status);
-        let finished = result
-            .or_else(report)
-            .and_then(|()| self.out.flush().or_else(report));
-        if finished.is_err() {
+        if let Err(stop) = self.report_and_flush(result, failure_status, usage_status) {
+            // What was printed before a limit struck still belongs to the caller.
             self.out.salvage();
+            return Err(stop);
         }
-        finished.map(|()| self.status())
+        Ok(self.status())
+    }
+
+    /// It fails only with a stop.
+    fn report_and_flush(
+        &self,
+        result: Result<()>,
+        failure_status: u8,
+        usage_status: u8,
+    ) -> Result<()> {
+        if let Err(error) = result {
+            self.report_as(error, failure_status, usage_status)?;
+        }
+        if let Err(error) = self.out.flush() {
+            self.report_as(error, failure_status, usage_status)?;
+        }
+        Ok(())
     }
 }
 

@@ -10,19 +10,15 @@ const HELP_COLUMN: usize = 30;
 
 pub(super) fn usage(tool: &Description, options: &[&Spelling], out: &Output) -> Result<()> {
     for (index, form) in tool.usage.split('\n').enumerate() {
-        let line = format!(
-            "{} {} {form}",
-            if index == 0 { "Usage:" } else { "  or: " },
-            tool.name
-        );
+        let heading = if index == 0 { "Usage:" } else { "  or: " };
+        let line = format!("{heading} {} {form}", tool.name);
         writeln!(out, "{}", line.trim_end())?;
     }
     writeln!(out, "{}.\n", tool.summary)?;
-    for option in options
-        .iter()
-        .filter(|option| option.is_supported() && !option.help.is_empty())
-    {
-        row(&label(option), option.help, out)?;
+    for option in options {
+        if option.is_supported() && !option.help.is_empty() {
+            row(&label(option), option.help, out)?;
+        }
     }
     row("    --help", "show this help", out)?;
     row("    --version", "show the version", out)?;
@@ -41,9 +37,11 @@ pub(super) fn version(tool: &Description, out: &Output) -> Result<()> {
 
 fn label(option: &Spelling) -> String {
     let names = option.names().collect::<Vec<_>>().join(", ");
+    // Long names line up, whether or not a short one comes first.
     let indent = if names.starts_with("--") { "    " } else { "" };
     let value = option.value_name;
-    match (option.takes, names.contains("--")) {
+    let has_long_name = names.contains("--");
+    match (option.takes, has_long_name) {
         (Takes::Value, true) => format!("{indent}{names}={value}"),
         (Takes::Value | Takes::TwoValues, _) => format!("{indent}{names} {value}"),
         (Takes::AttachedValue | Takes::LongValue, true) => format!("{indent}{names}[={value}]"),
@@ -53,6 +51,7 @@ fn label(option: &Spelling) -> String {
 }
 
 fn row(label: &str, help: &str, out: &Output) -> Result<()> {
+    // A label needs two spaces on each side, or else its help goes on the next line.
     if label.len() + 4 <= HELP_COLUMN {
         writeln!(out, "  {label:width$}{help}", width = HELP_COLUMN - 2)
     } else {

@@ -16,6 +16,7 @@ const FULL_SIZE: usize = 128 << 10;
 pub struct Input {
     file: File,
     buffer: Buffer,
+    /// The unread bytes are `buffer[start..end]`.
     start: usize,
     end: usize,
     is_at_end: bool,
@@ -42,6 +43,7 @@ impl Input {
         let mut input = Self::new(file);
         let size = input.file.metadata()?.size;
         if size < FULL_SIZE as u64 {
+            // With a byte to spare, the first read does not fill the buffer and make it grow.
             input.buffer.resize(FIRST_SIZE.max(size as usize + 1), 0)?;
         }
         Ok(input)
@@ -89,6 +91,7 @@ impl Input {
         self.take_through(|bytes| bytes.len().checked_sub(1))
     }
 
+    /// Reads until `find_last` finds the last byte of a piece, and takes that piece. At the end it takes what is left.
     #[inline]
     fn take_through(
         &mut self,
@@ -105,13 +108,21 @@ impl Input {
                 break searched;
             }
         };
-        self.start += len;
-        Ok((len > 0).then(|| &self.buffer[self.start - len..self.start]))
+        if len == 0 {
+            return Ok(None);
+        }
+        let piece = self.start..self.start + len;
+        self.start = piece.end;
+        Ok(Some(&self.buffer[piece]))
     }
 
     /// The unread bytes at hand, after reading until there are `wanted` of them or the input ends.
     pub fn peek(&mut self, wanted: usize) -> Result<&[u8]> {
-        while self.buffered().len() < wanted && self.fill()? {}
+        while self.buffered().len() < wanted {
+            if !self.fill()? {
+                break;
+            }
+        }
         Ok(self.buffered())
     }
 
@@ -139,10 +150,10 @@ impl Input {
             return Ok(false);
         }
         self.make_room()?;
-        if let Some(output) = self
-            .to_flush
-            .as_ref()
-            .filter(|output| !output.is_empty() && !self.file.is_ready())
+        // This read is about to wait, and the next stage of a pipeline should not wait with it.
+        if let Some(output) = &self.to_flush
+            && !output.is_empty()
+            && !self.file.is_ready()
         {
             output.flush_ahead()?;
         }
@@ -153,17 +164,21 @@ impl Input {
         Ok(count > 0)
     }
 
+    /// Moves the unread bytes to the front, and grows the buffer if that is worth it.
     fn make_room(&mut self) -> Result<()> {
         let was_filled = self.end == self.buffer.len();
         if self.start > 0 {
             self.buffer.copy_within(self.start..self.end, 0);
-            (self.start, self.end) = (0, self.end - self.start);
+            self.end -= self.start;
+            self.start = 0;
         }
         let len = self.buffer.len();
         if was_filled && len < FULL_SIZE {
-            self.buffer
-                .resize((len * 8).clamp(FIRST_SIZE, FULL_SIZE), 0)
+            // The input is not tiny, so larger reads pay.
+            let grown = (len * 8).clamp(FIRST_SIZE, FULL_SIZE);
+            self.buffer.resize(grown, 0)
         } else if len >= FULL_SIZE && len - self.end < FULL_SIZE / 4 {
+            // One long record takes up most of the buffer.
             self.buffer.resize(len + FULL_SIZE, 0)
         } else {
             Ok(())
@@ -176,7 +191,8 @@ impl Input {
         let mut content = std::mem::take(&mut self.buffer);
         content.truncate(self.end);
         content.drain(..self.start);
-        (self.start, self.end) = (0, 0);
+        self.start = 0;
+        self.end = 0;
         Ok(content)
     }
 
@@ -193,13 +209,15 @@ impl Input {
     /// Moves to a position in the file, which also lets a reader that met the end try again.
     pub fn seek(&mut self, position: SeekFrom) -> Result<u64> {
         let unread = self.buffered().len() as i64;
-        let position = if let SeekFrom::Current(offset) = position {
-            SeekFrom::Current(offset.saturating_sub(unread))
-        } else {
-            position
+        let position = match position {
+            // The file is ahead of the reader by the unread bytes.
+            SeekFrom::Current(offset) => SeekFrom::Current(offset.saturating_sub(unread)),
+            absolute => absolute,
         };
         let reached = self.file.seek(position)?;
-        (self.start, self.end, self.is_at_end) = (0, 0, false);
+        self.start = 0;
+        self.end = 0;
+        self.is_at_end = false;
         Ok(reached)
     }
 }

@@ -1,5 +1,10 @@
 //! What every command is built from: its table row, the option parser, and buffered streams.
+//!
+//! A [`Tool`] is the row. Running it starts from default settings, applies each [`Opt`] that the arguments name, and
+//! calls the command's function with the settings, the operands and a [`Context`]. The function reads through [`Input`]
+//! and writes through [`Output`]. The context then prints any error, flushes the output and gives the exit status.
 
+mod choice;
 mod context;
 mod help;
 mod input;
@@ -14,6 +19,7 @@ pub mod setters;
 mod subcommand;
 mod tool;
 
+pub use choice::choose;
 pub use context::Context;
 pub use input::Input;
 pub use number::{human_size, parse_number, parse_size};
@@ -21,7 +27,7 @@ pub use operands::{
     expect_operands, extra_operand, limit_operands, listed_files, or_stdin, require_operands,
     two_operands,
 };
-pub use options::{Opt, Spelling, choose};
+pub use options::{Opt, Spelling};
 pub use output::Output;
 pub use quote::{quote, quote_if_needed, quote_value};
 pub use subcommand::Grammar;

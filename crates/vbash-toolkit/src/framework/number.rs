@@ -10,63 +10,68 @@ const UNITS: &[u8] = b"KMGTPEZY";
 
 /// A decimal number, or the error `{complaint}: ‘text’`.
 pub fn parse_number<T: FromStr>(text: &[u8], complaint: &str) -> Result<T> {
-    let number = str::from_utf8(text.trim_ascii_start())
-        .ok()
-        .and_then(|text| text.parse().ok());
-    number.ok_or_else(|| Error::new(format_args!("{complaint}: {}", quote_value(text))))
+    let digits = str::from_utf8(text.trim_ascii_start()).map_err(|_| invalid(text, complaint))?;
+    digits.parse().map_err(|_| invalid(text, complaint))
 }
 
 /// A count with one of GNU's suffixes (`b`, `K`, `KiB`, `kB`, `M`...), or the error `{complaint}: ‘text’`.
 pub fn parse_size(text: &[u8], complaint: &str) -> Result<u64> {
-    let invalid = || Error::new(format_args!("{complaint}: {}", quote_value(text)));
     let number = text.trim_ascii_start();
     let number = number.strip_prefix(b"+").unwrap_or(number);
-    let (digits, suffix) = number.split_at(
-        number
-            .iter()
-            .take_while(|byte| byte.is_ascii_digit())
-            .count(),
-    );
-    let scale = match suffix {
-        [] if digits.is_empty() => return Err(invalid()),
-        [] => Some(1),
-        b"b" => Some(512),
-        [unit, tail @ ..] => {
-            let unit = if b"kmgt".contains(unit) {
-                unit.to_ascii_uppercase()
-            } else {
-                *unit
-            };
-            let power = UNITS
-                .iter()
-                .position(|&known| known == unit)
-                .ok_or_else(invalid)? as u32
-                + 1;
-            match tail {
-                b"" | b"iB" => 1024u64.checked_pow(power),
-                b"B" => 1000u64.checked_pow(power),
-                _ => return Err(invalid()),
-            }
-        }
+    if number.is_empty() {
+        return Err(invalid(text, complaint));
+    }
+    let digit_count = number
+        .iter()
+        .take_while(|byte| byte.is_ascii_digit())
+        .count();
+    let (digits, suffix) = number.split_at(digit_count);
+    let Some((base, power)) = parse_suffix(suffix) else {
+        return Err(invalid(text, complaint));
     };
-    let count = if digits.is_empty() {
-        Some(1)
-    } else {
-        parse_number::<u64>(digits, complaint).ok()
+    let too_large =
+        || Error::new("Value too large for defined data type").context(invalid(text, complaint));
+    let count: u64 = match digits {
+        // A suffix alone is one of its unit.
+        [] => 1,
+        _ => parse_number(digits, complaint).map_err(|_| too_large())?,
     };
-    let size = count
-        .zip(scale)
-        .and_then(|(count, scale)| count.checked_mul(scale));
-    size.ok_or_else(|| Error::new("Value too large for defined data type").context(invalid()))
+    let scale = base.checked_pow(power).ok_or_else(too_large)?;
+    count.checked_mul(scale).ok_or_else(too_large)
+}
+
+/// The base and the power that a suffix multiplies by.
+fn parse_suffix(suffix: &[u8]) -> Option<(u64, u32)> {
+    let (unit, tail) = match *suffix {
+        [] => return Some((1, 1)),
+        [b'b'] => return Some((512, 1)),
+        // Only the smaller units may be in lower case.
+        [unit @ (b'k' | b'm' | b'g' | b't'), ref tail @ ..] => (unit.to_ascii_uppercase(), tail),
+        [unit, ref tail @ ..] => (unit, tail),
+    };
+    let index = UNITS.iter().position(|&known| known == unit)?;
+    let base = match tail {
+        b"" | b"iB" => 1024,
+        b"B" => 1000,
+        _ => return None,
+    };
+    Some((base, index as u32 + 1))
+}
+
+fn invalid(text: &[u8], complaint: &str) -> Error {
+    Error::new(format_args!("{complaint}: {}", quote_value(text)))
 }
 
 /// A size as `ls -h` shows it, in powers of `base` (1024 or 1000), rounded up: `512`, `1.5K`, `13M`.
 pub fn human_size(size: u64, base: u64) -> String {
-    let (size, base) = (u128::from(size), u128::from(base));
+    // Ten times the size may not fit in 64 bits.
+    let size = u128::from(size);
+    let base = u128::from(base);
     if size < base {
         return size.to_string();
     }
     let mut power = size.ilog(base);
+    // Rounding up may reach the next unit: `1.0M`, and not `1024K`.
     if size.div_ceil(base.pow(power)) == base {
         power += 1;
     }
@@ -75,8 +80,12 @@ pub fn human_size(size: u64, base: u64) -> String {
     } else {
         char::from(UNITS[power as usize - 1])
     };
-    match (size * 10).div_ceil(base.pow(power)) {
-        tenths @ ..100 => format!("{}.{}{unit}", tenths / 10, tenths % 10),
-        _ => format!("{}{unit}", size.div_ceil(base.pow(power))),
+    let scale = base.pow(power);
+    let tenths = (size * 10).div_ceil(scale);
+    // Only a number below ten shows a decimal.
+    if tenths < 100 {
+        format!("{}.{}{unit}", tenths / 10, tenths % 10)
+    } else {
+        format!("{}{unit}", size.div_ceil(scale))
     }
 }

@@ -11,15 +11,18 @@ pub fn extra_operand(operand: &[u8]) -> Error {
 
 /// Refuses more than `most` operands.
 pub fn limit_operands(operands: &[Vec<u8>], most: usize) -> Result<()> {
-    operands
-        .get(most)
-        .map_or(Ok(()), |extra| Err(extra_operand(extra)))
+    match operands.get(most) {
+        Some(extra) => Err(extra_operand(extra)),
+        None => Ok(()),
+    }
 }
 
 /// Refuses fewer than `fewest` operands.
 pub fn require_operands(operands: &[Vec<u8>], fewest: usize) -> Result<()> {
+    if operands.len() >= fewest {
+        return Ok(());
+    }
     match operands.last() {
-        _ if operands.len() >= fewest => Ok(()),
         Some(last) => Err(Error::usage(format_args!(
             "missing operand after {}",
             quote_value(last)
@@ -36,17 +39,14 @@ pub fn expect_operands(operands: &[Vec<u8>], fewest: usize, most: usize) -> Resu
 
 /// Exactly two operands.
 pub fn two_operands(operands: &[Vec<u8>]) -> Result<[&[u8]; 2]> {
-    require_operands(operands, 2)
-        .and(limit_operands(operands, 2))
-        .map(|()| [&operands[0][..], &operands[1][..]])
+    expect_operands(operands, 2, 2)?;
+    Ok([&operands[0], &operands[1]])
 }
 
 /// The names of `files`, or `-` if there is none.
 pub fn or_stdin(files: &[Vec<u8>]) -> impl Iterator<Item = &[u8]> {
-    files
-        .iter()
-        .map(Vec::as_slice)
-        .chain(files.is_empty().then_some(&b"-"[..]))
+    let stdin = files.is_empty().then_some(&b"-"[..]);
+    files.iter().map(Vec::as_slice).chain(stdin)
 }
 
 /// The names in the file of `--files0-from`.
@@ -57,13 +57,13 @@ pub fn listed_files(cx: &Context, list: &[u8], operands: &[Vec<u8>]) -> Result<B
             quote(extra)
         )));
     }
-    let mut input = cx
-        .input(list)
-        .context(|| format!("cannot open {} for reading", quote(list)))?;
+    let cannot_open = || format!("cannot open {} for reading", quote(list));
+    let mut input = cx.input(list).context(cannot_open)?;
     let mut names = Buffer::new();
     while let Some(name) = input.record(0)? {
         names.hold(Lease::new(name.len())?);
-        names.push(name.strip_suffix(b"\0").unwrap_or(name).to_vec())?;
+        let name = name.strip_suffix(b"\0").unwrap_or(name);
+        names.push(name.to_vec())?;
     }
     Ok(names)
 }

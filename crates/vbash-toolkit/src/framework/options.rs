@@ -1,8 +1,6 @@
 //! One option: its names, its help and its effect, together.
 
-use vbash_kernel::{Error, Result};
-
-use super::quote_value;
+use vbash_kernel::Result;
 
 /// An option that fills in the settings `S`. `names` holds its spellings, such as `"-r -R --recursive"`.
 /// Options take effect in the order in which they are given. One with an empty help text is not listed.
@@ -19,18 +17,27 @@ pub struct Spelling {
     pub(super) help: &'static str,
 }
 
+/// What follows an option on the command line.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Takes {
     Nothing,
+    /// A value, attached or in the next argument.
     Value,
+    /// The next two arguments.
     TwoValues,
+    /// A value only if it is attached.
     AttachedValue,
+    /// A value only if it is attached to the long name.
     LongValue,
+    /// The option is its own value: `-5`.
     Digits,
+    /// It is no option, but receives the operands.
     Operand,
+    /// It is refused, and its help is the reason.
     Unsupported,
 }
 
+/// What an option does to the settings. The constructors of [`Opt`] pair each with the [`Takes`] that feeds it.
 enum Effect<S> {
     Flag(fn(&mut S)),
     Value(fn(&mut S, &[u8]) -> Result<()>),
@@ -137,6 +144,7 @@ impl<S> Opt<S> {
         Self::new(names, Takes::Unsupported, "", reason, Effect::Flag(|_| {}))
     }
 
+    /// `values` holds as many as the option takes.
     pub(super) fn apply(&self, settings: &mut S, values: &[&[u8]]) -> Result<()> {
         match self.effect {
             Effect::Flag(set) => set(settings),
@@ -158,32 +166,4 @@ impl Spelling {
     pub fn is_supported(&self) -> bool {
         self.takes != Takes::Unsupported
     }
-}
-
-/// The choice that `value` names or abbreviates, or GNU's message about the argument of `option`.
-pub fn choose<T: Copy + PartialEq>(option: &str, value: &[u8], choices: &[(&str, T)]) -> Result<T> {
-    if let Some(&(_, exact)) = choices.iter().find(|(name, _)| name.as_bytes() == value) {
-        return Ok(exact);
-    }
-    let mut candidates = choices
-        .iter()
-        .filter(|(name, _)| name.as_bytes().starts_with(value))
-        .map(|&(_, choice)| choice);
-    let problem = match candidates.next() {
-        Some(first) if candidates.all(|other| other == first) => return Ok(first),
-        Some(_) => "ambiguous",
-        None => "invalid",
-    };
-    let mut message = format!(
-        "{problem} argument {} for ‘{option}’\nValid arguments are:",
-        quote_value(value)
-    );
-    for synonyms in choices.chunk_by(|a, b| a.1 == b.1) {
-        let names: Vec<String> = synonyms
-            .iter()
-            .map(|(name, _)| format!("‘{name}’"))
-            .collect();
-        message += &format!("\n  - {}", names.join(", "));
-    }
-    Err(Error::usage(message))
 }

@@ -54,14 +54,14 @@ impl Output {
 
     /// Whether copying `input` here would feed it its own output without end.
     pub fn would_feed(&self, input: &File) -> Result<bool> {
-        let Some(target) = self
-            .file()
-            .and_then(|file| file.metadata().ok())
-            .filter(|target| target.is_file())
-        else {
+        let Some(Ok(target)) = self.file().map(File::metadata) else {
             return Ok(false);
         };
-        Ok(target.is_same_file(&input.metadata()?) && input.position()? < target.size)
+        if !target.is_file() || !target.is_same_file(&input.metadata()?) {
+            return Ok(false);
+        }
+        // With nothing left to read, as after `cat file > file`, the copy ends at once.
+        Ok(input.position()? < target.size)
     }
 
     /// Writes bytes.
@@ -78,6 +78,7 @@ impl Output {
     #[cold]
     fn write_through(&self, bytes: &[u8]) -> Result<()> {
         self.flush()?;
+        // A large piece is not worth copying into the buffer.
         if bytes.len() < CAPACITY / 2 {
             self.write(bytes)
         } else {
@@ -101,7 +102,9 @@ impl Output {
     /// Writes `byte` this many times, in constant memory.
     pub fn repeat(&self, byte: u8, count: usize) -> Result<()> {
         let block = [byte; 256];
-        (0..count / block.len()).try_for_each(|_| self.write(&block))?;
+        for _ in 0..count / block.len() {
+            self.write(&block)?;
+        }
         self.write(&block[..count % block.len()])
     }
 
@@ -112,7 +115,10 @@ impl Output {
 
     /// Hands the buffer to the file.
     pub fn flush(&self) -> Result<()> {
-        self.0.postponed.take().map_or(Ok(()), Err)?;
+        if let Some(error) = self.0.postponed.take() {
+            return Err(error);
+        }
+        // Sending may let another process run, so the buffer must not stay borrowed.
         let mut pending = self.0.buffer.take();
         let sent = if pending.is_empty() {
             Ok(())
@@ -127,18 +133,18 @@ impl Output {
     /// Flushes for the sake of order or promptness. It fails only with a stop.
     pub(super) fn flush_ahead(&self) -> Result<()> {
         match self.flush() {
-            Err(Error::Stopped) => Err(Error::Stopped),
-            flushed => {
-                self.0.postponed.replace(flushed.err());
-                Ok(())
-            }
+            Ok(()) => {}
+            Err(Error::Stopped) => return Err(Error::Stopped),
+            Err(error) => *self.0.postponed.borrow_mut() = Some(error),
         }
+        Ok(())
     }
 
     pub(super) fn is_empty(&self) -> bool {
         self.0.buffer.borrow().is_empty()
     }
 
+    /// Hands over the buffer after a stop, when an ordinary write would fail.
     pub(super) fn salvage(&self) {
         if let Some(file) = self.file() {
             file.salvage(&self.0.buffer.take());
@@ -146,17 +152,18 @@ impl Output {
     }
 
     fn send(&self, bytes: &[u8]) -> Result<()> {
-        self.file()
-            .map_or(Err(Errno::BadDescriptor.into()), |file| {
-                file.write_all(bytes)
-            })
-            .context(|| "write error")
+        let written = match self.file() {
+            Some(file) => file.write_all(bytes),
+            None => Err(Errno::BadDescriptor.into()),
+        };
+        written.context(|| "write error")
     }
 }
 
 macro_rules! impl_write {
     ($($output:ty),*) => {$(
         impl io::Write for $output {
+            #[inline]
             fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
                 Output::write(self, bytes)?;
                 Ok(bytes.len())

@@ -1,4 +1,6 @@
 //! The option parser, with `getopt_long`'s rules and messages.
+//!
+//! It sees a command's options through two closures, and so is compiled once and not for each type of settings.
 
 use bstr::ByteSlice;
 use vbash_kernel::{Error, Result, tick};
@@ -7,7 +9,9 @@ use super::options::Takes;
 use super::tool::{Description, Syntax};
 use super::{Operands, Spelling};
 
+/// What the arguments ask for.
 pub(super) enum Parsed {
+    /// To run the command, whose options have been applied.
     Operands(Operands),
     Help,
     Version,
@@ -22,6 +26,14 @@ struct Parser<'a> {
     rows: Rows<'a>,
     apply: Apply<'a>,
     args: std::vec::IntoIter<Vec<u8>>,
+}
+
+/// What a long name stands for.
+#[derive(Clone, Copy)]
+enum Long {
+    Row(usize, &'static Spelling),
+    Help,
+    Version,
 }
 
 pub(super) fn parse<'a>(
@@ -44,7 +56,8 @@ pub(super) fn parse<'a>(
         args: args.into_iter(),
     };
     let receiver = parser.find(|option| option.takes == Takes::Operand);
-    let (mut operands, mut options_ended) = (Vec::new(), false);
+    let mut operands = Vec::new();
+    let mut options_ended = false;
     while let Some(arg) = parser.args.next() {
         tick()?;
         match &arg[..] {
@@ -54,13 +67,14 @@ pub(super) fn parse<'a>(
                     return Ok(request);
                 }
             }
-            [b'-', cluster @ ..]
-                if !options_ended && !cluster.is_empty() && !(tool.is_operand)(&arg) =>
-            {
-                parser.short(cluster)?
+            // A lone `-` is an operand.
+            [b'-', _, ..] if !options_ended && !(tool.is_operand)(&arg) => {
+                parser.short(&arg[1..])?
             }
             _ => {
-                options_ended |= tool.syntax == Syntax::OptionsFirst;
+                if tool.syntax == Syntax::OptionsFirst {
+                    options_ended = true;
+                }
                 match receiver {
                     Some((row, _)) => (parser.apply)(row, &[&arg])?,
                     None => operands.push(arg),
@@ -73,71 +87,73 @@ pub(super) fn parse<'a>(
 
 impl Parser<'_> {
     fn options(&self) -> impl Iterator<Item = (usize, &'static Spelling)> {
-        (0..).map_while(|row| Some((row, (self.rows)(row)?)))
+        (0..).map_while(self.rows).enumerate()
     }
 
     fn find(&self, test: impl Fn(&Spelling) -> bool) -> Option<(usize, &'static Spelling)> {
         self.options().find(|(_, option)| test(option))
     }
 
+    /// Applies the short options that follow one `-`.
     fn short(&mut self, mut cluster: &[u8]) -> Result<()> {
         while let [letter, rest @ ..] = cluster {
             tick()?;
             let shown = char::from(*letter);
-            let (row, option) = self
-                .find(|option| {
-                    option
-                        .names()
-                        .any(|name| name.as_bytes() == [b'-', *letter])
-                })
-                .or_else(|| {
-                    self.find(|option| option.takes == Takes::Digits && letter.is_ascii_digit())
-                })
-                .ok_or_else(|| Error::usage(format_args!("invalid option -- '{shown}'")))?;
+            let Some((row, option)) = self.match_short(*letter) else {
+                return Err(Error::usage(format_args!("invalid option -- '{shown}'")));
+            };
             match option.takes {
                 Takes::Unsupported => return Err(unsupported(&format!("-{shown}"), option)),
+                // The rest of the cluster is the value.
                 Takes::Value | Takes::AttachedValue if !rest.is_empty() => {
                     return (self.apply)(row, &[rest]);
                 }
                 Takes::Value => {
-                    let missing =
-                        || Error::usage(format_args!("option requires an argument -- '{shown}'"));
-                    return (self.apply)(row, &[&self.args.next().ok_or_else(missing)?]);
+                    let Some(value) = self.args.next() else {
+                        return Err(Error::usage(format_args!(
+                            "option requires an argument -- '{shown}'"
+                        )));
+                    };
+                    return (self.apply)(row, &[&value]);
                 }
                 Takes::Digits => {
-                    let digits;
-                    (digits, cluster) = cluster.split_at(
-                        cluster
-                            .iter()
-                            .take_while(|byte| byte.is_ascii_digit())
-                            .count(),
-                    );
-                    (self.apply)(row, &[digits])?;
-                    continue;
+                    let count = cluster
+                        .iter()
+                        .take_while(|byte| byte.is_ascii_digit())
+                        .count();
+                    (self.apply)(row, &[&cluster[..count]])?;
+                    cluster = &cluster[count..];
                 }
-                _ => (self.apply)(row, &[])?,
+                _ => {
+                    (self.apply)(row, &[])?;
+                    cluster = rest;
+                }
             }
-            cluster = rest;
         }
         Ok(())
     }
 
+    fn match_short(&self, letter: u8) -> Option<(usize, &'static Spelling)> {
+        let is_typed = |name: &str| name.as_bytes() == [b'-', letter];
+        let named = self.find(|option| option.names().any(is_typed));
+        // A digit that is an option of its own, such as `-0`, wins over `-NUM`.
+        if named.is_none() && letter.is_ascii_digit() {
+            return self.find(|option| option.takes == Takes::Digits);
+        }
+        named
+    }
+
+    /// Applies what follows `--`, or gives the request that ends the parsing.
     fn long(&mut self, text: &[u8]) -> Result<Option<Parsed>> {
-        let (typed, attached) = text
-            .split_once_str("=")
-            .map_or((text, None), |(name, value)| (name, Some(value)));
-        let (name, row) = self.match_long(typed, text)?;
-        let Some((row, option)) = row.and_then(|row| Some((row, (self.rows)(row)?))) else {
-            return Ok(Some(if name == "--help" {
-                Parsed::Help
-            } else {
-                Parsed::Version
-            }));
+        let (typed, attached) = match text.split_once_str("=") {
+            Some((typed, value)) => (typed, Some(value)),
+            None => (text, None),
         };
-        let mut next = || {
-            self.args
-                .next()
-                .ok_or_else(|| Error::usage(format_args!("option '{name}' requires an argument")))
+        let (name, long) = self.match_long(typed, text)?;
+        let (row, option) = match long {
+            Long::Row(row, option) => (row, option),
+            Long::Help => return Ok(Some(Parsed::Help)),
+            Long::Version => return Ok(Some(Parsed::Version)),
         };
         match (option.takes, attached) {
             (Takes::Unsupported, _) => return Err(unsupported(name, option)),
@@ -146,32 +162,40 @@ impl Parser<'_> {
                     "option '{name}' doesn't allow an argument"
                 )));
             }
-            (Takes::TwoValues, None) => (self.apply)(row, &[&next()?, &next()?])?,
-            (Takes::Value, None) => (self.apply)(row, &[&next()?])?,
+            (Takes::TwoValues, None) => {
+                let first = self.next_value(name)?;
+                let second = self.next_value(name)?;
+                (self.apply)(row, &[&first, &second])?;
+            }
+            (Takes::Value, None) => {
+                let value = self.next_value(name)?;
+                (self.apply)(row, &[&value])?;
+            }
             _ => (self.apply)(row, attached.as_slice())?,
         }
         Ok(None)
     }
 
-    /// The full name and the row of the long option that `typed` names or abbreviates. Those built in have no row.
-    fn match_long(&self, typed: &[u8], whole: &[u8]) -> Result<(&'static str, Option<usize>)> {
-        let own = self
-            .options()
-            .flat_map(|(row, option)| option.names().map(move |name| (name, Some(row))));
-        let mut candidates: Vec<_> = own
-            .chain([("--help", None), ("--version", None)])
-            .filter(|(name, _)| {
-                name.strip_prefix("--")
-                    .is_some_and(|name| name.as_bytes().starts_with(typed))
-            })
-            .collect();
-        if let Some(&exact) = candidates
-            .iter()
-            .find(|(name, _)| name.len() == typed.len() + 2)
-        {
-            return Ok(exact);
+    /// The next argument, as the value of the long option `name`.
+    fn next_value(&mut self, name: &str) -> Result<Vec<u8>> {
+        let missing = || Error::usage(format_args!("option '{name}' requires an argument"));
+        self.args.next().ok_or_else(missing)
+    }
+
+    /// The full name and the meaning of the long option that `typed` names or abbreviates. `whole` is for messages.
+    fn match_long(&self, typed: &[u8], whole: &[u8]) -> Result<(&'static str, Long)> {
+        let mut candidates = self.long_names_starting(typed);
+        // A full name wins, even if it also starts a longer one.
+        for &(name, long) in &candidates {
+            if name.len() == "--".len() + typed.len() {
+                return Ok((name, long));
+            }
         }
-        candidates.dedup_by_key(|(_, row)| *row);
+        // Several names of one option are not ambiguous.
+        candidates.dedup_by_key(|(_, long)| match long {
+            Long::Row(row, _) => Some(*row),
+            Long::Help | Long::Version => None,
+        });
         let whole = whole.as_bstr();
         match candidates[..] {
             [only] => Ok(only),
@@ -183,18 +207,36 @@ impl Parser<'_> {
                     .iter()
                     .map(|(name, _)| format!("'{name}'"))
                     .collect();
+                let names = names.join(" ");
                 Err(Error::usage(format_args!(
-                    "option '--{whole}' is ambiguous; possibilities: {}",
-                    names.join(" ")
+                    "option '--{whole}' is ambiguous; possibilities: {names}"
                 )))
             }
         }
     }
+
+    /// The command's own come first, so that it can replace `--help` and `--version`.
+    fn long_names_starting(&self, typed: &[u8]) -> Vec<(&'static str, Long)> {
+        let mut found = Vec::new();
+        let mut consider = |name: &'static str, long| {
+            if let Some(word) = name.strip_prefix("--")
+                && word.as_bytes().starts_with(typed)
+            {
+                found.push((name, long));
+            }
+        };
+        for (row, option) in self.options() {
+            for name in option.names() {
+                consider(name, Long::Row(row, option));
+            }
+        }
+        consider("--help", Long::Help);
+        consider("--version", Long::Version);
+        found
+    }
 }
 
 fn unsupported(name: &str, option: &Spelling) -> Error {
-    Error::new(format_args!(
-        "option '{name}' is not supported: {}",
-        option.help
-    ))
+    let reason = option.help;
+    Error::new(format_args!("option '{name}' is not supported: {reason}"))
 }

@@ -14,25 +14,30 @@ pub fn join(dir: &[u8], name: &[u8]) -> Vec<u8> {
 
 /// The path without its trailing slashes. The root stays `/`.
 pub fn trim_slashes(path: &[u8]) -> &[u8] {
-    &path[..path
-        .rfind_not_byteset("/")
-        .map_or(path.len().min(1), |last| last + 1)]
+    match path.rfind_not_byteset("/") {
+        Some(last) => &path[..=last],
+        None if path.is_empty() => path,
+        None => &path[..1],
+    }
 }
 
 /// The last name, as `basename` gives it.
 pub fn base_name(path: &[u8]) -> &[u8] {
     let path = trim_slashes(path);
-    path.rsplit_once_str("/")
-        .map(|(_, name)| name)
-        .filter(|name| !name.is_empty())
-        .unwrap_or(path)
+    match path.rsplit_once_str("/") {
+        Some((_, name)) if !name.is_empty() => name,
+        // A single name, or the root.
+        _ => path,
+    }
 }
 
 /// What comes before the last name, as `dirname` gives it.
 pub fn dir_name(path: &[u8]) -> &[u8] {
     let path = trim_slashes(path);
-    path.rfind_byte(b'/')
-        .map_or(b".", |slash| trim_slashes(&path[..=slash]))
+    match path.rfind_byte(b'/') {
+        Some(slash) => trim_slashes(&path[..=slash]),
+        None => b".",
+    }
 }
 
 /// The names between the slashes.

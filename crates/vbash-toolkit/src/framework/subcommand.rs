@@ -29,11 +29,10 @@ impl<S: Default> Grammar<S> {
             |index: usize, values: &[&[u8]]| options[index].apply(&mut settings, values);
         match parser::parse(&description, &spelling, &mut apply, args)? {
             Parsed::Operands(operands) => return Ok(Some((settings, operands))),
-            Parsed::Help => help::usage(
-                &description,
-                &(0..).map_while(spelling).collect::<Vec<_>>(),
-                out,
-            )?,
+            Parsed::Help => {
+                let spellings: Vec<_> = options.iter().map(|option| &option.spelling).collect();
+                help::usage(&description, &spellings, out)?;
+            }
             Parsed::Version => help::version(&description, out)?,
         }
         Ok(None)

@@ -46,7 +46,9 @@ pub trait Command: Sync {
 pub(super) enum Syntax {
     /// Options may stand anywhere before `--`.
     Permuted,
+    /// Options end at the first operand.
     OptionsFirst,
+    /// There are none, but a lone `--help` or `--version`.
     Raw,
 }
 
@@ -129,10 +131,8 @@ impl<S> Tool<S> {
 
     /// The status for any failure, wrong usage included.
     pub const fn failure_status(mut self, status: u8) -> Self {
-        (
-            self.description.failure_status,
-            self.description.usage_status,
-        ) = (status, status);
+        self.description.failure_status = status;
+        self.description.usage_status = status;
         self
     }
 
@@ -209,53 +209,40 @@ impl<S: Default> Command for Tool<S> {
         let spelling = |index: usize| self.options.get(index).map(|option| &option.spelling);
         let mut note = |index: usize, values: &[&[u8]]| {
             let value = values.last().copied().unwrap_or_default().to_vec();
-            match &self.options[index].spelling {
-                Spelling {
-                    takes: Takes::Operand,
-                    ..
-                } => arguments.operands.push(value),
-                spelling => arguments.options.push((spelling, value)),
+            let spelling = &self.options[index].spelling;
+            if spelling.takes == Takes::Operand {
+                arguments.operands.push(value);
+            } else {
+                arguments.options.push((spelling, value));
             }
             Ok(())
         };
-        if let Parsed::Operands(operands) =
-            parser::parse(&self.description, &spelling, &mut note, args)?
-        {
+        let parsed = parser::parse(&self.description, &spelling, &mut note, args)?;
+        if let Parsed::Operands(operands) = parsed {
             arguments.operands.extend(operands);
         }
         Ok(arguments)
     }
 
     fn run(&self, process: &Process, args: Vec<Vec<u8>>) -> Result<u8> {
-        let mut cx = Context::new(
-            process,
-            self.description.name,
-            self.description.failure_status,
-        );
-        cx.usage_hint = self.description.usage_hint;
+        let tool = &self.description;
+        let mut cx = Context::new(process, tool.name, tool.failure_status);
+        cx.usage_hint = tool.usage_hint;
         let mut settings = S::default();
         (self.note_arguments)(&mut settings, &args);
         let spelling = |index: usize| self.options.get(index).map(|option| &option.spelling);
         let mut apply =
             |index: usize, values: &[&[u8]]| self.options[index].apply(&mut settings, values);
-        let result = match parser::parse(&self.description, &spelling, &mut apply, args) {
+        let result = match parser::parse(tool, &spelling, &mut apply, args) {
             Ok(Parsed::Operands(operands)) => {
+                // Code that cannot return an error, such as a comparator, stops by unwinding.
                 catch_stop(|| (self.run)(&cx, settings, operands)).flatten()
             }
-            Ok(Parsed::Help) => help::usage(&self.description, &self.options(), &cx.out),
-            Ok(Parsed::Version) => help::version(&self.description, &cx.out),
-            Err(error) => {
-                return cx.finish(
-                    Err(error),
-                    self.description.usage_status,
-                    self.description.usage_status,
-                );
-            }
+            Ok(Parsed::Help) => help::usage(tool, &self.options(), &cx.out),
+            Ok(Parsed::Version) => help::version(tool, &cx.out),
+            // Any failure to parse counts as wrong usage, a bad value included.
+            Err(error) => return cx.finish(Err(error), tool.usage_status, tool.usage_status),
         };
-        cx.finish(
-            result,
-            self.description.failure_status,
-            self.description.usage_status,
-        )
+        cx.finish(result, tool.failure_status, tool.usage_status)
     }
 }
