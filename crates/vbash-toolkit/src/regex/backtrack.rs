@@ -10,7 +10,7 @@ use super::tree::{Enclosure, UNBOUNDED};
 
 pub(super) const UNSET: usize = usize::MAX;
 
-/// The work after which a search looks at how it is doing, and the work for each byte that is then still healthy.
+/// The work after which a search looks at how it is doing, and the work for each byte that still counts as linear.
 const FREE_WORK: usize = 1 << 10;
 const WORK_PER_BYTE: usize = 8;
 /// The work for one starting position after which a pattern that cannot use the memo is given up.
@@ -19,29 +19,39 @@ const BACKTRACK_LIMIT: usize = 200_000_000;
 const STRIDE: usize = 16 << 10;
 /// The most entries that stay allocated between searches.
 const MAX_KEPT: usize = 4 << 10;
+/// The registers before those of a call: its group and its return address.
+const FRAME_HEADER: usize = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Goal {
+    /// The first match that the order of the choices leads to.
     First,
     /// The longest match, by the first way that reaches its end.
     Longest,
+    /// A match that ends at this position, for a lookbehind.
     EndingAt(usize),
+}
+
+impl Goal {
+    #[inline]
+    fn allows_end(self, end: usize) -> bool {
+        match self {
+            Self::EndingAt(wanted) => end == wanted,
+            Self::First | Self::Longest => true,
+        }
+    }
 }
 
 /// What to do when the way being tried fails.
 #[derive(Clone, Copy)]
 enum Fallback {
-    Resume {
-        address: Address,
-        at: usize,
-    },
+    /// Tries the other way of a choice.
+    Resume { address: Address, at: usize },
     /// Resumes after a run that now ends at `at`, one character sooner, but not before `min`.
-    Shorten {
-        address: u32,
-        min: usize,
-        at: usize,
-    },
+    Shorten { address: u32, min: usize, at: usize },
+    /// Gives a register its old value back.
     Restore(Register, usize),
+    /// Undoes a call or a return.
     RestoreFrame(usize),
     /// Gives up this starting position, and all before the one given.
     Skip(usize),
@@ -52,6 +62,7 @@ enum Fallback {
 pub(super) struct Scratch {
     fallbacks: Buffer<Fallback>,
     registers: Buffer<usize>,
+    /// The groups of the best match so far.
     best: Buffer<usize>,
     memo: Memo,
 }
@@ -81,8 +92,10 @@ impl Scratch {
             uses_memo: false,
         };
         let is_found = search.scan(goal)?;
+        // A hard search gives its memory back to the budget.
         if search.work > MAX_KEPT {
-            (self.fallbacks, self.memo) = Default::default();
+            self.fallbacks = Buffer::new();
+            self.memo = Memo::default();
         }
         Ok(is_found.then_some(&self.best))
     }
@@ -97,21 +110,23 @@ struct Search<'a> {
     attempt: usize,
     /// No starting position before this is to be tried.
     resume_at: usize,
-    /// Where the registers of the innermost call begin. Before them lie its group and its return address.
+    /// Where the registers of the innermost call begin, or 0 outside any call.
     frame: usize,
     work: usize,
+    /// The work at which the search next checks its progress.
     work_allowed: usize,
     uses_memo: bool,
 }
 
 impl Search<'_> {
+    /// Tries each starting position in turn, and tells whether one matched.
     fn scan(&mut self, goal: Goal) -> Result<bool> {
-        let (program, text) = (self.program, self.text);
-        while self.attempt <= text.len() && !(program.is_anchored && self.attempt > 0) {
-            if let Some(first) = program
-                .first_bytes
-                .as_ref()
-                .filter(|_| !program.is_anchored)
+        let Self { program, text, .. } = *self;
+        let last_attempt = if program.is_anchored { 0 } else { text.len() };
+        while self.attempt <= last_attempt {
+            // Skip to a byte that a match can start with.
+            if !program.is_anchored
+                && let Some(first) = &program.first_bytes
             {
                 let find = |window: &[u8]| window.iter().position(|&byte| first.contains(byte));
                 let Some(at) = find_by_window(text, self.attempt, 0, find)? else {
@@ -122,15 +137,15 @@ impl Search<'_> {
             if self.uses_memo {
                 self.scratch.memo.advance(self.attempt);
             } else if !program.is_polynomial {
+                // The limit on backtracking holds for each starting position.
                 self.work = 0;
             }
             self.scratch.registers[0] = self.attempt;
             if self.explore(0, self.attempt, goal)?.is_some() {
                 return Ok(true);
             }
-            self.attempt = self
-                .resume_at
-                .max(self.attempt + char_len(&text[self.attempt..], program.utf8));
+            let next_char = self.attempt + char_len(&text[self.attempt..], program.utf8);
+            self.attempt = next_char.max(self.resume_at);
         }
         Ok(false)
     }
@@ -142,17 +157,20 @@ impl Search<'_> {
         mut at: usize,
         goal: Goal,
     ) -> Result<Option<usize>> {
-        let (floor, is_whole) = (self.scratch.fallbacks.len(), address == 0);
+        let floor = self.scratch.fallbacks.len();
+        // Any other address is the body of an enclosure.
+        let is_whole = address == 0;
         let mut best_end = None;
         loop {
             if let Some(end) = self.follow(address, at)?
                 && best_end < Some(end)
-                && !matches!(goal, Goal::EndingAt(wanted) if wanted != end)
+                && goal.allows_end(end)
             {
                 best_end = Some(end);
                 if is_whole {
                     self.keep_best(end)?;
                 }
+                // No match can be longer than one that reaches the end of the text.
                 if goal != Goal::Longest || end == self.text.len() {
                     return Ok(best_end);
                 }
@@ -170,14 +188,16 @@ impl Search<'_> {
         } = self.scratch;
         best.clear();
         best.extend_from_slice(&registers[..self.program.slot_count])?;
-        (best[0], best[1]) = (best[0].min(end), end);
+        // `\K` in a lookahead can put the start after the end.
+        best[0] = best[0].min(end);
+        best[1] = end;
         Ok(())
     }
 
     /// Follows the preferred way until it fails or reaches an `Accept`.
     #[inline]
     fn follow(&mut self, mut address: Address, mut at: usize) -> Result<Option<usize>> {
-        let (program, text) = (self.program, self.text);
+        let Self { program, text, .. } = *self;
         loop {
             tick()?;
             let step = &program.steps[address];
@@ -187,11 +207,15 @@ impl Search<'_> {
                 Step::Set(set) => set.match_start(&text[at..]).map(|len| at + len),
                 Step::Run(run) => self.after_run(run, address, at)?,
                 Step::Look(look) => program.looks.matches(*look, text, at).then_some(at),
-                Step::Save(register) => self.set(*register, at).map(|()| Some(at))?,
+                Step::Save(register) => {
+                    self.set(*register, at)?;
+                    Some(at)
+                }
                 Step::Jump(target) => {
                     address = *target;
                     continue;
                 }
+                // A state that was tried before has nothing new to give.
                 Step::Split(_, _, column) | Step::Words(_, column)
                     if !self.is_new(*column, at)? =>
                 {
@@ -206,9 +230,11 @@ impl Search<'_> {
                     continue;
                 }
                 Step::Close(group, start) if self.frame == 0 => {
-                    self.close(*group, *start, at).map(|()| Some(at))?
+                    self.close(*group, *start, at)?;
+                    Some(at)
                 }
                 Step::Accept if self.frame == 0 => return Ok(Some(at)),
+                // Inside a call, this ends an enclosure. The last `Accept` returns from the call.
                 Step::Accept if address < program.steps.len() => return Ok(Some(at)),
                 _ => self.follow_rare(step, &mut address, at)?,
             };
@@ -219,6 +245,7 @@ impl Search<'_> {
         }
     }
 
+    /// The steps that few patterns have. They are kept out of `follow`, so that its loop stays small.
     #[inline(never)]
     fn follow_rare(
         &mut self,
@@ -228,6 +255,7 @@ impl Search<'_> {
     ) -> Result<Option<usize>> {
         match *step {
             Step::Words(ref words, _) => {
+                // Each word becomes a fallback, and failing here then tries the first listed.
                 for (_, len) in words.prefixes_of(&self.text[at..])? {
                     self.scratch.fallbacks.push(Fallback::Resume {
                         address: *address,
@@ -238,9 +266,8 @@ impl Search<'_> {
             }
             Step::Loop { head, mark, .. } if self.get(mark) != at => *address = head,
             Step::Loop { entry, .. } => {
-                return Ok(entry
-                    .is_none_or(|entry| self.get(entry) == at)
-                    .then_some(at));
+                let may_end = entry.is_none_or(|entry| self.get(entry) == at);
+                return Ok(may_end.then_some(at));
             }
             Step::Backreference {
                 group,
@@ -251,24 +278,20 @@ impl Search<'_> {
                 max_len,
                 next,
             } => {
-                return self.after_enclosed(
-                    enclosure,
-                    max_len,
-                    std::mem::replace(address, next),
-                    at,
-                );
+                let body = *address;
+                *address = next;
+                return self.after_enclosed(enclosure, max_len, body, at);
             }
             Step::JumpUnlessSet(group, target) if self.get(2 * group + 1) == UNSET => {
                 *address = target
             }
             Step::JumpUnlessSet(..) => {}
             Step::Call(group) => *address = self.call(group, *address)?,
-            Step::Close(group, start) if self.scratch.registers[self.frame - 2] != group => {
+            Step::Close(group, start) if self.called_group() != group => {
                 self.close(group, start, at)?
             }
             Step::Close(..) | Step::Accept => {
-                *address = self.scratch.registers[self.frame - 1];
-                self.switch_frame(self.frame - 2 - self.program.register_count)?;
+                *address = self.return_from_call()?;
             }
             Step::SearchStart if at == self.start => {}
             Step::Skip => self.scratch.fallbacks.push(Fallback::Skip(at))?,
@@ -288,8 +311,12 @@ impl Search<'_> {
                     self.scratch.registers[register] = value
                 }
                 Some(Fallback::RestoreFrame(frame)) => self.frame = frame,
+                // After `(*SKIP)` the registers are restored, but no other way is tried.
                 _ if is_skipping => {}
-                Some(Fallback::Skip(at)) => (self.resume_at, is_skipping) = (at, true),
+                Some(Fallback::Skip(at)) => {
+                    self.resume_at = at;
+                    is_skipping = true;
+                }
                 Some(Fallback::Resume { address, at }) => return Ok(Some((address, at))),
                 Some(Fallback::Shorten { address, min, at }) => {
                     if let Some(at) = self.shorten(address as Address, min, at)? {
@@ -307,12 +334,15 @@ impl Search<'_> {
 
     /// The next end to try for the run before `address`, which took `min..at`.
     fn shorten(&mut self, address: Address, min: usize, at: usize) -> Result<Option<usize>> {
-        let (taken, steps) = (&self.text[min..at], &self.program.steps);
+        let taken = &self.text[min..at];
+        let steps = &self.program.steps;
         let offset = match (&steps[address - 1], &steps[address..]) {
+            // Text follows, so only a place where its first byte stands is worth trying.
             (_, [Step::Text(next), ..]) => memchr::memrchr(next[0], taken),
             (_, [Step::Close(..), Step::Text(next), ..]) if self.frame == 0 => {
                 memchr::memrchr(next[0], taken)
             }
+            // A character is given back whole, so pass over continuation bytes.
             (Step::Run(run), _) if !run.set.is_narrow() => {
                 taken.iter().rposition(|byte| !matches!(byte, 0x80..0xc0))
             }
@@ -346,7 +376,7 @@ impl Search<'_> {
     fn is_new(&mut self, column: Column, at: usize) -> Result<bool> {
         self.work += 1;
         if self.work > self.work_allowed {
-            self.review(at)?;
+            self.check_progress(at)?;
         }
         match column {
             Some(column) if self.uses_memo => self.scratch.memo.visit(column, at),
@@ -354,17 +384,20 @@ impl Search<'_> {
         }
     }
 
+    /// Decides how to go on once a search has used up the work that it was allowed.
     #[cold]
-    fn review(&mut self, at: usize) -> Result<()> {
-        let healthy = FREE_WORK + at.saturating_sub(self.start).saturating_mul(WORK_PER_BYTE);
-        if self.work <= healthy {
-            self.work_allowed = healthy;
+    fn check_progress(&mut self, at: usize) -> Result<()> {
+        let linear_work = FREE_WORK + at.saturating_sub(self.start).saturating_mul(WORK_PER_BYTE);
+        if self.work <= linear_work {
+            self.work_allowed = linear_work;
         } else if self.program.is_polynomial {
-            (self.uses_memo, self.work_allowed) = (true, usize::MAX);
+            // The memo bounds the work from here on.
+            self.uses_memo = true;
+            self.work_allowed = usize::MAX;
             self.scratch
                 .memo
                 .reset(self.attempt, self.program.column_count);
-        } else if self.work - healthy > BACKTRACK_LIMIT {
+        } else if self.work - linear_work > BACKTRACK_LIMIT {
             return Err(Error::new(
                 "the regular expression exceeded the backtracking limit",
             ));
@@ -381,7 +414,9 @@ impl Search<'_> {
             return Ok(wanted.is_empty().then_some(at));
         }
         tick_bytes(wanted.len())?;
-        Ok((wanted.len() == 1 || rest.starts_with(wanted)).then_some(at + wanted.len()))
+        // A single byte has been compared already.
+        let is_match = wanted.len() == 1 || rest.starts_with(wanted);
+        Ok(is_match.then_some(at + wanted.len()))
     }
 
     #[inline]
@@ -391,14 +426,18 @@ impl Search<'_> {
             return Ok(None);
         }
         let (end, gives_back) = match run.column {
+            // The memo may cut the run short, so its end need not be the only one that could match.
             Some(column) if self.uses_memo && run.max == UNBOUNDED => {
                 (self.take_unvisited(run, column, min)?, true)
             }
-            _ if run.max == UNBOUNDED => (self.take(run, min, usize::MAX)?.0, run.gives_back),
-            _ => (
-                self.take(run, min, (run.max - run.min) as usize)?.0,
-                run.gives_back,
-            ),
+            _ => {
+                let limit = match run.max {
+                    UNBOUNDED => usize::MAX,
+                    max => (max - run.min) as usize,
+                };
+                let (end, _) = self.take(run, min, limit)?;
+                (end, run.gives_back)
+            }
         };
         if gives_back && end > min {
             self.scratch.fallbacks.push(Fallback::Shorten {
@@ -416,13 +455,17 @@ impl Search<'_> {
         let mut count = 0;
         while count < limit {
             let rest = &self.text[at..];
-            let singles = run
-                .set
-                .count_single_bytes(&rest[..rest.len().min(limit - count).min(STRIDE)]);
-            (at, count) = (at + singles, count + singles);
+            // Single bytes are taken in bulk, and wider characters one at a time.
+            let stride = rest.len().min(limit - count).min(STRIDE);
+            let singles = run.set.count_single_bytes(&rest[..stride]);
+            at += singles;
+            count += singles;
             tick_bytes(singles)?;
             match run.set.match_start(&rest[singles..]) {
-                Some(len) if count < limit => (at, count) = (at + len, count + 1),
+                Some(len) if count < limit => {
+                    at += len;
+                    count += 1;
+                }
                 _ => break,
             }
         }
@@ -430,6 +473,7 @@ impl Search<'_> {
         Ok((at, count))
     }
 
+    /// Takes characters of a run up to the first position that the memo has seen.
     fn take_unvisited(&mut self, run: &Run, column: u32, mut at: usize) -> Result<usize> {
         while let Some(len) = run.set.match_start(&self.text[at..])
             && self.scratch.memo.visit(column, at + len)?
@@ -446,7 +490,9 @@ impl Search<'_> {
         ignores_case: bool,
         mut at: usize,
     ) -> Result<Option<usize>> {
-        let Some(mut wanted) = self.text.get(self.get(2 * group)..self.get(2 * group + 1)) else {
+        // A group that is unset lies outside the text, and matches nothing.
+        let captured = self.get(2 * group)..self.get(2 * group + 1);
+        let Some(mut wanted) = self.text.get(captured) else {
             return Ok(None);
         };
         if !ignores_case {
@@ -457,7 +503,9 @@ impl Search<'_> {
             let rest = &self.text[at..];
             let is_same = match (decode(wanted), decode(rest)) {
                 (Some(ours), Some(theirs)) if self.program.utf8 => {
-                    cases(ours)[1] == cases(theirs)[1]
+                    let [_, our_upper, _] = cases(ours);
+                    let [_, their_upper, _] = cases(theirs);
+                    our_upper == their_upper
                 }
                 _ => rest
                     .first()
@@ -485,10 +533,14 @@ impl Search<'_> {
         } else {
             Goal::First
         };
-        let mut ends = (at.saturating_sub(max_len)..=at)
-            .rev()
-            .map(|start| self.explore(body, start, goal));
-        let end = ends.find_map(Result::transpose).transpose()?;
+        // A lookbehind tries each start within its reach. For the others `max_len` is 0.
+        let mut end = None;
+        for start in (at.saturating_sub(max_len)..=at).rev() {
+            end = self.explore(body, start, goal)?;
+            if end.is_some() {
+                break;
+            }
+        }
         // The choices inside are dropped, but its groups must still be undone later.
         let fallbacks = &mut self.scratch.fallbacks;
         let mut kept = floor;
@@ -502,7 +554,8 @@ impl Search<'_> {
         Ok(match kind {
             Enclosure::Atomic => end,
             Enclosure::Ahead { is_negated } | Enclosure::Behind { is_negated } => {
-                (end.is_some() != is_negated).then_some(at)
+                let holds = end.is_some() != is_negated;
+                holds.then_some(at)
             }
         })
     }
@@ -510,15 +563,30 @@ impl Search<'_> {
     /// Enters a group with a copy of the registers, and gives its address.
     fn call(&mut self, group: usize, return_address: Address) -> Result<Address> {
         let count = self.program.register_count;
-        let frame = self.frame + count + 2;
+        let frame = self.frame + count + FRAME_HEADER;
         if self.scratch.registers.len() < frame + count {
             self.scratch.registers.resize(frame + count, UNSET)?;
         }
         self.set(count, group)?;
         self.set(count + 1, return_address)?;
-        (0..count).try_for_each(|register| self.set(count + 2 + register, self.get(register)))?;
+        for register in 0..count {
+            self.set(count + FRAME_HEADER + register, self.get(register))?;
+        }
         self.switch_frame(frame)?;
         Ok(self.program.group_addresses[group])
+    }
+
+    /// The group that the innermost call entered.
+    fn called_group(&self) -> usize {
+        self.scratch.registers[self.frame - FRAME_HEADER]
+    }
+
+    /// Goes back to the caller's registers, and gives the return address.
+    fn return_from_call(&mut self) -> Result<Address> {
+        let header = self.frame - FRAME_HEADER;
+        let return_address = self.scratch.registers[header + 1];
+        self.switch_frame(header - self.program.register_count)?;
+        Ok(return_address)
     }
 
     fn switch_frame(&mut self, frame: usize) -> Result<()> {

@@ -2,8 +2,9 @@
 
 use vbash_kernel::{Error, Result, tick};
 
+use super::class::Class;
 use super::cursor::{Cursor, Unit};
-use super::set::{Class, SetBuilder};
+use super::set::SetBuilder;
 use super::tree::Node;
 use super::{Options, Syntax};
 
@@ -26,6 +27,7 @@ pub(super) fn parse(cursor: &mut Cursor, options: &Options) -> Result<Node> {
     }
     let text = cursor.rest;
     let mut set = SetBuilder::new(options);
+    // The first item is read before any test for the end, so a leading `]` is a member.
     loop {
         tick()?;
         add_item(cursor, options, &mut set)?;
@@ -33,9 +35,9 @@ pub(super) fn parse(cursor: &mut Cursor, options: &Options) -> Result<Node> {
             break;
         }
     }
-    let lacks_outer_brackets = matches!(&text[..text.len() - cursor.rest.len()], [b':', name @ .., b':', b']']
-        if name.iter().any(|&byte| byte != b':') && !name.iter().any(|byte| b"-[".contains(byte)));
-    if lacks_outer_brackets && matches!(options.syntax, Syntax::GrepBasic | Syntax::GrepExtended) {
+    let parsed = &text[..text.len() - cursor.rest.len()];
+    let is_grep = matches!(options.syntax, Syntax::GrepBasic | Syntax::GrepExtended);
+    if is_grep && lacks_outer_brackets(parsed) {
         return Err(Error::new(
             "character class syntax is [[:space:]], not [:space:]",
         ));
@@ -46,6 +48,17 @@ pub(super) fn parse(cursor: &mut Cursor, options: &Options) -> Result<Node> {
     Ok(Node::Set(set.finish(is_negated)))
 }
 
+/// Whether what follows a `[` looks like `:space:]`, a class that was meant to be inside brackets.
+fn lacks_outer_brackets(text: &[u8]) -> bool {
+    let [b':', name @ .., b':', b']'] = text else {
+        return false;
+    };
+    let has_name = name.iter().any(|&byte| byte != b':');
+    let has_syntax = name.iter().any(|byte| b"-[".contains(byte));
+    has_name && !has_syntax
+}
+
+/// Adds one character, range or class.
 fn add_item(cursor: &mut Cursor, options: &Options, set: &mut SetBuilder) -> Result<()> {
     let invalid_range = || Error::new("Invalid range end");
     let sees_range = |cursor: &Cursor| matches!(cursor.rest, [b'-', next, ..] if *next != b']');
@@ -64,9 +77,11 @@ fn add_item(cursor: &mut Cursor, options: &Options, set: &mut SetBuilder) -> Res
         Unit::Char(c) => c,
         Unit::Invalid(byte) => char::from(byte),
     };
-    let (Element::Unit(first), Element::Unit(last)) = (first, element(cursor, options)?) else {
+    let last = element(cursor, options)?;
+    let (Element::Unit(first), Element::Unit(last)) = (first, last) else {
         return Err(invalid_range());
     };
+    // Emacs reads a backwards range as an empty one.
     let is_backwards = as_char(first) > as_char(last) && options.syntax != Syntax::Emacs;
     if is_backwards || sees_range(cursor) {
         return Err(invalid_range());
@@ -76,10 +91,9 @@ fn add_item(cursor: &mut Cursor, options: &Options, set: &mut SetBuilder) -> Res
 
 fn element(cursor: &mut Cursor, options: &Options) -> Result<Element> {
     if options.syntax != Syntax::Emacs && cursor.eat("[:") {
-        let class = Class::named(cursor.until(":]").ok_or_else(unmatched)?);
-        return class
-            .map(Element::Class)
-            .ok_or_else(|| Error::new("Invalid character class name"));
+        let name = cursor.until(":]").ok_or_else(unmatched)?;
+        let class = Class::named(name).ok_or_else(|| Error::new("Invalid character class name"))?;
+        return Ok(Element::Class(class));
     }
     if cursor.eat("[.") {
         return collating_element(cursor, ".]", options).map(Element::Unit);
@@ -87,22 +101,25 @@ fn element(cursor: &mut Cursor, options: &Options) -> Result<Element> {
     if cursor.eat("[=") {
         return collating_element(cursor, "=]", options).map(Element::Equivalent);
     }
-    let escaped = if options.syntax == Syntax::Awk && cursor.eat("\\") {
-        awk_escape(cursor)
-    } else {
-        None
-    };
-    escaped
-        .or_else(|| cursor.unit())
-        .map(Element::Unit)
-        .ok_or_else(unmatched)
+    // Only awk has escapes in brackets. Before any other character, its backslash is dropped.
+    if options.syntax == Syntax::Awk
+        && cursor.eat("\\")
+        && let Some(unit) = awk_escape(cursor)
+    {
+        return Ok(Element::Unit(unit));
+    }
+    let unit = cursor.unit().ok_or_else(unmatched)?;
+    Ok(Element::Unit(unit))
 }
 
 fn collating_element(cursor: &mut Cursor, end: &str, options: &Options) -> Result<Unit> {
-    let mut name = Cursor::new(cursor.until(end).ok_or_else(unmatched)?, options.utf8);
-    name.unit()
-        .filter(|_| name.rest.is_empty())
-        .ok_or_else(|| Error::new("Invalid collation character"))
+    let name = cursor.until(end).ok_or_else(unmatched)?;
+    let mut name = Cursor::new(name, options.utf8);
+    // The C locales have no element of several characters.
+    match name.unit() {
+        Some(unit) if name.rest.is_empty() => Ok(unit),
+        _ => Err(Error::new("Invalid collation character")),
+    }
 }
 
 /// One of C's escapes, after its backslash.
@@ -112,9 +129,9 @@ pub(super) fn awk_escape(cursor: &mut Cursor) -> Option<Unit> {
         Some(code) => code as u8,
         None if after.eat("x") => after.number(16, 2)? as u8,
         None => {
-            let index = b"abtnvfr"
-                .iter()
-                .position(|&letter| Some(letter) == after.peek())?;
+            // These stand for the codes from 7 on, in order.
+            let letter = after.peek()?;
+            let index = b"abtnvfr".iter().position(|&known| known == letter)?;
             after.unit();
             b'\x07' + index as u8
         }

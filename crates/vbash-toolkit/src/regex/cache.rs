@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use vbash_kernel::{Process, Result};
 
+use super::program::Program;
 use super::{Options, Regex};
 
 const CAPACITY: usize = 32;
@@ -26,26 +27,22 @@ pub fn compile(process: &Process, pattern: &[u8], options: Options) -> Result<Rc
         return Ok(regex);
     }
     let regex = Rc::new(Regex::new(pattern, options)?);
-    if pattern.len() <= MAX_PATTERN
-        && !regex
-            .program
-            .as_ref()
-            .is_some_and(|program| program.is_large())
-    {
-        let mut entries = cache.0.borrow_mut();
-        entries.truncate(CAPACITY - 1);
-        entries.insert(
-            0,
-            Entry {
-                pattern: pattern.into(),
-                regex: regex.clone(),
-            },
-        );
+    // A large pattern would hold on to its share of the budget for the rest of the call.
+    let has_large_program = regex.matcher.program().is_some_and(Program::is_large);
+    if pattern.len() <= MAX_PATTERN && !has_large_program {
+        cache.insert(pattern, regex.clone());
     }
     Ok(regex)
 }
 
 impl Cache {
+    fn insert(&self, pattern: &[u8], regex: Rc<Regex>) {
+        let pattern = pattern.into();
+        let mut entries = self.0.borrow_mut();
+        entries.truncate(CAPACITY - 1);
+        entries.insert(0, Entry { pattern, regex });
+    }
+
     fn find(&self, pattern: &[u8], options: &Options) -> Option<Rc<Regex>> {
         let mut entries = self.0.borrow_mut();
         let index = entries

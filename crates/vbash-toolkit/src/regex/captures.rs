@@ -12,6 +12,7 @@ use super::set::char_len;
 /// The byte ranges of a match, which is group 0, and of its groups.
 #[derive(Clone, Debug)]
 pub struct Captures {
+    /// The start and the end of each group. There is always group 0.
     slots: SmallVec<[usize; 8]>,
 }
 
@@ -32,7 +33,8 @@ impl Captures {
     /// A group, if it took part in the match.
     #[inline]
     pub fn get(&self, group: usize) -> Option<Range<usize>> {
-        let &[start, end] = self.slots.as_chunks().0.get(group)?;
+        let (pairs, _) = self.slots.as_chunks();
+        let &[start, end] = pairs.get(group)?;
         (end != UNSET).then_some(start..end)
     }
 
@@ -68,13 +70,14 @@ impl<'a> Matches<'a> {
     fn advance(&mut self) -> Result<Option<Captures>> {
         while let Some(captures) = self.regex.captures_at(self.text, self.start)? {
             let range = captures.range();
-            let step = if range.is_empty() {
-                char_len(&self.text[range.end..], self.regex.options.utf8)
-            } else {
-                0
-            };
-            self.start = range.end + step;
-            if self.previous_end.replace(range.end) != Some(range.end) {
+            self.start = range.end;
+            // The same empty match would be found again.
+            if range.is_empty() {
+                self.start += char_len(&self.text[range.end..], self.regex.options.utf8);
+            }
+            // Only an empty match can end where the previous one did, and it does not count.
+            if self.previous_end != Some(range.end) {
+                self.previous_end = Some(range.end);
                 return Ok(Some(captures));
             }
         }

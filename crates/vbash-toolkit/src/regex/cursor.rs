@@ -1,5 +1,7 @@
 //! Reading a pattern from left to right.
 
+use bstr::ByteSlice;
+
 use super::set::decode;
 
 /// One character of a pattern.
@@ -29,22 +31,36 @@ impl<'a> Cursor<'a> {
         self.rest.first().copied()
     }
 
+    /// Whether `text` comes next.
     pub(super) fn sees(&self, text: &str) -> bool {
         self.rest.starts_with(text.as_bytes())
     }
 
+    /// Passes over `text` if it comes next, and tells whether it did.
     pub(super) fn eat(&mut self, text: &str) -> bool {
-        self.rest
-            .strip_prefix(text.as_bytes())
-            .map(|rest| self.rest = rest)
-            .is_some()
+        let Some(rest) = self.rest.strip_prefix(text.as_bytes()) else {
+            return false;
+        };
+        self.rest = rest;
+        true
     }
 
+    /// Passes over the first of several openings that comes next, and gives the value that is paired with it.
+    pub(super) fn eat_any<T: Copy>(&mut self, openings: &[(&str, T)]) -> Option<T> {
+        for &(opening, value) in openings {
+            if self.eat(opening) {
+                return Some(value);
+            }
+        }
+        None
+    }
+
+    /// Takes the next character.
     pub(super) fn unit(&mut self) -> Option<Unit> {
         let byte = self.peek()?;
-        let (unit, len) = match decode(self.rest).filter(|_| self.utf8) {
-            Some(c) => (Unit::Char(c), c.len_utf8()),
-            None => (self.byte_unit(byte), 1),
+        let (unit, len) = match decode(self.rest) {
+            Some(c) if self.utf8 => (Unit::Char(c), c.len_utf8()),
+            _ => (self.byte_unit(byte), 1),
         };
         self.rest = &self.rest[len..];
         Some(unit)
@@ -61,19 +77,13 @@ impl<'a> Cursor<'a> {
 
     /// A number of at most `max_digits` digits. One that is too large is `u32::MAX`.
     pub(super) fn number(&mut self, radix: u32, max_digits: usize) -> Option<u32> {
-        let mut number = None;
-        for digit in self
-            .rest
-            .iter()
-            .take(max_digits)
-            .map_while(|&byte| char::from(byte).to_digit(radix))
-        {
-            number = Some(
-                number
-                    .unwrap_or(0u32)
-                    .saturating_mul(radix)
-                    .saturating_add(digit),
-            );
+        let mut number: Option<u32> = None;
+        for &byte in self.rest.iter().take(max_digits) {
+            let Some(digit) = char::from(byte).to_digit(radix) else {
+                break;
+            };
+            let shifted = number.unwrap_or(0).saturating_mul(radix);
+            number = Some(shifted.saturating_add(digit));
             self.rest = &self.rest[1..];
         }
         number
@@ -81,7 +91,7 @@ impl<'a> Cursor<'a> {
 
     /// The text before `end`, which is passed over too.
     pub(super) fn until(&mut self, end: &str) -> Option<&'a [u8]> {
-        let (text, rest) = bstr::ByteSlice::split_once_str(self.rest, end)?;
+        let (text, rest) = self.rest.split_once_str(end)?;
         self.rest = rest;
         Some(text)
     }

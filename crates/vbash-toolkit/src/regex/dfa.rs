@@ -3,20 +3,21 @@
 use std::cell::Cell;
 
 use regex_automata::hybrid::LazyStateID;
-use regex_automata::hybrid::dfa::{Cache, DFA};
-use regex_automata::nfa::thompson::{self, WhichCaptures};
+use regex_automata::hybrid::dfa::{Cache, Config, DFA};
+use regex_automata::nfa::thompson::{self, NFA, WhichCaptures};
 use regex_automata::util::look::LookMatcher;
-use regex_automata::util::prefilter::Prefilter;
 use regex_automata::{Anchored, Input, MatchKind};
-use regex_syntax::hir::{self, ClassBytes, ClassBytesRange, ClassUnicode, ClassUnicodeRange, Hir};
-use vbash_kernel::{Lease, Result, memory_left, tick, tick_bytes};
+use regex_syntax::hir::Hir;
+use vbash_kernel::{Lease, Result, memory_left, tick_bytes};
 
-use super::set::{CharSet, Wide};
-use super::tree::{Enclosure, Node, Tree, UNBOUNDED};
+use super::literal::LiteralSet;
+use super::translate::{Translation, translate};
+use super::tree::{Node, Tree};
 use super::{Options, run_foreign};
 
 /// What building takes at most for each byte or set of the pattern, once repetitions are written out.
 const COST_PER_ITEM: usize = 512;
+/// A larger pattern is built on a worker.
 const MAX_QUICK_ITEMS: usize = 2 << 10;
 const MAX_ITEMS: usize = 256 << 10;
 const MIN_CACHE: usize = 1 << 20;
@@ -33,7 +34,8 @@ pub(super) enum Verdict {
 
 pub(super) struct Dfa {
     dfa: DFA,
-    prefixes: Option<Prefilter>,
+    prefixes: Option<LiteralSet>,
+    /// What reaching a match state proves: nothing, if the DFA accepts more than the pattern does.
     on_match: Verdict,
     anchored: Anchored,
     /// Taken during a search, because another process may use this pattern inside a tick.
@@ -41,6 +43,7 @@ pub(super) struct Dfa {
     _lease: Lease,
 }
 
+/// The states that have been built so far, and their charge.
 struct States {
     cache: Cache,
     lease: Lease,
@@ -54,46 +57,27 @@ impl Dfa {
             return Ok(None);
         }
         let mut lease = Lease::new(items * COST_PER_ITEM)?;
-        let mut translator = Translator {
-            is_exact: true,
-            is_ascii_only: false,
-        };
-        let hir = translator.translate(&tree.root)?;
-        let mut looks = LookMatcher::new();
-        looks.set_line_terminator(options.line_terminator);
-        let nfa_config = thompson::Config::new()
-            .utf8(false)
-            .which_captures(WhichCaptures::None)
-            .look_matcher(looks);
-        let mut config = DFA::config()
-            .unicode_word_boundary(true)
-            .skip_cache_capacity_check(true);
-        config = config.cache_capacity((MIN_CACHE + items * COST_PER_ITEM).min(memory_left() / 16));
-        if translator.is_ascii_only {
-            config = (0x80..=0xff).fold(config, |config, byte| config.quit(byte, true));
-        }
-        let has_all_prefixes = !translator.is_ascii_only;
+        let Translation { hir, accuracy } = translate(&tree.root)?;
+        let config = configure(items, accuracy.is_ascii_only);
+        let line_terminator = options.line_terminator;
         let built = run_foreign(items > MAX_QUICK_ITEMS, move || {
-            let nfa = thompson::Compiler::new()
-                .configure(nfa_config)
-                .build_from_hir(&hir)
-                .ok()?;
-            let wants_prefixes = has_all_prefixes && !nfa.is_always_start_anchored();
-            let prefixes = wants_prefixes
-                .then(|| Prefilter::from_hir_prefix(MatchKind::All, &hir))
-                .flatten();
-            Some((
-                DFA::builder().configure(config).build_from_nfa(nfa).ok()?,
-                prefixes.filter(Prefilter::is_fast),
-            ))
+            let nfa = compile_nfa(&hir, line_terminator)?;
+            // An ASCII-only translation lacks some prefixes, and an anchored search has no use for them.
+            let prefixes = if accuracy.is_ascii_only || nfa.is_always_start_anchored() {
+                None
+            } else {
+                LiteralSet::from_hir_prefix(MatchKind::All, &hir).filter(LiteralSet::is_fast)
+            };
+            let dfa = DFA::builder().configure(config).build_from_nfa(nfa).ok()?;
+            Some((dfa, prefixes))
         })?;
         let Some((dfa, prefixes)) = built else {
             return Ok(None);
         };
-        lease.resize(
-            dfa.get_nfa().memory_usage() + prefixes.as_ref().map_or(0, Prefilter::memory_usage),
-        )?;
-        let on_match = if translator.is_exact {
+        // The estimate gives way to the real size.
+        let prefixes_size = prefixes.as_ref().map_or(0, LiteralSet::memory_usage);
+        lease.resize(dfa.get_nfa().memory_usage() + prefixes_size)?;
+        let on_match = if accuracy.is_exact {
             Verdict::Match
         } else {
             Verdict::Unsure
@@ -114,12 +98,12 @@ impl Dfa {
     }
 
     /// A quick search for the texts that a match can start with.
-    pub(super) fn prefixes(&self) -> Option<&Prefilter> {
+    pub(super) fn prefixes(&self) -> Option<&LiteralSet> {
         self.prefixes.as_ref()
     }
 
     /// Whether a match starts at `start` or later.
-    pub(super) fn judge(&self, text: &[u8], start: usize) -> Result<Verdict> {
+    pub(super) fn search(&self, text: &[u8], start: usize) -> Result<Verdict> {
         let fresh = || {
             Box::new(States {
                 cache: self.dfa.create_cache(),
@@ -132,11 +116,12 @@ impl Dfa {
         Ok(match last {
             Some(state) if state.is_match() => self.on_match,
             Some(state) if !state.is_quit() => Verdict::NoMatch,
+            // It met a byte that it cannot decide on, or gave up.
             _ => Verdict::Unsure,
         })
     }
 
-    /// The state in which the outcome is known.
+    /// The state in which the outcome is known, or `None` if the DFA gave up.
     fn walk(&self, states: &mut States, text: &[u8], mut at: usize) -> Result<Option<LazyStateID>> {
         let input = Input::new(text).range(at..).anchored(self.anchored);
         let Ok(mut state) = self.dfa.start_state_forward(&mut states.cache, &input) else {
@@ -150,6 +135,7 @@ impl Dfa {
             tick_bytes(stride.len())?;
             for &byte in stride {
                 let mut next = self.dfa.next_state_untagged(&states.cache, state, byte);
+                // One test keeps the common case fast: a tag marks a match, a dead end, a quit or an unbuilt state.
                 if next.is_tagged() {
                     if next.is_unknown() {
                         let Ok(built) = self.dfa.next_state(&mut states.cache, state, byte) else {
@@ -171,6 +157,35 @@ impl Dfa {
     }
 }
 
+fn configure(items: usize, is_ascii_only: bool) -> Config {
+    let wanted_capacity = MIN_CACHE + items * COST_PER_ITEM;
+    let mut config = DFA::config()
+        .unicode_word_boundary(true)
+        .skip_cache_capacity_check(true)
+        .cache_capacity(wanted_capacity.min(memory_left() / 16));
+    // Any other text is left to the backtracker.
+    if is_ascii_only {
+        for byte in 0x80..=0xff {
+            config = config.quit(byte, true);
+        }
+    }
+    config
+}
+
+fn compile_nfa(hir: &Hir, line_terminator: u8) -> Option<NFA> {
+    let mut looks = LookMatcher::new();
+    looks.set_line_terminator(line_terminator);
+    let config = thompson::Config::new()
+        .utf8(false)
+        .which_captures(WhichCaptures::None)
+        .look_matcher(looks);
+    thompson::Compiler::new()
+        .configure(config)
+        .build_from_hir(hir)
+        .ok()
+}
+
+/// Roughly the bytes and sets of a pattern, once its repetitions are written out.
 fn count_items(node: &Node) -> usize {
     match node {
         Node::Text(text) => text.len(),
@@ -180,80 +195,9 @@ fn count_items(node: &Node) -> usize {
         }
         Node::Group(_, inner) | Node::Enclosed(_, inner) => count_items(inner),
         Node::Repeat(inner, repetition) => {
-            let copies = if repetition.max == UNBOUNDED {
-                repetition.min
-            } else {
-                repetition.max
-            };
+            let copies = repetition.upper_bound().unwrap_or(repetition.min);
             count_items(inner).saturating_mul(copies.max(1) as usize)
         }
         _ => 1,
     }
-}
-
-/// Turns a tree into a regular language that holds all of its matches.
-struct Translator {
-    /// Whether the language holds nothing else.
-    is_exact: bool,
-    /// Whether it is right only for ASCII text. Unicode's classes take too long to build.
-    is_ascii_only: bool,
-}
-
-impl Translator {
-    fn translate(&mut self, node: &Node) -> Result<Hir> {
-        tick()?;
-        let mut translate_all = |parts: &[Node]| {
-            parts
-                .iter()
-                .map(|part| self.translate(part))
-                .collect::<Result<_>>()
-        };
-        Ok(match node {
-            Node::Empty | Node::Keep => Hir::empty(),
-            Node::Text(text) => Hir::literal(&text[..]),
-            Node::Look(look) => Hir::look(*look),
-            Node::Sequence(parts) => Hir::concat(translate_all(parts)?),
-            Node::Choice(parts) => Hir::alternation(translate_all(parts)?),
-            Node::Set(set) => self.set(set),
-            Node::Group(_, inner) => self.translate(inner)?,
-            Node::Repeat(inner, repetition) => repeat(
-                self.translate(inner)?,
-                repetition.min,
-                Some(repetition.max).filter(|&max| max != UNBOUNDED),
-            ),
-            _ => {
-                self.is_exact = false;
-                match node {
-                    Node::Enclosed(Enclosure::Atomic, inner) => self.translate(inner)?,
-                    Node::Enclosed(..) | Node::SearchStart | Node::Skip => Hir::empty(),
-                    _ => repeat(Hir::dot(hir::Dot::AnyByte), 0, None),
-                }
-            }
-        })
-    }
-
-    fn set(&mut self, set: &CharSet) -> Hir {
-        let bytes = (0..=u8::MAX).filter(|&byte| set.bytes.contains(byte));
-        if let Wide::All = set.wide {
-            let ascii = bytes.map(|byte| ClassUnicodeRange::new(byte.into(), byte.into()));
-            let ranges = ascii.chain([ClassUnicodeRange::new('\u{80}', char::MAX)]);
-            return Hir::class(hir::Class::Unicode(ClassUnicode::new(ranges)));
-        }
-        let mut class = ClassBytes::new(bytes.map(|byte| ClassBytesRange::new(byte, byte)));
-        if !set.is_narrow() {
-            self.is_ascii_only = true;
-            // The DFA must stay alive until it meets such a byte and quits.
-            class.push(ClassBytesRange::new(0x80, 0xff));
-        }
-        Hir::class(hir::Class::Bytes(class))
-    }
-}
-
-fn repeat(inner: Hir, min: u32, max: Option<u32>) -> Hir {
-    Hir::repetition(hir::Repetition {
-        min,
-        max,
-        greedy: true,
-        sub: Box::new(inner),
-    })
 }

@@ -2,11 +2,12 @@
 
 use memchr::memmem::Finder;
 use regex_automata::Span;
-use regex_automata::util::prefilter::Prefilter;
-use smallvec::SmallVec;
-use vbash_kernel::{Result, or_unwind, tick, tick_bytes};
+use vbash_kernel::{Result, tick_bytes};
 
 const WINDOW: usize = 256 << 10;
+
+/// Several texts to search for at once.
+pub(super) type LiteralSet = regex_automata::util::prefilter::Prefilter;
 
 /// One text to search for.
 pub(super) struct Literal(Box<Finder<'static>>);
@@ -32,14 +33,14 @@ impl Literal {
 }
 
 /// Where the first of several texts starts.
-pub(super) fn find_any(prefixes: &Prefilter, text: &[u8], start: usize) -> Result<Option<usize>> {
-    find_by_window(text, start, prefixes.max_needle_len(), |window| {
-        prefixes
-            .find(window, Span::from(0..window.len()))
-            .map(|span| span.start)
+pub(super) fn find_any(literals: &LiteralSet, text: &[u8], start: usize) -> Result<Option<usize>> {
+    find_by_window(text, start, literals.max_needle_len(), |window| {
+        let found = literals.find(window, Span::from(0..window.len()))?;
+        Some(found.start)
     })
 }
 
+/// Runs `find` on windows that share `overlap` bytes, so that nothing of that length is cut in two and missed.
 #[inline]
 pub(super) fn find_by_window(
     text: &[u8],
@@ -55,36 +56,5 @@ pub(super) fn find_by_window(
             return Ok(found.map(|offset| start + offset));
         }
         start = end - overlap;
-    }
-}
-
-/// The alternatives of a long list of plain texts, sorted so that those at a position are found without trying each.
-pub(super) struct Words(Vec<(Box<[u8]>, usize)>);
-
-impl Words {
-    pub(super) fn new<'a>(words: impl Iterator<Item = &'a [u8]>) -> Self {
-        let mut ranked: Vec<_> = words.map(Box::<[u8]>::from).zip(0..).collect();
-        ranked.sort_unstable_by(|a, b| or_unwind(tick_bytes(a.0.len()).map(|()| a.cmp(b))));
-        ranked.dedup_by(|later, first| later.0 == first.0);
-        Self(ranked)
-    }
-
-    /// The rank and length of each word that `text` starts with, the last listed first.
-    pub(super) fn prefixes_of(&self, text: &[u8]) -> Result<SmallVec<[(usize, usize); 4]>> {
-        let mut found = SmallVec::<[_; 4]>::new();
-        let mut candidates = &self.0[..];
-        for (depth, byte) in text.iter().enumerate() {
-            candidates =
-                &candidates[candidates.partition_point(|(word, _)| word.get(depth) < Some(byte))..];
-            candidates = &candidates
-                [..candidates.partition_point(|(word, _)| word.get(depth) == Some(byte))];
-            match candidates.first() {
-                None => break,
-                Some((word, rank)) if word.len() == depth + 1 => found.push((*rank, word.len())),
-                Some(_) => tick()?,
-            }
-        }
-        found.sort_unstable_by(|a, b| b.cmp(a));
-        Ok(found)
     }
 }

@@ -14,7 +14,9 @@ pub(super) struct Memo {
 impl Memo {
     pub(super) fn reset(&mut self, base: usize, columns: usize) {
         self.bits.clear();
-        (self.base, self.furthest, self.columns) = (base, base, columns);
+        self.base = base;
+        self.furthest = base;
+        self.columns = columns;
     }
 
     /// Forgets everything if all of it lies before `position`.
@@ -26,10 +28,11 @@ impl Memo {
 
     /// Marks a state, and tells whether it is new.
     pub(super) fn visit(&mut self, column: u32, position: usize) -> Result<bool> {
-        let index = (position - self.base)
-            .saturating_mul(self.columns)
-            .saturating_add(column as usize);
-        let (word, bit) = (index / 64, 1 << (index % 64));
+        // An index that saturates asks for more memory than any budget has.
+        let row_start = (position - self.base).saturating_mul(self.columns);
+        let index = row_start.saturating_add(column as usize);
+        let word = index / 64;
+        let bit = 1 << (index % 64);
         if word >= self.bits.len() {
             self.bits.resize(word + 1, 0)?;
         }

@@ -1,61 +1,113 @@
 //! POSIX and Perl regular expressions, for every command.
 //!
-//! Each syntax is parsed into one tree, which a backtracker runs: it is cheap to build, gives groups, and ticks.
-//! Once a pattern has seen enough text, a lazy DFA answers whether a text matches at all.
+//! Each syntax (`posix`, `perl`, `rust`) is parsed into one `tree`. A search then uses up to three engines, the
+//! cheapest first:
+//!
+//! 1. A substring search (`literal`) looks for the text that every match holds. A pattern of plain text needs no more.
+//! 2. A lazy DFA (`dfa`, on regex-automata) tells whether there is a match, but not where. It is costly to build, so a
+//!    pattern gets one only after it has seen enough text.
+//! 3. A backtracker (`program`, `backtrack`) finds where a match and its groups lie, and decides whatever the DFA
+//!    cannot. Its `memo` keeps the time polynomial. Patterns that cannot use the memo have a limit on their work.
+//!
+//! [`Regex::find_line`] searches many lines at once, and runs the engines only on those that a `prefilter` picks.
 
 mod backtrack;
 mod bracket;
 mod cache;
 mod captures;
-mod clue;
+mod class;
 mod cursor;
 mod dfa;
+mod foreign;
+mod lines;
 mod literal;
 mod memo;
 mod options;
 mod perl;
 mod posix;
+mod prefilter;
 mod program;
 mod rust;
+mod sample;
 mod set;
 #[cfg(test)]
 mod tests;
+mod translate;
 mod tree;
+mod words;
 
 use std::cell::{Cell, OnceCell};
 use std::ops::Range;
 
-use vbash_kernel::{Lease, Result, Worker, tick, tick_bytes};
+use vbash_kernel::{Lease, Result, tick};
 
 use self::backtrack::{Goal, Scratch};
 pub use self::cache::compile;
 pub use self::captures::{Captures, Matches};
-use self::clue::Clue;
 use self::dfa::{Dfa, Verdict};
+pub use self::foreign::run_foreign;
 use self::literal::Literal;
 pub use self::options::{Extent, Options, Syntax};
 use self::program::Program;
+use self::sample::RareLiterals;
 use self::tree::{Node, Tree};
 
 /// The bytes of text, times the length of the program, after which building a DFA pays.
 const DFA_THRESHOLD: usize = 64 << 10;
-/// The bytes of text that are enough to tell a rare clue from a common one.
-const CLUE_THRESHOLD: usize = 8 << 10;
 
 /// A compiled pattern. Its memory is charged, and its searches tick.
 pub struct Regex {
     tree: Tree,
     options: Options,
-    /// Text that every match holds.
-    required: Option<Literal>,
-    /// `None` if the pattern is nothing but `required`.
-    program: Option<Program>,
+    matcher: Matcher,
     /// Taken during a search, because another process may use this pattern inside a tick.
     scratch: Cell<Option<Box<Scratch>>>,
+    /// The work so far, which counts towards [`DFA_THRESHOLD`].
     work: Cell<usize>,
+    /// Unset until a DFA pays, and then `None` if it would be too large.
     dfa: OnceCell<Option<Box<Dfa>>>,
-    clue: OnceCell<Option<Clue>>,
+    /// Unset until some input has been sampled, and then `None` if nothing beat the default prefilter.
+    rare_literals: OnceCell<Option<RareLiterals>>,
     _lease: Lease,
+}
+
+/// What finds the matches of a pattern.
+enum Matcher {
+    /// The pattern is plain text, so each occurrence is a match.
+    Literal(Literal),
+    Program {
+        program: Program,
+        /// The longest text that every match holds.
+        required: Option<Literal>,
+    },
+}
+
+impl Matcher {
+    fn new(tree: &Tree, options: &Options) -> Result<Self> {
+        if let Node::Text(text) = &tree.root {
+            return Ok(Self::Literal(Literal::new(text)));
+        }
+        Ok(Self::Program {
+            required: tree.root.required_text().map(Literal::new),
+            program: Program::compile(tree, options)?,
+        })
+    }
+
+    #[inline]
+    fn required(&self) -> Option<&Literal> {
+        match self {
+            Self::Literal(literal) => Some(literal),
+            Self::Program { required, .. } => required.as_ref(),
+        }
+    }
+
+    #[inline]
+    fn program(&self) -> Option<&Program> {
+        match self {
+            Self::Literal(_) => None,
+            Self::Program { program, .. } => Some(program),
+        }
+    }
 }
 
 impl Regex {
@@ -71,21 +123,15 @@ impl Regex {
     ) -> Result<Self> {
         let mut lease = Lease::new(size_of::<Self>())?;
         let tree = Tree::parse(patterns, &options, &mut lease)?;
-        let required = tree.root.required_text().map(Literal::new);
-        let program = match tree.root {
-            Node::Text(_) => None,
-            _ => Some(Program::compile(&tree, &options)?),
-        };
-        let (scratch, work, dfa, clue) = Default::default();
+        let matcher = Matcher::new(&tree, &options)?;
         Ok(Self {
             tree,
             options,
-            required,
-            program,
-            scratch,
-            work,
-            dfa,
-            clue,
+            matcher,
+            scratch: Cell::new(None),
+            work: Cell::new(0),
+            dfa: OnceCell::new(),
+            rare_literals: OnceCell::new(),
             _lease: lease,
         })
     }
@@ -98,11 +144,8 @@ impl Regex {
 
     /// The name of a group, counted from 1.
     pub fn group_name(&self, group: usize) -> Option<&str> {
-        self.tree
-            .names
-            .iter()
-            .find(|(_, index)| *index == group)
-            .map(|(name, _)| name.as_str())
+        let (name, _) = self.tree.names.iter().find(|(_, index)| *index == group)?;
+        Some(name)
     }
 
     /// The number of the group with this name.
@@ -117,8 +160,10 @@ impl Regex {
 
     /// Whether it matches anywhere in `text`.
     pub fn is_match(&self, text: &[u8]) -> Result<bool> {
-        self.find_required(text, 0)?
-            .map_or(Ok(false), |at| self.confirm(text, Some(at)))
+        match self.find_required(text, 0)? {
+            Some(at) => self.confirm(text, Some(at)),
+            None => Ok(false),
+        }
     }
 
     /// The first match that starts at `start` or later. Anchors and word boundaries still see all of `text`.
@@ -143,79 +188,42 @@ impl Regex {
         Matches::new(self, text, start)
     }
 
-    /// The first line of `text` from `start` on that holds a match, without its `terminator`.
-    pub fn find_line(
-        &self,
-        text: &[u8],
-        mut start: usize,
-        terminator: u8,
-    ) -> Result<Option<Range<usize>>> {
-        let prefixes = self
-            .dfa(text.len().saturating_sub(start))?
-            .and_then(Dfa::prefixes);
-        let by_prefix = prefixes.filter(|_| self.required.as_ref().is_none_or(Literal::is_short));
-        let usual = |text: &[u8], start| match by_prefix {
-            Some(prefixes) => literal::find_any(prefixes, text, start),
-            None => self.find_required(text, start),
-        };
-        if self.program.is_some()
-            && self.clue.get().is_none()
-            && text.len().saturating_sub(start) >= CLUE_THRESHOLD
-        {
-            let rarer = Clue::rarer_than(usual, &self.tree.root, prefixes, &text[start..])?;
-            self.clue.get_or_init(|| rarer);
-        }
-        let clue = self.clue.get().and_then(Option::as_ref);
-        while start < text.len() {
-            let candidate =
-                clue.map_or_else(|| usual(text, start), |clue| clue.find(text, start))?;
-            let Some(at) = candidate else { break };
-            let line_start = memchr::memrchr(terminator, &text[start..at])
-                .map_or(start, |offset| start + offset + 1);
-            let line_end =
-                memchr::memchr(terminator, &text[at..]).map_or(text.len(), |offset| at + offset);
-            let required_at = (clue.is_none() && by_prefix.is_none()).then_some(at - line_start);
-            let is_whole = self.program.is_some()
-                || self
-                    .required
-                    .as_ref()
-                    .is_none_or(|all| at + all.len() <= line_end);
-            if is_whole && self.confirm(&text[line_start..line_end], required_at)? {
-                return Ok(Some(line_start..line_end));
-            }
-            start = line_end + 1;
-        }
-        Ok(None)
-    }
-
+    /// Where the text that every match holds first occurs, or `start` if the pattern has no such text.
     #[inline]
     fn find_required(&self, text: &[u8], start: usize) -> Result<Option<usize>> {
-        match &self.required {
-            Some(required) => required.find(text, start),
-            None => tick().map(|()| Some(start)),
+        if let Some(required) = self.matcher.required() {
+            return required.find(text, start);
         }
+        tick()?;
+        Ok(Some(start))
     }
 
-    /// Whether a candidate matches. `required_at` is where it first holds what is required, if that is known.
+    /// Whether a candidate matches. `required_at` is where it first holds the required text, if that is known.
     #[inline]
     fn confirm(&self, text: &[u8], required_at: Option<usize>) -> Result<bool> {
-        let Some(program) = &self.program else {
+        let Some(program) = self.matcher.program() else {
             return Ok(true);
         };
-        let start = required_at
-            .filter(|_| program.starts_with_required)
-            .unwrap_or(0);
-        match self
-            .dfa(text.len())?
-            .map_or(Ok(Verdict::Unsure), |dfa| dfa.judge(text, start))?
-        {
-            Verdict::Unsure => Ok(self
-                .backtrack(program, text, 0, Goal::First, |_| ())?
-                .is_some()),
-            verdict => Ok(verdict == Verdict::Match),
+        let start = match required_at {
+            Some(at) if program.starts_with_required => at,
+            _ => 0,
+        };
+        let verdict = match self.dfa(text.len())? {
+            Some(dfa) => dfa.search(text, start)?,
+            None => Verdict::Unsure,
+        };
+        match verdict {
+            Verdict::Match => Ok(true),
+            Verdict::NoMatch => Ok(false),
+            Verdict::Unsure => {
+                // Any match will do, so there is no need to look for the longest.
+                let found = self.backtrack(program, text, 0, Goal::First, |_| ())?;
+                Ok(found.is_some())
+            }
         }
     }
 
+    /// Finds the first match from `start` on, and gives `read` the two ends of each of its groups.
     #[inline]
     fn search<T>(
         &self,
@@ -229,15 +237,14 @@ impl Regex {
         let Some(at) = self.find_required(text, start)? else {
             return Ok(None);
         };
-        let Some(program) = &self.program else {
-            return Ok(Some(read(&[
-                at,
-                at + self.required.as_ref().map_or(0, Literal::len),
-            ])));
+        let program = match &self.matcher {
+            Matcher::Literal(literal) => return Ok(Some(read(&[at, at + literal.len()]))),
+            Matcher::Program { program, .. } => program,
         };
+        // The DFA cannot tell where a match lies, so its pass pays only where backtracking is slow to fail.
         if program.is_costly()
             && let Some(dfa) = self.dfa(text.len() - start)?
-            && dfa.judge(text, start)? == Verdict::NoMatch
+            && dfa.search(text, start)? == Verdict::NoMatch
         {
             return Ok(None);
         }
@@ -246,17 +253,12 @@ impl Regex {
         } else {
             start
         };
-        self.backtrack(
-            program,
-            text,
-            start,
-            if self.options.longest {
-                Goal::Longest
-            } else {
-                Goal::First
-            },
-            read,
-        )
+        let goal = if self.options.longest {
+            Goal::Longest
+        } else {
+            Goal::First
+        };
+        self.backtrack(program, text, start, goal, read)
     }
 
     fn backtrack<T>(
@@ -273,40 +275,27 @@ impl Regex {
         Ok(found)
     }
 
-    /// The DFA, if this pattern has earned one, counting `bytes` more of text.
+    /// The DFA, if one pays by now, counting `bytes` more of text.
     #[inline]
     fn dfa(&self, bytes: usize) -> Result<Option<&Dfa>> {
         match self.dfa.get() {
             Some(dfa) => Ok(dfa.as_deref()),
-            None => self.earn_dfa(bytes),
+            None => self.build_dfa_if_due(bytes),
         }
     }
 
-    fn earn_dfa(&self, bytes: usize) -> Result<Option<&Dfa>> {
-        let Some(program) = &self.program else {
+    fn build_dfa_if_due(&self, bytes: usize) -> Result<Option<&Dfa>> {
+        let Some(program) = self.matcher.program() else {
             return Ok(None);
         };
-        self.work.set(
-            self.work
-                .get()
-                .saturating_add(bytes.saturating_mul(program.steps.len())),
-        );
-        if self.work.get() < DFA_THRESHOLD && program.is_polynomial {
+        let more_work = bytes.saturating_mul(program.steps.len());
+        let work = self.work.get().saturating_add(more_work);
+        self.work.set(work);
+        // A pattern that may take exponential time gets its DFA at once, however short the text is.
+        if work < DFA_THRESHOLD && program.is_polynomial {
             return Ok(None);
         }
         let built = Dfa::build(&self.tree, &self.options)?.map(Box::new);
         Ok(self.dfa.get_or_init(|| built).as_deref())
     }
-}
-
-/// Runs library code that does not tick: on a worker if it may take long, so that a timeout still lands.
-pub fn run_foreign<T: Send + 'static>(
-    may_take_long: bool,
-    work: impl FnOnce() -> T + Send + 'static,
-) -> Result<T> {
-    if may_take_long {
-        return Worker::start(work)?.join();
-    }
-    let result = work();
-    tick_bytes(usize::MAX).map(|()| result)
 }

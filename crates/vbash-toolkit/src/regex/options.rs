@@ -65,7 +65,7 @@ pub struct Options {
 }
 
 impl Options {
-    /// The usual flags of `syntax`.
+    /// The default flags of `syntax`.
     pub const fn new(syntax: Syntax, utf8: bool) -> Self {
         let is_posix = !matches!(syntax, Syntax::Perl | Syntax::Oniguruma | Syntax::Rust);
         Self {

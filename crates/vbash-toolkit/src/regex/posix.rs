@@ -3,8 +3,8 @@
 use regex_syntax::hir::Look;
 use vbash_kernel::{Error, Result, tick};
 
+use super::class::Class;
 use super::cursor::{Cursor, Unit};
-use super::set::Class;
 use super::tree::{MAX_DEPTH, Node, Tree, UNBOUNDED, too_big};
 use super::{Options, Syntax, bracket};
 
@@ -56,7 +56,9 @@ impl Parser<'_> {
     }
 
     fn sees_bar(&self) -> bool {
-        self.cursor.sees(self.spelled("\\|")) && (self.is_extended || !self.options.posix_only)
+        // In the basic syntax, alternation is one of GNU's extensions.
+        let has_alternation = self.is_extended || !self.options.posix_only;
+        has_alternation && self.cursor.sees(self.spelled("\\|"))
     }
 
     fn is_at_branch_end(&self) -> bool {
@@ -66,7 +68,9 @@ impl Parser<'_> {
     }
 
     fn alternatives(&mut self) -> Result<Node> {
-        let (closed_before, mut closed_in_any, mut height) = (self.closed_groups, 0, 0);
+        let closed_before = self.closed_groups;
+        let mut closed_in_any = 0;
+        let mut height = 0;
         let mut alternatives = Vec::new();
         loop {
             let mut pieces = Vec::new();
@@ -77,9 +81,12 @@ impl Parser<'_> {
                 height = height.max(self.height);
             }
             alternatives.push(Node::sequence(pieces));
-            closed_in_any |= std::mem::replace(&mut self.closed_groups, closed_before);
+            // A back-reference cannot name a group of another alternative.
+            closed_in_any |= self.closed_groups;
+            self.closed_groups = closed_before;
             if !self.cursor.eat(self.spelled("\\|")) {
-                (self.closed_groups, self.height) = (closed_in_any, height);
+                self.closed_groups = closed_in_any;
+                self.height = height;
                 return Ok(Node::choice(alternatives));
             }
         }
@@ -88,6 +95,7 @@ impl Parser<'_> {
     /// An atom, with its repetitions.
     fn piece(&mut self, is_first: bool) -> Result<Node> {
         let mut node = self.atom(is_first)?;
+        // Only `grep -E` repeats an anchor. Elsewhere the operator is read as if it followed nothing.
         if matches!(node, Node::Look(_)) && self.options.syntax != Syntax::GrepExtended {
             return Ok(node);
         }
@@ -108,32 +116,46 @@ impl Parser<'_> {
             if self.height > MAX_DEPTH {
                 return Err(too_big());
             }
-            (node, is_repeated) = (node.repeat(min, max, true), true);
+            node = node.repeat(min, max, true);
+            is_repeated = true;
         }
     }
 
+    /// The least and the most count of the operator that comes next, if one does.
     fn repetition(&mut self) -> Result<Option<(u32, u32)>> {
-        let is_bare = self.is_extended || self.options.syntax == Syntax::Emacs;
-        let is_known = is_bare || !self.options.posix_only;
-        Ok(if self.cursor.eat("*") {
-            Some((0, UNBOUNDED))
-        } else if is_known && self.cursor.eat(if is_bare { "+" } else { "\\+" }) {
-            Some((1, UNBOUNDED))
-        } else if is_known && self.cursor.eat(if is_bare { "?" } else { "\\?" }) {
-            Some((0, 1))
-        } else if self.options.syntax != Syntax::Emacs && self.cursor.sees(self.spelled("\\{")) {
-            self.interval()?
+        let is_emacs = self.options.syntax == Syntax::Emacs;
+        if self.cursor.eat("*") {
+            return Ok(Some((0, UNBOUNDED)));
+        }
+        let operators: &[_] = if self.is_extended || is_emacs {
+            &[("+", (1, UNBOUNDED)), ("?", (0, 1))]
+        } else if self.options.posix_only {
+            // In the basic syntax, these two are GNU's extensions.
+            &[]
         } else {
-            None
-        })
+            &[("\\+", (1, UNBOUNDED)), ("\\?", (0, 1))]
+        };
+        if let Some(bounds) = self.cursor.eat_any(operators) {
+            return Ok(Some(bounds));
+        }
+        if !is_emacs && self.cursor.sees(self.spelled("\\{")) {
+            return self.interval();
+        }
+        Ok(None)
     }
 
+    /// `{m,n}`. It gives `None`, and takes nothing, where the brace is plain text.
     fn interval(&mut self) -> Result<Option<(u32, u32)>> {
         let invalid = || Error::new("Invalid content of \\{\\}");
         let mut cursor = self.cursor;
         cursor.eat(self.spelled("\\{"));
         let min = cursor.number(10, usize::MAX);
-        let max = cursor.eat(",").then(|| cursor.number(10, usize::MAX));
+        let has_comma = cursor.eat(",");
+        let max = if has_comma {
+            cursor.number(10, usize::MAX)
+        } else {
+            min
+        };
         if !cursor.eat(self.spelled("\\}")) {
             return match self.options.syntax {
                 Syntax::GrepExtended | Syntax::Awk if !cursor.sees(",") => Ok(None),
@@ -143,10 +165,10 @@ impl Parser<'_> {
                 _ => Err(Error::new("Unmatched \\{")),
             };
         }
-        let (min, max) = match (min, max) {
-            (None, None) => return Err(invalid()),
-            (min, max) => (min.unwrap_or(0), max.unwrap_or(min)),
-        };
+        if min.is_none() && !has_comma {
+            return Err(invalid());
+        }
+        let min = min.unwrap_or(0);
         if max.is_some_and(|max| max < min) {
             return Err(invalid());
         }
@@ -174,6 +196,7 @@ impl Parser<'_> {
         match self.cursor.unit() {
             Some(Unit::Char('.')) => Node::dot(self.options),
             Some(Unit::Char('[')) => bracket::parse(&mut self.cursor, self.options),
+            // In the basic syntax, anchors are special only at the ends of a branch.
             Some(Unit::Char('^')) if self.is_extended || is_first => {
                 Ok(Node::line_start(self.options))
             }
@@ -224,7 +247,10 @@ impl Parser<'_> {
         }
         self.depth -= 1;
         self.height += 1;
-        self.closed_groups |= if group <= 9 { 1 << group } else { 0 };
+        // A back-reference has one digit.
+        if group <= 9 {
+            self.closed_groups |= 1 << group;
+        }
         Ok(Node::Group(group, Box::new(inner)))
     }
 

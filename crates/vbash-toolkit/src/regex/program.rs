@@ -8,9 +8,9 @@ use smallvec::SmallVec;
 use vbash_kernel::{Buffer, Error, Lease, Result, catch_stop, tick};
 
 use super::Options;
-use super::literal::Words;
 use super::set::{ByteSet, CharSet};
 use super::tree::{Enclosure, Node, Repetition, Tree, UNBOUNDED, too_big};
+use super::words::Words;
 
 const MAX_STEPS: usize = 4 << 20;
 const LARGE_PROGRAM: usize = 256;
@@ -84,18 +84,23 @@ pub(super) struct Program {
     /// The bytes that a match can start with, unless it may be empty.
     pub(super) first_bytes: Option<ByteSet>,
     pub(super) is_anchored: bool,
+    /// Whether every match begins with the required text, so that a search can start where that occurs.
     pub(super) starts_with_required: bool,
     pub(super) looks: LookMatcher,
     pub(super) utf8: bool,
     is_posix: bool,
+    /// Whether the steps being emitted lie inside an enclosure.
     is_enclosed: bool,
     lease: Lease,
 }
 
 impl Program {
     pub(super) fn compile(tree: &Tree, options: &Options) -> Result<Self> {
-        let (root, slot_count) = (&tree.root, 2 * (tree.group_count + 1));
+        let root = &tree.root;
+        let slot_count = 2 * (tree.group_count + 1);
         let mut first_bytes = ByteSet::default();
+        let may_be_empty = root.add_first_bytes(&mut first_bytes);
+        let leading_text = root.head().as_text();
         let mut program = Self {
             steps: Buffer::new(),
             group_addresses: vec![0; tree.group_count + 1],
@@ -103,12 +108,9 @@ impl Program {
             register_count: slot_count,
             column_count: 0,
             is_polynomial: true,
-            first_bytes: (!root.add_first_bytes(&mut first_bytes)).then_some(first_bytes),
+            first_bytes: (!may_be_empty).then_some(first_bytes),
             is_anchored: matches!(root.head(), Node::Look(hir::Look::Start)),
-            starts_with_required: root
-                .head()
-                .as_text()
-                .is_some_and(|text| Some(text) == root.required_text()),
+            starts_with_required: leading_text.is_some() && leading_text == root.required_text(),
             looks: LookMatcher::new(),
             utf8: options.utf8,
             is_posix: options.longest,
@@ -118,7 +120,7 @@ impl Program {
         program.looks.set_line_terminator(options.line_terminator);
         program.node(root)?;
         program.emit(Step::Accept)?;
-        program.settle_runs()?;
+        program.make_runs_possessive()?;
         Ok(program)
     }
 
@@ -135,7 +137,9 @@ impl Program {
         if self.steps.len() >= MAX_STEPS {
             return Err(too_big());
         }
-        self.steps.push(step).map(|()| self.steps.len() - 1)
+        let address = self.steps.len();
+        self.steps.push(step)?;
+        Ok(address)
     }
 
     /// Leaves room for a step that points ahead.
@@ -144,23 +148,29 @@ impl Program {
     }
 
     fn column(&mut self) -> Column {
-        // A state inside an enclosure may have succeeded, so having been there proves nothing.
+        let column = self.column_count as u32;
         self.column_count += 1;
-        (!self.is_enclosed).then(|| self.column_count as u32 - 1)
+        // A state inside an enclosure may have succeeded, so having been there proves nothing.
+        if self.is_enclosed { None } else { Some(column) }
     }
 
+    /// Emits a step that saves the position in a new register.
     fn save(&mut self) -> Result<Register> {
+        let register = self.register_count;
         self.register_count += 1;
-        self.emit(Step::Save(self.register_count - 1))
-            .map(|_| self.register_count - 1)
+        self.emit(Step::Save(register))?;
+        Ok(register)
     }
 
     fn node(&mut self, node: &Node) -> Result<()> {
         tick()?;
-        self.is_polynomial &= !matches!(
+        // These depend on the way that led to a state, which the memo does not record.
+        if matches!(
             node,
             Node::Backreference { .. } | Node::IfGroup(..) | Node::Call(_) | Node::Skip
-        );
+        ) {
+            self.is_polynomial = false;
+        }
         let step = match node {
             Node::Empty => return Ok(()),
             Node::Sequence(parts) => return parts.iter().try_for_each(|part| self.node(part)),
@@ -168,10 +178,10 @@ impl Program {
             Node::Repeat(inner, repetition) => return self.repeat(inner, *repetition),
             Node::Enclosed(enclosure, inner) => return self.enclosed(*enclosure, inner),
             Node::IfGroup(group, branches) => return self.conditional(*group, branches),
-            Node::Text(text) => self
-                .lease
-                .grow(text.len())
-                .map(|()| Step::Text(text.clone()))?,
+            Node::Text(text) => {
+                self.lease.grow(text.len())?;
+                Step::Text(text.clone())
+            }
             Node::Set(set) => Step::Set(set.clone()),
             Node::Look(look) => Look::from_repr(look.as_repr()).map_or(Step::Fail, Step::Look),
             Node::Group(group, inner) => {
@@ -192,19 +202,23 @@ impl Program {
             Node::SearchStart => Step::SearchStart,
             Node::Skip => Step::Skip,
         };
-        self.emit(step).map(drop)
+        self.emit(step)?;
+        Ok(())
     }
 
     fn choice(&mut self, alternatives: &[Node]) -> Result<()> {
         let words = || alternatives.iter().filter_map(Node::as_text);
         if alternatives.len() >= MANY_WORDS && words().count() == alternatives.len() {
-            self.lease
-                .grow(words().map(|word| word.len() + size_of::<Step>()).sum())?;
-            let step = Step::Words(Box::new(catch_stop(|| Words::new(words()))?), self.column());
-            return self.emit(step).map(drop);
+            let size = words().map(|word| word.len() + size_of::<Step>()).sum();
+            self.lease.grow(size)?;
+            let words = catch_stop(|| Words::new(words()))?;
+            let column = self.column();
+            self.emit(Step::Words(Box::new(words), column))?;
+            return Ok(());
         }
         let Some((last, others)) = alternatives.split_last() else {
-            return self.emit(Step::Fail).map(drop);
+            self.emit(Step::Fail)?;
+            return Ok(());
         };
         let mut exits = Vec::new();
         for alternative in others {
@@ -214,13 +228,17 @@ impl Program {
             self.split_to_end(split, true);
         }
         self.node(last)?;
-        exits.into_iter().for_each(|exit| self.jump_to_end(exit));
+        for exit in exits {
+            self.jump_to_end(exit);
+        }
         Ok(())
     }
 
     /// Makes the step at `split` a choice between the next step and what will be emitted next.
     fn split_to_end(&mut self, split: Address, prefers_next: bool) {
-        let (next, end, column) = (split + 1, self.steps.len(), self.column());
+        let next = split + 1;
+        let end = self.steps.len();
+        let column = self.column();
         self.steps[split] = if prefers_next {
             Step::Split(next, end, column)
         } else {
@@ -232,15 +250,13 @@ impl Program {
         self.steps[jump] = Step::Jump(self.steps.len());
     }
 
-    fn repeat(
-        &mut self,
-        inner: &Node,
-        Repetition {
+    fn repeat(&mut self, inner: &Node, repetition: Repetition) -> Result<()> {
+        let Repetition {
             min,
             max,
             is_greedy,
-        }: Repetition,
-    ) -> Result<()> {
+        } = repetition;
+        // A run is one tight loop, and needs one fallback in place of one for each character.
         if is_greedy && let Some(set) = single_character(inner) {
             let run = Run {
                 set,
@@ -249,38 +265,49 @@ impl Program {
                 gives_back: true,
                 column: self.column(),
             };
-            return self.emit(Step::Run(run)).map(drop);
+            self.emit(Step::Run(run))?;
+            return Ok(());
         }
         if max == 0 {
             // Its groups can still be called.
             let jump = self.reserve()?;
-            return self.node(inner).map(|()| self.jump_to_end(jump));
+            self.node(inner)?;
+            self.jump_to_end(jump);
+            return Ok(());
         }
         if max == UNBOUNDED {
-            (1..min).try_for_each(|_| self.node(inner))?;
-            return self.endless(inner, min > 0, is_greedy);
+            // The loop itself is the last of the copies that must match.
+            for _ in 1..min {
+                self.node(inner)?;
+            }
+            return self.unbounded(inner, min > 0, is_greedy);
         }
-        (0..min).try_for_each(|_| self.node(inner))?;
-        let optional = (min..max).map(|_| {
-            self.reserve()
-                .and_then(|split| self.node(inner).map(|()| split))
-        });
-        optional
-            .collect::<Result<Vec<_>>>()?
-            .into_iter()
-            .for_each(|split| self.split_to_end(split, is_greedy));
+        for _ in 0..min {
+            self.node(inner)?;
+        }
+        // Leaving out one optional copy leaves out all that follow it.
+        let mut splits = Vec::new();
+        for _ in min..max {
+            splits.push(self.reserve()?);
+            self.node(inner)?;
+        }
+        for split in splits {
+            self.split_to_end(split, is_greedy);
+        }
         Ok(())
     }
 
-    /// `inner*`, or `inner+` if it `is_needed`.
-    fn endless(&mut self, inner: &Node, is_needed: bool, is_greedy: bool) -> Result<()> {
+    /// `inner*`, or `inner+` with `at_least_once`.
+    fn unbounded(&mut self, inner: &Node, at_least_once: bool, is_greedy: bool) -> Result<()> {
         let may_be_empty = inner.add_first_bytes(&mut ByteSet::default());
+        // POSIX allows an empty round only if no round took text.
         let entry = if may_be_empty && self.is_posix {
             Some(self.save()?)
         } else {
             None
         };
-        if is_needed {
+        // The first round jumps over the choice to leave.
+        if at_least_once {
             self.emit(Step::Jump(self.steps.len() + 2))?;
         }
         let head = self.reserve()?;
@@ -290,7 +317,12 @@ impl Program {
             None
         };
         self.node(inner)?;
-        self.emit(mark.map_or(Step::Jump(head), |mark| Step::Loop { head, mark, entry }))?;
+        let back = match mark {
+            // A round that took no text must end the loop, or it would never end.
+            Some(mark) => Step::Loop { head, mark, entry },
+            None => Step::Jump(head),
+        };
+        self.emit(back)?;
         self.split_to_end(head, is_greedy);
         Ok(())
     }
@@ -303,7 +335,8 @@ impl Program {
             _ => 0,
         };
         let start = self.reserve()?;
-        let was_enclosed = std::mem::replace(&mut self.is_enclosed, true);
+        let was_enclosed = self.is_enclosed;
+        self.is_enclosed = true;
         self.node(inner)?;
         self.is_enclosed = was_enclosed;
         let next = self.emit(Step::Accept)? + 1;
@@ -320,11 +353,13 @@ impl Program {
         self.node(yes)?;
         let exit = self.reserve()?;
         self.steps[test] = Step::JumpUnlessSet(group, exit + 1);
-        self.node(no).map(|()| self.jump_to_end(exit))
+        self.node(no)?;
+        self.jump_to_end(exit);
+        Ok(())
     }
 
     /// Finds the runs that need never give characters back, because what follows could not take them.
-    fn settle_runs(&mut self) -> Result<()> {
+    fn make_runs_possessive(&mut self) -> Result<()> {
         if !self.is_polynomial {
             return Ok(());
         }
@@ -341,9 +376,10 @@ impl Program {
             run.gives_back = match following.next() {
                 Some(Step::Text(text)) => taken.contains(text[0]),
                 Some(Step::Set(set) | Step::Run(Run { set, min: 1.., .. })) => {
-                    taken.meets(&set.first_bytes())
+                    taken.intersects(&set.first_bytes())
                 }
                 Some(Step::Look(Look::End)) => false,
+                // Only the last `Accept` ends the match. An enclosure's may need a shorter run.
                 Some(Step::Accept) => following.next().is_some(),
                 _ => true,
             };

@@ -8,6 +8,7 @@ use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
 use vbash_kernel::{Buffer, Lease, Result};
 
 use super::Options;
+use super::class::Class;
 
 /// A set of bytes.
 #[derive(Clone, Copy, Default)]
@@ -21,7 +22,8 @@ impl ByteSet {
 
     #[inline]
     pub(super) fn contains(&self, byte: u8) -> bool {
-        self.0[usize::from(byte >> 6)] >> (byte & 63) & 1 != 0
+        let word = self.0[usize::from(byte >> 6)];
+        (word >> (byte & 63)) & 1 != 0
     }
 
     pub(super) fn insert(&mut self, byte: u8) {
@@ -32,90 +34,12 @@ impl ByteSet {
         self.0 = std::array::from_fn(|index| self.0[index] | other.0[index]);
     }
 
-    pub(super) fn meets(&self, other: &Self) -> bool {
+    pub(super) fn intersects(&self, other: &Self) -> bool {
         self.0
             .iter()
             .zip(other.0)
             .any(|(ours, theirs)| ours & theirs != 0)
     }
-}
-
-/// A class with a name, such as `[:alpha:]` or `\w`.
-#[derive(Clone, Copy)]
-pub(super) struct Class {
-    ascii: fn(&u8) -> bool,
-    wide: Option<fn(char) -> bool>,
-}
-
-impl Class {
-    pub(super) const DIGIT: Self = Self {
-        ascii: u8::is_ascii_digit,
-        wide: None,
-    };
-    pub(super) const UNICODE_DIGIT: Self = Self {
-        wide: Some(|c| c.is_numeric() && is_word(c)),
-        ..Self::DIGIT
-    };
-    pub(super) const WORD: Self = Self::new(
-        |&byte| byte == b'_' || byte.is_ascii_alphanumeric(),
-        is_word,
-    );
-    pub(super) const SPACE: Self = Self::new(|byte| matches!(byte, b' ' | b'\t'..=b'\r'), is_space);
-    pub(super) const BLANK: Self = Self::new(
-        |byte| matches!(byte, b' ' | b'\t'),
-        |c| is_space(c) && !is_break(c),
-    );
-    pub(super) const LINE_BREAK: Self = Self::new(|byte| matches!(byte, b'\n'..=b'\r'), is_break);
-
-    const fn new(ascii: fn(&u8) -> bool, wide: fn(char) -> bool) -> Self {
-        Self {
-            ascii,
-            wide: Some(wide),
-        }
-    }
-
-    /// One of POSIX's classes.
-    pub(super) fn named(name: &[u8]) -> Option<Self> {
-        Some(match name {
-            b"alpha" => Self::new(u8::is_ascii_alphabetic, char::is_alphabetic),
-            b"alnum" => Self::new(u8::is_ascii_alphanumeric, char::is_alphabetic),
-            b"upper" => Self::new(u8::is_ascii_uppercase, char::is_uppercase),
-            b"lower" => Self::new(u8::is_ascii_lowercase, char::is_lowercase),
-            b"punct" => Self::new(u8::is_ascii_punctuation, |c| {
-                is_graphic(c) && !c.is_alphabetic()
-            }),
-            b"graph" => Self::new(u8::is_ascii_graphic, is_graphic),
-            b"print" => Self::new(
-                |byte| matches!(byte, b' '..=b'~'),
-                |c| !c.is_control() && !is_break(c),
-            ),
-            b"cntrl" => Self::new(u8::is_ascii_control, |c| c.is_control() || is_break(c)),
-            b"xdigit" => Self {
-                ascii: u8::is_ascii_hexdigit,
-                wide: None,
-            },
-            b"digit" => Self::DIGIT,
-            b"space" => Self::SPACE,
-            b"blank" => Self::BLANK,
-            _ => return None,
-        })
-    }
-}
-
-fn is_word(c: char) -> bool {
-    regex_syntax::is_word_character(c)
-}
-
-fn is_space(c: char) -> bool {
-    c.is_whitespace() && !matches!(c, '\u{85}' | '\u{a0}' | '\u{2007}' | '\u{202f}')
-}
-
-fn is_break(c: char) -> bool {
-    matches!(c, '\u{2028}' | '\u{2029}')
-}
-
-fn is_graphic(c: char) -> bool {
-    !c.is_control() && !is_space(c)
 }
 
 /// A character, and its forms in upper and lower case.
@@ -127,11 +51,10 @@ pub(super) fn cases(c: char) -> [char; 3] {
             None
         }
     }
-    [
-        c,
-        single(c.to_uppercase()).unwrap_or(c),
-        single(c.to_lowercase()).unwrap_or(c),
-    ]
+    // A form of several characters, such as SS for ß, is left out.
+    let upper = single(c.to_uppercase()).unwrap_or(c);
+    let lower = single(c.to_lowercase()).unwrap_or(c);
+    [c, upper, lower]
 }
 
 /// The length of the character that `text` starts with. An invalid byte, or the end, counts as 1.
@@ -162,8 +85,12 @@ pub(super) enum Wide {
 }
 
 /// A question about a character, and the answer that makes it a member.
-type Test = (fn(char) -> bool, bool);
+struct Test {
+    question: fn(char) -> bool,
+    answer: bool,
+}
 
+/// A character is listed if it lies in a range or passes a test.
 pub(super) struct Rules {
     ranges: ClassUnicode,
     tests: Buffer<Test>,
@@ -174,22 +101,23 @@ pub(super) struct Rules {
 
 impl Rules {
     fn contains(&self, c: char) -> bool {
-        let is_listed = |c: char| {
-            let ranges = self.ranges.ranges();
-            ranges
-                .get(ranges.partition_point(|range| range.end() < c))
-                .is_some_and(|range| range.start() <= c)
-                || self
-                    .tests
-                    .iter()
-                    .any(|(test, expected)| test(c) == *expected)
+        let is_listed = if self.ignores_case {
+            cases(c).into_iter().any(|form| self.lists(form))
+        } else {
+            self.lists(c)
         };
-        self.is_negated
-            != if self.ignores_case {
-                cases(c).into_iter().any(is_listed)
-            } else {
-                is_listed(c)
-            }
+        is_listed != self.is_negated
+    }
+
+    fn lists(&self, c: char) -> bool {
+        let ranges = self.ranges.ranges();
+        let index = ranges.partition_point(|range| range.end() < c);
+        let is_in_range = ranges.get(index).is_some_and(|range| range.start() <= c);
+        is_in_range
+            || self
+                .tests
+                .iter()
+                .any(|test| (test.question)(c) == test.answer)
     }
 }
 
@@ -217,15 +145,17 @@ impl CharSet {
         match &self.wide {
             Wide::None => None,
             Wide::All => decode(text).map(char::len_utf8),
-            Wide::Some(rules) => decode(text)
-                .filter(|&c| rules.contains(c))
-                .map(char::len_utf8),
+            Wide::Some(rules) => {
+                let c = decode(text)?;
+                rules.contains(c).then_some(c.len_utf8())
+            }
         }
     }
 
     /// How many of the bytes at the start of `text` are members by themselves.
     #[inline]
     pub(super) fn count_single_bytes(&self, text: &[u8]) -> usize {
+        // This is `.*`, which deserves a vectorised search.
         if self.bytes.0 == ByteSet::ASCII.0 {
             return text.find_non_ascii_byte().unwrap_or(text.len());
         }
@@ -234,18 +164,17 @@ impl CharSet {
             .unwrap_or(text.len())
     }
 
+    /// Whether every member is one byte long.
     pub(super) fn is_narrow(&self) -> bool {
         matches!(self.wide, Wide::None)
     }
 
     /// The bytes that a member can start with.
     pub(super) fn first_bytes(&self) -> ByteSet {
-        let mut first = if self.is_narrow() {
-            ByteSet::default()
-        } else {
-            ByteSet::LEADING
-        };
-        first.add(self.bytes);
+        let mut first = self.bytes;
+        if !self.is_narrow() {
+            first.add(ByteSet::LEADING);
+        }
         first
     }
 }
@@ -274,32 +203,39 @@ impl SetBuilder {
 
     pub(super) fn add_range(&mut self, first: char, last: char) -> Result<()> {
         let last_byte = char::from(self.last_byte());
-        (first..=last.min(last_byte)).for_each(|c| self.bytes.insert(c as u8));
+        for c in first..=last.min(last_byte) {
+            self.bytes.insert(c as u8);
+        }
         if self.options.utf8 && last > last_byte {
-            self.ranges
-                .push(ClassUnicodeRange::new(first.max('\u{80}'), last))?;
+            let first_wide = first.max('\u{80}');
+            self.ranges.push(ClassUnicodeRange::new(first_wide, last))?;
         }
         Ok(())
     }
 
     pub(super) fn add_class(&mut self, class: Class, is_negated: bool) -> Result<()> {
-        (0..=self.last_byte())
-            .filter(|byte| (class.ascii)(byte) != is_negated)
-            .for_each(|byte| self.bytes.insert(byte));
-        match class.wide.filter(|_| self.options.has_unicode_classes()) {
-            // Repeats are dropped, so that one character never takes long to test.
-            Some(test)
-                if self
-                    .tests
-                    .iter()
-                    .any(|known| fn_addr_eq(known.0, test) && known.1 != is_negated) =>
-            {
-                Ok(())
+        for byte in 0..=self.last_byte() {
+            if (class.ascii)(&byte) != is_negated {
+                self.bytes.insert(byte);
             }
-            Some(test) => self.tests.push((test, !is_negated)),
-            None if is_negated => self.add_range('\u{80}', char::MAX),
-            None => Ok(()),
         }
+        match class.wide {
+            Some(question) if self.options.has_unicode_classes() => {
+                self.add_test(question, !is_negated)
+            }
+            // The class has only ASCII members, so its negation has everything else.
+            _ if is_negated => self.add_range('\u{80}', char::MAX),
+            _ => Ok(()),
+        }
+    }
+
+    fn add_test(&mut self, question: fn(char) -> bool, answer: bool) -> Result<()> {
+        // Repeats are dropped, so that one character never takes long to test.
+        let is_same = |test: &Test| fn_addr_eq(test.question, question) && test.answer == answer;
+        if self.tests.iter().any(is_same) {
+            return Ok(());
+        }
+        self.tests.push(Test { question, answer })
     }
 
     pub(super) fn finish(mut self, is_negated: bool) -> Rc<CharSet> {
@@ -319,12 +255,11 @@ impl SetBuilder {
         }
         let wide = if !self.ranges.is_empty() || !self.tests.is_empty() {
             let (ranges, _lease) = self.ranges.into_parts();
-            let (ranges, ignores_case) = (ClassUnicode::new(ranges), self.options.ignore_case);
             Wide::Some(Box::new(Rules {
-                ranges,
+                ranges: ClassUnicode::new(ranges),
                 tests: self.tests,
                 is_negated,
-                ignores_case,
+                ignores_case: self.options.ignore_case,
                 _lease,
             }))
         } else if is_negated && self.options.utf8 {

@@ -87,7 +87,8 @@ fn random_pattern(random: &mut fastrand::Rng, depth: u32) -> String {
             .unwrap()
             .into();
     }
-    let (left, right) = (inner(), inner());
+    let left = inner();
+    let right = inner();
     match random.u32(..8) {
         0 => format!("({left}|{right})"),
         1 => format!(
@@ -106,10 +107,8 @@ fn engines_agree_with_regex_automata() {
     for _ in 0..300 {
         let pattern = random_pattern(&mut random, 3);
         let reference = regex_automata::meta::Regex::new(&pattern).unwrap();
-        let (first, longest) = (
-            regex(Syntax::Rust, &pattern),
-            regex(Syntax::Extended, &pattern),
-        );
+        let first = regex(Syntax::Rust, &pattern);
+        let longest = regex(Syntax::Extended, &pattern);
         let dfa = Dfa::build(&longest.tree, &longest.options)
             .unwrap()
             .unwrap();
@@ -140,7 +139,7 @@ fn engines_agree_with_regex_automata() {
                 Verdict::Match
             };
             assert!(
-                dfa.judge(text.as_bytes(), 0).unwrap() != wrong,
+                dfa.search(text.as_bytes(), 0).unwrap() != wrong,
                 "{pattern} on {text}"
             );
         }
@@ -149,25 +148,25 @@ fn engines_agree_with_regex_automata() {
 
 #[test]
 fn searching_a_whole_buffer_finds_the_lines_that_match_alone() {
-    let (mut random, mut chosen_clues) = (fastrand::Rng::with_seed(11), 0);
+    let mut random = fastrand::Rng::with_seed(11);
+    let mut sampled_prefilters = 0;
     for _ in 0..100 {
         let pattern = format!(
             "aa{}{}",
             random_pattern(&mut random, 2),
             random.choice(["", " *é", "(é|bb)"]).unwrap()
         );
-        let (reference, ours) = (
-            regex_automata::meta::Regex::new(&pattern).unwrap(),
-            regex(Syntax::Extended, &pattern),
-        );
-        let text: String = (0..CLUE_THRESHOLD)
+        let reference = regex_automata::meta::Regex::new(&pattern).unwrap();
+        let ours = regex(Syntax::Extended, &pattern);
+        let text: String = (0..sample::MIN_SAMPLE)
             .map(|_| {
                 random
                     .choice("aaaaab é\n".chars().collect::<Vec<_>>())
                     .unwrap()
             })
             .collect();
-        let (mut found, mut start) = (Vec::new(), 0);
+        let mut found = Vec::new();
+        let mut start = 0;
         while let Some(line) = ours.find_line(text.as_bytes(), start, b'\n').unwrap() {
             start = line.end + 1;
             found.push(&text[line]);
@@ -179,7 +178,7 @@ fn searching_a_whole_buffer_finds_the_lines_that_match_alone() {
                 .collect::<Vec<_>>(),
             "{pattern}"
         );
-        chosen_clues += usize::from(ours.clue.get().is_some_and(Option::is_some));
+        sampled_prefilters += usize::from(ours.rare_literals.get().is_some_and(Option::is_some));
     }
-    assert!(chosen_clues > 10, "{chosen_clues}");
+    assert!(sampled_prefilters > 10, "{sampled_prefilters}");
 }

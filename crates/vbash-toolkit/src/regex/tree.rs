@@ -6,8 +6,9 @@ use regex_syntax::hir::Look;
 use smallvec::SmallVec;
 use vbash_kernel::{Error, Lease, Result, tick, tick_bytes};
 
+use super::class::Class;
 use super::cursor::{Cursor, Unit};
-use super::set::{ByteSet, CharSet, Class, SetBuilder, cases};
+use super::set::{ByteSet, CharSet, SetBuilder, cases};
 use super::{Extent, Options, Syntax, perl, posix, rust};
 
 /// How deeply groups and repetitions may nest.
@@ -50,8 +51,18 @@ pub(super) enum Node {
 #[derive(Clone, Copy)]
 pub(super) struct Repetition {
     pub(super) min: u32,
+    /// [`UNBOUNDED`] for no limit.
     pub(super) max: u32,
     pub(super) is_greedy: bool,
+}
+
+impl Repetition {
+    pub(super) fn upper_bound(self) -> Option<u32> {
+        match self.max {
+            UNBOUNDED => None,
+            max => Some(max),
+        }
+    }
 }
 
 /// A part that is matched once, and never gone back into.
@@ -71,6 +82,7 @@ pub(super) struct Tree {
 }
 
 impl Tree {
+    /// One tree that matches what any of `patterns` does. Its memory is charged to `lease`.
     pub(super) fn parse<'a>(
         patterns: impl IntoIterator<Item = &'a [u8]>,
         options: &Options,
@@ -80,21 +92,21 @@ impl Tree {
         let mut roots = Vec::new();
         for pattern in patterns {
             tick_bytes(pattern.len())?;
-            let is_plain = options.syntax == Syntax::Fixed
-                || !(options.ignore_whitespace
-                    || pattern.iter().any(|byte| b"\\.[*+?{}()|^$".contains(byte)));
+            let is_plain = is_plain_text(pattern, options);
+            // Ignoring case turns each letter into a set.
             let cost = if is_plain && !options.ignore_case {
                 COST_OF_TEXT
             } else {
                 COST_OF_SYNTAX
             };
             lease.grow(pattern.len() * cost + COST_OF_SYNTAX)?;
-            roots.push(match options.syntax {
+            let root = match options.syntax {
                 _ if is_plain => Node::plain(pattern, options)?,
                 Syntax::Perl | Syntax::Oniguruma => perl::parse(pattern, options, &mut tree)?,
                 Syntax::Rust => rust::parse(pattern, options, &mut tree)?,
                 _ => posix::parse(pattern, options, &mut tree)?,
-            });
+            };
+            roots.push(root);
         }
         let root = Node::choice(roots);
         tree.root = match options.extent {
@@ -108,22 +120,30 @@ impl Tree {
                     Look::WordStartHalfUnicode,
                     options,
                 );
-                Node::sequence([
-                    before,
-                    root,
-                    Node::word_look(Look::WordEndHalfAscii, Look::WordEndHalfUnicode, options),
-                ])
+                let after =
+                    Node::word_look(Look::WordEndHalfAscii, Look::WordEndHalfUnicode, options);
+                Node::sequence([before, root, after])
             }
         };
         Ok(tree)
     }
 
     pub(super) fn group_named(&self, name: &[u8]) -> Option<usize> {
-        self.names
+        let (_, group) = self
+            .names
             .iter()
-            .find(|(known, _)| known.as_bytes() == name)
-            .map(|(_, group)| *group)
+            .find(|(known, _)| known.as_bytes() == name)?;
+        Some(*group)
     }
+}
+
+/// Whether a pattern stands for itself, and so needs no parser.
+fn is_plain_text(pattern: &[u8], options: &Options) -> bool {
+    if options.syntax == Syntax::Fixed {
+        return true;
+    }
+    let has_operator = pattern.iter().any(|byte| b"\\.[*+?{}()|^$".contains(byte));
+    !has_operator && !options.ignore_whitespace
 }
 
 pub(super) fn too_big() -> Error {
@@ -144,21 +164,24 @@ impl Node {
             return Ok(Self::text(text));
         }
         let mut cursor = Cursor::new(text, options.utf8);
-        let units = std::iter::from_fn(|| cursor.unit())
-            .map(|unit| tick().and_then(|()| Self::unit(unit, options)));
-        Ok(Self::sequence(units.collect::<Result<Vec<_>>>()?))
+        let mut units = Vec::new();
+        while let Some(unit) = cursor.unit() {
+            tick()?;
+            units.push(Self::unit(unit, options)?);
+        }
+        Ok(Self::sequence(units))
     }
 
     /// One character, in either case if the options say so.
     pub(super) fn unit(unit: Unit, options: &Options) -> Result<Self> {
+        // Outside UTF-8, only ASCII letters have a case.
+        let has_other_case = |c: char| (options.utf8 || c.is_ascii()) && cases(c) != [c; 3];
         Ok(match unit {
-            Unit::Char(c)
-                if options.ignore_case && (options.utf8 || c.is_ascii()) && cases(c) != [c; 3] =>
-            {
+            Unit::Char(c) if options.ignore_case && has_other_case(c) => {
                 let mut set = SetBuilder::new(options);
-                cases(c)
-                    .into_iter()
-                    .try_for_each(|form| set.add_range(form, form))?;
+                for form in cases(c) {
+                    set.add_range(form, form)?;
+                }
                 Self::Set(set.finish(false))
             }
             Unit::Char(c) if options.utf8 => Self::text(c.encode_utf8(&mut [0; 4]).as_bytes()),
@@ -206,14 +229,12 @@ impl Node {
     }
 
     pub(super) fn repeat(self, min: u32, max: u32, is_greedy: bool) -> Self {
-        Self::Repeat(
-            Box::new(self),
-            Repetition {
-                min,
-                max,
-                is_greedy,
-            },
-        )
+        let repetition = Repetition {
+            min,
+            max,
+            is_greedy,
+        };
+        Self::Repeat(Box::new(self), repetition)
     }
 
     /// The parts one after another, with neighbouring texts joined.
@@ -257,6 +278,7 @@ impl Node {
     pub(super) fn required_text(&self) -> Option<&[u8]> {
         match self {
             Self::Text(text) => Some(text),
+            // `max_by_key` keeps the last of equals, and the first is wanted.
             Self::Sequence(parts) => parts
                 .iter()
                 .rev()
@@ -281,51 +303,54 @@ impl Node {
     /// Adds the bytes that a match can start with, and tells whether it may be empty.
     pub(super) fn add_first_bytes(&self, first: &mut ByteSet) -> bool {
         match self {
-            Self::Text(text) => first.insert(text[0]),
-            Self::Set(set) => first.add(set.first_bytes()),
-            Self::Sequence(parts) => return parts.iter().all(|part| part.add_first_bytes(first)),
+            Self::Text(text) => {
+                first.insert(text[0]);
+                false
+            }
+            Self::Set(set) => {
+                first.add(set.first_bytes());
+                false
+            }
+            // `all` stops at the first part that cannot be empty: no later one can start a match.
+            Self::Sequence(parts) => parts.iter().all(|part| part.add_first_bytes(first)),
             Self::Choice(parts) => {
-                return parts
-                    .iter()
-                    .filter(|part| part.add_first_bytes(first))
-                    .count()
-                    > 0;
+                // Not `any`, since every alternative must add its bytes.
+                let mut may_be_empty = false;
+                for part in parts {
+                    may_be_empty |= part.add_first_bytes(first);
+                }
+                may_be_empty
             }
-            Self::Repeat(inner, repetition) => {
-                return inner.add_first_bytes(first) || repetition.min == 0;
-            }
+            Self::Repeat(inner, repetition) => inner.add_first_bytes(first) || repetition.min == 0,
             Self::Group(_, inner) | Self::Enclosed(Enclosure::Atomic, inner) => {
-                return inner.add_first_bytes(first);
+                inner.add_first_bytes(first)
             }
             Self::Empty | Self::Look(_) | Self::Enclosed(..) | Self::Keep | Self::SearchStart => {
-                return true;
+                true
             }
+            // What these match is known only during a search.
             Self::Backreference { .. } | Self::IfGroup(..) | Self::Call(_) | Self::Skip => {
                 *first = ByteSet::ALL;
-                return true;
+                true
             }
         }
-        false
     }
 
     /// The most bytes that a match can take, if that is bounded.
     pub(super) fn max_len(&self) -> Option<usize> {
         match self {
             Self::Text(text) => Some(text.len()),
-            Self::Set(set) => Some(if set.is_narrow() {
-                1
-            } else {
-                char::MAX.len_utf8()
-            }),
+            Self::Set(set) if set.is_narrow() => Some(1),
+            Self::Set(_) => Some(char::MAX.len_utf8()),
             Self::Sequence(parts) => parts
                 .iter()
                 .try_fold(0usize, |sum, part| sum.checked_add(part.max_len()?)),
             Self::Choice(parts) => parts
                 .iter()
                 .try_fold(0, |most, part| Some(part.max_len()?.max(most))),
-            Self::Repeat(_, Repetition { max: UNBOUNDED, .. }) => None,
             Self::Repeat(inner, repetition) => {
-                inner.max_len()?.checked_mul(repetition.max as usize)
+                let copies = repetition.upper_bound()?;
+                inner.max_len()?.checked_mul(copies as usize)
             }
             Self::Group(_, inner) | Self::Enclosed(Enclosure::Atomic, inner) => inner.max_len(),
             Self::Backreference { .. } | Self::IfGroup(..) | Self::Call(_) => None,

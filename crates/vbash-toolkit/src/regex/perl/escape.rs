@@ -6,14 +6,17 @@ use vbash_kernel::{Error, Result, tick, tick_bytes};
 
 use super::{Parser, last_line_end};
 use crate::regex::Options;
+use crate::regex::class::Class;
 use crate::regex::cursor::Unit;
-use crate::regex::set::{Class, SetBuilder};
+use crate::regex::set::SetBuilder;
 use crate::regex::tree::{Enclosure, Node, UNBOUNDED};
 
-impl Parser<'_> {
+impl<'a> Parser<'a> {
     /// Parses what follows a backslash, outside brackets.
     pub(super) fn escape(&mut self) -> Result<Node> {
-        let (options, before) = (self.options, self.cursor);
+        let options = self.options;
+        let before = self.cursor;
+        // A number of several digits is an octal code, unless there are that many groups.
         if let Some(b'1'..=b'9') = self.cursor.peek()
             && let Some(number) = self.cursor.number(10, usize::MAX)
             && (number < 10 || number as usize <= self.group_count)
@@ -36,26 +39,8 @@ impl Parser<'_> {
                 dot_all: false,
                 ..options
             })?,
-            Some(Unit::Char('R')) => {
-                let breaks = vec![
-                    Node::text(b"\r\n"),
-                    Node::class(Class::LINE_BREAK, false, &options)?,
-                ];
-                Node::Enclosed(Enclosure::Atomic, Box::new(Node::choice(breaks)))
-            }
-            Some(Unit::Char('X')) => {
-                let mut marks = SetBuilder::new(&options);
-                add_property(&mut marks, b"M", false)?;
-                let base = Node::dot(&Options {
-                    dot_all: true,
-                    ..options
-                })?;
-                let cluster = Node::sequence([
-                    base,
-                    Node::Set(marks.finish(false)).repeat(0, UNBOUNDED, true),
-                ]);
-                Node::Enclosed(Enclosure::Atomic, Box::new(cluster))
-            }
+            Some(Unit::Char('R')) => line_break(&options)?,
+            Some(Unit::Char('X')) => grapheme(&options)?,
             Some(Unit::Char(letter @ ('g' | 'k'))) => self.delimited_reference(letter == 'g')?,
             _ => {
                 self.cursor = before;
@@ -70,14 +55,12 @@ impl Parser<'_> {
 
     /// `\k<name>`, `\g{-1}` and the like. With `\g`, angle brackets and quotes call the group.
     fn delimited_reference(&mut self, can_call: bool) -> Result<Node> {
-        let delimiters = [("{", "}"), ("<", ">"), ("'", "'")]
-            .into_iter()
-            .find(|(start, _)| self.cursor.eat(start));
-        let group = match delimiters {
-            Some((_, end @ (">" | "'"))) if can_call => {
+        let end = self.cursor.eat_any(&[("{", "}"), ("<", ">"), ("'", "'")]);
+        let group = match end {
+            Some(end @ (">" | "'")) if can_call => {
                 return self.reference_until(end).map(Node::Call);
             }
-            Some((_, end)) => self.reference_until(end)?,
+            Some(end) => self.reference_until(end)?,
             None => {
                 let text = self.cursor.rest;
                 self.cursor.eat("-");
@@ -106,11 +89,14 @@ impl Parser<'_> {
             's' => Class::SPACE,
             'h' => Class::BLANK,
             'v' => Class::LINE_BREAK,
-            'p' => return self.property(set, letter == 'P').map(|()| None),
+            'p' => {
+                self.property(set, letter == 'P')?;
+                return Ok(None);
+            }
             _ => return self.escaped_char(letter).map(Some),
         };
-        set.add_class(class, letter.is_ascii_uppercase())
-            .map(|()| None)
+        set.add_class(class, letter.is_ascii_uppercase())?;
+        Ok(None)
     }
 
     fn escaped_char(&mut self, letter: char) -> Result<Unit> {
@@ -123,12 +109,15 @@ impl Parser<'_> {
             'r' => 0x0d,
             't' => 0x09,
             'x' | 'o' if self.cursor.eat("{") => {
-                let code = self
-                    .cursor
-                    .number(if letter == 'x' { 16 } else { 8 }, usize::MAX);
-                code.filter(|_| self.cursor.eat("}")).ok_or_else(|| {
-                    Error::new("non-hex character in \\x{} (closing brace missing?)")
-                })?
+                let radix = if letter == 'x' { 16 } else { 8 };
+                match self.cursor.number(radix, usize::MAX) {
+                    Some(code) if self.cursor.eat("}") => code,
+                    _ => {
+                        return Err(Error::new(
+                            "non-hex character in \\x{} (closing brace missing?)",
+                        ));
+                    }
+                }
             }
             'x' => self.cursor.number(16, 2).unwrap_or(0),
             'c' => match self.cursor.unit() {
@@ -148,10 +137,12 @@ impl Parser<'_> {
     }
 
     fn code_point(&self, code: u32) -> Result<Unit> {
-        let unit = char::from_u32(code)
-            .filter(|_| self.options.utf8 || code <= 0xff)
-            .map(Unit::Char);
-        unit.ok_or_else(|| Error::new("character code point value in \\x{} or \\o{} is too large"))
+        match char::from_u32(code) {
+            Some(c) if self.options.utf8 || code <= 0xff => Ok(Unit::Char(c)),
+            _ => Err(Error::new(
+                "character code point value in \\x{} or \\o{} is too large",
+            )),
+        }
     }
 
     fn property(&mut self, set: &mut SetBuilder, is_negated: bool) -> Result<()> {
@@ -174,19 +165,18 @@ impl Parser<'_> {
             tick()?;
             let first = self.member(&mut set)?;
             let is_range = first.is_some() && !self.cursor.sees("-]") && self.cursor.eat("-");
-            match (
-                first,
-                if is_range {
-                    self.member(&mut set)?
-                } else {
-                    first
-                },
-            ) {
+            let last = if is_range {
+                self.member(&mut set)?
+            } else {
+                first
+            };
+            match (first, last) {
                 (Some(first), Some(last)) if first <= last => set.add_range(first, last)?,
                 (Some(_), Some(_)) => {
                     return Err(Error::new("range out of order in character class"));
                 }
                 (Some(_), None) => return Err(Error::new("invalid range in character class")),
+                // A class, which is in the set already.
                 (None, _) => {}
             }
             if self.cursor.eat("]") {
@@ -197,55 +187,79 @@ impl Parser<'_> {
 
     /// Gives the next character in brackets, or adds the next class to `set`.
     fn member(&mut self, set: &mut SetBuilder) -> Result<Option<char>> {
-        if let [b'[', b':', rest @ ..] = self.cursor.rest
-            && let (name, [b':', b']', rest @ ..]) = rest.split_at(
-                rest.iter()
-                    .take_while(|&&byte| byte == b'^' || byte.is_ascii_alphabetic())
-                    .count(),
-            )
-        {
-            self.cursor.rest = rest;
-            let (name, is_negated) = name
-                .strip_prefix(b"^")
-                .map_or((name, false), |name| (name, true));
-            match name {
-                b"ascii" if is_negated => set.add_range('\u{80}', char::MAX)?,
-                b"ascii" => set.add_range('\0', '\x7f')?,
-                b"word" => set.add_class(Class::WORD, is_negated)?,
-                _ => set.add_class(
-                    Class::named(name).ok_or_else(|| Error::new("unknown POSIX class name"))?,
-                    is_negated,
-                )?,
-            }
+        if let Some(name) = self.posix_class_name() {
+            add_posix_class(set, name)?;
             return Ok(None);
         }
-        let unit = match self
-            .cursor
-            .unit()
-            .ok_or_else(|| Error::new("missing terminating ] for character class"))?
-        {
-            Unit::Char('\\') => self.escaped_member(set)?,
-            unit => Some(unit),
+        let unit = match self.cursor.unit() {
+            Some(Unit::Char('\\')) => self.escaped_member(set)?,
+            Some(unit) => Some(unit),
+            None => return Err(Error::new("missing terminating ] for character class")),
         };
-        Ok(if let Some(Unit::Char(c)) = unit {
-            Some(c)
-        } else {
-            None
-        })
+        match unit {
+            Some(Unit::Char(c)) => Ok(Some(c)),
+            _ => Ok(None),
+        }
+    }
+
+    /// Passes over `[:name:]` if that comes next, and gives the name.
+    fn posix_class_name(&mut self) -> Option<&'a [u8]> {
+        let rest = self.cursor.rest.strip_prefix(b"[:")?;
+        let is_in_name = |byte: &&u8| **byte == b'^' || byte.is_ascii_alphabetic();
+        let (name, rest) = rest.split_at(rest.iter().take_while(is_in_name).count());
+        self.cursor.rest = rest.strip_prefix(b":]")?;
+        Some(name)
+    }
+}
+
+/// `\R`
+fn line_break(options: &Options) -> Result<Node> {
+    let single = Node::class(Class::LINE_BREAK, false, options)?;
+    let either = Node::choice(vec![Node::text(b"\r\n"), single]);
+    Ok(Node::Enclosed(Enclosure::Atomic, Box::new(either)))
+}
+
+/// `\X`: a character and its combining marks.
+fn grapheme(options: &Options) -> Result<Node> {
+    let mut mark = SetBuilder::new(options);
+    add_property(&mut mark, b"M", false)?;
+    let marks = Node::Set(mark.finish(false)).repeat(0, UNBOUNDED, true);
+    let base = Node::dot(&Options {
+        dot_all: true,
+        ..*options
+    })?;
+    let cluster = Node::sequence([base, marks]);
+    Ok(Node::Enclosed(Enclosure::Atomic, Box::new(cluster)))
+}
+
+fn add_posix_class(set: &mut SetBuilder, name: &[u8]) -> Result<()> {
+    let (name, is_negated) = match name.strip_prefix(b"^") {
+        Some(name) => (name, true),
+        None => (name, false),
+    };
+    match name {
+        b"ascii" if is_negated => set.add_range('\u{80}', char::MAX),
+        b"ascii" => set.add_range('\0', '\x7f'),
+        b"word" => set.add_class(Class::WORD, is_negated),
+        _ => match Class::named(name) {
+            Some(class) => set.add_class(class, is_negated),
+            None => Err(Error::new("unknown POSIX class name")),
+        },
     }
 }
 
 fn add_property(set: &mut SetBuilder, name: &[u8], is_negated: bool) -> Result<()> {
+    // Copying a Unicode table is slow and does not tick, so force a full check of the limits.
     tick_bytes(usize::MAX)?;
-    let pattern = format!(
-        "\\{}{{{}}}",
-        if is_negated { 'P' } else { 'p' },
-        name.as_bstr()
-    );
-    match regex_syntax::parse(&pattern).map(hir::Hir::into_kind) {
-        Ok(HirKind::Class(hir::Class::Unicode(class))) => class
-            .iter()
-            .try_for_each(|range| set.add_range(range.start(), range.end())),
-        _ => Err(Error::new("unknown property after \\P or \\p")),
+    // regex-syntax gives out its tables only through its parser.
+    let letter = if is_negated { 'P' } else { 'p' };
+    let pattern = format!("\\{letter}{{{}}}", name.as_bstr());
+    let parsed = regex_syntax::parse(&pattern).map(hir::Hir::into_kind);
+    let Ok(HirKind::Class(hir::Class::Unicode(class))) = parsed else {
+        return Err(Error::new("unknown property after \\P or \\p"));
+    };
+    for range in class.iter() {
+        set.add_range(range.start(), range.end())?;
     }
+    Ok(())
 }

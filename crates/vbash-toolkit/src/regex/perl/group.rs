@@ -15,6 +15,8 @@ const ENCLOSURES: [(&str, Enclosure); 5] = [
     ("<!", Enclosure::Behind { is_negated: true }),
 ];
 
+const NAME_DELIMITERS: [(&str, &str); 3] = [("<", ">"), ("P<", ">"), ("'", "'")];
+
 fn unclosed() -> Error {
     Error::new("missing closing parenthesis")
 }
@@ -27,19 +29,11 @@ impl Parser<'_> {
         if !self.cursor.eat("?") {
             return self.capture(None);
         }
-        if let Some(&(_, enclosure)) = ENCLOSURES
-            .iter()
-            .find(|(opening, _)| self.cursor.eat(opening))
-        {
-            return Ok(Node::Enclosed(
-                enclosure,
-                Box::new(Node::choice(self.body(false)?)),
-            ));
+        if let Some(enclosure) = self.cursor.eat_any(&ENCLOSURES) {
+            let inner = Node::choice(self.body(false)?);
+            return Ok(Node::Enclosed(enclosure, Box::new(inner)));
         }
-        if let Some((_, end)) = [("<", ">"), ("P<", ">"), ("'", "'")]
-            .iter()
-            .find(|(start, _)| self.cursor.eat(start))
-        {
+        if let Some(end) = self.cursor.eat_any(&NAME_DELIMITERS) {
             let name = self.name_until(end)?;
             return self.capture(Some(name));
         }
@@ -52,8 +46,8 @@ impl Parser<'_> {
         } else if self.cursor.eat("R)") {
             Ok(Node::Call(0))
         } else if self.cursor.eat("P=") {
-            self.reference_until(")")
-                .map(|group| self.backreference(group))
+            let group = self.reference_until(")")?;
+            Ok(self.backreference(group))
         } else if self.cursor.eat("|") {
             self.body(true).map(Node::choice)
         } else if self.cursor.eat("(") {
@@ -69,9 +63,11 @@ impl Parser<'_> {
         if self.depth > MAX_DEPTH {
             return Err(Error::new("parentheses are too deeply nested"));
         }
-        let outer = (self.options, self.is_ungreedy);
+        let outer_options = self.options;
+        let was_ungreedy = self.is_ungreedy;
         let alternatives = self.alternatives(share_numbers)?;
-        (self.options, self.is_ungreedy) = outer;
+        self.options = outer_options;
+        self.is_ungreedy = was_ungreedy;
         self.depth -= 1;
         if self.cursor.eat(")") {
             Ok(alternatives)
@@ -92,15 +88,15 @@ impl Parser<'_> {
             }
             self.tree.names.push((name.into_owned(), group));
         }
-        Ok(Node::Group(
-            group,
-            Box::new(Node::choice(self.body(false)?)),
-        ))
+        let inner = Node::choice(self.body(false)?);
+        Ok(Node::Group(group, Box::new(inner)))
     }
 
     fn conditional(&mut self) -> Result<Node> {
         if self.cursor.eat("DEFINE)") {
-            return Ok(Node::choice(self.body(false)?).repeat(0, 0, true));
+            // Its groups are only there to be called, so it is repeated no times.
+            let definitions = Node::choice(self.body(false)?);
+            return Ok(definitions.repeat(0, 0, true));
         }
         if self.cursor.sees("?") || self.cursor.sees("R)") {
             return Err(Error::new("only a group is supported as a condition"));
@@ -108,16 +104,14 @@ impl Parser<'_> {
         let name = self.name_until(")")?.trim_with(|c| "<>'".contains(c));
         let group = self.reference(name)?;
         let mut branches = self.body(false)?.into_iter();
-        let both = [
-            branches.next().unwrap_or_default(),
-            branches.next().unwrap_or_default(),
-        ];
-        match branches.next() {
-            Some(_) => Err(Error::new(
+        let yes = branches.next().unwrap_or_default();
+        let no = branches.next().unwrap_or_default();
+        if branches.next().is_some() {
+            return Err(Error::new(
                 "conditional subpattern contains more than two branches",
-            )),
-            None => Ok(Node::IfGroup(group, Box::new(both))),
+            ));
         }
+        Ok(Node::IfGroup(group, Box::new([yes, no])))
     }
 
     fn verb(&mut self) -> Result<Node> {
@@ -134,7 +128,8 @@ impl Parser<'_> {
 
     /// `(?i)` or `(?i-s:...)`.
     fn flags(&mut self) -> Result<Node> {
-        let outer = (self.options, self.is_ungreedy);
+        let outer_options = self.options;
+        let was_ungreedy = self.is_ungreedy;
         let mut is_on = true;
         loop {
             match self.cursor.unit().ok_or_else(unclosed)? {
@@ -144,13 +139,15 @@ impl Parser<'_> {
                 Unit::Char('x') => self.options.ignore_whitespace = is_on,
                 Unit::Char('U') => self.is_ungreedy = is_on,
                 Unit::Char('-') if is_on => is_on = false,
+                // With no body, the flags last to the end of the enclosing group.
                 Unit::Char(')') => return Ok(Node::Empty),
                 Unit::Char(':') => break,
                 _ => return Err(Error::new("unrecognized character after (? or (?-")),
             }
         }
         let inner = self.body(false)?;
-        (self.options, self.is_ungreedy) = outer;
+        self.options = outer_options;
+        self.is_ungreedy = was_ungreedy;
         Ok(Node::choice(inner))
     }
 }

@@ -3,8 +3,9 @@
 mod escape;
 mod group;
 
+use bstr::ByteSlice;
 use regex_syntax::hir::Look;
-use vbash_kernel::{Error, Result, tick};
+use vbash_kernel::{Error, Result, tick, tick_bytes};
 
 use super::cursor::{Cursor, Unit};
 use super::tree::{Enclosure, Node, Tree, UNBOUNDED};
@@ -67,27 +68,27 @@ impl<'a> Parser<'a> {
 
     /// With `share_numbers`, each alternative numbers its groups from the same start.
     fn alternatives(&mut self, share_numbers: bool) -> Result<Vec<Node>> {
-        let (first_group, mut last_group) = (self.group_count, self.group_count);
+        let first_group = self.group_count;
+        let mut last_group = first_group;
         let mut alternatives = Vec::new();
         loop {
             let mut pieces = Vec::new();
-            while self
-                .skip_ignored()?
-                .is_some_and(|next| next != b'|' && next != b')')
+            while let Some(next) = self.skip_ignored()?
+                && !matches!(next, b'|' | b')')
             {
                 self.piece(&mut pieces)?;
             }
             alternatives.push(Node::sequence(pieces));
             last_group = last_group.max(self.group_count);
-            let has_more = self.cursor.eat("|");
-            self.group_count = if has_more && share_numbers {
+            if !self.cursor.eat("|") {
+                self.group_count = last_group;
+                return Ok(alternatives);
+            }
+            self.group_count = if share_numbers {
                 first_group
             } else {
                 last_group
             };
-            if !has_more {
-                return Ok(alternatives);
-            }
         }
     }
 
@@ -105,18 +106,22 @@ impl<'a> Parser<'a> {
                 [b' ' | b'\t'..=b'\r', rest @ ..] if self.options.ignore_whitespace => {
                     self.cursor.rest = rest
                 }
-                [b'#', ..] if self.options.ignore_whitespace => drop(self.until_or_end("\n")),
+                [b'#', ..] if self.options.ignore_whitespace => {
+                    self.until_or_end("\n");
+                }
                 _ => return Ok(self.cursor.peek()),
             }
         }
     }
 
     fn until_or_end(&mut self, end: &str) -> &'a [u8] {
-        self.cursor
-            .until(end)
-            .unwrap_or_else(|| std::mem::take(&mut self.cursor.rest))
+        match self.cursor.until(end) {
+            Some(text) => text,
+            None => std::mem::take(&mut self.cursor.rest),
+        }
     }
 
+    /// Adds an atom with its quantifier. After `\Q...\E`, the quantifier takes only the last character.
     fn piece(&mut self, pieces: &mut Vec<Node>) -> Result<()> {
         if self.cursor.eat("\\Q") {
             let mut quoted = Cursor::new(self.until_or_end("\\E"), self.options.utf8);
@@ -130,13 +135,21 @@ impl<'a> Parser<'a> {
         self.skip_ignored()?;
         if let Some((min, max)) = self.quantifier()? {
             let atom = pieces.pop().ok_or_else(nothing_to_repeat)?;
-            pieces.push(if self.cursor.eat("+") {
-                Node::Enclosed(Enclosure::Atomic, Box::new(atom.repeat(min, max, true)))
-            } else {
-                atom.repeat(min, max, self.cursor.eat("?") == self.is_ungreedy)
-            });
+            pieces.push(self.repeat(atom, min, max));
         }
         Ok(())
+    }
+
+    /// Repeats `atom`, in the manner that a `+` or `?` after its quantifier asks for.
+    fn repeat(&mut self, atom: Node, min: u32, max: u32) -> Node {
+        // A possessive repetition is a greedy one that is never gone back into.
+        if self.cursor.eat("+") {
+            return Node::Enclosed(Enclosure::Atomic, Box::new(atom.repeat(min, max, true)));
+        }
+        // `(?U)` swaps the meanings of `*` and `*?`.
+        let has_question_mark = self.cursor.eat("?");
+        let is_greedy = has_question_mark == self.is_ungreedy;
+        atom.repeat(min, max, is_greedy)
     }
 
     fn quantifier(&mut self) -> Result<Option<(u32, u32)>> {
@@ -145,26 +158,10 @@ impl<'a> Parser<'a> {
             Some(Unit::Char('*')) => (0, UNBOUNDED),
             Some(Unit::Char('+')) => (1, UNBOUNDED),
             Some(Unit::Char('?')) => (0, 1),
-            Some(Unit::Char('{')) => {
-                let Some(min) = cursor.number(10, usize::MAX) else {
-                    return Ok(None);
-                };
-                let max = if cursor.eat(",") {
-                    cursor.number(10, usize::MAX)
-                } else {
-                    Some(min)
-                };
-                match max {
-                    _ if !cursor.eat("}") => return Ok(None),
-                    _ if max.unwrap_or(min) > MAX_COUNT => {
-                        return Err(Error::new("number too big in {} quantifier"));
-                    }
-                    Some(max) if max < min => {
-                        return Err(Error::new("numbers out of order in {} quantifier"));
-                    }
-                    _ => (min, max.unwrap_or(UNBOUNDED)),
-                }
-            }
+            Some(Unit::Char('{')) => match interval(&mut cursor)? {
+                Some(bounds) => bounds,
+                None => return Ok(None),
+            },
             _ => return Ok(None),
         };
         self.cursor = cursor;
@@ -193,9 +190,7 @@ impl<'a> Parser<'a> {
 
     /// The group that a name, a number or a signed distance refers to.
     fn reference(&mut self, text: &[u8]) -> Result<usize> {
-        let number = str::from_utf8(text)
-            .ok()
-            .and_then(|text| text.parse::<isize>().ok());
+        let number = text.to_str_lossy().parse::<isize>().ok();
         let group = match (text.first(), number) {
             (Some(b'-'), Some(back)) => (self.group_count + 1)
                 .checked_add_signed(back)
@@ -204,10 +199,14 @@ impl<'a> Parser<'a> {
             (_, Some(number)) => usize::try_from(number).ok(),
             (_, None) => self.tree.group_named(text),
         };
-        vbash_kernel::tick_bytes(self.tree.names.len())?;
-        self.has_unknown_name |= group.is_none();
-        self.highest_reference = self.highest_reference.max(group.unwrap_or(0));
-        Ok(group.unwrap_or(0))
+        tick_bytes(self.tree.names.len())?;
+        let Some(group) = group else {
+            // The group may come later, so `parse` decides whether this is an error.
+            self.has_unknown_name = true;
+            return Ok(0);
+        };
+        self.highest_reference = self.highest_reference.max(group);
+        Ok(group)
     }
 
     fn reference_until(&mut self, end: &str) -> Result<usize> {
@@ -227,6 +226,28 @@ impl<'a> Parser<'a> {
             ignores_case: self.options.ignore_case,
         }
     }
+}
+
+/// The bounds that follow a `{`, or `None` if it is plain text.
+fn interval(cursor: &mut Cursor) -> Result<Option<(u32, u32)>> {
+    let Some(min) = cursor.number(10, usize::MAX) else {
+        return Ok(None);
+    };
+    let max = if cursor.eat(",") {
+        cursor.number(10, usize::MAX)
+    } else {
+        Some(min)
+    };
+    if !cursor.eat("}") {
+        return Ok(None);
+    }
+    if max.unwrap_or(min) > MAX_COUNT {
+        return Err(Error::new("number too big in {} quantifier"));
+    }
+    if max.is_some_and(|max| max < min) {
+        return Err(Error::new("numbers out of order in {} quantifier"));
+    }
+    Ok(Some((min, max.unwrap_or(UNBOUNDED))))
 }
 
 /// `\Z`: the end, or just before a final newline.
