@@ -15,7 +15,27 @@ jobs:
       - uses: actions/checkout@v4
       - name: Allow user namespaces
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      # With micromamba on PATH, .ci/run downloads cargo-deny and need not compile it.
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
       - run: .ci/run
+
+  cli:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos-15, windows-2025]
+    runs-on: ${{ matrix.os }}
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup default 1.94
+      - run: cargo build --locked --package sandbox-cli
+      - name: Run a virtual command
+        shell: bash
+        run: |
+          printed=$(target/debug/sandbox run -c 'seq 100 | sort -rn | head -n 1')
+          test "$printed" = 100
 
   java:
     strategy:
