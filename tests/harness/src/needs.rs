@@ -48,7 +48,8 @@ pub const BWRAP: Need = Need::All(&[
     program("bwrap"),
     Need::Probe {
         what: "a bubblewrap that can start",
-        script: "bwrap --unshare-all --ro-bind / / --proc /proc /bin/sh -c :",
+        // `--unshare-all` alone would carry on without a user namespace.
+        script: "bwrap --unshare-all --unshare-user --ro-bind / / --proc /proc /bin/sh -c :",
     },
 ]);
 
