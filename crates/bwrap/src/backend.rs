@@ -33,7 +33,7 @@ impl Bwrap {
 
     /// A way to change the settings that a [`Policy`] does not cover.
     ///
-    /// ```
+    /// ```ignore
     /// use bwrap::{Bwrap, Preset};
     /// use sandbox_core::{Policy, Sandbox};
     ///

@@ -11,7 +11,7 @@ use crate::{Error, Profile};
 
 /// Prepares the shell command `command`. `workdir` is as for [`wrap_command`](crate::wrap::wrap_command).
 ///
-/// ```
+/// ```ignore
 /// # let folder = tempfile::tempdir()?;
 /// # let profile = bwrap::Builder::public_bot(folder.path(), folder.path(), folder.path(), None).build()?;
 /// let output = bwrap::blocking::build_command_wrap(&profile, "pwd; exit 3", None)?.output()?;

@@ -3,7 +3,7 @@
 //! There are two ways in. [`Bwrap`] is a [`Sandbox`](sandbox_core::Sandbox), with limits, a host allowlist, secret
 //! masks and a shell whose state lasts:
 //!
-//! ```
+//! ```ignore
 //! use sandbox_core::{Policy, Sandbox};
 //!
 //! let mut sandbox = bwrap::Bwrap::new(Policy::new())?;

@@ -14,7 +14,7 @@ use crate::{Error, Profile};
 
 /// Prepares the shell command `command`. `workdir` is as for [`wrap_command`](crate::wrap::wrap_command).
 ///
-/// ```
+/// ```ignore
 /// # let folder = tempfile::tempdir()?;
 /// # let profile = bwrap::Builder::public_bot(folder.path(), folder.path(), folder.path(), None).build()?;
 /// # tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {

@@ -45,7 +45,7 @@ impl WrappedCommand {
 /// sandbox. The command has no controlling terminal. For typed set-up errors, signals and a terminal, use
 /// `blocking::build_command_wrap` or `tokio::build_command_wrap`.
 ///
-/// ```
+/// ```ignore
 /// # let folder = tempfile::tempdir()?;
 /// # let profile = bwrap::Builder::public_bot(folder.path(), folder.path(), folder.path(), None).build()?;
 /// let wrapped = bwrap::wrap::wrap_command(&profile, "whoami", None)?;

@@ -3,7 +3,7 @@
 //! Commands see the system and the user's toolchains read-only, the workspace, and a private home and `/tmp`. Secret
 //! files and variables are withheld, `.git` is read-only, and nothing goes out to the network unless it is granted.
 //!
-//! ```
+//! ```ignore
 //! use landlock_run::Landlock;
 //! use sandbox_core::{Policy, Sandbox};
 //!

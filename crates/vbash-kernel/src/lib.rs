@@ -54,7 +54,7 @@ pub use budget::{Lease, charge, memory_left, release, require_stack, stop, tick,
 pub use buffer::Buffer;
 pub use errno::Errno;
 pub use error::{Error, Failure, Result, ResultExt};
-pub use fs::{DirEntry, Kind, Metadata, Open, Permission, ReadAhead, Replacement, Source, Space};
+pub use fs::{DirEntry, FsStats, Kind, Metadata, Open, Permission, ReadAhead, Replacement, Source};
 pub use io::{File, ReadOptions, WeakFile, pipe};
 pub use jiff::Timestamp;
 pub use machine::{Call, GROUP_ID, Identity, Machine, Outcome, Programs, USER_ID};

@@ -41,7 +41,7 @@ impl Programs for Loader {
         let mut file = file.to_vec();
         for _ in 0..MAX_INTERPRETERS {
             if let Some(name) = process.executable(&file)? {
-                process.become_program(&argv);
+                process.reset_for_exec(&argv);
                 return self.run_built_in(process, &name, argv);
             }
             let interpreter = interpreter(process, &file)?;

@@ -62,7 +62,7 @@ pub(crate) fn type_letter(kind: Kind) -> u8 {
 /// Files are in memory, or in a folder of the host, whose real filesystem is not told.
 pub(crate) fn filesystem_type(process: &Process, path: &[u8]) -> Result<&'static str> {
     let is_mounted = process
-        .space(path)
+        .statfs(path)
         .optional()?
         .is_some_and(|space| space.mount_point != b"/");
     Ok(if is_mounted { "hostfs" } else { "tmpfs" })

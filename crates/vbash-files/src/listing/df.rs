@@ -204,7 +204,7 @@ fn rows(cx: &Context, settings: &Settings, files: &[Vec<u8>]) -> Result<Buffer<R
     let everything = [vec![b"/".to_vec()], cx.mount_points()].concat();
     let mut rows: Buffer<Row> = Buffer::new();
     for path in if files.is_empty() { &everything } else { files } {
-        let Some(space) = cx.attempt(cx.space(path).context(|| quote_if_needed(path)))? else {
+        let Some(space) = cx.attempt(cx.statfs(path).context(|| quote_if_needed(path)))? else {
             continue;
         };
         let kind = filesystem_type(cx, path)?;

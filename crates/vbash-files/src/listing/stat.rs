@@ -1,6 +1,6 @@
 //! `stat`
 
-use vbash_kernel::{Space, Timestamp};
+use vbash_kernel::{FsStats, Timestamp};
 use vbash_toolkit::accounts::name_of;
 use vbash_toolkit::clock::{self, TimeZone};
 use vbash_toolkit::format::{Dialect, Escape, Spec};
@@ -133,7 +133,7 @@ impl Printer<'_> {
         let (cx, settings) = (self.cx, &self.settings);
         if settings.of_filesystem {
             let failure = || format!("cannot read file system information for {}", quote(name));
-            let Some(space) = cx.attempt(cx.space(name).context(failure))? else {
+            let Some(space) = cx.attempt(cx.statfs(name).context(failure))? else {
                 return Ok(());
             };
             let usual = if settings.is_terse {
@@ -296,8 +296,8 @@ impl Printer<'_> {
             b"i" => decimal(file.inode),
             b"m" => Value::Text(
                 self.cx
-                    .space(name)
-                    .or_else(|_| self.cx.space(path::dir_name(name)))?
+                    .statfs(name)
+                    .or_else(|_| self.cx.statfs(path::dir_name(name)))?
                     .mount_point,
             ),
             b"d" => decimal(file.device),
@@ -329,7 +329,7 @@ impl Printer<'_> {
         })
     }
 
-    fn filesystem_value(&self, name: &[u8], space: &Space, directive: &[u8]) -> Result<Value> {
+    fn filesystem_value(&self, name: &[u8], space: &FsStats, directive: &[u8]) -> Result<Value> {
         const TMPFS_MAGIC: u64 = 0x0102_1994;
         let (decimal, free) = (
             |number| Value::Number(number, b'u'),

@@ -174,7 +174,7 @@ impl Repo<'_> {
             if ahead.len() == 0 {
                 ahead = self
                     .cx
-                    .lstat_ahead(
+                    .lstat_batch(
                         chosen[position..]
                             .iter()
                             .map(|(path, _)| self.work_path(path)),

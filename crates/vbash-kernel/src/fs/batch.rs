@@ -18,7 +18,7 @@ impl Process {
     /// What [`lstat`](Self::lstat) gives for those of the first absolute `paths` that are files of
     /// the host. It takes at least one path, and gives `None` for those that need an `lstat` of
     /// their own.
-    pub fn lstat_ahead(
+    pub fn lstat_batch(
         &self,
         paths: impl Iterator<Item = Result<Vec<u8>>>,
     ) -> Result<Vec<Option<Metadata>>> {

@@ -13,7 +13,7 @@ const MAX_AVAILABLE: u64 = 1 << 40;
 
 /// What `df` tells. Every filesystem reports the sandbox's memory budget, never the host's disks.
 #[derive(Clone, Debug)]
-pub struct Space {
+pub struct FsStats {
     /// `/`, or the mount that holds the path.
     pub mount_point: Vec<u8>,
     /// The bytes that in-memory files take.
@@ -126,11 +126,11 @@ impl Process {
     }
 
     /// The room on the filesystem that holds `path`.
-    pub fn space(&self, path: &[u8]) -> Result<Space> {
+    pub fn statfs(&self, path: &[u8]) -> Result<FsStats> {
         let path = self.canonicalize(path)?;
         let tree = self.kernel.vfs.tree.borrow();
         let mounts = self.kernel.vfs.mounts.borrow();
-        Ok(Space {
+        Ok(FsStats {
             mount_point: mounts.containing(&path).unwrap_or(b"/").to_vec(),
             used: tree.bytes() as u64,
             available: (memory_left() as u64).min(MAX_AVAILABLE),

@@ -42,7 +42,7 @@ use foldhash::HashMap;
 
 pub use self::host::Source;
 pub(crate) use self::inode::Ino;
-pub use self::inspect::Space;
+pub use self::inspect::FsStats;
 pub use self::metadata::{DirEntry, Kind, Metadata, Permission};
 pub(crate) use self::mount::Mounts;
 pub use self::open::Open;

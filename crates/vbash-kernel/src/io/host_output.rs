@@ -194,7 +194,7 @@ impl Stream for Output {
         }
     }
 
-    fn salvage(&self, data: &[u8]) {
+    fn write_after_stop(&self, data: &[u8]) {
         if self.can_append() {
             self.append(data);
         }

@@ -103,8 +103,8 @@ pub(crate) trait Stream {
         false
     }
 
-    /// See [`File::salvage`]. It must neither wait nor tick.
-    fn salvage(&self, _data: &[u8]) {}
+    /// See [`File::write_after_stop`]. It must neither wait nor tick.
+    fn write_after_stop(&self, _data: &[u8]) {}
 
     /// The inode that opening `/dev/fd/N` opens anew.
     fn inode(&self) -> Option<Ino> {
@@ -187,8 +187,8 @@ impl File {
 
     /// Hands over what a stopped process still had in its buffer, if this is one of the call's own
     /// outputs.
-    pub fn salvage(&self, data: &[u8]) {
-        self.0.salvage(data);
+    pub fn write_after_stop(&self, data: &[u8]) {
+        self.0.write_after_stop(data);
     }
 
     /// The position.

@@ -120,7 +120,7 @@ impl Process {
 
     /// Starts a new program in this process: `ps` shows `argv`, and caught signals get their
     /// default back.
-    pub fn become_program(&self, argv: &[impl AsRef<[u8]>]) {
+    pub fn reset_for_exec(&self, argv: &[impl AsRef<[u8]>]) {
         self.signals().caught.set(0);
         self.signals().pending.set(0);
         self.entry.set_command(argv);

@@ -148,7 +148,7 @@ impl<'a> Context<'a> {
     pub fn finish(self, result: Result<()>, failure_status: u8, usage_status: u8) -> Result<u8> {
         if let Err(stop) = self.report_and_flush(result, failure_status, usage_status) {
             // What was printed before a limit struck still belongs to the caller.
-            self.out.salvage();
+            self.out.write_after_stop();
             return Err(stop);
         }
         Ok(self.status())

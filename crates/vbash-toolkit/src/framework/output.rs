@@ -145,9 +145,9 @@ impl Output {
     }
 
     /// Hands over the buffer after a stop, when an ordinary write would fail.
-    pub(super) fn salvage(&self) {
+    pub(super) fn write_after_stop(&self) {
         if let Some(file) = self.file() {
-            file.salvage(&self.0.buffer.take());
+            file.write_after_stop(&self.0.buffer.take());
         }
     }
 

@@ -47,16 +47,19 @@ impl<'a> Patterns<'a> {
             }
             _ => Regex::any_of(self.iter(), options).map(Rc::new),
         };
-        let regex = compiled.or_else(|error| self.blame(options).and(Err(error)))?;
-        regex
-            .warnings()
-            .iter()
-            .try_for_each(|warning| cx.warn(format_args!("warning: {warning}")))?;
+        if compiled.is_err() {
+            // The error of all the patterns together does not say which is bad.
+            self.check_each(options)?;
+        }
+        let regex = compiled?;
+        for warning in regex.warnings() {
+            cx.warn(format_args!("warning: {warning}"))?;
+        }
         Ok(regex)
     }
 
     /// The error of the first bad pattern, with its place if it is in a file.
-    fn blame(&self, options: Options) -> Result<()> {
+    fn check_each(&self, options: Options) -> Result<()> {
         for (source, text) in &self.0 {
             for (pattern, number) in split(text).zip(1u64..) {
                 match source {

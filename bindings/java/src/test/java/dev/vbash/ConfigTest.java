@@ -89,7 +89,8 @@ class ConfigTest {
     }
 
     private static void needLinuxBackends() {
-        need(Checks.succeeds("bwrap", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "dash", "-c", ":"),
-                "bubblewrap, user namespaces and dash");
+        boolean starts = Checks.succeeds(
+                "bwrap", "--unshare-all", "--unshare-user", "--ro-bind", "/", "/", "--proc", "/proc", "dash", "-c", ":");
+        need(starts, "bubblewrap, user namespaces and dash");
     }
 }
