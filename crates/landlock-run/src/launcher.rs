@@ -1,7 +1,7 @@
 //! Sets one sandbox up, on either tier.
 
 use std::os::fd::OwnedFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use landlock::ABI;
 use sandbox_core::{Enforcement, Error, Gap, Network, Policy, Result};
@@ -51,6 +51,7 @@ impl Runner {
     pub(crate) fn new(
         policy: &Policy,
         options: &Options,
+        home: Option<PathBuf>,
         tier: Tier,
         abi: ABI,
         reach: Reach,
@@ -61,7 +62,7 @@ impl Runner {
             fallback::check_possible(policy, &overlays, abi)?;
         }
         let lock = VerifiedLock::for_policy(policy)?;
-        let view = View::new(policy, tier)?;
+        let view = View::new(policy, home, tier)?;
         Ok(Self {
             policy: policy.clone(),
             view,

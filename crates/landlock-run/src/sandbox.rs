@@ -1,5 +1,7 @@
 //! The backend, and its builder.
 
+use std::path::PathBuf;
+
 use landlock::ABI;
 use sandbox_core::{Enforcement, Error, Network, Policy, Result};
 use sandbox_process::{Engine, Options, common_gaps};
@@ -31,6 +33,7 @@ impl Landlock {
             offline: false,
             namespaces: true,
             max_abi: None,
+            home: None,
         }
     }
 }
@@ -43,6 +46,7 @@ pub struct Builder {
     offline: bool,
     namespaces: bool,
     max_abi: Option<u8>,
+    home: Option<PathBuf>,
 }
 
 sandbox_process::option_setters!(Builder);
@@ -52,6 +56,13 @@ impl Builder {
     #[must_use]
     pub fn offline(mut self, offline: bool) -> Self {
         self.offline = offline;
+        self
+    }
+
+    /// Makes this existing, canonical host folder the private home. By default every sandbox on one workspace has the same one.
+    #[must_use]
+    pub fn keep_home_in(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.home = Some(folder.into());
         self
     }
 
@@ -92,7 +103,7 @@ impl Builder {
             Tier::Fallback
         };
 
-        let runner = Runner::new(&policy, &self.options, tier, abi, reach)?;
+        let runner = Runner::new(&policy, &self.options, self.home, tier, abi, reach)?;
         let gaps = [common_gaps(&policy), runner.gaps()?].concat();
         let enforcement = Enforcement::new("landlock", runner.layers(), gaps, &policy)?;
         Ok(Landlock {

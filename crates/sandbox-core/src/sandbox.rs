@@ -75,6 +75,12 @@ pub trait Sandbox: Send {
         false
     }
 
+    /// The folder that the next command starts in, as it sees it, where the
+    /// backend can tell.
+    fn working_dir(&self) -> Option<&[u8]> {
+        None
+    }
+
     /// The names of all its commands and shell builtins, in order. It is empty
     /// where the host's programs run.
     fn commands(&self) -> Vec<&str> {

@@ -180,6 +180,14 @@ impl<L: Launcher> Sandbox for Engine<L> {
         &self.denials
     }
 
+    fn working_dir(&self) -> Option<&[u8]> {
+        let folder = match ShellState::parse(&self.shell_state).ok()? {
+            Some(state) => state.folder,
+            None => self.launcher.start_folder().as_os_str().as_encoded_bytes(),
+        };
+        Some(folder)
+    }
+
     fn changes_dir(&self) -> Option<&Path> {
         self.launcher.overlays().folder()
     }
@@ -245,6 +253,10 @@ macro_rules! sandbox_over_engine {
 
             fn denials(&self) -> &[sandbox_core::Denial] {
                 self.engine.denials()
+            }
+
+            fn working_dir(&self) -> Option<&[u8]> {
+                self.engine.working_dir()
             }
 
             fn changes_dir(&self) -> Option<&std::path::Path> {

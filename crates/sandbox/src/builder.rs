@@ -1,13 +1,13 @@
 //! Opening a [`Config`].
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use sandbox_core::{Error, Files, Key, Network, Remedy, Result, Sandbox, Wording};
+use sandbox_core::{Error, Key, Network, Remedy, Result, Sandbox, Wording};
 
-use crate::backends::{self, Options, Plan};
+use crate::backends::{self, HostView, Options, Plan, TemporaryHome};
+use crate::first_files::FirstFiles;
 use crate::{Backend, Config, Handle, Permissions, Session};
 
 /// Opens a [`Config`], with what only the embedder's code can give.
@@ -173,9 +173,13 @@ impl Builder {
         self.permissions.apply(&mut self.config, backend)?;
         self.config.check_fit(backend)?;
         self.options.check_fit(backend)?;
-        let policy = self.config.policy()?.resolve()?;
+        let checked = self.config.policy()?;
+        let policy = checked.clone().resolve()?;
         if policy.network == Network::Any {
             self.warn_of_open_network();
+        }
+        if self.needs_temporary_home() {
+            self.options.home = Some(Arc::new(TemporaryHome::new()?));
         }
 
         let session = self.open_session()?;
@@ -183,35 +187,51 @@ impl Builder {
             Some(session) => Some(session.changes_dir()),
             None => self.changes_dir,
         };
-        let files = std::mem::take(&mut self.config.files);
-        let has_host_commands = !self.config.host_command.is_empty();
+        let files = FirstFiles::new(std::mem::take(&mut self.config.files));
         let wording = self.options.wording;
-        let mut sandbox = start(Plan {
+        let home = self.options.home.clone();
+        let plan = Plan {
             policy,
             changes_dir,
             wording,
             keeps_state: session.is_some() || !self.options.is_single_call,
             config: self.config,
             options: self.options,
-        })?;
+        };
+        let has_host_commands = !plan.config.host_command.is_empty();
+        let host_plan = has_host_commands.then(|| plan.clone());
+        let mut sandbox = start(plan)?;
+        self.permissions
+            .confirm_mounts(&checked, sandbox.policy())?;
+        let host_view = match host_plan {
+            Some(plan) => Some(Arc::new(HostView::new(&plan, sandbox.as_ref())?)),
+            None => None,
+        };
 
-        let mut carries_on = false;
         if let Some(session) = &session {
-            carries_on = session.restore(sandbox.as_mut())?;
-        }
-        if let Some(snapshot) = &self.snapshot {
+            files.write_in_session(sandbox.as_mut(), session)?;
+        } else if let Some(snapshot) = &self.snapshot {
             sandbox.restore(snapshot)?;
-            carries_on = true;
+            files.write_missing(sandbox.as_mut())?;
+        } else {
+            files.write_all(sandbox.as_mut())?;
         }
-        write_first_files(sandbox.files(), files, carries_on)?;
 
         Ok(Handle {
             sandbox,
             session,
             permissions: Arc::new(self.permissions),
             wording,
-            has_host_commands,
+            host_view,
+            home,
         })
+    }
+
+    fn needs_temporary_home(&self) -> bool {
+        let config = &self.config;
+        let uses_landlock =
+            config.backend == Some(Backend::Landlock) || !config.host_command.is_empty();
+        uses_landlock && !self.permissions.project_home
     }
 
     fn warn_of_open_network(&self) {
@@ -243,19 +263,4 @@ impl fmt::Debug for Builder {
         // Not the options, which hold secret headers.
         f.debug_struct("Builder").finish_non_exhaustive()
     }
-}
-
-fn write_first_files(
-    sandbox: &mut dyn Files,
-    files: BTreeMap<String, Vec<u8>>,
-    carries_on: bool,
-) -> Result<()> {
-    for (path, content) in files {
-        // What a session or a snapshot holds is newer than the first content.
-        if carries_on && sandbox.info(path.as_bytes()).is_ok() {
-            continue;
-        }
-        sandbox.write(path.as_bytes(), &content)?;
-    }
-    Ok(())
 }

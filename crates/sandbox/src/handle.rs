@@ -12,7 +12,8 @@ use sandbox_core::{
 };
 use sandbox_overlay::Changes;
 
-use crate::{Permissions, Session, backends};
+use crate::backends::{self, HostView, TemporaryHome};
+use crate::{Permissions, Session};
 
 /// An open sandbox, on any backend. Use it through the trait [`Sandbox`].
 ///
@@ -24,7 +25,10 @@ pub struct Handle {
     /// Mounts that are added later are held to them too.
     pub(crate) permissions: Arc<Permissions>,
     pub(crate) wording: Wording,
-    pub(crate) has_host_commands: bool,
+    /// `None` without host commands.
+    pub(crate) host_view: Option<Arc<HostView>>,
+    /// It must outlast the sandbox.
+    pub(crate) home: Option<Arc<TemporaryHome>>,
 }
 
 impl Handle {
@@ -41,7 +45,8 @@ impl Handle {
             session: None,
             permissions: self.permissions.clone(),
             wording: self.wording,
-            has_host_commands: self.has_host_commands,
+            host_view: self.host_view.clone(),
+            home: self.home.clone(),
         })
     }
 
@@ -68,7 +73,7 @@ impl Handle {
     /// Host commands keep the mounts that they were opened with, so one that was
     /// removed here would stay within their reach.
     fn check_that_mounts_may_change(&self) -> Result<()> {
-        if self.has_host_commands {
+        if self.host_view.is_some() {
             let reason = "a sandbox with host commands cannot change its mounts";
             return Err(Error::refused(
                 reason,
@@ -111,7 +116,10 @@ impl Sandbox for Handle {
     }
 
     fn enforcement(&self) -> &Enforcement {
-        self.sandbox.enforcement()
+        match &self.host_view {
+            Some(view) => &view.enforcement,
+            None => self.sandbox.enforcement(),
+        }
     }
 
     fn denials(&self) -> &[Denial] {
@@ -120,6 +128,10 @@ impl Sandbox for Handle {
 
     fn commands_not_found(&self) -> Vec<&str> {
         self.sandbox.commands_not_found()
+    }
+
+    fn working_dir(&self) -> Option<&[u8]> {
+        self.sandbox.working_dir()
     }
 
     fn has_exited(&self) -> bool {
@@ -135,7 +147,11 @@ impl Sandbox for Handle {
     }
 
     fn explain(&self, subject: Option<&OsStr>) -> Result<String> {
-        self.sandbox.explain(subject)
+        let explained = self.sandbox.explain(subject)?;
+        match &self.host_view {
+            Some(view) => view.explain(&explained, subject),
+            None => Ok(explained),
+        }
     }
 
     fn snapshot(&self) -> Result<Vec<u8>> {
@@ -156,7 +172,16 @@ impl Sandbox for Handle {
         mount.host = self
             .permissions
             .permit_mount(Key::Mount, &mount.host, mount.access)?;
-        self.sandbox.add_mount(mount)
+        let mut checked = self.policy().clone();
+        checked.mounts.push(mount.clone());
+        let guest = mount.guest.clone();
+        self.sandbox.add_mount(mount)?;
+
+        let confirmed = self.permissions.confirm_mounts(&checked, self.policy());
+        if confirmed.is_err() {
+            self.sandbox.remove_mount(&guest)?;
+        }
+        confirmed
     }
 
     fn remove_mount(&mut self, guest: &str) -> Result<()> {

@@ -12,6 +12,7 @@ use sandbox_core::{Error, Result, Sandbox};
 use sandbox_overlay::Changes;
 
 const MARKER: &str = "session";
+const STATE_SUFFIX: &str = ".state";
 const VERSION: &str = "sandbox session 1";
 /// A command may have made the marker huge.
 const LONGEST_VERSION: u64 = 100;
@@ -88,23 +89,33 @@ impl Session {
         self.path.join("changes")
     }
 
-    /// Gives `sandbox` what the last call on its backend left, and tells whether
-    /// there was one.
-    pub(crate) fn restore(&self, sandbox: &mut dyn Sandbox) -> Result<bool> {
+    /// Whether a sandbox on any backend has been saved in it.
+    pub(crate) fn has_run(&self) -> Result<bool> {
+        let failed = |error| failure(&self.path, error);
+        for entry in self.dir.entries().map_err(failed)? {
+            let name = entry.map_err(failed)?.file_name();
+            if name.as_encoded_bytes().ends_with(STATE_SUFFIX.as_bytes()) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Gives `sandbox` what the last call on its backend left, if there was one.
+    pub(crate) fn restore(&self, sandbox: &mut dyn Sandbox) -> Result<()> {
         let name = state_file(sandbox);
         let state = match self.dir.read(&name) {
             Ok(state) => state,
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(false),
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
             Err(error) => return Err(failure(&self.path, error)),
         };
         match sandbox.restore(&state) {
-            Ok(()) => Ok(true),
             // The backend knows neither the file's name, nor the way out.
             Err(Error::InvalidState(cause)) => Err(Error::InvalidState(format!(
                 "{}: {cause}. To start afresh, remove that file",
                 self.path.join(name).display()
             ))),
-            Err(other) => Err(other),
+            other => other,
         }
     }
 
@@ -128,7 +139,7 @@ impl Session {
 }
 
 fn state_file(sandbox: &dyn Sandbox) -> String {
-    format!("{}.state", sandbox.enforcement().backend)
+    format!("{}{STATE_SUFFIX}", sandbox.enforcement().backend)
 }
 
 fn failure(path: &Path, error: io::Error) -> Error {

@@ -105,6 +105,11 @@ pub(crate) struct Kernel {
 }
 
 impl Machine {
+    /// The folder in which the next call starts.
+    pub fn working_dir(&self) -> &[u8] {
+        &self.cwd
+    }
+
     /// A machine with `/dev`, `/tmp` and the user's home, which is its working folder. A
     /// `fixed_time` stops the clock there, to move only when a process sleeps.
     pub fn new(identity: Identity, fixed_time: Option<Timestamp>) -> Self {

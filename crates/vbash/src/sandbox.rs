@@ -247,6 +247,10 @@ impl Sandbox for Vbash {
         self.unknown_commands().collect()
     }
 
+    fn working_dir(&self) -> Option<&[u8]> {
+        Some(self.machine.working_dir())
+    }
+
     fn has_exited(&self) -> bool {
         self.shell.has_exited
     }

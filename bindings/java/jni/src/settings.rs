@@ -1,6 +1,7 @@
 //! Making a sandbox from what `Bash.Builder` recorded: settings, each a name and
 //! its values.
 
+use std::path::PathBuf;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use sandbox::{Access, Builder, Config, Error, Handle, Mount, Permissions, Policy, Workspace};
@@ -16,8 +17,9 @@ struct Settings {
     /// From the calls that each set one key.
     own: Config,
     policy_file: Config,
-    tenant: Config,
-    mount_prefixes: Vec<String>,
+    tenant: Option<Config>,
+    mount_prefixes: Vec<PathBuf>,
+    tenant_prefixes: Vec<(PathBuf, Access)>,
     commands: Vec<String>,
     secret_headers: Vec<[String; 3]>,
     changes_dir: Option<String>,
@@ -36,9 +38,15 @@ pub(crate) fn open(mut fields: Fields, commands: Option<Peer>) -> Result<Handle>
 impl Settings {
     fn read(&mut self, name: &str, fields: &mut Fields) -> Result<()> {
         match name {
-            "policy-file" => self.policy_file = Config::load(fields.text()?)?,
-            "tenant-config" => self.tenant = Config::from_json(&fields.text()?)?,
-            "mount-prefix" => self.mount_prefixes.push(fields.text()?),
+            "policy-file" => {
+                let earlier = std::mem::take(&mut self.policy_file);
+                self.policy_file = Config::load(fields.text()?)?.over(earlier);
+            }
+            "tenant-config" => self.tenant = Some(Config::from_json(&fields.text()?)?),
+            "mount-prefix" => self.mount_prefixes.push(prefix(fields)?),
+            "tenant-prefix" => self
+                .tenant_prefixes
+                .push((prefix(fields)?, access(fields)?)),
             "command" => self.commands.push(fields.text()?),
             "secret-header" => {
                 self.secret_headers
@@ -53,14 +61,25 @@ impl Settings {
 
     fn into_builder(self, commands: Option<Peer>) -> Result<Builder> {
         let own = self.own.over(self.policy_file);
-        check_mounts(&own)?;
+        check_mounts(&own, &self.mount_prefixes)?;
+
         // The embedder's own settings are the most that a tenant may ask for.
         let mut permissions = Permissions::up_to(&own);
-        for prefix in self.mount_prefixes {
-            permissions = permissions.allow_mounts_under(prefix, Access::ReadWrite);
-        }
+        let config = match self.tenant {
+            Some(tenant) => {
+                for (prefix, at_most) in self.tenant_prefixes {
+                    permissions = permissions.allow_mounts_under(prefix, at_most);
+                }
+                tenant.over(own)
+            }
+            None => {
+                permissions = allow_writing_under(permissions, &self.mount_prefixes);
+                permissions = permissions.allow_project_home();
+                own
+            }
+        };
 
-        let mut builder = Builder::new(self.tenant.over(own), permissions)
+        let mut builder = Builder::new(config, permissions)
             .wording(wording::in_builder_calls)
             .on_warning(warnings::log);
         for name in self.commands {
@@ -118,12 +137,30 @@ fn read_key(config: &mut Config, key: &str, fields: &mut Fields) -> Result<()> {
     Ok(())
 }
 
-/// A bad mount has a status of its own, so it is looked for ahead of the rest.
-fn check_mounts(config: &Config) -> Result<()> {
+/// Java's contract is that the embedder's own mounts need a prefix too.
+fn check_mounts(own: &Config, prefixes: &[PathBuf]) -> Result<()> {
+    // A bad mount has a status of its own, so it is looked for ahead of the rest.
     let mut policy = Policy::new();
-    policy.mounts = config.mount.clone();
+    policy.mounts = own.mount.clone();
     policy.resolve().map_err(Failure::bad_mount)?;
-    Ok(())
+
+    let mut paths = Config::new();
+    paths.workspace = own.workspace.clone();
+    paths.mount = own.mount.clone();
+    Ok(allow_writing_under(Permissions::new(), prefixes).check(&paths)?)
+}
+
+fn allow_writing_under(mut permissions: Permissions, prefixes: &[PathBuf]) -> Permissions {
+    for prefix in prefixes {
+        permissions = permissions.allow_mounts_under(prefix, Access::ReadWrite);
+    }
+    permissions
+}
+
+fn prefix(fields: &mut Fields) -> Result<PathBuf> {
+    let path = fields.text()?;
+    let missing = |error| Error::InvalidPolicy(format!("mount prefix {path}: {error}"));
+    Ok(std::fs::canonicalize(&path).map_err(missing)?)
 }
 
 fn time(seconds: i64, nanoseconds: u32) -> Result<SystemTime> {

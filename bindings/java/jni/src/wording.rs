@@ -15,7 +15,9 @@ fn as_call(remedy: &Remedy) -> Option<String> {
         Remedy::Raise { key } => format!("raise it with {}", call(*key, None)?),
         Remedy::Permit {
             key: Key::Mount | Key::Workspace,
-        } => "permit it with Builder.allowMountsUnder".into(),
+        } => {
+            "permit it with Builder.allowMountsUnder, or allowTenantMountsUnder for a tenant".into()
+        }
         Remedy::Permit { key } => format!("permit it with {}", call(*key, None)?),
         Remedy::Diagnose => "see BashkitRuntime.diagnose()".into(),
         _ => return None,

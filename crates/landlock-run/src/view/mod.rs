@@ -70,7 +70,7 @@ pub(crate) struct View {
 }
 
 impl View {
-    pub(crate) fn new(policy: &Policy, tier: Tier) -> Result<Self> {
+    pub(crate) fn new(policy: &Policy, home: Option<PathBuf>, tier: Tier) -> Result<Self> {
         let scratch = Scratch::new()?;
         let mut layout = system();
         let toolchain_variables = toolchains::expose(&mut layout, policy);
@@ -85,7 +85,11 @@ impl View {
         if tier == Tier::Full {
             layout.set("/var/tmp", Node::writable(&host_tmp), Reason::Private);
         }
-        let private_home = private_home(policy, &scratch)?;
+        let private_home = match home {
+            Some(folder) => folder,
+            None => default_home(policy, &scratch)?,
+        };
+        settings::copy_into(&private_home)?;
         layout.set(
             &private_home,
             Node::writable(&private_home),
@@ -160,15 +164,14 @@ fn hide_home(layout: &mut Layout, tier: Tier) {
 }
 
 /// A project keeps its home, for the caches in it. Without a project or a state folder, it goes with the sandbox.
-fn private_home(policy: &Policy, scratch: &Scratch) -> Result<PathBuf> {
-    let lasting = |workspace: &Path| state::create_folder(&state::state_path("homes", workspace)?);
-    let lasting = policy
-        .workspace
-        .as_ref()
-        .and_then(|workspace| lasting(&workspace.path).ok());
-    let home = lasting.map_or_else(|| scratch.folder("home"), Ok)?;
-    settings::copy_into(&home)?;
-    Ok(home)
+fn default_home(policy: &Policy, scratch: &Scratch) -> Result<PathBuf> {
+    if let Some(workspace) = &policy.workspace
+        && let Ok(path) = state::state_path("homes", &workspace.path)
+        && let Ok(home) = state::create_folder(&path)
+    {
+        return Ok(home);
+    }
+    scratch.folder("home")
 }
 
 fn host_variables(policy: &Policy) -> (Variables, Variables) {

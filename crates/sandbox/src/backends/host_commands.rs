@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use sandbox_core::{Io, Limit, Request, Result, Sandbox, Sink, Stdin};
+use sandbox_core::{Io, Request, Result, Sandbox, Sink, Stdin};
 use vbash::{Invocation, Vbash};
 
 use super::{Plan, landlock};
@@ -20,15 +20,9 @@ const LAUNCH: &str = r#"cd -- "$1" && shift && exec -- "$@""#;
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 /// Builds the virtual sandbox, with the host commands that `plan` names.
-pub(super) fn build(mut builder: vbash::Builder, mut plan: Plan) -> Result<Vbash> {
-    // The virtual shell enforces these on the whole call, and gets its signals.
-    plan.policy.limits.commands = Limit::Default;
-    plan.policy.limits.streamed_output = Limit::Default;
-    plan.options.forwards_signals = false;
-    plan.keeps_state = false;
-
+pub(super) fn build(mut builder: vbash::Builder, plan: Plan) -> Result<Vbash> {
     let runner = Arc::new(Runner {
-        plan,
+        plan: plan.for_host_command(),
         changes_dir: OnceLock::new(),
     });
     for name in &runner.plan.config.host_command {
@@ -40,8 +34,6 @@ pub(super) fn build(mut builder: vbash::Builder, mut plan: Plan) -> Result<Vbash
     if let Some(folder) = bash.changes_dir() {
         runner.changes_dir.get_or_init(|| folder.into());
     }
-    // What this machine cannot enforce is refused before any script starts.
-    landlock::open(runner.plan())?;
     Ok(bash)
 }
 

@@ -17,6 +17,9 @@ pub(super) fn open(plan: Plan) -> Result<Landlock> {
     if let Some(folder) = plan.changes_dir {
         builder = builder.keep_changes_in(folder);
     }
+    if let Some(home) = &plan.options.home {
+        builder = builder.keep_home_in(home.path());
+    }
     if let Some(abi) = plan.options.max_landlock_abi {
         builder = builder.max_landlock_abi(abi);
     }

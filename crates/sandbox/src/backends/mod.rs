@@ -2,8 +2,10 @@
 
 #[cfg(all(feature = "bwrap", target_os = "linux"))]
 mod bubblewrap;
+mod home;
 #[cfg(all(feature = "virtual", feature = "landlock", target_os = "linux"))]
 mod host_commands;
+mod host_view;
 #[cfg(all(feature = "landlock", target_os = "linux"))]
 mod landlock;
 #[cfg(feature = "virtual")]
@@ -12,8 +14,10 @@ mod virtual_shell;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use sandbox_core::{Error, Key, Policy, Remedy, Result, Sandbox, Wording};
+use sandbox_core::{Error, Key, Limit, Policy, Remedy, Result, Sandbox, Wording};
 
+pub(crate) use self::home::TemporaryHome;
+pub(crate) use self::host_view::HostView;
 use crate::{Backend, Config};
 
 /// What a backend is opened with, once everything has been checked. See
@@ -39,6 +43,17 @@ impl Plan {
         let warn = self.options.warn.clone();
         move |warning| warn(warning)
     }
+
+    /// The plan of the Landlock sandbox in which one host command runs.
+    pub(crate) fn for_host_command(&self) -> Self {
+        let mut plan = self.clone();
+        // The virtual shell enforces these on the whole call, and gets its signals.
+        plan.policy.limits.commands = Limit::Default;
+        plan.policy.limits.streamed_output = Limit::Default;
+        plan.options.forwards_signals = false;
+        plan.keeps_state = false;
+        plan
+    }
 }
 
 /// What the embedder's code gave a [`Builder`](crate::Builder) for the backend.
@@ -49,6 +64,8 @@ pub(crate) struct Options {
     pub(crate) forwards_signals: bool,
     pub(crate) is_single_call: bool,
     pub(crate) max_landlock_abi: Option<u8>,
+    /// `None` for the project's lasting home.
+    pub(crate) home: Option<Arc<TemporaryHome>>,
     /// The custom commands and secret headers, if there are any.
     #[cfg(feature = "virtual")]
     pub(crate) virtual_shell: Option<vbash::Builder>,
@@ -62,6 +79,7 @@ impl Default for Options {
             forwards_signals: false,
             is_single_call: false,
             max_landlock_abi: None,
+            home: None,
             #[cfg(feature = "virtual")]
             virtual_shell: None,
         }

@@ -79,17 +79,18 @@ pub struct Config {
     /// Commands run in one call. Only the virtual backend can count them.
     pub max_commands: Option<Limit<u64>>,
 
-    /// Files to start with, by their paths in the sandbox. Under a writable
-    /// mount they are written to the host. A sandbox that carries on from a
-    /// session or a snapshot gets only those that it lacks.
+    /// Files to start with, by their paths in the sandbox, from its first working
+    /// folder. Under a writable mount they are written to the host. A sandbox
+    /// that carries on from a session or a snapshot gets only those that it lacks.
     #[serde(deserialize_with = "written::files")]
     pub files: BTreeMap<String, Vec<u8>>,
     /// The virtual shell's first working folder, which is created. The default
     /// is the workspace, or else the home.
     pub cwd: Option<String>,
     /// The virtual user's name, `sandbox` by default. The home is `/home/NAME`.
+    /// A session or a snapshot keeps the name that it started with.
     pub username: Option<String>,
-    /// The virtual host name, `sandbox` by default.
+    /// The virtual host name, `sandbox` by default. It is kept in the same way.
     pub hostname: Option<String>,
     /// Stops the virtual clock at this time, written as in RFC 3339. It then
     /// moves only by what commands `sleep`. Limits keep real time.

@@ -50,6 +50,11 @@ impl Config {
         Ok(())
     }
 
+    /// Whether it names a Linux backend, or host commands.
+    pub(crate) fn runs_host_programs(&self) -> bool {
+        self.backend.unwrap_or_default() != Backend::Virtual || !self.host_command.is_empty()
+    }
+
     /// The policy that it asks for, not yet permitted or resolved.
     pub(crate) fn policy(&self) -> Result<Policy> {
         let mut policy = Policy::new();

@@ -1,15 +1,18 @@
 //! Holding a [`Config`] to what is permitted.
 
-use std::path::{Component, Path, PathBuf};
-
-use sandbox_core::{
-    Access, Error, HostPattern, Key, Limit, Limits, Network, Quantity, Result, resolve_host_path,
-};
+use sandbox_core::{Error, HostPattern, Key, Limit, Limits, Network, Quantity, Result};
 
 use super::Permissions;
 use crate::{Allowed, Backend, Config, Preset};
 
 impl Permissions {
+    /// Refuses a `Config` that asks for too much, as opening it would. It suits
+    /// the moment at which a tenant saves its settings.
+    pub fn check(&self, config: &Config) -> Result<()> {
+        let backend = config.backend.unwrap_or_default();
+        self.apply(&mut config.clone(), Some(backend))
+    }
+
     /// Refuses a `Config` that asks for too much. Otherwise it changes it into
     /// exactly what was checked: with resolved paths, and limits under ceilings.
     /// `backend` is `None` for an outside one, which the embedder itself chose.
@@ -47,6 +50,9 @@ impl Permissions {
             Some(Allowed::All) | None => {}
         }
         self.apply_to_network(config)?;
+        if self.stays_offline && config.network()? == Network::Deny {
+            config.offline = true;
+        }
         self.apply_to_paths(config)?;
         self.apply_to_limits(config)
     }
@@ -72,52 +78,6 @@ impl Permissions {
             }
         }
         Ok(())
-    }
-
-    fn apply_to_paths(&self, config: &mut Config) -> Result<()> {
-        if let Some(workspace) = &mut config.workspace {
-            workspace.path =
-                self.permit_mount(Key::Workspace, &workspace.path, workspace.access)?;
-        }
-        for mount in &mut config.mount {
-            mount.host = self.permit_mount(Key::Mount, &mount.host, mount.access)?;
-        }
-        if let Some(session) = &mut config.session {
-            *session = self.permit_session(session)?;
-        }
-        Ok(())
-    }
-
-    /// The path to mount in place of `host`. A refusal names the path as it was
-    /// given, and is the same whether or not it exists.
-    pub(crate) fn permit_mount(&self, key: Key, host: &Path, access: Access) -> Result<PathBuf> {
-        let Allowed::Only(prefixes) = &self.mounts else {
-            return Ok(host.to_owned());
-        };
-        let resolved = resolve_host_path(host);
-        let mut problem = "is not under an allowed mount prefix";
-        for (prefix, at_most) in prefixes {
-            if !is_under(&resolved, prefix) {
-                continue;
-            }
-            if rank(access) <= rank(*at_most) {
-                return Ok(resolved);
-            }
-            problem = "may be mounted only with less access";
-        }
-        Err(refusal(key, format!("{} {problem}", host.display())))
-    }
-
-    fn permit_session(&self, folder: &Path) -> Result<PathBuf> {
-        let Allowed::Only(prefixes) = &self.sessions else {
-            return Ok(folder.to_owned());
-        };
-        let resolved = resolve_host_path(folder);
-        if prefixes.iter().any(|prefix| is_under(&resolved, prefix)) {
-            return Ok(resolved);
-        }
-        let reason = format!("{} is not under an allowed prefix", folder.display());
-        Err(refusal(Key::Session, reason))
     }
 
     fn apply_to_limits(&self, config: &mut Config) -> Result<()> {
@@ -161,7 +121,7 @@ impl Permissions {
     }
 }
 
-fn refusal(key: Key, reason: impl Into<String>) -> Error {
+pub(super) fn refusal(key: Key, reason: impl Into<String>) -> Error {
     let reason = reason.into();
     Error::NotPermitted { key, reason }
 }
@@ -182,24 +142,6 @@ fn narrow_host(asked: &HostPattern, permitted: &[HostPattern]) -> Result<HostPat
             Key::AllowNetOut,
             format!("{asked} is not within the allowed hosts"),
         )),
-    }
-}
-
-fn is_under(resolved: &Path, prefix: &Path) -> bool {
-    // A `..` is left only after a name that does not exist yet. Creating that
-    // name would let the path climb out.
-    let climbs = resolved
-        .components()
-        .any(|part| part == Component::ParentDir);
-    // Every path starts with an empty prefix, such as an unset variable gives.
-    prefix.is_absolute() && !climbs && resolved.starts_with(prefix)
-}
-
-fn rank(access: Access) -> u8 {
-    match access {
-        Access::ReadOnly => 0,
-        Access::Overlay => 1,
-        _ => 2,
     }
 }
 

@@ -1,11 +1,14 @@
 //! What the embedder permits.
 
 mod check;
+mod paths;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use sandbox_core::{Access, ByteSize, HostPattern, Limit, Limits, Network, resolve_host_path};
+use sandbox_core::{
+    Access, ByteSize, HostPattern, Limit, Limits, Mount, Network, Workspace, resolve_host_path,
+};
 
 use crate::{Allowed, Backend, Config, Preset};
 
@@ -33,9 +36,15 @@ pub struct Permissions {
     trusted_maintenance: bool,
     /// Resolved prefixes, each with the most that may be done below it.
     mounts: Allowed<(PathBuf, Access)>,
+    /// What the embedder's own `Config` has. They are permitted only as they are.
+    own_workspace: Option<Workspace>,
+    own_mounts: Vec<Mount>,
     /// Resolved prefixes.
     sessions: Allowed<PathBuf>,
+    pub(crate) project_home: bool,
     hosts: Allowed<HostPattern>,
+    /// Whether no port may be published.
+    stays_offline: bool,
     variables: Allowed<String>,
     git_write: bool,
     host_commands: Allowed<String>,
@@ -61,8 +70,12 @@ impl Permissions {
             backends: Allowed::Only(vec![Backend::Virtual]),
             trusted_maintenance: false,
             mounts: Allowed::none(),
+            own_workspace: None,
+            own_mounts: Vec::new(),
             sessions: Allowed::none(),
+            project_home: false,
             hosts: Allowed::none(),
+            stays_offline: false,
             variables: Allowed::none(),
             git_write: false,
             host_commands: Allowed::none(),
@@ -82,8 +95,12 @@ impl Permissions {
             backends: Allowed::All,
             trusted_maintenance: true,
             mounts: Allowed::All,
+            own_workspace: None,
+            own_mounts: Vec::new(),
             sessions: Allowed::All,
+            project_home: true,
             hosts: Allowed::All,
+            stays_offline: false,
             variables: Allowed::All,
             git_write: true,
             host_commands: Allowed::All,
@@ -93,7 +110,8 @@ impl Permissions {
     }
 
     /// What your own `Config` asks for, and no more, so that a tenant's can go
-    /// [`over`](Config::over) it. Mounts and the workspace still need a prefix.
+    /// [`over`](Config::over) it. Its workspace and mounts are permitted only
+    /// as they are: any other needs a prefix.
     pub fn up_to(own: &Config) -> Self {
         let hosts = match own.network() {
             Ok(Network::Any) => Allowed::All,
@@ -105,13 +123,17 @@ impl Permissions {
             backends: Allowed::Only(vec![own.backend.unwrap_or_default()]),
             trusted_maintenance: own.preset == Some(Preset::TrustedMaintenance),
             mounts: Allowed::none(),
+            own_workspace: own.workspace.clone(),
+            own_mounts: own.mount.clone(),
             sessions: Allowed::Only(sessions.collect()),
+            project_home: false,
             hosts,
+            stays_offline: own.offline,
             variables: own.allow_env.clone().unwrap_or_else(Allowed::none),
             git_write: own.allow_git_write,
             host_commands: Allowed::Only(own.host_command.clone()),
             gaps: Allowed::Only(own.accept_gap.clone()),
-            ceilings: own.limits(),
+            ceilings: ceilings_of(own),
         }
     }
 
@@ -133,7 +155,8 @@ impl Permissions {
     }
 
     /// Permits mounts, the workspace included, that resolve to this host path or
-    /// below it. An overlay is more than read-only, and less than writable.
+    /// below it. An overlay is more than read-only, and less than writable. A
+    /// mount that overlaps a prefix for sessions may only be read-only.
     #[must_use]
     pub fn allow_mounts_under(mut self, prefix: impl AsRef<Path>, at_most: Access) -> Self {
         self.mounts
@@ -146,6 +169,15 @@ impl Permissions {
     #[must_use]
     pub fn allow_sessions_under(mut self, prefix: impl AsRef<Path>) -> Self {
         self.sessions.add(resolve_host_path(prefix.as_ref()));
+        self
+    }
+
+    /// Lets `landlock` and host commands use the workspace's lasting private
+    /// home, which keeps its caches. Everyone who opens that workspace shares
+    /// it, so otherwise they get a home that goes with the handle.
+    #[must_use]
+    pub fn allow_project_home(mut self) -> Self {
+        self.project_home = true;
         self
     }
 
@@ -177,7 +209,8 @@ impl Permissions {
         self
     }
 
-    /// Permits this host command. It sees what the `landlock` backend shows.
+    /// Permits this host command. A script can make it start any other program,
+    /// so this permits all that the `landlock` backend shows and runs.
     #[must_use]
     pub fn allow_host_command(mut self, name: impl Into<String>) -> Self {
         self.host_commands.add(name.into());
@@ -234,5 +267,23 @@ impl Permissions {
     pub fn max_captured_output(mut self, ceiling: impl Into<Limit<ByteSize>>) -> Self {
         self.ceilings.captured_output = ceiling.into();
         self
+    }
+}
+
+/// The limits that `own` runs under.
+fn ceilings_of(own: &Config) -> Limits {
+    let mut limits = own.limits();
+    // On a Linux backend, these have no default.
+    if own.backend.unwrap_or_default() != Backend::Virtual {
+        lift_default(&mut limits.time);
+        lift_default(&mut limits.memory);
+        lift_default(&mut limits.processes);
+    }
+    limits
+}
+
+fn lift_default<T>(limit: &mut Limit<T>) {
+    if matches!(limit, Limit::Default) {
+        *limit = Limit::Unlimited;
     }
 }

@@ -159,3 +159,69 @@ fn a_mount_cannot_seem_removed_while_host_commands_keep_it() {
         Err(Error::Refused { .. })
     ));
 }
+
+#[test(needs = [BWRAP, LANDLOCK, OVERLAYS])]
+fn first_files_keep_a_sessions_work_on_every_backend() {
+    let project = tempfile::tempdir().unwrap();
+    let session = tempfile::tempdir().unwrap();
+    let config = Config::new()
+        .workspace(project.path(), Access::Overlay)
+        .session(session.path())
+        .file("note", "first");
+    printed(&mut open(config.clone()), "echo work > note; mkdir sub");
+
+    for backend in [Backend::Landlock, Backend::Bwrap, Backend::Virtual] {
+        let reopen = || open(config.clone().backend(backend));
+        assert_eq!(printed(&mut reopen(), "cat note; cd sub"), "work\n");
+        assert_eq!(printed(&mut reopen(), "ls"), "", "{backend}");
+    }
+}
+
+#[test(needs = [LANDLOCK])]
+fn tenants_of_one_project_share_no_home() {
+    let project = tempfile::tempdir().unwrap();
+    let tenant = Permissions::new()
+        .allow_backend(Backend::Landlock)
+        .allow_host_command("sh")
+        .allow_mounts_under(project.path(), Access::ReadOnly);
+    let config = Config::new().workspace(project.path(), Access::ReadOnly);
+    let count = "sh -c 'echo >> ~/calls; wc -l < ~/calls'";
+
+    for config in [
+        config.clone().backend(Backend::Landlock),
+        config.clone().host_command("sh"),
+    ] {
+        let mut sandbox = config.open(tenant.clone()).unwrap();
+        assert_eq!(printed(&mut sandbox, count), "1\n");
+        assert_eq!(printed(&mut sandbox, count), "2\n");
+        let home = printed(&mut sandbox, "sh -c 'printf %s ~'");
+        drop(sandbox);
+        assert!(!fs::exists(home).unwrap());
+    }
+    for expected in ["1\n", "2\n"] {
+        let sharing = tenant.clone().allow_project_home();
+        let mut sandbox = config.clone().host_command("sh").open(sharing).unwrap();
+        assert_eq!(printed(&mut sandbox, count), expected);
+    }
+}
+
+#[test(needs = [LANDLOCK])]
+fn an_explanation_covers_the_host_commands() {
+    let project = tempfile::tempdir().unwrap();
+    let config = Config::new().workspace(project.path(), Access::ReadOnly);
+    let subject = Some("/etc/passwd".as_ref());
+    assert!(
+        !open(config.clone())
+            .explain(subject)
+            .unwrap()
+            .contains("is read-only")
+    );
+
+    let sandbox = open(config.host_command("sh"));
+    let explained = sandbox.explain(subject).unwrap();
+    assert_mentions(
+        explained,
+        "for the host commands sh:\n/etc/passwd is read-only",
+    );
+    assert_mentions(sandbox.enforcement().layers.join(", "), "Landlock ABI");
+}

@@ -97,3 +97,20 @@ fn it_gets_permissions_sessions_tools_and_explanations() {
         "a counter sandbox cannot be forked",
     );
 }
+
+#[test]
+fn a_tenant_cannot_take_the_embedders_sandbox_online() {
+    let is_offline = |own: Config| {
+        let permissions = Permissions::up_to(&own);
+        let config = from_json(json!({"allow-net-out": false})).over(own);
+        let mut is_offline = false;
+        let open = |plan: Plan| {
+            is_offline = plan.config.offline;
+            Counter::open(plan)
+        };
+        Builder::new(config, permissions).open_with(open).unwrap();
+        is_offline
+    };
+    assert!(is_offline(from_json(json!({"offline": true}))));
+    assert!(!is_offline(Config::new()));
+}

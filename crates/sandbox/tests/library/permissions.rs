@@ -183,6 +183,86 @@ fn a_session_is_made_only_under_its_prefix() {
 }
 
 #[test]
+fn a_tenant_cannot_write_where_sessions_are_kept() {
+    let top = tempfile::tempdir().unwrap();
+    for folder in ["project", "sessions/one"] {
+        fs::create_dir_all(top.path().join(folder)).unwrap();
+    }
+    let without_sessions = Permissions::new().allow_mounts_under(top.path(), Access::ReadWrite);
+    let permissions = without_sessions
+        .clone()
+        .allow_sessions_under(top.path().join("sessions"));
+    let mounting = |path: &str, access: &str| json!({"workspace": {"path": top.path().join(path), "access": access}});
+
+    for (path, access) in [
+        ("", "rw"),
+        ("", "overlay"),
+        ("sessions", "rw"),
+        ("sessions/one", "rw"),
+    ] {
+        let config = mounting(path, access);
+        assert_eq!(refused_key(&config, &permissions), Key::Workspace);
+        from_json(config).open(without_sessions.clone()).unwrap();
+    }
+    for (path, access) in [("project", "rw"), ("", "ro")] {
+        from_json(mounting(path, access))
+            .open(permissions.clone())
+            .unwrap();
+    }
+}
+
+#[test]
+fn a_tenant_cannot_lift_a_guard_by_mounting_what_it_guards() {
+    let top = tempfile::tempdir().unwrap();
+    let permissions = Permissions::new()
+        .allow_backend(sandbox::Backend::Bwrap)
+        .allow_mounts_under(top.path(), Access::ReadWrite);
+    let mounting = |path: &str, access: &str| json!({"backend": "bwrap", "mount": [{"host": top.path().join(path), "guest": "/m", "access": access}]});
+
+    for (path, access) in [
+        (".git", "rw"),
+        ("a/.git/hooks", "rw"),
+        ("a/.env.local", "ro"),
+    ] {
+        let config = mounting(path, access);
+        assert_eq!(refused_key(&config, &permissions), Key::Mount);
+        let named = permissions
+            .clone()
+            .allow_mounts_under(top.path().join(path), Access::ReadWrite);
+        named.check(&from_json(config)).unwrap();
+    }
+    permissions
+        .check(&from_json(mounting(".git", "ro")))
+        .unwrap();
+}
+
+#[test]
+fn the_embedders_own_mounts_are_permitted_only_as_they_are() {
+    let top = tempfile::tempdir().unwrap();
+    let own = Config::new().workspace(top.path(), Access::Overlay);
+    let permissions = Permissions::up_to(&own);
+    Config::new()
+        .over(own.clone())
+        .open(permissions.clone())
+        .unwrap();
+
+    let writable = Config::new().workspace(top.path(), Access::ReadWrite);
+    assert_eq!(
+        refused_key(&json!(writable.over(own)), &permissions),
+        Key::Workspace
+    );
+}
+
+#[test]
+fn where_the_embedder_has_no_limit_a_tenant_may_choose_any() {
+    let own = Config::new().backend(sandbox::Backend::Bwrap);
+    let tenant = Config::new().timeout(Duration::from_secs(3600));
+    let on_virtual = Permissions::up_to(&Config::new());
+    assert_eq!(refused_key(&json!(tenant), &on_virtual), Key::Timeout);
+    Permissions::up_to(&own).check(&tenant.over(own)).unwrap();
+}
+
+#[test]
 fn a_limit_that_is_left_out_stays_under_the_ceiling() {
     let permissions = Permissions::new()
         .timeout(Duration::from_secs(600))

@@ -25,6 +25,23 @@ fn calls_and_changes_of_files_are_saved_as_they_happen() {
 }
 
 #[test]
+fn first_files_keep_the_work_of_a_call_that_never_ended() {
+    let project = tempfile::tempdir().unwrap();
+    let session = tempfile::tempdir().unwrap();
+    let note = project.path().join("note");
+    fs::write(&note, "old").unwrap();
+    let config = Config::new()
+        .workspace(project.path(), Access::ReadWrite)
+        .session(session.path())
+        .file("note", "first");
+
+    drop(open(config.clone()));
+    assert_eq!(fs::read(&note).unwrap(), b"first");
+    fs::write(&note, "work").unwrap();
+    assert_eq!(printed(&mut open(config), "cat note"), "work");
+}
+
+#[test]
 fn a_fork_is_not_saved() {
     let top = tempfile::tempdir().unwrap();
     let config = Config::new().session(top.path());

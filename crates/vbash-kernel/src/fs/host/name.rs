@@ -234,8 +234,24 @@ fn open_source(path: &Path) -> io::Result<(Arc<Dir>, Option<&OsStr>)> {
         (Some(parent), Some(name)) if !is_dir => (parent, Some(name)),
         _ => (path, None),
     };
-    let dir = Dir::open_ambient_dir(dir_path, cap_std::ambient_authority())?;
-    Ok((Arc::new(dir), file_name))
+    Ok((Arc::new(open_canonical(dir_path)?), file_name))
+}
+
+/// Opens a directory by a path that had no link in it when it was permitted. A command of another
+/// sandbox may have put one there since, so none is followed.
+#[cfg(target_os = "linux")]
+pub(super) fn open_canonical(path: &Path) -> io::Result<Dir> {
+    let mut dir = Dir::open_ambient_dir("/", cap_std::ambient_authority())?;
+    for name in path.iter().skip(1) {
+        dir = dir.open_dir_nofollow(name)?;
+    }
+    Ok(dir)
+}
+
+/// Elsewhere, that walk would need the right to list each directory on the way.
+#[cfg(not(target_os = "linux"))]
+pub(super) fn open_canonical(path: &Path) -> io::Result<Dir> {
+    Dir::open_ambient_dir(path, cap_std::ambient_authority())
 }
 
 fn time_spec(time: Option<Timestamp>) -> Result<Option<SystemTimeSpec>> {
@@ -245,4 +261,15 @@ fn time_spec(time: Option<Timestamp>) -> Result<Option<SystemTimeSpec>> {
     let time = std::time::SystemTime::try_from(time).map_err(|_| Errno::Invalid)?;
     let time = cap_std::time::SystemTime::from_std(time);
     Ok(Some(SystemTimeSpec::Absolute(time)))
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_link_that_appears_in_a_mounts_path_is_not_followed() {
+        assert!(open_canonical(Path::new("/proc/sys/kernel")).is_ok());
+        assert!(open_canonical(Path::new("/proc/self/root/proc/sys/kernel")).is_err());
+    }
 }

@@ -42,8 +42,7 @@ pub(super) struct Found {
 
 impl MergedDir {
     pub(super) fn top(layer: &Layer) -> io::Result<Self> {
-        let open =
-            |path: &Path| Dir::open_ambient_dir(path, cap_std::ambient_authority()).map(Arc::new);
+        let open = |path: &Path| super::name::open_canonical(path).map(Arc::new);
         let lower = open(layer.host())?;
         let upper = open(&layer.upper())?;
         let work = open(&layer.work())?;

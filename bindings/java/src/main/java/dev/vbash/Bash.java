@@ -282,25 +282,13 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
         private Builder() {}
 
         /**
-         * Reads settings of your own from a policy file. The builder's other calls win over it.
+         * Reads settings of your own from a policy file. A later file, and the builder's other calls, win over it.
          *
          * @param file TOML, as for the {@code sandbox} command. Its mounts need {@link #allowMountsUnder(Path)} too
          * @return this builder
          */
         public Builder policyFile(Path file) {
             return set("policy-file", file);
-        }
-
-        /**
-         * Lays a tenant's settings over yours. Yours are the most that it may ask for: their backend, session, hosts,
-         * host commands and limits, and mounts under {@link #allowMountsUnder(Path)}. If it asks for more, {@link
-         * #build} throws and names the key.
-         *
-         * @param json an object with the keys of a policy file
-         * @return this builder
-         */
-        public Builder tenantConfig(String json) {
-            return set("tenant-config", json);
         }
 
         /**
@@ -530,6 +518,17 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
         }
 
         /**
+         * Lets a {@linkplain #buildForTenant tenant} mount this host path, or what lies below it.
+         *
+         * @param prefix a path that exists
+         * @param atMost the most that it may do there. An overlay is more than read-only, and less than writable
+         * @return this builder
+         */
+        public Builder allowTenantMountsUnder(Path prefix, MountMode atMost) {
+            return set("tenant-prefix", prefix, atMost);
+        }
+
+        /**
          * Mounts a host path read-only.
          *
          * @param guest the absolute path that commands see
@@ -650,6 +649,18 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
         }
 
         /**
+         * Makes a sandbox with a tenant's settings laid over yours. Yours are the most that it may ask for: their
+         * backend, session, hosts, host commands and limits. A mount of its own needs {@link #allowTenantMountsUnder},
+         * as does one that is added later. If it asks for more, this throws and names the key.
+         *
+         * @param json an object with the keys of a policy file
+         * @return a new sandbox
+         */
+        public Bash buildForTenant(String json) {
+            return createWith("tenant-config", json);
+        }
+
+        /**
          * Makes a sandbox that carries on from a snapshot. Its mounts, rights and limits are this builder's. Its user,
          * host name and files are the snapshot's: {@link #file(String, String)} only adds those that are missing.
          *
@@ -657,8 +668,13 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
          * @return a new sandbox
          */
         public Bash restore(byte[] snapshot) {
+            return createWith("snapshot", snapshot);
+        }
+
+        /** The setting is for this sandbox alone, so the builder stays as it is. */
+        private Bash createWith(String name, Object value) {
             List<byte[]> all = new ArrayList<>(settings);
-            Collections.addAll(all, Fields.encode("snapshot", snapshot));
+            Collections.addAll(all, Fields.encode(name, value));
             return create(all);
         }
 

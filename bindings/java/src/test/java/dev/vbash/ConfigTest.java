@@ -5,6 +5,7 @@ import static dev.vbash.Checks.assertFails;
 import static dev.vbash.Checks.need;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.io.IOException;
 import java.nio.file.Files;
@@ -23,15 +24,44 @@ class ConfigTest {
     @Test
     void aTenantMayAskForLessThanTheBuilderAndNotForMore() {
         Bash.Builder own = Bash.builder().allowNetwork("a.test", "b.test").timeoutMs(5000);
-        try (Bash bash = own.tenantConfig("{\"allow-net-out\": [\"a.test\"], \"timeout\": 2}").build()) {
+        try (Bash bash = own.buildForTenant("{\"allow-net-out\": [\"a.test\"], \"timeout\": 2}")) {
             assertContains(bash.explain(), "network: only a.test\nlimits: time 2s");
             assertContains(bash.explain("b.test"), "allow it with Builder.allowNetwork(\"b.test:443\")");
         }
-        assertFails(3, "`allow-env` is not permitted", () -> own.tenantConfig("{\"allow-env\": true}").build());
-        assertFails(3, "permit it with Builder.timeout", () -> own.tenantConfig("{\"timeout\": 6}").build());
-        assertFails(3, "`backend`", () -> own.tenantConfig("{\"backend\": \"landlock\"}").build());
-        assertFails(1, "Builder.allowMountsUnder", () -> own.tenantConfig("{\"workspace\": \".\"}").build());
-        assertFails(3, "unknown field `timeuot`", () -> own.tenantConfig("{\"timeuot\": 1}").build());
+        assertFails(3, "`allow-env` is not permitted", () -> own.buildForTenant("{\"allow-env\": true}"));
+        assertFails(3, "permit it with Builder.timeout", () -> own.buildForTenant("{\"timeout\": 6}"));
+        assertFails(3, "`backend`", () -> own.buildForTenant("{\"backend\": \"landlock\"}"));
+        assertFails(1, "allowTenantMountsUnder", () -> own.buildForTenant("{\"workspace\": \".\"}"));
+        assertFails(3, "unknown field `timeuot`", () -> own.buildForTenant("{\"timeuot\": 1}"));
+    }
+
+    @Test
+    void aTenantCannotWidenAMountAndLeavesNothingInTheBuilder() {
+        Bash.Builder own = Bash.builder().allowMountsUnder(top).workspace(top, MountMode.OVERLAY);
+        String path = top.toString().replace('\\', '/');
+        String writable = "{\"workspace\": \"" + path + ":rw\", \"env\": {\"WHO\": \"tenant\"}}";
+        own.buildForTenant("{}").close();
+        assertFails(1, "`workspace` is not permitted", () -> own.buildForTenant(writable));
+        assertFails(3, "", () -> own.buildForTenant("{"));
+
+        try (Bash bash = own.allowTenantMountsUnder(top, MountMode.READ_WRITE).buildForTenant(writable)) {
+            bash.execOrThrow("touch $WHO");
+        }
+        assertTrue(Files.exists(top.resolve("tenant")));
+        try (Bash bash = own.build()) {
+            assertEquals("\n", bash.exec("echo $WHO").stdout());
+        }
+    }
+
+    @Test
+    void policyFilesAddUpAndAPrefixMustExist() throws IOException {
+        Path first = Files.writeString(top.resolve("first.toml"), "timeout = 7");
+        Path second = Files.writeString(top.resolve("second.toml"), "max-processes = 9");
+        try (Bash bash = Bash.builder().policyFile(first).policyFile(second).build()) {
+            assertContains(bash.explain(), "time 7s");
+            assertContains(bash.explain(), "processes 9");
+        }
+        assertFails(3, "mount prefix", () -> Bash.builder().allowMountsUnder(top.resolve("missing")).build());
     }
 
     @Test

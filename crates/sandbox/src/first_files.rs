@@ -1,0 +1,69 @@
+//! The files that a [`Config`](crate::Config) starts with.
+
+use std::collections::BTreeMap;
+
+use sandbox_core::{Result, Sandbox};
+
+use crate::Session;
+
+/// Contents, by their paths in the sandbox.
+pub(crate) struct FirstFiles(Vec<(Vec<u8>, Vec<u8>)>);
+
+impl FirstFiles {
+    pub(crate) fn new(files: BTreeMap<String, Vec<u8>>) -> Self {
+        let files = files.into_iter();
+        Self(
+            files
+                .map(|(path, content)| (path.into(), content))
+                .collect(),
+        )
+    }
+
+    /// Restores `session`, and then writes the files.
+    pub(crate) fn write_in_session(
+        mut self,
+        sandbox: &mut dyn Sandbox,
+        session: &Session,
+    ) -> Result<()> {
+        // The session's shell may be in any folder by now.
+        if let Some(folder) = sandbox.working_dir() {
+            self.anchor_in(folder);
+        }
+        session.restore(sandbox)?;
+        if self.0.is_empty() {
+            return Ok(());
+        }
+        // Overlays are shared, so work done on another backend counts too.
+        if session.has_run()? {
+            return self.write_missing(sandbox);
+        }
+        self.write_all(sandbox)?;
+        // Now, so that the work of a first call that is killed counts as well.
+        session.save(sandbox)
+    }
+
+    pub(crate) fn write_all(&self, sandbox: &mut dyn Sandbox) -> Result<()> {
+        for (path, content) in &self.0 {
+            sandbox.files().write(path, content)?;
+        }
+        Ok(())
+    }
+
+    /// What a session or a snapshot holds is newer than the first content.
+    pub(crate) fn write_missing(&self, sandbox: &mut dyn Sandbox) -> Result<()> {
+        for (path, content) in &self.0 {
+            if sandbox.files().info(path).is_err() {
+                sandbox.files().write(path, content)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn anchor_in(&mut self, folder: &[u8]) {
+        for (path, _) in &mut self.0 {
+            if !path.starts_with(b"/") {
+                *path = [folder, b"/", path].concat();
+            }
+        }
+    }
+}

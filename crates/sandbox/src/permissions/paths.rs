@@ -1,0 +1,165 @@
+//! Holding a [`Config`]'s host paths to what is permitted.
+
+use std::path::{Component, Path, PathBuf};
+
+use sandbox_core::{Access, Key, Policy, Result, resolve_host_path};
+
+use super::Permissions;
+use super::check::refusal;
+use crate::{Allowed, Config};
+
+impl Permissions {
+    /// Replaces each path by the resolved one that was checked.
+    pub(super) fn apply_to_paths(&self, config: &mut Config) -> Result<()> {
+        let runs_host_programs = config.runs_host_programs();
+        let permit = |key, host: &Path, access, is_own| -> Result<PathBuf> {
+            if is_own {
+                return Ok(resolve_host_path(host));
+            }
+            let resolved = self.permit_mount(key, host, access)?;
+            if runs_host_programs {
+                self.refuse_guarded_name(key, &resolved, access)?;
+            }
+            Ok(resolved)
+        };
+        if let Some(workspace) = &mut config.workspace {
+            let is_own = self.own_workspace.as_ref() == Some(workspace);
+            workspace.path = permit(Key::Workspace, &workspace.path, workspace.access, is_own)?;
+        }
+        for mount in &mut config.mount {
+            let is_own = self.own_mounts.contains(mount);
+            mount.host = permit(Key::Mount, &mount.host, mount.access, is_own)?;
+        }
+        if let Some(session) = &mut config.session {
+            *session = self.permit_session(session)?;
+        }
+        Ok(())
+    }
+
+    /// The path to mount in place of `host`. A refusal names the path as it was
+    /// given, and is the same whether or not it exists.
+    pub(crate) fn permit_mount(&self, key: Key, host: &Path, access: Access) -> Result<PathBuf> {
+        let Allowed::Only(prefixes) = &self.mounts else {
+            return Ok(host.to_owned());
+        };
+        let resolved = resolve_host_path(host);
+        let covering = prefixes
+            .iter()
+            .filter(|(prefix, _)| is_under(&resolved, prefix));
+        let problem = match covering.map(|&(_, at_most)| rank(at_most)).max() {
+            None => "is not under an allowed mount prefix",
+            Some(most) if rank(access) > most => "may be mounted only with less access",
+            // A session's folder names host paths, and a later opening trusts it.
+            Some(_) if access != Access::ReadOnly && self.overlaps_sessions(&resolved) => {
+                "overlaps the folder for sessions, so it may be mounted only read-only"
+            }
+            Some(_) => return Ok(resolved),
+        };
+        Err(refusal(key, format!("{} {problem}", host.display())))
+    }
+
+    /// Refuses `opened` if a path in it is not one that was checked. A backend
+    /// resolves paths again, and another sandbox may have planted a link by then.
+    pub(crate) fn confirm_mounts(&self, checked: &Policy, opened: &Policy) -> Result<()> {
+        if self.mounts == Allowed::All {
+            return Ok(());
+        }
+        let checked = host_paths(checked);
+        if host_paths(opened).iter().all(|path| checked.contains(path)) {
+            return Ok(());
+        }
+        let reason = "a path was replaced while it was being mounted";
+        Err(refusal(Key::Mount, reason))
+    }
+
+    fn overlaps_sessions(&self, path: &Path) -> bool {
+        let Allowed::Only(prefixes) = &self.sessions else {
+            return true;
+        };
+        prefixes
+            .iter()
+            .any(|prefix| is_under(path, prefix) || prefix.starts_with(path))
+    }
+
+    /// The Linux backends guard `.git` and `.env` files within what is mounted.
+    /// To mount one by name lifts that guard, which only the embedder may do.
+    fn refuse_guarded_name(&self, key: Key, resolved: &Path, access: Access) -> Result<()> {
+        let Allowed::Only(prefixes) = &self.mounts else {
+            return Ok(());
+        };
+        for (prefix, at_most) in prefixes {
+            if let Ok(below) = resolved.strip_prefix(prefix)
+                && rank(access) <= rank(*at_most)
+                && !names_guarded_path(below, access)
+            {
+                return Ok(());
+            }
+        }
+        let reason = format!("{} is protected within its project", resolved.display());
+        Err(refusal(key, reason))
+    }
+
+    fn permit_session(&self, folder: &Path) -> Result<PathBuf> {
+        let Allowed::Only(prefixes) = &self.sessions else {
+            return Ok(folder.to_owned());
+        };
+        let resolved = resolve_host_path(folder);
+        if prefixes.iter().any(|prefix| is_under(&resolved, prefix)) {
+            return Ok(resolved);
+        }
+        let reason = format!("{} is not under an allowed prefix", folder.display());
+        Err(refusal(Key::Session, reason))
+    }
+}
+
+fn host_paths(policy: &Policy) -> Vec<(&Path, Access)> {
+    let mut paths = Vec::new();
+    if let Some(workspace) = &policy.workspace {
+        paths.push((workspace.path.as_path(), workspace.access));
+    }
+    for mount in &policy.mounts {
+        paths.push((mount.host.as_path(), mount.access));
+    }
+    paths
+}
+
+fn names_guarded_path(path: &Path, access: Access) -> bool {
+    let is_in_repository = path.iter().any(|name| name.eq_ignore_ascii_case(".git"));
+    if is_in_repository && access != Access::ReadOnly {
+        return true;
+    }
+    let name = path.file_name().unwrap_or_default().to_ascii_lowercase();
+    name.as_encoded_bytes().starts_with(b".env")
+}
+
+fn is_under(resolved: &Path, prefix: &Path) -> bool {
+    // A `..` is left only after a name that does not exist yet. Creating that
+    // name would let the path climb out.
+    let climbs = resolved
+        .components()
+        .any(|part| part == Component::ParentDir);
+    // Every path starts with an empty prefix, such as an unset variable gives.
+    prefix.is_absolute() && !climbs && resolved.starts_with(prefix)
+}
+
+fn rank(access: Access) -> u8 {
+    match access {
+        Access::ReadOnly => 0,
+        Access::Overlay => 1,
+        _ => 2,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_that_leads_elsewhere_after_its_check_is_refused() {
+        let checked = Policy::new().workspace("/srv/mine", Access::ReadWrite);
+        let swapped = Policy::new().workspace("/etc", Access::ReadWrite);
+        let permissions = Permissions::new();
+        assert!(permissions.confirm_mounts(&checked, &checked).is_ok());
+        assert!(permissions.confirm_mounts(&checked, &swapped).is_err());
+    }
+}
