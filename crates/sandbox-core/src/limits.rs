@@ -190,7 +190,6 @@ impl ByteSize {
     }
 
     /// The size, or the largest `usize` if it does not fit.
-
     pub fn as_usize(self) -> usize {
         usize::try_from(self.0).unwrap_or(usize::MAX)
     }
