@@ -18,7 +18,7 @@ use std::path::Path;
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollTimeout};
-use nix::sys::memfd::{MFdFlags, memfd_create};
+use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::thread::{CapabilitySet, CapabilitySets};
 
 pub use child::{Child, Killer, SHELL_HANDSHAKE, Start};
@@ -36,7 +36,8 @@ pub fn c_path(path: impl AsRef<Path>) -> sandbox_core::Result<CString> {
 
 /// A file in memory that holds `content`, positioned at its start.
 pub fn memory_file(content: &[u8]) -> io::Result<OwnedFd> {
-    let mut file = File::from(memfd_create(c"sandbox", MFdFlags::MFD_CLOEXEC)?);
+    // Not through glibc, which lacks it before 2.27. The Java SDK loads on 2.17.
+    let mut file = File::from(memfd_create(c"sandbox", MemfdFlags::CLOEXEC)?);
     file.write_all(content)?;
     file.rewind()?;
     Ok(file.into())

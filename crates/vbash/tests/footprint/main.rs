@@ -36,9 +36,10 @@ fn a_runaway_stays_within_twice_the_budget() {
         .lines()
         .filter(|line| !line.is_empty() && !line.starts_with('#'))
     {
+        // The time only ends a hang. Unoptimised, the slowest script takes half a minute.
         let policy = Policy::new()
             .max_memory(BUDGET)
-            .timeout(Duration::from_secs(60));
+            .timeout(Duration::from_secs(300));
         let mut bash = Vbash::builder().policy(policy).build().unwrap();
         bash.exec(SOURCES).unwrap();
         let before = HEAP.current_usage();
