@@ -8,6 +8,7 @@ import java.io.Serializable;
  * @param kind what it was, such as {@code network}
  * @param subject what was refused, such as {@code example.com:443}
  * @param message both in a line for a person, with the builder's call that would allow it
+ * @serial exclude
  */
 public record Denial(String kind, String subject, String message) implements Serializable {
     private static final long serialVersionUID = 1L;
