@@ -89,7 +89,10 @@ impl Findings {
         match need {
             Need::Program(name) if is_on_path(name) => Ok(()),
             Need::Program(name) => Err(format!("needs {name} on PATH")),
-            Need::System(name) if is_in("/usr/bin", name) || is_in("/bin", name) => Ok(()),
+            // The Landlock backend keeps the caller's `PATH`.
+            Need::System(name) if is_in("/usr/bin", name) || is_in("/bin", name) => {
+                self.check(&[program(name)])
+            }
             Need::System(name) => Err(format!("needs {name} in /usr/bin")),
             Need::Probe { what, script } => probe(what, script),
             Need::LandlockAbi(oldest) if landlock_abi() >= oldest => Ok(()),
