@@ -16,9 +16,10 @@ mod protected;
 pub mod repository;
 mod side;
 mod store;
+mod temporary;
 
 pub use change::{Change, ChangeKind};
 pub use changes::{Applied, Changes, DiffStyle, Refusal};
 pub use layer::Layer;
-pub use side::remove_private_folder;
 pub use store::Store;
+pub use temporary::TemporaryFolder;

@@ -146,15 +146,6 @@ pub(crate) fn set_mode(dir: &Dir, name: &OsStr, mode: u32) -> io::Result<()> {
     dir.set_permissions(name, permissions)
 }
 
-/// Removes a folder that commands wrote in.
-pub fn remove_private_folder(path: &Path) -> io::Result<()> {
-    let (parent, name) = path
-        .parent()
-        .zip(path.file_name())
-        .ok_or(ErrorKind::InvalidInput)?;
-    remove_tree(&Side::open(parent)?.0, name)
-}
-
 /// Removes `name` and all below it, if it exists. Folders that a command closed are opened first: Go's module cache,
 /// for one, is read-only.
 pub(crate) fn remove_tree(dir: &Dir, name: &OsStr) -> io::Result<()> {

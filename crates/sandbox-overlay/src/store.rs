@@ -7,14 +7,16 @@ use std::path::{Path, PathBuf};
 use sandbox_core::{Error, Result};
 
 use crate::layer::Layer;
-use crate::side::{Side, remove_private_folder};
+use crate::side::Side;
+use crate::temporary::TemporaryFolder;
 
 const VERSION: &str = "sandbox changes 1";
 
 /// Where a sandbox's overlays keep their changes.
 pub struct Store {
     path: PathBuf,
-    is_temporary: bool,
+    /// Removes a temporary store when it is dropped.
+    _temporary: Option<TemporaryFolder>,
 }
 
 impl Store {
@@ -22,16 +24,14 @@ impl Store {
     pub fn new(folder: Option<&Path>) -> Result<Self> {
         let store = match folder {
             Some(path) => fs::create_dir_all(path)
-                .and_then(|()| Self::at(path, false))
+                .and_then(|()| Self::at(path))
                 .map_err(failure(path))?,
             None => {
-                let mut builder = tempfile::Builder::new();
-                #[cfg(unix)]
-                builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-                let folder = builder.prefix("sandbox-changes-").tempdir();
-                folder
-                    .and_then(|folder| Self::at(&folder.keep(), true))
-                    .map_err(failure(&std::env::temp_dir()))?
+                let folder = TemporaryFolder::new("sandbox-changes-")?;
+                Self {
+                    path: folder.path().into(),
+                    _temporary: Some(folder),
+                }
             }
         };
         if !store.has_version()? {
@@ -42,10 +42,10 @@ impl Store {
         Ok(store)
     }
 
-    fn at(path: &Path, is_temporary: bool) -> std::io::Result<Self> {
+    fn at(path: &Path) -> std::io::Result<Self> {
         Ok(Self {
             path: path.canonicalize()?,
-            is_temporary,
+            _temporary: None,
         })
     }
 
@@ -53,10 +53,10 @@ impl Store {
     pub(crate) fn layers_in(folder: &Path) -> Result<Vec<Layer>> {
         let store = Self {
             path: folder.into(),
-            is_temporary: false,
+            _temporary: None,
         };
         if store.has_version()? {
-            Self::at(folder, false).map_err(failure(folder))?.layers()
+            Self::at(folder).map_err(failure(folder))?.layers()
         } else {
             Ok(Vec::new())
         }
@@ -140,15 +140,6 @@ impl Drop for Lock {
     fn drop(&mut self) {
         // Windows gives an error if it was not locked.
         self.0.unlock().ok();
-    }
-}
-
-impl Drop for Store {
-    fn drop(&mut self) {
-        if self.is_temporary {
-            // There is nobody left to tell if this fails.
-            remove_private_folder(&self.path).ok();
-        }
     }
 }
 

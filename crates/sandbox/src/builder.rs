@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use sandbox_core::{Error, Key, Network, Remedy, Result, Sandbox, Wording};
+use sandbox_overlay::TemporaryFolder;
 
-use crate::backends::{self, HostView, Options, Plan, TemporaryHome};
+use crate::backends::{self, HostView, Options, Plan};
 use crate::first_files::FirstFiles;
 use crate::{Backend, Config, Handle, Permissions, Session};
 
@@ -179,7 +180,8 @@ impl Builder {
             self.warn_of_open_network();
         }
         if self.needs_temporary_home() {
-            self.options.home = Some(Arc::new(TemporaryHome::new()?));
+            let home = TemporaryFolder::new("sandbox-home-")?;
+            self.options.home = Some(Arc::new(home));
         }
 
         let session = self.open_session()?;

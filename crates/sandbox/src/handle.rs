@@ -10,9 +10,9 @@ use sandbox_core::{
     Denial, Enforcement, Error, Exit, FileInfo, Files, Io, Key, Mount, Output, Policy, Remedy,
     Request, Result, Sandbox, Stdin, Wording,
 };
-use sandbox_overlay::Changes;
+use sandbox_overlay::{Changes, TemporaryFolder};
 
-use crate::backends::{self, HostView, TemporaryHome};
+use crate::backends::{self, HostView};
 use crate::{Permissions, Session};
 
 /// An open sandbox, on any backend. Use it through the trait [`Sandbox`].
@@ -28,7 +28,7 @@ pub struct Handle {
     /// `None` without host commands.
     pub(crate) host_view: Option<Arc<HostView>>,
     /// It must outlast the sandbox.
-    pub(crate) home: Option<Arc<TemporaryHome>>,
+    pub(crate) home: Option<Arc<TemporaryFolder>>,
 }
 
 impl Handle {

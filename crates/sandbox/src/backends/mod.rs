@@ -2,7 +2,6 @@
 
 #[cfg(all(feature = "bwrap", target_os = "linux"))]
 mod bubblewrap;
-mod home;
 #[cfg(all(feature = "virtual", feature = "landlock", target_os = "linux"))]
 mod host_commands;
 mod host_view;
@@ -15,8 +14,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use sandbox_core::{Error, Key, Limit, Policy, Remedy, Result, Sandbox, Wording};
+use sandbox_overlay::TemporaryFolder;
 
-pub(crate) use self::home::TemporaryHome;
 pub(crate) use self::host_view::HostView;
 use crate::{Backend, Config};
 
@@ -65,7 +64,7 @@ pub(crate) struct Options {
     pub(crate) is_single_call: bool,
     pub(crate) max_landlock_abi: Option<u8>,
     /// `None` for the project's lasting home.
-    pub(crate) home: Option<Arc<TemporaryHome>>,
+    pub(crate) home: Option<Arc<TemporaryFolder>>,
     /// The custom commands and secret headers, if there are any.
     #[cfg(feature = "virtual")]
     pub(crate) virtual_shell: Option<vbash::Builder>,
