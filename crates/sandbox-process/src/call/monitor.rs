@@ -47,10 +47,10 @@ impl Monitor<'_> {
             self.stop.killer.kill();
         }
         let status = self.child.wait();
-        if self.was_asked_to_end
-            && status
-                .as_ref()
-                .is_ok_and(|&status| status == Exit::Cancelled.status())
+        if status
+            .as_ref()
+            .is_ok_and(|&status| status == Exit::Cancelled.status())
+            && self.was_interrupted()
         {
             self.stop.because(Exit::Cancelled);
         }
@@ -64,6 +64,14 @@ impl Monitor<'_> {
             .and(watched)
             .and(status)
             .map(|status| (status, denials))
+    }
+
+    /// Whether this process got the signal that the command has died of.
+    fn was_interrupted(&self) -> bool {
+        match &self.signals {
+            Some(signals) if !self.was_asked_to_end => signals.await_interrupt(),
+            _ => self.was_asked_to_end,
+        }
     }
 
     fn watch(&mut self) -> Result<()> {

@@ -9,6 +9,7 @@ use std::os::unix::net::UnixStream;
 use std::sync::{Mutex, OnceLock};
 
 use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, PollTimeout};
 use nix::sys::signal::{
     SaFlags, SigAction, SigHandler, SigSet, SigmaskHow, Signal, killpg, sigaction,
 };
@@ -17,7 +18,7 @@ use nix::unistd::{Pid, getpgrp, tcgetpgrp, tcsetpgrp};
 use sandbox_core::{Error, Result};
 
 use crate::Context;
-use crate::process::Child;
+use crate::process::{Child, is_ready, poll};
 
 const FORWARDED: [Signal; 6] = [
     Signal::SIGHUP,
@@ -27,6 +28,9 @@ const FORWARDED: [Signal; 6] = [
     Signal::SIGUSR1,
     Signal::SIGUSR2,
 ];
+
+/// How much later than the command this process may get the terminal's signal.
+const INTERRUPT_DELAY_MS: u8 = 200;
 
 /// The handler's end and the monitor's. They are never closed, so a late handler cannot write to a reused descriptor.
 static QUEUE: OnceLock<(UnixStream, UnixStream)> = OnceLock::new();
@@ -83,6 +87,17 @@ impl Forwarding {
 
     pub(super) fn arrivals(&self) -> BorrowedFd<'_> {
         self.queue.as_fd()
+    }
+
+    /// Waits briefly for a Ctrl-C that the command got first. If it came after the handlers were put back, it
+    /// would kill this process before the session is saved.
+    pub(super) fn await_interrupt(&self) -> bool {
+        if !self.shares_terminal {
+            return false;
+        }
+        let mut events = [PollFd::new(self.arrivals(), PollFlags::POLLIN)];
+        let polled = poll(&mut events, PollTimeout::from(INTERRUPT_DELAY_MS));
+        polled.is_ok() && is_ready(&events[0])
     }
 
     /// Delivers the signals that have arrived, and tells whether one of them asks the command to end.
