@@ -22,11 +22,10 @@ final class Streams implements Native.Peer {
         try {
             return descriptor == 0 ? read((int) fields.number()) : write(descriptor, fields.bytes());
         } catch (Throwable thrown) {
-            if (descriptor != 0 && !turn.isOpen()) {
-                // The stream has answered the interrupt, and cleared it.
+            if (descriptor != 0 && turn.isInterruptBehind(thrown)) {
+                // The stream has answered the interrupt, and may have cleared it.
                 Thread.currentThread().interrupt();
-            }
-            if (failure == null && !turn.isStopped()) {
+            } else if (failure == null && !turn.isStopped()) {
                 failure = thrown;
             }
             turn.stop();

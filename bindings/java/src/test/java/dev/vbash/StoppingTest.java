@@ -17,6 +17,7 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.Semaphore;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.RepeatedTest;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
@@ -97,7 +98,7 @@ class StoppingTest {
         assertEquals("50\n", bash.exec("echo $n").stdout());
     }
 
-    @Test
+    @RepeatedTest(50)
     void anInterruptEndsABlockedWrite() throws Exception {
         try (Bash bash = Bash.builder().build(); PipedInputStream unread = new PipedInputStream(1)) {
             OutputStream full = new PipedOutputStream(unread);
