@@ -9,7 +9,7 @@ use std::{env, fs};
 
 use sandbox_core::{Error, HostPattern, Remedy, Result};
 use sandbox_process::Context;
-use sandbox_process::environment::without_url_credentials;
+use sandbox_settings::without_url_credentials;
 
 use crate::view::settings::host_file;
 use sandbox_project::state;

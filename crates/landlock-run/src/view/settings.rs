@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use cap_std::ambient_authority;
 use cap_std::fs::Dir;
 use sandbox_core::Result;
-use sandbox_process::environment::{is_secret_name, without_url_credentials};
 use sandbox_process::{Context, Layout, Node, Reason, home};
+use sandbox_settings::{is_secret_name, without_url_credentials};
 
 /// Which lines of a file are worth copying.
 #[derive(Clone, Copy)]

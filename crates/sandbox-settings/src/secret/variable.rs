@@ -1,0 +1,161 @@
+//! Which variables are secret. These rules are broad, since to withhold a variable costs little.
+
+/// A name is secret if it has one of these anywhere...
+const SECRET_FRAGMENTS: &[&str] = &[
+    "ACCESSKEY",
+    "APIKEY",
+    "CREDENTIAL",
+    "PASSPHRASE",
+    "PASSWD",
+    "PASSWORD",
+    "PRIVATEKEY",
+    "SECRET",
+    "WEBHOOK",
+];
+
+/// ...or a word that ends with one of these, which leaves `TOKENIZERS` and `AUTHOR` alone...
+const SECRET_ENDINGS: &[&str] = &[
+    "AUTH",
+    "AUTHORIZATION",
+    "AUTHIDENT",
+    "COOKIE",
+    "TOKEN",
+    "TOKENS",
+];
+
+/// ...or one of these words.
+const SECRET_WORDS: &[&str] = &[
+    "BEARER", "CREDS", "DSN", "JWT", "KEY", "KEYS", "OTP", "PASS", "PAT", "PSK", "SALT", "SOCK",
+];
+
+/// Ways to the user's agents and session, and secrets with plain names.
+const SECRET_NAMES: &[&str] = &[
+    "BW_SESSION",
+    "DBUS_SESSION_BUS_ADDRESS",
+    "DOCKER_HOST",
+    // Git's settings often carry a header with a token, and git refuses a partial set of them.
+    "GIT_CONFIG_COUNT",
+    "GIT_CONFIG_PARAMETERS",
+    "GPG_AGENT_INFO",
+    "KRB5CCNAME",
+    "KUBECONFIG",
+    "SSH_AGENT_PID",
+    "XAUTHORITY",
+];
+
+/// How well-known tokens start.
+pub(super) const TOKEN_PREFIXES: &[&str] = &[
+    "AKIA",
+    "ASIA",
+    "gho_",
+    "ghp_",
+    "ghs_",
+    "ghu_",
+    "github_pat_",
+    "glpat-",
+    "pypi-",
+    "sk-",
+    "sk_live_",
+    "xoxb-",
+    "xoxp-",
+];
+pub(super) const SHORTEST_TOKEN: usize = 20;
+
+/// How the first and the last line of a private key end, in PEM.
+pub(crate) const PRIVATE_KEY: &str = "PRIVATE KEY-----";
+
+/// Whether a variable or setting of this name is likely to hold a secret.
+pub fn is_secret_name(name: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    let is_secret_word = |word: &str| {
+        SECRET_WORDS.contains(&word) || SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending))
+    };
+    SECRET_NAMES.contains(&name.as_str())
+        || SECRET_FRAGMENTS
+            .iter()
+            .any(|fragment| name.contains(fragment))
+        || name
+            .split(|letter: char| !letter.is_ascii_alphabetic())
+            .any(is_secret_word)
+        || ["GIT_CONFIG_VALUE_", "OP_SESSION_"]
+            .iter()
+            .any(|prefix| name.starts_with(prefix))
+        || name.ends_with("_PWD") && !name.starts_with("OLD")
+}
+
+/// `text`, with the user name and password taken out of each URL. A lone name is kept where it cannot be a token.
+pub fn without_url_credentials(text: &str) -> String {
+    let mut parts = text.split("://");
+    let mut clean = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let authority = part
+            .split(|letter: char| letter == '/' || letter.is_whitespace())
+            .next()
+            .unwrap_or_default();
+        let is_web = clean.ends_with("http") || clean.ends_with("https");
+        let user = authority
+            .rsplit_once('@')
+            .map(|(user, _)| user)
+            .filter(|user| is_web || user.contains(':'));
+        clean.push_str("://");
+        clean.push_str(&part[user.map_or(0, |user| user.len() + 1)..]);
+    }
+    clean
+}
+
+/// Whether a variable must be withheld from a sandbox.
+pub fn is_secret_variable(name: &str, value: &str) -> bool {
+    let is_token = value.len() >= SHORTEST_TOKEN
+        && TOKEN_PREFIXES
+            .iter()
+            .any(|prefix| value.starts_with(prefix));
+    let is_public_key = name == "COREPACK_INTEGRITY_KEYS";
+    is_secret_name(name) && !is_public_key
+        || is_token
+        || value.contains(PRIVATE_KEY)
+        || without_url_credentials(value) != value
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_are_told_from_ordinary_variables() {
+        let names = "AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY GH_TOKEN npm_config__authToken SSH_AUTH_SOCK PGPASSWORD \
+                     MYSQL_PWD stripe_api_key DB_PASS SENTRY_DSN";
+        for name in names.split_whitespace() {
+            assert!(is_secret_variable(name, "x"), "{name}");
+        }
+        for name in
+            "PATH PWD OLDPWD GIT_AUTHOR_NAME TOKENIZERS_PARALLELISM KEYBOARD AWS_REGION BYPASS"
+                .split(' ')
+        {
+            assert!(!is_secret_variable(name, "x"), "{name}");
+        }
+        for value in [
+            "postgres://app:pw@db.test/x",
+            "https://token@host.test",
+            "ghp_0123456789abcdefghij",
+        ] {
+            assert!(is_secret_variable("SETTING", value), "{value}");
+        }
+        for value in [
+            "postgres://app@db.test/x",
+            "https://host.test/@scope",
+            "ssh://git@host.test",
+            "sk-SK",
+        ] {
+            assert!(!is_secret_variable("SETTING", value), "{value}");
+        }
+    }
+
+    #[test]
+    fn every_url_loses_its_credentials() {
+        let text = "a https://u:p@ss@one.test/x http://t@two.test";
+        assert_eq!(
+            without_url_credentials(text),
+            "a https://one.test/x http://two.test"
+        );
+    }
+}
