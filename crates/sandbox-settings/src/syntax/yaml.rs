@@ -11,10 +11,36 @@ use super::{DEEPEST, Entry, Scalar, Unreadable, Value};
 const COPY_BUDGET: usize = 4 << 20;
 
 pub(super) fn parse(text: &str) -> Result<Vec<Entry>, Unreadable> {
+    parse_letters(text, text.char_indices().unzip())
+        .or_else(|cause| parse_letters(text, with_brackets_indented(text)).map_err(|_| cause))
+}
+
+/// Yarn takes a closing bracket right below its key, which the standard wants indented.
+fn with_brackets_indented(text: &str) -> (Vec<usize>, String) {
+    let mut letters = (Vec::new(), String::new());
+    let mut start = 0;
+    let mut last_indent = 0;
+    for line in text.split_inclusive('\n') {
+        let rest = line.trim_start_matches(' ');
+        if rest.starts_with([']', '}']) {
+            letters.extend(std::iter::repeat_n((start, ' '), last_indent + 1));
+        }
+        letters.extend(line.char_indices().map(|(at, letter)| (start + at, letter)));
+        last_indent = line.len() - rest.len();
+        start += line.len();
+    }
+    letters
+}
+
+/// `offsets` tells where in `text` each of `letters` is.
+fn parse_letters(
+    text: &str,
+    (offsets, letters): (Vec<usize>, String),
+) -> Result<Vec<Entry>, Unreadable> {
     let mut reader = Reader {
         text,
-        parser: Parser::new_from_iter(text.chars()),
-        offsets: text.char_indices().map(|(offset, _)| offset).collect(),
+        parser: Parser::new_from_iter(letters.chars()),
+        offsets,
         anchors: HashMap::new(),
         copied: 0,
         end: 0,
