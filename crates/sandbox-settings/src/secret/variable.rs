@@ -65,7 +65,7 @@ pub(super) const SHORTEST_TOKEN: usize = 20;
 pub(crate) const PRIVATE_KEY: &str = "PRIVATE KEY-----";
 
 /// Whether a variable or setting of this name is likely to hold a secret.
-pub fn is_secret_name(name: &str) -> bool {
+pub(super) fn is_secret_name(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
     let is_secret_word = |word: &str| {
         SECRET_WORDS.contains(&word) || SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending))

@@ -119,12 +119,12 @@ pub(super) fn parse_yarnrc(text: &str) -> Result<Vec<Entry>, Unreadable> {
     for line in lines(text) {
         let unclosed = || Unreadable::at(text, line.span.start, "a bad string");
         let end = line.span.end;
-        let key = yarn_scalar(text, line.span.clone(), &[" ", "\t", "="]).ok_or_else(unclosed)?;
+        let key = first_string(text, line.span.clone(), &[" ", "\t", "="]).ok_or_else(unclosed)?;
         let rest = text[key.span.end..end].trim_start_matches([' ', '\t', ':', '=']);
         let value = if rest.is_empty() || rest.starts_with('#') {
             Value::Table(Vec::new())
         } else {
-            let value = yarn_scalar(text, end - rest.len()..end, &[" #", "\t#"]);
+            let value = first_string(text, end - rest.len()..end, &[" #", "\t#"]);
             Value::Scalar(value.ok_or_else(unclosed)?)
         };
         let entry = Entry::new(key, value, end);
@@ -139,7 +139,7 @@ pub(super) fn parse_yarnrc(text: &str) -> Result<Vec<Entry>, Unreadable> {
 }
 
 /// The string that starts `span`. Without quotes, it runs to the first of `ends`.
-fn yarn_scalar(text: &str, span: Range<usize>, ends: &[&str]) -> Option<Scalar> {
+fn first_string(text: &str, span: Range<usize>, ends: &[&str]) -> Option<Scalar> {
     let rest = &text[span.clone()];
     let (text, length) = if rest.starts_with('"') {
         json_string(rest)?
@@ -153,4 +153,29 @@ fn yarn_scalar(text: &str, span: Range<usize>, ends: &[&str]) -> Option<Scalar> 
     };
     let span = span.start..span.start + length;
     Some(Scalar { text, span })
+}
+
+/// Bundler and RubyGems read their YAML line by line, and skip what is not `key: value` or `- item`.
+pub(super) fn parse_ruby(text: &str) -> Vec<Entry> {
+    let mut entries: Vec<Entry> = Vec::new();
+    for line in lines(text) {
+        let Range { start, end } = line.span;
+        let scalar_from = |start: usize| {
+            let rest = Scalar::trimmed(text, start..end).span;
+            first_string(text, rest, &[" #"]).map(Value::Scalar)
+        };
+        if line.text.starts_with("- ") {
+            if let Some(Value::List(items)) = entries.last_mut().map(|last| &mut last.value) {
+                items.extend(scalar_from(start + 2));
+            }
+        } else if let Some(colon) = line.text.find(": ") {
+            let key = Scalar::trimmed(text, start..start + colon);
+            let value = scalar_from(start + colon + 2);
+            entries.extend(value.map(|value| Entry::new(key, value, end)));
+        } else if line.text.ends_with(':') {
+            let key = Scalar::trimmed(text, start..end - 1);
+            entries.push(Entry::new(key, Value::List(Vec::new()), end));
+        }
+    }
+    entries
 }

@@ -112,6 +112,14 @@ pub(crate) fn parse(format: Format, text: &str) -> Result<Vec<Entry>, Unreadable
     }
 }
 
+/// Like [`parse`], but it also takes what the tool takes against the format's rules.
+pub(crate) fn parse_leniently(format: Format, text: &str) -> Result<Vec<Entry>, Unreadable> {
+    match parse(format, text) {
+        Err(_) if matches!(format, Format::Bundle | Format::Gemrc) => Ok(lines::parse_ruby(text)),
+        parsed => parsed,
+    }
+}
+
 /// Adds `entry` to the table that ends `entries`, and gives it back if there is none.
 fn push_to_last_table(entries: &mut [Entry], entry: Entry) -> Option<Entry> {
     let Some(Value::Table(table)) = entries.last_mut().map(|last| &mut last.value) else {
