@@ -6,7 +6,7 @@ use sandbox_core::{Access, Enforcement, Error, Network, Policy, Result};
 use sandbox_process::environment::{self, Variables};
 use sandbox_process::net::{Gateway, proxy_variables};
 use sandbox_process::{
-    Command, Engine, Launched, Launcher, Layout, Options, Overlays, Protection, Scratch, Watched,
+    Command, Engine, Launched, Launcher, Layout, Options, Overlays, Places, Protection, Scratch,
     common_gaps,
 };
 
@@ -84,7 +84,7 @@ impl BwrapBuilder {
         ];
         let enforcement = Enforcement::new("bwrap", layers, common_gaps(&policy), &policy)?;
 
-        let protection = Protection::new(&policy, &self.options)?;
+        let mut protection = Protection::new(&policy, &self.options)?;
         VerifiedLock::for_policy(&policy)?;
         let scratch = Scratch::new()?;
         let profile = profile(self.preset, &policy, &scratch)?;
@@ -97,11 +97,16 @@ impl BwrapBuilder {
         }
         let mut layout = profile.0.layout.clone();
         layout.mount_all(&policy.mounts);
+        let places = Places {
+            workspace: &profile.0.workspace,
+            home: &profile.0.home,
+        };
+        for mount in protection.grant_named_paths(&places)? {
+            layout.grant(&mount);
+        }
         let variables = variables(&policy, &profile);
-        let (overlays, network) = (
-            Overlays::new(&policy, &self.options)?,
-            policy.network.clone(),
-        );
+        let overlays = Overlays::new(protection.guards(), &self.options)?;
+        let network = policy.network.clone();
         let runner = Runner {
             profile,
             layout,
@@ -159,20 +164,13 @@ struct Runner {
     scratch: Scratch,
 }
 
-impl Runner {
-    fn protected_layout(&self) -> Result<(Layout, Vec<Watched>)> {
-        let mut layout = self.layout.clone();
-        let watched = self.protection.apply(&mut layout);
-        self.overlays.forget_hidden(&mut layout)?;
-        layout.make_room()?;
-        layout.refuse_links()?;
-        Ok((layout, watched))
-    }
-}
-
 impl Launcher for Runner {
     fn launch(&self, mut command: Command) -> Result<Launched> {
-        let (layout, watched) = self.protected_layout()?;
+        let mut layout = self.layout.clone();
+        let guards = self.protection.prepare(&mut layout, &self.overlays)?;
+        let restrictions = layout.take_restrictions();
+        layout.make_room()?;
+        layout.refuse_links()?;
         let parts = &self.profile.0;
         let options = options(
             &layout,
@@ -187,12 +185,13 @@ impl Launcher for Runner {
         let child =
             self.profile
                 .start_with(&options, overlays.as_ref(), command, &parts.workspace)?;
+        let watch = guards.mount_in(&child, &layout, &restrictions)?;
         let gateway = matches!(self.network, Network::Hosts(_))
             .then(|| Gateway::inside(child.pid(), &self.network));
         Ok(Launched {
             gateway: gateway.transpose()?,
             child,
-            watched,
+            watch,
         })
     }
 
@@ -202,6 +201,10 @@ impl Launcher for Runner {
 
     fn overlays(&self) -> &Overlays {
         &self.overlays
+    }
+
+    fn protection(&self) -> &Protection {
+        &self.protection
     }
 
     fn shell(&self) -> &Path {
@@ -217,6 +220,8 @@ impl Launcher for Runner {
             .into_iter()
             .chain(self.variables.clone())
             .collect();
-        Ok((self.protected_layout()?.0, variables))
+        let mut layout = self.layout.clone();
+        self.protection.apply(&mut layout, &self.overlays)?;
+        Ok((layout, variables))
     }
 }

@@ -35,7 +35,7 @@ pub struct Selection {
     /// The folder that was given to --session
     #[arg(long, value_name = "DIR")]
     session: PathBuf,
-    /// Only these files or folders, from the workspace's top [default: all]
+    /// Only these files or folders, from the workspace's top [default: all]. What the host would run is applied only when named
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
 }

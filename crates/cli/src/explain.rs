@@ -9,8 +9,8 @@ use crate::{open, report};
 
 #[derive(clap::Args)]
 pub struct Explain {
-    /// A path, or HOST[:PORT]. Write ./NAME for a path that does not exist and looks like a host
-    #[arg(value_name = "PATH|HOST")]
+    /// A path, HOST[:PORT] or a variable's name. Write ./NAME for a path that does not exist and looks like another
+    #[arg(value_name = "PATH|HOST|VARIABLE")]
     subject: Option<OsString>,
 
     #[command(flatten)]

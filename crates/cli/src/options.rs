@@ -45,6 +45,18 @@ pub struct Options {
     #[arg(long, value_name = "HOST:GUEST[:ro|:rw|:overlay]", help_heading = ACCESS)]
     mount: Vec<Mount>,
 
+    /// Show these host paths read-only, each at its own place; a masked file is unmasked
+    #[arg(long, value_name = "PATH,...", value_delimiter = ',', help_heading = ACCESS)]
+    allow_read: Vec<PathBuf>,
+
+    /// The same, writable; a protected path loses its protection
+    #[arg(long, value_name = "PATH,...", value_delimiter = ',', help_heading = ACCESS)]
+    allow_write: Vec<PathBuf>,
+
+    /// Hide more of the workspace and the mounts, with globs as in .gitignore
+    #[arg(long, value_name = "GLOB,...", help_heading = ACCESS)]
+    deny: Vec<String>,
+
     /// Allow connections to these hosts (*.name matches subdomains); without a value, to anywhere
     #[arg(long, value_name = "HOST[:PORT],...", num_args = 0..=1, require_equals = true, value_delimiter = ',', help_heading = ACCESS)]
     allow_net_out: Option<Vec<HostPattern>>,
@@ -81,6 +93,10 @@ pub struct Options {
     /// Memory, such as 128M [default: 1G on virtual, files included]
     #[arg(long, value_name = "SIZE", help_heading = LIMITS)]
     max_memory: Option<Limit<ByteSize>>,
+
+    /// Net growth of host files and overlays in one call [default: 8G on virtual]
+    #[arg(long, value_name = "SIZE", help_heading = LIMITS)]
+    max_disk: Option<Limit<ByteSize>>,
 
     /// Output on each stream. More ends the run, or with --json is cut and flagged [default: 16M with --json]
     #[arg(long, value_name = "SIZE", help_heading = LIMITS)]
@@ -121,6 +137,13 @@ impl Options {
         config.accept_gap = self.accept_gap;
         config.workspace = self.workspace;
         config.mount = self.mount;
+        config.allow_read = self.allow_read;
+        config.allow_write = self.allow_write;
+        config.deny = self
+            .deny
+            .iter()
+            .flat_map(|list| split_globs(list))
+            .collect();
         config.allow_net_out = self.allow_net_out.map(all_unless_listed);
         config.offline = self.offline;
         config.env = self.env.into_iter().collect();
@@ -129,6 +152,7 @@ impl Options {
         config.host_command = self.host_command;
         config.timeout = self.timeout;
         config.max_memory = self.max_memory;
+        config.max_disk = self.max_disk;
         config.max_output = self.max_output;
         config.max_processes = self.max_processes;
         config.max_commands = self.max_commands;
@@ -143,6 +167,20 @@ fn all_unless_listed<T>(values: Vec<T>) -> Allowed<T> {
     } else {
         Allowed::Only(values)
     }
+}
+
+/// A comma within braces belongs to its glob, as in `*.{db,sql}`.
+fn split_globs(list: &str) -> Vec<String> {
+    let mut depth = 0;
+    let separates = |letter| {
+        match letter {
+            '{' => depth += 1,
+            '}' => depth -= 1,
+            _ => {}
+        }
+        letter == ',' && depth <= 0
+    };
+    list.split(separates).map(String::from).collect()
 }
 
 fn backends() -> impl TypedValueParser<Value = Backend> {

@@ -2,8 +2,9 @@
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
+use std::path::Path;
 
-use sandbox::{Error, Exit, Handle, Key, Remedy, Result, Sandbox};
+use sandbox::{Denial, Error, Exit, Handle, Key, Remedy, Result, Sandbox};
 
 /// Writes to standard output.
 pub fn print(bytes: &[u8]) -> Result<()> {
@@ -37,7 +38,7 @@ pub fn say(message: impl Display) {
 /// Says what stood in the last call's way, and what to do about it.
 pub fn obstacles(sandbox: &Handle, exit: Exit) {
     for denial in sandbox.denials() {
-        say(denial.worded(in_flags));
+        say(describe(denial));
     }
     if exit.is_limit() {
         say(exit.worded(in_flags));
@@ -51,10 +52,51 @@ pub fn obstacles(sandbox: &Handle, exit: Exit) {
     }
 }
 
+fn describe(denial: &Denial) -> String {
+    let Denial::SetAside { path, moved_to } = denial else {
+        return denial.worded(in_flags);
+    };
+    // A name that gets no remedy is not safe to paste either.
+    let Some(remedy) = denial.remedy() else {
+        return denial.to_string();
+    };
+    let [path, moved_to] =
+        [path, moved_to].map(|path| one_word(&from_here(&path.to_string_lossy())));
+    let remedy = in_flags(&remedy);
+    format!(
+        "set {path} aside, since the host would run or obey it; keep it with `mv -T {moved_to} {path}`, or {remedy}"
+    )
+}
+
+/// A host path as it is typed in the current folder.
+fn from_here(path: &str) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    match Path::new(path)
+        .strip_prefix(&here)
+        .map(Path::to_string_lossy)
+    {
+        Ok(below) if below.is_empty() => ".".into(),
+        Ok(below) if below.starts_with(['-', '~']) => format!("./{below}"),
+        Ok(below) => below.into(),
+        Err(_) => path.into(),
+    }
+}
+
 /// A remedy as the flag to pass, or the subcommand to run.
 pub fn in_flags(remedy: &Remedy) -> String {
     match remedy {
         Remedy::Allow { key, value: None } => format!("allow it with --{key}"),
+        Remedy::Allow {
+            key: key @ (Key::AllowRead | Key::AllowWrite),
+            value: Some(path),
+        } => {
+            let typed = from_here(path);
+            // The flag would take what follows a comma for a second path.
+            if typed.contains(',') {
+                return format!("{remedy} in a policy file");
+            }
+            format!("allow it with {}", flag(*key, &typed))
+        }
         Remedy::Allow {
             key,
             value: Some(value),
@@ -75,14 +117,17 @@ pub fn in_flags(remedy: &Remedy) -> String {
     }
 }
 
-fn flag(key: Key, value: &str) -> String {
-    // People paste this, so a path with a space or a `$` must stay one word.
+/// People paste this, so a path with a space or a `$` must stay one word.
+fn one_word(value: &str) -> String {
     let is_plain = |c: char| c.is_alphanumeric() || "+,-./:@_".contains(c);
-    let value = if value.chars().all(is_plain) {
-        value.to_owned()
-    } else {
-        format!("'{}'", value.replace('\'', r"'\''"))
-    };
+    if value.chars().all(is_plain) {
+        return value.to_owned();
+    }
+    format!("'{}'", value.replace('\'', r"'\''"))
+}
+
+fn flag(key: Key, value: &str) -> String {
+    let value = one_word(value);
     match key {
         // These also stand without a value, so one must be attached.
         Key::AllowNetOut | Key::AllowEnv => format!("--{key}={value}"),

@@ -8,9 +8,7 @@ use sandbox_core::{Enforcement, Error, Gap, Network, Policy, Result};
 use sandbox_process::environment::Variables;
 use sandbox_process::net::{Gateway, proxy_variables};
 use sandbox_process::process::{Child, Executable, Start};
-use sandbox_process::{
-    Command, Launched, Launcher, Layout, Options, Overlays, Protection, Warn, Watched,
-};
+use sandbox_process::{Command, Launched, Launcher, Layout, Options, Overlays, Protection, Warn};
 
 use sandbox_project::VerifiedLock;
 
@@ -56,13 +54,13 @@ impl Runner {
         abi: ABI,
         reach: Reach,
     ) -> Result<Self> {
-        let protection = Protection::new(policy, options)?;
-        let overlays = Overlays::new(policy, options)?;
+        let mut protection = Protection::new(policy, options)?;
+        let overlays = Overlays::new(protection.guards(), options)?;
         if tier == Tier::Fallback {
             fallback::check_possible(policy, &overlays, abi)?;
         }
         let lock = VerifiedLock::for_policy(policy)?;
-        let view = View::new(policy, home, tier)?;
+        let view = View::new(policy, &mut protection, home, tier)?;
         Ok(Self {
             policy: policy.clone(),
             view,
@@ -95,7 +93,7 @@ impl Runner {
 
     pub(crate) fn gaps(&self) -> Result<Vec<Gap>> {
         Ok(match self.tier {
-            Tier::Fallback => fallback::gaps(&self.layout()?.0, self.abi),
+            Tier::Fallback => fallback::gaps(&self.layout()?, self.abi, self.reach),
             Tier::Full if self.abi < confine::OLDEST_ABI => {
                 let reason = "this kernel has no usable Landlock, so only namespaces and seccomp confine commands";
                 vec![Gap::new("landlock", reason, confine::LANDLOCK_FIX)]
@@ -104,27 +102,29 @@ impl Runner {
         })
     }
 
-    fn layout(&self) -> Result<(Layout, Vec<Watched>)> {
+    /// What is granted, before the guards.
+    fn grants(&self) -> Result<Layout> {
         let mut layout = self.view.layout.clone();
         if let Some(lock) = &self.lock {
             lock.replace_caches(&mut layout, &self.view.scratch)?;
         }
-        let watched = self.protection.apply(&mut layout);
-        self.overlays.forget_hidden(&mut layout)?;
+        Ok(layout)
+    }
+
+    /// What a command would see now.
+    fn layout(&self) -> Result<Layout> {
+        let mut layout = self.grants()?;
+        self.protection.apply(&mut layout, &self.overlays)?;
+        self.complete(&mut layout)?;
+        Ok(layout)
+    }
+
+    fn complete(&self, layout: &mut Layout) -> Result<()> {
         match self.tier {
             Tier::Full => layout.make_room()?,
-            Tier::Fallback => fallback::carve(&mut layout)?,
+            Tier::Fallback => fallback::carve(layout)?,
         }
-        layout.refuse_links()?;
-        // Without mounts there is nothing for the host to undo.
-        Ok((
-            layout,
-            if self.tier == Tier::Full {
-                watched
-            } else {
-                Vec::new()
-            },
-        ))
+        layout.refuse_links()
     }
 
     fn plan<'a>(&'a self, layout: &'a Layout) -> confine::Plan<'a> {
@@ -187,7 +187,7 @@ impl Runner {
         Enforcement::new(
             "landlock",
             Vec::new(),
-            fallback::gaps(&layout, self.abi),
+            fallback::gaps(&layout, self.abi, self.reach),
             &self.policy,
         )?;
         let proxy = (self.reach == Reach::Proxy)
@@ -211,16 +211,31 @@ impl Runner {
 
 impl Launcher for Runner {
     fn launch(&self, command: Command) -> Result<Launched> {
-        let (layout, watched) = self.layout()?;
-        let (child, gateway) = match self.tier {
-            Tier::Full => self.launch_full(command, &layout)?,
-            Tier::Fallback => self.launch_fallback(command, layout)?,
-        };
+        let mut layout = self.grants()?;
+        let guards = self.protection.prepare(&mut layout, &self.overlays)?;
+        if self.tier == Tier::Fallback {
+            self.complete(&mut layout)?;
+            let (child, gateway) = self.launch_fallback(command, layout)?;
+            let watch = guards.without_mounts();
+            return Ok(Launched {
+                child,
+                gateway,
+                watch,
+            });
+        }
+        let restrictions = layout.take_restrictions();
+        self.complete(&mut layout)?;
+        let (child, gateway) = self.launch_full(command, &layout)?;
+        let watch = guards.mount_in(&child, &layout, &restrictions)?;
         Ok(Launched {
             child,
             gateway,
-            watched,
+            watch,
         })
+    }
+
+    fn protection(&self) -> &Protection {
+        &self.protection
     }
 
     fn start_folder(&self) -> &Path {
@@ -241,16 +256,20 @@ impl Launcher for Runner {
 
     fn view(&self) -> Result<(Layout, Variables)> {
         Ok((
-            self.layout()?.0,
+            self.layout()?,
             self.view.environment(self.proxy_variables()),
         ))
+    }
+
+    fn guards_streams(&self) -> bool {
+        self.abi >= confine::OLDEST_ABI
     }
 
     fn file_rules(&self) -> Result<Option<OwnedFd>> {
         if self.tier == Tier::Full {
             return Ok(None);
         }
-        let layout = self.layout()?.0;
+        let layout = self.layout()?;
         let missing = || Error::Internal("the fallback tier has no ruleset".into());
         confine::ruleset(&self.plan(&layout), &Default::default())?
             .ok_or_else(missing)

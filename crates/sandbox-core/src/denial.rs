@@ -1,10 +1,11 @@
 //! What the policy blocked.
 
 use std::fmt;
+use std::path::{Path, PathBuf};
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use crate::{HostPattern, Key, Remedy, Wording};
+use crate::{Error, Guard, HostPattern, Key, Remedy, Wording};
 
 /// Something that a command tried and the policy blocked.
 ///
@@ -19,13 +20,41 @@ pub enum Denial {
         /// The port.
         port: u16,
     },
+    /// A command read a masked path, and did not get what the host has there.
+    Read {
+        /// The host's path.
+        path: PathBuf,
+        /// Why it is masked.
+        guard: Guard,
+    },
+    /// A command could not change a masked or protected path.
+    Write {
+        /// The host's path.
+        path: PathBuf,
+        /// Why not.
+        guard: Guard,
+    },
+    /// A command made something that the host would run, where the kernel could
+    /// not refuse it. It was renamed afterwards.
+    SetAside {
+        /// The host's path.
+        path: PathBuf,
+        /// Where it is now.
+        moved_to: PathBuf,
+    },
 }
 
 impl Denial {
-    /// One word for its variant, such as `network`.
+    /// How many denials of reading and writing a call keeps.
+    pub const MOST_KEPT: usize = 100;
+
+    /// One word for its variant: `network`, `read`, `write` or `set-aside`.
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Network { .. } => "network",
+            Self::Read { .. } => "read",
+            Self::Write { .. } => "write",
+            Self::SetAside { .. } => "set-aside",
         }
     }
 
@@ -41,6 +70,9 @@ impl Denial {
                 } else {
                     format!("{host}:{port}")
                 }
+            }
+            Self::Read { path, .. } | Self::Write { path, .. } | Self::SetAside { path, .. } => {
+                printable(path)
             }
         }
     }
@@ -58,6 +90,29 @@ impl Denial {
                 }
                 Some(Remedy::allow(Key::AllowNetOut, pattern))
             }
+            Self::Read { path, guard } => guard.remedy(Key::AllowRead, path),
+            Self::Write { path, guard } => guard.remedy(Key::AllowWrite, path),
+            Self::SetAside { path, .. } => Guard::HostRun.remedy(Key::AllowWrite, path),
+        }
+    }
+
+    /// Whether a file operation that met it did not do its job. A file that only
+    /// lost its token still has its settings.
+    pub fn is_failure(&self) -> bool {
+        !matches!(
+            self,
+            Self::Read {
+                guard: Guard::Token,
+                ..
+            }
+        )
+    }
+
+    /// It, as the error of a file operation.
+    pub fn to_error(&self) -> Error {
+        match self.remedy() {
+            Some(remedy) => Error::refused(format!("the policy {self}"), remedy),
+            None => Error::InvalidRequest(format!("the policy {self}")),
         }
     }
 
@@ -70,10 +125,41 @@ impl Denial {
     }
 }
 
+/// A command may have chosen the name, so it may hold a terminal's codes.
+fn printable(path: &Path) -> String {
+    let mut text = String::new();
+    for letter in path.to_string_lossy().chars() {
+        if letter.is_control() {
+            text.extend(letter.escape_debug());
+        } else {
+            text.push(letter);
+        }
+    }
+    text
+}
+
 impl fmt::Display for Denial {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let subject = self.subject();
         match self {
-            Self::Network { .. } => write!(f, "blocked a connection to {}", self.subject()),
+            Self::Network { .. } => write!(f, "blocked a connection to {subject}"),
+            Self::Read {
+                guard: Guard::Token,
+                ..
+            } => write!(f, "showed {subject} without its token"),
+            Self::Read { guard, .. } => {
+                write!(f, "showed {subject} as empty: it is {}", guard.describe())
+            }
+            Self::Write { guard, .. } => write!(
+                f,
+                "blocked a change to {subject}: it is {}",
+                guard.describe()
+            ),
+            Self::SetAside { moved_to, .. } => write!(
+                f,
+                "set {subject} aside, since the host would run or obey it: to keep it, rename {} back",
+                printable(moved_to)
+            ),
         }
     }
 }
@@ -86,6 +172,14 @@ impl Serialize for Denial {
             Self::Network { host, port } => {
                 object.serialize_entry("host", host)?;
                 object.serialize_entry("port", port)?;
+            }
+            Self::Read { path, guard } | Self::Write { path, guard } => {
+                object.serialize_entry("path", &path.to_string_lossy())?;
+                object.serialize_entry("guard", guard)?;
+            }
+            Self::SetAside { path, moved_to } => {
+                object.serialize_entry("path", &path.to_string_lossy())?;
+                object.serialize_entry("moved_to", &moved_to.to_string_lossy())?;
             }
         }
         object.serialize_entry("remedy", &self.remedy())?;
@@ -112,6 +206,16 @@ mod tests {
             let remedy = Remedy::allow(Key::AllowNetOut, grant);
             assert_eq!(blocked(host).remedy(), Some(remedy));
         }
+    }
+
+    #[test]
+    fn a_file_name_cannot_write_to_the_terminal() {
+        let denial = Denial::Read {
+            path: "/p/\x1b[2J/.env".into(),
+            guard: Guard::SecretFile,
+        };
+        assert_eq!(denial.remedy(), None);
+        assert!(!denial.worded(Remedy::to_string).contains('\x1b'));
     }
 
     #[test]

@@ -50,6 +50,7 @@ impl Exit {
         let key = match self {
             Self::TimedOut => Key::Timeout,
             Self::Limit(Resource::Memory) => Key::MaxMemory,
+            Self::Limit(Resource::Disk) => Key::MaxDisk,
             Self::Limit(Resource::Processes) => Key::MaxProcesses,
             Self::Limit(Resource::Commands) => Key::MaxCommands,
             Self::Limit(Resource::Output) => Key::MaxOutput,
@@ -92,6 +93,8 @@ impl fmt::Display for Exit {
 pub enum Resource {
     /// [`Limits::memory`](crate::Limits::memory).
     Memory,
+    /// [`Limits::disk`](crate::Limits::disk).
+    Disk,
     /// [`Limits::processes`](crate::Limits::processes).
     Processes,
     /// [`Limits::commands`](crate::Limits::commands).
@@ -106,6 +109,7 @@ impl fmt::Display for Resource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Memory => "memory",
+            Self::Disk => "disk",
             Self::Processes => "process",
             Self::Commands => "command",
             Self::Output => "output",

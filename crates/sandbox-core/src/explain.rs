@@ -4,12 +4,13 @@
 //! mounts, and nothing else of the host. One that knows more about its files
 //! joins the other functions with lines of its own.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use crate::{
-    Access, Denial, Enforcement, HostPattern, Key, Limit, Limits, Network, Policy, Quantity,
-    Remedy, Wording, resolve_host_path,
+    Access, Denial, Enforcement, Env, Guard, HostEnv, HostPattern, Key, Limit, Limits, Network,
+    Policy, Quantity, Remedy, Wording, resolve_host_path,
 };
 
 /// The port of a host that is asked about without one.
@@ -22,19 +23,35 @@ pub enum Subject {
     Host(String, u16),
     /// An absolute host path, canonical as far as it exists.
     Path(PathBuf),
+    /// A variable's name.
+    Variable(String),
 }
 
 impl Subject {
-    /// Tells a host from a path. `example.com` could be either, and is a path
-    /// if there is such a file.
+    /// Tells a host, a variable and a path apart. `example.com` and `README` could
+    /// each be two of them, and are paths if there is such a file.
     pub fn new(text: &OsStr) -> Self {
         let path = Path::new(text);
         if !path.exists()
-            && let Some(host) = text.to_str().and_then(Self::host)
+            && let Some(text) = text.to_str()
+            && let Some(other) = Self::host(text).or_else(|| Self::variable(text))
         {
-            return host;
+            return other;
         }
         Self::Path(resolve_host_path(path))
+    }
+
+    /// `$NAME`, a name in capitals, or the name of one that the host has.
+    fn variable(text: &str) -> Option<Self> {
+        let name = text.strip_prefix('$').unwrap_or(text);
+        let is_name_letter = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
+        if name.is_empty() || !name.chars().all(is_name_letter) {
+            return None;
+        }
+        let is_in_capitals =
+            !name.contains(char::is_lowercase) && name.contains(char::is_uppercase);
+        let is_meant = name != text || is_in_capitals || std::env::var_os(name).is_some();
+        is_meant.then(|| Self::Variable(name.into()))
     }
 
     fn host(text: &str) -> Option<Self> {
@@ -61,6 +78,15 @@ pub fn policy(
     match subject.map(Subject::new) {
         Some(Subject::Host(name, port)) => host(&policy.network, &name, port, wording),
         Some(Subject::Path(path)) => granted_path(policy, &path, wording),
+        Some(Subject::Variable(name)) => {
+            let given = policy.env.variables();
+            variable(
+                &policy.env,
+                &name,
+                given.get(name.as_bytes()).map(Vec::as_slice),
+                wording,
+            )
+        }
         None => {
             let mut lines = backend(enforcement);
             lines.push("files (all else is out of reach):".into());
@@ -72,7 +98,9 @@ pub fn policy(
                     grant.role
                 ));
             }
+            lines.extend(guards(policy));
             lines.push(network(&policy.network));
+            lines.push(withheld(&policy.env.variables()));
             lines.push(limits(&policy.limits));
             lines.join("\n")
         }
@@ -100,6 +128,15 @@ fn path_grants(policy: &Policy) -> Vec<PathGrant<'_>> {
             access: mount.access,
             role: format!("a mount at {}", mount.guest),
         });
+    }
+    for (paths, access) in [
+        (&policy.paths.allow_read, Access::ReadOnly),
+        (&policy.paths.allow_write, Access::ReadWrite),
+    ] {
+        for host in paths {
+            let role = "granted by name".into();
+            grants.push(PathGrant { host, access, role });
+        }
     }
     grants
 }
@@ -135,8 +172,68 @@ fn access(access: Access) -> &'static str {
 /// The verdict on a host path that nothing grants.
 pub fn unreachable_path(path: &Path, wording: Wording) -> String {
     let path = path.display();
-    let remedy = wording(&Remedy::allow(Key::Mount, format!("{path}:{path}")));
+    let remedy = wording(&Remedy::allow(Key::AllowRead, path.to_string()));
     format!("{path} is out of reach: nothing grants it; {remedy}")
+}
+
+/// The verdict on a host path that a guard holds.
+pub fn guarded_path(path: &Path, guard: Guard, wording: Wording) -> String {
+    let (state, key) = match guard {
+        Guard::Credentials => ("hidden", Key::AllowRead),
+        _ if guard.is_mask() => ("masked", Key::AllowRead),
+        _ => ("read-only", Key::AllowWrite),
+    };
+    let verdict = format!("{} is {state}: it is {}", path.display(), guard.describe());
+    match guard.remedy(key, path) {
+        Some(remedy) => format!("{verdict}; {}", wording(&remedy)),
+        None => verdict,
+    }
+}
+
+/// The lines on the guards within what is granted.
+pub fn guards(policy: &Policy) -> Vec<String> {
+    let secret_files = if policy.env.pass == HostEnv::All {
+        "secret files are not masked, since all variables are passed"
+    } else {
+        "secret files are masked"
+    };
+    let mut lines = vec![format!(
+        "guards: {secret_files}, and what the host would run is protected"
+    )];
+    if !policy.paths.deny.is_empty() {
+        lines.push(format!("also hidden: {}", policy.paths.deny.join(" ")));
+    }
+    lines
+}
+
+/// The verdict on one variable, which commands get with the value `given`. It
+/// never shows a value.
+pub fn variable(env: &Env, name: &str, given: Option<&[u8]>, wording: Wording) -> String {
+    let on_host = std::env::var_os(name);
+    let on_host = on_host.as_ref().map(|value| value.as_encoded_bytes());
+    let remedy = wording(&Remedy::allow(Key::AllowEnv, name));
+    match (given, on_host) {
+        _ if env.set.contains_key(name) => format!("{name} is set by the policy"),
+        (Some(_), _) if given == on_host => format!("{name} is passed from the host"),
+        (Some(_), _) => format!("{name} is set by the sandbox"),
+        (None, Some(_)) => format!("{name} is withheld from commands; {remedy}"),
+        (None, None) => format!("{name} is not set: the host has no such variable"),
+    }
+}
+
+/// The line on the host's variables that are not among `given`.
+pub fn withheld(given: &BTreeMap<Vec<u8>, Vec<u8>>) -> String {
+    let mut names = Vec::new();
+    for (name, _) in std::env::vars_os() {
+        if !given.contains_key(name.as_encoded_bytes()) {
+            names.push(name.to_string_lossy().into_owned());
+        }
+    }
+    if names.is_empty() {
+        return "variables withheld: none".into();
+    }
+    names.sort();
+    format!("variables withheld: {}", names.join(" "))
 }
 
 /// The verdict on one host.
@@ -182,9 +279,10 @@ pub fn network(network: &Network) -> String {
 /// The line on the limits, once the backend has filled in its defaults.
 pub fn limits(limits: &Limits) -> String {
     format!(
-        "limits: time {}, memory {}, processes {}, output {}",
+        "limits: time {}, memory {}, disk {}, processes {}, output {}",
         in_force(limits.time),
         in_force(limits.memory),
+        in_force(limits.disk),
         in_force(limits.processes),
         in_force(limits.streamed_output),
     )

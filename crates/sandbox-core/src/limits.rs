@@ -10,7 +10,7 @@ use crate::{Error, Result};
 
 /// How much one call may use.
 ///
-/// The virtual backend defaults to 30 s, 1 GiB and 256 processes. The Linux backends limit only captured output.
+/// The virtual backend defaults to 30 s, 1 GiB, 256 processes and 8 GiB of disk. The Linux backends limit only captured output.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -19,6 +19,8 @@ pub struct Limits {
     pub time: Limit<Duration>,
     /// Memory. On the virtual backend it includes the files.
     pub memory: Limit<ByteSize>,
+    /// By how much one call may grow the host's files and the overlays.
+    pub disk: Limit<ByteSize>,
     /// Processes alive at once.
     pub processes: Limit<u64>,
     /// Commands run in one call. Only the virtual backend can count them.
@@ -35,6 +37,8 @@ impl Limits {
     pub const USUAL_TIME: Duration = Duration::from_secs(30);
     /// The virtual backend's default for [`memory`](Self::memory).
     pub const USUAL_MEMORY: ByteSize = ByteSize::mib(1024);
+    /// The virtual backend's default for [`disk`](Self::disk).
+    pub const USUAL_DISK: ByteSize = ByteSize::mib(8 * 1024);
     /// The virtual backend's default for [`processes`](Self::processes).
     pub const USUAL_PROCESSES: u64 = 256;
     /// Every backend's default for [`captured_output`](Self::captured_output).

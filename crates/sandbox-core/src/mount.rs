@@ -144,9 +144,21 @@ fn normalise_guest(guest: &str) -> Result<String> {
     Ok(format!("/{}", names.join("/")))
 }
 
+/// `path`, with the user's home in place of a leading `~`.
+pub fn expand_home(path: &Path) -> PathBuf {
+    let Ok(rest) = path.strip_prefix("~") else {
+        return path.to_owned();
+    };
+    match std::env::home_dir() {
+        Some(home) => home.components().chain(rest.components()).collect(),
+        None => path.to_owned(),
+    }
+}
+
 /// Where a host path leads: absolute, and canonical as far as it exists.
 pub fn resolve_host_path(path: &Path) -> PathBuf {
-    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let path = expand_home(path);
+    let absolute = std::path::absolute(&path).unwrap_or(path);
     for folder in absolute.ancestors() {
         if let Ok(mut resolved) = folder.canonicalize() {
             resolved.extend(absolute.components().skip(folder.components().count()));
@@ -157,6 +169,7 @@ pub fn resolve_host_path(path: &Path) -> PathBuf {
 }
 
 fn canonical(role: &str, path: &Path) -> Result<PathBuf> {
-    path.canonicalize()
+    expand_home(path)
+        .canonicalize()
         .map_err(|error| Error::InvalidPolicy(format!("{role} {}: {error}", path.display())))
 }

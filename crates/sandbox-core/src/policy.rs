@@ -1,14 +1,19 @@
 //! What a sandbox's commands may see and use.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Access, ByteSize, Env, Error, Limit, Limits, Mount, Network, Result, Workspace};
+use crate::{
+    Access, ByteSize, Env, Error, Limit, Limits, Mount, Network, Paths, Result, Workspace,
+};
 
 /// What a sandbox's commands may see and use. The default grants nothing.
+///
+/// Within what it grants, every [`Guard`](crate::Guard) holds: secret files are
+/// masked, and what the host would run cannot be changed.
 ///
 /// ```
 /// # use std::time::Duration;
@@ -23,6 +28,8 @@ pub struct Policy {
     pub workspace: Option<Workspace>,
     /// More host paths.
     pub mounts: Vec<Mount>,
+    /// Single host paths that are granted or hidden.
+    pub paths: Paths,
     /// Outbound network rights.
     pub network: Network,
     /// Budgets.
@@ -80,6 +87,28 @@ impl Policy {
         self
     }
 
+    /// Shows a host path read-only, at its own place. A masked file is unmasked.
+    #[must_use]
+    pub fn allow_read(mut self, path: impl Into<PathBuf>) -> Self {
+        self.paths.allow_read.push(path.into());
+        self
+    }
+
+    /// Shows a host path writable, at its own place. A protected path loses its
+    /// protection.
+    #[must_use]
+    pub fn allow_write(mut self, path: impl Into<PathBuf>) -> Self {
+        self.paths.allow_write.push(path.into());
+        self
+    }
+
+    /// Hides what this glob matches in the workspace and the mounts.
+    #[must_use]
+    pub fn deny(mut self, glob: impl Into<String>) -> Self {
+        self.paths.deny.push(glob.into());
+        self
+    }
+
     /// Sets the outbound network rights.
     #[must_use]
     pub fn network(mut self, network: Network) -> Self {
@@ -108,6 +137,13 @@ impl Policy {
         self
     }
 
+    /// Sets [`Limits::disk`].
+    #[must_use]
+    pub fn max_disk(mut self, disk: impl Into<Limit<ByteSize>>) -> Self {
+        self.limits.disk = disk.into();
+        self
+    }
+
     /// Lets the sandbox start although it cannot enforce this part of the policy.
     #[must_use]
     pub fn accept_gap(mut self, name: impl Into<String>) -> Self {
@@ -128,6 +164,18 @@ impl Policy {
         matches!(self.origin, Origin::Embedder)
     }
 
+    /// The host paths of the workspace and the mounts.
+    pub fn mounted_paths(&self) -> Vec<(&Path, Access)> {
+        let mut paths = Vec::new();
+        if let Some(workspace) = &self.workspace {
+            paths.push((workspace.path.as_path(), workspace.access));
+        }
+        for mount in &self.mounts {
+            paths.push((mount.host.as_path(), mount.access));
+        }
+        paths
+    }
+
     /// The same policy, checked, with host paths canonical and guest paths
     /// normalised. Every backend starts here.
     pub fn resolve(mut self) -> Result<Self> {
@@ -144,6 +192,9 @@ impl Policy {
                 return Err(Error::InvalidPolicy(message));
             }
         }
+
+        let paths = std::mem::take(&mut self.paths);
+        self.paths = paths.resolve(&self.mounted_paths())?;
 
         self.env.check()?;
         Ok(self)

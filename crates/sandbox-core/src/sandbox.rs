@@ -58,7 +58,8 @@ pub trait Sandbox: Send {
         Ok(output)
     }
 
-    /// What the policy blocked during the last call, where the backend can tell.
+    /// What the policy blocked during the last call or file operation, where the
+    /// backend can tell.
     fn denials(&self) -> &[Denial] {
         &[]
     }
@@ -94,8 +95,8 @@ pub trait Sandbox: Send {
         None
     }
 
-    /// Describes the policy for a person, or says why one host path or
-    /// `HOST[:PORT]` is allowed or not.
+    /// Describes the policy for a person, or says why one host path,
+    /// `HOST[:PORT]` or variable is allowed or not.
     fn explain(&self, subject: Option<&OsStr>) -> Result<String> {
         let explained = explain::policy(
             self.policy(),

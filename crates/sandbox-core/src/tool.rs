@@ -2,6 +2,9 @@
 
 use crate::{Access, HostPattern, Limit, Limits, Network, Sandbox};
 
+const GUARDS: &str = "Secret files such as .env read as empty. Git's hooks and config, CI workflows, and the settings \
+of editors, agents and package managers are protected. Only the user can lift either.";
+
 /// What a language model is told about a sandbox. The crate `sandbox` has the tools themselves.
 ///
 /// ```
@@ -70,6 +73,9 @@ impl BashTool {
         for mount in &policy.mounts {
             lines.push(format!("{} {}.", mount.guest, access(mount.access)));
         }
+        if !policy.mounted_paths().is_empty() {
+            lines.push(GUARDS.into());
+        }
         lines.push(network(&policy.network));
 
         let limits = limits(&policy.limits);
@@ -122,6 +128,9 @@ fn limits(limits: &Limits) -> Vec<String> {
     }
     if let Limit::Max(_) = limits.memory {
         phrases.push(format!("memory {}", limits.memory));
+    }
+    if let Limit::Max(_) = limits.disk {
+        phrases.push(format!("disk {}", limits.disk));
     }
     if let Limit::Max(count) = limits.processes {
         phrases.push(format!("{count} processes"));

@@ -8,7 +8,7 @@ use std::io;
 
 use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, OpenOptions};
-use sandbox_core::Result;
+use sandbox_core::{Guard, Result};
 
 use crate::baseline::Version;
 use crate::changes::Review;
@@ -27,10 +27,10 @@ pub(crate) fn apply(review: Review<'_>, applied: &mut Applied) -> Result<()> {
         sides,
         mut baseline,
         chosen,
+        named,
         is_whole,
-        ..
     } = review;
-    let mut protected = Protected::new(layer.host(), &chosen);
+    let mut protected = Protected::new(layer, &chosen, &named)?;
     let mut outcomes: Vec<_> = chosen
         .iter()
         .map(|change| objection(change, &mut protected))
@@ -74,9 +74,14 @@ pub(crate) fn apply(review: Review<'_>, applied: &mut Applied) -> Result<()> {
 }
 
 fn objection(change: &Change, protected: &mut Protected) -> Option<String> {
-    let reason = if protected.covers(change) {
-        "it is one of git's hooks or settings"
-    } else if change.is_conflict {
+    if let Some(guard) = protected.guard(change) {
+        let mut reason = format!("it is {}", guard.describe());
+        if guard != Guard::Credentials {
+            reason += "; to apply it, name it";
+        }
+        return Some(reason);
+    }
+    let reason = if change.is_conflict {
         "the host has changed it too"
     } else if change.new.is_some_and(|new| new.kind == Kind::Special) {
         "it is a pipe, a socket or a device"

@@ -4,7 +4,8 @@ use std::fmt;
 use std::io::Write;
 use std::path::{Component, Path, PathBuf};
 
-use sandbox_core::{Error, Result, Sandbox};
+use sandbox_core::{Error, Policy, Result, Sandbox};
+use sandbox_guard::{Anchors, Area, Guards, read_small};
 
 use crate::baseline::Baseline;
 use crate::layer::{Layer, Sides};
@@ -73,7 +74,7 @@ pub(crate) struct Review<'a> {
     /// The changes that were asked for.
     pub chosen: Vec<Change>,
     /// The paths that were asked for, within the layer.
-    named: Vec<PathBuf>,
+    pub named: Vec<PathBuf>,
     /// Whether it has no other change.
     pub is_whole: bool,
 }
@@ -109,10 +110,33 @@ impl Changes {
             .map_err(|error| Error::io("cannot show the changes", error))
     }
 
+    /// The same as [`diff`](Self::diff), for someone who must not see the host's secrets: a change at a path that
+    /// `policy` masks is left out, since its diff would show the host's content.
+    pub fn diff_within(
+        &self,
+        policy: &Policy,
+        paths: &[&Path],
+        style: DiffStyle,
+        out: &mut dyn Write,
+    ) -> Result<()> {
+        let guards = Guards::new(policy, None)?;
+        let mut reviews = self.review(paths)?;
+        for review in &mut reviews {
+            let area = guards.area(review.layer.host());
+            let mut anchors = Anchors::default();
+            review
+                .chosen
+                .retain(|change| !is_masked(&area, &mut anchors, change));
+        }
+        patch::write(&reviews, style, out)
+            .map_err(|error| Error::io("cannot show the changes", error))
+    }
+
     /// Writes the changes at `paths` to the host, each file all at once. It can be run again after it was killed.
     ///
-    /// It refuses a path that the host has changed too, git's hooks and settings, and anything that is not a file,
-    /// a folder or a link. It follows no link, and sets no set-id bit.
+    /// It refuses a path that the host has changed too, and anything that is not a file, a folder or a link. What the
+    /// host would run, such as a git hook or a CI workflow, is held back unless `paths` has that very file or its
+    /// protected folder. It follows no link, and sets no set-id bit.
     pub fn apply(&self, paths: &[&Path]) -> Result<Applied> {
         if paths.is_empty() {
             Ok(Applied::default())
@@ -228,4 +252,19 @@ impl Changes {
             None => Ok(reviews),
         }
     }
+}
+
+fn is_masked(area: &Area, anchors: &mut Anchors, change: &Change) -> bool {
+    if change.old.is_none() {
+        return false;
+    }
+    let path = area.root().join(&change.path);
+    if anchors
+        .add_folder(area, path.parent().unwrap_or(&path))
+        .is_err()
+    {
+        return true;
+    }
+    let secrecy = area.secrecy_of(&path, anchors);
+    secrecy.is_some_and(|secrecy| secrecy.mask(&path, anchors, || read_small(&path)).is_some())
 }

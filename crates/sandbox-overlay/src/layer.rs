@@ -1,7 +1,7 @@
 //! The overlay on one host folder.
 //!
-//! Its folder holds `host` (that path), `upper` and `work` (as overlayfs wants them), `baseline`, and, while a call
-//! runs or after one was killed, `started`.
+//! Its folder holds `host` (that path), `upper` and `work` (as overlayfs wants them), `baseline`, `guards`, and, while
+//! a call runs or after one was killed, `started`.
 
 use std::ffi::OsStr;
 use std::io::{self, ErrorKind, Write};
@@ -73,6 +73,10 @@ impl Layer {
     /// The folder that it covers.
     pub fn host(&self) -> &Path {
         &self.host
+    }
+
+    pub(crate) fn dir(&self) -> &Dir {
+        &self.dir
     }
 
     /// The folder of changed files.

@@ -9,11 +9,12 @@ mod apply;
 mod baseline;
 mod change;
 mod changes;
+mod guarded;
 mod layer;
 pub mod marks;
 mod patch;
 mod protected;
-pub mod repository;
+
 mod side;
 mod store;
 mod temporary;

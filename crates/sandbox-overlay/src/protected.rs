@@ -1,12 +1,15 @@
-//! What `apply` never writes, because the user's own git would run it or obey it.
+//! What `apply` holds back until it is named, because the host would run or obey it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use crate::Change;
-use crate::repository::Repository;
+use sandbox_core::{Guard, Policy, Result};
+use sandbox_guard::names::{self, fold};
+use sandbox_guard::{Anchors, Area, Guards, Protection, Secrecy, git, read_small};
+
 use crate::side::{Kind, Shape};
+use crate::{Change, Layer};
 
 /// What a git folder holds that is only history. Anything else there may name a program.
 const HISTORY_FOLDERS: [&str; 3] = ["logs", "objects", "refs"];
@@ -26,83 +29,177 @@ const HISTORY_FILES: [&str; 12] = [
 ];
 
 pub(crate) struct Protected {
-    root: PathBuf,
-    /// Git folders that were deleted or made anew. A part of such a change would leave a broken repository.
-    replaced: BTreeSet<PathBuf>,
-    /// For each folder that was looked at, where its repository keeps hooks and settings.
-    controls: BTreeMap<PathBuf, Vec<PathBuf>>,
+    area: Area,
+    anchors: Anchors,
+    upper: PathBuf,
+    /// Each `.git` that was deleted or made anew, by host path, and whether that may be applied. A
+    /// part of such a change would leave a broken repository.
+    replaced: BTreeMap<PathBuf, bool>,
 }
 
 impl Protected {
-    pub fn new(root: &Path, changes: &[Change]) -> Self {
-        let replaced = changes
-            .iter()
-            .filter(|change| change.path.file_name().is_some_and(is_dot_git));
-        let replaced = replaced.filter(|change| {
-            !(change.old.is_some_and(Shape::is_folder) && change.new.is_some_and(Shape::is_folder))
-        });
-        Self {
-            root: root.into(),
-            replaced: replaced.map(|change| change.path.clone()).collect(),
-            controls: BTreeMap::new(),
+    /// `named` are the paths within the layer that the user asked for.
+    pub fn new(layer: &Layer, changes: &[Change], named: &[PathBuf]) -> Result<Self> {
+        let mut policy = Policy::new();
+        policy.paths = layer.guarded_paths()?;
+        for path in named {
+            // Whoever names `.git` wants its commits, and may not know of a hook.
+            let is_git_folder =
+                path.file_name().is_some_and(is_dot_git) && layer.upper().join(path).is_dir();
+            if !is_git_folder {
+                policy.paths.allow_write.push(layer.host().join(path));
+            }
+        }
+        let mut protected = Self {
+            area: Guards::new(&policy, None)?.area(layer.host()),
+            anchors: Anchors::default(),
+            upper: layer.upper(),
+            replaced: BTreeMap::new(),
+        };
+        for change in changes {
+            let stays_a_folder = change.old.is_some_and(Shape::is_folder)
+                && change.new.is_some_and(Shape::is_folder);
+            if change.path.file_name().is_some_and(is_dot_git) && !stays_a_folder {
+                let is_harmless = protected.is_harmless_repository(change);
+                protected
+                    .replaced
+                    .insert(layer.host().join(&change.path), is_harmless);
+            }
+        }
+        Ok(protected)
+    }
+
+    /// As `git init` and `git clone` make one.
+    fn is_harmless_repository(&self, change: &Change) -> bool {
+        let is_new_folder = change.old.is_none() && change.new.is_some_and(Shape::is_folder);
+        let folders = git::folders_within(&self.upper.join(&change.path));
+        is_new_folder && folders.iter().all(|folder| git::hazards(folder).is_empty())
+    }
+
+    /// Why `change` is held back, if it is.
+    pub fn guard(&mut self, change: &Change) -> Option<Guard> {
+        let path = self.area.root().join(&change.path);
+        let folder = path.parent()?;
+        if self
+            .anchors
+            .add_folder_for_writing(&self.area, folder)
+            .is_err()
+        {
+            // Nothing can be written there either, and that gives the better message.
+            return None;
+        }
+        if let Some(Secrecy::Hidden(guard)) = self.area.secrecy_of(&path, &self.anchors) {
+            return Some(guard);
+        }
+        let is_link = |shape: Option<Shape>| shape.is_some_and(|shape| shape.kind == Kind::Link);
+        let is_link = is_link(change.old) || is_link(change.new);
+        let Some(protection) = self.area.protection(&path, is_link, &self.anchors) else {
+            return self
+                .makes_hazardous_repository(change)
+                .then_some(Guard::GitControl);
+        };
+        let is_harmless = match protection.guard {
+            Guard::GitControl | Guard::GitHistory => {
+                self.is_harmless_in_git(change, &protection, is_link)
+            }
+            // A folder that was there is judged by what it holds.
+            Guard::HostRun if change.old.is_some_and(Shape::is_folder) => {
+                change.new.is_none_or(Shape::is_folder)
+            }
+            Guard::HostRun => self.holds_only_ordinary_files(change),
+            _ => false,
+        };
+        (!is_harmless).then_some(protection.guard)
+    }
+
+    /// As a new `.vscode` does that has only its list of extensions.
+    fn holds_only_ordinary_files(&self, change: &Change) -> bool {
+        if !change.new.is_some_and(Shape::is_folder) || change.old.is_some() {
+            return false;
+        }
+        let Ok(entries) = self.upper.join(&change.path).read_dir() else {
+            return false;
+        };
+        let folder = self.area.root().join(&change.path);
+        let mut paths = entries
+            .flatten()
+            .map(|entry| folder.join(entry.file_name()));
+        // Any one that is applied needs its folder.
+        paths.any(|path| {
+            self.area.protection(&path, false, &self.anchors).is_none()
+                || self.leads_to_named(&path)
+        })
+    }
+
+    fn leads_to_named(&self, folder: &Path) -> bool {
+        self.area
+            .guards()
+            .named_for_writing()
+            .any(|named| named.starts_with(folder))
+    }
+
+    fn is_harmless_in_git(&self, change: &Change, protection: &Protection, is_link: bool) -> bool {
+        let path = self.area.root().join(&change.path);
+        if change.new.is_none() && self.area.is_among_dependencies(&path) {
+            return true;
+        }
+        if let Some(is_harmless) = self.replaced.get(&protection.start) {
+            return *is_harmless && !is_link;
+        }
+        let is_new_folder = change.old.is_none() && change.new.is_some_and(Shape::is_folder);
+        if is_new_folder && self.leads_to_named(&path) {
+            return true;
+        }
+        let Ok(within) = path.strip_prefix(&protection.start) else {
+            return false;
+        };
+        match protection.guard {
+            _ if is_link => false,
+            Guard::GitHistory => is_history(within),
+            _ => within == "config" && self.is_harmless_config(change, &protection.start),
         }
     }
 
-    pub fn covers(&mut self, change: &Change) -> bool {
-        let path = self.root.join(&change.path);
-        if let Some(git_folder) = path
-            .ancestors()
-            .filter(|folder| folder.file_name().is_some_and(is_dot_git))
-            .last()
-        {
-            let is_replaced = change
-                .path
-                .ancestors()
-                .any(|folder| self.replaced.contains(folder));
-            let is_link = change.new.is_some_and(|new| new.kind == Kind::Link);
-            return is_replaced || is_link || !path.strip_prefix(git_folder).is_ok_and(is_history);
+    fn is_harmless_config(&self, change: &Change, git_folder: &Path) -> bool {
+        let old = read_small(&self.area.root().join(&change.path));
+        let new = read_small(&self.upper.join(&change.path));
+        let is_whole = |text: &[u8]| change.new.is_some_and(|new| new.size == text.len() as u64);
+        match (old, new) {
+            (Some(old), Some(new)) => {
+                is_whole(&new) && git::is_harmless_change(git_folder, Some(&old), &new)
+            }
+            _ => false,
         }
-        // The file system may ignore case.
-        let fold = |path: &Path| PathBuf::from(path.as_os_str().to_ascii_lowercase());
-        let (folded, is_link) = (
-            fold(&path),
-            change.new.is_some_and(|new| new.kind == Kind::Link),
-        );
-        path.ancestors().skip(1).any(|folder| {
-            let find = || {
-                Repository::behind(&folder.join(".git"))
-                    .map(|found| found.controls(folder))
-                    .unwrap_or_default()
-            };
-            let places = self.controls.entry(folder.into()).or_insert_with(find);
-            places
+    }
+
+    /// Git takes any folder with the right names for a repository, and obeys its config.
+    fn makes_hazardous_repository(&self, change: &Change) -> bool {
+        let (Some(folder), Some(name)) = (change.path.parent(), change.path.file_name()) else {
+            return false;
+        };
+        if change.old.is_some() || !git::is_layout_name(&fold(name)) {
+            return false;
+        }
+        let sides = [self.area.root().join(folder), self.upper.join(folder)];
+        let has = |name: &str| {
+            sides
                 .iter()
-                .map(|place| fold(place))
-                .any(|place| folded.starts_with(&place) || is_link && place.starts_with(&folded))
-        })
+                .any(|side| side.join(name).symlink_metadata().is_ok())
+        };
+        let is_named = self.leads_to_named(&sides[0].join(name));
+        !is_named
+            && git::has_repository_layout(has)
+            && sides.iter().any(|side| !git::hazards(side).is_empty())
     }
 }
 
 fn is_history(path: &Path) -> bool {
-    let is_borrowing = path.starts_with("objects/info")
-        && path
-            .as_os_str()
-            .to_ascii_lowercase()
-            .as_encoded_bytes()
-            .ends_with(b"alternates");
-    HISTORY_FOLDERS
-        .iter()
-        .any(|folder| path.starts_with(folder))
-        && !is_borrowing
+    let mut folders = HISTORY_FOLDERS.iter();
+    folders.any(|folder| path.starts_with(folder))
         || HISTORY_FILES.iter().any(|file| path == Path::new(file))
 }
 
 /// Also the spellings that Windows and macOS take for `.git`.
 pub(crate) fn is_dot_git(name: &OsStr) -> bool {
-    let is_ignored = |c: char| matches!(c, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
-    let name = name
-        .to_string_lossy()
-        .replace(is_ignored, "")
-        .to_ascii_lowercase();
-    matches!(name.trim_end_matches(['.', ' ']), ".git" | "git~1")
+    names::is_dot_git(&fold(name))
 }

@@ -13,7 +13,7 @@ use crate::call::{self, ShellState};
 use crate::environment::Variables;
 use crate::net::Gateway;
 use crate::process::{Child, Descriptors};
-use crate::{Layout, Overlays, Watched};
+use crate::{Layout, Overlays, Protection, Watch};
 
 /// Receives warnings, each as one line of text.
 pub type Warn = Arc<dyn Fn(&str) + Send + Sync>;
@@ -59,11 +59,19 @@ pub trait Launcher: Send {
     /// Its overlays.
     fn overlays(&self) -> &Overlays;
 
+    /// Its guards.
+    fn protection(&self) -> &Protection;
+
     /// The path of bash, as commands see it.
     fn shell(&self) -> &Path;
 
     /// The files and variables that a command would get now.
     fn view(&self) -> Result<(Layout, Variables)>;
+
+    /// Whether a command is kept from opening its standard streams again with more rights.
+    fn guards_streams(&self) -> bool {
+        false
+    }
 
     /// A Landlock ruleset for the files API, where mounts alone do not decide what commands may touch.
     fn file_rules(&self) -> Result<Option<OwnedFd>> {
@@ -90,8 +98,8 @@ pub struct Launched {
     pub child: Child,
     /// Its way to and from the network, if it has one of ours.
     pub gateway: Option<Gateway>,
-    /// The paths whose protection the host could undo.
-    pub watched: Vec<Watched>,
+    /// Its guards.
+    pub watch: Watch,
 }
 
 /// The parts of `policy` that no Linux backend can enforce.
@@ -122,7 +130,7 @@ pub struct Engine<L> {
     policy: Policy,
     enforcement: Enforcement,
     pub(crate) options: Options,
-    denials: Vec<Denial>,
+    pub(crate) denials: Vec<Denial>,
 }
 
 impl<L: Launcher> Engine<L> {
@@ -154,10 +162,17 @@ impl<L: Launcher> Sandbox for Engine<L> {
                 state,
                 &self.policy.limits,
                 &self.options,
+                &mut self.denials,
             )
         };
-        let outcome = self.launcher.overlays().during(call)?;
-        self.denials = outcome.denials;
+        let outcome = self.launcher.overlays().during(call);
+        // A caller that gets an error will not ask for them.
+        if outcome.is_err() {
+            for denial in &self.denials {
+                (self.options.warn)(&denial.worded(self.options.wording));
+            }
+        }
+        let outcome = outcome?;
         if let Some(state) = outcome.shell_state {
             self.shell_state = state;
         }

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use sandbox_core::explain::{self, Subject};
-use sandbox_core::{Result, Sandbox, Wording};
+use sandbox_core::{Guard, Key, Remedy, Result, Sandbox, Wording};
 
 use crate::environment::Variables;
 use crate::{Engine, Launcher, Layout, Node, Reason};
@@ -18,7 +18,14 @@ impl<L: Launcher> Engine<L> {
             Some(Subject::Host(host, port)) => {
                 explain::host(&self.policy().network, &host, port, wording)
             }
-            Some(Subject::Path(path)) => explain_path(&layout, &path, wording),
+            Some(Subject::Path(path)) => match self.launcher.protection().guard_on(&path) {
+                Some(guard) => explain::guarded_path(&path, guard, wording),
+                None => explain_path(&layout, &path, wording),
+            },
+            Some(Subject::Variable(name)) => {
+                let given = variables.get(name.as_bytes()).map(Vec::as_slice);
+                explain::variable(&self.policy().env, &name, given, wording)
+            }
             None => self.describe(&layout, &variables),
         })
     }
@@ -35,7 +42,7 @@ impl<L: Launcher> Engine<L> {
                 continue;
             }
             let access = access(&entry.node);
-            let reason = reason(entry.reason, self.options.wording);
+            let reason = reason(layout, guest, entry.reason, self.options.wording);
             lines.push(format!("  {access:<9} {} ({reason})", guest.display()));
         }
         if let Some(folder) = self.changes_dir() {
@@ -44,26 +51,12 @@ impl<L: Launcher> Engine<L> {
                 "overlays: their changes go to {folder}, and not to the host's files"
             ));
         }
+        lines.extend(explain::guards(self.policy()));
         lines.push(explain::network(&self.policy().network));
-        lines.push(format!("variables withheld: {}", withheld(variables)));
+        lines.push(explain::withheld(variables));
         lines.push(explain::limits(&self.policy().limits));
         lines.join("\n")
     }
-}
-
-/// The names of the host's variables that are not among `given`.
-fn withheld(given: &Variables) -> String {
-    let mut names = Vec::new();
-    for (name, _) in std::env::vars_os() {
-        if !given.contains_key(name.as_encoded_bytes()) {
-            names.push(name.to_string_lossy().into_owned());
-        }
-    }
-    if names.is_empty() {
-        return "none".into();
-    }
-    names.sort();
-    names.join(" ")
 }
 
 fn access(node: &Node) -> &'static str {
@@ -75,12 +68,27 @@ fn access(node: &Node) -> &'static str {
         | Node::Symlink(_)
         | Node::Proc => "read-only",
         Node::Empty => "hidden",
-        Node::Mask => "masked",
+        Node::Mask | Node::Redacted(_) => "masked",
     }
 }
 
-fn reason(reason: Reason, wording: Wording) -> String {
-    match reason.remedy() {
+/// The grant that lifts the entry at `guest`, if there is one.
+fn remedy(layout: &Layout, guest: &Path, reason: Reason) -> Option<Remedy> {
+    let (guard, key) = match reason {
+        Reason::Guarded(Guard::GitHistory) | Reason::Repository if !layout.is_writable(guest) => {
+            let key = Key::AllowGitWrite;
+            return Some(Remedy::Allow { key, value: None });
+        }
+        Reason::Guarded(guard) if guard.is_mask() => (guard, Key::AllowRead),
+        Reason::Guarded(guard) => (guard, Key::AllowWrite),
+        Reason::HostSocket => (Guard::HostRun, Key::AllowWrite),
+        _ => return None,
+    };
+    guard.remedy(key, &layout.granted_host_path(guest)?)
+}
+
+fn reason(layout: &Layout, guest: &Path, reason: Reason, wording: Wording) -> String {
+    match remedy(layout, guest, reason) {
         Some(remedy) => format!("{}; {}", reason.describe(), wording(&remedy)),
         None => reason.describe().into(),
     }
@@ -97,9 +105,9 @@ fn explain_path(layout: &Layout, path: &Path, wording: Wording) -> String {
         && path.exists()
         && matches!(entry.node, Node::Bind { .. } | Node::Tmpfs);
 
+    let reason = reason(layout, base, entry.reason, wording);
     let path = path.display();
     let base = base.display();
-    let reason = reason(entry.reason, wording);
     if is_replaced {
         format!("{path} is out of reach: the {base} that commands see is {reason}")
     } else {

@@ -7,14 +7,14 @@ use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::thread;
 
 use nix::errno::Errno;
 use rustix::fs::{
     AtFlags, Dir, Mode, OFlags, PROC_SUPER_MAGIC, ResolveFlags, fstatfs, mkdirat, openat2, unlinkat,
 };
-use sandbox_core::{Error, FileInfo, FileKind, Files, Result};
+use sandbox_core::{Denial, Error, FileInfo, FileKind, Files, Result};
 
 use crate::call::ShellState;
 use crate::process::drop_capabilities;
@@ -91,17 +91,26 @@ impl<L: Launcher> Files for Engine<L> {
 
 impl<L: Launcher> Engine<L> {
     fn inside<T: Send>(
-        &self,
+        &mut self,
         path: &[u8],
         action: impl FnOnce(&Root, &Path) -> io::Result<T> + Send,
     ) -> Result<T> {
-        self.launcher.overlays().during(|| self.enter(path, action))
+        let mut denials = Vec::new();
+        let overlays = self.launcher.overlays();
+        let outcome = overlays.during(|| self.enter(path, action, &mut denials));
+        self.denials = denials;
+        // An empty result must not pass for the file's content.
+        match self.denials.iter().find(|denial| denial.is_failure()) {
+            Some(denial) => Err(denial.to_error()),
+            None => outcome,
+        }
     }
 
     fn enter<T: Send>(
         &self,
         path: &[u8],
         action: impl FnOnce(&Root, &Path) -> io::Result<T> + Send,
+        denials: &mut Vec<Denial>,
     ) -> Result<T> {
         let shown = String::from_utf8_lossy(path);
         if path.is_empty() {
@@ -123,7 +132,11 @@ impl<L: Launcher> Engine<L> {
                 .descriptors
                 .insert(number, File::open("/dev/null").context("/dev/null")?.into());
         }
-        let launched = self.launcher.launch(command)?;
+        let mut launched = self.launcher.launch(command)?;
+        // What an earlier call left is no failure of this operation.
+        for denial in launched.watch.take_earlier_denials() {
+            (self.options.warn)(&denial.worded(self.options.wording));
+        }
         let root = Root(
             File::open(format!("/proc/{}/root", launched.child.pid()))
                 .context("entering the sandbox")?,
@@ -135,10 +148,19 @@ impl<L: Launcher> Engine<L> {
                 .spawn_scoped(scope, confined)
                 .map(|it| it.join())
         });
-        launched
-            .watched
-            .iter()
-            .try_for_each(crate::Watched::repair)?;
+        if let Ok(Ok(Err(error))) = &outcome
+            && matches!(
+                error.kind(),
+                io::ErrorKind::ReadOnlyFilesystem | io::ErrorKind::ResourceBusy
+            )
+        {
+            denials.extend(
+                launched
+                    .watch
+                    .refusal_at(&path.components().collect::<PathBuf>()),
+            );
+        }
+        launched.watch.finish(denials)?;
         outcome
             .context("starting a thread")?
             .map_err(|_| Error::Internal("a file operation failed".into()))?

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
-use sandbox_core::{Access, Error, Key, Mount, Remedy, Result};
+use sandbox_core::{Access, Error, Guard, Mount, Result};
+use sandbox_guard::ExtraMount;
 
 use crate::Context;
 
@@ -29,6 +31,8 @@ pub enum Node {
     Tmpfs,
     /// An empty read-only file, over one that must not be read.
     Mask,
+    /// A read-only file with this content, over one that also holds a token.
+    Redacted(Arc<[u8]>),
     /// A symbolic link to this target.
     Symlink(PathBuf),
     /// The sandbox's own `/proc`.
@@ -81,25 +85,24 @@ pub enum Reason {
     Toolchain,
     Workspace,
     Mount,
+    Grant,
+    Repository,
     Private,
     Home,
-    Credentials,
-    SecretFile,
+    Guarded(Guard),
+    Exempt,
     HostSocket,
     Unsearchable,
-    Git,
     UnlockedCache,
 }
 
 impl Reason {
-    /// The grant that lifts it, if there is one.
-    pub fn remedy(self) -> Option<Remedy> {
-        let key = match self {
-            Self::SecretFile => Key::AllowEnv,
-            Self::Git => Key::AllowGitWrite,
-            _ => return None,
-        };
-        Some(Remedy::Allow { key, value: None })
+    /// Whether it comes from a guard, and lies within something that is shown for another reason.
+    pub fn is_restriction(self) -> bool {
+        matches!(
+            self,
+            Self::Guarded(_) | Self::Exempt | Self::HostSocket | Self::Unsearchable
+        )
     }
 
     /// The reason, for a person.
@@ -111,11 +114,13 @@ impl Reason {
             Self::Mount => "a mount",
             Self::Private => "private to the sandbox",
             Self::Home => "a home folder",
-            Self::Credentials => "credentials or the sandbox's own state, which no grant uncovers",
-            Self::SecretFile => "a secret file",
+            Self::Grant => "granted by name",
+            Self::Repository => "the repository that the workspace belongs to",
+            Self::Guarded(guard) => guard.describe(),
+            Self::Exempt => "an exception within a protected folder",
             Self::HostSocket => "a socket that a host process listens on",
             Self::Unsearchable => "a folder that cannot be searched for secret files",
-            Self::Git => "git's own files, of which hooks and config are never writable",
+
             Self::UnlockedCache => {
                 "a cache that the dependency lock does not cover, so each sandbox gets its own"
             }
@@ -130,6 +135,18 @@ pub struct Entry {
     pub node: Node,
     /// Why it is there.
     pub reason: Reason,
+    /// Whether it took the place of an entry that is no restriction. Nothing then lies beneath it.
+    replaces_grant: bool,
+}
+
+impl Entry {
+    pub(crate) fn new(node: Node, reason: Reason) -> Self {
+        Self {
+            node,
+            reason,
+            replaces_grant: false,
+        }
+    }
 }
 
 /// Entries by guest path, on an empty read-only root. The deepest entry above a path decides about it.
@@ -139,7 +156,12 @@ pub struct Layout(BTreeMap<PathBuf, Entry>);
 impl Layout {
     /// Puts `node` at `guest`, in place of any entry there.
     pub fn set(&mut self, guest: impl Into<PathBuf>, node: Node, reason: Reason) {
-        self.0.insert(guest.into(), Entry { node, reason });
+        let guest = guest.into();
+        let replaced = self.0.get(&guest);
+        let mut entry = Entry::new(node, reason);
+        entry.replaces_grant =
+            replaced.is_some_and(|old| old.replaces_grant || !old.reason.is_restriction());
+        self.0.insert(guest, entry);
     }
 
     /// Adds a policy's mounts.
@@ -151,6 +173,55 @@ impl Layout {
                 Reason::Mount,
             );
         }
+    }
+
+    /// Adds a path that the policy grants by name.
+    pub fn grant(&mut self, mount: &ExtraMount) {
+        self.set(
+            &mount.guest,
+            Node::granted(&mount.host, mount.access),
+            Reason::Grant,
+        );
+    }
+
+    /// Takes out the restrictions that can be mounted last, on top of all else. A hidden folder
+    /// must stay, if something else shows within it.
+    pub fn take_restrictions(&mut self) -> Vec<(PathBuf, Entry)> {
+        let mut staying = Vec::new();
+        for (guest, _) in self
+            .entries()
+            .filter(|(_, entry)| !entry.reason.is_restriction())
+        {
+            let is_hidden = |folder: &&Path| {
+                self.0
+                    .get(*folder)
+                    .is_some_and(|entry| entry.node == Node::Empty)
+            };
+            staying.extend(guest.ancestors().filter(is_hidden).map(Path::to_owned));
+        }
+        let is_taken = |guest: &PathBuf, entry: &mut Entry| {
+            entry.reason.is_restriction() && !staying.contains(guest) && !entry.replaces_grant
+        };
+        self.0.extract_if(.., is_taken).collect()
+    }
+
+    /// The host path that would show at `guest` without the restrictions.
+    pub fn granted_host_path(&self, guest: &Path) -> Option<PathBuf> {
+        let mut above = guest
+            .ancestors()
+            .filter_map(|path| self.0.get_key_value(path));
+        let (base, entry) = above.find(|(_, entry)| !entry.reason.is_restriction())?;
+        match &entry.node {
+            Node::Bind { source, .. } => rebase(guest, base, source),
+            _ => None,
+        }
+    }
+
+    /// Whether a mount of the policy's names this very path.
+    pub fn is_mounted_by_name(&self, guest: &Path) -> bool {
+        self.0
+            .get(guest)
+            .is_some_and(|entry| entry.reason == Reason::Mount)
     }
 
     /// Takes the entry at `guest` away.
@@ -199,6 +270,7 @@ impl Layout {
     pub fn guest_paths(&self, host: &Path) -> Vec<PathBuf> {
         let candidates = self
             .entries()
+            .filter(|(_, entry)| !entry.reason.is_restriction() || entry.replaces_grant)
             .filter_map(|(base, entry)| match &entry.node {
                 Node::Bind { source, .. } => rebase(host, source, base),
                 _ => None,
@@ -245,7 +317,7 @@ impl Layout {
                 // Whatever an earlier call put below it now comes with it.
                 self.0
                     .retain(|below, entry| entry.reason != reason || !below.starts_with(&guest));
-                self.0.entry(guest).or_insert(Entry { node, reason });
+                self.0.entry(guest).or_insert(Entry::new(node, reason));
             }
         }
         Some(target)
@@ -256,6 +328,7 @@ impl Layout {
         let Some(Entry {
             node: Node::Bind { source, .. },
             reason,
+            ..
         }) = self.0.get(guest).cloned()
         else {
             return Ok(());
@@ -267,7 +340,7 @@ impl Layout {
                 .map_or_else(|_| Node::read_only(item.path()), Node::Symlink);
             self.0
                 .entry(guest.join(item.file_name()))
-                .or_insert(Entry { node, reason });
+                .or_insert(Entry::new(node, reason));
         }
         Ok(())
     }
@@ -352,7 +425,7 @@ fn link_in_the_way(guest: &Path, path: &Path) -> Error {
 }
 
 /// `path`, with its prefix `from` replaced by `to`.
-fn rebase(path: &Path, from: &Path, to: &Path) -> Option<PathBuf> {
+pub(crate) fn rebase(path: &Path, from: &Path, to: &Path) -> Option<PathBuf> {
     Some(
         to.components()
             .chain(path.strip_prefix(from).ok()?.components())

@@ -4,12 +4,13 @@
 
 use std::ffi::CString;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use nix::mount::{MsFlags, mount};
 use nix::sched::CloneFlags;
 use nix::unistd::chdir;
-use sandbox_core::{Access, Error, Policy, Result};
+use sandbox_core::{Access, Error, Result};
+use sandbox_guard::Guards;
 use sandbox_overlay::{Layer, Store};
 
 use crate::process::{Confine, Failure, Identity, Step, c_path};
@@ -23,7 +24,8 @@ pub struct Overlays {
 
 impl Overlays {
     /// Opens those that a resolved policy asks for.
-    pub fn new(policy: &Policy, options: &Options) -> Result<Self> {
+    pub fn new(guards: &Guards, options: &Options) -> Result<Self> {
+        let policy = guards.policy();
         let workspace = policy
             .workspace
             .iter()
@@ -60,10 +62,13 @@ impl Overlays {
             .next()
             .map(|_| Store::new(options.changes_dir.as_deref()))
             .transpose()?;
-        let layers = store
+        let layers: Vec<Layer> = store
             .iter()
             .flat_map(|store| covered().map(|host| store.layer(host)))
             .collect::<Result<_>>()?;
+        for layer in &layers {
+            layer.note_guards(guards)?;
+        }
         Ok(Self { store, layers })
     }
 
@@ -75,6 +80,11 @@ impl Overlays {
     /// Where their changes are kept.
     pub fn folder(&self) -> Option<&Path> {
         self.store.as_ref().map(Store::path)
+    }
+
+    /// The folders that take what is written to them.
+    pub(crate) fn upper_folders(&self) -> impl Iterator<Item = PathBuf> {
+        self.layers.iter().map(Layer::upper)
     }
 
     /// Whether what is written to this host path goes to an overlay.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use sandbox_core::{Error, Key, Network, Remedy, Result, Sandbox, Wording};
+use sandbox_core::{Error, Key, Network, Remedy, Result, Sandbox, Wording, expand_home};
 use sandbox_overlay::TemporaryFolder;
 
 use crate::backends::{self, HostView, Options, Plan};
@@ -256,7 +256,7 @@ impl Builder {
             let reason = "a session cannot be combined with a snapshot or a folder of changes";
             return Err(Error::refused(reason, Remedy::Unset { key: Key::Session }));
         }
-        Session::open(folder).map(Some)
+        Session::open(&expand_home(folder)).map(Some)
     }
 }
 

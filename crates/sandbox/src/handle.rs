@@ -169,9 +169,9 @@ impl Sandbox for Handle {
 
     fn add_mount(&mut self, mut mount: Mount) -> Result<()> {
         self.check_that_mounts_may_change()?;
-        mount.host = self
-            .permissions
-            .permit_mount(Key::Mount, &mount.host, mount.access)?;
+        mount.host =
+            self.permissions
+                .permit_mount(Key::Mount, &mount.host, mount.access, self.policy())?;
         let mut checked = self.policy().clone();
         checked.mounts.push(mount.clone());
         let guest = mount.guest.clone();

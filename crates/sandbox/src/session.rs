@@ -8,7 +8,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Dir, OpenOptions};
-use sandbox_core::{Error, Result, Sandbox};
+use sandbox_core::{Error, Result, Sandbox, expand_home};
 use sandbox_overlay::Changes;
 
 const MARKER: &str = "session";
@@ -33,7 +33,7 @@ pub struct Session {
 impl Session {
     /// Opens a session that a sandbox made earlier.
     pub fn open_existing(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
+        let path = &expand_home(path.as_ref());
         if !path.join(MARKER).exists() {
             let message = format!("{} is not a session folder", path.display());
             return Err(Error::InvalidState(message));

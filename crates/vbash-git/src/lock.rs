@@ -9,24 +9,23 @@ pub struct Lock<'a>(Replacement<'a>);
 
 impl<'a> Lock<'a> {
     pub fn take(process: &'a Process, path: &[u8]) -> Result<Self> {
-        process.replace_locked(path).map(Self).map_err(|error| {
-            let attempt = format!("Unable to create '{}.lock'", path.as_bstr());
-            if error != Error::Os(Errno::Exists) {
-                return error.context(attempt);
-            }
-            fatal!(
-                "{attempt}: {error}.\n\nAnother git process seems to be running in this repository.\n\
-                 If none is, remove the file to continue."
-            )
-        })
-    }
-
-    pub fn path(&self) -> &[u8] {
-        self.0.path()
+        let lock = process.replace_locked(path);
+        lock.map(Self).map_err(|error| cannot_lock(path, error))
     }
 
     pub fn commit(self, content: &[u8]) -> Result<()> {
         self.0.file().write_all(content)?;
         self.0.commit()
     }
+}
+
+pub fn cannot_lock(path: &[u8], error: Error) -> Error {
+    let attempt = format!("Unable to create '{}.lock'", path.as_bstr());
+    if error != Error::Os(Errno::Exists) {
+        return error.context(attempt);
+    }
+    fatal!(
+        "{attempt}: {error}.\n\nAnother git process seems to be running in this repository.\n\
+         If none is, remove the file to continue."
+    )
 }

@@ -37,6 +37,19 @@ impl<'a> Repo<'a> {
 
     /// The repository that the environment names, or the one around the working folder.
     pub fn find(cx: &'a Context<'a>) -> Result<Option<Self>> {
+        let Some(repo) = Self::search(cx)? else {
+            return Ok(None);
+        };
+        // With a work tree in there, `git clean` would remove the history.
+        let is_in_git_folder =
+            |top: &Vec<u8>| path::join(top, b"").starts_with(&path::join(&repo.common_dir, b""));
+        if !repo.work_tree.as_ref().is_some_and(is_in_git_folder) {
+            cx.act_as_git_in(&repo.common_dir);
+        }
+        Ok(Some(repo))
+    }
+
+    fn search(cx: &'a Context<'a>) -> Result<Option<Self>> {
         let cwd = cx.cwd();
         let work_tree = cx
             .var("GIT_WORK_TREE")

@@ -13,11 +13,12 @@
 //! - `machine` sets up a call, and `snapshot` saves a machine.
 //! - `scheduler` runs the call's coroutines in turn on the caller's thread. `stack` holds their
 //!   stacks, and all of this crate's `unsafe` code.
-//! - `budget` counts time, stack and memory. [`Buffer`] is a vector that charges itself.
+//! - `budget` counts time, stack, memory and disk. [`Buffer`] is a vector that charges itself.
 //! - `process` has descriptors, children and signals.
 //! - `io` has what a descriptor points at: a [`File`], which may be a pipe, a device or a stream of
 //!   the host.
-//! - `fs` resolves paths over the in-memory tree and the host mounts.
+//! - `fs` resolves paths over the in-memory tree and the host mounts, and guards the host's files.
+//!   `denials` keeps what was refused.
 //! - `worker` moves blocking work to another thread, `remote` lets that thread make system calls,
 //!   and `waker` lets it wake the scheduler.
 //!
@@ -35,6 +36,7 @@
 mod budget;
 mod buffer;
 mod clock;
+mod denials;
 mod errno;
 mod error;
 mod fs;
@@ -52,9 +54,12 @@ mod worker;
 
 pub use budget::{Lease, charge, memory_left, release, require_stack, stop, tick, tick_bytes};
 pub use buffer::Buffer;
+pub use denials::Denials;
 pub use errno::Errno;
 pub use error::{Error, Failure, Result, ResultExt};
-pub use fs::{DirEntry, FsStats, Kind, Metadata, Open, Permission, ReadAhead, Replacement, Source};
+pub use fs::{
+    ConfigEdit, DirEntry, FsStats, Kind, Metadata, Open, Permission, ReadAhead, Replacement, Source,
+};
 pub use io::{File, ReadOptions, WeakFile, pipe};
 pub use jiff::Timestamp;
 pub use machine::{Call, GROUP_ID, Identity, Machine, Outcome, Programs, USER_ID};

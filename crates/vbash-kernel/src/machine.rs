@@ -158,8 +158,13 @@ impl Machine {
         let time_limit = limits.time.or(None);
         // A time too long to represent is no limit.
         let deadline = time_limit.and_then(|time| Instant::now().checked_add(time));
+        let disk_limit = limits.disk.or(None).map_or(u64::MAX, |size| size.0);
         // The files that earlier calls left count against this call's memory.
-        let _meter = MeterScope::enter(self.tree.bytes(), memory_limit.unwrap_or(usize::MAX));
+        let _meter = MeterScope::enter(
+            self.tree.bytes(),
+            memory_limit.unwrap_or(usize::MAX),
+            disk_limit,
+        );
         let (scheduler, _scope) = Scheduler::enter(deadline, cancel);
         let mut outputs = HostOutputs::new(io.stdout, io.stderr, limits.streamed_output.or(None));
         let tree = std::mem::take(&mut self.tree);

@@ -67,8 +67,8 @@ impl Builder {
     /// Sets the mounts, network rights, limits and variables.
     ///
     /// A policy that was deserialised may be a tenant's. Unless it is
-    /// [`trusted`](Policy::trusted), it is refused if it asks for the network or
-    /// for host variables. To permit some of those, or to put ceilings on a
+    /// [`trusted`](Policy::trusted), it is refused if it asks for the network, for
+    /// host variables or for single paths. To permit some of those, or to put ceilings on a
     /// tenant's limits, use `Config` and `Permissions` of the crate `sandbox`.
     #[must_use]
     pub fn policy(mut self, policy: Policy) -> Self {
@@ -219,6 +219,7 @@ impl Builder {
         let mut policy = self.policy.resolve()?;
         fill_default(&mut policy.limits.time, Limits::USUAL_TIME);
         fill_default(&mut policy.limits.memory, Limits::USUAL_MEMORY);
+        fill_default(&mut policy.limits.disk, Limits::USUAL_DISK);
         fill_default(&mut policy.limits.processes, Limits::USUAL_PROCESSES);
 
         let fixed_time = match self.fixed_time.map(Timestamp::try_from) {
@@ -260,6 +261,8 @@ fn refuse_untrusted_rights(policy: &Policy) -> Result<()> {
         "network"
     } else if policy.env.pass != HostEnv::Default {
         "env.pass"
+    } else if policy.paths.grants_any() {
+        "paths"
     } else {
         return Ok(());
     };
@@ -283,6 +286,7 @@ impl Vbash {
             denials: Vec::new(),
             unknown_commands: Default::default(),
             overlays: None,
+            guards: None,
         }
     }
 
@@ -297,26 +301,6 @@ impl Vbash {
                 .create_dir_all(&dir, 0o777)
                 .and_then(|()| process.chdir(&dir))
         })
-    }
-
-    pub(crate) fn apply_mounts(&mut self) -> Result<()> {
-        let setup = self.setup.clone();
-        let workspace = setup
-            .policy
-            .workspace
-            .iter()
-            .map(|found| (workspace_guest_path(&found.path), &found.path, found.access));
-        let others = setup
-            .policy
-            .mounts
-            .iter()
-            .map(|mount| (mount.guest.as_bytes(), &mount.host, mount.access));
-        let mut mounts: Vec<_> = workspace.chain(others).collect();
-        // Outer ones first.
-        mounts.sort_by_key(|&(guest, ..)| guest);
-        mounts
-            .into_iter()
-            .try_for_each(|(guest, host, access)| self.mount_resolved(host, guest, access))
     }
 }
 
@@ -338,7 +322,7 @@ fn check_name(role: &str, name: &str) -> Result<()> {
     Ok(())
 }
 
-fn environment(identity: &Identity, policy: &Policy) -> Environment {
+pub(crate) fn environment(identity: &Identity, policy: &Policy) -> Environment {
     let defaults = [
         ("HOME", &*identity.home()),
         ("LANG", "C.UTF-8"),

@@ -3,20 +3,16 @@
 //! The closure runs on a thread of its own, and its process makes the system calls for it. So it has a real stack,
 //! as foreign runtimes need; any number of them can share a pipeline; and one that blocks cannot delay a timeout.
 
-use std::cell::RefCell;
 use std::io;
 use std::sync::Arc;
 
 use bstr::ByteSlice;
 use sandbox_core::{CancelHandle, Denial, Error, Files, Result};
-use vbash_kernel::{Environment, Fd, Process, Remote};
+use vbash_kernel::{Denials, Environment, Fd, Process, Remote};
 use vbash_toolkit::framework::Context;
 
 /// The most that one read or write copies between the threads.
 const MAX_TRANSFER: usize = 256 << 10;
-
-/// A script can run a command any number of times, and the list is not charged.
-const MAX_DENIALS: usize = 100;
 
 type Outcome = Result<u8, Box<dyn std::error::Error + Send + Sync>>;
 
@@ -53,27 +49,6 @@ impl CustomCommand {
             .map(|status| cx.set_status(status))
             .map_err(vbash_kernel::Error::new);
         cx.finish(result, 1, 1)
-    }
-}
-
-/// What the custom commands of one call were denied, each once.
-#[derive(Default)]
-pub(crate) struct ReportedDenials(RefCell<Vec<Denial>>);
-
-impl ReportedDenials {
-    fn note(&self, denial: Denial) {
-        let mut denials = self.0.borrow_mut();
-        if denials.len() < MAX_DENIALS && !denials.contains(&denial) {
-            denials.push(denial);
-        }
-    }
-
-    pub(crate) fn add_to(&self, denials: &mut Vec<Denial>) {
-        for denial in self.0.take() {
-            if !denials.contains(&denial) {
-                denials.push(denial);
-            }
-        }
     }
 }
 
@@ -140,7 +115,7 @@ impl Invocation {
     /// [`denials`](crate::Sandbox::denials).
     pub fn report_denial(&self, denial: Denial) -> Result<()> {
         let noted = self.remote.call(move |process| {
-            process.shared::<ReportedDenials>().note(denial);
+            process.shared::<Denials>().note(denial);
             Ok(())
         });
         noted.map_err(|error| Error::io("cannot report a denial", error))

@@ -1,7 +1,7 @@
 //! The embedder's access to the virtual files: between calls, and from a custom command.
 
 use sandbox_core::{FileInfo, FileKind, Files, Result};
-use vbash_kernel::{Errno, Kind, Process};
+use vbash_kernel::{Denials, Errno, Kind, Process};
 use vbash_toolkit::framework::path::dir_name;
 
 use crate::{Invocation, Vbash};
@@ -47,7 +47,19 @@ impl Vbash {
         path: &[u8],
         action: impl FnOnce(&Process, &[u8]) -> vbash_kernel::Result<T>,
     ) -> Result<T> {
-        self.tracking_changes(|bash| bash.with_process(path, |process| action(process, path)))
+        let mut noted = None;
+        let outcome = self.tracking_changes(|bash| {
+            bash.with_process(path, |process| {
+                noted = Some(process.shared::<Denials>());
+                action(process, path)
+            })
+        });
+        self.denials = noted.map(|denials| denials.take()).unwrap_or_default();
+        // An empty result must not pass for the file's content.
+        match self.denials.iter().find(|denial| denial.is_failure()) {
+            Some(denial) => Err(denial.to_error()),
+            None => outcome,
+        }
     }
 }
 

@@ -13,6 +13,7 @@
 pub mod analysis;
 mod builder;
 mod custom;
+mod explanation;
 mod files;
 mod loader;
 mod mounts;

@@ -1,11 +1,14 @@
-//! Which host paths the embedder may mount.
+//! Mounting host paths, where the embedder permits them.
 
 #![allow(clippy::disallowed_methods, reason = "mounts are named by host paths")]
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use sandbox_core::{Access, Error, Mount, Result};
+use bstr::ByteSlice;
+use sandbox_core::{Access, Error, Mount, Paths, Result};
+use sandbox_guard::{Guards, Places};
 use sandbox_overlay::Store;
 use vbash_kernel::Source;
 use vbash_toolkit::framework::path::components;
@@ -83,28 +86,72 @@ impl Vbash {
         Ok(())
     }
 
-    pub(crate) fn mount_resolved(
-        &mut self,
-        host: &Path,
-        guest: &[u8],
-        access: Access,
-    ) -> Result<()> {
-        self.setup.mount_rules.check(host)?;
-        if guest == b"/" {
-            return Err(Error::InvalidPolicy(
-                "the host's root cannot be the workspace; mount it at another path".into(),
-            ));
+    /// Mounts all that the policy shows.
+    pub(crate) fn apply_mounts(&mut self) -> Result<()> {
+        let setup = self.setup.clone();
+        let policy = &setup.policy;
+        if policy.mounted_paths().is_empty() && policy.paths == Paths::default() {
+            return Ok(());
         }
+        // By guest path, so that outer ones come first.
+        let mut mounts = BTreeMap::new();
+        let mut workspace_guest: &[u8] = b"/";
+        if let Some(workspace) = &policy.workspace {
+            workspace_guest = workspace_guest_path(&workspace.path);
+            mounts.insert(workspace_guest, (&workspace.path, workspace.access));
+        }
+        let extra_mounts = self.guards()?.extra_mounts(&Places {
+            workspace: &workspace_guest.to_path_lossy(),
+            home: self.machine.identity().home().as_ref(),
+        })?;
+        for mount in &policy.mounts {
+            let is_taken = mounts
+                .insert(mount.guest.as_bytes(), (&mount.host, mount.access))
+                .is_some();
+            if is_taken {
+                let message = format!(
+                    "the workspace and a mount share the guest path {}",
+                    mount.guest
+                );
+                return Err(Error::InvalidPolicy(message));
+            }
+        }
+        for mount in &extra_mounts {
+            mounts.insert(
+                mount.guest.as_os_str().as_encoded_bytes(),
+                (&mount.host, mount.access),
+            );
+        }
+        for (guest, (host, access)) in mounts {
+            self.mount_resolved(host, guest, access)?;
+        }
+        Ok(())
+    }
+
+    fn guards(&mut self) -> Result<Guards> {
+        let guards = match self.guards.take() {
+            Some(guards) => guards,
+            None => Guards::new(&self.setup.policy, self.setup.changes_dir.as_deref())?,
+        };
+        Ok(self.guards.insert(guards).clone())
+    }
+
+    fn mount_resolved(&mut self, host: &Path, guest: &[u8], access: Access) -> Result<()> {
+        self.setup.mount_rules.check(host)?;
+        let guards = self.guards()?;
+        guards.check_grant(host)?;
         let layer;
         let source = match access {
             Access::ReadWrite => Source::Writable(host),
             Access::Overlay => {
                 layer = self.overlays()?.layer(host)?;
+                layer.note_guards(&guards)?;
                 Source::Overlay(&layer)
             }
             _ => Source::ReadOnly(host),
         };
-        self.with_process(guest, |process| process.mount(source, guest))
+        let area = guards.area(host);
+        self.with_process(guest, |process| process.mount(source, area, guest))
     }
 
     fn overlays(&mut self) -> Result<&Store> {

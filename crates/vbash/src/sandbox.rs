@@ -9,13 +9,16 @@ use std::sync::Arc;
 use bstr::ByteSlice;
 use sandbox_core::{
     CancelHandle, Denial, Enforcement, Error, Exit, Files, Io, Job, Limit, Limits, Mount, Policy,
-    Request, Result, Sandbox, Sink, Stdin, Wording, explain,
+    Request, Result, Sandbox, Sink, Stdin, Wording,
 };
+use sandbox_guard::Guards;
 use sandbox_overlay::Store;
-use vbash_kernel::{Call, Errno, Lease, Machine, Outcome, Process, Programs, ResultExt, Timestamp};
+use vbash_kernel::{
+    Call, Denials, Errno, Lease, Machine, Outcome, Process, Programs, ResultExt, Timestamp,
+};
 
 use crate::builder::Builder;
-use crate::custom::ReportedDenials;
+
 use crate::loader::Loader;
 use crate::mounts::MountRules;
 use crate::network::Rights;
@@ -30,6 +33,8 @@ pub struct Vbash {
     pub(crate) unknown_commands: BTreeSet<String>,
     /// It is opened for the first overlay.
     pub(crate) overlays: Option<Arc<Store>>,
+    /// They are set up for the first mount, since most sandboxes have none.
+    pub(crate) guards: Option<Guards>,
 }
 
 /// What no script can change.
@@ -73,6 +78,7 @@ impl Vbash {
             denials: Vec::new(),
             unknown_commands: BTreeSet::new(),
             overlays: self.overlays.clone(),
+            guards: self.guards.clone(),
         }
     }
 
@@ -119,7 +125,7 @@ impl Vbash {
         let outcome = self.machine.run(call, |process| {
             notes = Some((
                 self.setup.network.admit(process),
-                process.shared::<ReportedDenials>(),
+                process.shared::<Denials>(),
                 process.shared::<UnknownCommands>(),
             ));
             match job {
@@ -144,7 +150,9 @@ impl Vbash {
         self.unknown_commands.clear();
         if let Some((network_denials, reported, unknown)) = notes {
             self.denials = network_denials();
-            reported.add_to(&mut self.denials);
+            let mut others = reported.take();
+            others.retain(|denial| !self.denials.contains(denial));
+            self.denials.append(&mut others);
             self.unknown_commands = unknown.take();
         }
         match outcome {
@@ -256,13 +264,7 @@ impl Sandbox for Vbash {
     }
 
     fn explain(&self, subject: Option<&OsStr>) -> Result<String> {
-        let setup = &self.setup;
-        Ok(explain::policy(
-            &setup.policy,
-            &setup.enforcement,
-            subject,
-            setup.wording,
-        ))
+        Ok(self.explanation(subject))
     }
 
     fn snapshot(&self) -> Result<Vec<u8>> {

@@ -7,6 +7,11 @@ mod docs;
 mod files;
 mod isolation;
 mod limits;
+mod masks;
+mod paths;
+mod project;
+mod protection;
+mod repositories;
 mod running;
 mod state;
 
@@ -14,7 +19,14 @@ use std::process::ExitCode;
 
 use sandbox_core::{Exit, Policy, Result, Sandbox};
 
+#[allow(unsafe_code)]
 fn main() -> ExitCode {
+    let state = tempfile::tempdir().unwrap();
+    // SAFETY: there is no other thread yet.
+    unsafe {
+        // Private homes and the records of calls must not land in the user's own state folder.
+        std::env::set_var("XDG_DATA_HOME", state.path());
+    }
     harness::run([])
 }
 

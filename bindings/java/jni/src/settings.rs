@@ -108,6 +108,9 @@ fn read_key(config: &mut Config, key: &str, fields: &mut Fields) -> Result<()> {
         "accept-gap" => config.accept_gap.push(fields.text()?),
         "workspace" => config.workspace = Some(Workspace::new(fields.text()?, access(fields)?)),
         "mount" => config.mount.push(mount(fields)?),
+        "allow-read" => config.allow_read.push(fields.text()?.into()),
+        "allow-write" => config.allow_write.push(fields.text()?.into()),
+        "deny" => config.deny.push(fields.text()?),
         "allow-net-out" => {
             let hosts = config
                 .allow_net_out
@@ -120,6 +123,7 @@ fn read_key(config: &mut Config, key: &str, fields: &mut Fields) -> Result<()> {
         "host-command" => config.host_command.push(fields.text()?),
         "timeout" => config.timeout = Some(fields.text()?.parse()?),
         "max-memory" => config.max_memory = Some(fields.text()?.parse()?),
+        "max-disk" => config.max_disk = Some(fields.text()?.parse()?),
         "max-output" => config.max_output = Some(fields.text()?.parse()?),
         "max-captured-output" => config.max_captured_output = Some(fields.text()?.parse()?),
         "max-processes" => config.max_processes = Some(fields.text()?.parse()?),
@@ -147,14 +151,17 @@ fn check_mounts(own: &Config, prefixes: &[PathBuf]) -> Result<()> {
     let mut paths = Config::new();
     paths.workspace = own.workspace.clone();
     paths.mount = own.mount.clone();
+    paths.allow_read = own.allow_read.clone();
+    paths.allow_write = own.allow_write.clone();
     Ok(allow_writing_under(Permissions::new(), prefixes).check(&paths)?)
 }
 
+/// For the embedder's own paths, which may also be guarded ones.
 fn allow_writing_under(mut permissions: Permissions, prefixes: &[PathBuf]) -> Permissions {
     for prefix in prefixes {
         permissions = permissions.allow_mounts_under(prefix, Access::ReadWrite);
     }
-    permissions
+    permissions.allow_lifting_guards()
 }
 
 fn prefix(fields: &mut Fields) -> Result<PathBuf> {

@@ -14,7 +14,7 @@ fn as_call(remedy: &Remedy) -> Option<String> {
         Remedy::Unset { key } => format!("leave {} out", call(*key, None)?),
         Remedy::Raise { key } => format!("raise it with {}", call(*key, None)?),
         Remedy::Permit {
-            key: Key::Mount | Key::Workspace,
+            key: Key::Mount | Key::Workspace | Key::AllowRead | Key::AllowWrite,
         } => {
             "permit it with Builder.allowMountsUnder, or allowTenantMountsUnder for a tenant".into()
         }
@@ -28,6 +28,9 @@ fn call(key: Key, value: Option<&str>) -> Option<String> {
     let method = method(key)?;
     Some(match (key, value) {
         (Key::Backend, Some(name)) => format!("Builder.{method}(Backend.{})", name.to_uppercase()),
+        (Key::AllowRead | Key::AllowWrite, Some(path)) => {
+            format!("Builder.{method}(Path.of({path:?}))")
+        }
         // A mount's value is one text, where the method takes two.
         (Key::Mount, _) | (_, None) => format!("Builder.{method}"),
         (_, Some(value)) => format!("Builder.{method}({value:?})"),
@@ -38,13 +41,17 @@ fn method(key: Key) -> Option<&'static str> {
     Some(match key {
         Key::AcceptGap => "acceptGap",
         Key::AllowNetOut => "allowNetwork",
+        Key::AllowRead => "allowRead",
+        Key::AllowWrite => "allowWrite",
         Key::Backend => "backend",
         Key::Cwd => "cwd",
+        Key::Deny => "deny",
         Key::FixedClock => "fixedClock",
         Key::HostCommand => "hostCommand",
         Key::Hostname => "hostname",
         Key::MaxCapturedOutput => "maxOutputBytes",
         Key::MaxCommands => "maxCommands",
+        Key::MaxDisk => "maxDiskBytes",
         Key::MaxMemory => "maxMemoryBytes",
         Key::MaxOutput => "maxStreamedBytes",
         Key::MaxProcesses => "maxProcesses",

@@ -54,7 +54,7 @@ pub(crate) fn options(
                 source,
                 writable: false,
             } => options.add("--ro-bind", &[source, &guest]),
-            Node::Mask => options.add("--ro-bind", &[&mask, &guest]),
+            Node::Mask | Node::Redacted(_) => options.add("--ro-bind", &[&mask, &guest]),
             Node::Empty | Node::Tmpfs => options.add("--tmpfs", &[&guest]),
             Node::Symlink(target) => options.add("--symlink", &[target, &guest]),
             Node::Proc => options.add("--proc", &[&guest]),

@@ -65,6 +65,7 @@ pub(crate) struct Parts {
     pub(crate) variables: Variables,
     pub(crate) network: bool,
     pub(crate) workspace: PathBuf,
+    pub(crate) home: PathBuf,
     pub(crate) shell: PathBuf,
     pub(crate) filter: Vec<u8>,
     pub(crate) options: Vec<OsString>,

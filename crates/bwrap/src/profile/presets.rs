@@ -1,13 +1,12 @@
 //! What each preset shows of the host.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
+use std::env;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use nix::unistd::{getegid, geteuid};
+use sandbox_core::Guard;
 use sandbox_process::environment::host_path;
-use sandbox_process::{Entry, Layout, Node, Reason, home};
+use sandbox_process::{Entry, Layout, Node, Reason, home, sockets};
 
 use super::Preset;
 use crate::Error;
@@ -84,11 +83,11 @@ fn show_host_root(layout: &mut Layout) -> Result<(), Error> {
         .chain(
             home::credentials()
                 .into_iter()
-                .map(|path| (path, Reason::Credentials)),
+                .map(|path| (path, Reason::Guarded(Guard::Credentials))),
         )
-        .chain([("/etc/shadow".into(), Reason::Credentials)])
+        .chain([("/etc/shadow".into(), Reason::Guarded(Guard::Credentials))])
         .chain(
-            socket_places()
+            socket_places(layout)
                 .into_iter()
                 .map(|path| (path, Reason::HostSocket)),
         );
@@ -107,15 +106,9 @@ fn show_host_root(layout: &mut Layout) -> Result<(), Error> {
 }
 
 /// A read-only mount does not stop a `connect`. Hiding a socket's folder also covers the service's next socket.
-fn socket_places() -> Vec<PathBuf> {
+fn socket_places(layout: &Layout) -> Vec<PathBuf> {
     const SHALLOWEST_SERVICE_FOLDER: usize = 4;
-    let table = fs::read("/proc/net/unix").unwrap_or_default();
-    let paths = table.split(|&byte| byte == b'\n').filter_map(|line| {
-        let start = line.windows(2).position(|pair| pair == b" /")?;
-        Path::new(OsStr::from_bytes(&line[start + 1..]))
-            .canonicalize()
-            .ok()
-    });
+    let paths = sockets::bound_on_host(layout).into_iter();
     let place = |socket: PathBuf| match socket.parent() {
         Some(folder) if folder.components().count() >= SHALLOWEST_SERVICE_FOLDER => {
             folder.to_owned()

@@ -40,6 +40,7 @@ impl Builder {
             filter: Filter::shared()?.to_bytes(),
             network: self.network,
             workspace: places.workspace,
+            home: places.home,
             layout,
             generated,
             shell,

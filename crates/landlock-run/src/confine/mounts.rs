@@ -1,23 +1,21 @@
 //! Builds the sandbox's root from its layout, and moves into it. No step follows a symbolic link.
-#![allow(unsafe_code)]
 
 use std::ffi::{CStr, CString};
-use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::fd::{AsFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
-use nix::errno::Errno;
 use rustix::fs::{
     CWD, FileType, Mode, OFlags, ResolveFlags, fstat, mkdirat, mknodat, openat2, symlinkat,
 };
 use rustix::io;
 use rustix::mount::{
-    FsMountFlags, FsOpenFlags, MountAttrFlags, MountPropagationFlags, MoveMountFlags,
-    OpenTreeFlags, UnmountFlags, fsconfig_create, fsconfig_set_string, fsmount, fsopen,
-    mount_change, move_mount, open_tree, unmount,
+    MountAttrFlags, MountPropagationFlags, MoveMountFlags, UnmountFlags, mount_change, move_mount,
+    unmount,
 };
 use rustix::process::{fchdir, pivot_root};
 use sandbox_core::Result;
 use sandbox_process::Node;
+use sandbox_process::mount::{INERT, READ_ONLY, attach, clone_tree, fresh, restrict};
 use sandbox_process::process::{Descriptors, Failure, Step};
 
 use super::{Plan, c_path};
@@ -39,9 +37,6 @@ const DEVICE_LINKS: [(&str, &CStr); 5] = [
     ("/dev/stdout", c"/proc/self/fd/1"),
 ];
 
-const INERT: MountAttrFlags =
-    MountAttrFlags::MOUNT_ATTR_NOSUID.union(MountAttrFlags::MOUNT_ATTR_NODEV);
-const READ_ONLY: MountAttrFlags = INERT.union(MountAttrFlags::MOUNT_ATTR_RDONLY);
 /// A device on a read-only mount can still be written, but its mode cannot be changed.
 const DEVICE: MountAttrFlags = READ_ONLY.difference(MountAttrFlags::MOUNT_ATTR_NODEV);
 
@@ -108,7 +103,9 @@ impl Root {
                 Node::Bind { source, writable } => {
                     bind(source, if *writable { INERT } else { READ_ONLY })?
                 }
-                Node::Mask => bind(&plan.view.scratch.empty_file()?, READ_ONLY)?,
+                Node::Mask | Node::Redacted(_) => {
+                    bind(&plan.view.scratch.empty_file()?, READ_ONLY)?
+                }
                 Node::Symlink(target) => Content::Symlink(c_path(target)?),
                 Node::Empty => FOLDER,
                 Node::Tmpfs => SHARED_FOLDER,
@@ -205,12 +202,7 @@ impl Mount {
                 attributes,
             } => fresh(kind, *option, *attributes)?,
             Content::Bind { source, attributes } => {
-                let flags = OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC;
-                let tree = open_tree(
-                    open(CWD, source)?,
-                    c"",
-                    flags | OpenTreeFlags::AT_RECURSIVE | OpenTreeFlags::AT_EMPTY_PATH,
-                )?;
+                let tree = clone_tree(open(CWD, source)?)?;
                 restrict(&tree, *attributes, libc::AT_RECURSIVE)?;
                 tree
             }
@@ -222,13 +214,7 @@ impl Mount {
             )?,
             outcome => outcome?,
         };
-        move_mount(
-            tree,
-            c"",
-            place,
-            c"",
-            MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH | MoveMountFlags::MOVE_MOUNT_T_EMPTY_PATH,
-        )
+        attach(tree, place)
     }
 
     fn create_place(&self, root: &OwnedFd, is_folder: bool) -> io::Result<OwnedFd> {
@@ -280,41 +266,4 @@ fn allow_existing(outcome: io::Result<()>) -> io::Result<()> {
     } else {
         outcome
     }
-}
-
-fn fresh(
-    kind: &CStr,
-    option: Option<(&CStr, &CStr)>,
-    attributes: MountAttrFlags,
-) -> io::Result<OwnedFd> {
-    let context = fsopen(kind, FsOpenFlags::FSOPEN_CLOEXEC)?;
-    option.map_or(Ok(()), |(name, value)| {
-        fsconfig_set_string(&context, name, value)
-    })?;
-    fsconfig_create(&context)?;
-    fsmount(context, FsMountFlags::FSMOUNT_CLOEXEC, attributes)
-}
-
-fn restrict(mount: &OwnedFd, attributes: MountAttrFlags, flags: i32) -> io::Result<()> {
-    let change = libc::mount_attr {
-        attr_set: attributes.bits().into(),
-        attr_clr: 0,
-        propagation: 0,
-        userns_fd: 0,
-    };
-    let flags = flags | libc::AT_EMPTY_PATH;
-    // SAFETY: the path is a C string, and the size is that of `change`.
-    let outcome = unsafe {
-        libc::syscall(
-            libc::SYS_mount_setattr,
-            mount.as_raw_fd(),
-            c"".as_ptr(),
-            flags,
-            &change,
-            size_of_val(&change),
-        )
-    };
-    Errno::result(outcome)
-        .map(drop)
-        .map_err(|error| io::Errno::from_raw_os_error(error as i32))
 }

@@ -70,7 +70,12 @@ pub(crate) fn ruleset(plan: &Plan<'_>, streams: &Descriptors) -> Result<Option<O
 fn is_grant(reason: Reason) -> bool {
     matches!(
         reason,
-        Reason::System | Reason::Toolchain | Reason::Workspace | Reason::Mount
+        Reason::System
+            | Reason::Toolchain
+            | Reason::Workspace
+            | Reason::Mount
+            | Reason::Grant
+            | Reason::Repository
     )
 }
 
@@ -108,7 +113,7 @@ impl Rules {
         let file = File::from(opened.context(path.display())?);
         let rights = match file.metadata().context(path.display())?.file_type() {
             kind if kind.is_dir() => rights,
-            // A socket that is granted by name is there to be used.
+            // A socket that is mounted by name is there to be used. Any other is masked, or supervised.
             kind if kind.is_socket() => AccessFs::from_file(self.abi),
             _ => rights & AccessFs::from_file(self.abi),
         };

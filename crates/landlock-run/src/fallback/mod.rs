@@ -6,13 +6,14 @@ mod supervisor;
 use std::path::Path;
 
 use landlock::ABI;
-use sandbox_core::{Error, Gap, Policy, Result};
+use sandbox_core::{Error, Gap, Guard, Policy, Result};
 use sandbox_process::seccomp::{Argument, Filter, Verdict};
 use sandbox_process::{Entry, Layout, Node, Overlays, Reason};
 
 pub(crate) use self::rules::Rules;
 pub(crate) use self::supervisor::supervise;
 use crate::confine::{LANDLOCK_FIX, OLDEST_ABI};
+use crate::launcher::Reach;
 
 const FIX: &str = "allow user namespaces";
 
@@ -51,7 +52,7 @@ pub(crate) fn check_possible(policy: &Policy, overlays: &Overlays, abi: ABI) -> 
 pub(crate) fn carve(layout: &mut Layout) -> Result<()> {
     let hidden = layout
         .entries()
-        .filter(|(_, entry)| matches!(entry.node, Node::Empty | Node::Mask));
+        .filter(|(_, entry)| matches!(entry.node, Node::Empty | Node::Mask | Node::Redacted(_)));
     for path in hidden.map(|(path, _)| path.to_owned()).collect::<Vec<_>>() {
         while let Some((
             base,
@@ -77,15 +78,21 @@ fn is_within_writable(layout: &Layout, path: &Path) -> bool {
         .any(|folder| layout.is_writable(folder))
 }
 
-pub(crate) fn gaps(layout: &Layout, abi: ABI) -> Vec<Gap> {
+pub(crate) fn gaps(layout: &Layout, abi: ABI, reach: Reach) -> Vec<Gap> {
     let signals = if abi < ABI::V6 {
         "see and signal"
     } else {
         "see"
     };
     let truncation = if abi < ABI::V3 { "length, " } else { "" };
+    // With the host's network there is no supervisor.
+    let sockets = if abi < ABI::V9 && reach == Reach::Host {
+        ", unix sockets"
+    } else {
+        ""
+    };
     let isolation = format!(
-        "without user namespaces, commands can {signals} your other processes, use your terminals and shared memory, \
+        "without user namespaces, commands can {signals} your other processes, use your terminals{sockets} and shared memory, \
          and change the {truncation}mode and times of your other files"
     );
     let mut gaps = vec![Gap::new("isolation", isolation, FIX)];
@@ -93,28 +100,41 @@ pub(crate) fn gaps(layout: &Layout, abi: ABI) -> Vec<Gap> {
         let restricts = !layout.is_writable(path) && !matches!(entry.node, Node::Symlink(_));
         entry.reason == Reason::UnlockedCache || restricts && is_within_writable(layout, path)
     });
+    // A gap names one path for each guard that it stands for.
+    let mut named = Vec::new();
     for (path, entry) in restrictions {
-        let (name, loss) = match entry.reason {
-            // The supervisor refuses these.
-            Reason::HostSocket => continue,
-            Reason::SecretFile | Reason::Unsearchable => ("secret-files", "masked"),
-            Reason::Credentials | Reason::Home => ("credentials", "hidden"),
-            Reason::Git => ("git-protection", "kept read-only"),
-            Reason::UnlockedCache => ("dependency-caches", "replaced by a private one"),
-            _ => ("read-only-mounts", "kept read-only"),
+        let Some((name, loss)) = gap_for(entry.reason).filter(|_| !named.contains(&entry.reason))
+        else {
+            continue;
         };
-        if gaps.iter().all(|gap| gap.name != name) {
-            gaps.push(Gap::new(
-                name,
-                format!(
-                    "{} lies in a writable folder and cannot be {loss}",
-                    path.display()
-                ),
-                FIX,
-            ));
+        named.push(entry.reason);
+        let what = entry.reason.describe();
+        let reason = format!(
+            "{} lies in a writable folder and cannot be {loss} ({what})",
+            path.display()
+        );
+        match gaps.iter_mut().find(|gap| gap.name == name) {
+            Some(gap) => gap.reason += &format!("; {reason}"),
+            None => gaps.push(Gap::new(name, reason, FIX)),
         }
     }
     gaps
+}
+
+/// The gap's name, and what cannot be done.
+fn gap_for(reason: Reason) -> Option<(&'static str, &'static str)> {
+    Some(match reason {
+        // The supervisor refuses these, or else `isolation` names them.
+        Reason::HostSocket => return None,
+        Reason::Guarded(Guard::Credentials) | Reason::Home => ("credentials", "hidden"),
+        Reason::Guarded(Guard::ReadOnly) => ("secret-files", "kept read-only"),
+        Reason::Guarded(guard) if guard.is_mask() => ("secret-files", "masked"),
+        Reason::Unsearchable => ("secret-files", "masked"),
+        // As with a hook, a command could leave something that the host then obeys.
+        Reason::Guarded(_) | Reason::Repository => ("git-protection", "kept read-only"),
+        Reason::UnlockedCache => ("dependency-caches", "replaced by a private one"),
+        _ => ("read-only-mounts", "kept read-only"),
+    })
 }
 
 /// The calls that fail, and those that wait for the supervisor. What is left is TCP and connected unix sockets, for

@@ -5,9 +5,11 @@ mod toolchains;
 
 use std::path::{Path, PathBuf};
 
+use cap_std::ambient_authority;
+use cap_std::fs::Dir;
 use sandbox_core::{Network, Policy, Result};
 use sandbox_process::environment::{self, MARKER, Variables, variable};
-use sandbox_process::{Layout, Node, Reason, Scratch, home};
+use sandbox_process::{Context, Layout, Node, Places, Protection, Reason, Scratch, home};
 
 use crate::launcher::Tier;
 use sandbox_project::state;
@@ -70,7 +72,12 @@ pub(crate) struct View {
 }
 
 impl View {
-    pub(crate) fn new(policy: &Policy, home: Option<PathBuf>, tier: Tier) -> Result<Self> {
+    pub(crate) fn new(
+        policy: &Policy,
+        protection: &mut Protection,
+        home: Option<PathBuf>,
+        tier: Tier,
+    ) -> Result<Self> {
         let scratch = Scratch::new()?;
         let mut layout = system();
         let toolchain_variables = toolchains::expose(&mut layout, policy);
@@ -107,6 +114,18 @@ impl View {
         };
         layout.set(&start_folder, node, reason);
         layout.mount_all(&policy.mounts);
+        let places = Places {
+            workspace: &start_folder,
+            home: &private_home,
+        };
+        for mount in protection.grant_named_paths(&places)? {
+            match mount.guest.strip_prefix(&private_home) {
+                Ok(name) if tier == Tier::Fallback => {
+                    link_in_home(&private_home, name, &mount.host)?
+                }
+                _ => layout.grant(&mount),
+            }
+        }
         hide_home(&mut layout, tier);
         if tier == Tier::Fallback {
             settings::show_cargo_configs_above(&start_folder, &mut layout);
@@ -149,12 +168,37 @@ fn system() -> Layout {
     layout
 }
 
+/// Without mounts, a link shows a granted path in the private home. Commands can write there, so
+/// no link of theirs is followed out of it.
+fn link_in_home(private_home: &Path, name: &Path, host: &Path) -> Result<()> {
+    let link = || {
+        let folder = Dir::open_ambient_dir(private_home, ambient_authority())?;
+        // An earlier run may have linked it, or a folder above it.
+        if private_home
+            .join(name)
+            .canonicalize()
+            .is_ok_and(|target| target == host)
+        {
+            return Ok(());
+        }
+        folder.create_dir_all(name.parent().unwrap_or("".as_ref()))?;
+        folder.symlink_contents(host, name)
+    };
+    link().context(format!(
+        "cannot link {} to {}",
+        private_home.join(name).display(),
+        host.display()
+    ))
+}
+
 /// Hides the user's home, unless it is a system folder or is mounted in so many words.
 fn hide_home(layout: &mut Layout, tier: Tier) {
     let Some(home) = home::folder() else { return };
     let keeps_it = match layout.covering(&home) {
         Some((base, entry)) => {
-            base == home || entry.reason == Reason::Mount || home.starts_with("/usr")
+            base == home
+                || matches!(entry.reason, Reason::Mount | Reason::Grant)
+                || home.starts_with("/usr")
         }
         None => tier == Tier::Fallback,
     };

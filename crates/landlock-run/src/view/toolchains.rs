@@ -75,6 +75,7 @@ pub(super) fn expose(layout: &mut Layout, policy: &Policy) -> Variables {
             .map(|workspace| workspace.path.clone()),
     );
     let untrusted = untrusted
+        .chain(policy.paths.allow_write.iter().cloned())
         .chain(home::credentials())
         .chain(["/proc".into(), "/dev".into()])
         .collect();

@@ -1,5 +1,7 @@
 //! One call, from its request to its exit. The caller's thread moves the output, and a second thread keeps watch.
 
+mod disk;
+mod input_copy;
 mod monitor;
 mod shell;
 mod signals;
@@ -12,6 +14,7 @@ use std::time::Instant;
 
 use sandbox_core::{Denial, Error, Exit, Io, Job, Limits, Request, Resource, Result};
 
+use self::disk::DiskWatch;
 use self::monitor::Monitor;
 pub(crate) use self::shell::ShellState;
 use self::signals::{Foreground, Forwarding};
@@ -21,7 +24,7 @@ use crate::{Command, Context, Launched, Launcher, Options};
 
 pub(crate) struct Outcome {
     pub(crate) exit: Exit,
-    pub(crate) denials: Vec<Denial>,
+
     pub(crate) shell_state: Option<Vec<u8>>,
 }
 
@@ -57,6 +60,7 @@ pub(crate) fn run(
     state: Option<ShellState<'_>>,
     limits: &Limits,
     options: &Options,
+    denials: &mut Vec<Denial>,
 ) -> Result<Outcome> {
     let deadline = limits
         .time
@@ -72,16 +76,20 @@ pub(crate) fn run(
         state,
         options.keep_shell_state,
     )?;
-    let streams = Streams::connect(io, limits.streamed_output.or(None), &mut command)
+    let output_limit = limits.streamed_output.or(None);
+    let mut streams = Streams::connect(io, output_limit, launcher.guards_streams(), &mut command)
         .context("opening the streams")?;
+    let _input_copy = streams.input_copy.take();
     let foreground = streams.uses_callers.then(Foreground::note).flatten();
     command.shares_terminal = foreground.is_some();
 
     let Launched {
         child,
         gateway,
-        watched,
+        watch,
     } = launcher.launch(command)?;
+    let disk_limit = limits.disk.or(None);
+    let disk = disk_limit.map(|limit| DiskWatch::start(watch.writable_places(), limit.0));
     usage::set_backstop(&child, limits)?;
     let stop = Stop {
         reason: Arc::default(),
@@ -98,7 +106,8 @@ pub(crate) fn run(
     let monitor = Monitor {
         child,
         gateway,
-        watched,
+        guards: watch,
+        disk,
         signals,
         stop: &stop,
         limits,
@@ -107,9 +116,9 @@ pub(crate) fn run(
         was_asked_to_end: false,
     };
 
-    let (status, denials) = thread::scope(|scope| {
+    let status = thread::scope(|scope| {
         let watching = thread::Builder::new()
-            .spawn_scoped(scope, || monitor.run())
+            .spawn_scoped(scope, || monitor.run(denials))
             .context("starting a thread")?;
         let _guard = KillOnPanic(&stop.killer);
         let pumped = streams.pump(|| stop.because(Exit::Limit(Resource::Output)));
@@ -124,7 +133,6 @@ pub(crate) fn run(
     let exit = stop.reason.get().copied().unwrap_or(Exit::Code(status));
     Ok(Outcome {
         exit,
-        denials,
         shell_state: dump.and_then(shell::Dump::read),
     })
 }

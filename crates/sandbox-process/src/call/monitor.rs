@@ -3,13 +3,14 @@
 use std::time::{Duration, Instant};
 
 use nix::poll::{PollFd, PollFlags, PollTimeout};
-use sandbox_core::{Denial, Exit, Limits, Result};
+use sandbox_core::{Denial, Exit, Limits, Resource, Result};
 
+use super::disk::DiskWatch;
 use super::signals::Forwarding;
 use super::{Stop, usage};
 use crate::net::Gateway;
 use crate::process::{Child, is_ready, poll};
-use crate::{Context, Watched};
+use crate::{Context, Watch};
 
 /// How often the monitor looks at what it cannot wait for.
 const TICK: Duration = Duration::from_millis(15);
@@ -20,7 +21,8 @@ const TICKS_WITHOUT_JOBS: u32 = 3;
 pub(super) struct Monitor<'a> {
     pub(super) child: Child,
     pub(super) gateway: Option<Gateway>,
-    pub(super) watched: Vec<Watched>,
+    pub(super) guards: Watch,
+    pub(super) disk: Option<DiskWatch>,
     pub(super) signals: Option<Forwarding>,
     pub(super) stop: &'a Stop,
     pub(super) limits: &'a Limits,
@@ -37,8 +39,8 @@ enum Awaited {
 }
 
 impl Monitor<'_> {
-    /// Runs the command, and gives its status and what the network refused it.
-    pub(super) fn run(mut self) -> Result<(u8, Vec<Denial>)> {
+    /// Runs the command, and gives its status. What it was refused goes to `denials`.
+    pub(super) fn run(mut self, denials: &mut Vec<Denial>) -> Result<u8> {
         if self.stop.reason.get().is_none() {
             self.child.release();
         }
@@ -54,16 +56,16 @@ impl Monitor<'_> {
         {
             self.stop.because(Exit::Cancelled);
         }
-        let denials = self.gateway.take().map(Gateway::close).unwrap_or_default();
-        let restored = self
-            .watched
-            .iter()
-            .map(Watched::repair)
-            .fold(Ok(()), Result::and);
-        restored
-            .and(watched)
-            .and(status)
-            .map(|status| (status, denials))
+        // A quick command can pass the limit between two rounds.
+        if self
+            .disk
+            .as_mut()
+            .is_some_and(|disk| disk.is_exceeded_exactly([].into_iter()))
+        {
+            self.stop.because(Exit::Limit(Resource::Disk));
+        }
+        denials.extend(self.gateway.take().map(Gateway::close).unwrap_or_default());
+        self.guards.finish(denials).and(watched).and(status)
     }
 
     /// Whether this process got the signal that the command has died of.
@@ -110,7 +112,14 @@ impl Monitor<'_> {
         if let Some(resource) = usage::exceeded(&self.child, self.limits) {
             self.stop.because(Exit::Limit(resource));
         }
-        self.watched.iter().try_for_each(Watched::check)?;
+        if self
+            .disk
+            .as_mut()
+            .is_some_and(|disk| disk.is_exceeded(self.child.processes()))
+        {
+            self.stop.because(Exit::Limit(Resource::Disk));
+        }
+        self.guards.check()?;
         if let Some(gateway) = &mut self.gateway {
             gateway.tick().context("starting the proxy")?;
         }

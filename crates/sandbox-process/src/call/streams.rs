@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, Cursor, PipeReader, Read, Write};
 use std::os::fd::{AsFd, OwnedFd, RawFd};
+use std::os::unix::fs::MetadataExt;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 
@@ -10,6 +11,7 @@ use nix::poll::{PollFd, PollFlags, PollTimeout};
 use nix::sys::signal::{SigSet, Signal};
 use sandbox_core::{ByteSize, Io, Result, Sink, Stdin};
 
+use super::input_copy::{InputCopy, LARGEST_COPY};
 use crate::process::{is_ready, poll};
 use crate::{Command, Context};
 
@@ -20,6 +22,8 @@ pub(super) struct Streams<'a> {
     pub(super) uses_callers: bool,
     outputs: Vec<Output<'a>>,
     input_failure: Receiver<io::Error>,
+    /// It must outlast the command.
+    pub(super) input_copy: Option<InputCopy>,
 }
 
 struct Output<'a> {
@@ -30,10 +34,12 @@ struct Output<'a> {
 }
 
 impl<'a> Streams<'a> {
-    /// Gives `command` its descriptors 0, 1 and 2.
+    /// Gives `command` its descriptors 0, 1 and 2. `is_input_guarded` tells whether the sandbox keeps a
+    /// command from opening the first again with more rights.
     pub(super) fn connect(
         io: Io<'a>,
         cap: Option<ByteSize>,
+        is_input_guarded: bool,
         command: &mut Command,
     ) -> io::Result<Self> {
         let (failures, input_failure) = mpsc::channel();
@@ -41,12 +47,14 @@ impl<'a> Streams<'a> {
             uses_callers: matches!(io.stdin, Stdin::Inherit),
             outputs: Vec::new(),
             input_failure,
+            input_copy: None,
         };
         let input = match io.stdin {
             Stdin::Empty => File::open("/dev/null")?.into(),
             Stdin::Bytes(bytes) => feed(Box::new(Cursor::new(bytes)), failures)?,
             Stdin::Reader(reader) => feed(reader, failures)?,
-            Stdin::Inherit => io::stdin().as_fd().try_clone_to_owned()?,
+            Stdin::Inherit if is_input_guarded => io::stdin().as_fd().try_clone_to_owned()?,
+            Stdin::Inherit => streams.inherit_input_safely(failures)?,
         };
         let descriptors: [(RawFd, OwnedFd); 3] = [
             (libc::STDIN_FILENO, input),
@@ -61,6 +69,21 @@ impl<'a> Streams<'a> {
         ];
         command.descriptors.extend(descriptors);
         Ok(streams)
+    }
+
+    fn inherit_input_safely(&mut self, failures: Sender<io::Error>) -> io::Result<OwnedFd> {
+        let input = File::from(io::stdin().as_fd().try_clone_to_owned()?);
+        let found = input.metadata()?;
+        if !found.is_file() && !found.is_dir() {
+            return Ok(input.into());
+        }
+        // The files of `/proc` and `/sys` do not know their length, and take no blocks.
+        if found.is_dir() || found.len() > LARGEST_COPY || found.blocks() == 0 {
+            return feed(Box::new(input), failures);
+        }
+        let (copy, descriptor) = InputCopy::new(input, found.len() as usize)?;
+        self.input_copy = Some(copy);
+        Ok(descriptor)
     }
 
     fn open(

@@ -4,7 +4,7 @@
 use std::fs::File;
 use std::io;
 use std::net::{SocketAddr, TcpListener};
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::PathBuf;
 
 use nix::errno::Errno;
@@ -13,11 +13,11 @@ use nix::sys::socket::{self, AddressFamily, Backlog, SockFlag, SockType, Sockadd
 use nix::unistd::Pid;
 use tokio::net::{TcpSocket, TcpStream};
 
-use crate::process::{in_helper, tree};
+use crate::process::{in_helper, owner_of, tree};
 
 pub(super) struct Namespace {
     network: File,
-    /// The user namespace that owns it. Joining that one gives the right to join the other.
+
     owner: OwnedFd,
     /// Its `/proc/net`.
     pub(super) tables: PathBuf,
@@ -26,13 +26,7 @@ pub(super) struct Namespace {
 impl Namespace {
     pub(super) fn of(member: Pid) -> io::Result<Self> {
         let network = File::open(format!("/proc/{member}/ns/net"))?;
-        // SAFETY: the request takes no argument, and returns a new descriptor.
-        let owner = unsafe {
-            OwnedFd::from_raw_fd(Errno::result(libc::ioctl(
-                network.as_raw_fd(),
-                libc::NS_GET_USERNS,
-            ))?)
-        };
+        let owner = owner_of(&network)?;
         // The sandbox's PID 1 outlasts the command.
         let init = tree::parent(member).ok_or(Errno::ESRCH)?;
         Ok(Self {

@@ -12,7 +12,7 @@ pub(crate) mod tree;
 use std::ffi::CString;
 use std::fs::File;
 use std::io::{self, Seek, Write};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
@@ -41,6 +41,16 @@ pub fn memory_file(content: &[u8]) -> io::Result<OwnedFd> {
     file.write_all(content)?;
     file.rewind()?;
     Ok(file.into())
+}
+
+/// The user namespace that owns a namespace. Joining that one gives the right to join the other.
+#[allow(unsafe_code)]
+pub(crate) fn owner_of(namespace: &File) -> io::Result<OwnedFd> {
+    // SAFETY: the request takes no argument, and returns a new descriptor.
+    unsafe {
+        let owner = Errno::result(libc::ioctl(namespace.as_raw_fd(), libc::NS_GET_USERNS))?;
+        Ok(OwnedFd::from_raw_fd(owner))
+    }
 }
 
 /// Takes every capability from the calling thread, for good.

@@ -1,12 +1,16 @@
-//! Keeps a command from planting code that the user's own git would run.
+//! What the Linux backends add for git, beyond the guards that all backends share.
 
-use std::fs;
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use sandbox_overlay::repository::{CONTROL_FILES, Repository};
+use sandbox_core::{Denial, Guard};
+use sandbox_guard::git::{Repository, is_blob_id, read_index};
+use sandbox_guard::read_small;
 
-use super::guard::Guard;
+use super::baseline::FileId;
 use crate::{Layout, Node, Reason};
 
 /// Shows the repository of a workspace that is a linked worktree or a submodule.
@@ -15,65 +19,83 @@ pub(super) fn show_outside_repository(layout: &mut Layout, workspace: &Path, all
         && !repository.common.starts_with(workspace)
         && repository.acknowledges(workspace)
     {
-        let writable = allows_write
-            && layout
-                .guest_paths(workspace)
-                .iter()
-                .any(|guest| layout.is_writable(guest));
+        let guests = layout.guest_paths(workspace);
+        let writable = allows_write && guests.iter().any(|guest| layout.is_writable(guest));
+        let source = repository.common.clone();
         layout.set(
             &repository.common,
-            Node::Bind {
-                source: repository.common.clone(),
-                writable,
-            },
-            Reason::Git,
+            Node::Bind { source, writable },
+            Reason::Repository,
         );
     }
 }
 
-pub(super) fn protect(guard: &mut Guard<'_>, dot_git: &Path, allows_write: bool) {
-    if dot_git.is_file() || dot_git.is_symlink() {
-        guard.freeze(dot_git);
+/// Those of `paths` that the repository around `workspace` tracks.
+pub(super) fn tracked(workspace: &Path, paths: &BTreeMap<PathBuf, Guard>) -> Vec<PathBuf> {
+    let dot_git = workspace.join(".git");
+    let mut found = Vec::new();
+    if let Some((repository, checkout)) = Repository::around(&dot_git) {
+        repository.for_each_tracked(|entry| {
+            let path = checkout.join(OsStr::from_bytes(entry.path));
+            if path.ancestors().any(|step| paths.contains_key(step)) {
+                found.push(path);
+            }
+        });
     }
-    let Some(repository) = Repository::behind(dot_git) else {
-        return;
-    };
-    if allows_write {
-        freeze_control_files(guard, &repository.common);
-    } else {
-        guard.freeze(&repository.common);
-    }
-    // Hooks often live among the project's files, behind a link or a setting.
-    for place in repository.hooks(&dot_git.with_file_name("")) {
-        guard.pin_folders_above(&place);
-        guard.freeze(&place);
-    }
+    found
 }
 
-fn freeze_control_files(guard: &mut Guard<'_>, git_folder: &Path) {
-    guard.pin_folders_above(&git_folder.join("HEAD"));
-    for path in CONTROL_FILES.map(|name| git_folder.join(name)) {
-        guard.freeze(&path);
+/// A repository's index, as it was before a call.
+///
+/// The kernel does not tell of a write that a read-only mount refused, and `git checkout` goes on
+/// after one. But the index then says what the file should have become.
+pub(super) struct IndexBefore {
+    repository: Repository,
+    checkout: PathBuf,
+    file: File,
+}
+
+impl IndexBefore {
+    pub(super) fn open(dot_git: &Path) -> Option<Self> {
+        let repository = Repository::behind(dot_git)?;
+        Some(Self {
+            file: repository.open_index()?,
+            checkout: dot_git.parent()?.into(),
+            repository,
+        })
     }
-    // A submodule that is checked out gets here through its own `.git`.
-    for worktree in fs::read_dir(git_folder.join("worktrees"))
-        .into_iter()
-        .flatten()
-        .flatten()
-    {
-        if worktree.file_type().is_ok_and(|kind| kind.is_dir()) {
-            freeze_control_files(guard, &worktree.path());
+
+    /// The guarded files that git meant to change. `guard_on` judges a host path.
+    pub(super) fn missed_updates(&self, guard_on: impl Fn(&Path) -> Option<Guard>) -> Vec<Denial> {
+        let id = |file: &File| file.metadata().ok().map(|found| FileId::of(&found));
+        let Some(now) = self
+            .repository
+            .open_index()
+            .filter(|now| id(now) != id(&self.file))
+        else {
+            return Vec::new();
+        };
+        // Each path's ids before and after.
+        let mut versions: BTreeMap<(PathBuf, Guard), [Option<Vec<u8>>; 2]> = BTreeMap::new();
+        for (side, index) in [&self.file, &now].into_iter().enumerate() {
+            read_index(&self.repository, index, |entry| {
+                let path = self.checkout.join(OsStr::from_bytes(entry.path));
+                if let Some(guard) = guard_on(&path) {
+                    versions.entry((path, guard)).or_default()[side] = Some(entry.id.to_vec());
+                }
+            });
         }
+        let mut denials = Vec::new();
+        for ((path, guard), [before, after]) in versions {
+            // As after `git add` of the user's own edit.
+            let is_current = || match (&after, read_small(&path)) {
+                (Some(id), Some(content)) => is_blob_id(id, &content),
+                (after, content) => after.is_none() && content.is_none(),
+            };
+            if before != after && !is_current() {
+                denials.push(Denial::Write { path, guard });
+            }
+        }
+        denials
     }
-}
-
-/// Whether the index of the repository at `workspace` names `file`.
-pub(super) fn tracks(workspace: &Path, file: &Path) -> bool {
-    let search = || {
-        let index = Repository::behind(&workspace.join(".git"))?.index()?;
-        let name = file.strip_prefix(workspace).ok()?.as_os_str().as_bytes();
-        // In an entry, the low byte of a name's length comes just before it.
-        memchr::memmem::find(&index, &[&[name.len() as u8], name, b"\0"].concat())
-    };
-    search().is_some()
 }

@@ -1,28 +1,59 @@
-//! Takes secrets and git's files back out of what a policy grants. It is done afresh for each call.
+//! Enforces the guards of `sandbox-guard` within what a policy grants. It is done afresh for each call.
+//!
+//! Before a call, `survey` searches the granted folders, `restrict` turns what it finds into
+//! entries of the layout, and `mounts` puts those in place. During the call, `watch` looks after
+//! what a mount cannot hold, `reads` notes the masks that are opened, and `sockets` lists the host's.
+//! Afterwards, `aside` renames what is new against the `baseline`. The `journal` lets the next run
+//! do that for a call that was killed.
 
+mod aside;
+mod baseline;
 mod git;
-mod guard;
-mod scan;
-mod watched;
+mod journal;
+mod mounts;
+mod reads;
+mod restrict;
+pub mod sockets;
+mod survey;
+mod watch;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use sandbox_core::{Error, HostEnv, Key, Policy, Remedy, Result, Wording};
+use sandbox_core::{Denial, Guard, Key, Policy, Result, Wording, resolve_host_path};
+use sandbox_guard::{Area, ExtraMount, Guards, Places, home};
 
-use self::guard::Guard;
-use self::scan::Finding;
-pub use self::watched::Watched;
-use crate::{Layout, Options, Reason, Warn, home};
+use self::baseline::{Baseline, FileId};
+use self::git::IndexBefore;
+use self::restrict::{Restrictions, Restrictor};
+use self::survey::{Search, Survey};
+pub use self::watch::{Prepared, Watch};
+use crate::{Layout, Node, Options, Overlays, Reason, Warn};
 
-/// The protections of one sandbox.
+/// Sets aside what a killed call of a Linux backend left in the paths that `policy` shows.
+/// Those backends do it by themselves, before each call.
+pub fn settle_killed_calls(policy: &Policy) -> Result<Vec<Denial>> {
+    let mut roots: Vec<&Path> = policy
+        .mounted_paths()
+        .into_iter()
+        .map(|(path, _)| path)
+        .collect();
+    roots.extend(policy.paths.allow_write.iter().map(PathBuf::as_path));
+    let mut denials = Vec::new();
+    if !roots.is_empty() {
+        journal::recover(&roots, &mut denials)?;
+    }
+    Ok(denials)
+}
+
+/// The guards of one sandbox.
 pub struct Protection {
-    /// The host folders that the policy grants.
-    folders: Vec<PathBuf>,
-    workspace: Option<PathBuf>,
-    masks_secret_files: bool,
+    guards: Guards,
+    /// One for each host path that the policy shows.
+    areas: Vec<Area>,
     allows_git_write: bool,
     warn: Warn,
     wording: Wording,
@@ -30,119 +61,198 @@ pub struct Protection {
 }
 
 impl Protection {
-    /// Refuses a resolved policy that grants all of home as its workspace, or credentials outright.
+    /// Refuses a resolved policy whose workspace is no project, or that grants credentials outright.
     pub fn new(policy: &Policy, options: &Options) -> Result<Self> {
-        let workspace = policy
-            .workspace
-            .as_ref()
-            .map(|workspace| workspace.path.clone());
-        if let Some(path) = workspace
-            .as_ref()
-            .filter(|&path| path.parent().is_none() || Some(path) == home::folder().as_ref())
-        {
-            let problem =
-                "holds far more than a project, and a command should run from the project's folder";
-            let reason = format!("the workspace {} {problem}", path.display());
-            let remedy = Remedy::Set {
-                key: Key::Workspace,
-                value: None,
-            };
-            return Err(Error::refused(reason, remedy));
-        }
-        let granted: Vec<&PathBuf> = workspace
-            .iter()
-            .chain(policy.mounts.iter().map(|mount| &mount.host))
-            .collect();
-        if let Some(state) =
-            home::state_folder().filter(|state| granted.iter().any(|path| state.starts_with(path)))
-        {
+        if let Some(state) = home::state_folder() {
             // It can only be hidden if it exists, and a command must not be the one to create it.
             let _ = fs::create_dir_all(state);
         }
-        let credentials = home::credentials();
-        if let Some(path) = granted
-            .iter()
-            .find(|path| credentials.iter().any(|secret| path.starts_with(secret)))
-        {
-            let problem =
-                "holds credentials or the sandbox's own state; copy out what the command needs";
-            return Err(Error::InvalidPolicy(format!(
-                "{} cannot be granted: it {problem}",
-                path.display()
-            )));
-        }
-        Ok(Self {
-            folders: granted
-                .into_iter()
-                .filter(|path| path.is_dir())
-                .cloned()
-                .collect(),
-            workspace,
-            masks_secret_files: policy.env.pass != HostEnv::All,
+        let guards = Guards::new(policy, options.changes_dir.as_deref())?;
+        let mut protection = Self {
+            guards,
+            areas: Vec::new(),
             allows_git_write: options.allow_git_write,
             warn: options.warn.clone(),
             wording: options.wording,
             warned_of: Mutex::default(),
-        })
+        };
+        for (root, _) in policy.mounted_paths() {
+            protection.add_area(root);
+        }
+        Ok(protection)
+    }
+
+    fn add_area(&mut self, root: &Path) {
+        if self.areas.iter().all(|area| area.root() != root) {
+            self.areas.push(self.guards.area(root));
+        }
+    }
+
+    /// The rules that it enforces.
+    pub fn guards(&self) -> &Guards {
+        &self.guards
+    }
+
+    /// The mounts for the paths that the policy grants by name. They are guarded from now on.
+    pub fn grant_named_paths(&mut self, places: &Places<'_>) -> Result<Vec<ExtraMount>> {
+        let mounts = self.guards.extra_mounts(places)?;
+        for mount in &mounts {
+            self.add_area(&mount.host);
+        }
+        Ok(mounts)
+    }
+
+    /// The guard that holds a host path now.
+    pub(crate) fn guard_on(&self, path: &Path) -> Option<Guard> {
+        let guard = self.guards.guard_on(path)?;
+        (guard != Guard::GitHistory).then_some(guard)
     }
 
     /// Adds the masks and read-only parts that the host's files call for now.
-    pub fn apply(&self, layout: &mut Layout) -> Vec<Watched> {
-        if let Some(workspace) = &self.workspace {
-            git::show_outside_repository(layout, workspace, self.allows_git_write);
-        }
-        let mut guard = Guard::new(layout);
-        for path in home::credentials() {
-            guard.pin_folders_above(&path);
-            guard.hide(&path, Reason::Credentials);
-        }
-        let mut findings: Vec<(Finding, PathBuf)> = self
-            .folders
-            .iter()
-            .flat_map(|folder| scan::search(folder))
-            .collect();
-        findings.sort();
-        findings.dedup();
-        for (finding, path) in findings {
-            match finding {
-                Finding::Repository => git::protect(&mut guard, &path, self.allows_git_write),
-                Finding::SecretFile if self.masks_secret_files => self.mask(&mut guard, &path),
-                Finding::Unsearchable => guard.hide(&path, Reason::Unsearchable),
-                Finding::LiveSocket => guard.hide(&path, Reason::HostSocket),
-                Finding::SecretFile => {}
-            }
-        }
-        guard.finish()
+    pub fn apply(&self, layout: &mut Layout, overlays: &Overlays) -> Result<()> {
+        self.restrict(layout, overlays).map(drop)
     }
 
-    fn mask(&self, guard: &mut Guard<'_>, path: &Path) {
-        let Some(target) = path.canonicalize().ok().filter(|target| !target.is_dir()) else {
-            return;
-        };
-        // A link could otherwise blank out any file, such as the shell.
-        if self.folders.iter().any(|folder| target.starts_with(folder)) {
-            guard.hide(&target, Reason::SecretFile);
+    fn restrict(&self, layout: &mut Layout, overlays: &Overlays) -> Result<(Survey, Restrictions)> {
+        if let Some(workspace) = &self.guards.policy().workspace {
+            git::show_outside_repository(layout, &workspace.path, self.allows_git_write);
         }
-        let is_new = || {
-            self.warned_of
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .insert(target.clone())
+        let search = Search {
+            areas: &self.areas,
+            skipped: &self.in_use(),
+            unlock: &|_| {},
         };
-        if self
+        let mut survey = search.run();
+        let restrictor = Restrictor {
+            layout,
+            guards: &self.guards,
+            areas: &self.areas,
+            overlays,
+            allows_git_write: self.allows_git_write,
+        };
+        let restrictions = restrictor.apply(&mut survey);
+        overlays.forget_hidden(layout)?;
+        Ok((survey, restrictions))
+    }
+
+    /// A session holds its overlays' files, which are not the host's.
+    fn in_use(&self) -> Vec<PathBuf> {
+        let in_use = &self.guards.policy().paths.in_use;
+        in_use.iter().map(|path| resolve_host_path(path)).collect()
+    }
+
+    /// The same as [`apply`](Self::apply), for a call that is about to start.
+    pub fn prepare(&self, layout: &mut Layout, overlays: &Overlays) -> Result<Prepared> {
+        let denials = settle_killed_calls(self.guards.policy())?;
+        let (survey, restrictions) = self.restrict(layout, overlays)?;
+        let is_writable = |host: &Path| {
+            let guests = layout.guest_paths(host);
+            !overlays.covers(host) && guests.iter().any(|guest| layout.is_writable(guest))
+        };
+
+        let mut baseline = Baseline::default();
+        for area in self
+            .areas
+            .iter()
+            .filter(|area| area.root().is_dir() && is_writable(area.root()))
+        {
+            baseline.roots.push(area.root().into());
+        }
+        baseline.allow_write = self
+            .guards
+            .named_for_writing()
+            .map(OsString::from)
+            .collect();
+        baseline.skipped = self.in_use().into_iter().map(OsString::from).collect();
+        baseline.record(&survey, &restrictions, is_writable);
+
+        let mut watch = Watch {
+            guarded: guarded_paths(layout),
+            writable_places: writable_places(layout, overlays),
+
+            baseline,
+            denials,
+            ..Watch::default()
+        };
+        for path in restrictions.held {
+            let id = FileId::at(&path);
+            watch.held.push((path, id));
+        }
+        if self.allows_git_write {
+            watch.indexes.extend(
+                survey
+                    .dot_gits
+                    .iter()
+                    .filter_map(|dot_git| IndexBefore::open(dot_git)),
+            );
+            self.warn_of_tracked_masks(&watch.guarded);
+        }
+        Ok(Prepared {
+            watch,
+            pins: restrictions.pins,
+            warn: self.warn.clone(),
+        })
+    }
+
+    fn warn_of_tracked_masks(&self, guarded: &BTreeMap<PathBuf, Guard>) {
+        let mut masked = guarded.clone();
+        masked.retain(|_, guard| guard.is_mask());
+        let Some(workspace) = self
+            .guards
+            .policy()
             .workspace
             .as_ref()
-            .is_some_and(|workspace| is_new() && git::tracks(workspace, &target))
+            .filter(|_| !masked.is_empty())
+        else {
+            return;
+        };
+        let mut warned_of = self
+            .warned_of
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        for path in git::tracked(&workspace.path, &masked)
+            .into_iter()
+            .take(Denial::MOST_KEPT)
         {
-            let effect = "git tracks it and will see it as emptied";
-            let remedy = (self.wording)(&Remedy::Allow {
-                key: Key::AllowEnv,
-                value: None,
-            });
-            let path = target.display();
-            (self.warn)(&format!(
-                "{path} is masked, but {effect}; do not commit that, or {remedy}"
-            ));
+            let Some(remedy) = Guard::SecretFile.remedy(Key::AllowRead, &path) else {
+                continue;
+            };
+            if warned_of.insert(path.clone()) {
+                let effect = "git tracks it and will see it as changed";
+                let remedy = (self.wording)(&remedy);
+                let path = path.display();
+                (self.warn)(&format!(
+                    "{path} is masked, but {effect}; do not commit that, or {remedy}"
+                ));
+            }
         }
     }
+}
+
+fn guarded_paths(layout: &Layout) -> BTreeMap<PathBuf, Guard> {
+    let mut guarded = BTreeMap::new();
+    for (guest, entry) in layout.entries() {
+        if let Reason::Guarded(guard) = entry.reason {
+            guarded.extend(layout.granted_host_path(guest).map(|host| (host, guard)));
+        }
+    }
+    guarded
+}
+
+/// None lies within another.
+fn writable_places(layout: &Layout, overlays: &Overlays) -> Vec<PathBuf> {
+    let mut places: Vec<PathBuf> = overlays.upper_folders().collect();
+    for (_, entry) in layout.entries() {
+        if let Node::Bind {
+            source,
+            writable: true,
+        } = &entry.node
+            && !overlays.covers(source)
+        {
+            places.push(source.clone());
+        }
+    }
+    places.sort();
+    places.dedup_by(|inner, outer| inner.starts_with(outer));
+    places
 }

@@ -8,6 +8,11 @@ use super::Plan;
 use super::host_commands::build as build_with_host_commands;
 
 pub(super) fn open(mut plan: Plan) -> Result<Vbash> {
+    // This may be the next run after a Linux backend's was killed.
+    #[cfg(all(any(feature = "bwrap", feature = "landlock"), target_os = "linux"))]
+    for denial in sandbox_process::settle_killed_calls(&plan.policy)? {
+        plan.warner()(&denial.worded(plan.wording));
+    }
     let builder = plan.options.virtual_shell.take().unwrap_or_default();
     // The handle holds every mount to the permissions, later ones too.
     let mut builder = builder.allow_all_mounts().wording(plan.wording);

@@ -50,6 +50,13 @@ pub struct Config {
     /// More host paths.
     #[serde(deserialize_with = "written::mounts")]
     pub mount: Vec<Mount>,
+    /// Host paths to show read-only, each at its own place. Naming a masked file
+    /// unmasks that file alone.
+    pub allow_read: Vec<PathBuf>,
+    /// The same, writable. Naming a protected path lifts its protection.
+    pub allow_write: Vec<PathBuf>,
+    /// Globs, as in `.gitignore`, for more to hide in the workspace and the mounts.
+    pub deny: Vec<String>,
     /// The hosts that commands may connect to. The default is none, except under
     /// [`Preset::TrustedMaintenance`].
     pub allow_net_out: Option<Allowed<HostPattern>>,
@@ -70,6 +77,8 @@ pub struct Config {
     pub timeout: Option<Limit<Duration>>,
     /// Memory. On the virtual backend it includes the files.
     pub max_memory: Option<Limit<ByteSize>>,
+    /// By how much one call may grow the host's files and the overlays.
+    pub max_disk: Option<Limit<ByteSize>>,
     /// How much may be written to each stream before the call is ended.
     pub max_output: Option<Limit<ByteSize>>,
     /// How much of each stream a result keeps. The command runs on.
@@ -98,6 +107,20 @@ pub struct Config {
     pub fixed_clock: Option<SystemTime>,
     /// Makes the virtual backend's random numbers repeatable, and so guessable.
     pub random_seed: Option<u64>,
+
+    #[serde(skip)]
+    sources: Sources,
+}
+
+/// The policy files that a `Config` was read from, which commands must not
+/// change. They are no part of its value, so all are equal.
+#[derive(Clone, Debug, Default, Eq)]
+struct Sources(Vec<PathBuf>);
+
+impl PartialEq for Sources {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 impl Config {
@@ -113,8 +136,8 @@ impl Config {
 
     /// These settings on top of `base`, as flags go on top of a policy file.
     ///
-    /// Mounts, variables, files, host commands and accepted gaps add up. Any
-    /// other setting that both have is this one's.
+    /// Mounts, paths, variables, files, host commands and accepted gaps add up.
+    /// Any other setting that both have is this one's.
     #[must_use]
     pub fn over(self, mut base: Self) -> Self {
         // The two contradict each other, so the later replaces both.
@@ -134,6 +157,9 @@ impl Config {
             accept_gap: [base.accept_gap, self.accept_gap].concat(),
             workspace: self.workspace.or(base.workspace),
             mount: [base.mount, self.mount].concat(),
+            allow_read: [base.allow_read, self.allow_read].concat(),
+            allow_write: [base.allow_write, self.allow_write].concat(),
+            deny: [base.deny, self.deny].concat(),
             allow_net_out: self.allow_net_out.or(base.allow_net_out),
             offline: self.offline || base.offline,
             env: base.env,
@@ -142,6 +168,7 @@ impl Config {
             host_command: [base.host_command, self.host_command].concat(),
             timeout: self.timeout.or(base.timeout),
             max_memory: self.max_memory.or(base.max_memory),
+            max_disk: self.max_disk.or(base.max_disk),
             max_output: self.max_output.or(base.max_output),
             max_captured_output: self.max_captured_output.or(base.max_captured_output),
             max_processes: self.max_processes.or(base.max_processes),
@@ -152,6 +179,7 @@ impl Config {
             hostname: self.hostname.or(base.hostname),
             fixed_clock: self.fixed_clock.or(base.fixed_clock),
             random_seed: self.random_seed.or(base.random_seed),
+            sources: Sources([base.sources.0, self.sources.0].concat()),
         }
     }
 }

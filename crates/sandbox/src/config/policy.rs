@@ -50,16 +50,16 @@ impl Config {
         Ok(())
     }
 
-    /// Whether it names a Linux backend, or host commands.
-    pub(crate) fn runs_host_programs(&self) -> bool {
-        self.backend.unwrap_or_default() != Backend::Virtual || !self.host_command.is_empty()
-    }
-
     /// The policy that it asks for, not yet permitted or resolved.
     pub(crate) fn policy(&self) -> Result<Policy> {
         let mut policy = Policy::new();
         policy.workspace = self.workspace.clone();
         policy.mounts = self.mount.clone();
+        policy.paths.allow_read = self.allow_read.clone();
+        policy.paths.allow_write = self.allow_write.clone();
+        policy.paths.deny = self.deny.clone();
+        policy.paths.in_use = self.sources.0.clone();
+        policy.paths.in_use.extend(self.session.clone());
         policy.network = self.network()?;
         policy.limits = self.limits();
         policy.env.set = self.env.clone();
@@ -93,6 +93,7 @@ impl Config {
         let mut limits = Limits::default();
         limits.time = self.timeout.unwrap_or_default();
         limits.memory = self.max_memory.unwrap_or_default();
+        limits.disk = self.max_disk.unwrap_or_default();
         limits.processes = self.max_processes.unwrap_or_default();
         limits.commands = self.max_commands.unwrap_or_default();
         limits.streamed_output = self.max_output.unwrap_or_default();

@@ -1,8 +1,8 @@
 //! Reading a [`Config`] from a policy file, or from JSON.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use sandbox_core::{Error, Result};
+use sandbox_core::{Error, Result, expand_home};
 use serde::Deserialize;
 
 use super::Config;
@@ -12,9 +12,10 @@ const VERSION: i64 = 1;
 
 impl Config {
     /// Reads a policy file, which is TOML. Its host paths are relative to the
-    /// file, so that it means the same from any folder.
+    /// file, so that it means the same from any folder. Commands cannot change the
+    /// file, even within a writable workspace.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
+        let path = &expand_home(path.as_ref());
         let mut config = read_toml(path).map_err(|cause| {
             let cause = cause.to_string();
             Error::InvalidPolicy(format!(
@@ -25,15 +26,28 @@ impl Config {
         })?;
 
         let folder = path.parent().unwrap_or(path);
-        if let Some(workspace) = &mut config.workspace {
-            workspace.path = folder.join(&workspace.path);
+        let mut host_paths: Vec<&mut PathBuf> = Vec::new();
+        host_paths.extend(
+            config
+                .workspace
+                .as_mut()
+                .map(|workspace| &mut workspace.path),
+        );
+        host_paths.extend(&mut config.session);
+        host_paths.extend(config.mount.iter_mut().map(|mount| &mut mount.host));
+        host_paths.extend(&mut config.allow_read);
+        host_paths.extend(&mut config.allow_write);
+        for host_path in host_paths {
+            // An empty one is a mistake, which must not come to grant the whole folder.
+            if !host_path.as_os_str().is_empty() {
+                *host_path = folder.join(expand_home(host_path));
+            }
         }
-        if let Some(session) = &mut config.session {
-            *session = folder.join(&*session);
-        }
-        for mount in &mut config.mount {
-            mount.host = folder.join(&mount.host);
-        }
+        let absolute = std::path::absolute(path);
+        config
+            .sources
+            .0
+            .push(absolute.map_err(|error| Error::io(path.display().to_string(), error))?);
         Ok(config)
     }
 

@@ -41,6 +41,28 @@ impl Config {
         self
     }
 
+    /// Shows a host path read-only, at its own place. A masked file is unmasked.
+    #[must_use]
+    pub fn allow_read(mut self, path: impl Into<PathBuf>) -> Self {
+        self.allow_read.push(path.into());
+        self
+    }
+
+    /// Shows a host path writable, at its own place. A protected path loses its
+    /// protection.
+    #[must_use]
+    pub fn allow_write(mut self, path: impl Into<PathBuf>) -> Self {
+        self.allow_write.push(path.into());
+        self
+    }
+
+    /// Hides what this glob matches in the workspace and the mounts.
+    #[must_use]
+    pub fn deny(mut self, glob: impl Into<String>) -> Self {
+        self.deny.push(glob.into());
+        self
+    }
+
     /// Lets commands connect to one more host.
     #[must_use]
     pub fn allow_net_out(mut self, host: HostPattern) -> Self {
@@ -84,6 +106,13 @@ impl Config {
     #[must_use]
     pub fn timeout(mut self, time: impl Into<Limit<Duration>>) -> Self {
         self.timeout = Some(time.into());
+        self
+    }
+
+    /// Limits by how much one call may grow the host's files and the overlays.
+    #[must_use]
+    pub fn max_disk(mut self, disk: impl Into<Limit<ByteSize>>) -> Self {
+        self.max_disk = Some(disk.into());
         self
     }
 

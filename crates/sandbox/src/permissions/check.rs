@@ -95,6 +95,12 @@ impl Permissions {
             Some(Limits::USUAL_MEMORY),
         )?;
         cap(
+            Key::MaxDisk,
+            &mut config.max_disk,
+            most.disk,
+            Some(Limits::USUAL_DISK),
+        )?;
+        cap(
             Key::MaxProcesses,
             &mut config.max_processes,
             most.processes,

@@ -39,6 +39,9 @@ pub struct Permissions {
     /// What the embedder's own `Config` has. They are permitted only as they are.
     own_workspace: Option<Workspace>,
     own_mounts: Vec<Mount>,
+    own_reads: Vec<PathBuf>,
+    own_writes: Vec<PathBuf>,
+    lifts_guards: bool,
     /// Resolved prefixes.
     sessions: Allowed<PathBuf>,
     pub(crate) project_home: bool,
@@ -60,11 +63,13 @@ impl Default for Permissions {
 
 impl Permissions {
     /// For a tenant's `Config`: the virtual backend, nothing of the host, and no
-    /// more than 30 s, 1 GiB, 256 processes and 16 MiB of collected output.
+    /// more than 30 s, 1 GiB of memory, 8 GiB of disk, 256 processes and 16 MiB of
+    /// collected output.
     pub fn new() -> Self {
         let mut ceilings = Limits::default();
         ceilings.time = Limits::USUAL_TIME.into();
         ceilings.memory = Limits::USUAL_MEMORY.into();
+        ceilings.disk = Limits::USUAL_DISK.into();
         ceilings.processes = Limits::USUAL_PROCESSES.into();
         Self {
             backends: Allowed::Only(vec![Backend::Virtual]),
@@ -72,6 +77,9 @@ impl Permissions {
             mounts: Allowed::none(),
             own_workspace: None,
             own_mounts: Vec::new(),
+            own_reads: Vec::new(),
+            own_writes: Vec::new(),
+            lifts_guards: false,
             sessions: Allowed::none(),
             project_home: false,
             hosts: Allowed::none(),
@@ -89,6 +97,7 @@ impl Permissions {
         let mut ceilings = Limits::default();
         ceilings.time = Limit::Unlimited;
         ceilings.memory = Limit::Unlimited;
+        ceilings.disk = Limit::Unlimited;
         ceilings.processes = Limit::Unlimited;
         ceilings.captured_output = Limit::Unlimited;
         Self {
@@ -97,6 +106,9 @@ impl Permissions {
             mounts: Allowed::All,
             own_workspace: None,
             own_mounts: Vec::new(),
+            own_reads: Vec::new(),
+            own_writes: Vec::new(),
+            lifts_guards: true,
             sessions: Allowed::All,
             project_home: true,
             hosts: Allowed::All,
@@ -110,8 +122,8 @@ impl Permissions {
     }
 
     /// What your own `Config` asks for, and no more, so that a tenant's can go
-    /// [`over`](Config::over) it. Its workspace and mounts are permitted only
-    /// as they are: any other needs a prefix.
+    /// [`over`](Config::over) it. Its workspace, mounts and paths are permitted
+    /// only as they are: any other needs a prefix.
     pub fn up_to(own: &Config) -> Self {
         let hosts = match own.network() {
             Ok(Network::Any) => Allowed::All,
@@ -125,6 +137,9 @@ impl Permissions {
             mounts: Allowed::none(),
             own_workspace: own.workspace.clone(),
             own_mounts: own.mount.clone(),
+            own_reads: own.allow_read.clone(),
+            own_writes: own.allow_write.clone(),
+            lifts_guards: false,
             sessions: Allowed::Only(sessions.collect()),
             project_home: false,
             hosts,
@@ -157,10 +172,22 @@ impl Permissions {
     /// Permits mounts, the workspace included, that resolve to this host path or
     /// below it. An overlay is more than read-only, and less than writable. A
     /// mount that overlaps a prefix for sessions may only be read-only.
+    ///
+    /// The same goes for `allow-read` and `allow-write`. None of them may name a
+    /// masked or protected path below the prefix, without
+    /// [`allow_lifting_guards`](Self::allow_lifting_guards).
     #[must_use]
     pub fn allow_mounts_under(mut self, prefix: impl AsRef<Path>, at_most: Access) -> Self {
         self.mounts
             .add((resolve_host_path(prefix.as_ref()), at_most));
+        self
+    }
+
+    /// Permits naming a masked or protected path under a prefix, such as a
+    /// project's `.env` or its git hooks. That lifts its guard.
+    #[must_use]
+    pub fn allow_lifting_guards(mut self) -> Self {
+        self.lifts_guards = true;
         self
     }
 
@@ -241,6 +268,13 @@ impl Permissions {
         self
     }
 
+    /// Sets the ceiling on the growth of host files in one call.
+    #[must_use]
+    pub fn max_disk(mut self, ceiling: impl Into<Limit<ByteSize>>) -> Self {
+        self.ceilings.disk = ceiling.into();
+        self
+    }
+
     /// Sets the ceiling on processes.
     #[must_use]
     pub fn max_processes(mut self, ceiling: impl Into<Limit<u64>>) -> Self {
@@ -277,6 +311,7 @@ fn ceilings_of(own: &Config) -> Limits {
     if own.backend.unwrap_or_default() != Backend::Virtual {
         lift_default(&mut limits.time);
         lift_default(&mut limits.memory);
+        lift_default(&mut limits.disk);
         lift_default(&mut limits.processes);
     }
     limits

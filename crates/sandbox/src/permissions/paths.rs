@@ -4,6 +4,8 @@ use std::path::{Component, Path, PathBuf};
 
 use sandbox_core::{Access, Key, Policy, Result, resolve_host_path};
 
+use sandbox_guard::Guards;
+
 use super::Permissions;
 use super::check::refusal;
 use crate::{Allowed, Config};
@@ -11,17 +13,28 @@ use crate::{Allowed, Config};
 impl Permissions {
     /// Replaces each path by the resolved one that was checked.
     pub(super) fn apply_to_paths(&self, config: &mut Config) -> Result<()> {
-        let runs_host_programs = config.runs_host_programs();
+        let guarded = config.policy()?;
         let permit = |key, host: &Path, access, is_own| -> Result<PathBuf> {
             if is_own {
                 return Ok(resolve_host_path(host));
             }
-            let resolved = self.permit_mount(key, host, access)?;
-            if runs_host_programs {
-                self.refuse_guarded_name(key, &resolved, access)?;
-            }
-            Ok(resolved)
+            self.permit_mount(key, host, access, &guarded)
         };
+        // The embedder's own stay as they were typed, so that a planted link in one is noticed.
+        for path in config
+            .allow_read
+            .iter_mut()
+            .filter(|path| !self.own_reads.contains(path))
+        {
+            *path = permit(Key::AllowRead, path, Access::ReadOnly, false)?;
+        }
+        for path in config
+            .allow_write
+            .iter_mut()
+            .filter(|path| !self.own_writes.contains(path))
+        {
+            *path = permit(Key::AllowWrite, path, Access::ReadWrite, false)?;
+        }
         if let Some(workspace) = &mut config.workspace {
             let is_own = self.own_workspace.as_ref() == Some(workspace);
             workspace.path = permit(Key::Workspace, &workspace.path, workspace.access, is_own)?;
@@ -38,7 +51,13 @@ impl Permissions {
 
     /// The path to mount in place of `host`. A refusal names the path as it was
     /// given, and is the same whether or not it exists.
-    pub(crate) fn permit_mount(&self, key: Key, host: &Path, access: Access) -> Result<PathBuf> {
+    pub(crate) fn permit_mount(
+        &self,
+        key: Key,
+        host: &Path,
+        access: Access,
+        policy: &Policy,
+    ) -> Result<PathBuf> {
         let Allowed::Only(prefixes) = &self.mounts else {
             return Ok(host.to_owned());
         };
@@ -53,6 +72,9 @@ impl Permissions {
             Some(_) if access != Access::ReadOnly && self.overlaps_sessions(&resolved) => {
                 "overlaps the folder for sessions, so it may be mounted only read-only"
             }
+            Some(_) if !self.lifts_guards && lifts_guard(prefixes, &resolved, access, policy)? => {
+                "is masked or protected within its project"
+            }
             Some(_) => return Ok(resolved),
         };
         Err(refusal(key, format!("{} {problem}", host.display())))
@@ -65,7 +87,12 @@ impl Permissions {
             return Ok(());
         }
         let checked = host_paths(checked);
-        if host_paths(opened).iter().all(|path| checked.contains(path)) {
+        let own = self.own_reads.iter().chain(&self.own_writes);
+        let own: Vec<PathBuf> = own.map(|path| resolve_host_path(path)).collect();
+        let is_confirmed = |found: &(&Path, Access)| {
+            checked.contains(found) || own.iter().any(|path| path == found.0)
+        };
+        if host_paths(opened).iter().all(is_confirmed) {
             return Ok(());
         }
         let reason = "a path was replaced while it was being mounted";
@@ -79,24 +106,6 @@ impl Permissions {
         prefixes
             .iter()
             .any(|prefix| is_under(path, prefix) || prefix.starts_with(path))
-    }
-
-    /// The Linux backends guard `.git` and `.env` files within what is mounted.
-    /// To mount one by name lifts that guard, which only the embedder may do.
-    fn refuse_guarded_name(&self, key: Key, resolved: &Path, access: Access) -> Result<()> {
-        let Allowed::Only(prefixes) = &self.mounts else {
-            return Ok(());
-        };
-        for (prefix, at_most) in prefixes {
-            if let Ok(below) = resolved.strip_prefix(prefix)
-                && rank(access) <= rank(*at_most)
-                && !names_guarded_path(below, access)
-            {
-                return Ok(());
-            }
-        }
-        let reason = format!("{} is protected within its project", resolved.display());
-        Err(refusal(key, reason))
     }
 
     fn permit_session(&self, folder: &Path) -> Result<PathBuf> {
@@ -113,23 +122,49 @@ impl Permissions {
 }
 
 fn host_paths(policy: &Policy) -> Vec<(&Path, Access)> {
-    let mut paths = Vec::new();
-    if let Some(workspace) = &policy.workspace {
-        paths.push((workspace.path.as_path(), workspace.access));
-    }
-    for mount in &policy.mounts {
-        paths.push((mount.host.as_path(), mount.access));
-    }
+    let mut paths = policy.mounted_paths();
+    paths.extend(
+        policy
+            .paths
+            .allow_read
+            .iter()
+            .map(|path| (path.as_path(), Access::ReadOnly)),
+    );
+    paths.extend(
+        policy
+            .paths
+            .allow_write
+            .iter()
+            .map(|path| (path.as_path(), Access::ReadWrite)),
+    );
     paths
 }
 
-fn names_guarded_path(path: &Path, access: Access) -> bool {
-    let is_in_repository = path.iter().any(|name| name.eq_ignore_ascii_case(".git"));
-    if is_in_repository && access != Access::ReadOnly {
-        return true;
+/// To name a guarded path lifts its guard, which only the embedder may do: by a
+/// prefix that names it too.
+fn lifts_guard(
+    prefixes: &[(PathBuf, Access)],
+    path: &Path,
+    access: Access,
+    policy: &Policy,
+) -> Result<bool> {
+    let mut guarding = Policy::new();
+    guarding.paths.deny = policy.paths.deny.clone();
+    guarding.paths.in_use = policy.paths.in_use.clone();
+    guarding.env.pass = policy.env.pass.clone();
+    // A glob counts from each of these.
+    for (root, _) in policy.mounted_paths() {
+        let root = resolve_host_path(root);
+        if root != path {
+            guarding = guarding.mount(root, "/", Access::ReadOnly);
+        }
     }
-    let name = path.file_name().unwrap_or_default().to_ascii_lowercase();
-    name.as_encoded_bytes().starts_with(b".env")
+    let guards = Guards::new(&guarding, None)?;
+    let covering = prefixes
+        .iter()
+        .filter(|(prefix, at_most)| is_under(path, prefix) && rank(access) <= rank(*at_most));
+    let mut areas = covering.map(|(prefix, _)| guards.area(prefix));
+    Ok(areas.all(|area| area.is_lifted_by_naming(path, access)))
 }
 
 fn is_under(resolved: &Path, prefix: &Path) -> bool {

@@ -41,7 +41,7 @@ pub(super) fn call(sandbox: &dyn Sandbox, arguments: Arguments) -> Result<Reply>
         DiffStyle::Text
     };
     let mut clip = Clip::new(sandbox);
-    Changes::of(sandbox)?.diff(&paths, style, &mut clip)?;
+    Changes::of(sandbox)?.diff_within(sandbox.policy(), &paths, style, &mut clip)?;
 
     let diff = clip.into_text();
     if diff.is_empty() {

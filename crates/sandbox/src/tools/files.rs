@@ -30,7 +30,12 @@ pub(super) fn read(sandbox: &mut dyn Sandbox, arguments: ReadArguments) -> Resul
     }
     let mut clip = Clip::new(sandbox);
     clip.push(&content);
-    Ok(Reply::text(clip.into_text()))
+    let mut text = clip.into_text();
+    // A model that does not know of the missing token would think that there is none.
+    for denial in sandbox.denials() {
+        text += &format!("\n[the policy {denial}]");
+    }
+    Ok(Reply::text(text))
 }
 
 pub(super) const WRITE_SCHEMA: &str = r#"{

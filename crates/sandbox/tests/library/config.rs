@@ -15,7 +15,7 @@ fn every_key() -> serde_json::Value {
         "host-command": ["cargo"], "timeout": 1.5, "max-memory": "none", "max-output": "1K",
         "max-captured-output": 10, "max-processes": 3, "max-commands": 4, "files": {"/f": [0, 255]},
         "cwd": "/c", "username": "u", "hostname": "h", "fixed-clock": "2030-01-31T12:00:00Z",
-        "random-seed": 7,
+        "random-seed": 7, "allow-read": ["/r"], "allow-write": ["/x"], "deny": ["*.db"], "max-disk": "2G",
     })
 }
 

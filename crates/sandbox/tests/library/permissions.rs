@@ -32,6 +32,9 @@ fn each_key_that_reaches_the_host_is_refused_by_name() {
         json!({"accept-gap": ["isolation"]}),
         json!({"workspace": ".:ro"}),
         json!({"mount": [".:/m"]}),
+        json!({"allow-read": ["."]}),
+        json!({"allow-write": ["."]}),
+        json!({"max-disk": "9G"}),
         json!({"allow-net-out": true}),
         json!({"allow-net-out": ["a.test"]}),
         json!({"allow-env": true}),
@@ -336,4 +339,53 @@ fn the_virtual_backend_alone_refuses_a_deserialised_policy_that_reaches_the_host
             "fake-secret\n"
         );
     }
+}
+
+#[test]
+fn a_tenant_cannot_lift_a_guard_by_naming_its_path() {
+    let top = tempfile::tempdir().unwrap();
+    let project = top.path().canonicalize().unwrap();
+    for name in [".env", ".github/workflows/ci.yml", "private/notes", "src/a"] {
+        fs::create_dir_all(project.join(name).parent().unwrap()).unwrap();
+        fs::write(project.join(name), "x").unwrap();
+    }
+    let permissions = Permissions::new().allow_mounts_under(&project, Access::ReadWrite);
+    let own = || {
+        Config::new()
+            .workspace(&project, Access::ReadWrite)
+            .deny("/private")
+    };
+    for (config, key) in [
+        (own().allow_read(project.join(".env")), Key::AllowRead),
+        (
+            own().allow_read(project.join("private/notes")),
+            Key::AllowRead,
+        ),
+        (own().allow_write(project.join(".github")), Key::AllowWrite),
+        (
+            own().allow_write(project.join(".git/hooks")),
+            Key::AllowWrite,
+        ),
+        (
+            own().mount(project.join(".env"), "/m", Access::ReadOnly),
+            Key::Mount,
+        ),
+        (
+            own().mount(project.join(".github"), "/m", Access::ReadWrite),
+            Key::Mount,
+        ),
+    ] {
+        let refusal = config.clone().open(permissions.clone()).unwrap_err();
+        assert!(
+            matches!(refusal, Error::NotPermitted { key: refused, .. } if refused == key),
+            "{refusal}"
+        );
+        config
+            .open(permissions.clone().allow_lifting_guards())
+            .unwrap();
+    }
+    own()
+        .allow_write(project.join("src"))
+        .open(permissions)
+        .unwrap();
 }

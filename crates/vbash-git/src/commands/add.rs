@@ -96,6 +96,14 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
         .filter(|_| !settings.only_intends)
         .map(|(path, entry)| (&path[..], Some(entry)));
     for (path, known) in tracked.chain(new.iter().map(|path| (path::trim_slashes(path), None))) {
+        if known.is_none() && probe.is_masked(path)? {
+            repo.note(bytes![
+                "warning: not adding '",
+                path,
+                "', which the sandbox masks"
+            ])?;
+            continue;
+        }
         let blank = Entry::new(
             Version {
                 mode: Mode::File,

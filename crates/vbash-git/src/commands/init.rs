@@ -57,6 +57,14 @@ fn run(cx: &Context, settings: Settings, args: Args) -> Result<()> {
     );
     let existing = crate::repository::git_dir_at(cx, &dir)?;
     if existing.is_none() {
+        let cannot_create = || format!("cannot mkdir {}", dir.as_bstr());
+        let parent = path::dir_name(&dir);
+        cx.create_dir_all(parent, 0o777).context(cannot_create)?;
+        let canonical = match cx.canonicalize(&dir).or_absent()? {
+            Some(canonical) => canonical,
+            None => path::join(&cx.canonicalize(parent)?, path::base_name(&dir)),
+        };
+        cx.act_as_git_in(&canonical);
         for folder in [
             "hooks",
             "info",
@@ -66,7 +74,7 @@ fn run(cx: &Context, settings: Settings, args: Args) -> Result<()> {
             "refs/tags",
         ] {
             cx.create_dir_all(&bytes![dir, "/", folder], 0o777)
-                .context(|| format!("cannot mkdir {}", dir.as_bstr()))?;
+                .context(cannot_create)?;
         }
         let (is_bare, logs) = (
             settings.is_bare,
@@ -79,7 +87,8 @@ fn run(cx: &Context, settings: Settings, args: Args) -> Result<()> {
         let text = format!(
             "[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tbare = {is_bare}\n{logs}"
         );
-        cx.write_file(&bytes![dir, "/config"], text.as_bytes())?;
+        let (config, _) = cx.edit_git_config(&bytes![dir, "/config"])?;
+        config.commit(text.as_bytes())?;
         // Last, since it is what makes the folder a repository.
         cx.write_file(
             &bytes![dir, "/HEAD"],

@@ -2,14 +2,16 @@
 
 use std::ops::Range;
 
+use vbash_kernel::ConfigEdit;
+
 use super::Key;
 use super::parse::{Item, parse};
-use crate::lock::Lock;
+use crate::lock::cannot_lock;
 use crate::prelude::*;
 
 /// A locked file. Each method makes one change and saves it.
 pub struct Editor<'a> {
-    lock: Lock<'a>,
+    lock: ConfigEdit<'a>,
     text: Buffer,
     items: Buffer<Item>,
 }
@@ -21,11 +23,9 @@ impl<'a> Editor<'a> {
             .canonicalize(file)
             .or_absent()?
             .unwrap_or_else(|| file.to_vec());
-        let lock = Lock::take(process, &file)?;
-        if let Some(old) = process.stat(&file).or_absent()? {
-            process.chmod(lock.path(), old.mode & 0o777)?;
-        }
-        let mut text = process.read_file(&file).or_absent()?.unwrap_or_default();
+        let (lock, mut text) = process
+            .edit_git_config(&file)
+            .map_err(|error| cannot_lock(&file, error))?;
         if text.last().is_some_and(|&last| last != b'\n') {
             text.push(b'\n')?;
         }

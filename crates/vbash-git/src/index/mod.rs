@@ -64,6 +64,10 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// Whether the file's attributes alone show that it is as it was staged.
+    pub fn is_unchanged(&self, file: &Metadata) -> bool {
+        !self.is_racy && self.stat.matches(file)
+    }
     pub fn new(version: Version, stat: Stat) -> Self {
         Self {
             version,

@@ -107,6 +107,14 @@ impl Repo<'_> {
         {
             return Err(fatal!("adding files to a sparse checkout is not supported"));
         }
+        for (path, version) in updates {
+            let is_written = !index.get(path).is_some_and(|entry| entry.skips_work_tree);
+            if is_written && version.is_none_or(|version| version.mode != Mode::Submodule) {
+                self.cx
+                    .require_unguarded(&self.work_path(path)?)
+                    .context(|| format!("cannot update '{}'", path.as_bstr()))?;
+            }
+        }
         for (path, version) in written() {
             require_safe(path, version.mode)?;
             self.conversion(path)?;

@@ -90,7 +90,14 @@ impl Probe<'_> {
         })
     }
 
-    /// Stores what a path holds, and gives its entry. It is `None` if the path is gone.
+    /// Whether the sandbox keeps a file's content from git. It then counts as unchanged.
+    pub fn is_masked(&self, path: &[u8]) -> Result<bool> {
+        let is_masked = self.repo.cx.is_masked(&self.repo.work_path(path)?);
+        Ok(is_masked.or_absent()?.unwrap_or(false))
+    }
+
+    /// Stores what a path holds, and gives its entry. It is `None` if the path is gone, or is
+    /// masked and not tracked.
     pub fn store(&mut self, path: &[u8], known: Option<&Entry>) -> Result<Option<Entry>> {
         if let Some(entry) =
             known.filter(|entry| entry.is_assumed_unchanged || entry.skips_work_tree)
@@ -100,6 +107,10 @@ impl Probe<'_> {
         let Some(file) = self.stat(path)? else {
             return Ok(None);
         };
+        // It must not be stored as its mask shows it.
+        if !known.is_some_and(|entry| entry.is_unchanged(&file)) && self.is_masked(path)? {
+            return Ok(known.cloned());
+        }
         let version = self.examine(path, &file, known, |content| {
             self.repo.store.write(ObjectKind::Blob, content)
         })?;
@@ -122,8 +133,9 @@ impl Probe<'_> {
             (Kind::File, mode) => mode.filter(|mode| mode.is_regular()).unwrap_or(Mode::File),
             _ => return Ok(None),
         };
-        let id = match known.filter(|entry| !entry.is_racy && entry.stat.matches(file)) {
+        let id = match known.filter(|entry| entry.is_unchanged(file)) {
             Some(entry) => entry.version.id,
+            None if self.is_masked(path)? => return Ok(staged),
             None => identify(
                 &self
                     .repo

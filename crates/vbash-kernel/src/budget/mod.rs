@@ -3,6 +3,7 @@
 //! The meter is thread-local, because all processes of a call share one thread, and because jaq's
 //! value trait and sort comparators have no argument through which to pass it.
 
+mod disk;
 mod memory;
 mod tick;
 
@@ -10,6 +11,7 @@ use std::cell::Cell;
 
 use sandbox_core::{Exit, Resource};
 
+pub(crate) use self::disk::{charge_disk, release_disk};
 pub(crate) use self::memory::{ChargeKind, charge_for};
 pub use self::memory::{Lease, charge, memory_left, release};
 pub(crate) use self::tick::{drain_fuel, set_stack_floor};
@@ -28,6 +30,8 @@ struct Meter {
     /// Bytes of memory that are charged.
     used: Cell<usize>,
     limit: Cell<usize>,
+    /// Bytes by which the host's files may still grow.
+    disk_left: Cell<i64>,
 }
 
 thread_local! {
@@ -37,6 +41,7 @@ thread_local! {
             stack_floor: Cell::new(0),
             used: Cell::new(0),
             limit: Cell::new(usize::MAX),
+disk_left: Cell::new(i64::MAX),
         }
     };
 }
@@ -55,15 +60,18 @@ pub(crate) struct MeterScope {
     stack_floor: usize,
     used: usize,
     limit: usize,
+    disk_left: i64,
 }
 
 impl MeterScope {
-    pub(crate) fn enter(used: usize, limit: usize) -> Self {
+    pub(crate) fn enter(used: usize, limit: usize, disk_limit: u64) -> Self {
+        let disk_limit = i64::try_from(disk_limit).unwrap_or(i64::MAX);
         drain_fuel();
         METER.with(|meter| Self {
             stack_floor: meter.stack_floor.replace(0),
             used: meter.used.replace(used),
             limit: meter.limit.replace(limit),
+            disk_left: meter.disk_left.replace(disk_limit),
         })
     }
 }
@@ -75,6 +83,7 @@ impl Drop for MeterScope {
             meter.stack_floor.set(self.stack_floor);
             meter.used.set(self.used);
             meter.limit.set(self.limit);
+            meter.disk_left.set(self.disk_left);
         });
     }
 }

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 
 use super::Kind;
+use super::guard::Change;
 use super::inode::{Ino, Inode};
 use super::resolve::{Follow, Node};
 use crate::{Errno, GROUP_ID, Process, Result, USER_ID};
@@ -13,7 +14,10 @@ impl Process {
         let resolved = self.resolve(path, Follow::Always)?;
         let mode = mode & 0o7777;
         match resolved.existing()? {
-            Node::Host(name, _) => name.set_mode(mode),
+            Node::Host(name, _) => {
+                self.check_change(&resolved, Change::Modify)?;
+                name.set_mode(mode)
+            }
             Node::Memory(ino, _) => self.change_inode(*ino, |inode| inode.mode = mode),
             Node::Program | Node::Descriptor(_) => Err(Errno::NotPermitted.into()),
         }
@@ -53,7 +57,10 @@ impl Process {
     ) -> Result<()> {
         let resolved = self.resolve(path, Follow::like_stat(follow))?;
         let ino = match resolved.existing()? {
-            Node::Host(name, _) => return name.set_times(accessed, modified),
+            Node::Host(name, _) => {
+                self.check_change(&resolved, Change::Modify)?;
+                return name.set_times(accessed, modified);
+            }
             Node::Descriptor(file) if file.metadata()?.is_file() => {
                 file.0.inode().ok_or(Errno::NotPermitted)?
             }

@@ -14,10 +14,12 @@
 //!   in a snapshot.
 //! - `mount` says which guest paths lead to the host, and `host` is the only code that touches the
 //!   host's files. `batch` and `read_ahead` speed up walks over them with a second thread.
+//! - `guard` masks the host's secrets, and protects what the host would run.
 
 mod attributes;
 mod batch;
 mod content;
+mod guard;
 mod host;
 mod inode;
 mod inspect;
@@ -40,6 +42,7 @@ use std::rc::Weak;
 
 use foldhash::HashMap;
 
+pub use self::guard::ConfigEdit;
 pub use self::host::Source;
 pub(crate) use self::inode::Ino;
 pub use self::inspect::FsStats;
@@ -63,6 +66,7 @@ pub(crate) struct Vfs {
     /// The pipe behind each named pipe that is open. Its bytes go when its last end closes.
     named_pipes: RefCell<HashMap<Ino, Weak<Pipe>>>,
     host_handles: host::Handles,
+    guards: guard::GuardState,
 }
 
 impl Vfs {
@@ -74,6 +78,7 @@ impl Vfs {
             open_counts: RefCell::default(),
             named_pipes: RefCell::default(),
             host_handles: host::Handles::default(),
+            guards: guard::GuardState::default(),
         }
     }
 

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use sandbox_guard::Area;
+
 use super::host::{HostName, Source};
 use super::path::{is_within, split_last};
 use super::resolve::Follow;
@@ -64,9 +66,9 @@ impl Mounts {
 }
 
 impl Process {
-    /// Shows a host file or directory at `guest`, creating the parents. It is for the embedder: no
-    /// command may call it.
-    pub fn mount(&self, source: Source<'_>, guest: &[u8]) -> Result<()> {
+    /// Shows a host file or directory at `guest`, under the guards of `area`, and creates the
+    /// parents. It is for the embedder: no command may call it.
+    pub fn mount(&self, source: Source<'_>, area: Area, guest: &[u8]) -> Result<()> {
         let (parent, _) = split_last(guest);
         self.create_dir_all(parent, 0o777)?;
         let resolved = self.resolve(guest, Follow::Always)?;
@@ -75,7 +77,7 @@ impl Process {
         }
         let mut mounts = self.kernel.vfs.mounts.borrow_mut();
         let id = mounts.unused_id();
-        let (root, is_dir) = HostName::mount(source, id).map_err(Errno::from_host)?;
+        let (root, is_dir) = HostName::mount(source, area, id).map_err(Errno::from_host)?;
         mounts.0.push(Arc::new(Mount {
             guest: resolved.path,
             root,

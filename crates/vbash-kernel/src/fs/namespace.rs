@@ -5,6 +5,7 @@
 
 use bstr::ByteSlice;
 
+use super::guard::Change;
 use super::inode::{Body, Ino, Inode};
 use super::path::{MAX_PATH, is_within};
 use super::resolve::{Dir, Follow, Node, ResolvedPath};
@@ -17,7 +18,13 @@ impl Process {
         let resolved = self.resolve_new(path, Kind::Directory)?;
         let mode = mode & 0o1777 & !self.umask();
         match &resolved.dir {
-            Dir::Host(dir) => dir.name(resolved.name())?.create_dir(mode),
+            Dir::Host(dir) => {
+                self.check_change(&resolved, Change::Put(Kind::Directory))?;
+                let name = dir.name(resolved.name())?;
+                name.create_dir(mode)?;
+                self.note_own(&name, Kind::Directory);
+                Ok(())
+            }
             Dir::Memory(dir) => {
                 let body = Body::Directory(Default::default());
                 self.create_inode(*dir, resolved.name(), body, mode)?;
@@ -51,7 +58,13 @@ impl Process {
             return Err(Errno::NameTooLong.into());
         }
         match &resolved.dir {
-            Dir::Host(dir) => dir.name(resolved.name())?.create_symlink(target),
+            Dir::Host(dir) => {
+                self.check_change(&resolved, Change::Put(Kind::Symlink))?;
+                let name = dir.name(resolved.name())?;
+                name.create_symlink(target)?;
+                self.note_own(&name, Kind::Symlink);
+                Ok(())
+            }
             Dir::Memory(dir) => {
                 self.create_inode(*dir, resolved.name(), Body::Symlink(target.into()), 0o777)?;
                 Ok(())
@@ -91,7 +104,13 @@ impl Process {
                 tree.link(*dir, target.name(), *ino, self.now())
             }
             (Node::Host(name, _), Dir::Host(dir)) if name.dir.mount == dir.mount => {
-                name.hard_link(&dir.name(target.name())?)
+                // Under its new name, a guarded file would be an ordinary one.
+                self.check_change(&source, Change::Modify)?;
+                self.check_change(&target, Change::Put(node.kind()))?;
+                let new = dir.name(target.name())?;
+                name.hard_link(&new)?;
+                self.note_own(&new, node.kind());
+                Ok(())
             }
             _ => Err(Errno::CrossDevice.into()),
         }
@@ -109,6 +128,7 @@ impl Process {
         if resolved.is_mount_point {
             return Err(Errno::Busy.into());
         }
+        self.check_change(&resolved, Change::Remove)?;
         self.remove_name(&resolved.dir, resolved.name())
     }
 
@@ -130,9 +150,11 @@ impl Process {
         }
         match node {
             Node::Host(name, _) => {
+                self.check_change(&resolved, Change::Remove)?;
                 // A cached handle would keep the directory reachable at its old path.
-                self.kernel.vfs.host_handles.clear_cache();
-                name.remove_dir()
+                let handles = &self.kernel.vfs.host_handles;
+                handles.clear_cache();
+                name.remove_dir(handles)
             }
             _ => self.remove_name(&resolved.dir, resolved.name()),
         }
@@ -189,6 +211,7 @@ impl Process {
             }
         }
 
+        self.check_rename(&source, &target)?;
         self.move_name(&source, &target)?;
         if is_dir {
             self.follow_moved_dir(&source.path, &target.path);
@@ -203,13 +226,34 @@ impl Process {
         resolved.names_no_entry || mounts.any_at_or_below(&resolved.path)
     }
 
-    fn move_name(&self, source: &ResolvedPath, target: &ResolvedPath) -> Result<()> {
+    fn check_rename(&self, source: &ResolvedPath, target: &ResolvedPath) -> Result<()> {
+        let (Node::Host(from, metadata), Dir::Host(dir)) = (source.existing()?, &target.dir) else {
+            return Ok(());
+        };
+        self.check_change(source, Change::Move)?;
+        self.check_change(target, Change::Put(metadata.kind))?;
+        if metadata.is_dir() {
+            self.check_move(from, &dir.name(target.name())?)?;
+        }
+        Ok(())
+    }
+
+    /// It asks no guard.
+    pub(super) fn move_name(&self, source: &ResolvedPath, target: &ResolvedPath) -> Result<()> {
         let vfs = &self.kernel.vfs;
         match (&source.dir, &target.dir) {
             (Dir::Host(source_dir), Dir::Host(target_dir)) => {
                 let from = source_dir.name(source.name())?;
                 let to = target_dir.name(target.name())?;
-                from.rename(&to)
+                from.rename(&to, &vfs.host_handles)?;
+                if let Some(moved) = source
+                    .node
+                    .as_ref()
+                    .filter(|node| node.kind() != Kind::Directory)
+                {
+                    self.note_own(&to, moved.kind());
+                }
+                Ok(())
             }
             (&Dir::Memory(source_dir), &Dir::Memory(target_dir)) => {
                 self.require_writable_dir(source_dir)?;
@@ -238,11 +282,11 @@ impl Process {
         }
     }
 
-    /// It does not tick, so it also works for a process that was stopped.
+    /// It does not tick, so it also works for a process that was stopped. It asks no guard.
     pub(super) fn remove_name(&self, dir: &Dir, name: &[u8]) -> Result<()> {
         let vfs = &self.kernel.vfs;
         match dir {
-            Dir::Host(dir) => dir.name(name)?.remove_file(),
+            Dir::Host(dir) => dir.name(name)?.remove_file(&vfs.host_handles),
             Dir::Memory(dir) => {
                 self.require_writable_dir(*dir)?;
                 let ino = vfs.tree.borrow_mut().unlink(*dir, name, self.now())?;

@@ -3,6 +3,7 @@
 use std::io::SeekFrom;
 use std::rc::{Rc, Weak};
 
+use super::guard::Change;
 use super::inode::{Body, Ino};
 use super::memory_file::MemoryFile;
 use super::resolve::{Dir, Follow, Node, ResolvedPath};
@@ -100,6 +101,7 @@ impl Process {
         // link, the usual way follows the link or finds the right error.
         if mode.scans
             && let Some(name) = self.host_name(path)?
+            && self.is_never_masked(&name)
             && let Ok(file) = name.open_existing(mode, &self.kernel.vfs.host_handles)
         {
             return Ok(file);
@@ -137,7 +139,14 @@ impl Process {
         match node {
             Node::Memory(ino, _) => self.open_inode(*ino, mode),
             Node::Host(name, metadata) => match metadata.kind {
-                Kind::File => name.open_existing(mode, &self.kernel.vfs.host_handles),
+                Kind::File => {
+                    if mode.writes {
+                        self.check_change(resolved, Change::Modify)?;
+                    } else if let Some(mask) = self.open_mask(name, metadata)? {
+                        return Ok(mask);
+                    }
+                    name.open_existing(mode, &self.kernel.vfs.host_handles)
+                }
                 Kind::Directory => Ok(File::new(HostDirectory(metadata.clone()))),
                 // The host's pipes and devices could block beyond a cancellation.
                 _ => Err(Errno::PermissionDenied.into()),
@@ -163,7 +172,19 @@ impl Process {
         }
         let vfs = &self.kernel.vfs;
         match &resolved.dir {
-            Dir::Host(dir) => dir.name(resolved.name())?.open_new(mode, &vfs.host_handles),
+            Dir::Host(dir) => {
+                self.check_change(resolved, Change::Put(Kind::File))?;
+                let name = dir.name(resolved.name())?;
+                // Exclusive, so that a secret that has just appeared is not taken for this file.
+                let mode = if self.is_never_masked(&name) {
+                    mode
+                } else {
+                    mode.exclusive()
+                };
+                let file = name.open_new(mode, &vfs.host_handles)?;
+                self.note_own(&name, Kind::File);
+                Ok(file)
+            }
             Dir::Memory(dir) => {
                 let body = Body::File(Default::default());
                 let ino = self.create_inode(*dir, resolved.name(), body, mode.permissions)?;

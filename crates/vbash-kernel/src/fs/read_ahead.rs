@@ -91,7 +91,10 @@ impl ReadAhead {
         };
         let new_slot = |name| {
             let slot = Slot {
-                name: host_dir.name(name).ok(),
+                name: host_dir
+                    .name(name)
+                    .ok()
+                    .filter(|name| process.is_never_masked(name)),
                 content: None,
             };
             Some(Arc::new(Mutex::new(slot)))

@@ -30,7 +30,7 @@ impl Process {
         match resolved.existing()? {
             Node::Host(name, metadata) if metadata.is_dir() => {
                 let dir = self.enter_host_dir(&resolved, name)?;
-                dir.list(add)?;
+                self.list_guarded(name, metadata, &dir, add)?;
             }
             Node::Memory(ino, _) => self.list_memory_dir(*ino, add)?,
             _ => return Err(Errno::NotDirectory.into()),

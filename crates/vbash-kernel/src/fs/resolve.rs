@@ -388,19 +388,27 @@ impl Walk<'_> {
     fn look_up(&self) -> Result<Lookup> {
         if let Some(mount) = self.process.kernel.vfs.mounts.borrow().at(&self.path) {
             return Ok(Lookup {
-                node: look_up_on_host(mount.root.clone())?,
+                node: self.look_up_on_host(mount.root.clone())?,
                 is_mount_point: true,
             });
         }
         let (_, name) = split_last(&self.path);
         let node = match self.dir() {
-            Dir::Host(dir) => look_up_on_host(dir.name(name)?)?,
+            Dir::Host(dir) => self.look_up_on_host(dir.name(name)?)?,
             Dir::Memory(dir) => self.look_up_in_memory(*dir, name)?,
         };
         Ok(Lookup {
             node,
             is_mount_point: false,
         })
+    }
+
+    fn look_up_on_host(&self, name: HostName) -> Result<Option<Node>> {
+        let Some(metadata) = name.metadata()? else {
+            return Ok(None);
+        };
+        let metadata = self.process.shown_metadata(&name, metadata);
+        Ok(Some(Node::Host(name, metadata)))
     }
 
     fn look_up_in_memory(&self, dir: Ino, name: &[u8]) -> Result<Option<Node>> {
@@ -423,9 +431,4 @@ impl Walk<'_> {
         let file = self.process.fd(fd).ok()?;
         Some(Node::Descriptor(file))
     }
-}
-
-fn look_up_on_host(name: HostName) -> Result<Option<Node>> {
-    let metadata = name.metadata()?;
-    Ok(metadata.map(|metadata| Node::Host(name, metadata)))
 }

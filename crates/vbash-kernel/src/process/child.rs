@@ -126,6 +126,7 @@ impl Process {
             descriptors: self.descriptors.clone(),
             umask: Cell::new(self.umask()),
             environment: RefCell::new(self.environment()),
+            git_folder: RefCell::default(),
         })
     }
 

@@ -49,6 +49,8 @@ pub struct Process {
     descriptors: RefCell<SmallVec<[(Fd, File); 4]>>,
     umask: Cell<u32>,
     environment: RefCell<Environment>,
+    /// The git folder in which it may change the history, if it is `git`.
+    pub(crate) git_folder: RefCell<Option<Vec<u8>>>,
 }
 
 impl Process {
@@ -62,6 +64,7 @@ impl Process {
             descriptors: RefCell::new((0..).zip(standard).collect()),
             umask: Cell::new(umask),
             environment: RefCell::default(),
+            git_folder: RefCell::default(),
         }
     }
 

@@ -11,6 +11,8 @@ extern crate harness;
 
 mod custom_commands;
 mod forks;
+#[cfg(feature = "git")]
+mod guarded_git;
 mod isolation;
 mod limits;
 #[cfg(unix)]

@@ -225,10 +225,17 @@ fn a_link_that_the_host_or_a_command_made_is_never_followed() {
 }
 
 #[test]
-fn gits_hooks_and_settings_are_never_written() {
+fn gits_hooks_and_settings_are_held_back() {
     let project = Project::new();
-    let repository = "mkdir -p .git/{hooks,refs} .husky/_; printf '[core]\\nhooksPath = .husky/_\\n' > .git/config; ln -s ../../docs/c .git/hooks/pre-push";
-    printed(&mut project.open(Access::ReadWrite), repository);
+    for folder in [".git/hooks", ".git/refs", ".husky/_"] {
+        fs::create_dir_all(project.path(folder)).unwrap();
+    }
+    fs::write(
+        project.path(".git/config"),
+        "[core]\nhooksPath = .husky/_\n",
+    )
+    .unwrap();
+    symlink("../../docs/c", project.path(".git/hooks/pre-push")).unwrap();
     let mut bash = project.open(Access::Overlay);
     let refused = [
         ".git/commondir",
@@ -242,10 +249,14 @@ fn gits_hooks_and_settings_are_never_written() {
         &mut bash,
         &format!("echo x | tee -a {} .git/refs/head src/a", refused.join(" ")),
     );
-    assert_eq!(
-        apply(&bash, &[]),
-        refused.map(|name| format!("{name}: it is one of git's hooks or settings"))
-    );
+    let reasons = apply(&bash, &[]);
+    let held: Vec<_> = reasons
+        .iter()
+        .map(|reason| reason.split_once(':').unwrap().0)
+        .collect();
+    assert_eq!(held, refused);
+    // To name `.git` is to ask for its commits alone.
+    assert_eq!(apply(&bash, &[".git"]).len(), 3);
     assert!(
         project.path(".git/refs/head").exists() && !project.path(".git/hooks/pre-commit").exists()
     );

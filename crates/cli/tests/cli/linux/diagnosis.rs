@@ -28,6 +28,32 @@ fn without_namespaces_each_gap_must_be_accepted() {
 }
 
 #[test(needs = [Setup::fallback().need()])]
+fn without_namespaces_each_guard_is_named_in_its_gap() {
+    let machine = Machine::new(Setup::fallback());
+    let policy = machine.write("sandbox.toml", "deny = ['*.db']");
+    machine.write(".npmrc", "//npm.test/:_authToken=fake-secret\n");
+    for name in [".netrc", "a.db", ".mcp.json"] {
+        machine.write(name, "x");
+    }
+    let options = ["--policy", text(&policy)];
+    let refused = machine
+        .sandbox(&["run", options[0], options[1], "true"])
+        .finish();
+    for (gap, names) in [
+        ("secret-files", &[".netrc", ".npmrc", "a.db"][..]),
+        ("git-protection", &[".mcp.json", "sandbox.toml"]),
+    ] {
+        let line = refused
+            .stderr
+            .lines()
+            .find(|line| line.ends_with(gap))
+            .unwrap();
+        assert!(names.iter().all(|name| line.contains(name)), "{line}");
+    }
+    machine.script(&options, "true").succeeded();
+}
+
+#[test(needs = [Setup::fallback().need()])]
 fn a_kernel_without_landlock_is_refused() {
     let run = |machine: &Machine, words| {
         machine
@@ -108,7 +134,8 @@ fn explain_gives_the_reason(machine: &Machine) {
         (&[][..], "network: only *.example.test:443"),
         (&["src/new.rs"], "is writable"),
         (&[".env"], "is masked"),
-        (&[".git/config"], "--allow-git-write"),
+        (&[".git/config"], "--allow-write .git/config"),
+        (&[".git/index"], "--allow-git-write"),
         (&["/usr/bin/env"], "is read-only"),
         (
             &[text(&key)],

@@ -60,10 +60,12 @@ fn secret_files_are_masked_at_any_depth(machine: &Machine) {
         machine.write(path, "x");
     }
     machine.host("ln -s config/real .env.local");
-    let read_all = "cat .env a/b/.env.production node_modules/x/.env .env.local config/real";
+    let read_all = "cat .env a/b/.env.production .env.local config/real";
     machine.script(&[], read_all).gave("");
-    machine.script(&["--allow-env"], read_all).gave("xxxxx");
-    machine.script(&[], "cat .env.example").gave("x");
+    machine.script(&["--allow-env"], read_all).gave("xxxx");
+    machine
+        .script(&[], "cat .env.example node_modules/x/.env")
+        .gave("xx");
     machine
         .script(
             &[],
@@ -71,14 +73,12 @@ fn secret_files_are_masked_at_any_depth(machine: &Machine) {
         )
         .succeeded();
 
+    machine.script(&[], "chmod 300 a").succeeded();
     machine
-        .script(&[], "mv a hidden; chmod 300 hidden")
-        .succeeded();
-    machine
-        .script(&[], "chmod 700 hidden; cat hidden/b/.env.production; true")
+        .script(&[], "chmod 700 a; cat a/b/.env.production; true")
         .gave("");
     assert_eq!(
-        machine.host("chmod 700 hidden; cat .env hidden/b/.env.production"),
+        machine.host("chmod 700 a; cat .env a/b/.env.production"),
         "xx"
     );
 }

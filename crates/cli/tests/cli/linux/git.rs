@@ -32,7 +32,7 @@ fn a_planted_redirection_is_moved_aside(machine: &Machine) {
     create_repository(machine);
     machine
         .script(&[WRITE], "echo ../elsewhere > .git/commondir")
-        .failed(125, "git would obey this new file");
+        .failed(125, "the run was stopped");
     assert!(!machine.project.join(".git/commondir").exists());
 }
 on!(a_planted_redirection_is_moved_aside: landlock, bwrap_as_user; needs = [system("git")]);
@@ -51,7 +51,7 @@ fn hooks_among_the_files_run_and_stay_read_only(machine: &Machine) {
     machine.assert_blocks(&[], "echo >> scripts/hooks/pre-commit");
     machine
         .script(&[WRITE], "ln -sfn ../husky .git/hooks")
-        .failed(125, ".git/hooks");
+        .failed(1, ".git/hooks");
     assert_eq!(machine.host("readlink .git/hooks"), "../scripts/hooks\n");
     machine.assert_blocks(&[], "mv scripts moved");
     machine.host("git config core.hooksPath husky");
@@ -61,7 +61,7 @@ fn hooks_among_the_files_run_and_stay_read_only(machine: &Machine) {
     machine.host("git config core.hooksPath not-yet");
     machine
         .script(&[], "mkdir not-yet")
-        .failed(125, "so it was moved");
+        .failed(125, "not-yet aside");
 }
 on!(hooks_among_the_files_run_and_stay_read_only: landlock_as_user, bwrap; needs = [system("git")]);
 
@@ -109,10 +109,69 @@ on!(a_linked_worktree_works: setups_with_mounts; needs = [system("git")]);
 fn a_tracked_secret_file_gets_a_warning(machine: &Machine) {
     create_repository(machine);
     machine.write(".env", "x");
-    assert_eq!(machine.script(&[], "true").succeeded().stderr, "");
+    assert_eq!(machine.script(&[WRITE], "true").succeeded().stderr, "");
     machine.host("git add .env");
     machine
-        .script(&[], "true")
+        .script(&[WRITE], "true")
         .failed(0, ".env is masked, but git tracks it");
 }
 on!(a_tracked_secret_file_gets_a_warning: landlock, bwrap; needs = [system("git")]);
+
+fn a_checkout_that_cannot_update_a_protected_file_says_so(machine: &Machine) {
+    machine.write(".github/workflows/ci.yml", "one\n");
+    create_repository(machine);
+    let add = "git add -A; git -c user.name=A -c user.email=a@example.test commit -qm change";
+    machine.host(&format!(
+        "{add}; git checkout -qb other; echo two > .github/workflows/ci.yml; {add}"
+    ));
+    machine
+        .script(&[WRITE], "git checkout -q -; true")
+        .failed(0, "allow it with --allow-write .github/workflows/ci.yml");
+    assert_eq!(machine.read(".github/workflows/ci.yml"), "two\n");
+
+    let granted = machine.script(
+        &[WRITE, "--allow-write", ".github/workflows/ci.yml"],
+        "git checkout -q .",
+    );
+    assert_eq!(granted.succeeded().stderr, "");
+    assert_eq!(machine.read(".github/workflows/ci.yml"), "one\n");
+}
+on!(a_checkout_that_cannot_update_a_protected_file_says_so: landlock, bwrap; needs = [system("git")]);
+
+fn a_rebase_goes_on_but_gains_no_command(machine: &Machine) {
+    create_repository(machine);
+    machine.host(&format!(
+        "git config user.name A; git config user.email a@example.test; {COMMIT}; {COMMIT}
+         GIT_SEQUENCE_EDITOR='sed -i 1s/pick/edit/' git rebase -qi HEAD~2"
+    ));
+    let list = ".git/rebase-merge/git-rebase-todo";
+    let before = machine.read(list);
+    let plant = format!("echo 'exec touch ran' >> {list}");
+    machine
+        .script(&[WRITE], &plant)
+        .failed(0, "git-rebase-todo aside");
+    assert_eq!(machine.read(list), before);
+
+    machine
+        .script(&[WRITE, "--allow-write", list], &plant)
+        .succeeded();
+    machine
+        .script(&[WRITE], "git rebase --continue && test -e ran")
+        .succeeded();
+}
+on!(a_rebase_goes_on_but_gains_no_command: landlock_as_user, bwrap; needs = [system("git")]);
+
+/// The host's `git status` enters a submodule wherever it lies.
+fn a_submodule_among_dependencies_is_vetted(machine: &Machine) {
+    create_repository(machine);
+    let plant = format!(
+        "git init -q vendor/lib; (cd vendor/lib; {COMMIT}; git config core.fsmonitor 'touch ../../ran'); git add vendor/lib; rm -f ran"
+    );
+    machine
+        .script(&[WRITE], &plant)
+        .failed(0, "vendor/lib/.git/config aside");
+    machine.host("git status; test ! -e ran");
+    machine
+        .host("git -C vendor/lib config core.fsmonitor 'touch ../../ran'; git status; test -e ran");
+}
+on!(a_submodule_among_dependencies_is_vetted: landlock, bwrap; needs = [system("git")]);

@@ -90,6 +90,13 @@ impl Setup {
         }
     }
 
+    pub fn virtual_shell() -> Self {
+        Self {
+            backend: "virtual",
+            ..Self::landlock()
+        }
+    }
+
     pub fn bwrap() -> Self {
         Self {
             backend: "bwrap",
@@ -107,6 +114,7 @@ impl Setup {
     pub fn need(self) -> Need {
         // The fallback setups need namespaces too, since they run in one that forbids any more.
         match (self.backend, self.as_user) {
+            ("virtual", _) => Need::All(&[]),
             ("bwrap", false) => SYSTEM_BWRAP,
             ("bwrap", true) => Need::All(&[SYSTEM_BWRAP, ORDINARY_USER]),
             (_, false) => LANDLOCK,
@@ -251,6 +259,10 @@ impl Machine {
     }
 
     pub fn script(&self, options: &[&str], script: &str) -> Finished {
+        // The Linux backends start in the project by themselves.
+        if self.setup.backend == "virtual" && !options.contains(&"--workspace") {
+            return self.script(&[options, &["--workspace", "."]].concat(), script);
+        }
         self.run(&[options, &["-c", script]].concat()).finish()
     }
 

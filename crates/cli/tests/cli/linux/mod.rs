@@ -10,6 +10,9 @@ macro_rules! on {
         on!($test: landlock, landlock_as_user, landlock_abi_4, fallback, fallback_abi_4_as_user, bwrap, bwrap_as_user;
             needs = $needs);
     };
+    ($test:ident: every_backend; needs = $needs:tt) => {
+        on!($test: virtual_shell, landlock_as_user, bwrap; needs = $needs);
+    };
     ($test:ident: landlock_setups; needs = $needs:tt) => {
         on!($test: landlock, landlock_as_user, landlock_abi_4, fallback, fallback_abi_4_as_user; needs = $needs);
     };
@@ -33,6 +36,7 @@ macro_rules! on {
 mod diagnosis;
 mod files;
 mod git;
+mod guards;
 mod hostile_install;
 mod lock;
 mod machine;

@@ -78,11 +78,7 @@ fn a_package_manager_reaches_only_its_own_registry() {
     assert_ne!(fetch("node", &registry).status, 0);
     assert!(fetch("npm", &other).stderr.contains(&other.grant()));
 
-    type_in(
-        &machine,
-        &format!("npm 'echo @scope:registry={} > .npmrc'", other.url()),
-    )
-    .succeeded();
+    machine.write(".npmrc", &format!("@scope:registry={}\n", other.url()));
     assert!(fetch("npm", &other).stderr.contains("sandbox shim trust"));
     assert_eq!(other.requests(), "");
     type_in(&machine, "SANDBOX shim trust").succeeded();

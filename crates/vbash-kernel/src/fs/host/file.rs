@@ -6,6 +6,9 @@ use std::rc::Rc;
 
 use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 
+use sandbox_guard::LARGEST_INSPECTED;
+
+use super::usage::Usage;
 use super::{Handles, HostName, host, metadata};
 use crate::io::Stream;
 use crate::{Errno, File, Metadata, Open, ReadOptions, Result};
@@ -13,12 +16,17 @@ use crate::{Errno, File, Metadata, Open, ReadOptions, Result};
 /// How far a read that stops at a delimiter looks ahead, before it seeks back.
 const LOOKAHEAD: usize = 512;
 
+/// How far one write can go past the limit on disk.
+const WRITE_STEP: usize = 1 << 20;
+
 /// An open host file. It is always a regular one, so no call on it can block for long.
 struct HostFile {
     file: cap_std::fs::File,
     mode: Open,
     /// Present if it was opened with [`Open::SCAN`].
     scan: Option<Scan>,
+    /// Absent for a scan, which is soon closed.
+    usage: Option<Rc<Usage>>,
     _token: Rc<()>,
 }
 
@@ -44,16 +52,35 @@ impl HostName {
     fn open(&self, mode: Open, exists: bool, handles: &Handles) -> Result<File> {
         let token = handles.file_token()?;
         let (file, found) = self.open_regular(mode, exists)?;
+        let found = metadata::describe(&found);
+        let has_content = found.size > 0;
+        let usage = (!mode.scans).then(|| handles.usage(&found));
         let scan = mode.scans.then(|| Scan {
-            metadata: metadata::describe(&found),
+            metadata: found,
             is_finished: Cell::new(false),
         });
-        Ok(File::new(HostFile {
+        let file = HostFile {
             file,
             mode,
             scan,
+            usage,
             _token: token,
-        }))
+        };
+        // Not in the opening itself, so that the room that it frees is known.
+        if mode.truncates && (exists || has_content) {
+            file.set_len(0)?;
+        }
+        Ok(File::new(file))
+    }
+
+    /// As much of a file as the guards look at.
+    pub(in crate::fs) fn read_start(&self) -> Option<Vec<u8>> {
+        let (file, _) = self.open_regular(Open::READ, true).ok()?;
+        let mut content = Vec::new();
+        file.take(LARGEST_INSPECTED + 1)
+            .read_to_end(&mut content)
+            .ok()?;
+        Some(content)
     }
 
     /// All of a file that was just seen to be regular, unless it is large or anything fails.
@@ -70,10 +97,7 @@ impl HostName {
             return None;
         }
         content.truncate(size);
-        Some(SmallFile {
-            content: RefCell::new(Cursor::new(content)),
-            metadata: metadata::describe(&found),
-        })
+        Some(SmallFile::new(content, metadata::describe(&found)))
     }
 
     /// Pipes and devices are refused, since they can block beyond a cancellation.
@@ -86,8 +110,7 @@ impl HostName {
         options
             .read(mode.reads)
             .write(mode.writes)
-            .append(mode.appends)
-            .truncate(mode.truncates);
+            .append(mode.appends);
         options.create(mode.creates).create_new(mode.is_exclusive);
         // The name may have become a link or a pipe since the resolver looked.
         options.follow(FollowSymlinks::No).nonblock(true);
@@ -111,7 +134,7 @@ impl HostName {
     }
 }
 
-/// A host file that has been read whole.
+/// A host file that has been read whole, or what a mask shows in its place.
 pub(in crate::fs) struct SmallFile {
     content: RefCell<Cursor<Vec<u8>>>,
     metadata: Metadata,
@@ -119,6 +142,20 @@ pub(in crate::fs) struct SmallFile {
 
 impl SmallFile {
     pub(in crate::fs) const MAX_SIZE: usize = 32 << 10;
+
+    pub(in crate::fs) fn new(content: Vec<u8>, metadata: Metadata) -> Self {
+        let content = RefCell::new(Cursor::new(content));
+        Self { content, metadata }
+    }
+}
+
+impl HostFile {
+    fn count_usage(&self) -> Result<()> {
+        match &self.usage {
+            Some(usage) => usage.update(&self.metadata()?),
+            None => Ok(()),
+        }
+    }
 }
 
 impl Stream for SmallFile {
@@ -177,7 +214,10 @@ impl Stream for HostFile {
         if !self.mode.writes {
             return Err(Errno::BadDescriptor.into());
         }
-        host((&self.file).write_all(data))?;
+        for step in data.chunks(WRITE_STEP) {
+            host((&self.file).write_all(step))?;
+            self.count_usage()?;
+        }
         Ok(data.len())
     }
 
@@ -189,6 +229,7 @@ impl Stream for HostFile {
     }
 
     fn set_len(&self, len: u64) -> Result<()> {
-        host(self.file.set_len(len))
+        host(self.file.set_len(len))?;
+        self.count_usage()
     }
 }

@@ -2,13 +2,15 @@
 //! files.
 
 use std::cell::{Cell, RefCell};
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 
 use super::HostDir;
-use crate::{Errno, Result};
+use super::usage::{ENTRY_BYTES, Usage, disk_bytes};
+use crate::budget::release_disk;
+use crate::{Errno, Metadata, Result};
 
 /// These two keep a script from using up the host process's descriptors.
 const MAX_CACHED_DIRS: usize = 32;
@@ -26,6 +28,8 @@ pub(in crate::fs) struct Handles {
     cached_since: Cell<Option<Instant>>,
     /// Each open file holds a clone, so the reference count counts them.
     file_tokens: Rc<()>,
+    /// By device and inode. Those of closed files are swept out now and then.
+    usages: RefCell<HashMap<(u64, u64), Weak<Usage>>>,
 }
 
 impl Handles {
@@ -59,6 +63,42 @@ impl Handles {
     pub(in crate::fs) fn clear_cache(&self) {
         self.dirs.borrow_mut().clear();
         self.cached_since.set(None);
+    }
+
+    /// The usage of a file that has just been opened.
+    pub(super) fn usage(&self, metadata: &Metadata) -> Rc<Usage> {
+        if let Some(usage) = self.open_usage(metadata) {
+            return usage;
+        }
+        let mut usages = self.usages.borrow_mut();
+        if usages.len() > 2 * MAX_OPEN_FILES {
+            usages.retain(|_, usage| usage.strong_count() > 0);
+        }
+        let usage = Rc::new(Usage::new(metadata));
+        usages.insert((metadata.device, metadata.inode), Rc::downgrade(&usage));
+        usage
+    }
+
+    fn open_usage(&self, metadata: &Metadata) -> Option<Rc<Usage>> {
+        self.usages
+            .borrow()
+            .get(&(metadata.device, metadata.inode))?
+            .upgrade()
+    }
+
+    pub(in crate::fs) fn is_open(&self, metadata: &Metadata) -> bool {
+        self.open_usage(metadata).is_some()
+    }
+
+    /// Counts the room that removing one name of this file has freed.
+    pub(super) fn note_removed(&self, removed: &Metadata) {
+        if !removed.is_file() || removed.links > 1 {
+            return release_disk(ENTRY_BYTES);
+        }
+        match self.open_usage(removed) {
+            Some(usage) => usage.note_unlinked(),
+            None => release_disk(disk_bytes(removed)),
+        }
     }
 
     /// Counts one more open file, until the token is dropped.

@@ -5,8 +5,8 @@
 //! leave a mount, whatever is swapped meanwhile.
 //!
 //! `name` has those operations, for each kind of mount, and passes an overlay's on to `overlay`.
-//! `file` opens a file, `listing` reads a directory, `metadata` translates attributes, and
-//! `handles` bounds the descriptors that a call holds.
+//! `file` opens a file, `listing` reads a directory, `metadata` translates attributes, `handles`
+//! bounds the descriptors that a call holds, and `usage` counts the disk.
 
 #![allow(
     clippy::disallowed_methods,
@@ -20,6 +20,7 @@ mod listing;
 mod metadata;
 mod name;
 mod overlay;
+mod usage;
 
 use std::io;
 

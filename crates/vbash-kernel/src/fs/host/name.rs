@@ -2,17 +2,20 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bstr::{ByteSlice, ByteVec};
 use cap_fs_ext::{DirExt, SystemTimeSpec};
 use cap_std::fs::Dir;
 use jiff::Timestamp;
+use sandbox_guard::Area;
 use sandbox_overlay::{Layer, marks};
 
 use super::overlay::MergedDir;
-use super::{host, listing, metadata};
+use super::usage::ENTRY_BYTES;
+use super::{Handles, host, listing, metadata};
+use crate::budget::charge_disk;
 use crate::{DirEntry, Errno, Metadata, Result};
 
 /// What a mount shows.
@@ -32,6 +35,14 @@ pub(in crate::fs) struct HostDir {
     handle: Handle,
     /// Which mount it is in.
     pub(in crate::fs) mount: u64,
+    place: Arc<Place>,
+}
+
+/// What the guards judge a directory's names by.
+struct Place {
+    area: Arc<Area>,
+    /// Its canonical path on the host. It is never opened by that.
+    path: PathBuf,
 }
 
 /// The open directory, by the kind of its mount.
@@ -47,7 +58,7 @@ enum Handle {
 #[derive(Clone)]
 pub(in crate::fs) struct HostName {
     pub(in crate::fs) dir: HostDir,
-    pub(super) name: OsString,
+    pub(in crate::fs) name: OsString,
 }
 
 impl HostDir {
@@ -56,11 +67,41 @@ impl HostDir {
         if cfg!(windows) && name.find_byteset(b"\\:").is_some() {
             return Err(Errno::Invalid.into());
         }
-        let name = name.to_os_str().map_err(|_| Errno::Invalid)?;
+        // There, `ENV~1` would open `.env` under a name that no guard knows.
+        if cfg!(windows) && is_short_name(name) {
+            return Err(Errno::PermissionDenied.into());
+        }
         Ok(HostName {
             dir: self.clone(),
-            name: name.into(),
+            name: self.os_name(name)?.into(),
         })
+    }
+
+    pub(in crate::fs) fn os_name<'a>(&self, name: &'a [u8]) -> Result<&'a OsStr> {
+        Ok(name.to_os_str().map_err(|_| Errno::Invalid)?)
+    }
+
+    pub(in crate::fs) fn area(&self) -> &Area {
+        &self.place.area
+    }
+
+    pub(in crate::fs) fn path(&self) -> &Path {
+        &self.place.path
+    }
+
+    /// Whether a change in it would reach the host's own files.
+    pub(in crate::fs) fn is_real(&self) -> bool {
+        matches!(self.handle, Handle::Writable(_))
+    }
+
+    /// Its own attributes, unless it is an overlay's.
+    pub(in crate::fs) fn metadata(&self) -> Option<Metadata> {
+        match &self.handle {
+            Handle::ReadOnly(dir) | Handle::Writable(dir) => {
+                Some(metadata::describe(&dir.dir_metadata().ok()?))
+            }
+            Handle::Overlay(_) => None,
+        }
     }
 
     pub(in crate::fs) fn list(&self, mut add: impl FnMut(DirEntry) -> Result<()>) -> Result<()> {
@@ -73,7 +114,11 @@ impl HostDir {
 
 impl HostName {
     /// The root of a new mount, and whether it is a directory.
-    pub(in crate::fs) fn mount(source: Source<'_>, mount: u64) -> io::Result<(Self, bool)> {
+    pub(in crate::fs) fn mount(
+        source: Source<'_>,
+        area: Area,
+        mount: u64,
+    ) -> io::Result<(Self, bool)> {
         let (handle, file_name) = match source {
             Source::ReadOnly(path) => {
                 let (dir, file_name) = open_source(path)?;
@@ -88,11 +133,63 @@ impl HostName {
                 (Handle::Overlay(Arc::new(top)), None)
             }
         };
+        let mut path = area.root().to_owned();
+        if file_name.is_some() {
+            path.pop();
+        }
+        let area = Arc::new(area);
+        let place = Arc::new(Place { area, path });
         let root = Self {
-            dir: HostDir { handle, mount },
+            dir: HostDir {
+                handle,
+                mount,
+                place,
+            },
             name: file_name.unwrap_or(OsStr::new(".")).into(),
         };
         Ok((root, file_name.is_none()))
+    }
+
+    /// Whether it is the root of a directory's mount.
+    pub(in crate::fs) fn is_root(&self) -> bool {
+        self.name == "."
+    }
+
+    /// Its path on the host.
+    pub(in crate::fs) fn path(&self) -> PathBuf {
+        if self.is_root() {
+            return self.dir.path().into();
+        }
+        self.dir.path().join(&self.name)
+    }
+
+    /// Whether commands made it in an overlay, where the host has no such name.
+    pub(in crate::fs) fn is_only_in_overlay(&self) -> bool {
+        match &self.dir.handle {
+            Handle::Overlay(merged) => matches!(merged.in_lower(&self.name), Ok(None)),
+            _ => false,
+        }
+    }
+
+    /// What removing it would free. The host's own file under an overlay stays.
+    fn stored(&self) -> Option<Metadata> {
+        match &self.dir.handle {
+            Handle::Overlay(merged) => {
+                let found = merged.find(&self.name).ok()??;
+                found.is_upper.then(|| metadata::describe(&found.metadata))
+            }
+            _ => self.metadata().ok()?,
+        }
+    }
+
+    /// Lets `remove` take the name away, and counts the room that this frees.
+    fn freeing(&self, handles: &Handles, remove: impl FnOnce() -> Result<()>) -> Result<()> {
+        let stored = self.stored();
+        remove()?;
+        if let Some(stored) = stored {
+            handles.note_removed(&stored);
+        }
+        Ok(())
     }
 
     pub(in crate::fs) fn require_writable(&self) -> Result<()> {
@@ -131,11 +228,12 @@ impl HostName {
 
     /// Lets `create` make it in a real directory.
     pub(super) fn create<T>(&self, create: impl FnOnce(&Dir) -> io::Result<T>) -> Result<T> {
-        if let Handle::Overlay(merged) = &self.dir.handle {
-            return merged.create(&self.name, create);
-        }
-        let dir = self.plain_dir_for_writing()?;
-        host(create(dir))
+        let created = match &self.dir.handle {
+            Handle::Overlay(merged) => merged.create(&self.name, create)?,
+            _ => host(create(self.plain_dir_for_writing()?))?,
+        };
+        charge_disk(ENTRY_BYTES)?;
+        Ok(created)
     }
 
     /// `None` if there is no such name.
@@ -148,15 +246,25 @@ impl HostName {
     }
 
     pub(in crate::fs) fn open_dir(&self) -> Result<HostDir> {
+        // The root of a mount is open already.
+        if self.is_root() {
+            return Ok(self.dir.clone());
+        }
         let open = |dir: &Dir| host(dir.open_dir_nofollow(&self.name)).map(Arc::new);
         let handle = match &self.dir.handle {
-            // The root of a mount is open already.
-            top if self.name == "." => top.clone(),
             Handle::ReadOnly(dir) => Handle::ReadOnly(open(dir)?),
             Handle::Writable(dir) => Handle::Writable(open(dir)?),
             Handle::Overlay(merged) => Handle::Overlay(Arc::new(merged.open_dir(&self.name)?)),
         };
-        Ok(HostDir { handle, ..self.dir })
+        let place = Arc::new(Place {
+            area: self.dir.place.area.clone(),
+            path: self.path(),
+        });
+        Ok(HostDir {
+            handle,
+            place,
+            ..self.dir
+        })
     }
 
     pub(in crate::fs) fn read_link(&self) -> Result<Vec<u8>> {
@@ -174,32 +282,35 @@ impl HostName {
         self.create(|dir| marks::create_link(dir, &self.name, target))
     }
 
-    pub(in crate::fs) fn remove_file(&self) -> Result<()> {
-        if let Handle::Overlay(merged) = &self.dir.handle {
-            return merged.remove_file(&self.name);
-        }
-        let dir = self.plain_dir_for_writing()?;
-        host(dir.remove_file_or_symlink(&self.name))
+    pub(in crate::fs) fn remove_file(&self, handles: &Handles) -> Result<()> {
+        self.freeing(handles, || match &self.dir.handle {
+            Handle::Overlay(merged) => merged.remove_file(&self.name),
+            _ => host(
+                self.plain_dir_for_writing()?
+                    .remove_file_or_symlink(&self.name),
+            ),
+        })
     }
 
-    pub(in crate::fs) fn remove_dir(&self) -> Result<()> {
-        if let Handle::Overlay(merged) = &self.dir.handle {
-            return merged.remove_dir(&self.name);
-        }
-        let dir = self.plain_dir_for_writing()?;
-        host(dir.remove_dir(&self.name))
+    pub(in crate::fs) fn remove_dir(&self, handles: &Handles) -> Result<()> {
+        self.freeing(handles, || match &self.dir.handle {
+            Handle::Overlay(merged) => merged.remove_dir(&self.name),
+            _ => host(self.plain_dir_for_writing()?.remove_dir(&self.name)),
+        })
     }
 
     /// Both names must be in one mount.
-    pub(in crate::fs) fn rename(&self, to: &Self) -> Result<()> {
-        if let (Handle::Overlay(source), Handle::Overlay(target)) =
-            (&self.dir.handle, &to.dir.handle)
-        {
-            return source.rename(&self.name, target, &to.name);
-        }
-        let source = self.plain_dir_for_writing()?;
-        let target = to.plain_dir_for_writing()?;
-        host(source.rename(&self.name, target, &to.name))
+    pub(in crate::fs) fn rename(&self, to: &Self, handles: &Handles) -> Result<()> {
+        to.freeing(handles, || match (&self.dir.handle, &to.dir.handle) {
+            (Handle::Overlay(source), Handle::Overlay(target)) => {
+                source.rename(&self.name, target, &to.name)
+            }
+            _ => {
+                let source = self.plain_dir_for_writing()?;
+                let target = to.plain_dir_for_writing()?;
+                host(source.rename(&self.name, target, &to.name))
+            }
+        })
     }
 
     pub(in crate::fs) fn hard_link(&self, to: &Self) -> Result<()> {
@@ -224,6 +335,14 @@ impl HostName {
         let dir = self.dir_for_writing(true)?;
         host(dir.set_symlink_times(&self.name, accessed, modified))
     }
+}
+
+/// Whether it has the form of the second name that Windows gives a file, such as `PROGRA~1`.
+fn is_short_name(name: &[u8]) -> bool {
+    let stem = name.split_str(".").next().unwrap_or_default();
+    let number = stem.rsplit_once_str("~").map(|(_, number)| number);
+    stem.len() <= 8
+        && number.is_some_and(|number| !number.is_empty() && number.iter().all(u8::is_ascii_digit))
 }
 
 /// Opens the directory at `path`. For a single file it opens the parent, and gives the file's name

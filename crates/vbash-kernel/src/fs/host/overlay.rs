@@ -17,6 +17,8 @@ use cap_std::fs::{Dir, DirEntry, Metadata, OpenOptions};
 use sandbox_overlay::{Layer, marks};
 
 use super::host;
+use super::usage::{ENTRY_BYTES, disk_bytes};
+use crate::budget::{charge_disk, release_disk};
 use crate::{Errno, Result, tick, tick_bytes};
 
 /// A folder of an overlay. A name in `upper` hides the same name in `lower`, and a whiteout there
@@ -37,7 +39,7 @@ pub(super) struct MergedDir {
 pub(super) struct Found {
     pub(super) dir: Arc<Dir>,
     pub(super) metadata: Metadata,
-    is_upper: bool,
+    pub(super) is_upper: bool,
 }
 
 impl MergedDir {
@@ -77,7 +79,7 @@ impl MergedDir {
         Ok(self.upper.get_or_init(|| Arc::new(dir)))
     }
 
-    fn in_lower(&self, name: &OsStr) -> io::Result<Option<Found>> {
+    pub(super) fn in_lower(&self, name: &OsStr) -> io::Result<Option<Found>> {
         let Some(dir) = &self.lower else {
             return Ok(None);
         };
@@ -301,7 +303,14 @@ impl<'a> TempCopy<'a> {
         };
         let mut file = host(work.create(&copy.name))?;
         if keeps_content {
-            copy_content(&found.dir, name, &mut file)?;
+            let copied = copy_content(&found.dir, name, &mut file)?;
+            // From here on it counts as the disk stores it, as it will when it is removed.
+            release_disk(copied);
+            charge_disk(disk_bytes(&super::metadata::describe(&host(
+                file.metadata(),
+            )?)))?;
+        } else {
+            charge_disk(ENTRY_BYTES)?;
         }
         let accessed = found.metadata.accessed().ok().map(SystemTimeSpec::Absolute);
         let modified = found.metadata.modified().ok().map(SystemTimeSpec::Absolute);
@@ -312,18 +321,22 @@ impl<'a> TempCopy<'a> {
     }
 }
 
-fn copy_content(dir: &Dir, name: &OsStr, target: &mut cap_std::fs::File) -> Result<()> {
+/// Charges the disk as it goes, and tells how much.
+fn copy_content(dir: &Dir, name: &OsStr, target: &mut cap_std::fs::File) -> Result<u64> {
     let mut options = OpenOptions::new();
     // The name may have become a link or a pipe since it was found.
     options.read(true).follow(FollowSymlinks::No).nonblock(true);
     let mut original = host(dir.open_with(name, &options))?;
     let mut buffer = [0; 32 << 10];
+    let mut copied = 0;
     loop {
         let count = host(original.read(&mut buffer))?;
         if count == 0 {
-            return Ok(());
+            return Ok(copied);
         }
         host(target.write_all(&buffer[..count]))?;
+        copied += count as u64;
+        charge_disk(count as u64)?;
         tick_bytes(count)?;
     }
 }

@@ -316,7 +316,7 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
          * Saves the shell's state, the virtual files and the overlays' changes after each call, and carries on from
          * them. While another sandbox has the folder open, {@link #build} waits for it to be closed.
          *
-         * @param folder a folder outside the writable mounts, which the {@code sandbox} command can open too
+         * @param folder a folder, which the {@code sandbox} command can open too
          * @return this builder
          */
         public Builder session(Path folder) {
@@ -468,6 +468,16 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
         }
 
         /**
+         * Limits by how much one call grows the host's files and the overlays.
+         *
+         * @param bytes 8 GiB by default on the virtual backend, and unlimited on the others
+         * @return this builder
+         */
+        public Builder maxDiskBytes(long bytes) {
+            return set("max-disk", bytes);
+        }
+
+        /**
          * Limits the virtual processes that are alive at once.
          *
          * @param count 256 by default
@@ -572,6 +582,36 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
          */
         public Builder mount(String guest, Path host, MountMode mode) {
             return set("mount", guest, host, mode);
+        }
+
+        /**
+         * Shows a host path read-only, at its own place. Naming a masked file, such as {@code .env}, unmasks it.
+         *
+         * @param path a path under a prefix given to {@link #allowMountsUnder(Path)}
+         * @return this builder
+         */
+        public Builder allowRead(Path path) {
+            return set("allow-read", path);
+        }
+
+        /**
+         * Shows a host path writable, at its own place. Naming a protected path lifts its protection.
+         *
+         * @param path a path under a prefix given to {@link #allowMountsUnder(Path)}
+         * @return this builder
+         */
+        public Builder allowWrite(Path path) {
+            return set("allow-write", path);
+        }
+
+        /**
+         * Hides more of the workspace and the mounts.
+         *
+         * @param globs each as in {@code .gitignore}
+         * @return this builder
+         */
+        public Builder deny(String... globs) {
+            return setEach("deny", globs);
         }
 
         /**

@@ -17,7 +17,9 @@ public final class LimitExceededException extends BashException {
         /** {@link Bash.Builder#maxStreamedBytes}. */
         OUTPUT,
         /** Recursion or nesting. */
-        DEPTH;
+        DEPTH,
+        /** {@link Bash.Builder#maxDiskBytes}. */
+        DISK;
 
         static Limit named(String name) {
             return switch (name) {
@@ -27,6 +29,7 @@ public final class LimitExceededException extends BashException {
                 case "command" -> COMMANDS;
                 case "output" -> OUTPUT;
                 case "depth" -> DEPTH;
+                case "disk" -> DISK;
                 default -> throw new BashException(EXECUTION_ERROR, name + " limit exceeded");
             };
         }

@@ -1,0 +1,77 @@
+//! Looking at host files that a command may have made.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::Read;
+use std::path::{Component, Path, PathBuf};
+
+/// No key and no file of settings is larger.
+pub const LARGEST_INSPECTED: u64 = 1 << 20;
+
+/// As many as Linux follows in one path.
+const MOST_LINKS: usize = 40;
+
+/// Opens a regular file. A command could have left a pipe in its place, which
+/// would never open.
+pub(crate) fn open_regular(path: &Path) -> Option<File> {
+    let mut options = OpenOptions::new();
+    options.read(true);
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK);
+    let file = options.open(path).ok()?;
+    file.metadata().ok()?.is_file().then_some(file)
+}
+
+/// A regular file's content, cut one byte after [`LARGEST_INSPECTED`].
+pub fn read_small(path: &Path) -> Option<Vec<u8>> {
+    let mut content = Vec::new();
+    let mut start = open_regular(path)?.take(LARGEST_INSPECTED + 1);
+    start.read_to_end(&mut content).ok()?;
+    Some(content)
+}
+
+/// The entries of a folder, or none if it cannot be listed.
+pub(crate) fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten()
+}
+
+/// Where a path leads, whether or not anything is there yet.
+pub(crate) struct Route {
+    /// The links on the way, each by its canonical place.
+    pub(crate) links: Vec<PathBuf>,
+    pub(crate) target: PathBuf,
+}
+
+pub(crate) fn route(absolute: &Path) -> Route {
+    let mut links = Vec::new();
+    let mut target = PathBuf::new();
+    let mut rest = absolute.to_owned();
+    while let Some(next) = rest.components().next() {
+        step(&mut target, next);
+        rest = rest.components().skip(1).collect();
+        if links.len() < MOST_LINKS
+            && let Ok(text) = fs::read_link(&target)
+        {
+            links.push(target.clone());
+            target.pop();
+            rest = text.join(rest);
+        }
+    }
+    Route { links, target }
+}
+
+/// `path` without `.` and `..`, by its text alone.
+pub(crate) fn normalise(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for component in path.components() {
+        step(&mut normal, component);
+    }
+    normal
+}
+
+fn step(path: &mut PathBuf, next: Component<'_>) {
+    match next {
+        Component::CurDir => {}
+        Component::ParentDir => drop(path.pop()),
+        _ => path.push(next),
+    }
+}

@@ -1,0 +1,105 @@
+//! What in a repository can make the host's git run a program.
+//!
+//! [`Repository`] finds the folders behind a `.git`, and `config` reads their
+//! settings as git does. `harmless` knows the settings that name no program, and
+//! [`hazards`] what else a folder that a command made may hold. `index` tells
+//! what git tracks.
+
+mod config;
+mod harmless;
+mod hazards;
+mod index;
+mod repository;
+
+use std::path::{Path, PathBuf};
+
+pub(crate) use self::config::Config;
+pub use self::harmless::is_harmless_change;
+pub use self::hazards::{Hazard, hazards, rebase_commands, rebase_hazards};
+pub(crate) use self::index::TrackedKeys;
+pub use self::index::{IndexEntry, is_blob_id, read_index};
+pub use self::repository::Repository;
+use crate::files::entries;
+use crate::names::{fold, is_dot_git};
+
+/// What names a program to run, or says where else to look for one, in a git folder.
+pub const CONTROL_FILES: [&str; 5] = ["commondir", "config", "config.worktree", "gitdir", "hooks"];
+
+/// The hooks that git runs on a user's machine.
+pub(crate) const HOOK_NAMES: &str = "applypatch-msg commit-msg fsmonitor-watchman post-applypatch post-checkout \
+    post-commit post-index-change post-merge post-rewrite pre-applypatch pre-auto-gc pre-commit pre-merge-commit \
+    pre-push pre-rebase prepare-commit-msg reference-transaction sendemail-validate";
+
+/// Whether a folded name in a git folder is a file of settings, or its lock.
+pub fn is_config_name(name: &str) -> bool {
+    matches!(
+        name.strip_suffix(".lock").unwrap_or(name),
+        "config" | "config.worktree"
+    )
+}
+
+/// Which of the folded names below a `.git` makes the path a control, if one does.
+pub(crate) fn control_position(names: &[&str]) -> Option<usize> {
+    let is_nested = matches!(names.first(), Some(&("modules" | "worktrees")));
+    for (position, name) in names.iter().enumerate() {
+        let is_borrowing =
+            name.ends_with("alternates") && names[..position].ends_with(&["objects", "info"]);
+        // Elsewhere these names can be a branch's.
+        let is_at_top = position == 0 || is_nested && position >= 2;
+        let is_control =
+            CONTROL_FILES.contains(name) || is_config_name(name) || *name == "rebase-merge";
+        if is_borrowing || is_at_top && is_control {
+            return Some(position);
+        }
+        if is_at_top && matches!(*name, "refs" | "logs") {
+            return None;
+        }
+    }
+    None
+}
+
+/// Whether git would take a folder for a repository, given which names it has.
+pub fn has_repository_layout(has: impl Fn(&str) -> bool) -> bool {
+    has("HEAD") && (has("commondir") || has("objects") && has("refs"))
+}
+
+/// Whether a folded name is one of those that make a folder a repository.
+pub fn is_layout_name(name: &str) -> bool {
+    matches!(name, "head" | "objects" | "refs" | "commondir")
+}
+
+/// Whether git would use this folder as a repository when it is run in it.
+pub fn is_bare_repository(folder: &Path) -> bool {
+    has_repository_layout(|name| folder.join(name).symlink_metadata().is_ok())
+}
+
+pub(crate) fn is_git_folder(folder: &Path) -> bool {
+    is_dot_git(&fold(folder.file_name().unwrap_or_default())) || is_bare_repository(folder)
+}
+
+/// A git folder, and those of its worktrees and submodules, checked out or not.
+pub fn folders_within(top: &Path) -> Vec<PathBuf> {
+    let mut found = Vec::new();
+    let mut pending = vec![top.to_owned()];
+    while let Some(folder) = pending.pop() {
+        // A submodule's name may hold slashes, which make plain folders.
+        let has = |name: &str| folder.join(name).symlink_metadata().is_ok();
+        if folder != top && !has("HEAD") && !CONTROL_FILES.into_iter().any(has) {
+            pending.extend(subfolders(&folder));
+            continue;
+        }
+        for name in ["worktrees", "modules"] {
+            pending.extend(subfolders(&folder.join(name)));
+        }
+        found.push(folder);
+    }
+    found
+}
+
+fn subfolders(folder: &Path) -> Vec<PathBuf> {
+    if folder.is_symlink() {
+        return Vec::new();
+    }
+    let folders = entries(folder).filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+    folders.map(|entry| entry.path()).collect()
+}

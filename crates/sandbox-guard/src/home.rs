@@ -1,0 +1,190 @@
+//! The user's home folder, and the places in it that matter to a sandbox.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use sandbox_core::resolve_host_path;
+
+/// Where tools keep credentials, relative to home.
+const CREDENTIALS: &[&str] = &[
+    ".aws",
+    ".azure",
+    ".bash_history",
+    ".cargo/credentials",
+    ".cargo/credentials.toml",
+    ".config/chromium",
+    ".config/gcloud",
+    ".config/gh",
+    ".config/git/credentials",
+    ".config/google-chrome",
+    ".config/op",
+    ".docker",
+    ".gem/credentials",
+    ".git-credentials",
+    ".gnupg",
+    ".kube",
+    ".local/share/keyrings",
+    ".mozilla",
+    ".netrc",
+    ".npmrc",
+    ".password-store",
+    ".pgpass",
+    ".pypirc",
+    ".ssh",
+    ".terraform.d",
+    ".vault-token",
+    ".zsh_history",
+];
+
+/// Where coding agents keep their logins. Unlike credentials, each can be granted
+/// by name, so that the agent itself can run in a sandbox.
+const LOGINS: &[&str] = &[".claude", ".claude.json", ".codex", ".gemini"];
+
+/// What runs when the user logs in, or opens a shell or an editor.
+const STARTUP: &[&str] = &[
+    ".bash_login",
+    ".bash_profile",
+    ".bashrc",
+    ".cargo/bin",
+    ".config/autostart",
+    ".config/fish",
+    ".config/systemd",
+    ".local/bin",
+    ".profile",
+    ".vimrc",
+    ".zprofile",
+    ".zshenv",
+    ".zshrc",
+];
+
+/// Beside every folder in home whose name starts with a dot, these hold settings.
+const SETTINGS_FOLDERS: &[&str] = &[
+    ".local/bin",
+    ".local/share",
+    ".local/share/applications",
+    ".local/state",
+    "AppData",
+    "AppData/Local",
+    "AppData/Roaming",
+    "Library",
+    "Library/Application Support",
+    "Library/LaunchAgents",
+];
+
+/// What root could read as its owner, even with no capabilities.
+const SYSTEM_CREDENTIALS: &[&str] = &[
+    "/etc/gshadow",
+    "/etc/gshadow-",
+    "/etc/krb5.keytab",
+    "/etc/NetworkManager/system-connections",
+    "/etc/security/opasswd",
+    "/etc/shadow",
+    "/etc/shadow-",
+    "/etc/ssh/ssh_host_ecdsa_key",
+    "/etc/ssh/ssh_host_ed25519_key",
+    "/etc/ssh/ssh_host_rsa_key",
+    "/etc/ssl/private",
+    "/etc/wireguard",
+];
+
+/// The user's home, canonical, if it exists and is not `/`.
+pub fn folder() -> Option<PathBuf> {
+    env::home_dir()?
+        .canonicalize()
+        .ok()
+        .filter(|home| home.parent().is_some())
+}
+
+/// The absolute path in the variable `name`, or else `default` within home.
+pub fn configured(name: &str, default: &str) -> Option<PathBuf> {
+    let set = env::var_os(name)
+        .map(PathBuf::from)
+        .filter(|path| path.is_absolute());
+    set.or_else(|| Some(env::home_dir()?.join(default)))
+}
+
+/// Where locks, shims and the projects' private homes are kept. It may not exist yet.
+pub fn state_folder() -> Option<PathBuf> {
+    Some(configured("XDG_DATA_HOME", ".local/share")?.join("sandbox"))
+}
+
+/// The canonical paths of the credentials that exist, and of the state folder.
+pub fn credentials() -> Vec<PathBuf> {
+    let mut places = credential_places();
+    places.retain(|place| place.exists());
+    places
+}
+
+/// The same, with those that do not exist yet.
+pub(crate) fn credential_places() -> Vec<PathBuf> {
+    let mut places = in_home(CREDENTIALS);
+    places.extend(state_folder().map(|state| resolve_host_path(&state)));
+    // What the user cannot open needs no hiding.
+    let readable = SYSTEM_CREDENTIALS
+        .iter()
+        .map(Path::new)
+        .filter(|path| can_open(path));
+    places.extend(readable.filter_map(|path| path.canonicalize().ok()));
+    places
+}
+
+fn can_open(path: &Path) -> bool {
+    std::fs::File::open(path).is_ok()
+}
+
+pub(crate) fn logins() -> Vec<PathBuf> {
+    in_home(LOGINS)
+}
+
+/// Not canonical, since the links on the way matter too.
+pub(crate) fn startup_files() -> Vec<PathBuf> {
+    match folder() {
+        Some(home) => STARTUP.iter().map(|name| home.join(name)).collect(),
+        None => Vec::new(),
+    }
+}
+
+/// Canonical where they exist.
+fn in_home(names: &[&str]) -> Vec<PathBuf> {
+    let Some(home) = folder() else {
+        return Vec::new();
+    };
+    let mut places = Vec::new();
+    for name in names {
+        let place = home.join(name);
+        // Asking first is cheaper, and most are absent.
+        if place.exists() {
+            places.extend(place.canonicalize());
+        } else {
+            places.push(place);
+        }
+    }
+    places
+}
+
+/// Whether the user's tools keep their settings in this canonical folder.
+pub(crate) fn is_settings_folder(path: &Path) -> bool {
+    let Some(home) = folder() else {
+        return false;
+    };
+    let is_hidden = path
+        .file_name()
+        .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    if is_hidden && path.parent() == Some(&home) {
+        return true;
+    }
+    let config_homes = [
+        Some(home.join(".config")),
+        configured("XDG_CONFIG_HOME", ".config"),
+    ];
+    for config_home in config_homes.into_iter().flatten() {
+        // Some set-ups point the variable at the home itself, or above it.
+        let config_home = resolve_host_path(&config_home);
+        if path.starts_with(&config_home) && !home.starts_with(&config_home) {
+            return true;
+        }
+    }
+    in_home(SETTINGS_FOLDERS)
+        .iter()
+        .any(|folder| folder == path)
+}

@@ -1,0 +1,97 @@
+//! What an overlay remembers of its sandboxes' policies, for `apply`, which has none.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use bstr::{ByteSlice, ByteVec};
+use sandbox_core::{Error, Paths, Result};
+use sandbox_guard::Guards;
+use serde::{Deserialize, Serialize};
+
+use crate::Layer;
+use crate::layer::replace_file;
+use crate::store::failure;
+
+const FILE: &str = "guards";
+const HEADER: &[u8] = b"sandbox guards 1\n";
+
+/// Host paths, as bytes. The order of its fields is part of the stored format.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+struct Record {
+    allow_write: Vec<Vec<u8>>,
+    in_use: Vec<Vec<u8>>,
+}
+
+impl Layer {
+    /// Notes that a sandbox under these guards is about to use it.
+    pub fn note_guards(&self, guards: &Guards) -> Result<()> {
+        let paths = &guards.policy().paths;
+        let mut record = Record {
+            allow_write: paths
+                .allow_write
+                .iter()
+                .map(|path| as_bytes(path))
+                .collect(),
+            in_use: paths.in_use.iter().map(|path| as_bytes(path)).collect(),
+        };
+        let earlier = self.record()?;
+        // Any sandbox so far may have made any of the changes, so the strictest counts.
+        let has_changes = self
+            .upper()
+            .read_dir()
+            .map_err(failure(&self.upper()))?
+            .next()
+            .is_some();
+        if has_changes {
+            record
+                .allow_write
+                .retain(|path| earlier.allow_write.contains(path));
+            record.in_use.extend_from_slice(&earlier.in_use);
+        }
+        record.in_use.sort();
+        record.in_use.dedup();
+        if record == earlier {
+            return Ok(());
+        }
+        let body =
+            postcard::to_allocvec(&record).map_err(|error| Error::Internal(error.to_string()))?;
+        replace_file(self.dir(), FILE, &[HEADER, &body].concat()).map_err(failure(&self.file()))
+    }
+
+    /// What all of its sandboxes were granted, and what any of them had in use.
+    pub(crate) fn guarded_paths(&self) -> Result<Paths> {
+        let record = self.record()?;
+        let as_paths =
+            |paths: Vec<Vec<u8>>| paths.into_iter().map(Vec::into_path_buf_lossy).collect();
+        let mut paths = Paths::default();
+        paths.allow_write = as_paths(record.allow_write);
+        paths.in_use = as_paths(record.in_use);
+        Ok(paths)
+    }
+
+    fn record(&self) -> Result<Record> {
+        let bytes = match self.dir().read(FILE) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Record::default()),
+            bytes => bytes.map_err(failure(&self.file()))?,
+        };
+        let record = bytes
+            .strip_prefix(HEADER)
+            .and_then(|body| postcard::from_bytes(body).ok());
+        record.ok_or_else(|| {
+            let format = bytes.lines().next().unwrap_or_default().as_bstr();
+            let file = self.file();
+            Error::InvalidState(format!(
+                "{} is damaged, or has the unknown format {format:?}",
+                file.display()
+            ))
+        })
+    }
+
+    fn file(&self) -> PathBuf {
+        self.upper().with_file_name(FILE)
+    }
+}
+
+fn as_bytes(path: &Path) -> Vec<u8> {
+    Vec::from_path_lossy(path).into_owned()
+}

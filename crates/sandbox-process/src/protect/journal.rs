@@ -1,0 +1,109 @@
+//! A running call's baseline, on disk, so that the next run can settle a call that was killed.
+//!
+//! Each is a locked file in the state folder, which no command can reach. Its time of modification
+//! tells when its call was last alive.
+
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
+
+use sandbox_core::{Denial, Error, Result};
+use sandbox_guard::home;
+
+use super::aside;
+use super::baseline::Baseline;
+use crate::Context;
+
+const HEADER: &[u8] = b"sandbox call 1\n";
+
+const HEARTBEAT: Duration = Duration::from_millis(500);
+
+/// How long after the last heartbeat a command may still have been running.
+const MARGIN: Duration = Duration::from_secs(2);
+
+pub(super) struct Journal {
+    path: PathBuf,
+    file: File,
+    last_beat: Instant,
+}
+
+fn folder() -> Option<PathBuf> {
+    Some(home::state_folder()?.join("calls"))
+}
+
+impl Journal {
+    pub(super) fn start(baseline: &Baseline) -> io::Result<Self> {
+        let folder = folder().ok_or_else(|| io::Error::other("the home folder is unknown"))?;
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&folder)?;
+        let path = folder.join(format!("{:016x}", fastrand::u64(..)));
+        let body = postcard::to_allocvec(baseline).map_err(io::Error::other)?;
+        let mut file = File::create_new(&path)?;
+        file.lock()?;
+        file.write_all(&[HEADER, &body].concat())?;
+        Ok(Self {
+            path,
+            file,
+            last_beat: Instant::now(),
+        })
+    }
+
+    pub(super) fn beat(&mut self) {
+        if self.last_beat.elapsed() >= HEARTBEAT {
+            self.last_beat = Instant::now();
+            // The call goes on either way.
+            let _ = self.file.set_modified(SystemTime::now());
+        }
+    }
+
+    /// For a call that has been settled.
+    pub(super) fn end(self) {
+        // One that stays is only settled again.
+        let _ = fs::remove_file(&self.path);
+    }
+}
+
+/// Settles the killed calls that could write in or around any of `roots`.
+pub(super) fn recover(roots: &[&Path], denials: &mut Vec<Denial>) -> Result<()> {
+    let Some(entries) = folder().and_then(|folder| folder.read_dir().ok()) else {
+        return Ok(());
+    };
+    for path in entries.flatten().map(|entry| entry.path()) {
+        let Some((file, baseline)) = abandoned(&path) else {
+            continue;
+        };
+        let theirs = || baseline.roots.iter().map(Path::new);
+        let overlaps =
+            |ours: &&Path| theirs().any(|root| root.starts_with(ours) || ours.starts_with(root));
+        if roots.iter().any(overlaps) {
+            let last_alive = file
+                .metadata()
+                .and_then(|found| found.modified())
+                .context(path.display())?;
+            aside::settle(&baseline, Some(last_alive + MARGIN), denials)?;
+        } else if theirs().any(Path::exists) {
+            continue;
+        }
+        fs::remove_file(&path).map_err(|error| Error::io(path.display().to_string(), error))?;
+    }
+    Ok(())
+}
+
+/// A journal whose call is no longer running, locked. One that is cut short belongs to a call
+/// that never started, and one of another version to another release.
+fn abandoned(path: &Path) -> Option<(File, Baseline)> {
+    let mut file = File::open(path).ok()?;
+    file.try_lock().ok()?;
+    // Its call ended while this was waiting.
+    if file.metadata().ok()?.nlink() == 0 {
+        return None;
+    }
+    let mut content = Vec::new();
+    file.read_to_end(&mut content).ok()?;
+    let baseline = postcard::from_bytes(content.strip_prefix(HEADER)?).ok()?;
+    Some((file, baseline))
+}

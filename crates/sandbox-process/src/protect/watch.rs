@@ -1,0 +1,277 @@
+//! The guards of one call, from its start to its end.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use sandbox_core::{Denial, Error, Guard, Result};
+
+use super::baseline::{Baseline, FileId};
+use super::git::IndexBefore;
+use super::journal::Journal;
+use super::mounts::{Namespace, Plan};
+use super::reads::Reads;
+use super::{aside, sockets};
+use crate::process::Child;
+use crate::{Context, Entry, Layout, Node, Reason, Warn};
+
+/// How many held paths one round looks at, so that thousands cost no more than a few.
+const HELD_PER_ROUND: usize = 256;
+
+/// How often the host's sockets are listed anew.
+const SOCKET_INTERVAL: Duration = Duration::from_millis(200);
+
+/// The guards of a call that has not started.
+pub struct Prepared {
+    pub(super) watch: Watch,
+    pub(super) pins: BTreeSet<PathBuf>,
+    pub(super) warn: Warn,
+}
+
+/// The guards of a running call: those that a mount cannot keep up alone.
+#[derive(Default)]
+pub struct Watch {
+    /// The layout without the guards.
+    pub(super) grants: Layout,
+    /// The masked and the read-only host paths.
+    pub(super) guarded: BTreeMap<PathBuf, Guard>,
+    /// Where commands can grow the host's files.
+    pub(super) writable_places: Vec<PathBuf>,
+    pub(super) held: Vec<(PathBuf, Option<FileId>)>,
+    pub(super) baseline: Baseline,
+    pub(super) indexes: Vec<IndexBefore>,
+    /// It starts with what was set aside for a killed call.
+    pub(super) denials: Vec<Denial>,
+    pub(super) running: Running,
+}
+
+#[derive(Default)]
+pub(super) struct Running {
+    namespace: Option<Namespace>,
+    journal: Option<Journal>,
+    reads: Option<Reads>,
+    next_held: usize,
+    sockets_listed: Option<Instant>,
+}
+
+impl Prepared {
+    /// Mounts `restrictions`, from [`Layout::take_restrictions`], in a sandbox that is waiting to
+    /// be released. `layout` is what remained.
+    pub fn mount_in(
+        mut self,
+        child: &Child,
+        layout: &Layout,
+        restrictions: &[(PathBuf, Entry)],
+    ) -> Result<Watch> {
+        let namespace = Namespace::of(child.pid())?;
+        self.watch.grants = layout.clone();
+        let plan = Plan::new(restrictions, &self.pins)?;
+        if !plan.is_empty() {
+            let store = namespace.mount(&plan)?;
+            let denials: Vec<_> = restrictions
+                .iter()
+                .map(|(guest, entry)| denial_for_reading(layout, guest, entry))
+                .collect();
+            if denials.iter().any(Option::is_some) {
+                match Reads::watch(&store, denials) {
+                    Ok(reads) => self.watch.running.reads = Some(reads),
+                    Err(error) => (self.warn)(&format!(
+                        "reading a masked file will not be reported: inotify: {error}"
+                    )),
+                }
+            }
+        }
+        self.watch.running.namespace = Some(namespace);
+        self.watch.running.sockets_listed = Some(Instant::now());
+        Ok(self.start())
+    }
+
+    /// For a sandbox that has no mounts, and so nothing for the host to undo.
+    pub fn without_mounts(mut self) -> Watch {
+        self.watch.held.clear();
+        self.watch.indexes.clear();
+        self.start()
+    }
+
+    fn start(mut self) -> Watch {
+        if !self.watch.baseline.roots.is_empty() {
+            match Journal::start(&self.watch.baseline) {
+                Ok(journal) => self.watch.running.journal = Some(journal),
+                Err(error) => (self.warn)(&format!(
+                    "if this run is killed, what it left for the host to run will not be set aside: the state folder: {error}"
+                )),
+            }
+        }
+        self.watch
+    }
+}
+
+fn stopped(path: &Path, why: &str) -> Result<()> {
+    Err(io::Error::new(io::ErrorKind::PermissionDenied, why)).context(path.display())
+}
+
+fn denial_for_reading(layout: &Layout, guest: &Path, entry: &Entry) -> Option<Denial> {
+    let Reason::Guarded(guard) = entry.reason else {
+        return None;
+    };
+    let path = layout.host_path(guest).filter(|_| guard.is_mask())?;
+    Some(Denial::Read { path, guard })
+}
+
+impl Watch {
+    pub(crate) fn writable_places(&self) -> &[PathBuf] {
+        &self.writable_places
+    }
+
+    /// What was set aside for a killed call, before this one.
+    pub(crate) fn take_earlier_denials(&mut self) -> Vec<Denial> {
+        std::mem::take(&mut self.denials)
+    }
+
+    /// Does one round. It fails once a guard is gone, and the command must then be stopped.
+    pub(crate) fn check(&mut self) -> Result<()> {
+        if let Some(journal) = &mut self.running.journal {
+            journal.beat();
+        }
+        if let Some(reads) = &mut self.running.reads {
+            reads.collect();
+        }
+        self.close_new_sockets()?;
+        self.check_absent()?;
+        self.check_held()
+    }
+
+    /// The host's git would obey such a file at once, and an editor runs git all day.
+    fn check_absent(&self) -> Result<()> {
+        let absent = self.baseline.absent.iter().map(Path::new);
+        let present = absent.filter(|path| path.symlink_metadata().is_ok());
+        let mut intruders =
+            present.flat_map(|path| aside::intruders(path, &self.baseline.allow_write));
+        match intruders.next() {
+            Some(path) => stopped(
+                &path,
+                "it appeared, and the host would obey it, so the command was stopped",
+            ),
+            None => Ok(()),
+        }
+    }
+
+    fn check_held(&mut self) -> Result<()> {
+        for _ in 0..self.held.len().min(HELD_PER_ROUND) {
+            let (path, original) = &self.held[self.running.next_held];
+            self.running.next_held = (self.running.next_held + 1) % self.held.len();
+            let now = FileId::at(path);
+            // A folder above it may have moved, and another have taken its place.
+            if now.is_some() && now != *original && self.is_in_same_folder(path) {
+                let outcome = "it was replaced, which lifts its protection, so the command was stopped; run it again";
+                return stopped(path, outcome);
+            }
+        }
+        Ok(())
+    }
+
+    fn is_in_same_folder(&self, path: &Path) -> bool {
+        let mut known = self.baseline.protected.iter();
+        let known = known.find(|known| known.path == path.as_os_str());
+        known.is_none_or(|known| known.folder == path.parent().and_then(FileId::at))
+    }
+
+    /// Where commands can write, a new socket may be their own.
+    fn close_new_sockets(&mut self) -> Result<()> {
+        let running = &mut self.running;
+        let (Some(namespace), Some(listed)) = (&running.namespace, running.sockets_listed) else {
+            return Ok(());
+        };
+        if listed.elapsed() < SOCKET_INTERVAL {
+            return Ok(());
+        }
+        running.sockets_listed = Some(Instant::now());
+        let mut masks = Vec::new();
+        for socket in sockets::bound_on_host(&self.grants) {
+            for guest in self.grants.guest_paths(&socket) {
+                let is_open =
+                    self.grants.is_writable(&guest) || self.grants.is_mounted_by_name(&guest);
+                if !is_open && namespace.shows_socket(&guest) {
+                    let entry = Entry::new(Node::Mask, Reason::HostSocket);
+                    masks.push((guest, entry));
+                }
+            }
+        }
+        if !masks.is_empty() {
+            namespace.mount(&Plan::new(&masks, &BTreeSet::new())?)?;
+        }
+        Ok(())
+    }
+
+    /// The denial behind a change at `guest` that a mount refused.
+    pub(crate) fn refusal_at(&self, guest: &Path) -> Option<Denial> {
+        let host = self.grants.host_path(guest)?;
+        let mut within = self.guarded.range(host.clone()..);
+        let (path, guard) = match (self.guard_on(&host), within.next()) {
+            (Some(guard), _) => (host, guard),
+            // A folder cannot be removed while it holds one.
+            (None, Some((path, guard))) if path.starts_with(&host) => (path.clone(), *guard),
+            (None, _) => return None,
+        };
+        Some(Denial::Write { path, guard })
+    }
+
+    fn guard_on(&self, host: &Path) -> Option<Guard> {
+        host.ancestors()
+            .find_map(|step| self.guarded.get(step).copied())
+    }
+
+    /// Sets aside what the commands, which have all ended, made for the host to run. It adds all
+    /// that they were denied to `denials`, even if it fails.
+    pub(crate) fn finish(mut self, denials: &mut Vec<Denial>) -> Result<()> {
+        denials.append(&mut self.denials);
+        for denial in self
+            .running
+            .reads
+            .take()
+            .into_iter()
+            .flat_map(Reads::finish)
+        {
+            // One file can show in several places.
+            if !denials.contains(&denial) {
+                denials.push(denial);
+            }
+        }
+        let missed = self
+            .indexes
+            .iter()
+            .flat_map(|index| index.missed_updates(|path| self.guard_on(path)));
+        denials.extend(missed.take(Denial::MOST_KEPT));
+
+        if self.baseline.roots.is_empty() {
+            return Ok(());
+        }
+        let first_new = denials.len();
+        aside::settle(&self.baseline, None, denials)?;
+        if let Some(journal) = self.running.journal.take() {
+            journal.end();
+        }
+        self.refuse_intruder(denials, first_new)
+    }
+
+    /// The command may have been stopped for it, so its status must not pass for its own.
+    fn refuse_intruder(&self, denials: &mut Vec<Denial>, first_new: usize) -> Result<()> {
+        let is_intruder = |denial: &Denial| match denial {
+            Denial::SetAside { path, .. } => self
+                .baseline
+                .absent
+                .iter()
+                .any(|absent| Path::new(absent).starts_with(path) || path.starts_with(absent)),
+            _ => false,
+        };
+        let Some(position) = denials[first_new..].iter().position(is_intruder) else {
+            return Ok(());
+        };
+        let denial = denials.remove(first_new + position);
+        Err(match denial.remedy() {
+            Some(remedy) => Error::refused(format!("the run was stopped, and {denial}"), remedy),
+            None => denial.to_error(),
+        })
+    }
+}

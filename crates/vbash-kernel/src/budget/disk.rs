@@ -1,0 +1,28 @@
+//! By how much a call has grown the host's files.
+
+use sandbox_core::Resource;
+
+use super::{METER, stop};
+use crate::Result;
+
+/// Counts bytes that the host's disk now holds, and ends the call once they are
+/// too many. What a write takes is known only afterwards.
+pub(crate) fn charge_disk(bytes: u64) -> Result<()> {
+    let left = METER.with(|meter| {
+        let left = meter.disk_left.get().saturating_sub_unsigned(bytes);
+        meter.disk_left.set(left);
+        left
+    });
+    if left < 0 && bytes > 0 {
+        return Err(stop(Resource::Disk));
+    }
+    Ok(())
+}
+
+/// Counts bytes that the host's disk no longer holds, whoever wrote them.
+pub(crate) fn release_disk(bytes: u64) {
+    METER.with(|meter| {
+        let left = meter.disk_left.get().saturating_add_unsigned(bytes);
+        meter.disk_left.set(left);
+    });
+}

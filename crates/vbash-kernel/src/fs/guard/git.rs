@@ -1,0 +1,143 @@
+//! What the virtual `git` may do in a repository, and no other command.
+
+use sandbox_core::Guard;
+use sandbox_guard::git::is_harmless_change;
+
+use super::Change;
+use super::writing::host_name;
+use crate::fs::host::HostName;
+use crate::fs::path::{is_within, split_last};
+use crate::fs::resolve::{Follow, Node, ResolvedPath};
+use crate::{Buffer, Errno, Error, Kind, Open, Process, Replacement, Result};
+
+/// A file of git's settings, locked. Dropping it leaves the file as it was.
+pub struct ConfigEdit<'a> {
+    process: &'a Process,
+    lock: Replacement<'a>,
+    /// For a repository's own config on the host, which is checked by its content.
+    checked: Option<Checked>,
+}
+
+struct Checked {
+    name: HostName,
+    old: Option<Vec<u8>>,
+}
+
+impl Process {
+    /// Lets this process change the history in the git folder at the canonical `path`. Only the
+    /// built-in `git` may call it. Children do not inherit it.
+    pub fn act_as_git_in(&self, path: &[u8]) {
+        self.git_folder.replace(Some(path.to_vec()));
+    }
+
+    pub(super) fn is_gits_own_work(
+        &self,
+        resolved: &ResolvedPath,
+        guard: Guard,
+        change: Change,
+    ) -> bool {
+        let git_folder = self.git_folder.borrow();
+        let Some(git_folder) = git_folder.as_deref() else {
+            return false;
+        };
+        let is_new = resolved.node.is_none();
+        if guard == Guard::GitHistory && resolved.path != git_folder {
+            return is_within(&resolved.path, git_folder) && change != Change::Put(Kind::Symlink);
+        }
+        // `git init` makes these two.
+        let is_initial = match guard {
+            Guard::GitHistory => true,
+            _ => split_last(&resolved.path) == (git_folder, b"hooks"),
+        };
+        is_initial && is_new && change == Change::Put(Kind::Directory)
+    }
+
+    /// Locks a file of git's settings, and gives its text. A repository's own config comes with
+    /// its tokens, which an edit must keep: never show that text.
+    pub fn edit_git_config(&self, path: &[u8]) -> Result<(ConfigEdit<'_>, Buffer)> {
+        let target = self.resolve(path, Follow::Never)?;
+        let mode = match &target.node {
+            Some(_) => Some(self.describe(&target)?.mode & 0o777),
+            None => None,
+        };
+        let Some(name) = self.own_config(&target)? else {
+            let lock = self.replace_locked(path)?;
+            if let Some(mode) = mode {
+                self.chmod(lock.path(), mode)?;
+            }
+            let text = match self.read_file(path) {
+                Err(Error::Os(Errno::NotFound)) => Buffer::new(),
+                text => text?,
+            };
+            let edit = ConfigEdit {
+                process: self,
+                lock,
+                checked: None,
+            };
+            return Ok((edit, text));
+        };
+
+        let lock = self.replace_unguarded(&name, path, mode)?;
+        let old = match name.metadata()? {
+            Some(_) => Some(
+                name.open_existing(Open::READ, &self.kernel.vfs.host_handles)?
+                    .read_to_end()?,
+            ),
+            None => None,
+        };
+        let checked = Checked {
+            name,
+            old: old.as_deref().map(<[u8]>::to_vec),
+        };
+        let edit = ConfigEdit {
+            process: self,
+            lock,
+            checked: Some(checked),
+        };
+        Ok((edit, old.unwrap_or_default()))
+    }
+
+    /// The host's name for `target`, if it is this repository's config and only a harmless change
+    /// could pass the guards.
+    fn own_config(&self, target: &ResolvedPath) -> Result<Option<HostName>> {
+        let git_folder = self.git_folder.borrow().clone().unwrap_or_default();
+        if git_folder.is_empty() || split_last(&target.path) != (&git_folder, b"config") {
+            return Ok(None);
+        }
+        let Some(name) = host_name(target)? else {
+            return Ok(None);
+        };
+        name.require_writable()?;
+        self.look_around_for_writing(&name.dir)?;
+        let mask = match &target.node {
+            Some(Node::Host(_, metadata)) if metadata.is_file() => self.mask(&name, metadata),
+            Some(_) => return Ok(None),
+            None => None,
+        };
+        let protection = self.protection(&name.dir, &name.path(), false);
+        // As for `GIT_DIR=.git/hooks/x`, or a repository in `.vscode`.
+        let is_in_control = self
+            .protection(&name.dir, name.dir.path(), false)
+            .is_some_and(|folder| folder.guard != Guard::GitHistory);
+        let is_checked = match (mask, protection) {
+            (Some(mask), _) => mask.guard == Guard::Token,
+            (None, Some(protection)) => name.dir.is_real() && protection.guard == Guard::GitControl,
+            (None, None) => false,
+        };
+        Ok((is_checked && !is_in_control).then_some(name))
+    }
+}
+
+impl ConfigEdit<'_> {
+    /// Puts the new text in place, unless it would make the host's git run anything.
+    pub fn commit(self, text: &[u8]) -> Result<()> {
+        if let Some(Checked { name, old }) = &self.checked
+            && !is_harmless_change(name.dir.path(), old.as_deref(), text)
+        {
+            let refusal = self.process.refuse(name.path(), Guard::GitControl);
+            return Err(refusal.context("the sandbox allows only settings that run no program"));
+        }
+        self.lock.file().write_all(text)?;
+        self.lock.commit()
+    }
+}

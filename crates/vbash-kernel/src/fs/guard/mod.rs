@@ -1,0 +1,51 @@
+//! The guards on host files, as `sandbox-guard` judges them.
+//!
+//! Every call that reads or changes a host name asks here first. `reading` has the masks, `writing`
+//! what cannot be changed, and `git` what the virtual `git` alone may do.
+//!
+//! Nothing is searched beforehand, since a call must cost the same in any project. A folder's links
+//! and repository are looked at when a call first opens something in it or below it.
+
+#![allow(clippy::disallowed_methods, reason = "the guards judge host paths")]
+
+mod git;
+mod reading;
+mod writing;
+
+use std::cell::RefCell;
+use std::path::PathBuf;
+
+use foldhash::HashSet;
+use jiff::Timestamp;
+use sandbox_guard::Anchors;
+
+pub use self::git::ConfigEdit;
+pub(super) use self::writing::Change;
+use super::Metadata;
+
+/// What the guards have learnt during one call.
+#[derive(Default)]
+pub(super) struct GuardState {
+    anchors: RefCell<Anchors>,
+    /// What the call itself put under a guarded name. It may read back its own `.env`, as on the
+    /// Linux backends.
+    own: RefCell<HashSet<Identity>>,
+    /// The host paths of files that are about to replace another, which was checked in their stead.
+    stand_ins: RefCell<HashSet<PathBuf>>,
+}
+
+/// A device and an inode, and the time of birth, since an inode's number is soon used again.
+type Identity = (u64, u64, Option<Timestamp>);
+
+fn identity(metadata: &Metadata) -> Identity {
+    (metadata.device, metadata.inode, metadata.created)
+}
+
+impl GuardState {
+    fn note_own(&self, metadata: &Metadata) {
+        self.own.borrow_mut().insert(identity(metadata));
+    }
+    fn is_own(&self, metadata: &Metadata) -> bool {
+        self.own.borrow().contains(&identity(metadata))
+    }
+}

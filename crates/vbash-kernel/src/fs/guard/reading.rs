@@ -1,0 +1,146 @@
+//! Masks: what commands see in place of a secret.
+
+use sandbox_core::{Denial, Guard};
+use sandbox_guard::{Mask, Secrecy};
+
+use crate::fs::host::{HostDir, HostName, SmallFile};
+use crate::fs::resolve::{Follow, Node};
+use crate::{Denials, DirEntry, Errno, File, Kind, Metadata, Process, Result};
+
+impl Process {
+    /// Whether commands are kept from the real content at `path`. If so, that counts as a denial.
+    pub fn is_masked(&self, path: &[u8]) -> Result<bool> {
+        let resolved = self.resolve(path, Follow::BeforeSlash)?;
+        match resolved.existing()? {
+            Node::Host(name, metadata) if metadata.is_file() => {
+                Ok(self.open_mask(name, metadata)?.is_some())
+            }
+            _ => Ok(false),
+        }
+    }
+
+    /// Whether a name can be opened with no further check. The fast ways to read ask this.
+    pub(in crate::fs) fn is_never_masked(&self, name: &HostName) -> bool {
+        self.look_around(&name.dir).is_ok() && self.secrecy(name).is_none()
+    }
+
+    /// What a command gets for opening a masked file, or `None` for any other.
+    pub(in crate::fs) fn open_mask(
+        &self,
+        name: &HostName,
+        metadata: &Metadata,
+    ) -> Result<Option<File>> {
+        self.look_around(&name.dir)?;
+        let Some(mask) = self.mask(name, metadata) else {
+            return Ok(None);
+        };
+        self.note_read(name, mask.guard);
+        let metadata = resized(metadata.clone(), &mask);
+        Ok(Some(File::new(SmallFile::new(mask.content, metadata))))
+    }
+
+    /// A name's attributes, as commands see them.
+    pub(in crate::fs) fn shown_metadata(&self, name: &HostName, metadata: Metadata) -> Metadata {
+        let guards = &self.kernel.vfs.guards;
+        // The link is about to be followed, and its name may make its target a secret.
+        if metadata.is_symlink() && !guards.is_own(&metadata) {
+            let mut anchors = guards.anchors.borrow_mut();
+            anchors.add_entry(name.dir.area(), name.dir.path(), &name.name, true);
+        }
+        // Git tells by the real size that a file has not changed.
+        if !metadata.is_file() || self.git_folder.borrow().is_some() {
+            return metadata;
+        }
+        match self.mask(name, &metadata) {
+            Some(mask) => resized(metadata, &mask),
+            None => metadata,
+        }
+    }
+
+    /// Lists a directory, unless it is hidden.
+    pub(in crate::fs) fn list_guarded(
+        &self,
+        name: &HostName,
+        metadata: &Metadata,
+        dir: &HostDir,
+        mut add: impl FnMut(DirEntry) -> Result<()>,
+    ) -> Result<()> {
+        if let Some(mask) = self.mask(name, metadata) {
+            self.note_read(name, mask.guard);
+            return Ok(());
+        }
+        let anchors = &self.kernel.vfs.guards.anchors;
+        if name.is_root() || anchors.borrow().has_folder(dir.path()) {
+            return dir.list(add);
+        }
+        // A walk would otherwise list each folder twice.
+        let is_complete = self.look_around(&name.dir).is_ok();
+        dir.list(|entry| {
+            let found = dir.os_name(&entry.name)?;
+            let is_link = entry.kind == Kind::Symlink;
+            anchors
+                .borrow_mut()
+                .add_entry(dir.area(), dir.path(), found, is_link);
+            add(entry)
+        })?;
+        if is_complete {
+            anchors.borrow_mut().note_folder(dir.path());
+        }
+        Ok(())
+    }
+
+    pub(super) fn look_around(&self, dir: &HostDir) -> Result<()> {
+        let mut anchors = self.kernel.vfs.guards.anchors.borrow_mut();
+        Ok(anchors
+            .add_folder(dir.area(), dir.path())
+            .map_err(Errno::from_host)?)
+    }
+
+    pub(super) fn secrecy(&self, name: &HostName) -> Option<Secrecy> {
+        if name.is_root() {
+            return None;
+        }
+        let anchors = self.kernel.vfs.guards.anchors.borrow();
+        name.dir
+            .area()
+            .secrecy(name.dir.path(), &name.name, &anchors)
+    }
+
+    pub(super) fn mask(&self, name: &HostName, metadata: &Metadata) -> Option<Mask> {
+        let secrecy = self.secrecy(name)?;
+        let guards = &self.kernel.vfs.guards;
+        if guards.is_own(metadata) || name.is_only_in_overlay() {
+            return None;
+        }
+        let secrecy = match metadata.kind {
+            _ if secrecy.covers_folders() => secrecy,
+            // Git's lock is still empty when it is opened, and gets the token later.
+            Kind::File
+                if name
+                    .name
+                    .as_encoded_bytes()
+                    .to_ascii_lowercase()
+                    .ends_with(b".lock") =>
+            {
+                Secrecy::Whole
+            }
+            Kind::File => secrecy,
+            // It is what marks its target.
+            Kind::Symlink => Secrecy::Whole,
+            _ => return None,
+        };
+        let mut anchors = guards.anchors.borrow_mut();
+        secrecy.mask(&name.path(), &mut anchors, || name.read_start())
+    }
+
+    fn note_read(&self, name: &HostName, guard: Guard) {
+        let path = name.path();
+        self.shared::<Denials>().note(Denial::Read { path, guard });
+    }
+}
+
+fn resized(mut metadata: Metadata, mask: &Mask) -> Metadata {
+    metadata.size = mask.content.len() as u64;
+    metadata.blocks = metadata.size.div_ceil(512);
+    metadata
+}

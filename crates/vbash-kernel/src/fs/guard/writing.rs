@@ -1,0 +1,276 @@
+//! What commands cannot change or create.
+
+use std::path::{Path, PathBuf};
+
+use sandbox_core::{Denial, Guard};
+use sandbox_guard::names::fold;
+use sandbox_guard::{Protection, Secrecy, git};
+
+use crate::fs::host::{HostDir, HostName};
+use crate::fs::path::split_last;
+use crate::fs::resolve::{Dir, Follow, Node, ResolvedPath};
+use crate::{Denials, Errno, Error, Kind, Process, Result, ResultExt};
+
+/// What is about to happen to a name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::fs) enum Change {
+    /// It gets new content or attributes, or a further name.
+    Modify,
+    /// It is moved away.
+    Move,
+    Remove,
+    /// Something of this kind is put there, whether or not the name is taken.
+    Put(Kind),
+}
+
+impl Process {
+    /// Fails if a guard would refuse a file at `path`, whose folders need not exist yet. It lets a
+    /// command that changes many files refuse before it has changed any.
+    pub fn require_unguarded(&self, path: &[u8]) -> Result<()> {
+        let mut existing = path;
+        let resolved = loop {
+            if let Some(resolved) = self.resolve(existing, Follow::Never).optional()? {
+                break resolved;
+            }
+            existing = split_last(existing).0;
+            if existing.is_empty() {
+                return Ok(());
+            }
+        };
+        if existing == path {
+            return self.check_change(&resolved, Change::Put(Kind::File));
+        }
+        let Some(name) = host_name(&resolved)?.filter(|name| name.dir.is_real()) else {
+            return Ok(());
+        };
+        self.look_around_for_writing(&name.dir)?;
+        let missing = name.dir.os_name(&path[existing.len() + 1..])?;
+        match self.protection(&name.dir, &name.path().join(missing), false) {
+            Some(protection) => Err(self.refuse(protection.unit, protection.guard)),
+            None => Ok(()),
+        }
+    }
+
+    /// Fails, and notes the denial, if a guard refuses the change. It does not tick.
+    pub(in crate::fs) fn check_change(
+        &self,
+        resolved: &ResolvedPath,
+        change: Change,
+    ) -> Result<()> {
+        let Some(name) = host_name(resolved)? else {
+            return Ok(());
+        };
+        name.require_writable()?;
+        let path = name.path();
+        if name.is_root() || self.kernel.vfs.guards.stand_ins.borrow().contains(&path) {
+            return Ok(());
+        }
+        self.look_around_for_writing(&name.dir)?;
+        if let Some(guard) = self.masking_guard(resolved, &name, &path) {
+            return Err(self.refuse(path, guard));
+        }
+        // An overlay takes anything, and holds it back when it is applied.
+        if !name.dir.is_real() {
+            return Ok(());
+        }
+
+        let kind = match (change, &resolved.node) {
+            (Change::Put(kind), _) => kind,
+            (_, Some(node)) => node.kind(),
+            (_, None) => Kind::File,
+        };
+        let was_link = resolved
+            .node
+            .as_ref()
+            .is_some_and(|node| node.kind() == Kind::Symlink);
+        if let Some(protection) =
+            self.protection(&name.dir, &path, was_link || kind == Kind::Symlink)
+            && !self.is_exempt(resolved, &name, &protection, change, kind)
+        {
+            return Err(self.refuse(protection.unit, protection.guard));
+        }
+        if matches!(change, Change::Put(_)) && resolved.node.is_none() {
+            self.check_new_repository(&name)?;
+        }
+        Ok(())
+    }
+
+    /// A masked file cannot be changed either, or a command would destroy what it cannot see.
+    fn masking_guard(
+        &self,
+        resolved: &ResolvedPath,
+        name: &HostName,
+        path: &Path,
+    ) -> Option<Guard> {
+        let area = name.dir.area();
+        if let Some(Node::Host(_, metadata)) = &resolved.node {
+            if let Some(mask) = self.mask(name, metadata) {
+                return Some(mask.guard);
+            }
+            let anchors = self.kernel.vfs.guards.anchors.borrow();
+            return area
+                .is_only_readable(path, &anchors)
+                .then_some(Guard::ReadOnly);
+        }
+        let Secrecy::Hidden(guard) = self.secrecy(name)? else {
+            return None;
+        };
+        // A new file may match a glob, but nothing is added to a folder that the host has.
+        let anchors = self.kernel.vfs.guards.anchors.borrow();
+        let is_in_hidden = area
+            .secrecy_of(name.dir.path(), &anchors)
+            .is_some_and(Secrecy::covers_folders);
+        let is_in_own = self.is_own_dir(&name.dir);
+        (guard != Guard::Denied || is_in_hidden && !is_in_own).then_some(guard)
+    }
+
+    fn is_own_dir(&self, dir: &HostDir) -> bool {
+        let is_own = |metadata| self.kernel.vfs.guards.is_own(&metadata);
+        !dir.path().exists() || dir.metadata().is_some_and(is_own)
+    }
+
+    fn is_exempt(
+        &self,
+        resolved: &ResolvedPath,
+        name: &HostName,
+        protection: &Protection,
+        change: Change,
+        kind: Kind,
+    ) -> bool {
+        let is_new_folder = change == Change::Put(Kind::Directory) && resolved.node.is_none();
+        if is_new_folder
+            && name
+                .dir
+                .area()
+                .guards()
+                .holds_grant_for_writing(&name.path())
+        {
+            return true;
+        }
+        match protection.guard {
+            // An empty folder does nothing, and one that moves is judged by what it holds.
+            Guard::HostRun if kind == Kind::Directory => match &resolved.node {
+                Some(Node::Host(_, metadata)) if change == Change::Modify => {
+                    self.kernel.vfs.guards.is_own(metadata)
+                }
+                _ => true,
+            },
+            Guard::GitControl | Guard::GitHistory => {
+                // Package managers leave clones there, and `rm -r` must still work.
+                let is_cleanup = change == Change::Remove
+                    && name.dir.area().is_among_dependencies(name.dir.path());
+                is_cleanup || self.is_gits_own_work(resolved, protection.guard, change)
+            }
+            _ => false,
+        }
+    }
+
+    /// Git takes any folder with the right names for a repository, and obeys its config.
+    fn check_new_repository(&self, name: &HostName) -> Result<()> {
+        let folded = fold(&name.name);
+        let mut granted = name.dir.area().guards().named_for_writing();
+        if !git::is_layout_name(&folded) || granted.any(|named| named == name.path()) {
+            return Ok(());
+        }
+        let folder = name.dir.path();
+        let has = |part: &str| {
+            part.eq_ignore_ascii_case(&folded) || folder.join(part).symlink_metadata().is_ok()
+        };
+        if !git::has_repository_layout(has) {
+            return Ok(());
+        }
+        // Through a descriptor that is open already, a file could change after this check.
+        let is_open = |control: &str| {
+            let control = name
+                .dir
+                .name(control.as_bytes())
+                .and_then(|name| name.metadata());
+            matches!(control, Ok(Some(found)) if self.kernel.vfs.host_handles.is_open(&found))
+        };
+        let is_pointer = folded == "commondir";
+        if is_pointer
+            || git::CONTROL_FILES.into_iter().any(is_open)
+            || !git::hazards(folder).is_empty()
+        {
+            return Err(self.refuse(name.path(), Guard::GitControl));
+        }
+        self.kernel
+            .vfs
+            .guards
+            .anchors
+            .borrow_mut()
+            .add_git_folder(folder);
+        Ok(())
+    }
+
+    /// Fails if moving a directory would take anything in it out of its guard, or into a guarded place.
+    pub(in crate::fs) fn check_move(&self, from: &HostName, to: &HostName) -> Result<()> {
+        // In an overlay, only a folder that holds nothing of the host's can move.
+        if !from.dir.is_real() {
+            return Ok(());
+        }
+        let mut anchors = self.kernel.vfs.guards.anchors.borrow_mut();
+        let obstacle = from
+            .dir
+            .area()
+            .obstacle_to_move(&from.path(), &to.path(), &mut anchors);
+        anchors.forget_folders();
+        match obstacle.map_err(Errno::from_host)? {
+            Some((path, guard)) => Err(self.refuse(path, guard)),
+            None => Ok(()),
+        }
+    }
+
+    /// Notes that what is now at `name` is this call's own.
+    pub(in crate::fs) fn note_own(&self, name: &HostName, kind: Kind) {
+        let is_guarded = kind == Kind::Directory || self.secrecy(name).is_some();
+        if is_guarded && let Ok(Some(made)) = name.metadata() {
+            self.kernel.vfs.guards.note_own(&made);
+        }
+    }
+
+    /// Lets the file at `temporary` be written even in a protected folder, or ends that.
+    pub(in crate::fs) fn set_stand_in(&self, temporary: &ResolvedPath, is_stand_in: bool) {
+        let Ok(Some(name)) = host_name(temporary) else {
+            return;
+        };
+        let mut stand_ins = self.kernel.vfs.guards.stand_ins.borrow_mut();
+        if is_stand_in {
+            stand_ins.insert(name.path());
+        } else {
+            stand_ins.remove(&name.path());
+        }
+    }
+
+    pub(super) fn look_around_for_writing(&self, dir: &HostDir) -> Result<()> {
+        let mut anchors = self.kernel.vfs.guards.anchors.borrow_mut();
+        Ok(anchors
+            .add_folder_for_writing(dir.area(), dir.path())
+            .map_err(Errno::from_host)?)
+    }
+
+    pub(super) fn protection(
+        &self,
+        dir: &HostDir,
+        path: &Path,
+        is_link: bool,
+    ) -> Option<Protection> {
+        let anchors = self.kernel.vfs.guards.anchors.borrow();
+        dir.area().protection(path, is_link, &anchors)
+    }
+
+    pub(super) fn refuse(&self, path: PathBuf, guard: Guard) -> Error {
+        self.shared::<Denials>().note(Denial::Write { path, guard });
+        // As the Linux backends answer.
+        Errno::ReadOnly.into()
+    }
+}
+
+/// The host's name for a path, whether or not it exists. `None` in memory.
+pub(super) fn host_name(resolved: &ResolvedPath) -> Result<Option<HostName>> {
+    match (&resolved.node, &resolved.dir) {
+        (Some(Node::Host(name, _)), _) => Ok(Some(name.clone())),
+        (None, Dir::Host(dir)) => dir.name(resolved.name()).map(Some),
+        _ => Ok(None),
+    }
+}
