@@ -185,7 +185,7 @@ impl Launcher for Runner {
         let child =
             self.profile
                 .start_with(&options, overlays.as_ref(), command, &parts.workspace)?;
-        let watch = guards.mount_in(&child, &layout, &restrictions)?;
+        let watch = guards.mount_in(&child, &restrictions)?;
         let gateway = matches!(self.network, Network::Hosts(_))
             .then(|| Gateway::inside(child.pid(), &self.network));
         Ok(Launched {

@@ -226,7 +226,7 @@ impl Launcher for Runner {
         let restrictions = layout.take_restrictions();
         self.complete(&mut layout)?;
         let (child, gateway) = self.launch_full(command, &layout)?;
-        let watch = guards.mount_in(&child, &layout, &restrictions)?;
+        let watch = guards.mount_in(&child, &restrictions)?;
         Ok(Launched {
             child,
             gateway,

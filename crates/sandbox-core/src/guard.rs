@@ -23,8 +23,10 @@ pub enum Guard {
     HostRun,
     /// Git's hooks and config, and whatever else can make git run a program.
     GitControl,
-    /// The rest of a repository's `.git`.
+    /// The rest of a repository's `.git`, which only the virtual `git` may change.
     GitHistory,
+    /// The same for the host's programs, which may change it with `allow-git-write`.
+    GitWrite,
     /// The policy file or the session that is in use.
     InUse,
     /// A masked file that was granted for reading alone.
@@ -41,7 +43,7 @@ impl Guard {
             Self::Credentials => "credentials or the sandbox's own state, which no grant uncovers",
             Self::HostRun => "something that the host's tools would run or obey",
             Self::GitControl => "a part of git's hooks and config",
-            Self::GitHistory => "a part of git's own files",
+            Self::GitHistory | Self::GitWrite => "a part of git's own files",
             Self::InUse => "the policy file or the session in use",
             Self::ReadOnly => "a secret file that may only be read",
         }
@@ -57,6 +59,10 @@ impl Guard {
 
     /// The grant under `key` that lifts it from this host path, if there is one.
     pub fn remedy(self, key: Key, path: &Path) -> Option<Remedy> {
+        if self == Self::GitWrite {
+            let key = Key::AllowGitWrite;
+            return Some(Remedy::Allow { key, value: None });
+        }
         // A command may have chosen the name, and people paste a remedy.
         let path = path.to_str()?;
         if self == Self::Credentials || path.contains(char::is_control) {

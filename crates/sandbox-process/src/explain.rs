@@ -75,10 +75,7 @@ fn access(node: &Node) -> &'static str {
 /// The grant that lifts the entry at `guest`, if there is one.
 fn remedy(layout: &Layout, guest: &Path, reason: Reason) -> Option<Remedy> {
     let (guard, key) = match reason {
-        Reason::Guarded(Guard::GitHistory) | Reason::Repository if !layout.is_writable(guest) => {
-            let key = Key::AllowGitWrite;
-            return Some(Remedy::Allow { key, value: None });
-        }
+        Reason::Repository if !layout.is_writable(guest) => (Guard::GitWrite, Key::AllowWrite),
         Reason::Guarded(guard) if guard.is_mask() => (guard, Key::AllowRead),
         Reason::Guarded(guard) => (guard, Key::AllowWrite),
         Reason::HostSocket => (Guard::HostRun, Key::AllowWrite),

@@ -7,7 +7,7 @@ use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::thread;
 
 use nix::errno::Errno;
@@ -154,11 +154,8 @@ impl<L: Launcher> Engine<L> {
                 io::ErrorKind::ReadOnlyFilesystem | io::ErrorKind::ResourceBusy
             )
         {
-            denials.extend(
-                launched
-                    .watch
-                    .refusal_at(&path.components().collect::<PathBuf>()),
-            );
+            let is_busy = error.kind() == io::ErrorKind::ResourceBusy;
+            denials.extend(launched.watch.guarded.refusal_at(&path, is_busy));
         }
         launched.watch.finish(denials)?;
         outcome

@@ -205,6 +205,13 @@ impl Layout {
         self.0.extract_if(.., is_taken).collect()
     }
 
+    /// The same, less what [`take_restrictions`](Self::take_restrictions) takes.
+    pub(crate) fn without_restrictions(&self) -> Self {
+        let mut grants = self.clone();
+        grants.take_restrictions();
+        grants
+    }
+
     /// The host path that would show at `guest` without the restrictions.
     pub fn granted_host_path(&self, guest: &Path) -> Option<PathBuf> {
         let mut above = guest

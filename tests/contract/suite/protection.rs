@@ -64,6 +64,21 @@ contract! {
         }
     }
 
+    fn a_refused_change_is_told_with_its_grant(backend) {
+        let project = Project::new(backend);
+        project.write("my app/.vscode/tasks.json", "{}");
+        project.write(".env", "");
+        for (change, name) in [
+            ("echo x > 'my app/.vscode/tasks.json'", "my app/.vscode/tasks.json"),
+            ("cd 'my app'; touch .vscode/launch.json", "my app/.vscode/launch.json"),
+            ("rm .env", ".env"),
+        ] {
+            assert_eq!(project.denied(&project.run(change)), [name]);
+            project.run_quietly(project.policy().allow_write(project.path(name)), change);
+        }
+        project.run_quietly(project.policy(), "echo 'plain: Read-only file system' >&2");
+    }
+
     fn no_link_or_rename_plants_it(backend) {
         for route in [
             "mkdir x; echo planted > x/tasks.json; mv x .vscode",

@@ -1,5 +1,6 @@
 //! One call, from its request to its exit. The caller's thread moves the output, and a second thread keeps watch.
 
+mod complaints;
 mod disk;
 mod input_copy;
 mod monitor;
@@ -14,6 +15,7 @@ use std::time::Instant;
 
 use sandbox_core::{Denial, Error, Exit, Io, Job, Limits, Request, Resource, Result};
 
+pub(crate) use self::complaints::Complaint;
 use self::disk::DiskWatch;
 use self::monitor::Monitor;
 pub(crate) use self::shell::ShellState;
@@ -88,6 +90,7 @@ pub(crate) fn run(
         gateway,
         watch,
     } = launcher.launch(command)?;
+    let guarded = watch.guarded.clone();
     let disk_limit = limits.disk.or(None);
     let disk = disk_limit.map(|limit| DiskWatch::start(watch.writable_places(), limit.0));
     usage::set_backstop(&child, limits)?;
@@ -116,7 +119,7 @@ pub(crate) fn run(
         was_asked_to_end: false,
     };
 
-    let status = thread::scope(|scope| {
+    let (status, complaints) = thread::scope(|scope| {
         let watching = thread::Builder::new()
             .spawn_scoped(scope, || monitor.run(denials))
             .context("starting a thread")?;
@@ -128,8 +131,12 @@ pub(crate) fn run(
         let ending = watching
             .join()
             .map_err(|_| Error::Internal("the sandbox's monitor failed".into()))?;
-        pumped.and(ending)
+        pumped.and_then(|complaints| Ok((ending?, complaints)))
     })?;
+    for complaint in &complaints {
+        let denial = guarded.refusal_in(complaint, launcher.start_folder());
+        denials.extend(denial.filter(|denial| !denials.contains(denial)));
+    }
     let exit = stop.reason.get().copied().unwrap_or(Exit::Code(status));
     Ok(Outcome {
         exit,

@@ -1,16 +1,18 @@
-//! A call's standard streams. The caller's own are handed over as they are, and the others go through pipes.
+//! A call's standard streams. The caller's own are mostly handed over as they are, and the others go through pipes.
 
 use std::fs::File;
-use std::io::{self, Cursor, PipeReader, Read, Write};
-use std::os::fd::{AsFd, OwnedFd, RawFd};
+use std::io::{self, Cursor, IsTerminal, PipeReader, Read, Write};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::os::unix::fs::MetadataExt;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 
 use nix::poll::{PollFd, PollFlags, PollTimeout};
 use nix::sys::signal::{SigSet, Signal};
+use rustix::fs::{OFlags, fcntl_getfl, fstat};
 use sandbox_core::{ByteSize, Io, Result, Sink, Stdin};
 
+use super::complaints::{Complaint, Complaints};
 use super::input_copy::{InputCopy, LARGEST_COPY};
 use crate::process::{is_ready, poll};
 use crate::{Command, Context};
@@ -29,6 +31,8 @@ pub(super) struct Streams<'a> {
 struct Output<'a> {
     pipe: PipeReader,
     writer: Box<dyn Write + 'a>,
+    /// Whether it is standard error.
+    is_errors: bool,
     /// How many more bytes it may carry.
     allowance: usize,
 }
@@ -60,11 +64,11 @@ impl<'a> Streams<'a> {
             (libc::STDIN_FILENO, input),
             (
                 libc::STDOUT_FILENO,
-                streams.open(io.stdout, io::stdout(), cap)?,
+                streams.open(io.stdout, io::stdout().as_fd(), cap)?,
             ),
             (
                 libc::STDERR_FILENO,
-                streams.open(io.stderr, io::stderr(), cap)?,
+                streams.open(io.stderr, io::stderr().as_fd(), cap)?,
             ),
         ];
         command.descriptors.extend(descriptors);
@@ -89,30 +93,34 @@ impl<'a> Streams<'a> {
     fn open(
         &mut self,
         sink: Sink<'a>,
-        callers: impl AsFd,
+        callers: BorrowedFd<'_>,
         cap: Option<ByteSize>,
     ) -> io::Result<OwnedFd> {
         self.uses_callers |= matches!(sink, Sink::Inherit);
+        let is_errors = callers.as_raw_fd() == libc::STDERR_FILENO;
+        let is_overheard = is_errors && matches!(sink, Sink::Inherit) && can_relay_errors();
         let writer: Box<dyn Write> = match (sink, cap) {
             (Sink::Discard, None) => {
                 return Ok(File::options().write(true).open("/dev/null")?.into());
             }
-            (Sink::Inherit, None) => return callers.as_fd().try_clone_to_owned(),
+            (Sink::Inherit, None) if !is_overheard => return callers.try_clone_to_owned(),
             (Sink::Discard, Some(_)) => Box::new(io::sink()),
-            (Sink::Inherit, Some(_)) => Box::new(File::from(callers.as_fd().try_clone_to_owned()?)),
+            (Sink::Inherit, _) => Box::new(File::from(callers.try_clone_to_owned()?)),
             (Sink::Writer(writer), _) => Box::new(writer),
         };
         let (pipe, commands_end) = io::pipe()?;
         self.outputs.push(Output {
             pipe,
             writer,
+            is_errors,
             allowance: cap.map_or(usize::MAX, ByteSize::as_usize),
         });
         Ok(commands_end.into())
     }
 
-    /// Moves output until the sandbox has closed it all.
-    pub(super) fn pump(mut self, on_overflow: impl Fn()) -> Result<()> {
+    /// Moves output until the sandbox has closed it all, and gives what its error messages told.
+    pub(super) fn pump(mut self, on_overflow: impl Fn()) -> Result<Vec<Complaint>> {
+        let mut complaints = Complaints::default();
         let mut buffer = vec![0; CHUNK];
         while !self.outputs.is_empty() {
             let mut events: Vec<_> = self
@@ -123,23 +131,32 @@ impl<'a> Streams<'a> {
             poll(&mut events, PollTimeout::NONE).context("waiting for output")?;
             let mut ready = events.iter().map(is_ready).collect::<Vec<_>>().into_iter();
             self.outputs.retain_mut(|output| {
-                ready.next() != Some(true) || output.relay(&mut buffer, &on_overflow)
+                ready.next() != Some(true)
+                    || output.relay(&mut buffer, &mut complaints, &on_overflow)
             });
         }
-        self.input_failure
-            .try_recv()
-            .map_or(Ok(()), Err)
-            .context("reading the command's input")
+        match self.input_failure.try_recv() {
+            Ok(error) => Err(error).context("reading the command's input"),
+            Err(_) => Ok(complaints.finish()),
+        }
     }
 }
 
 impl Output<'_> {
     /// Moves one chunk, and tells whether the stream goes on.
-    fn relay(&mut self, buffer: &mut [u8], on_overflow: &impl Fn()) -> bool {
+    fn relay(
+        &mut self,
+        buffer: &mut [u8],
+        complaints: &mut Complaints,
+        on_overflow: &impl Fn(),
+    ) -> bool {
         let length = match self.pipe.read(buffer) {
             Ok(length) => length,
             Err(error) => return error.kind() == io::ErrorKind::Interrupted,
         };
+        if self.is_errors {
+            complaints.scan(&buffer[..length]);
+        }
         let allowed = length.min(self.allowance);
         self.allowance -= allowed;
         if allowed < length {
@@ -152,6 +169,16 @@ impl Output<'_> {
                 .and_then(|()| self.writer.flush())
                 .is_ok()
     }
+}
+
+/// Whether the caller's standard error can go through a pipe of ours, and nobody tell the difference.
+/// A terminal cannot, and a stream that is also standard output would lose its order.
+fn can_relay_errors() -> bool {
+    let place =
+        |stream: BorrowedFd<'_>| fstat(stream).ok().map(|found| (found.st_dev, found.st_ino));
+    let errors = io::stderr();
+    let waits = fcntl_getfl(&errors).is_ok_and(|flags| !flags.contains(OFlags::NONBLOCK));
+    waits && !errors.is_terminal() && place(errors.as_fd()) != place(io::stdout().as_fd())
 }
 
 /// Copies `reader` into a pipe on a thread that nobody waits for, since a read may block for ever.

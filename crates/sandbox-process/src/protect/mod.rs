@@ -3,6 +3,7 @@
 //! Before a call, `survey` searches the granted folders, `restrict` turns what it finds into
 //! entries of the layout, and `mounts` puts those in place. During the call, `watch` looks after
 //! what a mount cannot hold, `reads` notes the masks that are opened, and `sockets` lists the host's.
+//! `refusals` finds the guard behind a failed write.
 //! Afterwards, `aside` renames what is new against the `baseline`. The `journal` lets the next run
 //! do that for a call that was killed.
 
@@ -12,6 +13,7 @@ mod git;
 mod journal;
 mod mounts;
 mod reads;
+mod refusals;
 mod restrict;
 pub mod sockets;
 mod survey;
@@ -21,13 +23,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use sandbox_core::{Denial, Guard, Key, Policy, Result, Wording, resolve_host_path};
 use sandbox_guard::{Area, ExtraMount, Guards, Places, home};
 
 use self::baseline::{Baseline, FileId};
 use self::git::IndexBefore;
+pub(crate) use self::refusals::Guarded;
 use self::restrict::{Restrictions, Restrictor};
 use self::survey::{Search, Survey};
 pub use self::watch::{Prepared, Watch};
@@ -166,13 +169,19 @@ impl Protection {
         baseline.skipped = self.in_use().into_iter().map(OsString::from).collect();
         baseline.record(&survey, &restrictions, is_writable);
 
+        let guarded = Guarded {
+            guards: self.guards.clone(),
+            grants: layout.without_restrictions(),
+            paths: guarded_paths(layout),
+        };
         let mut watch = Watch {
-            guarded: guarded_paths(layout),
+            guarded: Arc::new(guarded),
             writable_places: writable_places(layout, overlays),
-
+            held: Vec::new(),
             baseline,
+            indexes: Vec::new(),
             denials,
-            ..Watch::default()
+            running: Default::default(),
         };
         for path in restrictions.held {
             let id = FileId::at(&path);
@@ -185,7 +194,7 @@ impl Protection {
                     .iter()
                     .filter_map(|dot_git| IndexBefore::open(dot_git)),
             );
-            self.warn_of_tracked_masks(&watch.guarded);
+            self.warn_of_tracked_masks(&watch.guarded.paths);
         }
         Ok(Prepared {
             watch,

@@ -238,7 +238,7 @@ impl Work<'_> {
                 }
             }
         }
-        self.freeze_around_grants(git_folder, Guard::GitHistory, survey);
+        self.freeze_around_grants(git_folder, Guard::GitWrite, survey);
         for (guests, path) in controls {
             self.reopen(&path, guests);
         }
@@ -260,7 +260,7 @@ impl Work<'_> {
             let is_control = sandbox_guard::git::CONTROL_FILES
                 .iter()
                 .any(|name| path.ends_with(name));
-            if guard == Guard::GitHistory && !is_control {
+            if guard == Guard::GitWrite && !is_control {
                 self.restrictions.held.remove(&path);
             }
         }

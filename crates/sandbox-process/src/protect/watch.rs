@@ -1,17 +1,19 @@
 //! The guards of one call, from its start to its end.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use sandbox_core::{Denial, Error, Guard, Result};
+use sandbox_core::{Denial, Error, Result};
 
 use super::baseline::{Baseline, FileId};
 use super::git::IndexBefore;
 use super::journal::Journal;
 use super::mounts::{Namespace, Plan};
 use super::reads::Reads;
+use super::refusals::Guarded;
 use super::{aside, sockets};
 use crate::process::Child;
 use crate::{Context, Entry, Layout, Node, Reason, Warn};
@@ -30,12 +32,8 @@ pub struct Prepared {
 }
 
 /// The guards of a running call: those that a mount cannot keep up alone.
-#[derive(Default)]
 pub struct Watch {
-    /// The layout without the guards.
-    pub(super) grants: Layout,
-    /// The masked and the read-only host paths.
-    pub(super) guarded: BTreeMap<PathBuf, Guard>,
+    pub(crate) guarded: Arc<Guarded>,
     /// Where commands can grow the host's files.
     pub(super) writable_places: Vec<PathBuf>,
     pub(super) held: Vec<(PathBuf, Option<FileId>)>,
@@ -57,21 +55,16 @@ pub(super) struct Running {
 
 impl Prepared {
     /// Mounts `restrictions`, from [`Layout::take_restrictions`], in a sandbox that is waiting to
-    /// be released. `layout` is what remained.
-    pub fn mount_in(
-        mut self,
-        child: &Child,
-        layout: &Layout,
-        restrictions: &[(PathBuf, Entry)],
-    ) -> Result<Watch> {
+    /// be released.
+    pub fn mount_in(mut self, child: &Child, restrictions: &[(PathBuf, Entry)]) -> Result<Watch> {
         let namespace = Namespace::of(child.pid())?;
-        self.watch.grants = layout.clone();
+
         let plan = Plan::new(restrictions, &self.pins)?;
         if !plan.is_empty() {
             let store = namespace.mount(&plan)?;
             let denials: Vec<_> = restrictions
                 .iter()
-                .map(|(guest, entry)| denial_for_reading(layout, guest, entry))
+                .map(|(guest, entry)| denial_for_reading(&self.watch.guarded.grants, guest, entry))
                 .collect();
             if denials.iter().any(Option::is_some) {
                 match Reads::watch(&store, denials) {
@@ -188,10 +181,10 @@ impl Watch {
         }
         running.sockets_listed = Some(Instant::now());
         let mut masks = Vec::new();
-        for socket in sockets::bound_on_host(&self.grants) {
-            for guest in self.grants.guest_paths(&socket) {
-                let is_open =
-                    self.grants.is_writable(&guest) || self.grants.is_mounted_by_name(&guest);
+        for socket in sockets::bound_on_host(&self.guarded.grants) {
+            for guest in self.guarded.grants.guest_paths(&socket) {
+                let is_open = self.guarded.grants.is_writable(&guest)
+                    || self.guarded.grants.is_mounted_by_name(&guest);
                 if !is_open && namespace.shows_socket(&guest) {
                     let entry = Entry::new(Node::Mask, Reason::HostSocket);
                     masks.push((guest, entry));
@@ -202,24 +195,6 @@ impl Watch {
             namespace.mount(&Plan::new(&masks, &BTreeSet::new())?)?;
         }
         Ok(())
-    }
-
-    /// The denial behind a change at `guest` that a mount refused.
-    pub(crate) fn refusal_at(&self, guest: &Path) -> Option<Denial> {
-        let host = self.grants.host_path(guest)?;
-        let mut within = self.guarded.range(host.clone()..);
-        let (path, guard) = match (self.guard_on(&host), within.next()) {
-            (Some(guard), _) => (host, guard),
-            // A folder cannot be removed while it holds one.
-            (None, Some((path, guard))) if path.starts_with(&host) => (path.clone(), *guard),
-            (None, _) => return None,
-        };
-        Some(Denial::Write { path, guard })
-    }
-
-    fn guard_on(&self, host: &Path) -> Option<Guard> {
-        host.ancestors()
-            .find_map(|step| self.guarded.get(step).copied())
     }
 
     /// Sets aside what the commands, which have all ended, made for the host to run. It adds all
@@ -241,7 +216,7 @@ impl Watch {
         let missed = self
             .indexes
             .iter()
-            .flat_map(|index| index.missed_updates(|path| self.guard_on(path)));
+            .flat_map(|index| index.missed_updates(|path| self.guarded.guard_on(path)));
         denials.extend(missed.take(Denial::MOST_KEPT));
 
         if self.baseline.roots.is_empty() {

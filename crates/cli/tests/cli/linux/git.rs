@@ -14,7 +14,11 @@ fn commits_need_the_flag(machine: &Machine) {
     machine
         .script(&[], "git status --short; git log --format=%s")
         .gave("change\n");
-    machine.assert_blocks(&[], COMMIT);
+    let refused = machine.assert_blocks(&[], COMMIT).stderr;
+    assert!(
+        refused.ends_with("allow it with --allow-git-write\n"),
+        "{refused}"
+    );
     machine.script(&[WRITE], COMMIT).succeeded();
     assert_eq!(machine.host("git rev-list --count HEAD"), "3\n");
     for attempt in [

@@ -1,0 +1,93 @@
+//! Finds the guard behind a change that a mount refused.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use sandbox_core::{Denial, Guard, resolve_host_path};
+use sandbox_guard::Guards;
+
+use crate::Layout;
+use crate::call::Complaint;
+
+/// What is masked or read-only during one call.
+pub(crate) struct Guarded {
+    pub(super) guards: Guards,
+    /// The layout without the guards.
+    pub(super) grants: Layout,
+    /// By host path.
+    pub(super) paths: BTreeMap<PathBuf, Guard>,
+}
+
+impl Guarded {
+    pub(super) fn guard_on(&self, host: &Path) -> Option<Guard> {
+        host.ancestors()
+            .find_map(|step| self.paths.get(step).copied())
+    }
+
+    /// The denial for a refused change at `guest`. If that was a move or a removal, it `is_busy`.
+    pub(crate) fn refusal_at(&self, guest: &Path, is_busy: bool) -> Option<Denial> {
+        let host = self
+            .grants
+            .host_path(&guest.components().collect::<PathBuf>())?;
+        // As the kernel does, a write follows links.
+        let host = if is_busy {
+            host
+        } else {
+            resolve_host_path(&host)
+        };
+        self.refusal_on_host(host, is_busy)
+    }
+
+    fn refusal_on_host(&self, path: PathBuf, is_busy: bool) -> Option<Denial> {
+        let Some(mounted) = self.guard_on(&path) else {
+            // A folder stays while it holds a guarded path.
+            let (within, guard) = self.paths.range(path.clone()..).next()?;
+            let is_cause = is_busy && within.starts_with(&path);
+            return is_cause.then(|| Denial::Write {
+                path: within.clone(),
+                guard: *guard,
+            });
+        };
+        // One mount stands for all of `.git`, of which hooks and config need another grant.
+        let guard = match self.guards.guard_on(&path) {
+            Some(Guard::GitControl) => Guard::GitControl,
+            _ => mounted,
+        };
+        if guard != Guard::GitWrite {
+            return Some(Denial::Write { path, guard });
+        }
+        let git_folder = path
+            .ancestors()
+            .find(|step| self.paths.contains_key(*step))?;
+        Some(Denial::Write {
+            path: git_folder.into(),
+            guard,
+        })
+    }
+
+    /// The denial that an error message tells of, if a guard can have caused it.
+    pub(crate) fn refusal_in(&self, complaint: &Complaint, start_folder: &Path) -> Option<Denial> {
+        let paths = || complaint.paths.iter().map(Path::new);
+        let from_start =
+            paths().find_map(|path| self.refusal_at(&start_folder.join(path), complaint.is_busy));
+        from_start.or_else(|| {
+            let host = paths().find_map(|path| self.only_match(path))?;
+            self.refusal_on_host(host, complaint.is_busy)
+        })
+    }
+
+    /// The one guarded host path that `relative` can mean, from a folder that is not known.
+    fn only_match(&self, relative: &Path) -> Option<PathBuf> {
+        let starts = relative
+            .ancestors()
+            .filter(|start| start.file_name().is_some());
+        for start in starts.filter(|start| start.is_relative()) {
+            let mut matches = self.paths.keys().filter(|path| path.ends_with(start));
+            if let (Some(only), None) = (matches.next(), matches.next()) {
+                let below = relative.strip_prefix(start).ok()?;
+                return Some(only.components().chain(below.components()).collect());
+            }
+        }
+        None
+    }
+}
