@@ -21,6 +21,8 @@ pub enum Guard {
     Credentials,
     /// What an editor, an agent, a package manager or CI would run or obey.
     HostRun,
+    /// A new link that would give a dependency folder an ordinary name.
+    DependencyLink,
     /// Git's hooks and config, and whatever else can make git run a program.
     GitControl,
     /// The rest of a repository's `.git`, which only the virtual `git` may change.
@@ -42,6 +44,7 @@ impl Guard {
             Self::Denied => "a path that `deny` hides",
             Self::Credentials => "credentials or the sandbox's own state, which no grant uncovers",
             Self::HostRun => "something that the host's tools would run or obey",
+            Self::DependencyLink => "a link into a dependency folder, where the guards do not hold",
             Self::GitControl => "a part of git's hooks and config",
             Self::GitHistory | Self::GitWrite => "a part of git's own files",
             Self::InUse => "the policy file or the session in use",

@@ -10,7 +10,7 @@ use sandbox_settings::Format;
 
 use crate::files::{entries, route};
 use crate::git::{self, Config, Repository, TrackedKeys};
-use crate::names::{fold, fold_path, is_dot_git, starts_rule};
+use crate::names::{self, fold, fold_path, is_dot_git, starts_rule};
 use crate::{Area, Guards, Protection, Secrecy, home};
 
 /// What links, git's config and the embedder's own files add to the rules by
@@ -28,6 +28,9 @@ pub struct Anchors {
     /// The folders whose entries were added, and whether that was for writing.
     folders: HashMap<OsString, bool>,
     has_user: bool,
+    /// The roots of areas.
+    #[cfg(unix)]
+    pub(crate) searched_for_hard_links: BTreeSet<PathBuf>,
     user_config: Option<Config>,
     tracked_keys: TrackedKeys,
 }
@@ -176,6 +179,7 @@ impl Anchors {
     }
 
     fn add_link(&mut self, area: &Area, link: &Path) {
+        self.add_linked_folder(area, link);
         let secrecy = area.secrecy_of(link, self);
         let protection = area.protection(link, true, self);
         if secrecy.is_none() && protection.is_none() {
@@ -191,6 +195,24 @@ impl Anchors {
         }
         if let Some(protection) = protection {
             self.protect(link, protection.guard);
+        }
+    }
+
+    /// Some files are secret by their folder's name, as `.aws/credentials` is, and that may be a link.
+    fn add_linked_folder(&mut self, area: &Area, link: &Path) {
+        if !names::may_mark_secrets(&fold(link.file_name().unwrap_or_default())) {
+            return;
+        }
+        let target = route(link).target;
+        for entry in entries(&target) {
+            let name = entry.file_name();
+            if let Some(secrecy) = area.secrecy(link, &name, self)
+                && area.secrecy(&target, &name, self).is_none()
+            {
+                self.mask(route(&entry.path()).target, secrecy);
+                // So that it stays.
+                self.mask(link.into(), Secrecy::Whole);
+            }
         }
     }
 
@@ -304,13 +326,13 @@ impl Anchors {
         route.target
     }
 
-    fn insert(&mut self, path: PathBuf, guard: Guard) {
+    pub(crate) fn insert(&mut self, path: PathBuf, guard: Guard) {
         self.protected
             .entry(fold_path(&path))
             .or_insert((path, guard));
     }
 
-    fn mask(&mut self, path: PathBuf, secrecy: Secrecy) {
+    pub(crate) fn mask(&mut self, path: PathBuf, secrecy: Secrecy) {
         let name = fold(path.file_name().unwrap_or_default());
         self.masked_names.insert(name.into_owned());
         // Where two links lead to one file, the wider mask counts.

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use sandbox_core::{Access, Guard};
 use sandbox_settings::Format;
 
+use crate::files::route;
 use crate::names::{self, fold, fold_path};
 use crate::{Anchors, Guards, Secrecy, git, home, read_small};
 
@@ -221,6 +222,31 @@ impl Area {
         }
         let protection = self.protection(path, false, &anchors)?;
         (access == Access::ReadWrite).then_some(protection.guard)
+    }
+
+    /// Whether a link at `path` with the text `target` would show a dependency
+    /// folder, or a part of one, under a name that looks like the project's own.
+    /// What a command plants there would then be as good as planted in the project.
+    pub fn exposes_dependencies(&self, path: &Path, target: &Path) -> bool {
+        self.dependency_behind(path, target)
+            .is_some_and(|reached| !reached.is_file())
+    }
+
+    /// Where such a link leads, even if that is only a file.
+    pub fn dependency_behind(&self, path: &Path, target: &Path) -> Option<PathBuf> {
+        let is_stream = ["/dev/stdin", "/dev/stdout", "/dev/stderr"]
+            .iter()
+            .any(|stream| target == *stream);
+        if is_stream || self.is_among_dependencies(path) || self.guards.lifts(path, path) {
+            return None;
+        }
+        let route = route(&path.parent()?.join(target));
+        if route.depends_on_reader() {
+            // For the user's programs it could be any folder.
+            return Some("/proc".into());
+        }
+        self.is_among_dependencies(&route.target)
+            .then_some(route.target)
     }
 
     /// Whether to mount or grant the canonical `path` by name, with this access,

@@ -41,6 +41,13 @@ pub(crate) struct Route {
     pub(crate) target: PathBuf,
 }
 
+impl Route {
+    /// Whether it leads somewhere else for each process, as `/proc/self/cwd` does.
+    pub(crate) fn depends_on_reader(&self) -> bool {
+        self.links.iter().any(|link| link.starts_with("/proc"))
+    }
+}
+
 pub(crate) fn route(absolute: &Path) -> Route {
     let mut links = Vec::new();
     let mut target = PathBuf::new();

@@ -17,6 +17,8 @@ mod files;
 pub mod git;
 mod grants;
 mod guards;
+#[cfg(unix)]
+mod hard_links;
 pub mod home;
 mod mask;
 mod moves;

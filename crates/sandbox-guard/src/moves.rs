@@ -39,7 +39,8 @@ impl Area {
                 };
                 let obstacle = self
                     .lost_mask(&moved, anchors)
-                    .or_else(|| self.lost_protection(&moved, anchors));
+                    .or_else(|| self.lost_protection(&moved, anchors))
+                    .or_else(|| self.new_exposure(&moved));
                 if obstacle.is_some() {
                     return Ok(obstacle);
                 }
@@ -69,6 +70,16 @@ impl Area {
         }
         let mask = secrecy.mask(&moved.old, anchors, || read_small(&moved.old))?;
         Some((moved.old.clone(), mask.guard))
+    }
+
+    fn new_exposure(&self, moved: &Moved) -> Option<(PathBuf, Guard)> {
+        if !moved.kind.is_symlink() {
+            return None;
+        }
+        let target = moved.old.read_link().ok()?;
+        let is_new = self.exposes_dependencies(&moved.new, &target)
+            && !self.exposes_dependencies(&moved.old, &target);
+        is_new.then(|| (moved.new.clone(), Guard::DependencyLink))
     }
 
     fn lost_protection(&self, moved: &Moved, anchors: &Anchors) -> Option<(PathBuf, Guard)> {

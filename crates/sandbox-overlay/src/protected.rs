@@ -91,6 +91,11 @@ impl Protected {
         if let Some(Secrecy::Hidden(guard)) = self.area.secrecy_of(&path, &self.anchors) {
             return Some(guard);
         }
+        if let Ok(target) = self.upper.join(&change.path).read_link()
+            && self.area.exposes_dependencies(&path, &target)
+        {
+            return Some(Guard::DependencyLink);
+        }
         let is_link = |shape: Option<Shape>| shape.is_some_and(|shape| shape.kind == Kind::Link);
         let is_link = is_link(change.old) || is_link(change.new);
         let Some(protection) = self.area.protection(&path, is_link, &self.anchors) else {

@@ -208,3 +208,14 @@ fn certificate_files_are_found() {
         );
     }
 }
+
+#[test]
+fn a_command_that_takes_a_secret_is_left_out() {
+    let original = "[alias]\nb = 'build --release'\np = 'publish --token abc'\nq = ['publish', '--token', 'abc']\n\
+                    [target.x]\nrunner = 'env API_KEY=abc run'\n";
+    let copy = String::from_utf8(allowed_settings(Cargo, original.as_bytes()).unwrap()).unwrap();
+    assert!(
+        copy.contains("build --release") && !copy.contains("abc"),
+        "{copy}"
+    );
+}

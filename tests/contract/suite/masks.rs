@@ -107,11 +107,11 @@ contract! {
                 if is_granted {
                     policy = policy.allow_write(project.path("app/.env"));
                 }
-                project.run_with(policy, route);
+                assert!(project.run_with(policy, route).exit.success() || !is_granted, "{route}");
                 // A later call finds whatever now has a name that no guard knows.
                 let found = project.run("grep -ahs fake-secret out out/.env app/.env.example node_modules/.env node_modules/app/.env");
-                let is_link_or_folder = route.starts_with("ln -s") || route.starts_with("cp -al");
-                assert_eq!(found.stdout_text().contains(SECRET), is_granted && !is_link_or_folder, "{route}");
+                let is_link = route.starts_with("ln") || route.starts_with("cp -al");
+                assert_eq!(found.stdout_text().contains(SECRET), is_granted && !is_link, "{route}");
                 assert!(is_granted || project.read("app/.env").unwrap() == SECRET, "{route}");
             }
         }
@@ -140,6 +140,18 @@ contract! {
         project.run("rm .env; mv .env other; mv config moved");
         assert_eq!(project.run("cat config/real moved/real .env").stdout_text(), "");
         assert_eq!(project.run_quietly(project.policy().allow_read(project.path(".env")), "cat .env"), SECRET);
+    }
+
+    fn another_name_that_the_host_made_is_masked_too(backend) {
+        let project = Project::new(backend);
+        project.write("app/.env", SECRET);
+        project.write("shared/credentials", SECRET);
+        std::fs::hard_link(project.path("app/.env"), project.path("alias")).unwrap();
+        let read = "cat alias .aws/credentials shared/credentials; grep -rh . .";
+        assert!(project.run_quietly(project.policy(), "cat shared/credentials; ln -s shared .aws").contains(SECRET));
+        project.run("rm .aws");
+        assert_eq!(project.run(read).stdout_text(), "");
+        assert_eq!(project.run_quietly(project.policy().allow_read(project.path("alias")), "cat alias"), SECRET);
     }
 
     fn a_masked_file_cannot_be_changed(backend) {

@@ -105,6 +105,18 @@ contract! {
         }
     }
 
+    fn a_new_link_cannot_pass_a_dependency_folder_off_as_the_projects(backend) {
+        let plant = "mkdir -p vendor/x/.vscode; echo planted > vendor/x/.vscode/tasks.json";
+        for link in ["ln -s vendor/x app", "ln -s /proc/self/cwd/vendor/x app", "ln -sf vendor/x vendor/l; mv vendor/l app"] {
+            let project = Project::new(backend);
+            assert_eq!(project.denied(&project.run(&format!("{plant}; {link}"))), ["app"], "{link}");
+            assert!(!project.path("app").is_symlink());
+            project.run_quietly(project.policy().allow_write(project.path("app")), link);
+            project.run_quietly(project.policy(), "test -L app; ln -s vendor/x/.vscode/tasks.json file");
+            project.run_quietly(project.policy(), "rm -r vendor");
+        }
+    }
+
     fn what_a_protected_link_leads_to_is_protected(backend) {
         let project = Project::new(backend);
         project.write("shared/mcp.json", "{}");
@@ -112,6 +124,19 @@ contract! {
         project.run("echo planted > shared/mcp.json; mv shared x; mkdir shared; echo planted > shared/mcp.json; ln -sf x .mcp.json");
         assert_eq!(project.read(".mcp.json").unwrap(), "{}");
         project.run_quietly(project.policy().allow_write(project.path("shared/mcp.json")), "echo planted > shared/mcp.json");
+    }
+
+    fn a_folder_that_was_plain_for_long_is_guarded_once_it_changes(backend) {
+        let project = Project::new(backend);
+        project.write("a/b/plain", "");
+        project.write("c/plain", "");
+        // The Linux backends skip a folder only if it has not changed for this long.
+        std::thread::sleep(std::time::Duration::from_secs(3));
+        let mut sandbox = backend.with(project.policy());
+        crate::printed(&mut *sandbox, "cat a/b/plain");
+        project.write("c/.env", "x");
+        let output = sandbox.exec("cat c/.env; echo planted > a/b/.mcp.json").unwrap();
+        assert_eq!(project.denied(&output), ["c/.env", "a/b/.mcp.json"]);
     }
 
     fn a_grant_lifts_no_more_than_it_names(backend) {
@@ -134,6 +159,15 @@ contract! {
             mv node_modules/x node_modules/y; rm -r node_modules; mv web app";
         project.run_quietly(project.policy(), script);
         assert_eq!(project.read("app/.vscode/settings.json").unwrap(), "{}");
+    }
+
+    #[needs(system("sed"))]
+    fn a_granted_file_can_be_replaced_through_a_temporary_one(backend) {
+        let project = Project::new(backend);
+        project.write(".vscode/settings.json", "old");
+        let policy = project.policy().allow_write(project.path(".vscode/settings.json"));
+        let script = "cd .vscode; sed -i s/old/new/ settings.json; cat settings.json; ln -sf ../a settings.json; ls -A";
+        assert_eq!(project.run_quietly(policy, script), "newsettings.json\n");
     }
 
     fn the_file_api_cannot_plant_it(backend) {

@@ -106,6 +106,30 @@ contract! {
         assert!(is_hostile(&project));
     }
 
+    fn the_users_own_files_stay_when_a_command_passes_them_off_as_gits(backend) {
+        let project = Project::new(backend);
+        for name in [".kube/config", "src/config/app.js", "src/hooks/use.js"] {
+            project.write(name, "mine");
+        }
+        for attempt in [
+            "cd .kube; mkdir objects refs; touch HEAD",
+            "mkdir t; echo 'gitdir: ../src' > t/.git",
+            "mkdir u; echo 'gitdir: /proc/self/cwd/src' > u/.git",
+        ] {
+            assert_eq!(project.run(attempt).denials.len(), 1, "{attempt}");
+        }
+        for name in [".kube/config", "src/config/app.js", "src/hooks/use.js"] {
+            assert_eq!(project.read(name).unwrap(), "mine");
+        }
+        assert!([".kube/HEAD", "t/.git", "u/.git"].iter().all(|name| !project.path(name).exists()));
+    }
+
+    #[needs(system("git"))]
+    fn a_call_can_remove_the_repository_that_it_made(backend) {
+        let project = Project::new(backend);
+        project.run_quietly(project.policy(), "git init -q trial; rm -rf trial; test ! -e trial");
+    }
+
     #[needs(OVERLAYS, system("git"))]
     fn a_new_repository_in_an_overlay_is_applied_if_it_is_harmless(backend) {
         let project = Project::new(backend);

@@ -47,12 +47,13 @@ pub fn is_harmless_change(git_folder: &Path, old: Option<&[u8]>, new: &[u8]) -> 
     }
     // A push to a local path runs that repository's hooks. A fresh clone names its
     // source, but the user's own remotes must not be pointed at one.
-    let was_there = |item: &Item| before.iter().any(|old| old.value == item.value);
-    old.is_none()
-        || after
+    let was_there = |item: &Item| {
+        before
             .iter()
-            .filter(|item| is_local_address(item))
-            .all(was_there)
+            .any(|old| old.section == item.section && old.value == item.value)
+    };
+    let mut local = after.iter().filter(|item| is_local_address(item, &after));
+    old.is_none() || local.all(was_there)
 }
 
 /// `text` without its other settings, or `None` if it has no others.
@@ -119,7 +120,7 @@ fn is_plain_address(address: &[u8]) -> bool {
     }
 }
 
-fn is_local_address(item: &Item) -> bool {
+fn is_local_address(item: &Item, all: &[Item]) -> bool {
     let key = key(item);
     let address = item.value.as_deref().unwrap_or_default();
     if !is_listed(ADDRESS_KEYS, &key) {
@@ -128,8 +129,15 @@ fn is_local_address(item: &Item) -> bool {
     match address.find_byteset(":/").map(|at| address[at]) {
         Some(b':') => address.starts_with(b"file:"),
         Some(_) => true,
-        // Under the other keys, a bare word is a remote's name.
-        None => key.ends_with("url"),
+        None if key.ends_with("url") => true,
+        // Git takes a word that names no remote for a path. A dot is this repository.
+        None => {
+            let remote = [b"remote.", address].concat();
+            address != b"."
+                && !all
+                    .iter()
+                    .any(|other| *other.section == remote && other.name.as_deref() == Some(b"url"))
+        }
     }
 }
 
@@ -165,7 +173,7 @@ mod tests {
         for text in [
             "[user]\nname = A\n",
             "[remote \"up\"]\nurl = git@host.test:a/b\nfetch = +refs/heads/*:refs/remotes/up/*\n",
-            "[branch \"fix/x\"]\nremote = origin\nmerge = refs/heads/fix/x\n",
+            "[remote \"origin\"]\nurl = https://host.test\n[branch \"fix/x\"]\nremote = origin\nmerge = refs/heads/fix/x\n",
         ] {
             assert!(may_add(text), "{text}");
         }
@@ -180,6 +188,7 @@ mod tests {
             "[filter \"a\"]\nclean = x\n",
             "[remote \"up\"]\nurl = ext::sh -c id\n",
             "[remote \"up\"]\nurl = node_modules/x\n",
+            "[branch \"main\"]\nremote = vendor\n",
             "[remote \"up\"]\nuploadpack = x\n",
             "[submodule \"a\"]\nupdate = !id\n",
             "[core]\nworktree = /home\n",

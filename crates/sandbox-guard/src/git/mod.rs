@@ -25,6 +25,9 @@ use crate::names::{fold, is_dot_git};
 /// What names a program to run, or says where else to look for one, in a git folder.
 pub const CONTROL_FILES: [&str; 5] = ["commondir", "config", "config.worktree", "gitdir", "hooks"];
 
+/// The folders in a git folder that can be large, or hold a `HEAD` of their own.
+pub const OWN_FOLDERS: [&str; 5] = ["hooks", "lfs", "logs", "objects", "refs"];
+
 /// The hooks that git runs on a user's machine.
 pub(crate) const HOOK_NAMES: &str = "applypatch-msg commit-msg fsmonitor-watchman post-applypatch post-checkout \
     post-commit post-index-change post-merge post-rewrite pre-applypatch pre-auto-gc pre-commit pre-merge-commit \
@@ -73,33 +76,36 @@ pub fn is_bare_repository(folder: &Path) -> bool {
     has_repository_layout(|name| folder.join(name).symlink_metadata().is_ok())
 }
 
+/// Whether a path is a `.git`, or lies in one.
+pub fn is_within_dot_git(path: &Path) -> bool {
+    path.iter().any(|name| is_dot_git(&fold(name)))
+}
+
 pub(crate) fn is_git_folder(folder: &Path) -> bool {
     is_dot_git(&fold(folder.file_name().unwrap_or_default())) || is_bare_repository(folder)
 }
 
 /// A git folder, and those of its worktrees and submodules, checked out or not.
 pub fn folders_within(top: &Path) -> Vec<PathBuf> {
-    let mut found = Vec::new();
-    let mut pending = vec![top.to_owned()];
+    let mut found = vec![top.to_owned()];
+    let mut pending = vec![top.join("worktrees"), top.join("modules")];
+    pending.retain(|folder| folder.is_dir() && !folder.is_symlink());
     while let Some(folder) = pending.pop() {
-        // A submodule's name may hold slashes, which make plain folders.
         let has = |name: &str| folder.join(name).symlink_metadata().is_ok();
-        if folder != top && !has("HEAD") && !CONTROL_FILES.into_iter().any(has) {
-            pending.extend(subfolders(&folder));
-            continue;
+        // One that is locked may be anything.
+        let is_locked = folder.join(".").read_dir().is_err();
+        let is_git_folder = is_locked || has("HEAD") || CONTROL_FILES.into_iter().any(has);
+        // A submodule's name may hold slashes, so any folder but git's own may lead to one.
+        for entry in entries(&folder) {
+            let is_gits_own =
+                is_git_folder && OWN_FOLDERS.iter().any(|name| entry.file_name() == *name);
+            if !is_gits_own && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                pending.push(entry.path());
+            }
         }
-        for name in ["worktrees", "modules"] {
-            pending.extend(subfolders(&folder.join(name)));
+        if is_git_folder {
+            found.push(folder);
         }
-        found.push(folder);
     }
     found
-}
-
-fn subfolders(folder: &Path) -> Vec<PathBuf> {
-    if folder.is_symlink() {
-        return Vec::new();
-    }
-    let folders = entries(folder).filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-    folders.map(|entry| entry.path()).collect()
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 
 use super::Config;
+use crate::files::route;
 use crate::read_small;
 
 /// The folders behind a `.git`, canonical.
@@ -18,8 +19,9 @@ pub struct Repository {
 impl Repository {
     /// The repository that a `.git` folder, file or link leads to.
     pub fn behind(dot_git: &Path) -> Option<Self> {
-        let own = if dot_git.is_dir() {
-            dot_git.canonicalize().ok()?
+        let own = if dot_git.is_dir() || dot_git.is_symlink() && route(dot_git).depends_on_reader()
+        {
+            resolve(dot_git)?
         } else {
             pointer(dot_git, "gitdir: ")?
         };
@@ -64,8 +66,13 @@ fn pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
         .next()?
         .strip_prefix(prefix.as_bytes())?;
     let text = text.trim_end_with(|letter| matches!(letter, '\r' | '\n'));
-    file.parent()?
-        .join(text.to_path().ok()?)
-        .canonicalize()
-        .ok()
+    resolve(&file.parent()?.join(text.to_path().ok()?))
+}
+
+fn resolve(path: &Path) -> Option<PathBuf> {
+    // The user's git would get to another folder than we do. `/proc` is one that nobody vouches for.
+    if route(path).depends_on_reader() {
+        return Some("/proc".into());
+    }
+    path.canonicalize().ok()
 }

@@ -1,10 +1,8 @@
 //! The names of what the host's tools run or obey, without being asked to.
 
-use std::path::Path;
-
 use sandbox_core::Guard;
 
-use super::{fold, is_dependency_folder, is_dot_git};
+use super::{is_dependency_folder, is_dot_git};
 use crate::git;
 
 /// Why a path is protected by its names.
@@ -79,9 +77,8 @@ pub fn starts_rule(name: &str) -> bool {
 
 /// Whether `name` in `folder` is worth a full verdict, if `folder` itself is not
 /// protected. A search asks this for every entry.
-pub fn may_be_protected(folder: &Path, name: &str) -> bool {
-    let folder = fold(folder.file_name().unwrap_or_default());
-    starts_rule(name) || is_protected_file(name) || protected_within(&folder).contains(&name)
+pub fn may_be_protected(folder: &str, name: &str) -> bool {
+    starts_rule(name) || is_protected_file(name) || protected_within(folder).contains(&name)
 }
 
 fn is_protected_folder(name: &str) -> bool {

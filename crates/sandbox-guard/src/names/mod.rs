@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 pub(crate) use self::host_run::rule;
 pub use self::host_run::{may_be_protected, starts_rule};
 pub use self::secret::KeyTest;
-pub(crate) use self::secret::secrecy;
+pub(crate) use self::secret::{may_mark_secrets, secrecy};
 
 /// What is set aside gets this in its name, and then a number.
 pub const SET_ASIDE_MARK: &str = ".untrusted-";

@@ -41,6 +41,11 @@ pub(crate) fn secrecy(folder: &str, name: &str) -> Option<Secrecy> {
     key_test(folder, name).map(Secrecy::Key)
 }
 
+/// Whether a folder's name can make a file in it a secret.
+pub(crate) fn may_mark_secrets(folder: &str) -> bool {
+    folder.starts_with('.') || matches!(folder, "gcloud" | "gh")
+}
+
 fn is_variables_file(name: &str) -> bool {
     // Emacs saves unsaved changes as `#NAME#`, and many editors keep `NAME~`.
     let name = name.trim_matches(['#', '~']);

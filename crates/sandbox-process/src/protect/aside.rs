@@ -17,7 +17,8 @@ use sandbox_guard::git::{self, Hazard, Repository};
 use sandbox_guard::names::SET_ASIDE_MARK;
 use sandbox_guard::{Area, Guards};
 
-use super::baseline::{Baseline, FileId};
+use super::baseline::{Baseline, FileId, GitFolder};
+use super::plain_folders::PlainFolders;
 use super::survey::{Search, Survey};
 use crate::Context;
 
@@ -27,19 +28,19 @@ const LONGEST_KEPT_NAME: usize = 200;
 /// Adds each thing that it sets aside to `denials`. What was born after `ended` is left alone.
 pub(super) fn settle(
     baseline: &Baseline,
+    plain_folders: &PlainFolders,
     ended: Option<SystemTime>,
     denials: &mut Vec<Denial>,
 ) -> Result<()> {
     let mut policy = Policy::new();
     policy.paths.allow_write = baseline.allow_write.iter().map(PathBuf::from).collect();
-    for root in &baseline.roots {
+    for root in baseline.root_paths() {
         policy.mounts.push(Mount::new(root, "/", Access::ReadWrite));
     }
     let guards = Guards::new(&policy, None)?;
     let areas: Vec<Area> = baseline
-        .roots
-        .iter()
-        .map(|root| guards.area(root.as_ref()))
+        .root_paths()
+        .map(|root| guards.area(root))
         .collect();
     let mut settling = Settling {
         baseline,
@@ -57,6 +58,8 @@ pub(super) fn settle(
     let search = Search {
         areas: &areas,
         skipped: &skipped,
+        plain_folders,
+        notes_plain_folders: false,
         unlock: &|folder| settling.unlocked.unlock(folder),
     };
     let survey = search.run();
@@ -111,7 +114,16 @@ impl Settling<'_> {
     }
 
     fn review(&mut self, survey: &Survey) {
-        for path in &survey.protected {
+        // The user's own link stays when its file is removed, as by `rm -r node_modules`.
+        let was_file_link = |path: &Path| {
+            self.baseline
+                .dependency_file_links
+                .iter()
+                .any(|known| known == path)
+        };
+        let mut links = survey.dependency_links.clone();
+        links.retain(|link| link.is_dir() || !was_file_link(link));
+        for path in survey.protected.union(&links) {
             if !self.is_known(path) && !self.is_inert(path, survey) && self.may_be_from_call(path) {
                 self.set_aside(path, None);
             }
@@ -162,16 +174,17 @@ impl Settling<'_> {
             return;
         };
         for top in [&repository.own, &repository.common] {
-            if self.is_in_roots(top) || self.known_git_folder(top).is_some() {
+            // Nothing vets the private home, and a folder that is no repository yet could become one.
+            let can_be_vetted = self.is_in_roots(top) && git::is_bare_repository(top);
+            if can_be_vetted || self.known_git_folder(top).is_some() {
                 self.vet(top, survey);
-            } else if !self.is_known(dot_git) && self.may_be_from_call(dot_git) {
-                // As in the private home, which commands can write and nothing vets.
+            } else if self.may_be_from_call(dot_git) {
                 return self.set_aside(dot_git, None);
             }
         }
     }
 
-    fn known_git_folder(&self, folder: &Path) -> Option<&super::baseline::GitFolder> {
+    fn known_git_folder(&self, folder: &Path) -> Option<&GitFolder> {
         let id = FileId::at(folder);
         self.baseline
             .git_folders
@@ -203,6 +216,14 @@ impl Settling<'_> {
                 None => Vec::new(),
             };
             hazards.retain(|hazard| !self.is_lifted(&hazard.path, survey));
+            // Its `config` and `hooks` may be the user's own, and were never meant for git.
+            if !git::is_within_dot_git(&folder) && self.known_git_folder(&folder).is_none() {
+                let head = folder.join("HEAD");
+                if !hazards.is_empty() && !self.is_lifted(&head, survey) {
+                    self.set_aside(&head, None);
+                }
+                continue;
+            }
             for Hazard {
                 path,
                 harmless_part,
@@ -228,8 +249,7 @@ impl Settling<'_> {
             .iter()
             .any(|named| path.starts_with(named));
         let is_named = self.baseline.allow_write.iter().any(|named| path == named);
-        let is_in_dot_git = path.iter().any(|name| name == ".git");
-        is_named || is_granted && is_in_dot_git && !self.is_protected(path, survey)
+        is_named || is_granted && git::is_within_dot_git(path) && !self.is_protected(path, survey)
     }
 
     fn is_in_roots(&self, path: &Path) -> bool {
@@ -308,7 +328,7 @@ impl Unlocked {
         while let Some(folder) = pending.pop() {
             self.unlock(&folder);
             for entry in folder.read_dir().into_iter().flatten().flatten() {
-                let is_history = ["objects", "refs", "logs", "lfs"]
+                let is_history = git::OWN_FOLDERS
                     .iter()
                     .any(|name| entry.file_name() == *name);
                 if !is_history && entry.file_type().is_ok_and(|kind| kind.is_dir()) {

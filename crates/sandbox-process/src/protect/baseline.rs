@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::restrict::Restrictions;
 use super::survey::Survey;
+use crate::layout::rebase;
 
 /// Which file a name stands for. An inode's number alone is soon used again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -41,11 +42,12 @@ impl FileId {
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Baseline {
     /// The granted folders in which commands change the host's own files.
-    pub(super) roots: Vec<OsString>,
+    pub(super) roots: Vec<(OsString, Option<FileId>)>,
     pub(super) allow_write: Vec<OsString>,
     /// Folders in those that commands can neither see into nor move.
     pub(super) skipped: Vec<OsString>,
     pub(super) absent: Vec<OsString>,
+    pub(super) dependency_file_links: Vec<OsString>,
     pub(super) protected: Vec<Known>,
     pub(super) git_folders: Vec<GitFolder>,
 }
@@ -65,6 +67,37 @@ pub(super) struct GitFolder {
 }
 
 impl Baseline {
+    pub(super) fn root_paths(&self) -> impl Iterator<Item = &Path> {
+        self.roots.iter().map(|(path, _)| Path::new(path))
+    }
+
+    /// Follows a root that has been renamed to `folder`, if one has.
+    pub(super) fn follow_move_to(&mut self, folder: &Path) {
+        let id = FileId::at(folder);
+        let Some((old, _)) = self
+            .roots
+            .iter()
+            .find(|(_, known)| known.is_some() && *known == id)
+            .cloned()
+        else {
+            return;
+        };
+        let roots = self.roots.iter_mut().map(|(path, _)| path);
+        let protected = self.protected.iter_mut().map(|known| &mut known.path);
+        let others = [
+            &mut self.allow_write,
+            &mut self.skipped,
+            &mut self.absent,
+            &mut self.dependency_file_links,
+        ]
+        .into_iter()
+        .flatten();
+        for path in roots.chain(protected).chain(others) {
+            if let Some(moved) = rebase(path.as_ref(), old.as_ref(), folder) {
+                *path = moved.into();
+            }
+        }
+    }
     pub(super) fn record(
         &mut self,
         survey: &Survey,
@@ -75,7 +108,14 @@ impl Baseline {
             .extend(restrictions.hidden_folders.iter().map(OsString::from));
         self.absent
             .extend(restrictions.absent.iter().map(OsString::from));
-        for path in survey.protected.iter().chain(&survey.dot_gits) {
+        self.dependency_file_links
+            .extend(survey.dependency_file_links.iter().map(OsString::from));
+        for path in survey
+            .protected
+            .iter()
+            .chain(&survey.dot_gits)
+            .chain(&survey.dependency_links)
+        {
             self.protected.push(Known {
                 path: path.into(),
                 id: FileId::at(path),

@@ -9,11 +9,12 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-use sandbox_core::{Denial, Error, Result};
+use sandbox_core::{Denial, Result};
 use sandbox_guard::home;
 
 use super::aside;
 use super::baseline::Baseline;
+use super::plain_folders::PlainFolders;
 use crate::Context;
 
 const HEADER: &[u8] = b"sandbox call 1\n";
@@ -22,6 +23,9 @@ const HEARTBEAT: Duration = Duration::from_millis(500);
 
 /// How long after the last heartbeat a command may still have been running.
 const MARGIN: Duration = Duration::from_secs(2);
+
+/// A project that is no longer at its path may turn up under another.
+const KEPT_WITHOUT_ROOT: Duration = Duration::from_hours(30 * 24);
 
 pub(super) struct Journal {
     path: PathBuf,
@@ -73,22 +77,34 @@ pub(super) fn recover(roots: &[&Path], denials: &mut Vec<Denial>) -> Result<()> 
         return Ok(());
     };
     for path in entries.flatten().map(|entry| entry.path()) {
-        let Some((file, baseline)) = abandoned(&path) else {
+        let Some((file, mut baseline)) = abandoned(&path) else {
             continue;
         };
-        let theirs = || baseline.roots.iter().map(Path::new);
-        let overlaps =
-            |ours: &&Path| theirs().any(|root| root.starts_with(ours) || ours.starts_with(root));
+        let last_alive = file
+            .metadata()
+            .and_then(|found| found.modified())
+            .context(path.display())?;
+        for folder in roots.iter().flat_map(|root| root.ancestors()) {
+            baseline.follow_move_to(folder);
+        }
+        let overlaps = |ours: &&Path| {
+            baseline
+                .root_paths()
+                .any(|root| root.starts_with(ours) || ours.starts_with(root))
+        };
+        let is_forgotten = !baseline.root_paths().any(Path::exists)
+            && last_alive + KEPT_WITHOUT_ROOT < SystemTime::now();
         if roots.iter().any(overlaps) {
-            let last_alive = file
-                .metadata()
-                .and_then(|found| found.modified())
-                .context(path.display())?;
-            aside::settle(&baseline, Some(last_alive + MARGIN), denials)?;
-        } else if theirs().any(Path::exists) {
+            aside::settle(
+                &baseline,
+                &PlainFolders::default(),
+                Some(last_alive + MARGIN),
+                denials,
+            )?;
+        } else if !is_forgotten {
             continue;
         }
-        fs::remove_file(&path).map_err(|error| Error::io(path.display().to_string(), error))?;
+        fs::remove_file(&path).context(path.display())?;
     }
     Ok(())
 }

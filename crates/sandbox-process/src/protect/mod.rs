@@ -12,6 +12,7 @@ mod baseline;
 mod git;
 mod journal;
 mod mounts;
+mod plain_folders;
 mod reads;
 mod refusals;
 mod restrict;
@@ -30,6 +31,7 @@ use sandbox_guard::{Area, ExtraMount, Guards, Places, home};
 
 use self::baseline::{Baseline, FileId};
 use self::git::IndexBefore;
+use self::plain_folders::PlainFolders;
 pub(crate) use self::refusals::Guarded;
 use self::restrict::{Restrictions, Restrictor};
 use self::survey::{Search, Survey};
@@ -57,6 +59,7 @@ pub struct Protection {
     guards: Guards,
     /// One for each host path that the policy shows.
     areas: Vec<Area>,
+    plain_folders: Arc<PlainFolders>,
     allows_git_write: bool,
     warn: Warn,
     wording: Wording,
@@ -74,6 +77,7 @@ impl Protection {
         let mut protection = Self {
             guards,
             areas: Vec::new(),
+            plain_folders: Arc::default(),
             allows_git_write: options.allow_git_write,
             warn: options.warn.clone(),
             wording: options.wording,
@@ -123,6 +127,8 @@ impl Protection {
         let search = Search {
             areas: &self.areas,
             skipped: &self.in_use(),
+            plain_folders: &self.plain_folders,
+            notes_plain_folders: true,
             unlock: &|_| {},
         };
         let mut survey = search.run();
@@ -159,7 +165,9 @@ impl Protection {
             .iter()
             .filter(|area| area.root().is_dir() && is_writable(area.root()))
         {
-            baseline.roots.push(area.root().into());
+            baseline
+                .roots
+                .push((area.root().into(), FileId::at(area.root())));
         }
         baseline.allow_write = self
             .guards
@@ -178,6 +186,7 @@ impl Protection {
             guarded: Arc::new(guarded),
             writable_places: writable_places(layout, overlays),
             held: Vec::new(),
+            plain_folders: self.plain_folders.clone(),
             baseline,
             indexes: Vec::new(),
             denials,

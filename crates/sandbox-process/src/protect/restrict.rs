@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use sandbox_core::Guard;
@@ -110,7 +111,10 @@ impl Work<'_> {
     }
 
     fn mask_secrets(&mut self, survey: &mut Survey) {
-        for folder in &survey.unsearchable {
+        for folder in survey
+            .unsearchable
+            .union(&self.locked_above_anchors(survey))
+        {
             self.hide(folder, Node::Empty, Reason::Unsearchable);
         }
         let mut secrets = survey.secrets.clone();
@@ -132,7 +136,9 @@ impl Work<'_> {
                 self.pin(&path);
             } else if kind.is_file() || secrecy.covers_folders() {
                 let mask = secrecy.mask(&path, &mut survey.anchors, || read_small(&path));
-                mask.into_iter().for_each(|mask| self.mask(&path, mask));
+                if let Some(mask) = mask {
+                    self.mask(&path, mask);
+                }
             }
         }
         for path in &self.with.guards.policy().paths.allow_read {
@@ -144,6 +150,30 @@ impl Work<'_> {
                 self.make_read_only(path, Guard::ReadOnly);
             }
         }
+    }
+
+    /// The search does not enter `.git` or a dependency folder. A command could have locked one on
+    /// the way to a guarded path, and would unlock it after this look.
+    fn locked_above_anchors(&self, survey: &Survey) -> BTreeSet<PathBuf> {
+        let masked = survey.anchors.masked().map(|(path, _)| path);
+        let protected = survey.anchors.protected().map(|(path, _)| path);
+        let folders: BTreeSet<&Path> = masked
+            .chain(protected)
+            .flat_map(|path| path.ancestors().skip(1))
+            .collect();
+        let mut locked: BTreeSet<PathBuf> = BTreeSet::new();
+        // Each comes after those above it.
+        for folder in folders
+            .into_iter()
+            .filter(|folder| !self.writable_guests(folder).is_empty())
+        {
+            let is_locked = fs::read_dir(folder.join("."))
+                .is_err_and(|error| error.kind() == ErrorKind::PermissionDenied);
+            if is_locked && !locked.iter().any(|outer| folder.starts_with(outer)) {
+                locked.insert(folder.into());
+            }
+        }
+        locked
     }
 
     fn is_in_shown_repository(&self, host: &Path) -> bool {

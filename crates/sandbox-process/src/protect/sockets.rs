@@ -18,7 +18,7 @@ use crate::{Layout, Node};
 const COLUMNS_BEFORE_NAME: usize = 7;
 
 /// The canonical paths of the sockets that are bound on the host. A name that was bound relative
-/// to its server's folder is looked for in each folder that `layout` shows.
+/// to its server's folder is looked for in the likely ones that `layout` shows.
 pub fn bound_on_host(layout: &Layout) -> BTreeSet<PathBuf> {
     let table = fs::read("/proc/net/unix").unwrap_or_default();
     let names: BTreeSet<&Path> = table
@@ -26,19 +26,12 @@ pub fn bound_on_host(layout: &Layout) -> BTreeSet<PathBuf> {
         .skip(1)
         .filter_map(name_in)
         .collect();
-    let mut candidates = Vec::new();
-    for name in names {
-        if name.is_absolute() {
-            candidates.push(name.to_owned());
-            continue;
-        }
-        for (_, entry) in layout
-            .entries()
-            .filter(|(_, entry)| !entry.reason.is_restriction())
-        {
-            if let Node::Bind { source, .. } = &entry.node {
-                candidates.push(source.join(name));
-            }
+    let (absolute, relative): (Vec<&Path>, Vec<&Path>) =
+        names.into_iter().partition(|name| name.is_absolute());
+    let mut candidates: Vec<PathBuf> = absolute.into_iter().map(Path::to_owned).collect();
+    if !relative.is_empty() {
+        for folder in likely_folders(layout) {
+            candidates.extend(relative.iter().map(|name| folder.join(name)));
         }
     }
     candidates.retain(|path| {
@@ -49,6 +42,24 @@ pub fn bound_on_host(layout: &Layout) -> BTreeSet<PathBuf> {
         .iter()
         .filter_map(|path| path.canonicalize().ok())
         .collect()
+}
+
+/// The granted folders, and those within them in which a process is at work.
+fn likely_folders(layout: &Layout) -> BTreeSet<PathBuf> {
+    let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
+    let mut folders: BTreeSet<PathBuf> = processes
+        .filter_map(|process| process.path().join("cwd").read_link().ok())
+        .collect();
+    folders.retain(|folder| !layout.guest_paths(folder).is_empty());
+    for (_, entry) in layout
+        .entries()
+        .filter(|(_, entry)| !entry.reason.is_restriction())
+    {
+        if let Node::Bind { source, .. } = &entry.node {
+            folders.insert(source.clone());
+        }
+    }
+    folders
 }
 
 /// A name may hold spaces. An abstract one starts with `@`, and is no file.

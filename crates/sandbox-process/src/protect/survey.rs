@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::fs::{self, FileType};
 use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::FileTypeExt;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -14,6 +14,7 @@ use sandbox_guard::git::{self, Repository};
 use sandbox_guard::names::{self, fold};
 use sandbox_guard::{Anchors, Area, Secrecy};
 
+use super::plain_folders::{PlainFolders, Stamp};
 use super::sockets;
 
 /// Fewer folders than this are read sooner than threads are started.
@@ -33,6 +34,10 @@ pub(super) struct Survey {
     pub(super) exempt: BTreeSet<PathBuf>,
     /// Protected folders that hold a granted path, so that their entries are judged one by one.
     pub(super) opened: BTreeSet<PathBuf>,
+    /// Links that show a dependency folder under an ordinary name.
+    pub(super) dependency_links: BTreeSet<PathBuf>,
+    /// Those that lead to a single file there.
+    pub(super) dependency_file_links: BTreeSet<PathBuf>,
     pub(super) dot_gits: BTreeSet<PathBuf>,
     pub(super) bare_repositories: BTreeSet<PathBuf>,
     pub(super) live_sockets: BTreeSet<PathBuf>,
@@ -44,6 +49,9 @@ pub(super) struct Survey {
 pub(super) struct Search<'a> {
     pub(super) areas: &'a [Area],
     pub(super) skipped: &'a [PathBuf],
+    pub(super) plain_folders: &'a PlainFolders,
+    /// Whether it may add to those. A search under laxer guards must not.
+    pub(super) notes_plain_folders: bool,
     /// Gets a folder that cannot be listed, before a second try.
     pub(super) unlock: &'a (dyn Fn(&Path) + Sync),
 }
@@ -56,6 +64,8 @@ enum Finding {
     /// It leads elsewhere.
     Link,
     DotGit,
+    /// A guarded file with hard links.
+    SeveralNames,
     /// It may make its folder a repository.
     Head,
     Dependencies,
@@ -111,12 +121,37 @@ impl Search<'_> {
         if self.skipped.contains(&folder) {
             return Listing::default();
         }
+        // Before the listing, so that a change meanwhile makes it stale.
+        let stamp = folder.symlink_metadata().ok().as_ref().and_then(Stamp::of);
+        let stamp = stamp.filter(|_| zone == Zone::Ordinary);
+        if let Some(subfolders) =
+            stamp.and_then(|stamp| self.plain_folders.subfolders(area.root(), &folder, stamp))
+        {
+            let folders = subfolders.into_iter().map(|inner| (inner, zone)).collect();
+            return Listing {
+                findings: Vec::new(),
+                folders,
+            };
+        }
         let listed = try_list(area, &folder, zone).or_else(|_| {
             (self.unlock)(&folder);
             try_list(area, &folder, zone)
         });
         match listed {
-            Ok(listing) => listing,
+            Ok(listing) => {
+                if let Some(stamp) =
+                    stamp.filter(|_| self.notes_plain_folders && listing.findings.is_empty())
+                {
+                    let subfolders = listing
+                        .folders
+                        .iter()
+                        .map(|(inner, _)| inner.clone())
+                        .collect();
+                    self.plain_folders
+                        .note(area.root(), &folder, stamp, subfolders);
+                }
+                listing
+            }
             Err(error) if error.kind() == ErrorKind::NotFound => Listing::default(),
             Err(_) => Listing {
                 findings: vec![(Finding::Unsearchable, folder)],
@@ -133,6 +168,7 @@ fn try_list(area: &Area, folder: &Path, zone: Zone) -> io::Result<Listing> {
     let mut lister = Lister {
         area,
         folder,
+        folder_name: &fold(folder.file_name().unwrap_or_default()),
         zone,
         no_anchors: Anchors::default(),
         listing: Listing::default(),
@@ -149,6 +185,7 @@ fn try_list(area: &Area, folder: &Path, zone: Zone) -> io::Result<Listing> {
 struct Lister<'a> {
     area: &'a Area,
     folder: &'a Path,
+    folder_name: &'a str,
     zone: Zone,
     no_anchors: Anchors,
     listing: Listing,
@@ -175,6 +212,16 @@ impl Lister<'_> {
             return self.note(Finding::DotGit, name);
         }
         let zone = self.judge(name, &folded, kind);
+        let is_guarded_file = kind.is_file() && (secrecy.is_some() || zone != Zone::Ordinary);
+        if is_guarded_file
+            && self
+                .folder
+                .join(name)
+                .symlink_metadata()
+                .is_ok_and(|found| found.nlink() > 1)
+        {
+            self.note(Finding::SeveralNames, name);
+        }
         if !kind.is_dir() || secrecy.is_some() {
             return;
         }
@@ -189,7 +236,7 @@ impl Lister<'_> {
 
     /// Notes how an entry is protected, and gives the zone of what lies below it.
     fn judge(&mut self, name: &OsStr, folded: &str, kind: FileType) -> Zone {
-        if self.zone == Zone::Ordinary && !names::may_be_protected(self.folder, folded) {
+        if self.zone == Zone::Ordinary && !names::may_be_protected(self.folder_name, folded) {
             return Zone::Ordinary;
         }
         let path = self.folder.join(name);
@@ -227,11 +274,23 @@ impl Survey {
             };
             let is_left_alone = area.is_among_dependencies(folder);
             match finding {
-                Finding::Secret(secrecy) => drop(self.secrets.insert(path, secrecy)),
-                Finding::Protected => drop(self.protected.insert(path)),
-                Finding::Exempt => drop(self.exempt.insert(path)),
-                Finding::Opened => drop(self.opened.insert(path)),
-                Finding::Link => self.anchors.add_entry(area, folder, name, true),
+                Finding::Secret(secrecy) => {
+                    self.secrets.insert(path, secrecy);
+                }
+                Finding::Protected => {
+                    self.protected.insert(path);
+                }
+                Finding::Exempt => {
+                    self.exempt.insert(path);
+                }
+                Finding::Opened => {
+                    self.opened.insert(path);
+                }
+                Finding::Link => {
+                    self.anchors.add_entry(area, folder, name, true);
+                    self.add_if_dependency_link(area, path);
+                }
+                Finding::SeveralNames => self.anchors.add_hard_links(area),
                 Finding::DotGit if !is_left_alone => self.add_dot_git(path),
                 Finding::Head if !is_left_alone && git::is_bare_repository(folder) => {
                     self.anchors.add_git_folder(folder);
@@ -239,12 +298,28 @@ impl Survey {
                 }
                 Finding::DotGit | Finding::Head => {}
                 Finding::Dependencies => has_dependencies = true,
-                Finding::LiveSocket => drop(self.live_sockets.insert(path)),
-                Finding::Unsearchable => drop(self.unsearchable.insert(path)),
+                Finding::LiveSocket => {
+                    self.live_sockets.insert(path);
+                }
+                Finding::Unsearchable => {
+                    self.unsearchable.insert(path);
+                }
             }
         }
         if has_dependencies {
             self.add_submodules_among_dependencies(area);
+        }
+    }
+
+    fn add_if_dependency_link(&mut self, area: &Area, link: PathBuf) {
+        let target = link.read_link().unwrap_or_default();
+        let Some(reached) = area.dependency_behind(&link, &target) else {
+            return;
+        };
+        if reached.is_file() {
+            self.dependency_file_links.insert(link);
+        } else {
+            self.dependency_links.insert(link);
         }
     }
 

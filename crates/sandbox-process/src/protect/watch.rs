@@ -12,6 +12,7 @@ use super::baseline::{Baseline, FileId};
 use super::git::IndexBefore;
 use super::journal::Journal;
 use super::mounts::{Namespace, Plan};
+use super::plain_folders::PlainFolders;
 use super::reads::Reads;
 use super::refusals::Guarded;
 use super::{aside, sockets};
@@ -38,6 +39,7 @@ pub struct Watch {
     pub(super) writable_places: Vec<PathBuf>,
     pub(super) held: Vec<(PathBuf, Option<FileId>)>,
     pub(super) baseline: Baseline,
+    pub(super) plain_folders: Arc<PlainFolders>,
     pub(super) indexes: Vec<IndexBefore>,
     /// It starts with what was set aside for a killed call.
     pub(super) denials: Vec<Denial>,
@@ -223,7 +225,7 @@ impl Watch {
             return Ok(());
         }
         let first_new = denials.len();
-        aside::settle(&self.baseline, None, denials)?;
+        aside::settle(&self.baseline, &self.plain_folders, None, denials)?;
         if let Some(journal) = self.running.journal.take() {
             journal.end();
         }

@@ -10,7 +10,7 @@ use crate::secret::setting::{Role, has_names_as_keys, normal};
 use crate::secret::text;
 use crate::secret::url::Doubt;
 use crate::syntax::{self, Entry, Scalar, Unreadable, Value};
-use crate::{Format, without_url_credentials};
+use crate::{Format, is_secret_variable, without_url_credentials};
 
 /// The keys that name a file of trusted certificates, in the form that `normal` gives.
 const CERTIFICATE_KEYS: &[&str] = &[
@@ -71,6 +71,23 @@ fn find_certificates(key: &str, value: &Value, files: &mut Vec<String>) {
     }
 }
 
+/// Cargo's aliases and runners are whole commands, as a text or as a list of words.
+fn is_command_with_secret(value: &Value) -> bool {
+    let words: Vec<&str> = match value {
+        Value::Scalar(command) => command.text.split_whitespace().collect(),
+        Value::List(items) => return items.iter().any(is_command_with_secret),
+        Value::Table(_) => return false,
+    };
+    words.into_iter().any(|word| {
+        let (name, _) = word.split_once('=').unwrap_or((word, ""));
+        let is_variable = word.contains('=')
+            && name
+                .chars()
+                .all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+        (is_variable || name.starts_with("--")) && is_secret_variable(name, "")
+    })
+}
+
 struct Filter<'a> {
     format: Format,
     original: &'a [u8],
@@ -118,6 +135,7 @@ impl Filter<'_> {
         keys_are_names: bool,
     ) -> Option<Kept> {
         match value {
+            _ if self.format == Format::Cargo && is_command_with_secret(value) => None,
             Value::Scalar(scalar) => {
                 let is_allowed =
                     rules.allow_value() && !role.is_credential(self.format, &scalar.text);

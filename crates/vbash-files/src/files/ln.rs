@@ -220,11 +220,13 @@ pub(super) fn replace(
         path::dir_name(name),
         format!(".link{:x}", cx.random()?).as_bytes(),
     );
-    create(&temporary)?;
-    let renamed = cx.rename(&temporary, name);
-    // Renaming onto another link to the same file leaves both names.
-    cx.remove_file(&temporary).optional()?;
-    renamed
+    cx.with_stand_in(&temporary, name, || {
+        create(&temporary)?;
+        let renamed = cx.rename(&temporary, name);
+        // Renaming onto another link to the same file leaves both names.
+        cx.remove_file(&temporary).optional()?;
+        renamed
+    })
 }
 
 fn explain(error: Error, is_symbolic: bool, target: &[u8], name: &[u8]) -> Error {

@@ -61,6 +61,7 @@ impl Process {
             Dir::Host(dir) => {
                 self.check_change(&resolved, Change::Put(Kind::Symlink))?;
                 let name = dir.name(resolved.name())?;
+                self.check_link(&name, target)?;
                 name.create_symlink(target)?;
                 self.note_own(&name, Kind::Symlink);
                 Ok(())
@@ -108,6 +109,9 @@ impl Process {
                 self.check_change(&source, Change::Modify)?;
                 self.check_change(&target, Change::Put(node.kind()))?;
                 let new = dir.name(target.name())?;
+                if node.kind() == Kind::Symlink {
+                    self.check_link(&new, &name.read_link()?)?;
+                }
                 name.hard_link(&new)?;
                 self.note_own(&new, node.kind());
                 Ok(())
@@ -232,10 +236,12 @@ impl Process {
         };
         self.check_change(source, Change::Move)?;
         self.check_change(target, Change::Put(metadata.kind))?;
-        if metadata.is_dir() {
-            self.check_move(from, &dir.name(target.name())?)?;
+        let to = dir.name(target.name())?;
+        match metadata.kind {
+            Kind::Directory => self.check_move(from, &to),
+            Kind::Symlink => self.check_link(&to, &from.read_link()?),
+            _ => Ok(()),
         }
-        Ok(())
     }
 
     /// It asks no guard.

@@ -103,6 +103,7 @@ impl Process {
             && let Some(name) = self.host_name(path)?
             && self.is_never_masked(&name)
             && let Ok(file) = name.open_existing(mode, &self.kernel.vfs.host_handles)
+            && file.metadata()?.links == 1
         {
             return Ok(file);
         }

@@ -226,16 +226,45 @@ fn the_next_run_sets_aside_what_a_killed_one_left(machine: &Machine) {
 on!(the_next_run_sets_aside_what_a_killed_one_left: landlock, bwrap);
 
 #[test(needs = [LANDLOCK])]
+fn a_killed_run_is_settled_after_its_project_was_renamed() {
+    let machine = Machine::new(Setup::landlock());
+    let mut running = start(&machine, &[], "echo planted > .mcp.json", "");
+    running.kill().unwrap();
+    running.wait().unwrap();
+    machine.host("cd; mv project renamed; mkdir project");
+    machine
+        .script(&["--workspace", "../renamed"], "test ! -e .mcp.json")
+        .failed(0, ".mcp.json aside");
+}
+
+fn locking_a_folder_does_not_shake_a_guard_off(machine: &Machine) {
+    machine.write("vendor/c/real", "fake-secret");
+    machine.write(
+        ".git/config",
+        "[remote \"origin\"]\nurl = https://me:fake-secret@git.test\n",
+    );
+    machine.host("ln -s vendor/c/real .env");
+    let options = ["--allow-git-write"];
+    machine
+        .script(&options, "chmod 000 .git vendor/c")
+        .succeeded();
+    let read = "chmod 755 .git vendor/c; cat .env .git/config; true";
+    machine.script(&options, read).gave("");
+    assert_eq!(machine.host(read).matches("fake-secret").count(), 2);
+}
+on!(locking_a_folder_does_not_shake_a_guard_off: landlock_as_user, bwrap_as_user);
+
+#[test(needs = [LANDLOCK])]
 fn the_record_of_a_killed_call_opens_in_version_1() {
     let machine = Machine::new(Setup::landlock());
     machine.write(".mcp.json", "planted");
-    // One root, as serde stores an `OsString`, and five empty lists.
+    // One root, as serde stores an `OsString`, with no identity, and then six empty lists.
     let root = text(&machine.project).as_bytes();
     let length = u8::try_from(root.len())
         .ok()
         .filter(|length| *length < 128)
         .unwrap();
-    let record = [b"sandbox call 1\n", &[1, 0, length][..], root, &[0; 5]].concat();
+    let record = [b"sandbox call 1\n", &[1, 0, length][..], root, &[0; 7]].concat();
     fs::write(machine.write("../.local/share/sandbox/calls/1", ""), record).unwrap();
     machine.script(&[], "true").failed(0, ".mcp.json aside");
 }
@@ -298,6 +327,29 @@ fn a_host_socket_under_a_read_only_grant_is_closed(machine: &Machine) {
     machine.host(&connect(&toolchain));
 }
 on!(a_host_socket_under_a_read_only_grant_is_closed: every_setup; needs = [system("python3")]);
+
+fn a_socket_that_was_bound_by_a_relative_name_is_closed(machine: &Machine) {
+    let socket = machine
+        .write("../granted/node_modules/x", "")
+        .with_file_name("relative.sock");
+    let serve = "import socket, sys; s = socket.socket(socket.AF_UNIX); s.bind('relative.sock'); s.listen(); sys.stdin.read()";
+    let mut command = machine.command(&["python3", "-c", serve]);
+    let mut server = command
+        .current_dir(socket.parent().unwrap())
+        .stdin(Stdio::piped())
+        .spawn()
+        .unwrap();
+    wait_until(|| {
+        machine
+            .command(&["bash", "-c", &connect(&socket)])
+            .finish()
+            .status
+            == 0
+    });
+    machine.assert_blocks(&["--allow-read", "../granted"], &connect(&socket));
+    server.wait().unwrap();
+}
+on!(a_socket_that_was_bound_by_a_relative_name_is_closed: landlock_abi_4, bwrap; needs = [system("python3")]);
 
 fn a_socket_that_appears_during_a_run_is_closed(machine: &Machine) {
     let socket = machine

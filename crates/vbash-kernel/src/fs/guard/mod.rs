@@ -30,6 +30,8 @@ pub(super) struct GuardState {
     /// What the call itself put under a guarded name. It may read back its own `.env`, as on the
     /// Linux backends.
     own: RefCell<HashSet<Identity>>,
+    /// The host paths of the `.git`s that the call made, until any folder moves.
+    own_repositories: RefCell<HashSet<PathBuf>>,
     /// The host paths of files that are about to replace another, which was checked in their stead.
     stand_ins: RefCell<HashSet<PathBuf>>,
 }

@@ -19,7 +19,7 @@ impl Process {
         }
     }
 
-    /// Whether a name can be opened with no further check. The fast ways to read ask this.
+    /// Whether a file with no other name can be opened with no further check. The fast ways to read ask this.
     pub(in crate::fs) fn is_never_masked(&self, name: &HostName) -> bool {
         self.look_around(&name.dir).is_ok() && self.secrecy(name).is_none()
     }
@@ -31,6 +31,7 @@ impl Process {
         metadata: &Metadata,
     ) -> Result<Option<File>> {
         self.look_around(&name.dir)?;
+        self.look_for_other_names(name, metadata);
         let Some(mask) = self.mask(name, metadata) else {
             return Ok(None);
         };
@@ -87,6 +88,19 @@ impl Process {
             anchors.borrow_mut().note_folder(dir.path());
         }
         Ok(())
+    }
+
+    /// One of a file's other names may be a guarded one.
+    #[cfg_attr(not(unix), allow(unused_variables))]
+    pub(super) fn look_for_other_names(&self, name: &HostName, metadata: &Metadata) {
+        #[cfg(unix)]
+        if metadata.is_file()
+            && metadata.links > 1
+            && !name.dir.area().is_among_dependencies(name.dir.path())
+        {
+            let mut anchors = self.kernel.vfs.guards.anchors.borrow_mut();
+            anchors.add_hard_links(name.dir.area());
+        }
     }
 
     pub(super) fn look_around(&self, dir: &HostDir) -> Result<()> {

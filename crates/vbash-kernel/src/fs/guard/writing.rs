@@ -62,10 +62,13 @@ impl Process {
         };
         name.require_writable()?;
         let path = name.path();
-        if name.is_root() || self.kernel.vfs.guards.stand_ins.borrow().contains(&path) {
+        if name.is_root() || self.is_stand_in(&path) {
             return Ok(());
         }
         self.look_around_for_writing(&name.dir)?;
+        if let Some(Node::Host(_, metadata)) = &resolved.node {
+            self.look_for_other_names(&name, metadata);
+        }
         if let Some(guard) = self.masking_guard(resolved, &name, &path) {
             return Err(self.refuse(path, guard));
         }
@@ -87,7 +90,16 @@ impl Process {
             self.protection(&name.dir, &path, was_link || kind == Kind::Symlink)
             && !self.is_exempt(resolved, &name, &protection, change, kind)
         {
-            return Err(self.refuse(protection.unit, protection.guard));
+            // Whoever removes a folder of a repository is removing all of it.
+            let is_whole = change == Change::Remove
+                && protection.guard == Guard::GitHistory
+                && protection.unit.is_dir();
+            let unit = if is_whole {
+                protection.start
+            } else {
+                protection.unit
+            };
+            return Err(self.refuse(unit, protection.guard));
         }
         if matches!(change, Change::Put(_)) && resolved.node.is_none() {
             self.check_new_repository(&name)?;
@@ -156,9 +168,17 @@ impl Process {
                 _ => true,
             },
             Guard::GitControl | Guard::GitHistory => {
-                // Package managers leave clones there, and `rm -r` must still work.
-                let is_cleanup = change == Change::Remove
-                    && name.dir.area().is_among_dependencies(name.dir.path());
+                // Package managers leave clones there, and scripts make repositories to try things in.
+                let is_own = self
+                    .kernel
+                    .vfs
+                    .guards
+                    .own_repositories
+                    .borrow()
+                    .contains(&protection.start);
+                let is_disposable =
+                    is_own || name.dir.area().is_among_dependencies(name.dir.path());
+                let is_cleanup = change == Change::Remove && is_disposable;
                 is_cleanup || self.is_gits_own_work(resolved, protection.guard, change)
             }
             _ => false,
@@ -203,6 +223,41 @@ impl Process {
         Ok(())
     }
 
+    /// Fails if a link to `target` at `name` would show a dependency folder as the project's own.
+    pub(in crate::fs) fn check_link(&self, name: &HostName, target: &[u8]) -> Result<()> {
+        let path = name.path();
+        let target = Path::new(name.dir.os_name(target)?);
+        // A stand-in is judged when it gets its real name.
+        let is_judged = name.dir.is_real() && !self.is_stand_in(&path);
+        if is_judged && name.dir.area().exposes_dependencies(&path, target) {
+            return Err(self.refuse(path, Guard::DependencyLink));
+        }
+        Ok(())
+    }
+
+    fn is_stand_in(&self, path: &Path) -> bool {
+        self.kernel.vfs.guards.stand_ins.borrow().contains(path)
+    }
+
+    /// Lets `action` use the path `temporary`, beside `target`, to prepare what will replace that. The guards
+    /// then judge `target`, and not a name that no grant could know.
+    pub fn with_stand_in<T>(
+        &self,
+        temporary: &[u8],
+        target: &[u8],
+        action: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        self.check_change(
+            &self.resolve(target, Follow::Never)?,
+            Change::Put(Kind::File),
+        )?;
+        let temporary = self.resolve(temporary, Follow::Never)?;
+        self.set_stand_in(&temporary, true);
+        let outcome = action();
+        self.set_stand_in(&temporary, false);
+        outcome
+    }
+
     /// Fails if moving a directory would take anything in it out of its guard, or into a guarded place.
     pub(in crate::fs) fn check_move(&self, from: &HostName, to: &HostName) -> Result<()> {
         // In an overlay, only a folder that holds nothing of the host's can move.
@@ -215,6 +270,7 @@ impl Process {
             .area()
             .obstacle_to_move(&from.path(), &to.path(), &mut anchors);
         anchors.forget_folders();
+        self.kernel.vfs.guards.own_repositories.borrow_mut().clear();
         match obstacle.map_err(Errno::from_host)? {
             Some((path, guard)) => Err(self.refuse(path, guard)),
             None => Ok(()),
@@ -223,6 +279,14 @@ impl Process {
 
     /// Notes that what is now at `name` is this call's own.
     pub(in crate::fs) fn note_own(&self, name: &HostName, kind: Kind) {
+        if kind == Kind::Directory && name.name == ".git" {
+            self.kernel
+                .vfs
+                .guards
+                .own_repositories
+                .borrow_mut()
+                .insert(name.path());
+        }
         let is_guarded = kind == Kind::Directory || self.secrecy(name).is_some();
         if is_guarded && let Ok(Some(made)) = name.metadata() {
             self.kernel.vfs.guards.note_own(&made);

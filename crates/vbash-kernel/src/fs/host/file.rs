@@ -86,10 +86,12 @@ impl HostName {
     /// All of a file that was just seen to be regular, unless it is large or anything fails.
     pub(in crate::fs) fn read_small(&self) -> Option<SmallFile> {
         let (mut file, found) = self.open_regular(Open::READ, true).ok()?;
-        if found.len() >= SmallFile::MAX_SIZE as u64 {
+        let found = metadata::describe(&found);
+        // The guards must first look at a file's other names.
+        if found.size >= SmallFile::MAX_SIZE as u64 || found.links > 1 {
             return None;
         }
-        let size = found.len() as usize;
+        let size = found.size as usize;
         // With one spare byte, a single read shows that the file has neither grown nor shrunk.
         let mut content = vec![0; size + 1];
         let count = file.read(&mut content).ok()?;
@@ -97,7 +99,7 @@ impl HostName {
             return None;
         }
         content.truncate(size);
-        Some(SmallFile::new(content, metadata::describe(&found)))
+        Some(SmallFile::new(content, found))
     }
 
     /// Pipes and devices are refused, since they can block beyond a cancellation.
