@@ -49,6 +49,27 @@ contract! {
     }
 
     #[needs(system("git"))]
+    fn git_clean_goes_on_past_what_is_guarded(backend) {
+        let project = repository(backend, "");
+        let inner = repository(backend, "");
+        std::fs::create_dir(project.path("nested")).unwrap();
+        std::fs::rename(inner.path(".git"), project.path("nested/.git")).unwrap();
+        for name in [".env", "nested/file", "scratch"] {
+            project.write(name, "x");
+        }
+
+        let output = project.run("git clean -ffdx");
+        assert_eq!(output.exit.status(), 1);
+        assert_eq!(output.stdout_text(), "Removing nested/file\nRemoving scratch\n");
+        assert!(output.stderr_text().contains("warning: failed to remove .env: "));
+        assert_eq!(project.read(".env").unwrap(), "x");
+        assert_eq!(project.run_quietly(project.policy(), "git -C nested log --format=%s"), "one\n");
+
+        let policy = project.policy().allow_write(project.path(".env")).allow_write(project.path("nested/.git"));
+        assert_eq!(project.run_quietly(policy, "git clean -ffdx"), "Removing .env\nRemoving nested/\n");
+    }
+
+    #[needs(system("git"))]
     fn gits_own_reading_of_its_config_decides(backend) {
         let config = "[include]\n\tpath = ../team.inc ; shared\n\
                       [includeIf \"onbranch:other\"]\n\tpath = \"../not yet.inc\"\n\tpath = ../absent.inc\n\

@@ -1,5 +1,8 @@
 //! `git clean`
 
+mod removal;
+
+use self::removal::Remover;
 use crate::cli::{Args, Row};
 use crate::index::Index;
 use crate::paths::{Ignores, Pathspec, Quoting};
@@ -101,24 +104,11 @@ fn clean(repo: &Repo, index: &Index, settings: &Settings, paths: &Pathspec) -> R
             }
         })
     };
-    let quoting = Quoting::of(&repo.config, false)?;
-    let remove = |path: &[u8]| {
-        if !settings.is_quiet {
-            let verb = if settings.is_dry_run {
-                "Would remove "
-            } else {
-                "Removing "
-            };
-            repo.cx
-                .out
-                .line(&bytes![verb, quoting.relative(path, &repo.prefix)])?;
-        }
-        if settings.is_dry_run {
-            Ok(())
-        } else {
-            repo.cx
-                .remove_all(&repo.work_path(path::trim_slashes(path))?)
-        }
+    let remover = Remover {
+        repo,
+        quoting: &Quoting::of(&repo.config, false)?,
+        is_quiet: settings.is_quiet,
+        is_dry_run: settings.is_dry_run,
     };
     let found = strays(paths, true)?.0;
     let has_folders = settings.takes_folders && found.iter().any(|path| path.ends_with(b"/"));
@@ -138,7 +128,7 @@ fn clean(repo: &Repo, index: &Index, settings: &Settings, paths: &Pathspec) -> R
         };
         if !path.ends_with(b"/") {
             if may_go(path)? {
-                remove(path)?;
+                remover.remove(path)?;
             }
         } else if settings.takes_folders {
             // A folder that holds a repository, or something that is to stay, loses only the rest.
@@ -146,16 +136,13 @@ fn clean(repo: &Repo, index: &Index, settings: &Settings, paths: &Pathspec) -> R
             for inner in inside {
                 if may_go(inner)? {
                     going.push(inner.as_slice())?;
-                } else if inner.ends_with(b"/") && inner != path && !settings.is_quiet {
+                } else if inner.ends_with(b"/") && inner != path {
                     let verb = if settings.is_dry_run {
                         "Would skip repository "
                     } else {
                         "Skipping repository "
                     };
-                    repo.cx.out.line(&bytes![
-                        verb,
-                        quoting.relative(path::trim_slashes(inner), &repo.prefix)
-                    ])?;
+                    remover.say(verb, path::trim_slashes(inner))?;
                 }
             }
             let goes_whole = |folder: &[u8]| {
@@ -164,7 +151,7 @@ fn clean(repo: &Repo, index: &Index, settings: &Settings, paths: &Pathspec) -> R
                     && !repo.prefix.starts_with(folder)
             };
             if goes_whole(path) {
-                remove(path)?;
+                remover.remove(path)?;
                 continue;
             }
             let mut rest = &going[..];
@@ -173,7 +160,7 @@ fn clean(repo: &Repo, index: &Index, settings: &Settings, paths: &Pathspec) -> R
                     .filter(|&at| inner[at] == b'/')
                     .map(|at| &inner[..=at]);
                 let whole = folders.find(|folder| goes_whole(folder));
-                remove(whole.unwrap_or(inner))?;
+                remover.remove(whole.unwrap_or(inner))?;
                 rest = &rest[whole.map_or(1, |folder| below(rest, folder).len())..];
             }
         }
