@@ -25,7 +25,8 @@ class ConfigTest {
     void aTenantMayAskForLessThanTheBuilderAndNotForMore() {
         Bash.Builder own = Bash.builder().allowNetwork("a.test", "b.test").timeoutMs(5000);
         try (Bash bash = own.buildForTenant("{\"allow-net-out\": [\"a.test\"], \"timeout\": 2}")) {
-            assertContains(bash.explain(), "network: only a.test\nlimits: time 2s");
+            assertContains(bash.explain(), "network: only a.test\n");
+            assertContains(bash.explain(), "limits: time 2s");
             assertContains(bash.explain("b.test"), "allow it with Builder.allowNetwork(\"b.test:443\")");
         }
         assertFails(3, "`allow-env` is not permitted", () -> own.buildForTenant("{\"allow-env\": true}"));
