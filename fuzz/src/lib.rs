@@ -1,9 +1,16 @@
 //! Each target parses its input and runs the result. A finding is a panic, a hang, or a sandbox that is left unusable.
 
+mod archives;
+mod git;
+
 use std::time::Duration;
 
+use bstr::ByteSlice;
 use sha2::{Digest, Sha256};
 use vbash::{Builder, ByteSize, Error, Limit, Policy, Request, Sandbox, Stdin, Vbash};
+
+pub use self::archives::{tar, zip};
+pub use self::git::{git_index, git_pack};
 
 const TEXT: &[u8] = b"one two three\n1,2.5,-3\n\n\taaab abab \xc3\xa9\xff\r\nlast";
 
@@ -44,6 +51,13 @@ pub fn jq(input: &[u8]) {
     );
 }
 
+/// A YAML stream, which is printed, converted and edited in place.
+pub fn yaml(input: &[u8]) {
+    let script = "yq . input.yaml; yq -o json . input.yaml
+        yq -i '.a.b = [1] | del(.c) | .d[0] = {e: 2}' input.yaml; yq -i '.. |= numbers + 1' input.yaml";
+    run_on_files(script, &[("input.yaml", input)]);
+}
+
 /// A patch, forwards and in reverse.
 pub fn patch(input: &[u8]) {
     run(
@@ -66,13 +80,17 @@ pub fn snapshot(input: &[u8]) {
     }
 }
 
-fn builder() -> Builder {
+fn policy() -> Policy {
     let mut policy = Policy::new()
         .timeout(Duration::from_millis(50))
         .max_memory(ByteSize::mib(32));
     policy.limits.streamed_output = Limit::Max(ByteSize(64 << 10));
     policy.limits.commands = Limit::Max(500);
-    Vbash::builder().policy(policy).random_seed(1)
+    policy
+}
+
+fn builder() -> Builder {
+    Vbash::builder().policy(policy()).random_seed(1)
 }
 
 fn run(request: Request, input: &[u8]) {
@@ -83,4 +101,26 @@ fn run(request: Request, input: &[u8]) {
     bash.capture(request, Stdin::Bytes(TEXT.into())).unwrap();
     // Saving prints every function, and restoring must be able to read it.
     Vbash::builder().restore(&bash.snapshot().unwrap()).unwrap();
+}
+
+/// Runs a script of ours on the fuzzer's files. The script ends by itself, so it gets the time to reach its last command.
+fn run_on_files(script: &str, files: &[(&str, &[u8])]) {
+    let policy = policy().timeout(Duration::from_secs(1));
+    let mut bash = builder().policy(policy).build().unwrap();
+    for (path, content) in [files, &[("a", TEXT), ("b", b"1\n")]].concat() {
+        if let Some((dir, _)) = path.rsplit_once('/') {
+            bash.files().create_dir(dir.as_bytes(), true).unwrap();
+        }
+        bash.files().write(path.as_bytes(), content).unwrap();
+    }
+    let output = bash.exec(script).unwrap();
+    if std::env::var_os("FUZZ_PRINTS").is_some() {
+        println!("{}{}", output.stdout.as_bstr(), output.stderr.as_bstr());
+    }
+    Vbash::builder().restore(&bash.snapshot().unwrap()).unwrap();
+}
+
+/// The parts of an input that stands for several things. There is at least one.
+fn parts(input: &[u8]) -> Vec<&[u8]> {
+    input.split_str("\n~~\n").collect()
 }
