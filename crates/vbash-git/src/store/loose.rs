@@ -24,7 +24,8 @@ pub fn read(process: &Process, dir: &[u8], id: Id) -> Result<Option<Object>> {
             path.as_bstr()
         )
     };
-    let (mut inflater, mut start) = (Inflater::new(), [0; 32]);
+    let mut inflater = Inflater::new(process);
+    let mut start = [0; 32];
     let start = inflater.peek(&file, &mut start).ok_or_else(corrupt)?;
     let (kind, size, header_len) =
         gix_object::decode::loose_header(start).map_err(|_| corrupt())?;
@@ -47,6 +48,7 @@ pub fn write(process: &Process, dir: &[u8], id: Id, kind: ObjectKind, data: &[u8
     process.create_dir_all(path::dir_name(&path), 0o777)?;
     let file = process.replace(&path)?;
     zlib::deflate(
+        process,
         [
             &gix_object::encode::loose_header(kind, data.len() as u64),
             data,
