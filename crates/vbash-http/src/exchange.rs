@@ -227,7 +227,9 @@ impl Response {
         } = self;
         let mut reader: Box<dyn Read + Send> = Box::new(body.into_reader());
         if decompress && is_gzipped {
-            reader = Box::new(flate2::read::MultiGzDecoder::new(reader));
+            reader = Box::new(vbash_toolkit::gzip::Decoder::of_all_members(
+                std::io::BufReader::new(reader),
+            ));
         }
         let (body, mut buffer, mut size) = (
             File::from_reader(Box::new(TimeoutAsErrno(reader))),

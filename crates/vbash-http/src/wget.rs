@@ -1,5 +1,6 @@
 //! `wget`
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -184,6 +185,9 @@ struct Wget<'a> {
     settings: Settings,
     body: Option<Arc<Vec<u8>>>,
     document: Option<Output>,
+    /// Whether any body arrived whole, and whether any broke off.
+    has_document: Cell<bool>,
+    is_cut: Cell<bool>,
 }
 
 fn run(cx: &Context, settings: Settings, urls: Operands) -> Result<()> {
@@ -210,17 +214,18 @@ fn run(cx: &Context, settings: Settings, urls: Operands) -> Result<()> {
     };
     let document = match settings.output.as_deref() {
         None => None,
-        Some(b"-") => Some(cx.out.clone()),
-        Some(file) => Some(Output::new(
-            cx.open(file, Open::TRUNCATE)
-                .map_err(|error| file_error(file, error))?,
-        )),
+        Some(b"-") => Some(Destination::open(cx, None)?),
+        Some(file) => {
+            Some(Destination::open(cx, Some(file)).map_err(|error| file_error(file, error))?)
+        }
     };
     let wget = Wget {
         cx,
         settings,
         body: body.map(Arc::new),
-        document,
+        document: document.as_ref().map(|document| document.out.clone()),
+        has_document: Cell::new(false),
+        is_cut: Cell::new(false),
     };
     let listed = listed
         .lines()
@@ -234,7 +239,14 @@ fn run(cx: &Context, settings: Settings, urls: Operands) -> Result<()> {
                 wget.download(url)
                     .or_else(|failure| wget.report(url, failure))
             })
-        })
+        })?;
+    match document {
+        Some(document) if wget.has_document.get() && !wget.is_cut.get() => document
+            .finish()
+            .map_err(|error| error.with_status(FILE_ERROR)),
+        // The file of `-O` keeps its old content.
+        _ => Ok(()),
+    }
 }
 
 impl Wget<'_> {
@@ -283,7 +295,10 @@ impl Wget<'_> {
                 .create_unused(&name)
                 .context(|| quote_if_needed(&name))?,
         };
-        let size = response.copy_body(&output, false)?;
+        let size = response
+            .copy_body(&output, false)
+            .inspect_err(|_| self.is_cut.set(true))?;
+        self.has_document.set(true);
         Ok(self.say(format_args!(
             "URL:{} [{size}] -> \"{}\"",
             request.url,

@@ -7,7 +7,8 @@
 //!
 //! - patterns: [`regex`] and [`glob`];
 //! - text: [`mod@format`], [`clock`], [`version`] and [`diff`];
-//! - files: [`walk`], [`mode`], [`accounts`], [`backup`] and [`compression`].
+//! - files: [`walk`], [`mode`], [`accounts`], [`backup`] and [`names`];
+//! - compression: [`compression`], [`deflate`] and [`gzip`].
 //!
 //! They charge their memory to the sandbox's budget and tick as they work, so a command that uses them keeps to the limits.
 //!
@@ -17,11 +18,14 @@ pub mod accounts;
 pub mod backup;
 pub mod clock;
 pub mod compression;
+pub mod deflate;
 pub mod diff;
 pub mod format;
 pub mod framework;
 pub mod glob;
+pub mod gzip;
 pub mod mode;
+pub mod names;
 pub mod regex;
 pub mod version;
 pub mod walk;

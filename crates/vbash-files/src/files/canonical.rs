@@ -100,9 +100,3 @@ pub(super) fn relative_path(target: &[u8], directory: &[u8]) -> Vec<u8> {
 pub(super) fn is_within(target: &[u8], directory: &[u8]) -> bool {
     directory == b"/" || matches!(target.strip_prefix(directory), Some([] | [b'/', ..]))
 }
-
-/// Whether two paths are one name in one directory, rather than two links to a file.
-pub(super) fn is_same_name(cx: &Process, a: &[u8], b: &[u8]) -> Result<bool> {
-    let parent = |name| cx.canonicalize(path::dir_name(name)).optional();
-    Ok(path::base_name(a) == path::base_name(b) && parent(a)? == parent(b)?)
-}

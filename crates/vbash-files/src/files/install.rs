@@ -167,6 +167,7 @@ impl Installer<'_> {
             },
             is_verbose: placement.is_verbose,
             removes_first: true,
+            final_mode: Some(self.mode),
             ..Rules::default()
         };
         let mut copier = Copier::new(cx, &rules, placement.backups(cx)?);

@@ -1,10 +1,12 @@
 //! `ln`, `link` and `unlink`
 
+use vbash_kernel::without_stopping;
 use vbash_toolkit::backup::Backups;
 use vbash_toolkit::framework::expect_operands;
 use vbash_toolkit::framework::prelude::*;
+use vbash_toolkit::names::is_same_name;
 
-use super::canonical::{Existence, canonicalize, is_same_name, relative_path};
+use super::canonical::{Existence, canonicalize, relative_path};
 use super::confirm::confirm;
 use super::operands::each_operand;
 use super::placement::{Placement, Places};
@@ -123,6 +125,11 @@ fn link(
     name: &[u8],
 ) -> Result<()> {
     let pointee = pointee(cx, settings, target, name)?;
+    let shown = if settings.is_symbolic {
+        &pointee
+    } else {
+        target
+    };
     let mut backup = None;
     if (settings.replaces || backups.is_some())
         && let Some(existing) = cx.lstat(name).optional()?
@@ -133,11 +140,15 @@ fn link(
                 quote_if_needed(name)
             )));
         }
-        let destroys_target = !settings.is_symbolic || backups.is_none() && !existing.is_symlink();
-        if destroys_target && is_same_name(cx, target, name)? {
+        let destroys_target = if settings.is_symbolic {
+            backups.is_none() && would_point_at_itself(cx, &pointee, name, &existing)?
+        } else {
+            is_last_way_to(cx, &cx.lstat(&pointee)?, target, name, &existing)?
+        };
+        if destroys_target {
             return Err(Error::new(format_args!(
                 "{} and {} are the same file",
-                quote(target),
+                quote(shown),
                 quote(name)
             )));
         }
@@ -154,17 +165,12 @@ fn link(
         }
     };
     let created = match create(name) {
-        Err(Error::Os(Errno::Exists)) if settings.replaces => replace(cx, name, create),
+        Err(Error::Os(Errno::Exists)) if settings.replaces => cx.replace_with(name, create),
         other => other,
-    };
-    let shown = if settings.is_symbolic {
-        &pointee
-    } else {
-        target
     };
     if let Err(error) = created {
         backup
-            .map(|backup| cx.rename(&backup, name).optional())
+            .map(|backup| without_stopping(|| cx.rename(&backup, name)).optional())
             .transpose()?;
         return Err(explain(error, settings.is_symbolic, shown, name));
     }
@@ -210,23 +216,38 @@ fn pointee(cx: &Context, settings: &Settings, target: &[u8], name: &[u8]) -> Res
     Ok(file)
 }
 
-/// Makes the link beside `name` first, so that a failure loses nothing and `name` is never missing.
-pub(super) fn replace(
+/// Whether `name`, which is `existing`, is the very name `target` or the only name of the `file` there.
+fn is_last_way_to(
     cx: &Context,
+    file: &Metadata,
+    target: &[u8],
     name: &[u8],
-    create: impl Fn(&[u8]) -> Result<()>,
-) -> Result<()> {
-    let temporary = path::join(
-        path::dir_name(name),
-        format!(".link{:x}", cx.random()?).as_bytes(),
-    );
-    cx.with_stand_in(&temporary, name, || {
-        create(&temporary)?;
-        let renamed = cx.rename(&temporary, name);
-        // Renaming onto another link to the same file leaves both names.
-        cx.remove_file(&temporary).optional()?;
-        renamed
-    })
+    existing: &Metadata,
+) -> Result<bool> {
+    Ok(file.is_same_file(existing) && (existing.links == 1 || is_same_name(cx, target, name)?))
+}
+
+/// Whether a symbolic link at `name` would take the place of the file that it is meant to lead to. The user may
+/// mean `pointee` from the working folder, and the link reads it from its own.
+fn would_point_at_itself(
+    cx: &Context,
+    pointee: &[u8],
+    name: &[u8],
+    existing: &Metadata,
+) -> Result<bool> {
+    let from_link = if pointee.starts_with(b"/") {
+        pointee.to_vec()
+    } else {
+        path::join(path::dir_name(name), pointee)
+    };
+    for target in [pointee, &from_link] {
+        if let Some(file) = cx.stat(target).optional()?
+            && is_last_way_to(cx, &file, target, name, existing)?
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn explain(error: Error, is_symbolic: bool, target: &[u8], name: &[u8]) -> Error {

@@ -98,27 +98,33 @@ fn run(
         let Some(vacancy) = copier.make_room(&job)? else {
             return Ok(());
         };
-        let moved = relocate(cx, &rules, &mut copier, &job, &vacancy);
-        copier.conclude(&job, &vacancy, moved)
+        let placed = place(cx, &mut copier, &job, &vacancy);
+        // From here on the source may be gone, so no later failure may bring the backup back.
+        match copier.conclude(&job, &vacancy, placed)? {
+            Placed::Renamed => copier.announce("renamed ", &job, &vacancy),
+            Placed::Copied => remove_moved(cx, source, rules.is_verbose).map(drop),
+            Placed::CopiedInPart => Ok(()),
+        }
     })
 }
 
-fn relocate(
-    cx: &Context,
-    rules: &Rules,
-    copier: &mut Copier,
-    job: &Job,
-    vacancy: &Vacancy,
-) -> Result<()> {
+enum Placed {
+    Renamed,
+    Copied,
+    CopiedInPart,
+}
+
+fn place(cx: &Context, copier: &mut Copier, job: &Job, vacancy: &Vacancy) -> Result<Placed> {
     let names = || (quote(&job.source), quote(&job.target));
     match cx.rename(&job.source, &job.target) {
-        Ok(()) => copier.announce("renamed ", job, vacancy),
+        Ok(()) => Ok(Placed::Renamed),
         Err(Error::Os(Errno::CrossDevice)) => {
-            remove_target(cx, job, vacancy)?;
-            if copier.copy(&job.source, &job.target)? {
-                remove_moved(cx, &job.source, rules.is_verbose)?;
-            }
-            Ok(())
+            let is_complete = copier.copy_for_move(job, vacancy)?;
+            Ok(if is_complete {
+                Placed::Copied
+            } else {
+                Placed::CopiedInPart
+            })
         }
         Err(Error::Os(Errno::Invalid)) => {
             let (source, target) = names();
@@ -131,23 +137,4 @@ fn relocate(
             Err(error.context(format_args!("cannot move {source} to {target}")))
         }
     }
-}
-
-/// A move between filesystems replaces its destination, as a rename would.
-fn remove_target(cx: &Context, job: &Job, vacancy: &Vacancy) -> Result<()> {
-    let Some(existing) = &vacancy.existing else {
-        return Ok(());
-    };
-    if existing.is_dir() {
-        cx.remove_dir(&job.target)
-    } else {
-        cx.remove_file(&job.target)
-    }
-    .context(|| {
-        format!(
-            "inter-device move failed: {} to {}; unable to remove target",
-            quote(&job.source),
-            quote(&job.target)
-        )
-    })
 }

@@ -157,12 +157,14 @@ impl Curl<'_> {
                 .create_dir_all(path::dir_name(&file), 0o750)
                 .context(|| quote(&file))?;
         }
-        let output = create(self.cx, &file)?;
+        let name = (file != b"-").then_some(&file[..]);
+        let destination = Destination::open(self.cx, name).context(|| quote(&file))?;
+        let output = &destination.out;
         if settings.include_headers || settings.head_only {
             output.write(&heads).and_then(|()| output.flush())?;
         }
-        facts.downloaded = response.copy_body(&output, settings.compressed)?;
-        Ok(())
+        facts.downloaded = response.copy_body(output, settings.compressed)?;
+        Ok(destination.finish()?)
     }
 
     fn send_with_retries(

@@ -2,6 +2,7 @@
 
 use sandbox_core::Resource;
 
+use super::shield::is_shielded;
 use super::{METER, stop};
 use crate::Result;
 
@@ -14,7 +15,10 @@ pub(crate) fn charge_disk(bytes: u64) -> Result<()> {
         left
     });
     if left < 0 && bytes > 0 {
-        return Err(stop(Resource::Disk));
+        let stopped = stop(Resource::Disk);
+        if !is_shielded() {
+            return Err(stopped);
+        }
     }
     Ok(())
 }

@@ -47,7 +47,11 @@ pub(crate) fn charge_for(bytes: usize, kind: ChargeKind) -> Result<()> {
         // Other kinds may already be above this ceiling. A change that needs no more memory is
         // still allowed.
         if used > ceiling && bytes > 0 {
-            return Err(stop(Resource::Memory));
+            let stopped = stop(Resource::Memory);
+            let is_lent = meter.is_shielded.get() && matches!(kind, ChargeKind::Temporary);
+            if !is_lent {
+                return Err(stopped);
+            }
         }
         meter.used.set(used);
         // Filling the memory takes time too, so the next checkpoint comes sooner.

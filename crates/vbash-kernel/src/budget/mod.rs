@@ -5,6 +5,7 @@
 
 mod disk;
 mod memory;
+mod shield;
 mod tick;
 
 use std::cell::Cell;
@@ -14,6 +15,7 @@ use sandbox_core::{Exit, Resource};
 pub(crate) use self::disk::{charge_disk, release_disk};
 pub(crate) use self::memory::{ChargeKind, charge_for};
 pub use self::memory::{Lease, charge, memory_left, release};
+pub use self::shield::without_stopping;
 pub(crate) use self::tick::{drain_fuel, set_stack_floor};
 pub use self::tick::{require_stack, tick, tick_bytes};
 use crate::Error;
@@ -32,6 +34,8 @@ struct Meter {
     limit: Cell<usize>,
     /// Bytes by which the host's files may still grow.
     disk_left: Cell<i64>,
+    /// Whether [`without_stopping`] is running.
+    is_shielded: Cell<bool>,
 }
 
 thread_local! {
@@ -41,7 +45,8 @@ thread_local! {
             stack_floor: Cell::new(0),
             used: Cell::new(0),
             limit: Cell::new(usize::MAX),
-disk_left: Cell::new(i64::MAX),
+            disk_left: Cell::new(i64::MAX),
+            is_shielded: Cell::new(false),
         }
     };
 }

@@ -5,6 +5,7 @@
 //! those sooner drains the fuel.
 
 use super::METER;
+use super::shield::is_shielded;
 use crate::{Error, Result, scheduler, worker};
 
 /// Ticks between two looks at the clock.
@@ -50,6 +51,9 @@ fn refuel() -> Result<()> {
     // The fuel stays at zero if the checks fail. That makes the error sticky: every later tick
     // comes here too.
     drain_fuel();
+    if is_shielded() {
+        return Ok(());
+    }
     match scheduler::current() {
         Some(scheduler) => scheduler.checkpoint(stack_position())?,
         // A worker thread has no scheduler. It stops once nobody waits for it.

@@ -101,14 +101,9 @@ fn open(cx: &Context, name: &[u8]) -> Result<Input> {
     cx.input(name).context(|| quote_if_needed(name))
 }
 
-/// A new file, or standard output if there is no `name`. The caller flushes it.
-fn output_to(cx: &Context, name: Option<&[u8]>) -> Result<Output> {
-    let Some(name) = name else {
-        return Ok(cx.out.clone());
-    };
-    cx.open(name, Open::TRUNCATE)
-        .map(Output::new)
-        .context(|| quote_if_needed(name))
+/// The file `name`, or standard output if there is none. The caller finishes it.
+fn output_to<'a>(cx: &'a Context<'a>, name: Option<&[u8]>) -> Result<Destination<'a>> {
+    Destination::open(cx, name).context(|| quote_if_needed(name.unwrap_or_default()))
 }
 
 /// A decimal number in `range`, or the error `{complaint}: ‘text’`.

@@ -157,7 +157,8 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
         value: 0,
         outcomes: 1,
     };
-    let out = output_to(cx, settings.output.as_deref())?;
+    let destination = output_to(cx, settings.output.as_deref())?;
+    let out = &destination.out;
     let print = |index: u64| {
         match &settings.numbers {
             Some(range) => out.write(
@@ -177,7 +178,7 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
             .iter()
             .try_for_each(|&index| print(index))?,
     }
-    out.flush()
+    destination.finish()
 }
 
 /// The first `count` of the numbers below `total`, shuffled.

@@ -22,9 +22,21 @@ fn run(cx: &Context, append: bool, operands: Operands) -> Result<()> {
     let Some(name) = operands.first() else {
         return cx.out.write(&content);
     };
-    let file = cx
-        .open(name, if append { Open::APPEND } else { Open::TRUNCATE })
-        .context(|| "error opening output file")?;
-    file.write_all(&content)
-        .context(|| "error writing buffer to output file")
+    // Opening a descriptor anew, as with /dev/stdout, would empty its file.
+    if append
+        && cx
+            .canonicalize(name)
+            .optional()?
+            .is_some_and(|path| path.starts_with(b"/dev/"))
+    {
+        return cx.open(name, Open::APPEND)?.write_all(&content);
+    }
+    let destination = Destination::open(cx, Some(name)).context(|| "error opening output file")?;
+    // The old content is copied too, so that the file never gets half of the new.
+    if append && cx.stat(name)?.is_file() {
+        let mut old = Input::new(cx.open(name, Open::READ).context(|| quote(name))?);
+        old.copy_to(&destination.out)?;
+    }
+    destination.out.write(&content)?;
+    destination.finish()
 }

@@ -171,7 +171,7 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
     }
     let name = operands.first().map_or(&b"-"[..], Vec::as_slice);
     let mut input = super::open(cx, name)?;
-    let out = super::output_to(
+    let destination = super::output_to(
         cx,
         operands
             .get(1)
@@ -181,7 +181,7 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
     let end = terminator(settings.zero_terminated);
     let mut groups = Groups {
         settings,
-        out,
+        out: destination.out.clone(),
         end,
         held: Buffer::new(),
         size: 0,
@@ -202,7 +202,7 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
     if groups.has_printed && matches!(groups.settings.group, Some(Gaps::Append | Gaps::Both)) {
         groups.out.byte(end)?;
     }
-    groups.out.flush()
+    destination.finish()
 }
 
 struct Groups {

@@ -6,6 +6,7 @@
 
 mod choice;
 mod context;
+mod destination;
 mod help;
 mod input;
 mod number;
@@ -21,6 +22,7 @@ mod tool;
 
 pub use choice::choose;
 pub use context::Context;
+pub use destination::Destination;
 pub use input::Input;
 pub use number::{human_size, parse_number, parse_size};
 pub use operands::{
@@ -42,7 +44,7 @@ pub mod prelude {
     };
 
     pub use super::{
-        Context, Input, Operands, Opt, Output, Tool, choose, parse_number, parse_size, path, quote,
-        quote_if_needed, quote_value,
+        Context, Destination, Input, Operands, Opt, Output, Tool, choose, parse_number, parse_size,
+        path, quote, quote_if_needed, quote_value,
     };
 }

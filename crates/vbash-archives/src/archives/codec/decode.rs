@@ -7,6 +7,7 @@ use ruzstd::decoding::errors::{FrameDecoderError, ReadFrameHeaderError};
 use ruzstd::decoding::{FrameDecoder, StreamingDecoder};
 use vbash_toolkit::compression::Format;
 use vbash_toolkit::framework::prelude::*;
+use vbash_toolkit::gzip;
 
 const PIECE: usize = 64 << 10;
 
@@ -46,7 +47,7 @@ pub(in crate::archives) fn decompress(
         };
         let unpacked = match format {
             Format::Gzip => copy(
-                &mut flate2::bufread::GzDecoder::new(&mut source),
+                &mut gzip::Decoder::of_one_member(&mut source),
                 256 << 10,
                 &mut emit,
             ),

@@ -2,26 +2,19 @@
 
 use std::io::{self, Write};
 
-use flate2::write::GzEncoder;
 use lzma_rust2::{XzOptions, XzWriter};
 use ruzstd::encoding::CompressionLevel;
 use vbash_kernel::Worker;
 use vbash_toolkit::compression::Format;
+use vbash_toolkit::deflate::DEFLATER_SIZE;
 use vbash_toolkit::framework::prelude::*;
+use vbash_toolkit::gzip::{self, Origin};
 
 const BLOCK: usize = 256 << 10;
 const SMALL: usize = 8 << 10;
-const UNIX: u8 = 3;
-
-/// What gzip records of the file that it compresses.
-#[derive(Default)]
-pub(in crate::archives) struct Origin {
-    pub(in crate::archives) name: Option<Vec<u8>>,
-    pub(in crate::archives) modified: u32,
-}
 
 enum Encoder {
-    Gzip(GzEncoder<Vec<u8>>),
+    Gzip(gzip::Encoder),
     Bzip2(bzip2::write::BzEncoder<Vec<u8>>),
     Xz(Box<XzWriter<Vec<u8>>>),
     /// Each block is a frame of its own.
@@ -72,15 +65,8 @@ impl Encoder {
     ) -> Result<Self> {
         Ok(match format {
             Format::Gzip => {
-                lease.grow(400 << 10)?;
-                let builder = flate2::GzBuilder::new()
-                    .operating_system(UNIX)
-                    .mtime(origin.modified);
-                let builder = origin
-                    .name
-                    .into_iter()
-                    .fold(builder, flate2::GzBuilder::filename);
-                Self::Gzip(builder.write(Vec::new(), flate2::Compression::new(level.clamp(1, 9))))
+                lease.grow(DEFLATER_SIZE)?;
+                Self::Gzip(gzip::Encoder::new(&origin, level.clamp(1, 9)))
             }
             Format::Bzip2 => {
                 let level = level.clamp(1, 9);
@@ -108,9 +94,7 @@ impl Encoder {
     /// Takes a block, and gives the compressed bytes that are ready. After the last one no encoder is left.
     fn step(mut self, block: &[u8], is_last: bool) -> io::Result<(Option<Self>, Vec<u8>)> {
         let mut ready = match &mut self {
-            Self::Gzip(encoder) => encoder
-                .write_all(block)
-                .map(|()| std::mem::take(encoder.get_mut()))?,
+            Self::Gzip(encoder) => encoder.write(block)?,
             Self::Bzip2(encoder) => encoder
                 .write_all(block)
                 .map(|()| std::mem::take(encoder.get_mut()))?,

@@ -4,4 +4,4 @@ mod decode;
 mod encode;
 
 pub(super) use self::decode::{Fault, decompress};
-pub(super) use self::encode::{Origin, compress};
+pub(super) use self::encode::compress;

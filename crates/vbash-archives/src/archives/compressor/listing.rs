@@ -2,6 +2,7 @@
 
 use vbash_toolkit::compression::Format;
 use vbash_toolkit::framework::prelude::*;
+use vbash_toolkit::gzip::Origin;
 
 use super::wording::Trouble;
 use crate::archives::codec;
@@ -25,13 +26,8 @@ impl Listing {
         out: &Output,
         is_quiet: bool,
     ) -> Result<(), Trouble> {
-        let header = flate2::bufread::GzDecoder::new(input.peek(4096)?)
-            .header()
-            .cloned();
-        self.overhead = HEADER_AND_TRAILER
-            + header
-                .and_then(|header| header.filename().map(|name| name.len() as u64 + 1))
-                .unwrap_or(0);
+        let origin = Origin::read(input.peek(4096)?).unwrap_or_default();
+        self.overhead = HEADER_AND_TRAILER + origin.name.map_or(0, |name| name.len() as u64 + 1);
         let mut plain = 0;
         let count = |bytes: &[u8]| {
             plain += bytes.len() as u64;

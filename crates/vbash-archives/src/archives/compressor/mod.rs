@@ -7,11 +7,13 @@ mod wording;
 use vbash_kernel::Timestamp;
 use vbash_toolkit::compression::Format;
 use vbash_toolkit::framework::prelude::*;
+use vbash_toolkit::gzip::Origin;
+use vbash_toolkit::names::is_same_name;
 
 use self::listing::Listing;
 use self::options::{Operation, Settings};
 use self::wording::Trouble;
-use super::codec::{self, Fault, Origin};
+use super::codec::{self, Fault};
 
 const USAGE: &str = "[OPTION]... [FILE]...";
 const NOTES: &str = "The compressed bytes may differ from the real tool's; each reads the other's.";
@@ -164,6 +166,9 @@ impl Job<'_> {
         self.check_replaceable(file, &metadata, keeps)?;
         let mut input = self.cx.input(file).map_err(Trouble::CannotOpen)?;
         let target = self.target(file, &mut input)?;
+        if self.is_input(&target, file, &metadata)? {
+            return Err(Trouble::OutputIsInput);
+        }
         let written = self.write_file(&mut input, file, &target);
         if !keeps
             && matches!(
@@ -272,13 +277,17 @@ impl Job<'_> {
         if self.settings.name != Some(true) || self.operation == Operation::Compress {
             return Ok(Origin::default());
         }
-        let decoder = flate2::bufread::GzDecoder::new(input.peek(4096)?);
-        Ok(decoder
-            .header()
-            .map_or_else(Origin::default, |header| Origin {
-                name: header.filename().map(Into::into),
-                modified: header.mtime(),
-            }))
+        Ok(Origin::read(input.peek(4096)?).unwrap_or_default())
+    }
+
+    /// Whether writing `target` would replace the input, so that removing the input would leave nothing.
+    fn is_input(&self, target: &[u8], file: &[u8], input: &Metadata) -> Result<bool> {
+        // The others replace a link to the input, as the real ones do.
+        if self.format != Format::Zstd {
+            return is_same_name(self.cx, file, target);
+        }
+        let output = self.cx.stat(target).optional()?;
+        Ok(output.is_some_and(|output| output.is_same_file(input)))
     }
 
     /// The target appears whole or not at all.

@@ -14,6 +14,7 @@ pub(super) enum Trouble {
     UnknownSuffix,
     /// With the output's name.
     OutputExists(String),
+    OutputIsInput,
     Terminal,
     Unpacking(Fault),
 }
@@ -98,6 +99,11 @@ pub(super) fn explain(format: Format, file: &str, trouble: Trouble) -> Result<(S
         (Trouble::OutputExists(output), Zstd) => {
             (format!("{output} already exists; not overwritten"), 1)
         }
+        (Trouble::OutputIsInput, Zstd) => (
+            "Refusing to open an output file which will overwrite the input file ".into(),
+            1,
+        ),
+        (Trouble::OutputIsInput, _) => (format!("{file}: the output would overwrite the input"), 1),
         (Trouble::Terminal, _) => (
             "compressed data is not written to a terminal; use -f to force it".into(),
             1,

@@ -12,6 +12,7 @@ use vbash_toolkit::walk::{Follow, Step, Walk};
 
 use super::member::{Account, BLOCK, Member, escaped};
 use super::options::{CACHE_TAG, Tagged};
+use super::stream::ArchiveFiles;
 use super::writer::Writer;
 use super::{Tar, date_or_file, enter, stream, warn};
 
@@ -26,7 +27,7 @@ type Packed = Buffer<(Rc<[u8]>, Vec<u8>)>;
 struct Packer<'t, 'a> {
     tar: &'t mut Tar<'a>,
     writer: Writer<'t>,
-    archive: Metadata,
+    archive: ArchiveFiles,
     stored: Stored,
     forced_time: Option<Timestamp>,
     /// The first name of each file that has several, by device and inode.
@@ -57,7 +58,7 @@ impl Tar<'_> {
     pub(super) fn pack(
         &mut self,
         writer: Writer,
-        archive: Metadata,
+        archive: ArchiveFiles,
         stored: Stored,
     ) -> Result<Packed> {
         let forced_time = self
@@ -250,8 +251,11 @@ impl Packer<'_, '_> {
 
     fn add(&mut self, path: &[u8], metadata: &Metadata, opened: Option<File>) -> Result<()> {
         let (cx, settings) = (self.tar.cx, self.tar.settings);
-        if metadata.is_file() && metadata.is_same_file(&self.archive) {
+        if metadata.is_file() && metadata.is_same_file(&self.archive.named) {
             return self.warn("ignore-archive", path, "file is the archive; not dumped");
+        }
+        if metadata.is_file() && metadata.is_same_file(&self.archive.draft) {
+            return Ok(());
         }
         let Some(mut member) = self.describe(path, metadata)? else {
             return Ok(());

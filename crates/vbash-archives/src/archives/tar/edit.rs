@@ -3,11 +3,13 @@
 use std::io::{Read, SeekFrom};
 use std::ops::Range;
 
+use vbash_kernel::without_stopping;
 use vbash_toolkit::framework::prelude::*;
 
 use super::create::Stored;
 use super::options::Operation;
 use super::reader::Reader;
+use super::stream::ArchiveFiles;
 use super::writer::Writer;
 use super::{Tar, enter, stream};
 
@@ -59,11 +61,12 @@ impl Tar<'_> {
     pub(super) fn append(&mut self) -> Result<()> {
         let mut input = self.open_plain(Open::READ_WRITE)?;
         let (end, stored) = self.survey(&mut input)?;
-        input.seek(SeekFrom::Start(end))?;
+        let old_end = OldEnd::save(&mut input, end)?;
         let output = Output::new(input.file().clone());
         let mut writer = Writer::new(&output, self.settings.dialect, end);
         if self.operation != Operation::Concatenate {
-            let packed = self.pack(writer, input.file().metadata()?, stored)?;
+            let packed = self.pack(writer, ArchiveFiles::without_draft(input.file())?, stored)?;
+            old_end.give_up();
             return self.remove(&packed);
         }
         for name in self.selection.names.iter() {
@@ -72,7 +75,9 @@ impl Tar<'_> {
             let (end, _) = self.survey(&mut other)?;
             copy(&mut other, 0..end, &mut writer)?;
         }
-        self.end_archive(writer)
+        self.end_archive(writer)?;
+        old_end.give_up();
+        Ok(())
     }
 
     pub(super) fn delete(&mut self) -> Result<()> {
@@ -92,16 +97,56 @@ impl Tar<'_> {
         }
         kept.push(start..reader.extent().start)?;
         self.check_intact()?;
-        let replacement = self
-            .cx
-            .replace(&self.cx.canonicalize(self.settings.archive())?)?;
-        let output = Output::new(replacement.file().clone());
+        let rewrite = self.cx.rewrite(self.settings.archive())?;
+        let output = Output::new(rewrite.file().clone());
         let mut writer = Writer::new(&output, self.settings.dialect, 0);
         kept.iter()
             .try_for_each(|range| copy(&mut input, range.clone(), &mut writer))?;
         self.end_archive(writer)?;
-        replacement.commit()?;
+        drop(input);
+        rewrite.commit()?;
         self.selection.report_missing(self.cx)
+    }
+}
+
+/// What followed an archive's last member. Dropping this puts it back, and so undoes an append that did not finish.
+struct OldEnd {
+    /// It is gone once the archive has a new end.
+    file: Option<File>,
+    offset: u64,
+    bytes: Buffer,
+}
+
+impl OldEnd {
+    /// It leaves `input` at `offset`.
+    fn save(input: &mut Input, offset: u64) -> Result<Self> {
+        input.seek(SeekFrom::Start(offset))?;
+        let bytes = input.read_all()?;
+        input.seek(SeekFrom::Start(offset))?;
+        Ok(Self {
+            file: Some(input.file().clone()),
+            offset,
+            bytes,
+        })
+    }
+
+    fn give_up(mut self) {
+        self.file = None;
+    }
+
+    fn restore(&self, file: &File) -> Result<()> {
+        file.set_len(self.offset + self.bytes.len() as u64)?;
+        file.seek(SeekFrom::Start(self.offset))?;
+        file.write_all(&self.bytes)
+    }
+}
+
+impl Drop for OldEnd {
+    fn drop(&mut self) {
+        if let Some(file) = &self.file {
+            // There is nobody left to tell if this fails.
+            without_stopping(|| self.restore(file)).ok();
+        }
     }
 }
 

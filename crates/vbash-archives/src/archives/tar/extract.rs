@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use tar::EntryType;
-use vbash_kernel::Timestamp;
+use vbash_kernel::{Rewrite, Timestamp};
 use vbash_toolkit::compression::Format;
 use vbash_toolkit::framework::prelude::*;
 
@@ -19,6 +19,7 @@ pub(super) struct Extractor<'a> {
     top_level: Option<&'a [u8]>,
     confinement: Confinement,
     target: Rc<[u8]>,
+    archive: Option<Metadata>,
     /// Folders get their mode and time last, since filling them needs the one and changes the other.
     folders: Buffer<Folder>,
 }
@@ -28,6 +29,18 @@ struct Folder {
     name: Vec<u8>,
     mode: u32,
     modified: Timestamp,
+}
+
+/// What is to be done about the file that has a member's name.
+#[derive(PartialEq)]
+enum Way {
+    /// The member is not made.
+    Blocked,
+    Free,
+    /// The file goes once the member is whole.
+    Replace,
+    /// The file stays, and gets the member's content once that is whole.
+    Overwrite,
 }
 
 impl<'a> Extractor<'a> {
@@ -40,7 +53,12 @@ impl<'a> Extractor<'a> {
             })?),
             named => named,
         };
+        let archive: &[u8] = match settings.archive() {
+            b"-" => b"/dev/stdin",
+            name => name,
+        };
         Ok(Self {
+            archive: cx.stat(archive).optional()?,
             cx,
             settings,
             top_level,
@@ -71,10 +89,11 @@ impl<'a> Extractor<'a> {
         let Some(Some(file)) = cx.attempt(created)? else {
             return Ok(());
         };
-        reader.read_data(|bytes| {
-            file.write_all(bytes)
-                .context(|| format!("{}: Cannot write", escaped(&member.name)))
-        })?;
+        let cannot_write = || format!("{}: Cannot write", escaped(&member.name));
+        reader.read_data(|bytes| file.file().write_all(bytes).context(cannot_write))?;
+        if cx.attempt(file.commit().context(cannot_write))?.is_none() {
+            return Ok(());
+        }
         self.set_attributes(&member.name, Some(member.mode), member.modified)
     }
 
@@ -98,7 +117,7 @@ impl<'a> Extractor<'a> {
     }
 
     /// Makes the member. If it is a file, it is still to be filled.
-    fn create(&mut self, member: &Member) -> Result<Option<File>> {
+    fn create(&mut self, member: &Member) -> Result<Option<Rewrite<'a>>> {
         let (cx, name) = (self.cx, &member.name[..]);
         if member.kind == EntryType::Link {
             self.confine(&member.link)?;
@@ -107,27 +126,25 @@ impl<'a> Extractor<'a> {
             }
         }
         self.confine(name)?;
-        let old = cx.lstat(name).optional()?;
-        if let Some(old) = &old
-            && !self.clear_way(member, old)?
-        {
-            return Ok(None);
-        }
-        let mode = if self.settings.existing == Existing::Overwrite {
-            Open::TRUNCATE
-        } else {
-            Open::WRITE.exclusive()
+        let way = match cx.lstat(name).optional()? {
+            Some(old) => self.clear_way(member, &old)?,
+            None => Way::Free,
         };
-        let file = with_parents(cx, name, || match (member.kind, member.file_kind()) {
-            (EntryType::Link, _) => cx.hard_link(&member.link, name).map(|()| None),
-            (_, Kind::File) => cx
-                .open(name, mode.mode(member.mode & 0o777 | 0o600))
-                .map(Some),
-            (_, Kind::Directory) => cx.create_dir(name, 0o700).map(|()| None),
-            (_, Kind::Symlink) => cx.symlink(&member.link, name).map(|()| None),
-            (_, Kind::Fifo) => cx.create_fifo(name, member.mode & 0o777).map(|()| None),
-            _ => Err(Errno::NotPermitted.into()),
-        })?;
+        let is_file = member.kind != EntryType::Link && member.file_kind() == Kind::File;
+        let mode = member.mode & 0o777 | 0o600;
+        match way {
+            Way::Blocked => return Ok(None),
+            Way::Overwrite => return cx.rewrite(name).map(Some),
+            Way::Replace if is_file => return Ok(Some(cx.replace_anew(name, mode)?.into())),
+            Way::Replace => cx.replace_with(name, |new| make_special(cx, member, new))?,
+            Way::Free if is_file => {
+                let file = with_parents(cx, name, || {
+                    cx.open(name, Open::WRITE.exclusive().mode(mode))
+                })?;
+                return Ok(Some(Rewrite::of_new_file(cx, file)));
+            }
+            Way::Free => with_parents(cx, name, || make_special(cx, member, name))?,
+        }
         match member.kind {
             EntryType::Directory => self.postpone(member)?,
             EntryType::Link => self.confinement.forget(),
@@ -137,39 +154,49 @@ impl<'a> Extractor<'a> {
             }
             _ => {}
         }
-        Ok(file)
+        Ok(None)
     }
 
-    /// Deals with the file that has the member's name, and tells whether the member is still to be made.
-    fn clear_way(&mut self, member: &Member, old: &Metadata) -> Result<bool> {
+    /// Deals with the file that has the member's name.
+    fn clear_way(&mut self, member: &Member, old: &Metadata) -> Result<Way> {
         let (cx, settings, name) = (self.cx, self.settings, &member.name[..]);
         let is_folder = member.kind == EntryType::Directory;
         let is_same = |other: Option<Metadata>| other.is_some_and(|other| other.is_same_file(old));
         match settings.existing {
             Existing::RemoveTree if path::base_name(name) != b"." => cx.remove_all(name)?,
-            Existing::Refuse | Existing::Skip if is_folder && old.is_dir() => return Ok(false),
-            _ if is_folder && old.is_dir() && settings.keep_folder_attributes => return Ok(false),
-            _ if is_folder && old.is_dir() => return self.postpone(member).map(|()| false),
+            Existing::Refuse | Existing::Skip if is_folder && old.is_dir() => {
+                return Ok(Way::Blocked);
+            }
+            _ if is_folder && old.is_dir() && settings.keep_folder_attributes => {
+                return Ok(Way::Blocked);
+            }
+            _ if is_folder && old.is_dir() => return self.postpone(member).map(|()| Way::Blocked),
             _ if is_folder
                 && settings.keep_folder_links
                 && cx.stat(name).is_ok_and(|file| file.is_dir()) =>
             {
-                return Ok(false);
+                return Ok(Way::Blocked);
             }
             _ if member.kind == EntryType::Link && is_same(cx.lstat(&member.link).optional()?) => {
-                return Ok(false);
+                return Ok(Way::Blocked);
             }
             Existing::Refuse => return Err(Errno::Exists.into()),
-            Existing::Skip => return Ok(false),
+            Existing::Skip => return Ok(Way::Blocked),
             Existing::KeepNewer if member.compare_time(old.modified).is_le() => {
                 let message = format_args!("Current {} is newer or same age", quote_value(name));
-                return warn(cx, settings, "ignore-newer", message).map(|()| false);
+                return warn(cx, settings, "ignore-newer", message).map(|()| Way::Blocked);
             }
-            Existing::Overwrite if old.is_file() && member.kind.is_file() => {}
+            // The archive must stay as it is while it is being read.
+            Existing::Overwrite
+                if old.is_file() && member.kind.is_file() && !is_same(self.archive.clone()) =>
+            {
+                return Ok(Way::Overwrite);
+            }
             _ if old.is_dir() => cx.remove_dir(name).optional()?.ok_or(Errno::Exists)?,
-            _ => cx.remove_file(name)?,
+            _ if is_folder => cx.remove_file(name)?,
+            _ => return Ok(Way::Replace),
         }
-        Ok(true)
+        Ok(Way::Free)
     }
 
     fn postpone(&mut self, member: &Member) -> Result<()> {
@@ -218,6 +245,17 @@ impl<'a> Extractor<'a> {
             }
         }
         Ok(())
+    }
+}
+
+/// Makes a member that has no content.
+fn make_special(cx: &Context, member: &Member, name: &[u8]) -> Result<()> {
+    match (member.kind, member.file_kind()) {
+        (EntryType::Link, _) => cx.hard_link(&member.link, name),
+        (_, Kind::Directory) => cx.create_dir(name, 0o700),
+        (_, Kind::Symlink) => cx.symlink(&member.link, name),
+        (_, Kind::Fifo) => cx.create_fifo(name, member.mode & 0o777),
+        _ => Err(Errno::NotPermitted.into()),
     }
 }
 

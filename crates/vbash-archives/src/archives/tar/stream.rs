@@ -76,33 +76,69 @@ fn option(format: Format) -> &'static str {
     }
 }
 
-/// Gives `write` the place for the archive's plain bytes, and what is known of the archive's file.
+/// The files that must not be packed into an archive.
+pub(super) struct ArchiveFiles {
+    /// The one that the user named.
+    pub(super) named: Metadata,
+    /// The one that is being written, which may be the same.
+    pub(super) draft: Metadata,
+}
+
+impl ArchiveFiles {
+    pub(super) fn without_draft(file: &File) -> Result<Self> {
+        Ok(Self {
+            named: file.metadata()?,
+            draft: file.metadata()?,
+        })
+    }
+}
+
+/// Gives `write` the place for the archive's plain bytes, and what is known of the archive's files.
 pub(super) fn writing(
     cx: &Context,
     settings: &Settings,
-    write: impl FnOnce(&Output, Metadata) -> Result<()>,
+    write: impl FnOnce(&Output, ArchiveFiles) -> Result<()>,
 ) -> Result<()> {
     let name = settings.archive();
-    let file = if name == b"-" {
-        cx.fd(1)?
-    } else {
-        open(cx, name, Open::TRUNCATE)?
+    if name == b"-" {
+        let file = cx.fd(1)?;
+        let archive = ArchiveFiles::without_draft(&file)?;
+        return write_to(cx, settings, file, |output| write(output, archive));
+    }
+    let rewrite = cx
+        .rewrite(name)
+        .context(|| format!("{}: Cannot open", escaped(name)))?;
+    let file = rewrite.file().clone();
+    let archive = ArchiveFiles {
+        named: cx.stat(name)?,
+        draft: file.metadata()?,
     };
+    write_to(cx, settings, file, |output| write(output, archive))?;
+    rewrite
+        .commit()
+        .context(|| format!("{}: Cannot write", escaped(name)))
+}
+
+fn write_to(
+    cx: &Context,
+    settings: &Settings,
+    file: File,
+    write: impl FnOnce(&Output) -> Result<()>,
+) -> Result<()> {
     if file.is_terminal() {
         return Err(Error::new(
             "Refusing to write archive contents to terminal (missing -f option?)",
         ));
     }
-    let metadata = file.metadata()?;
-    let by_name = Format::from_file_name(name)
+    let by_name = Format::from_file_name(settings.archive())
         .filter(|_| settings.auto_compress)
         .map(|format| format.program().into());
     let Some(compressor) = by_name.or_else(|| settings.compressor.clone()) else {
-        return write(&Output::new(file), metadata);
+        return write(&Output::new(file));
     };
     let (reader, writer) = pipe();
     let child = start(cx, &compressor, reader, file)?;
-    write(&Output::new(writer), metadata)?;
+    write(&Output::new(writer))?;
     finish(cx, &child)
 }
 

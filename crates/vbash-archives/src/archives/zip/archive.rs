@@ -1,12 +1,13 @@
 //! The `zip` crate, over the sandbox's files and within its budget.
 
 use std::cell::{Cell, RefCell};
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 use std::rc::Rc;
 
 use jiff::civil;
 use vbash_kernel::Timestamp;
 use vbash_toolkit::clock::TimeZone;
+use vbash_toolkit::deflate::Inflated;
 use vbash_toolkit::framework::prelude::*;
 use zip::result::ZipError;
 use zip::unstable::read::ZipIterable;
@@ -139,17 +140,25 @@ impl Archive {
         Ok(members)
     }
 
+    fn content(&mut self, member: &Member) -> Result<Box<dyn Read + '_>> {
+        let entry = self.zip.by_index_data(member.index).map_err(from_zip)?;
+        // The crate would make a new zlib state for each member.
+        if entry.compression() == CompressionMethod::Deflated && !entry.encrypted() {
+            let packed = self.zip.by_index_raw(member.index).map_err(from_zip)?;
+            return Ok(Box::new(Inflated::new(BufReader::new(packed))));
+        }
+        let options = ZipReadOptions::new().ignore_crc32(true);
+        let content = self.zip.by_index_with_options(member.index, options);
+        Ok(Box::new(content.map_err(from_zip)?))
+    }
+
     /// Gives `emit` the member's content. If the checksum is wrong, it tells so in unzip's words.
     pub(super) fn read(
         &mut self,
         member: &Member,
         mut emit: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<Option<String>> {
-        let options = ZipReadOptions::new().ignore_crc32(true);
-        let mut content = self
-            .zip
-            .by_index_with_options(member.index, options)
-            .map_err(from_zip)?;
+        let mut content = self.content(member)?;
         let (mut piece, mut hasher) = (
             vec![0; member.size.clamp(1, 64 << 10) as usize],
             crc32fast::Hasher::new(),

@@ -60,7 +60,7 @@ impl<'a> Extractor<'a> {
             let linked = self
                 .confinement
                 .check(cx, name)
-                .and_then(|()| with_parents(cx, name, || cx.symlink(target, name)));
+                .and_then(|()| with_parents(cx, name, || link(cx, target, name)));
             cx.attempt(linked.context(|| quote(name)))?;
         }
         self.folders
@@ -115,7 +115,8 @@ impl<'a> Extractor<'a> {
     fn member(&mut self, archive: &mut Archive, member: &'a Member, name: &[u8]) -> Result<()> {
         let (cx, shown) = (self.cx, self.shown(name));
         self.confinement.check(cx, name)?;
-        match cx.lstat(name).optional()? {
+        let old = cx.lstat(name).optional()?;
+        match &old {
             Some(_) if member.is_dir() => return Ok(()),
             Some(old)
                 if self.settings.only_newer && old.modified >= member.modified(&self.zone) =>
@@ -123,7 +124,8 @@ impl<'a> Extractor<'a> {
                 return Ok(());
             }
             Some(_) if !self.may_replace(&shown)? => return Ok(()),
-            Some(_) => cx.remove_file(name)?,
+            Some(old) if old.is_dir() => return Err(Errno::IsDirectory.into()),
+            Some(_) => {}
             None if self.settings.only_existing => return Ok(()),
             None => {}
         }
@@ -147,10 +149,25 @@ impl<'a> Extractor<'a> {
             )?;
             return self.links.push((name.to_vec(), target));
         }
+        if old.is_some() {
+            return self.replace(archive, member, name);
+        }
         let file = with_parents(cx, name, || cx.open(name, Open::WRITE.exclusive()))?;
         self.say(&progress(member, &shown))?;
         unpack(cx, archive, member, |bytes| file.write_all(bytes))?;
         self.set_attributes(name, member)
+    }
+
+    /// The old file stays unless the member is unpacked whole, with the right checksum.
+    fn replace(&self, archive: &mut Archive, member: &Member, name: &[u8]) -> Result<()> {
+        let replacement = self.cx.replace_anew(name, 0o666)?;
+        self.say(&progress(member, &self.shown(name)))?;
+        let write = |bytes: &[u8]| replacement.file().write_all(bytes);
+        if !unpack(self.cx, archive, member, write)? {
+            return Ok(());
+        }
+        self.set_attributes(replacement.path(), member)?;
+        replacement.commit()
     }
 
     fn may_replace(&mut self, shown: &[u8]) -> Result<bool> {
@@ -190,5 +207,13 @@ impl<'a> Extractor<'a> {
             .map(|mode| mode & 0o777)
             .filter(|&mode| mode != 0)
             .map_or(Ok(()), |mode| self.cx.chmod(name, mode))
+    }
+}
+
+/// Makes a symbolic link, in the place of any file that the user has agreed to replace.
+fn link(cx: &Context, target: &[u8], name: &[u8]) -> Result<()> {
+    match cx.symlink(target, name) {
+        Err(Error::Os(Errno::Exists)) => cx.replace_with(name, |new| cx.symlink(target, new)),
+        other => other,
     }
 }

@@ -1,6 +1,7 @@
 //! `zip` and `unzip`, as Info-ZIP's behave.
 
 mod archive;
+mod deflated;
 mod extract;
 mod list;
 mod pack;

@@ -1,9 +1,11 @@
 //! `zip`
 
 use std::cell::Cell;
-use std::io::Write;
+use std::io::{SeekFrom, Write};
 
+use vbash_kernel::Rewrite;
 use vbash_toolkit::clock;
+use vbash_toolkit::deflate::{Deflater, Framing};
 use vbash_toolkit::framework::prelude::*;
 use vbash_toolkit::framework::require_operands;
 use vbash_toolkit::framework::setters::push;
@@ -11,6 +13,7 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, ZipWriter};
 
 use super::archive::{Archive, CODEC_SIZE, Member, Sink, from_zip};
+use super::deflated::{self, Content};
 use super::plan::Plan;
 use super::{saving, spread_lists};
 
@@ -18,6 +21,7 @@ const NOTHING_TO_DO: u8 = 12;
 const UNREADABLE_FILE: u8 = 18;
 /// A file up to this size is stored if compressing would make it larger.
 const TRIAL_SIZE: usize = 4 << 10;
+const DEFAULT_LEVEL: u32 = 6;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) enum Operation {
@@ -37,7 +41,7 @@ pub(in crate::archives) struct Settings {
     pub(super) keeps_links: bool,
     pub(super) included: Vec<Vec<u8>>,
     pub(super) excluded: Vec<Vec<u8>>,
-    level: Option<i64>,
+    level: Option<u32>,
     is_quiet: bool,
     moves: bool,
     tests: bool,
@@ -148,7 +152,7 @@ fn run(cx: &Context, mut settings: Settings, mut operands: Operands) -> Result<(
     if !settings.writes_stdout && !path::base_name(&name).contains(&b'.') {
         name.extend(b".zip");
     }
-    let mut old = match cx.open(&name, Open::READ) {
+    let old = match cx.open(&name, Open::READ) {
         _ if settings.writes_stdout => None,
         Err(Error::Os(Errno::NotFound)) => None,
         file => Some(
@@ -183,7 +187,7 @@ fn run(cx: &Context, mut settings: Settings, mut operands: Operands) -> Result<(
             .try_for_each(|member| plan.take(&member.name))?;
     }
     if plan.has_changes() {
-        rewrite(cx, &settings, &name, &plan, old.as_mut())?;
+        rewrite(cx, &settings, &name, &plan, old)?;
     } else if !settings.tests || old.is_none() {
         cx.set_status(NOTHING_TO_DO);
         return if refreshes {
@@ -240,23 +244,30 @@ fn rewrite(
     settings: &Settings,
     name: &[u8],
     plan: &Plan,
-    mut old: Option<&mut Archive>,
+    mut old: Option<Archive>,
 ) -> Result<()> {
     let _compressor = Lease::new(CODEC_SIZE)?;
-    let replacement = cx
-        .replace(if settings.writes_stdout {
-            b"/tmp/zip"
-        } else {
-            name
-        })
-        .context(|| quote(name))?;
+    let started = if settings.writes_stdout {
+        cx.replace(b"/tmp/zip").map(Rewrite::from)
+    } else if old.is_some() {
+        cx.rewrite(name)
+    } else {
+        cx.replace(name).map(Rewrite::from)
+    };
+    let rewrite = started.context(|| quote(name))?;
+    let draft = rewrite.file();
     let failure = Cell::new(None);
-    let mut writer = ZipWriter::new(Sink::new(replacement.file(), &failure));
+    let mut writer = ZipWriter::new(Sink::new(draft, &failure));
+    let mut deflated = Buffer::new();
     for (member, entry) in plan.entries.iter().filter(|(_, entry)| !entry.is_deleted) {
-        let source = entry.source.as_ref();
-        let is_added = source.map_or(Ok(false), |(file, metadata)| {
-            add(cx, settings, &mut writer, member, file, metadata)
-        })?;
+        let added = match &entry.source {
+            Some((file, metadata)) => add(cx, settings, &mut writer, member, file, metadata)?,
+            None => Added::Nothing,
+        };
+        let is_added = !matches!(added, Added::Nothing);
+        if let Added::Deflated(content) = added {
+            deflated.push((&member[..], content))?;
+        }
         if let (false, Some(index), Some(old)) = (is_added, entry.old, &mut old) {
             old.zip
                 .by_index_raw(index)
@@ -267,20 +278,25 @@ fn rewrite(
     }
     writer.finish().map_err(from_zip)?;
     failure.take().map_or(Ok(()), Err)?;
-    report(
-        cx,
-        settings,
-        plan,
-        &Archive::open(cx.open(replacement.path(), Open::READ)?)?,
-    )?;
+    drop(old);
+    deflated::correct_headers(draft, &deflated)?;
+    report(cx, settings, plan, &Archive::open(draft.clone())?)?;
     if settings.writes_stdout {
-        cx.input(replacement.path())?.copy_to(&cx.out).map(drop)
+        draft.seek(SeekFrom::Start(0))?;
+        Input::new(draft.clone()).copy_to(&cx.out).map(drop)
     } else {
-        replacement.commit()
+        rewrite.commit().context(|| quote(name))
     }
 }
 
-/// Tells whether the file could be read.
+enum Added {
+    /// There is no file, or it could not be read.
+    Nothing,
+    Complete,
+    /// Its headers are still to be corrected.
+    Deflated(Content),
+}
+
 fn add(
     cx: &Context,
     settings: &Settings,
@@ -288,7 +304,7 @@ fn add(
     name: &[u8],
     file: &[u8],
     metadata: &Metadata,
-) -> Result<bool> {
+) -> Result<Added> {
     let text = |bytes: &[u8]| {
         bytes
             .to_str()
@@ -309,9 +325,10 @@ fn add(
     let options = SimpleFileOptions::default()
         .last_modified_time(time)
         .unix_permissions(metadata.mode);
+    let is_large = metadata.size >> 31 > 0;
     let options = options
         .compression_method(CompressionMethod::Stored)
-        .large_file(metadata.size >> 31 > 0);
+        .large_file(is_large);
     match metadata.kind {
         Kind::Directory => writer
             .add_directory(text(name)?, options)
@@ -326,12 +343,18 @@ fn add(
                     .map_err(|error| error.with_status(UNREADABLE_FILE)),
             )?
             else {
-                return Ok(false);
+                return Ok(Added::Nothing);
             };
             let deflates = settings.level != Some(0) && would_shrink(input.peek(TRIAL_SIZE)?)?;
+            let level = settings.level.unwrap_or(DEFAULT_LEVEL);
+            // The sizes of a large file are in other fields, so that is left to the crate.
+            if deflates && !is_large {
+                writer.start_file(text(name)?, options).map_err(from_zip)?;
+                return deflated::deflate(level, &mut input, writer).map(Added::Deflated);
+            }
             let deflated = options
                 .compression_method(CompressionMethod::Deflated)
-                .compression_level(settings.level);
+                .compression_level(Some(level.into()));
             writer
                 .start_file(text(name)?, if deflates { deflated } else { options })
                 .map_err(from_zip)?;
@@ -342,17 +365,18 @@ fn add(
             }
         }
     }
-    Ok(true)
+    Ok(Added::Complete)
 }
 
 fn would_shrink(start: &[u8]) -> Result<bool> {
     if start.len() >= TRIAL_SIZE {
         return Ok(true);
     }
-    let mut encoder =
-        flate2::write::DeflateEncoder::new(Vec::new(), flate2::Compression::default());
-    encoder.write_all(start)?;
-    Ok(encoder.finish()?.len() < start.len())
+    let mut deflater = Deflater::new(Framing::Raw, DEFAULT_LEVEL);
+    let mut packed = Vec::new();
+    deflater.write(start, &mut packed)?;
+    deflater.finish(&mut packed)?;
+    Ok(packed.len() < start.len())
 }
 
 fn report(cx: &Context, settings: &Settings, plan: &Plan, written: &Archive) -> Result<()> {

@@ -193,18 +193,19 @@ pub(super) fn progress(member: &Member, shown: &[u8]) -> Vec<u8> {
     .concat()
 }
 
-/// Gives `emit` the member's content, and reports a wrong checksum.
+/// Gives `emit` the member's content. It reports a wrong checksum, and tells whether that was right.
 pub(super) fn unpack(
     cx: &Context,
     archive: &mut Archive,
     member: &Member,
     emit: impl FnMut(&[u8]) -> Result<()>,
-) -> Result<()> {
+) -> Result<bool> {
     let Some(fault) = archive.read(member, emit).context(|| quote(&member.name))? else {
-        return Ok(());
+        return Ok(true);
     };
     cx.set_status(DAMAGED);
-    cx.write_stderr(&[&padded(&member.name)[..], b"  ", fault.as_bytes(), b"\n"].concat())
+    cx.write_stderr(&[&padded(&member.name)[..], b"  ", fault.as_bytes(), b"\n"].concat())?;
+    Ok(false)
 }
 
 fn print(cx: &Context, settings: &Settings, archive: &mut Archive, member: &Member) -> Result<()> {

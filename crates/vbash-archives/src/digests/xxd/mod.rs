@@ -174,25 +174,25 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
             .context(source.unwrap_or_default().as_bstr())
             .with_status(2)
     })?;
-    let mode = if settings.reverts {
-        Open::WRITE
-    } else {
-        Open::TRUNCATE
+    let cannot_open = |error: Error| {
+        error
+            .context(target.unwrap_or_default().as_bstr())
+            .with_status(3)
     };
-    let create = |name: &[u8]| {
-        cx.open(name, mode)
-            .map_err(|error| error.context(name.as_bstr()).with_status(3))
-    };
-    let out = target
-        .map(create)
-        .transpose()?
-        .map_or_else(|| cx.out.clone(), Output::new);
     let result = if settings.reverts {
-        revert(&settings, columns, &mut input, &out)
+        // It patches a file that exists.
+        let out = match target {
+            Some(name) => Output::new(cx.open(name, Open::WRITE).map_err(cannot_open)?),
+            None => cx.out.clone(),
+        };
+        let reverted = revert(&settings, columns, &mut input, &out);
+        out.flush().and(reverted)
     } else {
-        dump::dump(&settings, columns, source, &mut input, &out)
+        let destination = Destination::open(cx, target).map_err(cannot_open)?;
+        dump::dump(&settings, columns, source, &mut input, &destination.out)
+            .and_then(|()| destination.finish())
     };
-    out.flush().and(result).map_err(|error| {
+    result.map_err(|error| {
         if matches!(error, Error::Os(_)) {
             error.with_status(2)
         } else {

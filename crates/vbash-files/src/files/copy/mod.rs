@@ -1,6 +1,7 @@
 //! Copying a file or a tree, for `cp`, `install`, and `mv` between filesystems.
 
 mod content;
+mod moving;
 mod overwrite;
 mod rules;
 
@@ -8,12 +9,11 @@ use std::collections::HashMap;
 
 pub(super) use overwrite::Vacancy;
 pub(super) use rules::{Action, Clobber, Preserve, Rules, Sparse};
+use vbash_kernel::without_stopping;
 use vbash_toolkit::backup::Backups;
 use vbash_toolkit::framework::prelude::*;
+use vbash_toolkit::names::is_same_name;
 use vbash_toolkit::walk::{Follow, Step, Walk};
-
-use super::canonical::is_same_name;
-use super::ln;
 
 pub(super) struct Copier<'a> {
     cx: &'a Context<'a>,
@@ -23,6 +23,8 @@ pub(super) struct Copier<'a> {
     copies: HashMap<(u64, u64), Vec<u8>>,
     /// The source of each destination that an operand has filled.
     filled: HashMap<Vec<u8>, Vec<u8>>,
+    /// While `mv` copies a tree, all that it has made of it.
+    made: Option<Buffer<(Vec<u8>, Kind)>>,
     names: Lease,
 }
 
@@ -37,7 +39,6 @@ pub(super) struct Job {
 /// A directory whose copy is being filled.
 struct OpenDirectory {
     source: Metadata,
-    copy: Metadata,
     is_new: bool,
 }
 
@@ -49,6 +50,7 @@ impl<'a> Copier<'a> {
             backups,
             copies: HashMap::new(),
             filled: HashMap::new(),
+            made: None,
             names: Lease::default(),
         }
     }
@@ -72,10 +74,11 @@ impl<'a> Copier<'a> {
             let name = || quote(walk.path());
             let result = match step {
                 Step::Visit => self.job(&walk, copy).and_then(|job| {
-                    if open
-                        .first()
-                        .is_some_and(|top| top.copy.is_same_file(&job.found))
-                    {
+                    // In an overlay, the copy's inode changes when something is first put in it.
+                    let is_the_copy = job.found.is_dir()
+                        && !job.is_operand
+                        && cx.stat(target)?.is_same_file(&job.found);
+                    if is_the_copy {
                         let (source, target) = (quote(source), quote(target));
                         return Err(Error::new(format_args!(
                             "cannot copy a directory, {source}, into itself, {target}"
@@ -132,6 +135,9 @@ impl<'a> Copier<'a> {
         let Some(vacancy) = self.make_room(job)? else {
             return Ok(false);
         };
+        if vacancy.existing.is_none() {
+            self.note_made(job)?;
+        }
         if job.found.is_dir() {
             let directory = self.open(job, &vacancy)?;
             if self.rules.stays_on_device
@@ -143,13 +149,15 @@ impl<'a> Copier<'a> {
             }
             return open.push(directory).map(|()| true);
         }
-        self.announce(
-            if self.rules.is_move { "copied " } else { "" },
-            job,
-            &vacancy,
-        )?;
-        let created = self.create(job, vacancy.existing.as_ref());
+        let created = self.copy_entry(job, &vacancy);
         self.conclude(job, &vacancy, created).map(|()| false)
+    }
+
+    /// Copies anything but a directory.
+    fn copy_entry(&mut self, job: &Job, vacancy: &Vacancy) -> Result<()> {
+        let verb = if self.rules.is_move { "copied " } else { "" };
+        self.announce(verb, job, vacancy)?;
+        self.create(job, vacancy)
     }
 
     pub(super) fn announce(&self, verb: &str, job: &Job, vacancy: &Vacancy) -> Result<()> {
@@ -183,12 +191,8 @@ impl<'a> Copier<'a> {
                 self.announce("", job, vacancy)?;
             }
         }
-        let copy = cx
-            .stat(&job.target)
-            .context(|| format!("cannot stat {}", quote(&job.target)))?;
         Ok(OpenDirectory {
             source: job.found.clone(),
-            copy,
             is_new,
         })
     }
@@ -200,7 +204,7 @@ impl<'a> Copier<'a> {
         })
     }
 
-    fn create(&mut self, job: &Job, existing: Option<&Metadata>) -> Result<()> {
+    fn create(&mut self, job: &Job, vacancy: &Vacancy) -> Result<()> {
         let (
             cx,
             rules,
@@ -211,9 +215,10 @@ impl<'a> Copier<'a> {
                 ..
             },
         ) = (self.cx, self.rules, job);
+        let replaces = vacancy.is_doomed || vacancy.existing.is_some() && rules.retries;
         let identity = (found.device, found.inode);
         if let Some(first) = self.copies.get(&identity) {
-            return self.hard_link(first, first, target, existing.is_some());
+            return self.hard_link(first, first, target, vacancy.existing.is_some());
         }
         match (rules.action, found.kind) {
             (Action::HardLink, kind) => {
@@ -222,21 +227,27 @@ impl<'a> Copier<'a> {
                 } else {
                     cx.canonicalize(source)?
                 };
-                return self.hard_link(&file, source, target, existing.is_some() && rules.retries);
+                return self.hard_link(&file, source, target, replaces);
             }
             (Action::SymbolicLink, _) => {
-                return self.symbolic_link(job, existing.is_some() && rules.retries);
+                return self.symbolic_link(job, replaces);
             }
-            (_, Kind::Symlink) => cx
-                .symlink(&cx.read_link(source)?, target)
+            (_, Kind::Symlink) => self
+                .link(target, replaces, |name| {
+                    cx.symlink(&cx.read_link(source)?, name)
+                })
                 .context(|| format!("cannot create symbolic link {}", quote(target)))?,
-            (_, kind) if rules.reads(kind) => content::copy_file(cx, rules, job, existing)?,
-            (_, Kind::Fifo) => cx
-                .create_fifo(target, rules.initial_mode(found))
+            (_, kind) if rules.reads(kind) => content::copy_file(cx, rules, job, vacancy)?,
+            (_, Kind::Fifo) => self
+                .link(target, replaces, |name| {
+                    cx.create_fifo(name, rules.initial_mode(found))
+                })
                 .context(|| format!("cannot create fifo {}", quote(target)))?,
             _ => Err(Errno::NotPermitted)
                 .context(|| format!("cannot create special file {}", quote(target)))?,
         }
+        // A copy that is in place gets its attributes too.
+        let preserved = without_stopping(|| rules.preserve.apply(cx, found, target));
         if rules.preserve.links
             && found.device != 0
             && (found.links > 1 || rules.follow != Some(Follow::Never))
@@ -244,7 +255,7 @@ impl<'a> Copier<'a> {
             self.names.grow(target.len() + 96)?;
             self.copies.insert(identity, target.clone());
         }
-        rules.preserve.apply(cx, found, target)
+        preserved
     }
 
     fn hard_link(&self, file: &[u8], shown: &[u8], target: &[u8], replaces: bool) -> Result<()> {
@@ -280,7 +291,7 @@ impl<'a> Copier<'a> {
         create: impl Fn(&[u8]) -> Result<()>,
     ) -> Result<()> {
         if replaces {
-            ln::replace(self.cx, name, create)
+            self.cx.replace_with(name, create)
         } else {
             create(name)
         }

@@ -1,11 +1,11 @@
 //! Whether a destination that exists may be replaced, and clearing it away.
 
-use vbash_kernel::Permission;
+use vbash_kernel::{Permission, without_stopping};
 use vbash_toolkit::framework::prelude::*;
 use vbash_toolkit::mode::permissions_text;
+use vbash_toolkit::names::is_same_name;
 
-use super::{Action, Clobber, Copier, Job};
-use crate::files::canonical::is_same_name;
+use super::{Action, Clobber, Copier, Job, Rules};
 use crate::files::confirm::confirm;
 
 /// A destination that is ready.
@@ -13,6 +13,8 @@ use crate::files::confirm::confirm;
 pub(crate) struct Vacancy {
     /// What is still there, to be written over or merged with.
     pub(crate) existing: Option<Metadata>,
+    /// Whether it is to be replaced instead, once the copy is whole.
+    pub(crate) is_doomed: bool,
     pub(crate) backup: Option<Vec<u8>>,
 }
 
@@ -51,20 +53,25 @@ impl Copier<'_> {
         let (cx, rules, has_backup) = (self.cx, self.rules, self.backups.is_some());
         let (source, target) = (&job.source, &job.target);
         let is_same = job.found.is_same_file(existing);
-        if is_same && rules.action == Action::HardLink {
+        let points_there =
+            job.found.is_symlink() && !existing.is_symlink() && leads_to(cx, source, existing)?;
+        if rules.action == Action::HardLink && (is_same || points_there && !has_backup) {
             return Ok(true);
         }
         let destroys_source = if is_same {
-            existing.is_dir()
-                || !has_backup && !rules.removes_first
-                || is_same_name(cx, source, target)?
+            let is_one_name = is_same_name(cx, source, target)?;
+            let replaces_name = has_backup || rules.removes_first;
+            // Two names of one symbolic link are copies of each other already.
+            if existing.is_symlink() && !is_one_name && !replaces_name && !rules.is_move {
+                return Ok(true);
+            }
+            // The source may be a link that needs the destination's name to lead anywhere.
+            let is_through_link = !existing.is_symlink() && cx.lstat(source)?.is_symlink();
+            existing.is_dir() || !replaces_name || is_one_name || is_through_link
+        } else if points_there && rules.is_move && existing.links > 1 {
+            !has_backup && is_same_name(cx, &cx.canonicalize(source)?, target)?
         } else {
-            let may_point_there = job.found.is_symlink() && !existing.is_symlink() && !has_backup;
-            may_point_there
-                && cx
-                    .stat(source)
-                    .optional()?
-                    .is_some_and(|pointee| pointee.is_same_file(existing))
+            points_there && !has_backup
         };
         if destroys_source {
             return Err(Error::new(format_args!(
@@ -153,48 +160,54 @@ impl Copier<'_> {
             }
             return Ok(Vacancy {
                 existing: None,
+                is_doomed: false,
                 backup: Some(backups.make(cx, &job.target)?),
             });
         }
         let is_in_the_way = rules.removes_first
             || rules.preserve.links && existing.links > 1
             || !rules.reads(job.found.kind);
-        if is_in_the_way
-            && !rules.is_move
+        let is_doomed = (is_in_the_way || rules.is_move)
             && !existing.is_dir()
-            && rules.action != Action::AttributesOnly
-        {
-            return remove(cx, &job.target, rules.is_verbose).map(|()| Vacancy::default());
+            && rules.action != Action::AttributesOnly;
+        if is_doomed && !rules.is_move {
+            announce_removal(cx, rules, &job.target)?;
         }
         Ok(Vacancy {
             existing: Some(existing),
+            is_doomed,
             backup: None,
         })
     }
 
     /// Notes a destination that was filled, or else puts its backup back.
-    pub(crate) fn conclude(
+    pub(crate) fn conclude<T>(
         &mut self,
         job: &Job,
         vacancy: &Vacancy,
-        result: Result<()>,
-    ) -> Result<()> {
+        result: Result<T>,
+    ) -> Result<T> {
         match (&result, &vacancy.backup) {
-            (Ok(()), _) if job.is_operand && !job.found.is_dir() => {
+            (Ok(_), _) if job.is_operand && !job.found.is_dir() => {
                 self.names.grow(job.source.len() + job.target.len() + 128)?;
                 self.filled.insert(job.target.clone(), job.source.clone());
             }
-            (Err(_), Some(backup)) => drop(self.cx.rename(backup, &job.target).optional()?),
+            (Err(_), Some(backup)) => {
+                without_stopping(|| self.cx.rename(backup, &job.target)).optional()?;
+            }
             _ => {}
         }
         result
     }
 }
 
-pub(super) fn remove(cx: &Context, name: &[u8], is_verbose: bool) -> Result<()> {
-    cx.remove_file(name)
-        .context(|| format!("cannot remove {}", quote(name)))?;
-    if is_verbose {
+fn leads_to(cx: &Context, link: &[u8], file: &Metadata) -> Result<bool> {
+    let pointee = cx.stat(link).optional()?;
+    Ok(pointee.is_some_and(|pointee| pointee.is_same_file(file)))
+}
+
+pub(super) fn announce_removal(cx: &Context, rules: &Rules, name: &[u8]) -> Result<()> {
+    if rules.is_verbose {
         writeln!(cx.out, "removed {}", quote(name))
     } else {
         Ok(())

@@ -21,6 +21,8 @@ pub(crate) struct Rules {
     pub(crate) stays_on_device: bool,
     /// New files get the default mode, not that of their source.
     pub(crate) forgets_mode: bool,
+    /// The mode that `install` will set. A copy is no more open than that meanwhile.
+    pub(crate) final_mode: Option<u32>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -93,6 +95,9 @@ impl Rules {
 
     /// The mode of a new copy, before the umask.
     pub(super) fn initial_mode(&self, source: &Metadata) -> u32 {
+        if let Some(mode) = self.final_mode {
+            return mode & 0o777;
+        }
         match (source.is_dir(), self.forgets_mode) {
             (true, true) => 0o777,
             (true, false) => source.mode & 0o1777,

@@ -103,7 +103,7 @@ impl HostName {
     }
 
     /// Pipes and devices are refused, since they can block beyond a cancellation.
-    fn open_regular(
+    pub(super) fn open_regular(
         &self,
         mode: Open,
         exists: bool,

@@ -5,8 +5,8 @@
 //! leave a mount, whatever is swapped meanwhile.
 //!
 //! `name` has those operations, for each kind of mount, and passes an overlay's on to `overlay`.
-//! `file` opens a file, `listing` reads a directory, `metadata` translates attributes, `handles`
-//! bounds the descriptors that a call holds, and `usage` counts the disk.
+//! `file` opens a file, `listing` reads a directory, `metadata` translates attributes, `likeness`
+//! compares them, `handles` bounds the descriptors that a call holds, and `usage` counts the disk.
 
 #![allow(
     clippy::disallowed_methods,
@@ -16,6 +16,7 @@
 
 mod file;
 mod handles;
+mod likeness;
 mod listing;
 mod metadata;
 mod name;

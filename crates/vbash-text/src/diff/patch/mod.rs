@@ -39,7 +39,7 @@ struct Patcher<'a> {
     is_cut: Cell<bool>,
     messages: Output,
     /// Where `-o` sends the results.
-    output: Option<Output>,
+    output: Option<Destination<'a>>,
     /// The files that this run has written. Each is backed up only once, and rejects are added to.
     written: HashMap<Vec<u8>, Lease>,
     /// What the files of this git commit held before it, since that is what its copies and renames mean.
@@ -94,12 +94,12 @@ fn patch_all(cx: &Context, settings: Settings, operands: &[Vec<u8>]) -> Result<(
     let mut patcher = Patcher::new(cx, settings, operands.first().cloned())?;
     patcher.is_cut.set(is_cut);
     let result = patcher.patch_files(&lines);
-    patcher
-        .output
-        .iter()
-        .chain([&patcher.messages])
-        .try_for_each(Output::flush)
-        .and(result)
+    let finished = match patcher.output {
+        Some(output) if result.is_ok() => output.finish(),
+        Some(output) => output.out.flush(),
+        None => Ok(()),
+    };
+    finished.and(patcher.messages.flush()).and(result)
 }
 
 fn quoted(name: &[u8]) -> String {
@@ -109,12 +109,11 @@ fn quoted(name: &[u8]) -> String {
 impl<'a> Patcher<'a> {
     fn new(cx: &'a Context<'a>, settings: Settings, named_file: Option<Vec<u8>>) -> Result<Self> {
         let (output, messages) = match settings.output.as_deref() {
-            Some(b"-") => (Some(cx.out.clone()), Output::for_fd(cx, 2)),
+            Some(b"-") => (Some(Destination::open(cx, None)?), Output::for_fd(cx, 2)),
             Some(name) if !settings.dry_run => {
-                let file = cx
-                    .open(name, Open::TRUNCATE)
+                let file = Destination::open(cx, Some(name))
                     .context(|| format!("Can't create file {} ", quoted(name)))?;
-                (Some(Output::new(file)), cx.out.clone())
+                (Some(file), cx.out.clone())
             }
             _ => (None, cx.out.clone()),
         };

@@ -20,7 +20,7 @@ impl Patcher<'_> {
             return self
                 .output
                 .as_ref()
-                .map_or(Ok(()), |output| output.write(text));
+                .map_or(Ok(()), |output| output.out.write(text));
         }
         let source = job.source.as_deref().unwrap_or(name);
         let deletes = job.header.new.extent == Extent::Absent && !self.settings.posix;
@@ -143,8 +143,7 @@ impl Patcher<'_> {
         let write = || {
             cx.create_dir_all(path::dir_name(name), 0o777)?;
             if kind == Kind::Symlink {
-                cx.remove_file(name).optional()?;
-                return cx.symlink(text, name);
+                return cx.replace_with(name, |new| cx.symlink(text, new));
             }
             let replacement = cx.replace(name)?;
             replacement.file().write_all(text)?;

@@ -82,6 +82,7 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
     let mut cutter = Cutter {
         cx,
         settings: &settings,
+        input: input.file().metadata()?,
         lines: &lines,
         used: 0,
         searched: 0,
@@ -97,6 +98,7 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
 struct Cutter<'a> {
     cx: &'a Context<'a>,
     settings: &'a Settings,
+    input: Metadata,
     lines: &'a [&'a [u8]],
     /// How many lines are written or dropped.
     used: usize,
@@ -198,12 +200,18 @@ impl Cutter<'_> {
         if discards || lines.is_empty() && self.settings.elide_empty {
             return Ok(());
         }
-        let out = super::output_to(self.cx, Some(&self.name(self.pieces)?))?;
+        let name = self.name(self.pieces)?;
+        let old = self.cx.stat(&name).optional()?;
+        if old.is_some_and(|old| old.is_file() && old.is_same_file(&self.input)) {
+            let message = format_args!("{} would overwrite input; aborting", quote(&name));
+            return Err(Error::new(message));
+        }
+        let piece = super::output_to(self.cx, Some(&name))?;
         self.pieces += 1;
-        lines
-            .iter()
-            .try_for_each(|line| out.write(line))
-            .and_then(|()| out.flush())?;
+        for line in lines {
+            piece.out.write(line)?;
+        }
+        piece.finish()?;
         if self.settings.quiet {
             Ok(())
         } else {

@@ -108,8 +108,30 @@ fn run(cx: &Context, settings: Settings, files: Operands) -> Result<()> {
             break;
         }
     }
-    let out = output_to(cx, output)?;
-    out.write(&converter.converted).and_then(|()| out.flush())
+    if let Some(name) = output
+        && cx.status() != 0
+        && is_an_input(cx, name, &files)?
+    {
+        // Half a conversion must not take the place of the only copy.
+        return Ok(());
+    }
+    let destination = output_to(cx, output)?;
+    destination.out.write(&converter.converted)?;
+    destination.finish()
+}
+
+fn is_an_input(cx: &Context, name: &[u8], files: &[Vec<u8>]) -> Result<bool> {
+    let Some(output) = cx.stat(name).optional()? else {
+        return Ok(false);
+    };
+    for file in or_stdin(files) {
+        let path: &[u8] = if file == b"-" { b"/dev/stdin" } else { file };
+        let input = cx.stat(path).optional()?;
+        if input.is_some_and(|input| input.is_same_file(&output)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn illegal_at(position: u64) -> Error {

@@ -225,13 +225,10 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
     } else {
         table.sort(rows, &mut lease)?
     };
-    let out = match &settings.output {
-        Some(file) => Output::new(
-            cx.open(file, Open::TRUNCATE)
-                .context(|| format!("open failed: {}", quote_if_needed(file)))?,
-        ),
-        None => cx.out.clone(),
-    };
+    let name = settings.output.as_deref();
+    let destination = Destination::open(cx, name)
+        .context(|| format!("open failed: {}", quote_if_needed(name.unwrap_or_default())))?;
+    let out = &destination.out;
     let mut previous = None;
     let mut print = |row: Row| match previous.replace(row) {
         Some(previous) if settings.unique && table.compare(previous, row).is_eq() => Ok(()),
@@ -248,7 +245,7 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
     } else {
         parts.iter().flatten().try_for_each(|&row| print(row))?;
     }
-    out.flush()
+    destination.finish()
 }
 
 /// `c` or `C`, if the input is only checked.

@@ -167,9 +167,8 @@ impl Machine<'_> {
         std::mem::replace(&mut self.streams.stdout, self.cx.out.clone()).flush()?;
         if !self.input.backup_suffix.is_empty() {
             let backup = [&name[..], &self.input.backup_suffix].concat();
-            self.cx.remove_file(&backup).optional()?;
             self.cx
-                .hard_link(&name, &backup)
+                .replace_with(&backup, |new| self.cx.hard_link(&name, new))
                 .context(|| format!("cannot make the backup `{}'", shown(&backup)))?;
         }
         replacement

@@ -1,0 +1,169 @@
+//! Deflating and inflating, with states that are used again.
+//!
+//! zlib aligns its state, and glibc's allocator cannot put a new one into the gap that an old one
+//! left. With a state for each file, resident memory would grow without end, and no budget would
+//! see it. So a state is never freed: the process keeps as many as were ever in use at once.
+
+use std::io::{self, BufRead, ErrorKind, Read};
+use std::ops::{Deref, DerefMut};
+use std::sync::{Mutex, PoisonError};
+
+use flate2::{Compress, Compression, Decompress, FlushCompress, FlushDecompress, Status};
+
+/// What a [`Deflater`] takes, for its user to charge.
+pub const DEFLATER_SIZE: usize = 400 << 10;
+const MAX_LEVEL: usize = 9;
+
+type Pool<T> = Mutex<Vec<T>>;
+
+/// By whether they write zlib's header and checksum, and by level.
+static DEFLATERS: [[Pool<Compress>; MAX_LEVEL + 1]; 2] =
+    [const { [const { Mutex::new(Vec::new()) }; MAX_LEVEL + 1] }; 2];
+static INFLATERS: Pool<Decompress> = Mutex::new(Vec::new());
+
+/// A state that goes back to its pool when it is dropped.
+pub struct Pooled<T: 'static> {
+    state: Option<T>,
+    pool: &'static Pool<T>,
+}
+
+impl<T> Pooled<T> {
+    fn take(pool: &'static Pool<T>, make: impl FnOnce() -> T) -> Self {
+        let idle = pool.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        let state = Some(idle.unwrap_or_else(make));
+        Self { state, pool }
+    }
+}
+
+impl<T> Deref for Pooled<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        self.state.as_ref().expect("only dropping takes the state")
+    }
+}
+
+impl<T> DerefMut for Pooled<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        self.state.as_mut().expect("only dropping takes the state")
+    }
+}
+
+impl<T> Drop for Pooled<T> {
+    fn drop(&mut self) {
+        let mut idle = self.pool.lock().unwrap_or_else(PoisonError::into_inner);
+        idle.extend(self.state.take());
+    }
+}
+
+/// What surrounds the compressed data.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Framing {
+    /// Nothing, as in gzip and zip, which bring their own.
+    Raw,
+    /// zlib's header and checksum, as in git.
+    Zlib,
+}
+
+/// A state for inflating, at the start of a stream.
+pub fn inflater(framing: Framing) -> Pooled<Decompress> {
+    let has_header = framing == Framing::Zlib;
+    let mut state = Pooled::take(&INFLATERS, || Decompress::new(has_header));
+    state.reset(has_header);
+    state
+}
+
+/// Compresses one stream. It does not tick, so that a worker can use it.
+pub struct Deflater(Pooled<Compress>);
+
+impl Deflater {
+    /// Starts a stream. The highest level is 9.
+    pub fn new(framing: Framing, level: u32) -> Self {
+        let has_header = framing == Framing::Zlib;
+        let level = level.min(MAX_LEVEL as u32);
+        let pool = &DEFLATERS[usize::from(has_header)][level as usize];
+        let mut state = Pooled::take(pool, || Compress::new(Compression::new(level), has_header));
+        state.reset();
+        Self(state)
+    }
+
+    /// Takes `input`, and adds to `output` what is ready.
+    pub fn write(&mut self, mut input: &[u8], output: &mut Vec<u8>) -> io::Result<()> {
+        while !input.is_empty() {
+            let before = self.0.total_in();
+            self.step(input, output, FlushCompress::None)?;
+            input = &input[(self.0.total_in() - before) as usize..];
+        }
+        Ok(())
+    }
+
+    /// Adds the rest of the stream to `output`.
+    pub fn finish(mut self, output: &mut Vec<u8>) -> io::Result<()> {
+        while self.step(&[], output, FlushCompress::Finish)? != Status::StreamEnd {}
+        Ok(())
+    }
+
+    fn step(
+        &mut self,
+        input: &[u8],
+        output: &mut Vec<u8>,
+        flush: FlushCompress,
+    ) -> io::Result<Status> {
+        // A fixed size keeps the bytes the same, whatever room `output` has.
+        let mut piece = [0; 8 << 10];
+        let before = self.0.total_out();
+        let status = self.0.compress(input, &mut piece, flush)?;
+        output.extend_from_slice(&piece[..(self.0.total_out() - before) as usize]);
+        Ok(status)
+    }
+}
+
+/// Reads what one raw stream holds, and takes nothing from its source beyond that.
+pub struct Inflated<R> {
+    pub(crate) source: R,
+    state: Pooled<Decompress>,
+    is_finished: bool,
+}
+
+impl<R> Inflated<R> {
+    /// The stream starts where `source` stands.
+    pub fn new(source: R) -> Self {
+        Self {
+            source,
+            state: inflater(Framing::Raw),
+            is_finished: false,
+        }
+    }
+
+    /// Starts on the next stream of the same source.
+    pub(crate) fn restart(&mut self) {
+        self.state.reset(false);
+        self.is_finished = false;
+    }
+}
+
+impl<R: BufRead> Read for Inflated<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while !self.is_finished && !buffer.is_empty() {
+            let input = self.source.fill_buf()?;
+            let is_at_end = input.is_empty();
+            let read_before = self.state.total_in();
+            let written_before = self.state.total_out();
+            let status = self.state.decompress(input, buffer, FlushDecompress::None);
+            let status = status
+                .map_err(|_| io::Error::new(ErrorKind::InvalidInput, "corrupt deflate stream"))?;
+            self.is_finished = status == Status::StreamEnd;
+            self.source
+                .consume((self.state.total_in() - read_before) as usize);
+            let written = (self.state.total_out() - written_before) as usize;
+            if written > 0 {
+                return Ok(written);
+            }
+            if is_at_end && !self.is_finished {
+                let message = "incomplete deflate stream";
+                return Err(io::Error::new(ErrorKind::UnexpectedEof, message));
+            }
+        }
+        Ok(0)
+    }
+}
