@@ -104,7 +104,10 @@ impl BwrapBuilder {
         for mount in protection.grant_named_paths(&places)? {
             layout.grant(&mount);
         }
-        let variables = variables(&policy, &profile);
+        let mut variables = variables(&policy, &profile);
+        let mut all = profile.0.variables.clone();
+        all.extend(variables.clone());
+        variables.extend(protection.set_up_git(&mut layout, &all, &scratch, true)?);
         let overlays = Overlays::new(protection.guards(), &self.options)?;
         let network = policy.network.clone();
         let runner = Runner {

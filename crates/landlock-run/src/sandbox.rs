@@ -82,7 +82,7 @@ impl Builder {
 
     /// Checks the policy against this machine, and the workspace against its lock.
     pub fn build(self) -> Result<Landlock> {
-        let policy = self.policy.resolve()?;
+        let policy = self.policy.use_git_settings().resolve()?;
         let reach = match (&policy.network, self.offline) {
             (Network::Deny, true) => Reach::Offline,
             (_, true) => {

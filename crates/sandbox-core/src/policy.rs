@@ -38,6 +38,9 @@ pub struct Policy {
     pub env: Env,
     /// The names of the [`Gap`](crate::Gap)s that the sandbox may start with.
     pub accepted_gaps: BTreeSet<String>,
+    /// Only the embedder's code can set it.
+    #[serde(skip)]
+    uses_git_settings: bool,
     #[serde(skip, default = "Origin::deserialised")]
     origin: Origin,
 }
@@ -149,6 +152,19 @@ impl Policy {
     pub fn accept_gap(mut self, name: impl Into<String>) -> Self {
         self.accepted_gaps.insert(name.into());
         self
+    }
+
+    /// Gives git the host user's global ignore and attributes rules, and the settings
+    /// that change what it stores or deletes. The Landlock backend always does.
+    #[must_use]
+    pub fn use_git_settings(mut self) -> Self {
+        self.uses_git_settings = true;
+        self
+    }
+
+    /// Whether [`use_git_settings`](Self::use_git_settings) was called.
+    pub fn uses_git_settings(&self) -> bool {
+        self.uses_git_settings
     }
 
     /// Vouches for a policy that was deserialised, as if your code had built it.

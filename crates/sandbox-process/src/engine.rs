@@ -336,7 +336,7 @@ macro_rules! option_setters {
                 self
             }
 
-            /// Receives warnings, such as that git tracks a masked file. By default they are dropped.
+            /// Receives warnings, such as that a port could not be published. By default they are dropped.
             #[must_use]
             pub fn on_warning(mut self, warn: impl Fn(&str) + Send + Sync + 'static) -> Self {
                 self.options.warn = std::sync::Arc::new(warn);

@@ -24,6 +24,6 @@ pub use engine::{Command, Engine, Launched, Launcher, Options, Warn, common_gaps
 pub use layout::{Entry, Layout, Node, Reason};
 pub use overlay::{OverlayMounts, Overlays};
 pub use protect::{Prepared, Protection, Watch, settle_killed_calls, sockets};
-pub use sandbox_guard::{ExtraMount, Places, home};
+pub use sandbox_guard::{ExtraMount, Places, home, read_small};
 pub use sandbox_overlay::{Applied, Change, ChangeKind, Changes, DiffStyle, Refusal};
 pub use scratch::Scratch;

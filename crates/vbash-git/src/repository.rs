@@ -2,6 +2,8 @@
 
 use std::cell::{OnceCell, RefCell};
 
+use sandbox_guard::git::UserSettings;
+
 use crate::config::{Config, Editor, Key, Place, Scope};
 use crate::object::{EMPTY_TREE, tag_target};
 use crate::paths::{self, Attributes};
@@ -18,6 +20,8 @@ pub struct Repo<'a> {
     /// The working folder within the work tree, with a final slash. It is empty at the top.
     pub prefix: Vec<u8>,
     pub config: Config,
+    /// What the host's user has set for every repository.
+    pub host_user: UserSettings,
     pub store: Store<'a>,
     pub refs: Refs<'a>,
     pub attributes: Attributes,
@@ -110,7 +114,7 @@ impl<'a> Repo<'a> {
                 .context(|| "commondir")?,
             None => git_dir.clone(),
         };
-        let config = Config::load(
+        let mut config = Config::load(
             cx,
             Some(&Place {
                 git_dir: &git_dir,
@@ -128,6 +132,11 @@ impl<'a> Repo<'a> {
             (None, None) if is_main && config.flag("core.bare")? == Some(true) => None,
             (None, None) => found_in.map(<[u8]>::to_vec),
         };
+        let host_user = match &work_tree {
+            Some(top) => cx.user_git_settings(top).optional()?.unwrap_or_default(),
+            None => UserSettings::default(),
+        };
+        config.add_defaults(&host_user)?;
         let cwd = path::join(&cx.cwd(), b"");
         let prefix = work_tree
             .as_ref()
@@ -153,6 +162,7 @@ impl<'a> Repo<'a> {
             common_dir,
             work_tree,
             config,
+            host_user,
             attributes: Attributes::default(),
             shallow,
             unstored: RefCell::default(),

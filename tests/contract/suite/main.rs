@@ -5,6 +5,7 @@ extern crate harness;
 
 mod docs;
 mod files;
+mod git_losses;
 mod isolation;
 mod limits;
 mod masks;

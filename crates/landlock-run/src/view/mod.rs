@@ -96,7 +96,6 @@ impl View {
             Some(folder) => folder,
             None => default_home(policy, &scratch)?,
         };
-        settings::copy_into(&private_home)?;
         layout.set(
             &private_home,
             Node::writable(&private_home),
@@ -131,14 +130,18 @@ impl View {
             settings::show_cargo_configs_above(&start_folder, &mut layout);
         }
 
-        let (mut variables, explicit) = host_variables(policy);
+        let (mut variables, mut explicit) = host_variables(policy);
         variables.extend(toolchain_variables);
         variables.extend([
-            variable("HOME", private_home),
+            variable("HOME", &private_home),
             variable("TMPDIR", tmp),
             variable("PWD", &start_folder),
         ]);
         variables.extend([variable(MARKER, "landlock")]);
+        let mut all = variables.clone();
+        all.extend(explicit.clone());
+        explicit.extend(protection.set_up_git(&mut layout, &all, &scratch, tier == Tier::Full)?);
+        settings::copy_into(&private_home, protection.global_ignore_rules())?;
         Ok(Self {
             layout,
             start_folder,

@@ -6,7 +6,7 @@ use std::{fs, io};
 use cap_std::ambient_authority;
 use cap_std::fs::Dir;
 use sandbox_core::Result;
-use sandbox_process::{Context, Layout, Node, Reason, home};
+use sandbox_process::{Context, Layout, Node, Reason, home, read_small};
 use sandbox_settings::{Format, allowed_settings, certificate_files, without_tokens};
 
 /// The files, relative to home. One without a format is a plain list, and is copied as it is.
@@ -16,7 +16,6 @@ const FILES: &[(&str, Option<Format>)] = &[
     (".cargo/config", Some(Format::Cargo)),
     (".cargo/config.toml", Some(Format::Cargo)),
     (".config/git/config", Some(Format::Git)),
-    (".config/git/ignore", None),
     (".config/go/env", Some(Format::GoEnv)),
     (".config/mise/config.toml", Some(Format::Mise)),
     (".config/pip/pip.conf", Some(Format::Pip)),
@@ -30,6 +29,9 @@ const FILES: &[(&str, Option<Format>)] = &[
     (".yarnrc", Some(Format::Yarnrc)),
     (".yarnrc.yml", Some(Format::YarnrcYml)),
 ];
+
+const IGNORE_FILE: &str = ".config/git/ignore";
+const IGNORE_HEADING: &[u8] = b"# A copy of your global rules. The sandbox writes it anew.\n";
 
 /// The user's own copy of the file that a tool looks for at `name` within home.
 pub(crate) fn host_file(name: &str) -> Option<PathBuf> {
@@ -52,32 +54,45 @@ fn read_host_file(name: &str) -> Option<(PathBuf, Vec<u8>)> {
     Some((path, content))
 }
 
-/// Commands can write to `private_home`, so nothing in it is trusted to be what its name says.
-pub(super) fn copy_into(private_home: &Path) -> Result<()> {
-    let folder =
-        Dir::open_ambient_dir(private_home, ambient_authority()).context(private_home.display())?;
+/// `ignore_rules` are git's global ones, which tools such as ripgrep read too.
+pub(super) fn copy_into(private_home: &Path, ignore_rules: &[u8]) -> Result<()> {
     for &(name, format) in FILES {
-        let Some((path, original)) = read_host_file(name) else {
-            continue;
-        };
-        let clean = copy_of(&path, format, original)?;
-        let is_same_size = folder
-            .symlink_metadata(name)
-            .is_ok_and(|now| now.is_file() && now.len() == clean.len() as u64);
-        if is_same_size && folder.read(name).is_ok_and(|now| now == clean) {
-            continue;
+        if let Some((path, original)) = read_host_file(name) {
+            write_in_home(private_home, name, &copy_of(&path, format, original)?)?;
         }
-        let _ = folder.remove_file(name);
-        let parent = Path::new(name).parent().unwrap_or("".as_ref());
-        let written = folder
-            .create_dir_all(parent)
-            .and_then(|()| folder.write(name, clean));
-        written.context(format!(
-            "copying {name} into the private home {}, which is safe to delete",
-            private_home.display()
-        ))?;
+    }
+    // The home lasts, so a copy must also lose the rules that the user has dropped.
+    let is_copy = |text: Vec<u8>| text.starts_with(IGNORE_HEADING);
+    if !ignore_rules.is_empty() || read_small(&private_home.join(IGNORE_FILE)).is_some_and(is_copy)
+    {
+        write_in_home(
+            private_home,
+            IGNORE_FILE,
+            &[IGNORE_HEADING, ignore_rules].concat(),
+        )?;
     }
     Ok(())
+}
+
+/// Commands can write to `private_home`, so nothing in it is trusted to be what its name says.
+fn write_in_home(private_home: &Path, name: &str, content: &[u8]) -> Result<()> {
+    let folder =
+        Dir::open_ambient_dir(private_home, ambient_authority()).context(private_home.display())?;
+    let is_same_size = folder
+        .symlink_metadata(name)
+        .is_ok_and(|now| now.is_file() && now.len() == content.len() as u64);
+    if is_same_size && folder.read(name).is_ok_and(|now| now == content) {
+        return Ok(());
+    }
+    let _ = folder.remove_file(name);
+    let parent = Path::new(name).parent().unwrap_or("".as_ref());
+    let written = folder
+        .create_dir_all(parent)
+        .and_then(|()| folder.write(name, content));
+    written.context(format!(
+        "copying {name} into the private home {}, which is safe to delete",
+        private_home.display()
+    ))
 }
 
 /// To skip a file that does not parse would send the names of private packages to the public registry.

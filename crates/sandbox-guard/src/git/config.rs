@@ -10,9 +10,9 @@ use sandbox_settings::git_config;
 use crate::{home, read_small};
 
 /// Git stops here too.
-const DEEPEST_INCLUDE: usize = 10;
+pub(super) const DEEPEST_INCLUDE: usize = 10;
 /// Files that include each other twice would otherwise take for ever.
-const MOST_FILES: usize = 256;
+pub(super) const MOST_FILES: usize = 256;
 
 /// The settings of some files and of all that those include.
 ///

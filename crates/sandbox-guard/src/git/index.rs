@@ -23,6 +23,50 @@ const STAT_BYTES: usize = 40;
 const MODE_AT: usize = 24;
 const SUBMODULE_MODE: [u8; 4] = 0o160000_u32.to_be_bytes();
 const HAS_MORE_FLAGS: u8 = 0x40;
+const SKIPS_WORK_TREE: u8 = 0x40;
+const HEADER_BYTES: usize = 12;
+
+/// What git has noted of a file, to tell without reading it that it has not changed. All zeros
+/// match no file, so git then reads it.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[allow(missing_docs, reason = "they are those of `stat`, cut to 32 bits")]
+pub struct FileStat {
+    pub changed: [u32; 2],
+    pub modified: [u32; 2],
+    pub device: u32,
+    pub inode: u32,
+    pub owner: [u32; 2],
+    pub size: u32,
+}
+
+impl FileStat {
+    /// Gives it with the mode, which stands in its midst.
+    fn decode(bytes: &[u8]) -> (Self, u32) {
+        let (words, _) = bytes.as_chunks();
+        let word = |at: usize| u32::from_be_bytes(words[at]);
+        let stat = Self {
+            changed: [word(0), word(1)],
+            modified: [word(2), word(3)],
+            device: word(4),
+            inode: word(5),
+            owner: [word(7), word(8)],
+            size: word(9),
+        };
+        (stat, word(6))
+    }
+
+    fn encode(self, mode: u32) -> Vec<u8> {
+        let pairs = [
+            self.changed,
+            self.modified,
+            [self.device, self.inode],
+            [mode, self.owner[0]],
+            [self.owner[1], self.size],
+        ];
+        let words = pairs.into_iter().flatten();
+        words.flat_map(u32::to_be_bytes).collect()
+    }
+}
 
 /// One tracked path.
 pub struct IndexEntry<'a> {
@@ -32,6 +76,14 @@ pub struct IndexEntry<'a> {
     pub id: &'a [u8],
     /// Whether git enters it as a submodule.
     pub is_submodule: bool,
+    /// Its kind and its permissions.
+    pub mode: u32,
+    /// What its file was like.
+    pub stat: FileStat,
+    /// Whether git leaves its file alone, as outside a sparse checkout.
+    pub skips_work_tree: bool,
+    /// Where it starts in its index file.
+    offset: usize,
 }
 
 impl Repository {
@@ -72,6 +124,38 @@ pub fn read_index(repository: &Repository, file: &File, visit: impl FnMut(IndexE
     let _ = read_entries(&mut input, repository.id_length(), visit);
 }
 
+/// An index file of `repository`, with the stats that `stat_for` gives in place of its own. It is
+/// `None` if that changes nothing, or the file is damaged.
+pub fn with_stats(
+    repository: &Repository,
+    index: &[u8],
+    mut stat_for: impl FnMut(&IndexEntry<'_>) -> Option<FileStat>,
+) -> Option<Vec<u8>> {
+    let id_length = repository.id_length();
+    let (body, checksum) = index.split_at(index.len().checked_sub(id_length)?);
+    let checksum_of = |body: &[u8]| {
+        if id_length == Sha1::output_size() {
+            Sha1::digest(body).to_vec()
+        } else {
+            Sha256::digest(body).to_vec()
+        }
+    };
+    let mut changed = body.to_vec();
+    let visit = |entry: IndexEntry<'_>| {
+        if let Some(stat) = stat_for(&entry) {
+            changed[entry.offset..][..STAT_BYTES].copy_from_slice(&stat.encode(entry.mode));
+        }
+    };
+    read_entries(&mut &body[..], id_length, visit).ok()?;
+    // With `index.skipHash`, git writes zeros.
+    let is_whole = || checksum.iter().all(|&byte| byte == 0) || checksum == checksum_of(body);
+    if changed == body || !is_whole() {
+        return None;
+    }
+    changed.extend(checksum_of(&changed));
+    Some(changed)
+}
+
 fn read_entries(
     input: &mut impl BufRead,
     id_length: usize,
@@ -84,16 +168,18 @@ fn read_entries(
     let shares_path_starts = u32::from_be_bytes(version) == 4;
     let mut fixed = vec![0; STAT_BYTES + id_length + 2];
     let mut path = Vec::new();
+    let mut offset = HEADER_BYTES;
     for _ in 0..u32::from_be_bytes(count) {
         input.read_exact(&mut fixed)?;
         let mut length = fixed.len();
+        let mut more_flags = [0; 2];
         if fixed[STAT_BYTES + id_length] & HAS_MORE_FLAGS != 0 {
-            input.read_exact(&mut [0; 2])?;
+            input.read_exact(&mut more_flags)?;
             length += 2;
         }
 
         let dropped = if shares_path_starts {
-            varint(input)?
+            varint(input, &mut length)?
         } else {
             path.len()
         };
@@ -106,12 +192,19 @@ fn read_entries(
         if !shares_path_starts {
             let padding = length.next_multiple_of(8) - length;
             input.read_exact(&mut [0; 8][..padding])?;
+            length += padding;
         }
+        let (stat, mode) = FileStat::decode(&fixed);
         visit(IndexEntry {
             path: &path,
             id: &fixed[STAT_BYTES..STAT_BYTES + id_length],
             is_submodule: fixed[MODE_AT..MODE_AT + 4] == SUBMODULE_MODE,
+            mode,
+            stat,
+            skips_work_tree: more_flags[0] & SKIPS_WORK_TREE != 0,
+            offset,
         });
+        offset += length;
     }
     Ok(())
 }
@@ -122,12 +215,13 @@ fn word(input: &mut impl Read) -> io::Result<[u8; 4]> {
     Ok(bytes)
 }
 
-/// Git's own encoding, in which each further byte also adds one.
-fn varint(input: &mut impl Read) -> io::Result<usize> {
+/// Git's own encoding, in which each further byte also adds one. `length` counts the bytes.
+fn varint(input: &mut impl Read, length: &mut usize) -> io::Result<usize> {
     let mut value = 0usize;
     loop {
         let mut byte = [0];
         input.read_exact(&mut byte)?;
+        *length += 1;
         value = value.saturating_add(usize::from(byte[0] & 0x7f));
         if byte[0] & 0x80 == 0 {
             return Ok(value);

@@ -3,22 +3,28 @@
 //! [`Repository`] finds the folders behind a `.git`, and `config` reads their
 //! settings as git does. `harmless` knows the settings that name no program, and
 //! [`hazards`] what else a folder that a command made may hold. `index` tells
-//! what git tracks.
+//! what git tracks, and `filters` which of that needs a filter. [`UserSettings`] is the part of
+//! the user's own settings that a sandbox's git needs.
 
+mod condition;
 mod config;
+mod filters;
 mod harmless;
 mod hazards;
 mod index;
 mod repository;
+mod user;
 
 use std::path::{Path, PathBuf};
 
 pub(crate) use self::config::Config;
+pub use self::filters::FilteredPaths;
 pub use self::harmless::is_harmless_change;
 pub use self::hazards::{Hazard, hazards, rebase_commands, rebase_hazards};
 pub(crate) use self::index::TrackedKeys;
-pub use self::index::{IndexEntry, is_blob_id, read_index};
+pub use self::index::{FileStat, IndexEntry, is_blob_id, read_index, with_stats};
 pub use self::repository::Repository;
+pub use self::user::{UserSettings, is_true};
 use crate::files::entries;
 use crate::names::{fold, is_dot_git};
 

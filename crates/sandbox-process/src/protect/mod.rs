@@ -3,7 +3,7 @@
 //! Before a call, `survey` searches the granted folders, `restrict` turns what it finds into
 //! entries of the layout, and `mounts` puts those in place. During the call, `watch` looks after
 //! what a mount cannot hold, `reads` notes the masks that are opened, and `sockets` lists the host's.
-//! `refusals` finds the guard behind a failed write.
+//! `refusals` finds the guard behind a failed write, and `git` keeps real git from losing what it cannot see.
 //! Afterwards, `aside` renames what is new against the `baseline`. The `journal` lets the next run
 //! do that for a call that was killed.
 
@@ -24,19 +24,24 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
-use sandbox_core::{Denial, Guard, Key, Policy, Result, Wording, resolve_host_path};
+use sandbox_core::{Denial, Guard, Policy, Result, resolve_host_path};
+use sandbox_guard::git::UserSettings;
 use sandbox_guard::{Area, ExtraMount, Guards, Places, home};
 
 use self::baseline::{Baseline, FileId};
-use self::git::IndexBefore;
+use self::git::{IndexBefore, MaskedCheckouts};
 use self::plain_folders::PlainFolders;
 pub(crate) use self::refusals::Guarded;
 use self::restrict::{Restrictions, Restrictor};
 use self::survey::{Search, Survey};
 pub use self::watch::{Prepared, Watch};
-use crate::{Layout, Node, Options, Overlays, Reason, Warn};
+use crate::environment::Variables;
+use crate::{Context, Layout, Node, Options, Overlays, Reason, Scratch, Warn};
+
+/// Where a sandbox with mounts has git's settings.
+const GIT_SETTINGS: &str = "/run/sandbox-git";
 
 /// Sets aside what a killed call of a Linux backend left in the paths that `policy` shows.
 /// Those backends do it by themselves, before each call.
@@ -62,8 +67,7 @@ pub struct Protection {
     plain_folders: Arc<PlainFolders>,
     allows_git_write: bool,
     warn: Warn,
-    wording: Wording,
-    warned_of: Mutex<BTreeSet<PathBuf>>,
+    git_settings: Option<Arc<git::Settings>>,
 }
 
 impl Protection {
@@ -80,8 +84,7 @@ impl Protection {
             plain_folders: Arc::default(),
             allows_git_write: options.allow_git_write,
             warn: options.warn.clone(),
-            wording: options.wording,
-            warned_of: Mutex::default(),
+            git_settings: None,
         };
         for (root, _) in policy.mounted_paths() {
             protection.add_area(root);
@@ -107,6 +110,47 @@ impl Protection {
             self.add_area(&mount.host);
         }
         Ok(mounts)
+    }
+
+    /// Adds git's settings to a `layout` that holds all grants. It gives what must go on top of the
+    /// sandbox's `variables`. A sandbox that shows none of the user's files needs neither.
+    pub fn set_up_git(
+        &mut self,
+        layout: &mut Layout,
+        variables: &Variables,
+        scratch: &Scratch,
+        has_mounts: bool,
+    ) -> Result<Variables> {
+        // The workspace comes first.
+        let Some(area) = self.areas.first() else {
+            return Ok(Variables::new());
+        };
+        let user = UserSettings::read(&self.guards, area.root());
+        let folder = scratch.folder("git")?;
+        let guest = if has_mounts {
+            Path::new(GIT_SETTINGS)
+        } else {
+            &folder
+        };
+        let surroundings = git::Surroundings {
+            layout,
+            variables,
+            allows_git_write: self.allows_git_write,
+        };
+        let settings = git::Settings::write(&folder, guest, user, &surroundings)
+            .context("writing git's settings")?;
+        layout.set(guest, Node::read_only(&folder), Reason::Private);
+        let added = settings.variables(variables);
+        self.git_settings = Some(Arc::new(settings));
+        Ok(added)
+    }
+
+    /// The user's rules that [`set_up_git`](Self::set_up_git) has found.
+    pub fn global_ignore_rules(&self) -> &[u8] {
+        match &self.git_settings {
+            Some(settings) => &settings.user.ignore,
+            None => &[],
+        }
     }
 
     /// The guard that holds a host path now.
@@ -182,6 +226,10 @@ impl Protection {
             grants: layout.without_restrictions(),
             paths: guarded_paths(layout),
         };
+        let settings = self.git_settings.clone();
+        let checkouts =
+            settings.map(|settings| MaskedCheckouts::find(settings, layout, &guarded.grants));
+        let mut pins = restrictions.pins;
         let mut watch = Watch {
             guarded: Arc::new(guarded),
             writable_places: writable_places(layout, overlays),
@@ -203,45 +251,24 @@ impl Protection {
                     .iter()
                     .filter_map(|dot_git| IndexBefore::open(dot_git)),
             );
-            self.warn_of_tracked_masks(&watch.guarded.paths);
+            self.pin_filtered_files(&survey, layout, &mut pins);
         }
         Ok(Prepared {
             watch,
-            pins: restrictions.pins,
+            pins,
+            checkouts,
             warn: self.warn.clone(),
         })
     }
 
-    fn warn_of_tracked_masks(&self, guarded: &BTreeMap<PathBuf, Guard>) {
-        let mut masked = guarded.clone();
-        masked.retain(|_, guard| guard.is_mask());
-        let Some(workspace) = self
-            .guards
-            .policy()
-            .workspace
-            .as_ref()
-            .filter(|_| !masked.is_empty())
-        else {
+    /// Pins the files whose edits git could overwrite, and cannot store.
+    fn pin_filtered_files(&self, survey: &Survey, layout: &Layout, pins: &mut BTreeSet<PathBuf>) {
+        let Some(settings) = &self.git_settings else {
             return;
         };
-        let mut warned_of = self
-            .warned_of
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        for path in git::tracked(&workspace.path, &masked)
-            .into_iter()
-            .take(Denial::MOST_KEPT)
-        {
-            let Some(remedy) = Guard::SecretFile.remedy(Key::AllowRead, &path) else {
-                continue;
-            };
-            if warned_of.insert(path.clone()) {
-                let effect = "git tracks it and will see it as changed";
-                let remedy = (self.wording)(&remedy);
-                let path = path.display();
-                (self.warn)(&format!(
-                    "{path} is masked, but {effect}; do not commit that, or {remedy}"
-                ));
+        for dot_git in &survey.dot_gits {
+            for file in git::edited_files(dot_git, settings) {
+                pins.extend(layout.guest_paths(&file));
             }
         }
     }

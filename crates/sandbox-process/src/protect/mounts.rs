@@ -15,6 +15,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use cap_std::fs::Dir;
 use nix::sched::{CloneFlags, setns};
 use nix::unistd::Pid;
 use rustix::fs::{FileType, Mode, OFlags, ResolveFlags, fstat, mkdirat, openat, openat2};
@@ -185,6 +186,14 @@ impl Namespace {
         };
         let found = open(&self.root, &path).and_then(fstat);
         found.is_ok_and(|found| FileType::from_raw_mode(found.st_mode).is_socket())
+    }
+
+    /// The folder that commands see at `guest`. No link is followed.
+    pub(super) fn folder(&self, guest: &Path) -> io::Result<Dir> {
+        let path = guest.strip_prefix("/").unwrap_or(guest);
+        let flags = OFlags::DIRECTORY | OFlags::CLOEXEC;
+        let resolve = ResolveFlags::NO_SYMLINKS;
+        Ok(openat2(&self.root, path, flags, Mode::empty(), resolve)?.into())
     }
 
     /// Gives the folder that holds each mask, under its index in the plan.

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use sandbox_core::{Denial, Error, Result};
 
 use super::baseline::{Baseline, FileId};
-use super::git::IndexBefore;
+use super::git::{IndexBefore, MaskedCheckouts, Traces};
 use super::journal::Journal;
 use super::mounts::{Namespace, Plan};
 use super::plain_folders::PlainFolders;
@@ -29,6 +29,7 @@ const SOCKET_INTERVAL: Duration = Duration::from_millis(200);
 pub struct Prepared {
     pub(super) watch: Watch,
     pub(super) pins: BTreeSet<PathBuf>,
+    pub(super) checkouts: Option<MaskedCheckouts>,
     pub(super) warn: Warn,
 }
 
@@ -48,6 +49,8 @@ pub struct Watch {
 
 #[derive(Default)]
 pub(super) struct Running {
+    /// It goes first, since it works through the namespace's mounts.
+    git_traces: Traces,
     namespace: Option<Namespace>,
     journal: Option<Journal>,
     reads: Option<Reads>,
@@ -62,8 +65,14 @@ impl Prepared {
         let namespace = Namespace::of(child.pid())?;
 
         let plan = Plan::new(restrictions, &self.pins)?;
-        if !plan.is_empty() {
-            let store = namespace.mount(&plan)?;
+        let store = (!plan.is_empty())
+            .then(|| namespace.mount(&plan))
+            .transpose()?;
+        if let Some(checkouts) = &self.checkouts {
+            let traces = checkouts.disguise(&namespace, store.as_ref(), restrictions)?;
+            self.watch.running.git_traces = traces;
+        }
+        if let Some(store) = store {
             let denials: Vec<_> = restrictions
                 .iter()
                 .map(|(guest, entry)| denial_for_reading(&self.watch.guarded.grants, guest, entry))
@@ -215,6 +224,7 @@ impl Watch {
                 denials.push(denial);
             }
         }
+        self.running.git_traces = Traces::default();
         let missed = self
             .indexes
             .iter()

@@ -29,7 +29,7 @@ pub(super) fn of(format: Format) -> &'static [Group] {
     }
 }
 
-const GIT: &str = "user/name user/email init/defaultBranch core/autocrlf safe/directory";
+const GIT: &str = "user/name user/email init/defaultBranch safe/directory";
 
 const NPM: &str = "
     registry @*:registry scope replace-registry-host omit-lockfile-registry-resolved

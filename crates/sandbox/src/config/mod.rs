@@ -110,6 +110,9 @@ pub struct Config {
 
     #[serde(skip)]
     sources: Sources,
+    /// The [`Permissions`] decide it, as it is opened.
+    #[serde(skip)]
+    pub(crate) uses_git_settings: bool,
 }
 
 /// The policy files that a `Config` was read from, which commands must not
@@ -179,6 +182,7 @@ impl Config {
             hostname: self.hostname.or(base.hostname),
             fixed_clock: self.fixed_clock.or(base.fixed_clock),
             random_seed: self.random_seed.or(base.random_seed),
+            uses_git_settings: false,
             sources: Sources([base.sources.0, self.sources.0].concat()),
         }
     }

@@ -53,6 +53,9 @@ impl Config {
     /// The policy that it asks for, not yet permitted or resolved.
     pub(crate) fn policy(&self) -> Result<Policy> {
         let mut policy = Policy::new();
+        if self.uses_git_settings {
+            policy = policy.use_git_settings();
+        }
         policy.workspace = self.workspace.clone();
         policy.mounts = self.mount.clone();
         policy.paths.allow_read = self.allow_read.clone();

@@ -37,6 +37,7 @@ impl Permissions {
                 "it lets commands change a repository",
             ));
         }
+        config.uses_git_settings = self.git_settings;
         check_names(Key::HostCommand, &config.host_command, &self.host_commands)?;
         check_names(Key::AcceptGap, &config.accept_gap, &self.gaps)?;
         match &config.allow_env {

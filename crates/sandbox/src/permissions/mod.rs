@@ -50,6 +50,7 @@ pub struct Permissions {
     stays_offline: bool,
     variables: Allowed<String>,
     git_write: bool,
+    git_settings: bool,
     host_commands: Allowed<String>,
     gaps: Allowed<String>,
     ceilings: Limits,
@@ -86,6 +87,7 @@ impl Permissions {
             stays_offline: false,
             variables: Allowed::none(),
             git_write: false,
+            git_settings: false,
             host_commands: Allowed::none(),
             gaps: Allowed::none(),
             ceilings,
@@ -115,6 +117,7 @@ impl Permissions {
             stays_offline: false,
             variables: Allowed::All,
             git_write: true,
+            git_settings: true,
             host_commands: Allowed::All,
             gaps: Allowed::All,
             ceilings,
@@ -146,6 +149,7 @@ impl Permissions {
             stays_offline: own.offline,
             variables: own.allow_env.clone().unwrap_or_else(Allowed::none),
             git_write: own.allow_git_write,
+            git_settings: false,
             host_commands: Allowed::Only(own.host_command.clone()),
             gaps: Allowed::Only(own.accept_gap.clone()),
             ceilings: ceilings_of(own),
@@ -233,6 +237,14 @@ impl Permissions {
     #[must_use]
     pub fn allow_git_write(mut self) -> Self {
         self.git_write = true;
+        self
+    }
+
+    /// Gives git your global ignore and attributes rules, and your settings that
+    /// change what it stores or deletes. `landlock` and host commands always get them.
+    #[must_use]
+    pub fn allow_git_settings(mut self) -> Self {
+        self.git_settings = true;
         self
     }
 

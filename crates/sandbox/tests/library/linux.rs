@@ -225,3 +225,21 @@ fn an_explanation_covers_the_host_commands() {
     );
     assert_mentions(sandbox.enforcement().layers.join(", "), "Landlock ABI");
 }
+
+#[test(needs = [BWRAP, system("git")])]
+fn a_tenant_gets_the_users_git_settings_only_if_permitted() {
+    for backend in [Backend::Virtual, Backend::Bwrap] {
+        let project = tempfile::tempdir().unwrap();
+        let config = Config::new()
+            .backend(backend)
+            .workspace(project.path(), Access::ReadWrite);
+        let setting = |permissions| {
+            let mut sandbox = config.clone().open(permissions).unwrap();
+            let script = "test -d .git || git init -q; git config core.safecrlf || true";
+            printed(&mut sandbox, script)
+        };
+        let tenant = Permissions::up_to(&config);
+        assert_eq!(setting(tenant.clone()), "");
+        assert_eq!(setting(tenant.allow_git_settings()), "warn\n");
+    }
+}

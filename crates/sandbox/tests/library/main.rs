@@ -23,10 +23,13 @@ const SECRET_NAME: &str = "FAKE_TOKEN";
 #[allow(unsafe_code)]
 fn main() -> ExitCode {
     let state = tempfile::tempdir().unwrap();
+    let git_config = state.path().join("gitconfig");
+    std::fs::write(&git_config, "[core]\nsafecrlf = warn\n").unwrap();
     // SAFETY: there is no other thread yet.
     unsafe {
         // Locks and private homes must not land in the user's own state folder.
         std::env::set_var("XDG_DATA_HOME", state.path());
+        std::env::set_var("GIT_CONFIG_GLOBAL", git_config);
         std::env::set_var(SECRET_NAME, "fake-secret");
     }
     harness::run([])

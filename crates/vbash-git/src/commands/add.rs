@@ -81,6 +81,11 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
     } else {
         scan.run()?.untracked
     };
+    let returning = if settings.only_tracked {
+        Buffer::new()
+    } else {
+        masked_in_head(repo, &paths, &index)?
+    };
     check_unmatched(repo, &paths, &index, &new)?;
 
     let tell = |verb: &str, path: &[u8]| {
@@ -91,11 +96,21 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
         }
     };
     let (mut probe, tracked) = (repo.probe(), index.select(&paths)?);
+    for (path, version) in returning.iter() {
+        tell("add", path)?;
+        index.set(path, Some(*version))?;
+    }
     let tracked = tracked
         .iter()
         .filter(|_| !settings.only_intends)
         .map(|(path, entry)| (&path[..], Some(entry)));
     for (path, known) in tracked.chain(new.iter().map(|path| (path::trim_slashes(path), None))) {
+        if returning
+            .binary_search_by(|(back, _)| back[..].cmp(path))
+            .is_ok()
+        {
+            continue;
+        }
         if known.is_none() && probe.is_masked(path)? {
             repo.note(bytes![
                 "warning: not adding '",
@@ -152,6 +167,28 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
     } else {
         repo.save_index(lock, &mut index)
     }
+}
+
+/// The masked files that are committed and have only left the index. They cannot be read, so they
+/// come back as they were, and are not committed as deleted.
+fn masked_in_head(
+    repo: &Repo,
+    paths: &Pathspec,
+    index: &Index,
+) -> Result<Buffer<(Vec<u8>, Version)>> {
+    let mut probe = repo.probe();
+    let mut ignores = Ignores::standard(repo)?;
+    let mut found = Buffer::new();
+    for change in repo.staged_changes(repo.head_tree()?, index, paths)?.iter() {
+        if let (Some(version), None) = (change.old, change.new)
+            && probe.stat(&change.path)?.is_some()
+            && probe.is_masked(&change.path)?
+            && !ignores.ignores(&change.path, false)?
+        {
+            found.push_owning(change.path.len(), (change.path.clone(), version))?;
+        }
+    }
+    Ok(found)
 }
 
 /// Fails for a path that does not exist, and warns of those that are ignored.

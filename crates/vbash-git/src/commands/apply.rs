@@ -403,6 +403,14 @@ impl Patcher<'_> {
 
     /// Removals come first, since a new file may need their place.
     fn write(&mut self) -> Result<()> {
+        if let Some(repo) = self.repo.filter(|_| !self.settings.spares_files) {
+            for (path, state) in &self.results {
+                repo.require_changeable(path)?;
+                if let Some((mode, content)) = state {
+                    repo.require_writable(path, *mode, || Ok(content.clone()))?;
+                }
+            }
+        }
         let (removed, written): (Vec<_>, Vec<_>) =
             self.results.iter().partition(|(_, state)| state.is_none());
         for (path, state) in removed.into_iter().chain(written) {

@@ -90,9 +90,12 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
             repo.cx.out.line(&bytes!["Renaming ", from, " to ", to])?;
         }
         if !settings.is_dry_run {
-            repo.cx
-                .rename(&repo.work_path(from)?, &repo.work_path(to)?)
-                .context(|| format!("renaming '{}' failed", from.as_bstr()))?;
+            let renamed = repo.cx.rename(&repo.work_path(from)?, &repo.work_path(to)?);
+            if renamed.is_err() {
+                // The index must know of the files that have moved already.
+                repo.save_index(lock, &mut index)?;
+                return renamed.context(|| format!("renaming '{}' failed", from.as_bstr()));
+            }
         }
         for (path, entry) in index.select(&Pathspec::literal(from))?.iter() {
             index.remove(path);

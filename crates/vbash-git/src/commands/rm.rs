@@ -99,6 +99,12 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
     if !settings.is_forced {
         require_no_loss(repo, &chosen, settings.keeps_files)?;
     }
+    for (path, _) in chosen
+        .iter()
+        .filter(|_| !settings.keeps_files && !settings.is_dry_run)
+    {
+        repo.require_changeable(path)?;
+    }
     for (path, _) in chosen.iter() {
         if !settings.is_quiet {
             repo.cx.out.line(&bytes!["rm '", path, "'"])?;

@@ -3,6 +3,8 @@
 mod edit;
 mod parse;
 
+use sandbox_guard::git::UserSettings;
+
 pub use self::edit::Editor;
 use crate::paths::{self, Wildcard};
 use crate::prelude::*;
@@ -107,6 +109,30 @@ impl Config {
         }
         config.read_environment(cx)?;
         Ok(config)
+    }
+
+    /// Puts the host user's settings below all others.
+    pub fn add_defaults(&mut self, user: &UserSettings) -> Result<()> {
+        self.settings
+            .hold(Lease::new(user.ignore.len() + user.attributes.len())?);
+        for (key, value) in &user.values {
+            let setting = Setting {
+                key: key.clone().into(),
+                value: Some(value.clone().into()),
+                scope: Scope::System,
+                file: Rc::default(),
+            };
+            self.settings
+                .push_owning(key.len() + value.len(), setting)?;
+        }
+        self.settings.rotate_right(user.values.len());
+        Ok(())
+    }
+
+    /// Whether the repository or the command sets a key, which then replaces the host user's value.
+    pub fn overrides_user(&self, key: &str) -> bool {
+        self.last(key.as_bytes())
+            .is_some_and(|setting| matches!(setting.scope, Scope::Local | Scope::Command))
     }
 
     /// One file, without what it includes.

@@ -34,13 +34,34 @@ impl Attributes {
         self.0.take();
     }
 
+    /// Takes `text` for the content of a file that is about to be written, until it forgets.
+    pub fn assume(&self, file: Vec<u8>, text: &[u8]) -> Result<()> {
+        self.0.borrow_mut().remove(&file);
+        self.remember(file, text).map(drop)
+    }
+
+    fn known(&self, file: &[u8]) -> Option<Rc<Rules>> {
+        self.0.borrow().get(file).cloned()
+    }
+
     fn rules(&self, process: &Process, file: Vec<u8>) -> Result<Rc<Rules>> {
-        if let Some(rules) = self.0.borrow().get(&file) {
-            return Ok(rules.clone());
+        if let Some(rules) = self.known(&file) {
+            return Ok(rules);
         }
+        let text = read_rules(process, &file)?;
+        self.remember(file, &text)
+    }
+
+    /// The rules of the host's user, which no file holds.
+    fn of_host_user(&self, text: &[u8]) -> Result<Rc<Rules>> {
+        self.known(b"")
+            .map_or_else(|| self.remember(Vec::new(), text), Ok)
+    }
+
+    fn remember(&self, file: Vec<u8>, text: &[u8]) -> Result<Rc<Rules>> {
         let mut rules = Rules::default();
         rules.patterns.hold(Lease::new(file.len() + 200)?);
-        for line in read_rules(process, &file)?.lines().map(<[u8]>::trim_ascii) {
+        for line in text.lines().map(<[u8]>::trim_ascii) {
             tick()?;
             let (pattern, len) = match gix_quote::ansi_c::undo(line.as_bstr()) {
                 Ok((pattern, len)) if line.starts_with(b"\"") => (pattern.to_vec(), len),
@@ -92,9 +113,15 @@ impl Repo<'_> {
             .into_iter()
             .chain(in_tree)
             .chain(own);
-        let files = files
+        let mut files = files
             .map(|(file, rest)| Ok((self.attributes.rules(self.cx, file)?, rest)))
             .collect::<Result<Vec<_>>>()?;
+        if !self.config.overrides_user("core.attributesfile") {
+            files.push((
+                self.attributes.of_host_user(&self.host_user.attributes)?,
+                path,
+            ));
+        }
         // Only the files that cover the whole tree may define macros.
         let macros: Vec<_> = files
             .iter()

@@ -35,6 +35,15 @@ impl<'a> Ignores<'a> {
         let ignores_case = repo.config.is_on("core.ignorecase");
         let (mut given, mut general) = (Rules::new(), Rules::new());
         parse(&bstr::join("\n", patterns), b"", ignores_case, &mut given)?;
+        if is_standard && !repo.config.overrides_user("core.excludesfile") {
+            let rules = &repo.host_user.ignore;
+            parse(
+                rules,
+                b"(the host's global ignore file)",
+                ignores_case,
+                &mut general,
+            )?;
+        }
         let own = repo
             .config
             .get("core.excludesfile")

@@ -1,8 +1,16 @@
 //! Writing and removing tracked files, whatever is in the way.
 
+use super::filter::Content;
 use crate::index::{Entry, Index, Stat, require_safe};
 use crate::paths::{self, Pathspec};
 use crate::prelude::*;
+
+/// A path, and what it is to hold.
+pub type Update = (Vec<u8>, Option<Version>);
+
+fn is_attributes_file(path: &[u8]) -> bool {
+    path::base_name(path) == b".gitattributes"
+}
 
 impl Repo<'_> {
     /// Writes a file as `version` has it, and gives its entry.
@@ -18,20 +26,46 @@ impl Repo<'_> {
         ))
     }
 
-    pub fn write_work_file(&self, path: &[u8], mode: Mode, mut content: Rc<Buffer>) -> Result<()> {
+    pub fn write_work_file(&self, path: &[u8], mode: Mode, content: Rc<Buffer>) -> Result<()> {
         require_safe(path, mode)?;
-        if mode.is_regular() {
-            content = self.conversion(path)?.for_work_tree(content)?;
-        }
+        let conversion = self.conversion(path)?;
+        let content = match &conversion.filter {
+            _ if !mode.is_regular() => Content::Bytes(content),
+            Some(filter) => filter.smudged(self, content)?,
+            None => Content::Bytes(conversion.for_work_tree(content)?),
+        };
         self.place(path, mode, &content)
             .context(|| format!("unable to create file {}", path.as_bstr()))?;
-        if path.ends_with(b".gitattributes") {
+        if is_attributes_file(path) {
             self.attributes.forget();
         }
         Ok(())
     }
 
-    fn place(&self, path: &[u8], mode: Mode, content: &[u8]) -> Result<()> {
+    /// Fails if a guard would keep a file from being written or removed.
+    pub fn require_changeable(&self, path: &[u8]) -> Result<()> {
+        self.cx
+            .require_unguarded(&self.work_path(path)?)
+            .context(|| format!("cannot update '{}'", path.as_bstr()))
+    }
+
+    /// Fails if [`write_work_file`](Self::write_work_file) would refuse what `blob` gives.
+    pub fn require_writable(
+        &self,
+        path: &[u8],
+        mode: Mode,
+        blob: impl FnOnce() -> Result<Rc<Buffer>>,
+    ) -> Result<()> {
+        require_safe(path, mode)?;
+        if let Some(filter) = self.conversion(path)?.filter
+            && mode.is_regular()
+        {
+            filter.smudged(self, blob()?)?;
+        }
+        Ok(())
+    }
+
+    fn place(&self, path: &[u8], mode: Mode, content: &Content) -> Result<()> {
         let (cx, file) = (self.cx, self.work_path(path)?);
         if let Some((folder, obstacle)) = self.probe().obstacle(path)? {
             obstacle.map_or(Ok(()), |_| cx.remove_file(&self.work_path(folder)?))?;
@@ -42,14 +76,16 @@ impl Repo<'_> {
             Some(old) if !old.is_file() || !mode.is_regular() => cx.remove_all(&file)?,
             _ => {}
         }
-        match mode {
-            Mode::Submodule | Mode::Tree => cx.create_dir(&file, 0o777),
-            Mode::Symlink if self.config.flag("core.symlinks")? != Some(false) => {
-                cx.symlink(content, &file)
+        match (mode, content) {
+            (Mode::Submodule | Mode::Tree, _) => cx.create_dir(&file, 0o777),
+            (Mode::Symlink, Content::Bytes(target))
+                if self.config.flag("core.symlinks")? != Some(false) =>
+            {
+                cx.symlink(target, &file)
             }
             _ => {
                 let new = cx.replace(&file)?;
-                new.file().write_all(content)?;
+                content.write_to(cx, new.file())?;
                 cx.chmod(
                     new.path(),
                     if mode == Mode::Executable {
@@ -90,40 +126,81 @@ impl Repo<'_> {
         Ok(())
     }
 
-    /// Makes each path hold its version, in the work tree and in the index.
-    pub fn update_files(
+    /// Fails if [`update_files`](Self::update_files) is bound to, before anything has changed.
+    pub fn require_updatable(&self, index: &Index, updates: &[Update]) -> Result<()> {
+        let is_new = |(path, version): &Update| version.is_some() && index.get(path).is_none();
+        if self.config.is_on("core.sparsecheckout") && updates.iter().any(is_new) {
+            return Err(fatal!("adding files to a sparse checkout is not supported"));
+        }
+        let is_on_disk =
+            |(path, _): &&Update| !index.get(path).is_some_and(|entry| entry.skips_work_tree);
+        for (path, version) in updates.iter().filter(is_on_disk) {
+            if version.is_none_or(|version| version.mode != Mode::Submodule) {
+                self.require_changeable(path)?;
+                self.require_room(path)?;
+            }
+            if let Some(entry) = index.get(path) {
+                self.require_other_copy(path, entry)?;
+            }
+        }
+        let outcome = self.require_convertible(updates.iter().filter(is_on_disk));
+        self.attributes.forget();
+        outcome
+    }
+
+    /// Fails if a guard holds a file that must make way for `path`: one above it, or one below it.
+    fn require_room(&self, path: &[u8]) -> Result<()> {
+        let mut probe = self.probe();
+        if let Some((file, Some(_))) = probe.obstacle(path)? {
+            return self.require_changeable(file);
+        }
+        if probe.stat(path)?.is_some_and(|found| found.is_dir()) && !self.holds_repository(path)? {
+            for entry in self.cx.read_dir(&self.work_path(path)?)?.iter() {
+                let inner = path::join(path, &entry.name);
+                self.require_changeable(&inner)?;
+                self.require_room(&inner)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The attributes that count are those that the updates bring.
+    fn require_convertible<'u>(
         &self,
-        index: &mut Index,
-        updates: &[(Vec<u8>, Option<Version>)],
+        updates: impl Iterator<Item = &'u Update> + Clone,
     ) -> Result<()> {
+        let blob = |version: &Version| self.store.read_as(version.id, ObjectKind::Blob);
+        for (path, version) in updates.clone().filter(|(path, _)| is_attributes_file(path)) {
+            let text = version
+                .as_ref()
+                .filter(|version| version.mode.is_regular())
+                .map(blob);
+            self.attributes.assume(
+                self.work_path(path)?,
+                &text.transpose()?.unwrap_or_default(),
+            )?;
+        }
+        for (path, version) in updates {
+            if let Some(version) = version {
+                self.require_writable(path, version.mode, || blob(version))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes each path hold its version, in the work tree and in the index.
+    pub fn update_files(&self, index: &mut Index, updates: &[Update]) -> Result<()> {
+        self.require_updatable(index, updates)?;
         let written = || {
             updates
                 .iter()
                 .filter_map(|(path, version)| Some((path, (*version)?)))
         };
-        // What is bound to fail does so before anything has changed.
-        if self.config.is_on("core.sparsecheckout")
-            && written().any(|(path, _)| index.get(path).is_none())
-        {
-            return Err(fatal!("adding files to a sparse checkout is not supported"));
-        }
-        for (path, version) in updates {
-            let is_written = !index.get(path).is_some_and(|entry| entry.skips_work_tree);
-            if is_written && version.is_none_or(|version| version.mode != Mode::Submodule) {
-                self.cx
-                    .require_unguarded(&self.work_path(path)?)
-                    .context(|| format!("cannot update '{}'", path.as_bstr()))?;
-            }
-        }
-        for (path, version) in written() {
-            require_safe(path, version.mode)?;
-            self.conversion(path)?;
-        }
         for (path, _) in updates.iter().filter(|(_, version)| version.is_none()) {
             self.remove_work_file(path)?;
             index.remove(path);
         }
-        let is_attributes = |(path, _): &(&Vec<u8>, Version)| path.ends_with(b".gitattributes");
+        let is_attributes = |(path, _): &(&Vec<u8>, Version)| is_attributes_file(path);
         for (path, version) in written()
             .filter(is_attributes)
             .chain(written().filter(|update| !is_attributes(update)))
@@ -144,6 +221,18 @@ impl Repo<'_> {
         paths: &Pathspec,
         removes: bool,
     ) -> Result<usize> {
+        let updates = self.forced_updates(index, target, paths, removes)?;
+        self.update_files(index, &updates).map(|()| updates.len())
+    }
+
+    /// What [`force_files`](Self::force_files) would do.
+    pub fn forced_updates(
+        &self,
+        index: &Index,
+        target: &Index,
+        paths: &Pathspec,
+        removes: bool,
+    ) -> Result<Buffer<Update>> {
         let (mut probe, mut updates) = (self.probe(), Buffer::new());
         for (path, _) in index
             .iter()
@@ -170,7 +259,7 @@ impl Repo<'_> {
                 }
             }
         }
-        self.update_files(index, &updates).map(|()| updates.len())
+        Ok(updates)
     }
 
     /// Makes the index and all tracked files what `tree` has, discarding changes.

@@ -1,9 +1,11 @@
-//! Line endings, between the work tree and the repository. Filters are programs, so files that need one are refused.
+//! Line endings, between the work tree and the repository.
 
+use super::filter::Filter;
 use crate::paths::Attribute;
 use crate::prelude::*;
 
 pub struct Conversion {
+    pub(super) filter: Option<Filter>,
     /// Whether line endings are normalized.
     is_text: bool,
     /// Only if the content looks like text.
@@ -17,19 +19,6 @@ impl Repo<'_> {
             path,
             ["text", "eol", "filter", "ident", "working-tree-encoding"],
         )?;
-        if let Attribute::Value(name) = filter
-            && ["clean", "smudge", "process"].iter().any(|step| {
-                self.config
-                    .get(bytes!["filter.", name, ".", step])
-                    .is_some()
-            })
-        {
-            return Err(fatal!(
-                "'{}' needs the filter '{}', and filters are never run",
-                path.as_bstr(),
-                name.as_bstr()
-            ));
-        }
         if ident == Attribute::Set
             || matches!(encoding, Attribute::Value(name) if !name.eq_ignore_ascii_case(b"utf-8"))
         {
@@ -52,6 +41,7 @@ impl Repo<'_> {
             _ => (has_eol || converts, !has_eol),
         };
         Ok(Conversion {
+            filter: Filter::of(path, filter),
             is_text,
             is_automatic,
             writes_crlf,
@@ -71,6 +61,9 @@ impl Conversion {
         content: Buffer,
         staged: Option<Id>,
     ) -> Result<Buffer> {
+        if let Some(filter) = &self.filter {
+            return filter.pass_on(content);
+        }
         if !self.is_text
             || !content.contains_str("\r\n")
             || self.is_automatic && !looks_like_text(&content)?

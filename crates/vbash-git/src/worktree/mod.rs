@@ -2,6 +2,8 @@
 
 mod checkout;
 mod convert;
+mod filter;
+mod lfs;
 mod probe;
 mod switch;
 mod untracked;

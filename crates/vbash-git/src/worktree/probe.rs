@@ -14,6 +14,22 @@ pub struct Probe<'a> {
     has_links: bool,
 }
 
+/// Why a file is read.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    Compare,
+    Store,
+}
+
+impl Purpose {
+    pub(super) fn identify(self, repo: &Repo, content: &[u8]) -> Result<Id> {
+        match self {
+            Self::Compare => hash_object(ObjectKind::Blob, content),
+            Self::Store => repo.store.write(ObjectKind::Blob, content),
+        }
+    }
+}
+
 impl Probe<'_> {
     pub fn stat(&mut self, path: &[u8]) -> Result<Option<Metadata>> {
         if self.obstacle(path)?.is_some() {
@@ -79,15 +95,7 @@ impl Probe<'_> {
             None => self.stat(path)?,
         };
         let Some(file) = file else { return Ok(None) };
-        self.examine(path, &file, Some(entry), |content| {
-            let id = hash_object(ObjectKind::Blob, content)?;
-            if id != entry.version.id {
-                let (files, lease) = &mut *self.repo.unstored.borrow_mut();
-                lease.grow(path.len() + 100)?;
-                files.insert(id, path.to_vec());
-            }
-            Ok(id)
-        })
+        self.examine(path, &file, Some(entry), Purpose::Compare)
     }
 
     /// Whether the sandbox keeps a file's content from git. It then counts as unchanged.
@@ -111,9 +119,7 @@ impl Probe<'_> {
         if !known.is_some_and(|entry| entry.is_unchanged(&file)) && self.is_masked(path)? {
             return Ok(known.cloned());
         }
-        let version = self.examine(path, &file, known, |content| {
-            self.repo.store.write(ObjectKind::Blob, content)
-        })?;
+        let version = self.examine(path, &file, known, Purpose::Store)?;
         Ok(version.map(|version| Entry::new(version, Stat::of(&file))))
     }
 
@@ -122,7 +128,7 @@ impl Probe<'_> {
         path: &[u8],
         file: &Metadata,
         known: Option<&Entry>,
-        identify: impl FnOnce(&[u8]) -> Result<Id>,
+        purpose: Purpose,
     ) -> Result<Option<Version>> {
         let staged = known.map(|entry| entry.version);
         let mode = match (file.kind, staged.map(|version| version.mode)) {
@@ -136,13 +142,33 @@ impl Probe<'_> {
         let id = match known.filter(|entry| entry.is_unchanged(file)) {
             Some(entry) => entry.version.id,
             None if self.is_masked(path)? => return Ok(staged),
-            None => identify(
-                &self
-                    .repo
-                    .read_work_file(path, staged.map(|version| version.id))?,
-            )?,
+            None => self.identify(path, file, known, purpose)?,
         };
         Ok(Some(Version { mode, id }))
+    }
+
+    fn identify(
+        &self,
+        path: &[u8],
+        file: &Metadata,
+        known: Option<&Entry>,
+        purpose: Purpose,
+    ) -> Result<Id> {
+        let repo = self.repo;
+        let staged = known.map(|entry| entry.version.id);
+        let id = if file.is_file()
+            && let Some(filter) = repo.conversion(path)?.filter
+        {
+            filter.identify(repo, file, known, purpose)?
+        } else {
+            purpose.identify(repo, &repo.read_work_file(path, staged)?)?
+        };
+        if purpose == Purpose::Compare && Some(id) != staged {
+            let (files, lease) = &mut *repo.unstored.borrow_mut();
+            lease.grow(path.len() + 100)?;
+            files.insert(id, path.to_vec());
+        }
+        Ok(id)
     }
 
     fn submodule(&self, path: &[u8], staged: Option<Version>) -> Result<Option<Version>> {
@@ -190,6 +216,11 @@ impl Repo<'_> {
         let Some(path) = self.unstored.borrow().0.get(&id).cloned() else {
             return self.store.read_as(id, ObjectKind::Blob);
         };
+        if let Some(filter) = self.conversion(&path)?.filter
+            && self.cx.lstat(&self.work_path(&path)?)?.is_file()
+        {
+            return filter.cleaned(self).map(Rc::new);
+        }
         let content = self.read_work_file(&path, None)?;
         // Its line endings may have been left alone because of the staged blob.
         let is_right = !self.conversion(&path)?.changes_endings()

@@ -110,17 +110,6 @@ fn a_linked_worktree_works(machine: &Machine) {
 }
 on!(a_linked_worktree_works: setups_with_mounts; needs = [system("git")]);
 
-fn a_tracked_secret_file_gets_a_warning(machine: &Machine) {
-    create_repository(machine);
-    machine.write(".env", "x");
-    assert_eq!(machine.script(&[WRITE], "true").succeeded().stderr, "");
-    machine.host("git add .env");
-    machine
-        .script(&[WRITE], "true")
-        .failed(0, ".env is masked, but git tracks it");
-}
-on!(a_tracked_secret_file_gets_a_warning: landlock, bwrap; needs = [system("git")]);
-
 fn a_checkout_that_cannot_update_a_protected_file_says_so(machine: &Machine) {
     machine.write(".github/workflows/ci.yml", "one\n");
     create_repository(machine);

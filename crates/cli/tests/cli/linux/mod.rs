@@ -36,6 +36,7 @@ macro_rules! on {
 mod diagnosis;
 mod files;
 mod git;
+mod git_losses;
 mod guards;
 mod hostile_install;
 mod lock;

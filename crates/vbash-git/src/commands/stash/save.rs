@@ -117,6 +117,17 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
     }
     repo.stage_tracked(&mut files, &paths)?;
 
+    // A stash that cannot be taken out of the work tree is not made.
+    let target = if settings.keeps_index {
+        repo.index_of(staged)?
+    } else {
+        committed
+    };
+    repo.require_updatable(&index, &repo.forced_updates(&index, &target, &paths, true)?)?;
+    for (path, _) in untracked.files() {
+        repo.require_changeable(path)?;
+    }
+
     let (branch, people) = (
         head.branch_name().unwrap_or(b"(no branch)"),
         [
@@ -155,11 +166,6 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
     if settings.takes_untracked && !paths.has_exclusions() {
         crate::commands::clean::remove_empty_folders(repo, &index, &paths, settings.takes_ignored)?;
     }
-    let target = if settings.keeps_index {
-        repo.index_of(staged)?
-    } else {
-        committed
-    };
     repo.force_files(&mut index, &target, &paths, true)?;
     repo.save_index(lock, &mut index)?;
     if paths.is_everything() {

@@ -1,7 +1,7 @@
 //! What the virtual `git` may do in a repository, and no other command.
 
 use sandbox_core::Guard;
-use sandbox_guard::git::is_harmless_change;
+use sandbox_guard::git::{UserSettings, is_harmless_change};
 
 use super::Change;
 use super::writing::host_name;
@@ -28,6 +28,16 @@ impl Process {
     /// built-in `git` may call it. Children do not inherit it.
     pub fn act_as_git_in(&self, path: &[u8]) {
         self.git_folder.replace(Some(path.to_vec()));
+    }
+
+    /// The host user's settings for the work tree at `top`, if that is the host's and the policy
+    /// shares them.
+    pub fn user_git_settings(&self, top: &[u8]) -> Result<UserSettings> {
+        let dot_git = self.resolve(&[top, b"/.git"].concat(), Follow::Never)?;
+        Ok(match host_name(&dot_git)? {
+            Some(name) => UserSettings::read(name.dir.area().guards(), name.dir.path()),
+            None => UserSettings::default(),
+        })
     }
 
     pub(super) fn is_gits_own_work(

@@ -15,6 +15,10 @@ impl Process {
             Node::Host(name, metadata) if metadata.is_file() => {
                 Ok(self.open_mask(name, metadata)?.is_some())
             }
+            // A link has no content to mask, but it may lie in a hidden folder.
+            Node::Host(name, metadata) if metadata.is_symlink() => {
+                Ok(self.secrecy(name).is_some_and(Secrecy::covers_folders))
+            }
             _ => Ok(false),
         }
     }

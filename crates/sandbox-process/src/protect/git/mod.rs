@@ -1,4 +1,15 @@
 //! What the Linux backends add for git, beyond the guards that all backends share.
+//!
+//! `settings` gives real git the user's rules, and a definition for each filter. `masks` keeps it
+//! from storing what a mask shows, and `filtered` from overwriting what it cannot store.
+
+mod attributes;
+mod config_text;
+mod filtered;
+mod index;
+mod masks;
+mod settings;
+mod stand_in;
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
@@ -10,6 +21,9 @@ use sandbox_core::{Denial, Guard};
 use sandbox_guard::git::{Repository, is_blob_id, read_index};
 use sandbox_guard::read_small;
 
+pub(super) use self::filtered::edited_files;
+pub(super) use self::masks::{MaskedCheckouts, Traces};
+pub(super) use self::settings::{Settings, Surroundings};
 use super::baseline::FileId;
 use crate::{Layout, Node, Reason};
 
@@ -28,21 +42,6 @@ pub(super) fn show_outside_repository(layout: &mut Layout, workspace: &Path, all
             Reason::Repository,
         );
     }
-}
-
-/// Those of `paths` that the repository around `workspace` tracks.
-pub(super) fn tracked(workspace: &Path, paths: &BTreeMap<PathBuf, Guard>) -> Vec<PathBuf> {
-    let dot_git = workspace.join(".git");
-    let mut found = Vec::new();
-    if let Some((repository, checkout)) = Repository::around(&dot_git) {
-        repository.for_each_tracked(|entry| {
-            let path = checkout.join(OsStr::from_bytes(entry.path));
-            if path.ancestors().any(|step| paths.contains_key(step)) {
-                found.push(path);
-            }
-        });
-    }
-    found
 }
 
 /// A repository's index, as it was before a call.
