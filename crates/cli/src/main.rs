@@ -85,7 +85,7 @@ fn main() -> ExitCode {
         Ok(status) => status.into(),
         Err(error) => {
             report::say(error.worded(report::in_flags));
-            REFUSED.into()
+            interrupt::status_after_failure().unwrap_or(REFUSED).into()
         }
     }
 }

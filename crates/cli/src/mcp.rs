@@ -1,8 +1,9 @@
 //! `sandbox mcp`
 
 use clap::Args;
-use sandbox::{Backend, Result};
+use sandbox::{Backend, Exit, Result};
 
+use crate::interrupt::Interrupts;
 use crate::open;
 use crate::options::Options;
 
@@ -18,7 +19,13 @@ pub struct Mcp {
 impl Mcp {
     pub fn execute(self) -> Result<u8> {
         let config = self.options.config(Backend::Virtual)?;
-        sandbox_mcp::serve(open::builder(config)?.open()?)?;
+        let interrupts = Interrupts::catch(config.backend == Some(Backend::Virtual))?;
+        let sandbox = interrupts.open(open::builder(config)?)?;
+        interrupts.watch_on_a_thread()?;
+        sandbox_mcp::serve(sandbox, &interrupts.cancel)?;
+        if interrupts.cancel.is_cancelled() {
+            return Ok(interrupts.status_after(Exit::Cancelled));
+        }
         Ok(crate::SUCCESS)
     }
 }

@@ -8,7 +8,7 @@ use clap::Args;
 use sandbox::{Backend, Error, Exit, Handle, Io, Job, Request, Result, Sandbox, Stdin};
 use serde_json::json;
 
-use crate::interrupt::cancel_on_interrupt;
+use crate::interrupt::Interrupts;
 use crate::options::Options;
 use crate::{open, report};
 
@@ -26,7 +26,8 @@ pub const EXAMPLES: &str = "Examples:
   sandbox run --backend bwrap --timeout 10s --file job.sh
       A script in real bash, inside bubblewrap.
 
-Exit status: the command's; 124 timeout; 125 nothing ran; 130 interrupted; 137 another limit.";
+Exit status: the command's; 124 timeout; 125 nothing ran; 137 another limit;
+130, 143 or 129 ended by SIGINT, SIGTERM or SIGHUP.";
 
 #[derive(Args)]
 #[command(override_usage = USAGE, after_help = EXAMPLES)]
@@ -65,16 +66,23 @@ impl Run {
         }
         let is_virtual = config.backend == Some(Backend::Virtual);
 
-        let mut sandbox = open::builder(config)?.single_call().open()?;
-        if is_virtual {
-            cancel_on_interrupt(request.cancel.clone())?;
-        }
+        let interrupts = Interrupts::catch(is_virtual)?;
+        let request = request.cancelled_by(&interrupts.cancel);
+        let mut sandbox = interrupts.open(open::builder(config)?.single_call())?;
         if !self.json {
-            return Ok(stream(&mut sandbox, request)?.status());
+            let exit = stream(&mut sandbox, request)?;
+            return Ok(interrupts.status_after(exit));
         }
         let output = sandbox.capture(request, Stdin::Inherit)?;
-        report::print_line(json!(output))?;
-        Ok(output.exit.status())
+        let status = interrupts.status_after(output.exit);
+        // A reader that has stalled must not make this process deaf to signals.
+        drop(sandbox);
+        interrupts.release();
+
+        let mut result = json!(output);
+        result["exit_code"] = status.into();
+        report::print_line(result)?;
+        Ok(status)
     }
 
     fn request(&self) -> Result<Request> {

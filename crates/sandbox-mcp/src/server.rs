@@ -16,7 +16,8 @@ use tokio::task::JoinError;
 use crate::messages;
 
 pub(crate) struct Server {
-    sandbox: Arc<Mutex<Handle>>,
+    /// It is taken out when the server stops.
+    pub sandbox: Arc<Mutex<Option<Handle>>>,
     tools: Vec<model::Tool>,
     instructions: String,
 }
@@ -28,7 +29,7 @@ impl Server {
             tools.push(messages::tool(tool, &sandbox)?);
         }
         let instructions = BashTool::system_prompt(&sandbox);
-        let sandbox = Arc::new(Mutex::new(sandbox));
+        let sandbox = Arc::new(Mutex::new(Some(sandbox)));
         Ok(Self {
             sandbox,
             tools,
@@ -41,9 +42,14 @@ impl Server {
         let mut sandbox = self.sandbox.clone().lock_owned().await;
         let guard = CancelOnDrop(CancelHandle::new());
         let cancel = guard.0.clone();
-        let call = move || match tool.call(&mut sandbox, arguments, &cancel) {
-            Ok(reply) => messages::reply(reply),
-            Err(error) => messages::failure(error.worded(sandbox.wording())),
+        let call = move || {
+            let Some(sandbox) = sandbox.as_mut() else {
+                return messages::failure("the server has stopped".into());
+            };
+            match tool.call(sandbox, arguments, &cancel) {
+                Ok(reply) => messages::reply(reply),
+                Err(error) => messages::failure(error.worded(sandbox.wording())),
+            }
         };
         tokio::task::spawn_blocking(call).await
     }

@@ -8,7 +8,7 @@ use std::io::IsTerminal;
 use clap::Args;
 use sandbox::{Backend, Request, Result};
 
-use crate::interrupt::cancel_on_interrupt;
+use crate::interrupt::Interrupts;
 use crate::options::Options;
 use crate::{open, run};
 
@@ -23,21 +23,23 @@ impl Shell {
         let config = self.options.config(Backend::Virtual)?;
         let is_virtual = config.backend == Some(Backend::Virtual);
         let builder = open::builder(config)?;
+        let interrupts = Interrupts::catch(is_virtual)?;
 
         // The virtual bash edits no lines, so each one is a call from here.
         if is_virtual && std::io::stdin().is_terminal() {
-            return prompt::read_and_run(builder.open()?);
+            return prompt::read_and_run(interrupts.open(builder)?, &interrupts);
         }
 
         // A script and not a program, so that it starts from a session's state.
-        let mut sandbox = builder.single_call().open()?;
-        let request = if is_virtual {
-            let request = Request::script("bash");
-            cancel_on_interrupt(request.cancel.clone())?;
-            request
+        let mut sandbox = interrupts.open(builder.single_call())?;
+        let script = if is_virtual {
+            "bash"
         } else {
-            Request::script(r"PS1='sandbox:\w\$ ' bash --norc")
+            // An interactive bash ignores SIGTERM. The `exit` keeps a parent that does not.
+            r"PS1='sandbox:\w\$ ' bash --norc; exit"
         };
-        Ok(run::stream(&mut sandbox, request)?.status())
+        let request = Request::script(script).cancelled_by(&interrupts.cancel);
+        let exit = run::stream(&mut sandbox, request)?;
+        Ok(interrupts.status_after(exit))
     }
 }

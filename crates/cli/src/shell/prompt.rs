@@ -3,30 +3,37 @@
 use rustyline::error::ReadlineError;
 use rustyline::history::MemHistory;
 use rustyline::{CompletionType, Editor};
-use sandbox::{CancelHandle, Error, Exit, Handle, Request, Result, Sandbox, analysis};
+use sandbox::{Error, Exit, Handle, Request, Result, Sandbox, analysis};
 
 use super::completion::Helper;
-use crate::interrupt::cancel_on_interrupt;
+use crate::interrupt::{Interrupts, ending_status};
 use crate::{report, run};
 
 type LineEditor = Editor<Helper, MemHistory>;
 
-/// Runs commands until `exit` or the end of input, and gives the last status.
-pub fn read_and_run(mut sandbox: Handle) -> Result<u8> {
+/// Runs commands until `exit`, the end of input, SIGTERM or SIGHUP, and gives the
+/// status to exit with.
+pub fn read_and_run(mut sandbox: Handle, interrupts: &Interrupts) -> Result<u8> {
     let settings = rustyline::Config::builder()
         .completion_type(CompletionType::List)
         .build();
     let mut editor = LineEditor::with_history(settings, MemHistory::new()).map_err(failure)?;
-    let cancel = CancelHandle::new();
-    cancel_on_interrupt(cancel.clone())?;
+    let _terminal = interrupts.end_input_too()?;
+    let cancel = &interrupts.cancel;
 
     let mut status = 0;
-    while let Some(script) = read_command(&mut editor, &sandbox)? {
+    while ending_status().is_none()
+        && let Some(script) = read_command(&mut editor, &sandbox)?
+    {
         if script.trim().is_empty() {
             continue;
         }
         cancel.reset();
-        let request = Request::script(script.as_str()).cancelled_by(&cancel);
+        // After the reset, which forgets every signal.
+        if ending_status().is_some() {
+            break;
+        }
+        let request = Request::script(script.as_str()).cancelled_by(cancel);
         let exit = run::stream(&mut sandbox, request)?;
         status = exit.status();
         if sandbox.has_exited() {
@@ -38,7 +45,7 @@ pub fn read_and_run(mut sandbox: Handle) -> Result<u8> {
         }
         editor.add_history_entry(script).map_err(failure)?;
     }
-    Ok(status)
+    Ok(ending_status().unwrap_or(status))
 }
 
 /// The lines of one whole command, or `None` at the end of input. One that the
@@ -56,6 +63,7 @@ fn read_command(editor: &mut LineEditor, sandbox: &Handle) -> Result<Option<Stri
             "> "
         };
         match editor.readline(prompt) {
+            _ if ending_status().is_some() => return Ok(None),
             Ok(line) => script += &line,
             Err(ReadlineError::Interrupted) => return Ok(Some(String::new())),
             Err(ReadlineError::Eof) if script.is_empty() => return Ok(None),
