@@ -118,9 +118,6 @@ impl<L: Launcher> Engine<L> {
         }
         let folder = ShellState::parse(&self.shell_state)?
             .map(|state| Path::new(OsStr::from_bytes(state.folder)));
-        let path = folder
-            .unwrap_or(self.launcher.start_folder())
-            .join(OsStr::from_bytes(path));
 
         // The command is never released: it only holds the file tree in place.
         let mut command = Command {
@@ -141,6 +138,12 @@ impl<L: Launcher> Engine<L> {
             File::open(format!("/proc/{}/root", launched.child.pid()))
                 .context("entering the sandbox")?,
         );
+        // As for a command, a working folder that is gone gives way to the first one.
+        let is_there = |folder: &&Path| root.open(folder, OFlags::PATH | OFlags::DIRECTORY).is_ok();
+        let folder = folder
+            .filter(is_there)
+            .unwrap_or(self.launcher.start_folder());
+        let path = folder.join(OsStr::from_bytes(path));
         let rules = self.launcher.file_rules()?;
         let confined = || restrict_thread(rules).and_then(|()| action(&root, &path));
         let outcome = thread::scope(|scope| {

@@ -98,20 +98,22 @@ pub(crate) fn run(
         reason: Arc::default(),
         killer: child.killer(),
     };
-    let on_cancel = stop.clone();
-    let _subscription = request
-        .cancel
-        .subscribe(move || on_cancel.because(Exit::Cancelled));
+    // Before subscribing, which notices what the caller's own handlers have cancelled until now.
     let signals = options
         .forward_signals
         .then(|| Forwarding::start(foreground.is_some()))
         .transpose()?;
+    let on_cancel = stop.clone();
+    let _subscription = request
+        .cancel
+        .subscribe(move || on_cancel.because(Exit::Cancelled));
     let monitor = Monitor {
         child,
         gateway,
         guards: watch,
         disk,
         signals,
+        dump: dump.as_ref(),
         stop: &stop,
         limits,
         deadline,
@@ -138,8 +140,16 @@ pub(crate) fn run(
         denials.extend(denial.filter(|denial| !denials.contains(denial)));
     }
     let exit = stop.reason.get().copied().unwrap_or(Exit::Code(status));
-    Ok(Outcome {
-        exit,
-        shell_state: dump.and_then(shell::Dump::read),
-    })
+    let shell_state = match dump.map(|dump| dump.read(limits)) {
+        Some(Ok(state)) => state,
+        Some(Err(cause)) if matches!(exit, Exit::Code(_)) => {
+            (options.warn)(&format!(
+                "the shell's variables and functions stay as they were before this call: {cause}"
+            ));
+            None
+        }
+        // Whatever ends a call early loses them, and is reported itself.
+        Some(Err(_)) | None => None,
+    };
+    Ok(Outcome { exit, shell_state })
 }

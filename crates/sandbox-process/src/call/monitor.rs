@@ -6,6 +6,7 @@ use nix::poll::{PollFd, PollFlags, PollTimeout};
 use sandbox_core::{Denial, Exit, Limits, Resource, Result};
 
 use super::disk::DiskWatch;
+use super::shell::Dump;
 use super::signals::Forwarding;
 use super::{Stop, usage};
 use crate::net::Gateway;
@@ -14,6 +15,9 @@ use crate::{Context, Watch};
 
 /// How often the monitor looks at what it cannot wait for.
 const TICK: Duration = Duration::from_millis(15);
+
+/// How long a signal waits for the shell to write its state.
+const LONGEST_DUMP: Duration = Duration::from_secs(2);
 
 /// A listing can miss a process whose parent is just ending, so one empty listing proves nothing.
 const TICKS_WITHOUT_JOBS: u32 = 3;
@@ -24,6 +28,7 @@ pub(super) struct Monitor<'a> {
     pub(super) guards: Watch,
     pub(super) disk: Option<DiskWatch>,
     pub(super) signals: Option<Forwarding>,
+    pub(super) dump: Option<&'a Dump>,
     pub(super) stop: &'a Stop,
     pub(super) limits: &'a Limits,
     pub(super) deadline: Option<Instant>,
@@ -95,10 +100,7 @@ impl Monitor<'_> {
     /// Waits a moment and does the rounds. Tells whether `awaited` has ended.
     fn tick(&mut self, awaited: Awaited) -> Result<bool> {
         let has_ended = self.sleep(awaited)?;
-        self.was_asked_to_end |= self
-            .signals
-            .as_ref()
-            .is_some_and(|signals| signals.pass_on(&self.child));
+        self.pass_signals_on();
         if has_ended {
             return Ok(true);
         }
@@ -124,6 +126,25 @@ impl Monitor<'_> {
             gateway.tick().context("starting the proxy")?;
         }
         Ok(false)
+    }
+
+    fn pass_signals_on(&mut self) {
+        let Some(signals) = &self.signals else {
+            return;
+        };
+        let arrived = signals.take_arrived();
+        if arrived.is_empty() {
+            return;
+        }
+        // A shell that dies now would leave half of its state.
+        let patience = Instant::now() + LONGEST_DUMP;
+        while self.dump.is_some_and(Dump::is_being_written)
+            && self.child.jobs().next().is_some()
+            && Instant::now() < patience
+        {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        self.was_asked_to_end |= signals.pass_on(&arrived, &self.child);
     }
 
     fn sleep(&self, awaited: Awaited) -> Result<bool> {

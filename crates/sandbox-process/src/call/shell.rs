@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use sandbox_core::{Error, Job, Result};
+use sandbox_core::{Error, Job, Limits, Result};
 
 use crate::process::memory_file;
 use crate::{Command, Context};
@@ -18,8 +18,15 @@ const STATE: RawFd = 248;
 const SCRIPT: RawFd = 249;
 
 const KEEP_STATE: &str = include_str!("keep_state.bash");
+const FIT_EXPORTS: &str = include_str!("fit_exports.bash");
 const HEADER: &[u8] = b"sandbox shell state 1\0";
+/// What the dump holds until the shell starts to write it.
+const UNTOUCHED: &[u8] = b"-";
 const LARGEST_DUMP: u64 = 64 << 20;
+/// Bash takes up to this many times a dump's size in memory to read it back.
+const MEMORY_PER_DUMPED_BYTE: u64 = 32;
+/// A smaller state cannot hold an environment that is too large for Linux.
+const LARGEST_HARMLESS_STATE: usize = 100_000;
 
 /// Linux allows 128 KiB in one argument.
 const LONGEST_INLINE_SCRIPT: usize = 100_000;
@@ -42,15 +49,28 @@ impl<'a> ShellState<'a> {
                 source: &source[1..],
             })
         };
-        let unreadable =
-            "the saved shell state is damaged, or comes from another version; start a new session";
+        let unreadable = "the saved shell state is damaged, or comes from another version";
         if dump.is_empty() {
             Ok(None)
         } else {
             parts()
                 .map(Some)
-                .ok_or(Error::InvalidRequest(unreadable.into()))
+                .ok_or(Error::InvalidState(unreadable.into()))
         }
+    }
+
+    /// The bash source that restores it.
+    fn restoring_script(self) -> Vec<u8> {
+        // A dump starts with a `cd`, which the prelude does better.
+        let (enter, rest) = match self.source.strip_prefix(b"builtin cd -- ") {
+            Some(rest) => ("__sandbox_enter ", rest),
+            None => ("", self.source),
+        };
+        let mut script = [enter.as_bytes(), rest].concat();
+        if script.len() > LARGEST_HARMLESS_STATE {
+            script.extend(FIT_EXPORTS.bytes());
+        }
+        script
     }
 }
 
@@ -58,17 +78,43 @@ impl<'a> ShellState<'a> {
 pub(super) struct Dump(File);
 
 impl Dump {
-    /// Nothing, if the shell was killed or replaced before it had written all of it.
-    pub(super) fn read(self) -> Option<Vec<u8>> {
-        let length = self
-            .0
-            .metadata()
-            .ok()
-            .map(|metadata| metadata.len())
-            .filter(|&length| length <= LARGEST_DUMP)?;
+    /// Whether the shell has started to write it, and has not finished.
+    pub(super) fn is_being_written(&self) -> bool {
+        let length = self.length();
+        if length == UNTOUCHED.len() as u64 {
+            return false;
+        }
+        let mut end = [0; 2];
+        let read = self.0.read_exact_at(&mut end, length.saturating_sub(2));
+        read.is_err() || end != *b"\n\0"
+    }
+
+    /// Nothing, if the shell was killed or replaced before it got to it. The error says why what it wrote is of
+    /// no use.
+    pub(super) fn read(&self, limits: &Limits) -> Result<Option<Vec<u8>>, String> {
+        let length = self.length();
+        // A state that the next call could not load would keep every later call from running.
+        let memory = limits.memory.or(None).map_or(u64::MAX, |size| size.0);
+        let largest = LARGEST_DUMP.min(memory / MEMORY_PER_DUMPED_BYTE);
+        if length > largest {
+            return Err(format!(
+                "they take {length} bytes, and at most {largest} can be kept"
+            ));
+        }
         let mut dump = vec![0; length as usize];
-        self.0.read_exact_at(&mut dump, 0).ok()?;
-        matches!(ShellState::parse(&dump), Ok(Some(_))).then_some(dump)
+        let read = self.0.read_exact_at(&mut dump, 0);
+        read.map_err(|error| error.to_string())?;
+        if dump == UNTOUCHED {
+            return Ok(None);
+        }
+        match ShellState::parse(&dump) {
+            Ok(Some(_)) => Ok(Some(dump)),
+            _ => Err("the shell could not write them, as happens after `ulimit -f`".into()),
+        }
+    }
+
+    fn length(&self) -> u64 {
+        self.0.metadata().map_or(0, |metadata| metadata.len())
     }
 }
 
@@ -85,13 +131,16 @@ pub(super) fn prepare(
     if state.is_some() || keep_state && matches!(job, Job::Script { .. }) {
         source.extend(format!(". /dev/fd/{PRELUDE}; ").bytes());
         attach(command, PRELUDE, KEEP_STATE.as_bytes())?;
-        attach(command, STATE, state.map_or(&[], |state| state.source))?;
-        dump = Some(Dump(attach(command, DUMP, &[])?)).filter(|_| keep_state);
+        // Bash has read the whole file before it runs this line.
+        let mut restoring = format!("exec {STATE}<&-\n").into_bytes();
+        restoring.extend(state.map(ShellState::restoring_script).unwrap_or_default());
+        attach(command, STATE, &restoring)?;
+        dump = Some(Dump(attach(command, DUMP, UNTOUCHED)?)).filter(|_| keep_state);
     }
     command.arguments = match job {
         Job::Program(program) if source.is_empty() => vec![program],
         Job::Program(program) => {
-            source.extend(format!(r#"exec {DUMP}>&-; exec -- "$@""#).bytes());
+            source.extend(format!(r#"builtin exec -- "$@" {DUMP}>&-"#).bytes());
             dump = None;
             [bash(shell, source, b"sandbox".to_vec()), vec![program]].concat()
         }
@@ -106,13 +155,17 @@ pub(super) fn prepare(
                 command
                     .environment
                     .insert(b"BASH_SOURCE".to_vec(), name.clone());
-                source.extend(b"export -n BASH_SOURCE; ");
+                source.extend(b"builtin export -n BASH_SOURCE; ");
             }
             // Bash skips NUL bytes in a file, and an argument cannot hold one.
             text.retain(|&byte| byte != 0);
             if text.len() > LONGEST_INLINE_SCRIPT {
                 attach(command, SCRIPT, &text)?;
-                text = format!(r#"eval -- "exec {SCRIPT}<&-; $(</dev/fd/{SCRIPT})""#).into_bytes();
+                // It is read first, while no restored function can hide `exec`.
+                let read = format!("__sandbox_script=$(</dev/fd/{SCRIPT}); exec {SCRIPT}<&-; ");
+                source.splice(..0, read.bytes());
+                text = br#"builtin eval -- "builtin unset __sandbox_script; $__sandbox_script""#
+                    .into();
             }
             source.extend(text);
             bash(shell, source, name)

@@ -52,6 +52,20 @@ extern "C" fn enqueue(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void)
     Errno::set_raw(interrupted_errno);
 }
 
+fn is_ignored(signal: Signal) -> bool {
+    // SAFETY: an all-zero `sigaction` is valid, and without a new action the call only reads.
+    unsafe {
+        let mut current: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal as c_int, std::ptr::null(), &mut current);
+        current.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+pub(super) struct Arrival {
+    signal: Signal,
+    is_from_terminal: bool,
+}
+
 /// Catches the process's signals until it is dropped.
 pub(super) struct Forwarding {
     queue: &'static UnixStream,
@@ -78,7 +92,10 @@ impl Forwarding {
         );
         // SAFETY: the handler makes one system call, and keeps `errno` as it was.
         let replace = |signal| Some((signal, unsafe { sigaction(signal, &action) }.ok()?));
-        *replaced = Some(FORWARDED.into_iter().filter_map(replace).collect());
+        // Under `nohup`, a hang-up must not even end the wait for background jobs.
+        let is_wanted = |&signal: &Signal| signal != Signal::SIGHUP || !is_ignored(signal);
+        let wanted = FORWARDED.into_iter().filter(is_wanted);
+        *replaced = Some(wanted.filter_map(replace).collect());
         Ok(Self {
             queue,
             shares_terminal,
@@ -100,17 +117,33 @@ impl Forwarding {
         polled.is_ok() && is_ready(&events[0])
     }
 
-    /// Delivers the signals that have arrived, and tells whether one of them asks the command to end.
-    pub(super) fn pass_on(&self, child: &Child) -> bool {
-        let (mut queue, mut record, mut asks_to_end) = (self.queue, [0; 2], false);
+    /// The signals that have arrived since the last look.
+    pub(super) fn take_arrived(&self) -> Vec<Arrival> {
+        let mut queue = self.queue;
+        let mut record = [0; 2];
+        let mut arrived = Vec::new();
         while queue.read_exact(&mut record).is_ok() {
-            let Ok(signal) = Signal::try_from(c_int::from(record[0])) else {
-                continue;
-            };
+            if let Ok(signal) = Signal::try_from(c_int::from(record[0])) {
+                let is_from_terminal = record[1] != 0;
+                arrived.push(Arrival {
+                    signal,
+                    is_from_terminal,
+                });
+            }
+        }
+        arrived
+    }
+
+    /// Delivers signals, and tells whether one of them asks the command to end.
+    pub(super) fn pass_on(&self, arrived: &[Arrival], child: &Child) -> bool {
+        let mut asks_to_end = false;
+        for arrival in arrived {
+            let signal = arrival.signal;
+            let is_shared = self.shares_terminal && arrival.is_from_terminal;
             asks_to_end |= !matches!(signal, Signal::SIGUSR1 | Signal::SIGUSR2);
             match signal {
                 // The terminal has sent it to the command too.
-                Signal::SIGINT | Signal::SIGQUIT if self.shares_terminal && record[1] != 0 => {}
+                Signal::SIGINT | Signal::SIGQUIT if is_shared => {}
                 // A shell ignores these until its foreground job has died of them.
                 Signal::SIGINT | Signal::SIGQUIT => child.signal_all(child.jobs(), signal),
                 _ => drop(child.signal(signal as c_int)),
