@@ -102,6 +102,8 @@ impl Options {
 }
 
 pub(crate) fn open(backend: Backend, plan: Plan) -> Result<Box<dyn Sandbox>> {
+    // This may be the next run after a killed one, and need no folder itself.
+    TemporaryFolder::remove_abandoned();
     match backend {
         #[cfg(feature = "virtual")]
         Backend::Virtual => Ok(Box::new(virtual_shell::open(plan)?)),
