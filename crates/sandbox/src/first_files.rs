@@ -1,8 +1,9 @@
 //! The files that a [`Config`](crate::Config) starts with.
 
 use std::collections::BTreeMap;
+use std::io::ErrorKind;
 
-use sandbox_core::{Result, Sandbox};
+use sandbox_core::{Error, Result, Sandbox};
 
 use crate::Session;
 
@@ -35,7 +36,8 @@ impl FirstFiles {
         }
         // Overlays are shared, so work done on another backend counts too.
         if session.has_run()? {
-            return self.write_missing(sandbox);
+            self.write_missing_if_possible(sandbox);
+            return Ok(());
         }
         self.write_all(sandbox)?;
         // Now, so that the work of a first call that is killed counts as well.
@@ -57,6 +59,21 @@ impl FirstFiles {
             }
         }
         Ok(())
+    }
+
+    /// An earlier call may have closed their folder or filled the memory. Only
+    /// another call can undo that, so the session must open without them.
+    fn write_missing_if_possible(&self, sandbox: &mut dyn Sandbox) {
+        for (path, content) in &self.0 {
+            let is_missing = matches!(
+                sandbox.files().info(path),
+                Err(Error::Io { source, .. }) if source.kind() == ErrorKind::NotFound
+            );
+            if is_missing && sandbox.files().write(path, content).is_err() {
+                // A part of it would pass for the whole.
+                let _ = sandbox.files().remove(path, false);
+            }
+        }
     }
 
     fn anchor_in(&mut self, folder: &[u8]) {

@@ -52,13 +52,17 @@ mod unwind;
 mod waker;
 mod worker;
 
-pub use budget::{Lease, charge, memory_left, release, require_stack, stop, tick, tick_bytes, without_stopping};
+pub use budget::{
+    Lease, charge, largest_kept_state, memory_left, release, require_stack, stop, tick, tick_bytes,
+    without_stopping,
+};
 pub use buffer::Buffer;
 pub use denials::Denials;
 pub use errno::Errno;
 pub use error::{Error, Failure, Result, ResultExt};
 pub use fs::{
-    ConfigEdit, DirEntry, FsStats, Kind, Metadata, Open, Permission, ReadAhead, Replacement, Rewrite, Source,
+    ConfigEdit, DirEntry, FsStats, Kind, Metadata, Open, Permission, ReadAhead, Replacement,
+    Rewrite, Source,
 };
 pub use io::{File, ReadOptions, WeakFile, pipe};
 pub use jiff::Timestamp;

@@ -119,6 +119,7 @@ impl Vbash {
             io,
             programs: self.setup.loader.clone(),
         };
+        self.machine.repair_programs();
         let shell = &mut self.shell;
         // What the call's processes take note of, to be read when they have ended.
         let mut notes = None;
@@ -192,7 +193,7 @@ impl Vbash {
         };
         let held = self.shell.bytes();
         let cause = match self.machine.run(call, |process| {
-            Lease::new(held).and_then(|_held| action(process))
+            Lease::for_kept_state(held).and_then(|_held| action(process))
         })? {
             Outcome::Returned(Ok(value)) => return Ok(value),
             Outcome::Returned(Err(error)) => error.into(),
@@ -299,7 +300,7 @@ fn run_program(
     name: Vec<u8>,
     args: Vec<Vec<u8>>,
 ) -> vbash_kernel::Result<u8> {
-    let _held = Lease::new(shell.bytes())?;
+    let _held = Lease::for_kept_state(shell.bytes())?;
     process.set_environment(shell.environment());
     let argv = std::iter::once(name.clone()).chain(args).collect();
     let (cause, status) = match process.run_child(|child| child.exec(argv)) {

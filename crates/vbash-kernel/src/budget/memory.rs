@@ -14,7 +14,28 @@ const MAX_RESERVE: usize = 4 << 20;
 
 /// The bytes that can still be charged.
 pub fn memory_left() -> usize {
-    METER.with(|meter| meter.limit.get().saturating_sub(meter.used.get()))
+    METER.with(|meter| {
+        let limit = meter.limit.get().saturating_add(meter.overdraft.get());
+        limit.saturating_sub(meter.used.get())
+    })
+}
+
+fn full_reserve(limit: usize) -> usize {
+    (limit / 4).min(MAX_RESERVE)
+}
+
+/// The most that calls under `limit` can be found to have left. Between calls functions are
+/// measured by an estimate, which may be up to twice what they were charged.
+pub fn largest_kept_state(limit: usize) -> usize {
+    limit.saturating_mul(3)
+}
+
+/// Makes room for the list of an in-memory folder, which may take `bytes`. Without it, a folder
+/// that has filled the memory could not be removed. Several such grants do not add up.
+pub(crate) fn allow_listing(bytes: usize) {
+    if memory_left() < bytes {
+        METER.with(|meter| meter.overdraft.set(meter.overdraft.get().max(bytes)));
+    }
 }
 
 /// What a charge is for. What outlives the call must stay further from the limit, so that the next
@@ -35,14 +56,13 @@ pub(crate) enum ChargeKind {
 pub(crate) fn charge_for(bytes: usize, kind: ChargeKind) -> Result<()> {
     METER.with(|meter| {
         let limit = meter.limit.get();
-        let full_reserve = (limit / 4).min(MAX_RESERVE);
-        let reserve = match kind {
-            ChargeKind::Temporary => 0,
-            ChargeKind::ShellState => full_reserve / 2,
-            ChargeKind::File => full_reserve,
+        let ceiling = match kind {
+            ChargeKind::Temporary => limit.saturating_add(meter.overdraft.get()),
+            ChargeKind::ShellState => limit - full_reserve(limit) / 2,
+            ChargeKind::File => limit - full_reserve(limit),
         };
         // Even without a limit, no allocation can exceed `isize::MAX`.
-        let ceiling = (limit - reserve).min(isize::MAX as usize);
+        let ceiling = ceiling.min(isize::MAX as usize);
         let used = meter.used.get().saturating_add(bytes);
         // Other kinds may already be above this ceiling. A change that needs no more memory is
         // still allowed.
@@ -90,6 +110,19 @@ impl Lease {
         let mut lease = Self::default();
         lease.grow(bytes)?;
         Ok(lease)
+    }
+
+    /// Charges the shell state that earlier calls have left. However much that is, the call gets
+    /// room to run `unset` or `rm`. What it may keep does not grow.
+    pub fn for_kept_state(bytes: usize) -> Result<Self> {
+        METER.with(|meter| {
+            let limit = meter.limit.get();
+            let used = meter.used.get().saturating_add(bytes);
+            let needed = used.min(largest_kept_state(limit));
+            let wanted = needed.saturating_add(full_reserve(limit) / 2);
+            meter.overdraft.set(wanted.saturating_sub(limit));
+        });
+        Self::new(bytes)
     }
 
     /// Charges `bytes` more.

@@ -13,8 +13,8 @@ use std::cell::Cell;
 use sandbox_core::{Exit, Resource};
 
 pub(crate) use self::disk::{charge_disk, release_disk};
-pub(crate) use self::memory::{ChargeKind, charge_for};
-pub use self::memory::{Lease, charge, memory_left, release};
+pub(crate) use self::memory::{ChargeKind, allow_listing, charge_for};
+pub use self::memory::{Lease, charge, largest_kept_state, memory_left, release};
 pub use self::shield::without_stopping;
 pub(crate) use self::tick::{drain_fuel, set_stack_floor};
 pub use self::tick::{require_stack, tick, tick_bytes};
@@ -32,6 +32,8 @@ struct Meter {
     /// Bytes of memory that are charged.
     used: Cell<usize>,
     limit: Cell<usize>,
+    /// Bytes above the limit that temporary data may use, so that a full sandbox can be emptied.
+    overdraft: Cell<usize>,
     /// Bytes by which the host's files may still grow.
     disk_left: Cell<i64>,
     /// Whether [`without_stopping`] is running.
@@ -45,6 +47,7 @@ thread_local! {
             stack_floor: Cell::new(0),
             used: Cell::new(0),
             limit: Cell::new(usize::MAX),
+            overdraft: Cell::new(0),
             disk_left: Cell::new(i64::MAX),
             is_shielded: Cell::new(false),
         }
@@ -65,6 +68,7 @@ pub(crate) struct MeterScope {
     stack_floor: usize,
     used: usize,
     limit: usize,
+    overdraft: usize,
     disk_left: i64,
 }
 
@@ -76,6 +80,7 @@ impl MeterScope {
             stack_floor: meter.stack_floor.replace(0),
             used: meter.used.replace(used),
             limit: meter.limit.replace(limit),
+            overdraft: meter.overdraft.replace(0),
             disk_left: meter.disk_left.replace(disk_limit),
         })
     }
@@ -88,6 +93,7 @@ impl Drop for MeterScope {
             meter.stack_floor.set(self.stack_floor);
             meter.used.set(self.used);
             meter.limit.set(self.limit);
+            meter.overdraft.set(self.overdraft);
             meter.disk_left.set(self.disk_left);
         });
     }

@@ -8,7 +8,8 @@
 //!
 //! - The calls are methods of [`Process`](crate::Process). `open` opens files, `inspect` and
 //!   `read_dir` look at them, `attributes` changes modes and times, `namespace` adds, moves and
-//!   removes names, and `replacement` replaces a file all at once.
+//!   removes names, and `replacement` replaces a file all at once. `rewrite` does that for a
+//!   file that must stay the same one, with `copy_back` on the host.
 //! - In memory, a `tree` holds each `inode`, with a file's bytes in its `content`. `memory_file` is
 //!   such a file while it is open. `skeleton` is the tree of a new sandbox, and `saved` is a tree
 //!   in a snapshot.
@@ -32,6 +33,7 @@ mod open;
 mod path;
 mod read_ahead;
 mod read_dir;
+mod repair;
 mod replacement;
 mod resolve;
 mod rewrite;

@@ -3,8 +3,9 @@
 
 use super::inode::{Ino, Role};
 use super::resolve::{Follow, Node};
+use super::tree::ENTRY_BYTES;
 use super::{DirEntry, Kind, Permission};
-use crate::{Buffer, Errno, Lease, Process, Result, catch_stop, or_unwind, tick};
+use crate::{Buffer, Errno, Lease, Process, Result, budget, catch_stop, or_unwind, tick};
 
 /// The allocator's share of a name.
 const NAME_OVERHEAD: usize = 16;
@@ -48,6 +49,9 @@ impl Process {
     fn list_memory_dir(&self, ino: Ino, mut add: impl FnMut(DirEntry) -> Result<()>) -> Result<()> {
         // A clone, because other processes may change the tree at any tick.
         let tree = self.kernel.vfs.tree.borrow().clone();
+        // Twice the names, since `rm *` holds them as words and as arguments.
+        let names = tree.get(ino)?.directory()?.entries.keys();
+        budget::allow_listing(names.map(|name| 2 * (ENTRY_BYTES + name.len())).sum());
         let dir_inode = tree.get(ino)?;
         let directory = dir_inode.directory()?;
         dir_inode.require(Permission::Read)?;

@@ -15,7 +15,7 @@ pub(super) const ROOT: Ino = 1;
 pub(super) const MEMORY_DEVICE: u64 = 1;
 
 /// What a name costs beside its bytes, the map's share included.
-const ENTRY_BYTES: usize = 160;
+pub(super) const ENTRY_BYTES: usize = 160;
 
 /// The in-memory filesystem. Every entry names an inode of this tree, and link counts agree with
 /// the entries. `bytes` is the charge for all inodes and names. Permissions are the caller's to

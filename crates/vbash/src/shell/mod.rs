@@ -21,7 +21,7 @@ use vbash_kernel::{Fd, Pid, Process, Result, Signal};
 pub(crate) use self::builtins::builtin_names;
 pub(crate) use self::expand::{CompiledPattern, decode_ansi_c};
 pub(crate) use self::programs::PROGRAMS;
-pub(crate) use self::state::{SavedShell, Script, State};
+pub(crate) use self::state::{SavedShell, SavedShellV1, Script, State};
 pub(crate) use self::unknown::UnknownCommands;
 use self::{
     exec::{ArrayArgument, Jobs},
@@ -49,6 +49,8 @@ struct Shell<'p> {
     array_arguments: Vec<ArrayArgument>,
     /// Set by `exec`, so that its redirections are not undone.
     keeps_redirections: bool,
+    /// Whether the `DEBUG` trap comes from an earlier call, and has not yet run in this one.
+    has_untried_debug_trap: bool,
     scratch: Scratch,
 }
 
@@ -188,6 +190,7 @@ impl<'p> Shell<'p> {
             substitution_status: None,
             array_arguments: Vec::new(),
             keeps_redirections: false,
+            has_untried_debug_trap: false,
             scratch: Scratch::default(),
         }
     }

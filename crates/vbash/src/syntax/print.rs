@@ -17,6 +17,16 @@ pub(crate) fn function(function: &Function) -> Result<Text> {
     })
 }
 
+/// A function's definition, for a snapshot. It nests no deeper than what was written, or it might not parse again.
+pub(crate) fn saved_function(function: &Function) -> Result<Text> {
+    print(0, |printer| {
+        printer.adds_nesting = false;
+        // With the keyword, even a reserved word can be the name.
+        printer.put(&[b"function ", &function.name, b" () \n"])?;
+        printer.function_body(&function.body)
+    })
+}
+
 /// A function as the value of an environment variable.
 pub(crate) fn exported_function(function: &Function) -> Result<Text> {
     print(0, |printer| {
@@ -51,6 +61,7 @@ fn print<'a>(step: usize, write: impl FnOnce(&mut Printer<'a>) -> Result<()>) ->
         indent: 0,
         step,
         is_in_function: false,
+        adds_nesting: true,
         documents: Vec::new(),
     };
     write(&mut printer)?;
@@ -65,6 +76,8 @@ struct Printer<'a> {
     step: usize,
     /// Outside a function, a list stays on one line.
     is_in_function: bool,
+    /// Whether `elif` and a function's body are printed as bash does, one level deeper.
+    adds_nesting: bool,
     /// Here-documents to print at the end of the line.
     documents: Vec<&'a HereDocument>,
 }
@@ -207,7 +220,11 @@ impl<'a> Printer<'a> {
             CommandKind::If {
                 branches,
                 otherwise,
-            } => self.conditional(branches, otherwise.as_ref()),
+            } if self.adds_nesting => self.conditional(branches, otherwise.as_ref()),
+            CommandKind::If {
+                branches,
+                otherwise,
+            } => self.flat_conditional(branches, otherwise.as_ref()),
             CommandKind::While {
                 until,
                 condition,
@@ -296,7 +313,7 @@ impl<'a> Printer<'a> {
 
     fn function_body(&mut self, body: &'a Command) -> Result<()> {
         self.is_in_function = true;
-        if matches!(body.kind, CommandKind::Group(_)) {
+        if !self.adds_nesting || matches!(body.kind, CommandKind::Group(_)) {
             self.command(body)
         } else {
             self.braces(|printer| printer.command(body))
@@ -331,6 +348,27 @@ impl<'a> Printer<'a> {
                 self.terminate()?;
                 self.new_line("fi")
             }
+        }
+    }
+
+    fn flat_conditional(
+        &mut self,
+        branches: &'a [(List, List)],
+        otherwise: Option<&'a List>,
+    ) -> Result<()> {
+        for (index, (condition, body)) in branches.iter().enumerate() {
+            self.put(&[if index == 0 { b"if " } else { b"elif " }])?;
+            self.list(condition)?;
+            self.terminate()?;
+            self.put(&[b" then"])?;
+            self.closed_block(body, "")?;
+        }
+        match otherwise {
+            Some(otherwise) => {
+                self.put(&[b"else"])?;
+                self.closed_block(otherwise, "fi")
+            }
+            None => self.put(&[b"fi"]),
         }
     }
 

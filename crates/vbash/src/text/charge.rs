@@ -8,7 +8,7 @@ use vbash_kernel::{Error, Lease, Result};
 /// Charges bytes that a [`Charge`] will release. Passing data may use the room that lasting data must leave free, so that
 /// a full shell can still run `unset`.
 #[inline]
-pub(crate) fn charge(bytes: usize) -> Result<()> {
+fn charge(bytes: usize) -> Result<()> {
     Lease::new(bytes).map(std::mem::forget)
 }
 
@@ -116,6 +116,14 @@ impl<T> ChargedVec<T> {
             .grow((wanted - capacity).saturating_mul(size_of::<T>()))?;
         self.items.reserve_exact(wanted - self.items.len());
         Ok(())
+    }
+
+    /// An empty one with no room to spare.
+    pub fn with_capacity(capacity: usize) -> Result<Self> {
+        Ok(Self {
+            charge: Charge::new(capacity.saturating_mul(size_of::<T>()))?,
+            items: Vec::with_capacity(capacity),
+        })
     }
 
     #[inline]

@@ -2,8 +2,10 @@
 //! so the code that uses them needs no limits of its own.
 
 mod buffer;
+mod census;
 mod charge;
 mod name;
+mod saved;
 
 use std::{borrow::Borrow, fmt, hash::Hash, ops::Deref, sync::Arc};
 
@@ -11,10 +13,12 @@ use bstr::ByteSlice;
 use vbash_kernel::Result;
 
 pub(crate) use buffer::Buffer;
+pub(crate) use census::Census;
 pub(crate) use charge::{
-    Charge, ChargedVec, TryClone, charge, check_room_to_keep, unshare, unshare_regardless,
+    Charge, ChargedVec, TryClone, check_room_to_keep, unshare, unshare_regardless,
 };
 pub(crate) use name::{Name, NameMap, is_identifier, is_name_byte, leading_identifier};
+pub(crate) use saved::{SavedText, SharedTexts, StoredText};
 
 const INLINE_CAPACITY: usize = 22;
 /// What a shared string costs besides its bytes: the `Arc`, the `Buffer` and the allocator's headers.

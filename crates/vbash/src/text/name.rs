@@ -5,7 +5,7 @@ use std::{fmt, hash::BuildHasher, ops::Deref, sync::LazyLock};
 use hashbrown::HashTable;
 use vbash_kernel::Result;
 
-use super::{Charge, Text, TryClone};
+use super::{Census, Charge, Text, TryClone};
 
 /// One seed for the whole process, because trees and tables move between sandboxes when one is forked.
 static HASHER: LazyLock<foldhash::fast::RandomState> = LazyLock::new(Default::default);
@@ -82,6 +82,9 @@ impl<V> NameMap<V> {
     /// A full table doubles, and keeps some room spare.
     const ENTRY_BYTES: usize = 3 * size_of::<(Name, V)>();
 
+    /// A table of up to this many names may grow even in a full shell, which needs a few to run `rm`.
+    const SMALL: usize = 64;
+
     /// A table of constants, which belongs to no call.
     pub fn constant(entries: impl IntoIterator<Item = (Name, V)>) -> Self {
         let mut table = HashTable::new();
@@ -109,16 +112,41 @@ impl<V> NameMap<V> {
     }
 
     pub fn get_or_insert_with(&mut self, name: &Name, make: impl FnOnce() -> V) -> Result<&mut V> {
-        if self.table.len() == self.table.capacity() {
-            let wanted = (self.table.len() + 4) * Self::ENTRY_BYTES;
-            self.charge
-                .grow(wanted.saturating_sub(self.charge.bytes()))?;
+        let is_full = self.table.len() == self.table.capacity();
+        let is_long = name.text.heap_bytes() > 0;
+        // A name that is there must need no memory, or a full table could not be emptied.
+        if (is_full || is_long) && self.get(name).is_none() {
+            if is_long {
+                super::check_room_to_keep()?;
+            }
+            if is_full {
+                self.grow()?;
+            }
+        }
+        let entry = match self.table.find_entry(name.hash, |(key, _)| key == name) {
+            Ok(entry) => entry,
+            Err(absent) => {
+                let entry = (name.clone(), make());
+                let table = absent.into_table();
+                table.insert_unique(name.hash, entry, |(key, _)| key.hash)
+            }
+        };
+        Ok(&mut entry.into_mut().1)
+    }
+
+    /// Makes room for one more name. The charge ends as the table's real size, so that it does not depend on how
+    /// the table came about.
+    #[cold]
+    fn grow(&mut self) -> Result<()> {
+        let wanted = (self.table.len() + 4) * Self::ENTRY_BYTES;
+        let while_growing = Charge::new(wanted.saturating_sub(self.charge.bytes()))?;
+        if self.table.len() > Self::SMALL {
             super::check_room_to_keep()?;
         }
-        let entry = self
-            .table
-            .entry(name.hash, |(key, _)| key == name, |(key, _)| key.hash);
-        Ok(&mut entry.or_insert_with(|| (name.clone(), make())).into_mut().1)
+        self.table.reserve(1, |(key, _)| key.hash);
+        drop(while_growing);
+        let size = self.table.allocation_size();
+        self.charge.grow(size.saturating_sub(self.charge.bytes()))
     }
 
     pub fn insert(&mut self, name: &Name, value: V) -> Result<()> {
@@ -134,16 +162,16 @@ impl<V> NameMap<V> {
         Some(entry.remove().0)
     }
 
+    pub fn table_bytes(&self) -> usize {
+        self.charge.bytes()
+    }
+
     pub fn len(&self) -> usize {
         self.table.len()
     }
 
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut V> {
         self.table.iter_mut().map(|(_, value)| value)
-    }
-
-    pub fn table_bytes(&self) -> usize {
-        self.charge.bytes()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -160,13 +188,13 @@ impl<V> NameMap<V> {
         entries
     }
 
-    /// The bytes of the table and its keys, and `weigh` of each value.
-    pub fn held_bytes(&self, weigh: impl Fn(&V) -> usize) -> usize {
-        self.charge.bytes()
-            + self
-                .iter()
-                .map(|(name, value)| name.text.heap_bytes() + weigh(value))
-                .sum::<usize>()
+    /// Counts the table and its keys, and has `count_value` count each value.
+    pub fn count_memory(&self, census: &mut Census, count_value: impl Fn(&mut Census, &V)) {
+        census.add(self.charge.bytes());
+        for (name, value) in self.iter() {
+            census.add_text(&name.text);
+            count_value(census, value);
+        }
     }
 }
 

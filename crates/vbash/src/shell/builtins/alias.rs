@@ -47,8 +47,11 @@ pub(super) fn alias(shell: &mut Shell, arguments: &[Text]) -> Outcome {
                     show(name)
                 )));
             }
-            Some((name, value)) => text::unshare(&mut shell.state.aliases)?
-                .insert(&Name::new(name)?, Text::new(value)?)?,
+            Some((name, value)) => {
+                let value = Text::new(value)?;
+                text::check_room_to_keep()?;
+                text::unshare(&mut shell.state.aliases)?.insert(&Name::new(name)?, value)?
+            }
             None => print(
                 shell,
                 operand,

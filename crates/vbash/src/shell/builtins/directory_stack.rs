@@ -89,6 +89,9 @@ fn install(shell: &mut Shell, entries: &[Text], moves: bool) -> Outcome {
     let Some((top, stack)) = entries.split_first() else {
         return Ok(0);
     };
+    if stack.len() > shell.state.records.directory_stack.len() {
+        crate::text::check_room_to_keep()?;
+    }
     if moves {
         shell.change_directory(top, shell.is_on(Flag::Physical))?;
     }

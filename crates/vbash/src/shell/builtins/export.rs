@@ -79,6 +79,7 @@ pub(super) fn make_lasting(shell: &mut Shell, name: &Name) -> Outcome<()> {
         variable.is_temporary() && variables.scope_kind(variable) != Some(ScopeKind::Evaluation)
     };
     if let Some(mut temporary) = variables.get(name).filter(is_promoted).cloned() {
+        crate::text::check_room_to_keep()?;
         variables.remove(name, Reach::Visible)?;
         let lasting = variables.entry(name, Reach::Visible)?;
         temporary

@@ -31,6 +31,7 @@ pub(super) fn hash(shell: &mut Shell, arguments: &[Text]) -> Outcome {
                 _ => shell.write_line(&[&name, b"\t", &file])?,
             }
         } else if let Some(file) = flags.value(b'p') {
+            text::check_room_to_keep()?;
             shell.remember_command(&name, file.clone(), 0)?;
         } else if flags.has(b'd') {
             text::unshare(&mut shell.state.records_mut().hashed)?

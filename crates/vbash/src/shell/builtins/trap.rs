@@ -55,9 +55,16 @@ pub(super) fn trap(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     shell.context.parent_traps = None;
     shell.for_each_operand("trap", names, |shell, name| {
         let condition = condition(name)?;
+        let was_ignored = match condition {
+            Condition::Signal(signal) => shell.context.ignored_signals >> signal.number() & 1 != 0,
+            _ => false,
+        };
         match action {
-_ if matches!(condition, Condition::Signal(signal) if shell.context.ignored_signals >> signal.number() & 1 != 0) => {}
-            Some(action) => shell.state.traps.set(condition, action.clone()),
+            _ if was_ignored => {}
+            Some(action) => {
+                crate::text::check_room_to_keep()?;
+                shell.state.traps.set(condition, action.clone());
+            }
             None => drop(shell.state.traps.take(condition)),
         }
         shell.update_dispositions(condition);

@@ -11,7 +11,7 @@ use crate::shell::{
     variables::ScopeKind,
 };
 use crate::syntax::tree::Function;
-use crate::text::{self, Name, Text};
+use crate::text::{self, Charge, Name, Text};
 
 impl Shell<'_> {
     pub(super) fn define_function(&mut self, function: &Arc<Function>) -> Outcome {
@@ -32,7 +32,13 @@ impl Shell<'_> {
             self.warn(format_args!("`{name}': is a special builtin"))?;
             return Err(Flow::Exit(2));
         }
+        let nested_charge = if function.is_nested {
+            Some(Arc::new(Charge::new(function.bytes)?))
+        } else {
+            None
+        };
         let definition = Definition {
+            _nested_charge: nested_charge,
             function: function.clone(),
             source: if self.context.source.is_empty() {
                 Text::short(b"environment")

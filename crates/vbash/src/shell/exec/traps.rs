@@ -69,7 +69,22 @@ impl Shell<'_> {
         if self.state.traps.is_empty() {
             return Ok(true);
         }
-        Ok(self.run_trap(Condition::Debug)? == 0 || !self.is_on(Flag::Extdebug))
+        let is_first = std::mem::take(&mut self.has_untried_debug_trap);
+        let outcome = self.run_trap(Condition::Debug);
+        let may_run = outcome.map(|status| status == 0 || !self.is_on(Flag::Extdebug));
+        if is_first && !matches!(may_run, Ok(true)) {
+            return self.drop_blocking_debug_trap();
+        }
+        may_run
+    }
+
+    /// A trap that stops a call's first command would stop every call's, even `trap - DEBUG`.
+    fn drop_blocking_debug_trap(&mut self) -> Outcome<bool> {
+        self.state.traps.take(Condition::Debug);
+        // The trap may have run into a limit.
+        vbash_kernel::tick()?;
+        self.warn("the DEBUG trap of an earlier call lets no command run, so it is removed")?;
+        Ok(true)
     }
 
     /// Runs a trap if it is set and is not running already. It leaves `$?` and `PIPESTATUS` as they were.

@@ -7,14 +7,14 @@ mod traps;
 
 use std::sync::Arc;
 
-use vbash_kernel::{Environment, Process, Result, Timestamp};
+use vbash_kernel::{Environment, Lease, Process, Result, Timestamp};
 
 pub(super) use self::options::{Flag, Options};
-pub(crate) use self::saved::SavedShell;
+pub(crate) use self::saved::{SavedShell, SavedShellV1};
 pub(super) use self::traps::{Condition, Trap, Traps};
 use super::{Arguments, Context, Origin, Shell, Words, variables::Variables};
 use crate::syntax::{Input, tree::Function};
-use crate::text::{self, NameMap, Text};
+use crate::text::{Census, Charge, NameMap, Text};
 
 #[derive(Clone)]
 pub(crate) struct State {
@@ -43,6 +43,8 @@ pub(super) struct Definition {
     pub is_exported: bool,
     pub is_readonly: bool,
     pub is_traced: bool,
+    /// One that was written inside another shares that one's tree. It pays again, since it is measured and saved apart.
+    pub _nested_charge: Option<Arc<Charge>>,
 }
 
 /// The state that seldom changes.
@@ -98,30 +100,33 @@ impl State {
 
     /// The memory that it holds.
     pub(crate) fn bytes(&self) -> usize {
-        let Records {
-            directory_stack,
-            hashed,
-            ..
-        } = &*self.records;
-        self.variables.held_bytes()
-            + self
-                .functions
-                .held_bytes(|definition| definition.function.bytes)
-            + self.aliases.held_bytes(Text::heap_bytes)
-            + self
-                .traps
-                .iter()
-                .map(|trap| trap.action.heap_bytes())
-                .sum::<usize>()
-            + directory_stack.charged()
-            + directory_stack.iter().map(Text::heap_bytes).sum::<usize>()
-            + hashed.held_bytes(|(path, _)| path.heap_bytes())
+        let records = &*self.records;
+        let mut census = Census::default();
+        self.variables.count_memory(&mut census);
+        self.functions
+            .count_memory(&mut census, |census, definition| {
+                census.add(definition.function.bytes);
+                census.add_text(&definition.source);
+            });
+        self.aliases.count_memory(&mut census, Census::add_text);
+        for trap in self.traps.iter() {
+            census.add_text(&trap.action);
+        }
+        census.add_text(&records.directory);
+        census.add(records.directory_stack.charged());
+        for folder in records.directory_stack.iter() {
+            census.add_text(folder);
+        }
+        census.add_text(&records.hashed_path);
+        let hashed = &records.hashed;
+        hashed.count_memory(&mut census, |census, (path, _)| census.add_text(path));
+        census.total()
     }
 
     /// Runs one call's script, and then its `EXIT` trap.
     pub(crate) fn run(&mut self, process: &Process, script: Script) -> Result<u8> {
         // Each piece of the state releases its share of this when it is dropped.
-        text::charge(self.bytes())?;
+        std::mem::forget(Lease::for_kept_state(self.bytes())?);
         let name = Text::new(&script.name)?;
         let mut arguments = Words::default();
         script
@@ -150,12 +155,9 @@ impl State {
         let state = self.clone();
         // The clone must be the only owner, or its first change would copy every table and array.
         self.release();
-        Lent {
-            shell: Shell::new(process, state, context),
-            owner: self,
-        }
-        .shell
-        .run_to_end(input)
+        let mut shell = Shell::new(process, state, context);
+        shell.has_untried_debug_trap = shell.state.traps.get(Condition::Debug).is_some();
+        Lent { shell, owner: self }.shell.run_to_end(input)
     }
 
     fn release(&mut self) {
@@ -179,6 +181,8 @@ impl Drop for Lent<'_> {
     fn drop(&mut self) {
         let state = &mut self.shell.state;
         state.variables.pop_scopes_to(0);
+        // Nothing pays for this copy of the exported values between calls.
+        state.variables.forget_exports();
         state.traps.retain(|trap| trap.condition != Condition::Exit);
         // Left on, these would keep every later call from running.
         state.options.set(Flag::Noexec, false);

@@ -3,34 +3,49 @@
 
 use std::sync::Arc;
 
+use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
-use serde_bytes::ByteBuf;
+use serde_bytes::{ByteBuf, Bytes};
 use vbash_kernel::{Error, Result, Timestamp, tick};
 
 use super::{Condition, Definition, Flag, Records, State, startup::parse_function};
 use crate::shell::variables::{Attributes, Reach, SavedVariable, Value};
 use crate::shell::{Words, builtin_names};
 use crate::syntax::print;
-use crate::text::{self, Name, NameMap, Text};
-
-type Pairs = Vec<(ByteBuf, ByteBuf)>;
+use crate::syntax::tree::Function;
+use crate::text::{self, Name, NameMap, SavedText, SharedTexts, StoredText, Text};
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct SavedShell {
+pub(crate) struct SavedShell<'a> {
+    /// The long strings, each once however often it is used.
+    #[serde(borrow)]
+    shared: Vec<&'a Bytes>,
+    /// What each function was charged. As it is printed it may have more words than as it was written.
+    function_bytes: Vec<u64>,
+    parts: SavedParts<SavedText<'a>>,
+}
+
+/// The shell in version 1 of the format.
+#[derive(Deserialize)]
+pub(crate) struct SavedShellV1<'a>(#[serde(borrow)] SavedParts<&'a Bytes>);
+
+/// `S` is how a string is stored.
+#[derive(Serialize, Deserialize)]
+struct SavedParts<S> {
     /// The environment of a shell that has not run yet.
-    inherited: Option<Pairs>,
-    variables: Vec<SavedVariable>,
-    functions: Vec<SavedFunction>,
-    aliases: Pairs,
+    inherited: Option<Vec<(ByteBuf, ByteBuf)>>,
+    variables: Vec<SavedVariable<S>>,
+    functions: Vec<SavedFunction<S>>,
+    aliases: Vec<(S, S)>,
     set_options: Vec<String>,
     shopt_options: Vec<String>,
-    traps: Pairs,
+    traps: Vec<(ByteBuf, S)>,
     status: u8,
     random: Option<(u32, u32)>,
-    directory: ByteBuf,
-    directory_stack: Vec<ByteBuf>,
-    hashed: Vec<(ByteBuf, ByteBuf, u32)>,
-    hashed_path: ByteBuf,
+    directory: S,
+    directory_stack: Vec<S>,
+    hashed: Vec<(S, S, u32)>,
+    hashed_path: S,
     disabled_builtins: Vec<String>,
     limits: Vec<(u8, [u64; 2])>,
     started: i64,
@@ -38,22 +53,16 @@ pub(crate) struct SavedShell {
 }
 
 #[derive(Serialize, Deserialize)]
-struct SavedFunction {
+struct SavedFunction<S> {
     text: ByteBuf,
-    source: ByteBuf,
+    source: S,
     is_exported: bool,
     is_readonly: bool,
     is_traced: bool,
 }
 
-fn pairs<'a>(pairs: impl Iterator<Item = (&'a [u8], &'a [u8])>) -> Pairs {
-    pairs
-        .map(|(name, value)| (ByteBuf::from(name), ByteBuf::from(value)))
-        .collect()
-}
-
 impl State {
-    pub(crate) fn save(&self) -> Result<SavedShell> {
+    pub(crate) fn save(&self) -> Result<SavedShell<'_>> {
         let records = &*self.records;
         let options = |of_set| {
             let on = Flag::named(of_set)
@@ -61,45 +70,53 @@ impl State {
                 .filter(|&(_, flag)| self.options.is_on(flag));
             on.map(|(name, _)| name.to_owned()).collect()
         };
-        let bytes = |text: &[u8]| ByteBuf::from(text);
+        let inherited = self.inherited.as_ref().map(|environment| {
+            let pairs = environment.iter();
+            pairs
+                .map(|(name, value)| (ByteBuf::from(name), ByteBuf::from(value)))
+                .collect()
+        });
+
+        let mut texts = SharedTexts::default();
+        let mut functions = Vec::new();
+        let mut function_bytes = Vec::new();
+        for (_, definition) in self.functions.sorted() {
+            functions.push(definition.save(&mut texts)?);
+            function_bytes.push(definition.function.bytes as u64);
+        }
+        let aliases = self.aliases.sorted().into_iter();
         let hashed = records.hashed.sorted().into_iter();
-        Ok(SavedShell {
-            inherited: self
-                .inherited
-                .as_ref()
-                .map(|environment| pairs(environment.iter())),
-            variables: self.variables.save()?,
-            functions: self
-                .functions
-                .sorted()
-                .into_iter()
-                .map(|(_, found)| found.save())
-                .collect::<Result<_>>()?,
-            aliases: pairs(
-                self.aliases
-                    .sorted()
-                    .into_iter()
-                    .map(|(name, value)| (&**name, &**value)),
-            ),
+        let parts = SavedParts {
+            inherited,
+            variables: self.variables.save(&mut texts)?,
+            functions,
+            aliases: aliases
+                .map(|(name, value)| (texts.save(name.text()), texts.save(value)))
+                .collect(),
             set_options: options(true),
             shopt_options: options(false),
             traps: self
                 .traps
                 .iter()
-                .map(|trap| (ByteBuf::from(trap.condition.name()), bytes(&trap.action)))
+                .map(|trap| {
+                    (
+                        ByteBuf::from(trap.condition.name()),
+                        texts.save(&trap.action),
+                    )
+                })
                 .collect(),
             status: self.status,
             random: self.random,
-            directory: bytes(&records.directory),
+            directory: texts.save(&records.directory),
             directory_stack: records
                 .directory_stack
                 .iter()
-                .map(|path| bytes(path))
+                .map(|path| texts.save(path))
                 .collect(),
             hashed: hashed
-                .map(|(name, (path, hits))| (bytes(name), bytes(path), *hits))
+                .map(|(name, (path, hits))| (texts.save(name.text()), texts.save(path), *hits))
                 .collect(),
-            hashed_path: bytes(&records.hashed_path),
+            hashed_path: texts.save(&records.hashed_path),
             disabled_builtins: records
                 .disabled_builtins
                 .iter()
@@ -108,45 +125,12 @@ impl State {
             limits: records.limits.clone(),
             started: records.started.as_second(),
             option_offset: records.option_offset as u32,
+        };
+        Ok(SavedShell {
+            shared: texts.into_list(),
+            function_bytes,
+            parts,
         })
-    }
-
-    /// It must run in a process, since it charges what it builds.
-    pub(crate) fn restore(saved: &SavedShell) -> Result<Self> {
-        let mut state = Self::new(Default::default());
-        let inherited = saved.inherited.as_ref();
-        state.inherited = inherited.map(|pairs| {
-            pairs
-                .iter()
-                .map(|(name, value)| (&name[..], &value[..]))
-                .collect()
-        });
-        state.variables.restore(&saved.variables)?;
-        for function in &saved.functions {
-            let definition = function.restore()?;
-            text::unshare(&mut state.functions)?
-                .insert(&definition.function.name.clone(), definition)?;
-        }
-        for (name, value) in &saved.aliases {
-            text::unshare(&mut state.aliases)?.insert(&Name::new(name)?, Text::new(value)?)?;
-        }
-        // Twice, because turning one option on can change others.
-        for (of_set, on) in [(true, &saved.set_options), (false, &saved.shopt_options)].repeat(2) {
-            for (name, flag) in Flag::named(of_set) {
-                let is_on = on.iter().any(|saved| saved == name);
-                if is_on != state.options.is_on(flag) {
-                    state.options.set(flag, is_on);
-                }
-            }
-        }
-        for (condition, action) in &saved.traps {
-            let condition = Condition::parse(condition)
-                .ok_or_else(|| Error::new("it holds an unknown trap"))?;
-            state.traps.set(condition, Text::new(action)?);
-        }
-        (state.status, state.random) = (saved.status, saved.random);
-        state.records = Arc::new(saved.records()?);
-        Ok(state)
     }
 
     /// Sets a variable for the embedder, whatever it was before. It must run in a process.
@@ -166,21 +150,78 @@ impl State {
     }
 }
 
-impl SavedShell {
-    fn records(&self) -> Result<Records> {
-        let mut directory_stack = Words::default();
-        self.directory_stack
-            .iter()
-            .try_for_each(|path| directory_stack.push(Text::new(path)?))?;
+impl SavedShell<'_> {
+    /// It must run in a process, since it charges what it builds.
+    pub(crate) fn restore(&self) -> Result<State> {
+        let mut shared = Words::with_capacity(self.shared.len())?;
+        for bytes in &self.shared {
+            shared.push(Text::new(bytes)?)?;
+        }
+        self.parts.restore(&shared, &self.function_bytes)
+    }
+}
+
+impl SavedShellV1<'_> {
+    /// It must run in a process, since it charges what it builds.
+    pub(crate) fn restore(&self) -> Result<State> {
+        self.0.restore(&[], &[])
+    }
+}
+
+impl<S: StoredText> SavedParts<S> {
+    fn restore(&self, shared: &[Text], function_bytes: &[u64]) -> Result<State> {
+        let mut state = State::new(Default::default());
+        state.inherited = self.inherited.as_ref().map(|pairs| {
+            pairs
+                .iter()
+                .map(|(name, value)| (&name[..], &value[..]))
+                .collect()
+        });
+        state.variables.restore(&self.variables, shared)?;
+        for (position, function) in self.functions.iter().enumerate() {
+            let definition = function.restore(shared, function_bytes.get(position).copied())?;
+            let name = definition.function.name.clone();
+            text::unshare(&mut state.functions)?.insert(&name, definition)?;
+        }
+        for (name, value) in &self.aliases {
+            let name = Name::from(name.restore(shared)?);
+            text::unshare(&mut state.aliases)?.insert(&name, value.restore(shared)?)?;
+        }
+        // Twice, because turning one option on can change others.
+        for (of_set, on) in [(true, &self.set_options), (false, &self.shopt_options)].repeat(2) {
+            for (name, flag) in Flag::named(of_set) {
+                let is_on = on.iter().any(|saved| saved == name);
+                if is_on != state.options.is_on(flag) {
+                    state.options.set(flag, is_on);
+                }
+            }
+        }
+        for (condition, action) in &self.traps {
+            let condition = Condition::parse(condition)
+                .ok_or_else(|| Error::new("it holds an unknown trap"))?;
+            state.traps.set(condition, action.restore(shared)?);
+        }
+        state.status = self.status;
+        state.random = self.random;
+        state.records = Arc::new(self.records(shared)?);
+        Ok(state)
+    }
+
+    fn records(&self, shared: &[Text]) -> Result<Records> {
+        let mut directory_stack = Words::with_capacity(self.directory_stack.len())?;
+        for path in &self.directory_stack {
+            directory_stack.push(path.restore(shared)?)?;
+        }
         let mut hashed = NameMap::default();
         for (name, path, hits) in &self.hashed {
-            hashed.insert(&Name::new(name)?, (Text::new(path)?, *hits))?;
+            let name = Name::from(name.restore(shared)?);
+            hashed.insert(&name, (path.restore(shared)?, *hits))?;
         }
         Ok(Records {
-            directory: Text::new(&self.directory)?,
+            directory: self.directory.restore(shared)?,
             directory_stack: Arc::new(directory_stack),
             hashed: Arc::new(hashed),
-            hashed_path: Text::new(&self.hashed_path)?,
+            hashed_path: self.hashed_path.restore(shared)?,
             disabled_builtins: builtin_names()
                 .filter(|name| self.disabled_builtins.iter().any(|off| off == name))
                 .collect(),
@@ -193,43 +234,52 @@ impl SavedShell {
 }
 
 impl Definition {
-    fn save(&self) -> Result<SavedFunction> {
-        let Self {
-            is_exported,
-            is_readonly,
-            is_traced,
-            ..
-        } = *self;
-        // With the keyword, even a reserved word can be the name.
-        let text = ByteBuf::from([b"function ", &*print::function(&self.function)?].concat());
+    fn save<'a>(&'a self, texts: &mut SharedTexts<'a>) -> Result<SavedFunction<SavedText<'a>>> {
         Ok(SavedFunction {
-            text,
-            source: ByteBuf::from(&*self.source),
-            is_exported,
-            is_readonly,
-            is_traced,
+            text: ByteBuf::from(&*print::saved_function(&self.function)?),
+            source: texts.save(&self.source),
+            is_exported: self.is_exported,
+            is_readonly: self.is_readonly,
+            is_traced: self.is_traced,
         })
     }
 }
 
-impl SavedFunction {
-    fn restore(&self) -> Result<Definition> {
+impl<S: StoredText> SavedFunction<S> {
+    fn restore(&self, shared: &[Text], bytes: Option<u64>) -> Result<Definition> {
         tick()?;
-        let Self {
-            is_exported,
-            is_readonly,
-            is_traced,
-            ..
-        } = *self;
-        let function = parse_function(Text::new(&self.text)?)?;
-        let function =
-            function.ok_or_else(|| Error::new("it holds a function that does not parse"))?;
+        let mut function = match parse_function(Text::new(&self.text)?)? {
+            Some(function) => function,
+            None => stand_in_for(&self.text)?,
+        };
+        if let Some(bytes) = bytes.and_then(|bytes| usize::try_from(bytes).ok())
+            && let Some(function) = Arc::get_mut(&mut function)
+        {
+            function.bytes = function.bytes.min(bytes);
+        }
         Ok(Definition {
             function,
-            source: Text::new(&self.source)?,
-            is_exported,
-            is_readonly,
-            is_traced,
+            source: self.source.restore(shared)?,
+            is_exported: self.is_exported,
+            is_readonly: self.is_readonly,
+            is_traced: self.is_traced,
+            _nested_charge: None,
         })
     }
+}
+
+/// A function that fails with a message, and holds the `text` that does not parse. That may have relied on an
+/// alias or an option, and must not keep all the rest from being restored.
+fn stand_in_for(text: &[u8]) -> Result<Arc<Function>> {
+    let name = text.split_str(" ").nth(1).unwrap_or_default();
+    let quoted = Text::join(text.split_str("'"), br"'\''")?;
+    let definition = Text::concat(&[
+        b"function ",
+        name,
+        b" () { builtin : '",
+        &quoted,
+        b"'; builtin echo \"bash: $FUNCNAME: the saved function does not parse; define it again\" >&2",
+        b"; builtin return 2; }",
+    ])?;
+    parse_function(definition)?.ok_or_else(|| Error::new("it holds a function that does not parse"))
 }

@@ -141,6 +141,7 @@ impl Shell<'_> {
             is_exported: true,
             is_readonly: false,
             is_traced: false,
+            _nested_charge: None,
         };
         text::unshare(&mut self.state.functions)?.insert(&name, definition)
     }

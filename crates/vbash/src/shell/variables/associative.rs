@@ -2,9 +2,12 @@
 
 use vbash_kernel::{Result, catch_stop, or_unwind, tick};
 
-use crate::text::{ChargedVec, Name, NameMap, Text, TryClone};
+use crate::text::{Census, ChargedVec, Name, NameMap, Text, TryClone};
 
 const FIRST_BUCKET_COUNT: usize = 1024;
+
+/// A key's bucket, and its place in that.
+type Rank = (usize, i64);
 
 #[derive(Default)]
 pub(in crate::shell) struct Associative {
@@ -76,6 +79,16 @@ impl Associative {
     }
 
     pub fn entries(&self) -> Result<ChargedVec<(Text, Text)>> {
+        let ranked = self.ranked()?;
+        ChargedVec::collect(
+            ranked
+                .iter()
+                .map(|&(_, key, value)| (key.text().clone(), value.clone())),
+        )
+    }
+
+    /// The keys and values in listing order, each after its place in that order.
+    pub fn ranked(&self) -> Result<ChargedVec<(Rank, &Name, &Text)>> {
         let mask = self.bucket_count() - 1;
         let ranked = self
             .table
@@ -88,15 +101,16 @@ impl Associative {
                 left.0.cmp(&right.0)
             });
         })?;
-        ChargedVec::collect(
-            ranked
-                .iter()
-                .map(|&(_, key, value)| (key.text().clone(), value.clone())),
-        )
+        Ok(ranked)
     }
 
-    pub fn held_bytes(&self) -> usize {
-        self.table.table_bytes() + self.element_bytes
+    pub fn count_memory(&self, census: &mut Census) {
+        // Short strings need no visit.
+        if self.element_bytes == 0 {
+            return census.add(self.table.table_bytes());
+        }
+        self.table
+            .count_memory(census, |census, (value, _)| census.add_text(value));
     }
 }
 

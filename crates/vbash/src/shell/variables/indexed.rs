@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use vbash_kernel::{Result, tick};
 
 use crate::shell::Words;
-use crate::text::{Charge, Text, TryClone};
+use crate::text::{Census, Charge, Text, TryClone};
 
 /// What an element of a half-full tree costs.
 const TREE_ENTRY_BYTES: usize = 72;
@@ -111,8 +111,14 @@ impl Indexed {
         Ok(())
     }
 
-    pub fn held_bytes(&self) -> usize {
-        self.dense.charged() + self.sparse_charge.bytes() + self.element_bytes
+    pub fn count_memory(&self, census: &mut Census) {
+        census.add(self.dense.charged() + self.sparse_charge.bytes());
+        // Short strings need no visit.
+        if self.element_bytes > 0 {
+            for (_, element) in self.iter_from(0) {
+                census.add_text(element);
+            }
+        }
     }
 }
 

@@ -22,7 +22,7 @@ use self::environment::Exports;
 pub(super) use self::place::{Place, Subscript, split_reference};
 pub(super) use self::saved::SavedVariable;
 pub(super) use self::value::{Attributes, Key, Value, Variable};
-use crate::text::{self, Charge, Name, NameMap, Text, TryClone};
+use crate::text::{self, Census, Charge, Name, NameMap, Text, TryClone};
 
 /// What a local variable costs besides its value.
 const BINDING_BYTES: usize = 160;
@@ -315,13 +315,12 @@ impl Variables {
         all
     }
 
-    pub fn held_bytes(&self) -> usize {
-        self.store.table.held_bytes(|bindings| {
-            bindings
-                .iter()
-                .map(|variable| variable.value.held_bytes())
-                .sum()
-        })
+    pub fn count_memory(&self, census: &mut Census) {
+        self.store.table.count_memory(census, |census, bindings| {
+            for variable in bindings {
+                variable.value.count_memory(census);
+            }
+        });
     }
 }
 

@@ -6,10 +6,11 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use vbash_kernel::{Error, Result, tick};
 
-use super::{
-    Attributes, Key, Reach, Value, Variable, Variables, associative::Associative, special::DEFAULTS,
-};
-use crate::text::{Name, Text};
+use super::associative::Associative;
+use super::special::DEFAULTS;
+use super::{Attributes, Key, Reach, Value, Variables};
+use crate::shell::Words;
+use crate::text::{Name, SavedText, SharedTexts, StoredText, Text};
 
 /// The attributes that `declare` has no letter for.
 const OTHER_LETTERS: [(u8, Attributes); 3] = [
@@ -19,26 +20,26 @@ const OTHER_LETTERS: [(u8, Attributes); 3] = [
 ];
 
 #[derive(Serialize, Deserialize)]
-pub(in crate::shell) struct SavedVariable {
-    name: ByteBuf,
+pub(in crate::shell) struct SavedVariable<S> {
+    name: S,
     letters: ByteBuf,
-    value: SavedValue,
+    value: SavedValue<S>,
 }
 
 #[derive(Serialize, Deserialize)]
-enum SavedValue {
+enum SavedValue<S> {
     /// One of the shell's own variables, which the script has removed.
     Removed,
     /// One of the shell's own variables, with only its attributes changed.
     Special,
     Unset,
-    Text(ByteBuf),
+    Text(S),
     Integer(i64),
-    Indexed(Vec<(i64, ByteBuf)>),
+    Indexed(Vec<(i64, S)>),
     /// In listing order.
     Associative {
         growths: u32,
-        entries: Vec<(ByteBuf, ByteBuf)>,
+        entries: Vec<(S, S)>,
     },
 }
 
@@ -47,37 +48,44 @@ fn all_letters() -> impl Iterator<Item = (u8, Attributes)> {
 }
 
 impl Variables {
-    pub fn save(&self) -> Result<Vec<SavedVariable>> {
-        let save = |name: &Name, variable: Option<&Variable>| {
-            let attributes = variable.map_or(Attributes::NONE, |variable| variable.attributes);
+    pub fn save<'a>(
+        &'a self,
+        texts: &mut SharedTexts<'a>,
+    ) -> Result<Vec<SavedVariable<SavedText<'a>>>> {
+        let mut saved = Vec::with_capacity(self.store.table.len());
+        for (name, bindings) in self.store.table.sorted() {
+            let (attributes, value) = match bindings.first() {
+                Some(variable) => (
+                    variable.attributes,
+                    SavedValue::new(&variable.value, texts)?,
+                ),
+                None => (Attributes::NONE, SavedValue::Removed),
+            };
             let letters = all_letters()
                 .filter(|&(_, attribute)| attributes.has(attribute))
                 .map(|(letter, _)| letter);
-            Ok(SavedVariable {
-                name: ByteBuf::from(&**name),
+            saved.push(SavedVariable {
+                name: texts.save(name.text()),
                 letters: ByteBuf::from(letters.collect::<Vec<_>>()),
-                value: variable.map_or(Ok(SavedValue::Removed), |variable| {
-                    SavedValue::new(&variable.value)
-                })?,
-            })
-        };
-        self.store
-            .table
-            .sorted()
-            .into_iter()
-            .map(|(name, bindings)| save(name, bindings.first()))
-            .collect()
+                value,
+            });
+        }
+        Ok(saved)
     }
 
-    pub fn restore(&mut self, saved: &[SavedVariable]) -> Result<()> {
+    pub fn restore(
+        &mut self,
+        saved: &[SavedVariable<impl StoredText>],
+        shared: &[Text],
+    ) -> Result<()> {
         for SavedVariable {
             name,
             letters,
             value,
         } in saved
         {
-            let name = Name::new(name)?;
-            let Some(value) = value.restore(&name)? else {
+            let name = Name::from(name.restore(shared)?);
+            let Some(value) = value.restore(&name, shared)? else {
                 self.remove(&name, Reach::Global)?;
                 continue;
             };
@@ -90,32 +98,34 @@ impl Variables {
     }
 }
 
-impl SavedValue {
-    fn new(value: &Value) -> Result<Self> {
-        let bytes = |text: &[u8]| ByteBuf::from(text);
+impl<'a> SavedValue<SavedText<'a>> {
+    fn new(value: &'a Value, texts: &mut SharedTexts<'a>) -> Result<Self> {
         Ok(match value {
             Value::Unset => Self::Unset,
             Value::Special(_) => Self::Special,
-            Value::Text(text) => Self::Text(bytes(text)),
+            Value::Text(text) => Self::Text(texts.save(text)),
             Value::Integer(number) => Self::Integer(*number),
-            Value::Indexed(array) => Self::Indexed(
-                array
-                    .iter_from(0)
-                    .map(|(at, text)| (at, bytes(text)))
-                    .collect(),
-            ),
+            Value::Indexed(array) => {
+                let mut elements = Vec::with_capacity(array.len());
+                for (index, text) in array.iter_from(0) {
+                    elements.push((index, texts.save(text)));
+                }
+                Self::Indexed(elements)
+            }
             Value::Associative(array) => Self::Associative {
                 growths: array.growths(),
                 entries: array
-                    .entries()?
+                    .ranked()?
                     .iter()
-                    .map(|(key, text)| (bytes(key), bytes(text)))
+                    .map(|&(_, key, text)| (texts.save(key.text()), texts.save(text)))
                     .collect(),
             },
         })
     }
+}
 
-    fn restore(&self, name: &Name) -> Result<Option<Value>> {
+impl<S: StoredText> SavedValue<S> {
+    fn restore(&self, name: &Name, shared: &[Text]) -> Result<Option<Value>> {
         tick()?;
         Ok(Some(match self {
             Self::Removed => return Ok(None),
@@ -124,26 +134,38 @@ impl SavedValue {
                 .map(|variable| variable.value.clone())
                 .unwrap_or_default(),
             Self::Unset => Value::Unset,
-            Self::Text(text) => Value::Text(Text::new(text)?),
+            Self::Text(text) => Value::Text(text.restore(shared)?),
             Self::Integer(number) => Value::Integer(*number),
-            Self::Indexed(elements) if elements.iter().any(|&(index, _)| index < 0) => {
-                return Err(Error::new("it holds an array with a negative index"));
-            }
-            Self::Indexed(elements) => {
-                let mut array = Value::empty_array(false);
-                elements.iter().try_for_each(|(at, text)| {
-                    array.set_element(&Key::Index(*at), Text::new(text)?)
-                })?;
-                array
-            }
+            Self::Indexed(elements) => restore_indexed(elements, shared)?,
             Self::Associative { growths, entries } => {
                 let mut array = Value::Associative(Arc::new(Associative::after_growths(*growths)));
                 // Within a bucket, the newest key is listed first.
                 for (key, text) in entries.iter().rev() {
-                    array.set_element(&Key::Name(Name::new(key)?), Text::new(text)?)?;
+                    let key = Key::Name(key.restore(shared)?.into());
+                    array.set_element(&key, text.restore(shared)?)?;
                 }
                 array
             }
         }))
     }
+}
+
+fn restore_indexed(elements: &[(i64, impl StoredText)], shared: &[Text]) -> Result<Value> {
+    if elements.iter().any(|&(index, _)| index < 0) {
+        return Err(Error::new("it holds an array with a negative index"));
+    }
+    let is_in_place = |&(position, (index, _)): &(i64, &(i64, _))| position == *index;
+    let first_gap = (0..).zip(elements).take_while(is_in_place).count();
+    let (dense, sparse) = elements.split_at(first_gap);
+
+    // Growing it step by step could take more memory than the array that was saved.
+    let mut words = Words::with_capacity(dense.len())?;
+    for (_, text) in dense {
+        words.push(text.restore(shared)?)?;
+    }
+    let mut array = Value::Indexed(Arc::new(words.into()));
+    for (index, text) in sparse {
+        array.set_element(&Key::Index(*index), text.restore(shared)?)?;
+    }
+    Ok(array)
 }

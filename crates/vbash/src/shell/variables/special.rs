@@ -250,6 +250,9 @@ impl Shell<'_> {
         key: Option<&Key>,
         value: Text,
     ) -> Outcome<()> {
+        if special.is_array() {
+            text::check_room_to_keep()?;
+        }
         match (special, key) {
             (Special::Random, _) => {
                 self.state.random = Some((self.evaluate_text(&value)? as u32, 0))

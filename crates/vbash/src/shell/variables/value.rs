@@ -6,7 +6,7 @@ use vbash_kernel::Result;
 
 use super::{associative::Associative, indexed::Indexed, special::Special};
 use crate::shell::Words;
-use crate::text::{self, ChargedVec, Name, Text};
+use crate::text::{self, Census, ChargedVec, Name, Text};
 
 #[derive(Clone, Default)]
 pub(in crate::shell) struct Variable {
@@ -284,12 +284,12 @@ impl Value {
         }
     }
 
-    pub fn held_bytes(&self) -> usize {
+    pub fn count_memory(&self, census: &mut Census) {
         match self {
-            Self::Text(text) => text.heap_bytes(),
-            Self::Indexed(array) => array.held_bytes(),
-            Self::Associative(array) => array.held_bytes(),
-            Self::Unset | Self::Integer(_) | Self::Special(_) => 0,
+            Self::Text(text) => census.add_text(text),
+            Self::Indexed(array) => array.count_memory(census),
+            Self::Associative(array) => array.count_memory(census),
+            Self::Unset | Self::Integer(_) | Self::Special(_) => {}
         }
     }
 }

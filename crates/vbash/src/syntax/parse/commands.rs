@@ -250,7 +250,10 @@ impl Parser<'_> {
         while self.expand_alias()? {
             self.skip_blank_lines()?;
         }
-        let Some(mut body) = self.compound_command()? else {
+        let is_nested = std::mem::replace(&mut self.inside_function, true);
+        let body = self.compound_command();
+        self.inside_function = is_nested;
+        let Some(mut body) = body? else {
             return Err(self.unexpected_or_end());
         };
         body.line = line;
@@ -260,6 +263,7 @@ impl Parser<'_> {
             valid_name,
             body,
             bytes: self.total_charged - charged_before,
+            is_nested,
         };
         Ok(self.finish_command(
             CommandKind::Define(Arc::new(function)),

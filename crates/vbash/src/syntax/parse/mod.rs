@@ -124,6 +124,7 @@ struct Parser<'a> {
     /// Here-documents whose bodies start after the next newline.
     pending_documents: Vec<PendingDocument>,
     inside_substitution: bool,
+    inside_function: bool,
     /// Where `~` is expanded in the word of `${name:-word}`.
     operand_tildes: TildePlaces,
     /// Pays for what has been parsed, until the next command to be finished takes it over.
@@ -139,6 +140,7 @@ impl<'a> Parser<'a> {
             depth,
             pending_documents: Vec::new(),
             inside_substitution: false,
+            inside_function: false,
             operand_tildes: TildePlaces::Start,
             charge: Charge::default(),
             total_charged: 0,

@@ -156,6 +156,8 @@ pub(crate) struct Function {
     pub body: Command,
     /// The memory charged for the tree.
     pub bytes: usize,
+    /// Whether it is written inside another function.
+    pub is_nested: bool,
 }
 
 /// The inside of `[[ ]]`.
