@@ -8,6 +8,8 @@ mod cases;
 #[cfg(unix)]
 mod clients;
 #[cfg(target_os = "linux")]
+mod full_disk;
+#[cfg(target_os = "linux")]
 mod linux;
 mod policy_file;
 mod run;

@@ -21,6 +21,8 @@ mod mounts;
 mod network;
 #[cfg(unix)]
 mod overlays;
+#[cfg(unix)]
+mod rewrites;
 #[cfg(feature = "http")]
 mod server;
 mod snapshots;

@@ -1,6 +1,14 @@
-//! What sandboxes really take from their host: the heap, as a counting allocator sees it, and threads.
+//! What sandboxes really take from their host: the heap, as a counting allocator sees it, resident memory
+//! and threads.
 
-#![allow(clippy::disallowed_methods, reason = "the tests play the host")]
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "the tests play the host"
+)]
+
+#[cfg(target_os = "linux")]
+mod resident;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
