@@ -2,6 +2,7 @@
 
 mod archives;
 mod git;
+mod session;
 
 use std::time::Duration;
 
@@ -11,6 +12,7 @@ use vbash::{Builder, ByteSize, Error, Limit, Policy, Request, Sandbox, Stdin, Vb
 
 pub use self::archives::{tar, zip};
 pub use self::git::{git_index, git_pack};
+pub use self::session::session;
 
 const TEXT: &[u8] = b"one two three\n1,2.5,-3\n\n\taaab abab \xc3\xa9\xff\r\nlast";
 
@@ -114,10 +116,16 @@ fn run_on_files(script: &str, files: &[(&str, &[u8])]) {
         bash.files().write(path.as_bytes(), content).unwrap();
     }
     let output = bash.exec(script).unwrap();
-    if std::env::var_os("FUZZ_PRINTS").is_some() {
-        println!("{}{}", output.stdout.as_bstr(), output.stderr.as_bstr());
-    }
+    show(&output.stdout);
+    show(&output.stderr);
     Vbash::builder().restore(&bash.snapshot().unwrap()).unwrap();
+}
+
+/// Prints if `FUZZ_PRINTS` is set, which shows how far an input gets.
+fn show(text: &[u8]) {
+    if std::env::var_os("FUZZ_PRINTS").is_some() {
+        print!("{}", text.as_bstr());
+    }
 }
 
 /// The parts of an input that stands for several things. There is at least one.
