@@ -4,12 +4,15 @@ use std::io::{BufWriter, ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ColorChoice, Subcommand};
-use sandbox::{Change, ChangeKind, Changes, DiffStyle, Error, Result, Session};
+use sandbox::{
+    Change, ChangeKind, Changes, DiffStyle, Error, Key, Refusal, Remedy, Result, Session,
+};
 
 use crate::{SUCCESS, report};
 
 /// The status of an `apply` that refused something.
 const INCOMPLETE: u8 = 1;
+const SHOWN_FOR_ONE_CAUSE: usize = 3;
 
 #[derive(Subcommand)]
 pub enum Action {
@@ -28,13 +31,22 @@ pub enum Action {
     Apply(Selection),
     /// Drop the changes
     Discard(Selection),
+    /// Make the changes to a folder that was moved those of its new place
+    Attach {
+        /// The folder that was given to --session
+        #[arg(long, value_name = "DIR")]
+        session: PathBuf,
+        /// Where the folder is now
+        #[arg(value_name = "NEW-FOLDER")]
+        folder: PathBuf,
+    },
 }
 
 #[derive(Args)]
 pub struct Selection {
-    /// The folder that was given to --session
+    /// The folder that was given to --session [default: this project's latest run without one]
     #[arg(long, value_name = "DIR")]
-    session: PathBuf,
+    session: Option<PathBuf>,
     /// Only these files or folders, from the workspace's top [default: all]. What the host would run is applied only when named
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -42,21 +54,71 @@ pub struct Selection {
 
 impl Action {
     pub fn execute(self) -> Result<u8> {
-        let (Self::Diff { selection, .. } | Self::Apply(selection) | Self::Discard(selection)) =
-            &self;
-        let session = Session::open_existing(&selection.session)?;
-        let changes = session.changes()?;
-        let paths: Vec<&Path> = selection.paths.iter().map(PathBuf::as_path).collect();
         match self {
-            Self::Diff { stat: true, .. } => diff(&changes, &paths, DiffStyle::Stat),
-            Self::Diff { color, .. } if is_colored(color) => {
-                diff(&changes, &paths, DiffStyle::Colored)
+            Self::Diff {
+                stat,
+                color,
+                selection,
+            } => {
+                let style = match (stat, is_colored(color)) {
+                    (true, _) => DiffStyle::Stat,
+                    (false, true) => DiffStyle::Colored,
+                    (false, false) => DiffStyle::Patch,
+                };
+                selection.with_changes(|changes, paths| diff(changes, paths, style))
             }
-            Self::Diff { .. } => diff(&changes, &paths, DiffStyle::Patch),
-            Self::Apply(_) => apply(&changes, &paths),
-            Self::Discard(_) => discard(&changes, &paths),
+            Self::Apply(selection) => selection.with_changes(apply),
+            Self::Discard(selection) => selection.with_changes(discard),
+            Self::Attach { session, folder } => {
+                let session = Session::open_existing(session)?;
+                session.changes()?.attach(&folder)?;
+                Ok(SUCCESS)
+            }
         }
     }
+}
+
+impl Selection {
+    fn with_changes(&self, act: impl FnOnce(&Changes, &[&Path]) -> Result<u8>) -> Result<u8> {
+        let here = std::env::current_dir().unwrap_or_default();
+        let session = match &self.session {
+            Some(session) => Session::open_existing(session)?,
+            None => latest_session(&here)?,
+        };
+        let changes = session.changes()?;
+        for folder in here.ancestors().filter(|folder| folder.is_absolute()) {
+            if changes.follow_move(folder)? {
+                report::say(format_args!(
+                    "the changes have followed the move to {folder:?}"
+                ));
+            }
+        }
+        let paths: Vec<&Path> = self.paths.iter().map(PathBuf::as_path).collect();
+        act(&changes, &paths)
+    }
+}
+
+fn latest_session(here: &Path) -> Result<Session> {
+    let kept = sandbox::kept_sessions(here)?;
+    let Some((latest, earlier)) = kept.split_first() else {
+        let reason = "no changes are kept for this folder, unless they are in a session";
+        let remedy = Remedy::Set {
+            key: Key::Session,
+            value: None,
+        };
+        return Err(Error::refused(reason, remedy));
+    };
+    let has_changes = |session: &&PathBuf| {
+        let changes = Changes::open(session.join("changes"));
+        !changes.is_ok_and(|changes| changes.is_surely_empty())
+    };
+    if let Some(earlier) = earlier.iter().find(has_changes) {
+        let flag = report::session_flag(earlier);
+        report::say(format_args!(
+            "this is the latest run; an earlier one has changes too: {flag}"
+        ));
+    }
+    Session::open_existing(latest)
 }
 
 fn is_colored(choice: ColorChoice) -> bool {
@@ -117,13 +179,32 @@ fn apply(changes: &Changes, paths: &[&Path]) -> Result<u8> {
         return Ok(SUCCESS);
     }
 
-    for refusal in &applied.refused {
-        report::say(format_args!("not applied: {refusal}"));
-    }
+    tell_of(&applied.refused);
     report::say(
         "those changes are kept; see them with `sandbox changes diff`, or drop them with `sandbox changes discard`",
     );
     Ok(INCOMPLETE)
+}
+
+/// A repository that stays can be thousands of files, for one reason.
+fn tell_of(refusals: &[Refusal]) {
+    for run in refusals.chunk_by(|one, next| one.reason == next.reason) {
+        let is_shortened = run[0].follows_another && run.len() > SHOWN_FOR_ONE_CAUSE + 1;
+        let shown = if is_shortened {
+            SHOWN_FOR_ONE_CAUSE
+        } else {
+            run.len()
+        };
+        for refusal in &run[..shown] {
+            report::say(format_args!("not applied: {refusal}"));
+        }
+        if is_shortened {
+            report::say(format_args!(
+                "not applied: {} more, for the same reason",
+                run.len() - shown
+            ));
+        }
+    }
 }
 
 fn count_files(changes: &[Change], kind: ChangeKind) -> usize {

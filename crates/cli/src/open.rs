@@ -12,6 +12,7 @@ pub fn builder(config: Config) -> Result<Builder> {
     let builder = Builder::new(config, Permissions::all())
         .wording(report::in_flags)
         .on_warning(|warning| report::say(format_args!("warning: {warning}")))
+        .keep_for_review(report::kept_changes)
         .forward_signals();
     let Some(abi) = std::env::var_os(ABI_VARIABLE) else {
         return Ok(builder);

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
-use sandbox::{Denial, Error, Exit, Handle, Key, Remedy, Result, Sandbox};
+use sandbox::{Denial, Error, Exit, Handle, KEPT_FOR, Key, Remedy, Result, Sandbox};
 
 /// Writes to standard output.
 pub fn print(bytes: &[u8]) -> Result<()> {
@@ -50,6 +50,22 @@ pub fn obstacles(sandbox: &Handle, exit: Exit) {
             "to run the host's {names} in a Linux sandbox, {remedy}"
         ));
     }
+}
+
+/// Says how to review the changes of a run that had no session.
+pub fn kept_changes(session: &Path) {
+    let days = KEPT_FOR.as_secs() / (24 * 60 * 60);
+    say(format_args!(
+        "the overlay's changes are kept for {days} days; see them with `sandbox changes diff`, and take them with `sandbox changes apply`"
+    ));
+    say(format_args!(
+        "to go on from them, pass {}",
+        session_flag(session)
+    ));
+}
+
+pub fn session_flag(session: &Path) -> String {
+    flag(Key::Session, &session.to_string_lossy())
 }
 
 fn describe(denial: &Denial) -> String {
@@ -112,6 +128,7 @@ pub fn in_flags(remedy: &Remedy) -> String {
         Remedy::Lock => "run `sandbox lock`".into(),
         Remedy::TrustRegistries => "run `sandbox shim trust`".into(),
         Remedy::InstallShims => "run `sandbox shim install`".into(),
+        Remedy::Attach => "if it was moved, run `sandbox changes attach NEW-FOLDER`".into(),
         Remedy::Diagnose => "run `sandbox doctor` to see what this machine can enforce".into(),
         other => other.to_string(),
     }

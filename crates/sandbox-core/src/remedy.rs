@@ -52,6 +52,8 @@ pub enum Remedy {
     TrustRegistries,
     /// Install the shims.
     InstallShims,
+    /// Attach an overlay's changes to the folder that theirs was moved to.
+    Attach,
     /// Read the report on what this machine can enforce.
     Diagnose,
 }
@@ -87,6 +89,7 @@ impl fmt::Display for Remedy {
             Self::Lock => f.write_str("lock the dependencies as they are now"),
             Self::TrustRegistries => f.write_str("trust the project's registries anew"),
             Self::InstallShims => f.write_str("install the shims"),
+            Self::Attach => f.write_str("if it was moved, attach them to its new place"),
             Self::Diagnose => f.write_str("see the diagnosis of this machine"),
         }
     }

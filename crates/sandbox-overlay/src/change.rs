@@ -1,11 +1,14 @@
 //! One difference between an overlay and the host.
 
 use std::io;
+use std::ops::{ControlFlow, Range};
 use std::path::{Path, PathBuf};
 
-use crate::baseline::{Baseline, Spot, Version, walk};
-use crate::layer::Sides;
-use crate::side::Shape;
+use crate::baseline::{Baseline, Entry, Version};
+use crate::git::{self, Role};
+use crate::side::{Effort, Shape};
+use crate::sides::{Sides, Spot, naming};
+use crate::stamp::Written;
 
 /// A path that commands changed.
 #[derive(Clone, Debug)]
@@ -16,6 +19,8 @@ pub struct Change {
     pub(crate) path: PathBuf,
     pub(crate) old: Option<Shape>,
     pub(crate) new: Option<Shape>,
+    /// The host's file that `old` describes.
+    pub(crate) written: Option<Written>,
     pub(crate) is_conflict: bool,
 }
 
@@ -59,43 +64,123 @@ impl Change {
     pub fn is_conflict(&self) -> bool {
         self.is_conflict
     }
+
+    pub(crate) fn removes_folder(&self) -> bool {
+        self.old.is_some_and(Shape::is_folder) && !self.new.is_some_and(Shape::is_folder)
+    }
+
+    pub(crate) fn makes_folder(&self) -> bool {
+        self.new.is_some_and(Shape::is_folder) && !self.old.is_some_and(Shape::is_folder)
+    }
 }
 
 /// A layer's changes, in order, with `prefix` before each label.
 pub(crate) fn list(sides: &Sides, baseline: &Baseline, prefix: &Path) -> io::Result<Vec<Change>> {
     let mut changes = Vec::new();
-    walk(
-        sides,
-        |Spot {
-             path,
-             upper: new,
-             host,
-             ..
-         }| {
-            let (old, base) = (host.as_ref().map(Shape::of), baseline.version(&path));
-            let compare = || {
-                let is_on_host = old == new
-                    && Version::read(&sides.upper, &path, new)?.is_at(&sides.host, &path, old)?;
-                if is_on_host || base.is_at(&sides.upper, &path, new)? {
-                    return Ok(None);
-                }
-                // An apply that was killed between removing a file and making a folder, or the reverse, leaves nothing.
-                let was_cleared = matches!((base, old, new), (Version::Present(base, _), None, Some(new)) if base.is_folder() != new.is_folder());
-                Ok(Some(!was_cleared && !base.is_at(&sides.host, &path, old)?))
-            };
-            let verdict = compare().map_err(|error: io::Error| {
-                io::Error::new(error.kind(), format!("{}: {error}", path.display()))
-            })?;
-            changes.extend(verdict.map(|is_conflict| Change {
-                label: prefix.join(&path),
-                path,
-                old,
-                new,
-                is_conflict,
-            }));
-            Ok(true)
-        },
-    )?;
+    walk(sides, |spot| {
+        let verdict = judge(sides, baseline.entry(&spot.path), &spot, Effort::FULL);
+        let verdict = verdict.map_err(naming(&spot.path))?;
+        if verdict != Verdict::Unchanged {
+            changes.push(Change {
+                label: prefix.join(&spot.path),
+                old: spot.host_shape(),
+                new: spot.upper,
+                written: spot.host.as_ref().map(Written::of),
+                is_conflict: verdict == Verdict::Conflict,
+                path: spot.path,
+            });
+        }
+        Ok(ControlFlow::Continue(()))
+    })?;
     changes.sort_unstable_by(|left, right| left.path.cmp(&right.path));
     Ok(changes)
+}
+
+/// Whether a layer has a change. It fails if that cannot be told quickly.
+pub(crate) fn has_any(sides: &Sides, baseline: &Baseline) -> io::Result<bool> {
+    let effort = Effort::brief();
+    let mut has_any = false;
+    walk(sides, |spot| {
+        has_any = judge(sides, baseline.entry(&spot.path), &spot, effort)? != Verdict::Unchanged;
+        Ok(if has_any {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        })
+    })?;
+    Ok(has_any)
+}
+
+fn walk(
+    sides: &Sides,
+    mut visit: impl FnMut(Spot) -> io::Result<ControlFlow<()>>,
+) -> io::Result<()> {
+    let mut pending = vec![(PathBuf::new(), false)];
+    while let Some((path, hides_host)) = pending.pop() {
+        let folder = sides.folder(path, hides_host)?;
+        for name in folder.names()?.into_keys() {
+            let spot = folder.spot(&name)?;
+            if spot.is_upper_folder() || spot.is_host_folder() {
+                pending.push((spot.path.clone(), spot.hides_all));
+            }
+            if visit(spot)?.is_break() {
+                return Ok(());
+            }
+        }
+    }
+    Ok(())
+}
+
+#[derive(PartialEq)]
+enum Verdict {
+    Unchanged,
+    Changed,
+    Conflict,
+}
+
+fn judge(sides: &Sides, base: Entry, spot: &Spot, effort: Effort) -> io::Result<Verdict> {
+    let old = spot.host_shape();
+    let new = spot.upper;
+    let is_on_both = match new {
+        Some(shape) if old == new => sides.are_equal(&spot.path, shape, effort)?,
+        _ => old == new,
+    };
+    if is_on_both {
+        return Ok(Verdict::Unchanged);
+    }
+    let role = git::role(&spot.path);
+    if new.is_some_and(Shape::is_folder) && old.is_none() {
+        // Git removes its folders when they are empty, and makes them when they are needed.
+        let is_gits = matches!(role, Some(Role::Object | Role::Reference | Role::State));
+        // An apply that was killed between removing a file and making a folder leaves nothing.
+        let was_file = base.version.shape().is_some_and(|shape| !shape.is_folder());
+        let is_new = base.version == Version::Absent || is_gits || was_file;
+        return Ok(if is_new {
+            Verdict::Changed
+        } else {
+            Verdict::Conflict
+        });
+    }
+    // What the host has added to a deleted folder is out of the commands' sight, so it is listed.
+    if spot.is_own && base.is_in_upper(sides, spot, effort)? {
+        return Ok(Verdict::Unchanged);
+    }
+    let was_cleared = old.is_none() && base.version.shape().is_some_and(Shape::is_folder);
+    if was_cleared || base.is_on_host(sides, spot, effort)? {
+        return Ok(Verdict::Changed);
+    }
+    Ok(Verdict::Conflict)
+}
+
+/// Where `path` is among a layer's changes.
+pub(crate) fn position(changes: &[Change], path: &Path) -> Option<usize> {
+    changes
+        .binary_search_by(|change| (*change.path).cmp(path))
+        .ok()
+}
+
+/// Where `path` and all below it are among a layer's changes.
+pub(crate) fn range(changes: &[Change], path: &Path) -> Range<usize> {
+    let start = changes.partition_point(|change| *change.path < *path);
+    start..start + changes[start..].partition_point(|change| change.path.starts_with(path))
 }

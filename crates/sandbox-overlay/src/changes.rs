@@ -2,22 +2,25 @@
 
 use std::fmt;
 use std::io::Write;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use sandbox_core::{Error, Policy, Result, Sandbox};
 use sandbox_guard::{Anchors, Area, Guards, read_small};
 
-use crate::baseline::Baseline;
-use crate::layer::{Layer, Sides};
-use crate::store::{Store, failure};
-use crate::{Change, apply, change, patch};
+use crate::apply::remove_left_over;
+use crate::review::{Review, review};
+use crate::side::Effort;
+use crate::store::{Books, Store, failure};
+use crate::{Change, Layer, apply, change, discard, patch};
 
 /// What commands changed in a sandbox's [overlays](sandbox_core::Access::Overlay). Use it between calls.
 ///
 /// Each method takes the paths to act on, as [`Change::path`] gives them or absolute. A folder stands for all that
 /// it holds. With no path, those that only look take everything, and those that change something do nothing.
 pub struct Changes {
-    layers: Vec<Layer>,
+    /// `None` if no overlay has been kept there.
+    store: Option<Store>,
 }
 
 /// How [`Changes::diff`] prints.
@@ -53,6 +56,8 @@ pub struct Refusal {
     pub change: Change,
     /// Why, for a person.
     pub reason: String,
+    /// Whether it stays only because it goes together with another that does.
+    pub follows_another: bool,
 }
 
 impl fmt::Display for Refusal {
@@ -64,19 +69,6 @@ impl fmt::Display for Refusal {
             self.reason
         )
     }
-}
-
-/// One layer, read.
-pub(crate) struct Review<'a> {
-    pub layer: &'a Layer,
-    pub sides: Sides,
-    pub baseline: Baseline,
-    /// The changes that were asked for.
-    pub chosen: Vec<Change>,
-    /// The paths that were asked for, within the layer.
-    pub named: Vec<PathBuf>,
-    /// Whether it has no other change.
-    pub is_whole: bool,
 }
 
 impl Changes {
@@ -91,16 +83,80 @@ impl Changes {
 
     /// The changes in the folder that a backend's builder was given with `keep_changes_in`.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
-        Store::layers_in(folder.as_ref()).map(|layers| Self { layers })
+        Store::existing(folder.as_ref()).map(|store| Self { store })
+    }
+
+    /// The host folders that were overlaid.
+    pub fn folders(&self) -> Result<Vec<PathBuf>> {
+        let layers = self.layers()?;
+        Ok(layers.iter().map(|layer| layer.host().into()).collect())
+    }
+
+    /// Makes the changes to a folder that is gone those of `folder`, which it was moved to.
+    pub fn attach(&self, folder: &Path) -> Result<()> {
+        if self.attach_if(folder, |layer, _| layer.is_detached())? {
+            return Ok(());
+        }
+        let message = "no overlaid folder is gone, so there is nothing to attach";
+        Err(Error::InvalidRequest(message.into()))
+    }
+
+    /// Does [`attach`](Self::attach) if `folder` is known to be the one that is gone, and tells
+    /// whether it is. A sandbox that overlays it does so by itself.
+    pub fn follow_move(&self, folder: &Path) -> Result<bool> {
+        self.attach_if(folder, Layer::has_moved_to)
+    }
+
+    fn attach_if(&self, folder: &Path, fits: fn(&Layer, &Path) -> bool) -> Result<bool> {
+        let Some(store) = &self.store else {
+            return Ok(false);
+        };
+        let folder = folder.canonicalize().map_err(failure(folder))?;
+        let _books = store.lock_books()?;
+        let mut layers = store.layers()?;
+        let is_used = |layer: &Layer| layer.is_used().unwrap_or(true);
+        let Some(moved) = layers
+            .iter()
+            .position(|layer| is_used(layer) && fits(layer, &folder))
+        else {
+            return Ok(false);
+        };
+        store.check_host(&folder)?;
+        if let Some(later) = layers.iter().position(|layer| layer.host() == folder) {
+            if is_used(&layers[later]) {
+                return Err(Error::InvalidRequest(format!(
+                    "{} has changes of its own by now; apply or discard those first",
+                    folder.display()
+                )));
+            }
+            // It makes way, and is as good as gone.
+            let gone = layers[moved].host().to_owned();
+            layers[later].set_host(&gone)?;
+        }
+        layers[moved].attach(&folder)?;
+        Ok(true)
+    }
+
+    /// Whether there is surely no change. Unlike [`list`](Self::list), it is always quick.
+    pub fn is_surely_empty(&self) -> bool {
+        let is_empty = |layer: &Layer| {
+            let Ok(sides) = layer.sides() else {
+                return matches!(layer.is_used(), Ok(false));
+            };
+            let baseline = layer.whole_baseline(&sides, Effort::brief());
+            baseline.is_ok_and(|baseline| matches!(change::has_any(&sides, &baseline), Ok(false)))
+        };
+        let Ok(_books) = self.lock() else {
+            return false;
+        };
+        self.layers()
+            .is_ok_and(|layers| layers.iter().all(is_empty))
     }
 
     /// The changes, sorted by path.
     pub fn list(&self, paths: &[&Path]) -> Result<Vec<Change>> {
-        Ok(self
-            .review(paths)?
-            .into_iter()
-            .flat_map(|review| review.chosen)
-            .collect())
+        let reviews = self.review(paths)?;
+        Ok(reviews.iter().flat_map(Review::chosen).cloned().collect())
     }
 
     /// Prints the changes against the host's files. A patch cannot hold folders, permissions other than the execute
@@ -124,9 +180,9 @@ impl Changes {
         for review in &mut reviews {
             let area = guards.area(review.layer.host());
             let mut anchors = Anchors::default();
-            review
-                .chosen
-                .retain(|change| !is_masked(&area, &mut anchors, change));
+            for (change, is_chosen) in review.changes.iter().zip(&mut review.is_chosen) {
+                *is_chosen = *is_chosen && !is_masked(&area, &mut anchors, change);
+            }
         }
         patch::write(&reviews, style, out)
             .map_err(|error| Error::io("cannot show the changes", error))
@@ -134,7 +190,8 @@ impl Changes {
 
     /// Writes the changes at `paths` to the host, each file all at once. It can be run again after it was killed.
     ///
-    /// It refuses a path that the host has changed too, and anything that is not a file, a folder or a link. What the
+    /// It takes whole changes: both names of a rename, or all of a repository's history, even if `paths` has only a
+    /// part. It refuses a path that the host has changed too, and anything that is not a file, a folder or a link. What the
     /// host would run, such as a git hook or a CI workflow, is held back unless `paths` has that very file or its
     /// protected folder. It follows no link, and sets no set-id bit.
     pub fn apply(&self, paths: &[&Path]) -> Result<Applied> {
@@ -152,105 +209,65 @@ impl Changes {
 
     fn write(&self, paths: &[&Path]) -> Result<Applied> {
         let mut applied = Applied::default();
-        self.review(paths)?
-            .into_iter()
-            .try_for_each(|review| apply::apply(review, &mut applied))?;
+        self.alter(paths, |review| apply::apply(review, &mut applied))?;
         Ok(applied)
     }
 
     /// Drops every change.
     pub fn discard_all(&self) -> Result<()> {
-        self.layers.iter().try_for_each(Layer::clear)
-    }
-
-    /// Drops the changes at `paths`, so that commands see the host's files there again.
-    pub fn discard(&self, paths: &[&Path]) -> Result<()> {
-        if paths.is_empty() {
-            return Ok(());
-        }
-        for Review {
-            layer,
-            sides,
-            mut baseline,
-            named,
-            is_whole,
-            ..
-        } in self.review(paths)?
-        {
-            if is_whole {
-                layer.clear()?;
-                continue;
+        let _books = self.lock_idle()?;
+        for layer in self.layers()? {
+            // It must work however broken the host's side is.
+            if let Ok(sides) = layer.sides() {
+                remove_left_over(&layer, &sides).ok();
             }
-            for path in &named {
-                sides.uncover(path).map_err(failure(path))?;
-                baseline.forget(path);
-                baseline.reopen_above(path);
-            }
-            layer.save(&baseline)?;
+            layer.clear()?;
         }
         Ok(())
     }
 
-    fn review(&self, paths: &[&Path]) -> Result<Vec<Review<'_>>> {
-        let mut is_found = vec![false; paths.len()];
-        let mut reviews = Vec::new();
-        for (index, layer) in self.layers.iter().enumerate() {
-            layer.end_call()?;
-            let (sides, baseline) = (
-                layer.sides().map_err(failure(layer.host()))?,
-                layer.baseline()?,
-            );
-            let prefix = if index == 0 {
-                Path::new("")
-            } else {
-                layer.host()
-            };
-            let mut chosen =
-                change::list(&sides, &baseline, prefix).map_err(failure(layer.host()))?;
-            let (count, mut named) = (chosen.len(), Vec::new());
-            for (path, is_found) in paths.iter().zip(&mut is_found) {
-                let path = path
-                    .strip_prefix(layer.host())
-                    .or_else(|_| path.strip_prefix(prefix))
-                    .ok();
-                let path = path.map(|path| {
-                    path.components()
-                        .filter(|name| *name != Component::CurDir)
-                        .collect::<PathBuf>()
-                });
-                if let Some(path) =
-                    path.filter(|path| chosen.iter().any(|change| change.path.starts_with(path)))
-                {
-                    *is_found = true;
-                    named.push(path);
-                }
+    /// Drops the changes at `paths`, so that commands see the host's files there again. To drop the
+    /// new name of a rename brings the old one back. A repository's history is only dropped whole.
+    pub fn discard(&self, paths: &[&Path]) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        self.alter(paths, discard::discard)
+    }
+
+    fn layers(&self) -> Result<Vec<Layer>> {
+        self.store.as_ref().map_or(Ok(Vec::new()), Store::layers)
+    }
+
+    fn lock(&self) -> Result<Option<Books>> {
+        self.store.as_ref().map(Store::lock_books).transpose()
+    }
+
+    fn lock_idle(&self) -> Result<Option<Books>> {
+        // The processes of a call that was just killed take a moment to go.
+        for _ in 0..100 {
+            let books = self.lock()?;
+            if books.as_ref().is_none_or(|books| books.is_idle) {
+                return Ok(books);
             }
-            chosen.retain(|change| {
-                // A new file needs the new folders above it.
-                let is_needed = |path: &PathBuf| {
-                    path.starts_with(&change.path) && change.old.is_none_or(|old| !old.is_folder())
-                };
-                paths.is_empty()
-                    || named
-                        .iter()
-                        .any(|path| change.path.starts_with(path) || is_needed(path))
-            });
-            reviews.push(Review {
-                layer,
-                sides,
-                baseline,
-                is_whole: chosen.len() == count,
-                chosen,
-                named,
-            });
+            drop(books);
+            std::thread::sleep(Duration::from_millis(10));
         }
-        match paths.iter().zip(is_found).find(|(_, is_found)| !is_found) {
-            Some((path, _)) => Err(Error::InvalidRequest(format!(
-                "there is no change at {}; paths start at the workspace's top, as the diff shows them",
-                path.display()
-            ))),
-            None => Ok(reviews),
-        }
+        let message = "a command is running in this overlay; try again when it has ended";
+        Err(Error::InvalidRequest(message.into()))
+    }
+
+    /// The lock is not kept, so a diff in a pager holds up no call.
+    fn review(&self, paths: &[&Path]) -> Result<Vec<Review>> {
+        let books = self.lock()?;
+        let is_idle = books.as_ref().is_some_and(|books| books.is_idle);
+        review(self.layers()?, is_idle, paths)
+    }
+
+    fn alter(&self, paths: &[&Path], alter: impl FnMut(Review) -> Result<()>) -> Result<()> {
+        let _books = self.lock_idle()?;
+        let reviews = review(self.layers()?, true, paths)?;
+        reviews.into_iter().try_for_each(alter)
     }
 }
 

@@ -9,7 +9,6 @@ use sandbox_guard::Guards;
 use serde::{Deserialize, Serialize};
 
 use crate::Layer;
-use crate::layer::replace_file;
 use crate::store::failure;
 
 const FILE: &str = "guards";
@@ -36,13 +35,7 @@ impl Layer {
         };
         let earlier = self.record()?;
         // Any sandbox so far may have made any of the changes, so the strictest counts.
-        let has_changes = self
-            .upper()
-            .read_dir()
-            .map_err(failure(&self.upper()))?
-            .next()
-            .is_some();
-        if has_changes {
+        if self.is_used().map_err(failure(&self.upper()))? {
             record
                 .allow_write
                 .retain(|path| earlier.allow_write.contains(path));
@@ -53,9 +46,26 @@ impl Layer {
         if record == earlier {
             return Ok(());
         }
-        let body =
-            postcard::to_allocvec(&record).map_err(|error| Error::Internal(error.to_string()))?;
-        replace_file(self.dir(), FILE, &[HEADER, &body].concat()).map_err(failure(&self.file()))
+        self.save_guards(&record)
+    }
+
+    /// Makes what it remembers of the paths in `old` hold for those in `new`.
+    pub(crate) fn move_guards(&self, old: &Path, new: &Path) -> Result<()> {
+        let mut record = self.record()?;
+        for path in record.allow_write.iter_mut().chain(&mut record.in_use) {
+            if let Ok(below) = path.to_path_lossy().strip_prefix(old) {
+                *path = as_bytes(&PathBuf::from_iter(new.iter().chain(below)));
+            }
+        }
+        self.save_guards(&record)
+    }
+
+    fn save_guards(&self, record: &Record) -> Result<()> {
+        let bytes = postcard::to_extend(record, HEADER.to_vec());
+        self.replace(
+            FILE,
+            &bytes.map_err(|error| Error::Internal(error.to_string()))?,
+        )
     }
 
     /// What all of its sandboxes were granted, and what any of them had in use.

@@ -1,22 +1,22 @@
 //! The overlay on one host folder.
 //!
-//! Its folder holds `host` (that path), `upper` and `work` (as overlayfs wants them), `baseline`, `guards`, and, while
-//! a call runs or after one was killed, `started`.
+//! Its folder holds `host` (that path), `upper` and `work` (as overlayfs wants them), `baseline`,
+//! `guards`, `reserve`, and the files of the bookkeeping around a call and an apply.
 
-use std::ffi::OsStr;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use bstr::ByteVec;
+use cap_fs_ext::DirExt;
 use cap_std::fs::Dir;
 use sandbox_core::{Error, Result};
 
 use crate::baseline::Baseline;
 use crate::marks;
-use crate::side::{Shape, Side, remove_tree, set_mode};
+use crate::side::{Kind, Shape, Side, remove_tree, set_mode};
+use crate::sides::Sides;
 use crate::store::failure;
 
-const STARTED: &str = "started";
 const BASELINE: &str = "baseline";
 
 /// The overlay on one host folder.
@@ -24,14 +24,6 @@ pub struct Layer {
     path: PathBuf,
     dir: Dir,
     host: PathBuf,
-}
-
-/// Both of its folders, open.
-pub(crate) struct Sides {
-    pub upper: Side,
-    pub host: Side,
-    /// The store, where that lies in the host's folder. It is no part of the project.
-    pub own_path: Option<PathBuf>,
 }
 
 impl Layer {
@@ -63,6 +55,7 @@ impl Layer {
                 Shape::of(&Side::open(host)?.0.dir_metadata()?).mode | 0o700,
             )?;
             layer.hide_store()?;
+            layer.create_call_files()?;
             // Last, so that a layer that is half made does not count.
             replace_file(&layer.dir, "host", host.as_os_str().as_encoded_bytes())?;
             Ok(layer)
@@ -73,6 +66,24 @@ impl Layer {
     /// The folder that it covers.
     pub fn host(&self) -> &Path {
         &self.host
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(crate) fn set_host(&mut self, host: &Path) -> Result<()> {
+        self.replace("host", host.as_os_str().as_encoded_bytes())?;
+        self.host = host.into();
+        if self.host.exists() {
+            self.hide_store().map_err(failure(&self.path))?;
+        }
+        Ok(())
+    }
+
+    /// Whether commands have written anything in it.
+    pub(crate) fn is_used(&self) -> io::Result<bool> {
+        Ok(self.open_upper()?.entries()?.next().is_some())
     }
 
     pub(crate) fn dir(&self) -> &Dir {
@@ -94,16 +105,18 @@ impl Layer {
         let Ok(relative) = path.strip_prefix(&self.host) else {
             return Ok(false);
         };
-        let (mut upper, mut names) = (self.sides()?.upper.0, relative.iter());
-        while let Some(name) = names.next() {
-            let Some(found) = marks::look_up(&upper, name)? else {
+        let sides = self.sides()?;
+        let mut above = PathBuf::new();
+        for name in relative {
+            let spot = sides.folder(above, false)?.spot(name)?;
+            if !spot.is_own {
                 return Ok(false);
-            };
-            match marks::subfolder(&upper, name)? {
-                Some(folder) if !marks::is_opaque(&folder) => upper = folder,
-                Some(_) => return Ok(true),
-                None => return Ok(!found.is_file() || names.next().is_some() || path.is_dir()),
             }
+            if spot.hides_all {
+                let is_file = spot.upper.is_some_and(|shape| shape.kind == Kind::File);
+                return Ok(!is_file || spot.path != relative || path.is_dir());
+            }
+            above = spot.path;
         }
         Ok(false)
     }
@@ -113,12 +126,26 @@ impl Layer {
             .path
             .parent()
             .and_then(|store| store.strip_prefix(&self.host).ok());
-        let upper = marks::subfolder(&self.dir, "upper".as_ref())?.ok_or(ErrorKind::NotFound)?;
-        Ok(Sides {
-            upper: Side(upper),
-            host: Side::open(&self.host)?,
-            own_path: store.map(Path::to_owned),
-        })
+        Sides::new(self.open_upper()?, &self.host, store.map(Path::to_owned))
+    }
+
+    /// The top's own mode is never applied, so one that would lock everyone out is undone.
+    pub(crate) fn open_upper(&self) -> io::Result<Dir> {
+        let mode = Shape::of(&self.dir.symlink_metadata("upper")?).mode;
+        if cfg!(unix) && mode & 0o700 != 0o700 {
+            set_mode(&self.dir, "upper".as_ref(), mode | 0o700)?;
+        }
+        self.dir.open_dir_nofollow("upper")
+    }
+
+    /// Removes the copies that a killed call was making. Overlayfs looks after its own folder.
+    pub(crate) fn clear_work(&self) {
+        let Ok(work) = self.dir.open_dir_nofollow("work") else {
+            return;
+        };
+        for entry in work.entries().into_iter().flatten().flatten() {
+            work.remove_file(entry.file_name()).ok();
+        }
     }
 
     /// A command must not meet the upper folder within the lower one.
@@ -127,7 +154,8 @@ impl Layer {
         let Some(path) = &sides.own_path else {
             return Ok(());
         };
-        let (mut upper, mut host) = (sides.upper.0, sides.host.0);
+        let mut upper = sides.upper.0.try_clone()?;
+        let mut host = sides.host.0.try_clone()?;
         for name in path.parent().unwrap_or(path) {
             upper = marks::subfolder(&upper, name)?
                 .map_or_else(|| marks::mirror_folder(&upper, &host, name), Ok)?;
@@ -137,33 +165,10 @@ impl Layer {
         remove_tree(&upper, name).and_then(|()| marks::create_whiteout(&upper, name))
     }
 
-    pub(crate) fn begin_call(&self) -> Result<()> {
-        self.end_call()?;
-        self.dir.write(STARTED, "").map_err(failure(&self.path))
-    }
-
-    /// Notes what the host has at each path that the last call was the first to change.
-    pub(crate) fn end_call(&self) -> Result<()> {
-        let Some(started) =
-            marks::look_up(&self.dir, STARTED.as_ref()).map_err(failure(&self.path))?
-        else {
-            return Ok(());
-        };
-        let mut baseline = self.baseline()?;
-        let sides = self.sides().map_err(failure(&self.host))?;
-        if baseline
-            .record(&sides, &started)
-            .map_err(failure(&self.host))?
-        {
-            self.save(&baseline)?;
-        }
-        self.dir.remove_file(STARTED).map_err(failure(&self.path))
-    }
-
     pub(crate) fn baseline(&self) -> Result<Baseline> {
         match self.dir.read(BASELINE) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Baseline::default()),
-            bytes => postcard::from_bytes(&bytes.map_err(failure(&self.path))?).map_err(|error| {
+            bytes => Baseline::from_bytes(&bytes.map_err(failure(&self.path))?).map_err(|error| {
                 Error::InvalidState(format!(
                     "{} is damaged: {error}",
                     self.path.join(BASELINE).display()
@@ -172,17 +177,29 @@ impl Layer {
         }
     }
 
-    pub(crate) fn save(&self, baseline: &Baseline) -> Result<()> {
-        let bytes =
-            postcard::to_allocvec(baseline).map_err(|error| Error::Internal(error.to_string()))?;
-        replace_file(&self.dir, BASELINE, &bytes).map_err(failure(&self.path))
+    pub(crate) fn save(&self, baseline: &mut Baseline) -> Result<()> {
+        if !baseline.is_unsaved {
+            return Ok(());
+        }
+        let bytes = baseline.to_bytes();
+        self.replace(
+            BASELINE,
+            &bytes.map_err(|error| Error::Internal(error.to_string()))?,
+        )?;
+        baseline.is_unsaved = false;
+        Ok(())
+    }
+
+    /// Writes one of its own files all at once.
+    pub(crate) fn replace(&self, name: &str, content: &[u8]) -> Result<()> {
+        self.with_room(|| replace_file(&self.dir, name, content))
+            .map_err(failure(&self.path.join(name)))
     }
 
     /// Shows the host's folder as it is. The upper folder itself stays, since a sandbox may hold it open.
     pub(crate) fn clear(&self) -> Result<()> {
         let clear = || {
-            let upper =
-                marks::subfolder(&self.dir, "upper".as_ref())?.ok_or(ErrorKind::NotFound)?;
+            let upper = self.open_upper()?;
             // Each name leaves in one step: a folder that is half removed would be a change of its own.
             for entry in upper.entries()? {
                 remove_tree(&self.dir, "cleared".as_ref())?;
@@ -191,55 +208,25 @@ impl Layer {
                     .rename(&name, &self.dir, "cleared")
                     .or_else(|_| remove_tree(&upper, &name))?;
             }
-            ["cleared", BASELINE, STARTED]
-                .into_iter()
-                .try_for_each(|name| remove_tree(&self.dir, name.as_ref()))?;
+            remove_tree(&self.dir, "cleared".as_ref())?;
+            remove_tree(&self.dir, BASELINE.as_ref())?;
             if self.host.exists() {
-                self.hide_store()
-            } else {
-                Ok(())
+                self.hide_store()?;
             }
+            Ok(())
         };
         clear().map_err(failure(&self.path))
-    }
-}
-
-impl Sides {
-    /// Makes the overlay show the host's `path` again.
-    pub fn uncover(&self, path: &Path) -> io::Result<()> {
-        let (mut upper, mut host) = (self.upper.0.try_clone()?, Some(self.host.0.try_clone()?));
-        for name in path.parent().unwrap_or(path) {
-            let Some(found) = marks::look_up(&upper, name)? else {
-                return Ok(());
-            };
-            let below = host
-                .as_ref()
-                .map(|host| marks::subfolder(host, name))
-                .transpose()?
-                .flatten();
-            let is_deleted = marks::is_whiteout(&upper, name, &found);
-            upper = match (marks::subfolder(&upper, name)?, &host) {
-                (Some(folder), _) => folder,
-                (None, Some(host)) if is_deleted && below.is_some() => upper
-                    .remove_file(name)
-                    .and_then(|()| marks::mirror_folder(&upper, host, name))?,
-                (None, _) => return Ok(()),
-            };
-            if let Some(below) = below
-                .as_ref()
-                .filter(|_| is_deleted || marks::is_opaque(&upper))
-            {
-                marks::hide_lower(&upper, below)?;
-            }
-            host = below;
-        }
-        remove_tree(&upper, path.file_name().unwrap_or(OsStr::new("")))
     }
 }
 
 /// Writes a file all at once, so that a killed process leaves the old one.
 pub(crate) fn replace_file(dir: &Dir, name: &str, content: &[u8]) -> io::Result<()> {
     let temporary = format!("{name}.new");
-    dir.create(&temporary)?.write_all(content)?;
+    let written = dir.create(&temporary)?.write_all(content);
+    if written.is_err() {
+        // On a full disk, what there is of it takes the last room.
+        dir.remove_file(&temporary).ok();
+    }
+    written?;
     dir.rename(temporary, dir, name)
 }

@@ -1,26 +1,44 @@
 //! Overlay workspaces: where their changes are kept, and how those are reviewed and applied.
 //!
-//! Every backend keeps them the same way, as an upper folder in the format of Linux's overlayfs. So the virtual
-//! shell and a real program can work on one overlay.
+//! Every backend keeps them the same way, as an upper folder in the format of Linux's overlayfs. So
+//! the virtual shell and a real program can work on one overlay.
 //!
-//! Each backend's crate exports [`Changes`] and the types that it gives. The rest of this interface is not stable.
+//! A [`Store`] holds a [`Layer`] for each host folder. Around each call, `call` keeps the layer's
+//! `baseline` up to date: what the sandbox saw of the host at each path that it changed. `change`
+//! compares the three, `ties` knows which changes only make sense together, and `apply` and `patch`
+//! write them out.
+//!
+//! Each backend's crate exports [`Changes`] and the types that it gives. The rest of this interface
+//! is not stable.
 
 mod apply;
 mod baseline;
+mod call;
 mod change;
 mod changes;
+pub mod copy;
+mod discard;
+mod git;
 mod guarded;
+#[cfg(target_os = "linux")]
+mod kernel;
 mod layer;
 pub mod marks;
+mod moved;
 mod patch;
 mod protected;
-
+mod reserve;
+mod review;
 mod side;
+mod sides;
+mod stamp;
 mod store;
 mod temporary;
+mod ties;
 
 pub use change::{Change, ChangeKind};
 pub use changes::{Applied, Changes, DiffStyle, Refusal};
 pub use layer::Layer;
+pub use side::remove_folder;
 pub use store::Store;
 pub use temporary::TemporaryFolder;

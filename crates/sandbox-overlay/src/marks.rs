@@ -7,9 +7,13 @@ use std::ffi::OsStr;
 use std::io::{self, ErrorKind};
 
 use cap_fs_ext::DirExt;
-use cap_std::fs::{Dir, Metadata};
+use cap_std::fs::{Dir, DirBuilder, Metadata};
 
-pub use self::platform::{create_whiteout, is_opaque, is_whiteout};
+pub use self::platform::is_opaque;
+
+/// Where overlayfs's kind of whiteout cannot be made, it is a file with this content. Only the
+/// virtual backend works in such a folder.
+const PLAIN_WHITEOUT: &[u8] = b"sandbox whiteout 6f0c1d9e-52b7-4a38-9c41-e7d3a8b5f260\n";
 
 /// Describes `name` itself, if it exists.
 pub fn look_up(dir: &Dir, name: &OsStr) -> io::Result<Option<Metadata>> {
@@ -38,14 +42,31 @@ pub fn hide_lower(upper: &Dir, lower: &Dir) -> io::Result<()> {
             hide_lower(&upper, &lower)?;
         }
     }
+    mark_as_twin(upper);
     platform::clear_opaque(upper)
 }
 
 /// Creates the upper twin of the host's folder `name`, with its permissions.
 pub fn mirror_folder(upper: &Dir, lower: &Dir, name: &OsStr) -> io::Result<Dir> {
-    upper.create_dir(name)?;
-    upper.set_permissions(name, lower.symlink_metadata(name)?.permissions())?;
-    upper.open_dir_nofollow(name)
+    let permissions = lower.symlink_metadata(name)?.permissions();
+    // It has them from the start, or a kill would leave a change of mode that nobody made.
+    #[cfg_attr(not(unix), expect(unused_mut))]
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    cap_std::fs::DirBuilderExt::mode(
+        &mut builder,
+        cap_std::fs::PermissionsExt::mode(&permissions),
+    );
+    upper.create_dir_with(name, &builder)?;
+    upper.set_permissions(name, permissions)?;
+    let twin = upper.open_dir_nofollow(name)?;
+    mark_as_twin(&twin);
+    Ok(twin)
+}
+
+fn mark_as_twin(upper: &Dir) {
+    // Only overlayfs needs it, and that is not mounted where the attribute cannot be set.
+    platform::mark_as_twin(upper).ok();
 }
 
 /// Creates a symbolic link, whatever it points to.
@@ -56,29 +77,41 @@ pub fn create_link(dir: &Dir, name: &OsStr, target: &std::path::Path) -> io::Res
     return DirExt::symlink(dir, target, name);
 }
 
+/// Whether the entry `name`, which `metadata` describes, is a whiteout.
+pub fn is_whiteout(dir: &Dir, name: &OsStr, metadata: &Metadata) -> bool {
+    if !metadata.is_file() {
+        return platform::is_whiteout(metadata);
+    }
+    metadata.len() == PLAIN_WHITEOUT.len() as u64
+        && dir.read(name).is_ok_and(|text| text == PLAIN_WHITEOUT)
+}
+
+/// Puts a whiteout at `name`, which must be free.
+pub fn create_whiteout(dir: &Dir, name: &OsStr) -> io::Result<()> {
+    let refusals = [ErrorKind::PermissionDenied, ErrorKind::Unsupported];
+    match platform::create_whiteout(dir, name) {
+        Err(error) if refusals.contains(&error.kind()) => dir.write(name, PLAIN_WHITEOUT),
+        created => created,
+    }
+}
+
 #[cfg(target_os = "linux")]
-mod platform {
+pub(crate) mod platform {
     use cap_std::fs::{FileTypeExt, MetadataExt};
-    use rustix::fs::{FileType, Mode, fgetxattr, fremovexattr, mknodat};
+    use rustix::fs::{FileType, Mode, XattrFlags, fgetxattr, fremovexattr, fsetxattr, mknodat};
 
     use super::*;
 
     const OPAQUE: &str = "user.overlay.opaque";
+    const ORIGIN: &str = "user.overlay.origin";
 
-    /// Whether the entry `name`, which `metadata` describes, is a whiteout.
-    pub fn is_whiteout(_dir: &Dir, _name: &OsStr, metadata: &Metadata) -> bool {
+    pub fn is_whiteout(metadata: &Metadata) -> bool {
         metadata.file_type().is_char_device() && metadata.rdev() == 0
     }
 
-    /// Puts a whiteout at `name`, which must be free.
     pub fn create_whiteout(dir: &Dir, name: &OsStr) -> io::Result<()> {
-        Ok(mknodat(
-            dir,
-            name,
-            FileType::CharacterDevice,
-            Mode::empty(),
-            0,
-        )?)
+        mknodat(dir, name, FileType::CharacterDevice, Mode::empty(), 0)?;
+        Ok(())
     }
 
     /// Whether an upper folder hides its lower twin.
@@ -90,32 +123,31 @@ mod platform {
             && value == *b"y"
     }
 
-    pub(super) fn clear_opaque(dir: &Dir) -> io::Result<()> {
+    pub fn clear_opaque(dir: &Dir) -> io::Result<()> {
         if is_opaque(dir) {
-            Ok(fremovexattr(dir.open(".")?, OPAQUE)?)
-        } else {
-            Ok(())
+            fremovexattr(dir.open(".")?, OPAQUE)?;
         }
+        Ok(())
+    }
+
+    /// Without this mark, overlayfs lists a folder's whiteouts once its lower twin is gone.
+    pub fn mark_as_twin(dir: &Dir) -> io::Result<()> {
+        fsetxattr(dir.open(".")?, ORIGIN, b"", XattrFlags::empty())?;
+        Ok(())
     }
 }
 
-/// Elsewhere no kernel reads the folder, and nobody may make a device, so a whiteout is a file with this content.
+/// Elsewhere no kernel reads the folder.
 #[cfg(not(target_os = "linux"))]
 mod platform {
     use super::*;
 
-    const WHITEOUT: &[u8] = b"sandbox whiteout 6f0c1d9e-52b7-4a38-9c41-e7d3a8b5f260\n";
-
-    /// Whether the entry `name`, which `metadata` describes, is a whiteout.
-    pub fn is_whiteout(dir: &Dir, name: &OsStr, metadata: &Metadata) -> bool {
-        metadata.is_file()
-            && metadata.len() == WHITEOUT.len() as u64
-            && dir.read(name).is_ok_and(|text| text == WHITEOUT)
+    pub fn is_whiteout(_metadata: &Metadata) -> bool {
+        false
     }
 
-    /// Puts a whiteout at `name`, which must be free.
-    pub fn create_whiteout(dir: &Dir, name: &OsStr) -> io::Result<()> {
-        dir.write(name, WHITEOUT)
+    pub fn create_whiteout(_dir: &Dir, _name: &OsStr) -> io::Result<()> {
+        Err(ErrorKind::Unsupported.into())
     }
 
     /// Whether an upper folder hides its lower twin.
@@ -123,7 +155,11 @@ mod platform {
         false
     }
 
-    pub(super) fn clear_opaque(_dir: &Dir) -> io::Result<()> {
+    pub fn clear_opaque(_dir: &Dir) -> io::Result<()> {
+        Ok(())
+    }
+
+    pub fn mark_as_twin(_dir: &Dir) -> io::Result<()> {
         Ok(())
     }
 }

@@ -1,32 +1,15 @@
 //! What `apply` holds back until it is named, because the host would run or obey it.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use sandbox_core::{Guard, Policy, Result};
-use sandbox_guard::names::{self, fold};
+use sandbox_guard::names::fold;
 use sandbox_guard::{Anchors, Area, Guards, Protection, Secrecy, git, read_small};
 
+use crate::git::{Place, is_dot_git, is_operation, locate_in, role_within};
 use crate::side::{Kind, Shape};
 use crate::{Change, Layer};
-
-/// What a git folder holds that is only history. Anything else there may name a program.
-const HISTORY_FOLDERS: [&str; 3] = ["logs", "objects", "refs"];
-const HISTORY_FILES: [&str; 12] = [
-    "AUTO_MERGE",
-    "CHERRY_PICK_HEAD",
-    "COMMIT_EDITMSG",
-    "FETCH_HEAD",
-    "HEAD",
-    "MERGE_HEAD",
-    "MERGE_MODE",
-    "MERGE_MSG",
-    "ORIG_HEAD",
-    "index",
-    "packed-refs",
-    "shallow",
-];
 
 pub(crate) struct Protected {
     area: Area,
@@ -155,14 +138,31 @@ impl Protected {
         if is_new_folder && self.leads_to_named(&path) {
             return true;
         }
-        let Ok(within) = path.strip_prefix(&protection.start) else {
+        if is_link || !path.starts_with(&protection.start) {
+            return false;
+        }
+        let place = locate_in(&protection.start, &path);
+        let is_nested = place.folder != protection.start;
+        if is_nested && !is_plain_in_nested_folder(&place) {
+            return false;
+        }
+        if is_operation(place.within) {
+            return change.new.is_none() || self.is_harmless_rebase(&place);
+        }
+        match protection.guard {
+            Guard::GitHistory => role_within(place.within).is_some(),
+            _ => place.within == "config" && self.is_harmless_config(change, place.folder),
+        }
+    }
+
+    /// Whether it is part of a rebase in progress that runs no program but those of the host's own.
+    fn is_harmless_rebase(&self, place: &Place<'_>) -> bool {
+        let Ok(folder) = place.folder.strip_prefix(self.area.root()) else {
             return false;
         };
-        match protection.guard {
-            _ if is_link => false,
-            Guard::GitHistory => is_history(within),
-            _ => within == "config" && self.is_harmless_config(change, &protection.start),
-        }
+        let known = git::rebase_commands(place.folder);
+        place.within.starts_with("rebase-merge")
+            && git::rebase_hazards(&self.upper.join(folder), &known).is_empty()
     }
 
     fn is_harmless_config(&self, change: &Change, git_folder: &Path) -> bool {
@@ -198,13 +198,12 @@ impl Protected {
     }
 }
 
-fn is_history(path: &Path) -> bool {
-    let mut folders = HISTORY_FOLDERS.iter();
-    folders.any(|folder| path.starts_with(folder))
-        || HISTORY_FILES.iter().any(|file| path == Path::new(file))
-}
-
-/// Also the spellings that Windows and macOS take for `.git`.
-pub(crate) fn is_dot_git(name: &OsStr) -> bool {
-    names::is_dot_git(&fold(name))
+/// A submodule's folder may lie at any depth. So only one that the host has counts, and no control
+/// of a deeper one may pass for its history.
+fn is_plain_in_nested_folder(place: &Place<'_>) -> bool {
+    let is_control = |name| {
+        let name = fold(name);
+        git::CONTROL_FILES.contains(&&*name) || git::is_config_name(&name)
+    };
+    place.folder.join("HEAD").is_file() && !place.within.iter().any(is_control)
 }

@@ -3,8 +3,9 @@
 use std::ffi::OsStr;
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
+use std::time::{Duration, Instant};
 
-use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
+use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, Metadata, OpenOptions};
 use serde::{Deserialize, Serialize};
 use sha1::{Digest, Sha1};
@@ -85,6 +86,55 @@ pub(crate) fn blob_id(size: u64, mut content: impl Read) -> io::Result<BlobId> {
     Ok(hasher.finalize().into())
 }
 
+/// How much may be read to compare contents.
+#[derive(Clone, Copy)]
+pub(crate) struct Effort {
+    deadline: Option<Instant>,
+    largest: u64,
+}
+
+impl Effort {
+    /// For a review, which a person waits for.
+    pub const FULL: Self = Self {
+        deadline: None,
+        largest: u64::MAX,
+    };
+
+    /// For the bookkeeping around a call, which must not outlast its timeout by much.
+    pub fn brief() -> Self {
+        Self {
+            deadline: Some(Instant::now() + Duration::from_millis(200)),
+            ..Self::unhurried()
+        }
+    }
+
+    /// For what only may be of use later.
+    pub fn unhurried() -> Self {
+        Self {
+            deadline: None,
+            largest: 64 << 20,
+        }
+    }
+
+    pub fn allows(self, size: u64) -> bool {
+        let is_late = self.deadline.is_some_and(|end| Instant::now() > end);
+        size <= self.largest && !is_late
+    }
+}
+
+/// Fails once `may_go_on` says no. It is asked before each read.
+pub(crate) struct Stoppable<R, F>(pub R, pub F);
+
+impl<R: Read, F: FnMut() -> bool> Read for Stoppable<R, F> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let Self(reader, may_go_on) = self;
+        if !may_go_on() {
+            return Err(ErrorKind::TimedOut.into());
+        }
+        reader.read(buffer)
+    }
+}
+
 pub(crate) struct Side(pub Dir);
 
 impl Side {
@@ -108,67 +158,123 @@ impl Side {
         Ok((self.folder(parent)?.ok_or(ErrorKind::NotFound)?, name))
     }
 
+    /// Describes `path` itself, if it exists.
+    pub fn look_up(&self, path: &Path) -> io::Result<Option<Metadata>> {
+        match self.place(path) {
+            Ok((dir, name)) => marks::look_up(&dir, name),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Opens a regular file for reading.
+    pub fn file(&self, path: &Path) -> io::Result<std::fs::File> {
+        let (dir, name) = self.place(path)?;
+        let mut options = OpenOptions::new();
+        // The name may have become a link or a pipe since it was found.
+        options.read(true).follow(FollowSymlinks::No).nonblock(true);
+        let file = dir.open_with(name, &options)?.into_std();
+        if !file.metadata()?.is_file() {
+            return Err(io::Error::other("it is no longer a file"));
+        }
+        Ok(file)
+    }
+
     /// The length and the bytes of a file, or of a link's target.
     pub fn content(&self, path: &Path, kind: Kind) -> io::Result<(u64, Box<dyn Read>)> {
-        let (dir, name) = self.place(path)?;
         if kind == Kind::Link {
-            let target = dir
-                .read_link_contents(name)?
-                .into_os_string()
-                .into_encoded_bytes();
+            let (dir, name) = self.place(path)?;
+            let target = dir.read_link_contents(name)?;
+            let target = target.into_os_string().into_encoded_bytes();
             return Ok((target.len() as u64, Box::new(io::Cursor::new(target))));
         }
-        let file = dir.open_with(
-            name,
-            OpenOptions::new()
-                .read(true)
-                .follow(FollowSymlinks::No)
-                .nonblock(true),
-        )?;
+        let file = self.file(path)?;
         Ok((file.metadata()?.len(), Box::new(file)))
     }
 
-    pub fn id(&self, path: &Path, shape: Shape) -> io::Result<BlobId> {
+    pub fn id(&self, path: &Path, shape: Shape, effort: Effort) -> io::Result<BlobId> {
         if !shape.has_content() {
             return Ok(BlobId::default());
         }
-        self.content(path, shape.kind)
-            .and_then(|(size, content)| blob_id(size, content))
+        if !effort.allows(shape.size) {
+            return Err(ErrorKind::TimedOut.into());
+        }
+        let (size, content) = self.content(path, shape.kind)?;
+        blob_id(size, Stoppable(content, || effort.allows(size)))
     }
 }
 
+/// Sets the permissions. A folder keeps its set-group-id and sticky bits.
 pub(crate) fn set_mode(dir: &Dir, name: &OsStr, mode: u32) -> io::Result<()> {
-    let mut permissions = dir.symlink_metadata(name)?.permissions();
+    let metadata = dir.symlink_metadata(name)?;
+    let mut permissions = metadata.permissions();
     #[cfg(unix)]
-    cap_std::fs::PermissionsExt::set_mode(&mut permissions, mode);
+    {
+        use cap_std::fs::PermissionsExt;
+        let kept = if metadata.is_dir() { 0o3000 } else { 0 };
+        permissions.set_mode(permissions.mode() & kept | mode);
+    }
     #[cfg(not(unix))]
     permissions.set_readonly(mode & 0o200 == 0);
     dir.set_permissions(name, permissions)
 }
 
-/// Removes `name` and all below it, if it exists. Folders that a command closed are opened first: Go's module cache,
-/// for one, is read-only.
+/// Removes a host folder that commands wrote in, whatever they left there.
+pub fn remove_folder(path: &Path) -> io::Result<()> {
+    let parent = path.parent().ok_or(ErrorKind::InvalidInput)?;
+    let name = path.file_name().ok_or(ErrorKind::InvalidInput)?;
+    remove_tree(&Side::open(parent)?.0, name)
+}
+
+/// Removes `name` and all below it, if it exists.
 pub(crate) fn remove_tree(dir: &Dir, name: &OsStr) -> io::Result<()> {
     match marks::look_up(dir, name)? {
         None => return Ok(()),
-        Some(found) if !found.is_dir() => {
-            return cap_fs_ext::DirExt::remove_file_or_symlink(dir, name);
-        }
-        Some(_) if dir.remove_dir_all(name).is_ok() => return Ok(()),
+        Some(found) if !found.is_dir() => return dir.remove_file_or_symlink(name),
         Some(_) => {}
     }
-    let mut pending = vec![std::path::PathBuf::from(name)];
-    while let Some(folder) = pending.pop() {
-        set_mode(dir, folder.as_os_str(), 0o700)?;
-        for entry in dir.read_dir(&folder)? {
-            let entry = entry?;
-            pending.extend(
-                entry
-                    .file_type()?
-                    .is_dir()
-                    .then(|| folder.join(entry.file_name())),
-            );
-        }
+    // Commands close folders: Go's module cache, for one, is read-only.
+    set_mode(dir, name, 0o700)?;
+    let top = dir.open_dir_nofollow(name)?;
+    let mut lifted = 0;
+    // What is lifted to the top is met in a later round.
+    while top.entries()?.next().is_some() {
+        empty_folder(&top, &top, 0, &mut lifted)?;
     }
-    dir.remove_dir_all(name)
+    drop(top);
+    dir.remove_dir(name)
+}
+
+/// Each level takes descriptors and stack, and a command can nest folders without end. So one that
+/// lies too deep is moved up to `top`.
+fn empty_folder(folder: &Dir, top: &Dir, depth: usize, lifted: &mut u64) -> io::Result<()> {
+    const DEEPEST: usize = 32;
+    for entry in folder.entries()? {
+        let entry = entry?;
+        let name = entry.file_name();
+        if !is_folder(&entry)? {
+            folder.remove_file_or_symlink(&name)?;
+            continue;
+        }
+        set_mode(folder, &name, 0o700)?;
+        if depth < DEEPEST {
+            empty_folder(&folder.open_dir_nofollow(&name)?, top, depth + 1, lifted)?;
+            folder.remove_dir(&name)?;
+            continue;
+        }
+        while top.symlink_metadata(lifted.to_string()).is_ok() {
+            *lifted += 1;
+        }
+        folder.rename(&name, top, lifted.to_string())?;
+    }
+    Ok(())
+}
+
+/// Not every filesystem's listing tells the kind.
+pub(crate) fn is_folder(entry: &cap_std::fs::DirEntry) -> io::Result<bool> {
+    let kind = entry.file_type()?;
+    if kind == cap_std::fs::FileType::unknown() {
+        return Ok(entry.metadata()?.is_dir());
+    }
+    Ok(kind.is_dir())
 }

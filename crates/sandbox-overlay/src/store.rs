@@ -1,78 +1,82 @@
-//! The folder that holds a sandbox's overlays: `version`, the lock `running`, and one numbered [`Layer`] for each host folder.
+//! The folder that holds a sandbox's overlays: `version`, the locks `books` and `running`, and one
+//! numbered [`Layer`] for each host folder.
 
-use std::fs;
+use std::fs::{self, File, TryLockError};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use sandbox_core::{Error, Result};
 
-use crate::layer::Layer;
+use crate::call::Taking;
+use crate::layer::{Layer, replace_file};
 use crate::side::Side;
+use crate::stamp::Identity;
 use crate::temporary::TemporaryFolder;
 
-const VERSION: &str = "sandbox changes 1";
+const VERSION: &str = "sandbox changes 2";
+/// Its baselines are migrated as they are read.
+const FIRST_VERSION: &str = "sandbox changes 1";
 
 /// Where a sandbox's overlays keep their changes.
 pub struct Store {
     path: PathBuf,
+    /// The host folders that a sandbox holds open, as they were then.
+    held: Mutex<Vec<(PathBuf, Identity)>>,
     /// Removes a temporary store when it is dropped.
     _temporary: Option<TemporaryFolder>,
+}
+
+/// The sole right to change a store's own files.
+pub(crate) struct Books {
+    _lock: Lock,
+    /// Whether no call runs. None starts while this is held.
+    pub is_idle: bool,
 }
 
 impl Store {
     /// Opens the store in `folder`, creating it if need be. Without a folder, it lasts until it is dropped.
     pub fn new(folder: Option<&Path>) -> Result<Self> {
         let store = match folder {
-            Some(path) => fs::create_dir_all(path)
-                .and_then(|()| Self::at(path))
-                .map_err(failure(path))?,
+            Some(path) => {
+                fs::create_dir_all(path).map_err(failure(path))?;
+                Self::at(path)?
+            }
             None => {
                 let folder = TemporaryFolder::new("sandbox-changes-")?;
-                Self {
-                    path: folder.path().into(),
-                    _temporary: Some(folder),
-                }
+                let mut store = Self::at(folder.path())?;
+                store._temporary = Some(folder);
+                store
             }
         };
-        if !store.has_version()? {
-            let side = Side::open(&store.path).map_err(failure(&store.path))?;
-            crate::layer::replace_file(&side.0, "version", format!("{VERSION}\n").as_bytes())
-                .map_err(failure(&store.path))?;
-        }
+        store.upgrade()?;
         Ok(store)
     }
 
-    fn at(path: &Path) -> std::io::Result<Self> {
+    /// The store in `folder`, if there is one.
+    pub(crate) fn existing(folder: &Path) -> Result<Option<Self>> {
+        if version(folder)?.is_none() {
+            return Ok(None);
+        }
+        Self::new(Some(folder)).map(Some)
+    }
+
+    fn at(path: &Path) -> Result<Self> {
         Ok(Self {
-            path: path.canonicalize()?,
+            path: path.canonicalize().map_err(failure(path))?,
+            held: Mutex::default(),
             _temporary: None,
         })
     }
 
-    /// The layers in `folder`. There are none if it is missing.
-    pub(crate) fn layers_in(folder: &Path) -> Result<Vec<Layer>> {
-        let store = Self {
-            path: folder.into(),
-            _temporary: None,
-        };
-        if store.has_version()? {
-            Self::at(folder).map_err(failure(folder))?.layers()
-        } else {
-            Ok(Vec::new())
+    fn upgrade(&self) -> Result<()> {
+        if version(&self.path)? == Some(VERSION) {
+            return Ok(());
         }
-    }
-
-    fn has_version(&self) -> Result<bool> {
-        match fs::read_to_string(self.path.join("version")) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
-            Err(error) => Err(failure(&self.path)(error)),
-            Ok(version) if version.trim_end() == VERSION => Ok(true),
-            Ok(version) => Err(Error::InvalidState(format!(
-                "the changes in {} have the format {:?}, and this release reads {VERSION:?}",
-                self.path.display(),
-                version.trim_end()
-            ))),
-        }
+        let _books = self.lock_books()?;
+        let side = Side::open(&self.path).map_err(failure(&self.path))?;
+        let line = format!("{VERSION}\n");
+        replace_file(&side.0, "version", line.as_bytes()).map_err(failure(&self.path))
     }
 
     /// Its folder.
@@ -80,14 +84,29 @@ impl Store {
         &self.path
     }
 
-    fn layers(&self) -> Result<Vec<Layer>> {
+    pub(crate) fn layers(&self) -> Result<Vec<Layer>> {
         (0..)
             .map_while(|number| Layer::open(self.path.join(number.to_string())).transpose())
             .collect()
     }
 
-    /// The overlay on the canonical path `host`, which is empty at first.
+    /// The overlay on the canonical path `host`. It is empty at first, unless the folder had one
+    /// before it was moved there.
     pub fn layer(&self, host: &Path) -> Result<Layer> {
+        self.check_host(host)?;
+        let _books = self.lock_books()?;
+        let mut layers = self.layers()?;
+        if let Some(index) = layers.iter().position(|layer| layer.host() == host) {
+            return Ok(layers.swap_remove(index));
+        }
+        if let Some(index) = layers.iter().position(|layer| layer.has_moved_to(host)) {
+            layers[index].attach(host)?;
+            return Ok(layers.swap_remove(index));
+        }
+        Layer::create(self.path.join(layers.len().to_string()), host)
+    }
+
+    pub(crate) fn check_host(&self, host: &Path) -> Result<()> {
         if !host.is_dir() {
             return Err(Error::InvalidPolicy(format!(
                 "an overlay needs a folder, and {} is not one",
@@ -95,46 +114,124 @@ impl Store {
             )));
         }
         if host.starts_with(&self.path) {
-            let (host, store) = (host.display(), self.path.display());
             return Err(Error::InvalidPolicy(format!(
-                "{host} lies in {store}, where its changes would be kept"
+                "{} lies in {}, where its changes would be kept",
+                host.display(),
+                self.path.display()
             )));
         }
-        let mut layers = self.layers()?;
-        match layers.iter().position(|layer| layer.host() == host) {
-            Some(index) => Ok(layers.swap_remove(index)),
-            None => Layer::create(self.path.join(layers.len().to_string()), host),
+        Ok(())
+    }
+
+    /// Notes that a sandbox keeps the layer's host folder open from call to call.
+    pub fn hold(&self, layer: &Layer) -> Result<()> {
+        let identity = Identity::at(layer.host()).map_err(failure(layer.host()))?;
+        self.release(layer.host());
+        let mut held = self.held.lock().unwrap_or_else(PoisonError::into_inner);
+        held.push((layer.host().into(), identity));
+        Ok(())
+    }
+
+    /// Undoes [`hold`](Self::hold).
+    pub fn release(&self, folder: &Path) {
+        let mut held = self.held.lock().unwrap_or_else(PoisonError::into_inner);
+        held.retain(|(host, _)| host != folder);
+    }
+
+    /// Commands would see one folder, and their changes be applied to another.
+    fn check_held(&self) -> Result<()> {
+        let held = self.held.lock().unwrap_or_else(PoisonError::into_inner);
+        for (host, identity) in held.iter() {
+            if Identity::at(host).is_ok_and(|now| now != *identity) {
+                return Err(Error::Setup(format!(
+                    "{} was replaced by another folder; open the sandbox again",
+                    host.display()
+                )));
+            }
         }
+        Ok(())
     }
 
     /// Runs one call on the overlays. What it changes is compared with the host's files as they are now.
     ///
     /// Calls may overlap, as a host command does with its script. They then count as one.
     pub fn during<T>(&self, call: impl FnOnce() -> Result<T>) -> Result<T> {
-        let open = || {
-            fs::File::create(self.path.join("running"))
-                .map(Lock)
-                .map_err(failure(&self.path))
-        };
-        let if_alone = |step: fn(&Layer) -> Result<()>| {
-            let running = open()?;
-            if running.0.try_lock().is_ok() {
-                self.layers()?.iter().try_for_each(step)
-            } else {
-                Ok(())
+        self.during_prepared(|| Ok(()), call)
+    }
+
+    /// `prepare` runs with the books locked.
+    pub(crate) fn during_prepared<T>(
+        &self,
+        prepare: impl FnOnce() -> Result<()>,
+        call: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        self.check_held()?;
+        let books = self.lock_books()?;
+        let mut censuses: Vec<Taking> = Vec::new();
+        if books.is_idle {
+            for layer in self.layers()? {
+                censuses.extend(layer.begin_call()?);
             }
-        };
-        if_alone(Layer::begin_call)?;
-        let running = open()?;
+        }
+        prepare()?;
+        let running = self.open_lock("running")?;
         running.0.lock_shared().map_err(failure(&self.path))?;
+        drop(books);
+
         let result = call();
+
+        drop(censuses);
         drop(running);
-        if_alone(Layer::end_call).and(result)
+        if let Ok(books) = self.lock_books()
+            && books.is_idle
+        {
+            self.layers().iter().flatten().for_each(Layer::end_call);
+        }
+        result
+    }
+
+    pub(crate) fn lock_books(&self) -> Result<Books> {
+        let books = self.open_lock("books")?;
+        books.0.lock().map_err(failure(&self.path))?;
+        let is_idle = match self.open_lock("running")?.0.try_lock() {
+            Ok(()) => true,
+            Err(TryLockError::WouldBlock) => false,
+            Err(TryLockError::Error(error)) => return Err(failure(&self.path)(error)),
+        };
+        Ok(Books {
+            _lock: books,
+            is_idle,
+        })
+    }
+
+    fn open_lock(&self, name: &str) -> Result<Lock> {
+        let path = self.path.join(name);
+        let file = File::options()
+            .create(true)
+            .append(true)
+            .read(true)
+            .open(&path);
+        file.map(Lock).map_err(failure(&path))
+    }
+}
+
+fn version(folder: &Path) -> Result<Option<&'static str>> {
+    let found = match fs::read_to_string(folder.join("version")) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        found => found.map_err(failure(folder))?,
+    };
+    match found.trim_end() {
+        VERSION => Ok(Some(VERSION)),
+        FIRST_VERSION => Ok(Some(FIRST_VERSION)),
+        other => Err(Error::InvalidState(format!(
+            "the changes in {} have the format {other:?}, and this release reads {VERSION:?} and earlier",
+            folder.display()
+        ))),
     }
 }
 
 /// Closing alone would leave the file locked while a forked child shares its descriptor.
-struct Lock(fs::File);
+pub(crate) struct Lock(pub File);
 
 impl Drop for Lock {
     fn drop(&mut self) {

@@ -67,6 +67,7 @@ impl Overlays {
             .flat_map(|store| covered().map(|host| store.layer(host)))
             .collect::<Result<_>>()?;
         for layer in &layers {
+            layer.check_mountable()?;
             layer.note_guards(guards)?;
         }
         Ok(Self { store, layers })
@@ -97,7 +98,7 @@ impl Overlays {
     /// Runs something that may change them.
     pub(crate) fn during<T>(&self, call: impl FnOnce() -> Result<T>) -> Result<T> {
         match &self.store {
-            Some(store) => store.during(call),
+            Some(store) => store.during_mount(&self.layers, call),
             None => call(),
         }
     }

@@ -1,14 +1,17 @@
 //! Opening a [`Config`].
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use sandbox_core::{Error, Key, Network, Remedy, Result, Sandbox, Wording, expand_home};
+use sandbox_core::{
+    Access, Error, Key, Network, Policy, Remedy, Result, Sandbox, Wording, expand_home,
+};
 use sandbox_overlay::TemporaryFolder;
 
 use crate::backends::{self, HostView, Options, Plan};
 use crate::first_files::FirstFiles;
+use crate::kept::{Announce, KeptRun};
 use crate::{Backend, Config, Handle, Permissions, Session};
 
 /// Opens a [`Config`], with what only the embedder's code can give.
@@ -33,6 +36,7 @@ pub struct Builder {
     permissions: Permissions,
     options: Options,
     changes_dir: Option<PathBuf>,
+    announce_kept: Option<Announce>,
     snapshot: Option<Vec<u8>>,
 }
 
@@ -44,6 +48,7 @@ impl Builder {
             permissions,
             options: Options::default(),
             changes_dir: None,
+            announce_kept: None,
             snapshot: None,
         }
     }
@@ -98,6 +103,16 @@ impl Builder {
     #[must_use]
     pub fn keep_changes_in(mut self, folder: impl Into<PathBuf>) -> Self {
         self.changes_dir = Some(folder.into());
+        self
+    }
+
+    /// Without a session or [`keep_changes_in`](Self::keep_changes_in), keeps the changes to
+    /// overlays in the user's state folder, for [`KEPT_FOR`](crate::KEPT_FOR). If there are any
+    /// when the sandbox is dropped, `announce` gets the session folder that holds them.
+    /// [`kept_sessions`](crate::kept_sessions) finds it again.
+    #[must_use]
+    pub fn keep_for_review(mut self, announce: impl Fn(&Path) + Send + Sync + 'static) -> Self {
+        self.announce_kept = Some(Arc::new(announce));
         self
     }
 
@@ -185,9 +200,11 @@ impl Builder {
         }
 
         let session = self.open_session()?;
-        let changes_dir = match &session {
-            Some(session) => Some(session.changes_dir()),
-            None => self.changes_dir,
+        let kept = self.start_kept_run(&policy)?;
+        let changes_dir = match (&session, &kept) {
+            (Some(session), _) => Some(session.changes_dir()),
+            (None, Some(kept)) => Some(kept.changes_dir()),
+            (None, None) => self.changes_dir,
         };
         let files = FirstFiles::new(std::mem::take(&mut self.config.files));
         let wording = self.options.wording;
@@ -226,7 +243,28 @@ impl Builder {
             wording,
             host_view,
             home,
+            kept,
         })
+    }
+
+    fn start_kept_run(&self, policy: &Policy) -> Result<Option<Arc<KeptRun>>> {
+        let Some(announce) = &self.announce_kept else {
+            return Ok(None);
+        };
+        let mut mounts = policy.mounted_paths().into_iter();
+        let has_overlay = mounts.any(|(_, access)| access == Access::Overlay);
+        if !has_overlay || self.config.session.is_some() || self.changes_dir.is_some() {
+            return Ok(None);
+        }
+        let started = KeptRun::start(announce.clone()).map_err(|error| {
+            let reason = format!("there is no place to keep the overlay's changes: {error}");
+            let remedy = Remedy::Set {
+                key: Key::Session,
+                value: None,
+            };
+            Error::refused(reason, remedy)
+        })?;
+        Ok(Some(Arc::new(started)))
     }
 
     fn needs_temporary_home(&self) -> bool {

@@ -3,22 +3,25 @@
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fmt;
+use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 
 use sandbox_core::{
     Denial, Enforcement, Error, Exit, FileInfo, Files, Io, Key, Mount, Output, Policy, Remedy,
-    Request, Result, Sandbox, Stdin, Wording,
+    Request, Result, Sandbox, Sink, Stdin, Wording,
 };
 use sandbox_overlay::{Changes, TemporaryFolder};
 
 use crate::backends::{self, HostView};
+use crate::kept::KeptRun;
 use crate::{Permissions, Session};
 
 /// An open sandbox, on any backend. Use it through the trait [`Sandbox`].
 ///
 /// If it has a session, the state is saved after each call and each change of a
-/// file, and the session is locked until the handle is dropped.
+/// file, and the session is locked until the handle is dropped. If a call's state
+/// cannot be saved, as on a full disk, its standard error says so.
 pub struct Handle {
     pub(crate) sandbox: Box<dyn Sandbox>,
     pub(crate) session: Option<Session>,
@@ -29,6 +32,8 @@ pub struct Handle {
     pub(crate) host_view: Option<Arc<HostView>>,
     /// It must outlast the sandbox.
     pub(crate) home: Option<Arc<TemporaryFolder>>,
+    /// So must this.
+    pub(crate) kept: Option<Arc<KeptRun>>,
 }
 
 impl Handle {
@@ -47,6 +52,7 @@ impl Handle {
             wording: self.wording,
             host_view: self.host_view.clone(),
             home: self.home.clone(),
+            kept: self.kept.clone(),
         })
     }
 
@@ -68,6 +74,15 @@ impl Handle {
             Some(session) => session.save(self.sandbox.as_ref()),
             None => Ok(()),
         }
+    }
+
+    /// Gives a line for standard error if it fails. The call has run, so its
+    /// result must not be lost as well.
+    fn save_after_call(&self) -> Option<String> {
+        let cause = self.save().err()?.worded(self.wording);
+        Some(format!(
+            "sandbox: the state after this call was not saved, and the session keeps the earlier one: {cause}\n"
+        ))
     }
 
     /// Host commands keep the mounts that they were opened with, so one that was
@@ -96,14 +111,27 @@ impl fmt::Debug for Handle {
 
 impl Sandbox for Handle {
     fn run(&mut self, request: Request, io: Io<'_>) -> Result<Exit> {
-        let exit = self.sandbox.run(request, io)?;
-        self.save()?;
+        let mut stdout = io.stdout;
+        let mut stderr = io.stderr;
+        let lent = Io::new(io.stdin, lend(&mut stdout), lend(&mut stderr));
+        let exit = self.sandbox.run(request, lent)?;
+        if let Some(notice) = self.save_after_call() {
+            // A stream that fails has lost the call's own messages as well.
+            let _ = match stderr {
+                Sink::Writer(writer) => writer.write_all(notice.as_bytes()),
+                Sink::Inherit => io::stderr().write_all(notice.as_bytes()),
+                // The error is the only way left to tell.
+                Sink::Discard => return self.save().map(|()| exit),
+            };
+        }
         Ok(exit)
     }
 
     fn capture(&mut self, request: Request, stdin: Stdin) -> Result<Output> {
-        let output = self.sandbox.capture(request, stdin)?;
-        self.save()?;
+        let mut output = self.sandbox.capture(request, stdin)?;
+        if let Some(notice) = self.save_after_call() {
+            output.stderr.extend(notice.bytes());
+        }
         Ok(output)
     }
 
@@ -191,6 +219,15 @@ impl Sandbox for Handle {
 
     fn exported_variables(&self) -> Result<BTreeMap<Vec<u8>, Vec<u8>>> {
         self.sandbox.exported_variables()
+    }
+}
+
+/// The same stream, for a shorter time.
+fn lend<'a>(sink: &'a mut Sink<'_>) -> Sink<'a> {
+    match sink {
+        Sink::Discard => Sink::Discard,
+        Sink::Writer(writer) => Sink::Writer(&mut **writer),
+        Sink::Inherit => Sink::Inherit,
     }
 }
 

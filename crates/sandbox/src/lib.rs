@@ -26,6 +26,7 @@ mod builder;
 mod config;
 mod first_files;
 mod handle;
+mod kept;
 mod permissions;
 mod session;
 #[cfg(all(feature = "landlock", target_os = "linux"))]
@@ -38,6 +39,7 @@ pub use builder::Builder;
 pub use bwrap::lock;
 pub use config::{Allowed, Backend, Config, Preset};
 pub use handle::Handle;
+pub use kept::{KEPT_FOR, kept_sessions};
 #[cfg(all(feature = "landlock", target_os = "linux"))]
 pub use landlock_run::lock;
 pub use permissions::Permissions;

@@ -76,6 +76,7 @@ impl Vbash {
             process.unmount(guest.as_bytes())
         })?;
         let is_gone = |other: &[u8]| components(other).eq(components(guest.as_bytes()));
+        let before = self.setup.clone();
         let policy = &mut Arc::make_mut(&mut self.setup).policy;
         policy
             .mounts
@@ -83,6 +84,13 @@ impl Vbash {
         policy
             .workspace
             .take_if(|workspace| is_gone(workspace_guest_path(&workspace.path)));
+        for mounted @ (host, _) in before.policy.mounted_paths() {
+            if let Some(store) = &self.overlays
+                && !policy.mounted_paths().contains(&mounted)
+            {
+                store.release(host);
+            }
+        }
         Ok(())
     }
 
@@ -146,11 +154,13 @@ impl Vbash {
             Access::Overlay => {
                 layer = self.overlays()?.layer(host)?;
                 layer.note_guards(&guards)?;
+                self.overlays()?.hold(&layer)?;
                 Source::Overlay(&layer)
             }
             _ => Source::ReadOnly(host),
         };
         let area = guards.area(host);
+        self.machine.open_way_to(guest);
         self.with_process(guest, |process| process.mount(source, area, guest))
     }
 

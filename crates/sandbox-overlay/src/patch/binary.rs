@@ -1,24 +1,31 @@
 //! Git's binary patches: each side deflated, in base 85.
 
-use std::io::{self, Write};
+use std::io::{self, BufReader, Read, Write};
 
-use flate2::{Compression, write::ZlibEncoder};
+use flate2::{Compression, bufread::ZlibEncoder};
+
+use super::pairs::{Blob, Pair};
 
 const DIGITS: &[u8; 85] =
     b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
-const BYTES_PER_LINE: usize = 52;
+const BYTES_PER_LINE: u64 = 52;
 
-pub(super) fn write([old, new]: &[Vec<u8>; 2], out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn write(pair: &Pair<'_>, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "GIT binary patch")?;
     // The old side lets the patch be reversed.
-    for content in [new, old] {
-        let mut encoder = ZlibEncoder::new(Vec::new(), Compression::fast());
-        encoder.write_all(content)?;
-        writeln!(out, "literal {}", content.len())?;
-        encoder
-            .finish()?
-            .chunks(BYTES_PER_LINE)
-            .try_for_each(|bytes| out.write_all(&line(bytes)))?;
+    for blob in [&pair.new, &pair.old] {
+        let (size, content) = Blob::open(blob.as_ref())?;
+        writeln!(out, "literal {size}")?;
+        let mut deflated = BufReader::new(ZlibEncoder::new(content, Compression::fast()));
+        let mut bytes = Vec::new();
+        while (&mut deflated)
+            .take(BYTES_PER_LINE)
+            .read_to_end(&mut bytes)?
+            > 0
+        {
+            out.write_all(&line(&bytes))?;
+            bytes.clear();
+        }
         writeln!(out)?;
     }
     Ok(())

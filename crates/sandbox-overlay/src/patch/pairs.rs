@@ -1,11 +1,12 @@
 //! The old and the new side of each changed file, with renames matched.
 
 use std::collections::HashMap;
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
-use crate::changes::Review;
-use crate::side::{BlobId, Kind, Shape, Side};
+use super::edits::{self, Comparison};
+use crate::review::Review;
+use crate::side::{BlobId, Effort, Kind, Shape, Side};
 
 /// Git calls a file binary if this much of it holds a NUL.
 const SNIFFED_BYTES: u64 = 8000;
@@ -37,13 +38,7 @@ impl Blob<'_> {
     }
 
     fn id(&self) -> io::Result<BlobId> {
-        if self.shape.size > MAX_BYTES {
-            let name = super::quote("", self.label);
-            return Err(io::Error::other(format!(
-                "{name} is too large for a patch; name the other paths"
-            )));
-        }
-        self.side.id(self.path, self.shape)
+        self.side.id(self.path, self.shape, Effort::FULL)
     }
 
     pub fn hex_id(blob: Option<&Self>) -> io::Result<String> {
@@ -54,16 +49,13 @@ impl Blob<'_> {
             .collect())
     }
 
-    fn read(blob: Option<&Self>, limit: u64) -> io::Result<Vec<u8>> {
-        let mut content = Vec::new();
-        if let Some(blob) = blob {
-            blob.side
-                .content(blob.path, blob.shape.kind)?
-                .1
-                .take(limit)
-                .read_to_end(&mut content)?;
-        }
-        Ok(content)
+    /// Its length and its bytes. A side that has no file is empty.
+    pub fn open(blob: Option<&Self>) -> io::Result<(u64, impl BufRead + use<>)> {
+        let (size, content) = match blob {
+            Some(blob) => blob.side.content(blob.path, blob.shape.kind)?,
+            None => (0, Box::new(io::empty()) as _),
+        };
+        Ok((size, BufReader::new(content.take(size))))
     }
 }
 
@@ -75,33 +67,34 @@ impl<'a> Pair<'a> {
             .map_or(Path::new(""), |blob| blob.label)
     }
 
+    /// Whether it is too large for a patch to hold.
+    pub fn is_huge(&self) -> bool {
+        let mut blobs = self.old.iter().chain(&self.new);
+        blobs.any(|blob| blob.shape.size > MAX_BYTES)
+    }
+
     pub fn is_binary(&self) -> io::Result<bool> {
-        let is_huge = [&self.old, &self.new]
-            .into_iter()
-            .flatten()
-            .any(|blob| blob.shape.size > MAX_BYTES);
-        Ok(is_huge
-            || self
-                .read(SNIFFED_BYTES)?
-                .iter()
-                .any(|start| start.contains(&0)))
+        if self.is_huge() {
+            return Ok(true);
+        }
+        let mut starts = Vec::new();
+        for blob in [&self.old, &self.new] {
+            let content = Blob::open(blob.as_ref())?.1;
+            content.take(SNIFFED_BYTES).read_to_end(&mut starts)?;
+        }
+        Ok(starts.contains(&0))
     }
 
-    pub fn contents(&self) -> io::Result<[Vec<u8>; 2]> {
-        self.read(MAX_BYTES)
-    }
-
-    fn read(&self, limit: u64) -> io::Result<[Vec<u8>; 2]> {
-        Ok([
-            Blob::read(self.old.as_ref(), limit)?,
-            Blob::read(self.new.as_ref(), limit)?,
-        ])
+    pub fn compare(&self) -> io::Result<Comparison> {
+        let old = Blob::open(self.old.as_ref())?.1;
+        let new = Blob::open(self.new.as_ref())?.1;
+        edits::compare(old, new)
     }
 }
 
-pub(super) fn of<'a>(review: &'a Review<'_>) -> io::Result<Vec<Pair<'a>>> {
+pub(super) fn of(review: &Review) -> io::Result<Vec<Pair<'_>>> {
     let mut pairs = Vec::new();
-    for change in &review.chosen {
+    for change in review.chosen() {
         let blob = |shape: Option<Shape>, side| {
             Some(Blob {
                 label: &change.label,

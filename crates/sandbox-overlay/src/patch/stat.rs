@@ -3,12 +3,10 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use similar::DiffOp;
-
 use super::pairs::{self, Blob, Pair};
-use super::{compare, quote};
+use super::quote;
 use crate::ChangeKind;
-use crate::changes::Review;
+use crate::review::Review;
 
 const MAX_BAR: usize = 40;
 
@@ -17,7 +15,7 @@ enum Amount {
     Described(String),
 }
 
-pub(super) fn write(reviews: &[Review<'_>], out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn write(reviews: &[Review], out: &mut dyn Write) -> io::Result<()> {
     let mut rows = Vec::new();
     for review in reviews {
         for pair in pairs::of(review)? {
@@ -93,27 +91,25 @@ fn amount(pair: &Pair<'_>) -> io::Result<Amount> {
             size(&pair.new)
         )));
     }
-    let mut edits = compare(&pair.contents()?).1;
-    edits.retain(|edit| !matches!(edit, DiffOp::Equal { .. }));
+    let edits = pair.compare()?.edits;
     Ok(match (&pair.old, &pair.new) {
         (Some(old), Some(new)) if edits.is_empty() && old.shape.mode != new.shape.mode => {
             Amount::Described(format!("mode {:o} -> {:o}", old.shape.mode, new.shape.mode))
         }
         _ => Amount::Lines {
-            added: edits.iter().map(|edit| edit.new_range().len()).sum(),
-            removed: edits.iter().map(|edit| edit.old_range().len()).sum(),
+            added: edits.iter().map(|edit| edit.new.len()).sum(),
+            removed: edits.iter().map(|edit| edit.old.len()).sum(),
         },
     })
 }
 
 /// Special files, folders' modes, and the added or deleted folders that no other row implies.
-fn rows_without_content(review: &Review<'_>) -> impl Iterator<Item = (String, Amount)> {
+fn rows_without_content(review: &Review) -> impl Iterator<Item = (String, Amount)> {
     let parents: BTreeSet<_> = review
-        .chosen
-        .iter()
+        .chosen()
         .filter_map(|change| change.path.parent())
         .collect();
-    review.chosen.iter().filter_map(move |change| {
+    review.chosen().filter_map(move |change| {
         let text = match (change.kind(), change.old, change.new) {
             _ if [change.old, change.new]
                 .iter()

@@ -191,10 +191,10 @@ fn what_the_host_changed_meanwhile_is_refused_and_kept() {
     fs::remove_file(project.path("bin")).unwrap();
     printed(&mut bash, ":");
 
-    let conflicts = ["bin", "docs/c", "new", "src/a"]
+    let conflicts = ["bin", "docs/c", "docs/unseen", "new", "src/a"]
         .map(|name| format!("{name}: the host has changed it too"));
     let mut refusals = apply(&bash, &[]);
-    assert_mentions(refusals.remove(1), "docs: Directory not empty");
+    assert_eq!(refusals.remove(1), "docs: it goes together with docs/c");
     assert_eq!(refusals, conflicts);
     let contents = "cat src/a new docs/* src/deep/b fine";
     assert_eq!(

@@ -5,7 +5,7 @@
 //! steps.
 
 use std::ffi::{OsStr, OsString};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -14,6 +14,7 @@ use cap_fs_ext::{
     DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt, SystemTimeSpec,
 };
 use cap_std::fs::{Dir, DirEntry, Metadata, OpenOptions};
+use sandbox_overlay::copy::FileCopy;
 use sandbox_overlay::{Layer, marks};
 
 use super::host;
@@ -301,9 +302,9 @@ impl<'a> TempCopy<'a> {
             work,
             name: format!("copy-{}-{number}", std::process::id()),
         };
-        let mut file = host(work.create(&copy.name))?;
+        let file = host(work.create(&copy.name))?;
         if keeps_content {
-            let copied = copy_content(&found.dir, name, &mut file)?;
+            let copied = copy_content(&found.dir, name, &file)?;
             // From here on it counts as the disk stores it, as it will when it is removed.
             release_disk(copied);
             charge_disk(disk_bytes(&super::metadata::describe(&host(
@@ -322,19 +323,19 @@ impl<'a> TempCopy<'a> {
 }
 
 /// Charges the disk as it goes, and tells how much.
-fn copy_content(dir: &Dir, name: &OsStr, target: &mut cap_std::fs::File) -> Result<u64> {
+fn copy_content(dir: &Dir, name: &OsStr, target: &cap_std::fs::File) -> Result<u64> {
     let mut options = OpenOptions::new();
     // The name may have become a link or a pipe since it was found.
     options.read(true).follow(FollowSymlinks::No).nonblock(true);
-    let mut original = host(dir.open_with(name, &options))?;
-    let mut buffer = [0; 32 << 10];
+    let original = host(dir.open_with(name, &options))?.into_std();
+    let target = host(target.try_clone())?.into_std();
+    let mut copy = host(FileCopy::new(&original, &target))?;
     let mut copied = 0;
     loop {
-        let count = host(original.read(&mut buffer))?;
+        let count = host(copy.advance())?;
         if count == 0 {
             return Ok(copied);
         }
-        host(target.write_all(&buffer[..count]))?;
         copied += count as u64;
         charge_disk(count as u64)?;
         tick_bytes(count)?;

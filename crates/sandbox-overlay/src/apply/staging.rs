@@ -1,0 +1,221 @@
+//! The new files and folders, ready to be renamed into place.
+//!
+//! Each waits in a folder of ours within the nearest folder that the host has. So it is on the
+//! right filesystem, and gets the group and the default ACL that a new file there would.
+
+use std::collections::{BTreeSet, HashMap};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use cap_fs_ext::DirExt;
+use cap_std::fs::{Dir, OpenOptions};
+
+use super::attributes;
+use super::outcomes::Outcomes;
+use crate::change::{self, Change};
+use crate::copy::FileCopy;
+use crate::marks;
+use crate::review::Review;
+use crate::side::{Kind, Shape, remove_tree, set_mode};
+use crate::ties::Ties;
+
+pub(super) const FOLDER: &str = ".sandbox-apply.tmp";
+/// It is in the layer's folder for as long as the host may have a folder of ours.
+const MARK: &str = "applying";
+
+pub(super) struct Staging<'a> {
+    review: &'a Review,
+    /// The host's folders that hold one of ours.
+    used: BTreeSet<PathBuf>,
+    /// Those that were found to take changes.
+    writable: BTreeSet<PathBuf>,
+}
+
+impl<'a> Staging<'a> {
+    pub fn begin(review: &'a Review) -> io::Result<Self> {
+        let layer = &review.layer;
+        match layer.with_room(|| layer.dir().write(MARK, "")) {
+            // To apply is one way to free the disk.
+            Err(error) if crate::reserve::is_full(&error) => {}
+            marked => marked?,
+        }
+        Ok(Self {
+            review,
+            used: BTreeSet::new(),
+            writable: BTreeSet::new(),
+        })
+    }
+
+    pub fn fill(&mut self, ties: &Ties, outcomes: &mut Outcomes<'_>) {
+        let changes = &self.review.changes;
+        let renames = ties.renames().iter();
+        let sources: HashMap<usize, usize> =
+            renames.map(|rename| (rename.to, rename.from)).collect();
+        for (index, change) in changes.iter().enumerate() {
+            if !outcomes.is_pending(index) {
+                continue;
+            }
+            let source = sources.get(&index).map(|&source| &changes[source]);
+            let staged = match change.new {
+                None => self.check_removable(change),
+                Some(new) if new.is_folder() && !change.makes_folder() => {
+                    self.open_folder(change, new)
+                }
+                Some(new) => self.stage(index, new, source),
+            };
+            if let Err(error) = staged {
+                outcomes.refuse(index, error);
+            }
+        }
+    }
+
+    /// A rename must not be found to be impossible when half of it is done.
+    fn check_removable(&mut self, change: &Change) -> io::Result<()> {
+        let parent = change.path.parent().ok_or(ErrorKind::InvalidInput)?;
+        if self.used.contains(parent) || self.writable.contains(parent) {
+            return Ok(());
+        }
+        let dir = self.host_folder(parent)?;
+        dir.create_dir(FOLDER)
+            .or_else(|error| match crate::reserve::is_full(&error) {
+                true => Ok(()),
+                false => Err(error),
+            })?;
+        remove_tree(&dir, FOLDER.as_ref())?;
+        self.writable.insert(parent.into());
+        Ok(())
+    }
+
+    /// A folder that the change opens is opened first, for the sake of what it holds.
+    fn open_folder(&self, change: &Change, new: Shape) -> io::Result<()> {
+        if new.mode & 0o700 != 0o700 {
+            return Ok(());
+        }
+        let (dir, name) = self.review.sides.host.place(&change.path)?;
+        set_mode(&dir, name, new.mode)
+    }
+
+    fn stage(&mut self, index: usize, new: Shape, source: Option<&Change>) -> io::Result<()> {
+        let sides = &self.review.sides;
+        let change = &self.review.changes[index];
+        let home = self.home_of(index);
+        if !self.used.contains(home) {
+            let dir = self.host_folder(home)?;
+            remove_tree(&dir, FOLDER.as_ref())?;
+            dir.create_dir(FOLDER)?;
+            self.used.insert(home.into());
+        }
+        let (dir, name) = self.place(index)?;
+        match new.kind {
+            Kind::Folder => {
+                dir.create_dir(&name)?;
+                set_mode(&dir, name.as_ref(), new.mode | 0o700)
+            }
+            Kind::Link => {
+                let (upper, own_name) = sides.upper.place(&change.path)?;
+                marks::create_link(&dir, name.as_ref(), &upper.read_link_contents(own_name)?)
+            }
+            Kind::File | Kind::Special => self.stage_file(change, source, &dir, &name),
+        }
+    }
+
+    fn stage_file(
+        &self,
+        change: &Change,
+        source: Option<&Change>,
+        dir: &Dir,
+        name: &str,
+    ) -> io::Result<()> {
+        let sides = &self.review.sides;
+        let mut options = OpenOptions::new();
+        options.write(true).create_new(true);
+        #[cfg(unix)]
+        cap_std::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let file = dir.open_with(name, &options)?.into_std();
+        let content = sides.upper.file(&change.path)?;
+        FileCopy::new(&content, &file)?.finish()?;
+
+        let is_file = |change: &&Change| change.old.is_some_and(|old| old.kind == Kind::File);
+        let is_moved = |source: &&Change| source.new.is_none();
+        let predecessor = Some(change)
+            .filter(is_file)
+            .or(source.filter(is_file).filter(is_moved));
+        if let Some(predecessor) = predecessor {
+            attributes::inherit(&sides.host, &predecessor.path, &file)?;
+        }
+        attributes::copy_own(&content, &file)?;
+        set_mode(dir, name.as_ref(), change.new.map_or(0, |new| new.mode))?;
+        // Old content must not be lost to a power cut. A new file has none, and builds make thousands.
+        if change.old.is_some() || source.is_some() {
+            file.sync_data()?;
+        }
+        Ok(())
+    }
+
+    /// The nearest folder above a change that the host has.
+    fn home_of(&self, index: usize) -> &'a Path {
+        let changes = &self.review.changes;
+        let is_new = |folder: &Path| {
+            change::position(changes, folder).is_some_and(|index| changes[index].makes_folder())
+        };
+        let mut folders = changes[index].path.ancestors().skip(1);
+        folders
+            .find(|folder| !is_new(folder))
+            .unwrap_or(Path::new(""))
+    }
+
+    fn host_folder(&self, path: &Path) -> io::Result<Dir> {
+        let folder = self.review.sides.host.folder(path)?;
+        folder.ok_or(ErrorKind::NotFound.into())
+    }
+
+    /// Where the new state of a change waits.
+    pub fn place(&self, index: usize) -> io::Result<(Dir, String)> {
+        let dir = self.host_folder(self.home_of(index))?;
+        Ok((dir.open_dir_nofollow(FOLDER)?, index.to_string()))
+    }
+
+    /// Removes our folders from the host.
+    pub fn clear(&self) -> io::Result<()> {
+        let mut cleared = Ok(());
+        for home in &self.used {
+            if let Ok(dir) = self.host_folder(home) {
+                cleared = cleared.and(remove_tree(&dir, FOLDER.as_ref()));
+            }
+        }
+        cleared
+    }
+}
+
+impl Drop for Staging<'_> {
+    fn drop(&mut self) {
+        if self.clear().is_ok() {
+            self.review.layer.dir().remove_file(MARK).ok();
+        }
+    }
+}
+
+/// Removes what a killed apply left on the host.
+pub(crate) fn remove_left_over(
+    layer: &crate::Layer,
+    sides: &crate::sides::Sides,
+) -> io::Result<()> {
+    if !layer.dir().exists(MARK) {
+        return Ok(());
+    }
+    let _turn = super::take_turn(layer.host());
+    let mut pending = vec![(PathBuf::new(), false)];
+    while let Some((path, hides_host)) = pending.pop() {
+        let folder = sides.folder(path, hides_host)?;
+        if let Some(host) = &folder.host {
+            remove_tree(host, FOLDER.as_ref())?;
+        }
+        for name in folder.names()?.into_keys() {
+            let spot = folder.spot(&name)?;
+            if spot.is_host_folder() {
+                pending.push((spot.path, spot.hides_all));
+            }
+        }
+    }
+    layer.dir().remove_file(MARK)
+}

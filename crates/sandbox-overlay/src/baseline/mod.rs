@@ -1,0 +1,242 @@
+//! What the sandbox saw of the host at each path that it changed. It tells a command's change from
+//! the host's.
+
+mod stored;
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::io;
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
+
+use bstr::ByteSlice;
+use cap_std::fs::Metadata;
+use serde::{Deserialize, Serialize};
+
+use crate::git::{self, Role};
+use crate::side::{BlobId, Effort, Shape, Side};
+use crate::sides::{Sides, Spot};
+use crate::stamp::{Identity, Stamp};
+
+/// The order of its fields is part of the stored format.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Baseline {
+    /// The host's folder, as of the last call.
+    root: Option<Identity>,
+    entries: BTreeMap<Vec<u8>, Entry>,
+    /// Folders that the overlay deleted or replaced whole. Below one, a path with no entry did not
+    /// exist.
+    complete: BTreeSet<Vec<u8>>,
+    #[serde(skip)]
+    pub is_unsaved: bool,
+}
+
+/// The order of its fields is part of the stored format.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Entry {
+    pub version: Version,
+    /// For the files that git rewrites without changing them: see [`git::meaning`].
+    pub meaning: Option<BlobId>,
+}
+
+/// The order of its variants and fields is part of the stored format.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Version {
+    Absent,
+    Present {
+        shape: Shape,
+        /// Missing if the file is large, or there was no time to read it.
+        id: Option<BlobId>,
+        /// Missing in what the first format stored.
+        stamp: Option<Stamp>,
+    },
+    /// The host changed it during the very call that did.
+    Unknown,
+}
+
+impl Version {
+    /// What the host has at `path`, which `found` describes.
+    pub fn read(host: &Side, path: &Path, found: Option<&Metadata>, effort: Effort) -> Self {
+        let Some(found) = found else {
+            return Self::Absent;
+        };
+        let shape = Shape::of(found);
+        let stamp = Some(Stamp::of(found));
+        let mut id = host.id(path, shape, effort).ok();
+        if id.is_some() && shape.has_content() {
+            // A write during the reading must not pass for this version.
+            let afterwards = host.look_up(path).ok().flatten();
+            if afterwards.as_ref().map(Stamp::of) != stamp {
+                id = None;
+            }
+        }
+        Self::Present { shape, id, stamp }
+    }
+
+    pub fn shape(self) -> Option<Shape> {
+        match self {
+            Self::Present { shape, .. } => Some(shape),
+            _ => None,
+        }
+    }
+
+    /// Whether the host's file is this very one, so that it need not be read.
+    pub fn is_stamped(self, found: Option<&Metadata>) -> bool {
+        match (self, found) {
+            (Self::Absent, None) => true,
+            (Self::Present { shape, stamp, .. }, Some(found)) => {
+                shape == Shape::of(found) && (shape.is_folder() || stamp == Some(Stamp::of(found)))
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether `side` has the same at `path`, where it has `found`. The content is read only if all
+    /// else agrees.
+    pub fn is_at(
+        self,
+        side: &Side,
+        path: &Path,
+        found: Option<Shape>,
+        effort: Effort,
+    ) -> io::Result<bool> {
+        match self {
+            Self::Absent => Ok(found.is_none()),
+            Self::Present {
+                shape,
+                id: Some(id),
+                ..
+            } if found == Some(shape) => Ok(side.id(path, shape, effort)? == id),
+            _ => Ok(false),
+        }
+    }
+}
+
+impl Entry {
+    pub const UNKNOWN: Self = Self::of(Version::Unknown);
+
+    pub const fn of(version: Version) -> Self {
+        Self {
+            version,
+            meaning: None,
+        }
+    }
+
+    /// What the host has at the spot now.
+    pub fn read(sides: &Sides, spot: &Spot, effort: Effort) -> Self {
+        Self {
+            version: Version::read(&sides.host, &spot.path, spot.host.as_ref(), effort),
+            meaning: git::meaning(sides, &spot.path, effort),
+        }
+    }
+
+    /// Whether the host still has what the sandbox saw.
+    pub fn is_on_host(self, sides: &Sides, spot: &Spot, effort: Effort) -> io::Result<bool> {
+        if let Some(meaning) = self.meaning {
+            return Ok(git::meaning(sides, &spot.path, effort) == Some(meaning));
+        }
+        match self.version {
+            Version::Present { id: None, .. } => Ok(self.version.is_stamped(spot.host.as_ref())),
+            version => version.is_at(&sides.host, &spot.path, spot.host_shape(), effort),
+        }
+    }
+
+    /// Whether commands have left it as they found it.
+    pub fn is_in_upper(self, sides: &Sides, spot: &Spot, effort: Effort) -> io::Result<bool> {
+        if self.meaning.is_some() && git::role(&spot.path) == Some(Role::Index) {
+            return Ok(git::upper_index_meaning(sides, &spot.path, effort) == self.meaning);
+        }
+        self.version
+            .is_at(&sides.upper, &spot.path, spot.upper, effort)
+    }
+}
+
+fn key(path: &Path) -> &[u8] {
+    path.as_os_str().as_encoded_bytes()
+}
+
+impl Baseline {
+    pub fn root(&self) -> Option<Identity> {
+        self.root
+    }
+
+    pub fn set_root(&mut self, root: Identity) {
+        self.is_unsaved |= self.root != Some(root);
+        self.root = Some(root);
+    }
+
+    pub fn recorded(&self, path: &Path) -> Option<Entry> {
+        self.entries.get(key(path)).copied()
+    }
+
+    pub fn entry(&self, path: &Path) -> Entry {
+        self.recorded(path).unwrap_or(Entry::of(Version::Absent))
+    }
+
+    pub fn versions(&self) -> impl Iterator<Item = (PathBuf, Version)> {
+        let entries = self.entries.iter();
+        entries.map(|(path, entry)| (path.to_path_lossy().into(), entry.version))
+    }
+
+    pub fn set(&mut self, path: &Path, entry: Entry) {
+        if self.recorded(path) != Some(entry) {
+            self.entries.insert(key(path).into(), entry);
+            self.is_unsaved = true;
+        }
+    }
+
+    /// Forgets one path, which the host no longer has.
+    pub fn forget(&mut self, path: &Path) {
+        self.is_unsaved |= self.entries.remove(key(path)).is_some();
+    }
+
+    pub fn is_complete(&self, folder: &Path) -> bool {
+        self.complete.contains(key(folder))
+    }
+
+    pub fn set_complete(&mut self, folder: &Path) {
+        self.is_unsaved |= self.complete.insert(key(folder).into());
+    }
+
+    /// From now on, the host's files in `folder` show through.
+    pub fn reopen(&mut self, folder: &Path) {
+        self.is_unsaved |= self.complete.remove(key(folder));
+    }
+
+    /// Forgets all that the overlay no longer covers.
+    pub fn keep_only(&mut self, covered: &Covered) {
+        let before = self.entries.len() + self.complete.len();
+        self.entries.retain(|path, _| covered.has(path));
+        self.complete.retain(|path| covered.has(path));
+        self.is_unsaved |= before != self.entries.len() + self.complete.len();
+    }
+}
+
+/// The paths that an overlay covers.
+#[derive(Default)]
+pub(crate) struct Covered {
+    /// Folders that are merged with the host's.
+    alone: HashSet<Vec<u8>>,
+    with_all_below: HashSet<Vec<u8>>,
+}
+
+impl Covered {
+    pub fn add_alone(&mut self, path: &Path) {
+        self.alone.insert(key(path).into());
+    }
+
+    pub fn add_with_all_below(&mut self, path: &Path) {
+        self.with_all_below.insert(key(path).into());
+    }
+
+    fn has(&self, mut path: &[u8]) -> bool {
+        if self.alone.contains(path) {
+            return true;
+        }
+        while !self.with_all_below.contains(path) {
+            let Some(end) = path.rfind_char(MAIN_SEPARATOR) else {
+                return false;
+            };
+            path = &path[..end];
+        }
+        true
+    }
+}

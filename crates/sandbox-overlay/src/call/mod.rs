@@ -1,0 +1,114 @@
+//! The bookkeeping around a call.
+//!
+//! Before it, `reconcile` lets the overlay follow the host wherever commands changed nothing, the
+//! time is noted in `started`, and a `census` of the host's names begins. After it, `record` notes
+//! what the host has at each newly changed path, unless the host may have changed that since.
+//!
+//! None of it can keep a command from running. A step that fails, or is killed, leaves `started` as
+//! it was, and so is made up for later: more then counts as a conflict, and nothing is overwritten.
+
+mod census;
+mod reconcile;
+mod record;
+
+use std::io::{self, ErrorKind};
+
+use sandbox_core::Result;
+
+pub(crate) use self::census::Taking;
+pub(crate) use self::reconcile::reconcile;
+use crate::apply::remove_left_over;
+use crate::baseline::Baseline;
+use crate::layer::Layer;
+use crate::marks;
+use crate::side::{Effort, remove_tree};
+use crate::sides::Sides;
+use crate::stamp::{Stamp, Time};
+use crate::store::failure;
+
+/// Its change time is when the last call started.
+const STARTED: &str = "started";
+/// It exists while the baseline has all that the last call changed.
+const RECORDED: &str = "recorded";
+
+impl Layer {
+    /// The census goes on until the result is dropped.
+    pub(crate) fn begin_call(&self) -> Result<Option<Taking>> {
+        let is_settled = self.settle().is_ok();
+        let begin = || {
+            remove_tree(self.dir(), RECORDED.as_ref())?;
+            if !is_settled && self.started()?.is_some() {
+                return Ok(None);
+            }
+            let census = census::clear(self.dir())?;
+            let started = self.note_start(&census)?;
+            let sides = self.sides().ok();
+            Ok(sides.map(|sides| Taking::start(sides, started, census)))
+        };
+        let taking = begin().map_err(failure(self.path()))?;
+        self.clear_work();
+        self.hold_reserve();
+        Ok(taking)
+    }
+
+    pub(crate) fn end_call(&self) {
+        // The call's result must reach its caller. A review meets the same failure, and tells of it.
+        self.save_record(Effort::brief()).ok();
+    }
+
+    /// They are made with the layer, since the disk may be full by the next call.
+    pub(crate) fn create_call_files(&self) -> io::Result<()> {
+        self.note_start(&census::clear(self.dir())?)?;
+        self.dir().write(RECORDED, "")
+    }
+
+    fn settle(&self) -> Result<()> {
+        let sides = self.sides().map_err(failure(self.host()))?;
+        remove_left_over(self, &sides).map_err(failure(self.host()))?;
+        let effort = Effort::brief();
+        let mut baseline = self.whole_baseline(&sides, effort)?;
+        reconcile(&sides, &mut baseline, effort).map_err(failure(self.host()))?;
+        self.save(&mut baseline)
+    }
+
+    fn save_record(&self, effort: Effort) -> Result<()> {
+        let sides = self.sides().map_err(failure(self.host()))?;
+        let mut baseline = self.whole_baseline(&sides, effort)?;
+        self.save_as_recorded(&mut baseline)
+    }
+
+    /// Saves a baseline that has all of the last call's changes.
+    pub(crate) fn save_as_recorded(&self, baseline: &mut Baseline) -> Result<()> {
+        self.save(baseline)?;
+        let mark = || self.dir().write(RECORDED, "");
+        self.with_room(mark).map_err(failure(self.path()))
+    }
+
+    /// The baseline, with the changes of a call that still runs or was killed.
+    pub(crate) fn whole_baseline(&self, sides: &Sides, effort: Effort) -> Result<Baseline> {
+        let mut baseline = self.baseline()?;
+        let started = self.started().map_err(failure(self.path()))?;
+        if let Some(started) = started
+            && !self.dir().exists(RECORDED)
+        {
+            record::record(sides, &mut baseline, self.dir(), started, effort)
+                .map_err(failure(self.host()))?;
+        }
+        Ok(baseline)
+    }
+
+    fn started(&self) -> io::Result<Option<Time>> {
+        let found = marks::look_up(self.dir(), STARTED.as_ref())?;
+        Ok(found.map(|found| Stamp::of(&found).changed))
+    }
+
+    fn note_start(&self, census: &std::fs::File) -> io::Result<Time> {
+        self.dir().create(STARTED)?;
+        let started = self.started()?.ok_or(ErrorKind::NotFound)?;
+        // File times advance in ticks of milliseconds. Since Linux 6.13, to change a file whose
+        // time was just read starts a new tick, so that no later write shares the time of `started`.
+        census.metadata()?;
+        census.set_modified(std::time::SystemTime::now())?;
+        Ok(started)
+    }
+}

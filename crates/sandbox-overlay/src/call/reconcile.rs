@@ -1,0 +1,181 @@
+//! Bringing an overlay up to date with the host, while no command runs.
+//!
+//! Afterwards it differs from the host only where a review lists a change. What commands left as
+//! they found it, or the host has too by now, is removed from the upper folder once the host moves
+//! on. Until then it stays, since its times may matter to `make`.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::baseline::{Baseline, Covered, Entry, Version};
+use crate::git::{self, Role};
+use crate::marks;
+use crate::side::{Effort, Shape};
+use crate::sides::{Folder, Sides, Spot, naming};
+use crate::stamp::{Identity, Stamp};
+
+struct Reconciler<'a> {
+    sides: &'a Sides,
+    baseline: &'a mut Baseline,
+    effort: Effort,
+    covered: Covered,
+    pending: Vec<PathBuf>,
+    /// Folders that are only there for what they hold, each before those in it.
+    twins: Vec<PathBuf>,
+}
+
+pub(crate) fn reconcile(sides: &Sides, baseline: &mut Baseline, effort: Effort) -> io::Result<()> {
+    baseline.set_root(Identity::at(&sides.host_path)?);
+    let mut reconciler = Reconciler {
+        sides,
+        baseline,
+        effort,
+        covered: Covered::default(),
+        pending: vec![PathBuf::new()],
+        twins: Vec::new(),
+    };
+    while let Some(path) = reconciler.pending.pop() {
+        reconciler.folder(path)?;
+    }
+    reconciler.remove_empty_twins();
+    reconciler.baseline.keep_only(&reconciler.covered);
+    sides.restore_modes();
+    Ok(())
+}
+
+impl Reconciler<'_> {
+    fn folder(&mut self, path: PathBuf) -> io::Result<()> {
+        let folder = self.sides.folder(path, false)?;
+        if !self.merge(&folder) {
+            self.covered.add_with_all_below(&folder.path);
+            return Ok(());
+        }
+        self.baseline.reopen(&folder.path);
+        for name in folder.names()?.into_keys() {
+            let spot = folder.spot(&name)?;
+            if self.baseline.recorded(&spot.path).is_none() {
+                // It was made in a new folder, which the host now has too.
+                self.baseline.set(&spot.path, Entry::of(Version::Absent));
+            }
+            if spot.is_upper_folder() {
+                self.upper_folder(&spot).map_err(naming(&spot.path))?;
+            } else if self.should_follow_host(&spot) {
+                let removed = self.sides.remove_upper(&spot.path);
+                removed.map_err(naming(&spot.path))?;
+            } else {
+                self.covered.add_with_all_below(&spot.path);
+            }
+        }
+        Ok(())
+    }
+
+    /// An opaque folder would also hide what the host adds later, so it gets whiteouts instead. On
+    /// a full disk that fails, and a review then lists what it hides.
+    fn merge(&self, folder: &Folder<'_>) -> bool {
+        let (Some(upper), Some(host)) = (&folder.upper, &folder.host) else {
+            return true;
+        };
+        if !marks::is_opaque(upper) {
+            return true;
+        }
+        self.sides.open_up(&folder.path, 0o700).is_ok() && marks::hide_lower(upper, host).is_ok()
+    }
+
+    fn upper_folder(&mut self, spot: &Spot) -> io::Result<()> {
+        let path = &spot.path;
+        let base = self.baseline.entry(path).version;
+        let base_folder = base.shape().filter(|shape| shape.is_folder());
+        if !spot.is_host_folder() && base_folder.is_none() && base != Version::Unknown {
+            self.covered.add_with_all_below(path);
+            return Ok(());
+        }
+        let mut is_twin = spot.upper == base_folder;
+        if let Some(host) = spot.host_shape().filter(|shape| shape.is_folder()) {
+            // An apply makes a folder open, and gives it its mode last.
+            let is_being_applied = spot.upper.is_some_and(|own| own.mode | 0o700 == host.mode);
+            let takes_mode = is_twin || base_folder.is_none() && !is_being_applied;
+            if takes_mode && spot.upper != Some(host) {
+                self.sides.set_upper_mode(path, host.mode)?;
+            }
+            is_twin = takes_mode || spot.upper == Some(host);
+            if is_twin && base_folder != Some(host) || base_folder.is_none() {
+                let entry = Entry::read(self.sides, spot, self.effort);
+                self.baseline.set(path, entry);
+            }
+        }
+        if is_twin {
+            self.twins.push(path.clone());
+        }
+        self.covered.add_alone(path);
+        self.pending.push(path.clone());
+        Ok(())
+    }
+
+    /// What cannot be compared, for lack of time or of rights, stays as it is.
+    fn should_follow_host(&mut self, spot: &Spot) -> bool {
+        let Self { sides, effort, .. } = *self;
+        let role = git::role(&spot.path);
+        match (spot.upper, spot.host_shape(), role) {
+            (None, None, _) => return true,
+            // The git that held it was killed, and it would stop every later one.
+            (Some(_), _, Some(Role::Lock)) => return true,
+            (Some(own), Some(host), Some(Role::Object)) if own.kind == host.kind => return true,
+            _ => {}
+        }
+        let entry = self.baseline.entry(&spot.path);
+        if entry.version.is_stamped(spot.host.as_ref()) {
+            self.add_missing_id(spot, entry);
+            return false;
+        }
+        if entry.is_on_host(sides, spot, effort).unwrap_or(false) {
+            self.renew_stamp(spot, entry);
+            return false;
+        }
+        let is_on_both = |shape: Shape| {
+            spot.host_shape() == Some(shape)
+                && sides.are_equal(&spot.path, shape, effort).unwrap_or(false)
+        };
+        role == Some(Role::Note)
+            || entry.is_in_upper(sides, spot, effort).unwrap_or(false)
+            || spot.upper.is_some_and(is_on_both)
+    }
+
+    fn add_missing_id(&mut self, spot: &Spot, entry: Entry) {
+        if let Version::Present { id: None, .. } = entry.version {
+            let host = &self.sides.host;
+            let version = Version::read(host, &spot.path, spot.host.as_ref(), self.effort);
+            self.baseline.set(&spot.path, Entry { version, ..entry });
+        }
+    }
+
+    /// So that the next call need not read the file again.
+    fn renew_stamp(&mut self, spot: &Spot, mut entry: Entry) {
+        let Some(found) = &spot.host else {
+            return;
+        };
+        let id = match entry.version {
+            Version::Present { id, .. } if entry.meaning.is_none() => id,
+            _ => None,
+        };
+        entry.version = Version::Present {
+            shape: Shape::of(found),
+            id,
+            stamp: Some(Stamp::of(found)),
+        };
+        self.baseline.set(&spot.path, entry);
+    }
+
+    fn remove_empty_twins(&mut self) {
+        for path in self.twins.iter().rev() {
+            // It fails unless the folder is empty.
+            if self.remove_if_empty(path).is_ok() {
+                self.baseline.forget(path);
+            }
+        }
+    }
+
+    fn remove_if_empty(&self, path: &Path) -> io::Result<()> {
+        let (dir, name) = self.sides.upper.place(path)?;
+        dir.remove_dir(name)
+    }
+}

@@ -1,0 +1,204 @@
+//! Where the content went that a change takes from the host.
+//!
+//! An upper folder does not say that a file was renamed. So, as for git, it was if another path now
+//! has the same content, or half of its lines.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Read;
+
+use bstr::ByteSlice;
+
+use crate::baseline::Version;
+use crate::change::Change;
+use crate::git;
+use crate::review::Review;
+use crate::side::{BlobId, Shape, Side, blob_id};
+
+/// Of a larger file, the size and this much tell enough.
+const COMPARED_BYTES: u64 = 1 << 20;
+/// So many of a file's lines stand for all of them.
+const SAMPLED_LINES: usize = 32;
+/// A line that more files have says nothing about any of them.
+const MOST_FILES_FOR_A_LINE: usize = 16;
+
+/// Two positions in a review.
+pub(crate) struct Rename {
+    pub from: usize,
+    pub to: usize,
+}
+
+pub(super) fn find(review: &Review) -> Vec<Rename> {
+    let positions = |side: fn(&Change) -> Option<Shape>| -> Vec<usize> {
+        let has_content = |index: &usize| {
+            let change = &review.changes[*index];
+            side(change).is_some_and(Shape::has_content) && git::locate(&change.path).is_none()
+        };
+        (0..review.changes.len()).filter(has_content).collect()
+    };
+    let sources = positions(|change| change.old);
+    let targets = positions(|change| change.new);
+    if sources.is_empty() || targets.is_empty() {
+        return Vec::new();
+    }
+
+    let mut renames = Vec::new();
+    let copies = Copies::among(review, &targets, &sources);
+    let mut samples = Samples::default();
+    for from in sources {
+        let change = &review.changes[from];
+        let old = start_of(&review.sides.host, change, change.old);
+        let new = start_of(&review.sides.upper, change, change.new);
+        let sample = sample(&old);
+        let is_only_edited = !sample.is_empty() && has_half(&lines(&new), &sample);
+        if old.is_empty() && !change.is_conflict || is_only_edited || old == new {
+            continue;
+        }
+        match copies.of(review, change, &old) {
+            Some(to) => renames.push(Rename { from, to }),
+            None => samples.add(from, &sample),
+        }
+    }
+    renames.extend(samples.found_in(review, &targets));
+    renames
+}
+
+/// It is empty if it cannot be read. Applying that change will fail, and say why.
+fn start_of(side: &Side, change: &Change, shape: Option<Shape>) -> Vec<u8> {
+    let mut start = Vec::new();
+    if let Some(shape) = shape.filter(|shape| shape.has_content())
+        && let Ok((_, content)) = side.content(&change.path, shape.kind)
+    {
+        content.take(COMPARED_BYTES).read_to_end(&mut start).ok();
+    }
+    start
+}
+
+/// Of a file that is compared whole, this is the id that a baseline has.
+fn fingerprint(shape: Option<Shape>, start: &[u8]) -> Option<BlobId> {
+    blob_id(shape?.size.max(start.len() as u64), start).ok()
+}
+
+/// The new files by content, and then by their names from last to first.
+struct Copies<'a>(HashMap<BlobId, BTreeMap<Vec<&'a std::ffi::OsStr>, usize>>);
+
+impl<'a> Copies<'a> {
+    fn among(review: &'a Review, targets: &[usize], sources: &[usize]) -> Self {
+        let mut sizes = HashSet::new();
+        for &index in sources {
+            let change = &review.changes[index];
+            let seen = review.baseline.entry(&change.path).version.shape();
+            sizes.extend(change.old.into_iter().chain(seen).map(|shape| shape.size));
+        }
+        let mut copies: HashMap<_, BTreeMap<_, _>> = HashMap::new();
+        for &index in targets {
+            let change = &review.changes[index];
+            if !change.new.is_some_and(|new| sizes.contains(&new.size)) {
+                continue;
+            }
+            let start = start_of(&review.sides.upper, change, change.new);
+            if let Some(id) = fingerprint(change.new, &start).filter(|_| !start.is_empty()) {
+                let names = change.path.iter().rev().collect();
+                copies.entry(id).or_default().insert(names, index);
+            }
+        }
+        Self(copies)
+    }
+
+    /// Of several with the same content, it takes the one whose path ends most alike.
+    fn of(&self, review: &Review, source: &'a Change, old: &[u8]) -> Option<usize> {
+        let seen = match review.baseline.entry(&source.path).version {
+            Version::Present { id, .. } => id,
+            _ => None,
+        };
+        let mut ids = seen.into_iter().chain(fingerprint(source.old, old));
+        let copies = ids.find_map(|id| self.0.get(&id))?;
+
+        let names: Vec<_> = source.path.iter().rev().collect();
+        let before = copies.range(..names.clone()).next_back();
+        let after = copies
+            .range(names.clone()..)
+            .find(|(other, _)| **other != names);
+        let likeness = |(other, _): &(&Vec<_>, _)| {
+            let pairs = other.iter().zip(&names);
+            pairs.take_while(|(left, right)| left == right).count()
+        };
+        let (_, &index) = before.into_iter().chain(after).max_by_key(likeness)?;
+        Some(index)
+    }
+}
+
+/// A hash of each line that holds a letter or a digit.
+fn lines(content: &[u8]) -> HashSet<u64> {
+    let is_telling = |line: &&[u8]| {
+        line.iter()
+            .any(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii())
+    };
+    let hash = |line: &[u8]| {
+        let mut hasher = DefaultHasher::new();
+        line.trim_ascii().hash(&mut hasher);
+        hasher.finish()
+    };
+    content.lines().filter(is_telling).map(hash).collect()
+}
+
+fn sample(content: &[u8]) -> Vec<u64> {
+    let sorted = BTreeSet::from_iter(lines(content));
+    sorted.into_iter().take(SAMPLED_LINES).collect()
+}
+
+fn has_half(lines: &HashSet<u64>, sample: &[u64]) -> bool {
+    let shared = sample.iter().filter(|line| lines.contains(line));
+    shared.count() * 2 >= sample.len()
+}
+
+/// Some lines of each file whose content is not yet accounted for.
+#[derive(Default)]
+struct Samples {
+    files_by_line: HashMap<u64, Vec<usize>>,
+    sizes: HashMap<usize, usize>,
+}
+
+impl Samples {
+    fn add(&mut self, source: usize, sample: &[u64]) {
+        self.sizes.insert(source, sample.len());
+        for &line in sample {
+            let files = self.files_by_line.entry(line).or_default();
+            if files.len() < MOST_FILES_FOR_A_LINE {
+                files.push(source);
+            }
+        }
+    }
+
+    /// For each, the target that has gained most of its lines, if that is half of them.
+    fn found_in(&self, review: &Review, targets: &[usize]) -> Vec<Rename> {
+        if self.files_by_line.is_empty() {
+            return Vec::new();
+        }
+        let mut best: BTreeMap<usize, (usize, usize)> = BTreeMap::new();
+        for &target in targets {
+            let change = &review.changes[target];
+            let new = lines(&start_of(&review.sides.upper, change, change.new));
+            let old = lines(&start_of(&review.sides.host, change, change.old));
+            // What the host has written since says nothing about the command.
+            let gained = new
+                .iter()
+                .filter(|line| change.is_conflict || !old.contains(line));
+            let mut counts: HashMap<usize, usize> = HashMap::new();
+            for source in gained
+                .filter_map(|line| self.files_by_line.get(line))
+                .flatten()
+            {
+                *counts.entry(*source).or_default() += 1;
+            }
+            for (source, count) in counts {
+                let is_better = best.get(&source).is_none_or(|&(most, _)| count > most);
+                if source != target && count * 2 >= self.sizes[&source] && is_better {
+                    best.insert(source, (count, target));
+                }
+            }
+        }
+        let renames = best.into_iter();
+        renames.map(|(from, (_, to))| Rename { from, to }).collect()
+    }
+}
