@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
+use std::process::Command;
 
+use harness::needs::Need;
 use vbash::{Access, ByteSize, Exit, Policy, Resource, Sandbox, Vbash};
 
 use crate::{printed, with};
@@ -194,6 +196,24 @@ fn a_rewritten_host_file_keeps_its_links_mode_and_readers() {
         "640 regular file\n640 regular file\n777 symbolic link\n"
     );
     assert_eq!(["f", "small"].map(inode), inodes);
+}
+
+const ATTRIBUTES: Need = Need::Probe {
+    what: "python3, and a temporary folder that takes extended attributes",
+    script: r#"python3 -c 'import os, tempfile; f = tempfile.TemporaryFile(); os.setxattr(f.fileno(), "user.a", b"")'"#,
+};
+
+#[test(needs = [ATTRIBUTES])]
+fn a_rewritten_host_file_keeps_its_extended_attributes() {
+    let (mut bash, host) = prepared("", Access::ReadWrite, Policy::new());
+    let python = |code: &str| {
+        let mut python = Command::new("python3");
+        python.args(["-c", &format!("import os; {code}")]);
+        assert!(python.current_dir(&host).status().unwrap().success());
+    };
+    python("os.setxattr('f', 'user.note', b'kept')");
+    printed(&mut bash, "sort -ro f f && sort -rc f");
+    python("assert os.getxattr('f', 'user.note') == b'kept'");
 }
 
 #[test]
