@@ -237,6 +237,27 @@ fn real_git_uses_lfs(machine: &Machine) {
 }
 on!(real_git_uses_lfs: landlock_as_user, fallback, bwrap; needs = [system("git"), system("git-lfs")]);
 
+fn real_git_does_without_an_lfs_that_it_cannot_see(machine: &Machine) {
+    commit_large_file(machine);
+    machine.host(
+        "mkdir .git/bin
+         for name in cat cmp cut git grep head mktemp rm sed sh sha256sum wc; do ln -s /bin/$name .git/bin; done",
+    );
+    let search_path = format!("PATH={}/.git/bin", machine.project.display());
+    let options = ["--env", &search_path, "--env", "GIT_CONFIG_NOSYSTEM=1"];
+    let script = format!("echo 2 > a; {COMMIT_ALL}; {CHANGED}; git switch -q other; cat big.bin");
+    git(machine, &options, &script).gave("a\nother data");
+    git(
+        machine,
+        &options,
+        "printf new > big.bin; git commit -qam new",
+    )
+    .failed(128, "cannot run here");
+    git(machine, &options, "git restore .").failed(255, "big.bin");
+    assert_eq!(machine.read("big.bin"), "new");
+}
+on!(real_git_does_without_an_lfs_that_it_cannot_see: landlock; needs = [system("git"), system("git-lfs")]);
+
 fn the_virtual_git_refuses_what_needs_lfs(machine: &Machine) {
     commit_large_file(machine);
     machine.host("git diff main other > ../patch; mv ../patch .; rm -r .git/lfs/objects");

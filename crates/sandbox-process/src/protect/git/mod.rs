@@ -4,6 +4,7 @@
 //! from storing what a mask shows, and `filtered` from overwriting what it cannot store.
 
 mod attributes;
+mod checkouts;
 mod config_text;
 mod filtered;
 mod index;
@@ -21,8 +22,9 @@ use sandbox_core::{Denial, Guard};
 use sandbox_guard::git::{Repository, is_blob_id, read_index};
 use sandbox_guard::read_small;
 
+pub(super) use self::checkouts::MaskedCheckouts;
 pub(super) use self::filtered::edited_files;
-pub(super) use self::masks::{MaskedCheckouts, Traces};
+pub(super) use self::masks::Traces;
 pub(super) use self::settings::{Settings, Surroundings};
 use super::baseline::FileId;
 use crate::{Layout, Node, Reason};
