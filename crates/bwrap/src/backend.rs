@@ -185,9 +185,15 @@ impl Launcher for Runner {
         let overlays = (!self.overlays.is_empty())
             .then(|| self.overlays.plan())
             .transpose()?;
-        let child =
-            self.profile
-                .start_with(&options, overlays.as_ref(), command, &parts.workspace)?;
+        // An earlier call may have closed the workspace, where bubblewrap would refuse to start.
+        let workdir = if command.finds_own_folder {
+            Path::new("/")
+        } else {
+            &parts.workspace
+        };
+        let child = self
+            .profile
+            .start_with(&options, overlays.as_ref(), command, workdir)?;
         let watch = guards.mount_in(&child, &restrictions)?;
         let gateway = matches!(self.network, Network::Hosts(_))
             .then(|| Gateway::inside(child.pid(), &self.network));

@@ -90,6 +90,8 @@ pub struct Command {
     pub descriptors: Descriptors,
     /// Whether it uses the caller's terminal.
     pub shares_terminal: bool,
+    /// Whether it goes to its working folder by itself, and so may be started anywhere.
+    pub finds_own_folder: bool,
 }
 
 /// A sandbox that is set up.

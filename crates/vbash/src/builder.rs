@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use sandbox_core::{
     Enforcement, Error, HostEnv, Limit, Limits, Network, Policy, Remedy, Result, Wording,
 };
-use vbash_kernel::{Environment, Identity, Machine, Timestamp};
+use vbash_kernel::{Environment, Errno, Identity, Machine, Timestamp};
 
 use crate::custom::CustomCommand;
 use crate::loader::Loader;
@@ -296,11 +296,24 @@ impl Vbash {
             .start_dir
             .clone()
             .unwrap_or_else(|| self.machine.identity().home().into_bytes());
-        self.with_process(&dir, |process| {
-            process
+        let is_closed_mount = self.with_process(&dir, |process| {
+            let entered = process
                 .create_dir_all(&dir, 0o777)
-                .and_then(|()| process.chdir(&dir))
-        })
+                .and_then(|()| process.chdir(&dir));
+            match entered {
+                Err(vbash_kernel::Error::Os(Errno::PermissionDenied))
+                    if process.mount_points().contains(&dir) =>
+                {
+                    Ok(true)
+                }
+                other => other.map(|()| false),
+            }
+        })?;
+        // An earlier call may have closed the workspace, and another must be able to open it.
+        if is_closed_mount {
+            self.machine.force_working_dir(&dir);
+        }
+        Ok(())
     }
 }
 

@@ -1,7 +1,8 @@
 # Follows a large restored state. Linux starts no program whose environment is too large, so this stops exporting the
 # largest values until one starts. They keep their values in the shell.
 __sandbox_fit_exports() {
-    builtin local __sandbox_size __sandbox_name __sandbox_value __sandbox_kept=()
+    builtin local __sandbox_size __sandbox_name __sandbox_value __sandbox_kept
+    __sandbox_kept=()
     # Linux allows 128 KiB in one variable, and a character may take four bytes.
     for __sandbox_size in 131000 32000 1000 0; do
         "$BASH" --version >/dev/null 2>&1

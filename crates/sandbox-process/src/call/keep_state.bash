@@ -24,14 +24,14 @@ for __sandbox_name in "${__sandbox_names[@]}"; do
     __sandbox_initial[$__sandbox_name]=${!__sandbox_name@A}
 done
 
-# Returns the status that it was called with, for the script's own trap.
-__sandbox_save() (
+# Runs in a subshell, and exits with the status that it was called with, for the script's own trap.
+__sandbox_save() {
     __sandbox_status=$?
     __sandbox_last=(${FUNCNEST+"${FUNCNEST@A}"} ${POSIXLY_CORRECT+"${POSIXLY_CORRECT@A}"})
     # In POSIX mode no function hides `unset`.
     [[ ${POSIXLY_CORRECT+set} ]] || POSIXLY_CORRECT=y
     unset -f builtin
-    builtin enable cd declare echo eval exit printf pwd set shopt trap ulimit umask unset
+    builtin enable declare echo eval exit printf pwd set shopt trap ulimit umask unset
     builtin set +aeuvx -B +o posix
     builtin trap - DEBUG ERR RETURN
     builtin trap '' HUP INT QUIT TERM XFSZ
@@ -41,7 +41,7 @@ __sandbox_save() (
     __sandbox_list
     builtin unset -f __sandbox_list __sandbox_save __sandbox_arm __sandbox_action __sandbox_enter trap
     # The script may have changed PWD itself.
-    [[ $PWD == /* && $PWD -ef . ]] || builtin cd -P .
+    [[ $PWD == /* && $PWD -ef . ]] || PWD=$(builtin pwd)
     {
         builtin printf 'sandbox shell state 1\0%s\n\0builtin cd -- %q\n' "$PWD" "$PWD"
         for __sandbox_name in "${!__sandbox_initial[@]}"; do
@@ -71,16 +71,17 @@ __sandbox_save() (
         builtin printf '\0'
     } >|/dev/fd/246
     builtin exit "$__sandbox_status"
-)
+}
 
 # Puts the action of the trap $1 in __sandbox_words[2].
 __sandbox_action() {
     builtin eval "__sandbox_words=($(builtin trap -p "$1"))"
 }
 
-# Saves before the script's own EXIT trap, which may call `exit`, and again after it.
+# Saves before the script's own EXIT trap, which may call `exit`, and again after it. If a signal comes just as a
+# program starts, bash would wait for that program after `( )`, but it does not after a substitution.
 __sandbox_arm() {
-    builtin local __sandbox_run='{ \__sandbox_save && ((1)); } 2>/dev/null'
+    builtin local __sandbox_run='{ __sandbox_none=$(\__sandbox_save) && ((1)); } 2>/dev/null'
     builtin trap -- "$__sandbox_run${__sandbox_on_exit+; \\builtin eval -- \"\$__sandbox_on_exit\"; $__sandbox_run}" EXIT
 }
 

@@ -72,7 +72,7 @@ pub(crate) fn run(
     let mut command = Command::default();
     let dump = shell::prepare(
         &mut command,
-        launcher.shell(),
+        launcher,
         request.job,
         request.args,
         state,

@@ -9,7 +9,7 @@ use std::path::Path;
 use sandbox_core::{Error, Job, Limits, Result};
 
 use crate::process::memory_file;
-use crate::{Command, Context};
+use crate::{Command, Context, Launcher};
 
 // High numbers, which scripts leave alone. `keep_state.bash` names them too.
 const DUMP: RawFd = 246;
@@ -23,8 +23,9 @@ const HEADER: &[u8] = b"sandbox shell state 1\0";
 /// What the dump holds until the shell starts to write it.
 const UNTOUCHED: &[u8] = b"-";
 const LARGEST_DUMP: u64 = 64 << 20;
-/// Bash takes up to this many times a dump's size in memory to read it back.
-const MEMORY_PER_DUMPED_BYTE: u64 = 32;
+/// What bash takes to read a dump back, for each of its bytes, and for each line or element of an array.
+const MEMORY_PER_BYTE: usize = 18;
+const MEMORY_PER_ITEM: usize = 800;
 /// A smaller state cannot hold an environment that is too large for Linux.
 const LARGEST_HARMLESS_STATE: usize = 100_000;
 
@@ -59,14 +60,18 @@ impl<'a> ShellState<'a> {
         }
     }
 
-    /// The bash source that restores it.
-    fn restoring_script(self) -> Vec<u8> {
+    /// The bash source that restores it. If its folder is gone, the shell stays in `start_folder`.
+    fn restoring_script(self, start_folder: &Path) -> Vec<u8> {
+        let mut script = b"builtin cd -- ".to_vec();
+        script.extend(quoted(start_folder.as_os_str().as_bytes()));
+        script.extend(b" 2>/dev/null\n");
         // A dump starts with a `cd`, which the prelude does better.
         let (enter, rest) = match self.source.strip_prefix(b"builtin cd -- ") {
             Some(rest) => ("__sandbox_enter ", rest),
             None => ("", self.source),
         };
-        let mut script = [enter.as_bytes(), rest].concat();
+        script.extend(enter.bytes());
+        script.extend(rest);
         if script.len() > LARGEST_HARMLESS_STATE {
             script.extend(FIT_EXPORTS.bytes());
         }
@@ -93,12 +98,9 @@ impl Dump {
     /// no use.
     pub(super) fn read(&self, limits: &Limits) -> Result<Option<Vec<u8>>, String> {
         let length = self.length();
-        // A state that the next call could not load would keep every later call from running.
-        let memory = limits.memory.or(None).map_or(u64::MAX, |size| size.0);
-        let largest = LARGEST_DUMP.min(memory / MEMORY_PER_DUMPED_BYTE);
-        if length > largest {
+        if length > LARGEST_DUMP {
             return Err(format!(
-                "they take {length} bytes, and at most {largest} can be kept"
+                "they take {length} bytes, and at most {LARGEST_DUMP} can be kept"
             ));
         }
         let mut dump = vec![0; length as usize];
@@ -106,6 +108,12 @@ impl Dump {
         read.map_err(|error| error.to_string())?;
         if dump == UNTOUCHED {
             return Ok(None);
+        }
+        // A state that the next call could not load would keep every later call from running.
+        if let Some(limit) = limits.memory.or(None)
+            && memory_to_restore(&dump) > limit.as_usize()
+        {
+            return Err("they are too large to restore within the memory limit".into());
         }
         match ShellState::parse(&dump) {
             Ok(Some(_)) => Ok(Some(dump)),
@@ -118,22 +126,40 @@ impl Dump {
     }
 }
 
+fn memory_to_restore(dump: &[u8]) -> usize {
+    let lines = memchr::memchr_iter(b'\n', dump).count();
+    let elements = memchr::memmem::find_iter(dump, b"]=").count();
+    let for_items = (lines + elements).saturating_mul(MEMORY_PER_ITEM);
+    for_items.saturating_add(dump.len() * MEMORY_PER_BYTE)
+}
+
+/// One word of bash.
+fn quoted(text: &[u8]) -> Vec<u8> {
+    let pieces: Vec<&[u8]> = text.split(|&byte| byte == b'\'').collect();
+    [b"'", &pieces.join(&br"'\''"[..])[..], b"'"].concat()
+}
+
 pub(super) fn prepare(
     command: &mut Command,
-    shell: &Path,
+    launcher: &dyn Launcher,
     job: Job,
     arguments: Vec<Vec<u8>>,
     state: Option<ShellState<'_>>,
     keep_state: bool,
 ) -> Result<Option<Dump>> {
-    let (mut source, mut dump) = (Vec::new(), None);
+    let shell = launcher.shell();
+    let mut source = Vec::new();
+    let mut dump = None;
     // All of this shares the script's first line, so that line numbers stay right.
     if state.is_some() || keep_state && matches!(job, Job::Script { .. }) {
         source.extend(format!(". /dev/fd/{PRELUDE}; ").bytes());
         attach(command, PRELUDE, KEEP_STATE.as_bytes())?;
         // Bash has read the whole file before it runs this line.
         let mut restoring = format!("exec {STATE}<&-\n").into_bytes();
-        restoring.extend(state.map(ShellState::restoring_script).unwrap_or_default());
+        if let Some(state) = state {
+            restoring.extend(state.restoring_script(launcher.start_folder()));
+            command.finds_own_folder = true;
+        }
         attach(command, STATE, &restoring)?;
         dump = Some(Dump(attach(command, DUMP, UNTOUCHED)?)).filter(|_| keep_state);
     }

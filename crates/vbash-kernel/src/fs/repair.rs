@@ -37,6 +37,11 @@ impl Machine {
         self.tree.permit(dir, OWNER_SEARCHES);
     }
 
+    /// Starts the next call in `folder`, even if that is closed. The path must be canonical.
+    pub fn force_working_dir(&mut self, folder: &[u8]) {
+        self.cwd = folder.into();
+    }
+
     /// Sets the umask of the next call, and gives the old one.
     pub fn replace_umask(&mut self, umask: u32) -> u32 {
         std::mem::replace(&mut self.umask, umask)
