@@ -176,3 +176,186 @@ fn version_1_opens() {
         "added:added\nfile:new\n"
     );
 }
+
+#[cfg(target_os = "linux")]
+const BACKENDS: [&str; 3] = ["virtual", "bwrap", "landlock"];
+
+#[cfg(target_os = "linux")]
+fn on_backend(folder: &Path, backend: &str, script: &str) -> Finished {
+    let words = ["run", "--backend", backend, "--workspace", "project"];
+    in_session(folder, &[&words[..], &["-c", script]].concat())
+}
+
+/// After `script`, a later call runs a program, has the variable that `script` was given, and is saved too.
+#[cfg(target_os = "linux")]
+#[track_caller]
+fn assert_session_goes_on(backend: &str, script: &str) {
+    let folder = with_project();
+    let run = |script: &str| on_backend(folder.path(), backend, script);
+    run(&format!("first=1\n{script}"));
+    let second = run("second=2; /usr/bin/printf $first");
+    assert_eq!(second.stdout, "1", "{backend}: {script}: {second:?}");
+    let third = run("/usr/bin/printf $second");
+    assert_eq!(third.stdout, "2", "{backend}: {script}: {third:?}");
+}
+
+#[cfg(target_os = "linux")]
+#[test(needs = [BWRAP, LANDLOCK])]
+fn no_state_of_the_shell_keeps_later_calls_from_running() {
+    let scripts = [
+        "mkdir gone; cd gone; rmdir ../gone",
+        "PATH=/nowhere; IFS=x; PWD=/nowhere; FUNCNEST=1; umask 777; set -euC",
+        "readonly PATH IFS OLDPWD status=1 signal=2 save=3; trap : EXIT",
+        "a-b() { :; }; POSIXLY_CORRECT=1",
+        "enable -n declare printf unset; ulimit -S -f 0",
+        "g() { :; }; export -f g; trap : EXIT
+        for f in : . exec eval local declare shopt set unset cd umask printf echo return builtin exit; do
+            command eval \"$f() { command exit 9; }\"
+        done",
+        "shopt -s expand_aliases; alias builtin=exit eval=exit unset=exit __sandbox_save=exit",
+    ];
+    for backend in BACKENDS {
+        for script in scripts {
+            assert_session_goes_on(backend, script);
+        }
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test(needs = [BWRAP, LANDLOCK])]
+fn a_huge_environment_does_not_keep_programs_from_starting() {
+    for script in [
+        "printf -v big %200000s; export big",
+        "printf -v big %100000s; for i in {1..70}; do export v$i=\"$big\"; done",
+        "printf -v big %200000s; eval \"f() { : '$big'; }\"; export -f f",
+    ] {
+        assert_session_goes_on("bwrap", script);
+    }
+    let folder = with_project();
+    let run = |script| on_backend(folder.path(), "landlock", script);
+    assert_eq!(run("printf -v big %200000s; export big; ls").status, 126);
+    let next = run("ls; echo ${#big}");
+    assert!(next.stderr.contains("stopped exporting big,"), "{next:?}");
+    assert_eq!(next.printed(), "file\n200000\n");
+}
+
+#[cfg(target_os = "linux")]
+#[test(needs = [BWRAP])]
+fn a_real_shells_state_that_cannot_be_kept_is_reported() {
+    let folder = with_project();
+    let run = |script| {
+        let words = [
+            "run",
+            "--backend=bwrap",
+            "--workspace=project",
+            "--max-memory=64M",
+        ];
+        in_session(folder.path(), &[&words[..], &["-c", script]].concat())
+    };
+    run("x=first").printed();
+    for script in ["x=second; ulimit -f 0", "x=({1..90000})"] {
+        let lossy = run(script);
+        assert!(lossy.stderr.contains("stay as they were"), "{lossy:?}");
+        assert_eq!(run("echo $x").printed(), "first\n");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn no_state_of_the_virtual_machine_keeps_later_calls_from_running() {
+    for script in [
+        "chmod 000 /",
+        "chmod 000 /tmp ~ /home /usr",
+        "cd; chmod 000 .",
+        "cd; rm -r /home; echo > /home",
+        "rmdir /usr/bin",
+        "mv /usr /moved; echo > /usr",
+        "trap exit DEBUG",
+        "shopt -s extdebug; trap false DEBUG",
+        "set -n",
+        "ulimit -n 0 -u 0 -f 0",
+    ] {
+        assert_session_goes_on("virtual", script);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test(needs = [BWRAP, LANDLOCK])]
+fn a_closed_workspace_does_not_keep_later_calls_from_running() {
+    use std::os::unix::fs::PermissionsExt;
+
+    for backend in BACKENDS {
+        let folder = with_project();
+        let project = folder.path().join("project");
+        on_backend(folder.path(), backend, "x=kept; chmod 000 .").printed();
+        let next = on_backend(folder.path(), backend, "/usr/bin/printf $x");
+        fs::set_permissions(project, PermissionsExt::from_mode(0o755)).unwrap();
+        assert_eq!(next.printed(), "kept", "{backend}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test(needs = [BWRAP, LANDLOCK])]
+fn a_moved_project_is_entered_again() {
+    for backend in BACKENDS {
+        let folder = with_project();
+        on_backend(
+            folder.path(),
+            backend,
+            "x=kept; mkdir sub; cd sub; umask 777",
+        )
+        .printed();
+        fs::create_dir_all(folder.path().join("a/b")).unwrap();
+        fs::rename(folder.path().join("project"), folder.path().join("a/b/new")).unwrap();
+        let words = ["run", "--backend", backend, "--workspace", "a/b/new"];
+        let script = ["-c", "echo $x ${PWD##*/}; cat ${PWD%/sub}/file"];
+        let moved = in_session(folder.path(), &[&words[..], &script].concat());
+        assert!(!moved.stderr.contains("No such file"), "{moved:?}");
+        // Under bwrap the workspace has one path, wherever it is on the host.
+        let place = if backend == "bwrap" { "sub" } else { "new" };
+        assert_eq!(moved.printed(), format!("kept {place}\nold\n"));
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test(needs = [BWRAP, LANDLOCK])]
+fn a_full_disk_loses_neither_the_result_nor_the_earlier_state() {
+    let script = r#"mkdir session; mount -t tmpfs -o size=256k,nr_inodes=20 none session
+        call() { "$0" run --backend "$backend" --workspace project --session session "$@"; echo "status $?"; }
+        backend=$1
+        call -c x=first
+        eval "$2" 2> /dev/null
+        call -c 'x=second; echo out; exit 3'
+        call --json -c 'exit 4' | grep -c '"exit_code":4.*not saved\|not saved.*"exit_code":4'
+        rm session/junk*
+        call -c 'echo $x'"#;
+    for backend in ["virtual", "bwrap"] {
+        for fill in ["cat /dev/zero > session/junk", "touch session/junk{1..20}"] {
+            let folder = with_project();
+            let finished = Finished::of(
+                std::process::Command::new("unshare")
+                    .current_dir(&folder)
+                    .env("XDG_DATA_HOME", folder.path().join("data"))
+                    .args(["-rm", "bash", "-c", script])
+                    .args([env!("CARGO_BIN_EXE_sandbox"), backend, fill]),
+            );
+            let has_message =
+                ["was not saved", "No space left"].map(|part| finished.stderr.contains(part));
+            assert_eq!(has_message, [true; 2], "{finished:?}");
+            assert_eq!(
+                finished.printed(),
+                "status 0\nout\nstatus 3\n1\nfirst\nstatus 0\n"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_state_that_needs_more_memory_says_so_and_opens_with_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let run =
+        |limit, script| in_session(folder.path(), &["run", "--max-memory", limit, "-c", script]);
+    run("32M", "printf -v x %5000000s").printed();
+    run("4M", ":").assert_refused("raise it with --max-memory");
+    assert_eq!(run("16M", "echo ${#x}").printed(), "5000000\n");
+}

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use sandbox::{Access, Builder, Config, Permissions, Sandbox, Session};
+use sandbox::{Access, Builder, Config, Io, Permissions, Request, Sandbox, Session, Sink, Stdin};
 
 use crate::{assert_mentions, open, printed};
 
@@ -105,4 +105,35 @@ fn a_snapshot_does_not_overwrite_a_session() {
         restoring(Config::new().session(top.path())).unwrap_err(),
         "cannot be combined",
     );
+}
+
+#[test]
+fn a_first_file_that_cannot_be_written_again_does_not_close_the_session() {
+    let top = tempfile::tempdir().unwrap();
+    let config = Config::new().session(top.path()).file("note", "first");
+    printed(&mut open(config.clone()), "echo work > note; chmod 000 .");
+    let script = "chmod 755 ~; cat note; rm note; chmod 555 .";
+    assert_eq!(printed(&mut open(config.clone()), script), "work\n");
+    printed(&mut open(config.clone()), "chmod 755 .");
+    assert_eq!(printed(&mut open(config), "cat note"), "first");
+}
+
+#[test]
+fn a_call_that_cannot_be_saved_says_so_and_keeps_its_result() {
+    let top = tempfile::tempdir().unwrap();
+    let config = Config::new().session(top.path());
+    let mut sandbox = open(config.clone());
+    let obstacle = top.path().join("virtual.state");
+    fs::create_dir(&obstacle).unwrap();
+
+    let output = sandbox.exec("x=kept; echo out; exit 3").unwrap();
+    assert_eq!((output.exit.status(), &*output.stdout), (3, &b"out\n"[..]));
+    assert_mentions(output.stderr_text(), "was not saved");
+    let unheard = Io::new(Stdin::Empty, Sink::Discard, Sink::Discard);
+    assert!(sandbox.run(Request::script(":"), unheard).is_err());
+
+    fs::remove_dir(&obstacle).unwrap();
+    assert_eq!(sandbox.exec(":").unwrap().stderr, b"");
+    drop(sandbox);
+    assert_eq!(printed(&mut open(config), "echo $x"), "kept\n");
 }

@@ -11,6 +11,7 @@ extern crate harness;
 
 mod custom_commands;
 mod forks;
+mod full_sandboxes;
 #[cfg(feature = "git")]
 mod guarded_git;
 mod isolation;

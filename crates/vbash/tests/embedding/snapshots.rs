@@ -3,7 +3,7 @@ use vbash::{Access, ByteSize, Error, Policy, Sandbox, Vbash};
 
 use crate::{assert_mentions, complaint, printed, with};
 
-/// What `fixtures/snapshot-v1.bin` was made from.
+/// What the fixtures were made from. That of version 2 also ran [`SHARE`].
 const FILL: &str = r#"
 mkdir -p project/empty; cd project
 printf 'caf\351\0' > binary; chmod 751 binary; ln binary twin; ln -s binary link; mkfifo pipe
@@ -17,6 +17,8 @@ END
 alias ll='echo long'; shopt -s expand_aliases nullglob; set -o pipefail; trap 'echo usr1' USR1
 RANDOM=42; pushd empty > /dev/null; (exit 3)
 "#;
+
+const SHARE: &str = "long=$(seq 20); copies=(\"$long\" \"$long\"); (exit 3)";
 
 const SHOW: &str = r#"
 echo $? $PWD $RANDOM ${OPTERR-unset} $USER@$HOSTNAME; popd > /dev/null; umask
@@ -99,6 +101,57 @@ fn version_1_opens() {
 }
 
 #[test]
+fn version_2_opens() {
+    let mut fresh = filled();
+    fresh.exec(SHARE).unwrap();
+    let fixture = include_bytes!("../fixtures/snapshot-v2.bin");
+    for mut bash in [restore(fixture), fresh] {
+        assert_eq!(printed(&mut bash, SHOW), SHOWN);
+        assert_eq!(printed(&mut bash, "echo ${#long} ${#copies[1]}"), "50 50\n");
+    }
+}
+
+#[test]
+fn a_function_is_restored_however_deep_bash_would_print_it() {
+    let mut bash = Vbash::new();
+    let branches: String = (1..300)
+        .map(|number| format!("elif (($1 == {number})); then echo {number}; "))
+        .collect();
+    let definition = format!("f() (if false; then :; {branches} else echo none; fi)");
+    printed(&mut bash, &definition);
+    let script = "f 299; f 300; declare -f f";
+    let restored = printed(&mut restore(&bash.snapshot().unwrap()), script);
+    assert!(restored.starts_with("299\nnone\n"));
+    assert_eq!(restored, printed(&mut bash, script));
+}
+
+#[test]
+fn a_function_that_does_not_parse_spares_the_rest() {
+    let mut bash = Vbash::new();
+    printed(&mut bash, "x=kept; f() { echo 'marker'; }");
+    let mut snapshot = bash.snapshot().unwrap();
+    let marker = snapshot.windows(6).position(|bytes| bytes == b"marker");
+    snapshot[marker.unwrap()] = b'\'';
+    let mut restored = restore(&with_new_checksum(snapshot));
+    assert_eq!(printed(&mut restored, "echo $x"), "kept\n");
+    assert_mentions(
+        complaint(&mut restored, "f"),
+        "f: the saved function does not parse",
+    );
+    assert_mentions(printed(&mut restored, "declare -f f"), "arker");
+}
+
+#[test]
+fn a_debug_trap_lasts_unless_it_lets_nothing_run() {
+    let mut bash = Vbash::new();
+    printed(&mut bash, "trap 'echo before' DEBUG");
+    assert_eq!(printed(&mut bash, "trap exit DEBUG"), "before\n");
+    let output = bash.exec("echo ran; trap -p").unwrap();
+    assert_eq!(output.stdout_text(), "ran\n");
+    assert_mentions(output.stderr_text(), "DEBUG trap");
+}
+
+#[test]
 fn a_large_table_keeps_its_order() {
     let mut bash = Vbash::new();
     let order = printed(
@@ -158,7 +211,7 @@ fn damage_is_named() {
         (snapshot[..30].to_vec(), "cut short"),
         (snapshot[..snapshot.len() - 1].to_vec(), "checksum"),
         (changed(100), "checksum"),
-        (with_new_checksum(changed(16)), "format version 3"),
+        (with_new_checksum(changed(16)), "format version 0"),
     ] {
         assert_mentions(refusal(Vbash::builder(), &bytes), cause);
     }
