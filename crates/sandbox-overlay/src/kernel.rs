@@ -12,7 +12,8 @@ use cap_fs_ext::{DirExt, SystemTimeSpec};
 use cap_std::fs::{Dir, Metadata, MetadataExt};
 use rustix::fs::{Access, AtFlags, accessat, fstatfs};
 use rustix::process::{getegid, geteuid, getgroups};
-use sandbox_core::{Error, Result};
+use sandbox_core::{Error, Guard, Result};
+use sandbox_guard::Guards;
 
 use crate::copy::FileCopy;
 use crate::git::{self, Role};
@@ -33,8 +34,14 @@ const OVERLAYFS: u64 = 0x794c_7630;
 
 impl Store {
     /// Runs one call, as [`during`](Self::during) does, that mounts these layers.
-    pub fn during_mount<T>(&self, layers: &[Layer], call: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.during_prepared(|| layers.iter().try_for_each(Layer::prepare_mount), call)
+    pub fn during_mount<T>(
+        &self,
+        layers: &[Layer],
+        guards: &Guards,
+        call: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let prepare = |layer: &Layer| layer.prepare_mount(guards);
+        self.during_prepared(|| layers.iter().try_for_each(prepare), call)
     }
 }
 
@@ -54,10 +61,12 @@ impl Layer {
         )))
     }
 
-    fn prepare_mount(&self) -> Result<()> {
+    fn prepare_mount(&self, guards: &Guards) -> Result<()> {
         self.make_room_for_mount();
         let sides = self.sides().map_err(failure(self.host()))?;
-        let foreign = self.foreign_paths(&sides).map_err(failure(self.host()))?;
+        let foreign = self
+            .foreign_paths(&sides, guards)
+            .map_err(failure(self.host()))?;
         if foreign.is_empty() {
             return Ok(());
         }
@@ -91,7 +100,11 @@ impl Layer {
     }
 
     /// Each folder comes before what it holds.
-    fn foreign_paths(&self, sides: &Sides) -> io::Result<Vec<(PathBuf, Metadata)>> {
+    fn foreign_paths(
+        &self,
+        sides: &Sides,
+        guards: &Guards,
+    ) -> io::Result<Vec<(PathBuf, Metadata)>> {
         let has_one_group = getgroups()?.iter().all(|&group| group == getegid());
         let next_search = self
             .dir()
@@ -108,7 +121,7 @@ impl Layer {
             && search.found.len() <= MOST_FOREIGN_FILES
         {
             // What we cannot read, no command can either.
-            search.folder(sides, path, &mut pending).ok();
+            search.folder(sides, guards, path, &mut pending).ok();
         }
         if search.names > SEARCHED_ALWAYS && !search.has_met_any {
             // So that the search takes a small part of the time, however large the project.
@@ -133,6 +146,7 @@ impl Search {
     fn folder(
         &mut self,
         sides: &Sides,
+        guards: &Guards,
         path: PathBuf,
         pending: &mut Vec<PathBuf>,
     ) -> io::Result<()> {
@@ -155,6 +169,14 @@ impl Search {
             let is_plain = found.is_file() && git::role(&spot.path) != Some(Role::Object);
             let is_copyable = is_plain || found.is_dir() || found.is_symlink();
             if !may_change || !is_copyable {
+                continue;
+            }
+            let is_masked = || {
+                let guard = guards.guard_on(&sides.host_path.join(&spot.path));
+                guard.is_some_and(Guard::is_mask)
+            };
+            // No command changes a secret, and it must not be copied about.
+            if is_foreign && !spot.is_own && is_masked() {
                 continue;
             }
             self.has_met_any |= is_foreign;

@@ -16,7 +16,9 @@ impl Layer {
         match write() {
             Err(error) if is_full(&error) => {
                 self.release_reserve();
-                write()
+                let written = write();
+                self.hold_reserve();
+                written
             }
             written => written,
         }
@@ -26,17 +28,17 @@ impl Layer {
         remove_tree(self.dir(), FOLDER.as_ref()).ok();
     }
 
-    /// Takes as much of the reserve as there is room for.
-    pub(crate) fn hold_reserve(&self) {
+    /// Takes as much of its reserve as there is room for. Call it once overlayfs is mounted, which
+    /// may have needed the room, and before a command can take that.
+    pub fn hold_reserve(&self) {
         let file = |number: usize| format!("{FOLDER}/{number}");
-        if self.dir().exists(file(FILES - 1)) {
+        let last = self.dir().metadata(file(FILES - 1));
+        if last.is_ok_and(|last| last.len() == FILE_BYTES as u64) {
             return;
         }
         self.dir().create_dir(FOLDER).ok();
         for number in 0..FILES {
-            if self.dir().write(file(number), [1; FILE_BYTES]).is_err() {
-                return;
-            }
+            self.dir().write(file(number), [1; FILE_BYTES]).ok();
         }
     }
 }

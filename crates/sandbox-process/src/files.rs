@@ -130,6 +130,7 @@ impl<L: Launcher> Engine<L> {
                 .insert(number, File::open("/dev/null").context("/dev/null")?.into());
         }
         let mut launched = self.launcher.launch(command)?;
+        self.launcher.overlays().hold_reserves();
         // What an earlier call left is no failure of this operation.
         for denial in launched.watch.take_earlier_denials() {
             (self.options.warn)(&denial.worded(self.options.wording));

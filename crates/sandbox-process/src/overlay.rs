@@ -20,6 +20,7 @@ use crate::{Context, Layout, Options, Reason};
 pub struct Overlays {
     store: Option<Store>,
     layers: Vec<Layer>,
+    guards: Guards,
 }
 
 impl Overlays {
@@ -70,7 +71,11 @@ impl Overlays {
             layer.check_mountable()?;
             layer.note_guards(guards)?;
         }
-        Ok(Self { store, layers })
+        Ok(Self {
+            store,
+            layers,
+            guards: guards.clone(),
+        })
     }
 
     /// Whether there are none.
@@ -98,9 +103,14 @@ impl Overlays {
     /// Runs something that may change them.
     pub(crate) fn during<T>(&self, call: impl FnOnce() -> Result<T>) -> Result<T> {
         match &self.store {
-            Some(store) => store.during_mount(&self.layers, call),
+            Some(store) => store.during_mount(&self.layers, &self.guards, call),
             None => call(),
         }
+    }
+
+    /// Call it once they are mounted, and before the command is released.
+    pub(crate) fn hold_reserves(&self) {
+        self.layers.iter().for_each(Layer::hold_reserve);
     }
 
     /// Drops the protection of files that an overlay has deleted or replaced. Mounting there would bring them back.

@@ -11,9 +11,13 @@ mod clients;
 mod full_disk;
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(target_os = "linux")]
+mod overlays;
 mod policy_file;
 mod run;
 mod session;
+#[cfg(target_os = "linux")]
+mod signals;
 #[cfg(target_os = "linux")]
 mod workflow;
 

@@ -15,7 +15,7 @@ use crate::names::{self, fold};
 
 /// That is millions of files. A command may have made the index, and reading it
 /// cannot be cancelled.
-const LARGEST_INDEX: u64 = 512 << 20;
+pub(super) const LARGEST_INDEX: u64 = 512 << 20;
 const LONGEST_PATH: u64 = 8192;
 
 /// Times, device, inode, mode, owner and size, four bytes each.
@@ -23,6 +23,7 @@ const STAT_BYTES: usize = 40;
 const MODE_AT: usize = 24;
 const SUBMODULE_MODE: [u8; 4] = 0o160000_u32.to_be_bytes();
 const HAS_MORE_FLAGS: u8 = 0x40;
+const STAGE_AND_ASSUMED_VALID: u8 = 0xb0;
 const SKIPS_WORK_TREE: u8 = 0x40;
 const HEADER_BYTES: usize = 12;
 
@@ -82,6 +83,8 @@ pub struct IndexEntry<'a> {
     pub stat: FileStat,
     /// Whether git leaves its file alone, as outside a sparse checkout.
     pub skips_work_tree: bool,
+    /// Its stage and its marks, such as intent-to-add.
+    pub(super) flags: [u8; 2],
     /// Where it starts in its index file.
     offset: usize,
 }
@@ -109,7 +112,7 @@ impl Repository {
         }
     }
 
-    fn id_length(&self) -> usize {
+    pub(super) fn id_length(&self) -> usize {
         match self.setting("extensions.objectformat").as_deref() {
             Some(b"sha256") => Sha256::output_size(),
             _ => Sha1::output_size(),
@@ -156,14 +159,15 @@ pub fn with_stats(
     Some(changed)
 }
 
-fn read_entries(
+/// It leaves `input` at the extensions.
+pub(super) fn read_entries(
     input: &mut impl BufRead,
     id_length: usize,
     mut visit: impl FnMut(IndexEntry<'_>),
 ) -> io::Result<()> {
     let [signature, version, count] = [word(input)?, word(input)?, word(input)?];
     if &signature != b"DIRC" {
-        return Ok(());
+        return Err(io::ErrorKind::InvalidData.into());
     }
     let shares_path_starts = u32::from_be_bytes(version) == 4;
     let mut fixed = vec![0; STAT_BYTES + id_length + 2];
@@ -172,8 +176,9 @@ fn read_entries(
     for _ in 0..u32::from_be_bytes(count) {
         input.read_exact(&mut fixed)?;
         let mut length = fixed.len();
+        let flags = fixed[STAT_BYTES + id_length];
         let mut more_flags = [0; 2];
-        if fixed[STAT_BYTES + id_length] & HAS_MORE_FLAGS != 0 {
+        if flags & HAS_MORE_FLAGS != 0 {
             input.read_exact(&mut more_flags)?;
             length += 2;
         }
@@ -187,7 +192,7 @@ fn read_entries(
         let room = LONGEST_PATH.saturating_sub(path.len() as u64);
         length += input.take(room).read_until(0, &mut path)?;
         if path.pop() != Some(0) {
-            return Ok(());
+            return Err(io::ErrorKind::InvalidData.into());
         }
         if !shares_path_starts {
             let padding = length.next_multiple_of(8) - length;
@@ -202,6 +207,7 @@ fn read_entries(
             mode,
             stat,
             skips_work_tree: more_flags[0] & SKIPS_WORK_TREE != 0,
+            flags: [flags & STAGE_AND_ASSUMED_VALID, more_flags[0]],
             offset,
         });
         offset += length;
@@ -209,7 +215,7 @@ fn read_entries(
     Ok(())
 }
 
-fn word(input: &mut impl Read) -> io::Result<[u8; 4]> {
+pub(super) fn word(input: &mut impl Read) -> io::Result<[u8; 4]> {
     let mut bytes = [0; 4];
     input.read_exact(&mut bytes)?;
     Ok(bytes)

@@ -13,6 +13,7 @@ mod harmless;
 mod hazards;
 mod index;
 mod repository;
+mod staged;
 mod user;
 
 use std::path::{Path, PathBuf};
@@ -24,6 +25,7 @@ pub use self::hazards::{Hazard, hazards, rebase_commands, rebase_hazards};
 pub(crate) use self::index::TrackedKeys;
 pub use self::index::{FileStat, IndexEntry, is_blob_id, read_index, with_stats};
 pub use self::repository::Repository;
+pub use self::staged::Staged;
 pub use self::user::{UserSettings, is_true};
 use crate::files::entries;
 use crate::names::{fold, is_dot_git};

@@ -17,6 +17,7 @@ use std::thread::JoinHandle;
 
 use cap_std::fs::Dir;
 use serde::{Deserialize, Serialize};
+use sha1::{Digest, Sha1};
 
 use crate::git::{self, Role};
 use crate::side::{BlobId, is_folder};
@@ -34,11 +35,19 @@ const STEPS_FOR_A_FOLDER: usize = 10;
 /// the stored format.
 #[derive(Serialize, Deserialize)]
 struct Listing {
-    path: Vec<u8>,
+    path: Key,
     /// With the inode of each folder.
-    names: HashMap<Vec<u8>, Option<u64>>,
+    names: HashMap<Key, Option<u64>>,
     /// In a git folder, what its index means.
     index: Option<BlobId>,
+}
+
+/// Stands for a name. A command may be able to read the session, and some names are hidden from it.
+type Key = [u8; 8];
+
+fn key(name: impl AsRef<OsStr>) -> Key {
+    let digest = Sha1::digest(name.as_ref().as_encoded_bytes());
+    std::array::from_fn(|index| digest[index])
 }
 
 /// Empties the file, and opens it.
@@ -47,7 +56,7 @@ pub(super) fn clear(layer: &Dir) -> io::Result<File> {
 }
 
 /// As much of it as was taken.
-pub(super) struct Census(HashMap<Vec<u8>, Listing>);
+pub(super) struct Census(HashMap<Key, Listing>);
 
 impl Census {
     pub fn load(layer: &Dir) -> Self {
@@ -56,14 +65,14 @@ impl Census {
         let mut listings = HashMap::new();
         // A kill or a full disk may have cut the last one.
         while let Ok((listing, after)) = postcard::take_from_bytes::<Listing>(rest) {
-            listings.insert(listing.path.clone(), listing);
+            listings.insert(listing.path, listing);
             rest = after;
         }
         Self(listings)
     }
 
     fn listing(&self, folder: &Path) -> Option<&Listing> {
-        self.0.get(folder.as_os_str().as_encoded_bytes())
+        self.0.get(&key(folder))
     }
 
     /// Whether it is certain that the host had nothing at `path`.
@@ -89,7 +98,7 @@ impl Census {
 
 impl Listing {
     fn folder_or_file(&self, name: &OsStr) -> Option<Option<u64>> {
-        self.names.get(name.as_encoded_bytes()).copied()
+        self.names.get(&key(name)).copied()
     }
 }
 
@@ -190,14 +199,14 @@ impl Taker {
                 own_inode = Some(inode);
                 folders.push((path.join(&name), inode));
             }
-            names.insert(name.into_encoded_bytes(), own_inode);
+            names.insert(key(name), own_inode);
         }
         folders.retain(|(folder, _)| {
             Some(folder) != self.sides.own_path.as_ref() && git::role(folder) != Some(Role::Object)
         });
 
         let mut index = None;
-        if names.contains_key(&b"index"[..]) && git::role(&path.join("index")) == Some(Role::Index)
+        if names.contains_key(&key("index")) && git::role(&path.join("index")) == Some(Role::Index)
         {
             let may_go_on = || self.spend(STEPS_FOR_A_FOLDER);
             index = git::host_index_meaning(&self.sides, path, &may_go_on);
@@ -211,7 +220,7 @@ impl Taker {
         if stamp.inode != inode || stamp.is_after(self.started) {
             return Err(ErrorKind::ResourceBusy.into());
         }
-        let path = path.as_os_str().as_encoded_bytes().into();
+        let path = key(path);
         Ok((Listing { path, names, index }, folders))
     }
 }

@@ -34,9 +34,11 @@ const RECORDED: &str = "recorded";
 impl Layer {
     /// The census goes on until the result is dropped.
     pub(crate) fn begin_call(&self) -> Result<Option<Taking>> {
+        self.clear_work();
         let is_settled = self.settle().is_ok();
         let begin = || {
             remove_tree(self.dir(), RECORDED.as_ref())?;
+            self.hold_reserve();
             if !is_settled && self.started()?.is_some() {
                 return Ok(None);
             }
@@ -45,10 +47,7 @@ impl Layer {
             let sides = self.sides().ok();
             Ok(sides.map(|sides| Taking::start(sides, started, census)))
         };
-        let taking = begin().map_err(failure(self.path()))?;
-        self.clear_work();
-        self.hold_reserve();
-        Ok(taking)
+        begin().map_err(failure(self.path()))
     }
 
     pub(crate) fn end_call(&self) {

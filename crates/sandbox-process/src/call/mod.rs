@@ -90,6 +90,7 @@ pub(crate) fn run(
         gateway,
         watch,
     } = launcher.launch(command)?;
+    launcher.overlays().hold_reserves();
     let guarded = watch.guarded.clone();
     let disk_limit = limits.disk.or(None);
     let disk = disk_limit.map(|limit| DiskWatch::start(watch.writable_places(), limit.0));

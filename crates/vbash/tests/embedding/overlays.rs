@@ -344,3 +344,38 @@ fn changes_last_in_a_named_folder_which_commands_do_not_see() {
         .to_owned();
     assert!(!temporary.exists());
 }
+
+#[test]
+fn a_folder_that_replaces_the_open_one_is_not_worked_on_unseen() {
+    let project = Project::new();
+    let mut bash = with(Policy::new().workspace(project.path("src"), Access::Overlay));
+    printed(&mut bash, "cat a");
+    fs::rename(project.path("src"), project.path("old")).unwrap();
+    fs::rename(project.path("docs"), project.path("src")).unwrap();
+    assert_mentions(bash.exec("echo x > c").unwrap_err(), "was replaced");
+    assert_eq!(changed(&bash), [""; 0]);
+}
+
+#[test]
+fn changes_are_not_applied_under_a_running_command() {
+    let project = Project::new();
+    let kept = tempfile::tempdir().unwrap();
+    let folder = kept.path().to_owned();
+    let apply_now = move |_: &mut vbash::Invocation| {
+        let changes = Changes::open(&folder)?;
+        assert_eq!(changes.list(&[])?.len(), 1);
+        changes.apply_all()?;
+        Ok(0)
+    };
+    let mut bash = Vbash::builder()
+        .allow_mounts_under(project.0.path())
+        .keep_changes_in(kept.path())
+        .command("apply", apply_now)
+        .policy(Policy::new().workspace(project.0.path(), Access::Overlay))
+        .build()
+        .unwrap();
+    let output = bash.exec("touch new; apply").unwrap();
+    assert_mentions(output.stderr_text(), "a command is running");
+    assert!(!project.path("new").exists());
+    assert!(apply(&bash, &[]).is_empty() && project.path("new").exists());
+}

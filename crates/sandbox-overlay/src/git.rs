@@ -1,19 +1,16 @@
 //! What the files of a git folder are for. Git rewrites some of them without changing anything, so
 //! their bytes do not tell whether the two sides disagree.
 
-mod staged;
-
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
-use sandbox_guard::git::Repository;
+use sandbox_guard::git::{Repository, Staged};
 use sandbox_guard::names::{self, fold};
 use sha1::{Digest, Sha1};
 
-use self::staged::Staged;
 use crate::side::{BlobId, Effort, Stoppable};
 use crate::sides::Sides;
 
@@ -179,7 +176,7 @@ fn read_index(
         let side = if is_own { &sides.upper } else { &sides.host };
         Ok(Stoppable(side.file(&path)?, may_go_on))
     };
-    staged::read(&repository.ok_or(ErrorKind::NotFound)?, open)
+    repository.ok_or(ErrorKind::NotFound)?.staged(open)
 }
 
 fn digest(staged: &[Staged]) -> BlobId {

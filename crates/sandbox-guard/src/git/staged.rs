@@ -1,10 +1,9 @@
 //! What an index stages, whichever way it is stored: whole or split, and with any file times.
 
-use std::io::{self, BufRead, BufReader, ErrorKind, Read};
+use std::io::{self, BufReader, ErrorKind, Read};
 
-use sandbox_guard::git::Repository;
-
-const LARGEST_INDEX: u64 = 512 << 20;
+use super::Repository;
+use super::index::{LARGEST_INDEX, read_entries, word};
 
 /// One entry of an index, without what git only keeps there to be quick.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,25 +14,27 @@ pub struct Staged {
     pub state: Vec<u8>,
 }
 
-/// The entries of an index, sorted. `open` gives a file of the git folder by its name.
-pub fn read<R: Read>(
-    _repository: &Repository,
-    mut open: impl FnMut(&str) -> io::Result<R>,
-) -> io::Result<Vec<Staged>> {
-    let id_length = 20;
-    let (mut staged, extensions) = read_file(open("index")?, id_length)?;
-    if let Some(link) = find_extension(&extensions, b"link") {
-        let (id, bitmaps) = link
-            .split_at_checked(id_length)
-            .ok_or(ErrorKind::InvalidData)?;
-        if id.iter().any(|&byte| byte != 0) {
-            let hex: String = id.iter().map(|byte| format!("{byte:02x}")).collect();
-            let (shared, _) = read_file(open(&format!("sharedindex.{hex}"))?, id_length)?;
-            staged = merge(shared, staged, bitmaps)?;
+impl Repository {
+    /// The entries of an index, sorted. `open` gives a file of the git folder by its name.
+    pub fn staged<R: Read>(
+        &self,
+        mut open: impl FnMut(&str) -> io::Result<R>,
+    ) -> io::Result<Vec<Staged>> {
+        let id_length = self.id_length();
+        let (mut staged, extensions) = read_file(open("index")?, id_length)?;
+        if let Some(link) = find_extension(&extensions, b"link") {
+            let (id, bitmaps) = link
+                .split_at_checked(id_length)
+                .ok_or(ErrorKind::InvalidData)?;
+            if id.iter().any(|&byte| byte != 0) {
+                let hex: String = id.iter().map(|byte| format!("{byte:02x}")).collect();
+                let (shared, _) = read_file(open(&format!("sharedindex.{hex}"))?, id_length)?;
+                staged = merge(shared, staged, bitmaps)?;
+            }
         }
+        staged.sort();
+        Ok(staged)
     }
-    staged.sort();
-    Ok(staged)
 }
 
 /// Its entries, and all that follows them.
@@ -46,8 +47,8 @@ fn read_file(file: impl Read, id_length: usize) -> io::Result<(Vec<Staged>, Vec<
         room = room.saturating_sub(entry.path.len());
         if room > 0 {
             staged.push(Staged {
-                path: entry.path,
-                state: entry.state,
+                path: entry.path.into(),
+                state: [&entry.flags[..], &entry.mode.to_be_bytes(), entry.id].concat(),
             });
         }
     })?;
@@ -115,44 +116,4 @@ fn read_bitmap(input: &mut &[u8], count: usize) -> io::Result<Vec<bool>> {
         }
     }
     Ok(bits)
-}
-
-fn read_entries(
-    input: &mut impl BufRead,
-    id_length: usize,
-    mut visit: impl FnMut(Staged),
-) -> io::Result<()> {
-    let [signature, version, count] = [word(input)?, word(input)?, word(input)?];
-    if &signature != b"DIRC" || u32::from_be_bytes(version) == 4 {
-        return Err(ErrorKind::InvalidData.into());
-    }
-    let mut fixed = vec![0; 40 + id_length + 2];
-    for _ in 0..u32::from_be_bytes(count) {
-        input.read_exact(&mut fixed)?;
-        let mut length = fixed.len();
-        let flags = fixed[40 + id_length];
-        let mut more = [0; 2];
-        if flags & 0x40 != 0 {
-            input.read_exact(&mut more)?;
-            length += 2;
-        }
-        let mut path = Vec::new();
-        length += input.take(8192).read_until(0, &mut path)?;
-        path.pop();
-        input.read_exact(&mut [0; 8][..length.next_multiple_of(8) - length])?;
-        let state = [
-            &[flags & 0xb0, more[0]],
-            &fixed[24..28],
-            &fixed[40..40 + id_length],
-        ]
-        .concat();
-        visit(Staged { path, state });
-    }
-    Ok(())
-}
-
-fn word(input: &mut impl Read) -> io::Result<[u8; 4]> {
-    let mut bytes = [0; 4];
-    input.read_exact(&mut bytes)?;
-    Ok(bytes)
 }
