@@ -87,7 +87,8 @@ impl Selection {
         };
         let changes = session.changes()?;
         for folder in here.ancestors().filter(|folder| folder.is_absolute()) {
-            if changes.follow_move(folder)? {
+            if changes.has_moved_to(folder) {
+                changes.attach(folder)?;
                 report::say(format_args!(
                     "the changes have followed the move to {folder:?}"
                 ));
@@ -149,11 +150,14 @@ fn diff(changes: &Changes, paths: &[&Path], style: DiffStyle) -> Result<u8> {
             ));
         }
     }
-    let is_in_git = |change: &Change| change.path().iter().any(|name| name == ".git");
     if style != DiffStyle::Stat && listed.iter().any(is_in_git) {
         report::say("a patch cannot show the changes in .git; list them with --stat");
     }
     Ok(SUCCESS)
+}
+
+fn is_in_git(change: &Change) -> bool {
+    change.path().iter().any(|name| name == ".git")
 }
 
 fn print_diff(changes: &Changes, paths: &[&Path], style: DiffStyle) -> Result<()> {
@@ -180,6 +184,13 @@ fn apply(changes: &Changes, paths: &[&Path]) -> Result<u8> {
     }
 
     tell_of(&applied.refused);
+    let is_git_conflict =
+        |refusal: &Refusal| refusal.change.is_conflict() && is_in_git(&refusal.change);
+    if applied.refused.iter().any(is_git_conflict) {
+        report::say(
+            "to merge the overlay's commits yourself, run `git bundle create - HEAD` in it, and fetch from that bundle",
+        );
+    }
     report::say(
         "those changes are kept; see them with `sandbox changes diff`, or drop them with `sandbox changes discard`",
     );

@@ -149,6 +149,16 @@ fn judge(sides: &Sides, base: Entry, spot: &Spot, effort: Effort) -> io::Result<
         return Ok(Verdict::Unchanged);
     }
     let role = git::role(&spot.path);
+    if new.is_some_and(Shape::has_content) {
+        match (role, old) {
+            (Some(Role::Lock), _) => return Ok(Verdict::Unchanged),
+            (Some(Role::Object | Role::Pack), Some(old)) if old.has_content() => {
+                return Ok(Verdict::Unchanged);
+            }
+            (Some(Role::Object), None) => return Ok(Verdict::Changed),
+            _ => {}
+        }
+    }
     if new.is_some_and(Shape::is_folder) && old.is_none() {
         // Git removes its folders when they are empty, and makes them when they are needed.
         let is_gits = matches!(role, Some(Role::Object | Role::Reference | Role::State));

@@ -9,9 +9,10 @@ use sandbox_core::{Error, Policy, Result, Sandbox};
 use sandbox_guard::{Anchors, Area, Guards, read_small};
 
 use crate::apply::remove_left_over;
-use crate::review::{Review, review};
+use crate::moved::nothing_to_attach;
+use crate::review::{Review, review, review_again};
 use crate::side::Effort;
-use crate::store::{Books, Store, failure};
+use crate::store::{Books, Store};
 use crate::{Change, Layer, apply, change, discard, patch};
 
 /// What commands changed in a sandbox's [overlays](sandbox_core::Access::Overlay). Use it between calls.
@@ -94,47 +95,20 @@ impl Changes {
 
     /// Makes the changes to a folder that is gone those of `folder`, which it was moved to.
     pub fn attach(&self, folder: &Path) -> Result<()> {
-        if self.attach_if(folder, |layer, _| layer.is_detached())? {
-            return Ok(());
+        let _books = self.lock()?;
+        match &self.store {
+            Some(store) => store.attach(folder),
+            None => Err(nothing_to_attach()),
         }
-        let message = "no overlaid folder is gone, so there is nothing to attach";
-        Err(Error::InvalidRequest(message.into()))
     }
 
-    /// Does [`attach`](Self::attach) if `folder` is known to be the one that is gone, and tells
-    /// whether it is. A sandbox that overlays it does so by itself.
-    pub fn follow_move(&self, folder: &Path) -> Result<bool> {
-        self.attach_if(folder, Layer::has_moved_to)
-    }
-
-    fn attach_if(&self, folder: &Path, fits: fn(&Layer, &Path) -> bool) -> Result<bool> {
-        let Some(store) = &self.store else {
-            return Ok(false);
-        };
-        let folder = folder.canonicalize().map_err(failure(folder))?;
-        let _books = store.lock_books()?;
-        let mut layers = store.layers()?;
-        let is_used = |layer: &Layer| layer.is_used().unwrap_or(true);
-        let Some(moved) = layers
-            .iter()
-            .position(|layer| is_used(layer) && fits(layer, &folder))
-        else {
-            return Ok(false);
-        };
-        store.check_host(&folder)?;
-        if let Some(later) = layers.iter().position(|layer| layer.host() == folder) {
-            if is_used(&layers[later]) {
-                return Err(Error::InvalidRequest(format!(
-                    "{} has changes of its own by now; apply or discard those first",
-                    folder.display()
-                )));
-            }
-            // It makes way, and is as good as gone.
-            let gone = layers[moved].host().to_owned();
-            layers[later].set_host(&gone)?;
-        }
-        layers[moved].attach(&folder)?;
-        Ok(true)
+    /// Whether an overlaid folder is gone, and is now at `folder`. A sandbox that overlays it there
+    /// attaches the changes by itself.
+    pub fn has_moved_to(&self, folder: &Path) -> bool {
+        let has_moved =
+            |layer: &Layer| layer.has_moved_to(folder) && layer.is_used().unwrap_or(true);
+        self.layers()
+            .is_ok_and(|layers| layers.iter().any(has_moved))
     }
 
     /// Whether there is surely no change. Unlike [`list`](Self::list), it is always quick.
@@ -209,7 +183,13 @@ impl Changes {
 
     fn write(&self, paths: &[&Path]) -> Result<Applied> {
         let mut applied = Applied::default();
-        self.alter(paths, |review| apply::apply(review, &mut applied))?;
+        let _books = self.lock_idle()?;
+        let mut reviews = review(self.layers()?, true, paths)?;
+        while apply::apply(reviews, &mut applied)? {
+            // What is still refused will be told again.
+            applied.refused.clear();
+            reviews = review_again(self.layers()?, paths)?;
+        }
         Ok(applied)
     }
 
@@ -232,7 +212,8 @@ impl Changes {
         if paths.is_empty() {
             return Ok(());
         }
-        self.alter(paths, discard::discard)
+        let _books = self.lock_idle()?;
+        discard::discard(review(self.layers()?, true, paths)?)
     }
 
     fn layers(&self) -> Result<Vec<Layer>> {
@@ -262,12 +243,6 @@ impl Changes {
         let books = self.lock()?;
         let is_idle = books.as_ref().is_some_and(|books| books.is_idle);
         review(self.layers()?, is_idle, paths)
-    }
-
-    fn alter(&self, paths: &[&Path], alter: impl FnMut(Review) -> Result<()>) -> Result<()> {
-        let _books = self.lock_idle()?;
-        let reviews = review(self.layers()?, true, paths)?;
-        reviews.into_iter().try_for_each(alter)
     }
 }
 

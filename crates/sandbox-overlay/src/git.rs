@@ -21,6 +21,8 @@ const LONGEST_LINE: u64 = 8192;
 pub(crate) enum Role {
     /// Its name tells its content, so it is the same on both sides.
     Object,
+    /// The same, but of no use without the other files of its pack.
+    Pack,
     Index,
     /// A loose reference.
     Reference,
@@ -92,15 +94,16 @@ pub(crate) fn role(path: &Path) -> Option<Role> {
 pub(crate) fn role_within(within: &Path) -> Option<Role> {
     let names: Vec<_> = within.iter().map(OsStr::to_string_lossy).collect();
     let names: Vec<&str> = names.iter().map(AsRef::as_ref).collect();
-    if let [first, .., last] | [first @ last] = names[..]
-        && let Some(locked) = last.strip_suffix(".lock")
-    {
-        let owner = if names.len() == 1 { locked } else { first };
-        return role_within(owner.as_ref()).and(Some(Role::Lock));
-    }
     let role = match names[..] {
+        [name] | ["logs" | "objects" | "refs" | "reftable", .., name]
+            if name.ends_with(".lock") =>
+        {
+            Role::Lock
+        }
+        ["objects", "pack", "multi-pack-index"] => Role::State,
+        ["objects", "pack", _] => Role::Pack,
         ["objects", "info", "commit-graph" | "packs"] | ["info", "refs"] => Role::Note,
-        ["objects", "info", ..] | ["objects", "pack", "multi-pack-index"] => Role::State,
+        ["objects", "info", ..] => Role::State,
         ["objects", ..] | ["lfs", "objects", ..] => Role::Object,
         [name] if name.starts_with("sharedindex.") => Role::Object,
         ["index"] => Role::Index,

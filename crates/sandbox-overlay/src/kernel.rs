@@ -15,6 +15,7 @@ use rustix::process::{getegid, geteuid, getgroups};
 use sandbox_core::{Error, Guard, Result};
 use sandbox_guard::Guards;
 
+use crate::baseline::{Entry, copy_at};
 use crate::copy::FileCopy;
 use crate::git::{self, Role};
 use crate::marks::{self, platform};
@@ -75,15 +76,28 @@ impl Layer {
             .dir()
             .open_dir_nofollow("work")
             .map_err(failure(self.path()))?;
+        let mut copies = Vec::new();
         for (path, found) in &foreign {
             match copy_up(&sides, &work, path, found).map_err(naming(path)) {
                 // A command must still be able to free the disk.
                 Err(error) if is_full(&error) => break,
                 copied => copied.map_err(failure(self.host()))?,
             }
+            if found.is_file() {
+                copies.push((path, copy_at(&sides, path).map_err(failure(path))?));
+            }
         }
         // Now, or a host's edit during the call would conflict with a copy that nobody touched.
         let mut baseline = self.whole_baseline(&sides, Effort::unhurried())?;
+        for (path, copy) in copies {
+            baseline.set(
+                path,
+                Entry {
+                    copy,
+                    ..baseline.entry(path)
+                },
+            );
+        }
         self.save(&mut baseline).ok();
         Ok(())
     }
@@ -166,7 +180,8 @@ impl Search {
             // A copy would be ours, and give a right that the user lacks.
             let may_change = found.uid() == ours.0 || found.is_symlink() || may_write(host, &name);
             // Git never changes an object.
-            let is_plain = found.is_file() && git::role(&spot.path) != Some(Role::Object);
+            let is_plain = found.is_file()
+                && !matches!(git::role(&spot.path), Some(Role::Object | Role::Pack));
             let is_copyable = is_plain || found.is_dir() || found.is_symlink();
             if !may_change || !is_copyable {
                 continue;

@@ -149,7 +149,7 @@ impl Layer {
     }
 
     /// A command must not meet the upper folder within the lower one.
-    fn hide_store(&self) -> io::Result<()> {
+    pub(crate) fn hide_store(&self) -> io::Result<()> {
         let sides = self.sides()?;
         let Some(path) = &sides.own_path else {
             return Ok(());
@@ -157,12 +157,21 @@ impl Layer {
         let mut upper = sides.upper.0.try_clone()?;
         let mut host = sides.host.0.try_clone()?;
         for name in path.parent().unwrap_or(path) {
+            // A command has deleted or replaced a folder above it.
+            if marks::look_up(&upper, name)?.is_some_and(|found| !found.is_dir()) {
+                return Ok(());
+            }
             upper = marks::subfolder(&upper, name)?
                 .map_or_else(|| marks::mirror_folder(&upper, &host, name), Ok)?;
             host = host.open_dir(name)?;
         }
         let name = path.file_name().ok_or(ErrorKind::InvalidInput)?;
-        remove_tree(&upper, name).and_then(|()| marks::create_whiteout(&upper, name))
+        let found = marks::look_up(&upper, name)?;
+        if found.is_some_and(|found| marks::is_whiteout(&upper, name, &found)) {
+            return Ok(());
+        }
+        remove_tree(&upper, name)?;
+        marks::create_whiteout(&upper, name)
     }
 
     pub(crate) fn baseline(&self) -> Result<Baseline> {

@@ -10,6 +10,7 @@ use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, DirBuilder, Metadata};
 
 pub use self::platform::is_opaque;
+use crate::side::{Shape, set_mode};
 
 /// Where overlayfs's kind of whiteout cannot be made, it is a file with this content. Only the
 /// virtual backend works in such a folder.
@@ -57,11 +58,26 @@ pub fn mirror_folder(upper: &Dir, lower: &Dir, name: &OsStr) -> io::Result<Dir> 
         &mut builder,
         cap_std::fs::PermissionsExt::mode(&permissions),
     );
-    upper.create_dir_with(name, &builder)?;
+    with_write_access(upper, || upper.create_dir_with(name, &builder))?;
     upper.set_permissions(name, permissions)?;
     let twin = upper.open_dir_nofollow(name)?;
     mark_as_twin(&twin);
     Ok(twin)
+}
+
+/// Runs `step` again with the right to write in an upper folder, if it lacks that. A copy of what a
+/// read-only folder holds adds no name to what commands see.
+pub fn with_write_access(upper: &Dir, step: impl Fn() -> io::Result<()>) -> io::Result<()> {
+    match step() {
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => {}
+        done => return done,
+    }
+    let itself = OsStr::new(".");
+    let mode = Shape::of(&upper.dir_metadata()?).mode;
+    set_mode(upper, itself, mode | 0o700)?;
+    let done = step();
+    set_mode(upper, itself, mode)?;
+    done
 }
 
 fn mark_as_twin(upper: &Dir) {

@@ -28,6 +28,27 @@ pub(crate) struct Review {
 
 /// With no path, every change is chosen. While a call runs, the layers are left as they are.
 pub(crate) fn review(layers: Vec<Layer>, is_idle: bool, paths: &[&Path]) -> Result<Vec<Review>> {
+    let (reviews, unknown) = read_all(layers, is_idle, paths)?;
+    match unknown.first() {
+        Some(path) => Err(Error::InvalidRequest(format!(
+            "there is no change at {}; paths start at the workspace's top, as the diff shows them",
+            path.display()
+        ))),
+        None => Ok(reviews),
+    }
+}
+
+/// The same for an apply's later round, when some of the paths are done.
+pub(crate) fn review_again(layers: Vec<Layer>, paths: &[&Path]) -> Result<Vec<Review>> {
+    Ok(read_all(layers, true, paths)?.0)
+}
+
+/// Also gives the paths at which there is no change.
+fn read_all<'a>(
+    layers: Vec<Layer>,
+    is_idle: bool,
+    paths: &[&'a Path],
+) -> Result<(Vec<Review>, Vec<&'a Path>)> {
     let mut unknown = paths.to_vec();
     let mut reviews = Vec::new();
     for layer in layers {
@@ -49,13 +70,7 @@ pub(crate) fn review(layers: Vec<Layer>, is_idle: bool, paths: &[&Path]) -> Resu
         }
         reviews.push(review);
     }
-    match unknown.first() {
-        Some(path) => Err(Error::InvalidRequest(format!(
-            "there is no change at {}; paths start at the workspace's top, as the diff shows them",
-            path.display()
-        ))),
-        None => Ok(reviews),
-    }
+    Ok((reviews, unknown))
 }
 
 fn check_unused(layer: &Layer) -> Result<()> {
@@ -107,6 +122,10 @@ impl Review {
         true
     }
 
+    pub fn is_wholly_chosen(&self) -> bool {
+        !self.is_chosen.contains(&false)
+    }
+
     pub fn chosen(&self) -> impl Iterator<Item = &Change> {
         let all = self.changes.iter().zip(&self.is_chosen);
         all.filter_map(|(change, &is_chosen)| is_chosen.then_some(change))
@@ -114,6 +133,9 @@ impl Review {
 
     /// Tidies the layer once it no longer has some of its changes.
     pub fn finish(mut self) -> Result<()> {
+        self.layer
+            .hide_store()
+            .map_err(failure(self.layer.path()))?;
         reconcile(&self.sides, &mut self.baseline, Effort::unhurried())
             .map_err(failure(self.layer.host()))?;
         self.layer.save_as_recorded(&mut self.baseline)

@@ -143,10 +143,44 @@ impl Side {
     }
 
     pub fn folder(&self, path: &Path) -> io::Result<Option<Dir>> {
+        #[cfg(target_os = "linux")]
+        if !path.as_os_str().is_empty()
+            && let Some(found) = self.folder_at_once(path)
+        {
+            return found;
+        }
         path.iter()
             .try_fold(Some(self.0.try_clone()?), |dir, name| {
                 dir.map_or(Ok(None), |dir| marks::subfolder(&dir, name))
             })
+    }
+
+    /// Name by name, the time for a deep tree grows with the square of its depth. It gives `None`
+    /// if the kernel or a container forbids the call.
+    #[cfg(target_os = "linux")]
+    fn folder_at_once(&self, path: &Path) -> Option<io::Result<Option<Dir>>> {
+        use rustix::fs::{Mode, OFlags, ResolveFlags, openat2};
+        use rustix::io::Errno;
+
+        let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
+        let rules = ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS;
+        match openat2(&self.0, path, flags, Mode::empty(), rules) {
+            Ok(folder) => Some(Ok(Some(folder.into()))),
+            Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => Some(Ok(None)),
+            Err(Errno::ACCESS) => Some(Err(Errno::ACCESS.into())),
+            Err(Errno::NAMETOOLONG) => self.folder_in_halves(path),
+            Err(_) => None,
+        }
+    }
+
+    #[cfg(target_os = "linux")]
+    fn folder_in_halves(&self, path: &Path) -> Option<io::Result<Option<Dir>>> {
+        let half = path.iter().count() / 2;
+        let first = path.ancestors().nth(half).filter(|_| half > 0)?;
+        match self.folder(first) {
+            Ok(Some(middle)) => Some(Self(middle).folder(path.strip_prefix(first).ok()?)),
+            other => Some(other),
+        }
     }
 
     /// The folder that holds `path`, and the name in it.

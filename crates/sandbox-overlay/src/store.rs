@@ -99,7 +99,8 @@ impl Store {
         if let Some(index) = layers.iter().position(|layer| layer.host() == host) {
             return Ok(layers.swap_remove(index));
         }
-        if let Some(index) = layers.iter().position(|layer| layer.has_moved_to(host)) {
+        let has_moved = |layer: &Layer| layer.has_moved_to(host) || layer.may_be_copied_to(host);
+        if let Some(index) = layers.iter().position(has_moved) {
             layers[index].attach(host)?;
             return Ok(layers.swap_remove(index));
         }

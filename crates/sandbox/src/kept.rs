@@ -98,7 +98,7 @@ pub fn kept_sessions(folder: &Path) -> Result<Vec<PathBuf>> {
     found.retain(|run| belongs_to(run, &folder));
     if found.is_empty() {
         found = all;
-        found.retain(|run| follows_move_to(run, &folder));
+        found.retain(|run| has_moved_to(run, &folder));
     }
     found.retain(|run| has_changes(run));
     Ok(found)
@@ -145,12 +145,12 @@ fn belongs_to(run: &Path, folder: &Path) -> bool {
     is_overlaid || origin == folder.as_os_str().as_encoded_bytes()
 }
 
-fn follows_move_to(run: &Path, folder: &Path) -> bool {
+fn has_moved_to(run: &Path, folder: &Path) -> bool {
     let Ok(changes) = Changes::open(changes_dir(run)) else {
         return false;
     };
     let mut tops = folder.ancestors();
-    tops.any(|top| changes.follow_move(top).unwrap_or(false))
+    tops.any(|top| changes.has_moved_to(top))
 }
 
 fn remove_expired(home: &Path) {

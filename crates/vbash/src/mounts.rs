@@ -130,6 +130,13 @@ impl Vbash {
                 (&mount.host, mount.access),
             );
         }
+        // The first overlay's changes are named without their folder.
+        if let Some(workspace) = &policy.workspace
+            && workspace.access == Access::Overlay
+        {
+            self.check_mount(&workspace.path)?;
+            self.overlays()?.layer(&workspace.path)?;
+        }
         for (guest, (host, access)) in mounts {
             self.mount_resolved(host, guest, access)?;
         }
@@ -144,10 +151,14 @@ impl Vbash {
         Ok(self.guards.insert(guards).clone())
     }
 
-    fn mount_resolved(&mut self, host: &Path, guest: &[u8], access: Access) -> Result<()> {
+    fn check_mount(&mut self, host: &Path) -> Result<()> {
         self.setup.mount_rules.check(host)?;
+        self.guards()?.check_grant(host)
+    }
+
+    fn mount_resolved(&mut self, host: &Path, guest: &[u8], access: Access) -> Result<()> {
+        self.check_mount(host)?;
         let guards = self.guards()?;
-        guards.check_grant(host)?;
         let layer;
         let source = match access {
             Access::ReadWrite => Source::Writable(host),

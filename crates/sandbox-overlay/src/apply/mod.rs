@@ -10,25 +10,50 @@ mod outcomes;
 mod staging;
 mod steps;
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use sandbox_core::{Guard, Result};
+use sandbox_guard::git::Repository;
 
-use self::outcomes::Outcomes;
+use self::outcomes::{Outcomes, goes_with};
 use self::staging::Staging;
 pub(crate) use self::staging::remove_left_over;
 use crate::Applied;
-use crate::change::{self, Change};
+use crate::change::Change;
 use crate::git::{self, Role};
 use crate::protected::Protected;
 use crate::review::Review;
 use crate::side::{Kind, Shape};
 use crate::store::{Lock, failure};
-use crate::ties::Ties;
+use crate::ties::{Crossing, Ties, crossings};
 
 const CONFLICT: &str = "the host has changed it too";
 
-pub(crate) fn apply(mut review: Review, applied: &mut Applied) -> Result<()> {
+/// Applies the chosen changes, and tells whether another round could apply more. A file that was
+/// moved to another overlay leaves its old place only once the host has it in the new one.
+pub(crate) fn apply(mut reviews: Vec<Review>, applied: &mut Applied) -> Result<bool> {
+    let crossings = crossings(&reviews);
+    for crossing in &crossings {
+        if reviews[crossing.from_layer].is_chosen[crossing.from] {
+            reviews[crossing.to_layer].is_chosen[crossing.to] = true;
+        }
+    }
+    let written_before = applied.written.len();
+    for (layer, review) in reviews.into_iter().enumerate() {
+        let leaving = crossings
+            .iter()
+            .filter(|crossing| crossing.from_layer == layer);
+        apply_layer(review, leaving, applied)?;
+    }
+    Ok(!crossings.is_empty() && applied.written.len() > written_before)
+}
+
+fn apply_layer<'a>(
+    mut review: Review,
+    leaving: impl Iterator<Item = &'a Crossing>,
+    applied: &mut Applied,
+) -> Result<()> {
     if !review.is_chosen.contains(&true) {
         return Ok(());
     }
@@ -37,6 +62,9 @@ pub(crate) fn apply(mut review: Review, applied: &mut Applied) -> Result<()> {
     let mut outcomes = Outcomes::new(&review, &ties);
     hold_back_guarded(&review, &mut outcomes)?;
     refuse_impossible(&review, &ties, &mut outcomes);
+    for crossing in leaving {
+        outcomes.refuse(crossing.from, goes_with(&crossing.label));
+    }
 
     let _turn = take_turn(review.layer.host());
     let mut staging = Staging::begin(&review).map_err(failure(review.layer.path()))?;
@@ -114,21 +142,29 @@ fn is_locked_by_git(review: &Review, change: &Change) -> bool {
 
 /// With the commit but not the file, the user's next `git commit -a` would undo the change.
 fn keep_commits_with_their_files(review: &Review, ties: &Ties, outcomes: &mut Outcomes<'_>) {
-    if !outcomes.has_failures() {
-        return;
-    }
-    for repository in ties.repositories() {
-        let Some(checkout) = repository.folder.parent() else {
+    let root = review.layer.host();
+    let mut restaged_by_folder = HashMap::new();
+    for file in outcomes.failed() {
+        let path = root.join(&review.changes[file].path);
+        let Some((found, checkout)) = Repository::around(&path) else {
             continue;
         };
-        if !repository.folder.ends_with(".git") || review.named.contains(&repository.folder) {
+        let (Ok(folder), Ok(tracked)) = (found.own.strip_prefix(root), path.strip_prefix(checkout))
+        else {
             continue;
-        }
-        let restaged = git::restaged(&review.sides, &repository.folder);
-        let mut files = restaged
+        };
+        let mut repositories = ties.repositories().iter();
+        let Some(repository) = repositories.find(|repository| repository.covers(folder)) else {
+            continue;
+        };
+        let restaged = restaged_by_folder
+            .entry(folder.to_owned())
+            .or_insert_with(|| git::restaged(&review.sides, folder));
+        let is_named = review
+            .named
             .iter()
-            .filter_map(|path| change::position(&review.changes, &checkout.join(path)));
-        if let Some(file) = files.find(|&file| outcomes.has_failed(file)) {
+            .any(|named| named.ends_with(".git") && folder.starts_with(named));
+        if restaged.contains(tracked) && !is_named {
             outcomes.refuse_with(repository.members[0], file);
         }
     }

@@ -1,5 +1,7 @@
 //! What becomes of each change. A refusal spreads to all that needs it.
 
+use std::path::Path;
+
 use crate::patch::quote;
 use crate::review::Review;
 use crate::ties::Ties;
@@ -88,13 +90,11 @@ impl<'a> Outcomes<'a> {
         }
     }
 
-    /// Whether it stays for another reason than a guard.
-    pub fn has_failed(&self, index: usize) -> bool {
-        matches!(self.outcomes[self.first_cause(index)], Outcome::Refused(_))
-    }
-
-    pub fn has_failures(&self) -> bool {
-        (0..self.outcomes.len()).any(|index| self.has_failed(index))
+    /// Those that stay for another reason than a guard.
+    pub fn failed(&self) -> Vec<usize> {
+        let has_failed =
+            |&index: &usize| matches!(self.outcomes[self.first_cause(index)], Outcome::Refused(_));
+        (0..self.outcomes.len()).filter(has_failed).collect()
     }
 
     /// Adds them to `applied`, and gives the positions of those that were written.
@@ -113,9 +113,7 @@ impl<'a> Outcomes<'a> {
                     continue;
                 }
                 Outcome::HeldBack(reason) | Outcome::Refused(reason) => reason,
-                Outcome::Follows(cause) => {
-                    format!("it goes together with {}", quote("", changes[cause].path()))
-                }
+                Outcome::Follows(cause) => goes_with(changes[cause].path()),
             };
             applied.refused.push(Refusal {
                 change,
@@ -125,4 +123,8 @@ impl<'a> Outcomes<'a> {
         }
         written
     }
+}
+
+pub(super) fn goes_with(path: &Path) -> String {
+    format!("it goes together with {}", quote("", path))
 }

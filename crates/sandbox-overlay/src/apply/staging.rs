@@ -3,20 +3,25 @@
 //! Each waits in a folder of ours within the nearest folder that the host has. So it is on the
 //! right filesystem, and gets the group and the default ACL that a new file there would.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
-use cap_fs_ext::DirExt;
+use cap_fs_ext::{DirExt, SystemTimeSpec};
 use cap_std::fs::{Dir, OpenOptions};
 
 use super::attributes;
 use super::outcomes::Outcomes;
+use super::steps::closed_parent;
+use crate::Layer;
 use crate::change::{self, Change};
 use crate::copy::FileCopy;
 use crate::marks;
+use crate::reserve::is_full;
 use crate::review::Review;
 use crate::side::{Kind, Shape, remove_tree, set_mode};
+use crate::sides::Sides;
 use crate::ties::Ties;
 
 pub(super) const FOLDER: &str = ".sandbox-apply.tmp";
@@ -29,6 +34,8 @@ pub(super) struct Staging<'a> {
     used: BTreeSet<PathBuf>,
     /// Those that were found to take changes.
     writable: BTreeSet<PathBuf>,
+    /// The positions of the staged files, by when commands wrote them.
+    files_by_time: BTreeMap<SystemTime, Vec<usize>>,
 }
 
 impl<'a> Staging<'a> {
@@ -36,19 +43,20 @@ impl<'a> Staging<'a> {
         let layer = &review.layer;
         match layer.with_room(|| layer.dir().write(MARK, "")) {
             // To apply is one way to free the disk.
-            Err(error) if crate::reserve::is_full(&error) => {}
+            Err(error) if is_full(&error) => {}
             marked => marked?,
         }
         Ok(Self {
             review,
             used: BTreeSet::new(),
             writable: BTreeSet::new(),
+            files_by_time: BTreeMap::new(),
         })
     }
 
     pub fn fill(&mut self, ties: &Ties, outcomes: &mut Outcomes<'_>) {
         let changes = &self.review.changes;
-        let renames = ties.renames().iter();
+        let renames = ties.renames().iter().filter(|rename| rename.is_close);
         let sources: HashMap<usize, usize> =
             renames.map(|rename| (rename.to, rename.from)).collect();
         for (index, change) in changes.iter().enumerate() {
@@ -67,21 +75,42 @@ impl<'a> Staging<'a> {
                 outcomes.refuse(index, error);
             }
         }
+        self.set_times(outcomes);
+    }
+
+    /// The files are new to the host, so that it builds again from them. But they keep their order,
+    /// or what a command built before its last edit would look up to date.
+    fn set_times(&mut self, outcomes: &mut Outcomes<'_>) {
+        let mut time = SystemTime::now();
+        for files in std::mem::take(&mut self.files_by_time).into_values().rev() {
+            for index in files {
+                let modified = Some(SystemTimeSpec::Absolute(
+                    cap_std::time::SystemTime::from_std(time),
+                ));
+                let set = self
+                    .place(index)
+                    .and_then(|(dir, name)| dir.set_times(name, None, modified));
+                if let Err(error) = set {
+                    outcomes.refuse(index, error);
+                }
+            }
+            time -= Duration::from_micros(1);
+        }
     }
 
     /// A rename must not be found to be impossible when half of it is done.
     fn check_removable(&mut self, change: &Change) -> io::Result<()> {
         let parent = change.path.parent().ok_or(ErrorKind::InvalidInput)?;
-        if self.used.contains(parent) || self.writable.contains(parent) {
+        let is_known = self.used.contains(parent) || self.writable.contains(parent);
+        if is_known || closed_parent(&self.review.changes, change).is_some() {
             return Ok(());
         }
         let dir = self.host_folder(parent)?;
-        dir.create_dir(FOLDER)
-            .or_else(|error| match crate::reserve::is_full(&error) {
-                true => Ok(()),
-                false => Err(error),
-            })?;
         remove_tree(&dir, FOLDER.as_ref())?;
+        match dir.create_dir(FOLDER) {
+            Err(error) if is_full(&error) => {}
+            created => created.and_then(|()| dir.remove_dir(FOLDER))?,
+        }
         self.writable.insert(parent.into());
         Ok(())
     }
@@ -115,17 +144,22 @@ impl<'a> Staging<'a> {
                 let (upper, own_name) = sides.upper.place(&change.path)?;
                 marks::create_link(&dir, name.as_ref(), &upper.read_link_contents(own_name)?)
             }
-            Kind::File | Kind::Special => self.stage_file(change, source, &dir, &name),
+            Kind::File | Kind::Special => {
+                let written = self.stage_file(change, source, &dir, &name)?;
+                self.files_by_time.entry(written).or_default().push(index);
+                Ok(())
+            }
         }
     }
 
+    /// Tells when commands wrote it.
     fn stage_file(
         &self,
         change: &Change,
         source: Option<&Change>,
         dir: &Dir,
         name: &str,
-    ) -> io::Result<()> {
+    ) -> io::Result<SystemTime> {
         let sides = &self.review.sides;
         let mut options = OpenOptions::new();
         options.write(true).create_new(true);
@@ -149,7 +183,7 @@ impl<'a> Staging<'a> {
         if change.old.is_some() || source.is_some() {
             file.sync_data()?;
         }
-        Ok(())
+        content.metadata()?.modified()
     }
 
     /// The nearest folder above a change that the host has.
@@ -196,10 +230,7 @@ impl Drop for Staging<'_> {
 }
 
 /// Removes what a killed apply left on the host.
-pub(crate) fn remove_left_over(
-    layer: &crate::Layer,
-    sides: &crate::sides::Sides,
-) -> io::Result<()> {
+pub(crate) fn remove_left_over(layer: &Layer, sides: &Sides) -> io::Result<()> {
     if !layer.dir().exists(MARK) {
         return Ok(());
     }

@@ -92,11 +92,27 @@ fn delete(review: &Review, positions: impl Iterator<Item = usize>, outcomes: &mu
         if change.new.is_some() || !outcomes.is_pending(index) {
             continue;
         }
-        match remove(&review.sides, change) {
+        match open_parent(review, change).and_then(|()| remove(&review.sides, change)) {
             Ok(()) => outcomes.set_written(index),
             Err(error) => outcomes.refuse(index, error),
         }
     }
+}
+
+/// The read-only folder that holds a change, if that is removed too.
+pub(super) fn closed_parent<'a>(changes: &'a [Change], change: &Change) -> Option<&'a Change> {
+    let parent = &changes[change::position(changes, change.path.parent()?)?];
+    let is_closed = cfg!(unix) && parent.old?.mode & 0o700 != 0o700;
+    (is_closed && parent.removes_folder()).then_some(parent)
+}
+
+/// The command had to open it too.
+fn open_parent(review: &Review, change: &Change) -> io::Result<()> {
+    let Some(parent) = closed_parent(&review.changes, change) else {
+        return Ok(());
+    };
+    let (dir, name) = review.sides.host.place(&parent.path)?;
+    set_mode(&dir, name, parent.old.map_or(0, |old| old.mode) | 0o700)
 }
 
 fn remove(sides: &Sides, change: &Change) -> io::Result<()> {

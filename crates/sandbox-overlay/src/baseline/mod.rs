@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::git::{self, Role};
 use crate::side::{BlobId, Effort, Shape, Side};
 use crate::sides::{Sides, Spot};
-use crate::stamp::{Identity, Stamp};
+use crate::stamp::{self, Identity, Stamp, Time};
 
 /// The order of its fields is part of the stored format.
 #[derive(Default, Serialize, Deserialize)]
@@ -35,6 +35,8 @@ pub(crate) struct Entry {
     pub version: Version,
     /// For the files that git rewrites without changing them: see [`git::meaning`].
     pub meaning: Option<BlobId>,
+    /// The upper file, if that is a copy which we made for overlayfs.
+    pub copy: Option<(Stamp, Time)>,
 }
 
 /// The order of its variants and fields is part of the stored format.
@@ -117,6 +119,7 @@ impl Entry {
         Self {
             version,
             meaning: None,
+            copy: None,
         }
     }
 
@@ -125,6 +128,7 @@ impl Entry {
         Self {
             version: Version::read(&sides.host, &spot.path, spot.host.as_ref(), effort),
             meaning: git::meaning(sides, &spot.path, effort),
+            copy: None,
         }
     }
 
@@ -141,12 +145,21 @@ impl Entry {
 
     /// Whether commands have left it as they found it.
     pub fn is_in_upper(self, sides: &Sides, spot: &Spot, effort: Effort) -> io::Result<bool> {
+        if self.copy.is_some() && self.copy == copy_at(sides, &spot.path)? {
+            return Ok(true);
+        }
         if self.meaning.is_some() && git::role(&spot.path) == Some(Role::Index) {
             return Ok(git::upper_index_meaning(sides, &spot.path, effort) == self.meaning);
         }
         self.version
             .is_at(&sides.upper, &spot.path, spot.upper, effort)
     }
+}
+
+/// A copy has its original's modification time. So a write shows even within the same tick.
+pub(crate) fn copy_at(sides: &Sides, path: &Path) -> io::Result<Option<(Stamp, Time)>> {
+    let found = sides.upper.look_up(path)?;
+    Ok(found.map(|found| (Stamp::of(&found), stamp::modified(&found))))
 }
 
 fn key(path: &Path) -> &[u8] {

@@ -8,6 +8,7 @@
 //! it was, and so is made up for later: more then counts as a conflict, and nothing is overwritten.
 
 mod census;
+mod packed_refs;
 mod reconcile;
 mod record;
 

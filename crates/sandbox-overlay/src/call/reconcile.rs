@@ -7,6 +7,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::packed_refs;
 use crate::baseline::{Baseline, Covered, Entry, Version};
 use crate::git::{self, Role};
 use crate::marks;
@@ -116,10 +117,15 @@ impl Reconciler<'_> {
         let Self { sides, effort, .. } = *self;
         let role = git::role(&spot.path);
         match (spot.upper, spot.host_shape(), role) {
+            (None, None, Some(Role::Reference)) => return self.keep_deleted(spot).is_ok(),
             (None, None, _) => return true,
             // The git that held it was killed, and it would stop every later one.
             (Some(_), _, Some(Role::Lock)) => return true,
-            (Some(own), Some(host), Some(Role::Object)) if own.kind == host.kind => return true,
+            // The host may have come to need it. Its own `git gc` will tell.
+            (None, _, Some(Role::Object | Role::Pack)) => return true,
+            // The host may prune its own, which nothing there refers to yet.
+            (Some(_), _, Some(Role::Object)) => return false,
+            (Some(_), Some(_), Some(Role::Pack)) => return true,
             _ => {}
         }
         let entry = self.baseline.entry(&spot.path);
@@ -131,13 +137,38 @@ impl Reconciler<'_> {
             self.renew_stamp(spot, entry);
             return false;
         }
-        let is_on_both = |shape: Shape| {
-            spot.host_shape() == Some(shape)
-                && sides.are_equal(&spot.path, shape, effort).unwrap_or(false)
-        };
         role == Some(Role::Note)
             || entry.is_in_upper(sides, spot, effort).unwrap_or(false)
-            || spot.upper.is_some_and(is_on_both)
+            || self.has_host_made_it_too(spot, entry)
+    }
+
+    /// A patch carries no mode but the execute bit. So the rest only counts if a command changed it.
+    fn has_host_made_it_too(&self, spot: &Spot, entry: Entry) -> bool {
+        let (Some(own), Some(host)) = (spot.upper, spot.host_shape()) else {
+            return false;
+        };
+        let has_own_mode = entry
+            .version
+            .shape()
+            .is_some_and(|seen| seen.mode != own.mode);
+        let compared_bits = if has_own_mode { 0o777 } else { 0o100 };
+        let is_alike = own.kind == host.kind
+            && own.size == host.size
+            && (own.mode ^ host.mode) & compared_bits == 0;
+        is_alike
+            && self
+                .sides
+                .are_equal(&spot.path, own, self.effort)
+                .unwrap_or(false)
+    }
+
+    /// Makes the deletion of a reference last, if the host has only packed it.
+    fn keep_deleted(&mut self, spot: &Spot) -> io::Result<()> {
+        let entry = self.baseline.entry(&spot.path);
+        if entry.meaning.is_some() && entry.is_on_host(self.sides, spot, Effort::unhurried())? {
+            packed_refs::delete(self.sides, self.baseline, &mut self.covered, &spot.path)?;
+        }
+        Ok(())
     }
 
     fn add_missing_id(&mut self, spot: &Spot, entry: Entry) {

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use cap_std::fs::{Dir, Metadata};
 
 use super::census::Census;
-use crate::baseline::{Baseline, Entry, Version};
+use crate::baseline::{Baseline, Entry};
 use crate::git::{self, Role};
 use crate::side::{Effort, Shape};
 use crate::sides::{Folder, Sides, Spot};
@@ -134,8 +134,9 @@ impl Recorder<'_> {
         let role = git::role(&spot.path);
         if spot.host.is_none() {
             // Only a file that was at this path can have been deleted, whatever became of its folder.
-            let was_absent =
-                is_seen || role == Some(Role::Object) || self.census().lacks(&spot.path);
+            let was_absent = is_seen
+                || matches!(role, Some(Role::Object | Role::Pack))
+                || self.census().lacks(&spot.path);
             let may_be_packed = role == Some(Role::Reference) && self.has_packed_since(&spot.path);
             if !was_absent || may_be_packed {
                 return Entry::UNKNOWN;
@@ -148,10 +149,10 @@ impl Recorder<'_> {
         // An editor's `git status` may refresh the index at any time.
         let is_index = parent.is_some() && role == Some(Role::Index);
         Entry {
-            version: Version::Unknown,
             meaning: is_index
                 .then(|| self.census().index_meaning(&spot.path))
                 .flatten(),
+            ..Entry::UNKNOWN
         }
     }
 

@@ -38,7 +38,7 @@ fn write_pair(printer: &mut Printer<'_>, pair: &Pair<'_>, style: DiffStyle) -> i
     let old_label = old.as_ref().map_or(pair.label(), |old| old.label);
     let is_renamed = old_label != pair.label();
     let modes = [old, new].map(|blob| blob.as_ref().map(Blob::git_mode));
-    let ids = if pair.is_huge() {
+    let ids = if pair.is_left_out() {
         None
     } else {
         Some([Blob::hex_id(old.as_ref())?, Blob::hex_id(new.as_ref())?])
@@ -61,7 +61,7 @@ fn write_pair(printer: &mut Printer<'_>, pair: &Pair<'_>, style: DiffStyle) -> i
     }
 
     let is_binary = pair.is_binary()?;
-    let has_bytes = is_binary && style == DiffStyle::Patch && !pair.is_huge();
+    let has_bytes = is_binary && style == DiffStyle::Patch && !pair.is_left_out();
     let mode = modes[0].filter(|_| modes[0] == modes[1]);
     write_index(printer, ids, mode, has_bytes)?;
     let names = [0, 1].map(|side| match modes[side] {
@@ -92,7 +92,7 @@ fn write_modes(printer: &mut Printer<'_>, modes: [Option<&str>; 2]) -> io::Resul
     }
 }
 
-/// A huge file is not read, so its ids are left as zeros.
+/// A file that is left out has zeros for its ids.
 fn write_index(
     printer: &mut Printer<'_>,
     ids: Option<[String; 2]>,

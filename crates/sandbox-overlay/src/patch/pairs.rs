@@ -37,6 +37,12 @@ impl Blob<'_> {
         }
     }
 
+    fn is_left_out(&self) -> bool {
+        let opened = self.side.content(self.path, self.shape.kind);
+        let is_closed = opened.is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied);
+        is_closed || self.shape.size > MAX_BYTES
+    }
+
     fn id(&self) -> io::Result<BlobId> {
         self.side.id(self.path, self.shape, Effort::FULL)
     }
@@ -67,14 +73,14 @@ impl<'a> Pair<'a> {
             .map_or(Path::new(""), |blob| blob.label)
     }
 
-    /// Whether it is too large for a patch to hold.
-    pub fn is_huge(&self) -> bool {
+    /// Whether a patch can only name it.
+    pub fn is_left_out(&self) -> bool {
         let mut blobs = self.old.iter().chain(&self.new);
-        blobs.any(|blob| blob.shape.size > MAX_BYTES)
+        blobs.any(Blob::is_left_out)
     }
 
     pub fn is_binary(&self) -> io::Result<bool> {
-        if self.is_huge() {
+        if self.is_left_out() {
             return Ok(true);
         }
         let mut starts = Vec::new();
@@ -131,7 +137,7 @@ pub(super) fn of(review: &Review) -> io::Result<Vec<Pair<'_>>> {
 /// Moves each deleted file next to an added one that has the same content.
 fn match_renames(pairs: &mut [Pair<'_>]) -> io::Result<()> {
     let is_candidate = |blob: &&Blob<'_>| {
-        blob.shape.kind == Kind::File && (1..=MAX_BYTES).contains(&blob.shape.size)
+        blob.shape.kind == Kind::File && blob.shape.size > 0 && !blob.is_left_out()
     };
     let mut deleted: HashMap<u64, HashMap<BlobId, Vec<usize>>> = HashMap::new();
     for (index, pair) in pairs

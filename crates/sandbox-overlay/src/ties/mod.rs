@@ -3,11 +3,13 @@
 //! One change *needs* another if applying it alone would fail, lose something, or damage a
 //! repository. To choose it is to choose the other too, and it stays when the other does.
 
+mod across;
 mod renames;
 mod repositories;
 
 use std::path::Path;
 
+pub(crate) use self::across::{Crossing, crossings};
 pub(crate) use self::renames::Rename;
 pub(crate) use self::repositories::Repository;
 use crate::change::{self, Change};
@@ -31,7 +33,7 @@ impl Ties {
             repositories: Vec::new(),
         };
         ties.add_folders(changes);
-        ties.add_renames(changes, renames::find(review));
+        ties.add_renames(changes, renames::find(review, review));
         ties.add_repositories(repositories::find(review));
         ties
     }
@@ -61,8 +63,13 @@ impl Ties {
 
     fn add_renames(&mut self, changes: &[Change], renames: Vec<Rename>) {
         let mut is_moved = vec![false; changes.len()];
-        for &Rename { from, to } in &renames {
+        for rename in renames {
+            let Rename { from, to, is_close } = rename;
+            self.renames.push(rename);
             self.add(from, to);
+            if !is_close {
+                continue;
+            }
             // Where the old name has new content, the new name alone is only a copy.
             if changes[from].new.is_none() {
                 self.add(to, from);
@@ -74,7 +81,6 @@ impl Ties {
                 self.add_moved_folder(changes, folder, target);
             }
         }
-        self.renames = renames;
     }
 
     fn add_moved_folder(&mut self, changes: &[Change], folder: usize, target: &Path) {
@@ -85,6 +91,15 @@ impl Ties {
             let moved = target.join(path.strip_prefix(source).unwrap_or(path));
             if let Some(moved) = change::position(changes, &moved) {
                 self.join(folder, moved);
+                // Empty files and folders are only known to have moved by their place.
+                let is_empty = changes[index].old.is_some_and(|old| old.size == 0);
+                if is_empty && changes[index].new.is_none() {
+                    self.renames.push(Rename {
+                        from: index,
+                        to: moved,
+                        is_close: true,
+                    });
+                }
             }
         }
     }
@@ -94,10 +109,8 @@ impl Ties {
             for &member in &repository.members {
                 self.join(repository.members[0], member);
             }
-            let mut others = repositories.iter();
-            if let Some(main) = others.find(|other| Some(&other.folder) == repository.main.as_ref())
-            {
-                self.add(repository.members[0], main.members[0]);
+            for other in repositories.iter().filter(|other| repository.needs(other)) {
+                self.add(repository.members[0], other.members[0]);
             }
         }
         self.repositories = repositories;

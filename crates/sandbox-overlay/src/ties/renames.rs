@@ -1,7 +1,7 @@
 //! Where the content went that a change takes from the host.
 //!
-//! An upper folder does not say that a file was renamed. So, as for git, it was if another path now
-//! has the same content, or half of its lines.
+//! An upper folder does not say that a file was renamed. So it was if another path now has the
+//! same content, or has gained half of its lines.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -22,45 +22,65 @@ const SAMPLED_LINES: usize = 32;
 /// A line that more files have says nothing about any of them.
 const MOST_FILES_FOR_A_LINE: usize = 16;
 
-/// Two positions in a review.
+/// Two positions in reviews.
+#[derive(Clone, Copy)]
 pub(crate) struct Rename {
     pub from: usize,
     pub to: usize,
+    /// Whether the old content is also half of the new. Else it may have been pasted, or a coincidence.
+    pub is_close: bool,
 }
 
-pub(super) fn find(review: &Review) -> Vec<Rename> {
-    let positions = |side: fn(&Change) -> Option<Shape>| -> Vec<usize> {
+/// The two reviews are one, unless it looks for what was moved between overlays.
+pub(super) fn find(origin: &Review, destination: &Review) -> Vec<Rename> {
+    let positions = |review: &Review, side: fn(&Change) -> Option<Shape>| -> Vec<usize> {
         let has_content = |index: &usize| {
             let change = &review.changes[*index];
             side(change).is_some_and(Shape::has_content) && git::locate(&change.path).is_none()
         };
         (0..review.changes.len()).filter(has_content).collect()
     };
-    let sources = positions(|change| change.old);
-    let targets = positions(|change| change.new);
+    let sources = positions(origin, |change| change.old);
+    let targets = positions(destination, |change| change.new);
     if sources.is_empty() || targets.is_empty() {
         return Vec::new();
     }
 
     let mut renames = Vec::new();
-    let copies = Copies::among(review, &targets, &sources);
+    let copies = Copies::among(destination, &targets, &sizes(origin, &sources));
     let mut samples = Samples::default();
     for from in sources {
-        let change = &review.changes[from];
-        let old = start_of(&review.sides.host, change, change.old);
-        let new = start_of(&review.sides.upper, change, change.new);
-        let sample = sample(&old);
+        let change = &origin.changes[from];
+        let old = start_of(&origin.sides.host, change, change.old);
+        let new = start_of(&origin.sides.upper, change, change.new);
+        let old_lines = lines(&old);
+        let sample = sample(&old_lines);
         let is_only_edited = !sample.is_empty() && has_half(&lines(&new), &sample);
         if old.is_empty() && !change.is_conflict || is_only_edited || old == new {
             continue;
         }
-        match copies.of(review, change, &old) {
-            Some(to) => renames.push(Rename { from, to }),
-            None => samples.add(from, &sample),
+        match copies.of(origin, change, &old) {
+            Some(to) => renames.push(Rename {
+                from,
+                to,
+                is_close: true,
+            }),
+            None => samples.add(from, &sample, old_lines.len()),
         }
     }
-    renames.extend(samples.found_in(review, &targets));
+    renames.extend(samples.found_in(destination, &targets));
     renames
+}
+
+/// Those that the sources have, and had when the sandbox saw them.
+fn sizes(review: &Review, sources: &[usize]) -> HashSet<u64> {
+    let mut sizes = HashSet::new();
+    for &index in sources {
+        let change = &review.changes[index];
+        let seen = review.baseline.entry(&change.path).version.shape();
+        sizes.extend(change.old.into_iter().chain(seen).map(|shape| shape.size));
+    }
+    sizes
 }
 
 /// It is empty if it cannot be read. Applying that change will fail, and say why.
@@ -83,13 +103,7 @@ fn fingerprint(shape: Option<Shape>, start: &[u8]) -> Option<BlobId> {
 struct Copies<'a>(HashMap<BlobId, BTreeMap<Vec<&'a std::ffi::OsStr>, usize>>);
 
 impl<'a> Copies<'a> {
-    fn among(review: &'a Review, targets: &[usize], sources: &[usize]) -> Self {
-        let mut sizes = HashSet::new();
-        for &index in sources {
-            let change = &review.changes[index];
-            let seen = review.baseline.entry(&change.path).version.shape();
-            sizes.extend(change.old.into_iter().chain(seen).map(|shape| shape.size));
-        }
+    fn among(review: &'a Review, targets: &[usize], sizes: &HashSet<u64>) -> Self {
         let mut copies: HashMap<_, BTreeMap<_, _>> = HashMap::new();
         for &index in targets {
             let change = &review.changes[index];
@@ -116,9 +130,7 @@ impl<'a> Copies<'a> {
 
         let names: Vec<_> = source.path.iter().rev().collect();
         let before = copies.range(..names.clone()).next_back();
-        let after = copies
-            .range(names.clone()..)
-            .find(|(other, _)| **other != names);
+        let after = copies.range(names.clone()..).next();
         let likeness = |(other, _): &(&Vec<_>, _)| {
             let pairs = other.iter().zip(&names);
             pairs.take_while(|(left, right)| left == right).count()
@@ -142,8 +154,8 @@ fn lines(content: &[u8]) -> HashSet<u64> {
     content.lines().filter(is_telling).map(hash).collect()
 }
 
-fn sample(content: &[u8]) -> Vec<u64> {
-    let sorted = BTreeSet::from_iter(lines(content));
+fn sample(lines: &HashSet<u64>) -> Vec<u64> {
+    let sorted = BTreeSet::from_iter(lines.iter().copied());
     sorted.into_iter().take(SAMPLED_LINES).collect()
 }
 
@@ -156,12 +168,12 @@ fn has_half(lines: &HashSet<u64>, sample: &[u64]) -> bool {
 #[derive(Default)]
 struct Samples {
     files_by_line: HashMap<u64, Vec<usize>>,
-    sizes: HashMap<usize, usize>,
+    line_counts: HashMap<usize, usize>,
 }
 
 impl Samples {
-    fn add(&mut self, source: usize, sample: &[u64]) {
-        self.sizes.insert(source, sample.len());
+    fn add(&mut self, source: usize, sample: &[u64], line_count: usize) {
+        self.line_counts.insert(source, line_count);
         for &line in sample {
             let files = self.files_by_line.entry(line).or_default();
             if files.len() < MOST_FILES_FOR_A_LINE {
@@ -175,7 +187,7 @@ impl Samples {
         if self.files_by_line.is_empty() {
             return Vec::new();
         }
-        let mut best: BTreeMap<usize, (usize, usize)> = BTreeMap::new();
+        let mut best: BTreeMap<usize, (usize, Rename)> = BTreeMap::new();
         for &target in targets {
             let change = &review.changes[target];
             let new = lines(&start_of(&review.sides.upper, change, change.new));
@@ -191,14 +203,27 @@ impl Samples {
             {
                 *counts.entry(*source).or_default() += 1;
             }
-            for (source, count) in counts {
-                let is_better = best.get(&source).is_none_or(|&(most, _)| count > most);
-                if source != target && count * 2 >= self.sizes[&source] && is_better {
-                    best.insert(source, (count, target));
+            for (from, count) in counts {
+                let line_count = self.line_counts[&from];
+                let sampled = line_count.min(SAMPLED_LINES);
+                let is_better = best.get(&from).is_none_or(|&(most, _)| count > most);
+                if count * 2 >= sampled && is_better {
+                    let shared_lines = line_count * count / sampled;
+                    let is_close = shared_lines * 2 >= new.len();
+                    best.insert(
+                        from,
+                        (
+                            count,
+                            Rename {
+                                from,
+                                to: target,
+                                is_close,
+                            },
+                        ),
+                    );
                 }
             }
         }
-        let renames = best.into_iter();
-        renames.map(|(from, (_, to))| Rename { from, to }).collect()
+        best.into_values().map(|(_, rename)| rename).collect()
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use sandbox_guard::git::has_repository_layout;
 
-use crate::change::{self, Change};
+use crate::change;
 use crate::git::{self, Place};
 use crate::review::Review;
 
@@ -15,8 +15,22 @@ pub(crate) struct Repository {
     pub folder: PathBuf,
     /// Positions in the review. There is at least one.
     pub members: Vec<usize>,
-    /// The git folder that has its objects, if it is a new worktree's.
-    pub main: Option<PathBuf>,
+    is_on_host: bool,
+}
+
+impl Repository {
+    /// A new worktree needs the objects of its main folder, and a project's commits may name those
+    /// of its submodules.
+    pub(super) fn needs(&self, other: &Self) -> bool {
+        let is_submodule =
+            other.is_on_host && other.folder.starts_with(self.folder.join("modules"));
+        is_submodule || main_of(&self.folder) == Some(&other.folder)
+    }
+
+    /// Whether it has the history of the checkout whose own git folder is `folder`.
+    pub fn covers(&self, folder: &Path) -> bool {
+        self.folder == main_of(folder).unwrap_or(folder)
+    }
 }
 
 pub(super) fn find(review: &Review) -> Vec<Repository> {
@@ -29,29 +43,45 @@ pub(super) fn find(review: &Review) -> Vec<Repository> {
             Some(top) => Some(git::locate_in(top, &change.path)),
             None => git::locate(&change.path),
         };
-        if let Some(folder) = place.and_then(|place| owner(changes, &place)) {
+        if let Some(folder) = place.and_then(|place| owner(review, &place)) {
             members.entry(folder).or_default().push(index);
         }
     }
     let repository = |(folder, members): (&Path, _)| Repository {
         folder: folder.into(),
         members,
-        main: main_of(folder).map(Into::into),
+        is_on_host: is_on_host(review, folder),
     };
     members.into_iter().map(repository).collect()
 }
 
 /// The repository that a change is part of. A hook or a setting is a change of its own.
-fn owner<'a>(changes: &[Change], place: &Place<'a>) -> Option<&'a Path> {
+fn owner<'a>(review: &Review, place: &Place<'a>) -> Option<&'a Path> {
+    let changes = &review.changes;
     let folder = change::position(changes, place.folder).map(|index| &changes[index]);
     if folder.is_some_and(|folder| folder.makes_folder() || folder.removes_folder()) {
         return Some(place.folder);
+    }
+    // A submodule with a name like `libs/hooks` is not found where it is. It still goes with the project.
+    if let Some(project) = place
+        .folder
+        .ancestors()
+        .skip(1)
+        .find(|above| above.ends_with(".git"))
+        && !is_on_host(review, place.folder)
+    {
+        return Some(project);
     }
     if git::role_within(place.within).is_none() && !git::is_operation(place.within) {
         return None;
     }
     // A worktree's index belongs with the branches, which the main folder has.
     Some(main_of(place.folder).unwrap_or(place.folder))
+}
+
+fn is_on_host(review: &Review, git_folder: &Path) -> bool {
+    let head = review.sides.host.look_up(&git_folder.join("HEAD"));
+    matches!(head, Ok(Some(_)))
 }
 
 fn main_of(folder: &Path) -> Option<&Path> {

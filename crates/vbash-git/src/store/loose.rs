@@ -59,6 +59,25 @@ pub fn write(process: &Process, dir: &[u8], id: Id, kind: ObjectKind, data: &[u8
     file.commit()
 }
 
+/// Gives an old object a new time. `git gc` prunes one that nothing has named for two weeks, and
+/// in an overlay the host does not see what names it now.
+pub fn freshen(process: &Process, dir: &[u8], id: Id) -> Result<()> {
+    const WEEK: i64 = 7 * 24 * 60 * 60;
+    let path = path_of(dir, id);
+    let now = process.now();
+    let Some(found) = process.stat(&path).or_absent()? else {
+        return Ok(());
+    };
+    if now.as_second() - found.modified.as_second() < WEEK {
+        return Ok(());
+    }
+    match process.set_times(&path, None, Some(now), false) {
+        // The object is there, even if it is not ours to change.
+        Err(Error::Os(_)) => Ok(()),
+        set => set,
+    }
+}
+
 /// The ids that start with this byte.
 pub fn list(process: &Process, dir: &[u8], first_byte: u8) -> Result<Buffer<Id>> {
     let start = format!("{first_byte:02x}");

@@ -204,6 +204,8 @@ impl<'a> Store<'a> {
             loose::write(self.process, &self.dirs[0], id, kind, data)
                 .context(|| "unable to write an object")?;
             self.loose_ids.borrow_mut().remove(&id.first_byte());
+        } else if kind == ObjectKind::Blob {
+            loose::freshen(self.process, &self.dirs[0], id)?;
         }
         Ok(id)
     }

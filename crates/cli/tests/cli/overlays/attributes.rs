@@ -87,3 +87,21 @@ fn a_diff_needs_less_memory_than_its_files() {
         ],
     );
 }
+
+#[test(needs = [EVERY_BACKEND])]
+fn applied_files_are_new_but_keep_their_order() {
+    assert_prints(
+        "call 'touch -d 2001-01-03 a.c; touch -d 2001-01-02 a.o; touch -d 2001-01-04 b.o'; touch -d '1 minute ago' built
+        refusals; ls -t | xargs",
+        &["b.o a.c a.o built"],
+    );
+}
+
+#[test(needs = [EVERY_BACKEND, ROOT])]
+fn a_large_file_of_another_group_follows_the_host() {
+    assert_prints_on(
+        &["landlock"],
+        "truncate -s 70M big; chgrp 4243 big; call :; echo end >> big; call 'tail -c 4 big'; refusals",
+        &["end"],
+    );
+}

@@ -122,3 +122,13 @@ fn a_deleted_name_is_not_listed_once_its_folder_leaves_the_host() {
         &["b"],
     );
 }
+
+#[test(needs = [system("git")])]
+fn a_patch_settles_a_conflict_whatever_the_files_mode() {
+    assert_prints_on(
+        &["virtual"],
+        "umask 022; echo 1 > a; chmod 664 a; call 'echo 2 > a'; echo 3 > a
+        sandbox changes diff --session ~/session 2> /dev/null | git apply; refusals; show",
+        &["a:2"],
+    );
+}

@@ -87,3 +87,21 @@ fn another_folder_gets_the_changes_only_when_asked() {
         ],
     );
 }
+
+#[test(needs = [system("git")])]
+fn kept_changes_follow_their_own_folder_and_no_copy_of_it() {
+    assert_prints_on(
+        &["virtual"],
+        &format!(
+            "{ALONE} echo 1 > a; cp -r . ~/copy; alone 'echo 2 > a' > /dev/null; cd; mv project moved
+            cd copy; latest apply | cut -d, -f1; cd ../moved; latest apply; cat a ../copy/a"
+        ),
+        &[
+            "sandbox: no changes are kept for this folder",
+            "sandbox: the changes have followed the move to \"~/moved\"",
+            "sandbox: applied: 0 added, 1 modified, 0 deleted",
+            "2",
+            "1",
+        ],
+    );
+}

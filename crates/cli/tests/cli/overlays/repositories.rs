@@ -166,3 +166,77 @@ fn the_lock_of_a_killed_git_neither_lasts_nor_is_applied() {
         &["fix one"],
     );
 }
+
+#[test(needs = [EVERY_BACKEND])]
+fn an_object_that_the_host_prunes_meanwhile_comes_with_the_commit() {
+    assert_prints(
+        &format!(
+            r#"{START} echo n > n; git add n; git reset -q; find .git/objects -type f -exec touch -d '3 weeks ago' {{}} +
+            work "git add n; $commit -m two"; work :; git gc -q; refusals; state"#
+        ),
+        &["two one"],
+    );
+}
+
+#[test(needs = [EVERY_BACKEND])]
+fn no_object_is_deleted_that_the_host_may_need() {
+    assert_prints_on(
+        &LINUX,
+        &format!(
+            r#"{START} git branch side $(git commit-tree -m side HEAD^{{tree}})
+            work 'git branch -qD side; git reflog expire --expire=now --all; git gc -q --prune=now'
+            git tag keep side; refusals; state; git log --format=%s keep; git branch"#
+        ),
+        &["one", "side", "* main"],
+    );
+}
+
+#[test(needs = [EVERY_BACKEND])]
+fn a_deleted_reference_stays_deleted_when_the_host_packs_it() {
+    assert_prints(
+        &format!(
+            r#"{START} echo more >> a; git stash -q; git tag -am text first; git tag -am text second
+            work 'git stash pop -q'; git gc -q; refusals; git for-each-ref --format='%(refname) %(*subject)'; state"#
+        ),
+        &[
+            "refs/heads/main ",
+            "refs/tags/first one",
+            "refs/tags/second one",
+            "one",
+            " M a",
+        ],
+    );
+}
+
+#[test(needs = [EVERY_BACKEND])]
+fn a_project_stays_with_its_submodule_and_that_with_its_files() {
+    for (name, host) in [
+        ("lib", "echo mine > b; git add b"),
+        ("lib", "echo mine > a"),
+        ("libs/hooks", ":"),
+    ] {
+        assert_prints_on(
+            &["landlock"],
+            &format!(
+                r#"{START} git clone -q . ~/library
+                git -c protocol.file.allow=always submodule -q add ~/library {name}; git commit -qm two
+                work "cd {name}; echo fix >> a; $commit -am fix; cd - > /dev/null; $commit -am three"
+                (cd {name}; {host}); changes apply | tail -1; git log -1 --format=%s; git -C {name} log -1 --format=%s"#
+            ),
+            &["status 1", "two", "one"],
+        );
+    }
+}
+
+#[test(needs = [EVERY_BACKEND, system("git")])]
+fn commits_that_are_in_conflict_can_be_fetched() {
+    assert_prints(
+        &format!(
+            r#"{START} work "git checkout -qb agent; echo fix >> a; $commit -am fix"; echo mine >> b; git commit -qam mine
+            changes apply | grep -c 'git bundle'
+            sandbox run --workspace .:overlay --session ~/session git bundle create -q - HEAD > ~/work.bundle
+            git fetch -q ~/work.bundle HEAD:rescued; git log --format=%s rescued | xargs"#
+        ),
+        &["1", "fix one"],
+    );
+}

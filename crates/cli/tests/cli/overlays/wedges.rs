@@ -2,7 +2,7 @@
 
 use harness::needs::Need;
 
-use super::{ALL, EVERY_BACKEND, assert_prints, assert_prints_through};
+use super::{ALL, EVERY_BACKEND, assert_prints, assert_prints_on, assert_prints_through};
 
 /// Root would pass every check of permissions.
 const AS_A_USER: [&str; 3] = ["unshare", "--map-user=1000", "--map-group=1000"];
@@ -95,4 +95,26 @@ fn a_session_where_overlayfs_cannot_write_is_refused_but_for_the_virtual_backend
             &[cause, "e", "e/a:1"],
         );
     }
+}
+
+#[test(needs = [EVERY_BACKEND])]
+fn what_the_host_has_closed_is_no_obstacle() {
+    assert_prints_through(
+        &AS_A_USER,
+        &ALL,
+        "mkdir -p ro/open gone; echo 1 | tee ro/a ro/open/b gone/c closed > /dev/null; chmod 555 ro gone; chmod 0 closed
+        call 'echo 2 > ro/open/b; chmod u+w gone; rm -rf gone closed'
+        changes diff | grep closed | tail -1; refusals; show",
+        &["Binary files a/closed and /dev/null differ", "ro/a:1", "ro/open/b:2"],
+    );
+}
+
+#[test(needs = [EVERY_BACKEND])]
+fn a_session_in_the_workspace_stays_out_of_sight() {
+    assert_prints_on(
+        &["virtual"],
+        "inner() { sandbox \"$@\" --session tmp/s; }; inner run --workspace .:overlay -c 'rm -r tmp; touch a'
+        inner changes discard tmp; inner run --workspace .:overlay -c 'ls tmp/s | grep -c changes'",
+        &["0"],
+    );
 }

@@ -80,3 +80,54 @@ fn a_backup_is_no_rename() {
         &["a", "10"],
     );
 }
+
+#[test(needs = [EVERY_BACKEND])]
+fn to_discard_a_folders_new_name_brings_all_of_it_back() {
+    assert_prints(
+        "mkdir -p pkg/empty; echo 1 > pkg/a; touch pkg/init; call 'mv pkg lib; touch other'
+        changes discard lib; refusals; find . | sort | xargs",
+        &[". ./other ./pkg ./pkg/a ./pkg/empty ./pkg/init"],
+    );
+}
+
+#[test(needs = [EVERY_BACKEND])]
+fn half_of_a_swap_cannot_be_discarded() {
+    assert_prints(
+        "echo A > a; echo B > b; call 'mv a t; mv b a; mv t b; echo C > c'
+        changes discard b; changes discard a b; refusals; show",
+        &[
+            "sandbox: b holds what was in a, which has been replaced; name that too, or remove the former with a command",
+            "status 125",
+            "a:A",
+            "b:B",
+            "c:C",
+        ],
+    );
+}
+
+#[test(needs = [system("git")])]
+fn a_shared_line_deletes_no_file_that_was_not_named() {
+    assert_prints_on(
+        &["virtual"],
+        r"printf '#!/bin/sh\ndeploy\n' > old; call '{ head -1 old; seq 200; } > new; rm old'; refusals new; ls",
+        &["new", "old"],
+    );
+}
+
+#[test(needs = [EVERY_BACKEND])]
+fn a_file_is_moved_to_another_overlay_whole() {
+    assert_prints(
+        "mkdir ~/m; echo precious > f; call 'mv f /m/f' --mount ~/m:/m:overlay; echo host > ~/m/f
+        refusals; ls; rm ~/m/f; refusals f; ls; cat ~/m/f",
+        &[
+            "f: it goes together with ~/m/f",
+            "~/m/f: the host has changed it too",
+            "f",
+            "precious",
+        ],
+    );
+    assert_prints(
+        "mkdir ~/m; echo precious > f; call 'mv f /m/f' --mount ~/m:/m:overlay; changes discard ~/m/f; refusals; show",
+        &["f:precious"],
+    );
+}

@@ -224,7 +224,8 @@ impl MergedDir {
             let copy = TempCopy::new(&self.work, &found, name, keeps_content)?;
             // Another process may have got there first, while this one ticked.
             if host(marks::look_up(upper, name))?.is_none() {
-                host(self.work.rename(&copy.name, upper, name))?;
+                let move_in = || self.work.rename(&copy.name, upper, name);
+                host(marks::with_write_access(upper, move_in))?;
             }
         } else {
             return Err(Errno::PermissionDenied.into());

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use sandbox::{Change, ChangeKind, Session};
+use sandbox::{Change, Session};
 
 use super::world::{World, files_at, lines_at};
 use crate::Finished;
@@ -40,19 +40,6 @@ impl World {
         self.check(taken.is_empty(), || {
             format!("taken from the host: {taken:?}")
         });
-    }
-
-    /// Those of the host's files, unless the user keeps a change that overwrites that file.
-    pub fn lines_that_a_discard_must_spare(&self, paths: &[String]) -> BTreeSet<String> {
-        let mut spared = lines_at(&self.project);
-        for change in self.listed() {
-            let is_kept = paths.iter().any(|path| !change.path().starts_with(path));
-            if is_kept && change.kind() == ChangeKind::Modified {
-                let overwritten = lines_at(&self.project.join(change.path()));
-                spared.retain(|line| !overwritten.contains(line));
-            }
-        }
-        spared
     }
 
     pub fn check_that_view_and_review_agree(&mut self) {

@@ -217,16 +217,16 @@ impl World {
         };
         let upper = self.upper();
         let doomed = lines_at(&upper.join(paths.first().map_or("", String::as_str)));
-        let spared = self.lines_that_a_discard_must_spare(&paths);
+        let spared = lines_at(&self.project);
         let finished = Finished::of(&mut self.changes("discard", &paths));
         self.history.push(format!(
             "discard {paths:?}: {} {:?}",
             finished.status, finished.stderr
         ));
         if finished.status != 0 {
-            return self.check(finished.stderr.contains("is no folder now"), || {
-                "discard failed".into()
-            });
+            let causes = ["is no folder now", "holds what was in"];
+            let is_explained = causes.iter().any(|cause| finished.stderr.contains(cause));
+            return self.check(is_explained, || "discard failed".into());
         }
         self.lines
             .retain(|line| !doomed.contains(line) || spared.contains(line));
