@@ -103,8 +103,8 @@ fn run(top: &Path, script: &str) -> Result<()> {
         .timeout(Duration::from_secs(10))
         .max_memory(ByteSize::mib(32));
     let permissions = Permissions::new()
-        .allow_mounts_under(top, Access::Overlay)
-        .allow_sessions_under(top);
+        .allow_mounts_under(top.join("project"), Access::Overlay)
+        .allow_sessions_under(top.join("session"));
     let output = config.open(permissions)?.exec(script)?;
     show(&output.stdout);
     show(&output.stderr);
