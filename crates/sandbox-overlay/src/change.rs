@@ -171,8 +171,10 @@ fn judge(sides: &Sides, base: Entry, spot: &Spot, effort: Effort) -> io::Result<
             Verdict::Conflict
         });
     }
-    // What the host has added to a deleted folder is out of the commands' sight, so it is listed.
-    if spot.is_own && base.is_in_upper(sides, spot, effort)? {
+    // These stay in the commands' way: a folder where the host now has a file, and a deleted folder
+    // that the host has added to.
+    let can_follow_host = spot.is_own && (!spot.is_upper_folder() || spot.is_host_folder());
+    if can_follow_host && base.is_in_upper(sides, spot, effort)? {
         return Ok(Verdict::Unchanged);
     }
     let was_cleared = old.is_none() && base.version.shape().is_some_and(Shape::is_folder);

@@ -48,6 +48,7 @@ impl Reconciler<'_> {
     fn folder(&mut self, path: PathBuf) -> io::Result<()> {
         let folder = self.sides.folder(path, false)?;
         if !self.merge(&folder) {
+            self.baseline.set_complete(&folder.path);
             self.covered.add_with_all_below(&folder.path);
             return Ok(());
         }
@@ -64,10 +65,19 @@ impl Reconciler<'_> {
                 let removed = self.sides.remove_upper(&spot.path);
                 removed.map_err(naming(&spot.path))?;
             } else {
-                self.covered.add_with_all_below(&spot.path);
+                self.keep(&spot.path);
             }
         }
         Ok(())
+    }
+
+    /// Whatever the host puts below a file or a whiteout from now on, no command has seen.
+    fn keep(&mut self, path: &Path) {
+        let seen = self.baseline.entry(path).version.shape();
+        if seen.is_some_and(Shape::is_folder) {
+            self.baseline.set_complete(path);
+        }
+        self.covered.add_with_all_below(path);
     }
 
     /// An opaque folder would also hide what the host adds later, so it gets whiteouts instead. On

@@ -132,3 +132,24 @@ fn a_patch_settles_a_conflict_whatever_the_files_mode() {
         &["a:2"],
     );
 }
+
+#[test(needs = [EVERY_BACKEND])]
+fn a_folder_that_arrives_under_a_deleted_name_was_never_seen() {
+    assert_prints(
+        "mkdir d; echo 1 > d/a; call 'echo 2 > d/a'; rm -r d; echo file > d; call 'rm -r d'
+        rm d; mkdir d; echo only > d/b; call :; changes apply > /dev/null; show",
+        &["d/b:only"],
+    );
+}
+
+#[test(needs = [EVERY_BACKEND])]
+fn a_folder_that_the_host_has_replaced_by_a_file_is_in_conflict() {
+    assert_prints(
+        "mkdir d; call 'echo 1 > d/a'; rmdir d; echo file > d; refusals; show",
+        &[
+            "d: the host has changed it too",
+            "d/a: it goes together with d",
+            "d:file",
+        ],
+    );
+}

@@ -111,10 +111,11 @@ impl Edit {
     }
 
     /// The command that prints the lines which it is about to remove, and the one that makes it.
-    /// That prints `+LINE` for a line that it has written.
+    /// The first waits for an answer, since a kill may lose output. The second prints `+LINE` for a
+    /// line that it has written.
     pub fn commands(&self) -> [String; 2] {
         let look = match self.target() {
-            Some(path) => format!("grep -rh . {path}"),
+            Some(path) => format!("grep -rh . {path}; echo looked; read || exit"),
             None => ":".into(),
         };
         let act = match self {

@@ -5,7 +5,8 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::time::Instant;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
 use super::world::{World, lines_at};
 use crate::Finished;
@@ -99,20 +100,33 @@ impl World {
             .push(format!("{backend}, {meanwhile:?}: {script}"));
         let started = Instant::now();
         let mut child = start(self.call(backend, script));
-        if meanwhile == Meanwhile::EarlyKill {
-            self.kill_soon(&mut child);
-        }
-        let mut stdout = BufReader::new(child.stdout.take().unwrap());
-        let mut line = String::new();
-        // Each line is noted before the host's edit that follows it.
-        while stdout.read_line(&mut line).unwrap() > 0 {
-            if line == "waiting\n" {
-                self.while_waiting(&mut child, meanwhile);
-            } else {
-                self.note(line.trim_end());
+        let mut stdin = child.stdin.take().unwrap();
+        let stdout = BufReader::new(child.stdout.take().unwrap());
+        let child = Mutex::new(child);
+        let kill = || child.lock().unwrap().kill().unwrap();
+        std::thread::scope(|scope| {
+            if meanwhile == Meanwhile::EarlyKill {
+                let delay = self.some_time();
+                scope.spawn(move || {
+                    std::thread::sleep(delay);
+                    kill();
+                });
             }
-            line.clear();
-        }
+            for line in stdout.lines().map(Result::unwrap) {
+                match (&*line, meanwhile) {
+                    ("waiting", Meanwhile::Kill) => kill(),
+                    ("waiting", Meanwhile::HostEdits) => self.edit_on_host_once_or_twice(),
+                    ("waiting" | "looked", _) => {}
+                    (printed, _) => {
+                        self.note(printed);
+                        continue;
+                    }
+                }
+                // It may have been killed.
+                stdin.write_all(b"\n").ok();
+            }
+        });
+        let mut child = child.into_inner().unwrap();
         let status = child.wait().unwrap();
         let mut stderr = String::new();
         child
@@ -130,14 +144,10 @@ impl World {
         }
     }
 
-    fn while_waiting(&mut self, child: &mut Child, meanwhile: Meanwhile) {
-        match meanwhile {
-            Meanwhile::Kill => return child.kill().unwrap(),
-            Meanwhile::HostEdits => (0..self.random.usize(1..3)).for_each(|_| self.edit_on_host()),
-            _ => {}
+    fn edit_on_host_once_or_twice(&mut self) {
+        for _ in 0..self.random.usize(1..3) {
+            self.edit_on_host();
         }
-        // It may have been killed.
-        child.stdin.as_mut().unwrap().write_all(b"\n").ok();
     }
 
     fn note(&mut self, printed: &str) {
@@ -148,9 +158,9 @@ impl World {
         };
     }
 
-    fn kill_soon(&mut self, child: &mut Child) {
-        std::thread::sleep(self.last_duration.mul_f64(self.random.f64()));
-        child.kill().unwrap();
+    /// Less than a command takes.
+    fn some_time(&mut self) -> Duration {
+        self.last_duration.mul_f64(self.random.f64())
     }
 
     fn use_git_on_host(&mut self) {
@@ -199,7 +209,8 @@ impl World {
     fn kill_an_apply(&mut self) {
         self.history.push("apply, killed".into());
         let mut child = start(self.changes("apply", &[]));
-        self.kill_soon(&mut child);
+        std::thread::sleep(self.some_time());
+        child.kill().unwrap();
         child.wait().unwrap();
         self.was_cut = true;
         self.check_repository();
