@@ -8,7 +8,8 @@ import java.util.List;
  *
  * <p>Each method takes the paths to act on, as {@link Change#path} gives them. A folder stands for all that it holds.
  * With no path, those that only look take everything, while {@link #apply} and {@link #discard} do nothing. A name
- * that is not UTF-8 can only be chosen through its folder.
+ * that is not UTF-8 can only be chosen through its folder. A rename, or a repository's history, is applied whole even
+ * if only a part of it is named.
  */
 public final class Changes {
     /** What happened to a path. A rename is a deletion and an addition. */
