@@ -24,7 +24,7 @@ pub fn read(process: &Process, dir: &[u8], id: Id) -> Result<Option<Object>> {
             path.as_bstr()
         )
     };
-    let mut inflater = Inflater::new(process);
+    let mut inflater = Inflater::new();
     let mut start = [0; 32];
     let start = inflater.peek(&file, &mut start).ok_or_else(corrupt)?;
     let (kind, size, header_len) =
@@ -48,7 +48,6 @@ pub fn write(process: &Process, dir: &[u8], id: Id, kind: ObjectKind, data: &[u8
     process.create_dir_all(path::dir_name(&path), 0o777)?;
     let file = process.replace(&path)?;
     zlib::deflate(
-        process,
         [
             &gix_object::encode::loose_header(kind, data.len() as u64),
             data,

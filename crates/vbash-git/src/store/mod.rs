@@ -67,7 +67,7 @@ impl<'a> Store<'a> {
             dirs,
             unpacked: Cache::new(BASE_CACHE_BYTES),
             loose_ids: RefCell::default(),
-            inflater: RefCell::new(Inflater::new(process)),
+            inflater: RefCell::new(Inflater::new()),
             drafts: RefCell::default(),
         })
     }

@@ -1,33 +1,14 @@
 //! Inflating and deflating in steps, within the memory budget.
 
-use std::cell::RefCell;
-
-use flate2::{Compress, Compression, Decompress, FlushCompress, FlushDecompress, Status};
+use flate2::{Decompress, FlushDecompress, Status};
+use vbash_toolkit::deflate::{DEFLATER_SIZE, Deflater, Framing, Pooled, inflater};
 
 use crate::prelude::*;
 
 const STEP: usize = 64 << 10;
-const DEFLATE_STATE: usize = 400 << 10;
-
-/// The states that no command of this call is using. They are large and aligned, so a new one for each
-/// object would fragment the heap, and take resident memory that no budget sees.
-#[derive(Default)]
-struct Spares {
-    inflaters: RefCell<Vec<Decompress>>,
-    deflaters: RefCell<Vec<Deflater>>,
-}
 
 /// One serves for many streams.
-pub struct Inflater {
-    state: Option<Decompress>,
-    spares: Rc<Spares>,
-}
-
-struct Deflater {
-    state: Compress,
-    output: Vec<u8>,
-    _lease: Lease,
-}
+pub struct Inflater(Pooled<Decompress>);
 
 /// A stream on its way to the size that its header promised. Memory is taken only as real data arrives.
 pub struct Stream<'a> {
@@ -38,20 +19,13 @@ pub struct Stream<'a> {
 }
 
 impl Inflater {
-    pub fn new(process: &Process) -> Self {
-        Self {
-            state: None,
-            spares: process.shared(),
-        }
+    pub fn new() -> Self {
+        Self(inflater(Framing::Zlib))
     }
 
     fn fresh_state(&mut self) -> &mut Decompress {
-        let state = self.state.get_or_insert_with(|| {
-            let spare = self.spares.inflaters.borrow_mut().pop();
-            spare.unwrap_or_else(|| Decompress::new(true))
-        });
-        state.reset(true);
-        state
+        self.0.reset(true);
+        &mut self.0
     }
 
     pub fn start(&mut self, size: u64) -> Result<Stream<'_>> {
@@ -69,12 +43,6 @@ impl Inflater {
         let state = self.fresh_state();
         state.decompress(input, start, FlushDecompress::None).ok()?;
         Some(&start[..state.total_out() as usize])
-    }
-}
-
-impl Drop for Inflater {
-    fn drop(&mut self) {
-        self.spares.inflaters.borrow_mut().extend(self.state.take());
     }
 }
 
@@ -117,45 +85,18 @@ impl Stream<'_> {
 }
 
 /// Writes the pieces to `file` as one stream.
-pub fn deflate(process: &Process, pieces: [&[u8]; 2], file: &File) -> Result<()> {
-    let spares = process.shared::<Spares>();
-    let spare = spares.deflaters.borrow_mut().pop();
-    let mut deflater = spare.map_or_else(Deflater::new, Ok)?;
-    let outcome = deflater.write(pieces, file);
-    spares.deflaters.borrow_mut().push(deflater);
-    outcome
-}
-
-impl Deflater {
-    fn new() -> Result<Self> {
-        Ok(Self {
-            _lease: Lease::new(DEFLATE_STATE + STEP)?,
-            state: Compress::new(Compression::fast(), true),
-            output: Vec::with_capacity(STEP),
-        })
-    }
-
-    fn write(&mut self, pieces: [&[u8]; 2], file: &File) -> Result<()> {
-        self.state.reset();
-        self.output.clear();
-        for mut chunk in pieces.iter().flat_map(|piece| piece.chunks(STEP / 4)) {
-            tick_bytes(16 * chunk.len())?;
-            while !chunk.is_empty() {
-                let before = self.state.total_in();
-                self.step(chunk, FlushCompress::None, file)?;
-                chunk = &chunk[(self.state.total_in() - before) as usize..];
-            }
+pub fn deflate(pieces: [&[u8]; 2], file: &File) -> Result<()> {
+    let _lease = Lease::new(DEFLATER_SIZE + 2 * STEP)?;
+    let mut deflater = Deflater::new(Framing::Zlib, 1);
+    let mut ready = Vec::new();
+    for chunk in pieces.iter().flat_map(|piece| piece.chunks(STEP / 4)) {
+        tick_bytes(16 * chunk.len())?;
+        deflater.write(chunk, &mut ready)?;
+        if ready.len() > STEP / 2 {
+            file.write_all(&ready)?;
+            ready.clear();
         }
-        while self.step(b"", FlushCompress::Finish, file)? != Status::StreamEnd {}
-        file.write_all(&self.output)
     }
-
-    fn step(&mut self, input: &[u8], flush: FlushCompress, file: &File) -> Result<Status> {
-        if self.output.len() > STEP / 2 {
-            file.write_all(&self.output)?;
-            self.output.clear();
-        }
-        let status = self.state.compress_vec(input, &mut self.output, flush);
-        status.map_err(|cause| fatal!("unable to deflate an object: {cause}"))
-    }
+    deflater.finish(&mut ready)?;
+    file.write_all(&ready)
 }

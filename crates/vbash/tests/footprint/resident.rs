@@ -24,7 +24,7 @@ const JOBS: &[&str] = &[
     #[cfg(feature = "git")]
     "git init -q; git add .",
     #[cfg(feature = "git")]
-    "git init -q; for g in f*; do git cat-file -p $(git hash-object -w $g) > $g.out; done",
+    "[ -d .git ] || git init -q; git cat-file -p $(git hash-object -w $f) > $f.out",
 ];
 
 #[test]
