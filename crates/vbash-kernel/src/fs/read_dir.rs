@@ -18,7 +18,7 @@ impl Process {
         let mount_count = mount_points.len();
         let mut entries = Buffer::adopt(mount_points)?;
         let mut names_lease = Lease::default();
-        let add = |entry: DirEntry| {
+        let mut add = |entry: DirEntry| {
             tick()?;
             names_lease.grow(entry.name.len() + NAME_OVERHEAD)?;
             let mount_points = &entries[..mount_count];
@@ -31,7 +31,12 @@ impl Process {
         match resolved.existing()? {
             Node::Host(name, metadata) if metadata.is_dir() => {
                 let dir = self.enter_host_dir(&resolved, name)?;
-                self.list_guarded(name, metadata, &dir, add)?;
+                self.list_guarded(name, metadata, &dir, |entry| {
+                    if self.is_draft(&dir, &entry.name) {
+                        return Ok(());
+                    }
+                    add(entry)
+                })?;
             }
             Node::Memory(ino, _) => self.list_memory_dir(*ino, add)?,
             _ => return Err(Errno::NotDirectory.into()),

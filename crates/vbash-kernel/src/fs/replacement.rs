@@ -3,11 +3,14 @@
 use bstr::ByteSlice;
 
 use super::guard::Change;
-use super::host::HostName;
+use super::host::{HostDir, HostName};
 use super::path::split_last;
 use super::resolve::{Follow, ResolvedPath};
 use super::{Kind, Open};
 use crate::{File, Process, Result, ResultExt, without_stopping};
+
+/// How the name of a temporary file starts.
+const DRAFT_PREFIX: &str = ".vbash-";
 
 /// New content on its way to a path. Until [`commit`](Self::commit), the old file is untouched.
 /// Dropping this removes the temporary file, even after a limit has stopped the process.
@@ -75,8 +78,14 @@ impl Process {
     /// filesystem.
     fn name_beside(&self, target: &ResolvedPath) -> Result<Vec<u8>> {
         let (dir, _) = split_last(&target.path);
-        let name = format!("/.vbash-{:016x}", self.random()?);
+        let name = format!("/{DRAFT_PREFIX}{:016x}", self.random()?);
         Ok([dir, name.as_bytes()].concat())
+    }
+
+    /// Whether `name` is a temporary file that a running command is writing. No listing shows it.
+    pub(super) fn is_draft(&self, dir: &HostDir, name: &[u8]) -> bool {
+        name.starts_with(DRAFT_PREFIX.as_bytes())
+            && self.is_stand_in(&dir.path().join(&*name.to_str_lossy()))
     }
 
     /// A limit that struck once the name exists would leave it there, with nobody to remove it.

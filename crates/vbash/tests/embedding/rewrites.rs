@@ -296,3 +296,15 @@ fn a_file_is_not_put_onto_itself_through_two_mounts() {
         }
     }
 }
+
+#[test]
+fn no_listing_shows_the_draft_of_a_running_command() {
+    for access in [Access::ReadWrite, Access::Overlay] {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("g"), "old\n").unwrap();
+        fs::write(folder.path().join(".vbash-mine"), "").unwrap();
+        let mut bash = with(Policy::new().workspace(folder.path(), access));
+        let script = "{ sleep .2; find . -type f; } | uniq - g; cat g";
+        assert_eq!(printed(&mut bash, script), "./.vbash-mine\n./g\n");
+    }
+}

@@ -235,7 +235,7 @@ impl Process {
         Ok(())
     }
 
-    fn is_stand_in(&self, path: &Path) -> bool {
+    pub(in crate::fs) fn is_stand_in(&self, path: &Path) -> bool {
         self.kernel.vfs.guards.stand_ins.borrow().contains(path)
     }
 
