@@ -253,7 +253,13 @@ fn a_real_shells_state_that_cannot_be_kept_is_reported() {
         in_session(folder.path(), &[&words[..], &["-c", script]].concat())
     };
     run("x=first").printed();
-    for script in ["x=second; ulimit -f 0", "x=({1..90000})"] {
+    assert_eq!(run("x=second; exec true").stderr, "");
+    for script in [
+        "x=second; ulimit -f 0",
+        "x=({1..90000})",
+        "x=second; ulimit -n 5",
+        "x=second; set -n",
+    ] {
         let lossy = run(script);
         assert!(lossy.stderr.contains("stay as they were"), "{lossy:?}");
         assert_eq!(run("echo $x").printed(), "first\n");

@@ -141,7 +141,7 @@ pub(crate) fn run(
         denials.extend(denial.filter(|denial| !denials.contains(denial)));
     }
     let exit = stop.reason.get().copied().unwrap_or(Exit::Code(status));
-    let shell_state = match dump.map(|dump| dump.read(limits)) {
+    let shell_state = match dump.map(|dump| dump.read(exit, limits)) {
         Some(Ok(state)) => state,
         Some(Err(cause)) if matches!(exit, Exit::Code(_)) => {
             (options.warn)(&format!(

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use sandbox_core::{Error, Job, Limits, Result};
+use sandbox_core::{Error, Exit, Job, Limits, Result};
 
 use crate::process::memory_file;
 use crate::{Command, Context, Launcher};
@@ -80,7 +80,11 @@ impl<'a> ShellState<'a> {
 }
 
 /// Where the shell writes its state as it ends.
-pub(super) struct Dump(File);
+pub(super) struct Dump {
+    file: File,
+    /// Whether the script may put a program in the shell's place, which is meant to leave no state.
+    mentions_exec: bool,
+}
 
 impl Dump {
     /// Whether the shell has started to write it, and has not finished.
@@ -90,13 +94,13 @@ impl Dump {
             return false;
         }
         let mut end = [0; 2];
-        let read = self.0.read_exact_at(&mut end, length.saturating_sub(2));
+        let read = self.file.read_exact_at(&mut end, length.saturating_sub(2));
         read.is_err() || end != *b"\n\0"
     }
 
     /// Nothing, if the shell was killed or replaced before it got to it. The error says why what it wrote is of
     /// no use.
-    pub(super) fn read(&self, limits: &Limits) -> Result<Option<Vec<u8>>, String> {
+    pub(super) fn read(&self, exit: Exit, limits: &Limits) -> Result<Option<Vec<u8>>, String> {
         let length = self.length();
         if length > LARGEST_DUMP {
             return Err(format!(
@@ -104,9 +108,15 @@ impl Dump {
             ));
         }
         let mut dump = vec![0; length as usize];
-        let read = self.0.read_exact_at(&mut dump, 0);
+        let read = self.file.read_exact_at(&mut dump, 0);
         read.map_err(|error| error.to_string())?;
         if dump == UNTOUCHED {
+            // The others are those of a syntax error, a failed start and a signal.
+            let ended_by_itself = matches!(exit, Exit::Code(0 | 1 | 3..=124));
+            if ended_by_itself && !self.mentions_exec {
+                let cause = "the shell did not save them, as happens after `set -n` or `ulimit -n`";
+                return Err(cause.into());
+            }
             return Ok(None);
         }
         // A state that the next call could not load would keep every later call from running.
@@ -122,7 +132,7 @@ impl Dump {
     }
 
     fn length(&self) -> u64 {
-        self.0.metadata().map_or(0, |metadata| metadata.len())
+        self.file.metadata().map_or(0, |metadata| metadata.len())
     }
 }
 
@@ -161,7 +171,11 @@ pub(super) fn prepare(
             command.finds_own_folder = true;
         }
         attach(command, STATE, &restoring)?;
-        dump = Some(Dump(attach(command, DUMP, UNTOUCHED)?)).filter(|_| keep_state);
+        let file = attach(command, DUMP, UNTOUCHED)?;
+        dump = keep_state.then(|| Dump {
+            file,
+            mentions_exec: mentions_exec(&job),
+        });
     }
     command.arguments = match job {
         Job::Program(program) if source.is_empty() => vec![program],
@@ -199,6 +213,14 @@ pub(super) fn prepare(
     };
     command.arguments.extend(arguments);
     Ok(dump)
+}
+
+fn mentions_exec(job: &Job) -> bool {
+    let Job::Script { text, .. } = job else {
+        return false;
+    };
+    let mut words = text.split(|byte| !byte.is_ascii_alphanumeric());
+    words.any(|word| word == b"exec")
 }
 
 fn bash(shell: &Path, source: Vec<u8>, name: Vec<u8>) -> Vec<Vec<u8>> {
