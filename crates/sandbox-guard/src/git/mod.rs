@@ -13,6 +13,7 @@ mod harmless;
 mod hazards;
 mod index;
 mod repository;
+mod rules;
 mod staged;
 mod user;
 

@@ -5,18 +5,17 @@
 
 use std::collections::BTreeMap;
 use std::env;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use bstr::ByteSlice;
 use sandbox_core::expand_home;
-use sandbox_settings::{git_config, is_secret_variable};
+use sandbox_settings::git_config;
 
 use super::Repository;
 use super::condition::Conditions;
 use super::config::{DEEPEST_INCLUDE, MOST_FILES};
-use crate::files::route;
-use crate::names::{self, fold};
-use crate::{Guards, LARGEST_INSPECTED, home, read_small};
+use super::rules::rules_in;
+use crate::{Guards, home, read_small};
 
 /// The settings that change what git stores, or when it deletes.
 const KEYS: &str = "clean.requireforce core.autocrlf core.eol core.filemode core.ignorecase \
@@ -30,11 +29,17 @@ pub struct UserSettings {
     pub ignore: Vec<u8>,
     /// The rules of the system's and the global attributes file.
     pub attributes: Vec<u8>,
+    /// How the user's and the repository's config name the global ignore file, with any `~`.
+    pub ignore_names: Vec<PathBuf>,
+    /// The same for the global attributes file.
+    pub attributes_names: Vec<PathBuf>,
     /// By `section.name`, in lower case. A value is made of letters, digits, blanks, dots and dashes.
     pub values: BTreeMap<String, String>,
     /// The filters that are defined, and whether each changes a file on its way to the work tree.
     /// Their commands are left out, since one can hold a key.
     pub filters: BTreeMap<String, bool>,
+    /// Whether Git LFS leaves a pointer where it would have to download.
+    pub skips_lfs_downloads: bool,
 }
 
 impl UserSettings {
@@ -46,25 +51,58 @@ impl UserSettings {
         let dot_git = folder.join(".git");
         let (repository, checkout) = Repository::around(&dot_git).unzip();
         let checkout = checkout.unwrap_or(folder);
+        let of_repository = |key| repository.as_ref()?.setting(key);
+        let repositorys_ignore = of_repository("core.excludesfile");
+        let repositorys_attributes = of_repository("core.attributesfile");
         let mut reader = Reader {
             conditions: Conditions::new(repository, checkout),
             files_read: 0,
-            ignore_file: user_file("ignore"),
-            attributes_file: user_file("attributes"),
+            ignore_name: None,
+            attributes_name: None,
+            lfs_skips: BTreeMap::new(),
             found: Self::default(),
         };
         for file in config_files() {
             reader.read(&file, 0);
         }
 
-        let rules = |file: PathBuf| rules_in(guards, &checkout.join(file));
+        let locate = |name: &Option<Vec<u8>>, default| {
+            let file = name.as_deref().map(as_path).or_else(|| user_file(default));
+            file.map(|file| checkout.join(file))
+        };
         let mut found = reader.found;
-        found.ignore = reader.ignore_file.map(rules).unwrap_or_default();
-        found.attributes = rules("/etc/gitattributes".into());
-        let own_attributes = reader.attributes_file.map(rules).unwrap_or_default();
-        found.attributes.extend(own_attributes);
+        if let Some(file) = locate(&reader.ignore_name, "ignore") {
+            found.ignore = rules_in(guards, &file);
+            found.ignore_names = names_of(&file, [reader.ignore_name, repositorys_ignore]);
+        }
+        found.attributes = rules_in(guards, "/etc/gitattributes".as_ref());
+        if let Some(file) = locate(&reader.attributes_name, "attributes") {
+            found.attributes.extend(rules_in(guards, &file));
+            let names = [reader.attributes_name, repositorys_attributes];
+            found.attributes_names = names_of(&file, names);
+        }
+        // Git prefers the long-running process.
+        let skips = |key| reader.lfs_skips.get(key).copied();
+        found.skips_lfs_downloads = skips("process").or(skips("smudge")).unwrap_or(false);
         found
     }
+}
+
+/// Those of the settings' `values` that lead to `file` from any folder.
+fn names_of(file: &Path, values: [Option<Vec<u8>>; 2]) -> Vec<PathBuf> {
+    let Ok(file) = file.canonicalize() else {
+        return Vec::new();
+    };
+    let mut names = Vec::new();
+    for value in values.into_iter().flatten() {
+        let path = as_path(&value);
+        let is_plain = path.components().all(|step| step != Component::ParentDir);
+        if path.is_absolute() && is_plain && path.canonicalize().is_ok_and(|real| real == file) {
+            names.push(value.to_path_lossy().into_owned());
+        }
+    }
+    names.dedup();
+    names
 }
 
 /// Whether git takes the value of a variable for true.
@@ -100,8 +138,10 @@ fn config_files() -> Vec<PathBuf> {
 struct Reader {
     conditions: Conditions,
     files_read: usize,
-    ignore_file: Option<PathBuf>,
-    attributes_file: Option<PathBuf>,
+    ignore_name: Option<Vec<u8>>,
+    attributes_name: Option<Vec<u8>>,
+    /// Whether each of Git LFS's commands has `--skip`.
+    lfs_skips: BTreeMap<String, bool>,
     found: UserSettings,
 }
 
@@ -135,13 +175,17 @@ impl Reader {
     fn set(&mut self, section: &str, name: &str, value: &[u8]) {
         let key = format!("{section}.{name}");
         if key == "core.excludesfile" {
-            self.ignore_file = Some(as_path(value));
+            self.ignore_name = Some(value.into());
         } else if key == "core.attributesfile" {
-            self.attributes_file = Some(as_path(value));
+            self.attributes_name = Some(value.into());
         } else if let Some(filter) = section.strip_prefix("filter.") {
             if matches!(name, "clean" | "smudge" | "process") && !filter.contains(['\n', '\0']) {
                 let smudges = self.found.filters.entry(filter.into()).or_default();
                 *smudges |= name != "clean" && value != b"cat";
+            }
+            if filter == "lfs" && !value.is_empty() {
+                let skips = value.fields().any(|word| word == b"--skip");
+                self.lfs_skips.insert(name.into(), skips);
             }
         } else if KEYS.split_whitespace().any(|known| known == key) {
             let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b" .-".contains(byte);
@@ -154,55 +198,4 @@ impl Reader {
 
 fn as_path(value: &[u8]) -> PathBuf {
     expand_home(&value.to_path_lossy())
-}
-
-/// The rules in a file of patterns, without its comments. A file that is a secret gives none.
-fn rules_in(guards: &Guards, file: &Path) -> Vec<u8> {
-    let Some(text) = read_small(file).filter(|_| may_be_shown(guards, file)) else {
-        return Vec::new();
-    };
-    if text.len() as u64 > LARGEST_INSPECTED || text.contains_str("PRIVATE KEY-----") {
-        return Vec::new();
-    }
-    let mut rules = Vec::new();
-    for line in text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&text).lines() {
-        if !line.is_empty() && !line.starts_with(b"#") && !holds_secret(&line.to_str_lossy()) {
-            rules.extend_from_slice(line);
-            rules.push(b'\n');
-        }
-    }
-    rules
-}
-
-fn may_be_shown(guards: &Guards, file: &Path) -> bool {
-    let route = route(file);
-    // A command could have made such a link, to have any file of the host read.
-    let is_planted = route.links.iter().any(|link| guards.is_granted(link));
-    if is_planted && !guards.is_granted(&route.target) {
-        return false;
-    }
-    let has_secret_name = |path: &PathBuf| {
-        let mut names = path.iter().rev().map(fold);
-        let name = names.next().unwrap_or_default();
-        names::secrecy(&names.next().unwrap_or_default(), &name).is_some()
-    };
-    let mut hidden = guards.hidden();
-    !route
-        .links
-        .iter()
-        .chain([&route.target])
-        .any(has_secret_name)
-        && !hidden.any(|(place, _)| route.target.starts_with(place))
-        && !guards
-            .guard_on(&route.target)
-            .is_some_and(|guard| guard.is_mask())
-}
-
-/// A rule such as `secret_token.rb` only names a secret file.
-fn holds_secret(line: &str) -> bool {
-    line.split_whitespace()
-        .any(|word| match word.split_once('=') {
-            Some((name, value)) => is_secret_variable(name, value),
-            None => is_secret_variable("", word),
-        })
 }

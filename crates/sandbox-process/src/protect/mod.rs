@@ -21,8 +21,9 @@ mod survey;
 mod watch;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -140,6 +141,9 @@ impl Protection {
         let settings = git::Settings::write(&folder, guest, user, &surroundings)
             .context("writing git's settings")?;
         layout.set(guest, Node::read_only(&folder), Reason::Private);
+        let home = variables.get(&b"HOME"[..]);
+        let home = home.map(|home| Path::new(OsStr::from_bytes(home)));
+        git::show_named_rules(&settings, &folder, home, has_mounts, layout)?;
         let added = settings.variables(variables);
         self.git_settings = Some(Arc::new(settings));
         Ok(added)

@@ -3,6 +3,8 @@
 mod edit;
 mod parse;
 
+use std::path::PathBuf;
+
 use sandbox_guard::git::UserSettings;
 
 pub use self::edit::Editor;
@@ -129,10 +131,14 @@ impl Config {
         Ok(())
     }
 
-    /// Whether the repository or the command sets a key, which then replaces the host user's value.
-    pub fn overrides_user(&self, key: &str) -> bool {
-        self.last(key.as_bytes())
-            .is_some_and(|setting| matches!(setting.scope, Scope::Local | Scope::Command))
+    /// Whether the repository or the command names another file than the host's user does, whose file
+    /// has `users_names`.
+    pub fn replaces_users_file(&self, key: &str, users_names: &[PathBuf]) -> bool {
+        let is_own = self
+            .last(key.as_bytes())
+            .is_some_and(|setting| matches!(setting.scope, Scope::Local | Scope::Command));
+        let is_named = |name: &PathBuf| self.get(key) == Some(name.as_os_str().as_encoded_bytes());
+        is_own && !users_names.iter().any(is_named)
     }
 
     /// One file, without what it includes.

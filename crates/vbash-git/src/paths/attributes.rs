@@ -116,7 +116,11 @@ impl Repo<'_> {
         let mut files = files
             .map(|(file, rest)| Ok((self.attributes.rules(self.cx, file)?, rest)))
             .collect::<Result<Vec<_>>>()?;
-        if !self.config.overrides_user("core.attributesfile") {
+        let users = &self.host_user.attributes_names;
+        if !self
+            .config
+            .replaces_users_file("core.attributesfile", users)
+        {
             files.push((
                 self.attributes.of_host_user(&self.host_user.attributes)?,
                 path,

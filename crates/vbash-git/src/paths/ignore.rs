@@ -35,7 +35,8 @@ impl<'a> Ignores<'a> {
         let ignores_case = repo.config.is_on("core.ignorecase");
         let (mut given, mut general) = (Rules::new(), Rules::new());
         parse(&bstr::join("\n", patterns), b"", ignores_case, &mut given)?;
-        if is_standard && !repo.config.overrides_user("core.excludesfile") {
+        let names = &repo.host_user.ignore_names;
+        if is_standard && !repo.config.replaces_users_file("core.excludesfile", names) {
             let rules = &repo.host_user.ignore;
             parse(
                 rules,

@@ -346,6 +346,8 @@ fn a_file_with_a_global_filter_is_not_stored_raw(machine: &Machine) {
          echo plain > x.enc; touch -d yesterday x.enc",
     );
     commit_project(machine);
+    // Handing the files to an ordinary user changes this time before each command.
+    machine.host("git config core.trustctime false");
     git(
         machine,
         &[],
@@ -395,17 +397,150 @@ on!(the_users_line_endings_count: every_backend; needs = [system("git")]);
 
 fn an_ignore_file_that_is_a_secret_is_not_shown(machine: &Machine) {
     commit_project(machine);
-    machine.host("mkdir ~/.ssh; for file in ~/.ssh/notes ~/.env ~/diary ~/rules denied; do echo fake-secret > $file; done; ln -s ~/diary planted");
+    machine.host("mkdir ~/.ssh; for file in ~/.ssh/notes ~/.env ~/diary ~/rules ~/private denied; do echo fake-secret > $file; done; ln -s ~/diary planted");
     for (file, is_shown) in [
         ("~/rules", true),
         ("~/.ssh/notes", false),
         ("~/.env", false),
         ("planted", false),
         ("denied", false),
+        ("~/private", false),
     ] {
         machine.host(&format!("git config --global core.excludesFile {file}"));
-        let ran = machine.script(&["--deny", "denied"], "git check-ignore fake-secret");
+        let ran = machine.script(
+            &["--deny", "denied,~/private"],
+            "git check-ignore fake-secret",
+        );
         assert_eq!(ran.status == 0, is_shown, "{file}: {ran:?}");
     }
 }
 on!(an_ignore_file_that_is_a_secret_is_not_shown: every_backend; needs = [system("git")]);
+
+fn the_users_rules_count_whichever_config_names_them(machine: &Machine) {
+    commit_project(machine);
+    machine.host("touch junk; echo kept > ~/rules; echo 'kept -text' > ~/attributes");
+    machine.write("kept", "x\r\n");
+    let config = format!("{}/.gitconfig", machine.home.display());
+    let script = "git clean -n; git -c core.autocrlf=input hash-object kept";
+    // The first is expanded by git, and the second by the shell.
+    for home in ["'~'", "~"] {
+        for (scope, options) in [
+            ("--global", &["--allow-read", &config][..]),
+            ("--local", &[]),
+        ] {
+            let expected = machine.host(&format!(
+                "git config {scope} core.excludesFile {home}/rules
+                 git config {scope} core.attributesFile {home}/attributes; {script}"
+            ));
+            assert!(expected.contains("junk") && !expected.contains("kept"));
+            machine.script(options, script).gave(&expected);
+        }
+        machine
+            .host("git config --unset core.excludesFile; git config --unset core.attributesFile");
+    }
+    machine.host("git config core.excludesFile /dev/null");
+    machine
+        .script(&[], "git clean -n")
+        .gave("Would remove junk\nWould remove kept\n");
+}
+on!(the_users_rules_count_whichever_config_names_them: every_backend; needs = [system("git")]);
+
+fn a_rule_that_looks_like_a_secret_counts_and_is_not_shown(machine: &Machine) {
+    commit_project(machine);
+    machine.host(
+        "mkdir -p ~/.config/git
+         printf '%s\n' sk-notes-for-my-own-use-2024.md 'token=*' '!token=a' password=old.txt 'secret=[ab]/old' > ~/.config/git/ignore
+         mkdir secret=a; touch sk-notes-for-my-own-use-2024.md sk-other token=b password=old.txt secret=a/old",
+    );
+    machine
+        .script(&[], "git clean -nd")
+        .gave("Would remove sk-other\n");
+    let script = "git check-ignore -v sk-notes* password=* secret=a/old | cut -f 1 | cut -d : -f 3";
+    let rules = format!("sk-{}\npassword=???????\nsecret=*/???\n", "?".repeat(28));
+    machine.script(&[], script).gave(&rules);
+}
+on!(a_rule_that_looks_like_a_secret_counts_and_is_not_shown: every_backend; needs = [system("git")]);
+
+fn an_untracked_mask_does_not_reach_the_projects_filter(machine: &Machine) {
+    machine.write(".gitattributes", ".env.* filter=crypt\n");
+    machine.write(".gitignore", ".env*\n!.env.production\n");
+    commit_project(machine);
+    machine.host("git config filter.crypt.clean cat");
+    machine.write(".env.production", "KEY=fake-secret\n");
+    for script in [COMMIT_ALL, "git add -f .env.production"] {
+        git(machine, &[], script).failed(128, "which is masked");
+        assert_eq!(machine.host("git status -s"), "?? .env.production\n");
+    }
+    git(machine, &["--allow-read", ".env.production"], COMMIT_ALL).succeeded();
+    assert_eq!(
+        machine.host("git show :.env.production"),
+        "KEY=fake-secret\n"
+    );
+}
+on!(an_untracked_mask_does_not_reach_the_projects_filter: landlock, bwrap_as_user; needs = [system("git")]);
+
+/// The branch `other` changes `.env` and `a`.
+fn commit_masked_file_twice(machine: &Machine) {
+    machine.write(".env", "A=1\n");
+    commit_project(machine);
+    machine.host(&format!(
+        "git checkout -qb other; echo A=2 > .env; echo 2 > a; {COMMIT_ALL}; git checkout -q main"
+    ));
+}
+
+fn a_conflict_in_a_masked_file_stays_open(machine: &Machine) {
+    commit_masked_file_twice(machine);
+    machine.host(&format!(
+        "echo A=3 > .env; {COMMIT_ALL}; git merge other || echo A=4 > .env"
+    ));
+    git(machine, &[], "git status; git diff").succeeded();
+    for script in [
+        COMMIT_ALL,
+        "git commit -qam all",
+        "git add .env; git commit -qm all",
+    ] {
+        assert_ne!(git(machine, &[], script).status, 0, "{script}");
+        assert_eq!(machine.host("git status -s"), "UU .env\nM  a\n", "{script}");
+    }
+    machine.host("git add .env");
+    git(machine, &[], COMMIT_ALL).succeeded();
+    assert_eq!(machine.host("git show HEAD:.env"), "A=4\n");
+}
+on!(a_conflict_in_a_masked_file_stays_open: every_backend; needs = [system("git")]);
+
+fn a_merge_that_cannot_write_a_masked_file_gets_a_denial(machine: &Machine) {
+    commit_masked_file_twice(machine);
+    git(machine, &[], "git merge other").failed(1, "--allow-write .env");
+    assert_eq!(machine.host("git status -s; cat .env"), " M a\nA=1\n");
+}
+on!(a_merge_that_cannot_write_a_masked_file_gets_a_denial: landlock, bwrap; needs = [system("git")]);
+
+fn lfs_downloads_nothing_if_the_users_does_not(machine: &Machine) {
+    commit_large_file(machine);
+    machine.host("git lfs install --skip-repo --skip-smudge; rm -r .git/lfs/objects");
+    let pointer = machine.host("git show other:big.bin");
+    git(machine, &[], "git switch -q other; cat big.bin").gave(&pointer);
+    machine.host("git lfs install --skip-repo --force; rm -rf .git/lfs/objects");
+    assert_ne!(git(machine, &[], "git switch -q main").status, 0);
+}
+on!(lfs_downloads_nothing_if_the_users_does_not: landlock, bwrap; needs = [system("git"), system("git-lfs")]);
+
+fn a_git_that_may_not_write_compares_filtered_files(machine: &Machine) {
+    machine.host(
+        "mkdir -p ~/.config/git; echo '*.enc filter=rot' > ~/.config/git/attributes; echo plain > x.enc
+         for step in clean smudge; do git config --global filter.rot.$step 'tr a-z n-za-m'; done",
+    );
+    commit_large_file(machine);
+    machine.write("big.bin", "other text");
+    machine.write("x.enc", "draft\n");
+    let script = "set -e; git status -s; git diff big.bin; git diff --stat > /dev/null";
+    machine.script(&[], script).gave(&machine.host(script));
+
+    let patch = r"printf -- '--- a/x.enc\n+++ b/x.enc\n@@ -1 +1,2 @@\n draft\n+more\n' | git apply";
+    machine.script(&[], patch).succeeded();
+    assert_eq!(machine.read("x.enc"), "draft\nmore\n");
+    machine
+        .script(&[], "git cat-file --filters HEAD:x.enc")
+        .failed(128, "cannot run here");
+}
+on!(a_git_that_may_not_write_compares_filtered_files: landlock, bwrap_as_user; needs = [system("git"), system("git-lfs")]);

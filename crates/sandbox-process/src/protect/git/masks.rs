@@ -97,7 +97,7 @@ impl Work<'_> {
                 .attributes
                 .extend([&pattern, words.as_bytes()].concat());
         }
-        if let Some(folders) = checkout.folders.as_ref().filter(|_| !tracked.is_empty()) {
+        if let Some(folders) = &checkout.folders {
             let further = self.attributes.entry(folders.common.clone()).or_default();
             further.extend_from_slice(&rules.attributes);
         }

@@ -9,6 +9,7 @@ mod config_text;
 mod filtered;
 mod index;
 mod masks;
+mod named_rules;
 mod settings;
 mod stand_in;
 
@@ -25,6 +26,7 @@ use sandbox_guard::read_small;
 pub(super) use self::checkouts::MaskedCheckouts;
 pub(super) use self::filtered::edited_files;
 pub(super) use self::masks::Traces;
+pub(super) use self::named_rules::show_named_rules;
 pub(super) use self::settings::{Settings, Surroundings};
 use super::baseline::FileId;
 use crate::{Layout, Node, Reason};

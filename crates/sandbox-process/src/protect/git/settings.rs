@@ -127,16 +127,21 @@ impl Settings {
 
         let absent = self.create("absent.sh", include_bytes!("absent.sh"))?;
         let uses_lfs = self.user.filters.contains_key(LFS);
+        let skips = self.user.skips_lfs_downloads;
         let mut filters = self.user.filters.clone();
         filters.insert(LFS.into(), true);
         // It keeps its objects in the git folder.
         if uses_lfs && surroundings.allows_git_write && surroundings.program("git-lfs").is_some() {
-            define_filter(config, LFS, b"git-lfs clean -- %f", b"git-lfs smudge -- %f");
-            config.add("process", b"git-lfs filter-process");
+            let skip = if skips { " --skip" } else { "" };
+            let smudge = format!("git-lfs smudge{skip} -- %f");
+            let process = format!("git-lfs filter-process{skip}");
+            define_filter(config, LFS, b"git-lfs clean -- %f", smudge.as_bytes());
+            config.add("process", process.as_bytes());
             filters.remove(LFS);
         }
         for (name, smudges) in filters {
             let kind = match name.as_str() {
+                LFS if uses_lfs && skips => "skipping-lfs",
                 LFS if uses_lfs => "lfs",
                 LFS => "unused-lfs",
                 _ => "other",
