@@ -184,7 +184,9 @@ impl Reader {
                 *smudges |= name != "clean" && value != b"cat";
             }
             if filter == "lfs" && !value.is_empty() {
-                let skips = value.fields().any(|word| word == b"--skip");
+                let skips = value
+                    .split(u8::is_ascii_whitespace)
+                    .any(|word| word == b"--skip");
                 self.lfs_skips.insert(name.into(), skips);
             }
         } else if KEYS.split_whitespace().any(|known| known == key) {
