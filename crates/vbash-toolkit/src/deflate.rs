@@ -76,6 +76,16 @@ pub fn inflater(framing: Framing) -> Pooled<Decompress> {
 /// Compresses one stream. It does not tick, so that a worker can use it.
 pub struct Deflater(Pooled<Compress>);
 
+impl Drop for Deflater {
+    /// A reset does not clear all that an unfinished stream leaves, and the next one would be
+    /// corrupt. So a state only goes back to the pool at the end of a stream.
+    fn drop(&mut self) {
+        if self.end_stream(&mut Vec::new()).is_err() {
+            self.0.state = None;
+        }
+    }
+}
+
 impl Deflater {
     /// Starts a stream. The highest level is 9.
     pub fn new(framing: Framing, level: u32) -> Self {
@@ -99,6 +109,10 @@ impl Deflater {
 
     /// Adds the rest of the stream to `output`.
     pub fn finish(mut self, output: &mut Vec<u8>) -> io::Result<()> {
+        self.end_stream(output)
+    }
+
+    fn end_stream(&mut self, output: &mut Vec<u8>) -> io::Result<()> {
         while self.step(&[], output, FlushCompress::Finish)? != Status::StreamEnd {}
         Ok(())
     }
@@ -165,5 +179,43 @@ impl<R: BufRead> Read for Inflated<R> {
             }
         }
         Ok(0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn deflated(mut deflater: Deflater, content: &[u8]) -> Vec<u8> {
+        let mut output = Vec::new();
+        deflater.write(content, &mut output).unwrap();
+        deflater.finish(&mut output).unwrap();
+        output
+    }
+
+    /// Another sandbox may have used the state last.
+    #[test]
+    fn a_reused_state_writes_what_a_new_one_does() {
+        static UNUSED: Pool<Compress> = Mutex::new(Vec::new());
+        let mut random = fastrand::Rng::with_seed(1);
+        for level in (0..=9).cycle().take(100) {
+            let [earlier, content] = [(); 2].map(|()| {
+                let bytes = 0..random.usize(..90_000);
+                bytes.map(|_| random.u8(..5)).collect::<Vec<u8>>()
+            });
+            let mut abandoned = Deflater::new(Framing::Zlib, level);
+            abandoned.write(&earlier, &mut Vec::new()).unwrap();
+            drop(abandoned);
+
+            let new = Deflater(Pooled {
+                state: Some(Compress::new(Compression::new(level), true)),
+                pool: &UNUSED,
+            });
+            let reused = Deflater::new(Framing::Zlib, level);
+            assert!(
+                deflated(reused, &content) == deflated(new, &content),
+                "level {level}"
+            );
+        }
     }
 }
