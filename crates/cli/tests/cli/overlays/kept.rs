@@ -35,7 +35,7 @@ fn the_changes_of_a_killed_run_are_found() {
         &format!(
             r#"{ALONE} mkfifo ~/up
             "$SANDBOX" run --backend "$BACKEND" --workspace .:overlay -c 'echo work > a; echo; sleep 600' > ~/up &
-            read < ~/up; kill -KILL $!; wait 2> /dev/null; latest apply; show"#
+            read < ~/up; {{ kill -KILL $!; wait; }} 2> /dev/null; latest apply; show"#
         ),
         &["sandbox: applied: 1 added, 0 modified, 0 deleted", "a:work"],
     );
