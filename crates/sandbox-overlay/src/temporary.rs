@@ -4,12 +4,12 @@
 mod tracked;
 
 use std::fs::File;
-use std::io::{self, ErrorKind};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use sandbox_core::{Error, Result};
 
-use crate::side::{Side, remove_tree};
+use crate::side::remove_folder;
 
 /// A folder among the host's temporary files that only its owner can enter. Dropping it removes it,
 /// with the read-only folders that tempfile would leave behind. If its process is killed first, a
@@ -64,10 +64,10 @@ impl TemporaryFolder {
     }
 
     fn remove(&self) -> io::Result<()> {
-        let parent = self.path.parent().ok_or(ErrorKind::InvalidInput)?;
-        let name = self.path.file_name().ok_or(ErrorKind::InvalidInput)?;
-        remove_tree(&Side::open(parent)?.0, name)?;
-        if self.lock.is_some() {
+        remove_folder(&self.path)?;
+        if self.lock.is_some()
+            && let Some(parent) = self.path.parent()
+        {
             // This fails while other folders are in it.
             std::fs::remove_dir(parent)?;
         }

@@ -92,6 +92,13 @@ fn assert_ends_by(mut child: Child, signal: Signal) {
     assert_eq!(child.wait().unwrap().code(), Some(128 + signal as i32));
 }
 
+#[track_caller]
+fn assert_saved_and_clean(place: &Place, backend: &str, signal: Signal) {
+    assert_eq!(place.temporary_files(), 0);
+    let value = place.printed(backend, "echo $x");
+    assert_eq!(value, "kept\n", "{backend} {signal}");
+}
+
 #[test(needs = [BWRAP, LANDLOCK])]
 fn a_run_saves_and_cleans_up() {
     for backend in BACKENDS {
@@ -99,12 +106,7 @@ fn a_run_saves_and_cleans_up() {
             let place = Place::new();
             let child = started(place.in_session("run", backend).args(["-c", WORK]));
             assert_ends_by(child, signal);
-            assert_eq!(place.temporary_files(), 0);
-            assert_eq!(
-                place.printed(backend, "echo $x"),
-                "kept\n",
-                "{backend} {signal}"
-            );
+            assert_saved_and_clean(&place, backend, signal);
         }
     }
 }
@@ -257,12 +259,7 @@ fn a_server_saves_and_cleans_up() {
             writeln!(child.stdin.as_mut().unwrap(), "{call}").unwrap();
             place.await_start();
             assert_ends_by(child, signal);
-            assert_eq!(place.temporary_files(), 0);
-            assert_eq!(
-                place.printed(backend, "echo $x"),
-                "kept\n",
-                "{backend} {signal}"
-            );
+            assert_saved_and_clean(&place, backend, signal);
         }
     }
 }

@@ -53,7 +53,7 @@ impl Layer {
 
     pub(crate) fn end_call(&self) {
         // The call's result must reach its caller. A review meets the same failure, and tells of it.
-        self.save_record(Effort::brief()).ok();
+        self.save_record().ok();
     }
 
     /// They are made with the layer, since the disk may be full by the next call.
@@ -71,9 +71,9 @@ impl Layer {
         self.save(&mut baseline)
     }
 
-    fn save_record(&self, effort: Effort) -> Result<()> {
+    fn save_record(&self) -> Result<()> {
         let sides = self.sides().map_err(failure(self.host()))?;
-        let mut baseline = self.whole_baseline(&sides, effort)?;
+        let mut baseline = self.whole_baseline(&sides, Effort::brief())?;
         self.save_as_recorded(&mut baseline)
     }
 

@@ -19,30 +19,24 @@ struct Attributes {
     owner: u32,
     group: u32,
     mode: u32,
-    extended: std::collections::BTreeMap<Vec<u8>, Vec<u8>>,
+    extended: std::collections::BTreeMap<std::ffi::OsString, Vec<u8>>,
 }
 
 #[cfg(target_os = "linux")]
 fn attributes(name: &HostName) -> Option<Attributes> {
     use cap_std::fs::MetadataExt;
-    use rustix::fs::{fgetxattr, flistxattr};
-
-    /// Linux's limit, on the list of names and on each value.
-    const MAX_SIZE: usize = 64 << 10;
+    use xattr::FileExt;
 
     let (file, metadata) = name.open_regular(crate::Open::READ, true).ok()?;
-    let mut names = vec![0; MAX_SIZE];
-    let len = match flistxattr(&file, &mut names[..]) {
-        Err(rustix::io::Errno::NOTSUP) => 0,
-        listed => listed.ok()?,
+    let file = file.into_std();
+    let names = match file.list_xattr() {
+        Err(error) if error.kind() == std::io::ErrorKind::Unsupported => Vec::new(),
+        listed => listed.ok()?.collect(),
     };
     let mut extended = std::collections::BTreeMap::new();
-    for name in names[..len].split(|&byte| byte == 0) {
-        if !name.is_empty() {
-            let mut value = vec![0; MAX_SIZE];
-            let len = fgetxattr(&file, name, &mut value[..]).ok()?;
-            extended.insert(name.to_vec(), value[..len].to_vec());
-        }
+    for name in names {
+        let value = file.get_xattr(&name).ok()??;
+        extended.insert(name, value);
     }
     Some(Attributes {
         owner: metadata.uid(),
