@@ -26,6 +26,7 @@ pub use self::hazards::{Hazard, hazards, rebase_commands, rebase_hazards};
 pub(crate) use self::index::TrackedKeys;
 pub use self::index::{FileStat, IndexEntry, is_blob_id, read_index, with_stats};
 pub use self::repository::Repository;
+pub use self::rules::may_be_shown;
 pub use self::staged::Staged;
 pub use self::user::{UserSettings, is_true};
 use crate::files::entries;

@@ -36,7 +36,8 @@ pub(super) fn rules_in(guards: &Guards, file: &Path) -> Vec<u8> {
     rules
 }
 
-fn may_be_shown(guards: &Guards, file: &Path) -> bool {
+/// Whether a sandbox may get the content of a host file that a setting names.
+pub fn may_be_shown(guards: &Guards, file: &Path) -> bool {
     let route = route(file);
     // A command could have made such a link, to have any file of the host read.
     let is_planted = route.links.iter().any(|link| guards.is_granted(link));

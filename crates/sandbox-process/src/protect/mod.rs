@@ -135,6 +135,7 @@ impl Protection {
         };
         let surroundings = git::Surroundings {
             layout,
+            guards: &self.guards,
             variables,
             allows_git_write: self.allows_git_write,
         };

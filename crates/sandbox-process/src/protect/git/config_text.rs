@@ -11,8 +11,13 @@ impl ConfigText {
     /// Sets a `section.name`.
     pub(super) fn set(&mut self, key: &str, value: impl AsRef<[u8]>) {
         let (section, name) = key.split_once('.').unwrap_or_default();
-        self.0.extend(format!("[{section}]\n").bytes());
+        self.start_plain(section);
         self.add(name, value.as_ref());
+    }
+
+    /// Starts a `[section]`.
+    pub(super) fn start_plain(&mut self, section: &str) {
+        self.0.extend(format!("[{section}]\n").bytes());
     }
 
     /// Starts a `[section "subsection"]`.

@@ -12,6 +12,7 @@ mod masks;
 mod named_rules;
 mod settings;
 mod stand_in;
+mod system_config;
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;

@@ -11,9 +11,11 @@ use std::path::{Path, PathBuf};
 
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, OpenOptions};
+use sandbox_guard::Guards;
 use sandbox_guard::git::{UserSettings, is_true};
 
 use super::config_text::{ConfigText, bytes, pattern, script_command};
+use super::system_config::without_lfs;
 use crate::Layout;
 use crate::environment::{Variables, variable};
 
@@ -43,6 +45,7 @@ pub(in crate::protect) struct Settings {
 /// What decides the settings.
 pub(in crate::protect) struct Surroundings<'a> {
     pub(in crate::protect) layout: &'a Layout,
+    pub(in crate::protect) guards: &'a Guards,
     pub(in crate::protect) variables: &'a Variables,
     pub(in crate::protect) allows_git_write: bool,
 }
@@ -94,7 +97,10 @@ impl Settings {
         };
         let mut config = ConfigText::default();
         settings.define_filters(&mut config, surroundings)?;
-        if let Some(file) = surroundings.system_file() {
+        if let Some(mut file) = surroundings.system_file() {
+            if let Some(copy) = without_lfs(&file, surroundings.layout, surroundings.guards) {
+                file = settings.create("system", &copy.0)?;
+            }
             config.set("include.path", bytes(&file));
         }
         for (key, value) in &settings.user.values {

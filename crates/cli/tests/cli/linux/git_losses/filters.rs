@@ -208,3 +208,49 @@ fn a_git_that_may_not_write_compares_filtered_files(machine: &Machine) {
         .failed(128, "cannot run here");
 }
 on!(a_git_that_may_not_write_compares_filtered_files: landlock, bwrap_as_user; needs = [system("git"), system("git-lfs")]);
+
+/// What Debian's package of Git LFS writes, among other settings.
+const SYSTEM_CONFIG: &str = r#"[filter "lfs"]
+    process = git-lfs filter-process
+    required = true
+[example "Sub.section"]
+    text = " a \"b\" # c"
+[include]
+    path = more
+"#;
+
+fn the_systems_definition_of_lfs_does_not_replace_ours(machine: &Machine) {
+    commit_large_file(machine);
+    machine.write("big.bin", "other text");
+    machine.write("../system/more", "[example]\nincluded = yes\n");
+    let file = machine.write("../system/config", SYSTEM_CONFIG);
+    let file = file.canonicalize().unwrap();
+    let variable = format!("GIT_CONFIG_SYSTEM={}", file.display());
+    let options = ["--allow-read", "../system", "--env", &variable];
+    let script = "git status -s; git config example.Sub.section.text; git config example.included";
+    machine
+        .script(&options, script)
+        .gave(" M big.bin\n a \"b\" # c\nyes\n");
+
+    let as_it_is = format!("{variable} git status -s");
+    machine.script(&options, &as_it_is).failed(128, "lfs");
+}
+on!(the_systems_definition_of_lfs_does_not_replace_ours: landlock, bwrap_as_user; needs = [system("git"), system("git-lfs")]);
+
+fn a_system_config_that_commands_cannot_read_is_not_copied(machine: &Machine) {
+    let outside = machine.write("../outside", SYSTEM_CONFIG);
+    let denied = machine.write("../system/denied", SYSTEM_CONFIG);
+    let folder = denied.parent().unwrap().canonicalize().unwrap();
+    std::os::unix::fs::symlink(outside.canonicalize().unwrap(), folder.join("link")).unwrap();
+    let read = |name: &str, more: &[&str]| {
+        let variable = format!("GIT_CONFIG_SYSTEM={}/{name}", folder.display());
+        let options = [&["--allow-read", "../system", "--env", &variable], more].concat();
+        let script = r#"grep -rhs 'a .*b.* # c' "${GIT_CONFIG_SYSTEM%/*}" | wc -l"#;
+        machine.script(&options, script)
+    };
+    read("link", &[]).gave("0\n");
+    read("link", &["--allow-read", "../outside"]).gave("1\n");
+    read("denied", &["--deny", "denied"]).gave("0\n");
+    read("denied", &[]).gave("1\n");
+}
+on!(a_system_config_that_commands_cannot_read_is_not_copied: landlock, bwrap);
