@@ -16,6 +16,7 @@ pub mod net;
 mod overlay;
 pub mod process;
 mod protect;
+mod quote;
 mod scratch;
 pub mod seccomp;
 
@@ -23,7 +24,10 @@ pub use context::Context;
 pub use engine::{Command, Engine, Launched, Launcher, Options, Warn, common_gaps};
 pub use layout::{Entry, Layout, Node, Reason};
 pub use overlay::{OverlayMounts, Overlays};
-pub use protect::{Prepared, Protection, Watch, settle_killed_calls, sockets};
+pub use protect::{
+    COPIED_RULES_HEADING, Prepared, Protection, Watch, settle_killed_calls, sockets,
+};
+pub use quote::quote;
 pub use sandbox_guard::{ExtraMount, Places, home, read_small};
 pub use sandbox_overlay::{Applied, Change, ChangeKind, Changes, DiffStyle, Refusal};
 pub use scratch::Scratch;

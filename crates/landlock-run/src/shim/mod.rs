@@ -5,13 +5,12 @@ mod registries;
 use std::env;
 use std::ffi::OsStr;
 use std::fs::{self, Permissions};
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use sandbox_core::{Error, Remedy, Result};
-use sandbox_process::Context;
 use sandbox_process::environment::{MARKER, host_path};
+use sandbox_process::{Context, quote};
 
 pub use self::registries::{Registries, registries, trust_project};
 use sandbox_project::state;
@@ -146,9 +145,4 @@ fn is_shim(path: &Path) -> bool {
     let mut start = [0; HEADER.len()];
     let read = |mut file: fs::File| std::io::Read::read_exact(&mut file, &mut start);
     path.is_file() && fs::File::open(path).and_then(read).is_ok() && start == HEADER.as_bytes()
-}
-
-fn quote(word: &OsStr) -> Vec<u8> {
-    let parts: Vec<&[u8]> = word.as_bytes().split(|&byte| byte == b'\'').collect();
-    [b"'", &parts.join(br"'\''".as_slice())[..], b"'"].concat()
 }

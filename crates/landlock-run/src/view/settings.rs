@@ -6,7 +6,7 @@ use std::{fs, io};
 use cap_std::ambient_authority;
 use cap_std::fs::Dir;
 use sandbox_core::Result;
-use sandbox_process::{Context, Layout, Node, Reason, home, read_small};
+use sandbox_process::{COPIED_RULES_HEADING, Context, Layout, Node, Reason, home, read_small};
 use sandbox_settings::{Format, allowed_settings, certificate_files, without_tokens};
 
 /// The files, relative to home. One without a format is a plain list, and is copied as it is.
@@ -31,7 +31,6 @@ const FILES: &[(&str, Option<Format>)] = &[
 ];
 
 const IGNORE_FILE: &str = ".config/git/ignore";
-const IGNORE_HEADING: &[u8] = b"# A copy of your global rules. The sandbox writes it anew.\n";
 
 /// The user's own copy of the file that a tool looks for at `name` within home.
 pub(crate) fn host_file(name: &str) -> Option<PathBuf> {
@@ -62,13 +61,13 @@ pub(super) fn copy_into(private_home: &Path, ignore_rules: &[u8]) -> Result<()> 
         }
     }
     // The home lasts, so a copy must also lose the rules that the user has dropped.
-    let is_copy = |text: Vec<u8>| text.starts_with(IGNORE_HEADING);
+    let is_copy = |text: Vec<u8>| text.starts_with(COPIED_RULES_HEADING);
     if !ignore_rules.is_empty() || read_small(&private_home.join(IGNORE_FILE)).is_some_and(is_copy)
     {
         write_in_home(
             private_home,
             IGNORE_FILE,
-            &[IGNORE_HEADING, ignore_rules].concat(),
+            &[COPIED_RULES_HEADING, ignore_rules].concat(),
         )?;
     }
     Ok(())

@@ -154,7 +154,7 @@ fn runs_unasked(key: &str) -> bool {
     )
 }
 
-fn as_path(value: &[u8]) -> PathBuf {
+pub(super) fn as_path(value: &[u8]) -> PathBuf {
     expand_home(&value.to_path_lossy())
 }
 

@@ -4,6 +4,7 @@ use std::iter;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
+use sandbox_core::Guard;
 use sandbox_settings::is_secret_variable;
 
 use crate::files::route;
@@ -49,20 +50,17 @@ pub fn may_be_shown(guards: &Guards, file: &Path) -> bool {
         let name = names.next().unwrap_or_default();
         names::secrecy(&names.next().unwrap_or_default(), &name).is_some()
     };
+    let is_barred =
+        |place: &PathBuf| is_denied_outside_grants(guards, place) || has_secret_name(place);
     let mut places = route.links.iter().chain([&route.target]);
-    if places.any(|place| is_denied_outside_grants(guards, place)) {
+    if places.any(is_barred) {
         return false;
     }
     let mut hidden = guards.hidden();
-    !route
-        .links
-        .iter()
-        .chain([&route.target])
-        .any(has_secret_name)
-        && !hidden.any(|(place, _)| route.target.starts_with(place))
-        && !guards
-            .guard_on(&route.target)
-            .is_some_and(|guard| guard.is_mask())
+    if hidden.any(|(place, _)| route.target.starts_with(place)) {
+        return false;
+    }
+    !guards.guard_on(&route.target).is_some_and(Guard::is_mask)
 }
 
 /// `Guards::guard_on` judges only what is granted.

@@ -8,12 +8,11 @@ use std::env;
 use std::path::{Component, Path, PathBuf};
 
 use bstr::ByteSlice;
-use sandbox_core::expand_home;
 use sandbox_settings::git_config;
 
 use super::Repository;
 use super::condition::Conditions;
-use super::config::{DEEPEST_INCLUDE, MOST_FILES};
+use super::config::{DEEPEST_INCLUDE, MOST_FILES, as_path};
 use super::rules::rules_in;
 use crate::{Guards, home, read_small};
 
@@ -196,8 +195,4 @@ impl Reader {
             }
         }
     }
-}
-
-fn as_path(value: &[u8]) -> PathBuf {
-    expand_home(&value.to_path_lossy())
 }

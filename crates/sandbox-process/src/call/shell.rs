@@ -9,7 +9,7 @@ use std::path::Path;
 use sandbox_core::{Error, Exit, Job, Limits, Result};
 
 use crate::process::memory_file;
-use crate::{Command, Context, Launcher};
+use crate::{Command, Context, Launcher, quote};
 
 // High numbers, which scripts leave alone. `keep_state.bash` names them too.
 const DUMP: RawFd = 246;
@@ -63,7 +63,7 @@ impl<'a> ShellState<'a> {
     /// The bash source that restores it. If its folder is gone, the shell stays in `start_folder`.
     fn restoring_script(self, start_folder: &Path) -> Vec<u8> {
         let mut script = b"builtin cd -- ".to_vec();
-        script.extend(quoted(start_folder.as_os_str().as_bytes()));
+        script.extend(quote(start_folder.as_os_str()));
         script.extend(b" 2>/dev/null\n");
         // A dump starts with a `cd`, which the prelude does better.
         let (enter, rest) = match self.source.strip_prefix(b"builtin cd -- ") {
@@ -141,12 +141,6 @@ fn memory_to_restore(dump: &[u8]) -> usize {
     let elements = memchr::memmem::find_iter(dump, b"]=").count();
     let for_items = (lines + elements).saturating_mul(MEMORY_PER_ITEM);
     for_items.saturating_add(dump.len() * MEMORY_PER_BYTE)
-}
-
-/// One word of bash.
-fn quoted(text: &[u8]) -> Vec<u8> {
-    let pieces: Vec<&[u8]> = text.split(|&byte| byte == b'\'').collect();
-    [b"'", &pieces.join(&br"'\''"[..])[..], b"'"].concat()
 }
 
 pub(super) fn prepare(

@@ -32,6 +32,7 @@ use sandbox_guard::git::UserSettings;
 use sandbox_guard::{Area, ExtraMount, Guards, Places, home};
 
 use self::baseline::{Baseline, FileId};
+pub use self::git::COPIED_RULES_HEADING;
 use self::git::{IndexBefore, MaskedCheckouts};
 use self::plain_folders::PlainFolders;
 pub(crate) use self::refusals::Guarded;

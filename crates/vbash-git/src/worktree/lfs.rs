@@ -7,7 +7,6 @@ use crate::prelude::*;
 const VERSION: &str = "version https://git-lfs.github.com/spec/v1";
 /// A pointer is smaller, by its specification.
 pub const POINTER_LIMIT: u64 = 1024;
-const STEP: usize = 64 << 10;
 
 /// What git stores in place of a large file.
 #[derive(PartialEq)]
@@ -71,12 +70,9 @@ pub fn each_chunk(
     mut visit: impl FnMut(&[u8]) -> Result<()>,
 ) -> Result<()> {
     let file = process.open(path, Open::READ).context(|| path.as_bstr())?;
-    let mut chunk = Buffer::new();
-    chunk.resize(STEP, 0)?;
-    loop {
-        match file.read(&mut chunk)? {
-            0 => return Ok(()),
-            len => visit(&chunk[..len])?,
-        }
+    let mut input = Input::new(file);
+    while let Some(chunk) = input.chunk()? {
+        visit(chunk)?;
     }
+    Ok(())
 }

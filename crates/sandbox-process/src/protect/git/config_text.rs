@@ -3,6 +3,8 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use crate::quote;
+
 /// A file of git's settings.
 #[derive(Default)]
 pub(super) struct ConfigText(pub(super) Vec<u8>);
@@ -66,14 +68,13 @@ pub(super) fn pattern(path: &Path) -> Vec<u8> {
 
 /// A filter's command that runs `script` with `arguments`, and then the file's path.
 pub(super) fn script_command(script: &Path, arguments: &str) -> Vec<u8> {
-    let mut command = b"sh '".to_vec();
-    for &byte in bytes(script) {
+    let mut command = b"sh ".to_vec();
+    for byte in quote(script.as_os_str()) {
         match byte {
-            b'\'' => command.extend(br"'\''"),
             b'%' => command.extend(b"%%"),
             _ => command.push(byte),
         }
     }
-    command.extend(format!("' {arguments} %f").bytes());
+    command.extend(format!(" {arguments} %f").bytes());
     command
 }

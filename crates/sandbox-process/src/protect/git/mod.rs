@@ -27,6 +27,7 @@ use sandbox_guard::read_small;
 pub(super) use self::checkouts::MaskedCheckouts;
 pub(super) use self::filtered::edited_files;
 pub(super) use self::masks::Traces;
+pub use self::named_rules::COPIED_RULES_HEADING;
 pub(super) use self::named_rules::show_named_rules;
 pub(super) use self::settings::{Settings, Surroundings};
 use super::baseline::FileId;

@@ -14,8 +14,9 @@ use sandbox_guard::read_small;
 use super::settings::Settings;
 use crate::{Context, Layout, Node, Reason};
 
-/// Tells a copy from a file that somebody else has put there.
-const HEADING: &[u8] = b"# A copy of your global rules. The sandbox writes it anew.\n";
+/// Tells a copy of the user's git rules from a file that somebody else has put there.
+pub const COPIED_RULES_HEADING: &[u8] =
+    b"# A copy of your global rules. The sandbox writes it anew.\n";
 
 /// `folder` is where the host has the `settings`, and `home` is the sandbox's.
 pub(in crate::protect) fn show_named_rules(
@@ -62,12 +63,12 @@ fn guest_path(name: &Path, home: Option<&Path>) -> Option<PathBuf> {
 /// Commands can write to `folder`, so no link in it is followed to the outside.
 fn copy(folder: &Path, name: &Path, rules: &[u8]) -> io::Result<()> {
     let path = folder.join(name);
-    let content = [HEADING, rules].concat();
+    let content = [COPIED_RULES_HEADING, rules].concat();
     let is_wanted = match path.symlink_metadata() {
         Err(_) => !rules.is_empty(),
         Ok(found) if found.is_file() => {
             // An empty one is the mount point of an earlier grant.
-            let is_ours = |old: &[u8]| old.is_empty() || old.starts_with(HEADING);
+            let is_ours = |old: &[u8]| old.is_empty() || old.starts_with(COPIED_RULES_HEADING);
             read_small(&path).is_some_and(|old| is_ours(&old) && old != content)
         }
         Ok(_) => false,
