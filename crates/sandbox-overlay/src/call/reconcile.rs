@@ -65,16 +65,17 @@ impl Reconciler<'_> {
                 let removed = self.sides.remove_upper(&spot.path);
                 removed.map_err(naming(&spot.path))?;
             } else {
-                self.keep(&spot.path);
+                self.keep(&spot);
             }
         }
         Ok(())
     }
 
     /// Whatever the host puts below a file or a whiteout from now on, no command has seen.
-    fn keep(&mut self, path: &Path) {
+    fn keep(&mut self, spot: &Spot) {
+        let path = &spot.path;
         let seen = self.baseline.entry(path).version.shape();
-        if seen.is_some_and(Shape::is_folder) {
+        if seen.is_some_and(Shape::is_folder) || spot.is_host_folder() {
             self.baseline.set_complete(path);
         }
         self.covered.add_with_all_below(path);

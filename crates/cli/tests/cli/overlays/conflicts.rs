@@ -36,6 +36,30 @@ fn a_folder_that_is_swapped_during_a_call_is_not_overwritten() {
 }
 
 #[test(needs = [EVERY_BACKEND])]
+fn a_host_folder_that_a_file_or_a_deletion_hid_was_not_seen() {
+    let hidings = [
+        "echo old > e; call 'rm e'; rm e",
+        "call 'echo own > e'",
+        "meanwhile 'pause; rm e' 'echo old > e'; rm e",
+    ];
+    for hiding in hidings {
+        assert_prints(
+            &format!(
+                "{hiding}; mkdir -p e/s; echo only | tee e/x e/s/z > /dev/null
+                call 'rm -f e; mkdir -p e/s; echo new | tee e/y e/s/z > /dev/null'
+                refusals; show"
+            ),
+            &[
+                "e/s/z: the host has changed it too",
+                "e/s/z:only",
+                "e/x:only",
+                "e/y:new",
+            ],
+        );
+    }
+}
+
+#[test(needs = [EVERY_BACKEND])]
 fn what_the_host_deletes_during_a_call_does_not_come_back() {
     assert_prints(
         "mkdir d; echo 1 | tee a b d/c > /dev/null
