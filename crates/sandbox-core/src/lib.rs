@@ -22,6 +22,7 @@
 #[cfg(feature = "tokio")]
 mod asynchronous;
 mod cancel;
+mod child;
 mod denial;
 mod enforcement;
 mod env;
@@ -43,6 +44,7 @@ mod tool;
 #[cfg(feature = "tokio")]
 pub use asynchronous::AsyncSandbox;
 pub use cancel::{CancelHandle, Subscription};
+pub use child::{Child, ChildInput, ChildOutput, JobTable, NewOutput, Outlet, Supervisor};
 pub use denial::Denial;
 pub use enforcement::{Enforcement, Gap};
 pub use env::{Env, HostEnv};

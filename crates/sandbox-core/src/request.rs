@@ -1,8 +1,9 @@
 //! What to run, and where its streams go.
 
 use std::io::{Read, Write};
+use std::time::Duration;
 
-use crate::CancelHandle;
+use crate::{CancelHandle, Limits};
 
 /// One call into a sandbox.
 ///
@@ -20,6 +21,12 @@ pub struct Request {
     pub args: Vec<Vec<u8>>,
     /// Ends the call with [`Exit::Cancelled`](crate::Exit::Cancelled).
     pub cancel: CancelHandle,
+    /// See [`timeout`](Self::timeout).
+    pub timeout: Option<Duration>,
+    /// See [`leave_jobs`](Self::leave_jobs).
+    pub leaves_jobs: bool,
+    /// See [`interactive`](Self::interactive).
+    pub is_interactive: bool,
 }
 
 /// What a [`Request`] runs.
@@ -82,11 +89,50 @@ impl Request {
         self
     }
 
+    /// Ends the call after `time`, unless the sandbox's own limit comes first.
+    #[must_use]
+    pub fn timeout(mut self, time: Duration) -> Self {
+        self.timeout = Some(time);
+        self
+    }
+
+    /// Ends the call with its script, and not with its last process. What still runs a
+    /// [moment](Self::GRACE) later becomes one of the sandbox's [`jobs`](crate::Sandbox::jobs),
+    /// which has no time limit. A call that a limit or a cancellation ends leaves nothing.
+    #[must_use]
+    pub fn leave_jobs(mut self) -> Self {
+        self.leaves_jobs = true;
+        self
+    }
+
+    /// How long a call that [leaves jobs](Self::leave_jobs) waits for them, so that the output of
+    /// `> >(tee log)` is still its own.
+    pub const GRACE: Duration = Duration::from_millis(100);
+
+    /// Marks it as a line that a person typed. On the virtual backend, the next such line then
+    /// still has its `set -e`, `-u`, `-x` and traps. Otherwise they end with their call.
+    #[must_use]
+    pub fn interactive(mut self) -> Self {
+        self.is_interactive = true;
+        self
+    }
+
+    /// How long the call may take in a sandbox with these limits.
+    pub fn time_limit(&self, limits: &Limits) -> Option<Duration> {
+        [self.timeout, limits.time.or(None)]
+            .into_iter()
+            .flatten()
+            .min()
+    }
+
     fn new(job: Job) -> Self {
         Self {
             job,
             args: Vec::new(),
             cancel: CancelHandle::new(),
+            timeout: None,
+            leaves_jobs: false,
+            is_interactive: false,
         }
     }
 }

@@ -7,8 +7,8 @@ use std::time::Instant;
 
 use crate::output::Collector;
 use crate::{
-    Denial, Enforcement, Error, Exit, Files, Io, Mount, Output, Policy, Remedy, Request, Result,
-    Sink, Stdin, explain,
+    Child, Denial, Enforcement, Error, Exit, Files, Io, Mount, Output, Policy, Remedy, Request,
+    Result, Sink, Stdin, explain,
 };
 
 /// A place to run untrusted commands.
@@ -56,6 +56,20 @@ pub trait Sandbox: Send {
         output.stderr = stderr.bytes;
         output.stderr_truncated = stderr.truncated;
         Ok(output)
+    }
+
+    /// Starts `request` as a job, and returns at once. It starts from the shell's state, and
+    /// changes none of it. Calls can reach its servers and signal its processes.
+    ///
+    /// It has no time limit but the request's own [`timeout`](Request::timeout).
+    fn spawn(&mut self, request: Request) -> Result<Child> {
+        let _ = request;
+        Err(unsupported(self.enforcement(), "run jobs"))
+    }
+
+    /// The jobs that are running, and the last few that have ended, oldest first.
+    fn jobs(&self) -> Vec<Child> {
+        Vec::new()
     }
 
     /// What the policy blocked during the last call or file operation, where the

@@ -8,8 +8,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use sandbox_core::{
-    Denial, Enforcement, Error, Exit, FileInfo, Files, Io, Key, Mount, Output, Policy, Remedy,
-    Request, Result, Sandbox, Sink, Stdin, Wording,
+    Child, Denial, Enforcement, Error, Exit, FileInfo, Files, Io, Key, Mount, Output, Policy,
+    Remedy, Request, Result, Sandbox, Sink, Stdin, Wording,
 };
 use sandbox_overlay::{Changes, TemporaryFolder};
 
@@ -133,6 +133,14 @@ impl Sandbox for Handle {
             output.stderr.extend(notice.bytes());
         }
         Ok(output)
+    }
+
+    fn spawn(&mut self, request: Request) -> Result<Child> {
+        self.sandbox.spawn(request)
+    }
+
+    fn jobs(&self) -> Vec<Child> {
+        self.sandbox.jobs()
     }
 
     fn files(&mut self) -> &mut dyn Files {

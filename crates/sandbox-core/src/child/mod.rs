@@ -1,0 +1,218 @@
+//! Jobs: commands that run on between calls.
+//!
+//! A [`Child`] is the embedder's handle on one. The backend holds the other end, a
+//! [`Supervisor`], and lists its jobs in a [`JobTable`]. Each stream is a `pipe`.
+
+mod pipe;
+mod supervisor;
+mod table;
+
+use std::fmt;
+use std::io::{self, Read, Write};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use self::pipe::Pipe;
+pub use self::supervisor::{Outlet, Supervisor};
+pub use self::table::JobTable;
+use crate::{CancelHandle, Denial, Error, Exit, Result};
+
+/// A job: a command from [`Sandbox::spawn`](crate::Sandbox::spawn), or all that one call
+/// [left running](crate::Request::leave_jobs).
+///
+/// A clone is a handle on the same job, and dropping one leaves the job running. It shares the
+/// sandbox's limits on memory and processes, and ends when the sandbox is dropped.
+#[derive(Clone)]
+pub struct Child(Arc<Shared>);
+
+struct Shared {
+    id: u32,
+    command: String,
+    cancel: CancelHandle,
+    stdin: Arc<Pipe>,
+    stdout: Arc<Pipe>,
+    stderr: Arc<Pipe>,
+    progress: Mutex<Progress>,
+    ended: Condvar,
+}
+
+#[derive(Default)]
+struct Progress {
+    pids: Vec<u32>,
+    denials: Vec<Denial>,
+    /// The error is why the sandbox had to stop it.
+    outcome: Option<Result<Exit, String>>,
+}
+
+/// What a job has printed since it was last asked.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct NewOutput {
+    /// Standard output.
+    pub stdout: Vec<u8>,
+    /// Standard error.
+    pub stderr: Vec<u8>,
+    /// How many bytes were dropped before `stdout`.
+    pub stdout_dropped: u64,
+    /// How many bytes were dropped before `stderr`.
+    pub stderr_dropped: u64,
+}
+
+impl Child {
+    /// The most that each stream holds unread. A spawned job then waits, as on a pipe. One that a
+    /// call left loses its oldest output instead.
+    pub const BUFFER_BYTES: usize = pipe::CAPACITY;
+
+    /// Its number among the sandbox's [`jobs`](crate::Sandbox::jobs).
+    pub fn id(&self) -> u32 {
+        self.0.id
+    }
+
+    /// The start of its script, or its program and arguments.
+    pub fn command(&self) -> &str {
+        &self.0.command
+    }
+
+    /// The processes that it started with, by the ids that the sandbox's commands see.
+    pub fn pids(&self) -> Vec<u32> {
+        self.0.progress().pids.clone()
+    }
+
+    /// What the policy has blocked, where the backend can tell.
+    pub fn denials(&self) -> Vec<Denial> {
+        self.0.progress().denials.clone()
+    }
+
+    /// Its standard input. Dropping the result ends the input.
+    pub fn stdin(&self) -> ChildInput {
+        ChildInput(self.0.stdin.clone())
+    }
+
+    /// Its standard output.
+    pub fn stdout(&self) -> ChildOutput {
+        ChildOutput::new(&self.0.stdout)
+    }
+
+    /// Its standard error.
+    pub fn stderr(&self) -> ChildOutput {
+        ChildOutput::new(&self.0.stderr)
+    }
+
+    /// Takes the output that nobody has read, without waiting for more.
+    pub fn new_output(&self) -> NewOutput {
+        let (stdout, stdout_dropped) = self.0.stdout.take();
+        let (stderr, stderr_dropped) = self.0.stderr.take();
+        NewOutput {
+            stdout,
+            stderr,
+            stdout_dropped,
+            stderr_dropped,
+        }
+    }
+
+    /// How many bytes [`new_output`](Self::new_output) would give.
+    pub fn unread_bytes(&self) -> usize {
+        self.0.stdout.len() + self.0.stderr.len()
+    }
+
+    /// Ends all of its processes, with [`Exit::Cancelled`]. It does not wait for that.
+    pub fn kill(&self) {
+        self.0.cancel.cancel();
+        self.0.stdout.stop_holding_up();
+        self.0.stderr.stop_holding_up();
+    }
+
+    /// Whether any of its processes is left.
+    pub fn is_running(&self) -> bool {
+        self.0.progress().outcome.is_none()
+    }
+
+    /// Waits for its end. A stream that has no reader then keeps only its latest output, so that
+    /// the job cannot wait for ever. Its input stays open.
+    pub fn wait(&self) -> Result<Exit> {
+        for stream in [&self.0.stdout, &self.0.stderr] {
+            if !stream.has_reader() {
+                stream.stop_holding_up();
+            }
+        }
+        loop {
+            if let Some(exit) = self.wait_timeout(Duration::from_secs(3600))? {
+                return Ok(exit);
+            }
+        }
+    }
+
+    /// How it ended, if it does within `time`. An error tells why the sandbox had to stop it.
+    pub fn wait_timeout(&self, time: Duration) -> Result<Option<Exit>> {
+        let is_running = |progress: &mut Progress| progress.outcome.is_none();
+        // A time too long to represent is as good as a year.
+        let time = match Instant::now().checked_add(time) {
+            Some(_) => time,
+            None => Duration::from_secs(365 * 24 * 3600),
+        };
+        let waited = self
+            .0
+            .ended
+            .wait_timeout_while(self.0.progress(), time, is_running);
+        let (progress, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        let outcome = progress.outcome.clone().transpose();
+        outcome.map_err(|cause| Error::io(format!("job {}", self.0.id), io::Error::other(cause)))
+    }
+}
+
+impl Shared {
+    fn progress(&self) -> MutexGuard<'_, Progress> {
+        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl fmt::Debug for Child {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Child")
+            .field("id", &self.0.id)
+            .field("is_running", &self.is_running())
+            .finish_non_exhaustive()
+    }
+}
+
+/// A job's standard input. Once the job has ended, a write finds a broken pipe.
+pub struct ChildInput(Arc<Pipe>);
+
+impl Write for ChildInput {
+    fn write(&mut self, data: &[u8]) -> io::Result<usize> {
+        self.0.write(data)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Drop for ChildInput {
+    fn drop(&mut self) {
+        self.0.close();
+    }
+}
+
+/// A job's standard output or error. A read waits for output, or for the job's end. Where output
+/// was dropped, one read fails and says so.
+pub struct ChildOutput(Arc<Pipe>);
+
+impl ChildOutput {
+    fn new(pipe: &Arc<Pipe>) -> Self {
+        pipe.add_reader();
+        Self(pipe.clone())
+    }
+}
+
+impl Read for ChildOutput {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer)
+    }
+}
+
+impl Drop for ChildOutput {
+    fn drop(&mut self) {
+        self.0.remove_reader();
+    }
+}

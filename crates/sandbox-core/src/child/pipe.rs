@@ -1,0 +1,158 @@
+//! The bounded buffer behind each standard stream of a [`Child`](super::Child).
+
+use std::collections::VecDeque;
+use std::io;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+
+/// The most that one stream holds.
+pub(super) const CAPACITY: usize = 1 << 20;
+
+type Callback = Arc<dyn Fn() + Send + Sync>;
+
+/// What a write does once the buffer is full.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum WhenFull {
+    #[default]
+    Wait,
+    DropOldest,
+}
+
+#[derive(Default)]
+pub(super) struct Pipe {
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    bytes: VecDeque<u8>,
+    when_full: WhenFull,
+    /// How many bytes were dropped since that was last told.
+    dropped: u64,
+    readers: usize,
+    is_closed: bool,
+    on_room: Option<Callback>,
+}
+
+impl State {
+    /// Takes what fits, and tells how much that was.
+    fn accept(&mut self, data: &[u8]) -> usize {
+        if self.when_full == WhenFull::Wait {
+            let count = data.len().min(CAPACITY - self.bytes.len());
+            self.bytes.extend(&data[..count]);
+            return count;
+        }
+        let skipped = data.len().saturating_sub(CAPACITY);
+        let kept = &data[skipped..];
+        let excess = (self.bytes.len() + kept.len()).saturating_sub(CAPACITY);
+        self.bytes.drain(..excess);
+        self.bytes.extend(kept);
+        self.dropped += (skipped + excess) as u64;
+        data.len()
+    }
+
+    fn is_full(&self) -> bool {
+        self.when_full == WhenFull::Wait && self.bytes.len() == CAPACITY
+    }
+}
+
+impl Pipe {
+    pub(super) fn new(when_full: WhenFull) -> Arc<Self> {
+        let pipe = Self::default();
+        pipe.lock().when_full = when_full;
+        Arc::new(pipe)
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn lock_when(&self, is_ready: impl Fn(&State) -> bool) -> MutexGuard<'_, State> {
+        let waited = self
+            .changed
+            .wait_while(self.lock(), |state| !is_ready(state));
+        waited.unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Wakes whoever waits to write. The callback runs without the lock.
+    fn announce_room(&self, state: MutexGuard<'_, State>) {
+        let on_room = state.on_room.clone();
+        drop(state);
+        self.changed.notify_all();
+        if let Some(on_room) = on_room {
+            on_room();
+        }
+    }
+
+    pub(super) fn on_room(&self, callback: Callback) {
+        self.lock().on_room = Some(callback);
+    }
+
+    /// Never waits.
+    pub(super) fn offer(&self, data: &[u8]) -> usize {
+        let count = self.lock().accept(data);
+        self.changed.notify_all();
+        count
+    }
+
+    pub(super) fn write(&self, data: &[u8]) -> io::Result<usize> {
+        let mut state = self.lock_when(|state| state.is_closed || !state.is_full());
+        if state.is_closed {
+            return Err(io::ErrorKind::BrokenPipe.into());
+        }
+        let count = state.accept(data);
+        self.changed.notify_all();
+        Ok(count)
+    }
+
+    pub(super) fn read(&self, buffer: &mut [u8]) -> io::Result<usize> {
+        let mut state = self.lock_when(|state| state.is_closed || !state.bytes.is_empty());
+        // A reader must not take a part for the whole.
+        if state.dropped > 0 {
+            let dropped = std::mem::take(&mut state.dropped);
+            let message = format!("{dropped} bytes were dropped, since nobody read them in time");
+            return Err(io::Error::other(message));
+        }
+        let count = io::Read::read(&mut state.bytes, buffer)?;
+        self.announce_room(state);
+        Ok(count)
+    }
+
+    /// All that it holds, and how many bytes were dropped before that.
+    pub(super) fn take(&self) -> (Vec<u8>, u64) {
+        let mut state = self.lock();
+        let bytes = std::mem::take(&mut state.bytes);
+        let dropped = std::mem::take(&mut state.dropped);
+        self.announce_room(state);
+        (bytes.into(), dropped)
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.lock().bytes.len()
+    }
+
+    pub(super) fn close(&self) {
+        let mut state = self.lock();
+        state.is_closed = true;
+        self.announce_room(state);
+    }
+
+    pub(super) fn add_reader(&self) {
+        self.lock().readers += 1;
+    }
+
+    pub(super) fn remove_reader(&self) {
+        self.lock().readers -= 1;
+    }
+
+    /// From now on, no write waits.
+    pub(super) fn stop_holding_up(&self) {
+        let mut state = self.lock();
+        state.when_full = WhenFull::DropOldest;
+        self.announce_room(state);
+    }
+
+    pub(super) fn has_reader(&self) -> bool {
+        self.lock().readers > 0
+    }
+}

@@ -1,0 +1,97 @@
+//! The backend's end of a job.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use super::pipe::Pipe;
+use super::{Child, ChildOutput};
+use crate::{CancelHandle, Denial, Exit, Stdin};
+
+/// A backend's end of a [`Child`]. Dropping it before [`finish`](Self::finish) reports a failure.
+pub struct Supervisor(pub(super) Child);
+
+impl Supervisor {
+    /// The embedder's end.
+    pub fn child(&self) -> Child {
+        self.0.clone()
+    }
+
+    /// It is cancelled when the job must end.
+    pub fn cancel_handle(&self) -> &CancelHandle {
+        &self.0.0.cancel
+    }
+
+    /// What the embedder writes to the job.
+    pub fn stdin(&self) -> Stdin {
+        Stdin::Reader(Box::new(ChildOutput::new(&self.0.0.stdin)))
+    }
+
+    /// Where the job's standard output goes.
+    pub fn stdout(&self) -> Outlet {
+        Outlet(self.0.0.stdout.clone())
+    }
+
+    /// Where its standard error goes.
+    pub fn stderr(&self) -> Outlet {
+        Outlet(self.0.0.stderr.clone())
+    }
+
+    /// Sets [`Child::pids`].
+    pub fn set_pids(&self, pids: Vec<u32>) {
+        self.0.0.progress().pids = pids;
+    }
+
+    /// Adds to [`Child::denials`].
+    pub fn add_denials(&self, denials: impl IntoIterator<Item = Denial>) {
+        let known = &mut self.0.0.progress().denials;
+        for denial in denials {
+            if known.len() < Denial::MOST_KEPT && !known.contains(&denial) {
+                known.push(denial);
+            }
+        }
+    }
+
+    /// Tells how it ended, or why it had to be stopped. Call it once all that the job held is
+    /// released, since whoever waits for it goes on at once.
+    pub fn finish(self, outcome: Result<Exit, String>) {
+        self.0.0.progress().outcome = Some(outcome);
+    }
+}
+
+impl Drop for Supervisor {
+    fn drop(&mut self) {
+        let job = &self.0.0;
+        let lost = || Err("the sandbox lost track of it".into());
+        job.progress().outcome.get_or_insert_with(lost);
+        for stream in [&job.stdin, &job.stdout, &job.stderr] {
+            stream.close();
+        }
+        job.ended.notify_all();
+    }
+}
+
+/// Takes a job's output. As a [`Write`], it waits while a spawned job's buffer is full.
+#[derive(Clone)]
+pub struct Outlet(Arc<Pipe>);
+
+impl Outlet {
+    /// Takes what there is room for now, and tells how much that was.
+    pub fn offer(&self, data: &[u8]) -> usize {
+        self.0.offer(data)
+    }
+
+    /// Calls `callback`, on the reader's thread, whenever there may be more room.
+    pub fn on_room(&self, callback: impl Fn() + Send + Sync + 'static) {
+        self.0.on_room(Arc::new(callback));
+    }
+}
+
+impl Write for Outlet {
+    fn write(&mut self, data: &[u8]) -> io::Result<usize> {
+        self.0.write(data)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
