@@ -19,7 +19,9 @@ pub(super) fn call(
     arguments: Arguments,
     cancel: &CancelHandle,
 ) -> Result<Reply> {
-    let request = Request::script(arguments.command).cancelled_by(cancel);
+    let request = Request::script(arguments.command)
+        .leave_jobs()
+        .cancelled_by(cancel);
     let mut stdout = Clip::new(sandbox);
     let mut stderr = Clip::new(sandbox);
     let io = Io::new(
