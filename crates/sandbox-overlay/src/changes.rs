@@ -3,16 +3,16 @@
 use std::fmt;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use sandbox_core::{Error, Policy, Result, Sandbox};
 use sandbox_guard::{Anchors, Area, Guards, read_small};
 
 use crate::apply::remove_left_over;
+use crate::locks::{Activity, Books};
 use crate::moved::nothing_to_attach;
 use crate::review::{Review, review, review_again};
 use crate::side::Effort;
-use crate::store::{Books, Store};
+use crate::store::Store;
 use crate::{Change, Layer, apply, change, discard, patch};
 
 /// What commands changed in a sandbox's [overlays](sandbox_core::Access::Overlay). Use it between calls.
@@ -225,23 +225,23 @@ impl Changes {
     }
 
     fn lock_idle(&self) -> Result<Option<Books>> {
-        // The processes of a call that was just killed take a moment to go.
-        for _ in 0..100 {
-            let books = self.lock()?;
-            if books.as_ref().is_none_or(|books| books.is_idle) {
-                return Ok(books);
-            }
-            drop(books);
-            std::thread::sleep(Duration::from_millis(10));
+        let Some(store) = &self.store else {
+            return Ok(None);
+        };
+        let books = store.lock_books_between_calls(&|| {})?;
+        if books.activity == Activity::Jobs {
+            let message = "jobs are running in this overlay; stop them first";
+            return Err(Error::InvalidRequest(message.into()));
         }
-        let message = "a command is running in this overlay; try again when it has ended";
-        Err(Error::InvalidRequest(message.into()))
+        Ok(Some(books))
     }
 
     /// The lock is not kept, so a diff in a pager holds up no call.
     fn review(&self, paths: &[&Path]) -> Result<Vec<Review>> {
         let books = self.lock()?;
-        let is_idle = books.as_ref().is_some_and(|books| books.is_idle);
+        let is_idle = books
+            .as_ref()
+            .is_some_and(|books| books.activity == Activity::Idle);
         review(self.layers()?, is_idle, paths)
     }
 }

@@ -23,6 +23,7 @@ mod guarded;
 #[cfg(target_os = "linux")]
 mod kernel;
 mod layer;
+mod locks;
 pub mod marks;
 mod moved;
 mod patch;
@@ -39,6 +40,7 @@ mod ties;
 pub use change::{Change, ChangeKind};
 pub use changes::{Applied, Changes, DiffStyle, Refusal};
 pub use layer::Layer;
+pub use locks::JobsRunning;
 pub use side::remove_folder;
 pub use store::Store;
 pub use temporary::TemporaryFolder;

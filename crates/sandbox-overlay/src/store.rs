@@ -1,7 +1,7 @@
-//! The folder that holds a sandbox's overlays: `version`, the locks `books` and `running`, and one
-//! numbered [`Layer`] for each host folder.
+//! The folder that holds a sandbox's overlays: `version`, the files of its
+//! [locks](crate::locks), and one numbered [`Layer`] for each host folder.
 
-use std::fs::{self, File, TryLockError};
+use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
@@ -10,6 +10,7 @@ use sandbox_core::{Error, Result};
 
 use crate::call::Taking;
 use crate::layer::{Layer, replace_file};
+use crate::locks::Activity;
 use crate::side::Side;
 use crate::stamp::Identity;
 use crate::temporary::TemporaryFolder;
@@ -25,13 +26,6 @@ pub struct Store {
     held: Mutex<Vec<(PathBuf, Identity)>>,
     /// Removes a temporary store when it is dropped.
     _temporary: Option<TemporaryFolder>,
-}
-
-/// The sole right to change a store's own files.
-pub(crate) struct Books {
-    _lock: Lock,
-    /// Whether no call runs. None starts while this is held.
-    pub is_idle: bool,
 }
 
 impl Store {
@@ -61,7 +55,7 @@ impl Store {
         Self::new(Some(folder)).map(Some)
     }
 
-    fn at(path: &Path) -> Result<Self> {
+    pub(crate) fn at(path: &Path) -> Result<Self> {
         Ok(Self {
             path: path.canonicalize().map_err(failure(path))?,
             held: Mutex::default(),
@@ -157,62 +151,45 @@ impl Store {
     ///
     /// Calls may overlap, as a host command does with its script. They then count as one.
     pub fn during<T>(&self, call: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.during_prepared(|| Ok(()), call)
-    }
-
-    /// `prepare` runs with the books locked.
-    pub(crate) fn during_prepared<T>(
-        &self,
-        prepare: impl FnOnce() -> Result<()>,
-        call: impl FnOnce() -> Result<T>,
-    ) -> Result<T> {
         self.check_held()?;
-        let books = self.lock_books()?;
+        let books = self.lock_books_for_call()?;
         let mut censuses: Vec<Taking> = Vec::new();
-        if books.is_idle {
-            for layer in self.layers()? {
-                censuses.extend(layer.begin_call()?);
+        match books.activity {
+            Activity::Idle => {
+                for layer in self.layers()? {
+                    censuses.extend(layer.begin_call()?);
+                }
             }
+            Activity::Jobs => {
+                for layer in self.layers()? {
+                    censuses.extend(layer.begin_call_beside_jobs());
+                }
+            }
+            Activity::Call => {}
         }
-        prepare()?;
-        let running = self.open_lock("running")?;
-        running.0.lock_shared().map_err(failure(&self.path))?;
+        let running = self.share("running")?;
         drop(books);
 
         let result = call();
 
         drop(censuses);
         drop(running);
-        if let Ok(books) = self.lock_books()
-            && books.is_idle
-        {
-            self.layers().iter().flatten().for_each(Layer::end_call);
-        }
+        self.record();
         result
     }
 
-    pub(crate) fn lock_books(&self) -> Result<Books> {
-        let books = self.open_lock("books")?;
-        books.0.lock().map_err(failure(&self.path))?;
-        let is_idle = match self.open_lock("running")?.0.try_lock() {
-            Ok(()) => true,
-            Err(TryLockError::WouldBlock) => false,
-            Err(TryLockError::Error(error)) => return Err(failure(&self.path)(error)),
+    /// Notes what was changed, unless a call runs, whose end will.
+    pub(crate) fn record(&self) {
+        let Ok(books) = self.lock_books() else {
+            return;
         };
-        Ok(Books {
-            _lock: books,
-            is_idle,
-        })
-    }
-
-    fn open_lock(&self, name: &str) -> Result<Lock> {
-        let path = self.path.join(name);
-        let file = File::options()
-            .create(true)
-            .append(true)
-            .read(true)
-            .open(&path);
-        file.map(Lock).map_err(failure(&path))
+        if books.activity == Activity::Call {
+            return;
+        }
+        for layer in self.layers().iter().flatten() {
+            // A call's result must reach its caller. A review meets the same failure, and tells of it.
+            layer.save_record(books.activity).ok();
+        }
     }
 }
 
@@ -228,16 +205,6 @@ fn version(folder: &Path) -> Result<Option<&'static str>> {
             "the changes in {} have the format {other:?}, and this release reads {VERSION:?} and earlier",
             folder.display()
         ))),
-    }
-}
-
-/// Closing alone would leave the file locked while a forked child shares its descriptor.
-pub(crate) struct Lock(pub File);
-
-impl Drop for Lock {
-    fn drop(&mut self) {
-        // Windows gives an error if it was not locked.
-        self.0.unlock().ok();
     }
 }
 

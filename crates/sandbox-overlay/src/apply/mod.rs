@@ -22,10 +22,11 @@ pub(crate) use self::staging::remove_left_over;
 use crate::Applied;
 use crate::change::Change;
 use crate::git::{self, Role};
+use crate::locks::Lock;
 use crate::protected::Protected;
 use crate::review::Review;
 use crate::side::{Kind, Shape};
-use crate::store::{Lock, failure};
+use crate::store::failure;
 use crate::ties::{Crossing, Ties, crossings};
 
 const CONFLICT: &str = "the host has changed it too";

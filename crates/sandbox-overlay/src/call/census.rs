@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::JoinHandle;
 
-use cap_std::fs::Dir;
+use cap_std::fs::{Dir, OpenOptions};
 use serde::{Deserialize, Serialize};
 use sha1::{Digest, Sha1};
 
@@ -53,6 +53,13 @@ fn key(name: impl AsRef<OsStr>) -> Key {
 /// Empties the file, and opens it.
 pub(super) fn clear(layer: &Dir) -> io::Result<File> {
     Ok(layer.create(FILE)?.into_std())
+}
+
+/// Opens the file as it is.
+pub(super) fn open(layer: &Dir) -> io::Result<File> {
+    let mut options = OpenOptions::new();
+    options.write(true).create(true);
+    Ok(layer.open_with(FILE, &options)?.into_std())
 }
 
 /// As much of it as was taken.

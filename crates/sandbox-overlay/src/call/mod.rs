@@ -21,6 +21,7 @@ pub(crate) use self::reconcile::reconcile;
 use crate::apply::remove_left_over;
 use crate::baseline::Baseline;
 use crate::layer::Layer;
+use crate::locks::Activity;
 use crate::marks;
 use crate::side::{Effort, remove_tree};
 use crate::sides::Sides;
@@ -38,7 +39,7 @@ impl Layer {
         self.clear_work();
         let is_settled = self.settle().is_ok();
         let begin = || {
-            remove_tree(self.dir(), RECORDED.as_ref())?;
+            self.expect_changes()?;
             self.hold_reserve();
             if !is_settled && self.started()?.is_some() {
                 return Ok(None);
@@ -51,9 +52,28 @@ impl Layer {
         begin().map_err(failure(self.path()))
     }
 
-    pub(crate) fn end_call(&self) {
-        // The call's result must reach its caller. A review meets the same failure, and tells of it.
-        self.save_record().ok();
+    /// The same while jobs may write at any moment.
+    pub(crate) fn begin_call_beside_jobs(&self) -> Option<Taking> {
+        self.hold_reserve();
+        let earlier = self.started().ok()??;
+        let sides = self.sides().ok()?;
+        let effort = Effort::brief();
+        let mut baseline = self.whole_baseline(&sides, effort).ok()?;
+        self.save(&mut baseline).ok()?;
+
+        let started = self.note_start(&census::open(self.dir()).ok()?).ok()?;
+        // What a job changed just now, it may have seen before the new start.
+        if record::record(&sides, &mut baseline, self.dir(), earlier, effort).is_ok() {
+            self.save(&mut baseline).ok();
+        }
+        sides.restore_modes();
+        let census = census::clear(self.dir()).ok()?;
+        Some(Taking::start(sides, started, census))
+    }
+
+    /// From now on, the baseline may lack some of what the upper folder has.
+    pub(crate) fn expect_changes(&self) -> io::Result<()> {
+        remove_tree(self.dir(), RECORDED.as_ref())
     }
 
     /// They are made with the layer, since the disk may be full by the next call.
@@ -71,9 +91,12 @@ impl Layer {
         self.save(&mut baseline)
     }
 
-    fn save_record(&self) -> Result<()> {
+    pub(crate) fn save_record(&self, activity: Activity) -> Result<()> {
         let sides = self.sides().map_err(failure(self.host()))?;
         let mut baseline = self.whole_baseline(&sides, Effort::brief())?;
+        if activity != Activity::Idle {
+            return self.save(&mut baseline);
+        }
         self.save_as_recorded(&mut baseline)
     }
 
