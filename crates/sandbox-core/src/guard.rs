@@ -29,7 +29,7 @@ pub enum Guard {
     GitHistory,
     /// The same for the host's programs, which may change it with `allow-git-write`.
     GitWrite,
-    /// The policy file or the session that is in use.
+    /// The audit file, the policy file or the session that is in use.
     InUse,
     /// A masked file that was granted for reading alone.
     ReadOnly,
@@ -47,7 +47,7 @@ impl Guard {
             Self::DependencyLink => "a link into a dependency folder, where the guards do not hold",
             Self::GitControl => "a part of git's hooks and config",
             Self::GitHistory | Self::GitWrite => "a part of git's own files",
-            Self::InUse => "the policy file or the session in use",
+            Self::InUse => "the audit file, the policy file or the session in use",
             Self::ReadOnly => "a secret file that may only be read",
         }
     }

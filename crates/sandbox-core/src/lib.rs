@@ -19,6 +19,7 @@
 //! }
 //! ```
 
+mod approval;
 #[cfg(feature = "tokio")]
 mod asynchronous;
 mod cancel;
@@ -27,6 +28,7 @@ mod denial;
 mod enforcement;
 mod env;
 mod error;
+mod event;
 mod exit;
 pub mod explain;
 mod files;
@@ -41,6 +43,7 @@ mod request;
 mod sandbox;
 mod tool;
 
+pub use approval::{Approver, Question};
 #[cfg(feature = "tokio")]
 pub use asynchronous::AsyncSandbox;
 pub use cancel::{CancelHandle, Subscription};
@@ -49,6 +52,7 @@ pub use denial::Denial;
 pub use enforcement::{Enforcement, Gap};
 pub use env::{Env, HostEnv};
 pub use error::{Error, Result};
+pub use event::{Action, Event, FileChange, Observer};
 pub use exit::{Exit, Resource};
 pub use files::{FileInfo, FileKind, Files};
 pub use guard::{Guard, Paths};

@@ -39,6 +39,17 @@ impl Network {
         Some(Grant { public_only })
     }
 
+    /// What approving `host` gives, where these hosts are permitted. A command chose the name, and
+    /// whoever approves it cannot see where it leads. So it covers private addresses only if it
+    /// plainly is one, or is permitted outright.
+    pub(crate) fn grant_on_approval(&self, host: &str, port: u16) -> Option<Grant> {
+        if *self != Self::Any {
+            return self.grant(host, port);
+        }
+        let public_only = matches!(Host::parse(host)?, Host::Name(name) if name != "localhost");
+        Some(Grant { public_only })
+    }
+
     /// Of the patterns that match, one that covers the most addresses.
     pub(crate) fn widest_match(&self, host: &str, port: u16) -> Option<&HostPattern> {
         let Self::Hosts(patterns) = self else {
@@ -111,6 +122,21 @@ impl HostPattern {
         let mut narrowed = self.clone();
         narrowed.public_only |= permitted.public_only;
         Some(narrowed)
+    }
+
+    /// The one spelling of a name or an address, or `None` if `text` is neither.
+    pub(crate) fn canonical_host(text: &str) -> Option<String> {
+        const LONGEST_NAME: usize = 255;
+        if text.len() > LONGEST_NAME {
+            return None;
+        }
+        let pattern = Self {
+            host: Host::parse(text)?,
+            subdomains: false,
+            port: None,
+            public_only: false,
+        };
+        Some(pattern.to_string())
     }
 
     /// The patterns as a list in a sentence.

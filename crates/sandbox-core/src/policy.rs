@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Access, ByteSize, Env, Error, Limit, Limits, Mount, Network, Paths, Result, Workspace,
+    Access, Approver, ByteSize, Env, Error, Limit, Limits, Mount, Network, Paths, Result, Workspace,
 };
 
 /// What a sandbox's commands may see and use. The default grants nothing.
@@ -32,6 +32,9 @@ pub struct Policy {
     pub paths: Paths,
     /// Outbound network rights.
     pub network: Network,
+    /// Who is asked about a host that `network` does not grant. Only code can set it.
+    #[serde(skip)]
+    pub approver: Option<Approver>,
     /// Budgets.
     pub limits: Limits,
     /// Environment variables.

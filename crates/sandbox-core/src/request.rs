@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::time::Duration;
 
-use crate::{CancelHandle, Limits};
+use crate::{CancelHandle, Limits, Observer};
 
 /// One call into a sandbox.
 ///
@@ -27,6 +27,8 @@ pub struct Request {
     pub leaves_jobs: bool,
     /// See [`interactive`](Self::interactive).
     pub is_interactive: bool,
+    /// Where the backend tells of this call's commands, changes and connections.
+    pub observer: Observer,
 }
 
 /// What a [`Request`] runs.
@@ -133,6 +135,7 @@ impl Request {
             timeout: None,
             leaves_jobs: false,
             is_interactive: false,
+            observer: Observer::default(),
         }
     }
 }

@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 use self::pipe::Pipe;
 pub use self::supervisor::{Outlet, Supervisor};
 pub use self::table::JobTable;
-use crate::{CancelHandle, Denial, Error, Exit, Result};
+use crate::{Action, CancelHandle, Denial, Error, Exit, Observer, Result};
 
 /// A job: a command from [`Sandbox::spawn`](crate::Sandbox::spawn), or all that one call
 /// [left running](crate::Request::leave_jobs).
@@ -42,6 +42,17 @@ struct Progress {
     denials: Vec<Denial>,
     /// The error is why the sandbox had to stop it.
     outcome: Option<Result<Exit, String>>,
+    observer: Observer,
+}
+
+impl Progress {
+    /// Tells the observer of the job's end, if it has come.
+    fn tell_end(&self, job: u32) {
+        if let Some(outcome) = &self.outcome {
+            let exit = outcome.as_ref().ok().copied();
+            self.observer.tell(|| Action::JobEnded { job, exit });
+        }
+    }
 }
 
 /// What a job has printed since it was last asked.
@@ -81,6 +92,20 @@ impl Child {
     /// What the policy has blocked, where the backend can tell.
     pub fn denials(&self) -> Vec<Denial> {
         self.0.progress().denials.clone()
+    }
+
+    /// Tells `observer` of its start, its denials and its end, unless it has an observer already.
+    pub fn report_to(&self, observer: &Observer) {
+        let mut progress = self.0.progress();
+        if progress.observer.is_on() {
+            return;
+        }
+        progress.observer = observer.clone();
+        observer.tell(|| Action::JobStarted { job: self.0.id });
+        for denial in &progress.denials {
+            observer.tell(|| Action::Denial(denial.clone()));
+        }
+        progress.tell_end(self.0.id);
     }
 
     /// Its standard input. Dropping the result ends the input.

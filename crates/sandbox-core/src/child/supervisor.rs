@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::pipe::Pipe;
 use super::{Child, ChildOutput};
-use crate::{CancelHandle, Denial, Exit, Stdin};
+use crate::{Action, CancelHandle, Denial, Exit, Stdin};
 
 /// A backend's end of a [`Child`]. Dropping it before [`finish`](Self::finish) reports a failure.
 pub struct Supervisor(pub(super) Child);
@@ -43,10 +43,12 @@ impl Supervisor {
 
     /// Adds to [`Child::denials`].
     pub fn add_denials(&self, denials: impl IntoIterator<Item = Denial>) {
-        let known = &mut self.0.0.progress().denials;
+        let mut progress = self.0.0.progress();
         for denial in denials {
+            let known = &progress.denials;
             if known.len() < Denial::MOST_KEPT && !known.contains(&denial) {
-                known.push(denial);
+                progress.observer.tell(|| Action::Denial(denial.clone()));
+                progress.denials.push(denial);
             }
         }
     }
@@ -54,15 +56,23 @@ impl Supervisor {
     /// Tells how it ended, or why it had to be stopped. Call it once all that the job held is
     /// released, since whoever waits for it goes on at once.
     pub fn finish(self, outcome: Result<Exit, String>) {
-        self.0.0.progress().outcome = Some(outcome);
+        self.settle(outcome);
+    }
+
+    /// The first outcome counts.
+    fn settle(&self, outcome: Result<Exit, String>) {
+        let mut progress = self.0.0.progress();
+        if progress.outcome.is_none() {
+            progress.outcome = Some(outcome);
+            progress.tell_end(self.0.0.id);
+        }
     }
 }
 
 impl Drop for Supervisor {
     fn drop(&mut self) {
+        self.settle(Err("the sandbox lost track of it".into()));
         let job = &self.0.0;
-        let lost = || Err("the sandbox lost track of it".into());
-        job.progress().outcome.get_or_insert_with(lost);
         for stream in [&job.stdin, &job.stdout, &job.stderr] {
             stream.close();
         }
