@@ -33,6 +33,10 @@ pub struct Options {
     #[arg(long, value_name = "DIR")]
     session: Option<PathBuf>,
 
+    /// Append one JSON object for each event: calls, commands, changed files, connections, denials
+    #[arg(long, value_name = "FILE")]
+    audit: Option<PathBuf>,
+
     /// Run although this machine cannot enforce these parts of the policy
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     accept_gap: Vec<String>,
@@ -134,6 +138,7 @@ impl Options {
         config.backend = self.backend;
         config.preset = self.preset;
         config.session = self.session;
+        config.audit = self.audit;
         config.accept_gap = self.accept_gap;
         config.workspace = self.workspace;
         config.mount = self.mount;

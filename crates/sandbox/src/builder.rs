@@ -5,14 +5,19 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use sandbox_core::{
-    Access, Error, Key, Network, Policy, Remedy, Result, Sandbox, Wording, expand_home,
+    Access, Approver, Error, Event, Key, Network, Policy, Remedy, Result, Sandbox, Wording,
+    expand_home,
 };
 use sandbox_overlay::TemporaryFolder;
 
 use crate::backends::{self, HostView, Options, Plan};
+use crate::events::{Listener, Recorder};
 use crate::first_files::FirstFiles;
 use crate::kept::{Announce, KeptRun};
+use crate::session::SessionState;
 use crate::{Backend, Config, Handle, Permissions, Session};
+
+type Approve = Arc<dyn Fn(&str, u16) -> bool + Send + Sync>;
 
 /// Opens a [`Config`], with what only the embedder's code can give.
 ///
@@ -38,6 +43,8 @@ pub struct Builder {
     changes_dir: Option<PathBuf>,
     announce_kept: Option<Announce>,
     snapshot: Option<Vec<u8>>,
+    listener: Option<Listener>,
+    approve: Option<Approve>,
 }
 
 impl Builder {
@@ -50,6 +57,8 @@ impl Builder {
             changes_dir: None,
             announce_kept: None,
             snapshot: None,
+            listener: None,
+            approve: None,
         }
     }
 
@@ -124,6 +133,28 @@ impl Builder {
         self
     }
 
+    /// Receives each [`Event`], in order, on a thread of the sandbox's. Commands do
+    /// not wait for it, but a call starts and returns only once it has had the events
+    /// so far. So it must not use the sandbox.
+    #[must_use]
+    pub fn on_event(mut self, listener: impl Fn(&Event) + Send + Sync + 'static) -> Self {
+        self.listener = Some(Arc::new(listener));
+        self
+    }
+
+    /// Asks `approve` about a host and port that the `Config` does not grant and the
+    /// [`Permissions`] permit, while the command waits. It runs on a thread of its own,
+    /// and may block. `true` holds until the sandbox is dropped, and after `false` the
+    /// next attempt asks again. An offline sandbox never asks.
+    #[must_use]
+    pub fn approve_hosts(
+        mut self,
+        approve: impl Fn(&str, u16) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        self.approve = Some(Arc::new(approve));
+        self
+    }
+
     /// Sets how warnings, explanations and the model's tools name a remedy. By
     /// default they name the keys of a `Config`.
     #[must_use]
@@ -157,8 +188,7 @@ impl Builder {
         self
     }
 
-    /// Checks the settings, and opens the backend that they name. While another
-    /// handle has the same session open, it waits.
+    /// Checks the settings, and opens the backend that they name.
     pub fn open(self) -> Result<Handle> {
         let backend = self.config.backend.unwrap_or_default();
         self.open_on(Some(backend), |plan| backends::open(backend, plan))
@@ -190,7 +220,8 @@ impl Builder {
         self.config.check_fit(backend)?;
         self.options.check_fit(backend)?;
         let checked = self.config.policy()?;
-        let policy = checked.clone().resolve()?;
+        let mut policy = checked.clone().resolve()?;
+        policy.approver = self.approver()?;
         if policy.network == Network::Any {
             self.warn_of_open_network();
         }
@@ -199,10 +230,16 @@ impl Builder {
             self.options.home = Some(Arc::new(home));
         }
 
-        let session = self.open_session()?;
+        let mut session = self.open_session()?;
+        let recorder = Recorder::open(
+            self.config.audit.as_deref(),
+            self.listener.take(),
+            &policy,
+            self.options.warn.clone(),
+        )?;
         let kept = self.start_kept_run(&policy)?;
         let changes_dir = match (&session, &kept) {
-            (Some(session), _) => Some(session.changes_dir()),
+            (Some(state), _) => Some(state.session.changes_dir()),
             (None, Some(kept)) => Some(kept.changes_dir()),
             (None, None) => self.changes_dir,
         };
@@ -220,6 +257,9 @@ impl Builder {
         let has_host_commands = !plan.config.host_command.is_empty();
         let host_plan = has_host_commands.then(|| plan.clone());
         let mut sandbox = start(plan)?;
+        if let Some(recorder) = recorder {
+            sandbox = recorder.observe(sandbox);
+        }
         self.permissions
             .confirm_mounts(&checked, sandbox.policy())?;
         let host_view = match host_plan {
@@ -227,7 +267,7 @@ impl Builder {
             None => None,
         };
 
-        if let Some(session) = &session {
+        if let Some(session) = &mut session {
             files.write_in_session(sandbox.as_mut(), session)?;
         } else if let Some(snapshot) = &self.snapshot {
             sandbox.restore(snapshot)?;
@@ -245,6 +285,18 @@ impl Builder {
             home,
             kept,
         })
+    }
+
+    fn approver(&self) -> Result<Option<Approver>> {
+        let Some(approve) = self.approve.clone() else {
+            return Ok(None);
+        };
+        if self.config.offline {
+            return Ok(None);
+        }
+        let permitted = self.permissions.approvable_hosts()?;
+        let decide = move |host: &str, port| approve(host, port);
+        Ok(Some(Approver::new(permitted, decide)))
     }
 
     fn start_kept_run(&self, policy: &Policy) -> Result<Option<Arc<KeptRun>>> {
@@ -285,7 +337,7 @@ impl Builder {
         ));
     }
 
-    fn open_session(&self) -> Result<Option<Session>> {
+    fn open_session(&self) -> Result<Option<SessionState>> {
         let Some(folder) = &self.config.session else {
             return Ok(None);
         };
@@ -294,7 +346,8 @@ impl Builder {
             let reason = "a session cannot be combined with a snapshot or a folder of changes";
             return Err(Error::refused(reason, Remedy::Unset { key: Key::Session }));
         }
-        Session::open(&expand_home(folder)).map(Some)
+        let session = Session::open(&expand_home(folder))?;
+        Ok(Some(SessionState::new(session, self.options.warn.clone())))
     }
 }
 

@@ -6,25 +6,28 @@ use std::fmt;
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use sandbox_core::{
-    Child, Denial, Enforcement, Error, Exit, FileInfo, Files, Io, Key, Mount, Output, Policy,
+    CancelHandle, Child, Denial, Enforcement, Error, Exit, FileInfo, Files, Io, Key, Mount, Output, Policy,
     Remedy, Request, Result, Sandbox, Sink, Stdin, Wording,
 };
-use sandbox_overlay::{Changes, TemporaryFolder};
+use sandbox_overlay::{Changes, Lock, TemporaryFolder};
 
 use crate::backends::{self, HostView};
 use crate::kept::KeptRun;
-use crate::{Permissions, Session};
+use crate::Permissions;
+use crate::session::SessionState;
 
 /// An open sandbox, on any backend. Use it through the trait [`Sandbox`].
 ///
 /// If it has a session, the state is saved after each call and each change of a
-/// file, and the session is locked until the handle is dropped. If a call's state
-/// cannot be saved, as on a full disk, its standard error says so.
+/// file. Handles on one session take turns, and each goes on from what the last one
+/// saved. If a call's state cannot be saved, as on a full disk, its standard error
+/// says so.
 pub struct Handle {
     pub(crate) sandbox: Box<dyn Sandbox>,
-    pub(crate) session: Option<Session>,
+    pub(crate) session: Option<SessionState>,
     /// Mounts that are added later are held to them too.
     pub(crate) permissions: Arc<Permissions>,
     pub(crate) wording: Wording,
@@ -34,6 +37,14 @@ pub struct Handle {
     pub(crate) home: Option<Arc<TemporaryFolder>>,
     /// So must this.
     pub(crate) kept: Option<Arc<KeptRun>>,
+}
+
+/// A call's hold on the session.
+#[derive(Default)]
+struct Turn {
+    _lock: Option<Lock>,
+    /// Lines for the call's standard error.
+    notices: String,
 }
 
 impl Handle {
@@ -69,20 +80,52 @@ impl Handle {
         self.wording
     }
 
-    fn save(&self) -> Result<()> {
-        match &self.session {
+    fn save(&mut self) -> Result<()> {
+        match &mut self.session {
             Some(session) => session.save(self.sandbox.as_ref()),
             None => Ok(()),
         }
     }
 
-    /// Gives a line for standard error if it fails. The call has run, so its
+    /// Waits for the session, and goes on from what another handle saved there. It gives `None` if
+    /// the wait was cancelled.
+    fn begin_call(&mut self, cancel: &CancelHandle) -> Result<Option<Turn>> {
+        let Some(session) = &mut self.session else {
+            return Ok(Some(Turn::default()));
+        };
+        let Some(lock) = session.take_turn_unless(cancel)? else {
+            return Ok(None);
+        };
+        let notice = session.catch_up(self.sandbox.as_mut())?;
+        Ok(Some(Turn {
+            _lock: Some(lock),
+            notices: notice.map_or(String::new(), |notice| format!("sandbox: {notice}\n")),
+        }))
+    }
+
+    /// A failure to save is added to the notices too. The call has run, so its
     /// result must not be lost as well.
-    fn save_after_call(&self) -> Option<String> {
-        let cause = self.save().err()?.worded(self.wording);
-        Some(format!(
-            "sandbox: the state after this call was not saved, and the session keeps the earlier one: {cause}\n"
-        ))
+    fn end_call(&mut self, turn: &mut Turn) -> Result<()> {
+        let saved = self.save();
+        if let Err(error) = &saved {
+            let cause = error.worded(self.wording);
+            turn.notices += &format!(
+                "sandbox: the state after this call was not saved, and the session keeps the earlier one: {cause}\n"
+            );
+        }
+        saved
+    }
+
+    /// The same as [`begin_call`](Self::begin_call), for what has no standard error.
+    fn take_turn(&mut self) -> Result<Option<Lock>> {
+        let Some(session) = &mut self.session else {
+            return Ok(None);
+        };
+        let lock = session.take_turn()?;
+        if let Some(notice) = session.catch_up(self.sandbox.as_mut())? {
+            (session.warn)(&notice);
+        }
+        Ok(Some(lock))
     }
 
     /// Host commands keep the mounts that they were opened with, so one that was
@@ -111,31 +154,41 @@ impl fmt::Debug for Handle {
 
 impl Sandbox for Handle {
     fn run(&mut self, request: Request, io: Io<'_>) -> Result<Exit> {
+        let Some(mut turn) = self.begin_call(&request.cancel)? else {
+            return Ok(Exit::Cancelled);
+        };
         let mut stdout = io.stdout;
         let mut stderr = io.stderr;
         let lent = Io::new(io.stdin, lend(&mut stdout), lend(&mut stderr));
         let exit = self.sandbox.run(request, lent)?;
-        if let Some(notice) = self.save_after_call() {
+        let saved = self.end_call(&mut turn);
+        if !turn.notices.is_empty() {
             // A stream that fails has lost the call's own messages as well.
             let _ = match stderr {
-                Sink::Writer(writer) => writer.write_all(notice.as_bytes()),
-                Sink::Inherit => io::stderr().write_all(notice.as_bytes()),
+                Sink::Writer(writer) => writer.write_all(turn.notices.as_bytes()),
+                Sink::Inherit => io::stderr().write_all(turn.notices.as_bytes()),
                 // The error is the only way left to tell.
-                Sink::Discard => return self.save().map(|()| exit),
+                Sink::Discard => return saved.map(|()| exit),
             };
         }
         Ok(exit)
     }
 
     fn capture(&mut self, request: Request, stdin: Stdin) -> Result<Output> {
+        let Some(mut turn) = self.begin_call(&request.cancel)? else {
+            return Ok(Output::new(Exit::Cancelled, Duration::ZERO, &[]));
+        };
         let mut output = self.sandbox.capture(request, stdin)?;
-        if let Some(notice) = self.save_after_call() {
-            output.stderr.extend(notice.bytes());
-        }
+        self.end_call(&mut turn).ok();
+        output.stderr.extend(turn.notices.bytes());
         Ok(output)
     }
 
     fn spawn(&mut self, request: Request) -> Result<Child> {
+        let _turn = self.take_turn()?;
+        if let Some(session) = &mut self.session {
+            session.expect_changes();
+        }
         self.sandbox.spawn(request)
     }
 
@@ -195,6 +248,8 @@ impl Sandbox for Handle {
     }
 
     fn restore(&mut self, snapshot: &[u8]) -> Result<()> {
+        let session = self.session.as_ref();
+        let _turn = session.map(SessionState::take_turn).transpose()?;
         self.sandbox.restore(snapshot)?;
         self.save()
     }
@@ -231,7 +286,7 @@ impl Sandbox for Handle {
 }
 
 /// The same stream, for a shorter time.
-fn lend<'a>(sink: &'a mut Sink<'_>) -> Sink<'a> {
+pub(crate) fn lend<'a>(sink: &'a mut Sink<'_>) -> Sink<'a> {
     match sink {
         Sink::Discard => Sink::Discard,
         Sink::Writer(writer) => Sink::Writer(&mut **writer),
@@ -241,29 +296,35 @@ fn lend<'a>(sink: &'a mut Sink<'_>) -> Sink<'a> {
 
 impl Files for Handle {
     fn read(&mut self, path: &[u8]) -> Result<Vec<u8>> {
+        let _turn = self.take_turn()?;
         self.sandbox.files().read(path)
     }
 
     fn write(&mut self, path: &[u8], content: &[u8]) -> Result<()> {
+        let _turn = self.take_turn()?;
         self.sandbox.files().write(path, content)?;
         self.save()
     }
 
     fn create_dir(&mut self, path: &[u8], recursive: bool) -> Result<()> {
+        let _turn = self.take_turn()?;
         self.sandbox.files().create_dir(path, recursive)?;
         self.save()
     }
 
     fn remove(&mut self, path: &[u8], recursive: bool) -> Result<()> {
+        let _turn = self.take_turn()?;
         self.sandbox.files().remove(path, recursive)?;
         self.save()
     }
 
     fn list(&mut self, path: &[u8]) -> Result<Vec<Vec<u8>>> {
+        let _turn = self.take_turn()?;
         self.sandbox.files().list(path)
     }
 
     fn info(&mut self, path: &[u8]) -> Result<FileInfo> {
+        let _turn = self.take_turn()?;
         self.sandbox.files().info(path)
     }
 }

@@ -24,6 +24,7 @@
 mod backends;
 mod builder;
 mod config;
+mod events;
 mod first_files;
 mod handle;
 mod kept;

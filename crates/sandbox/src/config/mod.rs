@@ -41,6 +41,9 @@ pub struct Config {
     /// A host folder that keeps the shell's state, the virtual files and the
     /// overlays' changes from one opening to the next.
     pub session: Option<PathBuf>,
+    /// A host file that gets one line of JSON for each [`Event`](crate::Event).
+    /// Commands cannot change it.
+    pub audit: Option<PathBuf>,
     /// The names of the [`Gap`](crate::Gap)s that the sandbox may start with.
     pub accept_gap: Vec<String>,
 
@@ -157,6 +160,7 @@ impl Config {
             backend: self.backend.or(base.backend),
             preset: self.preset.or(base.preset),
             session: self.session.or(base.session),
+            audit: self.audit.or(base.audit),
             accept_gap: [base.accept_gap, self.accept_gap].concat(),
             workspace: self.workspace.or(base.workspace),
             mount: [base.mount, self.mount].concat(),

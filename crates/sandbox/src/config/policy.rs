@@ -63,6 +63,7 @@ impl Config {
         policy.paths.deny = self.deny.clone();
         policy.paths.in_use = self.sources.0.clone();
         policy.paths.in_use.extend(self.session.clone());
+        policy.paths.in_use.extend(self.audit.clone());
         policy.network = self.network()?;
         policy.limits = self.limits();
         policy.env.set = self.env.clone();

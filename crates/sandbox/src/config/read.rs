@@ -34,6 +34,7 @@ impl Config {
                 .map(|workspace| &mut workspace.path),
         );
         host_paths.extend(&mut config.session);
+        host_paths.extend(&mut config.audit);
         host_paths.extend(config.mount.iter_mut().map(|mount| &mut mount.host));
         host_paths.extend(&mut config.allow_read);
         host_paths.extend(&mut config.allow_write);

@@ -22,6 +22,13 @@ impl Config {
         self
     }
 
+    /// Appends each event to this host file, as one line of JSON.
+    #[must_use]
+    pub fn audit(mut self, file: impl Into<PathBuf>) -> Self {
+        self.audit = Some(file.into());
+        self
+    }
+
     /// Starts commands in this host folder.
     #[must_use]
     pub fn workspace(mut self, path: impl Into<PathBuf>, access: Access) -> Self {

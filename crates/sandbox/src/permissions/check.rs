@@ -58,6 +58,18 @@ impl Permissions {
         self.apply_to_limits(config)
     }
 
+    /// The hosts that the embedder's callback may be asked to approve.
+    pub(crate) fn approvable_hosts(&self) -> Result<Network> {
+        match &self.hosts {
+            Allowed::All => Ok(Network::Any),
+            Allowed::Only(hosts) if !hosts.is_empty() => Ok(Network::Hosts(hosts.clone())),
+            Allowed::Only(_) => Err(refusal(
+                Key::AllowNetOut,
+                "there is a callback to approve hosts, and no host is allowed",
+            )),
+        }
+    }
+
     fn apply_to_network(&self, config: &mut Config) -> Result<()> {
         let Allowed::Only(permitted) = &self.hosts else {
             return Ok(());

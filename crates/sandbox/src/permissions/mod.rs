@@ -44,6 +44,8 @@ pub struct Permissions {
     lifts_guards: bool,
     /// Resolved prefixes.
     sessions: Allowed<PathBuf>,
+    /// Resolved prefixes.
+    audit_files: Allowed<PathBuf>,
     pub(crate) project_home: bool,
     hosts: Allowed<HostPattern>,
     /// Whether no port may be published.
@@ -82,6 +84,7 @@ impl Permissions {
             own_writes: Vec::new(),
             lifts_guards: false,
             sessions: Allowed::none(),
+            audit_files: Allowed::none(),
             project_home: false,
             hosts: Allowed::none(),
             stays_offline: false,
@@ -112,6 +115,7 @@ impl Permissions {
             own_writes: Vec::new(),
             lifts_guards: true,
             sessions: Allowed::All,
+            audit_files: Allowed::All,
             project_home: true,
             hosts: Allowed::All,
             stays_offline: false,
@@ -134,6 +138,7 @@ impl Permissions {
             _ => Allowed::none(),
         };
         let sessions = own.session.iter().map(|folder| resolve_host_path(folder));
+        let audit_files = own.audit.iter().map(|file| resolve_host_path(file));
         Self {
             backends: Allowed::Only(vec![own.backend.unwrap_or_default()]),
             trusted_maintenance: own.preset == Some(Preset::TrustedMaintenance),
@@ -144,6 +149,7 @@ impl Permissions {
             own_writes: own.allow_write.clone(),
             lifts_guards: false,
             sessions: Allowed::Only(sessions.collect()),
+            audit_files: Allowed::Only(audit_files.collect()),
             project_home: false,
             hosts,
             stays_offline: own.offline,
@@ -200,6 +206,14 @@ impl Permissions {
     #[must_use]
     pub fn allow_sessions_under(mut self, prefix: impl AsRef<Path>) -> Self {
         self.sessions.add(resolve_host_path(prefix.as_ref()));
+        self
+    }
+
+    /// Permits an audit file at this host path or below it. A tenant can then
+    /// append to any file there, so give each a prefix of its own.
+    #[must_use]
+    pub fn allow_audit_under(mut self, prefix: impl AsRef<Path>) -> Self {
+        self.audit_files.add(resolve_host_path(prefix.as_ref()));
         self
     }
 

@@ -46,6 +46,10 @@ impl Permissions {
         if let Some(session) = &mut config.session {
             *session = self.permit_session(session)?;
         }
+        // It stays as it was typed, so that a planted link in it is noticed.
+        if let Some(file) = &config.audit {
+            self.permit_audit(file)?;
+        }
         Ok(())
     }
 
@@ -106,6 +110,18 @@ impl Permissions {
         prefixes
             .iter()
             .any(|prefix| is_under(path, prefix) || prefix.starts_with(path))
+    }
+
+    fn permit_audit(&self, file: &Path) -> Result<()> {
+        let Allowed::Only(prefixes) = &self.audit_files else {
+            return Ok(());
+        };
+        let resolved = resolve_host_path(file);
+        if prefixes.iter().any(|prefix| is_under(&resolved, prefix)) {
+            return Ok(());
+        }
+        let reason = format!("{} is not under an allowed prefix", file.display());
+        Err(refusal(Key::Audit, reason))
     }
 
     fn permit_session(&self, folder: &Path) -> Result<PathBuf> {
