@@ -36,5 +36,8 @@ pub use command::Stdio;
 pub use error::Error;
 pub use profile::{Bind, Builder, Preset, Profile, Symlink, TmpBacking};
 pub use sandbox_core;
-pub use sandbox_process::{Applied, Change, ChangeKind, Changes, DiffStyle, Refusal};
+pub use sandbox_process::{
+    Applied, Change, ChangeKind, Changes, Commit, DiffStyle, Ignored, ReferenceChange, Refusal,
+    Summary,
+};
 pub use sandbox_project::lock;

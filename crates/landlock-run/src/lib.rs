@@ -24,6 +24,9 @@ mod view;
 
 pub use sandbox::{Builder, Landlock};
 pub use sandbox_core;
-pub use sandbox_process::{Applied, Change, ChangeKind, Changes, DiffStyle, Refusal};
+pub use sandbox_process::{
+    Applied, Change, ChangeKind, Changes, Commit, DiffStyle, Ignored, ReferenceChange, Refusal,
+    Summary,
+};
 pub use sandbox_project::lock;
 pub use support::Support;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::baseline::{Baseline, Entry, Version};
 use crate::git::{self, Role};
-use crate::side::{Effort, Shape};
+use crate::side::{Effort, Kind, Shape};
 use crate::sides::{Sides, Spot, naming};
 use crate::stamp::Written;
 
@@ -22,6 +22,8 @@ pub struct Change {
     /// The host's file that `old` describes.
     pub(crate) written: Option<Written>,
     pub(crate) is_conflict: bool,
+    /// If git ignores it, how many names the highest ignored part of `path` has.
+    pub(crate) ignored_depth: Option<usize>,
 }
 
 /// What happened to a path. A rename is a deletion and an addition.
@@ -65,6 +67,11 @@ impl Change {
         self.is_conflict
     }
 
+    /// Whether git ignores it, and no other change needs it. It is then left out unless it is named.
+    pub fn is_ignored(&self) -> bool {
+        self.ignored_depth.is_some()
+    }
+
     pub(crate) fn removes_folder(&self) -> bool {
         self.old.is_some_and(Shape::is_folder) && !self.new.is_some_and(Shape::is_folder)
     }
@@ -87,6 +94,7 @@ pub(crate) fn list(sides: &Sides, baseline: &Baseline, prefix: &Path) -> io::Res
                 new: spot.upper,
                 written: spot.host.as_ref().map(Written::of),
                 is_conflict: verdict == Verdict::Conflict,
+                ignored_depth: None,
                 path: spot.path,
             });
         }
@@ -119,7 +127,16 @@ fn walk(
     while let Some((path, hides_host)) = pending.pop() {
         let folder = sides.folder(path, hides_host)?;
         for name in folder.names()?.into_keys() {
-            let spot = folder.spot(&name)?;
+            let mut spot = folder.spot(&name)?;
+            // A pipe or a socket is only of use to running commands, so it is never a change. If
+            // it took the place of a file, that file's deletion is one.
+            let is_special = |shape: Shape| shape.kind == Kind::Special;
+            if spot.upper.is_some_and(is_special) {
+                if spot.host_shape().is_none_or(is_special) {
+                    continue;
+                }
+                spot.upper = None;
+            }
             if spot.is_upper_folder() || spot.is_host_folder() {
                 pending.push((spot.path.clone(), spot.hides_all));
             }
@@ -146,6 +163,13 @@ fn judge(sides: &Sides, base: Entry, spot: &Spot, effort: Effort) -> io::Result<
         _ => old == new,
     };
     if is_on_both {
+        return Ok(Verdict::Unchanged);
+    }
+    // The masks' rules are mounted on it while commands run.
+    let is_empty = new.is_some_and(|new| new.kind == Kind::File && new.size == 0);
+    let is_attributes =
+        git::locate(&spot.path).is_some_and(|place| place.within == "info/attributes");
+    if old.is_none() && is_empty && is_attributes {
         return Ok(Verdict::Unchanged);
     }
     let role = git::role(&spot.path);

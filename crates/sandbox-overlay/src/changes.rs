@@ -3,6 +3,7 @@
 use std::fmt;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use sandbox_core::{Error, Policy, Result, Sandbox};
 use sandbox_guard::{Anchors, Area, Guards, read_small};
@@ -10,18 +11,25 @@ use sandbox_guard::{Anchors, Area, Guards, read_small};
 use crate::apply::remove_left_over;
 use crate::locks::{Activity, Books};
 use crate::moved::nothing_to_attach;
-use crate::review::{Review, review, review_again};
+use crate::review::{Review, Selection, review, review_again};
 use crate::side::Effort;
 use crate::store::Store;
-use crate::{Change, Layer, apply, change, discard, patch};
+use crate::{Change, Ignored, Layer, Summary, apply, change, discard, patch};
 
-/// What commands changed in a sandbox's [overlays](sandbox_core::Access::Overlay). Use it between calls.
+/// What commands changed in a sandbox's [overlays](sandbox_core::Access::Overlay).
+///
+/// It may be used while the sandbox is open, from any thread or process. What only looks never waits. What changes
+/// something waits until no call runs.
+///
+/// Changes that git ignores are left out, unless they are named or [`with_ignored`](Self::with_ignored) is set.
 ///
 /// Each method takes the paths to act on, as [`Change::path`] gives them or absolute. A folder stands for all that
 /// it holds. With no path, those that only look take everything, and those that change something do nothing.
 pub struct Changes {
     /// `None` if no overlay has been kept there.
     store: Option<Store>,
+    has_ignored: bool,
+    tell_of_wait: Box<dyn Fn() + Send + Sync>,
 }
 
 /// How [`Changes::diff`] prints.
@@ -47,6 +55,8 @@ pub struct Applied {
     pub written: Vec<Change>,
     /// The changes that it was not given. They stay in the overlay.
     pub refused: Vec<Refusal>,
+    /// What was left out because git ignores it.
+    pub ignored: Ignored,
 }
 
 /// A change that was not applied.
@@ -84,7 +94,25 @@ impl Changes {
 
     /// The changes in the folder that a backend's builder was given with `keep_changes_in`.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
-        Store::existing(folder.as_ref()).map(|store| Self { store })
+        Ok(Self {
+            store: Store::existing(folder.as_ref())?,
+            has_ignored: false,
+            tell_of_wait: Box::new(|| {}),
+        })
+    }
+
+    /// Takes the changes that git ignores like any others.
+    #[must_use]
+    pub fn with_ignored(mut self, has_ignored: bool) -> Self {
+        self.has_ignored = has_ignored;
+        self
+    }
+
+    /// Calls `tell` whenever a method has waited more than a moment for a call to end.
+    #[must_use]
+    pub fn on_wait(mut self, tell: impl Fn() + Send + Sync + 'static) -> Self {
+        self.tell_of_wait = Box::new(tell);
+        self
     }
 
     /// The host folders that were overlaid.
@@ -131,6 +159,11 @@ impl Changes {
     pub fn list(&self, paths: &[&Path]) -> Result<Vec<Change>> {
         let reviews = self.review(paths)?;
         Ok(reviews.iter().flat_map(Review::chosen).cloned().collect())
+    }
+
+    /// The same at a glance: with commits in place of the files in `.git`, and a count of what git ignores.
+    pub fn summary(&self, paths: &[&Path]) -> Result<Summary> {
+        Ok(Summary::of(&self.review(paths)?))
     }
 
     /// Prints the changes against the host's files. A patch cannot hold folders, permissions other than the execute
@@ -182,18 +215,23 @@ impl Changes {
     }
 
     fn write(&self, paths: &[&Path]) -> Result<Applied> {
-        let mut applied = Applied::default();
-        let _books = self.lock_idle()?;
-        let mut reviews = review(self.layers()?, true, paths)?;
+        let books = self.lock_between_calls()?;
+        let is_idle = is_idle(books.as_ref());
+        let selection = self.selection(paths);
+        let mut reviews = review(self.layers()?, is_idle, selection)?;
+        let mut applied = Applied {
+            ignored: Ignored::of(&reviews),
+            ..Applied::default()
+        };
         while apply::apply(reviews, &mut applied)? {
             // What is still refused will be told again.
             applied.refused.clear();
-            reviews = review_again(self.layers()?, paths)?;
+            reviews = review_again(self.layers()?, is_idle, selection)?;
         }
         Ok(applied)
     }
 
-    /// Drops every change.
+    /// Drops every change, also those that git ignores. It is refused while jobs run.
     pub fn discard_all(&self) -> Result<()> {
         let _books = self.lock_idle()?;
         for layer in self.layers()? {
@@ -208,12 +246,17 @@ impl Changes {
 
     /// Drops the changes at `paths`, so that commands see the host's files there again. To drop the
     /// new name of a rename brings the old one back. A repository's history is only dropped whole.
+    /// What git ignores goes too. It is refused while jobs run.
     pub fn discard(&self, paths: &[&Path]) -> Result<()> {
         if paths.is_empty() {
             return Ok(());
         }
         let _books = self.lock_idle()?;
-        discard::discard(review(self.layers()?, true, paths)?)
+        let selection = Selection {
+            paths,
+            has_ignored: true,
+        };
+        discard::discard(review(self.layers()?, true, selection)?)
     }
 
     fn layers(&self) -> Result<Vec<Layer>> {
@@ -224,26 +267,45 @@ impl Changes {
         self.store.as_ref().map(Store::lock_books).transpose()
     }
 
+    fn lock_between_calls(&self) -> Result<Option<Books>> {
+        let lock = |store: &Store| store.lock_books_between_calls(&self.tell_of_wait);
+        self.store.as_ref().map(lock).transpose()
+    }
+
     fn lock_idle(&self) -> Result<Option<Books>> {
-        let Some(store) = &self.store else {
-            return Ok(None);
-        };
-        let books = store.lock_books_between_calls(&|| {})?;
-        if books.activity == Activity::Jobs {
-            let message = "jobs are running in this overlay; stop them first";
-            return Err(Error::InvalidRequest(message.into()));
+        // Jobs that were just killed take a moment to go.
+        for _ in 0..100 {
+            let books = self.lock_between_calls()?;
+            if is_idle(books.as_ref()) {
+                return Ok(books);
+            }
+            drop(books);
+            std::thread::sleep(Duration::from_millis(10));
         }
-        Ok(Some(books))
+        let message = "nothing was discarded, since jobs are running in this overlay and may hold its files open; stop them, or close their sandbox, and try again";
+        Err(Error::InvalidRequest(message.into()))
+    }
+
+    fn selection<'a>(&self, paths: &'a [&'a Path]) -> Selection<'a> {
+        Selection {
+            paths,
+            has_ignored: self.has_ignored,
+        }
     }
 
     /// The lock is not kept, so a diff in a pager holds up no call.
     fn review(&self, paths: &[&Path]) -> Result<Vec<Review>> {
         let books = self.lock()?;
-        let is_idle = books
-            .as_ref()
-            .is_some_and(|books| books.activity == Activity::Idle);
-        review(self.layers()?, is_idle, paths)
+        review(
+            self.layers()?,
+            is_idle(books.as_ref()),
+            self.selection(paths),
+        )
     }
+}
+
+fn is_idle(books: Option<&Books>) -> bool {
+    books.is_none_or(|books| books.activity == Activity::Idle)
 }
 
 fn is_masked(area: &Area, anchors: &mut Anchors, change: &Change) -> bool {

@@ -2,30 +2,33 @@
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::PoisonError;
 
 use bstr::{ByteSlice, ByteVec};
 use sandbox_core::{Error, Paths, Result};
 use sandbox_guard::Guards;
 use serde::{Deserialize, Serialize};
 
-use crate::Layer;
+use crate::locks::Activity;
 use crate::store::failure;
+use crate::{Layer, Store};
 
 const FILE: &str = "guards";
 const HEADER: &[u8] = b"sandbox guards 1\n";
 
 /// Host paths, as bytes. The order of its fields is part of the stored format.
-#[derive(Default, PartialEq, Serialize, Deserialize)]
-struct Record {
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Record {
     allow_write: Vec<Vec<u8>>,
     in_use: Vec<Vec<u8>>,
 }
 
-impl Layer {
-    /// Notes that a sandbox under these guards is about to use it.
-    pub fn note_guards(&self, guards: &Guards) -> Result<()> {
+impl Store {
+    /// Notes that a sandbox under these guards uses `layer`. Each call notes it again, since a
+    /// sandbox with other guards may have had its turn meanwhile.
+    pub fn note_guards(&self, layer: &Layer, guards: &Guards) -> Result<()> {
         let paths = &guards.policy().paths;
-        let mut record = Record {
+        let record = Record {
             allow_write: paths
                 .allow_write
                 .iter()
@@ -33,9 +36,28 @@ impl Layer {
                 .collect(),
             in_use: paths.in_use.iter().map(|path| as_bytes(path)).collect(),
         };
+        let books = self.lock_books()?;
+        layer.note_guards(record.clone(), books.activity)?;
+        let mut all = self.guards.lock().unwrap_or_else(PoisonError::into_inner);
+        all.insert(layer.host().into(), record);
+        Ok(())
+    }
+
+    /// Call it with the books locked.
+    pub(crate) fn renew_guards(&self, layer: &Layer, activity: Activity) -> Result<()> {
+        let all = self.guards.lock().unwrap_or_else(PoisonError::into_inner);
+        match all.get(layer.host()) {
+            Some(record) => layer.note_guards(record.clone(), activity),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Layer {
+    fn note_guards(&self, mut record: Record, activity: Activity) -> Result<()> {
         let earlier = self.record()?;
         // Any sandbox so far may have made any of the changes, so the strictest counts.
-        if self.is_used().map_err(failure(&self.upper()))? {
+        if activity != Activity::Idle || self.is_used().map_err(failure(&self.upper()))? {
             record
                 .allow_write
                 .retain(|path| earlier.allow_write.contains(path));

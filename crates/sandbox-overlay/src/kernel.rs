@@ -34,19 +34,6 @@ const SEARCHED_ALWAYS: usize = 2_000;
 const OVERLAYFS: u64 = 0x794c_7630;
 
 impl Store {
-    /// Runs one call, as [`during`](Self::during) does, that mounts these layers.
-    pub fn during_mount<T>(
-        &self,
-        layers: &[Layer],
-        guards: &Guards,
-        call: impl FnOnce() -> Result<T>,
-    ) -> Result<T> {
-        self.during(|| {
-            self.prepare_mount(layers, guards)?;
-            call()
-        })
-    }
-
     /// Makes these layers ready to be mounted. Call it within [`during`](Self::during).
     pub fn prepare_mount(&self, layers: &[Layer], guards: &Guards) -> Result<()> {
         let _books = self.lock_books()?;

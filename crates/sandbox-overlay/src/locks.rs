@@ -7,16 +7,12 @@
 //! | `jobs` | shared, while jobs live or overlayfs is mounted |
 //! | `queue` | alone, by whoever is next, so that neither calls nor reviews starve |
 
-use std::fs::{File, TryLockError};
-use std::time::{Duration, Instant};
+use std::fs::File;
 
 use sandbox_core::Result;
 
 use crate::store::{Store, failure};
-
-const POLL: Duration = Duration::from_millis(10);
-/// A shorter wait is not worth a word.
-const MOMENT: Duration = Duration::from_millis(300);
+use crate::waiting::{Lock, Waiting};
 
 /// What may be changing the upper folders.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -94,7 +90,7 @@ impl Store {
 
     /// Waits until no call runs. If that takes more than a moment, `tell` is called once.
     pub(crate) fn lock_books_between_calls(&self, tell: &dyn Fn()) -> Result<Books> {
-        let mut tell_at = Some(Instant::now() + MOMENT);
+        let mut waiting = Waiting::new(tell);
         let mut place = None;
         loop {
             if place.is_none() {
@@ -106,10 +102,7 @@ impl Store {
                     return Ok(books);
                 }
             }
-            if tell_at.take_if(|time| Instant::now() > *time).is_some() {
-                tell();
-            }
-            std::thread::sleep(POLL);
+            waiting.pause();
         }
     }
 
@@ -118,43 +111,24 @@ impl Store {
     }
 
     pub(crate) fn share(&self, name: &str) -> Result<Lock> {
-        let lock = self.open_lock(name)?;
-        lock.0.lock_shared().map_err(failure(self.path()))?;
-        Ok(lock)
+        Lock::share(self.open_lock(name)?).map_err(failure(self.path()))
     }
 
     fn take(&self, name: &str) -> Result<Lock> {
-        let lock = self.open_lock(name)?;
-        lock.0.lock().map_err(failure(self.path()))?;
-        Ok(lock)
+        Lock::take(self.open_lock(name)?).map_err(failure(self.path()))
     }
 
     fn try_take(&self, name: &str) -> Result<Option<Lock>> {
-        let lock = self.open_lock(name)?;
-        match lock.0.try_lock() {
-            Ok(()) => Ok(Some(lock)),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(failure(self.path())(error)),
-        }
+        Lock::try_take(self.open_lock(name)?).map_err(failure(self.path()))
     }
 
-    fn open_lock(&self, name: &str) -> Result<Lock> {
+    fn open_lock(&self, name: &str) -> Result<File> {
         let path = self.path().join(name);
         let file = File::options()
             .create(true)
             .append(true)
             .read(true)
             .open(&path);
-        file.map(Lock).map_err(failure(&path))
-    }
-}
-
-/// Closing alone would leave the file locked while a forked child shares its descriptor.
-pub(crate) struct Lock(pub File);
-
-impl Drop for Lock {
-    fn drop(&mut self) {
-        // Windows gives an error if it was not locked.
-        self.0.unlock().ok();
+        file.map_err(failure(&path))
     }
 }

@@ -134,6 +134,12 @@ impl Sides {
         }
     }
 
+    /// Whether the upper folder's `path`, which `found` describes, is a whiteout.
+    pub fn has_whiteout(&self, path: &Path, found: &Metadata) -> bool {
+        let place = self.upper.place(path);
+        place.is_ok_and(|(dir, name)| marks::is_whiteout(&dir, name, found))
+    }
+
     /// Removes a name of the upper folder, so that the host's shows through.
     pub fn remove_upper(&self, path: &Path) -> io::Result<()> {
         self.open_up(path.parent().unwrap_or(path), 0o700)?;

@@ -46,10 +46,14 @@ impl Stamp {
 
 /// A file's inode, and when it was written. Unlike a [`Stamp`], it stays the same when another name
 /// of the file is removed.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Written(u64, Time);
 
 impl Written {
+    pub fn time(self) -> Time {
+        self.1
+    }
+
     pub fn of(metadata: &Metadata) -> Self {
         Self(Stamp::of(metadata).inode, modified(metadata))
     }

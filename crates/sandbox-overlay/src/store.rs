@@ -1,6 +1,7 @@
 //! The folder that holds a sandbox's overlays: `version`, the files of its
 //! [locks](crate::locks), and one numbered [`Layer`] for each host folder.
 
+use std::collections::HashMap;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -9,6 +10,7 @@ use std::sync::{Mutex, PoisonError};
 use sandbox_core::{Error, Result};
 
 use crate::call::Taking;
+use crate::guarded::Record;
 use crate::layer::{Layer, replace_file};
 use crate::locks::Activity;
 use crate::side::Side;
@@ -24,6 +26,8 @@ pub struct Store {
     path: PathBuf,
     /// The host folders that a sandbox holds open, as they were then.
     held: Mutex<Vec<(PathBuf, Identity)>>,
+    /// The guards of the sandbox that opened it, by host folder.
+    pub(crate) guards: Mutex<HashMap<PathBuf, Record>>,
     /// Removes a temporary store when it is dropped.
     _temporary: Option<TemporaryFolder>,
 }
@@ -59,6 +63,7 @@ impl Store {
         Ok(Self {
             path: path.canonicalize().map_err(failure(path))?,
             held: Mutex::default(),
+            guards: Mutex::default(),
             _temporary: None,
         })
     }
@@ -154,18 +159,13 @@ impl Store {
         self.check_held()?;
         let books = self.lock_books_for_call()?;
         let mut censuses: Vec<Taking> = Vec::new();
-        match books.activity {
-            Activity::Idle => {
-                for layer in self.layers()? {
-                    censuses.extend(layer.begin_call()?);
-                }
+        for layer in self.layers()? {
+            self.renew_guards(&layer, books.activity)?;
+            match books.activity {
+                Activity::Idle => censuses.extend(layer.begin_call()?),
+                Activity::Jobs => censuses.extend(layer.begin_call_beside_jobs()),
+                Activity::Call => {}
             }
-            Activity::Jobs => {
-                for layer in self.layers()? {
-                    censuses.extend(layer.begin_call_beside_jobs());
-                }
-            }
-            Activity::Call => {}
         }
         let running = self.share("running")?;
         drop(books);

@@ -11,8 +11,12 @@ pub mod environment;
 mod explain;
 mod files;
 mod layout;
+mod machine;
+mod macros;
 pub mod mount;
 pub mod net;
+mod notifications;
+mod observe;
 mod overlay;
 pub mod process;
 mod protect;
@@ -20,14 +24,20 @@ mod quote;
 mod scratch;
 pub mod seccomp;
 
+pub use call::Tether;
 pub use context::Context;
 pub use engine::{Command, Engine, Launched, Launcher, Options, Warn, common_gaps};
 pub use layout::{Entry, Layout, Node, Reason};
-pub use overlay::{OverlayMounts, Overlays};
+pub use machine::Sharing;
+pub use notifications::Notifications;
+pub use overlay::{MountedOverlays, Overlays};
 pub use protect::{
     COPIED_RULES_HEADING, Prepared, Protection, Watch, settle_killed_calls, sockets,
 };
 pub use quote::quote;
 pub use sandbox_guard::{ExtraMount, Places, home, read_small};
-pub use sandbox_overlay::{Applied, Change, ChangeKind, Changes, DiffStyle, Refusal};
+pub use sandbox_overlay::{
+    Applied, Change, ChangeKind, Changes, Commit, DiffStyle, Ignored, ReferenceChange, Refusal,
+    Summary,
+};
 pub use scratch::Scratch;

@@ -10,7 +10,7 @@ use sandbox_core::{
 };
 use sandbox_overlay::TemporaryFolder;
 
-use crate::backends::{self, HostView, Options, Plan};
+use crate::backends::{self, Options, Plan};
 use crate::events::{Listener, Recorder};
 use crate::first_files::FirstFiles;
 use crate::kept::{Announce, KeptRun};
@@ -246,6 +246,10 @@ impl Builder {
         let files = FirstFiles::new(std::mem::take(&mut self.config.files));
         let wording = self.options.wording;
         let home = self.options.home.clone();
+        // A clone of this builder must not fill the same one.
+        self.options.host_view = Arc::default();
+        let host_view = self.options.host_view.clone();
+        let host_commands = self.config.host_command.clone();
         let plan = Plan {
             policy,
             changes_dir,
@@ -254,18 +258,13 @@ impl Builder {
             config: self.config,
             options: self.options,
         };
-        let has_host_commands = !plan.config.host_command.is_empty();
-        let host_plan = has_host_commands.then(|| plan.clone());
         let mut sandbox = start(plan)?;
         if let Some(recorder) = recorder {
             sandbox = recorder.observe(sandbox);
         }
         self.permissions
             .confirm_mounts(&checked, sandbox.policy())?;
-        let host_view = match host_plan {
-            Some(plan) => Some(Arc::new(HostView::new(&plan, sandbox.as_ref())?)),
-            None => None,
-        };
+        let host_view = host_view.get().cloned();
 
         if let Some(session) = &mut session {
             files.write_in_session(sandbox.as_mut(), session)?;
@@ -284,6 +283,8 @@ impl Builder {
             host_view,
             home,
             kept,
+            host_commands,
+            tools: Default::default(),
         })
     }
 

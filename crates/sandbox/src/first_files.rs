@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 
 use sandbox_core::{Error, Result, Sandbox};
 
-use crate::Session;
+use crate::session::SessionState;
 
 /// Contents, by their paths in the sandbox.
 pub(crate) struct FirstFiles(Vec<(Vec<u8>, Vec<u8>)>);
@@ -24,16 +24,18 @@ impl FirstFiles {
     pub(crate) fn write_in_session(
         mut self,
         sandbox: &mut dyn Sandbox,
-        session: &Session,
+        session: &mut SessionState,
     ) -> Result<()> {
         // The session's shell may be in any folder by now.
         if let Some(folder) = sandbox.working_dir() {
             self.anchor_in(folder);
         }
-        session.restore(sandbox)?;
+        // The state is replaced all at once, so reading it need not wait for a call.
         if self.0.is_empty() {
-            return Ok(());
+            return session.restore(sandbox);
         }
+        let _turn = session.take_turn()?;
+        session.restore(sandbox)?;
         // Overlays are shared, so work done on another backend counts too.
         if session.has_run()? {
             self.write_missing_if_possible(sandbox);

@@ -9,14 +9,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sandbox_core::{
-    CancelHandle, Child, Denial, Enforcement, Error, Exit, FileInfo, Files, Io, Key, Mount, Output, Policy,
-    Remedy, Request, Result, Sandbox, Sink, Stdin, Wording,
+    CancelHandle, Child, Denial, Enforcement, Error, Exit, FileInfo, Files, Io, Key, Mount, Output,
+    PieceReceiver, Policy, Remedy, Request, Result, Sandbox, Sink, Stdin, Wording,
 };
 use sandbox_overlay::{Changes, Lock, TemporaryFolder};
 
+use crate::Permissions;
 use crate::backends::{self, HostView};
 use crate::kept::KeptRun;
-use crate::Permissions;
 use crate::session::SessionState;
 
 /// An open sandbox, on any backend. Use it through the trait [`Sandbox`].
@@ -37,6 +37,8 @@ pub struct Handle {
     pub(crate) home: Option<Arc<TemporaryFolder>>,
     /// So must this.
     pub(crate) kept: Option<Arc<KeptRun>>,
+    pub(crate) host_commands: Vec<String>,
+    pub(crate) tools: crate::tools::Memory,
 }
 
 /// A call's hold on the session.
@@ -54,7 +56,8 @@ impl Handle {
     }
 
     /// An independent copy of a virtual sandbox, in constant time. It shares the
-    /// mounts and overlays, and is not saved to the session.
+    /// mounts and overlays, and is not saved to the session. With host commands it
+    /// shares `/tmp` and the loopback too.
     pub fn fork(&self) -> Result<Self> {
         Ok(Self {
             sandbox: self.sandbox.try_fork()?,
@@ -64,6 +67,8 @@ impl Handle {
             host_view: self.host_view.clone(),
             home: self.home.clone(),
             kept: self.kept.clone(),
+            host_commands: self.host_commands.clone(),
+            tools: self.tools.for_fork(),
         })
     }
 
@@ -231,6 +236,10 @@ impl Sandbox for Handle {
         self.sandbox.commands()
     }
 
+    fn host_commands(&self) -> &[String] {
+        &self.host_commands
+    }
+
     fn changes_dir(&self) -> Option<&Path> {
         self.sandbox.changes_dir()
     }
@@ -303,6 +312,17 @@ impl Files for Handle {
     fn write(&mut self, path: &[u8], content: &[u8]) -> Result<()> {
         let _turn = self.take_turn()?;
         self.sandbox.files().write(path, content)?;
+        self.save()
+    }
+
+    fn read_in_pieces(&mut self, path: &[u8], receive: PieceReceiver) -> Result<()> {
+        let _turn = self.take_turn()?;
+        self.sandbox.files().read_in_pieces(path, receive)
+    }
+
+    fn rewrite(&mut self, path: &[u8], content: &[u8]) -> Result<()> {
+        let _turn = self.take_turn()?;
+        self.sandbox.files().rewrite(path, content)?;
         self.save()
     }
 

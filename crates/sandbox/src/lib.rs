@@ -45,7 +45,10 @@ pub use kept::{KEPT_FOR, kept_sessions};
 pub use landlock_run::lock;
 pub use permissions::Permissions;
 pub use sandbox_core::*;
-pub use sandbox_overlay::{Applied, Change, ChangeKind, Changes, DiffStyle, Refusal};
+pub use sandbox_overlay::{
+    Applied, Change, ChangeKind, Changes, Commit, DiffStyle, Ignored, ReferenceChange, Refusal,
+    Summary,
+};
 pub use session::Session;
 #[cfg(feature = "virtual")]
 pub use vbash::{Invocation, Stream, analysis};

@@ -12,9 +12,13 @@
 
 pub mod analysis;
 mod builder;
+mod call;
 mod custom;
 mod explanation;
 mod files;
+#[doc(hidden)]
+pub mod host;
+mod jobs;
 mod loader;
 mod mounts;
 #[cfg_attr(not(feature = "http"), path = "network_absent.rs")]
@@ -29,4 +33,7 @@ pub use builder::Builder;
 pub use custom::{Invocation, Stream};
 pub use sandbox::Vbash;
 pub use sandbox_core::*;
-pub use sandbox_overlay::{Applied, Change, ChangeKind, Changes, DiffStyle, Refusal};
+pub use sandbox_overlay::{
+    Applied, Change, ChangeKind, Changes, Commit, DiffStyle, Ignored, ReferenceChange, Refusal,
+    Summary,
+};

@@ -8,7 +8,9 @@ use crate::failure::{Failure, Result};
 use crate::fields::{Fields, Reply, field};
 
 pub(crate) fn perform(operation: &str, bash: &Handle, fields: &mut Fields) -> Result<Reply> {
-    let changes = bash.changes()?;
+    let with_ignored = operation.strip_suffix("+ignored");
+    let changes = bash.changes()?.with_ignored(with_ignored.is_some());
+    let operation = with_ignored.unwrap_or(operation);
     let names = fields.rest(Fields::text)?;
     let paths: Vec<&Path> = names.iter().map(Path::new).collect();
     let style = match operation {

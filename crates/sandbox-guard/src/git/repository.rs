@@ -50,7 +50,7 @@ impl Repository {
     }
 
     /// The last value of a key in the repository's own config.
-    pub(super) fn setting(&self, key: &str) -> Option<Vec<u8>> {
+    pub fn setting(&self, key: &str) -> Option<Vec<u8>> {
         let mut config = Config::default();
         config.read(&self.common.join("config"));
         config.values(key).last().map(<[u8]>::to_vec)

@@ -16,10 +16,10 @@ use super::config::{DEEPEST_INCLUDE, MOST_FILES, as_path};
 use super::rules::rules_in;
 use crate::{Guards, home, read_small};
 
-/// The settings that change what git stores, or when it deletes.
+/// The settings that change what git stores, or when it deletes, and the name of a first branch.
 const KEYS: &str = "clean.requireforce core.autocrlf core.eol core.filemode core.ignorecase \
     core.precomposeunicode core.safecrlf core.symlinks gc.auto gc.pruneexpire gc.reflogexpire \
-    gc.reflogexpireunreachable gc.worktreepruneexpire merge.renormalize";
+    gc.reflogexpireunreachable gc.worktreepruneexpire init.defaultbranch merge.renormalize";
 
 /// The system's and the user's settings, as they hold for one repository.
 #[derive(Debug, Default)]
@@ -87,6 +87,14 @@ impl UserSettings {
     }
 }
 
+impl Repository {
+    /// The rules of the ignore file that its own config names in place of the global one.
+    pub fn own_ignore_rules(&self, guards: &Guards, checkout: &Path) -> Option<Vec<u8>> {
+        let name = self.setting("core.excludesfile")?;
+        Some(rules_in(guards, &checkout.join(as_path(&name))))
+    }
+}
+
 /// Those of the settings' `values` that lead to `file` from any folder.
 fn names_of(file: &Path, values: [Option<Vec<u8>>; 2]) -> Vec<PathBuf> {
     let Ok(file) = file.canonicalize() else {
@@ -117,7 +125,7 @@ fn user_file(name: &str) -> Option<PathBuf> {
 }
 
 /// Weakest first.
-fn config_files() -> Vec<PathBuf> {
+pub(super) fn config_files() -> Vec<PathBuf> {
     let mut files = Vec::new();
     let skips_system = env::var_os("GIT_CONFIG_NOSYSTEM");
     if !skips_system.is_some_and(|value| is_true(value.as_encoded_bytes())) {

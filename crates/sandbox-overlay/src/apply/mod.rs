@@ -22,12 +22,12 @@ pub(crate) use self::staging::remove_left_over;
 use crate::Applied;
 use crate::change::Change;
 use crate::git::{self, Role};
-use crate::locks::Lock;
 use crate::protected::Protected;
 use crate::review::Review;
-use crate::side::{Kind, Shape};
+use crate::side::Shape;
 use crate::store::failure;
 use crate::ties::{Crossing, Ties, crossings};
+use crate::waiting::Lock;
 
 const CONFLICT: &str = "the host has changed it too";
 
@@ -77,10 +77,14 @@ fn apply_layer<'a>(
         }
     }
     keep_commits_with_their_files(&review, &ties, &mut outcomes);
+    let staged = (!review.is_idle).then(|| staging.staged(&outcomes));
     steps::take(&review, &staging, &mut outcomes);
     drop(staging);
 
     let written = outcomes.report(applied);
+    if let Some(staged) = staged {
+        return review.note_applied(&written, &staged);
+    }
     if written.len() == review.changes.len() {
         return review.layer.clear();
     }
@@ -94,8 +98,7 @@ fn apply_layer<'a>(
 fn take_turn(host: &Path) -> Option<Lock> {
     // Not every system can open or lock a folder.
     let folder = std::fs::File::open(host).ok()?;
-    folder.lock().ok()?;
-    Some(Lock(folder))
+    Lock::take(folder).ok()
 }
 
 fn hold_back_guarded(review: &Review, outcomes: &mut Outcomes<'_>) -> Result<()> {
@@ -117,8 +120,6 @@ fn refuse_impossible(review: &Review, ties: &Ties, outcomes: &mut Outcomes<'_>) 
     for (index, change) in review.changes.iter().enumerate() {
         if change.is_conflict {
             outcomes.refuse(index, CONFLICT);
-        } else if change.new.is_some_and(|new| new.kind == Kind::Special) {
-            outcomes.refuse(index, "it is a pipe, a socket or a device");
         } else if change.path.ends_with(staging::FOLDER) {
             outcomes.refuse(index, "its name is reserved");
         }

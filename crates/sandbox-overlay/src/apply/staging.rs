@@ -17,11 +17,13 @@ use super::steps::closed_parent;
 use crate::Layer;
 use crate::change::{self, Change};
 use crate::copy::FileCopy;
+use crate::jobs::Staged;
 use crate::marks;
 use crate::reserve::is_full;
 use crate::review::Review;
 use crate::side::{Kind, Shape, remove_tree, set_mode};
 use crate::sides::Sides;
+use crate::stamp::Written;
 use crate::ties::Ties;
 
 pub(super) const FOLDER: &str = ".sandbox-apply.tmp";
@@ -207,6 +209,15 @@ impl<'a> Staging<'a> {
     pub fn place(&self, index: usize) -> io::Result<(Dir, String)> {
         let dir = self.host_folder(self.home_of(index))?;
         Ok((dir.open_dir_nofollow(FOLDER)?, index.to_string()))
+    }
+
+    /// Tells the files that wait from any that may take their places later.
+    pub fn staged(&self, outcomes: &Outcomes<'_>) -> Staged {
+        let written = |index| {
+            let (dir, name) = self.place(index).ok()?;
+            Some((index, Written::of(&dir.symlink_metadata(name).ok()?)))
+        };
+        Staged(outcomes.pending().into_iter().filter_map(written).collect())
     }
 
     /// Removes our folders from the host.

@@ -35,7 +35,8 @@ pub(crate) struct Entry {
     pub version: Version,
     /// For the files that git rewrites without changing them: see [`git::meaning`].
     pub meaning: Option<BlobId>,
-    /// The upper file, if that is a copy which we made for overlayfs.
+    /// The upper file, if that is a copy which we made for overlayfs, or a
+    /// [left-over folder](Entry::is_left_over_folder).
     pub copy: Option<(Stamp, Time)>,
 }
 
@@ -125,11 +126,21 @@ impl Entry {
 
     /// What the host has at the spot now.
     pub fn read(sides: &Sides, spot: &Spot, effort: Effort) -> Self {
+        Self::at(sides, &spot.path, spot.host.as_ref(), effort)
+    }
+
+    /// The same for a path, which `found` describes.
+    pub fn at(sides: &Sides, path: &Path, found: Option<&Metadata>, effort: Effort) -> Self {
         Self {
-            version: Version::read(&sides.host, &spot.path, spot.host.as_ref(), effort),
-            meaning: git::meaning(sides, &spot.path, effort),
+            version: Version::read(&sides.host, path, found, effort),
+            meaning: git::meaning(sides, path, effort),
             copy: None,
         }
+    }
+
+    /// Whether the host has removed the folder, and only jobs kept it in the upper one.
+    pub fn is_left_over_folder(self) -> bool {
+        self.version == Version::Absent && self.copy.is_some()
     }
 
     /// Whether the host still has what the sandbox saw.
@@ -212,6 +223,16 @@ impl Baseline {
     /// From now on, the host's files in `folder` show through.
     pub fn reopen(&mut self, folder: &Path) {
         self.is_unsaved |= self.complete.remove(key(folder));
+    }
+
+    /// Keeps the entries of a file or a whiteout. Whatever the host puts below it from now on, no
+    /// command has seen.
+    pub fn keep(&mut self, spot: &Spot, covered: &mut Covered) {
+        let seen = self.entry(&spot.path).version.shape();
+        if seen.is_some_and(Shape::is_folder) || spot.is_host_folder() {
+            self.set_complete(&spot.path);
+        }
+        covered.add_with_all_below(&spot.path);
     }
 
     /// Forgets all that the overlay no longer covers.

@@ -20,6 +20,7 @@ pub(crate) use self::census::Taking;
 pub(crate) use self::reconcile::reconcile;
 use crate::apply::remove_left_over;
 use crate::baseline::Baseline;
+use crate::jobs;
 use crate::layer::Layer;
 use crate::locks::Activity;
 use crate::marks;
@@ -59,6 +60,9 @@ impl Layer {
         let sides = self.sides().ok()?;
         let effort = Effort::brief();
         let mut baseline = self.whole_baseline(&sides, effort).ok()?;
+        remove_left_over(self, &sides).ok();
+        // What it has done before a failure must be saved too.
+        jobs::follow(self, &sides, &mut baseline, Effort::brief()).ok();
         self.save(&mut baseline).ok()?;
 
         let started = self.note_start(&census::open(self.dir()).ok()?).ok()?;
@@ -87,7 +91,8 @@ impl Layer {
         remove_left_over(self, &sides).map_err(failure(self.host()))?;
         let effort = Effort::brief();
         let mut baseline = self.whole_baseline(&sides, effort)?;
-        reconcile(&sides, &mut baseline, effort).map_err(failure(self.host()))?;
+        self.tidy(&sides, &mut baseline, effort)
+            .map_err(failure(self.host()))?;
         self.save(&mut baseline)
     }
 
@@ -114,6 +119,7 @@ impl Layer {
         if let Some(started) = started
             && !self.dir().exists(RECORDED)
         {
+            self.bring_back_written(sides, &mut baseline);
             record::record(sides, &mut baseline, self.dir(), started, effort)
                 .map_err(failure(self.host()))?;
         }

@@ -19,18 +19,26 @@ struct Reconciler<'a> {
     sides: &'a Sides,
     baseline: &'a mut Baseline,
     effort: Effort,
+    drops_copies: bool,
     covered: Covered,
     pending: Vec<PathBuf>,
     /// Folders that are only there for what they hold, each before those in it.
     twins: Vec<PathBuf>,
 }
 
-pub(crate) fn reconcile(sides: &Sides, baseline: &mut Baseline, effort: Effort) -> io::Result<()> {
+/// With `drops_copies`, it does not wait for the host to move on.
+pub(crate) fn reconcile(
+    sides: &Sides,
+    baseline: &mut Baseline,
+    effort: Effort,
+    drops_copies: bool,
+) -> io::Result<()> {
     baseline.set_root(Identity::at(&sides.host_path)?);
     let mut reconciler = Reconciler {
         sides,
         baseline,
         effort,
+        drops_copies,
         covered: Covered::default(),
         pending: vec![PathBuf::new()],
         twins: Vec::new(),
@@ -65,20 +73,10 @@ impl Reconciler<'_> {
                 let removed = self.sides.remove_upper(&spot.path);
                 removed.map_err(naming(&spot.path))?;
             } else {
-                self.keep(&spot);
+                self.baseline.keep(&spot, &mut self.covered);
             }
         }
         Ok(())
-    }
-
-    /// Whatever the host puts below a file or a whiteout from now on, no command has seen.
-    fn keep(&mut self, spot: &Spot) {
-        let path = &spot.path;
-        let seen = self.baseline.entry(path).version.shape();
-        if seen.is_some_and(Shape::is_folder) || spot.is_host_folder() {
-            self.baseline.set_complete(path);
-        }
-        self.covered.add_with_all_below(path);
     }
 
     /// An opaque folder would also hide what the host adds later, so it gets whiteouts instead. On
@@ -97,11 +95,13 @@ impl Reconciler<'_> {
         let path = &spot.path;
         let base = self.baseline.entry(path).version;
         let base_folder = base.shape().filter(|shape| shape.is_folder());
-        if !spot.is_host_folder() && base_folder.is_none() && base != Version::Unknown {
+        let is_left_over = self.baseline.entry(path).is_left_over_folder();
+        let is_new = base_folder.is_none() && base != Version::Unknown && !is_left_over;
+        if !spot.is_host_folder() && is_new {
             self.covered.add_with_all_below(path);
             return Ok(());
         }
-        let mut is_twin = spot.upper == base_folder;
+        let mut is_twin = spot.upper == base_folder || is_left_over;
         if let Some(host) = spot.host_shape().filter(|shape| shape.is_folder()) {
             // An apply makes a folder open, and gives it its mode last.
             let is_being_applied = spot.upper.is_some_and(|own| own.mode | 0o700 == host.mode);
@@ -142,7 +142,7 @@ impl Reconciler<'_> {
         let entry = self.baseline.entry(&spot.path);
         if entry.version.is_stamped(spot.host.as_ref()) {
             self.add_missing_id(spot, entry);
-            return false;
+            return self.drops_copies && entry.is_in_upper(sides, spot, effort).unwrap_or(false);
         }
         if entry.is_on_host(sides, spot, effort).unwrap_or(false) {
             self.renew_stamp(spot, entry);

@@ -13,6 +13,7 @@ use std::path::Path;
 use bstr::ByteSlice;
 
 use self::pairs::{Blob, Pair};
+pub(crate) use self::printer::visible;
 use self::printer::{BOLD, PLAIN, Printer, is_deceptive};
 use crate::DiffStyle;
 use crate::git::is_dot_git;

@@ -62,16 +62,21 @@ impl<'a> Printer<'a> {
 
     /// A file's own escapes could hide its lines from the reviewer.
     fn show(&mut self, text: &[u8]) -> io::Result<()> {
-        let mut visible = String::new();
-        for character in text.chars() {
-            if is_deceptive(character) {
-                visible.extend(character.escape_debug());
-            } else {
-                visible.push(character);
-            }
-        }
-        self.out.write_all(visible.as_bytes())
+        self.out.write_all(visible(&text.to_str_lossy()).as_bytes())
     }
+}
+
+/// A command's text, with escapes for what a terminal would act on.
+pub(crate) fn visible(text: &str) -> String {
+    let mut visible = String::new();
+    for character in text.chars() {
+        if is_deceptive(character) {
+            visible.extend(character.escape_debug());
+        } else {
+            visible.push(character);
+        }
+    }
+    visible
 }
 
 /// Whether a terminal would act on it, or reorder the text around it.

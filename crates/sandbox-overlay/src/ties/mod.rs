@@ -11,7 +11,7 @@ use std::path::Path;
 
 pub(crate) use self::across::{Crossing, crossings};
 pub(crate) use self::renames::Rename;
-pub(crate) use self::repositories::Repository;
+pub(crate) use self::repositories::{Repository, main_of};
 use crate::change::{self, Change};
 use crate::review::Review;
 

@@ -14,6 +14,7 @@ use crate::change::Change;
 use crate::git;
 use crate::review::Review;
 use crate::side::{BlobId, Shape, Side, blob_id};
+use crate::stamp::{self, Written};
 
 /// Of a larger file, the size and this much tell enough.
 const COMPARED_BYTES: u64 = 1 << 20;
@@ -40,14 +41,75 @@ pub(super) fn find(origin: &Review, destination: &Review) -> Vec<Rename> {
         };
         (0..review.changes.len()).filter(has_content).collect()
     };
-    let sources = positions(origin, |change| change.old);
-    let targets = positions(destination, |change| change.new);
+    let mut sources = positions(origin, |change| change.old);
+    let mut targets = positions(destination, |change| change.new);
+    let moved = moved_past_ignore_rules(origin, &sources, destination, &targets);
+    sources.retain(|&index| !origin.changes[index].is_ignored());
+    targets.retain(|&index| !destination.changes[index].is_ignored());
+    let mut renames = by_content(origin, sources, destination, &targets);
+    let explained: HashSet<usize> = renames.iter().map(|rename| rename.from).collect();
+    renames.extend(
+        moved
+            .into_iter()
+            .filter(|rename| !explained.contains(&rename.from)),
+    );
+    renames
+}
+
+/// Builds and installers fill ignored folders with copies. So where a side is ignored, the file must
+/// be gone from its old place, and have kept its time, as it does in a move.
+fn moved_past_ignore_rules(
+    origin: &Review,
+    sources: &[usize],
+    destination: &Review,
+    targets: &[usize],
+) -> Vec<Rename> {
+    let mut deleted: HashMap<u64, Vec<usize>> = HashMap::new();
+    for &from in sources {
+        let change = &origin.changes[from];
+        if let (Some(old), None) = (change.old, change.new) {
+            deleted.entry(old.size).or_default().push(from);
+        }
+    }
+    let mut renames = Vec::new();
+    for &to in targets {
+        let target = &destination.changes[to];
+        let Some(same_size) = target.new.and_then(|new| deleted.get(&new.size)) else {
+            continue;
+        };
+        let Ok(Some(found)) = destination.sides.upper.look_up(&target.path) else {
+            continue;
+        };
+        let is_source = |&&from: &&usize| {
+            let source = &origin.changes[from];
+            (source.is_ignored() || target.is_ignored())
+                && source.written.map(Written::time) == Some(stamp::modified(&found))
+                && start_of(&origin.sides.host, source, source.old)
+                    == start_of(&destination.sides.upper, target, target.new)
+        };
+        if let Some(&from) = same_size.iter().find(is_source) {
+            renames.push(Rename {
+                from,
+                to,
+                is_close: true,
+            });
+        }
+    }
+    renames
+}
+
+fn by_content(
+    origin: &Review,
+    sources: Vec<usize>,
+    destination: &Review,
+    targets: &[usize],
+) -> Vec<Rename> {
     if sources.is_empty() || targets.is_empty() {
         return Vec::new();
     }
 
     let mut renames = Vec::new();
-    let copies = Copies::among(destination, &targets, &sizes(origin, &sources));
+    let copies = Copies::among(destination, targets, &sizes(origin, &sources));
     let mut samples = Samples::default();
     for from in sources {
         let change = &origin.changes[from];
@@ -68,7 +130,7 @@ pub(super) fn find(origin: &Review, destination: &Review) -> Vec<Rename> {
             None => samples.add(from, &sample, old_lines.len()),
         }
     }
-    renames.extend(samples.found_in(destination, &targets));
+    renames.extend(samples.found_in(destination, targets));
     renames
 }
 

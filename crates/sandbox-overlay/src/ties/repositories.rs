@@ -84,7 +84,8 @@ fn is_on_host(review: &Review, git_folder: &Path) -> bool {
     matches!(head, Ok(Some(_)))
 }
 
-fn main_of(folder: &Path) -> Option<&Path> {
+/// The main git folder, if `folder` is a worktree's.
+pub(crate) fn main_of(folder: &Path) -> Option<&Path> {
     let parent = folder.parent()?;
     parent.parent().filter(|_| parent.ends_with("worktrees"))
 }

@@ -137,3 +137,66 @@ fn a_call_that_cannot_be_saved_says_so_and_keeps_its_result() {
     drop(sandbox);
     assert_eq!(printed(&mut open(config), "echo $x"), "kept\n");
 }
+
+#[test]
+fn handles_on_one_session_lose_none_of_each_others_work() {
+    let top = tempfile::tempdir().unwrap();
+    let config = Config::new().session(top.path());
+    std::thread::scope(|scope| {
+        for number in 0..3 {
+            let mut sandbox = open(config.clone());
+            scope.spawn(move || {
+                for round in 0..10 {
+                    printed(&mut sandbox, "count=$((count + 1))");
+                    let name = format!("{number}-{round}");
+                    sandbox.files().write(name.as_bytes(), b"").unwrap();
+                }
+            });
+        }
+    });
+    let shown = printed(&mut open(config), "echo $count; ls | wc -l");
+    assert_eq!(shown, "30\n30\n");
+}
+
+#[test]
+fn a_state_that_would_undo_a_jobs_work_is_set_aside() {
+    let top = tempfile::tempdir().unwrap();
+    let config = Config::new().session(top.path());
+    let mut sandbox = open(config.clone());
+    printed(&mut sandbox, ":");
+    let job = sandbox
+        .spawn(Request::script("echo job > /tmp/job"))
+        .unwrap();
+    job.wait().unwrap();
+    printed(&mut open(config.clone()), "echo other > /tmp/other");
+
+    let output = sandbox.exec("cat /tmp/job").unwrap();
+    assert_eq!(output.stdout_text(), "job\n");
+    assert_mentions(output.stderr_text(), "virtual.state.1");
+    let aside = fs::read(top.path().join("virtual.state.1")).unwrap();
+    sandbox.restore(&aside).unwrap();
+    assert_eq!(printed(&mut sandbox, "cat /tmp/other"), "other\n");
+}
+
+#[test]
+fn apply_gets_its_turn_between_calls_that_never_pause() {
+    let project = tempfile::tempdir().unwrap();
+    let mut sandbox = open(Config::new().workspace(project.path(), Access::Overlay));
+    printed(&mut sandbox, "echo whole > file");
+    let changes = sandbox.changes().unwrap();
+    std::thread::scope(|scope| {
+        let applying = scope.spawn(|| {
+            for _ in 0..5 {
+                assert!(changes.apply_all().unwrap().refused.is_empty());
+                assert_eq!(fs::read(project.path().join("file")).unwrap(), b"whole\n");
+                std::thread::sleep(std::time::Duration::from_millis(20));
+            }
+        });
+        while !applying.is_finished() {
+            printed(
+                &mut sandbox,
+                "echo half > file; sleep 0.05; echo whole > file",
+            );
+        }
+    });
+}

@@ -1,9 +1,15 @@
 //! Overlays lose nothing. Each test is a script that a user could type, with what it prints.
 
 mod attributes;
+mod committing;
 mod conflicts;
+mod connected;
+mod ignored;
+mod jobs;
 mod kept;
+mod listing;
 mod model;
+mod pipes;
 mod repositories;
 mod stored;
 mod wedges;

@@ -9,7 +9,7 @@ import java.util.List;
  * <p>Each method takes the paths to act on, as {@link Change#path} gives them. A folder stands for all that it holds.
  * With no path, those that only look take everything, while {@link #apply} and {@link #discard} do nothing. A name
  * that is not UTF-8 can only be chosen through its folder. A rename, or a repository's history, is applied whole even
- * if only a part of it is named.
+ * if only a part of it is named. What git ignores is left out, unless it is named or {@link #withIgnored} is used.
  */
 public final class Changes {
     /** What happened to a path. A rename is a deletion and an addition. */
@@ -49,9 +49,20 @@ public final class Changes {
     public record Applied(List<Change> written, List<Refusal> refused) {}
 
     private final Bash bash;
+    private final boolean hasIgnored;
 
     Changes(Bash bash) {
+        this(bash, false);
+    }
+
+    private Changes(Bash bash, boolean hasIgnored) {
         this.bash = bash;
+        this.hasIgnored = hasIgnored;
+    }
+
+    /** {@return the same changes, with those that git ignores} */
+    public Changes withIgnored() {
+        return new Changes(bash, true);
     }
 
     /**
@@ -106,7 +117,7 @@ public final class Changes {
      * @return what was written, and what was refused
      */
     public Applied applyAll() {
-        return applied(bash.call("changes.apply-all"));
+        return applied(call("apply-all", new Object[0]));
     }
 
     private static Applied applied(Fields reply) {
@@ -139,7 +150,7 @@ public final class Changes {
     }
 
     private Fields call(String operation, Object[] paths) {
-        return bash.call("changes." + operation, paths);
+        return bash.call("changes." + operation + (hasIgnored ? "+ignored" : ""), paths);
     }
 
     private static Change read(Fields reply) {

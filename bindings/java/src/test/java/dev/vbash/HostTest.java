@@ -102,6 +102,18 @@ class HostTest {
     }
 
     @Test
+    void whatGitIgnoresIsOnlyAppliedOnRequest() {
+        Bash.Builder builder = Bash.builder().allowMountsUnder(top).mount("/p", folder, MountMode.OVERLAY).cwd("/p");
+        try (Bash bash = builder.build()) {
+            bash.execOrThrow("git init -q; echo '*.o' > .gitignore; touch a.o");
+            bash.changes().applyAll();
+            assertFalse(Files.exists(folder.resolve("a.o")));
+            List<Change> written = bash.changes().withIgnored().applyAll().written();
+            assertEquals(List.of(new Change("a.o", Kind.ADDED, false, false)), written);
+        }
+    }
+
+    @Test
     void onlyAllowedHostsAreReached() throws IOException {
         List<String> tokens = new CopyOnWriteArrayList<>();
         HttpServer server = HttpServer.create(new InetSocketAddress("127.0.0.1", 0), 0);

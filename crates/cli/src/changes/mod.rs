@@ -1,11 +1,13 @@
 //! `sandbox changes`
 
+mod json;
+
 use std::io::{BufWriter, ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ColorChoice, Subcommand};
 use sandbox::{
-    Change, ChangeKind, Changes, DiffStyle, Error, Key, Refusal, Remedy, Result, Session,
+    Change, ChangeKind, Changes, DiffStyle, Error, Ignored, Key, Refusal, Remedy, Result, Session,
 };
 
 use crate::{SUCCESS, report};
@@ -16,6 +18,14 @@ const SHOWN_FOR_ONE_CAUSE: usize = 3;
 
 #[derive(Subcommand)]
 pub enum Action {
+    /// List the changed files and the new commits
+    List {
+        /// Print one JSON object
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        selection: Selection,
+    },
     /// Print the changes as a patch that `git apply` accepts
     Diff {
         /// One line for each file
@@ -29,7 +39,7 @@ pub enum Action {
     },
     /// Write the changes to the host; status 1 if any is refused
     Apply(Selection),
-    /// Drop the changes
+    /// Drop the changes, also those that git ignores
     Discard(Selection),
     /// Make the changes to a folder that was moved those of its new place
     Attach {
@@ -47,6 +57,9 @@ pub struct Selection {
     /// The folder that was given to --session [default: this project's latest run without one]
     #[arg(long, value_name = "DIR")]
     session: Option<PathBuf>,
+    /// Also take the files that git ignores, which otherwise count only when named
+    #[arg(long)]
+    ignored: bool,
     /// Only these files or folders, from the workspace's top [default: all]. What the host would run is applied only when named
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -55,6 +68,9 @@ pub struct Selection {
 impl Action {
     pub fn execute(self) -> Result<u8> {
         match self {
+            Self::List { json, selection } => {
+                selection.with_changes(|changes, paths| list(changes, paths, json))
+            }
             Self::Diff {
                 stat,
                 color,
@@ -85,7 +101,10 @@ impl Selection {
             Some(session) => Session::open_existing(session)?,
             None => latest_session(&here)?,
         };
-        let changes = session.changes()?;
+        let changes = session
+            .changes()?
+            .with_ignored(self.ignored)
+            .on_wait(|| report::say("waiting for a call in this session to end"));
         for folder in here.ancestors().filter(|folder| folder.is_absolute()) {
             if changes.has_moved_to(folder) {
                 changes.attach(folder)?;
@@ -111,7 +130,10 @@ fn latest_session(here: &Path) -> Result<Session> {
     };
     let has_changes = |session: &&PathBuf| {
         let changes = Changes::open(session.join("changes"));
-        !changes.is_ok_and(|changes| changes.is_surely_empty())
+        !changes.is_ok_and(|changes| {
+            // What git ignores stays after an apply.
+            changes.is_surely_empty() || changes.list(&[]).is_ok_and(|listed| listed.is_empty())
+        })
     };
     if let Some(earlier) = earlier.iter().find(has_changes) {
         let flag = report::session_flag(earlier);
@@ -133,6 +155,24 @@ fn is_colored(choice: ColorChoice) -> bool {
     }
 }
 
+fn list(changes: &Changes, paths: &[&Path], as_json: bool) -> Result<u8> {
+    let summary = changes.summary(paths)?;
+    if as_json {
+        return report::answer(json::of(&summary));
+    }
+    report::print(summary.to_string().as_bytes())?;
+    tell_of_ignored(&summary.ignored);
+    Ok(SUCCESS)
+}
+
+fn tell_of_ignored(ignored: &Ignored) {
+    if !ignored.is_empty() {
+        report::say(format_args!(
+            "{ignored}; to take them, name them or add --ignored"
+        ));
+    }
+}
+
 fn diff(changes: &Changes, paths: &[&Path], style: DiffStyle) -> Result<u8> {
     match print_diff(changes, paths, style) {
         // The reader has left, as a pager does, and wants no warnings either.
@@ -141,8 +181,8 @@ fn diff(changes: &Changes, paths: &[&Path], style: DiffStyle) -> Result<u8> {
         }
         printed => printed?,
     }
-    let listed = changes.list(paths)?;
-    for change in &listed {
+    let summary = changes.summary(paths)?;
+    for change in &summary.changes {
         if change.is_conflict() {
             let path = change.path();
             report::say(format_args!(
@@ -150,9 +190,18 @@ fn diff(changes: &Changes, paths: &[&Path], style: DiffStyle) -> Result<u8> {
             ));
         }
     }
-    if style != DiffStyle::Stat && listed.iter().any(is_in_git) {
-        report::say("a patch cannot show the changes in .git; list them with --stat");
+    if summary.history_conflicts > 0 {
+        report::say(
+            "warning: the host has changed a repository's history too, so it will not be applied",
+        );
     }
+    let has_git_changes = summary.history_files > 0 || summary.changes.iter().any(is_in_git);
+    if style != DiffStyle::Stat && has_git_changes {
+        report::say(
+            "a patch cannot show the changes in .git; see them with `sandbox changes list`",
+        );
+    }
+    tell_of_ignored(&summary.ignored);
     Ok(SUCCESS)
 }
 
@@ -179,6 +228,7 @@ fn apply(changes: &Changes, paths: &[&Path]) -> Result<u8> {
     report::say(format_args!(
         "applied: {added} added, {modified} modified, {deleted} deleted"
     ));
+    tell_of_ignored(&applied.ignored);
     if applied.refused.is_empty() {
         return Ok(SUCCESS);
     }
