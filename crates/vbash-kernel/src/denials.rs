@@ -1,19 +1,22 @@
 //! What the policy blocked during one call.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 
 use sandbox_core::Denial;
 
 /// A call's denials, each once. It is one of the [shared](crate::Process::shared)
 /// values.
 #[derive(Default)]
-pub struct Denials(RefCell<Vec<Denial>>);
+pub struct Denials {
+    noted: RefCell<Vec<Denial>>,
+    source: OnceCell<Box<dyn Fn() -> Vec<Denial>>>,
+}
 
 impl Denials {
     /// Adds one, unless there are too many: a script can cause any number, and
     /// the list is not charged. What was set aside must always be told.
     pub fn note(&self, denial: Denial) {
-        let mut denials = self.0.borrow_mut();
+        let mut denials = self.noted.borrow_mut();
         let has_room =
             denials.len() < Denial::MOST_KEPT || matches!(denial, Denial::SetAside { .. });
         if has_room && !denials.contains(&denial) {
@@ -21,8 +24,17 @@ impl Denials {
         }
     }
 
+    /// Also collects those that are kept elsewhere, which `take` takes out.
+    pub fn collect_from(&self, take: impl Fn() -> Vec<Denial> + 'static) {
+        self.source.get_or_init(|| Box::new(take));
+    }
+
     /// Takes them all out.
-    pub fn take(&self) -> Vec<Denial> {
-        self.0.take()
+    pub(crate) fn take(&self) -> Vec<Denial> {
+        let mut denials = self.source.get().map_or_else(Vec::new, |take| take());
+        let mut noted = self.noted.take();
+        noted.retain(|denial| !denials.contains(denial));
+        denials.append(&mut noted);
+        denials
     }
 }

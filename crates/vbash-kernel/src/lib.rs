@@ -4,14 +4,16 @@
 //!
 //! Between calls a sandbox is a [`Machine`]: plain data that can be cloned, sent to another thread
 //! or saved. [`Machine::run`] builds a kernel around that data for one call, runs the first
-//! [`Process`], and takes the data back.
+//! [`Process`], and takes the data back. While jobs outlive their calls, a [`Resident`] keeps the
+//! kernel on a thread of its own.
 //!
 //! A command is plain synchronous code on a coroutine. It reaches the world through its
 //! [`Process`], calls [`tick`] in every loop, and charges what it buffers to a [`Lease`]. Every
 //! limit is enforced here, once.
 //!
-//! - `machine` sets up a call, and `snapshot` saves a machine.
-//! - `scheduler` runs the call's coroutines in turn on the caller's thread. `stack` holds their
+//! - `machine` is the data, and `snapshot` saves it. `kernel` has what all processes share, and
+//!   `call` what those of one call or job do. `resident` runs several of those at once.
+//! - `scheduler` runs the coroutines in turn on one thread. `stack` holds their
 //!   stacks, and all of this crate's `unsafe` code.
 //! - `budget` counts time, stack, memory and disk. [`Buffer`] is a vector that charges itself.
 //! - `process` has descriptors, children and signals.
@@ -35,16 +37,19 @@
 
 mod budget;
 mod buffer;
+mod call;
 mod clock;
 mod denials;
 mod errno;
 mod error;
 mod fs;
 mod io;
+mod kernel;
 mod machine;
 mod process;
 mod randomness;
 mod remote;
+mod resident;
 mod scheduler;
 mod snapshot;
 mod stack;
@@ -57,18 +62,21 @@ pub use budget::{
     without_stopping,
 };
 pub use buffer::Buffer;
+pub use call::{Call, Outcome, Report};
 pub use denials::Denials;
 pub use errno::Errno;
 pub use error::{Error, Failure, Result, ResultExt};
 pub use fs::{
-    ConfigEdit, DirEntry, FsStats, Kind, Metadata, Open, Permission, ReadAhead, Replacement,
-    Rewrite, Source,
+    ConfigEdit, DirEntry, FsStats, HostGit, Kind, Metadata, MountedRoot, Open, Permission,
+    ReadAhead, Replacement, Rewrite, Source,
 };
-pub use io::{File, ReadOptions, WeakFile, pipe};
+pub use io::{File, InputLoan, ReadOptions, RealInput, WeakFile, pipe};
 pub use jiff::Timestamp;
-pub use machine::{Call, GROUP_ID, Identity, Machine, Outcome, Programs, USER_ID};
+pub use kernel::KernelSetup;
+pub use machine::{GROUP_ID, Identity, Machine, Programs, USER_ID};
 pub use process::{Child, Disposition, Environment, Fd, Pid, Process, ProcessInfo, Signal, Status};
 pub use remote::Remote;
+pub use resident::{JobEntry, Leave, Resident, Visit};
 pub use sandbox_core::Resource;
 pub use snapshot::SavedMachine;
 pub use unwind::{catch_stop, or_unwind};

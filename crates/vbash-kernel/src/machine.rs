@@ -1,22 +1,19 @@
-//! A sandbox between calls, which is plain data, and the kernel that one call builds around it.
+//! A sandbox between calls, which is plain data, and a call on the caller's own thread.
 
-use std::any::Any;
-use std::cell::{Cell, RefCell};
-use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Instant;
 
 use jiff::Timestamp;
-use sandbox_core::{ByteSize, CancelHandle, Exit, Io, Limits};
 
-use crate::budget::MeterScope;
+use crate::budget;
+use crate::call::CallState;
 use crate::clock::Clock;
-use crate::fs::{Mounts, Tree, Vfs};
-use crate::io::{self, HostOutputs};
+use crate::fs::{Mounts, Tree};
+use crate::io::{Destination, HostOutputs};
+use crate::kernel::{Booted, Role};
 use crate::process::{Pid, ProcessTable};
 use crate::randomness::Randomness;
-use crate::scheduler::{Scheduler, StopReason};
-use crate::{Error, Process, Result};
+use crate::scheduler::Fibers;
+use crate::{Call, KernelSetup, Process, Report, Result};
 
 /// The id of the one user that commands run as.
 pub const USER_ID: u32 = 1000;
@@ -40,7 +37,7 @@ impl Identity {
 }
 
 /// The programs in `/usr/bin`, and how any program is started.
-pub trait Programs {
+pub trait Programs: Send + Sync {
     /// Runs `argv` in `process`, as `execvp` would. An [`Error::Os`] means that it could not be
     /// started.
     fn exec(&self, process: &Process, argv: Vec<Vec<u8>>) -> Result<u8>;
@@ -53,27 +50,16 @@ pub trait Programs {
 
     /// Every name in `/usr/bin`.
     fn names(&self) -> Vec<&str>;
-}
 
-/// What one call is given.
-pub struct Call<'a> {
-    /// Its budget.
-    pub limits: Limits,
-    /// Ends it early.
-    pub cancel: CancelHandle,
-    /// Its standard streams.
-    pub io: Io<'a>,
-    /// Its programs.
-    pub programs: Arc<dyn Programs>,
-}
+    /// Whether it can run programs of the host.
+    fn has_host_programs(&self) -> bool {
+        false
+    }
 
-/// How a call ended.
-#[derive(Debug)]
-pub enum Outcome<T> {
-    /// The first process returned this.
-    Returned(Result<T>),
-    /// The call was stopped, or a signal killed its first process.
-    Ended(Exit),
+    /// Whether those would find a program at this absolute path.
+    fn is_host_program(&self, _path: &[u8]) -> bool {
+        false
+    }
 }
 
 /// Everything that the kernel keeps between calls. It has no thread or stack, and cloning it takes
@@ -88,20 +74,6 @@ pub struct Machine {
     pub(crate) last_pid: Pid,
     pub(crate) clock: Clock,
     pub(crate) randomness: Randomness,
-}
-
-/// What the processes of one call share. It owns the machine's files until the call ends.
-pub(crate) struct Kernel {
-    pub(crate) scheduler: Rc<Scheduler>,
-    pub(crate) vfs: Rc<Vfs>,
-    pub(crate) processes: ProcessTable,
-    pub(crate) programs: Arc<dyn Programs>,
-    pub(crate) identity: Arc<Identity>,
-    pub(crate) randomness: Rc<Randomness>,
-    pub(crate) commands_left: Cell<u64>,
-    pub(crate) memory_limit: Option<usize>,
-    /// The values of [`Process::shared`], at most one of each type.
-    pub(crate) shared: RefCell<Vec<Rc<dyn Any>>>,
 }
 
 impl Machine {
@@ -145,71 +117,42 @@ impl Machine {
     /// first process's working folder and umask are kept for the next call.
     pub fn run<T>(
         &mut self,
+        setup: KernelSetup,
         call: Call<'_>,
         body: impl FnOnce(&Process) -> Result<T>,
-    ) -> sandbox_core::Result<Outcome<T>> {
-        let Call {
-            limits,
-            cancel,
-            io,
-            programs,
-        } = call;
-        let memory_limit = limits.memory.or(None).map(ByteSize::as_usize);
-        let time_limit = limits.time.or(None);
-        // A time too long to represent is no limit.
-        let deadline = time_limit.and_then(|time| Instant::now().checked_add(time));
-        let disk_limit = limits.disk.or(None).map_or(u64::MAX, |size| size.0);
-        // The files that earlier calls left count against this call's memory.
-        let _meter = MeterScope::enter(
-            self.tree.bytes(),
-            memory_limit.unwrap_or(usize::MAX),
-            disk_limit,
-        );
-        let (scheduler, _scope) = Scheduler::enter(deadline, cancel);
-        let mut outputs = HostOutputs::new(io.stdout, io.stderr, limits.streamed_output.or(None));
-        let tree = std::mem::take(&mut self.tree);
-        let vfs = Vfs::new(tree, self.mounts.clone(), self.clock.clone());
-        let kernel = Rc::new(Kernel {
-            scheduler: scheduler.clone(),
-            vfs: Rc::new(vfs),
-            processes: ProcessTable::new(self.last_pid, limits.processes.or(None)),
-            programs,
-            identity: self.identity.clone(),
-            randomness: Rc::new(self.randomness.clone()),
-            commands_left: Cell::new(limits.commands.or(None).unwrap_or(u64::MAX)),
-            memory_limit,
-            shared: RefCell::default(),
+    ) -> sandbox_core::Result<Report<T>> {
+        let kept_bytes = setup.kept_bytes;
+        let booted = Booted::new(self, setup);
+        let scheduler = &booted.kernel.scheduler;
+        let _subscription = scheduler.wake_on(&call.cancel);
+        let state = CallState::new(&booted.limits, call.time_limit, call.cancel);
+        let sinks = [call.io.stdout, call.io.stderr].map(Destination::Sink);
+        let mut outputs = HostOutputs::new(sinks, &booted.limits);
+        let streams = outputs.standard_streams(call.io.stdin);
+
+        let mut fibers = Fibers::default();
+        let first = booted.start(self, &state, Role::Shell, streams, &mut fibers, |process| {
+            budget::charge_kept_state(kept_bytes)?;
+            body(process)
         });
-
-        let [stdout, stderr] = outputs.files();
-        let streams = [io::standard_input(io.stdin), stdout, stderr];
-        let process = Process::first(kernel.clone(), &self.cwd, self.umask, streams);
-        let signals = process.signals().clone();
-        let mut returned = Err(Error::Stopped);
-        let first = || {
-            // The closure owns the process, so that its descriptors close as soon as `body`
-            // returns. A background job may be waiting for that.
-            let process = process;
-            returned = process.run_body(body);
-            self.cwd = process.cwd().as_ref().into();
-            self.umask = process.umask();
-        };
-        let stopped = scheduler.run(signals.clone(), first, &mut outputs);
-
-        // Shared values may hold open files, which must close while the tree is still in the
-        // kernel.
-        kernel.shared.take();
-        (self.tree, self.mounts, self.clock) = kernel.vfs.take_state();
-        self.randomness = (*kernel.randomness).clone();
-        self.last_pid = kernel.processes.last_pid();
-        outputs.finish()?;
-        match stopped {
-            Some(StopReason::Exit(exit)) => Ok(Outcome::Ended(exit)),
-            Some(StopReason::Panic(message)) => Err(sandbox_core::Error::Internal(message)),
-            None => match signals.killed_by() {
-                Some(signal) => Ok(Outcome::Ended(Exit::Code(signal.exit_code()))),
-                None => Ok(Outcome::Returned(returned)),
-            },
+        loop {
+            let is_flushed = outputs.flush(scheduler.is_idle());
+            // A call that was stopped does not wait for a host that is slow to take its output.
+            if state.has_ended() && (is_flushed || state.is_stopped()) {
+                break;
+            }
+            // With output left over we must not sleep: nothing would wake us when the host is
+            // ready for it.
+            if scheduler.give_turn(&mut fibers).is_none() && is_flushed {
+                scheduler.sleep(None);
+            }
         }
+
+        first.bequeath(self);
+        let report = first.report();
+        scheduler.retire(&state);
+        booted.shut_down(self);
+        outputs.finish()?;
+        report
     }
 }

@@ -39,7 +39,7 @@ impl Machine {
     /// Takes on what was saved. The error says what is wrong with it.
     pub fn restore(&mut self, saved: &SavedMachine<'_>) -> Result<()> {
         // Building the tree charges memory, which must not count against a call on this thread.
-        let _meter = MeterScope::enter(0, usize::MAX, u64::MAX);
+        let _meter = MeterScope::enter(0, usize::MAX);
         if !is_plain_absolute_path(saved.cwd) {
             return Err(Error::new(
                 "its working folder is not a plain absolute path",

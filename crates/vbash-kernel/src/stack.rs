@@ -17,7 +17,7 @@ const SIZE: usize = 16 << 20;
 /// Left for what runs between two ticks, such as a regex compiler or a recursive `Drop`.
 const RED_ZONE: usize = 1 << 20;
 /// How far ahead of its use a stack is charged, so that not every call needs a new charge.
-const STEP: usize = 32 << 10;
+pub(crate) const STEP: usize = 32 << 10;
 const POOL_SIZE: usize = 16;
 /// A stack that went deeper is unmapped, to give its pages back.
 const POOLED_DEPTH: usize = 256 << 10;

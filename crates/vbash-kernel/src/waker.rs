@@ -1,6 +1,6 @@
 //! How another thread wakes the scheduler.
 //!
-//! A call has one [`Waker`], which does not tell who used it. So every process that waits for a
+//! A kernel has one [`Waker`], which does not tell who used it. So every process that waits for a
 //! thread wakes up, and checks its own condition again.
 
 use std::sync::Arc;

@@ -8,7 +8,7 @@ use std::thread;
 
 use crate::{Resource, Result, stop, waker};
 
-/// Every living worker holds the call's waker, abandoned ones too, so this bounds a call's threads.
+/// Every living worker holds the kernel's waker, abandoned ones too, so this bounds its threads.
 const MAX_WAKER_HOLDERS: usize = 512;
 
 thread_local! {

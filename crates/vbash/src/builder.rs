@@ -6,11 +6,12 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use sandbox_core::{
-    Enforcement, Error, HostEnv, Limit, Limits, Network, Policy, Remedy, Result, Wording,
+    Enforcement, Error, HostEnv, JobTable, Limit, Limits, Network, Policy, Remedy, Result, Wording,
 };
 use vbash_kernel::{Environment, Errno, Identity, Machine, Timestamp};
 
 use crate::custom::CustomCommand;
+use crate::host::Host;
 use crate::loader::Loader;
 use crate::mounts::{MountRules, workspace_guest_path};
 use crate::network::Rights;
@@ -36,10 +37,12 @@ pub struct Builder {
     identity: Identity,
     working_dir: Option<String>,
     commands: BTreeMap<String, CustomCommand>,
+    host: Option<Arc<dyn Host>>,
     secret_headers: Vec<[String; 3]>,
     fixed_time: Option<SystemTime>,
     seed: Option<u64>,
     wording: Wording,
+    job_table: Option<JobTable>,
 }
 
 impl Default for Builder {
@@ -55,10 +58,12 @@ impl Default for Builder {
             identity,
             working_dir: None,
             commands: BTreeMap::new(),
+            host: None,
             secret_headers: Vec::new(),
             fixed_time: None,
             seed: None,
             wording: Remedy::to_string,
+            job_table: None,
         }
     }
 }
@@ -164,6 +169,14 @@ impl Builder {
         self
     }
 
+    /// Joins it to real programs.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn host(mut self, host: Arc<dyn Host>) -> Self {
+        self.host = Some(host);
+        self
+    }
+
     /// Adds a header to every request that `curl` or `wget` sends to `host`, a [`HostPattern`](crate::HostPattern).
     /// The script never sees it, unless the server sends it back. It goes over HTTPS only, unless `host` names a
     /// port other than 443. It grants no access: the policy must allow the host.
@@ -193,6 +206,15 @@ impl Builder {
         self
     }
 
+    /// Lists the sandbox's jobs in `table`, to which custom commands may add their own. All of them
+    /// end when the sandbox is dropped. A fork gets a table of its own.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn job_table(mut self, table: JobTable) -> Self {
+        self.job_table = Some(table);
+        self
+    }
+
     /// Checks the settings and makes the sandbox.
     pub fn build(self) -> Result<Vbash> {
         let mut bash = self.assemble()?;
@@ -207,7 +229,9 @@ impl Builder {
     pub(crate) fn assemble(self) -> Result<Vbash> {
         check_name("user", &self.identity.user)?;
         check_name("host", &self.identity.hostname)?;
-        for name in self.commands.keys() {
+        let host_commands = self.host.as_ref().and_then(|host| host.commands());
+        let host_names = host_commands.iter().flat_map(|host| host.named());
+        for name in self.commands.keys().chain(host_names) {
             check_name("command", name)?;
             if shell::builtin_names().any(|builtin| builtin == name) {
                 return Err(Error::InvalidPolicy(format!(
@@ -240,8 +264,10 @@ impl Builder {
             mount_rules: MountRules::new(self.mount_prefixes.as_deref())?,
             loader: Arc::new(Loader {
                 custom: self.commands,
+                host: host_commands.clone(),
             }),
-            network: Rights::new(&policy.network, &self.secret_headers)?,
+            host: self.host,
+            network: Rights::new(&policy, &self.secret_headers, host_commands)?,
             start_dir,
             changes_dir: self.changes_dir,
             fixed_time,
@@ -249,7 +275,11 @@ impl Builder {
             wording: self.wording,
             policy,
         };
-        Ok(Vbash::blank(Arc::new(setup), self.identity))
+        let mut bash = Vbash::blank(Arc::new(setup), self.identity);
+        if let Some(table) = self.job_table {
+            bash.jobs.table = table;
+        }
+        Ok(bash)
     }
 }
 
@@ -280,6 +310,7 @@ impl Vbash {
             machine.seed(seed);
         }
         Self {
+            jobs: Default::default(),
             machine,
             shell,
             setup,
@@ -296,7 +327,8 @@ impl Vbash {
             .start_dir
             .clone()
             .unwrap_or_else(|| self.machine.identity().home().into_bytes());
-        let is_closed_mount = self.with_process(&dir, |process| {
+        let limits = self.setup.policy.limits;
+        let is_closed_mount = self.with_process_within(limits, &dir, |process| {
             let entered = process
                 .create_dir_all(&dir, 0o777)
                 .and_then(|()| process.chdir(&dir));

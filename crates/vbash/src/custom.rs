@@ -26,30 +26,43 @@ impl CustomCommand {
         name: &[u8],
         args: Vec<Vec<u8>>,
     ) -> vbash_kernel::Result<u8> {
-        let (closure, cancel) = (self.0.clone(), CancelHandle::new());
-        let (environment, working_dir, handle) = (
-            process.environment(),
-            process.cwd().to_vec(),
-            cancel.clone(),
-        );
-        let outcome = process.serve(move |remote| {
-            closure(&mut Invocation {
-                args,
-                environment,
-                working_dir,
-                cancel: handle,
-                remote,
-            })
-        });
-        let outcome = outcome.inspect_err(|_| cancel.cancel())?;
-
-        let name = name.to_str_lossy();
-        let cx = Context::new(process, &name, 1);
-        let result = outcome
-            .map(|status| cx.set_status(status))
-            .map_err(vbash_kernel::Error::new);
-        cx.finish(result, 1, 1)
+        let closure = self.0.clone();
+        serve(process, name, args, move |call| closure(call))
     }
+}
+
+/// Runs `closure` as the command `name`.
+pub(crate) fn serve(
+    process: &Process,
+    name: &[u8],
+    args: Vec<Vec<u8>>,
+    closure: impl FnOnce(&mut Invocation) -> Outcome + Send + 'static,
+) -> vbash_kernel::Result<u8> {
+    let cancel = CancelHandle::new();
+    let (environment, working_dir, handle) = (
+        process.environment(),
+        process.cwd().to_vec(),
+        cancel.clone(),
+    );
+    let may_leave_jobs = process.may_leave_jobs();
+    let outcome = process.serve(move |remote| {
+        closure(&mut Invocation {
+            args,
+            environment,
+            working_dir,
+            cancel: handle,
+            may_leave_jobs,
+            remote,
+        })
+    });
+    let outcome = outcome.inspect_err(|_| cancel.cancel())?;
+
+    let name = name.to_str_lossy();
+    let cx = Context::new(process, &name, 1);
+    let result = outcome
+        .map(|status| cx.set_status(status))
+        .map_err(vbash_kernel::Error::new);
+    cx.finish(result, 1, 1)
 }
 
 /// One run of a custom command: see [`Builder::command`](crate::Builder::command).
@@ -62,6 +75,7 @@ pub struct Invocation {
     environment: Environment,
     working_dir: Vec<u8>,
     cancel: CancelHandle,
+    may_leave_jobs: bool,
     remote: Remote,
 }
 
@@ -109,6 +123,11 @@ impl Invocation {
     /// Tells long work that nobody waits for it any more.
     pub fn cancel_handle(&self) -> &CancelHandle {
         &self.cancel
+    }
+
+    /// Whether its call may [leave jobs](crate::Request::leave_jobs).
+    pub fn may_leave_jobs(&self) -> bool {
+        self.may_leave_jobs
     }
 
     /// Adds something that the command was refused to the call's

@@ -1,10 +1,13 @@
 //! The embedder's access to the virtual files: between calls, and from a custom command.
 
-use sandbox_core::{FileInfo, FileKind, Files, Result};
-use vbash_kernel::{Denials, Errno, Kind, Process};
+use sandbox_core::{FileInfo, FileKind, Files, PieceReceiver, Result};
+use vbash_kernel::{Errno, Kind, Open, Process};
 use vbash_toolkit::framework::path::dir_name;
 
+use crate::call::result_of;
 use crate::{Invocation, Vbash};
+
+const PIECE_BYTES: usize = 64 << 10;
 
 /// Both types have a `with_file` that runs a closure in a process. It may do so on another thread.
 macro_rules! impl_files {
@@ -35,6 +38,15 @@ macro_rules! impl_files {
             fn info(&mut self, path: &[u8]) -> Result<FileInfo> {
                 self.with_file(path, info)
             }
+
+            fn read_in_pieces(&mut self, path: &[u8], receive: PieceReceiver) -> Result<()> {
+                self.with_file(path, move |process, path| read_in_pieces(process, path, receive))
+            }
+
+            fn rewrite(&mut self, path: &[u8], content: &[u8]) -> Result<()> {
+                let content = content.to_vec();
+                self.with_file(path, move |process, path| rewrite(process, path, &content))
+            }
         }
     )*};
 }
@@ -42,23 +54,27 @@ macro_rules! impl_files {
 impl_files!(Vbash, Invocation);
 
 impl Vbash {
-    fn with_file<T>(
+    fn with_file<T: Send + 'static>(
         &mut self,
         path: &[u8],
-        action: impl FnOnce(&Process, &[u8]) -> vbash_kernel::Result<T>,
+        action: impl FnOnce(&Process, &[u8]) -> vbash_kernel::Result<T> + Send + 'static,
     ) -> Result<T> {
-        let mut noted = None;
-        let outcome = self.tracking_changes(|bash| {
-            bash.with_process(path, |process| {
-                noted = Some(process.shared::<Denials>());
-                action(process, path)
+        self.denials.clear();
+        let owned = path.to_vec();
+        let report = self.tracking_changes(|bash| {
+            let mounted = bash.mounted_overlays()?;
+            bash.run_step(move |process| {
+                if let Some(mounted) = mounted {
+                    process.use_mounted_overlays(mounted)?;
+                }
+                action(process, &owned)
             })
-        });
-        self.denials = noted.map(|denials| denials.take()).unwrap_or_default();
+        })?;
+        self.denials = report.denials;
         // An empty result must not pass for the file's content.
         match self.denials.iter().find(|denial| denial.is_failure()) {
             Some(denial) => Err(denial.to_error()),
-            None => outcome,
+            None => result_of(path, report.outcome),
         }
     }
 }
@@ -72,6 +88,33 @@ fn write(process: &Process, path: &[u8], content: &[u8]) -> vbash_kernel::Result
     refuse_named_pipe(process, path)?;
     process.create_dir_all(dir_name(path), 0o777)?;
     process.write_file(path, content)
+}
+
+fn read_in_pieces(
+    process: &Process,
+    path: &[u8],
+    mut receive: PieceReceiver,
+) -> vbash_kernel::Result<()> {
+    // A pipe or a device could block, or never end.
+    if !matches!(process.stat(path)?.kind, Kind::File | Kind::Directory) {
+        return Err(vbash_kernel::Error::new("not a regular file"));
+    }
+    let file = process.open(path, Open::READ)?;
+    let mut piece = vec![0; PIECE_BYTES];
+    loop {
+        let length = file.read(&mut piece)?;
+        if length == 0 || receive(&piece[..length]).is_break() {
+            return Ok(());
+        }
+    }
+}
+
+fn rewrite(process: &Process, path: &[u8], content: &[u8]) -> vbash_kernel::Result<()> {
+    refuse_named_pipe(process, path)?;
+    process.create_dir_all(dir_name(path), 0o777)?;
+    let draft = process.rewrite(path)?;
+    draft.file().write_all(content)?;
+    draft.commit()
 }
 
 fn remove(process: &Process, path: &[u8], recursive: bool) -> vbash_kernel::Result<()> {

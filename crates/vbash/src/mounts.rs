@@ -14,6 +14,7 @@ use vbash_kernel::Source;
 use vbash_toolkit::framework::path::components;
 
 use crate::Vbash;
+use crate::host::TMP;
 
 /// Where a mount must lie.
 #[derive(Clone)]
@@ -72,9 +73,8 @@ impl Vbash {
 
     /// Removes the mount at `guest`. What it covered is visible again.
     pub fn unmount(&mut self, guest: &str) -> Result<()> {
-        self.with_process(guest.as_bytes(), |process| {
-            process.unmount(guest.as_bytes())
-        })?;
+        let path = guest.as_bytes().to_vec();
+        self.with_process(guest.as_bytes(), move |process| process.unmount(&path))?;
         let is_gone = |other: &[u8]| components(other).eq(components(guest.as_bytes()));
         let before = self.setup.clone();
         let policy = &mut Arc::make_mut(&mut self.setup).policy;
@@ -98,7 +98,8 @@ impl Vbash {
     pub(crate) fn apply_mounts(&mut self) -> Result<()> {
         let setup = self.setup.clone();
         let policy = &setup.policy;
-        if policy.mounted_paths().is_empty() && policy.paths == Paths::default() {
+        let tmp = setup.host.as_ref().and_then(|host| host.tmp_folder());
+        if policy.mounted_paths().is_empty() && policy.paths == Paths::default() && tmp.is_none() {
             return Ok(());
         }
         // By guest path, so that outer ones come first.
@@ -137,10 +138,40 @@ impl Vbash {
             self.check_mount(&workspace.path)?;
             self.overlays()?.layer(&workspace.path)?;
         }
+        if let Some(folder) = tmp
+            && !mounts.contains_key(TMP)
+        {
+            let guards = self.guards()?;
+            let others: Vec<&[u8]> = mounts.keys().copied().collect();
+            self.mount_tmp(folder, &guards, &others)?;
+        }
         for (guest, (host, access)) in mounts {
             self.mount_resolved(host, guest, access)?;
         }
-        Ok(())
+        self.mount_linked_repository(policy)
+    }
+
+    /// Shows the repository of a workspace that is a linked worktree or a submodule, as the Linux
+    /// backends do. The policy does not name it, so it takes a sandbox that is the user's own.
+    fn mount_linked_repository(&mut self, policy: &sandbox_core::Policy) -> Result<()> {
+        if cfg!(windows) || !policy.uses_git_settings() {
+            return Ok(());
+        }
+        let Some(repository) = sandbox_guard::git::linked_repository(policy) else {
+            return Ok(());
+        };
+        let host = &repository.common;
+        if self.guards()?.is_granted(host) || self.check_mount(host).is_err() {
+            return Ok(());
+        }
+        let workspace = policy.workspace.as_ref();
+        let can_write = workspace.is_some_and(|workspace| workspace.access != Access::ReadOnly);
+        let access = if can_write && policy.allows_git_write() {
+            Access::ReadWrite
+        } else {
+            Access::ReadOnly
+        };
+        self.mount_resolved(host, host.as_os_str().as_encoded_bytes(), access)
     }
 
     fn guards(&mut self) -> Result<Guards> {
@@ -159,20 +190,25 @@ impl Vbash {
     fn mount_resolved(&mut self, host: &Path, guest: &[u8], access: Access) -> Result<()> {
         self.check_mount(host)?;
         let guards = self.guards()?;
-        let layer;
-        let source = match access {
-            Access::ReadWrite => Source::Writable(host),
-            Access::Overlay => {
-                layer = self.overlays()?.layer(host)?;
-                layer.note_guards(&guards)?;
-                self.overlays()?.hold(&layer)?;
-                Source::Overlay(&layer)
-            }
-            _ => Source::ReadOnly(host),
-        };
+        let mut layer = None;
+        if access == Access::Overlay {
+            let layer = layer.insert(self.overlays()?.layer(host)?);
+            self.overlays()?.note_guards(layer, &guards)?;
+            self.overlays()?.hold(layer)?;
+        }
         let area = guards.area(host);
-        self.machine.open_way_to(guest);
-        self.with_process(guest, |process| process.mount(source, area, guest))
+        let path = guest.to_vec();
+        self.edit_machine(move |machine| machine.open_way_to(&path))?;
+        let host = host.to_owned();
+        let path = guest.to_vec();
+        self.with_process(guest, move |process| {
+            let source = match (&layer, access) {
+                (Some(layer), _) => Source::Overlay(layer),
+                (None, Access::ReadWrite) => Source::Writable(&host),
+                (None, _) => Source::ReadOnly(&host),
+            };
+            process.mount(source, area, &path)
+        })
     }
 
     fn overlays(&mut self) -> Result<&Store> {

@@ -1,31 +1,54 @@
 //! A sandbox's network rights, as `curl` and `wget` get them.
 
+use std::io;
+use std::net::SocketAddr;
 use std::sync::Arc;
 
-use sandbox_core::{Denial, Network, Result};
-use vbash_http::{Access, Gate, SecretHeader};
+use sandbox_core::{Denial, Policy, Result};
+use vbash_http::{Access, Gate, Loopback, SecretHeader};
 use vbash_kernel::Process;
+
+use crate::host::HostCommands;
 
 #[derive(Clone)]
 pub(crate) struct Rights(Arc<Access>);
 
 impl Rights {
     /// Each secret is a host pattern, a header's name and its value.
-    pub(crate) fn new(network: &Network, secrets: &[[String; 3]]) -> Result<Self> {
+    pub(crate) fn new(
+        policy: &Policy,
+        secrets: &[[String; 3]],
+        host: Option<Arc<dyn HostCommands>>,
+    ) -> Result<Self> {
         let secrets = secrets
             .iter()
             .map(|[host, name, value]| SecretHeader::new(host, name, value))
             .collect::<Result<_>>()?;
         Ok(Self(Arc::new(Access {
-            network: network.clone(),
+            network: policy.network.clone(),
+            approver: policy.approver.clone(),
             secrets,
+            loopback: host.map(|host| Arc::new(HostLoopback(host)) as _),
         })))
     }
 
     /// Gives them to the call of `process`. Afterwards, the result tells what was refused.
-    pub(crate) fn admit(&self, process: &Process) -> impl FnOnce() -> Vec<Denial> + use<> {
+    pub(crate) fn admit(&self, process: &Process) -> impl Fn() -> Vec<Denial> + use<> {
         let gate = process.shared::<Gate>();
         gate.open(self.0.clone());
         move || gate.take_denials()
+    }
+}
+
+struct HostLoopback(Arc<dyn HostCommands>);
+
+impl Loopback for HostLoopback {
+    #[allow(clippy::disallowed_types, reason = "the socket is the sandbox's own")]
+    fn connect(&self, address: SocketAddr) -> io::Result<Option<std::net::TcpStream>> {
+        self.0.connect(address)
+    }
+
+    fn has_host_server(&self, port: u16) -> bool {
+        self.0.has_host_server(port)
     }
 }

@@ -1,14 +1,22 @@
 //! What stands in for `network.rs` without the `http` feature.
 
-use sandbox_core::{Denial, Error, Network, Result};
+use std::sync::Arc;
+
+use sandbox_core::{Denial, Error, Network, Policy, Result};
 use vbash_kernel::Process;
+
+use crate::host::HostCommands;
 
 #[derive(Clone)]
 pub(crate) struct Rights;
 
 impl Rights {
-    pub(crate) fn new(network: &Network, secrets: &[[String; 3]]) -> Result<Self> {
-        if *network == Network::Deny && secrets.is_empty() {
+    pub(crate) fn new(
+        policy: &Policy,
+        secrets: &[[String; 3]],
+        _host: Option<Arc<dyn HostCommands>>,
+    ) -> Result<Self> {
+        if policy.network == Network::Deny && policy.approver.is_none() && secrets.is_empty() {
             return Ok(Self);
         }
         Err(Error::Unsupported(
@@ -16,7 +24,7 @@ impl Rights {
         ))
     }
 
-    pub(crate) fn admit(&self, _process: &Process) -> impl FnOnce() -> Vec<Denial> + use<> {
+    pub(crate) fn admit(&self, _process: &Process) -> impl Fn() -> Vec<Denial> + use<> {
         Vec::new
     }
 }

@@ -6,26 +6,27 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use bstr::ByteSlice;
 use sandbox_core::{
-    CancelHandle, Denial, Enforcement, Error, Exit, Files, Io, Job, Limit, Limits, Mount, Policy,
-    Request, Result, Sandbox, Sink, Stdin, Wording,
+    Child, Denial, Enforcement, Exit, Files, Io, Limits, Mount, Policy, Request, Result, Sandbox,
+    Wording,
 };
 use sandbox_guard::Guards;
 use sandbox_overlay::Store;
-use vbash_kernel::{
-    Call, Denials, Errno, Lease, Machine, Outcome, Process, Programs, ResultExt, Timestamp,
-};
+use vbash_kernel::{Machine, Timestamp};
 
 use crate::builder::Builder;
-
+use crate::jobs::Jobs;
 use crate::loader::Loader;
 use crate::mounts::MountRules;
 use crate::network::Rights;
-use crate::shell::{self, Script, UnknownCommands};
+use crate::shell;
 
-/// A bash, its tools and its files, all in memory. Between calls it is plain data, with no thread.
+/// A bash, its tools and its files, all in memory. Between calls it is plain data, and it has a
+/// thread only while a job runs.
 pub struct Vbash {
+    /// It comes first, so that the jobs end before anything that they use.
+    pub(crate) jobs: Jobs,
+    /// While jobs run, their thread has its files.
     pub(crate) machine: Machine,
     pub(crate) shell: shell::State,
     pub(crate) setup: Arc<Setup>,
@@ -44,6 +45,7 @@ pub(crate) struct Setup {
     pub(crate) enforcement: Enforcement,
     pub(crate) mount_rules: MountRules,
     pub(crate) loader: Arc<Loader>,
+    pub(crate) host: Option<Arc<dyn crate::host::Host>>,
     pub(crate) network: Rights,
     /// `None` for the home.
     pub(crate) start_dir: Option<Vec<u8>>,
@@ -70,10 +72,26 @@ impl Vbash {
     /// An independent copy of the shell's state and the files, in time that does not depend on their size. The
     /// copy has the same policy, mounts and custom commands, and a memory budget of its own. What either
     /// writes to a mount or an overlay, both see.
+    ///
+    /// It has no jobs. While this sandbox has any, the time depends on the size of the shell's state.
     pub fn fork(&self) -> Self {
+        let mut fork = self.brief_fork();
+        if self.jobs.have_thread() {
+            // What the fork let go of last would stay charged to the jobs' kernel.
+            let copy = |_: &_| self.shell.save()?.restore();
+            if let Ok(shell) = fork.with_process_within(Limits::default(), b"fork", copy) {
+                fork.shell = shell;
+            }
+        }
+        fork
+    }
+
+    /// A fork that is dropped before the next call.
+    pub(crate) fn brief_fork(&self) -> Self {
         Self {
-            machine: self.machine.clone(),
-            shell: self.shell.clone(),
+            jobs: Jobs::default(),
+            machine: self.current_machine(),
+            shell: self.shell.without_jobs(),
             setup: self.setup.clone(),
             denials: Vec::new(),
             unknown_commands: BTreeSet::new(),
@@ -84,14 +102,14 @@ impl Vbash {
 
     /// The bytes of the memory budget that its files and shell state hold between calls.
     pub fn memory_used(&self) -> usize {
-        self.machine.file_bytes() + self.shell.bytes()
+        self.current_machine().file_bytes() + self.shell.bytes()
     }
 
     /// The names and values of the variables that the next command would get.
     pub fn exported_variables(&self) -> Result<BTreeMap<Vec<u8>, Vec<u8>>> {
         // Printing an exported function recurses, so it needs a process's stack.
         let environment =
-            self.fork()
+            self.brief_fork()
                 .with_process_within(Limits::default(), b"environment", |_| {
                     Ok(self.shell.environment())
                 })?;
@@ -104,104 +122,6 @@ impl Vbash {
     /// The names of the first commands that the last call's shell could not find.
     pub fn unknown_commands(&self) -> impl Iterator<Item = &str> {
         self.unknown_commands.iter().map(String::as_str)
-    }
-
-    fn call(&mut self, request: Request, io: Io<'_>) -> Result<Exit> {
-        let Request {
-            job, args, cancel, ..
-        } = request;
-        if args.iter().any(|arg| arg.contains(&0)) {
-            return Err(Error::InvalidRequest("an argument holds a NUL byte".into()));
-        }
-        let call = Call {
-            limits: self.setup.policy.limits,
-            cancel,
-            io,
-            programs: self.setup.loader.clone(),
-        };
-        self.machine.repair_programs();
-        let shell = &mut self.shell;
-        // What the call's processes take note of, to be read when they have ended.
-        let mut notes = None;
-        let outcome = self.machine.run(call, |process| {
-            notes = Some((
-                self.setup.network.admit(process),
-                process.shared::<Denials>(),
-                process.shared::<UnknownCommands>(),
-            ));
-            match job {
-                Job::Script {
-                    text,
-                    name,
-                    is_file,
-                    ..
-                } => shell.run(
-                    process,
-                    Script {
-                        text,
-                        name,
-                        is_file,
-                        args,
-                    },
-                ),
-                Job::Program(name) => run_program(process, shell, name, args),
-            }
-        })?;
-        self.denials.clear();
-        self.unknown_commands.clear();
-        if let Some((network_denials, reported, unknown)) = notes {
-            self.denials = network_denials();
-            let mut others = reported.take();
-            others.retain(|denial| !self.denials.contains(denial));
-            self.denials.append(&mut others);
-            self.unknown_commands = unknown.take();
-        }
-        match outcome {
-            Outcome::Returned(status) => status
-                .map(Exit::Code)
-                .map_err(|error| Error::Internal(error.to_string())),
-            Outcome::Ended(exit) => {
-                self.shell.status = exit.status();
-                Ok(exit)
-            }
-        }
-    }
-
-    /// Does something to `subject` for the embedder, with a command's rights and memory budget, and no time limit.
-    pub(crate) fn with_process<T>(
-        &mut self,
-        subject: &[u8],
-        action: impl FnOnce(&Process) -> vbash_kernel::Result<T>,
-    ) -> Result<T> {
-        let mut limits = self.setup.policy.limits;
-        limits.time = Limit::Unlimited;
-        self.with_process_within(limits, subject, action)
-    }
-
-    pub(crate) fn with_process_within<T>(
-        &mut self,
-        limits: Limits,
-        subject: &[u8],
-        action: impl FnOnce(&Process) -> vbash_kernel::Result<T>,
-    ) -> Result<T> {
-        let io = Io::new(Stdin::Empty, Sink::Discard, Sink::Discard);
-        let call = Call {
-            limits,
-            cancel: CancelHandle::new(),
-            io,
-            programs: self.setup.loader.clone(),
-        };
-        let held = self.shell.bytes();
-        let cause = match self.machine.run(call, |process| {
-            Lease::for_kept_state(held).and_then(|_held| action(process))
-        })? {
-            Outcome::Returned(Ok(value)) => return Ok(value),
-            Outcome::Returned(Err(error)) => error.into(),
-            Outcome::Ended(exit) => {
-                std::io::Error::new(std::io::ErrorKind::OutOfMemory, exit.to_string())
-            }
-        };
-        Err(Error::io(subject.to_str_lossy(), cause))
     }
 }
 
@@ -224,6 +144,14 @@ impl Sandbox for Vbash {
         self.tracking_changes(|bash| bash.call(request, io))
     }
 
+    fn spawn(&mut self, request: Request) -> Result<Child> {
+        self.tracking_changes(|bash| bash.start_job(request))
+    }
+
+    fn jobs(&self) -> Vec<Child> {
+        self.jobs.table.list()
+    }
+
     fn files(&mut self) -> &mut dyn Files {
         self
     }
@@ -241,7 +169,7 @@ impl Sandbox for Vbash {
     }
 
     fn commands(&self) -> Vec<&str> {
-        let mut names = self.setup.loader.names();
+        let mut names = self.setup.loader.own_names();
         shell::builtin_names().for_each(|name| names.push(name));
         names.sort_unstable();
         names.dedup();
@@ -291,26 +219,4 @@ impl Sandbox for Vbash {
     fn exported_variables(&self) -> Result<BTreeMap<Vec<u8>, Vec<u8>>> {
         Vbash::exported_variables(self)
     }
-}
-
-/// Runs a program as the shell would, in a child, so that it cannot move the shell's working folder.
-fn run_program(
-    process: &Process,
-    shell: &shell::State,
-    name: Vec<u8>,
-    args: Vec<Vec<u8>>,
-) -> vbash_kernel::Result<u8> {
-    let _held = Lease::for_kept_state(shell.bytes())?;
-    process.set_environment(shell.environment());
-    let argv = std::iter::once(name.clone()).chain(args).collect();
-    let (cause, status) = match process.run_child(|child| child.exec(argv)) {
-        Err(vbash_kernel::Error::Os(Errno::NotFound)) => ("command not found".to_owned(), 127),
-        Err(vbash_kernel::Error::Os(errno)) => (errno.to_string(), 126),
-        other => return other.map(|status| status.code()),
-    };
-    process
-        .fd(2)?
-        .write_all(&[b"bash: ", &name[..], b": ", cause.as_bytes(), b"\n"].concat())
-        .optional()?;
-    Ok(status)
 }

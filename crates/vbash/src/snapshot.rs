@@ -86,10 +86,10 @@ impl Vbash {
             Error::Internal(format!("cannot take a snapshot: {error}"))
         };
         // Printing a function recurses, so it needs a process's stack. A full sandbox must be saved too.
-        let state = self
-            .fork()
-            .with_process_within(Limits::default(), b"snapshot", |_| self.shell.save())?;
-        let machine = self.machine.save().map_err(|error| internal(&error))?;
+        let mut fork = self.brief_fork();
+        let state =
+            fork.with_process_within(Limits::default(), b"snapshot", |_| self.shell.save())?;
+        let machine = fork.machine.save().map_err(|error| internal(&error))?;
         let saved = Saved {
             machine,
             shell: LimitedShell {
@@ -123,10 +123,16 @@ impl Vbash {
     /// Becomes what was saved, or fails and stays as it is.
     pub(crate) fn replace_state(&mut self, snapshot: &[u8]) -> Result<()> {
         let saved = open(snapshot)?;
+        if self.jobs.are_running() {
+            let message = "a snapshot cannot be restored while a job runs; end the jobs first";
+            return Err(Error::InvalidRequest(message.into()));
+        }
+        self.rest_unless_jobs_run();
         let mut restored = Self::blank(self.setup.clone(), self.machine.identity().clone());
         // A temporary store would otherwise be dropped, and its changes with it.
         restored.overlays = self.overlays.clone();
         restored.load(&saved)?;
+        std::mem::swap(&mut restored.jobs, &mut self.jobs);
         *self = restored;
         Ok(())
     }
@@ -164,7 +170,8 @@ impl Vbash {
     fn load_shell(&mut self, saved: &AnyShell<'_>) -> Result<()> {
         let variables = self.setup.policy.env.variables();
         // The outer error is a limit, and the inner one is damage.
-        let shell = self.with_process(b"snapshot", |_| {
+        let limits = self.setup.policy.limits;
+        let shell = self.with_process_within(limits, b"snapshot", |_| {
             let mut shell = match saved.restore() {
                 Err(error @ vbash_kernel::Error::Failure(_)) => return Ok(Err(error)),
                 shell => shell?,

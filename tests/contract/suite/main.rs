@@ -7,6 +7,7 @@ mod docs;
 mod files;
 mod git_losses;
 mod isolation;
+mod jobs;
 mod limits;
 mod masks;
 mod paths;

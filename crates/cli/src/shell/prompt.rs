@@ -33,7 +33,10 @@ pub fn read_and_run(mut sandbox: Handle, interrupts: &Interrupts) -> Result<u8> 
         if ending_status().is_some() {
             break;
         }
-        let request = Request::script(script.as_str()).cancelled_by(cancel);
+        let request = Request::script(script.as_str())
+            .interactive()
+            .leave_jobs()
+            .cancelled_by(cancel);
         let exit = run::stream(&mut sandbox, request)?;
         status = exit.status();
         if sandbox.has_exited() {

@@ -4,13 +4,19 @@
 extern crate harness;
 
 mod analyze;
+mod audit;
 mod cases;
 #[cfg(unix)]
 mod clients;
 #[cfg(target_os = "linux")]
 mod full_disk;
 #[cfg(target_os = "linux")]
+mod host_commands;
+#[cfg(target_os = "linux")]
+mod jobs;
+#[cfg(target_os = "linux")]
 mod linux;
+mod mcp;
 #[cfg(target_os = "linux")]
 mod overlays;
 mod policy_file;

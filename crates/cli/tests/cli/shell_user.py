@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 
 import pexpect
 
@@ -56,8 +57,29 @@ enter(shell, "echo still-$n-$?", "still-2-130\r\n")
 shell.send("echo asking-$n; read -r word; echo got-$word\r")
 shell.expect_exact("asking-2\r\n")
 enter(shell, "typed", "got-typed\r\n")
+
+# A job leaves the prompt free, survives a Ctrl-C, and prints to the terminal.
+enter(shell, "(until [ -e go ]; do sleep 0.05; done; echo job-$n) & echo started-$n", "started-2\r\n")
+shell.send("awk -v n=$n 'BEGIN { print \"again-\" n; fflush(); while (1); }'\r")
+shell.expect_exact("again-2\r\n")
+shell.sendintr()
+shell.expect(r"sandbox:.*[$#] ")
+enter(shell, "jobs", "Running")
+enter(shell, "touch go; wait", "job-2\r\n")
+enter(shell, "sleep 600 & echo second-$n", "second-2\r\n")
+enter(shell, "kill $!; wait $!; echo killed-$?", "killed-143\r\n")
+
+enter(shell, "set -u; trap 'echo trapped-$n' ERR; echo set-$n", "set-2\r\n")
+enter(shell, "false", "trapped-2\r\n")
+enter(shell, "[[ $- == *u* ]] && echo kept-$n", "kept-2\r\n")
+
+# One that still runs ends with the shell.
+enter(shell, "while :; do echo >> beat; sleep 0.02; done & until [ -e beat ]; do :; done; echo last-$n", "last-2\r\n")
 shell.send("exit 7\r")
 assert status(shell) == 7
+beats = os.path.getsize("project/beat")
+time.sleep(0.3)
+assert os.path.getsize("project/beat") == beats
 
 shell = start()
 shell.sendeof()

@@ -30,6 +30,30 @@ pub fn largest_kept_state(limit: usize) -> usize {
     limit.saturating_mul(3)
 }
 
+/// The overdraft that leaves a call room to run `unset` or `rm`, once `bytes` more are charged.
+/// What it may keep does not grow.
+pub(super) fn overdraft_beside(bytes: usize) -> usize {
+    METER.with(|meter| {
+        let limit = meter.limit.get();
+        let used = meter.used.get().saturating_add(bytes);
+        let needed = used.min(largest_kept_state(limit));
+        let wanted = needed.saturating_add(full_reserve(limit) / 2);
+        wanted.saturating_sub(limit)
+    })
+}
+
+/// Charges the shell state that earlier calls have left, however much that is.
+pub(crate) fn charge_kept_state(bytes: usize) -> Result<()> {
+    let overdraft = overdraft_beside(bytes);
+    METER.with(|meter| meter.overdraft.set(overdraft));
+    charge_for(bytes, ChargeKind::Temporary)
+}
+
+/// Counts memory that is already allocated, and so cannot be refused.
+pub(crate) fn count_as_used(bytes: usize) {
+    METER.with(|meter| meter.used.set(meter.used.get().saturating_add(bytes)));
+}
+
 /// Makes room for the list of an in-memory folder, which may take `bytes`. Without it, a folder
 /// that has filled the memory could not be removed. Several such grants do not add up.
 pub(crate) fn allow_listing(bytes: usize) {
@@ -110,19 +134,6 @@ impl Lease {
         let mut lease = Self::default();
         lease.grow(bytes)?;
         Ok(lease)
-    }
-
-    /// Charges the shell state that earlier calls have left. However much that is, the call gets
-    /// room to run `unset` or `rm`. What it may keep does not grow.
-    pub fn for_kept_state(bytes: usize) -> Result<Self> {
-        METER.with(|meter| {
-            let limit = meter.limit.get();
-            let used = meter.used.get().saturating_add(bytes);
-            let needed = used.min(largest_kept_state(limit));
-            let wanted = needed.saturating_add(full_reserve(limit) / 2);
-            meter.overdraft.set(wanted.saturating_sub(limit));
-        });
-        Self::new(bytes)
     }
 
     /// Charges `bytes` more.

@@ -15,6 +15,9 @@
 //!   in a snapshot.
 //! - `mount` says which guest paths lead to the host, and `host` is the only code that touches the
 //!   host's files. `batch` and `read_ahead` speed up walks over them with a second thread.
+//! - `outside` follows a path to a program of the host.
+//! - `mounted_pipes` keeps the named pipes that commands make in the host's folders, and
+//!   `real_pipes` those that host commands can open too.
 //! - `guard` masks the host's secrets, and protects what the host would run.
 
 mod attributes;
@@ -28,11 +31,16 @@ mod inspect;
 mod memory_file;
 mod metadata;
 mod mount;
+mod mounted_pipes;
 mod namespace;
+mod observed;
 mod open;
+mod outside;
 mod path;
 mod read_ahead;
 mod read_dir;
+#[cfg(target_os = "linux")]
+mod real_pipes;
 mod repair;
 mod replacement;
 mod resolve;
@@ -46,8 +54,9 @@ use std::rc::Weak;
 
 use foldhash::HashMap;
 
-pub use self::guard::ConfigEdit;
-pub use self::host::Source;
+pub(crate) use self::guard::OwnFiles;
+pub use self::guard::{ConfigEdit, HostGit};
+pub use self::host::{MountedRoot, Source};
 pub(crate) use self::inode::Ino;
 pub use self::inspect::FsStats;
 pub use self::metadata::{DirEntry, Kind, Metadata, Permission};
@@ -58,18 +67,22 @@ pub use self::replacement::Replacement;
 pub use self::rewrite::Rewrite;
 pub(crate) use self::saved::SavedTree;
 pub(crate) use self::tree::Tree;
+use crate::budget::MeterScope;
 use crate::clock::Clock;
 use crate::io::Pipe;
 
-/// The filesystem during a call.
+/// The filesystem while a kernel runs.
 pub(crate) struct Vfs {
     tree: RefCell<Tree>,
     mounts: RefCell<Mounts>,
+    mounted_overlays: RefCell<Option<mount::MountedOverlays>>,
     pub(crate) clock: Clock,
     /// How often each inode is open. One that is unlinked lives on until it is closed.
     open_counts: RefCell<HashMap<Ino, usize>>,
     /// The pipe behind each named pipe that is open. Its bytes go when its last end closes.
     named_pipes: RefCell<HashMap<Ino, Weak<Pipe>>>,
+    #[cfg(target_os = "linux")]
+    real_pipes: real_pipes::RealPipes,
     host_handles: host::Handles,
     guards: guard::GuardState,
 }
@@ -79,16 +92,43 @@ impl Vfs {
         Self {
             tree: RefCell::new(tree),
             mounts: RefCell::new(mounts),
+            mounted_overlays: RefCell::default(),
             clock,
             open_counts: RefCell::default(),
             named_pipes: RefCell::default(),
+            #[cfg(target_os = "linux")]
+            real_pipes: real_pipes::RealPipes::default(),
             host_handles: host::Handles::default(),
             guards: guard::GuardState::default(),
         }
     }
 
-    /// Gives back what outlives the call.
+    /// Makes a call that starts beside jobs look at the host afresh.
+    pub(crate) fn forget_host(&self) {
+        self.host_handles.clear_cache();
+        self.guards.renew();
+    }
+
+    pub(crate) fn swap_tree(&self, other: &mut Tree) {
+        std::mem::swap(&mut *self.tree.borrow_mut(), other);
+    }
+
+    /// What would outlive the kernel if every file were closed now.
+    pub(crate) fn copy_state(&self) -> (Tree, Mounts, Clock) {
+        // What the copy frees, the kernel still holds.
+        let _meter = MeterScope::enter(0, usize::MAX);
+        let mut tree = self.tree.borrow().clone();
+        for &ino in self.open_counts.borrow().keys() {
+            tree.free_if_unlinked(ino);
+        }
+        (tree, self.mounts.borrow().clone(), self.clock.clone())
+    }
+
+    /// Gives back what outlives the kernel.
     pub(crate) fn take_state(&self) -> (Tree, Mounts, Clock) {
+        // Now, since whoever waits for the last job expects the mount to be gone.
+        self.host_handles.clear_cache();
+        self.mounted_overlays.take();
         (self.tree.take(), self.mounts.take(), self.clock.clone())
     }
 

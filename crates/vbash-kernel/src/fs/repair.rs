@@ -69,7 +69,7 @@ impl Tree {
             return Ok(ino);
         }
         // A full sandbox is repaired too, and a call that runs on this thread must not pay for it.
-        let _meter = MeterScope::enter(0, usize::MAX, u64::MAX);
+        let _meter = MeterScope::enter(0, usize::MAX);
         if found.is_some() {
             let mut aside = [name, b".moved"].concat();
             for number in 1_u64.. {
@@ -86,7 +86,7 @@ impl Tree {
         Ok(ino)
     }
 
-    fn child(&self, dir: Ino, name: &[u8]) -> Option<(Ino, Kind)> {
+    pub(super) fn child(&self, dir: Ino, name: &[u8]) -> Option<(Ino, Kind)> {
         let ino = self.get(dir).ok()?.directory().ok()?.entries.get(name)?.ino;
         Some((ino, self.get(ino).ok()?.kind()))
     }

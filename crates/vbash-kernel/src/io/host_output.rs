@@ -10,9 +10,10 @@ use std::io::{self, IsTerminal};
 use std::panic::{self, AssertUnwindSafe};
 use std::rc::Rc;
 
-use sandbox_core::{ByteSize, Resource, Sink};
+use sandbox_core::{Limits, Outlet, Resource, Sink, Stdin};
 
-use super::{File, Stream, inherited};
+use super::host_input::standard_input;
+use super::{File, RelaySender, Stream, inherited};
 use crate::scheduler::WaitQueue;
 use crate::{Errno, Kind, Metadata, Result, stop};
 
@@ -38,17 +39,83 @@ struct Queue {
     is_broken: [Cell<bool>; 2],
 }
 
-/// The host's side of the queue.
-pub(crate) struct HostOutputs<'a> {
-    queue: Rc<Queue>,
-    sinks: [Sink<'a>; 2],
-    /// A sink's error and panic are kept for [`finish`](Self::finish).
-    failure: Option<io::Error>,
+/// Where one stream goes.
+pub(crate) enum Destination<'a> {
+    Sink(Sink<'a>),
+    /// To a writer on the caller's thread.
+    Relay(Rc<RelaySender>),
+    /// To the handle on a job.
+    Job(Outlet),
+}
+
+impl Destination<'_> {
+    fn is_inherited(&self) -> bool {
+        matches!(self, Self::Sink(Sink::Inherit))
+    }
+
+    /// Tells how many of `bytes` it took.
+    pub(super) fn write(
+        &mut self,
+        target: Target,
+        bytes: &[u8],
+        may_wait: bool,
+    ) -> io::Result<usize> {
+        match self {
+            Self::Sink(Sink::Discard) => Ok(bytes.len()),
+            Self::Sink(Sink::Writer(writer)) => {
+                writer.write_all(bytes)?;
+                writer.flush()?;
+                Ok(bytes.len())
+            }
+            Self::Sink(Sink::Inherit) => inherited::write(target, bytes, may_wait),
+            Self::Relay(relay) => relay.offer(target, bytes),
+            Self::Job(outlet) => Ok(outlet.offer(bytes)),
+        }
+    }
+}
+
+/// A writer's error and panic, kept for the end of the call.
+#[derive(Default)]
+pub(super) struct Failures {
+    error: Option<io::Error>,
     panic: Option<Box<dyn Any + Send>>,
 }
 
+impl Failures {
+    /// What `write` gives, or `None` if the stream is broken from now on.
+    pub(super) fn catch(&mut self, write: impl FnOnce() -> io::Result<usize>) -> Option<usize> {
+        match panic::catch_unwind(AssertUnwindSafe(write)) {
+            Ok(Ok(count)) => return Some(count),
+            // A reader that has gone, such as `head`, is no failure of the call.
+            Ok(Err(error)) if error.kind() == io::ErrorKind::BrokenPipe => {}
+            Ok(Err(error)) => self.error = Some(error),
+            Err(payload) => self.panic = Some(payload),
+        }
+        None
+    }
+
+    /// Reports output that was lost, and passes on a panic.
+    pub(super) fn finish(self) -> sandbox_core::Result<()> {
+        if let Some(payload) = self.panic {
+            panic::resume_unwind(payload);
+        }
+        match self.error {
+            Some(error) => Err(sandbox_core::Error::io("cannot write the output", error)),
+            None => Ok(()),
+        }
+    }
+}
+
+/// The host's side of the queue.
+pub(crate) struct HostOutputs<'a> {
+    queue: Rc<Queue>,
+    destinations: [Destination<'a>; 2],
+    failures: Failures,
+}
+
 impl<'a> HostOutputs<'a> {
-    pub(crate) fn new(stdout: Sink<'a>, stderr: Sink<'a>, limit: Option<ByteSize>) -> Self {
+    pub(crate) fn new(destinations: [Destination<'a>; 2], limits: &Limits) -> Self {
+        let limit = limits.streamed_output.or(None);
         let limit = limit.map_or(u64::MAX, |limit| limit.0);
         let queue = Queue {
             bytes: RefCell::default(),
@@ -59,22 +126,21 @@ impl<'a> HostOutputs<'a> {
         };
         Self {
             queue: Rc::new(queue),
-            sinks: [stdout, stderr],
-            failure: None,
-            panic: None,
+            destinations,
+            failures: Failures::default(),
         }
     }
 
-    /// Standard output and standard error, for the first process.
-    pub(crate) fn files(&self) -> [File; 2] {
-        [Target::Stdout, Target::Stderr].map(|target| {
-            let is_inherited = matches!(self.sinks[target as usize], Sink::Inherit);
+    /// The descriptors of the first process.
+    pub(crate) fn standard_streams(&self, stdin: Stdin) -> [File; 3] {
+        let [stdout, stderr] = [Target::Stdout, Target::Stderr].map(|target| {
             File::new(Output {
                 queue: self.queue.clone(),
                 target,
-                is_inherited,
+                is_inherited: self.destinations[target as usize].is_inherited(),
             })
-        })
+        });
+        [standard_input(stdin), stdout, stderr]
     }
 
     /// Hands over as much as the host takes now, and tells whether that was all. With `may_wait`,
@@ -85,22 +151,9 @@ impl<'a> HostOutputs<'a> {
             return true;
         }
         let target = self.queue.target.get();
-        let sink = &mut self.sinks[target as usize];
-        let write = || write_to_sink(sink, target, &bytes, may_wait);
-        let written = match panic::catch_unwind(AssertUnwindSafe(write)) {
-            Ok(Ok(count)) => Some(count),
-            // A reader that has gone, such as `head`, is no failure of the call.
-            Ok(Err(error)) if error.kind() == io::ErrorKind::BrokenPipe => None,
-            Ok(Err(error)) => {
-                self.failure = Some(error);
-                None
-            }
-            Err(payload) => {
-                self.panic = Some(payload);
-                None
-            }
-        };
-        if let Some(count) = written {
+        let destination = &mut self.destinations[target as usize];
+        let write = || destination.write(target, &bytes, may_wait);
+        if let Some(count) = self.failures.catch(write) {
             bytes.drain(..count);
         } else {
             self.queue.is_broken[target as usize].set(true);
@@ -112,34 +165,27 @@ impl<'a> HostOutputs<'a> {
         bytes.is_empty()
     }
 
-    /// Reports output that was lost, and passes on a panic of the caller's writer now that no fiber
-    /// is left.
-    pub(crate) fn finish(self) -> sandbox_core::Result<()> {
-        if let Some(payload) = self.panic {
-            panic::resume_unwind(payload);
-        }
-        match self.failure {
-            Some(error) => Err(sandbox_core::Error::io("cannot write the output", error)),
-            None => Ok(()),
+    /// Whether output waits for a stream that wakes nobody when it has room.
+    pub(crate) fn needs_polling(&self) -> bool {
+        let destination = &self.destinations[self.queue.target.get() as usize];
+        destination.is_inherited() && !self.queue.bytes.borrow().is_empty()
+    }
+
+    /// Sends what comes from now on to a job's handle. The host process's own streams outlast the
+    /// call, so they stay.
+    pub(crate) fn divert(&mut self, outlets: [Outlet; 2]) {
+        for (index, outlet) in outlets.into_iter().enumerate() {
+            if !self.destinations[index].is_inherited() {
+                self.destinations[index] = Destination::Job(outlet);
+                self.queue.is_broken[index].set(false);
+            }
         }
     }
-}
 
-/// Tells how many of `bytes` the sink took.
-fn write_to_sink(
-    sink: &mut Sink<'_>,
-    target: Target,
-    bytes: &[u8],
-    may_wait: bool,
-) -> io::Result<usize> {
-    match sink {
-        Sink::Discard => Ok(bytes.len()),
-        Sink::Writer(writer) => {
-            writer.write_all(bytes)?;
-            writer.flush()?;
-            Ok(bytes.len())
-        }
-        Sink::Inherit => inherited::write(target, bytes, may_wait),
+    /// Reports output that was lost so far, and passes on a panic of the caller's writer. The
+    /// caller's thread must have no fiber left.
+    pub(crate) fn finish(&mut self) -> sandbox_core::Result<()> {
+        std::mem::take(&mut self.failures).finish()
     }
 }
 

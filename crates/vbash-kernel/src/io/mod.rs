@@ -6,10 +6,11 @@
 //!
 //! - `pipe` and `device` live wholly in the sandbox.
 //! - `host_output` queues the call's standard output and error, for the scheduler to hand to the
-//!   host.
+//!   host. `relay` carries them to the caller's thread, if the kernel is on another.
 //! - `host_input` chooses the call's standard input. `reader` feeds it from a host reader on a
 //!   worker thread.
 //! - `inherited` uses the host process's own standard streams, and on Unix never blocks on them.
+//! - `lent` feeds a real program from a file.
 //!
 //! The streams of regular files are in [`crate::fs`].
 
@@ -17,18 +18,21 @@ mod device;
 mod host_input;
 mod host_output;
 mod inherited;
+mod lent;
 mod pipe;
 mod reader;
+mod relay;
 
 use std::io::{self, SeekFrom};
 use std::rc::{Rc, Weak};
 use std::time::Instant;
 
 pub(crate) use self::device::{Device, OpenDevice};
-pub(crate) use self::host_input::standard_input;
-pub(crate) use self::host_output::HostOutputs;
+pub(crate) use self::host_output::{Destination, HostOutputs};
+pub use self::lent::{InputLoan, RealInput};
 pub(crate) use self::pipe::Pipe;
 pub use self::pipe::pipe;
+pub(crate) use self::relay::{RelayReceiver, RelaySender};
 use crate::fs::Ino;
 use crate::{Buffer, Errno, Error, Metadata, Result, Signal, scheduler, tick, tick_bytes};
 
@@ -58,7 +62,7 @@ impl ReadOptions {
     }
 
     /// Checks that a read with nothing to take may wait.
-    fn check_may_wait(&self) -> Result<()> {
+    pub(crate) fn check_may_wait(&self) -> Result<()> {
         if let Some(deadline) = self.deadline
             && Instant::now() >= deadline
         {
@@ -101,6 +105,17 @@ pub(crate) trait Stream {
 
     fn is_terminal(&self) -> bool {
         false
+    }
+
+    /// Whether it is the host process's own standard input.
+    fn is_inherited_input(&self) -> bool {
+        false
+    }
+
+    /// Undoes the reading of `bytes`, which were the last to be read. It must neither wait nor tick.
+    fn give_back(&self, bytes: &[u8]) {
+        // This fails for a device, whose bytes have no order.
+        self.seek(SeekFrom::Current(-(bytes.len() as i64))).ok();
     }
 
     /// See [`File::write_after_stop`]. It must neither wait nor tick.

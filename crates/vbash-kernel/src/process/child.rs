@@ -1,7 +1,7 @@
 //! Starting processes and waiting for them.
 
-use std::cell::{Cell, OnceCell, RefCell};
-use std::rc::Rc;
+use std::cell::{Cell, RefCell};
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use super::{Pid, Process, Signal};
@@ -26,12 +26,13 @@ impl Status {
     }
 }
 
-/// A process started by [`Process::spawn`]. Dropping this leaves it running.
+/// A process started by [`Process::spawn`]. Dropping this leaves it running. It is plain data,
+/// which a shell may keep from call to call.
 #[derive(Clone)]
 pub struct Child {
     pid: Pid,
     /// Set once, after the child's descriptors have closed.
-    outcome: Rc<OnceCell<Result<Status>>>,
+    outcome: Arc<OnceLock<Result<Status>>>,
 }
 
 impl Child {
@@ -59,14 +60,17 @@ impl Process {
         let process = self.fork()?;
         let child = Child {
             pid: process.pid(),
-            outcome: Rc::default(),
+            outcome: Arc::default(),
         };
         let outcome = child.outcome.clone();
         let parent = self.signals().clone();
         let scheduler = self.kernel.scheduler.clone();
         let signals = process.signals().clone();
         self.kernel.scheduler.spawn(signals, move || {
+            let call = process.entry.call.clone();
+            let pid = process.pid();
             let ended = process.run_to_exit(body);
+            call.note_exit(pid, ended.as_ref().map_or(1, |status| status.code()));
             outcome.get_or_init(|| ended);
             parent.deliver(Signal::CHLD, &scheduler);
             // `SIGCHLD` wakes only a parent that catches it, but any parent may be in `wait`.
@@ -127,6 +131,7 @@ impl Process {
             umask: Cell::new(self.umask()),
             environment: RefCell::new(self.environment()),
             git_folder: RefCell::default(),
+            observed: self.observed.clone(),
         })
     }
 

@@ -2,7 +2,7 @@
 //!
 //! A [`Process`] is the handle through which a command makes every system call. It owns what only
 //! that command can touch: its `descriptors`, its umask and its `environment`. What other processes
-//! may see or change (ids, working folder, signal state) is in its entry in the call's process
+//! may see or change (ids, working folder, signal state) is in its entry in the kernel's process
 //! `table`, from its start until it is dropped.
 //!
 //! `child` starts processes, either on a task of their own or inline on the parent's stack.
@@ -13,11 +13,12 @@ mod child;
 mod delivery;
 mod descriptors;
 mod environment;
+mod observed;
 mod signal;
 mod table;
 
 use std::any::Any;
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -33,8 +34,9 @@ pub use self::signal::Signal;
 use self::table::Entry;
 pub use self::table::ProcessInfo;
 pub(crate) use self::table::ProcessTable;
-use crate::machine::Kernel;
-use crate::{File, Identity, Programs, Result, catch_stop, stop, tick};
+use crate::call::CallState;
+use crate::kernel::{Kernel, Role};
+use crate::{File, Identity, Machine, Programs, Result, catch_stop, stop, tick};
 
 /// A process id.
 pub type Pid = u32;
@@ -51,20 +53,29 @@ pub struct Process {
     environment: RefCell<Environment>,
     /// The git folder in which it may change the history, if it is `git`.
     pub(crate) git_folder: RefCell<Option<Vec<u8>>>,
+    pub(crate) observed: OnceCell<Rc<observed::Observed>>,
 }
 
 impl Process {
     /// The first process of a call, with `standard` as its descriptors 0, 1 and 2.
-    pub(crate) fn first(kernel: Rc<Kernel>, cwd: &[u8], umask: u32, standard: [File; 3]) -> Self {
+    pub(crate) fn first(
+        kernel: Rc<Kernel>,
+        call: Rc<CallState>,
+        role: Role,
+        machine: &Machine,
+        standard: [File; 3],
+    ) -> Self {
         let now = kernel.vfs.clock.now();
-        let entry = kernel.processes.add_first(cwd.into(), now);
+        let cwd = machine.working_dir().into();
+        let entry = kernel.processes.add_first(call, role, cwd, now);
         Self {
             kernel,
             entry,
             descriptors: RefCell::new((0..).zip(standard).collect()),
-            umask: Cell::new(umask),
+            umask: Cell::new(machine.umask),
             environment: RefCell::default(),
             git_folder: RefCell::default(),
+            observed: OnceCell::new(),
         }
     }
 
@@ -168,29 +179,32 @@ impl Process {
     /// Counts one command against the limit on commands, and ticks.
     #[inline]
     pub fn count_command(&self) -> Result<()> {
-        let left = self.kernel.commands_left.get();
+        let left = self.entry.call.commands_left.get();
         if left == 0 {
             return Err(stop(Resource::Commands));
         }
-        self.kernel.commands_left.set(left - 1);
+        self.entry.call.commands_left.set(left - 1);
         tick()
     }
 
-    /// The call's memory limit, in bytes.
+    /// The sandbox's memory limit, in bytes.
     pub fn memory_limit(&self) -> Option<usize> {
         self.kernel.memory_limit
     }
 
-    /// The one `T` that all processes of this call share, such as a cache or a table of locks.
+    /// Whether what its call starts may run on when that call's script has ended.
+    pub fn may_leave_jobs(&self) -> bool {
+        self.entry.call.may_leave_jobs.get()
+    }
+
+    /// The one `T` that all processes of this call share, such as a cache.
     pub fn shared<T: Any + Default>(&self) -> Rc<T> {
-        for value in self.kernel.shared.borrow().iter() {
-            if let Ok(found) = value.clone().downcast() {
-                return found;
-            }
-        }
-        let value = Rc::new(T::default());
-        self.kernel.shared.borrow_mut().push(value.clone());
-        value
+        self.entry.call.shared.get()
+    }
+
+    /// The one `T` that the call and every job share, such as a table of locks.
+    pub fn shared_with_jobs<T: Any + Default>(&self) -> Rc<T> {
+        self.kernel.shared.get()
     }
 }
 

@@ -1,4 +1,4 @@
-//! The living processes of a call.
+//! The living processes of a kernel.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -7,6 +7,8 @@ use jiff::Timestamp;
 use sandbox_core::Resource;
 
 use super::{Pid, Process, Signals};
+use crate::call::CallState;
+use crate::kernel::Role;
 use crate::{Lease, Result, stop};
 
 const MAX_PID: Pid = 1 << 22;
@@ -17,6 +19,7 @@ const PROCESS_BYTES: usize = 1024;
 
 /// What other processes can see of one, or change in it.
 pub(crate) struct Entry {
+    pub(crate) call: Rc<CallState>,
     pub(crate) pid: Pid,
     pub(crate) parent: Pid,
     pub(crate) group: Cell<Pid>,
@@ -88,11 +91,36 @@ impl ProcessTable {
         self.entries.borrow().len() >= (self.limit / 8).min(64)
     }
 
-    pub(super) fn add_first(&self, cwd: Rc<[u8]>, started: Timestamp) -> Rc<Entry> {
+    pub(crate) fn is_overfull(&self) -> bool {
+        self.entries.borrow().len() > self.limit
+    }
+
+    /// The processes of `call` whose parents have ended.
+    pub(crate) fn orphans_of(&self, call: &Rc<CallState>) -> Vec<Pid> {
+        let mut entries = self.entries();
+        entries.retain(|entry| Rc::ptr_eq(&entry.call, call));
+        let is_alive = |pid| entries.iter().any(|entry| entry.pid == pid);
+        let orphans = entries.iter().filter(|entry| !is_alive(entry.parent));
+        orphans.map(|entry| entry.pid).collect()
+    }
+
+    /// It ignores the limit, so that a call can always start and end a job.
+    pub(super) fn add_first(
+        &self,
+        call: Rc<CallState>,
+        role: Role,
+        cwd: Rc<[u8]>,
+        started: Timestamp,
+    ) -> Rc<Entry> {
+        let pid = match role {
+            Role::Shell => Self::FIRST_PID,
+            Role::Job => self.next_pid(),
+        };
         self.add(Entry {
-            pid: Self::FIRST_PID,
+            call,
+            pid,
             parent: 1,
-            group: Cell::new(Self::FIRST_PID),
+            group: Cell::new(pid),
             cwd: RefCell::new(cwd),
             signals: Rc::default(),
             command: RefCell::new(b"bash"[..].into()),
@@ -107,6 +135,7 @@ impl ProcessTable {
         }
         Ok(self.add(Entry {
             _lease: Lease::new(PROCESS_BYTES)?,
+            call: parent.call.clone(),
             pid: self.next_pid(),
             parent: parent.pid,
             group: parent.group.clone(),

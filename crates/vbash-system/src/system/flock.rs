@@ -178,7 +178,10 @@ fn acquire(cx: &Context, settings: &Settings, file: &File) -> Result<bool> {
     let deadline = settings
         .patience
         .and_then(|patience| Instant::now().checked_add(patience));
-    while !cx.shared::<Locks>().try_take(file, settings.request)? {
+    while !cx
+        .shared_with_jobs::<Locks>()
+        .try_take(file, settings.request)?
+    {
         if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
             cx.set_status(settings.conflict_status.unwrap_or(1));
             return Ok(false);

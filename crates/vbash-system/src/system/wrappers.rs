@@ -45,7 +45,7 @@ pub(super) static NICE: Tool<Option<i64>> = Tool::new(
 struct Niceness(RefCell<HashMap<Pid, i64>>);
 
 pub(super) fn niceness(cx: &Context, processes: &[ProcessInfo], pid: Pid) -> i64 {
-    let table = cx.shared::<Niceness>();
+    let table = cx.shared_with_jobs::<Niceness>();
     let table = table.0.borrow();
     let parent = |&pid: &Pid| {
         processes
@@ -67,7 +67,7 @@ fn nice(cx: &Context, adjustment: Option<i64>, argv: Operands) -> Result<()> {
         (Some(..0), _) => cx.warn("cannot set niceness: Permission denied")?,
         _ => {}
     }
-    let table = cx.shared::<Niceness>();
+    let table = cx.shared_with_jobs::<Niceness>();
     table.0.borrow_mut().insert(
         cx.pid(),
         (current + adjustment.unwrap_or(10).clamp(0, 19)).min(19),

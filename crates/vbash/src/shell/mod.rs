@@ -49,7 +49,7 @@ struct Shell<'p> {
     array_arguments: Vec<ArrayArgument>,
     /// Set by `exec`, so that its redirections are not undone.
     keeps_redirections: bool,
-    /// Whether the `DEBUG` trap comes from an earlier call, and has not yet run in this one.
+    /// Whether the `DEBUG` trap comes from an earlier interactive call, and has not yet run in this one.
     has_untried_debug_trap: bool,
     scratch: Scratch,
 }
@@ -87,6 +87,8 @@ struct Context {
     /// The options to restore when the running function returns, after `local -`.
     saved_options: Option<Options>,
     is_in_trap: bool,
+    /// Whether the script is a line that a person typed.
+    is_interactive_call: bool,
     /// In the `EXIT` trap, the status that the shell was exiting with.
     status_before_exit: Option<u8>,
     /// The traps that a subshell no longer has, but lists until it sets one.

@@ -15,6 +15,7 @@ mod full_sandboxes;
 #[cfg(feature = "git")]
 mod guarded_git;
 mod isolation;
+mod jobs;
 mod limits;
 #[cfg(unix)]
 mod mounts;

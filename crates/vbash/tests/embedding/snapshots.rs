@@ -142,11 +142,15 @@ fn a_function_that_does_not_parse_spares_the_rest() {
 }
 
 #[test]
-fn a_debug_trap_lasts_unless_it_lets_nothing_run() {
+fn an_interactive_debug_trap_lasts_unless_it_lets_nothing_run() {
     let mut bash = Vbash::new();
-    printed(&mut bash, "trap 'echo before' DEBUG");
-    assert_eq!(printed(&mut bash, "trap exit DEBUG"), "before\n");
-    let output = bash.exec("echo ran; trap -p").unwrap();
+    let mut typed = |line: &str| {
+        let request = vbash::Request::script(line).interactive();
+        bash.capture(request, vbash::Stdin::Empty).unwrap()
+    };
+    typed("trap 'echo before' DEBUG");
+    assert_eq!(typed("trap exit DEBUG").stdout_text(), "before\n");
+    let output = typed("echo ran; trap -p");
     assert_eq!(output.stdout_text(), "ran\n");
     assert_mentions(output.stderr_text(), "DEBUG trap");
 }

@@ -12,24 +12,25 @@ mod git;
 mod reading;
 mod writing;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 
 use foldhash::HashSet;
 use jiff::Timestamp;
 use sandbox_guard::Anchors;
 
-pub use self::git::ConfigEdit;
+pub use self::git::{ConfigEdit, HostGit};
 pub(super) use self::writing::Change;
 use super::Metadata;
+use crate::Process;
 
-/// What the guards have learnt during one call.
+/// What the guards have learnt since the latest call began. Jobs share it, since each must know of
+/// the repositories and links that another makes.
 #[derive(Default)]
 pub(super) struct GuardState {
     anchors: RefCell<Anchors>,
-    /// What the call itself put under a guarded name. It may read back its own `.env`, as on the
-    /// Linux backends.
-    own: RefCell<HashSet<Identity>>,
+    /// How often the anchors were forgotten.
+    renewals: Cell<u64>,
     /// The host paths of the `.git`s that the call made, until any folder moves.
     own_repositories: RefCell<HashSet<PathBuf>>,
     /// The host paths of files that are about to replace another, which was checked in their stead.
@@ -44,10 +45,26 @@ fn identity(metadata: &Metadata) -> Identity {
 }
 
 impl GuardState {
-    fn note_own(&self, metadata: &Metadata) {
-        self.own.borrow_mut().insert(identity(metadata));
+    pub(super) fn renew(&self) {
+        self.anchors.take();
+        self.own_repositories.take();
+        self.renewals.set(self.renewals.get() + 1);
     }
+}
+
+/// What one call put under a guarded name. It may read back its own `.env`, as on the Linux
+/// backends.
+#[derive(Default)]
+pub(crate) struct OwnFiles(RefCell<HashSet<Identity>>);
+
+impl Process {
+    fn add_own_file(&self, metadata: &Metadata) {
+        let own = &self.entry.call.own_files;
+        own.0.borrow_mut().insert(identity(metadata));
+    }
+
     fn is_own(&self, metadata: &Metadata) -> bool {
-        self.own.borrow().contains(&identity(metadata))
+        let own = &self.entry.call.own_files;
+        own.0.borrow().contains(&identity(metadata))
     }
 }

@@ -46,9 +46,12 @@ impl Process {
 
     /// A name's attributes, as commands see them.
     pub(in crate::fs) fn shown_metadata(&self, name: &HostName, metadata: Metadata) -> Metadata {
+        if !name.dir.is_guarded() {
+            return metadata;
+        }
         let guards = &self.kernel.vfs.guards;
         // The link is about to be followed, and its name may make its target a secret.
-        if metadata.is_symlink() && !guards.is_own(&metadata) {
+        if metadata.is_symlink() && !self.is_own(&metadata) {
             let mut anchors = guards.anchors.borrow_mut();
             anchors.add_entry(name.dir.area(), name.dir.path(), &name.name, true);
         }
@@ -75,9 +78,11 @@ impl Process {
             return Ok(());
         }
         let anchors = &self.kernel.vfs.guards.anchors;
-        if name.is_root() || anchors.borrow().has_folder(dir.path()) {
+        if name.is_root() || !dir.is_guarded() || anchors.borrow().has_folder(dir.path()) {
             return dir.list(add);
         }
+        // A call may begin while a job is in the middle of the list.
+        let renewals = self.kernel.vfs.guards.renewals.get();
         // A walk would otherwise list each folder twice.
         let is_complete = self.look_around(&name.dir).is_ok();
         dir.list(|entry| {
@@ -88,7 +93,7 @@ impl Process {
                 .add_entry(dir.area(), dir.path(), found, is_link);
             add(entry)
         })?;
-        if is_complete {
+        if is_complete && renewals == self.kernel.vfs.guards.renewals.get() {
             anchors.borrow_mut().note_folder(dir.path());
         }
         Ok(())
@@ -100,6 +105,7 @@ impl Process {
         #[cfg(unix)]
         if metadata.is_file()
             && metadata.links > 1
+            && name.dir.is_guarded()
             && !name.dir.area().is_among_dependencies(name.dir.path())
         {
             let mut anchors = self.kernel.vfs.guards.anchors.borrow_mut();
@@ -108,6 +114,9 @@ impl Process {
     }
 
     pub(super) fn look_around(&self, dir: &HostDir) -> Result<()> {
+        if !dir.is_guarded() {
+            return Ok(());
+        }
         let mut anchors = self.kernel.vfs.guards.anchors.borrow_mut();
         Ok(anchors
             .add_folder(dir.area(), dir.path())
@@ -115,7 +124,7 @@ impl Process {
     }
 
     pub(super) fn secrecy(&self, name: &HostName) -> Option<Secrecy> {
-        if name.is_root() {
+        if name.is_root() || !name.dir.is_guarded() {
             return None;
         }
         let anchors = self.kernel.vfs.guards.anchors.borrow();
@@ -127,7 +136,7 @@ impl Process {
     pub(super) fn mask(&self, name: &HostName, metadata: &Metadata) -> Option<Mask> {
         let secrecy = self.secrecy(name)?;
         let guards = &self.kernel.vfs.guards;
-        if guards.is_own(metadata) || name.is_only_in_overlay() {
+        if self.is_own(metadata) || name.is_only_in_overlay() {
             return None;
         }
         let secrecy = match metadata.kind {

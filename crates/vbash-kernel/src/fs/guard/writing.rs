@@ -60,9 +60,10 @@ impl Process {
         let Some(name) = host_name(resolved)? else {
             return Ok(());
         };
-        name.require_writable()?;
+        name.require_writable()
+            .inspect_err(|_| self.note_linked_repository(&name))?;
         let path = name.path();
-        if name.is_root() || self.is_stand_in(&path) {
+        if name.is_root() || !name.dir.is_guarded() || self.is_stand_in(&path) {
             return Ok(());
         }
         self.look_around_for_writing(&name.dir)?;
@@ -137,7 +138,7 @@ impl Process {
     }
 
     fn is_own_dir(&self, dir: &HostDir) -> bool {
-        let is_own = |metadata| self.kernel.vfs.guards.is_own(&metadata);
+        let is_own = |metadata| self.is_own(&metadata);
         !dir.path().exists() || dir.metadata().is_some_and(is_own)
     }
 
@@ -162,9 +163,7 @@ impl Process {
         match protection.guard {
             // An empty folder does nothing, and one that moves is judged by what it holds.
             Guard::HostRun if kind == Kind::Directory => match &resolved.node {
-                Some(Node::Host(_, metadata)) if change == Change::Modify => {
-                    self.kernel.vfs.guards.is_own(metadata)
-                }
+                Some(Node::Host(_, metadata)) if change == Change::Modify => self.is_own(metadata),
                 _ => true,
             },
             Guard::GitControl | Guard::GitHistory => {
@@ -179,7 +178,14 @@ impl Process {
                 let is_disposable =
                     is_own || name.dir.area().is_among_dependencies(name.dir.path());
                 let is_cleanup = change == Change::Remove && is_disposable;
-                is_cleanup || self.is_gits_own_work(resolved, protection.guard, change)
+                // As on the Linux backends, the git folder itself stays in place.
+                let is_granted = protection.guard == Guard::GitHistory
+                    && name.dir.area().guards().policy().allows_git_write()
+                    && name.path() != protection.start
+                    && change != Change::Put(Kind::Symlink);
+                is_cleanup
+                    || is_granted
+                    || self.is_gits_own_work(resolved, protection.guard, change)
             }
             _ => false,
         }
@@ -228,7 +234,7 @@ impl Process {
         let path = name.path();
         let target = Path::new(name.dir.os_name(target)?);
         // A stand-in is judged when it gets its real name.
-        let is_judged = name.dir.is_real() && !self.is_stand_in(&path);
+        let is_judged = name.dir.is_real() && name.dir.is_guarded() && !self.is_stand_in(&path);
         if is_judged && name.dir.area().exposes_dependencies(&path, target) {
             return Err(self.refuse(path, Guard::DependencyLink));
         }
@@ -261,7 +267,7 @@ impl Process {
     /// Fails if moving a directory would take anything in it out of its guard, or into a guarded place.
     pub(in crate::fs) fn check_move(&self, from: &HostName, to: &HostName) -> Result<()> {
         // In an overlay, only a folder that holds nothing of the host's can move.
-        if !from.dir.is_real() {
+        if !from.dir.is_real() || !from.dir.is_guarded() {
             return Ok(());
         }
         let mut anchors = self.kernel.vfs.guards.anchors.borrow_mut();
@@ -279,6 +285,10 @@ impl Process {
 
     /// Notes that what is now at `name` is this call's own.
     pub(in crate::fs) fn note_own(&self, name: &HostName, kind: Kind) {
+        #[cfg(target_os = "linux")]
+        if kind == Kind::Fifo {
+            self.kernel.vfs.real_pipes.note_name(name);
+        }
         if kind == Kind::Directory && name.name == ".git" {
             self.kernel
                 .vfs
@@ -289,7 +299,7 @@ impl Process {
         }
         let is_guarded = kind == Kind::Directory || self.secrecy(name).is_some();
         if is_guarded && let Ok(Some(made)) = name.metadata() {
-            self.kernel.vfs.guards.note_own(&made);
+            self.add_own_file(&made);
         }
     }
 
@@ -307,6 +317,9 @@ impl Process {
     }
 
     pub(super) fn look_around_for_writing(&self, dir: &HostDir) -> Result<()> {
+        if !dir.is_guarded() {
+            return Ok(());
+        }
         let mut anchors = self.kernel.vfs.guards.anchors.borrow_mut();
         Ok(anchors
             .add_folder_for_writing(dir.area(), dir.path())
@@ -319,6 +332,9 @@ impl Process {
         path: &Path,
         is_link: bool,
     ) -> Option<Protection> {
+        if !dir.is_guarded() {
+            return None;
+        }
         let anchors = self.kernel.vfs.guards.anchors.borrow();
         dir.area().protection(path, is_link, &anchors)
     }

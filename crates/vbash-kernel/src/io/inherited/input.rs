@@ -11,7 +11,7 @@ use rustix::stdio::stdin;
 use super::poll_one;
 use crate::io::{ReadOptions, Stream};
 use crate::worker::is_abandoned;
-use crate::{Errno, Kind, Metadata, Result, Worker, waker};
+use crate::{Errno, Kind, Metadata, Result, Worker, scheduler, waker};
 
 /// How long an abandoned watcher thread lingers.
 const WATCH_INTERVAL: Duration = Duration::from_millis(20);
@@ -29,7 +29,7 @@ pub(in crate::io) struct InheritedInput {
 
 impl InheritedInput {
     fn wait_until_ready(&self, options: &ReadOptions) -> Result<()> {
-        while !self.is_ready() {
+        while !self.is_ready() && !is_left_behind() {
             options.check_may_wait()?;
             self.ensure_watcher()?;
             waker::wait(options.deadline)?;
@@ -47,6 +47,12 @@ impl InheritedInput {
         }
         Ok(())
     }
+}
+
+/// Whether the reader's call has ended. The input is then somebody else's, such as a prompt's.
+fn is_left_behind() -> bool {
+    let call = scheduler::current().and_then(|scheduler| scheduler.running_call());
+    call.is_some_and(|call| call.left.get().is_some())
 }
 
 fn watch() {
@@ -101,6 +107,9 @@ impl Stream for InheritedInput {
 
     fn read(&self, buffer: &mut [u8], options: &ReadOptions) -> Result<usize> {
         self.wait_until_ready(options)?;
+        if is_left_behind() {
+            return Ok(0);
+        }
         match options.until {
             Some(delimiter) => read_until(delimiter, buffer),
             None => read(buffer),
@@ -118,6 +127,10 @@ impl Stream for InheritedInput {
 
     fn is_ready(&self) -> bool {
         poll_one(stdin(), PollFlags::IN, Duration::ZERO)
+    }
+
+    fn is_inherited_input(&self) -> bool {
+        true
     }
 
     fn is_terminal(&self) -> bool {

@@ -132,12 +132,7 @@ fn candidates(shell: &mut Shell, action: &str, word: &[u8]) -> Outcome<Words> {
         "signal" => texts(Signal::all().map(|signal| format!("SIG{}", signal.name()))),
         "hostname" => texts([&shell.process.identity().hostname]),
         "user" | "group" => texts(["root", &shell.process.identity().user]),
-        "job" => texts(
-            shell
-                .jobs
-                .listed()
-                .filter_map(|job| crate::syntax::print::statement(job.statement.as_ref()?).ok()),
-        ),
+        "job" => texts(shell.jobs.listed().filter_map(|job| job.command().ok())),
         "command" => commands(shell, word),
         _ => files(shell, word, action == "directory"),
     }

@@ -8,16 +8,9 @@ use crate::shell::{
     Flag, Flow, Outcome, Shell, Words,
     exec::{Job, Search},
 };
-use crate::syntax::print;
 use crate::text::{Text, parse_integer};
 
 const CURRENT: Text = Text::short(b"%+");
-
-pub(super) fn command(job: &Job) -> Result<Text> {
-    job.statement
-        .as_ref()
-        .map_or(Ok(Text::short(b"coproc")), print::statement)
-}
 
 impl Shell<'_> {
     /// The job that `%1`, `%%`, `%-`, `%prefix` or `%?text` names.
@@ -25,7 +18,7 @@ impl Shell<'_> {
         let text = spec.strip_prefix(b"%").unwrap_or(spec);
         let mut newest_first = self.jobs.listed().rev();
         let has_text = |job: &&Job| {
-            command(job).is_ok_and(|command| {
+            job.command().is_ok_and(|command| {
                 text.strip_prefix(b"?")
                     .map_or(command.starts_with(text), |part| command.contains_str(part))
             })
@@ -85,7 +78,7 @@ fn print_job(shell: &Shell, job: &Job, flags: &Flags, marks: &[Option<usize>]) -
     let head = format!("[{}]{mark} {pid} {state:24}", job.number.unwrap_or(0));
     shell.write_line(&[
         head.as_bytes(),
-        &command(job)?,
+        &job.command()?,
         if is_running { b" &" } else { b"" },
     ])
 }
@@ -164,7 +157,7 @@ fn resume(shell: &Shell, arguments: &[Text]) -> Outcome<Job> {
 
 pub(super) fn fg(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     let job = resume(shell, arguments)?;
-    shell.write_line(&[&command(&job)?])?;
+    shell.write_line(&[&job.command()?])?;
     wait::wait(shell, &[i64::from(job.child.pid()).into()])
 }
 

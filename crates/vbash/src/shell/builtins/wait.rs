@@ -2,7 +2,7 @@
 
 use vbash_kernel::{Signal, Status};
 
-use super::{flags::Flags, invalid_identifier, jobs};
+use super::{flags::Flags, invalid_identifier};
 use crate::shell::{
     Flow, Outcome, Shell,
     exec::Job,
@@ -23,7 +23,7 @@ fn wait_for_any(shell: &mut Shell, jobs: &[Job]) -> Outcome<Waited> {
     loop {
         if let Some(job) = jobs.iter().find(|job| job.status().is_some()) {
             if let (Some(Status::Killed(signal)), Some(_)) = (job.status(), job.number) {
-                shell.report_death(job.child.pid(), signal, &jobs::command(job)?)?;
+                shell.report_death(job.child.pid(), signal, &job.command()?)?;
             }
             shell.jobs.unlist(job.child.pid());
             return Ok(Waited::Finished(job.clone()));
@@ -90,6 +90,10 @@ pub(super) fn wait(shell: &mut Shell, arguments: &[Text]) -> Outcome {
                 || (!flags.has(b'n') && Some(job.child.pid()) == shell.context.last_job)
         };
         jobs = shell.jobs.all().iter().filter(is_wanted).cloned().collect();
+        // A script that has started jobs means those, and not a server that would never end.
+        if shell.jobs.has_started_any && !shell.context.is_interactive_call {
+            jobs.retain(|job| !job.is_earlier());
+        }
     }
     let mut last = None;
     for group in jobs.chunks(if flags.has(b'n') { usize::MAX } else { 1 }) {

@@ -256,7 +256,7 @@ impl Shell<'_> {
             let words = Words::collect([handler.text()].into_iter().chain(words).cloned())?;
             return self.run_subshell(|shell| shell.call_function(&definition, words));
         }
-        self.process.shared::<UnknownCommands>().note(&words[0]);
+        UnknownCommands::note(self.process, &words[0]);
         let is_unsearched = self.search_path(Search::Path)?.is_empty();
         let name = self.quoted(&words[0], crate::shell::expand::Quoting::Printable)?;
         self.warn(format_args!(

@@ -1,13 +1,17 @@
 //! The table of background jobs.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
-use vbash_kernel::{Child, Pid, Status};
+use vbash_kernel::{Child, Error, Pid, Result, Signal, Status};
 
-use crate::syntax::tree::Statement;
+use crate::syntax::{print, tree::Statement};
+use crate::text::Text;
 
 /// How many finished jobs are remembered for `wait`.
 const MAX_FINISHED: usize = 4096;
+/// How many of them a later call still knows, and how much of each command. That is not charged.
+const MAX_FINISHED_EARLIER: usize = 256;
+const MAX_EARLIER_COMMAND: usize = 1024;
 
 #[derive(Clone)]
 pub(in crate::shell) struct Job {
@@ -16,21 +20,41 @@ pub(in crate::shell) struct Job {
     pub number: Option<usize>,
     /// Absent for a coprocess or a process substitution.
     pub statement: Option<Statement>,
+    /// What stands in for the statement once the job has outlived its call.
+    earlier_command: Option<Arc<[u8]>>,
 }
 
 impl Job {
+    pub fn command(&self) -> Result<Text> {
+        match (&self.earlier_command, &self.statement) {
+            (Some(command), _) => Text::new(command),
+            (None, Some(statement)) => print::statement(statement),
+            (None, None) => Ok(Text::short(b"coproc")),
+        }
+    }
+
+    /// Whether an earlier call started it.
+    pub fn is_earlier(&self) -> bool {
+        self.earlier_command.is_some()
+    }
+
     pub fn status(&self) -> Option<Status> {
-        self.child
-            .outcome()
-            .map(|outcome| outcome.unwrap_or(Status::Exited(1)))
+        Some(match self.child.outcome()? {
+            Ok(status) => status,
+            // A limit or the embedder has ended it.
+            Err(Error::Stopped) => Status::Killed(Signal::KILL),
+            Err(_) => Status::Exited(1),
+        })
     }
 }
 
 #[derive(Clone, Default)]
 pub(in crate::shell) struct Jobs {
-    table: Option<Rc<Vec<Job>>>,
+    table: Option<Arc<Vec<Job>>>,
     /// They are the parent shell's: they can be listed and signalled, but not waited for.
     pub are_inherited: bool,
+    /// Whether this call has started one.
+    pub has_started_any: bool,
 }
 
 impl Jobs {
@@ -38,6 +62,7 @@ impl Jobs {
         Self {
             table: self.table.clone(),
             are_inherited: true,
+            has_started_any: false,
         }
     }
 
@@ -51,11 +76,13 @@ impl Jobs {
     }
 
     fn table_mut(&mut self) -> &mut Vec<Job> {
-        Rc::make_mut(self.table.get_or_insert_default())
+        Arc::make_mut(self.table.get_or_insert_default())
     }
 
     pub(super) fn add(&mut self, child: Child, statement: Option<Statement>) {
         self.make_room();
+        self.unlist_finished_earlier();
+        self.has_started_any = true;
         let number = Some(
             self.listed()
                 .next_back()
@@ -67,6 +94,7 @@ impl Jobs {
             child,
             number,
             statement,
+            earlier_command: None,
         });
     }
 
@@ -76,6 +104,7 @@ impl Jobs {
             child,
             number: None,
             statement: None,
+            earlier_command: None,
         });
     }
 
@@ -101,6 +130,48 @@ impl Jobs {
         {
             (job.number, job.statement) = (None, None);
         }
+    }
+
+    /// Does what bash does before a prompt, so that the numbers of finished jobs are free again.
+    fn unlist_finished_earlier(&mut self) {
+        let is_over = |job: &Job| job.is_earlier() && job.status().is_some();
+        if self.listed().any(is_over) {
+            for job in self.table_mut().iter_mut().filter(|job| is_over(job)) {
+                job.number = None;
+            }
+        }
+    }
+
+    /// Makes this call's jobs last beyond [`end_call`](Self::end_call).
+    pub fn keep_for_later(&mut self) -> Result<()> {
+        for job in self.table_mut().iter_mut().filter(|job| !job.is_earlier()) {
+            let command = match job.status() {
+                Some(_) => Text::EMPTY,
+                None => job.command()?,
+            };
+            let shown = &command[..command.len().min(MAX_EARLIER_COMMAND)];
+            job.earlier_command = Some(shown.into());
+            job.statement = None;
+        }
+        Ok(())
+    }
+
+    /// Leaves only what later calls may know.
+    pub fn end_call(&mut self) {
+        self.has_started_any = false;
+        if self.table.is_none() {
+            return;
+        }
+        self.retain(Job::is_earlier);
+        self.unlist_finished_earlier();
+        let finished = self.all().iter().filter(|job| job.status().is_some());
+        let mut excess = finished.count().saturating_sub(MAX_FINISHED_EARLIER);
+        self.retain(|job| {
+            let is_forgotten = excess > 0 && job.status().is_some();
+            excess -= usize::from(is_forgotten);
+            !is_forgotten
+        });
+        self.table.take_if(|table| table.is_empty());
     }
 
     pub fn retain(&mut self, keep: impl FnMut(&Job) -> bool) {

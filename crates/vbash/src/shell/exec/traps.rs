@@ -11,7 +11,7 @@ use crate::shell::{
 const FATAL_SIGNALS: [&[u8]; 7] = [b"HUP", b"INT", b"TERM", b"USR1", b"USR2", b"ALRM", b"PIPE"];
 
 impl Shell<'_> {
-    /// Applies the traps that earlier calls have set.
+    /// Applies the traps that earlier interactive calls have set.
     pub(in crate::shell) fn install_traps(&self) {
         self.state
             .traps

@@ -7,12 +7,12 @@ mod traps;
 
 use std::sync::Arc;
 
-use vbash_kernel::{Environment, Lease, Process, Result, Timestamp};
+use vbash_kernel::{Environment, Pid, Process, Result, Timestamp};
 
 pub(super) use self::options::{Flag, Options};
 pub(crate) use self::saved::{SavedShell, SavedShellV1};
 pub(super) use self::traps::{Condition, Trap, Traps};
-use super::{Arguments, Context, Origin, Shell, Words, variables::Variables};
+use super::{Arguments, Context, Jobs, Origin, Shell, Words, variables::Variables};
 use crate::syntax::{Input, tree::Function};
 use crate::text::{Census, Charge, NameMap, Text};
 
@@ -32,6 +32,12 @@ pub(crate) struct State {
     pub(crate) has_exited: bool,
     /// The environment to import in the first call, where its memory can be charged.
     inherited: Option<Environment>,
+    /// The options that the embedder's `SHELLOPTS` gives each call.
+    initial_options: Options,
+    /// The jobs that earlier calls have left. A running shell takes them out.
+    jobs: Jobs,
+    /// `$!` of the last call that could leave one.
+    last_job: Option<Pid>,
 }
 
 /// A function, as the shell knows it.
@@ -73,6 +79,8 @@ pub(crate) struct Script {
     pub(crate) name: Vec<u8>,
     pub(crate) is_file: bool,
     pub(crate) args: Vec<Vec<u8>>,
+    /// Whether it shares the options of `set`, and its traps, with the scripts around it.
+    pub(crate) is_interactive: bool,
 }
 
 impl State {
@@ -88,6 +96,18 @@ impl State {
             random: None,
             has_exited: false,
             inherited: Some(environment),
+            initial_options: Options::default(),
+            jobs: Jobs::default(),
+            last_job: None,
+        }
+    }
+
+    /// A copy for another shell, which is not the parent of this one's jobs.
+    pub(crate) fn without_jobs(&self) -> Self {
+        Self {
+            jobs: Jobs::default(),
+            last_job: None,
+            ..self.clone()
         }
     }
 
@@ -125,8 +145,10 @@ impl State {
 
     /// Runs one call's script, and then its `EXIT` trap.
     pub(crate) fn run(&mut self, process: &Process, script: Script) -> Result<u8> {
-        // Each piece of the state releases its share of this when it is dropped.
-        std::mem::forget(Lease::for_kept_state(self.bytes())?);
+        // An interactive call may have left some, or an old snapshot.
+        if !script.is_interactive {
+            self.end_options_and_traps();
+        }
         let name = Text::new(&script.name)?;
         let mut arguments = Words::default();
         script
@@ -146,24 +168,37 @@ impl State {
                 Text::EMPTY
             },
             name,
+            is_interactive_call: script.is_interactive,
+            last_job: self.last_job,
             shell_pid: process.pid(),
             parent_pid: process.parent_pid(),
             ..Context::default()
         };
         let input = Input::from_text(Text::new(&script.text)?, 1);
         self.has_exited = false;
-        let state = self.clone();
-        // The clone must be the only owner, or its first change would copy every table and array.
-        self.release();
-        let mut shell = Shell::new(process, state, context);
+        // The shell must be the only owner, or its first change would copy every table and array.
+        let mut shell = Shell::new(process, self.take(), context);
+        shell.jobs = std::mem::take(&mut shell.state.jobs);
         shell.has_untried_debug_trap = shell.state.traps.get(Condition::Debug).is_some();
-        Lent { shell, owner: self }.shell.run_to_end(input)
+        let mut lent = Lent { shell, owner: self };
+        let status = lent.shell.run_to_end(input)?;
+        if process.may_leave_jobs() {
+            lent.shell.jobs.keep_for_later()?;
+            lent.shell.state.last_job = lent.shell.context.last_job;
+        }
+        Ok(status)
     }
 
-    fn release(&mut self) {
+    /// Moves it out, and leaves a state that holds nothing.
+    pub(crate) fn take(&mut self) -> Self {
         static EMPTY: std::sync::LazyLock<State> =
             std::sync::LazyLock::new(|| State::new(Environment::default()));
-        *self = EMPTY.clone();
+        std::mem::replace(self, EMPTY.clone())
+    }
+
+    fn end_options_and_traps(&mut self) {
+        self.options.reset_set_options(self.initial_options);
+        self.traps = Traps::default();
     }
 
     pub(super) fn records_mut(&mut self) -> &mut Records {
@@ -180,9 +215,14 @@ struct Lent<'a> {
 impl Drop for Lent<'_> {
     fn drop(&mut self) {
         let state = &mut self.shell.state;
+        state.jobs = std::mem::take(&mut self.shell.jobs);
+        state.jobs.end_call();
         state.variables.pop_scopes_to(0);
         // Nothing pays for this copy of the exported values between calls.
         state.variables.forget_exports();
+        if !self.shell.context.is_interactive_call {
+            state.end_options_and_traps();
+        }
         state.traps.retain(|trap| trap.condition != Condition::Exit);
         // Left on, these would keep every later call from running.
         state.options.set(Flag::Noexec, false);

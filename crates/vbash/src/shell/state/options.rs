@@ -211,6 +211,24 @@ impl Options {
         names.collect::<Vec<_>>().join(":")
     }
 
+    /// Ends what a script did with `set`. POSIX mode stays, as its variable does.
+    pub fn reset_set_options(&mut self, mut initial: Self) {
+        initial.set(Flag::Posix, self.is_on(Flag::Posix));
+        self.restore_set_options(initial);
+    }
+
+    /// Turns on the options that `SHELLOPTS` or `BASHOPTS` lists.
+    pub fn import(&mut self, variable: &[u8], names: &[u8]) {
+        let find = if variable == b"SHELLOPTS" {
+            Flag::from_set_name
+        } else {
+            Flag::from_shopt_name
+        };
+        for flag in names.split(|&byte| byte == b':').filter_map(find) {
+            self.set(flag, true);
+        }
+    }
+
     /// Takes the options of `set` from `saved`, for `local -`.
     pub fn restore_set_options(&mut self, saved: Self) {
         Flag::SET

@@ -139,6 +139,9 @@ impl State {
             environment.set(name, value);
             return Ok(());
         }
+        if name == b"SHELLOPTS" {
+            self.initial_options.import(name, value);
+        }
         let variable = self.variables.entry(&Name::new(name)?, Reach::Global)?;
         (variable.value, variable.attributes) =
             (Value::Text(Text::new(value)?), Attributes::EXPORTED);

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use bstr::ByteSlice;
 use vbash_kernel::{Environment, Result};
 
 use super::{Definition, Flag};
@@ -108,15 +107,8 @@ impl Shell<'_> {
     }
 
     fn import_options(&mut self, variable: &[u8], names: &[u8]) -> Result<()> {
-        let find = if variable == b"SHELLOPTS" {
-            Flag::from_set_name
-        } else {
-            Flag::from_shopt_name
-        };
-        names
-            .split_str(":")
-            .filter_map(find)
-            .for_each(|flag| self.state.options.set(flag, true));
+        self.state.options.import(variable, names);
+        self.state.initial_options.import(variable, names);
         self.state
             .variables
             .entry(&Name::new(variable)?, Reach::Global)?

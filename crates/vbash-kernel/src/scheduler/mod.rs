@@ -1,15 +1,17 @@
-//! Runs one call's tasks in turn on the caller's thread.
+//! Runs a kernel's tasks in turn on one thread.
 //!
 //! A task is a fiber with one process on it, and the children that this process runs inline. It
 //! keeps the thread until it waits or has used up its turn. Then the run loop, which is on the
-//! caller's own stack, hands output to the host, wakes the tasks whose wait is over, and resumes
+//! thread's own stack, hands output to the host, wakes the tasks whose wait is over, and resumes
 //! the next.
 //!
-//! Stopping a call destroys no task. Each is woken, gets [`Error::Stopped`] from its tick or wait,
-//! and returns by itself.
+//! Each task belongs to a call. Stopping a call destroys no task. Each of its own is woken, gets
+//! [`Error::Stopped`] from its tick or wait, and returns by itself.
+
+mod wait_queue;
 
 use std::any::Any;
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, VecDeque};
 use std::panic::{self, AssertUnwindSafe};
 use std::rc::Rc;
@@ -17,10 +19,11 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Instant;
 
-use sandbox_core::{CancelHandle, Exit};
-use smallvec::SmallVec;
+use sandbox_core::{CancelHandle, Exit, Resource, Subscription};
 
-use crate::io::HostOutputs;
+pub(crate) use self::wait_queue::WaitQueue;
+use crate::call::{CallState, StopReason};
+use crate::kernel::Role;
 use crate::process::Signals;
 use crate::stack::{self, Fiber, StackUse};
 use crate::waker::Waker;
@@ -32,11 +35,13 @@ const CHECKPOINTS_PER_TURN: u32 = 16;
 /// A position in the table of tasks. It is reused once its task has finished.
 pub(crate) type TaskId = usize;
 
+const NO_TASK: TaskId = TaskId::MAX;
+
 thread_local! {
     static CURRENT: RefCell<Option<Rc<Scheduler>>> = const { RefCell::new(None) };
 }
 
-/// The scheduler of the call that this thread is running.
+/// The scheduler of the kernel that this thread is running.
 pub(crate) fn current() -> Option<Rc<Scheduler>> {
     CURRENT.with_borrow(Clone::clone)
 }
@@ -46,16 +51,8 @@ pub(crate) fn require_current() -> Result<Rc<Scheduler>> {
     current().ok_or(Error::Stopped)
 }
 
-/// Why a whole call ended early.
-#[derive(Clone)]
-pub(crate) enum StopReason {
-    /// A limit or a cancellation.
-    Exit(Exit),
-    /// A command panicked, with this message.
-    Panic(String),
-}
-
 struct Task {
+    call: Rc<CallState>,
     stack: StackUse,
     /// Whether it is in the ready queue.
     is_ready: bool,
@@ -63,19 +60,34 @@ struct Task {
     signals: Rc<Signals>,
 }
 
-/// The tasks of one call. At most one runs at a time, and each is in the ready queue at most once.
+/// The tasks' fibers, by id. The run loop owns them, because the first may borrow from the caller.
+#[derive(Default)]
+pub(crate) struct Fibers<'a>(Vec<Option<Fiber<'a>>>);
+
+impl<'a> Fibers<'a> {
+    fn insert(&mut self, id: TaskId, fiber: Fiber<'a>) {
+        if id >= self.0.len() {
+            self.0.resize_with(id + 1, || None);
+        }
+        self.0[id] = Some(fiber);
+    }
+}
+
+/// At most one task runs at a time, and each is in the ready queue at most once.
 pub(crate) struct Scheduler {
+    calls: RefCell<Vec<Rc<CallState>>>,
     tasks: RefCell<Vec<Option<Task>>>,
     ready: RefCell<VecDeque<TaskId>>,
     timers: RefCell<BTreeSet<(Instant, TaskId)>>,
     /// Fibers on their way to the run loop, which owns them.
     spawned: RefCell<Vec<(TaskId, Fiber<'static>)>>,
     running: Cell<TaskId>,
+    /// Its call. A limit needs that even while the task is borrowed.
+    running_call: RefCell<Option<Rc<CallState>>>,
+    /// The first task of the latest call that somebody waits for.
+    shell: Cell<TaskId>,
     /// How many the running task has passed in this turn.
     checkpoints: Cell<u32>,
-    stopped: OnceCell<StopReason>,
-    deadline: Option<Instant>,
-    cancel: CancelHandle,
     /// Whether the caller was already unwinding, as when a destructor makes a call.
     started_in_panic: bool,
     pub(crate) waker: Arc<Waker>,
@@ -94,20 +106,17 @@ impl Drop for SchedulerScope {
 }
 
 impl Scheduler {
-    pub(crate) fn enter(
-        deadline: Option<Instant>,
-        cancel: CancelHandle,
-    ) -> (Rc<Self>, SchedulerScope) {
+    pub(crate) fn enter() -> (Rc<Self>, SchedulerScope) {
         let scheduler = Rc::new(Self {
+            calls: RefCell::default(),
             tasks: RefCell::default(),
             ready: RefCell::default(),
             timers: RefCell::default(),
             spawned: RefCell::default(),
-            running: Cell::new(0),
+            running: Cell::new(NO_TASK),
+            running_call: RefCell::default(),
+            shell: Cell::new(NO_TASK),
             checkpoints: Cell::new(0),
-            stopped: OnceCell::new(),
-            deadline,
-            cancel,
             started_in_panic: thread::panicking(),
             waker: Arc::new(Waker::for_this_thread()),
             waiting_for_waker: WaitQueue::default(),
@@ -116,64 +125,71 @@ impl Scheduler {
         (scheduler, SchedulerScope(previous))
     }
 
-    /// Runs `first` and every task that it starts to their ends. If the call was stopped, tells
-    /// why.
-    pub(crate) fn run<'a>(
-        &self,
-        signals: Rc<Signals>,
-        first: impl FnOnce() + 'a,
-        outputs: &mut HostOutputs<'_>,
-    ) -> Option<StopReason> {
-        let waker = self.waker.clone();
-        let _subscription = self.cancel.subscribe(move || waker.wake());
-        // The fibers are kept here, by task id, because the first one borrows from the caller.
-        let mut fibers: Vec<Option<Fiber<'a>>> = match self.add_task(signals, first) {
-            Ok((_, fiber)) => vec![Some(fiber)],
-            // There was no memory for its stack, which has stopped the call.
-            Err(_) => Vec::new(),
-        };
-        let mut alive = fibers.len();
-        loop {
-            let is_idle = self.ready.borrow().is_empty();
-            let is_flushed = outputs.flush(is_idle);
-            // A call that was stopped does not wait for a host that is slow to take its output.
-            if alive == 0 && (is_flushed || self.is_stopped()) {
-                break;
-            }
-            self.poll_events();
-            let next = self.ready.borrow_mut().pop_front();
-            if let Some(id) = next {
-                let has_finished = self.resume(id, &mut fibers[id]);
-                if has_finished {
-                    alive -= 1;
-                }
-            } else if is_flushed {
-                // With output left over we must not sleep: nothing would wake us when the host is
-                // ready for it.
-                self.idle();
-            }
-            for (id, fiber) in self.spawned.borrow_mut().drain(..) {
-                if id >= fibers.len() {
-                    fibers.resize_with(id + 1, || None);
-                }
-                fibers[id] = Some(fiber);
-                alive += 1;
-            }
-        }
-        self.stopped.get().cloned()
+    /// Makes a cancellation end its [`sleep`](Self::sleep).
+    pub(crate) fn wake_on(&self, cancel: &CancelHandle) -> Subscription {
+        let thread = thread::current();
+        cancel.subscribe(move || thread.unpark())
     }
 
-    /// Gives a task one turn, and tells whether it finished.
-    fn resume(&self, id: TaskId, slot: &mut Option<Fiber<'_>>) -> bool {
+    /// Adds a call, with its first task.
+    pub(crate) fn start<'a>(
+        &self,
+        call: &Rc<CallState>,
+        role: Role,
+        signals: Rc<Signals>,
+        body: impl FnOnce() + 'a,
+        fibers: &mut Fibers<'a>,
+    ) {
+        self.calls.borrow_mut().push(call.clone());
+        budget::set_allowance(call.allowance.get());
+        let Ok((id, fiber)) = self.add_task(call.clone(), signals, body) else {
+            return call.stop(StopReason::Exit(Exit::Limit(Resource::Memory)));
+        };
+        fibers.insert(id, fiber);
+        if role == Role::Shell {
+            self.shell.set(id);
+        }
+    }
+
+    /// Forgets a call that has ended.
+    pub(crate) fn retire(&self, call: &Rc<CallState>) {
+        call.shared.clear();
+        let mut calls = self.calls.borrow_mut();
+        calls.retain(|other| !Rc::ptr_eq(other, call));
+    }
+
+    /// Whether no task is ready.
+    pub(crate) fn is_idle(&self) -> bool {
+        self.ready.borrow().is_empty()
+    }
+
+    /// Runs the next task that is ready, if there is one, and tells whose it was.
+    pub(crate) fn give_turn(&self, fibers: &mut Fibers<'_>) -> Option<Rc<CallState>> {
+        self.poll_events();
+        let id = self.ready.borrow_mut().pop_front()?;
+        let call = self.resume(id, &mut fibers.0[id]);
+        for (id, fiber) in self.spawned.borrow_mut().drain(..) {
+            fibers.insert(id, fiber);
+        }
+        call
+    }
+
+    fn resume(&self, id: TaskId, slot: &mut Option<Fiber<'_>>) -> Option<Rc<CallState>> {
         self.running.set(id);
         self.checkpoints.set(0);
-        self.with_running(|task| {
+        let call = self.with_running(|task| {
             task.is_ready = false;
             budget::set_stack_floor(task.stack.floor());
-        });
+            task.call.clone()
+        })?;
+        budget::set_allowance(call.allowance.get());
         // A signal may have come while it waited, so its first tick must be a checkpoint.
         budget::drain_fuel();
+        self.running_call.replace(Some(call));
         let has_finished = slot.as_mut().is_some_and(Fiber::resume);
+        self.running.set(NO_TASK);
+        let call = self.running_call.take()?;
+        call.allowance.set(budget::allowance());
         if has_finished {
             let task = self.tasks.borrow_mut()[id].take();
             if let (Some(fiber), Some(task)) = (slot.take(), task) {
@@ -181,23 +197,40 @@ impl Scheduler {
             }
             // It may have been woken during its last turn, and its id is now free for another task.
             self.ready.borrow_mut().retain(|&other| other != id);
+            call.tasks.set(call.tasks.get() - 1);
+            // A later call's shell stands in for its parent, and may be in `wait`.
+            if call.left.get().is_some() {
+                self.wake(self.shell.get());
+            }
         }
-        has_finished
+        Some(call)
     }
 
     /// Wakes the tasks whose wait is over.
     fn poll_events(&self) {
-        let now = self.check_cancel_and_deadline();
+        let now = Instant::now();
         while let Some(id) = self.pop_due_timer(now) {
             self.wake(id);
         }
         if self.waker.take_wakeup() {
             self.waiting_for_waker.wake_all();
         }
-        // After a stop, every task that still waits needs a turn in which to return.
-        if self.is_stopped() && self.ready.borrow().is_empty() {
-            let count = self.tasks.borrow().len();
-            for id in 0..count {
+        for call in self.calls.borrow().iter() {
+            call.check_cancel_and_deadline(now);
+            // After a stop, every task that still waits needs a turn in which to return.
+            if call.is_stopped() {
+                self.wake_tasks_of(call);
+            }
+        }
+    }
+
+    pub(crate) fn wake_tasks_of(&self, call: &Rc<CallState>) {
+        let count = self.tasks.borrow().len();
+        for id in 0..count {
+            let is_its = self.tasks.borrow()[id]
+                .as_ref()
+                .is_some_and(|task| Rc::ptr_eq(&task.call, call));
+            if is_its {
                 self.wake(id);
             }
         }
@@ -213,49 +246,43 @@ impl Scheduler {
         Some(id)
     }
 
-    /// Puts the thread to sleep until the next timer, the call's deadline or a wake-up.
-    fn idle(&self) {
+    /// Puts the thread to sleep until the next timer, a call's deadline, a wake-up or `latest`.
+    pub(crate) fn sleep(&self, latest: Option<Instant>) {
+        let calls = self.calls.borrow();
+        // One that was stopped just now, with no task left to wake, is for the run loop to end.
+        if calls.iter().any(|call| call.is_stopped()) {
+            return;
+        }
         let next_timer = self.timers.borrow().first().map(|&(at, _)| at);
-        let wake_at = match (next_timer, self.deadline) {
-            (Some(timer), Some(deadline)) => Some(timer.min(deadline)),
-            (timer, deadline) => timer.or(deadline),
-        };
-        match wake_at {
+        let deadlines = calls.iter().filter_map(|call| call.deadline.get());
+        match deadlines.chain(next_timer).chain(latest).min() {
             Some(at) => thread::park_timeout(at.saturating_duration_since(Instant::now())),
             None => thread::park(),
         }
     }
 
-    /// Stops the call if it is cancelled or out of time. Gives the time, to save a second look at
-    /// the clock.
-    fn check_cancel_and_deadline(&self) -> Instant {
-        let now = Instant::now();
-        if self.cancel.is_cancelled() {
-            self.stop(StopReason::Exit(Exit::Cancelled));
-        } else if self.deadline.is_some_and(|deadline| now >= deadline) {
-            self.stop(StopReason::Exit(Exit::TimedOut));
-        }
-        now
+    /// The call of the task that is running.
+    pub(crate) fn running_call(&self) -> Option<Rc<CallState>> {
+        self.running_call.borrow().clone()
     }
 
-    fn is_stopped(&self) -> bool {
-        self.stopped.get().is_some()
-    }
-
-    /// Ends the call. The first reason counts.
+    /// Ends the call of the task that is running.
     pub(crate) fn stop(&self, reason: StopReason) {
-        budget::drain_fuel();
-        self.stopped.get_or_init(|| reason);
+        if let Some(call) = self.running_call() {
+            call.stop(reason);
+        }
     }
 
     pub(crate) fn spawn(&self, signals: Rc<Signals>, body: impl FnOnce() + 'static) -> Result<()> {
-        let task = self.add_task(signals, body)?;
+        let call = self.running_call().ok_or(Error::Stopped)?;
+        let task = self.add_task(call, signals, body)?;
         self.spawned.borrow_mut().push(task);
         Ok(())
     }
 
     fn add_task<'a>(
         &self,
+        call: Rc<CallState>,
         signals: Rc<Signals>,
         body: impl FnOnce() + 'a,
     ) -> Result<(TaskId, Fiber<'a>)> {
@@ -267,6 +294,7 @@ impl Scheduler {
                 scheduler.stop(StopReason::Panic(panic_message(&*payload)));
             }
         })?;
+        call.tasks.set(call.tasks.get() + 1);
         let mut tasks = self.tasks.borrow_mut();
         let id = match tasks.iter().position(Option::is_none) {
             Some(free) => free,
@@ -277,6 +305,7 @@ impl Scheduler {
         };
         signals.task.set(id);
         tasks[id] = Some(Task {
+            call,
             stack,
             is_ready: true,
             signals,
@@ -297,7 +326,7 @@ impl Scheduler {
         }
     }
 
-    /// Lets `action` change the task that ran last, unless that has finished.
+    /// Lets `action` change the task that is running, if one is.
     fn with_running<T>(&self, action: impl FnOnce(&mut Task) -> T) -> Option<T> {
         let mut tasks = self.tasks.borrow_mut();
         let task = tasks.get_mut(self.running.get())?.as_mut()?;
@@ -318,7 +347,9 @@ impl Scheduler {
 
     /// The slow part of a tick.
     pub(crate) fn checkpoint(&self, stack_position: usize) -> Result<()> {
-        self.check_cancel_and_deadline();
+        if let Some(call) = &*self.running_call.borrow() {
+            call.check_cancel_and_deadline(Instant::now());
+        }
         if let Some(charged) = self.with_running(|task| task.stack.reach(stack_position)) {
             charged?;
         }
@@ -340,10 +371,10 @@ impl Scheduler {
         // The count of panics is the thread's, so a fiber that is unwinding must not let another
         // one run.
         let is_unwinding = thread::panicking() && !self.started_in_panic;
-        let is_killed = self
-            .with_running(|task| task.signals.killed_by().is_some())
+        let must_end = self
+            .with_running(|task| task.call.is_stopped() || task.signals.killed_by().is_some())
             .unwrap_or(true);
-        if self.is_stopped() || is_killed || is_unwinding {
+        if must_end || is_unwinding {
             Err(Error::Stopped)
         } else {
             Ok(())
@@ -376,36 +407,6 @@ impl Scheduler {
         }
         woken?;
         tick()
-    }
-}
-
-/// The tasks that wait for one thing, each at most once. A task that has stopped waiting may still
-/// be listed, which costs only a needless wake-up.
-#[derive(Default)]
-pub(crate) struct WaitQueue(RefCell<SmallVec<[TaskId; 2]>>);
-
-impl WaitQueue {
-    /// Parks the running task. It may wake for another reason, so call this in a loop on the
-    /// condition.
-    pub(crate) fn wait(&self, deadline: Option<Instant>) -> Result<()> {
-        let scheduler = require_current()?;
-        let id = scheduler.running.get();
-        if !self.0.borrow().contains(&id) {
-            self.0.borrow_mut().push(id);
-        }
-        scheduler.park(deadline)
-    }
-
-    pub(crate) fn wake_all(&self) {
-        // Every pipe read and write comes here, and mostly nobody waits.
-        if self.0.borrow().is_empty() {
-            return;
-        }
-        if let Some(scheduler) = current() {
-            for id in self.0.borrow_mut().drain(..) {
-                scheduler.wake(id);
-            }
-        }
     }
 }
 
