@@ -40,6 +40,15 @@ impl Exit {
         }
     }
 
+    /// One word for the limit that ended the call, such as `time` or `memory`.
+    pub fn limit(self) -> Option<String> {
+        match self {
+            Self::TimedOut => Some("time".into()),
+            Self::Limit(resource) => Some(resource.to_string()),
+            Self::Code(_) | Self::Cancelled => None,
+        }
+    }
+
     /// Whether the command ran to its end with status 0.
     pub fn success(self) -> bool {
         self == Self::Code(0)

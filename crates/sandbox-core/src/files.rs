@@ -1,6 +1,13 @@
 //! Reading and writing a sandbox's files from outside.
 
+use std::ops::ControlFlow;
+
 use crate::Result;
+
+/// Takes the pieces of a file in order, and can break the reading off.
+///
+/// It may run on another thread, or on a virtual command's stack, so it must not block or call into a JVM.
+pub type PieceReceiver = Box<dyn FnMut(&[u8]) -> ControlFlow<()> + Send>;
 
 /// A sandbox's files, with the rights that its commands have.
 ///
@@ -24,6 +31,24 @@ pub trait Files {
 
     /// Describes a file. A symbolic link is described itself, not followed.
     fn info(&mut self, path: &[u8]) -> Result<FileInfo>;
+
+    /// Reads a regular file of any size, in bounded memory. What was received counts only if the
+    /// result is `Ok`. The default gives all of [`read`](Self::read) as one piece.
+    fn read_in_pieces(&mut self, path: &[u8], mut receive: PieceReceiver) -> Result<()> {
+        let _ = receive(&self.read(path)?);
+        Ok(())
+    }
+
+    /// As [`write`](Self::write), but a limit or a full disk leaves the old content. The file keeps
+    /// its mode and its links. The default writes the old content back after a failure.
+    fn rewrite(&mut self, path: &[u8], content: &[u8]) -> Result<()> {
+        let old = self.read(path);
+        let written = self.write(path, content);
+        if let (Err(_), Ok(old)) = (&written, old) {
+            self.write(path, &old)?;
+        }
+        written
+    }
 }
 
 /// What [`Files::info`] tells.

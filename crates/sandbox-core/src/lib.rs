@@ -54,7 +54,7 @@ pub use env::{Env, HostEnv};
 pub use error::{Error, Result};
 pub use event::{Action, Event, FileChange, Observer};
 pub use exit::{Exit, Resource};
-pub use files::{FileInfo, FileKind, Files};
+pub use files::{FileInfo, FileKind, Files, PieceReceiver};
 pub use guard::{Guard, Paths};
 pub use limits::{ByteSize, Limit, Limits, Quantity};
 pub use mount::{Access, Mount, Workspace, expand_home, resolve_host_path};

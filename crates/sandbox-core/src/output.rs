@@ -11,7 +11,7 @@ use crate::{Denial, Exit, Limits};
 
 /// What a call printed, how it ended, and what it was denied.
 ///
-/// Every front end gives this result. As JSON it is the object of
+/// Every front end gives this result. As JSON it fits
 /// [`BashTool::OUTPUT_SCHEMA`](crate::BashTool::OUTPUT_SCHEMA).
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -65,8 +65,8 @@ impl Serialize for Output {
         object.serialize_entry("stderr", &self.stderr_text())?;
         object.serialize_entry("exit_code", &self.exit.status())?;
         object.serialize_entry("termination", self.exit.termination())?;
-        if let Exit::Limit(resource) = self.exit {
-            object.serialize_entry("limit", &resource.to_string())?;
+        if let Some(limit) = self.exit.limit() {
+            object.serialize_entry("limit", &limit)?;
         }
         object.serialize_entry("stdout_truncated", &self.stdout_truncated)?;
         object.serialize_entry("stderr_truncated", &self.stderr_truncated)?;

@@ -102,6 +102,12 @@ pub trait Sandbox: Send {
         Vec::new()
     }
 
+    /// Which of the host's programs a virtual sandbox runs. `*` is every one
+    /// that it lacks.
+    fn host_commands(&self) -> &[String] {
+        &[]
+    }
+
     /// The host folder that holds the changes to its
     /// [overlays](crate::Access::Overlay), if it has any. `Changes::of` reviews
     /// them.

@@ -3,8 +3,12 @@
 //! It is transport alone: the tools are those of [`sandbox::tools`]. This crate
 //! is a part of the `sandbox` command, and its interface is not stable.
 
+mod incoming;
 mod messages;
+mod progress;
+mod request_id;
 mod server;
+mod transport;
 
 use std::fmt::Display;
 use std::io;
@@ -13,9 +17,10 @@ use rmcp::ServiceExt;
 use sandbox::{CancelHandle, Error, Handle, Result};
 
 use crate::server::Server;
+use crate::transport::Stdio;
 
 /// Serves until the client closes its end, or `stop` is cancelled. The call that
-/// is running then is cancelled, and the sandbox is dropped before this returns.
+/// is running then is cancelled, and the sandbox and its jobs are gone before this returns.
 pub fn serve(sandbox: Handle, stop: &CancelHandle) -> Result<()> {
     let server = Server::new(sandbox)?;
     let sandbox = server.sandbox.clone();
@@ -23,11 +28,9 @@ pub fn serve(sandbox: Handle, stop: &CancelHandle) -> Result<()> {
         .enable_time()
         .build()
         .map_err(failure)?;
+    let stdio = Stdio::open().map_err(failure)?;
     let serving = runtime.spawn(async {
-        let running = server
-            .serve(rmcp::transport::stdio())
-            .await
-            .map_err(failure)?;
+        let running = server.serve(stdio).await.map_err(failure)?;
         running.waiting().await.map_err(failure)?;
         Ok(())
     });
@@ -36,7 +39,7 @@ pub fn serve(sandbox: Handle, stop: &CancelHandle) -> Result<()> {
     let served = runtime.block_on(serving);
 
     if stop.is_cancelled() {
-        // A thread is still reading standard input, and may never return.
+        // A thread may be writing to a client that no longer reads.
         runtime.shutdown_background();
     } else {
         drop(runtime);

@@ -1,9 +1,9 @@
 //! The library's tools and replies, in the protocol's types.
 
+use data_encoding::BASE64;
 use rmcp::model::{self, CallToolResult, ContentBlock, JsonObject, ToolAnnotations};
 use sandbox::tools::{Reply, Tool};
 use sandbox::{Error, Handle, Result};
-use serde_json::json;
 
 pub(crate) fn tool(tool: Tool, sandbox: &Handle) -> Result<model::Tool> {
     let input = schema(tool.input_schema())?;
@@ -11,10 +11,13 @@ pub(crate) fn tool(tool: Tool, sandbox: &Handle) -> Result<model::Tool> {
     if let Some(output) = tool.output_schema() {
         listed = listed.with_raw_output_schema(schema(output)?.into());
     }
-    if tool.is_read_only() {
-        listed = listed.annotate(ToolAnnotations::new().read_only(true));
-    }
-    Ok(listed)
+    let annotations = ToolAnnotations::with_title(tool.title())
+        .read_only(tool.is_read_only())
+        // Even where the user's files are safe, the work in the sandbox can be destroyed.
+        .destructive(!tool.is_read_only())
+        .idempotent(tool.is_idempotent())
+        .open_world(tool.reaches_network(sandbox));
+    Ok(listed.with_title(tool.title()).annotate(annotations))
 }
 
 fn schema(text: &str) -> Result<JsonObject> {
@@ -23,9 +26,14 @@ fn schema(text: &str) -> Result<JsonObject> {
 
 pub(crate) fn reply(reply: Reply) -> CallToolResult {
     let is_error = reply.is_error();
-    let mut result = CallToolResult::success(vec![ContentBlock::text(reply.text)]);
+    let mut content = vec![ContentBlock::text(reply.text)];
+    if let Some(image) = reply.image {
+        let data = BASE64.encode(&image.bytes);
+        content.push(ContentBlock::image(data, image.media_type));
+    }
+    let mut result = CallToolResult::success(content);
     result.is_error = Some(is_error);
-    result.structured_content = reply.output.map(|output| json!(output));
+    result.structured_content = reply.data;
     result
 }
 

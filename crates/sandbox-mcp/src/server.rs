@@ -3,17 +3,18 @@
 use std::sync::Arc;
 
 use rmcp::model::{
-    self, CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    self, CallToolRequestParams, CallToolResponse, CallToolResult, CustomRequest, CustomResult,
+    ErrorCode, Implementation, ListToolsResult, PaginatedRequestParams, ServerCapabilities,
+    ServerConfig,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use sandbox::tools::{Arguments, Tool};
+use sandbox::tools::{Arguments, Progress, Tool};
 use sandbox::{BashTool, CancelHandle, Handle};
 use tokio::sync::Mutex;
 use tokio::task::JoinError;
 
-use crate::messages;
+use crate::{messages, progress};
 
 pub(crate) struct Server {
     /// It is taken out when the server stops.
@@ -38,7 +39,12 @@ impl Server {
     }
 
     /// Waits for its turn, then calls the tool. Dropping the future cancels it.
-    async fn call(&self, tool: Tool, arguments: Arguments) -> Result<CallToolResult, JoinError> {
+    async fn call(
+        &self,
+        tool: Tool,
+        arguments: Arguments,
+        progress: Progress,
+    ) -> Result<CallToolResult, JoinError> {
         let mut sandbox = self.sandbox.clone().lock_owned().await;
         let guard = CancelOnDrop(CancelHandle::new());
         let cancel = guard.0.clone();
@@ -46,7 +52,7 @@ impl Server {
             let Some(sandbox) = sandbox.as_mut() else {
                 return messages::failure("the server has stopped".into());
             };
-            match tool.call(sandbox, arguments, &cancel) {
+            match tool.call_with_progress(sandbox, arguments, &cancel, &progress) {
                 Ok(reply) => messages::reply(reply),
                 Err(error) => messages::failure(error.worded(sandbox.wording())),
             }
@@ -71,6 +77,15 @@ impl ServerHandler for Server {
             .with_instructions(&self.instructions)
     }
 
+    async fn on_custom_request(
+        &self,
+        request: CustomRequest,
+        _: RequestContext<RoleServer>,
+    ) -> Result<CustomResult, ErrorData> {
+        let message = format!("there is no method named {:?}", request.method);
+        Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, message, None))
+    }
+
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
@@ -90,7 +105,13 @@ impl ServerHandler for Server {
                 None,
             ));
         };
-        let call = self.call(tool, request.arguments.unwrap_or_default());
+        let progress = Progress::new();
+        let call = self.call(
+            tool,
+            request.arguments.unwrap_or_default(),
+            progress.clone(),
+        );
+        let call = progress::reported(call, &progress, &context);
         match context.ct.run_until_cancelled(call).await {
             Some(Ok(result)) => Ok(result.into()),
             Some(Err(panic)) => Err(ErrorData::internal_error(panic.to_string(), None)),

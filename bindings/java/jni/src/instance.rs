@@ -63,6 +63,8 @@ fn perform_alone(
         ("changes", operation) => changes::perform(operation, bash, &mut fields),
         ("tool", "describe") => Ok(tool::describe(bash)),
         ("tool", "call") => tool::call(bash, cancel, &fields.bytes()?),
+        ("tools", "list") => Ok(tool::list(bash)),
+        ("tools", "call") => tool::call_any(bash, cancel, &fields.text()?, &fields.bytes()?),
         ("fork", "") => open(bash.fork()?),
         ("snapshot", "") => Ok(vec![bash.snapshot()?]),
         ("explain", "") => {

@@ -1,10 +1,9 @@
-//! `BashTool`: a sandbox as a language model sees it.
+//! `BashTool` and `ModelTool`: a sandbox as a language model sees it.
 
-use sandbox::tools::Tool;
+use sandbox::tools::{Arguments, Tool};
 use sandbox::{BashTool, CancelHandle, Error, Handle};
-use serde_json::json;
 
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::fields::{Reply, field};
 
 pub(crate) fn constants() -> Reply {
@@ -24,17 +23,74 @@ pub(crate) fn describe(sandbox: &Handle) -> Reply {
 
 /// The reply is how the call ended and its result, or `invalid` and a message.
 pub(crate) fn call(sandbox: &mut Handle, cancel: &CancelHandle, arguments: &[u8]) -> Result<Reply> {
-    let invalid = |message: String| Ok(vec![field("invalid"), field(message)]);
-    let arguments = match serde_json::from_slice(arguments) {
-        Ok(arguments) => arguments,
-        Err(error) => return invalid(format!("invalid arguments: {error}")),
-    };
-    let reply = match Tool::Bash.call(sandbox, arguments, cancel) {
-        Err(Error::InvalidRequest(message)) => return invalid(message),
+    let called = parse(arguments).and_then(|parsed| Tool::Bash.call(sandbox, parsed, cancel));
+    let reply = match called {
+        Err(Error::InvalidRequest(message)) => return Ok(vec![field("invalid"), field(message)]),
         reply => reply?,
     };
-    let output = reply
-        .output
-        .ok_or_else(|| Error::Internal("the bash tool gave no result".into()))?;
-    Ok(vec![field(output.exit.termination()), field(json!(output))])
+    let (Some(output), Some(data)) = (reply.output, reply.data) else {
+        return Err(Error::Internal("the bash tool gave no result".into()).into());
+    };
+    Ok(vec![field(output.exit.termination()), field(data)])
+}
+
+/// The fields of each `ModelTool`, in the order of its constructor.
+pub(crate) fn list(sandbox: &Handle) -> Reply {
+    let mut fields = Reply::new();
+    for &tool in Tool::ALL {
+        fields.extend([
+            field(tool.name()),
+            field(tool.title()),
+            field(tool.description(sandbox)),
+            field(tool.input_schema()),
+            field(tool.output_schema().unwrap_or_default()),
+            field(tool.is_read_only()),
+        ]);
+    }
+    fields
+}
+
+/// The reply is `cancelled`; or `failed` and a message for the model; or `answered` and the
+/// fields of a `ModelTool.Reply`, of which those that are absent are empty.
+pub(crate) fn call_any(
+    sandbox: &mut Handle,
+    cancel: &CancelHandle,
+    name: &str,
+    arguments: &[u8],
+) -> Result<Reply> {
+    let tool = Tool::named(name).ok_or_else(|| Failure::unknown(name))?;
+    // Not every tool looks for a cancellation, and one that has done its work must say so.
+    if cancel.is_cancelled() {
+        return Ok(vec![field("cancelled")]);
+    }
+    let reply = match parse(arguments).and_then(|parsed| tool.call(sandbox, parsed, cancel)) {
+        Ok(reply) => reply,
+        Err(_) if cancel.is_cancelled() => return Ok(vec![field("cancelled")]),
+        Err(error) => {
+            let message = error.worded(sandbox.wording());
+            return Ok(vec![field("failed"), field(message)]);
+        }
+    };
+    if reply.is_error() && cancel.is_cancelled() {
+        return Ok(vec![field("cancelled")]);
+    }
+    let mut fields = vec![
+        field("answered"),
+        field(&reply.text),
+        field(reply.is_error()),
+    ];
+    fields.push(reply.data.map(field).unwrap_or_default());
+    if let Some(image) = reply.image {
+        fields.extend([field(image.media_type), image.bytes]);
+    }
+    Ok(fields)
+}
+
+fn parse(arguments: &[u8]) -> sandbox::Result<Arguments> {
+    // Some models write nothing at all for a tool that needs no argument.
+    if arguments.trim_ascii().is_empty() {
+        return Ok(Arguments::new());
+    }
+    serde_json::from_slice(arguments)
+        .map_err(|error| Error::InvalidRequest(format!("invalid arguments: {error}")))
 }

@@ -14,6 +14,18 @@ const PEXPECT: Need = Need::Probe {
     what: "Python's pexpect, from `scripts/setup --tests`",
     script: "../../target/python/bin/python -c 'import pexpect'",
 };
+#[cfg(target_os = "linux")]
+const WORKDAY: Need = Need::All(&[
+    MCP,
+    harness::needs::system("git"),
+    harness::needs::system("curl"),
+    harness::needs::system("python3"),
+    harness::needs::system("npm"),
+    Need::Probe {
+        what: "the packages that `scripts/setup --tests` fetches",
+        script: "test -e ../../target/packages/fetched",
+    },
+]);
 
 /// Runs a script beside this file with the packages that `scripts/setup --tests` installs.
 fn drive(script: &str, backend: &str) {
@@ -47,6 +59,24 @@ fn the_official_client_drives_the_mcp_server_on_bwrap() {
 #[test(needs = [MCP, LANDLOCK, OVERLAYS])]
 fn the_official_client_drives_the_mcp_server_on_landlock() {
     drive("mcp_client.py", "landlock");
+}
+
+#[cfg(target_os = "linux")]
+#[test(needs = [WORKDAY, LANDLOCK, OVERLAYS])]
+fn an_agent_does_a_days_work_on_virtual() {
+    drive("mcp_workday.py", "virtual");
+}
+
+#[cfg(target_os = "linux")]
+#[test(needs = [WORKDAY, BWRAP, OVERLAYS])]
+fn an_agent_does_a_days_work_on_bwrap() {
+    drive("mcp_workday.py", "bwrap");
+}
+
+#[cfg(target_os = "linux")]
+#[test(needs = [WORKDAY, LANDLOCK, OVERLAYS])]
+fn an_agent_does_a_days_work_on_landlock() {
+    drive("mcp_workday.py", "landlock");
 }
 
 #[test(needs = [PEXPECT])]

@@ -6,7 +6,7 @@ use harness::needs::Need;
 
 use crate::Finished;
 
-const SMALL_DISK: Need = Need::Probe {
+pub(crate) const SMALL_DISK: Need = Need::Probe {
     what: "a user namespace that can mount tmpfs",
     script: "unshare --map-root-user --mount mount -t tmpfs none /tmp",
 };

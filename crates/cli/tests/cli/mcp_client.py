@@ -1,5 +1,6 @@
 """Drives `sandbox mcp` with the official client. Arguments: the binary and a backend."""
 
+import base64
 import os
 import sys
 from pathlib import Path
@@ -23,7 +24,7 @@ async def text(client, tool, *, fails=False, **arguments):
 
 async def check_tools(client):
     tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-    assert sorted(tools) == ["bash", "changes", "read_file", "write_file"]
+    assert sorted(tools) == ["bash", "changes", "edit_file", "jobs", "read_file", "write_file"]
     for fact in ["the user reviews changes", "There is no network", "time 10m"]:
         assert fact in tools["bash"].description, tools["bash"].description
 
@@ -37,13 +38,48 @@ async def check_tools(client):
     fields = result.structured_content
     assert (fields["exit_code"], fields["stderr"], fields["stdout_truncated"]) == (3, "oops\n", True)
     shown = result.content[0].text
-    assert shown.startswith("1\n2\n") and shown.endswith("100000\n[stderr]\noops\n[exit status 3]")
+    assert shown.startswith("1\n2\n") and shown.endswith("[exit status 3]")
+    assert "100000\n[stderr]\noops\n" in shown
     assert "bytes omitted" in shown and len(shown) < 31_000
+    kept = fields["output_files"][0]["path"]
+    assert (await text(client, "read_file", path=kept, offset=50_000, limit=1)).startswith("50000\n[")
+
+
+async def check_annotations(client, *, has_network):
+    tools = (await client.list_tools()).tools
+
+    def having(hint):
+        return {tool.name for tool in tools if getattr(tool.annotations, hint)}
+
+    assert len(having("title")) == len(tools)
+    assert having("read_only_hint") == {"read_file", "changes"}
+    assert having("destructive_hint") == {"bash", "jobs", "write_file", "edit_file"}
+    assert having("idempotent_hint") == {"read_file", "changes", "write_file"}
+    assert having("open_world_hint") == ({"bash"} if has_network else set())
+
+
+async def check_images(client):
+    await text(client, "bash", command=r"printf '\x89PNG\r\n\x1a\n\0\0' > /tmp/picture")
+    image = (await client.call_tool("read_file", {"path": "/tmp/picture"})).content[1]
+    assert (image.mime_type, base64.b64decode(image.data)) == ("image/png", b"\x89PNG\r\n\x1a\n\0\0")
+
+
+async def check_progress(client):
+    numbers = []
+    with anyio.CancelScope() as scope:
+
+        async def note(progress, total, message):
+            numbers.append(progress)
+            if message == "compiling" and len(numbers) > 1:
+                scope.cancel()
+
+        await client.call_tool("bash", {"command": "echo compiling; sleep 500"}, progress_callback=note)
+    assert scope.cancelled_caught and numbers == sorted(set(numbers)), numbers
 
 
 async def check_that_the_model_gains_nothing(client):
     assert "unknown field" in await text(client, "changes", fails=True, apply=True)
-    assert "unknown field" in await text(client, "bash", fails=True, command=":", timeout="none")
+    assert "number of seconds" in await text(client, "bash", fails=True, command=":", timeout="none")
     assert list(Path("project").iterdir()) == []
 
 
@@ -58,10 +94,15 @@ async def main():
     with anyio.fail_after(200):
         async with server("--workspace", "project:overlay", "--timeout", "10m") as client:
             await check_tools(client)
+            await check_annotations(client, has_network=False)
+            await check_images(client)
+            await check_progress(client)
             await check_that_the_model_gains_nothing(client)
             await check_cancellation(client)
         async with server("--workspace", "project:overlay", "--timeout", "2s") as client:
             assert await text(client, "bash", fails=True, command="echo $x; sleep 500") == "kept\n[execution timeout]"
+        async with server("--workspace", "project:overlay", "--allow-net-out=allowed.test") as client:
+            await check_annotations(client, has_network=True)
 
 
 anyio.run(main)

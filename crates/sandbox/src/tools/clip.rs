@@ -34,6 +34,11 @@ impl Clip {
         format!("Of a longer text, only the first and the last {bytes} bytes are shown.")
     }
 
+    /// The most that it shows. It is enough for one character.
+    pub(super) fn capacity(&self) -> usize {
+        (2 * self.end_bytes).max(4)
+    }
+
     pub(super) fn push(&mut self, data: &[u8]) {
         let room = self.end_bytes - self.head.len();
         let (start, rest) = data.split_at(data.len().min(room));

@@ -5,6 +5,7 @@ use std::collections::hash_map;
 
 use foldhash::HashMap;
 use jiff::Timestamp;
+use sandbox_core::BashTool;
 use serde::{Deserialize, Serialize};
 
 use super::content::{CHUNK, Content};
@@ -66,10 +67,18 @@ impl Tree {
         // A breadth-first walk. An inode's position in this queue is its position in `inodes`.
         let mut queue = vec![ROOT];
         let mut positions: HashMap<Ino, u64> = HashMap::default();
+        let output_folder = self.output_folder();
         while let Some(&ino) = queue.get(inodes.len()) {
             let inode = self.get(ino)?;
             if let Body::Directory(directory) = &inode.body {
                 for (name, entry) in &directory.entries {
+                    // A session would write the model's long outputs again after every call.
+                    if Some(ino) == output_folder
+                        && BashTool::is_output_file(name)
+                        && self.get(entry.ino)?.kind() == Kind::File
+                    {
+                        continue;
+                    }
                     // A file with several names is saved once.
                     if let hash_map::Entry::Vacant(slot) = positions.entry(entry.ino) {
                         slot.insert(queue.len() as u64);
@@ -86,6 +95,11 @@ impl Tree {
             inodes.push(SavedInode::new(inode));
         }
         Ok(SavedTree { inodes, names })
+    }
+
+    fn output_folder(&self) -> Option<Ino> {
+        let mut names = BashTool::OUTPUT_FOLDER.split('/').skip(1);
+        names.try_fold(ROOT, |dir, name| Some(self.child(dir, name.as_bytes())?.0))
     }
 
     pub(crate) fn restore(saved: &SavedTree<'_>) -> Result<Self> {

@@ -1,6 +1,6 @@
 package dev.vbash;
 
-/** A {@link BashTool#call} that gave no result. */
+/** A {@link BashTool#call} or a {@link ModelTool#call} that gave no result. */
 public final class BashToolException extends BashException {
     private static final long serialVersionUID = 1L;
 

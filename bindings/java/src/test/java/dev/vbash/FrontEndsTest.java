@@ -82,6 +82,7 @@ class FrontEndsTest {
         JsonNode result = withoutDuration(fromJava("seq 100000"));
         assertEquals(withoutDuration(fromMcp("seq 100000").get("structuredContent")), result);
         assertContains(result.get("stdout").asText(), "bytes omitted");
+        assertEquals(588_895, result.at("/output_files/0/bytes").asInt());
     }
 
     private List<JsonNode> fromEach(String script) throws Exception {
