@@ -37,14 +37,9 @@ impl Store {
     /// Makes these layers ready to be mounted. Call it within [`during`](Self::during).
     pub fn prepare_mount(&self, layers: &[Layer], guards: &Guards) -> Result<()> {
         let _books = self.lock_books()?;
-        let may_be_mounted = self.is_held("jobs")?;
-        for layer in layers {
-            if may_be_mounted {
-                layer.spare_work().map_err(failure(layer.path()))?;
-            }
-            layer.prepare_mount(guards)?;
-        }
-        Ok(())
+        layers
+            .iter()
+            .try_for_each(|layer| layer.prepare_mount(guards))
     }
 }
 
@@ -102,20 +97,6 @@ impl Layer {
         }
         self.save(&mut baseline).ok();
         Ok(())
-    }
-
-    /// A new mount removes the folder `work/work`. The mount of another sandbox's jobs could then
-    /// change no file. It keeps that folder under any name.
-    fn spare_work(&self) -> io::Result<()> {
-        let work = self.dir().open_dir_nofollow("work")?;
-        let mut number = 0;
-        while work.exists(format!("earlier-{number}")) {
-            number += 1;
-        }
-        match work.rename("work", &work, format!("earlier-{number}")) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-            renamed => renamed,
-        }
     }
 
     /// With no room for its own files, overlayfs mounts read-only.

@@ -138,17 +138,13 @@ impl Layer {
         self.dir.open_dir_nofollow("upper")
     }
 
-    /// Removes the copies that a killed call was making, and what earlier mounts left. Overlayfs
-    /// looks after its own folder.
+    /// Removes the copies that a killed call was making. Overlayfs looks after its own folder.
     pub(crate) fn clear_work(&self) {
         let Ok(work) = self.dir.open_dir_nofollow("work") else {
             return;
         };
         for entry in work.entries().into_iter().flatten().flatten() {
-            let name = entry.file_name();
-            if name != "work" {
-                remove_tree(&work, &name).ok();
-            }
+            work.remove_file(entry.file_name()).ok();
         }
     }
 

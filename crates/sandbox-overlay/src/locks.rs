@@ -106,7 +106,7 @@ impl Store {
         }
     }
 
-    pub(crate) fn is_held(&self, name: &str) -> Result<bool> {
+    fn is_held(&self, name: &str) -> Result<bool> {
         Ok(self.try_take(name)?.is_none())
     }
 

@@ -146,13 +146,14 @@ impl Review {
         let sides = layer.sides().map_err(failure(layer.host()))?;
         remove_left_over(&layer, &sides).map_err(failure(layer.host()))?;
         let mut tries = if is_idle { 1 } else { TRIES };
-        let (baseline, changes) = loop {
+        let (baseline, mut changes) = loop {
             tries -= 1;
             match compare(&layer, &sides, is_idle, prefix) {
                 Err(error) if tries > 0 && may_be_a_race(&error) => {}
                 compared => break compared?,
             }
         };
+        jobs::pass_over_applied_objects(&mut changes, &baseline);
         let mut review = Self {
             layer,
             sides,

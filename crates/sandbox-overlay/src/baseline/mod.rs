@@ -35,7 +35,7 @@ pub(crate) struct Entry {
     pub version: Version,
     /// For the files that git rewrites without changing them: see [`git::meaning`].
     pub meaning: Option<BlobId>,
-    /// The upper file, if that is a copy which we made for overlayfs, or a
+    /// The upper file, if that is a copy which we made for overlayfs, an object that was applied, or a
     /// [left-over folder](Entry::is_left_over_folder).
     pub copy: Option<(Stamp, Time)>,
 }

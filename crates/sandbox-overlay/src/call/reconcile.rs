@@ -135,7 +135,10 @@ impl Reconciler<'_> {
             // The host may have come to need it. Its own `git gc` will tell.
             (None, _, Some(Role::Object | Role::Pack)) => return true,
             // The host may prune its own, which nothing there refers to yet.
-            (Some(_), _, Some(Role::Object)) => return false,
+            (Some(_), host, Some(Role::Object)) => {
+                let was_applied = self.baseline.entry(&spot.path).copy.is_some();
+                return self.drops_copies && was_applied && host.is_some();
+            }
             (Some(_), Some(_), Some(Role::Pack)) => return true,
             _ => {}
         }

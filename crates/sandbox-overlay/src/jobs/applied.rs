@@ -5,7 +5,9 @@ use std::io;
 
 use sandbox_core::Result;
 
-use crate::baseline::{Entry, Version};
+use crate::baseline::{Baseline, Entry, Version, copy_at};
+use crate::change::Change;
+use crate::git::{self, Role};
 use crate::review::Review;
 use crate::side::{Effort, Shape};
 use crate::stamp::Written;
@@ -27,8 +29,12 @@ impl Review {
             }
         }
         for &index in written {
-            let entry = self.as_applied(index, staged).unwrap_or(Entry::UNKNOWN);
-            self.baseline.set(&self.changes[index].path, entry);
+            let change = &self.changes[index];
+            let mut entry = self.as_applied(index, staged).unwrap_or(Entry::UNKNOWN);
+            if is_object(change) && change.new.is_some_and(Shape::has_content) {
+                entry.copy = copy_at(&self.sides, &change.path).unwrap_or_default();
+            }
+            self.baseline.set(&change.path, entry);
         }
         self.layer.save(&mut self.baseline)?;
         // Without it, the copies stay until the host moves on.
@@ -57,4 +63,24 @@ impl Review {
             Some(_) => Entry::UNKNOWN,
         })
     }
+}
+
+/// An object that was applied looks new again once the host has packed it. The host may also have
+/// pruned it, so it stays a change if there is new history that could need it.
+pub(crate) fn pass_over_applied_objects(changes: &mut Vec<Change>, baseline: &Baseline) {
+    let was_applied = |change: &Change| {
+        let entry = baseline.entry(&change.path);
+        let was_on_host = entry.version.shape().is_some();
+        is_object(change) && was_on_host && (change.makes_folder() || entry.copy.is_some())
+    };
+    let mut history = changes
+        .iter()
+        .filter(|change| git::role(&change.path).is_some());
+    if history.all(was_applied) {
+        changes.retain(|change| !was_applied(change));
+    }
+}
+
+fn is_object(change: &Change) -> bool {
+    git::role(&change.path) == Some(Role::Object)
 }

@@ -13,7 +13,7 @@ mod retired;
 
 use std::io;
 
-pub(crate) use self::applied::Staged;
+pub(crate) use self::applied::{Staged, pass_over_applied_objects};
 pub(crate) use self::follow::follow;
 use crate::Layer;
 use crate::baseline::{Baseline, Version};

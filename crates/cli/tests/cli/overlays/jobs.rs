@@ -92,11 +92,11 @@ fn what_a_job_writes_between_calls_is_never_lost() {
         "echo 0 > shared",
         r#"agent '(exec 3> log; n=0; until [[ -e stop ]]; do echo $((++n)) >&3; sleep 0.01; done; echo $n > count) &'
         for round in 1 2 3 4 5; do changes apply | grep -v 'sandbox: applied'; agent :; done
-        agent 'touch stop; wait $!'; changes apply > /dev/null; seq "$(< count)" | diff - log
+        agent 'touch stop; until [[ -s count ]]; do sleep 0.01; done'; changes apply > /dev/null; seq "$(< count)" | diff - log
 
-        agent '(exec 3>> held; echo 1 >&3; until [[ -e go ]]; do sleep 0.01; done; echo 2 >&3) & until [[ -s held ]]; do :; done'
+        agent '(exec 3>> held; echo 1 >&3; until [[ -e go ]]; do sleep 0.01; done; echo 2 >&3; rm go) & until [[ -s held ]]; do :; done'
         changes apply > /dev/null; rm held
-        agent 'touch go; wait $!'; changes apply > /dev/null; cat held
+        agent 'touch go; while [[ -e go ]]; do sleep 0.01; done'; changes apply > /dev/null; cat held
 
         agent '(sleep 0.5; echo job > shared) &'; await '[[ $(changes list) ]]'; echo host > shared
         agent :; refusals; cat shared"#,

@@ -8,6 +8,7 @@
 
 mod checks;
 mod edits;
+mod job;
 mod steps;
 mod world;
 
@@ -31,11 +32,11 @@ fn seeds() -> Range<u64> {
 }
 
 /// Only a mount namespace can have disks that small, so the test starts itself again in one.
-fn run_sequences(test: &str, backends: &[&'static str]) {
+fn run_sequences(test: &str, backends: &[&'static str], run: fn(World)) {
     if let Some(disks) = std::env::var_os(DISKS) {
         let mut count = 0;
         for seed in seeds() {
-            World::new(disks.as_ref(), backends, seed).run_sequence();
+            run(World::new(disks.as_ref(), backends, seed));
             count += 1;
         }
         println!("{count} sequences held");
@@ -63,17 +64,25 @@ fn run_sequences(test: &str, backends: &[&'static str]) {
 
 #[test(needs = [SMALL_DISKS, system("git")])]
 fn nothing_is_lost_on_virtual() {
-    run_sequences("nothing_is_lost_on_virtual", &["virtual"]);
+    run_sequences(
+        "nothing_is_lost_on_virtual",
+        &["virtual"],
+        World::run_sequence,
+    );
 }
 
 #[test(needs = [SMALL_DISKS, LANDLOCK, system("git")])]
 fn nothing_is_lost_on_landlock() {
-    run_sequences("nothing_is_lost_on_landlock", &["landlock"]);
+    run_sequences(
+        "nothing_is_lost_on_landlock",
+        &["landlock"],
+        World::run_sequence,
+    );
 }
 
 #[test(needs = [SMALL_DISKS, BWRAP, system("git")])]
 fn nothing_is_lost_on_bwrap() {
-    run_sequences("nothing_is_lost_on_bwrap", &["bwrap"]);
+    run_sequences("nothing_is_lost_on_bwrap", &["bwrap"], World::run_sequence);
 }
 
 #[test(needs = [SMALL_DISKS, BWRAP, LANDLOCK, system("git")])]
@@ -81,5 +90,18 @@ fn nothing_is_lost_between_backends() {
     run_sequences(
         "nothing_is_lost_between_backends",
         &["virtual", "landlock", "bwrap"],
+        World::run_sequence,
     );
+}
+
+#[test(needs = [SMALL_DISKS, system("git")])]
+fn nothing_is_lost_beside_a_virtual_job() {
+    let run = World::run_sequence_beside_a_job;
+    run_sequences("nothing_is_lost_beside_a_virtual_job", &["virtual"], run);
+}
+
+#[test(needs = [SMALL_DISKS, BWRAP, LANDLOCK, system("git")])]
+fn nothing_is_lost_under_a_mount() {
+    let run = World::run_sequence_beside_a_job;
+    run_sequences("nothing_is_lost_under_a_mount", &["landlock", "bwrap"], run);
 }

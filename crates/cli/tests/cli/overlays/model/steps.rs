@@ -23,10 +23,29 @@ enum Meanwhile {
 
 impl World {
     pub fn run_sequence(mut self) {
+        self.take_steps();
+        self.finish();
+    }
+
+    pub fn run_sequence_beside_a_job(mut self) {
+        self.start_job();
+        for _ in 0..2 {
+            self.take_steps();
+            self.apply(&[]);
+            self.check_that_lines_last();
+        }
+        self.end_job();
+        self.finish();
+    }
+
+    fn take_steps(&mut self) {
         for _ in 0..self.random.usize(4..12) {
             self.step();
             self.check_that_lines_last();
         }
+    }
+
+    fn finish(mut self) {
         self.check_that_view_and_review_agree();
         self.apply(&[]);
         self.check_that_lines_last();
@@ -46,6 +65,7 @@ impl World {
                 let paths = self.changed_path();
                 self.apply(&paths);
             }
+            15 if self.agent.is_some() => self.apply(&[]),
             15 => self.discard(),
             16 => self.kill_an_apply(),
             17 => self.with_full_disk(self.session.clone(), Self::step_on_full_session_disk),
@@ -273,7 +293,7 @@ impl World {
     }
 }
 
-fn start(mut command: Command) -> Child {
+pub fn start(mut command: Command) -> Child {
     command.stdin(Stdio::piped()).stdout(Stdio::piped());
     command.stderr(Stdio::piped()).spawn().unwrap()
 }

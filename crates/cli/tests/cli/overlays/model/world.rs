@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use crate::{Finished, sandbox};
@@ -33,6 +33,8 @@ pub struct World {
     /// How long the last command took, so that a kill can fall within the next.
     pub last_duration: Duration,
     pub history: Vec<String>,
+    /// A server that has left a job, in the sequences that have one.
+    pub agent: Option<Child>,
     count: usize,
 }
 
@@ -57,6 +59,7 @@ impl World {
             was_cut: false,
             last_duration: Duration::from_millis(5),
             history: vec![format!("seed {seed}")],
+            agent: None,
             count: 0,
         };
         for name in FIRST_FILES {
@@ -110,7 +113,6 @@ impl World {
         command.args(["run", "--backend", backend, "--workspace", ".:overlay"]);
         command.arg("--session").arg(&self.session);
         if self.is_repository {
-            command.args((backend != "virtual").then_some("--allow-git-write"));
             command.args(IDENTITY.iter().flat_map(|pair| ["--env", pair]));
         }
         self.prepare(command.args(["-c", script]));
@@ -124,7 +126,7 @@ impl World {
         command
     }
 
-    fn prepare(&self, command: &mut Command) {
+    pub fn prepare(&self, command: &mut Command) {
         // It is beside the two disks, and so never full.
         let home = self.project.ancestors().nth(2).unwrap().join("home");
         fs::create_dir_all(&home).unwrap();
