@@ -104,7 +104,7 @@ impl Vbash {
         let supervisor = self.jobs.table.add_spawned(command);
         let child = supervisor.child();
         let entry = JobEntry { supervisor, held };
-        let mut shell = self.shell.without_jobs();
+        let mut shell = self.shell.for_spawned_job();
         visit.spawn(entry, time_limit, cancel, move |process| {
             work.run(process, &mut shell)
         })?;

@@ -13,7 +13,7 @@ type LineEditor = Editor<Helper, MemHistory>;
 
 /// Runs commands until `exit`, the end of input, SIGTERM or SIGHUP, and gives the
 /// status to exit with.
-pub fn read_and_run(mut sandbox: Handle, interrupts: &Interrupts) -> Result<u8> {
+pub fn read_and_run(sandbox: &mut Handle, interrupts: &Interrupts) -> Result<u8> {
     let settings = rustyline::Config::builder()
         .completion_type(CompletionType::List)
         .build();
@@ -23,7 +23,7 @@ pub fn read_and_run(mut sandbox: Handle, interrupts: &Interrupts) -> Result<u8> 
 
     let mut status = 0;
     while ending_status().is_none()
-        && let Some(script) = read_command(&mut editor, &sandbox)?
+        && let Some(script) = read_command(&mut editor, sandbox)?
     {
         if script.trim().is_empty() {
             continue;
@@ -37,7 +37,7 @@ pub fn read_and_run(mut sandbox: Handle, interrupts: &Interrupts) -> Result<u8> 
             .interactive()
             .leave_jobs()
             .cancelled_by(cancel);
-        let exit = run::stream(&mut sandbox, request)?;
+        let exit = run::stream(sandbox, request)?;
         status = exit.status();
         if sandbox.has_exited() {
             break;

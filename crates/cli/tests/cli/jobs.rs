@@ -1,13 +1,14 @@
 //! What jobs leave of themselves in a server that lives on, or that is killed.
 
 use std::fs;
+use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use serde_json::json;
 use tempfile::TempDir;
 
 use crate::mcp::{Server, is_running};
-use crate::sandbox;
+use crate::{Finished, sandbox};
 
 const VIRTUAL: &[&str] = &["--backend", "virtual"];
 const HOST_COMMANDS: &[&str] = &["--backend", "virtual", "--host-command", "sleep"];
@@ -23,6 +24,8 @@ fn serve(options: &[&str]) -> (TempDir, Server) {
     command.args(["mcp", "--workspace", ".:overlay"]);
     command.args(options).current_dir(project);
     command.env("XDG_DATA_HOME", folder.path().join("data"));
+    // It tells there of the changes that it keeps.
+    command.stderr(Stdio::null());
     let server = Server::start(&mut command).initialized();
     (folder, server)
 }
@@ -141,5 +144,24 @@ fn real_jobs_die_with_a_server_that_is_killed() {
         assert!(eventually(|| is_running(&mark)), "{options:?}");
         server.process.kill().unwrap();
         assert!(eventually(|| !is_running(&mark)), "{options:?}");
+    }
+}
+
+#[test(needs = [BWRAP, LANDLOCK])]
+fn a_shell_that_reads_a_script_ends_its_jobs_and_says_so() {
+    for options in [VIRTUAL, REAL_BWRAP, REAL_LANDLOCK] {
+        let folder = tempfile::tempdir().unwrap();
+        let state = tempfile::tempdir().unwrap();
+        let shell = |script: &str| {
+            let mut command = sandbox();
+            command.arg("shell").args(options).current_dir(&folder);
+            command.env("XDG_DATA_HOME", state.path());
+            Finished::with_input(&mut command, script.as_bytes())
+        };
+        let left = shell("sleep 600 &\necho next\n");
+        assert!(left.stderr.contains("end with the shell"), "{left:?}");
+        assert_eq!(left.printed(), "next\n");
+        let waited = shell("(sleep 0.3; echo late) &\nwait\n");
+        assert_eq!((&*waited.stdout, &*waited.stderr), ("late\n", ""));
     }
 }

@@ -76,6 +76,7 @@ enter(shell, "[[ $- == *u* ]] && echo kept-$n", "kept-2\r\n")
 # One that still runs ends with the shell.
 enter(shell, "while :; do echo >> beat; sleep 0.02; done & until [ -e beat ]; do :; done; echo last-$n", "last-2\r\n")
 shell.send("exit 7\r")
+shell.expect_exact("end with the shell")
 assert status(shell) == 7
 beats = os.path.getsize("project/beat")
 time.sleep(0.3)

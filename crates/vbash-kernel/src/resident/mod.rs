@@ -2,9 +2,10 @@
 //!
 //! Coroutines cannot change threads, so a call that may leave a job starts there, and so does all
 //! that happens beside the job. The owner reserves a [`Visit`], and sends one order with it. The
-//! `server` carries that out between two turns, and looks after each `job`. With nothing left to
-//! do, it puts the machine in the mailbox, and the thread ends.
+//! `server` carries that out between two turns, and looks after the `foreground` call and each
+//! `job`. With nothing left to do, it puts the machine in the mailbox, and the thread ends.
 
+mod foreground;
 mod job;
 mod server;
 
@@ -15,8 +16,9 @@ use std::time::Duration;
 
 use sandbox_core::{CancelHandle, Error, Result, Sink};
 
+use self::foreground::CallOrder;
 pub use self::job::JobEntry;
-use self::server::{CallOrder, Server};
+use self::server::Server;
 use crate::io::RelayReceiver;
 use crate::{Call, KernelSetup, Machine, Outcome, Process, Report};
 

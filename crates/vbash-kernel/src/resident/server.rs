@@ -2,48 +2,20 @@
 
 use std::panic::{self, AssertUnwindSafe};
 use std::rc::Rc;
-use std::sync::{Arc, Mutex, MutexGuard, mpsc};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use sandbox_core::{CancelHandle, Exit, Request, Result, Sink, Stdin, Subscription};
+use sandbox_core::{CancelHandle, Exit, Sink, Stdin};
 
+use super::foreground::{CallOrder, Foreground, Reply};
 use super::job::{EndedJob, Job};
-use super::{Body, JobEntry, Leave, Mailbox, lock};
+use super::{Body, JobEntry, Mailbox, lock};
 use crate::call::{CallState, StopReason};
-use crate::io::{Destination, HostOutputs, RelaySender};
+use crate::io::{Destination, HostOutputs};
 use crate::kernel::{Booted, FirstProcess, Role};
 use crate::scheduler::{Fibers, Scheduler};
-use crate::{KernelSetup, Machine, Report, budget};
-
-pub(super) struct CallOrder {
-    pub(super) time_limit: Option<Duration>,
-    pub(super) cancel: CancelHandle,
-    pub(super) stdin: Stdin,
-    /// For standard output and error. One that is not inherited goes through the relay.
-    pub(super) is_inherited: [bool; 2],
-    pub(super) relay: RelaySender,
-    pub(super) leave: Option<Leave>,
-    pub(super) body: Body,
-    pub(super) reply: mpsc::Sender<Reply>,
-}
-
-pub(super) struct Reply {
-    pub(super) report: Result<Report<u8>>,
-    pub(super) cwd: Arc<[u8]>,
-}
-
-/// The call that the owner waits for.
-struct Foreground {
-    first: FirstProcess<u8>,
-    outputs: HostOutputs<'static>,
-    relay: Rc<RelaySender>,
-    leave: Option<Leave>,
-    /// When what still runs becomes a job. It is set once the first process has ended.
-    leave_at: Option<Instant>,
-    reply: mpsc::Sender<Reply>,
-    _subscription: Subscription,
-}
+use crate::{KernelSetup, Machine, budget};
 
 pub(super) struct Server {
     mailbox: Arc<Mutex<Mailbox>>,
@@ -153,6 +125,7 @@ impl Server {
             relay,
             leave: order.leave,
             leave_at: None,
+            lifted_deadline: None,
             reply: order.reply,
             _subscription: subscription,
         });
@@ -211,6 +184,7 @@ impl Server {
         let pids = self.booted.kernel.processes.orphans_of(&call);
         supervisor.set_pids(pids.clone());
         call.left.get_or_init(|| pids);
+        call.deadline.set(None);
         call.cancel.replace(supervisor.cancel_handle().clone());
         call.allowance.set(call.allowance.get().without_overdraft());
         outputs.divert([supervisor.stdout(), supervisor.stderr()]);
@@ -284,28 +258,5 @@ impl Server {
 
     pub(super) fn copy(&mut self) -> Machine {
         self.booted.copy(&self.machine)
-    }
-}
-
-impl Foreground {
-    /// Hands over its output, and tells whether it is over.
-    fn tend(&mut self, may_wait: bool) -> bool {
-        let call = &self.first.call;
-        if self.leave.is_some() && self.leave_at.is_none() && self.first.has_returned() {
-            self.leave_at = Some(Instant::now() + Request::GRACE);
-            // The script has ended in time.
-            call.deadline.set(None);
-        }
-        let is_leaving = self.leave_at.is_some_and(|at| Instant::now() >= at);
-        if is_leaving || call.has_ended() || call.is_stopped() {
-            self.relay.stop_holding_up();
-        }
-        let is_flushed = self.outputs.flush(may_wait);
-        if call.has_ended() {
-            // A call that was stopped does not wait for a host that is slow to take its output.
-            is_flushed || call.is_stopped()
-        } else {
-            is_leaving && !call.is_stopped()
-        }
     }
 }

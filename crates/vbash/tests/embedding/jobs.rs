@@ -8,7 +8,7 @@ use vbash::{
     Sink, Stdin, Vbash,
 };
 
-use crate::{assert_mentions, complaint, printed, with};
+use crate::{assert_mentions, complaint, printed, typed, with};
 
 const UNTIL_GO: &str = "until [ -e /tmp/go ]; do sleep 0.01; done";
 
@@ -21,11 +21,6 @@ fn leave(bash: &mut Vbash, script: &str) -> Output {
 fn job_of(bash: &mut Vbash, script: &str) -> Child {
     assert_eq!(leave(bash, script).exit, Exit::Code(0));
     bash.jobs().pop().unwrap()
-}
-
-fn typed(bash: &mut Vbash, line: &str) -> Output {
-    let request = Request::script(line).interactive().leave_jobs();
-    bash.capture(request, Stdin::Empty).unwrap()
 }
 
 #[test]

@@ -31,7 +31,7 @@ mod snapshots;
 
 use std::process::ExitCode;
 
-use vbash::{Exit, Policy, Sandbox, Vbash};
+use vbash::{Exit, Output, Policy, Request, Sandbox, Stdin, Vbash};
 
 fn main() -> ExitCode {
     harness::run([])
@@ -56,6 +56,12 @@ fn printed(bash: &mut Vbash, script: &str) -> String {
         output.stderr_text()
     );
     output.stdout_text().into_owned()
+}
+
+/// Runs a line as `sandbox shell` does.
+fn typed(bash: &mut Vbash, line: &str) -> Output {
+    let request = Request::script(line).interactive().leave_jobs();
+    bash.capture(request, Stdin::Empty).unwrap()
 }
 
 /// What a script that fails by itself says.

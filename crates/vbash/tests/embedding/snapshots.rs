@@ -1,7 +1,7 @@
 use sha2::{Digest, Sha256};
 use vbash::{Access, ByteSize, Error, Policy, Sandbox, Vbash};
 
-use crate::{assert_mentions, complaint, printed, with};
+use crate::{assert_mentions, complaint, printed, typed, with};
 
 /// What the fixtures were made from. That of version 2 also ran [`SHARE`].
 const FILL: &str = r#"
@@ -58,8 +58,13 @@ fn filled() -> Vbash {
         .hostname("box")
         .build()
         .unwrap();
-    assert_eq!(bash.exec(FILL).unwrap().stderr_text(), "");
+    assert_eq!(typed(&mut bash, FILL).stderr_text(), "");
     bash
+}
+
+/// Only an interactive call gets the saved options and traps.
+fn shown(bash: &mut Vbash) -> String {
+    typed(bash, SHOW).stdout_text().into_owned()
 }
 
 fn restore(snapshot: &[u8]) -> Vbash {
@@ -85,28 +90,23 @@ fn a_restored_sandbox_carries_on() {
     let mut bash = filled();
     let snapshot = bash.snapshot().unwrap();
     assert_eq!(restore(&snapshot).snapshot().unwrap(), snapshot);
-    assert_eq!(printed(&mut restore(&snapshot), SHOW), SHOWN);
-    assert_eq!(printed(&mut bash, SHOW), SHOWN);
+    assert_eq!(shown(&mut restore(&snapshot)), SHOWN);
+    assert_eq!(shown(&mut bash), SHOWN);
 }
 
 #[test]
 fn version_1_opens() {
-    assert_eq!(
-        printed(
-            &mut restore(include_bytes!("../fixtures/snapshot-v1.bin")),
-            SHOW
-        ),
-        SHOWN
-    );
+    let fixture = include_bytes!("../fixtures/snapshot-v1.bin");
+    assert_eq!(shown(&mut restore(fixture)), SHOWN);
 }
 
 #[test]
 fn version_2_opens() {
     let mut fresh = filled();
-    fresh.exec(SHARE).unwrap();
+    typed(&mut fresh, SHARE);
     let fixture = include_bytes!("../fixtures/snapshot-v2.bin");
     for mut bash in [restore(fixture), fresh] {
-        assert_eq!(printed(&mut bash, SHOW), SHOWN);
+        assert_eq!(shown(&mut bash), SHOWN);
         assert_eq!(printed(&mut bash, "echo ${#long} ${#copies[1]}"), "50 50\n");
     }
 }
@@ -144,13 +144,12 @@ fn a_function_that_does_not_parse_spares_the_rest() {
 #[test]
 fn an_interactive_debug_trap_lasts_unless_it_lets_nothing_run() {
     let mut bash = Vbash::new();
-    let mut typed = |line: &str| {
-        let request = vbash::Request::script(line).interactive();
-        bash.capture(request, vbash::Stdin::Empty).unwrap()
-    };
-    typed("trap 'echo before' DEBUG");
-    assert_eq!(typed("trap exit DEBUG").stdout_text(), "before\n");
-    let output = typed("echo ran; trap -p");
+    typed(&mut bash, "trap 'echo before' DEBUG");
+    assert_eq!(
+        typed(&mut bash, "trap exit DEBUG").stdout_text(),
+        "before\n"
+    );
+    let output = typed(&mut bash, "echo ran; trap -p");
     assert_eq!(output.stdout_text(), "ran\n");
     assert_mentions(output.stderr_text(), "DEBUG trap");
 }

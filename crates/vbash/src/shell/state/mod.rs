@@ -111,6 +111,14 @@ impl State {
         }
     }
 
+    /// The same with random numbers of its own, as a subshell has.
+    pub(crate) fn for_spawned_job(&self) -> Self {
+        Self {
+            random: None,
+            ..self.without_jobs()
+        }
+    }
+
     /// The exported variables.
     pub(crate) fn environment(&self) -> Environment {
         self.inherited
