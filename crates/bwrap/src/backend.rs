@@ -5,14 +5,15 @@ use std::path::Path;
 use sandbox_core::{Access, Enforcement, Error, Network, Policy, Result};
 use sandbox_process::environment::{self, Variables};
 use sandbox_process::net::{Gateway, proxy_variables};
+use sandbox_process::process::Child;
 use sandbox_process::{
     Command, Engine, Launched, Launcher, Layout, Options, Overlays, Places, Protection, Scratch,
-    common_gaps,
+    Sharing, common_gaps,
 };
 
 use sandbox_project::VerifiedLock;
 
-use crate::profile::options;
+use crate::profile::{OwnNamespaces, options};
 use crate::{Builder, Preset, Profile, TmpBacking};
 
 /// A sandbox that runs each call through bubblewrap.
@@ -70,7 +71,11 @@ impl BwrapBuilder {
     /// Checks the policy, and the workspace against its [lock](crate::lock), and
     /// finds bubblewrap. If the machine keeps it from running, the first call says why.
     pub fn build(self) -> Result<Bwrap> {
-        let policy = self.policy.resolve()?;
+        let mut policy = self.policy.resolve()?;
+        // A public bot answers strangers. Only in an overlay does it work for the user.
+        if self.preset == Preset::PublicBot && !policy.has_overlay() {
+            policy = policy.hide_git_identity();
+        }
         let network = if policy.network == Network::Any {
             ""
         } else {
@@ -145,11 +150,20 @@ fn profile(preset: Preset, policy: &Policy, scratch: &Scratch) -> Result<Profile
         .build()?)
 }
 
+/// Whether some connections may go out, and not all.
+fn needs_proxy(policy: &Policy) -> bool {
+    match policy.network {
+        Network::Any => false,
+        Network::Deny => policy.approver.is_some(),
+        _ => true,
+    }
+}
+
 /// What goes on top of the profile's own variables.
 fn variables(policy: &Policy, profile: &Profile) -> Variables {
     let (mut variables, explicit) = environment::from_policy(&policy.env);
     variables.retain(|name, _| !profile.0.variables.contains_key(name));
-    if matches!(policy.network, Network::Hosts(_)) {
+    if needs_proxy(policy) {
         variables.extend(proxy_variables(&policy.network));
     }
     variables.extend(explicit);
@@ -175,33 +189,47 @@ impl Launcher for Runner {
         layout.make_room()?;
         layout.refuse_links()?;
         let parts = &self.profile.0;
-        let options = options(
-            &layout,
-            &parts.generated,
-            parts.network,
-            &self.scratch.empty_file()?,
-        );
+        let is_in_machine = command.is_in_machine();
+        let own = if is_in_machine {
+            OwnNamespaces::IN_MACHINE
+        } else {
+            OwnNamespaces::alone(parts.network)
+        };
+        let options = options(&layout, &parts.generated, own, &self.scratch.empty_file()?);
         command.environment.extend(self.variables.clone());
-        let overlays = (!self.overlays.is_empty())
-            .then(|| self.overlays.plan())
-            .transpose()?;
         // An earlier call may have closed the workspace, where bubblewrap would refuse to start.
         let workdir = if command.finds_own_folder {
             Path::new("/")
         } else {
             &parts.workspace
         };
-        let child = self
-            .profile
-            .start_with(&options, overlays.as_ref(), command, workdir)?;
+        let child = self.profile.start_with(&options, command, workdir)?;
         let watch = guards.mount_in(&child, &restrictions)?;
-        let gateway = matches!(self.network, Network::Hosts(_))
-            .then(|| Gateway::inside(child.pid(), &self.network));
+        let gateway = if is_in_machine {
+            None
+        } else {
+            self.gateway(&child)?
+        };
         Ok(Launched {
-            gateway: gateway.transpose()?,
             child,
+            gateway,
             watch,
         })
+    }
+
+    fn sharing(&self) -> Sharing {
+        if self.profile.0.network {
+            Sharing::Processes
+        } else {
+            Sharing::ProcessesAndNetwork
+        }
+    }
+
+    fn gateway(&self, member: &Child) -> Result<Option<Gateway>> {
+        if !needs_proxy(self.protection.guards().policy()) {
+            return Ok(None);
+        }
+        Gateway::inside(member.pid(), &self.network).map(Some)
     }
 
     fn start_folder(&self) -> &Path {

@@ -6,11 +6,11 @@ use std::os::fd::RawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use sandbox_process::Command;
 use sandbox_process::environment::Variables;
 use sandbox_process::process::{
     Child, Descriptors, Executable, SHELL_HANDSHAKE, Start, memory_file,
 };
-use sandbox_process::{Command, OverlayMounts};
 
 use crate::profile::SECCOMP;
 use crate::{Error, Profile};
@@ -22,15 +22,13 @@ impl Profile {
     /// Sets a sandbox up for `command`, which then waits to be released.
     pub(crate) fn start(&self, command: Command, workdir: &Path) -> Result<Child, Error> {
         self.0.layout.refuse_links()?;
-        self.start_with(&self.0.options, None, command, workdir)
+        self.start_with(&self.0.options, command, workdir)
     }
 
-    /// As [`start`](Self::start), with other options than the profile's own. Bubblewrap has overlays only from
-    /// version 0.11, so those are mounted before it starts.
+    /// As [`start`](Self::start), with other options than the profile's own.
     pub(crate) fn start_with(
         &self,
         options: &[OsString],
-        overlays: Option<&OverlayMounts>,
         mut command: Command,
         workdir: &Path,
     ) -> Result<Child, Error> {
@@ -66,7 +64,8 @@ impl Profile {
             executable: Executable::new(arguments, &Variables::new())?,
             descriptors: command.descriptors,
             shares_terminal: command.shares_terminal,
-            confinement: overlays.map(|overlays| (OverlayMounts::NAMESPACES, overlays as _)),
+            joined: command.joined,
+            confinement: None,
             is_launcher: true,
         })?)
     }

@@ -1,20 +1,23 @@
 //! Sets one sandbox up, on either tier.
 
 use std::os::fd::OwnedFd;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use landlock::ABI;
+use nix::sched::CloneFlags;
 use sandbox_core::{Enforcement, Error, Gap, Network, Policy, Result};
 use sandbox_process::environment::Variables;
 use sandbox_process::net::{Gateway, proxy_variables};
 use sandbox_process::process::{Child, Executable, Start};
-use sandbox_process::{Command, Launched, Launcher, Layout, Options, Overlays, Protection, Warn};
+use sandbox_process::{
+    Command, Launched, Launcher, Layout, Options, Overlays, Protection, Sharing, Warn,
+};
 
 use sandbox_project::VerifiedLock;
 
 use crate::confine::{self, Confinement};
 use crate::fallback;
-use crate::view::View;
+use crate::view::{KeptFolders, View};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Tier {
@@ -35,7 +38,7 @@ pub(crate) enum Reach {
 
 pub(crate) struct Runner {
     policy: Policy,
-    view: View,
+    pub(crate) view: View,
     protection: Protection,
     overlays: Overlays,
     lock: Option<VerifiedLock>,
@@ -43,13 +46,15 @@ pub(crate) struct Runner {
     abi: ABI,
     reach: Reach,
     warn: Warn,
+    /// For the fallback tier, where calls know each other's servers in no other way.
+    own_servers: fallback::SharedServers,
 }
 
 impl Runner {
     pub(crate) fn new(
         policy: &Policy,
         options: &Options,
-        home: Option<PathBuf>,
+        folders: KeptFolders,
         tier: Tier,
         abi: ABI,
         reach: Reach,
@@ -60,7 +65,7 @@ impl Runner {
             fallback::check_possible(policy, &overlays, abi)?;
         }
         let lock = VerifiedLock::for_policy(policy)?;
-        let view = View::new(policy, &mut protection, home, tier)?;
+        let view = View::new(policy, &mut protection, folders, tier)?;
         Ok(Self {
             policy: policy.clone(),
             view,
@@ -71,6 +76,7 @@ impl Runner {
             abi,
             reach,
             warn: options.warn.clone(),
+            own_servers: Default::default(),
         })
     }
 
@@ -143,17 +149,25 @@ impl Runner {
             tier: *tier,
             abi: *abi,
             reach: *reach,
+            joined: CloneFlags::empty(),
+            shares_terminal: false,
         }
     }
 
     fn start(&self, mut command: Command, layout: &Layout, proxy: Variables) -> Result<Child> {
         let mut environment = self.view.environment(proxy);
         environment.append(&mut command.environment);
-        let confinement = Confinement::new(&self.plan(layout), &mut command.descriptors)?;
+        let mut plan = self.plan(layout);
+        plan.shares_terminal = command.shares_terminal;
+        if let Some(joined) = &command.joined {
+            plan.joined = joined.kinds();
+        }
+        let confinement = Confinement::new(&plan, &mut command.descriptors)?;
         Child::start(Start {
             executable: Executable::new(command.arguments, &environment)?,
             descriptors: command.descriptors,
             shares_terminal: command.shares_terminal,
+            joined: command.joined,
             confinement: Some((confinement.namespaces, &confinement)),
             is_launcher: false,
         })
@@ -168,13 +182,13 @@ impl Runner {
     }
 
     fn launch_full(&self, command: Command, layout: &Layout) -> Result<(Child, Option<Gateway>)> {
+        let is_in_machine = command.is_in_machine();
         let child = self.start(command, layout, self.proxy_variables())?;
-        let mut gateway = (self.reach == Reach::Proxy)
-            .then(|| Gateway::inside(child.pid(), &self.policy.network))
-            .transpose()?;
-        if let Some(gateway) = &mut gateway {
-            gateway.publish_ports(self.warn.clone());
-        }
+        let gateway = if is_in_machine {
+            None
+        } else {
+            self.gateway(&child)?
+        };
         Ok((child, gateway))
     }
 
@@ -202,7 +216,13 @@ impl Runner {
             let denials = gateway.as_ref().map(Gateway::denials).unwrap_or_default();
             fallback::supervise(
                 &child,
-                fallback::Rules::new(self.policy.network.clone(), proxy_port, layout, denials),
+                fallback::Rules::new(
+                    self.policy.network.clone(),
+                    proxy_port,
+                    layout,
+                    denials,
+                    &self.own_servers,
+                ),
             )?;
         }
         Ok((child, gateway))
@@ -232,6 +252,26 @@ impl Launcher for Runner {
             gateway,
             watch,
         })
+    }
+
+    fn sharing(&self) -> Sharing {
+        // Without Landlock, a job could look into a new call before its guards are mounted.
+        if self.tier == Tier::Fallback || self.abi < confine::OLDEST_ABI {
+            return Sharing::Nothing;
+        }
+        match self.reach {
+            Reach::Host => Sharing::Processes,
+            Reach::Offline | Reach::Proxy => Sharing::ProcessesAndNetwork,
+        }
+    }
+
+    fn gateway(&self, member: &Child) -> Result<Option<Gateway>> {
+        if self.reach != Reach::Proxy {
+            return Ok(None);
+        }
+        let mut gateway = Gateway::inside(member.pid(), &self.policy.network)?;
+        gateway.publish_ports(self.warn.clone());
+        Ok(Some(gateway))
     }
 
     fn protection(&self) -> &Protection {

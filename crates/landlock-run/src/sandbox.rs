@@ -1,13 +1,17 @@
 //! The backend, and its builder.
 
+use std::io;
+use std::net::{SocketAddr, TcpStream};
 use std::path::PathBuf;
 
 use landlock::ABI;
-use sandbox_core::{Enforcement, Error, Network, Policy, Result};
-use sandbox_process::{Engine, Options, common_gaps};
+use sandbox_core::{Enforcement, Error, Exit, Io, JobTable, Network, Policy, Request, Result};
+use sandbox_process::{Engine, Options, Tether, common_gaps};
 
 use crate::Support;
 use crate::launcher::{Reach, Runner, Tier};
+use crate::view::KeptFolders;
+use crate::view::programs::Programs;
 
 /// A sandbox made of namespaces, a Landlock ruleset and a seccomp filter.
 ///
@@ -33,8 +37,47 @@ impl Landlock {
             offline: false,
             namespaces: true,
             max_abi: None,
-            home: None,
+            folders: KeptFolders::default(),
         }
+    }
+
+    /// A second handle on this sandbox, for calls that run at the same time. It has the same
+    /// files and jobs, and a shell state of its own. The jobs end with the last handle.
+    #[doc(hidden)]
+    pub fn sibling(&self) -> Self {
+        Self {
+            engine: self.engine.sibling(),
+        }
+    }
+
+    /// Gives this handle's calls these variables, on top of the sandbox's own.
+    #[doc(hidden)]
+    pub fn set_variables(&mut self, variables: Vec<(Vec<u8>, Vec<u8>)>) {
+        self.engine.variables = variables.into_iter().collect();
+    }
+
+    /// Connects to a server that a job has started on the sandbox's own loopback.
+    #[doc(hidden)]
+    pub fn connect(&self, address: SocketAddr) -> io::Result<TcpStream> {
+        self.engine.connect(address)
+    }
+
+    /// Whether this port of the host's loopback is one that the sandbox has published.
+    #[doc(hidden)]
+    pub fn publishes(&self, port: u16) -> bool {
+        self.engine.publishes(port)
+    }
+
+    /// Runs a call as a command of another shell.
+    #[doc(hidden)]
+    pub fn run_tethered(&mut self, request: Request, io: Io<'_>, tether: Tether) -> Result<Exit> {
+        self.engine.run_tethered(request, io, Some(tether))
+    }
+
+    /// The programs that its commands find.
+    #[doc(hidden)]
+    pub fn programs(&self) -> Programs<'_> {
+        Programs(&self.engine.launcher().view)
     }
 }
 
@@ -46,7 +89,7 @@ pub struct Builder {
     offline: bool,
     namespaces: bool,
     max_abi: Option<u8>,
-    home: Option<PathBuf>,
+    folders: KeptFolders,
 }
 
 sandbox_process::option_setters!(Builder);
@@ -62,7 +105,22 @@ impl Builder {
     /// Makes this existing, canonical host folder the private home. By default every sandbox on one workspace has the same one.
     #[must_use]
     pub fn keep_home_in(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.home = Some(folder.into());
+        self.folders.home = Some(folder.into());
+        self
+    }
+
+    /// Makes this existing, canonical host folder its `/tmp`. By default that goes with the sandbox.
+    #[must_use]
+    pub fn keep_tmp_in(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.folders.tmp = Some(folder.into());
+        self
+    }
+
+    /// Makes all calls that overlap share their processes, loopback and limits, and lists the jobs in `jobs`.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn one_machine(mut self, jobs: JobTable) -> Self {
+        self.options.one_machine = Some(jobs);
         self
     }
 
@@ -103,7 +161,7 @@ impl Builder {
             Tier::Fallback
         };
 
-        let runner = Runner::new(&policy, &self.options, self.home, tier, abi, reach)?;
+        let runner = Runner::new(&policy, &self.options, self.folders, tier, abi, reach)?;
         let gaps = [common_gaps(&policy), runner.gaps()?].concat();
         let enforcement = Enforcement::new("landlock", runner.layers(), gaps, &policy)?;
         Ok(Landlock {

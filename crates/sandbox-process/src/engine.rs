@@ -1,18 +1,23 @@
 //! The [`Sandbox`] that both backends are, apart from how they confine a process.
 
 use std::ffi::OsStr;
+use std::io;
+use std::net::{SocketAddr, TcpStream};
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use sandbox_core::{
-    Denial, Enforcement, Exit, Files, Gap, Io, Policy, Remedy, Request, Result, Sandbox, Wording,
+    Denial, Enforcement, Exit, Files, Gap, Io, JobTable, Policy, Remedy, Request, Result, Sandbox,
+    Wording,
 };
 
-use crate::call::{self, ShellState};
+use crate::Tether;
+use crate::call::{Call, Jobs, ShellState};
 use crate::environment::Variables;
+use crate::machine::{MachineSlot, Sharing};
 use crate::net::Gateway;
-use crate::process::{Child, Descriptors};
+use crate::process::{Child, Descriptors, Namespaces};
 use crate::{Layout, Overlays, Protection, Watch};
 
 /// Receives warnings, each as one line of text.
@@ -33,6 +38,8 @@ pub struct Options {
     pub wording: Wording,
     /// Where the changes to overlays are kept. `None` for a temporary folder.
     pub changes_dir: Option<PathBuf>,
+    /// Makes every call share one machine, and lists the jobs here. Otherwise only jobs start one.
+    pub one_machine: Option<JobTable>,
 }
 
 impl Default for Options {
@@ -44,14 +51,21 @@ impl Default for Options {
             warn: Arc::new(|_| {}),
             wording: Remedy::to_string,
             changes_dir: None,
+            one_machine: None,
         }
     }
 }
 
 /// A backend's way to confine a process.
-pub trait Launcher: Send {
+pub trait Launcher: Send + Sync {
     /// Sets a sandbox up for `command`, which then waits for [`Child::release`].
     fn launch(&self, command: Command) -> Result<Launched>;
+
+    /// What its calls can share while jobs run.
+    fn sharing(&self) -> Sharing;
+
+    /// The way to and from the network for the namespace that `member` is waiting in, if it has one of ours.
+    fn gateway(&self, member: &Child) -> Result<Option<Gateway>>;
 
     /// The folder that commands start in, as they see it.
     fn start_folder(&self) -> &Path;
@@ -92,13 +106,22 @@ pub struct Command {
     pub shares_terminal: bool,
     /// Whether it goes to its working folder by itself, and so may be started anywhere.
     pub finds_own_folder: bool,
+    /// The namespaces to start in. The overlays are mounted there.
+    pub joined: Option<Namespaces>,
+}
+
+impl Command {
+    /// Whether it joins a machine, which has the namespaces of processes and of the network, and the gateway.
+    pub fn is_in_machine(&self) -> bool {
+        self.joined.as_ref().is_some_and(Namespaces::is_machine)
+    }
 }
 
 /// A sandbox that is set up.
 pub struct Launched {
     /// Its first process.
     pub child: Child,
-    /// Its way to and from the network, if it has one of ours.
+    /// Its way to and from the network, if it has one of its own.
     pub gateway: Option<Gateway>,
     /// Its guards.
     pub watch: Watch,
@@ -125,49 +148,85 @@ pub fn common_gaps(policy: &Policy) -> Vec<Gap> {
 
 /// A [`Sandbox`] over a [`Launcher`].
 pub struct Engine<L> {
-    /// The backend.
-    pub launcher: L,
+    /// First, since jobs must end before the launcher's folders go.
+    jobs: Arc<Jobs>,
+    pub(crate) machine: Arc<MachineSlot>,
+    pub(crate) launcher: Arc<L>,
+    /// Variables on top of the sandbox's own.
+    pub variables: Variables,
     /// The shell's last dump. It is untrusted, and only ever sourced inside the sandbox.
     pub shell_state: Vec<u8>,
     policy: Policy,
     enforcement: Enforcement,
     pub(crate) options: Options,
     pub(crate) denials: Vec<Denial>,
+    /// For the next operation of the files API.
+    pub(crate) file_observer: sandbox_core::Observer,
 }
 
 impl<L: Launcher> Engine<L> {
     /// Joins the parts.
     pub fn new(launcher: L, policy: Policy, enforcement: Enforcement, options: Options) -> Self {
         Self {
-            launcher,
+            jobs: Arc::new(Jobs::new(options.one_machine.clone().unwrap_or_default())),
+            machine: Arc::default(),
+            launcher: Arc::new(launcher),
+            variables: Variables::new(),
             shell_state: Vec::new(),
             policy,
             enforcement,
             options,
             denials: Vec::new(),
+            file_observer: Default::default(),
         }
     }
-}
 
-impl<L: Launcher> Sandbox for Engine<L> {
-    fn run(&mut self, request: Request, io: Io<'_>) -> Result<Exit> {
+    /// A second handle on the same files, machine and jobs, with a shell state of its own.
+    pub fn sibling(&self) -> Self {
+        Self {
+            jobs: self.jobs.clone(),
+            machine: self.machine.clone(),
+            launcher: self.launcher.clone(),
+            variables: self.variables.clone(),
+            shell_state: self.shell_state.clone(),
+            policy: self.policy.clone(),
+            enforcement: self.enforcement.clone(),
+            options: self.options.clone(),
+            denials: Vec::new(),
+            file_observer: Default::default(),
+        }
+    }
+
+    /// The backend.
+    pub fn launcher(&self) -> &L {
+        &self.launcher
+    }
+
+    /// Connects to a server on the machine's own loopback.
+    pub fn connect(&self, address: SocketAddr) -> io::Result<TcpStream> {
+        let machine = self.machine.running();
+        match machine.as_ref().and_then(|it| it.loopback.as_ref()) {
+            Some(loopback) => loopback.connect(address),
+            None => Err(io::ErrorKind::ConnectionRefused.into()),
+        }
+    }
+
+    /// Runs a call, which may be a command of another shell.
+    pub fn run_tethered(
+        &mut self,
+        request: Request,
+        io: Io<'_>,
+        tether: Option<Tether>,
+    ) -> Result<Exit> {
         self.denials.clear();
         if request.cancel.is_cancelled() {
             return Ok(Exit::Cancelled);
         }
-        let state = ShellState::parse(&self.shell_state)?;
-        let call = || {
-            call::run(
-                &self.launcher,
-                request,
-                io,
-                state,
-                &self.policy.limits,
-                &self.options,
-                &mut self.denials,
-            )
-        };
-        let outcome = self.launcher.overlays().during(call);
+        let mut denials = Vec::new();
+        let outcome = self.with_call(request.leaves_jobs, |call| {
+            call.run(request, io, tether, &mut denials)
+        });
+        self.denials = denials;
         // A caller that gets an error will not ask for them.
         if outcome.is_err() {
             for denial in &self.denials {
@@ -179,6 +238,56 @@ impl<L: Launcher> Sandbox for Engine<L> {
             self.shell_state = state;
         }
         Ok(outcome.exit)
+    }
+
+    /// Whether the machine has made this port of the host's loopback lead to one of its servers.
+    pub fn publishes(&self, port: u16) -> bool {
+        let machine = self.machine.running();
+        let gateway = machine.as_ref().and_then(|it| it.gateway.as_ref());
+        gateway.is_some_and(|gateway| gateway.publishes(port))
+    }
+
+    /// Lets `action` make one call. One that `starts_job` gets a machine that others can join.
+    fn with_call<T>(
+        &self,
+        starts_job: bool,
+        action: impl FnOnce(Call<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let state = ShellState::parse(&self.shell_state)?;
+        let launcher = self.launcher.as_ref();
+        let limits = &self.policy.limits;
+        let options = &self.options;
+        let is_shared = starts_job || options.one_machine.is_some();
+        let call = || {
+            action(Call {
+                launcher,
+                machine: self.machine.enter(launcher, limits, options, is_shared)?,
+                jobs: &self.jobs,
+                state,
+                variables: &self.variables,
+                limits,
+                options,
+            })
+        };
+        // The virtual shell keeps the books. A server that ran within a call would hold up every review.
+        if options.one_machine.is_some() {
+            return call();
+        }
+        launcher.overlays().during(call)
+    }
+}
+
+impl<L: Launcher> Sandbox for Engine<L> {
+    fn run(&mut self, request: Request, io: Io<'_>) -> Result<Exit> {
+        self.run_tethered(request, io, None)
+    }
+
+    fn spawn(&mut self, request: Request) -> Result<sandbox_core::Child> {
+        self.with_call(true, |call| call.spawn(request))
+    }
+
+    fn jobs(&self) -> Vec<sandbox_core::Child> {
+        self.jobs.table.list()
     }
 
     fn files(&mut self) -> &mut dyn Files {
@@ -222,128 +331,4 @@ impl<L: Launcher> Sandbox for Engine<L> {
         self.shell_state = snapshot.to_vec();
         Ok(())
     }
-}
-
-/// Implements [`Sandbox`] and the shell-state accessors for a struct whose field `engine` is an [`Engine`].
-#[macro_export]
-macro_rules! sandbox_over_engine {
-    ($backend:ty) => {
-        impl std::fmt::Debug for $backend {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.debug_struct(stringify!($backend)).finish_non_exhaustive()
-            }
-        }
-
-        impl $backend {
-            /// The working folder, variables and functions that the last script left, as opaque bytes.
-            pub fn shell_state(&self) -> &[u8] {
-                &self.engine.shell_state
-            }
-
-            /// Carries on from an earlier [`shell_state`](Self::shell_state). The bytes need not be trusted: only
-            /// the sandboxed shell runs them.
-            pub fn set_shell_state(&mut self, state: Vec<u8>) {
-                self.engine.shell_state = state;
-            }
-        }
-
-        impl sandbox_core::Sandbox for $backend {
-            fn run(
-                &mut self,
-                request: sandbox_core::Request,
-                io: sandbox_core::Io<'_>,
-            ) -> sandbox_core::Result<sandbox_core::Exit> {
-                self.engine.run(request, io)
-            }
-
-            fn files(&mut self) -> &mut dyn sandbox_core::Files {
-                self.engine.files()
-            }
-
-            fn policy(&self) -> &sandbox_core::Policy {
-                self.engine.policy()
-            }
-
-            fn enforcement(&self) -> &sandbox_core::Enforcement {
-                self.engine.enforcement()
-            }
-
-            fn denials(&self) -> &[sandbox_core::Denial] {
-                self.engine.denials()
-            }
-
-            fn working_dir(&self) -> Option<&[u8]> {
-                self.engine.working_dir()
-            }
-
-            fn changes_dir(&self) -> Option<&std::path::Path> {
-                self.engine.changes_dir()
-            }
-
-            fn explain(&self, subject: Option<&std::ffi::OsStr>) -> sandbox_core::Result<String> {
-                self.engine.explain(subject)
-            }
-
-            fn snapshot(&self) -> sandbox_core::Result<Vec<u8>> {
-                self.engine.snapshot()
-            }
-
-            fn restore(&mut self, snapshot: &[u8]) -> sandbox_core::Result<()> {
-                self.engine.restore(snapshot)
-            }
-        }
-    };
-}
-
-/// Implements the setters of [`Options`] for a builder whose field `options` holds them.
-#[macro_export]
-macro_rules! option_setters {
-    ($builder:ty) => {
-        impl $builder {
-            /// Lets commands commit. Git's hooks and config stay read-only. Off by default.
-            #[must_use]
-            pub fn allow_git_write(mut self, allow: bool) -> Self {
-                self.options.allow_git_write = allow;
-                self
-            }
-
-            /// Keeps the working folder, variables and functions from call to call. On by default.
-            #[must_use]
-            pub fn keep_shell_state(mut self, keep: bool) -> Self {
-                self.options.keep_shell_state = keep;
-                self
-            }
-
-            /// Keeps the changes to overlays in this host folder, and carries on from those that it holds. Otherwise
-            /// they last as long as the sandbox. See [`Changes`](crate::Changes).
-            #[must_use]
-            pub fn keep_changes_in(mut self, folder: impl Into<std::path::PathBuf>) -> Self {
-                self.options.changes_dir = Some(folder.into());
-                self
-            }
-
-            /// Passes the signals that this process gets during a call on to the command. It replaces the process's
-            /// handlers for that time, so it suits a program that makes one call at a time. Off by default.
-            #[must_use]
-            pub fn forward_signals(mut self, forward: bool) -> Self {
-                self.options.forward_signals = forward;
-                self
-            }
-
-            /// Sets how warnings and explanations name a remedy. By default they
-            /// name the keys of a `Config`.
-            #[must_use]
-            pub fn wording(mut self, wording: sandbox_core::Wording) -> Self {
-                self.options.wording = wording;
-                self
-            }
-
-            /// Receives warnings, such as that a port could not be published. By default they are dropped.
-            #[must_use]
-            pub fn on_warning(mut self, warn: impl Fn(&str) + Send + Sync + 'static) -> Self {
-                self.options.warn = std::sync::Arc::new(warn);
-                self
-            }
-        }
-    };
 }

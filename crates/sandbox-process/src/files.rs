@@ -6,24 +6,31 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::Path;
 use std::thread;
 
 use nix::errno::Errno;
 use rustix::fs::{
-    AtFlags, Dir, Mode, OFlags, PROC_SUPER_MAGIC, ResolveFlags, fstatfs, mkdirat, openat2, unlinkat,
+    AtFlags, Dir, FallocateFlags, Mode, OFlags, PROC_SUPER_MAGIC, ResolveFlags, fallocate, fstatfs,
+    mkdirat, openat2, unlinkat,
 };
-use sandbox_core::{Denial, Error, FileInfo, FileKind, Files, Result};
+use sandbox_core::{Denial, Error, FileInfo, FileKind, Files, Observer, PieceReceiver, Result};
 
 use crate::call::ShellState;
+use crate::observe::SharedFileWatch;
 use crate::process::drop_capabilities;
 use crate::{Command, Context, Engine, Launcher};
 
 /// Each level holds a descriptor and a stack frame.
 const DEEPEST_REMOVAL: usize = 512;
+const PIECE_BYTES: usize = 64 << 10;
 
 impl<L: Launcher> Files for Engine<L> {
+    fn observe_next(&mut self, observer: Observer) {
+        self.file_observer = observer;
+    }
+
     fn read(&mut self, path: &[u8]) -> Result<Vec<u8>> {
         self.inside(path, |root, path| {
             let mut content = Vec::new();
@@ -39,6 +46,29 @@ impl<L: Launcher> Files for Engine<L> {
                 .map_or(Ok(()), |parent| root.create_dir_all(parent))?;
             root.open_regular(path, OFlags::WRONLY | OFlags::CREATE | OFlags::TRUNC)?
                 .write_all(content)
+        })
+    }
+
+    fn read_in_pieces(&mut self, path: &[u8], mut receive: PieceReceiver) -> Result<()> {
+        self.inside(path, move |root, path| {
+            let mut file = root.open_regular(path, OFlags::RDONLY)?;
+            let mut piece = vec![0; PIECE_BYTES];
+            loop {
+                let length = file.read(&mut piece)?;
+                if length == 0 || receive(&piece[..length]).is_break() {
+                    return Ok(());
+                }
+            }
+        })
+    }
+
+    fn rewrite(&mut self, path: &[u8], content: &[u8]) -> Result<()> {
+        self.inside(path, |root, path| {
+            if let Some(parent) = path.parent() {
+                root.create_dir_all(parent)?;
+            }
+            let file = root.open_regular(path, OFlags::WRONLY | OFlags::CREATE)?;
+            overwrite(&file, content)
         })
     }
 
@@ -96,8 +126,17 @@ impl<L: Launcher> Engine<L> {
         action: impl FnOnce(&Root, &Path) -> io::Result<T> + Send,
     ) -> Result<T> {
         let mut denials = Vec::new();
-        let overlays = self.launcher.overlays();
-        let outcome = overlays.during(|| self.enter(path, action, &mut denials));
+        let observer = std::mem::take(&mut self.file_observer);
+        let outcome = self.launcher.overlays().during(|| {
+            // Beside jobs, their watch must not tell of the same change again.
+            let machine = self.machine.running();
+            let own_watch = SharedFileWatch::default();
+            let watch = machine.as_ref().map_or(&own_watch, |it| &it.files);
+            watch.begin(&observer, self.launcher.as_ref());
+            let outcome = self.enter(path, action, &mut denials);
+            watch.report(&observer);
+            outcome
+        });
         self.denials = denials;
         // An empty result must not pass for the file's content.
         match self.denials.iter().find(|denial| denial.is_failure()) {
@@ -120,8 +159,10 @@ impl<L: Launcher> Engine<L> {
             .map(|state| Path::new(OsStr::from_bytes(state.folder)));
 
         // The command is never released: it only holds the file tree in place.
+        let overlays = self.launcher.overlays().mount()?;
         let mut command = Command {
             arguments: vec!["true".into()],
+            joined: overlays.as_ref().map(|it| it.namespaces().clone()),
             ..Command::default()
         };
         for number in 0..3 {
@@ -130,7 +171,6 @@ impl<L: Launcher> Engine<L> {
                 .insert(number, File::open("/dev/null").context("/dev/null")?.into());
         }
         let mut launched = self.launcher.launch(command)?;
-        self.launcher.overlays().hold_reserves();
         // What an earlier call left is no failure of this operation.
         for denial in launched.watch.take_earlier_denials() {
             (self.options.warn)(&denial.worded(self.options.wording));
@@ -167,6 +207,25 @@ impl<L: Launcher> Engine<L> {
             .map_err(|_| Error::Internal("a file operation failed".into()))?
             .context(shown)
     }
+}
+
+/// Does all that needs room on the disk before it touches the old content.
+fn overwrite(file: &File, content: &[u8]) -> io::Result<()> {
+    let old_length = file.metadata()?.len();
+    let shared_length = old_length.min(content.len() as u64);
+    let (start, rest) = content.split_at(shared_length as usize);
+
+    // The old content may have holes. Not every filesystem can fill them in advance.
+    let filled = fallocate(file, FallocateFlags::KEEP_SIZE, 0, shared_length);
+    if let Err(error @ (rustix::io::Errno::NOSPC | rustix::io::Errno::DQUOT)) = filled {
+        return Err(error.into());
+    }
+    if let Err(error) = file.write_all_at(rest, old_length) {
+        file.set_len(old_length)?;
+        return Err(error);
+    }
+    file.write_all_at(start, 0)?;
+    file.set_len(content.len() as u64)
 }
 
 fn restrict_thread(rules: Option<OwnedFd>) -> io::Result<()> {

@@ -1,7 +1,9 @@
 //! The system calls that no sandboxed command gets.
 
 use std::collections::BTreeMap;
+use std::os::fd::RawFd;
 
+use nix::errno::Errno;
 use sandbox_core::{Error, Result};
 use seccompiler::{
     BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
@@ -99,9 +101,17 @@ impl Filter {
         Ok(Self(refuse_x32().into_iter().chain(program).collect()))
     }
 
-    /// The instructions.
-    pub fn program(&self) -> &[sock_filter] {
-        &self.0
+    /// Applies it to the calling thread, without allocating. Some `flags` make it give a listener.
+    #[allow(unsafe_code)]
+    pub fn load(&self, flags: libc::c_ulong) -> nix::Result<RawFd> {
+        let program = libc::sock_fprog {
+            len: self.0.len() as u16,
+            filter: self.0.as_ptr().cast_mut().cast(),
+        };
+        let mode = libc::SECCOMP_SET_MODE_FILTER;
+        // SAFETY: the kernel only reads the instructions, which are laid out as `sock_filter`.
+        let outcome = unsafe { libc::syscall(libc::SYS_seccomp, mode, flags, &program) };
+        Errno::result(outcome).map(|descriptor| descriptor as RawFd)
     }
 
     /// The instructions as bubblewrap reads them.

@@ -12,24 +12,44 @@ use super::presets::{USER, is_vacant};
 /// the descriptors up to 9.
 pub(crate) const SECCOMP: RawFd = 4;
 
+/// Which namespaces bubblewrap makes, beside those that it always does.
+#[derive(Clone, Copy)]
+pub(crate) struct OwnNamespaces {
+    processes: bool,
+    network: bool,
+}
+
+impl OwnNamespaces {
+    /// It is started in a machine, which has them already.
+    pub(crate) const IN_MACHINE: Self = Self {
+        processes: false,
+        network: false,
+    };
+
+    pub(crate) fn alone(has_hosts_network: bool) -> Self {
+        Self {
+            processes: true,
+            network: !has_hosts_network,
+        }
+    }
+}
+
 /// Everything but the variables, the working folder and the command. `mask` is the file to show over secret ones.
 pub(crate) fn options(
     layout: &Layout,
     generated: &[(PathBuf, Vec<u8>)],
-    network: bool,
+    own: OwnNamespaces,
     mask: &Path,
 ) -> Vec<OsString> {
     let mut options = Options(Vec::new());
-    for flag in [
-        "--unshare-user",
-        "--unshare-pid",
-        "--unshare-ipc",
-        "--unshare-uts",
-        "--unshare-cgroup-try",
-    ] {
+    for flag in ["--unshare-user", "--unshare-uts", "--unshare-cgroup-try"] {
         options.add(flag, &[]);
     }
-    if !network {
+    if own.processes {
+        options.add("--unshare-pid", &[]);
+        options.add("--unshare-ipc", &[]);
+    }
+    if own.network {
         options.add("--unshare-net", &[]);
     }
     if !generated.is_empty() {

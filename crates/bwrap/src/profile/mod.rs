@@ -15,7 +15,7 @@ use std::{fmt, mem};
 use sandbox_process::environment::Variables;
 use sandbox_process::{Layout, Node};
 
-pub(crate) use self::arguments::{SECCOMP, options};
+pub(crate) use self::arguments::{OwnNamespaces, SECCOMP, options};
 pub use self::builder::{Bind, Builder, Symlink, TmpBacking};
 use crate::{Error, Obstacle};
 

@@ -35,7 +35,12 @@ impl Builder {
         Ok(Profile(Arc::new(Parts {
             preset: self.preset,
             variables: self.variables(&places, &path, &shell)?,
-            options: options(&layout, &generated, self.network, "/dev/null".as_ref()),
+            options: options(
+                &layout,
+                &generated,
+                super::OwnNamespaces::alone(self.network),
+                "/dev/null".as_ref(),
+            ),
             bubblewrap: find_bubblewrap(&layout),
             filter: Filter::shared()?.to_bytes(),
             network: self.network,

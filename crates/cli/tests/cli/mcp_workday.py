@@ -3,6 +3,7 @@
 The official client is the agent, and `Project` is the user at the keyboard.
 """
 
+import json
 import os
 import shutil
 import socket
@@ -14,7 +15,8 @@ import anyio
 from mcp import Client, StdioServerParameters
 
 BINARY, BACKEND = sys.argv[1:]
-PACKAGES = Path(__file__).resolve().parents[4] / "target/packages"
+ROOT = Path(__file__).resolve().parents[4]
+PACKAGES = ROOT / "target/packages"
 
 Path("gitconfig").write_text("[user]\nname = Ada Tester\nemail = ada@example.test\n")
 os.environ["GIT_CONFIG_GLOBAL"] = str(Path("gitconfig").resolve())
@@ -42,11 +44,14 @@ class Project:
     def read(self, name):
         return (self.path / name).read_text()
 
-    def connect(self, host_commands, *flags):
-        arguments = ["mcp", "--backend", BACKEND, "--workspace", f"{self.path}:overlay", "--session", str(self.session)]
-        arguments += ["--timeout", "5m", *flags]
-        if BACKEND == "virtual":
-            arguments += ["--host-command", host_commands]
+    def connect(self, *flags):
+        """Starts the server as the manual's block does. The other backends have no host commands."""
+        block = (ROOT / "docs/agents.md").read_text().split("```json")[1].split("```")[0]
+        block = block.replace("/path/to/project", str(self.path)).replace("/path/to/session", str(self.session))
+        arguments = [*json.loads(block)["mcpServers"]["sandbox"]["args"], *flags]
+        if BACKEND != "virtual":
+            at = arguments.index("--host-command")
+            arguments[at : at + 2] = ["--backend", BACKEND]
         return Client(StdioServerParameters(command=BINARY, args=arguments, env=dict(os.environ)))
 
 
@@ -112,7 +117,7 @@ async def work_on_inflection():
     ignored = [".venv/", "__pycache__/", ".pytest_cache/"]
     project = Project("inflection", "inflection-0.5.1.tar.gz", ignored)
     source = "inflection/__init__.py"
-    async with project.connect("python3", "--allow-read", str(PACKAGES / "wheels")) as client:
+    async with project.connect("--allow-read", str(PACKAGES / "wheels")) as client:
         agent = Agent(client)
         assert_has(await agent.bash("ls; git log --oneline"), "setup.py", "Import the release")
         line = int(await agent.bash(f"grep -n 'def dasherize' {source} | cut -d: -f1"))
@@ -171,7 +176,7 @@ require('tape')('binary numbers', function (t) {
 async def work_on_minimist():
     project = Project("minimist", "minimist-1.2.8.tgz", ["node_modules/"])
     shutil.copytree(PACKAGES / "node_modules", project.path / "node_modules", symlinks=True)
-    async with project.connect("*") as client:
+    async with project.connect() as client:
         agent = Agent(client)
         assert_has(await agent.bash("find test -name '*.js' | sort; grep -n 0x index.js"), "test/num.js", "return true")
         assert_has(await agent.text("read_file", path="package.json", limit=3), '"minimist"')

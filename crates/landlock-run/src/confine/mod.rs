@@ -5,18 +5,19 @@ mod mounts;
 mod rules;
 
 use std::ffi::CString;
-use std::mem;
-use std::os::fd::{AsRawFd, RawFd};
+use std::os::fd::RawFd;
 
 use landlock::ABI;
 use nix::errno::Errno;
 use nix::sched::CloneFlags;
-use nix::sys::socket::{AddressFamily, SockFlag, SockType, socket};
 use nix::unistd::chdir;
 use sandbox_core::Result;
-use sandbox_process::process::{Confine, Descriptors, Failure, Step, c_path, drop_capabilities};
+use sandbox_process::net::start_loopback;
+use sandbox_process::process::{
+    Confine, Descriptors, Failure, Identity, Step, c_path, drop_capabilities,
+};
 use sandbox_process::seccomp::Filter;
-use sandbox_process::{Layout, OverlayMounts, Overlays};
+use sandbox_process::{Layout, Overlays};
 
 use self::mounts::Root;
 use self::rules::LateRules;
@@ -43,11 +44,22 @@ pub(crate) struct Plan<'a> {
     pub(crate) tier: Tier,
     pub(crate) abi: ABI,
     pub(crate) reach: Reach,
+    /// The namespaces that the process starts in, and so does not create.
+    pub(crate) joined: CloneFlags,
+    pub(crate) shares_terminal: bool,
+}
+
+impl Plan<'_> {
+    /// Whether other calls' processes are in its PID namespace.
+    fn is_in_machine(&self) -> bool {
+        self.joined.contains(CloneFlags::CLONE_NEWPID)
+    }
 }
 
 pub(crate) struct Confinement {
     pub(crate) namespaces: CloneFlags,
-    root: Option<(OverlayMounts, Root)>,
+    identity: Identity,
+    root: Option<Root>,
     rules: Option<LateRules>,
     start_folder: CString,
     filter: Filter,
@@ -66,6 +78,8 @@ impl Confinement {
             | CloneFlags::CLONE_NEWIPC;
         namespaces.set(always, is_full);
         namespaces.set(CloneFlags::CLONE_NEWNET, is_full && limits_network);
+        // Its mounts are always its own.
+        namespaces.remove(plan.joined.difference(CloneFlags::CLONE_NEWNS));
         let root = is_full.then(|| Root::plan(plan, descriptors)).transpose()?;
         let ruleset = ruleset(plan, descriptors)?;
         let rules = ruleset
@@ -75,7 +89,8 @@ impl Confinement {
         descriptors.extend(ruleset.map(|ruleset| (RULESET, ruleset)));
         Ok(Self {
             namespaces,
-            root: Some(plan.overlays.plan()?).zip(root),
+            identity: Identity::current(),
+            root,
             rules,
             start_folder: c_path(&plan.view.start_folder)?,
             filter: Filter::shared()?,
@@ -89,8 +104,10 @@ impl Confinement {
 // SAFETY: every step is a system call on data that `new` prepared.
 unsafe impl Confine for Confinement {
     fn confine(&self) -> Result<(), Failure<'_>> {
-        if let Some((overlays, root)) = &self.root {
-            overlays.confine()?;
+        if self.namespaces.contains(CloneFlags::CLONE_NEWUSER) {
+            self.identity.map().step("mapping the user")?;
+        }
+        if let Some(root) = &self.root {
             root.enter()?;
         }
         if self.namespaces.contains(CloneFlags::CLONE_NEWNET) {
@@ -103,10 +120,11 @@ unsafe impl Confine for Confinement {
                 .enforce(RULESET)
                 .step("applying the Landlock ruleset")?;
         }
-        load(&self.filter, 0).step("loading the seccomp filter")?;
+        self.filter.load(0).step("loading the seccomp filter")?;
         if let Some((refused, supervised)) = &self.socket_filters {
-            load(refused, 0).step("loading the socket filter")?;
-            let listener = load(supervised, libc::SECCOMP_FILTER_FLAG_NEW_LISTENER)
+            refused.load(0).step("loading the socket filter")?;
+            let listener = supervised
+                .load(libc::SECCOMP_FILTER_FLAG_NEW_LISTENER)
                 .step("supervising sockets")?;
             // SAFETY: nothing else in this process uses that number. Both copies close when the command starts.
             Errno::result(unsafe { libc::dup3(listener, NOTIFICATIONS, libc::O_CLOEXEC) })
@@ -114,38 +132,4 @@ unsafe impl Confine for Confinement {
         }
         Ok(())
     }
-}
-
-fn start_loopback() -> nix::Result<()> {
-    let handle = socket(
-        AddressFamily::Inet,
-        SockType::Datagram,
-        SockFlag::SOCK_CLOEXEC,
-        None,
-    )?;
-    // SAFETY: an all-zero `ifreq` is valid.
-    let mut request: libc::ifreq = unsafe { mem::zeroed() };
-    request.ifr_name[..2].copy_from_slice(&[b'l' as _, b'o' as _]);
-    request.ifr_ifru.ifru_flags = (libc::IFF_UP | libc::IFF_LOOPBACK | libc::IFF_RUNNING) as _;
-    // SAFETY: this request reads one `ifreq`.
-    Errno::result(unsafe { libc::ioctl(handle.as_raw_fd(), libc::SIOCSIFFLAGS as _, &request) })
-        .map(drop)
-}
-
-fn load(filter: &Filter, flags: libc::c_ulong) -> nix::Result<RawFd> {
-    let steps = filter.program();
-    let program = libc::sock_fprog {
-        len: steps.len() as u16,
-        filter: steps.as_ptr().cast_mut().cast(),
-    };
-    // SAFETY: the kernel only reads the instructions, which are laid out as `sock_filter`.
-    let outcome = unsafe {
-        libc::syscall(
-            libc::SYS_seccomp,
-            libc::SECCOMP_SET_MODE_FILTER,
-            flags,
-            &program,
-        )
-    };
-    Errno::result(outcome).map(|descriptor| descriptor as RawFd)
 }

@@ -61,6 +61,12 @@ const PROC: Content = Content::Fresh {
     option: Some((c"hidepid", c"ptraceable")),
     attributes: READ_ONLY.union(MountAttrFlags::MOUNT_ATTR_NOEXEC),
 };
+/// In a machine that would hide other calls' processes too, so its keepers erase their command lines.
+const MACHINE_PROC: Content = Content::Fresh {
+    kind: c"proc",
+    option: None,
+    attributes: READ_ONLY.union(MountAttrFlags::MOUNT_ATTR_NOEXEC),
+};
 
 enum Content {
     Bind {
@@ -109,6 +115,7 @@ impl Root {
                 Node::Symlink(target) => Content::Symlink(c_path(target)?),
                 Node::Empty => FOLDER,
                 Node::Tmpfs => SHARED_FOLDER,
+                Node::Proc if plan.is_in_machine() => MACHINE_PROC,
                 Node::Proc => PROC,
                 Node::Devices => {
                     root.add_devices(streams)?;
@@ -219,8 +226,8 @@ impl Mount {
 
     fn create_place(&self, root: &OwnedFd, is_folder: bool) -> io::Result<OwnedFd> {
         let parent = self.create_folders(root)?;
-        if is_folder {
-            mkdirat(&parent, &self.name, Mode::from_raw_mode(0o755))?;
+        let created = if is_folder {
+            mkdirat(&parent, &self.name, Mode::from_raw_mode(0o755))
         } else {
             mknodat(
                 &parent,
@@ -228,8 +235,10 @@ impl Mount {
                 FileType::RegularFile,
                 Mode::from_raw_mode(0o644),
                 0,
-            )?;
-        }
+            )
+        };
+        // Calls that start at once may need the same place in `/tmp`.
+        allow_existing(created)?;
         open(parent, &self.name)
     }
 

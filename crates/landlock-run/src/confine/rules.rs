@@ -12,6 +12,7 @@ use landlock::{
     RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetError, Scope,
 };
 use nix::errno::Errno;
+use nix::sched::CloneFlags;
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, fcntl_getfl, openat2};
 use sandbox_core::{Error, Result};
 use sandbox_process::process::Descriptors;
@@ -82,14 +83,29 @@ fn is_grant(reason: Reason) -> bool {
 fn create(plan: &Plan<'_>) -> Result<RulesetCreated, RulesetError> {
     let ruleset = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
     let mut ruleset = ruleset.handle_access(AccessFs::from_all(plan.abi))?;
-    if plan.abi >= ABI::V6 {
-        ruleset = ruleset.scope(Scope::from_all(plan.abi))?;
+    let scopes = scopes(plan);
+    if !scopes.is_empty() {
+        ruleset = ruleset.scope(scopes)?;
     }
     // A second line of defence: the supervisor makes every connection, from outside this ruleset.
     if plan.abi >= ABI::V4 && plan.tier == Tier::Fallback && plan.reach != Reach::Host {
         ruleset = ruleset.handle_access(AccessNet::ConnectTcp)?;
     }
     ruleset.create()
+}
+
+/// Each call has a ruleset of its own, so a scope would part it from the jobs of its machine. It
+/// is left out where a namespace keeps all else away.
+fn scopes(plan: &Plan<'_>) -> BitFlags<Scope> {
+    let mut scopes = Scope::from_all(plan.abi);
+    // On a shared terminal, the process group has the caller in it.
+    if plan.is_in_machine() && !plan.shares_terminal {
+        scopes.remove(Scope::Signal);
+    }
+    if plan.joined.contains(CloneFlags::CLONE_NEWNET) {
+        scopes.remove(Scope::AbstractUnixSocket);
+    }
+    scopes
 }
 
 fn failure(error: RulesetError) -> Error {

@@ -10,7 +10,7 @@ use sandbox_core::{Error, Gap, Guard, Policy, Result};
 use sandbox_process::seccomp::{Argument, Filter, Verdict};
 use sandbox_process::{Entry, Layout, Node, Overlays, Reason};
 
-pub(crate) use self::rules::Rules;
+pub(crate) use self::rules::{Rules, SharedServers};
 pub(crate) use self::supervisor::supervise;
 use crate::confine::{LANDLOCK_FIX, OLDEST_ABI};
 use crate::launcher::Reach;

@@ -5,7 +5,7 @@ use std::fs;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use nix::errno::Errno;
 use nix::fcntl::{OFlag, open};
@@ -23,7 +23,20 @@ pub(crate) struct Rules {
     proxy_port: Option<u16>,
     layout: Layout,
     denials: Denials,
-    own: Mutex<OwnServers>,
+    own: Arc<Mutex<OwnServers>>,
+}
+
+/// The servers of a sandbox's calls and jobs, for as long as any of those runs.
+#[derive(Default)]
+pub(crate) struct SharedServers(Mutex<Weak<Mutex<OwnServers>>>);
+
+impl SharedServers {
+    fn join(&self) -> Arc<Mutex<OwnServers>> {
+        let mut slot = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let servers = slot.upgrade().unwrap_or_default();
+        *slot = Arc::downgrade(&servers);
+        servers
+    }
 }
 
 #[derive(Default)]
@@ -38,13 +51,14 @@ impl Rules {
         proxy_port: Option<u16>,
         layout: Layout,
         denials: Denials,
+        servers: &SharedServers,
     ) -> Self {
         Self {
             network,
             proxy_port,
             layout,
             denials,
-            own: Mutex::default(),
+            own: servers.join(),
         }
     }
 
@@ -91,7 +105,11 @@ impl Rules {
         let is_local = peer.ip().is_loopback() || peer.ip().is_unspecified();
         let is_proxy = peer.ip() == Ipv4Addr::LOCALHOST && Some(port) == self.proxy_port;
         let is_granted = |name: &str| self.network.grant(name, port).is_some();
-        if is_proxy || is_granted(&host) || peer.ip().is_loopback() && is_granted("localhost") {
+        if is_proxy {
+            return Ok(());
+        }
+        if is_granted(&host) || peer.ip().is_loopback() && is_granted("localhost") {
+            self.denials.note_allowed(&host, port);
             return Ok(());
         }
         if is_local {

@@ -4,20 +4,19 @@
 #![allow(unsafe_code)]
 
 use std::io::IoSliceMut;
-use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::sync::Arc;
-use std::{mem, thread};
+use std::thread;
 
 use nix::errno::Errno;
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::SigSet;
 use nix::sys::socket::{SockaddrLike, SockaddrStorage};
 use nix::sys::uio::{RemoteIoVec, process_vm_readv};
 use nix::unistd::Pid;
 use rustix::process::{PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 use sandbox_core::{Error, Result};
-use sandbox_process::Context;
 use sandbox_process::process::{Child, drop_capabilities, process_of};
+use sandbox_process::{Context, Notifications};
 
 use super::Rules;
 use crate::confine::NOTIFICATIONS;
@@ -30,7 +29,7 @@ pub(crate) fn supervise(child: &Child, rules: Rules) -> Result<()> {
             fix: "in Docker add --cap-add SYS_PTRACE, or allow the whole network".into(),
         })?;
     let supervisor = Arc::new(Supervisor {
-        notifications,
+        notifications: Notifications::new(notifications),
         rules,
     });
     thread::Builder::new()
@@ -40,44 +39,25 @@ pub(crate) fn supervise(child: &Child, rules: Rules) -> Result<()> {
 }
 
 struct Supervisor {
-    notifications: OwnedFd,
+    notifications: Notifications,
     rules: Rules,
 }
 
 impl Supervisor {
     fn run(self: Arc<Self>) {
         let _ = SigSet::all().thread_block();
-        while let Some(request) = self.next() {
+        while let Some(request) = self.notifications.receive() {
             // A `connect` can wait for an `accept`, which can wait for another `connect`.
             let supervisor = self.clone();
             if thread::Builder::new()
-                .spawn(move || supervisor.answer(request.id, supervisor.perform(&request)))
+                .spawn(move || {
+                    supervisor
+                        .notifications
+                        .answer(request.id, supervisor.perform(&request))
+                })
                 .is_err()
             {
-                self.answer(request.id, Err(Errno::EAGAIN));
-            }
-        }
-    }
-
-    fn next(&self) -> Option<libc::seccomp_notif> {
-        loop {
-            let mut events = [PollFd::new(self.notifications.as_fd(), PollFlags::POLLIN)];
-            match poll(&mut events, PollTimeout::NONE) {
-                Err(Errno::EINTR) => continue,
-                Ok(_) if events[0].revents() == Some(PollFlags::POLLIN) => {}
-                _ => return None,
-            }
-            // SAFETY: the kernel wants the structure zeroed, and fills it in.
-            unsafe {
-                let mut request: libc::seccomp_notif = mem::zeroed();
-                if libc::ioctl(
-                    self.notifications.as_raw_fd(),
-                    libc::SECCOMP_IOCTL_NOTIF_RECV,
-                    &mut request,
-                ) == 0
-                {
-                    return Some(request);
-                }
+                self.notifications.answer(request.id, Err(Errno::EAGAIN));
             }
         }
     }
@@ -90,37 +70,12 @@ impl Supervisor {
         let address = is_connect
             .then(|| copy_address(caller, second as usize, third as u32))
             .transpose()?;
-        // If the caller has died, its id may be another process's by now.
-        // SAFETY: this request reads one `u64`.
-        Errno::result(unsafe {
-            libc::ioctl(
-                self.notifications.as_raw_fd(),
-                libc::SECCOMP_IOCTL_NOTIF_ID_VALID,
-                &request.id,
-            )
-        })?;
+        self.notifications.check_waiting(request.id)?;
         drop_capabilities().map_err(from_rustix)?;
         match address {
             Some(address) => self.rules.connect(caller, &socket, &address),
             None => self.rules.listen(&socket, second as i32),
         }
-    }
-
-    fn answer(&self, id: u64, outcome: nix::Result<()>) {
-        let reply = libc::seccomp_notif_resp {
-            id,
-            val: 0,
-            error: outcome.err().map_or(0, |errno| -(errno as i32)),
-            flags: 0,
-        };
-        // SAFETY: this request reads one reply. It fails if the caller has gone, and then nobody is waiting.
-        unsafe {
-            libc::ioctl(
-                self.notifications.as_raw_fd(),
-                libc::SECCOMP_IOCTL_NOTIF_SEND,
-                &reply,
-            )
-        };
     }
 }
 

@@ -1,5 +1,6 @@
 //! What commands see: their files and their variables.
 
+pub(crate) mod programs;
 pub(crate) mod settings;
 mod toolchains;
 
@@ -61,6 +62,13 @@ const HOST_LOCATIONS: &[&str] = &[
     "YARN_CACHE_FOLDER",
 ];
 
+/// The private folders that the embedder has chosen.
+#[derive(Clone, Default)]
+pub(crate) struct KeptFolders {
+    pub(crate) home: Option<PathBuf>,
+    pub(crate) tmp: Option<PathBuf>,
+}
+
 pub(crate) struct View {
     /// The grants, before any protection.
     pub(crate) layout: Layout,
@@ -75,14 +83,17 @@ impl View {
     pub(crate) fn new(
         policy: &Policy,
         protection: &mut Protection,
-        home: Option<PathBuf>,
+        folders: KeptFolders,
         tier: Tier,
     ) -> Result<Self> {
         let scratch = Scratch::new()?;
         let mut layout = system();
         let toolchain_variables = toolchains::expose(&mut layout, policy);
 
-        let host_tmp = scratch.folder("tmp")?;
+        let host_tmp = match folders.tmp {
+            Some(folder) => folder,
+            None => scratch.folder("tmp")?,
+        };
         let tmp = if tier == Tier::Full {
             Path::new("/tmp")
         } else {
@@ -92,7 +103,7 @@ impl View {
         if tier == Tier::Full {
             layout.set("/var/tmp", Node::writable(&host_tmp), Reason::Private);
         }
-        let private_home = match home {
+        let private_home = match folders.home {
             Some(folder) => folder,
             None => default_home(policy, &scratch)?,
         };
@@ -117,10 +128,12 @@ impl View {
             workspace: &start_folder,
             home: &private_home,
         };
+        let mut linked = Vec::new();
         for mount in protection.grant_named_paths(&places)? {
             match mount.guest.strip_prefix(&private_home) {
                 Ok(name) if tier == Tier::Fallback => {
-                    link_in_home(&private_home, name, &mount.host)?
+                    link_in_home(&private_home, name, &mount.host)?;
+                    linked.push(name.to_owned());
                 }
                 _ => layout.grant(&mount),
             }
@@ -141,7 +154,7 @@ impl View {
         let mut all = variables.clone();
         all.extend(explicit.clone());
         explicit.extend(protection.set_up_git(&mut layout, &all, &scratch, tier == Tier::Full)?);
-        settings::copy_into(&private_home, protection.global_ignore_rules())?;
+        settings::copy_into(&private_home, protection, &linked)?;
         Ok(Self {
             layout,
             start_folder,
@@ -185,6 +198,19 @@ fn link_in_home(private_home: &Path, name: &Path, host: &Path) -> Result<()> {
             return Ok(());
         }
         folder.create_dir_all(name.parent().unwrap_or("".as_ref()))?;
+        match folder.symlink_metadata(name) {
+            Err(_) => {}
+            // An empty file is the mount point of an earlier grant.
+            Ok(found) if found.is_file() && (found.len() == 0 || settings::is_copy(name)) => {
+                folder.remove_file(name)?;
+            }
+            // It may be a command's own work.
+            Ok(_) => {
+                let names = (1..).map(|number| name.with_added_extension(format!("own-{number}")));
+                let mut free = names.filter(|aside| folder.symlink_metadata(aside).is_err());
+                folder.rename(name, &folder, free.next().unwrap_or_default())?;
+            }
+        }
         folder.symlink_contents(host, name)
     };
     link().context(format!(

@@ -6,8 +6,10 @@ use std::{fs, io};
 use cap_std::ambient_authority;
 use cap_std::fs::Dir;
 use sandbox_core::Result;
-use sandbox_process::{COPIED_RULES_HEADING, Context, Layout, Node, Reason, home, read_small};
-use sandbox_settings::{Format, allowed_settings, certificate_files, without_tokens};
+use sandbox_process::{
+    COPIED_RULES_HEADING, Context, Layout, Node, Protection, Reason, home, read_small,
+};
+use sandbox_settings::{Format, allowed_settings, certificate_files, git_config, without_tokens};
 
 /// The files, relative to home. One without a format is a plain list, and is copied as it is.
 const FILES: &[(&str, Option<Format>)] = &[
@@ -53,13 +55,33 @@ fn read_host_file(name: &str) -> Option<(PathBuf, Vec<u8>)> {
     Some((path, content))
 }
 
-/// `ignore_rules` are git's global ones, which tools such as ripgrep read too.
-pub(super) fn copy_into(private_home: &Path, ignore_rules: &[u8]) -> Result<()> {
-    for &(name, format) in FILES {
+/// Whether each run writes the file at `name` within the private home anew.
+pub(super) fn is_copy(name: &Path) -> bool {
+    let mut names = FILES.iter().map(|(name, _)| *name);
+    names.any(|copied| name == copied && host_file(copied).is_some_and(|file| file.exists()))
+}
+
+/// `linked` are the names within the home that lead to the user's own files, and so need no copy.
+pub(super) fn copy_into(
+    private_home: &Path,
+    protection: &Protection,
+    linked: &[PathBuf],
+) -> Result<()> {
+    let is_linked = |name: &str| linked.iter().any(|link| Path::new(name).starts_with(link));
+    for &(name, format) in FILES.iter().filter(|(name, _)| !is_linked(name)) {
         if let Some((path, original)) = read_host_file(name) {
-            write_in_home(private_home, name, &copy_of(&path, format, original)?)?;
+            let mut copy = copy_of(&path, format, original)?;
+            if format == Some(Format::Git) && !protection.may_copy_git_identity() {
+                copy = without_identity(&copy);
+            }
+            write_in_home(private_home, name, &copy)?;
         }
     }
+    if is_linked(IGNORE_FILE) {
+        return Ok(());
+    }
+    // Tools such as ripgrep read git's global rules too.
+    let ignore_rules = protection.global_ignore_rules();
     // The home lasts, so a copy must also lose the rules that the user has dropped.
     let is_copy = |text: Vec<u8>| text.starts_with(COPIED_RULES_HEADING);
     if !ignore_rules.is_empty() || read_small(&private_home.join(IGNORE_FILE)).is_some_and(is_copy)
@@ -71,6 +93,17 @@ pub(super) fn copy_into(private_home: &Path, ignore_rules: &[u8]) -> Result<()> 
         )?;
     }
     Ok(())
+}
+
+fn without_identity(config: &[u8]) -> Vec<u8> {
+    let mut kept = Vec::new();
+    for item in git_config::items(config).flatten() {
+        if *item.section != *b"user" {
+            kept.extend_from_slice(config[item.span].trim_ascii_end());
+            kept.push(b'\n');
+        }
+    }
+    kept
 }
 
 /// Commands can write to `private_home`, so nothing in it is trusted to be what its name says.
@@ -85,6 +118,15 @@ fn write_in_home(private_home: &Path, name: &str, content: &[u8]) -> Result<()> 
     }
     let _ = folder.remove_file(name);
     let parent = Path::new(name).parent().unwrap_or("".as_ref());
+    // An earlier run's grant has left such a link.
+    for above in parent.ancestors() {
+        if folder
+            .read_link_contents(above)
+            .is_ok_and(|target| target.is_absolute())
+        {
+            let _ = folder.remove_file(above);
+        }
+    }
     let written = folder
         .create_dir_all(parent)
         .and_then(|()| folder.write(name, content));

@@ -126,7 +126,7 @@ pub(super) fn expose(layout: &mut Layout, policy: &Policy) -> Variables {
     variables
 }
 
-fn is_program(path: &Path) -> bool {
+pub(super) fn is_program(path: &Path) -> bool {
     path.metadata()
         .is_ok_and(|metadata| metadata.is_file() && metadata.mode() & 0o111 != 0)
 }

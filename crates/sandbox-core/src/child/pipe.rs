@@ -15,6 +15,8 @@ pub(super) enum WhenFull {
     #[default]
     Wait,
     DropOldest,
+    /// For the last bytes of a job that has ended.
+    Grow,
 }
 
 #[derive(Default)]
@@ -37,6 +39,10 @@ struct State {
 impl State {
     /// Takes what fits, and tells how much that was.
     fn accept(&mut self, data: &[u8]) -> usize {
+        if self.when_full == WhenFull::Grow {
+            self.bytes.extend(data);
+            return data.len();
+        }
         if self.when_full == WhenFull::Wait {
             let count = data.len().min(CAPACITY - self.bytes.len());
             self.bytes.extend(&data[..count]);
@@ -49,6 +55,12 @@ impl State {
         self.bytes.extend(kept);
         self.dropped += (skipped + excess) as u64;
         data.len()
+    }
+
+    fn replace_waiting_by(&mut self, when_full: WhenFull) {
+        if self.when_full == WhenFull::Wait {
+            self.when_full = when_full;
+        }
     }
 
     fn is_full(&self) -> bool {
@@ -148,7 +160,13 @@ impl Pipe {
     /// From now on, no write waits.
     pub(super) fn stop_holding_up(&self) {
         let mut state = self.lock();
-        state.when_full = WhenFull::DropOldest;
+        state.replace_waiting_by(WhenFull::DropOldest);
+        self.announce_room(state);
+    }
+
+    pub(super) fn lift_bound(&self) {
+        let mut state = self.lock();
+        state.replace_waiting_by(WhenFull::Grow);
         self.announce_room(state);
     }
 

@@ -36,6 +36,13 @@ impl Supervisor {
         Outlet(self.0.0.stderr.clone())
     }
 
+    /// Lets the output that a job wrote before its end pass the buffers' bound, so that none of
+    /// it waits for a reader or is dropped.
+    pub fn accept_the_rest(&self) {
+        self.0.0.stdout.lift_bound();
+        self.0.0.stderr.lift_bound();
+    }
+
     /// Sets [`Child::pids`].
     pub fn set_pids(&self, pids: Vec<u32>) {
         self.0.0.progress().pids = pids;

@@ -8,6 +8,8 @@ use memchr::memmem;
 /// The C library's words for `EROFS` and `EBUSY`, less the first letter, whose case varies.
 const READ_ONLY: &[u8] = b"ead-only file system";
 const BUSY: &[u8] = b"esource busy";
+/// Git's words for a folder that lies in no checkout.
+const NO_REPOSITORY: &[u8] = b"fatal: not a git repository (or any";
 
 const LONGEST_LINE: usize = 8192;
 const MOST_COMPLAINTS: usize = 100;
@@ -19,6 +21,8 @@ pub(crate) struct Complaint {
     pub(crate) paths: Vec<String>,
     /// Whether something could not be moved or removed, as opposed to written.
     pub(crate) is_busy: bool,
+    /// Whether it is git's, which found no repository.
+    pub(crate) lacks_repository: bool,
 }
 
 #[derive(Default)]
@@ -41,10 +45,16 @@ impl Complaints {
 
     fn end_line(&mut self) {
         let is_busy = memmem::find(&self.line, BUSY).is_some();
-        let is_complaint = is_busy || memmem::find(&self.line, READ_ONLY).is_some();
+        let lacks_repository = self.line.starts_with(NO_REPOSITORY);
+        let is_complaint =
+            is_busy || lacks_repository || memmem::find(&self.line, READ_ONLY).is_some();
         if is_complaint && self.found.len() < MOST_COMPLAINTS {
             let paths = possible_paths(&String::from_utf8_lossy(&self.line));
-            self.found.push(Complaint { paths, is_busy });
+            self.found.push(Complaint {
+                paths,
+                is_busy,
+                lacks_repository,
+            });
         }
         self.line.clear();
     }

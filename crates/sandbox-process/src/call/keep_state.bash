@@ -39,6 +39,7 @@ __sandbox_save() {
     builtin unset -v FUNCNEST
     builtin ulimit -S -f hard -n hard
     __sandbox_list
+    [[ ${__sandbox_pids[*]+set} ]] && __sandbox_forget_jobs
     builtin unset -f __sandbox_list __sandbox_save __sandbox_arm __sandbox_action __sandbox_enter trap
     # The script may have changed PWD itself.
     [[ $PWD == /* && $PWD -ef . ]] || PWD=$(builtin pwd)

@@ -1,20 +1,27 @@
 //! Watches a running sandbox: its deadline, its usage, its protected paths, its network and the caller's signals.
 
+use std::os::fd::{AsFd, OwnedFd};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use nix::poll::{PollFd, PollFlags, PollTimeout};
-use sandbox_core::{Denial, Exit, Limits, Resource, Result};
+use sandbox_core::{Denial, Exit, Observer, Request, Resource, Result};
 
+use super::Stop;
 use super::disk::DiskWatch;
 use super::shell::Dump;
 use super::signals::Forwarding;
-use super::{Stop, usage};
-use crate::net::Gateway;
+use super::tether::Tether;
+use crate::machine::Machine;
+use crate::net::SharedGateway;
 use crate::process::{Child, is_ready, poll};
 use crate::{Context, Watch};
 
 /// How often the monitor looks at what it cannot wait for.
 const TICK: Duration = Duration::from_millis(15);
+
+/// The same for a job, which may idle all day.
+const JOB_TICK: Duration = Duration::from_millis(50);
 
 /// How long a signal waits for the shell to write its state.
 const LONGEST_DUMP: Duration = Duration::from_secs(2);
@@ -22,19 +29,26 @@ const LONGEST_DUMP: Duration = Duration::from_secs(2);
 /// A listing can miss a process whose parent is just ending, so one empty listing proves nothing.
 const TICKS_WITHOUT_JOBS: u32 = 3;
 
-pub(super) struct Monitor<'a> {
+/// The fields are in the order in which they must go.
+pub(super) struct Monitor {
     pub(super) child: Child,
-    pub(super) gateway: Option<Gateway>,
-    pub(super) guards: Watch,
+    pub(super) gateway: Option<SharedGateway>,
+    /// Those of the gateway, until it has its first connection.
+    pub(super) idle_listeners: Vec<OwnedFd>,
+    /// `None` once the call is over.
+    pub(super) guards: Option<Watch>,
     pub(super) disk: Option<DiskWatch>,
     pub(super) signals: Option<Forwarding>,
-    pub(super) dump: Option<&'a Dump>,
-    pub(super) stop: &'a Stop,
-    pub(super) limits: &'a Limits,
+    pub(super) tether: Option<Tether>,
+    pub(super) dump: Option<Arc<Dump>>,
+    pub(super) stop: Stop,
     pub(super) deadline: Option<Instant>,
     pub(super) waits_for_jobs: bool,
     /// Whether a signal such as Ctrl-C has arrived.
     pub(super) was_asked_to_end: bool,
+    pub(super) is_job: bool,
+    pub(super) observer: Observer,
+    pub(super) machine: Arc<Machine>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -43,17 +57,130 @@ enum Awaited {
     EveryProcess,
 }
 
-impl Monitor<'_> {
-    /// Runs the command, and gives its status. What it was refused goes to `denials`.
-    pub(super) fn run(mut self, denials: &mut Vec<Denial>) -> Result<u8> {
-        if self.stop.reason.get().is_none() {
+/// How the part of a call that its caller waits for has ended.
+pub(super) struct Ending {
+    pub(super) status: u8,
+    /// It goes on watching the processes that were left, if any were.
+    pub(super) rest: Option<Monitor>,
+}
+
+impl Monitor {
+    /// Runs the command. What it was refused goes to `denials`.
+    pub(super) fn run(mut self, leaves_jobs: bool, denials: &mut Vec<Denial>) -> Result<Ending> {
+        self.release();
+        let watched = if leaves_jobs {
+            self.watch_script(denials)
+        } else {
+            self.watch(|_| Ok(())).map(|()| None)
+        };
+        if let Ok(Some(status)) = watched {
+            let rest = Some(self);
+            return Ok(Ending { status, rest });
+        }
+        let status = self.finish(watched.map(drop), Child::wait, denials)?;
+        Ok(Ending { status, rest: None })
+    }
+
+    /// Runs a spawned command. `report` gets what it is refused, as that happens.
+    pub(super) fn run_as_job(mut self, report: &dyn Fn(Vec<Denial>)) -> Result<u8> {
+        self.become_job();
+        self.release();
+        let watched = self.watch(|monitor| monitor.report_for_job(report));
+        self.finish_job(watched, Child::wait, report)
+    }
+
+    /// Watches what a call has left, and gives the status of the last process.
+    pub(super) fn run_on(mut self, report: &dyn Fn(Vec<Denial>)) -> Result<u8> {
+        let mut watch = || {
+            while !self.tick(Awaited::EveryProcess)? {
+                self.report_for_job(report)?;
+            }
+            Ok(())
+        };
+        let watched = watch();
+        self.finish_job(watched, |child| Ok(child.end()), report)
+    }
+
+    fn release(&self) {
+        if !self.stop.has_reason() {
             self.child.release();
         }
-        let watched = self.watch();
+    }
+
+    fn become_job(&mut self) {
+        self.is_job = true;
+        self.machine.limiter.mark_as_job(&self.stop);
+    }
+
+    /// The script's status, if it has left processes that are to run on.
+    fn watch_script(&mut self, denials: &mut Vec<Denial>) -> Result<Option<u8>> {
+        while !self.tick(Awaited::Command)? {}
+        let patience = Instant::now() + Request::GRACE;
+        self.deadline = None;
+        while Instant::now() < patience {
+            if self.tick(Awaited::EveryProcess)? {
+                return Ok(None);
+            }
+        }
+        let status = self.child.wait_for_command()?;
+        if self.stop.has_reason() || self.was_asked_to_end {
+            return Ok(None);
+        }
+        denials.extend(self.take_network_denials());
+        if let Some(guards) = &mut self.guards {
+            guards.settle(denials)?;
+        }
+        self.machine.files.report(&self.observer);
+        self.signals = None;
+        self.become_job();
+        Ok(Some(status))
+    }
+
+    fn report_for_job(&mut self, report: &dyn Fn(Vec<Denial>)) -> Result<()> {
+        let mut denials = self.take_network_denials();
+        let settled = match &mut self.guards {
+            Some(guards) if guards.is_due_to_settle() => guards.settle(&mut denials),
+            _ => Ok(()),
+        };
+        if !denials.is_empty() {
+            report(denials);
+        }
+        settled
+    }
+
+    /// The proxy cannot tell who asked, so a call that is running gets them all.
+    fn take_network_denials(&self) -> Vec<Denial> {
+        match &self.gateway {
+            Some(_) if self.is_job && !self.machine.limiter.has_only_jobs() => Vec::new(),
+            Some(gateway) => gateway.take_denials(),
+            None => Vec::new(),
+        }
+    }
+
+    fn finish_job(
+        self,
+        watched: Result<()>,
+        end: fn(&mut Child) -> Result<u8>,
+        report: &dyn Fn(Vec<Denial>),
+    ) -> Result<u8> {
+        let mut denials = Vec::new();
+        let status = self.finish(watched, end, &mut denials);
+        report(denials);
+        status
+    }
+
+    /// `end` ends what is left, and gives the status.
+    fn finish(
+        mut self,
+        watched: Result<()>,
+        end: fn(&mut Child) -> Result<u8>,
+        denials: &mut Vec<Denial>,
+    ) -> Result<u8> {
         if watched.is_err() {
             self.stop.killer.kill();
         }
-        let status = self.child.wait();
+        let status = end(&mut self.child);
+        self.machine.limiter.remove(&self.stop);
         if status
             .as_ref()
             .is_ok_and(|&status| status == Exit::Cancelled.status())
@@ -69,8 +196,13 @@ impl Monitor<'_> {
         {
             self.stop.because(Exit::Limit(Resource::Disk));
         }
-        denials.extend(self.gateway.take().map(Gateway::close).unwrap_or_default());
-        self.guards.finish(denials).and(watched).and(status)
+        denials.extend(self.take_network_denials());
+        let settled = match self.guards.take() {
+            Some(guards) => guards.finish(denials),
+            None => Ok(()),
+        };
+        self.machine.files.report(&self.observer);
+        settled.and(watched).and(status)
     }
 
     /// Whether this process got the signal that the command has died of.
@@ -81,13 +213,17 @@ impl Monitor<'_> {
         }
     }
 
-    fn watch(&mut self) -> Result<()> {
-        while !self.tick(Awaited::Command)? {}
+    /// Waits for the command and, if it is a script, for its background jobs.
+    fn watch(&mut self, mut each_round: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        while !self.tick(Awaited::Command)? {
+            each_round(self)?;
+        }
         let mut idle_ticks = 0;
         while self.waits_for_jobs && !self.was_asked_to_end && idle_ticks < TICKS_WITHOUT_JOBS {
             if self.tick(Awaited::EveryProcess)? {
                 break;
             }
+            each_round(self)?;
             idle_ticks = if self.child.jobs().next().is_some() {
                 0
             } else {
@@ -111,9 +247,7 @@ impl Monitor<'_> {
             self.stop.because(Exit::TimedOut);
             self.deadline = None;
         }
-        if let Some(resource) = usage::exceeded(&self.child, self.limits) {
-            self.stop.because(Exit::Limit(resource));
-        }
+        self.machine.limiter.enforce();
         if self
             .disk
             .as_mut()
@@ -121,14 +255,22 @@ impl Monitor<'_> {
         {
             self.stop.because(Exit::Limit(Resource::Disk));
         }
-        self.guards.check()?;
-        if let Some(gateway) = &mut self.gateway {
-            gateway.tick().context("starting the proxy")?;
+        if let Some(guards) = &mut self.guards {
+            guards.check()?;
+        }
+        if let Some(gateway) = &self.gateway {
+            let is_idle = gateway.tick().context("starting the proxy")?;
+            if !is_idle {
+                self.idle_listeners.clear();
+            }
         }
         Ok(false)
     }
 
     fn pass_signals_on(&mut self) {
+        if let Some(tether) = &self.tether {
+            self.was_asked_to_end |= tether.pass_signals_on(&self.child);
+        }
         let Some(signals) = &self.signals else {
             return;
         };
@@ -138,7 +280,7 @@ impl Monitor<'_> {
         }
         // A shell that dies now would leave half of its state.
         let patience = Instant::now() + LONGEST_DUMP;
-        while self.dump.is_some_and(Dump::is_being_written)
+        while self.dump.as_deref().is_some_and(Dump::is_being_written)
             && self.child.jobs().next().is_some()
             && Instant::now() < patience
         {
@@ -154,17 +296,19 @@ impl Monitor<'_> {
             Awaited::EveryProcess => self.child.emptied(),
         }];
         events.extend(self.signals.iter().map(Forwarding::arrivals).map(readable));
-        events.extend(
-            self.gateway
-                .iter()
-                .flat_map(Gateway::idle_listeners)
-                .map(readable),
-        );
+        events.extend(self.idle_listeners.iter().map(AsFd::as_fd).map(readable));
+        let tick = if self.is_job { JOB_TICK } else { TICK };
         poll(
             &mut events,
-            PollTimeout::try_from(TICK).unwrap_or(PollTimeout::ZERO),
+            PollTimeout::try_from(tick).unwrap_or(PollTimeout::ZERO),
         )
         .context("watching the command")?;
         Ok(is_ready(&events[0]))
+    }
+}
+
+impl Drop for Monitor {
+    fn drop(&mut self) {
+        self.machine.limiter.remove(&self.stop);
     }
 }

@@ -1,5 +1,6 @@
 //! Turns a job into a command line, and carries the shell's state from one call to the next.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::os::fd::RawFd;
 use std::os::unix::ffi::OsStrExt;
@@ -8,6 +9,7 @@ use std::path::Path;
 
 use sandbox_core::{Error, Exit, Job, Limits, Result};
 
+use super::job::EarlierJob;
 use crate::process::memory_file;
 use crate::{Command, Context, Launcher, quote};
 
@@ -19,6 +21,7 @@ const SCRIPT: RawFd = 249;
 
 const KEEP_STATE: &str = include_str!("keep_state.bash");
 const FIT_EXPORTS: &str = include_str!("fit_exports.bash");
+const EARLIER_JOBS: &str = include_str!("earlier_jobs.bash");
 const HEADER: &[u8] = b"sandbox shell state 1\0";
 /// What the dump holds until the shell starts to write it.
 const UNTOUCHED: &[u8] = b"-";
@@ -143,78 +146,128 @@ fn memory_to_restore(dump: &[u8]) -> usize {
     for_items.saturating_add(dump.len() * MEMORY_PER_BYTE)
 }
 
-pub(super) fn prepare(
-    command: &mut Command,
-    launcher: &dyn Launcher,
-    job: Job,
-    arguments: Vec<Vec<u8>>,
-    state: Option<ShellState<'_>>,
-    keep_state: bool,
-) -> Result<Option<Dump>> {
-    let shell = launcher.shell();
-    let mut source = Vec::new();
-    let mut dump = None;
-    // All of this shares the script's first line, so that line numbers stay right.
-    if state.is_some() || keep_state && matches!(job, Job::Script { .. }) {
-        source.extend(format!(". /dev/fd/{PRELUDE}; ").bytes());
-        attach(command, PRELUDE, KEEP_STATE.as_bytes())?;
-        // Bash has read the whole file before it runs this line.
-        let mut restoring = format!("exec {STATE}<&-\n").into_bytes();
-        if let Some(state) = state {
-            restoring.extend(state.restoring_script(launcher.start_folder()));
-            command.finds_own_folder = true;
+/// What a call's shell starts from.
+pub(super) struct Start<'a> {
+    pub(super) launcher: &'a dyn Launcher,
+    pub(super) state: Option<ShellState<'a>>,
+    pub(super) keeps_state: bool,
+    pub(super) earlier_jobs: &'a [EarlierJob],
+}
+
+impl Start<'_> {
+    pub(super) fn prepare(
+        &self,
+        command: &mut Command,
+        job: Job,
+        arguments: Vec<Vec<u8>>,
+    ) -> Result<Option<Dump>> {
+        let shell = self.launcher.shell();
+        let is_in_machine = command.is_in_machine();
+        let mut source = Vec::new();
+        let mut dump = None;
+        // All of this shares the script's first line, so that line numbers stay right.
+        if self.state.is_some() || self.keeps_state && matches!(job, Job::Script { .. }) {
+            source.extend(format!(". /dev/fd/{PRELUDE}; ").bytes());
+            attach(command, PRELUDE, KEEP_STATE.as_bytes())?;
+            // Bash has read the whole file before it runs this line.
+            let mut restoring = format!("exec {STATE}<&-\n").into_bytes();
+            if is_in_machine && !self.earlier_jobs.is_empty() {
+                restoring.extend(introduce(self.earlier_jobs, &job));
+            }
+            if let Some(state) = self.state {
+                restoring.extend(state.restoring_script(self.launcher.start_folder()));
+                command.finds_own_folder = true;
+            }
+            attach(command, STATE, &restoring)?;
+            let file = attach(command, DUMP, UNTOUCHED)?;
+            dump = self.keeps_state.then(|| Dump {
+                file,
+                mentions_exec: mentions_exec(&job),
+            });
         }
-        attach(command, STATE, &restoring)?;
-        let file = attach(command, DUMP, UNTOUCHED)?;
-        dump = keep_state.then(|| Dump {
-            file,
-            mentions_exec: mentions_exec(&job),
-        });
+        command.arguments = match job {
+            Job::Program(program) if source.is_empty() => vec![program],
+            Job::Program(program) => {
+                source.extend(format!(r#"builtin exec -- "$@" {DUMP}>&-"#).bytes());
+                dump = None;
+                [bash(shell, source, b"sandbox".to_vec()), vec![program]].concat()
+            }
+            Job::Script {
+                mut text,
+                name,
+                is_file,
+                ..
+            } => {
+                if is_file {
+                    // Scripts compare it with `$0` to tell whether they are being sourced.
+                    command
+                        .environment
+                        .insert(b"BASH_SOURCE".to_vec(), name.clone());
+                    source.extend(b"builtin export -n BASH_SOURCE; ");
+                }
+                // Bash skips NUL bytes in a file, and an argument cannot hold one.
+                text.retain(|&byte| byte != 0);
+                // On a command line, `pkill -f server` would match the script that runs it.
+                if text.len() > LONGEST_INLINE_SCRIPT || is_in_machine && searches_processes(&text)
+                {
+                    attach(command, SCRIPT, &text)?;
+                    // It is read first, while no restored function can hide `exec`.
+                    let read = format!("__sandbox_script=$(</dev/fd/{SCRIPT}); exec {SCRIPT}<&-; ");
+                    source.splice(..0, read.bytes());
+                    text = br#"builtin eval -- "$__sandbox_script""#.into();
+                }
+                source.extend(text);
+                bash(shell, source, name)
+            }
+        };
+        command.arguments.extend(arguments);
+        Ok(dump)
     }
-    command.arguments = match job {
-        Job::Program(program) if source.is_empty() => vec![program],
-        Job::Program(program) => {
-            source.extend(format!(r#"builtin exec -- "$@" {DUMP}>&-"#).bytes());
-            dump = None;
-            [bash(shell, source, b"sandbox".to_vec()), vec![program]].concat()
-        }
-        Job::Script {
-            mut text,
-            name,
-            is_file,
-            ..
-        } => {
-            if is_file {
-                // Scripts compare it with `$0` to tell whether they are being sourced.
-                command
-                    .environment
-                    .insert(b"BASH_SOURCE".to_vec(), name.clone());
-                source.extend(b"builtin export -n BASH_SOURCE; ");
-            }
-            // Bash skips NUL bytes in a file, and an argument cannot hold one.
-            text.retain(|&byte| byte != 0);
-            if text.len() > LONGEST_INLINE_SCRIPT {
-                attach(command, SCRIPT, &text)?;
-                // It is read first, while no restored function can hide `exec`.
-                let read = format!("__sandbox_script=$(</dev/fd/{SCRIPT}); exec {SCRIPT}<&-; ");
-                source.splice(..0, read.bytes());
-                text = br#"builtin eval -- "builtin unset __sandbox_script; $__sandbox_script""#
-                    .into();
-            }
-            source.extend(text);
-            bash(shell, source, name)
-        }
+}
+
+/// The bash source that lets `kill`, `jobs` and `wait` know of them.
+fn introduce(jobs: &[EarlierJob], call: &Job) -> Vec<u8> {
+    let joined = |pids: &[u32]| {
+        let words: Vec<String> = pids.iter().map(u32::to_string).collect();
+        words.join(" ")
     };
-    command.arguments.extend(arguments);
-    Ok(dump)
+    let mut source = EARLIER_JOBS.as_bytes().to_vec();
+    for job in jobs {
+        let number = job.number;
+        let first_line = job.command.lines().next().unwrap_or_default();
+        for (name, value) in [
+            ("pids", joined(&job.pids)),
+            ("first", joined(&job.first_pids)),
+            ("commands", first_line.replace('\0', "")),
+        ] {
+            source.extend(format!("__sandbox_{name}[{number}]=").bytes());
+            source.extend(quote(OsStr::new(&value)));
+            source.push(b'\n');
+        }
+    }
+    if let Job::Script { text, .. } = call
+        && memchr::memmem::find(text, b"$!").is_some()
+        && let Some(pid) = jobs.last().and_then(|job| job.first_pids.last())
+    {
+        source.extend(format!("__sandbox_last_pid={pid}\n").bytes());
+    }
+    source
 }
 
 fn mentions_exec(job: &Job) -> bool {
     let Job::Script { text, .. } = job else {
         return false;
     };
-    let mut words = text.split(|byte| !byte.is_ascii_alphanumeric());
-    words.any(|word| word == b"exec")
+    mentions(text, &[b"exec"])
+}
+
+fn searches_processes(script: &[u8]) -> bool {
+    mentions(script, &[b"pgrep", b"pkill", b"ps"])
+}
+
+fn mentions(script: &[u8], names: &[&[u8]]) -> bool {
+    let mut words = script.split(|byte| !byte.is_ascii_alphanumeric());
+    words.any(|word| names.contains(&word))
 }
 
 fn bash(shell: &Path, source: Vec<u8>, name: Vec<u8>) -> Vec<Vec<u8>> {

@@ -10,7 +10,7 @@ use std::thread;
 use nix::poll::{PollFd, PollFlags, PollTimeout};
 use nix::sys::signal::{SigSet, Signal};
 use rustix::fs::{OFlags, fcntl_getfl, fstat};
-use sandbox_core::{ByteSize, Io, Result, Sink, Stdin};
+use sandbox_core::{ByteSize, Io, Result, Sink, Stdin, Supervisor};
 
 use super::complaints::{Complaint, Complaints};
 use super::input_copy::{InputCopy, LARGEST_COPY};
@@ -24,6 +24,7 @@ pub(super) struct Streams<'a> {
     pub(super) uses_callers: bool,
     outputs: Vec<Output<'a>>,
     input_failure: Receiver<io::Error>,
+    complaints: Complaints,
     /// It must outlast the command.
     pub(super) input_copy: Option<InputCopy>,
 }
@@ -31,6 +32,8 @@ pub(super) struct Streams<'a> {
 struct Output<'a> {
     pipe: PipeReader,
     writer: Box<dyn Write + 'a>,
+    /// The calling process's own stream, if that is where it goes.
+    callers: Option<File>,
     /// Whether it is standard error.
     is_errors: bool,
     /// How many more bytes it may carry.
@@ -51,6 +54,7 @@ impl<'a> Streams<'a> {
             uses_callers: matches!(io.stdin, Stdin::Inherit),
             outputs: Vec::new(),
             input_failure,
+            complaints: Complaints::default(),
             input_copy: None,
         };
         let input = match io.stdin {
@@ -99,6 +103,7 @@ impl<'a> Streams<'a> {
         self.uses_callers |= matches!(sink, Sink::Inherit);
         let is_errors = callers.as_raw_fd() == libc::STDERR_FILENO;
         let is_overheard = is_errors && matches!(sink, Sink::Inherit) && can_relay_errors();
+        let inherited = matches!(sink, Sink::Inherit).then(|| callers.try_clone_to_owned());
         let writer: Box<dyn Write> = match (sink, cap) {
             (Sink::Discard, None) => {
                 return Ok(File::options().write(true).open("/dev/null")?.into());
@@ -112,32 +117,99 @@ impl<'a> Streams<'a> {
         self.outputs.push(Output {
             pipe,
             writer,
+            callers: inherited.transpose()?.map(File::from),
             is_errors,
             allowance: cap.map_or(usize::MAX, ByteSize::as_usize),
         });
         Ok(commands_end.into())
     }
 
-    /// Moves output until the sandbox has closed it all, and gives what its error messages told.
-    pub(super) fn pump(mut self, on_overflow: impl Fn()) -> Result<Vec<Complaint>> {
-        let mut complaints = Complaints::default();
+    /// Moves output until the sandbox has closed it all, or `left` is readable because the call
+    /// has left a job. Gives what the error messages told.
+    pub(super) fn pump(
+        &mut self,
+        left: Option<BorrowedFd<'_>>,
+        on_overflow: impl Fn(),
+    ) -> Result<Vec<Complaint>> {
         let mut buffer = vec![0; CHUNK];
         while !self.outputs.is_empty() {
-            let mut events: Vec<_> = self
-                .outputs
-                .iter()
-                .map(|output| PollFd::new(output.pipe.as_fd(), PollFlags::POLLIN))
+            let pipes = self.outputs.iter().map(|output| output.pipe.as_fd());
+            let mut events: Vec<_> = pipes
+                .chain(left)
+                .map(|source| PollFd::new(source, PollFlags::POLLIN))
                 .collect();
             poll(&mut events, PollTimeout::NONE).context("waiting for output")?;
-            let mut ready = events.iter().map(is_ready).collect::<Vec<_>>().into_iter();
+            let ready: Vec<bool> = events.iter().map(is_ready).collect();
+            if ready.get(self.outputs.len()) == Some(&true) {
+                self.drain(&mut buffer, &on_overflow);
+                break;
+            }
+            let mut ready = ready.into_iter();
             self.outputs.retain_mut(|output| {
                 ready.next() != Some(true)
-                    || output.relay(&mut buffer, &mut complaints, &on_overflow)
+                    || output.relay(&mut buffer, &mut self.complaints, &on_overflow)
             });
         }
         match self.input_failure.try_recv() {
             Ok(error) => Err(error).context("reading the command's input"),
-            Err(_) => Ok(complaints.finish()),
+            Err(_) => Ok(std::mem::take(&mut self.complaints).finish()),
+        }
+    }
+
+    /// Moves what the pipes hold now, and no more: a job may never stop writing.
+    fn drain(&mut self, buffer: &mut [u8], on_overflow: &impl Fn()) {
+        self.outputs.retain_mut(|output| {
+            let held = rustix::io::ioctl_fionread(&output.pipe).unwrap_or(0);
+            let chunks = held.div_ceil(buffer.len() as u64);
+            (0..chunks).all(|_| output.relay(buffer, &mut self.complaints, on_overflow))
+        });
+    }
+
+    /// The pipes, for the job that takes them over.
+    pub(super) fn into_pipes(self) -> Pipes {
+        let unpack = |output: Output<'_>| Pipe {
+            reader: output.pipe,
+            callers: output.callers,
+            is_errors: output.is_errors,
+            allowance: output.allowance,
+        };
+        Pipes(self.outputs.into_iter().map(unpack).collect())
+    }
+}
+
+/// A call's output, on its way to another thread.
+pub(super) struct Pipes(Vec<Pipe>);
+
+struct Pipe {
+    reader: PipeReader,
+    callers: Option<File>,
+    is_errors: bool,
+    allowance: usize,
+}
+
+impl Pipes {
+    /// What went to the caller's writers now goes to the job's buffers.
+    pub(super) fn lead_to(self, job: &Supervisor) -> Streams<'static> {
+        let connect = |pipe: Pipe| {
+            let writer: Box<dyn Write> = match pipe.callers {
+                Some(callers) => Box::new(callers),
+                None if pipe.is_errors => Box::new(job.stderr()),
+                None => Box::new(job.stdout()),
+            };
+            Output {
+                pipe: pipe.reader,
+                writer,
+                callers: None,
+                is_errors: pipe.is_errors,
+                allowance: pipe.allowance,
+            }
+        };
+        Streams {
+            uses_callers: false,
+            outputs: self.0.into_iter().map(connect).collect(),
+            input_failure: mpsc::channel().1,
+            complaints: Complaints::default(),
+            input_copy: None,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use http_body_util::Empty;
 use hyper::body::Bytes;
@@ -10,52 +10,12 @@ use hyper::header::{HOST, HeaderValue, PROXY_AUTHORIZATION};
 use hyper::{Request, Uri};
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use hyper_util::rt::TokioIo;
-use sandbox_core::{Denial, Grant, Network};
+use sandbox_core::{Approver, Grant, Network, Question};
 use tokio::net::{TcpStream, lookup_host};
 
-use super::loopback_addresses;
 use super::namespace::Namespace;
 use super::splice::Tunnel;
-
-/// A command could otherwise fill the caller's memory with them.
-const MOST_DENIALS: usize = 256;
-
-/// The connections that were refused, each once, in order.
-#[derive(Clone, Default)]
-pub struct Denials(Arc<Mutex<Vec<Denial>>>);
-
-impl Denials {
-    /// Notes a refusal.
-    pub fn note(&self, host: &str, port: u16) {
-        let (mut all, denial) = (
-            self.lock(),
-            Denial::Network {
-                host: host.to_ascii_lowercase(),
-                port,
-            },
-        );
-        if all.len() < MOST_DENIALS && !all.contains(&denial) {
-            all.push(denial);
-        }
-    }
-
-    /// Takes a refusal back: the sandbox was only waiting for a server of its own.
-    pub fn forget(&self, host: &str, port: u16) {
-        let denial = Denial::Network {
-            host: host.to_ascii_lowercase(),
-            port,
-        };
-        self.lock().retain(|other| *other != denial);
-    }
-
-    pub(super) fn take(&self) -> Vec<Denial> {
-        std::mem::take(&mut self.lock())
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Vec<Denial>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
+use super::{Denials, loopback_addresses};
 
 /// Why there is no connection.
 #[derive(Debug, thiserror::Error)]
@@ -81,6 +41,7 @@ pub(super) enum Route {
 
 pub(super) struct Dialer {
     network: Network,
+    approver: Option<Approver>,
     denials: Denials,
     namespace: Option<Arc<Namespace>>,
     upstream: Matcher,
@@ -89,11 +50,13 @@ pub(super) struct Dialer {
 impl Dialer {
     pub(super) fn new(
         network: Network,
+        approver: Option<Approver>,
         denials: Denials,
         namespace: Option<Arc<Namespace>>,
     ) -> Self {
         Self {
             network,
+            approver,
             denials,
             namespace,
             upstream: Matcher::from_env(),
@@ -139,15 +102,16 @@ impl Dialer {
             .map(|ip| (ip, port).into())
             .collect();
         // A name is not looked up before it is granted, since a lookup carries data out too.
-        let Some(grant) = self.network.grant(host, port) else {
-            return self
-                .own_server(host, &loopback)
-                .await
-                .map(Route::Direct)
-                .ok_or_else(|| self.block(host, port));
-        };
+        let mut grant = self.network.grant(host, port);
+        if grant.is_none() {
+            if let Some(stream) = self.own_server(host, &loopback).await {
+                return Ok(Route::Direct(stream));
+            }
+            grant = self.approval(host, port).await;
+        }
+        let grant = grant.ok_or_else(|| self.block(host, port))?;
         if !loopback.is_empty() {
-            return Ok(Route::Direct(connect(&loopback[..]).await?));
+            return self.route_to(loopback, grant, host, port, None).await;
         }
         let upstream = format!("{scheme}://{host}:{port}")
             .parse::<Uri>()
@@ -155,6 +119,7 @@ impl Dialer {
             .and_then(|uri| self.upstream.intercept(&uri));
         let covers_any_address = grant.covers(super::LOOPBACKS[0]);
         if let Some(upstream) = upstream.as_ref().filter(|_| covers_any_address) {
+            self.denials.note_allowed(host, port);
             return through(upstream).await;
         }
         match (
@@ -165,10 +130,21 @@ impl Dialer {
                 self.route_to(addresses.collect(), grant, host, port, upstream)
                     .await
             }
-            // Behind a proxy, outside names often resolve only there.
-            (Err(_), Some(upstream)) => through(&upstream).await,
-            (Err(error), None) => Err(error.into()),
+            (Err(error), upstream) => {
+                self.denials.note_allowed(host, port);
+                // Behind a proxy, outside names often resolve only there.
+                through(&upstream.ok_or(error)?).await
+            }
         }
+    }
+
+    async fn approval(&self, host: &str, port: u16) -> Option<Grant> {
+        let approver = self.approver.as_ref()?;
+        let question = approver.ask(host, port, &self.denials.observer());
+        while question.is_pending() {
+            tokio::time::sleep(Question::POLL).await;
+        }
+        question.grant()
     }
 
     /// Connects to the very addresses that were checked, so that a second answer cannot differ.
@@ -183,6 +159,7 @@ impl Dialer {
         if !addresses.iter().all(|address| grant.covers(address.ip())) {
             return Err(self.block(host, port));
         }
+        self.denials.note_allowed(host, port);
         match upstream {
             Some(upstream) => through(&upstream).await,
             None => Ok(Route::Direct(connect(&addresses[..]).await?)),
@@ -236,6 +213,7 @@ mod tests {
         let reaches = |pattern: &str| {
             let dialer = Dialer::new(
                 Network::Hosts(vec![pattern.parse().unwrap()]),
+                None,
                 Denials::default(),
                 None,
             );

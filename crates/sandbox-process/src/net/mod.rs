@@ -1,11 +1,14 @@
 //! A sandbox's only ways to and from the network: the proxy, and ports relayed to or from the host's loopback.
 
+mod denials;
 mod dial;
 mod download;
 mod listeners;
+mod loopback;
 mod namespace;
 mod proxy;
 mod publish;
+mod shared;
 mod splice;
 
 use std::io;
@@ -17,17 +20,20 @@ use std::time::Duration;
 use nix::poll::{PollFd, PollFlags, PollTimeout};
 use nix::sys::signal::{SigSet, Signal};
 use nix::unistd::Pid;
-use sandbox_core::{Denial, Network, Result};
+use sandbox_core::{Approver, Network, Result};
 use tokio::net::TcpStream;
 use tokio::runtime::Runtime;
 use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
 
-pub use self::dial::Denials;
+pub use self::denials::Denials;
 use self::dial::Dialer;
 pub use self::listeners::{Listener, listeners};
+pub(crate) use self::loopback::Loopback;
+pub use self::loopback::start_loopback;
 use self::namespace::Namespace;
 use self::publish::Publisher;
+pub(crate) use self::shared::SharedGateway;
 use self::splice::{Tunnel, relay};
 use crate::environment::{Variables, variable};
 use crate::process::{is_ready, poll};
@@ -117,9 +123,10 @@ enum Service {
     HostServer(String, u16),
 }
 
-/// The network services of one call. Their threads start with the first connection.
+/// The network services of one call, or of a machine. Their threads start with the first connection.
 pub struct Gateway {
     network: Network,
+    approver: Option<Approver>,
     denials: Denials,
     namespace: Option<Arc<Namespace>>,
     idle: Vec<(TcpListener, Service)>,
@@ -166,6 +173,7 @@ impl Gateway {
     fn new(network: &Network, proxy: TcpListener) -> Self {
         Self {
             network: network.clone(),
+            approver: None,
             denials: Denials::default(),
             namespace: None,
             idle: vec![(proxy, Service::Proxy)],
@@ -214,6 +222,7 @@ impl Gateway {
     fn serve(&mut self) -> io::Result<()> {
         let dialer = Arc::new(Dialer::new(
             self.network.clone(),
+            self.approver.clone(),
             self.denials(),
             self.namespace.clone(),
         ));
@@ -235,13 +244,13 @@ impl Gateway {
         }
         Ok(())
     }
+}
 
-    /// Stops the services, and gives what they refused.
-    pub(crate) fn close(self) -> Vec<Denial> {
-        if let Some(publisher) = self.publisher {
+impl Drop for Gateway {
+    fn drop(&mut self) {
+        if let Some(publisher) = self.publisher.take() {
             publisher.drain();
         }
-        self.denials.take()
     }
 }
 

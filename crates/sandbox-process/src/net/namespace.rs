@@ -36,7 +36,7 @@ impl Namespace {
         })
     }
 
-    fn socket(&self, address: SocketAddr) -> io::Result<OwnedFd> {
+    pub(super) fn socket(&self, address: SocketAddr) -> io::Result<OwnedFd> {
         let family = if address.is_ipv4() {
             AddressFamily::Inet
         } else {

@@ -41,6 +41,11 @@ impl Publisher {
         }
     }
 
+    pub(super) fn publishes(&self, port: u16) -> bool {
+        let tasks = self.published.get(&port);
+        tasks.is_some_and(|tasks| !tasks.is_empty())
+    }
+
     pub(super) fn tick(&mut self, runtime: &mut LazyRuntime) -> io::Result<()> {
         let counts = self.socket_counts();
         if self

@@ -17,15 +17,17 @@ use nix::sched::CloneFlags;
 use nix::sys::signal::{SigSet, Signal, kill};
 use nix::sys::socket::{self, ControlMessageOwned, MsgFlags, UnixCredentials, sockopt};
 use nix::unistd::{Pid, getsid};
-use rustix::process::PidfdFlags;
 use sandbox_core::{Error, Result};
 
 use super::exec::{Confine, Executable, Failure, Step};
-use super::keeper::{Descriptors, Keeper, shell_status};
-use super::{is_ready, poll, tree};
+use super::keeper::{Descriptors, Keeper, Setting, shell_status};
+use super::tree::Family;
+use super::{Namespaces, is_ready, open_pidfd, poll, tree};
 use crate::Context;
+use crate::observe::ExecFilter;
 
 const REAL_STDERR: RawFd = 9;
+const KILLED: u8 = 128 + libc::SIGKILL as u8;
 
 /// The confined side of the handshake, as a shell script that goes on to run its arguments.
 pub const SHELL_HANDSHAKE: &str =
@@ -39,6 +41,8 @@ pub struct Start<'a> {
     pub descriptors: Descriptors,
     /// Whether it stays in the caller's session and process group, where the terminal's keys and resizes reach it.
     pub shares_terminal: bool,
+    /// The namespaces to start in.
+    pub joined: Option<Namespaces>,
     /// The namespaces to create, and what to do inside them.
     pub confinement: Option<(CloneFlags, &'a dyn Confine)>,
     /// Whether the executable confines itself, and then runs [`SHELL_HANDSHAKE`].
@@ -55,16 +59,28 @@ pub struct Child {
     reaper: Pid,
     session: Pid,
     has_launcher: bool,
+    /// The launcher, if it is among the reaper's descendants.
+    launcher: Option<Pid>,
     status: Option<u8>,
 }
 
 impl Child {
     /// Sets a sandbox up. Its command waits for [`release`](Self::release).
     pub fn start(start: Start<'_>) -> Result<Self> {
+        Self::start_with(start, false)
+    }
+
+    /// Sets namespaces up for other sandboxes to join. Their PID 1 stays until this is dropped.
+    pub(crate) fn start_machine(start: Start<'_>) -> Result<Self> {
+        Self::start_with(start, true)
+    }
+
+    fn start_with(start: Start<'_>, is_init: bool) -> Result<Self> {
         let Start {
             executable,
             mut descriptors,
             shares_terminal,
+            joined,
             confinement,
             is_launcher,
         } = start;
@@ -73,8 +89,13 @@ impl Child {
         if let Some(stderr) = descriptors.insert(libc::STDERR_FILENO, far_end.into()) {
             descriptors.insert(REAL_STDERR, stderr);
         }
+        let launcher = is_launcher.then(|| executable.program());
+        let exec_filter = ExecFilter::plan(&descriptors, launcher)?;
         let become_command = || {
             let confined = confinement.map_or(Ok(()), |(_, steps)| steps.confine());
+            if let (Ok(()), Some(filter)) = (confined, &exec_filter) {
+                filter.install();
+            }
             match confined.and_then(|()| if is_launcher { Ok(()) } else { shake_hands() }) {
                 Ok(()) => {
                     let _ = SigSet::empty().thread_set_mask();
@@ -83,21 +104,30 @@ impl Child {
                 Err(failure) => failure,
             }
         };
-        let namespaces = confinement.map_or(CloneFlags::empty(), |(namespaces, _)| namespaces);
+        let setting = Setting {
+            joined: joined.as_ref(),
+            created: confinement.map_or(CloneFlags::empty(), |(namespaces, _)| namespaces),
+            own_session: !shares_terminal,
+            is_init,
+        };
         // SAFETY: `Confine` promises what `spawn` asks for, and the other steps are plain system calls.
-        let keeper =
-            unsafe { Keeper::spawn(namespaces, !shares_terminal, &descriptors, become_command) }
-                .map_err(|error| Error::Setup(format!("starting a process: {error}")))?;
+        let keeper = unsafe { Keeper::spawn(&setting, &descriptors, become_command) }
+            .map_err(|error| Error::Setup(format!("starting a process: {error}")))?;
         drop(descriptors);
 
         let pid = await_handshake(&gate)?;
         let vanished = || Error::Setup("its first process was killed".into());
-        let raw_pid = rustix::process::Pid::from_raw(pid.as_raw()).ok_or_else(vanished)?;
-        let handle = rustix::process::pidfd_open(raw_pid, PidfdFlags::empty())
-            .context("watching the command")?;
-        let (reaper, session) = tree::parent(pid)
-            .zip(getsid(Some(pid)).ok())
-            .ok_or_else(vanished)?;
+        let handle = open_pidfd(pid).context("watching the command")?;
+        let parent = tree::parent(pid).ok_or_else(vanished)?;
+        let session = getsid(Some(pid)).map_err(|_| vanished())?;
+        let mut reaper = parent;
+        let mut launcher = None;
+        // In a machine, a launcher starts no PID 1 of its own, and orphans go to the keeper.
+        if is_launcher && joined.is_some_and(|joined| joined.is_machine()) {
+            let ushered = keeper.started().map(tree::children).unwrap_or_default();
+            reaper = ushered.first().copied().ok_or_else(vanished)?;
+            launcher = Some(parent);
+        }
         Ok(Self {
             keeper,
             gate,
@@ -106,6 +136,7 @@ impl Child {
             reaper,
             session,
             has_launcher: is_launcher,
+            launcher,
             status: None,
         })
     }
@@ -114,6 +145,12 @@ impl Child {
     pub fn release(&self) {
         // If it is dead already, its status says so.
         let _ = socket::send(self.gate.as_raw_fd(), b"\n", MsgFlags::MSG_NOSIGNAL);
+    }
+
+    /// Ends the waiting process without running its command.
+    pub(crate) fn dismiss(&mut self) -> Result<()> {
+        let _ = self.signal(libc::SIGKILL);
+        self.wait_for_command().map(drop)
     }
 
     /// The command's id, outside the sandbox.
@@ -139,6 +176,13 @@ impl Child {
 
     /// Waits for the command, ends whatever it left behind, and gives its status as a shell would.
     pub fn wait(&mut self) -> Result<u8> {
+        let status = self.wait_for_command()?;
+        self.keeper.end();
+        Ok(status)
+    }
+
+    /// The same, but what it left behind runs on.
+    pub(crate) fn wait_for_command(&mut self) -> Result<u8> {
         if let Some(status) = self.status {
             return Ok(status);
         }
@@ -152,10 +196,12 @@ impl Child {
             }
             status => status.map(shell_status),
         };
-        self.keeper.end();
-        Ok(*self
-            .status
-            .insert(status.unwrap_or(128 + libc::SIGKILL as u8)))
+        Ok(*self.status.insert(status.unwrap_or(KILLED)))
+    }
+
+    /// Ends what is left, and gives the status of the last process that ended by itself.
+    pub(crate) fn end(&mut self) -> u8 {
+        self.keeper.end().unwrap_or(KILLED)
     }
 
     /// Ctrl-C kills a launcher, even if the command handles it. The launcher's PID 1 lives on, and ends with the
@@ -176,7 +222,14 @@ impl Child {
     }
 
     pub(crate) fn processes(&self) -> impl Iterator<Item = Pid> + use<> {
-        tree::descendants(self.reaper)
+        self.family().processes()
+    }
+
+    pub(crate) fn family(&self) -> Family {
+        Family {
+            reaper: self.reaper,
+            launcher: self.launcher,
+        }
     }
 
     /// The processes that are not daemons.

@@ -1,8 +1,10 @@
 //! The last steps of a new process: confinement, then `execve`.
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, CString, c_char};
+use std::ffi::{CStr, CString, OsStr, c_char};
 use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::ptr;
 
 use nix::errno::Errno;
@@ -90,6 +92,10 @@ impl Executable {
             arguments,
             environment,
         })
+    }
+
+    pub(super) fn program(&self) -> &Path {
+        Path::new(OsStr::from_bytes(self.program.as_bytes()))
     }
 
     /// Becomes the program, or ends with the status that a shell would give.

@@ -19,20 +19,37 @@ use nix::fcntl::{OFlag, open};
 use nix::poll::{PollFd, PollFlags, PollTimeout};
 use nix::sched::CloneFlags;
 use nix::sys::prctl;
-use nix::sys::signal::{SigSet, SigmaskHow, Signal, kill};
+use nix::sys::signal::{SigSet, SigmaskHow, Signal, kill, killpg};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
 use nix::sys::socket::{MsgFlags, send};
 use nix::sys::stat::Mode;
-use nix::unistd::{Pid, getpid, setsid};
+use nix::unistd::{Pid, getpgid, getpgrp, getpid, setpgid, setsid};
 
+use super::command_line::CommandLine;
 use super::exec::{Failure, Step};
-use super::{is_ready, poll};
+use super::{Namespaces, is_ready, poll};
 
 /// The descriptors that a new process starts with, by number. It has no others.
 pub type Descriptors = BTreeMap<RawFd, OwnedFd>;
 
 /// Above every number in [`Descriptors`].
 const SPARE_DESCRIPTORS: RawFd = 256;
+
+/// Where a keeper starts, and how it behaves.
+pub(super) struct Setting<'a> {
+    pub(super) joined: Option<&'a Namespaces>,
+    /// The namespaces to create, within those.
+    pub(super) created: CloneFlags,
+    pub(super) own_session: bool,
+    /// Whether it is a machine's PID 1, which stays when no process is left.
+    pub(super) is_init: bool,
+}
+
+impl Setting<'_> {
+    fn is_in_machine(&self) -> bool {
+        self.is_init || self.joined.is_some_and(Namespaces::is_machine)
+    }
+}
 
 /// The caller's end of a keeper. Dropping it ends the sandbox, and waits for that.
 pub(super) struct Keeper {
@@ -47,8 +64,7 @@ impl Keeper {
     ///
     /// `start` must not allocate, lock or panic.
     pub(super) unsafe fn spawn<'a>(
-        namespaces: CloneFlags,
-        own_session: bool,
+        setting: &Setting<'_>,
         descriptors: &Descriptors,
         start: impl FnOnce() -> Failure<'a>,
     ) -> io::Result<Self> {
@@ -60,23 +76,48 @@ impl Keeper {
         let errors = descriptors
             .get(&libc::STDERR_FILENO)
             .map_or(-1, AsRawFd::as_raw_fd);
+        let command_line = setting
+            .is_in_machine()
+            .then(CommandLine::locate)
+            .transpose()?;
+        let created = setting.created.bits();
         let blocked = BlockedSignals::all()?;
         // With no exit signal, the keeper is invisible to whatever the caller does about its own children.
-        if let Some(pid) = fork(namespaces.bits())? {
+        if let Some(pid) = fork(if setting.joined.is_some() { 0 } else { created })? {
             drop(blocked);
             return Ok(Self {
                 pid: Some(pid),
                 channel: Arc::new(channel),
             });
         }
-        match fork_first_child(own_session) {
-            Ok(Some(first_child)) => keep(first_child, &keepers_end),
+        reset_signal_handlers();
+        // Killing the caller by name must not take its keeper along.
+        let _ = prctl::set_name(c"keeper");
+        if let Some(command_line) = &command_line {
+            // SAFETY: this is a copy, and `start` has its own arguments.
+            unsafe { command_line.erase() };
+        }
+        if let Some(joined) = setting.joined {
+            let keeper = joined.join().and_then(|()| fork(created | libc::SIGCHLD));
+            match keeper.step("joining the sandbox's namespaces") {
+                Ok(Some(keeper)) => joined.usher(keeper, &keepers_end),
+                Ok(None) => {}
+                Err(failure) => failure.exit(errors, 1),
+            }
+        }
+        match fork_first_child(setting) {
+            Ok(Some(first_child)) => keep(first_child, &keepers_end, setting),
             Ok(None) => match renumber(&mut moves).step("passing descriptors") {
                 Ok(()) => start().exit(libc::STDERR_FILENO, 1),
                 Err(failure) => failure.exit(errors, 1),
             },
             Err(failure) => failure.exit(errors, 1),
         }
+    }
+
+    /// The process that the caller started: the keeper, or its usher.
+    pub(super) fn started(&self) -> Option<Pid> {
+        self.pid
     }
 
     /// Waits for the keeper's first child. There is no status if the sandbox was ended before it.
@@ -161,13 +202,17 @@ fn fork(flags: i32) -> nix::Result<Option<Pid>> {
     Ok((pid != 0).then(|| Pid::from_raw(pid as i32)))
 }
 
-fn fork_first_child(own_session: bool) -> Result<Option<Pid>, Failure<'static>> {
-    reset_signal_handlers();
-    if own_session {
+fn fork_first_child(setting: &Setting<'_>) -> Result<Option<Pid>, Failure<'static>> {
+    if setting.own_session {
         setsid().step("starting a session")?;
     }
     prctl::set_child_subreaper(true).step("adopting orphans")?;
-    fork(libc::SIGCHLD).step("starting a process")
+    let child = fork(libc::SIGCHLD).step("starting a process")?;
+    // So that `kill -9 0` spares the keeper.
+    if child.is_none() && setting.own_session && setting.is_in_machine() {
+        setpgid(Pid::from_raw(0), Pid::from_raw(0)).step("starting a process group")?;
+    }
+    Ok(child)
 }
 
 /// Signals that the caller ignores stay ignored, as under `nohup`, except for two that programs rely on.
@@ -199,7 +244,7 @@ fn renumber(moves: &mut [(RawFd, RawFd)]) -> nix::Result<()> {
     close_all_but(moves.iter().map(|&(_, to)| to))
 }
 
-fn close_all_but(kept_in_order: impl Iterator<Item = RawFd>) -> nix::Result<()> {
+pub(super) fn close_all_but(kept_in_order: impl Iterator<Item = RawFd>) -> nix::Result<()> {
     let mut first = 0;
     for kept in kept_in_order.chain([RawFd::MAX]) {
         if first < kept {
@@ -211,30 +256,32 @@ fn close_all_but(kept_in_order: impl Iterator<Item = RawFd>) -> nix::Result<()> 
     Ok(())
 }
 
-fn keep(first_child: Pid, channel: &UnixStream) -> ! {
+fn keep(first_child: Pid, channel: &UnixStream, setting: &Setting<'_>) -> ! {
     let mut last_status = 128 + libc::SIGKILL as u8;
-    // Killing the caller by name must not take its keeper along.
-    let _ = prctl::set_name(c"keeper");
-    if reap_until_told(first_child, channel, &mut last_status) != Err(Errno::ECHILD)
-        && getpid().as_raw() != 1
-    {
-        kill_descendants();
+    let reaped = reap_until_told(first_child, channel, setting.is_init, &mut last_status);
+    if reaped != Err(Errno::ECHILD) && getpid().as_raw() != 1 {
+        kill_descendants(setting.own_session);
     }
     // SAFETY: `_exit` runs none of the caller's exit handlers.
     unsafe { libc::_exit(last_status.into()) }
 }
 
-/// Returns when the channel closes, or with `ECHILD` when no process is left.
+/// Returns when the channel closes, or, unless it `stays`, with `ECHILD` when no process is left.
 fn reap_until_told(
     first_child: Pid,
     channel: &UnixStream,
+    stays: bool,
     last_status: &mut u8,
 ) -> nix::Result<()> {
     close_all_but([channel.as_raw_fd()].into_iter())?;
     let deaths = SignalFd::with_flags(&Signal::SIGCHLD.into(), SfdFlags::SFD_NONBLOCK)?;
     let mut awaited = Some(first_child);
+    let reap = || match wait(-1, libc::WNOHANG) {
+        Err(Errno::ECHILD) if stays => Ok(None),
+        reaped => reaped,
+    };
     loop {
-        while let Some((pid, status)) = wait(-1, libc::WNOHANG)? {
+        while let Some((pid, status)) = reap()? {
             *last_status = shell_status(status);
             if awaited.take_if(|awaited| *awaited == pid).is_some() {
                 send(
@@ -256,7 +303,7 @@ fn reap_until_told(
 
 /// Kills children until none is left. Their own children become the keeper's, and an id cannot be reused before
 /// the keeper has reaped it.
-fn kill_descendants() {
+fn kill_descendants(own_session: bool) {
     let mut buffer = [0; 16 * 1024];
     while let Ok(list) = open(
         c"/proc/thread-self/children",
@@ -269,7 +316,15 @@ fn kill_descendants() {
             .split_inclusive(|&byte| byte == b' ')
             .filter_map(|id| id.strip_suffix(b" "));
         for pid in whole_ids.filter_map(|id| str::from_utf8(id).ok()?.parse().ok()) {
-            let _ = kill(Pid::from_raw(pid), Signal::SIGKILL);
+            let child = Pid::from_raw(pid);
+            // A whole group dies at once, however fast it forks. In our session, it is all ours.
+            if own_session
+                && let Ok(group) = getpgid(Some(child))
+                && group != getpgrp()
+            {
+                let _ = killpg(group, Signal::SIGKILL);
+            }
+            let _ = kill(child, Signal::SIGKILL);
         }
         if wait(-1, if length == 0 { libc::WNOHANG } else { 0 }).is_err() {
             return;
@@ -278,7 +333,7 @@ fn kill_descendants() {
     }
 }
 
-fn wait(pid: i32, flags: i32) -> nix::Result<Option<(Pid, ExitStatus)>> {
+pub(super) fn wait(pid: i32, flags: i32) -> nix::Result<Option<(Pid, ExitStatus)>> {
     let mut status = 0;
     loop {
         // SAFETY: `status` is valid for the call.

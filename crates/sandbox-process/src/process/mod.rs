@@ -4,8 +4,10 @@
 //! they never allocate, lock or unwind.
 
 mod child;
+mod command_line;
 mod exec;
 mod identity;
+mod join;
 mod keeper;
 pub(crate) mod tree;
 
@@ -24,6 +26,7 @@ use rustix::thread::{CapabilitySet, CapabilitySets};
 pub use child::{Child, Killer, SHELL_HANDSHAKE, Start};
 pub use exec::{Confine, Executable, Failure, Step};
 pub use identity::Identity;
+pub use join::Namespaces;
 pub use keeper::{Descriptors, in_helper};
 pub use tree::process_of;
 
@@ -51,6 +54,12 @@ pub(crate) fn owner_of(namespace: &File) -> io::Result<OwnedFd> {
         let owner = Errno::result(libc::ioctl(namespace.as_raw_fd(), libc::NS_GET_USERNS))?;
         Ok(OwnedFd::from_raw_fd(owner))
     }
+}
+
+fn open_pidfd(pid: nix::unistd::Pid) -> io::Result<OwnedFd> {
+    let pid = rustix::process::Pid::from_raw(pid.as_raw()).ok_or(Errno::ESRCH)?;
+    let flags = rustix::process::PidfdFlags::empty();
+    Ok(rustix::process::pidfd_open(pid, flags)?)
 }
 
 /// Takes every capability from the calling thread, for good.

@@ -48,7 +48,7 @@ fn threads(pid: Pid) -> impl Iterator<Item = String> {
     entries.map(|thread| thread.path().display().to_string())
 }
 
-fn children(pid: Pid) -> Vec<Pid> {
+pub(super) fn children(pid: Pid) -> Vec<Pid> {
     let lists: String = threads(pid)
         .filter_map(|thread| read(format!("{thread}/children")))
         .collect();
@@ -59,7 +59,42 @@ fn children(pid: Pid) -> Vec<Pid> {
         .collect()
 }
 
-pub(crate) fn descendants(root: Pid) -> impl Iterator<Item = Pid> {
+/// The processes of one call.
+#[derive(Clone, Copy)]
+pub(crate) struct Family {
+    /// It adopts the orphans, and does not count itself.
+    pub(super) reaper: Pid,
+    /// Nor does this.
+    pub(super) launcher: Option<Pid>,
+}
+
+impl Family {
+    pub(crate) fn processes(self) -> impl Iterator<Item = Pid> {
+        descendants(self.reaper).filter(move |&pid| Some(pid) != self.launcher)
+    }
+
+    /// Those whose parent has ended.
+    pub(crate) fn orphans(self) -> impl Iterator<Item = Pid> {
+        let adopted = children(self.reaper).into_iter();
+        adopted.filter(move |&pid| Some(pid) != self.launcher)
+    }
+}
+
+/// The ids that commands know these processes by, in order.
+pub(crate) fn inner_ids(processes: impl Iterator<Item = Pid>) -> Vec<u32> {
+    let inner_id = |pid: Pid| {
+        let status = read(format!("/proc/{pid}/status"))?;
+        let ids = status
+            .lines()
+            .find_map(|line| line.strip_prefix("NSpid:"))?;
+        ids.split_whitespace().last()?.parse().ok()
+    };
+    let mut ids: Vec<u32> = processes.filter_map(inner_id).collect();
+    ids.sort_unstable();
+    ids
+}
+
+fn descendants(root: Pid) -> impl Iterator<Item = Pid> {
     let mut pending = children(root);
     std::iter::from_fn(move || pending.pop().inspect(|&pid| pending.extend(children(pid))))
 }

@@ -1,17 +1,20 @@
 //! Sets aside what commands made for the host to run, where no mount could refuse it.
 //!
-//! It may be the user's own doing, so it is only renamed. Every command has ended by now.
+//! It may be the user's own doing, so it is only renamed. A job may be swapping folders for links
+//! meanwhile, so nothing is changed through a link.
 
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, Permissions};
+use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
+use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2, renameat};
 use sandbox_core::{Access, Denial, Mount, Policy, Result};
 use sandbox_guard::git::{self, Hazard, Repository};
 use sandbox_guard::names::SET_ASIDE_MARK;
@@ -26,12 +29,13 @@ use crate::Context;
 const LONGEST_KEPT_NAME: usize = 200;
 
 /// Adds each thing that it sets aside to `denials`. What was born after `ended` is left alone.
+/// It gives what it found before that.
 pub(super) fn settle(
     baseline: &Baseline,
     plain_folders: &PlainFolders,
     ended: Option<SystemTime>,
     denials: &mut Vec<Denial>,
-) -> Result<()> {
+) -> Result<Survey> {
     let mut policy = Policy::new();
     policy.paths.allow_write = baseline.allow_write.iter().map(PathBuf::from).collect();
     for root in baseline.root_paths() {
@@ -64,7 +68,7 @@ pub(super) fn settle(
     };
     let survey = search.run();
     settling.review(&survey);
-    settling.outcome
+    settling.outcome.map(|()| survey)
 }
 
 /// What a command has put at `absent`, or in the way to it, without a grant.
@@ -271,7 +275,14 @@ impl Settling<'_> {
         }
         self.unlocked.unlock(path.parent().unwrap_or(path));
         let moved_to = aside_path(path);
-        let moved = fs::rename(path, &moved_to);
+        let moved = rename_in_place(path, &moved_to);
+        // The watch of another call has been quicker.
+        if moved
+            .as_ref()
+            .is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
+        {
+            return;
+        }
         let restored = moved.and_then(|()| {
             let path = path.to_owned();
             self.denials.push(Denial::SetAside {
@@ -300,7 +311,29 @@ fn aside_path(path: &Path) -> PathBuf {
 }
 
 fn write_new(path: &Path, content: &[u8]) -> io::Result<()> {
-    fs::File::create_new(path)?.write_all(content)
+    let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL;
+    open_without_links(path, flags, Mode::from_raw_mode(0o666))?.write_all(content)
+}
+
+/// Both paths lie in one folder.
+fn rename_in_place(from: &Path, to: &Path) -> io::Result<()> {
+    let folder = open_folder(from.parent().unwrap_or(from))?;
+    let [from, to] = [from, to].map(|path| path.file_name().unwrap_or_default());
+    Ok(renameat(&folder, from, &folder, to)?)
+}
+
+fn set_folder_permissions(folder: &Path, permissions: Permissions) -> io::Result<()> {
+    let folder = open_folder(folder)?;
+    fs::set_permissions(format!("/proc/self/fd/{}", folder.as_raw_fd()), permissions)
+}
+
+fn open_folder(path: &Path) -> io::Result<File> {
+    open_without_links(path, OFlags::PATH | OFlags::DIRECTORY, Mode::empty())
+}
+
+fn open_without_links(path: &Path, flags: OFlags, mode: Mode) -> io::Result<File> {
+    let flags = flags | OFlags::CLOEXEC;
+    Ok(openat2(CWD, path, flags, mode, ResolveFlags::NO_SYMLINKS)?.into())
 }
 
 /// Folders that a command locked against their owner. Dropping this locks them again.
@@ -317,7 +350,7 @@ impl Unlocked {
             return;
         };
         let open = Permissions::from_mode(found.mode() | 0o700);
-        if found.mode() & 0o700 != 0o700 && fs::set_permissions(folder, open).is_ok() {
+        if found.mode() & 0o700 != 0o700 && set_folder_permissions(folder, open).is_ok() {
             let mut unlocked = self.0.lock().unwrap_or_else(PoisonError::into_inner);
             unlocked.push((folder.into(), found.permissions()));
         }
@@ -344,7 +377,7 @@ impl Drop for Unlocked {
         let unlocked = self.0.get_mut().unwrap_or_else(PoisonError::into_inner);
         for (folder, permissions) in unlocked.drain(..).rev() {
             // One that was set aside stays open.
-            let _ = fs::set_permissions(folder, permissions);
+            let _ = set_folder_permissions(&folder, permissions);
         }
     }
 }

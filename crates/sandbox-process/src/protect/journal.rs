@@ -14,6 +14,7 @@ use sandbox_guard::home;
 
 use super::aside;
 use super::baseline::Baseline;
+use super::pipes::Pipes;
 use super::plain_folders::PlainFolders;
 use crate::Context;
 
@@ -95,18 +96,44 @@ pub(super) fn recover(roots: &[&Path], denials: &mut Vec<Denial>) -> Result<()> 
         let is_forgotten = !baseline.root_paths().any(Path::exists)
             && last_alive + KEPT_WITHOUT_ROOT < SystemTime::now();
         if roots.iter().any(overlaps) {
-            aside::settle(
-                &baseline,
-                &PlainFolders::default(),
-                Some(last_alive + MARGIN),
-                denials,
-            )?;
-        } else if !is_forgotten {
-            continue;
+            let ended = last_alive + MARGIN;
+            let survey = aside::settle(&baseline, &PlainFolders::default(), Some(ended), denials)?;
+            // While it is there and locked, it passes for that of a running call.
+            fs::remove_file(&path).context(path.display())?;
+            if let Some(started) = start_of(&file) {
+                Pipes::of_killed_call(started, ended).remove_new(&survey, may_be_of_running_call);
+            }
+        } else if is_forgotten {
+            fs::remove_file(&path).context(path.display())?;
         }
-        fs::remove_file(&path).context(path.display())?;
     }
     Ok(())
+}
+
+/// Whether a call that still runs can have made the file at `path`, which was `born` then.
+pub(super) fn may_be_of_running_call(path: &Path, born: SystemTime) -> bool {
+    let entries = folder().and_then(|folder| folder.read_dir().ok());
+    let mut files = entries.into_iter().flatten().flatten();
+    files.any(|entry| {
+        let Ok(mut file) = File::open(entry.path()) else {
+            return false;
+        };
+        let holds_path =
+            |baseline: Baseline| baseline.root_paths().any(|root| path.starts_with(root));
+        start_of(&file).is_some_and(|started| started <= born)
+            && file.try_lock_shared().is_err()
+            && read(&mut file).is_some_and(holds_path)
+    })
+}
+
+fn start_of(journal: &File) -> Option<SystemTime> {
+    journal.metadata().ok()?.created().ok()
+}
+
+fn read(journal: &mut File) -> Option<Baseline> {
+    let mut content = Vec::new();
+    journal.read_to_end(&mut content).ok()?;
+    postcard::from_bytes(content.strip_prefix(HEADER)?).ok()
 }
 
 /// A journal whose call is no longer running, locked. One that is cut short belongs to a call
@@ -118,8 +145,6 @@ fn abandoned(path: &Path) -> Option<(File, Baseline)> {
     if file.metadata().ok()?.nlink() == 0 {
         return None;
     }
-    let mut content = Vec::new();
-    file.read_to_end(&mut content).ok()?;
-    let baseline = postcard::from_bytes(content.strip_prefix(HEADER)?).ok()?;
+    let baseline = read(&mut file)?;
     Some((file, baseline))
 }

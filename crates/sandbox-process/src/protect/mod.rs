@@ -5,13 +5,14 @@
 //! what a mount cannot hold, `reads` notes the masks that are opened, and `sockets` lists the host's.
 //! `refusals` finds the guard behind a failed write, and `git` keeps real git from losing what it cannot see.
 //! Afterwards, `aside` renames what is new against the `baseline`. The `journal` lets the next run
-//! do that for a call that was killed.
+//! do that for a call that was killed. `pipes` removes the named pipes that commands left.
 
 mod aside;
 mod baseline;
 mod git;
 mod journal;
 mod mounts;
+mod pipes;
 mod plain_folders;
 mod reads;
 mod refusals;
@@ -27,13 +28,14 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use sandbox_core::{Denial, Guard, Policy, Result, resolve_host_path};
-use sandbox_guard::git::UserSettings;
+use sandbox_core::{Access, Denial, Guard, Policy, Result, resolve_host_path};
+use sandbox_guard::git::{Identity, UserSettings};
 use sandbox_guard::{Area, ExtraMount, Guards, Places, home};
 
 use self::baseline::{Baseline, FileId};
 pub use self::git::COPIED_RULES_HEADING;
 use self::git::{IndexBefore, MaskedCheckouts};
+use self::pipes::Pipes;
 use self::plain_folders::PlainFolders;
 pub(crate) use self::refusals::Guarded;
 use self::restrict::{Restrictions, Restrictor};
@@ -84,7 +86,7 @@ impl Protection {
             guards,
             areas: Vec::new(),
             plain_folders: Arc::default(),
-            allows_git_write: options.allow_git_write,
+            allows_git_write: options.allow_git_write || policy.allows_git_write(),
             warn: options.warn.clone(),
             git_settings: None,
         };
@@ -138,7 +140,7 @@ impl Protection {
             layout,
             guards: &self.guards,
             variables,
-            allows_git_write: self.allows_git_write,
+            can_write_history: self.allows_git_write || self.is_in_overlay(area.root()),
         };
         let settings = git::Settings::write(&folder, guest, user, &surroundings)
             .context("writing git's settings")?;
@@ -159,6 +161,18 @@ impl Protection {
         }
     }
 
+    /// Whether a copy of the user's global config may keep its name and address. Git prefers
+    /// that to the sandbox's settings, so it must not if an included file could differ.
+    pub fn may_copy_git_identity(&self) -> bool {
+        let workspace = self.areas.first();
+        workspace.is_some_and(|area| Identity::is_without_includes(&self.guards, area.root()))
+    }
+
+    fn is_in_overlay(&self, host: &Path) -> bool {
+        let mut mounted = self.guards.policy().mounted_paths().into_iter();
+        mounted.any(|(root, access)| access == Access::Overlay && host.starts_with(root))
+    }
+
     /// The guard that holds a host path now.
     pub(crate) fn guard_on(&self, path: &Path) -> Option<Guard> {
         let guard = self.guards.guard_on(path)?;
@@ -171,9 +185,8 @@ impl Protection {
     }
 
     fn restrict(&self, layout: &mut Layout, overlays: &Overlays) -> Result<(Survey, Restrictions)> {
-        if let Some(workspace) = &self.guards.policy().workspace {
-            git::show_outside_repository(layout, &workspace.path, self.allows_git_write);
-        }
+        let policy = self.guards.policy();
+        git::show_linked_repository(layout, policy, overlays, self.allows_git_write);
         let search = Search {
             areas: &self.areas,
             skipped: &self.in_use(),
@@ -232,6 +245,11 @@ impl Protection {
             grants: layout.without_restrictions(),
             paths: guarded_paths(layout),
         };
+        if let Some(settings) = &self.git_settings {
+            settings
+                .set_identities(&self.guards, &self.areas, &survey.dot_gits, &guarded.grants)
+                .context("writing git's settings")?;
+        }
         let settings = self.git_settings.clone();
         let checkouts =
             settings.map(|settings| MaskedCheckouts::find(settings, layout, &guarded.grants));
@@ -243,6 +261,7 @@ impl Protection {
             plain_folders: self.plain_folders.clone(),
             baseline,
             indexes: Vec::new(),
+            pipes: Pipes::before(&survey),
             denials,
             running: Default::default(),
         };
@@ -250,14 +269,11 @@ impl Protection {
             let id = FileId::at(&path);
             watch.held.push((path, id));
         }
-        if self.allows_git_write {
-            watch.indexes.extend(
-                survey
-                    .dot_gits
-                    .iter()
-                    .filter_map(|dot_git| IndexBefore::open(dot_git)),
-            );
-            self.pin_filtered_files(&survey, layout, &mut pins);
+        for dot_git in &survey.dot_gits {
+            if self.allows_git_write || overlays.covers(dot_git) {
+                watch.indexes.extend(IndexBefore::open(dot_git));
+                self.pin_filtered_files(dot_git, layout, &mut pins);
+            }
         }
         Ok(Prepared {
             watch,
@@ -268,14 +284,12 @@ impl Protection {
     }
 
     /// Pins the files whose edits git could overwrite, and cannot store.
-    fn pin_filtered_files(&self, survey: &Survey, layout: &Layout, pins: &mut BTreeSet<PathBuf>) {
+    fn pin_filtered_files(&self, dot_git: &Path, layout: &Layout, pins: &mut BTreeSet<PathBuf>) {
         let Some(settings) = &self.git_settings else {
             return;
         };
-        for dot_git in &survey.dot_gits {
-            for file in git::edited_files(dot_git, settings) {
-                pins.extend(layout.guest_paths(&file));
-            }
+        for file in git::edited_files(dot_git, settings) {
+            pins.extend(layout.guest_paths(&file));
         }
     }
 }

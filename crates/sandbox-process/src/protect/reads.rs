@@ -48,6 +48,12 @@ impl Reads {
         }
     }
 
+    /// The masks that were opened since this was last asked.
+    pub(super) fn take(&mut self) -> Vec<Denial> {
+        self.collect();
+        std::mem::take(&mut self.read)
+    }
+
     pub(super) fn finish(mut self) -> Vec<Denial> {
         self.collect();
         // If that fails, it is simply closed here.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use sandbox_core::{Denial, Guard, resolve_host_path};
-use sandbox_guard::Guards;
+use sandbox_guard::{Guards, git};
 
 use crate::Layout;
 use crate::call::Complaint;
@@ -40,6 +40,9 @@ impl Guarded {
 
     fn refusal_on_host(&self, path: PathBuf, is_busy: bool) -> Option<Denial> {
         let Some(mounted) = self.guard_on(&path) else {
+            if let Some(denial) = git::denial_in_linked_repository(self.guards.policy(), &path) {
+                return Some(denial);
+            }
             // A folder stays while it holds a guarded path.
             let (within, guard) = self.paths.range(path.clone()..).next()?;
             let is_cause = is_busy && within.starts_with(&path);
@@ -67,6 +70,9 @@ impl Guarded {
 
     /// The denial that an error message tells of, if a guard can have caused it.
     pub(crate) fn refusal_in(&self, complaint: &Complaint, start_folder: &Path) -> Option<Denial> {
+        if complaint.lacks_repository {
+            return git::denial_for_repository_above(self.guards.policy());
+        }
         let paths = || complaint.paths.iter().map(Path::new);
         let from_start =
             paths().find_map(|path| self.refusal_at(&start_folder.join(path), complaint.is_busy));

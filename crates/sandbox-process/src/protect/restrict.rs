@@ -177,8 +177,10 @@ impl Work<'_> {
     }
 
     fn is_in_shown_repository(&self, host: &Path) -> bool {
-        let entry = self.with.layout.covering(host);
-        entry.is_some_and(|(_, entry)| entry.reason == Reason::Repository)
+        self.guest_paths(host).iter().any(|guest| {
+            let entry = self.with.layout.covering(guest);
+            entry.is_some_and(|(_, entry)| entry.reason == Reason::Repository)
+        })
     }
 
     fn mask(&mut self, host: &Path, mask: Mask) {
@@ -257,21 +259,11 @@ impl Work<'_> {
     }
 
     fn freeze_history(&mut self, git_folder: &Path, survey: &Survey) {
-        if self.with.allows_git_write {
+        // In an overlay, the host's history is safe until the changes are applied.
+        if self.with.allows_git_write || self.with.overlays.covers(git_folder) {
             return self.pin(git_folder);
         }
-        let mut controls = Vec::new();
-        if self.with.overlays.covers(git_folder) {
-            for path in ["config", "hooks"].map(|name| git_folder.join(name)) {
-                if path.exists() && !path.is_symlink() {
-                    controls.push((self.writable_guests(&path), path));
-                }
-            }
-        }
         self.freeze_around_grants(git_folder, Guard::GitWrite, survey);
-        for (guests, path) in controls {
-            self.reopen(&path, guests);
-        }
     }
 
     /// A granted file may be new, or be replaced by a rename. So its folder stays writable, and

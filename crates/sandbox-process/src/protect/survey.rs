@@ -41,6 +41,9 @@ pub(super) struct Survey {
     pub(super) dot_gits: BTreeSet<PathBuf>,
     pub(super) bare_repositories: BTreeSet<PathBuf>,
     pub(super) live_sockets: BTreeSet<PathBuf>,
+    pub(super) pipes: BTreeSet<PathBuf>,
+    /// The dependency folders and `.git`s, which the search passes by.
+    pub(super) unentered: Vec<PathBuf>,
     /// A command could have locked such a folder to keep its secrets from this search.
     pub(super) unsearchable: BTreeSet<PathBuf>,
 }
@@ -70,6 +73,7 @@ enum Finding {
     Head,
     Dependencies,
     LiveSocket,
+    Pipe,
     Unsearchable,
 }
 
@@ -198,6 +202,8 @@ impl Lister<'_> {
             self.note(Finding::Link, name);
         } else if kind.is_socket() && sockets::is_live(&self.folder.join(name)) {
             self.note(Finding::LiveSocket, name);
+        } else if kind.is_fifo() {
+            self.note(Finding::Pipe, name);
         }
         if folded == "head" {
             self.note(Finding::Head, name);
@@ -273,6 +279,9 @@ impl Survey {
                 continue;
             };
             let is_left_alone = area.is_among_dependencies(folder);
+            if matches!(finding, Finding::DotGit | Finding::Dependencies) && !path.is_symlink() {
+                self.unentered.push(path.clone());
+            }
             match finding {
                 Finding::Secret(secrecy) => {
                     self.secrets.insert(path, secrecy);
@@ -300,6 +309,9 @@ impl Survey {
                 Finding::Dependencies => has_dependencies = true,
                 Finding::LiveSocket => {
                     self.live_sockets.insert(path);
+                }
+                Finding::Pipe => {
+                    self.pipes.insert(path);
                 }
                 Finding::Unsearchable => {
                     self.unsearchable.insert(path);

@@ -10,8 +10,9 @@ use sandbox_core::{Denial, Error, Result};
 
 use super::baseline::{Baseline, FileId};
 use super::git::{IndexBefore, MaskedCheckouts, Traces};
-use super::journal::Journal;
+use super::journal::{self, Journal};
 use super::mounts::{Namespace, Plan};
+use super::pipes::Pipes;
 use super::plain_folders::PlainFolders;
 use super::reads::Reads;
 use super::refusals::Guarded;
@@ -24,6 +25,11 @@ const HELD_PER_ROUND: usize = 256;
 
 /// How often the host's sockets are listed anew.
 const SOCKET_INTERVAL: Duration = Duration::from_millis(200);
+
+/// How often what a job has made for the host to run is set aside...
+const SETTLE_INTERVAL: Duration = Duration::from_secs(2);
+/// ...unless that would take more than this share of the time.
+const SETTLE_SHARE: u32 = 50;
 
 /// The guards of a call that has not started.
 pub struct Prepared {
@@ -42,6 +48,7 @@ pub struct Watch {
     pub(super) baseline: Baseline,
     pub(super) plain_folders: Arc<PlainFolders>,
     pub(super) indexes: Vec<IndexBefore>,
+    pub(super) pipes: Pipes,
     /// It starts with what was set aside for a killed call.
     pub(super) denials: Vec<Denial>,
     pub(super) running: Running,
@@ -56,6 +63,7 @@ pub(super) struct Running {
     reads: Option<Reads>,
     next_held: usize,
     sockets_listed: Option<Instant>,
+    next_settling: Option<Instant>,
 }
 
 impl Prepared {
@@ -108,6 +116,15 @@ impl Prepared {
             }
         }
         self.watch
+    }
+}
+
+/// One file can show in several places.
+fn add_new(denials: &mut Vec<Denial>, reads: Vec<Denial>) {
+    for denial in reads {
+        if !denials.contains(&denial) {
+            denials.push(denial);
+        }
     }
 }
 
@@ -208,21 +225,33 @@ impl Watch {
         Ok(())
     }
 
+    pub(crate) fn is_due_to_settle(&self) -> bool {
+        let next = self.running.next_settling;
+        next.is_none_or(|next| Instant::now() >= next)
+    }
+
+    /// Does as [`finish`](Self::finish) for commands that run on, since a job may never end.
+    pub(crate) fn settle(&mut self, denials: &mut Vec<Denial>) -> Result<()> {
+        let started = Instant::now();
+        denials.append(&mut self.denials);
+        if let Some(reads) = &mut self.running.reads {
+            add_new(denials, reads.take());
+        }
+        self.check_absent()?;
+        if !self.baseline.roots.is_empty() {
+            aside::settle(&self.baseline, &self.plain_folders, None, denials)?;
+        }
+        let pause = SETTLE_INTERVAL.max(started.elapsed() * SETTLE_SHARE);
+        self.running.next_settling = Some(Instant::now() + pause);
+        Ok(())
+    }
+
     /// Sets aside what the commands, which have all ended, made for the host to run. It adds all
     /// that they were denied to `denials`, even if it fails.
     pub(crate) fn finish(mut self, denials: &mut Vec<Denial>) -> Result<()> {
         denials.append(&mut self.denials);
-        for denial in self
-            .running
-            .reads
-            .take()
-            .into_iter()
-            .flat_map(Reads::finish)
-        {
-            // One file can show in several places.
-            if !denials.contains(&denial) {
-                denials.push(denial);
-            }
+        if let Some(reads) = self.running.reads.take() {
+            add_new(denials, reads.finish());
         }
         self.running.git_traces = Traces::default();
         let missed = self
@@ -235,10 +264,12 @@ impl Watch {
             return Ok(());
         }
         let first_new = denials.len();
-        aside::settle(&self.baseline, &self.plain_folders, None, denials)?;
+        let survey = aside::settle(&self.baseline, &self.plain_folders, None, denials)?;
         if let Some(journal) = self.running.journal.take() {
             journal.end();
         }
+        self.pipes
+            .remove_new(&survey, journal::may_be_of_running_call);
         self.refuse_intruder(denials, first_new)
     }
 

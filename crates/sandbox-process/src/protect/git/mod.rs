@@ -2,17 +2,21 @@
 //!
 //! `settings` gives real git the user's rules, and a definition for each filter. `masks` keeps it
 //! from storing what a mask shows, and `filtered` from overwriting what it cannot store.
+//! `identities` gives it the user's name, and `unattended` lets it commit without a key or an editor.
 
 mod attributes;
 mod checkouts;
 mod config_text;
 mod filtered;
+mod identities;
 mod index;
+mod linked;
 mod masks;
 mod named_rules;
 mod settings;
 mod stand_in;
 mod system_config;
+mod unattended;
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
@@ -26,29 +30,12 @@ use sandbox_guard::read_small;
 
 pub(super) use self::checkouts::MaskedCheckouts;
 pub(super) use self::filtered::edited_files;
+pub(super) use self::linked::show_linked_repository;
 pub(super) use self::masks::Traces;
 pub use self::named_rules::COPIED_RULES_HEADING;
 pub(super) use self::named_rules::show_named_rules;
 pub(super) use self::settings::{Settings, Surroundings};
 use super::baseline::FileId;
-use crate::{Layout, Node, Reason};
-
-/// Shows the repository of a workspace that is a linked worktree or a submodule.
-pub(super) fn show_outside_repository(layout: &mut Layout, workspace: &Path, allows_write: bool) {
-    if let Some(repository) = Repository::behind(&workspace.join(".git"))
-        && !repository.common.starts_with(workspace)
-        && repository.acknowledges(workspace)
-    {
-        let guests = layout.guest_paths(workspace);
-        let writable = allows_write && guests.iter().any(|guest| layout.is_writable(guest));
-        let source = repository.common.clone();
-        layout.set(
-            &repository.common,
-            Node::Bind { source, writable },
-            Reason::Repository,
-        );
-    }
-}
 
 /// A repository's index, as it was before a call.
 ///

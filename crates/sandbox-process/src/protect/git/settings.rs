@@ -5,17 +5,21 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, OpenOptions};
+use sandbox_core::Access;
 use sandbox_guard::Guards;
 use sandbox_guard::git::{UserSettings, is_true};
 
 use super::config_text::{ConfigText, bytes, pattern, script_command};
+use super::identities;
 use super::system_config::without_lfs;
+use super::unattended;
 use crate::Layout;
 use crate::environment::{Variables, variable};
 
@@ -40,6 +44,8 @@ pub(in crate::protect) struct Settings {
     pub(in crate::protect) user: UserSettings,
     /// The filters that `absent.sh` stands in for.
     pub(super) absent_filters: BTreeSet<String>,
+    /// What an overlay's commits need on top of the sandbox's variables.
+    unattended: Variables,
 }
 
 /// What decides the settings.
@@ -47,11 +53,11 @@ pub(in crate::protect) struct Surroundings<'a> {
     pub(in crate::protect) layout: &'a Layout,
     pub(in crate::protect) guards: &'a Guards,
     pub(in crate::protect) variables: &'a Variables,
-    pub(in crate::protect) allows_git_write: bool,
+    pub(in crate::protect) can_write_history: bool,
 }
 
 impl Surroundings<'_> {
-    fn variable(&self, name: &str) -> Option<&[u8]> {
+    pub(super) fn variable(&self, name: &str) -> Option<&[u8]> {
         self.variables.get(name.as_bytes()).map(Vec::as_slice)
     }
 
@@ -94,7 +100,9 @@ impl Settings {
             guest: guest.into(),
             user,
             absent_filters: BTreeSet::new(),
+            unattended: Variables::new(),
         };
+        settings.unattended = unattended::variables(&settings, surroundings)?;
         let mut config = ConfigText::default();
         settings.define_filters(&mut config, surroundings)?;
         if let Some(mut file) = surroundings.system_file() {
@@ -106,7 +114,9 @@ impl Settings {
         for (key, value) in &settings.user.values {
             config.set(key, value);
         }
+        clone_without_links(&mut config, surroundings);
         settings.add_rules(&mut config, "user", [b"", b""])?;
+        config.set("include.path", bytes(&guest.join(identities::FILE)));
         let of_call = guest.join(CALL_FOLDER).join("config");
         config.set("include.path", bytes(&of_call));
         settings.create("config", &config.0)?;
@@ -119,6 +129,7 @@ impl Settings {
         if variables.contains_key(&b"GIT_CONFIG_NOSYSTEM"[..]) {
             added.extend([variable("GIT_CONFIG_NOSYSTEM", "0")]);
         }
+        added.extend(self.unattended.clone());
         added
     }
 
@@ -137,7 +148,7 @@ impl Settings {
         let mut filters = self.user.filters.clone();
         filters.insert(LFS.into(), true);
         // It keeps its objects in the git folder.
-        if uses_lfs && surroundings.allows_git_write && surroundings.program("git-lfs").is_some() {
+        if uses_lfs && surroundings.can_write_history && surroundings.program("git-lfs").is_some() {
             let skip = if skips { " --skip" } else { "" };
             let smudge = format!("git-lfs smudge{skip} -- %f");
             let process = format!("git-lfs filter-process{skip}");
@@ -165,18 +176,18 @@ impl Settings {
         Ok(())
     }
 
-    /// Replaces the rules of the last call.
+    /// Replaces the rules of the last call. A job's git may be reading them, so each file is named
+    /// after its content, and the one that names them is replaced at once.
     pub(super) fn set_for_call(&self, all_rules: &[Rules]) -> io::Result<()> {
-        if self.folder.exists(CALL_FOLDER) {
-            self.folder.remove_dir_all(CALL_FOLDER)?;
-        }
-        if all_rules.is_empty() {
+        if all_rules.is_empty() && !self.folder.exists(CALL_FOLDER) {
             return Ok(());
         }
-        self.folder.create_dir(CALL_FOLDER)?;
+        self.folder.create_dir_all(CALL_FOLDER)?;
         let mut config = ConfigText::default();
-        for (number, rules) in all_rules.iter().enumerate() {
-            let name = format!("{CALL_FOLDER}/{number}");
+        for rules in all_rules {
+            let hasher = BuildHasherDefault::<DefaultHasher>::default();
+            let digest = hasher.hash_one((&rules.ignore, &rules.attributes));
+            let name = format!("{CALL_FOLDER}/{digest:016x}");
             let mut own = ConfigText::default();
             self.add_rules(&mut own, &name, [&rules.ignore, &rules.attributes])?;
             let condition = [b"gitdir:", &pattern(&rules.git_folder)[..]].concat();
@@ -208,11 +219,33 @@ impl Settings {
     }
 
     /// Gives the file's path, as commands see it.
-    fn create(&self, name: &str, content: &[u8]) -> io::Result<PathBuf> {
-        let mut options = OpenOptions::new();
-        options.write(true).create_new(true);
-        self.folder.open_with(name, &options)?.write_all(content)?;
+    pub(super) fn create(&self, name: &str, content: &[u8]) -> io::Result<PathBuf> {
+        if !self.folder.read(name).is_ok_and(|found| found == content) {
+            let temporary = format!("{name}.{:016x}", fastrand::u64(..));
+            let mut options = OpenOptions::new();
+            options.write(true).create_new(true);
+            let mut file = self.folder.open_with(&temporary, &options)?;
+            file.write_all(content)?;
+            self.folder.rename(&temporary, &self.folder, name)?;
+        }
         Ok(self.guest.join(name))
+    }
+}
+
+/// A clone of a path links its objects. Overlayfs gives a linked file of the host's a new inode, on
+/// which git fails. A clone of a `file://` URL links nothing, and the remote keeps its path.
+fn clone_without_links(config: &mut ConfigText, surroundings: &Surroundings<'_>) {
+    for (root, access) in surroundings.guards.policy().mounted_paths() {
+        if access != Access::Overlay {
+            continue;
+        }
+        for guest in surroundings.layout.guest_paths(root) {
+            // Git would decode the first, and a section's name cannot hold the second.
+            if !bytes(&guest).iter().any(|byte| b"%\n".contains(byte)) {
+                config.start("url", &[b"file://", bytes(&guest)].concat());
+                config.add("insteadOf", bytes(&guest));
+            }
+        }
     }
 }
 

@@ -1,19 +1,16 @@
 //! Overlays. Each is mounted on its own host folder, in a namespace of the sandbox's, before anything else is. So
 //! every later mount of a path within it, such as a read-only `.git`, shows the overlay too.
-#![allow(unsafe_code)]
 
-use std::ffi::CString;
-use std::os::unix::ffi::OsStrExt;
+mod holders;
+mod mounted;
+
 use std::path::{Path, PathBuf};
 
-use nix::mount::{MsFlags, mount};
-use nix::sched::CloneFlags;
-use nix::unistd::chdir;
 use sandbox_core::{Access, Error, Result};
 use sandbox_guard::Guards;
 use sandbox_overlay::{Layer, Store};
 
-use crate::process::{Confine, Failure, Identity, Step, c_path};
+pub use self::mounted::MountedOverlays;
 use crate::{Context, Layout, Options, Reason};
 
 /// The overlays of one sandbox.
@@ -67,9 +64,11 @@ impl Overlays {
             .iter()
             .flat_map(|store| covered().map(|host| store.layer(host)))
             .collect::<Result<_>>()?;
-        for layer in &layers {
-            layer.check_mountable()?;
-            layer.note_guards(guards)?;
+        if let Some(store) = &store {
+            for layer in &layers {
+                layer.check_mountable()?;
+                store.note_guards(layer, guards)?;
+            }
         }
         Ok(Self {
             store,
@@ -88,6 +87,10 @@ impl Overlays {
         self.store.as_ref().map(Store::path)
     }
 
+    pub(crate) fn layers(&self) -> &[Layer] {
+        &self.layers
+    }
+
     /// The folders that take what is written to them.
     pub(crate) fn upper_folders(&self) -> impl Iterator<Item = PathBuf> {
         self.layers.iter().map(Layer::upper)
@@ -103,14 +106,15 @@ impl Overlays {
     /// Runs something that may change them.
     pub(crate) fn during<T>(&self, call: impl FnOnce() -> Result<T>) -> Result<T> {
         match &self.store {
-            Some(store) => store.during_mount(&self.layers, &self.guards, call),
+            Some(store) => store.during(call),
             None => call(),
         }
     }
 
-    /// Call it once they are mounted, and before the command is released.
-    pub(crate) fn hold_reserves(&self) {
-        self.layers.iter().for_each(Layer::hold_reserve);
+    /// Mounts them, if there are any. Call it within [`during`](Self::during).
+    pub(crate) fn mount(&self) -> Result<Option<MountedOverlays>> {
+        let mount = |store| MountedOverlays::mount(store, &self.layers, &self.guards);
+        self.store.as_ref().map(mount).transpose()
     }
 
     /// Drops the protection of files that an overlay has deleted or replaced. Mounting there would bring them back.
@@ -134,75 +138,5 @@ impl Overlays {
         }
         hidden.iter().for_each(|guest| layout.remove(guest));
         Ok(())
-    }
-
-    /// What a new process needs to mount them.
-    pub fn plan(&self) -> Result<OverlayMounts> {
-        let plan = |layer: &Layer| {
-            let lower = layer.host().as_os_str().as_bytes().iter();
-            let escaped = lower.flat_map(|byte| {
-                br"\,:"
-                    .contains(byte)
-                    .then_some(b'\\')
-                    .into_iter()
-                    .chain([*byte])
-            });
-            let options: Vec<u8> = b"userxattr,upperdir=upper,workdir=work,lowerdir="
-                .iter()
-                .copied()
-                .chain(escaped)
-                .collect();
-            Ok(Planned {
-                layer: c_path(layer.upper().with_file_name(""))?,
-                host: c_path(layer.host())?,
-                options: c_path(std::ffi::OsStr::from_bytes(&options))?,
-                label: format!(
-                    "mounting an overlay on {}, which must hold no other mount",
-                    layer.host().display()
-                ),
-            })
-        };
-        Ok(OverlayMounts {
-            identity: Identity::current(),
-            mounts: self.layers.iter().map(plan).collect::<Result<_>>()?,
-        })
-    }
-}
-
-struct Planned {
-    layer: CString,
-    host: CString,
-    options: CString,
-    label: String,
-}
-
-/// The first steps in a new user and mount namespace: it maps the user, and mounts the overlays.
-pub struct OverlayMounts {
-    identity: Identity,
-    mounts: Vec<Planned>,
-}
-
-impl OverlayMounts {
-    /// The namespaces that it needs.
-    pub const NAMESPACES: CloneFlags = CloneFlags::CLONE_NEWUSER.union(CloneFlags::CLONE_NEWNS);
-}
-
-// SAFETY: every step is a system call on data that `plan` prepared.
-unsafe impl Confine for OverlayMounts {
-    fn confine(&self) -> Result<(), Failure<'_>> {
-        self.identity.map().step("mapping the user")?;
-        let (kind, flags) = (Some(c"overlay"), MsFlags::MS_NOSUID | MsFlags::MS_NODEV);
-        self.mounts.iter().try_for_each(
-            |Planned {
-                 layer,
-                 host,
-                 options,
-                 label,
-             }| {
-                chdir(&**layer)
-                    .and_then(|()| mount(kind, &**host, kind, flags, Some(&**options)))
-                    .step(label)
-            },
-        )
     }
 }
