@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use crate::Result;
+use crate::{Observer, Result};
 
 /// Takes the pieces of a file in order, and can break the reading off.
 ///
@@ -48,6 +48,11 @@ pub trait Files {
             self.write(path, &old)?;
         }
         written
+    }
+
+    /// Has the next operation tell `observer` which host files it changes, where the backend can.
+    fn observe_next(&mut self, observer: Observer) {
+        let _ = observer;
     }
 }
 

@@ -2,11 +2,14 @@
 
 use std::cell::RefCell;
 use std::sync::Arc;
+use std::time::Instant;
 
-use sandbox_core::{Denial, Error, Grant, HostPattern, Network};
+use sandbox_core::{Action, Approver, Denial, Error, Grant, HostPattern, Network, Question};
 use ureq::http::{HeaderName, HeaderValue};
 use url::Url;
+use vbash_kernel::Process;
 
+use crate::Loopback;
 use crate::failure::Failure;
 
 /// A script can name any number of hosts, and the list is not charged.
@@ -42,14 +45,22 @@ impl SecretHeader {
             value,
         })
     }
+
+    pub(crate) fn is_for(&self, host: &str, port: u16) -> bool {
+        self.hosts.grant(host, port).is_some()
+    }
 }
 
 /// A sandbox's network rights.
 pub struct Access {
     /// Where it may connect.
     pub network: Network,
+    /// Who is asked about any other host.
+    pub approver: Option<Approver>,
     /// What is added on the way.
     pub secrets: Vec<SecretHeader>,
+    /// Where its real programs listen, if it runs any.
+    pub loopback: Option<Arc<dyn Loopback>>,
 }
 
 /// One call's way out. It is closed until [`open`](Self::open) is called.
@@ -76,26 +87,34 @@ impl Gate {
         self.denials.take()
     }
 
+    pub(crate) fn access(&self) -> Option<Arc<Access>> {
+        self.access.borrow().clone()
+    }
+
     /// Decides by name alone, before any lookup.
-    pub(crate) fn permit(&self, url: &Url) -> Result<Permit, Failure> {
+    pub(crate) fn permit(
+        &self,
+        process: &Process,
+        url: &Url,
+        deadline: Option<Instant>,
+    ) -> Result<Permit, Failure> {
         let (host, port) = endpoint(url);
-        let Some(access) = self
-            .access
-            .borrow()
-            .clone()
-            .filter(|access| access.network != Network::Deny)
-        else {
-            return Err(self.deny(url, "network access not configured".into()));
+        let is_open =
+            |access: &Arc<Access>| access.network != Network::Deny || access.approver.is_some();
+        let Some(access) = self.access().filter(is_open) else {
+            return Err(self.deny(process, url, "network access not configured".into()));
         };
-        let Some(grant) = access.network.grant(host, port) else {
-            return Err(self.deny(
-                url,
-                format!("network access to {host}:{port} is not allowed"),
-            ));
+        let mut grant = access.network.grant(host, port);
+        if let (None, Some(approver)) = (grant, &access.approver) {
+            let question = approver.ask(host, port, &process.observer());
+            grant = await_answer(process, &question, deadline)?;
+        }
+        let Some(grant) = grant else {
+            let reason = format!("network access to {host}:{port} is not allowed");
+            return Err(self.deny(process, url, reason));
         };
         let applies = |secret: &&SecretHeader| {
-            secret.hosts.grant(host, port).is_some()
-                && (url.scheme() == "https" || secret.allows_plain_http)
+            secret.is_for(host, port) && (url.scheme() == "https" || secret.allows_plain_http)
         };
         Ok(Permit {
             grant,
@@ -103,8 +122,10 @@ impl Gate {
         })
     }
 
-    pub(crate) fn deny(&self, url: &Url, reason: String) -> Failure {
+    pub(crate) fn deny(&self, process: &Process, url: &Url, reason: String) -> Failure {
         let (host, port) = endpoint(url);
+        let refused = || Action::connection(host, port, false);
+        process.observer().tell(refused);
         let denial = Denial::Network {
             host: host.chars().take(255).collect(),
             port,
@@ -115,6 +136,22 @@ impl Gate {
         }
         Failure::Refused(reason)
     }
+}
+
+/// Other processes run meanwhile, and a limit or a signal ends the wait.
+fn await_answer(
+    process: &Process,
+    question: &Question,
+    deadline: Option<Instant>,
+) -> Result<Option<Grant>, Failure> {
+    while question.is_pending() {
+        let now = Instant::now();
+        if deadline.is_some_and(|deadline| now >= deadline) {
+            return Err(Failure::TimedOut);
+        }
+        process.pause(Some(now + Question::POLL))?;
+    }
+    Ok(question.grant())
 }
 
 pub(crate) fn endpoint(url: &Url) -> (&str, u16) {

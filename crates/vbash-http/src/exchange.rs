@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::sync::Arc;
 use std::time::Instant;
 
-use sandbox_core::Grant;
+use sandbox_core::{Action, Grant, Observer};
 use ureq::config::Config;
 use ureq::http::{self, Method, Uri, header};
 use ureq::tls::TlsConfig;
@@ -14,8 +14,9 @@ use ureq::{Agent, Body};
 use vbash_kernel::{Errno, Error, File, Lease, Process, Worker};
 use vbash_toolkit::framework::Output;
 
-use crate::access::{Gate, Permit, endpoint};
+use crate::access::{Gate, SecretHeader, endpoint};
 use crate::failure::Failure;
+use crate::loopback;
 use crate::request::Request;
 
 /// ureq's and TLS's buffers, the response's headers, and ours.
@@ -48,13 +49,13 @@ pub(crate) fn send(
     deadline: Option<Instant>,
 ) -> Result<Response, Failure> {
     let gate = process.shared::<Gate>();
-    let permit = gate.permit(&request.url)?;
+    let (agent, secrets) = route(process, &gate, request, deadline)?;
     let connection = Connection {
         _lease: Lease::new(CONNECTION_BYTES)?,
-        agent: agent(request, permit.grant, deadline),
+        agent,
     };
     let (wire, body, agent) = (
-        with_secrets(request, permit)?,
+        with_secrets(request, secrets)?,
         request.body.clone(),
         connection.agent.clone(),
     );
@@ -67,7 +68,7 @@ pub(crate) fn send(
         .join()?
         .map_err(|error| match error {
             ureq::Error::Other(error) if error.is::<PrivateAddress>() => {
-                gate.deny(&request.url, format!("{host} {error}"))
+                gate.deny(process, &request.url, format!("{host} {error}"))
             }
             ureq::Error::Timeout(_) => Failure::TimedOut,
             ureq::Error::HostNotFound => Failure::UnknownHost(host.into()),
@@ -93,6 +94,30 @@ pub(crate) fn send(
     })
 }
 
+/// The agent that reaches the request's server, and the secrets that go along.
+fn route(
+    process: &Process,
+    gate: &Gate,
+    request: &Request,
+    deadline: Option<Instant>,
+) -> Result<(Agent, Vec<SecretHeader>), Failure> {
+    if let Some(access) = gate.access()
+        && let Some(stream) = loopback::connect(&access, &request.url)?
+    {
+        return Ok((
+            loopback::agent(config(request, deadline), stream),
+            Vec::new(),
+        ));
+    }
+    let permit = gate.permit(process, &request.url, deadline)?;
+    let agent = Agent::with_parts(
+        config(request, deadline),
+        TcpConnector::default().chain(RustlsConnector::default()),
+        CheckedResolver(permit.grant, process.observer()),
+    );
+    Ok((agent, permit.secrets))
+}
+
 fn is_connect_failure(error: &io::Error) -> bool {
     use io::ErrorKind::{AddrNotAvailable, ConnectionRefused, HostUnreachable, NetworkUnreachable};
     matches!(
@@ -101,7 +126,10 @@ fn is_connect_failure(error: &io::Error) -> bool {
     )
 }
 
-fn with_secrets(request: &Request, permit: Permit) -> Result<http::Request<()>, Failure> {
+fn with_secrets(
+    request: &Request,
+    secrets: Vec<SecretHeader>,
+) -> Result<http::Request<()>, Failure> {
     // Each of these could bring the secret back to the script, or to a server of its choosing.
     let is_leaky = request.is_insecure
         || request
@@ -109,7 +137,7 @@ fn with_secrets(request: &Request, permit: Permit) -> Result<http::Request<()>, 
             .as_str()
             .eq_ignore_ascii_case(Method::TRACE.as_str())
         || request.headers.contains_key(header::HOST);
-    if is_leaky && !permit.secrets.is_empty() {
+    if is_leaky && !secrets.is_empty() {
         return Err(Failure::Refused(
             "TRACE, a Host header and unchecked certificates are not allowed for this host".into(),
         ));
@@ -126,7 +154,7 @@ fn with_secrets(request: &Request, permit: Permit) -> Result<http::Request<()>, 
     for name in [header::CONTENT_LENGTH, header::TRANSFER_ENCODING] {
         wire.headers_mut().remove(name);
     }
-    for secret in permit.secrets {
+    for secret in secrets {
         wire.headers_mut()
             .try_insert(secret.name, secret.value)
             .map_err(Error::new)?;
@@ -134,7 +162,7 @@ fn with_secrets(request: &Request, permit: Permit) -> Result<http::Request<()>, 
     Ok(wire)
 }
 
-fn agent(request: &Request, grant: Grant, deadline: Option<Instant>) -> Agent {
+fn config(request: &Request, deadline: Option<Instant>) -> Config {
     #[allow(
         deprecated,
         reason = "ring lacks post-quantum key exchange, but is small and cross-builds easily"
@@ -157,16 +185,12 @@ fn agent(request: &Request, grant: Grant, deadline: Option<Instant>) -> Agent {
         .timeout_global(
             deadline.map(|deadline| deadline.saturating_duration_since(Instant::now())),
         );
-    Agent::with_parts(
-        config.build(),
-        TcpConnector::default().chain(RustlsConnector::default()),
-        CheckedResolver(grant),
-    )
+    config.build()
 }
 
 /// Checks the very addresses that are connected to, so that a second lookup cannot give others.
 #[derive(Debug)]
-struct CheckedResolver(Grant);
+struct CheckedResolver(Grant, Observer);
 
 #[derive(Debug)]
 struct PrivateAddress;
@@ -191,12 +215,22 @@ impl Resolver for CheckedResolver {
             .map_err(|error| match error {
                 ureq::Error::Io(_) => ureq::Error::HostNotFound,
                 other => other,
-            })?;
-        if addresses.iter().all(|address| self.0.covers(address.ip())) {
-            Ok(addresses)
-        } else {
-            Err(ureq::Error::Other(Box::new(PrivateAddress)))
+            });
+        if let Ok(found) = &addresses
+            && !found.iter().all(|address| self.0.covers(address.ip()))
+        {
+            return Err(ureq::Error::Other(Box::new(PrivateAddress)));
         }
+        self.1.tell(|| {
+            let usual_port = if uri.scheme_str() == Some("https") {
+                443
+            } else {
+                80
+            };
+            let port = uri.port_u16().unwrap_or(usual_port);
+            Action::connection(uri.host().unwrap_or_default(), port, true)
+        });
+        addresses
     }
 }
 
@@ -291,7 +325,7 @@ mod tests {
                 .grant("app.example.test", 80)
                 .unwrap();
             let timeout = NextTimeout::default();
-            CheckedResolver(grant).resolve(
+            CheckedResolver(grant, Observer::default()).resolve(
                 &Uri::from_static("http://127.0.0.1/"),
                 &Config::default(),
                 timeout,

@@ -315,6 +315,7 @@ impl Vbash {
             shell,
             setup,
             denials: Vec::new(),
+            file_observer: Default::default(),
             unknown_commands: Default::default(),
             overlays: None,
             guards: None,

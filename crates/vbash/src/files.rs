@@ -1,6 +1,6 @@
 //! The embedder's access to the virtual files: between calls, and from a custom command.
 
-use sandbox_core::{FileInfo, FileKind, Files, PieceReceiver, Result};
+use sandbox_core::{FileInfo, FileKind, Files, Observer, PieceReceiver, Result};
 use vbash_kernel::{Errno, Kind, Open, Process};
 use vbash_toolkit::framework::path::dir_name;
 
@@ -11,8 +11,10 @@ const PIECE_BYTES: usize = 64 << 10;
 
 /// Both types have a `with_file` that runs a closure in a process. It may do so on another thread.
 macro_rules! impl_files {
-    ($($holder:ty),*) => {$(
+    ($($holder:ty { $($own:item)* }),*) => {$(
         impl Files for $holder {
+            $($own)*
+
             fn read(&mut self, path: &[u8]) -> Result<Vec<u8>> {
                 self.with_file(path, read)
             }
@@ -51,7 +53,14 @@ macro_rules! impl_files {
     )*};
 }
 
-impl_files!(Vbash, Invocation);
+impl_files!(
+    Vbash {
+        fn observe_next(&mut self, observer: Observer) {
+            self.file_observer = observer;
+        }
+    },
+    Invocation {}
+);
 
 impl Vbash {
     fn with_file<T: Send + 'static>(
@@ -61,9 +70,11 @@ impl Vbash {
     ) -> Result<T> {
         self.denials.clear();
         let owned = path.to_vec();
+        let observer = std::mem::take(&mut self.file_observer);
         let report = self.tracking_changes(|bash| {
             let mounted = bash.mounted_overlays()?;
             bash.run_step(move |process| {
+                process.set_observer(&observer);
                 if let Some(mounted) = mounted {
                     process.use_mounted_overlays(mounted)?;
                 }

@@ -1,12 +1,14 @@
 //! Starting programs: the `PATH` search, built-in commands, and `#!` lines.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use bstr::ByteSlice;
-use vbash_kernel::{Errno, Error, Open, Process, Programs, Result};
+use vbash_kernel::{Errno, Error, Open, Process, Programs, Result, ResultExt};
 use vbash_toolkit::framework::path;
 
 use crate::custom::CustomCommand;
+use crate::host::{self, HostCommands};
 use crate::shell;
 
 /// What `execvp` searches when `PATH` is not set.
@@ -24,6 +26,7 @@ pub(crate) struct Program {
 pub(crate) struct Loader {
     /// They win over built-in commands of the same names.
     pub(crate) custom: BTreeMap<String, CustomCommand>,
+    pub(crate) host: Option<Arc<dyn HostCommands>>,
 }
 
 impl Programs for Loader {
@@ -40,7 +43,14 @@ impl Programs for Loader {
     fn exec_file(&self, process: &Process, file: &[u8], mut argv: Vec<Vec<u8>>) -> Result<u8> {
         let mut file = file.to_vec();
         for _ in 0..MAX_INTERPRETERS {
-            if let Some(name) = process.executable(&file)? {
+            let built_in = process.executable(&file)?;
+            if let Some(host) = &self.host
+                && let Some(program) = self.host_program(process, &file, built_in.as_deref())?
+            {
+                return host::run(host, process, program, argv);
+            }
+            process.tell_started(&file);
+            if let Some(name) = built_in {
                 process.reset_for_exec(&argv);
                 return self.run_built_in(process, &name, argv);
             }
@@ -52,22 +62,104 @@ impl Programs for Loader {
     }
 
     fn contains(&self, name: &[u8]) -> bool {
-        vbash_commands::find(name).is_some()
-            || shell_program(name).is_some()
-            || self.custom_command(name).is_some()
+        self.is_virtual(name) || self.is_host_command(name)
     }
 
     fn names(&self) -> Vec<&str> {
+        let mut names = self.own_names();
+        if let Some(host) = &self.host {
+            names.extend(host.supplied().iter().map(String::as_str));
+            names.sort_unstable();
+            names.dedup();
+        }
+        names
+    }
+
+    fn has_host_programs(&self) -> bool {
+        self.host.is_some()
+    }
+
+    fn is_host_program(&self, path: &[u8]) -> bool {
+        self.host.as_ref().is_some_and(|host| host.is_program(path))
+    }
+}
+
+impl Loader {
+    /// The names in `/usr/bin`, less the thousands that the host may supply unnamed.
+    pub(crate) fn own_names(&self) -> Vec<&str> {
         let mut names: Vec<&str> = self.custom.keys().map(String::as_str).collect();
+        if let Some(host) = &self.host {
+            names.extend(host.named().iter().map(String::as_str));
+        }
         names.extend(vbash_commands::names().collect::<Vec<_>>());
         names.extend(shell::PROGRAMS.iter().map(|program| program.name));
         names.sort_unstable();
         names.dedup();
         names
     }
-}
 
-impl Loader {
+    fn is_virtual(&self, name: &[u8]) -> bool {
+        vbash_commands::find(name).is_some()
+            || shell_program(name).is_some()
+            || self.custom_command(name).is_some()
+    }
+
+    fn is_host_command(&self, name: &[u8]) -> bool {
+        let Some(host) = &self.host else {
+            return false;
+        };
+        let is_named = host.named().iter().any(|named| named.as_bytes() == name);
+        is_named || !self.is_virtual(name) && host.supplies(name)
+    }
+
+    /// The real program that `file` is, if it is one. `built_in` is the name in `/usr/bin` that it
+    /// leads to.
+    fn host_program(
+        &self,
+        process: &Process,
+        file: &[u8],
+        built_in: Option<&[u8]>,
+    ) -> Result<Option<host::Program>> {
+        if built_in.is_some_and(|name| !self.is_host_command(name)) {
+            return Ok(None);
+        }
+        Ok(match (built_in, process.shared_path(file)?) {
+            (Some(name), None) => Some(host::Program::Named(name.into())),
+            // A virtualenv's link must be run by its own path, whatever it leads to.
+            (Some(_), Some(path)) => Some(host::Program::Shared(path)),
+            (None, Some(path)) if self.needs_host(process, file)? => {
+                Some(host::Program::Shared(path))
+            }
+            (None, _) => None,
+        })
+    }
+
+    /// Whether only the host can run the executable `file`.
+    fn needs_host(&self, process: &Process, file: &[u8]) -> Result<bool> {
+        if process.links_to_host_program(file)? {
+            return Ok(true);
+        }
+        let words = match interpreter(process, file) {
+            Ok(words) => words,
+            // It is a binary.
+            Err(Error::Os(Errno::ExecFormat)) => return Ok(true),
+            Err(error) => return Err(error),
+        };
+        let Some(found) = process.executable(&words[0]).optional()? else {
+            return Ok(true);
+        };
+        let Some(name) = found else {
+            // That file is judged in its turn.
+            return Ok(false);
+        };
+        match words.get(1).and_then(|line| command_of_env(line)) {
+            Some(command) if name == b"env" && !command.contains(&b'/') => {
+                Ok(search(process, command).optional()?.is_none())
+            }
+            _ => Ok(self.is_host_command(&name)),
+        }
+    }
+
     fn run_built_in(&self, process: &Process, name: &[u8], mut argv: Vec<Vec<u8>>) -> Result<u8> {
         let custom = self.custom_command(name);
         if let Some(program) = shell_program(name).filter(|_| custom.is_none()) {
@@ -85,6 +177,12 @@ impl Loader {
     fn custom_command(&self, name: &[u8]) -> Option<&CustomCommand> {
         self.custom.get(name.to_str().ok()?)
     }
+}
+
+/// The program in the arguments that a `#!` line gives `env`, such as `-S X=1 node --flag`.
+fn command_of_env(line: &[u8]) -> Option<&[u8]> {
+    let mut words = line.strip_prefix(b"-S").unwrap_or(line).fields();
+    words.find(|word| !word.starts_with(b"-") && !word.contains(&b'='))
 }
 
 fn shell_program(name: &[u8]) -> Option<&'static Program> {

@@ -31,6 +31,8 @@ pub struct Vbash {
     pub(crate) shell: shell::State,
     pub(crate) setup: Arc<Setup>,
     pub(crate) denials: Vec<Denial>,
+    /// For the next operation of the files API.
+    pub(crate) file_observer: sandbox_core::Observer,
     pub(crate) unknown_commands: BTreeSet<String>,
     /// It is opened for the first overlay.
     pub(crate) overlays: Option<Arc<Store>>,
@@ -94,6 +96,7 @@ impl Vbash {
             shell: self.shell.without_jobs(),
             setup: self.setup.clone(),
             denials: Vec::new(),
+            file_observer: Default::default(),
             unknown_commands: BTreeSet::new(),
             overlays: self.overlays.clone(),
             guards: self.guards.clone(),

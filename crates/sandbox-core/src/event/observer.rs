@@ -16,7 +16,7 @@ use super::{Action, Event};
 #[derive(Clone, Default)]
 pub struct Observer {
     source: Option<Arc<Source>>,
-    /// `None` for whichever call is running.
+    /// `None` for whichever call is running, and 0 for none.
     call: Option<u64>,
 }
 
@@ -90,6 +90,15 @@ impl Observer {
         }
     }
 
+    /// One whose events count for no call.
+    #[must_use]
+    pub fn between_calls(&self) -> Self {
+        Self {
+            source: self.source.clone(),
+            call: Some(0),
+        }
+    }
+
     /// Whether anyone listens.
     pub fn is_on(&self) -> bool {
         self.source.is_some()
@@ -100,15 +109,12 @@ impl Observer {
         let Some(source) = &self.source else {
             return;
         };
-        let call = match (self.call, source.running_call.load(Ordering::SeqCst)) {
-            (Some(call), _) => Some(call),
-            (None, 0) => None,
-            (None, running) => Some(running),
-        };
+        let running = source.running_call.load(Ordering::SeqCst);
+        let call = self.call.unwrap_or(running);
         source.queue.push(Event {
             time: SystemTime::now(),
             sandbox: source.name.clone(),
-            call,
+            call: (call != 0).then_some(call),
             action: action(),
         });
     }

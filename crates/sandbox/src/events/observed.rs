@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use sandbox_core::{
     Action, Child, Denial, Enforcement, Error, Exit, FileInfo, Files, Io, Job, Mount, Observer,
-    Policy, Request, Result, Sandbox, Sink,
+    PieceReceiver, Policy, Request, Result, Sandbox, Sink,
 };
 use sha2::{Digest, Sha256};
 
@@ -79,6 +79,9 @@ impl Observed {
     ) -> Result<T> {
         self.recorder.confirm()?;
         let observer = self.recorder.observer.start_call();
+        if !matches!(operation, "read" | "list" | "info") {
+            self.sandbox.files().observe_next(observer.clone());
+        }
         let outcome = self.telling_denials(&observer, |sandbox| step(sandbox.files()));
         observer.tell(|| Action::FileOperation {
             operation,
@@ -191,6 +194,10 @@ impl Sandbox for Observed {
         self.sandbox.commands()
     }
 
+    fn host_commands(&self) -> &[String] {
+        self.sandbox.host_commands()
+    }
+
     fn changes_dir(&self) -> Option<&Path> {
         self.sandbox.changes_dir()
     }
@@ -232,6 +239,14 @@ impl Files for Observed {
 
     fn write(&mut self, path: &[u8], content: &[u8]) -> Result<()> {
         self.operate("write", path, |files| files.write(path, content))
+    }
+
+    fn read_in_pieces(&mut self, path: &[u8], receive: PieceReceiver) -> Result<()> {
+        self.operate("read", path, |files| files.read_in_pieces(path, receive))
+    }
+
+    fn rewrite(&mut self, path: &[u8], content: &[u8]) -> Result<()> {
+        self.operate("write", path, |files| files.rewrite(path, content))
     }
 
     fn create_dir(&mut self, path: &[u8], recursive: bool) -> Result<()> {

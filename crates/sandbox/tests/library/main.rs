@@ -4,9 +4,17 @@
 #[macro_use]
 extern crate harness;
 
+#[cfg(target_os = "linux")]
+mod approval;
 mod config;
 #[cfg(target_os = "linux")]
+mod events;
+#[cfg(target_os = "linux")]
+mod host_commands;
+#[cfg(target_os = "linux")]
 mod linux;
+#[cfg(target_os = "linux")]
+mod linux_jobs;
 mod outside;
 mod permissions;
 mod sessions;
@@ -24,7 +32,11 @@ const SECRET_NAME: &str = "FAKE_TOKEN";
 fn main() -> ExitCode {
     let state = tempfile::tempdir().unwrap();
     let git_config = state.path().join("gitconfig");
-    std::fs::write(&git_config, "[core]\nsafecrlf = warn\n").unwrap();
+    std::fs::write(
+        &git_config,
+        "[core]\nsafecrlf = warn\n[user]\nname = Operator\n",
+    )
+    .unwrap();
     // SAFETY: there is no other thread yet.
     unsafe {
         // Locks and private homes must not land in the user's own state folder.
@@ -62,7 +74,11 @@ fn assert_mentions(text: impl ToString, part: &str) {
 
 /// Starts a server on loopback that answers `hello`, and gives its `HOST:PORT`.
 fn serve() -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    serve_on("127.0.0.1")
+}
+
+fn serve_on(loopback: &str) -> String {
+    let listener = TcpListener::bind((loopback, 0)).unwrap();
     let address = listener.local_addr().unwrap().to_string();
     std::thread::spawn(move || {
         for client in listener.incoming() {

@@ -1,6 +1,7 @@
 //! System calls that change a file's mode, owner and times.
 
 use jiff::Timestamp;
+use sandbox_core::FileChange;
 
 use super::Kind;
 use super::guard::Change;
@@ -16,7 +17,7 @@ impl Process {
         match resolved.existing()? {
             Node::Host(name, _) => {
                 self.check_change(&resolved, Change::Modify)?;
-                name.set_mode(mode)
+                self.changing(name, FileChange::Modified, || name.set_mode(mode))
             }
             Node::Memory(ino, _) => self.change_inode(*ino, |inode| inode.mode = mode),
             Node::Program | Node::Descriptor(_) => Err(Errno::NotPermitted.into()),
@@ -59,7 +60,8 @@ impl Process {
         let ino = match resolved.existing()? {
             Node::Host(name, _) => {
                 self.check_change(&resolved, Change::Modify)?;
-                return name.set_times(accessed, modified);
+                let touch = || name.set_times(accessed, modified);
+                return self.changing(name, FileChange::Modified, touch);
             }
             Node::Descriptor(file) if file.metadata()?.is_file() => {
                 file.0.inode().ok_or(Errno::NotPermitted)?

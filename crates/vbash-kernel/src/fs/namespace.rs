@@ -4,6 +4,7 @@
 //! checks matters.
 
 use bstr::ByteSlice;
+use sandbox_core::FileChange;
 
 use super::guard::Change;
 use super::inode::{Body, Ino, Inode};
@@ -21,9 +22,10 @@ impl Process {
             Dir::Host(dir) => {
                 self.check_change(&resolved, Change::Put(Kind::Directory))?;
                 let name = dir.name(resolved.name())?;
-                name.create_dir(mode)?;
+                self.changing(&name, FileChange::Created, || name.create_dir(mode))?;
                 self.note_own(&name, Kind::Directory);
-                Ok(())
+                // The host may have removed a folder of that name, with pipes in it.
+                self.forget_mounted_pipes(&resolved.path)
             }
             Dir::Memory(dir) => {
                 let body = Body::Directory(Default::default());
@@ -62,7 +64,7 @@ impl Process {
                 self.check_change(&resolved, Change::Put(Kind::Symlink))?;
                 let name = dir.name(resolved.name())?;
                 self.check_link(&name, target)?;
-                name.create_symlink(target)?;
+                self.changing(&name, FileChange::Created, || name.create_symlink(target))?;
                 self.note_own(&name, Kind::Symlink);
                 Ok(())
             }
@@ -73,15 +75,15 @@ impl Process {
         }
     }
 
-    /// Creates a named pipe with `mode`, less the umask. Host mounts cannot hold one.
+    /// Creates a named pipe with `mode`, less the umask.
     pub fn create_fifo(&self, path: &[u8], mode: u32) -> Result<()> {
         let resolved = self.resolve_new(path, Kind::Fifo)?;
+        #[cfg(target_os = "linux")]
+        if self.create_real_pipe(&resolved, mode & !self.umask())? {
+            return Ok(());
+        }
         match &resolved.dir {
-            Dir::Host(dir) => {
-                // It fails either way, but a read-only mount says so first.
-                dir.name(resolved.name())?.require_writable()?;
-                Err(Errno::NotPermitted.into())
-            }
+            Dir::Host(_) => self.create_mounted_pipe(&resolved, mode & !self.umask()),
             Dir::Memory(dir) => {
                 self.create_inode(*dir, resolved.name(), Body::Fifo, mode & !self.umask())?;
                 Ok(())
@@ -98,6 +100,12 @@ impl Process {
         if node.kind() == Kind::Directory {
             return Err(Errno::NotPermitted.into());
         }
+        if let Some(pipe) = source.mounted_pipe() {
+            if !is_same_filesystem(&source.dir, &target.dir) {
+                return Err(Errno::CrossDevice.into());
+            }
+            return self.link_mounted_pipe(pipe, &target);
+        }
         match (node, &target.dir) {
             (Node::Memory(ino, _), Dir::Memory(dir)) => {
                 self.require_writable_dir(*dir)?;
@@ -112,7 +120,11 @@ impl Process {
                 if node.kind() == Kind::Symlink {
                     self.check_link(&new, &name.read_link()?)?;
                 }
-                name.hard_link(&new)?;
+                #[cfg(target_os = "linux")]
+                if let Node::Host(_, found) = node {
+                    self.kernel.vfs.real_pipes.require_room_for_link(found)?;
+                }
+                self.changing(&new, FileChange::Created, || name.hard_link(&new))?;
                 self.note_own(&new, node.kind());
                 Ok(())
             }
@@ -132,8 +144,12 @@ impl Process {
         if resolved.is_mount_point {
             return Err(Errno::Busy.into());
         }
-        self.check_change(&resolved, Change::Remove)?;
-        self.remove_name(&resolved.dir, resolved.name())
+        if resolved.mounted_pipe().is_none() {
+            self.check_change(&resolved, Change::Remove)?;
+            self.remove_name(&resolved.dir, resolved.name())?;
+        }
+        // A file of the host's may have hidden one.
+        self.forget_mounted_pipes(&resolved.path)
     }
 
     /// Removes an empty directory.
@@ -158,7 +174,7 @@ impl Process {
                 // A cached handle would keep the directory reachable at its old path.
                 let handles = &self.kernel.vfs.host_handles;
                 handles.clear_cache();
-                name.remove_dir(handles)
+                self.changing(name, FileChange::Removed, || name.remove_dir(handles))
             }
             _ => self.remove_name(&resolved.dir, resolved.name()),
         }
@@ -179,7 +195,7 @@ impl Process {
     /// Moves a name within one filesystem, replacing what `to` named.
     pub fn rename(&self, from: &[u8], to: &[u8]) -> Result<()> {
         let source = self.resolve(from, Follow::Never)?;
-        let target = self.resolve_without_tick(to, Follow::Never)?;
+        let mut target = self.resolve_without_tick(to, Follow::Never)?;
         let is_dir = source.existing()?.kind() == Kind::Directory;
         if !is_same_filesystem(&source.dir, &target.dir) {
             return Err(Errno::CrossDevice.into());
@@ -215,12 +231,21 @@ impl Process {
             }
         }
 
+        // To the host and its guards, the name is free.
+        if target.mounted_pipe().is_some() {
+            target.node = None;
+        }
+        if source.mounted_pipe().is_some() {
+            return self.rename_mounted_pipe(&source, &target);
+        }
         self.check_rename(&source, &target)?;
         self.move_name(&source, &target)?;
-        if is_dir {
-            self.follow_moved_dir(&source.path, &target.path);
+        if !is_dir {
+            self.forget_mounted_pipes(&source.path)?;
+            return self.forget_mounted_pipes(&target.path);
         }
-        Ok(())
+        self.follow_moved_dir(&source.path, &target.path);
+        self.move_mounted_pipes(&source.path, &target.path)
     }
 
     /// Whether `rename` must leave it alone. Mounts are kept by path, so nothing above one may
@@ -252,6 +277,11 @@ impl Process {
                 let from = source_dir.name(source.name())?;
                 let to = target_dir.name(target.name())?;
                 from.rename(&to, &vfs.host_handles)?;
+                self.tell_change(&from, FileChange::Removed);
+                match target.node {
+                    Some(_) => self.tell_change(&to, FileChange::Modified),
+                    None => self.tell_change(&to, FileChange::Created),
+                }
                 if let Some(moved) = source
                     .node
                     .as_ref()
@@ -292,7 +322,11 @@ impl Process {
     pub(super) fn remove_name(&self, dir: &Dir, name: &[u8]) -> Result<()> {
         let vfs = &self.kernel.vfs;
         match dir {
-            Dir::Host(dir) => dir.name(name)?.remove_file(&vfs.host_handles),
+            Dir::Host(dir) => {
+                let name = dir.name(name)?;
+                let remove = || name.remove_file(&vfs.host_handles);
+                self.changing(&name, FileChange::Removed, remove)
+            }
             Dir::Memory(dir) => {
                 self.require_writable_dir(*dir)?;
                 let ino = vfs.tree.borrow_mut().unlink(*dir, name, self.now())?;
@@ -320,7 +354,7 @@ impl Process {
             return Ok(true);
         }
         let Some(Node::Memory(ino, _)) = resolved.node else {
-            return Ok(false);
+            return Ok(!self.mounted_pipes_in(&resolved.path).is_empty());
         };
         let tree = vfs.tree.borrow();
         let directory = tree.get(ino)?.directory()?;

@@ -3,6 +3,8 @@
 use std::io::SeekFrom;
 use std::rc::{Rc, Weak};
 
+use sandbox_core::FileChange;
+
 use super::guard::Change;
 use super::inode::{Body, Ino};
 use super::memory_file::MemoryFile;
@@ -141,15 +143,20 @@ impl Process {
             Node::Memory(ino, _) => self.open_inode(*ino, mode),
             Node::Host(name, metadata) => match metadata.kind {
                 Kind::File => {
+                    let open = || name.open_existing(mode, &self.kernel.vfs.host_handles);
                     if mode.writes {
                         self.check_change(resolved, Change::Modify)?;
-                    } else if let Some(mask) = self.open_mask(name, metadata)? {
-                        return Ok(mask);
+                        return self.changing(name, FileChange::Modified, open);
                     }
-                    name.open_existing(mode, &self.kernel.vfs.host_handles)
+                    match self.open_mask(name, metadata)? {
+                        Some(mask) => Ok(mask),
+                        None => open(),
+                    }
                 }
                 Kind::Directory => Ok(File::new(HostDirectory(metadata.clone()))),
-                // The host's pipes and devices could block beyond a cancellation.
+                #[cfg(target_os = "linux")]
+                Kind::Fifo => self.open_real_pipe(name, metadata, mode),
+                // The host's devices could block beyond a cancellation.
                 _ => Err(Errno::PermissionDenied.into()),
             },
             Node::Program if mode.writes => Err(Errno::PermissionDenied.into()),
@@ -182,7 +189,8 @@ impl Process {
                 } else {
                     mode.exclusive()
                 };
-                let file = name.open_new(mode, &vfs.host_handles)?;
+                let create = || name.open_new(mode, &vfs.host_handles);
+                let file = self.changing(&name, FileChange::Created, create)?;
                 self.note_own(&name, Kind::File);
                 Ok(file)
             }

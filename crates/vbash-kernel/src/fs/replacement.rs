@@ -1,6 +1,7 @@
 //! Replacing a file all at once.
 
 use bstr::ByteSlice;
+use sandbox_core::FileChange;
 
 use super::guard::Change;
 use super::host::{HostDir, HostName};
@@ -124,6 +125,7 @@ impl Process {
         let first_mode = mode.unwrap_or(0o666) & !self.umask();
         let open = Open::READ_WRITE.exclusive().mode(first_mode);
         let file = without_stopping(|| lock.open_new(open, &self.kernel.vfs.host_handles))?;
+        self.tell_change(&lock, FileChange::Created);
         let replacement = Replacement {
             process: self,
             target: path.to_vec(),
@@ -171,12 +173,12 @@ impl Replacement<'_> {
 
 impl Drop for Replacement<'_> {
     fn drop(&mut self) {
-        self.process.set_stand_in(&self.temporary, false);
         if !self.is_settled {
             // There is nobody left to tell if this fails.
             self.process
                 .remove_name(&self.temporary.dir, self.temporary.name())
                 .ok();
         }
+        self.process.set_stand_in(&self.temporary, false);
     }
 }

@@ -94,6 +94,10 @@ impl Process {
         signals.inline_child.take();
         scheduler.switch_process(signals.clone());
 
+        // A real program may have run on long after the signal that killed this process.
+        if signals.killed_by().is_some() {
+            crate::budget::drain_fuel();
+        }
         // If this process was stopped too, that comes before the child's result.
         tick()?;
         ended
