@@ -29,6 +29,10 @@ pub enum Guard {
     GitHistory,
     /// The same for the host's programs, which may change it with `allow-git-write`.
     GitWrite,
+    /// The repository of an overlaid linked worktree or submodule. The overlay does not cover it.
+    LinkedRepository,
+    /// The repository in a folder above an overlaid workspace. Commands do not see it.
+    RepositoryAbove,
     /// The audit file, the policy file or the session that is in use.
     InUse,
     /// A masked file that was granted for reading alone.
@@ -47,6 +51,12 @@ impl Guard {
             Self::DependencyLink => "a link into a dependency folder, where the guards do not hold",
             Self::GitControl => "a part of git's hooks and config",
             Self::GitHistory | Self::GitWrite => "a part of git's own files",
+            Self::LinkedRepository => {
+                "a repository outside the overlay, where a commit would change the real history at once"
+            }
+            Self::RepositoryAbove => {
+                "a repository outside the overlay, so git can neither see it nor commit to it"
+            }
             Self::InUse => "the audit file, the policy file or the session in use",
             Self::ReadOnly => "a secret file that may only be read",
         }
@@ -62,7 +72,7 @@ impl Guard {
 
     /// The grant under `key` that lifts it from this host path, if there is one.
     pub fn remedy(self, key: Key, path: &Path) -> Option<Remedy> {
-        if self == Self::GitWrite {
+        if matches!(self, Self::GitWrite | Self::LinkedRepository) {
             let key = Key::AllowGitWrite;
             return Some(Remedy::Allow { key, value: None });
         }
@@ -70,6 +80,10 @@ impl Guard {
         let path = path.to_str()?;
         if self == Self::Credentials || path.contains(char::is_control) {
             return None;
+        }
+        if self == Self::RepositoryAbove {
+            let checkout = Path::new(path).parent()?.display();
+            return Some(Remedy::set(Key::Workspace, format!("{checkout}:overlay")));
         }
         Some(Remedy::allow(key, path))
     }

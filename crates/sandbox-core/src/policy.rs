@@ -44,6 +44,10 @@ pub struct Policy {
     /// Only the embedder's code can set it.
     #[serde(skip)]
     uses_git_settings: bool,
+    #[serde(skip)]
+    hides_git_identity: bool,
+    #[serde(skip)]
+    allows_git_write: bool,
     #[serde(skip, default = "Origin::deserialised")]
     origin: Origin,
 }
@@ -157,8 +161,8 @@ impl Policy {
         self
     }
 
-    /// Gives git the host user's global ignore and attributes rules, and the settings
-    /// that change what it stores or deletes. The Landlock backend always does.
+    /// Gives git the host user's name and address, global ignore and attributes rules, and
+    /// the settings that change what it stores or deletes. The Landlock backend always does.
     #[must_use]
     pub fn use_git_settings(mut self) -> Self {
         self.uses_git_settings = true;
@@ -168,6 +172,38 @@ impl Policy {
     /// Whether [`use_git_settings`](Self::use_git_settings) was called.
     pub fn uses_git_settings(&self) -> bool {
         self.uses_git_settings
+    }
+
+    /// Leaves the name and the address out of [the user's settings](Self::use_git_settings).
+    #[must_use]
+    pub fn hide_git_identity(mut self) -> Self {
+        self.hides_git_identity = true;
+        self
+    }
+
+    /// Whether git gets the host user's name and address. It takes a workspace or an overlay.
+    pub fn shares_git_identity(&self) -> bool {
+        let has_project = self.workspace.is_some() || self.has_overlay();
+        self.uses_git_settings && !self.hides_git_identity && has_project
+    }
+
+    /// Lets any command change the history of the host's repositories, where the policy lets it
+    /// write. Hooks and config stay protected. An overlay does not need it.
+    #[must_use]
+    pub fn allow_git_write(mut self) -> Self {
+        self.allows_git_write = true;
+        self
+    }
+
+    /// Whether [`allow_git_write`](Self::allow_git_write) was called.
+    pub fn allows_git_write(&self) -> bool {
+        self.allows_git_write
+    }
+
+    /// Whether the workspace or a mount is an overlay.
+    pub fn has_overlay(&self) -> bool {
+        let mut mounted = self.mounted_paths().into_iter();
+        mounted.any(|(_, access)| access == Access::Overlay)
     }
 
     /// Vouches for a policy that was deserialised, as if your code had built it.

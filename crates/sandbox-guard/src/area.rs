@@ -221,7 +221,10 @@ impl Area {
             return Some(Guard::ReadOnly);
         }
         let protection = self.protection(path, false, &anchors)?;
-        (access == Access::ReadWrite).then_some(protection.guard)
+        let is_granted = protection.guard == Guard::GitHistory
+            && self.guards.policy().allows_git_write()
+            && path != protection.start;
+        (access == Access::ReadWrite && !is_granted).then_some(protection.guard)
     }
 
     /// Whether a link at `path` with the text `target` would show a dependency

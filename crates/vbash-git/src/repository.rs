@@ -35,8 +35,13 @@ pub struct Repo<'a> {
 
 impl<'a> Repo<'a> {
     pub fn discover(cx: &'a Context<'a>) -> Result<Self> {
-        Self::find(cx)?
-            .ok_or_else(|| fatal!("not a git repository (or any of the parent directories): .git"))
+        if let Some(repo) = Self::find(cx)? {
+            return Ok(repo);
+        }
+        cx.note_missing_repository().optional()?;
+        Err(fatal!(
+            "not a git repository (or any of the parent directories): .git"
+        ))
     }
 
     /// The repository that the environment names, or the one around the working folder.
@@ -102,7 +107,7 @@ impl<'a> Repo<'a> {
             .transpose()
     }
 
-    fn open(
+    pub fn open(
         cx: &'a Context<'a>,
         git_dir: Vec<u8>,
         work_tree: Option<Vec<u8>>,
@@ -114,13 +119,11 @@ impl<'a> Repo<'a> {
                 .context(|| "commondir")?,
             None => git_dir.clone(),
         };
-        let mut config = Config::load(
-            cx,
-            Some(&Place {
-                git_dir: &git_dir,
-                common_dir: &common_dir,
-            }),
-        )?;
+        let place = Place {
+            git_dir: &git_dir,
+            common_dir: &common_dir,
+        };
+        let mut config = Config::load(cx, Some(&place))?;
         require_known_format(cx, &config, &common_dir)?;
         let is_main = git_dir == common_dir;
         let work_tree = match (work_tree, config.get("core.worktree").filter(|_| is_main)) {
@@ -133,10 +136,9 @@ impl<'a> Repo<'a> {
             (None, None) => found_in.map(<[u8]>::to_vec),
         };
         let host_user = match &work_tree {
-            Some(top) => cx.user_git_settings(top).optional()?.unwrap_or_default(),
+            Some(top) => config.add_from_host(cx, top, Some(&place))?,
             None => UserSettings::default(),
         };
-        config.add_defaults(&host_user)?;
         let cwd = path::join(&cx.cwd(), b"");
         let prefix = work_tree
             .as_ref()

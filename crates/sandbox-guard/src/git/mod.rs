@@ -4,14 +4,18 @@
 //! settings as git does. `harmless` knows the settings that name no program, and
 //! [`hazards`] what else a folder that a command made may hold. `index` tells
 //! what git tracks, and `filters` which of that needs a filter. [`UserSettings`] is the part of
-//! the user's own settings that a sandbox's git needs.
+//! the user's own settings that a sandbox's git needs, [`Identity`] the name that it commits under,
+//! and [`Prompts`] what would hold a commit up. `outside` is about a repository beyond the workspace.
 
 mod condition;
 mod config;
 mod filters;
 mod harmless;
 mod hazards;
+mod identity;
 mod index;
+mod outside;
+mod prompts;
 mod repository;
 mod rules;
 mod staged;
@@ -23,8 +27,13 @@ pub(crate) use self::config::Config;
 pub use self::filters::FilteredPaths;
 pub use self::harmless::is_harmless_change;
 pub use self::hazards::{Hazard, hazards, rebase_commands, rebase_hazards};
+pub use self::identity::{Identity, IdentityValue};
 pub(crate) use self::index::TrackedKeys;
 pub use self::index::{FileStat, IndexEntry, is_blob_id, read_index, with_stats};
+pub use self::outside::{
+    denial_for_repository_above, denial_in_linked_repository, linked_repository,
+};
+pub use self::prompts::{Prompts, SIGNING_KEYS};
 pub use self::repository::Repository;
 pub use self::rules::may_be_shown;
 pub use self::staged::Staged;

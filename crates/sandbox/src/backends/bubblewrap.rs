@@ -14,7 +14,6 @@ pub(super) fn open(plan: Plan) -> Result<Bwrap> {
     let warn = plan.warner();
     let mut builder = Bwrap::builder(plan.policy)
         .preset(preset)
-        .allow_git_write(plan.config.allow_git_write)
         .keep_shell_state(plan.keeps_state)
         .forward_signals(plan.options.forwards_signals)
         .wording(plan.wording)

@@ -6,10 +6,13 @@ use sandbox_core::Result;
 use super::Plan;
 
 pub(super) fn open(plan: Plan) -> Result<Landlock> {
+    builder(plan).build()
+}
+
+pub(super) fn builder(plan: Plan) -> landlock_run::Builder {
     let warn = plan.warner();
     let mut builder = Landlock::builder(plan.policy)
         .offline(plan.config.offline)
-        .allow_git_write(plan.config.allow_git_write)
         .keep_shell_state(plan.keeps_state)
         .forward_signals(plan.options.forwards_signals)
         .wording(plan.wording)
@@ -23,5 +26,5 @@ pub(super) fn open(plan: Plan) -> Result<Landlock> {
     if let Some(abi) = plan.options.max_landlock_abi {
         builder = builder.max_landlock_abi(abi);
     }
-    builder.build()
+    builder
 }

@@ -32,11 +32,6 @@ impl Config {
 
     fn check_fit_with_virtual(&self) -> Result<()> {
         let has_host_commands = !self.host_command.is_empty();
-        if self.allow_git_write && !has_host_commands {
-            let key = Key::AllowGitWrite;
-            let reason = format!("`{key}` is for the Linux backends");
-            return Err(Error::refused(reason, Remedy::Unset { key }));
-        }
         if has_host_commands && self.workspace.is_none() {
             let remedy = Remedy::Set {
                 key: Key::Workspace,
@@ -55,6 +50,12 @@ impl Config {
         let mut policy = Policy::new();
         if self.uses_git_settings {
             policy = policy.use_git_settings();
+        } else {
+            // Landlock and host commands take the other settings in any case.
+            policy = policy.hide_git_identity();
+        }
+        if self.allow_git_write {
+            policy = policy.allow_git_write();
         }
         policy.workspace = self.workspace.clone();
         policy.mounts = self.mount.clone();

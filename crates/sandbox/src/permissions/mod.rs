@@ -247,15 +247,16 @@ impl Permissions {
         self
     }
 
-    /// Permits the host's programs to commit.
+    /// Permits any command to change the history of the host's repositories.
     #[must_use]
     pub fn allow_git_write(mut self) -> Self {
         self.git_write = true;
         self
     }
 
-    /// Gives git your global ignore and attributes rules, and your settings that
-    /// change what it stores or deletes. `landlock` and host commands always get them.
+    /// Gives git your name and address, your global ignore and attributes rules, and your
+    /// settings that change what it stores or deletes. `landlock` and host commands always get
+    /// all but the name and the address.
     #[must_use]
     pub fn allow_git_settings(mut self) -> Self {
         self.git_settings = true;
@@ -263,7 +264,8 @@ impl Permissions {
     }
 
     /// Permits this host command. A script can make it start any other program,
-    /// so this permits all that the `landlock` backend shows and runs.
+    /// so this permits all that the `landlock` backend shows and runs. `*` permits
+    /// every name, itself included.
     #[must_use]
     pub fn allow_host_command(mut self, name: impl Into<String>) -> Self {
         self.host_commands.add(name.into());

@@ -116,7 +116,6 @@ fn a_key_that_the_backend_would_ignore_is_refused_with_its_remedy() {
             json!({"preset": "public-bot"}),
             Remedy::set(Key::Backend, "bwrap"),
         ),
-        (json!({"allow-git-write": true}), unset(Key::AllowGitWrite)),
         (
             json!({"host-command": ["a"]}),
             Remedy::Set {

@@ -226,6 +226,23 @@ fn an_explanation_covers_the_host_commands() {
     assert_mentions(sandbox.enforcement().layers.join(", "), "Landlock ABI");
 }
 
+#[test(needs = [BWRAP, LANDLOCK, OVERLAYS, system("git")])]
+fn a_tenant_learns_the_users_name_only_if_permitted() {
+    for backend in [Backend::Virtual, Backend::Bwrap, Backend::Landlock] {
+        let project = tempfile::tempdir().unwrap();
+        let config = Config::new()
+            .backend(backend)
+            .workspace(project.path(), Access::Overlay);
+        let name = |permissions| {
+            let mut sandbox = config.clone().open(permissions).unwrap();
+            printed(&mut sandbox, "git config user.name || true")
+        };
+        let tenant = Permissions::up_to(&config);
+        assert_eq!(name(tenant.clone()), "", "{backend}");
+        assert_eq!(name(tenant.allow_git_settings()), "Operator\n", "{backend}");
+    }
+}
+
 #[test(needs = [BWRAP, system("git")])]
 fn a_tenant_gets_the_users_git_settings_only_if_permitted() {
     for backend in [Backend::Virtual, Backend::Bwrap] {

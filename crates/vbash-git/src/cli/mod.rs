@@ -11,8 +11,7 @@ use crate::prelude::*;
 
 const VERSION: &str = "git version 2.39.5";
 const MAX_ALIASES: usize = 10;
-const NEED_NETWORK: [&str; 7] = [
-    "clone",
+const NEED_NETWORK: [&str; 6] = [
     "fetch",
     "ls-remote",
     "pull",

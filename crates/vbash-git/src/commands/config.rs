@@ -145,7 +145,11 @@ fn run(cx: &Context, settings: Settings, args: Args) -> Result<()> {
         let config = match (file, repo) {
             (Some(file), _) => Config::of_file(cx, &file, Scope::Local)?,
             (None, Some(repo)) => repo.config,
-            (None, None) => Config::load(cx, None)?,
+            (None, None) => {
+                let mut config = Config::load(cx, None)?;
+                config.add_from_host(cx, &cx.cwd(), None)?;
+                config
+            }
         };
         return show(
             cx,

@@ -38,7 +38,9 @@ fn run(cx: &Context, settings: Settings, args: Args) -> Result<()> {
         [folder] => absolute(&cx.cwd(), folder),
         _ => return Err(wrong_usage("init")),
     };
-    let config = Config::load(cx, None)?;
+    let mut config = Config::load(cx, None)?;
+    // The new folder may not exist yet.
+    config.add_from_host(cx, &cx.cwd(), None)?;
     let name = settings
         .branch
         .as_deref()
@@ -57,43 +59,7 @@ fn run(cx: &Context, settings: Settings, args: Args) -> Result<()> {
     );
     let existing = crate::repository::git_dir_at(cx, &dir)?;
     if existing.is_none() {
-        let cannot_create = || format!("cannot mkdir {}", dir.as_bstr());
-        let parent = path::dir_name(&dir);
-        cx.create_dir_all(parent, 0o777).context(cannot_create)?;
-        let canonical = match cx.canonicalize(&dir).or_absent()? {
-            Some(canonical) => canonical,
-            None => path::join(&cx.canonicalize(parent)?, path::base_name(&dir)),
-        };
-        cx.act_as_git_in(&canonical);
-        for folder in [
-            "hooks",
-            "info",
-            "objects/info",
-            "objects/pack",
-            "refs/heads",
-            "refs/tags",
-        ] {
-            cx.create_dir_all(&bytes![dir, "/", folder], 0o777)
-                .context(cannot_create)?;
-        }
-        let (is_bare, logs) = (
-            settings.is_bare,
-            if settings.is_bare {
-                ""
-            } else {
-                "\tlogallrefupdates = true\n"
-            },
-        );
-        let text = format!(
-            "[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tbare = {is_bare}\n{logs}"
-        );
-        let (config, _) = cx.edit_git_config(&bytes![dir, "/config"])?;
-        config.commit(text.as_bytes())?;
-        // Last, since it is what makes the folder a repository.
-        cx.write_file(
-            &bytes![dir, "/HEAD"],
-            &bytes!["ref: refs/heads/", name, "\n"],
-        )?;
+        create(cx, &dir, name, settings.is_bare, b"")?;
     }
     let verb = if existing.is_some() {
         "Reinitialized existing"
@@ -106,4 +72,48 @@ fn run(cx: &Context, settings: Settings, args: Args) -> Result<()> {
     } else {
         cx.out.line(&bytes![verb, " Git repository in ", dir, "/"])
     }
+}
+
+/// Makes the git folder `dir`, on the unborn `branch`. `more_config` follows the usual settings.
+pub(super) fn create(
+    cx: &Context,
+    dir: &[u8],
+    branch: &[u8],
+    is_bare: bool,
+    more_config: &[u8],
+) -> Result<()> {
+    let cannot_create = || format!("cannot mkdir {}", dir.as_bstr());
+    let parent = path::dir_name(dir);
+    cx.create_dir_all(parent, 0o777).context(cannot_create)?;
+    let canonical = match cx.canonicalize(dir).or_absent()? {
+        Some(canonical) => canonical,
+        None => path::join(&cx.canonicalize(parent)?, path::base_name(dir)),
+    };
+    cx.act_as_git_in(&canonical);
+    for folder in [
+        "hooks",
+        "info",
+        "objects/info",
+        "objects/pack",
+        "refs/heads",
+        "refs/tags",
+    ] {
+        cx.create_dir_all(&bytes![dir, "/", folder], 0o777)
+            .context(cannot_create)?;
+    }
+    let logs = if is_bare {
+        ""
+    } else {
+        "\tlogallrefupdates = true\n"
+    };
+    let text = format!(
+        "[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tbare = {is_bare}\n{logs}"
+    );
+    let (config, _) = cx.edit_git_config(&bytes![dir, "/config"])?;
+    config.commit(&bytes![text, more_config])?;
+    // Last, since it is what makes the folder a repository.
+    cx.write_file(
+        &bytes![dir, "/HEAD"],
+        &bytes!["ref: refs/heads/", branch, "\n"],
+    )
 }

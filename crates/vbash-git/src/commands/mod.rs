@@ -8,6 +8,7 @@ mod cat_file;
 mod check_ignore;
 mod checkout;
 mod clean;
+mod clone;
 mod commit;
 mod config;
 mod diff;
@@ -19,6 +20,7 @@ mod ls_tree;
 mod merge;
 mod merge_base;
 mod mv;
+mod rebase;
 mod references;
 mod remote;
 mod reset;
@@ -43,6 +45,7 @@ pub const SUBCOMMANDS: &[&dyn Subcommand] = &[
     &checkout::CHECKOUT,
     &merge::CHERRY_PICK,
     &clean::CLEAN,
+    &clone::CLONE,
     &commit::COMMIT,
     &config::CONFIG,
     &diff::DIFF,
@@ -56,6 +59,7 @@ pub const SUBCOMMANDS: &[&dyn Subcommand] = &[
     &merge::MERGE,
     &merge_base::MERGE_BASE,
     &mv::MV,
+    &rebase::REBASE,
     &log::REFLOG,
     &remote::REMOTE,
     &reset::RESET,

@@ -150,6 +150,15 @@ impl<'a> Editor<'a> {
     }
 }
 
+/// A whole section, for a file that is being made.
+pub fn section_text(section: &[u8], settings: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut text = header(section);
+    for (name, value) in settings {
+        text.extend(line(name.as_bytes(), value));
+    }
+    text
+}
+
 fn escape(text: &[u8]) -> Vec<u8> {
     text.replace("\\", "\\\\").replace("\"", "\\\"")
 }

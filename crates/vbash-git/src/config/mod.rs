@@ -1,13 +1,12 @@
 //! Configuration: the system's, the user's, the repository's and the command line's.
 
 mod edit;
+mod host;
 mod parse;
 
 use std::path::PathBuf;
 
-use sandbox_guard::git::UserSettings;
-
-pub use self::edit::Editor;
+pub use self::edit::{Editor, section_text};
 use crate::paths::{self, Wildcard};
 use crate::prelude::*;
 
@@ -111,24 +110,6 @@ impl Config {
         }
         config.read_environment(cx)?;
         Ok(config)
-    }
-
-    /// Puts the host user's settings below all others.
-    pub fn add_defaults(&mut self, user: &UserSettings) -> Result<()> {
-        self.settings
-            .hold(Lease::new(user.ignore.len() + user.attributes.len())?);
-        for (key, value) in &user.values {
-            let setting = Setting {
-                key: key.clone().into(),
-                value: Some(value.clone().into()),
-                scope: Scope::System,
-                file: Rc::default(),
-            };
-            self.settings
-                .push_owning(key.len() + value.len(), setting)?;
-        }
-        self.settings.rotate_right(user.values.len());
-        Ok(())
     }
 
     /// Whether the repository or the command names another file than the host's user does, whose file

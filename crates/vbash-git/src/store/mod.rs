@@ -72,6 +72,11 @@ impl<'a> Store<'a> {
         })
     }
 
+    /// The repository's own folder of objects, then its alternates.
+    pub fn folders(&self) -> &[Vec<u8>] {
+        &self.dirs
+    }
+
     fn open_packs(process: &'a Process, dirs: &[Vec<u8>]) -> Result<Buffer<Pack<'a>>> {
         let (pages, mut packs) = (Pages::new(process), Buffer::new());
         for dir in dirs {

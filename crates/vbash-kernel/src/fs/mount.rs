@@ -4,17 +4,17 @@ use std::sync::Arc;
 
 use sandbox_guard::Area;
 
-use super::host::{HostName, Source};
+use super::host::{HostName, MountedRoot, Source};
 use super::path::{is_within, split_last};
 use super::resolve::Follow;
-use super::{DirEntry, Kind};
+use super::{DirEntry, Kind, Vfs};
 use crate::{Errno, Process, Result};
 
 #[derive(Clone)]
 pub(super) struct Mount {
     /// Canonical, and never the root.
     guest: Vec<u8>,
-    pub(super) root: HostName,
+    root: HostName,
     pub(super) is_dir: bool,
 }
 
@@ -59,13 +59,51 @@ impl Mounts {
         above.max_by_key(|guest| guest.len())
     }
 
+    /// Whether the sandbox shares a folder of its own with host commands.
+    #[cfg(target_os = "linux")]
+    pub(super) fn has_private(&self) -> bool {
+        self.0.iter().any(|mount| !mount.root.dir.is_guarded())
+    }
+
     fn unused_id(&self) -> u64 {
         let highest = self.0.iter().map(|mount| mount.root.dir.mount).max();
         highest.map_or(0, |id| id + 1)
     }
 }
 
+/// The overlays that are reached through Linux's mount of them. Only a running kernel has this, so
+/// an idle sandbox holds no mount.
+pub(super) struct MountedOverlays {
+    roots: Vec<HostName>,
+    _holder: Arc<dyn MountedRoot>,
+}
+
+impl Vfs {
+    pub(super) fn root_of(&self, mount: &Mount) -> HostName {
+        let mounted = self.mounted_overlays.borrow();
+        let mut roots = mounted.iter().flat_map(|mounted| &mounted.roots);
+        let found = roots.find(|root| root.dir.mount == mount.root.dir.mount);
+        found.unwrap_or(&mount.root).clone()
+    }
+}
+
 impl Process {
+    /// Works on every overlay through `mounted` from now on, and keeps that while the kernel runs.
+    /// It is for the embedder: no command may call it.
+    pub fn use_mounted_overlays(&self, mounted: Arc<dyn MountedRoot>) -> Result<()> {
+        let vfs = &self.kernel.vfs;
+        let mut roots = Vec::new();
+        for mount in &vfs.mounts.borrow().0 {
+            roots.extend(mount.root.through(&*mounted)?);
+        }
+        vfs.mounted_overlays.replace(Some(MountedOverlays {
+            roots,
+            _holder: mounted,
+        }));
+        vfs.host_handles.clear_cache();
+        Ok(())
+    }
+
     /// Shows a host file or directory at `guest`, under the guards of `area`, and creates the
     /// parents. It is for the embedder: no command may call it.
     pub fn mount(&self, source: Source<'_>, area: Area, guest: &[u8]) -> Result<()> {
@@ -94,9 +132,14 @@ impl Process {
             return Err(Errno::Invalid.into());
         }
         let mut mounts = self.kernel.vfs.mounts.borrow_mut();
+        // The next mount may get this one's id.
+        if let Some(mounted) = &mut *self.kernel.vfs.mounted_overlays.borrow_mut() {
+            let id = mounts.at(&resolved.path).map(|mount| mount.root.dir.mount);
+            mounted.roots.retain(|root| Some(root.dir.mount) != id);
+        }
         mounts.0.retain(|mount| mount.guest != resolved.path);
         self.kernel.vfs.host_handles.clear_cache();
-        Ok(())
+        self.forget_mounted_pipes(&resolved.path)
     }
 
     /// The guest paths of the host mounts.

@@ -31,12 +31,15 @@ impl Process {
         match resolved.existing()? {
             Node::Host(name, metadata) if metadata.is_dir() => {
                 let dir = self.enter_host_dir(&resolved, name)?;
+                let mut pipes = self.mounted_pipes_in(&resolved.path);
                 self.list_guarded(name, metadata, &dir, |entry| {
+                    pipes.retain(|pipe| pipe.name != entry.name);
                     if self.is_draft(&dir, &entry.name) {
                         return Ok(());
                     }
                     add(entry)
                 })?;
+                pipes.into_iter().try_for_each(add)?;
             }
             Node::Memory(ino, _) => self.list_memory_dir(*ino, add)?,
             _ => return Err(Errno::NotDirectory.into()),
@@ -63,8 +66,8 @@ impl Process {
         for (name, entry) in &directory.entries {
             let inode = tree.get(entry.ino)?;
             // `/usr` starts unlisted, and shows once it holds more than `bin`.
-            let is_shown =
-                entry.is_listed || inode.directory().is_ok_and(|usr| usr.entries.size() > 1);
+            let is_shown = entry.is_listed
+                || inode.directory().is_ok_and(|usr| usr.entries.size() > 1) && **name == *b"usr";
             if is_shown {
                 add(DirEntry {
                     name: name.to_vec(),

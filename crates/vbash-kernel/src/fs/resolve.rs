@@ -10,7 +10,7 @@ use super::tree::ROOT;
 use super::{Kind, Metadata, Permission};
 use crate::{Errno, File, Process, Result, tick_bytes};
 
-const MAX_SYMLINKS: u32 = 40;
+pub(super) const MAX_SYMLINKS: u32 = 40;
 
 /// Whether a symbolic link at the end of a path is followed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -370,7 +370,7 @@ impl Walk<'_> {
         if let Some(mount) = vfs.mounts.borrow().at(&self.path)
             && mount.is_dir
         {
-            return Some(mount.root.dir.clone());
+            return Some(vfs.root_of(mount).dir);
         }
         match self.dir() {
             Dir::Host(_) => vfs.host_handles.cached(&self.path),
@@ -388,13 +388,15 @@ impl Walk<'_> {
     fn look_up(&self) -> Result<Lookup> {
         if let Some(mount) = self.process.kernel.vfs.mounts.borrow().at(&self.path) {
             return Ok(Lookup {
-                node: self.look_up_on_host(mount.root.clone())?,
+                node: self.look_up_on_host(self.process.kernel.vfs.root_of(mount))?,
                 is_mount_point: true,
             });
         }
         let (_, name) = split_last(&self.path);
         let node = match self.dir() {
-            Dir::Host(dir) => self.look_up_on_host(dir.name(name)?)?,
+            Dir::Host(dir) => self
+                .look_up_on_host(dir.name(name)?)?
+                .or_else(|| self.process.mounted_pipe_at(&self.path)),
             Dir::Memory(dir) => self.look_up_in_memory(*dir, name)?,
         };
         Ok(Lookup {

@@ -199,9 +199,12 @@ fn the_host_gets_no_set_id_file_and_no_pipe() {
     let host = Host::new();
     let mut bash = with(host.policy(Access::ReadWrite));
     printed(&mut bash, "touch own; chmod 4755 own; mkfifo pipe");
-    for script in ["chmod 4755 /mnt/file", "mkfifo /mnt/pipe"] {
-        assert_mentions(complaint(&mut bash, script), "Operation not permitted");
-    }
+    assert_mentions(
+        complaint(&mut bash, "chmod 4755 /mnt/file"),
+        "Operation not permitted",
+    );
+    printed(&mut bash, "mkfifo /mnt/pipe; test -p /mnt/pipe");
+    assert!(!host.shared.join("pipe").exists());
     assert_eq!(
         fs::metadata(host.shared.join("file"))
             .unwrap()

@@ -168,3 +168,16 @@ fn a_submodule_among_dependencies_is_vetted(machine: &Machine) {
         .host("git -C vendor/lib config core.fsmonitor 'touch ../../ran'; git status; test -e ran");
 }
 on!(a_submodule_among_dependencies_is_vetted: landlock, bwrap; needs = [system("git")]);
+
+fn the_users_config_can_be_granted_after_it_was_copied(machine: &Machine) {
+    machine.host("git config --global user.name A; git config --global alias.mine status");
+    let config = format!("{}/.gitconfig", machine.home.display());
+    let script = "git config --global user.name; git config alias.mine || true";
+    for _ in 0..2 {
+        machine.script(&[], script).gave("A\n");
+        machine
+            .script(&["--allow-read", &config], script)
+            .gave("A\nstatus\n");
+    }
+}
+on!(the_users_config_can_be_granted_after_it_was_copied: landlock, fallback; needs = [system("git")]);

@@ -4,8 +4,7 @@ use super::{EVERY_BACKEND, assert_prints, assert_prints_on};
 
 const LINUX: [&str; 2] = ["bwrap", "landlock"];
 const START: &str = r#"echo a > a; echo b > b; git init -q; git add .; git commit -qm one
-    grant=; [ "$BACKEND" = virtual ] || grant=--allow-git-write
-    work() { call "$1" $grant; }
+    work() { call "$1"; }
     commit='git -c user.name=A -c user.email=a@example.invalid commit -q'
     state() { git fsck --no-dangling --no-progress; git log --format=%s | xargs; git status --short; }
 "#;
@@ -57,7 +56,7 @@ fn what_changes_nothing_in_git_is_no_conflict() {
     }
     assert_prints(
         &format!(
-            r#"{START} meanwhile "echo fix >> a; $commit -am fix; pause" 'touch -d 2001-01-01 b; git status -s' $grant
+            r#"{START} meanwhile "echo fix >> a; $commit -am fix; pause" 'touch -d 2001-01-01 b; git status -s'
             refusals; state"#
         ),
         &["fix one"],

@@ -143,7 +143,7 @@ impl Status<'_> {
         if repo.has_git_file("rebase-merge")? || repo.has_git_file("rebase-apply")? {
             notice(
                 "You are currently rebasing.",
-                &["this git cannot continue a rebase"],
+                &[r#"use "git rebase --continue", "--skip" or "--abort""#],
             )?;
         }
         if repo.has_git_file(MERGE_HEAD)? {

@@ -1,14 +1,14 @@
 //! What the virtual `git` may do in a repository, and no other command.
 
 use sandbox_core::Guard;
-use sandbox_guard::git::{UserSettings, is_harmless_change};
+use sandbox_guard::git::{self, Identity, UserSettings, is_harmless_change};
 
 use super::Change;
 use super::writing::host_name;
 use crate::fs::host::HostName;
 use crate::fs::path::{is_within, split_last};
 use crate::fs::resolve::{Follow, Node, ResolvedPath};
-use crate::{Buffer, Errno, Error, Kind, Open, Process, Replacement, Result};
+use crate::{Buffer, Denials, Errno, Error, Kind, Open, Process, Replacement, Result};
 
 /// A file of git's settings, locked. Dropping it leaves the file as it was.
 pub struct ConfigEdit<'a> {
@@ -23,6 +23,17 @@ struct Checked {
     old: Option<Vec<u8>>,
 }
 
+/// What the host adds to the settings of a work tree that lies there.
+#[derive(Default)]
+pub struct HostGit {
+    /// The user's rules, if the policy shares them.
+    pub user: UserSettings,
+    /// The user's name and address, if the policy shares them.
+    pub identity: Identity,
+    /// Whether the work tree lies in an overlay.
+    pub is_in_overlay: bool,
+}
+
 impl Process {
     /// Lets this process change the history in the git folder at the canonical `path`. Only the
     /// built-in `git` may call it. Children do not inherit it.
@@ -30,14 +41,42 @@ impl Process {
         self.git_folder.replace(Some(path.to_vec()));
     }
 
-    /// The host user's settings for the work tree at `top`, if that is the host's and the policy
-    /// shares them.
-    pub fn user_git_settings(&self, top: &[u8]) -> Result<UserSettings> {
+    /// What the host adds for the work tree at `top`. That is nothing for one in memory.
+    pub fn host_git(&self, top: &[u8]) -> Result<HostGit> {
         let dot_git = self.resolve(&[top, b"/.git"].concat(), Follow::Never)?;
-        Ok(match host_name(&dot_git)? {
-            Some(name) => UserSettings::read(name.dir.area().guards(), name.dir.path()),
-            None => UserSettings::default(),
+        let Some(name) = host_name(&dot_git)? else {
+            return Ok(HostGit::default());
+        };
+        let guards = name.dir.area().guards();
+        Ok(HostGit {
+            user: UserSettings::read(guards, name.dir.path()),
+            identity: Identity::of_checkout(guards, name.dir.path()),
+            is_in_overlay: !name.dir.is_real() && name.require_writable().is_ok(),
         })
+    }
+
+    /// Notes a denial if the working folder has no repository because that lies above the workspace.
+    pub fn note_missing_repository(&self) -> Result<()> {
+        let Some(name) = host_name(&self.resolve(b".git", Follow::Never)?)? else {
+            return Ok(());
+        };
+        let area = name.dir.area();
+        let policy = area.guards().policy();
+        let workspace = policy.workspace.as_ref();
+        if workspace.is_some_and(|workspace| workspace.path == area.root())
+            && let Some(denial) = git::denial_for_repository_above(policy)
+        {
+            self.shared::<Denials>().note(denial);
+        }
+        Ok(())
+    }
+
+    /// Notes a denial if `name`, on a read-only mount, lies in the workspace's own repository.
+    pub(super) fn note_linked_repository(&self, name: &HostName) {
+        let policy = name.dir.area().guards().policy();
+        if let Some(denial) = git::denial_in_linked_repository(policy, &name.path()) {
+            self.shared::<Denials>().note(denial);
+        }
     }
 
     pub(super) fn is_gits_own_work(

@@ -4,7 +4,8 @@
 //! link. The resolver reads links itself and follows them in the guest's namespace. So no path can
 //! leave a mount, whatever is swapped meanwhile.
 //!
-//! `name` has those operations, for each kind of mount, and passes an overlay's on to `overlay`.
+//! `name` has those operations, for each kind of mount, and passes an overlay's on to `overlay`,
+//! or to `mounted` while Linux has that overlay mounted.
 //! `file` opens a file, `listing` reads a directory, `metadata` translates attributes, `likeness`
 //! compares them, `handles` bounds the descriptors that a call holds, and `usage` counts the disk.
 
@@ -19,14 +20,18 @@ mod handles;
 mod likeness;
 mod listing;
 mod metadata;
+mod mounted;
 mod name;
 mod overlay;
+#[cfg(target_os = "linux")]
+mod pipe;
 mod usage;
 
 use std::io;
 
 pub(super) use self::file::SmallFile;
 pub(super) use self::handles::Handles;
+pub use self::mounted::MountedRoot;
 pub use self::name::Source;
 pub(super) use self::name::{HostDir, HostName};
 use crate::{Errno, Result};
