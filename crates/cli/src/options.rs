@@ -81,7 +81,7 @@ pub struct Options {
     #[arg(long, help_heading = ACCESS)]
     allow_git_write: bool,
 
-    /// Let these names in the virtual shell run the host's program, in a Linux sandbox with the same policy
+    /// Let these names in the virtual shell run the host's program, in a Linux sandbox with the same policy; '*' is every program that the shell lacks
     #[arg(
         long,
         value_name = "NAME,...",

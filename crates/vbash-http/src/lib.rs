@@ -6,11 +6,13 @@ mod access;
 mod curl;
 mod exchange;
 mod failure;
+mod loopback;
 mod request;
 mod transfer;
 mod wget;
 
 pub use access::{Access, Gate, SecretHeader};
+pub use loopback::Loopback;
 use vbash_toolkit::framework::Command;
 
 /// Its commands.

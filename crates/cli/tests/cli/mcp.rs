@@ -189,8 +189,8 @@ fn the_server_ends_its_jobs_when_the_client_leaves() {
         let script = format!("bash -c 'sleep 500; :' {name} &");
         let started = server.call("bash", json!({"command": script}));
         assert!(started.contains("job 1 is running"), "{backend}: {started}");
-        while backend != "virtual" && !is_running(&name) {
-            std::thread::yield_now();
+        if backend != "virtual" {
+            crate::linux::machine::wait_until(|| is_running(&name));
         }
         assert!(server.process.wait().unwrap().success());
         assert!(!is_running(&name), "{backend}");

@@ -172,9 +172,9 @@ print("oops", file=sys.stderr); open("made", "w").write("by python\n"); sys.exit
         "1\n"
     );
     assert!(
-        call("cd /tmp; python3 -c 1")
+        call("cd; python3 -c 1")
             .stderr
-            .contains("/tmp is virtual")
+            .contains("/home/sandbox is virtual")
     );
 }
 

@@ -1,102 +1,192 @@
-//! Names in the virtual shell that run the host's program, on the Landlock
-//! backend. Each run gets a sandbox of its own, with the shell's policy.
+//! The real programs of a virtual sandbox. They all run in one sandbox of the Landlock backend,
+//! which has the shell's policy, overlays and `/tmp`.
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::ffi::OsStr;
+use std::io::{self, ErrorKind, Write};
+use std::net::{SocketAddr, TcpStream};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use sandbox_core::{Io, Request, Result, Sandbox, Sink, Stdin};
+use landlock_run::Landlock;
+use sandbox_core::{Error, Io, JobTable, Network, Request, Result, Sandbox, Sink, Stdin, Wording};
+use sandbox_process::Tether;
+use sandbox_process::net::listeners;
+use vbash::host::{HostCommands, Launch, RealInput};
 use vbash::{Invocation, Vbash};
 
-use super::{Plan, landlock};
-
-/// These describe the virtual machine. The runner has its own.
-const OWN_VARIABLES: [&str; 8] = [
-    "_", "HOME", "LOGNAME", "OLDPWD", "PATH", "PWD", "SHLVL", "USER",
-];
-/// The folder and the command are arguments, so neither is read as syntax.
-const LAUNCH: &str = r#"cd -- "$1" && shift && exec -- "$@""#;
+use super::host_launch::Translator;
+use super::host_side::{HostSide, TmpFolder};
+use super::{HostView, Plan, landlock};
+use crate::config::EVERY_PROGRAM;
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 /// Builds the virtual sandbox, with the host commands that `plan` names.
-pub(super) fn build(mut builder: vbash::Builder, plan: Plan) -> Result<Vbash> {
+pub(super) fn build(builder: vbash::Builder, plan: Plan) -> Result<Vbash> {
+    let mut named = plan.config.host_command.clone();
+    named.retain(|name| name != EVERY_PROGRAM);
+    let tmp = Arc::new(TmpFolder::new(&plan)?);
     let runner = Arc::new(Runner {
-        plan: plan.for_host_command(),
-        changes_dir: OnceLock::new(),
+        sandbox: OnceLock::new(),
+        supplies_every_program: named.len() < plan.config.host_command.len(),
+        named,
+        supplied: OnceLock::new(),
+        translator: Translator::new(&plan.policy),
+        wording: plan.wording,
+        tmp: tmp.clone(),
     });
-    for name in &runner.plan.config.host_command {
-        let runner = runner.clone();
-        let program = name.clone();
-        builder = builder.command(name, move |call| runner.run(&program, call));
+    let side = HostSide {
+        commands: Some(runner.clone()),
+        tmp: Some(tmp),
+    };
+    let jobs = JobTable::default();
+    let bash = builder
+        .host(Arc::new(side))
+        .job_table(jobs.clone())
+        .build()?;
+
+    let mut for_runner = plan.for_host_command();
+    for_runner.changes_dir = bash.changes_dir().map(Into::into);
+    let sandbox = landlock::builder(for_runner)
+        .keep_tmp_in(&runner.tmp.path)
+        .one_machine(jobs)
+        .build()?;
+    // Each has followed the paths' links, and only the shell's are held to the permissions.
+    if sandbox.policy().mounted_paths() != bash.policy().mounted_paths() {
+        return Err(Error::Setup(
+            "a mounted path was moved while the sandbox opened".into(),
+        ));
     }
-    let bash = builder.build()?;
-    if let Some(folder) = bash.changes_dir() {
-        runner.changes_dir.get_or_init(|| folder.into());
-    }
+    runner.sandbox.get_or_init(|| sandbox);
+    let sibling = move || Box::new(runner.sandbox().sibling()) as Box<dyn Sandbox>;
+    let view = HostView::new(&bash, &plan.config.host_command, sibling);
+    plan.options.host_view.get_or_init(|| Arc::new(view));
     Ok(bash)
 }
 
 struct Runner {
-    plan: Plan,
-    /// The virtual sandbox's, so that both work on one overlay. A temporary one
-    /// is known only once that has been built.
-    changes_dir: OnceLock<PathBuf>,
+    /// It needs the virtual sandbox's folder of changes, which is known once that has been built.
+    sandbox: OnceLock<Landlock>,
+    named: Vec<String>,
+    supplies_every_program: bool,
+    supplied: OnceLock<Vec<String>>,
+    translator: Translator,
+    wording: Wording,
+    /// Last, since it must outlast every program.
+    tmp: Arc<TmpFolder>,
 }
 
 impl Runner {
-    fn plan(&self) -> Plan {
-        let mut plan = self.plan.clone();
-        plan.changes_dir = self.changes_dir.get().cloned();
-        plan
+    fn sandbox(&self) -> &Landlock {
+        self.sandbox
+            .get()
+            .expect("no command runs before `build` has returned")
     }
 
-    fn run(&self, program: &str, call: &mut Invocation) -> Result<u8, Failure> {
-        let folder = Path::new(str::from_utf8(call.working_dir())?);
-        if !self.is_shared(folder) {
-            let rule = "a host command runs only in the workspace or a mount";
-            return Err(format!("{} is virtual; {rule}", folder.display()).into());
-        }
-        let mut plan = self.plan();
-        for (name, value) in call.vars() {
-            let name = str::from_utf8(name)?;
-            if !OWN_VARIABLES.contains(&name) {
-                plan.policy = plan.policy.env(name, str::from_utf8(value)?);
-            }
-        }
-        let mut sandbox = landlock::open(plan)?;
+    /// Whether the sandbox's loopback only leads on to the host's at this address.
+    fn is_relayed(&self, address: SocketAddr) -> bool {
+        let Network::Hosts(patterns) = &self.sandbox().policy().network else {
+            return false;
+        };
+        let port = address.port();
+        let with_port = patterns
+            .iter()
+            .filter(|pattern| pattern.port() == Some(port));
+        let granted = Network::Hosts(with_port.cloned().collect());
+        let names = [address.ip().to_string(), "localhost".into()];
+        names.iter().any(|name| granted.grant(name, port).is_some())
+    }
+}
 
-        let request = Request::named_script("sandbox", LAUNCH)
-            .args([call.working_dir(), program.as_bytes()])
-            .args(call.args().to_vec())
-            .cancelled_by(call.cancel_handle());
-        let stdin = Stdin::Reader(Box::new(call.stdin()));
+impl HostCommands for Runner {
+    fn named(&self) -> &[String] {
+        &self.named
+    }
+
+    fn supplies(&self, name: &[u8]) -> bool {
+        let Some(sandbox) = self.sandbox.get().filter(|_| self.supplies_every_program) else {
+            return false;
+        };
+        sandbox.programs().find(OsStr::from_bytes(name)).is_some()
+    }
+
+    fn supplied(&self) -> &[String] {
+        let Some(sandbox) = self.sandbox.get().filter(|_| self.supplies_every_program) else {
+            return &[];
+        };
+        self.supplied.get_or_init(|| {
+            let names = sandbox.programs().names().into_iter();
+            names.filter_map(|name| name.into_string().ok()).collect()
+        })
+    }
+
+    fn is_program(&self, path: &[u8]) -> bool {
+        let path = Path::new(OsStr::from_bytes(path));
+        self.sandbox
+            .get()
+            .is_some_and(|sandbox| sandbox.programs().is_installed(path))
+    }
+
+    fn run(&self, launch: Launch, call: &mut Invocation) -> Result<u8, Failure> {
+        let mut sandbox = self.sandbox().sibling();
+        let translated = self.translator.translate(&launch, call, self.sandbox());
+        sandbox.set_variables(translated.variables);
+
+        let (stdin, input) = match launch.input {
+            RealInput::Empty => (Stdin::Empty, None),
+            RealInput::Inherited => (Stdin::Inherit, None),
+            RealInput::Pipe(pipe) => (Stdin::Empty, Some(pipe.into())),
+        };
         let mut stdout = call.stdout();
         let mut stderr = call.stderr();
         let io = Io::new(stdin, Sink::Writer(&mut stdout), Sink::Writer(&mut stderr));
-        let exit = sandbox.run(request, io)?;
+        let command = Request::program(launch.program.name()).args(call.args().to_vec());
+        let tether = Tether {
+            summary: command.summary(),
+            input,
+            signals: launch.signals,
+        };
+        let exit = sandbox.run_tethered(translated.request, io, tether);
 
         for denial in sandbox.denials() {
-            call.report_denial(denial.clone())?;
+            // This fails only if the call has given up waiting.
+            launch.denials.send(denial.clone()).ok();
         }
+        let exit = exit.map_err(|error| error.worded(self.wording))?;
         // The call goes on, and a status of 137 alone would not name the limit.
         if exit.is_limit() {
-            writeln!(stderr, "{program}: {}", exit.worded(self.plan.wording))?;
+            let name = String::from_utf8_lossy(launch.program.name());
+            writeln!(stderr, "{name}: {}", exit.worded(self.wording))?;
         }
         Ok(exit.status())
     }
 
-    /// Whether a host command sees this folder of the virtual shell.
-    fn is_shared(&self, folder: &Path) -> bool {
-        let policy = &self.plan.policy;
-        if let Some(workspace) = &policy.workspace
-            && folder.starts_with(&workspace.path)
-        {
-            return true;
+    fn connect(&self, address: SocketAddr) -> io::Result<Option<TcpStream>> {
+        if self.is_relayed(address) {
+            return Ok(None);
         }
-        policy
-            .mounts
-            .iter()
-            .any(|mount| folder.starts_with(&mount.guest))
+        match self.sandbox().connect(address) {
+            Ok(stream) => Ok(Some(stream)),
+            Err(error) if has_no_server(&error) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn has_host_server(&self, port: u16) -> bool {
+        let servers = listeners(Path::new("/proc/net"));
+        servers.iter().any(|server| server.address.port() == port)
+            && !self.sandbox().publishes(port)
     }
 }
+
+fn has_no_server(error: &io::Error) -> bool {
+    // The others are what a machine without IPv6 answers.
+    matches!(
+        error.kind(),
+        ErrorKind::ConnectionRefused | ErrorKind::AddrNotAvailable | ErrorKind::NetworkUnreachable
+    ) || error.raw_os_error() == Some(NO_SUCH_FAMILY)
+}
+
+/// Linux's `EAFNOSUPPORT`.
+const NO_SUCH_FAMILY: i32 = 97;

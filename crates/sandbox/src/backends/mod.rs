@@ -4,6 +4,10 @@
 mod bubblewrap;
 #[cfg(all(feature = "virtual", feature = "landlock", target_os = "linux"))]
 mod host_commands;
+#[cfg(all(feature = "virtual", feature = "landlock", target_os = "linux"))]
+mod host_launch;
+#[cfg(feature = "virtual")]
+mod host_side;
 mod host_view;
 #[cfg(all(feature = "landlock", target_os = "linux"))]
 mod landlock;
@@ -11,9 +15,9 @@ mod landlock;
 mod virtual_shell;
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use sandbox_core::{Error, Key, Limit, Policy, Remedy, Result, Sandbox, Wording};
+use sandbox_core::{Error, Key, Policy, Remedy, Result, Sandbox, Wording};
 use sandbox_overlay::TemporaryFolder;
 
 pub(crate) use self::host_view::HostView;
@@ -43,8 +47,11 @@ impl Plan {
         move |warning| warn(warning)
     }
 
-    /// The plan of the Landlock sandbox in which one host command runs.
+    /// The plan of the Landlock sandbox in which host commands run.
+    #[cfg(all(feature = "virtual", feature = "landlock", target_os = "linux"))]
     pub(crate) fn for_host_command(&self) -> Self {
+        use sandbox_core::Limit;
+
         let mut plan = self.clone();
         // The virtual shell enforces these on the whole call, and gets its signals.
         plan.policy.limits.commands = Limit::Default;
@@ -65,6 +72,8 @@ pub(crate) struct Options {
     pub(crate) max_landlock_abi: Option<u8>,
     /// `None` for the project's lasting home.
     pub(crate) home: Option<Arc<TemporaryFolder>>,
+    /// Set by the virtual backend, if it has host commands.
+    pub(crate) host_view: Arc<OnceLock<Arc<HostView>>>,
     /// The custom commands and secret headers, if there are any.
     #[cfg(feature = "virtual")]
     pub(crate) virtual_shell: Option<vbash::Builder>,
@@ -79,6 +88,7 @@ impl Default for Options {
             is_single_call: false,
             max_landlock_abi: None,
             home: None,
+            host_view: Arc::default(),
             #[cfg(feature = "virtual")]
             virtual_shell: None,
         }

@@ -1,11 +1,14 @@
 //! The virtual backend.
 
+use std::sync::Arc;
+
 use sandbox_core::Result;
 use vbash::Vbash;
 
 use super::Plan;
 #[cfg(all(feature = "landlock", target_os = "linux"))]
 use super::host_commands::build as build_with_host_commands;
+use super::host_side::{HostSide, TmpFolder};
 
 pub(super) fn open(mut plan: Plan) -> Result<Vbash> {
     // This may be the next run after a Linux backend's was killed.
@@ -38,7 +41,11 @@ pub(super) fn open(mut plan: Plan) -> Result<Vbash> {
     }
 
     if config.host_command.is_empty() {
-        return builder.policy(plan.policy).build();
+        let side = HostSide {
+            commands: None,
+            tmp: TmpFolder::existing(&plan)?.map(Arc::new),
+        };
+        return builder.host(Arc::new(side)).policy(plan.policy).build();
     }
     build_with_host_commands(builder.policy(plan.policy.clone()), plan)
 }

@@ -16,6 +16,9 @@ use serde::{Deserialize, Serialize};
 pub use self::values::{Allowed, Backend, Preset};
 use crate::{Builder, Handle, Permissions};
 
+/// The host command that stands for every program that the virtual shell lacks.
+pub(crate) const EVERY_PROGRAM: &str = "*";
+
 /// What a sandbox should be like. The default grants nothing.
 ///
 /// Its keys are those of a policy file, and the long options of the `sandbox`
@@ -73,7 +76,8 @@ pub struct Config {
     /// Whether the host's programs may commit. Hooks and config stay read-only.
     pub allow_git_write: bool,
     /// Names that, in the virtual shell, run the host's program on the Landlock
-    /// backend, with the same policy and overlays.
+    /// backend, with the same policy, overlays and `/tmp`. `*` stands for every
+    /// program that the virtual shell lacks.
     pub host_command: Vec<String>,
 
     /// Wall time of one call.

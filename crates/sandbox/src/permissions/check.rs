@@ -3,6 +3,7 @@
 use sandbox_core::{Error, HostPattern, Key, Limit, Limits, Network, Quantity, Result};
 
 use super::Permissions;
+use crate::config::EVERY_PROGRAM;
 use crate::{Allowed, Backend, Config, Preset};
 
 impl Permissions {
@@ -38,7 +39,9 @@ impl Permissions {
             ));
         }
         config.uses_git_settings = self.git_settings;
-        check_names(Key::HostCommand, &config.host_command, &self.host_commands)?;
+        if !self.host_commands.contains(&EVERY_PROGRAM.to_owned()) {
+            check_names(Key::HostCommand, &config.host_command, &self.host_commands)?;
+        }
         check_names(Key::AcceptGap, &config.accept_gap, &self.gaps)?;
         match &config.allow_env {
             Some(Allowed::Only(names)) => check_names(Key::AllowEnv, names, &self.variables)?,

@@ -6,7 +6,7 @@ use super::open::program_text;
 use super::resolve::{Follow, Node, ResolvedPath};
 use super::tree::{MEMORY_DEVICE, ROOT};
 use super::{Kind, Metadata, Permission};
-use crate::{Errno, Process, Result, memory_left};
+use crate::{Errno, Error, Process, Result, memory_left};
 
 /// The most that `df` shows as available, for a sandbox with no limit on memory.
 const MAX_AVAILABLE: u64 = 1 << 40;
@@ -27,7 +27,24 @@ pub struct FsStats {
 impl Process {
     /// Describes a file, following a symbolic link.
     pub fn stat(&self, path: &[u8]) -> Result<Metadata> {
-        self.describe(&self.resolve(path, Follow::Always)?)
+        match self.resolve_existing(path)? {
+            Some(resolved) => self.describe(&resolved),
+            None => self.describe_program(path),
+        }
+    }
+
+    /// What `path` leads to, or `None` for a link to a program of the host.
+    fn resolve_existing(&self, path: &[u8]) -> Result<Option<ResolvedPath>> {
+        match self.resolve(path, Follow::Always) {
+            Ok(resolved) if resolved.node.is_some() => return Ok(Some(resolved)),
+            Ok(_) | Err(Error::Os(Errno::NotFound)) => {}
+            Err(error) => return Err(error),
+        }
+        if self.links_to_host_program(path)? {
+            Ok(None)
+        } else {
+            Err(Errno::NotFound.into())
+        }
     }
 
     /// Describes a file, or a symbolic link itself.
@@ -68,7 +85,12 @@ impl Process {
 
     /// Checks that the user has a permission on a file.
     pub fn access(&self, path: &[u8], permission: Permission) -> Result<()> {
-        let resolved = self.resolve(path, Follow::Always)?;
+        let Some(resolved) = self.resolve_existing(path)? else {
+            return match permission {
+                Permission::Write => Err(Errno::PermissionDenied.into()),
+                _ => Ok(()),
+            };
+        };
         // A read-only mount refuses writing, whatever the permission bits say.
         if let Node::Host(name, _) = resolved.existing()?
             && permission == Permission::Write
@@ -90,7 +112,9 @@ impl Process {
     /// The name of the built-in command that `path` leads to, or `None` for any other executable
     /// file.
     pub fn executable(&self, path: &[u8]) -> Result<Option<Vec<u8>>> {
-        let resolved = self.resolve(path, Follow::Always)?;
+        let Some(resolved) = self.resolve_existing(path)? else {
+            return Ok(None);
+        };
         match resolved.existing()? {
             Node::Program => Ok(Some(resolved.name().to_vec())),
             node if node.kind() == Kind::File => {

@@ -113,6 +113,11 @@ impl Pipe {
         Ok(File::new(end))
     }
 
+    /// Bytes that were given back may take it beyond its capacity.
+    fn room(&self) -> usize {
+        self.capacity.saturating_sub(self.data.borrow().len())
+    }
+
     fn push(&self, bytes: &[u8]) -> Result<()> {
         let mut data = self.data.borrow_mut();
         let needed = data.len() + bytes.len();
@@ -148,6 +153,12 @@ pub(super) fn take_front(
         data.drain(..count);
     }
     count
+}
+
+/// Undoes [`take_front`].
+pub(super) fn put_in_front(data: &mut VecDeque<u8>, bytes: &[u8]) {
+    data.extend(bytes);
+    data.rotate_right(bytes.len());
 }
 
 /// An open end of a pipe, counted in each [`Side`] that it is on until it is dropped. A named pipe
@@ -192,7 +203,7 @@ impl Stream for End {
             return Err(Errno::BadDescriptor.into());
         }
         while self.pipe.readers.open.get() > 0 {
-            let room = self.pipe.capacity - self.pipe.data.borrow().len();
+            let room = self.pipe.room();
             let count = data.len().min(room);
             // A short write waits until it fits whole, and a long one until a good piece does.
             if count >= data.len().min(ATOMIC_WRITE) {
@@ -202,6 +213,11 @@ impl Stream for End {
             self.pipe.writers.waiting.wait(None)?;
         }
         Err(Errno::BrokenPipe.into())
+    }
+
+    fn give_back(&self, bytes: &[u8]) {
+        put_in_front(&mut self.pipe.data.borrow_mut(), bytes);
+        self.pipe.readers.waiting.wake_all();
     }
 
     fn is_ready(&self) -> bool {

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::io::{self, Read};
 use std::sync::mpsc;
 
-use super::pipe::take_front;
+use super::pipe::{put_in_front, take_front};
 use super::{File, ReadOptions, Stream};
 use crate::{Kind, Metadata, Result, Worker, waker};
 
@@ -139,6 +139,10 @@ impl Stream for ReaderFile {
             }
         }
         Ok(take_front(&mut self.unread.borrow_mut(), buffer, options))
+    }
+
+    fn give_back(&self, bytes: &[u8]) {
+        put_in_front(&mut self.unread.borrow_mut(), bytes);
     }
 
     fn is_ready(&self) -> bool {

@@ -21,6 +21,9 @@ pub enum Disposition {
     Catch,
 }
 
+/// Passes a signal on to a real program. It must neither wait nor tick.
+pub type Forward = Box<dyn Fn(Signal)>;
+
 /// One process's signal state. `ignored`, `caught` and `pending` are sets of [`Signal::bit`], and
 /// no signal is both ignored and caught.
 #[derive(Default)]
@@ -35,6 +38,8 @@ pub(crate) struct Signals {
     suspended: Cell<bool>,
     /// The first fatal signal. It is never cleared.
     killed_by: Cell<Option<Signal>>,
+    /// See [`Process::forward_signals`].
+    forward: RefCell<Option<Forward>>,
 }
 
 impl Signals {
@@ -73,6 +78,9 @@ impl Signals {
             self.suspended.set(false);
             scheduler.wake(self.task.get());
         }
+        if signal == Signal::CONT || signal.suspends_by_default() {
+            self.pass_on(signal);
+        }
         match self.disposition(signal) {
             Disposition::Catch => self.pending.set(self.pending.get() | signal.bit()),
             Disposition::Ignore => return,
@@ -85,7 +93,20 @@ impl Signals {
         scheduler.wake(self.task.get());
     }
 
+    /// Tells whether there is a real program to take the signal.
+    fn pass_on(&self, signal: Signal) -> bool {
+        let forward = self.forward.borrow();
+        if let Some(forward) = &*forward {
+            forward(signal);
+        }
+        forward.is_some()
+    }
+
     fn kill(&self, signal: Signal) {
+        // A broken pipe is this process's own, since it does the real program's writing.
+        if !matches!(signal, Signal::KILL | Signal::PIPE) && self.pass_on(signal) {
+            return;
+        }
         if self.killed_by.get().is_none() {
             self.killed_by.set(Some(signal));
         }
@@ -116,6 +137,12 @@ impl Process {
         }
         signals.ignored.set(ignored);
         signals.caught.set(caught);
+    }
+
+    /// Makes this process stand for a real program, or ends that. The signals that would kill it go
+    /// to `forward` instead, except for `KILL` and `PIPE`. Those that stop or resume it go there too.
+    pub fn forward_signals(&self, forward: Option<Forward>) {
+        self.signals().forward.replace(forward);
     }
 
     /// Starts a new program in this process: `ps` shows `argv`, and caught signals get their

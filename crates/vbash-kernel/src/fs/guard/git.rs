@@ -1,10 +1,11 @@
 //! What the virtual `git` may do in a repository, and no other command.
 
-use sandbox_core::Guard;
+use sandbox_core::{FileChange, Guard};
 use sandbox_guard::git::{self, Identity, UserSettings, is_harmless_change};
 
 use super::Change;
 use super::writing::host_name;
+use crate::fs::copy_back::CopyBack;
 use crate::fs::host::HostName;
 use crate::fs::path::{is_within, split_last};
 use crate::fs::resolve::{Follow, Node, ResolvedPath};
@@ -187,6 +188,21 @@ impl ConfigEdit<'_> {
             return Err(refusal.context("the sandbox allows only settings that run no program"));
         }
         self.lock.file().write_all(text)?;
+        // A real program's guard on the file is a mount, which a rename would take away.
+        if let Some(Checked { name, old: Some(_) }) = &self.checked
+            && self.may_have_real_programs()
+        {
+            let handles = &self.process.kernel.vfs.host_handles;
+            let config = name.open_existing(Open::READ_WRITE.existing(), handles)?;
+            CopyBack::prepare(self.lock.file(), &config)?.finish()?;
+            self.process.tell_change(name, FileChange::Modified);
+            return Ok(());
+        }
         self.lock.commit()
+    }
+
+    fn may_have_real_programs(&self) -> bool {
+        let is_mounted = self.process.kernel.vfs.mounted_overlays.borrow().is_some();
+        is_mounted || self.process.programs().has_host_programs()
     }
 }

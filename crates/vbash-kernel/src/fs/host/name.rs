@@ -12,6 +12,7 @@ use jiff::Timestamp;
 use sandbox_guard::Area;
 use sandbox_overlay::{Layer, marks};
 
+use super::mounted::{MountedDir, MountedRoot};
 use super::overlay::MergedDir;
 use super::usage::ENTRY_BYTES;
 use super::{Handles, host, listing, metadata};
@@ -27,6 +28,8 @@ pub enum Source<'a> {
     Writable(&'a Path),
     /// A directory that they may seem to change.
     Overlay(&'a Layer),
+    /// A writable directory that is the sandbox's own, so that no guard applies in it.
+    Private(&'a Path),
 }
 
 /// An open directory in a mount.
@@ -43,6 +46,7 @@ struct Place {
     area: Arc<Area>,
     /// Its canonical path on the host. It is never opened by that.
     path: PathBuf,
+    is_guarded: bool,
 }
 
 /// The open directory, by the kind of its mount.
@@ -51,6 +55,7 @@ enum Handle {
     ReadOnly(Arc<Dir>),
     Writable(Arc<Dir>),
     Overlay(Arc<MergedDir>),
+    Mounted(Arc<MountedDir>),
 }
 
 /// A name in a host directory, whether or not it exists. It is one name and never a path. The root
@@ -89,6 +94,17 @@ impl HostDir {
         &self.place.path
     }
 
+    /// Whether the guards apply in it.
+    pub(in crate::fs) fn is_guarded(&self) -> bool {
+        self.place.is_guarded
+    }
+
+    /// Whether a pipe in it is the same one for real programs. That of an overlay's upper folder is not.
+    #[cfg(target_os = "linux")]
+    pub(in crate::fs) fn can_share_pipes(&self) -> bool {
+        matches!(self.handle, Handle::Writable(_) | Handle::Mounted(_))
+    }
+
     /// Whether a change in it would reach the host's own files.
     pub(in crate::fs) fn is_real(&self) -> bool {
         matches!(self.handle, Handle::Writable(_))
@@ -100,13 +116,14 @@ impl HostDir {
             Handle::ReadOnly(dir) | Handle::Writable(dir) => {
                 Some(metadata::describe(&dir.dir_metadata().ok()?))
             }
-            Handle::Overlay(_) => None,
+            Handle::Overlay(_) | Handle::Mounted(_) => None,
         }
     }
 
     pub(in crate::fs) fn list(&self, mut add: impl FnMut(DirEntry) -> Result<()>) -> Result<()> {
         match &self.handle {
             Handle::ReadOnly(dir) | Handle::Writable(dir) => listing::list(dir, add),
+            Handle::Mounted(mounted) => listing::list(&mounted.dir, add),
             Handle::Overlay(merged) => merged.list(|entry| add(listing::describe(&entry)?)),
         }
     }
@@ -124,7 +141,7 @@ impl HostName {
                 let (dir, file_name) = open_source(path)?;
                 (Handle::ReadOnly(dir), file_name)
             }
-            Source::Writable(path) => {
+            Source::Writable(path) | Source::Private(path) => {
                 let (dir, file_name) = open_source(path)?;
                 (Handle::Writable(dir), file_name)
             }
@@ -138,7 +155,11 @@ impl HostName {
             path.pop();
         }
         let area = Arc::new(area);
-        let place = Arc::new(Place { area, path });
+        let place = Arc::new(Place {
+            area,
+            path,
+            is_guarded: !matches!(source, Source::Private(_)),
+        });
         let root = Self {
             dir: HostDir {
                 handle,
@@ -148,6 +169,19 @@ impl HostName {
             name: file_name.unwrap_or(OsStr::new(".")).into(),
         };
         Ok((root, file_name.is_none()))
+    }
+
+    /// The root of an overlay as `mounted` has it. `None` for the root of any other mount.
+    pub(in crate::fs) fn through(&self, mounted: &dyn MountedRoot) -> io::Result<Option<Self>> {
+        let Handle::Overlay(layers) = &self.dir.handle else {
+            return Ok(None);
+        };
+        let Some(top) = MountedDir::top(mounted, self.dir.path(), layers.clone())? else {
+            return Ok(None);
+        };
+        let mut root = self.clone();
+        root.dir.handle = Handle::Mounted(Arc::new(top));
+        Ok(Some(root))
     }
 
     /// Whether it is the root of a directory's mount.
@@ -167,17 +201,19 @@ impl HostName {
     pub(in crate::fs) fn is_only_in_overlay(&self) -> bool {
         match &self.dir.handle {
             Handle::Overlay(merged) => matches!(merged.in_lower(&self.name), Ok(None)),
+            Handle::Mounted(mounted) => mounted.is_only_in_overlay(&self.name),
             _ => false,
         }
     }
 
     /// What removing it would free. The host's own file under an overlay stays.
-    fn stored(&self) -> Option<Metadata> {
+    pub(in crate::fs) fn stored(&self) -> Option<Metadata> {
         match &self.dir.handle {
             Handle::Overlay(merged) => {
                 let found = merged.find(&self.name).ok()??;
                 found.is_upper.then(|| metadata::describe(&found.metadata))
             }
+            Handle::Mounted(mounted) if !mounted.is_upper(&self.name) => None,
             _ => self.metadata().ok()?,
         }
     }
@@ -205,6 +241,7 @@ impl HostName {
         match &self.dir.handle {
             Handle::ReadOnly(dir) | Handle::Writable(dir) => Ok(dir.clone()),
             Handle::Overlay(merged) => Ok(merged.existing(&self.name)?.dir),
+            Handle::Mounted(mounted) => Ok(mounted.dir.clone()),
         }
     }
 
@@ -215,13 +252,18 @@ impl HostName {
             Handle::ReadOnly(_) => Err(Errno::ReadOnly.into()),
             Handle::Writable(dir) => Ok(dir.clone()),
             Handle::Overlay(merged) => merged.copy_up(&self.name, keeps_content),
+            Handle::Mounted(mounted) => {
+                mounted.prepare_change(&self.name, keeps_content)?;
+                Ok(mounted.dir.clone())
+            }
         }
     }
 
-    /// Its directory, for a change on a mount that is no overlay.
+    /// Its directory, for a change on a mount whose layers we do not merge.
     fn plain_dir_for_writing(&self) -> Result<&Dir> {
         match &self.dir.handle {
             Handle::Writable(dir) => Ok(dir),
+            Handle::Mounted(mounted) => Ok(&mounted.dir),
             _ => Err(Errno::ReadOnly.into()),
         }
     }
@@ -241,6 +283,7 @@ impl HostName {
         let found = match &self.dir.handle {
             Handle::ReadOnly(dir) | Handle::Writable(dir) => host(marks::look_up(dir, &self.name))?,
             Handle::Overlay(merged) => host(merged.find(&self.name))?.map(|found| found.metadata),
+            Handle::Mounted(mounted) => host(marks::look_up(&mounted.dir, &self.name))?,
         };
         Ok(found.as_ref().map(metadata::describe))
     }
@@ -255,10 +298,12 @@ impl HostName {
             Handle::ReadOnly(dir) => Handle::ReadOnly(open(dir)?),
             Handle::Writable(dir) => Handle::Writable(open(dir)?),
             Handle::Overlay(merged) => Handle::Overlay(Arc::new(merged.open_dir(&self.name)?)),
+            Handle::Mounted(mounted) => Handle::Mounted(Arc::new(mounted.open_dir(&self.name)?)),
         };
         let place = Arc::new(Place {
             area: self.dir.place.area.clone(),
             path: self.path(),
+            is_guarded: self.dir.is_guarded(),
         });
         Ok(HostDir {
             handle,
@@ -306,7 +351,7 @@ impl HostName {
                 source.rename(&self.name, target, &to.name)
             }
             _ => {
-                let source = self.plain_dir_for_writing()?;
+                let source = self.dir_for_writing(true)?;
                 let target = to.plain_dir_for_writing()?;
                 host(source.rename(&self.name, target, &to.name))
             }

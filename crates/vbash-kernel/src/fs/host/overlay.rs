@@ -57,6 +57,12 @@ impl MergedDir {
         })
     }
 
+    /// The device of the host's folder.
+    pub(super) fn host_device(&self) -> io::Result<u64> {
+        let lower = self.lower.as_ref().ok_or(ErrorKind::NotFound)?;
+        Ok(super::metadata::describe(&lower.dir_metadata()?).device)
+    }
+
     fn upper(&self) -> io::Result<Option<&Arc<Dir>>> {
         if self.upper.get().is_none()
             && let Some((parent, name)) = &self.parent

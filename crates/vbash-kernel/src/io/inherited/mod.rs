@@ -13,7 +13,7 @@ pub(super) use self::output::write;
 
 /// Whether `fd` is ready, or broken, within `timeout`.
 #[cfg(unix)]
-fn poll_one(
+pub(super) fn poll_one(
     fd: rustix::fd::BorrowedFd<'_>,
     events: rustix::event::PollFlags,
     timeout: std::time::Duration,
