@@ -69,11 +69,11 @@ impl Process {
         };
         let entries = directory.entries.iter();
         let pipes = entries.filter(|(_, entry)| tree.is_pipe(entry.ino));
-        let describe = |(name, _): (&Box<[u8]>, _)| DirEntry {
+        let describe = |name: &[u8]| DirEntry {
             name: name.to_vec(),
             kind: Kind::Fifo,
         };
-        pipes.map(describe).collect()
+        pipes.map(|(name, _)| describe(name)).collect()
     }
 
     /// Makes one at a free name in a host folder.
