@@ -108,6 +108,28 @@ open("made", "w").write("real\n")'
 }
 
 #[test(needs = [PYTHON])]
+fn a_session_within_the_overlay_has_one_tmp_too() {
+    let project = Project::new();
+    let run = |workspace: &str, options: &[&str], script: &str| {
+        let mut command = sandbox();
+        command.current_dir(project.0.path());
+        command.env("XDG_DATA_HOME", project.0.path().join("data"));
+        command.args([
+            "run",
+            "--workspace",
+            workspace,
+            "--session",
+            "project/.session",
+        ]);
+        Finished::of(command.args(options).args(["-c", script])).printed()
+    };
+    let append = r#"python3 -c 'open("/tmp/a", "a").write("real\n")'; cat /tmp/a"#;
+    assert_eq!(run("project:rw", WITH_PYTHON, append), "real\n");
+    assert_eq!(run("project:overlay", WITH_PYTHON, append), "real\nreal\n");
+    assert_eq!(run("project:rw", &[], "cat /tmp/a"), "real\nreal\n");
+}
+
+#[test(needs = [PYTHON])]
 fn a_link_in_tmp_leads_nowhere_on_the_host() {
     let project = Project::new();
     let outside = project.0.path().join("outside");

@@ -16,7 +16,8 @@ use vbash::host::{HostCommands, Launch, RealInput};
 use vbash::{Invocation, Vbash};
 
 use super::host_launch::Translator;
-use super::host_side::{HostSide, TmpFolder};
+use super::host_side::HostSide;
+use super::host_tmp::TmpFolder;
 use super::{HostView, Plan, landlock};
 use crate::config::EVERY_PROGRAM;
 

@@ -1,73 +1,18 @@
 //! What a virtual sandbox shares with real programs: the overlays' mount, and `/tmp`.
 
-use std::fs;
-use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use sandbox_core::{Error, Result, expand_home};
+use sandbox_core::Result;
 use sandbox_guard::Guards;
-use sandbox_overlay::{Store, TemporaryFolder};
+use sandbox_overlay::Store;
 use vbash::host::{Host, HostCommands, MountedRoot};
 
-use super::Plan;
-
-/// Its name in a session's folder.
-const TMP: &str = "tmp";
+use super::host_tmp::TmpFolder;
 
 pub(super) struct HostSide {
     pub(super) commands: Option<Arc<dyn HostCommands>>,
     pub(super) tmp: Option<Arc<TmpFolder>>,
-}
-
-/// The host folder that is `/tmp`.
-pub(super) struct TmpFolder {
-    pub(super) path: PathBuf,
-    /// `None` in a session.
-    _temporary: Option<TemporaryFolder>,
-}
-
-impl TmpFolder {
-    /// That of the plan's session, if host commands have ever made it one.
-    pub(super) fn existing(plan: &Plan) -> Result<Option<Self>> {
-        match &plan.config.session {
-            Some(session) if expand_home(session).join(TMP).is_dir() => Self::new(plan).map(Some),
-            _ => Ok(None),
-        }
-    }
-
-    pub(super) fn new(plan: &Plan) -> Result<Self> {
-        let mut temporary = None;
-        let parent = match &plan.config.session {
-            Some(session) => expand_home(session),
-            None => temporary
-                .insert(TemporaryFolder::new("sandbox-shared-")?)
-                .path()
-                .into(),
-        };
-        let failure = |error| Error::io(parent.join(TMP).display().to_string(), error);
-        let path = parent.canonicalize().map_err(failure)?.join(TMP);
-        prepare(&path).map_err(failure)?;
-        Ok(Self {
-            path,
-            _temporary: temporary,
-        })
-    }
-}
-
-fn prepare(folder: &Path) -> io::Result<()> {
-    match fs::create_dir(folder) {
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
-        created => created?,
-    }
-    // A link would show commands whatever it leads to, with no guard.
-    if !folder.symlink_metadata()?.is_dir() {
-        return Err(ErrorKind::NotADirectory.into());
-    }
-    // An earlier command may have closed it, or opened it to other users.
-    #[cfg(unix)]
-    fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
-    Ok(())
 }
 
 impl Host for HostSide {
@@ -101,7 +46,7 @@ mod overlayfs {
     struct Mounted(MountedOverlays);
 
     impl MountedRoot for Mounted {
-        fn root(&self) -> &fs::File {
+        fn root(&self) -> &std::fs::File {
             self.0.root()
         }
     }

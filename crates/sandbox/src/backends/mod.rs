@@ -8,6 +8,8 @@ mod host_commands;
 mod host_launch;
 #[cfg(feature = "virtual")]
 mod host_side;
+#[cfg(feature = "virtual")]
+mod host_tmp;
 mod host_view;
 #[cfg(all(feature = "landlock", target_os = "linux"))]
 mod landlock;

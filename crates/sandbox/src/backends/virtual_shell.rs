@@ -8,7 +8,8 @@ use vbash::Vbash;
 use super::Plan;
 #[cfg(all(feature = "landlock", target_os = "linux"))]
 use super::host_commands::build as build_with_host_commands;
-use super::host_side::{HostSide, TmpFolder};
+use super::host_side::HostSide;
+use super::host_tmp::TmpFolder;
 
 pub(super) fn open(mut plan: Plan) -> Result<Vbash> {
     // This may be the next run after a Linux backend's was killed.
