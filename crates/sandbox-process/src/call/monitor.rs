@@ -117,7 +117,8 @@ impl Monitor {
         while !self.tick(Awaited::Command)? {}
         let patience = Instant::now() + Request::GRACE;
         self.deadline = None;
-        while Instant::now() < patience {
+        // On a loaded machine, the reaper alone may take longer than that to end. It is no job.
+        while Instant::now() < patience || self.child.family().orphans().next().is_none() {
             if self.tick(Awaited::EveryProcess)? {
                 return Ok(None);
             }

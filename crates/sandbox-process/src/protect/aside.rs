@@ -1,26 +1,24 @@
 //! Sets aside what commands made for the host to run, where no mount could refuse it.
 //!
-//! It may be the user's own doing, so it is only renamed. A job may be swapping folders for links
-//! meanwhile, so nothing is changed through a link.
+//! It may be the user's own doing, so it is only renamed.
 
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, File, Permissions};
-use std::io::{self, Write};
-use std::os::fd::AsRawFd;
+use std::fs::Permissions;
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
-use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2, renameat};
 use sandbox_core::{Access, Denial, Mount, Policy, Result};
 use sandbox_guard::git::{self, Hazard, Repository};
 use sandbox_guard::names::SET_ASIDE_MARK;
 use sandbox_guard::{Area, Guards};
 
 use super::baseline::{Baseline, FileId, GitFolder};
+use super::no_links::{rename_in_place, set_folder_permissions, write_new};
 use super::plain_folders::PlainFolders;
 use super::survey::{Search, Survey};
 use crate::Context;
@@ -308,32 +306,6 @@ fn aside_path(path: &Path) -> PathBuf {
     ));
     aside.push(format!("{SET_ASIDE_MARK}{}", fastrand::u32(..)));
     path.with_file_name(aside)
-}
-
-fn write_new(path: &Path, content: &[u8]) -> io::Result<()> {
-    let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL;
-    open_without_links(path, flags, Mode::from_raw_mode(0o666))?.write_all(content)
-}
-
-/// Both paths lie in one folder.
-fn rename_in_place(from: &Path, to: &Path) -> io::Result<()> {
-    let folder = open_folder(from.parent().unwrap_or(from))?;
-    let [from, to] = [from, to].map(|path| path.file_name().unwrap_or_default());
-    Ok(renameat(&folder, from, &folder, to)?)
-}
-
-fn set_folder_permissions(folder: &Path, permissions: Permissions) -> io::Result<()> {
-    let folder = open_folder(folder)?;
-    fs::set_permissions(format!("/proc/self/fd/{}", folder.as_raw_fd()), permissions)
-}
-
-fn open_folder(path: &Path) -> io::Result<File> {
-    open_without_links(path, OFlags::PATH | OFlags::DIRECTORY, Mode::empty())
-}
-
-fn open_without_links(path: &Path, flags: OFlags, mode: Mode) -> io::Result<File> {
-    let flags = flags | OFlags::CLOEXEC;
-    Ok(openat2(CWD, path, flags, mode, ResolveFlags::NO_SYMLINKS)?.into())
 }
 
 /// Folders that a command locked against their owner. Dropping this locks them again.

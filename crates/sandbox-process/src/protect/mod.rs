@@ -12,6 +12,7 @@ mod baseline;
 mod git;
 mod journal;
 mod mounts;
+mod no_links;
 mod pipes;
 mod plain_folders;
 mod reads;

@@ -3,12 +3,13 @@
 //! A tool of the user's that opened one would wait for ever. A pipe holds nothing, so nothing is lost.
 
 use std::collections::BTreeSet;
-use std::fs::{self, Metadata};
+use std::fs::Metadata;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::baseline::FileId;
+use super::no_links;
 use super::survey::Survey;
 
 /// The times of files lag behind the clock by up to one tick of the kernel's.
@@ -59,7 +60,7 @@ impl Pipes {
             let born = found.created().unwrap_or_else(|_| changed(&found));
             if self.is_new(&found, survey.pipes.contains(&pipe)) && !is_in_use(&pipe, born) {
                 // A command may have locked its folder, and then no tool gets to it either.
-                let _ = fs::remove_file(&pipe);
+                let _ = no_links::remove_file(&pipe);
             }
         }
     }
