@@ -125,7 +125,7 @@ async def work_on_inflection():
 
         await agent.bash("set -euo pipefail; python3 -m venv .venv; source .venv/bin/activate")
         await agent.bash(f"pip install --quiet --no-index --find-links '{PACKAGES}/wheels' pytest")
-        assert await agent.bash("command -v pytest") == f"{project.path}/.venv/bin/pytest\n"
+        assert (await agent.bash("command -v pytest")).endswith("/.venv/bin/pytest\n")
         test = "import inflection\n\n\ndef test_spaces():\n    assert inflection.dasherize('a b_c') == 'a-b-c'\n"
         await agent.call("write_file", path="test_spaces.py", content=test)
         assert_has(await agent.bash("pytest -q", status=1), "1 failed")

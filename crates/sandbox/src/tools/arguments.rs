@@ -16,6 +16,19 @@ pub(super) fn parse<T: DeserializeOwned>(arguments: Arguments) -> Result<T> {
         .map_err(|error| Error::InvalidRequest(format!("invalid arguments: {error}")))
 }
 
+/// Reads a file's path. Nothing expands `~`, so a write would make a folder of that name.
+pub(super) fn path<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    let path = String::deserialize(deserializer)?;
+    if path.is_empty() {
+        return Err(de::Error::custom("it is empty"));
+    }
+    if path.starts_with("~/") {
+        let cause = "~ is not expanded here; write the home's path, which `echo ~` shows";
+        return Err(de::Error::custom(cause));
+    }
+    Ok(path)
+}
+
 /// A time above 0.
 pub(super) struct Seconds(pub Duration);
 

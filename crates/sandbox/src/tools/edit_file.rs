@@ -29,6 +29,7 @@ pub(super) const SCHEMA: &str = r#"{
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Arguments {
+    #[serde(deserialize_with = "super::arguments::path")]
     path: String,
     old_text: String,
     new_text: String,
@@ -43,12 +44,17 @@ pub(super) fn call(
     let path = &arguments.path;
     let unchanged = |cause| Error::InvalidRequest(format!("{path} was not changed: {cause}"));
 
-    let content = scan(sandbox, path, cancel, Vec::new(), collect)?;
-    // A view without its token must never take the place of the real file.
-    let mut denials = sandbox.denials().iter();
-    if let Some(denial) = denials.find(|denial| matches!(denial, Denial::Read { .. })) {
-        return Err(as_refused_change(denial));
+    let content = scan(sandbox, path, cancel, Vec::new(), collect);
+    // A masked view must never take the place of the real file. Leave to read it would not be
+    // enough, so the denial is that of a change.
+    for denial in sandbox.denials() {
+        if let Denial::Read { path, guard } = denial.clone()
+            && !matches!(content, Err(Error::Io { .. }))
+        {
+            return Err(Denial::Write { path, guard }.to_error());
+        }
     }
+    let content = content?;
     if content.len() > LARGEST_FILE {
         let cause = format!("it has more than {LARGEST_FILE} bytes; use bash, with sed -i");
         return Err(unchanged(cause));
@@ -74,12 +80,4 @@ fn collect(content: &mut Vec<u8>, piece: &[u8]) -> ControlFlow<()> {
         return ControlFlow::Break(());
     }
     ControlFlow::Continue(())
-}
-
-/// Leave to read the file would not be enough to edit it.
-fn as_refused_change(denial: &Denial) -> Error {
-    match denial.clone() {
-        Denial::Read { path, guard } => Denial::Write { path, guard }.to_error(),
-        other => other.to_error(),
-    }
 }

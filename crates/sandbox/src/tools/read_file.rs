@@ -31,6 +31,7 @@ const HEADER_BYTES: usize = 32;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Arguments {
+    #[serde(deserialize_with = "super::arguments::path")]
     path: String,
     offset: Option<Ordinal>,
     limit: Option<Ordinal>,

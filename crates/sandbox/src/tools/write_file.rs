@@ -21,6 +21,7 @@ pub(super) const SCHEMA: &str = r#"{
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Arguments {
+    #[serde(deserialize_with = "super::arguments::path")]
     path: String,
     content: String,
 }

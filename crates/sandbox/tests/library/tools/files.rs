@@ -90,6 +90,7 @@ fn what_is_not_text_is_refused(config: Config) {
         ("/dev/zero", "not a regular file"),
         ("/tmp", "Is a directory"),
         ("missing", "No such file"),
+        ("~/a", "~ is not expanded"),
     ] {
         assert_mentions(
             read(&mut sandbox, json!({"path": path})).unwrap_err(),
