@@ -19,7 +19,7 @@ use crate::{Change, Ignored, Layer, Summary, apply, change, discard, patch};
 /// What commands changed in a sandbox's [overlays](sandbox_core::Access::Overlay).
 ///
 /// It may be used while the sandbox is open, from any thread or process. What only looks never waits. What changes
-/// something waits until no call runs.
+/// something waits until no call runs, so a custom command must not do that during its own call.
 ///
 /// Changes that git ignores are left out, unless they are named or [`with_ignored`](Self::with_ignored) is set.
 ///

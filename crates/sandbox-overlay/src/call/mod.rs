@@ -136,6 +136,8 @@ impl Layer {
         let started = self.started()?.ok_or(ErrorKind::NotFound)?;
         // File times advance in ticks of milliseconds. Since Linux 6.13, to change a file whose
         // time was just read starts a new tick, so that no later write shares the time of `started`.
+        // That takes a file that has been changed in this tick already.
+        census.set_modified(std::time::SystemTime::now())?;
         census.metadata()?;
         census.set_modified(std::time::SystemTime::now())?;
         Ok(started)

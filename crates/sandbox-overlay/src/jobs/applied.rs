@@ -1,7 +1,8 @@
 //! Noting an apply that had to leave the upper folder as it was.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io;
+use std::path::Path;
 
 use sandbox_core::Result;
 
@@ -22,10 +23,14 @@ impl Review {
     /// Makes the host's new files what later changes are compared with. A write that came too late
     /// for the apply is then one of those.
     pub fn note_applied(mut self, written: &[usize], staged: &Staged) -> Result<()> {
+        let path_of = |&index: &usize| &*self.changes[index].path;
+        let applied: HashSet<&Path> = written.iter().map(path_of).collect();
         for change in &self.changes {
-            // It lies in a new folder, which the host may have by now.
-            if self.baseline.recorded(&change.path).is_none() {
-                self.baseline.set(&change.path, Entry::of(Version::Absent));
+            // What lay in a new folder needed no entry, until the host had that folder too.
+            let parent = change.path.parent();
+            if parent.is_some_and(|parent| applied.contains(parent)) {
+                let entry = self.baseline.entry(&change.path);
+                self.baseline.set(&change.path, entry);
             }
         }
         for &index in written {

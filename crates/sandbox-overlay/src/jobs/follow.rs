@@ -68,9 +68,13 @@ impl Follower<'_> {
     fn folder(&mut self, folder: &Folder<'_>, hides_host: bool) -> io::Result<()> {
         let names = folder.names()?;
         if !hides_host && self.baseline.is_complete(&folder.path) {
-            for name in names.keys() {
+            // What has no entry here was never seen, at any depth.
+            for (name, &is_folder) in &names {
                 let path = folder.path.join(name);
                 self.baseline.set(&path, self.baseline.entry(&path));
+                if is_folder {
+                    self.baseline.set_complete(&path);
+                }
             }
             self.baseline.reopen(&folder.path);
         }

@@ -361,10 +361,14 @@ fn changes_are_not_applied_under_a_running_command() {
     let project = Project::new();
     let kept = tempfile::tempdir().unwrap();
     let folder = kept.path().to_owned();
+    let (started, applying) = std::sync::mpsc::channel();
+    // It ends once an apply on another thread has said that it waits.
     let apply_now = move |_: &mut vbash::Invocation| {
-        let changes = Changes::open(&folder)?;
+        let (waits, told) = std::sync::mpsc::channel();
+        let changes = Changes::open(&folder)?.on_wait(move || waits.send(()).unwrap());
         assert_eq!(changes.list(&[])?.len(), 1);
-        changes.apply_all()?;
+        started.send(std::thread::spawn(move || changes.apply_all()))?;
+        told.recv()?;
         Ok(0)
     };
     let mut bash = Vbash::builder()
@@ -374,8 +378,8 @@ fn changes_are_not_applied_under_a_running_command() {
         .policy(Policy::new().workspace(project.0.path(), Access::Overlay))
         .build()
         .unwrap();
-    let output = bash.exec("touch new; apply").unwrap();
-    assert_mentions(output.stderr_text(), "a command is running");
-    assert!(!project.path("new").exists());
-    assert!(apply(&bash, &[]).is_empty() && project.path("new").exists());
+    let output = bash.exec("echo half > new; apply && echo whole > new");
+    assert_eq!(output.unwrap().exit.status(), 0);
+    applying.recv().unwrap().join().unwrap().unwrap();
+    assert_eq!(fs::read(project.path("new")).unwrap(), b"whole\n");
 }

@@ -72,6 +72,16 @@ fn the_agent_sees_what_the_host_does_after_an_apply() {
 }
 
 #[test(needs = [EVERY_BACKEND])]
+fn what_a_deleted_folder_hid_is_not_overwritten() {
+    assert_prints_beside_a_job(
+        "mkdir e",
+        r#"agent 'rmdir e'; mkdir e/s; echo host > e/s/z; agent 'mkdir -p e/s'; agent :; agent :
+        agent '[[ -e e/s/z ]] || echo agent > e/s/z'; changes apply > /dev/null; show"#,
+        &["e/s/z:host"],
+    );
+}
+
+#[test(needs = [EVERY_BACKEND])]
 fn commits_go_back_and_forth() {
     assert_prints_beside_a_job(
         "echo 0 > a; git init -q; git add .; git commit -qm first",
