@@ -25,6 +25,7 @@ const JOB_TICK: Duration = Duration::from_millis(50);
 
 /// How long a signal waits for the shell to write its state.
 const LONGEST_DUMP: Duration = Duration::from_secs(2);
+const LONGEST_REAPING: Duration = Duration::from_secs(5);
 
 /// A listing can miss a process whose parent is just ending, so one empty listing proves nothing.
 const TICKS_WITHOUT_JOBS: u32 = 3;
@@ -115,10 +116,9 @@ impl Monitor {
     /// The script's status, if it has left processes that are to run on.
     fn watch_script(&mut self, denials: &mut Vec<Denial>) -> Result<Option<u8>> {
         while !self.tick(Awaited::Command)? {}
-        let patience = Instant::now() + Request::GRACE;
+        let ended = Instant::now();
         self.deadline = None;
-        // On a loaded machine, the reaper alone may take longer than that to end. It is no job.
-        while Instant::now() < patience || self.child.family().orphans().next().is_none() {
+        while ended.elapsed() < self.grace() {
             if self.tick(Awaited::EveryProcess)? {
                 return Ok(None);
             }
@@ -135,6 +135,14 @@ impl Monitor {
         self.signals = None;
         self.become_job();
         Ok(Some(status))
+    }
+
+    /// On a loaded machine the reaper alone may be slow to end, and that is no job.
+    fn grace(&self) -> Duration {
+        match self.child.family().orphans().next() {
+            Some(_) => Request::GRACE,
+            None => LONGEST_REAPING,
+        }
     }
 
     fn report_for_job(&mut self, report: &dyn Fn(Vec<Denial>)) -> Result<()> {
