@@ -62,12 +62,6 @@ impl Landlock {
         self.engine.connect(address)
     }
 
-    /// Whether this port of the host's loopback is one that the sandbox has published.
-    #[doc(hidden)]
-    pub fn publishes(&self, port: u16) -> bool {
-        self.engine.publishes(port)
-    }
-
     /// Runs a call as a command of another shell.
     #[doc(hidden)]
     pub fn run_tethered(&mut self, request: Request, io: Io<'_>, tether: Tether) -> Result<Exit> {

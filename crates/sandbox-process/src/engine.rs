@@ -240,13 +240,6 @@ impl<L: Launcher> Engine<L> {
         Ok(outcome.exit)
     }
 
-    /// Whether the machine has made this port of the host's loopback lead to one of its servers.
-    pub fn publishes(&self, port: u16) -> bool {
-        let machine = self.machine.running();
-        let gateway = machine.as_ref().and_then(|it| it.gateway.as_ref());
-        gateway.is_some_and(|gateway| gateway.publishes(port))
-    }
-
     /// Lets `action` make one call. One that `starts_job` gets a machine that others can join.
     fn with_call<T>(
         &self,

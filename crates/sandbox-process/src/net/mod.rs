@@ -33,6 +33,7 @@ pub(crate) use self::loopback::Loopback;
 pub use self::loopback::start_loopback;
 use self::namespace::Namespace;
 use self::publish::Publisher;
+pub use self::publish::has_host_server;
 pub(crate) use self::shared::SharedGateway;
 use self::splice::{Tunnel, relay};
 use crate::environment::{Variables, variable};

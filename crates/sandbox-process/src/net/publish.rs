@@ -1,15 +1,16 @@
 //! Publishes the ports that a sandbox listens on at the host's loopback.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::net::{IpAddr, SocketAddr, TcpListener};
-use std::sync::Arc;
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use std::{fs, io, thread};
 
 use tokio::task::JoinHandle;
 
 use super::namespace::Namespace;
-use super::{LOOPBACKS, LazyRuntime, listeners, relay};
+use super::{LOOPBACKS, LazyRuntime, Listener, listeners, relay};
 use crate::Warn;
 
 /// The tables are slow to read, so they are read this seldom unless the number of sockets changes.
@@ -17,6 +18,30 @@ const REFRESH: Duration = Duration::from_millis(250);
 
 /// How long a server's last answers get to reach their clients.
 const DRAIN: Duration = Duration::from_millis(250);
+
+const MOST_REMEMBERED: usize = 1024;
+
+/// The inodes of this process's latest relays. One may linger after its server has ended.
+static RELAYS: Mutex<VecDeque<u64>> = Mutex::new(VecDeque::new());
+
+/// Whether a server of the host's own has this port, and not just the relay to a sandbox's.
+pub fn has_host_server(port: u16) -> bool {
+    let servers = listeners(Path::new("/proc/net"));
+    let relays = RELAYS.lock().unwrap_or_else(PoisonError::into_inner);
+    let is_hosts = |server: &Listener| !relays.contains(&server.inode);
+    let mut at_port = servers.iter().filter(|it| it.address.port() == port);
+    at_port.any(is_hosts)
+}
+
+fn bind_relay(address: SocketAddr) -> io::Result<TcpListener> {
+    let mut relays = RELAYS.lock().unwrap_or_else(PoisonError::into_inner);
+    let listener = TcpListener::bind(address)?;
+    if relays.len() == MOST_REMEMBERED {
+        relays.pop_front();
+    }
+    relays.push_back(rustix::fs::fstat(&listener)?.st_ino);
+    Ok(listener)
+}
 
 pub(super) struct Publisher {
     namespace: Arc<Namespace>,
@@ -39,11 +64,6 @@ impl Publisher {
             relays: Arc::default(),
             last_read: None,
         }
-    }
-
-    pub(super) fn publishes(&self, port: u16) -> bool {
-        let tasks = self.published.get(&port);
-        tasks.is_some_and(|tasks| !tasks.is_empty())
     }
 
     pub(super) fn tick(&mut self, runtime: &mut LazyRuntime) -> io::Result<()> {
@@ -96,7 +116,7 @@ impl Publisher {
         if server.ip().is_unspecified() {
             server.set_ip(if server.is_ipv4() { ipv4 } else { ipv6 });
         }
-        let bind = |address: IpAddr| TcpListener::bind((address, server.port()));
+        let bind = |address: IpAddr| bind_relay((address, server.port()).into());
         // If a host server has the IPv4 port, taking the IPv6 one would steal its `localhost` clients.
         let listeners = match bind(ipv4) {
             Ok(listener) => [listener].into_iter().chain(bind(ipv6)),

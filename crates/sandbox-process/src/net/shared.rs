@@ -41,12 +41,6 @@ impl SharedGateway {
         Ok(gateway.idle_listeners().next().is_some())
     }
 
-    pub(crate) fn publishes(&self, port: u16) -> bool {
-        let gateway = self.lock();
-        let publisher = gateway.publisher.as_ref();
-        publisher.is_some_and(|publisher| publisher.publishes(port))
-    }
-
     /// What was refused since this was last asked.
     pub(crate) fn take_denials(&self) -> Vec<Denial> {
         self.lock().denials().take()

@@ -9,7 +9,7 @@ use crate::{assert_mentions, from_json, open, printed};
 
 fn every_key() -> serde_json::Value {
     json!({
-        "backend": "bwrap", "preset": "public-bot", "session": "/s", "accept-gap": ["isolation"],
+        "backend": "bwrap", "preset": "public-bot", "session": "/s", "audit": "/l", "accept-gap": ["isolation"],
         "workspace": "/w:overlay", "mount": ["/a:/b:rw"], "allow-net-out": ["*.a.test:443"],
         "offline": true, "env": {"A": "é"}, "allow-env": true, "allow-git-write": true,
         "host-command": ["cargo"], "timeout": 1.5, "max-memory": "none", "max-output": "1K",
