@@ -149,6 +149,19 @@ impl Handle {
     }
 }
 
+impl Drop for Handle {
+    fn drop(&mut self) {
+        if let Some(session) = &mut self.session
+            && let Err(error) = session.save_work_of_jobs(self.sandbox.as_ref())
+        {
+            let cause = error.worded(self.wording);
+            (session.warn)(&format!(
+                "what jobs did since the last call was not saved: {cause}"
+            ));
+        }
+    }
+}
+
 impl fmt::Debug for Handle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Handle")

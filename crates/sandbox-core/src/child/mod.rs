@@ -102,8 +102,8 @@ impl Child {
         }
         progress.observer = observer.clone();
         observer.tell(|| Action::JobStarted { job: self.0.id });
-        for denial in &progress.denials {
-            observer.tell(|| Action::Denial(denial.clone()));
+        for (earlier, denial) in progress.denials.iter().enumerate() {
+            observer.tell_denial(denial, earlier);
         }
         progress.tell_end(self.0.id);
     }

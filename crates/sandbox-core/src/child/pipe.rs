@@ -29,6 +29,8 @@ pub(super) struct Pipe {
 struct State {
     bytes: VecDeque<u8>,
     when_full: WhenFull,
+    /// The most that it holds while it drops its oldest bytes.
+    most_kept: usize,
     /// How many bytes were dropped since that was last told.
     dropped: u64,
     readers: usize,
@@ -48,9 +50,9 @@ impl State {
             self.bytes.extend(&data[..count]);
             return count;
         }
-        let skipped = data.len().saturating_sub(CAPACITY);
+        let skipped = data.len().saturating_sub(self.most_kept);
         let kept = &data[skipped..];
-        let excess = (self.bytes.len() + kept.len()).saturating_sub(CAPACITY);
+        let excess = (self.bytes.len() + kept.len()).saturating_sub(self.most_kept);
         self.bytes.drain(..excess);
         self.bytes.extend(kept);
         self.dropped += (skipped + excess) as u64;
@@ -72,6 +74,7 @@ impl Pipe {
     pub(super) fn new(when_full: WhenFull) -> Arc<Self> {
         let pipe = Self::default();
         pipe.lock().when_full = when_full;
+        pipe.lock().most_kept = CAPACITY;
         Arc::new(pipe)
     }
 
@@ -162,6 +165,15 @@ impl Pipe {
         let mut state = self.lock();
         state.replace_waiting_by(WhenFull::DropOldest);
         self.announce_room(state);
+    }
+
+    pub(super) fn keep_at_most(&self, bytes: usize) {
+        let most_kept = bytes.min(CAPACITY);
+        let mut state = self.lock();
+        state.most_kept = most_kept;
+        // This drops what no longer fits.
+        state.accept(&[]);
+        state.bytes.shrink_to(most_kept);
     }
 
     pub(super) fn lift_bound(&self) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::pipe::Pipe;
 use super::{Child, ChildOutput};
-use crate::{Action, CancelHandle, Denial, Exit, Stdin};
+use crate::{CancelHandle, Denial, Exit, Stdin};
 
 /// A backend's end of a [`Child`]. Dropping it before [`finish`](Self::finish) reports a failure.
 pub struct Supervisor(pub(super) Child);
@@ -43,6 +43,12 @@ impl Supervisor {
         self.0.0.stderr.lift_bound();
     }
 
+    /// Makes a job that a call left lose its oldest output sooner, beyond `bytes` of each stream.
+    pub fn keep_at_most(&self, bytes: usize) {
+        self.0.0.stdout.keep_at_most(bytes);
+        self.0.0.stderr.keep_at_most(bytes);
+    }
+
     /// Sets [`Child::pids`].
     pub fn set_pids(&self, pids: Vec<u32>) {
         self.0.0.progress().pids = pids;
@@ -54,7 +60,7 @@ impl Supervisor {
         for denial in denials {
             let known = &progress.denials;
             if known.len() < Denial::MOST_KEPT && !known.contains(&denial) {
-                progress.observer.tell(|| Action::Denial(denial.clone()));
+                progress.observer.tell_denial(&denial, known.len());
                 progress.denials.push(denial);
             }
         }

@@ -8,6 +8,7 @@ use std::time::SystemTime;
 
 use super::queue::Queue;
 use super::{Action, Event};
+use crate::Denial;
 
 /// Where a backend tells what happens in one call. It finds it in the [`Request`](crate::Request).
 ///
@@ -117,6 +118,17 @@ impl Observer {
             call: (call != 0).then_some(call),
             action: action(),
         });
+    }
+
+    /// Tells a denial of a call or job that has had `earlier` ones, and says so once its list is full.
+    pub fn tell_denial(&self, denial: &Denial, earlier: usize) {
+        self.tell(|| Action::Denial(denial.clone()));
+        let count = earlier + 1;
+        if count == Denial::MOST_KEPT {
+            let reason =
+                format!("denials after the first {count} of this call or job may be missing");
+            self.tell(|| Action::Unobserved { reason });
+        }
     }
 
     /// Waits until the listener has had all that was told so far. It is not for a coroutine.

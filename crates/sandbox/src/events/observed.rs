@@ -64,8 +64,8 @@ impl Observed {
             Err(error) => denials == earlier && !is_caused_by(error, denials),
         };
         if !is_stale {
-            for denial in denials {
-                observer.tell(|| Action::Denial(denial.clone()));
+            for (earlier, denial) in denials.iter().enumerate() {
+                observer.tell_denial(denial, earlier);
             }
         }
         outcome

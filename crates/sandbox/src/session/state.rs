@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::sync::Arc;
 
 use cap_std::fs::{File, Metadata, OpenOptions};
-use sandbox_core::{CancelHandle, Error, Result, Sandbox};
+use sandbox_core::{CancelHandle, Child, Error, Result, Sandbox};
 use sandbox_overlay::{Lock, Waiting};
 
 use super::{Session, failure};
@@ -146,15 +146,18 @@ impl SessionState {
         saved.is_none() || sandbox.snapshot().ok() != saved
     }
 
-    /// Gives the name of the copy.
-    fn set_aside(&mut self, name: &str) -> io::Result<String> {
-        let dir = &self.session.dir;
+    fn unused_name_beside(&self, name: &str) -> String {
         let mut number = 1;
-        while dir.exists(format!("{name}.{number}")) {
+        while self.session.dir.exists(format!("{name}.{number}")) {
             number += 1;
         }
-        let aside = format!("{name}.{number}");
-        let file = dir.open(name)?;
+        format!("{name}.{number}")
+    }
+
+    /// Gives the name of the copy.
+    fn set_aside(&mut self, name: &str) -> io::Result<String> {
+        let aside = self.unused_name_beside(name);
+        let file = self.session.dir.open(name)?;
         self.replace(&aside, &content(&file)?)?;
         self.known = Some(file);
         self.may_be_ahead = true;
@@ -170,6 +173,36 @@ impl SessionState {
         let file = saved.and_then(|()| self.session.dir.open(&name));
         self.known = Some(file.map_err(|error| self.failure(error))?);
         self.may_be_ahead = had_jobs;
+        Ok(())
+    }
+
+    /// Ends the jobs of a sandbox that is closing, and saves what they did since the last call.
+    pub fn save_work_of_jobs(&mut self, sandbox: &dyn Sandbox) -> Result<()> {
+        let jobs = sandbox.jobs();
+        jobs.iter().for_each(Child::kill);
+        for job in &jobs {
+            // What a failed job did is kept too.
+            job.wait().ok();
+        }
+        if jobs.is_empty() || !self.is_ahead(sandbox) {
+            return Ok(());
+        }
+
+        // Closing does not wait for another's call, and does not undo it.
+        let at_once = CancelHandle::new();
+        at_once.cancel();
+        let turn = self.take_turn_unless(&at_once)?;
+        let name = state_file(sandbox);
+        if turn.is_some() && !self.is_replaced(&name) {
+            return self.save(sandbox);
+        }
+        let aside = self.unused_name_beside(&name);
+        let saved = self.replace(&aside, &sandbox.snapshot()?);
+        saved.map_err(|error| self.failure(error))?;
+        (self.warn)(&format!(
+            "another sandbox has used this session, so this one's variables and virtual files, which its jobs may have changed, are kept in {}",
+            self.session.path.join(aside).display()
+        ));
         Ok(())
     }
 

@@ -399,3 +399,24 @@ fn a_fork_has_a_name_and_calls_of_its_own() {
     assert_ne!(starts[0]["sandbox"], starts[1]["sandbox"]);
     heard.assert_has(json!({"event": "command-started", "sandbox": starts[1]["sandbox"]}));
 }
+
+#[test]
+fn denials_that_go_untold_leave_a_mark() {
+    let top = tempfile::tempdir().unwrap();
+    let config = Config::new().workspace(top.path(), Access::ReadWrite);
+    for number in 1..=120 {
+        let folder = top.path().join(number.to_string());
+        fs::create_dir(&folder).unwrap();
+        fs::write(folder.join(".env"), "KEY=fake\n").unwrap();
+    }
+    let (mut sandbox, heard) = Heard::open(config);
+    printed(&mut sandbox, "cat {1..99}/.env");
+    printed(&mut sandbox, "cat */.env");
+    let job = sandbox.spawn(Request::script("cat */.env")).unwrap();
+    job.wait().unwrap();
+    drop(sandbox);
+    for (call, denials, marks) in [(1, 99, 0), (2, 100, 1), (3, 100, 1)] {
+        let count = |event| heard.matching(&json!({"event": event, "call": call})).len();
+        assert_eq!((count("denial"), count("unobserved")), (denials, marks));
+    }
+}

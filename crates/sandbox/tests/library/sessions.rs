@@ -200,3 +200,31 @@ fn apply_gets_its_turn_between_calls_that_never_pause() {
         }
     });
 }
+
+#[test]
+fn what_jobs_did_since_the_last_call_is_saved_as_the_sandbox_closes() {
+    let top = tempfile::tempdir().unwrap();
+    let config = Config::new().session(top.path());
+    let beside_a_job = |word: &str| {
+        let mut sandbox = open(config.clone());
+        let script = format!("echo {word} > /tmp/job; echo done; sleep 600");
+        let job = sandbox.spawn(Request::script(script)).unwrap();
+        crate::events::wait_until(|| job.unread_bytes() > 0);
+        sandbox
+    };
+    drop(beside_a_job("first"));
+    assert_eq!(
+        printed(&mut open(config.clone()), "cat /tmp/job"),
+        "first\n"
+    );
+
+    // It does not undo what another has saved meanwhile.
+    let closing = beside_a_job("second");
+    printed(&mut open(config.clone()), "echo other > /tmp/job");
+    drop(closing);
+    let mut sandbox = open(config);
+    assert_eq!(printed(&mut sandbox, "cat /tmp/job"), "other\n");
+    let aside = fs::read(top.path().join("virtual.state.1")).unwrap();
+    sandbox.restore(&aside).unwrap();
+    assert_eq!(printed(&mut sandbox, "cat /tmp/job"), "second\n");
+}

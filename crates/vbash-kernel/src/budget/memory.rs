@@ -20,6 +20,11 @@ pub fn memory_left() -> usize {
     })
 }
 
+/// Whether more than the limit is in use, as an overdraft allows.
+pub(crate) fn is_overdrawn() -> bool {
+    METER.with(|meter| meter.used.get() > meter.limit.get())
+}
+
 fn full_reserve(limit: usize) -> usize {
     (limit / 4).min(MAX_RESERVE)
 }

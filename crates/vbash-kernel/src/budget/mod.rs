@@ -14,7 +14,7 @@ use sandbox_core::{ByteSize, Exit, Resource};
 
 pub(crate) use self::disk::{charge_disk, release_disk};
 pub(crate) use self::memory::{
-    ChargeKind, allow_listing, charge_for, charge_kept_state, count_as_used,
+    ChargeKind, allow_listing, charge_for, charge_kept_state, count_as_used, is_overdrawn,
 };
 pub use self::memory::{Lease, charge, largest_kept_state, memory_left, release};
 pub use self::shield::without_stopping;

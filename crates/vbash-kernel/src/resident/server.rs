@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
 use std::time::Duration;
 
-use sandbox_core::{CancelHandle, Exit, Sink, Stdin};
+use sandbox_core::{CancelHandle, Exit, Resource, Sink, Stdin};
 
 use super::foreground::{CallOrder, Foreground, Reply};
 use super::job::{EndedJob, Job};
@@ -187,6 +187,10 @@ impl Server {
         call.deadline.set(None);
         call.cancel.replace(supervisor.cancel_handle().clone());
         call.allowance.set(call.allowance.get().without_overdraft());
+        // Each call gets a new overdraft, so jobs that kept theirs would add up.
+        if budget::is_overdrawn() {
+            call.stop(StopReason::Exit(Exit::Limit(Resource::Memory)));
+        }
         outputs.divert([supervisor.stdout(), supervisor.stderr()]);
         // One that waits for the call's input must learn that there is no more.
         self.scheduler.wake_tasks_of(&call);
@@ -197,6 +201,19 @@ impl Server {
             _subscriptions: vec![self.scheduler.wake_on(supervisor.cancel_handle())],
             entry,
         });
+        self.share_room_for_output();
+    }
+
+    /// Unread output is not charged, and a script can leave as many jobs as it may have processes.
+    fn share_room_for_output(&self) {
+        let Some(limit) = self.booted.kernel.memory_limit else {
+            return;
+        };
+        let left_jobs = || self.jobs.iter().filter(|job| job.first.is_none());
+        let streams = 2 * left_jobs().count();
+        for job in left_jobs() {
+            job.entry.supervisor.keep_at_most(limit / 4 / streams);
+        }
     }
 
     pub(super) fn spawn(

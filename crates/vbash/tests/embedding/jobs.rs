@@ -263,3 +263,32 @@ fn the_embedders_shell_options_hold_for_every_call() {
         assert_eq!(printed(&mut bash, script), "1\n");
     }
 }
+
+#[test]
+fn jobs_do_not_keep_the_room_that_each_call_gets_to_start() {
+    let mut bash = with(Policy::new().max_memory(ByteSize::mib(8)));
+    let script = "rm -f full; { head -c 500K /dev/zero; echo -n > full; sleep 600; } | tac &
+        until [ -e full ]; do sleep 0.01; done";
+    for _ in 0..32 {
+        leave(&mut bash, script);
+    }
+    printed(&mut bash, ":");
+    let running = bash.jobs().iter().filter(|job| job.is_running()).count();
+    assert!((2..=16).contains(&running), "{running}");
+}
+
+#[test]
+fn the_unread_output_of_jobs_is_held_to_a_share_of_the_memory() {
+    let mut bash = with(Policy::new().max_memory(ByteSize::mib(16)));
+    let script = format!("({UNTIL_GO}; head -c 1M /dev/zero) &");
+    for (count, kept) in [(1, 1 << 20), (8, 256 << 10)] {
+        let jobs: Vec<Child> = (0..count).map(|_| job_of(&mut bash, &script)).collect();
+        printed(&mut bash, ": > /tmp/go; wait; rm /tmp/go");
+        for job in jobs {
+            job.wait().unwrap();
+            let output = job.new_output();
+            assert_eq!(output.stdout.len(), kept);
+            assert_eq!(output.stdout_dropped as usize, (1 << 20) - kept);
+        }
+    }
+}
