@@ -165,12 +165,16 @@ impl Loader {
         if let Some(program) = shell_program(name).filter(|_| custom.is_none()) {
             return (program.run)(process, argv);
         }
+        let host = self.host.as_ref().filter(|_| name == b"pkill");
+        let second_try = host.map(|host| (host, argv.clone()));
         argv.drain(..argv.len().min(1));
-        match custom {
-            Some(command) => command.run(process, name, argv),
-            None => vbash_commands::find(name)
-                .ok_or(Errno::NotFound)?
-                .run(process, argv),
+        if let Some(command) = custom {
+            return command.run(process, name, argv);
+        }
+        let command = vbash_commands::find(name).ok_or(Errno::NotFound)?;
+        match (command.run(process, argv)?, second_try) {
+            (1, Some((host, argv))) => host::pkill(host, process, argv),
+            (status, _) => Ok(status),
         }
     }
 

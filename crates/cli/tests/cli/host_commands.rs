@@ -442,3 +442,69 @@ END
         "got 1\n5\ngot 10\n5\ngot 15\n5\n143\n137\ngot 15\n143\ngot 2\n5\n"
     );
 }
+
+#[test(needs = [PYTHON])]
+fn output_that_cannot_be_written_fails_the_command() {
+    let script = r#"python3 -c 'print(1)' 2> /tmp/error > /dev/full; echo $?; cat /tmp/error
+        python3 -c 'print(1)' > /dev/null; echo $?
+        python3 -c 'import os; [os.write(2, b"x" * 99999) for _ in range(9)]' 2>&-; echo $?"#;
+    assert_eq!(
+        Project::new().python(script).printed(),
+        "1\npython3: write error: No space left on device\n0\n0\n"
+    );
+}
+
+#[test(needs = [PYTHON])]
+fn a_host_command_opens_process_substitutions() {
+    let script = r#"python3 <(echo 'print("script")')
+        python3 -c '
+import sys
+for arg in sys.argv[1:]:
+    path = arg.split("=")[-1]
+    open(path).close()
+    print(len(open(path).read()), len(open(path).read()))' <(seq 100000) --file=<(python3 -c 'print(1)') <(:)
+        python3 -c 'print("unread")' <(yes)
+        python3 -c 'import sys; open(sys.argv[1], "w").write("x" * 300000)' >(wc -c) | cat
+        python3 -c 'import time; open("/tmp/up", "w"); time.sleep(600)' <(yes) &
+        until [[ -e /tmp/up ]]; do sleep 0.02; done
+        find /tmp -type p | wc -l; kill -KILL $!; wait $!; find /tmp -type p | wc -l"#;
+    assert_eq!(
+        Project::new().python(script).printed(),
+        "script\n588895 0\n2 0\n0 0\nunread\n300000\n1\n0\n"
+    );
+}
+
+#[test(needs = [PYTHON, program("setsid")])]
+fn a_server_behind_setsid_keeps_its_log_and_its_id() {
+    let project = Project::new();
+    let mut agent = project.connect(&["--host-command", "setsid", "--timeout", "2m"]);
+    let script = r#"setsid python3 -uc 'import time; time.sleep(0.5); print("up"); time.sleep(600)' > log &
+        until [[ -s log ]]; do sleep 0.02; done; cat log; kill $!; wait $!; echo $?"#;
+    assert_eq!(agent.printed(script), "up\n143\n");
+}
+
+#[test(needs = [PYTHON, program("pkill")])]
+fn pkill_finds_what_a_host_command_has_started() {
+    let project = Project::new();
+    project.write(
+        "parent.py",
+        "import subprocess\n\
+         child = subprocess.Popen(['sleep', '601'])\n\
+         open('/tmp/up', 'w')\n\
+         print(child.wait())",
+    );
+    let script = r#"python3 parent.py & until [[ -e /tmp/up ]]; do sleep 0.02; done
+        pkill -P 1 -f '^sleep 601'; echo $?; pkill -f '^sleep 602'; echo $?
+        pkill -KILL -f '^sleep 601' && wait"#;
+    let finished = project.run(&["--host-command", "*"], script);
+    assert_eq!(finished.printed(), "1\n1\n-9\n");
+}
+
+#[test(needs = [PYTHON])]
+fn a_working_folder_that_is_gone_is_named_as_the_cause() {
+    let script = "mkdir /tmp/gone; cd /tmp/gone; rmdir /tmp/gone; python3 -V 2>&1; echo $?";
+    assert_eq!(
+        Project::new().python(script).printed(),
+        "python3: cannot enter the working folder /tmp/gone\n1\n"
+    );
+}

@@ -6,12 +6,15 @@ use std::io::{self, ErrorKind, Write};
 use std::net::{SocketAddr, TcpStream};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::sync::mpsc::Sender;
 use std::sync::{Arc, OnceLock};
 
 use landlock_run::Landlock;
-use sandbox_core::{Error, Io, JobTable, Network, Request, Result, Sandbox, Sink, Stdin, Wording};
+use sandbox_core::{
+    Denial, Error, Io, JobTable, Network, Request, Result, Sandbox, Sink, Stdin, Wording,
+};
 use sandbox_process::Tether;
-use sandbox_process::net::listeners;
+use sandbox_process::net::has_host_server;
 use vbash::host::{HostCommands, Launch, RealInput};
 use vbash::{Invocation, Vbash};
 
@@ -129,6 +132,11 @@ impl HostCommands for Runner {
             .is_some_and(|sandbox| sandbox.programs().is_installed(path))
     }
 
+    fn has_own_processes(&self) -> bool {
+        // Only the fallback tier has gaps.
+        self.sandbox().enforcement().gaps.is_empty()
+    }
+
     fn run(&self, launch: Launch, call: &mut Invocation) -> Result<u8, Failure> {
         let mut sandbox = self.sandbox().sibling();
         let translated = self.translator.translate(&launch, call, self.sandbox());
@@ -139,14 +147,15 @@ impl HostCommands for Runner {
             RealInput::Inherited => (Stdin::Inherit, None),
             RealInput::Pipe(pipe) => (Stdin::Empty, Some(pipe.into())),
         };
-        let mut stdout = call.stdout();
-        let mut stderr = call.stderr();
+        let mut stdout = Watched::new(call.stdout());
+        let mut stderr = Watched::new(call.stderr());
         let io = Io::new(stdin, Sink::Writer(&mut stdout), Sink::Writer(&mut stderr));
         let command = Request::program(launch.program.name()).args(call.args().to_vec());
         let tether = Tether {
             summary: command.summary(),
             input,
             signals: launch.signals,
+            report: report_early(call, launch.denials.clone()),
         };
         let exit = sandbox.run_tethered(translated.request, io, tether);
 
@@ -160,7 +169,10 @@ impl HostCommands for Runner {
             let name = String::from_utf8_lossy(launch.program.name());
             writeln!(stderr, "{name}: {}", exit.worded(self.wording))?;
         }
-        Ok(exit.status())
+        match stdout.failure.or(stderr.failure) {
+            Some(failure) => Err(format!("write error: {failure}").into()),
+            None => Ok(exit.status()),
+        }
     }
 
     fn connect(&self, address: SocketAddr) -> io::Result<Option<TcpStream>> {
@@ -175,10 +187,56 @@ impl HostCommands for Runner {
     }
 
     fn has_host_server(&self, port: u16) -> bool {
-        let servers = listeners(Path::new("/proc/net"));
-        servers.iter().any(|server| server.address.port() == port)
-            && !self.sandbox().publishes(port)
+        has_host_server(port)
     }
+}
+
+/// Notes why output was lost. The program wrote it to a pipe, and so has seen no error.
+struct Watched<W> {
+    stream: W,
+    failure: Option<String>,
+}
+
+impl<W> Watched<W> {
+    fn new(stream: W) -> Self {
+        Self {
+            stream,
+            failure: None,
+        }
+    }
+}
+
+impl<W: Write> Write for Watched<W> {
+    fn write(&mut self, data: &[u8]) -> io::Result<usize> {
+        self.stream.write(data).inspect_err(|error| {
+            // A reader that has left wants no more.
+            if error.kind() != ErrorKind::BrokenPipe {
+                self.failure = Some(error.to_string());
+            }
+        })
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.stream.flush()
+    }
+}
+
+/// Shows denials in the list of jobs while the command runs. `at_end` gets them in any case.
+fn report_early(call: &Invocation, at_end: Sender<Denial>) -> Box<dyn Fn(Vec<Denial>) + Send> {
+    let call = call.clone();
+    Box::new(move |denials| {
+        for denial in &denials {
+            at_end.send(denial.clone()).ok();
+        }
+        let call = call.clone();
+        // The shell may be busy, and the command's monitor must not wait for it.
+        let note = move || {
+            denials
+                .into_iter()
+                .try_for_each(|it| call.report_denial(it))
+        };
+        std::thread::Builder::new().spawn(note).ok();
+    })
 }
 
 fn has_no_server(error: &io::Error) -> bool {

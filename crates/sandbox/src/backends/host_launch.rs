@@ -69,6 +69,7 @@ impl Translator {
         let name = launch.name.as_ref().unwrap_or(&file);
         let mut request = Request::script(self.script(launch, call))
             .args([call.working_dir(), name, &file])
+            .args(waiting_option(&launch.program, &file, call.args()))
             .args(call.args().to_vec())
             .cancelled_by(call.cancel_handle());
         request.leaves_jobs = call.may_leave_jobs();
@@ -124,6 +125,18 @@ impl Translator {
         let path = Path::new(OsStr::from_bytes(path));
         self.shared.iter().any(|folder| path.starts_with(folder))
     }
+}
+
+/// `setsid` forks if it leads a process group, as each host command does and no command of a script.
+/// Its program would then get away from `$!`, and from the shell's redirections.
+fn waiting_option(program: &Program, file: &[u8], args: &[Vec<u8>]) -> Option<&'static str> {
+    // BusyBox's is a link, and lacks the option.
+    let is_setsid = matches!(program, Program::Named(name) if name == b"setsid")
+        && Path::new(OsStr::from_bytes(file))
+            .canonicalize()
+            .is_ok_and(|real| real.ends_with("setsid"));
+    let has_options = args.first().is_none_or(|first| first.starts_with(b"-"));
+    (is_setsid && !has_options).then_some("--wait")
 }
 
 /// The virtual `PATH`, with the runner's in the place of its first system folder.

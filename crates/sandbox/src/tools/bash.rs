@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use sandbox_core::{
-    CancelHandle, Io, Limit, Output, Request, Result, Sandbox, Sink, Stdin, Wording,
+    BashTool, CancelHandle, Io, Limit, Output, Request, Result, Sandbox, Sink, Stdin, Wording,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -37,6 +37,17 @@ struct Report {
     /// In seconds.
     #[serde(skip_serializing_if = "Option::is_none")]
     timeout_cut_to: Option<f64>,
+}
+
+const TWO_SETS_OF_IDS: &str = "ps and kill know a real program only by its $!, not by the id in its own pid file, \
+and do not see what it starts. The tool jobs stops all of it.";
+
+pub(super) fn description(sandbox: &dyn Sandbox) -> String {
+    let description = BashTool::description(sandbox);
+    if sandbox.host_commands().is_empty() {
+        return description;
+    }
+    format!("{description} {TWO_SETS_OF_IDS}")
 }
 
 pub(super) fn call(

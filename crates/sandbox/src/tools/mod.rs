@@ -151,7 +151,7 @@ impl Tool {
     pub fn description(self, sandbox: &dyn Sandbox) -> String {
         let long = long_output::describe(sandbox);
         match self {
-            Self::Bash => format!("{}\n{long}", BashTool::description(sandbox)),
+            Self::Bash => format!("{}\n{long}", bash::description(sandbox)),
             Self::Jobs => format!("{}\n{long}", jobs::DESCRIPTION),
             Self::ReadFile => read_file::description(sandbox),
             Self::WriteFile => write_file::DESCRIPTION.into(),

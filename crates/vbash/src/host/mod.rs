@@ -1,12 +1,13 @@
 //! The real machine beside a virtual sandbox, which the crate `sandbox` supplies. This interface is
 //! not stable.
 //!
-//! `programs` runs those that the loader has found to be the host's. `tmp` makes a folder of the host
-//! the sandbox's `/tmp`.
+//! `programs` runs those that the loader has found to be the host's, and `substitutions` passes
+//! them `<(...)`. `tmp` makes a folder of the host the sandbox's `/tmp`.
 
 #![allow(clippy::disallowed_types, reason = "this is the way to real programs")]
 
 mod programs;
+mod substitutions;
 mod tmp;
 
 use std::io;
@@ -19,7 +20,7 @@ use sandbox_guard::Guards;
 use sandbox_overlay::Store;
 pub use vbash_kernel::{MountedRoot, RealInput};
 
-pub(crate) use self::programs::run;
+pub(crate) use self::programs::{pkill, run};
 pub(crate) use self::tmp::TMP;
 use crate::{Invocation, Vbash};
 
@@ -53,6 +54,9 @@ pub trait HostCommands: Send + Sync {
 
     /// Whether real programs find a program at this absolute path, outside the mounts.
     fn is_program(&self, path: &[u8]) -> bool;
+
+    /// Whether real programs have process ids of their own, and so see none of the user's processes.
+    fn has_own_processes(&self) -> bool;
 
     /// Runs a program to its end. It is called on a thread of its own.
     fn run(

@@ -6,9 +6,10 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use bstr::ByteSlice;
-use vbash_kernel::{Denials, Disposition, Error, Process, Result, Signal};
+use vbash_kernel::{Denials, Disposition, Error, Open, Process, Result, ResultExt, Signal};
 use vbash_toolkit::framework::Context;
 
+use super::substitutions::substitute;
 use super::{HostCommands, Launch, Program};
 use crate::custom;
 
@@ -25,13 +26,29 @@ pub(crate) fn run(
     process.reset_for_exec(&argv);
     let first = argv.drain(..argv.len().min(1)).next();
     let label = program.name().to_vec();
-    if process.shared_path(b".")?.is_none() {
-        let folder = process.cwd();
+    let folder = process.cwd();
+    let Some(shared) = process.shared_path(b".").optional()? else {
+        let gone = Error::new(format_args!(
+            "cannot enter the working folder {}",
+            folder.as_bstr()
+        ));
+        return fail(process, &label, gone);
+    };
+    if shared.is_none() {
         let rule = "a host command runs only in the workspace, a mount or /tmp";
         let refusal = Error::new(format_args!("{} is virtual; {rule}", folder.as_bstr()));
         return fail(process, &label, refusal);
     }
 
+    // Its first message would otherwise break the pipe, and its second end it.
+    if process.fd(2).is_err() {
+        process.set_fd(2, process.open(b"/dev/null", Open::WRITE)?)?;
+    }
+    let _substitutions = match substitute(process, &mut argv) {
+        Ok(substitutions) => substitutions,
+        Err(Error::Stopped) => return Err(Error::Stopped),
+        Err(error) => return fail(process, &label, error.context("cannot make a pipe in /tmp")),
+    };
     let (input, loan) = process.lend_input()?;
     let (signal_sender, signals) = mpsc::channel();
     let (denials, denied) = mpsc::channel();
@@ -69,6 +86,32 @@ pub(crate) fn run(
         Some(failure) => fail(process, &label, failure.context("standard input")),
         None => Ok(status),
     }
+}
+
+/// Finishes a virtual `pkill` that has matched nothing. That knows a host command as one process,
+/// so only the host's finds the `vite` that `npm run dev` has started.
+pub(crate) fn pkill(
+    host: &Arc<dyn HostCommands>,
+    process: &Process,
+    argv: Vec<Vec<u8>>,
+) -> Result<u8> {
+    let is_possible = host.supplies(b"pkill") && host.has_own_processes();
+    if !is_possible
+        || !argv.iter().skip(1).all(|arg| selects_by_name(arg))
+        || process.shared_path(b".").optional()?.flatten().is_none()
+    {
+        return Ok(1);
+    }
+    run(host, process, Program::Named(b"pkill".into()), argv)
+}
+
+/// The other options of `pkill` take virtual ids, or have printed their answer.
+fn selects_by_name(arg: &[u8]) -> bool {
+    let Some(option) = arg.strip_prefix(b"-") else {
+        return true;
+    };
+    let is_flags = option.iter().all(|letter| b"efix".contains(letter));
+    is_flags || option == b"0" || Signal::parse(option).is_some()
 }
 
 /// Gives the list of those that have been sent.
