@@ -11,8 +11,8 @@ use sandbox_core::{
 
 use super::monitor::Monitor;
 use super::streams::Pipes;
+use crate::Context;
 use crate::process::tree::{self, Family};
-use crate::{Context, Options};
 
 /// The jobs of one sandbox. Dropping it ends them.
 pub(crate) struct Jobs {
@@ -66,7 +66,6 @@ impl Jobs {
         pipes: Pipes,
         summary: String,
         cancel: &CancelHandle,
-        options: &Options,
     ) -> Result<Child> {
         let supervisor = self.table.add_spawned(summary);
         supervisor.set_pids(tree::inner_ids([monitor.child.pid()].into_iter()));
@@ -76,7 +75,6 @@ impl Jobs {
             input: Some(input),
             pipes,
             cancel: cancel.clone(),
-            options: options.clone(),
         };
         self.add(job, supervisor)
     }
@@ -87,7 +85,6 @@ impl Jobs {
         monitor: Monitor,
         pipes: Pipes,
         summary: String,
-        options: &Options,
     ) -> Result<Child> {
         let supervisor = self.table.add_left(summary);
         supervisor.set_pids(tree::inner_ids(monitor.child.family().orphans()));
@@ -97,7 +94,6 @@ impl Jobs {
             input: None,
             pipes,
             cancel: CancelHandle::new(),
-            options: options.clone(),
         };
         self.add(job, supervisor)
     }
@@ -106,7 +102,7 @@ impl Jobs {
         let child = supervisor.child();
         let family = job.monitor.child.family();
         let run = move || {
-            let wording = job.options.wording;
+            let wording = job.monitor.options.wording;
             let outcome = job.run(&supervisor);
             supervisor.finish(outcome.map_err(|error| error.worded(wording)));
         };
@@ -152,7 +148,6 @@ struct Job {
     pipes: Pipes,
     /// The request's own handle, beside the job's.
     cancel: CancelHandle,
-    options: Options,
 }
 
 impl Job {
@@ -168,15 +163,7 @@ impl Job {
                 .spawn(move || io::copy(&mut written, &mut input))
                 .context("starting a thread")?;
         }
-        let report = |denials: Vec<Denial>| {
-            // The user may miss a file, and nobody need ever ask the job.
-            for denial in &denials {
-                if matches!(denial, Denial::SetAside { .. }) {
-                    (self.options.warn)(&denial.worded(self.options.wording));
-                }
-            }
-            supervisor.add_denials(denials);
-        };
+        let report = |denials: Vec<Denial>| supervisor.add_denials(denials);
         let pump = || {
             let on_overflow = || stop.because(Exit::Limit(Resource::Output));
             self.pipes.lead_to(supervisor).pump(None, on_overflow)

@@ -38,6 +38,7 @@ use crate::environment::Variables;
 use crate::machine::Machine;
 use crate::net::SharedGateway;
 use crate::observe::ProgramWatch;
+use crate::overlay::PinnedFolders;
 use crate::process::Killer;
 use crate::protect::Guarded;
 use crate::{Command, Context, Launched, Launcher, Options};
@@ -150,8 +151,7 @@ impl Call<'_> {
         }
         let exit = stop.exit(ending.status);
         if let Some((rest, summary)) = ending.rest.zip(summary) {
-            self.jobs
-                .take_over(rest, streams.into_pipes(), summary, self.options)?;
+            self.jobs.take_over(rest, streams.into_pipes(), summary)?;
         }
         let shell_state = dump.and_then(|dump| self.read_state(&dump, exit));
         Ok(Outcome { exit, shell_state })
@@ -170,8 +170,7 @@ impl Call<'_> {
         descriptors.insert(libc::STDIN_FILENO, commands_input.into());
         let (monitor, streams, _) = self.launch(prepared, deadline)?;
         let pipes = streams.into_pipes();
-        self.jobs
-            .start(monitor, input, pipes, summary, &cancel, self.options)
+        self.jobs.start(monitor, input, pipes, summary, &cancel)
     }
 
     fn prepare<'io>(
@@ -247,6 +246,7 @@ impl Call<'_> {
             gateway,
             idle_listeners,
             guards: Some(watch),
+            pinned: PinnedFolders::new(self.launcher.overlays()),
             disk,
             signals: None,
             tether: None,
@@ -257,6 +257,7 @@ impl Call<'_> {
             was_asked_to_end: false,
             is_job: false,
             observer,
+            options: self.options.clone(),
             machine: self.machine.clone(),
         };
         Ok((monitor, prepared.streams, guarded))

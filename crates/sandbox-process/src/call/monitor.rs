@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use nix::poll::{PollFd, PollFlags, PollTimeout};
-use sandbox_core::{Denial, Exit, Observer, Request, Resource, Result};
+use sandbox_core::{Denial, Exit, JobTable, Observer, Request, Resource, Result};
 
 use super::Stop;
 use super::disk::DiskWatch;
@@ -14,8 +14,9 @@ use super::signals::Forwarding;
 use super::tether::Tether;
 use crate::machine::Machine;
 use crate::net::SharedGateway;
+use crate::overlay::PinnedFolders;
 use crate::process::{Child, is_ready, poll};
-use crate::{Context, Watch};
+use crate::{Context, Options, Watch};
 
 /// How often the monitor looks at what it cannot wait for.
 const TICK: Duration = Duration::from_millis(15);
@@ -38,6 +39,7 @@ pub(super) struct Monitor {
     pub(super) idle_listeners: Vec<OwnedFd>,
     /// `None` once the call is over.
     pub(super) guards: Option<Watch>,
+    pub(super) pinned: PinnedFolders,
     pub(super) disk: Option<DiskWatch>,
     pub(super) signals: Option<Forwarding>,
     pub(super) tether: Option<Tether>,
@@ -49,6 +51,7 @@ pub(super) struct Monitor {
     pub(super) was_asked_to_end: bool,
     pub(super) is_job: bool,
     pub(super) observer: Observer,
+    pub(super) options: Options,
     pub(super) machine: Arc<Machine>,
 }
 
@@ -72,7 +75,7 @@ impl Monitor {
         let watched = if leaves_jobs {
             self.watch_script(denials)
         } else {
-            self.watch(|_| Ok(())).map(|()| None)
+            self.watch(Self::report_to_shell).map(|()| None)
         };
         if let Ok(Some(status)) = watched {
             let rest = Some(self);
@@ -115,7 +118,9 @@ impl Monitor {
 
     /// The script's status, if it has left processes that are to run on.
     fn watch_script(&mut self, denials: &mut Vec<Denial>) -> Result<Option<u8>> {
-        while !self.tick(Awaited::Command)? {}
+        while !self.tick(Awaited::Command)? {
+            self.report_to_shell()?;
+        }
         let ended = Instant::now();
         self.deadline = None;
         while ended.elapsed() < self.grace() {
@@ -129,11 +134,13 @@ impl Monitor {
         }
         denials.extend(self.take_network_denials());
         if let Some(guards) = &mut self.guards {
-            guards.settle(denials)?;
+            guards.hand_over(denials)?;
         }
         self.machine.files.report(&self.observer);
         self.signals = None;
+        self.tether = None;
         self.become_job();
+        self.check_pinned_folders()?;
         Ok(Some(status))
     }
 
@@ -147,14 +154,44 @@ impl Monitor {
 
     fn report_for_job(&mut self, report: &dyn Fn(Vec<Denial>)) -> Result<()> {
         let mut denials = self.take_network_denials();
-        let settled = match &mut self.guards {
-            Some(guards) if guards.is_due_to_settle() => guards.settle(&mut denials),
-            _ => Ok(()),
-        };
+        let guarded = self.guard_job(&mut denials);
         if !denials.is_empty() {
             report(denials);
         }
-        settled
+        guarded
+    }
+
+    /// Another shell does not say which of its commands are in a job, so beside a job each may be.
+    fn report_to_shell(&mut self) -> Result<()> {
+        let mut jobs = self.options.one_machine.iter().flat_map(JobTable::list);
+        if self.tether.is_none() || !jobs.any(|job| job.is_running()) {
+            return Ok(());
+        }
+        let mut denials = Vec::new();
+        let guarded = self.guard_job(&mut denials);
+        if let Some(tether) = &self.tether
+            && !denials.is_empty()
+        {
+            (tether.report)(denials);
+        }
+        guarded
+    }
+
+    /// Does what cannot wait for the end, since a job may never end.
+    fn guard_job(&mut self, denials: &mut Vec<Denial>) -> Result<()> {
+        let settled = match &mut self.guards {
+            Some(guards) if guards.is_due_to_settle() => guards.settle(denials),
+            _ => Ok(()),
+        };
+        warn_of_moved_files(&self.options, denials);
+        settled.and_then(|()| self.check_pinned_folders())
+    }
+
+    fn check_pinned_folders(&mut self) -> Result<()> {
+        match &self.guards {
+            Some(guards) => self.pinned.check(&guards.guarded, self.child.processes()),
+            None => Ok(()),
+        }
     }
 
     /// The proxy cannot tell who asked, so a call that is running gets them all.
@@ -173,7 +210,9 @@ impl Monitor {
         report: &dyn Fn(Vec<Denial>),
     ) -> Result<u8> {
         let mut denials = Vec::new();
+        let options = self.options.clone();
         let status = self.finish(watched, end, &mut denials);
+        warn_of_moved_files(&options, &denials);
         report(denials);
         status
     }
@@ -313,6 +352,15 @@ impl Monitor {
         )
         .context("watching the command")?;
         Ok(is_ready(&events[0]))
+    }
+}
+
+/// The user may miss a file, and nobody need ever ask the job.
+fn warn_of_moved_files(options: &Options, denials: &[Denial]) {
+    for denial in denials {
+        if matches!(denial, Denial::SetAside { .. }) {
+            (options.warn)(&denial.worded(options.wording));
+        }
     }
 }
 

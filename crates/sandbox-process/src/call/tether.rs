@@ -3,6 +3,8 @@
 use std::os::fd::OwnedFd;
 use std::sync::mpsc::Receiver;
 
+use sandbox_core::Denial;
+
 use crate::process::Child;
 
 /// What ties a call to the shell that made it. That shell keeps the time, and the books of the
@@ -14,6 +16,8 @@ pub struct Tether {
     pub input: Option<OwnedFd>,
     /// The numbers of the signals that the command is to get.
     pub signals: Receiver<u8>,
+    /// Takes what it is refused while it runs. It must not wait for the shell.
+    pub report: Box<dyn Fn(Vec<Denial>) + Send>,
 }
 
 impl Tether {

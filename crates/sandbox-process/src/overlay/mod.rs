@@ -3,6 +3,7 @@
 
 mod holders;
 mod mounted;
+mod pinned;
 
 use std::path::{Path, PathBuf};
 
@@ -11,6 +12,7 @@ use sandbox_guard::Guards;
 use sandbox_overlay::{Layer, Store};
 
 pub use self::mounted::MountedOverlays;
+pub(crate) use self::pinned::PinnedFolders;
 use crate::{Context, Layout, Options, Reason};
 
 /// The overlays of one sandbox.

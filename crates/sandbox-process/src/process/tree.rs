@@ -1,6 +1,7 @@
 //! What `/proc` says about a sandbox's processes.
 
 use std::fs;
+use std::path::PathBuf;
 
 use nix::unistd::Pid;
 
@@ -38,6 +39,14 @@ pub(crate) fn parent(pid: Pid) -> Option<Pid> {
 /// The process that the thread `thread` belongs to.
 pub fn process_of(thread: Pid) -> Option<Pid> {
     related(thread, "Tgid")
+}
+
+/// Its working folder, its program and its open files, as it names them.
+pub(crate) fn paths_in_use(pid: Pid) -> impl Iterator<Item = PathBuf> {
+    let descriptors = fs::read_dir(format!("/proc/{pid}/fd")).into_iter();
+    let open = descriptors.flatten().flatten().map(|entry| entry.path());
+    let own = ["cwd", "exe"].map(|name| PathBuf::from(format!("/proc/{pid}/{name}")));
+    open.chain(own).filter_map(|link| link.read_link().ok())
 }
 
 fn threads(pid: Pid) -> impl Iterator<Item = String> {

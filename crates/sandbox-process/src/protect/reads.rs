@@ -15,6 +15,8 @@ pub(super) struct Reads {
     events: Inotify,
     /// What to report for each mask, by its name in the folder. Each is taken once.
     unread: Vec<Option<Denial>>,
+    /// The same, with none taken.
+    all: Vec<Option<Denial>>,
     read: Vec<Denial>,
 }
 
@@ -26,6 +28,7 @@ impl Reads {
         events.add_watch(folder.as_str(), AddWatchFlags::IN_OPEN)?;
         Ok(Self {
             events,
+            all: unread.clone(),
             unread,
             read: Vec::new(),
         })
@@ -52,6 +55,10 @@ impl Reads {
     pub(super) fn take(&mut self) -> Vec<Denial> {
         self.collect();
         std::mem::take(&mut self.read)
+    }
+
+    pub(super) fn report_anew(&mut self) {
+        self.unread.clone_from(&self.all);
     }
 
     pub(super) fn finish(mut self) -> Vec<Denial> {

@@ -24,6 +24,15 @@ impl Guarded {
             .find_map(|step| self.paths.get(step).copied())
     }
 
+    pub(crate) fn host_path(&self, guest: &Path) -> Option<PathBuf> {
+        self.grants.host_path(guest)
+    }
+
+    /// The host folders that hold a guarded path.
+    pub(crate) fn folders(&self) -> impl Iterator<Item = &Path> {
+        self.paths.keys().filter_map(|path| path.parent())
+    }
+
     /// The denial for a refused change at `guest`. If that was a move or a removal, it `is_busy`.
     pub(crate) fn refusal_at(&self, guest: &Path, is_busy: bool) -> Option<Denial> {
         let host = self

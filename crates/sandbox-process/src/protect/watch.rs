@@ -107,6 +107,7 @@ impl Prepared {
     }
 
     fn start(mut self) -> Watch {
+        self.watch.running.next_settling = Some(Instant::now() + SETTLE_INTERVAL);
         if !self.watch.baseline.roots.is_empty() {
             match Journal::start(&self.watch.baseline) {
                 Ok(journal) => self.watch.running.journal = Some(journal),
@@ -243,6 +244,15 @@ impl Watch {
         }
         let pause = SETTLE_INTERVAL.max(started.elapsed() * SETTLE_SHARE);
         self.running.next_settling = Some(Instant::now() + pause);
+        Ok(())
+    }
+
+    /// Settles a call that leaves a job, which is told of the masks that it reads from now on.
+    pub(crate) fn hand_over(&mut self, denials: &mut Vec<Denial>) -> Result<()> {
+        self.settle(denials)?;
+        if let Some(reads) = &mut self.running.reads {
+            reads.report_anew();
+        }
         Ok(())
     }
 

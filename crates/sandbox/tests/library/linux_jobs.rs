@@ -84,6 +84,96 @@ fn what_a_job_makes_for_the_host_to_run_is_set_aside_while_it_runs() {
     }
 }
 
+#[test(needs = [LANDLOCK, system("python3")])]
+fn what_a_host_command_in_a_job_makes_is_set_aside_while_it_runs() {
+    let project = tempfile::tempdir().unwrap();
+    let has = |name: &str| project.path().join(name).exists();
+    let config = on(Backend::Virtual, project.path(), Access::ReadWrite);
+    let mut sandbox = open(config.host_command("python3"));
+    let script = r#"python3 -c 'import time
+for name in "plain", ".envrc": open(name, "w").write("x")
+time.sleep(600)' &"#;
+    leave(&mut sandbox, script);
+    let job = sandbox.jobs().pop().unwrap();
+
+    let is_set_aside = |denial: &Denial| matches!(denial, Denial::SetAside { .. });
+    eventually(|| job.denials().iter().any(is_set_aside));
+    assert!(has("plain") && !has(".envrc") && job.is_running());
+}
+
+#[test(needs = [BWRAP, LANDLOCK])]
+fn a_job_is_told_of_a_mask_that_its_call_has_read_too() {
+    for backend in BACKENDS {
+        let project = tempfile::tempdir().unwrap();
+        fs::write(project.path().join(".env"), "fake-secret\n").unwrap();
+        let mut sandbox = open(on(backend, project.path(), Access::ReadWrite));
+        let job = job_of(
+            &mut sandbox,
+            "cat .env; while sleep 0.1; do cat .env; done &",
+        );
+        eventually(|| matches!(job.denials()[..], [Denial::Read { .. }]));
+    }
+}
+
+#[test(needs = [BWRAP, LANDLOCK])]
+fn a_job_that_would_hide_a_replaced_folder_is_stopped() {
+    for backend in BACKENDS {
+        for folder in ["masked", "entered"] {
+            let project = tempfile::tempdir().unwrap();
+            let path = |name: &str| project.path().join(name);
+            for name in ["masked", "entered", "other"] {
+                fs::create_dir(path(name)).unwrap();
+            }
+            fs::write(path("masked/.env"), "fake-secret\n").unwrap();
+            let replace = |name: &str| {
+                fs::remove_dir_all(path(name)).unwrap();
+                fs::create_dir(path(name)).unwrap();
+                fs::write(path(name).join("new"), "new\n").unwrap();
+            };
+            let mut sandbox = open(on(backend, project.path(), Access::Overlay));
+            let job = job_of(&mut sandbox, "ls other; cd entered; sleep 600 & cd ..");
+
+            replace("other");
+            assert_eq!(printed(&mut sandbox, "sleep 0.5; cat other/new"), "new\n");
+            assert!(job.is_running());
+
+            replace(folder);
+            let error = job.wait_timeout(PATIENCE).unwrap_err().to_string();
+            assert!(
+                error.contains(&format!("{folder}: it was replaced")),
+                "{error}"
+            );
+            assert_eq!(printed(&mut sandbox, &format!("cat {folder}/new")), "new\n");
+        }
+    }
+}
+
+#[test(needs = [LANDLOCK, system("git")])]
+fn the_last_of_two_jobs_removes_what_the_first_put_into_git() {
+    let project = tempfile::tempdir().unwrap();
+    let made = std::process::Command::new("sh")
+        .args([
+            "-c",
+            "git init -q && echo fake-secret > .env && git add -f .env",
+        ])
+        .current_dir(project.path())
+        .status();
+    assert!(made.unwrap().success());
+    let mut config = on(Backend::Landlock, project.path(), Access::ReadWrite);
+    config.allow_git_write = true;
+    let mut sandbox = open(config);
+    let first = job_of(&mut sandbox, "sleep 600 &");
+    let second = job_of(&mut sandbox, "sleep 600 &");
+
+    let attributes = project.path().join(".git/info/attributes");
+    for job in [first, second] {
+        assert!(attributes.exists());
+        job.kill();
+        job.wait().unwrap();
+    }
+    assert!(!attributes.exists());
+}
+
 #[test(needs = [BWRAP, LANDLOCK, system("pkill")])]
 fn no_process_outlives_the_keeper_that_it_has_killed_or_stopped() {
     for backend in BACKENDS {

@@ -3,6 +3,7 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
+use std::time::UNIX_EPOCH;
 
 use cap_std::fs::{Dir, OpenOptions};
 use sandbox_guard::LARGEST_INSPECTED;
@@ -14,7 +15,6 @@ pub(super) struct MountPoint {
     git_folder: Dir,
     /// Each call holds a shared lock, since to remove the file would lift the others' mounts.
     file: File,
-    is_new: bool,
     /// What the repository has in it.
     pub(super) rules: Vec<u8>,
 }
@@ -24,7 +24,10 @@ impl MountPoint {
         git_folder.create_dir_all("info")?;
         let mut options = OpenOptions::new();
         options.write(true).create_new(true);
-        let is_new = git_folder.open_with(FILE, &options).is_ok();
+        if let Ok(new) = git_folder.open_with(FILE, &options) {
+            // By this, whichever call ends last knows that it is not the user's.
+            new.into_std().set_modified(UNIX_EPOCH)?;
+        }
         if !git_folder.symlink_metadata(FILE)?.is_file() {
             return Err(ErrorKind::InvalidInput.into());
         }
@@ -35,7 +38,6 @@ impl MountPoint {
         Ok(Self {
             git_folder,
             file,
-            is_new,
             rules,
         })
     }
@@ -43,9 +45,11 @@ impl MountPoint {
 
 impl Drop for MountPoint {
     fn drop(&mut self) {
-        let is_empty = self.file.metadata().is_ok_and(|found| found.len() == 0);
+        let is_ours = self.file.metadata().is_ok_and(|found| {
+            found.len() == 0 && found.modified().is_ok_and(|time| time == UNIX_EPOCH)
+        });
         let is_in_place = rustix::fs::fstat(&self.file).is_ok_and(|found| found.st_nlink > 0);
-        if self.is_new && is_empty && is_in_place && self.file.try_lock().is_ok() {
+        if is_ours && is_in_place && self.file.try_lock().is_ok() {
             // An empty one that stays means nothing to git.
             let _ = self.git_folder.remove_file(FILE);
         }
