@@ -72,6 +72,22 @@ impl Change {
         self.ignored_depth.is_some()
     }
 
+    /// Whether it is a part of a repository's history. A hook or a setting is not.
+    pub fn is_history(&self) -> bool {
+        let Some(place) = git::locate(&self.path) else {
+            return false;
+        };
+        let within = place.within;
+        let is_sample =
+            within.starts_with("hooks") && within.extension() == Some("sample".as_ref());
+        let is_from_template = is_sample || within == "description";
+        let is_folder = self.is_folder() && self.kind() != ChangeKind::Modified;
+        git::role_within(within).is_some()
+            || git::is_operation(within)
+            || is_from_template
+            || is_folder
+    }
+
     pub(crate) fn removes_folder(&self) -> bool {
         self.old.is_some_and(Shape::is_folder) && !self.new.is_some_and(Shape::is_folder)
     }

@@ -25,6 +25,7 @@ mod jobs;
 #[cfg(target_os = "linux")]
 mod kernel;
 mod layer;
+mod left_over;
 mod locks;
 pub mod marks;
 mod moved;

@@ -10,7 +10,7 @@ use crate::baseline::Baseline;
 use crate::change::{self, Change};
 use crate::jobs;
 use crate::layer::Layer;
-use crate::repository::mark_ignored;
+use crate::repository::{mark_ignored, show_crossings};
 use crate::side::Effort;
 use crate::sides::Sides;
 use crate::store::failure;
@@ -83,12 +83,12 @@ fn read_all<'a>(
             check_unused(&layer)?;
             continue;
         }
-        let prefix = if reviews.is_empty() {
-            PathBuf::new()
-        } else {
-            layer.host().into()
-        };
-        let mut review = Review::read(layer, is_idle, &prefix)?;
+        let prefix = prefix_of(&layer, reviews.len());
+        reviews.push(Review::read(layer, is_idle, &prefix)?);
+    }
+    show_crossings(&mut reviews);
+    for (position, review) in reviews.iter_mut().enumerate() {
+        let prefix = prefix_of(&review.layer, position);
         if paths.is_empty() {
             review.choose_within(Path::new(""), has_ignored);
         }
@@ -97,9 +97,17 @@ fn read_all<'a>(
                 unknown.retain(|other| other != path);
             }
         }
-        reviews.push(review);
     }
     Ok((reviews, unknown))
+}
+
+/// What the user sees before a layer's paths.
+fn prefix_of(layer: &Layer, position: usize) -> PathBuf {
+    if position == 0 {
+        PathBuf::new()
+    } else {
+        layer.host().into()
+    }
 }
 
 fn check_unused(layer: &Layer) -> Result<()> {

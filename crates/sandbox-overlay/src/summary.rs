@@ -3,7 +3,6 @@
 use std::fmt;
 
 use crate::change::{Change, ChangeKind};
-use crate::git;
 use crate::patch::quote;
 use crate::repository::{Ignored, ReferenceChange, reference_changes};
 use crate::review::Review;
@@ -50,24 +49,13 @@ impl Summary {
     }
 
     fn add(&mut self, change: &Change) {
-        if is_history(change) {
+        if change.is_history() {
             self.history_files += usize::from(!change.is_folder());
             self.history_conflicts += usize::from(change.is_conflict);
         } else {
             self.changes.push(change.clone());
         }
     }
-}
-
-fn is_history(change: &Change) -> bool {
-    let Some(place) = git::locate(&change.path) else {
-        return false;
-    };
-    let within = place.within;
-    let is_sample = within.starts_with("hooks") && within.extension() == Some("sample".as_ref());
-    let is_from_template = is_sample || within == "description";
-    let is_folder = change.is_folder() && change.kind() != ChangeKind::Modified;
-    git::role_within(within).is_some() || git::is_operation(within) || is_from_template || is_folder
 }
 
 impl fmt::Display for Summary {

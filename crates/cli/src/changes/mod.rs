@@ -222,12 +222,7 @@ fn apply(changes: &Changes, paths: &[&Path]) -> Result<u8> {
     } else {
         changes.apply(paths)?
     };
-    let added = count_files(&applied.written, ChangeKind::Added);
-    let modified = count_files(&applied.written, ChangeKind::Modified);
-    let deleted = count_files(&applied.written, ChangeKind::Deleted);
-    report::say(format_args!(
-        "applied: {added} added, {modified} modified, {deleted} deleted"
-    ));
+    tell_of_written(&applied.written);
     tell_of_ignored(&applied.ignored);
     if applied.refused.is_empty() {
         return Ok(SUCCESS);
@@ -268,9 +263,22 @@ fn tell_of(refusals: &[Refusal]) {
     }
 }
 
-fn count_files(changes: &[Change], kind: ChangeKind) -> usize {
-    let is_counted = |change: &&Change| !change.is_folder() && change.kind() == kind;
-    changes.iter().filter(is_counted).count()
+/// It counts as the list does.
+fn tell_of_written(written: &[Change]) {
+    let files = written.iter().filter(|change| !change.is_folder());
+    let (history, files): (Vec<&Change>, _) = files.partition(|file| file.is_history());
+    let count = |kind| files.iter().filter(|file| file.kind() == kind).count();
+    let added = count(ChangeKind::Added);
+    let modified = count(ChangeKind::Modified);
+    let deleted = count(ChangeKind::Deleted);
+    let history = match history.len() {
+        0 => String::new(),
+        1 => ", and 1 file of git's history".into(),
+        count => format!(", and {count} files of git's history"),
+    };
+    report::say(format_args!(
+        "applied: {added} added, {modified} modified, {deleted} deleted{history}"
+    ));
 }
 
 fn discard(changes: &Changes, paths: &[&Path]) -> Result<u8> {

@@ -138,7 +138,7 @@ impl Entry {
         }
     }
 
-    /// Whether the host has removed the folder, and only jobs kept it in the upper one.
+    /// Whether the host has removed the folder, and only jobs or ignored files kept it in the upper one.
     pub fn is_left_over_folder(self) -> bool {
         self.version == Version::Absent && self.copy.is_some()
     }

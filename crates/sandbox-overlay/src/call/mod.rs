@@ -61,8 +61,9 @@ impl Layer {
         let effort = Effort::brief();
         let mut baseline = self.whole_baseline(&sides, effort).ok()?;
         remove_left_over(self, &sides).ok();
+        let to_follow = self.effort_to_follow(Effort::brief());
         // What it has done before a failure must be saved too.
-        jobs::follow(self, &sides, &mut baseline, Effort::brief()).ok();
+        jobs::follow(self, &sides, &mut baseline, to_follow).ok();
         self.save(&mut baseline).ok()?;
 
         let started = self.note_start(&census::open(self.dir()).ok()?).ok()?;

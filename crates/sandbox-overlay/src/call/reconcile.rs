@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use super::packed_refs;
 use crate::baseline::{Baseline, Covered, Entry, Version};
 use crate::git::{self, Role};
+use crate::left_over;
 use crate::marks;
 use crate::side::{Effort, Shape};
 use crate::sides::{Folder, Sides, Spot, naming};
@@ -24,6 +25,8 @@ struct Reconciler<'a> {
     pending: Vec<PathBuf>,
     /// Folders that are only there for what they hold, each before those in it.
     twins: Vec<PathBuf>,
+    /// Those of them that the host has removed.
+    orphans: Vec<PathBuf>,
 }
 
 /// With `drops_copies`, it does not wait for the host to move on.
@@ -42,11 +45,15 @@ pub(crate) fn reconcile(
         covered: Covered::default(),
         pending: vec![PathBuf::new()],
         twins: Vec::new(),
+        orphans: Vec::new(),
     };
     while let Some(path) = reconciler.pending.pop() {
         reconciler.folder(path)?;
     }
     reconciler.remove_empty_twins();
+    let mut orphans = reconciler.orphans;
+    orphans.retain(|path| reconciler.baseline.recorded(path).is_some());
+    left_over::note(sides, reconciler.baseline, &orphans);
     reconciler.baseline.keep_only(&reconciler.covered);
     sides.restore_modes();
     Ok(())
@@ -117,6 +124,9 @@ impl Reconciler<'_> {
         }
         if is_twin {
             self.twins.push(path.clone());
+        }
+        if is_twin && spot.host.is_none() && !is_left_over {
+            self.orphans.push(path.clone());
         }
         self.covered.add_alone(path);
         self.pending.push(path.clone());

@@ -15,8 +15,9 @@ use sandbox_guard::{Anchors, Area, Guards};
 
 use super::lease::Lease;
 use crate::Layer;
-use crate::baseline::{Baseline, Covered, Entry, Version, copy_at};
+use crate::baseline::{Baseline, Covered, Entry, Version};
 use crate::git::{self, Role};
+use crate::left_over;
 use crate::side::{Effort, Kind, Shape, blob_id, set_mode};
 use crate::sides::{Folder, Sides, Spot};
 use crate::stamp::Stamp;
@@ -57,9 +58,7 @@ pub(crate) fn follow(
             follower.covered.add_with_all_below(&folder.path);
         }
     }
-    while let Some(path) = follower.orphans.pop() {
-        follower.note_if_left_over(path).ok();
-    }
+    left_over::note(sides, follower.baseline, &follower.orphans);
     follower.baseline.keep_only(&follower.covered);
     Ok(())
 }
@@ -205,23 +204,5 @@ impl Follower<'_> {
             return Err(error);
         }
         set_mode(&dir, name, shape.mode)
-    }
-
-    /// An empty one would be gone if the store were idle. So what commands put in it from now on
-    /// is no conflict.
-    fn note_if_left_over(&mut self, path: PathBuf) -> io::Result<()> {
-        let folder = self.sides.folder(path, false)?;
-        for name in folder.names()?.into_keys() {
-            let spot = folder.spot(&name)?;
-            if spot.upper.is_some() && !self.baseline.entry(&spot.path).is_left_over_folder() {
-                return Ok(());
-            }
-        }
-        let entry = Entry {
-            copy: copy_at(self.sides, &folder.path)?,
-            ..Entry::of(Version::Absent)
-        };
-        self.baseline.set(&folder.path, entry);
-        Ok(())
     }
 }

@@ -31,11 +31,21 @@ impl Layer {
         effort: Effort,
     ) -> io::Result<()> {
         let has_applied_copies = self.dir().exists(applied::MARK);
+        let effort = self.effort_to_follow(effort);
         reconcile(sides, baseline, effort, has_applied_copies)?;
-        if has_applied_copies && effort.allows(0) {
+        if has_applied_copies {
             self.dir().remove_file(applied::MARK)?;
         }
         self.drop_retired()
+    }
+
+    /// All applied copies must follow the host at once, or commands would see half of a checkout.
+    pub(crate) fn effort_to_follow(&self, usual: Effort) -> Effort {
+        if self.dir().exists(applied::MARK) {
+            Effort::unhurried()
+        } else {
+            usual
+        }
     }
 }
 

@@ -1,17 +1,16 @@
 //! The changes that a review leaves out, because git ignores them.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use sandbox_core::{Policy, Result};
-use sandbox_guard::Guards;
+use sandbox_core::Result;
 
 use super::rules::Rules;
 use crate::change::{self, Change};
 use crate::patch::quote;
 use crate::review::Review;
-use crate::ties::Ties;
+use crate::ties::{Ties, crossings};
 
 const SHOWN_PATHS: usize = 6;
 
@@ -93,8 +92,7 @@ pub(crate) fn mark_ignored(review: &mut Review) -> Result<()> {
     if review.changes.is_empty() {
         return Ok(());
     }
-    let guards = Guards::new(&Policy::new().use_git_settings(), None)?;
-    let mut rules = Rules::new(&review.sides, guards);
+    let mut rules = Rules::new(&review.sides)?;
     for change in &mut review.changes {
         // A file that has become an ignored folder is gone all the same.
         let is_folder = change.is_folder() && change.old.is_none_or(|old| old.is_folder());
@@ -104,15 +102,37 @@ pub(crate) fn mark_ignored(review: &mut Review) -> Result<()> {
         return Ok(());
     }
     mark_folders_of_ignored(&mut review.changes);
+    show_needed(review);
+    Ok(())
+}
 
-    // What an apply must take along is shown, such as all that a deleted folder held.
+/// An apply takes along the new name of a file that was moved to another overlay.
+pub(crate) fn show_crossings(reviews: &mut [Review]) {
+    let has_ignored = |review: &Review| review.changes.iter().any(Change::is_ignored);
+    if !reviews.iter().any(has_ignored) {
+        return;
+    }
+    let mut reached = BTreeSet::new();
+    for crossing in crossings(reviews) {
+        let is_needed = !reviews[crossing.from_layer].changes[crossing.from].is_ignored();
+        let target = &mut reviews[crossing.to_layer].changes[crossing.to];
+        if is_needed && target.ignored_depth.take().is_some() {
+            reached.insert(crossing.to_layer);
+        }
+    }
+    for layer in reached {
+        show_needed(&mut reviews[layer]);
+    }
+}
+
+/// What an apply must take along is shown, such as all that a deleted folder held.
+fn show_needed(review: &mut Review) {
     let is_shown = review.changes.iter().map(|change| !change.is_ignored());
     let mut is_shown: Vec<bool> = is_shown.collect();
     Ties::of(review).complete(&mut is_shown);
     for (change, is_shown) in review.changes.iter_mut().zip(is_shown) {
         change.ignored_depth.take_if(|_| is_shown);
     }
-    Ok(())
 }
 
 /// A folder that came or went with nothing but ignored files, as `__pycache__` does, goes with them.

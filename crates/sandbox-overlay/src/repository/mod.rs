@@ -10,6 +10,7 @@ mod view;
 
 pub use self::commits::Commit;
 pub use self::ignored::Ignored;
-pub(crate) use self::ignored::mark_ignored;
+pub(crate) use self::ignored::{mark_ignored, show_crossings};
 pub use self::references::ReferenceChange;
 pub(crate) use self::references::reference_changes;
+pub(crate) use self::rules::Rules;

@@ -9,6 +9,7 @@ use bstr::{ByteSlice, ByteVec};
 use gix_ignore::glob::Pattern;
 use gix_ignore::glob::pattern::Case;
 use gix_ignore::glob::wildmatch::Mode;
+use sandbox_core::{Policy, Result};
 use sandbox_guard::git::{Repository, UserSettings, is_true};
 use sandbox_guard::{Guards, read_small};
 
@@ -16,7 +17,7 @@ use super::view::View;
 use crate::sides::Sides;
 
 /// Its paths are the host's, from the root.
-pub(super) struct Rules<'a> {
+pub(crate) struct Rules<'a> {
     sides: &'a Sides,
     guards: Guards,
     folders: HashMap<PathBuf, Scope>,
@@ -47,10 +48,10 @@ struct List {
 }
 
 impl<'a> Rules<'a> {
-    pub fn new(sides: &'a Sides, guards: Guards) -> Self {
+    pub fn new(sides: &'a Sides) -> Result<Self> {
         let mut rules = Self {
             sides,
-            guards,
+            guards: Guards::new(&Policy::new().use_git_settings(), None)?,
             folders: HashMap::new(),
         };
         let mut scope = Scope::default();
@@ -65,7 +66,7 @@ impl<'a> Rules<'a> {
             scope = Scope::default();
         }
         rules.folders.insert(sides.host_path.clone(), scope);
-        rules
+        Ok(rules)
     }
 
     /// If git ignores a path of the layer, how many names the highest ignored part of it has.

@@ -135,3 +135,48 @@ fn discard_drops_ignored_files_and_a_kept_run_keeps_them() {
         ],
     );
 }
+
+#[test(needs = [EVERY_BACKEND])]
+fn ignored_files_do_not_keep_a_removed_folder_in_conflict() {
+    assert_prints(
+        r#"git init -q; echo '*.pyc' > .gitignore
+        call 'for d in seen unseen; do mkdir -p $d/cache; echo a > $d/a; echo c > $d/cache/a.pyc; done'
+        changes apply > /dev/null
+        call 'echo b > unseen/b'; rm -r seen unseen; call 'echo b > seen/b'
+        refusals; show; call 'cat seen/cache/a.pyc'"#,
+        &[
+            "unseen: the host has changed it too",
+            "unseen/b: it goes together with unseen",
+            ".gitignore:*.pyc",
+            "seen/b:b",
+            "c",
+        ],
+    );
+}
+
+#[test(needs = [system("git")])]
+fn a_move_to_an_ignored_name_in_another_overlay_is_listed() {
+    assert_prints_on(
+        &["virtual"],
+        r#"git init -q ~/other; echo out > ~/other/.gitignore; echo notes > notes; touch -d yesterday notes
+        call 'mkdir /other/out; mv notes /other/out; echo o > /other/out/o' --mount ~/other:/other:overlay
+        changes list | cut -d';' -f1; changes apply > /dev/null; ls ~/other/out"#,
+        &[
+            "D notes",
+            "A ~/other/out/notes",
+            "sandbox: left out 1 file that git ignores: ~/other/out",
+            "notes",
+        ],
+    );
+}
+
+#[test(needs = [system("git")])]
+fn apply_counts_files_and_history_as_the_list_does() {
+    assert_prints_on(
+        &["virtual"],
+        r#"git init -q; echo 0 > a; git add a; git commit -qm first
+        call 'echo 1 > a; git commit -qam second'
+        history=$(changes list | tail -1); changes apply | sed "s/$history/THE SAME/""#,
+        &["sandbox: applied: 0 added, 1 modified, 0 deleted, and THE SAME"],
+    );
+}

@@ -124,3 +124,27 @@ fn another_call_on_the_session_does_not_disturb_the_agent() {
         &["alive", "a:0", "a:1", "a:2", "b:0", "b:3"],
     );
 }
+
+#[test(needs = [EVERY_BACKEND])]
+fn ignored_files_do_not_keep_a_removed_folder_in_conflict() {
+    assert_prints_beside_a_job(
+        "git init -q; echo '*.pyc' > .gitignore",
+        r#"agent 'mkdir -p pkg/cache; echo a > pkg/a; echo c > pkg/cache/a.pyc'
+        changes apply > /dev/null; rm -r pkg
+        agent 'echo b > pkg/b'; refusals; show"#,
+        &[".gitignore:*.pyc", "pkg/b:b"],
+    );
+}
+
+/// These take longer to read than a call's bookkeeping usually may.
+#[test(needs = [EVERY_BACKEND])]
+fn the_agent_sees_all_of_a_large_change_at_once() {
+    assert_prints_beside_a_job(
+        "",
+        r#"agent 'for n in {1..12}; do echo agent > $n; truncate -s 16M $n; done'
+        changes apply > /dev/null
+        for n in {1..12}; do echo host > $n; done
+        agent 'head -qn1 {1..12} | uniq'"#,
+        &["host"],
+    );
+}
