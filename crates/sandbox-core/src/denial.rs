@@ -48,6 +48,13 @@ impl Denial {
     /// How many denials of reading and writing a call keeps.
     pub const MOST_KEPT: usize = 100;
 
+    /// Whether a list of denials should take it too. What was set aside must always be told.
+    #[doc(hidden)]
+    pub fn belongs_after(&self, earlier: &[Self]) -> bool {
+        let has_room = earlier.len() < Self::MOST_KEPT || matches!(self, Self::SetAside { .. });
+        has_room && !earlier.contains(self)
+    }
+
     /// One word for its variant: `network`, `read`, `write` or `set-aside`.
     pub fn kind(&self) -> &'static str {
         match self {

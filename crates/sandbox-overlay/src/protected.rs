@@ -1,4 +1,4 @@
-//! What `apply` holds back until it is named, because the host would run or obey it.
+//! What `apply` holds back until it is named, because the host would run or obey it, or it replaces a secret.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -71,8 +71,16 @@ impl Protected {
             // Nothing can be written there either, and that gives the better message.
             return None;
         }
-        if let Some(Secrecy::Hidden(guard)) = self.area.secrecy_of(&path, &self.anchors) {
+        let secrecy = self.area.secrecy_of(&path, &self.anchors);
+        if let Some(Secrecy::Hidden(guard)) = secrecy {
             return Some(guard);
+        }
+        // A job has no mask on a secret that is newer than itself.
+        if change.old.is_some_and(|old| old.kind == Kind::File)
+            && let Some(secrecy) = secrecy
+            && let Some(mask) = secrecy.mask(&path, &mut self.anchors, || read_small(&path))
+        {
+            return Some(mask.guard);
         }
         if let Ok(target) = self.upper.join(&change.path).read_link()
             && self.area.exposes_dependencies(&path, &target)

@@ -26,8 +26,9 @@ use crate::process::{Child, Confine, Executable, Failure, Identity, Namespaces, 
 use crate::{Context, Launcher, MountedOverlays, Options};
 
 /// Each machine's ids start somewhere else. Or `kill $pid`, for a job that has ended, would meet
-/// whatever has that id in the next machine: often the shell itself.
-const FIRST_PIDS: Range<u32> = 1000..30_000;
+/// whatever has that id in the next machine: often the shell itself. The first range lies far above
+/// a virtual shell's ids, and the second suits a low `pid_max`.
+const FIRST_PIDS: [Range<u32>; 2] = [1_000_000..2_000_000, 20_000..30_000];
 
 /// Which namespaces a backend's calls can share.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -157,7 +158,7 @@ fn start_init(joined: Option<Namespaces>, has_own_network: bool) -> Result<Child
     let steps = FirstSteps {
         identity: joined.is_none().then(Identity::current),
         has_own_network,
-        last_pid: fastrand::u32(FIRST_PIDS).to_string(),
+        last_pids: FIRST_PIDS.map(|range| fastrand::u32(range).to_string()),
     };
     let errors = File::open("/dev/null").context("/dev/null")?;
     Child::start_machine(Start {
@@ -175,7 +176,7 @@ struct FirstSteps {
     /// `None` in a user namespace that has its user already.
     identity: Option<Identity>,
     has_own_network: bool,
-    last_pid: String,
+    last_pids: [String; 2],
 }
 
 // SAFETY: every step is a system call on data that was prepared.
@@ -191,7 +192,11 @@ unsafe impl Confine for FirstSteps {
         // A kernel may lack this file, and then ids start at 1.
         let flags = OFlag::O_WRONLY | OFlag::O_CLOEXEC;
         if let Ok(file) = open(c"/proc/sys/kernel/ns_last_pid", flags, Mode::empty()) {
-            let _ = write(file, self.last_pid.as_bytes());
+            for pid in &self.last_pids {
+                if write(&file, pid.as_bytes()).is_ok() {
+                    break;
+                }
+            }
         }
         if self.has_own_network {
             start_loopback().step("starting the loopback interface")?;

@@ -14,12 +14,10 @@ pub struct Denials {
 
 impl Denials {
     /// Adds one, unless there are too many: a script can cause any number, and
-    /// the list is not charged. What was set aside must always be told.
+    /// the list is not charged.
     pub fn note(&self, denial: Denial) {
         let mut denials = self.noted.borrow_mut();
-        let has_room =
-            denials.len() < Denial::MOST_KEPT || matches!(denial, Denial::SetAside { .. });
-        if has_room && !denials.contains(&denial) {
+        if denial.belongs_after(&denials) {
             denials.push(denial);
         }
     }

@@ -56,6 +56,16 @@ pub trait Programs: Send + Sync {
         false
     }
 
+    /// Signals the process of those that has this id, and tells whether there is one.
+    fn signal_on_host(
+        &self,
+        _process: &Process,
+        _pid: crate::Pid,
+        _signal: Option<crate::Signal>,
+    ) -> Result<bool> {
+        Ok(false)
+    }
+
     /// Whether those would find a program at this absolute path.
     fn is_host_program(&self, _path: &[u8]) -> bool {
         false

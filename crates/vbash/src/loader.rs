@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bstr::ByteSlice;
-use vbash_kernel::{Errno, Error, Open, Process, Programs, Result, ResultExt};
+use vbash_kernel::{Errno, Error, Open, Pid, Process, Programs, Result, ResultExt, Signal};
 use vbash_toolkit::framework::path;
 
 use crate::custom::CustomCommand;
@@ -77,6 +77,13 @@ impl Programs for Loader {
 
     fn has_host_programs(&self) -> bool {
         self.host.is_some()
+    }
+
+    fn signal_on_host(&self, process: &Process, pid: Pid, signal: Option<Signal>) -> Result<bool> {
+        match &self.host {
+            Some(host) => host::signal(host, process, pid, signal),
+            None => Ok(false),
+        }
     }
 
     fn is_host_program(&self, path: &[u8]) -> bool {
@@ -165,15 +172,19 @@ impl Loader {
         if let Some(program) = shell_program(name).filter(|_| custom.is_none()) {
             return (program.run)(process, argv);
         }
-        let host = self.host.as_ref().filter(|_| name == b"pkill");
-        let second_try = host.map(|host| (host, argv.clone()));
+        let second_try = match &self.host {
+            Some(host) if host::has_real_search(host.as_ref(), name, &argv) => {
+                Some((host, argv.clone()))
+            }
+            _ => None,
+        };
         argv.drain(..argv.len().min(1));
         if let Some(command) = custom {
             return command.run(process, name, argv);
         }
         let command = vbash_commands::find(name).ok_or(Errno::NotFound)?;
         match (command.run(process, argv)?, second_try) {
-            (1, Some((host, argv))) => host::pkill(host, process, argv),
+            (1, Some((host, argv))) => host::run_anywhere(host, process, name, argv),
             (status, _) => Ok(status),
         }
     }

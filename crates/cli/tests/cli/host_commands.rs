@@ -445,7 +445,7 @@ END
 
 #[test(needs = [PYTHON])]
 fn output_that_cannot_be_written_fails_the_command() {
-    let script = r#"python3 -c 'print(1)' 2> /tmp/error > /dev/full; echo $?; cat /tmp/error
+    let script = r#"python3 -c 'import os; os.write(1, b"1")' 2> /tmp/error > /dev/full; echo $?; cat /tmp/error
         python3 -c 'print(1)' > /dev/null; echo $?
         python3 -c 'import os; [os.write(2, b"x" * 99999) for _ in range(9)]' 2>&-; echo $?"#;
     assert_eq!(
@@ -498,6 +498,23 @@ fn pkill_finds_what_a_host_command_has_started() {
         pkill -KILL -f '^sleep 601' && wait"#;
     let finished = project.run(&["--host-command", "*"], script);
     assert_eq!(finished.printed(), "1\n1\n-9\n");
+}
+
+#[test(needs = [PYTHON, program("pgrep")])]
+fn kill_takes_the_id_from_a_real_programs_pid_file() {
+    let project = Project::new();
+    project.write(
+        "parent.py",
+        "import subprocess\n\
+         child = subprocess.Popen(['sleep', '603'])\n\
+         print(child.pid, file=open('/tmp/pid', 'w'), flush=True)\n\
+         print(child.wait())",
+    );
+    let script = r#"python3 parent.py & until [[ -s /tmp/pid ]]; do sleep 0.02; done
+        cd ~; pid=$(< /tmp/pid); [[ $(pgrep -f '^sleep 603') == "$pid" ]] && kill -0 $pid && echo found
+        kill -USR1 $pid && wait; kill -0 $pid 2> /dev/null; echo $?"#;
+    let finished = project.run(&["--host-command", "*"], script);
+    assert_eq!(finished.printed(), "found\n-10\n1\n");
 }
 
 #[test(needs = [PYTHON])]

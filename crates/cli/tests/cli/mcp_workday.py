@@ -45,13 +45,13 @@ class Project:
         return (self.path / name).read_text()
 
     def connect(self, *flags):
-        """Starts the server as the manual's block does. The other backends have no host commands."""
+        """Starts the server as the manual's block does, or with its options for another backend."""
         block = (ROOT / "docs/agents.md").read_text().split("```json")[1].split("```")[0]
         block = block.replace("/path/to/project", str(self.path)).replace("/path/to/session", str(self.session))
         arguments = [*json.loads(block)["mcpServers"]["sandbox"]["args"], *flags]
-        if BACKEND != "virtual":
-            at = arguments.index("--host-command")
-            arguments[at : at + 2] = ["--backend", BACKEND]
+        at = arguments.index("--backend")
+        if BACKEND != arguments[at + 1]:
+            arguments[at : at + 2] = ["--host-command", "*"] if BACKEND == "virtual" else ["--backend", BACKEND]
         return Client(StdioServerParameters(command=BINARY, args=arguments, env=dict(os.environ)))
 
 

@@ -113,7 +113,7 @@ fn the_backends_share_an_overlay_and_keep_their_guards_on_it() {
     );
     for backend in ["landlock", "bwrap"] {
         let script = format!(
-            "cat .env; test ! -e .env.local && ! touch .git/hooks/x 2>&- && echo {backend} >> file"
+            "cat .env; test ! -e .env.local && ! touch .env 2>&- && echo {backend} >> file"
         );
         assert_eq!(
             overlaid(folder.path(), &["--backend", backend], &script).printed(),

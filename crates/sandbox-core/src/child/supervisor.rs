@@ -59,7 +59,7 @@ impl Supervisor {
         let mut progress = self.0.0.progress();
         for denial in denials {
             let known = &progress.denials;
-            if known.len() < Denial::MOST_KEPT && !known.contains(&denial) {
+            if denial.belongs_after(known) {
                 progress.observer.tell_denial(&denial, known.len());
                 progress.denials.push(denial);
             }

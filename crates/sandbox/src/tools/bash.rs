@@ -39,8 +39,8 @@ struct Report {
     timeout_cut_to: Option<f64>,
 }
 
-const TWO_SETS_OF_IDS: &str = "ps and kill know a real program only by its $!, not by the id in its own pid file, \
-and do not see what it starts. The tool jobs stops all of it.";
+const TWO_SETS_OF_IDS: &str = "ps shows a real program under its $!, and not what it starts. \
+kill also takes the id in its pid file. The tool jobs stops all of it.";
 
 pub(super) fn description(sandbox: &dyn Sandbox) -> String {
     let description = BashTool::description(sandbox);

@@ -66,6 +66,28 @@ fn a_secret_that_appears_beside_a_job_is_masked_for_later_calls() {
     }
 }
 
+#[test(needs = [BWRAP, LANDLOCK, OVERLAYS])]
+fn what_a_job_puts_over_a_newer_secret_is_applied_only_by_name() {
+    for backend in BACKENDS {
+        let project = tempfile::tempdir().unwrap();
+        let read = |name: &str| fs::read_to_string(project.path().join(name)).unwrap();
+        let mut sandbox = open(on(backend, project.path(), Access::Overlay));
+        let script = "{ until [ -e /tmp/go ]; do sleep 0.05; done
+            for name in .env notes; do echo job > new; mv new $name; done; } &";
+        let job = job_of(&mut sandbox, script);
+        fs::write(project.path().join(".env"), "fake-secret\n").unwrap();
+        fs::write(project.path().join("notes"), "plain\n").unwrap();
+        printed(&mut sandbox, "touch /tmp/go");
+        assert_eq!(job.wait().unwrap(), Exit::Code(0));
+
+        let changes = sandbox.changes().unwrap();
+        assert_eq!(changes.apply_all().unwrap().refused.len(), 1, "{backend}");
+        assert_eq!([read(".env"), read("notes")], ["fake-secret\n", "job\n"]);
+        changes.apply(&[Path::new(".env")]).unwrap();
+        assert_eq!(read(".env"), "job\n");
+    }
+}
+
 #[test(needs = [BWRAP, LANDLOCK])]
 fn what_a_job_makes_for_the_host_to_run_is_set_aside_while_it_runs() {
     for backend in BACKENDS {

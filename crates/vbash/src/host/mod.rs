@@ -2,10 +2,11 @@
 //! not stable.
 //!
 //! `programs` runs those that the loader has found to be the host's, and `substitutions` passes
-//! them `<(...)`. `tmp` makes a folder of the host the sandbox's `/tmp`.
+//! them `<(...)`. `processes` signals real ones. `tmp` makes a folder of the host the sandbox's `/tmp`.
 
 #![allow(clippy::disallowed_types, reason = "this is the way to real programs")]
 
+mod processes;
 mod programs;
 mod substitutions;
 mod tmp;
@@ -20,7 +21,8 @@ use sandbox_guard::Guards;
 use sandbox_overlay::Store;
 pub use vbash_kernel::{MountedRoot, RealInput};
 
-pub(crate) use self::programs::{pkill, run};
+pub(crate) use self::processes::{has_real_search, run_anywhere, signal};
+pub(crate) use self::programs::run;
 pub(crate) use self::tmp::TMP;
 use crate::{Invocation, Vbash};
 

@@ -88,32 +88,6 @@ pub(crate) fn run(
     }
 }
 
-/// Finishes a virtual `pkill` that has matched nothing. That knows a host command as one process,
-/// so only the host's finds the `vite` that `npm run dev` has started.
-pub(crate) fn pkill(
-    host: &Arc<dyn HostCommands>,
-    process: &Process,
-    argv: Vec<Vec<u8>>,
-) -> Result<u8> {
-    let is_possible = host.supplies(b"pkill") && host.has_own_processes();
-    if !is_possible
-        || !argv.iter().skip(1).all(|arg| selects_by_name(arg))
-        || process.shared_path(b".").optional()?.flatten().is_none()
-    {
-        return Ok(1);
-    }
-    run(host, process, Program::Named(b"pkill".into()), argv)
-}
-
-/// The other options of `pkill` take virtual ids, or have printed their answer.
-fn selects_by_name(arg: &[u8]) -> bool {
-    let Some(option) = arg.strip_prefix(b"-") else {
-        return true;
-    };
-    let is_flags = option.iter().all(|letter| b"efix".contains(letter));
-    is_flags || option == b"0" || Signal::parse(option).is_some()
-}
-
 /// Gives the list of those that have been sent.
 fn forward_signals(process: &Process, sender: mpsc::Sender<u8>) -> Rc<RefCell<Vec<Signal>>> {
     let sent = Rc::new(RefCell::new(Vec::new()));

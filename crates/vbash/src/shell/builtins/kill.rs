@@ -1,6 +1,6 @@
 //! `kill`.
 
-use vbash_kernel::{Error, Pid, Result, ResultExt, Signal};
+use vbash_kernel::{Error, Pid, Process, Result, ResultExt, Signal};
 
 use crate::shell::{Flow, Outcome, Shell};
 use crate::text::{Text, parse_integer, show};
@@ -110,11 +110,19 @@ fn send(shell: &Shell, target: &Text, signal: Option<Signal>) -> Outcome {
     })? {
         0 | -1 => process.kill_group(process.group(), signal),
         group @ ..0 => process.kill_group(group.unsigned_abs(), signal),
-        pid => process.kill(pid.unsigned_abs(), signal),
+        pid => signal_process(process, pid.unsigned_abs(), signal),
     };
     sent.optional()?
         .map(|()| 0)
         .ok_or_else(|| Flow::error(context()))
+}
+
+/// An id that no virtual process has may come from a real program's pid file.
+fn signal_process(process: &Process, pid: Pid, signal: Option<Signal>) -> Result<()> {
+    match process.kill(pid, signal) {
+        Err(Error::Os(_)) if process.programs().signal_on_host(process, pid, signal)? => Ok(()),
+        sent => sent,
+    }
 }
 
 impl Shell<'_> {
