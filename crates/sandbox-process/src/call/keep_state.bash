@@ -80,9 +80,10 @@ __sandbox_action() {
 }
 
 # Saves before the script's own EXIT trap, which may call `exit`, and again after it. If a signal comes just as a
-# program starts, bash would wait for that program after `( )`, but it does not after a substitution.
+# program starts, bash would wait for that program after `( )`, but it does not after a substitution. Emptying the dump
+# first tells the caller to hold signals back.
 __sandbox_arm() {
-    builtin local __sandbox_run='{ __sandbox_none=$(\__sandbox_save) && ((1)); } 2>/dev/null'
+    builtin local __sandbox_run='{ __sandbox_none=$(\__sandbox_save) && ((1)); } 2>/dev/null 9>|/dev/fd/246'
     builtin trap -- "$__sandbox_run${__sandbox_on_exit+; \\builtin eval -- \"\$__sandbox_on_exit\"; $__sandbox_run}" EXIT
 }
 

@@ -286,6 +286,10 @@ impl Monitor {
         let has_ended = self.sleep(awaited)?;
         self.pass_signals_on();
         if has_ended {
+            // A signal may have come just as the shell started the subshell that writes it.
+            if self.was_asked_to_end {
+                self.await_dump();
+            }
             return Ok(true);
         }
         if self
@@ -327,6 +331,11 @@ impl Monitor {
             return;
         }
         // A shell that dies now would leave half of its state.
+        self.await_dump();
+        self.was_asked_to_end |= signals.pass_on(&arrived, &self.child);
+    }
+
+    fn await_dump(&self) {
         let patience = Instant::now() + LONGEST_DUMP;
         while self.dump.as_deref().is_some_and(Dump::is_being_written)
             && self.child.jobs().next().is_some()
@@ -334,7 +343,6 @@ impl Monitor {
         {
             std::thread::sleep(Duration::from_millis(1));
         }
-        self.was_asked_to_end |= signals.pass_on(&arrived, &self.child);
     }
 
     fn sleep(&self, awaited: Awaited) -> Result<bool> {
