@@ -3,17 +3,14 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::ErrorKind;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
 use sandbox_core::{Access, Error, Guard, Mount, Result};
 use sandbox_guard::ExtraMount;
 
-use crate::Context;
-
-/// As many as the kernel follows in one path.
-const MOST_LINKS: usize = 40;
+use crate::{Context, follow_links};
 
 /// What is at a path.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -460,22 +457,5 @@ fn follow(path: &Path) -> Option<(PathBuf, Vec<(PathBuf, PathBuf)>)> {
     if !path.is_absolute() || !path.exists() {
         return None;
     }
-    let (mut reached, mut rest, mut links) = (PathBuf::new(), path.to_owned(), Vec::new());
-    while let Some(next) = rest.components().next() {
-        if next == Component::ParentDir {
-            reached.pop();
-        } else if next != Component::CurDir {
-            reached.push(next);
-        }
-        rest = rest.components().skip(1).collect();
-        if let Ok(text) = fs::read_link(&reached) {
-            rest = text.join(rest);
-            links.push((reached.clone(), text));
-            reached.pop();
-        }
-        if links.len() > MOST_LINKS {
-            return None;
-        }
-    }
-    Some((reached, links))
+    follow_links(path, |step| fs::read_link(step).ok())
 }

@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fmt;
-use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use sandbox_core::{
     CancelHandle, Child, Denial, Enforcement, Error, Exit, FileInfo, Files, Io, Key, Mount, Output,
-    PieceReceiver, Policy, Remedy, Request, Result, Sandbox, Sink, Stdin, Wording,
+    PieceReceiver, Policy, Remedy, Request, Result, Sandbox, Stdin, Wording,
 };
 use sandbox_overlay::{Changes, Lock, TemporaryFolder};
 
@@ -18,6 +17,7 @@ use crate::Permissions;
 use crate::backends::{self, HostView};
 use crate::kept::KeptRun;
 use crate::session::SessionState;
+use crate::sinks::{lend, tell};
 
 /// An open sandbox, on any backend. Use it through the trait [`Sandbox`].
 ///
@@ -180,14 +180,8 @@ impl Sandbox for Handle {
         let lent = Io::new(io.stdin, lend(&mut stdout), lend(&mut stderr));
         let exit = self.sandbox.run(request, lent)?;
         let saved = self.end_call(&mut turn);
-        if !turn.notices.is_empty() {
-            // A stream that fails has lost the call's own messages as well.
-            let _ = match stderr {
-                Sink::Writer(writer) => writer.write_all(turn.notices.as_bytes()),
-                Sink::Inherit => io::stderr().write_all(turn.notices.as_bytes()),
-                // The error is the only way left to tell.
-                Sink::Discard => return saved.map(|()| exit),
-            };
+        if !turn.notices.is_empty() && !tell(stderr, &turn.notices) {
+            return saved.map(|()| exit);
         }
         Ok(exit)
     }
@@ -304,15 +298,6 @@ impl Sandbox for Handle {
 
     fn exported_variables(&self) -> Result<BTreeMap<Vec<u8>, Vec<u8>>> {
         self.sandbox.exported_variables()
-    }
-}
-
-/// The same stream, for a shorter time.
-pub(crate) fn lend<'a>(sink: &'a mut Sink<'_>) -> Sink<'a> {
-    match sink {
-        Sink::Discard => Sink::Discard,
-        Sink::Writer(writer) => Sink::Writer(&mut **writer),
-        Sink::Inherit => Sink::Inherit,
     }
 }
 

@@ -32,6 +32,7 @@ mod permissions;
 mod session;
 #[cfg(all(feature = "landlock", target_os = "linux"))]
 pub mod shim;
+mod sinks;
 pub mod tools;
 
 pub use backends::{Plan, diagnose};

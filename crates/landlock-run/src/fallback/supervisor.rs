@@ -13,9 +13,9 @@ use nix::sys::signal::SigSet;
 use nix::sys::socket::{SockaddrLike, SockaddrStorage};
 use nix::sys::uio::{RemoteIoVec, process_vm_readv};
 use nix::unistd::Pid;
-use rustix::process::{PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
+use rustix::process::{PidfdGetfdFlags, pidfd_getfd};
 use sandbox_core::{Error, Result};
-use sandbox_process::process::{Child, drop_capabilities, process_of};
+use sandbox_process::process::{Child, drop_capabilities, open_pidfd, process_of};
 use sandbox_process::{Context, Notifications};
 
 use super::Rules;
@@ -84,10 +84,8 @@ pub(super) fn from_rustix(error: rustix::io::Errno) -> Errno {
 }
 
 fn copy_descriptor(thread: Pid, descriptor: i32) -> nix::Result<OwnedFd> {
-    let process = process_of(thread)
-        .and_then(|pid| rustix::process::Pid::from_raw(pid.as_raw()))
-        .ok_or(Errno::ESRCH)?;
-    let handle = pidfd_open(process, PidfdFlags::empty()).map_err(from_rustix)?;
+    let process = process_of(thread).ok_or(Errno::ESRCH)?;
+    let handle = open_pidfd(process).map_err(from_rustix)?;
     pidfd_getfd(handle, descriptor, PidfdGetfdFlags::empty()).map_err(from_rustix)
 }
 

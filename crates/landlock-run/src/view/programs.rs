@@ -3,14 +3,12 @@
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use sandbox_process::{Node, Reason};
+use sandbox_process::{Node, Reason, follow_links};
 
 use super::View;
 use super::toolchains::is_program;
-
-const MOST_LINKS: usize = 40;
 
 /// The programs of a [`Landlock`](crate::Landlock) sandbox.
 #[doc(hidden)]
@@ -70,29 +68,11 @@ impl Programs<'_> {
             let (_, entry) = layout.covering(guest)?;
             layout.host_path(guest).filter(|_| may_look(entry.reason))
         };
-        let mut reached = PathBuf::new();
-        let mut rest = guest.to_owned();
-        let mut links = 0;
-        while let Some(next) = rest.components().next() {
-            if next == Component::ParentDir {
-                reached.pop();
-            } else if next != Component::CurDir {
-                reached.push(next);
-            }
-            rest = rest.components().skip(1).collect();
-            let link_text = match layout.covering(&reached).map(|(_, entry)| &entry.node) {
-                Some(Node::Symlink(text)) => Some(text.clone()),
-                _ => shown(&reached).and_then(|host| fs::read_link(host).ok()),
-            };
-            if let Some(text) = link_text {
-                rest = text.join(rest);
-                reached.pop();
-                links += 1;
-            }
-            if links > MOST_LINKS {
-                return None;
-            }
-        }
+        let read_link = |step: &Path| match layout.covering(step).map(|(_, entry)| &entry.node) {
+            Some(Node::Symlink(text)) => Some(text.clone()),
+            _ => shown(step).and_then(|host| fs::read_link(host).ok()),
+        };
+        let (reached, _) = follow_links(guest, read_link)?;
         shown(&reached)
     }
 }

@@ -189,7 +189,7 @@ impl Call<'_> {
             launcher: self.launcher,
             state: self.state,
             keeps_state,
-            earlier_jobs: &self.jobs.running(),
+            jobs: self.jobs,
         };
         let dump = shell.prepare(&mut command, request.job, request.args)?;
         let output_limit = self.limits.streamed_output.or(None);

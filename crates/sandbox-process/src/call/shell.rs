@@ -9,7 +9,7 @@ use std::path::Path;
 
 use sandbox_core::{Error, Exit, Job, Limits, Result};
 
-use super::job::EarlierJob;
+use super::job::{EarlierJob, Jobs};
 use crate::process::memory_file;
 use crate::{Command, Context, Launcher, quote};
 
@@ -151,7 +151,7 @@ pub(super) struct Start<'a> {
     pub(super) launcher: &'a dyn Launcher,
     pub(super) state: Option<ShellState<'a>>,
     pub(super) keeps_state: bool,
-    pub(super) earlier_jobs: &'a [EarlierJob],
+    pub(super) jobs: &'a Jobs,
 }
 
 impl Start<'_> {
@@ -171,8 +171,8 @@ impl Start<'_> {
             attach(command, PRELUDE, KEEP_STATE.as_bytes())?;
             // Bash has read the whole file before it runs this line.
             let mut restoring = format!("exec {STATE}<&-\n").into_bytes();
-            if is_in_machine && !self.earlier_jobs.is_empty() {
-                restoring.extend(introduce(self.earlier_jobs, &job));
+            if is_in_machine {
+                restoring.extend(introduce(&self.jobs.running(), &job));
             }
             if let Some(state) = self.state {
                 restoring.extend(state.restoring_script(self.launcher.start_folder()));
@@ -227,6 +227,9 @@ impl Start<'_> {
 
 /// The bash source that lets `kill`, `jobs` and `wait` know of them.
 fn introduce(jobs: &[EarlierJob], call: &Job) -> Vec<u8> {
+    if jobs.is_empty() {
+        return Vec::new();
+    }
     let joined = |pids: &[u32]| {
         let words: Vec<String> = pids.iter().map(u32::to_string).collect();
         words.join(" ")

@@ -56,10 +56,10 @@ pub(crate) fn owner_of(namespace: &File) -> io::Result<OwnedFd> {
     }
 }
 
-fn open_pidfd(pid: nix::unistd::Pid) -> io::Result<OwnedFd> {
-    let pid = rustix::process::Pid::from_raw(pid.as_raw()).ok_or(Errno::ESRCH)?;
-    let flags = rustix::process::PidfdFlags::empty();
-    Ok(rustix::process::pidfd_open(pid, flags)?)
+/// A descriptor that stands for this process, whoever gets its id later.
+pub fn open_pidfd(pid: nix::unistd::Pid) -> rustix::io::Result<OwnedFd> {
+    let pid = rustix::process::Pid::from_raw(pid.as_raw()).ok_or(rustix::io::Errno::SRCH)?;
+    rustix::process::pidfd_open(pid, rustix::process::PidfdFlags::empty())
 }
 
 /// Takes every capability from the calling thread, for good.

@@ -2,17 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use sandbox_core::{
     Action, Child, Denial, Enforcement, Error, Exit, FileInfo, Files, Io, Job, Mount, Observer,
-    PieceReceiver, Policy, Request, Result, Sandbox, Sink,
+    PieceReceiver, Policy, Request, Result, Sandbox,
 };
 use sha2::{Digest, Sha256};
 
 use super::Recorder;
-use crate::handle::lend;
+use crate::sinks::{lend, tell};
 
 /// The files API takes paths of any length, and an event must stay small.
 const LONGEST_PATH: usize = 4096;
@@ -135,13 +135,9 @@ impl Sandbox for Observed {
         // The call has run, so its result must not be lost as well.
         if let Err(cause) = self.recorder.confirm() {
             let notice = format!("sandbox: events of this call are not on record: {cause}\n");
-            // A stream that fails has lost the call's own messages as well.
-            let _ = match stderr {
-                Sink::Writer(writer) => writer.write_all(notice.as_bytes()),
-                Sink::Inherit => io::stderr().write_all(notice.as_bytes()),
-                // The error is the only way left to tell.
-                Sink::Discard => return outcome.and(Err(cause)),
-            };
+            if !tell(stderr, &notice) {
+                return outcome.and(Err(cause));
+            }
         }
         outcome
     }
