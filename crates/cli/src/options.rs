@@ -69,6 +69,11 @@ pub struct Options {
     #[arg(long, conflicts_with = "allow_net_out", help_heading = ACCESS)]
     offline: bool,
 
+    /// Add a header to requests for this host, outside the sandbox; ${VAR} in TEXT is your variable
+    // Parsed later, since clap would print a bad one whole.
+    #[arg(long, value_name = "HOST[:PORT] NAME: TEXT", help_heading = ACCESS)]
+    secret_header: Vec<String>,
+
     /// Set a variable
     #[arg(long, value_name = "NAME=VALUE", value_parser = parse_variable, help_heading = ACCESS)]
     env: Vec<(String, String)>,
@@ -123,7 +128,7 @@ impl Options {
             Some(path) => Config::load(path)?,
             None => Config::new(),
         };
-        let mut config = self.into_config().over(file);
+        let mut config = self.into_config()?.over(file);
 
         let backend = *config.backend.get_or_insert(usual);
         // Whoever starts a real program expects it to work on the current folder.
@@ -133,7 +138,7 @@ impl Options {
         Ok(config)
     }
 
-    fn into_config(self) -> Config {
+    fn into_config(self) -> Result<Config> {
         let mut config = Config::new();
         config.backend = self.backend;
         config.preset = self.preset;
@@ -151,6 +156,9 @@ impl Options {
             .collect();
         config.allow_net_out = self.allow_net_out.map(all_unless_listed);
         config.offline = self.offline;
+        for header in &self.secret_header {
+            config.secret_header.push(header.parse()?);
+        }
         config.env = self.env.into_iter().collect();
         config.allow_env = self.allow_env.map(all_unless_listed);
         config.allow_git_write = self.allow_git_write;
@@ -161,7 +169,7 @@ impl Options {
         config.max_output = self.max_output;
         config.max_processes = self.max_processes;
         config.max_commands = self.max_commands;
-        config
+        Ok(config)
     }
 }
 

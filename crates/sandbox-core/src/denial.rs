@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use crate::{Error, Guard, HostPattern, Key, Remedy, Wording};
+use crate::{Error, Guard, HostPattern, Intent, Key, Remedy, Wording};
 
 /// Something that a command tried and the policy blocked.
 ///
@@ -19,6 +19,24 @@ pub enum Denial {
         host: String,
         /// The port.
         port: u16,
+    },
+    /// A request that would change something went without the host's token, which is for
+    /// reading only.
+    ReadOnlyToken {
+        /// The server's name or address.
+        host: String,
+        /// The port.
+        port: u16,
+    },
+    /// The proxy sent nothing to a server that has a secret header, since its certificate did
+    /// not pass.
+    Certificate {
+        /// The server's name or address.
+        host: String,
+        /// The port.
+        port: u16,
+        /// What is wrong with it.
+        reason: String,
     },
     /// A command read a masked path, and did not get what the host has there.
     Read {
@@ -42,6 +60,13 @@ pub enum Denial {
         /// Where it is now.
         moved_to: PathBuf,
     },
+    /// A command made a change for the user, such as a global install, that did not reach the host.
+    NoEffect {
+        /// The host's path that it was meant for.
+        path: PathBuf,
+        /// What kind of change it was.
+        intent: Intent,
+    },
 }
 
 impl Denial {
@@ -59,16 +84,21 @@ impl Denial {
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Network { .. } => "network",
+            Self::ReadOnlyToken { .. } => "read-only-token",
+            Self::Certificate { .. } => "certificate",
             Self::Read { .. } => "read",
             Self::Write { .. } => "write",
             Self::SetAside { .. } => "set-aside",
+            Self::NoEffect { .. } => "no-effect",
         }
     }
 
     /// What was refused, such as `example.com:443`. It is safe to print.
     pub fn subject(&self) -> String {
         match self {
-            Self::Network { host, port } => {
+            Self::Network { host, port }
+            | Self::ReadOnlyToken { host, port }
+            | Self::Certificate { host, port, .. } => {
                 // The command chose the name, so it may hold a terminal's codes.
                 let host = host.escape_debug().to_string();
                 let is_bare_ipv6 = host.contains(':') && !host.starts_with('[');
@@ -78,6 +108,7 @@ impl Denial {
                     format!("{host}:{port}")
                 }
             }
+            Self::NoEffect { path, .. } => printable(path),
             Self::Read { path, .. } | Self::Write { path, .. } | Self::SetAside { path, .. } => {
                 printable(path)
             }
@@ -97,8 +128,11 @@ impl Denial {
                 }
                 Some(Remedy::allow(Key::AllowNetOut, pattern))
             }
+            Self::ReadOnlyToken { .. } => Some(Remedy::RunOutside),
+            Self::Certificate { .. } => None,
             Self::Read { path, guard } => guard.remedy(Key::AllowRead, path),
             Self::Write { path, guard } => guard.remedy(Key::AllowWrite, path),
+            Self::NoEffect { .. } => Some(Remedy::RunOutside),
             Self::SetAside { path, .. } => Guard::HostRun.remedy(Key::AllowWrite, path),
         }
     }
@@ -150,6 +184,14 @@ impl fmt::Display for Denial {
         let subject = self.subject();
         match self {
             Self::Network { .. } => write!(f, "blocked a connection to {subject}"),
+            Self::ReadOnlyToken { .. } => write!(
+                f,
+                "sent a write to {subject} without your token, which is for reading only"
+            ),
+            Self::Certificate { reason, .. } => write!(
+                f,
+                "sent nothing to {subject}, since its certificate did not pass: {reason}"
+            ),
             Self::Read {
                 guard: Guard::Token,
                 ..
@@ -162,6 +204,7 @@ impl fmt::Display for Denial {
                 "blocked a change to {subject}: it is {}",
                 guard.describe()
             ),
+            Self::NoEffect { intent, .. } => f.write_str(&intent.outcome(&subject)),
             Self::SetAside { moved_to, .. } => write!(
                 f,
                 "set {subject} aside, since the host would run or obey it: to keep it, rename {} back",
@@ -180,9 +223,17 @@ impl Serialize for Denial {
                 object.serialize_entry("host", host)?;
                 object.serialize_entry("port", port)?;
             }
+            Self::ReadOnlyToken { host, port } | Self::Certificate { host, port, .. } => {
+                object.serialize_entry("host", host)?;
+                object.serialize_entry("port", port)?;
+            }
             Self::Read { path, guard } | Self::Write { path, guard } => {
                 object.serialize_entry("path", &path.to_string_lossy())?;
                 object.serialize_entry("guard", guard)?;
+            }
+            Self::NoEffect { path, intent } => {
+                object.serialize_entry("path", &path.to_string_lossy())?;
+                object.serialize_entry("intent", intent)?;
             }
             Self::SetAside { path, moved_to } => {
                 object.serialize_entry("path", &path.to_string_lossy())?;

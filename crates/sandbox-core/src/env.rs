@@ -1,6 +1,6 @@
 //! The variables that commands start with.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 
 use serde::{Deserialize, Serialize};
@@ -16,7 +16,13 @@ pub struct Env {
     pub set: BTreeMap<String, String>,
     /// Which of the host's variables pass.
     pub pass: HostEnv,
+    /// The host's variables that hold the value of a secret header.
+    #[serde(skip)]
+    withheld: BTreeSet<Vec<u8>>,
 }
+
+/// Two variables may share a shorter value, such as `true`, by chance.
+const SHORTEST_TOKEN: usize = 12;
 
 impl Env {
     /// The host's variables that [`pass`](Self::pass) lets through, then those
@@ -24,12 +30,39 @@ impl Env {
     pub fn variables(&self) -> BTreeMap<Vec<u8>, Vec<u8>> {
         let mut variables = BTreeMap::new();
         for (name, value) in self.pass.variables() {
-            variables.insert(name.into_encoded_bytes(), value.into_encoded_bytes());
+            let name = name.into_encoded_bytes();
+            if !self.withholds(&name) {
+                variables.insert(name, value.into_encoded_bytes());
+            }
         }
         for (name, value) in &self.set {
             variables.insert(name.as_bytes().to_vec(), value.as_bytes().to_vec());
         }
         variables
+    }
+
+    /// Whether the host's variable went into a secret header. Commands then get it only if
+    /// [`pass`](Self::pass) names it.
+    pub fn withholds(&self, name: &[u8]) -> bool {
+        let is_named = match &self.pass {
+            HostEnv::Named(names) => names.iter().any(|named| named.as_bytes() == name),
+            HostEnv::Default | HostEnv::All => false,
+        };
+        self.withheld.contains(name) && !is_named
+    }
+
+    /// Withholds this variable of the host, and any other that holds its value.
+    pub(crate) fn withhold(&mut self, name: &str) {
+        self.withheld.insert(name.into());
+        let token = std::env::var(name).unwrap_or_default();
+        if token.len() < SHORTEST_TOKEN {
+            return;
+        }
+        for (other, value) in std::env::vars_os() {
+            if value.to_string_lossy().contains(&token) {
+                self.withheld.insert(other.into_encoded_bytes());
+            }
+        }
     }
 
     /// Refuses what an environment, a list of `NAME=VALUE` C strings, cannot hold.

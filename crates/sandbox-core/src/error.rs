@@ -5,9 +5,6 @@ use std::io;
 
 use crate::{Gap, Key, Remedy, Wording};
 
-/// How many changed dependencies a message lists.
-const CHANGES_SHOWN: usize = 20;
-
 /// The result of a sandbox operation.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -40,9 +37,13 @@ pub enum Error {
         /// What to do about it.
         remedy: Remedy,
     },
-    /// The workspace's dependencies differ from its lock. Each item tells of
-    /// one path.
-    DependenciesChanged(Vec<String>),
+    /// The workspace's dependencies differ from its lock.
+    DependenciesChanged {
+        /// Each tells of one path or package.
+        changes: Vec<String>,
+        /// A [`Remedy::Reinstall`] for each package manager that is concerned.
+        reinstalls: Vec<Remedy>,
+    },
     /// The backend cannot enforce these parts of the policy here, and the
     /// policy does not accept them.
     Unenforceable(Vec<Gap>),
@@ -88,7 +89,9 @@ impl Error {
         match self {
             Self::NotPermitted { key, .. } => vec![Remedy::Permit { key: *key }],
             Self::Refused { remedy, .. } => vec![remedy.clone()],
-            Self::DependenciesChanged(_) => vec![Remedy::Lock],
+            Self::DependenciesChanged { reinstalls, .. } => {
+                [&[Remedy::Lock], reinstalls.as_slice()].concat()
+            }
             Self::Unenforceable(gaps) => gaps.iter().map(Gap::remedy).collect(),
             Self::Unavailable { .. } => vec![Remedy::Diagnose],
             _ => Vec::new(),
@@ -107,7 +110,10 @@ impl Error {
                 format!("`{key}` is not permitted: {reason}; {remedy}")
             }
             Self::Refused { reason, remedy } => format!("{reason}; {}", wording(remedy)),
-            Self::DependenciesChanged(changes) => describe_changes(changes, wording),
+            Self::DependenciesChanged {
+                changes,
+                reinstalls,
+            } => describe_changes(changes, reinstalls, wording),
             Self::Unenforceable(gaps) => describe_gaps(gaps, wording),
             Self::Unavailable { reason, fix } => {
                 format!("{reason}; {fix}; {}", wording(&Remedy::Diagnose))
@@ -119,26 +125,35 @@ impl Error {
     }
 }
 
-fn describe_changes(changes: &[String], wording: Wording) -> String {
+fn describe_changes(changes: &[String], reinstalls: &[Remedy], wording: Wording) -> String {
     let mut lines = vec!["dependencies changed since they were locked:".to_owned()];
-    for change in changes.iter().take(CHANGES_SHOWN) {
+    for change in changes {
         lines.push(format!("  {change}"));
     }
-    if changes.len() > CHANGES_SHOWN {
-        lines.push(format!("  and {} more", changes.len() - CHANGES_SHOWN));
-    }
-    let remedy = wording(&Remedy::Lock);
-    lines.push(format!(
-        "if you expected that, {remedy}; if not, reinstall them"
-    ));
+    let accept = wording(&Remedy::Lock);
+    let reinstalls: Vec<String> = reinstalls.iter().map(wording).collect();
+    let undo = if reinstalls.is_empty() {
+        "restore or reinstall them".to_owned()
+    } else {
+        reinstalls.join(", and ")
+    };
+    lines.push(format!("if you expected that, {accept}; if not, {undo}"));
     lines.join("\n")
 }
 
+/// Gaps often have one cause, so each fix is given once, and one remedy accepts them all.
 fn describe_gaps(gaps: &[Gap], wording: Wording) -> String {
     let mut lines = vec!["cannot enforce the policy:".to_owned()];
+    let mut fixes = Vec::new();
     for gap in gaps {
-        lines.push(format!("  {}", gap.worded(wording)));
+        lines.push(format!("  {}: {}", gap.name, gap.reason));
+        if !fixes.contains(&gap.fix.as_str()) {
+            fixes.push(gap.fix.as_str());
+        }
     }
-    lines.push(wording(&Remedy::Diagnose));
+    let names = gaps.iter().map(|gap| gap.name.to_owned()).collect();
+    let accept = wording(&Remedy::AcceptGaps { names });
+    lines.push(format!("to enforce it, {}", fixes.join("; and ")));
+    lines.push(format!("to do without, {accept}"));
     lines.join("\n")
 }

@@ -100,6 +100,7 @@ pub fn policy(
             }
             lines.extend(guards(policy));
             lines.push(network(&policy.network));
+            lines.extend(secret_headers(policy));
             lines.push(withheld(&policy.env.variables()));
             lines.push(limits(&policy.limits));
             lines.join("\n")
@@ -216,6 +217,9 @@ pub fn variable(env: &Env, name: &str, given: Option<&[u8]>, wording: Wording) -
         _ if env.set.contains_key(name) => format!("{name} is set by the policy"),
         (Some(_), _) if given == on_host => format!("{name} is passed from the host"),
         (Some(_), _) => format!("{name} is set by the sandbox"),
+        (None, Some(_)) if env.withholds(name.as_bytes()) => {
+            format!("{name} is withheld from commands: it goes into a secret header")
+        }
         (None, Some(_)) => format!("{name} is withheld from commands; {remedy}"),
         (None, None) => format!("{name} is not set: the host has no such variable"),
     }
@@ -274,6 +278,12 @@ pub fn network(network: &Network) -> String {
         Network::Hosts(patterns) => format!("network: only {}", HostPattern::join(patterns)),
         Network::Any => "network: unrestricted".into(),
     }
+}
+
+/// A line for each secret header. None shows a value.
+pub fn secret_headers(policy: &Policy) -> Vec<String> {
+    let headers = policy.secret_headers.iter();
+    headers.map(|it| format!("secret header: {it}")).collect()
 }
 
 /// The line on the limits, once the backend has filled in its defaults.

@@ -105,6 +105,19 @@ impl HostPattern {
         self.public_only
     }
 
+    /// Whether it matches `host`, a name or an address, on `port`.
+    pub fn covers(&self, host: &str, port: u16) -> bool {
+        Host::parse(host).is_some_and(|host| self.matches(&host, port))
+    }
+
+    /// The name or the address alone. Of a wildcard, it is the name after `*.`.
+    pub fn bare_host(&self) -> String {
+        match &self.host {
+            Host::Name(name) => name.clone(),
+            Host::Address(address) => address.to_string(),
+        }
+    }
+
     /// This pattern as `permitted` allows it, or `None` if it matches anything
     /// that `permitted` does not. A name under a wildcard stays limited to
     /// public addresses: naming it outright must not open the private ones.

@@ -7,7 +7,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Access, Approver, ByteSize, Env, Error, Limit, Limits, Mount, Network, Paths, Result, Workspace,
+    Access, Approver, ByteSize, Env, Error, Limit, Limits, Mount, Network, Paths, Result,
+    SecretHeader, Workspace,
 };
 
 /// What a sandbox's commands may see and use. The default grants nothing.
@@ -35,6 +36,12 @@ pub struct Policy {
     /// Who is asked about a host that `network` does not grant. Only code can set it.
     #[serde(skip)]
     pub approver: Option<Approver>,
+    /// What is added to requests, out of the commands' sight. Only code can set them.
+    #[serde(skip)]
+    pub secret_headers: Vec<SecretHeader>,
+    /// PEM files of certificate authorities to trust besides the host's. Only code can set them.
+    #[serde(skip)]
+    pub trust_roots: Vec<PathBuf>,
     /// Budgets.
     pub limits: Limits,
     /// Environment variables.
@@ -123,6 +130,20 @@ impl Policy {
     #[must_use]
     pub fn network(mut self, network: Network) -> Self {
         self.network = network;
+        self
+    }
+
+    /// Adds a header to the requests for its host. It grants no access.
+    #[must_use]
+    pub fn secret(mut self, header: SecretHeader) -> Self {
+        self.secret_headers.push(header);
+        self
+    }
+
+    /// Trusts the certificate authorities in this PEM file, besides the host's.
+    #[must_use]
+    pub fn trust_roots(mut self, pem_file: impl Into<PathBuf>) -> Self {
+        self.trust_roots.push(pem_file.into());
         self
     }
 
@@ -252,6 +273,11 @@ impl Policy {
         self.paths = paths.resolve(&self.mounted_paths())?;
 
         self.env.check()?;
+        for header in &self.secret_headers {
+            for variable in header.variables() {
+                self.env.withhold(variable);
+            }
+        }
         Ok(self)
     }
 }

@@ -48,6 +48,18 @@ pub enum Remedy {
     },
     /// Lock the project's dependencies as they are now.
     Lock,
+    /// Install the project's dependencies again, in a sandbox.
+    Reinstall {
+        /// The package manager's command, as a shell reads it.
+        command: String,
+        /// The host folder to run it in.
+        folder: String,
+    },
+    /// Run in spite of what this machine cannot enforce.
+    AcceptGaps {
+        /// The gaps' names.
+        names: Vec<String>,
+    },
     /// Trust the registries that the project's settings name now.
     TrustRegistries,
     /// Install the shims.
@@ -56,6 +68,8 @@ pub enum Remedy {
     Attach,
     /// Read the report on what this machine can enforce.
     Diagnose,
+    /// Run the command once outside the sandbox, if it is trusted.
+    RunOutside,
 }
 
 impl Remedy {
@@ -87,9 +101,16 @@ impl fmt::Display for Remedy {
             Self::Raise { key } => write!(f, "raise `{key}`"),
             Self::Permit { .. } => f.write_str("only the embedder can permit it"),
             Self::Lock => f.write_str("lock the dependencies as they are now"),
+            Self::Reinstall { command, folder } => {
+                write!(f, "reinstall them with `{command}` in {folder}")
+            }
+            Self::AcceptGaps { names } => {
+                write!(f, "add `{}` to `{}`", names.join("`, `"), Key::AcceptGap)
+            }
             Self::TrustRegistries => f.write_str("trust the project's registries anew"),
             Self::InstallShims => f.write_str("install the shims"),
             Self::Attach => f.write_str("if it was moved, attach them to its new place"),
+            Self::RunOutside => f.write_str("if you meant it, run that command outside the sandbox"),
             Self::Diagnose => f.write_str("see the diagnosis of this machine"),
         }
     }
@@ -123,6 +144,7 @@ pub enum Key {
     Offline,
     Preset,
     RandomSeed,
+    SecretHeader,
     Session,
     Timeout,
     Username,
@@ -156,6 +178,7 @@ impl Key {
             Self::Offline => "offline",
             Self::Preset => "preset",
             Self::RandomSeed => "random-seed",
+            Self::SecretHeader => "secret-header",
             Self::Session => "session",
             Self::Timeout => "timeout",
             Self::Username => "username",

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use sandbox_core::{
-    Access, Approver, Error, Event, Key, Network, Policy, Remedy, Result, Sandbox, Wording,
-    expand_home,
+    Access, Approver, Error, Event, Key, Network, Policy, Remedy, Result, Sandbox, SecretHeader,
+    Wording, expand_home,
 };
 use sandbox_overlay::TemporaryFolder;
 
@@ -45,6 +45,10 @@ pub struct Builder {
     snapshot: Option<Vec<u8>>,
     listener: Option<Listener>,
     approve: Option<Approve>,
+    secrets: Vec<SecretHeader>,
+    /// Each is a host, a name and a value.
+    unchecked_secrets: Vec<[String; 3]>,
+    trust_roots: Vec<PathBuf>,
 }
 
 impl Builder {
@@ -59,6 +63,9 @@ impl Builder {
             snapshot: None,
             listener: None,
             approve: None,
+            secrets: Vec::new(),
+            unchecked_secrets: Vec::new(),
+            trust_roots: Vec::new(),
         }
     }
 
@@ -83,11 +90,10 @@ impl Builder {
         self
     }
 
-    /// Adds a header to every request that the virtual `curl` or `wget` sends to
-    /// `host`. The script never sees it, unless the server sends it back. It goes
+    /// Adds a header to every request that a command sends to `host`, on any
+    /// backend. The command never sees it, unless the server sends it back. It goes
     /// over HTTPS only, unless `host` names a port other than 443. It grants no
     /// access: the `Config` must allow the host.
-    #[cfg(feature = "virtual")]
     #[must_use]
     pub fn secret_header(
         mut self,
@@ -95,8 +101,23 @@ impl Builder {
         name: impl Into<String>,
         value: impl Into<String>,
     ) -> Self {
-        let shell = self.options.virtual_shell.unwrap_or_default();
-        self.options.virtual_shell = Some(shell.secret_header(host, name, value));
+        self.unchecked_secrets
+            .push([host.into(), name.into(), value.into()]);
+        self
+    }
+
+    /// Like [`secret_header`](Self::secret_header), for one that may be limited to
+    /// reading, or whose server has a certificate authority of its own.
+    #[must_use]
+    pub fn secret(mut self, header: SecretHeader) -> Self {
+        self.secrets.push(header);
+        self
+    }
+
+    /// Trusts the certificate authorities in this PEM file, besides the host's.
+    #[must_use]
+    pub fn trust_roots(mut self, pem_file: impl Into<PathBuf>) -> Self {
+        self.trust_roots.push(pem_file.into());
         self
     }
 
@@ -219,7 +240,9 @@ impl Builder {
         self.permissions.apply(&mut self.config, backend)?;
         self.config.check_fit(backend)?;
         self.options.check_fit(backend)?;
-        let checked = self.config.policy()?;
+        let mut checked = self.config.policy()?;
+        checked.secret_headers = self.secret_headers()?;
+        checked.trust_roots = std::mem::take(&mut self.trust_roots);
         let mut policy = checked.clone().resolve()?;
         policy.approver = self.approver()?;
         if policy.network == Network::Any {
@@ -288,6 +311,19 @@ impl Builder {
         })
     }
 
+    /// The embedder's come last, so that they win over a `Config`'s.
+    fn secret_headers(&self) -> Result<Vec<SecretHeader>> {
+        let mut headers = Vec::new();
+        for template in &self.config.secret_header {
+            headers.push(template.resolve()?);
+        }
+        headers.extend_from_slice(&self.secrets);
+        for [host, name, value] in &self.unchecked_secrets {
+            headers.push(SecretHeader::new(host, name, value)?);
+        }
+        Ok(headers)
+    }
+
     fn approver(&self) -> Result<Option<Approver>> {
         let Some(approve) = self.approve.clone() else {
             return Ok(None);
@@ -354,7 +390,7 @@ impl Builder {
 
 impl fmt::Debug for Builder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // Not the options, which hold secret headers.
+        // Not the fields, which hold secret headers.
         f.debug_struct("Builder").finish_non_exhaustive()
     }
 }

@@ -4,52 +4,16 @@ use std::cell::RefCell;
 use std::sync::Arc;
 use std::time::Instant;
 
-use sandbox_core::{Action, Approver, Denial, Error, Grant, HostPattern, Network, Question};
-use ureq::http::{HeaderName, HeaderValue};
-use url::Url;
+use sandbox_core::{Action, Approver, Denial, Grant, Network, Outgoing, Question, SecretHeader};
+use url::{Position, Url};
 use vbash_kernel::Process;
 
 use crate::Loopback;
 use crate::failure::Failure;
+use crate::request::Request;
 
 /// A script can name any number of hosts, and the list is not charged.
 const MAX_DENIALS: usize = 100;
-
-/// A header that is added to requests for one host, outside the script's sight.
-#[derive(Clone)]
-pub struct SecretHeader {
-    hosts: Network,
-    /// Naming a port says that the embedder knows the service, so plain HTTP is trusted there.
-    allows_plain_http: bool,
-    pub(crate) name: HeaderName,
-    pub(crate) value: HeaderValue,
-}
-
-impl SecretHeader {
-    /// Checks the parts. No message shows the value.
-    pub fn new(host: &str, name: &str, value: &str) -> sandbox_core::Result<Self> {
-        let pattern: HostPattern = host.parse()?;
-        let invalid = |what: &str| {
-            Error::InvalidPolicy(format!(
-                "the secret header {name:?} for {host} has an invalid {what}"
-            ))
-        };
-        let mut value = HeaderValue::from_str(value).map_err(|_| invalid("value"))?;
-        value.set_sensitive(true);
-        let allows_plain_http = pattern.port().is_some_and(|port| port != 443);
-        let name = name.parse().map_err(|_| invalid("name"))?;
-        Ok(Self {
-            hosts: Network::Hosts(vec![pattern]),
-            allows_plain_http,
-            name,
-            value,
-        })
-    }
-
-    pub(crate) fn is_for(&self, host: &str, port: u16) -> bool {
-        self.hosts.grant(host, port).is_some()
-    }
-}
 
 /// A sandbox's network rights.
 pub struct Access {
@@ -95,9 +59,10 @@ impl Gate {
     pub(crate) fn permit(
         &self,
         process: &Process,
-        url: &Url,
+        request: &Request,
         deadline: Option<Instant>,
     ) -> Result<Permit, Failure> {
+        let url = &request.url;
         let (host, port) = endpoint(url);
         let is_open =
             |access: &Arc<Access>| access.network != Network::Deny || access.approver.is_some();
@@ -113,28 +78,58 @@ impl Gate {
             let reason = format!("network access to {host}:{port} is not allowed");
             return Err(self.deny(process, url, reason));
         };
-        let applies = |secret: &&SecretHeader| {
-            secret.is_for(host, port) && (url.scheme() == "https" || secret.allows_plain_http)
+        let secrets = self.choose_secrets(&access, request)?;
+        Ok(Permit { grant, secrets })
+    }
+
+    fn choose_secrets(
+        &self,
+        access: &Access,
+        request: &Request,
+    ) -> Result<Vec<SecretHeader>, Failure> {
+        let (host, port) = endpoint(&request.url);
+        let names: Vec<&str> = request.headers.keys().map(|name| name.as_str()).collect();
+        let method = request.method.as_str();
+        let is_trace = method.eq_ignore_ascii_case("TRACE");
+        let outgoing = Outgoing {
+            host,
+            port,
+            is_encrypted: request.url.scheme() == "https",
+            // TRACE would go without them, and is refused below so that the script learns why.
+            method: if is_trace { "GET" } else { method },
+            target: &request.url[Position::BeforePath..Position::AfterQuery],
+            header_names: &names,
         };
-        Ok(Permit {
-            grant,
-            secrets: access.secrets.iter().filter(applies).cloned().collect(),
-        })
+        let chosen = SecretHeader::choose(&access.secrets, &outgoing);
+        // Each of these could bring the secret back to the script, or to a server of its choosing.
+        let is_leaky = request.is_insecure || is_trace || names.contains(&"host");
+        if is_leaky && !chosen.headers.is_empty() {
+            let reason =
+                "TRACE, a Host header and unchecked certificates are not allowed for this host";
+            return Err(Failure::Refused(reason.into()));
+        }
+        if let Some(denial) = chosen.denial {
+            self.note(denial);
+        }
+        Ok(chosen.headers.into_iter().cloned().collect())
     }
 
     pub(crate) fn deny(&self, process: &Process, url: &Url, reason: String) -> Failure {
         let (host, port) = endpoint(url);
         let refused = || Action::connection(host, port, false);
         process.observer().tell(refused);
-        let denial = Denial::Network {
+        self.note(Denial::Network {
             host: host.chars().take(255).collect(),
             port,
-        };
+        });
+        Failure::Refused(reason)
+    }
+
+    fn note(&self, denial: Denial) {
         let mut denials = self.denials.borrow_mut();
         if denials.len() < MAX_DENIALS && !denials.contains(&denial) {
             denials.push(denial);
         }
-        Failure::Refused(reason)
     }
 }
 

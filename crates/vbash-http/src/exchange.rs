@@ -4,9 +4,9 @@ use std::io::{self, Read};
 use std::sync::Arc;
 use std::time::Instant;
 
-use sandbox_core::{Action, Grant, Observer};
+use sandbox_core::{Action, Grant, Observer, SecretHeader};
 use ureq::config::Config;
-use ureq::http::{self, Method, Uri, header};
+use ureq::http::{self, HeaderName, HeaderValue, Uri, header};
 use ureq::tls::TlsConfig;
 use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::{Connector, NextTimeout, RustlsConnector, TcpConnector};
@@ -14,7 +14,7 @@ use ureq::{Agent, Body};
 use vbash_kernel::{Errno, Error, File, Lease, Process, Worker};
 use vbash_toolkit::framework::Output;
 
-use crate::access::{Gate, SecretHeader, endpoint};
+use crate::access::{Gate, endpoint};
 use crate::failure::Failure;
 use crate::loopback;
 use crate::request::Request;
@@ -109,7 +109,7 @@ fn route(
             Vec::new(),
         ));
     }
-    let permit = gate.permit(process, &request.url, deadline)?;
+    let permit = gate.permit(process, request, deadline)?;
     let agent = Agent::with_parts(
         config(request, deadline),
         TcpConnector::default().chain(RustlsConnector::default()),
@@ -130,18 +130,6 @@ fn with_secrets(
     request: &Request,
     secrets: Vec<SecretHeader>,
 ) -> Result<http::Request<()>, Failure> {
-    // Each of these could bring the secret back to the script, or to a server of its choosing.
-    let is_leaky = request.is_insecure
-        || request
-            .method
-            .as_str()
-            .eq_ignore_ascii_case(Method::TRACE.as_str())
-        || request.headers.contains_key(header::HOST);
-    if is_leaky && !secrets.is_empty() {
-        return Err(Failure::Refused(
-            "TRACE, a Host header and unchecked certificates are not allowed for this host".into(),
-        ));
-    }
     let mut wire = http::Request::new(());
     *wire.uri_mut() = request
         .url
@@ -155,8 +143,11 @@ fn with_secrets(
         wire.headers_mut().remove(name);
     }
     for secret in secrets {
+        let name = HeaderName::try_from(secret.name()).map_err(Error::new)?;
+        let mut value = HeaderValue::try_from(secret.expose_value()).map_err(Error::new)?;
+        value.set_sensitive(true);
         wire.headers_mut()
-            .try_insert(secret.name, secret.value)
+            .try_insert(name, value)
             .map_err(Error::new)?;
     }
     Ok(wire)

@@ -11,7 +11,7 @@ mod request;
 mod transfer;
 mod wget;
 
-pub use access::{Access, Gate, SecretHeader};
+pub use access::{Access, Gate};
 pub use loopback::Loopback;
 use vbash_toolkit::framework::Command;
 

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use sandbox_core::{
-    Enforcement, Error, HostEnv, JobTable, Limit, Limits, Network, Policy, Remedy, Result, Wording,
+    Enforcement, Error, HostEnv, JobTable, Limit, Limits, Network, Policy, Remedy, Result,
+    SecretHeader, Wording,
 };
 use vbash_kernel::{Environment, Errno, Identity, Machine, Timestamp};
 
@@ -240,7 +241,11 @@ impl Builder {
             }
         }
         refuse_untrusted_rights(&self.policy)?;
-        let mut policy = self.policy.resolve()?;
+        let mut policy = self.policy;
+        for [host, name, value] in &self.secret_headers {
+            policy = policy.secret(SecretHeader::new(host, name, value)?);
+        }
+        let mut policy = policy.resolve()?;
         fill_default(&mut policy.limits.time, Limits::USUAL_TIME);
         fill_default(&mut policy.limits.memory, Limits::USUAL_MEMORY);
         fill_default(&mut policy.limits.disk, Limits::USUAL_DISK);
@@ -267,7 +272,7 @@ impl Builder {
                 host: host_commands.clone(),
             }),
             host: self.host,
-            network: Rights::new(&policy, &self.secret_headers, host_commands)?,
+            network: Rights::new(&policy, host_commands)?,
             start_dir,
             changes_dir: self.changes_dir,
             fixed_time,

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use sandbox_core::{Denial, Policy, Result};
-use vbash_http::{Access, Gate, Loopback, SecretHeader};
+use vbash_http::{Access, Gate, Loopback};
 use vbash_kernel::Process;
 
 use crate::host::HostCommands;
@@ -14,20 +14,11 @@ use crate::host::HostCommands;
 pub(crate) struct Rights(Arc<Access>);
 
 impl Rights {
-    /// Each secret is a host pattern, a header's name and its value.
-    pub(crate) fn new(
-        policy: &Policy,
-        secrets: &[[String; 3]],
-        host: Option<Arc<dyn HostCommands>>,
-    ) -> Result<Self> {
-        let secrets = secrets
-            .iter()
-            .map(|[host, name, value]| SecretHeader::new(host, name, value))
-            .collect::<Result<_>>()?;
+    pub(crate) fn new(policy: &Policy, host: Option<Arc<dyn HostCommands>>) -> Result<Self> {
         Ok(Self(Arc::new(Access {
             network: policy.network.clone(),
             approver: policy.approver.clone(),
-            secrets,
+            secrets: policy.secret_headers.clone(),
             loopback: host.map(|host| Arc::new(HostLoopback(host)) as _),
         })))
     }

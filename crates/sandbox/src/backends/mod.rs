@@ -76,7 +76,7 @@ pub(crate) struct Options {
     pub(crate) home: Option<Arc<TemporaryFolder>>,
     /// Set by the virtual backend, if it has host commands.
     pub(crate) host_view: Arc<OnceLock<Arc<HostView>>>,
-    /// The custom commands and secret headers, if there are any.
+    /// The custom commands, if there are any.
     #[cfg(feature = "virtual")]
     pub(crate) virtual_shell: Option<vbash::Builder>,
 }
@@ -106,7 +106,7 @@ impl Options {
         let needs_virtual = false;
 
         if needs_virtual && backend != Some(Backend::Virtual) {
-            let reason = "custom commands and secret headers are for the virtual backend";
+            let reason = "custom commands are for the virtual backend";
             return Err(Error::refused(reason, Remedy::set(Key::Backend, "virtual")));
         }
         Ok(())

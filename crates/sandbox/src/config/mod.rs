@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use sandbox_core::{ByteSize, HostPattern, Limit, Mount, Result, Workspace};
+use sandbox_core::{ByteSize, HostPattern, Limit, Mount, Result, SecretTemplate, Workspace};
 use serde::{Deserialize, Serialize};
 
 pub use self::values::{Allowed, Backend, Preset};
@@ -68,6 +68,8 @@ pub struct Config {
     pub allow_net_out: Option<Allowed<HostPattern>>,
     /// Whether there is no network at all, and no port is published.
     pub offline: bool,
+    /// Headers to add to requests, out of the commands' sight. They grant no access.
+    pub secret_header: Vec<SecretTemplate>,
     /// Variables to set.
     #[serde(deserialize_with = "written::variables")]
     pub env: BTreeMap<String, String>,
@@ -173,6 +175,7 @@ impl Config {
             deny: [base.deny, self.deny].concat(),
             allow_net_out: self.allow_net_out.or(base.allow_net_out),
             offline: self.offline || base.offline,
+            secret_header: [base.secret_header, self.secret_header].concat(),
             env: base.env,
             allow_env: self.allow_env.or(base.allow_env),
             allow_git_write: self.allow_git_write || base.allow_git_write,

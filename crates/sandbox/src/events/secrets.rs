@@ -37,6 +37,7 @@ impl Secrets {
         match action {
             Action::Connection { host, .. }
             | Action::ApprovalAsked { host, .. }
+            | Action::Denial(Denial::ReadOnlyToken { host, .. } | Denial::Certificate { host, .. })
             | Action::Denial(Denial::Network { host, .. }) => {
                 if let Some(cleaned) = self.cleaned(host) {
                     *host = cleaned;

@@ -53,6 +53,14 @@ impl Permissions {
             }
             Some(Allowed::All) | None => {}
         }
+        for header in &config.secret_header {
+            if !self.secret_headers.contains(header) {
+                return Err(refusal(
+                    Key::SecretHeader,
+                    "it can send the host's variables to a server",
+                ));
+            }
+        }
         self.apply_to_network(config)?;
         if self.stays_offline && config.network()? == Network::Deny {
             config.offline = true;

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use sandbox_core::{
-    Access, ByteSize, HostPattern, Limit, Limits, Mount, Network, Workspace, resolve_host_path,
+    Access, ByteSize, HostPattern, Limit, Limits, Mount, Network, SecretTemplate, Workspace,
+    resolve_host_path,
 };
 
 use crate::{Allowed, Backend, Config, Preset};
@@ -51,6 +52,8 @@ pub struct Permissions {
     /// Whether no port may be published.
     stays_offline: bool,
     variables: Allowed<String>,
+    /// One can send any variable of the host to a server, so only the embedder's own pass.
+    secret_headers: Allowed<SecretTemplate>,
     git_write: bool,
     git_settings: bool,
     host_commands: Allowed<String>,
@@ -89,6 +92,7 @@ impl Permissions {
             hosts: Allowed::none(),
             stays_offline: false,
             variables: Allowed::none(),
+            secret_headers: Allowed::none(),
             git_write: false,
             git_settings: false,
             host_commands: Allowed::none(),
@@ -120,6 +124,7 @@ impl Permissions {
             hosts: Allowed::All,
             stays_offline: false,
             variables: Allowed::All,
+            secret_headers: Allowed::All,
             git_write: true,
             git_settings: true,
             host_commands: Allowed::All,
@@ -154,6 +159,7 @@ impl Permissions {
             hosts,
             stays_offline: own.offline,
             variables: own.allow_env.clone().unwrap_or_else(Allowed::none),
+            secret_headers: Allowed::Only(own.secret_header.clone()),
             git_write: own.allow_git_write,
             git_settings: false,
             host_commands: Allowed::Only(own.host_command.clone()),

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use sandbox::{Access, Allowed, Backend, Config, Error, Key, Permissions, Remedy, Sandbox};
+use sandbox::{Access, Allowed, Config, Key, Permissions, Remedy, Sandbox};
 use serde_json::json;
 
 use crate::{assert_mentions, from_json, open, printed};
@@ -16,6 +16,7 @@ fn every_key() -> serde_json::Value {
         "max-captured-output": 10, "max-processes": 3, "max-commands": 4, "files": {"/f": [0, 255]},
         "cwd": "/c", "username": "u", "hostname": "h", "fixed-clock": "2030-01-31T12:00:00Z",
         "random-seed": 7, "allow-read": ["/r"], "allow-write": ["/x"], "deny": ["*.db"], "max-disk": "2G",
+        "secret-header": ["a.test:8443 X-Token: a ${B}"],
     })
 }
 
@@ -137,19 +138,6 @@ fn a_key_that_the_backend_would_ignore_is_refused_with_its_remedy() {
         assert_eq!(error.remedies(), [remedy], "{error}");
         assert!(!error.to_string().contains("--"), "{error}");
     }
-}
-
-#[test]
-fn a_secret_header_is_not_dropped_on_a_backend_that_cannot_add_it() {
-    let builder = |backend| {
-        sandbox::Builder::new(Config::new().backend(backend), Permissions::all())
-            .secret_header("a.test", "X", "fake")
-    };
-    assert!(builder(Backend::Virtual).open().is_ok());
-    assert!(matches!(
-        builder(Backend::Bwrap).open(),
-        Err(Error::Refused { .. })
-    ));
 }
 
 #[test]
