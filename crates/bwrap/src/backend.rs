@@ -8,7 +8,7 @@ use sandbox_process::net::{Gateway, proxy_variables};
 use sandbox_process::process::Child;
 use sandbox_process::{
     Command, Engine, Launched, Launcher, Layout, Options, Overlays, Places, Protection, Scratch,
-    Sharing, common_gaps,
+    Sharing, common_gaps, jvm,
 };
 
 use sandbox_project::VerifiedLock;
@@ -164,9 +164,9 @@ fn variables(policy: &Policy, profile: &Profile) -> Variables {
     let (mut variables, explicit) = environment::from_policy(&policy.env);
     variables.retain(|name, _| !profile.0.variables.contains_key(name));
     if needs_proxy(policy) {
-        variables.extend(proxy_variables(&policy.network));
+        jvm::extend(&mut variables, proxy_variables(&policy.network));
     }
-    variables.extend(explicit);
+    jvm::extend(&mut variables, explicit);
     variables
 }
 

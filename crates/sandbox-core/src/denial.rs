@@ -38,6 +38,25 @@ pub enum Denial {
         /// What is wrong with it.
         reason: String,
     },
+    /// A DNS lookup.
+    Lookup {
+        /// The name that the command asked about.
+        host: String,
+        /// Whether it wanted an address. No grant of a host gives any other record, such as SRV.
+        wants_address: bool,
+    },
+    /// A UDP datagram to another machine. No grant of a host carries one.
+    Datagram {
+        /// The name or address.
+        host: String,
+        /// The port.
+        port: u16,
+    },
+    /// A connection to the unix socket of a server on the host.
+    Socket {
+        /// The host's path.
+        path: PathBuf,
+    },
     /// A command read a masked path, and did not get what the host has there.
     Read {
         /// The host's path.
@@ -80,12 +99,15 @@ impl Denial {
         has_room && !earlier.contains(self)
     }
 
-    /// One word for its variant: `network`, `read`, `write` or `set-aside`.
+    /// One word for its variant, such as `network`, `lookup`, `read` or `write`.
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Network { .. } => "network",
             Self::ReadOnlyToken { .. } => "read-only-token",
             Self::Certificate { .. } => "certificate",
+            Self::Lookup { .. } => "lookup",
+            Self::Datagram { .. } => "datagram",
+            Self::Socket { .. } => "socket",
             Self::Read { .. } => "read",
             Self::Write { .. } => "write",
             Self::SetAside { .. } => "set-aside",
@@ -96,7 +118,10 @@ impl Denial {
     /// What was refused, such as `example.com:443`. It is safe to print.
     pub fn subject(&self) -> String {
         match self {
+            Self::Lookup { host, .. } => host.escape_debug().to_string(),
+            Self::Socket { path } => printable(path),
             Self::Network { host, port }
+            | Self::Datagram { host, port }
             | Self::ReadOnlyToken { host, port }
             | Self::Certificate { host, port, .. } => {
                 // The command chose the name, so it may hold a terminal's codes.
@@ -118,12 +143,22 @@ impl Denial {
     /// The grant that would allow this and no more, if there is one.
     pub fn remedy(&self) -> Option<Remedy> {
         match self {
-            Self::Network { .. } => {
+            Self::Datagram { .. }
+            | Self::Lookup {
+                wants_address: false,
+                ..
+            } => Some(Remedy::Allow {
+                key: Key::AllowNetOut,
+                value: None,
+            }),
+            Self::Socket { path } => Guard::HostRun.remedy(Key::AllowWrite, path),
+            Self::Network { .. } | Self::Lookup { .. } => {
                 // People paste a remedy. So a command must not get a wildcard,
                 // a second host or shell syntax into it by asking for one.
                 let subject = self.subject();
                 let pattern: HostPattern = subject.parse().ok()?;
-                if pattern.is_wildcard() {
+                let has_own_port = matches!(self, Self::Lookup { .. }) && pattern.port().is_some();
+                if pattern.is_wildcard() || has_own_port {
                     return None;
                 }
                 Some(Remedy::allow(Key::AllowNetOut, pattern))
@@ -132,7 +167,7 @@ impl Denial {
             Self::Certificate { .. } => None,
             Self::Read { path, guard } => guard.remedy(Key::AllowRead, path),
             Self::Write { path, guard } => guard.remedy(Key::AllowWrite, path),
-            Self::NoEffect { .. } => Some(Remedy::RunOutside),
+            Self::NoEffect { path, intent } => intent.remedy(path),
             Self::SetAside { path, .. } => Guard::HostRun.remedy(Key::AllowWrite, path),
         }
     }
@@ -184,6 +219,21 @@ impl fmt::Display for Denial {
         let subject = self.subject();
         match self {
             Self::Network { .. } => write!(f, "blocked a connection to {subject}"),
+            Self::Lookup {
+                wants_address: true,
+                ..
+            } => write!(f, "blocked a DNS lookup of {subject}"),
+            Self::Lookup { .. } => write!(
+                f,
+                "blocked a DNS lookup of other records than addresses for {subject}, which needs the whole network"
+            ),
+            Self::Datagram { .. } => {
+                write!(f, "blocked UDP to {subject}, which needs the whole network")
+            }
+            Self::Socket { .. } => write!(
+                f,
+                "blocked a connection to the socket {subject}, whose server acts outside the sandbox"
+            ),
             Self::ReadOnlyToken { .. } => write!(
                 f,
                 "sent a write to {subject} without your token, which is for reading only"
@@ -235,6 +285,12 @@ impl Serialize for Denial {
                 object.serialize_entry("path", &path.to_string_lossy())?;
                 object.serialize_entry("intent", intent)?;
             }
+            Self::Lookup { host, .. } => object.serialize_entry("host", host)?,
+            Self::Datagram { host, port } => {
+                object.serialize_entry("host", host)?;
+                object.serialize_entry("port", port)?;
+            }
+            Self::Socket { path } => object.serialize_entry("path", &path.to_string_lossy())?,
             Self::SetAside { path, moved_to } => {
                 object.serialize_entry("path", &path.to_string_lossy())?;
                 object.serialize_entry("moved_to", &moved_to.to_string_lossy())?;
@@ -281,6 +337,12 @@ mod tests {
         for host in ["*.com", "a.test,b.test", "a.test;id", "$(id)", "\x1b[2J"] {
             assert_eq!(blocked(host).remedy(), None, "{host}");
             assert!(!blocked(host).worded(Remedy::to_string).contains('\x1b'));
+            let lookup = Denial::Lookup {
+                host: host.into(),
+                wants_address: true,
+            };
+            assert_eq!(lookup.remedy(), None, "{host}");
+            assert!(!lookup.to_string().contains('\x1b'));
         }
     }
 }

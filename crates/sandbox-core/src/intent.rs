@@ -1,6 +1,10 @@
 //! What a command meant to change outside its project.
 
+use std::path::Path;
+
 use serde::Serialize;
+
+use crate::{Guard, Key, Remedy};
 
 /// What a [`Denial::NoEffect`](crate::Denial::NoEffect) was meant to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -13,21 +17,32 @@ pub enum Intent {
     Settings,
     /// Set up git's hooks, as husky does.
     GitHooks,
+    /// Change a virtual environment that lies outside the project.
+    Environment,
 }
 
 impl Intent {
     /// What became of the change to `path`.
     pub(crate) fn outcome(self, path: &str) -> String {
         match self {
-            Self::Install => format!(
-                "kept {path} from being installed for you: it is only in the sandbox's private home"
-            ),
-            Self::Settings => format!(
-                "kept your {path} as it was: only the sandbox's private copy changed, which may not last"
-            ),
-            Self::GitHooks => {
-                format!("kept the git hooks in {path} from being set up, since the host would run them")
+            Self::Install => {
+                format!("installed nothing in {path}: a global install does not reach you")
             }
+            Self::Settings => {
+                format!("left {path} as it was: a change to it reaches only a private copy")
+            }
+            Self::GitHooks => {
+                format!("set up no git hooks in {path}, since the host would run them")
+            }
+            Self::Environment => format!("showed the virtual environment {path} read-only"),
+        }
+    }
+
+    pub(crate) fn remedy(self, path: &Path) -> Option<Remedy> {
+        match self {
+            Self::Environment => Guard::HostRun.remedy(Key::AllowWrite, path),
+            // A lasting grant for these would let any install script run code on the host.
+            Self::Install | Self::Settings | Self::GitHooks => Some(Remedy::RunOutside),
         }
     }
 }

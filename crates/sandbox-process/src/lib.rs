@@ -10,6 +10,7 @@ mod engine;
 pub mod environment;
 mod explain;
 mod files;
+pub mod jvm;
 mod layout;
 mod links;
 mod machine;

@@ -10,6 +10,7 @@ mod copy;
 mod edit;
 mod format;
 pub mod git_config;
+pub mod maven;
 mod redact;
 mod secret;
 mod syntax;

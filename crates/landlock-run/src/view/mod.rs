@@ -10,7 +10,7 @@ use cap_std::ambient_authority;
 use cap_std::fs::Dir;
 use sandbox_core::{Network, Policy, Result};
 use sandbox_process::environment::{self, MARKER, Variables, variable};
-use sandbox_process::{Context, Layout, Node, Places, Protection, Reason, Scratch, home};
+use sandbox_process::{Context, Layout, Node, Places, Protection, Reason, Scratch, home, jvm};
 
 use crate::launcher::Tier;
 use sandbox_project::state;
@@ -165,12 +165,10 @@ impl View {
     }
 
     pub(crate) fn environment(&self, proxy: Variables) -> Variables {
-        self.variables
-            .clone()
-            .into_iter()
-            .chain(proxy)
-            .chain(self.explicit.clone())
-            .collect()
+        let mut variables = self.variables.clone();
+        jvm::extend(&mut variables, proxy);
+        jvm::extend(&mut variables, self.explicit.clone());
+        variables
     }
 }
 

@@ -10,6 +10,7 @@ mod proxy;
 mod publish;
 mod shared;
 mod splice;
+mod variables;
 
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
@@ -36,14 +37,15 @@ use self::publish::Publisher;
 pub use self::publish::has_host_server;
 pub(crate) use self::shared::SharedGateway;
 use self::splice::{Tunnel, relay};
-use crate::environment::{Variables, variable};
+pub use self::variables::proxy_variables;
+use self::variables::{LOOPBACK_NAMES, variables_for};
+use crate::environment::Variables;
 use crate::process::{is_ready, poll};
 use crate::{Context, Warn};
 
 /// The proxy's port inside a network namespace. It lies above the ports that the kernel hands out.
 const PROXY_PORT: u16 = 61080;
 
-const LOOPBACK_NAMES: &str = "localhost,127.0.0.1,::1";
 const LOOPBACKS: [IpAddr; 2] = [
     IpAddr::V4(Ipv4Addr::LOCALHOST),
     IpAddr::V6(Ipv6Addr::LOCALHOST),
@@ -51,41 +53,6 @@ const LOOPBACKS: [IpAddr; 2] = [
 
 /// On each listener. More wait their turn, so that a command cannot use up the caller's descriptors and memory.
 const MOST_CONNECTIONS: usize = 256;
-
-/// The variables that lead programs to the proxy of [`Gateway::inside`].
-pub fn proxy_variables(network: &Network) -> Variables {
-    // With a grant for the host's loopback, the proxy tells the host's servers from the sandbox's own.
-    variables_for(
-        PROXY_PORT,
-        if loopback_grants(network).is_empty() {
-            LOOPBACK_NAMES
-        } else {
-            ""
-        },
-    )
-}
-
-fn variables_for(port: u16, direct: &str) -> Variables {
-    let url = format!("http://127.0.0.1:{port}");
-    let to_proxy = [
-        "http_proxy",
-        "https_proxy",
-        "all_proxy",
-        "HTTP_PROXY",
-        "HTTPS_PROXY",
-        "ALL_PROXY",
-    ];
-    let others = [
-        variable("no_proxy", direct),
-        variable("NO_PROXY", direct),
-        variable("NODE_USE_ENV_PROXY", "1"),
-    ];
-    to_proxy
-        .into_iter()
-        .map(|name| variable(name, &url))
-        .chain(others)
-        .collect()
-}
 
 /// The addresses that `host` stands for, if it names this machine's loopback.
 fn loopback_addresses(host: &str) -> Vec<IpAddr> {

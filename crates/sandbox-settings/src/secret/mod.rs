@@ -3,6 +3,7 @@
 //! `variable` has the broad rules. A file needs narrower ones, since a false alarm changes what a tool does:
 //! `word` judges one word, `url` the parts of a URL, `setting` a key with its value, and `text` what has no structure.
 
+pub(crate) mod property;
 pub(crate) mod setting;
 pub(crate) mod text;
 pub(crate) mod url;

@@ -5,6 +5,7 @@ mod lines;
 mod pip;
 mod quote;
 mod toml;
+pub(crate) mod xml;
 mod yaml;
 
 use std::fmt;
