@@ -183,7 +183,8 @@ fn hidden_places(roots: &[PathBuf]) -> Vec<(PathBuf, Guard)> {
     hidden
 }
 
-fn check_workspace(path: &Path) -> Result<()> {
+/// Refuses a canonical folder that must not be a workspace.
+pub fn check_workspace(path: &Path) -> Result<()> {
     let problem = if path.parent().is_none() || Some(path) == home::folder().as_deref() {
         "holds far more than a project"
     } else if home::is_settings_folder(path) {

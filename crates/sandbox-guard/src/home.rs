@@ -103,6 +103,33 @@ pub fn configured(name: &str, default: &str) -> Option<PathBuf> {
     set.or_else(|| Some(env::home_dir()?.join(default)))
 }
 
+/// The user's own copy of the file that a tool looks for at `name` within home.
+pub fn settings_file(name: &str) -> Option<PathBuf> {
+    let named_by = match name {
+        ".npmrc" => Some("NPM_CONFIG_USERCONFIG"),
+        ".config/go/env" => Some("GOENV"),
+        ".config/pip/pip.conf" => Some("PIP_CONFIG_FILE"),
+        ".config/uv/uv.toml" => Some("UV_CONFIG_FILE"),
+        _ => None,
+    };
+    if let Some(variable) = named_by
+        && env::var_os(variable).is_some()
+    {
+        return configured(variable, name);
+    }
+    for (folder, variable) in [
+        (".cargo", "CARGO_HOME"),
+        (".config", "XDG_CONFIG_HOME"),
+        (".gradle", "GRADLE_USER_HOME"),
+        (".local/share", "XDG_DATA_HOME"),
+    ] {
+        if let Ok(rest) = Path::new(name).strip_prefix(folder) {
+            return Some(configured(variable, folder)?.join(rest));
+        }
+    }
+    Some(env::home_dir()?.join(name))
+}
+
 /// Where locks, shims and the projects' private homes are kept. It may not exist yet.
 pub fn state_folder() -> Option<PathBuf> {
     Some(configured("XDG_DATA_HOME", ".local/share")?.join("sandbox"))
@@ -126,6 +153,12 @@ pub(crate) fn credential_places() -> Vec<PathBuf> {
         .filter(|path| can_open(path));
     places.extend(readable.filter_map(|path| path.canonicalize().ok()));
     places
+}
+
+/// The names below a home at which a tool may keep a login.
+pub fn login_names() -> impl Iterator<Item = &'static str> {
+    let names = CREDENTIALS.iter().chain(LOGINS).copied();
+    names.filter(|name| !name.ends_with("_history"))
 }
 
 fn can_open(path: &Path) -> bool {

@@ -28,5 +28,5 @@ pub use anchors::Anchors;
 pub use area::{Area, Protection};
 pub use files::{LARGEST_INSPECTED, read_small};
 pub use grants::{ExtraMount, Places};
-pub use guards::Guards;
+pub use guards::{Guards, check_workspace};
 pub use mask::{Mask, Secrecy};

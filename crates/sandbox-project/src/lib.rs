@@ -8,6 +8,9 @@
 #![cfg(target_os = "linux")]
 
 pub mod lock;
+mod record;
+pub mod root;
+pub mod registries;
 pub mod state;
 
 pub use lock::verified::VerifiedLock;

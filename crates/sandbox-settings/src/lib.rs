@@ -8,14 +8,18 @@
 
 mod copy;
 mod edit;
+mod flat;
 mod format;
 pub mod git_config;
 pub mod maven;
+pub mod members;
+pub mod netrc;
 mod redact;
 mod secret;
 mod syntax;
 
 pub use copy::{allowed_settings, certificate_files};
+pub use flat::Settings;
 pub use format::Format;
 pub use redact::without_tokens;
 pub use secret::variable::{is_secret_variable, without_url_credentials};

@@ -29,6 +29,8 @@ mod first_files;
 mod handle;
 mod kept;
 mod permissions;
+#[cfg(all(any(feature = "bwrap", feature = "landlock"), target_os = "linux"))]
+pub mod project;
 mod session;
 #[cfg(all(feature = "landlock", target_os = "linux"))]
 pub mod shim;
