@@ -41,6 +41,7 @@ pub struct SecretHeader {
     allows_plain_http: bool,
     /// It has no final slash, so the root is empty.
     reads_below: Option<String>,
+    exceptions: Vec<String>,
     roots: Vec<PathBuf>,
     variables: Vec<String>,
 }
@@ -74,6 +75,7 @@ impl SecretHeader {
             name: name.into(),
             value: value.into(),
             reads_below: None,
+            exceptions: Vec::new(),
             roots: Vec::new(),
             variables: Vec::new(),
         })
@@ -84,6 +86,14 @@ impl SecretHeader {
     #[must_use]
     pub fn for_reading(mut self, path_prefix: impl AsRef<str>) -> Self {
         self.reads_below = Some(reading::normal_prefix(path_prefix.as_ref()));
+        self
+    }
+
+    /// Keeps it from every path that has these segments in a row, such as `api/*/keys`. A `*` at
+    /// the end of a segment stands for any text.
+    #[must_use]
+    pub fn except(mut self, segments: impl Into<String>) -> Self {
+        self.exceptions.push(segments.into().to_ascii_lowercase());
         self
     }
 
@@ -170,7 +180,10 @@ impl SecretHeader {
             .iter()
             .any(|method| request.method.eq_ignore_ascii_case(method));
         let is_private_enough = request.is_encrypted || self.allows_plain_http;
-        self.is_for(request.host, request.port) && is_private_enough && !is_echoed
+        self.is_for(request.host, request.port)
+            && is_private_enough
+            && !is_echoed
+            && !reading::may_have_any(request, &self.exceptions)
     }
 
     fn rank(&self) -> (usize, bool) {

@@ -43,6 +43,30 @@ pub(super) fn is_write(request: &Outgoing<'_>) -> bool {
     }
 }
 
+/// Whether some server could find one of these rows of segments in the path.
+pub(super) fn may_have_any(request: &Outgoing<'_>, rows: &[String]) -> bool {
+    let (path, _) = split(request.target);
+    let Some(path) = fully_decoded(path) else {
+        return !rows.is_empty();
+    };
+    let path = path.to_ascii_lowercase();
+    let segments: Vec<&str> = path
+        .split(['/', '\\'])
+        .filter_map(|segment| segment.split([';', '#', '?']).next())
+        .map(str::trim)
+        .filter(|segment| !matches!(*segment, "" | "."))
+        .collect();
+    let matches = |(wanted, segment): (&&str, &&str)| match wanted.strip_suffix('*') {
+        Some(start) => segment.starts_with(start),
+        None => wanted == segment,
+    };
+    rows.iter().any(|row| {
+        let row: Vec<&str> = row.split('/').collect();
+        let mut windows = segments.windows(row.len());
+        windows.any(|window| row.iter().zip(window).all(matches))
+    })
+}
+
 fn split(target: &str) -> (&str, &str) {
     target.split_once('?').unwrap_or((target, ""))
 }

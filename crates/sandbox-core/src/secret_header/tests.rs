@@ -84,6 +84,17 @@ fn a_token_for_reading_goes_with_no_write() {
 }
 
 #[test]
+fn an_exception_holds_however_its_path_is_spelled() {
+    let secrets = [token("a.test", "x").except("npm/*/auth")];
+    for target in ["/npm/r/auth", "/a/NPM/r//./%61uth;x/b?c", "/npm/r%2fauth"] {
+        assert!(values(&secrets, request("GET", target)).is_empty());
+    }
+    for target in ["/npm/r/author", "/npm/r/a?npm/r/auth"] {
+        assert_eq!(values(&secrets, request("GET", target)), ["x"]);
+    }
+}
+
+#[test]
 fn the_longest_path_wins() {
     let secrets = [
         token("a.test", "long").for_reading("/a/b"),
