@@ -4,6 +4,8 @@ use std::ffi::OsString;
 
 use sandbox::{Backend, Result, Sandbox};
 
+#[cfg(target_os = "linux")]
+use crate::grants::origins::Origins;
 use crate::options::Options;
 use crate::{open, report};
 
@@ -19,13 +21,22 @@ pub struct Explain {
 
 impl Explain {
     pub fn execute(self) -> Result<u8> {
+        #[cfg(target_os = "linux")]
+        let policy_file = self.options.policy_file();
         let mut config = self.options.config(Backend::Landlock)?;
         // A question must neither wait for a session, nor write anything.
         config.session = None;
         config.files.clear();
         config.cwd = None;
 
-        let sandbox = open::builder(config)?.open()?;
-        report::answer(sandbox.explain(self.subject.as_deref())?)
+        let subject = self.subject.as_deref();
+        #[cfg(target_os = "linux")]
+        let origins = Origins::new(&config, policy_file.as_deref())?.lines(subject);
+        #[cfg(not(target_os = "linux"))]
+        let origins = Vec::new();
+
+        let sandbox = open::without_questions(config)?.open()?;
+        let verdict = vec![sandbox.explain(subject)?];
+        report::answer([verdict, origins].concat().join("\n"))
     }
 }

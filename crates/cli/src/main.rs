@@ -8,6 +8,8 @@
 mod analyze;
 mod changes;
 mod explain;
+#[cfg(target_os = "linux")]
+mod grants;
 mod interrupt;
 #[cfg(target_os = "linux")]
 mod lock;
@@ -55,6 +57,12 @@ enum Action {
     Changes(changes::Action),
     /// Show the resolved policy, or why one path or host is allowed or not
     Explain(Box<explain::Explain>),
+    /// Save a grant for this project or for all; with no words, list what is saved
+    #[cfg(target_os = "linux")]
+    Allow(grants::allow::Grants),
+    /// Take back a grant that `allow` has saved
+    #[cfg(target_os = "linux")]
+    Revoke(grants::allow::Grants),
     /// Show what this machine can enforce, and how to fix the rest
     Doctor,
     /// Record node_modules, .venv and vendor, so that a run refuses them once they have changed
@@ -99,11 +107,18 @@ impl Action {
             Self::Analyze(analyze) => analyze.execute(),
             Self::Changes(action) => action.execute(),
             Self::Explain(explain) => explain.execute(),
+            #[cfg(target_os = "linux")]
+            Self::Allow(grants) => grants.allow(),
+            #[cfg(target_os = "linux")]
+            Self::Revoke(grants) => grants.revoke(),
             Self::Doctor => report::answer(sandbox::diagnose()),
             #[cfg(target_os = "linux")]
             Self::Lock(lock) => lock.execute(),
             #[cfg(target_os = "linux")]
-            Self::Shim(shim) => shim.execute(),
+            Self::Shim(shim) => {
+                grants::advice::speak_for_shim();
+                shim.execute()
+            }
             Self::Commands => list_commands(),
             Self::Completions { shell } => print_completions(shell),
         }

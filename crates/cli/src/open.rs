@@ -7,6 +7,22 @@ use crate::report;
 /// Caps the Landlock ABI, to try a policy as on an older kernel.
 const ABI_VARIABLE: &str = "SANDBOX_MAX_LANDLOCK_ABI";
 
+/// For `run`, `shell` and the shims: with the saved grants, and on a terminal with a
+/// question about each blocked host.
+pub fn for_developer(config: Config) -> Result<Builder> {
+    let builder = without_questions(config)?;
+    #[cfg(target_os = "linux")]
+    let builder = crate::grants::question::add_to(builder);
+    Ok(builder)
+}
+
+/// The same, where a program reads the result.
+pub fn without_questions(config: Config) -> Result<Builder> {
+    #[cfg(target_os = "linux")]
+    let config = crate::grants::add_saved(config)?;
+    builder(config)
+}
+
 /// Whoever types a setting permits it, gets its warnings, and may press Ctrl-C.
 pub fn builder(config: Config) -> Result<Builder> {
     let builder = Builder::new(config, Permissions::all())

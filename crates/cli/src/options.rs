@@ -86,6 +86,10 @@ pub struct Options {
     #[arg(long, help_heading = ACCESS)]
     allow_git_write: bool,
 
+    /// Leave out what `sandbox allow` has saved, and ask about no host
+    #[arg(long, help_heading = ACCESS)]
+    no_saved_grants: bool,
+
     /// Let these names in the virtual shell run the host's program, in a Linux sandbox with the same policy; '*' is every program that the shell lacks
     #[arg(
         long,
@@ -121,6 +125,11 @@ pub struct Options {
 }
 
 impl Options {
+    #[cfg(target_os = "linux")]
+    pub fn policy_file(&self) -> Option<PathBuf> {
+        self.policy.clone()
+    }
+
     /// These flags on top of the policy file that they name, if any. The result
     /// names a backend: `usual`, unless either chose one.
     pub fn config(mut self, usual: Backend) -> Result<Config> {
@@ -162,6 +171,7 @@ impl Options {
         config.env = self.env.into_iter().collect();
         config.allow_env = self.allow_env.map(all_unless_listed);
         config.allow_git_write = self.allow_git_write;
+        config.no_saved_grants = self.no_saved_grants;
         config.host_command = self.host_command;
         config.timeout = self.timeout;
         config.max_memory = self.max_memory;

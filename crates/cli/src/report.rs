@@ -85,7 +85,7 @@ fn describe(denial: &Denial) -> String {
 }
 
 /// A host path as it is typed in the current folder.
-fn from_here(path: &str) -> String {
+pub fn from_here(path: &str) -> String {
     let here = std::env::current_dir().unwrap_or_default();
     match Path::new(path)
         .strip_prefix(&here)
@@ -98,8 +98,16 @@ fn from_here(path: &str) -> String {
     }
 }
 
-/// A remedy as the flag to pass, or the subcommand to run.
+/// A remedy as the flag to pass, or the subcommand to run. Where saved grants
+/// apply, it ends in the line that saves one.
 pub fn in_flags(remedy: &Remedy) -> String {
+    let words = for_one_run(remedy);
+    #[cfg(target_os = "linux")]
+    let words = crate::grants::advice::complete(remedy, words);
+    words
+}
+
+fn for_one_run(remedy: &Remedy) -> String {
     match remedy {
         Remedy::Allow { key, value: None } => format!("allow it with --{key}"),
         Remedy::Allow {
@@ -125,6 +133,7 @@ pub fn in_flags(remedy: &Remedy) -> String {
         Remedy::Unset { key } if has_flag(*key) => format!("drop --{key}"),
         Remedy::Unset { key } => format!("take `{key}` out of the policy file"),
         Remedy::Raise { key } => format!("raise it with --{key}"),
+        Remedy::AcceptGaps { names } => format!("pass {}", flag(Key::AcceptGap, &names.join(","))),
         Remedy::Lock => "run `sandbox lock`".into(),
         Remedy::TrustRegistries => "run `sandbox shim trust`".into(),
         Remedy::InstallShims => "run `sandbox shim install`".into(),
@@ -135,7 +144,7 @@ pub fn in_flags(remedy: &Remedy) -> String {
 }
 
 /// People paste this, so a path with a space or a `$` must stay one word.
-fn one_word(value: &str) -> String {
+pub fn one_word(value: &str) -> String {
     let is_plain = |c: char| c.is_alphanumeric() || "+,-./:@_".contains(c);
     if value.chars().all(is_plain) {
         return value.to_owned();

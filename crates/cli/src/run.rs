@@ -68,7 +68,12 @@ impl Run {
 
         let interrupts = Interrupts::catch(is_virtual)?;
         let request = request.cancelled_by(&interrupts.cancel);
-        let mut sandbox = interrupts.open(open::builder(config)?.single_call())?;
+        let builder = if self.json {
+            open::without_questions(config)?
+        } else {
+            open::for_developer(config)?
+        };
+        let mut sandbox = interrupts.open(builder.single_call())?;
         if !self.json {
             let exit = stream(&mut sandbox, request)?;
             return Ok(interrupts.status_after(exit));
@@ -136,7 +141,10 @@ impl Run {
 
 /// Runs `request` on this process's own streams.
 pub fn stream(sandbox: &mut Handle, request: Request) -> Result<Exit> {
-    let exit = sandbox.run(request, Io::inherit())?;
+    let exit = sandbox.run(request, Io::inherit());
+    #[cfg(target_os = "linux")]
+    crate::grants::question::finish();
+    let exit = exit?;
     report::obstacles(sandbox, exit);
     Ok(exit)
 }

@@ -22,6 +22,8 @@ pub struct Approver(Arc<Shared>);
 
 struct Shared {
     permitted: Network,
+    /// Whether an approved name may lead to a private address.
+    is_outright: bool,
     decide: Box<Decide>,
     /// The pending and the approved ones, by host and port.
     questions: Mutex<BTreeMap<(String, u16), Question>>,
@@ -57,9 +59,23 @@ impl Approver {
         permitted: Network,
         decide: impl Fn(&str, u16) -> bool + Send + Sync + 'static,
     ) -> Self {
+        Self::with(permitted, false, Box::new(decide))
+    }
+
+    /// The same, but an approval counts as naming the host in the policy does. So the name may
+    /// lead to a private address.
+    pub fn outright(
+        permitted: Network,
+        decide: impl Fn(&str, u16) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        Self::with(permitted, true, Box::new(decide))
+    }
+
+    fn with(permitted: Network, is_outright: bool, decide: Box<Decide>) -> Self {
         Self(Arc::new(Shared {
             permitted,
-            decide: Box::new(decide),
+            is_outright,
+            decide,
             questions: Mutex::default(),
         }))
     }
@@ -69,7 +85,12 @@ impl Approver {
         let Some(host) = HostPattern::canonical_host(host) else {
             return Question::refused();
         };
-        let Some(grant) = self.0.permitted.grant_on_approval(&host, port) else {
+        let grant = if self.0.is_outright {
+            self.0.permitted.grant(&host, port)
+        } else {
+            self.0.permitted.grant_on_approval(&host, port)
+        };
+        let Some(grant) = grant else {
             return Question::refused();
         };
         let key = (host, port);

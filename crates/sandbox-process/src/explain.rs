@@ -20,7 +20,15 @@ impl<L: Launcher> Engine<L> {
             }
             Some(Subject::Path(path)) => match self.launcher.protection().guard_on(&path) {
                 Some(guard) => explain::guarded_path(&path, guard, wording),
-                None => explain_path(&layout, &path, wording),
+                None => {
+                    let guards = self.launcher.protection().guards();
+                    match guards.check_grant(&path) {
+                        Err(_) if !layout.is_writable(&path) => {
+                            explain::guarded_path(&path, Guard::Credentials, wording)
+                        }
+                        _ => explain_path(&layout, &path, wording),
+                    }
+                }
             },
             Some(Subject::Variable(name)) => {
                 let given = variables.get(name.as_bytes()).map(Vec::as_slice);
@@ -28,6 +36,22 @@ impl<L: Launcher> Engine<L> {
             }
             None => self.describe(&layout, &variables),
         })
+    }
+
+    /// The paths and variables among `subjects` that commands lack, and may be granted.
+    pub(crate) fn grantable(&self, mut subjects: Vec<Subject>) -> Result<Vec<Subject>> {
+        let (layout, variables) = self.launcher.view()?;
+        let guards = self.launcher.protection().guards();
+        subjects.retain(|subject| match subject {
+            Subject::Variable(name) => !variables.contains_key(name.as_bytes()),
+            Subject::Path(path) => {
+                // What a guard hides within a grant is reported when it is read.
+                let is_shown = guards.is_granted(path) || !layout.guest_paths(path).is_empty();
+                !is_shown && guards.check_grant(path).is_ok()
+            }
+            Subject::Host(..) => false,
+        });
+        Ok(subjects)
     }
 
     fn describe(&self, layout: &Layout, variables: &Variables) -> String {
@@ -42,8 +66,10 @@ impl<L: Launcher> Engine<L> {
                 continue;
             }
             let access = access(&entry.node);
-            let reason = reason(layout, guest, entry.reason, self.options.wording);
-            lines.push(format!("  {access:<9} {} ({reason})", guest.display()));
+            let reason = entry.reason.describe();
+            let line = format!("  {access:<9} {} ({reason})", guest.display());
+            let remedy = remedy(layout, guest, entry.reason);
+            lines.push(with_remedy(line, remedy, self.options.wording));
         }
         if let Some(folder) = self.changes_dir() {
             let folder = folder.display();
@@ -84,10 +110,11 @@ fn remedy(layout: &Layout, guest: &Path, reason: Reason) -> Option<Remedy> {
     guard.remedy(key, &layout.granted_host_path(guest)?)
 }
 
-fn reason(layout: &Layout, guest: &Path, reason: Reason, wording: Wording) -> String {
-    match remedy(layout, guest, reason) {
-        Some(remedy) => format!("{}; {}", reason.describe(), wording(&remedy)),
-        None => reason.describe().into(),
+/// The remedy comes last, so that it can be pasted.
+fn with_remedy(verdict: String, remedy: Option<Remedy>, wording: Wording) -> String {
+    match remedy {
+        Some(remedy) => format!("{verdict}; {}", wording(&remedy)),
+        None => verdict,
     }
 }
 
@@ -102,14 +129,26 @@ fn explain_path(layout: &Layout, path: &Path, wording: Wording) -> String {
         && path.exists()
         && matches!(entry.node, Node::Bind { .. } | Node::Tmpfs);
 
-    let reason = reason(layout, base, entry.reason, wording);
+    let is_in_hidden_home = entry.reason == Reason::Home && entry.node == Node::Empty;
+    let is_read_only_grant = entry.reason == Reason::Grant && !layout.is_writable(base);
+    let by_name = |key| path.to_str().map(|path| Remedy::allow(key, path));
+    let remedy = if is_replaced || is_in_hidden_home {
+        by_name(Key::AllowRead)
+    } else if is_read_only_grant {
+        by_name(Key::AllowWrite)
+    } else {
+        remedy(layout, base, entry.reason)
+    };
+
+    let reason = entry.reason.describe();
     let path = path.display();
     let base = base.display();
-    if is_replaced {
+    let verdict = if is_replaced {
         format!("{path} is out of reach: the {base} that commands see is {reason}")
     } else {
         format!("{path} is {}: {base} is {reason}", access(&entry.node))
-    }
+    };
+    with_remedy(verdict, remedy, wording)
 }
 
 /// Where a host path would show, were it not masked. The nearest folder above it

@@ -33,6 +33,14 @@ pub enum Verdict {
     Ask,
 }
 
+/// Whether this process runs under [`Filter::shared`], and so inside a sandbox.
+#[allow(unsafe_code)]
+pub fn is_in_force() -> bool {
+    // SAFETY: there is no such descriptor, so the kernel fails the call before it reads anything.
+    let outcome = unsafe { libc::ioctl(-1, libc::TIOCSTI, 0) };
+    Errno::result(outcome) == Err(Errno::ENOSYS)
+}
+
 /// A compiled filter.
 #[derive(Clone, Debug)]
 pub struct Filter(BpfProgram);

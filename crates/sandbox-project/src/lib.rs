@@ -7,10 +7,12 @@
 //! interface is not stable.
 #![cfg(target_os = "linux")]
 
+pub mod grants;
 pub mod lock;
 mod record;
 pub mod root;
 pub mod registries;
+pub mod shared_files;
 pub mod state;
 
 pub use lock::verified::VerifiedLock;

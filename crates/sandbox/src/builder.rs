@@ -45,6 +45,7 @@ pub struct Builder {
     snapshot: Option<Vec<u8>>,
     listener: Option<Listener>,
     approve: Option<Approve>,
+    approves_outright: bool,
     secrets: Vec<SecretHeader>,
     /// Each is a host, a name and a value.
     unchecked_secrets: Vec<[String; 3]>,
@@ -63,6 +64,7 @@ impl Builder {
             snapshot: None,
             listener: None,
             approve: None,
+            approves_outright: false,
             secrets: Vec::new(),
             unchecked_secrets: Vec::new(),
             trust_roots: Vec::new(),
@@ -173,7 +175,20 @@ impl Builder {
         approve: impl Fn(&str, u16) -> bool + Send + Sync + 'static,
     ) -> Self {
         self.approve = Some(Arc::new(approve));
+        self.approves_outright = false;
         self
+    }
+
+    /// The same, but `true` counts as naming the host in the `Config` does, so the name
+    /// may lead to a private address. It suits a question to the machine's owner.
+    #[must_use]
+    pub fn approve_hosts_outright(
+        self,
+        approve: impl Fn(&str, u16) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        let mut builder = self.approve_hosts(approve);
+        builder.approves_outright = true;
+        builder
     }
 
     /// Sets how warnings, explanations and the model's tools name a remedy. By
@@ -333,6 +348,9 @@ impl Builder {
         }
         let permitted = self.permissions.approvable_hosts()?;
         let decide = move |host: &str, port| approve(host, port);
+        if self.approves_outright {
+            return Ok(Some(Approver::outright(permitted, decide)));
+        }
         Ok(Some(Approver::new(permitted, decide)))
     }
 

@@ -26,6 +26,8 @@ mod builder;
 mod config;
 mod events;
 mod first_files;
+#[cfg(all(any(feature = "bwrap", feature = "landlock"), target_os = "linux"))]
+pub mod grants;
 mod handle;
 mod kept;
 mod permissions;
@@ -52,6 +54,9 @@ pub use sandbox_overlay::{
     Applied, Change, ChangeKind, Changes, Commit, DiffStyle, Ignored, ReferenceChange, Refusal,
     Summary,
 };
+#[cfg(all(any(feature = "bwrap", feature = "landlock"), target_os = "linux"))]
+#[doc(hidden)]
+pub use sandbox_process::process::pause as terminal;
 pub use session::Session;
 #[cfg(feature = "virtual")]
 pub use vbash::{Invocation, Stream, analysis};

@@ -21,6 +21,7 @@ use sandbox_core::{Error, Result};
 
 use super::exec::{Confine, Executable, Failure, Step};
 use super::keeper::{Descriptors, Keeper, Setting, shell_status};
+use super::pause::Sharer;
 use super::tree::Family;
 use super::{Namespaces, is_ready, open_pidfd, poll, tree};
 use crate::Context;
@@ -51,6 +52,8 @@ pub struct Start<'a> {
 
 /// A confined process. Dropping it ends everything in its sandbox.
 pub struct Child {
+    /// First, so that it is taken off the list while its ids are still its own.
+    _sharer: Option<Sharer>,
     keeper: Keeper,
     gate: UnixStream,
     pid: Pid,
@@ -129,6 +132,7 @@ impl Child {
             launcher = Some(parent);
         }
         Ok(Self {
+            _sharer: shares_terminal.then(|| Sharer::new(Family { reaper, launcher })),
             keeper,
             gate,
             pid,

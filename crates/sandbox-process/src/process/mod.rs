@@ -9,6 +9,7 @@ mod exec;
 mod identity;
 mod join;
 mod keeper;
+pub mod pause;
 pub(crate) mod tree;
 
 use std::ffi::CString;

@@ -49,7 +49,7 @@ pub(crate) fn paths_in_use(pid: Pid) -> impl Iterator<Item = PathBuf> {
     open.chain(own).filter_map(|link| link.read_link().ok())
 }
 
-fn threads(pid: Pid) -> impl Iterator<Item = String> {
+pub(super) fn threads(pid: Pid) -> impl Iterator<Item = String> {
     let entries = fs::read_dir(format!("/proc/{pid}/task"))
         .into_iter()
         .flatten()

@@ -77,6 +77,9 @@ pub struct Config {
     pub allow_env: Option<Allowed<String>>,
     /// Whether the host's programs may commit. Hooks and config stay read-only.
     pub allow_git_write: bool,
+    /// Whether to leave out the grants that the user has saved. Only the `sandbox`
+    /// command adds them by itself.
+    pub no_saved_grants: bool,
     /// Names that, in the virtual shell, run the host's program on the Landlock
     /// backend, with the same policy, overlays and `/tmp`. `*` stands for every
     /// program that the virtual shell lacks.
@@ -179,6 +182,7 @@ impl Config {
             env: base.env,
             allow_env: self.allow_env.or(base.allow_env),
             allow_git_write: self.allow_git_write || base.allow_git_write,
+            no_saved_grants: self.no_saved_grants || base.no_saved_grants,
             host_command: [base.host_command, self.host_command].concat(),
             timeout: self.timeout.or(base.timeout),
             max_memory: self.max_memory.or(base.max_memory),

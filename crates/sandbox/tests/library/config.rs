@@ -12,6 +12,7 @@ fn every_key() -> serde_json::Value {
         "backend": "bwrap", "preset": "public-bot", "session": "/s", "audit": "/l", "accept-gap": ["isolation"],
         "workspace": "/w:overlay", "mount": ["/a:/b:rw"], "allow-net-out": ["*.a.test:443"],
         "offline": true, "env": {"A": "é"}, "allow-env": true, "allow-git-write": true,
+        "no-saved-grants": true,
         "host-command": ["cargo"], "timeout": 1.5, "max-memory": "none", "max-output": "1K",
         "max-captured-output": 10, "max-processes": 3, "max-commands": 4, "files": {"/f": [0, 255]},
         "cwd": "/c", "username": "u", "hostname": "h", "fixed-clock": "2030-01-31T12:00:00Z",
