@@ -8,13 +8,14 @@ use sandbox_process::net::{Gateway, proxy_variables};
 use sandbox_process::process::Child;
 use sandbox_process::{
     Command, Engine, Launched, Launcher, Layout, Options, Overlays, Places, Protection, Scratch,
-    Sharing, common_gaps, jvm,
+    Sharing, Warn, common_gaps, jvm, kernel,
 };
 
 use sandbox_project::VerifiedLock;
+use sandbox_project::shared_files;
 
 use crate::profile::{OwnNamespaces, options};
-use crate::{Builder, Preset, Profile, TmpBacking};
+use crate::{Builder, Preset, Profile, TmpBacking, availability};
 
 /// A sandbox that runs each call through bubblewrap.
 ///
@@ -94,6 +95,7 @@ impl BwrapBuilder {
         let scratch = Scratch::new()?;
         let profile = profile(self.preset, &policy, &scratch)?;
         profile.bubblewrap()?;
+        kernel::require(kernel::PROCESSES)?;
         if !profile.has_bash() {
             return Err(Error::Unavailable {
                 reason: "the sandbox can see no bash".into(),
@@ -123,6 +125,7 @@ impl BwrapBuilder {
             overlays,
             network,
             scratch,
+            warn: self.options.warn.clone(),
         };
         Ok(Bwrap {
             engine: Engine::new(runner, policy, enforcement, self.options),
@@ -179,10 +182,12 @@ struct Runner {
     overlays: Overlays,
     network: Network,
     scratch: Scratch,
+    warn: Warn,
 }
 
 impl Launcher for Runner {
     fn launch(&self, mut command: Command) -> Result<Launched> {
+        shared_files::make_own(self.protection.guards().policy(), &self.warn)?;
         let mut layout = self.layout.clone();
         let guards = self.protection.prepare(&mut layout, &self.overlays)?;
         let restrictions = layout.take_restrictions();
@@ -204,7 +209,10 @@ impl Launcher for Runner {
             &parts.workspace
         };
         let child = self.profile.start_with(&options, command, workdir)?;
-        let watch = guards.mount_in(&child, &restrictions)?;
+        let bubblewrap = self.profile.bubblewrap()?;
+        let watch = guards
+            .mount_in(&child, &restrictions)
+            .map_err(|error| availability::explain(error, bubblewrap))?;
         let gateway = if is_in_machine {
             None
         } else {
@@ -226,7 +234,8 @@ impl Launcher for Runner {
     }
 
     fn gateway(&self, member: &Child) -> Result<Option<Gateway>> {
-        if !needs_proxy(self.protection.guards().policy()) {
+        // Even with nothing granted, it names what was asked for.
+        if self.network == Network::Any {
             return Ok(None);
         }
         Gateway::inside(member.pid(), &self.network).map(Some)

@@ -5,19 +5,20 @@ use std::path::Path;
 
 use landlock::ABI;
 use nix::sched::CloneFlags;
-use sandbox_core::{Enforcement, Error, Gap, Network, Policy, Result};
+use sandbox_core::{Enforcement, Error, Gap, Network, Policy, Request, Result};
 use sandbox_process::environment::Variables;
 use sandbox_process::net::{Gateway, proxy_variables};
 use sandbox_process::process::{Child, Executable, Start};
 use sandbox_process::{
-    Command, Launched, Launcher, Layout, Options, Overlays, Protection, Sharing, Warn,
+    Command, EffectWatch, Launched, Launcher, Layout, Options, Overlays, Protection, Sharing, Warn,
 };
 
 use sandbox_project::VerifiedLock;
+use sandbox_project::shared_files;
 
 use crate::confine::{self, Confinement};
-use crate::fallback;
 use crate::view::{KeptFolders, View};
+use crate::{effects, fallback};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Tier {
@@ -208,7 +209,11 @@ impl Runner {
             .then(|| Gateway::on_host(&self.policy.network))
             .transpose()?;
         let (gateway, proxy_port, variables) = match proxy {
-            Some((gateway, port, variables)) => (Some(gateway), Some(port), variables),
+            Some((gateway, port, mut variables)) => {
+                // There is no UDP here, and the supervisor answers glibc's lookups over TCP.
+                variables.insert("RES_OPTIONS".into(), "use-vc".into());
+                (Some(gateway), Some(port), variables)
+            }
             None => (None, None, Variables::new()),
         };
         let child = self.start(command, &layout, variables)?;
@@ -230,7 +235,18 @@ impl Runner {
 }
 
 impl Launcher for Runner {
+    fn watch_effects(&self, request: &Request) -> Option<EffectWatch<'_>> {
+        let project = self
+            .policy
+            .workspace
+            .as_ref()
+            .map(|workspace| workspace.path.as_path());
+        let before = effects::Before::note(&self.view, project, request);
+        Some(Box::new(|exit| before.denials(exit)))
+    }
+
     fn launch(&self, command: Command) -> Result<Launched> {
+        shared_files::make_own(&self.policy, &self.warn)?;
         let mut layout = self.grants()?;
         let guards = self.protection.prepare(&mut layout, &self.overlays)?;
         if self.tier == Tier::Fallback {

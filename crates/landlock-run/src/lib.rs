@@ -15,13 +15,17 @@
 #![cfg(target_os = "linux")]
 
 mod confine;
+mod effects;
 mod fallback;
 mod launcher;
+mod namespace_fixes;
 mod sandbox;
 pub mod shim;
 mod support;
 mod view;
 
+#[doc(hidden)]
+pub use effects::purpose::missed_its_purpose;
 pub use sandbox::{Builder, Landlock};
 pub use sandbox_core;
 pub use sandbox_process::{

@@ -7,6 +7,7 @@ use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use sandbox_core::explain::Subject;
 use sandbox_core::{
     Denial, Enforcement, Exit, Files, Gap, Io, JobTable, Policy, Remedy, Request, Result, Sandbox,
     Wording,
@@ -82,6 +83,11 @@ pub trait Launcher: Send + Sync {
     /// The files and variables that a command would get now.
     fn view(&self) -> Result<(Layout, Variables)>;
 
+    /// Notes how things stand before `request`, to tell afterwards which of its changes had no effect.
+    fn watch_effects(&self, _request: &Request) -> Option<EffectWatch<'_>> {
+        None
+    }
+
     /// Whether a command is kept from opening its standard streams again with more rights.
     fn guards_streams(&self) -> bool {
         false
@@ -92,6 +98,9 @@ pub trait Launcher: Send + Sync {
         Ok(None)
     }
 }
+
+/// Gives the denials of a call that has ended so.
+pub type EffectWatch<'a> = Box<dyn FnOnce(Exit) -> Vec<Denial> + 'a>;
 
 /// What a [`Launcher`] is to run.
 #[derive(Default)]
@@ -223,9 +232,13 @@ impl<L: Launcher> Engine<L> {
             return Ok(Exit::Cancelled);
         }
         let mut denials = Vec::new();
+        let effects = self.launcher.watch_effects(&request);
         let outcome = self.with_call(request.leaves_jobs, |call| {
             call.run(request, io, tether, &mut denials)
         });
+        if let (Some(effects), Ok(outcome)) = ({ effects }, &outcome) {
+            denials.extend(effects(outcome.exit));
+        }
         self.denials = denials;
         // A caller that gets an error will not ask for them.
         if outcome.is_err() {
@@ -313,6 +326,10 @@ impl<L: Launcher> Sandbox for Engine<L> {
 
     fn explain(&self, subject: Option<&OsStr>) -> Result<String> {
         self.explanation(subject)
+    }
+
+    fn out_of_reach(&self, subjects: Vec<Subject>) -> Result<Vec<Subject>> {
+        self.grantable(subjects)
     }
 
     fn snapshot(&self) -> Result<Vec<u8>> {

@@ -45,6 +45,16 @@ pub fn extend(variables: &mut Variables, more: Variables) {
     }
 }
 
+/// Gives every JVM the build tools' options in `more`, if `variables` make each announce its options anyway.
+pub fn share_if_announced(variables: &mut Variables, more: &Variables) {
+    let reader = EVERY_JVM[0].as_bytes();
+    if let Some(options) = more.get(BUILD_TOOLS[0].as_bytes())
+        && variables.contains_key(reader)
+    {
+        append(variables, reader, options);
+    }
+}
+
 fn append(variables: &mut Variables, name: &[u8], options: &[u8]) {
     let value = variables.entry(name.to_vec()).or_default();
     if !value.is_empty() {

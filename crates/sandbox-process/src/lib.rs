@@ -11,6 +11,7 @@ pub mod environment;
 mod explain;
 mod files;
 pub mod jvm;
+pub mod kernel;
 mod layout;
 mod links;
 mod machine;
@@ -28,7 +29,7 @@ pub mod seccomp;
 
 pub use call::Tether;
 pub use context::Context;
-pub use engine::{Command, Engine, Launched, Launcher, Options, Warn, common_gaps};
+pub use engine::{Command, EffectWatch, Engine, Launched, Launcher, Options, Warn, common_gaps};
 pub use layout::{Entry, Layout, Node, Reason};
 pub use links::follow_links;
 pub use machine::Sharing;

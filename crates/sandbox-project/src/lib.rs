@@ -10,9 +10,10 @@
 pub mod grants;
 pub mod lock;
 mod record;
-pub mod root;
 pub mod registries;
+pub mod root;
 pub mod shared_files;
+pub mod shim;
 pub mod state;
 
 pub use lock::verified::VerifiedLock;

@@ -11,6 +11,7 @@ mod edit;
 mod flat;
 mod format;
 pub mod git_config;
+pub mod gradle;
 pub mod maven;
 pub mod members;
 pub mod netrc;

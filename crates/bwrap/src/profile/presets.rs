@@ -38,6 +38,9 @@ const MINIMAL_ETC: &[&str] = &[
     "/etc/ssl/certs",
     "/etc/ssl/openssl.cnf",
     "/etc/ca-certificates/extracted",
+    // openSUSE's trust roots.
+    "/etc/ssl/ca-bundle.pem",
+    "/var/lib/ca-certificates",
 ];
 
 const NAME_RESOLUTION: &[&str] = &["/etc/resolv.conf", "/etc/hosts"];

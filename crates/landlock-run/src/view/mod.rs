@@ -1,5 +1,6 @@
 //! What commands see: their files and their variables.
 
+pub(crate) mod languages;
 pub(crate) mod programs;
 pub(crate) mod settings;
 mod toolchains;
@@ -12,6 +13,9 @@ use sandbox_core::{Network, Policy, Result};
 use sandbox_process::environment::{self, MARKER, Variables, variable};
 use sandbox_process::{Context, Layout, Node, Places, Protection, Reason, Scratch, home, jvm};
 
+use self::languages::Setup;
+use self::settings::Copies;
+use self::toolchains::Bounds;
 use crate::launcher::Tier;
 use sandbox_project::state;
 
@@ -34,32 +38,58 @@ const SYSTEM: &[&str] = &[
     // Often links into `/run`.
     "/etc/hosts",
     "/etc/resolv.conf",
+    // Trust roots, which some distributions keep elsewhere and link to.
+    "/etc/pki/tls/certs/ca-bundle.crt",
+    "/etc/ssl/ca-bundle.pem",
+    "/etc/ssl/cert.pem",
+    "/etc/ssl/certs",
+    "/etc/ssl/certs/ca-certificates.crt",
+    "/var/lib/ca-certificates",
 ];
 
 /// They lead to places that commands cannot write. Without them, tools use the private home.
 const HOST_LOCATIONS: &[&str] = &[
+    "BUN_INSTALL",
     "BUN_INSTALL_CACHE_DIR",
     "CARGO_HOME",
+    "CARGO_INSTALL_ROOT",
     "CARGO_TARGET_DIR",
     "COMPOSER_HOME",
+    "COREPACK_HOME",
     "GOBIN",
     "GOCACHE",
+    "GOENV",
     "GOMODCACHE",
     "GOPATH",
+    "GRADLE_USER_HOME",
+    "MAVEN_USER_HOME",
     "NPM_CONFIG_CACHE",
+    "NPM_CONFIG_STORE_DIR",
     "NPM_CONFIG_USERCONFIG",
     "OLDPWD",
+    "PIPENV_CACHE_DIR",
+    "PIPX_BIN_DIR",
+    "PIPX_HOME",
+    "PIPX_MAN_DIR",
     "PIP_CACHE_DIR",
     "PIP_CONFIG_FILE",
+    "POETRY_CACHE_DIR",
+    "PYTHONUSERBASE",
     "TEMP",
     "TMP",
     "UV_CACHE_DIR",
+    "UV_CONFIG_FILE",
+    "UV_TOOL_BIN_DIR",
+    "UV_TOOL_DIR",
+    "WORKON_HOME",
+    "XDG_BIN_HOME",
     "XDG_CACHE_HOME",
     "XDG_CONFIG_HOME",
     "XDG_DATA_HOME",
     "XDG_RUNTIME_DIR",
     "XDG_STATE_HOME",
     "YARN_CACHE_FOLDER",
+    "YARN_GLOBAL_FOLDER",
 ];
 
 /// The private folders that the embedder has chosen.
@@ -74,6 +104,9 @@ pub(crate) struct View {
     pub(crate) layout: Layout,
     pub(crate) start_folder: PathBuf,
     pub(crate) scratch: Scratch,
+    pub(crate) private_home: PathBuf,
+    /// The names in the private home at which links show granted paths.
+    linked: Vec<PathBuf>,
     variables: Variables,
     /// The variables that the policy names, which win over all others.
     explicit: Variables,
@@ -88,7 +121,8 @@ impl View {
     ) -> Result<Self> {
         let scratch = Scratch::new()?;
         let mut layout = system();
-        let toolchain_variables = toolchains::expose(&mut layout, policy);
+        let bounds = Bounds::new(policy);
+        let toolchain_variables = toolchains::expose(&mut layout, &bounds);
 
         let host_tmp = match folders.tmp {
             Some(folder) => folder,
@@ -151,21 +185,53 @@ impl View {
             variable("PWD", &start_folder),
         ]);
         variables.extend([variable(MARKER, "landlock")]);
+        let mut copies = Copies::of_settings(protection, linked.clone())?;
+        let setup = Setup {
+            policy,
+            tier,
+            layout: &mut layout,
+            variables: &mut variables,
+            copies: &mut copies,
+            bounds: &bounds,
+            scratch: &scratch,
+            private_home: &private_home,
+        };
+        setup.complete()?;
         let mut all = variables.clone();
         all.extend(explicit.clone());
         explicit.extend(protection.set_up_git(&mut layout, &all, &scratch, tier == Tier::Full)?);
-        settings::copy_into(&private_home, protection, &linked)?;
+        copies.write(&private_home, protection)?;
         Ok(Self {
             layout,
             start_folder,
             scratch,
+            private_home,
+            linked,
             variables,
             explicit,
         })
     }
 
+    pub(crate) fn variable(&self, name: &str) -> Option<&[u8]> {
+        let value = self
+            .explicit
+            .get(name.as_bytes())
+            .or(self.variables.get(name.as_bytes()));
+        value.map(Vec::as_slice)
+    }
+
+    /// Whether `path` is the private home's own, and no grant shows something else there.
+    pub(crate) fn is_private(&self, path: &Path) -> bool {
+        let Ok(name) = path.strip_prefix(&self.private_home) else {
+            return false;
+        };
+        let is_linked = self.linked.iter().any(|link| name.starts_with(link));
+        !is_linked && self.layout.host_path(path).as_deref() == Some(path)
+    }
+
     pub(crate) fn environment(&self, proxy: Variables) -> Variables {
         let mut variables = self.variables.clone();
+        jvm::share_if_announced(&mut variables, &proxy);
         jvm::extend(&mut variables, proxy);
         jvm::extend(&mut variables, self.explicit.clone());
         variables

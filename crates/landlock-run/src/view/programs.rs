@@ -17,9 +17,7 @@ pub struct Programs<'a>(pub(crate) &'a View);
 impl Programs<'_> {
     /// The sandbox's `PATH`.
     pub fn search_path(&self) -> &[u8] {
-        let name: &[u8] = b"PATH";
-        let value = self.0.explicit.get(name).or(self.0.variables.get(name));
-        value.map_or(&[], Vec::as_slice)
+        self.0.variable("PATH").unwrap_or_default()
     }
 
     /// Where that has the program `name`.

@@ -1,15 +1,18 @@
 //! Copies the user's registry settings into a private home, without their secrets.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use cap_std::ambient_authority;
 use cap_std::fs::Dir;
-use sandbox_core::Result;
+use sandbox_core::{Error, Result};
 use sandbox_process::{
     COPIED_RULES_HEADING, Context, Layout, Node, Protection, Reason, home, read_small,
 };
-use sandbox_settings::{Format, allowed_settings, certificate_files, git_config, without_tokens};
+use sandbox_settings::{
+    Format, Unreadable, allowed_settings, certificate_files, git_config, without_tokens,
+};
 
 /// The files, relative to home. One without a format is a plain list, and is copied as it is.
 const FILES: &[(&str, Option<Format>)] = &[
@@ -41,6 +44,15 @@ pub(crate) fn host_file(name: &str) -> Option<PathBuf> {
         (".config/pip/pip.conf", _) if std::env::var_os("PIP_CONFIG_FILE").is_some() => {
             home::configured("PIP_CONFIG_FILE", name)
         }
+        (".config/go/env", _) if std::env::var_os("GOENV").is_some() => {
+            home::configured("GOENV", name)
+        }
+        (".config/uv/uv.toml", _) if std::env::var_os("UV_CONFIG_FILE").is_some() => {
+            home::configured("UV_CONFIG_FILE", name)
+        }
+        (_, Some((".gradle", rest))) => {
+            Some(home::configured("GRADLE_USER_HOME", ".gradle")?.join(rest))
+        }
         (_, Some((".cargo", rest))) => Some(home::configured("CARGO_HOME", ".cargo")?.join(rest)),
         (_, Some((".config", rest))) => {
             Some(home::configured("XDG_CONFIG_HOME", ".config")?.join(rest))
@@ -49,7 +61,7 @@ pub(crate) fn host_file(name: &str) -> Option<PathBuf> {
     }
 }
 
-fn read_host_file(name: &str) -> Option<(PathBuf, Vec<u8>)> {
+pub(super) fn read_host_file(name: &str) -> Option<(PathBuf, Vec<u8>)> {
     let path = host_file(name)?;
     let content = fs::read(&path).ok()?;
     Some((path, content))
@@ -61,25 +73,108 @@ pub(super) fn is_copy(name: &Path) -> bool {
     names.any(|copied| name == copied && host_file(copied).is_some_and(|file| file.exists()))
 }
 
-/// `linked` are the names within the home that lead to the user's own files, and so need no copy.
-pub(super) fn copy_into(
-    private_home: &Path,
-    protection: &Protection,
-    linked: &[PathBuf],
-) -> Result<()> {
-    let is_linked = |name: &str| linked.iter().any(|link| Path::new(name).starts_with(link));
-    for &(name, format) in FILES.iter().filter(|(name, _)| !is_linked(name)) {
-        if let Some((path, original)) = read_host_file(name) {
-            let mut copy = copy_of(&path, format, original)?;
-            if format == Some(Format::Git) && !protection.may_copy_git_identity() {
-                copy = without_identity(&copy);
+/// The files that each run copies, relative to home.
+pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+    FILES.iter().map(|(name, _)| *name)
+}
+
+/// What a sandbox puts into its private home, by the names there.
+#[derive(Default)]
+pub(super) struct Copies {
+    files: BTreeMap<String, Vec<u8>>,
+    links: Vec<(PathBuf, PathBuf)>,
+    /// Each with the heading that marks an earlier run's copy.
+    withdrawn: Vec<(String, &'static [u8])>,
+    /// The names that lead to the user's own files, and so need no copy.
+    granted: Vec<PathBuf>,
+}
+
+impl Copies {
+    pub(super) fn of_settings(protection: &Protection, granted: Vec<PathBuf>) -> Result<Self> {
+        let mut copies = Self {
+            granted,
+            ..Self::default()
+        };
+        for &(name, format) in FILES {
+            if !copies.is_granted(name.as_ref())
+                && let Some((path, original)) = read_host_file(name)
+            {
+                let mut copy = copy_of(&path, format, original)?;
+                if format == Some(Format::Git) && !protection.may_copy_git_identity() {
+                    copy = without_identity(&copy);
+                }
+                copies.add(name, copy);
             }
-            write_in_home(private_home, name, &copy)?;
+        }
+        Ok(copies)
+    }
+
+    pub(super) fn get(&self, name: &str) -> Option<&[u8]> {
+        self.files.get(name).map(Vec::as_slice)
+    }
+
+    pub(super) fn add(&mut self, name: &str, content: Vec<u8>) {
+        self.files.insert(name.to_owned(), content);
+    }
+
+    pub(super) fn append(&mut self, name: &str, lines: &[u8]) {
+        self.files.entry(name.to_owned()).or_default().extend(lines);
+    }
+
+    /// Makes `name` lead to `target`, unless the project has something of its own there.
+    pub(super) fn link(&mut self, name: PathBuf, target: &Path) {
+        self.links.push((name, target.to_owned()));
+    }
+
+    /// Removes the file at `name`, if it starts with `heading`.
+    pub(super) fn withdraw(&mut self, name: &str, heading: &'static [u8]) {
+        self.withdrawn.push((name.to_owned(), heading));
+    }
+
+    fn is_granted(&self, name: &Path) -> bool {
+        self.granted.iter().any(|granted| name.starts_with(granted))
+    }
+
+    pub(super) fn write(&self, private_home: &Path, protection: &Protection) -> Result<()> {
+        for (name, content) in &self.files {
+            if !self.is_granted(name.as_ref()) {
+                write_in_home(private_home, name, content)?;
+            }
+        }
+        let folder = Dir::open_ambient_dir(private_home, ambient_authority())
+            .context(private_home.display())?;
+        // If one of these fails, a tool only misses a shortcut, or finds what a command has put there.
+        for (name, target) in &self.links {
+            let _ = folder.create_dir_all(name.parent().unwrap_or(name));
+            let _ = folder.symlink_contents(target, name);
+        }
+        for (name, heading) in &self.withdrawn {
+            if read_small(&private_home.join(name)).is_some_and(|text| text.starts_with(heading)) {
+                let _ = folder.remove_file(name);
+            }
+        }
+        if self.is_granted(IGNORE_FILE.as_ref()) {
+            return Ok(());
+        }
+        copy_ignore_rules(private_home, protection)
+    }
+}
+
+/// Removes the links in the private home's folder `name` whose targets the user has deleted.
+pub(super) fn remove_dead_links(private_home: &Path, name: &str) {
+    let home = Dir::open_ambient_dir(private_home, ambient_authority());
+    let Ok(folder) = home.and_then(|home| home.open_dir(name)) else {
+        return;
+    };
+    for entry in folder.entries().into_iter().flatten().flatten() {
+        let target = folder.read_link_contents(entry.file_name());
+        if target.is_ok_and(|target| target.is_absolute() && !target.exists()) {
+            let _ = entry.remove_file();
         }
     }
-    if is_linked(IGNORE_FILE) {
-        return Ok(());
-    }
+}
+
+fn copy_ignore_rules(private_home: &Path, protection: &Protection) -> Result<()> {
     // Tools such as ripgrep read git's global rules too.
     let ignore_rules = protection.global_ignore_rules();
     // The home lasts, so a copy must also lose the rules that the user has dropped.
@@ -141,16 +236,19 @@ fn copy_of(path: &Path, format: Option<Format>, original: Vec<u8>) -> Result<Vec
     let Some(format) = format else {
         return Ok(original);
     };
-    allowed_settings(format, &original)
-        .map_err(|cause| io::Error::new(io::ErrorKind::InvalidData, cause))
-        .context(format!("reading the settings in {}", path.display()))
+    allowed_settings(format, &original).map_err(|cause| unreadable(path, cause))
+}
+
+pub(super) fn unreadable(path: &Path, cause: Unreadable) -> Error {
+    let action = format!("reading the settings in {}", path.display());
+    Error::io(action, io::Error::new(io::ErrorKind::InvalidData, cause))
 }
 
 /// The certificate files that the user's settings name.
 pub(super) fn certificates() -> Vec<PathBuf> {
     let mut paths = Vec::new();
     for &(name, format) in FILES {
-        // `copy_into` reports a file that does not parse.
+        // `Copies` reports a file that does not parse.
         if let Some(format) = format
             && let Some((_, text)) = read_host_file(name)
             && let Ok(files) = certificate_files(format, &text)

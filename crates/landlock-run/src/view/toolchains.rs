@@ -23,16 +23,22 @@ const MANAGERS: &[(&str, &str)] = &[
     ("RUSTUP_HOME", ".rustup"),
     ("SDKMAN_DIR", ".sdkman"),
     ("UV_PYTHON_INSTALL_DIR", ".local/share/uv/python"),
-    ("UV_TOOL_DIR", ".local/share/uv/tools"),
     ("VOLTA_HOME", ".volta"),
 ];
 
 /// More that tools in home need, relative to it.
 const SUPPORT: &[&str] = &[
+    ".gradle/jdks",
+    ".jdks",
     ".local/pipx/venvs",
-    ".local/share/pipx/venvs",
     ".local/share/pypoetry",
     "sdk",
+];
+
+/// Tools that the user has installed. These variables are not set, since uvx and pipx must write there.
+const INSTALLED_TOOLS: &[(&str, &str, &str)] = &[
+    ("PIPX_HOME", ".local/share/pipx", "venvs"),
+    ("UV_TOOL_DIR", ".local/share/uv/tools", ""),
 ];
 
 /// They name the certificates that TLS clients trust.
@@ -50,54 +56,73 @@ const CERTIFICATES: &[&str] = &[
 /// What the programs in a `bin` folder load from beside it.
 const BESIDE_BIN: &[&str] = &["include", "lib", "lib64", "libexec", "pyvenv.cfg", "share"];
 
-struct Search<'a> {
-    layout: &'a mut Layout,
-    home: Option<PathBuf>,
+/// Where a toolchain cannot be.
+pub(super) struct Bounds {
     /// Nothing within these is followed: a command could have put a link to anywhere there.
     untrusted: Vec<PathBuf>,
     /// These hold too much to be a toolchain, and so do the folders above them.
     too_wide: Vec<PathBuf>,
+}
+
+impl Bounds {
+    pub(super) fn new(policy: &Policy) -> Self {
+        let mut untrusted = home::credentials();
+        untrusted.extend(["/proc", "/dev"].map(PathBuf::from));
+        untrusted.extend(policy.paths.allow_write.iter().cloned());
+        if let Some(workspace) = &policy.workspace {
+            untrusted.push(workspace.path.clone());
+        }
+        for mount in &policy.mounts {
+            if mount.access != Access::ReadOnly {
+                untrusted.push(mount.host.clone());
+            }
+        }
+
+        let mut too_wide = vec![env::temp_dir()];
+        too_wide.extend(["/tmp", "/run/user", "/var/tmp"].map(PathBuf::from));
+        if let Some(home) = home::folder() {
+            too_wide.extend([".cargo", ".config", ".local/share"].map(|folder| home.join(folder)));
+        }
+        Self {
+            untrusted,
+            too_wide,
+        }
+    }
+
+    /// Shows `path` read-only if it is within them, and gives its canonical form.
+    pub(super) fn show(&self, layout: &mut Layout, path: &Path) -> Option<PathBuf> {
+        let is_trusted =
+            |step: &Path| !self.untrusted.iter().any(|folder| step.starts_with(folder));
+        let is_too_wide = |step: &Path| {
+            self.too_wide.iter().any(|folder| folder.starts_with(step)) && !step.is_symlink()
+        };
+        layout.expose(path, Reason::Toolchain, |step| {
+            is_trusted(step) && !is_too_wide(step)
+        })
+    }
+}
+
+struct Search<'a> {
+    layout: &'a mut Layout,
+    bounds: &'a Bounds,
+    home: Option<PathBuf>,
     searched: BTreeSet<PathBuf>,
 }
 
 /// Returns the variables that lead to the toolchains.
-pub(super) fn expose(layout: &mut Layout, policy: &Policy) -> Variables {
-    let home = home::folder();
-    let writable = policy
-        .mounts
-        .iter()
-        .filter(|mount| mount.access != Access::ReadOnly)
-        .map(|mount| mount.host.clone());
-    let untrusted = writable.chain(
-        policy
-            .workspace
-            .iter()
-            .map(|workspace| workspace.path.clone()),
-    );
-    let untrusted = untrusted
-        .chain(policy.paths.allow_write.iter().cloned())
-        .chain(home::credentials())
-        .chain(["/proc".into(), "/dev".into()])
-        .collect();
-    let in_home = home
-        .iter()
-        .flat_map(|home| [".cargo", ".config", ".local/share"].map(|folder| home.join(folder)));
-    let too_wide = in_home
-        .chain([
-            env::temp_dir(),
-            "/tmp".into(),
-            "/run/user".into(),
-            "/var/tmp".into(),
-        ])
-        .collect();
+pub(super) fn expose(layout: &mut Layout, bounds: &Bounds) -> Variables {
     let mut search = Search {
         layout,
-        home,
-        untrusted,
-        too_wide,
+        bounds,
+        home: home::folder(),
         searched: BTreeSet::new(),
     };
 
+    for (name, default, part) in INSTALLED_TOOLS {
+        if let Some(folder) = home::configured(name, default) {
+            search.show(&folder.join(part));
+        }
+    }
     let mut variables = Variables::new();
     for (name, default) in MANAGERS {
         let folder = home::configured(name, default).filter(|folder| search.show(folder).is_some());
@@ -133,14 +158,7 @@ pub(super) fn is_program(path: &Path) -> bool {
 
 impl Search<'_> {
     fn show(&mut self, path: &Path) -> Option<PathBuf> {
-        let is_trusted =
-            |step: &Path| !self.untrusted.iter().any(|folder| step.starts_with(folder));
-        let is_too_wide = |step: &Path| {
-            self.too_wide.iter().any(|folder| folder.starts_with(step)) && !step.is_symlink()
-        };
-        self.layout.expose(path, Reason::Toolchain, |step| {
-            is_trusted(step) && !is_too_wide(step)
-        })
+        self.bounds.show(self.layout, path)
     }
 
     /// Shows a folder on `PATH`, and what the links in it lead to.
@@ -194,10 +212,16 @@ impl Search<'_> {
         {
             return;
         }
-        // Go and conda use all of their folder.
-        if ["pkg/tool", "conda-meta"]
-            .iter()
-            .any(|mark| prefix.join(mark).is_dir())
+        // Go, conda, a JDK and Maven use all of their folder.
+        if [
+            "pkg/tool",
+            "conda-meta",
+            "lib/jvm.cfg",
+            "jre/lib",
+            "bin/m2.conf",
+        ]
+        .iter()
+        .any(|mark| prefix.join(mark).exists())
         {
             self.show(prefix);
         }

@@ -2,6 +2,7 @@
 
 mod denials;
 mod dial;
+mod direct;
 mod download;
 mod listeners;
 mod loopback;
@@ -21,7 +22,7 @@ use std::time::Duration;
 use nix::poll::{PollFd, PollFlags, PollTimeout};
 use nix::sys::signal::{SigSet, Signal};
 use nix::unistd::Pid;
-use sandbox_core::{Approver, Network, Result};
+use sandbox_core::{Approver, Denial, Network, Result};
 use tokio::net::TcpStream;
 use tokio::runtime::Runtime;
 use tokio::sync::Semaphore;
@@ -29,6 +30,8 @@ use tokio::task::JoinHandle;
 
 pub use self::denials::Denials;
 use self::dial::Dialer;
+use self::direct::Direct;
+pub use self::direct::{DNS_PORT, Resolver};
 pub use self::listeners::{Listener, listeners};
 pub(crate) use self::loopback::Loopback;
 pub use self::loopback::start_loopback;
@@ -37,8 +40,8 @@ use self::publish::Publisher;
 pub use self::publish::has_host_server;
 pub(crate) use self::shared::SharedGateway;
 use self::splice::{Tunnel, relay};
-pub use self::variables::proxy_variables;
 use self::variables::{LOOPBACK_NAMES, variables_for};
+pub use self::variables::{java_proxy_properties, proxy_variables};
 use crate::environment::Variables;
 use crate::process::{is_ready, poll};
 use crate::{Context, Warn};
@@ -98,6 +101,8 @@ pub struct Gateway {
     denials: Denials,
     namespace: Option<Arc<Namespace>>,
     idle: Vec<(TcpListener, Service)>,
+    /// Where the kernel refuses it, programs that ignore the proxy fail unseen.
+    direct: Option<io::Result<Arc<Direct>>>,
     publisher: Option<Publisher>,
     runtime: LazyRuntime,
 }
@@ -122,6 +127,15 @@ impl Gateway {
                 listeners.map(|listener| (listener, Service::HostServer(host.clone(), port))),
             );
         }
+        let resolver = Resolver::new(network.clone());
+        for (name, address) in resolver.loopback_aliases() {
+            if let Ok(listener) = namespace.listen(address) {
+                let service = Service::HostServer(name, address.port());
+                gateway.idle.push((listener, service));
+            }
+        }
+        let direct = Direct::open(namespace.clone(), resolver, gateway.denials());
+        gateway.direct = Some(direct.map(Arc::new));
         gateway.namespace = Some(namespace);
         Ok(gateway)
     }
@@ -145,6 +159,7 @@ impl Gateway {
             denials: Denials::default(),
             namespace: None,
             idle: vec![(proxy, Service::Proxy)],
+            direct: None,
             publisher: None,
             runtime: LazyRuntime(None),
         }
@@ -170,7 +185,24 @@ impl Gateway {
 
     /// The listeners that need a [`tick`](Self::tick) when they become readable.
     pub(crate) fn idle_listeners(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
-        self.idle.iter().map(|(listener, _)| listener.as_fd())
+        let direct = self.direct().filter(|_| !self.idle.is_empty());
+        let listeners = self.idle.iter().map(|(listener, _)| listener.as_fd());
+        listeners.chain(direct.into_iter().flat_map(|direct| direct.sockets()))
+    }
+
+    fn direct(&self) -> Option<&Arc<Direct>> {
+        self.direct.as_ref()?.as_ref().ok()
+    }
+
+    /// What was refused since this was last asked.
+    fn take_denials(&mut self) -> Vec<Denial> {
+        // A command may end before its last refusal has been heard.
+        let must_dial = self.direct().is_some_and(|direct| direct.catch_up());
+        if must_dial && !self.idle.is_empty() {
+            // If that fails, so does the next tick.
+            let _ = self.serve();
+        }
+        self.denials.take()
     }
 
     pub(crate) fn tick(&mut self) -> io::Result<()> {
@@ -181,6 +213,9 @@ impl Gateway {
         poll(&mut events, PollTimeout::ZERO)?;
         if events.iter().any(is_ready) {
             self.serve()?;
+        }
+        if let Some(direct) = self.direct() {
+            direct.review();
         }
         self.publisher
             .as_mut()
@@ -209,6 +244,10 @@ impl Gateway {
                     }
                 }
             })?;
+        }
+        if let (Some(direct), Some(runtime)) = (self.direct(), &self.runtime.0) {
+            let _context = runtime.enter();
+            direct.serve(&dialer)?;
         }
         Ok(())
     }

@@ -25,12 +25,20 @@ const PROXY_NAMES: &[&str] = &[
 ///
 /// They go on top of others with [`jvm::extend`], which keeps the user's own options for Java.
 pub fn proxy_variables(network: &Network) -> Variables {
-    let direct = if loopback_grants(network).is_empty() {
+    variables_for(PROXY_PORT, reached_directly(network))
+}
+
+/// The system properties that lead Java to the same proxy.
+pub fn java_proxy_properties(network: &Network) -> Vec<(&'static str, String)> {
+    java_properties(PROXY_PORT, reached_directly(network))
+}
+
+fn reached_directly(network: &Network) -> &'static str {
+    if loopback_grants(network).is_empty() {
         LOOPBACK_NAMES
     } else {
         ""
-    };
-    variables_for(PROXY_PORT, direct)
+    }
 }
 
 pub(super) fn variables_for(port: u16, direct: &str) -> Variables {

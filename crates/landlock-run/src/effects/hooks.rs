@@ -1,0 +1,81 @@
+//! Finds git hooks that an installer could not set up. Husky and its like exit with 0 all the same.
+
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use sandbox_core::{Denial, Intent};
+use sandbox_process::read_small;
+
+use crate::view::languages::paths_in;
+
+/// Packages that set up hooks as they are installed, and where each puts them.
+pub(super) const INSTALLERS: &[(&str, &str)] = &[
+    ("husky", ".husky/_"),
+    ("lefthook", ".git/hooks"),
+    ("simple-git-hooks", ".git/hooks"),
+];
+
+const PACKAGE_MANAGERS: &[&str] = &["bun", "npm", "pnpm", "yarn"];
+
+/// With these, a package manager runs the project's `prepare` script.
+const PREPARING: &[&str] = &["ci", "i", "install", "prepare"];
+
+/// A project whose hooks were not set up when a call began.
+pub(super) struct Hooks {
+    folder: PathBuf,
+    package: PathBuf,
+    installed: Option<SystemTime>,
+    /// Whether the call's own words run the installer.
+    is_asked_for: bool,
+}
+
+impl Hooks {
+    pub(super) fn missing_in(project: &Path, commands: &[Vec<String>]) -> Option<Self> {
+        let manifest = read_small(&project.join("package.json"))?;
+        let manifest = String::from_utf8_lossy(&manifest);
+        let (installer, folder) = INSTALLERS
+            .iter()
+            .find(|(name, _)| manifest.contains(&format!("\"{name}")))?;
+        let folder = project.join(folder);
+        let is_turned_off = std::env::var_os("HUSKY").is_some_and(|value| value == "0");
+        if is_turned_off || !project.join(".git").exists() || has_hooks(&folder) {
+            return None;
+        }
+        let package = project.join("node_modules").join(installer);
+        Some(Self {
+            installed: modified(&package),
+            is_asked_for: commands.iter().any(|words| runs(installer, words)),
+            folder,
+            package,
+        })
+    }
+
+    pub(super) fn denial(self) -> Option<Denial> {
+        let has_run = self.is_asked_for || modified(&self.package) != self.installed;
+        (has_run && !has_hooks(&self.folder)).then_some(Denial::NoEffect {
+            path: self.folder,
+            intent: Intent::GitHooks,
+        })
+    }
+}
+
+fn runs(installer: &str, words: &[String]) -> bool {
+    let Some((program, arguments)) = words.split_first() else {
+        return false;
+    };
+    let has = |wanted: &[&str]| arguments.iter().any(|word| wanted.contains(&word.as_str()));
+    let is_bare_yarn = program == "yarn" && arguments.is_empty();
+    let prepares = PACKAGE_MANAGERS.contains(&program.as_str()) && (has(PREPARING) || is_bare_yarn);
+    program == installer
+        || has(&[installer])
+        || prepares && !has(&["--ignore-scripts", "-g", "--global"])
+}
+
+fn has_hooks(folder: &Path) -> bool {
+    let is_hook = |path: &PathBuf| path.extension().is_none_or(|ending| ending != "sample");
+    paths_in(folder).iter().any(is_hook)
+}
+
+fn modified(path: &Path) -> Option<SystemTime> {
+    path.symlink_metadata().ok()?.modified().ok()
+}

@@ -1,0 +1,83 @@
+//! Tells when a change that was meant for the user, such as a global install, did not reach them.
+//!
+//! Most show in the private home, whatever made them. `purpose` covers those that leave no trace there.
+
+mod hooks;
+mod private_home;
+pub(crate) mod purpose;
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use sandbox_core::{Denial, Exit, Intent, Request};
+use sandbox_process::home;
+
+use self::hooks::Hooks;
+use self::private_home::Stamps;
+use self::purpose::{Place, Purpose};
+use crate::view::View;
+use crate::view::programs::Programs;
+
+/// How things stood before a call.
+pub(crate) struct Before<'a> {
+    view: &'a View,
+    stamps: Stamps,
+    hooks: Option<Hooks>,
+    purposes: Vec<Purpose>,
+}
+
+impl<'a> Before<'a> {
+    pub(crate) fn note(view: &'a View, project: Option<&Path>, request: &Request) -> Self {
+        let commands = purpose::commands(request);
+        Self {
+            view,
+            stamps: Stamps::take(view),
+            hooks: project.and_then(|project| Hooks::missing_in(project, &commands)),
+            purposes: commands
+                .iter()
+                .filter_map(|words| Purpose::of(words))
+                .collect(),
+        }
+    }
+
+    pub(crate) fn denials(self, exit: Exit) -> Vec<Denial> {
+        let mut denials = self.stamps.changes(self.view);
+        for purpose in &self.purposes {
+            let is_told = denials.iter().any(|denial| purpose.is_missed_by(denial));
+            if !is_told {
+                denials.extend(self.without_trace(purpose, exit));
+            }
+        }
+        denials.extend(self.hooks.and_then(Hooks::denial));
+        denials
+    }
+
+    fn without_trace(&self, purpose: &Purpose, exit: Exit) -> Option<Denial> {
+        let view = self.view;
+        let mut intent = purpose.intent;
+        let path = match purpose.place {
+            // The tool says that it is installed already, and means the private home.
+            Place::Home(name) if exit.success() && private_home::holds_files(view, name) => {
+                home::folder()?.join(name)
+            }
+            Place::BesideProgram(name) if !exit.success() => {
+                Programs(view).find(name.as_ref())?.parent()?.to_owned()
+            }
+            Place::Variable(name) if !exit.success() => path_in(view, name)?,
+            Place::Environment if !exit.success() => {
+                intent = Intent::Environment;
+                path_in(view, "VIRTUAL_ENV")?
+            }
+            _ => return None,
+        };
+        // With a grant or in the project, the change was possible, and any failure has another cause.
+        let is_granted =
+            view.layout.is_writable(&path) && view.layout.host_path(&path).as_ref() == Some(&path);
+        (!is_granted).then_some(Denial::NoEffect { path, intent })
+    }
+}
+
+fn path_in(view: &View, variable: &str) -> Option<PathBuf> {
+    Some(OsStr::from_bytes(view.variable(variable)?).into())
+}
