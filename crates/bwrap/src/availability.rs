@@ -2,10 +2,14 @@
 
 use std::fmt;
 use std::fs::File;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 
-use sandbox_process::{Command, Scratch};
+use sandbox_process::{Command, Scratch, kernel};
 
 use crate::{Builder, Error};
+
+const SETUID: u32 = 0o4000;
 
 /// Whether bubblewrap can start a sandbox here.
 ///
@@ -47,6 +51,9 @@ impl Availability {
 }
 
 fn run_trial() -> Result<u8, Error> {
+    if let Some(missing) = kernel::obstacle(kernel::PROCESSES) {
+        return Err(Error::Unavailable(Obstacle::KernelTooOld(missing)));
+    }
     let scratch = Scratch::new()?;
     let folder = scratch.folder("trial")?;
     let profile = Builder::public_bot(&folder, &folder, &folder, None).build()?;
@@ -64,7 +71,7 @@ fn run_trial() -> Result<u8, Error> {
     Ok(child.wait()?)
 }
 
-/// What keeps bubblewrap from running. Each message is bubblewrap's own.
+/// What keeps bubblewrap from running. A message is bubblewrap's own, where it gave one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Obstacle {
@@ -74,6 +81,12 @@ pub enum Obstacle {
     NamespacesBlocked(String),
     /// Namespaces work but a new `/proc` is refused, as in a container that masks parts of its own.
     ProcNotMountable(String),
+    /// It does not know an option that it is given.
+    TooOld(String),
+    /// It is installed setuid, and then fails or keeps its namespaces from us.
+    Setuid(String),
+    /// The kernel lacks a system call.
+    KernelTooOld(String),
     /// Something else.
     Other(String),
 }
@@ -88,6 +101,11 @@ impl Obstacle {
                  --security-opt seccomp=unconfined, and elsewhere raise the sysctl user.max_user_namespaces"
             }
             Self::ProcNotMountable(_) => "in Docker add --security-opt systempaths=unconfined",
+            Self::TooOld(_) => "install bubblewrap 0.4 or later",
+            Self::Setuid(_) => {
+                "allow user namespaces, and take the setuid bit off bwrap with `chmod u-s`"
+            }
+            Self::KernelTooOld(_) => kernel::FIX,
             Self::Other(_) => "check that `bwrap --unshare-all --ro-bind / / true` works",
         }
     }
@@ -95,7 +113,11 @@ impl Obstacle {
     /// The obstacle behind a set-up failure, if the machine is at fault and not the profile.
     pub(crate) fn behind(message: &str) -> Option<Self> {
         let says = |signs: &[&str]| signs.iter().any(|sign| message.contains(sign));
-        if says(&["mount proc"]) {
+        if says(&["Unknown option"]) {
+            Some(Self::TooOld(message.into()))
+        } else if says(&["setuid use", "setuid mode"]) {
+            Some(Self::Setuid(message.into()))
+        } else if says(&["mount proc"]) {
             Some(Self::ProcNotMountable(message.into()))
         } else {
             let signs = [
@@ -110,6 +132,19 @@ impl Obstacle {
     }
 }
 
+/// Names the machine's part in a failure to set up a sandbox that `bubblewrap` has started.
+pub(crate) fn explain(error: sandbox_core::Error, bubblewrap: &Path) -> sandbox_core::Error {
+    let is_setuid = bubblewrap
+        .metadata()
+        .is_ok_and(|file| file.mode() & SETUID != 0);
+    let obstacle = match kernel::obstacle(kernel::MOUNTS) {
+        Some(missing) => Obstacle::KernelTooOld(missing),
+        None if is_setuid => Obstacle::Setuid(error.to_string()),
+        None => return error,
+    };
+    Error::Unavailable(obstacle).into()
+}
+
 impl fmt::Display for Obstacle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -118,7 +153,9 @@ impl fmt::Display for Obstacle {
                 write!(f, "user namespaces are blocked ({message})")
             }
             Self::ProcNotMountable(message) => write!(f, "/proc cannot be mounted ({message})"),
-            Self::Other(message) => f.write_str(message),
+            Self::TooOld(message) => write!(f, "bubblewrap is too old ({message})"),
+            Self::Setuid(message) => write!(f, "bwrap is setuid ({message})"),
+            Self::KernelTooOld(message) | Self::Other(message) => f.write_str(message),
         }
     }
 }

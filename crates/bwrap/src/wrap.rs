@@ -80,7 +80,13 @@ pub fn wrap_command(
         "--new-session",
         "--json-status-fd",
         "8",
-        "--clearenv",
+        // The shell's own. `--clearenv` would need bubblewrap 0.5.
+        "--unsetenv",
+        "OLDPWD",
+        "--unsetenv",
+        "SHLVL",
+        "--unsetenv",
+        "_",
         "--args",
         &hidden,
     ];

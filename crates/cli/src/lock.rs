@@ -15,7 +15,11 @@ pub struct Lock {
     #[arg(long)]
     check: bool,
 
-    /// The project
+    /// Forget the record, so that runs no longer check them
+    #[arg(long, conflicts_with = "check")]
+    remove: bool,
+
+    /// Any folder of the project
     #[arg(long, value_name = "DIR", default_value = ".")]
     workspace: PathBuf,
 }
@@ -24,6 +28,8 @@ impl Lock {
     pub fn execute(self) -> Result<u8> {
         if self.check {
             self.check()
+        } else if self.remove {
+            self.remove()
         } else {
             self.create()
         }
@@ -31,6 +37,14 @@ impl Lock {
 
     fn create(&self) -> Result<u8> {
         let summary = with_progress_bar(|progress| lock::create(&self.workspace, progress))?;
+        match summary.changes.as_deref() {
+            None => {}
+            Some([]) => report::say("nothing has changed since the last lock"),
+            Some(changes) => report::say(format_args!(
+                "changed since the last lock:\n  {}",
+                lock::describe(changes).join("\n  ")
+            )),
+        }
         report::answer(format_args!(
             "locked {} entries, sha256 {}",
             summary.entries, summary.digest
@@ -43,7 +57,15 @@ impl Lock {
             Some(changes) if changes.is_empty() => {
                 report::answer("the dependencies match the lock")
             }
-            Some(changes) => Err(lock::refusal(&changes)),
+            Some(changes) => Err(lock::refusal(&self.workspace, &changes)),
+        }
+    }
+
+    fn remove(&self) -> Result<u8> {
+        if lock::remove(&self.workspace)? {
+            report::answer("removed the lock")
+        } else {
+            report::answer("this project has no lock")
         }
     }
 }

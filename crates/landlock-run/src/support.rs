@@ -2,13 +2,16 @@
 #![allow(unsafe_code)]
 
 use std::sync::OnceLock;
-use std::{fmt, fs, io, ptr};
+use std::{fmt, io, ptr};
 
 use nix::mount::{MsFlags, mount};
 use nix::sched::CloneFlags;
+use sandbox_core::{Error, Result};
+use sandbox_process::kernel;
 use sandbox_process::process::in_helper;
 
-use crate::confine;
+use crate::namespace_fixes::Block;
+use crate::{confine, fallback};
 
 const LANDLOCK_CREATE_RULESET_VERSION: u32 = 1;
 
@@ -34,9 +37,25 @@ impl Support {
         self.landlock_abi
     }
 
-    /// Whether the full tier can run.
+    /// Whether user namespaces can be used, as the full tier does.
     pub fn has_namespaces(&self) -> bool {
         self.namespaces.is_ok()
+    }
+
+    /// Whether either tier can run.
+    pub fn is_usable(&self) -> bool {
+        let has_tier = self.has_namespaces() || self.landlock_abi >= confine::OLDEST_ABI as u8;
+        has_tier && self.check_calls().is_ok()
+    }
+
+    /// Fails if the kernel lacks a system call that this machine's tier needs.
+    fn check_calls(&self) -> Result<()> {
+        if self.has_namespaces() {
+            kernel::require(kernel::MOUNTS)?;
+            return kernel::require(kernel::PROCESSES);
+        }
+        kernel::require(kernel::PROCESSES)?;
+        fallback::check_supervision()
     }
 }
 
@@ -55,11 +74,14 @@ impl fmt::Display for Support {
                 namespace_fixes()
             )?,
         }
+        if let Err(Error::Unavailable { reason, fix }) = self.check_calls() {
+            return write!(f, "landlock backend: unavailable: {reason}; {fix}");
+        }
         f.write_str(match (self.has_namespaces(), has_landlock) {
             (true, true) => "landlock backend: full tier",
             (true, false) => "landlock backend: full tier, once the gap `landlock` is accepted",
             (false, true) => {
-                "landlock backend: fallback tier; each run names the gaps that must be accepted"
+                "landlock backend: fallback tier; the first run says how to accept its gaps"
             }
             (false, false) => "landlock backend: unavailable",
         })
@@ -102,32 +124,18 @@ fn try_namespaces() -> io::Result<()> {
     }
 }
 
+/// This machine's fix comes first. The signs can mislead, so the others follow.
 fn namespace_fixes() -> String {
-    let setting = |name: &str| {
-        fs::read_to_string(format!("/proc/sys/{name}"))
-            .unwrap_or_default()
-            .trim()
-            .to_owned()
-    };
-    let program = std::env::current_exe().unwrap_or_else(|_| "/usr/local/bin/sandbox".into());
-    let mut fixes = Vec::new();
-    if setting("user/max_user_namespaces") == "0" {
-        fixes.push("  Run: sudo sysctl user.max_user_namespaces=15000".to_owned());
+    let here = Block::here();
+    let mut lines = Vec::new();
+    for block in &here {
+        lines.push(format!("  On this machine, {}", block.fix()));
     }
-    if setting("kernel/unprivileged_userns_clone") == "0" {
-        fixes.push("  Run: sudo sysctl kernel.unprivileged_userns_clone=1".to_owned());
+    if !here.is_empty() {
+        lines.push("  If that does not help:".into());
     }
-    fixes.push(
-        "  In Docker, add: --security-opt seccomp=unconfined --security-opt systempaths=unconfined"
-            .to_owned(),
-    );
-    fixes.push(format!(
-        "  On Ubuntu 24.04 and later, save this as /etc/apparmor.d/sandbox and run `sudo systemctl reload apparmor`:
-    abi <abi/4.0>,
-    include <tunables/global>
-    profile sandbox {program:?} flags=(unconfined) {{
-      userns,
-    }}"
-    ));
-    fixes.join("\n")
+    for block in Block::ALL.iter().filter(|block| !here.contains(block)) {
+        lines.push(format!("  {}, {}", block.place(), block.fix()));
+    }
+    lines.join("\n")
 }

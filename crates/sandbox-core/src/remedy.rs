@@ -110,7 +110,9 @@ impl fmt::Display for Remedy {
             Self::TrustRegistries => f.write_str("trust the project's registries anew"),
             Self::InstallShims => f.write_str("install the shims"),
             Self::Attach => f.write_str("if it was moved, attach them to its new place"),
-            Self::RunOutside => f.write_str("if you asked for that, run only that step outside the sandbox"),
+            Self::RunOutside => {
+                f.write_str("if you asked for that, run only that step outside the sandbox")
+            }
             Self::Diagnose => f.write_str("see the diagnosis of this machine"),
         }
     }

@@ -55,7 +55,7 @@ impl From<Error> for Failure {
             Error::InvalidPolicy(_)
             | Error::NotPermitted { .. }
             | Error::Refused { .. }
-            | Error::DependenciesChanged(_)
+            | Error::DependenciesChanged { .. }
             | Error::Unenforceable(_) => Status::InvalidConfiguration,
             Error::InvalidRequest(_) | Error::InvalidState(_) => Status::InvalidArgument,
             Error::Unsupported(_) | Error::Unavailable { .. } => Status::Unsupported,

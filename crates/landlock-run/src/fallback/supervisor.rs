@@ -16,18 +16,40 @@ use nix::unistd::Pid;
 use rustix::process::{PidfdGetfdFlags, pidfd_getfd};
 use sandbox_core::{Error, Result};
 use sandbox_process::process::{Child, drop_capabilities, open_pidfd, process_of};
-use sandbox_process::{Context, Notifications};
+use sandbox_process::{Context, Notifications, kernel};
 
-use super::Rules;
+use super::restarts::as_first_attempt;
+use super::{FIX, Rules};
 use crate::confine::NOTIFICATIONS;
+
+/// Fails where the supervisor could not work, before the user is asked to accept gaps for nothing.
+pub(crate) fn check_supervision() -> Result<()> {
+    if let Some(obstacle) = kernel::COPY_DESCRIPTOR.obstacle() {
+        return Err(unsupervised(&obstacle));
+    }
+    let scope = std::fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope").unwrap_or_default();
+    let is_root = nix::unistd::geteuid().is_root();
+    match scope.trim() {
+        "2" if !is_root => Err(unsupervised("the sysctl kernel.yama.ptrace_scope is 2")),
+        "3" => Err(unsupervised("the sysctl kernel.yama.ptrace_scope is 3")),
+        _ => Ok(()),
+    }
+}
+
+fn unsupervised(cause: &str) -> Error {
+    Error::Unavailable {
+        reason: format!("without user namespaces, a supervisor limits the network, but {cause}"),
+        fix: format!(
+            "in Docker add --cap-add SYS_PTRACE, or allow the whole network, or {}",
+            *FIX
+        ),
+    }
+}
 
 /// Answers `child` and its descendants on a thread that ends when they all have.
 pub(crate) fn supervise(child: &Child, rules: Rules) -> Result<()> {
-    let notifications =
-        pidfd_getfd(child.handle(), NOTIFICATIONS, PidfdGetfdFlags::empty()).map_err(|error| Error::Unavailable {
-            reason: format!("without user namespaces, limiting the network needs pidfd_getfd, which failed: {error}"),
-            fix: "in Docker add --cap-add SYS_PTRACE, or allow the whole network".into(),
-        })?;
+    let notifications = pidfd_getfd(child.handle(), NOTIFICATIONS, PidfdGetfdFlags::empty())
+        .map_err(|error| unsupervised(&format!("pidfd_getfd failed: {error}")))?;
     let supervisor = Arc::new(Supervisor {
         notifications: Notifications::new(notifications),
         rules,
@@ -73,7 +95,10 @@ impl Supervisor {
         self.notifications.check_waiting(request.id)?;
         drop_capabilities().map_err(from_rustix)?;
         match address {
-            Some(address) => self.rules.connect(caller, &socket, &address),
+            Some(address) => {
+                let outcome = self.rules.connect(caller, &socket, &address);
+                as_first_attempt(outcome, &socket, &address)
+            }
             None => self.rules.listen(&socket, second as i32),
         }
     }

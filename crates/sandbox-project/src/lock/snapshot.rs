@@ -1,25 +1,24 @@
 //! The hashes of a project's dependencies, as a lock stores them.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, SystemTime};
 
 use data_encoding::HEXLOWER;
 use rayon::prelude::*;
-use sandbox_core::{Error, Remedy, Result};
+use sandbox_core::Result;
 use sandbox_process::Context;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::walk::{Item, Stamp, as_path};
-use super::{ChangeKind, Difference};
-
-const HEADER: &[u8] = b"sandbox lock 1\n";
+use super::walk::{Item, Stamp, as_path, joined};
+use super::{ChangeKind, Difference, steady};
 
 /// A file that changed this recently could change again and keep its stamp, since file times are coarse.
 const CLOCK_GRAIN: Duration = Duration::from_millis(20);
@@ -29,18 +28,32 @@ const WHOLE_SECONDS_GRAIN: Duration = Duration::from_secs(2);
 /// Told how many entries are done and how many there are, from many threads.
 pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
 
+type Hash = [u8; 32];
+
 #[derive(Serialize, Deserialize)]
-struct Record<'a> {
-    path: &'a [u8],
-    mode: u32,
-    /// Of a file's content or a link's target.
-    hash: [u8; 32],
+pub(super) struct Record<'a> {
+    #[serde(borrow)]
+    pub(super) path: Cow<'a, [u8]>,
+    pub(super) mode: u32,
+    /// Of a file's content, less what is not [`steady`], or of a link's target.
+    pub(super) hash: Hash,
     /// While the file has this stamp, it need not be read again.
-    stamp: Option<Stamp>,
+    pub(super) stamp: Option<Stamp>,
+    /// Of the whole content, where that is another. The first format has only these.
+    #[serde(skip)]
+    whole_hash: Option<Hash>,
+}
+
+impl Record<'_> {
+    fn matches(&self, locked: &Record<'_>) -> bool {
+        self.mode == locked.mode
+            && (self.hash == locked.hash || self.whole_hash == Some(locked.hash))
+    }
 }
 
 /// Sorted by path.
-pub(super) struct Snapshot<'a>(Vec<Record<'a>>);
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Snapshot<'a>(#[serde(borrow)] Vec<Record<'a>>);
 
 impl<'a> Snapshot<'a> {
     /// Hashes the `items` that `earlier` has no valid hash for.
@@ -55,20 +68,81 @@ impl<'a> Snapshot<'a> {
             let known = earlier
                 .and_then(|earlier| earlier.find(index, &item.path))
                 .filter(|known| known.stamp == Some(item.stamp));
-            let hash = match known {
-                Some(known) => known.hash,
+            let (hash, whole_hash) = match known {
+                Some(known) => (known.hash, None),
                 None => hash(project, item).context(as_path(&item.path).display())?,
             };
             progress(done.fetch_add(1, Ordering::Relaxed) + 1, items.len());
             let stamp = Some(item.stamp).filter(|stamp| has_settled(stamp, started));
             Ok(Record {
-                path: &item.path,
+                path: Cow::Borrowed(&item.path),
                 mode: item.mode,
                 hash,
                 stamp,
+                whole_hash,
             })
         });
         records.collect::<Result<_>>().map(Self)
+    }
+
+    pub(super) fn records(&self) -> &[Record<'a>] {
+        &self.0
+    }
+
+    /// The dependency folders that it was taken of.
+    pub(super) fn roots(&self) -> Vec<PathBuf> {
+        let mut roots: Vec<&[u8]> = Vec::new();
+        for record in &self.0 {
+            let holds_it = |root: &&[u8]| {
+                let below = record.path.strip_prefix(*root);
+                below.is_some_and(|below| below.starts_with(b"/"))
+            };
+            if !roots.iter().rev().any(holds_it) {
+                roots.push(&record.path);
+            }
+        }
+        roots.into_iter().map(|root| as_path(root).into()).collect()
+    }
+
+    /// Adds the records of an older snapshot of the subfolder `prefix`, for the folders that this one lacks.
+    pub(super) fn include(&mut self, prefix: &[u8], older: Self) {
+        if self.0.is_empty() && prefix.is_empty() {
+            *self = older;
+            return;
+        }
+        let covered = self.roots();
+        for mut record in older.0 {
+            record.path = joined(prefix, &record.path).into();
+            if !covered
+                .iter()
+                .any(|root| as_path(&record.path).starts_with(root))
+            {
+                self.0.push(record);
+            }
+        }
+        self.0.sort_by(|one, other| one.path.cmp(&other.path));
+        self.0.dedup_by(|one, other| one.path == other.path);
+    }
+
+    /// Has them read again, since their hashes may be of the first format.
+    pub(super) fn forget_stamps_of_rewritten_files(&mut self) {
+        for record in &mut self.0 {
+            if steady::filter_for(as_path(&record.path)).is_some() {
+                record.stamp = None;
+            }
+        }
+    }
+
+    /// Takes over the hash and the stamp of each file that still matches.
+    pub(super) fn refresh_from(&mut self, now: &Snapshot<'_>) {
+        for (index, record) in self.0.iter_mut().enumerate() {
+            if let Some(found) = now.find(index, &record.path)
+                && found.matches(record)
+            {
+                record.hash = found.hash;
+                record.stamp = found.stamp;
+            }
+        }
     }
 
     /// With nothing added or removed, a path is where it was.
@@ -80,7 +154,7 @@ impl<'a> Snapshot<'a> {
         likely.or_else(|| {
             self.0.get(
                 self.0
-                    .binary_search_by(|record| record.path.cmp(path))
+                    .binary_search_by(|record| (*record.path).cmp(path))
                     .ok()?,
             )
         })
@@ -89,10 +163,10 @@ impl<'a> Snapshot<'a> {
     pub(super) fn changes_since(&self, locked: &Snapshot<'_>) -> Vec<Difference> {
         let mut changes = BTreeMap::new();
         for (index, now) in self.0.iter().enumerate() {
-            match locked.find(index, now.path) {
-                None => changes.insert(now.path, ChangeKind::Added),
-                Some(then) if (then.mode, then.hash) != (now.mode, now.hash) => {
-                    changes.insert(now.path, ChangeKind::Modified)
+            match locked.find(index, &now.path) {
+                None => changes.insert(&*now.path, ChangeKind::Added),
+                Some(then) if !now.matches(then) => {
+                    changes.insert(&*now.path, ChangeKind::Modified)
                 }
                 Some(_) => None,
             };
@@ -101,8 +175,8 @@ impl<'a> Snapshot<'a> {
             .0
             .iter()
             .enumerate()
-            .filter(|(index, then)| self.find(*index, then.path).is_none());
-        changes.extend(removed.map(|(_, then)| (then.path, ChangeKind::Deleted)));
+            .filter(|(index, then)| self.find(*index, &then.path).is_none());
+        changes.extend(removed.map(|(_, then)| (&*then.path, ChangeKind::Deleted)));
         changes
             .into_iter()
             .map(|(path, kind)| Difference {
@@ -117,26 +191,19 @@ impl<'a> Snapshot<'a> {
         for record in self
             .0
             .iter()
-            .filter(|record| !super::walk::is_bytecode(as_path(record.path)))
+            .filter(|record| !super::walk::is_bytecode(as_path(&record.path)))
         {
-            whole.update([record.path, b"\0", &record.mode.to_be_bytes(), &record.hash].concat());
+            whole.update(
+                [
+                    &*record.path,
+                    b"\0",
+                    &record.mode.to_be_bytes(),
+                    &record.hash,
+                ]
+                .concat(),
+            );
         }
         HEXLOWER.encode(&whole.finalize())
-    }
-
-    pub(super) fn encode(&self) -> Result<Vec<u8>> {
-        postcard::to_extend(&self.0, HEADER.to_vec())
-            .map_err(|error| Error::Internal(error.to_string()))
-    }
-
-    pub(super) fn decode(stored: &'a [u8]) -> Result<Self> {
-        let records = stored
-            .strip_prefix(HEADER)
-            .and_then(|body| postcard::from_bytes(body).ok());
-        let problem = "the dependency lock is damaged, or comes from another version";
-        records
-            .map(Self)
-            .ok_or_else(|| Error::refused(problem, Remedy::Lock))
     }
 }
 
@@ -155,15 +222,22 @@ fn has_settled(stamp: &Stamp, now: SystemTime) -> bool {
         .is_some_and(|settled| settled < now)
 }
 
-fn hash(project: &Path, item: &Item) -> io::Result<[u8; 32]> {
-    let (path, mut hasher) = (project.join(as_path(&item.path)), Sha256::new());
+/// The hash to record, and that of the whole content if it is another.
+fn hash(project: &Path, item: &Item) -> io::Result<(Hash, Option<Hash>)> {
+    let path = project.join(as_path(&item.path));
+    let mut hasher = Sha256::new();
     if item.is(libc::S_IFLNK) {
         hasher.update(fs::read_link(path)?.as_os_str().as_bytes());
     } else if item.is(libc::S_IFREG) {
         let file = File::options()
             .read(true)
             .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK)
-            .open(path)?;
+            .open(&path)?;
+        if let Some(filter) = steady::filter_for(&path)
+            && item.stamp.size < steady::LARGEST
+        {
+            return hash_rewritten(file, filter);
+        }
         let mut reader = BufReader::with_capacity(64 * 1024, file);
         while let chunk @ [_, ..] = reader.fill_buf()? {
             let length = chunk.len();
@@ -171,37 +245,15 @@ fn hash(project: &Path, item: &Item) -> io::Result<[u8; 32]> {
             reader.consume(length);
         }
     }
-    Ok(hasher.finalize().into())
+    Ok((hasher.finalize().into(), None))
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_lock_of_the_first_format_is_read() {
-        // One record: the path, the mode 0o100644, the hash, and a stamp (inode 5, size 6, change time 7 s 8 ns).
-        let fixture = [
-            b"sandbox lock 1\n\x01\x08vendor/a\xa4\x83\x02".as_slice(),
-            &[9; 32],
-            b"\x01\x05\x06\x0e\x10",
-        ]
-        .concat();
-        let snapshot = Snapshot::decode(&fixture).unwrap();
-        let record = &snapshot.0[0];
-        assert_eq!(
-            (record.path, record.mode, record.hash),
-            (b"vendor/a".as_slice(), 0o100644, [9; 32])
-        );
-        assert_eq!(
-            record.stamp,
-            Some(Stamp {
-                inode: 5,
-                size: 6,
-                changed: (7, 8)
-            })
-        );
-        assert_eq!(snapshot.encode().unwrap(), fixture);
-        assert!(Snapshot::decode(&fixture[..30]).is_err());
-    }
+fn hash_rewritten(file: File, filter: steady::Filter) -> io::Result<(Hash, Option<Hash>)> {
+    let mut content = Vec::new();
+    file.take(steady::LARGEST).read_to_end(&mut content)?;
+    let whole = Sha256::digest(&content).into();
+    Ok(match str::from_utf8(&content) {
+        Ok(text) => (Sha256::digest(filter(text)).into(), Some(whole)),
+        Err(_) => (whole, None),
+    })
 }

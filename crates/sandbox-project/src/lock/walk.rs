@@ -1,4 +1,4 @@
-//! Finds a project's dependency folders, and lists everything in them.
+//! Lists everything in a project's dependency folders.
 
 use std::ffi::OsStr;
 use std::fs::{self, Metadata};
@@ -14,8 +14,7 @@ use sandbox_core::Result;
 use sandbox_process::Context;
 use serde::{Deserialize, Serialize};
 
-const ROOTS: [&str; 3] = [".venv", "node_modules", "vendor"];
-const BUILD_OUTPUTS: [&str; 4] = ["build", "dist", "out", "target"];
+use super::roots::NODE_MODULES;
 
 /// Folders directly within `node_modules` that tools write to as they run.
 pub(super) const BUNDLER_CACHES: [&str; 5] = [".astro", ".cache", ".tmp", ".vite", ".vite-temp"];
@@ -59,17 +58,18 @@ pub(super) fn as_path(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
 }
 
-pub(super) struct Found {
-    pub(super) roots: Vec<PathBuf>,
-    /// Sorted by path.
-    pub(super) items: Vec<Item>,
+/// `name` below `folder`, either of which may be empty.
+pub(super) fn joined(folder: &[u8], name: &[u8]) -> Vec<u8> {
+    if folder.is_empty() || name.is_empty() {
+        return [folder, name].concat();
+    }
+    [folder, name].join(&b'/')
 }
 
-pub(super) fn dependencies(project: &Path) -> Result<Found> {
-    let mut roots: Vec<PathBuf> = ROOTS.iter().map(PathBuf::from).collect();
-    roots.extend(package_roots(project));
+/// Sorted by path.
+pub(super) fn items(project: &Path, roots: &[PathBuf]) -> Result<Vec<Item>> {
     let (mut items, mut level) = (Vec::new(), Vec::new());
-    for root in &roots {
+    for root in roots {
         let Ok(metadata) = fs::symlink_metadata(project.join(root)) else {
             continue;
         };
@@ -81,7 +81,7 @@ pub(super) fn dependencies(project: &Path) -> Result<Found> {
     while !level.is_empty() {
         let listed = level
             .par_drain(..)
-            .map(|folder| list(project, &folder).context(as_path(&folder).display()));
+            .map(|folder| list(project, roots, &folder).context(as_path(&folder).display()));
         for item in listed.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
             level.extend(item.is(libc::S_IFDIR).then(|| item.path.clone()));
             if !(item.is(libc::S_IFDIR) && item.path.ends_with(b"/__pycache__")) {
@@ -90,42 +90,13 @@ pub(super) fn dependencies(project: &Path) -> Result<Found> {
         }
     }
     items.par_sort_unstable_by(|one, other| one.path.cmp(&other.path));
-    roots.retain(|root| root.ends_with("node_modules"));
-    Ok(Found { roots, items })
+    Ok(items)
 }
 
-/// The `node_modules` folders of a monorepo's packages.
-fn package_roots(project: &Path) -> Vec<PathBuf> {
-    let (mut roots, mut pending) = (Vec::new(), vec![PathBuf::new()]);
-    while let Some(folder) = pending.pop() {
-        for entry in fs::read_dir(project.join(&folder))
-            .into_iter()
-            .flatten()
-            .flatten()
-        {
-            let name = entry.file_name();
-            let is_skipped = name.as_bytes().starts_with(b".")
-                || ROOTS
-                    .iter()
-                    .chain(&BUILD_OUTPUTS)
-                    .any(|skipped| name == *skipped);
-            if name == "node_modules" && !folder.as_os_str().is_empty() {
-                roots.push(folder.join(name));
-            } else if !is_skipped && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                pending.push(folder.join(name));
-            }
-        }
-    }
-    roots
-}
-
-fn list(project: &Path, folder: &[u8]) -> io::Result<Vec<Item>> {
+fn list(project: &Path, roots: &[PathBuf], folder: &[u8]) -> io::Result<Vec<Item>> {
     let folder_path = as_path(folder);
-    let may_hold_caches = folder_path.ends_with("node_modules")
-        && !folder_path
-            .ancestors()
-            .skip(1)
-            .any(|above| ROOTS.iter().any(|root| above.ends_with(root)));
+    let may_hold_caches =
+        folder_path.ends_with(NODE_MODULES) && roots.iter().any(|root| root == folder_path);
     let mut items = Vec::new();
     for entry in fs::read_dir(project.join(folder_path))? {
         let entry = entry?;
@@ -134,7 +105,7 @@ fn list(project: &Path, folder: &[u8]) -> io::Result<Vec<Item>> {
             && metadata.is_dir()
             && BUNDLER_CACHES.iter().any(|cache| name == *cache))
         {
-            items.push(Item::new([folder, name.as_bytes()].join(&b'/'), &metadata));
+            items.push(Item::new(joined(folder, name.as_bytes()), &metadata));
         }
     }
     Ok(items)
@@ -148,18 +119,10 @@ pub(super) fn is_bytecode(path: &Path) -> bool {
             .is_some_and(|folder| folder.ends_with("__pycache__"))
 }
 
-/// Removes a file that the walk found, without following a link that has appeared since.
-pub(super) fn remove(project: &Path, path: &Path) -> io::Result<()> {
-    let mut names = path.iter();
-    let root = Dir::open_ambient_dir(
-        project.join(names.next().unwrap_or_default()),
-        ambient_authority(),
-    )?;
-    root.remove_file(names.as_path()).or_else(|error| {
-        if error.kind() == io::ErrorKind::NotFound {
-            Ok(())
-        } else {
-            Err(error)
-        }
-    })
+/// Removes a file that the walk found in `root`, without following a link that has appeared since.
+pub(super) fn remove(root: &Path, path: &Path) -> io::Result<()> {
+    match Dir::open_ambient_dir(root, ambient_authority())?.remove_file(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        outcome => outcome,
+    }
 }

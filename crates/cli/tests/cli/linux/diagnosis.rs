@@ -13,7 +13,7 @@ fn without_namespaces_each_gap_must_be_accepted() {
             .finish()
     };
     run("max-commands")
-        .failed(125, "sandbox doctor")
+        .failed(125, "user.max_user_namespaces")
         .failed(125, "--accept-gap isolation");
     run("isolation,git-protection").failed(125, "--accept-gap secret-files");
     run("isolation,secret-files").failed(125, "--accept-gap git-protection");
@@ -46,7 +46,7 @@ fn without_namespaces_each_guard_is_named_in_its_gap() {
         let line = refused
             .stderr
             .lines()
-            .find(|line| line.ends_with(gap))
+            .find(|line| line.trim_start().starts_with(gap))
             .unwrap();
         assert!(names.iter().all(|name| line.contains(name)), "{line}");
     }

@@ -137,3 +137,128 @@ fn a_terminal_gets_a_progress_bar() {
     );
     assert_eq!(machine.sandbox(&["lock"]).finish().stderr, "");
 }
+
+#[test(needs = [Setup::landlock_as_user().need()])]
+fn locking_again_names_files_or_sums_up_packages() {
+    let machine = locked();
+    let lock = || machine.sandbox(&["lock"]).finish();
+    lock().failed(0, "nothing has changed");
+    machine.write("node_modules/a/index.js", "two");
+    lock().failed(0, "modified: node_modules/a/index.js");
+
+    machine.write("vendor/c/lib.go", "two");
+    machine.host("mkdir -p node_modules/@s/new; touch node_modules/@s/new/{1..40}.js");
+    let summed = lock().failed(0, "added: node_modules/@s/new (41 entries)");
+    assert_eq!(summed.stderr.lines().count(), 4, "{summed:?}");
+    summed.failed(0, "modified: vendor/c/lib.go");
+}
+
+#[test(needs = [Setup::landlock_as_user().need()])]
+fn a_removed_lock_stops_nothing() {
+    let machine = locked();
+    machine.write("vendor/c/lib.go", "two");
+    machine.script(&[], "true").failed(125, "modified");
+    let remove = || machine.sandbox(&["lock", "--remove"]).finish();
+    remove().gave("removed the lock\n");
+    machine.script(&[], "true").succeeded();
+    remove().gave("this project has no lock\n");
+}
+
+#[test(needs = [Setup::landlock_as_user().need()])]
+fn a_virtualenv_is_locked_and_a_source_folder_of_that_name_is_not() {
+    let machine = Machine::new(Setup::landlock_as_user());
+    let virtualenvs = ["venv", "api/.env", "api/venv311"];
+    for name in virtualenvs {
+        machine.write(&format!("{name}/pyvenv.cfg"), "home = /usr/bin\n");
+    }
+    machine.sandbox(&["lock"]).finish().succeeded();
+    machine.write("env/settings.py", "");
+    machine.write("src/venv/create.py", "");
+    machine.script(&[], "true").succeeded();
+    for name in virtualenvs {
+        // It stays covered without the file that tells it from source.
+        machine.host(&format!("rm {name}/pyvenv.cfg; touch {name}/a.pth"));
+        machine
+            .script(&[], "true")
+            .failed(125, &format!("added: {name}/a.pth"));
+    }
+}
+
+#[test(needs = [Setup::landlock_as_user().need()])]
+fn the_lock_is_the_whole_projects() {
+    let machine = Machine::new(Setup::landlock_as_user());
+    machine.write(".git/HEAD", "ref: refs/heads/main\n");
+    machine.write("node_modules/a/index.js", "one");
+    machine.write("web/index.js", "");
+    let in_web = |words: &[&str]| {
+        machine
+            .sandbox(words)
+            .current_dir(machine.project.join("web"))
+            .finish()
+    };
+    in_web(&["lock"]).succeeded();
+    machine.write("node_modules/a/index.js", "two");
+    let message = "modified: node_modules/a/index.js";
+    in_web(&["run", "true"]).failed(125, message);
+    machine.script(&[], "true").failed(125, message);
+    machine
+        .script(&["--workspace", "web"], "true")
+        .failed(125, message);
+}
+
+/// A repository whose `folder` has the lock that the first release made for these files.
+fn locked_by_the_first_release(folder: &str) -> Machine {
+    let machine = Machine::new(Setup::landlock_as_user());
+    machine.write(".git/HEAD", "ref: refs/heads/main\n");
+    machine.write(&format!("{folder}/node_modules/a/index.js"), "one");
+    machine.write(
+        &format!("{folder}/node_modules/.modules.yaml"),
+        "prunedAt: Mon\n",
+    );
+    machine.write(&format!("{folder}/venv/pyvenv.cfg"), "home = /usr/bin\n");
+    std::fs::write(
+        machine.home.join("lock"),
+        include_bytes!("../../fixtures/lock-v1"),
+    )
+    .unwrap();
+    machine.host(&format!(
+        r#"cd {folder}; chmod -R u=rwX,go=rX .; locks=~/.local/share/sandbox/locks; mkdir -p $locks
+        mv ~/lock $locks/$(printf %s "$PWD" | sha256sum | cut -c-32)"#
+    ));
+    machine
+}
+
+#[test(needs = [Setup::landlock_as_user().need()])]
+fn a_lock_of_the_first_release_holds_until_it_is_replaced() {
+    for folder in [".", "packages/web"] {
+        let machine = locked_by_the_first_release(folder);
+        machine.script(&[], "true").succeeded();
+        machine.write(&format!("{folder}/node_modules/a/index.js"), "two");
+        machine
+            .script(&[], "true")
+            .failed(125, "node_modules/a/index.js");
+
+        machine
+            .sandbox(&["lock"])
+            .finish()
+            .failed(0, "node_modules/a/index.js");
+        machine.script(&[], "true").succeeded();
+        assert_eq!(
+            machine.host("ls ~/.local/share/sandbox/locks | wc -l"),
+            "1\n"
+        );
+        machine.write(&format!("{folder}/venv/a.pth"), "");
+        machine.script(&[], "true").failed(125, "venv/a.pth");
+    }
+
+    let machine = locked_by_the_first_release("packages/web");
+    // So many that the search for the lock is remembered.
+    machine.host("mkdir -p src/{1..80}; touch packages/web/node_modules/new");
+    for _ in 0..2 {
+        machine
+            .script(&[], "true")
+            .failed(125, "added: packages/web/node_modules/new");
+    }
+    machine.sandbox(&["lock", "--remove"]).finish().succeeded();
+    machine.script(&[], "true").succeeded();
+}

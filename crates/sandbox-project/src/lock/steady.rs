@@ -1,0 +1,145 @@
+//! The files that a clean reinstall writes differently each time.
+//!
+//! They are hashed without the few values that vary. Only a value of the expected form is left out, so nothing can
+//! hide in its place.
+
+use std::path::Path;
+
+/// A larger file is not what its name says, and is hashed as it is.
+pub(super) const LARGEST: u64 = 16 << 20;
+
+/// Gives the part of a file's text that stays the same.
+pub(super) type Filter = fn(&str) -> String;
+
+pub(super) fn filter_for(path: &Path) -> Option<Filter> {
+    let folder = path.parent()?;
+    let is_in_node_modules = || folder.ends_with("node_modules");
+    let is_in_dist_info = || folder.extension().is_some_and(|end| end == "dist-info");
+    match path.file_name()?.to_str()? {
+        ".modules.yaml" if is_in_node_modules() => Some(pnpm_modules),
+        ".pnpm-workspace-state.json" | ".pnpm-workspace-state-v1.json" if is_in_node_modules() => {
+            Some(pnpm_state)
+        }
+        "uv_cache.json" if is_in_dist_info() => Some(without_numbers),
+        "RECORD" if is_in_dist_info() => Some(python_record),
+        _ => None,
+    }
+}
+
+/// It is YAML or JSON, with a key on each line. The store is another in the sandbox than on the host.
+fn pnpm_modules(text: &str) -> String {
+    let steady = |line: &str| {
+        let Some((key, value)) = line.split_once(": ") else {
+            return line.to_owned();
+        };
+        let value = value.trim_end_matches(',');
+        let value = unquoted(value);
+        match unquoted(key.trim_start()) {
+            "prunedAt" if value.len() <= 29 && is_made_of(value, " ,:") => format!("{key}: "),
+            "storeDir" if value.starts_with('/') && is_made_of(value, "/._-@+") => {
+                format!("{key}: ")
+            }
+            _ => line.to_owned(),
+        }
+    };
+    text.split('\n').map(steady).collect::<Vec<_>>().join("\n")
+}
+
+fn pnpm_state(text: &str) -> String {
+    const KEY: &str = "\"lastValidatedTimestamp\":";
+    let Some((before, after)) = text.split_once(KEY) else {
+        return text.to_owned();
+    };
+    let after = after.trim_start_matches(|letter: char| letter == ' ' || letter.is_ascii_digit());
+    [before, KEY, after].concat()
+}
+
+/// uv notes the times and inodes of the files that it installed from.
+fn without_numbers(text: &str) -> String {
+    let mut steady = String::new();
+    let mut is_in_number = false;
+    for letter in text.chars() {
+        is_in_number = letter.is_ascii_digit() && (is_in_number || steady.ends_with(':'));
+        if !is_in_number {
+            steady.push(letter);
+        }
+    }
+    steady
+}
+
+/// It lists a package's files. Some installers list bytecode, and uv gives the hash of its own notes.
+fn python_record(text: &str) -> String {
+    let mut lines = Vec::new();
+    for line in text.lines() {
+        let (path, rest) = line.split_once(',').unwrap_or((line, ""));
+        if super::walk::is_bytecode(path.as_ref()) && rest == "," && is_made_of(path, "/._-+") {
+            continue;
+        }
+        let is_uvs_note = path.ends_with(".dist-info/uv_cache.json");
+        if is_uvs_note && rest.len() <= 60 && is_made_of(rest, "=,_-") {
+            lines.push(path);
+        } else {
+            lines.push(line);
+        }
+    }
+    lines.sort_unstable();
+    lines.join("\n")
+}
+
+fn unquoted(text: &str) -> &str {
+    let inner = text
+        .strip_prefix('"')
+        .and_then(|rest| rest.strip_suffix('"'));
+    inner.unwrap_or(text)
+}
+
+fn is_made_of(text: &str, marks: &str) -> bool {
+    text.chars()
+        .all(|letter| letter.is_alphanumeric() || marks.contains(letter))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_varies_is_left_out() {
+        for (path, one, again, tampered) in [
+            (
+                "node_modules/.modules.yaml",
+                "prunedAt: Mon, 01 Jan 2024 10:00:00 GMT\nstoreDir: /a/v10\n",
+                "prunedAt: Tue, 02 Jan 2024 11:00:00 GMT\nstoreDir: /b/v10\n",
+                "prunedAt: !!js/function x\nstoreDir: /a/v10\n",
+            ),
+            (
+                "node_modules/.modules.yaml",
+                "{\n  \"prunedAt\": \"Mon, 01 Jan 2024 10:00:00 GMT\",\n}",
+                "{\n  \"prunedAt\": \"Tue, 02 Jan 2024 11:00:00 GMT\",\n}",
+                "{\n  \"prunedAt\": \"x\", \"a\": \"b\",\n}",
+            ),
+            (
+                "node_modules/.pnpm-workspace-state-v1.json",
+                "{\"lastValidatedTimestamp\": 17, \"a\": 1}",
+                "{\"lastValidatedTimestamp\": 180, \"a\": 1}",
+                "{\"lastValidatedTimestamp\": 17, \"a\": 2}",
+            ),
+            (
+                "venv/a-1.dist-info/uv_cache.json",
+                "{\"secs\":17,\"commit\":\"a1\"}",
+                "{\"secs\":180,\"commit\":\"a1\"}",
+                "{\"secs\":17,\"commit\":\"a2\"}",
+            ),
+            (
+                "venv/a-1.dist-info/RECORD",
+                "a.py,sha256=x,1\na-1.dist-info/uv_cache.json,sha256=y,2\n",
+                "__pycache__/a.pyc,,\na-1.dist-info/uv_cache.json,sha256=z,3\na.py,sha256=x,1\n",
+                "a.py,sha256=x,1\na-1.dist-info/uv_cache.json,sha256=y,2\n../../src/main.py,,\n",
+            ),
+        ] {
+            let filter = filter_for(path.as_ref()).unwrap();
+            assert_eq!(filter(one), filter(again), "{path}");
+            assert_ne!(filter(one), filter(tampered), "{path}");
+        }
+        assert!(filter_for("node_modules/a/RECORD".as_ref()).is_none());
+    }
+}
