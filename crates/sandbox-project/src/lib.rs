@@ -8,6 +8,8 @@
 #![cfg(target_os = "linux")]
 
 pub mod grants;
+pub mod hints;
+pub mod homes;
 pub mod lock;
 mod record;
 pub mod registries;
@@ -15,5 +17,7 @@ pub mod root;
 pub mod shared_files;
 pub mod shim;
 pub mod state;
+pub mod stored;
+pub mod upkeep;
 
 pub use lock::verified::VerifiedLock;

@@ -1,14 +1,15 @@
 //! Shims: small scripts, first on `PATH`, that run package managers and
 //! interpreters on the Landlock backend.
 
-use std::path::Path;
-
-pub use landlock_run::shim::{
-    Status, TOOLS, install, is_inside_sandbox, path_line, real_tool, trust_project, uninstall,
-    verify,
+#[doc(hidden)]
+pub use landlock_run::missed_its_purpose;
+use sandbox_core::{Access, HostPattern, Result, resolve_host_path};
+pub use sandbox_project::shim::{
+    BYPASS, Confined, Plan, Reason, Status, TOOLS, first_on_path, hook, install, is_inside_sandbox,
+    is_installed, path_line, real_tool, shimmed_tools, tools_to_verify, uninstall, verify,
 };
-use sandbox_core::{Access, HostPattern, Result};
 
+use crate::registries::Place;
 use crate::{Allowed, Backend, Config};
 
 /// How a shimmed tool runs in one project.
@@ -22,12 +23,23 @@ pub struct Setup {
     pub untrusted_registries: Vec<HostPattern>,
 }
 
-/// How `tool` runs in `project`.
-pub fn setup(tool: &str, project: &Path) -> Result<Setup> {
-    let registries = landlock_run::shim::registries(tool, project)?;
-    let mut config = Config::new()
-        .backend(Backend::Landlock)
-        .workspace(project, Access::ReadWrite);
+/// How a shimmed tool runs, starting in the current folder.
+pub fn setup(call: &Confined) -> Result<Setup> {
+    let project = call.project.as_deref();
+    let mut config = Config::new().backend(Backend::Landlock);
+    if let Some(project) = project {
+        config = config.workspace(project, Access::ReadWrite);
+    }
+    // A folder that was deleted has no path.
+    if let Ok(here) = std::env::current_dir() {
+        config = config.first_folder(here);
+    }
+    config.allow_read.clone_from(&call.readable);
+    let place = match project {
+        Some(root) => Place::new(root, &resolve_host_path(".".as_ref())),
+        None => Place::default(),
+    };
+    let registries = place.hosts(&call.tool)?;
     config.allow_net_out = Some(Allowed::Only(registries.granted));
     Ok(Setup {
         config,

@@ -14,7 +14,7 @@ use sandbox_process::environment::MARKER;
 use sandbox_process::{Context, seccomp};
 
 pub use self::grant::{Grant, Kind};
-use crate::state;
+use crate::{state, upkeep};
 
 /// The folder's name within the state folder.
 const FOLDER: &str = "grants";
@@ -31,12 +31,21 @@ pub enum Scope {
 impl Scope {
     /// Its grants, in the order in which they were saved.
     pub fn load(&self) -> Result<Vec<Grant>> {
+        // A new folder at the path of a deleted project is granted nothing by that.
+        if let Self::Project(root) = self
+            && upkeep::is_replaced(root)?
+        {
+            return Ok(Vec::new());
+        }
         file::read(&self.file()?)
     }
 
     /// Changes its grants in one step. Nothing is saved if `change` fails.
     pub fn update<T>(&self, change: impl FnOnce(&mut Vec<Grant>) -> Result<T>) -> Result<T> {
         require_outside()?;
+        if let Self::Project(root) = self {
+            upkeep::note(root, root)?;
+        }
         let folder = state::create_folder(&state::state_folder(FOLDER)?)?;
         // The file itself is replaced, so a lock on it would not last.
         let lock = File::open(&folder).context(folder.display())?;
@@ -66,6 +75,21 @@ impl fmt::Display for Scope {
             Self::Project(root) => write!(f, "the project {}", root.display()),
         }
     }
+}
+
+/// The paths that any project's saved grants make writable. A damaged file grants none.
+pub(crate) fn writable_anywhere() -> Vec<PathBuf> {
+    let folder = state::state_folder(FOLDER).ok();
+    let files = folder.and_then(|folder| folder.read_dir().ok());
+    let mut paths = Vec::new();
+    for entry in files.into_iter().flatten().flatten() {
+        for grant in file::read(&entry.path()).unwrap_or_default() {
+            if let Grant::Write(path) = grant {
+                paths.push(path);
+            }
+        }
+    }
+    paths
 }
 
 /// Refuses to go on within a sandbox, whose own home would take a grant that no run ever reads.

@@ -33,16 +33,27 @@ macro_rules! on {
     };
 }
 
+mod denials;
 mod diagnosis;
 mod files;
+mod first_run;
 mod git;
 mod git_losses;
+mod grants;
 mod guards;
 mod hostile_install;
 mod lock;
 pub mod machine;
 mod network;
 mod process;
+mod projects;
+mod registries;
+mod reinstall;
 pub mod server;
 mod shim;
+mod shim_calls;
+mod shim_shells;
+mod tls_server;
+mod tokens;
+mod toolchains;
 mod tools;

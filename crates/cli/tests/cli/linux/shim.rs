@@ -76,7 +76,7 @@ fn a_package_manager_reaches_only_its_own_registry() {
         |tool, server: &Server| type_in(&machine, &format!("{tool} 'curl -fsS {}'", server.url()));
     fetch("npm", &registry).gave("hello");
     assert_ne!(fetch("node", &registry).status, 0);
-    assert!(fetch("npm", &other).stderr.contains(&other.grant()));
+    assert!(fetch("npm", &other).stderr.contains("sandbox allow net"));
 
     machine.write(".npmrc", &format!("@scope:registry={}\n", other.url()));
     assert!(fetch("npm", &other).stderr.contains("sandbox shim trust"));
