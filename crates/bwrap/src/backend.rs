@@ -1,10 +1,11 @@
 //! The [`Sandbox`](sandbox_core::Sandbox) on top of a profile.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use sandbox_core::{Access, Enforcement, Error, Network, Policy, Result};
 use sandbox_process::environment::{self, Variables};
-use sandbox_process::net::{Gateway, proxy_variables};
+use sandbox_process::net::{Gateway, Guest, Secrets, proxy_variables};
 use sandbox_process::process::Child;
 use sandbox_process::{
     Command, Engine, Launched, Launcher, Layout, Options, Overlays, Places, Protection, Scratch,
@@ -93,7 +94,8 @@ impl BwrapBuilder {
         let mut protection = Protection::new(&policy, &self.options)?;
         VerifiedLock::for_policy(&policy)?;
         let scratch = Scratch::new()?;
-        let profile = profile(self.preset, &policy, &scratch)?;
+        let mut profile = profile(self.preset, &policy, &scratch)?;
+        profile.withhold(&policy.env);
         profile.bubblewrap()?;
         kernel::require(kernel::PROCESSES)?;
         if !profile.has_bash() {
@@ -115,15 +117,30 @@ impl BwrapBuilder {
         let mut all = profile.0.variables.clone();
         all.extend(variables.clone());
         variables.extend(protection.set_up_git(&mut layout, &all, &scratch, true)?);
+        let mut secrets = None;
+        if Secrets::are_needed(&policy) {
+            let guest = Guest {
+                variables: all,
+                workspace: Some(profile.0.workspace.clone()),
+                users_root_files: Vec::new(),
+                has_mounts: true,
+            };
+            let ready = Secrets::set_up(&policy, &guest, &mut layout)?;
+            jvm::extend(&mut variables, ready.variables());
+            secrets = Some(ready);
+        }
         let overlays = Overlays::new(protection.guards(), &self.options)?;
         let network = policy.network.clone();
+        let start_folder = start_folder(&policy, &profile, &self.options);
         let runner = Runner {
+            start_folder,
             profile,
             layout,
             variables,
             protection,
             overlays,
             network,
+            secrets,
             scratch,
             warn: self.options.warn.clone(),
         };
@@ -153,6 +170,17 @@ fn profile(preset: Preset, policy: &Policy, scratch: &Scratch) -> Result<Profile
         .build()?)
 }
 
+/// Where commands see the folder that they start in.
+fn start_folder(policy: &Policy, profile: &Profile, options: &Options) -> PathBuf {
+    let mut folder = profile.0.workspace.clone();
+    if let (Some(workspace), Some(wanted)) = (&policy.workspace, &options.start_folder)
+        && let Ok(below) = wanted.strip_prefix(&workspace.path)
+    {
+        folder.extend(below);
+    }
+    folder
+}
+
 /// Whether some connections may go out, and not all.
 fn needs_proxy(policy: &Policy) -> bool {
     match policy.network {
@@ -174,6 +202,7 @@ fn variables(policy: &Policy, profile: &Profile) -> Variables {
 }
 
 struct Runner {
+    start_folder: PathBuf,
     profile: Profile,
     /// The profile's, with the policy's mounts.
     layout: Layout,
@@ -181,6 +210,7 @@ struct Runner {
     protection: Protection,
     overlays: Overlays,
     network: Network,
+    secrets: Option<Arc<Secrets>>,
     scratch: Scratch,
     warn: Warn,
 }
@@ -202,18 +232,37 @@ impl Launcher for Runner {
         };
         let options = options(&layout, &parts.generated, own, &self.scratch.empty_file()?);
         command.environment.extend(self.variables.clone());
+        // On the host's network, only secret headers need a proxy.
+        let mut host_gateway = None;
+        if parts.network && self.secrets.as_deref().is_some_and(Secrets::need_proxy) {
+            let (gateway, _, variables) = Gateway::on_host(&self.network, self.secrets.as_ref())?;
+            jvm::extend(&mut command.environment, variables);
+            host_gateway = Some(gateway);
+        }
         // An earlier call may have closed the workspace, where bubblewrap would refuse to start.
         let workdir = if command.finds_own_folder {
             Path::new("/")
         } else {
             &parts.workspace
         };
+        // Bubblewrap would enter it too early: relative paths would lead beneath the guards' mounts.
+        if !command.finds_own_folder && self.start_folder != parts.workspace {
+            let script = r#"cd -P -- "$1" && unset OLDPWD && shift && exec -- "$@""#;
+            let mut words = vec![parts.shell.as_os_str()];
+            words.extend(["--norc", "-p", "-c", script, "sandbox"].map(std::ffi::OsStr::new));
+            words.push(self.start_folder.as_os_str());
+            let words = words.into_iter().map(|it| it.as_encoded_bytes().to_vec());
+            command.arguments.splice(..0, words);
+        }
         let child = self.profile.start_with(&options, command, workdir)?;
         let bubblewrap = self.profile.bubblewrap()?;
         let watch = guards
             .mount_in(&child, &restrictions)
             .map_err(|error| availability::explain(error, bubblewrap))?;
-        let gateway = if is_in_machine {
+        let gateway = if let Some(mut gateway) = host_gateway {
+            gateway.admit(&child);
+            Some(gateway)
+        } else if is_in_machine {
             None
         } else {
             self.gateway(&child)?
@@ -238,11 +287,11 @@ impl Launcher for Runner {
         if self.network == Network::Any {
             return Ok(None);
         }
-        Gateway::inside(member.pid(), &self.network).map(Some)
+        Gateway::inside(member.pid(), &self.network, self.secrets.as_ref()).map(Some)
     }
 
     fn start_folder(&self) -> &Path {
-        &self.profile.0.workspace
+        &self.start_folder
     }
 
     fn overlays(&self) -> &Overlays {

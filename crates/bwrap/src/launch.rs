@@ -19,6 +19,17 @@ use crate::{Error, Profile};
 pub(crate) const HIDDEN_ARGUMENTS: RawFd = 3;
 
 impl Profile {
+    /// Takes out the host's variables that went into a secret header.
+    pub(crate) fn withhold(&mut self, env: &sandbox_core::Env) {
+        // The profile's own, such as HOME, are not the host's.
+        let is_hosts = |name: &[u8], value: &[u8]| {
+            let on_host = std::env::var_os(std::ffi::OsStr::from_bytes(name));
+            on_host.is_some_and(|it| it.as_bytes() == value)
+        };
+        let variables = &mut std::sync::Arc::make_mut(&mut self.0).variables;
+        variables.retain(|name, value| !(env.withholds(name) && is_hosts(name, value)));
+    }
+
     /// Sets a sandbox up for `command`, which then waits to be released.
     pub(crate) fn start(&self, command: Command, workdir: &Path) -> Result<Child, Error> {
         self.0.layout.refuse_links()?;

@@ -2,12 +2,13 @@
 
 use std::os::fd::OwnedFd;
 use std::path::Path;
+use std::sync::Arc;
 
 use landlock::ABI;
 use nix::sched::CloneFlags;
 use sandbox_core::{Enforcement, Error, Gap, Network, Policy, Request, Result};
 use sandbox_process::environment::Variables;
-use sandbox_process::net::{Gateway, proxy_variables};
+use sandbox_process::net::{Gateway, Secrets, proxy_variables};
 use sandbox_process::process::{Child, Executable, Start};
 use sandbox_process::{
     Command, EffectWatch, Launched, Launcher, Layout, Options, Overlays, Protection, Sharing, Warn,
@@ -46,6 +47,7 @@ pub(crate) struct Runner {
     tier: Tier,
     abi: ABI,
     reach: Reach,
+    secrets: Option<Arc<Secrets>>,
     warn: Warn,
     /// For the fallback tier, where calls know each other's servers in no other way.
     own_servers: fallback::SharedServers,
@@ -66,7 +68,8 @@ impl Runner {
             fallback::check_possible(policy, &overlays, abi)?;
         }
         let lock = VerifiedLock::for_policy(policy)?;
-        let view = View::new(policy, &mut protection, folders, tier)?;
+        let mut view = View::new(policy, &mut protection, folders, tier)?;
+        let secrets = view.set_up_secrets(policy, tier)?;
         Ok(Self {
             policy: policy.clone(),
             view,
@@ -76,6 +79,7 @@ impl Runner {
             tier,
             abi,
             reach,
+            secrets,
             warn: options.warn.clone(),
             own_servers: Default::default(),
         })
@@ -152,6 +156,7 @@ impl Runner {
             reach: *reach,
             joined: CloneFlags::empty(),
             shares_terminal: false,
+            finds_own_folder: false,
         }
     }
 
@@ -160,6 +165,7 @@ impl Runner {
         environment.append(&mut command.environment);
         let mut plan = self.plan(layout);
         plan.shares_terminal = command.shares_terminal;
+        plan.finds_own_folder = command.finds_own_folder;
         if let Some(joined) = &command.joined {
             plan.joined = joined.kinds();
         }
@@ -182,7 +188,19 @@ impl Runner {
         }
     }
 
+    /// Whether commands have the host's network, and still need a proxy to add their headers.
+    fn needs_proxy_on_open_network(&self) -> bool {
+        self.reach == Reach::Host && self.secrets.as_deref().is_some_and(Secrets::need_proxy)
+    }
+
     fn launch_full(&self, command: Command, layout: &Layout) -> Result<(Child, Option<Gateway>)> {
+        if self.needs_proxy_on_open_network() {
+            let (mut gateway, _, variables) =
+                Gateway::on_host(&self.policy.network, self.secrets.as_ref())?;
+            let child = self.start(command, layout, variables)?;
+            gateway.admit(&child);
+            return Ok((child, Some(gateway)));
+        }
         let is_in_machine = command.is_in_machine();
         let child = self.start(command, layout, self.proxy_variables())?;
         let gateway = if is_in_machine {
@@ -205,10 +223,13 @@ impl Runner {
             fallback::gaps(&layout, self.abi, self.reach),
             &self.policy,
         )?;
-        let proxy = (self.reach == Reach::Proxy)
-            .then(|| Gateway::on_host(&self.policy.network))
+        let proxy = (self.reach == Reach::Proxy || self.needs_proxy_on_open_network())
+            .then(|| Gateway::on_host(&self.policy.network, self.secrets.as_ref()))
             .transpose()?;
-        let (gateway, proxy_port, variables) = match proxy {
+        let (mut gateway, proxy_port, variables) = match proxy {
+            Some((gateway, _, variables)) if self.reach == Reach::Host => {
+                (Some(gateway), None, variables)
+            }
             Some((gateway, port, mut variables)) => {
                 // There is no UDP here, and the supervisor answers glibc's lookups over TCP.
                 variables.insert("RES_OPTIONS".into(), "use-vc".into());
@@ -217,6 +238,7 @@ impl Runner {
             None => (None, None, Variables::new()),
         };
         let child = self.start(command, &layout, variables)?;
+        let detours = gateway.as_mut().and_then(|gateway| gateway.admit(&child));
         if self.policy.network != Network::Any {
             let denials = gateway.as_ref().map(Gateway::denials).unwrap_or_default();
             fallback::supervise(
@@ -224,6 +246,7 @@ impl Runner {
                 fallback::Rules::new(
                     self.policy.network.clone(),
                     proxy_port,
+                    detours,
                     layout,
                     denials,
                     &self.own_servers,
@@ -242,7 +265,10 @@ impl Launcher for Runner {
             .as_ref()
             .map(|workspace| workspace.path.as_path());
         let before = effects::Before::note(&self.view, project, request);
-        Some(Box::new(|exit| before.denials(exit)))
+        Some(Box::new(|exit, denials| {
+            self.view.keep_saves(&self.policy, &self.warn);
+            before.report(exit, denials);
+        }))
     }
 
     fn launch(&self, command: Command) -> Result<Launched> {
@@ -285,7 +311,8 @@ impl Launcher for Runner {
         if self.reach != Reach::Proxy {
             return Ok(None);
         }
-        let mut gateway = Gateway::inside(member.pid(), &self.policy.network)?;
+        let mut gateway =
+            Gateway::inside(member.pid(), &self.policy.network, self.secrets.as_ref())?;
         gateway.publish_ports(self.warn.clone());
         Ok(Some(gateway))
     }
@@ -295,7 +322,7 @@ impl Launcher for Runner {
     }
 
     fn start_folder(&self) -> &Path {
-        &self.view.start_folder
+        &self.view.start.folder
     }
 
     fn overlays(&self) -> &Overlays {

@@ -33,7 +33,19 @@ impl TemporaryFolder {
         Self::new_in(&canonical, prefix).map_err(failed)
     }
 
-    fn new_in(parent: &Path, prefix: &str) -> io::Result<Self> {
+    /// Creates one in memory, if this machine has a place there.
+    #[cfg(target_os = "linux")]
+    pub fn in_memory(prefix: &str) -> Result<Self> {
+        let create = |parent: PathBuf| {
+            tracked::sweep(&parent);
+            Self::new_in(&parent, prefix)
+        };
+        let created = Path::new("/dev/shm").canonicalize().and_then(create);
+        created.or_else(|_| Self::new(prefix))
+    }
+
+    /// Creates one in the canonical folder `parent` instead.
+    pub fn new_in(parent: &Path, prefix: &str) -> io::Result<Self> {
         // This fails if somebody else has taken our place in `parent`, or if it has no locks.
         #[cfg(unix)]
         if let Ok((path, lock)) = tracked::create(parent, prefix) {

@@ -79,6 +79,7 @@ impl<L: Launcher> Engine<L> {
         }
         lines.extend(explain::guards(self.policy()));
         lines.push(explain::network(&self.policy().network));
+        lines.extend(explain::secret_headers(self.policy()));
         lines.push(explain::withheld(variables));
         lines.push(explain::limits(&self.policy().limits));
         lines.join("\n")

@@ -86,11 +86,13 @@ pub enum Reason {
     Repository,
     Private,
     Home,
+    NoProject,
     Guarded(Guard),
     Exempt,
     HostSocket,
     Unsearchable,
     UnlockedCache,
+    Trust,
 }
 
 impl Reason {
@@ -107,10 +109,14 @@ impl Reason {
         match self {
             Self::System => "a system path",
             Self::Toolchain => "a toolchain",
+            Self::Trust => {
+                "trusted roots, with the authority of the proxy that adds secret headers"
+            }
             Self::Workspace => "the workspace",
             Self::Mount => "a mount",
             Self::Private => "private to the sandbox",
             Self::Home => "a home folder",
+            Self::NoProject => "in no project",
             Self::Grant => "granted by name",
             Self::Repository => "the repository that the workspace belongs to",
             Self::Guarded(guard) => guard.describe(),
@@ -179,6 +185,11 @@ impl Layout {
             Node::granted(&mount.host, mount.access),
             Reason::Grant,
         );
+        // Clients look for a server's socket by the old name of `/run`.
+        let old_name = Path::new("/var/run");
+        if mount.guest.starts_with("/run") && self.covering(old_name).is_none() {
+            self.set(old_name, Node::Symlink("/run".into()), Reason::System);
+        }
     }
 
     /// Takes out the restrictions that can be mounted last, on top of all else. A hidden folder

@@ -4,13 +4,17 @@ use std::cell::RefCell;
 use std::sync::Arc;
 use std::time::Instant;
 
-use sandbox_core::{Action, Approver, Denial, Grant, Network, Outgoing, Question, SecretHeader};
+use sandbox_core::{
+    Action, Approver, Denial, Grant, Network, Outgoing, Policy, Question, SecretHeader,
+};
+use sandbox_tls::Roots;
 use url::{Position, Url};
 use vbash_kernel::Process;
 
 use crate::Loopback;
 use crate::failure::Failure;
 use crate::request::Request;
+use crate::tls::Trust;
 
 /// A script can name any number of hosts, and the list is not charged.
 const MAX_DENIALS: usize = 100;
@@ -18,13 +22,45 @@ const MAX_DENIALS: usize = 100;
 /// A sandbox's network rights.
 pub struct Access {
     /// Where it may connect.
-    pub network: Network,
+    pub(crate) network: Network,
     /// Who is asked about any other host.
-    pub approver: Option<Approver>,
+    pub(crate) approver: Option<Approver>,
     /// What is added on the way.
-    pub secrets: Vec<SecretHeader>,
+    pub(crate) secrets: Vec<SecretHeader>,
     /// Where its real programs listen, if it runs any.
-    pub loopback: Option<Arc<dyn Loopback>>,
+    pub(crate) loopback: Option<Arc<dyn Loopback>>,
+    pub(crate) trust: Arc<Trust>,
+    /// For each secret, the same with the roots that it brings for its own server.
+    own_trust: Vec<Option<Arc<Trust>>>,
+}
+
+impl Access {
+    /// The rights that `policy` gives. `loopback` is where its real programs listen, if it runs any.
+    pub fn new(policy: &Policy, loopback: Option<Arc<dyn Loopback>>) -> sandbox_core::Result<Self> {
+        let extra = Roots::of_files(&policy.trust_roots)?;
+        let mut own_trust = Vec::new();
+        for secret in &policy.secret_headers {
+            let mut roots = Roots::of_files(secret.roots())?;
+            let has_own = !roots.is_empty();
+            roots.extend(&extra);
+            own_trust.push(has_own.then(|| Trust::new(roots)));
+        }
+        Ok(Self {
+            network: policy.network.clone(),
+            approver: policy.approver.clone(),
+            secrets: policy.secret_headers.clone(),
+            loopback,
+            trust: Trust::new(extra),
+            own_trust,
+        })
+    }
+
+    fn trust_for(&self, host: &str, port: u16) -> Arc<Trust> {
+        let pairs = self.secrets.iter().zip(&self.own_trust);
+        let mut for_host = pairs.filter(|(secret, _)| secret.is_for(host, port));
+        let own = for_host.find_map(|(_, trust)| trust.as_ref());
+        own.unwrap_or(&self.trust).clone()
+    }
 }
 
 /// One call's way out. It is closed until [`open`](Self::open) is called.
@@ -37,6 +73,7 @@ pub struct Gate {
 /// The right to make one request.
 pub(crate) struct Permit {
     pub(crate) grant: Grant,
+    pub(crate) trust: Arc<Trust>,
     pub(crate) secrets: Vec<SecretHeader>,
 }
 
@@ -79,7 +116,12 @@ impl Gate {
             return Err(self.deny(process, url, reason));
         };
         let secrets = self.choose_secrets(&access, request)?;
-        Ok(Permit { grant, secrets })
+        let trust = access.trust_for(host, port);
+        Ok(Permit {
+            grant,
+            trust,
+            secrets,
+        })
     }
 
     fn choose_secrets(

@@ -1,7 +1,7 @@
 //! One request and its response, over ureq, on a worker thread.
 
 use std::io::{self, Read};
-use std::sync::Arc;
+use std::net::Ipv4Addr;
 use std::time::Instant;
 
 use sandbox_core::{Action, Grant, Observer, SecretHeader};
@@ -18,6 +18,8 @@ use crate::access::{Gate, endpoint};
 use crate::failure::Failure;
 use crate::loopback;
 use crate::request::Request;
+use crate::tls::CheckedTls;
+use crate::upstream::{Through, Upstream};
 
 /// ureq's and TLS's buffers, the response's headers, and ours.
 const CONNECTION_BYTES: usize = 640 << 10;
@@ -64,6 +66,9 @@ pub(crate) fn send(
         None => agent.run(wire),
     })?;
     let (host, port) = endpoint(&request.url);
+    // As curl does, name the proxy if that is what cannot be reached.
+    let upstream = Upstream::for_url(&request.url)?;
+    let (peer, port) = upstream.as_ref().map_or((host, port), Upstream::endpoint);
     let (head, body) = worker
         .join()?
         .map_err(|error| match error {
@@ -71,18 +76,22 @@ pub(crate) fn send(
                 gate.deny(process, &request.url, format!("{host} {error}"))
             }
             ureq::Error::Timeout(_) => Failure::TimedOut,
-            ureq::Error::HostNotFound => Failure::UnknownHost(host.into()),
-            ureq::Error::ConnectionFailed => Failure::CannotConnect(host.into(), port),
+            ureq::Error::HostNotFound => Failure::UnknownHost(peer.into()),
+            ureq::Error::ConnectionFailed => Failure::CannotConnect(peer.into(), port),
             ureq::Error::Rustls(error) => Failure::Tls(error.to_string()),
             ureq::Error::Io(error)
                 if error
                     .get_ref()
                     .is_some_and(|cause| cause.is::<rustls::Error>()) =>
             {
-                Failure::Tls(error.to_string())
+                let problem = sandbox_tls::certificate_problem(&error);
+                Failure::Tls(match problem {
+                    Some(problem) => format!("invalid peer certificate: {problem}"),
+                    None => error.to_string(),
+                })
             }
             ureq::Error::Io(error) if is_connect_failure(&error) => {
-                Failure::CannotConnect(host.into(), port)
+                Failure::CannotConnect(peer.into(), port)
             }
             other => Failure::Broken(other.to_string()),
         })?
@@ -104,17 +113,22 @@ fn route(
     if let Some(access) = gate.access()
         && let Some(stream) = loopback::connect(&access, &request.url)?
     {
-        return Ok((
-            loopback::agent(config(request, deadline), stream),
-            Vec::new(),
-        ));
+        let tls = CheckedTls(access.trust.clone());
+        let agent = loopback::agent(config(request, deadline), stream, tls);
+        return Ok((agent, Vec::new()));
     }
     let permit = gate.permit(process, request, deadline)?;
-    let agent = Agent::with_parts(
-        config(request, deadline),
-        TcpConnector::default().chain(RustlsConnector::default()),
-        CheckedResolver(permit.grant, process.observer()),
-    );
+    let upstream = Upstream::for_url(&request.url)?;
+    let connector = TcpConnector::default()
+        .chain(Through(upstream.clone()))
+        .chain(CheckedTls(permit.trust))
+        .chain(RustlsConnector::default());
+    let resolver = CheckedResolver {
+        grant: permit.grant,
+        observer: process.observer(),
+        upstream,
+    };
+    let agent = Agent::with_parts(config(request, deadline), connector, resolver);
     Ok((agent, permit.secrets))
 }
 
@@ -154,15 +168,11 @@ fn with_secrets(
 }
 
 fn config(request: &Request, deadline: Option<Instant>) -> Config {
-    #[allow(
-        deprecated,
-        reason = "ring lacks post-quantum key exchange, but is small and cross-builds easily"
-    )]
     let tls = TlsConfig::builder()
-        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
+        .unversioned_rustls_crypto_provider(sandbox_tls::provider())
         .disable_verification(request.is_insecure);
     let config = Config::builder()
-        // The host's proxy variables are not the sandbox's.
+        // `Through` does that.
         .proxy(None)
         .max_redirects(0)
         .http_status_as_error(false)
@@ -181,7 +191,12 @@ fn config(request: &Request, deadline: Option<Instant>) -> Config {
 
 /// Checks the very addresses that are connected to, so that a second lookup cannot give others.
 #[derive(Debug)]
-struct CheckedResolver(Grant, Observer);
+struct CheckedResolver {
+    grant: Grant,
+    observer: Observer,
+    /// It looks the name up again, so there the check is only as good as the two answers agree.
+    upstream: Option<Upstream>,
+}
 
 #[derive(Debug)]
 struct PrivateAddress;
@@ -201,18 +216,22 @@ impl Resolver for CheckedResolver {
         config: &Config,
         timeout: NextTimeout,
     ) -> Result<ResolvedSocketAddrs, ureq::Error> {
-        let addresses = DefaultResolver::default()
-            .resolve(uri, config, timeout)
-            .map_err(|error| match error {
-                ureq::Error::Io(_) => ureq::Error::HostNotFound,
-                other => other,
-            });
+        let look_up = |uri| match DefaultResolver::default().resolve(uri, config, timeout) {
+            Err(ureq::Error::Io(_)) => Err(ureq::Error::HostNotFound),
+            other => other,
+        };
+        let covers_any_address = self.grant.covers(Ipv4Addr::LOCALHOST.into());
+        // Behind a proxy, outside names often resolve only there.
+        let addresses = match &self.upstream {
+            Some(_) if covers_any_address => Err(ureq::Error::HostNotFound),
+            _ => look_up(uri),
+        };
         if let Ok(found) = &addresses
-            && !found.iter().all(|address| self.0.covers(address.ip()))
+            && !found.iter().all(|address| self.grant.covers(address.ip()))
         {
             return Err(ureq::Error::Other(Box::new(PrivateAddress)));
         }
-        self.1.tell(|| {
+        self.observer.tell(|| {
             let usual_port = if uri.scheme_str() == Some("https") {
                 443
             } else {
@@ -221,7 +240,10 @@ impl Resolver for CheckedResolver {
             let port = uri.port_u16().unwrap_or(usual_port);
             Action::connection(uri.host().unwrap_or_default(), port, true)
         });
-        addresses
+        let Some(upstream) = &self.upstream else {
+            return addresses;
+        };
+        look_up(upstream.uri())
     }
 }
 
@@ -316,7 +338,12 @@ mod tests {
                 .grant("app.example.test", 80)
                 .unwrap();
             let timeout = NextTimeout::default();
-            CheckedResolver(grant, Observer::default()).resolve(
+            let resolver = CheckedResolver {
+                grant,
+                observer: Observer::default(),
+                upstream: None,
+            };
+            resolver.resolve(
                 &Uri::from_static("http://127.0.0.1/"),
                 &Config::default(),
                 timeout,

@@ -8,7 +8,9 @@ mod exchange;
 mod failure;
 mod loopback;
 mod request;
+mod tls;
 mod transfer;
+mod upstream;
 mod wget;
 
 pub use access::{Access, Gate};

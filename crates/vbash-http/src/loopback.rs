@@ -21,6 +21,7 @@ use vbash_kernel::Worker;
 
 use crate::access::{Access, endpoint};
 use crate::failure::Failure;
+use crate::tls::CheckedTls;
 
 const IPV4: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
 const IPV6: IpAddr = IpAddr::V6(Ipv6Addr::LOCALHOST);
@@ -69,7 +70,7 @@ pub(crate) fn connect(access: &Access, url: &Url) -> Result<Option<TcpStream>, F
 }
 
 /// None, unless the URL names this machine.
-fn local_addresses(url: &Url) -> Vec<IpAddr> {
+pub(crate) fn local_addresses(url: &Url) -> Vec<IpAddr> {
     let address = match url.host() {
         Some(Host::Domain(name)) if name == "localhost" || name.ends_with(".localhost") => {
             return vec![IPV4, IPV6];
@@ -88,9 +89,12 @@ fn local_addresses(url: &Url) -> Vec<IpAddr> {
 }
 
 /// An agent for one request over `stream`.
-pub(crate) fn agent(config: Config, stream: TcpStream) -> Agent {
+pub(crate) fn agent(config: Config, stream: TcpStream, tls: CheckedTls) -> Agent {
     let connected = Connected(Arc::new(stream));
-    let connector = connected.clone().chain(RustlsConnector::default());
+    let connector = connected
+        .clone()
+        .chain(tls)
+        .chain(RustlsConnector::default());
     Agent::with_parts(config, connector, connected)
 }
 

@@ -15,12 +15,8 @@ pub(crate) struct Rights(Arc<Access>);
 
 impl Rights {
     pub(crate) fn new(policy: &Policy, host: Option<Arc<dyn HostCommands>>) -> Result<Self> {
-        Ok(Self(Arc::new(Access {
-            network: policy.network.clone(),
-            approver: policy.approver.clone(),
-            secrets: policy.secret_headers.clone(),
-            loopback: host.map(|host| Arc::new(HostLoopback(host)) as _),
-        })))
+        let loopback = host.map(|host| Arc::new(HostLoopback(host)) as _);
+        Ok(Self(Arc::new(Access::new(policy, loopback)?)))
     }
 
     /// Gives them to the call of `process`. Afterwards, the result tells what was refused.

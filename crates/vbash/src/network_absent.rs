@@ -11,12 +11,11 @@ use crate::host::HostCommands;
 pub(crate) struct Rights;
 
 impl Rights {
-    pub(crate) fn new(
-        policy: &Policy,
-        secrets: &[[String; 3]],
-        _host: Option<Arc<dyn HostCommands>>,
-    ) -> Result<Self> {
-        if policy.network == Network::Deny && policy.approver.is_none() && secrets.is_empty() {
+    pub(crate) fn new(policy: &Policy, _host: Option<Arc<dyn HostCommands>>) -> Result<Self> {
+        if policy.network == Network::Deny
+            && policy.approver.is_none()
+            && policy.secret_headers.is_empty()
+        {
             return Ok(Self);
         }
         Err(Error::Unsupported(

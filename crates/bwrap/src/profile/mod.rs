@@ -57,6 +57,7 @@ impl FromStr for Preset {
 #[derive(Clone)]
 pub struct Profile(pub(crate) Arc<Parts>);
 
+#[derive(Clone)]
 pub(crate) struct Parts {
     preset: Preset,
     pub(crate) layout: Layout,

@@ -15,14 +15,18 @@ use nix::sys::socket::{
 use nix::sys::stat::{Mode, fstat};
 use nix::unistd::Pid;
 use sandbox_core::Network;
-use sandbox_process::net::{Denials, listeners};
-use sandbox_process::{Layout, Reason};
+use sandbox_process::net::{DNS_PORT, Denials, Detours, Resolver, listeners};
+use sandbox_process::{Layout, Reason, sockets};
+
+use super::names::{connect_by_name, connect_to_resolver};
 
 pub(crate) struct Rules {
     network: Network,
     proxy_port: Option<u16>,
+    detours: Option<Detours>,
     layout: Layout,
     denials: Denials,
+    resolver: Arc<Resolver>,
     own: Arc<Mutex<OwnServers>>,
 }
 
@@ -49,13 +53,16 @@ impl Rules {
     pub(crate) fn new(
         network: Network,
         proxy_port: Option<u16>,
+        detours: Option<Detours>,
         layout: Layout,
         denials: Denials,
         servers: &SharedServers,
     ) -> Self {
         Self {
+            resolver: Arc::new(Resolver::new(network.clone())),
             network,
             proxy_port,
+            detours,
             layout,
             denials,
             own: servers.join(),
@@ -89,6 +96,25 @@ impl Rules {
         if let Some(path) = unix.and_then(UnixAddr::path) {
             return self.connect_to_path(caller, socket, path);
         }
+        if let Some(peer) = internet_address(address)
+            && let Some((detours, host)) = self.detour_to(peer)
+        {
+            return detours.connect(socket, &host, peer.port());
+        }
+        if let Some(peer) = internet_address(address)
+            && !self.network.allows(&peer.ip().to_string(), peer.port())
+        {
+            let is_ipv6 = address.as_sockaddr_in6().is_some();
+            if peer.port() == DNS_PORT {
+                return connect_to_resolver(socket, is_ipv6, &self.resolver, &self.denials);
+            }
+            // `localhost` has two addresses, and the command chooses.
+            let name = self.resolver.name_at(peer);
+            if let Some(name) = name.filter(|name| name != "localhost") {
+                let host = (name.as_str(), peer.port());
+                return connect_by_name(socket, is_ipv6, host, &self.network, &self.denials);
+            }
+        }
         match (
             internet_address(address),
             unix.and_then(UnixAddr::as_abstract),
@@ -98,6 +124,23 @@ impl Rules {
             _ => return Err(Errno::EACCES),
         }
         socket::connect(socket.as_raw_fd(), address)
+    }
+
+    /// The granted name of `peer`, if requests to it need a secret header.
+    fn detour_to(&self, peer: SocketAddr) -> Option<(&Detours, String)> {
+        let detours = self.detours.as_ref()?;
+        let port = peer.port();
+        if peer.ip() == Ipv4Addr::LOCALHOST && Some(port) == self.proxy_port {
+            return None;
+        }
+        let mut names = self
+            .resolver
+            .name_at(peer)
+            .into_iter()
+            .chain([peer.ip().to_string()]);
+        let is_it =
+            |name: &String| self.network.allows(name, port) && detours.is_needed(name, port);
+        Some((detours, names.find(is_it)?))
     }
 
     fn check_internet(&self, peer: SocketAddr) -> nix::Result<()> {
@@ -148,6 +191,9 @@ impl Rules {
             .covering(&real)
             .is_some_and(|(at, entry)| at == real && entry.reason == Reason::Mount);
         if !is_named && !self.layout.is_writable(&real) {
+            if let Some(denial) = sockets::denial_for(&real) {
+                self.denials.add(denial);
+            }
             return Err(Errno::EACCES);
         }
         socket::connect(socket.as_raw_fd(), &UnixAddr::new(handle.as_str())?)
@@ -158,7 +204,7 @@ impl Rules {
     }
 }
 
-fn internet_address(address: &SockaddrStorage) -> Option<SocketAddr> {
+pub(super) fn internet_address(address: &SockaddrStorage) -> Option<SocketAddr> {
     let ipv4 = address
         .as_sockaddr_in()
         .map(|address| (IpAddr::V4(address.ip()), address.port()));

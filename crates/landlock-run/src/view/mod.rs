@@ -2,7 +2,10 @@
 
 pub(crate) mod languages;
 pub(crate) mod programs;
+mod saves;
+mod secrets;
 pub(crate) mod settings;
+mod start;
 mod toolchains;
 
 use std::path::{Path, PathBuf};
@@ -15,9 +18,10 @@ use sandbox_process::{Context, Layout, Node, Places, Protection, Reason, Scratch
 
 use self::languages::Setup;
 use self::settings::Copies;
+use self::start::Start;
 use self::toolchains::Bounds;
 use crate::launcher::Tier;
-use sandbox_project::state;
+use sandbox_project::homes::Home;
 
 const SYSTEM: &[&str] = &[
     "/usr",
@@ -97,14 +101,18 @@ const HOST_LOCATIONS: &[&str] = &[
 pub(crate) struct KeptFolders {
     pub(crate) home: Option<PathBuf>,
     pub(crate) tmp: Option<PathBuf>,
+    pub(crate) start: Option<PathBuf>,
 }
 
 pub(crate) struct View {
     /// The grants, before any protection.
     pub(crate) layout: Layout,
-    pub(crate) start_folder: PathBuf,
+    pub(crate) start: Start,
+    _lasting_home: Option<Home>,
     pub(crate) scratch: Scratch,
     pub(crate) private_home: PathBuf,
+    /// Python's virtual environment for the project, if it is shown read-only.
+    pub(crate) outside_environment: Option<PathBuf>,
     /// The names in the private home at which links show granted paths.
     linked: Vec<PathBuf>,
     variables: Variables,
@@ -137,29 +145,24 @@ impl View {
         if tier == Tier::Full {
             layout.set("/var/tmp", Node::writable(&host_tmp), Reason::Private);
         }
-        let private_home = match folders.home {
-            Some(folder) => folder,
-            None => default_home(policy, &scratch)?,
+        let start = Start::new(policy, folders.start, &mut layout, &scratch)?;
+        let mut lasting_home = None;
+        if folders.home.is_none() {
+            lasting_home = start.lasting_home(policy);
+        }
+        let private_home = match (folders.home, &lasting_home) {
+            (Some(folder), _) => folder,
+            (None, Some(home)) => home.path().to_owned(),
+            (None, None) => scratch.folder("home")?,
         };
         layout.set(
             &private_home,
             Node::writable(&private_home),
             Reason::Private,
         );
-        let (start_folder, node, reason) = match &policy.workspace {
-            Some(workspace) => (
-                workspace.path.clone(),
-                Node::granted(&workspace.path, workspace.access),
-                Reason::Workspace,
-            ),
-            None => scratch
-                .folder("workspace")
-                .map(|folder| (folder.clone(), Node::writable(folder), Reason::Private))?,
-        };
-        layout.set(&start_folder, node, reason);
         layout.mount_all(&policy.mounts);
         let places = Places {
-            workspace: &start_folder,
+            workspace: &start.top,
             home: &private_home,
         };
         let mut linked = Vec::new();
@@ -169,20 +172,25 @@ impl View {
                     link_in_home(&private_home, name, &mount.host)?;
                     linked.push(name.to_owned());
                 }
-                _ => layout.grant(&mount),
+                Ok(name) => {
+                    settings::remove_links_to(&private_home, name, &mount.host);
+                    layout.grant(&mount);
+                }
+                Err(_) => layout.grant(&mount),
             }
         }
         hide_home(&mut layout, tier);
+        start.close(&mut layout, tier);
         if tier == Tier::Fallback {
-            settings::show_cargo_configs_above(&start_folder, &mut layout);
+            settings::show_settings_above(&start.top, &mut layout);
         }
 
         let (mut variables, mut explicit) = host_variables(policy);
         variables.extend(toolchain_variables);
         variables.extend([
             variable("HOME", &private_home),
-            variable("TMPDIR", tmp),
-            variable("PWD", &start_folder),
+            variable("TMPDIR", start.tmp(tmp)),
+            variable("PWD", &start.folder),
         ]);
         variables.extend([variable(MARKER, "landlock")]);
         let mut copies = Copies::of_settings(protection, linked.clone())?;
@@ -196,16 +204,18 @@ impl View {
             scratch: &scratch,
             private_home: &private_home,
         };
-        setup.complete()?;
+        let outside_environment = setup.complete()?;
         let mut all = variables.clone();
         all.extend(explicit.clone());
         explicit.extend(protection.set_up_git(&mut layout, &all, &scratch, tier == Tier::Full)?);
         copies.write(&private_home, protection)?;
         Ok(Self {
             layout,
-            start_folder,
+            start,
+            _lasting_home: lasting_home,
             scratch,
             private_home,
+            outside_environment,
             linked,
             variables,
             explicit,
@@ -300,17 +310,6 @@ fn hide_home(layout: &mut Layout, tier: Tier) {
     }
 }
 
-/// A project keeps its home, for the caches in it. Without a project or a state folder, it goes with the sandbox.
-fn default_home(policy: &Policy, scratch: &Scratch) -> Result<PathBuf> {
-    if let Some(workspace) = &policy.workspace
-        && let Ok(path) = state::state_path("homes", &workspace.path)
-        && let Ok(home) = state::create_folder(&path)
-    {
-        return Ok(home);
-    }
-    scratch.folder("home")
-}
-
 fn host_variables(policy: &Policy) -> (Variables, Variables) {
     let (passed, explicit) = environment::from_policy(&policy.env);
     let mut variables = environment::defaults();
@@ -321,6 +320,7 @@ fn host_variables(policy: &Policy) -> (Variables, Variables) {
             .into_iter()
             .chain(passed),
     );
+    variables.retain(|name, _| !policy.env.withholds(name));
     let workspace = policy
         .workspace
         .as_ref()

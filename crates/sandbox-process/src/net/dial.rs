@@ -10,10 +10,11 @@ use hyper::header::{HOST, HeaderValue, PROXY_AUTHORIZATION};
 use hyper::{Request, Uri};
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use hyper_util::rt::TokioIo;
-use sandbox_core::{Approver, Grant, Network, Question};
+use sandbox_core::{Approver, Denial, Grant, Network, Question};
 use tokio::net::{TcpStream, lookup_host};
 
 use super::namespace::Namespace;
+use super::secret::{Secrets, Target};
 use super::splice::Tunnel;
 use super::{Denials, loopback_addresses};
 
@@ -24,6 +25,12 @@ pub(super) enum Refusal {
     Blocked(String),
     #[error("sandbox: cannot connect: {0}")]
     Failed(#[from] io::Error),
+    #[error("sandbox: {0}")]
+    Untrusted(Denial),
+    #[error("sandbox: {0} has a secret header, so a request to it may name no other host")]
+    Misdirected(String),
+    #[error("sandbox: this proxy serves only its own sandbox")]
+    Stranger,
 }
 
 impl From<hyper::Error> for Refusal {
@@ -35,8 +42,17 @@ impl From<hyper::Error> for Refusal {
 /// A connection that leads to the requested host.
 pub(super) enum Route {
     Direct(TcpStream),
+    /// To a server that a command has started.
+    Own(TcpStream),
     /// To the user's proxy, with the credentials that it wants.
     Upstream(TcpStream, Option<HeaderValue>),
+}
+
+/// Where a server runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Side {
+    Inside,
+    Outside,
 }
 
 pub(super) struct Dialer {
@@ -45,6 +61,7 @@ pub(super) struct Dialer {
     denials: Denials,
     namespace: Option<Arc<Namespace>>,
     upstream: Matcher,
+    pub(super) secrets: Option<Arc<Secrets>>,
 }
 
 impl Dialer {
@@ -60,13 +77,25 @@ impl Dialer {
             denials,
             namespace,
             upstream: Matcher::from_env(),
+            secrets: None,
         }
     }
 
+    pub(super) fn denials(&self) -> &Denials {
+        &self.denials
+    }
+
+    /// The secrets, if one may go to this server. None goes to a command's own.
+    pub(super) fn secrets_for(&self, target: &Target, side: Side) -> Option<&Secrets> {
+        let secrets = self.secrets.as_deref()?;
+        (side == Side::Outside && secrets.are_for(target)).then_some(secrets)
+    }
+
     /// A stream of bytes to `host`.
-    pub(super) async fn tunnel(&self, host: &str, port: u16) -> Result<Tunnel, Refusal> {
+    pub(super) async fn tunnel(&self, host: &str, port: u16) -> Result<(Tunnel, Side), Refusal> {
         let (proxy, credentials) = match self.route("https", host, port).await? {
-            Route::Direct(stream) => return Ok(stream.into()),
+            Route::Direct(stream) => return Ok((stream.into(), Side::Outside)),
+            Route::Own(stream) => return Ok((stream.into(), Side::Inside)),
             Route::Upstream(proxy, credentials) => (proxy, credentials),
         };
         let authority = format!("{host}:{port}");
@@ -88,7 +117,8 @@ impl Dialer {
             ))
             .into());
         }
-        Ok(Tunnel::of(hyper::upgrade::on(response).await?)?)
+        let tunnel = Tunnel::of(hyper::upgrade::on(response).await?)?;
+        Ok((tunnel, Side::Outside))
     }
 
     pub(super) async fn route(
@@ -105,7 +135,7 @@ impl Dialer {
         let mut grant = self.network.grant(host, port);
         if grant.is_none() {
             if let Some(stream) = self.own_server(host, &loopback).await {
-                return Ok(Route::Direct(stream));
+                return Ok(Route::Own(stream));
             }
             grant = self.approval(host, port).await;
         }

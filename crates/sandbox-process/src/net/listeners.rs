@@ -30,7 +30,14 @@ fn parse(line: &str) -> Option<Listener> {
     else {
         return None;
     };
-    let (address, port) = local.split_once(':')?;
+    Some(Listener {
+        address: parse_address(local)?,
+        inode: inode.parse().ok()?,
+    })
+}
+
+pub(super) fn parse_address(text: &str) -> Option<SocketAddr> {
+    let (address, port) = text.split_once(':')?;
     // The address is printed as 32-bit words in the machine's byte order.
     let word = |start| {
         Some(
@@ -48,8 +55,8 @@ fn parse(line: &str) -> Option<Listener> {
         Ok(bytes) => IpAddr::from(bytes),
         Err(bytes) => IpAddr::from(<[u8; 16]>::try_from(bytes).ok()?).to_canonical(),
     };
-    Some(Listener {
-        address: SocketAddr::new(address, u16::from_str_radix(port, 16).ok()?),
-        inode: inode.parse().ok()?,
-    })
+    Some(SocketAddr::new(
+        address,
+        u16::from_str_radix(port, 16).ok()?,
+    ))
 }

@@ -24,7 +24,7 @@ impl Loopback {
     }
 
     pub(crate) fn connect(&self, address: SocketAddr) -> io::Result<TcpStream> {
-        let stream = TcpStream::from(self.0.socket(address)?);
+        let stream = TcpStream::from(self.0.client(address)?);
         stream.set_nonblocking(false)?;
         // Linux applies it to `connect` too.
         stream.set_write_timeout(Some(LONGEST_CONNECT))?;

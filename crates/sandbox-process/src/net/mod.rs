@@ -1,14 +1,18 @@
 //! A sandbox's only ways to and from the network: the proxy, and ports relayed to or from the host's loopback.
 
 mod denials;
+mod detour;
 mod dial;
 mod direct;
 mod download;
 mod listeners;
 mod loopback;
 mod namespace;
+mod peer;
 mod proxy;
 mod publish;
+mod secret;
+mod service;
 mod shared;
 mod splice;
 mod variables;
@@ -29,6 +33,7 @@ use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
 
 pub use self::denials::Denials;
+pub use self::detour::Detours;
 use self::dial::Dialer;
 use self::direct::Direct;
 pub use self::direct::{DNS_PORT, Resolver};
@@ -38,12 +43,14 @@ pub use self::loopback::start_loopback;
 use self::namespace::Namespace;
 use self::publish::Publisher;
 pub use self::publish::has_host_server;
+pub use self::secret::{Guest, Secrets};
+use self::service::Service;
 pub(crate) use self::shared::SharedGateway;
-use self::splice::{Tunnel, relay};
+use self::splice::relay;
 use self::variables::{LOOPBACK_NAMES, variables_for};
 pub use self::variables::{java_proxy_properties, proxy_variables};
 use crate::environment::Variables;
-use crate::process::{is_ready, poll};
+use crate::process::{Child, is_ready, poll};
 use crate::{Context, Warn};
 
 /// The proxy's port inside a network namespace. It lies above the ports that the kernel hands out.
@@ -86,18 +93,11 @@ fn loopback_grants(network: &Network) -> Vec<(String, Option<u16>)> {
         .collect()
 }
 
-/// What a listener's connections are for.
-#[derive(Clone)]
-enum Service {
-    Proxy,
-    /// A granted server on the host's loopback, at the same port inside. Programs that ignore proxies reach it too.
-    HostServer(String, u16),
-}
-
 /// The network services of one call, or of a machine. Their threads start with the first connection.
 pub struct Gateway {
     network: Network,
     approver: Option<Approver>,
+    secrets: Option<Arc<Secrets>>,
     denials: Denials,
     namespace: Option<Arc<Namespace>>,
     idle: Vec<(TcpListener, Service)>,
@@ -109,16 +109,17 @@ pub struct Gateway {
 
 impl Gateway {
     /// A proxy in the network namespace of `member`.
-    pub fn inside(member: Pid, network: &Network) -> Result<Self> {
+    pub fn inside(member: Pid, network: &Network, secrets: Option<&Arc<Secrets>>) -> Result<Self> {
         let namespace = Arc::new(Namespace::of(member).context("entering the sandbox's network")?);
         let proxy = namespace
             .listen((Ipv4Addr::LOCALHOST, PROXY_PORT).into())
             .context("starting the proxy")?;
-        let mut gateway = Self::new(network, proxy);
-        for (host, port) in loopback_grants(network)
-            .into_iter()
-            .filter_map(|(host, port)| Some((host, port?)))
-        {
+        let mut gateway = Self::new(network, secrets, proxy, Service::Proxy);
+        // First, so that an address with two names goes by the one that has the header.
+        let mut servers = secrets.map_or_else(Vec::new, |it| it.loopback_servers(network));
+        let granted = loopback_grants(network).into_iter();
+        servers.extend(granted.filter_map(|(host, port)| Some((host, port?))));
+        for (host, port) in servers {
             // IPv6 may be off, and two patterns may name one address.
             let addresses = loopback_addresses(&host).into_iter();
             let listeners = addresses
@@ -141,24 +142,48 @@ impl Gateway {
     }
 
     /// A proxy on the host's loopback, for a sandbox with no network namespace. Gives its port, and the variables that
-    /// lead to it.
-    pub fn on_host(network: &Network) -> Result<(Self, u16, Variables)> {
+    /// lead to it. With `secrets`, it serves nobody until [`admit`](Self::admit) is called.
+    pub fn on_host(
+        network: &Network,
+        secrets: Option<&Arc<Secrets>>,
+    ) -> Result<(Self, u16, Variables)> {
         let proxy = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).context("starting the proxy")?;
         let port = proxy.local_addr().context("starting the proxy")?.port();
-        Ok((
-            Self::new(network, proxy),
-            port,
-            variables_for(port, LOOPBACK_NAMES),
-        ))
+        let service = match secrets {
+            Some(secrets) => Service::PrivateProxy(None, Detours::new(secrets.clone(), port)),
+            None => Service::Proxy,
+        };
+        // On the open network, nothing else would catch a connection to the loopback.
+        let takes_loopback =
+            *network == Network::Any && secrets.is_some_and(|it| it.are_for_loopback());
+        let direct = if takes_loopback { "" } else { LOOPBACK_NAMES };
+        let gateway = Self::new(network, secrets, proxy, service);
+        Ok((gateway, port, variables_for(port, direct)))
     }
 
-    fn new(network: &Network, proxy: TcpListener) -> Self {
+    /// Lets the processes of `child` use a proxy [on the host](Self::on_host) that has secret
+    /// headers. Gives the way to lead their direct connections through it.
+    pub fn admit(&mut self, child: &Child) -> Option<Detours> {
+        let (_, Service::PrivateProxy(family, detours)) = self.idle.first_mut()? else {
+            return None;
+        };
+        *family = Some(child.family());
+        Some(detours.clone())
+    }
+
+    fn new(
+        network: &Network,
+        secrets: Option<&Arc<Secrets>>,
+        proxy: TcpListener,
+        service: Service,
+    ) -> Self {
         Self {
             network: network.clone(),
             approver: None,
+            secrets: secrets.cloned(),
             denials: Denials::default(),
             namespace: None,
-            idle: vec![(proxy, Service::Proxy)],
+            idle: vec![(proxy, service)],
             direct: None,
             publisher: None,
             runtime: LazyRuntime(None),
@@ -223,27 +248,18 @@ impl Gateway {
     }
 
     fn serve(&mut self) -> io::Result<()> {
-        let dialer = Arc::new(Dialer::new(
+        let mut dialer = Dialer::new(
             self.network.clone(),
             self.approver.clone(),
             self.denials(),
             self.namespace.clone(),
-        ));
+        );
+        dialer.secrets = self.secrets.clone();
+        let dialer = Arc::new(dialer);
         for (listener, service) in self.idle.drain(..) {
             let dialer = dialer.clone();
-            self.runtime.accept(listener, move |client| {
-                let (dialer, service) = (dialer.clone(), service.clone());
-                async move {
-                    match service {
-                        Service::Proxy => proxy::serve(client, dialer).await,
-                        Service::HostServer(host, port) => {
-                            if let Ok(server) = dialer.tunnel(&host, port).await {
-                                Tunnel::from(client).join(server).await;
-                            }
-                        }
-                    }
-                }
-            })?;
+            let serve = move |client| service.clone().serve(client, dialer.clone());
+            self.runtime.accept(listener, serve)?;
         }
         if let (Some(direct), Some(runtime)) = (self.direct(), &self.runtime.0) {
             let _context = runtime.enter();

@@ -1,11 +1,13 @@
 //! Sockets inside a sandbox's network namespace, made from outside it.
 #![allow(unsafe_code)]
 
+use std::collections::VecDeque;
 use std::fs::File;
 use std::io;
-use std::net::{SocketAddr, TcpListener};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 
 use nix::errno::Errno;
 use nix::sched::{CloneFlags, setns};
@@ -14,6 +16,17 @@ use nix::unistd::Pid;
 use tokio::net::{TcpSocket, TcpStream};
 
 use crate::process::{in_helper, owner_of, tree};
+
+const MOST_REMEMBERED: usize = 256;
+
+/// This process's latest connections into a namespace, each as its own port and its server.
+static ATTEMPTS: Mutex<VecDeque<(u16, SocketAddr)>> = Mutex::new(VecDeque::new());
+
+/// Whether it was this process that connected from `port` to `server`.
+pub(super) fn is_own_attempt(port: u16, server: SocketAddr) -> bool {
+    let attempts = ATTEMPTS.lock().unwrap_or_else(PoisonError::into_inner);
+    attempts.contains(&(port, server))
+}
 
 pub(super) struct Namespace {
     network: File,
@@ -43,8 +56,6 @@ impl Namespace {
             AddressFamily::Inet6
         };
         let create = || {
-            setns(&self.owner, CloneFlags::CLONE_NEWUSER)?;
-            setns(&self.network, CloneFlags::CLONE_NEWNET)?;
             Ok(socket::socket(
                 family,
                 SockType::Stream,
@@ -52,8 +63,43 @@ impl Namespace {
                 None,
             )?)
         };
-        // SAFETY: `create` makes three system calls and nothing else.
-        unsafe { in_helper(CloneFlags::empty(), create) }
+        // SAFETY: `create` makes one system call and nothing else.
+        unsafe { self.enter(create) }
+    }
+
+    /// Runs `action` inside, with every right there.
+    ///
+    /// # Safety
+    ///
+    /// `action` must not allocate, lock or panic.
+    pub(super) unsafe fn enter<T>(
+        &self,
+        mut action: impl FnMut() -> io::Result<T>,
+    ) -> io::Result<T> {
+        let inside = || {
+            setns(&self.owner, CloneFlags::CLONE_NEWUSER)?;
+            setns(&self.network, CloneFlags::CLONE_NEWNET)?;
+            action()
+        };
+        // SAFETY: it makes two system calls, and the caller vouches for the rest.
+        unsafe { in_helper(CloneFlags::empty(), inside) }
+    }
+
+    /// A socket that is to connect to `server`. If it is refused, no command was.
+    pub(super) fn client(&self, server: SocketAddr) -> io::Result<OwnedFd> {
+        let client = self.socket(server)?;
+        let any: IpAddr = match server {
+            SocketAddr::V4(_) => Ipv4Addr::UNSPECIFIED.into(),
+            SocketAddr::V6(_) => Ipv6Addr::UNSPECIFIED.into(),
+        };
+        rustix::net::bind(&client, &SocketAddr::new(any, 0))?;
+        let own = SocketAddr::try_from(rustix::net::getsockname(&client)?)?;
+        let mut attempts = ATTEMPTS.lock().unwrap_or_else(PoisonError::into_inner);
+        if attempts.len() == MOST_REMEMBERED {
+            attempts.pop_front();
+        }
+        attempts.push_back((own.port(), server));
+        Ok(client)
     }
 
     pub(super) fn listen(&self, address: SocketAddr) -> io::Result<TcpListener> {
@@ -64,7 +110,7 @@ impl Namespace {
     }
 
     pub(super) async fn connect(&self, address: SocketAddr) -> io::Result<TcpStream> {
-        let stream = TcpSocket::from_std_stream(self.socket(address)?.into())
+        let stream = TcpSocket::from_std_stream(self.client(address)?.into())
             .connect(address)
             .await?;
         stream.set_nodelay(true)?;

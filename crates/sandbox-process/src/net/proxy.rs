@@ -10,14 +10,15 @@ use http_body_util::{Either, Empty};
 use hyper::body::{Body, Bytes, Incoming};
 use hyper::header::{self, HeaderMap, HeaderValue};
 use hyper::service::service_fn;
-use hyper::{Method, Request, Response, StatusCode, Uri};
+use hyper::{Method, Request, Response, Uri};
 use hyper_util::rt::TokioIo;
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 use tokio::task::JoinHandle;
 
-use super::dial::{Dialer, Refusal, Route};
+use super::dial::{Dialer, Refusal, Route, Side};
 use super::download::{self, Download};
+use super::secret::{self, Target};
 use super::splice::Tunnel;
 
 type Reply = Response<Either<Incoming, Empty<Bytes>>>;
@@ -79,10 +80,12 @@ pub(super) async fn serve(client: TcpStream, dialer: Arc<Dialer>) {
 
 /// The page is one byte short on purpose. A client that ignores the status, as plain `curl` does, then fails instead
 /// of taking the page for what it asked for.
-fn refusal_page(refusal: &Refusal) -> String {
+pub(super) fn refusal_page(refusal: &Refusal) -> String {
     let status = match refusal {
-        Refusal::Blocked(_) => StatusCode::FORBIDDEN,
-        Refusal::Failed(_) => StatusCode::BAD_GATEWAY,
+        Refusal::Blocked(_) | Refusal::Misdirected(_) | Refusal::Stranger => "403 Forbidden",
+        Refusal::Failed(_) => "502 Bad Gateway",
+        // After a 502, package managers try again for a minute.
+        Refusal::Untrusted(_) => "495 Bad Certificate",
     };
     let body = format!("{refusal}\n");
     format!(
@@ -97,15 +100,17 @@ fn malformed(problem: &str) -> Refusal {
 
 async fn tunnel(
     request: Request<Incoming>,
-    dialer: &Dialer,
+    dialer: &Arc<Dialer>,
     opened: &OnceLock<JoinHandle<()>>,
 ) -> Result<Reply, Refusal> {
     let target = request.uri().host().zip(request.uri().port_u16());
     let (host, port) = target.ok_or_else(|| malformed("CONNECT needs HOST:PORT"))?;
     let server = dialer.tunnel(host, port).await?;
+    let target = Target::new(host, port);
+    let dialer = dialer.clone();
     let relaying = tokio::spawn(async move {
         if let Ok(Ok(client)) = hyper::upgrade::on(request).await.map(Tunnel::of) {
-            client.join(server).await;
+            secret::join(client, server, &target, &dialer).await;
         }
     });
     opened.get_or_init(|| relaying);
@@ -122,13 +127,8 @@ async fn forward(
         .host()
         .ok_or_else(|| malformed("a proxy request needs a whole URL"))?;
     let is_plain = uri.scheme_str() == Some("http");
-    let route = dialer
-        .route(
-            "http",
-            host,
-            uri.port_u16().unwrap_or(if is_plain { 80 } else { 443 }),
-        )
-        .await?;
+    let port = uri.port_u16().unwrap_or(if is_plain { 80 } else { 443 });
+    let route = dialer.route("http", host, port).await?;
     if !is_plain {
         return Err(malformed("only http:// can be fetched without CONNECT").into());
     }
@@ -141,8 +141,18 @@ async fn forward(
         header::HOST,
         HeaderValue::try_from(authority).map_err(io::Error::other)?,
     );
+    let target = Target::new(host, port);
+    let side = match route {
+        Route::Own(_) => Side::Inside,
+        Route::Direct(_) | Route::Upstream(..) => Side::Outside,
+    };
+    if let Some(secrets) = dialer.secrets_for(&target, side)
+        && let Some(denial) = secrets.add_to(&mut request, &target, false)?
+    {
+        dialer.denials().add(denial);
+    }
     let server = match route {
-        Route::Direct(server) => {
+        Route::Direct(server) | Route::Own(server) => {
             *request.uri_mut() = uri
                 .path_and_query()
                 .cloned()
@@ -160,6 +170,7 @@ async fn forward(
     let mut client = hyper::client::conn::http1::Builder::new();
     let (mut sender, mut connection) = client
         .preserve_header_case(true)
+        .title_case_headers(true)
         .handshake(TokioIo::new(server))
         .await?;
     let may_take_over = is_first && request.body().is_end_stream();
@@ -185,7 +196,7 @@ async fn forward(
     Ok(response.map(Either::Left))
 }
 
-fn remove_hop_headers(headers: &mut HeaderMap) {
+pub(super) fn remove_hop_headers(headers: &mut HeaderMap) {
     for name in [
         "connection",
         "keep-alive",

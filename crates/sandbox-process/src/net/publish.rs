@@ -26,11 +26,16 @@ static RELAYS: Mutex<VecDeque<u64>> = Mutex::new(VecDeque::new());
 
 /// Whether a server of the host's own has this port, and not just the relay to a sandbox's.
 pub fn has_host_server(port: u16) -> bool {
+    host_servers().iter().any(|server| server.port() == port)
+}
+
+/// Where the host's own servers listen.
+pub(super) fn host_servers() -> Vec<SocketAddr> {
     let servers = listeners(Path::new("/proc/net"));
     let relays = RELAYS.lock().unwrap_or_else(PoisonError::into_inner);
     let is_hosts = |server: &Listener| !relays.contains(&server.inode);
-    let mut at_port = servers.iter().filter(|it| it.address.port() == port);
-    at_port.any(is_hosts)
+    let own = servers.into_iter().filter(is_hosts);
+    own.map(|server| server.address).collect()
 }
 
 fn bind_relay(address: SocketAddr) -> io::Result<TcpListener> {

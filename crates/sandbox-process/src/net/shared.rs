@@ -4,7 +4,7 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use sandbox_core::{Approver, Denial, Observer};
+use sandbox_core::{Action, Approver, Denial, Observer};
 
 use super::Gateway;
 
@@ -25,6 +25,10 @@ impl SharedGateway {
         if observer.is_on() {
             gateway.denials.observe(observer.shared());
         }
+        if let Some(Err(cause)) = &gateway.direct {
+            let reason = format!("connections that ignore the proxy are not seen: {cause}");
+            observer.tell(|| Action::Unobserved { reason });
+        }
     }
 
     /// Copies of the listeners that need a [`tick`](Self::tick) when they become readable.
@@ -43,7 +47,7 @@ impl SharedGateway {
 
     /// What was refused since this was last asked.
     pub(crate) fn take_denials(&self) -> Vec<Denial> {
-        self.lock().denials().take()
+        self.lock().take_denials()
     }
 
     fn lock(&self) -> MutexGuard<'_, Gateway> {

@@ -13,9 +13,9 @@ const PIECE: usize = 256 << 10;
 
 /// One end of a tunnel.
 pub(super) struct Tunnel {
-    stream: TcpStream,
+    pub(super) stream: TcpStream,
     /// What came right behind the head of `CONNECT` or of its response.
-    early: Bytes,
+    pub(super) early: Bytes,
 }
 
 impl From<TcpStream> for Tunnel {
