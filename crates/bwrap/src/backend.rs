@@ -112,6 +112,9 @@ impl BwrapBuilder {
         };
         for mount in protection.grant_named_paths(&places)? {
             layout.grant(&mount);
+            if let Some(workspace) = &policy.workspace {
+                layout.link_beside(&mount, &workspace.path, places.workspace);
+            }
         }
         let mut variables = variables(&policy, &profile);
         let mut all = profile.0.variables.clone();

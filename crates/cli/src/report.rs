@@ -37,8 +37,8 @@ pub fn say(message: impl Display) {
 
 /// Says what stood in the last call's way, and what to do about it.
 pub fn obstacles(sandbox: &Handle, exit: Exit) {
-    for denial in sandbox.denials() {
-        say(describe(denial));
+    for line in crate::summary::of_denials(sandbox.denials(), describe) {
+        say(line);
     }
     if exit.is_limit() {
         say(exit.worded(in_flags));
@@ -135,9 +135,16 @@ fn for_one_run(remedy: &Remedy) -> String {
         Remedy::Raise { key } => format!("raise it with --{key}"),
         Remedy::AcceptGaps { names } => format!("pass {}", flag(Key::AcceptGap, &names.join(","))),
         Remedy::Lock => "run `sandbox lock`".into(),
+        #[cfg(target_os = "linux")]
+        Remedy::Reinstall { command, folder } => crate::reinstall::advice(command, folder),
         Remedy::TrustRegistries => "run `sandbox shim trust`".into(),
         Remedy::InstallShims => "run `sandbox shim install`".into(),
         Remedy::Attach => "if it was moved, run `sandbox changes attach NEW-FOLDER`".into(),
+        #[cfg(target_os = "linux")]
+        Remedy::RunOutside => format!(
+            "if you asked for that, run only that step outside the sandbox, as `{}=1 COMMAND`",
+            sandbox::shim::BYPASS
+        ),
         Remedy::Diagnose => "run `sandbox doctor` to see what this machine can enforce".into(),
         other => other.to_string(),
     }
@@ -173,11 +180,6 @@ fn placeholder(key: Key) -> &'static str {
 fn has_flag(key: Key) -> bool {
     !matches!(
         key,
-        Key::Cwd
-            | Key::FixedClock
-            | Key::Hostname
-            | Key::MaxCapturedOutput
-            | Key::RandomSeed
-            | Key::Username
+        Key::FixedClock | Key::Hostname | Key::MaxCapturedOutput | Key::RandomSeed | Key::Username
     )
 }

@@ -68,24 +68,39 @@ impl Run {
 
         let interrupts = Interrupts::catch(is_virtual)?;
         let request = request.cancelled_by(&interrupts.cancel);
+        #[cfg(target_os = "linux")]
+        let watch = crate::reinstall::LockWatch::begin(&config, &request)?;
         let builder = if self.json {
-            open::without_questions(config)?
+            open::without_questions(config, open::Work::Request(&request))?
         } else {
-            open::for_developer(config)?
+            open::for_developer(config, open::Work::Request(&request))?
         };
         let mut sandbox = interrupts.open(builder.single_call())?;
+        #[cfg(target_os = "linux")]
+        watch.prepare(&mut sandbox, &request)?;
         if !self.json {
             let exit = stream(&mut sandbox, request)?;
+            drop(sandbox);
+            #[cfg(target_os = "linux")]
+            watch.finish(exit);
             return Ok(interrupts.status_after(exit));
         }
-        let output = sandbox.capture(request, Stdin::Inherit)?;
+        let output = sandbox.capture(request.clone(), Stdin::Inherit)?;
+        #[cfg(target_os = "linux")]
+        let hints = crate::hints::find(&sandbox, &request, output.exit);
         let status = interrupts.status_after(output.exit);
         // A reader that has stalled must not make this process deaf to signals.
         drop(sandbox);
+        #[cfg(target_os = "linux")]
+        watch.finish(output.exit);
         interrupts.release();
 
         let mut result = json!(output);
         result["exit_code"] = status.into();
+        #[cfg(target_os = "linux")]
+        if !hints.is_empty() {
+            result["hints"] = json!(hints);
+        }
         report::print_line(result)?;
         Ok(status)
     }
@@ -141,11 +156,15 @@ impl Run {
 
 /// Runs `request` on this process's own streams.
 pub fn stream(sandbox: &mut Handle, request: Request) -> Result<Exit> {
-    let exit = sandbox.run(request, Io::inherit());
+    let exit = sandbox.run(request.clone(), Io::inherit());
     #[cfg(target_os = "linux")]
     crate::grants::question::finish();
     let exit = exit?;
     report::obstacles(sandbox, exit);
+    #[cfg(target_os = "linux")]
+    for line in crate::hints::lines(&crate::hints::find(sandbox, &request, exit)) {
+        report::say(line);
+    }
     Ok(exit)
 }
 

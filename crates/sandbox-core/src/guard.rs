@@ -37,6 +37,8 @@ pub enum Guard {
     InUse,
     /// A masked file that was granted for reading alone.
     ReadOnly,
+    /// A toolchain, or another path outside the workspace that is shown for reading.
+    Outside,
 }
 
 impl Guard {
@@ -59,6 +61,7 @@ impl Guard {
             }
             Self::InUse => "the audit file, the policy file or the session in use",
             Self::ReadOnly => "a secret file that may only be read",
+            Self::Outside => "outside the project, and read-only",
         }
     }
 

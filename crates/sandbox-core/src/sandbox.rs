@@ -5,6 +5,7 @@ use std::ffi::OsStr;
 use std::path::Path;
 use std::time::Instant;
 
+use crate::explain::Subject;
 use crate::output::Collector;
 use crate::{
     Child, Denial, Enforcement, Error, Exit, Files, Io, Mount, Output, Policy, Remedy, Request,
@@ -76,6 +77,13 @@ pub trait Sandbox: Send {
     /// backend can tell.
     fn denials(&self) -> &[Denial] {
         &[]
+    }
+
+    /// Those of the host's paths and variables among `subjects` that commands do not get, and that
+    /// a grant would give them. A backend that cannot tell names none.
+    fn out_of_reach(&self, subjects: Vec<Subject>) -> Result<Vec<Subject>> {
+        drop(subjects);
+        Ok(Vec::new())
     }
 
     /// The first commands that the last call could not find, where the backend

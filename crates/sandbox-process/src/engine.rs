@@ -39,6 +39,8 @@ pub struct Options {
     pub wording: Wording,
     /// Where the changes to overlays are kept. `None` for a temporary folder.
     pub changes_dir: Option<PathBuf>,
+    /// The canonical host folder that commands start in. `None` for the workspace.
+    pub start_folder: Option<PathBuf>,
     /// Makes every call share one machine, and lists the jobs here. Otherwise only jobs start one.
     pub one_machine: Option<JobTable>,
 }
@@ -52,6 +54,7 @@ impl Default for Options {
             warn: Arc::new(|_| {}),
             wording: Remedy::to_string,
             changes_dir: None,
+            start_folder: None,
             one_machine: None,
         }
     }
@@ -99,8 +102,8 @@ pub trait Launcher: Send + Sync {
     }
 }
 
-/// Gives the denials of a call that has ended so.
-pub type EffectWatch<'a> = Box<dyn FnOnce(Exit) -> Vec<Denial> + 'a>;
+/// Completes the denials of a call that has ended so.
+pub type EffectWatch<'a> = Box<dyn FnOnce(Exit, &mut Vec<Denial>) + 'a>;
 
 /// What a [`Launcher`] is to run.
 #[derive(Default)]
@@ -237,7 +240,7 @@ impl<L: Launcher> Engine<L> {
             call.run(request, io, tether, &mut denials)
         });
         if let (Some(effects), Ok(outcome)) = ({ effects }, &outcome) {
-            denials.extend(effects(outcome.exit));
+            effects(outcome.exit, &mut denials);
         }
         self.denials = denials;
         // A caller that gets an error will not ask for them.

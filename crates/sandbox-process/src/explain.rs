@@ -1,6 +1,6 @@
 //! A Linux sandbox's files and variables in words.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use sandbox_core::explain::{self, Subject};
@@ -43,7 +43,12 @@ impl<L: Launcher> Engine<L> {
         let (layout, variables) = self.launcher.view()?;
         let guards = self.launcher.protection().guards();
         subjects.retain(|subject| match subject {
-            Subject::Variable(name) => !variables.contains_key(name.as_bytes()),
+            // A stand-in may have taken its place.
+            Subject::Variable(name) => {
+                let on_host = std::env::var_os(name).map(OsString::into_encoded_bytes);
+                let is_chosen = self.policy().env.set.contains_key(name);
+                !is_chosen && variables.get(name.as_bytes()) != on_host.as_ref()
+            }
             Subject::Path(path) => {
                 // What a guard hides within a grant is reported when it is read.
                 let is_shown = guards.is_granted(path) || !layout.guest_paths(path).is_empty();

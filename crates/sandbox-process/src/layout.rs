@@ -192,6 +192,20 @@ impl Layout {
         }
     }
 
+    /// Makes `../sibling` lead to a granted `mount`, where the host's `workspace` shows at another
+    /// place, `guest`. Nothing is covered for that.
+    pub fn link_beside(&mut self, mount: &ExtraMount, workspace: &Path, guest: &Path) {
+        let parents = workspace.parent().zip(guest.parent());
+        let Some(place) = parents.and_then(|(from, to)| rebase(&mount.host, from, to)) else {
+            return;
+        };
+        let is_taken =
+            self.covering(&place).is_some() || self.0.keys().any(|other| other.starts_with(&place));
+        if !is_taken && !mount.host.starts_with(workspace) {
+            self.set(place, Node::Symlink(mount.guest.clone()), Reason::Grant);
+        }
+    }
+
     /// Takes out the restrictions that can be mounted last, on top of all else. A hidden folder
     /// must stay, if something else shows within it.
     pub fn take_restrictions(&mut self) -> Vec<(PathBuf, Entry)> {

@@ -71,6 +71,13 @@ macro_rules! sandbox_over_engine {
                 self.engine.explain(subject)
             }
 
+            fn out_of_reach(
+                &self,
+                subjects: Vec<sandbox_core::explain::Subject>,
+            ) -> sandbox_core::Result<Vec<sandbox_core::explain::Subject>> {
+                self.engine.out_of_reach(subjects)
+            }
+
             fn snapshot(&self) -> sandbox_core::Result<Vec<u8>> {
                 self.engine.snapshot()
             }
@@ -106,6 +113,14 @@ macro_rules! option_setters {
             #[must_use]
             pub fn keep_changes_in(mut self, folder: impl Into<std::path::PathBuf>) -> Self {
                 self.options.changes_dir = Some(folder.into());
+                self
+            }
+
+            /// Starts commands in this canonical host folder, which must lie within the workspace if there is one.
+            #[doc(hidden)]
+            #[must_use]
+            pub fn start_in(mut self, folder: impl Into<std::path::PathBuf>) -> Self {
+                self.options.start_folder = Some(folder.into());
                 self
             }
 

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use sandbox_core::explain::Subject;
 use sandbox_core::{
     CancelHandle, Child, Denial, Enforcement, Error, Exit, FileInfo, Files, Io, Key, Mount, Output,
     PieceReceiver, Policy, Remedy, Request, Result, Sandbox, Stdin, Wording,
@@ -225,6 +226,10 @@ impl Sandbox for Handle {
 
     fn denials(&self) -> &[Denial] {
         self.sandbox.denials()
+    }
+
+    fn out_of_reach(&self, subjects: Vec<Subject>) -> Result<Vec<Subject>> {
+        self.sandbox.out_of_reach(subjects)
     }
 
     fn commands_not_found(&self) -> Vec<&str> {

@@ -1,34 +1,56 @@
 //! The tier for machines that block user namespaces: what it can enforce, and what it must name as a gap.
 
+mod names;
+mod restarts;
 mod rules;
 mod supervisor;
 
 use std::path::Path;
+use std::sync::LazyLock;
 
 use landlock::ABI;
 use sandbox_core::{Error, Gap, Guard, Policy, Result};
 use sandbox_process::seccomp::{Argument, Filter, Verdict};
 use sandbox_process::{Entry, Layout, Node, Overlays, Reason};
 
+pub(crate) use self::restarts::listener_flags;
 pub(crate) use self::rules::{Rules, SharedServers};
-pub(crate) use self::supervisor::supervise;
+pub(crate) use self::supervisor::{check_supervision, supervise};
 use crate::confine::{LANDLOCK_FIX, OLDEST_ABI};
 use crate::launcher::Reach;
+use crate::namespace_fixes;
 
-const FIX: &str = "allow user namespaces";
+static FIX: LazyLock<String> = LazyLock::new(namespace_fixes::for_this_machine);
+
+/// The gaps that ordinary projects have, beyond `isolation`.
+const USUAL_GAPS: [(&str, &str); 3] = [
+    (
+        "secret-files",
+        "where a project has secret files such as .env, commands can read them",
+    ),
+    (
+        "git-protection",
+        "where a project has .git or an editor's settings, commands can change them",
+    ),
+    (
+        "dependency-caches",
+        "where a project is locked, a bundler's cache is shared from run to run",
+    ),
+];
 
 pub(crate) fn check_possible(policy: &Policy, overlays: &Overlays, abi: ABI) -> Result<()> {
+    let fix = &*FIX;
     let unavailable = |reason: String, fix: String| Err(Error::Unavailable { reason, fix });
     if abi < OLDEST_ABI {
         return unavailable(
             "this machine has neither user namespaces nor Landlock".into(),
-            format!("{FIX}, or {LANDLOCK_FIX}"),
+            format!("{LANDLOCK_FIX}, or {fix}"),
         );
     }
     if !overlays.is_empty() {
         return unavailable(
             "an overlay needs user namespaces".into(),
-            format!("use the virtual backend, or {FIX}"),
+            format!("use the virtual backend, or {fix}"),
         );
     }
     match policy
@@ -42,7 +64,7 @@ pub(crate) fn check_possible(policy: &Policy, overlays: &Overlays, abi: ABI) -> 
                 mount.host.display(),
                 mount.guest
             ),
-            format!("mount it at its own path, or {FIX}"),
+            format!("mount it at its own path, or {fix}"),
         ),
         None => Ok(()),
     }
@@ -95,7 +117,7 @@ pub(crate) fn gaps(layout: &Layout, abi: ABI, reach: Reach) -> Vec<Gap> {
         "without user namespaces, commands can {signals} your other processes, use your terminals{sockets} and shared memory, \
          and change the {truncation}mode and times of your other files"
     );
-    let mut gaps = vec![Gap::new("isolation", isolation, FIX)];
+    let mut gaps = vec![Gap::new("isolation", isolation, &*FIX)];
     let restrictions = layout.entries().filter(|(path, entry)| {
         let restricts = !layout.is_writable(path) && !matches!(entry.node, Node::Symlink(_));
         entry.reason == Reason::UnlockedCache || restricts && is_within_writable(layout, path)
@@ -115,10 +137,25 @@ pub(crate) fn gaps(layout: &Layout, abi: ABI, reach: Reach) -> Vec<Gap> {
         );
         match gaps.iter_mut().find(|gap| gap.name == name) {
             Some(gap) => gap.reason += &format!("; {reason}"),
-            None => gaps.push(Gap::new(name, reason, FIX)),
+            None => gaps.push(Gap::new(name, reason, &*FIX)),
         }
     }
     gaps
+}
+
+/// Adds to a first refusal the gaps that the next project would bring, so that one answer settles them all.
+pub(crate) fn with_usual_gaps(error: Error, policy: &Policy) -> Error {
+    let Error::Unenforceable(mut gaps) = error else {
+        return error;
+    };
+    if gaps.iter().any(|gap| gap.name == "isolation") {
+        for (name, reason) in USUAL_GAPS {
+            if !policy.accepted_gaps.contains(name) && gaps.iter().all(|gap| gap.name != name) {
+                gaps.push(Gap::new(name, reason, &*FIX));
+            }
+        }
+    }
+    Error::Unenforceable(gaps)
 }
 
 /// The gap's name, and what cannot be done.

@@ -10,6 +10,9 @@ const READ_ONLY: &[u8] = b"ead-only file system";
 const BUSY: &[u8] = b"esource busy";
 /// Git's words for a folder that lies in no checkout.
 const NO_REPOSITORY: &[u8] = b"fatal: not a git repository (or any";
+/// How the names of servers' sockets look, and how clients say that they reached none.
+const SOCKET_NAMES: [&[u8]; 2] = [b".sock", b".s.PGSQL."];
+const SOCKET_FAILURES: [&[u8]; 4] = [b"o such file", b"ENOENT", b"onnect", b"dial unix"];
 
 const LONGEST_LINE: usize = 8192;
 const MOST_COMPLAINTS: usize = 100;
@@ -23,12 +26,42 @@ pub(crate) struct Complaint {
     pub(crate) is_busy: bool,
     /// Whether it is git's, which found no repository.
     pub(crate) lacks_repository: bool,
+    /// Whether it tells of a unix socket that could not be reached.
+    pub(crate) is_of_socket: bool,
+}
+
+impl Complaint {
+    /// The one that a line of an error message makes, if any.
+    pub(crate) fn in_line(line: &[u8]) -> Option<Self> {
+        let has = |words: &[u8]| memmem::find(line, words).is_some();
+        let is_busy = has(BUSY);
+        let lacks_repository = line.starts_with(NO_REPOSITORY);
+        let is_of_socket =
+            SOCKET_NAMES.into_iter().any(has) && SOCKET_FAILURES.into_iter().any(has);
+        let is_complaint = is_busy || lacks_repository || is_of_socket || has(READ_ONLY);
+        if !is_complaint {
+            return None;
+        }
+        let line = String::from_utf8_lossy(line);
+        let paths = if is_of_socket {
+            absolute_paths(&line)
+        } else {
+            possible_paths(&line)
+        };
+        Some(Self {
+            paths,
+            is_busy,
+            lacks_repository,
+            is_of_socket,
+        })
+    }
 }
 
 #[derive(Default)]
 pub(super) struct Complaints {
     line: Vec<u8>,
     found: Vec<Complaint>,
+    count: usize,
 }
 
 impl Complaints {
@@ -44,19 +77,18 @@ impl Complaints {
     }
 
     fn end_line(&mut self) {
-        let is_busy = memmem::find(&self.line, BUSY).is_some();
-        let lacks_repository = self.line.starts_with(NO_REPOSITORY);
-        let is_complaint =
-            is_busy || lacks_repository || memmem::find(&self.line, READ_ONLY).is_some();
-        if is_complaint && self.found.len() < MOST_COMPLAINTS {
-            let paths = possible_paths(&String::from_utf8_lossy(&self.line));
-            self.found.push(Complaint {
-                paths,
-                is_busy,
-                lacks_repository,
-            });
+        if self.count < MOST_COMPLAINTS
+            && let Some(complaint) = Complaint::in_line(&self.line)
+        {
+            self.count += 1;
+            self.found.push(complaint);
         }
         self.line.clear();
+    }
+
+    /// Those that were found since this was last asked.
+    pub(super) fn take(&mut self) -> Vec<Complaint> {
+        std::mem::take(&mut self.found)
     }
 
     pub(super) fn finish(mut self) -> Vec<Complaint> {
@@ -78,6 +110,15 @@ fn possible_paths(line: &str) -> Vec<String> {
     }
     paths.retain(|path| !path.is_empty());
     paths
+}
+
+/// A socket is named in passing, as in `at unix:///run/docker.sock. Is it running?`.
+fn absolute_paths(line: &str) -> Vec<String> {
+    let words = line.split(|letter: char| letter.is_whitespace() || "'\"`:,;()".contains(letter));
+    let paths = words.filter(|word| word.starts_with('/'));
+    paths
+        .map(|path| path.trim_end_matches('.').into())
+        .collect()
 }
 
 #[cfg(test)]

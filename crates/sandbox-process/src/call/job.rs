@@ -13,6 +13,7 @@ use super::monitor::Monitor;
 use super::streams::Pipes;
 use crate::Context;
 use crate::process::tree::{self, Family};
+use crate::protect::Guarded;
 
 /// The jobs of one sandbox. Dropping it ends them.
 pub(crate) struct Jobs {
@@ -164,9 +165,15 @@ impl Job {
                 .context("starting a thread")?;
         }
         let report = |denials: Vec<Denial>| supervisor.add_denials(denials);
+        let guarded = self.monitor.guards.as_ref().map(|it| it.guarded.clone());
+        let start_folder = self.monitor.start_folder.clone();
+        let hear = |complaint| {
+            let refusal = |guarded: &Guarded| guarded.refusal_in(&complaint, &start_folder);
+            report(guarded.as_deref().and_then(refusal).into_iter().collect());
+        };
         let pump = || {
             let on_overflow = || stop.because(Exit::Limit(Resource::Output));
-            self.pipes.lead_to(supervisor).pump(None, on_overflow)
+            self.pipes.lead_to(supervisor).pump(None, on_overflow, hear)
         };
         thread::scope(|scope| {
             let pumping = thread::Builder::new()

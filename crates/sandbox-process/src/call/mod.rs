@@ -213,7 +213,8 @@ impl Call<'_> {
     ) -> Result<(Monitor, Streams<'io>, Arc<Guarded>)> {
         let observer = prepared.observer;
         self.machine.files.begin(&observer, self.launcher);
-        let programs = ProgramWatch::start(&observer, &mut prepared.command.descriptors)?;
+        let policy = self.launcher.protection().guards().policy();
+        let programs = ProgramWatch::start(&observer, policy, &mut prepared.command.descriptors)?;
         let Launched {
             child,
             gateway,
@@ -222,7 +223,6 @@ impl Call<'_> {
         let gateway = gateway.map(SharedGateway::new);
         let gateway = gateway.or_else(|| self.machine.gateway.clone());
         if let Some(gateway) = &gateway {
-            let policy = self.launcher.protection().guards().policy();
             gateway.oversee(&observer, policy.approver.as_ref());
         }
         if let Some(programs) = programs {
@@ -246,6 +246,7 @@ impl Call<'_> {
             gateway,
             idle_listeners,
             guards: Some(watch),
+            start_folder: self.launcher.start_folder().into(),
             pinned: PinnedFolders::new(self.launcher.overlays()),
             disk,
             signals: None,
@@ -314,13 +315,15 @@ fn attend(
             .context("starting a thread")?;
         let _guard = KillOnPanic(&stop.killer);
         let on_overflow = || stop.because(Exit::Limit(Resource::Output));
-        let pumped = streams.pump(Some(has_left.as_fd()), on_overflow);
+        let mut complaints = Vec::new();
+        let hear = |complaint| complaints.push(complaint);
+        let pumped = streams.pump(Some(has_left.as_fd()), on_overflow, hear);
         if pumped.is_err() {
             stop.killer.kill();
         }
         let ending: Result<Ending> = watching
             .join()
             .map_err(|_| Error::Internal("the sandbox's monitor failed".into()))?;
-        pumped.and_then(|complaints| Ok((ending?, complaints)))
+        pumped.and_then(|()| Ok((ending?, complaints)))
     })
 }

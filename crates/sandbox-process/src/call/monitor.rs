@@ -1,6 +1,7 @@
 //! Watches a running sandbox: its deadline, its usage, its protected paths, its network and the caller's signals.
 
 use std::os::fd::{AsFd, OwnedFd};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -39,6 +40,8 @@ pub(super) struct Monitor {
     pub(super) idle_listeners: Vec<OwnedFd>,
     /// `None` once the call is over.
     pub(super) guards: Option<Watch>,
+    /// Where the command starts, as it sees that.
+    pub(super) start_folder: PathBuf,
     pub(super) pinned: PinnedFolders,
     pub(super) disk: Option<DiskWatch>,
     pub(super) signals: Option<Forwarding>,

@@ -125,12 +125,13 @@ impl<'a> Streams<'a> {
     }
 
     /// Moves output until the sandbox has closed it all, or `left` is readable because the call
-    /// has left a job. Gives what the error messages told.
+    /// has left a job. `hear` gets what the error messages tell.
     pub(super) fn pump(
         &mut self,
         left: Option<BorrowedFd<'_>>,
         on_overflow: impl Fn(),
-    ) -> Result<Vec<Complaint>> {
+        mut hear: impl FnMut(Complaint),
+    ) -> Result<()> {
         let mut buffer = vec![0; CHUNK];
         while !self.outputs.is_empty() {
             let pipes = self.outputs.iter().map(|output| output.pipe.as_fd());
@@ -149,10 +150,13 @@ impl<'a> Streams<'a> {
                 ready.next() != Some(true)
                     || output.relay(&mut buffer, &mut self.complaints, &on_overflow)
             });
+            self.complaints.take().into_iter().for_each(&mut hear);
         }
+        let last = std::mem::take(&mut self.complaints).finish();
+        last.into_iter().for_each(hear);
         match self.input_failure.try_recv() {
             Ok(error) => Err(error).context("reading the command's input"),
-            Err(_) => Ok(std::mem::take(&mut self.complaints).finish()),
+            Err(_) => Ok(()),
         }
     }
 

@@ -35,7 +35,7 @@ use sandbox_guard::{Area, ExtraMount, Guards, Places, home};
 
 use self::baseline::{Baseline, FileId};
 pub use self::git::COPIED_RULES_HEADING;
-use self::git::{IndexBefore, MaskedCheckouts};
+use self::git::{IndexBefore, MaskedCheckouts, Trace};
 use self::pipes::Pipes;
 use self::plain_folders::PlainFolders;
 pub(crate) use self::refusals::Guarded;
@@ -73,6 +73,8 @@ pub struct Protection {
     allows_git_write: bool,
     warn: Warn,
     git_settings: Option<Arc<git::Settings>>,
+    /// The folder for each call's [`Trace`], in a sandbox with mounts.
+    git_traces: Option<PathBuf>,
 }
 
 impl Protection {
@@ -90,6 +92,7 @@ impl Protection {
             allows_git_write: options.allow_git_write || policy.allows_git_write(),
             warn: options.warn.clone(),
             git_settings: None,
+            git_traces: None,
         };
         for (root, _) in policy.mounted_paths() {
             protection.add_area(root);
@@ -151,6 +154,9 @@ impl Protection {
         git::show_named_rules(&settings, &folder, home, has_mounts, layout)?;
         let added = settings.variables(variables);
         self.git_settings = Some(Arc::new(settings));
+        if has_mounts {
+            self.git_traces = Some(scratch.folder("git-errors")?);
+        }
         Ok(added)
     }
 
@@ -218,6 +224,10 @@ impl Protection {
     pub fn prepare(&self, layout: &mut Layout, overlays: &Overlays) -> Result<Prepared> {
         let denials = settle_killed_calls(self.guards.policy())?;
         let (survey, restrictions) = self.restrict(layout, overlays)?;
+        let git_errors = match &self.git_traces {
+            Some(folder) => Trace::add_to(layout, folder).context("creating git's log")?,
+            None => None,
+        };
         let is_writable = |host: &Path| {
             let guests = layout.guest_paths(host);
             !overlays.covers(host) && guests.iter().any(|guest| layout.is_writable(guest))
@@ -262,6 +272,7 @@ impl Protection {
             plain_folders: self.plain_folders.clone(),
             baseline,
             indexes: Vec::new(),
+            git_errors,
             pipes: Pipes::before(&survey),
             denials,
             running: Default::default(),

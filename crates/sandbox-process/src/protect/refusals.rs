@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use rustix::fs::Access;
 use sandbox_core::{Denial, Guard, resolve_host_path};
 use sandbox_guard::{Guards, git};
 
-use crate::Layout;
+use super::sockets;
 use crate::call::Complaint;
+use crate::{Layout, Reason};
 
 /// What is masked or read-only during one call.
 pub(crate) struct Guarded {
@@ -83,11 +85,56 @@ impl Guarded {
             return git::denial_for_repository_above(self.guards.policy());
         }
         let paths = || complaint.paths.iter().map(Path::new);
+        if complaint.is_of_socket {
+            return paths().find_map(|path| self.closed_socket(path));
+        }
         let from_start =
             paths().find_map(|path| self.refusal_at(&start_folder.join(path), complaint.is_busy));
-        from_start.or_else(|| {
+        let guarded = from_start.or_else(|| {
             let host = paths().find_map(|path| self.only_match(path))?;
             self.refusal_on_host(host, complaint.is_busy)
+        });
+        if guarded.is_some() || complaint.is_busy {
+            return guarded;
+        }
+        paths().find_map(|path| self.read_only_place(path))
+    }
+
+    /// The denial for the host's socket at `path`, unless commands can reach that.
+    fn closed_socket(&self, path: &Path) -> Option<Denial> {
+        let path = path.canonicalize().ok()?;
+        let is_granted = self.guards.named_for_writing().any(|it| it == path);
+        let is_own = |guest: &PathBuf| {
+            let covering = self.grants.covering(guest);
+            covering.is_some_and(|(_, entry)| entry.reason == Reason::Private)
+        };
+        let guests = self.grants.guest_paths(&path);
+        let is_mounted = guests.iter().any(|it| self.grants.is_mounted_by_name(it));
+        if is_granted || is_mounted || guests.iter().any(is_own) {
+            return None;
+        }
+        sockets::denial_for(&path)
+    }
+
+    /// The denial for a write to a toolchain or the like, which the user could have made on the host.
+    fn read_only_place(&self, guest: &Path) -> Option<Denial> {
+        let (_, entry) = self.grants.covering(guest)?;
+        let is_outside = matches!(
+            entry.reason,
+            Reason::Toolchain | Reason::System | Reason::Grant
+        );
+        if !is_outside || self.grants.is_writable(guest) {
+            return None;
+        }
+        let host = resolve_host_path(&self.grants.host_path(guest)?);
+        // Only what exists can be granted.
+        let path = host.ancestors().find(|step| step.exists())?;
+        let is_shown = !self.grants.guest_paths(path).is_empty();
+        let is_writable_on_host = rustix::fs::access(path, Access::WRITE_OK).is_ok();
+        let is_grantable = is_shown && self.guards.check_grant(path).is_ok();
+        (is_writable_on_host && is_grantable).then(|| Denial::Write {
+            path: path.into(),
+            guard: Guard::Outside,
         })
     }
 

@@ -11,11 +11,20 @@ use std::os::unix::net::UnixDatagram;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, OFlags};
+use sandbox_core::Denial;
+use sandbox_guard::home;
 
 use crate::{Layout, Node};
 
 /// How many columns of `/proc/net/unix` come before the name.
 const COLUMNS_BEFORE_NAME: usize = 7;
+
+/// Parts of the paths of agents that hold keys, of the desktop, and of services that the C library
+/// tries in passing.
+const NEVER_OFFERED: &[&str] = &[
+    "agent", "/gnupg", "/keyring", "/ssh", "/bus", "dbus", "wayland", ".x11-", "/tmux", "nscd",
+    "/systemd", "/sss", "/avahi", "/dev/log",
+];
 
 /// The canonical paths of the sockets that are bound on the host. A name that was bound relative
 /// to its server's folder is looked for in the likely ones that `layout` shows.
@@ -42,6 +51,17 @@ pub fn bound_on_host(layout: &Layout) -> BTreeSet<PathBuf> {
         .iter()
         .filter_map(|path| path.canonicalize().ok())
         .collect()
+}
+
+/// The denial for a connection that did not reach the host's `path`, if a server listens there
+/// that the user may want to grant.
+pub fn denial_for(path: &Path) -> Option<Denial> {
+    let path = path.canonicalize().ok()?;
+    let is_socket = path.metadata().ok()?.file_type().is_socket();
+    let text = path.to_string_lossy().to_ascii_lowercase();
+    let is_private = home::credentials().iter().any(|it| path.starts_with(it));
+    let is_left_out = is_private || NEVER_OFFERED.iter().any(|part| text.contains(part));
+    (is_socket && !is_left_out).then_some(Denial::Socket { path })
 }
 
 /// The granted folders, and those within them in which a process is at work.

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use sandbox_core::{Denial, Error, Result};
 
 use super::baseline::{Baseline, FileId};
-use super::git::{IndexBefore, MaskedCheckouts, Traces};
+use super::git::{IndexBefore, MaskedCheckouts, Trace, Traces};
 use super::journal::{self, Journal};
 use super::mounts::{Namespace, Plan};
 use super::pipes::Pipes;
@@ -48,6 +48,7 @@ pub struct Watch {
     pub(super) baseline: Baseline,
     pub(super) plain_folders: Arc<PlainFolders>,
     pub(super) indexes: Vec<IndexBefore>,
+    pub(super) git_errors: Option<Trace>,
     pub(super) pipes: Pipes,
     /// It starts with what was set aside for a killed call.
     pub(super) denials: Vec<Denial>,
@@ -238,6 +239,7 @@ impl Watch {
         if let Some(reads) = &mut self.running.reads {
             add_new(denials, reads.take());
         }
+        self.add_git_errors(denials);
         self.check_absent()?;
         if !self.baseline.roots.is_empty() {
             aside::settle(&self.baseline, &self.plain_folders, None, denials)?;
@@ -245,6 +247,12 @@ impl Watch {
         let pause = SETTLE_INTERVAL.max(started.elapsed() * SETTLE_SHARE);
         self.running.next_settling = Some(Instant::now() + pause);
         Ok(())
+    }
+
+    fn add_git_errors(&self, denials: &mut Vec<Denial>) {
+        if let Some(errors) = &self.git_errors {
+            add_new(denials, errors.take(&self.guarded));
+        }
     }
 
     /// Settles a call that leaves a job, which is told of the masks that it reads from now on.
@@ -269,6 +277,7 @@ impl Watch {
             .iter()
             .flat_map(|index| index.missed_updates(|path| self.guarded.guard_on(path)));
         denials.extend(missed.take(Denial::MOST_KEPT));
+        self.add_git_errors(denials);
 
         if self.baseline.roots.is_empty() {
             return Ok(());

@@ -1,9 +1,10 @@
 //! What is secret.
 //!
-//! `variable` has the broad rules. A file needs narrower ones, since a false alarm changes what a tool does:
+//! `variable` has the broad rules, and `public` their exceptions. A file needs narrower ones, since a false alarm changes what a tool does:
 //! `word` judges one word, `url` the parts of a URL, `setting` a key with its value, and `text` what has no structure.
 
 pub(crate) mod property;
+mod public;
 pub(crate) mod setting;
 pub(crate) mod text;
 pub(crate) mod url;

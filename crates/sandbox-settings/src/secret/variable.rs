@@ -1,5 +1,8 @@
 //! Which variables are secret. These rules are broad, since to withhold a variable costs little.
 
+use super::public::{is_harmless, is_public};
+use super::word::is_known_token;
+
 /// A name is secret if it has one of these anywhere...
 const SECRET_FRAGMENTS: &[&str] = &[
     "ACCESSKEY",
@@ -109,11 +112,22 @@ pub fn is_secret_variable(name: &str, value: &str) -> bool {
         && TOKEN_PREFIXES
             .iter()
             .any(|prefix| value.starts_with(prefix));
-    let is_public_key = name == "COREPACK_INTEGRITY_KEYS";
-    is_secret_name(name) && !is_public_key
-        || is_token
-        || value.contains(PRIVATE_KEY)
-        || without_url_credentials(value) != value
+    if is_token || value.contains(PRIVATE_KEY) {
+        return true;
+    }
+    // Sentry's address for browsers has a key where a user's name would be.
+    if is_public(name, value) {
+        return has_url_password(value);
+    }
+    is_secret_name(name) && !is_harmless(name, value) || without_url_credentials(value) != value
+}
+
+fn has_url_password(text: &str) -> bool {
+    text.split("://").skip(1).any(|rest| {
+        let authority = rest.split('/').next().unwrap_or_default();
+        let user = authority.rsplit_once('@').map(|(user, _)| user);
+        user.is_some_and(|user| user.contains(':') || is_known_token(user))
+    })
 }
 
 #[cfg(test)]
@@ -147,6 +161,41 @@ mod tests {
             "sk-SK",
         ] {
             assert!(!is_secret_variable("SETTING", value), "{value}");
+        }
+    }
+
+    #[test]
+    fn public_variables_pass_unless_they_plainly_hold_a_secret() {
+        for (name, value) in [
+            ("NEXT_PUBLIC_API_KEY", "a1b2c3d4e5f6a7b8c9d0e1f2"),
+            ("VITE_MAPBOX_TOKEN", "pk.abc"),
+            ("REACT_APP_SENTRY_DSN", "https://0a1b2c@sentry.test/1"),
+            ("STRIPE_PUBLISHABLE_KEY", "pk_live_0123456789abcdefghij"),
+            ("JWT_PUBLIC_KEY", "-----BEGIN PUBLIC KEY-----"),
+            ("PUBLIC_KEY", "x"),
+            ("MAX_TOKENS", "4096"),
+            ("JWT_EXPIRES_IN", "15m"),
+            ("SKIP_AUTH", "true"),
+            ("NEXTAUTH_URL", "http://localhost:3000"),
+            ("COOKIE_DOMAIN", "app.test"),
+        ] {
+            assert!(!is_secret_variable(name, value), "{name}");
+        }
+        for (name, value) in [
+            ("NEXT_PUBLIC_API_KEY", "sk_live_0123456789abcdefghij"),
+            ("STRIPE_PUBLISHABLE_KEY", "sk_test_0123456789abcdefghij"),
+            ("VITE_TOKEN", "npm_0123456789abcdefghij0123456789abcdef"),
+            ("VITE_CLIENT_SECRET", "x"),
+            ("VITE_DATABASE_URL", "postgres://app:pw@db.test/x"),
+            ("JWT_PUBLIC_KEY", "-----BEGIN PRIVATE KEY-----"),
+            ("REPUBLIC_KEY", "x"),
+            ("DB_PASSWORD", "4096"),
+            ("MAX_TOKEN", "hunter2"),
+            ("AUTH_URL", "https://app.test/?key=x"),
+            ("SLACK_WEBHOOK_URL", "https://hooks.test/x"),
+            ("DOCKER_HOST", "tcp://docker.test"),
+        ] {
+            assert!(is_secret_variable(name, value), "{name}");
         }
     }
 

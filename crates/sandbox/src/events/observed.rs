@@ -5,6 +5,7 @@ use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use sandbox_core::explain::Subject;
 use sandbox_core::{
     Action, Child, Denial, Enforcement, Error, Exit, FileInfo, Files, Io, Job, Mount, Observer,
     PieceReceiver, Policy, Request, Result, Sandbox,
@@ -172,6 +173,10 @@ impl Sandbox for Observed {
 
     fn denials(&self) -> &[Denial] {
         self.sandbox.denials()
+    }
+
+    fn out_of_reach(&self, subjects: Vec<Subject>) -> Result<Vec<Subject>> {
+        self.sandbox.out_of_reach(subjects)
     }
 
     fn commands_not_found(&self) -> Vec<&str> {

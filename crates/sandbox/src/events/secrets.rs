@@ -37,8 +37,14 @@ impl Secrets {
         match action {
             Action::Connection { host, .. }
             | Action::ApprovalAsked { host, .. }
-            | Action::Denial(Denial::ReadOnlyToken { host, .. } | Denial::Certificate { host, .. })
-            | Action::Denial(Denial::Network { host, .. }) => {
+            | Action::Denial(
+                Denial::ReadOnlyToken { host, .. } | Denial::Certificate { host, .. },
+            )
+            | Action::Denial(
+                Denial::Network { host, .. }
+                | Denial::Lookup { host, .. }
+                | Denial::Datagram { host, .. },
+            ) => {
                 if let Some(cleaned) = self.cleaned(host) {
                     *host = cleaned;
                 }
@@ -46,6 +52,7 @@ impl Secrets {
             Action::CommandStarted { program: path, .. }
             | Action::FileChanged { path, .. }
             | Action::FileOperation { path, .. }
+            | Action::Denial(Denial::Socket { path })
             | Action::Denial(Denial::Read { path, .. } | Denial::Write { path, .. }) => {
                 self.clean_path(path);
             }

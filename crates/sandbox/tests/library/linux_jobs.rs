@@ -324,6 +324,27 @@ fn a_job_is_told_what_the_proxy_refused_between_calls() {
 }
 
 #[test(needs = [BWRAP, LANDLOCK])]
+fn a_running_job_is_told_of_a_direct_connection_and_a_refused_write() {
+    let server = std::net::TcpListener::bind("127.0.0.2:0").unwrap();
+    let port = server.local_addr().unwrap().port();
+    let project = tempfile::tempdir().unwrap();
+    fs::write(project.path().join(".env"), "KEY=fake").unwrap();
+    for backend in BACKENDS {
+        let mut sandbox = open(on(backend, project.path(), Access::ReadWrite));
+        let script = format!("true < /dev/tcp/127.0.0.2/{port}; true > .env; sleep 600");
+        let job = sandbox.spawn(Request::script(script)).unwrap();
+        let started = Instant::now();
+        while job.denials().len() < 2 {
+            assert!(started.elapsed() < PATIENCE, "{:?}", job.denials());
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        let mut kinds: Vec<_> = job.denials().iter().map(Denial::kind).collect();
+        kinds.sort();
+        assert_eq!(kinds, ["network", "write"]);
+    }
+}
+
+#[test(needs = [BWRAP, LANDLOCK])]
 fn the_stand_ins_for_builtins_go_with_the_jobs() {
     for backend in BACKENDS {
         let mut sandbox = open(Config::new().backend(backend));

@@ -16,6 +16,7 @@ mod named_rules;
 mod settings;
 mod stand_in;
 mod system_config;
+mod trace;
 mod unattended;
 
 use std::collections::BTreeMap;
@@ -35,6 +36,7 @@ pub(super) use self::masks::Traces;
 pub use self::named_rules::COPIED_RULES_HEADING;
 pub(super) use self::named_rules::show_named_rules;
 pub(super) use self::settings::{Settings, Surroundings};
+pub(super) use self::trace::Trace;
 use super::baseline::FileId;
 
 /// A repository's index, as it was before a call.

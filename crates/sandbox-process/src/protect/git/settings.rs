@@ -19,7 +19,7 @@ use sandbox_guard::git::{UserSettings, is_true};
 use super::config_text::{ConfigText, bytes, pattern, script_command};
 use super::identities;
 use super::system_config::without_lfs;
-use super::unattended;
+use super::{trace, unattended};
 use crate::Layout;
 use crate::environment::{Variables, variable};
 
@@ -115,6 +115,7 @@ impl Settings {
             config.set(key, value);
         }
         clone_without_links(&mut config, surroundings);
+        trace::configure(&mut config);
         settings.add_rules(&mut config, "user", [b"", b""])?;
         config.set("include.path", bytes(&guest.join(identities::FILE)));
         let of_call = guest.join(CALL_FOLDER).join("config");
