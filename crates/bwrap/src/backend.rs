@@ -286,11 +286,15 @@ impl Launcher for Runner {
     }
 
     fn gateway(&self, member: &Child) -> Result<Option<Gateway>> {
-        // Even with nothing granted, it names what was asked for.
         if self.network == Network::Any {
             return Ok(None);
         }
-        Gateway::inside(member.pid(), &self.network, self.secrets.as_ref()).map(Some)
+        let gateway = Gateway::inside(member.pid(), &self.network, self.secrets.as_ref());
+        if needs_proxy(self.protection.guards().policy()) {
+            return gateway.map(Some);
+        }
+        // It would only name what was asked for, and bubblewrap may have rights that this program lacks.
+        Ok(gateway.ok())
     }
 
     fn start_folder(&self) -> &Path {

@@ -10,17 +10,27 @@ mod changes;
 mod explain;
 #[cfg(target_os = "linux")]
 mod grants;
+mod here;
+#[cfg(target_os = "linux")]
+mod hints;
 mod interrupt;
 #[cfg(target_os = "linux")]
 mod lock;
 mod mcp;
 mod open;
 mod options;
+#[cfg(target_os = "linux")]
+mod projects;
+#[cfg(target_os = "linux")]
+mod reinstall;
 mod report;
 mod run;
 mod shell;
 #[cfg(target_os = "linux")]
 mod shim;
+mod summary;
+#[cfg(target_os = "linux")]
+mod tokens;
 
 use std::process::ExitCode;
 
@@ -65,13 +75,17 @@ enum Action {
     Revoke(grants::allow::Grants),
     /// Show what this machine can enforce, and how to fix the rest
     Doctor,
-    /// Record node_modules, .venv and vendor, so that a run refuses them once they have changed
+    /// Record node_modules, virtualenvs and vendor, so that a run refuses them once they have changed
     #[cfg(target_os = "linux")]
     Lock(lock::Lock),
     /// Run npm, pip, cargo and the like in the sandbox whenever they are typed
     #[cfg(target_os = "linux")]
     #[command(subcommand)]
     Shim(shim::Shim),
+    /// List what is kept for each project, or clean it away
+    #[cfg(target_os = "linux")]
+    #[command(subcommand)]
+    Projects(projects::Action),
     /// List the virtual backend's commands and builtins
     Commands,
     /// Print the script that completes this command in a shell
@@ -119,6 +133,8 @@ impl Action {
                 grants::advice::speak_for_shim();
                 shim.execute()
             }
+            #[cfg(target_os = "linux")]
+            Self::Projects(action) => action.execute(),
             Self::Commands => list_commands(),
             Self::Completions { shell } => print_completions(shell),
         }

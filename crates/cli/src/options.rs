@@ -6,9 +6,10 @@ use std::time::Duration;
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use sandbox::{
-    Access, Allowed, Backend, ByteSize, Config, HostPattern, Limit, Mount, Preset, Result,
-    Workspace,
+    Allowed, Backend, ByteSize, Config, HostPattern, Limit, Mount, Preset, Result, Workspace,
 };
+
+use crate::here;
 
 const ACCESS: &str = "Access";
 const LIMITS: &str = "Limits (`none` lifts one)";
@@ -41,9 +42,13 @@ pub struct Options {
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     accept_gap: Vec<String>,
 
-    /// The folder to start in, writable unless said [default: none on virtual, else the current folder]
+    /// The folder to work on, writable unless said [default: none on virtual, else the project around you]
     #[arg(long, value_name = "DIR[:ro|:rw|:overlay]", help_heading = ACCESS)]
     workspace: Option<Workspace>,
+
+    /// Start in this folder of the workspace [default: where you stand, or the top of a --workspace]
+    #[arg(long, value_name = "DIR", help_heading = ACCESS)]
+    cwd: Option<PathBuf>,
 
     /// One more host path, read-only unless said
     #[arg(long, value_name = "HOST:GUEST[:ro|:rw|:overlay]", help_heading = ACCESS)]
@@ -137,12 +142,16 @@ impl Options {
             Some(path) => Config::load(path)?,
             None => Config::new(),
         };
+        let cwd = self.cwd.take();
         let mut config = self.into_config()?.over(file);
 
         let backend = *config.backend.get_or_insert(usual);
-        // Whoever starts a real program expects it to work on the current folder.
+        // Whoever starts a real program expects it to work on their project.
         if backend != Backend::Virtual && config.workspace.is_none() {
-            config = config.workspace(".", Access::ReadWrite);
+            config = here::work_on_project(config)?;
+        }
+        if let Some(folder) = cwd {
+            config = here::start_in(config, folder)?;
         }
         Ok(config)
     }

@@ -6,12 +6,12 @@ use std::path::PathBuf;
 
 use landlock::ABI;
 use sandbox_core::{Enforcement, Error, Exit, Io, JobTable, Network, Policy, Request, Result};
-use sandbox_process::{Engine, Options, Tether, common_gaps};
+use sandbox_process::{Engine, Options, Tether, common_gaps, kernel};
 
-use crate::Support;
 use crate::launcher::{Reach, Runner, Tier};
 use crate::view::KeptFolders;
 use crate::view::programs::Programs;
+use crate::{Support, fallback};
 
 /// A sandbox made of namespaces, a Landlock ruleset and a seccomp filter.
 ///
@@ -155,9 +155,20 @@ impl Builder {
             Tier::Fallback
         };
 
-        let runner = Runner::new(&policy, &self.options, self.folders, tier, abi, reach)?;
+        if tier == Tier::Full {
+            kernel::require(kernel::MOUNTS)?;
+        }
+        kernel::require(kernel::PROCESSES)?;
+        if tier == Tier::Fallback && reach != Reach::Host {
+            fallback::check_supervision()?;
+        }
+
+        let mut folders = self.folders;
+        folders.start = self.options.start_folder.clone();
+        let runner = Runner::new(&policy, &self.options, folders, tier, abi, reach)?;
         let gaps = [common_gaps(&policy), runner.gaps()?].concat();
-        let enforcement = Enforcement::new("landlock", runner.layers(), gaps, &policy)?;
+        let enforcement = Enforcement::new("landlock", runner.layers(), gaps, &policy)
+            .map_err(|error| fallback::with_usual_gaps(error, &policy))?;
         Ok(Landlock {
             engine: Engine::new(runner, policy, enforcement, self.options),
         })

@@ -162,6 +162,7 @@ impl<L: Launcher> Engine<L> {
         let overlays = self.launcher.overlays().mount()?;
         let mut command = Command {
             arguments: vec!["true".into()],
+            finds_own_folder: true,
             joined: overlays.as_ref().map(|it| it.namespaces().clone()),
             ..Command::default()
         };

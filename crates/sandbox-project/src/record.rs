@@ -10,6 +10,8 @@ use std::time::SystemTime;
 use rustix::fs::{AtFlags, CWD, StatxAttributes, StatxFlags, statfs, statx};
 use sandbox_core::{Error, Result};
 use sandbox_guard::git::Repository;
+use sandbox_guard::read_small;
+use sandbox_settings::git_config;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -159,6 +161,11 @@ fn is_mount_point(folder: &Path) -> bool {
 }
 
 fn origin(folder: &Path) -> Option<[u8; 32]> {
-    let address = Repository::behind(&folder.join(".git"))?.setting("remote.origin.url")?;
+    let repository = Repository::behind(&folder.join(".git"))?;
+    let config = read_small(&repository.common.join("config"))?;
+    let mut items = git_config::items(&config).flatten();
+    let address = items
+        .find(|it| *it.section == *b"remote.origin" && it.name.as_deref() == Some(b"url"))?
+        .value?;
     Some(Sha256::digest(address).into())
 }

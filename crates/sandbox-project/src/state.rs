@@ -22,8 +22,12 @@ pub fn state_folder(kind: &str) -> Result<PathBuf> {
 
 /// The entry in [`state_folder`] for the canonical path `workspace`.
 pub fn state_path(kind: &str, workspace: &Path) -> Result<PathBuf> {
-    Ok(state_folder(kind)?
-        .join(HEXLOWER.encode(&Sha256::digest(workspace.as_os_str().as_bytes())[..16])))
+    Ok(state_folder(kind)?.join(key(workspace)))
+}
+
+/// The name of the canonical `workspace`'s entries.
+pub(crate) fn key(workspace: &Path) -> String {
+    HEXLOWER.encode(&Sha256::digest(workspace.as_os_str().as_bytes())[..16])
 }
 
 /// Creates `path` for its owner alone, and gives its canonical form.

@@ -15,8 +15,11 @@ use crate::events::{Listener, Recorder};
 use crate::first_files::FirstFiles;
 use crate::kept::{Announce, KeptRun};
 use crate::session::SessionState;
+use crate::start::{self, Circumstances, Start};
 use crate::{Backend, Config, Handle, Permissions, Session};
 
+#[cfg(all(any(feature = "bwrap", feature = "landlock"), target_os = "linux"))]
+type TellNotice = Arc<dyn Fn(&crate::project::Notice) + Send + Sync>;
 type Approve = Arc<dyn Fn(&str, u16) -> bool + Send + Sync>;
 
 /// Opens a [`Config`], with what only the embedder's code can give.
@@ -42,6 +45,8 @@ pub struct Builder {
     options: Options,
     changes_dir: Option<PathBuf>,
     announce_kept: Option<Announce>,
+    #[cfg(all(any(feature = "bwrap", feature = "landlock"), target_os = "linux"))]
+    tell_notice: Option<TellNotice>,
     snapshot: Option<Vec<u8>>,
     listener: Option<Listener>,
     approve: Option<Approve>,
@@ -61,6 +66,8 @@ impl Builder {
             options: Options::default(),
             changes_dir: None,
             announce_kept: None,
+            #[cfg(all(any(feature = "bwrap", feature = "landlock"), target_os = "linux"))]
+            tell_notice: None,
             snapshot: None,
             listener: None,
             approve: None,
@@ -153,6 +160,18 @@ impl Builder {
     #[must_use]
     pub fn on_warning(mut self, warn: impl Fn(&str) + Send + Sync + 'static) -> Self {
         self.options.warn = Arc::new(warn);
+        self
+    }
+
+    /// Receives what the user should know about the project, such as that its folder is a
+    /// new one. By default each is a warning.
+    #[cfg(all(any(feature = "bwrap", feature = "landlock"), target_os = "linux"))]
+    #[must_use]
+    pub fn on_project_notice(
+        mut self,
+        tell: impl Fn(&crate::project::Notice) + Send + Sync + 'static,
+    ) -> Self {
+        self.tell_notice = Some(Arc::new(tell));
         self
     }
 
@@ -259,6 +278,15 @@ impl Builder {
         checked.secret_headers = self.secret_headers()?;
         checked.trust_roots = std::mem::take(&mut self.trust_roots);
         let mut policy = checked.clone().resolve()?;
+        let circumstances = Circumstances {
+            backend,
+            carries_on: self.config.session.is_some() || self.changes_dir.is_some(),
+            is_users_own: self.permissions.project_home,
+        };
+        let first = Start::plan(&mut self.config, &policy, &circumstances)?;
+        self.options.start_folder = first.folder.clone();
+        #[cfg(all(any(feature = "bwrap", feature = "landlock"), target_os = "linux"))]
+        self.note_project(&policy)?;
         policy.approver = self.approver()?;
         if policy.network == Network::Any {
             self.warn_of_open_network();
@@ -292,7 +320,7 @@ impl Builder {
             policy,
             changes_dir,
             wording,
-            keeps_state: session.is_some() || !self.options.is_single_call,
+            keeps_state: session.is_some() || !self.options.is_single_call || first.takes_call(),
             config: self.config,
             options: self.options,
         };
@@ -303,6 +331,7 @@ impl Builder {
         self.permissions
             .confirm_mounts(&checked, sandbox.policy())?;
         let host_view = host_view.get().cloned();
+        let goal = first.goal(sandbox.as_ref());
 
         if let Some(session) = &mut session {
             files.write_in_session(sandbox.as_mut(), session)?;
@@ -313,7 +342,7 @@ impl Builder {
             files.write_all(sandbox.as_mut())?;
         }
 
-        Ok(Handle {
+        let mut handle = Handle {
             sandbox,
             session,
             permissions: Arc::new(self.permissions),
@@ -323,7 +352,38 @@ impl Builder {
             kept,
             host_commands,
             tools: Default::default(),
-        })
+        };
+        if let Some(goal) = goal {
+            start::enter(&mut handle, goal)?;
+        }
+        Ok(handle)
+    }
+
+    /// Only the user's own sandboxes leave a trace in the state folder.
+    #[cfg(all(any(feature = "bwrap", feature = "landlock"), target_os = "linux"))]
+    fn note_project(&self, policy: &Policy) -> Result<()> {
+        use sandbox_project::upkeep;
+
+        let workspace = match &policy.workspace {
+            Some(workspace) if self.permissions.project_home => workspace,
+            _ => return Ok(()),
+        };
+        let is_virtual = self.config.backend.unwrap_or_default() == Backend::Virtual;
+        let notices = if !is_virtual || !self.config.host_command.is_empty() {
+            let start = self.options.start_folder.as_ref();
+            upkeep::note(&workspace.path, start.unwrap_or(&workspace.path))?
+        } else if workspace.access != Access::ReadOnly {
+            upkeep::note_if_nested(&workspace.path)?
+        } else {
+            Vec::new()
+        };
+        for notice in &notices {
+            match &self.tell_notice {
+                Some(tell) => tell(notice),
+                None => (self.options.warn)(&notice.to_string()),
+            }
+        }
+        Ok(())
     }
 
     /// The embedder's come last, so that they win over a `Config`'s.

@@ -5,7 +5,7 @@
 //! have had changes, `kept`.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -15,6 +15,7 @@ use sandbox_core::{Error, Result};
 use sandbox_overlay::{Changes, remove_folder};
 
 use crate::Session;
+use crate::claim::Claim;
 
 /// How long changes that have no session are kept after their last use.
 pub const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
@@ -84,8 +85,9 @@ impl Drop for KeptRun {
 }
 
 /// The session folders of the runs whose changes were [kept](crate::Builder::keep_for_review) for
-/// the project at or above `folder`, or that were started in `folder`. The latest comes first. One
-/// stays in the list once its changes are applied, so that an older one never takes its place.
+/// `folder`: those that overlaid it, a folder above it or one of its project below it, or that were
+/// started in it. If there are none, it gives those of the rest of its project. The latest comes first.
+/// One stays in the list once its changes are applied, so that an older one never takes its place.
 pub fn kept_sessions(folder: &Path) -> Result<Vec<PathBuf>> {
     let home = home()?;
     remove_expired(&home);
@@ -95,7 +97,16 @@ pub fn kept_sessions(folder: &Path) -> Result<Vec<PathBuf>> {
     all.sort_by(|left, right| right.cmp(left));
 
     let mut found = all.clone();
-    found.retain(|run| belongs_to(run, &folder));
+    let root = root_of(&folder);
+    let is_within = |run: &Path, place: &Path| {
+        let mut tops = overlaid(run).into_iter();
+        root.is_some() && tops.any(|top| top.starts_with(place) && root_of(&top) == root)
+    };
+    found.retain(|run| belongs_to(run, &folder) || is_within(run, &folder));
+    if let (true, Some(root)) = (found.is_empty(), &root) {
+        found = all.clone();
+        found.retain(|run| is_within(run, root));
+    }
     if found.is_empty() {
         found = all;
         found.retain(|run| has_moved_to(run, &folder));
@@ -140,9 +151,49 @@ fn has_changes(run: &Path) -> bool {
 
 fn belongs_to(run: &Path, folder: &Path) -> bool {
     let origin = fs::read(run.join(ORIGIN)).unwrap_or_default();
-    let overlaid = Changes::open(changes_dir(run)).and_then(|changes| changes.folders());
-    let is_overlaid = overlaid.is_ok_and(|all| all.iter().any(|top| folder.starts_with(top)));
+    let is_overlaid = overlaid(run).iter().any(|top| folder.starts_with(top));
     is_overlaid || origin == folder.as_os_str().as_encoded_bytes()
+}
+
+fn overlaid(run: &Path) -> Vec<PathBuf> {
+    let folders = Changes::open(changes_dir(run)).and_then(|changes| changes.folders());
+    folders.unwrap_or_default()
+}
+
+#[cfg(all(any(feature = "bwrap", feature = "landlock"), target_os = "linux"))]
+fn root_of(folder: &Path) -> Option<PathBuf> {
+    crate::project::find(folder).ok().flatten()
+}
+
+#[cfg(not(all(any(feature = "bwrap", feature = "landlock"), target_os = "linux")))]
+fn root_of(_: &Path) -> Option<PathBuf> {
+    None
+}
+
+/// Every run's session folder, with the first folder that it overlaid.
+#[cfg(all(any(feature = "bwrap", feature = "landlock"), target_os = "linux"))]
+pub(crate) fn all_runs() -> Result<Vec<(PathBuf, PathBuf)>> {
+    let with_folder = |run: PathBuf| {
+        let folder = overlaid(&run).into_iter().next()?;
+        Some((run, folder))
+    };
+    Ok(runs_in(&home()?)
+        .into_iter()
+        .filter_map(with_folder)
+        .collect())
+}
+
+/// Whether removing the run could lose work.
+#[cfg(all(any(feature = "bwrap", feature = "landlock"), target_os = "linux"))]
+pub(crate) fn has_unapplied(run: &Path) -> bool {
+    // Looking would wait for the call that is running.
+    let is_empty = |changes: Changes| claim(run).is_ok() && changes.is_surely_empty();
+    !Changes::open(changes_dir(run)).is_ok_and(is_empty)
+}
+
+/// Fails if a sandbox or a review is using the run.
+pub(crate) fn claim(run: &Path) -> Result<Claim> {
+    Claim::new(vec![run.into()], &[run.join(IN_USE), run.join("session")])
 }
 
 fn has_moved_to(run: &Path, folder: &Path) -> bool {
@@ -157,25 +208,21 @@ fn remove_expired(home: &Path) {
     let expiry = SystemTime::now() - KEPT_FOR;
     let first_unexpired = home.join(name_for(expiry));
     for run in runs_in(home) {
-        if run < first_unexpired && is_unused_since(&run, expiry).unwrap_or(false) {
+        if run < first_unexpired
+            && let Ok(claim) = claim(&run)
+            && is_unchanged_since(&run, expiry)
+        {
             // A later run tries again.
-            remove_folder(&run).ok();
+            claim.remove().ok();
         }
     }
 }
 
-fn is_unused_since(run: &Path, time: SystemTime) -> io::Result<bool> {
-    for lock in [IN_USE, "session"] {
-        match File::open(run.join(lock)) {
-            Ok(file) => file.try_lock()?,
-            Err(error) if error.kind() == ErrorKind::NotFound => {}
-            Err(error) => return Err(error),
-        }
-    }
+fn is_unchanged_since(run: &Path, time: SystemTime) -> bool {
     // Each call adds or removes a file in the folder of its first overlay.
     let folders = [run.to_owned(), changes_dir(run).join("0")];
     let mut times = folders
         .iter()
         .filter_map(|folder| folder.metadata().ok()?.modified().ok());
-    Ok(times.all(|used| used < time))
+    times.all(|used| used < time)
 }

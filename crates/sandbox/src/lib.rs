@@ -23,6 +23,7 @@
 
 mod backends;
 mod builder;
+mod claim;
 mod config;
 mod events;
 mod first_files;
@@ -33,10 +34,14 @@ mod kept;
 mod permissions;
 #[cfg(all(any(feature = "bwrap", feature = "landlock"), target_os = "linux"))]
 pub mod project;
+#[cfg(all(feature = "landlock", target_os = "linux"))]
+pub mod registries;
 mod session;
+mod session_tmp;
 #[cfg(all(feature = "landlock", target_os = "linux"))]
 pub mod shim;
 mod sinks;
+mod start;
 pub mod tools;
 
 pub use backends::{Plan, diagnose};
@@ -57,6 +62,8 @@ pub use sandbox_overlay::{
 #[cfg(all(any(feature = "bwrap", feature = "landlock"), target_os = "linux"))]
 #[doc(hidden)]
 pub use sandbox_process::process::pause as terminal;
+#[cfg(all(any(feature = "bwrap", feature = "landlock"), target_os = "linux"))]
+pub use sandbox_project::hints;
 pub use session::Session;
 #[cfg(feature = "virtual")]
 pub use vbash::{Invocation, Stream, analysis};

@@ -47,6 +47,7 @@ pub(crate) struct Plan<'a> {
     /// The namespaces that the process starts in, and so does not create.
     pub(crate) joined: CloneFlags,
     pub(crate) shares_terminal: bool,
+    pub(crate) finds_own_folder: bool,
 }
 
 impl Plan<'_> {
@@ -61,7 +62,9 @@ pub(crate) struct Confinement {
     identity: Identity,
     root: Option<Root>,
     rules: Option<LateRules>,
-    start_folder: CString,
+    top: CString,
+    /// The folder to start in, if that is not `top`.
+    subfolder: Option<CString>,
     filter: Filter,
     /// The fallback tier's filters: the calls that fail, and those that wait for the supervisor.
     socket_filters: Option<(Filter, Filter)>,
@@ -87,12 +90,15 @@ impl Confinement {
             .then(|| LateRules::plan(plan))
             .transpose()?;
         descriptors.extend(ruleset.map(|ruleset| (RULESET, ruleset)));
+        let start = &plan.view.start;
+        let goes_below = start.folder != start.top && !plan.finds_own_folder;
         Ok(Self {
             namespaces,
             identity: Identity::current(),
             root,
             rules,
-            start_folder: c_path(&plan.view.start_folder)?,
+            top: c_path(&start.top)?,
+            subfolder: goes_below.then(|| c_path(&start.folder)).transpose()?,
             filter: Filter::shared()?,
             socket_filters: (!is_full && limits_network)
                 .then(fallback::socket_filters)
@@ -103,6 +109,14 @@ impl Confinement {
 
 // SAFETY: every step is a system call on data that `new` prepared.
 unsafe impl Confine for Confinement {
+    /// From a folder that was entered earlier, relative paths would lead beneath the guards' mounts.
+    fn finish(&self) -> Result<(), Failure<'_>> {
+        match &self.subfolder {
+            Some(folder) => chdir(folder.as_c_str()).step("entering the folder to start in"),
+            None => Ok(()),
+        }
+    }
+
     fn confine(&self) -> Result<(), Failure<'_>> {
         if self.namespaces.contains(CloneFlags::CLONE_NEWUSER) {
             self.identity.map().step("mapping the user")?;
@@ -113,7 +127,7 @@ unsafe impl Confine for Confinement {
         if self.namespaces.contains(CloneFlags::CLONE_NEWNET) {
             start_loopback().step("starting the loopback interface")?;
         }
-        chdir(self.start_folder.as_c_str()).step("entering the workspace")?;
+        chdir(self.top.as_c_str()).step("entering the workspace")?;
         drop_capabilities().step("dropping capabilities")?;
         if let Some(rules) = &self.rules {
             rules
@@ -124,7 +138,7 @@ unsafe impl Confine for Confinement {
         if let Some((refused, supervised)) = &self.socket_filters {
             refused.load(0).step("loading the socket filter")?;
             let listener = supervised
-                .load(libc::SECCOMP_FILTER_FLAG_NEW_LISTENER)
+                .load(fallback::listener_flags())
                 .step("supervising sockets")?;
             // SAFETY: nothing else in this process uses that number. Both copies close when the command starts.
             Errno::result(unsafe { libc::dup3(listener, NOTIFICATIONS, libc::O_CLOEXEC) })

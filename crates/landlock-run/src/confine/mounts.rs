@@ -101,7 +101,7 @@ impl Root {
             // Where nothing is mounted above, a hidden folder is already absent from a read-only root.
             if entry.node == Node::Empty
                 && plan.layout.around(guest).is_none()
-                && guest != plan.view.start_folder
+                && guest != plan.view.start.top
             {
                 continue;
             }

@@ -99,7 +99,8 @@ impl Child {
             if let (Ok(()), Some(filter)) = (confined, &exec_filter) {
                 filter.install();
             }
-            match confined.and_then(|()| if is_launcher { Ok(()) } else { shake_hands() }) {
+            let released = confined.and_then(|()| if is_launcher { Ok(()) } else { shake_hands() });
+            match released.and_then(|()| confinement.map_or(Ok(()), |(_, steps)| steps.finish())) {
                 Ok(()) => {
                     let _ = SigSet::empty().thread_set_mask();
                     executable.exec()

@@ -20,10 +20,15 @@ unsafe extern "C" {
 ///
 /// # Safety
 ///
-/// `confine` runs in a copy of a multi-threaded process. It must not allocate, lock or panic.
+/// Its methods run in a copy of a multi-threaded process. They must not allocate, lock or panic.
 pub unsafe trait Confine {
     /// Applies the restrictions.
     fn confine(&self) -> Result<(), Failure<'_>>;
+
+    /// The last step, once the caller has mounted the guards.
+    fn finish(&self) -> Result<(), Failure<'_>> {
+        Ok(())
+    }
 }
 
 /// A set-up step that failed, in a form that needs no allocation.

@@ -15,13 +15,21 @@ use std::path::{Path, PathBuf};
 use sandbox_core::Result;
 use sandbox_guard::names::is_dependency_folder;
 use sandbox_process::Context;
+use serde::{Deserialize, Serialize};
 
 use self::bounds::Bounds;
 use self::markers::Markers;
 use crate::record::Record;
+use crate::stored;
 
-/// A digest of the markers in each folder above a root. Its commands cannot change those.
-pub(crate) type Surroundings = BTreeMap<Vec<u8>, [u8; 32]>;
+/// The markers that a root was found among, as digests.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Surroundings {
+    /// Those of each folder above it. Its commands cannot change them.
+    pub(crate) above: BTreeMap<Vec<u8>, [u8; 32]>,
+    /// Its own, before any command ran in it.
+    pub(crate) at_first: Option<[u8; 32]>,
+}
 
 /// The canonical root of the project that `folder` belongs to.
 ///
@@ -59,6 +67,9 @@ pub(crate) fn search(folder: &Path) -> Result<Option<Found>> {
     if let Some(earlier) = earlier_root(&folder, root, &chain)? {
         refused = Some(root.to_owned());
         root = earlier;
+    }
+    if let Some(locked) = locked_root(root, &chain, &bounds)? {
+        root = locked;
     }
     Ok(Some(Found {
         root: root.into(),
@@ -115,9 +126,43 @@ fn earlier_root<'a>(folder: &'a Path, wider: &Path, chain: &[Markers]) -> Result
         let Some(then) = &record.surroundings else {
             continue;
         };
-        let is_unchanged = then.get(markers.key()) == Some(&markers.digest());
-        if is_unchanged && !record.is_of_other_folder() {
+        let is_unchanged = then.above.get(markers.key()) == Some(&markers.digest());
+        let is_repository = chain
+            .iter()
+            .any(|it| it.folder == inner && it.is_repository);
+        let stays = is_unchanged || is_repository && may_be_planted(markers)?;
+        if stays && !record.is_of_other_folder() {
             return Ok(Some(inner));
+        }
+    }
+    Ok(None)
+}
+
+/// Whether a command can have declared this workspace, in a folder that merely holds repositories.
+fn may_be_planted(markers: &Markers) -> Result<bool> {
+    let then = Record::of(markers.folder)?.and_then(|record| record.surroundings);
+    let has_changed = then.is_some_and(|then| then.at_first != Some(markers.digest()));
+    Ok(has_changed && !markers.is_repository)
+}
+
+/// Nor may a command split a folder off from a locked project by writing a manifest, or by removing one.
+fn locked_root<'a>(
+    inner: &'a Path,
+    chain: &[Markers],
+    bounds: &Bounds,
+) -> Result<Option<&'a Path>> {
+    let was_root = |folder: &Path| {
+        let record = Record::of(folder)?;
+        Result::Ok(record.is_some_and(|it| it.surroundings.is_some() && !it.is_of_other_folder()))
+    };
+    if chain.iter().any(|markers| markers.is_repository) {
+        return Ok(None);
+    }
+    let above = inner.ancestors().skip(1);
+    for outer in above.take_while(|folder| !bounds.ends_search(folder)) {
+        if stored::has_lock(outer) && was_root(outer)? {
+            let stands_alone = was_root(inner)? || stored::has_lock(inner);
+            return Ok((!stands_alone).then_some(outer));
         }
     }
     Ok(None)
@@ -125,5 +170,10 @@ fn earlier_root<'a>(folder: &'a Path, wider: &Path, chain: &[Markers]) -> Result
 
 fn surroundings(root: &Path, chain: &[Markers]) -> Surroundings {
     let above = chain.iter().filter(|it| !it.folder.starts_with(root));
-    above.map(|it| (it.key().to_vec(), it.digest())).collect()
+    let own = chain.iter().find(|it| it.folder == root);
+    Surroundings {
+        above: above.map(|it| (it.key().to_vec(), it.digest())).collect(),
+        // In a repository nothing asks for it, and it would take parsing the manifests.
+        at_first: own.filter(|it| !it.is_repository).map(Markers::digest),
+    }
 }

@@ -3,8 +3,8 @@
 use bwrap::{Availability, Bwrap};
 use sandbox_core::Result;
 
-use super::Plan;
-use crate::Preset;
+use super::{Plan, trial};
+use crate::{Backend, Preset};
 
 pub(super) fn open(plan: Plan) -> Result<Bwrap> {
     let preset = match plan.config.preset.unwrap_or_default() {
@@ -18,6 +18,9 @@ pub(super) fn open(plan: Plan) -> Result<Bwrap> {
         .forward_signals(plan.options.forwards_signals)
         .wording(plan.wording)
         .on_warning(warn);
+    if let Some(folder) = &plan.options.start_folder {
+        builder = builder.start_in(folder);
+    }
     if let Some(folder) = plan.changes_dir {
         builder = builder.keep_changes_in(folder);
     }
@@ -29,6 +32,12 @@ pub(super) fn diagnose() -> String {
         Availability::Unavailable { reason } => {
             format!("bwrap backend: unavailable: {reason}; {}", reason.fix())
         }
-        _ => "bwrap backend: available".into(),
+        _ => match trial::failure(Backend::Bwrap) {
+            Some(failure) => format!("bwrap backend: unavailable: {failure}"),
+            None => format!(
+                "bwrap backend: available\n{}",
+                trial::overlays(Backend::Bwrap)
+            ),
+        },
     }
 }

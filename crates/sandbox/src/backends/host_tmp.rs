@@ -3,7 +3,7 @@
 //! A session has it as `tmp`. But real programs would reach that through the overlay if the session
 //! lies in one. The folder then moves to the user's state folder, and `tmp-name` has its name there.
 
-use std::fs::{self, DirBuilder};
+use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -12,15 +12,17 @@ use sandbox_core::{Access, Error, Policy, Result, expand_home};
 use sandbox_overlay::TemporaryFolder;
 
 use super::Plan;
+use crate::session_tmp::{self, TMP_NAME};
 
 const TMP: &str = "tmp";
-const TMP_NAME: &str = "tmp-name";
 
 pub(super) struct TmpFolder {
     /// It is canonical.
     pub(super) path: PathBuf,
     /// `None` in a session.
     _temporary: Option<TemporaryFolder>,
+    /// Keeps one in the state folder from being cleaned away.
+    _in_use: Option<File>,
 }
 
 impl TmpFolder {
@@ -37,8 +39,9 @@ impl TmpFolder {
 
     pub(super) fn new(plan: &Plan) -> Result<Self> {
         let mut temporary = None;
+        let mut in_use = None;
         let found = match &plan.config.session {
-            Some(session) => of_session(&expand_home(session), &plan.policy),
+            Some(session) => of_session(&expand_home(session), &plan.policy, &mut in_use),
             None => {
                 let folder = temporary.insert(TemporaryFolder::new("sandbox-shared-")?);
                 Ok(folder.path().join(TMP))
@@ -55,6 +58,7 @@ impl TmpFolder {
         Ok(Self {
             path,
             _temporary: temporary,
+            _in_use: in_use,
         })
     }
 }
@@ -64,7 +68,7 @@ fn is_overlaid(path: &Path, policy: &Policy) -> bool {
     mounts.any(|(host, access)| access == Access::Overlay && path.starts_with(host))
 }
 
-fn of_session(session: &Path, policy: &Policy) -> io::Result<PathBuf> {
+fn of_session(session: &Path, policy: &Policy, in_use: &mut Option<File>) -> io::Result<PathBuf> {
     let session = session.canonicalize()?;
     let inside = session.join(TMP);
     let name = match fs::read_to_string(session.join(TMP_NAME)) {
@@ -87,6 +91,8 @@ fn of_session(session: &Path, policy: &Policy) -> io::Result<PathBuf> {
         )));
     }
     let outside = outside_folder()?.join(name);
+    // On a full disk, the session must still open.
+    *in_use = session_tmp::hold(&outside, &session).ok();
     match fs::rename(&inside, &outside) {
         Err(error) if error.kind() != ErrorKind::NotFound => {
             let (from, to) = (inside.display(), outside.display());
@@ -108,9 +114,8 @@ fn new_name() -> String {
 }
 
 fn outside_folder() -> io::Result<PathBuf> {
-    let state = sandbox_guard::home::state_folder();
-    let state = state.ok_or_else(|| io::Error::other("the home folder is unknown"))?;
-    let folder = state.join(TMP);
+    let folder = session_tmp::parent_folder();
+    let folder = folder.ok_or_else(|| io::Error::other("the home folder is unknown"))?;
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);

@@ -13,6 +13,8 @@ mod host_tmp;
 mod host_view;
 #[cfg(all(feature = "landlock", target_os = "linux"))]
 mod landlock;
+#[cfg(all(any(feature = "bwrap", feature = "landlock"), target_os = "linux"))]
+mod trial;
 #[cfg(feature = "virtual")]
 mod virtual_shell;
 
@@ -60,6 +62,8 @@ impl Plan {
         plan.policy.limits.streamed_output = Limit::Default;
         plan.options.forwards_signals = false;
         plan.keeps_state = false;
+        // Each host command goes to the virtual shell's folder by itself.
+        plan.options.start_folder = None;
         plan
     }
 }
@@ -72,6 +76,8 @@ pub(crate) struct Options {
     pub(crate) forwards_signals: bool,
     pub(crate) is_single_call: bool,
     pub(crate) max_landlock_abi: Option<u8>,
+    /// The canonical host folder that commands start in, if the backend is not to choose.
+    pub(crate) start_folder: Option<PathBuf>,
     /// `None` for the project's lasting home.
     pub(crate) home: Option<Arc<TemporaryFolder>>,
     /// Set by the virtual backend, if it has host commands.
@@ -89,6 +95,7 @@ impl Default for Options {
             forwards_signals: false,
             is_single_call: false,
             max_landlock_abi: None,
+            start_folder: None,
             home: None,
             host_view: Arc::default(),
             #[cfg(feature = "virtual")]
@@ -160,7 +167,7 @@ fn diagnose_one(backend: Backend) -> String {
         #[cfg(all(feature = "bwrap", target_os = "linux"))]
         Backend::Bwrap => bubblewrap::diagnose(),
         #[cfg(all(feature = "landlock", target_os = "linux"))]
-        Backend::Landlock => landlock_run::Support::detect().to_string(),
+        Backend::Landlock => landlock::diagnose(),
         #[allow(unreachable_patterns, reason = "it is reached in other builds")]
         absent => format!("{absent} backend: unavailable: it {}", why_absent(absent)),
     }

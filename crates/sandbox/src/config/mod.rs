@@ -105,8 +105,12 @@ pub struct Config {
     /// that carries on from a session or a snapshot gets only those that it lacks.
     #[serde(deserialize_with = "written::files")]
     pub files: BTreeMap<String, Vec<u8>>,
-    /// The virtual shell's first working folder, which is created. The default
-    /// is the workspace, or else the home.
+    /// The first working folder: a host path within the workspace, or one from its top.
+    /// A session keeps its own. The default is the workspace.
+    ///
+    /// On the virtual backend it may be any other path of the sandbox, which is
+    /// created. On Landlock with no workspace, it is an absolute host path at which
+    /// commands find an empty folder that they cannot write to.
     pub cwd: Option<String>,
     /// The virtual user's name, `sandbox` by default. The home is `/home/NAME`.
     /// A session or a snapshot keeps the name that it started with.
@@ -120,6 +124,12 @@ pub struct Config {
     /// Makes the virtual backend's random numbers repeatable, and so guessable.
     pub random_seed: Option<u64>,
 
+    /// See [`Config::start_in`].
+    #[serde(skip)]
+    pub(crate) start_in: Option<PathBuf>,
+    /// See [`Config::first_folder`].
+    #[serde(skip)]
+    pub(crate) first_folder: Option<PathBuf>,
     #[serde(skip)]
     sources: Sources,
     /// The [`Permissions`] decide it, as it is opened.
@@ -193,6 +203,8 @@ impl Config {
             max_commands: self.max_commands.or(base.max_commands),
             files: base.files,
             cwd: self.cwd.or(base.cwd),
+            start_in: self.start_in.or(base.start_in),
+            first_folder: self.first_folder.or(base.first_folder),
             username: self.username.or(base.username),
             hostname: self.hostname.or(base.hostname),
             fixed_clock: self.fixed_clock.or(base.fixed_clock),

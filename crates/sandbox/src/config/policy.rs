@@ -16,7 +16,6 @@ impl Config {
         }
         for (key, is_set) in [
             (Key::HostCommand, !self.host_command.is_empty()),
-            (Key::Cwd, self.cwd.is_some()),
             (Key::Username, self.username.is_some()),
             (Key::Hostname, self.hostname.is_some()),
             (Key::FixedClock, self.fixed_clock.is_some()),

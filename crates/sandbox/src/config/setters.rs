@@ -129,4 +129,27 @@ impl Config {
         self.max_memory = Some(memory.into());
         self
     }
+
+    /// Like [`cwd`](Config::cwd), which it overrides, but a session moves there too. With
+    /// a workspace, it must be a folder within that on every backend.
+    #[must_use]
+    pub fn start_in(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.start_in = Some(folder.into());
+        self
+    }
+
+    /// Where to start if neither [`cwd`](Config::cwd) nor a session says. Unlike that
+    /// key, it need not be UTF-8.
+    #[must_use]
+    pub fn first_folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.first_folder = Some(folder.into());
+        self
+    }
+
+    /// The folder that it names for commands to start in, if any. A relative one counts from the workspace.
+    pub fn start_folder(&self) -> Option<&std::path::Path> {
+        let key = self.cwd.as_deref().map(AsRef::as_ref);
+        let usual = self.first_folder.as_deref();
+        self.start_in.as_deref().or(key).or(usual)
+    }
 }

@@ -129,7 +129,6 @@ fn a_key_that_the_backend_would_ignore_is_refused_with_its_remedy() {
             json!({"backend": "bwrap", "host-command": ["a"]}),
             unset(Key::HostCommand),
         ),
-        (json!({"backend": "landlock", "cwd": "/"}), unset(Key::Cwd)),
         (
             json!({"backend": "landlock", "random-seed": 1}),
             unset(Key::RandomSeed),

@@ -8,6 +8,8 @@ extern crate harness;
 mod approval;
 mod config;
 #[cfg(target_os = "linux")]
+mod cwd;
+#[cfg(target_os = "linux")]
 mod events;
 #[cfg(target_os = "linux")]
 mod host_commands;
