@@ -60,6 +60,13 @@ impl Anchors {
         for path in &guards.policy().paths.in_use {
             self.protect(path, Guard::InUse);
         }
+        // With a link on its way replaced, the next run would read grants from elsewhere.
+        for link in home::state_folder()
+            .iter()
+            .flat_map(|state| route(state).links)
+        {
+            self.insert(link, Guard::Credentials);
+        }
         for path in home::startup_files() {
             self.protect(&path, Guard::HostRun);
         }

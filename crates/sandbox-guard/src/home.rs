@@ -146,6 +146,12 @@ pub fn credentials() -> Vec<PathBuf> {
 pub(crate) fn credential_places() -> Vec<PathBuf> {
     let mut places = in_home(CREDENTIALS);
     places.extend(state_folder().map(|state| resolve_host_path(&state)));
+    // A shell that lacks the variable keeps its grants at the usual place.
+    if env::var_os("XDG_DATA_HOME").is_some() {
+        let mut usual = in_home(&[".local/share/sandbox/grants"]);
+        usual.retain(|grants| !places.iter().any(|place| grants.starts_with(place)));
+        places.extend(usual);
+    }
     // What the user cannot open needs no hiding.
     let readable = SYSTEM_CREDENTIALS
         .iter()
@@ -177,7 +183,7 @@ pub(crate) fn startup_files() -> Vec<PathBuf> {
     }
 }
 
-/// Canonical where they exist.
+/// Canonical as far as they exist.
 fn in_home(names: &[&str]) -> Vec<PathBuf> {
     let Some(home) = folder() else {
         return Vec::new();
@@ -188,11 +194,19 @@ fn in_home(names: &[&str]) -> Vec<PathBuf> {
         // Asking first is cheaper, and most are absent.
         if place.exists() {
             places.extend(place.canonicalize());
+        } else if leads_through_link(&home, name) {
+            // The user's own link, as to a folder of dotfiles, must not pass for a command's.
+            places.push(resolve_host_path(&place));
         } else {
             places.push(place);
         }
     }
     places
+}
+
+fn leads_through_link(home: &Path, name: &str) -> bool {
+    let mut folders = name.match_indices('/').map(|(end, _)| &name[..end]);
+    folders.any(|folder| home.join(folder).is_symlink())
 }
 
 /// Whether the user's tools keep their settings in this canonical folder.

@@ -1,6 +1,7 @@
 //! What commands see: their files and their variables.
 
 pub(crate) mod languages;
+mod java_roots;
 pub(crate) mod programs;
 mod saves;
 mod secrets;

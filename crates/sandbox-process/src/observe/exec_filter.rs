@@ -1,7 +1,7 @@
-//! The seccomp filter that holds each `execve` until the caller has seen it.
+//! The seccomp filter that holds each `execve` or `rename` until the caller has seen it.
 #![allow(unsafe_code)]
 
-use std::io::{IoSlice, IoSliceMut};
+use std::io::{IoSlice, IoSliceMut, Write};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::fs::PermissionsExt;
@@ -15,12 +15,23 @@ use rustix::net::{
 };
 use sandbox_core::Result;
 
+use crate::Context;
 use crate::process::Descriptors;
 use crate::seccomp::{Filter, Verdict};
 
-/// Where a new process that is to be watched has a socket to the caller. It sends an `errno`, with
-/// the filter's listener if that is 0.
-pub(super) const CHANNEL: RawFd = 245;
+/// Where a new process that is to be watched has a socket to the caller. The calls to hold wait
+/// there. It sends back an `errno`, with the filter's listener if that is 0.
+const CHANNEL: RawFd = 245;
+
+/// Has the process that is started with `descriptors` load a filter that holds `calls`. It gives
+/// the socket for [`receive_listener`].
+pub(super) fn request(calls: &[libc::c_long], descriptors: &mut Descriptors) -> Result<UnixStream> {
+    let (mut channel, far_end) = UnixStream::pair().context("creating a socket")?;
+    let numbers: Vec<u8> = calls.iter().flat_map(|call| call.to_ne_bytes()).collect();
+    channel.write_all(&numbers).context("creating a socket")?;
+    descriptors.insert(CHANNEL, far_end.into());
+    Ok(channel)
+}
 
 /// The filter, ready for a new process to load.
 pub(crate) struct ExecFilter {
@@ -32,10 +43,15 @@ pub(crate) struct ExecFilter {
 impl ExecFilter {
     /// `None` unless a [`ProgramWatch`](super::ProgramWatch) has put its socket in `descriptors`.
     pub(crate) fn plan(descriptors: &Descriptors, launcher: Option<&Path>) -> Result<Option<Self>> {
-        if !descriptors.contains_key(&CHANNEL) {
+        let Some(channel) = descriptors.get(&CHANNEL) else {
             return Ok(None);
-        }
-        let calls = [libc::SYS_execve, libc::SYS_execveat].map(|call| (call, Vec::new()));
+        };
+        let mut numbers = [0; 128];
+        let length = nix::unistd::read(channel, &mut numbers).context("planning a filter")?;
+        let (numbers, _) = numbers[..length].as_chunks();
+        let calls = numbers
+            .iter()
+            .map(|number| (libc::c_long::from_ne_bytes(*number), Vec::new()));
         let launcher = launcher.and_then(|path| path.metadata().ok());
         Ok(Some(Self {
             filter: Filter::new(calls, Verdict::Ask)?,

@@ -1,11 +1,15 @@
-//! What real commands do, for an [`Observer`]. None of it runs without one.
+//! What real commands do, for an [`Observer`].
 //!
 //! A new process loads an `exec_filter`, through which `programs` sees each `execve`. `files`
 //! compares the writable places with what they held before.
+//!
+//! The same filter shows `renames` each `rename`, if a single file is granted for writing. That
+//! needs no observer.
 
 mod exec_filter;
 mod files;
 mod programs;
+mod renames;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

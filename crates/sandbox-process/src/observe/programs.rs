@@ -13,9 +13,10 @@ use std::thread;
 use nix::errno::Errno;
 use nix::sys::signal::SigSet;
 use rustix::fs::{Mode, OFlags, ResolveFlags, openat2};
-use sandbox_core::{Action, Observer, Result};
+use sandbox_core::{Action, Observer, Policy, Result};
 
-use super::exec_filter::{CHANNEL, receive_listener};
+use super::exec_filter::{self, receive_listener};
+use super::renames::{self, SingleFiles};
 use crate::Context;
 use crate::notifications::Notifications;
 use crate::process::Descriptors;
@@ -30,22 +31,31 @@ pub(crate) struct ProgramWatch {
 }
 
 impl ProgramWatch {
-    /// Watches the process that is started with `descriptors`. `None` if nobody listens.
+    /// Watches the process that is started with `descriptors`. `None` if there is no need.
     pub(crate) fn start(
         observer: &Observer,
+        policy: &Policy,
         descriptors: &mut Descriptors,
     ) -> Result<Option<Self>> {
-        if !observer.is_on() {
+        // A process can have only one supervisor, so this one serves both purposes.
+        let files = SingleFiles::of(policy);
+        let mut calls = Vec::new();
+        if observer.is_on() {
+            calls.extend([libc::SYS_execve, libc::SYS_execveat]);
+        }
+        if !files.is_empty() {
+            calls.extend(renames::CALLS);
+        }
+        if calls.is_empty() {
             return Ok(None);
         }
-        let (channel, far_end) = UnixStream::pair().context("creating a socket")?;
-        descriptors.insert(CHANNEL, far_end.into());
+        let channel = exec_filter::request(&calls, descriptors)?;
         let is_set_up = Arc::new(AtomicBool::new(false));
         let flag = is_set_up.clone();
         let observer = observer.clone();
         thread::Builder::new()
             .name("sandbox-programs".into())
-            .spawn(move || watch(channel, &observer, &flag))
+            .spawn(move || watch(channel, &observer, &files, &flag))
             .context("starting a thread")?;
         Ok(Some(Self { is_set_up }))
     }
@@ -56,7 +66,7 @@ impl ProgramWatch {
     }
 }
 
-fn watch(channel: UnixStream, observer: &Observer, is_set_up: &AtomicBool) {
+fn watch(channel: UnixStream, observer: &Observer, files: &SingleFiles, is_set_up: &AtomicBool) {
     let _ = SigSet::all().thread_block();
     let notifications = match receive_listener(&channel) {
         Some(Ok(listener)) => Notifications::new(listener),
@@ -65,6 +75,10 @@ fn watch(channel: UnixStream, observer: &Observer, is_set_up: &AtomicBool) {
     };
     drop(channel);
     while let Some(request) = notifications.receive() {
+        if renames::CALLS.contains(&request.data.nr.into()) {
+            files.answer(&request, &notifications);
+            continue;
+        }
         if is_set_up.load(Ordering::SeqCst) {
             let program = program_of(&request).unwrap_or_else(|| UNKNOWN.into());
             // A search of `PATH` tries many names, and a mistyped command may be a secret.
@@ -95,8 +109,11 @@ fn program_of(request: &libc::seccomp_notif) -> Option<PathBuf> {
         libc::SYS_execveat => (first as i32, second),
         _ => (libc::AT_FDCWD, first),
     };
-    let pid = request.pid;
+    path_argument(request.pid, folder, address)
+}
 
+/// The absolute form of the name at `address`, which starts from the descriptor `folder`.
+pub(super) fn path_argument(pid: u32, folder: i32, address: u64) -> Option<PathBuf> {
     // A read that reaches unmapped memory is cut short.
     let mut buffer = [0; libc::PATH_MAX as usize];
     let memory = File::open(format!("/proc/{pid}/mem")).ok()?;
