@@ -34,7 +34,7 @@ pub fn setup(call: &Confined) -> Result<Setup> {
     if let Ok(here) = std::env::current_dir() {
         config = config.first_folder(here);
     }
-    config.allow_read.clone_from(&call.readable);
+    config.allow_read = [&call.readable[..], &call.pipes].concat();
     let place = match project {
         Some(root) => Place::new(root, &resolve_host_path(".".as_ref())),
         None => Place::default(),

@@ -1,6 +1,7 @@
 //! One call of a shim.
 
 use std::ffi::OsString;
+use std::ops::RangeInclusive;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
@@ -16,6 +17,7 @@ use crate::{SUCCESS, grants, open, report, run};
 const NOT_FOUND: u8 = 127;
 /// For a global install or a change of settings that the tool thinks it has made.
 const NO_EFFECT: u8 = 1;
+const KILLED: RangeInclusive<u8> = 129..=159;
 const INTERRUPTED: u8 = 128 + Signal::SIGINT as u8;
 
 pub fn execute(tool: &str, arguments: &[OsString], accept_gap: Vec<String>) -> Result<u8> {
@@ -30,7 +32,13 @@ pub fn execute(tool: &str, arguments: &[OsString], accept_gap: Vec<String>) -> R
         Plan::Direct(command, reason) => Err(run_directly(tool, command, reason)),
         Plan::Confined(mut call) => {
             verify::put_probe_in_place(&mut call);
-            run_confined(&call, accept_gap)
+            let status = run_confined(&call, accept_gap)?;
+            drop(call);
+            // A script goes on after Ctrl-C, unless the command that it waited for has died of it.
+            if status == INTERRUPTED {
+                let _ = raise(Signal::SIGINT);
+            }
+            Ok(status)
         }
     }
 }
@@ -76,10 +84,8 @@ fn run_confined(call: &Confined, accept_gap: Vec<String>) -> Result<u8> {
     if status == SUCCESS && had_no_effect {
         return Ok(NO_EFFECT);
     }
-    if status == INTERRUPTED {
-        // A script goes on after Ctrl-C, unless the command that it waited for has died of it.
-        let _ = raise(Signal::SIGINT);
-    } else if status != SUCCESS {
+    // A tool that a signal has ended lacked nothing.
+    if status != SUCCESS && !KILLED.contains(&status) {
         explain_failure(call);
     }
     Ok(status)

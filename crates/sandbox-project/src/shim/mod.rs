@@ -10,6 +10,7 @@ mod folder;
 mod global;
 pub mod hook;
 mod named_files;
+mod pipes;
 mod plan;
 mod search;
 mod tools;

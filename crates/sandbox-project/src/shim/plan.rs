@@ -12,8 +12,9 @@ use sandbox_core::{Error, Remedy, Result};
 use sandbox_process::environment::path_variable;
 use sandbox_process::seccomp;
 
-use super::arguments::{self, Target};
+use super::arguments::{self, NamedFile, Target};
 use super::named_files::{self, Verdict};
+use super::pipes::Pipes;
 use super::writable::{Route, Writable};
 use super::{folder, global, is_bypassed, is_inside_sandbox, search, tools};
 
@@ -62,6 +63,9 @@ pub struct Confined {
     pub withheld: Vec<(PathBuf, Option<Remedy>)>,
     /// Whether the script was started as a program, from outside the project.
     pub is_foreign_program: bool,
+    /// The named pipes that stand for `<(COMMAND)` in the arguments. They must be readable.
+    pub pipes: Vec<PathBuf>,
+    _relays: Pipes,
 }
 
 impl Plan {
@@ -102,14 +106,19 @@ impl Plan {
             return Ok(Self::Direct(command, Reason::GlobalTool));
         }
 
+        let mut passed = arguments.to_vec();
+        let mut relays = Pipes::default();
+        let pipes = relays.replace_in(&mut passed)?;
         let mut confined = Confined {
             program,
-            arguments: arguments.to_vec(),
+            arguments: passed,
             tool: tool.to_owned(),
             project,
             readable: Vec::new(),
             withheld: Vec::new(),
             is_foreign_program: false,
+            pipes,
+            _relays: relays,
         };
         if only_tells_its_version(&confined, &writable) {
             confined.project = None;
@@ -119,15 +128,7 @@ impl Plan {
             files.extend(arguments::named_files(tool, arguments, start));
         }
         for file in &files {
-            match named_files::judge(file, confined.project.as_deref(), &writable)? {
-                Verdict::Leave => {}
-                Verdict::Withhold(path, remedy) => confined.withheld.push((path, remedy)),
-                Verdict::Show(path) => {
-                    let argument = named_files::argument_for(&arguments[file.index], file, &path);
-                    confined.arguments[file.index] = argument;
-                    confined.readable.push(path);
-                }
-            }
+            confined.add_file(file, &writable)?;
         }
         confined.is_foreign_program = started.is_some() && !confined.readable.is_empty();
         Ok(Self::Confined(confined))
@@ -141,6 +142,21 @@ impl Plan {
         command.args(arguments);
         command.env("PATH", OsStr::from_bytes(&path));
         Self::Direct(command, reason)
+    }
+}
+
+impl Confined {
+    fn add_file(&mut self, file: &NamedFile<'_>, writable: &Writable) -> Result<()> {
+        match named_files::judge(file, self.project.as_deref(), writable)? {
+            Verdict::Leave => {}
+            Verdict::Withhold(path, remedy) => self.withheld.push((path, remedy)),
+            Verdict::Show(path) => {
+                let argument = &mut self.arguments[file.index];
+                *argument = named_files::argument_for(argument, file, &path);
+                self.readable.push(path);
+            }
+        }
+        Ok(())
     }
 }
 

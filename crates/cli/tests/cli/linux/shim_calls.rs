@@ -244,6 +244,7 @@ fn ordinary_use_is_as_without_shims() {
         "python3 -m venv --clear --without-pip .venv; readlink .venv/bin/python3",
         "for n in $(seq 12); do python3 -c 'print(1)' & done | wc -l",
         "python3 --version",
+        "python3 <(echo 'import sys; print(len(open(sys.argv[1]).read()))') <(seq 99999) <(yes)",
     ] {
         let expected = machine.command(&["bash", "-c", line]).finish().stdout;
         assert!(!expected.is_empty(), "{line}");

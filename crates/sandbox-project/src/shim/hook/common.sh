@@ -27,13 +27,12 @@ __sandbox_is_stale() {
   return 1
 }
 
-# Given the text of a command. The folders are looked at only if it may name a tool.
-__sandbox_check() {
+# The same before the command in $1. The folders are looked at only if it may name a tool.
+__sandbox_is_stale_for() {
   case $1 in
-    '' | %%PATTERN%%) __sandbox_is_stale || return 0 ;;
-    *) [[ ${PATH-} != "${__sandbox_path-}" ]] || return 0 ;;
+    %%PATTERN%%) __sandbox_is_stale ;;
+    *) [[ ${PATH-} != "${__sandbox_path-}" ]] ;;
   esac
-  __sandbox_refresh
 }
 
 # A virtualenv, conda and nvm all run `hash -r` once they have changed PATH, also where no trap

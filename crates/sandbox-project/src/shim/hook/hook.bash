@@ -1,8 +1,8 @@
-# Each of these leaves $? as it found it, and its last argument restores $_.
+# It leaves $? as it found it, and its argument restores $_.
 __sandbox_before_command() {
   local status=$?
   __sandbox_is_trapped=1
-  __sandbox_check "$BASH_COMMAND" 2>&9
+  ! __sandbox_is_stale_for "$BASH_COMMAND" || __sandbox_refresh 2>&9
   return "$status"
 }
 
@@ -10,7 +10,7 @@ __sandbox_return() {
   return "$1"
 }
 
-# Goes before the trap that `trap -p DEBUG` printed.
+# Goes before the trap that `trap -p DEBUG` printed. The redirection hides it from `set -x`.
 __sandbox_trap() {
   local ours='{ __sandbox_before_command "$_" && : "$_"; } 9>&2 2> /dev/null'
   [[ $1 != *__sandbox_before_command* ]] || return 0
@@ -22,7 +22,7 @@ __sandbox_trap() {
 __sandbox_at_prompt='
   __sandbox_status=$? __sandbox_is_trapped=
   [[ -n $__sandbox_is_trapped ]] || __sandbox_trap "$(trap -p DEBUG)"
-  __sandbox_check ""
+  ! __sandbox_is_stale || __sandbox_refresh
   __sandbox_return "$__sandbox_status" && :'
 if [[ $- == *i* && ${PROMPT_COMMAND[*]-} != *__sandbox_at_prompt* ]]; then
   PROMPT_COMMAND+=$'\n''eval "${__sandbox_at_prompt-}"'

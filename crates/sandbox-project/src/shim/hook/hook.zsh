@@ -1,6 +1,6 @@
 __sandbox_before_command() {
   emulate -L zsh -o no_xtrace
-  __sandbox_check "${ZSH_DEBUG_CMD-}"
+  ! __sandbox_is_stale_for "${ZSH_DEBUG_CMD-}" || __sandbox_refresh
   return 0
 }
 
@@ -16,14 +16,14 @@ __sandbox_trap() {
 }
 
 __sandbox_preexec() {
-  __sandbox_check ''
+  ! __sandbox_is_stale || __sandbox_refresh
   __sandbox_trap
 }
 
 __sandbox_precmd() {
   setopt local_options no_local_traps
   [[ ${functions[TRAPDEBUG]-} != *__sandbox_before_command* ]] || unfunction TRAPDEBUG
-  __sandbox_check ''
+  ! __sandbox_is_stale || __sandbox_refresh
   return 0
 }
 

@@ -69,7 +69,7 @@ pub fn init(shell: Shell, command: &[&OsStr]) -> Result<Vec<u8>> {
         Shell::Fish => include_str!("hook.fish"),
     };
     let mut code = Vec::new();
-    // Every other part is the name of a value.
+    // In a template, `%%NAME%%` stands for a value.
     for part in template.split("%%") {
         match part {
             "PROGRAM" => code.extend(shell.quote_all(command.first())),
