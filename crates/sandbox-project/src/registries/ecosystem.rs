@@ -131,3 +131,30 @@ pub(super) fn manager(name: &str) -> Option<(&'static str, &'static Ecosystem)> 
         Some((*manager, ecosystem))
     })
 }
+
+/// They run what the project's files say, as `npm run` does.
+const TASK_RUNNERS: [&str; 7] = ["just", "make", "mise", "nox", "task", "tox", "turbo"];
+
+/// The first package manager of each ecosystem.
+pub fn every_manager() -> Vec<&'static str> {
+    let first = |ecosystem: &Ecosystem| ecosystem.managers[0].0;
+    ECOSYSTEMS.iter().map(first).collect()
+}
+
+/// The package managers that a command line or a script may run: those that it names, or any if it runs a task
+/// runner or a shell script.
+pub fn managers_for(text: &str) -> Vec<&'static str> {
+    let is_between_words = |letter: char| letter.is_whitespace() || "\"'`;&|()=".contains(letter);
+    let mut managers = Vec::new();
+    for word in text
+        .split(is_between_words)
+        .filter(|word| !word.contains("://"))
+    {
+        let name = word.rsplit('/').next().unwrap_or(word);
+        if TASK_RUNNERS.contains(&name) || name.ends_with(".sh") {
+            managers.extend(every_manager());
+        }
+        managers.extend(manager(name).map(|(manager, _)| manager));
+    }
+    managers
+}

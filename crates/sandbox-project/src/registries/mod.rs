@@ -1,8 +1,8 @@
 //! The registries that each package manager is set up to use, and its tokens for them.
 //!
-//! One module for each ecosystem reads its tools' settings into a `Found`. This one decides what of that counts,
-//! since a project's settings are not the user's word: `trust` guards the hosts that they name, and a `Tie` tells
-//! whether they chose where a token goes. `scope` limits each token to its registry's paths.
+//! One module for each ecosystem reads its tools' settings into a `Found`. `hosts` and `tokens` decide what of
+//! that counts, since a project's settings are not the user's word: `trust` guards the hosts that they name, and a
+//! `Tie` tells whether they chose where a token goes. `scope` limits each token to its registry's paths.
 
 mod address;
 mod cargo;
@@ -10,55 +10,30 @@ mod composer;
 mod ecosystem;
 mod found;
 mod go;
+mod hosts;
 mod jvm;
 mod node;
 mod python;
 mod ruby;
 mod scope;
 mod source;
+mod tokens;
 mod trust;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use sandbox_core::{HostPattern, Network, Result, SecretHeader};
+use sandbox_core::{HostPattern, Network, Result};
 
-use self::ecosystem::{ECOSYSTEMS, Ecosystem, WELL_KNOWN, download_hosts};
-use self::found::{Found, Tie, Token};
-use self::source::Owner;
+use self::ecosystem::{ECOSYSTEMS, Ecosystem};
+pub use self::ecosystem::{every_manager, managers_for};
+use self::found::Found;
+pub use self::hosts::Hosts;
+pub use self::tokens::Tokens;
 
 /// The folders whose settings apply to a command.
 #[derive(Clone, Debug, Default)]
 pub struct Place(Vec<PathBuf>);
-
-/// What package managers may reach.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Hosts {
-    /// Their registries, and the hosts that those download from.
-    pub granted: Vec<HostPattern>,
-    /// What the project's settings have come to name since they were last trusted. These are not granted.
-    pub untrusted: Vec<HostPattern>,
-}
-
-/// What lets package managers read their private registries.
-#[derive(Debug, Default)]
-#[non_exhaustive]
-pub struct Tokens {
-    /// What the proxy adds. The last takes precedence.
-    pub headers: Vec<SecretHeader>,
-    /// The variables that commands get in the place of those that hold a token.
-    pub stand_ins: BTreeMap<String, String>,
-    /// Each host to which only a file of the project's would send a secret of the user's, with that file.
-    pub unconfirmed: BTreeMap<String, PathBuf>,
-    /// Why any other login cannot be used.
-    pub problems: Vec<String>,
-}
-
-/// Whether the command `name` is a package manager.
-pub fn is_package_manager(name: &str) -> bool {
-    ecosystem::manager(name).is_some()
-}
 
 impl Place {
     /// From `here` up to the canonical `root`. The default is outside any project.
@@ -84,30 +59,8 @@ impl Place {
         let Some((manager, ecosystem)) = ecosystem::manager(tool) else {
             return Ok(Hosts::default());
         };
-        let mut granted = BTreeSet::new();
-        let mut untrusted = BTreeSet::new();
-        let mut is_replaced = false;
-        for registry in self.read(manager, ecosystem).registries {
-            let host = registry.address.host.to_string();
-            if registry.owner == Owner::Project && !trusted.contains(&host) {
-                untrusted.insert(host);
-                continue;
-            }
-            granted.insert(host);
-            granted.extend(over_https(download_hosts(registry.address.name())));
-            is_replaced |= registry.is_main && !ecosystem.public.contains(&registry.address.name());
-        }
-        if !is_replaced {
-            granted.extend(over_https(ecosystem.public));
-            for name in ecosystem.public {
-                granted.extend(over_https(download_hosts(name)));
-            }
-        }
-        granted.extend(over_https(ecosystem.always));
-        Ok(Hosts {
-            untrusted: patterns(untrusted.difference(&granted)),
-            granted: patterns(granted.iter()),
-        })
+        let registries = self.read(manager, ecosystem).registries;
+        Ok(Hosts::new(ecosystem, &registries, &trusted))
     }
 
     /// The tokens of the commands `tools`. At the hosts in `confirmed`, every package manager's token goes along,
@@ -146,58 +99,4 @@ impl Place {
         (ecosystem.read)(&mut found);
         found
     }
-}
-
-impl Tokens {
-    fn add(&mut self, mut found: Found<'_>, ecosystem: &Ecosystem, confirmed: &Network) {
-        let mut certificates = std::mem::take(&mut found.certificates);
-        // Its tool reports one that is missing.
-        certificates.retain(|file| file.is_file());
-        for mut token in std::mem::take(&mut found.tokens).into_iter().rev() {
-            if token.address.is_among(confirmed) || is_vouched_for(&token, &found) {
-                token.tie = Tie::Whole;
-            }
-            let host = token.address.host.to_string();
-            let headers = match scope::headers(&token, ecosystem.layout) {
-                Ok(headers) => headers,
-                Err(error) => {
-                    self.problems.push(error.to_string());
-                    continue;
-                }
-            };
-            match token.tie {
-                Tie::Project(file) => drop(self.unconfirmed.insert(host, file)),
-                Tie::HostOnly(file) if headers.is_empty() => {
-                    drop(self.unconfirmed.insert(host, file))
-                }
-                _ => {
-                    let trusting =
-                        |header| certificates.iter().fold(header, SecretHeader::trusting);
-                    self.headers.extend(headers.into_iter().map(trusting));
-                }
-            }
-        }
-        self.stand_ins.append(&mut found.stand_ins);
-        self.problems.append(&mut found.problems);
-    }
-}
-
-/// Whether the user's own settings name that very registry, or it is one that all can trust.
-fn is_vouched_for(token: &Token, found: &Found<'_>) -> bool {
-    let address = &token.address;
-    let mut of_user = found
-        .registries
-        .iter()
-        .filter(|registry| registry.owner == Owner::User);
-    let is_well_known =
-        address.is_encrypted() && WELL_KNOWN.contains(&address.authority().as_str());
-    is_well_known || of_user.any(|registry| address.is_within(&registry.address))
-}
-
-fn over_https(names: &[&str]) -> impl Iterator<Item = String> {
-    names.iter().map(|name| format!("{name}:443"))
-}
-
-fn patterns<'a>(hosts: impl Iterator<Item = &'a String>) -> Vec<HostPattern> {
-    hosts.filter_map(|host| host.parse().ok()).collect()
 }
