@@ -15,12 +15,19 @@ pub fn speak_for_shim() {
     IS_IN_SHIM.store(true, Ordering::Relaxed);
 }
 
+pub fn is_in_shim() -> bool {
+    IS_IN_SHIM.load(Ordering::Relaxed)
+}
+
 /// `for_one_run`, which names the flag, and then the line that makes it last.
 pub fn complete(remedy: &Remedy, for_one_run: String) -> String {
     let Some(line) = line_for(remedy) else {
+        if is_in_shim() && matches!(remedy, Remedy::Allow { .. }) {
+            return format!("{for_one_run} on `sandbox run`, since a shim takes no flags");
+        }
         return for_one_run;
     };
-    if !IS_IN_SHIM.load(Ordering::Relaxed) && has_flag(remedy) {
+    if !is_in_shim() && has_flag(remedy) {
         return format!("{for_one_run} or for good with: {line}");
     }
     match remedy {

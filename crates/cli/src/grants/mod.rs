@@ -5,7 +5,7 @@ pub mod allow;
 pub mod origins;
 pub mod question;
 mod terminal;
-mod words;
+pub mod words;
 
 use std::sync::OnceLock;
 

@@ -87,6 +87,14 @@ pub(super) fn refusal_page(refusal: &Refusal) -> String {
         // After a 502, package managers try again for a minute.
         Refusal::Untrusted(_) => "495 Bad Certificate",
     };
+    // A script would take a body for the host's answer, so the reason goes in the status line.
+    if let Refusal::Blocked(_) = refusal {
+        let reason = refusal.to_string();
+        return format!(
+            "HTTP/1.1 {status} ({})\r\nConnection: close\r\nContent-Length: 1\r\n\r\n",
+            reason.escape_default()
+        );
+    }
     let body = format!("{refusal}\n");
     format!(
         "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}",

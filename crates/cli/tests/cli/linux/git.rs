@@ -16,7 +16,7 @@ fn commits_need_the_flag(machine: &Machine) {
         .gave("change\n");
     let refused = machine.assert_blocks(&[], COMMIT).stderr;
     assert!(
-        refused.ends_with("allow it with --allow-git-write\n"),
+        refused.ends_with("--allow-git-write or for good with: sandbox allow git-write\n"),
         "{refused}"
     );
     machine.script(&[WRITE], COMMIT).succeeded();

@@ -142,11 +142,19 @@ fn each_denial_is_one_line_with_its_flag(machine: &Machine) {
         .collect();
     lines.sort_by_key(|line| line.len());
     assert_eq!(lines.len(), 3, "{ran:?}");
-    for ending in [
-        "--allow-read 'my app/.env'",
-        "in a policy file",
-        "--allow-write .mcp.json",
-    ] {
+    let endings = match machine.setup.backend {
+        "virtual" => [
+            "--allow-read 'my app/.env'",
+            "in a policy file",
+            "--allow-write .mcp.json",
+        ],
+        _ => [
+            "--allow-read 'my app/.env' or for good with: sandbox allow read 'my app/.env'",
+            "allow it with: sandbox allow read a,b/.env",
+            "--allow-write .mcp.json or for good with: sandbox allow write .mcp.json",
+        ],
+    };
+    for ending in endings {
         assert!(lines.iter().any(|line| line.ends_with(ending)), "{ran:?}");
     }
 }
@@ -160,8 +168,10 @@ fn explain_says_whether_a_variable_passes(machine: &Machine) {
             .env("NPM_TOKEN", "fake-secret")
             .finish()
     };
-    explain(&[]).gave("NPM_TOKEN is withheld from commands; allow it with --allow-env=NPM_TOKEN\n");
-    explain(&["--allow-env=NPM_TOKEN"]).gave("NPM_TOKEN is passed from the host\n");
+    explain(&["--no-saved-grants"])
+        .gave("NPM_TOKEN is withheld from commands; allow it with --allow-env=NPM_TOKEN\n");
+    explain(&["--allow-env=NPM_TOKEN"])
+        .gave("NPM_TOKEN is passed from the host\ngrants:\n  env NPM_TOKEN (from a flag)\n");
 }
 on!(explain_says_whether_a_variable_passes: every_backend);
 
