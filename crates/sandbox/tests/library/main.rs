@@ -19,6 +19,7 @@ mod linux;
 mod linux_jobs;
 mod outside;
 mod permissions;
+mod secret_headers;
 mod sessions;
 mod tools;
 

@@ -88,7 +88,7 @@ fn a_secret_header_reaches_its_host_alone_and_never_the_script() {
 
 #[test]
 fn a_certificate_is_checked() {
-    let server = Server::start_tls();
+    let (server, _) = Server::start_tls();
     let mut bash = with(allowing(&[&server]));
     assert_eq!(
         printed(
@@ -104,6 +104,28 @@ fn a_certificate_is_checked() {
         ),
         "hello\nhello\n"
     );
+}
+
+#[test]
+fn the_embedder_can_add_a_root_for_every_host_or_for_one() {
+    let (server, certificate) = Server::start_tls();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, certificate).unwrap();
+    let host = format!("localhost:{}", server.port);
+    let policy = Policy::new().network(Network::Hosts(vec![host.parse().unwrap()]));
+    let secret = |host| {
+        let header = sandbox_core::SecretHeader::new(host, "X-Token", "fake").unwrap();
+        policy.clone().secret(header.trusting(file.path()))
+    };
+    for (policy, status) in [
+        (policy.clone(), "60\n"),
+        (policy.clone().trust_roots(file.path()), "0\n"),
+        (secret("localhost"), "0\n"),
+        (secret("other.test"), "60\n"),
+    ] {
+        let script = format!("curl -so /dev/null https://{host}; echo $?");
+        assert_eq!(printed(&mut with(policy), &script), status);
+    }
 }
 
 #[test]

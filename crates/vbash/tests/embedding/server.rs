@@ -14,9 +14,9 @@ impl Server {
         Self::serve(None)
     }
 
-    /// With a certificate that it signed itself.
+    /// With a certificate for `localhost` that it signed itself, which it also gives as PEM.
     #[allow(deprecated, reason = "the product uses this provider too")]
-    pub fn start_tls() -> Self {
+    pub fn start_tls() -> (Self, Vec<u8>) {
         let made = rcgen::generate_simple_self_signed(["localhost".into()]).unwrap();
         let builder = rustls::ServerConfig::builder_with_provider(Arc::new(
             rustls::crypto::ring::default_provider(),
@@ -26,11 +26,10 @@ impl Server {
             .unwrap()
             .with_no_client_auth();
         let key = made.signing_key.serialize_der().try_into().unwrap();
-        Self::serve(Some(Arc::new(
-            builder
-                .with_single_cert(vec![made.cert.der().clone()], key)
-                .unwrap(),
-        )))
+        let config = builder.with_single_cert(vec![made.cert.der().clone()], key);
+        let mut roots = sandbox_tls::Roots::default();
+        roots.add(made.cert.der());
+        (Self::serve(Some(Arc::new(config.unwrap()))), roots.to_pem())
     }
 
     fn serve(tls: Option<Arc<rustls::ServerConfig>>) -> Self {

@@ -332,16 +332,17 @@ fn everyday_programs_trust_the_proxy(machine: &Machine) {
         "python3 -c 'import urllib.request as it; it.urlopen(\"URL\")'",
         "npm view --fetch-retries=0 --no-update-notifier --registry URL left || true",
     ] {
-        let script = client.replace("URL", &format!("https://{NAME}"));
-        let ran = scene
-            .command_by_name(&[NAMED_HEADER], &script)
-            .finish()
-            .succeeded();
-        let tokens = scene.tokens();
-        assert!(
-            !tokens.is_empty() && !tokens.contains(&false),
-            "{client}: {ran:?}"
-        );
+        let by_name = client.replace("URL", &format!("https://{NAME}"));
+        let by_address = client.replace("URL", "https://ADDRESS");
+        for mut command in [
+            scene.command_by_name(&[NAMED_HEADER], &by_name),
+            scene.command(&[GRANT, HEADER], &by_address),
+        ] {
+            let ran = command.finish().succeeded();
+            let tokens = scene.tokens();
+            let all_had_it = !tokens.is_empty() && !tokens.contains(&false);
+            assert!(all_had_it, "{client}: {ran:?}");
+        }
     }
 }
 on!(everyday_programs_trust_the_proxy: landlock, fallback; needs = [system("wget"), system("git"), system("python3"), NPM]);

@@ -20,6 +20,10 @@ const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 /// Under a wildcard, a command can ask for any number of names.
 const MOST_KEPT: usize = 256;
 
+/// Behind a proxy, npm checks the certificate of an address for this name. And GnuTLS holds the common
+/// name against the constraints, if a certificate has no other.
+const NAME_OF_ANY_ADDRESS: &str = "localhost";
+
 pub(super) struct Authority {
     issuer: Issuer<'static, KeyPair>,
     certificate: CertificateDer<'static>,
@@ -64,8 +68,11 @@ impl Authority {
 
     fn issue(&self, host: &str) -> Result<ServerConfig, Box<dyn std::error::Error + Send + Sync>> {
         let key = KeyPair::generate()?;
-        let mut params = CertificateParams::new([host.to_owned()])?;
-        // With its blank, no client takes this name for a host's.
+        let mut names = vec![host.to_owned()];
+        if host.parse::<IpAddr>().is_ok() {
+            names.push(NAME_OF_ANY_ADDRESS.into());
+        }
+        let mut params = CertificateParams::new(names)?;
         describe(&mut params, "sandbox proxy");
         params.is_ca = IsCa::ExplicitNoCa;
         params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
@@ -95,9 +102,9 @@ fn describe(params: &mut CertificateParams, name: &str) {
 fn constraints(hosts: &[&HostPattern]) -> NameConstraints {
     let subnet =
         |address, bits| GeneralSubtree::IpAddress(CidrSubnet::from_addr_prefix(address, bits));
-    // A kind of name that is not listed is not limited, so each kind has one that leads nowhere.
+    // A kind of name that is not listed is not limited, so each kind has one that leads to no other machine.
     let mut permitted = vec![
-        GeneralSubtree::DnsName("invalid".into()),
+        GeneralSubtree::DnsName(NAME_OF_ANY_ADDRESS.into()),
         subnet(Ipv4Addr::UNSPECIFIED.into(), 32),
         subnet(Ipv6Addr::UNSPECIFIED.into(), 128),
     ];
