@@ -38,8 +38,7 @@ impl Lock {
     fn create(&self) -> Result<u8> {
         let summary = with_progress_bar(|progress| lock::create(&self.workspace, progress))?;
         match summary.changes.as_deref() {
-            None => {}
-            Some([]) => report::say("nothing has changed since the last lock"),
+            None | Some([]) => {}
             Some(changes) => report::say(format_args!(
                 "changed since the last lock:\n  {}",
                 lock::describe(changes).join("\n  ")

@@ -127,7 +127,9 @@ fn finish_reinstall(reinstall: Reinstall, workspace: &Path, exit: Exit) -> Resul
     }
     match lock::check(workspace, &|_, _| {})? {
         Some(changes) if !changes.is_empty() => {
-            report::say("reinstalled, but the dependencies do not match the lock");
+            report::say(
+                "reinstalled, but the dependencies do not match the lock, as happens when the lockfile has changed since",
+            );
             report::say(lock::brief_refusal(workspace, &changes).worded(report::in_flags));
         }
         _ => report::say("reinstalled; the dependencies match the lock again"),

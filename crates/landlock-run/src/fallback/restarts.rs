@@ -27,21 +27,29 @@ pub(crate) fn listener_flags() -> libc::c_ulong {
     }
 }
 
-/// What the first attempt would have given, where this one may be a restart.
-pub(super) fn as_first_attempt(
-    outcome: nix::Result<()>,
+/// Runs `connect`. Where this may be a restart, it gives what the first attempt would have.
+pub(super) fn connect_once(
     socket: &OwnedFd,
     address: &SockaddrStorage,
+    connect: impl FnOnce() -> nix::Result<()>,
 ) -> nix::Result<()> {
     static MAY_RESTART: LazyLock<bool> = LazyLock::new(may_restart);
+    if !*MAY_RESTART {
+        return connect();
+    }
     // A unix socket's peer goes by the name that it bound, which may be another than the one asked for.
     let has_that_peer = || {
         let peer = getpeername::<SockaddrStorage>(socket.as_raw_fd());
         peer.is_ok_and(|peer| peer.as_unix_addr().is_some() || port(&peer) == port(address))
     };
-    match outcome {
-        Err(Errno::EALREADY) if *MAY_RESTART => Err(Errno::EINPROGRESS),
-        Err(Errno::EISCONN) if *MAY_RESTART && has_that_peer() => Ok(()),
+    // The checks take time, and under a steady stream of signals no attempt would outlast them.
+    if has_that_peer() {
+        return Ok(());
+    }
+    match connect() {
+        Err(Errno::EALREADY) => Err(Errno::EINPROGRESS),
+        // A connection by name goes to a relay, which has another port.
+        Err(Errno::EISCONN) => Ok(()),
         other => other,
     }
 }

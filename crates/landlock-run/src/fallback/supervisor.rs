@@ -18,7 +18,7 @@ use sandbox_core::{Error, Result};
 use sandbox_process::process::{Child, drop_capabilities, open_pidfd, process_of};
 use sandbox_process::{Context, Notifications, kernel};
 
-use super::restarts::as_first_attempt;
+use super::restarts::connect_once;
 use super::{FIX, Rules};
 use crate::confine::NOTIFICATIONS;
 
@@ -96,8 +96,8 @@ impl Supervisor {
         drop_capabilities().map_err(from_rustix)?;
         match address {
             Some(address) => {
-                let outcome = self.rules.connect(caller, &socket, &address);
-                as_first_attempt(outcome, &socket, &address)
+                let connect = || self.rules.connect(caller, &socket, &address);
+                connect_once(&socket, &address, connect)
             }
             None => self.rules.listen(&socket, second as i32),
         }

@@ -175,7 +175,8 @@ impl<'a> Snapshot<'a> {
             .0
             .iter()
             .enumerate()
-            .filter(|(index, then)| self.find(*index, &then.path).is_none());
+            .filter(|(index, then)| self.find(*index, &then.path).is_none())
+            .filter(|(_, then)| !steady::may_be_missing(as_path(&then.path)));
         changes.extend(removed.map(|(_, then)| (&*then.path, ChangeKind::Deleted)));
         changes
             .into_iter()

@@ -26,6 +26,27 @@ pub(super) fn filter_for(path: &Path) -> Option<Filter> {
     }
 }
 
+/// Whether it is one of the launchers that pnpm puts within a package when it resolves, and leaves out when it
+/// follows its lockfile, or a folder of those. One may be missing, but not new or changed.
+pub(super) fn may_be_missing(path: &Path) -> bool {
+    let Some((_, in_store)) = path
+        .to_str()
+        .and_then(|path| path.split_once("node_modules/.pnpm/"))
+    else {
+        return false;
+    };
+    let names: Vec<&str> = in_store.split('/').collect();
+    let in_package = match &names[..] {
+        [_, "node_modules", scope, _, below @ ..] if scope.starts_with('@') => below,
+        [_, "node_modules", _, below @ ..] => below,
+        _ => return false,
+    };
+    matches!(
+        in_package,
+        ["node_modules"] | ["node_modules", ".bin"] | ["node_modules", ".bin", _]
+    )
+}
+
 /// It is YAML or JSON, with a key on each line. The store is another in the sandbox than on the host.
 fn pnpm_modules(text: &str) -> String {
     let steady = |line: &str| {
@@ -141,5 +162,14 @@ mod tests {
             assert_ne!(filter(one), filter(tampered), "{path}");
         }
         assert!(filter_for("node_modules/a/RECORD".as_ref()).is_none());
+    }
+
+    #[test]
+    fn only_pnpms_inner_launchers_may_be_missing() {
+        let may = |path: &str| {
+            may_be_missing(&Path::new("node_modules/.pnpm/a@1/node_modules").join(path))
+        };
+        assert!(may("a/node_modules/.bin/a") && may("@s/a/node_modules"));
+        assert!(!may("a/index.js") && !may("a/node_modules/b/index.js") && !may("a"));
     }
 }

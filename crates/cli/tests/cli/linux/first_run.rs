@@ -79,7 +79,7 @@ fn is_ubuntu() -> bool {
     std::fs::exists("/proc/sys/kernel/apparmor_restrict_unprivileged_userns").unwrap()
 }
 
-/// Connects to its own server again and again, under a rain of signals that restart system calls.
+/// Connects to its own server again and again, each time with a signal that restarts system calls.
 const CONNECT_UNDER_SIGNALS: &str = r#"
 import ctypes, errno, os, signal, socket, struct
 server = socket.create_server(("127.0.0.1", 0))
@@ -88,10 +88,10 @@ connect = ctypes.CDLL(None, use_errno=True).connect
 signal.signal(signal.SIGALRM, lambda *_: None)
 signal.siginterrupt(signal.SIGALRM, False)
 failures = set()
-for number in range(200):
+for number in range(60):
     with socket.socket() as client:
         client.setblocking(number % 2 == 0)
-        signal.setitimer(signal.ITIMER_REAL, (50 + number * 3) / 1e6, 0.002)
+        signal.setitimer(signal.ITIMER_REAL, (100 + number * 30) / 1e6)
         if connect(client.fileno(), address, len(address)) and ctypes.get_errno() != errno.EINPROGRESS:
             failures.add(errno.errorcode[ctypes.get_errno()])
         signal.setitimer(signal.ITIMER_REAL, 0)

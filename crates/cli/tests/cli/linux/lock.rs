@@ -142,7 +142,7 @@ fn a_terminal_gets_a_progress_bar() {
 fn locking_again_names_files_or_sums_up_packages() {
     let machine = locked();
     let lock = || machine.sandbox(&["lock"]).finish();
-    lock().failed(0, "nothing has changed");
+    assert_eq!(lock().succeeded().stderr, "");
     machine.write("node_modules/a/index.js", "two");
     lock().failed(0, "modified: node_modules/a/index.js");
 
@@ -184,10 +184,10 @@ fn a_virtualenv_is_locked_and_a_source_folder_of_that_name_is_not() {
     }
 }
 
-#[test(needs = [Setup::landlock_as_user().need()])]
+#[test(needs = [Setup::landlock_as_user().need(), system("git")])]
 fn the_lock_is_the_whole_projects() {
     let machine = Machine::new(Setup::landlock_as_user());
-    machine.write(".git/HEAD", "ref: refs/heads/main\n");
+    machine.host("git init -q");
     machine.write("node_modules/a/index.js", "one");
     machine.write("web/index.js", "");
     let in_web = |words: &[&str]| {
@@ -209,7 +209,7 @@ fn the_lock_is_the_whole_projects() {
 /// A repository whose `folder` has the lock that the first release made for these files.
 fn locked_by_the_first_release(folder: &str) -> Machine {
     let machine = Machine::new(Setup::landlock_as_user());
-    machine.write(".git/HEAD", "ref: refs/heads/main\n");
+    machine.host("git init -q");
     machine.write(&format!("{folder}/node_modules/a/index.js"), "one");
     machine.write(
         &format!("{folder}/node_modules/.modules.yaml"),
@@ -228,7 +228,7 @@ fn locked_by_the_first_release(folder: &str) -> Machine {
     machine
 }
 
-#[test(needs = [Setup::landlock_as_user().need()])]
+#[test(needs = [Setup::landlock_as_user().need(), system("git")])]
 fn a_lock_of_the_first_release_holds_until_it_is_replaced() {
     for folder in [".", "packages/web"] {
         let machine = locked_by_the_first_release(folder);

@@ -19,7 +19,8 @@ fn npm_project(machine: &Machine) {
         r#"{"name": "app", "version": "1.0.0", "dependencies": {"tool": "file:tool.tgz"},
             "scripts": {"preinstall": "tool || true; test ! -e fail"}}"#,
     );
-    machine.host("npm install --offline --no-audit");
+    machine.write(".npmrc", "update-notifier=false\naudit=false\n");
+    machine.host("npm install --offline");
     machine.sandbox(&["lock"]).finish().succeeded();
 }
 
@@ -143,7 +144,11 @@ fn what_a_killed_reinstall_moved_comes_back() {
     machine
         .script(&[], "echo mine > ~/login; echo patch > vendor/lib.go")
         .succeeded();
-    let mut reinstall = machine.run(&["./go", "mod", "vendor"]).spawn().unwrap();
+    let mut reinstall = machine
+        .run(&["./go", "mod", "vendor"])
+        .stderr(std::process::Stdio::null())
+        .spawn()
+        .unwrap();
     wait_until(|| exists(&machine, "started"));
     machine.script(&[], "true").failed(125, "being reinstalled");
     reinstall.kill().unwrap();

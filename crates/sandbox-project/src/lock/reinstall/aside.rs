@@ -117,6 +117,10 @@ impl Aside {
     }
 
     fn open_place(&self) -> io::Result<Dir> {
+        // What is in it gets deleted, so a link must not lead to something that commands cannot change, such as `.git`.
+        if self.place().canonicalize()? != self.place() {
+            return Err(io::Error::other("it has been replaced by a link"));
+        }
         open(self.base.as_ref())?.open_dir(&self.place)
     }
 
@@ -160,6 +164,9 @@ fn new_place(base: &Path, folder: &str) -> io::Result<PathBuf> {
     if folder == IN_PROJECT && !exists(&base, folder) {
         base.create_dir(folder)?;
         base.write(folder.join(".gitignore"), "*\n")?;
+    }
+    if folder == IN_PROJECT && !base.symlink_metadata(folder)?.is_dir() {
+        return Err(io::ErrorKind::NotADirectory.into());
     }
     let mut number = 1;
     loop {

@@ -129,6 +129,12 @@ impl Virtualenv {
         if settings.contains("include-system-site-packages = true") {
             command.push("--system-site-packages".into());
         }
+        if let Some(prompt) = settings
+            .lines()
+            .find_map(|line| line.strip_prefix("prompt = "))
+        {
+            command.push(format!("--prompt={}", prompt.trim_matches(['\'', '"'])).into());
+        }
         command.push(self.project.join(&self.root).into());
         Ok(Some(command))
     }
