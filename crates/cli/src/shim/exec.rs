@@ -3,11 +3,12 @@
 use std::ffi::OsString;
 use std::ops::RangeInclusive;
 use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use nix::sys::signal::{Signal, raise};
 use sandbox::shim::{self, BYPASS, Confined, Plan, Reason};
-use sandbox::{Error, Remedy, Request, Result, Sandbox};
+use sandbox::{Error, Key, Remedy, Request, Result, Sandbox};
 
 use super::verify;
 use crate::reinstall::LockWatch;
@@ -77,6 +78,8 @@ fn run_confined(call: &Confined, accept_gap: Vec<String>) -> Result<u8> {
     watch.prepare(&mut sandbox, &request)?;
     let exit = run::stream(&mut sandbox, request)?;
     let had_no_effect = shim::missed_its_purpose(&call.tool, &call.arguments, sandbox.denials());
+    let paths = &sandbox.policy().paths;
+    let granted = [&paths.allow_read[..], &paths.allow_write].concat();
     drop(sandbox);
     watch.finish(exit);
 
@@ -86,17 +89,17 @@ fn run_confined(call: &Confined, accept_gap: Vec<String>) -> Result<u8> {
     }
     // A tool that a signal has ended lacked nothing.
     if status != SUCCESS && !KILLED.contains(&status) {
-        explain_failure(call);
+        explain_failure(call, &granted);
     }
     Ok(status)
 }
 
 /// Names what the shim itself kept from a tool that has failed.
-fn explain_failure(call: &Confined) {
+fn explain_failure(call: &Confined, granted: &[PathBuf]) {
     for (path, remedy) in &call.withheld {
         let remedy = remedy.as_ref().map(report::in_flags);
         report::say(format_args!(
-            "did not show {} just for being named, since it is secret, of another kind than expected, or behind a link that a command could have made; {}",
+            "did not show {} just for being named, since it is secret or behind a link that a command could have made; {}",
             path.display(),
             remedy.as_deref().unwrap_or("no grant can show it")
         ));
@@ -107,9 +110,14 @@ fn explain_failure(call: &Confined) {
             "{} ran in the sandbox, since it is not installed on PATH or commands can write where it lies; if you trust it, put {BYPASS}=1 before the command",
             script.display()
         ));
-    } else if let Some(file) = script {
+    } else if let Some(file) = script
+        && let Some(folder) = file
+            .parent()
+            .filter(|folder| is_worth_granting(folder, granted))
+    {
+        let remedy = report::in_flags(&Remedy::allow(Key::AllowRead, folder.to_string_lossy()));
         report::say(format_args!(
-            "showed {} without the files beside it; if it needs one, run `sandbox allow read PATH`",
+            "showed {} without the files beside it; if its folder is needed, {remedy}",
             file.display()
         ));
     }
@@ -119,4 +127,9 @@ fn explain_failure(call: &Confined) {
             call.tool
         ));
     }
+}
+
+fn is_worth_granting(folder: &Path, granted: &[PathBuf]) -> bool {
+    let holds_home = std::env::home_dir().is_some_and(|home| home.starts_with(folder));
+    !holds_home && !granted.iter().any(|path| folder.starts_with(path))
 }

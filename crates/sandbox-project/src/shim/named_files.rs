@@ -16,7 +16,7 @@ const REQUIREMENTS_ENDINGS: &str = ".txt .in .pip .lock .toml";
 
 /// What becomes of a file that an argument names.
 pub(super) enum Verdict {
-    /// It needs no grant, or is no file.
+    /// It needs no grant, or is not the kind of file that its place calls for.
     Leave,
     /// This canonical path is to be readable.
     Show(PathBuf),
@@ -48,12 +48,15 @@ pub(super) fn judge(
     let is_secret = everything.is_lifted_by_naming(&route.target, Access::ReadOnly);
     // A command could have pointed such a link at any of the user's files.
     let is_planted = route.links.iter().any(|link| writable.holds(link));
-    if is_secret || is_planted || !is_of_kind(&route.target, file.kind) {
+    if is_secret || is_planted {
         let remedy = Remedy::Allow {
             key: Key::AllowRead,
             value: Some(route.target.to_string_lossy().into_owned()),
         };
         return Ok(Verdict::Withhold(route.target, Some(remedy)));
+    }
+    if !is_of_kind(&route.target, file.kind) {
+        return Ok(Verdict::Leave);
     }
     Ok(Verdict::Show(route.target))
 }

@@ -15,6 +15,8 @@ __sandbox_trap() {
   local ours='{ __sandbox_before_command "$_" && : "$_"; } 9>&2 2> /dev/null'
   [[ $1 != *__sandbox_before_command* ]] || return 0
   eval "set -- $1"
+  # In POSIX mode, a dash stands for no trap.
+  [[ ${3-} != - ]] || set --
   trap -- "$ours"$'\n'"${3:-"{ : \"\$_\"; } 2> /dev/null"}" DEBUG
 }
 

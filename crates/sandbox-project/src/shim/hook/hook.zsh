@@ -1,5 +1,4 @@
 __sandbox_before_command() {
-  emulate -L zsh -o no_xtrace
   ! __sandbox_is_stale_for "${ZSH_DEBUG_CMD-}" || __sandbox_refresh
   return 0
 }
@@ -11,7 +10,10 @@ __sandbox_trap() {
   (( ${+functions[TRAPDEBUG]} )) && return 0
   () {
     trap >| "$1"
-    [[ "$(< "$1")"$'\n' == *' DEBUG'$'\n'* ]] || TRAPDEBUG() { __sandbox_before_command }
+    [[ "$(< "$1")"$'\n' == *' DEBUG'$'\n'* ]] || TRAPDEBUG() {
+      { emulate -L zsh -o no_xtrace } 2> /dev/null
+      __sandbox_before_command
+    }
   } =(:)
 }
 
