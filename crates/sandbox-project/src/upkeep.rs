@@ -85,10 +85,11 @@ pub fn note_if_nested(workspace: &Path) -> Result<Vec<Notice>> {
 
 fn note_if(workspace: &Path, start: &Path, is_due: fn(&Record) -> bool) -> Result<Vec<Notice>> {
     let mut notices = Vec::new();
-    if check_workspace(workspace).is_err() {
+    let found = root::search(workspace)?.filter(|found| found.root == workspace);
+    // Opening it will be refused.
+    if found.is_none() && check_workspace(workspace).is_err() {
         return Ok(notices);
     }
-    let found = root::search(workspace)?.filter(|found| found.root == workspace);
     let mut surroundings = None;
     if let Some(found) = found {
         let root = found.root;

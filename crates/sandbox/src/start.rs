@@ -52,7 +52,9 @@ impl Start {
         };
 
         let Some(workspace) = &policy.workspace else {
-            if is_virtual {
+            // It would name a new, empty folder, and not the host's that was meant.
+            let needs_workspace = is_forced && !wanted.has_root();
+            if is_virtual && !needs_workspace {
                 config.cwd = Some(wanted.to_string_lossy().into_owned());
                 return Ok(in_place(None));
             }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use sandbox_guard::{check_workspace, home, read_small};
+use sandbox_guard::{home, read_small};
 
 /// They hold projects or other people's files, and are no project themselves.
 const SHARED: &[&str] = &[
@@ -98,17 +98,17 @@ impl Bounds {
         holds_home || is_a_home || is_shared
     }
 
-    /// Whether a repository or a manifest makes `folder` a project.
-    pub(super) fn may_be_marked(&self, folder: &Path) -> bool {
-        !self.shared.iter().any(|shared| shared == folder) && check_workspace(folder).is_ok()
+    /// Whether `folder` is no project even with a repository or a manifest.
+    pub(super) fn is_shared(&self, folder: &Path) -> bool {
+        self.shared.iter().any(|shared| shared == folder)
     }
 
-    /// Whether `folder` is a project with neither.
+    /// Whether `folder` can be a project with neither.
     pub(super) fn may_be_plain(&self, folder: &Path) -> bool {
         let lies_in = |places: &[&str]| places.iter().any(|place| folder.starts_with(place));
         let is_in_home = self.home.iter().any(|home| folder.starts_with(home));
         let is_systems = lies_in(SYSTEM) && !lies_in(WORK_IN_SYSTEM) && !is_in_home;
-        !is_systems && !self.ends_search(folder) && self.may_be_marked(folder)
+        !is_systems && !self.ends_search(folder) && !self.is_shared(folder)
     }
 }
 

@@ -13,6 +13,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use sandbox_core::Result;
+use sandbox_guard::check_workspace;
 use sandbox_guard::names::is_dependency_folder;
 use sandbox_process::Context;
 use serde::{Deserialize, Serialize};
@@ -55,13 +56,17 @@ pub(crate) fn search(folder: &Path) -> Result<Option<Found>> {
     let start = outside_tool_folders(&folder);
     let around = start.ancestors().take_while(|it| !bounds.ends_search(it));
     let mut chain: Vec<Markers> = around.map(|it| Markers::read(it, owner)).collect();
-    chain.retain(|markers| !markers.is_empty() && bounds.may_be_marked(markers.folder));
+    chain.retain(|markers| !markers.is_empty() && !bounds.is_shared(markers.folder));
     drop_dependencies(&mut chain, start);
 
-    let mut root = match by_markers(&chain) {
-        Some(marked) => marked.folder,
-        None if bounds.may_be_plain(start) => start,
-        None => return Ok(None),
+    let mut root = loop {
+        match by_markers(&chain) {
+            // It is slow to find out, so it is not asked of every folder.
+            Some(unfit) if check_workspace(unfit).is_err() => chain.retain(|it| it.folder != unfit),
+            Some(marked) => break marked,
+            None if bounds.may_be_plain(start) && check_workspace(start).is_ok() => break start,
+            None => return Ok(None),
+        }
     };
     let mut refused = None;
     if let Some(earlier) = earlier_root(&folder, root, &chain)? {
@@ -100,7 +105,7 @@ fn drop_dependencies(chain: &mut Vec<Markers>, start: &Path) {
 }
 
 /// `chain` has the nearest folder first.
-fn by_markers<'a>(chain: &'a [Markers<'a>]) -> Option<&'a Markers<'a>> {
+fn by_markers<'a>(chain: &[Markers<'a>]) -> Option<&'a Path> {
     let mut root = 0;
     for (index, outer) in chain.iter().enumerate().skip(1) {
         // A repository is a project of its own, unless a workspace names a package in it.
@@ -110,7 +115,7 @@ fn by_markers<'a>(chain: &'a [Markers<'a>]) -> Option<&'a Markers<'a>> {
             root = index;
         }
     }
-    chain.get(root)
+    chain.get(root).map(|markers| markers.folder)
 }
 
 /// A command can remove or write the markers in its own project, and must not get a wider one for

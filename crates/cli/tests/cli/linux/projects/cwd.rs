@@ -93,6 +93,14 @@ fn cwd_moves_a_session_and_reaches_into_its_overlay(machine: &Machine) {
     assert!(!machine.project.join("new").exists());
 }
 
+#[test]
+fn without_a_workspace_cwd_is_a_path_of_the_virtual_shell() {
+    let machine = Machine::new(Setup::virtual_shell());
+    let from = |cwd| machine.run_in(".", &["--cwd", cwd, "-c", "pwd"]);
+    from("/work/here").gave("/work/here\n");
+    from("src").failed(125, "--workspace");
+}
+
 #[test(needs = [LANDLOCK])]
 fn a_host_command_starts_in_cwd() {
     let machine = Machine::new(Setup::virtual_shell());
