@@ -27,7 +27,9 @@ impl Explain {
         // A question must neither wait for a session, nor write anything.
         config.session = None;
         config.files.clear();
-        config.cwd = None;
+        if config.backend == Some(Backend::Virtual) {
+            config.cwd = None;
+        }
 
         let subject = self.subject.as_deref();
         #[cfg(target_os = "linux")]
@@ -35,7 +37,7 @@ impl Explain {
         #[cfg(not(target_os = "linux"))]
         let origins = Vec::new();
 
-        let sandbox = open::without_questions(config)?.open()?;
+        let sandbox = open::without_questions(config, open::Work::Anything)?.open()?;
         let verdict = vec![sandbox.explain(subject)?];
         report::answer([verdict, origins].concat().join("\n"))
     }
