@@ -26,7 +26,7 @@ impl Intent {
     pub(crate) fn outcome(self, path: &str) -> String {
         match self {
             Self::Install => {
-                format!("installed nothing in {path}: a global install does not reach you")
+                format!("installed nothing in {path}: a global install cannot leave the sandbox")
             }
             Self::Settings => {
                 format!("left {path} as it was: a change to it reaches only a private copy")

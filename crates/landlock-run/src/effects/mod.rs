@@ -41,16 +41,22 @@ impl<'a> Before<'a> {
         }
     }
 
-    pub(crate) fn denials(self, exit: Exit) -> Vec<Denial> {
-        let mut denials = self.stamps.changes(self.view);
+    pub(crate) fn report(self, exit: Exit, denials: &mut Vec<Denial>) {
+        denials.extend(self.stamps.changes(self.view));
         for purpose in &self.purposes {
             let is_told = denials.iter().any(|denial| purpose.is_missed_by(denial));
-            if !is_told {
-                denials.extend(self.without_trace(purpose, exit));
+            if !is_told
+                && let Some(denial) = self.without_trace(purpose, exit)
+                && !denials.contains(&denial)
+            {
+                denials.push(denial);
             }
         }
-        denials.extend(self.hooks.and_then(Hooks::denial));
-        denials
+        if let Some(denial) = self.hooks.and_then(Hooks::denial) {
+            // The grant for that file would not be enough, and would let any command run code on the host.
+            denials.retain(|other| !matches!(other, Denial::Write { path, .. } if path.ends_with(".git/config")));
+            denials.push(denial);
+        }
     }
 
     fn without_trace(&self, purpose: &Purpose, exit: Exit) -> Option<Denial> {
@@ -67,7 +73,7 @@ impl<'a> Before<'a> {
             Place::Variable(name) if !exit.success() => path_in(view, name)?,
             Place::Environment if !exit.success() => {
                 intent = Intent::Environment;
-                path_in(view, "VIRTUAL_ENV")?
+                view.outside_environment.clone()?
             }
             _ => return None,
         };

@@ -79,11 +79,13 @@ impl Stamps {
     pub(super) fn changes(&self, view: &View) -> Vec<Denial> {
         let mut denials = Vec::new();
         for &(pattern, intent, ref before) in &self.0 {
-            if stamps(view, pattern) == *before {
+            // One install fills several of these places.
+            let is_told = intent == Intent::Install && !denials.is_empty();
+            if is_told || stamps(view, pattern) == *before {
                 continue;
             }
             let path = match intent {
-                Intent::Settings => settings::host_file(pattern),
+                Intent::Settings => sandbox_process::home::settings_file(pattern),
                 _ => home::folder().map(|home| home.join(folder_of(pattern))),
             };
             denials.extend(path.map(|path| Denial::NoEffect { path, intent }));

@@ -103,9 +103,8 @@ pub(super) struct Purpose {
 impl Purpose {
     pub(super) fn of(words: &[String]) -> Option<Self> {
         let (tool, arguments) = match words {
-            [python, flag, rest @ ..] if python.starts_with("python") && flag == "-m" => {
-                rest.split_first()?
-            }
+            // As in `python -m pip`.
+            [_, flag, rest @ ..] if flag == "-m" => rest.split_first()?,
             _ => words.split_first()?,
         };
         let tool = tool.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.');

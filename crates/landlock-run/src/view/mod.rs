@@ -1,7 +1,8 @@
 //! What commands see: their files and their variables.
 
-pub(crate) mod languages;
+mod copies;
 mod java_roots;
+pub(crate) mod languages;
 pub(crate) mod programs;
 mod saves;
 mod secrets;
@@ -18,7 +19,6 @@ use sandbox_process::environment::{self, MARKER, Variables, variable};
 use sandbox_process::{Context, Layout, Node, Places, Protection, Reason, Scratch, home, jvm};
 
 use self::languages::Setup;
-use self::settings::Copies;
 use self::start::Start;
 use self::toolchains::Bounds;
 use crate::launcher::Tier;
@@ -174,7 +174,7 @@ impl View {
                     linked.push(name.to_owned());
                 }
                 Ok(name) => {
-                    settings::remove_links_to(&private_home, name, &mount.host);
+                    copies::remove_links_to(&private_home, name, &mount.host);
                     layout.grant(&mount);
                 }
                 Err(_) => layout.grant(&mount),
@@ -194,7 +194,7 @@ impl View {
             variable("PWD", &start.folder),
         ]);
         variables.extend([variable(MARKER, "landlock")]);
-        let mut copies = Copies::of_settings(protection, linked.clone())?;
+        let mut copies = settings::copies(protection, linked.clone())?;
         let setup = Setup {
             policy,
             tier,

@@ -2,4 +2,5 @@
 
 mod allowed_settings;
 mod hostile;
+mod java;
 mod without_tokens;

@@ -11,15 +11,15 @@ use std::path::{Path, PathBuf};
 use nix::unistd::{User, getegid, geteuid};
 use sandbox_core::{Network, Result};
 use sandbox_process::net::java_proxy_properties;
-use sandbox_process::{Context, Node, Reason, jvm};
+use sandbox_process::{Context, Node, Reason, home, jvm};
 use sandbox_settings::{gradle, maven};
 
 use super::{Setup, paths_in};
 use crate::launcher::Tier;
-use crate::view::settings::{host_file, read_host_file, unreadable};
+use crate::view::settings::{read_host_file, unreadable};
 
 /// The variables in which users give options to a JVM.
-const OPTIONS: &[&str] = &[
+pub(in crate::view) const OPTIONS: &[&str] = &[
     "GRADLE_OPTS",
     "JAVA_OPTS",
     "JAVA_TOOL_OPTIONS",
@@ -29,7 +29,6 @@ const OPTIONS: &[&str] = &[
 ];
 
 const INIT_FOLDER: &str = ".gradle/init.d";
-const SCRIPT_HEADING: &[u8] = b"// A copy of your own script, without its secrets.\n";
 
 pub(super) fn set_up(setup: &mut Setup<'_>) -> Result<()> {
     filter_options(setup);
@@ -117,12 +116,8 @@ fn copy_gradle_settings(setup: &mut Setup<'_>) {
         ".gradle/init.gradle".to_owned(),
         ".gradle/init.gradle.kts".to_owned(),
     ];
-    // A copy must go when the user's script has, so the private folder is listed too.
-    let folders = [
-        host_file(INIT_FOLDER),
-        Some(setup.private_home.join(INIT_FOLDER)),
-    ];
-    for script in folders.iter().flatten().flat_map(|folder| paths_in(folder)) {
+    let scripts = home::settings_file(INIT_FOLDER).map(|folder| paths_in(&folder));
+    for script in scripts.unwrap_or_default() {
         let name = script
             .file_name()
             .and_then(OsStr::to_str)
@@ -132,12 +127,10 @@ fn copy_gradle_settings(setup: &mut Setup<'_>) {
         }
     }
     for name in names {
-        match read_host_file(&name) {
-            Some((_, text)) => {
-                let script = gradle::script_without_secrets(&text);
-                setup.copies.add(&name, [SCRIPT_HEADING, &script].concat());
-            }
-            None => setup.copies.withdraw(&name, SCRIPT_HEADING),
+        if let Some((_, text)) = read_host_file(&name) {
+            setup
+                .copies
+                .add(&name, gradle::script_without_secrets(&text));
         }
     }
 }

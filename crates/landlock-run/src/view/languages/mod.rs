@@ -6,6 +6,8 @@ mod pnpm;
 mod python;
 mod ruby;
 
+pub(super) use self::java::OPTIONS as JAVA_OPTIONS;
+
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
@@ -15,7 +17,7 @@ use sandbox_core::{Policy, Result};
 use sandbox_process::environment::{Variables, variable};
 use sandbox_process::{Layout, Scratch};
 
-use super::settings::Copies;
+use super::copies::Copies;
 use super::toolchains::{Bounds, is_program};
 use crate::launcher::Tier;
 
@@ -32,13 +34,13 @@ pub(super) struct Setup<'a> {
 }
 
 impl Setup<'_> {
-    pub(super) fn complete(mut self) -> Result<()> {
+    /// Gives the project's virtual environment, if that lies outside it.
+    pub(super) fn complete(mut self) -> Result<Option<PathBuf>> {
         java::set_up(&mut self)?;
         node::set_up(&mut self);
         pnpm::set_up(&mut self)?;
-        python::set_up(&mut self);
         ruby::set_up(&mut self);
-        Ok(())
+        Ok(python::set_up(&mut self))
     }
 
     /// Shows a path of the host read-only, and gives its canonical form.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use sandbox_process::{home, read_small};
 
 use super::{Setup, paths_in};
-use crate::view::settings::remove_dead_links;
+use crate::view::copies::remove_dead_links;
 
 /// Yarn stops, and pnpm drops the whole file, if one of these names a variable that is not set.
 const FILES_WITH_VARIABLES: &[&str] = &[".npmrc", ".yarnrc.yml"];
@@ -90,10 +90,9 @@ fn share_corepacks_downloads(setup: &mut Setup<'_>) {
         }
     }
     // It has the version for a project that names none.
-    let defaults = format!("{COREPACK}/lastKnownGood.json");
-    if !setup.private_home.join(&defaults).exists()
-        && let Some(text) = read_small(&folder.join("lastKnownGood.json"))
-    {
-        setup.copies.add(&defaults, text);
+    if let Some(text) = read_small(&folder.join("lastKnownGood.json")) {
+        setup
+            .copies
+            .add_once(&format!("{COREPACK}/lastKnownGood.json"), text);
     }
 }

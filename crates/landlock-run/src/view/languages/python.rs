@@ -9,18 +9,21 @@ use sandbox_process::{home, read_small};
 use sha2::{Digest, Sha256};
 
 use super::{Setup, paths_in};
-use crate::view::settings::remove_dead_links;
+use crate::view::copies::remove_dead_links;
 
-pub(super) fn set_up(setup: &mut Setup<'_>) {
-    if let Some(active) = env::var_os("VIRTUAL_ENV") {
-        show_environment(setup, active.as_ref());
-    }
+/// Gives the virtual environment that an install would go to, if commands cannot change it.
+pub(super) fn set_up(setup: &mut Setup<'_>) -> Option<PathBuf> {
     share_users_packages(setup);
+    let mut shown = Vec::new();
     if let Some(project) = setup.folder_with("poetry.lock") {
-        share_poetrys_environments(setup, &project);
+        shown.extend(share_poetrys_environments(setup, &project));
     }
     if let Some(project) = setup.folder_with("Pipfile") {
-        share_pipenvs_environments(setup, &project);
+        shown.extend(share_pipenvs_environments(setup, &project));
+    }
+    match env::var_os("VIRTUAL_ENV") {
+        Some(active) => show_environment(setup, active.as_ref()),
+        None => shown.pop(),
     }
 }
 
@@ -54,43 +57,43 @@ fn share_users_packages(setup: &mut Setup<'_>) {
 }
 
 /// Poetry names each `PACKAGE-HASH-pyVERSION`, by a hash of the project's path.
-fn share_poetrys_environments(setup: &mut Setup<'_>, project: &Path) {
-    const FOLDER: &str = ".cache/pypoetry/virtualenvs";
-    remove_dead_links(setup.private_home, FOLDER);
-    let cache = home::configured("XDG_CACHE_HOME", ".cache").map(|cache| cache.join("pypoetry"));
-    let Some(cache) = env::var_os("POETRY_CACHE_DIR").map(PathBuf::from).or(cache) else {
-        return;
+fn share_poetrys_environments(setup: &mut Setup<'_>, project: &Path) -> Option<PathBuf> {
+    let cache = match env::var_os("POETRY_CACHE_DIR") {
+        Some(cache) => cache.into(),
+        None => home::configured("XDG_CACHE_HOME", ".cache")?.join("pypoetry"),
     };
     let hash = BASE64URL.encode(&Sha256::digest(project.as_os_str().as_bytes()));
     let mark = format!("-{}-py", &hash[..8]);
-    for environment in paths_in(&cache.join("virtualenvs")) {
-        if environment.to_string_lossy().contains(&mark) {
-            share_environment(setup, &environment, FOLDER);
-        }
-    }
+    let mut environments = paths_in(&cache.join("virtualenvs"));
+    environments.retain(|environment| environment.to_string_lossy().contains(&mark));
+    share_environments(setup, environments, ".cache/pypoetry/virtualenvs")
 }
 
-fn share_pipenvs_environments(setup: &mut Setup<'_>, project: &Path) {
+fn share_pipenvs_environments(setup: &mut Setup<'_>, project: &Path) -> Option<PathBuf> {
     const FOLDER: &str = ".local/share/virtualenvs";
-    remove_dead_links(setup.private_home, FOLDER);
-    let Some(folder) = home::configured("WORKON_HOME", FOLDER) else {
-        return;
-    };
-    for environment in paths_in(&folder) {
+    let mut environments = paths_in(&home::configured("WORKON_HOME", FOLDER)?);
+    environments.retain(|environment| {
         let owner = read_small(&environment.join(".project")).unwrap_or_default();
-        if owner.trim_ascii_end() == project.as_os_str().as_bytes() {
-            share_environment(setup, &environment, FOLDER);
-        }
-    }
+        owner.trim_ascii_end() == project.as_os_str().as_bytes()
+    });
+    share_environments(setup, environments, FOLDER)
 }
 
-/// `folder` is where the tool looks for it, within the private home.
-fn share_environment(setup: &mut Setup<'_>, environment: &Path, folder: &str) {
-    show_environment(setup, environment);
-    // A grant may show it instead.
-    if setup.layout.host_path(environment).is_some()
-        && let Some(name) = environment.file_name()
-    {
-        setup.copies.link(Path::new(folder).join(name), environment);
+/// `folder` is where the tool looks for them, within the private home. It gives the last one.
+fn share_environments(
+    setup: &mut Setup<'_>,
+    environments: Vec<PathBuf>,
+    folder: &str,
+) -> Option<PathBuf> {
+    remove_dead_links(setup.private_home, folder);
+    let mut last = None;
+    for environment in environments {
+        last = show_environment(setup, &environment);
+        // A grant shows it in the private home too, and no mount can be put on a link.
+        let name = Path::new(folder).join(environment.file_name()?);
+        if last.is_some() {
+            setup.copies.link(name, &environment);
+        }
     }
+    last
 }
