@@ -153,9 +153,8 @@ impl Terminal {
                 Some(b'\r' | b'\n') => return Ok(Some(line)),
                 Some(CONTROL_D) => return Ok(Some(String::new())),
                 Some(key) if ERASE.contains(&key) => {
-                    if line.pop().is_some() {
-                        self.write("\x08 \x08")?;
-                    }
+                    let erased = usize::from(line.pop().is_some());
+                    self.write(&"\x08 \x08".repeat(erased))?;
                 }
                 Some(key @ b' '..=b'~') => {
                     line.push(key.into());

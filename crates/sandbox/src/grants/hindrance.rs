@@ -11,6 +11,8 @@ use crate::Config;
 
 /// The gap under which a writable folder is open with all that it holds.
 const OPEN_CREDENTIALS: &str = "credentials";
+/// The gap that always applies where there are no mounts.
+const NO_MOUNTS: &str = "isolation";
 
 /// Why a saved grant is not used whole.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -74,10 +76,9 @@ impl fmt::Display for Hindrance {
             Self::Link(link) => write!(f, "{} has become a link", link.display()),
             Self::NotWritable(root) => write!(f, "{} is read-only or overlaid", root.display()),
             Self::Denied => f.write_str("`deny` hides it"),
-            Self::OpensState => write!(
-                f,
-                "under the gap `{OPEN_CREDENTIALS}`, commands could change the saved grants"
-            ),
+            Self::OpensState => {
+                f.write_str("without mounts, commands could change the saved grants")
+            }
         }
     }
 }
@@ -139,19 +140,22 @@ fn is_denied(path: &Path, config: &Config) -> bool {
 /// may help to make the state folder writable there.
 pub(super) fn keep_state_closed(entries: &mut [Entry], config: &Config) {
     let gap = Grant::Gap(OPEN_CREDENTIALS.into());
-    let is_saved = entries.iter().any(|entry| entry.grant == gap);
-    if !is_saved
-        && !config
-            .accept_gap
-            .iter()
-            .any(|name| name == OPEN_CREDENTIALS)
-    {
+    let is_accepted = |name: &str| {
+        let is_saved = entries.iter().any(|it| it.grant == Grant::Gap(name.into()));
+        is_saved || config.accept_gap.iter().any(|gap| gap == name)
+    };
+    let is_open = is_accepted(OPEN_CREDENTIALS);
+    if !is_open && !is_accepted(NO_MOUNTS) {
         return;
     }
     let Some(state) = home::state_folder() else {
         return;
     };
     let real_state = resolve_host_path(&state);
+    // The backend then refuses a folder that holds the state, but not one that holds a link to it.
+    if !is_open && real_state == state {
+        return;
+    }
     let holds_state = |path: &Path| state.starts_with(path) || real_state.starts_with(path);
 
     let mut writable = mounted(config);

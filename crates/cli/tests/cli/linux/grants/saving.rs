@@ -189,14 +189,14 @@ fn a_link_to_the_state_cannot_be_replaced(machine: &Machine) {
     machine.host("mkdir ../.local ../../tmp/data; ln -s ../../tmp/data ../.local/share");
     allow(machine, &["write", "~/.local"]);
     let local = machine.home.join(".local");
-    let script = format!("cd {}; touch proof; rm share", text(&local));
+    let script = format!("cd {}; rm share", text(&local));
     let options: &[&str] = match machine.setup.backend {
         "virtual" => &["--allow-write", "~/.local"],
         _ => &[],
     };
-    machine.assert_blocks(options, &format!("{script} && test -e proof"));
+    machine.assert_blocks(options, &script);
 }
-on!(a_link_to_the_state_cannot_be_replaced: virtual_shell, landlock_as_user, bwrap);
+on!(a_link_to_the_state_cannot_be_replaced: virtual_shell, landlock_as_user, fallback, bwrap);
 
 fn without_mounts_no_saved_grant_opens_the_state(machine: &Machine) {
     allow(machine, &["--global", "gap", "credentials"]);
