@@ -26,7 +26,7 @@ impl Loopback {
     pub(crate) fn connect(&self, address: SocketAddr) -> io::Result<TcpStream> {
         let stream = TcpStream::from(self.0.client(address)?);
         stream.set_nonblocking(false)?;
-        // Linux applies it to `connect` too.
+        // Linux applies it to `connect` too, which here waits for the attempt that has begun.
         stream.set_write_timeout(Some(LONGEST_CONNECT))?;
         rustix::net::connect(&stream, &address)?;
         stream.set_write_timeout(None)?;

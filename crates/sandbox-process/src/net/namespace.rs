@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
+use std::net::{SocketAddr, TcpListener};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
@@ -13,7 +13,7 @@ use nix::errno::Errno;
 use nix::sched::{CloneFlags, setns};
 use nix::sys::socket::{self, AddressFamily, Backlog, SockFlag, SockType, SockaddrStorage};
 use nix::unistd::Pid;
-use tokio::net::{TcpSocket, TcpStream};
+use tokio::net::TcpStream;
 
 use crate::process::{in_helper, owner_of, tree};
 
@@ -85,16 +85,16 @@ impl Namespace {
         unsafe { in_helper(CloneFlags::empty(), inside) }
     }
 
-    /// A socket that is to connect to `server`. If it is refused, no command was.
+    /// A socket that has begun to connect to `server`. If it is refused, no command was.
     pub(super) fn client(&self, server: SocketAddr) -> io::Result<OwnedFd> {
         let client = self.socket(server)?;
-        let any: IpAddr = match server {
-            SocketAddr::V4(_) => Ipv4Addr::UNSPECIFIED.into(),
-            SocketAddr::V6(_) => Ipv6Addr::UNSPECIFIED.into(),
-        };
-        rustix::net::bind(&client, &SocketAddr::new(any, 0))?;
-        let own = SocketAddr::try_from(rustix::net::getsockname(&client)?)?;
+        // Whoever hears the refusal must wait until the port is noted.
         let mut attempts = ATTEMPTS.lock().unwrap_or_else(PoisonError::into_inner);
+        match rustix::net::connect(&client, &server) {
+            Err(rustix::io::Errno::INPROGRESS) => {}
+            outcome => outcome?,
+        }
+        let own = SocketAddr::try_from(rustix::net::getsockname(&client)?)?;
         if attempts.len() == MOST_REMEMBERED {
             attempts.pop_front();
         }
@@ -110,9 +110,11 @@ impl Namespace {
     }
 
     pub(super) async fn connect(&self, address: SocketAddr) -> io::Result<TcpStream> {
-        let stream = TcpSocket::from_std_stream(self.client(address)?.into())
-            .connect(address)
-            .await?;
+        let stream = TcpStream::from_std(self.client(address)?.into())?;
+        stream.writable().await?;
+        if let Some(error) = stream.take_error()? {
+            return Err(error);
+        }
         stream.set_nodelay(true)?;
         Ok(stream)
     }

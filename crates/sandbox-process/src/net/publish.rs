@@ -86,6 +86,8 @@ impl Publisher {
             .map(|server| server.address)
             .collect();
         servers.retain(|server| !self.reserved.contains(&server.port()));
+        // Only the gateway can listen at an outside address.
+        servers.retain(|server| server.ip().is_loopback() || server.ip().is_unspecified());
         for (_, tasks) in self.published.extract_if(.., |port, _| {
             servers.iter().all(|server| server.port() != *port)
         }) {

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use sandbox_core::{Denial, Error, Result};
+use rustix::fs::Access;
+use sandbox_core::{Denial, Error, Guard, Result};
 
 use super::baseline::{Baseline, FileId};
 use super::git::{IndexBefore, MaskedCheckouts, Trace, Traces};
@@ -139,6 +140,11 @@ fn denial_for_reading(layout: &Layout, guest: &Path, entry: &Entry) -> Option<De
         return None;
     };
     let path = layout.host_path(guest).filter(|_| guard.is_mask())?;
+    // Perl tries `/etc/shadow` for each look at a user, and is refused outside a sandbox too.
+    let is_systems = guard == Guard::Credentials && path.starts_with("/etc");
+    if is_systems && rustix::fs::access(&path, Access::READ_OK).is_err() {
+        return None;
+    }
     Some(Denial::Read { path, guard })
 }
 

@@ -120,7 +120,7 @@ impl Serialize for Hint {
 /// `folder`. They tell what the host has, so they are for its owner, and not for a tenant.
 pub fn after_failure(sandbox: &dyn Sandbox, request: &Request, folder: &Path) -> Vec<Hint> {
     // bwrap passes no variable unasked. The virtual shell runs none of a project's tools.
-    let withholds_all = match &*sandbox.enforcement().backend {
+    let withholds_all = match sandbox.enforcement().backend {
         "bwrap" => true,
         "landlock" => false,
         _ => return Vec::new(),

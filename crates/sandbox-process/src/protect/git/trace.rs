@@ -6,6 +6,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use sandbox_core::Denial;
+use sandbox_core::Guard::{GitControl, GitWrite, LinkedRepository};
 
 use super::config_text::ConfigText;
 use crate::call::Complaint;
@@ -16,6 +17,8 @@ use crate::{Layout, Node, Reason};
 const PLACE: &str = "/run/sandbox-git-errors";
 /// Each run of git adds a few hundred bytes, and a command can add what it likes.
 const LONGEST_READ: u64 = 4 << 20;
+
+const LOCKED_INDEX: &str = "'.git/index.lock': Read-only file system";
 
 /// The log of one call.
 pub(in crate::protect) struct Trace {
@@ -35,7 +38,6 @@ impl Trace {
         layout: &mut Layout,
         folder: &Path,
     ) -> io::Result<Option<Self>> {
-        use sandbox_core::Guard::{GitControl, GitWrite, LinkedRepository};
         let guards_git = layout.entries().any(|(_, entry)| {
             matches!(
                 entry.reason,
@@ -62,24 +64,38 @@ impl Trace {
         let _ = self.file.read_exact_at(&mut log, start);
         let _ = self.file.set_len(0);
 
-        // Git names a file from the top of its checkout, wherever it was started.
-        let mut checkout = Path::new("/");
-        let mut denials = Vec::new();
-        let log = String::from_utf8_lossy(&log);
-        let mut errors = 0;
-        for line in log.lines() {
-            if let Some(folder) = line.strip_prefix("worktree ") {
-                checkout = Path::new(folder);
-            } else if let Some(message) = line.strip_prefix("error ")
-                && let Some(complaint) = Complaint::in_line(message.as_bytes())
-                && errors < Denial::MOST_KEPT
-            {
-                errors += 1;
-                denials.extend(guarded.refusal_in(&complaint, checkout));
-            }
-        }
-        denials
+        refusals_in(&String::from_utf8_lossy(&log), guarded)
     }
+}
+
+fn refusals_in(log: &str, guarded: &Guarded) -> Vec<Denial> {
+    // Git names a file from the top of its checkout, wherever it was started.
+    let mut checkout = Path::new("/");
+    let mut command = "";
+    let mut complaints = Vec::new();
+    for line in log.lines() {
+        let (event, rest) = line.split_once(' ').unwrap_or_default();
+        let message = match event {
+            "error" => rest,
+            // Some versions of it fail without a word.
+            "exit" if command.starts_with("stash ") && rest.ends_with(" code:1") => LOCKED_INDEX,
+            "worktree" => {
+                checkout = Path::new(rest);
+                continue;
+            }
+            "cmd_name" => {
+                command = rest;
+                continue;
+            }
+            _ => continue,
+        };
+        complaints.extend(Complaint::in_line(message.as_bytes()).map(|it| (it, checkout)));
+        if complaints.len() == Denial::MOST_KEPT {
+            break;
+        }
+    }
+    let refusal = |(complaint, checkout)| guarded.refusal_in(&complaint, checkout);
+    complaints.into_iter().filter_map(refusal).collect()
 }
 
 impl Drop for Trace {

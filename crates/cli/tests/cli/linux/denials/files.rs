@@ -19,7 +19,12 @@ fn git_is_heard_wherever_its_errors_go(machine: &Machine) {
 
     let ran = in_subfolder(machine, &[], "git status && git log && git diff");
     assert_eq!(remedies(&ran.succeeded(), "denials"), [""; 0]);
-    for script in ["git add page", "git commit --allow-empty -m x", "git tag x"] {
+    for script in [
+        "git add page",
+        "git commit --allow-empty -m x",
+        "git stash -u",
+        "git tag x",
+    ] {
         let ran = in_subfolder(machine, &[], script);
         assert_eq!(
             remedies(&ran, "denials"),
