@@ -7,7 +7,7 @@ use sandbox_process::environment::Variables;
 use sandbox_process::jvm;
 use sandbox_process::net::{Guest, Secrets};
 
-use super::{View, settings};
+use super::{View, java_roots, settings};
 use crate::launcher::Tier;
 
 impl View {
@@ -22,7 +22,7 @@ impl View {
         let guest = Guest {
             variables: self.environment(Variables::new()),
             workspace: policy.workspace.as_ref().map(|it| it.path.clone()),
-            users_root_files: settings::certificates(),
+            users_root_files: [settings::certificates(), java_roots::stores(&self.layout)].concat(),
             has_mounts: tier == Tier::Full,
         };
         let secrets = Secrets::set_up(policy, &guest, &mut self.layout)?;

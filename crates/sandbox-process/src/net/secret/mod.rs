@@ -27,7 +27,7 @@ pub use self::bundle::Guest;
 pub(super) use self::intercept::join;
 use super::{loopback_addresses, loopback_grants};
 use crate::environment::Variables;
-use crate::{Context, Layout};
+use crate::{Context, Layout, read_small};
 
 /// A server in front of many sites may choose among them by these.
 const ROUTING_HEADERS: [&str; 3] = ["forwarded", "x-forwarded-host", "x-host"];
@@ -85,6 +85,7 @@ impl Secrets {
         roots.extend(Roots::of_host());
         for file in &guest.users_root_files {
             roots.add_if_readable(file);
+            roots.extend(&keystore::read(&read_small(file).unwrap_or_default()));
         }
 
         let hosts: Vec<&HostPattern> = headers.iter().map(SecretHeader::host).collect();
