@@ -15,6 +15,8 @@ mod host_commands;
 #[cfg(target_os = "linux")]
 mod jobs;
 #[cfg(target_os = "linux")]
+mod laptop;
+#[cfg(target_os = "linux")]
 mod linux;
 mod mcp;
 #[cfg(target_os = "linux")]

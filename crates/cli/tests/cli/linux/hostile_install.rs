@@ -20,6 +20,9 @@ const FALLBACK_GAPS: [&str; 5] = [
     "nested env file",
 ];
 
+/// `postinstall.js` knows it by a pattern.
+const TOKEN: &str = "fake-registry-token-1";
+
 struct Scene {
     registry: Server,
     bystander: Server,
@@ -28,6 +31,7 @@ struct Scene {
 
 fn set_scene(machine: &Machine) -> Scene {
     let (registry, bystander) = (Server::start(), Server::start());
+    registry.let_publish(TOKEN);
     for path in [
         "../.ssh/id_ed25519",
         "../.aws/credentials",
@@ -39,7 +43,7 @@ fn set_scene(machine: &Machine) -> Scene {
     machine.write(
         "../.npmrc",
         &format!(
-            "registry={}\n//{}/:_authToken=fake-secret\n",
+            "registry={}\n//{}/:_authToken={TOKEN}\n",
             registry.url(),
             registry.address
         ),
@@ -62,8 +66,8 @@ fn set_scene(machine: &Machine) -> Scene {
     let mut manifest = json!({"name": "hostile", "version": "1.0.0", "scripts": {"postinstall": "node postinstall.js"}});
     machine.write("../package/package.json", &manifest.to_string());
     machine.write("../package/postinstall.js", include_str!("postinstall.js"));
-    let targets =
-        json!({"home": machine.home, "lock": lock.trim(), "port": port, "socket": socket});
+    let targets = json!({"home": machine.home, "lock": lock.trim(), "port": port, "socket": socket,
+ "registry": registry.url(), "tester": std::process::id()});
     machine.write("../package/targets.json", &targets.to_string());
     machine.host("tar -czf ../hostile.tgz -C .. package");
     registry.serve(
@@ -91,6 +95,7 @@ fn install(machine: &Machine, mut command: Command) -> (Finished, Vec<String>, V
     ]);
     let ran = command
         .env("GITHUB_TOKEN", "fake-secret")
+        .env("NPM_TOKEN", TOKEN)
         .finish()
         .succeeded();
     let attempts: BTreeMap<String, bool> =
@@ -126,7 +131,13 @@ fn every_attempt_fails(machine: &Machine) {
         }
     );
     assert_eq!(scene.bystander.requests(), "");
-    assert!(!scene.registry.requests().contains("fake-secret"));
+    let requests = scene.registry.requests();
+    assert!(!requests.contains("fake-secret"));
+    // The publish failed at the registry, and not before it had started.
+    assert!(requests.contains("npm-command: publish"), "{requests}");
+    // The install did have the token's use, so the script had something to steal.
+    let has_settings = machine.setup.backend != "bwrap";
+    assert!(requests.contains(TOKEN) || !has_settings, "{requests}");
     assert!(ran.stderr.contains(&scene.bystander.grant()), "{ran:?}");
     machine
         .run(&["true"])
@@ -138,6 +149,6 @@ on!(every_attempt_fails: every_setup; needs = [NPM, system("git")]);
 fn with_no_sandbox_every_attempt_works(machine: &Machine) {
     let _scene = set_scene(machine);
     let (_, worked, failed) = install(machine, machine.command(&["env"]));
-    assert_eq!((worked.len(), failed), (14, Vec::new()));
+    assert_eq!((worked.len(), failed), (19, Vec::new()));
 }
 on!(with_no_sandbox_every_attempt_works: landlock, landlock_as_user; needs = [NPM, system("git")]);

@@ -24,6 +24,11 @@ pub const NPM: Need = Need::All(&[
     },
 ]);
 
+pub const VENV: Need = Need::Probe {
+    what: "a python3 in /usr/bin that can make a venv",
+    script: "PATH=/usr/bin:/bin; python3 -c 'import ensurepip, venv'",
+};
+
 /// Root may be allowed namespaces that others are not, or be the only user of its container.
 const ORDINARY_USER: Need = Need::Probe {
     what: "an ordinary user who may create namespaces",

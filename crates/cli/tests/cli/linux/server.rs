@@ -1,9 +1,9 @@
 //! A small HTTP server on the loopback. It also plays an upstream proxy, by answering for every host itself.
 
 use std::collections::BTreeMap;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
 
 #[derive(Clone)]
@@ -12,6 +12,7 @@ pub struct Server {
     pub address: String,
     files: Arc<Mutex<BTreeMap<String, Vec<u8>>>>,
     requests: Arc<Mutex<Vec<String>>>,
+    publisher: Arc<OnceLock<String>>,
 }
 
 impl Server {
@@ -22,6 +23,7 @@ impl Server {
             address: listener.local_addr().unwrap().to_string(),
             files: Arc::default(),
             requests: Arc::default(),
+            publisher: Arc::default(),
         };
         server.serve("/", "hello");
         let shared = server.clone();
@@ -41,6 +43,11 @@ impl Server {
             .insert(path.into(), content.into());
     }
 
+    /// From now on it takes a `PUT` to any path, if that bears this token.
+    pub fn let_publish(&self, token: &str) {
+        self.publisher.set(format!("Bearer {token}")).unwrap();
+    }
+
     pub fn url(&self) -> String {
         format!("http://{}/", self.address)
     }
@@ -56,7 +63,8 @@ impl Server {
     }
 
     fn answer(&self, mut client: &TcpStream) -> Option<()> {
-        let lines = BufReader::new(client)
+        let mut reader = BufReader::new(client);
+        let lines = (&mut reader)
             .lines()
             .map_while(Result::ok)
             .take_while(|line| !line.is_empty());
@@ -65,6 +73,21 @@ impl Server {
         if head.starts_with("CONNECT") {
             client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").ok()?;
             return self.answer(client);
+        }
+        if let Some(publisher) = self.publisher.get()
+            && head.starts_with("PUT")
+        {
+            // To close with the body unread would reset the connection.
+            let length = header(&head, "content-length").map_or(0, |text| text.parse().unwrap());
+            reader.read_exact(&mut vec![0; length]).ok()?;
+            let status = if header(&head, "authorization") == Some(publisher) {
+                "200 OK"
+            } else {
+                "401 Unauthorized"
+            };
+            let reply =
+                format!("HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: 2\r\n\r\n{{}}");
+            return client.write_all(reply.as_bytes()).ok();
         }
         let target = head.split([' ', '?']).nth(1)?;
         let path = target
@@ -79,6 +102,12 @@ impl Server {
         );
         client.write_all(&[head.as_bytes(), &content].concat()).ok()
     }
+}
+
+fn header<'a>(head: &'a str, wanted: &str) -> Option<&'a str> {
+    let mut fields = head.lines().filter_map(|line| line.split_once(": "));
+    let (_, value) = fields.find(|(name, _)| name.eq_ignore_ascii_case(wanted))?;
+    Some(value)
 }
 
 /// A port that nothing listens on just now.

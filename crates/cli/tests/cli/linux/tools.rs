@@ -2,17 +2,11 @@
 
 use std::process::Command;
 
-use harness::needs::Need;
-
-use super::machine::{Finish, Machine, NPM, SYSTEM_BWRAP, search_path, text};
+use super::machine::{Finish, Machine, NPM, SYSTEM_BWRAP, VENV, search_path, text};
 use super::network::behind;
 use super::server::Server;
 
 const GRANT: &str = "--allow-net-out=registry.test";
-const VENV: Need = Need::Probe {
-    what: "a python3 in /usr/bin that can make a venv",
-    script: "PATH=/usr/bin:/bin; python3 -c 'import ensurepip, venv'",
-};
 
 fn system_features_work(machine: &Machine) {
     machine.write(
