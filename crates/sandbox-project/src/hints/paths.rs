@@ -123,21 +123,26 @@ fn outside(text: &str, folder: &Path, root: Option<&Path>) -> Vec<PathBuf> {
         let words = line.split(|it: char| it.is_whitespace() || "\"'<>,;=()[]{}#|&".contains(it));
         written.extend(strings.chain(words).filter_map(as_path));
     }
+    // `/dev/stderr` leads to a file of the user's, and works in a sandbox too.
+    written.retain(|path| !is_systems(path));
     let mut paths = Vec::new();
     for path in written.into_iter().take(MOST_IN_A_TEXT) {
         let Ok(path) = folder.join(expand_home(&path)).canonicalize() else {
             continue;
         };
         let is_inside = root.is_some_and(|root| path.starts_with(root));
-        let is_systems = SYSTEM.iter().any(|place| path.starts_with(place));
         let is_printable = path
             .to_str()
             .is_some_and(|it| !it.contains(char::is_control));
-        if is_printable && !is_inside && !is_systems && !is_hidden(&path, folder) {
+        if is_printable && !is_inside && !is_systems(&path) && !is_hidden(&path, folder) {
             paths.push(path);
         }
     }
     paths
+}
+
+fn is_systems(path: &Path) -> bool {
+    SYSTEM.iter().any(|place| path.starts_with(place))
 }
 
 /// The path in `word`, up to its first wildcard, if it may lead out of a folder.
