@@ -22,6 +22,8 @@ mod options;
 #[cfg(target_os = "linux")]
 mod projects;
 #[cfg(target_os = "linux")]
+mod publishing;
+#[cfg(target_os = "linux")]
 mod reinstall;
 mod report;
 mod run;

@@ -165,6 +165,10 @@ pub fn stream(sandbox: &mut Handle, request: Request) -> Result<Exit> {
     for line in crate::hints::lines(&crate::hints::find(sandbox, &request, exit)) {
         report::say(line);
     }
+    #[cfg(target_os = "linux")]
+    if let Some(line) = crate::publishing::hint(sandbox, &request, exit) {
+        report::say(line);
+    }
     Ok(exit)
 }
 

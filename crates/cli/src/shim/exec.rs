@@ -10,7 +10,7 @@ use nix::sys::signal::{Signal, raise};
 use sandbox::shim::{self, BYPASS, Confined, Plan, Reason};
 use sandbox::{Error, Key, Remedy, Request, Result, Sandbox};
 
-use super::verify;
+use super::{outputs, verify};
 use crate::reinstall::LockWatch;
 use crate::{SUCCESS, grants, open, report, run};
 
@@ -77,6 +77,7 @@ fn run_confined(call: &Confined, accept_gap: Vec<String>) -> Result<u8> {
         .open()?;
     watch.prepare(&mut sandbox, &request)?;
     let exit = run::stream(&mut sandbox, request)?;
+    outputs::report(call, &mut sandbox, exit.success());
     let had_no_effect = shim::missed_its_purpose(&call.tool, &call.arguments, sandbox.denials());
     let paths = &sandbox.policy().paths;
     let granted = [&paths.allow_read[..], &paths.allow_write].concat();

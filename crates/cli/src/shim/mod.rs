@@ -1,6 +1,7 @@
 //! `sandbox shim`
 
 mod exec;
+mod outputs;
 mod verify;
 
 use std::ffi::{OsStr, OsString};

@@ -61,10 +61,17 @@ def npm_in_a_monorepo(laptop):
     # The stranger's package was there to be fetched.
     assert "/npm/lib/-/lib-1.0.0.tgz" in laptop.type("npm view lib dist.tarball")
 
-    # The token is lent for reading only.
-    published = laptop.attempt("npm publish", after="cd packages/app").returncode == 0
-    assert published == (not laptop.is_sandboxed)
-    assert published == (Request("PUT", "/npm/app", has_token=True) in registry.requests)
+    # The token is lent for reading only, and an audit is a POST.
+    audit = laptop.attempt("npm audit")
+    assert "SANDBOX_BYPASS=1" in audit.stderr if laptop.is_sandboxed else audit.returncode == 0
+    publication = Request("PUT", "/npm/app", has_token=True)
+    first = laptop.attempt("npm publish", after="cd packages/app")
+    if laptop.is_sandboxed:
+        assert first.returncode != 0 and publication not in registry.requests
+        assert "SANDBOX_BYPASS=1" in first.stderr
+    if laptop.way == "shim":
+        laptop.type("SANDBOX_BYPASS=1 npm publish", after="cd packages/app")
+    assert (publication in registry.requests) == (laptop.way != "run")
 
 
 def npx(laptop):
@@ -259,6 +266,12 @@ def maven(laptop):
   <build><plugins><plugin>{plugin}<executions>{execution}</executions></plugin></plugins></build>
 </project>"""
     laptop.write("pom.xml", manifest)
+    if laptop.way == "shim":
+        # A command could have written a store in the project, so the token does not go where that one vouches.
+        in_project = shutil.copy(store, laptop.project)
+        use_it = f"MAVEN_OPTS=${{MAVEN_OPTS/'{store}'/'{in_project}'}}"
+        assert "certificate did not pass" in laptop.attempt("mvn --batch-mode validate", after=use_it).stderr
+        assert registry.requests == []
     check_greeted(laptop, laptop.fetch("mvn --batch-mode validate"), archive)
 
 

@@ -1,5 +1,7 @@
 //! A developer's jobs with real package managers, as an ordinary user. `jobs.py` holds the jobs, and starts their registry.
 
+mod outputs;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -102,7 +104,8 @@ fn do_job(job: &str, way: &str, toolchain: Option<PathBuf>) {
 }
 
 fn tools() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/tools")
+    let package = Path::new(env!("CARGO_MANIFEST_DIR"));
+    package.join("../../target/tools").canonicalize().unwrap()
 }
 
 fn rust() -> PathBuf {
