@@ -20,7 +20,6 @@ mod fallback;
 mod launcher;
 mod namespace_fixes;
 mod sandbox;
-pub mod shim;
 mod support;
 mod view;
 

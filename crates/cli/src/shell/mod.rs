@@ -22,7 +22,7 @@ impl Shell {
     pub fn execute(self) -> Result<u8> {
         let config = self.options.config(Backend::Virtual)?;
         let is_virtual = config.backend == Some(Backend::Virtual);
-        let builder = open::for_developer(config)?;
+        let builder = open::for_developer(config, open::Work::Anything)?;
         let interrupts = Interrupts::catch(is_virtual)?;
 
         // The virtual bash edits no lines, so each one is a call from here.

@@ -144,7 +144,7 @@ pub(super) fn expose(layout: &mut Layout, bounds: &Bounds) -> Variables {
     }
     let path: Vec<PathBuf> = host_path()
         .into_iter()
-        .filter(|entry| !crate::shim::is_shim_folder(entry))
+        .filter(|entry| !sandbox_project::shim::is_shim_folder(entry))
         .collect();
     path.iter().for_each(|entry| search.show_programs(entry));
     variables.extend([path_variable(path.iter().map(PathBuf::as_path))]);

@@ -9,6 +9,9 @@ const BEARER: &str = "bearer fake-t0ken";
 /// `me:fake-t0ken`, in the lower case in which the server keeps it.
 const BASIC: &str = "basic bwu6zmfrzs10mgtlbg==";
 
+/// A tool, the header that it should send, and the settings.
+type Case<'a> = (&'a str, &'a str, &'a [(&'a str, &'a str)]);
+
 struct Laptop {
     machine: Machine,
     server: Server,
@@ -78,7 +81,7 @@ fn each_tool_reads_its_registry_with_a_token_that_it_cannot_see() {
     let uv_index = "[[index]]\nname = 'my-corp'\nurl = 'http://HOST/r/simple'\n";
     let cargo_index = "[registries.my-corp]\nindex = 'sparse+http://HOST/r/index/'\n";
     #[rustfmt::skip]
-    let cases: &[(&str, &str, &[(&str, &str)])] = &[
+    let cases: &[Case<'_>] = &[
         ("npm", BEARER, &[("../.npmrc", "\u{feff}registry = http://HOST/r/\r\n//HOST/r/:_authToken=\"T0KEN\"\r\n")]),
         ("npx", BEARER, &[("../.npmrc", "//HOST/:_authToken=${PLAIN}\n"), (".npmrc", "@a:registry=http://HOST/r\n"), ("$PLAIN", TOKEN)]),
         ("npm", BEARER, &[(".npmrc", "registry=http://HOST/r/\n//HOST/r/:_authToken=T0KEN\n")]),
@@ -118,7 +121,7 @@ fn a_variable_with_a_login_in_its_url_keeps_the_registry() {
 fn a_project_cannot_choose_where_a_token_goes() {
     let by_name = "[registries.corp]\nindex = 'sparse+http://HOST/'\n";
     #[rustfmt::skip]
-    let cases: &[(&str, &str, &[(&str, &str)])] = &[
+    let cases: &[Case<'_>] = &[
         ("npm", BEARER, &[(".npmrc", "registry=http://HOST/\n//HOST/:_authToken=${NPM_TOKEN}\n"), ("$NPM_TOKEN", TOKEN)]),
         ("yarn", BEARER, &[(".yarnrc.yml", "npmRegistryServer: http://HOST\n"), ("../.yarnrc.yml", "npmAuthToken: T0KEN\n")]),
         ("cargo", TOKEN, &[(".cargo/config.toml", by_name), ("$CARGO_REGISTRIES_CORP_TOKEN", TOKEN)]),

@@ -4,7 +4,13 @@ It must start in network and mount namespaces of its own. Each name that the nam
 about goes to the file `asked`, in the folder above the home.
 """
 
-import fcntl, os, socket, struct, subprocess, sys, threading
+import fcntl
+import os
+import socket
+import struct
+import subprocess
+import sys
+import threading
 
 SERVER = "192.0.2.7"
 NAME_SERVER = os.environ.get("NAME_SERVER", "192.0.2.53")
