@@ -52,6 +52,9 @@ class Project:
         at = arguments.index("--backend")
         if BACKEND != arguments[at + 1]:
             arguments[at : at + 2] = ["--host-command", "*"] if BACKEND == "virtual" else ["--backend", BACKEND]
+        if BACKEND == "bwrap":
+            # Its lookup would be a denial. The other backends turn it off themselves.
+            arguments += ["--env", "npm_config_update_notifier=false"]
         return Client(StdioServerParameters(command=BINARY, args=arguments, env=dict(os.environ)))
 
 

@@ -206,6 +206,9 @@ impl View {
             private_home: &private_home,
         };
         let outside_environment = setup.complete()?;
+        if tier == Tier::Full {
+            bounds.add_passed(&mut layout);
+        }
         let mut all = variables.clone();
         all.extend(explicit.clone());
         explicit.extend(protection.set_up_git(&mut layout, &all, &scratch, tier == Tier::Full)?);
@@ -316,6 +319,8 @@ fn host_variables(policy: &Policy) -> (Variables, Variables) {
     let mut variables = environment::defaults();
     // No link can lead from the private home's cache into the workspace, and uv warns each time it finds that out.
     variables.extend([variable("UV_LINK_MODE", "copy")]);
+    // Npm cannot update itself from here, and its check would be a blocked host in a plain `npm test`.
+    variables.extend([variable("npm_config_update_notifier", "false")]);
     variables.extend(
         environment::ordinary_host_variables()
             .into_iter()

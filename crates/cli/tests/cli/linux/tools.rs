@@ -62,7 +62,9 @@ fn pip_installs_into_a_venv(machine: &Machine) {
     behind(&registry, &mut machine.run(&[GRANT, "-c", script]))
         .finish()
         .gave("tiny\n");
-    assert!(!registry.requests().contains("\nauthorization"));
+    // The proxy adds `me:fake-secret`.
+    let login = "\nauthorization: basic bwu6zmfrzs1zzwnyzxq=";
+    assert!(registry.requests().contains(login));
 }
 on!(pip_installs_into_a_venv: landlock, fallback_abi_4_as_user; needs = [VENV]);
 
