@@ -290,7 +290,13 @@ impl Launcher for Runner {
             return Ok(None);
         }
         let gateway = Gateway::inside(member.pid(), &self.network, self.secrets.as_ref());
-        if needs_proxy(self.protection.guards().policy()) {
+        let guards = self.protection.guards();
+        if let Ok(gateway) = &gateway
+            && !sandbox_process::sockets::are_named_for(guards.policy())
+        {
+            gateway.hide_host_servers();
+        }
+        if needs_proxy(guards.policy()) {
             return gateway.map(Some);
         }
         // It would only name what was asked for, and bubblewrap may have rights that this program lacks.

@@ -7,8 +7,8 @@ use crate::report::in_flags;
 
 /// What `request` may have lacked, if it has failed by itself.
 pub fn find(sandbox: &Handle, request: &Request, exit: Exit) -> Vec<Hint> {
-    // At a prompt, a status other than 0 is an everyday answer.
-    let has_failed = matches!(exit, Exit::Code(1..)) && !request.is_interactive;
+    // At a prompt, a status other than 0 is an everyday answer. These others tell of a signal.
+    let has_failed = matches!(exit, Exit::Code(1..=128 | 160..)) && !request.is_interactive;
     if !has_failed {
         return Vec::new();
     }

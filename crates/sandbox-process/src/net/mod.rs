@@ -203,6 +203,13 @@ impl Gateway {
             .map(|namespace| Publisher::new(namespace, own, warn));
     }
 
+    /// Keeps the denials from telling which ports of the host's loopback have a server.
+    pub fn hide_host_servers(&self) {
+        if let Some(direct) = self.direct() {
+            direct.hide_host_servers();
+        }
+    }
+
     /// Where refused connections are noted.
     pub fn denials(&self) -> Denials {
         self.denials.clone()

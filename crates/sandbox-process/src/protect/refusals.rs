@@ -102,6 +102,9 @@ impl Guarded {
 
     /// The denial for the host's socket at `path`, unless commands can reach that.
     fn closed_socket(&self, path: &Path) -> Option<Denial> {
+        if !sockets::are_named_for(self.guards.policy()) {
+            return None;
+        }
         let path = path.canonicalize().ok()?;
         let is_granted = self.guards.named_for_writing().any(|it| it == path);
         let is_own = |guest: &PathBuf| {

@@ -11,7 +11,7 @@ use std::os::unix::net::UnixDatagram;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, OFlags};
-use sandbox_core::Denial;
+use sandbox_core::{Denial, Policy};
 use sandbox_guard::home;
 
 use crate::{Layout, Node};
@@ -51,6 +51,12 @@ pub fn bound_on_host(layout: &Layout) -> BTreeSet<PathBuf> {
         .iter()
         .filter_map(|path| path.canonicalize().ok())
         .collect()
+}
+
+/// Whether denials may name the host's servers. A command could map the host by them, so it takes
+/// a sandbox that works for the host's user, as one with that user's git settings does.
+pub fn are_named_for(policy: &Policy) -> bool {
+    policy.uses_git_settings()
 }
 
 /// The denial for a connection that did not reach the host's `path`, if a server listens there

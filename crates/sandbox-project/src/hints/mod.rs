@@ -20,6 +20,12 @@ use self::variables::Unmentioned;
 /// Of variables, and of paths. The nearest files come first.
 const MOST_OF_A_KIND: usize = 8;
 
+/// They read no manifest and run none of a project's code, and often answer with a status.
+const PLAIN_TOOLS: &[&str] = &[
+    "[", "cat", "cmp", "cp", "diff", "git", "grep", "ls", "mkdir", "mv", "rg", "rm", "test",
+    "touch", "which",
+];
+
 /// Something of the host's that a failed command did not get, and may have needed.
 ///
 /// As JSON it has a `kind`, a `name` or a `path`, where it is `named_in`, and its `remedy`.
@@ -149,7 +155,7 @@ pub fn after_failure(sandbox: &dyn Sandbox, request: &Request, folder: &Path) ->
             add(Lack::Socket(path), None);
         }
     }
-    if let Some(root) = root {
+    if let Some(root) = root.filter(|_| !is_plain_tool(request)) {
         let wants_sources = !unmentioned.is_empty();
         walk::read(root, folder, wants_sources, |file, text| {
             let named_in = file.strip_prefix(root).ok();
@@ -162,6 +168,15 @@ pub fn after_failure(sandbox: &dyn Sandbox, request: &Request, folder: &Path) ->
         });
     }
     still_lacking(sandbox, hints)
+}
+
+fn is_plain_tool(request: &Request) -> bool {
+    let Job::Program(program) = &request.job else {
+        return false;
+    };
+    PLAIN_TOOLS
+        .iter()
+        .any(|tool| tool.as_bytes() == &program[..])
 }
 
 fn command_text(request: &Request) -> String {

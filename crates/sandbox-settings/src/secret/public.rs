@@ -1,6 +1,6 @@
-//! The variables whose names look secret, and that are not.
+//! The variables whose names look secret, and that are not. Names come in capitals.
 
-use super::variable::SHORTEST_TOKEN;
+use super::variable::{SHORTEST_TOKEN, is_plainly_secret};
 use super::word::{is_known_token, is_opaque};
 
 /// A bundler writes these into what every visitor downloads.
@@ -65,7 +65,6 @@ const AMOUNTS: &[&str] = &[
 const DESCRIPTIONS: &[&str] = &[
     "ALGORITHM",
     "AUDIENCE",
-    "BACKEND",
     "DOMAIN",
     "HOST",
     "ISSUER",
@@ -85,31 +84,25 @@ const PRIVATE_STARTS: &[&str] = &["rk_live_", "rk_test_", "sb_secret_", "sk_test
 
 /// Whether the variable is harmless in spite of its name.
 pub(super) fn is_harmless(name: &str, value: &str) -> bool {
-    let name = name.to_ascii_uppercase();
     let words: Vec<&str> = name.split('_').collect();
     let is_switch = ["true", "false"].contains(&value.to_ascii_lowercase().as_str());
-    let is_amount = words.iter().any(|word| AMOUNTS.contains(word)) && is_amount(value);
-    // Whoever knows a webhook's address can use it.
+    let is_amount = words.iter().any(|word| AMOUNTS.contains(word))
+        && is_amount(value)
+        && !words.last().is_some_and(|word| is_plainly_secret(word));
     let describes = words.last().is_some_and(|word| DESCRIPTIONS.contains(word))
-        && !name.contains("WEBHOOK")
-        && name != "DOCKER_HOST"
+        && !is_plainly_secret(name)
         && is_plain(value);
-    is_switch
-        || is_amount
-        || describes
-        || ORDINARY_NAMES.contains(&name.as_str()) && !is_private(value)
+    is_switch || is_amount || describes || ORDINARY_NAMES.contains(&name) && !is_private(value)
 }
 
 /// Whether the variable is meant for everyone to see.
 pub(super) fn is_public(name: &str, value: &str) -> bool {
-    let name = name.to_ascii_uppercase();
     let is_public = FOR_BROWSERS.iter().any(|start| name.starts_with(start))
         || PUBLIC_ENDINGS
             .iter()
-            .any(|end| name.ends_with(end) || name == end[1..]);
+            .any(|end| name.ends_with(end) || name == &end[1..]);
     // The prefix is then a mistake, or a coincidence.
-    let says_otherwise = ["PASSWORD", "PRIVATE", "SECRET", "SERVICE_ROLE"];
-    is_public && !says_otherwise.iter().any(|word| name.contains(word)) && !is_private(value)
+    is_public && !is_plainly_secret(name) && !is_private(value)
 }
 
 fn is_private(value: &str) -> bool {

@@ -36,7 +36,6 @@ const SECRET_NAMES: &[&str] = &[
     "BW_SESSION",
     "DBUS_SESSION_BUS_ADDRESS",
     "DOCKER_HOST",
-    // Git's settings often carry a header with a token, and git refuses a partial set of them.
     "GIT_CONFIG_COUNT",
     "GIT_CONFIG_PARAMETERS",
     "GPG_AGENT_INFO",
@@ -45,6 +44,13 @@ const SECRET_NAMES: &[&str] = &[
     "SSH_AGENT_PID",
     "XAUTHORITY",
 ];
+
+/// Git's settings often carry a header with a token, and git refuses a partial set of them.
+const SECRET_STARTS: &[&str] = &["GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_", "OP_SESSION_"];
+
+/// With one of these, no prefix makes a name public.
+const PLAIN_FRAGMENTS: &[&str] = &["AUTH_TOKEN", "PRIVATE", "SERVICE_KEY", "SERVICE_ROLE"];
+const PLAIN_WORDS: &[&str] = &["ADMIN", "CREDS", "MASTER", "PASS", "PAT", "PSK", "PWD"];
 
 /// How well-known tokens start.
 pub(super) const TOKEN_PREFIXES: &[&str] = &[
@@ -73,17 +79,27 @@ pub(super) fn is_secret_name(name: &str) -> bool {
     let is_secret_word = |word: &str| {
         SECRET_WORDS.contains(&word) || SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending))
     };
-    SECRET_NAMES.contains(&name.as_str())
+    is_always_secret(&name)
         || SECRET_FRAGMENTS
             .iter()
             .any(|fragment| name.contains(fragment))
         || name
             .split(|letter: char| !letter.is_ascii_alphabetic())
             .any(is_secret_word)
-        || ["GIT_CONFIG_VALUE_", "OP_SESSION_"]
-            .iter()
-            .any(|prefix| name.starts_with(prefix))
         || name.ends_with("_PWD") && !name.starts_with("OLD")
+}
+
+/// Whatever its value is. `name` is in capitals.
+fn is_always_secret(name: &str) -> bool {
+    SECRET_NAMES.contains(&name) || SECRET_STARTS.iter().any(|start| name.starts_with(start))
+}
+
+/// Whether `name`, in capitals, says more than that it has to do with a key or a token.
+pub(super) fn is_plainly_secret(name: &str) -> bool {
+    let mut fragments = SECRET_FRAGMENTS.iter().filter(|it| **it != "APIKEY");
+    fragments.any(|fragment| name.contains(fragment))
+        || PLAIN_FRAGMENTS.iter().any(|part| name.contains(part))
+        || name.split('_').any(|word| PLAIN_WORDS.contains(&word))
 }
 
 /// `text`, with the user name and password taken out of each URL. A lone name is kept where it cannot be a token.
@@ -112,14 +128,17 @@ pub fn is_secret_variable(name: &str, value: &str) -> bool {
         && TOKEN_PREFIXES
             .iter()
             .any(|prefix| value.starts_with(prefix));
-    if is_token || value.contains(PRIVATE_KEY) {
+    let name = name.to_ascii_uppercase();
+    if is_token || value.contains(PRIVATE_KEY) || is_always_secret(&name) {
         return true;
     }
+    let is_public = is_public(&name, value);
     // Sentry's address for browsers has a key where a user's name would be.
-    if is_public(name, value) {
+    if is_public && name.ends_with("_DSN") {
         return has_url_password(value);
     }
-    is_secret_name(name) && !is_harmless(name, value) || without_url_credentials(value) != value
+    let looks_secret = is_secret_name(&name) && !is_public && !is_harmless(&name, value);
+    looks_secret || without_url_credentials(value) != value
 }
 
 fn has_url_password(text: &str) -> bool {
@@ -173,6 +192,9 @@ mod tests {
             ("STRIPE_PUBLISHABLE_KEY", "pk_live_0123456789abcdefghij"),
             ("JWT_PUBLIC_KEY", "-----BEGIN PUBLIC KEY-----"),
             ("PUBLIC_KEY", "x"),
+            ("VITE_APIKEY", "x"),
+            ("VITE_ADMIN_URL", "https://app.test/admin"),
+            ("PASSWORD_MIN_LENGTH", "12"),
             ("MAX_TOKENS", "4096"),
             ("JWT_EXPIRES_IN", "15m"),
             ("SKIP_AUTH", "true"),
@@ -194,6 +216,20 @@ mod tests {
             ("AUTH_URL", "https://app.test/?key=x"),
             ("SLACK_WEBHOOK_URL", "https://hooks.test/x"),
             ("DOCKER_HOST", "tcp://docker.test"),
+            ("GIT_CONFIG_COUNT", "1"),
+            ("GIT_CONFIG_VALUE_0", "true"),
+            ("JWT_SECRET_BACKEND", "hunter2"),
+            ("API_KEY_BACKEND", "hunter2"),
+            ("DB_PASSWORD_HOST", "hunter2"),
+            ("MAX_PASSWORD", "123456"),
+            ("VITE_DB_PASS", "x"),
+            ("REACT_APP_PASSWD", "x"),
+            ("PUBLIC_AWS_CREDENTIALS", "x"),
+            ("VITE_SENTRY_AUTH_TOKEN", "x"),
+            ("NEXT_PUBLIC_SUPABASE_SERVICE_KEY", "x"),
+            ("NEXT_PUBLIC_ALGOLIA_ADMIN_KEY", "x"),
+            ("NEXT_PUBLIC_SLACK_WEBHOOK", "https://hooks.test/x"),
+            ("VITE_REPOSITORY", "https://0a1b2c@git.test/x"),
         ] {
             assert!(is_secret_variable(name, value), "{name}");
         }

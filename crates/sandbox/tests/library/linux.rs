@@ -243,6 +243,24 @@ fn a_tenant_learns_the_users_name_only_if_permitted() {
     }
 }
 
+#[test(needs = [BWRAP])]
+fn denials_do_not_show_a_tenant_the_hosts_servers() {
+    let folder = tempfile::tempdir().unwrap();
+    let socket = folder.path().join("server.sock");
+    let _on_socket = std::os::unix::net::UnixListener::bind(&socket).unwrap();
+    let on_port = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = on_port.local_addr().unwrap().port();
+    let socket = socket.display();
+    let script = format!(": < /dev/tcp/127.0.0.1/{port}; echo cannot connect to {socket} >&2");
+    let config = Config::new().backend(Backend::Bwrap);
+    let denials = |permissions| {
+        let mut sandbox = config.clone().open(permissions).unwrap();
+        sandbox.exec(&script).unwrap().denials.len()
+    };
+    assert_eq!(denials(Permissions::all()), 2);
+    assert_eq!(denials(Permissions::up_to(&config)), 0);
+}
+
 #[test(needs = [BWRAP, system("git")])]
 fn a_tenant_gets_the_users_git_settings_only_if_permitted() {
     for backend in [Backend::Virtual, Backend::Bwrap] {

@@ -133,6 +133,10 @@ impl Direct {
         !state.waiting.is_empty()
     }
 
+    pub(super) fn hide_host_servers(&self) {
+        self.state().refusals.is_silent = true;
+    }
+
     /// Looks whether the sandbox has begun to listen where it was refused.
     pub(super) fn review(&self) {
         let tables = &self.namespace.tables;

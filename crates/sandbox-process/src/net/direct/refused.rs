@@ -14,6 +14,8 @@ const MOST_REMEMBERED: usize = 4096;
 
 #[derive(Default)]
 pub(super) struct Refusals {
+    /// Whether the host's servers are to stay unknown.
+    pub(super) is_silent: bool,
     /// Where the sandbox has had a server of its own. It may be restarting.
     own: BTreeSet<SocketAddr>,
     /// The denials that a server of the sandbox's own would take back.
@@ -25,7 +27,8 @@ pub(super) struct Refusals {
 impl Refusals {
     /// Nothing in the sandbox listened at `target`.
     pub(super) fn refused(&mut self, target: SocketAddr, denials: &Denials) {
-        if !self.own.contains(&as_localhost(target)) && self.has_host_server(target) {
+        let is_own = self.own.contains(&as_localhost(target));
+        if !self.is_silent && !is_own && self.has_host_server(target) {
             self.noted.insert(target);
             denials.note(&host_of(target), target.port());
         }

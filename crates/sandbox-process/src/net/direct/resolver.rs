@@ -63,7 +63,9 @@ impl Resolver {
 
     fn answer(&self, query: &Query<'_>, denials: &Denials) -> Answer {
         let name = query.name.as_str();
-        if name == "localhost" || name.ends_with(".localhost") {
+        // Many a machine has its own name from a service that a sandbox cannot reach.
+        let is_own = is_own_name(name) && self.grants(name).next().is_none();
+        if is_own || name == "localhost" || name.ends_with(".localhost") {
             return match query.record {
                 dns::A => Answer::Address(Ipv4Addr::LOCALHOST),
                 _ => Answer::Empty,
@@ -71,7 +73,7 @@ impl Resolver {
         }
         // A resolver that fails tries the name again with each search domain.
         let mut stems = self.stems_of(name);
-        let is_retry = stems.any(|stem| denials.has_lookup(stem) || is_own_name(stem));
+        let is_retry = stems.any(|it| denials.has_lookup(it) || is_own_name(it) || is_invalid(it));
         let is_named = |grant: Grant| grant.covers(Ipv4Addr::LOCALHOST.into());
         if is_retry && !self.grants(name).any(is_named) {
             return Answer::NoSuchName;
@@ -85,8 +87,8 @@ impl Resolver {
                 _ => Answer::Empty,
             };
         }
-        // Programs ask for these in passing, and do without.
-        let is_incidental = query.record == dns::PTR || name.is_empty() || is_own_name(name);
+        // Programs ask for these in passing, or to see a lookup fail.
+        let is_incidental = query.record == dns::PTR || name.is_empty() || is_invalid(name);
         if !is_incidental {
             self.forget_searches_for(name, denials);
             let host = name.to_owned();
@@ -182,7 +184,13 @@ impl Resolver {
 
 fn is_own_name(name: &str) -> bool {
     let own = std::fs::read_to_string("/proc/sys/kernel/hostname");
-    own.is_ok_and(|own| own.trim_end().eq_ignore_ascii_case(name))
+    let names = [name, name.trim_end_matches(".local")];
+    own.is_ok_and(|own| names.contains(&own.trim_end().to_ascii_lowercase().as_str()))
+}
+
+/// No such name exists anywhere (RFC 6761), so no grant would help.
+fn is_invalid(name: &str) -> bool {
+    name.ends_with(".invalid")
 }
 
 /// The words of each line, in lower case and without comments.

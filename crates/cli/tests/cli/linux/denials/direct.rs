@@ -76,6 +76,16 @@ fn a_lookup_is_named_and_goes_nowhere(machine: &Machine) {
 }
 on!(a_lookup_is_named_and_goes_nowhere: landlock, fallback, bwrap; needs = [ISLAND]);
 
+fn its_own_name_and_an_invalid_one_are_no_denial(machine: &Machine) {
+    let code = "
+own = create_server(('0.0.0.0', 0))
+attempt(lambda: create_connection((gethostname(), own.getsockname()[1])).getpeername()[0])
+attempt(echo, 'nowhere.invalid')";
+    let ran = python_on_island(machine, &[], code).finish();
+    assert_outcome(&ran, "127.0.0.1\nunknown\n", &[]);
+}
+on!(its_own_name_and_an_invalid_one_are_no_denial: landlock, fallback, bwrap; needs = [ISLAND]);
+
 fn the_remedy_lets_a_direct_connection_through(machine: &Machine) {
     for host in ["db.corp.test", "db", "192.0.2.7", "127.0.0.2", "localhost"] {
         let code = format!("attempt(echo, '{host}')");

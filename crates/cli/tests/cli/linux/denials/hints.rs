@@ -25,7 +25,13 @@ fn withheld_variables_that_the_project_mentions_are_named(machine: &Machine) {
     let ran = with_variables(machine, &["--allow-env=NPM_TOKEN", "false"])
         .failed(1, "sandbox allow env DB_PASSWORD STRIPE_SECRET\n");
     assert!(!ran.stderr.contains("fake-value"), "{ran:?}");
-    assert_eq!(with_variables(machine, &["true"]).stderr, "");
+    for words in [
+        &["true"][..],
+        &["grep", "absent", "src/pay.ts"],
+        &["-c", "exit 130"],
+    ] {
+        assert_eq!(with_variables(machine, words).stderr, "", "{words:?}");
+    }
 }
 on!(withheld_variables_that_the_project_mentions_are_named: landlock_as_user, fallback, bwrap);
 
@@ -118,3 +124,14 @@ fn public_variables_pass(machine: &Machine) {
         .gave("shown,,\n");
 }
 on!(public_variables_pass: landlock);
+
+fn gits_settings_in_variables_are_withheld_as_a_set(machine: &Machine) {
+    machine
+        .run(&["-c", "git config --default none a.b"])
+        .env("GIT_CONFIG_COUNT", "1")
+        .env("GIT_CONFIG_KEY_0", "a.b")
+        .env("GIT_CONFIG_VALUE_0", "true")
+        .finish()
+        .gave("none\n");
+}
+on!(gits_settings_in_variables_are_withheld_as_a_set: landlock; needs = [system("git")]);
