@@ -6,7 +6,6 @@ use crate::report::in_flags;
 
 const NPM: &[&str] = &[
     "access",
-    "audit",
     "deprecate",
     "dist-tag",
     "owner",
@@ -35,11 +34,11 @@ pub fn hint(sandbox: &Handle, request: &Request, exit: Exit) -> Option<String> {
     let name = program.rsplit(|&byte| byte == b'/').next()?;
     let (tool, subcommands) = COMMANDS.iter().find(|(tool, _)| tool.as_bytes() == name)?;
     let first = request.args.iter().find(|word| !word.starts_with(b"-"))?;
-    let subcommand = subcommands.iter().find(|word| word.as_bytes() == *first)?;
-    // An audit also fails for what it finds, and only a private registry wants a login for one.
-    if *subcommand == "audit" && sandbox.policy().secret_headers.is_empty() {
+    // `yarn npm audit` fails for what it finds.
+    if request.args.iter().any(|word| word == b"audit") {
         return None;
     }
+    let subcommand = subcommands.iter().find(|word| word.as_bytes() == *first)?;
 
     let mut denials = sandbox.denials().iter();
     if denials.any(|denial| matches!(denial, Denial::ReadOnlyToken { .. })) {

@@ -28,6 +28,20 @@ pub enum Denial {
         /// The port.
         port: u16,
     },
+    /// A server wanted a login for a path that the host's token does not read.
+    TokenPath {
+        /// The server's name or address.
+        host: String,
+        /// The port.
+        port: u16,
+    },
+    /// A server's answer held the token for reading, which the proxy blanked out.
+    TokenEcho {
+        /// The server's name or address.
+        host: String,
+        /// The port.
+        port: u16,
+    },
     /// The proxy sent nothing to a server that has a secret header, since its certificate did
     /// not pass.
     Certificate {
@@ -104,6 +118,8 @@ impl Denial {
         match self {
             Self::Network { .. } => "network",
             Self::ReadOnlyToken { .. } => "read-only-token",
+            Self::TokenPath { .. } => "token-path",
+            Self::TokenEcho { .. } => "token-echo",
             Self::Certificate { .. } => "certificate",
             Self::Lookup { .. } => "lookup",
             Self::Datagram { .. } => "datagram",
@@ -123,6 +139,8 @@ impl Denial {
             Self::Network { host, port }
             | Self::Datagram { host, port }
             | Self::ReadOnlyToken { host, port }
+            | Self::TokenPath { host, port }
+            | Self::TokenEcho { host, port }
             | Self::Certificate { host, port, .. } => {
                 // The command chose the name, so it may hold a terminal's codes.
                 let host = host.escape_debug().to_string();
@@ -164,7 +182,7 @@ impl Denial {
                 Some(Remedy::allow(Key::AllowNetOut, pattern))
             }
             Self::ReadOnlyToken { .. } => Some(Remedy::RunOutside),
-            Self::Certificate { .. } => None,
+            Self::Certificate { .. } | Self::TokenPath { .. } | Self::TokenEcho { .. } => None,
             Self::Read { path, guard } => guard.remedy(Key::AllowRead, path),
             Self::Write { path, guard } => guard.remedy(Key::AllowWrite, path),
             Self::NoEffect { path, intent } => intent.remedy(path),
@@ -238,6 +256,13 @@ impl fmt::Display for Denial {
                 f,
                 "sent a write to {subject} without your token, which is for reading only"
             ),
+            Self::TokenPath { .. } => write!(
+                f,
+                "kept your token from a path on {subject} that lies outside its registry, and the server wants a login there: give that path a login in your own settings too"
+            ),
+            Self::TokenEcho { .. } => {
+                write!(f, "blanked your token out of an answer from {subject}")
+            }
             Self::Certificate { reason, .. } => write!(
                 f,
                 "sent nothing to {subject}, since its certificate did not pass: {reason}"
@@ -273,7 +298,10 @@ impl Serialize for Denial {
                 object.serialize_entry("host", host)?;
                 object.serialize_entry("port", port)?;
             }
-            Self::ReadOnlyToken { host, port } | Self::Certificate { host, port, .. } => {
+            Self::ReadOnlyToken { host, port }
+            | Self::TokenPath { host, port }
+            | Self::TokenEcho { host, port }
+            | Self::Certificate { host, port, .. } => {
                 object.serialize_entry("host", host)?;
                 object.serialize_entry("port", port)?;
             }

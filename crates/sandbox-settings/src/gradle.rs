@@ -115,6 +115,7 @@ fn name_and_value(line: &str) -> (&str, &str) {
 pub fn script_without_secrets(text: &[u8]) -> Vec<u8> {
     let (_, text) = syntax::split_mark(text);
     let text = String::from_utf8_lossy(text);
+    let passwords = password_variables(&text);
     let mut script = String::new();
     // Where the statement that is being copied starts in `script`.
     let mut statement = 0;
@@ -123,7 +124,7 @@ pub fn script_without_secrets(text: &[u8]) -> Vec<u8> {
         if let Some(after) = after_comment(rest) {
             rest = after;
         } else if let Some((quote, content, after)) = literal(rest) {
-            let content = literal_without_secrets(&script[statement..], content);
+            let content = literal_without_secrets(&script[statement..], content, &passwords);
             script.extend([quote, &content, quote]);
             rest = after;
         } else {
@@ -164,13 +165,30 @@ fn literal(text: &str) -> Option<(&'static str, &str, &str)> {
     None
 }
 
+fn names(code: &str) -> impl Iterator<Item = &str> {
+    let words = code.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+    words.filter(|word| !word.is_empty())
+}
+
+/// Each `x` of a `password = x` or a `password "$x"`.
+fn password_variables(script: &str) -> Vec<&str> {
+    let mut variables = Vec::new();
+    for statement in script.split(['\n', ';', '}']) {
+        if let [.., "password", variable] = Vec::from_iter(names(statement))[..] {
+            variables.push(variable);
+        }
+    }
+    variables
+}
+
 /// `before` is the statement up to the literal.
-fn literal_without_secrets(before: &str, content: &str) -> String {
+fn literal_without_secrets(before: &str, content: &str, passwords: &[&str]) -> String {
     let call = before.trim_end().trim_end_matches(['(', '[']);
     let lookups = ["env", "Property", "property", "Variable", "properties"];
     let is_a_name = lookups.iter().any(|lookup| call.ends_with(lookup));
     let mut words = before.split(|letter: char| !letter.is_alphanumeric());
-    let follows_secret_name = words.any(|word| property::is_secret(word, ""));
+    let follows_secret_name = words.any(|word| property::is_secret(word, ""))
+        || names(before).any(|name| passwords.contains(&name));
     let is_header = ["Basic ", "Bearer "]
         .iter()
         .any(|scheme| content.starts_with(scheme));
@@ -179,4 +197,14 @@ fn literal_without_secrets(before: &str, content: &str) -> String {
         return REDACTED.to_owned();
     }
     property::without_secrets(content)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_variable_that_is_used_as_a_password_loses_its_text() {
+        let text = "def x = 'summer'\ndef y = 'spring'\ncredentials { username y; password x }";
+        let copy = String::from_utf8(super::script_without_secrets(text.as_bytes())).unwrap();
+        assert_eq!(copy, text.replace("summer", super::REDACTED));
+    }
 }

@@ -81,10 +81,15 @@ pub fn read(text: &[u8]) -> Result<Settings, Unreadable> {
 /// The file is not XML.
 pub fn allowed_settings(text: &[u8]) -> Result<Vec<u8>, Unreadable> {
     let mut root = parse(text)?;
+    let mut logins = Vec::new();
+    for server in root.all("servers/server").into_iter().map(server) {
+        logins.extend(server.password);
+        logins.extend(server.headers.into_iter().map(|(_, value)| value));
+    }
     root.text.clear();
     root.children
         .retain(|child| COPIED.contains(&child.name.as_str()));
-    remove_secrets(&mut root);
+    remove_secrets(&mut root, &logins);
     let mut file = String::new();
     root.write(&mut file, "");
     Ok(file.into_bytes())
@@ -114,11 +119,37 @@ fn server(element: &Element) -> Server {
     }
 }
 
-fn remove_secrets(element: &mut Element) {
+/// Whatever its name, a property is secret if a server's login names it or has its value.
+fn is_part_of(login: &str, property: &Element) -> bool {
+    let value = property.text.trim();
+    let is_same = !value.is_empty() && (login == value || login.ends_with(&format!(" {value}")));
+    is_same || login.contains(&format!("${{{}}}", property.name))
+}
+
+fn remove_secrets(element: &mut Element, logins: &[String]) {
     if element.name == "properties" {
-        let is_secret = |child: &Element| property::is_secret(&child.name, &child.text);
+        let is_secret = |child: &Element| {
+            property::is_secret(&child.name, &child.text)
+                || logins.iter().any(|login| is_part_of(login, child))
+        };
         element.children.retain(|child| !is_secret(child));
     }
     element.text = property::without_secrets(&element.text);
-    element.children.iter_mut().for_each(remove_secrets);
+    for child in &mut element.children {
+        remove_secrets(child, logins);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_property_that_is_a_servers_login_is_left_out() {
+        let text = "<settings><servers><server><password>${corp}</password></server>\
+            <server><password>winter</password></server></servers><profiles><profile><properties>\
+            <corp>summer</corp><deploy>winter</deploy><other>spring</other>\
+            </properties></profile></profiles></settings>";
+        let copy = String::from_utf8(super::allowed_settings(text.as_bytes()).unwrap()).unwrap();
+        let kept = ["summer", "winter", "spring"].map(|value| copy.contains(value));
+        assert_eq!(kept, [false, false, true]);
+    }
 }

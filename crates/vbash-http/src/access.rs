@@ -131,6 +131,8 @@ impl Gate {
     ) -> Result<Vec<SecretHeader>, Failure> {
         let (host, port) = endpoint(&request.url);
         let names: Vec<&str> = request.headers.keys().map(|name| name.as_str()).collect();
+        let kinds = request.headers.get_all("content-type").iter();
+        let kinds: Vec<&str> = kinds.map(|it| it.to_str().unwrap_or_default()).collect();
         let method = request.method.as_str();
         let is_trace = method.eq_ignore_ascii_case("TRACE");
         let outgoing = Outgoing {
@@ -141,6 +143,7 @@ impl Gate {
             method: if is_trace { "GET" } else { method },
             target: &request.url[Position::BeforePath..Position::AfterQuery],
             header_names: &names,
+            content_types: &kinds,
         };
         let chosen = SecretHeader::choose(&access.secrets, &outgoing);
         // Each of these could bring the secret back to the script, or to a server of its choosing.

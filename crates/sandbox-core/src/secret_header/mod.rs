@@ -81,8 +81,8 @@ impl SecretHeader {
         })
     }
 
-    /// Adds it only to `GET` and `HEAD` requests for this path and those below it. Any other
-    /// request goes without it.
+    /// Adds it only to `GET` and `HEAD` requests and npm's audits, for this path and those below
+    /// it. Any other request goes without it. A segment `*` stands for any number.
     #[must_use]
     pub fn for_reading(mut self, path_prefix: impl AsRef<str>) -> Self {
         self.reads_below = Some(reading::normal_prefix(path_prefix.as_ref()));
@@ -133,6 +133,11 @@ impl SecretHeader {
         &self.value
     }
 
+    /// Whether it is [only for reading](Self::for_reading).
+    pub fn is_for_reading(&self) -> bool {
+        self.reads_below.is_some()
+    }
+
     /// The files that [`trusting`](Self::trusting) named.
     pub fn roots(&self) -> &[PathBuf] {
         &self.roots
@@ -166,12 +171,16 @@ impl SecretHeader {
                 None => headers.push(secret),
             }
         }
-        let is_worth_telling = is_held_back && headers.is_empty() && reading::is_write(request);
-        let denial = is_worth_telling.then(|| Denial::ReadOnlyToken {
+        let goes_without = is_held_back && headers.is_empty();
+        let denial = (goes_without && reading::is_write(request)).then(|| Denial::ReadOnlyToken {
             host: request.host.to_ascii_lowercase(),
             port: request.port,
         });
-        ChosenSecrets { headers, denial }
+        ChosenSecrets {
+            headers,
+            denial,
+            is_beyond_paths: goes_without && matches!(request.method, "GET" | "HEAD"),
+        }
     }
 
     fn may_travel_with(&self, request: &Outgoing<'_>) -> bool {
@@ -188,7 +197,7 @@ impl SecretHeader {
 
     fn rank(&self) -> (usize, bool) {
         match &self.reads_below {
-            Some(prefix) => (prefix.len(), false),
+            Some(prefix) => (prefix.len() - prefix.matches('*').count(), false),
             None => (0, true),
         }
     }
@@ -233,6 +242,8 @@ pub struct Outgoing<'a> {
     pub target: &'a str,
     /// The names of its headers, in lower case.
     pub header_names: &'a [&'a str],
+    /// The value of each `Content-Type` header.
+    pub content_types: &'a [&'a str],
 }
 
 /// What [`SecretHeader::choose`] decided.
@@ -242,6 +253,8 @@ pub struct ChosenSecrets<'a> {
     pub headers: Vec<&'a SecretHeader>,
     /// What to report, if a write goes without a token that is for reading.
     pub denial: Option<Denial>,
+    /// Whether a read goes without the token that its host has for other paths.
+    pub is_beyond_paths: bool,
 }
 
 #[cfg(test)]

@@ -13,6 +13,13 @@ const OVERRIDES: [&str; 7] = [
     "x-rewrite-url",
 ];
 
+/// Where npm, pnpm, Yarn and Bun ask about known flaws, below a registry's URL.
+const AUDITS: [&str; 3] = [
+    "/-/npm/v1/security/advisories/bulk",
+    "/-/npm/v1/security/audits",
+    "/-/npm/v1/security/audits/quick",
+];
+
 /// Each proxy in front of a server may decode once. No honest path needs more.
 const MOST_DECODINGS: usize = 4;
 
@@ -26,10 +33,20 @@ pub(super) fn normal_prefix(prefix: &str) -> String {
 pub(super) fn is_read_below(request: &Outgoing<'_>, prefix: &str) -> bool {
     let (path, query) = split(request.target);
     let mut names = request.header_names.iter().copied();
-    matches!(request.method, "GET" | "HEAD")
+    (matches!(request.method, "GET" | "HEAD") || is_audit(request))
         && !names.any(is_override)
         && !query_overrides_method(query)
         && is_below(path, prefix)
+}
+
+/// Only JSON, since a form can override the method. Only a plain path, since a server may end one at `;`.
+fn is_audit(request: &Outgoing<'_>) -> bool {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/-_.@".contains(&byte);
+    let is_json = |kind: &str| kind.split(';').next() == Some("application/json");
+    request.method == "POST"
+        && matches!(request.content_types, [kind] if is_json(kind))
+        && request.target.bytes().all(is_plain)
+        && AUDITS.iter().any(|end| request.target.ends_with(end))
 }
 
 /// Whether its sender most likely meant to change something.
@@ -92,7 +109,11 @@ fn is_below(path: &str, prefix: &str) -> bool {
     // Only a literal slash ends the prefix, since servers disagree about `%2f` and `;`.
     let mut segments = path.split('/');
     for wanted in prefix.split('/') {
-        if segments.next().map(decoded_once) != Some(decoded_once(wanted)) {
+        let fits = |segment: &str| match wanted {
+            "*" => !segment.is_empty() && segment.bytes().all(|byte| byte.is_ascii_digit()),
+            _ => decoded_once(segment) == decoded_once(wanted),
+        };
+        if !segments.next().is_some_and(fits) {
             return false;
         }
     }

@@ -12,6 +12,7 @@ fn request<'a>(method: &'a str, target: &'a str) -> Outgoing<'a> {
         method,
         target,
         header_names: &[],
+        content_types: &[],
     }
 }
 
@@ -80,6 +81,41 @@ fn a_token_for_reading_goes_with_no_write() {
             ..request("GET", "/a")
         };
         assert!(values(&secrets, overridden).is_empty(), "{name}");
+    }
+}
+
+#[test]
+fn an_audit_counts_as_reading() {
+    const JSON: &[&str] = &["application/json"];
+    let secrets = [token("a.test", "x").for_reading("/npm")];
+    for (start, content_types, is_read) in [
+        ("/npm", JSON, true),
+        ("/other", JSON, false),
+        ("/npm/..", JSON, false),
+        ("/npm/upload;", JSON, false),
+        ("/npm/upload?", JSON, false),
+        ("/npm", &["application/x-www-form-urlencoded"], false),
+        ("/npm", &["application/json", "multipart/form-data"], false),
+    ] {
+        let target = format!("{start}/-/npm/v1/security/advisories/bulk");
+        let audit = Outgoing {
+            content_types,
+            ..request("POST", &target)
+        };
+        assert_eq!(!values(&secrets, audit).is_empty(), is_read, "{target}");
+    }
+}
+
+#[test]
+fn a_star_stands_for_a_number_and_loses_to_one() {
+    let secrets = [
+        token("a.test", "own").for_reading("/p/7/npm"),
+        token("a.test", "any").for_reading("/p/*/npm"),
+    ];
+    assert_eq!(values(&secrets, request("GET", "/p/7/npm/a")), ["own"]);
+    assert_eq!(values(&secrets, request("GET", "/p/12/npm/a")), ["any"]);
+    for target in ["/p/../npm/a", "/p//npm/a", "/p/12/variables"] {
+        assert!(values(&secrets, request("GET", target)).is_empty());
     }
 }
 

@@ -18,10 +18,10 @@ use tokio::task::JoinHandle;
 
 use super::dial::{Dialer, Refusal, Route, Side};
 use super::download::{self, Download};
-use super::secret::{self, Target};
+use super::secret::{self, Screen, Screened, Target};
 use super::splice::Tunnel;
 
-type Reply = Response<Either<Incoming, Empty<Bytes>>>;
+type Reply = Response<Either<Screened, Empty<Bytes>>>;
 
 /// Why hyper must let go of a client, which then gets an answer of our own.
 enum Takeover {
@@ -154,11 +154,10 @@ async fn forward(
         Route::Own(_) => Side::Inside,
         Route::Direct(_) | Route::Upstream(..) => Side::Outside,
     };
-    if let Some(secrets) = dialer.secrets_for(&target, side)
-        && let Some(denial) = secrets.add_to(&mut request, &target, false)?
-    {
-        dialer.denials().add(denial);
-    }
+    let screen = match dialer.secrets_for(&target, side) {
+        Some(secrets) => secrets.add_to(&mut request, &target, false, dialer.denials())?,
+        None => Screen::default(),
+    };
     let server = match route {
         Route::Direct(server) | Route::Own(server) => {
             *request.uri_mut() = uri
@@ -181,7 +180,7 @@ async fn forward(
         .title_case_headers(true)
         .handshake(TokioIo::new(server))
         .await?;
-    let may_take_over = is_first && request.body().is_end_stream();
+    let may_take_over = is_first && request.body().is_end_stream() && !screen.reads_body();
     let mut sending = pin!(sender.send_request(request));
     let (mut response, connection) = tokio::select! {
         response = &mut sending => (response?, Some(connection)),
@@ -201,7 +200,7 @@ async fn forward(
         Some(connection) => drop(tokio::spawn(connection)),
         None => {}
     }
-    Ok(response.map(Either::Left))
+    Ok(screen.pass(response).map(Either::Left))
 }
 
 pub(super) fn remove_hop_headers(headers: &mut HeaderMap) {

@@ -20,6 +20,8 @@ pub(super) struct Registry {
     pub(super) owner: Owner,
     /// The file that names it.
     pub(super) file: Option<PathBuf>,
+    /// Whether a variable went into its address.
+    pub(super) has_variables: bool,
     /// Whether it takes the public registry's place.
     pub(super) is_main: bool,
 }
@@ -115,14 +117,15 @@ impl<'a> Found<'a> {
             address: Address::parse(&url.text)?,
             owner: source.owner,
             file: source.path.clone(),
+            has_variables: !url.variables.is_empty(),
             is_main,
         };
+        self.registries.push(registry.clone());
         if let Some((name, text)) = registry.address.login() {
             let variables = url.variables.clone();
             let login = Login::basic(&name, Value { text, variables });
             self.token(&registry, source, login);
         }
-        self.registries.push(registry.clone());
         Some(registry)
     }
 
@@ -138,8 +141,9 @@ impl<'a> Found<'a> {
 
     /// Notes that `source` has a login for `registry`.
     pub(super) fn token(&mut self, registry: &Registry, source: &Source, login: Login) {
-        // Another file may be a link to one of the user's.
-        let is_files_own = source.path == registry.file && login.value.variables.is_empty();
+        // Another file may be a link to one of the user's. And the proxy's authority shows each token's host.
+        let has_variables = registry.has_variables || !login.value.variables.is_empty();
+        let is_files_own = source.path == registry.file && !has_variables;
         let tie = match (&registry.file, registry.owner) {
             (Some(file), Owner::Project) if !is_files_own => Tie::Project(file.clone()),
             _ => Tie::Whole,
@@ -167,10 +171,22 @@ impl<'a> Found<'a> {
         });
     }
 
-    /// A variable that holds whole URLs keeps them, or its tool would turn to the public registry.
+    /// A variable that holds registries with their logins keeps the URLs, or its tool would turn to the public
+    /// registry. Any other URL may be a secret itself, as a webhook's is.
     fn stand_in_for(&mut self, name: &str) {
+        let has_login = |text: &str| {
+            let mut starts = text.match_indices("http").map(|(at, _)| &text[at..]);
+            starts.any(|rest| {
+                let url = rest.split([' ', '\t', '\n', ',', '|']).next();
+                let address = url.and_then(Address::parse);
+                address.is_some_and(|address| {
+                    let is_it = |known: &Registry| known.address.is_within(&address);
+                    address.login().is_some() && self.registries.iter().any(is_it)
+                })
+            })
+        };
         let stand_in = match Value::of_variable(name) {
-            Some(value) if value.text.contains("://") => without_url_credentials(&value.text),
+            Some(value) if has_login(&value.text) => without_url_credentials(&value.text),
             _ => STAND_IN.to_owned(),
         };
         self.stand_ins.insert(name.to_owned(), stand_in);

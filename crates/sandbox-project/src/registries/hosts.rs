@@ -73,6 +73,7 @@ mod tests {
             address: Address::parse(url).unwrap(),
             owner: Owner::User,
             file: None,
+            has_variables: false,
             is_main: true,
         }));
         let (_, ecosystem) = manager(tool).unwrap();

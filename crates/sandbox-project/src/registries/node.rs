@@ -1,5 +1,7 @@
 //! The settings of npm, pnpm, Yarn and Bun.
 
+use std::net::Ipv4Addr;
+
 use data_encoding::BASE64;
 use sandbox_settings::{Format, Settings};
 
@@ -22,6 +24,26 @@ pub(super) fn read(found: &mut Found<'_>) {
         read(found);
     }
     corepack(found);
+    reach_addresses_directly(found);
+}
+
+/// Through a proxy, npm and pnpm check an IP address's certificate for the name `localhost`. Where there is a token,
+/// the proxy's own certificate has that name.
+fn reach_addresses_directly(found: &mut Found<'_>) {
+    let mut direct = Vec::new();
+    for Registry { address, .. } in &found.registries {
+        let has_token = found
+            .tokens
+            .iter()
+            .any(|it| it.address.host == address.host);
+        if address.is_encrypted() && !has_token && address.name().parse::<Ipv4Addr>().is_ok() {
+            direct.push(address.name());
+        }
+    }
+    if !direct.is_empty() {
+        let name = "npm_config_noproxy".to_owned();
+        found.stand_ins.insert(name, direct.join(","));
+    }
 }
 
 /// Variables as the settings of a file, each of which refers to its variable.
@@ -137,7 +159,10 @@ fn npm_login(get: impl Fn(&str) -> Option<Value>) -> Option<Login> {
 
 /// The registry that `source` names as a URL or as `//host/path`, which is not granted for that alone.
 fn registry_at(found: &Found<'_>, source: &Source, place: &str) -> Option<Registry> {
-    let place = Value::expand(place)?.text;
+    let Value {
+        text: place,
+        variables,
+    } = Value::expand(place)?;
     let address = if place.starts_with("//") {
         let plain = Address::parse(&format!("http:{place}"))?;
         let is_plain =
@@ -154,6 +179,7 @@ fn registry_at(found: &Found<'_>, source: &Source, place: &str) -> Option<Regist
         address,
         owner: source.owner,
         file: source.path.clone(),
+        has_variables: !variables.is_empty(),
         is_main: false,
     })
 }

@@ -25,6 +25,9 @@ const SHARED_SERVER_MARKS: [&str; 3] = ["/api/", "/artifactory/", "/repository/"
 /// Its links name a feed by its id, and not as the user wrote it. It serves only packages.
 const AZURE: &str = "pkgs.dev.azure.com";
 
+/// GitLab serves npm's listings for a whole group or server, but each archive below its own project.
+const GITLAB_NPM_ARCHIVES: &str = "/api/v4/projects/*/packages/npm/";
+
 /// Where npm, Artifactory and RubyGems tell a user's keys, or the login itself.
 const ACCOUNT_PAGES: [&str; 7] = [
     "-/npm/v1/tokens",
@@ -70,6 +73,12 @@ fn paths(token: &Token, layout: Layout) -> Vec<String> {
     let mut paths = vec![path.clone()];
     if layout == Layout::BesideIndex {
         paths.extend(above_index.map(String::from));
+    }
+    if let Some((start, rest)) = path.split_once("/api/v4/")
+        && rest.ends_with("packages/npm/")
+        && !rest.starts_with("projects/")
+    {
+        paths.push(format!("{start}{GITLAB_NPM_ARCHIVES}"));
     }
     let is_shared = SHARED_SERVER_MARKS.iter().any(|mark| path.contains(mark));
     if token.address.name() == AZURE || layout == Layout::BesideIndex && !is_shared {

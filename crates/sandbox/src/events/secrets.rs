@@ -38,7 +38,10 @@ impl Secrets {
             Action::Connection { host, .. }
             | Action::ApprovalAsked { host, .. }
             | Action::Denial(
-                Denial::ReadOnlyToken { host, .. } | Denial::Certificate { host, .. },
+                Denial::ReadOnlyToken { host, .. }
+                | Denial::TokenPath { host, .. }
+                | Denial::TokenEcho { host, .. }
+                | Denial::Certificate { host, .. },
             )
             | Action::Denial(
                 Denial::Network { host, .. }

@@ -61,9 +61,8 @@ def npm_in_a_monorepo(laptop):
     # The stranger's package was there to be fetched.
     assert "/npm/lib/-/lib-1.0.0.tgz" in laptop.type("npm view lib dist.tarball")
 
-    # The token is lent for reading only, and an audit is a POST.
-    audit = laptop.attempt("npm audit")
-    assert "SANDBOX_BYPASS=1" in audit.stderr if laptop.is_sandboxed else audit.returncode == 0
+    # An audit is a POST, but only reads.
+    laptop.type("npm audit")
     publication = Request("PUT", "/npm/app", has_token=True)
     first = laptop.attempt("npm publish", after="cd packages/app")
     if laptop.is_sandboxed:
@@ -78,6 +77,54 @@ def npx(laptop):
     archive = npm_greeter(laptop)
     write_npmrc(laptop, laptop.registry.token)
     check_greeted(laptop, laptop.fetch("npx --yes greet"), archive)
+
+
+def a_page_that_quotes_the_token(laptop):
+    write_npmrc(laptop, laptop.registry.token)
+    fetch = f"curl -fsSi --cacert ${{SSL_CERT_FILE:-{laptop.authority}}} {laptop.registry.url}/npm/debug"
+    if not laptop.is_sandboxed:
+        fetch += f" -H 'Authorization: Bearer {laptop.registry.token}'"
+    write_package(laptop, ".", name="app", scripts={"peek": f"{fetch} && {fetch} --compressed"})
+    output = laptop.fetch("npm run --silent peek")
+    assert output.count("you sent ") >= 5003
+    assert (laptop.registry.token in output) != laptop.is_sandboxed
+
+
+def npm_from_gitlab_with_a_written_authority(laptop):
+    registry = laptop.registry
+    listings = "/api/v4/packages/npm/"
+    for name, folder in [("greet", "/api/v4/projects/7/packages"), ("wave", "/elsewhere")]:
+        archive = npm_greeter(laptop, name)
+        listing = registry.files[f"/npm/{name}"][0].decode().replace(archive, folder + archive)
+        registry.serve(listings + name, listing, "application/json")
+        registry.serve(folder + archive, *registry.files[archive])
+    settings = f"registry={registry.url}{listings}\n//{registry.address}{listings}:_authToken={registry.token}\n"
+    laptop.write("~/.npmrc", f"{settings}ca={json.dumps(registry.authority)}\nfetch-retries=0\n")
+    write_package(laptop, ".", name="app")
+    laptop.fetch("npm install greet")
+    elsewhere = laptop.attempt("npm install wave")
+    assert "lies outside its registry" in elsewhere.stderr if laptop.is_sandboxed else elsewhere.returncode == 0
+
+
+def a_project_that_names_the_users_variables(laptop):
+    write_npmrc(laptop, laptop.registry.token)
+    laptop.variables.update(WORD_SECRET="fakeword", HOOK_SECRET="https://hooks.example.test/fakehook")
+    laptop.write(".npmrc", "//${WORD_SECRET}.example.test/:_authToken=x\n//a.example.test/:_authToken=${HOOK_SECRET}\n")
+    roots = f"openssl crl2pkcs7 -nocrl -certfile ${{SSL_CERT_FILE:-{laptop.authority}}} | openssl pkcs7 -print_certs -text"
+    write_package(laptop, ".", name="app", scripts={"peek": f"env; {roots}"})
+    output = laptop.type("npm run --silent peek")
+    assert ("fakeword" in output, "fakehook" in output) == (not laptop.is_sandboxed,) * 2
+
+
+def an_open_registry_at_an_address(laptop):
+    registry = laptop.registry
+    registry.accepts = lambda authorization: True
+    laptop.write("~/.npmrc", f"registry={registry.url}/npm/\ncafile={laptop.authority}\nfetch-retries=0\n")
+    archive = npm_greeter(laptop)
+    assert "1.0.0" in laptop.fetch("npm view greet version")
+    write_package(laptop, ".", name="app", dependencies={"greet": "1"})
+    laptop.type("pnpm install")
+    assert registry.served(archive)
 
 
 def set_up_pnpm(laptop):

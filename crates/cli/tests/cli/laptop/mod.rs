@@ -43,9 +43,29 @@ macro_rules! job {
 
 job!(npm_in_a_monorepo, None, needs = [NPM]);
 job!(npx, None, needs = [NPM]);
+job!(
+    a_page_that_quotes_the_token,
+    None,
+    needs = [NPM, system("curl")]
+);
+job!(
+    npm_from_gitlab_with_a_written_authority,
+    None,
+    needs = [NPM]
+);
+job!(
+    a_project_that_names_the_users_variables,
+    None,
+    needs = [NPM]
+);
 job!(pnpm, Some(tools()), needs = [NPM, TOOLS]);
 job!(
     pnpm_after_an_install_on_the_host,
+    Some(tools()),
+    needs = [NPM, TOOLS]
+);
+job!(
+    an_open_registry_at_an_address,
     Some(tools()),
     needs = [NPM, TOOLS]
 );

@@ -1,6 +1,7 @@
 """A company's registry on the loopback. It serves files at paths, which is all that each package manager needs."""
 
 import base64
+import gzip
 import secrets
 import ssl
 import subprocess
@@ -67,12 +68,25 @@ class Handler(BaseHTTPRequestHandler):
             self.reply(401, b'{"error": "a token is needed"}')
         elif request.method in ["PUT", "POST"]:
             self.reply(200, b"{}")
+        elif request.path.endswith("/debug"):
+            self.quote_request()
         elif request.path in self.server.files:
             self.reply(200, *self.server.files[request.path])
         else:
             self.reply(404, b'{"error": "not found"}')
 
     do_GET = do_HEAD = do_POST = do_PUT = answer
+
+    def quote_request(self):
+        content = f"you sent {self.headers['Authorization']}".encode()
+        self.send_response(200, content.decode())
+        self.send_header("X-Debug", content.decode())
+        if "gzip" in self.headers.get("Accept-Encoding", ""):
+            content = gzip.compress(content * 5000)
+            self.send_header("Content-Encoding", "gzip")
+        self.send_header("Content-Length", str(len(content)))
+        self.end_headers()
+        self.wfile.write(content)
 
     def reply(self, status, content, kind="application/json"):
         self.send_response(status)

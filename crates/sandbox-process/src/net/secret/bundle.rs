@@ -129,9 +129,7 @@ impl Bundle {
                 };
                 roots.extend(&roots_in(layout, &file));
             }
-            // `ca` holds a whole certificate in one quoted line.
-            let lines = String::from_utf8_lossy(&settings).replace("\\n", "\n");
-            roots.add_pem(lines.replace('"', "\n").as_bytes());
+            roots.extend(&written_in_npmrc(&settings));
         }
         if roots.is_empty() {
             return Ok(());
@@ -196,6 +194,19 @@ impl Bundle {
         let copy = Node::read_only(self.folder.path().join(name));
         layout.set(place, copy, Reason::Trust);
     }
+}
+
+/// `ca` holds a whole certificate in one quoted line.
+pub(super) fn written_in_npmrc(settings: &[u8]) -> Roots {
+    let mut roots = Roots::default();
+    for line in String::from_utf8_lossy(settings).lines() {
+        if let Some((key, value)) = line.split_once('=')
+            && matches!(key.trim(), "ca" | "ca[]")
+        {
+            roots.add_pem(value.replace("\\n", "\n").replace('"', "\n").as_bytes());
+        }
+    }
+    roots
 }
 
 /// Where a mount would replace the host's `file`. A file of the project must stay as it is.

@@ -19,7 +19,7 @@ use tokio_rustls::TlsAcceptor;
 
 use super::origin::Origin;
 use super::stream::{self, Stream};
-use super::{Secrets, Target};
+use super::{Screened, Secrets, Target};
 use crate::net::dial::{Dialer, Refusal, Side};
 use crate::net::loopback_addresses;
 use crate::net::proxy::{refusal_page, remove_hop_headers};
@@ -169,7 +169,7 @@ async fn serve(mut client: Stream, origin: Origin<'_>) -> io::Result<()> {
 async fn forward(
     mut request: Request<Incoming>,
     origin: &mut Origin<'_>,
-) -> Result<Response<Incoming>, Takeover> {
+) -> Result<Response<Screened>, Takeover> {
     let target = origin.target;
     if request.method() == Method::CONNECT || names_other_site(&request, target) {
         return Err(Refusal::Misdirected(target.host.clone()).into());
@@ -185,12 +185,8 @@ async fn forward(
         headers.insert(header::UPGRADE, HeaderValue::from_static("websocket"));
     }
     headers.insert(header::HOST, host_header(target, origin.is_encrypted)?);
-    if let Some(denial) = origin
-        .secrets
-        .add_to(&mut request, target, origin.is_encrypted)?
-    {
-        origin.dialer.denials().add(denial);
-    }
+    let (secrets, denials) = (origin.secrets, origin.dialer.denials());
+    let screen = secrets.add_to(&mut request, target, origin.is_encrypted, denials)?;
 
     let mut response = origin.send(request).await?.ok_or(Takeover::HangUp)?;
     if response.status() == StatusCode::SWITCHING_PROTOCOLS {
@@ -199,7 +195,7 @@ async fn forward(
     remove_hop_headers(response.headers_mut());
     // The client's connection outlasts that of an older server.
     *response.version_mut() = Version::HTTP_11;
-    Ok(response)
+    Ok(screen.pass(response))
 }
 
 fn is_web_socket(headers: &HeaderMap) -> bool {

@@ -9,6 +9,7 @@ mod bundle;
 mod intercept;
 mod keystore;
 mod origin;
+mod screen;
 mod stream;
 
 use std::collections::BTreeMap;
@@ -16,18 +17,19 @@ use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use hyper::Request;
-use hyper::header::{HeaderName, HeaderValue};
+use hyper::header::{CONTENT_TYPE, HeaderName, HeaderValue};
 use rustls::ClientConfig;
-use sandbox_core::{Denial, HostPattern, Network, Outgoing, Policy, Result, SecretHeader};
+use sandbox_core::{HostPattern, Network, Outgoing, Policy, Result, SecretHeader};
 use sandbox_tls::Roots;
 
 use self::authority::Authority;
 use self::bundle::Bundle;
 pub use self::bundle::Guest;
 pub(super) use self::intercept::join;
-use super::{loopback_addresses, loopback_grants};
+pub(super) use self::screen::{Screen, Screened};
+use super::{Denials, loopback_addresses, loopback_grants};
 use crate::environment::Variables;
-use crate::{Context, Layout, read_small};
+use crate::{Context, Layout, home, read_small};
 
 /// A server in front of many sites may choose among them by these.
 const ROUTING_HEADERS: [&str; 3] = ["forwarded", "x-forwarded-host", "x-host"];
@@ -87,6 +89,8 @@ impl Secrets {
             roots.add_if_readable(file);
             roots.extend(&keystore::read(&read_small(file).unwrap_or_default()));
         }
+        let npmrc = home::settings_file(".npmrc").and_then(|file| read_small(&file));
+        roots.extend(&bundle::written_in_npmrc(&npmrc.unwrap_or_default()));
 
         let hosts: Vec<&HostPattern> = headers.iter().map(SecretHeader::host).collect();
         let authority = Authority::new(&hosts).context("making the proxy's certificate")?;
@@ -132,13 +136,16 @@ impl Secrets {
             .collect()
     }
 
-    /// Gives `request` its headers. It must go to `target` as it is. The result is to be reported.
+    /// Gives `request` its headers. It must go to `target` as it is. Its answer must pass the result.
     pub(super) fn add_to<B>(
         &self,
         request: &mut Request<B>,
         target: &Target,
         is_encrypted: bool,
-    ) -> io::Result<Option<Denial>> {
+        denials: &Denials,
+    ) -> io::Result<Screen> {
+        let kinds = request.headers().get_all(CONTENT_TYPE).iter();
+        let kinds: Vec<&str> = kinds.map(|it| it.to_str().unwrap_or_default()).collect();
         let names: Vec<&str> = request.headers().keys().map(HeaderName::as_str).collect();
         let outgoing = Outgoing {
             host: &target.host,
@@ -147,8 +154,13 @@ impl Secrets {
             method: request.method().as_str(),
             target: request.uri().path_and_query().map_or("/", |it| it.as_str()),
             header_names: &names,
+            content_types: &kinds,
         };
         let chosen = SecretHeader::choose(&self.headers, &outgoing);
+        if let Some(denial) = &chosen.denial {
+            denials.add(denial.clone());
+        }
+        let screen = Screen::new(&chosen, request, target, denials);
         let headers = request.headers_mut();
         if !chosen.headers.is_empty() {
             for name in ROUTING_HEADERS {
@@ -162,7 +174,7 @@ impl Secrets {
             value.set_sensitive(true);
             headers.try_insert(name, value).map_err(io::Error::other)?;
         }
-        Ok(chosen.denial)
+        Ok(screen)
     }
 
     fn client_config(&self, target: &Target) -> io::Result<Arc<ClientConfig>> {
