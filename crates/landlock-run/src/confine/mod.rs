@@ -138,7 +138,7 @@ unsafe impl Confine for Confinement {
         if let Some((refused, supervised)) = &self.socket_filters {
             refused.load(0).step("loading the socket filter")?;
             let listener = supervised
-                .load(fallback::listener_flags())
+                .load(sandbox_process::Notifications::flags_for_holding())
                 .step("supervising sockets")?;
             // SAFETY: nothing else in this process uses that number. Both copies close when the command starts.
             Errno::result(unsafe { libc::dup3(listener, NOTIFICATIONS, libc::O_CLOEXEC) })

@@ -1,7 +1,6 @@
 //! The tier for machines that block user namespaces: what it can enforce, and what it must name as a gap.
 
 mod names;
-mod restarts;
 mod rules;
 mod supervisor;
 
@@ -13,7 +12,6 @@ use sandbox_core::{Error, Gap, Guard, Policy, Result};
 use sandbox_process::seccomp::{Argument, Filter, Verdict};
 use sandbox_process::{Entry, Layout, Node, Overlays, Reason};
 
-pub(crate) use self::restarts::listener_flags;
 pub(crate) use self::rules::{Rules, SharedServers};
 pub(crate) use self::supervisor::{check_supervision, supervise};
 use crate::confine::{LANDLOCK_FIX, OLDEST_ABI};

@@ -204,7 +204,7 @@ impl Rules {
     }
 }
 
-pub(super) fn internet_address(address: &SockaddrStorage) -> Option<SocketAddr> {
+fn internet_address(address: &SockaddrStorage) -> Option<SocketAddr> {
     let ipv4 = address
         .as_sockaddr_in()
         .map(|address| (IpAddr::V4(address.ip()), address.port()));

@@ -18,7 +18,6 @@ use sandbox_core::{Error, Result};
 use sandbox_process::process::{Child, drop_capabilities, open_pidfd, process_of};
 use sandbox_process::{Context, Notifications, kernel};
 
-use super::restarts::connect_once;
 use super::{FIX, Rules};
 use crate::confine::NOTIFICATIONS;
 
@@ -92,13 +91,11 @@ impl Supervisor {
         let address = is_connect
             .then(|| copy_address(caller, second as usize, third as u32))
             .transpose()?;
+        self.notifications.hold(request.id, &socket);
         self.notifications.check_waiting(request.id)?;
         drop_capabilities().map_err(from_rustix)?;
         match address {
-            Some(address) => {
-                let connect = || self.rules.connect(caller, &socket, &address);
-                connect_once(&socket, &address, connect)
-            }
+            Some(address) => self.rules.connect(caller, &socket, &address),
             None => self.rules.listen(&socket, second as i32),
         }
     }

@@ -74,6 +74,7 @@ pub fn create(folder: &Path, progress: Progress<'_>) -> Result<Summary> {
     let project = locate::project_of(&folder)?;
     // Or else the next run would take the new lock for that of an earlier folder at this path.
     crate::upkeep::note(&project, &project)?;
+    reinstall::recover(&project)?;
     let files = LockFiles::find(&folder)?;
     // Locking again is the way out of a damaged lock.
     let earlier = files.decode().ok().flatten();
@@ -111,6 +112,8 @@ pub fn check(folder: &Path, progress: Progress<'_>) -> Result<Option<Vec<Differe
 /// Removes the project's lock, and tells whether it had one.
 pub fn remove(folder: &Path) -> Result<bool> {
     let files = LockFiles::find(&canonical(folder)?)?;
+    // Runs look for a killed reinstall only where there is a lock.
+    reinstall::recover(&files.project()?)?;
     files.remove()?;
     Ok(!files.is_empty())
 }

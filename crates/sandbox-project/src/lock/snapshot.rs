@@ -237,7 +237,7 @@ fn hash(project: &Path, item: &Item) -> io::Result<(Hash, Option<Hash>)> {
         if let Some(filter) = steady::filter_for(&path)
             && item.stamp.size < steady::LARGEST
         {
-            return hash_rewritten(file, filter);
+            return hash_rewritten(file, |text| filter(text, &path));
         }
         let mut reader = BufReader::with_capacity(64 * 1024, file);
         while let chunk @ [_, ..] = reader.fill_buf()? {
@@ -249,7 +249,7 @@ fn hash(project: &Path, item: &Item) -> io::Result<(Hash, Option<Hash>)> {
     Ok((hasher.finalize().into(), None))
 }
 
-fn hash_rewritten(file: File, filter: steady::Filter) -> io::Result<(Hash, Option<Hash>)> {
+fn hash_rewritten(file: File, filter: impl Fn(&str) -> String) -> io::Result<(Hash, Option<Hash>)> {
     let mut content = Vec::new();
     file.take(steady::LARGEST).read_to_end(&mut content)?;
     let whole = Sha256::digest(&content).into();

@@ -8,8 +8,8 @@ use std::path::Path;
 /// A larger file is not what its name says, and is hashed as it is.
 pub(super) const LARGEST: u64 = 16 << 20;
 
-/// Gives the part of a file's text that stays the same.
-pub(super) type Filter = fn(&str) -> String;
+/// Gives the part of a file's text that stays the same. It is told the file's host path too.
+pub(super) type Filter = fn(&str, &Path) -> String;
 
 pub(super) fn filter_for(path: &Path) -> Option<Filter> {
     let folder = path.parent()?;
@@ -22,6 +22,7 @@ pub(super) fn filter_for(path: &Path) -> Option<Filter> {
         }
         "uv_cache.json" if is_in_dist_info() => Some(without_numbers),
         "RECORD" if is_in_dist_info() => Some(python_record),
+        _ if folder.ends_with("node_modules/.bin") => Some(pnpm_launcher),
         _ => None,
     }
 }
@@ -48,7 +49,7 @@ pub(super) fn may_be_missing(path: &Path) -> bool {
 }
 
 /// It is YAML or JSON, with a key on each line. The store is another in the sandbox than on the host.
-fn pnpm_modules(text: &str) -> String {
+fn pnpm_modules(text: &str, _: &Path) -> String {
     let steady = |line: &str| {
         let Some((key, value)) = line.split_once(": ") else {
             return line.to_owned();
@@ -66,7 +67,7 @@ fn pnpm_modules(text: &str) -> String {
     text.split('\n').map(steady).collect::<Vec<_>>().join("\n")
 }
 
-fn pnpm_state(text: &str) -> String {
+fn pnpm_state(text: &str, _: &Path) -> String {
     const KEY: &str = "\"lastValidatedTimestamp\":";
     let Some((before, after)) = text.split_once(KEY) else {
         return text.to_owned();
@@ -75,8 +76,26 @@ fn pnpm_state(text: &str) -> String {
     [before, KEY, after].concat()
 }
 
+/// pnpm names a program by its place in `.pnpm` when it resolves, and by the link to its package otherwise.
+fn pnpm_launcher(text: &str, path: &Path) -> String {
+    let by_link = |word: &str| {
+        let mut folder = path.parent()?;
+        let mut below = word.strip_prefix("$basedir/")?;
+        let (_, in_store) = below.split_once(".pnpm/")?;
+        let (_, program) = in_store.split_once("/node_modules/")?;
+        let real = folder.with_file_name(program).canonicalize().ok()?;
+        while let Some(rest) = below.strip_prefix("../") {
+            folder = folder.parent()?;
+            below = rest;
+        }
+        (folder.join(below) == real).then(|| format!("$basedir/../{program}"))
+    };
+    let steady = |word| by_link(word).unwrap_or_else(|| word.to_owned());
+    text.split('"').map(steady).collect::<Vec<_>>().join("\"")
+}
+
 /// uv notes the times and inodes of the files that it installed from.
-fn without_numbers(text: &str) -> String {
+fn without_numbers(text: &str, _: &Path) -> String {
     let mut steady = String::new();
     let mut is_in_number = false;
     for letter in text.chars() {
@@ -89,7 +108,7 @@ fn without_numbers(text: &str) -> String {
 }
 
 /// It lists a package's files. Some installers list bytecode, and uv gives the hash of its own notes.
-fn python_record(text: &str) -> String {
+fn python_record(text: &str, _: &Path) -> String {
     let mut lines = Vec::new();
     for line in text.lines() {
         let (path, rest) = line.split_once(',').unwrap_or((line, ""));
@@ -157,11 +176,39 @@ mod tests {
                 "a.py,sha256=x,1\na-1.dist-info/uv_cache.json,sha256=y,2\n../../src/main.py,,\n",
             ),
         ] {
-            let filter = filter_for(path.as_ref()).unwrap();
+            let filter = |text| filter_for(path.as_ref()).unwrap()(text, path.as_ref());
             assert_eq!(filter(one), filter(again), "{path}");
             assert_ne!(filter(one), filter(tampered), "{path}");
         }
         assert!(filter_for("node_modules/a/RECORD".as_ref()).is_none());
+    }
+
+    #[test]
+    fn a_launcher_may_name_its_program_in_either_of_pnpms_ways() {
+        let scratch = tempfile::tempdir().unwrap();
+        let project = scratch.path().canonicalize().unwrap();
+        let package = |store: &str| format!("{store}/node_modules/a");
+        let stores = ["node_modules/.pnpm/a@1", "node_modules/.pnpm/a@2"];
+        for store in stores {
+            std::fs::create_dir_all(project.join(package(store)).join("cli")).unwrap();
+        }
+        std::fs::create_dir_all(project.join("web/node_modules")).unwrap();
+        let link = |target: &str, name: &str| {
+            std::os::unix::fs::symlink(project.join(target), project.join(name)).unwrap();
+        };
+        link(&package(stores[0]), "web/node_modules/a");
+        link("node_modules/.pnpm", ".pnpm");
+
+        let path = project.join("web/node_modules/.bin/a");
+        let steady = |package: &str| {
+            let text = format!(r#"exec node "$basedir/{package}/cli" "$@""#);
+            filter_for(&path).unwrap()(&text, &path)
+        };
+        let from_root = |store: &str| steady(&format!("../../../{}", package(store)));
+        assert_eq!(from_root(stores[0]), steady("../a"));
+        assert_ne!(from_root(stores[1]), steady("../a"));
+        // The lock does not cover this link.
+        assert_ne!(from_root(".pnpm/a@1"), steady("../a"));
     }
 
     #[test]

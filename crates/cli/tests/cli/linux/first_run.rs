@@ -4,22 +4,20 @@ use std::process::Command;
 
 use super::machine::{Finish, Machine, SYSTEM_BWRAP, Setup, search_path, text};
 
-/// `CALL ERRNO FLAGS PROGRAM...` makes a call fail, as on an older kernel. FLAGS other than 0 limit that to calls
-/// with one of them in the second argument.
+/// `CALL ERRNO PROGRAM...` makes a call fail, as on an older kernel.
 const WITHOUT_CALL: &str = r#"
 import ctypes, os, struct, sys
-call, errno, flags = map(int, sys.argv[1:4])
-steps = [(0x20, 0, 0, 0), (0x15, 0, 3, call), (0x20, 0, 0, 24), (0x45, 0, 1 if flags else 0, flags),
-         (6, 0, 0, 0x50000 | errno), (6, 0, 0, 0x7FFF0000)]
+call, errno = map(int, sys.argv[1:3])
+steps = [(0x20, 0, 0, 0), (0x15, 0, 1, call), (6, 0, 0, 0x50000 | errno), (6, 0, 0, 0x7FFF0000)]
 code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
 libc = ctypes.CDLL(None)
 assert libc.prctl(38, 1, 0, 0, 0) == 0
 assert libc.prctl(22, 2, struct.pack("HP", len(steps), ctypes.addressof(code)), 0, 0) == 0
-os.execvp(sys.argv[4], sys.argv[4:])
+os.execvp(sys.argv[3], sys.argv[3:])
 "#;
 
-fn without_call(machine: &Machine, [call, errno, flags]: [i64; 3], words: &[&str]) -> Command {
-    let numbers = [call, errno, flags].map(|number| number.to_string());
+fn without_call(machine: &Machine, [call, errno]: [i64; 2], words: &[&str]) -> Command {
+    let numbers = [call, errno].map(|number| number.to_string());
     let mut line = vec!["python3", "-c", WITHOUT_CALL];
     line.extend(numbers.iter().map(String::as_str));
     line.extend(words);
@@ -27,15 +25,8 @@ fn without_call(machine: &Machine, [call, errno, flags]: [i64; 3], words: &[&str
 }
 
 const EPERM: i64 = 1;
-const EINVAL: i64 = 22;
 const ENOSYS: i64 = 38;
 const PIDFD_GETFD: i64 = 438;
-const SECCOMP: i64 = if cfg!(target_arch = "x86_64") {
-    317
-} else {
-    277
-};
-const WAIT_KILLABLE_RECV: i64 = 32;
 
 #[test(needs = [Setup::fallback().need(), system("git"), system("python3")])]
 fn one_command_accepts_the_gaps_for_every_ordinary_project() {
@@ -99,19 +90,34 @@ for number in range(60):
 print(sorted(failures))
 "#;
 
+/// Connects one socket twice. Then a child's `connect` waits for a full server, in the sleep that signals do not end.
+const CONNECT_TWICE_AND_WAIT: &str = r#"
+import errno, os, socket, time
+server = socket.socket(socket.AF_UNIX)
+server.bind("server")
+server.listen(0)
+client = socket.socket(socket.AF_UNIX)
+client.connect("server")
+server.accept()
+print(errno.errorcode.get(client.connect_ex("server")), flush=True)
+socket.socket(socket.AF_UNIX).connect("server")
+child = os.fork()
+if child == 0:
+    os._exit(socket.socket(socket.AF_UNIX).connect_ex("server"))
+deadline = time.time() + 60
+while ") D " not in open(f"/proc/{child}/stat").read():
+    assert time.time() < deadline
+    time.sleep(0.05)
+server.accept()
+print(os.wait()[1])
+"#;
+
 #[test(needs = [Setup::fallback().need(), system("python3")])]
-fn a_supervised_connect_survives_signals() {
+fn a_supervised_connect_happens_once_whatever_signals_come() {
     let machine = Machine::new(Setup::fallback());
-    let words = [
-        &machine.run_words()[..],
-        &["python3", "-c", CONNECT_UNDER_SIGNALS],
-    ]
-    .concat();
-    machine.command(&words).finish().gave("[]\n");
-    let older_kernel = [SECCOMP, EINVAL, WAIT_KILLABLE_RECV];
-    without_call(&machine, older_kernel, &words)
-        .finish()
-        .gave("[]\n");
+    let python = |script| machine.run(&["python3", "-c", script]).finish();
+    python(CONNECT_UNDER_SIGNALS).gave("[]\n");
+    python(CONNECT_TWICE_AND_WAIT).gave("EISCONN\n0\n");
 }
 
 #[test(needs = [Setup::landlock().need(), SYSTEM_BWRAP, system("python3")])]
@@ -126,7 +132,7 @@ fn doctor_and_a_run_both_name_a_missing_system_call() {
     ] {
         let sandbox = |words: &[&str]| {
             let words = [&[machine.sandbox.as_str()], words].concat();
-            without_call(&machine, [number, ENOSYS, 0], &words).finish()
+            without_call(&machine, [number, ENOSYS], &words).finish()
         };
         let report = sandbox(&["doctor"]).succeeded().stdout;
         for backend in ["landlock", "bwrap"] {
@@ -143,7 +149,7 @@ fn doctor_and_a_run_both_name_a_missing_system_call() {
 fn no_gaps_are_offered_where_the_supervisor_cannot_work() {
     let machine = Machine::new(Setup::fallback());
     let as_in_docker =
-        |words: &[&str]| without_call(&machine, [PIDFD_GETFD, EPERM, 0], words).finish();
+        |words: &[&str]| without_call(&machine, [PIDFD_GETFD, EPERM], words).finish();
     let refused = as_in_docker(&[&machine.sandbox, "run", "true"]).failed(125, "SYS_PTRACE");
     assert!(!refused.stderr.contains("gap"), "{refused:?}");
     let report = as_in_docker(&[&machine.sandbox, "doctor"]).stdout;

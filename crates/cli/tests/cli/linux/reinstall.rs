@@ -118,7 +118,8 @@ fn vendored(script: &str) -> Machine {
 #[test(needs = [Setup::landlock_as_user().need()])]
 fn a_reinstall_sees_no_old_cache_and_nothing_else_that_differs() {
     let machine = vendored(
-        "cat ~/go/pkg/mod/* ~/login node_modules/a.js; mkdir -p ~/go/pkg/mod; echo new > ~/go/pkg/mod/b",
+        "cat ~/go/pkg/mod/* ~/login node_modules/a.js; mkdir -p ~/go/pkg/mod; echo new > ~/go/pkg/mod/b
+        echo other > ~/login; echo fetched > ~/go/browser",
     );
     let plant = "mkdir -p ~/go/pkg/mod; echo bad > ~/go/pkg/mod/a; echo mine > ~/login
         echo two | tee vendor/lib.go > node_modules/a.js";
@@ -134,12 +135,12 @@ fn a_reinstall_sees_no_old_cache_and_nothing_else_that_differs() {
 
     machine.write("node_modules/a.js", "one");
     machine
-        .script(&[], "cat ~/go/pkg/mod/* ~/login")
-        .gave("new\nmine\n");
+        .script(&[], "cat ~/go/pkg/mod/* ~/login ~/go/browser")
+        .gave("new\nmine\nfetched\n");
 }
 
-#[test(needs = [Setup::landlock_as_user().need()])]
-fn what_a_killed_reinstall_moved_comes_back() {
+/// A project whose `vendor` was patched, and whose reinstall was then killed.
+fn killed_while_reinstalling() -> Machine {
     let machine = vendored("touch started; sleep 600");
     machine
         .script(&[], "echo mine > ~/login; echo patch > vendor/lib.go")
@@ -151,9 +152,27 @@ fn what_a_killed_reinstall_moved_comes_back() {
         .unwrap();
     wait_until(|| exists(&machine, "started"));
     machine.script(&[], "true").failed(125, "being reinstalled");
+    for words in [&["lock"][..], &["lock", "--remove"]] {
+        let change = machine.sandbox(words).finish();
+        change.failed(125, "being reinstalled");
+    }
     reinstall.kill().unwrap();
     reinstall.wait().unwrap();
+    machine
+}
 
+#[test(needs = [Setup::landlock_as_user().need()])]
+fn removing_the_lock_after_a_killed_reinstall_loses_nothing() {
+    let machine = killed_while_reinstalling();
+    machine.sandbox(&["lock", "--remove"]).finish().succeeded();
+    machine
+        .script(&[], "cat ~/login vendor/lib.go")
+        .gave("mine\npatch\n");
+}
+
+#[test(needs = [Setup::landlock_as_user().need()])]
+fn what_a_killed_reinstall_moved_comes_back() {
+    let machine = killed_while_reinstalling();
     machine
         .script(&[], "true")
         .failed(125, "modified: vendor/lib.go");

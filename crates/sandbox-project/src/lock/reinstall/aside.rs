@@ -142,11 +142,11 @@ impl Aside {
     }
 }
 
-fn open(folder: &Path) -> io::Result<Dir> {
+pub(super) fn open(folder: &Path) -> io::Result<Dir> {
     Dir::open_ambient_dir(folder, ambient_authority())
 }
 
-fn exists(folder: &Dir, path: &Path) -> bool {
+pub(super) fn exists(folder: &Dir, path: &Path) -> bool {
     folder.symlink_metadata(path).is_ok()
 }
 

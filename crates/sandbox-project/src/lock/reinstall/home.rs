@@ -4,12 +4,12 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::{fs, io};
 
-use cap_std::ambient_authority;
 use cap_std::fs::Dir;
 use sandbox_core::{Error, Result};
 use sandbox_process::Context;
 use serde::{Deserialize, Serialize};
 
+use super::aside::{exists, open};
 use super::journal;
 use crate::homes::{HOMES, Unused};
 use crate::lock::advice::node_install_folder;
@@ -74,18 +74,15 @@ impl Home {
     }
 
     pub(super) fn return_with_new_caches(&self) -> Result<()> {
-        self.return_with(CACHES)
+        self.return_with(CACHES, true)
     }
 
     pub(super) fn return_as_it_was(&self) -> Result<()> {
-        self.return_with(if self.keeps_npm_cache {
-            &[NPM_CACHE]
-        } else {
-            &[]
-        })
+        let borrowed = self.keeps_npm_cache.then_some(NPM_CACHE);
+        self.return_with(borrowed.as_slice(), false)
     }
 
-    fn return_with(&self, caches: &[&str]) -> Result<()> {
+    fn return_with(&self, caches: &[&str], keeps_new_files: bool) -> Result<()> {
         let path = Path::new(&self.path);
         let waiting = Path::new(&self.waiting);
         if !waiting.exists() {
@@ -99,6 +96,10 @@ impl Home {
                 let _ = move_cache(path, waiting, cache);
             }
         }
+        // An install script may have fetched a browser, say, that its package needs.
+        if keeps_new_files && let (Ok(new), Ok(old)) = (open(path), open(waiting)) {
+            move_missing(&new, &old);
+        }
         if path.exists() {
             fs::rename(path, bin.path().join("home")).context(path.display())?;
         }
@@ -111,13 +112,27 @@ impl Home {
 
 /// Commands write to both homes, so no link of theirs is followed out.
 fn move_cache(from: &Path, to: &Path, cache: &str) -> io::Result<()> {
-    let from = Dir::open_ambient_dir(from, ambient_authority())?;
-    let to = Dir::open_ambient_dir(to, ambient_authority())?;
+    let from = open(from)?;
+    let to = open(to)?;
     if from.symlink_metadata(cache)?.is_dir() {
         to.create_dir_all(Path::new(cache).with_file_name(""))?;
         from.rename(cache, &to, cache)?;
     }
     Ok(())
+}
+
+/// Moves all that `to` has nothing in place of.
+fn move_missing(from: &Dir, to: &Dir) {
+    for entry in from.entries().into_iter().flatten().flatten() {
+        let name = entry.file_name();
+        if !exists(to, name.as_ref()) {
+            let _ = from.rename(&name, to, &name);
+        } else if entry.file_type().is_ok_and(|kind| kind.is_dir())
+            && let (Ok(from), Ok(to)) = (entry.open_dir(), to.open_dir(&name))
+        {
+            move_missing(&from, &to);
+        }
+    }
 }
 
 /// Whether the lockfile has a checksum for each package that npm would fetch. Then its cache can do no harm, and a

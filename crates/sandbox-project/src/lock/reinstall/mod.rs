@@ -56,10 +56,6 @@ impl Reinstall {
             return Ok(None);
         };
         let project = files.project()?;
-        // The lock is that of an earlier folder at this path, and is about to be set aside.
-        if crate::upkeep::is_replaced(&project)? {
-            return Ok(None);
-        }
         recover(&project)?;
         let found = Comparison::make_and_refresh(&project, &mut lock)?;
         let mut differing = BTreeSet::from_iter(lock.snapshot.roots());
