@@ -36,6 +36,9 @@ impl Lock {
     }
 
     fn create(&self) -> Result<u8> {
+        if let Some(root) = sandbox::project::find(&self.workspace)? {
+            crate::projects::note(&root)?;
+        }
         let summary = with_progress_bar(|progress| lock::create(&self.workspace, progress))?;
         match summary.changes.as_deref() {
             None | Some([]) => {}

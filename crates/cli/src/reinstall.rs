@@ -40,6 +40,8 @@ impl LockWatch {
             return Ok(Self::default());
         };
 
+        // The home of an earlier folder at this path must be set aside before a reinstall moves it.
+        crate::projects::note(&workspace)?;
         let start = workspace.join(sandbox::expand_home(
             config.start_folder().unwrap_or(".".as_ref()),
         ));

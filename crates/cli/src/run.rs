@@ -59,6 +59,8 @@ impl Run {
             Job::Program(_) => Backend::Landlock,
             Job::Script { .. } => Backend::Virtual,
         };
+        #[cfg(target_os = "linux")]
+        let search_once = sandbox::project::SearchOnce::begin();
         let mut config = self.options.config(usual)?;
         // Output that is collected is cut at the limit, and the command runs on.
         if self.json && config.max_output.is_some() {
@@ -76,6 +78,8 @@ impl Run {
             open::for_developer(config, open::Work::Request(&request))?
         };
         let mut sandbox = interrupts.open(builder.single_call())?;
+        #[cfg(target_os = "linux")]
+        drop(search_once);
         #[cfg(target_os = "linux")]
         watch.prepare(&mut sandbox, &request)?;
         if !self.json {

@@ -124,7 +124,7 @@ impl BashTool {
 
         if let Some(workspace) = &policy.workspace {
             let access = access(workspace.access);
-            lines.push(format!("It starts in the project folder, which {access}."));
+            lines.push(format!("It starts within the project, which {access}."));
         }
         for mount in &policy.mounts {
             lines.push(format!("{} {}.", mount.guest, access(mount.access)));

@@ -11,6 +11,7 @@ pub mod grants;
 pub mod hints;
 pub mod homes;
 pub mod lock;
+mod moves;
 mod record;
 pub mod registries;
 pub mod root;

@@ -48,6 +48,24 @@ pub(crate) struct Record {
     origin: Option<[u8; 32]>,
     /// `None` for a workspace that was named, and is no project's root.
     pub(crate) surroundings: Option<Surroundings>,
+    inode: Option<u64>,
+}
+
+/// What a folder keeps when it is moved within its disk. Folders that are made at once share a time.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Identity {
+    born: SystemTime,
+    inode: u64,
+}
+
+impl Identity {
+    pub(crate) fn of(folder: &Path) -> Option<Self> {
+        let found = folder.metadata().ok()?;
+        Some(Self {
+            born: found.created().ok()?,
+            inode: found.ino(),
+        })
+    }
 }
 
 impl Record {
@@ -60,6 +78,7 @@ impl Record {
             is_mount_point: is_mount_point(folder),
             origin: origin(folder),
             surroundings,
+            inode: folder.metadata().ok().map(|found| found.ino()),
         }
     }
 
@@ -78,8 +97,9 @@ impl Record {
         if content.is_empty() {
             return Ok(None);
         }
-        let body = content.strip_prefix(HEADER);
-        match body.and_then(|body| postcard::from_bytes(body).ok()) {
+        // A record may end before the inode, and a zero reads as none.
+        let body = content.strip_prefix(HEADER).map(|it| [it, &[0]].concat());
+        match body.and_then(|body| postcard::from_bytes(&body).ok()) {
             Some(record) => Ok(Some(record)),
             None => Err(Error::InvalidState(format!(
                 "the project's record {} is damaged, or comes from a later version; remove it",
@@ -101,6 +121,13 @@ impl Record {
 
     pub(crate) fn folder(&self) -> &Path {
         OsStr::from_bytes(&self.path).as_ref()
+    }
+
+    pub(crate) fn identity(&self) -> Option<Identity> {
+        Some(Identity {
+            born: self.born?,
+            inode: self.inode?,
+        })
     }
 
     /// Whether the folder at its path was made since. No command can do that to its own workspace.

@@ -14,17 +14,19 @@ use sandbox_process::Context;
 use crate::homes::{self, HOMES, NO_PROJECT, Unused};
 pub use crate::record::Presence;
 use crate::record::{RECORDS, Record};
-use crate::state;
+use crate::{moves, state};
 
 const GRANTS: &str = "grants";
 pub(crate) const LOCKS: &str = "locks";
-const REGISTRIES: &str = "registries";
+pub(crate) const REGISTRIES: &str = "registries";
+/// What a reinstall took out of the project. It may hold the user's own patches.
+pub(crate) const REPLACED: &str = "replaced";
 
 /// The folders that have an entry for each project, beside the records.
 pub(crate) const KINDS: [&str; 4] = [HOMES, GRANTS, LOCKS, REGISTRIES];
 
 /// The folders whose entries only serve a run, or make the next one quicker.
-const WORKING_KINDS: [&str; 4] = ["lock-searches", "own-files", "reinstalls", "replaced"];
+const WORKING_KINDS: [&str; 4] = ["lock-searches", "own-files", "reinstalls", REPLACED];
 
 /// The number of hexadecimal digits in a [`state::key`].
 const KEY_LENGTH: usize = 32;
@@ -49,6 +51,8 @@ pub struct Stored {
     pub has_grants: bool,
     /// Whether it has a list of trusted registries.
     pub has_registries: bool,
+    /// The folder of the changed dependencies that reinstalls have taken out, if it holds any.
+    pub replaced_files: Option<PathBuf>,
 }
 
 impl Stored {
@@ -87,6 +91,7 @@ impl Stored {
             has_lock: entry(LOCKS).exists(),
             has_grants: entry(GRANTS).exists(),
             has_registries: entry(REGISTRIES).exists(),
+            replaced_files: Some(entry(REPLACED)).filter(|folder| holds_files(folder)),
             id,
         }
     }
@@ -107,12 +112,22 @@ impl Stored {
             has_lock: false,
             has_grants: false,
             has_registries: false,
+            replaced_files: None,
         }
     }
 
     /// Whether they are stored for the canonical `folder`, or were, even if that is not recorded.
     pub fn is_for(&self, folder: &Path) -> bool {
         self.id.starts_with(&state::key(folder))
+    }
+
+    /// Where its folder has been moved to, if a short search finds it.
+    pub fn moved_to(&self) -> Option<PathBuf> {
+        if self.presence == Presence::Present {
+            return None;
+        }
+        let record = state::state_folder(RECORDS).ok()?.join(&self.id);
+        moves::search(&Record::load(&record).ok()??)
     }
 
     /// How much of the disk its home takes. It looks at every file there.
@@ -148,6 +163,10 @@ impl Stored {
 /// Whether a lock is stored for this very folder, which is canonical.
 pub(crate) fn has_lock(folder: &Path) -> bool {
     state::state_path(LOCKS, folder).is_ok_and(|lock| lock.exists())
+}
+
+fn holds_files(folder: &Path) -> bool {
+    homes::files_in(folder).any(|file| !file.is_dir())
 }
 
 /// It is a key, with the time after it if it was set aside.

@@ -12,14 +12,14 @@ use sandbox_process::Context;
 
 use crate::homes::{HOMES, Unused};
 use crate::record::{self, Presence, RECORDS, Record};
-use crate::stored::{KINDS, Stored};
-use crate::{root, state};
+use crate::stored::{KINDS, LOCKS, Stored};
+use crate::{moves, root, state};
 
 /// What the user should know about a project that is being opened.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Notice {
-    /// What was stored for an earlier folder at its path has been set aside.
+    /// What was stored for an earlier folder at its path has been set aside. A lock still holds.
     Replaced {
         /// The project.
         root: PathBuf,
@@ -50,7 +50,7 @@ impl fmt::Display for Notice {
         match self {
             Self::Replaced { root } => write!(
                 f,
-                "{root:?} is a new folder, so the private home, lock and grants of the one that was there are set aside"
+                "{root:?} is a new folder, so the private home and grants of the one that was there are set aside"
             ),
             Self::NotWidened { root, wider } => write!(
                 f,
@@ -104,7 +104,8 @@ fn note_if(workspace: &Path, start: &Path, is_due: fn(&Record) -> bool) -> Resul
     if !is_due(&record) {
         return Ok(notices);
     }
-    // Without a state folder, nothing is kept that could go astray.
+    moves::follow(workspace)?;
+    // A state folder that is missing or read-only must not keep commands from running.
     let Ok(_turn) = take_turn() else {
         return Ok(notices);
     };
@@ -146,9 +147,10 @@ pub(crate) fn is_replaced(root: &Path) -> Result<bool> {
     Ok(record.is_some_and(|record| record.presence() == Presence::Replaced))
 }
 
-/// Runs that start at once must not both move a project's entries.
-fn take_turn() -> Result<File> {
+/// Runs that start at once must not both move a project's entries. It fails if none can be moved.
+pub(crate) fn take_turn() -> Result<File> {
     let folder = state::create_folder(&state::state_folder(RECORDS)?)?;
+    rustix::fs::access(&folder, rustix::fs::Access::WRITE_OK).context(folder.display())?;
     let lock = File::open(&folder).context(folder.display())?;
     // Not every disk has locks.
     lock.lock().ok();
@@ -156,22 +158,33 @@ fn take_turn() -> Result<File> {
 }
 
 /// Gives what is stored for `root` a name of its own, and tells whether there was any.
-fn set_aside(root: &Path) -> Result<bool> {
+pub(crate) fn set_aside(root: &Path) -> Result<bool> {
     let key = state::key(root);
     let now = SystemTime::now().duration_since(UNIX_EPOCH);
     let aside = format!("{key}-{}", now.unwrap_or_default().as_micros());
     let mut had_any = false;
-    for kind in KINDS {
+    for kind in KINDS.into_iter().filter(|kind| *kind != LOCKS) {
         had_any |= rename(kind, &key, &aside)?;
     }
     if had_any {
+        // The new folder may be the same project, back from a backup, so the lock holds for it too.
+        copy_lock(&key, &aside)?;
         rename(RECORDS, &key, &aside)?;
     }
     Ok(had_any)
 }
 
+/// Gives the name `to` the lock of `from` too, if there is one.
+pub(crate) fn copy_lock(from: &str, to: &str) -> Result<()> {
+    let folder = state::state_folder(LOCKS)?;
+    match state::load(&folder.join(from))? {
+        Some(lock) => state::store(&folder.join(to), &lock),
+        None => Ok(()),
+    }
+}
+
 /// Tells whether there was such an entry.
-fn rename(kind: &str, from: &str, to: &str) -> Result<bool> {
+pub(crate) fn rename(kind: &str, from: &str, to: &str) -> Result<bool> {
     let folder = state::state_folder(kind)?;
     match fs::rename(folder.join(from), folder.join(to)) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),

@@ -69,6 +69,7 @@ impl Grants {
             )));
         };
 
+        note(&scope)?;
         let lines = scope.update(|saved| {
             let lines = wanted.iter().map(|grant| add(grant, saved, &scope));
             Ok(Vec::from_iter(lines))
@@ -96,6 +97,7 @@ impl Grants {
             return Err(not_saved(&unwanted[0], "this folder", other_scope.as_ref()));
         };
 
+        note(&scope)?;
         let removed = scope.update(|saved| {
             let mut removed = Vec::new();
             for meanings in &unwanted {
@@ -174,6 +176,14 @@ impl Grants {
             }
         }
         report::answer(lines.join("\n"))
+    }
+}
+
+/// Changing grants would set those of an earlier folder aside without a word.
+fn note(scope: &Scope) -> Result<()> {
+    match scope {
+        Scope::Project(root) => crate::projects::note(root),
+        Scope::Global => Ok(()),
     }
 }
 

@@ -13,7 +13,7 @@ const INCOMPLETE: u8 = 1;
 
 #[derive(clap::Args)]
 pub struct Clean {
-    /// Also remove unapplied changes and logins; without PATH, also clean projects that are out of reach or replaced
+    /// Also remove unapplied changes, logins and what a moved project has; without PATH, also clean projects that are out of reach or replaced
     #[arg(long)]
     force: bool,
 
@@ -81,7 +81,18 @@ impl Clean {
             let flag = report::session_flag(session);
             return Some(format!("it has changes that are not applied ({flag})"));
         }
-        let logins = project.stored.logins();
+        let stored = &project.stored;
+        if let Some(folder) = &stored.replaced_files {
+            let folder = printable(folder);
+            return Some(format!("a reinstall left changed files in {folder}"));
+        }
+        if (stored.has_lock || stored.has_grants)
+            && let Some(folder) = stored.moved_to()
+        {
+            let folder = printable(&folder);
+            return Some(format!("it has moved to {folder}, whose next run takes it"));
+        }
+        let logins = stored.logins();
         let login = logins.first()?;
         Some(format!(
             "its private home seems to hold a login, in {login}"

@@ -52,6 +52,7 @@ pub fn kept(project: &Project) -> String {
         (stored.has_lock, "lock"),
         (stored.has_grants, "grants"),
         (stored.has_registries, "trusted registries"),
+        (stored.replaced_files.is_some(), "files from a reinstall"),
     ] {
         if has {
             parts.push(what.into());
@@ -110,6 +111,7 @@ fn json_of(project: &Project) -> Value {
         "lock": stored.has_lock,
         "grants": stored.has_grants,
         "registries": stored.has_registries,
+        "replaced_files": stored.replaced_files.as_deref().map(text),
         "unapplied_changes": texts(project.unapplied_changes()),
         "tmp_folders": texts(project.tmp_folders()),
     })

@@ -20,7 +20,7 @@ pub enum Action {
     },
     /// Remove what is kept for the projects that were deleted, or for those that you name
     Clean(clean::Clean),
-    /// Give this project the private home, lock and grants of the folder that was here before it
+    /// Give this project the private home and grants of the folder that was here before it
     Restore,
 }
 
@@ -46,8 +46,14 @@ impl Action {
 /// The project around the current folder, ready to have something stored for it.
 pub fn current() -> Result<PathBuf> {
     let root = here::project()?;
-    project::note(&root, &root)?.iter().for_each(tell);
+    note(&root)?;
     Ok(root)
+}
+
+/// Records the project at `root`, and tells what that has changed.
+pub fn note(root: &Path) -> Result<()> {
+    project::note(root, root)?.iter().for_each(tell);
+    Ok(())
 }
 
 /// Prints a notice, with the command that undoes or accepts what it tells of.

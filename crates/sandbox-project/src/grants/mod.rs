@@ -7,14 +7,14 @@ mod grant;
 
 use std::fmt;
 use std::fs::File;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use sandbox_core::{Error, Result};
 use sandbox_process::environment::MARKER;
 use sandbox_process::{Context, seccomp};
 
 pub use self::grant::{Grant, Kind};
-use crate::{state, upkeep};
+use crate::{moves, state, upkeep};
 
 /// The folder's name within the state folder.
 const FOLDER: &str = "grants";
@@ -31,11 +31,12 @@ pub enum Scope {
 impl Scope {
     /// Its grants, in the order in which they were saved.
     pub fn load(&self) -> Result<Vec<Grant>> {
-        // A new folder at the path of a deleted project is granted nothing by that.
-        if let Self::Project(root) = self
-            && upkeep::is_replaced(root)?
-        {
-            return Ok(Vec::new());
+        if let Self::Project(root) = self {
+            moves::follow(root)?;
+            // A new folder at the path of a deleted project is granted nothing by that.
+            if upkeep::is_replaced(root)? {
+                return Ok(Vec::new());
+            }
         }
         file::read(&self.file()?)
     }
@@ -75,6 +76,24 @@ impl fmt::Display for Scope {
             Self::Project(root) => write!(f, "the project {}", root.display()),
         }
     }
+}
+
+/// Gives the grants with the name `id` to a project that has moved. Its own paths move along.
+pub(crate) fn move_to(id: &str, old_root: &Path, root: &Path) -> Result<()> {
+    let old_file = state::state_folder(FOLDER)?.join(id);
+    let mut grants = file::read(&old_file)?;
+    if grants.is_empty() {
+        return Ok(());
+    }
+    for grant in &mut grants {
+        if let Grant::Read(path) | Grant::Write(path) = grant
+            && let Ok(below) = path.strip_prefix(old_root)
+        {
+            *path = root.iter().chain(below).collect();
+        }
+    }
+    file::write(&state::state_path(FOLDER, root)?, &grants)?;
+    std::fs::remove_file(&old_file).context(old_file.display())
 }
 
 /// The paths that any project's saved grants make writable. A damaged file grants none.

@@ -51,13 +51,16 @@ impl LockFiles {
             project: None,
             files: Vec::new(),
         };
-        let stored = stored_names()?;
+        let mut stored = stored_names()?;
         if stored.is_empty() {
             return Ok(found);
         }
 
         let root = root::find(workspace)?;
         let project = root.as_deref().unwrap_or(workspace);
+        if crate::moves::follow(project)? {
+            stored = stored_names()?;
+        }
         let mut folders: BTreeSet<PathBuf> = workspace
             .ancestors()
             .filter(|folder| folder.starts_with(project) && has_lock(&stored, folder))

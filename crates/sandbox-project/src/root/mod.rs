@@ -6,6 +6,7 @@
 mod bounds;
 mod globs;
 mod markers;
+mod once;
 mod workspace;
 
 use std::collections::BTreeMap;
@@ -20,6 +21,8 @@ use serde::{Deserialize, Serialize};
 
 use self::bounds::Bounds;
 use self::markers::Markers;
+pub use self::once::SearchOnce;
+pub(crate) use self::once::search;
 use crate::record::Record;
 use crate::stored;
 
@@ -42,6 +45,7 @@ pub fn find(folder: &Path) -> Result<Option<PathBuf>> {
 }
 
 /// The outcome of a search.
+#[derive(Clone)]
 pub(crate) struct Found {
     pub(crate) root: PathBuf,
     /// The wider root that the markers name, if only a change within `root` has led to that.
@@ -49,7 +53,7 @@ pub(crate) struct Found {
     pub(crate) surroundings: Surroundings,
 }
 
-pub(crate) fn search(folder: &Path) -> Result<Option<Found>> {
+fn search_afresh(folder: &Path) -> Result<Option<Found>> {
     let folder = folder.canonicalize().context(folder.display())?;
     let owner = folder.metadata().context(folder.display())?.uid();
     let bounds = Bounds::new();

@@ -189,11 +189,17 @@ pub(super) fn declared_in(markers: &Markers) -> Vec<Workspace> {
         let Some(text) = markers.text(manifest).filter(|text| text.contains(word)) else {
             continue;
         };
-        let lists = match read(&text) {
+        let mut lists = match read(&text) {
             Ok(None) => continue,
             Ok(lists) => lists,
             Err(_) => None,
         };
+        // `go work use` writes a path as it was typed, and that may be absolute.
+        for member in lists.iter_mut().flat_map(|lists| &mut lists.members) {
+            if let Ok(below) = Path::new(member).strip_prefix(markers.folder) {
+                *member = below.to_string_lossy().into_owned();
+            }
+        }
         workspaces.push(Workspace { tool, lists });
     }
     workspaces

@@ -2,7 +2,7 @@
 
 mod inventory;
 
-pub use sandbox_project::root::find;
+pub use sandbox_project::root::{SearchOnce, find};
 pub use sandbox_project::stored::{Presence, Stored};
 pub use sandbox_project::upkeep::{Notice, note, restore};
 

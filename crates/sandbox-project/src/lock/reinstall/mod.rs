@@ -6,6 +6,7 @@
 mod aside;
 mod home;
 mod journal;
+mod leftovers;
 mod virtualenv;
 
 use std::collections::BTreeSet;
@@ -131,7 +132,12 @@ impl Reinstall {
         let Some(mut lock) = files.decode()? else {
             return Ok(true);
         };
-        let found = Comparison::make_and_refresh(&files.project()?, &mut lock)?;
+        let project = files.project()?;
+        let mut found = Comparison::make_and_refresh(&project, &mut lock)?;
+        for package in leftovers::alone_in(&project, &found)? {
+            lock.snapshot.forget(&package);
+            found.changes.clear();
+        }
         files.replace_with(&lock)?;
         // The user may have patched a file before locking it.
         self.edited

@@ -88,8 +88,8 @@ fn a_home_is_not_removed_under_a_command(machine: &Machine) {
     assert!(machine.listed().is_empty());
 }
 
-on!(a_new_project_at_an_old_path_inherits_nothing: landlock_as_user);
-fn a_new_project_at_an_old_path_inherits_nothing(machine: &Machine) {
+on!(a_new_project_at_an_old_path_inherits_only_the_lock: landlock_as_user);
+fn a_new_project_at_an_old_path_inherits_only_the_lock(machine: &Machine) {
     machine.write("shared", "shared ");
     machine.write("app/node_modules/a", "");
     let look = ["-c", "cat ../shared ~/mark; true"];
@@ -101,18 +101,86 @@ fn a_new_project_at_an_old_path_inherits_nothing(machine: &Machine) {
     machine.typed_in("app", &["lock"]).succeeded();
 
     machine.host("rm -r app; mkdir app");
-    let first = machine.run_in("app", &look).gave("");
+    machine.write("app/node_modules/a", "tampered");
+    let first = machine.run_in("app", &look).failed(125, "node_modules");
     assert!(
         first.stderr.contains("sandbox projects restore"),
         "{first:?}"
     );
     assert_eq!(machine.states(), ["app present", "app replaced"]);
+    machine.run_in("app", &look).failed(125, "node_modules");
+    machine.typed_in("app", &["lock"]).succeeded();
+    machine.run_in("app", &look).gave("");
 
     let restore = ["projects", "restore"];
     machine.typed_in("app", &restore).succeeded();
     machine.run_in("app", &look).failed(125, "node_modules");
     machine.write("app/node_modules/a", "");
     machine.run_in("app", &look).gave("shared mark");
+}
+
+on!(saving_in_a_new_folder_tells_what_is_set_aside: landlock);
+fn saving_in_a_new_folder_tells_what_is_set_aside(machine: &Machine) {
+    let grant = ["allow", "net", "127.0.0.1:1"];
+    machine.write("app/node_modules/a", "");
+    for words in [&grant[..], &["lock"]] {
+        machine.typed_in("app", &grant).succeeded();
+        machine.host("cp -a app backup; rm -r app; mv backup app");
+        let told = machine.typed_in("app", words).succeeded().stderr;
+        assert!(told.contains("sandbox projects restore"), "{told}");
+    }
+}
+
+on!(a_moved_project_keeps_its_lock_grants_and_home: landlock_as_user);
+fn a_moved_project_keeps_its_lock_grants_and_home(machine: &Machine) {
+    machine.write("app/node_modules/a", "");
+    machine.write("app/.env", "secret ");
+    let grant = ["allow", "read", ".env"];
+    machine.typed_in("app", &grant).succeeded();
+    let mark = ["-c", "printf mark > ~/mark"];
+    machine.run_in("app", &mark).succeeded();
+    machine.typed_in("app", &["lock"]).succeeded();
+    let look = ["-c", "cat .env ~/mark; true"];
+
+    machine.host("cp -a app copy; mkdir work; mv app work/moved");
+    machine.run_in("copy", &look).gave("");
+    let told = machine.clean(&[]).gave("").stderr;
+    assert!(told.contains("work/moved"), "{told}");
+    machine.run_in("work/moved", &look).gave("secret mark");
+    assert_eq!(machine.states(), ["copy present", "moved present"]);
+
+    machine.host("mv work/moved again; echo tampered > again/node_modules/a");
+    let check = machine.typed_in("again", &["lock", "--check"]);
+    check.failed(125, "node_modules/a");
+    machine.run_in("again", &look).failed(125, "node_modules/a");
+}
+
+on!(a_read_only_state_folder_stops_no_run: landlock_as_user);
+fn a_read_only_state_folder_stops_no_run(machine: &Machine) {
+    machine.host("mkdir app old");
+    machine.run_in("app", &["true"]).succeeded();
+    machine.run_in("old", &["true"]).succeeded();
+    machine.host(&format!(
+        "rmdir app; mkdir app; mv old new; chmod a-w {STATE}/*"
+    ));
+    let runs = ["app", "new"].map(|folder| machine.run_in(folder, &["echo", "ran"]));
+    machine.host(&format!("chmod u+w {STATE}/*"));
+    for run in runs {
+        run.gave("ran\n");
+    }
+}
+
+on!(clean_keeps_what_a_reinstall_took_out: landlock);
+fn clean_keeps_what_a_reinstall_took_out(machine: &Machine) {
+    machine.host("mkdir app");
+    machine.run_in("app", &["true"]).succeeded();
+    let id = machine.listed()[0]["id"].as_str().unwrap().to_owned();
+    let place = format!("{STATE}/replaced/{id}/1");
+    machine.host(&format!("mkdir -p {place}; touch {place}/patch; rmdir app"));
+    machine.clean(&[]).gave("");
+    machine.clean(&["app"]).failed(1, "a reinstall left");
+    machine.clean(&["--force"]).succeeded();
+    assert_eq!(machine.host(&format!("ls {STATE}/replaced")), "");
 }
 
 on!(a_fresh_clone_is_the_same_project: landlock);

@@ -161,6 +161,14 @@ fn a_command_cannot_widen_its_project(machine: &Machine) {
     assert_eq!(machine.root_from("joined"), "project");
 }
 
+on!(go_may_name_a_member_by_its_absolute_path: landlock);
+fn go_may_name_a_member_by_its_absolute_path(machine: &Machine) {
+    machine.write("a/go.mod", "");
+    assert_eq!(machine.root_from("a"), "project/a");
+    machine.host("echo use $(realpath a) > go.work");
+    assert_eq!(machine.root_from("a"), "project");
+}
+
 on!(a_command_cannot_join_the_repositories_in_a_plain_folder: landlock);
 fn a_command_cannot_join_the_repositories_in_a_plain_folder(machine: &Machine) {
     for folder in ["planted/app", "own/app"] {
