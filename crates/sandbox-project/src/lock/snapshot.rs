@@ -124,6 +124,12 @@ impl<'a> Snapshot<'a> {
         self.0.dedup_by(|one, other| one.path == other.path);
     }
 
+    /// Drops the records at and below `path`.
+    pub(super) fn forget(&mut self, path: &Path) {
+        self.0
+            .retain(|record| !as_path(&record.path).starts_with(path));
+    }
+
     /// Has them read again, since their hashes may be of the first format.
     pub(super) fn forget_stamps_of_rewritten_files(&mut self) {
         for record in &mut self.0 {

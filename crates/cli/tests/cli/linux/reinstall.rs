@@ -201,6 +201,22 @@ fn bundler_leaves_the_rest_of_vendor_alone() {
         .failed(0, "match the lock again");
 }
 
+#[test(needs = [Setup::landlock_as_user().need()])]
+fn a_reinstall_may_leave_out_only_what_pnpm_no_longer_links_to() {
+    for (linked, verdict) in [("a@2", "match the lock again"), ("a@1", "do not match")] {
+        let machine = Machine::new(Setup::landlock_as_user());
+        let install = format!(
+            "#!/bin/sh\nmkdir -p node_modules/.pnpm/a@2; ln -s .pnpm/{linked} node_modules/a\n"
+        );
+        machine.write("pnpm", &install);
+        machine.host("chmod +x pnpm; ./pnpm; mkdir -p node_modules/.pnpm/a@1/lib");
+        machine.sandbox(&["lock"]).finish().succeeded();
+        machine.host("rm -r node_modules");
+        let reinstall = machine.run(&["./pnpm", "install"]).finish();
+        reinstall.failed(0, verdict);
+    }
+}
+
 const MAKE_WHEELS: &str = r#"
 import zipfile
 for name in "needed", "by_hand":
