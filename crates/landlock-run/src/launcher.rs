@@ -162,6 +162,9 @@ impl Runner {
 
     fn start(&self, mut command: Command, layout: &Layout, proxy: Variables) -> Result<Child> {
         let mut environment = self.view.environment(proxy);
+        if effects::hooks::repeats_huskys_set_up(&self.view.start.top, &command.arguments) {
+            environment.insert("HUSKY".into(), "0".into());
+        }
         environment.append(&mut command.environment);
         let mut plan = self.plan(layout);
         plan.shares_terminal = command.shares_terminal;

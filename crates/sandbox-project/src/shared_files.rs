@@ -6,6 +6,7 @@
 use std::ffi::OsStr;
 use std::fs;
 use std::io;
+use std::io::ErrorKind::{NotFound, PermissionDenied, ReadOnlyFilesystem};
 use std::os::unix::fs::MetadataExt as _;
 use std::path::{Path, PathBuf};
 
@@ -22,6 +23,8 @@ const NODE_INSTALLS: &[(&str, &str)] = &[
     ("bun.lock", "node_modules"),
     ("bun.lockb", "node_modules"),
 ];
+
+const RECORDS: &str = "own-files";
 
 /// Fewer copies take no time that anyone would wonder about.
 const WORTH_TELLING: usize = 1000;
@@ -58,25 +61,47 @@ fn copy_all(policy: &Policy) -> Result<usize> {
         return Ok(0);
     }
     // Without a state folder, each run walks.
-    let record = state::state_path("own-files", project).ok();
-    let recorded = record.as_ref().and_then(|record| fs::read(record).ok());
-    if recorded.as_deref() == Some(stamp.as_bytes()) {
+    let record = state::state_path(RECORDS, project).ok();
+    let is_done = || {
+        let recorded = record.as_ref().and_then(|record| fs::read(record).ok());
+        recorded.as_deref() == Some(stamp.as_bytes())
+    };
+    if is_done() {
+        return Ok(0);
+    }
+    let _turn = wait_for_turn();
+    if is_done() {
         return Ok(0);
     }
 
     let root = Dir::open_ambient_dir(project, ambient_authority()).context(project.display())?;
     let owner = rustix::process::geteuid().as_raw();
     let mut copies = 0;
+    let mut is_complete = true;
     while let Some(folder) = folders.pop() {
-        copies += copy_shared_in(&root, &folder, owner, &mut folders).context(format!(
-            "copying the files that {} shares with a package store",
-            project.join(&folder).display()
-        ))?;
+        match copy_shared_in(&root, &folder, owner, &mut folders) {
+            // No command can write there now, but one may later.
+            Err(error) if error.kind() == ReadOnlyFilesystem => is_complete = false,
+            copied => {
+                copies += copied.context(format!(
+                    "copying the files that {} shares with a package store",
+                    project.join(&folder).display()
+                ))?;
+            }
+        }
     }
-    if let Some(record) = record {
+    if is_complete && let Some(record) = record {
         let _ = state::store(&record, stamp.as_bytes());
     }
     Ok(copies)
+}
+
+/// So that runs which start together copy each file once. No command can reach this lock.
+fn wait_for_turn() -> Option<fs::File> {
+    let folder = state::create_folder(&state::state_folder(RECORDS).ok()?).ok()?;
+    let folder = fs::File::open(folder).ok()?;
+    folder.lock().ok()?;
+    Some(folder)
 }
 
 fn installs(project: &Path) -> Vec<(PathBuf, PathBuf)> {
@@ -131,18 +156,18 @@ fn copy_shared_in(
         if found.is_dir() && !is_projects_own_package(&name) {
             pending.push(path.join(&name));
         } else if found.is_file() && found.nlink() > 1 && found.uid() == owner {
-            replace_by_copy(&folder, &name)?;
-            copies += 1;
+            match replace_by_copy(&folder, &name) {
+                Ok(()) => copies += 1,
+                Err(error) if error.kind() == NotFound => {}
+                Err(error) => return Err(error),
+            }
         }
     }
     Ok(copies)
 }
 
 fn is_out_of_reach(error: &io::Error) -> bool {
-    matches!(
-        error.kind(),
-        io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied
-    )
+    matches!(error.kind(), NotFound | PermissionDenied)
 }
 
 /// pnpm links a `file:` dependency to its source, so that edits show.
@@ -152,9 +177,11 @@ fn is_projects_own_package(name: &OsStr) -> bool {
 }
 
 fn replace_by_copy(folder: &Dir, name: &OsStr) -> io::Result<()> {
-    let temporary = format!(".sandbox-copy-{}", std::process::id());
     let mut original = folder.open(name)?.into_std();
     let found = original.metadata()?;
+    // After a kill the file is still shared, so the next run comes here and removes what was left.
+    let temporary = format!(".sandbox-copy-{}", found.ino());
+    let _ = folder.remove_file(&temporary);
     let options = OpenOptions::new().write(true).create_new(true).clone();
     let mut copy = folder.open_with(&temporary, &options)?.into_std();
     let replaced = io::copy(&mut original, &mut copy)

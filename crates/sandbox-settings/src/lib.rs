@@ -19,7 +19,7 @@ mod redact;
 mod secret;
 mod syntax;
 
-pub use copy::{allowed_settings, certificate_files};
+pub use copy::{allowed_settings, certificate_files, package_locations};
 pub use flat::Settings;
 pub use format::Format;
 pub use redact::without_tokens;

@@ -16,7 +16,7 @@ use crate::{SUCCESS, grants, open, report, run};
 
 /// As a shell gives for a command that it cannot find.
 const NOT_FOUND: u8 = 127;
-/// For a global install or a change of settings that the tool thinks it has made.
+/// For a global install, a change of settings or an output that the tool thinks it has made.
 const NO_EFFECT: u8 = 1;
 const KILLED: RangeInclusive<u8> = 129..=159;
 const INTERRUPTED: u8 = 128 + Signal::SIGINT as u8;
@@ -60,6 +60,7 @@ fn run_directly(tool: &str, mut command: Command, reason: Reason) -> Error {
 }
 
 fn run_confined(call: &Confined, accept_gap: Vec<String>) -> Result<u8> {
+    let search_once = sandbox::project::SearchOnce::begin();
     let mut setup = shim::setup(call)?;
     setup.config.accept_gap = accept_gap;
     for host in &setup.untrusted_registries {
@@ -75,9 +76,10 @@ fn run_confined(call: &Confined, accept_gap: Vec<String>) -> Result<u8> {
     let mut sandbox = open::for_developer(setup.config, open::Work::Tool(&call.tool))?
         .single_call()
         .open()?;
+    drop(search_once);
     watch.prepare(&mut sandbox, &request)?;
     let exit = run::stream(&mut sandbox, request)?;
-    outputs::report(call, &mut sandbox, exit.success());
+    let has_lost_output = outputs::deliver(call, &mut sandbox, exit.success());
     let had_no_effect = shim::missed_its_purpose(&call.tool, &call.arguments, sandbox.denials());
     let paths = &sandbox.policy().paths;
     let granted = [&paths.allow_read[..], &paths.allow_write].concat();
@@ -85,7 +87,7 @@ fn run_confined(call: &Confined, accept_gap: Vec<String>) -> Result<u8> {
     watch.finish(exit);
 
     let status = exit.status();
-    if status == SUCCESS && had_no_effect {
+    if status == SUCCESS && (had_no_effect || has_lost_output) {
         return Ok(NO_EFFECT);
     }
     // A tool that a signal has ended lacked nothing.

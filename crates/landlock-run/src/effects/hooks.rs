@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use sandbox_core::{Denial, Intent};
+use sandbox_core::{Denial, Exit, Intent};
 use sandbox_process::read_small;
 
 use crate::view::languages::paths_in;
@@ -31,12 +31,7 @@ pub(super) struct Hooks {
 
 impl Hooks {
     pub(super) fn missing_in(project: &Path, commands: &[Vec<String>]) -> Option<Self> {
-        let manifest = read_small(&project.join("package.json"))?;
-        let manifest = String::from_utf8_lossy(&manifest);
-        let (installer, folder) = INSTALLERS
-            .iter()
-            .find(|(name, _)| manifest.contains(&format!("\"{name}")))?;
-        let folder = project.join(folder);
+        let (installer, folder) = installer_of(project)?;
         let is_turned_off = std::env::var_os("HUSKY").is_some_and(|value| value == "0");
         if is_turned_off || !project.join(".git").exists() || has_hooks(&folder) {
             return None;
@@ -50,13 +45,45 @@ impl Hooks {
         })
     }
 
-    pub(super) fn denial(self) -> Option<Denial> {
-        let has_run = self.is_asked_for || modified(&self.package) != self.installed;
+    pub(super) fn denial(self, exit: Exit) -> Option<Denial> {
+        // An install can fail before it has the installer.
+        let could_run = exit.success() || self.package.exists();
+        let has_run = self.is_asked_for && could_run || modified(&self.package) != self.installed;
         (has_run && !has_hooks(&self.folder)).then_some(Denial::NoEffect {
             path: self.folder,
             intent: Intent::GitHooks,
         })
     }
+}
+
+fn installer_of(project: &Path) -> Option<(&'static str, PathBuf)> {
+    let manifest = read_small(&project.join("package.json"))?;
+    let manifest = String::from_utf8_lossy(&manifest);
+    let (installer, folder) = INSTALLERS
+        .iter()
+        .find(|(name, _)| manifest.contains(&format!("\"{name}")))?;
+    Some((installer, project.join(folder)))
+}
+
+/// Whether this is an install whose `prepare` script would set husky up once more, and fail at it.
+pub(crate) fn repeats_huskys_set_up(project: &Path, arguments: &[Vec<u8>]) -> bool {
+    let text = |word: &Vec<u8>| String::from_utf8_lossy(word).into_owned();
+    let words: Vec<String> = arguments.iter().take(2).map(text).collect();
+    let Some((program, subcommand)) = words.split_first() else {
+        return false;
+    };
+    // Anything else may commit, whose hooks must run, or print a result that husky's note would spoil.
+    let installs = |word: &String| PREPARING.contains(&word.as_str());
+    let is_configured = || {
+        let config = read_small(&project.join(".git/config")).unwrap_or_default();
+        project.join(".git").is_file() || String::from_utf8_lossy(&config).contains(".husky")
+    };
+    PACKAGE_MANAGERS
+        .iter()
+        .any(|name| Path::new(program).ends_with(name))
+        && subcommand.iter().all(installs)
+        && installer_of(project).is_some_and(|(name, folder)| name == "husky" && has_hooks(&folder))
+        && is_configured()
 }
 
 fn runs(installer: &str, words: &[String]) -> bool {

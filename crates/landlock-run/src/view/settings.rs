@@ -6,10 +6,12 @@ use std::{fs, io};
 use sandbox_core::{Error, Result};
 use sandbox_process::{Layout, Node, Protection, Reason, home};
 use sandbox_settings::{
-    Format, Unreadable, allowed_settings, certificate_files, git_config, without_tokens,
+    Format, Unreadable, allowed_settings, certificate_files, git_config, package_locations,
+    without_tokens,
 };
 
 use super::copies::Copies;
+use super::languages::paths_in;
 
 /// The files, relative to home. One without a format is a plain list, and is copied as it is.
 const FILES: &[(&str, Option<Format>)] = &[
@@ -104,6 +106,43 @@ pub(super) fn certificates() -> Vec<PathBuf> {
         }
     }
     paths
+}
+
+/// The local packages that the user's settings give as `find-links`. Of a folder that holds anything
+/// else, such as `~/Downloads`, these are only the packages.
+pub(super) fn local_packages() -> Vec<PathBuf> {
+    let variable = std::env::var("PIP_FIND_LINKS").unwrap_or_default();
+    let mut locations = Vec::from_iter(variable.split_whitespace().map(String::from));
+    for &(name, format) in FILES {
+        if let Some(format @ (Format::Pip | Format::Uv)) = format
+            && let Some((_, text)) = read_host_file(name)
+        {
+            locations.extend(package_locations(format, &text).unwrap_or_default());
+        }
+    }
+    let mut paths = Vec::new();
+    for location in &locations {
+        let folder = Path::new(location.strip_prefix("file://").unwrap_or(location));
+        let (packages, others): (Vec<_>, Vec<_>) = paths_in(folder)
+            .into_iter()
+            .partition(|path| is_package(path));
+        if others.is_empty() && folder.is_dir() {
+            paths.push(folder.to_owned());
+        } else {
+            paths.extend(packages);
+        }
+    }
+    paths
+}
+
+fn is_package(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_version =
+        |text: &str| text.contains('.') && text.starts_with(|first: char| first.is_ascii_digit());
+    let source = name
+        .strip_suffix(".tar.gz")
+        .and_then(|stem| stem.rsplit_once('-'));
+    name.ends_with(".whl") || source.is_some_and(|(_, version)| is_version(version))
 }
 
 /// Without mounts, cargo and Yarn see that a folder above the project has settings, and stop if they cannot read them.

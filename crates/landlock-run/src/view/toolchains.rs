@@ -1,5 +1,6 @@
 //! Finds the user's toolchains, and shows them read-only where the host has them.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -7,7 +8,7 @@ use std::{env, fs};
 
 use sandbox_core::{Access, Policy};
 use sandbox_process::environment::{Variables, host_path, path_variable, variable};
-use sandbox_process::{Layout, Reason, home};
+use sandbox_process::{Layout, Node, Reason, follow_links, home};
 
 /// Version managers: the variable that names each one's folder, and its default within home. The variable is set in
 /// the sandbox, whose home is another one.
@@ -62,6 +63,8 @@ pub(super) struct Bounds {
     untrusted: Vec<PathBuf>,
     /// These hold too much to be a toolchain, and so do the folders above them.
     too_wide: Vec<PathBuf>,
+    /// The folders that the way to a toolchain enters, only to leave them by `..`.
+    passed: RefCell<BTreeSet<PathBuf>>,
 }
 
 impl Bounds {
@@ -86,6 +89,7 @@ impl Bounds {
         Self {
             untrusted,
             too_wide,
+            passed: RefCell::default(),
         }
     }
 
@@ -96,9 +100,42 @@ impl Bounds {
         let is_too_wide = |step: &Path| {
             self.too_wide.iter().any(|folder| folder.starts_with(step)) && !step.is_symlink()
         };
-        layout.expose(path, Reason::Toolchain, |step| {
+        let shown = layout.expose(path, Reason::Toolchain, |step| {
             is_trusted(step) && !is_too_wide(step)
-        })
+        })?;
+        if shown != path {
+            self.note_passed(path);
+        }
+        Some(shown)
+    }
+
+    fn note_passed(&self, path: &Path) {
+        let last = RefCell::new(PathBuf::new());
+        follow_links(path, |step| {
+            let text = fs::read_link(step).ok();
+            let before = last.replace(if text.is_some() {
+                PathBuf::new()
+            } else {
+                step.to_owned()
+            });
+            if before.parent() == Some(step) {
+                self.passed.borrow_mut().insert(before);
+            }
+            text
+        });
+    }
+
+    /// Adds those folders, empty, where nothing shows them. It comes after all grants, so as to hide none.
+    pub(super) fn add_passed(&self, layout: &mut Layout) {
+        for folder in self.passed.take() {
+            let is_absent = match layout.covering(&folder) {
+                Some((base, _)) if base == folder => false,
+                _ => layout.host_path(&folder).as_ref() != Some(&folder),
+            };
+            if is_absent {
+                layout.set(folder, Node::Empty, Reason::Toolchain);
+            }
+        }
     }
 }
 
@@ -139,6 +176,7 @@ pub(super) fn expose(layout: &mut Layout, bounds: &Bounds) -> Variables {
     for path in support
         .chain(certificates)
         .chain(super::settings::certificates())
+        .chain(super::settings::local_packages())
     {
         search.show(&path);
     }

@@ -120,6 +120,7 @@ pub(super) fn manager_of_module(interpreter: &str, name: &[u8]) -> Option<&'stat
     let name = name.strip_suffix(b".__main__").unwrap_or(name);
     match (interpreter, name) {
         ("python", b"pip" | b"build" | b"piptools" | b"pdm" | b"hatch" | b"pipenv") => Some("pip"),
+        ("python", b"pip-compile" | b"pip-sync" | b"tox" | b"nox") => Some("pip"),
         ("python", b"uv") => Some("uv"),
         ("python", b"pipx") => Some("pipx"),
         ("python", b"poetry") => Some("poetry"),

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::parent_id;
 use std::path::{Path, PathBuf};
 
 use sandbox_process::environment::host_path;
@@ -11,6 +12,9 @@ use sandbox_process::home;
 
 use super::tools;
 use super::writable::{Route, Writable};
+
+/// The hook of fish sets this for a line that names an interpreter.
+const TYPED_IN_FISH: &str = "SANDBOX_SHIM_TYPED";
 
 /// The kernel reads no more of a `#!` line.
 const LONGEST_LINE: u64 = 256;
@@ -57,11 +61,6 @@ const PERSONAL: &[(&str, &str, &str)] = &[
 /// The script, if `tool ARGUMENTS` is just what its `#!` line would run. With any
 /// other option, the interpreter could load more than that script.
 pub(super) fn started_by_its_first_line(tool: &str, arguments: &[OsString]) -> Option<Route> {
-    // A shell puts the program that it starts here. So the user typed the interpreter.
-    let started = std::env::var_os("_").map(PathBuf::from);
-    if started.is_some_and(|path| path.is_absolute() && super::folder::is_shim(&path)) {
-        return None;
-    }
     let index = arguments
         .iter()
         .position(|word| !word.as_bytes().starts_with(b"-"))?;
@@ -79,7 +78,43 @@ pub(super) fn started_by_its_first_line(tool: &str, arguments: &[OsString]) -> O
     let interpreter = words.next()?;
     let is_same = interpreter.strip_prefix("-S").unwrap_or(interpreter) == tool
         && arguments[..index].iter().eq(words);
-    is_same.then(|| Route::of(script))?
+    (is_same && !was_typed(tool, &arguments[0])).then(|| Route::of(script))?
+}
+
+/// Whether the interpreter was asked for by name. The kernel leaves no trace of a `#!` line.
+fn was_typed(tool: &str, first_argument: &OsString) -> bool {
+    // A shell puts the program that it starts here.
+    let started = std::env::var_os("_").map(PathBuf::from);
+    if started.is_some_and(|path| path.is_absolute() && super::folder::is_shim(&path))
+        || std::env::var_os(TYPED_IN_FISH).is_some()
+    {
+        return true;
+    }
+    // As in `timeout 9 node X` and `sh -c 'node X'`. A parent that is X itself only starts it again.
+    let parent = std::fs::read(format!("/proc/{}/cmdline", parent_id())).unwrap_or_default();
+    let words = parent.split(|byte| matches!(byte, b'\0' | b' ')).skip(1);
+    let mut pairs = words.clone().zip(words.skip(1));
+    pairs.any(|pair| pair == (tool.as_bytes(), first_argument.as_bytes()))
+}
+
+/// Whether this call reads nothing of any project, and is meaningful only on the host: it asks where
+/// the user's programs go, or makes a new project or virtualenv from the home. It runs in the home.
+pub(super) fn is_about_the_home(tool: &str, arguments: &[OsString], writable: &Writable) -> bool {
+    let words: Option<Vec<&str>> = arguments.iter().map(|word| word.to_str()).collect();
+    match (tool, &words.unwrap_or_default()[..]) {
+        ("go", ["env", "GOPATH" | "GOBIN"]) => true,
+        (
+            "cargo",
+            ["new", path] | ["new", "--lib" | "--bin", path] | ["new", path, "--lib" | "--bin"],
+        )
+        | ("python", ["-m", "venv", path]) => {
+            let target = Route::of(path.as_ref());
+            std::env::current_dir().ok() == home::folder()
+                && !path.starts_with('-')
+                && target.is_some_and(|new| !new.target.exists() && !writable.touches(&new))
+        }
+        _ => false,
+    }
 }
 
 fn first_line(script: &Path) -> Option<String> {
@@ -115,7 +150,7 @@ fn folders_on_path() -> Vec<PathBuf> {
     let folders = entries.iter().filter_map(|entry| entry.canonicalize().ok());
     folders
         .filter(|folder| !folder.ends_with("node_modules/.bin"))
-        .filter(|folder| !folder.with_file_name("pyvenv.cfg").exists())
+        .filter(|folder| !super::search::is_of_virtualenv(folder))
         .collect()
 }
 

@@ -10,7 +10,7 @@ use std::process::{self, Command};
 
 use sandbox_core::{Error, Remedy, Result};
 use sandbox_process::environment::path_variable;
-use sandbox_process::seccomp;
+use sandbox_process::{home, seccomp};
 
 use super::arguments::{self, NamedFile, Target};
 use super::named_files::{self, Verdict};
@@ -41,7 +41,7 @@ pub enum Reason {
     FalseMark,
     /// The user set [`BYPASS`](super::BYPASS).
     Bypass,
-    /// It is the interpreter of a tool that the user installed.
+    /// It is a tool that the user installed, or its interpreter, and no command could have changed it.
     GlobalTool,
 }
 
@@ -80,10 +80,13 @@ impl Plan {
             } else {
                 Reason::FalseMark
             };
-            return Ok(Self::without_shims(&program, arguments, reason));
+            return Ok(Self::Direct(without_shims(&program, arguments), reason));
         }
         if is_bypassed() {
-            return Ok(Self::without_shims(&program, arguments, Reason::Bypass));
+            return Ok(Self::Direct(
+                without_shims(&program, arguments),
+                Reason::Bypass,
+            ));
         }
 
         // A folder that was deleted is in no project.
@@ -93,6 +96,21 @@ impl Plan {
         };
         let writable = Writable::new(project.as_deref())?;
         let usual = tools::usual_name(name).unwrap_or(name);
+        let is_users_own = || Route::of(&program).is_some_and(|route| !writable.touches(&route));
+        // Such a name has a shim only as a program of a virtualenv, which may be no project's.
+        if tools::usual_name(name).is_none() && is_users_own() {
+            let mut command = Command::new(&program);
+            command.args(arguments);
+            return Ok(Self::Direct(command, Reason::GlobalTool));
+        }
+        if global::is_about_the_home(usual, arguments, &writable)
+            && is_users_own()
+            && let Some(home) = home::folder()
+        {
+            let mut command = without_shims(&program, arguments);
+            command.current_dir(home).env_remove("PYTHONPATH");
+            return Ok(Self::Direct(command, Reason::GlobalTool));
+        }
         let (tool, start) = what_runs(usual, arguments, &writable);
 
         let mut started = None;
@@ -133,16 +151,16 @@ impl Plan {
         confined.is_foreign_program = started.is_some() && !confined.readable.is_empty();
         Ok(Self::Confined(confined))
     }
+}
 
-    /// With the shims off `PATH`, nothing that it starts can come back to one.
-    fn without_shims(program: &Path, arguments: &[OsString], reason: Reason) -> Self {
-        let entries = search::path_without_shims();
-        let (_, path) = path_variable(entries.iter().map(PathBuf::as_path));
-        let mut command = Command::new(program);
-        command.args(arguments);
-        command.env("PATH", OsStr::from_bytes(&path));
-        Self::Direct(command, reason)
-    }
+/// With the shims off `PATH`, nothing that it starts can come back to one.
+fn without_shims(program: &Path, arguments: &[OsString]) -> Command {
+    let entries = search::path_without_shims();
+    let (_, path) = path_variable(entries.iter().map(PathBuf::as_path));
+    let mut command = Command::new(program);
+    command.args(arguments);
+    command.env("PATH", OsStr::from_bytes(&path));
+    command
 }
 
 impl Confined {
@@ -163,7 +181,9 @@ impl Confined {
 /// The tool that does the work, and the index of its own first argument.
 fn what_runs<'a>(tool: &'a str, arguments: &[OsString], writable: &Writable) -> (&'a str, usize) {
     if !tools::is_interpreter(tool) {
-        return (tool, 0);
+        // A virtualenv's `pdm` is the same as `python -m pdm`.
+        let manager = arguments::manager_of_module("python", tool.as_bytes());
+        return (manager.unwrap_or(tool), 0);
     }
     let manager = match arguments::target(tool, arguments) {
         Target::Named(module, start) => {

@@ -34,18 +34,31 @@ pub(super) fn programs(tool: &str) -> impl Iterator<Item = PathBuf> {
 
 /// The names of the real tools in these folders.
 pub(super) fn tools_in(folders: &[PathBuf]) -> BTreeSet<String> {
-    let mut found = BTreeSet::new();
-    for folder in folders.iter().filter(|folder| !is_shim_folder(folder)) {
-        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-            let Ok(name) = entry.file_name().into_string() else {
-                continue;
-            };
-            if tools::usual_name(&name).is_some() && is_real_program(&entry.path()) {
-                found.insert(name);
-            }
-        }
-    }
-    found
+    let folders = folders.iter().filter(|folder| !is_shim_folder(folder));
+    programs_in(folders, |name| tools::usual_name(name).is_some())
+}
+
+/// The names of all programs in the virtualenvs among these folders. Their `#!` lines lead to no shim.
+pub(super) fn programs_of_virtualenvs(folders: &[PathBuf]) -> BTreeSet<String> {
+    let folders = folders.iter().filter(|folder| is_of_virtualenv(folder));
+    // A shell searches `PATH` for the file in `source activate`, too.
+    programs_in(folders, |name| !name.starts_with("activate"))
+}
+
+pub(super) fn is_of_virtualenv(folder: &Path) -> bool {
+    folder.with_file_name("pyvenv.cfg").exists()
+}
+
+fn programs_in<'a>(
+    folders: impl Iterator<Item = &'a PathBuf>,
+    is_wanted: fn(&str) -> bool,
+) -> BTreeSet<String> {
+    let entries = folders.flat_map(fs::read_dir).flatten().flatten();
+    let named = entries.filter_map(|entry| Some((entry.file_name().into_string().ok()?, entry)));
+    named
+        .filter(|(name, entry)| is_wanted(name) && is_real_program(&entry.path()))
+        .map(|(name, _)| name)
+        .collect()
 }
 
 fn is_real_program(path: &Path) -> bool {

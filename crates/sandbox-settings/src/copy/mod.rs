@@ -42,30 +42,45 @@ pub fn allowed_settings(format: Format, text: &[u8]) -> Result<Vec<u8>, Unreadab
 ///
 /// The file is not valid in its format.
 pub fn certificate_files(format: Format, text: &[u8]) -> Result<Vec<String>, Unreadable> {
+    values_of(CERTIFICATE_KEYS, format, text)
+}
+
+/// The folders and URLs that the allowed settings of `text` give as `find-links`.
+///
+/// # Errors
+///
+/// The file is not valid in its format.
+pub fn package_locations(format: Format, text: &[u8]) -> Result<Vec<String>, Unreadable> {
+    let values = values_of(&["findlinks"], format, text)?;
+    let words = values.iter().flat_map(|value| value.split_whitespace());
+    Ok(words.map(String::from).collect())
+}
+
+fn values_of(keys: &[&str], format: Format, text: &[u8]) -> Result<Vec<String>, Unreadable> {
     let allowed = allowed_settings(format, text)?;
     let mut files = Vec::new();
     for entry in syntax::parse_leniently(format, &syntax::decode(&allowed))? {
-        find_certificates(&entry.key.text, &entry.value, &mut files);
+        find_values(keys, &entry.key.text, &entry.value, &mut files);
     }
     Ok(files)
 }
 
-fn find_certificates(key: &str, value: &Value, files: &mut Vec<String>) {
+fn find_values(keys: &[&str], key: &str, value: &Value, files: &mut Vec<String>) {
     match value {
         Value::Scalar(file) => {
             let name = normal(key.rsplit(':').next().unwrap_or_default());
-            if CERTIFICATE_KEYS.contains(&name.as_str()) && !file.text.is_empty() {
+            if keys.contains(&name.as_str()) && !file.text.is_empty() {
                 files.push(file.text.clone());
             }
         }
         Value::List(items) => {
             for item in items {
-                find_certificates(key, item, files);
+                find_values(keys, key, item, files);
             }
         }
         Value::Table(entries) => {
             for entry in entries {
-                find_certificates(&entry.key.text, &entry.value, files);
+                find_values(keys, &entry.key.text, &entry.value, files);
             }
         }
     }

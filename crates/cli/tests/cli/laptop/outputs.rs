@@ -1,4 +1,4 @@
-//! A shim says so if what a tool was told to write outside the project does not arrive.
+//! What a tool was told to write outside the project arrives, or its shim says why not.
 
 use std::path::Path;
 
@@ -8,7 +8,7 @@ use crate::linux::machine::{Finish, Machine, Setup, text};
 /// A machine with shims, whose `go` and `mvn` write to the path that they are given last.
 fn shimmed() -> Machine {
     let machine = Machine::new(Setup::landlock());
-    let script = "#!/bin/bash\nlast=${!#}; echo built > \"${last#*=}\"\n";
+    let script = "#!/bin/bash\nlast=${!#}; last=${last#*=}; mkdir -p \"$(dirname \"$last\")\"; echo built > \"$last\"\n";
     for tool in ["go", "mvn"] {
         machine.write(&format!("../tools/{tool}"), script);
     }
@@ -26,17 +26,33 @@ fn type_in(machine: &Machine, line: &str) -> Finished {
 }
 
 #[test(needs = [LANDLOCK])]
-fn a_file_that_goes_with_the_private_tmp_is_named() {
+fn a_file_in_the_private_tmp_is_kept_or_the_tool_fails() {
     let machine = shimmed();
     let placeholder = tempfile::NamedTempFile::new_in("/tmp").unwrap();
     let older = text(placeholder.path());
     let new = format!("{older}.new");
-    for (path, option) in [(older, "-o "), (&new, "--output=")] {
-        let line = format!("go build {option}{path}");
-        type_in(&machine, &line).failed(0, &format!("did not keep {path}"));
-    }
-    assert_eq!(machine.read(older), "");
-    assert!(!Path::new(&new).exists());
+    type_in(
+        &machine,
+        &format!("go build --output={new} && cat {new} && rm {new}"),
+    )
+    .gave("built\n");
+    type_in(&machine, &format!("go run {older} && cat {older}")).gave("built\n");
+
+    let line = format!("echo mine > {older}; go run {older}");
+    type_in(&machine, &line).failed(1, &format!("sandbox allow write {older}"));
+    assert_eq!(machine.read(older), "mine\n");
+    type_in(&machine, &format!("go build -o {older} && cat {older}")).gave("built\n");
+
+    let folder = tempfile::tempdir_in("/tmp").unwrap();
+    let folder = text(folder.path());
+    let line = format!("go build -o {folder}/app");
+    type_in(&machine, &line).failed(1, &format!("sandbox allow write {folder}"));
+    machine
+        .sandbox(&["allow", "write", folder])
+        .finish()
+        .succeeded();
+    type_in(&machine, &line).succeeded();
+    assert!(Path::new(folder).join("app").exists());
 
     let kept = type_in(&machine, "go build -o $PWD/app && cat app").gave("built\n");
     assert_eq!(kept.stderr, "");

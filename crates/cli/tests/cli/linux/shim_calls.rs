@@ -128,6 +128,7 @@ fn a_global_tool_is_not_captured_but_the_projects_scripts_are() {
     for line in [
         "x",
         "optioned",
+        "timeout 60 x",
         "cd; bin/x",
         "PATH=$PATH:~/other/bin theirs",
     ] {
@@ -140,6 +141,7 @@ fn a_global_tool_is_not_captured_but_the_projects_scripts_are() {
         "./planted",
         "cd; linked",
         "python3 -i ~/bin/x",
+        "timeout 60 python3 ~/bin/x",
         "(cd ~/other; python3 -c pass); PATH=$PATH:~/other/bin theirs",
         "sandbox allow write ~/bin > /dev/null; cd; x",
     ] {
@@ -258,4 +260,37 @@ fn a_moved_binary_is_named() {
     let copy = format!("cp {} ~/copy", machine.sandbox);
     let line = format!("{copy}; ~/copy shim install; rm ~/copy; python3 -c pass");
     typed(&machine, &line).failed(125, "/copy, which is gone; run `sandbox shim install`");
+}
+
+#[test(needs = [system("python3"), Setup::landlock_as_user().need()])]
+fn a_new_project_can_be_made_from_the_home() {
+    let machine = laptop();
+    let tool = "#!/bin/sh\ntest -e \"$PRIVATE\" && echo host || echo confined";
+    for name in ["cargo", "go"] {
+        program(&machine, &format!("../bin/{name}"), tool);
+    }
+    typed(&machine, "sandbox shim install; cargo build").succeeded();
+    typed(&machine, "go env GOPATH; cd; cargo new fresh").gave("host\nhost\n");
+    for line in [
+        "cargo new fresh",
+        "cd; cargo new bin",
+        "cd; cargo new project/x",
+        "go env",
+    ] {
+        typed(&machine, line).gave("confined\n");
+    }
+}
+
+#[test(needs = [system("python3"), Setup::landlock_as_user().need()])]
+fn a_tool_is_found_by_a_link_that_passes_a_hidden_folder() {
+    let machine = laptop();
+    machine.write("../hidden/file", "");
+    program(
+        &machine,
+        "../real/tool",
+        "#!/bin/sh\necho ran; ls -A \"$1\"",
+    );
+    machine.host("ln -s ~/hidden/../real/tool ~/bin/composer");
+    let line = "sandbox shim install > /dev/null; composer ~/hidden";
+    typed(&machine, line).gave("ran\n");
 }

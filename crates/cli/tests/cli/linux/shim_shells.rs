@@ -156,3 +156,40 @@ fn the_shims_of_the_first_release_keep_working() {
     );
     start(&machine, &["bash", "-c", &script], "").gave("[pip confined]\n[composer confined]\n");
 }
+
+fn a_virtualenvs_other_programs_are_confined(shell: &str) {
+    let machine = machine();
+    let lines = format!(
+        "{}\nsource .venv/bin/activate\ninstall ~/tool .venv/bin/pytest\npytest\n",
+        init(shell)
+    );
+    let ran = start(&machine, &[shell, "-i"], &lines).stdout;
+    assert!(ran.contains("[pytest confined]"), "{ran}");
+
+    machine.host("python3 -m venv --without-pip ~/own; install ~/tool ~/own/bin/aws");
+    let lines = format!("{}\nsource ~/own/bin/activate\naws\n", init(shell));
+    let ran = start(&machine, &[shell, "-i"], &lines).stdout;
+    assert!(ran.contains("aws host]"), "{ran}");
+}
+
+#[test(needs = [LANDLOCK, system("python3"), system("zsh")])]
+fn a_virtualenvs_other_programs_are_confined_in_bash_and_zsh() {
+    a_virtualenvs_other_programs_are_confined("bash");
+    a_virtualenvs_other_programs_are_confined("zsh");
+}
+
+#[test(needs = [LANDLOCK, system("python3")])]
+fn a_private_home_does_not_stay_on_path() {
+    let machine = machine();
+    let plant = "python3 -c 'import os, shutil, site; os.makedirs(site.USER_BASE + \"/bin\"); shutil.copy(\".venv/bin/pip\", site.USER_BASE + \"/bin/planted\")'";
+    let add = "PATH=$PATH:$(python3 -m site --user-base)/bin";
+    let script = format!(
+        "{}; {plant}; {add}; echo ${{PATH##*:}}; planted",
+        init("bash")
+    );
+    let ran = start(&machine, &["bash", "-c", &script], "").failed(127, "planted");
+    assert_eq!(
+        ran.stdout,
+        format!("{}/.local/bin\n", machine.home.display())
+    );
+}

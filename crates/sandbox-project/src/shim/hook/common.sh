@@ -27,9 +27,10 @@ __sandbox_is_stale() {
   return 1
 }
 
-# The same before the command in $1. The folders are looked at only if it may name a tool.
+# The same before the command in $1. The folders are looked at only if it may name a tool,
+# as any word may in a virtualenv.
 __sandbox_is_stale_for() {
-  case $1 in
+  case ${VIRTUAL_ENV:+python}$1 in
     %%PATTERN%%) __sandbox_is_stale ;;
     *) [[ ${PATH-} != "${__sandbox_path-}" ]] ;;
   esac

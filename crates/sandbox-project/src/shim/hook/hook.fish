@@ -4,6 +4,7 @@
 function __sandbox_state
     printf '%s\n' $PATH
     command --all --search %%TOOLS%%
+    set -q VIRTUAL_ENV; and count $VIRTUAL_ENV/bin/*
     builtin --query path; and path mtime -- $PATH 2>/dev/null
 end
 
@@ -30,6 +31,15 @@ function __sandbox_check --on-event fish_preexec --on-event fish_prompt
     if test "$state" != "$__sandbox_seen"
         set -g __sandbox_path
         __sandbox_refresh
+    end
+    return 0
+end
+
+# Other shells tell a program that it was typed, and not started by a script's first line, in `$_`.
+function __sandbox_note_typed --on-event fish_preexec
+    set -e SANDBOX_SHIM_TYPED
+    if string match -qr -- '(^|[;|&(\n]|\b(and|or|not|env|time|command) )\s*(node|python|pypy|ruby|bun)\S*\s' $argv[1]
+        set -gx SANDBOX_SHIM_TYPED 1
     end
     return 0
 end

@@ -16,13 +16,14 @@ use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use data_encoding::HEXLOWER;
-use sandbox_core::Result;
+use sandbox_core::{Result, resolve_host_path};
 use sandbox_process::environment::{host_path, path_variable};
 use sandbox_process::{Context, quote};
 use sha2::{Digest, Sha256};
 
 use super::folder::{self, ANY_TOOL, FOR_HOOKS};
 use super::{TOOLS, search};
+use crate::homes::HOMES;
 use crate::state;
 
 /// Beyond this many, the stamps are deleted. A shell then makes its own again.
@@ -88,6 +89,7 @@ pub fn init(shell: Shell, command: &[&OsStr]) -> Result<Vec<u8>> {
 pub fn refresh(shell: Shell, installed: &Path) -> Result<Vec<u8>> {
     let mut rest = host_path();
     rest.retain(|entry| !entry.starts_with(installed));
+    let rest: Vec<PathBuf> = rest.into_iter().map(out_of_private_home).collect();
 
     let mut first = vec![installed.to_owned()];
     let mut watched = Vec::new();
@@ -99,7 +101,9 @@ pub fn refresh(shell: Shell, installed: &Path) -> Result<Vec<u8>> {
         // Before the search, so that what comes during it counts as new.
         let folders = rest.iter().map(PathBuf::as_path).chain([installed]);
         (watched, stamp) = watch(folders, &for_hooks)?;
-        first = folders_for(&search::tools_in(&rest), installed)?;
+        let mut tools = search::tools_in(&rest);
+        tools.extend(search::programs_of_virtualenvs(&rest));
+        first = folders_for(&tools, installed)?;
     }
 
     let entries = first.iter().chain(&rest).map(PathBuf::as_path);
@@ -117,6 +121,18 @@ pub fn refresh(shell: Shell, installed: &Path) -> Result<Vec<u8>> {
         b"\n",
     ]
     .concat())
+}
+
+/// A line such as `PATH=$(python3 -m site --user-base)/bin:$PATH` asks a sandboxed tool, which names
+/// its private home. Commands can write there, and the user meant that place in their own home.
+fn out_of_private_home(entry: PathBuf) -> PathBuf {
+    let in_own_home = || {
+        let homes = resolve_host_path(&state::state_folder(HOMES).ok()?);
+        let mut within = entry.strip_prefix(homes).ok()?.components();
+        within.next()?;
+        Some(std::env::home_dir()?.join(within))
+    };
+    in_own_home().unwrap_or(entry)
 }
 
 /// The folders that together have a shim for these tools, and for no other.

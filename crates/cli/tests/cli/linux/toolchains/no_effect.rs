@@ -89,7 +89,7 @@ on!(a_shim_fails_if_its_install_stayed_inside: landlock_as_user; needs = [VENV])
 
 fn hooks_that_were_not_set_up_are_reported(machine: &Machine) {
     // Like husky, it hides its failure.
-    let installer = "git config core.hooksPath .husky/_ 2> /dev/null && mkdir -p .husky/_ && touch .husky/_/h; true";
+    let installer = "[ \"$HUSKY\" = 0 ] && exit; git config core.hooksPath .husky/_ 2> /dev/null && mkdir -p .husky/_ && touch .husky/_/h; true";
     let manifest =
         json!({"scripts": {"prepare": "npm run husky", "husky": installer, "test": "true"}});
     machine.write("package.json", &manifest.to_string());
@@ -101,10 +101,25 @@ fn hooks_that_were_not_set_up_are_reported(machine: &Machine) {
 
     through_shims(machine, "SANDBOX_BYPASS=1 npm run husky").succeeded();
     assert_eq!(machine.host("git config core.hooksPath"), ".husky/_\n");
-    assert!(
-        !through_shims(machine, "npm install --offline")
-            .stderr
-            .contains(message)
-    );
+    let again = through_shims(machine, "npm install --offline").succeeded();
+    assert!(!again.stderr.contains("sandbox:"), "{again:?}");
 }
 on!(hooks_that_were_not_set_up_are_reported: landlock_as_user; needs = [NPM, system("git")]);
+
+fn pip_finds_local_packages_and_never_seems_to_install_for_the_user(machine: &Machine) {
+    let wheel = make_wheel(machine);
+    let other = machine.write("../wheels/taxes.pdf", "");
+    let folder = text(other.parent().unwrap());
+    machine.host(&format!(
+        "mv {wheel} {folder}; echo 'find-links = {folder}' >> ~/.config/pip/pip.conf"
+    ));
+    for _ in 0..2 {
+        through_shims(machine, "python3 -m pip install tiny").failed(1, "installed nothing");
+    }
+    let list = format!("python3 -c 'import os, tiny; print(*os.listdir(\"{folder}\"))'");
+    through_shims(machine, &list).gave(&format!("tiny\n{wheel}\n"));
+    let in_virtualenv =
+        "python3 -m venv .venv; PATH=${PATH%%:*}:$PWD/.venv/bin:$PATH pip install tiny";
+    through_shims(machine, in_virtualenv).succeeded();
+}
+on!(pip_finds_local_packages_and_never_seems_to_install_for_the_user: landlock_as_user; needs = [VENV]);

@@ -68,3 +68,16 @@ fn pipenvs_environment_is_shown_to_its_project_alone(machine: &Machine) {
     machine.host(&format!("test -e {own}/new; rm -r {own}"));
 }
 on!(pipenvs_environment_is_shown_to_its_project_alone: landlock_as_user);
+
+fn a_store_is_unshared_once_even_after_a_kill(machine: &Machine) {
+    let stored = machine.write("../store/a.py", "stored\n");
+    machine.host(&format!(
+        "mkdir -p .venv/lib/python3/site-packages; cd .venv/lib/python3/site-packages
+        ln {} a.py; echo half > .sandbox-copy-$(stat -c %i a.py)",
+        text(&stored)
+    ));
+    let script = "cd .venv/lib/*/site-packages; echo changed >> a.py; ls -A; cat a.py";
+    machine.script(&[], script).gave("a.py\nstored\nchanged\n");
+    assert_eq!(machine.read("../store/a.py"), "stored\n");
+}
+on!(a_store_is_unshared_once_even_after_a_kill: landlock_as_user; needs = [VENV]);
