@@ -1,6 +1,7 @@
 //! One call of a shim.
 
 use std::ffi::OsString;
+use std::io::IsTerminal;
 use std::ops::RangeInclusive;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -93,6 +94,8 @@ fn run_confined(call: &Confined, accept_gap: Vec<String>) -> Result<u8> {
     // A tool that a signal has ended lacked nothing.
     if status != SUCCESS && !KILLED.contains(&status) {
         explain_failure(call, &granted);
+    } else if call.may_miss_files() && std::io::stderr().is_terminal() {
+        tell_of_empty_folder(call);
     }
     Ok(status)
 }
@@ -125,11 +128,15 @@ fn explain_failure(call: &Confined, granted: &[PathBuf]) {
         ));
     }
     if call.project.is_none() {
-        report::say(format_args!(
-            "this folder is in no project, so {} saw it empty and read-only; work in a folder of its own, or put {BYPASS}=1 before a command that you trust",
-            call.tool
-        ));
+        tell_of_empty_folder(call);
     }
+}
+
+fn tell_of_empty_folder(call: &Confined) {
+    report::say(format_args!(
+        "this folder is in no project, so {} saw it empty and read-only; work in a folder of its own, or put {BYPASS}=1 before a command that you trust",
+        call.tool
+    ));
 }
 
 fn is_worth_granting(folder: &Path, granted: &[PathBuf]) -> bool {

@@ -164,6 +164,20 @@ fn without_shims(program: &Path, arguments: &[OsString]) -> Command {
 }
 
 impl Confined {
+    /// Whether it runs code of the user's in a folder that shows empty, where it may find nothing
+    /// and still succeed.
+    pub fn may_miss_files(&self) -> bool {
+        self.project.is_none() && tools::is_interpreter(&self.tool) && !self.asks_for_version()
+    }
+
+    fn asks_for_version(&self) -> bool {
+        match (self.tool.as_str(), &self.arguments[..]) {
+            ("python", [only]) => only == "--version" || only == "-V",
+            ("node" | "ruby", [only]) => only == "--version" || only == "-v",
+            _ => false,
+        }
+    }
+
     fn add_file(&mut self, file: &NamedFile<'_>, writable: &Writable) -> Result<()> {
         match named_files::judge(file, self.project.as_deref(), writable)? {
             Verdict::Leave => {}
@@ -200,13 +214,8 @@ fn what_runs<'a>(tool: &'a str, arguments: &[OsString], writable: &Writable) -> 
 /// A prompt asks this all the time. Without the project it is quick however large
 /// that is, and its lock cannot get in the way.
 fn only_tells_its_version(confined: &Confined, writable: &Writable) -> bool {
-    let asks = match (confined.tool.as_str(), &confined.arguments[..]) {
-        ("python", [only]) => only == "--version" || only == "-V",
-        ("node" | "ruby", [only]) => only == "--version" || only == "-v",
-        _ => false,
-    };
     let is_independent = |route: Route| !writable.touches(&route) && !is_wrapper(&route.target);
-    asks && Route::of(&confined.program).is_some_and(is_independent)
+    confined.asks_for_version() && Route::of(&confined.program).is_some_and(is_independent)
 }
 
 /// Whether this canonical program only chooses another, as a version manager's does.

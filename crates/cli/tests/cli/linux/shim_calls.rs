@@ -294,3 +294,17 @@ fn a_tool_is_found_by_a_link_that_passes_a_hidden_folder() {
     let line = "sandbox shim install > /dev/null; composer ~/hidden";
     typed(&machine, line).gave("ran\n");
 }
+
+#[test(needs = [system("python3"), Setup::landlock_as_user().need()])]
+fn a_person_is_told_when_a_script_saw_their_folder_empty() {
+    let machine = laptop();
+    let on_terminal = |folder: &str, arguments: &str| {
+        let spawn = "/usr/bin/python3 -c 'import pty, sys; pty.spawn(sys.argv[1:])'";
+        let line = format!("cd {folder}; {spawn} python3 {arguments}");
+        typed(&machine, &line).stdout
+    };
+    let list = "-c 'import os; print(os.listdir())'";
+    assert!(on_terminal("~/Downloads", list).contains("saw it empty"));
+    assert_eq!(on_terminal("~/project", list), "[]\r\n");
+    assert!(!on_terminal("~/Downloads", "-V").contains("sandbox"));
+}
