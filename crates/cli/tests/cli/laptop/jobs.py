@@ -110,7 +110,8 @@ def a_project_that_names_the_users_variables(laptop):
     write_npmrc(laptop, laptop.registry.token)
     laptop.variables.update(WORD_SECRET="fakeword", HOOK_SECRET="https://hooks.example.test/fakehook")
     laptop.write(".npmrc", "//${WORD_SECRET}.example.test/:_authToken=x\n//a.example.test/:_authToken=${HOOK_SECRET}\n")
-    roots = f"openssl crl2pkcs7 -nocrl -certfile ${{SSL_CERT_FILE:-{laptop.authority}}} | openssl pkcs7 -print_certs -text"
+    bundle = f"${{SSL_CERT_FILE:-{laptop.authority}}}"
+    roots = f"openssl crl2pkcs7 -nocrl -certfile {bundle} | openssl pkcs7 -print_certs -text"
     write_package(laptop, ".", name="app", scripts={"peek": f"env; {roots}"})
     output = laptop.type("npm run --silent peek")
     assert ("fakeword" in output, "fakehook" in output) == (not laptop.is_sandboxed,) * 2
