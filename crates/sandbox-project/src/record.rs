@@ -97,9 +97,8 @@ impl Record {
         if content.is_empty() {
             return Ok(None);
         }
-        // A record may end before the inode, and a zero reads as none.
-        let body = content.strip_prefix(HEADER).map(|it| [it, &[0]].concat());
-        match body.and_then(|body| postcard::from_bytes(&body).ok()) {
+        let body = content.strip_prefix(HEADER);
+        match body.and_then(|body| postcard::from_bytes(body).ok()) {
             Some(record) => Ok(Some(record)),
             None => Err(Error::InvalidState(format!(
                 "the project's record {} is damaged, or comes from a later version; remove it",

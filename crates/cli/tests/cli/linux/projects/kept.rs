@@ -254,7 +254,8 @@ on!(a_stored_record_opens: landlock);
 fn a_stored_record_opens(machine: &Machine) {
     let folder = machine.home.join(".local/share/sandbox/projects");
     std::fs::create_dir_all(&folder).unwrap();
-    let record = b"sandbox project 1\n\x0b/disk/first\x01\x05\x06\x01\x07\x08\x00\x00\x01\x00\x00";
+    let record =
+        b"sandbox project 1\n\x0b/disk/first\x01\x05\x06\x01\x07\x08\x00\x00\x01\x00\x00\x01\x09";
     std::fs::write(folder.join("0".repeat(32)), record).unwrap();
     std::fs::write(folder.join("1".repeat(32)), "sandbox project 2\n").unwrap();
     assert_eq!(machine.states(), ["first unreachable", "? unknown"]);

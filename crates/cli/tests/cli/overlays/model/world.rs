@@ -45,6 +45,8 @@ impl World {
                 fs::remove_dir_all(entry.unwrap().path()).unwrap();
             }
         }
+        // Otherwise the first run would tell of the earlier project at this path.
+        fs::remove_dir_all(disks.join("home")).ok();
         // Each list of backends gets other sequences.
         let mut random = fastrand::Rng::with_seed(seed * 32 + backends.concat().len() as u64);
         let mut world = Self {
