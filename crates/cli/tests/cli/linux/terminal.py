@@ -32,9 +32,11 @@ def main() -> None:
     script = """
         tty -s && tty > /dev/null && echo ready > /dev/tty
         read -r word; echo "got $word"
-        trap 'stty size' WINCH
+        trap 'resized=1' WINCH
         trap 'count=$((count + 1))' INT
         echo trapped
+        until ((resized)); do sleep 0.05; done
+        echo "$(stty size)"
         until ((count)); do sleep 0.05; done
         sleep 0.2; sleep 100 & exit $((40 + count))
     """
@@ -46,7 +48,8 @@ def main() -> None:
     termios.tcsetwinsize(terminal, (31, 97))
     expect(terminal, b"31 97")
     os.write(terminal, b"\x03")
-    assert status(pid) == 41, "the trap runs once, and decides the status"
+    ended = status(pid)
+    assert ended == 41, f"the trap runs once, and decides the status: {ended}"
 
     pid, terminal = start("sh", "-c", "echo ready; exec sleep 100")
     expect(terminal, b"ready")

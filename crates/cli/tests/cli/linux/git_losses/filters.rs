@@ -56,7 +56,7 @@ fn real_git_does_without_an_lfs_that_it_cannot_see(machine: &Machine) {
     commit_large_file(machine);
     // The touch may have fallen in a later second, which counts as an edit until git has looked.
     machine.host(
-        "git status; mkdir .git/bin
+        "git status; rm -f .git/hooks/*; mkdir .git/bin
          for name in cat cmp cut git grep head mktemp rm sed sh sha256sum wc; do ln -s /bin/$name .git/bin; done",
     );
     let search_path = format!("PATH={}/.git/bin", machine.project.display());
