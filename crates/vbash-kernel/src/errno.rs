@@ -55,6 +55,11 @@ errnos! {
     NoDevice Other "No such device or address",
     NoProcess Other "No such process",
     ExecFormat Other "Exec format error",
+    WouldBlock Other "Resource temporarily unavailable",
+    NoChild Other "No child processes",
+    OutOfRange Other "Numerical result out of range",
+    NotTerminal Other "Inappropriate ioctl for device",
+    BadAddress Other "Bad address",
 }
 
 impl Errno {

@@ -70,11 +70,15 @@ pub use fs::{
     ConfigEdit, DirEntry, FsStats, HostGit, Kind, Metadata, MountedRoot, Open, Permission,
     ReadAhead, Replacement, Rewrite, Source,
 };
-pub use io::{File, InputLoan, ReadOptions, RealInput, WeakFile, pipe};
+pub use io::{
+    File, InputLoan, Interest, ReadOptions, Readiness, RealInput, WeakFile, WriteOptions, pipe,
+};
 pub use jiff::Timestamp;
 pub use kernel::KernelSetup;
 pub use machine::{GROUP_ID, Identity, Machine, Programs, USER_ID};
-pub use process::{Child, Disposition, Environment, Fd, Pid, Process, ProcessInfo, Signal, Status};
+pub use process::{
+    Child, Disposition, Environment, Fd, Pid, Process, ProcessInfo, Signal, Status, Timer,
+};
 pub use remote::Remote;
 pub use resident::{JobEntry, Leave, Resident, Visit};
 pub use sandbox_core::Resource;

@@ -44,6 +44,11 @@ pub(crate) fn current() -> Result<Arc<Waker>> {
     Ok(scheduler.waker.clone())
 }
 
+/// Makes the next use of the call's waker wake the running process, without parking it.
+pub(crate) fn enlist() -> Result<()> {
+    scheduler::require_current()?.waiting_for_waker.enlist()
+}
+
 /// Parks the running process until any thread uses the call's waker, or until `deadline`.
 pub(crate) fn wait(deadline: Option<Instant>) -> Result<()> {
     let scheduler = scheduler::require_current()?;

@@ -76,6 +76,24 @@ impl Open {
         }
     }
 
+    /// Create the file if it is missing.
+    #[must_use]
+    pub const fn creating(self) -> Self {
+        Self {
+            creates: true,
+            ..self
+        }
+    }
+
+    /// Allow reading too.
+    #[must_use]
+    pub const fn reading(self) -> Self {
+        Self {
+            reads: true,
+            ..self
+        }
+    }
+
     /// Fail if the name exists, even as a symbolic link.
     #[must_use]
     pub const fn exclusive(self) -> Self {

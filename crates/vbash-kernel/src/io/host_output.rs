@@ -13,8 +13,8 @@ use std::rc::Rc;
 use sandbox_core::{Limits, Outlet, Resource, Sink, Stdin};
 
 use super::host_input::standard_input;
-use super::{File, RelaySender, Stream, inherited};
-use crate::scheduler::WaitQueue;
+use super::{File, Interest, Readiness, RelaySender, Stream, WriteOptions, inherited};
+use crate::scheduler::{self, WaitQueue};
 use crate::{Errno, Kind, Metadata, Result, stop};
 
 /// A write waits while the queue holds this much.
@@ -226,8 +226,13 @@ impl Stream for Output {
         Ok(Metadata::of_stream(kind))
     }
 
-    fn write(&self, data: &[u8]) -> Result<usize> {
+    fn write_with(&self, data: &[u8], options: &WriteOptions) -> Result<usize> {
+        // The host has not even been offered what is queued.
+        if !options.may_wait && !self.can_append() {
+            scheduler::require_current()?.yield_now()?;
+        }
         while !self.can_append() {
+            options.check_may_wait()?;
             self.queue.waiting.wait(None)?;
         }
         if self.queue.is_broken[self.target as usize].get() {
@@ -238,6 +243,15 @@ impl Stream for Output {
         } else {
             Err(stop(Resource::Output))
         }
+    }
+
+    fn watch(&self, _interest: Interest) -> Result<Readiness> {
+        self.queue.waiting.enlist()?;
+        Ok(Readiness {
+            writable: self.can_append(),
+            broken: self.queue.is_broken[self.target as usize].get(),
+            ..Readiness::default()
+        })
     }
 
     fn write_after_stop(&self, data: &[u8]) {

@@ -4,16 +4,18 @@
 //! ticks, bounds the size of a transfer and raises `SIGPIPE`. A stream only moves bytes, and parks
 //! the process if it has to wait.
 //!
-//! - `pipe` and `device` live wholly in the sandbox.
+//! - `pipe`, `device` and `constant` live wholly in the sandbox.
 //! - `host_output` queues the call's standard output and error, for the scheduler to hand to the
 //!   host. `relay` carries them to the caller's thread, if the kernel is on another.
 //! - `host_input` chooses the call's standard input. `reader` feeds it from a host reader on a
 //!   worker thread.
 //! - `inherited` uses the host process's own standard streams, and on Unix never blocks on them.
 //! - `lent` feeds a real program from a file.
+//! - `readiness` waits for any of several files.
 //!
 //! The streams of regular files are in [`crate::fs`].
 
+mod constant;
 mod device;
 mod host_input;
 mod host_output;
@@ -21,6 +23,7 @@ mod inherited;
 mod lent;
 mod pipe;
 mod reader;
+mod readiness;
 mod relay;
 
 use std::io::{self, SeekFrom};
@@ -32,6 +35,7 @@ pub(crate) use self::host_output::{Destination, HostOutputs};
 pub use self::lent::{InputLoan, RealInput};
 pub(crate) use self::pipe::Pipe;
 pub use self::pipe::pipe;
+pub use self::readiness::{Interest, Readiness};
 pub(crate) use self::relay::{RelayReceiver, RelaySender};
 use crate::fs::Ino;
 use crate::{Buffer, Errno, Error, Metadata, Result, Signal, scheduler, tick, tick_bytes};
@@ -68,14 +72,39 @@ impl ReadOptions {
         {
             return Err(Errno::TimedOut.into());
         }
-        if self.interruptible {
-            let signals = scheduler::require_current()?.signals()?;
-            if signals.has_pending() {
-                return Err(Errno::Interrupted.into());
-            }
-        }
-        Ok(())
+        check_not_interrupted(self.interruptible)
     }
+}
+
+/// When a write should return early.
+#[derive(Clone, Copy, Debug)]
+pub struct WriteOptions {
+    /// Without this, fail with [`Errno::WouldBlock`] instead of waiting.
+    pub may_wait: bool,
+    /// Fail with [`Errno::Interrupted`] instead of waiting while a caught signal is pending.
+    pub interruptible: bool,
+}
+
+impl WriteOptions {
+    pub(crate) const PATIENT: Self = Self {
+        may_wait: true,
+        interruptible: false,
+    };
+
+    /// Checks that a write without room may wait.
+    pub(crate) fn check_may_wait(&self) -> Result<()> {
+        if !self.may_wait {
+            return Err(Errno::WouldBlock.into());
+        }
+        check_not_interrupted(self.interruptible)
+    }
+}
+
+fn check_not_interrupted(is_interruptible: bool) -> Result<()> {
+    if is_interruptible && scheduler::require_current()?.signals()?.has_pending() {
+        return Err(Errno::Interrupted.into());
+    }
+    Ok(())
 }
 
 /// One kind of open file. What it does not implement fails as it does on Linux.
@@ -91,6 +120,11 @@ pub(crate) trait Stream {
         Err(Errno::BadDescriptor.into())
     }
 
+    /// A stream whose writes may wait implements this one instead.
+    fn write_with(&self, data: &[u8], _options: &WriteOptions) -> Result<usize> {
+        self.write(data)
+    }
+
     fn seek(&self, _position: SeekFrom) -> Result<u64> {
         Err(Errno::IllegalSeek.into())
     }
@@ -101,6 +135,21 @@ pub(crate) trait Stream {
 
     fn is_ready(&self) -> bool {
         true
+    }
+
+    /// Tells what is possible now, and has the running task woken when that changes. It must
+    /// neither wait nor tick.
+    fn watch(&self, _interest: Interest) -> Result<Readiness> {
+        Ok(Readiness {
+            readable: true,
+            writable: true,
+            ..Readiness::default()
+        })
+    }
+
+    /// Whether [`watch`](Self::watch) cannot have anybody woken.
+    fn needs_polling(&self) -> bool {
+        false
     }
 
     fn is_terminal(&self) -> bool {
@@ -185,19 +234,36 @@ impl File {
     /// raises `SIGPIPE`.
     pub fn write_all(&self, mut data: &[u8]) -> Result<()> {
         while !data.is_empty() {
-            let piece = &data[..data.len().min(MAX_TRANSFER)];
-            tick_bytes(piece.len())?;
-            match self.0.write(piece) {
-                Ok(count) => data = &data[count..],
-                Err(Error::Os(Errno::BrokenPipe)) => {
-                    raise_sigpipe()?;
-                    // The process ignores or catches the signal, so it gets the error.
-                    return Err(Errno::BrokenPipe.into());
-                }
+            let count = self.write_piece(data, &WriteOptions::PATIENT)?;
+            data = &data[count..];
+        }
+        Ok(())
+    }
+
+    /// A [`write_all`](Self::write_all) that can end early, and tells how much it wrote. As on
+    /// Linux, it fails only if that is nothing.
+    pub fn write_with(&self, data: &[u8], options: &WriteOptions) -> Result<usize> {
+        let mut written = 0;
+        while written < data.len() {
+            match self.write_piece(&data[written..], options) {
+                Ok(count) => written += count,
+                Err(Error::Os(_)) if written > 0 => break,
                 Err(error) => return Err(error),
             }
         }
-        Ok(())
+        Ok(written)
+    }
+
+    #[inline]
+    fn write_piece(&self, data: &[u8], options: &WriteOptions) -> Result<usize> {
+        let piece = &data[..data.len().min(MAX_TRANSFER)];
+        tick_bytes(piece.len())?;
+        let written = self.0.write_with(piece, options);
+        if let Err(Error::Os(Errno::BrokenPipe)) = written {
+            // A process that ignores or catches the signal gets the error.
+            raise_sigpipe()?;
+        }
+        written
     }
 
     /// Hands over what a stopped process still had in its buffer, if this is one of the call's own

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use super::{File, ReadOptions, Stream};
+use super::{File, Interest, ReadOptions, Readiness, Stream, WriteOptions};
 use crate::scheduler::WaitQueue;
 use crate::{Errno, Kind, Lease, Metadata, Result};
 
@@ -198,7 +198,7 @@ impl Stream for End {
         Ok(take_front(&mut data, buffer, options))
     }
 
-    fn write(&self, data: &[u8]) -> Result<usize> {
+    fn write_with(&self, data: &[u8], options: &WriteOptions) -> Result<usize> {
         if !self.writes {
             return Err(Errno::BadDescriptor.into());
         }
@@ -210,9 +210,23 @@ impl Stream for End {
                 self.pipe.push(&data[..count])?;
                 return Ok(count);
             }
+            options.check_may_wait()?;
             self.pipe.writers.waiting.wait(None)?;
         }
         Err(Errno::BrokenPipe.into())
+    }
+
+    fn watch(&self, _interest: Interest) -> Result<Readiness> {
+        for (side, _) in self.sides() {
+            side.waiting.enlist()?;
+        }
+        let pipe = &self.pipe;
+        Ok(Readiness {
+            readable: self.reads && !pipe.data.borrow().is_empty(),
+            writable: self.writes && pipe.room() >= ATOMIC_WRITE,
+            hung_up: self.reads && pipe.writers.open.get() == 0,
+            broken: self.writes && pipe.readers.open.get() == 0,
+        })
     }
 
     fn give_back(&self, bytes: &[u8]) {

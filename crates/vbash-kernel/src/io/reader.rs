@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use std::sync::mpsc;
 
 use super::pipe::{put_in_front, take_front};
-use super::{File, ReadOptions, Stream};
+use super::{File, Interest, ReadOptions, Readiness, Stream};
 use crate::{Kind, Metadata, Result, Worker, waker};
 
 const READ_SIZE: usize = 64 << 10;
@@ -139,6 +139,18 @@ impl Stream for ReaderFile {
             }
         }
         Ok(take_front(&mut self.unread.borrow_mut(), buffer, options))
+    }
+
+    fn watch(&self, interest: Interest) -> Result<Readiness> {
+        if interest.read && !self.is_ready() {
+            self.advance()?;
+            waker::enlist()?;
+        }
+        Ok(Readiness {
+            readable: !self.unread.borrow().is_empty(),
+            hung_up: matches!(*self.state.borrow(), State::Ended),
+            ..Readiness::default()
+        })
     }
 
     fn give_back(&self, bytes: &[u8]) {

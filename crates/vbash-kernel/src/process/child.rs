@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use super::{Pid, Process, Signal};
-use crate::{Error, Result, tick};
+use crate::{Error, File, Result, tick};
 
 /// How a process ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,6 +110,12 @@ impl Process {
         self.kernel.programs.exec(self, argv)
     }
 
+    /// Keeps `file` open until this process becomes a program or ends. With the writing end of a
+    /// pipe, a parent learns when that is.
+    pub fn keep_until_exec(&self, file: File) {
+        self.kept_until_exec.set(Some(file));
+    }
+
     /// Waits for a child to end.
     pub fn wait(&self, child: &Child) -> Result<Status> {
         self.wait_until(child, None)?.ok_or(Error::Stopped)
@@ -132,6 +138,7 @@ impl Process {
             entry: self.kernel.processes.add_child(&self.entry, self.now())?,
             kernel: self.kernel.clone(),
             descriptors: self.descriptors.clone(),
+            kept_until_exec: Cell::default(),
             umask: Cell::new(self.umask()),
             environment: RefCell::new(self.environment()),
             git_folder: RefCell::default(),

@@ -150,6 +150,7 @@ impl Process {
     pub fn reset_for_exec(&self, argv: &[impl AsRef<[u8]>]) {
         self.signals().caught.set(0);
         self.signals().pending.set(0);
+        self.kept_until_exec.take();
         self.entry.set_command(argv);
     }
 

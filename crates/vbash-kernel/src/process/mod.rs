@@ -6,9 +6,11 @@
 //! `table`, from its start until it is dropped.
 //!
 //! `child` starts processes, either on a task of their own or inline on the parent's stack.
-//! `signal` names the signals, and `delivery` sends them and keeps each process's dispositions. The
-//! file calls are in [`crate::fs`].
+//! `signal` names the signals, and `delivery` sends them and keeps each process's dispositions.
+//! `alarm` has the timers, and `waiting` the waits that a signal ends. The file calls are in
+//! [`crate::fs`].
 
+mod alarm;
 mod child;
 mod delivery;
 mod descriptors;
@@ -16,6 +18,7 @@ mod environment;
 mod observed;
 mod signal;
 mod table;
+mod waiting;
 
 use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell};
@@ -26,6 +29,8 @@ use jiff::Timestamp;
 use sandbox_core::Resource;
 use smallvec::SmallVec;
 
+pub(crate) use self::alarm::Alarms;
+pub use self::alarm::Timer;
 pub use self::child::{Child, Status};
 pub use self::delivery::Disposition;
 pub(crate) use self::delivery::Signals;
@@ -49,6 +54,8 @@ pub struct Process {
     pub(crate) entry: Rc<Entry>,
     /// In no order, and each number at most once. A process has so few that a scan beats a map.
     descriptors: RefCell<SmallVec<[(Fd, File); 4]>>,
+    /// See [`Process::keep_until_exec`].
+    kept_until_exec: Cell<Option<File>>,
     umask: Cell<u32>,
     environment: RefCell<Environment>,
     /// The git folder in which it may change the history, if it is `git`.
@@ -72,6 +79,7 @@ impl Process {
             kernel,
             entry,
             descriptors: RefCell::new((0..).zip(standard).collect()),
+            kept_until_exec: Cell::default(),
             umask: Cell::new(machine.umask),
             environment: RefCell::default(),
             git_folder: RefCell::default(),
@@ -210,6 +218,7 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
+        self.kernel.scheduler.alarms.cancel(self.signals());
         self.kernel.processes.remove(&self.entry);
     }
 }

@@ -48,6 +48,7 @@ impl Signal {
     pub const QUIT: Self = Self(3);
     pub const KILL: Self = Self(9);
     pub const PIPE: Self = Self(13);
+    pub const ALRM: Self = Self(14);
     pub const TERM: Self = Self(15);
     pub const CHLD: Self = Self(17);
     pub const CONT: Self = Self(18);

@@ -23,6 +23,7 @@ pub(crate) struct Entry {
     pub(crate) pid: Pid,
     pub(crate) parent: Pid,
     pub(crate) group: Cell<Pid>,
+    session: Cell<Pid>,
     pub(crate) cwd: RefCell<Rc<[u8]>>,
     pub(crate) signals: Rc<Signals>,
     /// Its arguments, with a NUL between each two, cut at [`MAX_COMMAND`] bytes.
@@ -39,6 +40,7 @@ impl Entry {
             pid: self.pid,
             parent: self.parent,
             group: self.group.get(),
+            session: self.session.get(),
             argv: arguments.map(<[u8]>::to_vec).collect(),
             started: self.started,
             is_suspended: self.signals.is_suspended(),
@@ -121,6 +123,7 @@ impl ProcessTable {
             pid,
             parent: 1,
             group: Cell::new(pid),
+            session: Cell::new(pid),
             cwd: RefCell::new(cwd),
             signals: Rc::default(),
             command: RefCell::new(b"bash"[..].into()),
@@ -139,6 +142,7 @@ impl ProcessTable {
             pid: self.next_pid(),
             parent: parent.pid,
             group: parent.group.clone(),
+            session: parent.session.clone(),
             cwd: parent.cwd.clone(),
             signals: Rc::new(parent.signals.inherit()),
             command: parent.command.clone(),
@@ -183,6 +187,8 @@ pub struct ProcessInfo {
     pub parent: Pid,
     /// Its process group.
     pub group: Pid,
+    /// Its session.
+    pub session: Pid,
     /// Its program and arguments.
     pub argv: Vec<Vec<u8>>,
     /// When it started.
@@ -206,6 +212,12 @@ impl Process {
     /// Its process group.
     pub fn group(&self) -> Pid {
         self.entry.group.get()
+    }
+
+    /// Makes it the leader of a new session, and of a new group.
+    pub fn start_session(&self) {
+        self.entry.session.set(self.pid());
+        self.entry.group.set(self.pid());
     }
 
     /// Moves the process `pid` into the group `group`, which its later children inherit.

@@ -24,7 +24,7 @@ use sandbox_core::{CancelHandle, Exit, Resource, Subscription};
 pub(crate) use self::wait_queue::WaitQueue;
 use crate::call::{CallState, StopReason};
 use crate::kernel::Role;
-use crate::process::Signals;
+use crate::process::{Alarms, Signals};
 use crate::stack::{self, Fiber, StackUse};
 use crate::waker::Waker;
 use crate::{Error, Result, budget, tick};
@@ -79,6 +79,7 @@ pub(crate) struct Scheduler {
     tasks: RefCell<Vec<Option<Task>>>,
     ready: RefCell<VecDeque<TaskId>>,
     timers: RefCell<BTreeSet<(Instant, TaskId)>>,
+    pub(crate) alarms: Alarms,
     /// Fibers on their way to the run loop, which owns them.
     spawned: RefCell<Vec<(TaskId, Fiber<'static>)>>,
     running: Cell<TaskId>,
@@ -112,6 +113,7 @@ impl Scheduler {
             tasks: RefCell::default(),
             ready: RefCell::default(),
             timers: RefCell::default(),
+            alarms: Alarms::default(),
             spawned: RefCell::default(),
             running: Cell::new(NO_TASK),
             running_call: RefCell::default(),
@@ -212,6 +214,7 @@ impl Scheduler {
         while let Some(id) = self.pop_due_timer(now) {
             self.wake(id);
         }
+        self.alarms.ring_due(now, self);
         if self.waker.take_wakeup() {
             self.waiting_for_waker.wake_all();
         }
@@ -255,7 +258,8 @@ impl Scheduler {
         }
         let next_timer = self.timers.borrow().first().map(|&(at, _)| at);
         let deadlines = calls.iter().filter_map(|call| call.deadline.get());
-        match deadlines.chain(next_timer).chain(latest).min() {
+        let timers = next_timer.into_iter().chain(self.alarms.next_due());
+        match deadlines.chain(timers).chain(latest).min() {
             Some(at) => thread::park_timeout(at.saturating_duration_since(Instant::now())),
             None => thread::park(),
         }

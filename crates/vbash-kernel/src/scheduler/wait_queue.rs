@@ -17,12 +17,17 @@ impl WaitQueue {
     /// Parks the running task. It may wake for another reason, so call this in a loop on the
     /// condition.
     pub(crate) fn wait(&self, deadline: Option<Instant>) -> Result<()> {
-        let scheduler = require_current()?;
-        let id = scheduler.running.get();
+        self.enlist()?;
+        require_current()?.park(deadline)
+    }
+
+    /// Lists the running task without parking it, so that it can wait for several things.
+    pub(crate) fn enlist(&self) -> Result<()> {
+        let id = require_current()?.running.get();
         if !self.0.borrow().contains(&id) {
             self.0.borrow_mut().push(id);
         }
-        scheduler.park(deadline)
+        Ok(())
     }
 
     pub(crate) fn wake_all(&self) {

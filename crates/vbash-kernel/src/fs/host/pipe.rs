@@ -13,7 +13,7 @@ use rustix::fs::{FileType, Mode, OFlags, fstat, mknodat, openat};
 use rustix::io::Errno as HostErrno;
 
 use super::{Handles, HostName, host};
-use crate::io::Stream;
+use crate::io::{Interest, Readiness, Stream, WriteOptions};
 use crate::scheduler::WaitQueue;
 use crate::{Errno, File, Kind, Metadata, Open, ReadOptions, Result};
 
@@ -161,16 +161,31 @@ impl Stream for End {
         }
     }
 
-    fn write(&self, data: &[u8]) -> Result<usize> {
+    fn write_with(&self, data: &[u8], options: &WriteOptions) -> Result<usize> {
         let mut pause = Pause::new();
         // Without a reader, the write itself would send the host's process a SIGPIPE.
         while !self.events(PollFlags::OUT).contains(PollFlags::ERR) {
             match rustix::io::write(&self.descriptor, data) {
-                Err(HostErrno::AGAIN) => pause.wait(None)?,
+                Err(HostErrno::AGAIN) => options.check_may_wait()?,
                 count => return from_host(count),
             }
+            pause.wait(None)?;
         }
         Err(Errno::BrokenPipe.into())
+    }
+
+    fn watch(&self, _interest: Interest) -> Result<Readiness> {
+        let events = self.events(PollFlags::IN | PollFlags::OUT);
+        Ok(Readiness {
+            readable: self.unread.get().is_some() || events.contains(PollFlags::IN),
+            writable: events.contains(PollFlags::OUT),
+            hung_up: events.contains(PollFlags::HUP),
+            broken: events.contains(PollFlags::ERR),
+        })
+    }
+
+    fn needs_polling(&self) -> bool {
+        true
     }
 
     fn is_ready(&self) -> bool {

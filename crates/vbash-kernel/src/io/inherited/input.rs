@@ -9,7 +9,7 @@ use rustix::fs::{FileType, fstat};
 use rustix::stdio::stdin;
 
 use super::poll_one;
-use crate::io::{ReadOptions, Stream};
+use crate::io::{Interest, ReadOptions, Readiness, Stream};
 use crate::worker::is_abandoned;
 use crate::{Errno, Kind, Metadata, Result, Worker, scheduler, waker};
 
@@ -127,6 +127,18 @@ impl Stream for InheritedInput {
 
     fn is_ready(&self) -> bool {
         poll_one(stdin(), PollFlags::IN, Duration::ZERO)
+    }
+
+    fn watch(&self, interest: Interest) -> Result<Readiness> {
+        let readable = self.is_ready() || is_left_behind();
+        if interest.read && !readable {
+            self.ensure_watcher()?;
+            waker::enlist()?;
+        }
+        Ok(Readiness {
+            readable,
+            ..Readiness::default()
+        })
     }
 
     fn is_inherited_input(&self) -> bool {
