@@ -27,6 +27,8 @@ mod publishing;
 mod reinstall;
 mod report;
 mod run;
+#[cfg(feature = "python")]
+mod runtime;
 mod shell;
 #[cfg(target_os = "linux")]
 mod shim;
@@ -88,6 +90,10 @@ enum Action {
     #[cfg(target_os = "linux")]
     #[command(subcommand)]
     Projects(projects::Action),
+    /// Install what the virtual backend's python3 and sqlite3 run on
+    #[cfg(feature = "python")]
+    #[command(subcommand)]
+    Runtime(runtime::Action),
     /// List the virtual backend's commands and builtins
     Commands,
     /// Print the script that completes this command in a shell
@@ -137,6 +143,8 @@ impl Action {
             }
             #[cfg(target_os = "linux")]
             Self::Projects(action) => action.execute(),
+            #[cfg(feature = "python")]
+            Self::Runtime(action) => action.execute(),
             Self::Commands => list_commands(),
             Self::Completions { shell } => print_completions(shell),
         }

@@ -139,6 +139,7 @@ fn for_one_run(remedy: &Remedy) -> String {
         Remedy::Reinstall { command, folder } => crate::reinstall::advice(command, folder),
         Remedy::TrustRegistries => "run `sandbox shim trust`".into(),
         Remedy::InstallShims => "run `sandbox shim install`".into(),
+        Remedy::InstallPython => "run `sandbox runtime install python`".into(),
         Remedy::Attach => "if it was moved, run `sandbox changes attach NEW-FOLDER`".into(),
         #[cfg(target_os = "linux")]
         Remedy::RunOutside => format!(

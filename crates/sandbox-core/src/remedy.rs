@@ -64,6 +64,8 @@ pub enum Remedy {
     TrustRegistries,
     /// Install the shims.
     InstallShims,
+    /// Install the runtime of the virtual backend's `python3` and `sqlite3`.
+    InstallPython,
     /// Attach an overlay's changes to the folder that theirs was moved to.
     Attach,
     /// Read the report on what this machine can enforce.
@@ -109,6 +111,7 @@ impl fmt::Display for Remedy {
             }
             Self::TrustRegistries => f.write_str("trust the project's registries anew"),
             Self::InstallShims => f.write_str("install the shims"),
+            Self::InstallPython => f.write_str("install it with `python::Installer`"),
             Self::Attach => f.write_str("if it was moved, attach them to its new place"),
             Self::RunOutside => {
                 f.write_str("if you asked for that, run only that step outside the sandbox")

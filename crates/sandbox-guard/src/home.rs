@@ -135,6 +135,11 @@ pub fn state_folder() -> Option<PathBuf> {
     Some(configured("XDG_DATA_HOME", ".local/share")?.join("sandbox"))
 }
 
+/// Where the user's Python runtime is kept. It may not exist yet.
+pub fn python_folder() -> Option<PathBuf> {
+    Some(state_folder()?.join("python"))
+}
+
 /// The canonical paths of the credentials that exist, and of the state folder.
 pub fn credentials() -> Vec<PathBuf> {
     let mut places = credential_places();

@@ -99,6 +99,16 @@ impl Builder {
         self
     }
 
+    /// Gives the virtual backend's `python3` and `sqlite3` this runtime, in place of the one in
+    /// [`default_folder`](crate::python::default_folder). No `Config` can name a runtime, since it
+    /// is machine code that the host runs.
+    #[cfg(feature = "python")]
+    #[must_use]
+    pub fn python(mut self, runtime: crate::python::PythonRuntime) -> Self {
+        self.options.python = Some(runtime);
+        self
+    }
+
     /// Adds a header to every request that a command sends to `host`, on any
     /// backend. The command never sees it, unless the server sends it back. It goes
     /// over HTTPS only, unless `host` names a port other than 443. It grants no

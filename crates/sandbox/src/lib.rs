@@ -19,7 +19,8 @@
 //! their [`Remedy`], for a front end to word. [`Changes`] reviews what was done
 //! to an overlay, and [`tools`] gives the sandbox to a language model.
 //!
-//! Each backend is a cargo feature: `virtual`, `bwrap` and `landlock`.
+//! Each backend is a cargo feature: `virtual`, `bwrap` and `landlock`. The feature `python` adds
+//! `python3` and `sqlite3` to the virtual one.
 
 mod backends;
 mod builder;
@@ -65,5 +66,7 @@ pub use sandbox_process::process::pause as terminal;
 #[cfg(all(any(feature = "bwrap", feature = "landlock"), target_os = "linux"))]
 pub use sandbox_project::hints;
 pub use session::Session;
+#[cfg(feature = "python")]
+pub use vbash::python;
 #[cfg(feature = "virtual")]
 pub use vbash::{Invocation, Stream, analysis};

@@ -1,8 +1,8 @@
 //! The one table of the virtual sandbox's commands.
 //!
 //! A command is a row in the `COMMANDS` of its family, built with `vbash-toolkit`. The families live in crates of their
-//! own, and this one only lists them, so that the shell can [`find`] a command by name. The features `git` and `http`
-//! add those families.
+//! own, and this one only lists them, so that the shell can [`find`] a command by name. The features `git`, `http`
+//! and `python` add those families.
 //!
 //! This crate is a part of `vbash`, and its interface is not stable.
 
@@ -24,6 +24,8 @@ const FAMILIES: &[&[&dyn Command]] = &[
     vbash_languages::awk::COMMANDS,
     vbash_languages::math::COMMANDS,
     vbash_languages::sed::COMMANDS,
+    #[cfg(feature = "python")]
+    vbash_python::COMMANDS,
     vbash_system::scripting::COMMANDS,
     vbash_system::system::COMMANDS,
     vbash_text::diff::COMMANDS,

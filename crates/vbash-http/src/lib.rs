@@ -4,6 +4,7 @@
 
 mod access;
 mod curl;
+mod download;
 mod exchange;
 mod failure;
 mod loopback;
@@ -14,6 +15,7 @@ mod upstream;
 mod wget;
 
 pub use access::{Access, Gate};
+pub use download::download;
 pub use loopback::Loopback;
 use vbash_toolkit::framework::Command;
 

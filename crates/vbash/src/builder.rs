@@ -16,6 +16,8 @@ use crate::host::Host;
 use crate::loader::Loader;
 use crate::mounts::{MountRules, workspace_guest_path};
 use crate::network::Rights;
+#[cfg(feature = "python")]
+use crate::python::{self, PythonRuntime};
 use crate::sandbox::Setup;
 use crate::{Invocation, Vbash, shell};
 
@@ -44,6 +46,8 @@ pub struct Builder {
     seed: Option<u64>,
     wording: Wording,
     job_table: Option<JobTable>,
+    #[cfg(feature = "python")]
+    python: Option<PythonRuntime>,
 }
 
 impl Default for Builder {
@@ -65,6 +69,8 @@ impl Default for Builder {
             seed: None,
             wording: Remedy::to_string,
             job_table: None,
+            #[cfg(feature = "python")]
+            python: None,
         }
     }
 }
@@ -167,6 +173,14 @@ impl Builder {
     ) -> Self {
         self.commands
             .insert(name.into(), CustomCommand(Arc::new(run)));
+        self
+    }
+
+    /// Gives `python3` and `sqlite3` their runtime. Without one, they say that it is not installed.
+    #[cfg(feature = "python")]
+    #[must_use]
+    pub fn python(mut self, runtime: PythonRuntime) -> Self {
+        self.python = Some(runtime);
         self
     }
 
@@ -273,6 +287,8 @@ impl Builder {
             }),
             host: self.host,
             network: Rights::new(&policy, host_commands)?,
+            #[cfg(feature = "python")]
+            python: python::provision(self.python, self.wording),
             start_dir,
             changes_dir: self.changes_dir,
             fixed_time,

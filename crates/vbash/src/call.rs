@@ -43,6 +43,8 @@ impl Work {
         process.set_observer(&request.observer);
         let refused = self.setup.network.admit(process);
         process.shared::<Denials>().collect_from(refused);
+        #[cfg(feature = "python")]
+        self.setup.python.admit(process);
         self.unknown_commands.collect_in(process);
         match request.job {
             Job::Script {

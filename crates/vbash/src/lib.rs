@@ -23,6 +23,8 @@ mod loader;
 mod mounts;
 #[cfg_attr(not(feature = "http"), path = "network_absent.rs")]
 mod network;
+#[cfg(feature = "python")]
+pub mod python;
 mod sandbox;
 mod shell;
 mod snapshot;

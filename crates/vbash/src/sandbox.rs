@@ -49,6 +49,8 @@ pub(crate) struct Setup {
     pub(crate) loader: Arc<Loader>,
     pub(crate) host: Option<Arc<dyn crate::host::Host>>,
     pub(crate) network: Rights,
+    #[cfg(feature = "python")]
+    pub(crate) python: vbash_python::Provision,
     /// `None` for the home.
     pub(crate) start_dir: Option<Vec<u8>>,
     /// `None` for a temporary folder.

@@ -19,6 +19,7 @@
 //! compiler would drop each plain `#[test]` in silence.
 
 pub mod needs;
+pub mod python;
 
 use std::collections::BTreeMap;
 use std::process::ExitCode;

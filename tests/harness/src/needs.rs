@@ -23,6 +23,8 @@ pub enum Need {
     },
     /// A kernel with Landlock, of this ABI or a later one.
     LandlockAbi(i64),
+    /// See [`PYTHON`].
+    PythonArchive,
     /// Each of these.
     All(&'static [Need]),
 }
@@ -36,6 +38,9 @@ pub const fn program(name: &'static str) -> Need {
 pub const fn system(name: &'static str) -> Need {
     Need::System(name)
 }
+
+/// The virtual backend's Python, for a test that calls [`data_home`](crate::python::data_home).
+pub const PYTHON: Need = Need::PythonArchive;
 
 /// User namespaces in which a new `/proc` can be mounted.
 pub const NAMESPACES: Need = Need::Probe {
@@ -97,6 +102,7 @@ impl Findings {
             Need::Probe { what, script } => probe(what, script),
             Need::LandlockAbi(oldest) if landlock_abi() >= oldest => Ok(()),
             Need::LandlockAbi(oldest) => Err(format!("needs Landlock ABI {oldest}")),
+            Need::PythonArchive => crate::python::archive().map(drop),
             Need::All(needs) => self.check(needs),
         }
     }

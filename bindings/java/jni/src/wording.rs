@@ -19,6 +19,7 @@ fn as_call(remedy: &Remedy) -> Option<String> {
             "permit it with Builder.allowMountsUnder, or allowTenantMountsUnder for a tenant".into()
         }
         Remedy::Permit { key } => format!("permit it with {}", call(*key, None)?),
+        Remedy::InstallPython => "install it with PythonRuntime.installer().install()".into(),
         Remedy::Diagnose => "see BashkitRuntime.diagnose()".into(),
         _ => return None,
     })

@@ -85,6 +85,9 @@ pub(crate) struct Options {
     /// The custom commands, if there are any.
     #[cfg(feature = "virtual")]
     pub(crate) virtual_shell: Option<vbash::Builder>,
+    /// `None` for the user's own.
+    #[cfg(feature = "python")]
+    pub(crate) python: Option<vbash::python::PythonRuntime>,
 }
 
 impl Default for Options {
@@ -100,6 +103,8 @@ impl Default for Options {
             host_view: Arc::default(),
             #[cfg(feature = "virtual")]
             virtual_shell: None,
+            #[cfg(feature = "python")]
+            python: None,
         }
     }
 }

@@ -21,6 +21,11 @@ pub(super) fn open(mut plan: Plan) -> Result<Vbash> {
     // The handle holds every mount to the permissions, later ones too.
     let mut builder = builder.allow_all_mounts().wording(plan.wording);
 
+    #[cfg(feature = "python")]
+    if let Some(runtime) = plan.options.python.clone().or_else(users_python) {
+        builder = builder.python(runtime);
+    }
+
     let config = &plan.config;
     if let Some(folder) = &plan.changes_dir {
         builder = builder.keep_changes_in(folder);
@@ -49,6 +54,11 @@ pub(super) fn open(mut plan: Plan) -> Result<Vbash> {
         return builder.host(Arc::new(side)).policy(plan.policy).build();
     }
     build_with_host_commands(builder.policy(plan.policy.clone()), plan)
+}
+
+#[cfg(feature = "python")]
+pub(super) fn users_python() -> Option<vbash::python::PythonRuntime> {
+    vbash::python::default_folder().map(vbash::python::PythonRuntime::at)
 }
 
 #[cfg(not(all(feature = "landlock", target_os = "linux")))]
