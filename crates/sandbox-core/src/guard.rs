@@ -108,6 +108,10 @@ pub struct Paths {
     pub deny: Vec<String>,
     /// The embedder's own files and folders, which commands must not change.
     pub in_use: Vec<PathBuf>,
+    /// Folders of machine code that the host runs, such as a Python runtime's. They are hidden as
+    /// the state folder is, and no grant uncovers them. Only code can set this.
+    #[serde(skip)]
+    pub runtimes: Vec<PathBuf>,
 }
 
 impl Paths {
@@ -126,7 +130,7 @@ impl Paths {
             *path = resolve_grant(Key::AllowWrite, path, grants)?;
         }
         // Links stay in these, since each link on the way needs protecting too.
-        for path in &mut self.in_use {
+        for path in self.in_use.iter_mut().chain(&mut self.runtimes) {
             *path = std::path::absolute(expand_home(path))
                 .map_err(|error| Error::io(path.display().to_string(), error))?;
         }

@@ -66,6 +66,6 @@ pub use output::Output;
 pub use policy::Policy;
 pub use remedy::{Key, Remedy, Wording};
 pub use request::{Io, Job, Request, Sink, Stdin};
-pub use sandbox::Sandbox;
+pub use sandbox::{BuiltInPython, Sandbox};
 pub use secret_header::{ChosenSecrets, Outgoing, SecretHeader, SecretTemplate};
 pub use tool::BashTool;

@@ -12,6 +12,17 @@ use crate::{
     Result, Sink, Stdin, explain,
 };
 
+/// The state of a sandbox's own `python3`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BuiltInPython {
+    /// It has none, or a host command or a custom command has taken its place.
+    Absent,
+    /// It only says that its runtime is not installed.
+    NotInstalled,
+    /// It has a runtime. A damaged or outdated one is noticed when Python starts.
+    Installed,
+}
+
 /// A place to run untrusted commands.
 ///
 /// The working folder, variables, functions and files persist from call to
@@ -114,6 +125,11 @@ pub trait Sandbox: Send {
     /// that it lacks.
     fn host_commands(&self) -> &[String] {
         &[]
+    }
+
+    /// Whether `python3` is the virtual shell's own, and has its runtime.
+    fn built_in_python(&self) -> BuiltInPython {
+        BuiltInPython::Absent
     }
 
     /// The host folder that holds the changes to its

@@ -1,6 +1,6 @@
 //! A sandbox as a tool for a language model.
 
-use crate::{Access, HostPattern, Limit, Limits, Network, Sandbox};
+use crate::{Access, BuiltInPython, HostPattern, Limit, Limits, Network, Sandbox};
 
 const GUARDS: &str = "Secret files such as .env read as empty. Git's hooks and config, CI workflows, and the settings \
 of editors, agents and package managers are protected. Only the user can lift either.";
@@ -121,6 +121,7 @@ impl BashTool {
         };
         let mut lines = vec![format!("{kind} {STATE}")];
         lines.extend(host_commands(sandbox.host_commands()));
+        lines.extend(python(sandbox.built_in_python()).map(String::from));
 
         if let Some(workspace) = &policy.workspace {
             let access = access(workspace.access);
@@ -175,6 +176,19 @@ fn host_commands(names: &[String]) -> Option<String> {
         "It also runs {programs}, and programs in the project, such as a virtualenv's or one just built. \
          They share the project, the mounts, /tmp and localhost with the shell, and no other file."
     ))
+}
+
+fn python(python: BuiltInPython) -> Option<&'static str> {
+    match python {
+        BuiltInPython::Absent => None,
+        BuiltInPython::NotInstalled => {
+            Some("Its python3 and sqlite3 do not work until the user installs their runtime.")
+        }
+        BuiltInPython::Installed => Some(
+            "It has sqlite3, and python3: CPython 3.14 with its standard library and subprocess, \
+             but no pip, threads, sockets or C extensions.",
+        ),
+    }
 }
 
 fn access(access: Access) -> &'static str {

@@ -31,6 +31,9 @@ impl Guards {
         if let Some(folder) = changes_dir {
             policy.paths.in_use.extend(std::path::absolute(folder));
         }
+        // This guards the links on the way too, and an overlay remembers it for `apply`.
+        let paths = &mut policy.paths;
+        paths.in_use.extend_from_slice(&paths.runtimes);
         policy.paths.in_use = reachable_in_use(&policy)?;
         if let Some(workspace) = &policy.workspace {
             check_workspace(&workspace.path)?;
@@ -43,7 +46,7 @@ impl Guards {
         roots.extend_from_slice(&policy.paths.allow_write);
 
         let guards = Self(Arc::new(Settings {
-            hidden: hidden_places(&roots),
+            hidden: hidden_places(&roots, &policy.paths.runtimes),
             masks_secret_files: policy.env.pass != HostEnv::All,
             deny: Deny::new(&policy)?,
             roots,
@@ -169,10 +172,13 @@ fn reachable_in_use(policy: &Policy) -> Result<Vec<PathBuf>> {
     Ok(reachable)
 }
 
-fn hidden_places(roots: &[PathBuf]) -> Vec<(PathBuf, Guard)> {
+fn hidden_places(roots: &[PathBuf], runtimes: &[PathBuf]) -> Vec<(PathBuf, Guard)> {
     let mut hidden = Vec::new();
     for place in home::credential_places() {
         hidden.push((place, Guard::Credentials));
+    }
+    for folder in runtimes {
+        hidden.push((resolve_host_path(folder), Guard::Credentials));
     }
     for place in home::logins() {
         let is_granted = roots.iter().any(|root| root.starts_with(&place));

@@ -151,10 +151,10 @@ pub fn credentials() -> Vec<PathBuf> {
 pub(crate) fn credential_places() -> Vec<PathBuf> {
     let mut places = in_home(CREDENTIALS);
     places.extend(state_folder().map(|state| resolve_host_path(&state)));
-    // A shell that lacks the variable keeps its grants at the usual place.
+    // A shell that lacks the variable keeps its grants and its runtime at the usual place.
     if env::var_os("XDG_DATA_HOME").is_some() {
-        let mut usual = in_home(&[".local/share/sandbox/grants"]);
-        usual.retain(|grants| !places.iter().any(|place| grants.starts_with(place)));
+        let mut usual = in_home(&[".local/share/sandbox/grants", ".local/share/sandbox/python"]);
+        usual.retain(|kept| !places.iter().any(|place| kept.starts_with(place)));
         places.extend(usual);
     }
     // What the user cannot open needs no hiding.

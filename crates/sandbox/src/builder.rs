@@ -101,11 +101,11 @@ impl Builder {
 
     /// Gives the virtual backend's `python3` and `sqlite3` this runtime, in place of the one in
     /// [`default_folder`](crate::python::default_folder). No `Config` can name a runtime, since it
-    /// is machine code that the host runs.
+    /// is machine code that the host runs. On every backend, its folder is hidden from commands.
     #[cfg(feature = "python")]
     #[must_use]
     pub fn python(mut self, runtime: crate::python::PythonRuntime) -> Self {
-        self.options.python = Some(runtime);
+        self.options.python = Some(crate::python::anchored(runtime));
         self
     }
 
@@ -287,6 +287,10 @@ impl Builder {
         let mut checked = self.config.policy()?;
         checked.secret_headers = self.secret_headers()?;
         checked.trust_roots = std::mem::take(&mut self.trust_roots);
+        #[cfg(feature = "python")]
+        if let Some(runtime) = &self.options.python {
+            crate::python::guard(runtime, &mut checked);
+        }
         let mut policy = checked.clone().resolve()?;
         let circumstances = Circumstances {
             backend,

@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use sandbox_core::explain::Subject;
 use sandbox_core::{
-    CancelHandle, Child, Denial, Enforcement, Error, Exit, FileInfo, Files, Io, Key, Mount, Output,
-    PieceReceiver, Policy, Remedy, Request, Result, Sandbox, Stdin, Wording,
+    BuiltInPython, CancelHandle, Child, Denial, Enforcement, Error, Exit, FileInfo, Files, Io, Key,
+    Mount, Output, PieceReceiver, Policy, Remedy, Request, Result, Sandbox, Stdin, Wording,
 };
 use sandbox_overlay::{Changes, Lock, TemporaryFolder};
 
@@ -250,6 +250,10 @@ impl Sandbox for Handle {
 
     fn host_commands(&self) -> &[String] {
         &self.host_commands
+    }
+
+    fn built_in_python(&self) -> BuiltInPython {
+        self.sandbox.built_in_python()
     }
 
     fn changes_dir(&self) -> Option<&Path> {

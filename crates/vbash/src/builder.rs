@@ -177,10 +177,11 @@ impl Builder {
     }
 
     /// Gives `python3` and `sqlite3` their runtime. Without one, they say that it is not installed.
+    /// Its folder is hidden in every mount, and nothing in that folder can be mounted.
     #[cfg(feature = "python")]
     #[must_use]
     pub fn python(mut self, runtime: PythonRuntime) -> Self {
-        self.python = Some(runtime);
+        self.python = Some(python::anchored(runtime));
         self
     }
 
@@ -258,6 +259,10 @@ impl Builder {
         let mut policy = self.policy;
         for [host, name, value] in &self.secret_headers {
             policy = policy.secret(SecretHeader::new(host, name, value)?);
+        }
+        #[cfg(feature = "python")]
+        if let Some(runtime) = &self.python {
+            python::guard(runtime, &mut policy);
         }
         let mut policy = policy.resolve()?;
         fill_default(&mut policy.limits.time, Limits::USUAL_TIME);

@@ -30,6 +30,11 @@ impl Vbash {
             }
             _ => {}
         }
-        explain::policy(&setup.policy, &setup.enforcement, subject, setup.wording)
+        let text = explain::policy(&setup.policy, &setup.enforcement, subject, setup.wording);
+        #[cfg(feature = "python")]
+        if subject.is_none() && !setup.loader.gives_way(b"python3") {
+            return format!("{text}\n{}", crate::python::explanation(&setup.python));
+        }
+        text
     }
 }

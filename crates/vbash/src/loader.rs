@@ -17,6 +17,9 @@ const DEFAULT_PATH: &[u8] = b"/bin:/usr/bin";
 const MAX_HEADER: usize = 256;
 const MAX_INTERPRETERS: usize = 5;
 
+/// The names of the built-in Python.
+const PYTHON_NAMES: [&str; 3] = ["python", "python3", "python3.14"];
+
 /// A program that needs the shell, and so is not in the command table. It gets its whole `argv`.
 pub(crate) struct Program {
     pub(crate) name: &'static str,
@@ -98,7 +101,11 @@ impl Loader {
         if let Some(host) = &self.host {
             names.extend(host.named().iter().map(String::as_str));
         }
-        names.extend(vbash_commands::names().collect::<Vec<_>>());
+        for name in vbash_commands::names() {
+            if !self.gives_way(name.as_bytes()) {
+                names.push(name);
+            }
+        }
         names.extend(shell::PROGRAMS.iter().map(|program| program.name));
         names.sort_unstable();
         names.dedup();
@@ -106,9 +113,31 @@ impl Loader {
     }
 
     fn is_virtual(&self, name: &[u8]) -> bool {
-        vbash_commands::find(name).is_some()
+        vbash_commands::find(name).is_some() && !self.gives_way(name)
             || shell_program(name).is_some()
             || self.custom_command(name).is_some()
+    }
+
+    /// Whether a built-in command is left out in favour of another's. Python goes under all its
+    /// names at once, so that `python` and `python3` are never two different interpreters.
+    pub(crate) fn gives_way(&self, name: &[u8]) -> bool {
+        let is_taken = |name: &str| {
+            let is_hosts = |host: &Arc<dyn HostCommands>| {
+                host.named().iter().any(|named| named == name) || host.supplies(name.as_bytes())
+            };
+            self.custom.contains_key(name) || self.host.as_ref().is_some_and(is_hosts)
+        };
+        if is_python(name) {
+            return PYTHON_NAMES.into_iter().any(is_taken);
+        }
+        name == b"sqlite3" && is_taken("sqlite3")
+    }
+
+    /// Whether a link from a mount to this built-in command means the host's program. A
+    /// virtualenv's packages were installed for that one.
+    fn is_hosts_by_link(&self, name: &[u8]) -> bool {
+        let on_host = || self.is_host_program(&path::join(b"/usr/bin", name));
+        is_python(name) && self.custom_command(name).is_none() && on_host()
     }
 
     fn is_host_command(&self, name: &[u8]) -> bool {
@@ -127,8 +156,11 @@ impl Loader {
         file: &[u8],
         built_in: Option<&[u8]>,
     ) -> Result<Option<host::Program>> {
-        if built_in.is_some_and(|name| !self.is_host_command(name)) {
-            return Ok(None);
+        if let Some(name) = built_in.filter(|name| !self.is_host_command(name)) {
+            if !self.is_hosts_by_link(name) {
+                return Ok(None);
+            }
+            return Ok(process.shared_path(file)?.map(host::Program::Shared));
         }
         Ok(match (built_in, process.shared_path(file)?) {
             (Some(name), None) => Some(host::Program::Named(name.into())),
@@ -198,6 +230,10 @@ impl Loader {
 fn command_of_env(line: &[u8]) -> Option<&[u8]> {
     let mut words = line.strip_prefix(b"-S").unwrap_or(line).fields();
     words.find(|word| !word.starts_with(b"-") && !word.contains(&b'='))
+}
+
+fn is_python(name: &[u8]) -> bool {
+    PYTHON_NAMES.iter().any(|known| known.as_bytes() == name)
 }
 
 fn shell_program(name: &[u8]) -> Option<&'static Program> {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bstr::ByteSlice;
-use sandbox_core::{Access, Error, Mount, Paths, Result};
+use sandbox_core::{Access, Error, Mount, Result};
 use sandbox_guard::{Guards, Places};
 use sandbox_overlay::Store;
 use vbash_kernel::Source;
@@ -99,7 +99,9 @@ impl Vbash {
         let setup = self.setup.clone();
         let policy = &setup.policy;
         let tmp = setup.host.as_ref().and_then(|host| host.tmp_folder());
-        if policy.mounted_paths().is_empty() && policy.paths == Paths::default() && tmp.is_none() {
+        let paths = &policy.paths;
+        let names_paths = paths.grants_any() || !paths.deny.is_empty() || !paths.in_use.is_empty();
+        if policy.mounted_paths().is_empty() && !names_paths && tmp.is_none() {
             return Ok(());
         }
         // By guest path, so that outer ones come first.

@@ -181,6 +181,19 @@ impl Sandbox for Vbash {
         names
     }
 
+    #[cfg(feature = "python")]
+    fn built_in_python(&self) -> sandbox_core::BuiltInPython {
+        use sandbox_core::BuiltInPython;
+
+        if self.setup.loader.gives_way(b"python3") {
+            BuiltInPython::Absent
+        } else if crate::python::is_installed(&self.setup.python) {
+            BuiltInPython::Installed
+        } else {
+            BuiltInPython::NotInstalled
+        }
+    }
+
     fn changes_dir(&self) -> Option<&Path> {
         self.overlays.as_deref().map(Store::path)
     }

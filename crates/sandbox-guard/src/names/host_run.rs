@@ -2,7 +2,7 @@
 
 use sandbox_core::Guard;
 
-use super::{is_dependency_folder, is_dot_git};
+use super::{PYTHON_RUNTIME, is_dependency_folder, is_dot_git};
 use crate::git;
 
 /// Why a path is protected by its names.
@@ -132,6 +132,7 @@ fn is_protected_file(name: &str) -> bool {
         | "bitbucket-pipelines.yml" | "appveyor.yml" | "jenkinsfile"
     );
     is_listed
+        || name == PYTHON_RUNTIME
         || is_hook_manager_file(name)
         || name.ends_with(".code-workspace")
         || name.ends_with(".sublime-project")

@@ -13,6 +13,10 @@ pub use self::host_run::{may_be_protected, starts_rule};
 pub use self::secret::KeyTest;
 pub(crate) use self::secret::{may_mark_secrets, secrecy};
 
+/// The file of a Python runtime. It is protected by this name too, since a sandbox need not know
+/// where another program keeps one.
+pub const PYTHON_RUNTIME: &str = "python.runtime";
+
 /// What is set aside gets this in its name, and then a number.
 pub const SET_ASIDE_MARK: &str = ".untrusted-";
 

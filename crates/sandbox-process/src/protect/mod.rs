@@ -80,9 +80,9 @@ pub struct Protection {
 impl Protection {
     /// Refuses a resolved policy whose workspace is no project, or that grants credentials outright.
     pub fn new(policy: &Policy, options: &Options) -> Result<Self> {
-        if let Some(state) = home::state_folder() {
+        for folder in home::state_folder().iter().chain(&policy.paths.runtimes) {
             // It can only be hidden if it exists, and a command must not be the one to create it.
-            let _ = fs::create_dir_all(state);
+            let _ = fs::create_dir_all(folder);
         }
         let guards = Guards::new(policy, options.changes_dir.as_deref())?;
         let mut protection = Self {

@@ -168,7 +168,7 @@ pub fn diagnose() -> String {
 fn diagnose_one(backend: Backend) -> String {
     match backend {
         #[cfg(feature = "virtual")]
-        Backend::Virtual => "virtual backend: available".into(),
+        Backend::Virtual => virtual_shell::diagnose(),
         #[cfg(all(feature = "bwrap", target_os = "linux"))]
         Backend::Bwrap => bubblewrap::diagnose(),
         #[cfg(all(feature = "landlock", target_os = "linux"))]

@@ -56,8 +56,31 @@ pub(super) fn open(mut plan: Plan) -> Result<Vbash> {
     build_with_host_commands(builder.policy(plan.policy.clone()), plan)
 }
 
+pub(super) fn diagnose() -> String {
+    format!(
+        "virtual backend: available\n  python3 and sqlite3: {}",
+        diagnose_python()
+    )
+}
+
 #[cfg(feature = "python")]
-pub(super) fn users_python() -> Option<vbash::python::PythonRuntime> {
+fn diagnose_python() -> String {
+    let Some(folder) = vbash::python::default_folder() else {
+        return "the home folder is unknown; set HOME".into();
+    };
+    match vbash::python::PythonRuntime::open(&folder) {
+        Ok(_) => format!("the Python runtime is installed in {}", folder.display()),
+        Err(error) => format!("{error}; `sandbox runtime install python` installs it"),
+    }
+}
+
+#[cfg(not(feature = "python"))]
+fn diagnose_python() -> String {
+    "they need the cargo feature `python`".into()
+}
+
+#[cfg(feature = "python")]
+fn users_python() -> Option<vbash::python::PythonRuntime> {
     vbash::python::default_folder().map(vbash::python::PythonRuntime::at)
 }
 

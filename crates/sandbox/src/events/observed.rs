@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use sandbox_core::explain::Subject;
 use sandbox_core::{
-    Action, Child, Denial, Enforcement, Error, Exit, FileInfo, Files, Io, Job, Mount, Observer,
-    PieceReceiver, Policy, Request, Result, Sandbox,
+    Action, BuiltInPython, Child, Denial, Enforcement, Error, Exit, FileInfo, Files, Io, Job,
+    Mount, Observer, PieceReceiver, Policy, Request, Result, Sandbox,
 };
 use sha2::{Digest, Sha256};
 
@@ -197,6 +197,10 @@ impl Sandbox for Observed {
 
     fn host_commands(&self) -> &[String] {
         self.sandbox.host_commands()
+    }
+
+    fn built_in_python(&self) -> BuiltInPython {
+        self.sandbox.built_in_python()
     }
 
     fn changes_dir(&self) -> Option<&Path> {

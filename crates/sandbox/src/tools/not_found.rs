@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use sandbox_core::{Key, Output, Remedy, Sandbox};
+use sandbox_core::{BuiltInPython, Key, Output, Remedy, Sandbox};
 use serde::Serialize;
 
 use crate::{Config, Handle, backends};
@@ -47,6 +47,16 @@ const STAND_INS: &[(&[&str], &str, &str)] = &[
     (&["whereis", "where"], "bash", "use type -a"),
     (&["watch"], "sleep", "use a loop with sleep"),
     (&["screen", "tmux", "setsid"], "bash", "end the command with &, and it runs on as a job"),
+];
+
+/// The same for the built-in Python, which installs nothing.
+#[rustfmt::skip]
+const BUILT_IN_PYTHON_ADVICE: &[(&[&str], &str)] = &[
+    (&["pip", "pip3", "pipx", "poetry", "uv", "virtualenv"],
+        "this python3 installs nothing; it has its standard library, and imports pure-Python packages from the project"),
+    (&["pytest"], "use python3 -m unittest, or python3 -m pytest if the project holds a copy of pytest"),
+    (&["python2", "py"], "use python3"),
+    (&["sqlite"], "use sqlite3"),
 ];
 
 /// No setting makes these work.
@@ -131,7 +141,17 @@ fn advise_on(sandbox: &Handle, name: String) -> NotFound {
 }
 
 fn stand_in(sandbox: &Handle, name: &str) -> Option<&'static str> {
-    let commands = sandbox.commands();
+    let mut commands = sandbox.commands();
+    let python = sandbox.built_in_python();
+    if python != BuiltInPython::Absent {
+        commands.retain(|&command| command != "python3");
+    }
+    let mut rows = BUILT_IN_PYTHON_ADVICE.iter();
+    if python == BuiltInPython::Installed
+        && let Some((_, advice)) = rows.find(|(names, _)| names.contains(&name))
+    {
+        return Some(advice);
+    }
     let is_there = |command: &str| {
         commands.contains(&command)
             || runs_every_program(sandbox) && backends::could_be_host_command(command)
