@@ -150,7 +150,7 @@ def prefixes(programs: dict[str, Path]) -> set[str]:
 def without_paths(result: list[str], programs: dict[str, Path]) -> list[str]:
     """Refuses a result that depends on where the real programs are installed."""
     for line in result:
-        if any(path in line for path in [*prefixes(programs), "/lib/python3.14/"]):
+        if any(path in line for path in [*prefixes(programs), "/usr/lib/python3.14/"]):
             print(f"a result must not name an installed file: {line}", file=sys.stderr)
             return ["? named an installed file"]
     return result

@@ -63,7 +63,7 @@ macro_rules! register {
     };
 }
 
-/// Runs every `#[test]` of this binary, and the tests in `generated`, which need nothing.
+/// Runs every `#[test]` of this binary, and the tests in `generated`, whose maker checks their needs.
 pub fn run(generated: impl IntoIterator<Item = Trial>) -> ExitCode {
     let arguments = Arguments::from_args();
     #[cfg(unix)]
@@ -76,7 +76,6 @@ pub fn run(generated: impl IntoIterator<Item = Trial>) -> ExitCode {
     );
     tests.sort_by_key(|test| test.path);
 
-    let may_skip = std::env::var_os(NO_SKIP).is_none();
     let mut findings = Findings::default();
     let mut skipped = BTreeMap::<String, usize>::new();
     let mut trials = Vec::new();
@@ -93,13 +92,12 @@ pub fn run(generated: impl IntoIterator<Item = Trial>) -> ExitCode {
         // All probes end before a test starts, since some tests count this process's children.
         trials.push(match findings.check(&(test.needs)()) {
             Ok(()) => trial,
-            Err(reason) if may_skip => {
-                *skipped.entry(reason.clone()).or_default() += 1;
-                Trial::ignorable_test(name, || Ok(Completion::ignored_with(reason)))
+            Err(reason) => {
+                if may_skip() {
+                    *skipped.entry(reason.clone()).or_default() += 1;
+                }
+                unmet(name, reason)
             }
-            Err(reason) => Trial::test(name, move || {
-                Err(format!("{reason}, and {NO_SKIP} is set").into())
-            }),
         });
     }
     trials.extend(generated);
@@ -110,6 +108,20 @@ pub fn run(generated: impl IntoIterator<Item = Trial>) -> ExitCode {
         eprintln!("skipped {count}: {reason}");
     }
     conclusion.exit_code()
+}
+
+/// Stands for a test that cannot run on this machine. It is skipped, or fails if nothing may be skipped.
+pub fn unmet(name: impl Into<String>, reason: String) -> Trial {
+    if may_skip() {
+        return Trial::ignorable_test(name, || Ok(Completion::ignored_with(reason)));
+    }
+    Trial::test(name, move || {
+        Err(format!("{reason}, and {NO_SKIP} is set").into())
+    })
+}
+
+fn may_skip() -> bool {
+    std::env::var_os(NO_SKIP).is_none()
 }
 
 /// A background job starts with Ctrl-C and Ctrl-\ ignored, and the commands under test would inherit that.

@@ -18,6 +18,8 @@ const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/cases");
 const TIMEOUT: Duration = Duration::from_secs(60);
 /// On the script's first line, so that line numbers in messages are the case's own. `scripts/cases.py` has the same.
 const START: &str = "mkdir -p /tmp/w && cd /tmp/w || exit; ";
+/// The cases that are given the Python runtime.
+const NEED_PYTHON: [&str; 2] = ["cases/python/", "cases/sqlite/"];
 
 struct Case {
     line: usize,
@@ -54,9 +56,22 @@ fn collect(path: &Path, name: &str, trials: &mut Vec<Trial>) {
         let text = fs::read_to_string(path).unwrap_or_else(|error| panic!("{name}: {error}"));
         let cases = parse(&text).unwrap_or_else(|error| panic!("{name}:{error}"));
         for case in cases {
-            let name = format!("{name}:{}", case.line);
-            trials.push(Trial::test(name, move || Ok(case.check()?)));
+            trials.push(trial(name, case));
         }
+    }
+}
+
+fn trial(file: &str, case: Case) -> Trial {
+    let name = format!("{file}:{}", case.line);
+    if !NEED_PYTHON.iter().any(|folder| file.starts_with(folder)) {
+        return Trial::test(name, move || Ok(case.check(None)?));
+    }
+    match harness::python::archive() {
+        Ok(_) => Trial::test(name, move || {
+            let data_home = harness::python::data_home()?;
+            Ok(case.check(Some(data_home))?)
+        }),
+        Err(reason) => harness::unmet(name, reason),
     }
 }
 
@@ -128,9 +143,10 @@ impl Case {
         Some(())
     }
 
-    fn check(&self) -> Result<(), String> {
+    fn check(&self, data_home: Option<&Path>) -> Result<(), String> {
         let mut command = sandbox();
         command.env_clear();
+        command.envs(data_home.map(|folder| ("XDG_DATA_HOME", folder)));
         command.args(["run", "--backend", "virtual", "-c"]);
         command.arg(format!("{START}{}{}", self.setup, self.script));
         let fault = match Outcome::of(command) {
@@ -197,7 +213,7 @@ fn read_in_background(mut stream: impl Read + Send + 'static) -> mpsc::Receiver<
 fn a_case_fails_on_any_difference() {
     let passes = |results: &str| {
         let file = format!("@ x=out\n$ echo $x\n> printf 'e\\t' >&2; exit 3\n{results}");
-        parse(&file).unwrap()[0].check().is_ok()
+        parse(&file).unwrap()[0].check(None).is_ok()
     };
     assert!(passes("| out\n!~ e\\x09\n? 3"));
     assert!(!passes("|~ out\n!~ e\\t\n? 3"));
