@@ -71,7 +71,8 @@ pub use fs::{
     ReadAhead, Replacement, Rewrite, Source,
 };
 pub use io::{
-    File, InputLoan, Interest, ReadOptions, Readiness, RealInput, WeakFile, WriteOptions, pipe,
+    File, InputLoan, Interest, RangeLock, ReadOptions, Readiness, RealInput, WeakFile,
+    WriteOptions, pipe,
 };
 pub use jiff::Timestamp;
 pub use kernel::KernelSetup;

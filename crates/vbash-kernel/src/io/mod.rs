@@ -27,6 +27,7 @@ mod readiness;
 mod relay;
 
 use std::io::{self, SeekFrom};
+use std::ops::Range;
 use std::rc::{Rc, Weak};
 use std::time::Instant;
 
@@ -107,6 +108,17 @@ fn check_not_interrupted(is_interruptible: bool) -> Result<()> {
     Ok(())
 }
 
+/// What an opening holds of a range of a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RangeLock {
+    /// Nothing.
+    None,
+    /// Others may hold the same.
+    Shared,
+    /// Nobody else holds anything.
+    Exclusive,
+}
+
 /// One kind of open file. What it does not implement fails as it does on Linux.
 pub(crate) trait Stream {
     fn metadata(&self) -> Result<Metadata>;
@@ -131,6 +143,18 @@ pub(crate) trait Stream {
 
     fn set_len(&self, _len: u64) -> Result<()> {
         Err(Errno::Invalid.into())
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn lock_on_host(&self, _bytes: Range<u32>, _lock: RangeLock) -> Result<bool> {
+        Ok(true)
+    }
+
+    fn is_free_on_host(&self, _bytes: Range<u32>) -> Result<bool> {
+        Ok(true)
     }
 
     fn is_ready(&self) -> bool {
@@ -286,6 +310,23 @@ impl File {
     pub fn set_len(&self, len: u64) -> Result<()> {
         tick()?;
         self.0.set_len(len)
+    }
+
+    /// Waits until what was written to a host file is on the disk.
+    pub fn synchronize(&self) -> Result<()> {
+        tick()?;
+        self.0.synchronize()
+    }
+
+    /// Changes this opening's POSIX lock on a range, unless another is in the way. It never waits.
+    /// Only a host file on Linux has such locks. For any other, this succeeds.
+    pub fn lock_on_host(&self, bytes: Range<u32>, lock: RangeLock) -> Result<bool> {
+        self.0.lock_on_host(bytes, lock)
+    }
+
+    /// Whether no other opening has a lock of [`lock_on_host`](Self::lock_on_host) on a range.
+    pub fn is_free_on_host(&self, bytes: Range<u32>) -> Result<bool> {
+        self.0.is_free_on_host(bytes)
     }
 
     /// Describes the file.

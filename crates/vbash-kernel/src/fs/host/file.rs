@@ -234,4 +234,22 @@ impl Stream for HostFile {
         host(self.file.set_len(len))?;
         self.count_usage()
     }
+
+    fn synchronize(&self) -> Result<()> {
+        // Windows refuses to flush a file that was opened for reading.
+        if self.mode.writes {
+            host(self.file.sync_data())?;
+        }
+        Ok(())
+    }
+
+    #[cfg(target_os = "linux")]
+    fn lock_on_host(&self, bytes: std::ops::Range<u32>, lock: crate::RangeLock) -> Result<bool> {
+        super::ranges::set(&self.file, bytes, lock)
+    }
+
+    #[cfg(target_os = "linux")]
+    fn is_free_on_host(&self, bytes: std::ops::Range<u32>) -> Result<bool> {
+        super::ranges::is_free(&self.file, bytes)
+    }
 }

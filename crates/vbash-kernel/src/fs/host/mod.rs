@@ -25,6 +25,8 @@ mod name;
 mod overlay;
 #[cfg(target_os = "linux")]
 mod pipe;
+#[cfg(target_os = "linux")]
+mod ranges;
 mod usage;
 
 use std::io;
