@@ -9,14 +9,21 @@
 //!   the C library get a body that calls it, and loops count down to a call of it.
 //! - `engine` runs that module with wasmtime, and hands each call to `system`.
 //! - `system` answers the calls with the kernel's, as any other command would make them.
-//! - `command` has the rows of the command table.
+//! - `command` has the rows of the command table, and `start` chooses the memory to start from.
 //! - The Python package in `guest/` runs inside. It adds what WASI lacks, such as `subprocess`, and
 //!   holds the `sqlite3` shell.
 //!
 //! This crate is a part of `vbash`, and its interface is not stable.
 
 mod command;
+mod engine;
+mod link;
 mod runtime;
+mod start;
+mod system;
 
 pub use command::{COMMANDS, Provision};
 pub use runtime::{ARCHIVE, Archive, PythonRuntime, RuntimeError, Stage};
+
+/// The path and the text of each file in `guest/`.
+const GUEST_FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/guest_files.rs"));

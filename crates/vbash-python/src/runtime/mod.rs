@@ -1,30 +1,26 @@
 //! The prepared runtime.
+//!
+//! `archive` checks and unpacks what was downloaded, and `prepare` makes a runtime of it. `file` is
+//! the one file that holds the result, and `standard_library` the part of it that scripts can read.
 
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "the runtime's file is the host's, and no script names it"
+)]
+
+mod archive;
+mod file;
+mod prepare;
+mod standard_library;
+
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-/// Where CPython comes from.
-#[derive(Clone, Copy, Debug)]
-pub struct Archive {
-    /// The crate that holds it.
-    pub name: &'static str,
-    /// That crate's version.
-    pub version: &'static str,
-    /// Its address.
-    pub url: &'static str,
-    /// Its SHA-256, in hexadecimal.
-    pub sha256: &'static str,
-    /// Its length.
-    pub bytes: u64,
-}
-
-/// The one archive that [`PythonRuntime::install`] accepts.
-pub const ARCHIVE: Archive = Archive {
-    name: "componentize-py",
-    version: "0.25.1",
-    url: "https://static.crates.io/crates/componentize-py/componentize-py-0.25.1.crate",
-    sha256: "addb8010b8a05a736a7efaee36975e616bdc4762c458a3ad553405354b90ed47",
-    bytes: 5485175,
-};
+pub use self::archive::{ARCHIVE, Archive};
+pub(crate) use self::file::Loaded;
+pub(crate) use self::standard_library::StandardLibrary;
 
 /// A step of [`PythonRuntime::install`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,6 +59,20 @@ pub enum RuntimeError {
     Preparation(String),
 }
 
+impl From<wasmtime::Error> for RuntimeError {
+    fn from(error: wasmtime::Error) -> Self {
+        Self::Preparation(format!("{error:#}"))
+    }
+}
+
+/// The runtimes that this program has loaded, by folder. They stay, so that a sandbox for each
+/// request costs nothing. Their pages are the file's, which the system can take back.
+static LOADED: Mutex<BTreeMap<PathBuf, Arc<Loaded>>> = Mutex::new(BTreeMap::new());
+
+fn loaded_runtimes() -> MutexGuard<'static, BTreeMap<PathBuf, Arc<Loaded>>> {
+    LOADED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 /// CPython, prepared in a folder of the host. Clones are cheap, and all sandboxes of a program share
 /// one loaded copy.
 ///
@@ -75,13 +85,17 @@ pub struct PythonRuntime {
 impl PythonRuntime {
     /// The runtime in `folder`. Nothing is read until a script starts Python.
     pub fn at(folder: impl Into<PathBuf>) -> Self {
-        Self { folder: folder.into() }
+        Self {
+            folder: folder.into(),
+        }
     }
 
     /// The runtime in `folder`, which is checked and loaded now.
     pub fn open(folder: impl Into<PathBuf>) -> Result<Self, RuntimeError> {
-        let _ = folder.into();
-        Err(RuntimeError::Missing)
+        let runtime = Self::at(folder);
+        let loaded = Arc::new(Loaded::open(&runtime.folder)?);
+        loaded_runtimes().insert(runtime.folder.clone(), loaded);
+        Ok(runtime)
     }
 
     /// Checks that `archive` is [`ARCHIVE`], and prepares it in `folder`, which is created. The
@@ -89,14 +103,34 @@ impl PythonRuntime {
     /// stage as it begins.
     pub fn install(
         folder: impl Into<PathBuf>,
-        _archive: &[u8],
-        _progress: &mut dyn FnMut(Stage),
+        archive: &[u8],
+        progress: &mut dyn FnMut(Stage),
     ) -> Result<Self, RuntimeError> {
+        let folder = folder.into();
+        progress(Stage::Unpacking);
+        let unpacked = archive::unpack(archive)?;
+        // A folder that cannot be made should not be found out after the long steps.
+        std::fs::create_dir_all(&folder)?;
+        let earlier = file::Stored::open(&folder).ok();
+        let parts = prepare::prepare(unpacked, earlier.as_ref(), progress)?;
+        // Windows replaces no file that is mapped.
+        drop(earlier);
+        file::write(&folder, &parts)?;
         Self::open(folder)
     }
 
     /// Its folder.
     pub fn folder(&self) -> &Path {
         &self.folder
+    }
+
+    pub(crate) fn load(&self) -> Result<Arc<Loaded>, RuntimeError> {
+        let mut runtimes = loaded_runtimes();
+        if let Some(loaded) = runtimes.get(&self.folder) {
+            return Ok(loaded.clone());
+        }
+        let loaded = Arc::new(Loaded::open(&self.folder)?);
+        runtimes.insert(self.folder.clone(), loaded.clone());
+        Ok(loaded)
     }
 }

@@ -1,0 +1,1 @@
+"""What the virtual sandbox adds to CPython, inside the guest. `boot` is where the host enters."""

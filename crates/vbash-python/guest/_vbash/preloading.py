@@ -1,0 +1,36 @@
+"""The modules that the warm memory holds.
+
+Importing one must note nothing of the process, such as its streams, its variables or the time, or else it needs a
+function here that renews that. Each one also adds to the memory that every process is charged.
+"""
+
+import time
+
+from . import parking
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import ModuleType
+
+MODULES = """
+    _strptime _vbash.sqlite_shell argparse ast base64 bisect collections contextlib copy csv dataclasses
+    datetime decimal difflib enum fnmatch fractions functools glob gzip hashlib heapq importlib.util inspect
+    itertools json locale logging math operator pathlib pickle pprint random re runpy shlex shutil signal sqlite3
+    statistics string struct tempfile textwrap tomllib traceback types typing unicodedata unittest
+    urllib.parse warnings
+""".split()
+
+
+def preload() -> None:
+    for name in MODULES:
+        __import__(name)
+    parking.on_handing_out("random", seed_again)
+    parking.on_handing_out("logging", restart_clock)
+
+
+def seed_again(random: ModuleType) -> None:
+    random.seed()
+
+
+def restart_clock(logging: ModuleType) -> None:
+    vars(logging)["_startTime"] = time.time_ns()

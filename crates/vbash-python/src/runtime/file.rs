@@ -1,0 +1,213 @@
+//! The one file that holds a prepared runtime.
+//!
+//! It has the machine code, two saved memories and the standard library, each starting at a page so
+//! that it can be mapped. A manifest and a footer follow. The file is never changed, only replaced
+//! by a rename, so whoever has it open keeps a whole one.
+
+#![allow(unsafe_code)]
+
+use std::fs::File;
+use std::hash::{Hash, Hasher};
+use std::io::{self, Write};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use memmap2::Mmap;
+use serde::{Deserialize, Serialize};
+use wasmtime::{Engine, Module};
+
+use super::RuntimeError;
+use super::standard_library::{Index, StandardLibrary};
+use crate::engine::{self, Image, Program};
+use crate::link::{self, PAGE, Symbols};
+use crate::{GUEST_FILES, system};
+
+const NAME: &str = "python.runtime";
+/// Ends the file, after the format's number.
+const MAGIC: &[u8; 12] = b"vbash-python";
+const FORMAT: u32 = 1;
+
+/// What a runtime is made of.
+pub(super) struct Parts {
+    pub(super) recipe: Recipe,
+    pub(super) symbols: Symbols,
+    pub(super) code: Vec<u8>,
+    /// The memory before CPython has started.
+    pub(super) cold: Vec<u8>,
+    /// The memory once it has, with the usual modules.
+    pub(super) warm: Vec<u8>,
+    pub(super) library: StandardLibrary,
+}
+
+/// Checksums of all that a runtime depends on, besides the archive.
+#[derive(Clone, Copy, Deserialize, PartialEq, Eq, Serialize)]
+pub(super) struct Recipe {
+    code: u32,
+    guest: u32,
+}
+
+impl Recipe {
+    pub(super) fn current(engine: &Engine) -> Self {
+        let mut code = crc32fast::Hasher::new();
+        (link::VERSION, engine::EXPORTS, system::hooks()).hash(&mut code);
+        engine.precompile_compatibility_hash().hash(&mut code);
+        let mut guest = crc32fast::Hasher::new();
+        (env!("CARGO_PKG_VERSION"), GUEST_FILES).hash(&mut guest);
+        Self {
+            code: code.finish() as u32,
+            guest: guest.finish() as u32,
+        }
+    }
+}
+
+#[derive(Deserialize, Serialize)]
+struct Manifest {
+    recipe: Recipe,
+    symbols: Symbols,
+    code: Range<usize>,
+    cold: Range<usize>,
+    warm: Range<usize>,
+    library: Range<usize>,
+    index: Index,
+}
+
+/// Writes the file under another name, and then gives it its own.
+pub(super) fn write(folder: &Path, parts: &Parts) -> Result<(), RuntimeError> {
+    let mut bytes = Vec::new();
+    let mut append = |part: &[u8]| {
+        bytes.resize(bytes.len().next_multiple_of(PAGE as usize), 0);
+        bytes.extend_from_slice(part);
+        bytes.len() - part.len()..bytes.len()
+    };
+    let manifest = Manifest {
+        recipe: parts.recipe,
+        symbols: parts.symbols,
+        // wasmtime looks for it at the start.
+        code: append(&parts.code),
+        cold: append(&parts.cold),
+        warm: append(&parts.warm),
+        library: append(parts.library.bytes()),
+        index: parts.library.index().clone(),
+    };
+    let manifest = postcard::to_allocvec(&manifest).map_err(io::Error::other)?;
+    bytes.extend(&manifest);
+    bytes.extend((manifest.len() as u32).to_le_bytes());
+    bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+    bytes.extend(FORMAT.to_le_bytes());
+    bytes.extend(MAGIC);
+
+    // Other users may read it, as for a server's runtime that root installs.
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644));
+    let mut file = builder.prefix(NAME).tempfile_in(folder)?;
+    file.write_all(&bytes)?;
+    file.as_file().sync_all()?;
+    file.persist(folder.join(NAME)).map_err(io::Error::from)?;
+    Ok(())
+}
+
+/// A file that is as it was written, though perhaps by another release.
+pub(super) struct Stored {
+    file: File,
+    map: Arc<Mmap>,
+    manifest: Manifest,
+}
+
+impl Stored {
+    pub(super) fn open(folder: &Path) -> Result<Self, RuntimeError> {
+        let file = match File::open(folder.join(NAME)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Err(RuntimeError::Missing)?,
+            other => other?,
+        };
+        // SAFETY: the file is replaced, never changed, and only its owner can write it.
+        let map = unsafe { Mmap::map(&file) }?;
+        let manifest = read_manifest(&map)?;
+        Ok(Self {
+            file,
+            map: Arc::new(map),
+            manifest,
+        })
+    }
+
+    /// The machine code, if it is what `recipe` would give.
+    pub(super) fn code_for(&self, recipe: Recipe) -> Option<&[u8]> {
+        let is_current = self.manifest.recipe.code == recipe.code;
+        is_current.then(|| &self.map[self.manifest.code.clone()])
+    }
+
+    pub(super) fn library(&self) -> StandardLibrary {
+        let Manifest { library, index, .. } = &self.manifest;
+        StandardLibrary::within(self.map.clone(), library.clone(), index.clone())
+    }
+}
+
+fn read_manifest(bytes: &[u8]) -> Result<Manifest, RuntimeError> {
+    let bytes = bytes.strip_suffix(MAGIC).ok_or(RuntimeError::Damaged)?;
+    let (bytes, format) = split_number(bytes)?;
+    if format != FORMAT {
+        return Err(RuntimeError::Outdated);
+    }
+    let (bytes, checksum) = split_number(bytes)?;
+    if crc32fast::hash(bytes) != checksum {
+        return Err(RuntimeError::Damaged);
+    }
+    let (bytes, manifest_len) = split_number(bytes)?;
+    let start = bytes.len().saturating_sub(manifest_len as usize);
+    postcard::from_bytes(&bytes[start..]).map_err(|_| RuntimeError::Damaged)
+}
+
+fn split_number(bytes: &[u8]) -> Result<(&[u8], u32), RuntimeError> {
+    let (rest, number) = bytes.split_last_chunk().ok_or(RuntimeError::Damaged)?;
+    Ok((rest, u32::from_le_bytes(*number)))
+}
+
+/// Loads machine code that this program has just compiled, or has taken from a [`Stored`].
+pub(super) fn load_code(engine: &Engine, code: &[u8]) -> wasmtime::Result<Program> {
+    // SAFETY: it is wasmtime's own output, unchanged.
+    Program::new(&unsafe { Module::deserialize(engine, code) }?)
+}
+
+/// A runtime that is ready to run.
+pub(crate) struct Loaded {
+    stored: Stored,
+    pub(crate) program: Program,
+    pub(crate) symbols: Symbols,
+    pub(crate) library: StandardLibrary,
+}
+
+impl Loaded {
+    pub(super) fn open(folder: &Path) -> Result<Self, RuntimeError> {
+        let stored = Stored::open(folder)?;
+        let engine = engine::engine()?;
+        if stored.manifest.recipe != Recipe::current(&engine) {
+            return Err(RuntimeError::Outdated);
+        }
+        // SAFETY: the checksum shows that it is wasmtime's own output, and the folder is one in
+        // which nothing untrusted can write.
+        let module = unsafe { Module::deserialize_open_file(&engine, stored.file.try_clone()?) };
+        let module = module.map_err(|error| io::Error::other(format!("{error:#}")))?;
+        Ok(Self {
+            program: Program::new(&module)?,
+            symbols: stored.manifest.symbols,
+            library: stored.library(),
+            stored,
+        })
+    }
+
+    pub(crate) fn cold(&self) -> Image<'_> {
+        self.image(&self.stored.manifest.cold)
+    }
+
+    pub(crate) fn warm(&self) -> Image<'_> {
+        self.image(&self.stored.manifest.warm)
+    }
+
+    fn image(&self, range: &Range<usize>) -> Image<'_> {
+        Image {
+            bytes: &self.stored.map[range.clone()],
+            file: Some((&self.stored.file, range.clone())),
+        }
+    }
+}
