@@ -20,8 +20,7 @@ pub const COMMANDS: &[&dyn Command] = &[
     },
 ];
 
-const SQLITE_SHELL: &str = "import sys, _vbash.sqlite_shell as shell
-sys.exit(shell.main(['sqlite3', *sys.argv[1:]]))";
+const SQLITE_SHELL: &str = "import sys, _vbash.sqlite_shell as s; sys.exit(s.main(sys.argv[1:]))";
 /// As a shell's, for a program that is missing and for one that cannot be run.
 const NOT_FOUND: u8 = 127;
 const NOT_RUNNABLE: u8 = 126;
@@ -102,6 +101,7 @@ impl Command for Interpreted {
         match start::run(process, &loaded, argv) {
             Ok(()) => Ok(0),
             Err(Halt::Exited(status)) => Ok(status),
+            Err(Halt::Replaced(launch)) => launch.replace(process),
             Err(Halt::Kernel(vbash_kernel::Error::Stopped)) => Err(vbash_kernel::Error::Stopped),
             Err(Halt::Kernel(error)) => self.crash(process, &error),
             Err(Halt::Crashed(error)) => self.crash(process, &error.root_cause()),
