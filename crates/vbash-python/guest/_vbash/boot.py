@@ -6,8 +6,10 @@ import sys
 AT_START = {*sys.modules, "errno"}
 # Each has `install()`, which runs once for a memory, and may have `start()`, which runs in each process.
 PARTS = """
-    errors bytecode executable
+    errors bytecode executable sqlite_time
+    files identity clock digests missing
     descriptors processes spawning sockets threads event_loop
+    descriptors processes spawning signals threads sockets event_loop
 """
 
 TYPE_CHECKING = False

@@ -10,7 +10,7 @@ from .streams import complain
 
 
 def main(argv: list[str]) -> int:
-    """Runs the command, whose name is `argv[0]`, and returns its exit status."""
+    """Runs the command with the arguments that follow its name, and returns its exit status."""
     # Python would not see a signal until SQLite had finished its statement.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
@@ -18,7 +18,7 @@ def main(argv: list[str]) -> int:
     shell = Shell()
     try:
         try:
-            return command_line.run(shell, argv[1:])
+            return command_line.run(shell, argv)
         except Exit as end:
             return end.status
         finally:

@@ -31,16 +31,16 @@ def display_width(text: str) -> int:
     return len(text) if text.isascii() else sum(map(_character_width, text))
 
 
-def _word_boundary(text: str, start: int, end: int) -> int:
+def _word_boundary(text: str, start: int, end: int) -> int | None:
     """Where to break a line that is full at `end`: after a space, or else at a word's edge, in its second half."""
     places = range(end, start + (end - start) // 2, -1)
     for place in places:
         if text[place - 1].isspace():
             return place
     for place in places:
-        if text[place - 1].isalnum() != text[place].isalnum():
+        if text[place - 1].isalnum() != text[place : place + 1].isalnum():
             return place
-    return end
+    return None
 
 
 def _line_end(text: str, start: int, limit: int) -> tuple[int, bool]:
@@ -82,11 +82,10 @@ def _lines(text: str, limit: int, style: Style) -> list[str]:
     while True:
         end, full = _line_end(text, start, limit)
         following = end
-        if full and style.word_wrap and end < len(text):
-            following = end = _word_boundary(text, start, end)
+        if full and style.word_wrap and (boundary := _word_boundary(text, start, end)):
+            following = end = boundary
             while text.startswith(" ", following):
                 following += 1
-            end = following
         lines.append(_shown(text[start:end], limit, style.escape))
         if text.startswith("\r\n", following):
             following += 2

@@ -48,8 +48,15 @@ def _name_offset(database: sqlite3.Connection, sql: str, message: str, name: str
     for token in candidates[:MOST_PROBES]:
         respelled = sql[: token.start()] + token[0].swapcase() + sql[token.end() :]
         if preparing(database, respelled) != message:
-            return token.start()
+            return None if _is_assigned(found, found.index(token)) else token.start()
     return None
+
+
+def _is_assigned(found: list[re.Match[str]], index: int) -> bool:
+    """SQLite does not point at a column that an UPDATE sets."""
+    before = [token[0].upper() for token in found[:index]]
+    after = [token[0] for token in found[index + 1 : index + 2]]
+    return "SET" in before and before[-1] in ("SET", ",") and after == ["="]
 
 
 def offset(database: sqlite3.Connection, sql: str, message: str) -> int | None:
