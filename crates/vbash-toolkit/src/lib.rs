@@ -24,6 +24,7 @@ pub mod format;
 pub mod framework;
 pub mod glob;
 pub mod gzip;
+pub mod locks;
 pub mod mode;
 pub mod names;
 pub mod regex;

@@ -20,7 +20,11 @@ impl Process {
                 self.changing(name, FileChange::Modified, || name.set_mode(mode))
             }
             Node::Memory(ino, _) => self.change_inode(*ino, |inode| inode.mode = mode),
-            Node::Program | Node::Descriptor(_) => Err(Errno::NotPermitted.into()),
+            Node::Descriptor(file) => {
+                let ino = file.0.inode().ok_or(Errno::NotPermitted)?;
+                self.change_inode(ino, |inode| inode.mode = mode)
+            }
+            Node::Program => Err(Errno::NotPermitted.into()),
         }
     }
 

@@ -1,14 +1,13 @@
-"""Where the host enters: once to prepare the warm memory, and in each process before its program runs."""
+"""Where the host enters: once to prepare the warm memory, and in each process before and after its program."""
 
 import sys
 
 # What a real interpreter has imported when a program starts.
 AT_START = {*sys.modules, "errno"}
-# Each has `install()`, which runs once for a memory, and may have `start()`, which runs in each process.
+# Each may have `install()`, which runs once for a memory, and `start()`, which runs in each process.
 PARTS = """
     errors bytecode executable sqlite_time
     files identity clock digests missing
-    descriptors processes spawning sockets threads event_loop
     descriptors processes spawning signals threads sockets event_loop
 """
 
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 _starters: list[Callable[[], None]] = []
-_resume: list[Callable[[bool], None]] = []
 
 
 def install(is_for_saving: bool) -> None:
@@ -26,44 +24,57 @@ def install(is_for_saving: bool) -> None:
     sys.platform = "linux"
     patches.install()
     with parking.Recording(kept=AT_START):
-        for name in PARTS.split():
+        for name in ["ending", *PARTS.split()]:
             part = __import__(f"{__package__}.{name}", fromlist=["install"])
             if hasattr(part, "install"):
                 part.install()
             if hasattr(part, "start"):
                 _starters.append(part.start)
         if is_for_saving:
-            from . import preloading, resuming
+            from . import preloading, resuming, sharing  # noqa: F401
 
             preloading.preload()
             resuming.suspend()
-            _resume.append(resuming.resume)
 
 
-def prepare() -> None:
-    import gc
-
+def prepare() -> list[object]:
+    """Gives the objects that the host makes immortal, before it calls `seal`."""
     install(is_for_saving=True)
-    gc.collect()
-    # A collection would write to every object, and so copy the pages that the processes share.
-    gc.freeze()
+    from . import sharing
+
+    return sharing.all_objects()
 
 
-def start(is_unbuffered: bool = False) -> None:
-    for resume in _resume:
-        resume(is_unbuffered)
-    for starter in _starters:
-        starter()
+def seal() -> None:
+    from . import sharing
+
+    sharing.fill_gaps()
 
 
-def start_unbuffered() -> None:
-    start(is_unbuffered=True)
-
-
-def start_cold() -> None:
+def start_cold() -> Callable[[], int]:
     # A module on `PYTHONPATH` must not take the place of one that is needed here.
     search_path = sys.path[:]
     sys.path[:] = [vars(sys)["_stdlib_dir"]]
     install(is_for_saving=False)
     sys.path[:] = search_path
-    start()
+    return start_parts()
+
+
+def start_warm(is_unbuffered: bool = False) -> Callable[[], int]:
+    from . import resuming
+
+    resuming.resume(is_unbuffered)
+    return start_parts()
+
+
+def start_unbuffered() -> Callable[[], int]:
+    return start_warm(is_unbuffered=True)
+
+
+def start_parts() -> Callable[[], int]:
+    """Gives the function that ends the process."""
+    from . import ending
+
+    for starter in _starters:
+        starter()
+    return ending.finish

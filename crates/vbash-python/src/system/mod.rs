@@ -7,6 +7,7 @@
 //!   writes one. `paths` opens and changes files by name, `metadata` describes them, and `folders`
 //!   lists them. All of these also find the standard library.
 //! - `time` has the clocks, and `process` the memory, the signals and the end. `sockets` refuses.
+//! - `poll` waits for descriptors and for locks.
 //! - `sqlite` locks, reads and writes databases.
 //! - `errors` has the numbers of errors, as C and as Python code know them.
 //! - `requests` has the calls that WASI's C library lacks, which Python code makes directly.
@@ -17,6 +18,7 @@ mod folders;
 mod memory;
 mod metadata;
 mod paths;
+mod poll;
 mod process;
 mod requests;
 mod sockets;
@@ -33,6 +35,7 @@ use vbash_toolkit::clock::{self, TimeZone};
 use self::descriptors::Descriptors;
 pub(crate) use self::memory::Memory;
 pub(crate) use self::process::die_of;
+pub(crate) use self::requests::Launch;
 use crate::link::{self, Hook, Symbols};
 use crate::runtime::StandardLibrary;
 
@@ -42,6 +45,7 @@ const FAMILIES: &[&[SystemCall]] = &[
     folders::CALLS,
     metadata::CALLS,
     paths::CALLS,
+    poll::CALLS,
     process::CALLS,
     sqlite::CALLS,
     sockets::CALLS,
@@ -138,12 +142,16 @@ pub(crate) struct System<'a> {
     pub(crate) memory_charge: Lease,
     /// Set when the guest has called `exit`.
     pub(crate) exit_status: Option<u8>,
+    /// Set when it has called `exec`.
+    pub(crate) successor: Option<Box<Launch>>,
     /// See [`errors`].
     pub(crate) shows_linux_errors: bool,
     library: &'a StandardLibrary,
     descriptors: Descriptors,
     folders: folders::OpenFolders,
     replies: requests::Replies,
+    children: requests::Children,
+    codecs: requests::Codecs,
     /// The C function that was last given for each signal, by its number.
     handlers: foldhash::HashMap<u8, u32>,
     zone: TimeZone,
@@ -163,11 +171,14 @@ impl<'a> System<'a> {
             symbols,
             memory_charge: Lease::default(),
             exit_status: None,
+            successor: None,
             shows_linux_errors: false,
             library,
             descriptors: Descriptors::default(),
             folders: folders::OpenFolders::default(),
             replies: requests::Replies::default(),
+            children: requests::Children::default(),
+            codecs: requests::Codecs::default(),
             handlers: foldhash::HashMap::default(),
             zone: clock::zone(&process.environment()),
             busy: Duration::ZERO,

@@ -1,12 +1,12 @@
 //! `flock`
 
-use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
-use vbash_kernel::{Fd, WeakFile};
+use vbash_kernel::Fd;
 use vbash_toolkit::clock::parse_duration;
 use vbash_toolkit::framework::prelude::*;
 use vbash_toolkit::framework::setters::set;
+use vbash_toolkit::locks::{Owner, POLL, Request, try_lock};
 
 pub(super) static FLOCK: Tool<Settings> = Tool::new(
     "flock",
@@ -23,8 +23,6 @@ const USAGE: u8 = 64;
 const BAD_DESCRIPTOR: u8 = 65;
 const CANNOT_OPEN: u8 = 66;
 const CANNOT_RUN: u8 = 69;
-/// Closing a file wakes nobody, so a waiting process looks again this often.
-const POLL: Duration = Duration::from_millis(2);
 
 #[derive(Default)]
 pub(super) struct Settings {
@@ -32,14 +30,6 @@ pub(super) struct Settings {
     patience: Option<Duration>,
     conflict_status: Option<u8>,
     closes: bool,
-}
-
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Request {
-    #[default]
-    Exclusive,
-    Shared,
-    Unlock,
 }
 
 const OPTIONS: &[Opt<Settings>] = &[
@@ -86,44 +76,6 @@ const OPTIONS: &[Opt<Settings>] = &[
     ),
     Opt::unsupported("--verbose", "it is not implemented"),
 ];
-
-/// A lock belongs to an opening of a file, and lasts until the last descriptor for that is closed.
-struct Lock {
-    holder: WeakFile,
-    file: Metadata,
-    request: Request,
-    _lease: Lease,
-}
-
-#[derive(Default)]
-struct Locks(RefCell<Vec<Lock>>);
-
-impl Locks {
-    fn try_take(&self, opening: &File, request: Request) -> Result<bool> {
-        let (file, mut locks) = (opening.metadata()?, self.0.borrow_mut());
-        locks.retain(|lock| {
-            lock.holder
-                .upgrade()
-                .is_some_and(|holder| !holder.is_same(opening))
-        });
-        if request == Request::Unlock {
-            return Ok(true);
-        }
-        let conflicts = |lock: &Lock| {
-            lock.file.is_same_file(&file) && [lock.request, request].contains(&Request::Exclusive)
-        };
-        let is_free = !locks.iter().any(conflicts);
-        if is_free {
-            locks.push(Lock {
-                holder: opening.downgrade(),
-                file,
-                request,
-                _lease: Lease::new(size_of::<Lock>())?,
-            });
-        }
-        Ok(is_free)
-    }
-}
 
 fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
     let (name, command) = operands
@@ -178,10 +130,7 @@ fn acquire(cx: &Context, settings: &Settings, file: &File) -> Result<bool> {
     let deadline = settings
         .patience
         .and_then(|patience| Instant::now().checked_add(patience));
-    while !cx
-        .shared_with_jobs::<Locks>()
-        .try_take(file, settings.request)?
-    {
+    while !try_lock(cx, file, Owner::Opening, settings.request)? {
         if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
             cx.set_status(settings.conflict_status.unwrap_or(1));
             return Ok(false);

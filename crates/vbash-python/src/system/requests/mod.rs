@@ -5,11 +5,25 @@
 //! tries again, as for any other write. The result is the length of the reply, which is then read
 //! from the same descriptor, as a list of `bytes` in the format of `marshal`.
 
+mod clock;
+mod compression;
+mod files;
+mod identity;
+
+mod children;
+mod descriptors;
+mod groups;
+mod launch;
+mod signals;
+
 use std::str::FromStr;
 
 use bstr::ByteSlice;
 use vbash_kernel::{Buffer, Errno, Fd, Lease, Result, tick_bytes};
 
+pub(super) use self::children::Children;
+pub(super) use self::compression::Codecs;
+pub(crate) use self::launch::Launch;
 use super::{System, errors};
 
 pub(super) const DESCRIPTOR: Fd = i32::MAX as Fd;
@@ -19,11 +33,21 @@ const MAX_UNREAD: usize = 16;
 pub(super) type Reply = Vec<Vec<u8>>;
 type Request = (&'static str, fn(&mut System, &mut Words) -> Result<Reply>);
 
-const FAMILIES: &[&[Request]] = &[&[
-    ("environment", environment),
-    ("program", program),
-    ("show_linux_errors", errors::show_linux_errors),
-]];
+const FAMILIES: &[&[Request]] = &[
+    children::REQUESTS,
+    descriptors::REQUESTS,
+    groups::REQUESTS,
+    signals::REQUESTS,
+    clock::REQUESTS,
+    compression::REQUESTS,
+    files::REQUESTS,
+    identity::REQUESTS,
+    &[
+        ("environment", environment),
+        ("program", program),
+        ("show_linux_errors", errors::show_linux_errors),
+    ],
+];
 
 /// The words after a request's name.
 pub(super) struct Words<'a>(std::slice::Split<'a, u8, fn(&u8) -> bool>);
@@ -45,6 +69,12 @@ impl<'a> Words<'a> {
         let text = self.word()?.to_str().map_err(|_| Errno::Invalid)?;
         Ok(text.parse().map_err(|_| Errno::Invalid)?)
     }
+}
+
+/// A reply that consists of numbers.
+fn numbers<T: ToString>(numbers: impl IntoIterator<Item = T>) -> Reply {
+    let digits = numbers.into_iter().map(|number| number.to_string());
+    digits.map(String::into_bytes).collect()
 }
 
 /// The replies that are not read yet, the latest last.

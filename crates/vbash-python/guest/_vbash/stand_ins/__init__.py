@@ -1,0 +1,1 @@
+"""Modules that stand in for ones written in C. `_vbash.missing` imports each under its bare name."""
