@@ -16,7 +16,7 @@ MODULES = """
     _strptime _vbash.sqlite_shell argparse ast base64 bisect collections contextlib copy csv dataclasses
     datetime decimal difflib enum fnmatch fractions functools glob gzip hashlib heapq importlib.util inspect
     itertools json locale logging math operator pathlib pickle pprint random re runpy shlex shutil signal sqlite3
-    statistics string struct tempfile textwrap tomllib traceback types typing unicodedata unittest
+    statistics string struct subprocess tempfile textwrap tomllib traceback types typing unicodedata unittest
     urllib.parse warnings
 """.split()
 
@@ -26,6 +26,7 @@ def preload() -> None:
         __import__(name)
     parking.on_handing_out("random", seed_again)
     parking.on_handing_out("logging", restart_clock)
+    parking.on_handing_out("threading", lambda threading: threading.main_thread()._set_native_id())
 
 
 def seed_again(random: ModuleType) -> None:

@@ -60,7 +60,7 @@ pub(super) fn prepare(
     progress(Stage::Starting);
     let warm = workshop.run(&cold, |interpreter, _| {
         interpreter.initialize(&[start::PROGRAM.into(), "-s".into()])?;
-        interpreter.boot("prepare")?;
+        interpreter.warm_up()?;
         Ok(interpreter.save_memory())
     })?;
     Ok(Parts {
@@ -160,6 +160,7 @@ impl Workshop {
         let reason = match in_new_sandbox(body, &mut complaints) {
             Ok(Outcome::Returned(Ok(Ok(result)))) => return Ok(result),
             Ok(Outcome::Returned(Ok(Err(Halt::Exited(status))))) => format!("status {status}"),
+            Ok(Outcome::Returned(Ok(Err(Halt::Replaced(_))))) => "it started a program".into(),
             Ok(Outcome::Returned(Ok(Err(Halt::Crashed(error))))) => format!("{error:#}"),
             Ok(Outcome::Returned(Ok(Err(Halt::Kernel(error))) | Err(error))) => error.to_string(),
             Ok(Outcome::Ended(exit)) => exit.to_string(),

@@ -133,6 +133,10 @@ pub(super) fn wasi_number(errno: Errno) -> u32 {
     }
 }
 
+pub(super) fn linux_number(errno: Errno) -> u8 {
+    LINUX[wasi_number(errno) as usize].0
+}
+
 fn translate(system: &mut System, memory: &mut Memory, _: Arguments) -> Result<i64> {
     let errno = system.symbols.errno;
     if system.shows_linux_errors
