@@ -16,9 +16,19 @@ HEAD = """\
 not listed there is an error. [compatibility.md](compatibility.md) lists the differences from the real tools.
 """
 DESCRIBE = 'for name; do echo "=== $name"; if [[ -f /usr/bin/$name ]]; then /usr/bin/"$name" --help; fi; done 2>&1'
+# These have the real programs' own options, and their `--help` needs the runtime.
+PYTHON = "CPython 3.14, with its own command line. See [python.md](python.md)."
+WITH_OWN_PAGE = {
+    "python": PYTHON,
+    "python3": PYTHON,
+    "python3.14": PYTHON,
+    "sqlite3": "The shell of SQLite. See [sqlite.md](sqlite.md).",
+}
 
 
 def describe(name: str, text: str) -> str:
+    if name in WITH_OWN_PAGE:
+        return f"### {name}\n\n{WITH_OWN_PAGE[name]}"
     lines = [line for line in text.splitlines() if not line.startswith(("Usage:", "  or: "))]
     rows = [line for line in lines if re.match(r" {2,6}-", line)]
     labels = (re.split(r"(?<=\S) {2}", row.strip())[0] for row in rows)

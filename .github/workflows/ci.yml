@@ -29,13 +29,21 @@ jobs:
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v4
-      - run: rustup default 1.94
+      - run: rustup default 1.95
       - run: cargo build --locked --package sandbox-cli
       - name: Run a virtual command
         shell: bash
         run: |
           printed=$(target/debug/sandbox run -c 'seq 100 | sort -rn | head -n 1')
           test "$printed" = 100
+
+  without-python:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup default 1.94
+      - run: cargo check --locked --package sandbox --package vbash
+      - run: cargo check --locked --no-default-features --package sandbox-cli --package vbash-jni
 
   java:
     strategy:
@@ -49,6 +57,6 @@ jobs:
         with:
           distribution: temurin
           java-version: 17
-      - run: rustup default 1.94
+      - run: rustup default 1.95
       - run: mvn --batch-mode --file bindings/java install
       - run: mvn --batch-mode --file bindings/java/demo

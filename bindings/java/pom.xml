@@ -115,6 +115,7 @@
           <forkedProcessTimeoutInSeconds>900</forkedProcessTimeoutInSeconds>
           <systemPropertyVariables>
             <sandbox.cli>${cargo.output}/sandbox</sandbox.cli>
+            <sandbox.target>${project.basedir}/../../target</sandbox.target>
           </systemPropertyVariables>
           <environmentVariables>
             <!-- The Landlock backend's private homes must not land in the user's own. -->

@@ -37,6 +37,12 @@ impl Failure {
         Self::invalid(error.worded(in_builder_calls))
     }
 
+    #[cfg(not(feature = "python"))]
+    pub fn lacks_python() -> Self {
+        let message = "the native library was built without the cargo feature `python`";
+        Self::new(Status::Unsupported, message)
+    }
+
     pub fn unknown(name: &str) -> Self {
         Self::new(
             Status::Unsupported,

@@ -12,6 +12,8 @@ mod fields;
 mod files;
 mod handles;
 mod instance;
+#[cfg(feature = "python")]
+mod python;
 mod settings;
 mod tool;
 mod warnings;
@@ -34,6 +36,10 @@ fn dispatch(operation: &str, handle: i64, mut fields: Fields, peer: Option<Peer>
         ("create", "") => instance::open(settings::open(fields, peer)?),
         ("sandbox", operation) => instance::perform(operation, handle, fields, peer),
         ("command", operation) => command::perform(operation, handle, &mut fields),
+        #[cfg(feature = "python")]
+        ("python", operation) => python::perform(operation, fields, peer),
+        #[cfg(not(feature = "python"))]
+        ("python", _) => Err(Failure::lacks_python()),
         ("tool", "constants") => Ok(tool::constants()),
         _ => Err(Failure::unknown(operation)),
     }
@@ -58,6 +64,9 @@ fn describe_runtime() -> Reply {
     }
     if cfg!(feature = "http") {
         features.push("http");
+    }
+    if cfg!(feature = "python") {
+        features.push("python");
     }
     features.sort_unstable();
     let version = env!("CARGO_PKG_VERSION");

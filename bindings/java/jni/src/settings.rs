@@ -24,6 +24,7 @@ struct Settings {
     secret_headers: Vec<[String; 3]>,
     changes_dir: Option<String>,
     snapshot: Option<Vec<u8>>,
+    python_folder: Option<String>,
 }
 
 pub(crate) fn open(mut fields: Fields, commands: Option<Peer>) -> Result<Handle> {
@@ -54,6 +55,7 @@ impl Settings {
             }
             "changes-dir" => self.changes_dir = Some(fields.text()?),
             "snapshot" => self.snapshot = Some(fields.bytes()?),
+            "python" => self.python_folder = Some(fields.text()?),
             key => read_key(&mut self.own, key, fields)?,
         }
         Ok(())
@@ -97,7 +99,13 @@ impl Settings {
         if let Some(snapshot) = self.snapshot {
             builder = builder.restore(snapshot);
         }
-        Ok(builder)
+        match self.python_folder {
+            #[cfg(feature = "python")]
+            Some(folder) => Ok(builder.python(sandbox::python::PythonRuntime::at(folder))),
+            #[cfg(not(feature = "python"))]
+            Some(_) => Err(Failure::lacks_python()),
+            None => Ok(builder),
+        }
     }
 }
 

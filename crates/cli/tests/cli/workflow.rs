@@ -211,11 +211,11 @@ fn a_host_command_is_confined_and_ends_with_the_call() {
     assert!(started.elapsed() < Duration::from_secs(300));
 }
 
-#[test(needs = [program("python3")])]
+#[test(needs = [program("perl")])]
 fn host_commands_are_off_until_named() {
-    let finished = run(&["-c", "python3 -c 1; no-such-program"]);
+    let finished = run(&["-c", "perl -e 1; no-such-program"]);
     assert!(
-        finished.status == 127 && finished.stderr.ends_with("pass --host-command python3\n"),
+        finished.status == 127 && finished.stderr.ends_with("pass --host-command perl\n"),
         "{finished:?}"
     );
     run(&["--host-command", "python3", "-c", ":"]).assert_refused("pass --workspace DIR");

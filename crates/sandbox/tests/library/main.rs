@@ -19,6 +19,8 @@ mod linux;
 mod linux_jobs;
 mod outside;
 mod permissions;
+#[cfg(feature = "python")]
+mod python;
 mod secret_headers;
 mod sessions;
 mod tools;

@@ -115,14 +115,15 @@ fn a_missing_command_gets_advice(config: Config) {
 }
 
 #[cfg(target_os = "linux")]
-#[test(needs = [LANDLOCK, system("python3")])]
+#[test(needs = [LANDLOCK, system("perl"), system("python3")])]
 fn the_advice_names_a_host_command_only_if_it_could_be_added() {
     let project = tempfile::tempdir().unwrap();
-    let script = "python3 -c 'print(42)'";
+    let script = "perl -le 'print 42'";
     let reply = bash(&mut open(Config::new()), script);
-    assert_mentions(&reply.text, "use awk, sed, jq or bc; the host has it");
+    assert_mentions(&reply.text, "use sed -E or awk; the host has it");
     let remedy = &data(&reply)["commands_not_found"][0]["remedy"];
     let granted = from_json(json!({remedy["key"].as_str().unwrap(): [remedy["value"]]}));
+    let granted = granted.host_command("python3");
     let mut sandbox = open(granted.workspace(project.path(), Access::ReadOnly));
     assert_eq!(bash(&mut sandbox, script).text, "42\n");
     assert_mentions(bash(&mut sandbox, "python").text, "use python3");
@@ -130,7 +131,7 @@ fn the_advice_names_a_host_command_only_if_it_could_be_added() {
     let prompt = BashTool::system_prompt(&sandbox);
     assert_mentions(
         &prompt,
-        "this machine's python3, and programs in the project",
+        "this machine's perl, python3, and programs in the project",
     );
     assert!(!prompt.contains("No other program"));
 

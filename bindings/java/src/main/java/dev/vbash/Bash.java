@@ -661,6 +661,17 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
         }
 
         /**
+         * Gives {@code python3} and {@code sqlite3} this runtime, in place of the user's own. On every backend, its
+         * folder is hidden from commands. A tenant's settings cannot name a runtime.
+         *
+         * @param runtime a prepared runtime
+         * @return this builder
+         */
+        public Builder python(PythonRuntime runtime) {
+            return set("python", present(runtime).folder());
+        }
+
+        /**
          * Stops the sandbox's clock, which then moves only by what commands sleep. Limits keep real time.
          *
          * @param time a time after 1970

@@ -45,8 +45,8 @@ public final class BashkitRuntime {
      * {@return whether a feature is built in}
      *
      * @param name one of {@code bwrap}, {@code cancellation}, {@code custom-commands}, {@code fork}, {@code git},
-     *     {@code host-commands}, {@code http}, {@code jq}, {@code landlock}, {@code overlays}, {@code realfs-mounts},
-     *     {@code sessions}, {@code snapshots}, {@code streaming} and {@code vfs}
+     *     {@code host-commands}, {@code http}, {@code jq}, {@code landlock}, {@code overlays}, {@code python},
+     *     {@code realfs-mounts}, {@code sessions}, {@code snapshots}, {@code streaming} and {@code vfs}
      */
     public static boolean supports(String name) {
         return Native.call(0, null, "runtime").rest(Fields::text).stream().skip(2).anyMatch(one -> one.equals(name));

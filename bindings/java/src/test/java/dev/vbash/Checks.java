@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -32,6 +33,20 @@ final class Checks {
             assertTrue(isMet, "needs " + what);
         }
         assumeTrue(isMet, "needs " + what);
+    }
+
+    /** Python's archive. It skips the test if that is missing. */
+    static Path pythonArchive() {
+        Path archive = Path.of(System.getProperty("sandbox.target"), "python-archive.crate");
+        need(Files.exists(archive), "Python's archive, which `scripts/setup --tests` fetches");
+        return archive;
+    }
+
+    /** The runtime that all suites share, which is installed on first use. */
+    static PythonRuntime python() {
+        Path archive = pythonArchive();
+        Path folder = archive.resolveSibling("python-data/sandbox/python");
+        return PythonRuntime.installer().archiveFile(archive).folder(folder).install();
     }
 
     /** Whether a program of the host exists and gives status 0. */

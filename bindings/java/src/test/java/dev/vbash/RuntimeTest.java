@@ -32,10 +32,10 @@ class RuntimeTest {
     void itTellsWhatIsBuiltIn() {
         assertEquals(2, BashkitRuntime.abiVersion());
         assertContains(BashkitRuntime.capabilitiesJson(), "\"version\":\"" + BashkitRuntime.version() + "\"");
-        for (String feature : List.of("jq", "vfs", "realfs-mounts", "cancellation", "git", "http")) {
+        for (String feature : List.of("jq", "vfs", "realfs-mounts", "cancellation", "git", "http", "python")) {
             assertTrue(BashkitRuntime.supports(feature), feature);
         }
-        assertFalse(BashkitRuntime.supports("python"));
+        assertFalse(BashkitRuntime.supports("ruby"));
         try (Bash bash = Bash.builder().build()) {
             assertEquals("?? f\n", bash.execOrThrow("git init -q; jq -n 1 > f; git status -s").stdout());
         }
