@@ -1,9 +1,9 @@
 //! Starting CPython, from one of the two saved memories.
 //!
 //! In the warm one it has already started, which saves nearly all of the time. But some settings act
-//! only while it starts. With any that is not known to be harmless, it starts from the cold one.
+//! only while it starts. With one of those, it starts from the cold one.
 
-use vbash_kernel::{Environment, Process};
+use vbash_kernel::Process;
 
 use crate::engine::{Halt, Interpreter};
 use crate::runtime::Loaded;
@@ -15,8 +15,9 @@ pub(crate) const PROGRAM: &str = "/usr/bin/python3";
 pub(crate) const SAVED_ENVIRONMENT: [(&[u8], &[u8]); 2] =
     [(b"LANG", b"C.UTF-8"), (b"PYTHONHASHSEED", b"0")];
 
-/// The options and the variables that take effect in the warm memory too.
-const WARM_OPTIONS: &[u8] = b"BEIPiqsu";
+/// The options that act only while it starts. The `-` stands for `--check-hash-based-pycs`.
+const COLD_OPTIONS: &[u8] = b"ORSWXbdv-";
+/// The variables that take effect in the warm memory too.
 const WARM_VARIABLES: [&[u8]; 7] = [
     b"PYTHONDONTWRITEBYTECODE",
     b"PYTHONNOUSERSITE",
@@ -30,8 +31,11 @@ const WARM_VARIABLES: [&[u8]; 7] = [
 /// Runs CPython with a whole command line. It never returns `Ok`, since CPython ends by `exit`.
 pub(crate) fn run(process: &Process, loaded: &Loaded, mut argv: Vec<Vec<u8>>) -> Result<(), Halt> {
     let options = leading_options(&argv);
-    let is_warm = options.iter().all(|option| WARM_OPTIONS.contains(option))
-        && suits_warm_memory(&process.environment());
+    let environment = process.environment();
+    let ignores_variables = options.contains(&b'E') || options.contains(&b'I');
+    let is_warm = !options.iter().any(|option| COLD_OPTIONS.contains(option))
+        && environment.is_utf8()
+        && (ignores_variables || environment.iter().all(suits_warm_memory));
     let mut system = System::new(process, loaded.symbols, &loaded.library);
     system.shows_linux_errors = is_warm;
     let (image, boot_function) = if !is_warm {
@@ -40,11 +44,11 @@ pub(crate) fn run(process: &Process, loaded: &Loaded, mut argv: Vec<Vec<u8>>) ->
     } else if options.contains(&b'u') {
         (loaded.warm(), "start_unbuffered")
     } else {
-        (loaded.warm(), "start")
+        (loaded.warm(), "start_warm")
     };
     let mut interpreter = Interpreter::new(&loaded.program, &image, system)?;
     interpreter.initialize(&argv)?;
-    interpreter.boot(boot_function)?;
+    interpreter.start(boot_function)?;
     interpreter.run_main()
 }
 
@@ -55,6 +59,8 @@ fn leading_options(argv: &[Vec<u8>]) -> Vec<u8> {
     for argument in &argv[1..] {
         let letters = match argument.strip_prefix(b"-") {
             None | Some(b"" | b"-") => break,
+            // Any other long option ends the program at once, with help or a complaint.
+            Some(long) if long.starts_with(b"-") && !long.starts_with(b"-check") => break,
             Some(letters) => letters,
         };
         for &letter in letters {
@@ -67,15 +73,12 @@ fn leading_options(argv: &[Vec<u8>]) -> Vec<u8> {
     options
 }
 
-fn suits_warm_memory(environment: &Environment) -> bool {
-    let is_harmless = |variable: (&[u8], &[u8])| {
-        let (name, value) = variable;
-        !name.starts_with(b"PYTHON")
-            || value.is_empty()
-            || WARM_VARIABLES.contains(&name)
-            || SAVED_ENVIRONMENT.contains(&variable)
-    };
-    environment.is_utf8() && environment.iter().all(is_harmless)
+fn suits_warm_memory(variable: (&[u8], &[u8])) -> bool {
+    let (name, value) = variable;
+    !name.starts_with(b"PYTHON")
+        || value.is_empty()
+        || WARM_VARIABLES.contains(&name)
+        || SAVED_ENVIRONMENT.contains(&variable)
 }
 
 #[cfg(test)]

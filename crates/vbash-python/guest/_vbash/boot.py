@@ -7,7 +7,7 @@ AT_START = {*sys.modules, "errno"}
 # Each may have `install()`, which runs once for a memory, and `start()`, which runs in each process.
 PARTS = """
     errors bytecode executable sqlite_time
-    files identity clock digests missing
+    files identity clock locales digests missing
     descriptors processes spawning signals threads sockets event_loop
 """
 
@@ -34,7 +34,6 @@ def install(is_for_saving: bool) -> None:
             from . import preloading, resuming, sharing  # noqa: F401
 
             preloading.preload()
-            resuming.suspend()
 
 
 def prepare() -> list[object]:
@@ -46,9 +45,10 @@ def prepare() -> list[object]:
 
 
 def seal() -> None:
-    from . import sharing
+    from . import resuming, sharing
 
     sharing.fill_gaps()
+    resuming.suspend()
 
 
 def start_cold() -> Callable[[], int]:

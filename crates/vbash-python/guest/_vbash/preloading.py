@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from types import ModuleType
 
 MODULES = """
-    _strptime _vbash.sqlite_shell argparse ast base64 bisect collections contextlib copy csv dataclasses
+    _strptime _vbash.sqlite_shell argparse ast asyncio base64 bisect collections contextlib copy csv dataclasses
     datetime decimal difflib enum fnmatch fractions functools glob gzip hashlib heapq importlib.util inspect
     itertools json locale logging math operator pathlib pickle pprint random re runpy shlex shutil signal sqlite3
     statistics string struct subprocess tempfile textwrap tomllib traceback types typing unicodedata unittest

@@ -16,7 +16,7 @@ use wasmtime::{Caller, InstancePre, Linker, Module, Store, WasmParams, WasmResul
 
 use super::region::{Image, Region};
 use crate::link::{self, PAGE};
-use crate::system::{Arguments, Memory, System};
+use crate::system::{Arguments, Launch, Memory, System};
 
 /// What the 32-bit addresses reach.
 const MAX_MEMORY: usize = (u32::MAX - (PAGE - 1)) as usize;
@@ -28,6 +28,8 @@ const OVERHEAD: usize = 1 << 20;
 pub(crate) enum Halt {
     /// It called `exit`.
     Exited(u8),
+    /// It called `exec`.
+    Replaced(Box<Launch>),
     /// It trapped, or could not be started.
     Crashed(wasmtime::Error),
     /// The kernel ended it.
@@ -200,6 +202,9 @@ impl Host<'_> {
         // SAFETY: the guest is suspended until the loop polls it again.
         let answer = unsafe { self.region.with_bytes(answer) }?;
         self.region.allow(self.system.memory_charge.bytes());
+        if let Some(launch) = self.system.successor.take() {
+            return Err(Halt::Replaced(launch));
+        }
         match self.system.exit_status {
             Some(status) => Err(Halt::Exited(status)),
             None => Ok(answer),

@@ -4,7 +4,7 @@ use wasm_encoder::{BlockType, Function, InstructionSink, MemArg, TypeSection, Va
 use wasmparser::FuncType;
 use wasmtime::{Result, bail};
 
-use super::layout::{Layout, SIGNAL};
+use super::layout::{FINALIZER, Layout, SIGNAL};
 
 /// How many arguments a call of the host has, after its number.
 pub(crate) const ARGUMENTS: usize = 6;
@@ -70,6 +70,7 @@ fn call(raise: u32) -> Function {
     }
     code.call(IMPORT);
 
+    code.loop_(BlockType::Empty);
     code.i32_const(SIGNAL as i32).i32_load(WORD);
     code.if_(BlockType::Empty);
     move_stack_pointer(&mut code, -RED_ZONE);
@@ -77,7 +78,13 @@ fn call(raise: u32) -> Function {
     code.i32_const(SIGNAL as i32).i32_const(0).i32_store(WORD);
     code.call(raise).drop();
     move_stack_pointer(&mut code, RED_ZONE);
-    code.end();
+    // Take the next one now. A later call could bring it just before a wait, too late to end that.
+    code.i32_const(TICK as i32);
+    for _ in 0..ARGUMENTS {
+        code.i64_const(0);
+    }
+    code.call(IMPORT).drop().br(1);
+    code.end().end();
 
     code.end();
     function
@@ -175,6 +182,20 @@ pub(super) fn replacement(number: u32, signature: &FuncType) -> Result<Function>
         [wasmparser::ValType::I64] => code.end(),
         _ => bail!("the host cannot give the result of {signature}"),
     };
+    Ok(function)
+}
+
+/// Takes the place of `Py_FinalizeEx`. It calls the Python function at [`FINALIZER`], if there is
+/// one. Should that fail, `PyLong_AsLong` gives -1 for the null pointer.
+pub(super) fn finalize(layout: &Layout) -> Result<Function> {
+    let mut function = Function::new([]);
+    let mut code = function.instructions();
+    code.i32_const(FINALIZER as i32).i32_load(WORD).i32_eqz();
+    code.if_(BlockType::Empty).i32_const(0).return_().end();
+    code.i32_const(FINALIZER as i32).i32_load(WORD);
+    code.call(layout.function_named("PyObject_CallNoArgs")?);
+    code.call(layout.function_named("PyLong_AsLong")?);
+    code.end();
     Ok(function)
 }
 

@@ -13,9 +13,11 @@ use super::library::{Global, Library};
 pub(crate) const PAGE: u32 = 64 << 10;
 /// Above the null pointer, and what is read through it by mistake.
 const STACK_BOTTOM: u32 = 4 << 10;
-pub(super) const STACK_TOP: u32 = 2 << 20;
+pub(super) const STACK_TOP: u32 = 6 << 20;
 /// The address at which the host leaves the number of a signal that was caught.
 pub(crate) const SIGNAL: u32 = STACK_TOP;
+/// The address of a pointer to the Python function that stands in for `Py_FinalizeEx`.
+pub(crate) const FINALIZER: u32 = STACK_TOP + 4;
 /// The address of 4,080 bytes in which the host leaves what C expects in static storage.
 pub(crate) const SCRATCH: u32 = STACK_TOP + 16;
 const DATA: u32 = STACK_TOP + (4 << 10);

@@ -25,11 +25,11 @@ use wasmtime::{Result, format_err};
 
 pub(crate) use self::glue::{ARGUMENTS, TICK};
 use self::layout::Layout;
-pub(crate) use self::layout::{PAGE, SCRATCH, SIGNAL};
+pub(crate) use self::layout::{FINALIZER, PAGE, SCRATCH, SIGNAL};
 use self::library::Library;
 
 /// Changes whenever the same input is linked into a different module.
-pub(crate) const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 2;
 /// The export that relocates the data and runs the constructors.
 pub(crate) const SET_UP: &str = "set_up";
 pub(crate) const MEMORY: &str = "memory";
@@ -47,6 +47,8 @@ pub(crate) struct Hook {
 pub(crate) struct Symbols {
     pub(crate) errno: u32,
     pub(crate) environ: u32,
+    /// CPython's state of the whole process.
+    pub(crate) runtime: u32,
     /// The value of `SIG_IGN`.
     pub(crate) ignore_signal: u32,
     /// The value of `SIG_ERR`.
@@ -86,6 +88,7 @@ pub(crate) fn link(files: &[Vec<u8>], hooks: &[Hook], exports: &[&str]) -> Resul
         symbols: Symbols {
             errno: layout.address_of("errno")?,
             environ: layout.address_of("environ")?,
+            runtime: layout.address_of("_PyRuntime")?,
             ignore_signal: layout.pointer_to("__SIG_IGN")?,
             signal_error: layout.pointer_to("__SIG_ERR")?,
         },
@@ -126,6 +129,7 @@ fn functions(
             return Err(format_err!("{} has two hooks", hook.function));
         }
     }
+    let finalize = layout.function_named("Py_FinalizeEx")?;
     let recursive = recursion::entry_points(layout)?;
     for (index, function) in (glue::FUNCTIONS..).zip(&layout.functions) {
         functions.function(function.type_index);
@@ -133,6 +137,8 @@ fn functions(
         let replacement = hook.filter(|(_, hook)| !hook.keeps_body);
         if let Some((number, _)) = replacement {
             code.function(&glue::replacement(*number, function.signature)?);
+        } else if index == finalize {
+            code.function(&glue::finalize(layout)?);
         } else if let Some(body) = function.body {
             let prologue = code::Prologue {
                 hook: hook.map(|(number, _)| *number),
