@@ -8,6 +8,8 @@ mod audit;
 mod cases;
 #[cfg(unix)]
 mod clients;
+#[cfg(all(target_os = "linux", feature = "python"))]
+mod databases;
 #[cfg(target_os = "linux")]
 mod full_disk;
 #[cfg(target_os = "linux")]
@@ -23,6 +25,8 @@ mod mcp;
 mod overlays;
 mod policy_file;
 mod run;
+#[cfg(feature = "python")]
+mod runtime;
 mod session;
 #[cfg(target_os = "linux")]
 mod signals;

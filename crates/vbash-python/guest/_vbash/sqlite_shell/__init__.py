@@ -15,8 +15,8 @@ def main(argv: list[str]) -> int:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-    shell = Shell()
     try:
+        shell = Shell()
         try:
             return command_line.run(shell, argv)
         except Exit as end:

@@ -33,6 +33,9 @@ def is_complete(sql: str) -> bool:
 
 def statements(sql: str) -> Iterator[tuple[int, int]]:
     """Where each statement starts and ends."""
+    if sql.find(";") in (-1, len(sql) - 1):
+        yield 0, len(sql)
+        return
     start = 0
     for part in UP_TO_SEMICOLON.finditer(sql):
         end = part.end()

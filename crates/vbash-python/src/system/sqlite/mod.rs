@@ -1,4 +1,4 @@
-//! How SQLite locks, reads and writes its files.
+//! How SQLite locks, reads and writes its files, and where it gets its seed.
 //!
 //! Its build for WASI locks a database by making a folder beside it. That lock would outlive a killed
 //! process, admit only one reader, and mean nothing to the host's programs. So these methods of its
@@ -35,6 +35,7 @@ pub(super) const CALLS: &[SystemCall] = &[
     SystemCall::new("unixWrite", |system, memory, arguments| {
         or_code(write(system, memory, arguments), WRITE_FAILED)
     }),
+    SystemCall::new("unixRandomness", seed),
 ];
 
 // SQLite's result codes.
@@ -51,6 +52,8 @@ const LOCK_FAILED: i64 = 3850;
 // Where SQLite's `unixFile` has them, in the pinned archive.
 const DESCRIPTOR_FIELD: u32 = 12;
 const PATH_FIELD: u32 = 32;
+
+const LONGEST_SEED: u32 = 256;
 
 fn or_code(result: Result<i64>, code: i64) -> Result<i64> {
     match result {
@@ -132,7 +135,7 @@ fn read(system: &mut System, memory: &mut Memory, arguments: Arguments) -> Resul
     let position = offset(arguments.long(3))?;
     let count = read_at(&handle.file, position, buffer)?;
     buffer[count..].fill(0);
-    if !wal::present(&handle, position, buffer)? {
+    if !wal::present(system.process, &handle, position, buffer)? {
         return Ok(BUSY);
     }
     Ok(if count < buffer.len() { SHORT_READ } else { OK })
@@ -146,6 +149,14 @@ fn write(system: &mut System, memory: &mut Memory, arguments: Arguments) -> Resu
     handle.file.seek(SeekFrom::Start(position))?;
     handle.file.write_all(&stored)?;
     Ok(OK)
+}
+
+/// This build's own seed is all zeros, so `random()` would repeat itself in every process.
+fn seed(system: &mut System, memory: &mut Memory, arguments: Arguments) -> Result<i64> {
+    let len = arguments.unsigned(1).min(LONGEST_SEED);
+    let bytes = memory.bytes_mut(arguments.unsigned(2), len)?;
+    system.process.fill_random(bytes)?;
+    Ok(len.into())
 }
 
 fn read_at(file: &File, position: u64, buffer: &mut [u8]) -> Result<usize> {

@@ -45,8 +45,7 @@ impl Wal {
         }
         // Before the look at the log, so that no checkpoint can hide between the two.
         self.version.set(Some(version_of(&handle.file)?));
-        let log = process.stat(&[&handle.path[..], b"-wal"].concat());
-        if log.optional()?.is_none_or(|log| log.size <= LOG_HEADER) {
+        if is_log_empty(process, handle)? {
             return Ok(true);
         }
         // SQLite's own message cannot say why.
@@ -66,6 +65,11 @@ impl Wal {
     }
 }
 
+fn is_log_empty(process: &Process, handle: &Handle) -> Result<bool> {
+    let log = process.stat(&[&handle.path[..], b"-wal"].concat());
+    Ok(log.optional()?.is_none_or(|log| log.size <= LOG_HEADER))
+}
+
 fn version_of(file: &File) -> Result<(Timestamp, u64)> {
     let metadata = file.metadata()?;
     Ok((metadata.modified, metadata.size))
@@ -82,7 +86,12 @@ fn is_in_wal_mode(file: &File) -> Result<bool> {
 }
 
 /// Makes what was read fit for SQLite. It is false if the database has changed under the lock.
-pub(super) fn present(handle: &Handle, position: u64, data: &mut [u8]) -> Result<bool> {
+pub(super) fn present(
+    process: &Process,
+    handle: &Handle,
+    position: u64,
+    data: &mut [u8],
+) -> Result<bool> {
     let database = handle.database();
     if let Some(database) = &database
         && let Some(version) = database.wal.version.get()
@@ -95,11 +104,16 @@ pub(super) fn present(handle: &Handle, position: u64, data: &mut [u8]) -> Result
             data.fill(0xff);
         }
     }
-    let may_be_first_page = match database {
+    if !has_versions(data, WITH_LOG) {
+        return Ok(true);
+    }
+    let is_usable = match database {
         Some(_) => position == 0,
-        None => handle.path.ends_with(b"-journal"),
+        None if handle.path.ends_with(b"-journal") => true,
+        // It was opened with `immutable` or `nolock`, so no lock has looked at the log.
+        None => position == 0 && !handle.path.is_empty() && is_log_empty(process, handle)?,
     };
-    if may_be_first_page && has_versions(data, WITH_LOG) {
+    if is_usable {
         data[VERSIONS].copy_from_slice(&WITH_JOURNAL);
     }
     Ok(true)
@@ -122,7 +136,7 @@ pub(super) fn to_store<'a>(
             Some(database) => is_in_wal_mode(&database)?,
             None => false,
         },
-        (None, None) => false,
+        (None, None) => position == 0 && is_in_wal_mode(&handle.file)?,
     };
     let mut stored = Cow::from(data);
     if keeps_log {
