@@ -26,6 +26,8 @@ native_formats: set[str] = set()
 
 def install() -> None:
     export(time, tzset, strftime)
+    # A process has one thread.
+    export(time, thread_time=time.process_time, thread_time_ns=time.process_time_ns)
     patches.on_import("zoneinfo._common", add_bundled_zones)
     patches.on_import("zoneinfo._tzpath", list_bundled_zones)
 

@@ -3,6 +3,7 @@
 from _operator import index
 
 from . import patches
+from .exports import export
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,10 +16,7 @@ def install() -> None:
 
 
 def complete(hashlib: ModuleType) -> None:
-    names = vars(hashlib)
-    names["pbkdf2_hmac"] = pbkdf2_hmac
-    names["__all__"] += ("pbkdf2_hmac",)
-    names["__getattr__"] = explain_absence
+    export(hashlib, pbkdf2_hmac, __all__=(*hashlib.__all__, "pbkdf2_hmac"), __getattr__=explain_absence)
 
 
 def explain_absence(name: str) -> object:

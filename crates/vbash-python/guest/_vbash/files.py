@@ -17,14 +17,16 @@ LONGEST_NAME = 255
 # The least room that a file in memory takes, which bounds how many more there can be.
 BYTES_PER_FILE = 512
 
+native_link = os.link
+
 
 def install() -> None:
     export_to_os(chmod, fchmod, chown, fchown, lchown, umask, mkfifo)
     export_to_os(statvfs, fstatvfs, fchdir, sync, get_terminal_size)
-    export_to_os(ST_RDONLY=1, ST_NOSUID=2)
+    export_to_os(link, major, minor, makedev, ST_RDONLY=1, ST_NOSUID=2, O_NDELAY=os.O_NONBLOCK)
     os.supports_fd.update([chmod, chown, statvfs])
     os.supports_dir_fd.update([chmod, chown, mkfifo])
-    os.supports_follow_symlinks.add(chown)
+    os.supports_follow_symlinks.update([chown, link])
 
 
 def call_on(request: str, path: Path | int, dir_fd: int | None, *words: int) -> list[bytes]:
@@ -90,6 +92,31 @@ def mkfifo(path: Path, mode: int = 0o666, *, dir_fd: int | None = None) -> None:
         # Real Python names no file here.
         del error.filename
         raise
+
+
+def link(
+    src: Path, dst: Path, *, src_dir_fd: int | None = None, dst_dir_fd: int | None = None, follow_symlinks: bool = True
+) -> None:
+    """Give a file another name."""
+    # The built-in function never follows a symbolic link.
+    if follow_symlinks and os.path.islink(src):
+        src = os.path.realpath(os.fsencode(src))
+    native_link(src, dst, src_dir_fd=src_dir_fd, dst_dir_fd=dst_dir_fd)
+
+
+def major(device: int, /) -> int:
+    """Return the kind of device that a device number stands for."""
+    return device >> 8 & 0xFFF
+
+
+def minor(device: int, /) -> int:
+    """Return which one of its kind a device is."""
+    return device & 0xFF | device >> 12 & 0xFFFFFF00
+
+
+def makedev(major: int, minor: int, /) -> int:
+    """Return a device number."""
+    return major << 8 | minor & 0xFF | (minor & ~0xFF) << 12
 
 
 def statvfs(path: Path | int) -> os.statvfs_result:

@@ -14,10 +14,12 @@ if TYPE_CHECKING:
 
 BUILD_SETTINGS = "_sysconfigdata__wasi_wasm32-wasi"
 
+native_sysconf = os.sysconf
+
 
 def install() -> None:
     export_to_os(getuid, geteuid, getresuid, setuid, seteuid, getgid, getegid, getresgid, setgid, setegid)
-    export_to_os(getgroups, getlogin, sched_getaffinity, cpu_count)
+    export_to_os(getgroups, getlogin, sched_getaffinity, cpu_count, sysconf, getrandom)
     vars(os)["process_cpu_count"] = cpu_count
     patches.on_import("sysconfig", find_build_settings)
     patches.on_import(BUILD_SETTINGS, move_to_usr)
@@ -103,6 +105,23 @@ def sched_getaffinity(pid: int, /) -> Iterable[int]:
     return set(range(cpu_count()))
 
 
+def sysconf(name: str | int, /) -> int:
+    """Return a number that describes the system. Its memory is the sandbox's budget."""
+    number = os.sysconf_names.get(name) if isinstance(name, str) else name
+    if number == os.sysconf_names["SC_OPEN_MAX"]:
+        return 1024
+    if number in (os.sysconf_names["SC_PHYS_PAGES"], os.sysconf_names["SC_AVPHYS_PAGES"]):
+        room = os.statvfs("/")
+        blocks = room.f_blocks if number == os.sysconf_names["SC_PHYS_PAGES"] else room.f_bavail
+        return blocks * room.f_frsize // native_sysconf("SC_PAGE_SIZE")
+    return native_sysconf(name)
+
+
+def getrandom(size: int, flags: int = 0) -> bytes:
+    """Return random bytes. It never has to wait for them."""
+    return os.urandom(size)
+
+
 def gethostname() -> str:
     """Return the host name."""
     return os.uname().nodename
@@ -131,6 +150,6 @@ def name_no_libc(platform: ModuleType) -> None:
     search = platform.libc_ver
 
     def libc_ver(executable: str | None = None, lib: str = "", version: str = "", chunksize: int = 16384) -> object:
-        return search(executable, lib, version, chunksize) if executable else (lib, version)
+        return search(executable, lib, version, chunksize) if executable else ("wasilibc", "")
 
     vars(platform)["libc_ver"] = libc_ver

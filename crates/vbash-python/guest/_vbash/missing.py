@@ -26,6 +26,7 @@ REASONS = {
     "_curses_panel": f"has no terminal; {USE_THE_HOST}",
     "_dbm": "has no ndbm; use dbm.sqlite3",
     "_gdbm": "has no gdbm; use dbm.sqlite3",
+    "_interpreters": f"has only one interpreter in a process; {USE_THE_HOST}",
     "_ssl": f"has no sockets and no TLS; use the curl command, or {USE_THE_HOST}",
     "_tkinter": f"has no display; {USE_THE_HOST}",
     "_zstd": "has no Zstandard; use the zstd command",
