@@ -36,9 +36,17 @@ def flush_streams() -> bool:
     is_flushed = True
     for name, activity in (("stdout", "while flushing sys.stdout"), ("stderr", None)):
         stream: Any = getattr(sys, name, None)
-        if stream is not None and not getattr(stream, "closed", False):
+        if is_open(stream):
             is_flushed &= attempt(lambda: stream.flush(), activity)  # noqa: B023
     return is_flushed
+
+
+def is_open(stream: object) -> bool:
+    try:
+        return stream is not None and not getattr(stream, "closed", False)
+    except ValueError:
+        # It has handed its buffer on, with `detach`.
+        return False
 
 
 def finalize_all() -> None:
