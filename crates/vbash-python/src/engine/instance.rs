@@ -124,7 +124,7 @@ impl<'a> Instance<'a> {
         mut system: System<'a>,
     ) -> Result<Self, Halt> {
         let stack = Lease::new(OVERHEAD)?;
-        system.memory_charge.resize(image.bytes.len())?;
+        system.memory_charge.resize(image.memory_size())?;
         let limit = system.process.memory_limit().unwrap_or(MAX_MEMORY);
         let region = Region::new(image, limit.min(MAX_MEMORY));
         let region = region.map_err(|_| stop(Resource::Memory))?;
@@ -141,7 +141,7 @@ impl<'a> Instance<'a> {
         let exports = host.drive(program.0.instantiate_async(&mut store))?;
         let memory = exports.get_memory(&mut store, link::MEMORY);
         let memory = memory.ok_or_else(|| format_err!("the module has no memory"))?;
-        let pages = image.bytes.len() as u64 / u64::from(PAGE);
+        let pages = image.memory_size() as u64 / u64::from(PAGE);
         let missing = pages.saturating_sub(memory.size(&store));
         host.drive(memory.grow_async(&mut store, missing))?;
         Ok(Self {

@@ -68,13 +68,14 @@ impl<'a> Interpreter<'a> {
         let status = self.allocate(STRUCT_ROOM)?;
         let config = self.allocate(STRUCT_ROOM)?;
         self.0.call::<_, ()>("PyConfig_InitPythonConfig", config)?;
+        // The first setting decides `-X dev` and `-X utf8`, so it must be this one.
+        let arguments = (status, config, argv.len() as u32, self.put_list(argv)?);
+        self.0.call::<_, ()>("PyConfig_SetBytesArgv", arguments)?;
+        self.exit_unless_ok(status)?;
         // A second start would leave the locale's spelling of it.
         let field = config + FILESYSTEM_ENCODING;
         let arguments = (status, config, field, self.put(b"utf-8")?);
         self.0.call::<_, ()>("PyConfig_SetBytesString", arguments)?;
-        let arguments = (status, config, argv.len() as u32, self.put_list(argv)?);
-        self.0.call::<_, ()>("PyConfig_SetBytesArgv", arguments)?;
-        self.exit_unless_ok(status)?;
         let arguments = (status, config);
         self.0.call::<_, ()>("Py_InitializeFromConfig", arguments)?;
         self.exit_unless_ok(status)
@@ -137,7 +138,8 @@ impl<'a> Interpreter<'a> {
     }
 
     pub(crate) fn save_memory(&mut self) -> Vec<u8> {
-        self.0.with_memory(|memory| memory.0.to_vec())
+        let above_stack = |memory: &mut Memory| memory.0[link::STACK_TOP as usize..].to_vec();
+        self.0.with_memory(above_stack)
     }
 
     fn allocate(&mut self, bytes: usize) -> Result<u32, Halt> {

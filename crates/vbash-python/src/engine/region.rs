@@ -15,7 +15,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use memmap2::{MmapOptions, MmapRaw};
 use wasmtime::{LinearMemory, MemoryCreator, MemoryType, bail};
 
-/// What a memory starts with. Its length is a number of whole pages.
+use crate::link::STACK_TOP;
+
+/// What a memory starts with, above its stack. Its length is a number of whole pages.
 #[derive(Clone)]
 pub(crate) struct Image<'a> {
     pub(crate) bytes: &'a [u8],
@@ -23,6 +25,13 @@ pub(crate) struct Image<'a> {
     #[allow(clippy::disallowed_types, reason = "it is the runtime's own file")]
     #[cfg_attr(not(unix), allow(dead_code))]
     pub(crate) file: Option<(&'a std::fs::File, Range<usize>)>,
+}
+
+impl Image<'_> {
+    /// The size of the memory that starts with it.
+    pub(super) fn memory_size(&self) -> usize {
+        STACK_TOP as usize + self.bytes.len()
+    }
 }
 
 pub(super) struct Region {
@@ -36,23 +45,24 @@ pub(super) struct Region {
 impl Region {
     /// A memory that holds `image`, and can grow to `capacity`.
     pub(super) fn new(image: &Image, capacity: usize) -> io::Result<Arc<Self>> {
-        let len = image.bytes.len();
+        let len = image.memory_size();
         let mut options = MmapOptions::new();
         options.len(capacity.max(len)).no_reserve_swap();
         let mut map = options.map_anon()?;
+        let place = &mut map[STACK_TOP as usize..len];
         match &image.file {
             #[cfg(unix)]
             Some((file, range)) => {
                 use rustix::mm::{MapFlags, ProtFlags, mmap};
 
-                let start = map[..len].as_mut_ptr().cast();
+                let (start, len) = (place.as_mut_ptr().cast(), place.len());
                 let rights = ProtFlags::READ | ProtFlags::WRITE;
                 let flags = MapFlags::PRIVATE | MapFlags::FIXED;
                 // SAFETY: the pages that are replaced belong to `map`, which nothing else uses yet,
                 // and which unmaps them all in the end. Writes to them never reach the file.
                 unsafe { mmap(start, len, rights, flags, file, range.start as u64) }?;
             }
-            _ => map[..len].copy_from_slice(image.bytes),
+            _ => place.copy_from_slice(image.bytes),
         }
         Ok(Arc::new(Self {
             map: map.into(),

@@ -2,8 +2,8 @@
 
 use std::convert::Infallible;
 
-use wasm_encoder::BranchHint;
 use wasm_encoder::reencode::{self, Reencode};
+use wasm_encoder::{BlockType, BranchHint};
 use wasmparser::{FunctionBody, Operator};
 use wasmtime::{Result, bail};
 
@@ -12,6 +12,8 @@ use super::layout::{Function, Layout, Placement, Value};
 
 /// The longest copy or fill that is too quick to cost fuel.
 const SHORT_BULK: u32 = 256;
+/// It allows some 50,000 levels, as a real interpreter's stack does.
+const FRAME: i32 = 128;
 
 /// What runs before a function's own instructions.
 #[derive(Clone, Copy)]
@@ -19,6 +21,8 @@ pub(super) struct Prologue {
     /// The number of a call of the host.
     pub(super) hook: Option<u32>,
     pub(super) counts_down: bool,
+    /// Whether it takes [`FRAME`] more of the stack in the linear memory.
+    pub(super) takes_frame: bool,
 }
 
 pub(super) struct Rewritten {
@@ -49,8 +53,26 @@ pub(super) fn rewrite(
     if prologue.counts_down {
         writer.count_down();
     }
+    if prologue.takes_frame {
+        glue::move_stack_pointer(&mut writer.code(), -FRAME);
+        // A branch out of the whole body then ends here, before the frame is given back.
+        let results = match *function.signature.results() {
+            [] => BlockType::Empty,
+            [result] => BlockType::Result(writer.indexes.val_type(result)?),
+            _ => bail!("a function has several results"),
+        };
+        writer.code().block(results);
+    }
     for operator in body.get_operators_reader()? {
-        writer.add(operator?)?;
+        let operator = operator?;
+        if prologue.takes_frame && operator == Operator::Return {
+            glue::move_stack_pointer(&mut writer.code(), FRAME);
+        }
+        writer.add(operator)?;
+    }
+    if prologue.takes_frame {
+        glue::move_stack_pointer(&mut writer.code(), FRAME);
+        writer.code().end();
     }
     Ok(writer.output)
 }

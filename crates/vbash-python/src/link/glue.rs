@@ -90,7 +90,7 @@ fn call(raise: u32) -> Function {
     function
 }
 
-fn move_stack_pointer(code: &mut InstructionSink, distance: i32) {
+pub(super) fn move_stack_pointer(code: &mut InstructionSink, distance: i32) {
     code.global_get(STACK_POINTER).i32_const(distance).i32_add();
     code.global_set(STACK_POINTER);
 }

@@ -13,7 +13,8 @@ use super::library::{Global, Library};
 pub(crate) const PAGE: u32 = 64 << 10;
 /// Above the null pointer, and what is read through it by mistake.
 const STACK_BOTTOM: u32 = 4 << 10;
-pub(super) const STACK_TOP: u32 = 6 << 20;
+/// What is below it holds nothing while no C function runs, so it is in no saved memory.
+pub(crate) const STACK_TOP: u32 = 8 << 20;
 /// The address at which the host leaves the number of a signal that was caught.
 pub(crate) const SIGNAL: u32 = STACK_TOP;
 /// The address of a pointer to the Python function that stands in for `Py_FinalizeEx`.
@@ -250,10 +251,10 @@ impl<'a> Layout<'a> {
     }
 
     pub(super) fn initial_memory(&self) -> Result<Vec<u8>> {
-        let mut memory = vec![0; self.memory_size() as usize];
+        let mut memory = vec![0; (self.memory_size() - STACK_TOP) as usize];
         for (position, library) in self.libraries.iter().enumerate() {
             for (address, bytes) in &library.data {
-                let address = self.evaluate(position, address)? as usize;
+                let address = (self.evaluate(position, address)? - STACK_TOP) as usize;
                 memory[address..][..bytes.len()].copy_from_slice(bytes);
             }
         }

@@ -25,11 +25,11 @@ use wasmtime::{Result, format_err};
 
 pub(crate) use self::glue::{ARGUMENTS, TICK};
 use self::layout::Layout;
-pub(crate) use self::layout::{FINALIZER, PAGE, SCRATCH, SIGNAL};
+pub(crate) use self::layout::{FINALIZER, PAGE, SCRATCH, SIGNAL, STACK_TOP};
 use self::library::Library;
 
 /// Changes whenever the same input is linked into a different module.
-pub(crate) const VERSION: u32 = 2;
+pub(crate) const VERSION: u32 = 4;
 /// The export that relocates the data and runs the constructors.
 pub(crate) const SET_UP: &str = "set_up";
 pub(crate) const MEMORY: &str = "memory";
@@ -57,7 +57,7 @@ pub(crate) struct Symbols {
 
 pub(crate) struct Linked {
     pub(crate) module: Vec<u8>,
-    /// What the memory holds before [`SET_UP`] runs.
+    /// What the memory holds above the stack, before [`SET_UP`] runs.
     pub(crate) memory: Vec<u8>,
     pub(crate) symbols: Symbols,
 }
@@ -130,7 +130,7 @@ fn functions(
         }
     }
     let finalize = layout.function_named("Py_FinalizeEx")?;
-    let recursive = recursion::entry_points(layout)?;
+    let recursion = recursion::analyse(layout)?;
     for (index, function) in (glue::FUNCTIONS..).zip(&layout.functions) {
         functions.function(function.type_index);
         let hook = hooked.get(&index);
@@ -142,7 +142,8 @@ fn functions(
         } else if let Some(body) = function.body {
             let prologue = code::Prologue {
                 hook: hook.map(|(number, _)| *number),
-                counts_down: recursive.contains(&index),
+                counts_down: recursion.counting_down.contains(&index),
+                takes_frame: recursion.checking_depth.contains(&index),
             };
             let rewritten = code::rewrite(layout, function, body, prologue)?;
             hints.function_hints(index, rewritten.hints);
@@ -194,7 +195,7 @@ fn globals() -> GlobalSection {
         shared: false,
     };
     let mut globals = GlobalSection::new();
-    globals.global(variable, &ConstExpr::i32_const(layout::STACK_TOP as i32));
+    globals.global(variable, &ConstExpr::i32_const(STACK_TOP as i32));
     globals.global(variable, &ConstExpr::i32_const(glue::FULL_TANK));
     globals
 }

@@ -1,7 +1,12 @@
-//! Which functions must count down when they are entered.
+//! The functions that need more than relocation, because they can recurse.
 //!
-//! Recursion can take any time without a loop, and it is what grows the native stack. Every cycle
-//! of calls either has a call through a pointer, or an edge that leads back in a depth-first walk.
+//! Recursion can take any time without a loop, and it is what grows the native stack. So one
+//! function of every cycle of calls counts down. A cycle either has a call through a pointer, or an
+//! edge that leads back in a depth-first walk.
+//!
+//! CPython measures its recursion by the stack in the linear memory, which many functions never
+//! use. Those that make that check are given a frame there, so that it raises a `RecursionError`
+//! before the native stack runs out.
 
 use foldhash::HashSet;
 use wasmparser::Operator;
@@ -17,8 +22,13 @@ enum Visit {
     Done,
 }
 
-/// The indexes of some functions, of which every cycle of calls has one.
-pub(super) fn entry_points(layout: &Layout) -> Result<HashSet<u32>> {
+/// Sets of functions, by their indexes.
+pub(super) struct Recursion {
+    pub(super) counting_down: HashSet<u32>,
+    pub(super) checking_depth: HashSet<u32>,
+}
+
+pub(super) fn analyse(layout: &Layout) -> Result<Recursion> {
     let mut chosen = HashSet::default();
     let mut callees = vec![Vec::new(); FUNCTIONS as usize + layout.functions.len()];
     for (index, function) in (FUNCTIONS..).zip(&layout.functions) {
@@ -38,8 +48,23 @@ pub(super) fn entry_points(layout: &Layout) -> Result<HashSet<u32>> {
             }
         }
     }
+
+    let checks = [
+        layout.function_named("_Py_CheckRecursiveCall")?,
+        layout.function_named("Py_EnterRecursiveCall")?,
+    ];
+    // That one puts an object off until later when the stack is nearly full.
+    let mut checking_depth = HashSet::from_iter([layout.function_named("_Py_Dealloc")?]);
+    for (index, callees) in (0..).zip(&callees) {
+        if callees.iter().any(|callee| checks.contains(callee)) {
+            checking_depth.insert(index);
+        }
+    }
     break_cycles(callees, &mut chosen);
-    Ok(chosen)
+    Ok(Recursion {
+        counting_down: chosen,
+        checking_depth,
+    })
 }
 
 /// Adds to `chosen` until every cycle in `callees` has one of them.

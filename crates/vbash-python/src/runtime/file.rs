@@ -8,7 +8,7 @@
 
 use std::fs::File;
 use std::hash::{Hash, Hasher};
-use std::io::{self, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -123,7 +123,7 @@ impl Stored {
         };
         // SAFETY: the file is replaced, never changed, and only its owner can write it.
         let map = unsafe { Mmap::map(&file) }?;
-        let manifest = read_manifest(&map)?;
+        let manifest = read_manifest(&map, &file)?;
         Ok(Self {
             file,
             map: Arc::new(map),
@@ -143,19 +143,34 @@ impl Stored {
     }
 }
 
-fn read_manifest(bytes: &[u8]) -> Result<Manifest, RuntimeError> {
+fn read_manifest(bytes: &[u8], file: &File) -> Result<Manifest, RuntimeError> {
     let bytes = bytes.strip_suffix(MAGIC).ok_or(RuntimeError::Damaged)?;
     let (bytes, format) = split_number(bytes)?;
     if format != FORMAT {
         return Err(RuntimeError::Outdated);
     }
     let (bytes, checksum) = split_number(bytes)?;
-    if crc32fast::hash(bytes) != checksum {
+    if checksum_of(file.take(bytes.len() as u64))? != checksum {
         return Err(RuntimeError::Damaged);
     }
     let (bytes, manifest_len) = split_number(bytes)?;
     let start = bytes.len().saturating_sub(manifest_len as usize);
     postcard::from_bytes(&bytes[start..]).map_err(|_| RuntimeError::Damaged)
+}
+
+/// Going through the map would make the whole file a part of this program's resident memory.
+fn checksum_of(reader: impl Read) -> io::Result<u32> {
+    let mut reader = BufReader::with_capacity(128 << 10, reader);
+    let mut checksum = crc32fast::Hasher::new();
+    loop {
+        let piece = reader.fill_buf()?;
+        if piece.is_empty() {
+            return Ok(checksum.finalize());
+        }
+        checksum.update(piece);
+        let len = piece.len();
+        reader.consume(len);
+    }
 }
 
 fn split_number(bytes: &[u8]) -> Result<(&[u8], u32), RuntimeError> {
