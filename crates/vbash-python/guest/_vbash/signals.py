@@ -6,9 +6,9 @@ import errno
 import os
 from _operator import index
 from collections.abc import Callable, Iterable
-from types import FrameType
+from types import FrameType, ModuleType
 
-from . import kernel
+from . import kernel, patches
 from .exports import export, os_error
 
 type Handler = Callable[[int, FrameType | None], object] | int | None
@@ -19,6 +19,7 @@ ITIMER_REAL, ITIMER_VIRTUAL, ITIMER_PROF = range(3)
 SIGRTMIN, SIGRTMAX = 34, 64
 VALID = frozenset([*range(1, 32), *range(SIGRTMIN, SIGRTMAX + 1)])
 UNCATCHABLE = frozenset([_signal.SIGKILL, _signal.SIGSTOP])
+FAULTS = (_signal.SIGSEGV, _signal.SIGFPE, _signal.SIGABRT, _signal.SIGBUS, _signal.SIGILL)
 MICROSECONDS = 1_000_000
 
 set_native_handler = _signal.signal
@@ -179,7 +180,22 @@ def alarm(seconds: int, /) -> int:
     return max(round(left), 1) if left else 0
 
 
+def keep_faults_fatal(faulthandler: ModuleType) -> None:
+    """Only Python's handlers ever run, so a signal that `faulthandler` had taken over would do nothing."""
+    native_enable = faulthandler.enable
+
+    def enable(*args: object, **options: object) -> None:
+        """Enable the fault handler, which prints nothing in this sandbox."""
+        native_enable(*args, **options)
+        for number in FAULTS:
+            set_native_handler(number, get_native_handler(number))
+
+    export(faulthandler, enable)
+
+
 def install() -> None:
+    patches.on_import("faulthandler", keep_faults_fatal)
+    export(_signal, SIGCLD=_signal.SIGCHLD)
     export(_signal, signal, getsignal, valid_signals, siginterrupt, SIG_IGN=SIG_IGN)
     export(_signal, raise_signal, pthread_kill, pause, SIGRTMIN=SIGRTMIN, SIGRTMAX=SIGRTMAX)
     export(_signal, pthread_sigmask, sigpending, sigwait)

@@ -9,10 +9,15 @@ from .exports import export
 NO_NETWORK = "sockets are not supported in this sandbox's Python; use curl, in the shell or through subprocess"
 LOOPBACK = "127.0.0.1"
 
-# Programs name these before they come to make a socket. The numbers are Linux's.
-MISSING_CONSTANTS = {
-    "AF_UNIX": 3,
+# Programs name these before they come to make a socket. WASI lacks them, or has other numbers than Linux.
+CONSTANTS = {
+    "AF_UNIX": 1,
+    "AF_INET": 2,
+    "AF_INET6": 10,
+    "SOCK_STREAM": 1,
+    "SOCK_DGRAM": 2,
     "SOCK_RAW": 3,
+    "SOL_SOCKET": 1,
     "SOMAXCONN": 4096,
     "SO_BROADCAST": 6,
     "SO_KEEPALIVE": 9,
@@ -27,6 +32,11 @@ MISSING_CONSTANTS = {
     "TCP_KEEPINTVL": 5,
     "TCP_NODELAY": 1,
 }
+NATIVE_FAMILIES = {CONSTANTS["AF_INET"]: _socket.AF_INET, CONSTANTS["AF_INET6"]: _socket.AF_INET6}
+NO_FAMILY = -1
+
+native_inet_pton = _socket.inet_pton
+native_inet_ntop = _socket.inet_ntop
 
 
 def refuse(*args: object, **options: object) -> None:
@@ -53,11 +63,20 @@ def gethostbyname(host: str, /) -> str:
     return gethostbyname_ex(host)[2][0]
 
 
+def inet_pton(family: int, address: str, /) -> bytes:
+    """Convert an IP address from text to bytes."""
+    return native_inet_pton(NATIVE_FAMILIES.get(family, NO_FAMILY), address)
+
+
+def inet_ntop(family: int, address: bytes, /) -> str:
+    """Convert an IP address from bytes to text."""
+    return native_inet_ntop(NATIVE_FAMILIES.get(family, NO_FAMILY), address)
+
+
 def close_socket_module(module: ModuleType) -> None:
     export(module, socket, gethostbyname, gethostbyname_ex, SocketType=socket, gethostbyaddr=gethostbyname_ex)
     export(module, getaddrinfo=refuse, getnameinfo=refuse, socketpair=refuse)
-    for name, number in MISSING_CONSTANTS.items():
-        vars(module).setdefault(name, number)
+    export(module, inet_pton, inet_ntop, **CONSTANTS)
 
 
 def explain_https_urls(request: ModuleType) -> None:

@@ -2,7 +2,7 @@
 
 import _signal  # type: ignore[import-not-found]
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from types import ModuleType
 
 from . import kernel, patches
@@ -22,8 +22,12 @@ if TYPE_CHECKING:
         setsigdef: Iterable[int]
         scheduler: object
 
+    # The words, a list of them or an environment, as the letters in the function's name say.
+    type SpawnArgument = Any
+
 
 OPEN, CLOSE, DUP2, CLOSEFROM = range(4)
+P_WAIT, P_NOWAIT = range(2)
 
 # How `subprocess` expects to hear of each step at which a child can fail.
 FAILED_STEPS = {"setup": "noexec", "chdir": "noexec:chdir", "exec": ""}
@@ -150,9 +154,28 @@ def posix_spawn(path: Word, argv: Sequence[Word], env: Variables | None, /, **op
 
 def posix_spawnp(path: Word, argv: Sequence[Word], env: Variables | None, /, **options: "Unpack[SpawnOptions]") -> int:
     """Start a program that is found on the PATH, and return its process id."""
-    name = os.fsdecode(path)
-    files = [name] if "/" in name else [os.path.join(folder, name) for folder in os.get_exec_path()]
-    return spawn_first_of(files, path, argv, env, **options)
+    return spawn_first_of(on_path(path, os.get_exec_path()), path, argv, env, **options)
+
+
+def on_path(program: Word, folders: list[str]) -> list[str]:
+    name = os.fsdecode(program)
+    return [name] if "/" in name else [os.path.join(folder, name) for folder in folders]
+
+
+def define_spawn(letters: str) -> Callable[..., int]:
+    """One of `os.spawn*`. With "l" it takes the words one by one, "p" searches, and "e" takes an environment."""
+
+    def spawn(mode: int, file: Word, *rest: "SpawnArgument") -> int:
+        """Start a program. Return its exit code if `mode` is P_WAIT, and else its process id."""
+        words, env = (rest[:-1], rest[-1]) if "e" in letters else (rest, None)
+        (argv,) = (words,) if "l" in letters else words
+        check_argv(spawn.__name__, argv)
+        files = on_path(file, os.get_exec_path(env)) if "p" in letters else [file]
+        pid, _, _ = Launch(files, argv, encode_variables(env)).try_spawn()
+        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) if mode == P_WAIT else pid
+
+    spawn.__name__ = spawn.__qualname__ = f"spawn{letters}"
+    return spawn
 
 
 def become(path: Word, argv: Sequence[Word], env: Variables | None) -> int:
@@ -179,3 +202,5 @@ def install() -> None:
     export_to_os(system, posix_spawn, posix_spawnp, execv, execve)
     export_to_os(POSIX_SPAWN_OPEN=OPEN, POSIX_SPAWN_CLOSE=CLOSE, POSIX_SPAWN_DUP2=DUP2)
     export_to_os(POSIX_SPAWN_CLOSEFROM=CLOSEFROM)
+    export_to_os(*map(define_spawn, ["l", "le", "lp", "lpe", "v", "ve", "vp", "vpe"]))
+    export_to_os(P_WAIT=P_WAIT, P_NOWAIT=P_NOWAIT, P_NOWAITO=P_NOWAIT)

@@ -2,6 +2,7 @@
 
 mod guards;
 mod install;
+mod processes;
 mod pytest;
 mod surroundings;
 

@@ -27,7 +27,7 @@ pub(super) const REQUESTS: &[Request] = &[
 const RECORD_BYTES: usize = 512;
 /// How often a wait looks for a child that has stopped or continued, which wakes nobody.
 const STOP_INTERVAL: Duration = Duration::from_millis(5);
-const CANNOT_RUN: u8 = 126;
+const CANNOT_RUN: u8 = 127;
 
 /// The options of `waitpid`.
 const NO_HANG: u32 = 1;
