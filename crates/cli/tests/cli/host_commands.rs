@@ -12,7 +12,7 @@ use crate::mcp::Server;
 use crate::session::{in_session, with_project};
 use crate::{Finished, sandbox};
 
-const PYTHON: Need = Need::All(&[LANDLOCK, OVERLAYS, program("python3")]);
+const HOST_PYTHON: Need = Need::All(&[LANDLOCK, OVERLAYS, program("python3")]);
 const WITH_PYTHON: &[&str] = &["--host-command", "python3"];
 
 /// Serves the working folder on a free port, and waits until `$port` names that.
@@ -87,7 +87,7 @@ impl Agent {
     }
 }
 
-#[test(needs = [PYTHON])]
+#[test(needs = [HOST_PYTHON])]
 fn there_is_one_tmp_with_no_guards_and_it_lasts_with_the_session() {
     let project = Project::new();
     let in_memory = "mkdir -p /tmp/old/closed; echo kept > /tmp/old/file; ln -s file /tmp/old/link
@@ -107,7 +107,7 @@ open("made", "w").write("real\n")'
     assert_eq!(project.changes("list"), "");
 }
 
-#[test(needs = [PYTHON])]
+#[test(needs = [HOST_PYTHON])]
 fn a_session_within_the_overlay_has_one_tmp_too() {
     let project = Project::new();
     let run = |workspace: &str, options: &[&str], script: &str| {
@@ -129,7 +129,7 @@ fn a_session_within_the_overlay_has_one_tmp_too() {
     assert_eq!(run("project:rw", &[], "cat /tmp/a"), "real\nreal\n");
 }
 
-#[test(needs = [PYTHON])]
+#[test(needs = [HOST_PYTHON])]
 fn a_link_in_tmp_leads_nowhere_on_the_host() {
     let project = Project::new();
     let outside = project.0.path().join("outside");
@@ -145,7 +145,7 @@ fn a_link_in_tmp_leads_nowhere_on_the_host() {
     assert_eq!(fs::read_to_string(on_host).unwrap(), "private");
 }
 
-#[test(needs = [PYTHON])]
+#[test(needs = [HOST_PYTHON])]
 fn the_disk_limit_counts_tmp_and_the_copies_of_a_mounted_overlay() {
     let project = Project::new();
     project.write("large", &"x".repeat(3 << 20));
@@ -159,7 +159,7 @@ fn the_disk_limit_counts_tmp_and_the_copies_of_a_mounted_overlay() {
     assert_eq!(replaced.printed(), "small\n");
 }
 
-#[test(needs = [PYTHON])]
+#[test(needs = [HOST_PYTHON])]
 fn a_pipeline_of_host_commands_shares_the_overlay() {
     let script = r#"for round in 1 2 3 4 5; do
             python3 -c 'open("file", "a").write("real ")' | python3 -c 'import sys; sys.stdin.read()'
@@ -169,7 +169,7 @@ fn a_pipeline_of_host_commands_shares_the_overlay() {
     assert_eq!(Project::new().python(script).printed(), expected);
 }
 
-#[test(needs = [PYTHON])]
+#[test(needs = [HOST_PYTHON])]
 fn a_mounted_overlay_behaves_as_a_merged_one() {
     let script = "cat .env; echo new > .env; rm .env; ln .env copy
         echo own > sub/.env.local; cat sub/.env.local
@@ -195,7 +195,7 @@ fn a_mounted_overlay_behaves_as_a_merged_one() {
     assert_eq!(outcomes[0], outcomes[1]);
 }
 
-#[test(needs = [PYTHON])]
+#[test(needs = [HOST_PYTHON])]
 fn a_server_sees_every_edit_whoever_makes_it() {
     let project = Project::new();
     let mut agent = project.connect(&["--timeout", "5m"]);
@@ -221,7 +221,7 @@ fn a_server_sees_every_edit_whoever_makes_it() {
     assert_eq!(ended, "143\n7\n");
 }
 
-#[test(needs = [PYTHON])]
+#[test(needs = [HOST_PYTHON])]
 fn the_virtual_git_lifts_no_guard_of_a_running_program() {
     let script = format!(
         "{START_SERVER} git config core.abbrev 9
@@ -246,7 +246,7 @@ fn the_virtual_git_lifts_no_guard_of_a_running_program() {
     }
 }
 
-#[test(needs = [PYTHON])]
+#[test(needs = [HOST_PYTHON])]
 fn a_server_outlasts_the_time_limit() {
     let project = Project::new();
     let mut agent = project.connect(&["--timeout", "10s"]);
@@ -255,7 +255,7 @@ fn a_server_outlasts_the_time_limit() {
     assert_eq!(agent.printed("curl -fsS localhost:$port/file"), "old\n");
 }
 
-#[test(needs = [PYTHON])]
+#[test(needs = [HOST_PYTHON])]
 fn a_daemon_becomes_a_job_only_where_jobs_may_be_left() {
     let daemon = r#"python3 -c '
 import os, time
@@ -274,7 +274,7 @@ if os.fork() == 0:
     agent.printed("touch /tmp/go; until [[ -e /tmp/done ]]; do sleep 0.02; done");
 }
 
-#[test(needs = [PYTHON])]
+#[test(needs = [HOST_PYTHON])]
 fn curl_reaches_the_hosts_own_server_only_by_a_grant() {
     let project = Project::new();
     let server = HostServer::start();
@@ -296,7 +296,7 @@ fn curl_reaches_the_hosts_own_server_only_by_a_grant() {
     assert!(!closed.stderr.contains("sandbox:"), "{closed:?}");
 }
 
-#[test(needs = [PYTHON])]
+#[test(needs = [HOST_PYTHON])]
 fn an_activated_virtualenv_is_used_until_it_is_deactivated() {
     let script = r#"python3 -m venv --without-pip .venv
         inside='import sys; print(sys.prefix != sys.base_prefix)'
@@ -340,7 +340,7 @@ fn a_program_in_the_workspace_or_tmp_runs_only_with_host_commands() {
     assert_eq!(project.run(&[], "./script").status, 127);
 }
 
-#[test(needs = [PYTHON])]
+#[test(needs = [HOST_PYTHON])]
 fn a_link_tells_nothing_of_programs_that_the_sandbox_does_not_show() {
     let project = Project::new();
     let hidden = project.0.path().join("hidden");
@@ -352,7 +352,7 @@ fn a_link_tells_nothing_of_programs_that_the_sandbox_does_not_show() {
     assert_eq!(project.run(&granted, "test -x link && ./link").status, 0);
 }
 
-#[test(needs = [PYTHON])]
+#[test(needs = [HOST_PYTHON])]
 fn a_star_stands_for_what_the_virtual_shell_lacks() {
     let project = Project::new();
     let script = "python3 -c 'print(1)'; command -v python3; ls /usr/bin | grep -x python3
@@ -363,7 +363,7 @@ fn a_star_stands_for_what_the_virtual_shell_lacks() {
     );
 }
 
-#[test(needs = [PYTHON])]
+#[test(needs = [HOST_PYTHON])]
 fn bytes_that_are_not_utf_8_and_the_umask_pass() {
     let script = r#"mkdir $'\xfd'; cd $'\xfd'; umask 027; unset GONE
         X=$'\xff' python3 -c '
@@ -377,7 +377,7 @@ print(os.getenv("KEPT"), os.getenv("GONE"))' $'\xfe'"#;
     );
 }
 
-#[test(needs = [PYTHON])]
+#[test(needs = [HOST_PYTHON])]
 fn a_host_command_takes_only_the_input_that_it_reads() {
     let script = r#"printf 'a\nb\nc\n' | while read -r line; do python3 -c "print('$line')"; done
         seq 200000 > lines; cp lines ~/lines; whole=$(md5sum < lines)
@@ -396,7 +396,7 @@ while left and (piece := os.read(0, left)):
     assert_eq!(Project::new().python(script).printed(), expected);
 }
 
-#[test(needs = [PYTHON])]
+#[test(needs = [HOST_PYTHON])]
 fn the_callers_own_input_is_left_alone_too() {
     let project = Project::new();
     let mut command = sandbox();
@@ -410,7 +410,7 @@ fn the_callers_own_input_is_left_alone_too() {
     assert_eq!(finished.printed(), "a\nb\n");
 }
 
-#[test(needs = [PYTHON])]
+#[test(needs = [HOST_PYTHON])]
 fn joined_streams_keep_their_order() {
     let script = "python3 -c '
 import os
@@ -418,7 +418,7 @@ for number in range(2000): os.write(1 + number % 2, b\"%d\\n\" % number)' 2>&1 |
     Project::new().python(script).printed();
 }
 
-#[test(needs = [PYTHON])]
+#[test(needs = [HOST_PYTHON])]
 fn signals_reach_the_real_program() {
     let script = r#"cat > waiter.py <<'END'
 import signal, sys, time
@@ -443,7 +443,7 @@ END
     );
 }
 
-#[test(needs = [PYTHON])]
+#[test(needs = [HOST_PYTHON])]
 fn output_that_cannot_be_written_fails_the_command() {
     let script = r#"python3 -c 'import os; os.write(1, b"1")' 2> /tmp/error > /dev/full; echo $?; cat /tmp/error
         python3 -c 'print(1)' > /dev/null; echo $?
@@ -454,7 +454,7 @@ fn output_that_cannot_be_written_fails_the_command() {
     );
 }
 
-#[test(needs = [PYTHON])]
+#[test(needs = [HOST_PYTHON])]
 fn a_host_command_opens_process_substitutions() {
     let script = r#"python3 <(echo 'print("script")')
         python3 -c '
@@ -474,7 +474,7 @@ for arg in sys.argv[1:]:
     );
 }
 
-#[test(needs = [PYTHON, program("setsid")])]
+#[test(needs = [HOST_PYTHON, program("setsid")])]
 fn a_server_behind_setsid_keeps_its_log_and_its_id() {
     let project = Project::new();
     let mut agent = project.connect(&["--host-command", "setsid", "--timeout", "2m"]);
@@ -483,7 +483,7 @@ fn a_server_behind_setsid_keeps_its_log_and_its_id() {
     assert_eq!(agent.printed(script), "up\n143\n");
 }
 
-#[test(needs = [PYTHON, program("pkill")])]
+#[test(needs = [HOST_PYTHON, program("pkill")])]
 fn pkill_finds_what_a_host_command_has_started() {
     let project = Project::new();
     project.write(
@@ -500,7 +500,7 @@ fn pkill_finds_what_a_host_command_has_started() {
     assert_eq!(finished.printed(), "1\n1\n-9\n");
 }
 
-#[test(needs = [PYTHON, program("pgrep")])]
+#[test(needs = [HOST_PYTHON, program("pgrep")])]
 fn kill_takes_the_id_from_a_real_programs_pid_file() {
     let project = Project::new();
     project.write(
@@ -517,7 +517,7 @@ fn kill_takes_the_id_from_a_real_programs_pid_file() {
     assert_eq!(finished.printed(), "found\n-10\n1\n");
 }
 
-#[test(needs = [PYTHON])]
+#[test(needs = [HOST_PYTHON])]
 fn a_working_folder_that_is_gone_is_named_as_the_cause() {
     let script = "mkdir /tmp/gone; cd /tmp/gone; rmdir /tmp/gone; python3 -V 2>&1; echo $?";
     assert_eq!(
