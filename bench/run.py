@@ -9,14 +9,15 @@ from pathlib import Path
 
 import chart
 import growth
+import interpreter
 import overhead
 import workloads
 from inputs import cached, write_data
-from measure import heading, row
+from measure import VARIABLES, heading, row
 
 TOP = Path(__file__).resolve().parent.parent
 TARGET = TOP / os.environ.get("CARGO_TARGET_DIR", "target")
-PARTS = ["workloads", "library", "overhead", "growth", "java"]
+PARTS = ["workloads", "library", "overhead", "growth", "python", "java"]
 
 
 def data(scale: int) -> Path:
@@ -40,6 +41,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=PARTS, help="run this part; may be repeated")
     parser.add_argument("--bashkit", type=Path, help="also time this bashkit binary, and redraw the docs' chart")
+    parser.add_argument("--python", default="python3", help="the native Python to compare with, best 3.14")
     args = parser.parse_args()
     parts, binary = args.only or PARTS, TARGET / "release/sandbox"
     subprocess.run(["cargo", "build", "--release", "-p", "sandbox-cli", "-p", "sandbox-bench"], cwd=TOP, check=True)
@@ -55,6 +57,10 @@ def main() -> None:
         overhead.report(binary, TARGET / "bench")
     if "growth" in parts:
         growth.report(binary, {one.name: one.script for one in workloads.load()}, data(1), data(10))
+    if "python" in parts:
+        # The user's own runtime stays as it is.
+        os.environ["XDG_DATA_HOME"] = VARIABLES["XDG_DATA_HOME"] = str(TARGET / "bench/data-home")
+        interpreter.report(binary, args.python, TOP / "target/python-archive.crate")
     if "java" in parts:
         report_java()
 

@@ -9,6 +9,8 @@ mod cases;
 #[cfg(unix)]
 mod clients;
 #[cfg(all(target_os = "linux", feature = "python"))]
+mod containment;
+#[cfg(all(target_os = "linux", feature = "python"))]
 mod databases;
 #[cfg(target_os = "linux")]
 mod full_disk;
