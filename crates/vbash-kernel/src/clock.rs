@@ -38,10 +38,14 @@ impl Clock {
     }
 
     pub(crate) fn monotonic(&self) -> Duration {
+        self.steps.set(self.steps.get() + STEP_PER_READING);
+        self.peek_monotonic()
+    }
+
+    pub(crate) fn peek_monotonic(&self) -> Duration {
         let Some(now) = self.fixed.get() else {
             return UPTIME_AT_START + self.started.0.elapsed();
         };
-        self.steps.set(self.steps.get() + STEP_PER_READING);
         let slept = now.duration_since(self.started.1).unsigned_abs();
         UPTIME_AT_START + slept + self.steps.get()
     }

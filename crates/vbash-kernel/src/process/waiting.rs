@@ -11,6 +11,11 @@ impl Process {
         self.kernel.vfs.clock.monotonic()
     }
 
+    /// The same without counting as a reading, so that a sleep until such a time is not cut short.
+    pub fn peek_monotonic(&self) -> Duration {
+        self.kernel.vfs.clock.peek_monotonic()
+    }
+
     /// A [`sleep`](Self::sleep) that fails with [`Errno::Interrupted`] while a caught signal is
     /// pending.
     pub fn sleep_interruptibly(&self, duration: Duration) -> Result<()> {

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import NoReturn
 
-STAND_INS = {"_bz2", "_lzma", "fcntl", "grp", "pwd", "resource", "termios"}
+# As on Debian, a file of the user's can hide only those of the second kind.
+BUILT_IN_STAND_INS = {"fcntl", "grp", "pwd"}
+STAND_INS = {"_bz2", "_lzma", "resource", "termios"}
 STAND_INS_FOLDER = os.path.join(os.path.dirname(__file__), "stand_ins")
 
 USE_THE_HOST = "run the host's python3 as a host command instead"
@@ -38,6 +40,7 @@ REASONS = {
 
 
 def install() -> None:
+    sys.meta_path.insert(sys.meta_path.index(PathFinder), BuiltInStandIns)
     sys.meta_path.append(LastResort)
     vars(_imp)["create_dynamic"] = refuse_extension
     # Python trims the frames of this file from the traceback of a failed import.
@@ -46,6 +49,14 @@ def install() -> None:
     patches.on_import("runpy", explain_missing_program)
     patches.on_import("venv", refuse_environments)
     patches.on_import("ensurepip", refuse_pip)
+
+
+class BuiltInStandIns:
+    """It comes before the search path."""
+
+    @staticmethod
+    def find_spec(name: str, path: Sequence[str] | None = None, target: ModuleType | None = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, [STAND_INS_FOLDER]) if name in BUILT_IN_STAND_INS else None
 
 
 class LastResort:

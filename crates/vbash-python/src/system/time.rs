@@ -94,7 +94,10 @@ fn sleep_on_clock(system: &mut System, memory: &mut Memory, arguments: Arguments
     let (seconds, nanoseconds) = memory.time(arguments.unsigned(2))?;
     let mut length = i128::from(seconds) * NANOSECONDS + i128::from(nanoseconds);
     if arguments.unsigned(1) & ABSOLUTE != 0 {
-        length -= reading(system, memory, arguments.unsigned(0))?;
+        length -= match memory.u32(arguments.unsigned(0))? {
+            1 => system.process.peek_monotonic().as_nanos() as i128,
+            _ => reading(system, memory, arguments.unsigned(0))?,
+        };
     }
     let length = u64::try_from(length.max(0)).unwrap_or(u64::MAX);
     let length = Duration::from_nanos(length);

@@ -58,12 +58,14 @@ def test_without_its_fixture(absent):
     pass
 "#;
 
-/// The line of each test, without the share that is done.
+/// The line of each test, without the share that is done. Some run in the order of a set.
 fn verdicts(report: &str) -> Vec<&str> {
     let tests = report.lines().filter(|line| line.ends_with("%]"));
-    tests
+    let mut verdicts: Vec<_> = tests
         .map(|line| line.rsplit_once('[').unwrap().0.trim_end())
-        .collect()
+        .collect();
+    verdicts.sort_unstable();
+    verdicts
 }
 
 fn on_the_host(project: &Path) -> (Exit, String) {
@@ -101,7 +103,7 @@ fn pytest_gives_the_hosts_verdicts() {
 
     fs::write(project.join("test_faulty.py"), FAULTY_TESTS).unwrap();
     let damage = "sed -i s/octop/octoq/ inflection/__init__.py";
-    let output = sandbox.exec(format!("{damage}; {PYTEST}")).unwrap();
+    let output = sandbox.exec(&format!("{damage}; {PYTEST}")).unwrap();
     let report = output.stdout_text();
     let (status, host_report) = on_the_host(project);
     assert_eq!((output.exit, status), (Exit::Code(1), Exit::Code(1)));

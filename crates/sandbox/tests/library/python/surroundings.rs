@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use sandbox::{Access, Config, Handle, Sandbox};
+use sandbox::{Access, ByteSize, Config, Exit, Handle, Resource, Sandbox};
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -61,7 +61,7 @@ fn attempt(change: &str, folder: &str, access: Access) -> (bool, bool) {
     let project = project();
     let mut sandbox = open_on(project.path(), access);
     let before = state_of(&project.path().join(folder));
-    let output = sandbox.exec(format!("cd {folder} && {}", python(change)));
+    let output = sandbox.exec(&format!("cd {folder} && {}", python(change)));
     let after = state_of(&project.path().join(folder));
     (output.unwrap().exit.success(), after != before)
 }
@@ -126,10 +126,10 @@ fn a_fixed_clock_moves_only_in_sleep() {
     let config = from_json(json!({"fixed-clock": "2030-01-31T12:00:00Z"}));
     let mut sandbox = with_python(config).open().unwrap();
     let code = "import datetime; print(datetime.datetime.now()); time.sleep(0.25); open('f', 'w'); \
-        print(time.time(), os.path.getmtime('f'))";
+        print(time.time_ns(), os.path.getmtime('f'))";
     assert_eq!(
         printed(&mut sandbox, &format!("{}; date +%s.%N", python(code))),
-        "2030-01-31 12:00:00\n1896091200.25 1896091200.25\n1896091200.250000000\n"
+        "2030-01-31 12:00:00\n1896091200250000000 1896091200.25\n1896091200.250000000\n"
     );
 }
 
@@ -172,4 +172,26 @@ fn a_fork_and_a_snapshot_each_have_their_own_modules() {
     assert_eq!(printed(&mut sandbox, &show), "3\n");
     sandbox.restore(&snapshot).unwrap();
     assert_eq!(printed(&mut sandbox, &show), "1\n");
+}
+
+#[test(needs = [PYTHON])]
+fn the_hosts_decoders_are_charged_while_they_last() {
+    let config = Config::new().max_memory(ByteSize(128 << 20));
+    let mut sandbox = with_python(config).open().unwrap();
+    // Each of these needs about 4 MB of its decoder.
+    printed(&mut sandbox, "seq 60000 | xz -3 > xz; seq 9 | bzip2 > bz2");
+    for (file, class) in [
+        ("bz2", "bz2.BZ2Decompressor"),
+        ("xz", "lzma.LZMADecompressor"),
+    ] {
+        let mut start_many = |collect: &str| {
+            let code = format!(
+                "import bz2, lzma; start = open('{file}', 'rb').read(40); \
+                {collect}(d for d in ({class}() for _ in range(100)) if [d.decompress(start)])"
+            );
+            sandbox.exec(&python(&code)).unwrap().exit
+        };
+        assert_eq!(start_many("all"), Exit::Code(0), "{class}");
+        assert_eq!(start_many("list"), Exit::Limit(Resource::Memory), "{class}");
+    }
 }
