@@ -101,9 +101,9 @@ def in_safe_order(things: list[object]) -> list[object]:
     return others + inner_first[::-1]
 
 
-def finalize(thing: Any) -> None:
+def finalize(thing: object) -> None:
     if not gc.is_finalized(thing):
-        finalizer = type(thing).__del__
+        finalizer = getattr(type(thing), "__del__")  # noqa: B009
         attempt(lambda: finalizer(thing), f"while calling deallocator {finalizer!r}")
 
 
@@ -112,10 +112,12 @@ def attempt(step: Callable[[], object], activity: str | None) -> bool:
     try:
         step()
     except BaseException as error:
-        if activity is not None:
-            attempt(lambda: report(error, activity), None)  # noqa: F821
-        return False
-    return True
+        failure = error
+    else:
+        return True
+    if activity is not None:
+        attempt(lambda: report(failure, activity), None)
+    return False
 
 
 def report(error: BaseException, activity: str) -> None:

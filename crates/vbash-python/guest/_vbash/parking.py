@@ -13,10 +13,11 @@ from . import patches
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Mapping, Sequence
     from importlib.machinery import ModuleSpec
     from types import ModuleType
-    from typing import Any
+
+    type Scope = Mapping[str, object] | None
 
 # Every module that was parked, and the names of those that nobody has asked for yet.
 _modules: dict[str, ModuleType] = {}
@@ -63,11 +64,11 @@ class Recording:
         patches.replace_in_machinery("_find_and_load", find_parked_or_load)
 
     def note_import(
-        self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+        self, name: str, globals: Scope = None, locals: Scope = None, fromlist: Sequence[str] = (), level: int = 0
     ) -> ModuleType:
         module = self.plain_import(name, globals, locals, fromlist, level)
         if self.loading:
-            if level > 0:
+            if level > 0 and globals is not None:
                 name = vars(machinery)["_resolve_name"](name, globals["__package__"], level)
             self.imports[self.loading[-1]] |= {name, *(f"{name}.{member}" for member in fromlist or ())}
         return module

@@ -9,7 +9,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from importlib.machinery import ModuleSpec
     from types import ModuleType
-    from typing import Any
 
 LIBRARY = os.path.dirname(os.path.dirname(__file__))
 
@@ -30,7 +29,7 @@ def provide(name: str, module: ModuleType) -> None:
     sys.modules[name] = module
 
 
-def replace_in_machinery(name: str, function: Any) -> None:
+def replace_in_machinery(name: str, function: Callable[..., object]) -> None:
     """The function takes the machinery's file name, so that tracebacks and warnings pass it over."""
     file_name = _load.__code__.co_filename
     function.__code__ = function.__code__.replace(co_filename=file_name)

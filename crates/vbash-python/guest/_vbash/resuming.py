@@ -72,7 +72,7 @@ def set_search_path() -> None:
 
     site.ENABLE_USER_SITE = not sys.flags.no_user_site
     if site.ENABLE_USER_SITE:
-        site.addusersitepackages(None)
+        site.addusersitepackages(set(sys.path))
     if sys.path != _saved_path:
         site.execsitecustomize()
         if site.ENABLE_USER_SITE:
