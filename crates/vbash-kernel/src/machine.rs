@@ -51,6 +51,9 @@ pub trait Programs: Send + Sync {
     /// Every name in `/usr/bin`.
     fn names(&self) -> Vec<&str>;
 
+    /// Hears of a command that a program has searched for in vain.
+    fn note_missing(&self, _process: &Process, _name: &[u8]) {}
+
     /// Whether it can run programs of the host.
     fn has_host_programs(&self) -> bool {
         false

@@ -68,6 +68,13 @@ impl Interpreted {
             .and_then(|file| file.write_all(line.as_bytes()));
         written.optional().map(drop)
     }
+
+    /// Ends the process as a real interpreter's crash would, and says why.
+    fn crash(&self, process: &Process, cause: &dyn std::fmt::Display) -> Result<u8> {
+        self.complain(process, &format!("the interpreter crashed: {cause}"))?;
+        system::die_of(process, "SEGV")?;
+        Ok(1)
+    }
 }
 
 impl Command for Interpreted {
@@ -106,14 +113,5 @@ impl Command for Interpreted {
             Err(Halt::Kernel(error)) => self.crash(process, &error),
             Err(Halt::Crashed(error)) => self.crash(process, &error.root_cause()),
         }
-    }
-}
-
-impl Interpreted {
-    /// Ends the process as a real interpreter's crash would, and says why.
-    fn crash(&self, process: &Process, cause: &dyn std::fmt::Display) -> Result<u8> {
-        self.complain(process, &format!("the interpreter crashed: {cause}"))?;
-        system::die_of(process, "SEGV")?;
-        Ok(1)
     }
 }

@@ -1,5 +1,17 @@
 //! Telling compression formats apart, by content or by name. The codecs are in `vbash-archives`.
 
+/// The most that an xz decoder comes to keep for this piece of its input.
+///
+/// It keeps a record of each block, and does not tell their number. But each block's header has
+/// LZMA2's id, `0x21`, and then a 1, and either may be spelled with more bytes.
+pub fn xz_index_size(piece: &[u8]) -> usize {
+    const RECORD: usize = 32;
+    let may_be_id = |&(index, byte): &(usize, &u8)| {
+        byte & 0x7f == 0x21 && piece.get(index + 1).is_none_or(|next| next & 0x7f <= 1)
+    };
+    RECORD * piece.iter().enumerate().filter(may_be_id).count()
+}
+
 /// A compression format.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Format {

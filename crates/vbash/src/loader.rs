@@ -78,6 +78,10 @@ impl Programs for Loader {
         names
     }
 
+    fn note_missing(&self, process: &Process, name: &[u8]) {
+        shell::UnknownCommands::note(process, name);
+    }
+
     fn has_host_programs(&self) -> bool {
         self.host.is_some()
     }

@@ -283,7 +283,7 @@ impl Printer<'_> {
             b"F" => text(mode::kind_name(file.kind, file.size)),
             b"a" => Value::Number(file.mode.into(), b'o'),
             b"A" => text(&mode::text(file.kind, file.mode)),
-            b"f" => Value::Number(type_bits(file.kind) | u64::from(file.mode), b'x'),
+            b"f" => Value::Number(u64::from(file.kind.type_bits() | file.mode), b'x'),
             b"s" => decimal(file.size),
             b"b" => decimal(file.blocks),
             b"B" => decimal(512),
@@ -369,16 +369,4 @@ fn print_fraction(time: Timestamp, places: usize, spec: Spec, mut out: &Output) 
     text.extend_from_slice(&fraction.as_bytes()[..=places.min(9)])?;
     text.resize(len, b'0')?;
     spec.padded(&text, len, &mut out)
-}
-
-fn type_bits(kind: Kind) -> u64 {
-    match kind {
-        Kind::Fifo => 0o010000,
-        Kind::CharDevice => 0o020000,
-        Kind::Directory => 0o040000,
-        Kind::BlockDevice => 0o060000,
-        Kind::File => 0o100000,
-        Kind::Symlink => 0o120000,
-        Kind::Socket => 0o140000,
-    }
 }

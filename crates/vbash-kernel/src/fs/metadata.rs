@@ -23,6 +23,21 @@ pub enum Kind {
     Socket,
 }
 
+impl Kind {
+    /// Its part of Linux's `st_mode`.
+    pub fn type_bits(self) -> u32 {
+        match self {
+            Self::Fifo => 0o010000,
+            Self::CharDevice => 0o020000,
+            Self::Directory => 0o040000,
+            Self::BlockDevice => 0o060000,
+            Self::File => 0o100000,
+            Self::Symlink => 0o120000,
+            Self::Socket => 0o140000,
+        }
+    }
+}
+
 /// One of the three permission bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Permission {

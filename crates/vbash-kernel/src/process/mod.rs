@@ -132,6 +132,15 @@ impl Process {
         self.umask.set(umask & 0o777);
     }
 
+    /// Runs `program`, and then goes back to the working folder and the umask from before.
+    pub fn keeping_folder_and_umask<T>(&self, program: impl FnOnce() -> T) -> T {
+        let (cwd, umask) = (self.cwd(), self.umask());
+        let ended = program();
+        self.entry.cwd.replace(cwd);
+        self.set_umask(umask);
+        ended
+    }
+
     /// The environment. It is shared, so this is cheap.
     pub fn environment(&self) -> Environment {
         self.environment.borrow().clone()

@@ -12,6 +12,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use memmap2::Mmap;
 use serde::{Deserialize, Serialize};
@@ -111,21 +112,40 @@ pub(super) fn write(folder: &Path, parts: &Parts) -> Result<(), RuntimeError> {
 /// A file that is as it was written, though perhaps by another release.
 pub(super) struct Stored {
     file: File,
+    version: Version,
     map: Arc<Mmap>,
     manifest: Manifest,
 }
 
+/// A file's length, and when it was last written.
+type Version = (u64, SystemTime);
+
+fn version_of(file: &File) -> io::Result<Version> {
+    let metadata = file.metadata()?;
+    Ok((metadata.len(), metadata.modified()?))
+}
+
 impl Stored {
     pub(super) fn open(folder: &Path) -> Result<Self, RuntimeError> {
-        let file = match File::open(folder.join(NAME)) {
+        let path = folder.join(NAME);
+        let found = match path.metadata() {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Err(RuntimeError::Missing)?,
             other => other?,
         };
-        // SAFETY: the file is replaced, never changed, and only its owner can write it.
+        // Opening a pipe would wait for ever.
+        if !found.is_file() {
+            let message = format!("{} is not a regular file, so remove it", path.display());
+            return Err(io::Error::other(message).into());
+        }
+        let file = File::open(path)?;
+        let version = version_of(&file)?;
+        // SAFETY: we only ever replace the file, and no sandbox can write it. Its owner must not
+        // change it while Python runs, as for any program's file. Each start checks `version`.
         let map = unsafe { Mmap::map(&file) }?;
         let manifest = read_manifest(&map, &file)?;
         Ok(Self {
             file,
+            version,
             map: Arc::new(map),
             manifest,
         })
@@ -209,6 +229,11 @@ impl Loaded {
             library: stored.library(),
             stored,
         })
+    }
+
+    /// Whether somebody has written into its file, as `cp` does. Using it would then be a crash.
+    pub(super) fn is_overwritten(&self) -> bool {
+        version_of(&self.stored.file).ok() != Some(self.stored.version)
     }
 
     pub(crate) fn cold(&self) -> Image<'_> {

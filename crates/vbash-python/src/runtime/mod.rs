@@ -126,9 +126,10 @@ impl PythonRuntime {
 
     pub(crate) fn load(&self) -> Result<Arc<Loaded>, RuntimeError> {
         let mut runtimes = loaded_runtimes();
-        if let Some(loaded) = runtimes.get(&self.folder) {
-            return Ok(loaded.clone());
-        }
+        match runtimes.get(&self.folder) {
+            Some(loaded) if !loaded.is_overwritten() => return Ok(loaded.clone()),
+            _ => runtimes.remove(&self.folder),
+        };
         let loaded = Arc::new(Loaded::open(&self.folder)?);
         runtimes.insert(self.folder.clone(), loaded.clone());
         Ok(loaded)

@@ -4,6 +4,7 @@
 //! use for is kept here.
 
 use std::cell::Cell;
+use std::collections::hash_map::Entry;
 use std::rc::Rc;
 
 use foldhash::HashMap;
@@ -84,9 +85,14 @@ impl System<'_> {
     /// An open file, and what is known of its descriptor.
     pub(super) fn descriptor(&mut self, fd: Fd) -> Result<(File, &mut Descriptor)> {
         let file = self.process.fd(fd)?;
-        let mut inherited = Descriptor::new(None, flags::READ | flags::WRITE)?;
-        inherited.is_inheritable = true;
-        Ok((file, self.descriptors.entry(fd).or_insert(inherited)))
+        let known = match self.descriptors.entry(fd) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(inherited) => inherited.insert(Descriptor {
+                is_inheritable: true,
+                ..Descriptor::new(None, flags::READ | flags::WRITE)?
+            }),
+        };
+        Ok((file, known))
     }
 
     /// Gives a file the lowest free descriptor.

@@ -5,7 +5,7 @@ use vbash_kernel::{Errno, Result};
 use crate::link::SCRATCH;
 
 /// Linux's `PATH_MAX`.
-const MAX_PATH: usize = 4096;
+pub(super) const MAX_PATH: usize = 4096;
 
 /// Every access is checked, and fails with [`Errno::BadAddress`].
 pub(crate) struct Memory<'a>(pub(crate) &'a mut [u8]);

@@ -1,7 +1,7 @@
 //! Describing files, and setting their times.
 
 use jiff::Timestamp;
-use vbash_kernel::{Errno, Kind, Metadata, Permission, Result};
+use vbash_kernel::{Errno, Metadata, Permission, Result};
 
 use super::memory::time_bytes;
 use super::time::{seconds_and_nanoseconds, timestamp};
@@ -62,15 +62,7 @@ impl System<'_> {
 
 /// WASI's `struct stat`, less what is reserved at its end.
 fn encode(metadata: &Metadata) -> Vec<u8> {
-    let kind: u32 = match metadata.kind {
-        Kind::Fifo => 0o010000,
-        Kind::CharDevice => 0o020000,
-        Kind::Directory => 0o040000,
-        Kind::BlockDevice => 0o060000,
-        Kind::File => 0o100000,
-        Kind::Symlink => 0o120000,
-        Kind::Socket => 0o140000,
-    };
+    let mode = metadata.kind.type_bits() | metadata.mode;
     let (major, minor) = metadata.device_number;
     let device_number = u64::from(major) << 8 | u64::from(minor);
 
@@ -78,7 +70,7 @@ fn encode(metadata: &Metadata) -> Vec<u8> {
     for field in [metadata.device, metadata.inode, metadata.links] {
         bytes.extend(field.to_le_bytes());
     }
-    for field in [kind | metadata.mode, metadata.uid, metadata.gid, 0] {
+    for field in [mode, metadata.uid, metadata.gid, 0] {
         bytes.extend(field.to_le_bytes());
     }
     for field in [device_number, metadata.size, BLOCK_SIZE, metadata.blocks] {

@@ -4,6 +4,7 @@ use vbash_kernel::{Errno, Fd, File, Open, Result, ResultExt};
 use vbash_toolkit::framework::path::join;
 
 use super::descriptors::{Descriptor, flags};
+use super::memory::MAX_PATH;
 use super::streams::offset;
 use super::{Arguments, Memory, System, SystemCall};
 
@@ -54,7 +55,16 @@ impl System<'_> {
         if folder == WORKING_FOLDER || path.is_empty() || path.starts_with(b"/") {
             return Ok(path.to_vec());
         }
-        Ok(join(&self.path_of(folder)?, path))
+        self.path_in(folder, path)
+    }
+
+    pub(super) fn path_in(&mut self, folder: Fd, path: &[u8]) -> Result<Vec<u8>> {
+        let joined = join(&self.path_of(folder)?, path);
+        // Or it could grow with each opening, where the kernel does not see it.
+        if joined.len() >= MAX_PATH {
+            return Err(Errno::NameTooLong.into());
+        }
+        Ok(joined)
     }
 
     pub(super) fn absolute(&self, path: &[u8]) -> Vec<u8> {

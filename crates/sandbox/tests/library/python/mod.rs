@@ -1,11 +1,13 @@
 //! Giving a sandbox the Python runtime.
 
+mod bad_input;
 mod guards;
 mod install;
 mod processes;
 mod pytest;
 mod surroundings;
 
+use std::fs;
 use std::io::Write;
 
 use sandbox::python::PythonRuntime;
@@ -49,6 +51,41 @@ fn the_model_is_told_what_this_python_can_do() {
     assert_mentions(Tool::Bash.description(&sandbox), "CPython 3.14");
     assert_mentions(reply_to(&mut sandbox, "pip list"), "installs nothing");
     assert_mentions(reply_to(&mut sandbox, "pytest"), "python3 -m unittest");
+}
+
+#[test(needs = [PYTHON])]
+fn the_model_is_told_of_a_program_that_python_cannot_find() {
+    let mut sandbox = with_python(Config::new()).open().unwrap();
+    let mut reply_to_start = |name: &str| {
+        let script = format!("python3 -c 'import subprocess; subprocess.run(\"{name}\")'");
+        reply_to(&mut sandbox, &format!("PATH=/tmp:$PATH; {script}"))
+    };
+    assert_mentions(reply_to_start("pip"), "pip was not found: this python3");
+    for name in ["uname", "./pip"] {
+        assert!(!reply_to_start(name).contains("was not found"), "{name}");
+    }
+}
+
+#[cfg(unix)]
+#[test(needs = [PYTHON])]
+fn a_runtime_that_changes_under_a_sandbox_is_checked_again() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("python.runtime");
+    let good = fs::read(runtime().folder().join("python.runtime")).unwrap();
+    let mut flipped = good.clone();
+    flipped[good.len() / 2] ^= 1;
+    let builder = with_python(Config::new()).python(PythonRuntime::at(folder.path()));
+    let mut sandbox = builder.open().unwrap();
+
+    fs::create_dir(&file).unwrap();
+    assert_mentions(reply_to(&mut sandbox, ANSWER), "is not a regular file");
+    fs::remove_dir(&file).unwrap();
+    for damaged in [&good[..1000], &[], &flipped] {
+        fs::write(&file, &good).unwrap();
+        assert_eq!(printed(&mut sandbox, ANSWER), "42\n");
+        fs::write(&file, damaged).unwrap();
+        assert_mentions(reply_to(&mut sandbox, ANSWER), "is damaged");
+    }
 }
 
 #[test(needs = [PYTHON])]

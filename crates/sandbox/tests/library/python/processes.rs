@@ -127,6 +127,37 @@ asyncio.run(main())";
     assert_eq!(job.wait().unwrap(), Exit::Code(5));
 }
 
+#[test(needs = [PYTHON])]
+fn a_job_ends_with_its_sandbox() {
+    for work in [
+        "while True: pass",
+        "time.sleep(999)",
+        "s.run(['sleep', '999'])",
+    ] {
+        let mut sandbox = open(Config::new());
+        printed(&mut sandbox, "mkfifo /tmp/ready");
+        let code = format!("open('/tmp/ready', 'w').close()\n{work}");
+        let job = sandbox.spawn(Request::script(python(&code))).unwrap();
+        printed(&mut sandbox, "cat /tmp/ready");
+        drop(sandbox);
+        assert_eq!(job.wait().unwrap(), Exit::Cancelled, "{work}");
+    }
+}
+
+#[test(needs = [PYTHON])]
+fn python_in_the_shells_place_leaves_the_next_call_alone() {
+    let mut sandbox = open(Config::new());
+    let code = "import os, signal; os.chdir('/tmp'); os.umask(0); os.close(1); signal.alarm(1)";
+    let look = "pwd; umask; echo $PATH";
+    let before = printed(&mut sandbox, look);
+    for end in ["pass", "os.execve('/bin/true', ['true'], {})"] {
+        for start in ["python3", "exec python3"] {
+            printed(&mut sandbox, &format!("{start} -c \"{code}; {end}\""));
+            assert_eq!(printed(&mut sandbox, look), before, "{start}, {end}");
+        }
+    }
+}
+
 #[test(needs = [PYTHON, LANDLOCK, system("perl")])]
 fn host_commands_are_children_too() {
     let project = tempfile::tempdir().unwrap();

@@ -6,9 +6,10 @@ use std::process::Command;
 
 use harness::needs::Need;
 use sandbox::{Access, Config, Exit, Sandbox};
+use serde_json::json;
 
 use super::with_python;
-use crate::printed;
+use crate::{from_json, printed};
 
 const PACKAGES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/packages");
 const FETCHED: Need = Need::Probe {
@@ -114,5 +115,18 @@ fn pytest_gives_the_hosts_verdicts() {
         "1 error",
     ] {
         assert!(report.contains(part), "{report}");
+    }
+}
+
+#[test(needs = [PYTHON, FETCHED, program("python3")])]
+fn pytest_sees_an_edit_in_the_same_second() {
+    let config = from_json(json!({"fixed-clock": "2030-01-31T12:00:00Z"}));
+    let config = config.mount(PACKAGES, "/packages", Access::ReadOnly);
+    let mut sandbox = with_python(config).open().unwrap();
+    printed(&mut sandbox, &format!("({UNPACK})"));
+    for (value, status) in [(1, 0), (0, 1)] {
+        let edit = format!("echo 'def test(): assert {value}' > test_edited.py");
+        let script = format!("{edit}; PYTHONPATH=.vendor python3 -m pytest test_edited.py");
+        assert_eq!(sandbox.exec(&script).unwrap().exit, Exit::Code(status));
     }
 }

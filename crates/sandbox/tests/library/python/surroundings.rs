@@ -12,7 +12,7 @@ use crate::events::Heard;
 use crate::{assert_mentions, from_json, printed};
 
 /// Each changes the file `kept`, or the folder that holds it.
-const CHANGES: [&str; 10] = [
+const CHANGES: [&str; 13] = [
     "open('kept', 'a').write('x')",
     "os.truncate('kept', 0)",
     "os.chmod('kept', 0o700)",
@@ -22,6 +22,9 @@ const CHANGES: [&str; 10] = [
     "os.rename('kept', 'moved')",
     "os.remove('kept')",
     "os.mkdir('made')",
+    "os.link('kept', 'made')",
+    "os.open('made', os.O_RDONLY | os.O_CREAT)",
+    "import sqlite3; sqlite3.connect('made').execute('create table t(a)')",
     "os.symlink('kept', 'made')",
 ];
 
@@ -86,6 +89,20 @@ fn gits_hooks_are_guarded() {
 }
 
 #[test(needs = [PYTHON])]
+fn a_file_that_is_created_for_reading_cannot_be_written() {
+    let project = project();
+    let mut sandbox = open_on(project.path(), Access::ReadWrite);
+    let open = |name| format!("fd = os.open('{name}', os.O_RDONLY | os.O_CREAT)");
+    let read = python(&format!("{}; print(os.read(fd, 3))", open("kept")));
+    assert_eq!(printed(&mut sandbox, &read), "b'old'\n");
+    for (name, change) in [("a", "os.write(fd, b'x')"), ("b", "os.ftruncate(fd, 1)")] {
+        let output = sandbox.exec(&python(&format!("{}; {change}", open(name))));
+        assert_mentions(output.unwrap().stderr_text(), "OSError");
+        assert_eq!(fs::read(project.path().join(name)).unwrap(), b"");
+    }
+}
+
+#[test(needs = [PYTHON])]
 fn secrets_are_masked_and_the_host_is_out_of_sight() {
     let (project, outside) = (project(), project());
     let mut sandbox = open_on(project.path(), Access::ReadOnly);
@@ -131,6 +148,16 @@ fn a_fixed_clock_moves_only_in_sleep() {
         printed(&mut sandbox, &format!("{}; date +%s.%N", python(code))),
         "2030-01-31 12:00:00\n1896091200250000000 1896091200.25\n1896091200.250000000\n"
     );
+}
+
+#[test(needs = [PYTHON])]
+fn a_fixed_clock_hides_no_change_from_imports_or_comparisons() {
+    let config = from_json(json!({"fixed-clock": "2030-01-31T12:00:00Z"}));
+    let mut sandbox = with_python(config).open().unwrap();
+    let code = "import filecmp; \
+        open('csv.py', 'w').write('print(1)'); open('late.py', 'w').write('print(2)'); \
+        import csv, late; print(filecmp.cmp('csv.py', 'late.py'))";
+    assert_eq!(printed(&mut sandbox, &python(code)), "1\n2\nFalse\n");
 }
 
 #[test(needs = [PYTHON])]

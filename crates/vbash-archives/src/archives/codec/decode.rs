@@ -5,7 +5,7 @@ use std::io::{self, BufRead, Read};
 use lzma_rust2::{Action, Status, XzStream};
 use ruzstd::decoding::errors::{FrameDecoderError, ReadFrameHeaderError};
 use ruzstd::decoding::{FrameDecoder, StreamingDecoder};
-use vbash_toolkit::compression::Format;
+use vbash_toolkit::compression::{Format, xz_index_size};
 use vbash_toolkit::framework::prelude::*;
 use vbash_toolkit::gzip;
 
@@ -130,6 +130,7 @@ fn xz(input: &mut Input, emit: Emit<'_>) -> Result<(), Fault> {
         Lease::new(PIECE)?,
         vec![0; PIECE],
     );
+    let mut index = Lease::default();
     loop {
         let available = input.peek(1)?;
         let action = if available.is_empty() {
@@ -141,7 +142,9 @@ fn xz(input: &mut Input, emit: Emit<'_>) -> Result<(), Fault> {
         // The totals also count what a call did before it met the memory limit, which is then raised.
         let (consumed_before, produced_before) = (stream.total_in(), stream.total_out());
         let outcome = stream.process(offered, &mut piece, action);
-        input.consume((stream.total_in() - consumed_before) as usize);
+        let consumed = (stream.total_in() - consumed_before) as usize;
+        index.grow(xz_index_size(&offered[..consumed]))?;
+        input.consume(consumed);
         let produced = &piece[..(stream.total_out() - produced_before) as usize];
         tick_bytes(produced.len()).and_then(|()| emit(produced))?;
         match (

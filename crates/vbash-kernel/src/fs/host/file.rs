@@ -11,7 +11,7 @@ use sandbox_guard::LARGEST_INSPECTED;
 use super::usage::Usage;
 use super::{Handles, HostName, host, metadata};
 use crate::io::Stream;
-use crate::{Errno, File, Metadata, Open, ReadOptions, Result};
+use crate::{Errno, File, Metadata, Open, ReadOptions, Result, Worker};
 
 /// How far a read that stops at a delimiter looks ahead, before it seeks back.
 const LOOKAHEAD: usize = 512;
@@ -109,11 +109,11 @@ impl HostName {
         exists: bool,
     ) -> Result<(cap_std::fs::File, cap_std::fs::Metadata)> {
         let mut options = metadata::open_options(mode.permissions);
-        options
-            .read(mode.reads)
-            .write(mode.writes)
-            .append(mode.appends);
-        options.create(mode.creates).create_new(mode.is_exclusive);
+        // The standard library creates only what it may write.
+        let writes = mode.writes || !exists;
+        options.read(mode.reads).write(writes).append(mode.appends);
+        options.create(mode.creates && writes);
+        options.create_new(mode.is_exclusive);
         // The name may have become a link or a pipe since the resolver looked.
         options.follow(FollowSymlinks::No).nonblock(true);
         let open = |dir: &cap_std::fs::Dir| dir.open_with(&self.name, &options);
@@ -231,16 +231,21 @@ impl Stream for HostFile {
     }
 
     fn set_len(&self, len: u64) -> Result<()> {
+        if !self.mode.writes {
+            return Err(Errno::Invalid.into());
+        }
         host(self.file.set_len(len))?;
         self.count_usage()
     }
 
     fn synchronize(&self) -> Result<()> {
         // Windows refuses to flush a file that was opened for reading.
-        if self.mode.writes {
-            host(self.file.sync_data())?;
+        if !self.mode.writes {
+            return Ok(());
         }
-        Ok(())
+        // A busy disk can take longer than the call may.
+        let file = host(self.file.try_clone())?;
+        host(Worker::start(move || file.sync_data())?.join()?)
     }
 
     #[cfg(target_os = "linux")]

@@ -9,6 +9,7 @@ use data_encoding::HEXLOWER;
 use foldhash::HashMap;
 use lzma_rust2::{Action, CheckType, XzOptions, XzStream, XzWriter};
 use vbash_kernel::{Errno, Lease, Result, Worker, tick_bytes};
+use vbash_toolkit::compression::xz_index_size;
 
 use super::{Reply, Request, Words, numbers};
 use crate::system::System;
@@ -44,6 +45,8 @@ enum Decoder {
     Xz {
         stream: Box<XzStream>,
         memory_limit: Option<usize>,
+        /// The charge for what it keeps of each block.
+        index: Lease,
     },
 }
 
@@ -53,8 +56,8 @@ fn optional_size(words: &mut Words) -> Result<Option<usize>> {
 }
 
 fn piece(words: &mut Words) -> Result<Vec<u8>> {
-    let bytes = HEXLOWER.decode(words.word()?).ok();
-    let bytes = bytes.filter(|bytes| bytes.len() <= PIECE);
+    let digits = Some(words.data()?).filter(|digits| digits.len() <= 2 * PIECE);
+    let bytes = digits.and_then(|digits| HEXLOWER.decode(digits).ok());
     Ok(bytes.ok_or(Errno::Invalid)?)
 }
 
@@ -136,6 +139,7 @@ fn new_decompressor(system: &mut System, words: &mut Words) -> Result<Reply> {
                 // It stops at each header that asks for more memory, which is then charged.
                 stream: Box::new(XzStream::new_mem_limit(false, 0)),
                 memory_limit: optional_size(words)?,
+                index: Lease::default(),
             },
         ),
         _ => return Err(Errno::Invalid.into()),
@@ -158,12 +162,15 @@ fn decompress(system: &mut System, words: &mut Words) -> Result<Reply> {
     let state = decoder.advance(&piece, &mut content, lease)?;
     let (taken, given) = decoder.totals();
     content.truncate((given - given_before) as usize);
+    let taken = (taken - taken_before) as usize;
+    if let Decoder::Xz { index, .. } = decoder {
+        index.grow(xz_index_size(&piece[..taken]))?;
+    }
     tick_bytes(content.len())?;
     if state != "going" {
         system.codecs.decoders.remove(&number);
     }
-    let taken = (taken - taken_before).to_string();
-    Ok(vec![state.into(), taken.into(), content])
+    Ok(vec![state.into(), taken.to_string().into(), content])
 }
 
 impl Decoder {
@@ -188,6 +195,7 @@ impl Decoder {
             Self::Xz {
                 stream,
                 memory_limit,
+                ..
             } => match stream.process(piece, room, Action::Run) {
                 Ok(step) => step.status == lzma_rust2::Status::StreamEnd,
                 Err(_) => return grant_memory(stream, *memory_limit, lease),

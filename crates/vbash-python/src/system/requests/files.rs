@@ -3,7 +3,6 @@
 use std::time::Instant;
 
 use vbash_kernel::{Errno, Fd, Result};
-use vbash_toolkit::framework::path::join;
 use vbash_toolkit::locks::{self, Owner};
 
 use super::{Reply, Request, Words, numbers};
@@ -13,6 +12,7 @@ pub(super) const REQUESTS: &[Request] = &[
     ("chmod", change_mode),
     ("chown", change_owner),
     ("chdir", change_folder),
+    ("path", name_descriptor),
     ("umask", replace_umask),
     ("mkfifo", make_fifo),
     ("statvfs", describe_filesystem),
@@ -36,7 +36,7 @@ fn target(system: &mut System, words: &mut Words) -> Result<Vec<u8>> {
             let by_descriptor = |_| format!("/dev/fd/{fd}").into_bytes();
             Ok(system.path_of(fd).unwrap_or_else(by_descriptor))
         }
-        (Some(fd), path) if !path.starts_with(b"/") => Ok(join(&system.path_of(fd)?, path)),
+        (Some(fd), path) if !path.starts_with(b"/") => system.path_in(fd, path),
         (_, path) => Ok(path.to_vec()),
     }
 }
@@ -67,6 +67,10 @@ fn change_folder(system: &mut System, words: &mut Words) -> Result<Reply> {
     let path = target(system, words)?;
     system.process.chdir(&path)?;
     Ok(Reply::new())
+}
+
+fn name_descriptor(system: &mut System, words: &mut Words) -> Result<Reply> {
+    Ok(vec![system.path_of(words.number()?)?])
 }
 
 fn replace_umask(system: &mut System, words: &mut Words) -> Result<Reply> {

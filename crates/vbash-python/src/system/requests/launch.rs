@@ -33,12 +33,13 @@ pub(crate) struct Launch {
 fn list<'a, T>(
     words: &mut Words<'a>,
     charge: &mut Lease,
+    next_word: fn(&mut Words<'a>) -> Result<&'a [u8]>,
     read: impl Fn(&'a [u8]) -> Option<T>,
 ) -> Result<Vec<T>> {
     let mut items = Vec::new();
     for _ in 0..words.number::<usize>()? {
         tick()?;
-        let word = words.word()?;
+        let word = next_word(words)?;
         charge.resize(charge.bytes() + word.len() + WORD_BYTES)?;
         items.push(read(word).ok_or(Errno::Invalid)?);
     }
@@ -64,14 +65,14 @@ impl Launch {
         let umask = u32::try_from(words.number::<i64>()?).ok();
         let starts_session = words.number::<u8>()? != 0;
         let group = Pid::try_from(words.number::<i64>()?).ok();
-        let folder = list(words, &mut charge, copy)?.pop();
-        let files = list(words, &mut charge, copy)?;
-        let argv = list(words, &mut charge, copy)?;
-        let mut variables = list(words, &mut charge, variable)?;
+        let folder = list(words, &mut charge, Words::word, copy)?.pop();
+        let files = list(words, &mut charge, Words::word, copy)?;
+        let argv = list(words, &mut charge, Words::data, copy)?;
+        let mut variables = list(words, &mut charge, Words::data, variable)?;
         let mut names = HashSet::default();
         variables.retain(|&(name, _)| names.insert(name));
-        let default_signals = list(words, &mut charge, Signal::parse)?;
-        let descriptors = list(words, &mut charge, descriptor)?;
+        let default_signals = list(words, &mut charge, Words::word, Signal::parse)?;
+        let descriptors = list(words, &mut charge, Words::word, descriptor)?;
         let (pairs, _) = descriptors.as_chunks::<2>();
         Ok(Self {
             umask,
@@ -147,10 +148,30 @@ impl Launch {
 
     /// Makes `process` the program. It fails with an [`Error::Os`] if that cannot be started.
     pub(super) fn run(mut self, process: &Process) -> Result<u8> {
-        let file = self.find(process)?;
+        let found = self.find(process);
+        if found == Err(Errno::NotFound.into()) {
+            self.note_missing(process)?;
+        }
+        let file = found?;
         process.count_command()?;
         let argv = std::mem::take(&mut self.argv);
         process.programs().exec_file(process, &file, argv)
+    }
+
+    /// Lets the embedder advise on a command that is nowhere, as it does for the shell's.
+    fn note_missing(&self, process: &Process) -> Result<()> {
+        for file in &self.files {
+            // It is there, and only its interpreter is not.
+            if process.stat(file).optional()?.is_some() {
+                return Ok(());
+            }
+        }
+        let programs = process.programs();
+        let is_unknown = |name: &&Vec<u8>| !name.contains(&b'/') && !programs.contains(name);
+        if let Some(name) = self.argv.first().filter(is_unknown) {
+            programs.note_missing(process, name);
+        }
+        Ok(())
     }
 
     /// Puts the program in the place of an interpreter that has been dropped.

@@ -5,14 +5,13 @@
 //! tries again, as for any other write. The result is the length of the reply, which is then read
 //! from the same descriptor, as a list of `bytes` in the format of `marshal`.
 
+mod children;
 mod clock;
 mod compression;
-mod files;
-mod identity;
-
-mod children;
 mod descriptors;
+mod files;
 mod groups;
+mod identity;
 mod launch;
 mod signals;
 
@@ -24,6 +23,7 @@ use vbash_kernel::{Buffer, Errno, Fd, Lease, Result, tick_bytes};
 pub(super) use self::children::Children;
 pub(super) use self::compression::Codecs;
 pub(crate) use self::launch::Launch;
+use super::memory::MAX_PATH;
 use super::{System, errors};
 
 pub(super) const DESCRIPTOR: Fd = i32::MAX as Fd;
@@ -50,19 +50,20 @@ const FAMILIES: &[&[Request]] = &[
 ];
 
 /// The words after a request's name.
-pub(super) struct Words<'a>(std::slice::Split<'a, u8, fn(&u8) -> bool>);
-
-impl<'a> Iterator for Words<'a> {
-    type Item = &'a [u8];
-
-    fn next(&mut self) -> Option<&'a [u8]> {
-        self.0.next()
-    }
-}
+pub(super) struct Words<'a>(bstr::Split<'a, 'static>);
 
 impl<'a> Words<'a> {
+    /// A name, a path or a number. It is short, so whoever reads it need not tick.
     pub(super) fn word(&mut self) -> Result<&'a [u8]> {
-        Ok(self.next().ok_or(Errno::Invalid)?)
+        match self.data()? {
+            word if word.len() < MAX_PATH => Ok(word),
+            _ => Err(Errno::NameTooLong.into()),
+        }
+    }
+
+    /// A word of any length.
+    pub(super) fn data(&mut self) -> Result<&'a [u8]> {
+        Ok(self.0.next().ok_or(Errno::Invalid)?)
     }
 
     pub(super) fn number<T: FromStr>(&mut self) -> Result<T> {
@@ -115,7 +116,7 @@ pub(super) fn answer(system: &mut System, request: &[u8]) -> Result<usize> {
     tick_bytes(request.len())?;
     // For the copies that are made of its words.
     let _charge = Lease::new(request.len())?;
-    let mut words = Words(request.split((|&byte| byte == 0) as fn(&u8) -> bool));
+    let mut words = Words(request.split_str(b"\0"));
     let name = words.word()?;
     let mut known = FAMILIES.iter().copied().flatten();
     let found = known.find(|(known, _)| known.as_bytes() == name);

@@ -103,7 +103,9 @@ pub(super) fn exec(shell: &mut Shell, arguments: &[Text]) -> Outcome {
             if flags.has(b'c') {
                 launch.environment = Environment::default();
             }
-            match launch.run(shell.process) {
+            // The next call goes on from the shell's, not from the program's.
+            let process = shell.process;
+            match process.keeping_folder_and_umask(|| launch.run(process)) {
                 Err(error @ Error::Os(_)) => shell.report_launch_failure(&file, error)?,
                 ended => {
                     shell.state.traps.take(Condition::Exit);
