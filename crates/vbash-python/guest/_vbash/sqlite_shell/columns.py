@@ -1,9 +1,9 @@
 """The output modes that line their columns up, and so need every row first."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import zip_longest
-from typing import IO
+from itertools import batched, chain, repeat, zip_longest
+from typing import IO, Any
 
 from . import values
 from .streams import decode, encode
@@ -12,6 +12,7 @@ from .values import Row, Style, Value
 MODES = ("box", "column", "markdown", "table")
 UNLIMITED = 1_000_000
 TAB_STOP = 8
+LINES_IN_BATCH = 64
 # Each rule is its left end, its line, a crossing and its right end: above, within and below the table.
 RULES = {"box": ("┌─┬┐", "├─┼┤", "└─┴┘"), "table": ("+-++", "+-++", "+-++"), "markdown": ("", "|-||", "")}
 
@@ -118,6 +119,44 @@ def _centred(text: str, width: int) -> str:
     return " " * (spare // 2) + text + " " * (spare - spare // 2)
 
 
+def _texts(cells: Sequence[Any], style: Style) -> list[str]:
+    types = set(map(type, cells))
+    if types == {int}:
+        return list(map(str, cells))
+    if types == {float}:
+        return list(map(bytes.decode, map(values.real, cells)))
+    if types == {bytes} and not style.quote:
+        texts = decode(b"\0".join(cells)).split("\0")
+        if len(texts) == len(cells):
+            return texts
+    return [_text(value, style) for value in cells]
+
+
+class Column:
+    """The usual column, which has short and plain ASCII cells, never passes through a Python loop."""
+
+    def __init__(self, cells: Sequence[Value], limit: int, style: Style) -> None:
+        self.first_lines = _texts(cells, style)
+        # The cells that have several lines, by their positions.
+        self.broken: dict[int, list[str]] = {}
+        joined = "".join(self.first_lines)
+        self.width = max(map(len, self.first_lines))
+        self.is_plain = joined.isascii() and joined.isprintable() and self.width <= limit
+        if not self.is_plain:
+            split = [_lines(text, limit, style) for text in self.first_lines]
+            self.first_lines = [lines[0] for lines in split]
+            self.broken = {position: lines for position, lines in enumerate(split) if len(lines) > 1}
+            self.width = max(map(display_width, chain.from_iterable(split)))
+
+    def padded(self, width: int, right: bool) -> Iterator[str]:
+        if self.is_plain:
+            return map(str.rjust if right else str.ljust, self.first_lines, repeat(width))
+        return map(_padded, self.first_lines, repeat(width), repeat(right))
+
+    def cells(self) -> Iterator[list[str]]:
+        return (self.broken.get(position) or [line] for position, line in enumerate(self.first_lines))
+
+
 def _rule(parts: str, widths: list[int]) -> str:
     if not parts:
         return ""
@@ -140,12 +179,9 @@ def _table(style: Style, names: list[bytes], rows: list[Row]) -> Iterator[str]:
     limits = [abs(width or style.wrap) or UNLIMITED for width in chosen]
     to_right = [width < 0 for width in chosen]
     titles = [_lines(decode(name), limit, style)[0] for name, limit in zip(names, limits, strict=True)]
-    columns = [
-        [_lines(_text(value, style), limit, style) for value in column]
-        for column, limit in zip(zip(*rows, strict=True), limits, strict=True)
-    ]
+    columns = [Column(cells, limit, style) for cells, limit in zip(zip(*rows, strict=True), limits, strict=True)]
     widths = [
-        max(abs(width), display_width(title), max(display_width(line) for cell in column for line in cell))
+        max(abs(width), display_width(title), column.width)
         for width, title, column in zip(chosen, titles, columns, strict=True)
     ]
 
@@ -161,10 +197,14 @@ def _table(style: Style, names: list[bytes], rows: list[Row]) -> Iterator[str]:
         top, divider, bottom = (_rule(parts, widths) for parts in RULES[style.mode])
         yield top + left + middle.join(map(_centred, titles, widths)) + right + divider
 
-    divided = style.mode != "markdown" and any(max(map(len, column)) > 1 for column in columns)
-    for number, cells in enumerate(zip(*columns, strict=True)):
-        if divided and number:
-            yield divider
-        for line in zip_longest(*cells, fillvalue=""):
-            yield left + middle.join(map(_padded, line, widths, to_right)) + right
+    if not any(column.broken for column in columns):
+        padded = zip(*map(Column.padded, columns, widths, to_right), strict=True)
+        for lines in batched(map(middle.join, padded), LINES_IN_BATCH):
+            yield left + (right + left).join(lines) + right
+    else:
+        for number, cells in enumerate(zip(*map(Column.cells, columns), strict=True)):
+            if number and style.mode != "markdown":
+                yield divider
+            for line in zip_longest(*cells, fillvalue=""):
+                yield left + middle.join(map(_padded, line, widths, to_right)) + right
     yield bottom

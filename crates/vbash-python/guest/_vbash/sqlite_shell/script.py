@@ -12,6 +12,12 @@ from .streams import Stream, complain, decode, encode
 
 MOST_NESTING = 25
 MAY_END_STATEMENT = re.compile(r";\s*(?:$|--|/\*)|\*/")
+# One row of constants, in UTF-8.
+PLAIN_INSERT = re.compile(
+    r"""(?:INSERT INTO|insert into) (?:\w++|"[\w ]++") ?(?:\([\w, ]++\) )?(?:VALUES|values) ?"""
+    r"""\((?:[0-9, .+eNULX]++|-[0-9]|'[^'\udc80-\udcff]*+')*+\);""",
+    re.ASCII,
+)
 OTHER_TERMINATOR = re.compile(r"\s*(?:/|go)\s*(?:--.*)?", re.IGNORECASE)
 
 
@@ -41,6 +47,11 @@ def _run_command(shell: Shell, line: str) -> int:
             _end_once(shell)
 
 
+def _report(failure: StatementError, line_number: int | None) -> None:
+    place = "" if line_number is None else f" near line {line_number}"
+    complain(f"{'Runtime' if failure.prepared else 'Parse'} error{place}: {failure}")
+
+
 def _run_sql(shell: Shell, sql: str, line_number: int | None) -> int:
     started = (time.monotonic(), os.times()) if shell.timer else None
     failure = None
@@ -53,8 +64,7 @@ def _run_sql(shell: Shell, sql: str, line_number: int | None) -> int:
         user, system = now.user - started[1].user, now.system - started[1].system
         shell.print(f"Run Time: real {real:.6f} user {user:.6f} sys {system:.6f}")
     if failure:
-        place = "" if line_number is None else f" near line {line_number}"
-        complain(f"{'Runtime' if failure.prepared else 'Parse'} error{place}: {failure}")
+        _report(failure, line_number)
     elif shell.count_changes:
         changes, total = shell.database.execute("SELECT changes(), total_changes()").fetchone()
         shell.print(f"changes: {changes}   total_changes: {total}")
@@ -99,6 +109,8 @@ class Reader:
 
     def take(self, line: str, number: int) -> None:
         if not self.pending:
+            if line.startswith(("INSERT", "insert")) and self.insert(line, number):
+                return
             if line.startswith((".", "#")):
                 _echo(self.shell, line)
                 if line[0] == ".":
@@ -121,6 +133,19 @@ class Reader:
             # It was all a comment, so a dot command may follow.
             _echo(self.shell, sql)
             self.pending.clear()
+
+    def insert(self, line: str, number: int) -> bool:
+        """A short way for the lines of which a dump consists. Tells whether this is such a line."""
+        shell = self.shell
+        is_watched = shell.echo or shell.timer or shell.count_changes or shell.show_plans or shell.redirected_once
+        if is_watched or self.prompting or not PLAIN_INSERT.fullmatch(line):
+            return False
+        try:
+            statements.run_plain(shell, line)
+        except StatementError as failure:
+            _report(failure, number)
+            self.failures += 1
+        return True
 
     def run_pending(self) -> None:
         sql = "\n".join(self.pending)

@@ -123,3 +123,11 @@ def run(shell: Shell, sql: str) -> None:
             raise statement.describe(error, sql[source_start:]) from None
         finally:
             functions.Running.sql = ""
+
+
+def run_plain(shell: Shell, sql: str) -> None:
+    """Runs one statement that has no parameters and gives no rows."""
+    try:
+        shell.database.execute(sql)
+    except sqlite3.Error as error:
+        raise Statement(shell, sql).describe(error, sql) from None
