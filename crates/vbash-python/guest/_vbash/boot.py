@@ -6,8 +6,8 @@ import sys
 AT_START = {*sys.modules, "errno"}
 # Each may have `install()`, which runs once for a memory, and `start()`, which runs in each process.
 PARTS = """
-    errors bytecode executable sqlite_time
-    files identity clock locales digests missing
+    errors bytecode freshness executable sqlite_time packages
+    files folders identity clock locales digests missing
     descriptors processes spawning signals threads sockets event_loop
 """
 
@@ -30,6 +30,7 @@ def install(is_for_saving: bool) -> None:
                 part.install()
             if hasattr(part, "start"):
                 _starters.append(part.start)
+        patches.keep_changes("errno", "posix", "time", "_signal", "_thread")
         if is_for_saving:
             from . import preloading, resuming, sharing  # noqa: F401
 

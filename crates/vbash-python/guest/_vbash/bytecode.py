@@ -6,23 +6,27 @@ it would silently run the old code.
 
 import _frozen_importlib_external as machinery
 import _imp
+from _io import FileIO
 
-# The flags of a file that holds its source's hash, which is checked.
-CHECKED_HASH = (0b11).to_bytes(4, "little")
-HEADER_LENGTH = 16
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import CodeType
 
-_cache_bytecode = vars(machinery.SourceFileLoader)["_cache_bytecode"]
+_with_time: Callable[[CodeType, int, int], bytes] = vars(machinery)["_code_to_timestamp_pyc"]
+_with_hash: Callable[[CodeType, bytes, bool], bytes] = vars(machinery)["_code_to_hash_pyc"]
 
 
-def cache_with_hash(loader: machinery.SourceFileLoader, source_path: str, bytecode_path: str, data: bytes) -> None:
+def with_checked_hash(code: CodeType, mtime: int = 0, source_size: int = 0) -> bytes:
+    """Both an import and `py_compile` make their files' content here."""
     try:
-        source = loader.get_data(source_path)
+        with FileIO(code.co_filename) as file:
+            source = file.readall()
     except OSError:
-        return
-    magic = machinery.MAGIC_NUMBER
-    source_hash = _imp.source_hash(int.from_bytes(magic, "little"), source)
-    _cache_bytecode(loader, source_path, bytecode_path, magic + CHECKED_HASH + source_hash + data[HEADER_LENGTH:])
+        return _with_time(code, mtime, source_size)
+    magic = int.from_bytes(machinery.MAGIC_NUMBER, "little")
+    return _with_hash(code, _imp.source_hash(magic, source), True)
 
 
 def install() -> None:
-    setattr(machinery.SourceFileLoader, "_cache_bytecode", cache_with_hash)  # noqa: B010
+    vars(machinery)["_code_to_timestamp_pyc"] = with_checked_hash

@@ -8,6 +8,7 @@ import _io
 import atexit
 import gc
 import sys
+from types import FunctionType, ModuleType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 
 # A finalizer may make further objects that have one.
 MAX_ROUNDS = 8
+# These lead to everything, and belong to no one object.
+SHARED_KINDS = (type, ModuleType, FunctionType)
 
 
 def finish() -> int:
@@ -28,6 +31,8 @@ def finish() -> int:
 
     # As in a real interpreter, finalizers print to the streams that the process started with.
     sys.stdout, sys.stderr = getattr(sys, "__stdout__", None), getattr(sys, "__stderr__", None)
+    # Nor can they import this, so a warning does not suggest it.
+    sys.modules.setdefault("tracemalloc", None)  # type: ignore[arg-type]
     finalize_all()
     return 0 if is_flushed and flush_streams() else -1
 
@@ -98,7 +103,36 @@ def in_safe_order(things: list[object]) -> list[object]:
     others = [thing for thing in things if id(thing) not in files]
     while files:
         add(files.popitem()[1])
-    return others + inner_first[::-1]
+    return owners_first(others) + inner_first[::-1]
+
+
+def owners_first(things: list[object]) -> list[object]:
+    """Puts an object before those that it holds, which its finalizer may need, as counting references does.
+
+    The main program's classes tie its variables into a cycle, so real Python takes their objects as they were made.
+    """
+    owners = {id(thing) for thing in things if is_from_library(getattr(type(thing), "__del__", None))}
+    if not owners or len(things) == 1:
+        return things
+    wanted = set(map(id, things))
+    seen: set[int] = set()
+    held_first: list[object] = []
+    pending = [(thing, False) for thing in things]
+    while pending:
+        thing, is_explored = pending.pop()
+        if is_explored:
+            held_first.append(thing)
+        elif id(thing) not in seen and not issubclass(type(thing), SHARED_KINDS):
+            seen.add(id(thing))
+            if id(thing) in wanted:
+                pending.append((thing, True))
+            if id(thing) in owners or id(thing) not in wanted:
+                pending += [(held, False) for held in filter(gc.is_tracked, gc.get_referents(thing))]
+    return held_first[::-1] + [thing for thing in things if id(thing) not in seen]
+
+
+def is_from_library(finalizer: object) -> bool:
+    return isinstance(finalizer, FunctionType) and finalizer.__module__ != "__main__"
 
 
 def finalize(thing: object) -> None:
@@ -121,8 +155,5 @@ def attempt(step: Callable[[], object], activity: str | None) -> bool:
 
 
 def report(error: BaseException, activity: str) -> None:
-    frames = error.__traceback__
-    while frames is not None and frames.tb_frame.f_globals is globals():
-        frames = frames.tb_next
     print(f"Exception ignored {activity}:", file=sys.stderr)
-    sys.__excepthook__(type(error), error.with_traceback(frames), frames)
+    sys.__excepthook__(type(error), error, error.__traceback__)

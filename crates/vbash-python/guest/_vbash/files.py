@@ -24,9 +24,9 @@ def install() -> None:
     export_to_os(chmod, fchmod, chown, fchown, lchown, umask, mkfifo)
     export_to_os(statvfs, fstatvfs, fchdir, sync, get_terminal_size)
     export_to_os(link, major, minor, makedev, ST_RDONLY=1, ST_NOSUID=2, O_NDELAY=os.O_NONBLOCK)
-    os.supports_fd.update([chmod, chown, statvfs])
-    os.supports_dir_fd.update([chmod, chown, mkfifo])
-    os.supports_follow_symlinks.update([chown, link])
+    os.supports_fd.update([os.chmod, os.chown, os.statvfs])
+    os.supports_dir_fd.update([os.chmod, os.chown, os.mkfifo])
+    os.supports_follow_symlinks.update([os.chown, os.link])
 
 
 def call_on(request: str, path: Path | int, dir_fd: int | None, *words: int) -> list[bytes]:

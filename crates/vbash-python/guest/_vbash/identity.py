@@ -20,7 +20,7 @@ native_sysconf = os.sysconf
 def install() -> None:
     export_to_os(getuid, geteuid, getresuid, setuid, seteuid, getgid, getegid, getresgid, setgid, setegid)
     export_to_os(getgroups, getlogin, sched_getaffinity, cpu_count, sysconf, getrandom)
-    vars(os)["process_cpu_count"] = cpu_count
+    vars(os)["process_cpu_count"] = os.cpu_count
     patches.on_import("sysconfig", find_build_settings)
     patches.on_import(BUILD_SETTINGS, move_to_usr)
     patches.on_import("platform", name_no_libc)

@@ -43,9 +43,6 @@ def install() -> None:
     sys.meta_path.insert(sys.meta_path.index(PathFinder), BuiltInStandIns)
     sys.meta_path.append(LastResort)
     vars(_imp)["create_dynamic"] = refuse_extension
-    # Python trims the frames of this file from the traceback of a failed import.
-    for function in (LastResort.find_spec, refuse_extension):
-        function.__code__ = function.__code__.replace(co_filename="<frozen importlib._bootstrap>")
     patches.on_import("runpy", explain_missing_program)
     patches.on_import("venv", refuse_environments)
     patches.on_import("ensurepip", refuse_pip)

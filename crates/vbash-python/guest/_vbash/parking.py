@@ -6,10 +6,12 @@ its import would have loaded, only if a real import would have found the same fi
 
 import _frozen_importlib as machinery
 import builtins
-import os
 import sys
 
-from . import patches
+# By name, since a program's tests may replace those of `os`.
+from posix import getcwd, listdir, stat
+
+from . import freshness, patches
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +26,7 @@ _modules: dict[str, ModuleType] = {}
 _waiting: set[str] = set()
 # For each, all that must come with it, and the first parts of those names.
 _needs: dict[str, tuple[tuple[str, ...], frozenset[str]]] = {}
+_detached: set[str] = set()
 _refreshers: dict[str, Callable[[ModuleType], None]] = {}
 _finders: list[object] = []
 # For a folder on the search path, its time of change and what it could supply.
@@ -59,9 +62,11 @@ class Recording:
             needed = self.closure(name)
             in_order = tuple(other for other in _modules if other in needed)
             _needs[name] = (in_order, frozenset(other.partition(".")[0] for other in in_order))
+        for name in _modules.keys() & self.imports:
+            detach_from_package(name)
         _waiting.update(_modules)
         _finders[:] = sys.meta_path
-        patches.replace_in_machinery("_find_and_load", find_parked_or_load)
+        vars(machinery)["_find_and_load"] = find_parked_or_load
 
     def note_import(
         self, name: str, globals: Scope = None, locals: Scope = None, fromlist: Sequence[str] = (), level: int = 0
@@ -96,6 +101,16 @@ class Recording:
         return found
 
 
+def detach_from_package(name: str) -> None:
+    """A package must not show a module that importing the package alone would not load."""
+    package, _, member = name.rpartition(".")
+    if package not in _modules or name in _needs[package][0]:
+        return
+    if vars(_modules[package]).get(member) is _modules[name]:
+        delattr(_modules[package], member)
+        _detached.add(name)
+
+
 def is_provided(name: str) -> bool:
     """No import could load such a module again."""
     spec = getattr(sys.modules[name], "__spec__", None)
@@ -122,6 +137,9 @@ def hand_out(name: str) -> bool:
     for other in absent:
         sys.modules[other] = _modules[other]
     _waiting.difference_update(absent)
+    for other in _detached.intersection(absent):
+        package, _, member = other.rpartition(".")
+        setattr(_modules[package], member, _modules[other])
     for other in _refreshers.keys() & absent:
         _refreshers[other](_modules[other])
     return True
@@ -133,7 +151,7 @@ def could_be_hidden(names: frozenset[str]) -> bool:
         if entry == patches.LIBRARY:
             return False
         try:
-            if not names.isdisjoint(names_in(os.path.abspath(entry))):
+            if not names.isdisjoint(names_in(entry if entry[:1] == "/" else getcwd() + "/" + entry)):
                 return True
         except FileNotFoundError:
             continue
@@ -144,9 +162,11 @@ def could_be_hidden(names: frozenset[str]) -> bool:
 
 
 def names_in(folder: str) -> set[str]:
-    changed = os.stat(folder).st_mtime_ns
+    changed = stat(folder).st_mtime_ns
     listing = _listings.get(folder)
-    if listing is None or listing[0] != changed:
-        names = {name.removesuffix(".pyc").removesuffix(".py") for name in os.listdir(folder)}
-        listing = _listings[folder] = (changed, names)
-    return listing[1]
+    if listing is not None and listing[0] == changed:
+        return listing[1]
+    names = {name.removesuffix(".pyc").removesuffix(".py") for name in listdir(folder)}
+    if not freshness.is_now(changed / 1e9):
+        _listings[folder] = (changed, names)
+    return names

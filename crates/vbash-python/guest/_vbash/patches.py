@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 LIBRARY = os.path.dirname(os.path.dirname(__file__))
 
 _patches: dict[str, list[Callable[[ModuleType], None]]] = {}
+_wrappers: dict[str, Callable[[Callable[[], ModuleType]], ModuleType]] = {}
 _load: Callable[[ModuleSpec], ModuleType] = vars(machinery)["_load_unlocked"]
 
 
@@ -29,14 +30,24 @@ def provide(name: str, module: ModuleType) -> None:
     sys.modules[name] = module
 
 
-def replace_in_machinery(name: str, function: Callable[..., object]) -> None:
-    """The function takes the machinery's file name, so that tracebacks and warnings pass it over."""
-    file_name = _load.__code__.co_filename
-    function.__code__ = function.__code__.replace(co_filename=file_name)
-    vars(machinery)[name] = function
+def around_import(name: str, wrapper: Callable[[Callable[[], ModuleType]], ModuleType]) -> None:
+    """Has `wrapper` load a module from outside the standard library, with the function that it is given."""
+    _wrappers[name] = wrapper
+
+
+def keep_changes(*names: str) -> None:
+    """A built-in module that a program removes and imports again gets all that was put into the first one."""
+    for name in names:
+        _patches.setdefault(name, []).append(copier_of(sys.modules[name]))
+
+
+def copier_of(first: ModuleType) -> Callable[[ModuleType], None]:
+    return lambda module: vars(module).update(vars(first))
 
 
 def load_and_patch(spec: ModuleSpec) -> ModuleType:
+    if spec.name in _wrappers:
+        return _wrappers[spec.name](lambda: _load(spec))
     module = _load(spec)
     if spec.name in _patches and is_standard(spec):
         for patch in _patches[spec.name]:
@@ -51,4 +62,4 @@ def is_standard(spec: ModuleSpec) -> bool:
 
 
 def install() -> None:
-    replace_in_machinery("_load_unlocked", load_and_patch)
+    vars(machinery)["_load_unlocked"] = load_and_patch

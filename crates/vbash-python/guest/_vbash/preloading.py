@@ -4,6 +4,7 @@ Importing one must note nothing of the process, such as its streams, its variabl
 function here that renews that. Each one also adds to the memory that every process is charged.
 """
 
+import sys
 import time
 
 from . import parking
@@ -27,6 +28,22 @@ def preload() -> None:
     parking.on_handing_out("random", seed_again)
     parking.on_handing_out("logging", restart_clock)
     parking.on_handing_out("threading", lambda threading: threading.main_thread()._set_native_id())
+    forget_loggers(sys.modules["logging"])
+
+
+def forget_loggers(logging: ModuleType) -> None:
+    """`logging.config` turns off every logger that exists, so none may before its module is imported."""
+
+    def loggers_in(module: ModuleType) -> dict[str, str]:
+        return {key: value.name for key, value in vars(module).items() if type(value) is logging.Logger}
+
+    def renew(module: ModuleType) -> None:
+        vars(module).update({key: logging.getLogger(name) for key, name in holders[module].items()})
+
+    holders = {module: found for module in sys.modules.values() if (found := loggers_in(module))}
+    for module in holders:
+        parking.on_handing_out(module.__name__, renew)
+    logging.root.manager.loggerDict.clear()
 
 
 def seed_again(random: ModuleType) -> None:

@@ -8,16 +8,19 @@ import sys
 import time
 
 from . import patches
+from .exports import export
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
-    from sqlite3 import Connection, Cursor
+    from sqlite3 import Cursor
     from types import ModuleType
+    from typing import Any
 
 # Each with the position of its time value.
 FUNCTIONS = {"date": 0, "time": 0, "datetime": 0, "julianday": 0, "unixepoch": 0, "strftime": 1}
 MOST_MODIFIERS = 10
+POSITION_OF_FACTORY = 5
 ZONE_MODIFIERS = ("localtime", "utc")
 
 _cursors: list[Cursor] = []
@@ -25,7 +28,7 @@ _cursors: list[Cursor] = []
 
 def evaluate(name: str, arguments: Sequence[object]) -> object:
     if not _cursors:
-        _cursors.append(sys.modules["_sqlite3"].connect(":memory:", check_same_thread=False).cursor())
+        _cursors.append(sys.modules["_sqlite3"]._plain_connect(":memory:", check_same_thread=False).cursor())
     return _cursors[0].execute(f"SELECT {name}(?{',?' * (len(arguments) - 1)})", arguments).fetchone()[0]
 
 
@@ -82,21 +85,29 @@ REPLACEMENTS = [
 
 
 def patch(module: ModuleType) -> None:
-    original = module.connect
-    create_function = module.Connection.create_function
+    native_connect = module.connect
+    native: Any = module.Connection
 
-    def connect(*arguments: object, **options: object) -> Connection:
-        connection: Connection = original(*arguments, **options)
-        if isinstance(connection, module.Connection):
+    class Connection(native):  # type: ignore[misc]
+        """SQLite database connection object."""
+
+        __slots__ = ()
+        __module__ = "sqlite3"
+        __qualname__ = "Connection"
+
+        def __init__(self, *arguments: object, **options: object) -> None:
+            native.__init__(self, *arguments, **options)
             for name, count, function in REPLACEMENTS:
-                create_function(connection, name, count, function, deterministic=True)
-        return connection
+                native.create_function(self, name, count, function, deterministic=True)
 
-    connect.__doc__ = original.__doc__
-    connect.__module__ = original.__module__
-    connect.__qualname__ = "connect"
-    vars(module)["connect"] = connect
+    def connect(*arguments: object, **options: object) -> object:
+        if len(arguments) <= POSITION_OF_FACTORY:
+            options.setdefault("factory", Connection)
+        return native_connect(*arguments, **options)
+
+    connect.__doc__ = native_connect.__doc__
+    export(module, connect, Connection=Connection, _plain_connect=native_connect)
 
 
 def install() -> None:
-    patches.on_import("sqlite3.dbapi2", patch)
+    patches.on_import("_sqlite3", patch)

@@ -20,6 +20,8 @@ use crate::{GUEST_FILES, start};
 
 /// Each needs some 50 MB.
 const MAX_THREADS: usize = 4;
+/// The script that makes the bytecode.
+const COMPILER: &str = "_vbash/compile_library.py";
 
 /// What is still right of an `earlier` runtime is taken over, so that an upgrade is quick.
 pub(super) fn prepare(
@@ -85,6 +87,13 @@ fn sources(files: &Files) -> Vec<(String, String)> {
 }
 
 fn take_over_bytecode(files: &mut Files, earlier: &StandardLibrary) {
+    let compiler = "_vbash/compile_library.py";
+    if earlier.content(compiler) != Some(&files[compiler]) {
+        return;
+    }
+    if earlier.content(COMPILER) != files.get(COMPILER).map(Vec::as_slice) {
+        return;
+    }
     for (source, bytecode) in sources(files) {
         if earlier.content(&source) == Some(&files[&source])
             && let Some(content) = earlier.content(&bytecode)
@@ -120,7 +129,7 @@ impl Workshop {
     }
 
     fn compile(&self, cold: &[u8], sources: &[(String, String)]) -> Result<Files, RuntimeError> {
-        let script = format!("{FOLDER}/_vbash/compile_library.py");
+        let script = format!("{FOLDER}/{COMPILER}");
         let mut argv: Vec<Vec<u8>> = vec![start::PROGRAM.into(), "-IS".into(), script.into()];
         for (source, _) in sources {
             argv.push(format!("{FOLDER}/{source}").into());
@@ -211,5 +220,30 @@ impl Programs for NoPrograms {
 
     fn names(&self) -> Vec<&str> {
         Vec::new()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bytecode_is_kept_only_from_the_same_source_and_compiler() {
+        const BYTECODE: &str = "__pycache__/a.cpython-314.pyc";
+        let library = |source: &str, compiler: &str| {
+            Files::from([
+                ("a.py".into(), source.into()),
+                (COMPILER.into(), compiler.into()),
+            ])
+        };
+        let mut earlier = library("old", "old");
+        earlier.insert(BYTECODE.into(), "bytecode".into());
+        let is_kept = |mut files: Files| {
+            take_over_bytecode(&mut files, &StandardLibrary::new(&earlier));
+            files.contains_key(BYTECODE)
+        };
+        assert!(is_kept(library("old", "old")));
+        assert!(!is_kept(library("new", "old")));
+        assert!(!is_kept(library("old", "new")));
     }
 }

@@ -103,6 +103,18 @@ fn a_file_that_is_created_for_reading_cannot_be_written() {
 }
 
 #[test(needs = [PYTHON])]
+fn a_file_of_any_size_can_be_synchronized() {
+    let project = project();
+    let mut sandbox = open_on(project.path(), Access::ReadWrite);
+    for size in [1, 1 << 30] {
+        let code = format!("file = open('kept', 'w'); file.truncate({size}); os.fsync(file)");
+        printed(&mut sandbox, &python(&code));
+        let written = fs::metadata(project.path().join("kept")).unwrap();
+        assert_eq!(written.len(), size);
+    }
+}
+
+#[test(needs = [PYTHON])]
 fn secrets_are_masked_and_the_host_is_out_of_sight() {
     let (project, outside) = (project(), project());
     let mut sandbox = open_on(project.path(), Access::ReadOnly);
