@@ -18,8 +18,8 @@ use memmap2::Mmap;
 use serde::{Deserialize, Serialize};
 use wasmtime::{Engine, Module};
 
-use super::RuntimeError;
 use super::standard_library::{Index, StandardLibrary};
+use super::{ARCHIVE, RuntimeError};
 use crate::engine::{self, Image, Program};
 use crate::link::{self, PAGE, Symbols};
 use crate::{GUEST_FILES, system};
@@ -41,7 +41,7 @@ pub(super) struct Parts {
     pub(super) library: StandardLibrary,
 }
 
-/// Checksums of all that a runtime depends on, besides the archive.
+/// Checksums of all that a runtime depends on.
 #[derive(Clone, Copy, Deserialize, PartialEq, Eq, Serialize)]
 pub(super) struct Recipe {
     code: u32,
@@ -51,6 +51,7 @@ pub(super) struct Recipe {
 impl Recipe {
     pub(super) fn current(engine: &Engine) -> Self {
         let mut code = crc32fast::Hasher::new();
+        ARCHIVE.sha256.hash(&mut code);
         (link::VERSION, engine::EXPORTS, system::hooks()).hash(&mut code);
         engine.precompile_compatibility_hash().hash(&mut code);
         let mut guest = crc32fast::Hasher::new();

@@ -87,10 +87,6 @@ fn sources(files: &Files) -> Vec<(String, String)> {
 }
 
 fn take_over_bytecode(files: &mut Files, earlier: &StandardLibrary) {
-    let compiler = "_vbash/compile_library.py";
-    if earlier.content(compiler) != Some(&files[compiler]) {
-        return;
-    }
     if earlier.content(COMPILER) != files.get(COMPILER).map(Vec::as_slice) {
         return;
     }

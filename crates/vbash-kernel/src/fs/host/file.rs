@@ -19,6 +19,9 @@ const LOOKAHEAD: usize = 512;
 /// How far one write can go past the limit on disk.
 const WRITE_STEP: usize = 1 << 20;
 
+/// A file up to this size reaches the disk too soon to be worth a thread.
+const LARGEST_QUICK_SYNC: u64 = 16 << 20;
+
 /// An open host file. It is always a regular one, so no call on it can block for long.
 struct HostFile {
     file: cap_std::fs::File,
@@ -243,7 +246,10 @@ impl Stream for HostFile {
         if !self.mode.writes {
             return Ok(());
         }
-        // A busy disk can take longer than the call may.
+        if self.metadata()?.size <= LARGEST_QUICK_SYNC {
+            return host(self.file.sync_data());
+        }
+        // It can take longer than the call may.
         let file = host(self.file.try_clone())?;
         host(Worker::start(move || file.sync_data())?.join()?)
     }
