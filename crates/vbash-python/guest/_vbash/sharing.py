@@ -7,7 +7,7 @@ that it tracks. And a new object goes into a gap between old ones, if there is o
 import gc
 from types import CodeType
 
-# Each size of small objects has gaps of its own. The largest size stands for all that are not small.
+# The gaps are filled from the largest down, since the allocator takes the one that fits best.
 SIZES = range(528, 16, -16)
 # Objects in a row of this length come from fresh memory.
 ROW_BYTES = 12 * 1024

@@ -12,7 +12,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use memmap2::Mmap;
 use serde::{Deserialize, Serialize};
@@ -72,10 +72,23 @@ struct Manifest {
     warm: Range<usize>,
     library: Range<usize>,
     index: Index,
+    /// The time of change that the file was given.
+    stamp: SystemTime,
+}
+
+/// How much of a file is read to know that it is whole.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Check {
+    Always,
+    /// Only if it was written or copied since its installation. The checksum takes several times as
+    /// long as a short script does.
+    IfChanged,
 }
 
 /// Writes the file under another name, and then gives it its own.
 pub(super) fn write(folder: &Path, parts: &Parts) -> Result<(), RuntimeError> {
+    // In the past, so that no later write gives the file the same time, however coarse the clock.
+    let stamp = SystemTime::now() - Duration::from_secs(10);
     let mut bytes = Vec::new();
     let mut append = |part: &[u8]| {
         bytes.resize(bytes.len().next_multiple_of(PAGE as usize), 0);
@@ -91,6 +104,7 @@ pub(super) fn write(folder: &Path, parts: &Parts) -> Result<(), RuntimeError> {
         warm: append(&parts.warm),
         library: append(parts.library.bytes()),
         index: parts.library.index().clone(),
+        stamp,
     };
     let manifest = postcard::to_allocvec(&manifest).map_err(io::Error::other)?;
     bytes.extend(&manifest);
@@ -105,6 +119,7 @@ pub(super) fn write(folder: &Path, parts: &Parts) -> Result<(), RuntimeError> {
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644));
     let mut file = builder.prefix(NAME).tempfile_in(folder)?;
     file.write_all(&bytes)?;
+    file.as_file().set_modified(stamp)?;
     file.as_file().sync_all()?;
     file.persist(folder.join(NAME)).map_err(io::Error::from)?;
     Ok(())
@@ -127,7 +142,7 @@ fn version_of(file: &File) -> io::Result<Version> {
 }
 
 impl Stored {
-    pub(super) fn open(folder: &Path) -> Result<Self, RuntimeError> {
+    pub(super) fn open(folder: &Path, check: Check) -> Result<Self, RuntimeError> {
         let path = folder.join(NAME);
         let found = match path.metadata() {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Err(RuntimeError::Missing)?,
@@ -143,7 +158,7 @@ impl Stored {
         // SAFETY: we only ever replace the file, and no sandbox can write it. Its owner must not
         // change it while Python runs, as for any program's file. Each start checks `version`.
         let map = unsafe { Mmap::map(&file) }?;
-        let manifest = read_manifest(&map, &file)?;
+        let manifest = read_manifest(&map, &file, check)?;
         Ok(Self {
             file,
             version,
@@ -164,19 +179,23 @@ impl Stored {
     }
 }
 
-fn read_manifest(bytes: &[u8], file: &File) -> Result<Manifest, RuntimeError> {
+fn read_manifest(bytes: &[u8], file: &File, check: Check) -> Result<Manifest, RuntimeError> {
     let bytes = bytes.strip_suffix(MAGIC).ok_or(RuntimeError::Damaged)?;
     let (bytes, format) = split_number(bytes)?;
     if format != FORMAT {
         return Err(RuntimeError::Outdated);
     }
-    let (bytes, checksum) = split_number(bytes)?;
-    if checksum_of(file.take(bytes.len() as u64))? != checksum {
+    let (summed, checksum) = split_number(bytes)?;
+    let (bytes, manifest_len) = split_number(summed)?;
+    let start = bytes.len().saturating_sub(manifest_len as usize);
+    let manifest = postcard::from_bytes(&bytes[start..]);
+    let manifest: Manifest = manifest.map_err(|_| RuntimeError::Damaged)?;
+
+    let must_sum = check == Check::Always || file.metadata()?.modified()? != manifest.stamp;
+    if must_sum && checksum_of(file.take(summed.len() as u64))? != checksum {
         return Err(RuntimeError::Damaged);
     }
-    let (bytes, manifest_len) = split_number(bytes)?;
-    let start = bytes.len().saturating_sub(manifest_len as usize);
-    postcard::from_bytes(&bytes[start..]).map_err(|_| RuntimeError::Damaged)
+    Ok(manifest)
 }
 
 /// Going through the map would make the whole file a part of this program's resident memory.
@@ -214,13 +233,13 @@ pub(crate) struct Loaded {
 }
 
 impl Loaded {
-    pub(super) fn open(folder: &Path) -> Result<Self, RuntimeError> {
-        let stored = Stored::open(folder)?;
+    pub(super) fn open(folder: &Path, check: Check) -> Result<Self, RuntimeError> {
+        let stored = Stored::open(folder, check)?;
         let engine = engine::engine()?;
         if stored.manifest.recipe != Recipe::current(&engine) {
             return Err(RuntimeError::Outdated);
         }
-        // SAFETY: the checksum shows that it is wasmtime's own output, and the folder is one in
+        // SAFETY: its time or its checksum shows that it is wasmtime's own output, and the folder is one in
         // which nothing untrusted can write.
         let module = unsafe { Module::deserialize_open_file(&engine, stored.file.try_clone()?) };
         let module = module.map_err(|error| io::Error::other(format!("{error:#}")))?;

@@ -19,6 +19,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use self::archive::{ARCHIVE, Archive};
+use self::file::Check;
 pub(crate) use self::file::Loaded;
 pub(crate) use self::standard_library::StandardLibrary;
 
@@ -93,7 +94,7 @@ impl PythonRuntime {
     /// The runtime in `folder`, which is checked and loaded now.
     pub fn open(folder: impl Into<PathBuf>) -> Result<Self, RuntimeError> {
         let runtime = Self::at(folder);
-        let loaded = Arc::new(Loaded::open(&runtime.folder)?);
+        let loaded = Arc::new(Loaded::open(&runtime.folder, Check::Always)?);
         loaded_runtimes().insert(runtime.folder.clone(), loaded);
         Ok(runtime)
     }
@@ -111,7 +112,7 @@ impl PythonRuntime {
         let unpacked = archive::unpack(archive)?;
         // A folder that cannot be made should not be found out after the long steps.
         std::fs::create_dir_all(&folder)?;
-        let earlier = file::Stored::open(&folder).ok();
+        let earlier = file::Stored::open(&folder, Check::Always).ok();
         let parts = prepare::prepare(unpacked, earlier.as_ref(), progress)?;
         // Windows replaces no file that is mapped.
         drop(earlier);
@@ -130,7 +131,7 @@ impl PythonRuntime {
             Some(loaded) if !loaded.is_overwritten() => return Ok(loaded.clone()),
             _ => runtimes.remove(&self.folder),
         };
-        let loaded = Arc::new(Loaded::open(&self.folder)?);
+        let loaded = Arc::new(Loaded::open(&self.folder, Check::IfChanged)?);
         runtimes.insert(self.folder.clone(), loaded.clone());
         Ok(loaded)
     }
