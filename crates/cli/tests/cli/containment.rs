@@ -110,3 +110,14 @@ fn no_signal_handler_is_installed() {
         "python3 -uc 'import faulthandler as f; f.enable(); print(\"ready\"); open(0).read()'";
     assert_eq!(caught_during(python), caught_during("echo ready; cat"));
 }
+
+#[test(needs = [PYTHON])]
+fn interpreters_do_not_each_claim_the_whole_budget_from_the_host() {
+    let ours = run(&[], "echo hi | $1 | $1 | $1 | $1 | $1 | $1");
+    let mut limited = Command::new("bash");
+    limited.args(["-c", "ulimit -d $((2 << 20)); exec \"$@\"", "bash"]);
+    limited.arg(ours.get_program()).args(ours.get_args());
+    limited.args(["name", "python3 -c print(input())"]);
+    limited.env("XDG_DATA_HOME", data_home().unwrap());
+    assert_eq!(Finished::of(&mut limited).printed(), "hi\n");
+}

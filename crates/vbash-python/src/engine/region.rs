@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use memmap2::{MmapOptions, MmapRaw};
 use wasmtime::{LinearMemory, MemoryCreator, MemoryType, bail};
 
-use crate::link::STACK_TOP;
+use crate::link::{PAGE, STACK_TOP};
 
 /// What a memory starts with, above its stack. Its length is a number of whole pages.
 #[derive(Clone)]
@@ -64,17 +64,41 @@ impl Region {
             }
             _ => place.copy_from_slice(image.bytes),
         }
-        Ok(Arc::new(Self {
+        let region = Self {
             map: map.into(),
             len: AtomicUsize::new(0),
             allowed: AtomicUsize::new(len),
-        }))
+        };
+        region.set_usable(len..region.map.len(), false)?;
+        Ok(Arc::new(region))
     }
 
     /// Lets the memory grow to `len`, as far as there is room.
     pub(super) fn allow(&self, len: usize) {
         let len = len.min(self.map.len());
-        self.allowed.fetch_max(len, Ordering::Relaxed);
+        let len = len - len % PAGE as usize;
+        let allowed = self.allowed.load(Ordering::Relaxed);
+        if len > allowed && self.set_usable(allowed..len, true).is_ok() {
+            self.allowed.store(len, Ordering::Relaxed);
+        }
+    }
+
+    /// Opens or closes pages above `allowed`. Closed ones do not count against `ulimit -d`, which a
+    /// few interpreters' whole budgets would pass.
+    #[cfg(unix)]
+    fn set_usable(&self, range: Range<usize>, is_usable: bool) -> io::Result<()> {
+        use rustix::mm::{MprotectFlags, mprotect};
+
+        let mut rights = MprotectFlags::empty();
+        rights.set(MprotectFlags::READ | MprotectFlags::WRITE, is_usable);
+        let start = self.map.as_mut_ptr().wrapping_add(range.start);
+        // SAFETY: the pages belong to the map, and nothing refers to those above `allowed`.
+        Ok(unsafe { mprotect(start.cast(), range.len(), rights) }?)
+    }
+
+    #[cfg(not(unix))]
+    fn set_usable(&self, _range: Range<usize>, _is_usable: bool) -> io::Result<()> {
+        Ok(())
     }
 
     /// Lends the bytes to `action`.
