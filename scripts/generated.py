@@ -146,7 +146,7 @@ def main() -> int:
 
     generator, different = Generator(args.seed), 0
     with tempfile.TemporaryDirectory() as scratch:
-        runners = cases.real(Path(scratch)), cases.virtual(args.binary)
+        runners = cases.real(Path(scratch), programs={}), cases.virtual(args.binary)
         for done in range(0, args.count, BATCH):
             scripts = [generator.script() for _ in range(min(BATCH, args.count - done))]
             for script, real, virtual in zip(scripts, *(results(scripts, runner) for runner in runners), strict=True):

@@ -46,6 +46,7 @@ def install() -> None:
     patches.on_import("runpy", explain_missing_program)
     patches.on_import("venv", refuse_environments)
     patches.on_import("ensurepip", refuse_pip)
+    patches.on_import("_pyrepl.main", use_plain_prompt)
 
 
 class BuiltInStandIns:
@@ -128,6 +129,11 @@ def refuse_environments(venv: ModuleType) -> None:
         raise NotImplementedError(f"the sandbox's Python has no virtual environments, and {NO_INSTALLER}")
 
     venv.EnvBuilder.create = create
+
+
+def use_plain_prompt(prompt: ModuleType) -> None:
+    """The one with line editing needs `termios`. Without a reason, the plain one starts with no warning."""
+    vars(prompt).update(CAN_USE_PYREPL=False, FAIL_REASON="")
 
 
 def refuse_pip(ensurepip: ModuleType) -> None:
