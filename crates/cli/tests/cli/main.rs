@@ -6,6 +6,8 @@ extern crate harness;
 mod analyze;
 mod audit;
 mod cases;
+#[cfg(any(target_os = "linux", feature = "python"))]
+mod certificates;
 #[cfg(unix)]
 mod clients;
 #[cfg(all(target_os = "linux", feature = "python"))]

@@ -6,10 +6,9 @@ use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
-use rcgen::{BasicConstraints, CertificateParams, DnType, IsCa, Issuer, KeyPair};
-use rustls::pki_types::PrivatePkcs8KeyDer;
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
-use sandbox_tls::Roots;
+
+use crate::certificates::certify;
 
 /// A name that only this server answers to, as a proxy.
 pub const NAME: &str = "registry.example.test";
@@ -32,7 +31,7 @@ impl TlsServer {
     /// It answers `hello`, and a request with a body with that body's length.
     pub fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let (authority, config) = certificates();
+        let (authority, config) = certify(&["127.0.0.1", "localhost", NAME]);
         let server = Self {
             address: listener.local_addr().unwrap().to_string(),
             authority,
@@ -103,28 +102,4 @@ fn answer(head: &str, stream: &mut BufReader<impl Read + Write>) -> io::Result<(
         reply += &body;
     }
     stream.get_mut().write_all(reply.as_bytes())
-}
-
-fn certificates() -> (String, ServerConfig) {
-    let mut params = CertificateParams::default();
-    params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    params
-        .distinguished_name
-        .push(DnType::CommonName, "company");
-    let key = KeyPair::generate().unwrap();
-    let mut authority = Roots::default();
-    authority.add(params.self_signed(&key).unwrap().der());
-    let issuer = Issuer::new(params, key);
-
-    let key = KeyPair::generate().unwrap();
-    let params = CertificateParams::new(["127.0.0.1", "localhost", NAME].map(String::from));
-    let certificate = params.unwrap().signed_by(&key, &issuer).unwrap();
-    let key = PrivatePkcs8KeyDer::from(key.serialize_der());
-    let config = ServerConfig::builder_with_provider(sandbox_tls::provider())
-        .with_safe_default_protocol_versions()
-        .unwrap()
-        .with_no_client_auth()
-        .with_single_cert(vec![certificate.into()], key.into())
-        .unwrap();
-    (String::from_utf8(authority.to_pem()).unwrap(), config)
 }

@@ -6,16 +6,15 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
 
-use rcgen::{BasicConstraints, CertificateParams, DnType, IsCa, Issuer, KeyPair};
-use rustls::pki_types::PrivatePkcs8KeyDer;
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use sandbox::python::ARCHIVE;
-use sandbox_tls::Roots;
+
+use crate::certificates::certify;
 
 pub struct Mirror {
     address: String,
     /// The certificate of its authority, in PEM.
-    authority: Vec<u8>,
+    authority: String,
 }
 
 impl Mirror {
@@ -23,7 +22,8 @@ impl Mirror {
     pub fn start(content: Vec<u8>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = listener.local_addr().unwrap().to_string();
-        let (authority, config) = certificates();
+        let (authority, config) = certify(&[host_and_path().0]);
+        let config = Arc::new(config);
         std::thread::spawn(move || {
             for client in listener.incoming().flatten() {
                 // A client that distrusts the certificate leaves early.
@@ -88,26 +88,4 @@ fn first_line(stream: impl Read) -> io::Result<String> {
         .is_empty()
     {}
     Ok(first)
-}
-
-fn certificates() -> (Vec<u8>, Arc<ServerConfig>) {
-    let mut params = CertificateParams::default();
-    params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    params.distinguished_name.push(DnType::CommonName, "mirror");
-    let key = KeyPair::generate().unwrap();
-    let mut authority = Roots::default();
-    authority.add(params.self_signed(&key).unwrap().der());
-    let issuer = Issuer::new(params, key);
-
-    let key = KeyPair::generate().unwrap();
-    let params = CertificateParams::new([host_and_path().0.to_owned()]).unwrap();
-    let certificate = params.signed_by(&key, &issuer).unwrap();
-    let key = PrivatePkcs8KeyDer::from(key.serialize_der());
-    let config = ServerConfig::builder_with_provider(sandbox_tls::provider())
-        .with_safe_default_protocol_versions()
-        .unwrap()
-        .with_no_client_auth()
-        .with_single_cert(vec![certificate.into()], key.into())
-        .unwrap();
-    (authority.to_pem(), Arc::new(config))
 }
