@@ -34,6 +34,13 @@ pub const ARCHIVE: Archive = Archive {
     bytes: 5485175,
 };
 
+impl Archive {
+    /// Whether these are its bytes.
+    pub fn matches(&self, bytes: &[u8]) -> bool {
+        HEXLOWER.encode(&Sha256::digest(bytes)) == self.sha256
+    }
+}
+
 /// Each depends only on those before it.
 const LIBRARIES: [&str; 5] = [
     "libc.so",
@@ -60,7 +67,7 @@ pub(super) struct Unpacked {
 }
 
 pub(super) fn unpack(archive: &[u8]) -> Result<Unpacked, RuntimeError> {
-    if HEXLOWER.encode(&Sha256::digest(archive)) != ARCHIVE.sha256 {
+    if !ARCHIVE.matches(archive) {
         return Err(RuntimeError::WrongArchive);
     }
     let files = untar(GzDecoder::new(archive))?;

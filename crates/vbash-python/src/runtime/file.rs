@@ -15,6 +15,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use memmap2::Mmap;
+use sandbox_guard::names::PYTHON_RUNTIME;
 use serde::{Deserialize, Serialize};
 use wasmtime::{Engine, Module};
 
@@ -24,7 +25,6 @@ use crate::engine::{self, Image, Program};
 use crate::link::{self, PAGE, Symbols};
 use crate::{GUEST_FILES, system};
 
-const NAME: &str = "python.runtime";
 /// Ends the file, after the format's number.
 const MAGIC: &[u8; 12] = b"vbash-python";
 const FORMAT: u32 = 1;
@@ -117,11 +117,12 @@ pub(super) fn write(folder: &Path, parts: &Parts) -> Result<(), RuntimeError> {
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644));
-    let mut file = builder.prefix(NAME).tempfile_in(folder)?;
+    let mut file = builder.prefix(PYTHON_RUNTIME).tempfile_in(folder)?;
     file.write_all(&bytes)?;
     file.as_file().set_modified(stamp)?;
     file.as_file().sync_all()?;
-    file.persist(folder.join(NAME)).map_err(io::Error::from)?;
+    file.persist(folder.join(PYTHON_RUNTIME))
+        .map_err(io::Error::from)?;
     Ok(())
 }
 
@@ -143,7 +144,7 @@ fn version_of(file: &File) -> io::Result<Version> {
 
 impl Stored {
     pub(super) fn open(folder: &Path, check: Check) -> Result<Self, RuntimeError> {
-        let path = folder.join(NAME);
+        let path = folder.join(PYTHON_RUNTIME);
         let found = match path.metadata() {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Err(RuntimeError::Missing)?,
             other => other?,

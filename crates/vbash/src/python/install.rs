@@ -11,7 +11,6 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use sandbox_core::{Error, Result};
-use sha2::{Digest, Sha256};
 
 use super::{ARCHIVE, PythonRuntime, RuntimeError, Stage, default_folder};
 
@@ -165,9 +164,7 @@ fn download_archive(url: &str, _: &mut dyn FnMut(Progress)) -> Result<Vec<u8>> {
 }
 
 fn checked(archive: Vec<u8>, origin: impl std::fmt::Display) -> Result<Vec<u8>> {
-    let digest = Sha256::digest(&archive);
-    let digest: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
-    if digest != ARCHIVE.sha256 {
+    if !ARCHIVE.matches(&archive) {
         let reason = format!("its SHA-256 is not {}", ARCHIVE.sha256);
         return Err(wrong_archive(origin, &reason));
     }
