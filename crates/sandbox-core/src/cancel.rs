@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 type Callback = Arc<dyn Fn() + Send + Sync>;
 
@@ -16,12 +17,45 @@ pub struct CancelHandle(Arc<Shared>);
 struct Shared {
     cancelled: AtomicBool,
     callbacks: Mutex<Vec<Callback>>,
+    should_cancel: Option<Box<dyn Fn() -> bool + Send + Sync>>,
 }
 
 impl CancelHandle {
+    /// How often a [`polling`](Self::polling) handle asks.
+    #[doc(hidden)]
+    pub const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
     /// A handle that is not cancelled.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// A handle for a runtime that sees its signals only on the thread that makes the call, as
+    /// Python does. Only a virtual call that runs on that thread asks `should_cancel`.
+    #[doc(hidden)]
+    pub fn polling(should_cancel: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        Self(Arc::new(Shared {
+            should_cancel: Some(Box::new(should_cancel)),
+            ..Shared::default()
+        }))
+    }
+
+    /// When to [`poll`](Self::poll) next, unless this handle never asks.
+    #[doc(hidden)]
+    pub fn next_poll(&self) -> Option<Instant> {
+        self.0.should_cancel.as_ref()?;
+        Some(Instant::now() + Self::POLL_INTERVAL)
+    }
+
+    /// Lets a [`polling`](Self::polling) handle ask now. It needs the thread's own stack.
+    #[doc(hidden)]
+    pub fn poll(&self) {
+        if let Some(should_cancel) = &self.0.should_cancel
+            && !self.is_cancelled()
+            && should_cancel()
+        {
+            self.cancel();
+        }
     }
 
     /// Ends the calls. It does not wait for them.

@@ -35,6 +35,7 @@ mod kept;
 mod permissions;
 #[cfg(all(any(feature = "bwrap", feature = "landlock"), target_os = "linux"))]
 pub mod project;
+mod provided;
 #[cfg(all(feature = "landlock", target_os = "linux"))]
 pub mod registries;
 mod session;

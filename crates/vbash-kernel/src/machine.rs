@@ -1,6 +1,7 @@
 //! A sandbox between calls, which is plain data, and a call on the caller's own thread.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use jiff::Timestamp;
 
@@ -138,7 +139,7 @@ impl Machine {
         let booted = Booted::new(self, setup);
         let scheduler = &booted.kernel.scheduler;
         let _subscription = scheduler.wake_on(&call.cancel);
-        let state = CallState::new(&booted.limits, call.time_limit, call.cancel);
+        let state = CallState::new(&booted.limits, call.time_limit, call.cancel.clone());
         let sinks = [call.io.stdout, call.io.stderr].map(Destination::Sink);
         let mut outputs = HostOutputs::new(sinks, &booted.limits);
         let streams = outputs.standard_streams(call.io.stdin);
@@ -148,7 +149,12 @@ impl Machine {
             budget::charge_kept_state(kept_bytes)?;
             body(process)
         });
+        let mut next_poll = call.cancel.next_poll();
         loop {
+            if next_poll.is_some_and(|due| due <= Instant::now()) {
+                call.cancel.poll();
+                next_poll = call.cancel.next_poll();
+            }
             let is_flushed = outputs.flush(scheduler.is_idle());
             // A call that was stopped does not wait for a host that is slow to take its output.
             if state.has_ended() && (is_flushed || state.is_stopped()) {
@@ -157,7 +163,7 @@ impl Machine {
             // With output left over we must not sleep: nothing would wake us when the host is
             // ready for it.
             if scheduler.give_turn(&mut fibers).is_none() && is_flushed {
-                scheduler.sleep(None);
+                scheduler.sleep(next_poll);
             }
         }
 

@@ -152,14 +152,20 @@ impl Child {
         self.0.progress().outcome.is_none()
     }
 
-    /// Waits for its end. A stream that has no reader then keeps only its latest output, so that
-    /// the job cannot wait for ever. Its input stays open.
-    pub fn wait(&self) -> Result<Exit> {
+    /// From now on, a stream that has no reader keeps only its latest output, so that the job
+    /// cannot wait for ever.
+    pub fn keep_latest_output(&self) {
         for stream in [&self.0.stdout, &self.0.stderr] {
             if !stream.has_reader() {
                 stream.stop_holding_up();
             }
         }
+    }
+
+    /// Waits for its end, after [`keep_latest_output`](Self::keep_latest_output). Its input stays
+    /// open.
+    pub fn wait(&self) -> Result<Exit> {
+        self.keep_latest_output();
         loop {
             if let Some(exit) = self.wait_timeout(Duration::from_secs(3600))? {
                 return Ok(exit);
@@ -203,6 +209,18 @@ impl fmt::Debug for Child {
 /// A job's standard input. Once the job has ended, a write finds a broken pipe.
 pub struct ChildInput(Arc<Pipe>);
 
+impl ChildInput {
+    /// Whether, within `time`, there comes a moment at which a write would not wait.
+    pub fn is_ready_within(&self, time: Duration) -> bool {
+        self.0.is_writable_within(time)
+    }
+
+    /// A write that fails with [`WouldBlock`](io::ErrorKind::WouldBlock) where it would wait.
+    pub fn try_write(&self, data: &[u8]) -> io::Result<usize> {
+        self.0.try_write(data)
+    }
+}
+
 impl Write for ChildInput {
     fn write(&mut self, data: &[u8]) -> io::Result<usize> {
         self.0.write(data)
@@ -227,6 +245,16 @@ impl ChildOutput {
     fn new(pipe: &Arc<Pipe>) -> Self {
         pipe.add_reader();
         Self(pipe.clone())
+    }
+
+    /// Whether, within `time`, there comes a moment at which a read would not wait.
+    pub fn is_ready_within(&self, time: Duration) -> bool {
+        self.0.is_readable_within(time)
+    }
+
+    /// A read that fails with [`WouldBlock`](io::ErrorKind::WouldBlock) where it would wait.
+    pub fn try_read(&self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.try_read(buffer)
     }
 }
 

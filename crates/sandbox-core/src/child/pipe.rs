@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::io;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 /// The most that one stream holds.
 pub(super) const CAPACITY: usize = 1 << 20;
@@ -68,6 +69,14 @@ impl State {
     fn is_full(&self) -> bool {
         self.when_full == WhenFull::Wait && self.bytes.len() == CAPACITY
     }
+
+    fn is_readable(&self) -> bool {
+        self.is_closed || !self.bytes.is_empty()
+    }
+
+    fn is_writable(&self) -> bool {
+        self.is_closed || !self.is_full()
+    }
 }
 
 impl Pipe {
@@ -87,6 +96,27 @@ impl Pipe {
             .changed
             .wait_while(self.lock(), |state| !is_ready(state));
         waited.unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// `None` if it is not ready within `time`.
+    fn lock_within(
+        &self,
+        time: Duration,
+        is_ready: impl Fn(&State) -> bool,
+    ) -> Option<MutexGuard<'_, State>> {
+        let waited = self
+            .changed
+            .wait_timeout_while(self.lock(), time, |state| !is_ready(state));
+        let (state, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        is_ready(&state).then_some(state)
+    }
+
+    pub(super) fn is_readable_within(&self, time: Duration) -> bool {
+        self.lock_within(time, State::is_readable).is_some()
+    }
+
+    pub(super) fn is_writable_within(&self, time: Duration) -> bool {
+        self.lock_within(time, State::is_writable).is_some()
     }
 
     /// Wakes whoever waits to write. The callback runs without the lock.
@@ -111,7 +141,15 @@ impl Pipe {
     }
 
     pub(super) fn write(&self, data: &[u8]) -> io::Result<usize> {
-        let mut state = self.lock_when(|state| state.is_closed || !state.is_full());
+        self.write_locked(self.lock_when(State::is_writable), data)
+    }
+
+    pub(super) fn try_write(&self, data: &[u8]) -> io::Result<usize> {
+        let state = self.lock_within(Duration::ZERO, State::is_writable);
+        self.write_locked(state.ok_or(io::ErrorKind::WouldBlock)?, data)
+    }
+
+    fn write_locked(&self, mut state: MutexGuard<'_, State>, data: &[u8]) -> io::Result<usize> {
         if state.is_closed {
             return Err(io::ErrorKind::BrokenPipe.into());
         }
@@ -121,7 +159,19 @@ impl Pipe {
     }
 
     pub(super) fn read(&self, buffer: &mut [u8]) -> io::Result<usize> {
-        let mut state = self.lock_when(|state| state.is_closed || !state.bytes.is_empty());
+        self.read_locked(self.lock_when(State::is_readable), buffer)
+    }
+
+    pub(super) fn try_read(&self, buffer: &mut [u8]) -> io::Result<usize> {
+        let state = self.lock_within(Duration::ZERO, State::is_readable);
+        self.read_locked(state.ok_or(io::ErrorKind::WouldBlock)?, buffer)
+    }
+
+    fn read_locked(
+        &self,
+        mut state: MutexGuard<'_, State>,
+        buffer: &mut [u8],
+    ) -> io::Result<usize> {
         // A reader must not take a part for the whole.
         if state.dropped > 0 {
             let dropped = std::mem::take(&mut state.dropped);
