@@ -1,0 +1,66 @@
+//! Threads for work that may block.
+//!
+//! Work may wait for other work for as long as a user likes, so none ever waits for a thread. The
+//! runtimes' own pools are all bounded.
+
+use std::collections::VecDeque;
+use std::io;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::Duration;
+
+/// How long an idle thread waits for more.
+const LINGER: Duration = Duration::from_secs(1);
+
+type Task = Box<dyn FnOnce() + Send>;
+
+#[derive(Default)]
+pub(crate) struct Pool {
+    state: Mutex<State>,
+    arrived: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    /// Never more than there are idle threads.
+    tasks: VecDeque<Task>,
+    idle_threads: usize,
+}
+
+impl Pool {
+    pub(crate) fn run(self: &Arc<Self>, task: impl FnOnce() + Send + 'static) -> io::Result<()> {
+        let mut state = self.lock();
+        if state.tasks.len() < state.idle_threads {
+            state.tasks.push_back(Box::new(task));
+            drop(state);
+            self.arrived.notify_one();
+            return Ok(());
+        }
+        drop(state);
+
+        let pool = self.clone();
+        thread::Builder::new().name("vbash".into()).spawn(move || {
+            task();
+            while let Some(task) = pool.next() {
+                task();
+            }
+        })?;
+        Ok(())
+    }
+
+    /// `None` once the thread is to end.
+    fn next(&self) -> Option<Task> {
+        let mut state = self.lock();
+        state.idle_threads += 1;
+        let waited = self
+            .arrived
+            .wait_timeout_while(state, LINGER, |state| state.tasks.is_empty());
+        let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        state.idle_threads -= 1;
+        state.tasks.pop_front()
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
