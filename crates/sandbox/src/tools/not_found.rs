@@ -46,7 +46,7 @@ const STAND_INS: &[(&[&str], &str, &str)] = &[
     (&["man", "info"], "bash", "pass --help to the command"),
     (&["whereis", "where"], "bash", "use type -a"),
     (&["watch"], "sleep", "use a loop with sleep"),
-    (&["screen", "tmux", "setsid"], "bash", "end the command with &, and it runs on as a job"),
+    (&["screen", "tmux"], "bash", "end the command with &, and it runs on as a job"),
 ];
 
 /// The same for the built-in Python, which installs nothing.

@@ -13,6 +13,7 @@ mod locale;
 mod machine;
 mod pager;
 mod processes;
+mod setsid;
 mod sleep;
 mod split_string;
 mod terminal;
@@ -51,6 +52,7 @@ pub const COMMANDS: &[&dyn Command] = &[
     &processes::pgrep::PKILL,
     &env::PRINTENV,
     &processes::ps::PS,
+    &setsid::SETSID,
     &sleep::SLEEP,
     &wrappers::STDBUF,
     &time::TIME,
