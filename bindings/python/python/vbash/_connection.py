@@ -1,0 +1,197 @@
+"""A native sandbox with its callbacks. Whatever holds one keeps the sandbox open."""
+
+from __future__ import annotations
+
+import atexit
+import time
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import get_ident
+from typing import TYPE_CHECKING
+
+from ._native import Target
+from ._question import answering
+from ._runtime import runtime
+from ._threads import PATIENCE, running_loop
+from ._values import Reply
+from .errors import ReentryError
+
+if TYPE_CHECKING:
+    import asyncio
+
+    from ._callbacks import Callbacks
+
+_OWN_CALLBACK = (
+    "a callback cannot use the sandbox that called it, which is waiting for the answer; "
+    "use a fork or another sandbox, or in a command the invocation's `files`"
+)
+_OWN_STREAM = "the sandbox is running a stream that this code has not read to its end; finish or close it first"
+_OWN_LOOP = "this would block the event loop on which a callback of the sandbox is running; await the async form"
+
+_to_close_at_exit: weakref.WeakSet[Connection] = weakref.WeakSet()
+
+
+class Call:
+    """An operation in progress on a sandbox that may ask for the user's code."""
+
+    __slots__ = ("answering", "has_ended", "loop", "target")
+
+    def __init__(self, target: Target, loop: asyncio.AbstractEventLoop | None) -> None:
+        self.target = target
+        # The loop that awaits it.
+        self.loop = loop
+        self.answering = answering.get()
+        self.has_ended = False
+
+
+class Connection:
+    __slots__ = ("__weakref__", "callbacks", "is_closed", "readers", "target")
+
+    def __init__(self, target: Target, callbacks: Callbacks | None) -> None:
+        self.target = target
+        self.callbacks = callbacks
+        self.is_closed = False
+        # The thread, and perhaps the task, that reads each open stream.
+        self.readers: dict[int, tuple[int, object]] = {}
+
+    def perform(self, operation: object) -> Reply:
+        if self.callbacks is None and not self.readers:
+            return runtime.perform(self.target, operation)
+        self.check_entry()
+        self._check_loop(is_job=False)
+        with self.calling(None), blocking_loop():
+            try:
+                return runtime.perform(self.target, operation)
+            finally:
+                self.flush()
+
+    async def aperform(self, operation: object) -> Reply:
+        await self.acheck_entry()
+        with self.calling(running_loop()):
+            try:
+                reply = await runtime.aperform(self.target, operation)
+            except Exception:
+                await self.aflush()
+                raise
+            await self.aflush()
+            return reply
+
+    def wait_for_job(self, job: Target, operation: object) -> Reply:
+        self._check_loop(is_job=True)
+        with blocking_loop():
+            return runtime.perform(job, operation)
+
+    def close(self) -> None:
+        self.is_closed = True
+        if self.callbacks is None:
+            runtime.perform(self.target, "close")
+            return
+        with blocking_loop():
+            runtime.perform(self.target, "close")
+            self.flush()
+
+    async def aclose(self) -> None:
+        self.is_closed = True
+        await runtime.aperform(self.target, "close")
+        await self.aflush()
+
+    def close_at_exit(self) -> None:
+        """For one that may have jobs, a session or temporary folders."""
+        _to_close_at_exit.add(self)
+
+    def expect_jobs(self, loop: asyncio.AbstractEventLoop | None) -> None:
+        """Their async callbacks run on `loop`. Code that did not await their start may block its own."""
+        self.close_at_exit()
+        if self.callbacks is not None:
+            self.callbacks.loop_for_jobs = loop
+
+    def flush(self) -> None:
+        """Waits until the listeners have had all so far."""
+        if self.callbacks is not None:
+            self.callbacks.listeners.flush()
+
+    async def aflush(self) -> None:
+        if self.callbacks is not None:
+            await self.callbacks.listeners.aflush()
+
+    @contextmanager
+    def calling(self, loop: asyncio.AbstractEventLoop | None) -> Iterator[Call]:
+        call = Call(self.target, loop)
+        calls = [] if self.callbacks is None else self.callbacks.calls
+        calls.append(call)
+        try:
+            yield call
+        finally:
+            call.has_ended = True
+            calls.remove(call)
+
+    def check_entry(self) -> None:
+        """Raises `ReentryError` if an operation would wait for the code that asks for it."""
+        self._check_readers(None)
+        for pause in self._pauses_for_own_call():
+            time.sleep(pause)
+
+    async def acheck_entry(self) -> None:
+        import asyncio
+
+        self._check_readers(asyncio.current_task())
+        for pause in self._pauses_for_own_call():
+            await asyncio.sleep(pause)
+
+    def _check_readers(self, task: object) -> None:
+        for thread, reading_task in list(self.readers.values()):
+            can_interleave = task is not None and reading_task is not None and task is not reading_task
+            if thread == get_ident() and not can_interleave:
+                raise ReentryError(_OWN_STREAM)
+
+    def _pauses_for_own_call(self) -> Iterator[float]:
+        for question in answering.get():
+            calls = question.calls
+            if self.callbacks is None or question.owner is not self.callbacks:
+                continue
+            own = [call for call in calls if call.target is self.target]
+            if not self.callbacks.has_forks or (own and len(own) == len(calls)):
+                raise ReentryError(_OWN_CALLBACK)
+            # Several forks were busy, and a question does not tell which one asks. If this one's call
+            # ends, it was another.
+            deadline = time.monotonic() + 2 * PATIENCE
+            while own and not any(call.has_ended for call in own):
+                if time.monotonic() > deadline:
+                    raise ReentryError(_OWN_CALLBACK)
+                yield 0.005
+
+    def _check_loop(self, *, is_job: bool) -> None:
+        loop = running_loop()
+        if loop is None or self.callbacks is None:
+            return
+        for question in list(self.callbacks.questions):
+            holds_turn = any(call.target is self.target for call in question.calls)
+            if (is_job or holds_turn) and question.is_running_on(loop):
+                raise ReentryError(_OWN_LOOP)
+
+
+@contextmanager
+def blocking_loop() -> Iterator[None]:
+    """Keeps async callbacks off this thread's loop, which cannot run them meanwhile."""
+    loop = running_loop()
+    if loop is None:
+        yield
+        return
+    blocked = runtime.blocked_loops
+    blocked.append(loop)
+    try:
+        yield
+    finally:
+        blocked.remove(loop)
+
+
+@atexit.register
+def _close_all() -> None:
+    for connection in list(_to_close_at_exit):
+        if not connection.is_closed:
+            # On this thread, since the interpreter may refuse to start another by now.
+            connection.target.perform("close")
+            runtime.settle()
+            connection.flush()
+    runtime.settle()
