@@ -14,7 +14,8 @@ pub type PieceReceiver = Box<dyn FnMut(&[u8]) -> ControlFlow<()> + Send>;
 /// Paths are the guest's: bytes separated by `/`, relative to the sandbox's working folder.
 /// A failure is an [`Error::Io`](crate::Error::Io) whose source has the usual [`std::io::ErrorKind`].
 pub trait Files {
-    /// The whole content of a file.
+    /// The whole content of a file. One that is larger than the memory limit, or than 1 GiB where
+    /// none is set, fails with `OutOfMemory`.
     fn read(&mut self, path: &[u8]) -> Result<Vec<u8>>;
 
     /// Creates or overwrites a file, and creates its missing parents.

@@ -15,7 +15,10 @@ use rustix::fs::{
     AtFlags, Dir, FallocateFlags, Mode, OFlags, PROC_SUPER_MAGIC, ResolveFlags, fallocate, fstatfs,
     mkdirat, openat2, unlinkat,
 };
-use sandbox_core::{Denial, Error, FileInfo, FileKind, Files, Observer, PieceReceiver, Result};
+use sandbox_core::{
+    ByteSize, Denial, Error, FileInfo, FileKind, Files, Limits, Observer, PieceReceiver, Result,
+    Sandbox,
+};
 
 use crate::call::ShellState;
 use crate::observe::SharedFileWatch;
@@ -32,11 +35,11 @@ impl<L: Launcher> Files for Engine<L> {
     }
 
     fn read(&mut self, path: &[u8]) -> Result<Vec<u8>> {
+        // A command can make a sparse file of any size, and it is our memory that would hold it.
+        let limit = self.policy().limits.memory.or(Some(Limits::USUAL_MEMORY));
+        let most_bytes = limit.map_or(usize::MAX, ByteSize::as_usize) as u64;
         self.inside(path, |root, path| {
-            let mut content = Vec::new();
-            root.open_regular(path, OFlags::RDONLY)?
-                .read_to_end(&mut content)?;
-            Ok(content)
+            read_at_most(root.open_regular(path, OFlags::RDONLY)?, most_bytes)
         })
     }
 
@@ -117,6 +120,24 @@ impl<L: Launcher> Files for Engine<L> {
             ))
         })
     }
+}
+
+fn read_at_most(file: File, most_bytes: u64) -> io::Result<Vec<u8>> {
+    let too_large = || {
+        let message = "memory limit exceeded: the file is too large to read whole";
+        io::Error::new(io::ErrorKind::OutOfMemory, message)
+    };
+    if file.metadata()?.len() > most_bytes {
+        return Err(too_large());
+    }
+    // A job may be making it longer.
+    let mut content = Vec::new();
+    let mut start = file.take(most_bytes.saturating_add(1));
+    start.read_to_end(&mut content)?;
+    if content.len() as u64 > most_bytes {
+        return Err(too_large());
+    }
+    Ok(content)
 }
 
 impl<L: Launcher> Engine<L> {

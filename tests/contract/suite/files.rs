@@ -2,7 +2,7 @@
 
 use std::io::ErrorKind;
 
-use sandbox_core::{Error, FileKind, Result};
+use sandbox_core::{Access, ByteSize, Error, FileKind, Policy, Result};
 
 use crate::{contract, printed};
 
@@ -39,6 +39,20 @@ contract! {
         assert_eq!(failure(files.remove(b"/tmp/a", false)), ErrorKind::DirectoryNotEmpty);
         files.remove(b"/tmp/a", true).unwrap();
         assert_eq!(failure(files.info(b"/tmp/a")), ErrorKind::NotFound);
+    }
+
+    fn a_file_larger_than_the_memory_limit_is_not_read_whole(backend) {
+        let folder = tempfile::tempdir().unwrap();
+        for (name, size) in [("large", 200 << 20), ("huge", 100 << 30)] {
+            std::fs::File::create(folder.path().join(name)).unwrap().set_len(size).unwrap();
+        }
+        let policy = Policy::new().workspace(folder.path(), Access::ReadOnly);
+        let mut limited = backend.with(policy.clone().max_memory(ByteSize::mib(100)));
+        assert_eq!(failure(limited.files().read(b"large")), ErrorKind::OutOfMemory);
+
+        let mut usual = backend.with(policy);
+        assert_eq!(usual.files().read(b"large").unwrap().len(), 200 << 20);
+        assert_eq!(failure(usual.files().read(b"huge")), ErrorKind::OutOfMemory);
     }
 
     fn a_named_pipe_does_not_block_the_caller(backend) {
