@@ -11,13 +11,14 @@ import chart
 import growth
 import interpreter
 import overhead
+import packages
 import workloads
 from inputs import cached, write_data
 from measure import VARIABLES, heading, row
 
 TOP = Path(__file__).resolve().parent.parent
 TARGET = TOP / os.environ.get("CARGO_TARGET_DIR", "target")
-PARTS = ["workloads", "library", "overhead", "growth", "python", "java"]
+PARTS = ["workloads", "library", "overhead", "growth", "python", "java", "packages"]
 
 
 def data(scale: int) -> Path:
@@ -44,7 +45,8 @@ def main() -> None:
     parser.add_argument("--python", default="python3", help="the native Python to compare with, best 3.14")
     args = parser.parse_args()
     parts, binary = args.only or PARTS, TARGET / "release/sandbox"
-    subprocess.run(["cargo", "build", "--release", "-p", "sandbox-cli", "-p", "sandbox-bench"], cwd=TOP, check=True)
+    if parts != ["packages"]:
+        subprocess.run(["cargo", "build", "--release", "-p", "sandbox-cli", "-p", "sandbox-bench"], cwd=TOP, check=True)
 
     if "workloads" in parts:
         results = workloads.measure(binary, args.bashkit and args.bashkit.resolve(), data(1))
@@ -63,6 +65,8 @@ def main() -> None:
         interpreter.report(binary, args.python, TOP / "target/python-archive.crate")
     if "java" in parts:
         report_java()
+    if "packages" in parts:
+        packages.report(TARGET)
 
 
 if __name__ == "__main__":

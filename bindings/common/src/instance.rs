@@ -103,7 +103,11 @@ impl Instance {
                 _ if is_inherited => return Err(inherited()),
                 Operation::Cancel => self.turns.cancel(),
                 Operation::Close => self.turns.close(),
-                other => return self.turns.take(cancel, |open| self.perform(other, open, cancel)),
+                other => {
+                    return self
+                        .turns
+                        .take(cancel, |open| self.perform(other, open, cancel));
+                }
             }
             Ok(Reply::NOTHING)
         })
@@ -115,7 +119,12 @@ impl Instance {
         self.process != process::id()
     }
 
-    fn perform(&self, operation: Operation, open: &mut Open, cancel: &CancelHandle) -> Result<Reply> {
+    fn perform(
+        &self,
+        operation: Operation,
+        open: &mut Open,
+        cancel: &CancelHandle,
+    ) -> Result<Reply> {
         let language = self.library.language;
         let sandbox = &mut open.handle;
         let job = |child: Child| Target::job(Job::new(child, language));
@@ -130,7 +139,9 @@ impl Instance {
                 let spawned = sandbox.spawn(command.into_request()?);
                 spawned.map(|child| Reply::Target(job(child)))
             }
-            Operation::Jobs => Ok(Reply::Targets(sandbox.jobs().into_iter().map(job).collect())),
+            Operation::Jobs => Ok(Reply::Targets(
+                sandbox.jobs().into_iter().map(job).collect(),
+            )),
             Operation::Files(operation) => operation.perform(sandbox.files()),
             Operation::Changes(review) => sandbox.changes().and_then(|all| review.perform(all)),
             Operation::Fork => self.fork(open),

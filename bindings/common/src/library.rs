@@ -78,7 +78,8 @@ impl Library {
         let cancel = CancelHandle::new();
         let (sender, outcome) = mpsc::channel();
         let for_work = cancel.clone();
-        self.pool.run(move || drop(sender.send(work.run(&for_work))))?;
+        self.pool
+            .run(move || drop(sender.send(work.run(&for_work))))?;
         loop {
             if let Ok(outcome) = outcome.recv_timeout(CancelHandle::POLL_INTERVAL) {
                 return outcome;

@@ -100,7 +100,9 @@ fn prepare(env: &Env, target: &Target, operation: Unknown<'_>) -> Result<Work> {
 
 /// Throws the failure itself, as a plain object.
 fn throw(env: &Env, failure: &Failure) -> Error {
-    let thrown = env.to_js_value(failure).and_then(|object| env.throw(object));
+    let thrown = env
+        .to_js_value(failure)
+        .and_then(|object| env.throw(object));
     match thrown {
         Ok(()) => Error::from_status(Status::PendingException),
         Err(error) => error,
