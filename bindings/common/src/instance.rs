@@ -14,7 +14,7 @@ use crate::channel::OpenChannel;
 use crate::exec::{Command, Exec};
 use crate::failure::Kind;
 use crate::job::Job;
-use crate::options::Options;
+use crate::options::{Opened, Options};
 use crate::turns::{Open, Turns};
 use crate::{Failure, Library, Reply, Result, Target, Work, files, tools};
 
@@ -45,6 +45,8 @@ pub(crate) enum Operation {
     /// Gives `backend`, `layers`, `gaps`, `has_python`, `timeout` in seconds, and
     /// `max_captured_output` in bytes. A limit may be null.
     Describe,
+    /// Gives `config`, with the keys of a policy file.
+    Settings,
     /// Gives bytes, or nothing where the backend cannot tell.
     WorkingDir,
     /// Gives the exported ones, each name followed by its value.
@@ -61,8 +63,7 @@ pub(crate) enum Operation {
 pub(crate) struct Instance {
     library: Arc<Library>,
     turns: Turns,
-    /// Whether its operations wait for nothing outside the virtual kernel.
-    is_plain: bool,
+    opened: Arc<Opened>,
     process: u32,
 }
 
@@ -70,19 +71,19 @@ impl Instance {
     /// Malformed options fail here already.
     pub(crate) fn prepare_opening(library: Arc<Library>, options: Options) -> Result<Work> {
         let channel = Arc::new(OpenChannel::new(library.clone(), options.owner));
-        let (builder, is_plain) = options.into_builder(&channel.0)?;
-        Ok(Work::new(is_plain, move |_| {
+        let (builder, opened) = options.into_builder(&channel.0)?;
+        Ok(Work::new(opened.is_plain, move |_| {
             let handle = library.language.tell(builder.open())?;
-            let instance = Self::new(library, Open { channel, handle }, is_plain);
+            let instance = Self::new(library, Open { channel, handle }, Arc::new(opened));
             Ok(Reply::Target(Target::sandbox(instance)))
         }))
     }
 
-    fn new(library: Arc<Library>, open: Open, is_plain: bool) -> Self {
+    fn new(library: Arc<Library>, open: Open, opened: Arc<Opened>) -> Self {
         Self {
             library,
             turns: Turns::new(open),
-            is_plain,
+            opened,
             process: process::id(),
         }
     }
@@ -96,7 +97,7 @@ impl Instance {
         };
         let is_direct = is_inherited
             || matches!(operation, Operation::Cancel)
-            || (self.is_plain && stays_in_kernel && self.turns.is_at_rest());
+            || (self.opened.is_plain && stays_in_kernel && self.turns.is_at_rest());
         Work::new(is_direct, move |cancel| {
             match operation {
                 Operation::Cancel | Operation::Close if is_inherited => {}
@@ -154,6 +155,7 @@ impl Instance {
                 sandbox.explain(subject).map(Reply::json)
             }
             Operation::Describe => Ok(describe(sandbox)),
+            Operation::Settings => Ok(Reply::json(self.opened.settings(sandbox.policy()))),
             Operation::WorkingDir => match sandbox.working_dir() {
                 Some(folder) => Ok(Reply::bytes(folder.to_vec())),
                 None => Ok(Reply::NOTHING),
@@ -170,7 +172,7 @@ impl Instance {
             channel: open.channel.clone(),
             handle: open.handle.fork()?,
         };
-        let instance = Self::new(self.library.clone(), fork, self.is_plain);
+        let instance = Self::new(self.library.clone(), fork, self.opened.clone());
         Ok(Reply::Target(Target::sandbox(instance)))
     }
 }

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use sandbox::python::PythonRuntime;
-use sandbox::{Access, Backend, Builder, Config, Permissions, SecretHeader};
+use sandbox::{Access, Backend, Builder, Config, Permissions, Policy, SecretHeader};
 use serde::Deserialize;
 use serde_bytes::ByteBuf;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::callback::Answer;
 use crate::channel::Channel;
@@ -60,6 +60,30 @@ struct Secret {
     reads_below: Option<String>,
 }
 
+/// What a sandbox and its forks remember of their options.
+pub(crate) struct Opened {
+    /// Whether their operations wait for nothing outside the virtual kernel.
+    pub(crate) is_plain: bool,
+    /// The settings, merged and without the first files.
+    config: Config,
+}
+
+impl Opened {
+    /// The settings with the limits and the mounts that are now in force.
+    pub(crate) fn settings(&self, policy: &Policy) -> Value {
+        let mut config = self.config.clone();
+        config.mount = policy.mounts.clone();
+        config.timeout = Some(policy.limits.time);
+        config.max_memory = Some(policy.limits.memory);
+        config.max_disk = Some(policy.limits.disk);
+        config.max_output = Some(policy.limits.streamed_output);
+        config.max_captured_output = Some(policy.limits.captured_output);
+        config.max_processes = Some(policy.limits.processes);
+        config.max_commands = Some(policy.limits.commands);
+        json!({ "config": config })
+    }
+}
+
 impl Options {
     fn take_settings(&mut self, language: Language) -> Result<(Config, Permissions)> {
         let mut own = match &self.config {
@@ -86,11 +110,15 @@ impl Options {
         Ok((tenant.over(own), permissions))
     }
 
-    /// Also tells whether the sandbox's operations will wait for nothing outside the virtual kernel.
-    pub(crate) fn into_builder(mut self, channel: &Channel) -> Result<(Builder, bool)> {
+    pub(crate) fn into_builder(mut self, channel: &Channel) -> Result<(Builder, Opened)> {
         let language = channel.language();
-        let (config, permissions) = self.take_settings(language)?;
-        let is_plain = self.is_plain(&config);
+        let (mut config, permissions) = self.take_settings(language)?;
+        let files = mem::take(&mut config.files);
+        let opened = Opened {
+            is_plain: self.is_plain(&config),
+            config: config.clone(),
+        };
+        config.files = files;
 
         let for_warnings = channel.clone();
         let mut builder = Builder::new(config, permissions)
@@ -117,7 +145,7 @@ impl Options {
         if let Some(folder) = self.python {
             builder = builder.python(PythonRuntime::at(sandbox::expand_home(&folder)));
         }
-        Ok((builder, is_plain))
+        Ok((builder, opened))
     }
 
     fn is_plain(&self, config: &Config) -> bool {

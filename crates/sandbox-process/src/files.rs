@@ -77,10 +77,13 @@ impl<L: Launcher> Files for Engine<L> {
 
     fn create_dir(&mut self, path: &[u8], recursive: bool) -> Result<()> {
         self.inside(path, |root, path| {
-            if recursive {
-                root.create_dir_all(path)
-            } else {
-                root.create_dir(path)
+            if !recursive {
+                return root.create_dir(path);
+            }
+            match root.create_dir_all(path) {
+                // This tells a file at `path` from one in a parent's place.
+                Err(error) if error.kind() == io::ErrorKind::NotADirectory => root.create_dir(path),
+                other => other,
             }
         })
     }

@@ -97,7 +97,7 @@ fn read(process: &Process, path: &[u8]) -> vbash_kernel::Result<Vec<u8>> {
 
 fn write(process: &Process, path: &[u8], content: &[u8]) -> vbash_kernel::Result<()> {
     refuse_named_pipe(process, path)?;
-    process.create_dir_all(dir_name(path), 0o777)?;
+    create_parents(process, path)?;
     process.write_file(path, content)
 }
 
@@ -122,10 +122,18 @@ fn read_in_pieces(
 
 fn rewrite(process: &Process, path: &[u8], content: &[u8]) -> vbash_kernel::Result<()> {
     refuse_named_pipe(process, path)?;
-    process.create_dir_all(dir_name(path), 0o777)?;
+    create_parents(process, path)?;
     let draft = process.rewrite(path)?;
     draft.file().write_all(content)?;
     draft.commit()
+}
+
+fn create_parents(process: &Process, path: &[u8]) -> vbash_kernel::Result<()> {
+    match process.create_dir_all(dir_name(path), 0o777) {
+        // What exists is a file in a folder's place, and not the file that is to be written.
+        Err(vbash_kernel::Error::Os(Errno::Exists)) => Err(Errno::NotDirectory.into()),
+        other => other,
+    }
 }
 
 fn remove(process: &Process, path: &[u8], recursive: bool) -> vbash_kernel::Result<()> {

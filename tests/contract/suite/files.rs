@@ -41,6 +41,16 @@ contract! {
         assert_eq!(failure(files.info(b"/tmp/a")), ErrorKind::NotFound);
     }
 
+    fn a_file_in_a_folders_place_is_named_as_the_cause(backend) {
+        let mut sandbox = backend.open();
+        let files = sandbox.files();
+        files.write(b"/tmp/f", b"x").unwrap();
+        assert_eq!(failure(files.write(b"/tmp/f/child", b"y")), ErrorKind::NotADirectory);
+        assert_eq!(failure(files.rewrite(b"/tmp/f/a/b", b"y")), ErrorKind::NotADirectory);
+        assert_eq!(failure(files.create_dir(b"/tmp/f/child", true)), ErrorKind::NotADirectory);
+        assert_eq!(failure(files.create_dir(b"/tmp/f", true)), ErrorKind::AlreadyExists);
+    }
+
     fn a_file_larger_than_the_memory_limit_is_not_read_whole(backend) {
         let folder = tempfile::tempdir().unwrap();
         for (name, size) in [("large", 200 << 20), ("huge", 100 << 30)] {
