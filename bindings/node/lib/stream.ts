@@ -1,0 +1,147 @@
+// A call's output, as it comes.
+
+import { StringDecoder } from "node:string_decoder";
+
+import { cancel, emitWarning } from "./bridge.js";
+import { call, type ExecOptions, type Runnable } from "./call.js";
+import { InvalidRequestError } from "./errors.js";
+import type { Question } from "./question.js";
+import { type Outcome, toOutcome } from "./result.js";
+import type { Turn, Turns } from "./turns.js";
+import { ignore } from "./values.js";
+
+/** How much unread output is held before the script waits. */
+const BUFFER_BYTES = 1024 * 1024;
+/** What a chunk counts for besides its bytes, so that tiny ones are bounded too. */
+const CHUNK_OVERHEAD = 256;
+const STALL_CHECK_MS = 3000;
+
+export interface Chunk {
+  stream: "stdout" | "stderr";
+  /** As UTF-8. A character that is split between two chunks is whole in the later one. */
+  text: string;
+  bytes: Buffer;
+}
+
+/** A running call. Iterate it once. Leaving the loop early cancels the call. */
+export class OutputStream implements AsyncIterable<Chunk> {
+  /** How the call ended. */
+  readonly result: Promise<Outcome>;
+  readonly #turns: Turns;
+  readonly #signal: AbortSignal | undefined;
+  readonly #decoders = { stdout: new StringDecoder(), stderr: new StringDecoder() };
+  readonly #chunks: Chunk[] = [];
+  #unreadBytes = 0;
+  #unanswered: Question[] = [];
+  #stallCheck: NodeJS.Timeout | undefined;
+  #turn: Turn | undefined;
+  #wake: () => void = ignore;
+  #isIterated = false;
+  #hasEnded = false;
+
+  /** @internal */
+  constructor(turns: Turns, runnable: Runnable, options: ExecOptions) {
+    this.#turns = turns;
+    this.#signal = options?.signal;
+    this.result = this.#run(runnable, options);
+    // The loop throws it too, and most callers use only one of the two.
+    this.result.catch(ignore);
+  }
+
+  async *[Symbol.asyncIterator](): AsyncGenerator<Chunk, void, undefined> {
+    if (this.#isIterated) {
+      throw new InvalidRequestError("a stream can be iterated only once");
+    }
+    this.#isIterated = true;
+    try {
+      while (!this.#hasEnded || this.#chunks.length > 0) {
+        this.#signal?.throwIfAborted();
+        const chunk = this.#take();
+        if (chunk) {
+          yield chunk;
+        } else {
+          await new Promise<void>((resolve) => (this.#wake = resolve));
+        }
+      }
+      await this.result;
+    } finally {
+      if (this.#turn && !this.#hasEnded) {
+        cancel(this.#turn.cancellation);
+        await this.result.catch(ignore);
+      }
+    }
+  }
+
+  async #run(runnable: Runnable, options: ExecOptions): Promise<Outcome> {
+    try {
+      const result = await call(this.#turns, runnable, options, {
+        sink: (fd, bytes, question) =>
+          this.#receive(fd === 1 ? "stdout" : "stderr", bytes, question),
+        onQueued: (turn) => (this.#turn = turn),
+      });
+      this.#flushDecoder("stdout");
+      this.#flushDecoder("stderr");
+      return toOutcome(result);
+    } finally {
+      this.#hasEnded = true;
+      this.#resume();
+      this.#wake();
+    }
+  }
+
+  #receive(stream: Chunk["stream"], bytes: Buffer, question: Question): void {
+    this.#chunks.push({ stream, text: this.#decoders[stream].write(bytes), bytes });
+    this.#unreadBytes += bytes.length + CHUNK_OVERHEAD;
+    this.#wake();
+    if (this.#unreadBytes <= BUFFER_BYTES) {
+      question.answer("nothing");
+      return;
+    }
+    this.#unanswered.push(question);
+    this.#stallCheck ??= setInterval(() => this.#reportStall(), STALL_CHECK_MS).unref();
+  }
+
+  /** The output may end within a character. */
+  #flushDecoder(stream: Chunk["stream"]): void {
+    const text = this.#decoders[stream].end();
+    if (text) {
+      this.#chunks.push({ stream, text, bytes: Buffer.alloc(0) });
+    }
+  }
+
+  #take(): Chunk | undefined {
+    const chunk = this.#chunks.shift();
+    if (chunk) {
+      this.#unreadBytes -= chunk.bytes.length + CHUNK_OVERHEAD;
+      this.#stallCheck?.refresh();
+    }
+    if (this.#unreadBytes <= BUFFER_BYTES) {
+      this.#resume();
+    }
+    return chunk;
+  }
+
+  #resume(): void {
+    clearInterval(this.#stallCheck);
+    this.#stallCheck = undefined;
+    for (const question of this.#unanswered.splice(0)) {
+      question.answer("nothing");
+    }
+  }
+
+  /** A slow reader is fine. One that awaits the result, or the sandbox, may wait for ever. */
+  #reportStall(): void {
+    if (this.#isIterated && !this.#turns.hasWaiting) {
+      return;
+    }
+    clearInterval(this.#stallCheck);
+    const text =
+      "a stream's output is not being read, so its call and all later operations wait; " +
+      "iterate it to its end first, or use spawn() to work beside it";
+    if (this.#turns.callbacks) {
+      this.#turns.callbacks.warn(text);
+    } else {
+      emitWarning(text);
+    }
+  }
+}
