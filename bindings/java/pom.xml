@@ -38,6 +38,12 @@
       <version>1.24.0</version>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>com.google.jimfs</groupId>
+      <artifactId>jimfs</artifactId>
+      <version>1.3.2</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>
@@ -173,7 +179,7 @@
       </properties>
     </profile>
     <profile>
-      <!-- For release.sh: bundles the libraries in a folder that has one folder for each platform. -->
+      <!-- For the release workflow: bundles the libraries in a folder that has one folder for each platform. -->
       <id>prebuilt</id>
       <activation>
         <property>

@@ -13,8 +13,8 @@ use crate::handles::Handles;
 
 static INVOCATIONS: Handles<Invocation> = Handles::new();
 
-/// `commands` gets the name, a handle, the folder and the arguments. It gives a status, and a message if it threw.
-/// A call with no fields tells it that a command was stopped.
+/// `Commands` gets the name, a handle, the folder and the arguments. It gives a status, and a message if it threw.
+/// `stopped` tells it that a command was stopped.
 pub(crate) fn register(builder: Builder, name: String, commands: Peer) -> Builder {
     builder.command(name.clone(), move |invocation| {
         let handle = INVOCATIONS.insert(invocation.clone());
@@ -23,10 +23,11 @@ pub(crate) fn register(builder: Builder, name: String, commands: Peer) -> Builde
         let _watch = invocation.cancel_handle().subscribe(move || {
             let peer = peer.clone();
             thread::Builder::new()
-                .spawn(move || peer.call(Reply::new()).map(drop))
+                .spawn(move || peer.call(vec![field("stopped")]).map(drop))
                 .ok();
         });
         let start = [
+            field("command"),
             field(&name),
             field(handle),
             invocation.working_dir().to_vec(),

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use sandbox::{CancelHandle, Exit, Handle, Io, Output, Request, Sandbox, Sink, Stdin};
+use sandbox::{CancelHandle, Denial, Exit, Handle, Io, Output, Request, Sandbox, Sink, Stdin};
 use serde_json::json;
 
 use crate::bridge::Peer;
@@ -19,12 +19,13 @@ pub(crate) fn run(
     mut fields: Fields,
     peer: Option<Peer>,
 ) -> Result<Reply> {
-    let script = fields.bytes()?;
     let input = fields.bytes()?;
     let reads_stream: bool = fields.parse()?;
     let writes_streams: bool = fields.parse()?;
     let wants_variables: bool = fields.parse()?;
-    let args = fields.rest(Fields::bytes)?;
+    let request = read_request(&mut fields)?.cancelled_by(cancel);
+    let limits = &bash.policy().limits;
+    let has_own_timeout = request.time_limit(limits) != limits.time.or(None);
 
     let stream = |fd| match peer.clone() {
         Some(peer) => Ok(JavaStream { peer, fd }),
@@ -37,7 +38,6 @@ pub(crate) fn run(
     } else {
         Stdin::Bytes(input)
     };
-    let request = Request::script(script).args(args).cancelled_by(cancel);
     let output = if writes_streams {
         let mut stdout = stream(1)?;
         let mut stderr = stream(2)?;
@@ -49,35 +49,59 @@ pub(crate) fn run(
         bash.capture(request, stdin)?
     };
 
-    let mut reply = encode(output);
+    let mut reply = encode(output, has_own_timeout);
     if wants_variables {
         reply.push(variables_json(bash)?);
     }
     Ok(reply)
 }
 
-/// The fields in the order in which `ExecResult` reads them.
-fn encode(output: Output) -> Reply {
-    let ending = match output.exit {
+/// What `ExecOptions.request` gives. It takes all the fields that are left.
+pub(crate) fn read_request(fields: &mut Fields) -> Result<Request> {
+    let mut request = Request::script(fields.bytes()?);
+    if let Some(nanoseconds) = fields.optional()? {
+        request = request.timeout(Duration::from_nanos(nanoseconds));
+    }
+    if fields.parse()? {
+        request = request.leave_jobs();
+    }
+    Ok(request.args(fields.rest(Fields::bytes)?))
+}
+
+/// The fields of an `ExitStatus`.
+pub(crate) fn exit_fields(exit: Exit, has_own_timeout: bool) -> [Vec<u8>; 3] {
+    let ending = match exit {
         Exit::Limit(resource) => field(resource),
         other => field(other.termination()),
     };
-    let mut reply = vec![
-        field(output.exit.status()),
-        ending,
-        field(output.exit.worded(in_builder_calls)),
+    let message = if exit == Exit::TimedOut && has_own_timeout {
+        format!("{exit}; raise it with ExecOptions.timeout")
+    } else {
+        exit.worded(in_builder_calls)
+    };
+    [field(exit.status()), ending, field(message)]
+}
+
+pub(crate) fn denial_fields(denial: &Denial) -> [Vec<u8>; 3] {
+    [
+        field(denial.kind()),
+        field(denial.subject()),
+        field(denial.worded(in_builder_calls)),
+    ]
+}
+
+/// The fields in the order in which `ExecResult` reads them.
+fn encode(output: Output, has_own_timeout: bool) -> Reply {
+    let mut reply = Reply::from(exit_fields(output.exit, has_own_timeout));
+    reply.extend([
         output.stdout,
         output.stderr,
         field(output.stdout_truncated),
         field(output.stderr_truncated),
         field(output.duration.as_nanos()),
         field(output.denials.len()),
-    ];
-    for denial in output.denials {
-        reply.push(field(denial.kind()));
-        reply.push(field(denial.subject()));
-        reply.push(field(denial.worded(in_builder_calls)));
-    }
+    ]);
+    reply.extend(output.denials.iter().flat_map(denial_fields));
     reply
 }
 

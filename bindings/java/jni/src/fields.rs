@@ -37,6 +37,14 @@ impl Fields {
         self.text()?.parse().map_err(Failure::invalid)
     }
 
+    /// An empty field is `None`.
+    pub fn optional<T: FromStr<Err: Display>>(&mut self) -> Result<Option<T>> {
+        match &*self.text()? {
+            "" => Ok(None),
+            text => text.parse().map(Some).map_err(Failure::invalid),
+        }
+    }
+
     /// All that are left.
     pub fn rest<T>(&mut self, mut read: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         std::iter::from_fn(|| (!self.is_empty()).then(|| read(self))).collect()

@@ -9,7 +9,7 @@ use crate::bridge::Peer;
 use crate::failure::{Failure, Result};
 use crate::fields::{Fields, Reply, field};
 use crate::handles::Handles;
-use crate::{changes, exec, files, settings, tool};
+use crate::{changes, exec, files, jobs, settings, tool};
 
 static INSTANCES: Handles<Arc<Instance>> = Handles::new();
 
@@ -59,6 +59,8 @@ fn perform_alone(
 ) -> Result<Reply> {
     match operation.split_once('.').unwrap_or((operation, "")) {
         ("exec", "") => exec::run(bash, cancel, fields, peer),
+        ("spawn", "") => jobs::spawn(bash, fields),
+        ("jobs", "") => Ok(jobs::list(bash)),
         ("files", operation) => files::perform(operation, bash.files(), &mut fields),
         ("changes", operation) => changes::perform(operation, bash, &mut fields),
         ("tool", "describe") => Ok(tool::describe(bash)),

@@ -4,14 +4,18 @@
 //! through JNI's modified UTF-8, and Java holds numbers and never pointers. `bridge` alone knows of JNI.
 
 mod bridge;
+mod callbacks;
 mod changes;
 mod command;
+mod events;
 mod exec;
 mod failure;
 mod fields;
 mod files;
 mod handles;
 mod instance;
+mod jobs;
+mod provider;
 #[cfg(feature = "python")]
 mod python;
 mod settings;
@@ -26,7 +30,7 @@ use crate::failure::{Failure, Result};
 use crate::fields::{Fields, Reply};
 
 /// It changes whenever an operation does. `BashkitRuntime` checks it.
-const ABI_VERSION: i32 = 2;
+const ABI_VERSION: i32 = 3;
 
 fn dispatch(operation: &str, handle: i64, mut fields: Fields, peer: Option<Peer>) -> Result<Reply> {
     match operation.split_once('.').unwrap_or((operation, "")) {
@@ -35,6 +39,7 @@ fn dispatch(operation: &str, handle: i64, mut fields: Fields, peer: Option<Peer>
         ("warnings", "") => warnings::connect(peer),
         ("create", "") => instance::open(settings::open(fields, peer)?),
         ("sandbox", operation) => instance::perform(operation, handle, fields, peer),
+        ("job", operation) => jobs::perform(operation, handle, &mut fields),
         ("command", operation) => command::perform(operation, handle, &mut fields),
         #[cfg(feature = "python")]
         ("python", operation) => python::perform(operation, fields, peer),
@@ -56,6 +61,7 @@ fn describe_runtime() -> Reply {
         "realfs-mounts",
     ];
     features.extend(["sessions", "snapshots", "streaming", "vfs"]);
+    features.extend(["events", "host-approval", "jobs", "providers"]);
     if cfg!(target_os = "linux") {
         features.extend(["bwrap", "host-commands", "landlock"]);
     }

@@ -7,9 +7,10 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use sandbox::{Access, Builder, Config, Error, Handle, Mount, Permissions, Policy, Workspace};
 
 use crate::bridge::Peer;
+use crate::callbacks::Callbacks;
 use crate::failure::{Failure, Result};
 use crate::fields::Fields;
-use crate::{command, warnings, wording};
+use crate::{warnings, wording};
 
 /// What the builder's calls came to.
 #[derive(Default)]
@@ -20,20 +21,20 @@ struct Settings {
     tenant: Option<Config>,
     mount_prefixes: Vec<PathBuf>,
     tenant_prefixes: Vec<(PathBuf, Access)>,
-    commands: Vec<String>,
+    callbacks: Callbacks,
     secret_headers: Vec<[String; 3]>,
     changes_dir: Option<String>,
     snapshot: Option<Vec<u8>>,
     python_folder: Option<String>,
 }
 
-pub(crate) fn open(mut fields: Fields, commands: Option<Peer>) -> Result<Handle> {
+pub(crate) fn open(mut fields: Fields, peer: Option<Peer>) -> Result<Handle> {
     let mut settings = Settings::default();
     while !fields.is_empty() {
         let name = fields.text()?;
         settings.read(&name, &mut fields)?;
     }
-    Ok(settings.into_builder(commands)?.open()?)
+    Ok(settings.into_builder(peer)?.open()?)
 }
 
 impl Settings {
@@ -48,7 +49,7 @@ impl Settings {
             "tenant-prefix" => self
                 .tenant_prefixes
                 .push((prefix(fields)?, access(fields)?)),
-            "command" => self.commands.push(fields.text()?),
+            "callback" => self.callbacks.read(fields)?,
             "secret-header" => {
                 self.secret_headers
                     .push([fields.text()?, fields.text()?, fields.text()?])
@@ -61,12 +62,13 @@ impl Settings {
         Ok(())
     }
 
-    fn into_builder(self, commands: Option<Peer>) -> Result<Builder> {
+    fn into_builder(self, peer: Option<Peer>) -> Result<Builder> {
         let own = self.own.over(self.policy_file);
         check_mounts(&own, &self.mount_prefixes)?;
 
         // The embedder's own settings are the most that a tenant may ask for.
         let mut permissions = Permissions::up_to(&own);
+        let is_tenants = self.tenant.is_some();
         let config = match self.tenant {
             Some(tenant) => {
                 for (prefix, at_most) in self.tenant_prefixes {
@@ -81,14 +83,14 @@ impl Settings {
             }
         };
 
+        let permissions = self
+            .callbacks
+            .permit_approvals(permissions, &config, is_tenants)?;
         let mut builder = Builder::new(config, permissions)
             .wording(wording::in_builder_calls)
             .on_warning(warnings::log);
-        for name in self.commands {
-            let peer = commands
-                .clone()
-                .ok_or_else(|| Failure::invalid("no commands"))?;
-            builder = command::register(builder, name, peer);
+        if let Some(peer) = peer {
+            builder = self.callbacks.register(builder, &peer);
         }
         for [host, name, value] in self.secret_headers {
             builder = builder.secret_header(host, name, value);
@@ -113,6 +115,7 @@ fn read_key(config: &mut Config, key: &str, fields: &mut Fields) -> Result<()> {
     match key {
         "backend" => config.backend = Some(fields.text()?.parse()?),
         "session" => config.session = Some(fields.text()?.into()),
+        "audit" => config.audit = Some(fields.text()?.into()),
         "accept-gap" => config.accept_gap.push(fields.text()?),
         "workspace" => config.workspace = Some(Workspace::new(fields.text()?, access(fields)?)),
         "mount" => config.mount.push(mount(fields)?),
@@ -192,7 +195,7 @@ pub(crate) fn mount(fields: &mut Fields) -> Result<Mount> {
     Ok(Mount::new(host, guest, access(fields)?))
 }
 
-fn access(fields: &mut Fields) -> Result<Access> {
+pub(crate) fn access(fields: &mut Fields) -> Result<Access> {
     match &*fields.text()? {
         "READ_ONLY" => Ok(Access::ReadOnly),
         "READ_WRITE" => Ok(Access::ReadWrite),

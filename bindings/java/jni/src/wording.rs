@@ -29,7 +29,7 @@ fn call(key: Key, value: Option<&str>) -> Option<String> {
     let method = method(key)?;
     Some(match (key, value) {
         (Key::Backend, Some(name)) => format!("Builder.{method}(Backend.{})", name.to_uppercase()),
-        (Key::AllowRead | Key::AllowWrite, Some(path)) => {
+        (Key::AllowRead | Key::AllowWrite | Key::Audit, Some(path)) => {
             format!("Builder.{method}(Path.of({path:?}))")
         }
         // A mount's value is one text, where the method takes two.
@@ -44,6 +44,7 @@ fn method(key: Key) -> Option<&'static str> {
         Key::AllowNetOut => "allowNetwork",
         Key::AllowRead => "allowRead",
         Key::AllowWrite => "allowWrite",
+        Key::Audit => "audit",
         Key::Backend => "backend",
         Key::Cwd => "cwd",
         Key::Deny => "deny",

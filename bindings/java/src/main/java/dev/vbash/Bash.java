@@ -5,13 +5,10 @@ import static dev.vbash.Fields.present;
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -27,11 +24,11 @@ import java.util.concurrent.Future;
  * }
  * }</pre>
  *
- * <p>Any thread may use it. Calls take turns, except {@link #cancel} and {@link #close}, which never wait. A callback
- * that uses a sandbox while that one runs a script gets an exception instead of a deadlock.
+ * <p>Any thread may use it. Calls take turns, except {@link #cancel} and {@link #close}, which wait for no call. A
+ * callback that uses a sandbox while that one runs a script gets an exception instead of a deadlock.
  */
 public final class Bash extends SandboxFiles implements AutoCloseable {
-    private static final Cleaner CLEANER = Cleaner.create();
+    static final Cleaner CLEANER = Cleaner.create();
     private static final ExecutorService BACKGROUND = Executors.newCachedThreadPool(task -> {
         Thread thread = new Thread(task, "vbash");
         thread.setDaemon(true);
@@ -40,13 +37,14 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
 
     private final Gate gate;
     private final Cleaner.Cleanable cleanable;
-    private final Commands commands;
+    private final Callbacks callbacks;
+    private final Jobs jobs = new Jobs(this);
     private final boolean capturesEnv;
 
-    private Bash(Fields created, Commands commands, boolean capturesEnv) {
+    private Bash(Fields created, Callbacks callbacks, boolean capturesEnv) {
         this.gate = new Gate(created.number());
         this.cleanable = CLEANER.register(this, gate::close);
-        this.commands = commands;
+        this.callbacks = callbacks;
         this.capturesEnv = capturesEnv;
     }
 
@@ -112,6 +110,7 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
      * @return its result
      */
     public CompletableFuture<ExecResult> execAsync(String script, ExecOptions options) {
+        callbacks.events.refuseListener();
         gate.refuseBlockedCallback();
         Turn turn = newTurn();
         CompletableFuture<ExecResult> future = new CompletableFuture<>();
@@ -132,7 +131,34 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
         return future;
     }
 
-    /** Stops the running script, and refuses later ones until {@link #clearCancel}. */
+    /**
+     * Starts a script that runs on between calls. See {@link #spawn(String, ExecOptions)}.
+     *
+     * @param script bash source
+     * @return the running job
+     */
+    public Job spawn(String script) {
+        return spawn(script, ExecOptions.defaults());
+    }
+
+    /**
+     * Starts a script that runs on between calls, from a copy of the shell's state. The sandbox's time limit does not
+     * end it.
+     *
+     * @param script bash source
+     * @param options its arguments and its own time limit. Streams are refused, since the job has its own
+     * @return the running job
+     */
+    public Job spawn(String script, ExecOptions options) {
+        return jobs.spawn(script, options);
+    }
+
+    /** {@return the jobs that are running and the last 16 that have ended, oldest first} */
+    public List<Job> jobs() {
+        return jobs.list();
+    }
+
+    /** Stops the running script, and refuses later ones until {@link #clearCancel}. Jobs run on. */
     public void cancel() {
         gate.setCancelled(true);
     }
@@ -223,23 +249,26 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
 
     /**
      * {@return an independent copy of the shell's state and the files} It takes constant time. Both have the same
-     * settings and custom commands, and see what either writes to a mount.
+     * settings and callbacks, and see what either writes to a mount. The copy has no jobs.
      */
     public Bash fork() {
-        return new Bash(call("fork"), commands, capturesEnv);
+        return new Bash(call("fork"), callbacks, capturesEnv);
     }
 
-    /** Stops the running script and frees the sandbox. A sandbox that is never closed is freed once it is garbage. */
+    /** Stops the running script and the jobs, and frees the sandbox. One that is never closed is freed as garbage. */
     @Override
     public void close() {
         cleanable.clean();
+        callbacks.events.awaitDelivery();
     }
 
     @Override
     Fields call(String operation, Object... arguments) {
+        callbacks.events.refuseListener();
         try {
             return gate.call(operation, arguments);
         } finally {
+            callbacks.events.awaitDelivery();
             Reference.reachabilityFence(this);
         }
     }
@@ -249,9 +278,11 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
     }
 
     Fields run(Turn turn, Streams streams, String operation, Object... arguments) {
+        callbacks.events.refuseListener();
         try {
             return gate.run(turn, streams, operation, arguments);
         } finally {
+            callbacks.events.awaitDelivery();
             Reference.reachabilityFence(this);
         }
     }
@@ -260,8 +291,8 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
         boolean reads = present(options).stdin != null;
         boolean writes = options.stdout != null;
         Streams streams = new Streams(options, turn);
-        List<Object> arguments = new ArrayList<>(List.of(present(script), options.input, reads, writes, capturesEnv));
-        arguments.addAll(options.args);
+        List<Object> arguments = new ArrayList<>(List.of(options.input, reads, writes, capturesEnv));
+        arguments.addAll(options.request(script));
         Fields reply;
         try {
             reply = run(turn, reads || writes ? streams : null, "exec", arguments.toArray());
@@ -273,10 +304,7 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
     }
 
     /** Describes a sandbox. It can build any number of them, and is not thread-safe. */
-    public static final class Builder {
-        /** Each setting's name, then its values. A later one wins. */
-        private final List<byte[]> settings = new ArrayList<>();
-        private final Map<String, Command> commands = new HashMap<>();
+    public static final class Builder extends AccessSettings {
         private boolean capturesEnv;
 
         private Builder() {}
@@ -419,248 +447,6 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
         }
 
         /**
-         * Limits the time of one call.
-         *
-         * @param millis 30,000 by default
-         * @return this builder
-         */
-        public Builder timeoutMs(long millis) {
-            return timeout(Duration.ofMillis(millis));
-        }
-
-        /**
-         * Limits the time of one call.
-         *
-         * @param time 30 seconds by default
-         * @return this builder
-         */
-        public Builder timeout(Duration time) {
-            return set("timeout", present(time).getSeconds() + "s " + time.getNano() + "ns");
-        }
-
-        /**
-         * Lets a call run for any time.
-         *
-         * @return this builder
-         */
-        public Builder noTimeout() {
-            return set("timeout", "none");
-        }
-
-        /**
-         * Limits the commands that one call runs.
-         *
-         * @param count unlimited by default
-         * @return this builder
-         */
-        public Builder maxCommands(long count) {
-            return set("max-commands", count);
-        }
-
-        /**
-         * Limits the memory of files, variables, pipes and tools, which lies outside the Java heap.
-         *
-         * @param bytes 1 GiB by default
-         * @return this builder
-         */
-        public Builder maxMemoryBytes(long bytes) {
-            return set("max-memory", bytes);
-        }
-
-        /**
-         * Limits by how much one call grows the host's files and the overlays.
-         *
-         * @param bytes 8 GiB by default on the virtual backend, and unlimited on the others
-         * @return this builder
-         */
-        public Builder maxDiskBytes(long bytes) {
-            return set("max-disk", bytes);
-        }
-
-        /**
-         * Limits the virtual processes that are alive at once.
-         *
-         * @param count 256 by default
-         * @return this builder
-         */
-        public Builder maxProcesses(long count) {
-            return set("max-processes", count);
-        }
-
-        /**
-         * Limits what a result keeps of each stream. The script runs on, and the result is flagged as truncated.
-         *
-         * @param bytes 16 MiB by default
-         * @return this builder
-         */
-        public Builder maxOutputBytes(long bytes) {
-            return set("max-captured-output", bytes);
-        }
-
-        /**
-         * Ends a call that writes more than this to either stream.
-         *
-         * @param bytes unlimited by default
-         * @return this builder
-         */
-        public Builder maxStreamedBytes(long bytes) {
-            return set("max-output", bytes);
-        }
-
-        /**
-         * Permits mounts that resolve to these host paths or below them. Without a prefix, every mount is refused.
-         *
-         * @param prefixes paths that exist
-         * @return this builder
-         */
-        public Builder allowMountsUnder(String... prefixes) {
-            return setEach("mount-prefix", prefixes);
-        }
-
-        /**
-         * Permits mounts that resolve to this host path or below it.
-         *
-         * @param prefix a path that exists
-         * @return this builder
-         */
-        public Builder allowMountsUnder(Path prefix) {
-            return set("mount-prefix", prefix);
-        }
-
-        /**
-         * Lets a {@linkplain #buildForTenant tenant} mount this host path, or what lies below it.
-         *
-         * @param prefix a path that exists
-         * @param atMost the most that it may do there. An overlay is more than read-only, and less than writable
-         * @return this builder
-         */
-        public Builder allowTenantMountsUnder(Path prefix, MountMode atMost) {
-            return set("tenant-prefix", prefix, atMost);
-        }
-
-        /**
-         * Mounts a host path read-only.
-         *
-         * @param guest the absolute path that commands see
-         * @param host the file or folder on this machine
-         * @return this builder
-         */
-        public Builder mount(String guest, String host) {
-            return mount(guest, host, false);
-        }
-
-        /**
-         * Mounts a host path.
-         *
-         * @param guest the absolute path that commands see
-         * @param host the file or folder on this machine
-         * @param writable whether commands may change it for real
-         * @return this builder
-         */
-        public Builder mount(String guest, String host, boolean writable) {
-            return set("mount", guest, host, MountMode.of(writable));
-        }
-
-        /**
-         * Mounts a host path read-only.
-         *
-         * @param guest the absolute path that commands see
-         * @param host the file or folder on this machine
-         * @return this builder
-         */
-        public Builder mount(String guest, Path host) {
-            return mount(guest, host, MountMode.READ_ONLY);
-        }
-
-        /**
-         * Mounts a host path.
-         *
-         * @param guest the absolute path that commands see
-         * @param host the file or folder on this machine
-         * @param mode what commands may do to it
-         * @return this builder
-         */
-        public Builder mount(String guest, Path host, MountMode mode) {
-            return set("mount", guest, host, mode);
-        }
-
-        /**
-         * Shows a host path read-only, at its own place. Naming a masked file, such as {@code .env}, unmasks it.
-         *
-         * @param path a path under a prefix given to {@link #allowMountsUnder(Path)}
-         * @return this builder
-         */
-        public Builder allowRead(Path path) {
-            return set("allow-read", path);
-        }
-
-        /**
-         * Shows a host path writable, at its own place. Naming a protected path lifts its protection.
-         *
-         * @param path a path under a prefix given to {@link #allowMountsUnder(Path)}
-         * @return this builder
-         */
-        public Builder allowWrite(Path path) {
-            return set("allow-write", path);
-        }
-
-        /**
-         * Hides more of the workspace and the mounts.
-         *
-         * @param globs each as in {@code .gitignore}
-         * @return this builder
-         */
-        public Builder deny(String... globs) {
-            return setEach("deny", globs);
-        }
-
-        /**
-         * Keeps the changes to overlays in a host folder, and carries on from those that it holds. Otherwise they last
-         * as long as the sandbox.
-         *
-         * @param folder a folder outside the overlays
-         * @return this builder
-         */
-        public Builder keepChangesIn(Path folder) {
-            return set("changes-dir", folder);
-        }
-
-        /**
-         * Lets {@code curl} and {@code wget} reach these hosts. There is no network by default.
-         *
-         * @param hosts each {@code HOST[:PORT]}, where {@code *.name} stands for the subdomains
-         * @return this builder
-         */
-        public Builder allowNetwork(String... hosts) {
-            return setEach("allow-net-out", hosts);
-        }
-
-        /**
-         * Adds a header, which the script never sees, to every request to an allowed host. It goes over HTTPS only,
-         * unless the host names a port other than 443.
-         *
-         * @param host as for {@link #allowNetwork}
-         * @param name the header's name
-         * @param value its value
-         * @return this builder
-         */
-        public Builder secretHeader(String host, String name, String value) {
-            return set("secret-header", host, name, value);
-        }
-
-        /**
-         * Adds a command, or replaces a built-in one. It works wherever a program does.
-         *
-         * @param name its name
-         * @param command its code
-         * @return this builder
-         */
-        public Builder command(String name, Command command) {
-            commands.put(present(name), present(command));
-            return set("command", name);
-        }
-
-        /**
          * Gives {@code python3} and {@code sqlite3} this runtime, in place of the user's own. On every backend, its
          * folder is hidden from commands. A tenant's settings cannot name a runtime.
          *
@@ -696,7 +482,7 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
          * mount with {@link BashException#INVALID_ARGUMENT}.
          */
         public Bash build() {
-            return create(settings);
+            return create(new ArrayList<>(settings));
         }
 
         /**
@@ -731,20 +517,9 @@ public final class Bash extends SandboxFiles implements AutoCloseable {
 
         private Bash create(List<byte[]> all) {
             Warnings.connect();
-            Commands table = commands.isEmpty() ? null : new Commands(commands);
-            return new Bash(Native.call(0, table, "create", all.toArray()), table, capturesEnv);
-        }
-
-        private Builder set(Object... nameAndValues) {
-            Collections.addAll(settings, Fields.encode(nameAndValues));
-            return this;
-        }
-
-        private Builder setEach(String name, String[] values) {
-            for (String value : present(values)) {
-                set(name, value);
-            }
-            return this;
+            Callbacks callbacks = newCallbacks(all);
+            Native.Peer peer = callbacks.isEmpty() ? null : callbacks;
+            return new Bash(Native.call(0, peer, "create", all.toArray()), callbacks, capturesEnv);
         }
     }
 }

@@ -6,7 +6,7 @@ package dev.vbash;
  * <ol>
  *   <li>the file or folder named by the system property {@code bashkit.native.path};
  *   <li>the one named by the variable {@code BASHKIT_NATIVE_PATH};
- *   <li>this jar, by way of a private temporary folder;
+ *   <li>this jar, by way of a private folder in {@code java.io.tmpdir} or, if that fails, in one of the user's own;
  *   <li>{@code java.library.path}.
  * </ol>
  *
@@ -44,8 +44,9 @@ public final class BashkitRuntime {
     /**
      * {@return whether a feature is built in}
      *
-     * @param name one of {@code bwrap}, {@code cancellation}, {@code custom-commands}, {@code fork}, {@code git},
-     *     {@code host-commands}, {@code http}, {@code jq}, {@code landlock}, {@code overlays}, {@code python},
+     * @param name one of {@code bwrap}, {@code cancellation}, {@code custom-commands}, {@code events}, {@code fork},
+     *     {@code git}, {@code host-approval}, {@code host-commands}, {@code http}, {@code jobs}, {@code jq},
+     *     {@code landlock}, {@code overlays}, {@code providers}, {@code python},
      *     {@code realfs-mounts}, {@code sessions}, {@code snapshots}, {@code streaming} and {@code vfs}
      */
     public static boolean supports(String name) {

@@ -5,7 +5,7 @@ import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** Runs the custom commands of a sandbox and its forks. */
-final class Commands implements Native.Peer {
+final class Commands {
     private final Map<String, Command> byName;
     private final Map<Invocation, Thread> running = new ConcurrentHashMap<>();
 
@@ -13,17 +13,14 @@ final class Commands implements Native.Peer {
         this.byName = Map.copyOf(byName);
     }
 
-    @Override
-    public byte[][] answer(byte[][] values) {
-        if (values.length == 0) {
-            interruptAbandoned();
-            return values;
-        }
-        Fields fields = new Fields(values);
+    boolean isEmpty() {
+        return byName.isEmpty();
+    }
+
+    byte[][] run(Fields fields) {
         Command command = byName.get(fields.text());
         Invocation invocation = new Invocation(fields);
-        Gate.markCallbackThread();
-        Thread.currentThread().setContextClassLoader(command.getClass().getClassLoader());
+        Callbacks.prepareThreadFor(command);
         running.put(invocation, Thread.currentThread());
         try {
             return Fields.encode(invocation.isCancelled() ? 1 : command.run(invocation) & 0xff);
@@ -35,7 +32,7 @@ final class Commands implements Native.Peer {
     }
 
     /** Interrupts the commands that nobody waits for any more. */
-    private void interruptAbandoned() {
+    void interruptAbandoned() {
         running.forEach((invocation, thread) -> {
             if (invocation.isCancelled()) {
                 thread.interrupt();

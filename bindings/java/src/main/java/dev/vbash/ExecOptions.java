@@ -4,8 +4,11 @@ import static dev.vbash.Fields.present;
 
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 
 /**
  * The arguments and streams of one call. It is immutable: each method gives a changed copy.
@@ -14,16 +17,21 @@ import java.util.List;
  * {@link BashException#IO_ERROR} and that cause.
  */
 public final class ExecOptions {
-    private static final ExecOptions DEFAULTS = new ExecOptions(List.of(), new byte[0], null, null, null);
+    private static final ExecOptions DEFAULTS = new ExecOptions(Run.DEFAULT, new byte[0], null, null, null);
 
-    final List<String> args;
+    /** What does not concern the streams. The timeout may be null. */
+    private record Run(List<String> args, Duration timeout, boolean leavesJobs) {
+        static final Run DEFAULT = new Run(List.of(), null, false);
+    }
+
+    private final Run run;
     final byte[] input;
     final InputStream stdin;
     final OutputStream stdout;
     final OutputStream stderr;
 
-    private ExecOptions(List<String> args, byte[] input, InputStream stdin, OutputStream stdout, OutputStream stderr) {
-        this.args = args;
+    private ExecOptions(Run run, byte[] input, InputStream stdin, OutputStream stdout, OutputStream stderr) {
+        this.run = run;
         this.input = input;
         this.stdin = stdin;
         this.stdout = stdout;
@@ -42,7 +50,28 @@ public final class ExecOptions {
      */
     public ExecOptions args(String... values) {
         List<String> copy = Arrays.stream(present(values)).map(Fields::present).toList();
-        return new ExecOptions(copy, input, stdin, stdout, stderr);
+        return with(new Run(copy, run.timeout, run.leavesJobs));
+    }
+
+    /**
+     * {@return a copy with a time limit of its own} It can shorten a call's time, but not lengthen it. It is the only
+     * time limit of a {@linkplain Bash#spawn(String, ExecOptions) spawned job}.
+     *
+     * @param time more than zero
+     */
+    public ExecOptions timeout(Duration time) {
+        if (present(time).isNegative() || time.isZero()) {
+            throw new BashException(BashException.INVALID_ARGUMENT, "the timeout " + time + " is not above zero");
+        }
+        return with(new Run(run.args, time, run.leavesJobs));
+    }
+
+    /**
+     * {@return a copy whose call ends with its script, and not with its last process} What still runs 100 ms later
+     * becomes one of the sandbox's {@link Bash#jobs}, which has no time limit and no input.
+     */
+    public ExecOptions leaveJobs() {
+        return with(new Run(run.args, run.timeout, true));
     }
 
     /**
@@ -60,7 +89,7 @@ public final class ExecOptions {
      * @param bytes the whole input
      */
     public ExecOptions stdin(byte[] bytes) {
-        return new ExecOptions(args, present(bytes).clone(), null, stdout, stderr);
+        return new ExecOptions(run, present(bytes).clone(), null, stdout, stderr);
     }
 
     /**
@@ -70,7 +99,7 @@ public final class ExecOptions {
      * @param stream read on another thread when the script asks, so that a blocked read cannot delay a timeout
      */
     public ExecOptions stdin(InputStream stream) {
-        return new ExecOptions(args, DEFAULTS.input, present(stream), stdout, stderr);
+        return new ExecOptions(run, DEFAULTS.input, present(stream), stdout, stderr);
     }
 
     /**
@@ -81,6 +110,22 @@ public final class ExecOptions {
      * @param err for standard error, which may be the same stream
      */
     public ExecOptions output(OutputStream out, OutputStream err) {
-        return new ExecOptions(args, input, stdin, present(out), present(err));
+        return new ExecOptions(run, input, stdin, present(out), present(err));
+    }
+
+    boolean hasStreams() {
+        return input != DEFAULTS.input || stdin != null || stdout != null;
+    }
+
+    /** The fields that the native library makes a request of. */
+    List<Object> request(String script) {
+        Object nanoseconds = run.timeout == null ? "" : TimeUnit.NANOSECONDS.convert(run.timeout);
+        List<Object> fields = new ArrayList<>(List.of(present(script), nanoseconds, run.leavesJobs));
+        fields.addAll(run.args);
+        return fields;
+    }
+
+    private ExecOptions with(Run changed) {
+        return new ExecOptions(changed, input, stdin, stdout, stderr);
     }
 }

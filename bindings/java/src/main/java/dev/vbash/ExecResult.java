@@ -52,14 +52,12 @@ public final class ExecResult implements Serializable {
 
     /** Throws unless the script ran to its end. */
     static ExecResult read(Fields reply) {
-        int exitCode = (int) reply.number();
-        String ending = reply.text();
-        String message = reply.text();
-        ExecResult result = new ExecResult(exitCode, reply);
-        return switch (ending) {
-            case "exited" -> result;
-            case "cancelled" -> throw Turn.cancelled();
-            default -> throw new LimitExceededException(LimitExceededException.Limit.named(ending), message, result);
+        ExitStatus status = ExitStatus.read(reply);
+        ExecResult result = new ExecResult(status.code(), reply);
+        return switch (status.termination()) {
+            case EXITED -> result;
+            case CANCELLED -> throw Turn.cancelled();
+            case LIMIT -> throw new LimitExceededException(status.limit().orElseThrow(), status.message(), result);
         };
     }
 

@@ -12,6 +12,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Function;
 
 /** The byte strings that pass to and from the native library, read in order. */
@@ -68,6 +69,15 @@ final class Fields {
 
     String text() {
         return new String(bytes(), UTF_8);
+    }
+
+    /** A value that is absent travels as an empty field. */
+    Optional<String> optionalText() {
+        return Optional.of(text()).filter(text -> !text.isEmpty());
+    }
+
+    int integer() {
+        return Integer.parseInt(text());
     }
 
     long number() {

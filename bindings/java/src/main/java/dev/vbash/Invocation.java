@@ -1,19 +1,14 @@
 package dev.vbash;
 
 import java.io.BufferedInputStream;
-import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.stream.Collectors;
 
 /** One run of a {@link Command}. Once that has ended or been stopped, its streams and files fail. */
 public final class Invocation extends SandboxFiles {
-    private static final int MOST_READ = 1 << 16;
-
     private final long handle;
     private final String cwd;
     private final List<String> args;
@@ -42,22 +37,10 @@ public final class Invocation extends SandboxFiles {
 
     /** {@return standard input} Each read crosses threads: for small ones, use a {@link BufferedInputStream}. */
     public InputStream stdin() {
-        return new InputStream() {
+        return new NativeInput() {
             @Override
-            public int read() throws IOException {
-                byte[] one = new byte[1];
-                return read(one) < 0 ? -1 : one[0] & 0xff;
-            }
-
-            @Override
-            public int read(byte[] buffer, int offset, int length) throws IOException {
-                Objects.checkFromIndexSize(offset, length, buffer.length);
-                if (length == 0) {
-                    return 0;
-                }
-                byte[] bytes = transfer("stdin", Math.min(length, MOST_READ)).bytes();
-                System.arraycopy(bytes, 0, buffer, offset, bytes.length);
-                return bytes.length == 0 ? -1 : bytes.length;
+            byte[] receive(int most) {
+                return call("stdin", most).bytes();
             }
         };
     }
@@ -87,25 +70,12 @@ public final class Invocation extends SandboxFiles {
     }
 
     private OutputStream output(String name) {
-        return new OutputStream() {
+        return new NativeOutput() {
             @Override
-            public void write(int value) throws IOException {
-                transfer(name, new byte[] {(byte) value});
-            }
-
-            @Override
-            public void write(byte[] bytes, int offset, int length) throws IOException {
-                Objects.checkFromIndexSize(offset, length, bytes.length);
-                transfer(name, Arrays.copyOfRange(bytes, offset, offset + length));
+            int send(byte[] bytes) {
+                call(name, (Object) bytes);
+                return bytes.length;
             }
         };
-    }
-
-    private Fields transfer(String stream, Object argument) throws IOException {
-        try {
-            return call(stream, argument);
-        } catch (BashException failure) {
-            throw new IOException(failure.getMessage(), failure);
-        }
     }
 }

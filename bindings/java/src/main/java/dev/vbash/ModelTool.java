@@ -41,7 +41,7 @@ public final class ModelTool {
         title = fields.text();
         description = fields.text();
         inputSchema = fields.text();
-        outputSchema = unlessEmpty(fields.text());
+        outputSchema = fields.optionalText();
         isReadOnly = fields.flag();
     }
 
@@ -96,15 +96,11 @@ public final class ModelTool {
         return switch (reply.text()) {
             case "cancelled" -> throw new BashToolException(Kind.CANCELLED, Turn.cancelled());
             case "failed" -> new Reply(reply.text(), true, Optional.empty(), Optional.empty());
-            default -> new Reply(reply.text(), reply.flag(), unlessEmpty(reply.text()), image(reply));
+            default -> new Reply(reply.text(), reply.flag(), reply.optionalText(), image(reply));
         };
     }
 
     private static Optional<Image> image(Fields reply) {
         return reply.hasNext() ? Optional.of(new Image(reply.text(), reply.bytes())) : Optional.empty();
-    }
-
-    private static Optional<String> unlessEmpty(String text) {
-        return text.isEmpty() ? Optional.empty() : Optional.of(text);
     }
 }

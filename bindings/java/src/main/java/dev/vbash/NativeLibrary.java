@@ -2,7 +2,6 @@ package dev.vbash;
 
 import java.io.File;
 import java.io.IOException;
-import java.io.InputStream;
 import java.net.URL;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -10,7 +9,7 @@ import java.util.Locale;
 
 /** Finds and loads the native library. */
 final class NativeLibrary {
-    static final int ABI_VERSION = 2;
+    static final int ABI_VERSION = 3;
     private static final String FILE_NAME = System.mapLibraryName("vbash_jni");
     private static volatile String source;
 
@@ -48,7 +47,8 @@ final class NativeLibrary {
         String platform = platform(System.getProperty("os.name"), System.getProperty("os.arch"));
         URL bundled = NativeLibrary.class.getResource("native/" + platform + "/" + FILE_NAME);
         if (bundled != null) {
-            return loadBundled(bundled);
+            LibraryCopy.load(bundled, FILE_NAME);
+            return bundled.toString();
         }
         for (String folder : System.getProperty("java.library.path", "").split(File.pathSeparator)) {
             if (!folder.isEmpty() && Files.isRegularFile(Path.of(folder, FILE_NAME))) {
@@ -70,24 +70,17 @@ final class NativeLibrary {
         };
     }
 
-    private static String loadFile(Path file) {
+    private static String loadFile(Path file) throws IOException {
         String path = file.toAbsolutePath().toString();
-        System.load(path);
-        return path;
-    }
-
-    private static String loadBundled(URL bundled) throws IOException {
-        // Only this user can enter the new folder, so nobody can swap the file before it is loaded.
-        Path folder = Files.createTempDirectory("vbash");
-        Path file = folder.resolve(FILE_NAME);
-        try (InputStream content = bundled.openStream()) {
-            Files.copy(content, file);
-            loadFile(file);
-            return bundled.toString();
-        } finally {
-            // Windows keeps a loaded library, and there these fail.
-            file.toFile().delete();
-            folder.toFile().delete();
+        try {
+            System.load(path);
+        } catch (UnsatisfiedLinkError error) {
+            // The JVM gives a file to one class loader only, and tells so in no other way.
+            if (!String.valueOf(error.getMessage()).toLowerCase(Locale.ROOT).contains("another classloader")) {
+                throw error;
+            }
+            LibraryCopy.load(file.toUri().toURL(), FILE_NAME);
         }
+        return path;
     }
 }

@@ -21,11 +21,16 @@ final class Warnings implements Native.Peer {
 
     @Override
     public byte[][] answer(byte[][] fields) {
+        log(new Fields(fields).text(), null);
+        return new byte[0][];
+    }
+
+    /** The cause may be null. */
+    static void log(String message, Throwable cause) {
         try {
-            System.getLogger("dev.vbash").log(Level.WARNING, new Fields(fields).text());
-            return new byte[0][];
+            System.getLogger("dev.vbash").log(Level.WARNING, message, cause);
         } catch (RuntimeException failure) {
-            return null;
+            // If the log itself fails, there is nowhere left to complain.
         }
     }
 }

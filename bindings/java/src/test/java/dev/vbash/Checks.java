@@ -11,6 +11,8 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.logging.Logger;
 import org.junit.jupiter.api.function.Executable;
 
 final class Checks {
@@ -33,6 +35,29 @@ final class Checks {
             assertTrue(isMet, "needs " + what);
         }
         assumeTrue(isMet, "needs " + what);
+    }
+
+    static void needLinuxBackends() {
+        boolean starts = succeeds(
+                "bwrap", "--unshare-all", "--unshare-user", "--ro-bind", "/", "/", "--proc", "/proc", "dash", "-c", ":");
+        need(starts, "bubblewrap, user namespaces and dash");
+    }
+
+    /** What the logger {@code dev.vbash} gets while {@code action} runs, with each exception's message. */
+    static List<String> warningsOf(Runnable action) {
+        List<String> warnings = new CopyOnWriteArrayList<>();
+        Logger logger = Logger.getLogger("dev.vbash");
+        logger.setFilter(record -> {
+            Throwable cause = record.getThrown();
+            warnings.add(record.getMessage() + (cause == null ? "" : ": " + cause.getMessage()));
+            return false;
+        });
+        try {
+            action.run();
+        } finally {
+            logger.setFilter(null);
+        }
+        return warnings;
     }
 
     /** Python's archive. It skips the test if that is missing. */
@@ -61,7 +86,14 @@ final class Checks {
     /** What {@code main} prints in a new JVM, which must succeed. */
     static String inOwnJvm(Class<?> main, Map<String, String> variables, String... options)
             throws IOException, InterruptedException {
-        List<String> command = new ArrayList<>(List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString()));
+        return inOwnJvm(List.of(), main, variables, options);
+    }
+
+    /** The same, where the command {@code launcher} starts the JVM. */
+    static String inOwnJvm(List<String> launcher, Class<?> main, Map<String, String> variables, String... options)
+            throws IOException, InterruptedException {
+        List<String> command = new ArrayList<>(launcher);
+        command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
         command.addAll(List.of("-cp", System.getProperty("java.class.path")));
         command.addAll(List.of(options));
         command.add(main.getName());

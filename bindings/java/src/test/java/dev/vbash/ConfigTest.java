@@ -2,7 +2,7 @@ package dev.vbash;
 
 import static dev.vbash.Checks.assertContains;
 import static dev.vbash.Checks.assertFails;
-import static dev.vbash.Checks.need;
+import static dev.vbash.Checks.needLinuxBackends;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -10,9 +10,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.logging.Logger;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -80,15 +78,10 @@ class ConfigTest {
     @Test
     void warningsGoToTheLog() throws IOException {
         Path file = Files.writeString(top.resolve("policy.toml"), "allow-net-out = true");
-        List<String> warnings = new ArrayList<>();
-        Logger logger = Logger.getLogger("dev.vbash");
-        logger.setFilter(record -> !warnings.add(record.getMessage()));
-        try {
+        List<String> warnings = Checks.warningsOf(() -> {
             Bash.builder().policyFile(file).build().close();
             Bash.builder().policyFile(file).allowNetwork("a.test").build().close();
-        } finally {
-            logger.setFilter(null);
-        }
+        });
         assertEquals(List.of("the network is unrestricted; to name the hosts, call Builder.allowNetwork"), warnings);
     }
 
@@ -117,11 +110,5 @@ class ConfigTest {
                 assertFails(6, "cannot be forked", bash::fork);
             }
         }
-    }
-
-    private static void needLinuxBackends() {
-        boolean starts = Checks.succeeds(
-                "bwrap", "--unshare-all", "--unshare-user", "--ro-bind", "/", "/", "--proc", "/proc", "dash", "-c", ":");
-        need(starts, "bubblewrap, user namespaces and dash");
     }
 }

@@ -22,8 +22,10 @@ class DocsTest {
     private static final Pattern SNIPPET = Pattern.compile("(?ms)^```java\\R(.*?)^```");
     /** The parameters are what a snippet may take as given. */
     private static final String CLASS = """
+            import static java.nio.charset.StandardCharsets.UTF_8;
+
             import dev.vbash.*;
-            import java.nio.file.Path;
+            import java.nio.file.*;
             import java.time.Duration;
 
             class Snippet {

@@ -7,8 +7,12 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import dev.vbash.BashToolException.Kind;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class ModelToolTest {
     /** Calls a tool with JSON that is written with single quotes. */
@@ -51,6 +55,30 @@ class ModelToolTest {
             assertContains(call(bash, "jobs", "").text(), "job 1 is running");
             assertContains(call(bash, "jobs", "{'action': 'stop', 'id': 1}").text(), "job 1 was stopped");
         }
+    }
+
+    @Test
+    void theModelReachesASpawnedJob() throws Exception {
+        try (Bash bash = Bash.builder().build()) {
+            Job job = bash.spawn("echo fertig; echo ready >&2; sleep 500");
+            job.stderr().read();
+            assertContains(call(bash, "jobs", "{'action': 'read', 'id': 1}").text(), "fertig");
+            call(bash, "jobs", "{'action': 'stop', 'id': 1}");
+            assertEquals(ExitStatus.Termination.CANCELLED, job.waitFor().termination());
+        }
+    }
+
+    @Test
+    void anAmbiguousEditIsRefusedAndAnEditShowsInTheChanges(@TempDir Path project) throws IOException {
+        Files.writeString(project.resolve("f"), "a\r\na\r\n");
+        try (Bash bash = Bash.builder().allowMountsUnder(project).workspace(project, MountMode.OVERLAY).build()) {
+            assertTrue(call(bash, "edit_file", "{'path': 'f', 'old_text': 'a', 'new_text': 'b'}").isError());
+            assertEquals(List.of(), bash.changes().list());
+            call(bash, "edit_file", "{'path': 'f', 'old_text': 'a', 'new_text': 'b', 'replace_all': true}");
+            assertEquals("b\r\nb\r\n", bash.readFile("f"));
+            assertContains(call(bash, "changes", "{}").text(), "+b");
+        }
+        assertEquals("a\r\na\r\n", Files.readString(project.resolve("f")));
     }
 
     @Test

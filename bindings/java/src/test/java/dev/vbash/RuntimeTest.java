@@ -30,9 +30,9 @@ class RuntimeTest {
 
     @Test
     void itTellsWhatIsBuiltIn() {
-        assertEquals(2, BashkitRuntime.abiVersion());
+        assertEquals(3, BashkitRuntime.abiVersion());
         assertContains(BashkitRuntime.capabilitiesJson(), "\"version\":\"" + BashkitRuntime.version() + "\"");
-        for (String feature : List.of("jq", "vfs", "realfs-mounts", "cancellation", "git", "http", "python")) {
+        for (String feature : List.of("jq", "vfs", "realfs-mounts", "cancellation", "git", "http", "python", "jobs")) {
             assertTrue(BashkitRuntime.supports(feature), feature);
         }
         assertFalse(BashkitRuntime.supports("ruby"));
