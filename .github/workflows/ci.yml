@@ -15,7 +15,13 @@ jobs:
       - uses: actions/checkout@v4
       - name: Allow user namespaces
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      # With micromamba on PATH, .ci/run downloads cargo-deny and need not compile it.
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      # .ci/run takes some of its tools from conda-forge.
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
