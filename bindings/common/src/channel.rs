@@ -45,6 +45,10 @@ impl Channel {
         self.library.language
     }
 
+    fn is_closed(&self) -> bool {
+        self.closed.is_cancelled() || self.library.ended.is_cancelled()
+    }
+
     pub(crate) fn warn(&self, text: &str) {
         let owner = self.owner;
         let text = self.language().respell(text);
@@ -64,6 +68,7 @@ impl Channel {
             cancel.subscribe(move || drop(sender.send(None)))
         };
         let _on_close = give_up_on(&self.closed);
+        let _on_end = give_up_on(&self.library.ended);
         let _on_stop = invocation.map(|invocation| give_up_on(invocation.cancel_handle()));
 
         let respond = move |answer| drop(sender.send(Some(answer)));
@@ -126,7 +131,7 @@ impl Window {
         let mut count = count.lock().unwrap_or_else(PoisonError::into_inner);
         while *count >= self.size {
             let is_late = deadline.is_some_and(|deadline| deadline <= Instant::now());
-            if is_late || cancel.is_cancelled() || self.channel.closed.is_cancelled() {
+            if is_late || cancel.is_cancelled() || self.channel.is_closed() {
                 return false;
             }
             let waited = answered.wait_timeout(count, CancelHandle::POLL_INTERVAL);

@@ -45,7 +45,8 @@ pub(crate) enum Operation {
     /// Gives `backend`, `layers`, `gaps`, `has_python`, `timeout` in seconds, and
     /// `max_captured_output` in bytes. A limit may be null.
     Describe,
-    /// Gives `config`, with the keys of a policy file.
+    /// Gives `config`, with the keys of a policy file, and the names of the `passed_variables` that
+    /// came from the host.
     Settings,
     /// Gives bytes, or nothing where the backend cannot tell.
     WorkingDir,
@@ -71,20 +72,32 @@ impl Instance {
     /// Malformed options fail here already.
     pub(crate) fn prepare_opening(library: Arc<Library>, options: Options) -> Result<Work> {
         let channel = Arc::new(OpenChannel::new(library.clone(), options.owner));
-        let (builder, opened) = options.into_builder(&channel.0)?;
+        let (builder, mut opened) = options.into_builder(&channel.0)?;
         Ok(Work::new(opened.is_plain, move |_| {
             let handle = library.language.tell(builder.open())?;
+            opened.note_passed_variables(handle.policy());
             let instance = Self::new(library, Open { channel, handle }, Arc::new(opened));
             Ok(Reply::Target(Target::sandbox(instance)))
         }))
     }
 
-    fn new(library: Arc<Library>, open: Open, opened: Arc<Opened>) -> Self {
-        Self {
+    fn new(library: Arc<Library>, open: Open, opened: Arc<Opened>) -> Arc<Self> {
+        let instance = Arc::new(Self {
             library,
             turns: Turns::new(open),
             opened,
             process: process::id(),
+        });
+        instance.library.sandboxes.add(&instance);
+        if instance.library.ended.is_cancelled() {
+            instance.close();
+        }
+        instance
+    }
+
+    pub(crate) fn close(&self) {
+        if !self.is_inherited() {
+            self.turns.close();
         }
     }
 
@@ -180,8 +193,9 @@ impl Instance {
 impl Drop for Instance {
     fn drop(&mut self) {
         if self.is_inherited() {
-            self.turns.forget();
+            return self.turns.forget();
         }
+        self.library.sandboxes.remove(self);
     }
 }
 

@@ -36,6 +36,8 @@ pub(crate) enum Operation {
     /// Gives bytes, which are empty at the end, or nothing if there are none yet.
     Read(Stream),
     WaitForOutput(Stream),
+    /// Stops reading it, so that it keeps only its latest output.
+    CloseOutput(Stream),
     /// Gives how many bytes it took, which is 0 while there is no room.
     Write(ByteBuf),
     WaitForRoom,
@@ -96,8 +98,10 @@ impl Job {
             Operation::Kill => self.child.kill(),
             Operation::CloseInput => drop(self.child.stdin()),
             Operation::WaitForOutput(stream) => {
-                wait_until(cancel, |time| self.output(stream).is_ready_within(time))?;
+                let output = self.output(stream);
+                wait_until(cancel, |time| output.is_ready_within(time))?;
             }
+            Operation::CloseOutput(stream) => self.output(stream).keep_latest(),
             Operation::WaitForRoom => {
                 wait_until(cancel, |time| self.input().is_ready_within(time))?;
             }

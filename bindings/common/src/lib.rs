@@ -9,7 +9,8 @@
 //! [`Message`], and waits for the answer only as long as its limits allow. So a callback that
 //! throws or never returns is harmless, and so is an interpreter that is shutting down.
 //!
-//! - `library` opens a sandbox from `options` and `permissions`. `pool` has its threads.
+//! - `library` opens a sandbox from `options` and `permissions`. `pool` has its threads, and
+//!   `registry` its sandboxes.
 //! - `instance` is a sandbox, whose operations take `turns`. `exec`, `files`, `changes` and `tools`
 //!   do them, and `job` those of a job.
 //! - `channel` sends a `message`, and a `callback` takes its answer. `commands`, `providers` and
@@ -33,6 +34,7 @@ mod options;
 mod permissions;
 mod pool;
 mod providers;
+mod registry;
 mod reply;
 mod target;
 mod tools;

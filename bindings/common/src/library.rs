@@ -13,6 +13,7 @@ use crate::instance::Instance;
 use crate::message::Content;
 use crate::options::Options;
 use crate::pool::Pool;
+use crate::registry::Registry;
 use crate::{Failure, Language, Message, Reply, Result, Work};
 
 /// How long an interrupted caller waits for its work to stop. Some cannot be stopped.
@@ -23,6 +24,9 @@ pub struct Library {
     pub(crate) language: Language,
     deliver: Box<dyn Fn(Message) + Send + Sync>,
     pool: Arc<Pool>,
+    pub(crate) sandboxes: Registry,
+    /// Fires when the interpreter will answer no more.
+    pub(crate) ended: CancelHandle,
 }
 
 #[derive(Deserialize)]
@@ -50,6 +54,8 @@ impl Library {
             language,
             deliver: Box::new(deliver),
             pool: Arc::default(),
+            sandboxes: Registry::default(),
+            ended: CancelHandle::new(),
         })
     }
 
@@ -90,6 +96,16 @@ impl Library {
                 return outcome.unwrap_or_else(|_| Err(Failure::cancelled()));
             }
         }
+    }
+
+    /// Closes every sandbox, for an interpreter that is ending. No question is waited for any more.
+    pub fn close_all(&self) {
+        self.ended.cancel();
+        for sandbox in self.sandboxes.all() {
+            sandbox.close();
+        }
+        // One that is still being opened closes itself.
+        self.pool.wait_until_idle(TIME_TO_STOP);
     }
 
     pub(crate) fn deliver(&self, message: Message) {

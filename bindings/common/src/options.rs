@@ -66,9 +66,20 @@ pub(crate) struct Opened {
     pub(crate) is_plain: bool,
     /// The settings, merged and without the first files.
     config: Config,
+    passed_variables: Vec<String>,
 }
 
 impl Opened {
+    /// It must be called at once, since the host's environment may change.
+    pub(crate) fn note_passed_variables(&mut self, policy: &Policy) {
+        for (name, _) in policy.env.variables() {
+            let name = String::from_utf8_lossy(&name).into_owned();
+            if !policy.env.set.contains_key(&name) {
+                self.passed_variables.push(name);
+            }
+        }
+    }
+
     /// The settings with the limits and the mounts that are now in force.
     pub(crate) fn settings(&self, policy: &Policy) -> Value {
         let mut config = self.config.clone();
@@ -80,7 +91,7 @@ impl Opened {
         config.max_captured_output = Some(policy.limits.captured_output);
         config.max_processes = Some(policy.limits.processes);
         config.max_commands = Some(policy.limits.commands);
-        json!({ "config": config })
+        json!({"config": config, "passed_variables": self.passed_variables})
     }
 }
 
@@ -117,6 +128,7 @@ impl Options {
         let opened = Opened {
             is_plain: self.is_plain(&config),
             config: config.clone(),
+            passed_variables: Vec::new(),
         };
         config.files = files;
 

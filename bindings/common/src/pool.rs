@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::io;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// How long an idle thread waits for more.
 const LINGER: Duration = Duration::from_secs(1);
@@ -25,6 +25,7 @@ struct State {
     /// Never more than there are idle threads.
     tasks: VecDeque<Task>,
     idle_threads: usize,
+    threads: usize,
 }
 
 impl Pool {
@@ -36,7 +37,6 @@ impl Pool {
             self.arrived.notify_one();
             return Ok(());
         }
-        drop(state);
 
         let pool = self.clone();
         thread::Builder::new().name("vbash".into()).spawn(move || {
@@ -45,7 +45,20 @@ impl Pool {
                 task();
             }
         })?;
+        state.threads += 1;
         Ok(())
+    }
+
+    pub(crate) fn wait_until_idle(&self, time: Duration) {
+        let started = Instant::now();
+        while self.is_busy() && started.elapsed() < time {
+            thread::sleep(Duration::from_millis(1));
+        }
+    }
+
+    fn is_busy(&self) -> bool {
+        let state = self.lock();
+        state.threads > state.idle_threads || !state.tasks.is_empty()
     }
 
     /// `None` once the thread is to end.
@@ -57,7 +70,11 @@ impl Pool {
             .wait_timeout_while(state, LINGER, |state| state.tasks.is_empty());
         let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
         state.idle_threads -= 1;
-        state.tasks.pop_front()
+        let task = state.tasks.pop_front();
+        if task.is_none() {
+            state.threads -= 1;
+        }
+        task
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {

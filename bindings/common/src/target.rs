@@ -30,8 +30,8 @@ impl Target {
         Self(Object::Library(library))
     }
 
-    pub(crate) fn sandbox(instance: Instance) -> Self {
-        Self(Object::Sandbox(Arc::new(instance)))
+    pub(crate) fn sandbox(instance: Arc<Instance>) -> Self {
+        Self(Object::Sandbox(instance))
     }
 
     pub(crate) fn job(job: Job) -> Self {

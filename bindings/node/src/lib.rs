@@ -24,7 +24,7 @@ pub struct Bridge {
 impl Bridge {
     /// `deliver` must not throw.
     #[napi(constructor)]
-    pub fn new(deliver: Function<'_, Delivery, ()>) -> Result<Self> {
+    pub fn new(env: &Env, deliver: Function<'_, Delivery, ()>) -> Result<Self> {
         let deliver = deliver
             .build_threadsafe_function::<Message>()
             .weak::<true>()
@@ -36,7 +36,15 @@ impl Bridge {
             // It fails only once the thread has ended, and then nobody is left to tell.
             deliver.call(message, ThreadsafeFunctionCallMode::NonBlocking);
         });
+        // A worker that is terminated runs no more JavaScript.
+        env.add_env_cleanup_hook(library.clone(), |library| library.close_all())?;
         Ok(Self { library })
+    }
+
+    /// Closes every sandbox, and waits for that. It is for the end of the process.
+    #[napi]
+    pub fn close_all(&self) {
+        self.library.close_all();
     }
 
     /// The target that opens sandboxes.

@@ -126,6 +126,11 @@ impl Bridge {
         Ok((content, to_python(py, message.value)?))
     }
 
+    /// Closes every sandbox, and waits for that. It is for the end of the process.
+    fn close_all(&self, py: Python<'_>) {
+        py.detach(|| self.library.close_all());
+    }
+
     /// How many messages there have been.
     #[getter]
     fn sent(&self) -> u64 {

@@ -252,6 +252,11 @@ impl ChildOutput {
         self.0.is_readable_within(time)
     }
 
+    /// From now on the stream keeps only its latest output, so the job never waits for a reader.
+    pub fn keep_latest(&self) {
+        self.0.stop_holding_up();
+    }
+
     /// A read that fails with [`WouldBlock`](io::ErrorKind::WouldBlock) where it would wait.
     pub fn try_read(&self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.try_read(buffer)
