@@ -17,6 +17,8 @@ import {
 } from "./shell.js";
 
 type Session = Experimental_SandboxSession;
+type Process = Experimental_SandboxProcess;
+type WritableProcess = Process & { stdin: WritableStream<Uint8Array> };
 type ProcessOptions = Parameters<Session["spawn"]>[0];
 
 /** What to pass as `experimental_sandbox`. Its base folder is the sandbox's working folder now. */
@@ -36,20 +38,22 @@ export async function createSandboxSession(box: Sandbox): Promise<Session> {
     return most === undefined ? result : shorten(result, most);
   };
 
-  const spawn = async (options: ProcessOptions): Promise<Experimental_SandboxProcess> => {
+  function spawn(options: ProcessOptions & { stdin: true }): Promise<WritableProcess>;
+  function spawn(options: ProcessOptions): Promise<Process>;
+  async function spawn(options: ProcessOptions): Promise<Process | WritableProcess> {
     const job = await box.spawn(toArgv(options), { signal: options.abortSignal });
-    const process = toProcess(job, options.abortSignal);
+    const started = toProcess(job, options.abortSignal);
     if (options.stdin) {
-      return Object.assign(process, { stdin: Writable.toWeb(job.stdin) });
+      return { ...started, stdin: Writable.toWeb(job.stdin) };
     }
     job.stdin.end();
-    return process;
-  };
+    return started;
+  }
 
   return {
     description: await describe(box, base),
     run,
-    spawn: spawn as Session["spawn"],
+    spawn,
     ...sessionFiles(box, base),
   };
 }
@@ -71,7 +75,7 @@ function shorten(result: CommandResult, most: number): Awaited<ReturnType<Sessio
   };
 }
 
-function toProcess(job: Job, signal: AbortSignal | undefined): Experimental_SandboxProcess {
+function toProcess(job: Job, signal: AbortSignal | undefined): Process {
   async function* notes(): AsyncGenerator<Uint8Array> {
     const lines = notesOn(await job.wait(), job.denials);
     yield* lines.map((line) => Buffer.from(line));
