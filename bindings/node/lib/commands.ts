@@ -105,6 +105,7 @@ export async function runCommand(
   try {
     status = finish(await command(invocation), invocation);
   } finally {
+    question.release();
     await effects.drain();
   }
   if (failedWrite) {

@@ -51,9 +51,14 @@ export class Question {
     return this.#callers.some((other) => other === caller || other.cause?.holdsUp(caller));
   }
 
+  /** The user's code has returned, so what it does later holds nothing up. */
+  release(): void {
+    this.#callers = [];
+  }
+
   /** Only the first counts. A malformed one throws. */
   answer(answer: Answer): void {
-    this.#callers = [];
+    this.release();
     performIfDirect(this.callback, { answer });
   }
 

@@ -168,7 +168,7 @@ export class Sandbox {
     return folder?.toString();
   }
 
-  /** The shell's exported variables. */
+  /** A virtual shell's exported variables. */
   async variables(options: Abortable = {}): Promise<Record<string, string>> {
     return toVariables(await this.#perform("variables", options));
   }
