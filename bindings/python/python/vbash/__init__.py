@@ -12,7 +12,7 @@ from ._changes import Applied, Change, Changes, Refusal
 from ._files import FileInfo, Files
 from ._input import Stdin
 from ._invocation import Command, Invocation
-from ._job import Job, JobInput, NewOutput
+from ._job import Job, JobInput, JobOutput, NewOutput
 from ._library import diagnose, install_python
 from ._options import Backend, Event, Options, Permissions, Secret
 from ._pipes import Reader, Writer
@@ -71,6 +71,7 @@ __all__ = [
     "Invocation",
     "Job",
     "JobInput",
+    "JobOutput",
     "NewOutput",
     "NotPermittedError",
     "OptionTypeError",

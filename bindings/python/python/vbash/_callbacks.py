@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 from collections.abc import Callable
 from contextvars import copy_context
 from functools import partial
@@ -14,10 +15,12 @@ from ._question import Question
 from ._runtime import Message, runtime
 from ._threads import Serial, running_loop
 from ._values import to_bytes
-from .errors import _code_of
+from .errors import FileError, _code_of
 
 if TYPE_CHECKING:
     from ._connection import Call
+
+_STUCK = "on_event or on_warning has not returned, so calls go on without waiting for that listener"
 
 
 class Callbacks:
@@ -35,7 +38,7 @@ class Callbacks:
         # The operations that are running, or waiting for their turn.
         self.calls: list[Call] = []
         self.questions: set[Question] = set()
-        self.listeners = Serial(runtime.workers)
+        self._listeners = Serial(runtime.workers, on_stuck=partial(runtime.warn, _STUCK))
         self.opening_loop = running_loop()
         self.loop_for_jobs = self.opening_loop
         self._context = copy_context()
@@ -48,10 +51,18 @@ class Callbacks:
             return
         question = self._new_question()
         if kind in ("event", "warning"):
-            self.listeners.put(partial(self._notify, question, message, callback))
+            self._listeners.put(partial(self._notify, question, message, callback))
         else:
             find = partial(self._find_answer, question, message, callback)
             question.answer_later(message["id"], callback, self._context, find)
+
+    def flush(self) -> None:
+        self._listeners.flush()
+        runtime.log.flush()
+
+    async def aflush(self) -> None:
+        await self._listeners.aflush()
+        await runtime.log.aflush()
 
     def _new_question(self) -> Question:
         calls = tuple(self.calls)
@@ -79,7 +90,7 @@ class Callbacks:
         try:
             return self._ask_user(question, message, callback)
         except BaseException as error:
-            if not _is_ordinary(message, error):
+            if not _is_ordinary(message, error, question):
                 question.report(_name_callback(message), error)
             raise
         finally:
@@ -122,10 +133,12 @@ def _run_command(question: Question, command: Callable[..., object], invocation:
     return int(status)
 
 
-def _is_ordinary(message: Message, error: BaseException) -> bool:
+def _is_ordinary(message: Message, error: BaseException, question: Question) -> bool:
     """Whether the error is an answer, such as that a file is missing, rather than a fault."""
     if message["kind"] == "command":
-        return isinstance(error, BrokenPipeError)
+        # Its streams fail as it is stopped, by a reader that has left for one, a moment before it is told.
+        may_be_stopped = isinstance(error, FileError) and error.errno == errno.EIO
+        return isinstance(error, BrokenPipeError) or (may_be_stopped and question.abandoned.wait(0.5))
     return "mount" in message and _code_of(error) is not None
 
 

@@ -15,7 +15,10 @@ Paths: TypeAlias = HostPath | Iterable[HostPath] | None
 
 
 class Change(NamedTuple):
-    """One change, by its host path. It is a conflict if the host's file has changed too."""
+    """One change. It is a conflict if the host's file has changed too.
+
+    Its path is relative in the first folder that was overlaid, usually the workspace, and else absolute.
+    """
 
     path: str
     kind: Literal["added", "modified", "deleted"]
@@ -41,8 +44,9 @@ class Applied(NamedTuple):
 class Changes:
     """The changes that a sandbox has made to its overlays.
 
-    Each method takes host `paths`. Without any it takes every change, and with an empty list none.
-    `ignored` also takes what git ignores. Each has an async form, whose name starts with `a`.
+    Each method takes `paths`, as a `Change` has them or as the host does. Without any it takes every
+    change, and with an empty list none. `ignored` also takes what git ignores.
+    Each has an async form, whose name starts with `a`.
     """
 
     __slots__ = ("_performer",)

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import atexit
 import time
-import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import get_ident
@@ -29,8 +27,6 @@ _OWN_CALLBACK = (
 _OWN_STREAM = "the sandbox is running a stream that this code has not read to its end; finish or close it first"
 _OWN_LOOP = "this would block the event loop on which a callback of the sandbox is running; await the async form"
 
-_to_close_at_exit: weakref.WeakSet[Connection] = weakref.WeakSet()
-
 
 class Call:
     """An operation in progress on a sandbox that may ask for the user's code."""
@@ -46,11 +42,13 @@ class Call:
 
 
 class Connection:
-    __slots__ = ("__weakref__", "callbacks", "is_closed", "readers", "target")
+    __slots__ = ("__weakref__", "callbacks", "is_closed", "local_options", "readers", "target")
 
-    def __init__(self, target: Target, callbacks: Callbacks | None) -> None:
+    def __init__(self, target: Target, callbacks: Callbacks | None, local_options: tuple[str, ...] = ()) -> None:
         self.target = target
         self.callbacks = callbacks
+        # The options that only code can give, and that a pickle leaves behind.
+        self.local_options = local_options
         self.is_closed = False
         # The thread, and perhaps the task, that reads each open stream.
         self.readers: dict[int, tuple[int, object]] = {}
@@ -60,7 +58,7 @@ class Connection:
             return runtime.perform(self.target, operation)
         self.check_entry()
         self._check_loop(is_job=False)
-        with self.calling(None), blocking_loop():
+        with self.calling(None), blocking_loop(self.callbacks):
             try:
                 return runtime.perform(self.target, operation)
             finally:
@@ -79,7 +77,7 @@ class Connection:
 
     def wait_for_job(self, job: Target, operation: object) -> Reply:
         self._check_loop(is_job=True)
-        with blocking_loop():
+        with blocking_loop(self.callbacks):
             return runtime.perform(job, operation)
 
     def close(self) -> None:
@@ -87,7 +85,7 @@ class Connection:
         if self.callbacks is None:
             runtime.perform(self.target, "close")
             return
-        with blocking_loop():
+        with blocking_loop(self.callbacks):
             runtime.perform(self.target, "close")
             self.flush()
 
@@ -96,24 +94,19 @@ class Connection:
         await runtime.aperform(self.target, "close")
         await self.aflush()
 
-    def close_at_exit(self) -> None:
-        """For one that may have jobs, a session or temporary folders."""
-        _to_close_at_exit.add(self)
-
     def expect_jobs(self, loop: asyncio.AbstractEventLoop | None) -> None:
         """Their async callbacks run on `loop`. Code that did not await their start may block its own."""
-        self.close_at_exit()
         if self.callbacks is not None:
             self.callbacks.loop_for_jobs = loop
 
     def flush(self) -> None:
         """Waits until the listeners have had all so far."""
         if self.callbacks is not None:
-            self.callbacks.listeners.flush()
+            self.callbacks.flush()
 
     async def aflush(self) -> None:
         if self.callbacks is not None:
-            await self.callbacks.listeners.aflush()
+            await self.callbacks.aflush()
 
     @contextmanager
     def calling(self, loop: asyncio.AbstractEventLoop | None) -> Iterator[Call]:
@@ -148,10 +141,11 @@ class Connection:
     def _pauses_for_own_call(self) -> Iterator[float]:
         for question in answering.get():
             calls = question.calls
-            if self.callbacks is None or question.owner is not self.callbacks:
+            if question.owner is not (self.callbacks or self.target):
                 continue
             own = [call for call in calls if call.target is self.target]
-            if not self.callbacks.has_forks or (own and len(own) == len(calls)):
+            has_forks = self.callbacks is not None and self.callbacks.has_forks
+            if not has_forks or (own and len(own) == len(calls)):
                 raise ReentryError(_OWN_CALLBACK)
             # Several forks were busy, and a question does not tell which one asks. If this one's call
             # ends, it was another.
@@ -172,26 +166,15 @@ class Connection:
 
 
 @contextmanager
-def blocking_loop() -> Iterator[None]:
-    """Keeps async callbacks off this thread's loop, which cannot run them meanwhile."""
+def blocking_loop(callbacks: Callbacks | None) -> Iterator[None]:
+    """Keeps these callbacks off this thread's loop, which cannot run them meanwhile."""
     loop = running_loop()
-    if loop is None:
+    if loop is None or callbacks is None:
         yield
         return
     blocked = runtime.blocked_loops
-    blocked.append(loop)
+    blocked.append((loop, callbacks))
     try:
         yield
     finally:
-        blocked.remove(loop)
-
-
-@atexit.register
-def _close_all() -> None:
-    for connection in list(_to_close_at_exit):
-        if not connection.is_closed:
-            # On this thread, since the interpreter may refuse to start another by now.
-            connection.target.perform("close")
-            runtime.settle()
-            connection.flush()
-    runtime.settle()
+        blocked.remove((loop, callbacks))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Protocol, TypeAlias
 from ._native import Target
 from ._question import Abandoned, Question
 from ._runtime import Message
+from ._threads import Task
 from ._values import Content, to_bytes
 
 if TYPE_CHECKING:
@@ -52,17 +53,17 @@ class Input:
         else:
             raise TypeError(f"stdin must be str, bytes, a file or an iterable, not {type(source).__name__}")
 
-    def serve(self, message: Message, callback: Target, call: Call, owner: object) -> None:
+    def serve(self, message: Message, callback: Target, call: Call, owner: object, cancel: Task) -> None:
         question = Question((call,), self._loop)
         question.owner = owner
-        question.answer_later(message["id"], callback, self._context, partial(self._answer, question, call.target))
+        question.answer_later(message["id"], callback, self._context, partial(self._answer, question, cancel))
 
     def raise_error(self) -> None:
         """Raises what the source raised, if anything."""
         if self._errors:
             raise self._errors.pop()
 
-    def _answer(self, question: Question, sandbox: Target) -> object:
+    def _answer(self, question: Question, cancel: Task) -> object:
         try:
             return {"bytes": self._read(question)}
         except Abandoned:
@@ -73,7 +74,7 @@ class Input:
                 raise
             self._errors.append(error)
             # The command must not take half of its input for all of it.
-            sandbox.perform("cancel")
+            cancel()
             raise
 
     def _read(self, question: Question) -> bytes:

@@ -46,11 +46,17 @@ class _Link:
         return await runtime.aperform(self._job, operation)
 
 
-class _Output(Reader):
+class JobOutput(Reader):
+    """A job's standard output or error. Once you read it, the job pauses while 1 MiB is unread."""
+
     def __init__(self, link: _Link, stream: str) -> None:
         super().__init__()
         self._link = link
         self._stream = stream
+
+    def close(self) -> None:
+        """Tells that you have stopped reading, so the job need not wait. Only its latest output is kept."""
+        self._link.perform({"close_output": self._stream})
 
     def _fetch(self) -> bytes:
         while (piece := self._link.perform({"read": self._stream})) is None:
@@ -66,7 +72,7 @@ class _Output(Reader):
             await self._link.await_({"wait_for_output": self._stream})
         return cast(bytes, piece)
 
-    def take_unread(self, latest: bytes, *, is_last: bool) -> tuple[str, bytes]:
+    def _take_unread(self, latest: bytes, *, is_last: bool) -> tuple[str, bytes]:
         data = self._take(None) + latest
         return self._decoder.decode(data, final=is_last), data
 
@@ -104,14 +110,14 @@ class Job:
     """
 
     stdin: JobInput
-    stdout: Reader
-    stderr: Reader
+    stdout: JobOutput
+    stderr: JobOutput
 
     def __init__(self, connection: Connection, job: Target) -> None:
         self._link = _Link(connection, job)
         self.stdin = JobInput(self._link)
-        self.stdout = self._stdout = _Output(self._link, "stdout")
-        self.stderr = self._stderr = _Output(self._link, "stderr")
+        self.stdout = JobOutput(self._link, "stdout")
+        self.stderr = JobOutput(self._link, "stderr")
 
     @property
     def id(self) -> int:
@@ -153,8 +159,8 @@ class Job:
         """Takes the output that nobody has read, without waiting."""
         is_last = not self.is_running
         latest = self._link.perform("new_output")
-        stdout, stdout_bytes = self._stdout.take_unread(latest["stdout"], is_last=is_last)
-        stderr, stderr_bytes = self._stderr.take_unread(latest["stderr"], is_last=is_last)
+        stdout, stdout_bytes = self.stdout._take_unread(latest["stdout"], is_last=is_last)
+        stderr, stderr_bytes = self.stderr._take_unread(latest["stderr"], is_last=is_last)
         return NewOutput(stdout, stderr, stdout_bytes, stderr_bytes, latest["stdout_dropped"], latest["stderr_dropped"])
 
     def wait(self, timeout: float | timedelta | None = None) -> Ending:

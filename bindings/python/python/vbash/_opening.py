@@ -11,7 +11,7 @@ from typing import Any
 from ._callbacks import Callbacks
 from ._options import Options, Permissions, Secret
 from ._values import to_bytes, to_list
-from .errors import ConfigError, OptionTypeError
+from .errors import ConfigError, OptionTypeError, SandboxError
 
 _KEYWORDS = Options.__annotations__.keys()
 
@@ -32,6 +32,17 @@ _LISTS = {
     "secret_header",
 }
 
+_LOCAL = {
+    "approve_host",
+    "keep_changes_in",
+    "on_event",
+    "on_warning",
+    "providers",
+    "python",
+    "secrets",
+    "trust_roots",
+}
+
 
 class Opening:
     """The options as the native module takes them, and the callbacks among them."""
@@ -50,8 +61,16 @@ class Opening:
             except (TypeError, ValueError) as error:
                 kind = OptionTypeError if isinstance(error, TypeError) else ConfigError
                 raise _error(kind, option, f"invalid `{option}`: {error}") from None
+        self.local_options = tuple(option for option in options if option in _LOCAL and options[option])
         if config:
             self.native["config"] = json.dumps(config)
+
+    def blame(self, error: SandboxError) -> SandboxError:
+        """Names the option, where the native module has named a field of its operation."""
+        for option in self.native:
+            if str(error).startswith(f"open.{option}"):
+                return _error(ConfigError, option, f"invalid {str(error).removeprefix('open.')}")
+        return error
 
     def _add(self, option: str, value: Any, config: dict[str, object]) -> None:  # noqa: ANN401
         match option:

@@ -32,7 +32,7 @@ class Question:
     def __init__(self, calls: tuple[Call, ...], loop: asyncio.AbstractEventLoop | None) -> None:
         # It was asked for one of these, or for a job. Forks share their callbacks, so there may be several.
         self.calls = calls
-        # What has the callback. No sandbox of it can be used meanwhile, unless it has forks.
+        # The `Callbacks` that it is for, or the native sandbox if that has none.
         self.owner: object = None
         self.is_open = True
         self.abandoned = threading.Event()
@@ -147,7 +147,7 @@ class _Attempt:
 
         try:
             self._value = await self._awaitable
-        except (asyncio.CancelledError, GeneratorExit):
+        except asyncio.CancelledError:
             raise
         except BaseException as error:
             # `SystemExit` and `KeyboardInterrupt` would otherwise stop the loop.
@@ -165,7 +165,9 @@ class _Attempt:
 
 
 def _can_run(loop: asyncio.AbstractEventLoop) -> bool:
-    return loop.is_running() and loop not in runtime.blocked_loops
+    """Tells whether the loop runs, and is not waiting for this very callback. Any other wait will pass."""
+    is_blocked = any((loop, question.owner) in runtime.blocked_loops for question in answering.get())
+    return loop.is_running() and not is_blocked
 
 
 def describe(error: BaseException) -> str:

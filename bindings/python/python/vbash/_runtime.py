@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import itertools
 import os
 import threading
@@ -34,6 +35,9 @@ class Owner(Protocol):
     def receive(self, message: Message, callback: Target) -> None:
         """Takes a question or a warning. It must neither wait nor run users' code."""
 
+    def flush(self) -> None:
+        """Waits until its listeners have had all so far."""
+
 
 class Runtime:
     def __init__(self) -> None:
@@ -46,13 +50,13 @@ class Runtime:
         self.library = self.bridge.library()
         self.workers = Workers()
         self.main_thread = threading.main_thread().ident
-        # The loops whose thread is waiting in a call that is not async.
-        self.blocked_loops: list[asyncio.AbstractEventLoop] = []
+        # The loops whose thread is waiting in a call that is not async, each with that sandbox's callbacks.
+        self.blocked_loops: list[tuple[asyncio.AbstractEventLoop, object]] = []
         # How to abandon each open question, by its number.
         self.questions: dict[int, Callable[[], object]] = {}
         self._owners: weakref.WeakValueDictionary[int, Owner] = weakref.WeakValueDictionary()
         self._started: dict[int, OnEnd] = {}
-        self._log = Serial(self.workers)
+        self.log = Serial(self.workers)
         self._progress = threading.Condition()
         self._dispatcher: threading.Thread | None = None
         self._dispatched = 0
@@ -97,7 +101,7 @@ class Runtime:
         except BaseException:
             cancellation.cancel()
             raise
-        await self._log.aflush()
+        await self.log.aflush()
         if errors:
             raise errors.pop()
         return reply
@@ -125,21 +129,36 @@ class Runtime:
         if sent == self._settled or threading.current_thread() is self._dispatcher:
             return
         if self._dispatched < sent:
-            self._ensure_dispatcher()
-            with self._progress:
-                # The bound is for a finalizer of the user's that the collector runs on that thread.
-                self._progress.wait_for(lambda: self._dispatched >= sent, 10 * PATIENCE)
-        self._log.flush()
+            self._wait_for_dispatch(sent)
+        self.log.flush()
         self._settled = sent
 
     def warn(self, text: str) -> None:
-        self._log.put(partial(_log_warning, text))
+        self.log.put(partial(_log_warning, text))
+
+    def close_all(self) -> None:
+        """Ends every sandbox, with its jobs and temporary folders, and saves its session."""
+        self.bridge.close_all()
+        self.settle()
+        for owner in list(self._owners.values()):
+            owner.flush()
 
     def _next_number(self) -> int:
         while True:
             number = next(self._numbers) % _LAST_NUMBER + 1
             if number not in self._owners and number not in self._started:
                 return number
+
+    def _wait_for_dispatch(self, sent: int) -> None:
+        try:
+            self._ensure_dispatcher()
+        except RuntimeError:
+            # No thread can be started at exit, in some releases of Python.
+            while self._dispatched < sent:
+                self._dispatch_next()
+        with self._progress:
+            # The bound is for a finalizer of the user's that the collector runs on that thread.
+            self._progress.wait_for(lambda: self._dispatched >= sent, 10 * PATIENCE)
 
     def _ensure_dispatcher(self) -> None:
         if self._dispatcher is not None:
@@ -156,16 +175,19 @@ class Runtime:
 
     def _dispatch_all(self) -> None:
         while True:
-            try:
-                self._dispatch(*self.bridge.receive())
-            except Exception:
-                # It could not start a thread, say. The question is dropped, which fails it.
-                import traceback
+            self._dispatch_next()
 
-                traceback.print_exc()
-            with self._progress:
-                self._dispatched += 1
-                self._progress.notify_all()
+    def _dispatch_next(self) -> None:
+        try:
+            self._dispatch(*self.bridge.receive())
+        except Exception:
+            # It could not start a thread, say. The question is dropped, which fails it.
+            import traceback
+
+            traceback.print_exc()
+        with self._progress:
+            self._dispatched += 1
+            self._progress.notify_all()
 
     def _dispatch(self, message: Message, value: Reply) -> None:
         kind = message["kind"]
@@ -193,6 +215,7 @@ def _log_warning(text: str) -> None:
 
 
 runtime = Runtime()
+atexit.register(runtime.close_all)
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=runtime.reset)

@@ -6,6 +6,7 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
+from . import _pickling
 from ._changes import Changes
 from ._connection import Connection, blocking_loop
 from ._files import Files
@@ -16,11 +17,10 @@ from ._runtime import runtime
 from ._shell import Shell
 from ._tools import Tool
 from ._values import Access, HostPath, Reply, to_name, to_variables
+from .errors import InvalidRequestError
 
 if TYPE_CHECKING:
-    from typing import Self
-
-    from typing_extensions import Unpack
+    from typing_extensions import Self, Unpack
 
 _OPEN_PLAIN: dict[str, object] = {"open": {}}
 
@@ -47,6 +47,8 @@ class Sandbox(Shell):
     It is closed at the end of its `with` block, when nothing refers to it, or when the interpreter exits.
     """
 
+    # Pickles name the class, and must not depend on how this package is laid out.
+    __module__ = "vbash"
     __slots__ = ("__weakref__",)
 
     def __init__(self, **options: Unpack[Options]) -> None:
@@ -61,10 +63,12 @@ class Sandbox(Shell):
         opening = Opening(options)
         try:
             target = await runtime.aperform(runtime.library, {"open": opening.native})
+        except InvalidRequestError as error:
+            raise opening.blame(error) from None
         finally:
             if opening.callbacks is not None:
-                await opening.callbacks.listeners.aflush()
-        return cls._around(Connection(target, opening.callbacks))
+                await opening.callbacks.aflush()
+        return cls._around(Connection(target, opening.callbacks, opening.local_options))
 
     def close(self) -> None:
         """Ends the running call and every job, and frees the sandbox. It can be repeated."""
@@ -107,7 +111,7 @@ class Sandbox(Shell):
 
     @property
     def variables(self) -> dict[str, str]:
-        """A copy of the shell's exported variables."""
+        """A copy of the shell's exported variables. Only the virtual backend has it."""
         return to_variables(self._connection.perform("variables"))
 
     @property
@@ -164,17 +168,20 @@ class Sandbox(Shell):
 
     def mount(self, host: HostPath, guest: HostPath, access: Access = "ro") -> None:
         """Shows a host path in a virtual sandbox."""
-        self._connection.close_at_exit()
         self._connection.perform({"mount": {"host": os.fspath(host), "guest": os.fspath(guest), "access": access}})
 
     def unmount(self, guest: HostPath) -> None:
         """Removes the mount at this path of the sandbox."""
         self._connection.perform({"unmount": os.fspath(guest)})
 
-    def __reduce__(self) -> tuple[object, ...]:
-        from ._pickling import save
+    def __getstate__(self) -> dict[str, Any]:
+        # A subclass may have attributes.
+        return {**_pickling.save(self._connection), "attributes": getattr(self, "__dict__", {})}
 
-        return _unpickle, (type(self), save(self._connection))
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._open(_pickling.options_of(state))
+        if state["attributes"]:
+            vars(self).update(state["attributes"])
 
     def __copy__(self) -> Self:
         return self.fork()
@@ -185,38 +192,30 @@ class Sandbox(Shell):
 
     def _open(self, options: Mapping[str, Any]) -> None:
         opening = Opening(options)
-        if opening.callbacks is None:
-            target = runtime.perform(runtime.library, {"open": opening.native})
-        else:
-            with blocking_loop():
-                try:
-                    target = runtime.perform(runtime.library, {"open": opening.native})
-                finally:
-                    opening.callbacks.listeners.flush()
-        self._connection = Connection(target, opening.callbacks)
-        self._connection.close_at_exit()
+        with blocking_loop(opening.callbacks):
+            try:
+                target = runtime.perform(runtime.library, {"open": opening.native})
+            except InvalidRequestError as error:
+                raise opening.blame(error) from None
+            finally:
+                if opening.callbacks is not None:
+                    opening.callbacks.flush()
+        self._connection = Connection(target, opening.callbacks, opening.local_options)
 
     def _adopt_fork(self, target: Target) -> Self:
         callbacks = self._connection.callbacks
         if callbacks is not None:
             callbacks.has_forks = True
-        return self._around(Connection(target, callbacks))
+        fork = self._around(Connection(target, callbacks, self._connection.local_options))
+        if hasattr(self, "__dict__"):
+            vars(fork).update(vars(self))
+        return fork
 
     @classmethod
     def _around(cls, connection: Connection) -> Self:
         sandbox = cls.__new__(cls)
         sandbox._connection = connection
-        connection.close_at_exit()
         return sandbox
-
-
-def _unpickle(cls: type[Sandbox], state: dict[str, Any]) -> Sandbox:
-    """Pickles name this function, so it must stay here."""
-    from ._pickling import options_of
-
-    sandbox = cls.__new__(cls)
-    sandbox._open(options_of(state))
-    return sandbox
 
 
 def _folder_of(reply: Reply) -> str | None:

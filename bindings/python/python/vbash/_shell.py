@@ -105,20 +105,35 @@ class Shell:
         return AsyncStream(self._connection, request, stdin, check)
 
     def spawn(
-        self, script: str | bytes | Iterable[Word], *, args: Iterable[Word] = (), timeout: Time | None = None
+        self,
+        script: str | bytes | Iterable[Word],
+        *,
+        args: Iterable[Word] = (),
+        timeout: Time | None = None,
+        leave_jobs: bool = False,
     ) -> Job:
-        """Starts a script, or a list as `run` does, in the background. Only its own `timeout` bounds its time."""
+        """Starts a script, or a list as `run` does, in the background. Only its own `timeout` bounds its time.
+
+        With `leave_jobs`, the job lasts until its daemons end too.
+        """
+        command = {**any_command(script, args, timeout), "leave_jobs": leave_jobs}
         connection = self._connection
         connection.expect_jobs(None)
-        return Job(connection, connection.perform({"spawn": any_command(script, args, timeout)}))
+        return Job(connection, connection.perform({"spawn": command}))
 
     async def aspawn(
-        self, script: str | bytes | Iterable[Word], *, args: Iterable[Word] = (), timeout: Time | None = None
+        self,
+        script: str | bytes | Iterable[Word],
+        *,
+        args: Iterable[Word] = (),
+        timeout: Time | None = None,
+        leave_jobs: bool = False,
     ) -> Job:
         """The async form of `spawn`."""
+        command = {**any_command(script, args, timeout), "leave_jobs": leave_jobs}
         connection = self._connection
         connection.expect_jobs(running_loop())
-        return Job(connection, await connection.aperform({"spawn": any_command(script, args, timeout)}))
+        return Job(connection, await connection.aperform({"spawn": command}))
 
     def jobs(self) -> list[Job]:
         """Gives the jobs that run, and the last few that have ended."""

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ._connection import Connection, blocking_loop
 from ._input import Input, Stdin, is_whole
-from ._native import Target
+from ._native import Cancellation, Target
 from ._result import Result
 from ._runtime import Message, runtime
 from ._threads import PATIENCE, call_soon
@@ -44,18 +44,31 @@ class _Running:
         self.reply: Reply = None
         self.errors: list[SandboxError] = []
         self.input: Input | None = None
+        self.cancellation: Cancellation | None = None
+        self.started = threading.Event()
         self.is_read = True
-        self._callbacks = connection.callbacks
+        self._owner = connection.callbacks or connection.target
         self._wake = wake
         self.exits = ExitStack()
         self._call = self.exits.enter_context(connection.calling(loop))
 
     def receive(self, message: Message, callback: Target) -> None:
         if self.input is not None and message["kind"] == "input":
-            self.input.serve(message, callback, self._call, self._callbacks)
+            self.input.serve(message, callback, self._call, self._owner, self._cancel_once_started)
         elif self.is_read:
             self.pieces.append((message, callback))
             self._wake()
+
+    def cancel(self) -> None:
+        if self.cancellation is not None:
+            self.cancellation.cancel()
+
+    def _cancel_once_started(self) -> None:
+        self.started.wait()
+        self.cancel()
+
+    def flush(self) -> None:
+        """A call's streams have no listener to wait for."""
 
     def end(self, reply: Reply, error: SandboxError | None) -> None:
         self.reply = reply
@@ -94,18 +107,19 @@ class _BaseStream:
             request["streams_input"] = True
         if request.get("leave_jobs"):
             self._connection.expect_jobs(loop)
-        self._connection.close_at_exit()
 
         running = _Running(self._connection, loop, wake)
         running.input = source
         try:
             if loop is None:
-                running.exits.enter_context(blocking_loop())
+                running.exits.enter_context(blocking_loop(self._connection.callbacks))
             request["owner"] = runtime.register(running)
-            self._cancellation = runtime.start(self._connection.target, {"exec": request}, running.end)
+            running.cancellation = runtime.start(self._connection.target, {"exec": request}, running.end)
         except BaseException:
             running.exits.close()
             raise
+        finally:
+            running.started.set()
         self._running = running
         return running
 
@@ -131,7 +145,7 @@ class _BaseStream:
         if self._running is not None:
             self._running.is_read = False
             if not self._running.ended.is_set():
-                self._cancellation.cancel()
+                self._running.cancel()
             self._running.pieces.clear()
 
     def _finish(self, running: _Running, *, check: bool) -> None:
@@ -218,7 +232,7 @@ class Stream(_BaseStream):
             raise
 
     def _flush(self) -> None:
-        with blocking_loop():
+        with blocking_loop(self._connection.callbacks):
             runtime.settle()
             self._connection.flush()
 

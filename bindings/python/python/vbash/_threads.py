@@ -11,6 +11,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, TypeAlias
 
 if TYPE_CHECKING:
@@ -91,31 +92,34 @@ class Workers:
 class Serial:
     """Runs tasks one after the other, in order."""
 
-    def __init__(self, workers: Workers) -> None:
+    def __init__(self, workers: Workers, on_stuck: Task | None = None) -> None:
         self._workers = workers
+        self._on_stuck = on_stuck
         self._lock = threading.RLock()
         # The first is running.
         self._tasks: deque[Task] = deque()
         self._done = 0
         self._stuck_at: int | None = None
+        self._has_worker = False
         self._thread: int | None = None
 
     def put(self, task: Task) -> None:
         with self._lock:
             self._tasks.append(task)
-            if len(self._tasks) > 1:
+            if self._has_worker:
                 return
-            try:
+            # No thread can be started at exit, in some releases of Python. `flush` then does the work.
+            with suppress(RuntimeError):
                 self._workers.run(self._drain)
-            except RuntimeError:
-                self._tasks.clear()
-                raise
+                self._has_worker = True
 
     def flush(self) -> None:
         """Waits for the tasks so far, unless one of them is stuck."""
         if self._is_worth_waiting():
             reached = threading.Event()
             self.put(reached.set)
+            if self._claim_unattended():
+                self._drain()
             for _ in self._while_progressing():
                 if reached.wait(PATIENCE):
                     return
@@ -132,6 +136,13 @@ class Serial:
                 if reached.done():
                     return
 
+    def _claim_unattended(self) -> bool:
+        with self._lock:
+            if self._has_worker or not self._tasks:
+                return False
+            self._has_worker = True
+            return True
+
     def _is_worth_waiting(self) -> bool:
         return bool(self._tasks) and self._stuck_at != self._done and self._thread != threading.get_ident()
 
@@ -141,6 +152,8 @@ class Serial:
             done = self._done
             yield
         self._stuck_at = done
+        if self._on_stuck is not None:
+            self._on_stuck()
 
     def _drain(self) -> None:
         self._thread = threading.get_ident()
@@ -151,4 +164,5 @@ class Serial:
                 self._done += 1
                 if not self._tasks:
                     self._thread = None
+                    self._has_worker = False
                     return
