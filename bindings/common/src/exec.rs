@@ -28,6 +28,8 @@ pub(crate) struct Command {
     args: Vec<ByteBuf>,
     /// Seconds, or text such as `500ms`. It cannot lengthen a call's time.
     timeout: Option<Limit<Duration>>,
+    /// Only for a job: it then lasts until its daemons end too.
+    leave_jobs: bool,
 }
 
 impl Command {
@@ -42,6 +44,7 @@ impl Command {
         };
         let mut request = request.args(self.args.into_iter().map(ByteBuf::into_vec));
         request.timeout = self.timeout.and_then(|timeout| timeout.or(None));
+        request.leaves_jobs = self.leave_jobs;
         Ok(request)
     }
 }

@@ -101,6 +101,8 @@ impl Request {
     /// Ends the call with its script, and not with its last process. What still runs a
     /// [moment](Self::GRACE) later becomes one of the sandbox's [`jobs`](crate::Sandbox::jobs),
     /// which has no time limit. A call that a limit or a cancellation ends leaves nothing.
+    ///
+    /// A spawned job then lasts until its daemons end too, which a Linux backend otherwise kills.
     #[must_use]
     pub fn leave_jobs(mut self) -> Self {
         self.leaves_jobs = true;

@@ -106,6 +106,16 @@ contract! {
         assert!(other.is_running());
     }
 
+    fn a_spawned_job_can_keep_its_daemons(backend) {
+        let mut sandbox = backend.open();
+        let script = format!("setsid -f bash -c '{UNTIL_GO}; echo daemon'; echo script; exit 3");
+        let job = sandbox.spawn(Request::script(script).leave_jobs()).unwrap();
+        assert_eq!(first_line(&job), "script");
+        assert_eq!(job.wait_timeout(Duration::from_millis(500)).unwrap(), None);
+        printed(&mut *sandbox, "touch /tmp/go");
+        assert_eq!((end_of(&job), text(job.stdout())), (Exit::Code(3), "daemon\n".into()));
+    }
+
     fn a_call_can_signal_a_spawned_job(backend) {
         let mut sandbox = backend.open();
         let job = spawn(&mut *sandbox, "trap 'exit 5' USR1; echo $$; while :; do sleep 0.02; done");

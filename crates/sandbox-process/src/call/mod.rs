@@ -161,6 +161,7 @@ impl Call<'_> {
         let deadline = deadline_after(request.timeout);
         let cancel = request.cancel.clone();
         let summary = request.summary();
+        let keeps_daemons = request.leaves_jobs;
         // The job is listed only once it has started, so until then its streams lead nowhere.
         let (commands_input, input) = io::pipe().context("opening the streams")?;
         let mut nowhere = [io::sink(), io::sink()];
@@ -168,7 +169,8 @@ impl Call<'_> {
         let mut prepared = self.prepare(request, Io::new(Stdin::Empty, stdout, stderr), false)?;
         let descriptors = &mut prepared.command.descriptors;
         descriptors.insert(libc::STDIN_FILENO, commands_input.into());
-        let (monitor, streams, _) = self.launch(prepared, deadline)?;
+        let (mut monitor, streams, _) = self.launch(prepared, deadline)?;
+        monitor.keeps_daemons = keeps_daemons;
         let pipes = streams.into_pipes();
         self.jobs.start(monitor, input, pipes, summary, &cancel)
     }
@@ -255,6 +257,7 @@ impl Call<'_> {
             stop,
             deadline,
             waits_for_jobs: prepared.waits_for_jobs,
+            keeps_daemons: false,
             was_asked_to_end: false,
             is_job: false,
             observer,

@@ -50,6 +50,8 @@ pub(super) struct Monitor {
     pub(super) stop: Stop,
     pub(super) deadline: Option<Instant>,
     pub(super) waits_for_jobs: bool,
+    /// Whether a spawned job lasts until its detached processes end too.
+    pub(super) keeps_daemons: bool,
     /// Whether a signal such as Ctrl-C has arrived.
     pub(super) was_asked_to_end: bool,
     pub(super) is_job: bool,
@@ -92,20 +94,25 @@ impl Monitor {
     pub(super) fn run_as_job(mut self, report: &dyn Fn(Vec<Denial>)) -> Result<u8> {
         self.become_job();
         self.release();
-        let watched = self.watch(|monitor| monitor.report_for_job(report));
+        let watched = if self.keeps_daemons {
+            self.watch_every_process(report)
+        } else {
+            self.watch(|monitor| monitor.report_for_job(report))
+        };
         self.finish_job(watched, Child::wait, report)
     }
 
     /// Watches what a call has left, and gives the status of the last process.
     pub(super) fn run_on(mut self, report: &dyn Fn(Vec<Denial>)) -> Result<u8> {
-        let mut watch = || {
-            while !self.tick(Awaited::EveryProcess)? {
-                self.report_for_job(report)?;
-            }
-            Ok(())
-        };
-        let watched = watch();
+        let watched = self.watch_every_process(report);
         self.finish_job(watched, |child| Ok(child.end()), report)
+    }
+
+    fn watch_every_process(&mut self, report: &dyn Fn(Vec<Denial>)) -> Result<()> {
+        while !self.tick(Awaited::EveryProcess)? {
+            self.report_for_job(report)?;
+        }
+        Ok(())
     }
 
     fn release(&self) {
