@@ -130,6 +130,13 @@ fn path_grants(policy: &Policy) -> Vec<PathGrant<'_>> {
             role: format!("a mount at {}", mount.guest),
         });
     }
+    for mount in &policy.provided {
+        grants.push(PathGrant {
+            host: mount.guest.as_ref(),
+            access: mount.access,
+            role: "a provider's mount".into(),
+        });
+    }
     for (paths, access) in [
         (&policy.paths.allow_read, Access::ReadOnly),
         (&policy.paths.allow_write, Access::ReadWrite),

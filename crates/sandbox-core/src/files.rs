@@ -51,6 +51,14 @@ pub trait Files {
         written
     }
 
+    /// As [`write`](Self::write), but the content is asked for when it is first needed. A backend
+    /// that cannot do that gives `false`, and does nothing.
+    #[doc(hidden)]
+    fn write_lazily(&mut self, path: &[u8], content: &crate::LazyContent) -> Result<bool> {
+        let _ = (path, content);
+        Ok(false)
+    }
+
     /// Has the next operation tell `observer` which host files it changes, where the backend can.
     fn observe_next(&mut self, observer: Observer) {
         let _ = observer;

@@ -65,7 +65,7 @@ pub use mount::{Access, Mount, Workspace, expand_home, resolve_host_path};
 pub use network::{Grant, HostPattern, Network};
 pub use output::Output;
 pub use policy::Policy;
-pub use provider::{ProvidedFile, Provider};
+pub use provider::{LazyContent, ProvidedFile, ProvidedMount, Provider};
 pub use remedy::{Key, Remedy, Wording};
 pub use request::{Io, Job, Request, Sink, Stdin};
 pub use sandbox::{BuiltInPython, Sandbox};

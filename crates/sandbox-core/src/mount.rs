@@ -131,7 +131,7 @@ fn split_access(text: &str) -> (&str, Option<Access>) {
     }
 }
 
-fn normalise_guest(guest: &str) -> Result<String> {
+pub(crate) fn normalise_guest(guest: &str) -> Result<String> {
     let mut names: Vec<&str> = guest.split('/').collect();
     names.retain(|name| !matches!(*name, "" | "."));
 

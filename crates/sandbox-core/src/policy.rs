@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Access, Approver, ByteSize, Env, Error, Limit, Limits, Mount, Network, Paths, Result,
+    Access, Approver, ByteSize, Env, Error, Limit, Limits, Mount, Network, Paths, ProvidedMount, Result,
     SecretHeader, Workspace,
 };
 
@@ -29,6 +29,9 @@ pub struct Policy {
     pub workspace: Option<Workspace>,
     /// More host paths.
     pub mounts: Vec<Mount>,
+    /// Where providers are mounted. A builder's `provider` sets it.
+    #[serde(skip)]
+    pub provided: Vec<ProvidedMount>,
     /// Single host paths that are granted or hidden.
     pub paths: Paths,
     /// Outbound network rights.
@@ -267,6 +270,16 @@ impl Policy {
                 let message = format!("two mounts share the guest path {}", mount.guest);
                 return Err(Error::InvalidPolicy(message));
             }
+        }
+
+        for (index, mount) in self.provided.iter().enumerate() {
+            let others = self.provided.iter().enumerate();
+            for (_, other) in others.filter(|(position, _)| *position != index) {
+                mount.require_apart_from(other.guest.as_ref())?;
+            }
+        }
+        for mount in &mut self.provided {
+            mount.take_grants(&mut self.paths);
         }
 
         let paths = std::mem::take(&mut self.paths);

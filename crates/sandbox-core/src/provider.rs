@@ -1,7 +1,15 @@
 //! Files that the embedder's code supplies, such as those of an object store.
 
 use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
+
+use crate::mount::normalise_guest;
+use crate::{Access, Error, Paths, Result};
+
+/// Gives a file's content when that is first needed.
+pub type LazyContent = Arc<dyn Fn() -> io::Result<Vec<u8>> + Send + Sync>;
 
 /// A tree of files that is mounted like a host folder, and asked only for what commands use.
 ///
@@ -84,5 +92,63 @@ impl ProvidedFile {
             is_folder: true,
             ..Self::file(0)
         }
+    }
+}
+
+/// Where a [`Provider`] is mounted, as a [`Policy`](crate::Policy) tells it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ProvidedMount {
+    /// The absolute path that commands see.
+    pub guest: String,
+    /// What commands may do to it.
+    pub access: Access,
+    /// The paths in it that are unmasked for reading, as commands see them.
+    pub allow_read: Vec<PathBuf>,
+    /// Those that lose their masks and their protection.
+    pub allow_write: Vec<PathBuf>,
+}
+
+impl ProvidedMount {
+    /// Checks the settings, and normalises the guest path.
+    pub fn new(guest: &str, access: Access) -> Result<Self> {
+        let guest = normalise_guest(guest)?;
+        if access == Access::Overlay {
+            let message = format!("the provider at {guest} cannot be an overlay; mount it read-only or writable");
+            return Err(Error::InvalidPolicy(message));
+        }
+        Ok(Self {
+            guest,
+            access,
+            allow_read: Vec::new(),
+            allow_write: Vec::new(),
+        })
+    }
+
+    /// Whether `path` plainly names it, or something in it.
+    pub fn holds(&self, path: &Path) -> bool {
+        path.starts_with(&self.guest) && path.iter().all(|name| name != "..")
+    }
+
+    /// Refuses another mount at `guest`, if that is here or within.
+    pub fn require_apart_from(&self, guest: &Path) -> Result<()> {
+        if !self.holds(guest) {
+            return Ok(());
+        }
+        Err(Error::InvalidPolicy(format!(
+            "the provider at {} would hold the mount at {}; give one of them another guest path",
+            self.guest,
+            guest.display()
+        )))
+    }
+
+    /// Takes over the grants that name its paths, and so none of the host's.
+    pub(crate) fn take_grants(&mut self, paths: &mut Paths) {
+        let take = |granted: &mut Vec<PathBuf>| -> Vec<_> {
+            granted.extract_if(.., |path| self.holds(path)).collect()
+        };
+        let (readable, writable) = (take(&mut paths.allow_read), take(&mut paths.allow_write));
+        self.allow_read.extend(readable);
+        self.allow_write.extend(writable);
     }
 }

@@ -130,7 +130,11 @@ impl BashTool {
         for mount in &policy.mounts {
             lines.push(format!("{} {}.", mount.guest, access(mount.access)));
         }
-        if !policy.mounted_paths().is_empty() {
+        for mount in &policy.provided {
+            let access = access(mount.access);
+            lines.push(format!("{} {access}.", mount.guest));
+        }
+        if !policy.mounted_paths().is_empty() || !policy.provided.is_empty() {
             lines.push(GUARDS.into());
         }
         lines.push(network(&policy.network));

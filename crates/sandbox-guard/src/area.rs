@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use sandbox_core::{Access, Guard};
+use sandbox_core::{Access, Guard, Policy, ProvidedMount, Result};
 use sandbox_settings::Format;
 
 use crate::files::route;
@@ -19,6 +19,8 @@ pub struct Area {
     root: PathBuf,
     /// The hidden places below the root, folded.
     hidden: Vec<(PathBuf, Guard)>,
+    /// If not, its paths are a provider's, and the host knows nothing about them.
+    is_on_host: bool,
 }
 
 /// Why a path cannot be changed or created.
@@ -38,6 +40,7 @@ impl Area {
             guards,
             root: root.into(),
             hidden: Vec::new(),
+            is_on_host: true,
         };
         let mut hidden = Vec::new();
         for (place, guard) in area.guards.hidden() {
@@ -51,6 +54,23 @@ impl Area {
         );
         area.hidden = hidden;
         area
+    }
+
+    /// The guards on a provider's files, which are judged by the paths that commands see.
+    pub fn provided(policy: &Policy, mount: &ProvidedMount) -> Result<Self> {
+        Ok(Self {
+            guards: Guards::provided(policy, mount)?,
+            root: mount.guest.clone().into(),
+            hidden: Vec::new(),
+            is_on_host: false,
+        })
+    }
+
+    fn is_git_folder(&self, folder: &Path) -> bool {
+        if self.is_on_host {
+            return git::is_git_folder(folder);
+        }
+        names::is_dot_git(&fold(folder.file_name().unwrap_or_default()))
     }
 
     /// The user's home, if this is the workspace and holds it. It is then hidden.
@@ -101,7 +121,7 @@ impl Area {
 
     fn secrecy_by_name(&self, folder: &Path, name: &OsStr) -> Option<Secrecy> {
         let name = fold(name);
-        let secrecy = if git::is_config_name(&name) && git::is_git_folder(folder) {
+        let secrecy = if git::is_config_name(&name) && self.is_git_folder(folder) {
             Secrecy::Settings(Format::Git)
         } else {
             names::secrecy(&fold(folder.file_name().unwrap_or_default()), &name)?
@@ -217,10 +237,24 @@ impl Area {
         {
             return Some(mask.guard);
         }
-        if self.is_only_readable(path, &anchors) {
+        self.guard_on_changes(path, access, &anchors)
+    }
+
+    /// The same for a provider's `path`. No content is read, so a key counts as a private one.
+    pub fn guard_by_name(&self, path: &Path, access: Access) -> Option<Guard> {
+        let anchors = Anchors::default();
+        match self.secrecy_of(path, &anchors) {
+            Some(Secrecy::Hidden(guard)) => Some(guard),
+            Some(Secrecy::Whole | Secrecy::Key(_)) => Some(Guard::SecretFile),
+            _ => self.guard_on_changes(path, access, &anchors),
+        }
+    }
+
+    fn guard_on_changes(&self, path: &Path, access: Access, anchors: &Anchors) -> Option<Guard> {
+        if self.is_only_readable(path, anchors) {
             return Some(Guard::ReadOnly);
         }
-        let protection = self.protection(path, false, &anchors)?;
+        let protection = self.protection(path, false, anchors)?;
         let is_granted = protection.guard == Guard::GitHistory
             && self.guards.policy().allows_git_write()
             && path != protection.start;
@@ -288,6 +322,6 @@ impl Area {
         let is_secret = anchors
             .secrecy(folder, name)
             .or(self.secrecy_by_name(folder, name));
-        is_secret.is_some() && self.guards.0.masks_secret_files && path.is_file()
+        is_secret.is_some() && self.guards.0.masks_secret_files && (!self.is_on_host || path.is_file())
     }
 }

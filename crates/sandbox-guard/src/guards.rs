@@ -4,7 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use sandbox_core::{Access, Error, Guard, HostEnv, Key, Policy, Remedy, Result, resolve_host_path};
+use sandbox_core::{Access, Error, Guard, HostEnv, Key, Policy, ProvidedMount, Remedy, Result, resolve_host_path};
 
 use crate::deny::Deny;
 use crate::{Area, home};
@@ -56,6 +56,25 @@ impl Guards {
             guards.check_grant(root)?;
         }
         Ok(guards)
+    }
+
+    /// What `policy` says of one provider's paths, and of none on the host.
+    pub(crate) fn provided(policy: &Policy, mount: &ProvidedMount) -> Result<Self> {
+        let guest = &mount.guest;
+        let mut own = Policy::new().mount(guest, guest, mount.access);
+        own.paths.allow_read = mount.allow_read.clone();
+        own.paths.allow_write = mount.allow_write.clone();
+        own.paths.deny = policy.paths.deny.clone();
+        if policy.allows_git_write() {
+            own = own.allow_git_write();
+        }
+        Ok(Self(Arc::new(Settings {
+            hidden: Vec::new(),
+            masks_secret_files: policy.env.pass != HostEnv::All,
+            deny: Deny::new(&own)?,
+            roots: Vec::new(),
+            policy: own,
+        })))
     }
 
     /// Refuses a canonical path that no policy may show.

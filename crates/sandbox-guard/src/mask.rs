@@ -52,6 +52,24 @@ impl Secrecy {
         anchors: &mut Anchors,
         read: impl FnOnce() -> Option<Vec<u8>>,
     ) -> Option<Mask> {
+        self.judge(read, |content| anchors.is_tracked(path, content))
+    }
+
+    /// Whether [`mask`](Self::mask) reads the file.
+    pub fn depends_on_content(self) -> bool {
+        matches!(self, Self::Key(_) | Self::Settings(_))
+    }
+
+    /// The mask for a file that starts with `content`, and that no repository on the host can track.
+    pub fn mask_untracked(self, content: Vec<u8>) -> Option<Mask> {
+        self.judge(|| Some(content), |_| false)
+    }
+
+    fn judge(
+        self,
+        read: impl FnOnce() -> Option<Vec<u8>>,
+        is_tracked: impl FnOnce(&[u8]) -> bool,
+    ) -> Option<Mask> {
         let whole = Mask::empty(Guard::SecretFile);
         match self {
             Self::Hidden(guard) => Some(Mask::empty(guard)),
@@ -63,7 +81,7 @@ impl Secrecy {
                 };
                 // A key that git tracks is a test's, and is in the history anyway.
                 let is_secret =
-                    is_private_key(test, &content) && !anchors.is_tracked(path, &content);
+                    is_private_key(test, &content) && !is_tracked(&content);
                 is_secret.then_some(whole)
             }
             Self::Settings(format) => {

@@ -34,7 +34,8 @@ impl Area {
                 let moved = Moved {
                     old: from.join(&name),
                     new: to.join(&name),
-                    kind,
+                    is_dir: kind.is_dir(),
+                    is_link: kind.is_symlink(),
                     changes_zone,
                 };
                 let obstacle = self
@@ -52,6 +53,23 @@ impl Area {
         Ok(None)
     }
 
+    /// The protection that one entry of a moving folder would lose or evade, as far as its old and
+    /// its new path tell.
+    pub fn protection_lost_by_name(
+        &self,
+        (old, new): (&Path, &Path),
+        is_dir: bool,
+    ) -> Option<(PathBuf, Guard)> {
+        let moved = Moved {
+            old: old.into(),
+            new: new.into(),
+            is_dir,
+            is_link: false,
+            changes_zone: self.is_among_dependencies(old) != self.is_among_dependencies(new),
+        };
+        self.lost_protection(&moved, &Anchors::default())
+    }
+
     fn is_left_alone(&self, folder: &Path, anchors: &Anchors) -> bool {
         self.is_among_dependencies(folder)
             && !self.guards().denies_more()
@@ -61,11 +79,11 @@ impl Area {
     fn lost_mask(&self, moved: &Moved, anchors: &mut Anchors) -> Option<(PathBuf, Guard)> {
         let secrecy = self.secrecy_of(&moved.old, anchors)?;
         // From its new place, a link may no longer lead to the secret that it marks.
-        if moved.kind.is_symlink() {
+        if moved.is_link {
             return Some((moved.old.clone(), Guard::SecretFile));
         }
         let is_kept = self.secrecy_of(&moved.new, anchors) == Some(secrecy);
-        if is_kept || moved.kind.is_dir() && !secrecy.covers_folders() {
+        if is_kept || moved.is_dir && !secrecy.covers_folders() {
             return None;
         }
         let mask = secrecy.mask(&moved.old, anchors, || read_small(&moved.old))?;
@@ -73,7 +91,7 @@ impl Area {
     }
 
     fn new_exposure(&self, moved: &Moved) -> Option<(PathBuf, Guard)> {
-        if !moved.kind.is_symlink() {
+        if !moved.is_link {
             return None;
         }
         let target = moved.old.read_link().ok()?;
@@ -83,7 +101,7 @@ impl Area {
     }
 
     fn lost_protection(&self, moved: &Moved, anchors: &Anchors) -> Option<(PathBuf, Guard)> {
-        let is_link = moved.kind.is_symlink();
+        let is_link = moved.is_link;
         let before = self.protection(&moved.old, is_link, anchors);
         let after = self.protection(&moved.new, is_link, anchors);
         let is_kept =
@@ -93,7 +111,7 @@ impl Area {
         }
         let protection = before.or(after)?;
         // Such a folder is judged by what it holds.
-        if moved.kind.is_dir() && protection.guard == Guard::HostRun {
+        if moved.is_dir && protection.guard == Guard::HostRun {
             return None;
         }
         Some((protection.unit, protection.guard))
@@ -104,7 +122,8 @@ impl Area {
 struct Moved {
     old: PathBuf,
     new: PathBuf,
-    kind: std::fs::FileType,
+    is_dir: bool,
+    is_link: bool,
     /// Whether it enters or leaves a dependency folder.
     changes_zone: bool,
 }

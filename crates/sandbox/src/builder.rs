@@ -1,11 +1,12 @@
 //! Opening a [`Config`].
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use sandbox_core::{
-    Access, Approver, Error, Event, Key, Network, Policy, Remedy, Result, Sandbox, SecretHeader,
+    Access, Approver, Error, Event, Key, LazyContent, Network, Policy, Remedy, Result, Sandbox, SecretHeader,
     Wording, expand_home,
 };
 use sandbox_overlay::TemporaryFolder;
@@ -40,9 +41,10 @@ type Approve = Arc<dyn Fn(&str, u16) -> bool + Send + Sync>;
 /// ```
 #[derive(Clone)]
 pub struct Builder {
-    config: Config,
-    permissions: Permissions,
-    options: Options,
+    pub(crate) config: Config,
+    pub(crate) permissions: Permissions,
+    pub(crate) options: Options,
+    pub(crate) lazy_files: BTreeMap<String, LazyContent>,
     changes_dir: Option<PathBuf>,
     announce_kept: Option<Announce>,
     #[cfg(all(any(feature = "bwrap", feature = "landlock"), target_os = "linux"))]
@@ -64,6 +66,7 @@ impl Builder {
             config,
             permissions,
             options: Options::default(),
+            lazy_files: BTreeMap::new(),
             changes_dir: None,
             announce_kept: None,
             #[cfg(all(any(feature = "bwrap", feature = "landlock"), target_os = "linux"))]
@@ -280,11 +283,16 @@ impl Builder {
         backend: Option<Backend>,
         start: impl FnOnce(Plan) -> Result<Box<dyn Sandbox>>,
     ) -> Result<Handle> {
+        let provided = self.provided_mounts(backend)?;
+        let provided_grants = self.take_provided_grants(&provided)?;
         // First, so that nothing is created or told about what is not permitted.
         self.permissions.apply(&mut self.config, backend)?;
         self.config.check_fit(backend)?;
         self.options.check_fit(backend)?;
         let mut checked = self.config.policy()?;
+        checked.provided = provided;
+        checked.paths.allow_read.extend(provided_grants.allow_read);
+        checked.paths.allow_write.extend(provided_grants.allow_write);
         checked.secret_headers = self.secret_headers()?;
         checked.trust_roots = std::mem::take(&mut self.trust_roots);
         #[cfg(feature = "python")]
@@ -323,7 +331,7 @@ impl Builder {
             (None, Some(kept)) => Some(kept.changes_dir()),
             (None, None) => self.changes_dir,
         };
-        let files = FirstFiles::new(std::mem::take(&mut self.config.files));
+        let mut files = FirstFiles::new(std::mem::take(&mut self.config.files), self.lazy_files);
         let wording = self.options.wording;
         let home = self.options.home.clone();
         // A clone of this builder must not fill the same one.
@@ -350,6 +358,7 @@ impl Builder {
         if let Some(session) = &mut session {
             files.write_in_session(sandbox.as_mut(), session)?;
         } else if let Some(snapshot) = &self.snapshot {
+            files.anchor(sandbox.as_ref());
             sandbox.restore(snapshot)?;
             files.write_missing(sandbox.as_mut())?;
         } else {

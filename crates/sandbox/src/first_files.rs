@@ -1,23 +1,62 @@
 //! The files that a [`Config`](crate::Config) starts with.
 
 use std::collections::BTreeMap;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
 
-use sandbox_core::{Error, Result, Sandbox};
+use sandbox_core::{Error, LazyContent, Result, Sandbox};
 
 use crate::session::SessionState;
 
 /// Contents, by their paths in the sandbox.
-pub(crate) struct FirstFiles(Vec<(Vec<u8>, Vec<u8>)>);
+pub(crate) struct FirstFiles(Vec<(Vec<u8>, Content)>);
+
+enum Content {
+    Bytes(Vec<u8>),
+    Lazy(LazyContent),
+}
+
+impl Content {
+    fn write(&self, sandbox: &mut dyn Sandbox, path: &[u8]) -> Result<()> {
+        let supply = match self {
+            Self::Bytes(bytes) => return sandbox.files().write(path, bytes),
+            Self::Lazy(supply) => supply,
+        };
+        if sandbox.files().write_lazily(path, supply)? {
+            return Ok(());
+        }
+        let time = sandbox.policy().limits.time.or(None);
+        let bytes = ask(supply.clone(), time.unwrap_or(Duration::MAX))
+            .map_err(|error| Error::io(String::from_utf8_lossy(path), error))?;
+        sandbox.files().write(path, &bytes)
+    }
+}
+
+/// It runs on a thread of its own, so that opening can give up on it.
+fn ask(supply: LazyContent, time: Duration) -> io::Result<Vec<u8>> {
+    let (sender, answer) = mpsc::channel();
+    thread::Builder::new().spawn(move || sender.send(supply()))?;
+    answer.recv_timeout(time).map_err(|error| match error {
+        RecvTimeoutError::Timeout => {
+            let message = "the time limit passed while its content was asked for";
+            io::Error::new(ErrorKind::TimedOut, message)
+        }
+        RecvTimeoutError::Disconnected => io::Error::other("the function for its content panicked"),
+    })?
+}
 
 impl FirstFiles {
-    pub(crate) fn new(files: BTreeMap<String, Vec<u8>>) -> Self {
-        let files = files.into_iter();
-        Self(
-            files
-                .map(|(path, content)| (path.into(), content))
-                .collect(),
-        )
+    pub(crate) fn new(files: BTreeMap<String, Vec<u8>>, lazy: BTreeMap<String, LazyContent>) -> Self {
+        let mut all = BTreeMap::new();
+        for (path, bytes) in files {
+            all.insert(path.into(), Content::Bytes(bytes));
+        }
+        for (path, supply) in lazy {
+            all.insert(path.into(), Content::Lazy(supply));
+        }
+        Self(all.into_iter().collect())
     }
 
     /// Restores `session`, and then writes the files.
@@ -26,10 +65,7 @@ impl FirstFiles {
         sandbox: &mut dyn Sandbox,
         session: &mut SessionState,
     ) -> Result<()> {
-        // The session's shell may be in any folder by now.
-        if let Some(folder) = sandbox.working_dir() {
-            self.anchor_in(folder);
-        }
+        self.anchor(sandbox);
         // The state is replaced all at once, so reading it need not wait for a call.
         if self.0.is_empty() {
             return session.restore(sandbox);
@@ -48,7 +84,7 @@ impl FirstFiles {
 
     pub(crate) fn write_all(&self, sandbox: &mut dyn Sandbox) -> Result<()> {
         for (path, content) in &self.0 {
-            sandbox.files().write(path, content)?;
+            content.write(sandbox, path)?;
         }
         Ok(())
     }
@@ -57,7 +93,7 @@ impl FirstFiles {
     pub(crate) fn write_missing(&self, sandbox: &mut dyn Sandbox) -> Result<()> {
         for (path, content) in &self.0 {
             if sandbox.files().info(path).is_err() {
-                sandbox.files().write(path, content)?;
+                content.write(sandbox, path)?;
             }
         }
         Ok(())
@@ -71,14 +107,18 @@ impl FirstFiles {
                 sandbox.files().info(path),
                 Err(Error::Io { source, .. }) if source.kind() == ErrorKind::NotFound
             );
-            if is_missing && sandbox.files().write(path, content).is_err() {
+            if is_missing && content.write(sandbox, path).is_err() {
                 // A part of it would pass for the whole.
                 let _ = sandbox.files().remove(path, false);
             }
         }
     }
 
-    fn anchor_in(&mut self, folder: &[u8]) {
+    /// Makes the paths absolute, since a restored shell may be in any folder.
+    pub(crate) fn anchor(&mut self, sandbox: &dyn Sandbox) {
+        let Some(folder) = sandbox.working_dir() else {
+            return;
+        };
         for (path, _) in &mut self.0 {
             if !path.starts_with(b"/") {
                 *path = [folder, b"/", path].concat();

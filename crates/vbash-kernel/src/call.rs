@@ -54,6 +54,8 @@ pub(crate) enum StopReason {
 pub(crate) struct CallState {
     stopped: OnceCell<StopReason>,
     pub(crate) deadline: Cell<Option<Instant>>,
+    /// A time limit that starts with the first wait for the embedder's code.
+    pub(crate) waiting_limit: Cell<Option<Duration>>,
     pub(crate) cancel: RefCell<CancelHandle>,
     /// How many of its tasks are alive.
     pub(crate) tasks: Cell<usize>,
@@ -80,6 +82,7 @@ impl CallState {
         Rc::new(Self {
             stopped: OnceCell::new(),
             deadline: Cell::new(deadline),
+            waiting_limit: Cell::new(None),
             cancel: RefCell::new(cancel),
             tasks: Cell::new(0),
             allowance: Cell::new(Allowance::new(limits.disk.or(None))),

@@ -68,7 +68,7 @@ pub use errno::Errno;
 pub use error::{Error, Failure, Result, ResultExt};
 pub use fs::{
     ConfigEdit, DirEntry, FsStats, HostGit, Kind, Metadata, MountedRoot, Open, Permission,
-    ReadAhead, Replacement, Rewrite, Source,
+    ReadAhead, Replacement, Rewrite, Source, Warn,
 };
 pub use io::{
     File, InputLoan, Interest, RangeLock, ReadOptions, Readiness, RealInput, WeakFile,

@@ -16,6 +16,7 @@ use crate::host::Host;
 use crate::loader::Loader;
 use crate::mounts::{MountRules, workspace_guest_path};
 use crate::network::Rights;
+use crate::provided::Provided;
 #[cfg(feature = "python")]
 use crate::python::{self, PythonRuntime};
 use crate::sandbox::Setup;
@@ -46,6 +47,7 @@ pub struct Builder {
     seed: Option<u64>,
     wording: Wording,
     job_table: Option<JobTable>,
+    pub(crate) provided: Provided,
     #[cfg(feature = "python")]
     python: Option<PythonRuntime>,
 }
@@ -69,6 +71,7 @@ impl Default for Builder {
             seed: None,
             wording: Remedy::to_string,
             job_table: None,
+            provided: Provided::default(),
             #[cfg(feature = "python")]
             python: None,
         }
@@ -235,9 +238,11 @@ impl Builder {
     pub fn build(self) -> Result<Vbash> {
         let mut bash = self.assemble()?;
         bash.apply_mounts()?;
+        bash.mount_providers()?;
         if bash.setup.start_dir.is_some() {
             bash.enter_start_dir()?;
         }
+        bash.add_lazy_files(false)?;
         Ok(bash)
     }
 
@@ -257,6 +262,7 @@ impl Builder {
         }
         refuse_untrusted_rights(&self.policy)?;
         let mut policy = self.policy;
+        self.provided.enter_in(&mut policy)?;
         for [host, name, value] in &self.secret_headers {
             policy = policy.secret(SecretHeader::new(host, name, value)?);
         }
@@ -299,6 +305,7 @@ impl Builder {
             fixed_time,
             seed: self.seed,
             wording: self.wording,
+            provided: self.provided,
             policy,
         };
         let mut bash = Vbash::blank(Arc::new(setup), self.identity);

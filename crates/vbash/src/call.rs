@@ -46,7 +46,7 @@ impl Work {
         #[cfg(feature = "python")]
         self.setup.python.admit(process);
         self.unknown_commands.collect_in(process);
-        match request.job {
+        let returned = match request.job {
             Job::Script {
                 text,
                 name,
@@ -63,7 +63,8 @@ impl Work {
                 shell.run(process, script)
             }
             Job::Program(name) => run_program(process, shell, name, request.args),
-        }
+        };
+        process.exit_with(returned)
     }
 }
 
@@ -122,11 +123,17 @@ impl Vbash {
         }
     }
 
-    /// Does something for the embedder, with a command's rights and memory budget, and no time limit.
+    /// Does something for the embedder, with a command's rights and memory budget. It has a time
+    /// limit only once it waits for a provider or a lazy file.
     pub(crate) fn run_step<T: Send + 'static>(
         &mut self,
         action: impl FnOnce(&Process) -> vbash_kernel::Result<T> + Send + 'static,
     ) -> Result<Report<T>> {
+        let time = self.setup.policy.limits.time.or(None);
+        let action = move |process: &Process| {
+            process.limit_waiting(time);
+            action(process)
+        };
         let Some(visit) = self.visit() else {
             let setup = self.kernel_setup(self.setup.policy.limits);
             return self.machine.run(setup, quiet_call(), action);
@@ -154,7 +161,10 @@ impl Vbash {
         action: impl FnOnce(&Process) -> vbash_kernel::Result<T>,
     ) -> Result<T> {
         let setup = self.kernel_setup(limits);
-        let report = self.machine.run(setup, quiet_call(), action)?;
+        let report = self.machine.run(setup, quiet_call(), |process| {
+            process.limit_waiting(limits.time.or(None));
+            action(process)
+        })?;
         result_of(subject, report.outcome)
     }
 }
@@ -171,6 +181,10 @@ pub(crate) fn result_of<T>(subject: &[u8], outcome: Outcome<T>) -> Result<T> {
     let cause = match outcome {
         Outcome::Returned(Ok(value)) => return Ok(value),
         Outcome::Returned(Err(error)) => error.into(),
+        Outcome::Ended(Exit::TimedOut) => {
+            let message = "the time limit passed while a provider or a lazy file was asked";
+            std::io::Error::new(std::io::ErrorKind::TimedOut, message)
+        }
         Outcome::Ended(exit) => {
             std::io::Error::new(std::io::ErrorKind::OutOfMemory, exit.to_string())
         }

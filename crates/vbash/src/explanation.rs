@@ -15,6 +15,7 @@ impl Vbash {
                     .guards
                     .as_ref()
                     .and_then(|guards| guards.guard_on(&path))
+                    .or_else(|| self.provided_guard_on(&path))
                 {
                     return explain::guarded_path(&path, guard, setup.wording);
                 }

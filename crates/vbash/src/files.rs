@@ -1,6 +1,8 @@
 //! The embedder's access to the virtual files: between calls, and from a custom command.
 
-use sandbox_core::{FileInfo, FileKind, Files, Observer, PieceReceiver, Result};
+use std::sync::Arc;
+
+use sandbox_core::{FileInfo, FileKind, Files, LazyContent, Observer, PieceReceiver, Result};
 use vbash_kernel::{Errno, Kind, Open, Process};
 use vbash_toolkit::framework::path::dir_name;
 
@@ -57,6 +59,18 @@ impl_files!(
     Vbash {
         fn observe_next(&mut self, observer: Observer) {
             self.file_observer = observer;
+        }
+
+        fn write_lazily(&mut self, path: &[u8], content: &LazyContent) -> Result<bool> {
+            let (content, warn) = (content.clone(), self.setup.provided.warn());
+            // The function must outlive every file that has it, or a coroutine would drop it.
+            Arc::make_mut(&mut self.setup).provided.keep_alive(&content);
+            self.with_file(path, move |process, path| {
+                refuse_named_pipe(process, path)?;
+                process.create_dir_all(dir_name(path), 0o777)?;
+                process.write_lazily(path, content, warn)
+            })?;
+            Ok(true)
         }
     },
     Invocation {}
@@ -137,7 +151,7 @@ fn create_parents(process: &Process, path: &[u8]) -> vbash_kernel::Result<()> {
 }
 
 fn remove(process: &Process, path: &[u8], recursive: bool) -> vbash_kernel::Result<()> {
-    match process.lstat(path)?.kind {
+    match process.stat_without_size(path, false)?.kind {
         Kind::Directory if recursive => process.remove_all(path),
         Kind::Directory => process.remove_dir(path),
         _ => process.remove_file(path),
@@ -158,7 +172,7 @@ fn info(process: &Process, path: &[u8]) -> vbash_kernel::Result<FileInfo> {
 /// Opening one that a script left behind would wait for ever. An open pipe, such as `<(...)` gives, is fine.
 fn refuse_named_pipe(process: &Process, path: &[u8]) -> vbash_kernel::Result<()> {
     let is_named_pipe = process
-        .stat(path)
+        .stat_without_size(path, true)
         .is_ok_and(|metadata| metadata.kind == Kind::Fifo && metadata.device != 0);
     if is_named_pipe {
         Err(Errno::NoDevice.into())

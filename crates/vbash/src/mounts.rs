@@ -191,6 +191,9 @@ impl Vbash {
 
     fn mount_resolved(&mut self, host: &Path, guest: &[u8], access: Access) -> Result<()> {
         self.check_mount(host)?;
+        for provided in &self.setup.policy.provided {
+            provided.require_apart_from(&guest.to_path_lossy())?;
+        }
         let guards = self.guards()?;
         let mut layer = None;
         if access == Access::Overlay {

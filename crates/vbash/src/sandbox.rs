@@ -58,6 +58,8 @@ pub(crate) struct Setup {
     pub(crate) fixed_time: Option<Timestamp>,
     pub(crate) seed: Option<u64>,
     pub(crate) wording: Wording,
+    /// It keeps the embedder's objects alive, so that none is dropped on a coroutine.
+    pub(crate) provided: crate::provided::Provided,
 }
 
 impl Vbash {

@@ -87,6 +87,7 @@ impl Vbash {
         };
         // Printing a function recurses, so it needs a process's stack. A full sandbox must be saved too.
         let mut fork = self.brief_fork();
+        fork.load_lazy_files(self.setup.policy.limits)?;
         let state =
             fork.with_process_within(Limits::default(), b"snapshot", |_| self.shell.save())?;
         let machine = fork.machine.save().map_err(|error| internal(&error))?;
@@ -115,6 +116,7 @@ impl Builder {
         let saved = open(snapshot)?;
         let mut bash = self.assemble()?;
         bash.load(&saved)?;
+        bash.add_lazy_files(true)?;
         Ok(bash)
     }
 }
@@ -152,6 +154,7 @@ impl Vbash {
         let umask = self.machine.replace_umask(0o022);
         self.load_shell(&saved.shell)?;
         self.apply_mounts()?;
+        self.mount_providers()?;
         self.settle_in_folder(saved.start_dir)?;
         self.machine.replace_umask(umask);
         self.setup = setup;

@@ -21,7 +21,7 @@ mod virtual_shell;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use sandbox_core::{Error, Key, Policy, Remedy, Result, Sandbox, Wording};
+use sandbox_core::{Access, Error, Key, Policy, Provider, Remedy, Result, Sandbox, Wording};
 use sandbox_overlay::TemporaryFolder;
 
 pub(crate) use self::host_view::HostView;
@@ -82,6 +82,8 @@ pub(crate) struct Options {
     pub(crate) home: Option<Arc<TemporaryFolder>>,
     /// Set by the virtual backend, if it has host commands.
     pub(crate) host_view: Arc<OnceLock<Arc<HostView>>>,
+    /// Each with its guest path.
+    pub(crate) providers: Vec<(String, Arc<dyn Provider>, Access)>,
     /// The custom commands, if there are any.
     #[cfg(feature = "virtual")]
     pub(crate) virtual_shell: Option<vbash::Builder>,
@@ -101,6 +103,7 @@ impl Default for Options {
             start_folder: None,
             home: None,
             host_view: Arc::default(),
+            providers: Vec::new(),
             #[cfg(feature = "virtual")]
             virtual_shell: None,
             #[cfg(feature = "python")]

@@ -20,6 +20,10 @@ pub(super) fn open(mut plan: Plan) -> Result<Vbash> {
     let builder = plan.options.virtual_shell.take().unwrap_or_default();
     // The handle holds every mount to the permissions, later ones too.
     let mut builder = builder.allow_all_mounts().wording(plan.wording);
+    builder = builder.on_warning(plan.warner());
+    for (guest, provider, access) in std::mem::take(&mut plan.options.providers) {
+        builder = builder.provider(guest, provider, access);
+    }
 
     #[cfg(feature = "python")]
     if let Some(runtime) = plan.options.python.clone().or_else(users_python) {

@@ -246,6 +246,10 @@ impl Files for Observed {
         self.operate("write", path, |files| files.write(path, content))
     }
 
+    fn write_lazily(&mut self, path: &[u8], content: &sandbox_core::LazyContent) -> Result<bool> {
+        self.operate("write", path, |files| files.write_lazily(path, content))
+    }
+
     fn read_in_pieces(&mut self, path: &[u8], receive: PieceReceiver) -> Result<()> {
         self.operate("read", path, |files| files.read_in_pieces(path, receive))
     }

@@ -53,6 +53,21 @@ impl Permissions {
         Ok(())
     }
 
+    /// Refuses grants within a provider, unless they are the embedder's own or guards may be lifted.
+    pub(crate) fn permit_provided_grants(&self, grants: &sandbox_core::Paths) -> Result<()> {
+        for (key, paths, own) in [
+            (Key::AllowRead, &grants.allow_read, &self.own_reads),
+            (Key::AllowWrite, &grants.allow_write, &self.own_writes),
+        ] {
+            let mut foreign = paths.iter().filter(|path| !own.contains(path));
+            if let Some(path) = foreign.next().filter(|_| !self.lifts_guards) {
+                let reason = format!("{} would lift a guard on a provider", path.display());
+                return Err(refusal(key, reason));
+            }
+        }
+        Ok(())
+    }
+
     /// The path to mount in place of `host`. A refusal names the path as it was
     /// given, and is the same whether or not it exists.
     pub(crate) fn permit_mount(

@@ -17,6 +17,7 @@ pub(crate) use self::memory::{
     ChargeKind, allow_listing, charge_for, charge_kept_state, count_as_used, is_overdrawn,
 };
 pub use self::memory::{Lease, charge, largest_kept_state, memory_left, release};
+pub(crate) use self::shield::with_stopping;
 pub use self::shield::without_stopping;
 pub(crate) use self::tick::{drain_fuel, set_stack_floor};
 pub use self::tick::{require_stack, tick, tick_bytes};

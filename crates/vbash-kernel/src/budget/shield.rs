@@ -13,6 +13,14 @@ pub fn without_stopping<T>(steps: impl FnOnce() -> T) -> T {
     steps()
 }
 
+/// Runs `steps` that wait for the embedder's code. They can be stopped, and let other processes run,
+/// even within [`without_stopping`].
+pub(crate) fn with_stopping<T>(steps: impl FnOnce() -> T) -> T {
+    let was_shielded = METER.with(|meter| meter.is_shielded.replace(false));
+    let _restore = Restore { was_shielded };
+    steps()
+}
+
 pub(super) fn is_shielded() -> bool {
     METER.with(|meter| meter.is_shielded.get())
 }

@@ -19,6 +19,11 @@ impl Process {
                 self.check_change(&resolved, Change::Modify)?;
                 self.changing(name, FileChange::Modified, || name.set_mode(mode))
             }
+            Node::Provided(name, found) if found.is_folder => name.require_writable(),
+            Node::Provided(name, found) => {
+                self.check_change(&resolved, Change::Modify)?;
+                self.set_provided_mode(name, *found, mode)
+            }
             Node::Memory(ino, _) => self.change_inode(*ino, |inode| inode.mode = mode),
             Node::Descriptor(file) => {
                 let ino = file.0.inode().ok_or(Errno::NotPermitted)?;
@@ -47,6 +52,7 @@ impl Process {
         // time are left.
         match node {
             Node::Host(name, _) => name.require_writable(),
+            Node::Provided(name, _) => name.require_writable(),
             Node::Memory(ino, _) => self.change_inode(*ino, |_| {}),
             Node::Program | Node::Descriptor(_) => Err(Errno::NotPermitted.into()),
         }
@@ -67,6 +73,8 @@ impl Process {
                 let touch = || name.set_times(accessed, modified);
                 return self.changing(name, FileChange::Modified, touch);
             }
+            // A provider keeps its own times. To refuse would fail `cp -p` and `tar x`.
+            Node::Provided(name, _) => return name.require_writable(),
             Node::Descriptor(file) if file.metadata()?.is_file() => {
                 file.0.inode().ok_or(Errno::NotPermitted)?
             }

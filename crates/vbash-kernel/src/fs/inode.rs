@@ -7,6 +7,7 @@ use rpds::RedBlackTreeMapSync;
 use serde::{Deserialize, Serialize};
 
 use super::content::Content;
+use super::lazy::Lazy;
 use super::{Kind, Permission};
 use crate::io::Device;
 use crate::{Errno, Result, USER_ID};
@@ -34,6 +35,8 @@ pub(super) struct Inode {
 #[derive(Clone)]
 pub(super) enum Body {
     File(Content),
+    /// A file whose content is still to be asked for. It is never open.
+    Lazy(Arc<Lazy>),
     Directory(Directory),
     Symlink(Arc<[u8]>),
     Fifo,
@@ -91,7 +94,7 @@ impl Inode {
 
     pub(super) fn kind(&self) -> Kind {
         match self.body {
-            Body::File(_) => Kind::File,
+            Body::File(_) | Body::Lazy(_) => Kind::File,
             Body::Directory(_) => Kind::Directory,
             Body::Symlink(_) => Kind::Symlink,
             Body::Fifo => Kind::Fifo,

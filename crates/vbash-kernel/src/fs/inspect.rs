@@ -52,8 +52,29 @@ impl Process {
         self.describe(&self.resolve(path, Follow::BeforeSlash)?)
     }
 
+    /// As [`stat`](Self::stat) if `follow`, and else as [`lstat`](Self::lstat), for a caller that
+    /// has no use for the size. That may be wrong, since no content is fetched to learn it.
+    pub fn stat_without_size(&self, path: &[u8], follow: bool) -> Result<Metadata> {
+        match self.resolve(path, Follow::like_stat(follow)) {
+            Ok(resolved) if resolved.node.is_some() => self.describe_without_size(&resolved),
+            Ok(_) | Err(Error::Os(Errno::NotFound)) if follow => self.stat(path),
+            other => other.and(Err(Errno::NotFound.into())),
+        }
+    }
+
     pub(super) fn describe(&self, resolved: &ResolvedPath) -> Result<Metadata> {
         match resolved.existing()? {
+            Node::Memory(ino, Kind::File) => self.load_if_lazy(*ino)?,
+            Node::Provided(name, found) => return self.describe_provided(name, *found),
+            _ => {}
+        }
+        self.describe_without_size(resolved)
+    }
+
+    /// It lets no other process run.
+    pub(super) fn describe_without_size(&self, resolved: &ResolvedPath) -> Result<Metadata> {
+        match resolved.existing()? {
+            Node::Provided(name, found) => Ok(self.kernel.vfs.provided_metadata(name, *found)),
             Node::Memory(ino, _) => self.kernel.vfs.tree.borrow().metadata(*ino),
             Node::Host(_, metadata) => Ok(metadata.clone()),
             Node::Descriptor(file) => file.metadata(),
@@ -92,16 +113,16 @@ impl Process {
             };
         };
         // A read-only mount refuses writing, whatever the permission bits say.
-        if let Node::Host(name, _) = resolved.existing()?
-            && permission == Permission::Write
-        {
-            name.require_writable()?;
+        match (resolved.existing()?, permission) {
+            (Node::Host(name, _), Permission::Write) => name.require_writable()?,
+            (Node::Provided(name, _), Permission::Write) => name.require_writable()?,
+            _ => {}
         }
         self.require(&resolved, permission)
     }
 
     fn require(&self, resolved: &ResolvedPath, permission: Permission) -> Result<()> {
-        let metadata = self.describe(resolved)?;
+        let metadata = self.describe_without_size(resolved)?;
         if permission.is_granted(metadata.mode, metadata.uid) {
             Ok(())
         } else {

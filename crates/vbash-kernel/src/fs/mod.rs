@@ -15,6 +15,8 @@
 //!   in a snapshot.
 //! - `mount` says which guest paths lead to the host, and `host` is the only code that touches the
 //!   host's files. `batch` and `read_ahead` speed up walks over them with a second thread.
+//! - `provided` has the mounts that the embedder's code supplies, and `lazy` the in-memory files
+//!   whose content it does. Asking that code lets other processes run, even within a step.
 //! - `outside` follows a path to a program of the host.
 //! - `mounted_pipes` keeps the named pipes that commands make in the host's folders, and
 //!   `real_pipes` those that host commands can open too.
@@ -28,6 +30,7 @@ mod guard;
 mod host;
 mod inode;
 mod inspect;
+mod lazy;
 mod memory_file;
 mod metadata;
 mod mount;
@@ -37,6 +40,7 @@ mod observed;
 mod open;
 mod outside;
 mod path;
+mod provided;
 mod read_ahead;
 mod read_dir;
 #[cfg(target_os = "linux")]
@@ -62,6 +66,8 @@ pub use self::inspect::FsStats;
 pub use self::metadata::{DirEntry, Kind, Metadata, Permission};
 pub(crate) use self::mount::Mounts;
 pub use self::open::Open;
+pub use self::provided::Warn;
+pub(crate) use self::provided::{SendFailure, Written};
 pub use self::read_ahead::ReadAhead;
 pub use self::replacement::Replacement;
 pub use self::rewrite::Rewrite;
@@ -85,6 +91,7 @@ pub(crate) struct Vfs {
     real_pipes: real_pipes::RealPipes,
     host_handles: host::Handles,
     guards: guard::GuardState,
+    provided: provided::ProvidedState,
 }
 
 impl Vfs {
@@ -100,6 +107,7 @@ impl Vfs {
             real_pipes: real_pipes::RealPipes::default(),
             host_handles: host::Handles::default(),
             guards: guard::GuardState::default(),
+            provided: provided::ProvidedState::default(),
         }
     }
 
@@ -107,6 +115,7 @@ impl Vfs {
     pub(crate) fn forget_host(&self) {
         self.host_handles.clear_cache();
         self.guards.renew();
+        self.provided.forget();
     }
 
     pub(crate) fn swap_tree(&self, other: &mut Tree) {
@@ -129,6 +138,7 @@ impl Vfs {
         // Now, since whoever waits for the last job expects the mount to be gone.
         self.host_handles.clear_cache();
         self.mounted_overlays.take();
+        self.provided.clear();
         (self.tree.take(), self.mounts.take(), self.clock.clone())
     }
 

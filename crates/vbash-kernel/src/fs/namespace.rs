@@ -9,6 +9,7 @@ use sandbox_core::FileChange;
 use super::guard::Change;
 use super::inode::{Body, Ino, Inode};
 use super::path::{MAX_PATH, is_within};
+use super::provided::ProvidedName;
 use super::resolve::{Dir, Follow, Node, ResolvedPath};
 use super::{Kind, Permission};
 use crate::{Errno, Error, Process, Result};
@@ -19,6 +20,10 @@ impl Process {
         let resolved = self.resolve_new(path, Kind::Directory)?;
         let mode = mode & 0o1777 & !self.umask();
         match &resolved.dir {
+            Dir::Provided(dir) => {
+                self.check_change(&resolved, Change::Put(Kind::Directory))?;
+                self.create_provided_dir(&dir.child(resolved.name())?)
+            }
             Dir::Host(dir) => {
                 self.check_change(&resolved, Change::Put(Kind::Directory))?;
                 let name = dir.name(resolved.name())?;
@@ -60,6 +65,7 @@ impl Process {
             return Err(Errno::NameTooLong.into());
         }
         match &resolved.dir {
+            Dir::Provided(dir) => refuse_special_file(dir),
             Dir::Host(dir) => {
                 self.check_change(&resolved, Change::Put(Kind::Symlink))?;
                 let name = dir.name(resolved.name())?;
@@ -83,6 +89,7 @@ impl Process {
             return Ok(());
         }
         match &resolved.dir {
+            Dir::Provided(dir) => refuse_special_file(dir),
             Dir::Host(_) => self.create_mounted_pipe(&resolved, mode & !self.umask()),
             Dir::Memory(dir) => {
                 self.create_inode(*dir, resolved.name(), Body::Fifo, mode & !self.umask())?;
@@ -94,8 +101,12 @@ impl Process {
     /// Gives the file at `existing` the further name `new`. A symbolic link is linked itself, not
     /// followed.
     pub fn hard_link(&self, existing: &[u8], new: &[u8]) -> Result<()> {
-        let target = self.resolve_new(new, Kind::File)?;
-        let source = self.resolve_without_tick(existing, Follow::BeforeSlash)?;
+        self.resolve_new(new, Kind::File)?;
+        let (target, source) =
+            self.resolve_both((new, Follow::Never), (existing, Follow::BeforeSlash))?;
+        if target.node.is_some() {
+            return Err(Errno::Exists.into());
+        }
         let node = source.existing()?;
         if node.kind() == Kind::Directory {
             return Err(Errno::NotPermitted.into());
@@ -111,6 +122,9 @@ impl Process {
                 self.require_writable_dir(*dir)?;
                 let mut tree = self.kernel.vfs.tree.borrow_mut();
                 tree.link(*dir, target.name(), *ino, self.now())
+            }
+            (Node::Provided(name, _), Dir::Provided(dir)) if name.shares_mount_with(dir) => {
+                refuse_special_file(dir)
             }
             (Node::Host(name, _), Dir::Host(dir)) if name.dir.mount == dir.mount => {
                 // Under its new name, a guarded file would be an ordinary one.
@@ -134,6 +148,7 @@ impl Process {
 
     /// Removes a name that is not a directory.
     pub fn remove_file(&self, path: &[u8]) -> Result<()> {
+        self.require_written_files_sent()?;
         let resolved = self.resolve(path, Follow::Never)?;
         if resolved.existing()?.kind() == Kind::Directory {
             return Err(Errno::IsDirectory.into());
@@ -143,6 +158,10 @@ impl Process {
         }
         if resolved.is_mount_point {
             return Err(Errno::Busy.into());
+        }
+        if let Node::Provided(name, found) = resolved.existing()? {
+            self.check_change(&resolved, Change::Remove)?;
+            return self.remove_provided_file(name, *found);
         }
         if resolved.mounted_pipe().is_none() {
             self.check_change(&resolved, Change::Remove)?;
@@ -176,13 +195,17 @@ impl Process {
                 handles.clear_cache();
                 self.changing(name, FileChange::Removed, || name.remove_dir(handles))
             }
+            Node::Provided(name, _) => {
+                self.check_change(&resolved, Change::Remove)?;
+                self.remove_provided_dir(name)
+            }
             _ => self.remove_name(&resolved.dir, resolved.name()),
         }
     }
 
     /// Removes a file, or a directory and all that it holds. It stops at the first failure.
     pub fn remove_all(&self, path: &[u8]) -> Result<()> {
-        if !self.lstat(path)?.is_dir() {
+        if !self.stat_without_size(path, false)?.is_dir() {
             return self.remove_file(path);
         }
         for entry in self.read_dir(path)?.iter() {
@@ -194,8 +217,7 @@ impl Process {
 
     /// Moves a name within one filesystem, replacing what `to` named.
     pub fn rename(&self, from: &[u8], to: &[u8]) -> Result<()> {
-        let source = self.resolve(from, Follow::Never)?;
-        let mut target = self.resolve_without_tick(to, Follow::Never)?;
+        let (source, mut target) = self.resolve_both((from, Follow::Never), (to, Follow::Never))?;
         let is_dir = source.existing()?.kind() == Kind::Directory;
         if !is_same_filesystem(&source.dir, &target.dir) {
             return Err(Errno::CrossDevice.into());
@@ -208,8 +230,8 @@ impl Process {
         }
         // POSIX: if both are names of one file, nothing happens and both stay.
         if target.node.is_some() {
-            let moved = self.describe(&source)?;
-            let replaced = self.describe(&target)?;
+            let moved = self.describe_without_size(&source)?;
+            let replaced = self.describe_without_size(&target)?;
             if moved.is_same_file(&replaced) {
                 return Ok(());
             }
@@ -256,6 +278,9 @@ impl Process {
     }
 
     fn check_rename(&self, source: &ResolvedPath, target: &ResolvedPath) -> Result<()> {
+        if matches!(source.dir, Dir::Provided(_)) {
+            return self.check_provided_move(source, target);
+        }
         let (Node::Host(from, metadata), Dir::Host(dir)) = (source.existing()?, &target.dir) else {
             return Ok(());
         };
@@ -273,6 +298,7 @@ impl Process {
     pub(super) fn move_name(&self, source: &ResolvedPath, target: &ResolvedPath) -> Result<()> {
         let vfs = &self.kernel.vfs;
         match (&source.dir, &target.dir) {
+            (Dir::Provided(_), Dir::Provided(_)) => self.rename_provided(source, target),
             (Dir::Host(source_dir), Dir::Host(target_dir)) => {
                 let from = source_dir.name(source.name())?;
                 let to = target_dir.name(target.name())?;
@@ -318,10 +344,12 @@ impl Process {
         }
     }
 
-    /// It does not tick, so it also works for a process that was stopped. It asks no guard.
+    /// It does not tick, so it also works for a process that was stopped. It asks no guard. On a
+    /// provider, the name must be a draft's.
     pub(super) fn remove_name(&self, dir: &Dir, name: &[u8]) -> Result<()> {
         let vfs = &self.kernel.vfs;
         match dir {
+            Dir::Provided(dir) => self.discard_draft(&dir.child(name)?),
             Dir::Host(dir) => {
                 let name = dir.name(name)?;
                 let remove = || name.remove_file(&vfs.host_handles);
@@ -379,6 +407,13 @@ fn is_same_filesystem(a: &Dir, b: &Dir) -> bool {
     match (a, b) {
         (Dir::Memory(_), Dir::Memory(_)) => true,
         (Dir::Host(a), Dir::Host(b)) => a.mount == b.mount,
+        (Dir::Provided(a), Dir::Provided(b)) => a.shares_mount_with(b),
         _ => false,
     }
+}
+
+/// A provider has only files and folders, as a FAT disk does.
+fn refuse_special_file(dir: &ProvidedName) -> Result<()> {
+    dir.require_writable()?;
+    Err(Errno::NotPermitted.into())
 }

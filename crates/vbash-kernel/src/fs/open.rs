@@ -127,6 +127,10 @@ impl Process {
         {
             return Ok(file);
         }
+        // Files that wait to be sent would otherwise pile up in memory.
+        if mode.writes {
+            self.catch_up_on_sending()?;
+        }
         let follow = if mode.is_exclusive {
             Follow::Never
         } else {
@@ -143,7 +147,8 @@ impl Process {
 
     /// Creates or overwrites a file.
     pub fn write_file(&self, path: &[u8], content: &[u8]) -> Result<()> {
-        self.open(path, Open::TRUNCATE)?.write_all(content)
+        self.open(path, Open::TRUNCATE)?.write_all(content)?;
+        self.send_closed_files()
     }
 
     pub(super) fn open_resolved(&self, resolved: &ResolvedPath, mode: Open) -> Result<File> {
@@ -159,6 +164,7 @@ impl Process {
         }
         match node {
             Node::Memory(ino, _) => self.open_inode(*ino, mode),
+            Node::Provided(name, _) => self.open_provided(resolved, name, mode),
             Node::Host(name, metadata) => match metadata.kind {
                 Kind::File => {
                     let open = || name.open_existing(mode, &self.kernel.vfs.host_handles);
@@ -171,7 +177,7 @@ impl Process {
                         None => open(),
                     }
                 }
-                Kind::Directory => Ok(File::new(HostDirectory(metadata.clone()))),
+                Kind::Directory => Ok(File::new(OpenDirectory(metadata.clone()))),
                 #[cfg(target_os = "linux")]
                 Kind::Fifo => self.open_real_pipe(name, metadata, mode),
                 // The host's devices could block beyond a cancellation.
@@ -198,6 +204,7 @@ impl Process {
         }
         let vfs = &self.kernel.vfs;
         match &resolved.dir {
+            Dir::Provided(dir) => self.open_provided(resolved, &dir.child(resolved.name())?, mode),
             Dir::Host(dir) => {
                 self.check_change(resolved, Change::Put(Kind::File))?;
                 let name = dir.name(resolved.name())?;
@@ -233,6 +240,14 @@ impl Process {
             inode.require(Permission::Write)?;
         }
         match inode.body {
+            Body::Lazy(_) => {
+                drop(tree);
+                if mode.truncates {
+                    vfs.tree.borrow_mut().fill_if_lazy(ino, Default::default())?;
+                }
+                self.load_if_lazy(ino)?;
+                self.open_inode(ino, mode)
+            }
             Body::Device(device) => {
                 let randomness = self.kernel.randomness.clone();
                 Ok(File::new(OpenDevice {
@@ -276,11 +291,11 @@ pub(super) fn program_text(name: &[u8]) -> Vec<u8> {
     [b"#!/bin/bash\nexec /usr/bin/", name, b" \"$@\"\n"].concat()
 }
 
-/// A host directory that was opened as a file. It holds no host descriptor, since it can only be
+/// A mounted directory that was opened as a file. It holds no host descriptor, since it can only be
 /// described.
-struct HostDirectory(Metadata);
+pub(super) struct OpenDirectory(pub(super) Metadata);
 
-impl Stream for HostDirectory {
+impl Stream for OpenDirectory {
     fn metadata(&self) -> Result<Metadata> {
         Ok(self.0.clone())
     }

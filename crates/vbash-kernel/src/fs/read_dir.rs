@@ -41,6 +41,7 @@ impl Process {
                 })?;
                 pipes.into_iter().try_for_each(add)?;
             }
+            Node::Provided(name, found) if found.is_folder => self.list_provided(name, add)?,
             Node::Memory(ino, _) => self.list_memory_dir(*ino, add)?,
             _ => return Err(Errno::NotDirectory.into()),
         }

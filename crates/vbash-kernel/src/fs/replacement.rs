@@ -30,7 +30,7 @@ impl Process {
     /// Starts to replace `path`, which need not exist, keeping its permission bits. A symbolic link
     /// at `path` is replaced itself.
     pub fn replace(&self, path: &[u8]) -> Result<Replacement<'_>> {
-        let old_file = self.stat(path).optional()?;
+        let old_file = self.stat_without_size(path, true).optional()?;
         // It stays private until it has the old file's permissions.
         let first_mode = if old_file.is_some() { 0o600 } else { 0o666 };
         let replacement = self.replace_anew(path, first_mode)?;
@@ -92,7 +92,11 @@ impl Process {
     /// A limit that struck once the name exists would leave it there, with nobody to remove it.
     fn create_temporary(&self, temporary: &ResolvedPath, mode: u32) -> Result<File> {
         let open = Open::READ_WRITE.exclusive().mode(mode);
-        without_stopping(|| self.open_resolved(temporary, open))
+        let file = without_stopping(|| self.open_resolved(temporary, open))?;
+        if let Some(name) = temporary.provided()? {
+            self.mark_as_draft(&name);
+        }
+        Ok(file)
     }
 
     /// Starts to replace `path` through `path.lock`, which keeps other writers out. It fails if

@@ -1,11 +1,13 @@
 //! The one resolver: from a path to what it names, across symbolic links and mounts.
 
 use bstr::ByteSlice;
+use sandbox_core::ProvidedFile;
 use smallvec::{SmallVec, smallvec};
 
 use super::host::{HostDir, HostName};
 use super::inode::{Body, Ino, Role};
 use super::path::{MAX_NAME, MAX_PATH, split_first, split_last};
+use super::provided::ProvidedName;
 use super::tree::ROOT;
 use super::{Kind, Metadata, Permission};
 use crate::{Errno, File, Process, Result, tick_bytes};
@@ -48,12 +50,14 @@ impl Follow {
 pub(super) enum Dir {
     Memory(Ino),
     Host(HostDir),
+    Provided(Box<ProvidedName>),
 }
 
 /// Something that exists.
 pub(super) enum Node {
     Memory(Ino, Kind),
     Host(HostName, Metadata),
+    Provided(ProvidedName, ProvidedFile),
     /// A built-in command in `/usr/bin`.
     Program,
     /// An entry of `/dev/fd`.
@@ -65,7 +69,8 @@ impl Node {
         match self {
             Self::Memory(_, kind) => *kind,
             Self::Host(_, metadata) => metadata.kind,
-            Self::Program | Self::Descriptor(_) => Kind::File,
+            Self::Provided(_, found) if found.is_folder => Kind::Directory,
+            Self::Provided(..) | Self::Program | Self::Descriptor(_) => Kind::File,
         }
     }
 }
@@ -142,7 +147,7 @@ impl Process {
             return Ok(None);
         }
         // A mount covers whatever the directory has under that name.
-        if self.kernel.vfs.mounts.borrow().at(&resolved.path).is_some() {
+        if self.kernel.vfs.mounts.borrow().has_point(&resolved.path) {
             return Ok(None);
         }
         let name = dir.name(resolved.name())?;
@@ -160,7 +165,24 @@ impl Process {
         Ok(dir)
     }
 
-    /// Lets no other process run, so that a path resolved just before stays true.
+    /// Resolves two paths, so that both results are true at once.
+    pub(super) fn resolve_both(
+        &self,
+        (first, follow_first): (&[u8], Follow),
+        (second, follow_second): (&[u8], Follow),
+    ) -> Result<(ResolvedPath, ResolvedPath)> {
+        let mut resolved = self.resolve(first, follow_first)?;
+        let other = self.resolve_without_tick(second, follow_second)?;
+        // A provider on the second path's way has let others run. It is not asked about that way again.
+        let has_providers = self.kernel.vfs.mounts.borrow().has_providers();
+        if has_providers && !matches!(resolved.dir, Dir::Provided(_)) {
+            resolved = self.resolve_without_tick(first, follow_first)?;
+        }
+        Ok((resolved, other))
+    }
+
+    /// Lets no other process run, unless a provider must be asked. So a path resolved just before
+    /// stays true.
     pub(super) fn resolve_without_tick(&self, path: &[u8], follow: Follow) -> Result<ResolvedPath> {
         let cwd = self.cwd();
         if path.is_empty() || path.contains(&0) {
@@ -316,7 +338,7 @@ impl Walk<'_> {
                 tree.get(*ino)?.require(Permission::Execute)
             }
             // The host checks this itself, when it is asked for a name.
-            Dir::Host(_) => Ok(()),
+            Dir::Host(_) | Dir::Provided(_) => Ok(()),
         }
     }
 
@@ -350,6 +372,13 @@ impl Walk<'_> {
             self.dirs.push(Dir::Host(dir));
             return Ok(None);
         }
+        if let Dir::Provided(dir) = self.dir()
+            && let Ok(child) = dir.child(name)
+            && vfs.is_known_folder(&child)
+        {
+            self.dirs.push(Dir::Provided(Box::new(child)));
+            return Ok(None);
+        }
         let node = self.look_up()?.node.ok_or(Errno::NotFound)?;
         match (&node, node.kind()) {
             (_, Kind::Symlink) => return Ok(Some(self.leave_link(&node)?)),
@@ -358,6 +387,9 @@ impl Walk<'_> {
                 let dir = name.open_dir()?;
                 vfs.host_handles.cache(&self.path, &dir);
                 self.dirs.push(Dir::Host(dir));
+            }
+            (Node::Provided(name, _), Kind::Directory) => {
+                self.dirs.push(Dir::Provided(Box::new(name.clone())));
             }
             _ => return Err(Errno::NotDirectory.into()),
         }
@@ -374,7 +406,7 @@ impl Walk<'_> {
         }
         match self.dir() {
             Dir::Host(_) => vfs.host_handles.cached(&self.path),
-            Dir::Memory(_) => None,
+            Dir::Memory(_) | Dir::Provided(_) => None,
         }
     }
 
@@ -392,8 +424,19 @@ impl Walk<'_> {
                 is_mount_point: true,
             });
         }
+        let top = self.process.kernel.vfs.mounts.borrow().provided_at(&self.path);
+        if let Some(top) = top {
+            return Ok(Lookup {
+                node: self.process.look_up_provided(top)?,
+                is_mount_point: true,
+            });
+        }
         let (_, name) = split_last(&self.path);
         let node = match self.dir() {
+            Dir::Provided(dir) => match dir.child(name) {
+                Ok(child) => self.process.look_up_provided(child)?,
+                Err(_) => None,
+            },
             Dir::Host(dir) => self
                 .look_up_on_host(dir.name(name)?)?
                 .or_else(|| self.process.mounted_pipe_at(&self.path)),

@@ -42,6 +42,11 @@ impl Process {
     /// [`Open::TRUNCATE`] would. A new file, an empty one, a device and a pipe are written directly.
     pub fn rewrite(&self, path: &[u8]) -> Result<Rewrite<'_>> {
         let resolved = self.resolve(path, Follow::Always)?;
+        // A provider must not be sent what a command has given up halfway.
+        let is_directory = matches!(&resolved.node, Some(node) if node.kind() == Kind::Directory);
+        if resolved.provided()?.is_some() && !is_directory && !resolved.has_trailing_slash {
+            return Ok(self.replace(&resolved.path)?.into());
+        }
         let has_content = match &resolved.node {
             Some(Node::Memory(_, Kind::File)) => self.describe(&resolved)?.size > 0,
             Some(Node::Host(_, metadata)) => metadata.is_file() && metadata.size > 0,

@@ -92,7 +92,7 @@ impl Tree {
                     });
                 }
             }
-            inodes.push(SavedInode::new(inode));
+            inodes.push(SavedInode::new(inode)?);
         }
         Ok(SavedTree { inodes, names })
     }
@@ -154,7 +154,7 @@ impl Tree {
 }
 
 impl<'a> SavedInode<'a> {
-    fn new(inode: &'a Inode) -> Self {
+    fn new(inode: &'a Inode) -> Result<Self> {
         let body = match &inode.body {
             Body::File(content) => SavedBody::File {
                 len: content.len(),
@@ -163,6 +163,7 @@ impl<'a> SavedInode<'a> {
                     .map(|(offset, bytes)| (offset, serde_bytes::Bytes::new(bytes)))
                     .collect(),
             },
+            Body::Lazy(_) => return Err(Error::new("a file has not been loaded")),
             Body::Directory(directory) => SavedBody::Directory(directory.role),
             Body::Symlink(target) => SavedBody::Symlink(serde_bytes::Bytes::new(target)),
             Body::Fifo => SavedBody::Fifo,
@@ -170,12 +171,12 @@ impl<'a> SavedInode<'a> {
         };
         let times = [inode.accessed, inode.modified, inode.changed, inode.created];
         let times = times.map(|time| (time.as_second(), time.subsec_nanosecond()));
-        Self {
+        Ok(Self {
             body,
             mode: inode.mode,
             is_users: inode.owner == USER_ID,
             times,
-        }
+        })
     }
 
     fn restore(&self) -> Result<Inode> {

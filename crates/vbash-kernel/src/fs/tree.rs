@@ -24,7 +24,7 @@ pub(super) const ENTRY_BYTES: usize = 160;
 pub(crate) struct Tree {
     pub(super) inodes: HashTrieMapSync<Ino, Inode, foldhash::fast::FixedState>,
     last_ino: Ino,
-    bytes: usize,
+    pub(super) bytes: usize,
 }
 
 impl Default for Tree {
@@ -59,6 +59,8 @@ impl Tree {
             Body::Directory(directory) => (40 + 20 * directory.entries.size() as u64, 0),
             Body::Symlink(target) => (target.len() as u64, 0),
             Body::Fifo | Body::Device(_) => (0, 0),
+            // Whoever shows a size loads the file first.
+            Body::Lazy(_) => (0, 0),
         };
         let device_number = match inode.body {
             Body::Device(device) => device.number(),

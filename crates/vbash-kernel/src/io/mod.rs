@@ -149,6 +149,11 @@ pub(crate) trait Stream {
         Ok(())
     }
 
+    /// Whether closing it hands what was written to a provider.
+    fn is_sent_on_close(&self) -> bool {
+        false
+    }
+
     fn lock_on_host(&self, _bytes: Range<u32>, _lock: RangeLock) -> Result<bool> {
         Ok(true)
     }
@@ -312,7 +317,7 @@ impl File {
         self.0.set_len(len)
     }
 
-    /// Waits until what was written to a host file is on the disk.
+    /// Waits until what was written to a host file is on the disk, or a provider has it.
     pub fn synchronize(&self) -> Result<()> {
         tick()?;
         self.0.synchronize()

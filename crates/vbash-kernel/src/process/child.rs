@@ -143,12 +143,16 @@ impl Process {
             environment: RefCell::new(self.environment()),
             git_folder: RefCell::default(),
             observed: self.observed.clone(),
+            steps: Cell::new(0),
+            written: RefCell::default(),
+            send_failure: Cell::default(),
         })
     }
 
     /// Runs `body` as this process's whole life. Its descriptors close when it returns.
     fn run_to_exit(self, body: impl FnOnce(&Process) -> Result<u8>) -> Result<Status> {
         let returned = self.run_body(body);
+        let returned = self.exit_with(returned);
         match self.signals().killed_by() {
             Some(signal) => Ok(Status::Killed(signal)),
             None => returned.map(Status::Exited),

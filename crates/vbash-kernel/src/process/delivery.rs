@@ -54,6 +54,15 @@ impl Signals {
         self.killed_by.get()
     }
 
+    /// Lets `last_steps` wait, although a signal may have killed the process. Another one ends them.
+    pub(crate) fn despite_death<T>(&self, last_steps: impl FnOnce() -> T) -> T {
+        let killed_by = self.killed_by.take();
+        let outcome = last_steps();
+        self.killed_by.set(killed_by.or(self.killed_by.get()));
+        crate::budget::drain_fuel();
+        outcome
+    }
+
     pub(crate) fn is_suspended(&self) -> bool {
         self.suspended.get()
     }

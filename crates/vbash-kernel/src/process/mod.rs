@@ -40,6 +40,7 @@ use self::table::Entry;
 pub use self::table::ProcessInfo;
 pub(crate) use self::table::ProcessTable;
 use crate::call::CallState;
+use crate::fs::{SendFailure, Written};
 use crate::kernel::{Kernel, Role};
 use crate::{File, Identity, Machine, Programs, Result, catch_stop, stop, tick};
 
@@ -61,6 +62,11 @@ pub struct Process {
     /// The git folder in which it may change the history, if it is `git`.
     pub(crate) git_folder: RefCell<Option<Vec<u8>>>,
     pub(crate) observed: OnceCell<Rc<observed::Observed>>,
+    /// How many commands it has started, and how often it has paused. A provider is asked afresh
+    /// after each.
+    pub(crate) steps: Cell<u64>,
+    pub(crate) written: RefCell<Vec<Written>>,
+    pub(crate) send_failure: Cell<SendFailure>,
 }
 
 impl Process {
@@ -84,6 +90,9 @@ impl Process {
             environment: RefCell::default(),
             git_folder: RefCell::default(),
             observed: OnceCell::new(),
+            steps: Cell::new(0),
+            written: RefCell::default(),
+            send_failure: Cell::default(),
         }
     }
 
@@ -173,6 +182,7 @@ impl Process {
     /// Sleeps until a child ends, a signal arrives or `deadline` passes. It may wake sooner: call
     /// it in a loop.
     pub fn pause(&self, deadline: Option<Instant>) -> Result<()> {
+        self.steps.set(self.steps.get() + 1);
         self.kernel.scheduler.park(deadline)
     }
 
@@ -201,6 +211,7 @@ impl Process {
             return Err(stop(Resource::Commands));
         }
         self.entry.call.commands_left.set(left - 1);
+        self.steps.set(self.steps.get() + 1);
         tick()
     }
 

@@ -112,7 +112,7 @@ impl System<'_> {
     pub(super) fn close(&mut self, fd: Fd) -> Result<()> {
         self.descriptors.remove(&fd);
         self.process.set_fd(fd, None)?.ok_or(Errno::BadDescriptor)?;
-        Ok(())
+        self.process.send_closed_files()
     }
 
     /// A path to an open file, for the calls that the kernel has only for paths. It fails if the

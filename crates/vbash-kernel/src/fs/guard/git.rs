@@ -14,9 +14,17 @@ use crate::{Buffer, Denials, Errno, Error, Kind, Open, Process, Replacement, Res
 /// A file of git's settings, locked. Dropping it leaves the file as it was.
 pub struct ConfigEdit<'a> {
     process: &'a Process,
-    lock: Replacement<'a>,
-    /// For a repository's own config on the host, which is checked by its content.
-    checked: Option<Checked>,
+    place: Place<'a>,
+}
+
+enum Place<'a> {
+    Locked {
+        lock: Replacement<'a>,
+        /// For a repository's own config on the host, which is checked by its content.
+        checked: Option<Checked>,
+    },
+    /// A repository's own config on a provider, which takes it whole and has no locks.
+    Provided { target: ResolvedPath, old: Buffer },
 }
 
 struct Checked {
@@ -106,6 +114,14 @@ impl Process {
     /// its tokens, which an edit must keep: never show that text.
     pub fn edit_git_config(&self, path: &[u8]) -> Result<(ConfigEdit<'_>, Buffer)> {
         let target = self.resolve(path, Follow::Never)?;
+        if let Some(old) = self.own_provided_config(&target)? {
+            let text = Buffer::adopt(old.to_vec())?;
+            let edit = ConfigEdit {
+                process: self,
+                place: Place::Provided { target, old },
+            };
+            return Ok((edit, text));
+        }
         let mode = match &target.node {
             Some(_) => Some(self.describe(&target)?.mode & 0o777),
             None => None,
@@ -121,8 +137,7 @@ impl Process {
             };
             let edit = ConfigEdit {
                 process: self,
-                lock,
-                checked: None,
+place: Place::Locked { lock, checked: None },
             };
             return Ok((edit, text));
         };
@@ -141,10 +156,14 @@ impl Process {
         };
         let edit = ConfigEdit {
             process: self,
-            lock,
-            checked: Some(checked),
+place: Place::Locked { lock, checked: Some(checked) },
         };
         Ok((edit, old.unwrap_or_default()))
+    }
+
+    pub(in crate::fs) fn refuse_setting(&self, config: std::path::PathBuf) -> Error {
+        let refusal = self.refuse(config, Guard::GitControl);
+        refusal.context("the sandbox allows only settings that run no program")
     }
 
     /// The host's name for `target`, if it is this repository's config and only a harmless change
@@ -181,24 +200,29 @@ impl Process {
 impl ConfigEdit<'_> {
     /// Puts the new text in place, unless it would make the host's git run anything.
     pub fn commit(self, text: &[u8]) -> Result<()> {
-        if let Some(Checked { name, old }) = &self.checked
+        let may_have_real_programs = self.may_have_real_programs();
+        let (lock, checked) = match self.place {
+            Place::Locked { lock, checked } => (lock, checked),
+            Place::Provided { target, old } => {
+                return self.process.write_provided_config(&target, &old, text);
+            }
+        };
+        if let Some(Checked { name, old }) = &checked
             && !is_harmless_change(name.dir.path(), old.as_deref(), text)
         {
-            let refusal = self.process.refuse(name.path(), Guard::GitControl);
-            return Err(refusal.context("the sandbox allows only settings that run no program"));
+            return Err(self.process.refuse_setting(name.path()));
         }
-        self.lock.file().write_all(text)?;
+        lock.file().write_all(text)?;
         // A real program's guard on the file is a mount, which a rename would take away.
-        if let Some(Checked { name, old: Some(_) }) = &self.checked
-            && self.may_have_real_programs()
+        if let Some(Checked { name, old: Some(_) }) = &checked && may_have_real_programs
         {
             let handles = &self.process.kernel.vfs.host_handles;
             let config = name.open_existing(Open::READ_WRITE.existing(), handles)?;
-            CopyBack::prepare(self.lock.file(), &config)?.finish()?;
+            CopyBack::prepare(lock.file(), &config)?.finish()?;
             self.process.tell_change(name, FileChange::Modified);
             return Ok(());
         }
-        self.lock.commit()
+        lock.commit()
     }
 
     fn may_have_real_programs(&self) -> bool {

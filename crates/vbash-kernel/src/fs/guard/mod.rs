@@ -20,7 +20,7 @@ use jiff::Timestamp;
 use sandbox_guard::Anchors;
 
 pub use self::git::{ConfigEdit, HostGit};
-pub(super) use self::writing::Change;
+pub(super) use self::writing::{Change, Exemption};
 use super::Metadata;
 use crate::Process;
 

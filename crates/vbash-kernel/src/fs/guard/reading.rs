@@ -15,6 +15,9 @@ impl Process {
             Node::Host(name, metadata) if metadata.is_file() => {
                 Ok(self.open_mask(name, metadata)?.is_some())
             }
+            Node::Provided(name, found) if !found.is_folder => {
+                Ok(self.shown_in_place_of(name, *found)?.is_some())
+            }
             // A link has no content to mask, but it may lie in a hidden folder.
             Node::Host(name, metadata) if metadata.is_symlink() => {
                 Ok(self.secrecy(name).is_some_and(Secrecy::covers_folders))

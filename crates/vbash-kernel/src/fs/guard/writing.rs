@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use sandbox_core::{Denial, Guard};
 use sandbox_guard::names::fold;
-use sandbox_guard::{Protection, Secrecy, git};
+use sandbox_guard::{Area, Protection, Secrecy, git};
 
 use crate::fs::host::{HostDir, HostName};
 use crate::fs::path::split_last;
@@ -21,6 +21,26 @@ pub(in crate::fs) enum Change {
     Remove,
     /// Something of this kind is put there, whether or not the name is taken.
     Put(Kind),
+}
+
+impl Change {
+    /// What the name is, or is about to be.
+    pub(in crate::fs) fn kind_at(self, resolved: &ResolvedPath) -> Kind {
+        match (self, &resolved.node) {
+            (Self::Put(kind), _) => kind,
+            (_, Some(node)) => node.kind(),
+            (_, None) => Kind::File,
+        }
+    }
+}
+
+/// A protected path whose change may be allowed all the same.
+pub(in crate::fs) struct Exemption<'a> {
+    pub(in crate::fs) area: &'a Area,
+    pub(in crate::fs) path: &'a Path,
+    pub(in crate::fs) kind: Kind,
+    /// Whether this call made the `.git` that protects it.
+    pub(in crate::fs) is_in_own_repository: bool,
 }
 
 impl Process {
@@ -40,6 +60,9 @@ impl Process {
         if existing == path {
             return self.check_change(&resolved, Change::Put(Kind::File));
         }
+        if let Some(name) = resolved.provided()? {
+            return self.require_unprotected(&name, &path[existing.len() + 1..]);
+        }
         let Some(name) = host_name(&resolved)?.filter(|name| name.dir.is_real()) else {
             return Ok(());
         };
@@ -51,12 +74,16 @@ impl Process {
         }
     }
 
-    /// Fails, and notes the denial, if a guard refuses the change. It does not tick.
+    /// Fails, and notes the denial, if a guard refuses the change. It does not tick, unless it must
+    /// ask a provider.
     pub(in crate::fs) fn check_change(
         &self,
         resolved: &ResolvedPath,
         change: Change,
     ) -> Result<()> {
+        if let Some(name) = resolved.provided()? {
+            return self.check_provided_change(resolved, &name, change);
+        }
         let Some(name) = host_name(resolved)? else {
             return Ok(());
         };
@@ -78,18 +105,14 @@ impl Process {
             return Ok(());
         }
 
-        let kind = match (change, &resolved.node) {
-            (Change::Put(kind), _) => kind,
-            (_, Some(node)) => node.kind(),
-            (_, None) => Kind::File,
-        };
+        let kind = change.kind_at(resolved);
         let was_link = resolved
             .node
             .as_ref()
             .is_some_and(|node| node.kind() == Kind::Symlink);
         if let Some(protection) =
             self.protection(&name.dir, &path, was_link || kind == Kind::Symlink)
-            && !self.is_exempt(resolved, &name, &protection, change, kind)
+            && !self.is_exempt_on_host(resolved, &name, &protection, change, kind)
         {
             // Whoever removes a folder of a repository is removing all of it.
             let is_whole = change == Change::Remove
@@ -142,7 +165,7 @@ impl Process {
         !dir.path().exists() || dir.metadata().is_some_and(is_own)
     }
 
-    fn is_exempt(
+    fn is_exempt_on_host(
         &self,
         resolved: &ResolvedPath,
         name: &HostName,
@@ -150,13 +173,27 @@ impl Process {
         change: Change,
         kind: Kind,
     ) -> bool {
+        let own_repositories = &self.kernel.vfs.guards.own_repositories;
+        let exemption = Exemption {
+            area: name.dir.area(),
+            path: &name.path(),
+            kind,
+            is_in_own_repository: own_repositories.borrow().contains(&protection.start),
+        };
+        self.is_exempt(resolved, &exemption, protection, change)
+    }
+
+    pub(in crate::fs) fn is_exempt(
+        &self,
+        resolved: &ResolvedPath,
+        exemption: &Exemption<'_>,
+        protection: &Protection,
+        change: Change,
+    ) -> bool {
+        let Exemption { area, path, kind, is_in_own_repository } = *exemption;
         let is_new_folder = change == Change::Put(Kind::Directory) && resolved.node.is_none();
         if is_new_folder
-            && name
-                .dir
-                .area()
-                .guards()
-                .holds_grant_for_writing(&name.path())
+            && area.guards().holds_grant_for_writing(path)
         {
             return true;
         }
@@ -168,20 +205,14 @@ impl Process {
             },
             Guard::GitControl | Guard::GitHistory => {
                 // Package managers leave clones there, and scripts make repositories to try things in.
-                let is_own = self
-                    .kernel
-                    .vfs
-                    .guards
-                    .own_repositories
-                    .borrow()
-                    .contains(&protection.start);
+                let folder = path.parent().unwrap_or(path);
                 let is_disposable =
-                    is_own || name.dir.area().is_among_dependencies(name.dir.path());
+                    is_in_own_repository || area.is_among_dependencies(folder);
                 let is_cleanup = change == Change::Remove && is_disposable;
                 // As on the Linux backends, the git folder itself stays in place.
                 let is_granted = protection.guard == Guard::GitHistory
-                    && name.dir.area().guards().policy().allows_git_write()
-                    && name.path() != protection.start
+                    && area.guards().policy().allows_git_write()
+                    && path != protection.start
                     && change != Change::Put(Kind::Symlink);
                 is_cleanup
                     || is_granted
@@ -305,6 +336,9 @@ impl Process {
 
     /// Lets the file at `temporary` be written even in a protected folder, or ends that.
     pub(in crate::fs) fn set_stand_in(&self, temporary: &ResolvedPath, is_stand_in: bool) {
+        if let Ok(Some(name)) = temporary.provided() {
+            return self.set_provided_stand_in(&name, is_stand_in);
+        }
         let Ok(Some(name)) = host_name(temporary) else {
             return;
         };
@@ -339,7 +373,7 @@ impl Process {
         dir.area().protection(path, is_link, &anchors)
     }
 
-    pub(super) fn refuse(&self, path: PathBuf, guard: Guard) -> Error {
+    pub(in crate::fs) fn refuse(&self, path: PathBuf, guard: Guard) -> Error {
         self.shared::<Denials>().note(Denial::Write { path, guard });
         // As the Linux backends answer.
         Errno::ReadOnly.into()

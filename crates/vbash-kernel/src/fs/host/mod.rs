@@ -32,6 +32,7 @@ mod usage;
 use std::io;
 
 pub(super) use self::file::SmallFile;
+pub(super) use self::usage::ENTRY_BYTES;
 pub(super) use self::handles::Handles;
 pub use self::mounted::MountedRoot;
 pub use self::name::Source;

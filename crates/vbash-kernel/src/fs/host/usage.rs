@@ -6,7 +6,7 @@ use crate::budget::{charge_disk, release_disk};
 use crate::{Metadata, Result};
 
 /// What any name counts for at least. Empty files use up a disk's inodes.
-pub(super) const ENTRY_BYTES: u64 = 4096;
+pub(in crate::fs) const ENTRY_BYTES: u64 = 4096;
 
 /// Holes take nothing.
 pub(super) fn disk_bytes(metadata: &Metadata) -> u64 {

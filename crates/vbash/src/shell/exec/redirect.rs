@@ -47,7 +47,12 @@ impl Shell<'_> {
                 self.process.set_fd(fd, file)?;
             }
         }
-        outcome
+        // A provider gets a file only now that it is closed, and may refuse it.
+        match outcome {
+            Ok(Some(status)) => Ok(Some(self.process.status_after_sending(status)?)),
+            // The status is not this command's to give, so the shell's own takes a failure.
+            unfinished => unfinished,
+        }
     }
 
     fn redirect(&mut self, redirect: &Redirect, saved: &mut Saved) -> Outcome<()> {
