@@ -7,8 +7,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Access, Approver, ByteSize, Env, Error, Limit, Limits, Mount, Network, Paths, ProvidedMount, Result,
-    SecretHeader, Workspace,
+    Access, Approver, ByteSize, Env, Error, Limit, Limits, Mount, Network, Paths, ProvidedMount,
+    Result, SecretHeader, Workspace,
 };
 
 /// What a sandbox's commands may see and use. The default grants nothing.

@@ -114,7 +114,9 @@ impl ProvidedMount {
     pub fn new(guest: &str, access: Access) -> Result<Self> {
         let guest = normalise_guest(guest)?;
         if access == Access::Overlay {
-            let message = format!("the provider at {guest} cannot be an overlay; mount it read-only or writable");
+            let message = format!(
+                "the provider at {guest} cannot be an overlay; mount it read-only or writable"
+            );
             return Err(Error::InvalidPolicy(message));
         }
         Ok(Self {

@@ -322,6 +322,8 @@ impl Area {
         let is_secret = anchors
             .secrecy(folder, name)
             .or(self.secrecy_by_name(folder, name));
-        is_secret.is_some() && self.guards.0.masks_secret_files && (!self.is_on_host || path.is_file())
+        is_secret.is_some()
+            && self.guards.0.masks_secret_files
+            && (!self.is_on_host || path.is_file())
     }
 }

@@ -4,7 +4,9 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use sandbox_core::{Access, Error, Guard, HostEnv, Key, Policy, ProvidedMount, Remedy, Result, resolve_host_path};
+use sandbox_core::{
+    Access, Error, Guard, HostEnv, Key, Policy, ProvidedMount, Remedy, Result, resolve_host_path,
+};
 
 use crate::deny::Deny;
 use crate::{Area, home};

@@ -80,8 +80,7 @@ impl Secrecy {
                     return Some(whole);
                 };
                 // A key that git tracks is a test's, and is in the history anyway.
-                let is_secret =
-                    is_private_key(test, &content) && !is_tracked(&content);
+                let is_secret = is_private_key(test, &content) && !is_tracked(&content);
                 is_secret.then_some(whole)
             }
             Self::Settings(format) => {

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use sandbox_core::{
-    Access, Approver, Error, Event, Key, LazyContent, Network, Policy, Remedy, Result, Sandbox, SecretHeader,
-    Wording, expand_home,
+    Access, Approver, Error, Event, Key, LazyContent, Network, Policy, Remedy, Result, Sandbox,
+    SecretHeader, Wording, expand_home,
 };
 use sandbox_overlay::TemporaryFolder;
 
@@ -292,7 +292,10 @@ impl Builder {
         let mut checked = self.config.policy()?;
         checked.provided = provided;
         checked.paths.allow_read.extend(provided_grants.allow_read);
-        checked.paths.allow_write.extend(provided_grants.allow_write);
+        checked
+            .paths
+            .allow_write
+            .extend(provided_grants.allow_write);
         checked.secret_headers = self.secret_headers()?;
         checked.trust_roots = std::mem::take(&mut self.trust_roots);
         #[cfg(feature = "python")]

@@ -48,7 +48,10 @@ fn ask(supply: LazyContent, time: Duration) -> io::Result<Vec<u8>> {
 }
 
 impl FirstFiles {
-    pub(crate) fn new(files: BTreeMap<String, Vec<u8>>, lazy: BTreeMap<String, LazyContent>) -> Self {
+    pub(crate) fn new(
+        files: BTreeMap<String, Vec<u8>>,
+        lazy: BTreeMap<String, LazyContent>,
+    ) -> Self {
         let mut all = BTreeMap::new();
         for (path, bytes) in files {
             all.insert(path.into(), Content::Bytes(bytes));

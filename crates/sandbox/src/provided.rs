@@ -59,7 +59,11 @@ impl Builder {
         let is_provided = |path: &mut PathBuf| mounts.iter().any(|mount| mount.holds(path));
         let mut grants = Paths::default();
         grants.allow_read = self.config.allow_read.extract_if(.., is_provided).collect();
-        grants.allow_write = self.config.allow_write.extract_if(.., is_provided).collect();
+        grants.allow_write = self
+            .config
+            .allow_write
+            .extract_if(.., is_provided)
+            .collect();
         self.permissions.permit_provided_grants(&grants)?;
         Ok(grants)
     }

@@ -170,7 +170,11 @@ impl<'a> Walk<'a> {
     fn examine(&mut self, listed: Option<Kind>) -> Result<()> {
         (self.is_followed, self.identity) = (false, None);
         self.kind = listed.map_or_else(
-            || self.process.lstat(&self.path).map(|found| found.kind),
+            || {
+                self.process
+                    .stat_without_size(&self.path, false)
+                    .map(|found| found.kind)
+            },
             Ok,
         )?;
         let follows =
@@ -247,6 +251,11 @@ impl<'a> Walk<'a> {
             .as_ref()
             .and_then(ReadAhead::take)
             .map_or_else(|| self.process.open(&self.path, Open::SCAN), Ok)
+    }
+
+    /// The [`metadata`](Self::metadata), for a caller that has no use for the size.
+    pub fn metadata_without_size(&self) -> Result<Metadata> {
+        self.process.stat_without_size(&self.path, self.is_followed)
     }
 
     /// Describes the file, or the target of a followed link, as it is now.

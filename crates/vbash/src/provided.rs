@@ -5,8 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use sandbox_core::{
-    Access, Files, Guard, LazyContent, Limits, Policy, ProvidedMount, Provider,
-    Result,
+    Access, Files, Guard, LazyContent, Limits, Policy, ProvidedMount, Provider, Result,
 };
 use sandbox_guard::Area;
 use vbash_kernel::Warn;
@@ -72,7 +71,11 @@ impl Provided {
     pub(crate) fn enter_in(&self, policy: &mut Policy) -> Result<()> {
         // A policy that has been resolved before keeps its grants there.
         for earlier in std::mem::take(&mut policy.provided) {
-            if self.providers.iter().any(|(guest, ..)| Path::new(guest) == Path::new(&earlier.guest)) {
+            if self
+                .providers
+                .iter()
+                .any(|(guest, ..)| Path::new(guest) == Path::new(&earlier.guest))
+            {
                 policy.paths.allow_read.extend(earlier.allow_read);
                 policy.paths.allow_write.extend(earlier.allow_write);
             }

@@ -19,6 +19,7 @@ mod linux;
 mod linux_jobs;
 mod outside;
 mod permissions;
+mod providers;
 #[cfg(feature = "python")]
 mod python;
 mod secret_headers;

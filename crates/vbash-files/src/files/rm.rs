@@ -214,7 +214,7 @@ impl<'a> Removal<'a> {
         if walk.depth() == 0 && !self.accept_root(walk)? {
             return Ok(false);
         }
-        if settings.stays_on_device && walk.metadata()?.device != self.device {
+        if settings.stays_on_device && walk.metadata_without_size()?.device != self.device {
             return Err(on_other_device(walk.path()));
         }
         Ok(!self.may_ask || is_empty(walk)? || self.agrees("descend into", walk)?)
@@ -231,7 +231,7 @@ impl<'a> Removal<'a> {
         if !self.settings.allows_root && is_root(cx, name)? {
             return refuse_root(cx, name).map(|()| false);
         }
-        self.device = walk.metadata()?.device;
+        self.device = walk.metadata_without_size()?.device;
         if self.settings.preserves_mounts
             && cx.stat(&path::join(name, b".."))?.device != self.device
         {
@@ -264,7 +264,7 @@ impl<'a> Removal<'a> {
     }
 
     fn agrees(&self, action: &str, walk: &Walk) -> Result<bool> {
-        let found = walk.metadata()?;
+        let found = walk.metadata_without_size()?;
         let is_protected = !found.is_symlink()
             && self
                 .cx
@@ -276,7 +276,7 @@ impl<'a> Removal<'a> {
         }
         let (protected, kind) = (
             if is_protected { "write-protected " } else { "" },
-            kind_name(found.kind, found.size),
+            kind_name(found.kind, walk.metadata()?.size),
         );
         confirm(
             self.cx,

@@ -58,7 +58,10 @@ impl Process {
         let name = String::from_utf8_lossy(path);
         let subject = format!("the content of {name} could not be had");
         let resolved = self.resolve(path, Follow::Always)?;
-        let is_plain = matches!(resolved.node, None | Some(Node::Memory(_, crate::Kind::File)));
+        let is_plain = matches!(
+            resolved.node,
+            None | Some(Node::Memory(_, crate::Kind::File))
+        );
         if !is_plain || !matches!(resolved.dir, Dir::Memory(_)) {
             let content = wait_for(&warn, subject, move || supply().map_err(io::Error::other))?;
             return self.write_file(path, &content);

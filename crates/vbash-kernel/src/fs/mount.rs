@@ -45,7 +45,10 @@ impl Mounts {
 
     /// Each mount point, and whether it is a directory.
     fn points(&self) -> impl Iterator<Item = (&[u8], bool)> {
-        let host = self.host.iter().map(|mount| (&mount.guest[..], mount.is_dir));
+        let host = self
+            .host
+            .iter()
+            .map(|mount| (&mount.guest[..], mount.is_dir));
         host.chain(self.provided.iter().map(|mount| (&mount.0[..], true)))
     }
 
@@ -68,11 +71,7 @@ impl Mounts {
         for (guest, is_dir) in self.points() {
             let (parent, name) = split_last(guest);
             if parent == dir {
-                let kind = if is_dir {
-                    Kind::Directory
-                } else {
-                    Kind::File
-                };
+                let kind = if is_dir { Kind::Directory } else { Kind::File };
                 let name = name.to_vec();
                 entries.push(DirEntry { name, kind });
             }

@@ -243,7 +243,9 @@ impl Process {
             Body::Lazy(_) => {
                 drop(tree);
                 if mode.truncates {
-                    vfs.tree.borrow_mut().fill_if_lazy(ino, Default::default())?;
+                    vfs.tree
+                        .borrow_mut()
+                        .fill_if_lazy(ino, Default::default())?;
                 }
                 self.load_if_lazy(ino)?;
                 self.open_inode(ino, mode)

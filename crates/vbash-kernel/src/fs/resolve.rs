@@ -424,7 +424,13 @@ impl Walk<'_> {
                 is_mount_point: true,
             });
         }
-        let top = self.process.kernel.vfs.mounts.borrow().provided_at(&self.path);
+        let top = self
+            .process
+            .kernel
+            .vfs
+            .mounts
+            .borrow()
+            .provided_at(&self.path);
         if let Some(top) = top {
             return Ok(Lookup {
                 node: self.process.look_up_provided(top)?,

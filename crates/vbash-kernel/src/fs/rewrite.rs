@@ -43,8 +43,7 @@ impl Process {
     pub fn rewrite(&self, path: &[u8]) -> Result<Rewrite<'_>> {
         let resolved = self.resolve(path, Follow::Always)?;
         // A provider must not be sent what a command has given up halfway.
-        let is_directory = matches!(&resolved.node, Some(node) if node.kind() == Kind::Directory);
-        if resolved.provided()?.is_some() && !is_directory && !resolved.has_trailing_slash {
+        if matches!(&resolved.node, Some(Node::Provided(_, found)) if !found.is_folder) {
             return Ok(self.replace(&resolved.path)?.into());
         }
         let has_content = match &resolved.node {
@@ -173,6 +172,7 @@ impl<'a> Rewrite<'a> {
             route,
         } = self;
         match route {
+            Route::Direct if file.0.is_sent_on_close() => file.synchronize(),
             Route::Direct => Ok(()),
             Route::Renamed(replacement) => replacement.commit(),
             Route::FromMemory { target } => {

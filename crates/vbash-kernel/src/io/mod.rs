@@ -149,6 +149,10 @@ pub(crate) trait Stream {
         Ok(())
     }
 
+    fn confirm_size(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Whether closing it hands what was written to a provider.
     fn is_sent_on_close(&self) -> bool {
         false
@@ -337,6 +341,12 @@ impl File {
     /// Describes the file.
     pub fn metadata(&self) -> Result<Metadata> {
         self.0.metadata()
+    }
+
+    /// Fails unless the file ends where its [`metadata`](Self::metadata) says from now on. It is for
+    /// a command that relies on the size, of which a provider may have a wrong idea.
+    pub fn confirm_size(&self) -> Result<()> {
+        self.0.confirm_size()
     }
 
     /// Whether a read would return without waiting.

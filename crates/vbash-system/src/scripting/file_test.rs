@@ -13,8 +13,9 @@ pub fn test_file(process: &Process, letter: u8, path: &[u8]) -> Result<bool> {
         b'r' => return may(Permission::Read),
         b'w' => return may(Permission::Write),
         b'x' => return may(Permission::Execute),
-        b'h' | b'L' => process.lstat(path),
-        _ => process.stat(path),
+        b'h' | b'L' => process.stat_without_size(path, false),
+        b's' => process.stat(path),
+        _ => process.stat_without_size(path, true),
     };
     Ok(found.optional()?.is_some_and(|file| match letter {
         b'a' | b'e' => true,

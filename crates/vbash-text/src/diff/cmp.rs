@@ -169,6 +169,7 @@ impl Comparison<'_> {
     }
 
     fn bytes_left(&self, input: &Input, side: usize) -> Result<u64> {
+        input.file().confirm_size()?;
         let metadata = input.file().metadata()?;
         Ok(if metadata.is_file() {
             metadata.size.saturating_sub(self.settings.skips[side])

@@ -21,7 +21,7 @@ use crate::{assert_mentions, open, printed};
 
 const ANSWER: &str = "python3 -c 'print(6 * 7)'";
 
-fn runtime() -> PythonRuntime {
+pub(crate) fn runtime() -> PythonRuntime {
     PythonRuntime::at(harness::python::data_home().unwrap().join("sandbox/python"))
 }
 

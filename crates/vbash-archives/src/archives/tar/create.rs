@@ -279,6 +279,11 @@ impl Packer<'_, '_> {
                 escaped(&member.name)
             )));
         }
+        if member.kind == EntryType::Regular
+            && let Err(error) = cx.confirm_size(path, member.size)
+        {
+            return self.fail(path, "Cannot read", error);
+        }
         let file = match (member.size > 0)
             .then(|| opened.map_or_else(|| cx.open(path, Open::READ), Ok))
             .transpose()

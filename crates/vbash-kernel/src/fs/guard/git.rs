@@ -137,7 +137,10 @@ impl Process {
             };
             let edit = ConfigEdit {
                 process: self,
-place: Place::Locked { lock, checked: None },
+                place: Place::Locked {
+                    lock,
+                    checked: None,
+                },
             };
             return Ok((edit, text));
         };
@@ -156,7 +159,10 @@ place: Place::Locked { lock, checked: None },
         };
         let edit = ConfigEdit {
             process: self,
-place: Place::Locked { lock, checked: Some(checked) },
+            place: Place::Locked {
+                lock,
+                checked: Some(checked),
+            },
         };
         Ok((edit, old.unwrap_or_default()))
     }
@@ -214,7 +220,8 @@ impl ConfigEdit<'_> {
         }
         lock.file().write_all(text)?;
         // A real program's guard on the file is a mount, which a rename would take away.
-        if let Some(Checked { name, old: Some(_) }) = &checked && may_have_real_programs
+        if let Some(Checked { name, old: Some(_) }) = &checked
+            && may_have_real_programs
         {
             let handles = &self.process.kernel.vfs.host_handles;
             let config = name.open_existing(Open::READ_WRITE.existing(), handles)?;

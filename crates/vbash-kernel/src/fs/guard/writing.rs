@@ -190,11 +190,14 @@ impl Process {
         protection: &Protection,
         change: Change,
     ) -> bool {
-        let Exemption { area, path, kind, is_in_own_repository } = *exemption;
+        let Exemption {
+            area,
+            path,
+            kind,
+            is_in_own_repository,
+        } = *exemption;
         let is_new_folder = change == Change::Put(Kind::Directory) && resolved.node.is_none();
-        if is_new_folder
-            && area.guards().holds_grant_for_writing(path)
-        {
+        if is_new_folder && area.guards().holds_grant_for_writing(path) {
             return true;
         }
         match protection.guard {
@@ -206,8 +209,7 @@ impl Process {
             Guard::GitControl | Guard::GitHistory => {
                 // Package managers leave clones there, and scripts make repositories to try things in.
                 let folder = path.parent().unwrap_or(path);
-                let is_disposable =
-                    is_in_own_repository || area.is_among_dependencies(folder);
+                let is_disposable = is_in_own_repository || area.is_among_dependencies(folder);
                 let is_cleanup = change == Change::Remove && is_disposable;
                 // As on the Linux backends, the git folder itself stays in place.
                 let is_granted = protection.guard == Guard::GitHistory

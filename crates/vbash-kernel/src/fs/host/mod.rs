@@ -32,11 +32,11 @@ mod usage;
 use std::io;
 
 pub(super) use self::file::SmallFile;
-pub(super) use self::usage::ENTRY_BYTES;
 pub(super) use self::handles::Handles;
 pub use self::mounted::MountedRoot;
 pub use self::name::Source;
 pub(super) use self::name::{HostDir, HostName};
+pub(super) use self::usage::ENTRY_BYTES;
 use crate::{Errno, Result};
 
 /// Turns the result of a call to the host into the guest's.

@@ -127,7 +127,11 @@ impl Vfs {
         found.is_some_and(|found| found.is_folder)
     }
 
-    pub(in crate::fs) fn provided_metadata(&self, name: &ProvidedName, found: ProvidedFile) -> Metadata {
+    pub(in crate::fs) fn provided_metadata(
+        &self,
+        name: &ProvidedName,
+        found: ProvidedFile,
+    ) -> Metadata {
         let known = found.modified.and_then(|time| time.try_into().ok());
         let modified = known.unwrap_or_else(|| self.unknown_time());
         let is_executable = found.is_folder || name.is_executable().unwrap_or(found.is_executable);
@@ -199,7 +203,10 @@ impl Process {
         folder: &ProvidedName,
         mut add: impl FnMut(DirEntry) -> Result<()>,
     ) -> Result<()> {
-        if self.shown_in_place_of(folder, ProvidedFile::folder())?.is_some() {
+        if self
+            .shown_in_place_of(folder, ProvidedFile::folder())?
+            .is_some()
+        {
             return Ok(());
         }
         self.visit_provided(folder, |name, found| {

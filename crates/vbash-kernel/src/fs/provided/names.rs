@@ -153,7 +153,9 @@ impl Process {
         file.link(to.clone());
         file.is_draft.set(false);
         drop(old_turn);
-        vfs.provided.answers.note_change(to, Some(file.described.get()))?;
+        vfs.provided
+            .answers
+            .note_change(to, Some(file.described.get()))?;
         self.note_gone(from)
     }
 

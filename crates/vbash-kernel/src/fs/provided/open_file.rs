@@ -4,7 +4,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::{Rc, Weak};
-use std::time::Instant;
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use sandbox_core::ProvidedFile;
 
@@ -211,7 +211,8 @@ impl OpenFile {
         edit(content)?;
         let mut described = self.described.get();
         described.size = content.bytes.len() as u64;
-        described.modified = Some(self.vfs.clock.now().into());
+        let since_epoch = self.vfs.clock.now().as_duration().try_into();
+        described.modified = since_epoch.ok().map(|since: Duration| UNIX_EPOCH + since);
         self.described.set(described);
         self.is_changed.set(true);
         self.version.set(self.version.get() + 1);

@@ -81,10 +81,7 @@ impl Process {
     /// Ends a command that has this `status`: sends what it has closed, and gives its final status.
     #[inline]
     pub fn status_after_sending(&self, status: u8) -> Result<u8> {
-        // What a killed process has written counts, as it does on a disk.
-        if !self.kernel.vfs.provided.closed.borrow().is_empty() {
-            self.signals().despite_death(|| self.catch_up_on_sending())?;
-        }
+        self.catch_up_on_sending()?;
         let has_failed = self.send_failure.take() != SendFailure::None;
         Ok(if status == 0 && has_failed { 1 } else { status })
     }
@@ -128,7 +125,8 @@ impl Process {
     fn send_closed(&self, failure: SendFailure) -> Result<()> {
         let mut outcome = Ok(());
         while let Some(closed) = self.next_closed() {
-            let sent = closed.file.send();
+            // What a killed process has written counts, as it does on a disk.
+            let sent = self.signals().despite_death(|| closed.file.send());
             if let Err(error @ Error::Os(_)) = &sent {
                 self.send_failure.set(self.send_failure.get().max(failure));
                 self.complain(&closed.file, error)?;

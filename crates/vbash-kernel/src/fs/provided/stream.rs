@@ -15,9 +15,9 @@ use super::sending::Writer;
 use crate::fs::guard::Change;
 use crate::fs::host::SmallFile;
 use crate::fs::open::OpenDirectory;
-use crate::fs::resolve::{Node, ResolvedPath};
+use crate::fs::resolve::{Follow, Node, ResolvedPath};
 use crate::io::Stream;
-use crate::{Errno, File, Kind, Metadata, Open, Process, ReadOptions, Result};
+use crate::{Errno, File, Kind, Metadata, Open, Process, ReadOptions, Result, ResultExt};
 
 const MAX_LEN: u64 = i64::MAX as u64;
 
@@ -58,6 +58,23 @@ impl Process {
             return Ok(File::new(SmallFile::new(content, metadata)));
         }
         self.open_unguarded(name, Some(found), mode)
+    }
+
+    /// Fails if `path` is a provider's file that does not have the `size` that it was said to have.
+    pub fn confirm_size(&self, path: &[u8], size: u64) -> Result<()> {
+        if !self.kernel.vfs.mounts.borrow().has_providers() {
+            return Ok(());
+        }
+        let resolved = self.resolve(path, Follow::Always)?;
+        if !matches!(resolved.node, Some(Node::Provided(..))) {
+            return Ok(());
+        }
+        let file = self.open_resolved(&resolved, Open::READ)?;
+        file.confirm_size()?;
+        if file.metadata()?.size != size {
+            return Err(Errno::Io.into());
+        }
+        Ok(())
     }
 
     pub(super) fn open_unguarded(
@@ -142,8 +159,8 @@ impl ProvidedStream {
             if self.is_stored() && !self.ends_as_described()? {
                 let size = self.file.described.get().size;
                 let problem = format!("it does not have the {size} bytes that it is said to have");
-                let fail = move |_: &_, _: &_| Err(io::Error::other(problem));
-                return self.file.name().ask("measure", fail);
+                let name = self.file.name();
+                return name.ask("measure", |_, _| Err(io::Error::other(problem)));
             }
         }
         Ok(self.file.described.get().size)
@@ -151,8 +168,9 @@ impl ProvidedStream {
 
     fn ends_as_described(&self) -> Result<bool> {
         let size = self.file.described.get().size;
-        let last_bytes = self.file.name().read(size.saturating_sub(1), 2)?;
-        Ok(last_bytes.len() as u64 == size.min(1))
+        let name = self.file.name();
+        let has_last_byte = size == 0 || !name.read(size - 1, 1)?.is_empty();
+        Ok(has_last_byte && name.read(size, 1)?.is_empty())
     }
 }
 
@@ -162,7 +180,7 @@ impl Stream for ProvidedStream {
         let ended = self.ended.get();
         if self.is_stored() && ended.is_some_and(|since| since.elapsed() >= FRESH_FOR) {
             self.ended.take();
-            crate::ResultExt::optional(self.describe_anew())?;
+            self.describe_anew().optional()?;
         }
         let file = &self.file;
         let name = file.name.borrow();
@@ -228,6 +246,10 @@ impl Stream for ProvidedStream {
 
     fn synchronize(&self) -> Result<()> {
         self.file.send()
+    }
+
+    fn confirm_size(&self) -> Result<()> {
+        self.confirmed_size().map(drop)
     }
 
     fn is_sent_on_close(&self) -> bool {

@@ -215,6 +215,8 @@ fn skip_to_last(input: &mut Input, unit: Unit, count: u64) -> Result<()> {
     else {
         return unit.pass_all_but_last(input, count, |_| Ok(()));
     };
+    input.file().confirm_size()?;
+    let metadata = input.file().metadata()?;
     let start = match unit {
         Unit::Lines { terminator } if count > 0 => {
             start_of_lines(input.file(), first..metadata.size, terminator, count)?

@@ -42,16 +42,23 @@ impl Shell<'_> {
             }
             Err(flow) => self.report("", flow).map(|_| None),
         };
-        if !std::mem::take(&mut self.keeps_redirections) {
+        if std::mem::take(&mut self.keeps_redirections) {
+            drop(saved);
+        } else {
             for (fd, file) in saved.into_iter().rev() {
                 self.process.set_fd(fd, file)?;
             }
         }
         // A provider gets a file only now that it is closed, and may refuse it.
+        let settled = |status| self.process.status_after_sending(status);
         match outcome {
-            Ok(Some(status)) => Ok(Some(self.process.status_after_sending(status)?)),
-            // The status is not this command's to give, so the shell's own takes a failure.
-            unfinished => unfinished,
+            Ok(Some(status)) => Ok(Some(settled(status)?)),
+            Err(Flow::Return(status)) => Err(Flow::Return(settled(status)?)),
+            // There is no status to change, so a later one tells of a failure.
+            unfinished => {
+                self.process.send_closed_files().optional()?;
+                unfinished
+            }
         }
     }
 

@@ -80,7 +80,7 @@ impl Shell<'_> {
             .iter()
             .try_for_each(|assignment| self.run_assignment(assignment))?;
         self.context.last_argument = Text::EMPTY;
-        if !redirects.is_empty() && self.with_redirections(redirects, |_| Ok(0))?.is_none() {
+        if !redirects.is_empty() && self.with_redirections(redirects, |_| Ok(0))? != Some(0) {
             return Ok(1);
         }
         Ok(self.substitution_status.unwrap_or(0))

@@ -132,7 +132,7 @@ impl Shell<'_> {
                     if !suffix.is_empty()
                         || self
                             .process
-                            .lstat(&Text::concat(&[folder, &name])?)
+                            .stat_without_size(&Text::concat(&[folder, &name])?, false)
                             .optional()?
                             .is_some()
                     {
