@@ -18,6 +18,8 @@ export interface SpawnOptions extends Abortable {
   args?: readonly Content[] | undefined;
   /** In SECONDS, or with a unit, as in `"500ms"`. It cannot lengthen a call's time. */
   timeout?: Duration | undefined;
+  /** The job lasts until its daemons end too. A Linux backend otherwise ends them with the script. */
+  leaveJobs?: boolean | undefined;
 }
 
 export interface ExecOptions extends SpawnOptions {

@@ -4,7 +4,7 @@ import { library, perform } from "./bridge.js";
 import { type Abortable, checkOptions, fromNative } from "./values.js";
 
 export interface Change {
-  /** The host's path. */
+  /** Relative in the first folder that was overlaid, usually the workspace, and else absolute. */
   path: string;
   kind: "added" | "modified" | "deleted";
   isFolder: boolean;
@@ -21,7 +21,7 @@ export interface Applied {
 }
 
 export interface ReviewOptions extends Abortable {
-  /** Host paths. Without it, every change is meant, and with an empty list none. */
+  /** As `list` gives them, or absolute. Without it, every change is meant, and with `[]` none. */
   paths?: readonly string[] | undefined;
   /** Whether to take what git ignores too. */
   ignored?: boolean | undefined;

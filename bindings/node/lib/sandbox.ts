@@ -115,10 +115,10 @@ export class Sandbox {
    * `signal` kills it.
    */
   async spawn(runnable: Runnable, options: SpawnOptions = {}): Promise<Job> {
-    checkOptions(options, ["args", "timeout", "signal"]);
+    checkOptions(options, ["args", "timeout", "leaveJobs", "signal"]);
     const { signal } = options;
     const toJob = (target: unknown): Job => new Job(target as Target, this, signal);
-    const spawn = toCommand(runnable, options);
+    const spawn = { ...toCommand(runnable, options), leave_jobs: options.leaveJobs ?? false };
     return toJob(await this.#turns.perform({ spawn }, { signal, onLateReply: toJob }));
   }
 

@@ -48,28 +48,36 @@ export class OutputStream implements AsyncIterable<Chunk> {
     this.result.catch(ignore);
   }
 
-  async *[Symbol.asyncIterator](): AsyncGenerator<Chunk, void, undefined> {
+  [Symbol.asyncIterator](): AsyncIterator<Chunk, void> {
     if (this.#isIterated) {
       throw new InvalidRequestError("a stream can be iterated only once");
     }
     this.#isIterated = true;
-    try {
-      while (!this.#hasEnded || this.#chunks.length > 0) {
-        this.#signal?.throwIfAborted();
-        const chunk = this.#take();
-        if (chunk) {
-          yield chunk;
-        } else {
-          await new Promise<void>((resolve) => (this.#wake = resolve));
+    const chunks = this.#read();
+    return {
+      next: () => chunks.next(),
+      // A generator's own `return` would wait for the next chunk, which may never come.
+      return: async () => {
+        if (this.#turn && !this.#hasEnded) {
+          cancel(this.#turn.cancellation);
+          await this.result.catch(ignore);
         }
-      }
-      await this.result;
-    } finally {
-      if (this.#turn && !this.#hasEnded) {
-        cancel(this.#turn.cancellation);
-        await this.result.catch(ignore);
+        return chunks.return();
+      },
+    };
+  }
+
+  async *#read(): AsyncGenerator<Chunk, void> {
+    while (!this.#hasEnded || this.#chunks.length > 0) {
+      this.#signal?.throwIfAborted();
+      const chunk = this.#take();
+      if (chunk) {
+        yield chunk;
+      } else {
+        await new Promise<void>((resolve) => (this.#wake = resolve));
       }
     }
+    await this.result;
   }
 
   async #run(runnable: Runnable, options: ExecOptions): Promise<Outcome> {

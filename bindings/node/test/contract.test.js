@@ -102,6 +102,13 @@ for (const backend of ["virtual", "landlock", "bwrap"]) {
       assert.deepEqual(await job.wait(), { exitCode: 4, termination: "exited" });
     });
 
+    it("lets a job's daemon run on, with leaveJobs", async (t) => {
+      const box = open(t, { backend });
+      const script = "setsid -f sh -c 'sleep 0.3; touch made' > /dev/null 2>&1";
+      await (await box.spawn(script, { leaveJobs: true })).wait();
+      assert.equal((await box.files.info("made")).kind, "file");
+    });
+
     it("reads and writes files", async (t) => {
       const box = open(t, { backend, files: { "a b/é.txt": "text" } });
       assert.equal(await box.files.readText("a b/é.txt"), "text");

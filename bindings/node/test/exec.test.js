@@ -177,6 +177,14 @@ test("leaving a stream early cancels its call", async (t) => {
   assert.equal((await box.exec("echo on")).stdout, "on\n");
 });
 
+test("destroying a Node stream of a silent call cancels it", async (t) => {
+  const stream = open(t, { timeout: "none" }).stream("sleep 600");
+  const readable = Readable.from(stream).resume();
+  await new Promise(setImmediate);
+  readable.destroy();
+  assert.equal((await stream.result).termination, "cancelled");
+});
+
 test("a stream's loop throws the signal's reason, and may use the sandbox", async (t) => {
   const box = open(t, { timeout: "none" });
   for await (const { text } of box.stream("echo hi")) {

@@ -74,6 +74,13 @@ for (const backend of ["virtual", "landlock"]) {
       await assert.rejects(running, { name: "TimeoutError" });
     });
 
+    it("lets what a command starts in the background run on", async (t) => {
+      const session = await start(t);
+      await session.run({ command: "{ until [ -e go ]; do sleep 0.01; done; echo on > went; } &" });
+      const command = "touch go; until [ -s went ]; do sleep 0.01; done; cat went";
+      assert.equal((await session.run({ command })).stdout, "on\n");
+    });
+
     it("spawns processes", async (t) => {
       const session = await start(t);
       const cat = await session.spawn({
