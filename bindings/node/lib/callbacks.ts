@@ -15,7 +15,7 @@ import { fromNative, toBytes, typeOf } from "./values.js";
 /** How long an abandoned callback may run on before that is reported. */
 const TIME_TO_STOP_MS = 2000;
 
-/** What a command or a provider throws in the normal course of its work. */
+/** What a command throws in the normal course of its work. */
 const USUAL_CODES = /^E(NOENT|ACCES|PERM|EXIST|NOTDIR|ISDIR|NOTEMPTY|ROFS|XDEV|PIPE|NOTSUP)$/;
 
 export interface Handlers extends Pick<SandboxOptions, "onEvent" | "approveHost" | "onWarning"> {
@@ -95,9 +95,7 @@ export class Callbacks implements Owner {
       question.answer(await question.run(() => this.#call(question, request)));
     } catch (thrown) {
       const error = describe(thrown);
-      const isForScript = request.kind !== "event" && request.kind !== "approve";
-      const isUsual = question.isAbandoned || isUsualError(thrown, error.code);
-      if (!(isForScript && isUsual)) {
+      if (needsWarning(request, question, thrown, error.code)) {
         this.warn(`${nameOf(request)} failed: ${error.message}`, thrown);
       }
       question.answer({ error });
@@ -130,9 +128,14 @@ export class Callbacks implements Owner {
   }
 }
 
-/** A command's own streams and files fail as it is stopped, as by `| head`. */
-function isUsualError(thrown: unknown, code: string | undefined): boolean {
-  return code !== undefined && (USUAL_CODES.test(code) || thrown instanceof FileError);
+function needsWarning(request: Request, question: Question, thrown: unknown, code = ""): boolean {
+  if (request.kind === "command") {
+    // Its own streams and files fail as it is stopped, as by `| head`.
+    const isUsual = code !== "" && (USUAL_CODES.test(code) || thrown instanceof FileError);
+    return !isUsual && !question.isAbandoned;
+  }
+  // The library warns of providers and lazy files itself.
+  return request.kind === "event" || request.kind === "approve";
 }
 
 function nameOf(request: Request): string {

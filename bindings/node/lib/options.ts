@@ -135,7 +135,7 @@ export type SandboxOptions = Omit<Config, "files"> &
     onEvent: (event: SandboxEvent) => unknown;
     /** Is asked about a host that `allowNetOut` lacks, while the command waits. */
     approveHost: (host: string, port: number) => MaybePromise<boolean>;
-    /** The default is `process.emitWarning`. `cause` is what a callback threw. */
+    /** The default is `process.emitWarning`. `cause` is what a command or a listener threw. */
     onWarning: (message: string, cause?: unknown) => unknown;
     secrets: readonly Secret[];
     /** PEM files of more certificate authorities to trust. */

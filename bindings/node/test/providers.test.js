@@ -95,7 +95,7 @@ test("a provider or a function that misbehaves fails the command, and is reporte
   const cases = [
     [broken({ read: () => assert.fail("boom") }), /boom/],
     [broken({ read: () => "text" }), /not String/],
-    [broken({ stat: () => fs.stat(".") }), /stat must give/],
+    [broken({ stat: () => fs.stat("."), list: () => [] }), /stat must give/],
     [broken({ list: () => ["f"] }), /list must give/],
     [broken({ list: () => [{ kind: "directory" }] }), /listing/],
     [broken({ read: () => box.files.read("/tmp/f") }), /cannot be used from a callback/],
