@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 import vbash
 from conftest import run_python
+from test_providers import Tree
 
 
 def greet(call):
@@ -76,6 +77,12 @@ def test_a_copied_value_is_told(monkeypatch, caplog):
     box.exec("echo $PASSED > f")
     pickle.dumps(box)
     assert "$PASSED" in caplog.text and "fake-passed" not in caplog.text
+
+
+def test_lazy_files_travel_and_providers_do_not(caplog):
+    box = vbash.Sandbox(files={"lazy": lambda: "loaded"}, providers={"/data": Tree(a=b"provided")})
+    assert round_trip(box).exec("cat lazy /data/a").stdout == "loaded"
+    assert "`providers`" in caplog.text and box.files.exists("/data/a")
 
 
 def test_a_tenants_limits_still_hold(tmp_path):

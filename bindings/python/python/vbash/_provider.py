@@ -39,7 +39,7 @@ class Provider(Protocol):
         """Gives the name and the description of each entry of a folder."""
 
     def read(self, path: str, offset: int, length: int, /) -> MaybeAwaitable[bytes]:
-        """Gives `length` bytes from `offset`, and fewer only at the file's end."""
+        """Gives `length` bytes from `offset`, and fewer only at the file's end, where it gives none."""
 
 
 class WritableProvider(Provider, Protocol):
@@ -93,6 +93,8 @@ def ask(provider: object, request: Message, call: Callable[..., Any]) -> object:
 def _describe_entry(entry: object) -> tuple[str, dict[str, object]]:
     match entry:
         case (str(name), stat):
+            # It raises for a name that is not UTF-8, which a provider's paths cannot hold.
+            name.encode()
             return name, _describe(stat)
     raise TypeError(f"list() must return pairs of a name and a FileStat, not {type(entry).__name__}")
 

@@ -205,13 +205,7 @@ class Runtime:
 
 
 def _log_warning(text: str) -> None:
-    try:
-        logger().warning("%s", text)
-    except BaseException:
-        # A handler of the user's has failed, and later warnings must still get through.
-        import traceback
-
-        traceback.print_exc()
+    logger().warning("%s", text)
 
 
 runtime = Runtime()

@@ -5,18 +5,16 @@ from __future__ import annotations
 import codecs
 import queue
 import threading
-from collections import deque
-from contextlib import ExitStack
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ._connection import Connection, blocking_loop
 from ._input import Input, Stdin, is_whole
-from ._native import Cancellation, Target
 from ._result import Result
-from ._runtime import Message, runtime
+from ._running import RunningCall
+from ._runtime import runtime
 from ._threads import PATIENCE, call_soon
-from ._values import Reply, to_bytes
-from .errors import CancelledError, InvalidRequestError, SandboxError
+from ._values import to_bytes
+from .errors import CancelledError, InvalidRequestError
 
 if TYPE_CHECKING:
     import asyncio
@@ -33,55 +31,9 @@ class Chunk(NamedTuple):
     data: bytes
 
 
-class _Running:
-    """The call itself. The dispatcher holds this and not the stream, so that dropping a stream cancels it."""
-
-    def __init__(
-        self, connection: Connection, loop: asyncio.AbstractEventLoop | None, wake: Callable[[], object]
-    ) -> None:
-        self.pieces: deque[tuple[Message, Target]] = deque()
-        self.ended = threading.Event()
-        self.reply: Reply = None
-        self.errors: list[SandboxError] = []
-        self.input: Input | None = None
-        self.cancellation: Cancellation | None = None
-        self.started = threading.Event()
-        self.is_read = True
-        self._owner = connection.callbacks or connection.target
-        self._wake = wake
-        self.exits = ExitStack()
-        self._call = self.exits.enter_context(connection.calling(loop))
-
-    def receive(self, message: Message, callback: Target) -> None:
-        if self.input is not None and message["kind"] == "input":
-            self.input.serve(message, callback, self._call, self._owner, self._cancel_once_started)
-        elif self.is_read:
-            self.pieces.append((message, callback))
-            self._wake()
-
-    def cancel(self) -> None:
-        if self.cancellation is not None:
-            self.cancellation.cancel()
-
-    def _cancel_once_started(self) -> None:
-        self.started.wait()
-        self.cancel()
-
-    def flush(self) -> None:
-        """A call's streams have no listener to wait for."""
-
-    def end(self, reply: Reply, error: SandboxError | None) -> None:
-        self.reply = reply
-        if error is not None:
-            self.errors.append(error)
-        self.exits.close()
-        self.ended.set()
-        self._wake()
-
-
 class _BaseStream:
     def __init__(self, connection: Connection, request: dict[str, object], stdin: Stdin | None, check: bool) -> None:
-        self._running: _Running | None = None
+        self._running: RunningCall | None = None
         self._connection = connection
         self._request = request
         self._stdin = stdin
@@ -97,7 +49,7 @@ class _BaseStream:
             raise InvalidRequestError("the stream has no result until it is read to its end, or closed")
         return self._result
 
-    def _start(self, loop: asyncio.AbstractEventLoop | None, wake: Callable[[], object]) -> _Running:
+    def _start(self, loop: asyncio.AbstractEventLoop | None, wake: Callable[[], object]) -> RunningCall:
         request = self._request
         source = None
         if is_whole(self._stdin):
@@ -108,7 +60,7 @@ class _BaseStream:
         if request.get("leave_jobs"):
             self._connection.expect_jobs(loop)
 
-        running = _Running(self._connection, loop, wake)
+        running = RunningCall(self._connection, loop, wake)
         running.input = source
         try:
             if loop is None:
@@ -126,7 +78,7 @@ class _BaseStream:
     def _note_reader(self, task: object) -> None:
         self._connection.readers[id(self)] = (threading.get_ident(), task)
 
-    def _take(self, running: _Running) -> Chunk | None:
+    def _take(self, running: RunningCall) -> Chunk | None:
         """The next chunk, if one is there. After the end, that includes a character that was cut short."""
         has_ended = running.ended.is_set()
         if running.pieces:
@@ -148,7 +100,7 @@ class _BaseStream:
                 self._running.cancel()
             self._running.pieces.clear()
 
-    def _finish(self, running: _Running, *, check: bool) -> None:
+    def _finish(self, running: RunningCall, *, check: bool) -> None:
         if self._is_finished:
             return
         self._is_finished = True
@@ -162,7 +114,7 @@ class _BaseStream:
         if check:
             self.result.check()
 
-    def _finish_early(self, running: _Running) -> None:
+    def _finish_early(self, running: RunningCall) -> None:
         # It was still waiting for its turn, and this is the cancellation that was asked for.
         running.errors[:] = [error for error in running.errors if not isinstance(error, CancelledError)]
         self._finish(running, check=False)
@@ -285,7 +237,7 @@ class AsyncStream(_BaseStream):
         await anext(self, None)
         return self.result
 
-    async def _ensure_started(self) -> _Running:
+    async def _ensure_started(self) -> RunningCall:
         import asyncio
 
         if self._running is not None:

@@ -158,7 +158,13 @@ class Serial:
     def _drain(self) -> None:
         self._thread = threading.get_ident()
         while True:
-            self._tasks[0]()
+            try:
+                self._tasks[0]()
+            except BaseException:
+                # A logging handler has failed, and later tasks must still run.
+                import traceback
+
+                traceback.print_exc()
             with self._lock:
                 self._tasks.popleft()
                 self._done += 1
