@@ -12,7 +12,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import ray
-
 import vbash
 
 # A fork takes far less time than a Ray task does, so each task runs several.

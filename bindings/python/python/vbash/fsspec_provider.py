@@ -20,6 +20,7 @@ from vbash.adapters._extras import needs_extra
 # fsspec has no type annotations.
 with needs_extra("fsspec", "fsspec"):
     from fsspec import AbstractFileSystem, url_to_fs  # type: ignore[import-untyped]
+    from fsspec.archive import AbstractArchiveFileSystem  # type: ignore[import-untyped]
     from fsspec.implementations.cached import CachingFileSystem  # type: ignore[import-untyped]
     from fsspec.implementations.dirfs import DirFileSystem  # type: ignore[import-untyped]
     from fsspec.implementations.local import LocalFileSystem  # type: ignore[import-untyped]
@@ -108,6 +109,9 @@ class FsspecProvider(WritableProvider):
             self._fs.pipe_file(self._locate_file(path), content)
 
     def create_dir(self, path: str) -> None:
+        # An archive's `mkdir` does nothing, and would pass for an object store's.
+        if isinstance(self._fs, AbstractArchiveFileSystem):
+            raise _error(errno.EROFS, path)
         with self._lock:
             self._fs.mkdir(self._locate(path), create_parents=False)
             self._remember_folder(path)

@@ -1,8 +1,12 @@
+import os
+import shutil
 import socket
+import subprocess
+import time
+import urllib.request
 from pathlib import Path
 
 import pytest
-
 import vbash
 
 # This comes before any test's file is read, and so before any framework is imported.
@@ -53,3 +57,34 @@ def project(tmp_path):
     (folder / ".env").write_text("TOKEN=fake-secret\n")
     (folder / "notes.txt").write_text("TOKEN=public\n")
     return folder
+
+
+def is_ready(url):
+    try:
+        with urllib.request.urlopen(url + "/minio/health/cluster", timeout=5):
+            return True
+    except OSError:
+        return False
+
+
+@pytest.fixture(scope="session")
+def s3_url(tmp_path_factory):
+    assert shutil.which("minio"), "these tests need minio, or micromamba to install it"
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    settings = {
+        "MINIO_ROOT_USER": os.environ["AWS_ACCESS_KEY_ID"],
+        "MINIO_ROOT_PASSWORD": os.environ["AWS_SECRET_ACCESS_KEY"],
+        "MINIO_BROWSER": "off",
+        "MINIO_UPDATE": "off",
+    }
+    command = ["minio", "server", "--quiet", "--address", address, tmp_path_factory.mktemp("minio")]
+    with subprocess.Popen(command, env=os.environ | settings) as server:
+        try:
+            deadline = time.monotonic() + 120
+            while not is_ready(f"http://{address}"):
+                assert server.poll() is None and time.monotonic() < deadline, "minio did not start"
+                time.sleep(0.05)
+            yield f"http://{address}"
+        finally:
+            server.kill()

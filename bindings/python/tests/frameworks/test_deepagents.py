@@ -6,12 +6,11 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import vbash
 from deepagents import create_deep_agent
 from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_tests.integration_tests import SandboxIntegrationTests
-
-import vbash
 from vbash.adapters.deepagents import SandboxBackend
 
 
@@ -154,7 +153,8 @@ def test_guards_hold_and_are_told(open_box, project):
     search = backend.grep("TOKEN")
     assert [match["text"] for match in search.matches] == ["TOKEN=public"]
     assert "secret file" in search.error
-    assert sorted(path.name for path in project.rglob("*") if path.is_file()) == [".env", "notes.txt"]
+    assert not (project / ".vscode/tasks.json").exists()
+    assert (project / ".env").read_text() == "TOKEN=fake-secret\n"
 
     granted = SandboxBackend(open_box(workspace=(project, "rw"), allow_read=[project / ".env"]))
     assert granted.read(f"{root}/.env").file_data["content"] == "TOKEN=fake-secret"

@@ -1,20 +1,14 @@
 """FsspecProvider on memory, local, zip and S3 filesystems."""
 
 import os
-import shutil
-import socket
-import subprocess
-import time
-import urllib.request
 import uuid
 import zipfile
 
 import fsspec
 import pytest
 import s3fs
-from fsspec.implementations.dirfs import DirFileSystem
-
 import vbash
+from fsspec.implementations.dirfs import DirFileSystem
 from vbash.fsspec_provider import FsspecProvider
 
 
@@ -28,37 +22,6 @@ def output(box, script):
     result = box.exec(script)
     assert (result.exit_code, result.stderr) == (0, "")
     return result.stdout
-
-
-def is_ready(url):
-    try:
-        with urllib.request.urlopen(url + "/minio/health/cluster", timeout=5):
-            return True
-    except OSError:
-        return False
-
-
-@pytest.fixture(scope="module")
-def s3_url(tmp_path_factory):
-    assert shutil.which("minio"), "these tests need minio, or micromamba to install it"
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
-    settings = {
-        "MINIO_ROOT_USER": os.environ["AWS_ACCESS_KEY_ID"],
-        "MINIO_ROOT_PASSWORD": os.environ["AWS_SECRET_ACCESS_KEY"],
-        "MINIO_BROWSER": "off",
-        "MINIO_UPDATE": "off",
-    }
-    command = ["minio", "server", "--quiet", "--address", address, tmp_path_factory.mktemp("minio")]
-    with subprocess.Popen(command, env=os.environ | settings) as server:
-        try:
-            deadline = time.monotonic() + 120
-            while not is_ready(f"http://{address}"):
-                assert server.poll() is None and time.monotonic() < deadline, "minio did not start"
-                time.sleep(0.05)
-            yield f"http://{address}"
-        finally:
-            server.kill()
 
 
 @pytest.fixture
@@ -196,7 +159,9 @@ def test_zip_from_a_chained_url(tmp_path):
         archive.writestr("top/marked/", "")
         archive.writestr("top/implied/f", "hello\n")
     box = mount(FsspecProvider(f"zip://::{tmp_path}/a.zip"))
-    assert output(box, "find . | sort; cat top/*/f") == ".\n./top\n./top/implied\n./top/implied/f\n./top/marked\nhello\n"
+    assert (
+        output(box, "find . | sort; cat top/*/f") == ".\n./top\n./top/implied\n./top/implied/f\n./top/marked\nhello\n"
+    )
     assert box.exec("echo x > new").exit_code != 0
     assert box.exec("mkdir folder").exit_code != 0
     assert output(mount(FsspecProvider(f"zip://top::{tmp_path}/a.zip", "implied")), "ls") == "f\n"

@@ -6,7 +6,6 @@ import pytest
 from agents import Agent, Runner, ShellTool
 from agents.testing import ScriptedModel, assistant_message
 from openai.types.responses import ResponseFunctionShellToolCall
-
 from vbash.adapters.openai_agents import SandboxExecutor
 
 

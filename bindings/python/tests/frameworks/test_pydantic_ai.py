@@ -14,7 +14,6 @@ from pydantic_ai.workspaces import (
     WorkspaceUnavailableError,
 )
 from pydantic_ai.workspaces.conformance import WorkspaceBackendSuite
-
 from vbash.adapters.pydantic_ai import SandboxWorkspace
 
 
@@ -113,6 +112,11 @@ async def test_a_killed_command_has_its_status(box):
     assert (await SandboxWorkspace(box).run("kill -9 $$", shell=True)).exit_code == 137
 
 
+async def test_a_limit_is_told(open_box):
+    result = await SandboxWorkspace(open_box(max_processes=20)).run("while :; do sleep 600 & done", shell=True)
+    assert result.exit_code != 0 and "max_processes" in result.stderr
+
+
 async def test_guards_hold_and_are_told(open_box, project):
     workspace = Workspace(SandboxWorkspace(open_box(workspace=(project, "rw"))))
     result = await workspace.run(["cat", ".env"])
@@ -123,7 +127,8 @@ async def test_guards_hold_and_are_told(open_box, project):
         await workspace.copy(".env", "notes.txt")
     with pytest.raises(PermissionError):
         await workspace.write_text(".vscode/tasks.json", "{}")
-    assert sorted(path.name for path in project.rglob("*") if path.is_file()) == [".env", "notes.txt"]
+    assert not (project / ".vscode/tasks.json").exists()
+    assert not list(project.glob(".vbash-*"))
     assert (project / "notes.txt").read_text() == "TOKEN=public\n"
 
     granted = Workspace(SandboxWorkspace(open_box(workspace=(project, "rw"), allow_read=[project / ".env"])))

@@ -9,6 +9,7 @@ import re
 import threading
 import uuid
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from pydantic_ai.workspaces import CommandResult, WorkspaceOutputLimitError, WorkspaceTimeoutError
 
@@ -81,11 +82,12 @@ async def run_as_job(
     assignments = [f"{name}={value}" for name, value in env.items()]
     seconds = min((time for time in (timeout, limits.timeout) if time is not None), default=None)
 
-    job = await sandbox.aspawn(["bash", "-c", _WRAPPER, "bash", tag, cwd, *assignments, "--", *argv])
+    wrapped = ["bash", "-c", _WRAPPER, "bash", tag, cwd, *assignments, "--", *argv]
+    job = await sandbox.aspawn(wrapped, leave_jobs=True)
     stdout = _Capture(job.stdout, tag, limits.max_captured_output)
     stderr = _Capture(job.stderr, tag, limits.max_captured_output)
     try:
-        await asyncio.wait_for(asyncio.gather(stdout.collect(job), stderr.collect(job)), seconds)
+        await asyncio.wait_for(_collect(job, stdout, stderr), seconds)
     except TimeoutError:
         job.kill()
         message = join_lines(timeout_note(timeout, limits.timeout), *denial_notes(job.denials)).rstrip()
@@ -104,19 +106,23 @@ async def run_as_job(
     return CommandResult(exit_code=exit_code, stdout=stdout.text, stderr=errors)
 
 
+async def _collect(job: Job, stdout: _Capture, stderr: _Capture) -> None:
+    await asyncio.gather(stdout.collect(job), stderr.collect(job))
+    # The wrapper was killed before it wrote the trailer, so only the job's end can tell how.
+    if stdout.status is None:
+        await job.await_exit()
+
+
 async def _ending(job: Job, status: int | None) -> tuple[int, list[str]]:
-    """The exit code, and notes on it. Without the trailer's `status`, the streams have ended with the job."""
-    if status is None:
-        ending = await job.await_exit()
-    else:
-        _drain(job)
-        try:
-            ending = await job.await_exit(_GRACE_SECONDS)
-        except WaitTimeoutError:
-            return status, []
-        if ending.termination == "exited":
-            return status, []
-    return ending.exit_code, [note(ending.message)] if ending.message else []
+    """The exit code, and notes on it. `status` is the trailer's."""
+    _drain(job)
+    with suppress(WaitTimeoutError):
+        await job.await_exit(_GRACE_SECONDS)
+    if status is not None and job.is_running:
+        return status, []
+    ending = await job.await_exit()
+    notes = [note(ending.message)] if ending.message else []
+    return ending.exit_code if status is None else status, notes
 
 
 def _drain(job: Job) -> None:
