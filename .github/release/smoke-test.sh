@@ -41,7 +41,7 @@ print(vbash.Sandbox().exec(sys.argv[1]).stdout, end="")
 END
 check 'the wheel' "$python" smoke.py
 
-npm install --prefix . --silent --no-audit "$dist/vbash-$version.tgz"
+npm install --prefix . --loglevel error --no-audit "$dist/vbash-$version.tgz"
 cat > smoke.mjs << 'END'
 import { Sandbox } from "vbash";
 process.stdout.write((await new Sandbox().exec(process.argv[2])).stdout);

@@ -1,5 +1,6 @@
 //! The settings that are Java code. One peer, a `Callbacks`, answers for them all.
 
+use std::path::{Component, Path};
 use std::sync::Arc;
 
 use sandbox::{Access, Builder, Config, HostPattern, Permissions};
@@ -38,6 +39,13 @@ impl Callbacks {
             other => return Err(Failure::unknown(other)),
         }
         Ok(())
+    }
+
+    /// Whether `path` names a provider's file, and so none of the host's.
+    pub fn provides(&self, path: &Path) -> bool {
+        let leads_up = path.components().any(|name| name == Component::ParentDir);
+        let mut guests = self.providers.iter().map(|(guest, ..)| guest);
+        !leads_up && guests.any(|guest| path.starts_with(guest))
     }
 
     /// The library asks only about hosts that are permitted.

@@ -64,7 +64,7 @@ impl Settings {
 
     fn into_builder(self, peer: Option<Peer>) -> Result<Builder> {
         let own = self.own.over(self.policy_file);
-        check_mounts(&own, &self.mount_prefixes)?;
+        check_mounts(&own, &self.mount_prefixes, &self.callbacks)?;
 
         // The embedder's own settings are the most that a tenant may ask for.
         let mut permissions = Permissions::up_to(&own);
@@ -153,7 +153,7 @@ fn read_key(config: &mut Config, key: &str, fields: &mut Fields) -> Result<()> {
 }
 
 /// Java's contract is that the embedder's own mounts need a prefix too.
-fn check_mounts(own: &Config, prefixes: &[PathBuf]) -> Result<()> {
+fn check_mounts(own: &Config, prefixes: &[PathBuf], callbacks: &Callbacks) -> Result<()> {
     // A bad mount has a status of its own, so it is looked for ahead of the rest.
     let mut policy = Policy::new();
     policy.mounts = own.mount.clone();
@@ -164,6 +164,8 @@ fn check_mounts(own: &Config, prefixes: &[PathBuf]) -> Result<()> {
     paths.mount = own.mount.clone();
     paths.allow_read = own.allow_read.clone();
     paths.allow_write = own.allow_write.clone();
+    paths.allow_read.retain(|path| !callbacks.provides(path));
+    paths.allow_write.retain(|path| !callbacks.provides(path));
     Ok(allow_writing_under(Permissions::new(), prefixes).check(&paths)?)
 }
 

@@ -58,10 +58,11 @@ abstract class CallbackSettings extends LimitSettings {
     }
 
     /**
-     * Adds a file whose content is asked for when it is first needed, on the virtual backend.
+     * Adds a file whose content is asked for when it is first needed. On a Linux backend or in a mount, that is
+     * when the sandbox is built.
      *
      * @param path a path in the sandbox
-     * @param content runs as the methods of a {@link FileProvider} do, and may fail as they may
+     * @param content runs on a daemon thread, and may block. What it throws is logged, and is an I/O error to commands
      * @return this builder
      */
     public Builder file(String path, Callable<byte[]> content) {
@@ -98,7 +99,7 @@ abstract class CallbackSettings extends LimitSettings {
      * Asks about a host that is not allowed, while the command waits. It replaces an earlier approver.
      *
      * @param approver decides
-     * @param among the hosts to ask about, as for {@link Builder#allowNetwork}. Without any, it is every host and
+     * @param among the hosts to ask about, as for {@code allowNetwork}. Without any, it is every host and
      *     address, which is refused for a tenant. An approved name other than {@code localhost} reaches only public
      *     addresses, unless it is given here without a wildcard
      * @return this builder

@@ -22,10 +22,9 @@ public interface FileProvider {
     /**
      * {@return the files in a folder of any file system}
      *
-     * <p>A write replaces the file in one step, where the file system can. A symbolic link is followed only to what
-     * lies in the folder, and nothing is changed by way of a link to a folder. Any other link, and any special file,
-     * is listed as a file that cannot be opened. Another program that swaps links while a command runs can defeat this
-     * check, so mount a host folder that untrusted programs write to by its {@link Path}.
+     * <p>A write replaces the file in one step, where the file system can. No symbolic link in the folder is
+     * followed: like a special file, it is listed as a file that cannot be opened. Another program that swaps in a link
+     * while a command runs can defeat this check. An ordinary mount of a host folder has neither limit.
      *
      * @param folder a folder that exists. Its file system stays yours to close
      */
@@ -50,7 +49,7 @@ public interface FileProvider {
     Map<String, FileInfo> list(String path) throws IOException;
 
     /**
-     * {@return a part of a file} No bytes mean that the file ends there.
+     * {@return a part of a file} No bytes mean that the file ends there, so it is also asked at the very end.
      *
      * @param path the file
      * @param offset where the part starts

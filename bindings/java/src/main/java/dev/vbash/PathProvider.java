@@ -4,7 +4,6 @@ import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 import static java.nio.file.StandardCopyOption.REPLACE_EXISTING;
 
-import dev.vbash.ConfinedFolder.Entry;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -66,7 +65,7 @@ final class PathProvider implements FileProvider {
     @Override
     public byte[] read(String path, long offset, int length) throws IOException {
         return holding(moves.readLock(), () -> {
-            Path file = folder.follow(folder.find(path));
+            Path file = folder.find(path);
             checkThatItIsRegular(file);
             // A zip file's channel would unpack the whole entry into the heap.
             try (InputStream content = Files.newInputStream(file)) {
@@ -77,12 +76,12 @@ final class PathProvider implements FileProvider {
 
     @Override
     public void write(String path, byte[] content) throws IOException {
-        holding(moves.readLock(), () -> replace(folder.follow(folder.findToChange(path)), content));
+        holding(moves.readLock(), () -> replace(folder.find(path), content));
     }
 
     @Override
     public void createFolder(String path) throws IOException {
-        holding(moves.readLock(), () -> Files.createDirectory(folder.findToChange(path).path()));
+        holding(moves.readLock(), () -> Files.createDirectory(folder.find(path)));
     }
 
     @Override
@@ -123,16 +122,16 @@ final class PathProvider implements FileProvider {
         if (path.isEmpty()) {
             throw new AccessDeniedException(path, null, "it is the top of the mount");
         }
-        return folder.findToChange(path).path();
+        return folder.find(path);
     }
 
-    private Map<String, FileInfo> describeAll(Entry parent) throws IOException {
-        Path real = folder.follow(parent);
+    private Map<String, FileInfo> describeAll(Path parent) throws IOException {
+        ConfinedFolder.checkThatItIsAFolder(parent);
         Map<String, FileInfo> entries = new HashMap<>();
-        try (DirectoryStream<Path> children = Files.newDirectoryStream(real)) {
+        try (DirectoryStream<Path> children = Files.newDirectoryStream(parent)) {
             for (Path child : children) {
                 try {
-                    entries.put(child.getFileName().toString(), describe(ConfinedFolder.within(parent, real, child)));
+                    entries.put(child.getFileName().toString(), describe(child));
                 } catch (NoSuchFileException removedMeanwhile) {
                     // It is no longer in the folder.
                 }
@@ -141,13 +140,9 @@ final class PathProvider implements FileProvider {
         return entries;
     }
 
-    private FileInfo describe(Entry entry) throws IOException {
-        Optional<Path> target = folder.target(entry);
-        if (target.isEmpty()) {
-            return UNREADABLE;
-        }
-        BasicFileAttributes attributes = attributes(target.get());
-        if (attributes.isOther()) {
+    private FileInfo describe(Path path) throws IOException {
+        BasicFileAttributes attributes = attributes(path);
+        if (!attributes.isRegularFile() && !ConfinedFolder.isFolder(attributes)) {
             return UNREADABLE;
         }
         boolean isExecutable = attributes instanceof PosixFileAttributes posix
@@ -162,12 +157,12 @@ final class PathProvider implements FileProvider {
 
     private BasicFileAttributes attributes(Path path) throws IOException {
         if (isPosix) {
-            return Files.readAttributes(path, PosixFileAttributes.class);
+            return Files.readAttributes(path, PosixFileAttributes.class, NOFOLLOW_LINKS);
         }
-        return Files.readAttributes(path, BasicFileAttributes.class);
+        return Files.readAttributes(path, BasicFileAttributes.class, NOFOLLOW_LINKS);
     }
 
-    /** Opening a named pipe would wait for ever, and a device is no file of the folder's. */
+    /** Opening a link would follow it, and opening a named pipe would wait for ever. */
     private void checkThatItIsRegular(Path file) throws IOException {
         if (!attributes(file).isRegularFile()) {
             throw new AccessDeniedException(file.toString(), null, "it is not a regular file");
@@ -186,7 +181,7 @@ final class PathProvider implements FileProvider {
 
     /** Writes a new file beside it first, so that a failure leaves the old content whole. */
     private Path replace(Path file, byte[] content) throws IOException {
-        boolean exists = Files.exists(file);
+        boolean exists = Files.exists(file, NOFOLLOW_LINKS);
         if (exists) {
             checkThatItIsRegular(file);
             if (!Files.isWritable(file)) {

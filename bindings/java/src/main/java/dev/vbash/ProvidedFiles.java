@@ -94,15 +94,13 @@ final class ProvidedFiles {
         reply.add(info.modified().map(Instant::getNano).orElse(0));
     }
 
-    /** An exception's message may name a host path or a credential, so only the log gets it. */
+    /** A command sees only the kind. The library logs the message of an error that has none. */
     private static byte[][] describe(Throwable thrown) {
-        String name = thrown.getClass().getName();
         for (Map.Entry<Class<? extends Exception>, String> kind : ERROR_KINDS.entrySet()) {
             if (kind.getKey().isInstance(thrown)) {
-                return Fields.encode(kind.getValue(), name);
+                return Fields.encode(kind.getValue(), thrown);
             }
         }
-        Warnings.log("a file provider failed", thrown);
-        return Fields.encode("other", name);
+        return Fields.encode("other", thrown);
     }
 }
