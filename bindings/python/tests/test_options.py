@@ -1,4 +1,3 @@
-import inspect
 import json
 import logging
 import pickle
@@ -35,9 +34,9 @@ def test_every_kind_of_failure_has_a_class():
 
 
 def test_everything_public_is_documented():
-    classes = [
-        getattr(vbash, name) for name in vbash.__all__ if inspect.isclass(getattr(vbash, name)) and name != "Event"
-    ]
+    # Python 3.10 takes an alias for a class, so `inspect.isclass` will not do.
+    public = [getattr(vbash, name) for name in vbash.__all__]
+    classes = [kind for kind in public if issubclass(type(kind), type)]
     assert vbash.Sandbox in classes and all(kind.__doc__ for kind in classes)
     assert re.match(r"\d+\.\d+\.\d+", vbash.__version__)
 
