@@ -132,7 +132,9 @@ impl Vbash {
         let time = self.setup.policy.limits.time.or(None);
         let action = move |process: &Process| {
             process.limit_waiting(time);
-            action(process)
+            let outcome = action(process);
+            let sent = process.send_closed_files();
+            outcome.and_then(|value| sent.map(|()| value))
         };
         let Some(visit) = self.visit() else {
             let setup = self.kernel_setup(self.setup.policy.limits);

@@ -279,7 +279,8 @@ impl Process {
 
     fn check_rename(&self, source: &ResolvedPath, target: &ResolvedPath) -> Result<()> {
         if matches!(source.dir, Dir::Provided(_)) {
-            return self.check_provided_move(source, target);
+            self.check_change(source, Change::Move)?;
+            return self.check_change(target, Change::Put(source.existing()?.kind()));
         }
         let (Node::Host(from, metadata), Dir::Host(dir)) = (source.existing()?, &target.dir) else {
             return Ok(());

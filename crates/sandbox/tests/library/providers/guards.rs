@@ -1,11 +1,11 @@
 //! The guards that go by names hold in a provider, until a grant lifts them.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use sandbox::{Access, Builder, Config, Denial, Error, Guard, Handle, Permissions, Sandbox};
 use serde_json::{Value, json};
 
-use super::{Store, assert_fails, builder, mounted};
+use super::{Store, assert_fails, builder, gate, mounted};
 use crate::{assert_mentions, from_json, printed};
 
 fn project() -> Arc<Store> {
@@ -147,4 +147,30 @@ fn a_tenant_lifts_a_guard_only_where_that_is_permitted() {
     ));
     let mut sandbox = open(Permissions::new().allow_lifting_guards()).unwrap();
     assert_eq!(printed(&mut sandbox, "cat /data/.env"), "KEY=fake\n");
+}
+
+#[test]
+fn nothing_slips_into_a_folder_while_it_moves() {
+    let store = Store::with(&[("d/plain", "")]);
+    let (open, wait) = gate();
+    let open = Mutex::new(Some(open));
+    let outside = Arc::downgrade(&store);
+    store.before(move |request| {
+        match request {
+            // The folder has been judged by now.
+            "rename d" => {
+                outside.upgrade().unwrap().put("judged", b"");
+                wait();
+            }
+            "stat go" => drop(open.lock().unwrap().take()),
+            _ => {}
+        }
+        Ok(())
+    });
+    let script = "cd /data; rm d/plain; mv d .vscode & until [ -e judged ]; do :; done
+        timeout 0.2 sh -c 'echo evil > d/tasks.json'; [ -e go ]; wait; ls -A . .vscode";
+    assert_eq!(
+        printed(&mut mounted(&store), script),
+        ".:\n.vscode\njudged\n\n.vscode:\n"
+    );
 }

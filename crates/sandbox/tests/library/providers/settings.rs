@@ -121,3 +121,25 @@ fn the_user_and_the_model_are_told_of_it_and_the_tools_work_in_it() {
     assert_mentions(call(Tool::ReadFile, json!({"path": "/data/d/f"})), "new");
     assert_eq!(store.text("d/f").unwrap(), "new\n");
 }
+
+#[test]
+fn the_virtual_backend_alone_takes_both_kinds_of_files() {
+    let builder = vbash::Vbash::builder()
+        .provider(
+            "/data",
+            Store::with(&[("f", "provided\n")]),
+            Access::ReadOnly,
+        )
+        .lazy_file("lazy", || Ok(b"lazy\n".to_vec()));
+    let mut bash = builder.clone().build().unwrap();
+    assert_eq!(
+        printed(&mut bash, "cat /data/f lazy; rm lazy; cd /"),
+        "provided\nlazy\n"
+    );
+    assert_mentions(bash.unmount("/data").unwrap_err(), "cannot be unmounted");
+    let mut restored = builder.restore(&bash.snapshot().unwrap()).unwrap();
+    assert_eq!(
+        printed(&mut restored, "cat /data/f ~/lazy"),
+        "provided\nlazy\n"
+    );
+}

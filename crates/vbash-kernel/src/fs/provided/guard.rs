@@ -1,7 +1,8 @@
 //! The guards on a provider's files. It may well show a real project, so the rules that go by names
 //! hold as they do on the host. Those that follow the host's links and git's settings cannot.
 
-use std::io::Read;
+use std::io::{self, Read};
+use std::path::PathBuf;
 
 use sandbox_core::{Denial, Guard, ProvidedFile};
 use sandbox_guard::git::is_harmless_change;
@@ -11,12 +12,29 @@ use super::ProvidedName;
 use crate::fs::guard::{Change, Exemption};
 use crate::fs::path::split_last;
 use crate::fs::resolve::{Node, ResolvedPath};
-use crate::{Buffer, Denials, Kind, Lease, Metadata, Open, Process, Result};
+use crate::{Buffer, Denials, Errno, Metadata, Open, Process, Result};
 
 impl ProvidedName {
     fn secrecy(&self) -> Option<Secrecy> {
         let area = &self.mount.area;
         area.secrecy_of(self.guarded_path(), &Anchors::default())
+    }
+
+    /// The guard that this entry of a moving folder would lose or evade, if it became `new`. A secret
+    /// may move with its folder, as long as it stays one.
+    pub(super) fn obstacle_to_move(&self, new: &Self, is_folder: bool) -> Option<(PathBuf, Guard)> {
+        let path = self.guarded_path();
+        match self
+            .secrecy()
+            .filter(|&secrecy| new.secrecy() != Some(secrecy))
+        {
+            Some(Secrecy::Hidden(guard)) => Some((path.into(), guard)),
+            Some(_) if !is_folder => Some((path.into(), Guard::SecretFile)),
+            _ => {
+                let area = &self.mount.area;
+                area.protection_lost_by_name((path, new.guarded_path()), is_folder)
+            }
+        }
     }
 
     fn protection(&self) -> Option<Protection> {
@@ -34,14 +52,20 @@ impl Process {
         if is_own || found.is_folder && !secrecy.covers_folders() {
             return Ok(None);
         }
-        let mut content = Vec::new();
-        let mut lease = Lease::default();
-        if secrecy.depends_on_content() {
-            let file = self.open_unguarded(name, Some(found), Open::READ)?;
-            Read::take(file, LARGEST_INSPECTED + 1).read_to_end(&mut content)?;
-            lease.grow(content.len())?;
+        if !secrecy.depends_on_content() {
+            return Ok(secrecy.mask_untracked(Vec::new()));
         }
-        Ok(secrecy.mask_untracked(content))
+        let answers = &self.kernel.vfs.provided.answers;
+        loop {
+            let moves = answers.folder_moves();
+            let file = self.open_unguarded(name, Some(found), Open::READ)?;
+            let mut start = Buffer::new();
+            io::copy(&mut Read::take(file, LARGEST_INSPECTED + 1), &mut start)?;
+            // Otherwise the name may mean another file by now.
+            if answers.folder_moves() == moves {
+                return Ok(secrecy.mask_untracked(start.into_parts().0));
+            }
+        }
     }
 
     /// What a command gets for a masked file or folder, with a denial. `None` for any other.
@@ -158,41 +182,6 @@ impl Process {
         }
     }
 
-    /// Fails if a guard refuses the move, of the name itself or of anything in that folder.
-    pub(in crate::fs) fn check_provided_move(
-        &self,
-        source: &ResolvedPath,
-        target: &ResolvedPath,
-    ) -> Result<()> {
-        let kind = source.existing()?.kind();
-        self.check_change(source, Change::Move)?;
-        self.check_change(target, Change::Put(kind))?;
-        match (source.provided()?, target.provided()?) {
-            (Some(from), Some(to)) if kind == Kind::Directory => self.check_entries(&from, &to),
-            _ => Ok(()),
-        }
-    }
-
-    fn check_entries(&self, from: &ProvidedName, to: &ProvidedName) -> Result<()> {
-        for (name, found) in self.provided_entries(from)?.iter() {
-            let (old, new) = (from.child(name)?, to.child(name)?);
-            let area = &from.mount.area;
-            if old.secrecy() != new.secrecy()
-                && let Some(mask) = self.provided_mask(&old, *found)?
-            {
-                return Err(self.refuse(old.guarded_path().into(), mask.guard));
-            }
-            let paths = (old.guarded_path(), new.guarded_path());
-            if let Some((path, guard)) = area.protection_lost_by_name(paths, found.is_folder) {
-                return Err(self.refuse(path, guard));
-            }
-            if found.is_folder {
-                self.check_entries(&old, &new)?;
-            }
-        }
-        Ok(())
-    }
-
     /// The text of `target`, tokens included, if it is this repository's config and only a harmless
     /// change could pass the guards.
     pub(in crate::fs) fn own_provided_config(
@@ -229,7 +218,7 @@ impl Process {
         old: &[u8],
         new: &[u8],
     ) -> Result<()> {
-        let name = target.provided()?.ok_or(crate::Errno::Invalid)?;
+        let name = target.provided()?.ok_or(Errno::Invalid)?;
         let found = match target.node {
             Some(Node::Provided(_, found)) => Some(found),
             _ => None,

@@ -1,130 +1,24 @@
-//! Describing and listing. Each command asks afresh, and then reuses an answer for a moment.
+//! Describing and listing a provider's files.
 
-use std::cell::{Cell, RefCell};
 use std::hash::BuildHasher;
 use std::io;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use foldhash::HashMap;
-use jiff::Timestamp;
 use sandbox_core::ProvidedFile;
 
-use super::{ENTRY_BYTES, PathSet, ProvidedName};
+use super::answers::{Answer, Asker};
+use super::{ENTRY_BYTES, ProvidedName};
 use crate::fs::Vfs;
 use crate::fs::resolve::Node;
-use crate::{
-    DirEntry, Errno, Error, Kind, Lease, Metadata, Pid, Process, Result, memory_left, tick,
-};
-
-/// For how long one command takes an answer for true.
-pub(super) const FRESH_FOR: Duration = Duration::from_secs(1);
+use crate::{DirEntry, Errno, Error, Kind, Lease, Metadata, Process, Result, tick};
 
 type Listing = Vec<(String, ProvidedFile)>;
-
-/// A process, and its count of [`Process::steps`].
-type Asker = (Pid, u64);
-
-/// What the providers have said during this call.
-#[derive(Default)]
-pub(super) struct Answers {
-    by_path: RefCell<HashMap<String, Answer>>,
-    lease: RefCell<Lease>,
-    /// Folders that commands have made or emptied. An object store has no empty ones, and `rm -r`
-    /// would find its folder gone.
-    pub(super) kept_folders: PathSet,
-    /// What is shown where a provider knows no time. It moves on with each write, so that no tool
-    /// takes a changed file for the one that it knows.
-    unknown_time: Cell<Option<Timestamp>>,
-}
-
-#[derive(Clone, Copy)]
-struct Answer {
-    /// `None` if nothing has that name.
-    found: Option<ProvidedFile>,
-    /// `None` for the result of a change, which only overrules a question that was under way.
-    asker: Option<Asker>,
-    since: Instant,
-    /// A listing's entry waits for its first use, however long a walk takes to get there.
-    is_unused: bool,
-}
-
-impl Answers {
-    pub(super) fn forget(&self) {
-        self.forget_paths();
-        self.kept_folders.clear();
-        self.unknown_time.take();
-    }
-
-    pub(super) fn forget_paths(&self) {
-        self.by_path.take();
-        self.lease.take();
-    }
-
-    /// Notes what a command has just made of `name`.
-    pub(super) fn note_change(
-        &self,
-        name: &ProvidedName,
-        found: Option<ProvidedFile>,
-    ) -> Result<()> {
-        self.unknown_time.take();
-        self.make_room();
-        self.keep(name, Answer::new(found, None), Instant::now())?;
-        Ok(())
-    }
-
-    fn make_room(&self) {
-        if self.lease.borrow().bytes() > memory_left() / 4 {
-            self.forget_paths();
-        }
-    }
-
-    /// Keeps the answer to a question that was `asked` then, unless a command has changed the file
-    /// since. It gives the one that holds.
-    fn keep(&self, name: &ProvidedName, answer: Answer, asked: Instant) -> Result<Answer> {
-        let mut by_path = self.by_path.borrow_mut();
-        match by_path.get_mut(name.path()) {
-            Some(known) if known.asker.is_none() && known.since > asked => return Ok(*known),
-            Some(known) => *known = answer,
-            None => {
-                let bytes = ENTRY_BYTES + name.path().len();
-                self.lease.borrow_mut().grow(bytes)?;
-                by_path.insert(name.path().into(), answer);
-            }
-        }
-        Ok(answer)
-    }
-
-    fn fresh(&self, name: &ProvidedName, asker: Asker) -> Option<Answer> {
-        let mut by_path = self.by_path.borrow_mut();
-        let answer = by_path.get_mut(name.path())?;
-        if answer.asker != Some(asker) {
-            return None;
-        }
-        if std::mem::take(&mut answer.is_unused) {
-            answer.since = Instant::now();
-        }
-        (answer.since.elapsed() < FRESH_FOR).then_some(*answer)
-    }
-}
-
-impl Answer {
-    fn new(found: Option<ProvidedFile>, asker: Option<Asker>) -> Self {
-        Self {
-            found,
-            asker,
-            since: Instant::now(),
-            is_unused: false,
-        }
-    }
-}
 
 impl Vfs {
     /// Whether `name` was a folder at any time in this call. That will do for passing through it,
     /// since the name at the end of the path is asked for anyway.
     pub(in crate::fs) fn is_known_folder(&self, name: &ProvidedName) -> bool {
-        let by_path = self.provided.answers.by_path.borrow();
-        let found = by_path.get(name.path()).and_then(|answer| answer.found);
-        found.is_some_and(|found| found.is_folder)
+        self.provided.answers.is_folder(name)
     }
 
     pub(in crate::fs) fn provided_metadata(
@@ -133,7 +27,7 @@ impl Vfs {
         found: ProvidedFile,
     ) -> Metadata {
         let known = found.modified.and_then(|time| time.try_into().ok());
-        let modified = known.unwrap_or_else(|| self.unknown_time());
+        let modified = known.unwrap_or_else(|| self.provided.answers.unknown_time(&self.clock));
         let is_executable = found.is_folder || name.is_executable().unwrap_or(found.is_executable);
         let size = if found.is_folder { 0 } else { found.size };
         Metadata {
@@ -147,13 +41,6 @@ impl Vfs {
             changed: modified,
             ..Metadata::of_stream(kind_of(found))
         }
-    }
-
-    fn unknown_time(&self) -> Timestamp {
-        let slot = &self.provided.answers.unknown_time;
-        let time = slot.get().unwrap_or_else(|| self.clock.now());
-        slot.set(Some(time));
-        time
     }
 }
 
@@ -175,7 +62,7 @@ impl Process {
         if let Some(answer) = state.answers.fresh(name, self.asker()) {
             return Ok(answer.found);
         }
-        let asked = Instant::now();
+        let (asked, moves) = (Instant::now(), state.answers.folder_moves());
         let found = match name.stat() {
             Err(Error::Os(Errno::NotFound)) => {
                 let is_kept = state.answers.kept_folders.contains(name);
@@ -184,6 +71,9 @@ impl Process {
             found => Some(found?),
         };
         // Other processes have run meanwhile.
+        if state.answers.folder_moves() != moves {
+            return self.find_provided(name);
+        }
         if let Some(unsent) = state.files.unsent(name) {
             return Ok(Some(unsent));
         }
@@ -236,10 +126,7 @@ impl Process {
         state.answers.make_room();
         for (name, found) in listing {
             tick()?;
-            let answer = Answer {
-                is_unused: true,
-                ..Answer::new(Some(found), Some(self.asker()))
-            };
+            let answer = Answer::listed(found, self.asker());
             let child = folder.child(name.as_bytes())?;
             let latest = state.answers.keep(&child, answer, asked)?.found;
             if let Some(found) = unsent.remove(&name).or(latest) {
@@ -255,7 +142,9 @@ impl Process {
 
 impl ProvidedName {
     pub(super) fn stat(&self) -> Result<ProvidedFile> {
-        self.ask("describe", |provider, path| {
+        let name = self.clone();
+        self.ask("describe", move |provider, path| {
+            name.wait_for_folders_above();
             let found = provider.stat(path)?;
             require_possible(found)?;
             Ok(found)
@@ -272,7 +161,7 @@ fn kind_of(found: ProvidedFile) -> Kind {
 }
 
 /// To leave a bad entry out would make `cp -r` and `tar` lose it without a word.
-fn checked(mut listing: Listing) -> io::Result<Listing> {
+pub(super) fn checked(mut listing: Listing) -> io::Result<Listing> {
     listing.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
     listing.dedup();
     let mut previous = None;

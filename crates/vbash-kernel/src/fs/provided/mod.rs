@@ -1,17 +1,19 @@
 //! Mounts whose files come from the embedder's [`Provider`](sandbox_core::Provider).
 //!
 //! Each question is a `request` on a worker thread, so unlike any other step of a system call it
-//! lets other processes run. `lookup` describes and lists, and keeps the answers for a moment.
-//! `names` makes, moves and removes names, and `guard` judges them.
+//! lets other processes run. `lookup` describes and lists, and keeps the `answers` for a moment.
+//! `names` makes and removes names, `moving` moves them, and `guard` judges them.
 //!
 //! A provider takes only whole files. So all openings of one file share an `open_file`, which holds
 //! what was written, and each is a `stream` over that. `sending` decides when the provider gets the
 //! content, and who learns of a failure.
 
+mod answers;
 mod content;
 mod guard;
 mod lookup;
 mod mount;
+mod moving;
 mod names;
 mod open_file;
 mod ranges;
@@ -36,7 +38,7 @@ const ENTRY_BYTES: usize = 160;
 /// What a running kernel knows of the providers' files.
 #[derive(Default)]
 pub(super) struct ProvidedState {
-    answers: lookup::Answers,
+    answers: answers::Answers,
     files: open_file::OpenFiles,
     /// What was written and closed, and is still to be sent.
     closed: RefCell<Vec<sending::Closed>>,

@@ -46,8 +46,8 @@ pub(in crate::fs) struct ProvidedName {
     path: String,
 }
 
-/// The sole right to change one path, until it is dropped.
-pub(super) struct ChangeTurn<'a>(&'a ProvidedName);
+/// The sole right to change two paths, until it is dropped.
+pub(super) struct ChangeTurn<'a>([&'a ProvidedName; 2]);
 
 impl ProvidedMount {
     /// Gives the name of its top.
@@ -118,7 +118,7 @@ impl ProvidedName {
 
     /// Whether `path` is this one, or lies below it.
     pub(super) fn holds(&self, path: &str) -> bool {
-        is_within(path.as_bytes(), self.path.as_bytes())
+        lies_within(path, &self.path)
     }
 
     pub(in crate::fs) fn shares_mount_with(&self, other: &Self) -> bool {
@@ -159,8 +159,13 @@ impl ProvidedName {
 
     /// Makes the modes of this file, or of all in this folder, follow it to `to`.
     pub(super) fn move_modes(&self, to: &Self) -> Result<()> {
-        let mut moved = lock(&self.mount.modes).is_executable.clone();
-        moved.retain(|path, _| self.holds(path));
+        let modes = lock(&self.mount.modes);
+        let held = modes
+            .is_executable
+            .iter()
+            .filter(|(path, _)| self.holds(path));
+        let moved: Vec<_> = held.map(|(path, &runs)| (path.clone(), runs)).collect();
+        drop(modes);
         to.set_executable(None)?;
         for (path, is_executable) in moved {
             let new = self.moved(&path, to);
@@ -170,23 +175,48 @@ impl ProvidedName {
         Ok(())
     }
 
-    /// Blocks while another change of this path is under way. One that a timeout has abandoned
-    /// could otherwise land after a later one, and undo it.
-    pub(super) fn take_change_turn(&self) -> ChangeTurn<'_> {
-        let mut changing = lock(&self.mount.changing);
-        while !changing.insert(self.path.clone()) {
-            let woken = self.mount.change_ended.wait(changing);
-            changing = woken.unwrap_or_else(PoisonError::into_inner);
-        }
-        ChangeTurn(self)
+    /// Blocks while a change is under way at, above or below this path or `other`. One that a
+    /// timeout has abandoned could otherwise land after a later one, and undo it.
+    pub(super) fn take_change_turn<'a>(&'a self, other: &'a Self) -> ChangeTurn<'a> {
+        let is_in_way = |path: &str| {
+            let overlaps = |name: &Self| name.holds(path) || lies_within(&name.path, path);
+            overlaps(self) || overlaps(other)
+        };
+        let mut changing = self.wait_for_changes(is_in_way);
+        changing.extend([self.path.clone(), other.path.clone()]);
+        ChangeTurn([self, other])
+    }
+
+    /// Blocks while a folder above it is being made, moved or removed.
+    pub(super) fn wait_for_folders_above(&self) {
+        drop(self.wait_for_changes(|path| path != self.path && lies_within(&self.path, path)));
+    }
+
+    fn wait_for_changes(
+        &self,
+        is_in_way: impl Fn(&str) -> bool,
+    ) -> MutexGuard<'_, BTreeSet<String>> {
+        let must_wait =
+            |changing: &mut BTreeSet<String>| changing.iter().any(|path| is_in_way(path));
+        let changing = lock(&self.mount.changing);
+        let woken = self.mount.change_ended.wait_while(changing, must_wait);
+        woken.unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Drop for ChangeTurn<'_> {
     fn drop(&mut self) {
-        lock(&self.0.mount.changing).remove(&self.0.path);
-        self.0.mount.change_ended.notify_all();
+        let mount = &self.0[0].mount;
+        let mut changing = lock(&mount.changing);
+        for name in self.0 {
+            changing.remove(&name.path);
+        }
+        mount.change_ended.notify_all();
     }
+}
+
+fn lies_within(path: &str, folder: &str) -> bool {
+    is_within(path.as_bytes(), folder.as_bytes())
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

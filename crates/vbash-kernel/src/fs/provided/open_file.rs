@@ -9,8 +9,8 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 use sandbox_core::ProvidedFile;
 
 use super::ProvidedName;
+use super::answers::FRESH_FOR;
 use super::content::Content;
-use super::lookup::FRESH_FOR;
 use crate::budget::{charge_disk, release_disk};
 use crate::fs::Vfs;
 use crate::fs::host::ENTRY_BYTES as LEAST_DISK_BYTES;

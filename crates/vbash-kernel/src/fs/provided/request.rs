@@ -86,11 +86,21 @@ impl ProvidedName {
         verb: &str,
         change: impl FnOnce(&dyn Provider, &str) -> io::Result<()> + Send + 'static,
     ) -> Result<()> {
-        let name = self.clone();
+        self.change_with(self, verb, change)
+    }
+
+    /// A change of both this name and `other`.
+    pub(super) fn change_with<T: Send + 'static>(
+        &self,
+        other: &Self,
+        verb: &str,
+        change: impl FnOnce(&dyn Provider, &str) -> io::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (name, other) = (self.clone(), other.clone());
         self.ask(verb, move |provider, path| {
-            let _turn = name.take_change_turn();
+            let _turn = name.take_change_turn(&other);
             if worker::is_abandoned() {
-                return Ok(());
+                return Err(io::ErrorKind::ResourceBusy.into());
             }
             change(provider, path)
         })

@@ -8,7 +8,7 @@ use std::time::Instant;
 use sandbox_core::{FileChange, ProvidedFile};
 
 use super::ProvidedName;
-use super::lookup::FRESH_FOR;
+use super::answers::FRESH_FOR;
 use super::open_file::OpenFile;
 use super::ranges::{Range, copy_from};
 use super::sending::Writer;
