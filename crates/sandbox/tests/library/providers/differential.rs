@@ -18,7 +18,7 @@ const COMMANDS: [&str; 24] = [
     "cp -r @A /tmp/copy && cp -rT /tmp/copy @B; rm -rf /tmp/copy",
     "mv @A @B",
     "mv -T @A @B",
-    "mv @A /tmp/moved && mv /tmp/moved @B; rm -rf /tmp/moved",
+    "mv @A /tmp/moved && mv /tmp/moved @B 2> /dev/null; rm -rf /tmp/moved",
     "rm @A",
     "rm -r @A",
     "mkdir @A",

@@ -149,6 +149,13 @@ fn a_replaced_file_takes_one_write_and_no_temporary_name() {
 }
 
 #[test]
+fn editing_in_place_keeps_a_backup() {
+    let mut sandbox = mounted(&Store::with(&[("f", "1\n")]));
+    let script = "cd /data; sed -i.a s/1/2/ f; awk -i inplace -v inplace::suffix=.b '{ print 3 }' f; cat f.a f.b f";
+    assert_eq!(printed(&mut sandbox, script), "1\n2\n3\n");
+}
+
+#[test]
 fn a_read_only_mount_refuses_every_change_by_itself() {
     let store = Store::with(&[("d/f", "old\n")]);
     let builder = Builder::new(Config::new(), Permissions::all());

@@ -167,9 +167,13 @@ impl Machine<'_> {
         std::mem::replace(&mut self.streams.stdout, self.cx.out.clone()).flush()?;
         if !self.input.backup_suffix.is_empty() {
             let backup = [&name[..], &self.input.backup_suffix].concat();
-            self.cx
-                .replace_with(&backup, |new| self.cx.hard_link(&name, new))
-                .context(|| format!("cannot make the backup `{}'", shown(&backup)))?;
+            let link = |new: &[u8]| self.cx.hard_link(&name, new);
+            let made = match self.cx.replace_with(&backup, link) {
+                // The filesystem has no hard links.
+                Err(Error::Os(Errno::NotPermitted)) => self.cx.rename(&name, &backup),
+                linked => linked,
+            };
+            made.context(|| format!("cannot make the backup `{}'", shown(&backup)))?;
         }
         replacement
             .commit()
