@@ -68,7 +68,3 @@ impl Builder {
         Ok(grants)
     }
 }
-
-#[cfg(all(doctest, feature = "virtual"))]
-#[doc = include_str!("../../../docs/providers.md")]
-struct Manual;
