@@ -29,7 +29,8 @@ def report(target: Path) -> None:
 def measure_python(library: Path, folder: Path) -> bytes:
     site = folder / "site"
     shutil.rmtree(site, ignore_errors=True)
-    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", "--target", site, *PYTHON_PEERS], check=True)
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--root-user-action=ignore"]
+    subprocess.run([*pip, "--target", str(site), *PYTHON_PEERS], check=True)
     shutil.copytree(TOP / "bindings/python/python/vbash", site / "vbash", ignore=shutil.ignore_patterns("*.so"))
     shutil.copy(library, site / "vbash/_native.abi3.so")
     variables = os.environ | {"PYTHONPATH": str(site)}

@@ -1,6 +1,7 @@
 //! One interpreter's use of the library.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
@@ -12,7 +13,7 @@ use crate::changes::Review;
 use crate::instance::Instance;
 use crate::message::Content;
 use crate::options::Options;
-use crate::pool::Pool;
+use crate::pool::{Pool, wait_awake};
 use crate::registry::Registry;
 use crate::{Failure, Language, Message, Reply, Result, Work};
 
@@ -62,14 +63,23 @@ impl Library {
     /// Runs `work` on another thread. A message `finished` or `failed` with this `id` tells its end.
     pub fn start(self: &Arc<Self>, work: Work, id: u32, cancel: CancelHandle) -> Result<()> {
         let library = self.clone();
+        let may_be_quick = work.is_direct();
+        let has_ended = Arc::new(AtomicBool::new(false));
+        let end = has_ended.clone();
         let task = move || {
             let message = match work.run(&cancel) {
                 Ok(reply) => Message::new(Content::Finished { id }, reply),
                 Err(failure) => Message::new(Content::Failed { id, failure }, Reply::NOTHING),
             };
             library.deliver(message);
+            end.store(true, Ordering::Relaxed);
         };
-        Ok(self.pool.run(task)?)
+        self.pool.run(task)?;
+        // The event loop then finds the message at once, where it would have gone to sleep.
+        if may_be_quick && self.language == Language::Node {
+            wait_awake(|| has_ended.load(Ordering::Relaxed));
+        }
+        Ok(())
     }
 
     /// Waits for `work`, and meanwhile asks `should_cancel` on this thread, now and then.
