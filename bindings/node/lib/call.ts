@@ -63,6 +63,7 @@ export function call(
   output?: { sink: OutputSink; onQueued(turn: Turn): void },
 ): Promise<NativeResult> {
   checkOptions(options, EXEC_OPTIONS);
+  turns.warnIfMilliseconds(options.timeout);
   const { stdin, leaveJobs, signal } = options;
   const exec: Record<string, unknown> = { command: toCommand(runnable, options) };
   if (leaveJobs !== undefined) {

@@ -4,7 +4,7 @@ import { inspect } from "node:util";
 
 import { addOwner, emitWarning, type Owner, removeOwner } from "./bridge.js";
 import { type Command, runCommand } from "./commands.js";
-import { FileError } from "./errors.js";
+import { ClosedError, FileError } from "./errors.js";
 import type { SandboxEvent } from "./events.js";
 import type { Answer, Request, Target } from "./native.js";
 import type { LazyFile, SandboxOptions } from "./options.js";
@@ -108,6 +108,10 @@ export class Callbacks implements Owner {
       case "command":
         return { status: await runCommand(commands.get(request.name)!, request, question) };
       case "lazy_file":
+        // An opening cannot be cancelled, so `close` would wait for this answer.
+        if (this.#unclosed === 0) {
+          throw new ClosedError("the sandbox is closed");
+        }
         return { bytes: toBytes(await lazyFiles.get(request.path)!(), "its result") };
       case "event":
         await onEvent?.(fromNative<SandboxEvent>(request.event));

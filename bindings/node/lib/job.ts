@@ -5,6 +5,7 @@ import { setImmediate } from "node:timers/promises";
 import { TextDecoder } from "node:util";
 
 import { perform, performIfDirect } from "./bridge.js";
+import { InvalidRequestError } from "./errors.js";
 import type { Operation, Target } from "./native.js";
 import { type Denial, type Ending, toDenials } from "./result.js";
 import { type Abortable, checkOptions, fromNative, ignore } from "./values.js";
@@ -119,7 +120,12 @@ export class Job {
   wait(options: WaitOptions): Promise<Ending | undefined>;
   async wait(options: WaitOptions = {}): Promise<Ending | undefined> {
     checkOptions(options, ["timeout", "signal"]);
-    const ending = await this.#wait({ wait: { timeout: options.timeout } }, options.signal);
+    const { timeout, signal } = options;
+    if (timeout !== undefined && typeof timeout !== "number") {
+      const message = "the `timeout` of a wait must be a number of seconds";
+      throw new InvalidRequestError(message, { option: "timeout" });
+    }
+    const ending = await this.#wait({ wait: { timeout } }, signal);
     if (ending === null) {
       return undefined;
     }

@@ -22,7 +22,9 @@ export function openSandbox(options: SandboxOptions | undefined): Turns {
   const { native, handlers } = readOptions(options);
   const callbacks = hasAny(handlers) ? new Callbacks(handlers) : undefined;
   try {
-    return open({ ...native, owner: callbacks?.id ?? NO_OWNER }, callbacks);
+    const turns = open({ ...native, owner: callbacks?.id ?? NO_OWNER }, callbacks);
+    turns.warnIfMilliseconds(options.timeout);
+    return turns;
   } catch (error) {
     removeOwner(callbacks?.id ?? NO_OWNER);
     throw namingOption(error);

@@ -116,6 +116,7 @@ export class Sandbox {
    */
   async spawn(runnable: Runnable, options: SpawnOptions = {}): Promise<Job> {
     checkOptions(options, ["args", "timeout", "leaveJobs", "signal"]);
+    this.#turns.warnIfMilliseconds(options.timeout);
     const { signal } = options;
     const toJob = (target: unknown): Job => new Job(target as Target, this, signal);
     const spawn = { ...toCommand(runnable, options), leave_jobs: options.leaveJobs ?? false };

@@ -2,7 +2,7 @@
 
 import { StringDecoder } from "node:string_decoder";
 
-import { cancel, emitWarning } from "./bridge.js";
+import { cancel } from "./bridge.js";
 import { call, type ExecOptions, type Runnable } from "./call.js";
 import { InvalidRequestError } from "./errors.js";
 import type { Question } from "./question.js";
@@ -37,6 +37,7 @@ export class OutputStream implements AsyncIterable<Chunk> {
   #turn: Turn | undefined;
   #wake: () => void = ignore;
   #isIterated = false;
+  #isInLoopBody = false;
   #hasEnded = false;
 
   /** @internal */
@@ -72,7 +73,9 @@ export class OutputStream implements AsyncIterable<Chunk> {
       this.#signal?.throwIfAborted();
       const chunk = this.#take();
       if (chunk) {
+        this.#isInLoopBody = true;
         yield chunk;
+        this.#isInLoopBody = false;
       } else {
         await new Promise<void>((resolve) => (this.#wake = resolve));
       }
@@ -92,6 +95,7 @@ export class OutputStream implements AsyncIterable<Chunk> {
       return toOutcome(result);
     } finally {
       this.#hasEnded = true;
+      clearInterval(this.#stallCheck);
       this.#resume();
       this.#wake();
     }
@@ -100,13 +104,13 @@ export class OutputStream implements AsyncIterable<Chunk> {
   #receive(stream: Chunk["stream"], bytes: Buffer, question: Question): void {
     this.#chunks.push({ stream, text: this.#decoders[stream].write(bytes), bytes });
     this.#unreadBytes += bytes.length + CHUNK_OVERHEAD;
+    this.#stallCheck ??= setInterval(() => this.#reportStall(), STALL_CHECK_MS).unref();
     this.#wake();
     if (this.#unreadBytes <= BUFFER_BYTES) {
       question.answer("nothing");
-      return;
+    } else {
+      this.#unanswered.push(question);
     }
-    this.#unanswered.push(question);
-    this.#stallCheck ??= setInterval(() => this.#reportStall(), STALL_CHECK_MS).unref();
   }
 
   /** The output may end within a character. */
@@ -130,8 +134,6 @@ export class OutputStream implements AsyncIterable<Chunk> {
   }
 
   #resume(): void {
-    clearInterval(this.#stallCheck);
-    this.#stallCheck = undefined;
     for (const question of this.#unanswered.splice(0)) {
       question.answer("nothing");
     }
@@ -139,17 +141,14 @@ export class OutputStream implements AsyncIterable<Chunk> {
 
   /** A slow reader is fine. One that awaits the result, or the sandbox, may wait for ever. */
   #reportStall(): void {
-    if (this.#isIterated && !this.#turns.hasWaiting) {
-      return;
-    }
-    clearInterval(this.#stallCheck);
-    const text =
-      "a stream's output is not being read, so its call and all later operations wait; " +
-      "iterate it to its end first, or use spawn() to work beside it";
-    if (this.#turns.callbacks) {
-      this.#turns.callbacks.warn(text);
-    } else {
-      emitWarning(text);
+    const isNeglected = !this.#isIterated && this.#unanswered.length > 0;
+    const mayAwaitSandbox = this.#isInLoopBody && this.#turns.hasWaiting;
+    if (isNeglected || mayAwaitSandbox) {
+      clearInterval(this.#stallCheck);
+      this.#turns.warn(
+        "a stream's output is not being read, and all later operations wait for its call; " +
+          "iterate it to its end first, or use spawn() to work beside it",
+      );
     }
   }
 }

@@ -23,6 +23,8 @@ export class Turns {
   readonly callbacks: Callbacks | undefined;
   /** It resolves once the opening has ended, well or not. */
   readonly #opening: Promise<void> | undefined;
+  /** It stands for the opening while that runs, since it too may wait for a callback. */
+  #opener: Caller | undefined;
   #target: Target | undefined;
   #failure: unknown;
   #running: Turn | undefined;
@@ -97,18 +99,41 @@ export class Turns {
     }
   }
 
+  warn(text: string): void {
+    if (this.callbacks) {
+      this.callbacks.warn(text);
+    } else {
+      bridge.emitWarning(text);
+    }
+  }
+
+  /** Node's own timeouts are milliseconds, and such a number would here be almost no limit. */
+  warnIfMilliseconds(timeout: unknown): void {
+    if (typeof timeout === "number" && Number.isFinite(timeout) && timeout >= 1000) {
+      this.warn(
+        `\`timeout: ${timeout}\` is in seconds; write "${timeout}ms" or "${timeout}s" to say which you mean`,
+      );
+    }
+  }
+
   close(): Promise<void> {
     this.#closing ??= this.#close();
     return this.#closing;
   }
 
   async #open(opening: Promise<Target>): Promise<void> {
+    const opener = { cause: Question.current() };
+    this.#opener = opener;
+    this.callbacks?.callers.add(opener);
     try {
       this.#target = await opening;
       this.#startNext();
     } catch (error) {
       this.#failure = error;
       this.#rejectWaiting(error);
+    } finally {
+      this.#opener = undefined;
+      this.callbacks?.callers.delete(opener);
     }
   }
 
@@ -119,7 +144,8 @@ export class Turns {
     if (this.#closing) {
       throw new ClosedError("the sandbox is closed");
     }
-    if (this.#running && cause?.holdsUp(this.#running)) {
+    const holder = this.#running ?? this.#opener;
+    if (holder && cause?.holdsUp(holder)) {
       throw new ReentryError(
         "the sandbox cannot be used from a callback that its call is waiting for; " +
           "a command has `files` of its own",

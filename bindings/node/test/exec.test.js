@@ -200,3 +200,26 @@ test("a stream's loop throws the signal's reason, and may use the sandbox", asyn
   };
   await assert.rejects(read, { message: "hi\n" });
 });
+
+test("a loop that waits for its own sandbox is reported, however little is unread", async (t) => {
+  const warnings = [];
+  const box = open(t, { timeout: "none", onWarning: (text) => warnings.push(text) });
+  for await (const { text } of box.stream("echo ready; sleep 600")) {
+    const waiting = box.files.write("log", text);
+    await until(() => warnings.length > 0);
+    box.cancel();
+    await waiting;
+  }
+  assert.match(warnings.join(), /use spawn/);
+});
+
+test("a timeout that looks like milliseconds gets a warning", async (t) => {
+  const warnings = [];
+  const box = open(t, { timeout: 5000, onWarning: (text) => warnings.push(text) });
+  for (const timeout of [999, 1000, "2000s", "3000ms", Infinity]) {
+    await box.exec("true", { timeout });
+  }
+  await box.spawn("true", { timeout: 4000 });
+  const advised = warnings.map((text) => /"(\d+ms)"/.exec(text)[1]);
+  assert.deepEqual(advised, ["5000ms", "1000ms", "4000ms"]);
+});

@@ -40,6 +40,7 @@ test("giving up a wait leaves the job running, and kill ends it", async (t) => {
   const job = await open(t).spawn("sleep 600");
   assert.equal(job.command, "sleep 600");
   assert.equal(await job.wait({ timeout: 0.01 }), undefined);
+  await assert.rejects(job.wait({ timeout: "10ms" }), { option: "timeout" });
   const controller = new AbortController();
   const waiting = job.wait({ signal: controller.signal });
   controller.abort();

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs/promises";
 import { test } from "node:test";
 
-import { deferred, folder, never, open } from "./helpers.js";
+import { deferred, folder, never, onLinux, open } from "./helpers.js";
 
 /** It serves a host folder, and so throws the errors of node:fs. */
 class FolderProvider {
@@ -118,4 +118,16 @@ test("a function that never settles holds up neither a timeout nor close", async
   const reading = assert.rejects(box.files.read("b"));
   await asked.promise;
   await Promise.all([box.close(), reading]);
+});
+
+test("a Linux backend calls a file's function as it opens", onLinux, async (t) => {
+  const box = open(t, { backend: "landlock", files: { f: async () => "lazy" } });
+  assert.equal((await box.exec("cat f")).stdout, "lazy");
+});
+
+test("a function holds up no opening for ever", onLinux, async (t) => {
+  const settings = { backend: "landlock", timeout: "none", onWarning() {} };
+  await open(t, { ...settings, files: { f: never } }).close();
+  const box = open(t, { ...settings, files: { f: () => box.exec("true") } });
+  await assert.rejects(box.exec("true"), /cannot be used from a callback/);
 });

@@ -1,6 +1,7 @@
 // A sandbox session for the AI SDK, the package `ai`.
 
 import { type Readable, Writable } from "node:stream";
+import { setImmediate } from "node:timers/promises";
 
 import type { Experimental_SandboxProcess, Experimental_SandboxSession } from "ai";
 
@@ -82,9 +83,11 @@ function toProcess(job: Job, signal: AbortSignal | undefined): Process {
   }
   return {
     pid: job.pids[0],
-    stdout: toWebStream(job.stdout),
-    stderr: toWebStream(job.stderr, notes()),
+    stdout: toWebStream(() => job.stdout),
+    stderr: toWebStream(() => job.stderr, notes()),
     async wait() {
+      // A reader that starts along with this wait must take its stream first, to lose nothing.
+      await setImmediate();
       const { exitCode } = await job.wait({ signal });
       signal?.throwIfAborted();
       return { exitCode };
@@ -96,13 +99,13 @@ function toProcess(job: Job, signal: AbortSignal | undefined): Process {
   };
 }
 
-/** It reads only when asked, so a stream that nobody reads does not keep the process alive. */
+/** It takes the output only when asked, so one that nobody reads holds up no `wait` and no exit. */
 function toWebStream(
-  output: Readable,
+  take: () => Readable,
   trailer?: AsyncIterable<Uint8Array>,
 ): ReadableStream<Uint8Array> {
   async function* readAll(): AsyncGenerator<Uint8Array> {
-    yield* output;
+    yield* take();
     yield* trailer ?? [];
   }
   const chunks = readAll();
@@ -112,7 +115,7 @@ function toWebStream(
         const { done, value } = await chunks.next();
         return done ? controller.close() : controller.enqueue(value);
       },
-      cancel: () => void output.destroy(),
+      cancel: () => void take().destroy(),
     },
     { highWaterMark: 0 },
   );

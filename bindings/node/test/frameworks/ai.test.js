@@ -81,6 +81,15 @@ for (const backend of ["virtual", "landlock"]) {
       assert.equal((await session.run({ command })).stdout, "on\n");
     });
 
+    it("waits for a process whose output is not read, and loses none that is", async (t) => {
+      const session = await start(t);
+      const command = "head -c 3000000 /dev/zero | tee /dev/stderr";
+      assert.deepEqual(await (await session.spawn({ command })).wait(), { exitCode: 0 });
+      const read = await session.spawn({ command });
+      const [, stdout] = await Promise.all([read.wait(), text(read.stdout)]);
+      assert.equal(stdout.length, 3_000_000);
+    });
+
     it("spawns processes", async (t) => {
       const session = await start(t);
       const cat = await session.spawn({
