@@ -223,6 +223,53 @@ def test_busy_forks_may_share_a_helper():
         assert [result.stderr for result in pool.map(lambda fork: fork.exec("ask; ask; ask"), forks)] == [""] * 6
 
 
+@pytest.fixture
+def busy_fork(monkeypatch):
+    """A sandbox whose command `use NAME` runs the rest in a fork, and a way to keep the fork `helper` busy."""
+    monkeypatch.setattr(vbash._connection, "_STANDSTILL", 0.05)
+    started = threading.Event()
+    forks = {}
+
+    def hold(call):
+        started.set()
+        call.wait_cancelled(float(call.args[0]))
+
+    def use(call):
+        call.stderr.write(forks[call.args[0]].run(call.args[1:]).stderr)
+
+    box = vbash.Sandbox(commands={"hold": hold, "use": use}, timeout="none")
+    forks.update(box=box, helper=box.fork())
+    with ThreadPoolExecutor(1) as pool, box, forks["helper"]:
+
+        def occupy(script):
+            call = pool.submit(forks["helper"].exec, script)
+            assert started.wait(120)
+            return call
+
+        yield box, occupy
+
+
+def test_a_command_waits_for_a_fork_that_is_busy_for_long(busy_fork):
+    box, occupy = busy_fork
+    occupy("hold 0.5")
+    assert box.exec("use helper true").stderr == ""
+
+
+def test_reentry_is_found_beside_a_busy_fork(busy_fork):
+    box, occupy = busy_fork
+    occupy("hold 0.2")
+    assert "ReentryError" in box.exec("use box true").stderr
+    assert "ReentryError" in box.exec("use helper use box true").stderr
+    assert "ReentryError" in box.exec("use helper use helper true").stderr
+
+
+@pytest.mark.parametrize("used", ["box", "helper"])
+def test_forks_that_wait_for_each_other_do_not_hang(busy_fork, used):
+    box, occupy = busy_fork
+    other = occupy(f"hold 0.2; use {used} true")
+    assert "ReentryError" in box.exec("use helper use box true").stderr + other.result().stderr
+
+
 async def test_a_task_that_a_command_leaves_may_use_the_sandbox():
     tasks, go = [], asyncio.Event()
 

@@ -71,10 +71,12 @@ def test_a_script_cannot_keep_a_passed_variable(monkeypatch, script):
     assert round_trip(box).exec("ls -d ~").stdout == "/home/sandbox\n"
 
 
-def test_a_copied_value_is_told(monkeypatch, caplog):
-    monkeypatch.setenv("PASSED", "fake-passed-value")
+@pytest.mark.parametrize("value", ["fake-passed-value", "/fake-passed+base64"])
+@pytest.mark.parametrize("then", ["true", "unset PASSED", "export -n PASSED", "PASSED=other"])
+def test_a_copied_value_is_told(monkeypatch, caplog, value, then):
+    monkeypatch.setenv("PASSED", value)
     box = vbash.Sandbox(allow_env="PASSED")
-    box.exec("echo $PASSED > f")
+    box.exec(f"echo $PASSED > f; {then}")
     pickle.dumps(box)
     assert "$PASSED" in caplog.text and "fake-passed" not in caplog.text
 

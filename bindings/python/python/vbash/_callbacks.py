@@ -38,6 +38,8 @@ class Callbacks:
         # The operations that are running, or waiting for their turn.
         self.calls: list[Call] = []
         self.questions: set[Question] = set()
+        # What each callback that waits for a busy fork is answering.
+        self.waiting: list[tuple[Question, ...]] = []
         self._listeners = Serial(runtime.workers, on_stuck=partial(runtime.warn, _STUCK))
         self.opening_loop = running_loop()
         self.loop_for_jobs = self.opening_loop

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from ._native import Target
 from ._question import answering
 from ._runtime import runtime
-from ._threads import PATIENCE, running_loop
+from ._threads import running_loop
 from ._values import Reply
 from .errors import ReentryError
 
@@ -26,6 +26,9 @@ _OWN_CALLBACK = (
 )
 _OWN_STREAM = "the sandbox is running a stream that this code has not read to its end; finish or close it first"
 _OWN_LOOP = "this would block the event loop on which a callback of the sandbox is running; await the async form"
+
+# How many seconds forks may seem to wait for each other before that counts as re-entry.
+_STANDSTILL = 4.0
 
 
 class Call:
@@ -143,17 +146,12 @@ class Connection:
             calls = question.calls
             if question.owner is not (self.callbacks or self.target):
                 continue
-            own = [call for call in calls if call.target is self.target]
-            has_forks = self.callbacks is not None and self.callbacks.has_forks
-            if not has_forks or (own and len(own) == len(calls)):
+            if self.callbacks is None or not self.callbacks.has_forks:
                 raise ReentryError(_OWN_CALLBACK)
-            # Several forks were busy, and a question does not tell which one asks. If this one's call
-            # ends, it was another.
-            deadline = time.monotonic() + 2 * PATIENCE
-            while own and not any(call.has_ended for call in own):
-                if time.monotonic() > deadline:
-                    raise ReentryError(_OWN_CALLBACK)
-                yield 0.005
+            own = [call for call in calls if call.target is self.target]
+            if own and len(own) == len(calls):
+                raise ReentryError(_OWN_CALLBACK)
+            yield from _pauses_until_ended(own, calls, self.callbacks)
 
     def _check_loop(self, *, is_job: bool) -> None:
         loop = running_loop()
@@ -163,6 +161,36 @@ class Connection:
             holds_turn = any(call.target is self.target for call in question.calls)
             if (is_job or holds_turn) and question.is_running_on(loop):
                 raise ReentryError(_OWN_LOOP)
+
+
+def _pauses_until_ended(own: list[Call], candidates: tuple[Call, ...], callbacks: Callbacks) -> Iterator[float]:
+    """A question does not tell which of several busy forks asks. If a fork's `own` calls end, it was another."""
+    others = [call for call in candidates if call not in own]
+    waiting = answering.get()
+    callbacks.waiting.append(waiting)
+    try:
+        last_hope = time.monotonic()
+        while not _have_ended(own):
+            if not _have_ended(others) and _can_any_fork_go_on(callbacks):
+                last_hope = time.monotonic()
+            elif time.monotonic() - last_hope > _STANDSTILL:
+                raise ReentryError(_OWN_CALLBACK)
+            yield 0.005
+    finally:
+        callbacks.waiting.remove(waiting)
+
+
+def _have_ended(calls: list[Call]) -> bool:
+    return all(call.has_ended for call in calls)
+
+
+def _can_any_fork_go_on(callbacks: Callbacks) -> bool:
+    """Whether more forks are busy than callbacks wait for one, since a callback holds up only the fork that asks."""
+    calls = callbacks.calls.copy()
+    chains = callbacks.waiting + [call.answering for call in calls]
+    held_up = {question for chain in chains for question in chain if question.owner is callbacks}
+    busy = {call.target for call in calls}
+    return len(busy) > len(held_up)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import TYPE_CHECKING, Any
 
 from ._runtime import runtime
@@ -78,11 +79,16 @@ def _without_variables(connection: Connection, snapshot: bytes, settings: dict[s
         snapshot = scrubbed.snapshot()
 
     for name in names:
-        value = to_bytes(values.get(name, ""), name)
-        may_be_secret = len(value) >= _SHORTEST_SECRET and not value.startswith(b"/") and name not in usual
-        if may_be_secret and value in snapshot:
+        # A script may have copied the host's value, and then changed or removed the variable.
+        copies = (to_bytes(source.get(name, ""), name) for source in (values, os.environ))
+        if name not in usual and any(_may_be_secret(value) and value in snapshot for value in copies):
             _warn(connection, f"the pickle holds the value of ${name}, which is also in a file or another variable")
     return snapshot
+
+
+def _may_be_secret(value: bytes) -> bool:
+    is_path = value.startswith(b"/") and os.path.exists(value)
+    return len(value) >= _SHORTEST_SECRET and not is_path
 
 
 def _warn(connection: Connection, text: str) -> None:

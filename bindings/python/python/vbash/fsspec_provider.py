@@ -21,6 +21,7 @@ from vbash.adapters._extras import needs_extra
 with needs_extra("fsspec", "fsspec"):
     from fsspec import AbstractFileSystem, url_to_fs  # type: ignore[import-untyped]
     from fsspec.archive import AbstractArchiveFileSystem  # type: ignore[import-untyped]
+    from fsspec.implementations.asyn_wrapper import AsyncFileSystemWrapper  # type: ignore[import-untyped]
     from fsspec.implementations.cached import CachingFileSystem  # type: ignore[import-untyped]
     from fsspec.implementations.dirfs import DirFileSystem  # type: ignore[import-untyped]
     from fsspec.implementations.local import LocalFileSystem  # type: ignore[import-untyped]
@@ -35,6 +36,7 @@ class FsspecProvider(WritableProvider):
     """The files below `root` in `fs`, which is a filesystem or a URL such as `s3://bucket/data`.
 
     `storage_options` are for the filesystem that a URL names. The root must exist, unless `create` is set.
+    A local filesystem and a store of buckets need a root, which is "/" for all of it.
     """
 
     def __init__(
@@ -48,7 +50,7 @@ class FsspecProvider(WritableProvider):
         root = os.fspath(root)
         if isinstance(fs, str):
             fs, top = url_to_fs(fs, **(storage_options or {}))
-            root = posixpath.join(top, root.lstrip("/"))
+            root = posixpath.join(top, root.lstrip("/")) or root
         elif storage_options is not None:
             raise ValueError("storage_options need a URL: a filesystem has its options already")
 
@@ -187,13 +189,11 @@ class FsspecProvider(WritableProvider):
     def _locate_file(self, path: str) -> str:
         """As `_locate`, for reading or writing, which would follow a link."""
         location = self._locate(path)
-        if self._is_local and os.path.lexists(location) and not self._is_file_within_root(location):
-            raise PermissionError(errno.EACCES, "Not a regular file within the provider's root", path)
+        # The guards go by name, so even a link within the root would lead past them.
+        may_have_links = self._is_local or isinstance(self._fs, AbstractArchiveFileSystem)
+        if may_have_links and self._exists(location) and _is_special(self._info(location)):
+            raise PermissionError(errno.EACCES, "A link or a special file is not opened", path)
         return location
-
-    def _is_file_within_root(self, location: str) -> bool:
-        target = os.path.realpath(location)
-        return target.startswith(os.path.join(os.path.normpath(self._root), "")) and os.path.isfile(target)
 
     def _info(self, location: str) -> Mapping[str, Any]:
         # fsspec would fail on a link that leads nowhere.
@@ -224,11 +224,9 @@ class FsspecProvider(WritableProvider):
             raise
 
     def _describe(self, info: Mapping[str, Any]) -> FileStat:
-        if self._is_local and info["islink"] and self._is_file_within_root(info["name"]):
-            info = self._fs.info(os.path.realpath(info["name"]))
         # Were a link shown as a folder, `rm -r` would empty its target. So it is a file that cannot
         # be read, and with no size it would pass for an empty one.
-        if info.get("islink") or info["type"] not in ("file", "directory"):
+        if _is_special(info):
             return FileStat(size=1)
         if info["type"] == "directory":
             return FileStat(is_folder=True, modified=_modified(info))
@@ -242,11 +240,30 @@ def _unwrap(fs: AbstractFileSystem, root: str) -> tuple[AbstractFileSystem, str]
     """Takes off the wrappers that would hide a local filesystem, and so its links."""
     if isinstance(fs, DirFileSystem):
         return _unwrap(fs.fs, posixpath.join(fs.path, root.lstrip("/")))
+    if isinstance(fs, AsyncFileSystemWrapper):
+        return _unwrap(fs.sync_fs, root)
     if isinstance(fs, CachingFileSystem):
         inner, inner_root = _unwrap(fs.fs, root)
         if isinstance(inner, LocalFileSystem):
             return inner, inner_root
+    if not root:
+        _refuse_if_unbounded(fs)
     return fs, fs._strip_protocol(root)
+
+
+def _refuse_if_unbounded(fs: AbstractFileSystem) -> None:
+    advice = "name a folder with vbash.fsspec_provider.FsspecProvider(fs, root)"
+    if isinstance(fs, LocalFileSystem):
+        raise ValueError(f"a local filesystem without a root would show this process's working folder; {advice}")
+    # The stores that have buckets split a path into a bucket and a key.
+    if hasattr(fs, "split_path"):
+        raise ValueError(f'a store without a root would show every bucket; {advice}, or "/" for all')
+
+
+def _is_special(info: Mapping[str, Any]) -> bool:
+    # A tar archive calls a link a file, and gives its target as `linkname`.
+    is_link = info.get("islink") or info.get("linkname")
+    return bool(is_link) or info["type"] not in ("file", "directory")
 
 
 def _modified(info: Mapping[str, Any]) -> float | None:

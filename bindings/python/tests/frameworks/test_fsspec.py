@@ -1,6 +1,7 @@
 """FsspecProvider on memory, local, zip and S3 filesystems."""
 
 import os
+import tarfile
 import uuid
 import zipfile
 
@@ -8,6 +9,7 @@ import fsspec
 import pytest
 import s3fs
 import vbash
+from fsspec.implementations.asyn_wrapper import AsyncFileSystemWrapper
 from fsspec.implementations.dirfs import DirFileSystem
 from vbash.fsspec_provider import FsspecProvider
 
@@ -134,7 +136,7 @@ def test_s3_names_that_would_reach_another_key_are_refused(bucket):
     fs, name = bucket
     fs.pipe_file(f"{name}/a", b"kept")
     assert "Invalid argument" in mount(FsspecProvider(fs, name)).exec("echo x > 'a?versionId=1'").stderr
-    assert "Invalid argument" in mount(FsspecProvider(fs)).exec(f"echo x > s3::{name}/a").stderr
+    assert "Invalid argument" in mount(FsspecProvider(fs, "/")).exec(f"echo x > s3::{name}/a").stderr
     assert fs.cat_file(f"{name}/a") == b"kept"
 
 
@@ -173,10 +175,11 @@ def test_zip_from_a_chained_url(tmp_path):
         lambda root: FsspecProvider(str(root)),
         lambda root: FsspecProvider(DirFileSystem(str(root), fsspec.filesystem("file"))),
         lambda root: FsspecProvider(f"simplecache::file://{root}"),
+        lambda root: FsspecProvider(AsyncFileSystemWrapper(fsspec.filesystem("file")), root),
     ],
-    ids=["local", "dir", "cache"],
+    ids=["local", "dir", "cache", "async"],
 )
-def test_a_link_does_not_lead_out_of_a_local_root(tmp_path, open_provider):
+def test_no_local_link_is_followed(tmp_path, open_provider):
     root = tmp_path / "root"
     (root / "sub").mkdir(parents=True)
     (root / "sub/inside").write_text("inside\n")
@@ -187,17 +190,45 @@ def test_a_link_does_not_lead_out_of_a_local_root(tmp_path, open_provider):
     provider = open_provider(root)
     box = mount(provider)
 
-    assert output(box, "cat in") == "inside\n"
-    for script in ("cat out", "cat up/root-secret", "echo x > out", "echo x > dangling", "echo x > up/planted"):
+    assert output(box, "cat sub/inside") == "inside\n"
+    reads = [f"cat {path}" for path in ("in", "out", "up/root-secret", "folder/inside")]
+    writes = [f"echo x > {path}" for path in ("in", "out", "dangling", "up/planted", "folder/inside")]
+    for script in reads + writes:
         result = box.exec(script)
         assert (result.exit_code, result.stdout) == (1, ""), script
     with pytest.raises(PermissionError):
         provider.read("up/root-secret", 0, 10)
-    assert output(mount(open_provider(tmp_path)), "cat root/out") == "secret\n"
+    assert (root / "out").read_text() == "secret\n"
+    assert (root / "in").read_text() == "inside\n"
 
     output(box, "rm -r in out up dangling folder")
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["inside", "root", "root-secret", "sub"]
     assert (tmp_path / "root-secret").read_text() == "secret\n"
+
+
+@pytest.mark.parametrize("kind", ["folder", "tar"])
+def test_a_link_does_not_lead_past_a_guard(project, tmp_path, kind):
+    (project / "link").symlink_to(".env")
+    with tarfile.open(tmp_path / "a.tar", "w") as archive:
+        archive.add(project, "project")
+    provider = FsspecProvider(str(project) if kind == "folder" else f"tar://project::{tmp_path}/a.tar")
+
+    result = mount(provider).exec("cat link .env notes.txt")
+    assert result.stdout == "TOKEN=public\n"
+    assert "link: Permission denied" in result.stderr
+    assert provider.read(".env", 0, 100) == b"TOKEN=fake-secret\n"
+
+
+def test_a_bare_filesystem_needs_a_root_if_it_would_show_too_much(bucket, tmp_path):
+    fs, name = bucket
+    local = fsspec.filesystem("file")
+    for bare, shown in ((fs, "every bucket"), (local, "working folder")):
+        with pytest.raises(vbash.ConfigError, match=f"{shown}.*FsspecProvider"):
+            vbash.Sandbox(providers={"/data": bare})
+    assert name in output(mount(FsspecProvider(fs, "/")), "ls")
+
+    (tmp_path / "f").touch()
+    assert output(mount(DirFileSystem(str(tmp_path), local)), "ls") == "f\n"
 
 
 def test_a_local_fifo_is_not_waited_for(tmp_path):

@@ -88,7 +88,7 @@ async def run_as_job(
     stderr = _Capture(job.stderr, tag, limits.max_captured_output)
     try:
         await asyncio.wait_for(_collect(job, stdout, stderr), seconds)
-    except TimeoutError:
+    except asyncio.TimeoutError:
         job.kill()
         message = join_lines(timeout_note(timeout, limits.timeout), *denial_notes(job.denials)).rstrip()
         raise WorkspaceTimeoutError(message, stdout=stdout.text, stderr=stderr.text) from None
