@@ -83,6 +83,10 @@ pub trait ResultExt<T> {
 
     /// `None` for any failure but a stop.
     fn optional(self) -> Result<Option<T>>;
+
+    /// The same for a look at `path`, except that an input/output error stays one. It does not mean
+    /// that nothing is there.
+    fn if_present(self, path: &[u8]) -> Result<Option<T>>;
 }
 
 impl<T, E: Into<Error>> ResultExt<T> for Result<T, E> {
@@ -95,6 +99,13 @@ impl<T, E: Into<Error>> ResultExt<T> for Result<T, E> {
             Err(Error::Stopped) => Err(Error::Stopped),
             Err(_) => Ok(None),
             Ok(value) => Ok(Some(value)),
+        }
+    }
+
+    fn if_present(self, path: &[u8]) -> Result<Option<T>> {
+        match self.map_err(Into::into) {
+            Err(error @ Error::Os(Errno::Io)) => Err(error.context(String::from_utf8_lossy(path))),
+            other => other.optional(),
         }
     }
 }

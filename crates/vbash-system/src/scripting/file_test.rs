@@ -8,7 +8,7 @@ pub(super) const FILE_OPERATORS: &[u8] = b"bcdefghkprsuwxGLNOS";
 
 /// `test -LETTER path`. It is false for a letter that is no file operator.
 pub fn test_file(process: &Process, letter: u8, path: &[u8]) -> Result<bool> {
-    let may = |permission| Ok(process.access(path, permission).optional()?.is_some());
+    let may = |permission| Ok(process.access(path, permission).if_present(path)?.is_some());
     let found = match letter {
         b'r' => return may(Permission::Read),
         b'w' => return may(Permission::Write),
@@ -17,7 +17,7 @@ pub fn test_file(process: &Process, letter: u8, path: &[u8]) -> Result<bool> {
         b's' => process.stat(path),
         _ => process.stat_without_size(path, true),
     };
-    Ok(found.optional()?.is_some_and(|file| match letter {
+    Ok(found.if_present(path)?.is_some_and(|file| match letter {
         b'a' | b'e' => true,
         b'b' => file.kind == Kind::BlockDevice,
         b'c' => file.kind == Kind::CharDevice,
@@ -45,8 +45,8 @@ pub fn compare_files(
     right: &[u8],
 ) -> Result<bool> {
     let (left, right) = (
-        process.stat(left).optional()?,
-        process.stat(right).optional()?,
+        process.stat(left).if_present(left)?,
+        process.stat(right).if_present(right)?,
     );
     let modified = |file: Option<Metadata>| file.map(|file| file.modified);
     Ok(match operator {

@@ -35,6 +35,28 @@ fn the_embedder_gets_an_errors_text_and_commands_only_its_kind() {
 }
 
 #[test]
+fn a_failure_is_not_taken_for_a_missing_file() {
+    let store = Store::with(&[("d/f", "x")]);
+    let mut sandbox = mounted(&store);
+    for (request, script) in [
+        ("list d", "echo /data/d/*"),
+        ("list d", "for f in /data/*/*; do :; done"),
+        ("list d", "(shopt -s globstar; echo /data/**)"),
+        ("stat d/f", "echo /data/*/f"),
+        ("list d", "zip -qr /tmp/z.zip /data"),
+        ("stat d/f", "[ -e /data/d/f ]"),
+        ("stat d/f", "[ ! -f /data/d/f ] || [ -f /data/d/f ]"),
+        ("stat d/f", "[[ -r /data/d/f ]]"),
+        ("stat d/f", "env test /data/d/f -nt /none"),
+    ] {
+        store.before(|_| Ok(()));
+        printed(&mut sandbox, script);
+        store.refuse(request, ErrorKind::Other);
+        assert_fails(&mut sandbox, script, "Input/output error");
+    }
+}
+
+#[test]
 fn a_provider_that_blocks_delays_no_timeout() {
     let store = Store::with(&[("d/f", "x")]);
     let (_open, wait) = gate();

@@ -1,6 +1,8 @@
 //! What is written reaches the provider whole, or the command fails.
 
 use std::io::ErrorKind;
+use std::sync::Barrier;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use sandbox::{Access, Builder, Config, Exit, Permissions, Resource, Sandbox};
 use serde_json::json;
@@ -146,6 +148,42 @@ fn a_replaced_file_takes_one_write_and_no_temporary_name() {
     let mut changes = store.take_requests();
     changes.retain(|request| !request.starts_with("stat") && !request.starts_with("read"));
     assert_eq!(changes, ["write f"]);
+}
+
+#[test]
+fn a_reader_keeps_a_file_that_is_removed_or_replaced() {
+    for store in [Store::with(&[]), Store::flat(&[])] {
+        let script = "cd /data; seq 3 > f; { rm f; sed s/1/x/ > f; } < f
+            while read -r line; do echo $line; sed -i 1d f; done < f; wc -c < f";
+        let output = mounted(&store).exec(script).unwrap();
+        assert_eq!(output.stderr_text(), "");
+        assert_eq!(output.stdout_text(), "x\n2\n3\n0\n");
+    }
+}
+
+#[test]
+fn an_object_stores_empty_folders_are_whole_during_the_call() {
+    let script = "set -e; cd /data; mkdir -p a/b/c; find a; rmdir a/b 2> /dev/null || echo full
+        mkdir d; mv -T a d; find d; rm -r d; mkdir -p d/b; ls -A d/b";
+    assert_eq!(
+        printed(&mut mounted(&Store::flat(&[])), script),
+        "a\na/b\na/b/c\nfull\nd\nd/b\nd/b/c\n"
+    );
+}
+
+#[test]
+fn only_one_process_makes_a_folder() {
+    let store = Store::flat(&[]);
+    let both_have_looked = Barrier::new(2);
+    let looks = AtomicUsize::new(0);
+    store.before(move |_| {
+        if looks.fetch_add(1, Ordering::SeqCst) < 2 {
+            both_have_looked.wait();
+        }
+        Ok(())
+    });
+    let script = "for i in 1 2; do mkdir /data/lock 2> /dev/null && echo won & done; wait";
+    assert_eq!(printed(&mut mounted(&store), script), "won\n");
 }
 
 #[test]

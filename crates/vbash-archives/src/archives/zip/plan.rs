@@ -126,6 +126,10 @@ impl<'a> Plan<'a> {
         while let Some(step) = walk.step()? {
             match (step, walk.kind()) {
                 (Step::Leave, _) => {}
+                // A mere warning would leave an archive that lacks files, with status 0.
+                (Step::Inaccessible(Errno::Io) | Step::Unreadable(Errno::Io), _) => {
+                    return Err(Errno::Io).context(|| String::from_utf8_lossy(walk.path()));
+                }
                 (Step::Inaccessible(_), _) if walk.depth() == 0 => return Ok(false),
                 (Step::Unreadable(errno), _) => self.warn(&errno.to_string(), walk.path())?,
                 (Step::Visit, Kind::File | Kind::Directory) => {

@@ -121,6 +121,12 @@ impl Process {
             }
             listing => listing?,
         };
+        for name in state.answers.kept_folders.names_in(folder) {
+            let position = listing.binary_search_by(|(listed, _)| listed.cmp(&name));
+            if position.is_err() {
+                unsent.entry(name).or_insert_with(ProvidedFile::folder);
+            }
+        }
         let bytes = listing.iter().map(|(name, _)| ENTRY_BYTES + name.len());
         let _lease = Lease::new(bytes.sum())?;
         state.answers.make_room();

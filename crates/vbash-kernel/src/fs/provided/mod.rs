@@ -22,8 +22,7 @@ mod sending;
 mod stream;
 
 use std::cell::RefCell;
-
-use foldhash::HashSet;
+use std::collections::BTreeSet;
 
 pub(super) use self::mount::{ProvidedMount, ProvidedName};
 pub use self::request::Warn;
@@ -77,13 +76,30 @@ impl ResolvedPath {
 /// Guest paths, charged to the budget.
 #[derive(Default)]
 struct PathSet {
-    paths: RefCell<HashSet<String>>,
+    paths: RefCell<BTreeSet<String>>,
     lease: RefCell<Lease>,
 }
 
 impl PathSet {
     fn contains(&self, name: &ProvidedName) -> bool {
         self.paths.borrow().contains(name.path())
+    }
+
+    /// Those in `folder` at any depth.
+    fn below(&self, folder: &ProvidedName) -> Vec<String> {
+        let prefix = format!("{}/", folder.path());
+        let paths = self.paths.borrow();
+        let later = paths.range(prefix.clone()..);
+        let below = later.take_while(|path| path.starts_with(&prefix));
+        below.cloned().collect()
+    }
+
+    /// The names of those directly in `folder`.
+    fn names_in(&self, folder: &ProvidedName) -> Vec<String> {
+        let below = self.below(folder);
+        let relative = below.iter().map(|path| &path[folder.path().len() + 1..]);
+        let names = relative.filter(|path| !path.contains('/'));
+        names.map(str::to_owned).collect()
     }
 
     fn insert(&self, name: &ProvidedName) -> Result<()> {

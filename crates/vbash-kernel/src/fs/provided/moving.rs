@@ -74,6 +74,9 @@ impl Process {
         if !file.has_name.get() || file.name().path() != from.path() {
             return Err(Errno::NotFound.into());
         }
+        if let Some(turn) = &old_turn {
+            turn.keep_for_readers()?;
+        }
 
         let old_size = replaced.map(|found| found.size);
         let is_stored = file.stored_size.get().is_some();
@@ -121,6 +124,7 @@ impl Process {
             FolderMove::Refused(path, guard) => return Err(self.refuse(path, guard)),
             FolderMove::Unsupported => {
                 drop(turns);
+                state.answers.kept_folders.remove(to);
                 return self.move_entries(from, to);
             }
         }
@@ -133,7 +137,11 @@ impl Process {
         }
         from.move_modes(to)?;
         state.own.remove_within(from);
-        state.answers.kept_folders.remove_within(from);
+        let kept_folders = &state.answers.kept_folders;
+        for path in kept_folders.below(from) {
+            kept_folders.insert(&from.moved(&path, to))?;
+        }
+        kept_folders.remove_within(from);
         self.note_gone(from)
     }
 

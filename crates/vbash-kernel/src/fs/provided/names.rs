@@ -12,8 +12,13 @@ use crate::{Errno, Process, Result};
 impl Process {
     pub(in crate::fs) fn create_provided_dir(&self, name: &ProvidedName) -> Result<()> {
         charge_disk(disk_bytes(0))?;
-        name.change("create", |provider, path| provider.create_dir(path))?;
         let answers = &self.kernel.vfs.provided.answers;
+        let mut created = name.change("create", |provider, path| provider.create_dir(path));
+        // Another process was first. An object store would not say so, and scripts lock with `mkdir`.
+        if created.is_ok() && answers.kept_folders.contains(name) {
+            created = Err(Errno::Exists.into());
+        }
+        created.inspect_err(|_| release_disk(disk_bytes(0)))?;
         answers.kept_folders.insert(name)?;
         answers.note_change(name, Some(ProvidedFile::folder()))?;
         self.tell_provided_change(name, FileChange::Created);
@@ -26,7 +31,10 @@ impl Process {
         found: ProvidedFile,
     ) -> Result<()> {
         let open = self.kernel.vfs.provided.files.get(name);
-        let _turn = open.as_ref().map(OpenFile::take_turn).transpose()?;
+        let turn = open.as_ref().map(OpenFile::take_turn).transpose()?;
+        if let Some(turn) = &turn {
+            turn.keep_for_readers()?;
+        }
         let stored_size = match &open {
             Some(file) if file.is_changed.get() => file.stored_size.get(),
             _ => Some(found.size),
@@ -65,7 +73,9 @@ impl Process {
     }
 
     fn require_none_unsent(&self, folder: &ProvidedName) -> Result<()> {
-        if self.kernel.vfs.provided.files.unsent_in(folder).is_empty() {
+        let state = &self.kernel.vfs.provided;
+        let has_folders = !state.answers.kept_folders.below(folder).is_empty();
+        if !has_folders && state.files.unsent_in(folder).is_empty() {
             return Ok(());
         }
         Err(Errno::NotEmpty.into())

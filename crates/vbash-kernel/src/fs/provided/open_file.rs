@@ -39,6 +39,8 @@ pub(super) struct OpenFile {
     pub(super) is_draft: Cell<bool>,
     pub(super) has_name: Cell<bool>,
     pub(super) writers: Cell<usize>,
+    /// How many openings have yet to read to its end.
+    readers: Cell<usize>,
     /// It counts the changes, after which a range that was read before is wrong.
     pub(super) version: Cell<u64>,
     is_busy: Cell<bool>,
@@ -48,6 +50,9 @@ pub(super) struct OpenFile {
 
 /// The sole right to load, change, send or move an open file, until it is dropped.
 pub(super) struct Turn(Rc<OpenFile>);
+
+/// An opening that has yet to read to the end.
+pub(super) struct Reader(Rc<OpenFile>);
 
 impl OpenFiles {
     pub(super) fn are_open(&self) -> bool {
@@ -122,6 +127,7 @@ impl OpenFile {
             is_draft: Cell::new(false),
             has_name: Cell::new(false),
             writers: Cell::new(0),
+            readers: Cell::new(0),
             version: Cell::new(0),
             is_busy: Cell::new(false),
             waiting: WaitQueue::default(),
@@ -271,6 +277,31 @@ impl OpenFile {
 impl Drop for OpenFile {
     fn drop(&mut self) {
         self.unlink();
+    }
+}
+
+impl Reader {
+    pub(super) fn new(file: &Rc<OpenFile>) -> Self {
+        file.readers.set(file.readers.get() + 1);
+        Self(file.clone())
+    }
+}
+
+impl Drop for Reader {
+    fn drop(&mut self) {
+        self.0.readers.set(self.0.readers.get() - 1);
+    }
+}
+
+impl Turn {
+    /// Fetches a file that is about to be removed or replaced, if it fits, for those who still read it.
+    pub(super) fn keep_for_readers(&self) -> Result<()> {
+        let file = &self.0;
+        let fits = file.described.get().size < crate::memory_left() as u64 / 4;
+        if file.readers.get() > 0 && file.has_name.get() && fits {
+            file.load(self)?;
+        }
+        Ok(())
     }
 }
 

@@ -9,7 +9,7 @@ use sandbox_core::{FileChange, ProvidedFile};
 
 use super::ProvidedName;
 use super::answers::FRESH_FOR;
-use super::open_file::OpenFile;
+use super::open_file::{OpenFile, Reader};
 use super::ranges::{Range, copy_from};
 use super::sending::Writer;
 use crate::fs::guard::Change;
@@ -30,6 +30,7 @@ struct ProvidedStream {
     version: Cell<u64>,
     /// When a read first found the end, unless the file has been described since.
     ended: Cell<Option<Instant>>,
+    reader: Cell<Option<Reader>>,
     writer: Option<Writer>,
 }
 
@@ -86,6 +87,7 @@ impl Process {
         let file = OpenFile::at(&self.kernel.vfs, name, found)?;
         let is_new = found.is_none();
         let stream = ProvidedStream {
+            reader: Cell::new(mode.reads.then(|| Reader::new(&file))),
             writer: (mode.writes || is_new).then(|| Writer::new(self, &file)),
             version: Cell::new(file.version.get()),
             file,
@@ -132,6 +134,7 @@ impl ProvidedStream {
         let range = Range::fetch(&self.file.stored_name()?, offset, self.range.take())?;
         let count = range.read_at(offset, buffer, options);
         if count == 0 {
+            self.reader.take();
             self.ended.set(self.ended.get().or(Some(Instant::now())));
         }
         self.range.replace(range);

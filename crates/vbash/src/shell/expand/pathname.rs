@@ -129,13 +129,7 @@ impl Shell<'_> {
             } else {
                 let name = unescape(component)?;
                 for folder in paths.iter() {
-                    if !suffix.is_empty()
-                        || self
-                            .process
-                            .stat_without_size(&Text::concat(&[folder, &name])?, false)
-                            .optional()?
-                            .is_some()
-                    {
+                    if !suffix.is_empty() || self.has_name(&Text::concat(&[folder, &name])?)? {
                         found.push(&[folder, &name, suffix])?;
                     }
                 }
@@ -148,12 +142,15 @@ impl Shell<'_> {
         Ok(paths)
     }
 
+    fn has_name(&self, path: &[u8]) -> Result<bool> {
+        let found = self.process.stat_without_size(path, false);
+        Ok(found.if_present(path)?.is_some())
+    }
+
     fn entries(&self, folder: &[u8]) -> Result<vbash_kernel::Buffer<DirEntry>> {
-        Ok(self
-            .process
-            .read_dir(if folder.is_empty() { b"." } else { folder })
-            .optional()?
-            .unwrap_or_default())
+        let folder = if folder.is_empty() { b"." } else { folder };
+        let entries = self.process.read_dir(folder).if_present(folder)?;
+        Ok(entries.unwrap_or_default())
     }
 
     fn match_component(
@@ -191,9 +188,7 @@ impl Shell<'_> {
         follows_glob: bool,
         found: &mut Paths,
     ) -> Result<()> {
-        if next.is_some()
-            || (!folder.is_empty() && self.process.lstat(folder).optional()?.is_some())
-        {
+        if next.is_some() || (!folder.is_empty() && self.has_name(folder)?) {
             found.push(&[&folder[..folder.len() - usize::from(next.is_none() && follows_glob)]])?;
         }
         // A link is never descended into, but it counts as a folder unless `**` starts a longer pattern.
