@@ -93,10 +93,11 @@ impl<'a> Repo<'a> {
         let Ok(dot_git) = self.work_path(&path::join(folder, b".git")) else {
             return Ok(false);
         };
-        Ok(git_dir_at(self.cx, &dot_git)
-            .optional()?
-            .flatten()
-            .is_some())
+        match git_dir_at(self.cx, &dot_git) {
+            // A `.git` file that leads nowhere.
+            Err(_) if self.cx.stat(&dot_git)?.is_file() => Ok(false),
+            git_dir => Ok(git_dir?.is_some()),
+        }
     }
 
     /// The repository whose work tree is the folder at `path` in this one's.
@@ -308,7 +309,7 @@ impl<'a> Repo<'a> {
 /// The repository folder that `path` is, or points at with a `gitdir:` line.
 pub fn git_dir_at(cx: &Context, path: &[u8]) -> Result<Option<Vec<u8>>> {
     let mut dir = path.to_vec();
-    let Some(found) = cx.stat(path).optional()? else {
+    let Some(found) = cx.stat(path).if_present(path)? else {
         return Ok(None);
     };
     if found.is_file() {
@@ -318,7 +319,10 @@ pub fn git_dir_at(cx: &Context, path: &[u8]) -> Result<Option<Vec<u8>>> {
             .ok_or_else(|| fatal!("invalid gitfile format: {}", path.as_bstr()))?;
         dir = paths::absolute(path::dir_name(path), target.trim_ascii());
     }
-    let has = |name: &str| Ok::<_, Error>(cx.stat(&bytes![dir, "/", name]).optional()?.is_some());
+    let has = |name: &str| {
+        let file = bytes![dir, "/", name];
+        Ok::<_, Error>(cx.stat(&file).if_present(&file)?.is_some())
+    };
     if has("HEAD")? && (has("commondir")? || has("objects")? && has("refs")?) {
         return cx.canonicalize(&dir).map(Some);
     }

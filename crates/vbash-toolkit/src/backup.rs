@@ -81,7 +81,7 @@ fn last_number(cx: &Context, file: &[u8]) -> Result<u64> {
             .parse()
             .ok()
     };
-    let Some(entries) = cx.read_dir(path::dir_name(file)).optional()? else {
+    let Some(entries) = cx.read_dir(path::dir_name(file)).if_present(file)? else {
         return Ok(0);
     };
     Ok(entries

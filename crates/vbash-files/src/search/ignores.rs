@@ -161,7 +161,7 @@ impl<'a> Ignores<'a> {
         {
             return Ok(None);
         }
-        let Some(text) = self.process.read_file(file).optional()? else {
+        let Some(text) = self.process.read_file(file).if_present(file)? else {
             return Ok(None);
         };
         let _lines = Lease::new(text.len().saturating_mul(size_of::<String>()))?;

@@ -107,9 +107,12 @@ pub fn splits(path: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
         .map(|at| path.split_at(at))
 }
 
-/// The text of an ignore or attributes file. One that is missing or unreadable is empty.
+/// The text of an ignore or attributes file. One that is missing or forbidden is empty.
 pub fn read_rules(process: &Process, file: &[u8]) -> Result<Buffer> {
-    let mut text = process.read_file(file).optional()?.unwrap_or_default();
+    let mut text = process
+        .read_file(file)
+        .if_present(file)?
+        .unwrap_or_default();
     if text.starts_with(b"\xef\xbb\xbf") {
         text.drain(..3);
     }

@@ -59,7 +59,7 @@ impl<'a> Scan<'a> {
         found: &mut Strays,
     ) -> Result<()> {
         let entries = match self.repo.cx.read_dir(&self.repo.work_path(folder)?) {
-            Err(Error::Os(cause)) => {
+            Err(Error::Os(cause)) if cause != Errno::Io => {
                 return self.repo.note(format!(
                     "warning: could not open directory '{}/': {cause}",
                     folder.as_bstr()

@@ -2,6 +2,7 @@
 
 use std::io::{self, ErrorKind};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use sandbox::{
     CancelHandle, Config, Error, Exit, ProvidedFile, Provider, Request, Resource, Sandbox, Stdin,
@@ -53,6 +54,37 @@ fn a_failure_is_not_taken_for_a_missing_file() {
         printed(&mut sandbox, script);
         store.refuse(request, ErrorKind::Other);
         assert_fails(&mut sandbox, script, "Input/output error");
+    }
+}
+
+#[test]
+fn a_failure_lets_no_command_destroy_what_it_would_have_spared() {
+    for (request, script) in [
+        ("read .gitignore", "git clean -fdq"),
+        ("stat inner/.git", "git clean -fdq"),
+        ("read .gitignore", "fd -t f ignored -x rm"),
+        ("list ", "cp --backup=numbered /dev/null f"),
+        ("stat f.gz", "gzip f"),
+        ("stat f", "tar xkf /tmp/t"),
+        ("stat f", "unzip -nq /tmp/z.zip"),
+    ] {
+        let store = Store::with(&[(".gitignore", "ignored\n")]);
+        let mut sandbox = mounted(&store);
+        let prepare = "set -e; cd /data; echo old > f; tar cf /tmp/t f; zip -q /tmp/z.zip f
+            echo kept | tee f f.gz f.~1~ ignored; git init -q; git add .; git init -q inner; set +e";
+        printed(&mut sandbox, prepare);
+        let has_failed = AtomicBool::new(false);
+        store.before(move |asked| {
+            if asked == request && !has_failed.swap(true, Ordering::SeqCst) {
+                return Err(ErrorKind::Other.into());
+            }
+            Ok(())
+        });
+        assert_fails(&mut sandbox, script, "Input/output error");
+        for path in ["f", "f.gz", "f.~1~", "ignored"] {
+            assert_eq!(store.text(path).as_deref(), Some("kept\n"), "{script}");
+        }
+        assert!(store.text("inner/.git/HEAD").is_some(), "{script}");
     }
 }
 

@@ -286,13 +286,13 @@ impl Job<'_> {
         if self.format != Format::Zstd {
             return is_same_name(self.cx, file, target);
         }
-        let output = self.cx.stat(target).optional()?;
+        let output = self.cx.stat(target).if_present(target)?;
         Ok(output.is_some_and(|output| output.is_same_file(input)))
     }
 
     /// The target appears whole or not at all.
     fn write_file(&mut self, input: &mut Input, file: &[u8], target: &[u8]) -> Result<(), Trouble> {
-        if !self.settings.force && self.cx.lstat(target).optional()?.is_some() {
+        if !self.settings.force && self.cx.lstat(target).if_present(target)?.is_some() {
             return Err(Trouble::OutputExists(target.to_str_lossy().into()));
         }
         let (source, saved_time) = (input.file().metadata()?, self.saved_origin(input)?.modified);

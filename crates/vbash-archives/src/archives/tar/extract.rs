@@ -126,7 +126,7 @@ impl<'a> Extractor<'a> {
             }
         }
         self.confine(name)?;
-        let way = match cx.lstat(name).optional()? {
+        let way = match cx.lstat(name).if_present(name)? {
             Some(old) => self.clear_way(member, &old)?,
             None => Way::Free,
         };

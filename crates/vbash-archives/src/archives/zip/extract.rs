@@ -115,7 +115,7 @@ impl<'a> Extractor<'a> {
     fn member(&mut self, archive: &mut Archive, member: &'a Member, name: &[u8]) -> Result<()> {
         let (cx, shown) = (self.cx, self.shown(name));
         self.confinement.check(cx, name)?;
-        let old = cx.lstat(name).optional()?;
+        let old = cx.lstat(name).if_present(name)?;
         match &old {
             Some(_) if member.is_dir() => return Ok(()),
             Some(old)
