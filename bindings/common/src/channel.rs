@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Condvar, Mutex, PoisonError, mpsc};
 use std::time::Instant;
 
-use sandbox::{CancelHandle, Invocation};
+use sandbox::{CancelHandle, Invocation, Subscription};
 
 use crate::callback::{Answer, Callback};
 use crate::message::{Content, Question};
@@ -31,6 +31,12 @@ impl OpenChannel {
             owner,
             closed: CancelHandle::new(),
         })
+    }
+
+    /// Closes it early, if `cancel` fires while the result is held.
+    pub(crate) fn close_on(&self, cancel: &CancelHandle) -> Subscription {
+        let closed = self.0.closed.clone();
+        cancel.subscribe(move || closed.cancel())
     }
 }
 

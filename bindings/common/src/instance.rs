@@ -73,7 +73,9 @@ impl Instance {
     pub(crate) fn prepare_opening(library: Arc<Library>, options: Options) -> Result<Work> {
         let channel = Arc::new(OpenChannel::new(library.clone(), options.owner));
         let (builder, mut opened) = options.into_builder(&channel.0)?;
-        Ok(Work::new(opened.is_plain, move |_| {
+        Ok(Work::new(opened.is_plain, move |cancel| {
+            // Opening may wait for a file's function.
+            let _giving_up = channel.close_on(cancel);
             let handle = library.language.tell(builder.open())?;
             opened.note_passed_variables(handle.policy());
             let instance = Self::new(library, Open { channel, handle }, Arc::new(opened));

@@ -136,3 +136,22 @@ async def test_lazy_files(caplog):
     assert box.exec("ls").stdout == "a\nb\nwrong\n" and calls == []
     assert (await box.aexec("cat a a b")).stdout == "ééasync" and calls == [1]
     assert not box.exec("cat wrong").ok and "must be str or bytes" in caplog.text
+
+
+async def test_cancelling_an_opening_cancels_the_function_that_it_waits_for(tmp_path, backend):
+    asked, cancelled = asyncio.Event(), asyncio.Event()
+
+    async def never():
+        asked.set()
+        try:
+            await asyncio.Event().wait()
+        finally:
+            cancelled.set()
+
+    # A file in a workspace is written at once.
+    options = {"backend": backend, "workspace": tmp_path, "timeout": "none", "files": {"a": never}}
+    opening = asyncio.ensure_future(vbash.Sandbox.aopen(**options))
+    await asked.wait()
+    opening.cancel()
+    await cancelled.wait()
+    assert not (tmp_path / "a").exists()

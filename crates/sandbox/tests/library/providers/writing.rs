@@ -4,10 +4,10 @@ use std::io::ErrorKind;
 use std::sync::Barrier;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use sandbox::{Access, Builder, Config, Exit, Permissions, Resource, Sandbox};
+use sandbox::{Access, Builder, Config, Exit, Permissions, Request, Resource, Sandbox};
 use serde_json::json;
 
-use super::{SHORT, Store, assert_fails, builder, mounted};
+use super::{SHORT, Store, assert_fails, builder, mounted, warned};
 use crate::{assert_mentions, from_json, printed};
 
 #[test]
@@ -102,6 +102,22 @@ fn a_stopped_call_leaves_the_old_content() {
     assert_eq!(output.exit, Exit::TimedOut);
     assert_eq!(store.text("f").unwrap(), "old\n");
     assert_eq!(store.take_requests(), ["stat f"]);
+}
+
+#[test]
+fn a_file_that_a_job_still_has_open_is_named_when_the_sandbox_closes() {
+    let store = Store::with(&[]);
+    let (mut sandbox, warnings) = warned(builder(Config::new(), store));
+    let script = "echo done > /data/whole; { echo started; touch /tmp/up; sleep 600; } > /data/log";
+    sandbox.spawn(Request::script(script)).unwrap();
+    sandbox
+        .exec("until [ -e /tmp/up ]; do sleep 0.01; done")
+        .unwrap();
+    assert_eq!(*warnings.lock().unwrap(), "");
+
+    drop(sandbox);
+    let expected = "what was written to /data/log was not sent to its provider, since its call or job was stopped";
+    assert_eq!(*warnings.lock().unwrap(), expected);
 }
 
 #[test]

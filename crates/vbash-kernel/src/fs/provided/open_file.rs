@@ -262,6 +262,7 @@ impl OpenFile {
         }
         // It could not be sent, and must not pass for the provider's.
         if self.is_changed.get() {
+            self.warn_if_stopped();
             return self.unlink();
         }
         let Some(content) = self.content.take() else {

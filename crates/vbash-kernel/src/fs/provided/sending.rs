@@ -3,9 +3,11 @@
 //! A file closes when it is dropped, which can neither wait nor fail. So it is only noted then, for
 //! the process that closed it. That process sends it before it changes anything else, when its
 //! redirection ends, and at the latest when it exits. A failure is printed, and fails the command.
-//! A call that was stopped sends nothing, so the provider keeps the old content.
+//! A call that was stopped sends nothing, so the provider keeps the old content, and the embedder
+//! is warned.
 
 use std::rc::{Rc, Weak};
+use std::thread;
 
 use super::open_file::OpenFile;
 use crate::process::Signals;
@@ -61,6 +63,24 @@ impl Drop for Writer {
 impl Drop for Closed {
     fn drop(&mut self) {
         self.file.remove_writer();
+    }
+}
+
+impl OpenFile {
+    /// Tells the embedder that this file is lost, where no command is left to fail.
+    pub(super) fn warn_if_stopped(&self) {
+        if running_process().is_some() {
+            return;
+        }
+        let name = self.name();
+        let cause = "was not sent to its provider, since its call or job was stopped";
+        let warning = format!("what was written to {} {cause}", name.path());
+        let warning = warning.replace(char::is_control, " ");
+        // This may be a coroutine's stack, which the embedder's code must not run on.
+        let warn = name.mount.warn.clone();
+        if let Ok(thread) = thread::Builder::new().spawn(move || warn(&warning)) {
+            thread.join().ok();
+        }
     }
 }
 
