@@ -2,7 +2,7 @@
 
 use std::io::{self, ErrorKind};
 
-use sandbox::Error;
+use sandbox::{Error, Key};
 use serde::Serialize;
 
 use crate::Language;
@@ -120,11 +120,18 @@ impl Failure {
             Error::Io { source, .. } => Some(code_of(source)),
             _ => None,
         };
-        let key = error.remedies().iter().find_map(key_of);
+        let key = match error {
+            // One that is about a single setting starts with its key, as in `workspace PATH: ...`.
+            Error::InvalidPolicy(message) => {
+                let first_word = message.split(' ').next().unwrap_or_default();
+                language.key_for(first_word.trim_matches(['`', ':']))
+            }
+            _ => error.remedies().iter().find_map(key_of).map(Key::name),
+        };
         Self {
             kind,
             message: language.respell(&error.worded(language.wording())),
-            option: key.map(|key| language.spell(key.name())),
+            option: key.map(|key| language.spell(key)),
             code,
         }
     }

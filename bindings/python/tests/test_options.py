@@ -160,3 +160,12 @@ async def test_warnings(caplog):
 def test_a_warning_survives_its_listener(caplog):
     vbash.Sandbox(allow_net_out=True, on_warning=lambda text: 1 / 0).close()
     assert "ZeroDivisionError" in caplog.text and "network" in caplog.text
+
+
+@pytest.mark.parametrize("option", ["workspace", "mount", "allow_read"])
+def test_a_missing_host_path_names_its_option(tmp_path, option):
+    missing = tmp_path / "missing"
+    value = [(missing, "/data")] if option == "mount" else missing
+    with pytest.raises(vbash.ConfigError, match="missing") as raised:
+        vbash.Sandbox(**{option: value})
+    assert raised.value.option == option
