@@ -11,7 +11,6 @@ use serde_bytes::ByteBuf;
 
 use crate::channel::{Channel, OpenChannel, Window};
 use crate::failure::Kind;
-use crate::language::key_of;
 use crate::message::Question;
 use crate::reply::Shape;
 use crate::{Failure, Language, Library, Reply, Result};
@@ -28,7 +27,7 @@ pub(crate) struct Command {
     args: Vec<ByteBuf>,
     /// Seconds, or text such as `500ms`. It cannot lengthen a call's time.
     timeout: Option<Limit<Duration>>,
-    /// Only for a job: it then lasts until its daemons end too.
+    /// A call then ends with its script, and a job lasts until its daemons end too.
     leave_jobs: bool,
 }
 
@@ -54,7 +53,6 @@ impl Command {
 pub(crate) struct Exec {
     command: Command,
     stdin: Option<ByteBuf>,
-    leave_jobs: bool,
     /// The owner of the questions `input` and `output`.
     owner: u32,
     streams_input: bool,
@@ -64,7 +62,7 @@ pub(crate) struct Exec {
 
 impl Exec {
     pub(crate) fn is_direct(&self) -> bool {
-        !self.leave_jobs && !self.streams_input && !self.streams_output
+        !self.command.leave_jobs && !self.streams_input && !self.streams_output
     }
 
     pub(crate) fn perform(
@@ -75,7 +73,6 @@ impl Exec {
     ) -> Result<Reply> {
         let mut request = self.command.into_request()?;
         request.cancel = cancel.clone();
-        request.leaves_jobs = self.leave_jobs;
 
         let streams = OpenChannel::new(library.clone(), self.owner);
         let stdin = match self.stdin {
@@ -197,13 +194,12 @@ pub(crate) struct Ending {
 
 impl Ending {
     pub(crate) fn new(exit: Exit, language: Language) -> Self {
-        let key = exit.remedy().as_ref().and_then(key_of);
         Self {
             exit_code: exit.status(),
             termination: exit.termination(),
             limit: exit.limit(),
             message: exit.is_limit().then(|| exit.worded(language.wording())),
-            option: key.map(|key| language.spell(key.name())),
+            option: language.option_for(exit.remedy()),
         }
     }
 }
@@ -219,14 +215,11 @@ pub(crate) struct WordedDenial {
 
 impl WordedDenial {
     pub(crate) fn each(denials: &[Denial], language: Language) -> Vec<Self> {
-        let word = |denial: &Denial| {
-            let key = denial.remedy().as_ref().and_then(key_of);
-            Self {
-                kind: denial.kind(),
-                subject: denial.subject(),
-                message: denial.worded(language.wording()),
-                option: key.map(|key| language.spell(key.name())),
-            }
+        let word = |denial: &Denial| Self {
+            kind: denial.kind(),
+            subject: denial.subject(),
+            message: denial.worded(language.wording()),
+            option: language.option_for(denial.remedy()),
         };
         denials.iter().map(word).collect()
     }

@@ -2,11 +2,10 @@
 
 use std::io::{self, ErrorKind};
 
-use sandbox::{Error, Key};
+use sandbox::Error;
 use serde::Serialize;
 
 use crate::Language;
-use crate::language::key_of;
 
 /// The result of an operation.
 pub type Result<T> = std::result::Result<T, Failure>;
@@ -120,18 +119,19 @@ impl Failure {
             Error::Io { source, .. } => Some(code_of(source)),
             _ => None,
         };
-        let key = match error {
+        let option = match error {
             // One that is about a single setting starts with its key, as in `workspace PATH: ...`.
             Error::InvalidPolicy(message) => {
                 let first_word = message.split(' ').next().unwrap_or_default();
-                language.key_for(first_word.trim_matches(['`', ':']))
+                let key = language.key_for(first_word.trim_matches(['`', ':']));
+                key.map(|key| language.spell(key))
             }
-            _ => error.remedies().iter().find_map(key_of).map(Key::name),
+            _ => language.option_for(error.remedies()),
         };
         Self {
             kind,
             message: language.respell(&error.worded(language.wording())),
-            option: key.map(|key| language.spell(key)),
+            option,
             code,
         }
     }

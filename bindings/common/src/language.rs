@@ -44,6 +44,12 @@ impl Language {
         keys.find(|key| *key == option || self.spell(key) == option)
     }
 
+    /// The first option that `remedies` are about.
+    pub(crate) fn option_for(self, remedies: impl IntoIterator<Item = Remedy>) -> Option<String> {
+        let key = remedies.into_iter().find_map(|remedy| key_of(&remedy))?;
+        Some(self.spell(key.name()))
+    }
+
     /// Spells the keys that a message of the library quotes.
     pub(crate) fn respell(self, message: &str) -> String {
         let mut message = message.to_owned();
@@ -134,7 +140,7 @@ fn takes_list(key: Key) -> bool {
 }
 
 /// The setting that a remedy is about.
-pub(crate) fn key_of(remedy: &Remedy) -> Option<Key> {
+fn key_of(remedy: &Remedy) -> Option<Key> {
     match remedy {
         Remedy::Allow { key, .. }
         | Remedy::Set { key, .. }

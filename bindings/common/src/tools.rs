@@ -1,6 +1,6 @@
 //! The model's tools.
 
-use sandbox::tools::{Arguments, Tool};
+use sandbox::tools::{Tool, read_arguments};
 use sandbox::{CancelHandle, Error, Handle};
 use serde::Serialize;
 use serde_bytes::ByteBuf;
@@ -78,11 +78,5 @@ fn try_call(
     let Some(tool) = Tool::named(name) else {
         return Err(Error::InvalidRequest(format!("there is no tool `{name}`")));
     };
-    // Some models write nothing at all for a tool that needs no argument.
-    if arguments.trim().is_empty() {
-        return tool.call(sandbox, Arguments::new(), cancel);
-    }
-    let arguments = serde_json::from_str(arguments)
-        .map_err(|error| Error::InvalidRequest(format!("invalid arguments: {error}")))?;
-    tool.call(sandbox, arguments, cancel)
+    tool.call(sandbox, read_arguments(arguments.as_bytes())?, cancel)
 }

@@ -52,6 +52,9 @@ export function toCommand(runnable: Runnable, options: SpawnOptions): Record<str
   if (options.timeout !== undefined) {
     command.timeout = options.timeout === Infinity ? "none" : options.timeout;
   }
+  if (options.leaveJobs !== undefined) {
+    command.leave_jobs = options.leaveJobs;
+  }
   return command;
 }
 
@@ -64,11 +67,8 @@ export function call(
 ): Promise<NativeResult> {
   checkOptions(options, EXEC_OPTIONS);
   turns.warnIfMilliseconds(options.timeout);
-  const { stdin, leaveJobs, signal } = options;
+  const { stdin, signal } = options;
   const exec: Record<string, unknown> = { command: toCommand(runnable, options) };
-  if (leaveJobs !== undefined) {
-    exec.leave_jobs = leaveJobs;
-  }
   let input: InputSource | undefined;
   if (stdin !== undefined && isContent(stdin)) {
     exec.stdin = copyBytes(stdin, "`stdin`");

@@ -119,7 +119,7 @@ export class Sandbox {
     this.#turns.warnIfMilliseconds(options.timeout);
     const { signal } = options;
     const toJob = (target: unknown): Job => new Job(target as Target, this, signal);
-    const spawn = { ...toCommand(runnable, options), leave_jobs: options.leaveJobs ?? false };
+    const spawn = toCommand(runnable, options);
     return toJob(await this.#turns.perform({ spawn }, { signal, onLateReply: toJob }));
   }
 

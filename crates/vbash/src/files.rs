@@ -67,7 +67,7 @@ impl_files!(
             Arc::make_mut(&mut self.setup).provided.keep_alive(&content);
             self.with_file(path, move |process, path| {
                 refuse_named_pipe(process, path)?;
-                process.create_dir_all(dir_name(path), 0o777)?;
+                create_parents(process, path)?;
                 process.write_lazily(path, content, warn)
             })?;
             Ok(true)

@@ -1,9 +1,9 @@
 //! The settings that are Java code. One peer, a `Callbacks`, answers for them all.
 
-use std::path::{Component, Path};
+use std::path::Path;
 use std::sync::Arc;
 
-use sandbox::{Access, Builder, Config, HostPattern, Permissions};
+use sandbox::{Access, Builder, Config, HostPattern, Permissions, ProvidedMount};
 
 use crate::bridge::Peer;
 use crate::failure::{Failure, Result, Status};
@@ -43,9 +43,9 @@ impl Callbacks {
 
     /// Whether `path` names a provider's file, and so none of the host's.
     pub fn provides(&self, path: &Path) -> bool {
-        let leads_up = path.components().any(|name| name == Component::ParentDir);
-        let mut guests = self.providers.iter().map(|(guest, ..)| guest);
-        !leads_up && guests.any(|guest| path.starts_with(guest))
+        self.providers.iter().any(|(guest, _, access)| {
+            ProvidedMount::new(guest, *access).is_ok_and(|mount| mount.holds(path))
+        })
     }
 
     /// The library asks only about hosts that are permitted.

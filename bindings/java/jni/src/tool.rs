@@ -1,6 +1,6 @@
 //! `BashTool` and `ModelTool`: a sandbox as a language model sees it.
 
-use sandbox::tools::{Arguments, Tool};
+use sandbox::tools::{Tool, read_arguments};
 use sandbox::{BashTool, CancelHandle, Error, Handle};
 
 use crate::failure::{Failure, Result};
@@ -23,7 +23,8 @@ pub(crate) fn describe(sandbox: &Handle) -> Reply {
 
 /// The reply is how the call ended and its result, or `invalid` and a message.
 pub(crate) fn call(sandbox: &mut Handle, cancel: &CancelHandle, arguments: &[u8]) -> Result<Reply> {
-    let called = parse(arguments).and_then(|parsed| Tool::Bash.call(sandbox, parsed, cancel));
+    let called =
+        read_arguments(arguments).and_then(|parsed| Tool::Bash.call(sandbox, parsed, cancel));
     let reply = match called {
         Err(Error::InvalidRequest(message)) => return Ok(vec![field("invalid"), field(message)]),
         reply => reply?,
@@ -63,14 +64,15 @@ pub(crate) fn call_any(
     if cancel.is_cancelled() {
         return Ok(vec![field("cancelled")]);
     }
-    let reply = match parse(arguments).and_then(|parsed| tool.call(sandbox, parsed, cancel)) {
-        Ok(reply) => reply,
-        Err(_) if cancel.is_cancelled() => return Ok(vec![field("cancelled")]),
-        Err(error) => {
-            let message = error.worded(sandbox.wording());
-            return Ok(vec![field("failed"), field(message)]);
-        }
-    };
+    let reply =
+        match read_arguments(arguments).and_then(|parsed| tool.call(sandbox, parsed, cancel)) {
+            Ok(reply) => reply,
+            Err(_) if cancel.is_cancelled() => return Ok(vec![field("cancelled")]),
+            Err(error) => {
+                let message = error.worded(sandbox.wording());
+                return Ok(vec![field("failed"), field(message)]);
+            }
+        };
     if reply.is_error() && cancel.is_cancelled() {
         return Ok(vec![field("cancelled")]);
     }
@@ -84,13 +86,4 @@ pub(crate) fn call_any(
         fields.extend([field(image.media_type), image.bytes]);
     }
     Ok(fields)
-}
-
-fn parse(arguments: &[u8]) -> sandbox::Result<Arguments> {
-    // Some models write nothing at all for a tool that needs no argument.
-    if arguments.trim_ascii().is_empty() {
-        return Ok(Arguments::new());
-    }
-    serde_json::from_slice(arguments)
-        .map_err(|error| Error::InvalidRequest(format!("invalid arguments: {error}")))
 }

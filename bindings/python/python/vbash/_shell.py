@@ -11,7 +11,7 @@ from ._result import Result
 from ._runtime import runtime
 from ._stream import AsyncStream, Stream
 from ._threads import running_loop
-from ._values import Time, Word, any_command, program_command, script_command, to_bytes
+from ._values import Command, Time, Word, any_command, program_command, script_command, to_bytes
 
 
 class Shell:
@@ -37,7 +37,7 @@ class Shell:
             leave_jobs: Whether what the script starts with `&` runs on, as `jobs`.
             check: Whether to raise `CommandError` unless the status is 0.
         """
-        return self._call(script_command(script, args, timeout), stdin, leave_jobs, check)
+        return self._call(script_command(script, args, timeout, leave_jobs), stdin, check)
 
     async def aexec(
         self,
@@ -50,7 +50,7 @@ class Shell:
         check: bool = False,
     ) -> Result:
         """The async form of `exec`. Cancelling the task ends the script."""
-        return await self._acall(script_command(script, args, timeout), stdin, leave_jobs, check)
+        return await self._acall(script_command(script, args, timeout, leave_jobs), stdin, check)
 
     def run(
         self,
@@ -62,7 +62,7 @@ class Shell:
         check: bool = False,
     ) -> Result:
         """Runs one program with these arguments, which no shell parses. The rest is as for `exec`."""
-        return self._call(program_command(argv, timeout), stdin, leave_jobs, check)
+        return self._call(program_command(argv, timeout, leave_jobs), stdin, check)
 
     async def arun(
         self,
@@ -74,7 +74,7 @@ class Shell:
         check: bool = False,
     ) -> Result:
         """The async form of `run`."""
-        return await self._acall(program_command(argv, timeout), stdin, leave_jobs, check)
+        return await self._acall(program_command(argv, timeout, leave_jobs), stdin, check)
 
     def stream(
         self,
@@ -87,7 +87,7 @@ class Shell:
         check: bool = False,
     ) -> Stream:
         """Starts a script, or a list as `run` does, and gives its output as it comes. It waits while you lag."""
-        request = {"command": any_command(script, args, timeout), "leave_jobs": leave_jobs, "streams_output": True}
+        request = {"command": any_command(script, args, timeout, leave_jobs), "streams_output": True}
         return Stream(self._connection, request, stdin, check)
 
     def astream(
@@ -101,7 +101,7 @@ class Shell:
         check: bool = False,
     ) -> AsyncStream:
         """The form of `stream` for `async for` and `async with`."""
-        request = {"command": any_command(script, args, timeout), "leave_jobs": leave_jobs, "streams_output": True}
+        request = {"command": any_command(script, args, timeout, leave_jobs), "streams_output": True}
         return AsyncStream(self._connection, request, stdin, check)
 
     def spawn(
@@ -116,7 +116,7 @@ class Shell:
 
         With `leave_jobs`, the job lasts until its daemons end too.
         """
-        command = {**any_command(script, args, timeout), "leave_jobs": leave_jobs}
+        command = any_command(script, args, timeout, leave_jobs)
         connection = self._connection
         connection.expect_jobs(None)
         return Job(connection, connection.perform({"spawn": command}))
@@ -130,7 +130,7 @@ class Shell:
         leave_jobs: bool = False,
     ) -> Job:
         """The async form of `spawn`."""
-        command = {**any_command(script, args, timeout), "leave_jobs": leave_jobs}
+        command = any_command(script, args, timeout, leave_jobs)
         connection = self._connection
         connection.expect_jobs(running_loop())
         return Job(connection, await connection.aperform({"spawn": command}))
@@ -147,10 +147,9 @@ class Shell:
         """Ends the call that is running, if one is. It may be called from any thread, and spares jobs."""
         runtime.perform_at_once(self._connection.target, "cancel")
 
-    def _call(self, command: object, stdin: Stdin | None, leave_jobs: bool, check: bool) -> Result:
-        request = {"command": command}
-        if leave_jobs:
-            request["leave_jobs"] = True
+    def _call(self, command: Command, stdin: Stdin | None, check: bool) -> Result:
+        request: dict[str, object] = {"command": command}
+        if "leave_jobs" in command:
             self._connection.expect_jobs(None)
         if stdin is not None:
             if not is_whole(stdin):
@@ -159,10 +158,9 @@ class Shell:
         result = Result(self._connection.perform({"exec": request}))
         return result.check() if check else result
 
-    async def _acall(self, command: object, stdin: Stdin | None, leave_jobs: bool, check: bool) -> Result:
-        request = {"command": command}
-        if leave_jobs:
-            request["leave_jobs"] = True
+    async def _acall(self, command: Command, stdin: Stdin | None, check: bool) -> Result:
+        request: dict[str, object] = {"command": command}
+        if "leave_jobs" in command:
             self._connection.expect_jobs(running_loop())
         if stdin is not None:
             if not is_whole(stdin):

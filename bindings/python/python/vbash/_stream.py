@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import queue
 import threading
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from ._connection import Connection, blocking_loop
 from ._input import Input, Stdin, is_whole
@@ -32,7 +32,7 @@ class Chunk(NamedTuple):
 
 
 class _BaseStream:
-    def __init__(self, connection: Connection, request: dict[str, object], stdin: Stdin | None, check: bool) -> None:
+    def __init__(self, connection: Connection, request: dict[str, Any], stdin: Stdin | None, check: bool) -> None:
         self._running: RunningCall | None = None
         self._connection = connection
         self._request = request
@@ -57,7 +57,7 @@ class _BaseStream:
         elif self._stdin is not None:
             source = Input(self._stdin, loop)
             request["streams_input"] = True
-        if request.get("leave_jobs"):
+        if request["command"].get("leave_jobs"):
             self._connection.expect_jobs(loop)
 
         running = RunningCall(self._connection, loop, wake)
@@ -126,7 +126,7 @@ class _BaseStream:
 class Stream(_BaseStream):
     """The output of a running call, as an iterator of `Chunk`. Closing or dropping it cancels the call."""
 
-    def __init__(self, connection: Connection, request: dict[str, object], stdin: Stdin | None, check: bool) -> None:
+    def __init__(self, connection: Connection, request: dict[str, Any], stdin: Stdin | None, check: bool) -> None:
         super().__init__(connection, request, stdin, check)
         connection.check_entry()
         wakes: queue.SimpleQueue[None] = queue.SimpleQueue()

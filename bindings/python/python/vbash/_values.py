@@ -13,6 +13,9 @@ HostPath: TypeAlias = str | os.PathLike[str]
 Word: TypeAlias = str | bytes | os.PathLike[str]
 Time: TypeAlias = float | timedelta | str
 
+# What a call or a job runs.
+Command: TypeAlias = dict[str, object]
+
 # What an operation gives. Its shape depends on the operation.
 Reply: TypeAlias = Any
 
@@ -54,24 +57,32 @@ def to_list(values: object) -> list[Any]:
     return list(values)
 
 
-def script_command(script: str | bytes, args: Iterable[Word], timeout: Time | None) -> dict[str, object]:
-    command: dict[str, object] = {"script": to_bytes(script, "the script")}
+def script_command(script: str | bytes, args: Iterable[Word], timeout: Time | None, leave_jobs: bool) -> Command:
+    command: Command = {"script": to_bytes(script, "the script")}
     if args != ():
         command["args"] = [word_to_bytes(arg, "an argument") for arg in to_list(args)]
-    if timeout is not None:
-        command["timeout"] = to_seconds(timeout)
-    return command
+    return _with_settings(command, timeout, leave_jobs)
 
 
-def program_command(argv: Iterable[Word], timeout: Time | None) -> dict[str, object]:
+def program_command(argv: Iterable[Word], timeout: Time | None, leave_jobs: bool) -> Command:
     words = [word_to_bytes(word, "an argument") for word in to_list(argv)]
     if not words:
         raise ValueError("argv is empty, so it names no program")
-    return {"program": words[0], "args": words[1:], "timeout": None if timeout is None else to_seconds(timeout)}
+    return _with_settings({"program": words[0], "args": words[1:]}, timeout, leave_jobs)
 
 
-def any_command(command: str | bytes | Iterable[Word], args: Iterable[Word], timeout: Time | None) -> dict[str, object]:
+def any_command(
+    command: str | bytes | Iterable[Word], args: Iterable[Word], timeout: Time | None, leave_jobs: bool
+) -> Command:
     """A string is a script, and a list is a program with its arguments."""
     if isinstance(command, str | bytes):
-        return script_command(command, args, timeout)
-    return program_command([*to_list(command), *to_list(args)], timeout)
+        return script_command(command, args, timeout, leave_jobs)
+    return program_command([*to_list(command), *to_list(args)], timeout, leave_jobs)
+
+
+def _with_settings(command: Command, timeout: Time | None, leave_jobs: bool) -> Command:
+    if timeout is not None:
+        command["timeout"] = to_seconds(timeout)
+    if leave_jobs:
+        command["leave_jobs"] = True
+    return command

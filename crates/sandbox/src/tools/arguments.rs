@@ -8,6 +8,16 @@ use serde_json::Value;
 
 use super::Arguments;
 
+/// Reads the JSON text that a model wrote. The error's message is for the model.
+pub fn read_arguments(json: &[u8]) -> Result<Arguments> {
+    // Some models write nothing at all for a tool that needs no argument.
+    if json.trim_ascii().is_empty() {
+        return Ok(Arguments::new());
+    }
+    serde_json::from_slice(json)
+        .map_err(|error| Error::InvalidRequest(format!("invalid arguments: {error}")))
+}
+
 /// A longer time is as good as none, and could overflow a clock.
 const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
 

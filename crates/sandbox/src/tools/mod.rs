@@ -37,6 +37,7 @@ use std::collections::BTreeSet;
 use sandbox_core::{BashTool, CancelHandle, Exit, Network, Output, Result, Sandbox};
 
 use self::arguments::parse;
+pub use self::arguments::read_arguments;
 use self::clip::Clip;
 use self::long_output::KeptFiles;
 pub use self::progress::Progress;
