@@ -2,6 +2,7 @@
 """Runs the cases in tests/cases in real bash, inside bubblewrap.
 
   verify [PATH...]   compare the results with those in the files
+  check [PATH...]    compare the virtual backend's results with those in the files, as `cargo test` does
   record PATH...     write the results into the files
   try SCRIPT...      run scripts in real bash and on the virtual backend, and show both results
 
@@ -216,7 +217,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--binary", default=str(ROOT / "target/debug/sandbox"), help="default: the debug build")
     parser.add_argument("--programs", metavar="FOLDER", help="where python3 and sqlite3 are; default: on PATH")
-    parser.add_argument("action", choices=["verify", "record", "try"])
+    parser.add_argument("action", choices=["verify", "check", "record", "try"])
     parser.add_argument("arguments", metavar="PATH|SCRIPT", nargs="*")
     args = parser.parse_args()
     if args.action in ("record", "try") and not args.arguments:
@@ -240,6 +241,8 @@ def main() -> int:
                 record(path, runner_for)
             return 0
         cases = [case for path in paths for case in load(path)]
+        if args.action == "check":
+            return verify(cases, lambda _: virtual(args.binary))
         return verify([case for case in cases if not case.is_virtual_only], runner_for)
 
 

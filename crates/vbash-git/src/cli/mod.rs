@@ -5,7 +5,7 @@ mod subcommand;
 use vbash_kernel::Failure;
 
 pub use self::subcommand::{Args, Row, Subcommand};
-use crate::commands::SUBCOMMANDS;
+use crate::commands;
 use crate::config::Config;
 use crate::prelude::*;
 
@@ -131,10 +131,7 @@ fn dispatch(cx: &Context, mut args: Operands) -> Result<()> {
             cx.set_status(1);
             return list_commands(cx);
         };
-        if let Some(command) = SUBCOMMANDS
-            .iter()
-            .find(|command| command.name().as_bytes() == name)
-        {
+        if let Some(command) = commands::all().find(|command| command.name().as_bytes() == name) {
             return command.run(cx, args.split_off(1));
         }
         args = match (&name[..], rest) {
@@ -183,7 +180,10 @@ fn split_words(text: &[u8]) -> Operands {
 
 fn list_commands(cx: &Context) -> Result<()> {
     writeln!(cx.out, "Usage: git [OPTION]... COMMAND [ARG]...\n")?;
-    SUBCOMMANDS
-        .iter()
-        .try_for_each(|command| writeln!(cx.out, "  {:16}{}", command.name(), command.summary()))
+    let mut sorted: Vec<_> = commands::all().collect();
+    sorted.sort_unstable_by_key(|command| command.name());
+    for command in sorted {
+        writeln!(cx.out, "  {:18}{}", command.name(), command.summary())?;
+    }
+    Ok(())
 }

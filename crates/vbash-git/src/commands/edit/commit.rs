@@ -1,7 +1,7 @@
 //! `git commit`
 
-use super::status;
 use crate::cli::{Args, Row};
+use crate::commands::inspect::status;
 use crate::history::{AUTOSTASH, CHERRY_PICK_HEAD, MERGE_HEAD, MERGE_MSG};
 use crate::identity::{self, Role};
 use crate::index::Index;

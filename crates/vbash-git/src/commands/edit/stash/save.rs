@@ -164,7 +164,12 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
         .files()
         .try_for_each(|(path, _)| repo.remove_work_file(path))?;
     if settings.takes_untracked && !paths.has_exclusions() {
-        crate::commands::clean::remove_empty_folders(repo, &index, &paths, settings.takes_ignored)?;
+        crate::commands::edit::clean::remove_empty_folders(
+            repo,
+            &index,
+            &paths,
+            settings.takes_ignored,
+        )?;
     }
     repo.force_files(&mut index, &target, &paths, true)?;
     repo.save_index(lock, &mut index)?;

@@ -3,8 +3,8 @@
 mod restore;
 mod save;
 
-use super::log;
 use crate::cli::{Args, Row, Subcommand, wrong_usage};
+use crate::commands::inspect::log;
 use crate::diff::{DiffOptions, HasDiff, Report};
 use crate::paths::Pathspec;
 use crate::prelude::*;

@@ -2,7 +2,7 @@
 
 use super::{REFERENCE, Saved};
 use crate::cli::{Args, Row};
-use crate::commands::status;
+use crate::commands::inspect::status;
 use crate::index::Index;
 use crate::paths::Pathspec;
 use crate::prelude::*;

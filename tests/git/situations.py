@@ -1,0 +1,71 @@
+"""Situations in which work could be lost, from situations.txt."""
+
+import re
+import sys
+from pathlib import Path
+
+from runners import HERE, Result, differs, must, real, state_differs, virtual
+
+# Runs before each line of situations.txt, which describes these functions.
+SITUATION_START = """
+ci() {
+  git add -A
+  git commit -qm c
+}
+sub() {
+  git init -q "$1"
+  (cd "$1"; echo s > s; ci)
+  ci
+}
+fork() {
+  git checkout -qb o
+  eval "$1"
+  ci
+  git checkout -q main
+  eval "$2"
+  ci
+}
+conflict() {
+  "$@" || true
+  test -n "$(git ls-files --unmerged)"
+}
+git init -q -b main
+mkdir d
+echo a > a
+echo b > b
+echo x > d/x
+ci
+"""
+
+
+def situation_differs(binary: str, scratch: Path, line: str) -> bool:
+    setup, arrow, rest = re.split(r" (=[>!]) ", line)
+    script, *messages = rest.split(" ## ")
+    is_refusal = arrow == "=!"
+    if is_refusal != bool(messages) or not all(message.strip() for message in messages):
+        sys.exit(f"each =! line, and no other, must end with ' ## MESSAGE': {line}")
+
+    theirs = scratch / "real"
+    ours = scratch / "virtual"
+    for folder in theirs, ours:
+        folder.mkdir(parents=True)
+        must(SITUATION_START + setup, folder)
+
+    script = f"({script}) && echo succeeded || echo failed"
+    expected = Result("failed\n", "", 0) if is_refusal else real(script, theirs)
+    actual = virtual(binary, script, ours, "rw")
+    if differs(line, expected, actual):
+        return True
+    for message in messages:
+        if message not in actual.stderr:
+            print(f"$ {line}\nthe refusal lacks {message!r}:\n{actual.stderr}")
+            return True
+    return state_differs(line, theirs, ours)
+
+
+def compare_situations(binary: str, scratch: Path) -> int:
+    differences = 0
+    for number, line in enumerate((HERE / "situations.txt").read_text().splitlines(), 1):
+        if not line.startswith("#"):
+            differences += situation_differs(binary, scratch / f"situation{number}", line)
+    return differences
