@@ -1,8 +1,9 @@
-//! jq and yq, and their language as jq 1.8 defines it, within the sandbox's budget.
+//! jq 1.8 and yq 4, within the sandbox's budget.
 //!
 //! `commands` reads the options and feeds each input, parsed by [`json`] or `formats`, to a compiled filter.
 //! A filter is parsed with jq's grammar and lowered to jaq-core's terms, which jaq-core compiles and runs on our
 //! [`Value`]. Lowering is where jq's semantics replace jaq's.
+//! yq has a language of its own too, which is in the module `yq`.
 //!
 //! jq's `try` must not catch a limit, so everything here stops by unwinding: call it inside
 //! [`catch_stop`](vbash_kernel::catch_stop).
@@ -25,6 +26,7 @@ mod host;
 mod lower;
 mod syntax;
 mod value;
+mod yq;
 
 pub use commands::COMMANDS;
 use engine::{Interruption, Program};

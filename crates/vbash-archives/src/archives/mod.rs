@@ -1,6 +1,7 @@
 //! Archivers and compressors.
 
 pub(crate) mod codec;
+mod compare;
 mod compressor;
 mod confine;
 mod tar;
@@ -26,6 +27,12 @@ pub const COMMANDS: &[&dyn Command] = &[
     &ZSTD,
     &UNZSTD,
     &ZSTDCAT,
+    &compare::ZDIFF,
+    &compare::ZCMP,
+    &compare::BZDIFF,
+    &compare::BZCMP,
+    &compare::XZDIFF,
+    &compare::XZCMP,
     &tar::TAR,
     &zip::ZIP,
     &zip::UNZIP,

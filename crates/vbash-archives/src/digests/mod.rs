@@ -5,6 +5,7 @@ mod checksum;
 mod dump;
 mod hexdump;
 mod od;
+mod openssl;
 mod xxd;
 
 use vbash_toolkit::framework::{Command, limit_operands};
@@ -20,6 +21,7 @@ pub const COMMANDS: &[&dyn Command] = &[
     &hexdump::HEXDUMP,
     &checksum::MD5SUM,
     &od::OD,
+    &openssl::OPENSSL,
     &checksum::SHA1SUM,
     &checksum::SHA224SUM,
     &checksum::SHA256SUM,

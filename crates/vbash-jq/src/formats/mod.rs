@@ -6,7 +6,7 @@
 mod table;
 mod toml;
 mod xml;
-mod yaml;
+pub(crate) mod yaml;
 
 use bstr::ByteSlice;
 use vbash_kernel::{Error, Result, tick_bytes};
@@ -71,7 +71,7 @@ impl Format {
     }
 }
 
-fn decode(bytes: &[u8]) -> Result<&str> {
+pub(crate) fn decode(bytes: &[u8]) -> Result<&str> {
     let text = bytes
         .to_str()
         .map_err(|error| at_offset(bytes, error.valid_up_to(), "the text is not UTF-8"))?;
@@ -85,7 +85,7 @@ fn at_offset(text: &[u8], offset: usize, problem: impl std::fmt::Display) -> Err
 }
 
 /// Ticks, and gives the next depth unless that is too deep.
-fn descend(depth: usize) -> Result<usize> {
+pub(crate) fn descend(depth: usize) -> Result<usize> {
     vbash_kernel::tick()?;
     if depth < MAX_DEPTH {
         Ok(depth + 1)

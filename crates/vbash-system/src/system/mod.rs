@@ -1,11 +1,13 @@
 //! Commands that describe the virtual system, or run other commands.
 
+mod cal;
 mod date;
 mod env;
 mod envsubst;
 mod flock;
 mod free;
 mod getconf;
+mod getent;
 mod getopt;
 mod identity;
 mod launch;
@@ -30,6 +32,7 @@ use vbash_toolkit::framework::Command;
 /// The family's rows of the command table.
 pub const COMMANDS: &[&dyn Command] = &[
     &machine::ARCH,
+    &cal::CAL,
     &terminal::CLEAR,
     &date::DATE,
     &env::ENV,
@@ -37,6 +40,7 @@ pub const COMMANDS: &[&dyn Command] = &[
     &flock::FLOCK,
     &free::FREE,
     &getconf::GETCONF,
+    &getent::GETENT,
     &getopt::GETOPT,
     &identity::GROUPS,
     &machine::HOSTNAME,

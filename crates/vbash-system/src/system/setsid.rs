@@ -15,6 +15,7 @@ const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("-w --wait", "wait for that, and give its status", |s| {
         s.waits = true
     }),
+    Opt::unsupported("-c --ctty", "there is no terminal to control"),
 ];
 
 pub(super) static SETSID: Tool<Settings> = Tool::new(

@@ -1,16 +1,18 @@
 //! Commands that compare and patch files.
 
+mod apply_patch;
 mod cmp;
 mod compare;
 mod diff3;
 mod patch;
 mod ranges;
+mod sdiff;
 
 use vbash_toolkit::framework::Command;
 use vbash_toolkit::framework::prelude::*;
 
 /// The family's rows of the command table.
-pub const COMMANDS: &[&dyn Command] = &[&cmp::CMP, &compare::DIFF, &diff3::DIFF3, &patch::PATCH];
+pub const COMMANDS: &[&dyn Command] = &[&apply_patch::APPLY_PATCH, &cmp::CMP, &compare::DIFF, &diff3::DIFF3, &patch::PATCH, &sdiff::SDIFF];
 
 /// GNU's test: a NUL in the first block.
 fn looks_binary(start: &[u8]) -> bool {

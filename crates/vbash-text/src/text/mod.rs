@@ -1,10 +1,13 @@
 //! Commands that filter and rearrange text.
 
 mod cat;
+mod col;
+mod colrm;
 mod column;
 mod comm;
 mod csplit;
 mod cut;
+mod ed;
 mod ends;
 mod fields;
 mod fmt;
@@ -40,11 +43,14 @@ use vbash_toolkit::framework::{Command, extra_operand, or_stdin, two_operands};
 /// The family's rows of the command table.
 pub const COMMANDS: &[&dyn Command] = &[
     &cat::CAT,
+    &col::COL,
+    &colrm::COLRM,
     &column::COLUMN,
     &comm::COMM,
     &csplit::CSPLIT,
     &cut::CUT,
     &line_endings::DOS2UNIX,
+    &ed::ED,
     &tabs::EXPAND,
     &fmt::FMT,
     &fold::FOLD,

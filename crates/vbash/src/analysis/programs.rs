@@ -12,7 +12,9 @@ const HARMLESS: &str = "arch b2sum base32 base64 basename basenc bc bzcat cat ck
     groups hd head hexdump hostname id join jq kill locale logname ls md5sum more nl nproc numfmt od paste pgrep pkill \
     pr printenv printf ps pwd readlink realpath rev seq sha1sum sha224sum sha256sum sha384sum sha512sum shasum sleep \
     stat strings sum sync tac tail test tput tr true tsort tty uname unexpand uptime uuidgen vdir wc which whoami xzcat \
-    yes zcat zgrep";
+    yes zcat zgrep \
+    bzcmp bzdiff bzegrep bzfgrep bzgrep cal col colrm getent sdiff xzcmp xzdiff xzegrep xzfgrep xzgrep zcmp zdiff \
+    zegrep zfgrep zstdgrep";
 
 /// The options that add a write or a command which the rules below do not follow.
 const UNFOLLOWED: [(&str, &[&str]); 11] = [

@@ -5,10 +5,10 @@ use vbash_toolkit::framework::prelude::*;
 
 /// Hashed between two ticks.
 const STEP: usize = 16 << 10;
-pub(super) const BLAKE2B_BYTES: usize = 64;
+pub(in crate::digests) const BLAKE2B_BYTES: usize = 64;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Algorithm {
+pub(in crate::digests) enum Algorithm {
     Bsd,
     Sysv,
     Crc,
@@ -25,7 +25,7 @@ pub(super) enum Algorithm {
     Sm3,
 }
 
-pub(super) enum Checksum {
+pub(in crate::digests) enum Checksum {
     Digest(Vec<u8>),
     /// What the three traditional algorithms give.
     Sum {
@@ -36,7 +36,7 @@ pub(super) enum Checksum {
 
 impl Algorithm {
     /// Those that a tagged line may name.
-    pub(super) const DIGESTS: [Self; 10] = [
+    pub(in crate::digests) const DIGESTS: [Self; 10] = [
         Self::Md5,
         Self::Sha1,
         Self::Sha224,
@@ -50,7 +50,7 @@ impl Algorithm {
     ];
 
     /// Its name in a tagged line, and its digest's length in bytes.
-    pub(super) fn describe(self) -> (&'static str, usize) {
+    pub(in crate::digests) fn describe(self) -> (&'static str, usize) {
         match self {
             Self::Bsd => ("BSD", 2),
             Self::Sysv => ("SYSV", 2),
@@ -68,11 +68,11 @@ impl Algorithm {
         }
     }
 
-    pub(super) fn is_traditional(self) -> bool {
+    pub(in crate::digests) fn is_traditional(self) -> bool {
         matches!(self, Self::Bsd | Self::Sysv | Self::Crc)
     }
 
-    pub(super) fn checksum(self, input: &mut Input) -> Result<Checksum> {
+    pub(in crate::digests) fn checksum(self, input: &mut Input) -> Result<Checksum> {
         match self {
             Self::Bsd => bsd_sum(input),
             Self::Sysv => sysv_sum(input),

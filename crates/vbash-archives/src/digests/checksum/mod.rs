@@ -1,6 +1,6 @@
 //! `md5sum` and its relatives, `cksum`, `shasum` and `sum`.
 
-mod algorithm;
+pub(super) mod algorithm;
 mod verify;
 
 use data_encoding::HEXLOWER;

@@ -98,10 +98,14 @@ impl<'a> Search<'a> {
         } else {
             name
         };
-        if self.cx.name() == "zgrep" {
-            let (input, gzip) = output_of(self.cx, &[b"gzip", b"-cdfq", b"--", name])?;
+        if let Some(program) = super::compressed::decompressor(self.cx.name(), name) {
+            let (input, child) = output_of(self.cx, &[program, b"-cdfq", b"--", name])?;
             self.file(Ok(input), label, is_one_of_many)?;
-            self.has_failed |= self.cx.wait(&gzip)? == Status::Exited(1);
+            // Only gzip's status 2 is a warning.
+            self.has_failed |= match self.cx.wait(&child)? {
+                Status::Exited(2) => program != b"gzip",
+                status => status == Status::Exited(1),
+            };
             return Ok(());
         }
         if name == b"-" {

@@ -1,6 +1,7 @@
 //! `grep`, `egrep` and `fgrep`
 
 mod colors;
+pub(super) mod compressed;
 mod files;
 mod options;
 mod patterns;
@@ -34,10 +35,6 @@ pub(super) static GREP: Tool<Settings> = Tool::new(
 .notes(NOTES);
 pub(super) static EGREP: Tool<Settings> = GREP.alias("egrep", "The same as grep -E");
 pub(super) static FGREP: Tool<Settings> = GREP.alias("fgrep", "The same as grep -F");
-pub(super) static ZGREP: Tool<Settings> = GREP.alias(
-    "zgrep",
-    "The same as grep, in files that gzip may have compressed",
-);
 
 fn run(cx: &Context, mut settings: Settings, mut files: Operands) -> Result<()> {
     if settings.shows_version {
@@ -67,12 +64,13 @@ fn run(cx: &Context, mut settings: Settings, mut files: Operands) -> Result<()> 
 /// Works out what follows from the options together.
 fn settle(cx: &Context, settings: &mut Settings) -> Result<()> {
     match cx.name() {
-        "egrep" => settings.set_syntax(Syntax::GrepExtended),
-        "fgrep" => settings.set_syntax(Syntax::Fixed),
-        "zgrep" if settings.directories != Directories::Read || !settings.filters.is_empty() => {
-            return Err(Error::new("directories cannot be searched: use rg -z"));
-        }
+        name if name.ends_with("egrep") => settings.set_syntax(Syntax::GrepExtended),
+        name if name.ends_with("fgrep") => settings.set_syntax(Syntax::Fixed),
         _ => {}
+    }
+    let walks = settings.directories != Directories::Read || !settings.filters.is_empty();
+    if walks && compressed::decompressor(cx.name(), b"").is_some() {
+        return Err(Error::new("directories cannot be searched: use rg -z"));
     }
     if settings.has_conflicting_syntaxes {
         return Err(Error::new("conflicting matchers specified"));

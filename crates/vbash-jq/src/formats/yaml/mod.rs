@@ -4,8 +4,11 @@ mod outline;
 mod read;
 mod revise;
 mod scalar;
+mod source;
 mod write;
 
+pub(crate) use self::read::each_event;
 pub(super) use self::read::read;
+pub(crate) use self::source::Source;
 pub use self::revise::revise;
 pub(super) use self::write::write;

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use saphyr_parser::{Event, Marker, ScalarStyle, Span};
+use saphyr_parser::{Event, ScalarStyle, Span};
 use vbash_kernel::{Buffer, Error, Result, tick_bytes};
 
 use super::read::each_event;
+use super::source::Source;
 use crate::Text;
 
 /// An outline is walked and dropped by recursion.
@@ -30,6 +31,7 @@ pub(super) struct Entry {
 pub(super) fn outline(text: &str) -> Result<Buffer<Node>> {
     let mut builder = Builder {
         text,
+        source: Source::new(text),
         ..Builder::default()
     };
     each_event(text, |event, span| builder.event(event, span))?;
@@ -45,8 +47,7 @@ struct Builder<'a> {
     brackets: (usize, usize),
     /// Where the latest token ends.
     end: usize,
-    /// One place, counted in characters as the parser does, and in bytes.
-    landmark: (usize, usize),
+    source: Source<'a>,
 }
 
 struct Open {
@@ -58,7 +59,7 @@ struct Open {
 
 impl Builder<'_> {
     fn event(&mut self, event: Event, span: Span) -> Result<()> {
-        let span = self.offset(span.start)..self.offset(span.end);
+        let span = self.source.range(span);
         let opens = matches!(event, Event::SequenceStart(..) | Event::MappingStart(..));
         if self.brackets.0 > 0 {
             self.brackets.0 += usize::from(opens);
@@ -97,45 +98,11 @@ impl Builder<'_> {
             Event::Scalar(text, ScalarStyle::Plain, ..) if text.is_empty() => {
                 self.leaf(self.end..self.end, "")?
             }
-            Event::Scalar(text, ..) => self.leaf(self.trimmed(span), &text)?,
+            Event::Scalar(text, ..) => self.leaf(self.source.trimmed(span), &text)?,
             Event::Alias(_) => self.leaf(span, "")?,
             _ => {}
         }
         Ok(())
-    }
-
-    fn offset(&mut self, marker: Marker) -> usize {
-        let (characters, bytes) = self.landmark;
-        let offset = match marker.index().checked_sub(characters) {
-            Some(ahead) => self.text[bytes..]
-                .char_indices()
-                .nth(ahead)
-                .map_or(self.text.len(), |(at, _)| bytes + at),
-            None => self.text[..bytes]
-                .char_indices()
-                .nth_back(characters - marker.index() - 1)
-                .map_or(0, |(at, _)| at),
-        };
-        crate::tick_bytes(offset.abs_diff(bytes));
-        self.landmark = (marker.index(), offset);
-        offset
-    }
-
-    /// A scalar's span without the blanks, and after a quote the comment, that the parser counts in.
-    fn trimmed(&self, span: Range<usize>) -> Range<usize> {
-        let text = self.text[span.clone()].trim_end().as_bytes();
-        let &[quote @ (b'"' | b'\''), ..] = text else {
-            return span.start..span.start + text.len();
-        };
-        let mut at = 1;
-        loop {
-            at += match text.get(at..).unwrap_or_default() {
-                [b'\\', ..] if quote == b'"' => 2,
-                [b'\'', b'\'', ..] if quote == b'\'' => 2,
-                [byte, ..] if *byte != quote => 1,
-                _ => return span.start..span.start + text.len().min(at + 1),
-            };
-        }
     }
 
     /// No event tells where an item's dash is: it is the first lone one after the latest token.

@@ -15,7 +15,7 @@ const TOKEN_BYTES: usize = 256;
 pub(super) const MERGE: &str = "<<";
 
 /// Gives `take` each event. The parser may read far ahead, so it pays as it reads.
-pub(super) fn each_event(
+pub(crate) fn each_event(
     text: &str,
     mut take: impl FnMut(Event, Span) -> Result<()>,
 ) -> Result<()> {

@@ -1,0 +1,281 @@
+//! Applying an expression to a list of nodes, which gives another list.
+
+mod arithmetic;
+mod assign;
+mod collections;
+mod compare;
+mod functions;
+mod strings;
+mod traverse;
+
+use vbash_kernel::{Buffer, Error, Result, tick};
+use vbash_toolkit::framework::Context;
+
+use super::node::{Arena, Kind, NULL, Node, Nodes, list};
+use super::syntax::{Expression, Operator};
+use crate::Text;
+
+/// What an expression is evaluated with.
+#[derive(Clone, Copy)]
+pub(super) struct Scope<'a, 's> {
+    pub(super) cx: &'s Context<'s>,
+    pub(super) arena: &'a Arena<'a>,
+    pub(super) files: &'s [Vec<u8>],
+    pub(super) variables: Option<&'s Variable<'a, 's>>,
+    /// Otherwise a path that is missing is made, so that it can be assigned to.
+    pub(super) is_read_only: bool,
+}
+
+pub(super) struct Variable<'a, 's> {
+    pub(super) name: &'s [u8],
+    pub(super) value: &'s [Node<'a>],
+    pub(super) outer: Option<&'s Variable<'a, 's>>,
+}
+
+/// The nodes that an operator takes at once: all the documents of `eval-all`, and otherwise one at a time.
+fn groups<'a, 'n>(input: &'n [Node<'a>]) -> impl Iterator<Item = &'n [Node<'a>]> {
+    let is_joint = input.iter().all(|node| node.get().is_joint);
+    let empty = input.is_empty().then_some(input);
+    input.chunks(if is_joint { usize::MAX } else { 1 }).chain(empty)
+}
+
+impl<'a> Scope<'a, '_> {
+    pub(super) fn eval(self, expression: &Expression, input: &[Node<'a>]) -> Result<Nodes<'a>> {
+        tick()?;
+        let mut results = Nodes::new();
+        match expression {
+            Expression::Identity => results.extend_from_slice(input)?,
+            Expression::Nothing => {}
+            Expression::Recurse { with_keys } => {
+                for node in input {
+                    node.descendants(*with_keys, &mut results)?;
+                }
+            }
+            Expression::Literal(tag, text) => {
+                results = list((0..input.len().max(1)).map(|_| self.arena.scalar(tag, text.clone())))
+            }
+            Expression::Interpolation(parts) => {
+                for &node in input {
+                    results.push(self.interpolate(parts, node)?)?;
+                }
+            }
+            Expression::Variable(name) => {
+                let mut variables = std::iter::successors(self.variables, |it| it.outer);
+                let found = variables.find(|variable| *variable.name == **name);
+                results.extend_from_slice(found.map_or(&[], |variable| variable.value))?;
+            }
+            Expression::Key { name, is_optional } => {
+                for &node in input {
+                    self.look_up(node, self.arena.string(name.clone()), *is_optional, &mut results)?;
+                }
+            }
+            Expression::Index { of, index, is_optional } => return self.index(of, index, *is_optional, input),
+            Expression::Array(items) => {
+                for group in groups(input) {
+                    let array = self.arena.sequence([]);
+                    for &node in group {
+                        let scope = if node.get().is_joint { self.reading() } else { self };
+                        scope.eval(items, &[node])?.iter().for_each(|&item| array.push_copy(item));
+                    }
+                    results.push(if let [only] = group { array.standing_for(*only) } else { array })?;
+                }
+            }
+            Expression::Object(pairs) => {
+                for node in input.chunks(1).chain(input.is_empty().then_some(input)) {
+                    results.extend_from_slice(&self.objects(pairs, node)?)?;
+                }
+            }
+            Expression::Call(name, arguments) => return self.call(name, arguments, input),
+            Expression::Binary(operator, sides) => return self.binary(*operator, &sides[0], &sides[1], input),
+        }
+        Ok(results)
+    }
+
+    fn reading(self) -> Self {
+        Self { is_read_only: true, ..self }
+    }
+
+    fn writing(self) -> Self {
+        Self { is_read_only: false, ..self }
+    }
+
+    /// The first result for one node, which stays as it is.
+    pub(super) fn first(self, expression: &Expression, node: Node<'a>) -> Result<Option<Node<'a>>> {
+        Ok(self.reading().eval(expression, &[node])?.first().copied())
+    }
+
+    /// The text of that, or none.
+    fn text_of(self, expression: &Expression, node: Node<'a>) -> Result<Text> {
+        Ok(self.first(expression, node)?.map(Node::text).unwrap_or_default())
+    }
+
+    fn holds(self, condition: &Expression, node: Node<'a>) -> Result<bool> {
+        Ok(self.reading().eval(condition, &[node])?.iter().any(|it| it.is_truthy()))
+    }
+
+    fn binary(self, operator: Operator, left: &Expression, right: &Expression, input: &[Node<'a>]) -> Result<Nodes<'a>> {
+        let verdict = |truth: bool, about: Option<Node<'a>>| {
+            let verdict = self.arena.boolean(truth);
+            Some(about.map_or(verdict, |node| verdict.standing_for(node)))
+        };
+        let is_truthy = |node: Option<Node>| node.is_some_and(Node::is_truthy);
+        match operator {
+            Operator::Pipe => match left {
+                Expression::Binary(Operator::Bind { is_reference }, binding) => {
+                    self.bind(binding, *is_reference, right, input)
+                }
+                _ => self.eval(right, &self.eval(left, input)?),
+            },
+            Operator::Union => {
+                let mut results = self.eval(left, input)?;
+                let more = self.eval(right, input)?;
+                // Two assignments both give their input, which is not doubled.
+                if !(gives_input(left) && gives_input(right)) {
+                    results.extend_from_slice(&more)?;
+                }
+                Ok(results)
+            }
+            Operator::Reduce => self.reduce(left, right, input),
+            Operator::Assign { .. } | Operator::SetProperty { .. } | Operator::Update(_) => {
+                self.assign(operator, left, right, input)?;
+                Ok(list(input.iter().copied()))
+            }
+            Operator::Or | Operator::And => {
+                let decisive = operator == Operator::Or;
+                let early = |it| if is_truthy(it) == decisive { verdict(decisive, it) } else { None };
+                self.reading().cross(left, right, input, &early, &|a, b| Ok(verdict(is_truthy(b), a)))
+            }
+            Operator::Alternative => {
+                let early = |it: Option<Node<'a>>| it.filter(|node| node.is_truthy());
+                self.cross(left, right, input, &early, &|a, b| Ok(b.or(a)))
+            }
+            Operator::Equal(wanted) => {
+                let scope = if wanted { self } else { self.reading() };
+                let equal = |a, b| Ok(verdict(compare::is_equal(a, b) == wanted, a));
+                scope.cross(left, right, input, &|_| None, &equal)
+            }
+            Operator::Compare(order, or_equal) => self.cross(left, right, input, &|_| None, &|a, b| {
+                let found = compare::order(a, b)?;
+                Ok(verdict(found.is_some_and(|it| it == order || (or_equal && it.is_eq())), a))
+            }),
+            Operator::Arithmetic(operation) => {
+                let calculate = |a, b| arithmetic::calculate(operation, a, b);
+                self.reading().cross(left, right, input, &|_| None, &calculate)
+            }
+            Operator::Bind { .. } => Err(Error::new("a variable needs a pipe after it: EXPRESSION as $x | ...")),
+            Operator::Pair => Err(Error::new("':' belongs in {} or in a slice")),
+            Operator::Block => Err(Error::new("';' belongs between a function's arguments")),
+        }
+    }
+
+    /// Combines each result of `left` with each of `right`, unless `early` has the answer. A side with no result is `None`.
+    fn cross(
+        self,
+        left: &Expression,
+        right: &Expression,
+        input: &[Node<'a>],
+        early: &dyn Fn(Option<Node<'a>>) -> Option<Node<'a>>,
+        combine: &dyn Fn(Option<Node<'a>>, Option<Node<'a>>) -> Result<Option<Node<'a>>>,
+    ) -> Result<Nodes<'a>> {
+        fn or_none<'a>(nodes: &[Node<'a>]) -> impl Iterator<Item = Option<Node<'a>>> {
+            (0..nodes.len().max(1)).map(|index| nodes.get(index).copied())
+        }
+        let mut results = Nodes::new();
+        for group in groups(input) {
+            for first in or_none(&self.eval(left, group)?) {
+                if let Some(answer) = early(first) {
+                    results.push(answer)?;
+                    continue;
+                }
+                for second in or_none(&self.eval(right, group)?) {
+                    results.extend_from_slice(combine(first, second)?.as_slice())?;
+                }
+            }
+        }
+        Ok(results)
+    }
+
+    fn with_variable(self, name: &Expression, value: &[Node<'a>], body: &Expression, input: &[Node<'a>]) -> Result<Nodes<'a>> {
+        let Expression::Variable(name) = name else {
+            return Err(Error::new("'as' needs the name of a variable, such as $x"));
+        };
+        let variable = Variable { name, value, outer: self.variables };
+        Scope { variables: Some(&variable), ..self }.eval(body, input)
+    }
+
+    fn bind(self, [source, name]: &[Expression; 2], is_reference: bool, body: &Expression, input: &[Node<'a>]) -> Result<Nodes<'a>> {
+        let mut results = Nodes::new();
+        for group in groups(input) {
+            let values = self.reading().eval(source, group)?;
+            if values.is_empty() {
+                results.extend_from_slice(&self.eval(body, group)?)?;
+            }
+            for &value in values.iter() {
+                let value = if is_reference { value } else { value.copy() };
+                results.extend_from_slice(&self.with_variable(name, &[value], body, group)?)?;
+            }
+        }
+        Ok(results)
+    }
+
+    fn reduce(self, left: &Expression, right: &Expression, input: &[Node<'a>]) -> Result<Nodes<'a>> {
+        let (Expression::Binary(Operator::Bind { .. }, binding), Expression::Binary(Operator::Block, block)) = (left, right) else {
+            return Err(Error::new("write ireduce as: ITEMS as $item ireduce (START; STEP)"));
+        };
+        let items = self.eval(&binding[0], input)?;
+        let mut total = self.eval(&block[0], input)?;
+        for &item in items.iter() {
+            total = self.with_variable(&binding[1], &[item], &block[1], &total)?;
+        }
+        Ok(total)
+    }
+
+    /// A mapping for each choice among the results of the keys and values.
+    fn objects(self, mut pairs: &Expression, input: &[Node<'a>]) -> Result<Nodes<'a>> {
+        let mut objects = list([self.arena.collection(Kind::Mapping)]);
+        while !matches!(pairs, Expression::Nothing) {
+            let (pair, rest) = match pairs {
+                Expression::Binary(Operator::Union, sides) => (&sides[0], &sides[1]),
+                last => (last, &Expression::Nothing),
+            };
+            pairs = rest;
+            let Expression::Binary(Operator::Pair, sides) = pair else {
+                return Err(Error::new("each entry in {} is KEY: VALUE"));
+            };
+            let mut entries = Buffer::new();
+            for &key in self.eval(&sides[0], input)?.iter() {
+                for &value in self.eval(&sides[1], input)?.iter() {
+                    entries.push((key, value))?;
+                }
+            }
+            let mut extended = Nodes::new();
+            for &object in objects.iter() {
+                for &(key, value) in entries.iter() {
+                    let object = if entries.len() > 1 { object.copy() } else { object };
+                    assign::set_field(object, key, value);
+                    extended.push(object)?;
+                }
+            }
+            objects = extended;
+        }
+        if let [source] = input {
+            let origin = source.root().get().origin;
+            objects.iter().filter(|it| it.len() > 0).for_each(|object| object.edit().origin = origin);
+        }
+        Ok(objects)
+    }
+}
+
+fn gives_input(expression: &Expression) -> bool {
+    use Operator::{Assign, Pipe, SetProperty, Union, Update};
+    match expression {
+        Expression::Binary(Pipe | Union, sides) => sides.iter().all(gives_input),
+        Expression::Binary(operator, _) => matches!(operator, Assign { .. } | SetProperty { .. } | Update(_)),
+        Expression::Call(name, _) => ["del", "with", "explode", "sort_keys"].contains(name),
+        other => matches!(other, Expression::Identity),
+    }
+}
+
+fn is_null(node: Option<Node>) -> bool {
+    node.is_none_or(|node| node.is(NULL))
+}
