@@ -31,6 +31,11 @@ impl Printer<'_> {
         if job.output == Encoding::Data(Format::Yaml) {
             self.start_document(node, &mut text);
         }
+        if job.output == Encoding::Properties {
+            let leading = node.get().comments.leading.clone();
+            let comments = leading.lines_with_terminator().filter(|line| !line.starts_with(b"---"));
+            comments.for_each(|line| text.push(line));
+        }
         text.push(&self.encode(node)?);
         self.count += 1;
         if let Some(name) = &job.split_name {

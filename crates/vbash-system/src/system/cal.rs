@@ -19,6 +19,7 @@ pub(super) static CAL: Tool<Settings> = Tool::new(
 pub(super) struct Settings {
     counts_days: bool,
     shows_year: bool,
+    shows_three: bool,
     month: Option<Vec<u8>>,
     today: Option<Vec<u8>>,
     before: i32,
@@ -27,8 +28,8 @@ pub(super) struct Settings {
 
 #[rustfmt::skip]
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::flag("-1", "print one month (the default)", |s| (s.before, s.after) = (0, 0)),
-    Opt::flag("-3", "print the previous and the next month too", |s| (s.before, s.after) = (1, 1)),
+    Opt::flag("-1", "print one month (the default)", |s| s.shows_three = false),
+    Opt::flag("-3", "print the previous and the next month too", |s| s.shows_three = true),
     Opt::value("-A", "N", "print N later months too", |s, count| months(count).map(|count| s.after = count)),
     Opt::value("-B", "N", "print N earlier months too", |s, count| months(count).map(|count| s.before = count)),
     Opt::value("-d", "YYYY-MM", "take this for the current month", |s, month| set(&mut s.today, month)),
@@ -142,10 +143,15 @@ fn run(cx: &Context, mut settings: Settings, operands: Operands) -> Result<()> {
     }
     let (first, last) = if settings.shows_year {
         (year * 12, year * 12 + 11)
+    } else if settings.shows_three {
+        (month.0 - 1, month.0 + 1)
     } else {
         (month.0, month.0)
     };
     let shown = first - settings.before..=last + settings.after;
+    if settings.shows_year && settings.shows_three {
+        return Err(Error::new("-3 together with a given year but no given month is not supported."));
+    }
     if *shown.start() < 12 {
         return Err(Error::new("there is no month before the year 1"));
     }
@@ -155,22 +161,21 @@ fn run(cx: &Context, mut settings: Settings, operands: Operands) -> Result<()> {
 
 fn print(out: &Output, months: &[Month], counts_days: bool) -> Result<()> {
     let (per_row, cell) = if counts_days { (2, 4) } else { (3, 3) };
-    let width = cell * 7 - usize::from(!counts_days);
-    let gap = if counts_days { " " } else { "  " };
+    let width = cell * 7 - 1;
     let mut headed_year = None;
     for (index, row) in months.chunks(per_row).enumerate() {
         if index > 0 {
             out.line(b"")?;
         }
         let year = row[0].year();
-        let has_heading = months.len() >= per_row && row.iter().all(|it| it.year() == year);
+        let has_heading = months.len() >= per_row && months[0].0 % per_row as i32 == 0;
         if has_heading && headed_year.replace(year) != Some(year) {
             let indent = (width * per_row - year.to_string().len()) / 2;
             writeln!(out, "{:indent$}{year}", "")?;
         }
         let line = |text_of: &dyn Fn(Month) -> String| {
             for &month in row {
-                write!(out, "{:^width$}{gap}", text_of(month))?;
+                write!(out, "{:^width$}  ", text_of(month))?;
             }
             out.line(b"")
         };

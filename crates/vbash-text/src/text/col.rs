@@ -10,7 +10,7 @@ pub(super) static COL: Tool<Settings> = Tool::new(
     OPTIONS,
     run,
 )
-.notes("All lines are kept until the input ends, whatever -l says. Shift characters are dropped.");
+.notes("All lines are kept until the input ends, whatever -l says. ");
 
 #[derive(Default)]
 pub(super) struct Settings {
@@ -100,7 +100,7 @@ impl Page {
                 '\r' => page.column = 0,
                 '\t' => page.column += TAB - page.column % TAB,
                 '\x0b' => page.row -= 2,
-                '\x0e' | '\x0f' => {}
+                '\x0e' | '\x0f' => page.put(character, settings)?,
                 '\n' => {
                     page.row += 2;
                     page.column = 0;
@@ -140,8 +140,8 @@ impl Page {
 fn feed(out: &Output, half_lines: i64) -> Result<()> {
     out.repeat(b'\n', (half_lines / 2).max(0) as usize)?;
     match half_lines {
-        1 => out.write(b"\x1b\t\r"),
-        _ if half_lines % 2 == 1 => out.write(b"\x1b\t"),
+        1 => out.write(b"\x1b9\r"),
+        _ if half_lines % 2 == 1 => out.write(b"\x1b9"),
         _ => Ok(()),
     }
 }

@@ -18,13 +18,13 @@ const fn digest(option: &'static str, name: &'static str, algorithm: Algorithm, 
     Digest { option, name, algorithm, block_bytes }
 }
 
-const SHA256: Digest = digest("sha256", "SHA2-256", Algorithm::Sha256, 64);
+const DEFAULT: Digest = digest("", "SHA256", Algorithm::Sha256, 64);
 #[rustfmt::skip]
 const DIGESTS: &[Digest] = &[
     digest("md5", "MD5", Algorithm::Md5, 64),
     digest("sha1", "SHA1", Algorithm::Sha1, 64),
     digest("sha224", "SHA2-224", Algorithm::Sha224, 64),
-    SHA256,
+    digest("sha256", "SHA2-256", Algorithm::Sha256, 64),
     digest("sha384", "SHA2-384", Algorithm::Sha384, 128),
     digest("sha512", "SHA2-512", Algorithm::Sha512, 128),
     digest("sha512-224", "SHA2-512/224", Algorithm::Sha512To224, 128),
@@ -88,7 +88,7 @@ pub(super) fn run(cx: &Context, mut arguments: Arguments, digest: Option<&'stati
         ..Settings::default()
     };
     settings.read(&mut arguments)?;
-    let digest = settings.digest.unwrap_or(&SHA256);
+    let digest = settings.digest.unwrap_or(&DEFAULT);
     let destination = open_output(cx, settings.output)?;
     let out = &destination.out;
     let files = arguments.rest.iter().map(|name| Some(&name[..]));

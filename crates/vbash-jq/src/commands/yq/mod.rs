@@ -21,7 +21,7 @@ pub(super) static YQ: Tool<Settings> = Tool::new(
 )
 .failure_status(USAGE_ERROR)
 .usage_status(1)
-.operands_like(options::is_filter_with_minus)
+.operands_like(|argument| argument != b"-0" && options::is_filter_with_minus(argument))
 .noting_arguments(|settings, arguments| settings.arguments = arguments.to_vec())
 .rewrite(|arguments| {
     options::spell_out_requests(arguments);

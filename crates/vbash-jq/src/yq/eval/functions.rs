@@ -227,11 +227,15 @@ impl<'a> Scope<'a, '_> {
         if is_table && node.resolved().kind() == Kind::Mapping {
             return Err(Error::new("csv encoding only works for arrays, got: !!map"));
         }
-        let usual = if matches!(name, "@json" | "@xml") { 0 } else { 2 };
+        let usual = if name == "@json" { 0 } else { 2 };
         let indent = self.number_in(arguments, node)?.unwrap_or(usual).max(0) as usize;
         let text = match format {
             Format::Yaml if node.kind() == Kind::Scalar => Text::valid(&[&node.text()[..], b"\n"].concat()),
-            _ => convert::write(node, Encoding::Data(format), indent)?,
+            Format::Xml if name == "@xml" || indent == 0 => {
+                let text = convert::write(node, Encoding::Data(format), 0)?;
+                Text::valid(&text.replace(">\n<", "><"))
+            }
+_ => convert::write(node, Encoding::Data(format), indent)?,
         };
         let is_one_line = is_table || (format == Format::Json && indent == 0);
         let kept = text.strip_suffix(b"\n").filter(|_| is_one_line).unwrap_or(&text);

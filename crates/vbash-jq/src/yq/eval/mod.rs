@@ -54,7 +54,8 @@ impl<'a> Scope<'a, '_> {
             Expression::Literal(tag, text) => {
                 results = list((0..input.len().max(1)).map(|_| self.arena.scalar(tag, text.clone())))
             }
-            Expression::Interpolation(parts) => {
+            Expression::Interpolation(_) if input.is_empty() => results.push(self.arena.string(""))?,
+Expression::Interpolation(parts) => {
                 for &node in input {
                     results.push(self.interpolate(parts, node)?)?;
                 }
@@ -80,7 +81,10 @@ impl<'a> Scope<'a, '_> {
                     results.push(if let [only] = group { array.standing_for(*only) } else { array })?;
                 }
             }
-            Expression::Object(pairs) => {
+            Expression::Object(pairs) if matches!(**pairs, Expression::Nothing) => {
+results.push(self.arena.collection(Kind::Mapping))?
+}
+Expression::Object(pairs) => {
                 for node in input.chunks(1).chain(input.is_empty().then_some(input)) {
                     results.extend_from_slice(&self.objects(pairs, node)?)?;
                 }
@@ -181,7 +185,7 @@ impl<'a> Scope<'a, '_> {
             (0..nodes.len().max(1)).map(|index| nodes.get(index).copied())
         }
         let mut results = Nodes::new();
-        for group in groups(input) {
+        for group in groups(input).filter(|group| !group.is_empty()) {
             for first in or_none(&self.eval(left, group)?) {
                 if let Some(answer) = early(first) {
                     results.push(answer)?;
@@ -247,6 +251,10 @@ impl<'a> Scope<'a, '_> {
                 for &value in self.eval(&sides[1], input)?.iter() {
                     entries.push((key, value))?;
                 }
+            }
+            // As in yq, an entry with no value drops those before it, and those after it start anew.
+            if objects.is_empty() {
+                objects.push(self.arena.collection(Kind::Mapping))?;
             }
             let mut extended = Nodes::new();
             for &object in objects.iter() {

@@ -89,12 +89,16 @@ impl Gap {
         });
         let mut may_be_foot = !is_before_value;
         for (index, block) in self.blocks.iter().enumerate() {
-            let is_indented = block.column > self.next_column.unwrap_or(0);
+            let next_column = self.next_column.unwrap_or(0);
+            let innermost = previous.and_then(|previous| entry_at(previous, usize::MAX));
+            let closes_block = innermost.is_some_and(|entry| column_of(entry) > next_column);
+            let is_indented = closes_block && block.column > next_column;
             let touches = index == 0 && !block.follows_blank && self.line_comment.is_empty();
             may_be_foot &= block.dashes == 0 && (is_indented || (touches && block.precedes_blank));
             match (previous, head_of(block.dashes)) {
                 (Some(previous), head) if may_be_foot || head.is_none() => {
-                    add_foot(entry_at(previous, block.column).unwrap_or(previous), block)
+                    let entry = if is_indented { innermost } else { entry_at(previous, block.column) };
+add_foot(entry.unwrap_or(previous), block)
                 }
                 (_, Some(head)) => {
                     let text = &mut head.edit().comments.head;
@@ -111,7 +115,8 @@ impl Gap {
         let mut is_inside = true;
         for (index, block) in self.blocks.iter().enumerate() {
             is_inside &= block.column > 0 || (index == 0 && !block.follows_blank);
-            let entry = previous.and_then(|previous| entry_at(previous, block.column));
+            let column = if block.column > 0 { usize::MAX } else { 0 };
+let entry = previous.and_then(|previous| entry_at(previous, column));
             add_foot(entry.filter(|_| is_inside).unwrap_or(root), block);
         }
     }
@@ -132,12 +137,17 @@ fn is_entry(node: Node) -> bool {
 
 /// The innermost key or item around `node` that is indented no further than `column`.
 fn entry_at(node: Node, column: usize) -> Option<Node> {
-    node.lineage().find_map(|node| {
-        let entry = node.key.get().unwrap_or(node);
-        let parent = entry.parent.get()?;
-        let start = if entry.is_key.get() { entry } else { parent };
-        (start.get().origin.column <= column + 1).then_some(entry)
-    })
+    let mut entries = node.lineage().map(|node| node.key.get().unwrap_or(node));
+    entries.find(|&entry| is_entry(entry) && column_of(entry) <= column)
+}
+
+/// Where a key or an item's dash is, counted from 0.
+fn column_of(entry: Node) -> usize {
+    let start = match entry.parent.get() {
+        Some(sequence) if !entry.is_key.get() => sequence,
+        _ => entry,
+    };
+    start.get().origin.column - 1
 }
 
 fn add_foot(node: Node, block: &Block) {

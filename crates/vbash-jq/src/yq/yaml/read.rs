@@ -47,6 +47,19 @@ pub(in crate::yq) fn read<'a>(arena: &'a Arena<'a>, text: &str) -> Result<Nodes<
     Ok(builder.documents)
 }
 
+/// A node's text without the anchor and the tag at its start.
+fn after_properties(mut text: &str) -> &str {
+    loop {
+        let ends_word = |it: char| it.is_whitespace() || "[{".contains(it);
+        let end = match text.as_bytes() {
+            [b'&' | b'!', ..] => text.find(ends_word),
+            [b'#', ..] => text.find('\n'),
+            _ => return text,
+        };
+        text = text[end.unwrap_or(text.len())..].trim_start();
+    }
+}
+
 struct Builder<'a, 't> {
     arena: &'a Arena<'a>,
     source: Source<'t>,
@@ -65,7 +78,8 @@ struct Builder<'a, 't> {
 
 impl<'a> Builder<'a, '_> {
     fn event(&mut self, event: Event, span: Span) -> Result<()> {
-        let bytes = self.source.range(span);
+        let mut bytes = self.source.range(span);
+        bytes.start = bytes.end - after_properties(&self.source.text[bytes.clone()]).len();
         let written = &self.source.text[bytes.clone()];
         match event {
             Event::SequenceStart(anchor, ref tag) | Event::MappingStart(anchor, ref tag) => {
@@ -78,6 +92,11 @@ impl<'a> Builder<'a, '_> {
                 let is_in_flow = self.open.last().is_some_and(|open| open.0.get().style == Style::Flow);
                 self.add(node, anchor, tag.as_deref(), span)?;
                 self.open.push((node, None))?;
+                if kind == Kind::Sequence && (anchor > 0 || tag.is_some()) {
+                    // Comments go by the column of its dashes.
+                    let before = &self.source.text[..bytes.start];
+                    node.edit().origin.column = before.len() + 1 - before.rfind('\n').map_or(0, |at| at + 1);
+                }
                 if written.starts_with(bracket) || is_in_flow {
                     node.edit().style = Style::Flow;
                 }

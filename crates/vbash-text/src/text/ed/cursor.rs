@@ -55,7 +55,7 @@ impl Cursor {
         }
         match digits.to_str_lossy().parse::<i32>() {
             Ok(number) => Ok(Some(number as usize)),
-            Err(_) => Err(Error::new("Numerical result out of range")),
+            Err(_) => Err(Error::new("Number out of range")),
         }
     }
 

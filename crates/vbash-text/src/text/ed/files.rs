@@ -82,6 +82,14 @@ impl Editor<'_> {
         Ok(status.code())
     }
 
+    /// Runs the shell command that stands for the file `name`, and fails if it does.
+    fn pipe(&self, name: &[u8], script: &[u8], end: (Fd, File), summary: &str) -> Result<()> {
+        match self.shell(script, Some(end))? {
+            0 => Ok(()),
+            status => Err(self.file_error(name, Error::new(format_args!("exit status {status}")), summary)),
+        }
+    }
+
     /// Tells the cause on standard error, and gives the error that `h` shows.
     fn file_error(&self, name: &[u8], cause: Error, summary: &str) -> Error {
         if cause == Error::Stopped {
@@ -104,7 +112,7 @@ impl Editor<'_> {
             return content.map_err(|it| self.file_error(name, it, "Cannot read input file"));
         };
         let (reader, writer) = File::unbounded_pipe();
-        self.shell(script, Some((1, writer)))?;
+        self.pipe(name, script, (1, writer), "Cannot close input file")?;
         reader.read_to_end()
     }
 
@@ -149,7 +157,7 @@ impl Editor<'_> {
         let size = content.len();
         if let Some(script) = name.strip_prefix(b"!") {
             let input = File::from_bytes(content.into_parts().0)?;
-            self.shell(script, Some((0, input)))?;
+            self.pipe(name, script, (0, input), "Cannot close output file")?;
             return self.tell(size);
         }
 
