@@ -9,7 +9,6 @@ use crate::commands;
 use crate::config::Config;
 use crate::prelude::*;
 
-const VERSION: &str = "git version 2.39.5";
 const MAX_ALIASES: usize = 10;
 const NEED_NETWORK: [&str; 6] = [
     "fetch",
@@ -54,7 +53,6 @@ pub const GIT: Tool<Settings> = Tool::new(
 )
 .options_first()
 .usage_status(129)
-.version(VERSION)
 .notes("'git help' lists the commands, and 'git COMMAND --help' their options.");
 
 const OPTIONS: &[Opt<Settings>] = &[
@@ -135,7 +133,7 @@ fn dispatch(cx: &Context, mut args: Operands) -> Result<()> {
             return command.run(cx, args.split_off(1));
         }
         args = match (&name[..], rest) {
-            (b"version", _) => return cx.out.line(VERSION.as_bytes()),
+            (b"version", _) => return vbash_toolkit::framework::write_version("git", &cx.out),
             (b"help", []) => return list_commands(cx),
             (b"help", [topic, ..]) => vec![topic.clone(), b"--help".into()],
             _ => [expand_alias(cx, name)?, rest.to_vec()].concat(),

@@ -29,7 +29,6 @@ static JQ: Tool<Settings> = Tool::new(
     options::spell_out_requests(arguments);
     Ok(())
 })
-.version("jq-1.8.2")
 .notes(
     "The language is jq 1.8's. A filter may nest 2,000 levels, and JSON text 10,000. Years run from -9999 to 9999.\n\
      foreach, and variables bound by a pattern, cannot be part of a path expression.\n\

@@ -32,7 +32,6 @@ static AWK: Tool<Settings> = Tool::new("awk", USAGE, SUMMARY, OPTIONS, run)
     .options_first()
     .failure_status(2)
     .usage_status(1)
-    .version("GNU Awk 5.2.1 (compatible; vbash)")
     .notes(NOTES);
 static GAWK: Tool<Settings> = AWK.alias("gawk", SUMMARY);
 

@@ -23,6 +23,8 @@ const SMALL_PRIMES: [u8; 25] = [
 const FIRST_MISSED_COMPOSITE: u16 = 101 * 101;
 /// The steps of the rho method that share one search for a common divisor.
 const BATCH: u64 = 64;
+/// Output goes in whole lines, and in pieces that a pipe takes at once, so that several factors can share one.
+const WHOLE_LINES_BYTES: usize = 2048;
 
 fn run(cx: &Context, (): (), numbers: Operands) -> Result<()> {
     if !numbers.is_empty() {
@@ -59,7 +61,11 @@ fn print_line<N: Natural>(out: &Output, number: &N) -> Result<()> {
     factors
         .iter()
         .try_for_each(|factor| out.byte(b' ').and_then(|()| factor.print(out)))?;
-    out.byte(b'\n')
+    out.byte(b'\n')?;
+    if out.buffered_len() >= WHOLE_LINES_BYTES {
+        out.flush()?;
+    }
+    Ok(())
 }
 
 /// A machine word or a big integer. The methods tick.

@@ -25,7 +25,6 @@ const CANNOT_READ: u8 = 2;
 const IO_FAILED: u8 = 4;
 
 static SED: Tool<Settings> = Tool::new("sed", USAGE, "Edit text with a script", OPTIONS, run)
-    .version("sed (GNU sed) 4.9")
     .notes("With -i, a file is replaced all at once, or not at all. Groups in a pattern nest at most 250 deep.");
 
 #[derive(Default)]

@@ -1,7 +1,6 @@
 //! `date`
 
-use vbash_kernel::Timestamp;
-use vbash_toolkit::clock::{self, TimeZone};
+use vbash_toolkit::clock::{self, Moment, TimeZone};
 use vbash_toolkit::framework::prelude::*;
 use vbash_toolkit::framework::setters::{push, set};
 
@@ -12,7 +11,7 @@ pub(super) static DATE: Tool<Settings> = Tool::new(
     OPTIONS,
     run,
 )
-.notes("Time zones come from a bundled database. Years run from -9999 to 9999.");
+.notes("Time zones come from a bundled database.");
 
 #[derive(Default)]
 pub(super) struct Settings {
@@ -24,16 +23,16 @@ pub(super) struct Settings {
 }
 
 const ISO_8601: &[(&str, &str)] = &[
-    ("hours", "%FT%H%:z"),
-    ("minutes", "%FT%H:%M%:z"),
-    ("date", "%F"),
-    ("seconds", "%FT%T%:z"),
-    ("ns", "%FT%T,%N%:z"),
+    ("hours", "%Y-%m-%dT%H%:z"),
+    ("minutes", "%Y-%m-%dT%H:%M%:z"),
+    ("date", "%Y-%m-%d"),
+    ("seconds", "%Y-%m-%dT%T%:z"),
+    ("ns", "%Y-%m-%dT%T,%N%:z"),
 ];
 const RFC_3339: &[(&str, &str)] = &[
-    ("date", "%F"),
-    ("seconds", "%F %T%:z"),
-    ("ns", "%F %T.%N%:z"),
+    ("date", "%Y-%m-%d"),
+    ("seconds", "%Y-%m-%d %T%:z"),
+    ("ns", "%Y-%m-%d %T.%N%:z"),
 ];
 
 const OPTIONS: &[Opt<Settings>] = &[
@@ -72,10 +71,12 @@ const OPTIONS: &[Opt<Settings>] = &[
         "RFC 3339: date, seconds or ns",
         |s, precision| push(&mut s.formats, choose("--rfc-3339", precision, RFC_3339)?),
     ),
-    Opt::flag("-R --rfc-email --rfc-2822", "as in mail headers", |s| {
-        s.formats.push("%a, %d %b %Y %T %z".into())
-    }),
-    Opt::flag("-u --utc --universal", "use UTC", |s| s.utc = true),
+    Opt::flag(
+        "-R --rfc-email --rfc-2822 --rfc-822",
+        "as in mail headers",
+        |s| s.formats.push("%a, %d %b %Y %T %z".into()),
+    ),
+    Opt::flag("-u --utc --uct --universal", "use UTC", |s| s.utc = true),
     Opt::flag("--resolution", "show the resolution of times", |s| {
         s.formats.push("0.000000001".into())
     }),
@@ -129,11 +130,17 @@ fn run(cx: &Context, mut settings: Settings, operands: Operands) -> Result<()> {
     } else {
         clock::zone(&cx.environment())
     };
-    let show = |time: Timestamp| cx.out.line(&clock::strftime(format, time, &zone)?);
-    let parse = |text: &[u8]| clock::parse_date(text, cx.now(), &zone).ok_or_else(|| invalid(text));
+    let show = |time: Moment| cx.out.line(&clock::strftime(format, time, &zone)?);
+    let parse =
+        |text: &[u8]| clock::parse_moment(text, cx.now(), &zone).ok_or_else(|| invalid(text));
     match (&settings.date, &settings.reference, settings.file) {
         (Some(text), ..) => show(parse(text)?),
-        (_, Some(file), _) => show(cx.stat(file).context(|| quote_if_needed(file))?.modified),
+        (_, Some(file), _) => show(
+            cx.stat(file)
+                .context(|| quote_if_needed(file))?
+                .modified
+                .into(),
+        ),
         (.., Some(file)) => cx.each_input(&[file], |_, input| {
             while let Some(line) = input.line()? {
                 cx.attempt(parse(line.strip_suffix(b"\n").unwrap_or(line)))?
@@ -142,7 +149,7 @@ fn run(cx: &Context, mut settings: Settings, operands: Operands) -> Result<()> {
             }
             Ok(())
         }),
-        _ => show(cx.now()),
+        _ => show(cx.now().into()),
     }
 }
 

@@ -74,16 +74,8 @@ impl Decimal {
             .strip_prefix('+')
             .unwrap_or(typed)
             .to_ascii_lowercase();
-        if let Some(digits) = typed
-            .strip_prefix("0x")
-            .and_then(|hex| BigInt::parse_bytes(hex.as_bytes(), 16))
-        {
-            return Ok(Self {
-                digits,
-                places: 0,
-                whole_width: 0,
-                has_minus: false,
-            });
+        if typed.trim_start_matches('-').starts_with("0x") {
+            return Self::from_hexadecimal(&typed).ok_or_else(invalid);
         }
         if typed.trim_start_matches('-') == "nan" {
             return Err(Error::usage(format_args!(
@@ -111,6 +103,33 @@ impl Decimal {
             places: places.max(0) as usize,
             whole_width,
             has_minus: whole.starts_with('-'),
+        })
+    }
+
+    /// Such as `0xff`, `-0x1.8` or `0x1p-3`, each of which is an exact decimal.
+    fn from_hexadecimal(typed: &str) -> Option<Self> {
+        let (sign, unsigned) = typed.split_once("0x")?;
+        let (mantissa, exponent) = unsigned.split_once('p').unwrap_or((unsigned, "0"));
+        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+        let hexadecimal = format!("{whole}{fraction}");
+        let exponent = i32::from(exponent.parse::<i16>().ok()?) - 4 * fraction.len() as i32;
+        if !hexadecimal.bytes().all(|digit| digit.is_ascii_hexdigit())
+            || exponent.unsigned_abs() as usize > MAX_DIGITS
+        {
+            return None;
+        }
+        let mut digits = BigInt::parse_bytes(format!("{sign}{hexadecimal}").as_bytes(), 16)?;
+        digits <<= exponent.max(0);
+        let halvings = u64::from(exponent.min(0).unsigned_abs());
+        let exact_halvings = digits.trailing_zeros().unwrap_or(halvings).min(halvings);
+        digits >>= exact_halvings;
+        // To halve is to multiply by five, and to move the point by one place.
+        let places = (halvings - exact_halvings) as u32;
+        Some(Self {
+            digits: digits * BigInt::from(5).pow(places),
+            places: places as usize,
+            whole_width: 0,
+            has_minus: !sign.is_empty(),
         })
     }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use vbash_toolkit::framework::limit_operands;
 use vbash_toolkit::framework::prelude::*;
-use vbash_toolkit::framework::setters::set;
+use vbash_toolkit::framework::setters::set_once;
 
 use super::{index_lines, open, output_to, terminator, without_terminator};
 
@@ -50,13 +50,19 @@ const OPTIONS: &[Opt<Settings>] = &[
         "-o --output",
         "FILE",
         "write to this file, which may be the input",
-        |s, file| set(&mut s.output, file),
+        |s, file| set_once(&mut s.output, file, "multiple output files specified"),
     ),
     Opt::value(
         "--random-source",
         "FILE",
         "take random bytes from here",
-        |s, file| set(&mut s.random_source, file),
+        |s, file| {
+            set_once(
+                &mut s.random_source,
+                file,
+                "multiple random sources specified",
+            )
+        },
     ),
     Opt::flag("-r --repeat", "lines may come again, without end", |s| {
         s.repeat = true

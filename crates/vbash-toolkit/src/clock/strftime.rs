@@ -2,25 +2,27 @@
 
 use bstr::ByteSlice;
 use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
-use vbash_kernel::{Buffer, Result, Timestamp, tick};
+use vbash_kernel::{Buffer, Result, tick};
 
-use super::{TimeZone, ZonedDateTime};
+use super::{Moment, TimeZone, ZonedDateTime};
 
 /// The conversions that give a number, with its usual width and padding.
 const NUMBERS: &[(&[u8], usize, u8)] = &[
-    (b"CdgHImMSUVWy", 2, b'0'),
+    (b"dHImMSUVW", 2, b'0'),
     (b"ekl", 2, b'_'),
     (b"j", 3, b'0'),
-    (b"GY", 4, b'0'),
-    (b"qsuw", 1, b'0'),
+    (b"quw", 1, b'0'),
 ];
-const WORDS: &[u8] = b"aAbBcDhnpPrRtTxXZ%";
+const WORDS: &[u8] = b"aAbBhnpPrRtTXZ%";
 
 /// A directive that it does not know stands for itself.
-pub fn strftime(format: &[u8], time: Timestamp, zone: &TimeZone) -> Result<Buffer> {
-    let zoned = ZonedDateTime::new(time, zone.clone());
+pub fn strftime(format: &[u8], time: impl Into<Moment>, zone: &TimeZone) -> Result<Buffer> {
+    let time = time.into();
+    let zoned = ZonedDateTime::new(time.twin, zone.clone());
     let fields = Fields {
         time,
+        year: time.year(zoned.year()),
+        week_year: time.year(zoned.date().iso_week_date().year()),
         broken_down: BrokenDownTime::from(&zoned),
     };
     let (mut text, mut rest) = (Buffer::new(), format);
@@ -40,7 +42,10 @@ pub fn strftime(format: &[u8], time: Timestamp, zone: &TimeZone) -> Result<Buffe
 }
 
 struct Fields {
-    time: Timestamp,
+    time: Moment,
+    year: i64,
+    /// The year that the ISO week belongs to.
+    week_year: i64,
     broken_down: BrokenDownTime,
 }
 
@@ -136,41 +141,35 @@ impl<'a> Directive<'a> {
         let letter = self
             .letter
             .filter(|&letter| self.colons.is_empty() || letter == b'z')?;
-        let text = fields.get(&[b"%", self.colons, &[letter]].concat());
         let mut field = match letter {
-            b'z' => text.map(|text| Field::number(&text, text.len(), b'0'))?,
-            b'F' => text.map(|text| Field::number(&text, text.len(), b'0'))?,
-            b's' => Field::number(
-                fields
-                    .time
-                    .as_nanosecond()
-                    .div_euclid(1_000_000_000)
-                    .to_string()
-                    .as_bytes(),
-                1,
-                b'0',
-            ),
-            b'N' => {
-                let digits = format!(
-                    "{:09}",
-                    fields.time.as_nanosecond().rem_euclid(1_000_000_000)
-                );
-                let width = self.width.unwrap_or(9).min(u16::MAX.into());
-                Field::word(format!("{digits:0<width$.width$}").into_bytes())
+            b'C' => self.year_number(fields.year / 100, 2),
+            b'Y' => self.year_number(fields.year, 4),
+            b'y' => self.year_number((fields.year % 100).abs(), 2),
+            b'G' => self.year_number(fields.week_year, 4),
+            b'g' => self.year_number((fields.week_year % 100).abs(), 2),
+            b'F' => self.iso_date(fields)?,
+            b'c' => {
+                let year = fields.year.to_string();
+                Field::word([fields.get(b"%a %b %e %T ")?, year.into()].concat())
             }
-            _ if WORDS.contains(&letter) => Field::word(text?),
-            _ => NUMBERS
-                .iter()
-                .find(|(letters, ..)| letters.contains(&letter))
-                .and_then(|&(_, width, padding)| Some(Field::number(&text?, width, padding)))?,
+            b'D' | b'x' => {
+                let year = format!("{:02}", (fields.year % 100).abs());
+                Field::word([fields.get(b"%m/%d/")?, year.into()].concat())
+            }
+            b's' => Field::number(fields.time.seconds().to_string().as_bytes(), 1, b'0'),
+            b'N' => self.nanoseconds(fields.time),
+            b'z' => {
+                let text = fields.get(&[b"%", self.colons, b"z"].concat())?;
+                Field::number(&text, text.len(), b'0')
+            }
+            _ if WORDS.contains(&letter) => Field::word(fields.get(&[b'%', letter])?),
+            _ => {
+                let &(_, width, padding) = NUMBERS
+                    .iter()
+                    .find(|(letters, ..)| letters.contains(&letter))?;
+                Field::number(&fields.get(&[b'%', letter])?, width, padding)
+            }
         };
-        if b"CFGY".contains(&letter)
-            && self.padding() == Some(b'+')
-            && self.width > Some(field.width)
-            && field.sign.is_empty()
-        {
-            field.sign = b"+";
-        }
         match (
             self.flags.contains(&b'#'),
             self.flags.contains(&b'^'),
@@ -183,6 +182,44 @@ impl<'a> Directive<'a> {
             _ => {}
         }
         Some(field)
+    }
+
+    /// With the flag `+`, it gets that sign if it is wider than usual.
+    fn year_number(&self, number: i64, usual_width: usize) -> Field {
+        let mut field = Field::number(number.to_string().as_bytes(), usual_width, b'0');
+        let is_wide = field.body.len().max(self.width.unwrap_or(0)) > usual_width;
+        if self.padding() == Some(b'+') && is_wide && number >= 0 {
+            field.sign = b"+";
+        }
+        field
+    }
+
+    /// `%F`. A flag or a width applies to the year, in place of the usual `+4`.
+    fn iso_date(&self, fields: &Fields) -> Option<Field> {
+        const USUAL_WIDTH: usize = "2000-01-01".len();
+        let text = [fields.year.to_string().into(), fields.get(b"-%m-%d")?].concat();
+        let is_plain = self.padding().is_none() && self.width.is_none();
+        let width = if is_plain { USUAL_WIDTH } else { 0 };
+        let mut field = Field::number(&text, width, b'0');
+        let is_wide = text.len().max(self.width.unwrap_or(0)) > USUAL_WIDTH;
+        if (is_plain || self.padding() == Some(b'+')) && is_wide && fields.year >= 0 {
+            field.sign = b"+";
+        }
+        Some(field)
+    }
+
+    /// `%N`. As a fraction, it is padded on the right.
+    fn nanoseconds(&self, time: Moment) -> Field {
+        let width = self.width.unwrap_or(9).min(u16::MAX.into());
+        let all = format!("{:09}", time.nanoseconds());
+        let kept = &all[..width.min(all.len())];
+        let needed = kept.trim_end_matches('0').len().max(1);
+        let digits = match self.padding() {
+            Some(b'_') => format!("{kept:<width$.needed$}"),
+            Some(b'-') if self.width.is_some() => format!("{kept:.needed$}"),
+            _ => format!("{kept:0<width$}"),
+        };
+        Field::word(digits.into_bytes())
     }
 
     fn pad(&self, field: &Field, text: &mut Buffer) -> Result<()> {

@@ -37,6 +37,29 @@ impl Float {
         };
         if self.is_negative { -size } else { size }
     }
+
+    /// A number above zero that sorts as this one does, with NaN first. Its upper half holds the leading bits.
+    pub fn rank(self) -> u128 {
+        const ZERO: u128 = 1 << 127;
+        const EXPONENT_BIAS: i32 = 1 << 15;
+        const EXPONENT_SHIFT: u32 = 110;
+        let size = match self.magnitude {
+            Magnitude::NotANumber => return 1 + u128::from(self.is_negative),
+            Magnitude::Infinite => 1 << 126,
+            Magnitude::Finite(Binary { mantissa: 0, .. }) => 0,
+            Magnitude::Finite(Binary { mantissa, exponent }) => {
+                let idle_bits = mantissa.leading_zeros();
+                let exponent = (exponent - idle_bits as i32 + EXPONENT_BIAS) as u128;
+                let mantissa = u128::from(mantissa << idle_bits);
+                exponent << EXPONENT_SHIFT | mantissa << (EXPONENT_SHIFT - u64::BITS)
+            }
+        };
+        if self.is_negative {
+            ZERO - size
+        } else {
+            ZERO + size
+        }
+    }
 }
 
 impl From<f64> for Float {

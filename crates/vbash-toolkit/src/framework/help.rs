@@ -1,4 +1,4 @@
-//! `--help` and `--version`, written from a command's row.
+//! `--help`, written from a command's row.
 
 use vbash_kernel::Result;
 
@@ -26,13 +26,6 @@ pub(super) fn usage(tool: &Description, options: &[&Spelling], out: &Output) -> 
         writeln!(out, "\n{}", tool.notes.trim_end())?;
     }
     Ok(())
-}
-
-pub(super) fn version(tool: &Description, out: &Output) -> Result<()> {
-    match tool.version {
-        "" => writeln!(out, "{} (vbash) {}", tool.name, env!("CARGO_PKG_VERSION")),
-        version => writeln!(out, "{version}"),
-    }
 }
 
 fn label(option: &Spelling) -> String {

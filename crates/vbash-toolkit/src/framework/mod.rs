@@ -19,6 +19,7 @@ mod quote;
 pub mod setters;
 mod subcommand;
 mod tool;
+mod version;
 
 pub use choice::choose;
 pub use context::Context;
@@ -34,6 +35,7 @@ pub use output::Output;
 pub use quote::{quote, quote_if_needed, quote_value};
 pub use subcommand::Grammar;
 pub use tool::{Arguments, Command, Operands, Tool};
+pub use version::write_version;
 
 /// The names that nearly every command uses.
 pub mod prelude {

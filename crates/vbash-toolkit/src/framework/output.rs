@@ -113,6 +113,11 @@ impl Output {
         Ok(io::Write::write_fmt(&mut &*self, arguments)?)
     }
 
+    /// How many bytes wait in the buffer.
+    pub fn buffered_len(&self) -> usize {
+        self.0.buffer.borrow().len()
+    }
+
     /// Hands the buffer to the file.
     pub fn flush(&self) -> Result<()> {
         if let Some(error) = self.0.postponed.take() {

@@ -33,7 +33,7 @@ impl<S: Default> Grammar<S> {
                 let spellings: Vec<_> = options.iter().map(|option| &option.spelling).collect();
                 help::usage(&description, &spellings, out)?;
             }
-            Parsed::Version => help::version(&description, out)?,
+            Parsed::Version => super::write_version(self.name, out)?,
         }
         Ok(None)
     }

@@ -4,7 +4,7 @@ use vbash_kernel::{Process, Result, catch_stop};
 
 use super::options::Takes;
 use super::parser::{self, Parsed};
-use super::{Context, Opt, Spelling, help};
+use super::{Context, Opt, Spelling, help, write_version};
 
 /// The arguments that are not options.
 pub type Operands = Vec<Vec<u8>>;
@@ -59,7 +59,6 @@ pub(super) struct Description {
     pub(super) usage: &'static str,
     pub(super) summary: &'static str,
     pub(super) notes: &'static str,
-    pub(super) version: &'static str,
     pub(super) syntax: Syntax,
     pub(super) is_operand: fn(&[u8]) -> bool,
     pub(super) rewrite: fn(&mut Vec<Vec<u8>>) -> Result<()>,
@@ -79,7 +78,6 @@ impl Description {
             usage,
             summary,
             notes: "",
-            version: "",
             syntax: Syntax::Permuted,
             is_operand: |_| false,
             rewrite: |_| Ok(()),
@@ -183,12 +181,6 @@ impl<S> Tool<S> {
         self.description.notes = notes;
         self
     }
-
-    /// What `--version` prints, where scripts expect a certain form.
-    pub const fn version(mut self, version: &'static str) -> Self {
-        self.description.version = version;
-        self
-    }
 }
 
 impl<S: Default> Command for Tool<S> {
@@ -239,7 +231,7 @@ impl<S: Default> Command for Tool<S> {
                 catch_stop(|| (self.run)(&cx, settings, operands)).flatten()
             }
             Ok(Parsed::Help) => help::usage(tool, &self.options(), &cx.out),
-            Ok(Parsed::Version) => help::version(tool, &cx.out),
+            Ok(Parsed::Version) => write_version(tool.name, &cx.out),
             // Any failure to parse counts as wrong usage, a bad value included.
             Err(error) => return cx.finish(Err(error), tool.usage_status, tool.usage_status),
         };

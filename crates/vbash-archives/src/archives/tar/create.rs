@@ -10,7 +10,7 @@ use vbash_toolkit::accounts::{id_of, is_named, name_of};
 use vbash_toolkit::framework::prelude::*;
 use vbash_toolkit::walk::{Follow, Step, Walk};
 
-use super::member::{Account, BLOCK, Member, escaped};
+use super::member::{Account, Member, escaped};
 use super::options::{CACHE_TAG, Tagged};
 use super::stream::ArchiveFiles;
 use super::writer::Writer;
@@ -86,7 +86,7 @@ impl Tar<'_> {
     }
 
     pub(super) fn end_archive(&self, writer: Writer) -> Result<()> {
-        let size = writer.finish(self.settings.record_size.unwrap_or(20 * BLOCK as u64))?;
+        let size = writer.finish(self.settings.record_size())?;
         if self.settings.totals {
             self.cx
                 .write_stderr(format!("Total bytes written: {size}\n").as_bytes())

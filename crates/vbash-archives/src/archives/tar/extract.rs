@@ -4,13 +4,14 @@ use std::rc::Rc;
 
 use tar::EntryType;
 use vbash_kernel::{Rewrite, Timestamp};
+use vbash_toolkit::backup::Backups;
 use vbash_toolkit::compression::Format;
 use vbash_toolkit::framework::prelude::*;
 
 use super::member::{Member, escaped};
 use super::options::{Existing, Settings};
 use super::reader::Reader;
-use super::{enter, warn};
+use super::{delegate, enter, warn};
 use crate::archives::confine::{Confinement, with_parents};
 
 pub(super) struct Extractor<'a> {
@@ -20,6 +21,7 @@ pub(super) struct Extractor<'a> {
     confinement: Confinement,
     target: Rc<[u8]>,
     archive: Option<Metadata>,
+    backups: Option<Backups>,
     /// Folders get their mode and time last, since filling them needs the one and changes the other.
     folders: Buffer<Folder>,
 }
@@ -57,7 +59,12 @@ impl<'a> Extractor<'a> {
             b"-" => b"/dev/stdin",
             name => name,
         };
+        let backups = match &settings.backup {
+            Some(method) => Backups::choose(cx, Some(method), settings.backup_suffix.as_deref())?,
+            None => None,
+        };
         Ok(Self {
+            backups,
             archive: cx.stat(archive).optional()?,
             cx,
             settings,
@@ -78,6 +85,12 @@ impl<'a> Extractor<'a> {
         }
         if self.settings.to_stdout {
             return reader.read_data(|bytes| cx.out.write(bytes));
+        }
+        if let Some(command) = &self.settings.to_command {
+            if !member.kind.is_file() {
+                return Ok(());
+            }
+            return delegate::run(cx, self.settings, command, &member, reader);
         }
         member.name = self.place(path::trim_slashes(&member.name));
         if member.kind == EntryType::Link {
@@ -127,6 +140,14 @@ impl<'a> Extractor<'a> {
         }
         self.confine(name)?;
         let way = match cx.lstat(name).if_present(name)? {
+            Some(old)
+                if !old.is_dir()
+                    && let Some(backups) = &self.backups =>
+            {
+                backups.make(cx, name)?;
+                self.confinement.forget();
+                Way::Free
+            }
             Some(old) => self.clear_way(member, &old)?,
             None => Way::Free,
         };

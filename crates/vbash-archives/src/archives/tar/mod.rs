@@ -2,6 +2,7 @@
 
 mod compare;
 mod create;
+mod delegate;
 mod edit;
 mod extract;
 mod list;
@@ -38,7 +39,6 @@ pub(super) static TAR: Tool<Settings> = Tool::new(
 .rewrite(options::expand_traditional)
 .failure_status(2)
 .usage_hint(|_| "Try 'tar --help' or 'tar --usage' for more information.".into())
-.version("tar (GNU tar) 1.34")
 .notes("Without -P nothing is extracted outside the target folder, not even through a link that was there.");
 
 const OPERATIONS: &str = "'-Acdtrux', '--delete' or '--test-label'";
@@ -70,6 +70,9 @@ fn run(cx: &Context, mut settings: Settings, _: Operands) -> Result<()> {
             ));
         }
     };
+    if settings.backup.is_some() && operation != Operation::Extract {
+        return Err(Error::usage("backups are implemented only for extracting"));
+    }
     match Tar::new(cx, &settings, operation).and_then(Tar::run) {
         Ok(()) if cx.status() == 2 => Err(Error::new(
             "Exiting with failure status due to previous errors",
@@ -183,7 +186,7 @@ impl<'a> Tar<'a> {
                         .map_or(Ok(()), |member| take(member, &mut reader))?;
                 }
             }
-            Ok(())
+            reader.finish_record(settings.record_size())
         })?;
         if let Some(name) = awaited {
             cx.report(Error::new(format_args!(

@@ -74,13 +74,17 @@ pub(in crate::archives) struct Settings {
     pub(super) compressor: Option<Vec<u8>>,
     pub(super) auto_compress: bool,
     pub(super) dialect: Dialect,
-    pub(super) record_size: Option<u64>,
+    record_size: Option<u64>,
     pub(super) ignore_zeros: bool,
     pub(super) existing: Existing,
     pub(super) keep_folder_links: bool,
     pub(super) keep_folder_attributes: bool,
     pub(super) top_level: Option<Vec<u8>>,
     pub(super) to_stdout: bool,
+    pub(super) to_command: Option<Vec<u8>>,
+    /// The method of `--backup`, which is empty if it names none.
+    pub(super) backup: Option<Vec<u8>>,
+    pub(super) backup_suffix: Option<Vec<u8>>,
     pub(super) touch: bool,
     pub(super) same_permissions: bool,
     pub(super) remove_files: bool,
@@ -340,6 +344,27 @@ pub(super) const OPTIONS: &[Opt<Settings>] = &[
             )
         },
     ),
+    Opt::value(
+        "--to-command",
+        "COMMAND",
+        "give each file to this command, and make none",
+        |s, command| set(&mut s.to_command, command),
+    ),
+    Opt::optional_long(
+        "--backup",
+        "METHOD",
+        "keep the files that members replace",
+        |s, method| set(&mut s.backup, method.unwrap_or_default()),
+    ),
+    Opt::value(
+        "--suffix",
+        "SUFFIX",
+        "the same, with this suffix and not ~",
+        |s, suffix| {
+            s.backup.get_or_insert_default();
+            set(&mut s.backup_suffix, suffix)
+        },
+    ),
     Opt::value("--record-size", "BYTES", "the same in bytes", |s, size| {
         s.set_record_size(parse_size(size, "Invalid record size")?)
     }),
@@ -511,7 +536,7 @@ pub(super) const OPTIONS: &[Opt<Settings>] = &[
     ),
     Opt::unsupported(
         "-g --listed-incremental -G --incremental -M --multi-volume -L --tape-length -F --info-script -V --label \
-        --test-label -W --verify -w --interactive -l --check-links -R --block-number --to-command --backup --suffix \
+        --test-label -W --verify -w --interactive -l --check-links -R --block-number \
         --checkpoint --checkpoint-action --index-file --pax-option --quoting-style --owner-map --group-map --unquote \
         --exclude-ignore --exclude-ignore-recursive --exclude-vcs-ignores --show-omitted-dirs --show-defaults",
         "it is not implemented",
@@ -537,6 +562,10 @@ impl Settings {
 
     fn tag(&mut self, name: &[u8], effect: Tagged) -> Result<()> {
         push(&mut self.tags, (name.to_vec(), effect))
+    }
+
+    pub(super) fn record_size(&self) -> u64 {
+        self.record_size.unwrap_or(20 * BLOCK as u64)
     }
 
     fn set_record_size(&mut self, size: u64) -> Result<()> {

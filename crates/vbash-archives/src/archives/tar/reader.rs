@@ -78,6 +78,15 @@ impl<'a> Reader<'a> {
         Ok(None)
     }
 
+    /// Reads on to the end of the record that holds the archive's two blocks of zeros, of which it has read one.
+    ///
+    /// Whoever writes into a pipe would get SIGPIPE otherwise, and the next reader would start too early.
+    pub(super) fn finish_record(&mut self, record_size: u64) -> Result<()> {
+        let end = (self.position + BLOCK as u64).next_multiple_of(record_size);
+        while self.position < end && self.block()?.is_some() {}
+        Ok(())
+    }
+
     fn start_data(&mut self, header: &Header, member: &mut Member) -> Result<()> {
         let mut is_extended = header.entry_type().is_gnu_sparse()
             && header.as_gnu().is_some_and(|gnu| gnu.is_extended());

@@ -142,7 +142,7 @@ fn write_to(
     finish(cx, &child)
 }
 
-fn start(cx: &Context, command: &[u8], input: File, output: File) -> Result<Child> {
+pub(super) fn start(cx: &Context, command: &[u8], input: File, output: File) -> Result<Child> {
     let is_simple = command
         .iter()
         .all(|byte| byte.is_ascii_alphanumeric() || b" -_./".contains(byte));
@@ -172,7 +172,7 @@ fn start(cx: &Context, command: &[u8], input: File, output: File) -> Result<Chil
     })
 }
 
-fn finish(cx: &Context, child: &Child) -> Result<()> {
+pub(super) fn finish(cx: &Context, child: &Child) -> Result<()> {
     match cx.wait(child)?.code() {
         0 => Ok(()),
         code => Err(Error::new(format_args!("Child returned status {code}"))),

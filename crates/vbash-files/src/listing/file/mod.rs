@@ -73,7 +73,6 @@ const OPTIONS: &[Opt<Settings>] = &[
 ];
 
 pub(super) static FILE: Tool<Settings> = Tool::new("file", "[OPTION]... FILE...", "Tell what files hold", OPTIONS, run)
-    .version("file-5.44")
     .notes("It knows text encodings, scripts, common source files, archives, images and programs. The rest is `data`.");
 
 /// What a file holds.

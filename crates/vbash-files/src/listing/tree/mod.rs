@@ -17,7 +17,6 @@ pub(super) static TREE: Tool<Settings> = Tool::new(
     OPTIONS,
     run,
 )
-.version("tree v2.1.0")
 .notes("A PATTERN is a glob, or several with | between them.");
 
 /// A file, and those below it.

@@ -19,7 +19,6 @@ pub(super) static FD: Tool<Settings> =
     Tool::new("fd", "[OPTION]... [PATTERN] [PATH]...", "Find files by name, leaving out what is ignored", OPTIONS, run)
         .rewrite(exec::gather_commands)
         .usage_status(2)
-        .version("fd 8.6.0")
         .notes(
             "In a command, {} is the path, {/} its last name, {//} its folder, and {.} and {/.} lack the extension.",
         );

@@ -16,7 +16,6 @@ use self::patterns::Patterns;
 use self::printer::Printer;
 
 const USAGE: &str = "[OPTION]... PATTERNS [FILE]...";
-const VERSION: &str = "grep (GNU grep) 3.8";
 const NOTES: &str = "\
 The status is 0 if a line is selected, 1 if none is, and 2 after an error. Directories are searched in name order.
 Groups nest at most 250 deep. A pattern with back-references that backtracks too much is an error.
@@ -30,7 +29,6 @@ pub(super) static GREP: Tool<Settings> = Tool::new(
     run,
 )
 .failure_status(2)
-.version(VERSION)
 .notes(NOTES);
 pub(super) static EGREP: Tool<Settings> = GREP.alias("egrep", "The same as grep -E");
 pub(super) static FGREP: Tool<Settings> = GREP.alias("fgrep", "The same as grep -F");
@@ -41,7 +39,7 @@ pub(super) static ZGREP: Tool<Settings> = GREP.alias(
 
 fn run(cx: &Context, mut settings: Settings, mut files: Operands) -> Result<()> {
     if settings.shows_version {
-        return cx.out.line(VERSION.as_bytes());
+        return vbash_toolkit::framework::write_version(cx.name(), &cx.out);
     }
     if settings.sources.is_empty() {
         if files.is_empty() {

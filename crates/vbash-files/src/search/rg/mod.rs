@@ -20,7 +20,6 @@ use super::ignores::Sources;
 use super::rust_wording;
 use super::sieve::{Globs, Sieve, Then};
 
-const VERSION: &str = "ripgrep 13.0.0";
 const NOTHING_SEARCHED: &str = "\
 No files were searched, which means ripgrep probably applied a filter you didn't expect.
 Running with --debug will show why files are being skipped.";
@@ -29,7 +28,6 @@ pub(super) static RG: Tool<Settings> =
     Tool::new("rg", "[OPTION]... PATTERN [PATH]...", "Search a tree, leaving out what is ignored", OPTIONS, run)
         .failure_status(2)
         .noting_arguments(|settings, arguments| settings.arguments = arguments.to_vec())
-        .version(VERSION)
         .notes("The status is 0 after a match, 1 without one, and 2 after an error. Files are searched in name order.");
 
 fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
@@ -74,7 +72,7 @@ fn complain(cx: &Context, error: Error) -> Result<()> {
 
 fn run_settled(cx: &Context, mut settings: Settings, mut paths: Operands) -> Result<()> {
     if settings.shows_version {
-        return cx.out.line(VERSION.as_bytes());
+        return vbash_toolkit::framework::write_version(cx.name(), &cx.out);
     }
     if settings.lists_types {
         return types::list(cx, &settings.types);

@@ -20,7 +20,6 @@ pub(super) static XARGS: Tool<Settings> = Tool::new(
     run,
 )
 .options_first()
-.version("xargs (GNU findutils) 4.9.0")
 .notes("At most 32 commands run at once, whatever -P says.");
 
 fn run(cx: &Context, settings: Settings, mut command: Operands) -> Result<()> {

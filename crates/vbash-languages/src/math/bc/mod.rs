@@ -26,10 +26,8 @@ pub(super) static BC: Tool<Settings> = Tool::new(
     OPTIONS,
     run,
 )
-.version(VERSION)
 .notes(NOTES);
 
-const VERSION: &str = "bc 1.07.1 (compatible; vbash)";
 const NOTES: &str = "\
 Runs each FILE and then standard input. The language is GNU bc's, without history, limits, random and warranty.
 As there, a mistake skips the rest of its line and leaves the status 0.
@@ -55,7 +53,7 @@ const OPTIONS: &[Opt<Settings>] = &[
 
 fn run(cx: &Context, mut settings: Settings, operands: Operands) -> Result<()> {
     if settings.shows_version {
-        return cx.out.line(VERSION.as_bytes());
+        return vbash_toolkit::framework::write_version(cx.name(), &cx.out);
     }
     let (preset, mut files) = (cx.var("BC_ENV_ARGS").unwrap_or_default(), Vec::new());
     for word in preset.split(|&byte| byte == b' ') {

@@ -1,11 +1,12 @@
 //! `join`
 
 mod side;
+mod traditional;
 
 use std::cmp::Ordering;
 
 use vbash_toolkit::framework::prelude::*;
-use vbash_toolkit::framework::setters::set;
+use vbash_toolkit::framework::setters::set_once;
 
 use self::side::{Line, Side};
 use super::{terminator, two_operands};
@@ -16,7 +17,8 @@ pub(super) static JOIN: Tool<Settings> = Tool::new(
     "Join the lines of two sorted files on a common field",
     OPTIONS,
     run,
-);
+)
+.rewrite(traditional::rewrite);
 
 #[derive(Default)]
 pub(super) struct Settings {
@@ -66,7 +68,11 @@ const OPTIONS: &[Opt<Settings>] = &[
         },
     ),
     Opt::value("-e", "TEXT", "print this for a missing field", |s, text| {
-        set(&mut s.filler, text)
+        set_once(
+            &mut s.filler,
+            text,
+            "conflicting empty-field replacement strings",
+        )
     }),
     Opt::flag("-i --ignore-case", "ignore case", |s| s.ignore_case = true),
     Opt::value(
@@ -91,14 +97,7 @@ const OPTIONS: &[Opt<Settings>] = &[
                     )));
                 }
             };
-            if s.separator
-                .replace(byte)
-                .is_some_and(|earlier| earlier != byte)
-            {
-                Err(Error::new("incompatible tabs"))
-            } else {
-                Ok(())
-            }
+            set_once(&mut s.separator, byte, "incompatible tabs")
         },
     ),
     Opt::flag(

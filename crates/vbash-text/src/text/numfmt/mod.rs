@@ -104,9 +104,15 @@ const OPTIONS: &[Opt<Settings>] = &[
         "LIST",
         "convert these fields; the default is 1",
         |s, list| {
+            if s.fields.is_some() {
+                return Err(Error::new("multiple field specifications"));
+            }
+            // Unlike cut, it takes a lone dash for all fields.
+            let items = list.split(|byte| b", \t".contains(byte));
+            let items = items.map(|item| if item == b"-" { &b"1-"[..] } else { item });
             set(
                 &mut s.fields,
-                Positions::parse(if list == b"-" { b"1-" } else { list }, true)?,
+                Positions::parse(&bstr::join(",", items), true)?,
             )
         },
     ),

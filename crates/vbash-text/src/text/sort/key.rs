@@ -99,10 +99,13 @@ impl Key {
             _ => {}
         }
         if let Some(&(_, method)) = METHODS.iter().find(|(known, _)| *known == letter) {
-            let earlier = std::mem::replace(&mut self.order.method, method);
-            self.conflict = self
-                .conflict
-                .or((earlier != Method::Text && earlier != method).then_some((earlier, method)));
+            match (self.order.method, method) {
+                // Shuffling goes with any way of comparing text.
+                (Method::Random, Method::Version) => {}
+                (Method::Text, _) | (Method::Version, Method::Random) => self.order.method = method,
+                (earlier, _) if earlier == method => {}
+                (earlier, _) => self.conflict = self.conflict.or(Some((earlier, method))),
+            }
         }
     }
 

@@ -1,5 +1,6 @@
 //! `sort`
 
+mod debug;
 mod key;
 mod order;
 mod table;
@@ -9,23 +10,18 @@ use std::sync::Arc;
 
 use vbash_toolkit::framework::listed_files;
 use vbash_toolkit::framework::prelude::*;
-use vbash_toolkit::framework::setters::{push, set};
+use vbash_toolkit::framework::setters::{push, set, set_once};
 
 use self::key::Key;
 use self::order::Method;
 use self::table::{Row, Table};
-use super::terminator;
+use super::{terminator, without_terminator};
 
-pub(super) static SORT: Tool<Settings> = Tool::new(
-    "sort",
-    "[OPTION]... [FILE]...",
-    "Sort lines",
-    OPTIONS,
-    run,
-)
-.failure_status(2)
-.rewrite(traditional::rewrite)
-.notes("The whole input is held in memory, with -m and -c too. -g compares in double precision.");
+pub(super) static SORT: Tool<Settings> =
+    Tool::new("sort", "[OPTION]... [FILE]...", "Sort lines", OPTIONS, run)
+        .failure_status(2)
+        .rewrite(traditional::rewrite)
+        .notes("The whole input is held in memory, with -m and -c too.");
 
 #[derive(Default)]
 pub(super) struct Settings {
@@ -41,6 +37,8 @@ pub(super) struct Settings {
     output: Option<Vec<u8>>,
     list: Option<Vec<u8>>,
     random_source: Option<Vec<u8>>,
+    compressor: Option<Vec<u8>>,
+    debug: bool,
 }
 
 const METHOD_NAMES: &[(&str, u8)] = &[
@@ -120,11 +118,8 @@ const OPTIONS: &[Opt<Settings>] = &[
         "what separates fields; by default they start at blanks",
         |s, text| match text {
             [] => Err(Error::new("empty tab")),
-            [byte] if s.separator.is_some_and(|earlier| earlier != *byte) => {
-                Err(Error::new("incompatible tabs"))
-            }
-            [byte] => set(&mut s.separator, *byte),
-            b"\\0" => set(&mut s.separator, 0),
+            [byte] => set_once(&mut s.separator, *byte, "incompatible tabs"),
+            b"\\0" => set_once(&mut s.separator, 0, "incompatible tabs"),
             _ => Err(Error::new(format_args!(
                 "multi-character tab {}",
                 quote_value(text)
@@ -166,7 +161,7 @@ const OPTIONS: &[Opt<Settings>] = &[
         "-o --output",
         "FILE",
         "write to this file, which may be an input",
-        |s, file| set(&mut s.output, file),
+        |s, file| set_once(&mut s.output, file, "multiple output files specified"),
     ),
     Opt::value(
         "--files0-from",
@@ -178,16 +173,57 @@ const OPTIONS: &[Opt<Settings>] = &[
         "--random-source",
         "FILE",
         "seed -R from this file",
-        |s, file| set(&mut s.random_source, file),
+        |s, file| {
+            set_once(
+                &mut s.random_source,
+                file,
+                "multiple random sources specified",
+            )
+        },
     ),
+    Opt::flag("--debug", "underline what each key compares", |s| {
+        s.debug = true
+    }),
+    // No temporary file is used, so these are only checked.
     Opt::value(
-        "-S --buffer-size -T --temporary-directory --parallel --batch-size --compress-program",
-        "VALUE",
-        "has no effect: no temporary file is used",
+        "-T --temporary-directory",
+        "DIR",
+        "has no effect",
         |_, _| Ok(()),
     ),
-    Opt::unsupported("--debug", "it is not implemented"),
+    Opt::value("-S --buffer-size", "SIZE", "has no effect", |_, size| {
+        let number = size.strip_suffix(b"%").unwrap_or(size);
+        parse_size(number, "invalid -S argument").map(drop)
+    }),
+    Opt::value("--parallel", "N", "has no effect", |_, count| {
+        require_at_least(1, count, "invalid --parallel argument")
+    }),
+    Opt::value("--batch-size", "N", "has no effect", |_, count| {
+        require_at_least(2, count, "invalid --batch-size argument")
+    }),
+    Opt::value(
+        "--compress-program",
+        "PROGRAM",
+        "has no effect",
+        |s, program| {
+            set_once(
+                &mut s.compressor,
+                program,
+                "multiple compress programs specified",
+            )
+        },
+    ),
 ];
+
+fn require_at_least(least: u32, count: &[u8], complaint: &str) -> Result<()> {
+    if parse_number::<u32>(count, complaint)? < least {
+        return Err(Error::new(format_args!(
+            "{complaint} {}: the minimum is {least}",
+            quote_value(count)
+        )));
+    }
+    Ok(())
+}
 
 fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
     let mut files = settings.list.as_ref().map_or_else(
@@ -197,16 +233,28 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
     if let Some(list) = settings.list.as_ref().filter(|_| files.is_empty()) {
         return Err(Error::new(format_args!("no input from {}", quote(list))));
     }
+    if settings.list.is_some() && files.iter().any(|name| name == b"-") {
+        return Err(Error::new(
+            "when reading file names from stdin, no file name of '-' allowed",
+        ));
+    }
     if files.is_empty() {
         files.push(b"-".into())?;
     }
     let check_letter = check_letter(&settings, &files)?;
-    let (keys, end) = (keys(cx, &settings)?, terminator(settings.zero_terminated));
+    if settings.debug && (check_letter.is_some() || settings.output.is_some()) {
+        let letter = check_letter.unwrap_or('o');
+        return Err(Error::new(format_args!(
+            "options '-{letter} --debug' are incompatible"
+        )));
+    }
+    let keys = keys(cx, &settings)?;
+    let end = terminator(settings.zero_terminated);
     let (text, line_counts) = read(cx, &files, end)?;
     let (table, rows, mut lease) = Table::new(
         text,
         end,
-        keys,
+        keys.clone(),
         settings.separator,
         line_counts.iter().sum(),
     )?;
@@ -232,6 +280,10 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
     let mut previous = None;
     let mut print = |row: Row| match previous.replace(row) {
         Some(previous) if settings.unique && table.compare(previous, row).is_eq() => Ok(()),
+        _ if settings.debug => {
+            let line = without_terminator(table.record(row), end);
+            debug::annotate(line, &keys, settings.separator, out)
+        }
         _ => out.write(table.record(row)),
     };
     if settings.merge {
@@ -299,7 +351,9 @@ fn keys(cx: &Context, settings: &Settings) -> Result<Vec<Key>> {
         key.order.seed = u64::from_le_bytes(seed);
     }
     // The last resort, for lines whose keys are equal.
-    if !(settings.stable || settings.unique || keys.iter().any(Key::is_plain)) {
+    let is_shown = settings.debug && !settings.keys.is_empty();
+    let is_needed = is_shown || !keys.iter().any(Key::is_plain);
+    if is_needed && !settings.stable && !settings.unique {
         keys.push(Key::plain(settings.global.order.reverse));
     }
     Ok(keys)

@@ -64,7 +64,7 @@ impl Order {
                     .collect::<SmallVec<[u8; 8]>>(),
             ),
             Method::Numeric => Number::parse(key).summary(),
-            Method::General => general_rank(key),
+            Method::General => (general_rank(key) >> 64) as u64,
             Method::Month => month(key),
             Method::Random => FixedState::with_seed(self.seed)
                 .hash_one(self.significant(key).collect::<Vec<u8>>()),
@@ -81,7 +81,9 @@ impl Order {
         match self.method {
             Method::Text if usize::from(summary as u8) > SUMMARY_BYTES => Remainder::MoreBytes,
             Method::Numeric if !Number::is_complete(summary) => Remainder::Unknown,
-            Method::Human | Method::Random | Method::Version => Remainder::Unknown,
+            Method::General | Method::Human | Method::Random | Method::Version => {
+                Remainder::Unknown
+            }
             _ => Remainder::Nothing,
         }
     }
@@ -106,13 +108,33 @@ impl Order {
                 &self.significant(b).collect::<Vec<_>>(),
             ),
             Method::Version => compare_versions(a, b),
-            Method::General | Method::Month => by_summary(),
+            Method::General => general_rank(a).cmp(&general_rank(b)),
+            Method::Month => by_summary(),
         };
         if self.reverse {
             ordering.reverse()
         } else {
             ordering
         }
+    }
+
+    /// The part of `key` that counts.
+    pub(super) fn compared_part<'a>(&self, key: &'a [u8]) -> &'a [u8] {
+        let trimmed = skip_blanks(key);
+        let len = match self.method {
+            Method::Text | Method::Random | Method::Version => return key,
+            Method::General => Float::parse(trimmed).len,
+            Method::Month if month(trimmed) == 0 => 0,
+            Method::Month => 3,
+            Method::Numeric | Method::Human => {
+                let len = decimal_len(trimmed);
+                let has_unit = trimmed
+                    .get(len)
+                    .is_some_and(|unit| b"kKMGTPEZY".contains(unit));
+                len + usize::from(self.method == Method::Human && len > 0 && has_unit)
+            }
+        };
+        &trimmed[..len]
     }
 
     fn changes_text(&self) -> bool {
@@ -171,14 +193,30 @@ fn month(key: &[u8]) -> u64 {
 }
 
 /// What is not a number comes first, then NaN, then the numbers.
-fn general_rank(key: &[u8]) -> u64 {
+fn general_rank(key: &[u8]) -> u128 {
     let parsed = Float::parse(key);
-    match (parsed.len > 0).then(|| parsed.value.to_f64()) {
-        None => 0,
-        Some(number) if number.is_nan() => 1,
-        Some(number) if number < 0.0 => !number.to_bits(),
-        Some(number) => number.abs().to_bits() | 1 << 63,
+    if parsed.len == 0 {
+        0
+    } else {
+        parsed.value.rank()
     }
+}
+
+/// The length of the decimal that `text` starts with, as it is written.
+fn decimal_len(text: &[u8]) -> usize {
+    let after_digits = |start: usize| {
+        start
+            + text[start..]
+                .iter()
+                .take_while(|byte| byte.is_ascii_digit())
+                .count()
+    };
+    let mut len = after_digits(usize::from(text.starts_with(b"-")));
+    if text.get(len) == Some(&b'.') {
+        len = after_digits(len + 1);
+    }
+    let has_digits = text[..len].iter().any(u8::is_ascii_digit);
+    if has_digits { len } else { 0 }
 }
 
 /// The decimal at the start of a key, of any length, without its idle zeros.

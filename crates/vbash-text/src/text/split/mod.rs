@@ -5,7 +5,7 @@ mod pieces;
 
 use vbash_toolkit::framework::limit_operands;
 use vbash_toolkit::framework::prelude::*;
-use vbash_toolkit::framework::setters::set;
+use vbash_toolkit::framework::setters::{set, set_once};
 
 use self::chunks::Chunks;
 use self::pieces::{Pieces, Suffix};
@@ -44,6 +44,8 @@ enum Method {
     WholeLines(u64),
     Chunks(Chunks),
 }
+
+const OTHER_SEPARATOR: &str = "multiple separator characters specified";
 
 const OPTIONS: &[Opt<Settings>] = &[
     Opt::value("-a --suffix-length", "N", "the default is 2", |s, n| {
@@ -117,8 +119,8 @@ const OPTIONS: &[Opt<Settings>] = &[
         "what ends a line",
         |s, text| match text {
             [] => Err(Error::new("empty record separator")),
-            [byte] => set(&mut s.separator, *byte),
-            b"\\0" => set(&mut s.separator, 0),
+            [byte] => set_once(&mut s.separator, *byte, OTHER_SEPARATOR),
+            b"\\0" => set_once(&mut s.separator, 0, OTHER_SEPARATOR),
             _ => Err(Error::new(format_args!(
                 "multi-character separator {}",
                 quote_value(text)
