@@ -24,6 +24,8 @@ const TIMED_OUT: u8 = 124;
 #[derive(Default)]
 pub(super) struct Settings {
     signal: Option<Signal>,
+    /// The signal is 0, which is none.
+    sends_nothing: bool,
     kill_after: Option<Duration>,
     preserve_status: bool,
     foreground: bool,
@@ -36,6 +38,10 @@ const OPTIONS: &[Opt<Settings>] = &[
         "SIGNAL",
         "send this instead of TERM",
         |s, name| {
+            s.sends_nothing = name == b"0";
+            if s.sends_nothing {
+                return Ok(());
+            }
             set(
                 &mut s.signal,
                 Signal::parse(name).ok_or_else(|| {
@@ -98,7 +104,9 @@ fn run(cx: &Context, settings: Settings, mut operands: Operands) -> Result<()> {
                     signal.name()
                 ))?;
             }
-            send(cx, &child, signal)?;
+            if sent.is_some() || !settings.sends_nothing {
+                send(cx, &child, signal)?;
+            }
             deadline = settings
                 .kill_after
                 .and_then(after)

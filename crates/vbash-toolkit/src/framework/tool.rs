@@ -4,7 +4,7 @@ use vbash_kernel::{Process, Result, catch_stop};
 
 use super::options::Takes;
 use super::parser::{self, Parsed};
-use super::{Context, Opt, Spelling, help, write_version};
+use super::{Context, Opt, Spelling, help, version, write_version};
 
 /// The arguments that are not options.
 pub type Operands = Vec<Vec<u8>>;
@@ -85,6 +85,19 @@ impl Description {
             usage_status: 1,
             usage_hint: super::context::usage_hint,
         }
+    }
+
+    /// With `POSIXLY_CORRECT`, the options of GNU's tools end at the first operand. Those of tar never do.
+    fn in_environment(mut self, process: &Process) -> Self {
+        let is_strict = process.environment().get("POSIXLY_CORRECT").is_some();
+        if is_strict
+            && self.syntax == Syntax::Permuted
+            && self.name != "tar"
+            && version::is_gnu(self.name)
+        {
+            self.syntax = Syntax::OptionsFirst;
+        }
+        self
     }
 }
 
@@ -217,7 +230,7 @@ impl<S: Default> Command for Tool<S> {
     }
 
     fn run(&self, process: &Process, args: Vec<Vec<u8>>) -> Result<u8> {
-        let tool = &self.description;
+        let tool = &self.description.in_environment(process);
         let mut cx = Context::new(process, tool.name, tool.failure_status);
         cx.usage_hint = tool.usage_hint;
         let mut settings = S::default();

@@ -54,6 +54,10 @@ fn find(models: &str, name: &str) -> Option<String> {
     Some(line.replace('*', name))
 }
 
+pub(super) fn is_gnu(name: &str) -> bool {
+    find(MODELS, name).is_some_and(|line| line.contains("GNU"))
+}
+
 /// Answers `--version` for the command with this name.
 pub fn write_version(name: &str, out: &Output) -> Result<()> {
     if let Some(line) = find(ONE_LINE_MODELS, name) {

@@ -238,7 +238,10 @@ pub(super) const OPTIONS: &[Opt<Settings>] = &[
             }
         },
     ),
-    Opt::unsupported("-e --ed", "there is no ed"),
+    Opt::unsupported(
+        "-e --ed",
+        "add a line with w to the script, and give it to ed",
+    ),
     Opt::unsupported(
         "-m --merge",
         "apply the patch to its own base, and merge with diff3 -m",
