@@ -4,7 +4,7 @@ use vbash_kernel::{Process, Result, catch_stop};
 
 use super::options::Takes;
 use super::parser::{self, Parsed};
-use super::{Context, Opt, Spelling, help};
+use super::{Context, Opt, Spelling, help, version, write_version};
 
 /// The arguments that are not options.
 pub type Operands = Vec<Vec<u8>>;
@@ -59,7 +59,6 @@ pub(super) struct Description {
     pub(super) usage: &'static str,
     pub(super) summary: &'static str,
     pub(super) notes: &'static str,
-    pub(super) version: &'static str,
     pub(super) syntax: Syntax,
     pub(super) is_operand: fn(&[u8]) -> bool,
     pub(super) rewrite: fn(&mut Vec<Vec<u8>>) -> Result<()>,
@@ -79,7 +78,6 @@ impl Description {
             usage,
             summary,
             notes: "",
-            version: "",
             syntax: Syntax::Permuted,
             is_operand: |_| false,
             rewrite: |_| Ok(()),
@@ -87,6 +85,19 @@ impl Description {
             usage_status: 1,
             usage_hint: super::context::usage_hint,
         }
+    }
+
+    /// With `POSIXLY_CORRECT`, the options of GNU's tools end at the first operand. Those of tar never do.
+    fn in_environment(mut self, process: &Process) -> Self {
+        let is_strict = process.environment().get("POSIXLY_CORRECT").is_some();
+        if is_strict
+            && self.syntax == Syntax::Permuted
+            && self.name != "tar"
+            && version::is_gnu(self.name)
+        {
+            self.syntax = Syntax::OptionsFirst;
+        }
+        self
     }
 }
 
@@ -183,12 +194,6 @@ impl<S> Tool<S> {
         self.description.notes = notes;
         self
     }
-
-    /// What `--version` prints, where scripts expect a certain form.
-    pub const fn version(mut self, version: &'static str) -> Self {
-        self.description.version = version;
-        self
-    }
 }
 
 impl<S: Default> Command for Tool<S> {
@@ -225,7 +230,7 @@ impl<S: Default> Command for Tool<S> {
     }
 
     fn run(&self, process: &Process, args: Vec<Vec<u8>>) -> Result<u8> {
-        let tool = &self.description;
+        let tool = &self.description.in_environment(process);
         let mut cx = Context::new(process, tool.name, tool.failure_status);
         cx.usage_hint = tool.usage_hint;
         let mut settings = S::default();
@@ -239,7 +244,7 @@ impl<S: Default> Command for Tool<S> {
                 catch_stop(|| (self.run)(&cx, settings, operands)).flatten()
             }
             Ok(Parsed::Help) => help::usage(tool, &self.options(), &cx.out),
-            Ok(Parsed::Version) => help::version(tool, &cx.out),
+            Ok(Parsed::Version) => write_version(tool.name, &cx.out),
             // Any failure to parse counts as wrong usage, a bad value included.
             Err(error) => return cx.finish(Err(error), tool.usage_status, tool.usage_status),
         };
