@@ -24,6 +24,7 @@ const STAND_INS: &[(&[&str], &str, &str)] = &[
     (&["python", "python3", "node", "ruby"], "jq", "for text, JSON and sums, use awk, sed, jq or bc"),
     (&["perl"], "sed", "use sed -E or awk"),
     (&["vi", "vim", "nvim", "nano", "emacs", "ed", "code"], "sed", "use the tool edit_file, or sed -i"),
+    (&["applypatch", "apply-patch"], "apply_patch", "use apply_patch"),
     (&["apply_patch", "applypatch"], "patch", "use the tool edit_file, or patch"),
     (&["rg", "ag", "ack"], "grep", "use grep -rn"),
     (&["fd", "fdfind", "locate", "tree"], "find", "use find"),

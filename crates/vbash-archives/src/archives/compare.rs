@@ -59,7 +59,11 @@ fn run(cx: &Context, (): (), arguments: Operands) -> Result<()> {
         _ => return Err(Error::usage("invalid number of operands")),
     };
 
-    let program = if cx.name().ends_with("cmp") { "cmp" } else { "diff" };
+    let program = if cx.name().ends_with("cmp") {
+        "cmp"
+    } else {
+        "diff"
+    };
     let mut argv = [&[program.into()], options, &[b"--".into()]].concat();
     // The last stream is standard input. One before it is descriptor 5, as with the real scripts.
     let mut streams = Vec::new();
@@ -83,7 +87,11 @@ fn run(cx: &Context, (): (), arguments: Operands) -> Result<()> {
             child.set_fd(1, writer)?;
             child.exec(command)
         })?);
-        let (fd, path) = if streams.is_empty() { (0, "-") } else { (5, "/dev/fd/5") };
+        let (fd, path) = if streams.is_empty() {
+            (0, "-")
+        } else {
+            (5, "/dev/fd/5")
+        };
         streams.push((fd, reader));
         names.push(path.into());
     }

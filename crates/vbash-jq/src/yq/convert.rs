@@ -38,7 +38,7 @@ fn from_value<'a>(arena: &'a Arena<'a>, value: &Value) -> Node<'a> {
             None if number.value().fract() == 0.0 && number.value().abs() < 1e15 => {
                 arena.scalar(INT, &*number.value().to_string())
             }
-            None => arena.scalar(FLOAT, &*float_text(number.value())),
+            None => arena.scalar(FLOAT, &*float_text(number.value(), JSON_EXPONENTS)),
         },
         Value::Array(items) => {
             let sequence = arena.collection(Kind::Sequence);
@@ -57,12 +57,15 @@ fn from_value<'a>(arena: &'a Arena<'a>, value: &Value) -> Node<'a> {
     }
 }
 
-/// As Go prints it.
-pub(super) fn float_text(number: f64) -> String {
+/// Numbers from here on have an exponent in JSON.
+const JSON_EXPONENTS: f64 = 1e21;
+
+/// As Go prints it: with an exponent if it is tiny, or at least `large`.
+pub(super) fn float_text(number: f64, large: f64) -> String {
     if !number.is_finite() {
         return format!("{number:+}").replace("inf", "Inf");
     }
-    if number == 0.0 || (1e-4..1e21).contains(&number.abs()) {
+    if number == 0.0 || (1e-4..large).contains(&number.abs()) {
         return number.to_string();
     }
     let text = format!("{number:e}");
@@ -89,7 +92,9 @@ fn to_value(node: Node, as_written: bool, depth: usize) -> Result<Value> {
             for &value in node.merged_children(depth)?.iter() {
                 let key = value.key.get().unwrap_or(value).resolved();
                 if key.is_collection() {
-                    return Err(Error::new("a key that is a collection can only be written in YAML"));
+                    return Err(Error::new(
+                        "a key that is a collection can only be written in YAML",
+                    ));
                 }
                 object.insert(key.text(), to_value(value, as_written, depth)?);
             }
@@ -103,7 +108,7 @@ fn to_value(node: Node, as_written: bool, depth: usize) -> Result<Value> {
                 let digits = match (parse_integer(as_str(&text)), parse_float(as_str(&text))) {
                     (Some(integer), _) => integer.to_string(),
                     (_, Some(_)) if text.iter().all(u8::is_ascii_digit) => text.to_string(),
-                    (_, Some(float)) if float.is_finite() => float_text(float),
+                    (_, Some(float)) if float.is_finite() => float_text(float, JSON_EXPONENTS),
                     _ => return Err(Error::new(format_args!("{text} is not a finite number"))),
                 };
                 Number::parse(digits.as_bytes()).map_or(Value::Null, Value::from)
@@ -133,7 +138,13 @@ pub(super) fn write(node: Node, encoding: Encoding, indent: usize) -> Result<Tex
 }
 
 /// A line for each scalar, named by its path.
-fn write_flat(node: Node, encoding: Encoding, path: &Text, depth: usize, out: &mut Text) -> Result<()> {
+fn write_flat(
+    node: Node,
+    encoding: Encoding,
+    path: &Text,
+    depth: usize,
+    out: &mut Text,
+) -> Result<()> {
     let is_shell = encoding == Encoding::Shell;
     let node = node.resolved();
     if !node.is_collection() {
@@ -165,16 +176,26 @@ fn write_assignment(node: Node, is_shell: bool, path: &Text, out: &mut Text) -> 
             Some(b'0'..=b'9') => b"_",
             Some(_) => b"",
         });
-        path.iter().for_each(|byte| out.push(&[if is_word(byte) { *byte } else { b'_' }]));
+        path.iter()
+            .for_each(|byte| out.push(&[if is_word(byte) { *byte } else { b'_' }]));
         let quote: &[u8] = if value.iter().all(is_word) { b"" } else { b"'" };
         for piece in [b"=", quote, &value.replace("'", "'\"'\"'"), quote] {
             out.push(piece);
         }
     } else {
         let commented = [node.key.get(), Some(node)].into_iter().flatten();
-        let comments = commented.flat_map(|it| [it.get().comments.head.clone(), it.get().comments.line.clone()]);
+        let comments = commented.flat_map(|it| {
+            [
+                it.get().comments.head.clone(),
+                it.get().comments.line.clone(),
+            ]
+        });
         for (index, comment) in comments.filter(|it| !it.is_empty()).enumerate() {
-            out.push(if index == 0 && !out.is_empty() { b"\n" } else { b"" });
+            out.push(if index == 0 && !out.is_empty() {
+                b"\n"
+            } else {
+                b""
+            });
             out.push(comment.trim_ascii_end());
             out.push(b"\n");
         }

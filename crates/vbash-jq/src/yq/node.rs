@@ -232,8 +232,9 @@ impl<'a> Node<'a> {
     }
 
     pub(super) fn is_truthy(self) -> bool {
-        let is_true = |word: &str| self.text().eq_ignore_ascii_case(word.as_bytes());
-        !self.is(NULL) && (!self.is(BOOL) || ["true", "y", "yes", "on"].into_iter().any(is_true))
+        let node = self.resolved();
+        let is_true = |word: &str| node.text().eq_ignore_ascii_case(word.as_bytes());
+        !node.is(NULL) && (!node.is(BOOL) || ["true", "y", "yes", "on"].into_iter().any(is_true))
     }
 
     /// What an alias names, or the node itself.
@@ -255,13 +256,16 @@ impl<'a> Node<'a> {
     }
 
     pub(super) fn entries(self) -> impl Iterator<Item = (Self, Self)> {
-        self.children().filter_map(|value| Some((value.key.get()?, value)))
+        self.children()
+            .filter_map(|value| Some((value.key.get()?, value)))
     }
 
     /// The value of a mapping's own key.
     pub(super) fn field(self, name: &[u8]) -> Option<Self> {
         let mut entries = self.entries();
-        entries.find(|(key, _)| *key.get().text == *name).map(|entry| entry.1)
+        entries
+            .find(|(key, _)| *key.get().text == *name)
+            .map(|entry| entry.1)
     }
 
     /// Its key, or its index in a sequence.
@@ -273,7 +277,9 @@ impl<'a> Node<'a> {
             return Some(key);
         }
         let parent = self.parent.get()?;
-        let index = self.arena.count(parent.children().position(|it| it == self)?);
+        let index = self
+            .arena
+            .count(parent.children().position(|it| it == self)?);
         index.parent.set(Some(parent));
         Some(index)
     }
@@ -334,7 +340,12 @@ impl<'a> Node<'a> {
         let mut attributes = self.edit();
         attributes.kind = kind;
         attributes.text = Text::default();
-        attributes.tag = if kind == Kind::Mapping { "!!map" } else { "!!seq" }.into();
+        attributes.tag = if kind == Kind::Mapping {
+            "!!map"
+        } else {
+            "!!seq"
+        }
+        .into();
     }
 
     /// Gives it the place of `other`, so that it has the same path, without putting it in the tree.
@@ -387,7 +398,9 @@ impl<'a> Node<'a> {
             for source in sources.iter().map(|source| source.resolved()) {
                 if source.kind() != Kind::Mapping {
                     let tag = source.tag();
-                    return Err(Error::new(format_args!("<< can only merge maps, and not {tag}")));
+                    return Err(Error::new(format_args!(
+                        "<< can only merge maps, and not {tag}"
+                    )));
                 }
                 for &inherited in source.merged_children(descend(depth)?)?.iter() {
                     let name = inherited.key.get().map(Self::text).unwrap_or_default();

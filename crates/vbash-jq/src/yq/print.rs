@@ -33,22 +33,34 @@ impl Printer<'_> {
         }
         if job.output == Encoding::Properties {
             let leading = node.get().comments.leading.clone();
-            let comments = leading.lines_with_terminator().filter(|line| !line.starts_with(b"---"));
+            let comments = leading
+                .lines_with_terminator()
+                .filter(|line| !line.starts_with(b"---"));
             comments.for_each(|line| text.push(line));
         }
         text.push(&self.encode(node)?);
         self.count += 1;
         if let Some(name) = &job.split_name {
             let index = [scope.arena.count(self.count - 1)];
-            let variable = Variable { name: b"index", value: &index, outer: None };
-            let name = Scope { variables: Some(&variable), ..scope }.first(&name.expression, node)?;
+            let variable = Variable {
+                name: b"index",
+                value: &index,
+                outer: None,
+            };
+            let name = Scope {
+                variables: Some(&variable),
+                ..scope
+            }
+            .first(&name.expression, node)?;
             return self.write_file(scope.cx, &name.map(Node::text).unwrap_or_default(), &text);
         }
         if !job.ends_with_nul {
             return self.out.write(&text);
         }
         if text.contains(&0) {
-            return Err(Error::new("the value holds a NUL, which separates the results"));
+            return Err(Error::new(
+                "the value holds a NUL, which separates the results",
+            ));
         }
         self.out.write(text.strip_suffix(b"\n").unwrap_or(&text))?;
         self.out.byte(0)
@@ -59,7 +71,8 @@ impl Printer<'_> {
         let origin = node.root().get().origin;
         let leading = node.get().comments.leading.clone();
         let previous = self.previous.replace(origin);
-        let is_new = previous.is_some_and(|it| (it.file, it.document) != (origin.file, origin.document));
+        let is_new =
+            previous.is_some_and(|it| (it.file, it.document) != (origin.file, origin.document));
         if is_new && !leading.starts_with(b"---") && !self.job.omits_separators {
             text.push(b"---\n");
         }
@@ -69,7 +82,11 @@ impl Printer<'_> {
                 text.push(b"---\n");
             }
             if separator.is_empty() || !rest.trim_ascii().is_empty() {
-                text.push(if separator.is_empty() { rest } else { rest.trim_ascii() });
+                text.push(if separator.is_empty() {
+                    rest
+                } else {
+                    rest.trim_ascii()
+                });
                 text.push(b"\n");
             }
         }
@@ -81,7 +98,8 @@ impl Printer<'_> {
         let scalar = if is_yaml { node } else { node.resolved() };
         if scalar.kind() == Kind::Scalar && job.unwraps_scalars {
             let mut text = scalar.text();
-            let is_only_comments = is_yaml && text.is_empty() && !node.get().comments.leading.is_empty();
+            let is_only_comments =
+                is_yaml && text.is_empty() && !node.get().comments.leading.is_empty();
             text.push(if is_only_comments { b"" } else { b"\n" });
             return Ok(text);
         }
@@ -116,7 +134,10 @@ impl Printer<'_> {
 fn remove_styles(root: Node) -> Result<()> {
     let mut nodes = list([]);
     root.descendants(true, &mut nodes)?;
-    for node in nodes.iter().filter(|node| !node.is(STR) || !is_old_boolean(&node.text())) {
+    for node in nodes
+        .iter()
+        .filter(|node| !node.is(STR) || !is_old_boolean(&node.text()))
+    {
         node.edit().style = Style::Plain;
         node.edit().shows_tag = false;
     }

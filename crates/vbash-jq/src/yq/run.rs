@@ -62,13 +62,25 @@ impl Job {
             let arena = Arena::default();
             let mut documents = Nodes::new();
             for (index, name) in files.iter().enumerate().skip(start).take(batch) {
-                documents.extend_from_slice(&self.read(cx, &arena, name, index, &mut leftovers)?)?;
+                documents.extend_from_slice(&self.read(
+                    cx,
+                    &arena,
+                    name,
+                    index,
+                    &mut leftovers,
+                )?)?;
             }
             document_count += documents.len();
             if document_count == 0 && start + batch >= files.len() {
                 documents.push(arena.scalar(NULL, ""))?;
             }
-            let scope = Scope { cx, arena: &arena, files, variables: None, is_read_only: false };
+            let scope = Scope {
+                cx,
+                arena: &arena,
+                files,
+                variables: None,
+                is_read_only: false,
+            };
             for input in documents.chunks(if self.is_joint { usize::MAX } else { 1 }) {
                 for &result in scope.eval(&self.program.expression, input)?.iter() {
                     if let Some(lost) = leftovers.lost.filter(|_| input.contains(&result)) {
@@ -87,15 +99,28 @@ impl Job {
 
     fn report_loss(&self, cx: &Context, lost: &str) -> Result<()> {
         if self.is_in_place {
-            return Err(Error::new(format_args!("the file would lose its {lost}, so it is left as it was; --jq rewrites it anyway")));
+            return Err(Error::new(format_args!(
+                "the file would lose its {lost}, so it is left as it was; --jq rewrites it anyway"
+            )));
         }
         cx.warn(format_args!("the document is written without its {lost}"))
     }
 
-    fn read<'a>(&self, cx: &Context, arena: &'a Arena<'a>, name: &[u8], index: usize, leftovers: &mut Leftovers) -> Result<Nodes<'a>> {
+    fn read<'a>(
+        &self,
+        cx: &Context,
+        arena: &'a Arena<'a>,
+        name: &[u8],
+        index: usize,
+        leftovers: &mut Leftovers,
+    ) -> Result<Nodes<'a>> {
         let content = cx.input(name).and_then(|mut input| input.read_all());
         let content = content.map_err(|error| match error {
-            Error::Os(errno) => Error::new(format_args!("open {}: {}", name.as_bstr(), errno.to_string().to_lowercase())),
+            Error::Os(errno) => Error::new(format_args!(
+                "open {}: {}",
+                name.as_bstr(),
+                errno.to_string().to_lowercase()
+            )),
             _ => error,
         })?;
         let mut data = &content[..];
@@ -108,10 +133,14 @@ impl Job {
         }
         let keeps_leading = index == 0 || !self.is_joint;
         let documents = match self.input {
-            Format::Yaml if keeps_leading => decode(data).and_then(|text| read_with_leading(arena, text)),
+            Format::Yaml if keeps_leading => {
+                decode(data).and_then(|text| read_with_leading(arena, text))
+            }
             Format::Yaml => convert::read(arena, Format::Yaml, data),
             format => format.read(data).map(|documents| {
-                leftovers.lost = documents.extra.filter(|_| self.output == Encoding::Data(format));
+                leftovers.lost = documents
+                    .extra
+                    .filter(|_| self.output == Encoding::Data(format));
                 convert::from_values(arena, &documents.values)
             }),
         };

@@ -40,7 +40,17 @@ const OPTIONS: &[Opt<Settings>] = &[
 ];
 
 const MONTHS: [&str; 12] = [
-    "January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November",
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
     "December",
 ];
 const WEEKDAYS: [&str; 7] = ["Su", "Mo", "Tu", "We", "Th", "Fr", "Sa"];
@@ -81,7 +91,11 @@ impl Month {
             return Some(day - Self(self.year() * 12).start() + 1);
         }
         let date = day - self.start() + 1;
-        Some(if self == REFORM && date > 2 { date + 11 } else { date })
+        Some(if self == REFORM && date > 2 {
+            date + 11
+        } else {
+            date
+        })
     }
 }
 
@@ -92,15 +106,24 @@ fn months(count: &[u8]) -> Result<i32> {
 fn parse_year(text: &[u8]) -> Result<i32> {
     match text.to_str_lossy().parse() {
         Ok(year @ 1..=9999) => Ok(year),
-        Ok(_) => Err(Error::new(format_args!("year `{}' not in range 1..9999", text.as_bstr()))),
-        Err(_) => Err(Error::new(format_args!("not a valid year {}", text.as_bstr()))),
+        Ok(_) => Err(Error::new(format_args!(
+            "year `{}' not in range 1..9999",
+            text.as_bstr()
+        ))),
+        Err(_) => Err(Error::new(format_args!(
+            "not a valid year {}",
+            text.as_bstr()
+        ))),
     }
 }
 
 fn parse_month(text: &[u8], year: i32) -> Result<Month> {
     let text = text.to_str_lossy();
     let digits = text.trim_end_matches(['f', 'p']);
-    let is_named = |name: &&str| text.get(..3).is_some_and(|it| it.eq_ignore_ascii_case(&name[..3]));
+    let is_named = |name: &&str| {
+        text.get(..3)
+            .is_some_and(|it| it.eq_ignore_ascii_case(&name[..3]))
+    };
     let months_on = match (digits.parse::<i32>(), &text[digits.len()..]) {
         (Ok(number @ 1..=12), "") => Some(number - 1),
         (Ok(number @ 1..=12), "f") => Some(number + 11),
@@ -109,7 +132,9 @@ fn parse_month(text: &[u8], year: i32) -> Result<Month> {
     };
     match months_on {
         Some(count) => Ok(Month(year * 12 + count)),
-        None => Err(Error::new(format_args!("{text} is neither a month number (1..12) nor a name"))),
+        None => Err(Error::new(format_args!(
+            "{text} is neither a month number (1..12) nor a name"
+        ))),
     }
 }
 
@@ -150,7 +175,9 @@ fn run(cx: &Context, mut settings: Settings, operands: Operands) -> Result<()> {
     };
     let shown = first - settings.before..=last + settings.after;
     if settings.shows_year && settings.shows_three {
-        return Err(Error::new("-3 together with a given year but no given month is not supported."));
+        return Err(Error::new(
+            "-3 together with a given year but no given month is not supported.",
+        ));
     }
     if *shown.start() < 12 {
         return Err(Error::new("there is no month before the year 1"));

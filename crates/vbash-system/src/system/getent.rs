@@ -41,7 +41,9 @@ fn run(cx: &Context, (): (), operands: Operands) -> Result<()> {
         }
     };
     if keys.is_empty() {
-        return entries.iter().try_for_each(|entry| cx.out.line(entry.line.as_bytes()));
+        return entries
+            .iter()
+            .try_for_each(|entry| cx.out.line(entry.line.as_bytes()));
     }
     for key in keys {
         let has_key = |entry: &&Entry| entry.keys.iter().any(|it| it.as_bytes() == key);

@@ -12,7 +12,14 @@ use vbash_toolkit::framework::Command;
 use vbash_toolkit::framework::prelude::*;
 
 /// The family's rows of the command table.
-pub const COMMANDS: &[&dyn Command] = &[&apply_patch::APPLY_PATCH, &cmp::CMP, &compare::DIFF, &diff3::DIFF3, &patch::PATCH, &sdiff::SDIFF];
+pub const COMMANDS: &[&dyn Command] = &[
+    &apply_patch::APPLY_PATCH,
+    &cmp::CMP,
+    &compare::DIFF,
+    &diff3::DIFF3,
+    &patch::PATCH,
+    &sdiff::SDIFF,
+];
 
 /// GNU's test: a NUL in the first block.
 fn looks_binary(start: &[u8]) -> bool {

@@ -155,7 +155,11 @@ fn print_line(out: &Output, line: &[Glyph], settings: &Settings) -> Result<()> {
             column = start - start % TAB;
         }
         out.repeat(b' ', start.saturating_sub(column))?;
-        let hidden = if settings.drops_overstrikes { place.len() - 1 } else { 0 };
+        let hidden = if settings.drops_overstrikes {
+            place.len() - 1
+        } else {
+            0
+        };
         let mut back = 0;
         for glyph in &place[hidden..] {
             out.repeat(b'\x08', back)?;

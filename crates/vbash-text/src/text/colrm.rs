@@ -15,7 +15,10 @@ pub(super) static COLRM: Tool<()> = Tool::new(
 fn run(cx: &Context, (): (), operands: Operands) -> Result<()> {
     limit_operands(&operands, 2)?;
     let column = |index: usize, name: &str| match operands.get(index) {
-        Some(text) => text.to_str_lossy().parse::<usize>().map_err(|_| Error::new(quote(text)).context(name)),
+        Some(text) => text
+            .to_str_lossy()
+            .parse::<usize>()
+            .map_err(|_| Error::new(quote(text)).context(name)),
         None => Ok(0),
     };
     let first = column(0, "first argument")?;

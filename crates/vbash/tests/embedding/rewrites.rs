@@ -29,6 +29,11 @@ const COMMANDS: &[(&str, &str)] = &[
     ("", "awk -i inplace '{ print NR, $0 }' f"),
     ("sed 's/ /: /' f > y.yaml", "yq -i '.a = 1' y.yaml"),
     ("sed 9d f | diff f - > p; true", "patch -s f p"),
+    ("ln f hard; printf '9d\\nw\\n' > script", "ed -s f < script"),
+    (
+        "printf '%s\\n' '*** Begin Patch' '*** Update File: f' +new '*** Update File: g' '*** Move to: d/h' '*** End Patch' > p",
+        "apply_patch < p",
+    ),
     ("", "unix2dos -q f"),
     ("", "gzip f"),
     ("gzip -k f; echo old > f", "gunzip -f f.gz"),

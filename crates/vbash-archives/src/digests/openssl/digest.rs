@@ -14,8 +14,18 @@ pub(super) struct Digest {
     block_bytes: usize,
 }
 
-const fn digest(option: &'static str, name: &'static str, algorithm: Algorithm, block_bytes: usize) -> Digest {
-    Digest { option, name, algorithm, block_bytes }
+const fn digest(
+    option: &'static str,
+    name: &'static str,
+    algorithm: Algorithm,
+    block_bytes: usize,
+) -> Digest {
+    Digest {
+        option,
+        name,
+        algorithm,
+        block_bytes,
+    }
 }
 
 const DEFAULT: Digest = digest("", "SHA256", Algorithm::Sha256, 64);
@@ -36,7 +46,9 @@ const DIGESTS: &[Digest] = &[
 pub(super) fn named(name: &[u8]) -> Option<&'static Digest> {
     DIGESTS.iter().find(|digest| {
         let names = [digest.option, digest.name];
-        names.iter().any(|it| name.eq_ignore_ascii_case(it.as_bytes()))
+        names
+            .iter()
+            .any(|it| name.eq_ignore_ascii_case(it.as_bytes()))
     })
 }
 
@@ -71,7 +83,9 @@ impl<'a> Settings<'a> {
                         _ => None,
                     }
                 }
-                _ => self.digest = Some(named(option).ok_or_else(|| arguments.unsupported(option))?),
+                _ => {
+                    self.digest = Some(named(option).ok_or_else(|| arguments.unsupported(option))?)
+                }
             }
         }
         if self.has_mac_option {
@@ -82,7 +96,11 @@ impl<'a> Settings<'a> {
     }
 }
 
-pub(super) fn run(cx: &Context, mut arguments: Arguments, digest: Option<&'static Digest>) -> Result<()> {
+pub(super) fn run(
+    cx: &Context,
+    mut arguments: Arguments,
+    digest: Option<&'static Digest>,
+) -> Result<()> {
     let mut settings = Settings {
         digest,
         ..Settings::default()
@@ -112,7 +130,12 @@ pub(super) fn run(cx: &Context, mut arguments: Arguments, digest: Option<&'stati
             out.line(&name.replace("\n", "\\n"))?;
         } else {
             let is_keyed = settings.key.is_some() && file.is_some();
-            write!(out, "{}{}(", if is_keyed { "HMAC-" } else { "" }, digest.name)?;
+            write!(
+                out,
+                "{}{}(",
+                if is_keyed { "HMAC-" } else { "" },
+                digest.name
+            )?;
             out.write(name)?;
             out.write(b")= ")?;
             let separator = if settings.has_colons { ":" } else { "" };
@@ -135,7 +158,9 @@ impl Digest {
         key.resize(self.block_bytes, 0);
         let keyed = |pad: u8, message: &[u8]| {
             let padded = key.iter().map(|byte| byte ^ pad);
-            self.of(File::from_bytes(padded.chain(message.iter().copied()).collect())?)
+            self.of(File::from_bytes(
+                padded.chain(message.iter().copied()).collect(),
+            )?)
         };
         let inner = keyed(0x36, &file.read_to_end()?)?;
         keyed(0x5c, &inner)

@@ -14,11 +14,15 @@ pub(in crate::search) static ZGREP: Tool<Settings> = GREP.alias("zgrep", GZIP);
 pub(in crate::search) static ZEGREP: Tool<Settings> = GREP.alias("zegrep", "The same as zgrep -E");
 pub(in crate::search) static ZFGREP: Tool<Settings> = GREP.alias("zfgrep", "The same as zgrep -F");
 pub(in crate::search) static BZGREP: Tool<Settings> = GREP.alias("bzgrep", BZIP2);
-pub(in crate::search) static BZEGREP: Tool<Settings> = GREP.alias("bzegrep", "The same as bzgrep -E");
-pub(in crate::search) static BZFGREP: Tool<Settings> = GREP.alias("bzfgrep", "The same as bzgrep -F");
+pub(in crate::search) static BZEGREP: Tool<Settings> =
+    GREP.alias("bzegrep", "The same as bzgrep -E");
+pub(in crate::search) static BZFGREP: Tool<Settings> =
+    GREP.alias("bzfgrep", "The same as bzgrep -F");
 pub(in crate::search) static XZGREP: Tool<Settings> = GREP.alias("xzgrep", XZ);
-pub(in crate::search) static XZEGREP: Tool<Settings> = GREP.alias("xzegrep", "The same as xzgrep -E");
-pub(in crate::search) static XZFGREP: Tool<Settings> = GREP.alias("xzfgrep", "The same as xzgrep -F");
+pub(in crate::search) static XZEGREP: Tool<Settings> =
+    GREP.alias("xzegrep", "The same as xzgrep -E");
+pub(in crate::search) static XZFGREP: Tool<Settings> =
+    GREP.alias("xzfgrep", "The same as xzgrep -F");
 pub(in crate::search) static ZSTDGREP: Tool<Settings> = GREP.alias("zstdgrep", ZSTD);
 
 /// The program through which `command` reads `file`, if there is one.

@@ -28,7 +28,7 @@ pub(super) static YQ: Tool<Settings> = Tool::new(
     spell_out_values(arguments);
     Ok(())
 })
-.version("yq (https://github.com/mikefarah/yq/) version v4.53.2")
+
 .notes(
     "The language is yq 4's, without dates' arithmetic and formats, shuffle, pivot and system. It keeps YAML's comments,\n\
      anchors, tags and styles. `<<` merges as YAML specifies: a map's own keys win, and then the earlier of several maps.\n\
@@ -132,8 +132,12 @@ fn spell_out_values(arguments: &mut [Vec<u8>]) {
         let next = arguments.get(index + 1).map(Vec::as_slice);
         arguments[index] = match (&arguments[index][..], next) {
             (b"-f", Some(b"extract" | b"process")) => b"--front-matter".into(),
-            ([b'-', b'f', value @ ..], _) if value.starts_with(b"=") => [b"--front-matter", value].concat(),
-            ([b'-', b'r', value @ ..], _) if value.starts_with(b"=") => [b"--unwrapScalar", value].concat(),
+            ([b'-', b'f', value @ ..], _) if value.starts_with(b"=") => {
+                [b"--front-matter", value].concat()
+            }
+            ([b'-', b'r', value @ ..], _) if value.starts_with(b"=") => {
+                [b"--unwrapScalar", value].concat()
+            }
             _ => continue,
         };
     }
@@ -141,20 +145,35 @@ fn spell_out_values(arguments: &mut [Vec<u8>]) {
 
 fn encoding(option: &str, name: &[u8]) -> Result<Option<Encoding>> {
     let mut choices = vec![("auto", None)];
-    choices.extend(FORMATS.iter().map(|&(name, format)| (name, Some(Encoding::Data(format)))));
+    choices.extend(
+        FORMATS
+            .iter()
+            .map(|&(name, format)| (name, Some(Encoding::Data(format)))),
+    );
     choices.push(("props", Some(Encoding::Properties)));
     choices.push(("properties", Some(Encoding::Properties)));
     choices.push(("shell", Some(Encoding::Shell)));
-    choose(option, if bare(name) == b"t" { b"tsv" } else { bare(name) }, &choices)
+    choose(
+        option,
+        if bare(name) == b"t" {
+            b"tsv"
+        } else {
+            bare(name)
+        },
+        &choices,
+    )
 }
 
 fn extension(path: &[u8]) -> &[u8] {
-    path.rsplit_once_str(".").map_or(&b""[..], |(_, extension)| extension)
+    path.rsplit_once_str(".")
+        .map_or(&b""[..], |(_, extension)| extension)
 }
 
 /// The format that a file's name tells.
 pub(super) fn format_of(path: &[u8]) -> Format {
-    let known = FORMATS.iter().find(|(name, _)| extension(path).eq_ignore_ascii_case(name.as_bytes()));
+    let known = FORMATS
+        .iter()
+        .find(|(name, _)| extension(path).eq_ignore_ascii_case(name.as_bytes()));
     known.map_or(Format::Yaml, |&(_, format)| format)
 }
 
@@ -164,7 +183,9 @@ fn run(cx: &Context, mut settings: Settings, _: Operands) -> Result<()> {
     if settings.is_in_place && (files.is_empty() || files.iter().any(|file| file == b"-")) {
         return Err(Error::usage("-i needs the name of a file"));
     }
-    let given = YQ.read_arguments(std::mem::take(&mut settings.arguments))?.options;
+    let given = YQ
+        .read_arguments(std::mem::take(&mut settings.arguments))?
+        .options;
     let first_of = |names: &str| {
         let mut spellings = given.iter().flat_map(|(spelling, _)| spelling.names());
         spellings.find(|name| names.split_whitespace().any(|it| it == *name))
@@ -176,7 +197,9 @@ fn run(cx: &Context, mut settings: Settings, _: Operands) -> Result<()> {
     };
     if let Some(for_jq) = first_of(JQ_ONLY) {
         if let Some(for_yq) = for_yq {
-            return Err(Error::usage(format_args!("{for_jq} chooses jq's language, which does not go with {for_yq}")));
+            return Err(Error::usage(format_args!(
+                "{for_jq} chooses jq's language, which does not go with {for_yq}"
+            )));
         }
         let program = settings.jq.compile(cx)?;
         return with_jq::run(cx, settings, program);
@@ -185,10 +208,12 @@ fn run(cx: &Context, mut settings: Settings, _: Operands) -> Result<()> {
     let text = settings.jq.filter.clone().unwrap_or_default();
     let result = match yq::parse(&text.to_str_lossy()) {
         Ok(program) => evaluate(cx, &settings, program),
-        Err(Refusal::Invalid(error)) if for_yq.is_none() => match settings.jq.compile(cx).optional()? {
-            Some(program) => return with_jq::run(cx, settings, program),
-            None => Err(error),
-        },
+        Err(Refusal::Invalid(error)) if for_yq.is_none() => {
+            match settings.jq.compile(cx).optional()? {
+                Some(program) => return with_jq::run(cx, settings, program),
+                None => Err(error),
+            }
+        }
         Err(refusal) => Err(refusal.into()),
     };
     match result {
@@ -208,7 +233,11 @@ fn find_expression(cx: &Context, settings: &mut Settings) -> Result<()> {
         jq.filter = (!jq.files.is_empty()).then(|| jq.files.remove(0));
     }
     if let Some(first) = &jq.filter {
-        let is_file = first == b"-" || cx.stat(first).optional()?.is_some_and(|found| !found.is_dir());
+        let is_file = first == b"-"
+            || cx
+                .stat(first)
+                .optional()?
+                .is_some_and(|found| !found.is_dir());
         if settings.expression.is_some() || (is_file && !jq.is_from_file) {
             jq.files.splice(..0, jq.filter.take());
         }
@@ -220,15 +249,27 @@ fn find_expression(cx: &Context, settings: &mut Settings) -> Result<()> {
 fn evaluate(cx: &Context, settings: &Settings, program: yq::Program) -> Result<()> {
     let jq = &settings.jq;
     let first = jq.files.first().map_or(&b""[..], Vec::as_slice);
-    let is_unreadable = ["properties", "ini", "hcl", "tf", "lua"].iter().any(|it| extension(first) == it.as_bytes());
+    let is_unreadable = ["properties", "ini", "hcl", "tf", "lua"]
+        .iter()
+        .any(|it| extension(first) == it.as_bytes());
     if is_unreadable && settings.input.is_none() {
-        return Err(Error::new(format_args!("the format of {} is not supported", quote(first))));
+        return Err(Error::new(format_args!(
+            "the format of {} is not supported",
+            quote(first)
+        )));
     }
-    let usual_output = if settings.input.is_some() { Format::Yaml } else { format_of(first) };
+    let usual_output = if settings.input.is_some() {
+        Format::Yaml
+    } else {
+        format_of(first)
+    };
     let output = settings.output.unwrap_or(Encoding::Data(usual_output));
     let is_json = output == Encoding::Data(Format::Json);
     let is_flat = matches!(output, Encoding::Shell | Encoding::Data(Format::Json));
-    let split_name = settings.split_name.as_ref().map(|text| yq::parse(&text.to_str_lossy()));
+    let split_name = settings
+        .split_name
+        .as_ref()
+        .map(|text| yq::parse(&text.to_str_lossy()));
     let job = Job {
         program,
         is_joint: settings.is_joint,
@@ -241,7 +282,9 @@ fn evaluate(cx: &Context, settings: &Settings, program: yq::Program) -> Result<(
         },
         has_compact_sequences: settings.has_compact_sequences,
         is_pretty: settings.prefers_yaml,
-        unwraps_scalars: settings.unwraps_scalars.unwrap_or(!is_flat || (is_json && jq.raw_output)),
+        unwraps_scalars: settings
+            .unwraps_scalars
+            .unwrap_or(!is_flat || (is_json && jq.raw_output)),
         omits_separators: settings.omits_separators,
         ends_with_nul: settings.ends_with_nul,
         split_name: split_name.transpose()?,
@@ -252,7 +295,11 @@ fn evaluate(cx: &Context, settings: &Settings, program: yq::Program) -> Result<(
     let files = match &jq.files[..] {
         [] if jq.null_input => &[],
         [] => &standard_input[..],
-        _ if jq.null_input => return Err(Error::new("cannot pass files in when using null-input flag")),
+        _ if jq.null_input => {
+            return Err(Error::new(
+                "cannot pass files in when using null-input flag",
+            ));
+        }
         files => files,
     };
     if !settings.is_in_place {
@@ -262,7 +309,9 @@ fn evaluate(cx: &Context, settings: &Settings, program: yq::Program) -> Result<(
         return Err(Error::new("-i cannot be used with --split-exp"));
     }
     let batch = if job.is_joint { files.len() } else { 1 };
-    files.chunks(batch).try_for_each(|files| edit(cx, &job, files))
+    files
+        .chunks(batch)
+        .try_for_each(|files| edit(cx, &job, files))
 }
 
 /// Replaces the first file, unless the expression fails or has no result.
@@ -272,7 +321,12 @@ fn edit(cx: &Context, job: &Job, files: &[Vec<u8>]) -> Result<()> {
     let replacement = cx.replace(&path).context(name)?;
     let out = Output::new(replacement.file().clone());
     if job.run(cx, files, &out)? == 0 {
-        return Err(Error::new("the expression has no result, so the file is left as it was").context(name()));
+        return Err(
+            Error::new("the expression has no result, so the file is left as it was")
+                .context(name()),
+        );
     }
-    out.flush().and_then(|()| replacement.commit()).context(name)
+    out.flush()
+        .and_then(|()| replacement.commit())
+        .context(name)
 }

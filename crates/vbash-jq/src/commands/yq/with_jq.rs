@@ -53,10 +53,10 @@ impl Settings {
             usual
         };
         match self.output {
-Some(Encoding::Data(format)) => format,
-_ if self.prefers_yaml => Format::Yaml,
-_ => implied,
-}
+            Some(Encoding::Data(format)) => format,
+            _ if self.prefers_yaml => Format::Yaml,
+            _ => implied,
+        }
     }
 }
 

@@ -7,8 +7,8 @@ mod scalar;
 mod source;
 mod write;
 
-pub(crate) use self::read::each_event;
+pub(crate) use self::read::parse;
 pub(super) use self::read::read;
-pub(crate) use self::source::Source;
 pub use self::revise::revise;
+pub(crate) use self::source::Source;
 pub(super) use self::write::write;

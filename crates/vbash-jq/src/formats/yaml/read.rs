@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use saphyr_parser::{Event, Marker, Parser, ScalarStyle, Span};
+use saphyr_parser::{Event, Marker, Parser, ScalarStyle, ScanError, Span};
 use vbash_kernel::{Buffer, Error, Lease, Result, catch_stop, or_unwind};
 
 use super::scalar::{resolve, tagged};
@@ -15,9 +15,15 @@ const TOKEN_BYTES: usize = 256;
 pub(super) const MERGE: &str = "<<";
 
 /// Gives `take` each event. The parser may read far ahead, so it pays as it reads.
-pub(crate) fn each_event(
+pub(super) fn each_event(text: &str, take: impl FnMut(Event, Span) -> Result<()>) -> Result<()> {
+    parse(text, take, |_| {})
+}
+
+/// The same, and `note` sees a syntax error before it is worded.
+pub(crate) fn parse(
     text: &str,
     mut take: impl FnMut(Event, Span) -> Result<()>,
+    mut note: impl FnMut(&ScanError),
 ) -> Result<()> {
     let ahead = RefCell::new(Lease::default());
     let characters = text.chars().inspect(|&character| {
@@ -34,8 +40,9 @@ pub(crate) fn each_event(
     });
     catch_stop(|| {
         Parser::new_from_iter(characters).try_for_each(|parsed| {
-            let (event, span) =
-                parsed.map_err(|error| Error::new(error.info()).context(place(error.marker())))?;
+            let (event, span) = parsed
+                .inspect_err(&mut note)
+                .map_err(|error| Error::new(error.info()).context(place(error.marker())))?;
             ahead.borrow_mut().shrink(TOKEN_BYTES * 2 + span.len() * 2);
             take(event, span).map_err(|error| error.context(place(&span.start)))
         })

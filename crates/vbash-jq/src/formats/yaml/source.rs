@@ -13,7 +13,10 @@ pub(crate) struct Source<'a> {
 
 impl<'a> Source<'a> {
     pub(crate) fn new(text: &'a str) -> Self {
-        Self { text, landmark: (0, 0) }
+        Self {
+            text,
+            landmark: (0, 0),
+        }
     }
 
     pub(crate) fn range(&mut self, span: Span) -> Range<usize> {
@@ -54,5 +57,4 @@ impl<'a> Source<'a> {
             };
         }
     }
-
 }

@@ -10,10 +10,22 @@ use crate::yq::convert::float_text;
 use crate::yq::node::{FLOAT, INT, Kind, NULL, Node, STR, Style, TIMESTAMP};
 use crate::yq::syntax::{Arithmetic, Merge};
 
-pub(super) fn calculate<'a>(operation: Arithmetic, left: Option<Node<'a>>, right: Option<Node<'a>>) -> Result<Option<Node<'a>>> {
+pub(super) fn calculate<'a>(
+    operation: Arithmetic,
+    left: Option<Node<'a>>,
+    right: Option<Node<'a>>,
+) -> Result<Option<Node<'a>>> {
     let (Some(left), Some(right)) = (left, right) else {
-        return Ok(if operation == Arithmetic::Add { left.or(right).map(Node::copy) } else { None });
+        return Ok(if operation == Arithmetic::Add {
+            left.or(right).map(Node::copy)
+        } else {
+            None
+        });
     };
+    let left = left.resolved();
+    // An alias that is added to a sequence stays one.
+    let is_item = left.kind() == Kind::Sequence && right.resolved().kind() != Kind::Sequence;
+    let right = if is_item { right } else { right.resolved() };
     if let Some((a, b)) = Number::of(left).zip(Number::of(right)) {
         return numbers(operation, left, a, b).map(Some);
     }
@@ -29,9 +41,13 @@ pub(super) fn calculate<'a>(operation: Arithmetic, left: Option<Node<'a>>, right
             result.retain(|item| !right.children().any(|it| is_deeply_equal(item, it)));
             result
         }
-        Arithmetic::Subtract if is_text(left) => return Err(Error::new("strings cannot be subtracted")),
+        Arithmetic::Subtract if is_text(left) => {
+            return Err(Error::new("strings cannot be subtracted"));
+        }
         Arithmetic::Multiply(_) if right.is(NULL) => left.copy(),
-        Arithmetic::Multiply(how) if right.is_collection() && (left.kind() == right.kind() || left.is(NULL)) => {
+        Arithmetic::Multiply(how)
+            if right.is_collection() && (left.kind() == right.kind() || left.is(NULL)) =>
+        {
             let result = left.copy();
             merge(result, right, how, true);
             if left.get().comments.leading.is_empty() {
@@ -46,7 +62,9 @@ pub(super) fn calculate<'a>(operation: Arithmetic, left: Option<Node<'a>>, right
             let (a, b) = (left.tag(), right.tag());
             return Err(match operation {
                 Arithmetic::Multiply(_) => Error::new(format_args!("cannot multiply {a} with {b}")),
-                Arithmetic::Subtract => Error::new(format_args!("{b} cannot be subtracted from {a}")),
+                Arithmetic::Subtract => {
+                    Error::new(format_args!("{b} cannot be subtracted from {a}"))
+                }
                 _ => Error::new(format_args!("{a} cannot be divided by {b}")),
             });
         }
@@ -56,7 +74,8 @@ pub(super) fn calculate<'a>(operation: Arithmetic, left: Option<Node<'a>>, right
 
 fn repeat<'a>(text: Node<'a>, count: Node<'a>) -> Result<Node<'a>> {
     let count = super::traverse::integer(count).and_then(|count| usize::try_from(count).ok());
-    let count = count.ok_or_else(|| Error::new("a string cannot be repeated a negative number of times"))?;
+    let count = count
+        .ok_or_else(|| Error::new("a string cannot be repeated a negative number of times"))?;
     let result = text.shell();
     result.edit().text = text.text().repeated(count);
     Ok(result)
@@ -88,7 +107,7 @@ fn numbers<'a>(operation: Arithmetic, left: Node<'a>, a: Number, b: Number) -> R
                 Arithmetic::Divide => a / b,
                 Arithmetic::Modulo => a % b,
             };
-            (FLOAT, float_text(float))
+            (FLOAT, float_text(float, 1e6))
         }
     };
     let result = left.shell();
@@ -104,11 +123,16 @@ fn add<'a>(left: Node<'a>, right: Node<'a>) -> Result<Node<'a>> {
     let is_text = |node: Node| *node.core_tag() == *STR.as_bytes();
     match (left.kind(), right.kind()) {
         (Kind::Sequence | Kind::Mapping, _) if right.is(NULL) => {}
-        (Kind::Sequence, Kind::Sequence) => right.children().for_each(|it| grow(result, None, it.copy())),
+        (Kind::Sequence, Kind::Sequence) => right
+            .children()
+            .for_each(|it| grow(result, None, it.copy())),
         (Kind::Sequence, _) => {
             let item = right.copy();
             // A new item is quoted as the one before it is.
-            if let Some(last) = left.children().next_back().filter(|last| last.kind() == right.kind() && last.tag() == right.tag())
+            if let Some(last) = left
+                .children()
+                .next_back()
+                .filter(|last| last.kind() == right.kind() && last.tag() == right.tag())
                 && item.get().style == Style::Plain
             {
                 item.edit().style = last.get().style;
@@ -128,7 +152,11 @@ fn add<'a>(left: Node<'a>, right: Node<'a>) -> Result<Node<'a>> {
             }
         }
         (Kind::Scalar, Kind::Scalar) => {
-            return Err(Error::new(format_args!("{} cannot be added to {}", left.tag(), right.tag())));
+            return Err(Error::new(format_args!(
+                "{} cannot be added to {}",
+                left.tag(),
+                right.tag()
+            )));
         }
         _ => {
             return Err(Error::new(format_args!(
@@ -144,7 +172,8 @@ fn add<'a>(left: Node<'a>, right: Node<'a>) -> Result<Node<'a>> {
 }
 
 fn merge<'a>(target: Node<'a>, source: Node<'a>, how: Merge, is_top: bool) {
-    let goes_inside = source.kind() == Kind::Mapping || (source.kind() == Kind::Sequence && (how.is_deep || how.appends));
+    let goes_inside = source.kind() == Kind::Mapping
+        || (source.kind() == Kind::Sequence && (how.is_deep || how.appends));
     if how.only_new && !target.is(NULL) && !(goes_inside && target.kind() == source.kind()) {
         return;
     }

@@ -22,12 +22,28 @@ const STYLES: [(&str, Style); 7] = [
 ];
 
 impl<'a> Scope<'a, '_> {
-    pub(super) fn assign(self, operator: Operator, left: &Expression, right: &Expression, input: &[Node<'a>]) -> Result<()> {
+    pub(super) fn assign(
+        self,
+        operator: Operator,
+        left: &Expression,
+        right: &Expression,
+        input: &[Node<'a>],
+    ) -> Result<()> {
         for group in super::groups(input) {
             let targets = self.eval(left, group)?;
             // What lies inside a target changes before the target does.
-            let is_relative = matches!(operator, Operator::Assign { is_relative: true, .. });
-            let targets = if is_relative { list(targets.iter().rev().copied()) } else { targets };
+            let is_relative = matches!(
+                operator,
+                Operator::Assign {
+                    is_relative: true,
+                    ..
+                }
+            );
+            let targets = if is_relative {
+                list(targets.iter().rev().copied())
+            } else {
+                targets
+            };
             for &target in targets.iter() {
                 self.assign_one(operator, target, right, group)?;
             }
@@ -35,9 +51,18 @@ impl<'a> Scope<'a, '_> {
         Ok(())
     }
 
-    fn assign_one(self, operator: Operator, target: Node<'a>, right: &Expression, input: &[Node<'a>]) -> Result<()> {
+    fn assign_one(
+        self,
+        operator: Operator,
+        target: Node<'a>,
+        right: &Expression,
+        input: &[Node<'a>],
+    ) -> Result<()> {
         match operator {
-            Operator::Assign { is_relative: true, clobbers_tags } => {
+            Operator::Assign {
+                is_relative: true,
+                clobbers_tags,
+            } => {
                 if let Some(&value) = self.eval(right, &[target])?.first() {
                     update(target, value, clobbers_tags);
                 }
@@ -55,10 +80,19 @@ impl<'a> Scope<'a, '_> {
                     }
                 }
             }
-            Operator::SetProperty { property, is_relative } => {
+            Operator::SetProperty {
+                property,
+                is_relative,
+            } => {
                 let own = [target];
-                let values = self.reading().eval(right, if is_relative { &own } else { input })?;
-                set_property(target, property, values.first().map(|it| it.text()).unwrap_or_default())?;
+                let values = self
+                    .reading()
+                    .eval(right, if is_relative { &own } else { input })?;
+                set_property(
+                    target,
+                    property,
+                    values.first().map(|it| it.text()).unwrap_or_default(),
+                )?;
             }
             _ => {}
         }
@@ -73,7 +107,11 @@ pub(super) fn update<'a>(target: Node<'a>, source: Node<'a>, clobbers_tags: bool
     }
     // The source may be inside the target, or around it.
     let source = source.copy();
-    let is_empty = if target.is_collection() { target.len() == 0 } else { target.text().is_empty() };
+    let is_empty = if target.is_collection() {
+        target.len() == 0
+    } else {
+        target.text().is_empty()
+    };
     if is_empty || target.core_tag() != source.core_tag() {
         target.edit().style = source.get().style;
     }
@@ -136,7 +174,10 @@ pub(super) fn property(node: Node, property: Property) -> Text {
         Property::LineComment | Property::Comments => &comments.line,
     };
     let mut text = Text::default();
-    for line in comment.lines_with_terminator().filter(|line| !line.starts_with(b"---")) {
+    for line in comment
+        .lines_with_terminator()
+        .filter(|line| !line.starts_with(b"---"))
+    {
         text.push(line.strip_prefix(b"# ").unwrap_or(line));
     }
     text
@@ -147,7 +188,11 @@ fn set_property(node: Node, property: Property, text: Text) -> Result<()> {
         if !text.is_empty() {
             let mut all = list([]);
             node.root().descendants(true, &mut all)?;
-            let target = all.iter().rev().find(|it| it.get().anchor == text && **it != node).copied();
+            let target = all
+                .iter()
+                .rev()
+                .find(|it| it.get().anchor == text && **it != node)
+                .copied();
             node.take_children();
             let mut attributes = node.edit();
             attributes.kind = Kind::Alias;
@@ -163,7 +208,9 @@ fn set_property(node: Node, property: Property, text: Text) -> Result<()> {
         Property::Anchor | Property::Alias => attributes.anchor = text,
         Property::Style => {
             let named = STYLES.iter().find(|(name, _)| *name == as_str(&text));
-            attributes.style = named.ok_or_else(|| Error::new(format_args!("unknown style {text}")))?.1;
+            attributes.style = named
+                .ok_or_else(|| Error::new(format_args!("unknown style {text}")))?
+                .1;
             attributes.shows_tag = false;
         }
         Property::LineComment => attributes.comments.line = text,
@@ -185,7 +232,8 @@ pub(super) fn explode(node: Node, depth: usize) -> Result<()> {
     let depth = descend(depth)?;
     if node.kind() == Kind::Alias {
         let named = node.get().target;
-        let named = named.ok_or_else(|| Error::new(format_args!("unknown anchor {}", node.text())))?;
+        let named =
+            named.ok_or_else(|| Error::new(format_args!("unknown anchor {}", node.text())))?;
         let comments = node.get().comments.clone();
         update(node, named, true);
         node.edit().comments = comments;

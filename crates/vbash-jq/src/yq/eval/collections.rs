@@ -4,10 +4,10 @@ use std::cmp::Ordering;
 
 use vbash_kernel::{Buffer, Error, Lease, Result};
 
+use super::Scope;
 use super::assign::set_field;
 use super::compare::{order, sort_order};
 use super::traverse::integer;
-use super::Scope;
 use crate::yq::convert::{self, Encoding};
 use crate::yq::node::{INT, Kind, NULL, Node, Nodes, list};
 use crate::yq::syntax::Expression;
@@ -17,30 +17,48 @@ fn require_sequence(name: &str, node: Node) -> Result<()> {
     if node.kind() == Kind::Sequence {
         return Ok(());
     }
-    Err(Error::new(format_args!("{name} only supports arrays, was {}", node.tag())))
+    Err(Error::new(format_args!(
+        "{name} only supports arrays, was {}",
+        node.tag()
+    )))
 }
 
 /// A copy of `collection` that holds copies of these children.
 fn refilled<'a>(collection: Node<'a>, children: impl IntoIterator<Item = Node<'a>>) -> Node<'a> {
     let result = collection.shell();
-    children.into_iter().for_each(|child| result.push_copy(child));
+    children
+        .into_iter()
+        .for_each(|child| result.push_copy(child));
     result
 }
 
 impl<'a> Scope<'a, '_> {
     /// `argument` is `.` for a function that was given none.
-    pub(super) fn on_collection(self, name: &str, argument: &Expression, node: Node<'a>) -> Result<Option<Node<'a>>> {
+    pub(super) fn on_collection(
+        self,
+        name: &str,
+        argument: &Expression,
+        node: Node<'a>,
+    ) -> Result<Option<Node<'a>>> {
         let arena = self.arena;
         let result = match name {
             "keys" if !node.is_collection() => {
                 let tag = node.tag();
-                return Err(Error::new(format_args!("cannot get keys of {tag}, keys only works for maps and arrays")));
+                return Err(Error::new(format_args!(
+                    "cannot get keys of {tag}, keys only works for maps and arrays"
+                )));
             }
-            "keys" => return Ok(Some(arena.sequence(self.named_children(node).map(|entry| entry.0)))),
+            "keys" => {
+                return Ok(Some(
+                    arena.sequence(self.named_children(node).map(|entry| entry.0)),
+                ));
+            }
             "has" => {
                 let key = self.first(argument, node)?.unwrap_or_else(|| arena.null());
                 arena.boolean(match node.kind() {
-                    Kind::Sequence => key.is(INT) && integer(key).is_some_and(|it| it < node.len() as i64),
+                    Kind::Sequence => {
+                        key.is(INT) && integer(key).is_some_and(|it| it < node.len() as i64)
+                    }
                     _ => node.field(&key.text()).is_some(),
                 })
             }
@@ -77,7 +95,11 @@ impl<'a> Scope<'a, '_> {
             "sort" | "sort_by" => return self.sorted(argument, node).map(Some),
             "pick" | "omit" => return self.pick(name == "pick", argument, node).map(Some),
             "min" | "max" => {
-                let wanted = if name == "min" { Ordering::Less } else { Ordering::Greater };
+                let wanted = if name == "min" {
+                    Ordering::Less
+                } else {
+                    Ordering::Greater
+                };
                 let mut best = None;
                 for item in node.children() {
                     if best.is_none() || order(Some(item), best)? == Some(wanted) {
@@ -110,7 +132,11 @@ impl<'a> Scope<'a, '_> {
             "group_by" => self.groups_by(argument, node)?.standing_for(node),
             _ => {
                 let count = self.select(argument, &list(node.children()))?.len();
-                let truth = if name.starts_with("any") { count > 0 } else { count == node.len() };
+                let truth = if name.starts_with("any") {
+                    count > 0
+                } else {
+                    count == node.len()
+                };
                 self.arena.boolean(truth).standing_for(node)
             }
         })
@@ -129,7 +155,9 @@ impl<'a> Scope<'a, '_> {
     fn named_children(self, node: Node<'a>) -> impl Iterator<Item = (Node<'a>, Node<'a>)> {
         let arena = self.arena;
         let children = node.children().enumerate();
-        children.map(move |(index, child)| (child.key.get().unwrap_or_else(|| arena.count(index)), child))
+        children.map(move |(index, child)| {
+            (child.key.get().unwrap_or_else(|| arena.count(index)), child)
+        })
     }
 
     fn to_entries(self, node: Node<'a>) -> Result<Node<'a>> {
@@ -147,7 +175,8 @@ impl<'a> Scope<'a, '_> {
         let mapping = self.arena.collection(Kind::Mapping);
         for entry in entries {
             let pair = entry.field(b"key").zip(entry.field(b"value"));
-            let (key, value) = pair.ok_or_else(|| Error::new("each entry needs a 'key' and a 'value'"))?;
+            let (key, value) =
+                pair.ok_or_else(|| Error::new("each entry needs a 'key' and a 'value'"))?;
             set_field(mapping, key, value);
         }
         Ok(mapping)
@@ -156,7 +185,9 @@ impl<'a> Scope<'a, '_> {
     fn sorted(self, by: &Expression, node: Node<'a>) -> Result<Node<'a>> {
         if !node.is_collection() {
             let (path, tag) = (node.dotted_path(), node.tag());
-            return Err(Error::new(format_args!("node at path [{path}] is not an array or map (it's a {tag})")));
+            return Err(Error::new(format_args!(
+                "node at path [{path}] is not an array or map (it's a {tag})"
+            )));
         }
         let mut keyed = Buffer::new();
         for child in node.children() {
@@ -165,7 +196,9 @@ impl<'a> Scope<'a, '_> {
         let _room_to_sort = Lease::new(size_of_val(&keyed[..]))?;
         keyed.sort_by(|(a, _), (b, _)| {
             let mut orders = a.iter().zip(b.iter()).map(|(&a, &b)| sort_order(a, b));
-            orders.find(|order| order.is_ne()).unwrap_or(a.len().cmp(&b.len()))
+            orders
+                .find(|order| order.is_ne())
+                .unwrap_or(a.len().cmp(&b.len()))
         });
         Ok(refilled(node, keyed.iter().map(|entry| entry.1)))
     }
@@ -176,7 +209,9 @@ impl<'a> Scope<'a, '_> {
         let mut positions = Object::default();
         for item in node.children() {
             let key: Text = match self.first(by, item)? {
-                Some(key) if key.is_collection() => convert::write(key, Encoding::Data(crate::formats::Format::Json), 0)?,
+                Some(key) if key.is_collection() => {
+                    convert::write(key, Encoding::Data(crate::formats::Format::Json), 0)?
+                }
                 Some(key) => key.text(),
                 None => "null".into(),
             };
@@ -193,9 +228,13 @@ impl<'a> Scope<'a, '_> {
     }
 
     fn pick(self, keeps: bool, names: &Expression, node: Node<'a>) -> Result<Node<'a>> {
-        let names = self.first(names, node)?.filter(|names| names.kind() == Kind::Sequence);
+        let names = self
+            .first(names, node)?
+            .filter(|names| names.kind() == Kind::Sequence);
         let Some(names) = names.filter(|_| node.is_collection()) else {
-            return Err(Error::new("pick and omit take an array of keys, and work on maps and arrays"));
+            return Err(Error::new(
+                "pick and omit take an array of keys, and work on maps and arrays",
+            ));
         };
         let named = list(names.children().filter_map(|name| match node.kind() {
             Kind::Mapping => node.field(&name.text()),
@@ -224,7 +263,9 @@ pub(super) fn sort_keys(mapping: Node) -> Result<()> {
         let _room_to_sort = Lease::new(size_of_val(&values[..]))?;
         let name = |value: &Node| value.key.get().map(Node::text).unwrap_or_default();
         values.sort_by(|a, b| name(a)[..].cmp(&name(b)));
-        values.iter().for_each(|&value| mapping.push(value.key.get(), value));
+        values
+            .iter()
+            .for_each(|&value| mapping.push(value.key.get(), value));
     }
     Ok(())
 }

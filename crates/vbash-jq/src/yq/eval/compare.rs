@@ -69,10 +69,12 @@ pub(super) fn matches_wildcards(text: &[u8], pattern: &[u8]) -> bool {
 
 /// What `==` says: it compares the texts of scalars, and no collections.
 pub(super) fn is_equal(left: Option<Node>, right: Option<Node>) -> bool {
-    match (left, right) {
+    match (left.map(Node::resolved), right.map(Node::resolved)) {
         (Some(left), Some(right)) if left.is(NULL) => right.is(NULL),
         (Some(left), Some(right)) => {
-            left.kind() == Kind::Scalar && right.kind() == Kind::Scalar && matches_wildcards(&left.text(), &right.text())
+            left.kind() == Kind::Scalar
+                && right.kind() == Kind::Scalar
+                && matches_wildcards(&left.text(), &right.text())
         }
         _ => super::is_null(left) && super::is_null(right),
     }
@@ -83,18 +85,33 @@ pub(super) fn is_deeply_equal(left: Node, right: Node) -> bool {
         return false;
     }
     match left.kind() {
-        Kind::Sequence => left.children().zip(right.children()).all(|(a, b)| is_deeply_equal(a, b)),
-        Kind::Mapping => left.entries().all(|(key, a)| right.field(&key.text()).is_some_and(|b| is_deeply_equal(a, b))),
+        Kind::Sequence => left
+            .children()
+            .zip(right.children())
+            .all(|(a, b)| is_deeply_equal(a, b)),
+        Kind::Mapping => left.entries().all(|(key, a)| {
+            right
+                .field(&key.text())
+                .is_some_and(|b| is_deeply_equal(a, b))
+        }),
         _ => left.core_tag() == right.core_tag() && (left.is(NULL) || left.text() == right.text()),
     }
 }
 
 pub(super) fn contains(whole: Node, part: Node) -> bool {
     match whole.kind() {
-        Kind::Sequence if part.kind() != Kind::Sequence => whole.children().any(|it| contains(it, part)),
-        Kind::Sequence => part.children().all(|wanted| whole.children().any(|it| contains(it, wanted))),
+        Kind::Sequence if part.kind() != Kind::Sequence => {
+            whole.children().any(|it| contains(it, part))
+        }
+        Kind::Sequence => part
+            .children()
+            .all(|wanted| whole.children().any(|it| contains(it, wanted))),
         _ if whole.kind() != part.kind() => false,
-        Kind::Mapping => part.entries().all(|(key, wanted)| whole.field(&key.text()).is_some_and(|it| contains(it, wanted))),
+        Kind::Mapping => part.entries().all(|(key, wanted)| {
+            whole
+                .field(&key.text())
+                .is_some_and(|it| contains(it, wanted))
+        }),
         _ if whole.tag() != part.tag() => false,
         _ if whole.is(STR) => whole.text().contains_str(&*part.text()),
         _ => whole.is(NULL) || whole.text() == part.text(),
@@ -104,12 +121,14 @@ pub(super) fn contains(whole: Node, part: Node) -> bool {
 fn instant(node: Node) -> Option<jiff::Timestamp> {
     let text = node.text();
     let text = as_str(&text);
-    text.parse().or_else(|_| format!("{text}T00:00:00Z").parse()).ok()
+    text.parse()
+        .or_else(|_| format!("{text}T00:00:00Z").parse())
+        .ok()
 }
 
 /// What `<` goes by. Null is in no order with anything else.
 pub(super) fn order(left: Option<Node>, right: Option<Node>) -> Result<Option<Ordering>> {
-    let (Some(left), Some(right)) = (left, right) else {
+    let (Some(left), Some(right)) = (left.map(Node::resolved), right.map(Node::resolved)) else {
         return Ok((left.is_none() && right.is_none()).then_some(Ordering::Equal));
     };
     if let Some((a, b)) = Number::of(left).zip(Number::of(right)) {
@@ -122,13 +141,17 @@ pub(super) fn order(left: Option<Node>, right: Option<Node>) -> Result<Option<Or
         (NULL, NULL) => Ok(Some(Ordering::Equal)),
         (NULL, _) | (_, NULL) => Ok(None),
         (STR, STR) => Ok(Some(left.text()[..].cmp(&right.text()))),
-        (tag, _) => Err(Error::new(format_args!("{tag} not yet supported for comparison"))),
+        (tag, _) => Err(Error::new(format_args!(
+            "{tag} not yet supported for comparison"
+        ))),
     }
 }
 
 /// What sorting goes by: null, booleans, numbers, times, and then the texts of the rest.
 pub(super) fn sort_order(left: Node, right: Node) -> Ordering {
     tick();
+    let left = left.resolved();
+    let right = right.resolved();
     let rank = |node: Node| match as_str(&node.core_tag()) {
         NULL => 0,
         BOOL => 1 + u8::from(node.is_truthy()),
@@ -136,10 +159,12 @@ pub(super) fn sort_order(left: Node, right: Node) -> Ordering {
         TIMESTAMP if instant(node).is_some() => 4,
         _ => 5,
     };
-    rank(left).cmp(&rank(right)).then_with(|| match Number::of(left).zip(Number::of(right)) {
-        Some((a, b)) => a.compare(b),
-        None if rank(left) == 4 => instant(left).cmp(&instant(right)),
-        None if rank(left) == 5 => left.text()[..].cmp(&right.text()),
-        None => Ordering::Equal,
-    })
+    rank(left)
+        .cmp(&rank(right))
+        .then_with(|| match Number::of(left).zip(Number::of(right)) {
+            Some((a, b)) => a.compare(b),
+            None if rank(left) == 4 => instant(left).cmp(&instant(right)),
+            None if rank(left) == 5 => left.text()[..].cmp(&right.text()),
+            None => Ordering::Equal,
+        })
 }

@@ -36,7 +36,9 @@ pub(super) struct Variable<'a, 's> {
 fn groups<'a, 'n>(input: &'n [Node<'a>]) -> impl Iterator<Item = &'n [Node<'a>]> {
     let is_joint = input.iter().all(|node| node.get().is_joint);
     let empty = input.is_empty().then_some(input);
-    input.chunks(if is_joint { usize::MAX } else { 1 }).chain(empty)
+    input
+        .chunks(if is_joint { usize::MAX } else { 1 })
+        .chain(empty)
 }
 
 impl<'a> Scope<'a, '_> {
@@ -52,10 +54,13 @@ impl<'a> Scope<'a, '_> {
                 }
             }
             Expression::Literal(tag, text) => {
-                results = list((0..input.len().max(1)).map(|_| self.arena.scalar(tag, text.clone())))
+                results =
+                    list((0..input.len().max(1)).map(|_| self.arena.scalar(tag, text.clone())))
             }
-            Expression::Interpolation(_) if input.is_empty() => results.push(self.arena.string(""))?,
-Expression::Interpolation(parts) => {
+            Expression::Interpolation(_) if input.is_empty() => {
+                results.push(self.arena.string(""))?
+            }
+            Expression::Interpolation(parts) => {
                 for &node in input {
                     results.push(self.interpolate(parts, node)?)?;
                 }
@@ -67,40 +72,68 @@ Expression::Interpolation(parts) => {
             }
             Expression::Key { name, is_optional } => {
                 for &node in input {
-                    self.look_up(node, self.arena.string(name.clone()), *is_optional, &mut results)?;
+                    self.look_up(
+                        node,
+                        self.arena.string(name.clone()),
+                        *is_optional,
+                        &mut results,
+                    )?;
                 }
             }
-            Expression::Index { of, index, is_optional } => return self.index(of, index, *is_optional, input),
+            Expression::Index {
+                of,
+                index,
+                is_optional,
+            } => return self.index(of, index, *is_optional, input),
             Expression::Array(items) => {
                 for group in groups(input) {
                     let array = self.arena.sequence([]);
                     for &node in group {
-                        let scope = if node.get().is_joint { self.reading() } else { self };
-                        scope.eval(items, &[node])?.iter().for_each(|&item| array.push_copy(item));
+                        let scope = if node.get().is_joint {
+                            self.reading()
+                        } else {
+                            self
+                        };
+                        scope
+                            .eval(items, &[node])?
+                            .iter()
+                            .for_each(|&item| array.push_copy(item));
                     }
-                    results.push(if let [only] = group { array.standing_for(*only) } else { array })?;
+                    results.push(if let [only] = group {
+                        array.standing_for(*only)
+                    } else {
+                        array
+                    })?;
                 }
             }
             Expression::Object(pairs) if matches!(**pairs, Expression::Nothing) => {
-results.push(self.arena.collection(Kind::Mapping))?
-}
-Expression::Object(pairs) => {
+                results.push(self.arena.collection(Kind::Mapping))?
+            }
+            Expression::Object(pairs) => {
                 for node in input.chunks(1).chain(input.is_empty().then_some(input)) {
                     results.extend_from_slice(&self.objects(pairs, node)?)?;
                 }
             }
             Expression::Call(name, arguments) => return self.call(name, arguments, input),
-            Expression::Binary(operator, sides) => return self.binary(*operator, &sides[0], &sides[1], input),
+            Expression::Binary(operator, sides) => {
+                return self.binary(*operator, &sides[0], &sides[1], input);
+            }
         }
         Ok(results)
     }
 
     fn reading(self) -> Self {
-        Self { is_read_only: true, ..self }
+        Self {
+            is_read_only: true,
+            ..self
+        }
     }
 
     fn writing(self) -> Self {
-        Self { is_read_only: false, ..self }
+        Self {
+            is_read_only: false,
+            ..self
+        }
     }
 
     /// The first result for one node, which stays as it is.
@@ -110,14 +143,27 @@ Expression::Object(pairs) => {
 
     /// The text of that, or none.
     fn text_of(self, expression: &Expression, node: Node<'a>) -> Result<Text> {
-        Ok(self.first(expression, node)?.map(Node::text).unwrap_or_default())
+        Ok(self
+            .first(expression, node)?
+            .map(Node::text)
+            .unwrap_or_default())
     }
 
     fn holds(self, condition: &Expression, node: Node<'a>) -> Result<bool> {
-        Ok(self.reading().eval(condition, &[node])?.iter().any(|it| it.is_truthy()))
+        Ok(self
+            .reading()
+            .eval(condition, &[node])?
+            .iter()
+            .any(|it| it.is_truthy()))
     }
 
-    fn binary(self, operator: Operator, left: &Expression, right: &Expression, input: &[Node<'a>]) -> Result<Nodes<'a>> {
+    fn binary(
+        self,
+        operator: Operator,
+        left: &Expression,
+        right: &Expression,
+        input: &[Node<'a>],
+    ) -> Result<Nodes<'a>> {
         let verdict = |truth: bool, about: Option<Node<'a>>| {
             let verdict = self.arena.boolean(truth);
             Some(about.map_or(verdict, |node| verdict.standing_for(node)))
@@ -146,8 +192,16 @@ Expression::Object(pairs) => {
             }
             Operator::Or | Operator::And => {
                 let decisive = operator == Operator::Or;
-                let early = |it| if is_truthy(it) == decisive { verdict(decisive, it) } else { None };
-                self.reading().cross(left, right, input, &early, &|a, b| Ok(verdict(is_truthy(b), a)))
+                let early = |it| {
+                    if is_truthy(it) == decisive {
+                        verdict(decisive, it)
+                    } else {
+                        None
+                    }
+                };
+                self.reading().cross(left, right, input, &early, &|a, b| {
+                    Ok(verdict(is_truthy(b), a))
+                })
             }
             Operator::Alternative => {
                 let early = |it: Option<Node<'a>>| it.filter(|node| node.is_truthy());
@@ -158,15 +212,23 @@ Expression::Object(pairs) => {
                 let equal = |a, b| Ok(verdict(compare::is_equal(a, b) == wanted, a));
                 scope.cross(left, right, input, &|_| None, &equal)
             }
-            Operator::Compare(order, or_equal) => self.cross(left, right, input, &|_| None, &|a, b| {
-                let found = compare::order(a, b)?;
-                Ok(verdict(found.is_some_and(|it| it == order || (or_equal && it.is_eq())), a))
-            }),
+            Operator::Compare(order, or_equal) => {
+                self.cross(left, right, input, &|_| None, &|a, b| {
+                    let found = compare::order(a, b)?;
+                    Ok(verdict(
+                        found.is_some_and(|it| it == order || (or_equal && it.is_eq())),
+                        a,
+                    ))
+                })
+            }
             Operator::Arithmetic(operation) => {
                 let calculate = |a, b| arithmetic::calculate(operation, a, b);
-                self.reading().cross(left, right, input, &|_| None, &calculate)
+                self.reading()
+                    .cross(left, right, input, &|_| None, &calculate)
             }
-            Operator::Bind { .. } => Err(Error::new("a variable needs a pipe after it: EXPRESSION as $x | ...")),
+            Operator::Bind { .. } => Err(Error::new(
+                "a variable needs a pipe after it: EXPRESSION as $x | ...",
+            )),
             Operator::Pair => Err(Error::new("':' belongs in {} or in a slice")),
             Operator::Block => Err(Error::new("';' belongs between a function's arguments")),
         }
@@ -199,15 +261,35 @@ Expression::Object(pairs) => {
         Ok(results)
     }
 
-    fn with_variable(self, name: &Expression, value: &[Node<'a>], body: &Expression, input: &[Node<'a>]) -> Result<Nodes<'a>> {
+    fn with_variable(
+        self,
+        name: &Expression,
+        value: &[Node<'a>],
+        body: &Expression,
+        input: &[Node<'a>],
+    ) -> Result<Nodes<'a>> {
         let Expression::Variable(name) = name else {
             return Err(Error::new("'as' needs the name of a variable, such as $x"));
         };
-        let variable = Variable { name, value, outer: self.variables };
-        Scope { variables: Some(&variable), ..self }.eval(body, input)
+        let variable = Variable {
+            name,
+            value,
+            outer: self.variables,
+        };
+        Scope {
+            variables: Some(&variable),
+            ..self
+        }
+        .eval(body, input)
     }
 
-    fn bind(self, [source, name]: &[Expression; 2], is_reference: bool, body: &Expression, input: &[Node<'a>]) -> Result<Nodes<'a>> {
+    fn bind(
+        self,
+        [source, name]: &[Expression; 2],
+        is_reference: bool,
+        body: &Expression,
+        input: &[Node<'a>],
+    ) -> Result<Nodes<'a>> {
         let mut results = Nodes::new();
         for group in groups(input) {
             let values = self.reading().eval(source, group)?;
@@ -222,9 +304,20 @@ Expression::Object(pairs) => {
         Ok(results)
     }
 
-    fn reduce(self, left: &Expression, right: &Expression, input: &[Node<'a>]) -> Result<Nodes<'a>> {
-        let (Expression::Binary(Operator::Bind { .. }, binding), Expression::Binary(Operator::Block, block)) = (left, right) else {
-            return Err(Error::new("write ireduce as: ITEMS as $item ireduce (START; STEP)"));
+    fn reduce(
+        self,
+        left: &Expression,
+        right: &Expression,
+        input: &[Node<'a>],
+    ) -> Result<Nodes<'a>> {
+        let (
+            Expression::Binary(Operator::Bind { .. }, binding),
+            Expression::Binary(Operator::Block, block),
+        ) = (left, right)
+        else {
+            return Err(Error::new(
+                "write ireduce as: ITEMS as $item ireduce (START; STEP)",
+            ));
         };
         let items = self.eval(&binding[0], input)?;
         let mut total = self.eval(&block[0], input)?;
@@ -259,7 +352,11 @@ Expression::Object(pairs) => {
             let mut extended = Nodes::new();
             for &object in objects.iter() {
                 for &(key, value) in entries.iter() {
-                    let object = if entries.len() > 1 { object.copy() } else { object };
+                    let object = if entries.len() > 1 {
+                        object.copy()
+                    } else {
+                        object
+                    };
                     assign::set_field(object, key, value);
                     extended.push(object)?;
                 }
@@ -268,7 +365,10 @@ Expression::Object(pairs) => {
         }
         if let [source] = input {
             let origin = source.root().get().origin;
-            objects.iter().filter(|it| it.len() > 0).for_each(|object| object.edit().origin = origin);
+            objects
+                .iter()
+                .filter(|it| it.len() > 0)
+                .for_each(|object| object.edit().origin = origin);
         }
         Ok(objects)
     }
@@ -278,7 +378,9 @@ fn gives_input(expression: &Expression) -> bool {
     use Operator::{Assign, Pipe, SetProperty, Union, Update};
     match expression {
         Expression::Binary(Pipe | Union, sides) => sides.iter().all(gives_input),
-        Expression::Binary(operator, _) => matches!(operator, Assign { .. } | SetProperty { .. } | Update(_)),
+        Expression::Binary(operator, _) => {
+            matches!(operator, Assign { .. } | SetProperty { .. } | Update(_))
+        }
         Expression::Call(name, _) => ["del", "with", "explode", "sort_keys"].contains(name),
         other => matches!(other, Expression::Identity),
     }

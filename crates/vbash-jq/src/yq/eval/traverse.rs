@@ -13,10 +13,20 @@ pub(super) fn integer(node: Node) -> Option<i64> {
 }
 
 impl<'a> Scope<'a, '_> {
-    pub(super) fn look_up(self, node: Node<'a>, key: Node<'a>, is_optional: bool, found: &mut Nodes<'a>) -> Result<()> {
+    pub(super) fn look_up(
+        self,
+        node: Node<'a>,
+        key: Node<'a>,
+        is_optional: bool,
+        found: &mut Nodes<'a>,
+    ) -> Result<()> {
         let node = node.resolved();
         if node.is(NULL) && !self.is_read_only {
-            node.become_empty(if key.is(INT) { Kind::Sequence } else { Kind::Mapping });
+            node.become_empty(if key.is(INT) {
+                Kind::Sequence
+            } else {
+                Kind::Mapping
+            });
         }
         match node.kind() {
             Kind::Mapping => self.look_up_key(node, key, found),
@@ -41,7 +51,11 @@ impl<'a> Scope<'a, '_> {
         }
         let count = found.len();
         for &value in mapping.merged_children(0)?.iter() {
-            if value.key.get().is_some_and(|key| matches_wildcards(&key.get().text, &name)) {
+            if value
+                .key
+                .get()
+                .is_some_and(|key| matches_wildcards(&key.get().text, &name))
+            {
                 // Of a key that is there twice, the last counts.
                 if !name.contains(&b'*') && !name.contains(&b'?') {
                     found.truncate(count);
@@ -51,7 +65,11 @@ impl<'a> Scope<'a, '_> {
         }
         if found.len() == count && !self.is_read_only {
             let value = self.arena.null();
-            grow(mapping, Some(self.arena.scalar(as_str(&key.tag()), name)), value);
+            grow(
+                mapping,
+                Some(self.arena.scalar(as_str(&key.tag()), name)),
+                value,
+            );
             found.push(value)?;
         }
         Ok(())
@@ -59,13 +77,22 @@ impl<'a> Scope<'a, '_> {
 
     fn item(self, sequence: Node<'a>, index: i64) -> Result<Node<'a>> {
         let size = sequence.len();
-        let position = if index < 0 { index.saturating_add(size as i64) } else { index };
-        let position = usize::try_from(position)
-            .map_err(|_| Error::new(format_args!("index [{index}] out of range, array size is {size}")))?;
+        let position = if index < 0 {
+            index.saturating_add(size as i64)
+        } else {
+            index
+        };
+        let position = usize::try_from(position).map_err(|_| {
+            Error::new(format_args!(
+                "index [{index}] out of range, array size is {size}"
+            ))
+        })?;
         while sequence.len() <= position && !self.is_read_only {
             grow(sequence, None, self.arena.null());
         }
-        Ok(sequence.child(position).unwrap_or_else(|| self.arena.null()))
+        Ok(sequence
+            .child(position)
+            .unwrap_or_else(|| self.arena.null()))
     }
 
     /// What `.[]` gives.
@@ -78,16 +105,28 @@ impl<'a> Scope<'a, '_> {
     }
 
     /// `of[index]`, where the index is evaluated on the same input as `of`.
-    pub(super) fn index(self, of: &Expression, index: &Expression, is_optional: bool, input: &[Node<'a>]) -> Result<Nodes<'a>> {
+    pub(super) fn index(
+        self,
+        of: &Expression,
+        index: &Expression,
+        is_optional: bool,
+        input: &[Node<'a>],
+    ) -> Result<Nodes<'a>> {
         let mut found = Nodes::new();
         for group in super::groups(input) {
             for &node in self.eval(of, group)?.iter() {
                 tick()?;
                 match index {
                     Expression::Nothing => found.extend_from_slice(&self.splat(node)?)?,
-                    Expression::Binary(Operator::Pair, bounds) => found.push(self.slice(node.resolved(), bounds)?)?,
+                    Expression::Binary(Operator::Pair, bounds) => {
+                        found.push(self.slice(node.resolved(), bounds)?)?
+                    }
                     _ => {
-                        for &key in self.reading().eval(index, &group[..group.len().min(1)])?.iter() {
+                        for &key in self
+                            .reading()
+                            .eval(index, &group[..group.len().min(1)])?
+                            .iter()
+                        {
                             self.look_up(node, key, is_optional, &mut found)?;
                         }
                     }
@@ -99,7 +138,11 @@ impl<'a> Scope<'a, '_> {
 
     fn slice(self, node: Node<'a>, [start, end]: &[Expression; 2]) -> Result<Node<'a>> {
         let is_text = node.kind() == Kind::Scalar && !node.is(NULL);
-        let size = if is_text { node.text().char_count() } else { node.len() } as i64;
+        let size = if is_text {
+            node.text().char_count()
+        } else {
+            node.len()
+        } as i64;
         let bound = |expression| match self.first(expression, node)?.and_then(integer) {
             Some(index @ ..0) => Ok(index.saturating_add(size).max(0) as usize),
             Some(index) => Ok(index.min(size) as usize),

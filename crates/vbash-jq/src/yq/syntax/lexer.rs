@@ -87,7 +87,10 @@ impl<'t> Lexer<'t> {
             && let Some(is_relative) = self.assignment()
         {
             let clobbers_tags = self.rest.starts_with("c ") && self.eat("c");
-            return Ok(Token::Operator(Operator::Assign { is_relative, clobbers_tags }));
+            return Ok(Token::Operator(Operator::Assign {
+                is_relative,
+                clobbers_tags,
+            }));
         }
         if let Some(&(_, operator)) = SYMBOLS.iter().find(|(symbol, _)| self.eat(symbol)) {
             return Ok(Token::Operator(operator));
@@ -103,7 +106,9 @@ impl<'t> Lexer<'t> {
             '"' => Token::Term(self.string()?),
             '~' => Token::Term(Expression::Literal(NULL, "~".into())),
             '$' => match self.take_while(|it| is_in_word(it) || it == '-') {
-                "ENV" | "__loc__" | "" => return Err(invalid("use env(NAME) for a variable of the environment")),
+                "ENV" | "__loc__" | "" => {
+                    return Err(invalid("use env(NAME) for a variable of the environment"));
+                }
                 name => Token::Term(Expression::Variable(name.into())),
             },
             _ => return Err(invalid(format_args!("unexpected {first}"))),
@@ -112,7 +117,10 @@ impl<'t> Lexer<'t> {
 
     /// Takes `=` or `|=`, and tells whether it was the latter.
     fn assignment(&mut self) -> Option<bool> {
-        [("|=", true), ("=", false)].into_iter().find(|(symbol, _)| self.eat(symbol)).map(|it| it.1)
+        [("|=", true), ("=", false)]
+            .into_iter()
+            .find(|(symbol, _)| self.eat(symbol))
+            .map(|it| it.1)
     }
 
     fn multiplication(&mut self) -> Operator {
@@ -125,7 +133,11 @@ impl<'t> Lexer<'t> {
             only_new: flags.contains('n'),
             clobbers_tags: flags.contains('c'),
         });
-        if assigns { Operator::Update(merge) } else { Operator::Arithmetic(merge) }
+        if assigns {
+            Operator::Update(merge)
+        } else {
+            Operator::Arithmetic(merge)
+        }
     }
 
     fn number(&mut self) -> Parsed<Token> {
@@ -145,22 +157,29 @@ impl<'t> Lexer<'t> {
     /// What follows a dot.
     fn path(&mut self) -> Parsed<Expression> {
         if self.eat(".") {
-            return Ok(Expression::Recurse { with_keys: self.eat(".") });
+            return Ok(Expression::Recurse {
+                with_keys: self.eat("."),
+            });
         }
         if self.eat("\"") {
             let name = self.take_while(|it| it != '"');
             if !self.eat("\"") {
                 return Err(invalid("a quote is missing"));
             }
-            return Ok(Expression::Key { name: name.into(), is_optional: self.eat("?") });
+            return Ok(Expression::Key {
+                name: name.into(),
+                is_optional: self.eat("?"),
+            });
         }
-        Ok(match self.take_while(|it| !it.is_whitespace() && !";{}:[],|.()=!".contains(it)) {
-            "" => Expression::Identity,
-            name => Expression::Key {
-                name: name.strip_suffix('?').unwrap_or(name).into(),
-                is_optional: name.ends_with('?'),
+        Ok(
+            match self.take_while(|it| !it.is_whitespace() && !";{}:[],|.()=!".contains(it)) {
+                "" => Expression::Identity,
+                name => Expression::Key {
+                    name: name.strip_suffix('?').unwrap_or(name).into(),
+                    is_optional: name.ends_with('?'),
+                },
             },
-        })
+        )
     }
 
     /// What follows a quote.
@@ -221,25 +240,36 @@ impl<'t> Lexer<'t> {
                 return Err(invalid(") is missing"));
             }
             let name = ["env", "strenv"].into_iter().find(|name| *name == word);
-            return Ok(Token::Term(Expression::Call(name.unwrap_or("envsubst"), vec![argument])));
+            return Ok(Token::Term(Expression::Call(
+                name.unwrap_or("envsubst"),
+                vec![argument],
+            )));
         }
         self.rest = self.rest.trim_start();
         if let Some(property) = Property::named(word)
             && !self.rest.starts_with("==")
             && let Some(is_relative) = self.assignment()
         {
-            return Ok(Token::Operator(Operator::SetProperty { property, is_relative }));
+            return Ok(Token::Operator(Operator::SetProperty {
+                property,
+                is_relative,
+            }));
         }
         Ok(match (word, implied_tag(word)) {
             ("or", _) => Token::Operator(Operator::Or),
             ("and", _) => Token::Operator(Operator::And),
             ("ireduce", _) => Token::Operator(Operator::Reduce),
-            ("as" | "ref", _) => Token::Operator(Operator::Bind { is_reference: word == "ref" }),
+            ("as" | "ref", _) => Token::Operator(Operator::Bind {
+                is_reference: word == "ref",
+            }),
             (_, tag @ (NULL | BOOL)) => Token::Term(Expression::Literal(tag, word.into())),
             _ if names::is_unsupported(word) => {
                 return Err(Error::new(format_args!("{word} is not supported")).into());
             }
-            _ => Token::Function(names::function(word).ok_or_else(|| invalid(format_args!("unknown name {word}")))?),
+            _ => Token::Function(
+                names::function(word)
+                    .ok_or_else(|| invalid(format_args!("unknown name {word}")))?,
+            ),
         })
     }
 }

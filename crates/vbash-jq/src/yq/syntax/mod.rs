@@ -47,13 +47,22 @@ pub(crate) struct Program {
 pub(super) enum Expression {
     Identity,
     Nothing,
-    Recurse { with_keys: bool },
+    Recurse {
+        with_keys: bool,
+    },
     /// A tag and a text.
     Literal(&'static str, Text),
     Interpolation(Vec<Expression>),
     Variable(Text),
-    Key { name: Text, is_optional: bool },
-    Index { of: Box<Expression>, index: Box<Expression>, is_optional: bool },
+    Key {
+        name: Text,
+        is_optional: bool,
+    },
+    Index {
+        of: Box<Expression>,
+        index: Box<Expression>,
+        is_optional: bool,
+    },
     Array(Box<Expression>),
     Object(Box<Expression>),
     Call(&'static str, Vec<Expression>),
@@ -88,9 +97,17 @@ pub(super) enum Operator {
     And,
     Pipe,
     Reduce,
-    Bind { is_reference: bool },
-    Assign { is_relative: bool, clobbers_tags: bool },
-    SetProperty { property: Property, is_relative: bool },
+    Bind {
+        is_reference: bool,
+    },
+    Assign {
+        is_relative: bool,
+        clobbers_tags: bool,
+    },
+    SetProperty {
+        property: Property,
+        is_relative: bool,
+    },
     Update(Arithmetic),
     Equal(bool),
     /// It holds for this order, and perhaps for equal values.
@@ -158,7 +175,10 @@ impl Parser {
         vbash_kernel::tick()?;
         self.depth += 1;
         if self.depth > MAX_NESTING {
-            return Err(Error::new(format_args!("the expression nests more than {MAX_NESTING} levels deep")).into());
+            return Err(Error::new(format_args!(
+                "the expression nests more than {MAX_NESTING} levels deep"
+            ))
+            .into());
         }
         Ok(())
     }
@@ -171,7 +191,8 @@ impl Parser {
             && operator.precedence() >= loosest
         {
             self.tokens.pop();
-            let is_open_slice = operator == Operator::Pair && matches!(self.tokens.last(), Some(Token::Mark(']')));
+            let is_open_slice =
+                operator == Operator::Pair && matches!(self.tokens.last(), Some(Token::Mark(']')));
             let right = if is_open_slice {
                 Expression::Call("length", Vec::new())
             } else {
@@ -204,7 +225,9 @@ impl Parser {
         loop {
             self.descend()?;
             term = match self.tokens.last() {
-                Some(Token::Term(Expression::Key { .. })) => binary(Operator::Pipe, term, self.term()?),
+                Some(Token::Term(Expression::Key { .. })) => {
+                    binary(Operator::Pipe, term, self.term()?)
+                }
                 Some(Token::Term(Expression::Identity)) if self.is_before_index() => {
                     self.tokens.pop();
                     term
@@ -243,8 +266,10 @@ impl Parser {
             let mut rest = self.enclosed(')')?;
             // sub's two arguments may be separated by a comma too.
             while let Expression::Binary(operator, _) = &rest
-                && (*operator == Operator::Block || (*operator == Operator::Union && function.name == "sub"))
-                && let Expression::Binary(_, sides) = std::mem::replace(&mut rest, Expression::Nothing)
+                && (*operator == Operator::Block
+                    || (*operator == Operator::Union && function.name == "sub"))
+                && let Expression::Binary(_, sides) =
+                    std::mem::replace(&mut rest, Expression::Nothing)
             {
                 let [first, others] = *sides;
                 arguments.push(first);
@@ -253,7 +278,11 @@ impl Parser {
             arguments.push(rest);
         }
         if !function.arity.contains(&arguments.len()) {
-            return Err(invalid(format_args!("{} does not take {} arguments", function.name, arguments.len())));
+            return Err(invalid(format_args!(
+                "{} does not take {} arguments",
+                function.name,
+                arguments.len()
+            )));
         }
         Ok(Expression::Call(function.name, arguments))
     }

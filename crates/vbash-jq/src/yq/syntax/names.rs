@@ -47,12 +47,18 @@ fn is_same(name: &str, word: &str) -> bool {
 
 pub(super) fn function(word: &str) -> Option<&'static Function> {
     FUNCTIONS.iter().find(|function| {
-        is_same(function.name, word) || function.synonyms.split_whitespace().any(|it| is_same(it, word))
+        is_same(function.name, word)
+            || function
+                .synonyms
+                .split_whitespace()
+                .any(|it| is_same(it, word))
     })
 }
 
 pub(super) fn is_unsupported(word: &str) -> bool {
-    UNSUPPORTED.split_whitespace().any(|name| is_same(name, word))
+    UNSUPPORTED
+        .split_whitespace()
+        .any(|name| is_same(name, word))
 }
 
 /// What `.a style = "double"` and its like set.
@@ -70,16 +76,18 @@ pub(in crate::yq) enum Property {
 
 impl Property {
     pub(in crate::yq) fn named(word: &str) -> Option<Self> {
-        Some(match function(word).map_or(word, |function| function.name) {
-            "tag" => Self::Tag,
-            "style" => Self::Style,
-            "anchor" => Self::Anchor,
-            "alias" => Self::Alias,
-            "head_comment" => Self::HeadComment,
-            "line_comment" => Self::LineComment,
-            "foot_comment" => Self::FootComment,
-            "comments" => Self::Comments,
-            _ => return None,
-        })
+        Some(
+            match function(word).map_or(word, |function| function.name) {
+                "tag" => Self::Tag,
+                "style" => Self::Style,
+                "anchor" => Self::Anchor,
+                "alias" => Self::Alias,
+                "head_comment" => Self::HeadComment,
+                "line_comment" => Self::LineComment,
+                "foot_comment" => Self::FootComment,
+                "comments" => Self::Comments,
+                _ => return None,
+            },
+        )
     }
 }

@@ -80,7 +80,12 @@ impl Gap {
     /// `fresh` are the nodes that begin at the next token or before it, outermost first.
     pub(super) fn attach<'a>(&self, previous: Option<Node<'a>>, fresh: &[Node<'a>]) {
         let entries = || fresh.iter().copied().filter(|&node| is_entry(node));
-        let head_of = |dashes: usize| entries().nth(dashes).or(entries().next_back()).or(fresh.last().copied());
+        let head_of = |dashes: usize| {
+            entries()
+                .nth(dashes)
+                .or(entries().next_back())
+                .or(fresh.last().copied())
+        };
         self.attach_line_comment(previous, head_of(0));
 
         // Below `key:`, a comment heads the value, unless there is none.
@@ -97,8 +102,12 @@ impl Gap {
             may_be_foot &= block.dashes == 0 && (is_indented || (touches && block.precedes_blank));
             match (previous, head_of(block.dashes)) {
                 (Some(previous), head) if may_be_foot || head.is_none() => {
-                    let entry = if is_indented { innermost } else { entry_at(previous, block.column) };
-add_foot(entry.unwrap_or(previous), block)
+                    let entry = if is_indented {
+                        innermost
+                    } else {
+                        entry_at(previous, block.column)
+                    };
+                    add_foot(entry.unwrap_or(previous), block)
                 }
                 (_, Some(head)) => {
                     let text = &mut head.edit().comments.head;
@@ -116,7 +125,7 @@ add_foot(entry.unwrap_or(previous), block)
         for (index, block) in self.blocks.iter().enumerate() {
             is_inside &= block.column > 0 || (index == 0 && !block.follows_blank);
             let column = if block.column > 0 { usize::MAX } else { 0 };
-let entry = previous.and_then(|previous| entry_at(previous, column));
+            let entry = previous.and_then(|previous| entry_at(previous, column));
             add_foot(entry.filter(|_| is_inside).unwrap_or(root), block);
         }
     }
@@ -132,7 +141,11 @@ let entry = previous.and_then(|previous| entry_at(previous, column));
 }
 
 fn is_entry(node: Node) -> bool {
-    node.is_key.get() || node.parent.get().is_some_and(|parent| parent.kind() == Kind::Sequence)
+    node.is_key.get()
+        || node
+            .parent
+            .get()
+            .is_some_and(|parent| parent.kind() == Kind::Sequence)
 }
 
 /// The innermost key or item around `node` that is indented no further than `column`.

@@ -8,9 +8,9 @@ use vbash_kernel::{Buffer, Error, Result};
 use super::comments::Gap;
 use super::scalar::implied_tag;
 use crate::Text;
-use crate::formats::yaml::{Source, each_event};
 use crate::formats::descend;
-use crate::yq::node::{Arena, Kind, Node, Nodes, STR, Style};
+use crate::formats::yaml::{Source, parse};
+use crate::yq::node::{Arena, Kind, Node, Nodes, STR, Style, as_str};
 
 /// Splits off the comments, blank lines, directives and `---` at the top.
 pub(in crate::yq) fn split_leading(text: &str) -> (&str, &str) {
@@ -29,6 +29,46 @@ pub(in crate::yq) fn split_leading(text: &str) -> (&str, &str) {
 
 /// The root of each document.
 pub(in crate::yq) fn read<'a>(arena: &'a Arena<'a>, text: &str) -> Result<Nodes<'a>> {
+    match read_strictly(arena, text) {
+        Err(Error::Failure(_)) => {}
+        documents => return documents,
+    }
+    let mut mended = None::<Text>;
+    loop {
+        let text = mended.as_ref().map_or(text, as_str);
+        let mut shallow_line = None;
+        let checked = parse(
+            text,
+            |_, _| Ok(()),
+            |error| {
+                if error.info() == "invalid indentation" {
+                    shallow_line = Some(error.marker().line());
+                }
+            },
+        );
+        match shallow_line.and_then(|line| indent_line(text, line)) {
+            Some(text) => mended = Some(text),
+            None => return checked.and_then(|()| read_strictly(arena, text)),
+        }
+    }
+}
+
+/// yq lets a line within brackets, such as the closing one, be indented less than YAML does. This moves it to the
+/// right of every line above, unless it is there already.
+fn indent_line(text: &str, number: usize) -> Option<Text> {
+    crate::tick_bytes(text.len());
+    let above = || text.split_inclusive('\n').take(number - 1);
+    let indentation = |line: &str| line.len() - line.trim_start_matches([' ', '-']).len();
+    let (before, after) = text.split_at(above().map(str::len).sum());
+    let wanted = above().map(indentation).max()? + 1;
+    let missing = wanted.checked_sub(after.len() - after.trim_start_matches(' ').len() + 1)? + 1;
+    let mut mended = Text::from(before);
+    mended.push(&Text::from(" ").repeated(missing));
+    mended.push(after.as_bytes());
+    Some(mended)
+}
+
+fn read_strictly<'a>(arena: &'a Arena<'a>, text: &str) -> Result<Nodes<'a>> {
     let mut builder = Builder {
         arena,
         source: Source::new(text),
@@ -40,7 +80,7 @@ pub(in crate::yq) fn read<'a>(arena: &'a Arena<'a>, text: &str) -> Result<Nodes<
         previous: None,
         fresh: Nodes::new(),
     };
-    each_event(text, |event, span| builder.event(event, span))?;
+    parse(text, |event, span| builder.event(event, span), |_| {})?;
     for (node, name) in builder.anchored.iter().zip(builder.anchor_names.iter()) {
         node.edit().anchor = name.clone();
     }
@@ -89,13 +129,17 @@ impl<'a> Builder<'a, '_> {
                     _ => (Kind::Mapping, '{'),
                 };
                 let node = self.arena.collection(kind);
-                let is_in_flow = self.open.last().is_some_and(|open| open.0.get().style == Style::Flow);
+                let is_in_flow = self
+                    .open
+                    .last()
+                    .is_some_and(|open| open.0.get().style == Style::Flow);
                 self.add(node, anchor, tag.as_deref(), span)?;
                 self.open.push((node, None))?;
                 if kind == Kind::Sequence && (anchor > 0 || tag.is_some()) {
                     // Comments go by the column of its dashes.
                     let before = &self.source.text[..bytes.start];
-                    node.edit().origin.column = before.len() + 1 - before.rfind('\n').map_or(0, |at| at + 1);
+                    node.edit().origin.column =
+                        before.len() + 1 - before.rfind('\n').map_or(0, |at| at + 1);
                 }
                 if written.starts_with(bracket) || is_in_flow {
                     node.edit().style = Style::Flow;
@@ -120,7 +164,9 @@ impl<'a> Builder<'a, '_> {
                 if self.open.iter().any(|open| Some(open.0) == target) {
                     return Err(Error::new("the alias is inside what it names"));
                 }
-                let node = self.arena.scalar("", written.trim().trim_start_matches('*'));
+                let node = self
+                    .arena
+                    .scalar("", written.trim().trim_start_matches('*'));
                 node.edit().kind = Kind::Alias;
                 node.edit().target = target;
                 self.add(node, 0, None, span)?;
@@ -134,7 +180,11 @@ impl<'a> Builder<'a, '_> {
                     ScalarStyle::Literal => Style::Literal,
                     ScalarStyle::Folded => Style::Folded,
                 };
-                let implied = if style == Style::Plain { implied_tag(&text) } else { STR };
+                let implied = if style == Style::Plain {
+                    implied_tag(&text)
+                } else {
+                    STR
+                };
                 let node = self.arena.scalar(implied, &*text);
                 node.edit().style = style;
                 self.add(node, anchor, tag.as_deref(), span)?;
@@ -144,12 +194,16 @@ impl<'a> Builder<'a, '_> {
                 }
                 if matches!(style, Style::Literal | Style::Folded) {
                     let header = written.lines().next().unwrap_or_default();
-                    node.edit().comments.line = header.find('#').map_or("", |at| &header[at..]).into();
+                    node.edit().comments.line =
+                        header.find('#').map_or("", |at| &header[at..]).into();
                 }
             }
             Event::DocumentEnd => {
                 let gap = self.gap(bytes.start)?;
-                if let Some(&root) = self.documents.last() {
+                // An empty document is printed without comments, so the one before it gets them.
+                let is_empty = |root: &&Node| root.kind() == Kind::Scalar && root.text().is_empty();
+                let mut roots = self.documents.iter().rev().inspect(|_| crate::tick());
+                if let Some(&root) = roots.find(|root| !is_empty(root)).or(self.documents.last()) {
                     gap.attach_at_end(root, self.previous);
                 }
                 self.previous = None;
@@ -171,7 +225,11 @@ impl<'a> Builder<'a, '_> {
         attributes.origin.line = span.start.line();
         attributes.origin.column = span.start.col() + 1;
         if let Some(tag) = tag {
-            let handle = if tag.is_yaml_core_schema() { "!!" } else { &tag.handle };
+            let handle = if tag.is_yaml_core_schema() {
+                "!!"
+            } else {
+                &tag.handle
+            };
             attributes.tag = handle.into();
             attributes.tag.push(tag.suffix.as_bytes());
             attributes.shows_tag = true;

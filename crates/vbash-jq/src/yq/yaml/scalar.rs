@@ -3,7 +3,8 @@
 use crate::yq::node::{BOOL, FLOAT, INT, MERGE, NULL, STR, Style, TIMESTAMP};
 
 pub(in crate::yq) fn implied_tag(text: &str) -> &'static str {
-    let starts_as_number = text.starts_with(|first: char| first.is_ascii_digit() || "+-.".contains(first));
+    let starts_as_number =
+        text.starts_with(|first: char| first.is_ascii_digit() || "+-.".contains(first));
     match text {
         "" | "~" | "null" | "Null" | "NULL" => NULL,
         "true" | "True" | "TRUE" | "false" | "False" | "FALSE" => BOOL,
@@ -36,7 +37,11 @@ pub(in crate::yq) fn parse_float(text: &str) -> Option<f64> {
         ".inf" | ".Inf" | ".INF" if text.starts_with('-') => Some(f64::NEG_INFINITY),
         ".inf" | ".Inf" | ".INF" => Some(f64::INFINITY),
         ".nan" | ".NaN" | ".NAN" => Some(f64::NAN),
-        _ => text.replace('_', "").parse().ok().filter(|it: &f64| it.is_finite()),
+        _ => text
+            .replace('_', "")
+            .parse()
+            .ok()
+            .filter(|it: &f64| it.is_finite()),
     }
 }
 
@@ -57,7 +62,9 @@ fn is_timestamp(text: &str) -> bool {
 /// Whether YAML 1.1 takes it for true or false.
 pub(in crate::yq) fn is_old_boolean(text: &[u8]) -> bool {
     let words = ["y", "yes", "n", "no", "on", "off"];
-    words.iter().any(|word| text.eq_ignore_ascii_case(word.as_bytes()))
+    words
+        .iter()
+        .any(|word| text.eq_ignore_ascii_case(word.as_bytes()))
 }
 
 pub(super) fn is_printable(character: char) -> bool {
@@ -68,7 +75,8 @@ pub(super) fn is_printable(character: char) -> bool {
 
 /// The style that is nearest to `wanted` and can hold `text`.
 pub(super) fn possible_style(text: &str, wanted: Style, is_in_flow: bool, is_key: bool) -> Style {
-    let needs_escapes = text.contains(" \n") || !text.chars().all(|it| it == '\t' || is_printable(it));
+    let needs_escapes =
+        text.contains(" \n") || !text.chars().all(|it| it == '\t' || is_printable(it));
     let has_lines = text.contains('\n');
     match wanted {
         _ if needs_escapes || (has_lines && is_key) => Style::Double,

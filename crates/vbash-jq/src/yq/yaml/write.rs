@@ -24,6 +24,8 @@ struct Writer {
     /// A blank line follows a foot comment if the next line is indented as far.
     foot_indent: Option<usize>,
     column: usize,
+    /// The column of the latest key or dash.
+    entry_column: usize,
     depth: usize,
 }
 
@@ -42,7 +44,11 @@ pub(in crate::yq) fn write(root: Node, step: usize, is_compact: bool) -> Result<
     };
     let comments = root.get().comments.clone();
     writer.comment_lines(&comments.head, 0);
-    writer.node(root, if is_block(root) { 0 } else { writer.step }, &comments.line)?;
+    writer.node(
+        root,
+        if is_block(root) { 0 } else { writer.step },
+        &comments.line,
+    )?;
     writer.foot_indent = None;
     writer.comment_lines(&comments.foot, 0);
     if writer.column > 0 || writer.text.is_empty() {
@@ -129,6 +135,7 @@ impl Writer {
         self.properties(node, false);
         self.line_comment(comment, indent);
         for child in node.children() {
+            self.entry_column = indent;
             match child.key.get() {
                 Some(key) => self.entry(key, child, indent)?,
                 None => {
@@ -162,12 +169,17 @@ impl Writer {
             self.put(if key.kind() == Kind::Alias { " " } else { "" });
         }
         self.put(":");
+        self.entry_column = indent;
 
         let mut inner = (indent / self.step + 1) * self.step;
         if self.is_compact && is_block(value) && value.kind() == Kind::Sequence {
             inner = inner.saturating_sub(2).max(indent);
         }
-        let comment = if of_value.line.is_empty() { &of_key.line } else { &of_value.line };
+        let comment = if of_value.line.is_empty() {
+            &of_key.line
+        } else {
+            &of_value.line
+        };
         if is_block(value) && value.get().anchor.is_empty() && !value.has_custom_tag() {
             self.line_comment(comment, inner);
             self.comment_lines(&of_value.head, inner);
@@ -195,7 +207,13 @@ impl Writer {
         }
     }
 
-    fn inline(&mut self, node: Node, indent: usize, is_in_flow: bool, comment: &[u8]) -> Result<()> {
+    fn inline(
+        &mut self,
+        node: Node,
+        indent: usize,
+        is_in_flow: bool,
+        comment: &[u8],
+    ) -> Result<()> {
         match node.kind() {
             Kind::Scalar => return self.scalar(node, indent, is_in_flow, comment),
             Kind::Alias => {
@@ -225,9 +243,16 @@ impl Writer {
                 self.put(if key.kind() == Kind::Alias { " :" } else { ":" });
             }
             self.inline(child, indent + self.step, true, b"")?;
-            let commented = if child.get().comments.line.is_empty() { first } else { child };
+            let commented = if child.get().comments.line.is_empty() {
+                first
+            } else {
+                child
+            };
             let comment = commented.get().comments.line.clone();
-            if index + 1 < node.len() || !comment.is_empty() || !first.get().comments.foot.is_empty() {
+            if index + 1 < node.len()
+                || !comment.is_empty()
+                || !first.get().comments.foot.is_empty()
+            {
                 self.put(",");
             }
             self.line_comment(&comment, indent);
@@ -241,7 +266,13 @@ impl Writer {
         Ok(())
     }
 
-    fn scalar(&mut self, node: Node, indent: usize, is_in_flow: bool, comment: &[u8]) -> Result<()> {
+    fn scalar(
+        &mut self,
+        node: Node,
+        indent: usize,
+        is_in_flow: bool,
+        comment: &[u8],
+    ) -> Result<()> {
         let text = node.text();
         let mut text = as_str(&text);
         if text.is_empty() && node.is(NULL) && is_in_flow {
@@ -311,11 +342,8 @@ impl Writer {
 
     fn block_scalar(&mut self, text: &str, style: Style, indent: usize, comment: &[u8]) {
         self.word(if style == Style::Folded { ">" } else { "|" });
-        if text.starts_with([' ', '\n', '\t']) {
-            let line_start = self.text.len() - self.column;
-            let outer = self.text[line_start..].iter().take_while(|it| b" -".contains(it)).count();
-            // The number is relative to the key, or else to the last dash.
-            self.put(if indent > outer { indent - outer } else { 2 }.to_string());
+        if text.trim_start_matches('\n').starts_with([' ', '\t']) {
+            self.put((indent - self.entry_column).to_string());
         }
         let keeps_ends = text == "\n" || text.ends_with("\n\n");
         self.put(match text.ends_with('\n') {
@@ -327,7 +355,9 @@ impl Writer {
         if self.column > 0 {
             self.line_break();
         }
-        let folds = |line: &str| style == Style::Folded && !line.is_empty() && !line.starts_with([' ', '\t']);
+        let folds = |line: &str| {
+            style == Style::Folded && !line.is_empty() && !line.starts_with([' ', '\t'])
+        };
         let mut lines = text.split_terminator('\n');
         while let Some(line) = lines.next() {
             crate::tick();

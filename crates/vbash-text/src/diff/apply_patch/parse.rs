@@ -128,7 +128,9 @@ impl<'a> Parser<'a> {
         self.skip_blank_lines();
         if self.body_line().is_some() {
             self.position = end;
-            return Err(self.unexpected("each line of a new file starts with '+', an empty one too"));
+            return Err(
+                self.unexpected("each line of a new file starts with '+', an empty one too")
+            );
         }
         Ok(lines)
     }
@@ -162,7 +164,8 @@ impl<'a> Parser<'a> {
             tick()?;
             self.position += 1;
             if !heading.trim_ascii().is_empty() {
-                hunk.headings.push(heading.strip_prefix(b" ").unwrap_or(heading))?;
+                hunk.headings
+                    .push(heading.strip_prefix(b" ").unwrap_or(heading))?;
             }
         }
         // Empty lines count as context that has lost its space, except at the end.
@@ -175,9 +178,8 @@ impl<'a> Parser<'a> {
                 [b'-', text @ ..] => (Role::Removed, text),
                 [b'+', text @ ..] => (Role::Added, text),
                 _ => {
-                    return Err(self.unexpected(
-                        "each line of a hunk starts with ' ' (context), '-' or '+'",
-                    ));
+                    return Err(self
+                        .unexpected("each line of a hunk starts with ' ' (context), '-' or '+'"));
                 }
             })?;
             if !line.is_empty() {

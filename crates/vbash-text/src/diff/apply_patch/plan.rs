@@ -117,7 +117,8 @@ impl<'a> Plan<'a> {
         if result.is_err() {
             without_stopping(|| {
                 for step in steps.into_iter().rev() {
-                    self.cx.attempt(self.undo(step).context(|| "cannot take a change back"))?;
+                    self.cx
+                        .attempt(self.undo(step).context(|| "cannot take a change back"))?;
                 }
                 Ok::<(), Error>(())
             })?;
@@ -149,7 +150,12 @@ impl<'a> Plan<'a> {
         })
     }
 
-    fn draft(&self, path: &[u8], content: &Content, steps: &mut Vec<Undo>) -> Result<Replacement<'a>> {
+    fn draft(
+        &self,
+        path: &[u8],
+        content: &Content,
+        steps: &mut Vec<Undo>,
+    ) -> Result<Replacement<'a>> {
         for slash in path.find_iter("/").skip(1) {
             let folder = &path[..slash];
             if self.cx.lstat(folder).optional()?.is_none() {
@@ -185,7 +191,9 @@ impl<'a> Plan<'a> {
         match step {
             Undo::RemoveFolder(path) => cx.remove_dir(&path),
             Undo::RemoveFile(path) => cx.remove_file(path),
-            Undo::RestoreLink(path, target) => cx.replace_with(path, |new| cx.symlink(&target, new)),
+            Undo::RestoreLink(path, target) => {
+                cx.replace_with(path, |new| cx.symlink(&target, new))
+            }
             Undo::Restore(path, text, old) => {
                 let draft = cx.replace(path)?;
                 cx.chmod(draft.path(), old.mode & 0o777)?;

@@ -128,7 +128,11 @@ impl Original<'_> {
         }
         if wanted.is_empty() {
             let follows_heading = !hunk.headings.is_empty() && !hunk.is_at_end;
-            return Ok(if follows_heading { from.max(done) } else { self.0.len() });
+            return Ok(if follows_heading {
+                from.max(done)
+            } else {
+                self.0.len()
+            });
         }
         let earliest = if hunk.is_at_end {
             self.0.len().saturating_sub(wanted.len()).max(done)

@@ -75,7 +75,10 @@ impl Editor<'_> {
             } else {
                 break;
             };
-            sum = Some(sum.unwrap_or(self.lines.current as i64).saturating_add(offset));
+            sum = Some(
+                sum.unwrap_or(self.lines.current as i64)
+                    .saturating_add(offset),
+            );
         }
         let is_second_base = self.command.peek().is_some_and(|it| b".$/?'".contains(&it));
         match sum {

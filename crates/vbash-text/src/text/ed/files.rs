@@ -8,7 +8,11 @@ use super::Editor;
 impl Editor<'_> {
     /// The rest of the command: a file's name, which may be empty, or `!` and a shell command.
     pub(super) fn file_operand(&mut self) -> Result<Vec<u8>> {
-        if self.command.peek().is_some_and(|it| !it.is_ascii_whitespace()) {
+        if self
+            .command
+            .peek()
+            .is_some_and(|it| !it.is_ascii_whitespace())
+        {
             return Err(Error::new("Unexpected command suffix"));
         }
         self.command.skip_blanks();
@@ -75,8 +79,8 @@ impl Editor<'_> {
         self.cx.out.flush()?;
         let status = self.cx.run_child(|child| {
             if let Some((fd, file)) = redirection {
- child.set_fd(fd, file)?;
-}
+                child.set_fd(fd, file)?;
+            }
             child.exec(vec![b"/bin/sh".into(), b"-c".into(), script.into()])
         })?;
         Ok(status.code())
@@ -86,7 +90,11 @@ impl Editor<'_> {
     fn pipe(&self, name: &[u8], script: &[u8], end: (Fd, File), summary: &str) -> Result<()> {
         match self.shell(script, Some(end))? {
             0 => Ok(()),
-            status => Err(self.file_error(name, Error::new(format_args!("exit status {status}")), summary)),
+            status => Err(self.file_error(
+                name,
+                Error::new(format_args!("exit status {status}")),
+                summary,
+            )),
         }
     }
 
@@ -145,7 +153,12 @@ impl Editor<'_> {
         self.tell(size)
     }
 
-    pub(super) fn write(&mut self, name: &[u8], lines: (usize, usize), appends: bool) -> Result<()> {
+    pub(super) fn write(
+        &mut self,
+        name: &[u8],
+        lines: (usize, usize),
+        appends: bool,
+    ) -> Result<()> {
         let mut content = Buffer::new();
         for number in lines.0..=lines.1 {
             tick()?;

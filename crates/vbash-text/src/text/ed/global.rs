@@ -90,7 +90,11 @@ impl Editor<'_> {
     }
 
     /// Shows the current line, and tells whether anything is to be done with it.
-    fn ask_for_commands(&mut self, print: Print, commands: &mut Option<Rc<Buffer>>) -> Result<bool> {
+    fn ask_for_commands(
+        &mut self,
+        print: Print,
+        commands: &mut Option<Rc<Buffer>>,
+    ) -> Result<bool> {
         self.print((self.lines.current, self.lines.current), print)?;
         let answer = self.required_line()?;
         if answer.is_empty() {
