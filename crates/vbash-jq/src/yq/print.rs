@@ -5,7 +5,7 @@ use vbash_toolkit::framework::prelude::*;
 
 use super::convert::{self, Encoding};
 use super::eval::{Scope, Variable};
-use super::node::{Kind, Node, Origin, STR, Style, list};
+use super::node::{Kind, Node, Origin, STR, Style, as_str, list};
 use super::run::Job;
 use super::yaml::{self, is_old_boolean};
 use crate::Text;
@@ -104,7 +104,13 @@ impl Printer<'_> {
             return Ok(text);
         }
         if is_yaml {
-            return yaml::write(node, job.indent, job.has_compact_sequences);
+            let text = yaml::write(node, job.indent, job.has_compact_sequences)?;
+            // An edit can leave an alias without its anchor.
+            if job.is_in_place {
+                yaml::check(as_str(&text))
+                    .context(|| "the result is not valid YAML, so the file is left as it was")?;
+            }
+            return Ok(text);
         }
         convert::write(node, job.output, job.indent)
     }

@@ -15,6 +15,7 @@ mod fold;
 mod iconv;
 mod join;
 mod line_endings;
+mod look;
 mod nl;
 mod numfmt;
 mod paste;
@@ -57,6 +58,7 @@ pub const COMMANDS: &[&dyn Command] = &[
     &ends::HEAD,
     &iconv::ICONV,
     &join::JOIN,
+    &look::LOOK,
     &nl::NL,
     &numfmt::NUMFMT,
     &paste::PASTE,

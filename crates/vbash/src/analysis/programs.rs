@@ -13,7 +13,7 @@ const HARMLESS: &str = "arch b2sum base32 base64 basename basenc bc bzcat cat ck
     pr printenv printf ps pwd readlink realpath rev seq sha1sum sha224sum sha256sum sha384sum sha512sum shasum sleep \
     stat strings sum sync tac tail test tput tr true tsort tty uname unexpand uptime uuidgen vdir wc which whoami xzcat \
     yes zcat zgrep \
-    bzcmp bzdiff bzegrep bzfgrep bzgrep cal col colrm getent sdiff xzcmp xzdiff xzegrep xzfgrep xzgrep zcmp zdiff \
+    bzcmp bzdiff bzegrep bzfgrep bzgrep cal col colrm getent look sdiff xzcmp xzdiff xzegrep xzfgrep xzgrep zcmp zdiff \
     zegrep zfgrep zstdgrep";
 
 /// The options that add a write or a command which the rules below do not follow.
@@ -31,7 +31,7 @@ const UNFOLLOWED: [(&str, &[&str]); 11] = [
     ("sed", &["-f"]),
     ("sort", &["--compress-program"]),
     ("xargs", &["-I", "-i", "--process-slot-var"]),
-    ("yq", &["-i"]),
+    ("yq", &["-i", "--split-exp"]),
 ];
 
 /// Arguments as the program's own option table reads them.

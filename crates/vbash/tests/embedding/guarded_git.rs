@@ -144,3 +144,22 @@ fn a_checkout_that_would_change_a_protected_file_changes_nothing() {
         "2\n"
     );
 }
+
+#[test]
+fn apply_patch_and_ed_leave_a_protected_file_alone() {
+    let repository = Repository::new();
+    let patch = "printf '%s\\n' '*** Begin Patch' '*** Update File: a' +patched \
+        '*** Add File: .github/workflows/new.yml' +new '*** End Patch' | apply_patch > /dev/null";
+    let edit = "printf '%s\\n' a edited . 'w .github/workflows/ci.yml' Q | ed -s";
+    for script in [patch, edit] {
+        let refused = repository.open().exec(script).unwrap();
+        assert!(!refused.exit.success(), "{script}");
+        assert!(!refused.denials.is_empty(), "{script}");
+        assert_eq!(printed(&mut repository.open(), "git status -s"), "");
+    }
+
+    let folder = repository.0.path().join(".github");
+    let mut granted = repository.open_with(repository.policy().allow_write(folder));
+    let script = format!("{patch}; {edit}; cat a .github/workflows/*");
+    assert_eq!(printed(&mut granted, &script), "1\npatched\nedited\nnew\n");
+}

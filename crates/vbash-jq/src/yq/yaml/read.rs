@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use saphyr_parser::{Event, ScalarStyle, Span, Tag};
+use saphyr_parser::{Event, ScalarStyle, ScanError, Span, Tag};
 use vbash_kernel::{Buffer, Error, Result};
 
 use super::comments::Gap;
@@ -30,25 +30,25 @@ pub(in crate::yq) fn split_leading(text: &str) -> (&str, &str) {
 /// The root of each document.
 pub(in crate::yq) fn read<'a>(arena: &'a Arena<'a>, text: &str) -> Result<Nodes<'a>> {
     match read_strictly(arena, text) {
-        Err(Error::Failure(_)) => {}
-        documents => return documents,
+        Err(Error::Failure(_)) => read_strictly(arena, as_str(&check(text)?)),
+        documents => documents,
     }
-    let mut mended = None::<Text>;
+}
+
+/// Fails unless `text` can be read, and gives it with any lines that are indented too little mended.
+pub(in crate::yq) fn check(text: &str) -> Result<Text> {
+    let mut text = Text::from(text);
     loop {
-        let text = mended.as_ref().map_or(text, as_str);
         let mut shallow_line = None;
-        let checked = parse(
-            text,
-            |_, _| Ok(()),
-            |error| {
-                if error.info() == "invalid indentation" {
-                    shallow_line = Some(error.marker().line());
-                }
-            },
-        );
-        match shallow_line.and_then(|line| indent_line(text, line)) {
-            Some(text) => mended = Some(text),
-            None => return checked.and_then(|()| read_strictly(arena, text)),
+        let note = |error: &ScanError| {
+            if error.info() == "invalid indentation" {
+                shallow_line = Some(error.marker().line());
+            }
+        };
+        let checked = parse(as_str(&text), |_, _| Ok(()), note);
+        match shallow_line.and_then(|line| indent_line(as_str(&text), line)) {
+            Some(mended) => text = mended,
+            None => return checked.map(|()| text),
         }
     }
 }

@@ -174,6 +174,11 @@ impl Substitution {
         {
             tick()?;
             let found = captures.range();
+            // GNU ed does not step over an empty match, so it cannot replace all of them.
+            let is_stuck = found == (start..start) && (1..line.len()).contains(&start);
+            if is_stuck && self.occurrence.is_none() {
+                return Err(Error::new("Infinite substitution loop"));
+            }
             start = found.end;
             if found.is_empty() {
                 let width = bstr::decode_utf8(&line[start..]).1.max(1);
