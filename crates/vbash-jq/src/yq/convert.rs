@@ -21,40 +21,52 @@ pub(super) fn read<'a>(arena: &'a Arena<'a>, format: Format, bytes: &[u8]) -> Re
     if format == Format::Yaml {
         return yaml::read(arena, decode(bytes)?);
     }
-    Ok(from_values(arena, &format.read(bytes)?.values))
+    Ok(from_values(arena, format, &format.read(bytes)?.values))
 }
 
-pub(super) fn from_values<'a>(arena: &'a Arena<'a>, values: &[Value]) -> Nodes<'a> {
-    list(values.iter().map(|value| from_value(arena, value)))
+pub(super) fn from_values<'a>(arena: &'a Arena<'a>, format: Format, values: &[Value]) -> Nodes<'a> {
+    list(values.iter().map(|value| from_value(arena, format, value)))
 }
 
-fn from_value<'a>(arena: &'a Arena<'a>, value: &Value) -> Node<'a> {
+fn from_value<'a>(arena: &'a Arena<'a>, format: Format, value: &Value) -> Node<'a> {
     match value {
-        Value::Null => arena.null(),
+        Value::Null if format == Format::Json => arena.null(),
+        // An empty field or element stays empty.
+        Value::Null => arena.scalar(NULL, ""),
         Value::Bool(truth) => arena.boolean(*truth),
         Value::String(text) => arena.string(text.clone()),
-        Value::Number(number) => match parse_integer(as_str(&number.to_text())) {
-            Some(_) => arena.scalar(INT, number.to_text()),
-            None if number.value().fract() == 0.0 && number.value().abs() < 1e15 => {
-                arena.scalar(INT, &*number.value().to_string())
-            }
-            None => arena.scalar(FLOAT, &*float_text(number.value(), JSON_EXPONENTS)),
-        },
+        Value::Number(number) => from_number(arena, format, number),
         Value::Array(items) => {
             let sequence = arena.collection(Kind::Sequence);
             for item in items.iter() {
-                sequence.push(None, from_value(arena, item));
+                sequence.push(None, from_value(arena, format, item));
             }
             sequence
         }
         Value::Object(object) => {
             let mapping = arena.collection(Kind::Mapping);
             for (key, value) in object.entries() {
-                mapping.push(Some(arena.string(key.clone())), from_value(arena, value));
+                mapping.push(
+                    Some(arena.string(key.clone())),
+                    from_value(arena, format, value),
+                );
             }
             mapping
         }
     }
+}
+
+/// In JSON, 1.0 is the integer 1. The other formats keep a fraction as it was written.
+fn from_number<'a>(arena: &'a Arena<'a>, format: Format, number: &Number) -> Node<'a> {
+    let mut text = number.to_text();
+    let is_integer = text
+        .iter()
+        .all(|byte| byte.is_ascii_digit() || *byte == b'-');
+    if !number.value().is_finite() || (format == Format::Json && !is_integer) {
+        text = float_text(number.value(), JSON_EXPONENTS).as_str().into();
+    }
+    let is_integer = yaml::implied_tag(as_str(&text)) == INT;
+    arena.scalar(if is_integer { INT } else { FLOAT }, text)
 }
 
 /// Numbers from here on have an exponent in JSON.
@@ -73,8 +85,7 @@ pub(super) fn float_text(number: f64, large: f64) -> String {
     format!("{digits}e{:+03}", exponent.parse::<i32>().unwrap_or(0))
 }
 
-/// With `as_written`, each scalar is a string of its text.
-fn to_value(node: Node, as_written: bool, depth: usize) -> Result<Value> {
+fn to_value(node: Node, format: Format, depth: usize) -> Result<Value> {
     let node = node.resolved();
     let depth = descend(depth)?;
     let text = node.text();
@@ -83,7 +94,7 @@ fn to_value(node: Node, as_written: bool, depth: usize) -> Result<Value> {
         Kind::Sequence => {
             let mut items = Array::default();
             for item in node.children() {
-                items.push(to_value(item, as_written, depth)?);
+                items.push(to_value(item, format, depth)?);
             }
             items.into()
         }
@@ -96,17 +107,21 @@ fn to_value(node: Node, as_written: bool, depth: usize) -> Result<Value> {
                         "a key that is a collection can only be written in YAML",
                     ));
                 }
-                object.insert(key.text(), to_value(value, as_written, depth)?);
+                object.insert(key.text(), to_value(value, format, depth)?);
             }
             object.into()
         }
-        _ if as_written => text.into(),
+        // The other formats have no types.
+        _ if !matches!(format, Format::Json | Format::Toml) => text.into(),
         _ => match as_str(&tag) {
             NULL => Value::Null,
             BOOL => node.is_truthy().into(),
             INT | FLOAT => {
                 let digits = match (parse_integer(as_str(&text)), parse_float(as_str(&text))) {
                     (Some(integer), _) => integer.to_string(),
+                    (_, Some(float)) if format == Format::Toml && float.is_finite() => {
+                        format!("{float:?}")
+                    }
                     (_, Some(_)) if text.iter().all(u8::is_ascii_digit) => text.to_string(),
                     (_, Some(float)) if float.is_finite() => float_text(float, JSON_EXPONENTS),
                     _ => return Err(Error::new(format_args!("{text} is not a finite number"))),
@@ -129,8 +144,7 @@ pub(super) fn write(node: Node, encoding: Encoding, indent: usize) -> Result<Tex
                 indent: (indent > 0 || format != Format::Json).then_some(spaces),
                 ..Style::default()
             };
-            let as_written = !matches!(format, Format::Json | Format::Toml);
-            return format.write(&to_value(node, as_written, 0)?, &style);
+            return format.write(&to_value(node, format, 0)?, &style);
         }
         _ => write_flat(node, encoding, &Text::default(), 0, &mut text)?,
     }

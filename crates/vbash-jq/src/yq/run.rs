@@ -141,7 +141,7 @@ impl Job {
                 leftovers.lost = documents
                     .extra
                     .filter(|_| self.output == Encoding::Data(format));
-                convert::from_values(arena, &documents.values)
+                convert::from_values(arena, format, &documents.values)
             }),
         };
         let documents = documents.context(|| format!("bad file '{}'", name.as_bstr()))?;

@@ -84,7 +84,8 @@ impl Page {
         while let Some((start, end, character)) = characters.next() {
             tick()?;
             let bytes = &text[start..end];
-            if !character.is_ascii() && !(is_utf8 && bytes.is_utf8()) {
+            let is_character = character.is_ascii() || (is_utf8 && bytes.is_utf8());
+            if !is_character {
                 for byte in bytes {
                     for shown in format!("\\x{byte:02x}").chars() {
                         page.put(shown, settings)?;

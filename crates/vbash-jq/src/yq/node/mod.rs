@@ -1,10 +1,13 @@
 //! The tree of a document. Its nodes live in an arena, so they can point at their parents and their anchors.
 
+mod arena;
+
 use std::cell::{Cell, RefCell};
 use std::ops::Deref;
 
-use vbash_kernel::{Buffer, Error, Lease, Result, or_unwind};
+use vbash_kernel::{Buffer, Error, Result, or_unwind};
 
+pub(super) use self::arena::Arena;
 use super::yaml::implied_tag;
 use crate::formats::descend;
 use crate::{Text, tick};
@@ -75,12 +78,6 @@ pub(super) struct Attributes<'a> {
     pub(super) is_joint: bool,
 }
 
-#[derive(Default)]
-pub(super) struct Arena<'a> {
-    nodes: typed_arena::Arena<Data<'a>>,
-    lease: RefCell<Lease>,
-}
-
 pub(super) struct Data<'a> {
     pub(super) arena: &'a Arena<'a>,
     pub(super) attributes: RefCell<Attributes<'a>>,
@@ -110,69 +107,6 @@ pub(super) fn list<'a>(nodes: impl IntoIterator<Item = Node<'a>>) -> Nodes<'a> {
 pub(super) fn as_str(text: &Text) -> &str {
     crate::tick_bytes(text.len());
     str::from_utf8(text).unwrap_or_default()
-}
-
-impl<'a> Arena<'a> {
-    pub(super) fn add(&'a self, attributes: Attributes<'a>) -> Node<'a> {
-        tick();
-        // The arena doubles its room as it grows.
-        or_unwind(self.lease.borrow_mut().grow(2 * size_of::<Data>()));
-        Node(self.nodes.alloc(Data {
-            arena: self,
-            attributes: attributes.into(),
-            parent: Cell::new(None),
-            key: Cell::new(None),
-            is_key: Cell::new(false),
-            children: RefCell::default(),
-        }))
-    }
-
-    pub(super) fn scalar(&'a self, tag: &str, text: impl Into<Text>) -> Node<'a> {
-        self.add(Attributes {
-            tag: tag.into(),
-            text: text.into(),
-            ..Attributes::default()
-        })
-    }
-
-    pub(super) fn null(&'a self) -> Node<'a> {
-        self.scalar(NULL, "null")
-    }
-
-    pub(super) fn string(&'a self, text: impl Into<Text>) -> Node<'a> {
-        self.scalar(STR, text)
-    }
-
-    pub(super) fn boolean(&'a self, truth: bool) -> Node<'a> {
-        self.scalar(BOOL, if truth { "true" } else { "false" })
-    }
-
-    pub(super) fn count(&'a self, count: usize) -> Node<'a> {
-        self.scalar(INT, &*count.to_string())
-    }
-
-    pub(super) fn collection(&'a self, kind: Kind) -> Node<'a> {
-        let node = self.null();
-        node.become_empty(kind);
-        node
-    }
-
-    /// A sequence of copies of `items`.
-    pub(super) fn sequence(&'a self, items: impl IntoIterator<Item = Node<'a>>) -> Node<'a> {
-        let sequence = self.collection(Kind::Sequence);
-        for item in items {
-            sequence.push(None, item.copy());
-        }
-        sequence
-    }
-
-    pub(super) fn record(&'a self, fields: &[(&str, Node<'a>)]) -> Node<'a> {
-        let mapping = self.collection(Kind::Mapping);
-        for &(name, value) in fields {
-            mapping.push(Some(self.string(name)), value.copy());
-        }
-        mapping
-    }
 }
 
 impl<'a> Deref for Node<'a> {
