@@ -2,12 +2,18 @@
 
 use std::ops::RangeInclusive;
 
+use super::mode::Mode;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Builtin {
     Math(Math),
+    Loaded(Loaded),
     Asort,
     Asorti,
+    Bindtextdomain,
     Close,
+    Dcgettext,
+    Dcngettext,
     Fflush,
     Gensub,
     Gsub,
@@ -15,6 +21,7 @@ pub(super) enum Builtin {
     Isarray,
     Length,
     Match,
+    Mkbool,
     Mktime,
     Patsplit,
     Rand,
@@ -50,6 +57,63 @@ pub(super) enum Math {
     Xor,
 }
 
+/// The functions that `@load` adds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Loaded {
+    Chdir,
+    Chr,
+    Fnmatch,
+    Gettimeofday,
+    Intdiv,
+    Ord,
+    Readfile,
+    Sleep,
+    Stat,
+}
+
+/// One of the extensions that come with gawk.
+pub(super) struct Extension {
+    pub(super) name: &'static str,
+    pub(super) functions: &'static [Signature],
+}
+
+const fn loaded(name: &'static str, function: Loaded, least: usize) -> Signature {
+    gawk(name, Builtin::Loaded(function), least..=usize::MAX)
+}
+
+pub(super) static EXTENSIONS: &[Extension] = &[
+    Extension {
+        name: "filefuncs",
+        functions: &[
+            loaded("chdir", Loaded::Chdir, 1),
+            loaded("stat", Loaded::Stat, 2),
+        ],
+    },
+    Extension {
+        name: "fnmatch",
+        functions: &[loaded("fnmatch", Loaded::Fnmatch, 3)],
+    },
+    Extension {
+        name: "intdiv",
+        functions: &[loaded("intdiv", Loaded::Intdiv, 3)],
+    },
+    Extension {
+        name: "ordchr",
+        functions: &[loaded("chr", Loaded::Chr, 1), loaded("ord", Loaded::Ord, 1)],
+    },
+    Extension {
+        name: "readfile",
+        functions: &[loaded("readfile", Loaded::Readfile, 1)],
+    },
+    Extension {
+        name: "time",
+        functions: &[
+            loaded("gettimeofday", Loaded::Gettimeofday, 0),
+            loaded("sleep", Loaded::Sleep, 1),
+        ],
+    },
+];
+
 /// How an argument is passed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
@@ -64,7 +128,7 @@ pub(super) struct Signature {
     pub(super) name: &'static str,
     pub(super) builtin: Builtin,
     pub(super) arity: RangeInclusive<usize>,
-    /// The names of gawk's own functions are free for parameters.
+    /// The names of gawk's own functions are free for parameters, and in other namespaces.
     pub(super) is_extension: bool,
 }
 
@@ -86,14 +150,17 @@ const fn gawk(name: &'static str, builtin: Builtin, arity: RangeInclusive<usize>
     }
 }
 
-static SIGNATURES: &[Signature] = &[
+pub(super) static SIGNATURES: &[Signature] = &[
     gawk("and", Builtin::Math(Math::And), 2..=usize::MAX),
     gawk("asort", Builtin::Asort, 1..=3),
     gawk("asorti", Builtin::Asorti, 1..=3),
     posix("atan2", Builtin::Math(Math::Atan2), 2..=2),
+    gawk("bindtextdomain", Builtin::Bindtextdomain, 1..=2),
     posix("close", Builtin::Close, 1..=2),
     gawk("compl", Builtin::Math(Math::Compl), 1..=1),
     posix("cos", Builtin::Math(Math::Cos), 1..=1),
+    gawk("dcgettext", Builtin::Dcgettext, 1..=3),
+    gawk("dcngettext", Builtin::Dcngettext, 3..=5),
     posix("exp", Builtin::Math(Math::Exp), 1..=1),
     posix("fflush", Builtin::Fflush, 0..=1),
     gawk("gensub", Builtin::Gensub, 3..=4),
@@ -105,6 +172,7 @@ static SIGNATURES: &[Signature] = &[
     posix("log", Builtin::Math(Math::Log), 1..=1),
     gawk("lshift", Builtin::Math(Math::Lshift), 2..=2),
     posix("match", Builtin::Match, 2..=3),
+    gawk("mkbool", Builtin::Mkbool, 1..=1),
     gawk("mktime", Builtin::Mktime, 1..=2),
     gawk("or", Builtin::Math(Math::Or), 2..=usize::MAX),
     gawk("patsplit", Builtin::Patsplit, 2..=4),
@@ -123,15 +191,16 @@ static SIGNATURES: &[Signature] = &[
     gawk("systime", Builtin::Systime, 0..=0),
     posix("tolower", Builtin::Tolower, 1..=1),
     posix("toupper", Builtin::Toupper, 1..=1),
-    gawk("typeof", Builtin::Typeof, 1..=1),
+    gawk("typeof", Builtin::Typeof, 1..=2),
     gawk("xor", Builtin::Math(Math::Xor), 2..=usize::MAX),
 ];
 
 impl Builtin {
-    pub(super) fn find(name: &[u8]) -> Option<&'static Signature> {
-        SIGNATURES
+    pub(super) fn find(name: &[u8], mode: Mode) -> Option<&'static Signature> {
+        let found = SIGNATURES
             .iter()
-            .find(|signature| signature.name.as_bytes() == name)
+            .find(|signature| signature.name.as_bytes() == name)?;
+        (mode.is_gawk() || !found.is_extension).then_some(found)
     }
 
     pub(super) fn name(self) -> &'static str {
@@ -147,6 +216,9 @@ impl Builtin {
         match (self, index) {
             (Sub | Gsub | Gensub, 0) | (Match, 1) | (Split | Patsplit, 2) => Role::Pattern,
             (Asort | Asorti, 0 | 1) | (Match, 2) | (Split | Patsplit, 1 | 3) => Role::Array,
+            (Typeof | Loaded(self::Loaded::Stat), 1) | (Loaded(self::Loaded::Intdiv), 2) => {
+                Role::Array
+            }
             (Length | Isarray | Typeof, _) => Role::ScalarOrArray,
             _ => Role::Scalar,
         }

@@ -7,9 +7,10 @@ use std::cmp::Ordering;
 
 use vbash_kernel::{Error, Result};
 
-use super::builtin::Builtin;
+use super::builtin::{Builtin, Signature};
 use super::data::Value;
-use super::syntax::{Location, Name, Names};
+use super::special;
+use super::syntax::{Location, Name, NameSet, Names, Sources, without_default_namespace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Slot(pub(super) u32);
@@ -33,7 +34,7 @@ pub(super) enum Op {
         to: Slot,
         from: Slot,
     },
-    /// Copies a scalar, or a reference to an array, into a temporary.
+    /// Copies a scalar, or a reference to an array or to an untyped variable, into a temporary.
     Share {
         to: Slot,
         from: Slot,
@@ -141,10 +142,6 @@ pub(super) enum Op {
     DeleteAll {
         array: Slot,
     },
-    /// Lets a function turn an untyped variable into an array.
-    OfferArray {
-        variable: Slot,
-    },
     StartLoop {
         array: Slot,
     },
@@ -177,6 +174,15 @@ pub(super) enum Op {
         function: u32,
         to: Slot,
         arguments: List,
+    },
+    /// The arguments follow two more operands: the function's name and a free slot.
+    CallIndirect {
+        to: Slot,
+        operands: List,
+    },
+    /// A call of a function that does not exist, which is an error only if it is reached.
+    CallUndefined {
+        name: Name,
     },
     Return {
         value: Slot,
@@ -211,8 +217,8 @@ pub(super) enum Access {
     Take,
     Subarray,
     ScalarOrArray,
-    /// As [`Op::OfferArray`].
-    OfferArray,
+    /// What a function is given, and may turn into an array if it is untyped.
+    Argument,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -311,7 +317,6 @@ impl Comparison {
 }
 
 pub(super) struct Function {
-    pub(super) name: Name,
     pub(super) entry: Address,
     pub(super) parameter_count: usize,
     /// Its parameters, and then its temporaries.
@@ -329,23 +334,58 @@ pub(super) struct Entries {
 }
 
 #[derive(Default)]
-pub(super) struct Program<'a> {
+pub(super) struct Program {
     /// The first is a [`Op::Halt`].
     pub(super) ops: Vec<Op>,
     /// Where each instruction came from.
     pub(super) locations: Vec<Location>,
     pub(super) operands: Vec<Slot>,
+    pub(super) sources: Sources,
     pub(super) functions: Vec<Function>,
+    /// In the order of `functions`.
+    pub(super) function_names: NameSet,
     pub(super) entries: Entries,
     /// A global variable's slot is the index of its name.
-    pub(super) names: Names<'a>,
+    pub(super) names: Names,
     /// What each slot starts with, and its name unless it is a constant or a temporary.
     pub(super) slots: Vec<(Value, Option<Name>)>,
-    /// The special variables that it mentions. Some are costly to keep up.
-    pub(super) mentioned: Vec<Slot>,
+    /// The global variables that it mentions.
+    pub(super) globals: NameSet,
 }
 
-impl Program<'_> {
+/// What a function's name stands for.
+#[derive(Clone, Copy)]
+pub(super) enum Callee {
+    Defined(usize),
+    Builtin(&'static Signature),
+}
+
+impl Program {
+    /// Whether it can see this special variable. Some are costly to keep up.
+    pub(super) fn mentions(&self, variable: Slot) -> bool {
+        self.globals.contains(&Name(variable.0)) || self.globals.contains(&Name(special::SYMTAB.0))
+    }
+
+    pub(super) fn name(&self, name: Name) -> &[u8] {
+        &self.names[name.0 as usize]
+    }
+
+    fn find_name(&self, name: &[u8]) -> Option<Name> {
+        self.names
+            .get_index_of(name)
+            .map(|index| Name(index as u32))
+    }
+
+    pub(super) fn global_named(&self, name: &[u8]) -> Option<Slot> {
+        let name = self.find_name(name)?;
+        (name.is_special() || self.globals.contains(&name)).then_some(Slot(name.0))
+    }
+
+    pub(super) fn function_named(&self, name: &[u8]) -> Option<usize> {
+        let name = self.find_name(without_default_namespace(name))?;
+        self.function_names.get_index_of(&name)
+    }
+
     #[inline]
     pub(super) fn list(&self, list: List) -> &[Slot] {
         &self.operands[list.start as usize..list.end as usize]

@@ -1,6 +1,6 @@
 //! Compiles calls and `getline`.
 
-use vbash_kernel::{Error, Result};
+use vbash_kernel::Result;
 
 use super::Compiler;
 use super::place::Place;
@@ -10,36 +10,74 @@ use crate::awk::data::Value;
 use crate::awk::syntax::{Expression, ExpressionId, Name};
 
 impl Compiler<'_, '_> {
-    pub(super) fn call(&mut self, name: Name, arguments: &[ExpressionId], to: Slot) -> Result<Op> {
-        let (place, shown) = (self.location.describe(self.sources), self.tree.name(name));
-        let function = self.tree.functions.get_index_of(&name);
-        let function = function.ok_or_else(|| {
-            Error::new(format_args!(
-                "{place}: fatal: function `{shown}' not defined"
-            ))
-        })?;
-        let parameter_count = self.array_parameters[function].len();
+    pub(super) fn call(&mut self, name: Name, arguments: &[ExpressionId], to: Slot) -> Result<()> {
+        let shown = self.tree.name(name);
+        let is_parameter = self
+            .function
+            .is_some_and(|caller| caller.parameters.contains(&name));
+        let found = self.tree.functions.get_full(&name);
+        if is_parameter || (found.is_none() && self.tree.globals.contains(&name)) {
+            return Err(self.error(format_args!(
+                "attempt to use non-function `{shown}' in function call"
+            )));
+        }
+        let Some((function, _, definition)) = found else {
+            return self.call_loaded(name, arguments, to);
+        };
+        let parameter_count = definition.parameters.len();
         if arguments.len() > parameter_count {
+            let place = self.location.describe(&self.tree.sources);
             self.cx.warn(format_args!(
                 "{place}: warning: function `{shown}' called with more arguments than declared"
             ))?;
         }
-        let mut slots = self.operands_with(arguments, |this, index, argument| {
-            let may_be_array = this.array_parameters[function].get(index) == Some(&true);
-            this.reference(
-                argument,
-                if may_be_array {
-                    Access::OfferArray
-                } else {
-                    Access::ScalarOrArray
-                },
-            )
-        })?;
+        let mut slots = self.arguments(arguments)?;
         slots.truncate(parameter_count);
-        Ok(Op::Call {
+        let arguments = self.list(&slots);
+        self.emit(Op::Call {
             function: function as u32,
             to,
-            arguments: self.list(&slots),
+            arguments,
+        });
+        Ok(())
+    }
+
+    /// Calls a function that the program does not define, so that only an extension can have it.
+    fn call_loaded(&mut self, name: Name, arguments: &[ExpressionId], to: Slot) -> Result<()> {
+        let shown = self.tree.name(name);
+        let Some(signature) = self.tree.sources.loaded_function(shown) else {
+            self.arguments(arguments)?;
+            self.emit(Op::CallUndefined { name });
+            return Ok(());
+        };
+        if !signature.arity.contains(&arguments.len()) {
+            let (count, least) = (arguments.len(), signature.arity.start());
+            let message =
+                format!("{shown}: called with {count} arguments, expecting at least {least}");
+            return Err(self.location.fatal(&self.tree.sources, message));
+        }
+        self.builtin(signature.builtin, arguments, to)
+    }
+
+    pub(super) fn indirect_call(
+        &mut self,
+        variable: ExpressionId,
+        arguments: &[ExpressionId],
+        to: Slot,
+    ) -> Result<Op> {
+        let name = self.operand(variable)?;
+        let name = self.preserve(name, self.tree.any_effects(arguments));
+        let mut slots = vec![name, self.temporary()];
+        slots.extend(self.arguments(arguments)?);
+        Ok(Op::CallIndirect {
+            to,
+            operands: self.list(&slots),
+        })
+    }
+
+    fn arguments(&mut self, arguments: &[ExpressionId]) -> Result<Vec<Slot>> {
+        self.operands_with(arguments, |this, _, argument| {
+            this.reference(argument, Access::Argument)
         })
     }
 
@@ -72,12 +110,7 @@ impl Compiler<'_, '_> {
                 Role::Scalar => this.operand(argument),
                 Role::Pattern => this.pattern(argument),
                 Role::ScalarOrArray => this.reference(argument, Access::ScalarOrArray),
-                Role::Array => {
-                    let array = this.array(argument)?;
-                    // A copy that later arguments may call for must already be the array.
-                    this.emit(Op::OfferArray { variable: array });
-                    Ok(array)
-                }
+                Role::Array => this.array(argument),
             }
         })
     }
@@ -90,7 +123,10 @@ impl Compiler<'_, '_> {
         to: Slot,
     ) -> Result<()> {
         if !self.tree.is_assignable(target)
-            && !matches!(self.tree[target].kind, Expression::String(_))
+            && !matches!(
+                self.tree[target].kind,
+                Expression::String(_) | Expression::Number(_)
+            )
         {
             return Err(self.error(format_args!(
                 "{} third parameter is not a changeable object",
@@ -129,6 +165,10 @@ impl Compiler<'_, '_> {
             None => Place::Field(self.constant(Value::Number(0.0))),
         };
         let (status, line) = (self.temporary(), self.temporary());
+        // The target comes into being even if nothing is read.
+        if matches!(place, Place::Variable(_) | Place::Element { .. }) {
+            self.load(place, line);
+        }
         self.emit(Op::Getline {
             origin,
             name,

@@ -71,7 +71,7 @@ impl Compiler<'_, '_> {
     }
 
     fn regex(&mut self, text: &Text) -> Result<Slot> {
-        match pattern::compile(self.cx, text, self.is_utf8, false) {
+        match pattern::compile(self.cx, text, self.mode, false) {
             Err(error @ Error::Failure(_)) => Err(self.error(error)),
             compiled => compiled.map(|_| self.constant(Value::Regex(text.clone()))),
         }
@@ -136,7 +136,10 @@ impl Compiler<'_, '_> {
                     }
                 }
                 Builtin(builtin, ref arguments) => return this.builtin(builtin, arguments, to),
-                Call(name, ref arguments) => this.call(name, arguments, to)?,
+                Call(name, ref arguments) => return this.call(name, arguments, to),
+                IndirectCall(variable, ref arguments) => {
+                    this.indirect_call(variable, arguments, to)?
+                }
                 Getline {
                     origin,
                     name,
@@ -192,7 +195,11 @@ impl Compiler<'_, '_> {
                 value,
             } => self.assign(target, operator, value, None),
             Expression::Step { target, step, .. } => self.step(target, step, true, None),
-            _ => self.operand(id).map(drop),
+            // A variable that stands alone is still read, which makes it a scalar.
+            _ => {
+                let to = self.temporary();
+                self.evaluate(id, to)
+            }
         }
     }
 

@@ -3,26 +3,24 @@
 mod call;
 mod expression;
 mod place;
-mod resolve;
+
 mod statement;
 
 use vbash_toolkit::framework::prelude::*;
 
 use super::bytecode::{Address, Entries, Function, List, Op, Program, Slot};
 use super::data::Value;
-use super::special;
-use super::syntax::{Definition, Location, Name, Phase, Rule, Source, Tree};
+use super::mode::Mode;
+use super::syntax::{Definition, Location, Name, Phase, Rule, Tree};
 
 /// A place in the code that may not be known yet. Jumps hold its number until [`Compiler::link`].
 type Label = Address;
 
 struct Compiler<'a, 't> {
     cx: &'a Context<'a>,
-    sources: &'a [Source],
-    is_utf8: bool,
-    tree: &'t Tree<'a>,
-    array_parameters: Vec<Vec<bool>>,
-    program: Program<'a>,
+    mode: Mode,
+    tree: &'t Tree,
+    program: Program,
     labels: Vec<Address>,
     location: Location,
     /// The function that is being compiled.
@@ -34,23 +32,19 @@ struct Compiler<'a, 't> {
     continue_label: Option<Label>,
 }
 
-pub(super) fn compile<'a>(
-    cx: &'a Context<'a>,
-    sources: &'a [Source],
-    tree: &Tree<'a>,
-    is_utf8: bool,
-) -> Result<Program<'a>> {
+pub(super) fn compile(cx: &Context, mode: Mode, tree: &Tree) -> Result<Program> {
     let slots = (0..tree.names.len() as u32)
-        .map(|index| (Value::Untyped, Some(Name(index))))
+        .map(|index| (Value::default(), Some(Name(index))))
         .collect();
     let mut compiler = Compiler {
         cx,
-        sources,
-        is_utf8,
+        mode,
         tree,
-        array_parameters: resolve::array_parameters(tree)?,
         program: Program {
             names: tree.names.clone(),
+            sources: tree.sources.clone(),
+            globals: tree.globals.clone(),
+            function_names: tree.functions.keys().copied().collect(),
             slots,
             ..Program::default()
         },
@@ -76,7 +70,7 @@ pub(super) fn compile<'a>(
     Ok(compiler.link())
 }
 
-impl<'a, 't> Compiler<'a, 't> {
+impl<'t> Compiler<'_, 't> {
     fn phase(&mut self, phase: Phase) -> Result<Option<Address>> {
         let mut rules = self
             .tree
@@ -104,7 +98,7 @@ impl<'a, 't> Compiler<'a, 't> {
         match (rule.pattern, rule.until) {
             (Some(from), Some(until)) => {
                 let (is_inside, test_end, action) =
-                    (self.constant(Value::Untyped), self.label(), self.label());
+                    (self.constant(Value::Unassigned), self.label(), self.label());
                 self.emit(Op::JumpIf {
                     value: is_inside,
                     when: true,
@@ -126,19 +120,19 @@ impl<'a, 't> Compiler<'a, 't> {
     }
 
     fn function(&mut self, name: Name, definition: &'t Definition) -> Result<()> {
+        self.check_definition(name, definition)?;
         let (entry, parameter_count) = (self.here(), definition.parameters.len());
         self.frame = definition
             .parameters
             .iter()
-            .map(|&name| self.add_slot(Value::Untyped, Some(name)))
+            .map(|&name| self.add_slot(Value::default(), Some(name)))
             .collect();
         (self.function, self.frame_in_use) = (Some(definition), parameter_count);
         self.statement(definition.body)?;
-        let value = self.constant(Value::Untyped);
+        let value = self.constant(Value::Unassigned);
         self.emit(Op::Return { value });
         let slots = std::mem::take(&mut self.frame);
         self.program.functions.push(Function {
-            name,
             entry,
             parameter_count,
             slots,
@@ -146,7 +140,24 @@ impl<'a, 't> Compiler<'a, 't> {
         Ok(())
     }
 
-    fn link(mut self) -> Program<'a> {
+    /// The checks that need the whole program.
+    fn check_definition(&mut self, name: Name, definition: &Definition) -> Result<()> {
+        self.location = definition.location;
+        let shown = self.tree.name(name);
+        if self.tree.sources.loaded_function(shown).is_some() {
+            return Err(self.error(format_args!("function name `{shown}' previously defined")));
+        }
+        let is_function = |parameter: &&Name| self.tree.functions.contains_key(*parameter);
+        match definition.parameters.iter().find(is_function) {
+            Some(&parameter) if self.mode.is_posix() => Err(self.error(format_args!(
+                "function `{shown}': cannot use function `{}' as a parameter name",
+                self.tree.name(parameter)
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    fn link(mut self) -> Program {
         for target in self.program.ops.iter_mut().filter_map(Op::target_mut) {
             *target = self.labels[target.0 as usize];
         }
@@ -197,7 +208,7 @@ impl<'a, 't> Compiler<'a, 't> {
     /// A slot that is free until the enclosing [`scoped`](Self::scoped) ends.
     fn temporary(&mut self) -> Slot {
         if self.frame_in_use == self.frame.len() {
-            let slot = self.add_slot(Value::Untyped, None);
+            let slot = self.add_slot(Value::default(), None);
             self.frame.push(slot);
         }
         self.frame_in_use += 1;
@@ -233,14 +244,10 @@ impl<'a, 't> Compiler<'a, 't> {
                 self.tree.name(name)
             )));
         }
-        let slot = Slot(name.0);
-        if (name.0 as usize) < special::NAMES.len() && !self.program.mentioned.contains(&slot) {
-            self.program.mentioned.push(slot);
-        }
-        Ok(slot)
+        Ok(Slot(name.0))
     }
 
     fn error(&self, message: impl std::fmt::Display) -> Error {
-        self.location.error(self.sources, message)
+        self.location.error(&self.tree.sources, message)
     }
 }

@@ -46,14 +46,7 @@ impl Compiler<'_, '_> {
     /// An operand that may be an array.
     pub(super) fn reference(&mut self, id: ExpressionId, access: Access) -> Result<Slot> {
         match self.place(id)? {
-            Place::Variable(variable) => {
-                if access == Access::OfferArray
-                    && matches!(self.tree[id].kind, Expression::Variable(_))
-                {
-                    self.emit(Op::OfferArray { variable });
-                }
-                Ok(variable)
-            }
+            Place::Variable(variable) => Ok(variable),
             place => {
                 let to = self.temporary();
                 self.access(place, access, to);

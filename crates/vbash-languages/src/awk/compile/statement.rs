@@ -60,7 +60,7 @@ impl Compiler<'_, '_> {
                     value: this.operand(value)?,
                 },
                 Statement::Return(None) => Op::Return {
-                    value: this.constant(Value::Untyped),
+                    value: this.constant(Value::Unassigned),
                 },
             };
             this.emit(op);

@@ -35,6 +35,9 @@ impl Key {
         {
             return Ok(Self::Integer(integer));
         }
+        if let Value::Index { integer, .. } = value {
+            return Ok(Self::Integer(*integer));
+        }
         let text = conversion.text(value)?;
         tick_bytes(text.len())?;
         Ok(text.into())
@@ -105,7 +108,6 @@ pub(in crate::awk) struct Table {
     hashed: IndexMap<Key, Value, foldhash::fast::RandomState>,
     lease: Lease,
     depth: usize,
-    is_tentative: bool,
 }
 
 impl Table {
@@ -121,15 +123,6 @@ impl Table {
             lease: Lease::new(2 * size_of::<Self>())?,
             ..Self::default()
         })))
-    }
-
-    /// Stands in for an untyped variable that a function might use as an array. It counts as untyped until it is.
-    pub(in crate::awk) fn tentative(depth: usize) -> Result<Array> {
-        Self::create(depth).inspect(|array| array.borrow_mut().is_tentative = true)
-    }
-
-    pub(in crate::awk) fn is_tentative(&self) -> bool {
-        self.is_tentative
     }
 
     pub(in crate::awk) fn depth(&self) -> usize {
@@ -151,7 +144,6 @@ impl Table {
     /// The element, which is created if it is missing.
     #[inline]
     pub(in crate::awk) fn element(&mut self, key: Key) -> Result<&mut Value> {
-        self.is_tentative = false;
         // The vector grows only while it stays about a quarter full.
         let Some(index) = key
             .index()
@@ -191,10 +183,10 @@ impl Table {
         Ok(self.hashed.entry(key).or_default())
     }
 
-    pub(in crate::awk) fn remove(&mut self, key: &Key) {
+    pub(in crate::awk) fn remove(&mut self, key: &Key) -> Option<Value> {
         match key.index().and_then(|index| self.dense.get_mut(index)) {
-            Some(place) => self.dense_count -= usize::from(place.take().is_some()),
-            None => drop(self.hashed.swap_remove(key)),
+            Some(place) => place.take().inspect(|_| self.dense_count -= 1),
+            None => self.hashed.swap_remove(key),
         }
     }
 
@@ -207,7 +199,7 @@ impl Table {
                 .shrink(self.lease.bytes().saturating_sub(2 * size_of::<Self>()));
         }
         self.hashed.clear();
-        (self.dense_count, self.is_tentative) = (0, false);
+        self.dense_count = 0;
     }
 
     /// The text keys, oldest first, and then the integers, ascending.
@@ -242,16 +234,26 @@ impl Table {
     }
 
     /// A copy that shares no subarray, inside `depth` others.
-    pub(in crate::awk) fn copy(&self, depth: usize) -> Result<Array> {
+    fn copy(&self, depth: usize) -> Result<Array> {
         let copy = Self::create(depth)?;
         for key in self.keys()?.drain(..) {
             tick()?;
-            let value = match self.get(&key) {
-                Some(Value::Array(inner)) => Value::Array(inner.borrow().copy(depth + 1)?),
-                value => value.cloned().unwrap_or_default(),
-            };
+            let value = self
+                .get(&key)
+                .map_or(Ok(Value::default()), |value| value.copy(depth + 1))?;
             copy.borrow_mut().set(key, value)?;
         }
         Ok(copy)
+    }
+}
+
+impl Value {
+    /// A copy that shares no array with this one, to put inside `depth` arrays.
+    pub(in crate::awk) fn copy(&self, depth: usize) -> Result<Self> {
+        match self.as_array() {
+            Some(array) => array.borrow().copy(depth).map(Self::Array),
+            None if self.is_plain() => Ok(self.clone()),
+            None => Ok(Self::default()),
+        }
     }
 }

@@ -4,10 +4,12 @@ mod array;
 mod number;
 mod printf;
 mod text;
+mod undecided;
 mod value;
 
 pub(super) use array::{Array, Key, Table};
-pub(super) use number::{leading_number, radix_number};
+pub(super) use number::{Numerals, leading_number, radix_number};
 pub(super) use printf::printf;
 pub(super) use text::{Text, character_len, count_characters};
-pub(super) use value::{Conversion, Value};
+pub(super) use undecided::Undecided;
+pub(super) use value::{Conversion, Reflection, Value};

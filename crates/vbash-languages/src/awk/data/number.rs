@@ -1,12 +1,57 @@
 //! Reading numbers from text.
 
-use vbash_toolkit::format::is_space;
+use vbash_toolkit::format::{Float, is_space};
+
+use crate::awk::mode::Mode;
 
 /// A `f64` holds any integer of this many digits, so dividing it by a power of ten rounds correctly.
 const EXACT_DIGITS: usize = 15;
 const POWERS_OF_TEN: [f64; EXACT_DIGITS + 1] = [
     1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
 ];
+
+/// Which numbers the input can have.
+#[derive(Clone, Copy)]
+pub(in crate::awk) enum Numerals {
+    Decimal,
+    /// Also `0x1f` and `017`.
+    AnyRadix,
+    /// Those of C's `strtod`, with `0x1f`, `inf` and `nan`.
+    Posix,
+}
+
+impl Numerals {
+    pub(in crate::awk) fn of(mode: Mode) -> Self {
+        if mode.is_posix() {
+            Self::Posix
+        } else if mode.reads_any_radix {
+            Self::AnyRadix
+        } else {
+            Self::Decimal
+        }
+    }
+
+    /// The number that `text` starts with, and the text after it.
+    #[inline]
+    pub(super) fn leading(self, text: &[u8]) -> Option<(f64, &[u8])> {
+        match self {
+            Self::Decimal => leading_number(text),
+            Self::AnyRadix => radix_number(text.trim_ascii_start()),
+            Self::Posix => posix_number(text),
+        }
+    }
+}
+
+#[cold]
+fn posix_number(text: &[u8]) -> Option<(f64, &[u8])> {
+    match leading_number(text) {
+        None | Some((0.0, [b'x' | b'X', ..])) => {
+            let parsed = Float::parse(text);
+            (parsed.len > 0).then(|| (parsed.value.to_f64(), &text[parsed.len..]))
+        }
+        decimal => decimal,
+    }
+}
 
 /// The decimal number that `text` starts with, after any space, and the text after it.
 #[inline]

@@ -4,7 +4,8 @@ use vbash_kernel::{Error, Result, tick};
 use vbash_toolkit::format::{Sink, Spec, push_code_point, shown};
 
 use super::value::{exact_integer, non_finite_name};
-use super::{Conversion, Value, character_len, count_characters};
+use super::{Conversion, Numerals, Value, character_len, count_characters};
+use crate::awk::mode::Mode;
 
 /// The argument at an index, counted from zero.
 type Arguments<'a> = &'a dyn Fn(usize) -> Option<&'a Value>;
@@ -21,19 +22,21 @@ pub(in crate::awk) fn printf<'a>(
         arguments,
         taken: 0,
         is_numbered: false,
+        mode: conversion.mode,
     };
     while let Some(at) = reader.rest.iter().position(|&byte| byte == b'%') {
         tick()?;
         let (plain, directive) = reader.rest.split_at(at);
         out.put(plain)?;
         reader.rest = &directive[1..];
-        let position = reader.position();
+        let position = reader.position()?;
         match reader.directive()? {
             (_, b'%') => out.put(b"%")?,
             (spec, b's') => string(spec, reader.argument(position)?, conversion, out)?,
-            (spec, b'c') => character(spec, reader.argument(position)?, conversion.is_utf8, out)?,
+            (spec, b'c') => character(spec, reader.argument(position)?, conversion, out)?,
             (spec, letter) if b"diouxXeEfFgGaA".contains(&letter) => {
-                number(spec, letter, reader.argument(position)?.number(), out)?
+                let value = reader.argument(position)?.number(conversion.numerals);
+                number(spec, letter, value, conversion.mode, out)?
             }
             _ => out.put(&directive[..directive.len() - reader.rest.len()])?,
         }
@@ -47,16 +50,23 @@ struct Reader<'a> {
     arguments: Arguments<'a>,
     taken: usize,
     is_numbered: bool,
+    mode: Mode,
 }
 
 impl<'a> Reader<'a> {
     /// The `N` of `N$`.
-    fn position(&mut self) -> Option<usize> {
-        let (position @ 1.., [b'$', rest @ ..]) = Spec::count(self.rest) else {
-            return None;
+    fn position(&mut self) -> Result<Option<usize>> {
+        let (position, [b'$', rest @ ..]) = Spec::count(self.rest) else {
+            return Ok(None);
         };
+        if !self.mode.is_gawk() {
+            return Err(Error::new("`$' is not permitted in awk formats"));
+        }
+        if position == 0 {
+            return Err(Error::new("argument index with `$' must be > 0"));
+        }
         (self.rest, self.is_numbered) = (rest, true);
-        Some(position)
+        Ok(Some(position))
     }
 
     fn argument(&mut self, position: Option<usize>) -> Result<&'a Value> {
@@ -77,8 +87,8 @@ impl<'a> Reader<'a> {
     fn amount(&mut self) -> Result<i64> {
         if let [b'*', rest @ ..] = self.rest {
             self.rest = rest;
-            let position = self.position();
-            return Ok(self.argument(position)?.number() as i64);
+            let position = self.position()?;
+            return Ok(self.argument(position)?.number(Numerals::of(self.mode)) as i64);
         }
         let is_negative = self.rest.starts_with(b"-");
         let count;
@@ -100,7 +110,14 @@ impl<'a> Reader<'a> {
                 continue;
             }
             match self.rest.split_off_first().copied().unwrap_or(0) {
-                b'.' => spec.precision = usize::try_from(self.amount()?).ok(),
+                b'h' | b'j' | b'l' | b'L' | b't' | b'z' if self.mode.is_posix() => {
+                    return Err(Error::new(
+                        "a size modifier is not permitted in POSIX awk formats",
+                    ));
+                }
+                b'.' if spec.precision.is_none() => {
+                    spec.precision = usize::try_from(self.amount()?).ok()
+                }
                 modifier @ (b'h' | b'j' | b'l' | b'L' | b't' | b'z')
                     if size_modifier != Some(modifier) =>
                 {
@@ -119,42 +136,60 @@ fn string(spec: Spec, value: &Value, conversion: &Conversion, out: &mut impl Sin
     }
     let text = conversion.text(value)?;
     let shown = match spec.precision {
-        Some(precision) => &text[text.locate(0, precision, conversion.is_utf8)?],
+        Some(precision) => &text[text.locate(0, precision, conversion.mode.is_utf8)?],
         None => &text[..],
     };
-    spec.padded(shown, count_characters(shown, conversion.is_utf8)?, out)
+    spec.padded(
+        shown,
+        count_characters(shown, conversion.mode.is_utf8)?,
+        out,
+    )
 }
 
-fn character(spec: Spec, value: &Value, is_utf8: bool, out: &mut impl Sink) -> Result<()> {
+fn character(
+    spec: Spec,
+    value: &Value,
+    conversion: &Conversion,
+    out: &mut impl Sink,
+) -> Result<()> {
+    let is_utf8 = conversion.mode.is_utf8;
     let mut encoded = super::Text::EMPTY;
-    match (
-        value.numeric().map(|code| code as i64 as u32),
-        value.as_text(),
-    ) {
-        (Some(code @ (..0xd800 | 0xe000..0x8000_0000)), _) if is_utf8 => {
+    let code = value.numeric(conversion.numerals);
+    match code.map(|code| {
+        if code.is_finite() {
+            code as i64 as u32
+        } else {
+            0
+        }
+    }) {
+        Some(code @ (..0xd800 | 0xe000..0x8000_0000)) if is_utf8 => {
             push_code_point(code, true, &mut encoded)?
         }
-        (Some(code), _) => encoded.put(&[code as u8])?,
-        (None, Some(text)) if !text.is_empty() => {
-            encoded.put(&text[..character_len(text, is_utf8)])?
-        }
-        _ => encoded.put(b"\0")?,
+        Some(code) => encoded.put(&[code as u8])?,
+        None => match &conversion.text(value)?[..] {
+            [] => encoded.put(b"\0")?,
+            text => encoded.put(&text[..character_len(text, is_utf8)])?,
+        },
     }
     spec.padded(&encoded, 1, out)
 }
 
-fn number(spec: Spec, letter: u8, value: f64, out: &mut impl Sink) -> Result<()> {
+fn number(spec: Spec, letter: u8, value: f64, mode: Mode, out: &mut impl Sink) -> Result<()> {
     const UNSIGNED_END: f64 = u64::MAX as f64;
     if !value.is_finite() {
+        if mode.is_posix() && !b"diouxX".contains(&letter) {
+            return spec.float(letter, value, out);
+        }
         let name = non_finite_name(value);
         let name = if letter.is_ascii_uppercase() {
             name.to_ascii_uppercase()
         } else {
             name.to_vec()
         };
-        return spec.padded(&name, name.len(), out);
+        return out.put(&name);
     }
     match (letter, exact_integer(value.trunc())) {
+        (b'd' | b'i', Some(0)) if spec.precision == Some(0) => spec.padded(b"", 0, out),
         (b'd' | b'i', Some(integer)) => spec.signed(integer, out),
         (b'd' | b'i', None) => spec.integer(
             spec.sign(value < 0.0),

@@ -1,11 +1,13 @@
 //! Calls of the program's own functions. They use no native stack, so only memory limits recursion.
 
-use vbash_kernel::Result;
+use vbash_kernel::{Error, Result};
+use vbash_toolkit::format::shown;
 
 use super::Machine;
-use crate::awk::bytecode::{Address, List, Slot};
+use crate::awk::builtin::{Builtin, Signature};
+use crate::awk::bytecode::{Address, Callee, List, Slot};
 use crate::awk::data::Value;
-use crate::awk::syntax::Phase;
+use crate::awk::syntax::{Name, Phase};
 
 pub(super) struct Frame {
     function: usize,
@@ -26,14 +28,87 @@ impl Machine<'_> {
     pub(super) fn call(
         &mut self,
         function: usize,
-        arguments: List,
+        arguments: &[Slot],
         result: Slot,
     ) -> Result<Address> {
         let base = self.saved.len();
-        for &argument in self.program.list(arguments) {
-            self.saved.push(self.slots[argument.0 as usize].clone())?;
+        for &argument in arguments {
+            self.saved.push(self.slots[argument.0 as usize].share(0)?)?;
         }
         self.enter(function, base, result, Address(self.position as u32 + 1))
+    }
+
+    /// `@name(arguments)`. It gives the function's first instruction, unless that is built in and has been run.
+    #[inline(never)]
+    pub(super) fn call_indirectly(
+        &mut self,
+        operands: List,
+        result: Slot,
+    ) -> Result<Option<Address>> {
+        let operands = self.program.list(operands);
+        let (name, spare, arguments) = (operands[0], operands[1], &operands[2..]);
+        let name = self.text(name)?;
+        match self.callee(&name) {
+            Some(Callee::Defined(function)) => {
+                let count = self.program.functions[function].parameter_count;
+                if arguments.len() > count {
+                    self.warn(format_args!(
+                        "function `{}' called with more arguments than declared",
+                        shown(&name)
+                    ))?;
+                }
+                self.call(function, &arguments[..arguments.len().min(count)], result)
+                    .map(Some)
+            }
+            Some(Callee::Builtin(signature)) => self
+                .call_builtin(signature, arguments, spare, result)
+                .map(|()| None),
+            None => Err(Error::new(format_args!(
+                "`{}' is not a function, so it cannot be called indirectly",
+                shown(&name)
+            ))),
+        }
+    }
+
+    /// Does for an indirect call what the parser and the compiler do for a direct one. `spare` is a free slot.
+    fn call_builtin(
+        &mut self,
+        signature: &Signature,
+        arguments: &[Slot],
+        spare: Slot,
+        result: Slot,
+    ) -> Result<()> {
+        let Signature { name, builtin, .. } = *signature;
+        let count = arguments.len();
+        let is_substitution = matches!(builtin, Builtin::Sub | Builtin::Gsub);
+        if is_substitution && count != 2 {
+            return Err(Error::new(format_args!(
+                "{name}: can be called indirectly only with two arguments"
+            )));
+        }
+        if !signature.arity.contains(&count) || (builtin, count) == (Builtin::Length, 0) {
+            return Err(Error::new(format_args!(
+                "{name}: called with {count} arguments"
+            )));
+        }
+        if !is_substitution && (builtin, count) != (Builtin::Gensub, 3) {
+            return self.builtin(builtin, result, arguments);
+        }
+        let record = self.record.field(0, &self.conversion)?;
+        self.set(spare, record)?;
+        self.builtin(builtin, result, &[arguments, &[spare]].concat())?;
+        if is_substitution && self.number(result)? > 0.0 {
+            self.record.assign(self.text(spare)?, false);
+        }
+        Ok(())
+    }
+
+    #[cold]
+    pub(super) fn undefined_function(&self, name: Name) -> Error {
+        Error::new(format_args!(
+            "function `{}' not defined",
+            shown(self.program.name(name))
+        ))
     }
 
     /// Trades the function's slots for the arguments, which lie in `saved` from `base` on.
@@ -47,7 +122,7 @@ impl Machine<'_> {
     ) -> Result<Address> {
         let callee = &self.program.functions[function];
         self.saved
-            .resize(base + callee.slots.len(), Value::Untyped)?;
+            .resize(base + callee.slots.len(), Value::default())?;
         for (slot, saved) in callee.slots.iter().zip(&mut self.saved[base..]) {
             std::mem::swap(&mut self.slots[slot.0 as usize], saved);
         }

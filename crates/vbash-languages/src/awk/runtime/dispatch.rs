@@ -21,7 +21,7 @@ impl Machine<'_> {
                     value,
                     when,
                     target,
-                } => (self.scalar(value)?.is_true() == when).then_some(target),
+                } => (self.is_true(value)? == when).then_some(target),
                 Op::JumpIfOrdered {
                     comparison,
                     left,
@@ -52,7 +52,9 @@ impl Machine<'_> {
                     function,
                     to,
                     arguments,
-                } => Some(self.call(function as usize, arguments, to)?),
+                } => Some(self.call(function as usize, self.program.list(arguments), to)?),
+                Op::CallIndirect { to, operands } => self.call_indirectly(operands, to)?,
+                Op::CallUndefined { name } => return Err(self.undefined_function(name)),
                 Op::Return { value } => Some(self.return_from_call(value)?),
                 Op::NextFile if self.phase == Phase::BeginFile => {
                     self.unwind_to(outer_depth);
@@ -80,7 +82,10 @@ impl Machine<'_> {
                 Value::Number(number) => self.set_number(to, number),
                 _ => self.set(to, self.scalar(from)?.clone()),
             },
-            Op::Share { to, from } => self.set(to, self.value(from).clone()),
+            Op::Share { to, from } => {
+                let shared = self.slots[from.0 as usize].share(0)?;
+                self.set(to, shared)
+            }
             Op::Add { to, left, right } => {
                 self.set_number(to, self.number(left)? + self.number(right)?)
             }
@@ -123,7 +128,7 @@ impl Machine<'_> {
             } => self.step_element(step, to, array, key),
             Op::DeleteElement { array, key } => self.delete(array, Some(key)),
             Op::DeleteAll { array } => self.delete(array, None),
-            Op::OfferArray { variable } => self.offer_array(variable),
+
             Op::StartLoop { array } => self.start_loop(array),
             Op::EndLoop => self.loops.pop().map_or(Ok(()), |_| tick()),
             Op::Print {
@@ -142,7 +147,7 @@ impl Machine<'_> {
                 builtin,
                 to,
                 arguments,
-            } => self.builtin(builtin, to, arguments),
+            } => self.builtin(builtin, to, self.program.list(arguments)),
             Op::Exit { status } => self.exit(status),
             _ => unreachable!("`execute` runs the jumps"),
         }

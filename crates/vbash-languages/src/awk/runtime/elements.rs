@@ -5,16 +5,16 @@ use vbash_toolkit::format::shown;
 
 use super::Machine;
 use super::operands::misused_array;
+use super::ordering::gives_indexes;
 use crate::awk::bytecode::{Access, Operator, Slot};
-use crate::awk::data::{Key, Table, Value};
-use crate::awk::special;
+use crate::awk::data::{Key, Reflection, Text, Value};
 
 /// A `for (key in array)` that is under way.
 pub(super) struct KeyLoop {
     /// The keys that are left, last first.
     keys: Buffer<Key>,
-    /// In gawk, the keys of an array that has only integers compare as numbers.
-    is_numeric: bool,
+    /// Whether it gives each key as a [`Value::Index`].
+    gives_indexes: bool,
 }
 
 impl Machine<'_> {
@@ -34,16 +34,23 @@ impl Machine<'_> {
         key: Slot,
         work: impl FnOnce(&mut Value) -> Result<T>,
     ) -> Result<T> {
+        let subscript = self.key(key)?;
         let table = self.array(array)?;
         let mut table = table.borrow_mut();
-        let element = table.element(self.key(key)?)?;
-        if matches!(element, Value::Array(_)) {
-            if element.is_array() {
-                return Err(misused_array(&self.element_name(array, key)?));
-            }
-            *element = Value::Untyped;
+        let element = table.element(subscript)?;
+        // Unlike a variable, an untyped element stays untyped when it is read.
+        if matches!(element, Value::Undecided(_) | Value::Array(_)) && !element.make_scalar() {
+            return Err(misused_array(&self.element_name(array, key)?));
         }
         work(element)
+    }
+
+    #[inline(always)]
+    fn reflection_in(&self, array: Slot) -> Option<Reflection> {
+        match self.value(array) {
+            Value::Reflection(reflection) => Some(*reflection),
+            _ => None,
+        }
     }
 
     pub(super) fn get_element(
@@ -53,38 +60,46 @@ impl Machine<'_> {
         array: Slot,
         key: Slot,
     ) -> Result<()> {
-        let value = match access {
-            Access::Scalar => self.with_scalar(array, key, |element| Ok(element.clone()))?,
-            Access::Take => self.with_scalar(array, key, |element| Ok(std::mem::take(element)))?,
+        let value = match (access, self.reflection_in(array)) {
+            (_, Some(reflection)) => self.get_reflected(reflection, access, key)?,
+            (Access::Scalar, _) => self.with_scalar(array, key, |element| {
+                Ok(if element.is_plain() {
+                    element.clone()
+                } else {
+                    Value::Unassigned
+                })
+            })?,
+            (Access::Take, _) => {
+                self.with_scalar(array, key, |element| Ok(std::mem::take(element)))?
+            }
             _ => self.reference(access, array, key)?,
         };
         self.set(to, value)
     }
 
     fn reference(&mut self, access: Access, array: Slot, key: Slot) -> Result<Value> {
+        let subscript = self.key(key)?;
         let table = self.array(array)?;
         let mut table = table.borrow_mut();
         let depth = table.depth() + 1;
-        let element = table.element(self.key(key)?)?;
-        match (access, &*element) {
-            (Access::Subarray, Value::Untyped) => *element = Value::Array(Table::create(depth)?),
-            (Access::OfferArray, Value::Untyped) => {
-                *element = Value::Array(Table::tentative(depth)?)
-            }
-            (Access::Subarray, Value::Array(_)) => {}
-            (Access::Subarray, _) => {
-                let name = self.element_name(array, key)?;
-                return Err(Error::new(format_args!(
-                    "attempt to use scalar `{name}' as an array"
-                )));
-            }
-            _ => {}
+        let element = table.element(subscript)?;
+        if access == Access::Argument {
+            return element.share(depth);
+        }
+        if access == Access::Subarray && element.make_array(depth)?.is_none() {
+            let name = self.element_name(array, key)?;
+            return Err(Error::new(format_args!(
+                "attempt to use scalar `{name}' as an array"
+            )));
         }
         Ok(element.clone())
     }
 
     pub(super) fn set_element(&mut self, array: Slot, key: Slot, from: Slot) -> Result<()> {
         let value = self.scalar(from)?.clone();
+        if let Some(reflection) = self.reflection_in(array) {
+            return self.set_reflected(reflection, key, value);
+        }
         self.with_scalar(array, key, |element| Ok(std::mem::replace(element, value)))
             .map(drop)
     }
@@ -97,8 +112,20 @@ impl Machine<'_> {
         operator: Operator,
         operand: f64,
     ) -> Result<f64> {
+        let numerals = self.conversion.numerals;
+        if let Some(reflection) = self.reflection_in(array) {
+            let old = self
+                .get_reflected(reflection, Access::Scalar, key)?
+                .number(numerals);
+            self.set_reflected(
+                reflection,
+                key,
+                Value::Number(operator.apply(old, operand)?),
+            )?;
+            return Ok(old);
+        }
         self.with_scalar(array, key, |element| {
-            let old = element.number();
+            let old = element.number(numerals);
             *element = Value::Number(operator.apply(old, operand)?);
             Ok(old)
         })
@@ -116,50 +143,61 @@ impl Machine<'_> {
     }
 
     pub(super) fn contains(&mut self, array: Slot, key: Slot) -> Result<bool> {
-        Ok(self.array(array)?.borrow().get(&self.key(key)?).is_some())
+        if let Some(reflection) = self.reflection_in(array) {
+            return Ok(self.is_reflected(reflection, &self.text(key)?));
+        }
+        let key = self.key(key)?;
+        Ok(self.array(array)?.borrow().get(&key).is_some())
     }
 
     /// Deletes one element, or all.
     pub(super) fn delete(&mut self, array: Slot, key: Option<Slot>) -> Result<()> {
-        let (array, key) = (
-            self.array(array)?,
-            key.map(|key| self.key(key)).transpose()?,
-        );
-        match key {
-            Some(key) => array.borrow_mut().remove(&key),
-            None => array.borrow_mut().clear(),
+        if let Some(reflection) = self.reflection_in(array) {
+            return Err(Error::new(format_args!(
+                "`delete' is not allowed with {}",
+                reflection.name()
+            )));
+        }
+        let array = self.array(array)?;
+        let Some(key) = key else {
+            array.borrow_mut().clear();
+            return Ok(());
+        };
+        let key = self.key(key)?;
+        let removed = array.borrow_mut().remove(&key);
+        // A function may still have the subarray as a parameter.
+        if let Some(subarray) = removed.as_ref().and_then(Value::as_array) {
+            subarray.borrow_mut().clear();
         }
         Ok(())
     }
 
-    pub(super) fn offer_array(&mut self, variable: Slot) -> Result<()> {
-        match self.value(variable) {
-            Value::Untyped => self.set(variable, Value::Array(Table::tentative(0)?)),
-            _ => Ok(()),
-        }
-    }
-
     pub(super) fn start_loop(&mut self, array: Slot) -> Result<()> {
-        let array = self.array(array)?;
-        let order = self
-            .array(special::PROCINFO)?
-            .borrow()
-            .get(&Key::named("sorted_in")?)
-            .cloned();
-        let mut keys =
-            self.sorted_keys(&array, &self.conversion.text(&order.unwrap_or_default())?)?;
+        let array = self.readable_array(array)?;
+        let order = match self.process_info(b"sorted_in")? {
+            Some(order) if self.mode.is_gawk() => self.conversion.text(&order)?,
+            _ => Text::EMPTY,
+        };
+        let mut keys = self.sorted_keys(&array, &order)?;
         keys.reverse();
-        let is_numeric = keys.iter().all(|key| matches!(key, Key::Integer(_)));
-        self.loops.push(KeyLoop { keys, is_numeric })
+        let gives_indexes = gives_indexes(&keys, &order);
+        self.loops.push(KeyLoop {
+            keys,
+            gives_indexes,
+        })
     }
 
     pub(super) fn next_key(&mut self, to: Slot) -> Result<bool> {
-        let Some(KeyLoop { keys, is_numeric }) = self.loops.last_mut() else {
+        let Some(KeyLoop {
+            keys,
+            gives_indexes,
+        }) = self.loops.last_mut()
+        else {
             return Ok(false);
         };
         let value = match keys.pop() {
             None => return Ok(false),
-            Some(Key::Integer(integer)) if *is_numeric => Value::Number(integer as f64),
+            Some(Key::Integer(integer)) if *gives_indexes => Value::index(integer),
             Some(key) => Value::String(key.text()?),
         };
         self.set(to, value).map(|()| true)

@@ -1,13 +1,16 @@
 //! The machine that runs a compiled program: its state, and the order of the phases.
 
 mod calls;
+mod csv;
 mod dispatch;
 mod elements;
 mod functions;
 mod io;
 mod operands;
 mod ordering;
+mod process;
 mod record;
+mod reflection;
 mod splitter;
 mod variables;
 
@@ -20,27 +23,27 @@ use vbash_toolkit::regex::Regex;
 
 use self::calls::Frame;
 use self::elements::KeyLoop;
-use self::functions::Random;
+use self::functions::{Random, TextDomains};
 use self::io::{MainInput, Streams};
 use self::record::Record;
 use super::bytecode::{Address, Entries, Program};
 use super::data::{Conversion, Text, Value};
+use super::mode::Mode;
 use super::special;
-use super::syntax::{Phase, Source};
+use super::syntax::Phase;
 
 /// What the command line asks for, besides the program.
 pub(super) struct Invocation<'a> {
-    pub(super) sources: &'a [Source],
+    pub(super) mode: Mode,
+    pub(super) command_line: &'a [Vec<u8>],
     pub(super) assignments: &'a [Vec<u8>],
     pub(super) arguments: Operands,
-    pub(super) is_utf8: bool,
-    pub(super) edits_in_place: bool,
 }
 
 pub(super) struct Machine<'a> {
     cx: &'a Context<'a>,
-    program: &'a Program<'a>,
-    sources: &'a [Source],
+    program: &'a Program,
+    mode: Mode,
     slots: Vec<Value>,
     /// For each slot, the pattern that it last held.
     regexes: Vec<Option<(Text, Rc<Regex>)>>,
@@ -57,12 +60,14 @@ pub(super) struct Machine<'a> {
     conversion: Conversion,
     /// `OFMT`
     output_conversion: Conversion,
-    is_utf8: bool,
+    /// Where `printf` builds its text, so that a bad format prints nothing.
+    formatted: Buffer,
     ignores_case: bool,
     record: Record,
     input: MainInput<'a>,
     streams: Streams,
     random: Random,
+    text_domains: TextDomains,
 }
 
 /// Why a phase's code ended.
@@ -76,16 +81,14 @@ enum Ending {
 impl<'a> Machine<'a> {
     pub(super) fn run(
         cx: &'a Context<'a>,
-        program: &'a Program<'a>,
+        program: &'a Program,
         invocation: Invocation<'a>,
     ) -> Result<()> {
-        let Invocation {
-            sources, is_utf8, ..
-        } = invocation;
+        let mode = invocation.mode;
         let mut machine = Self {
             cx,
             program,
-            sources,
+            mode,
             slots: program
                 .slots
                 .iter()
@@ -98,23 +101,15 @@ impl<'a> Machine<'a> {
             frames: Buffer::new(),
             saved: Buffer::new(),
             loops: Buffer::new(),
-            conversion: Conversion {
-                format: None,
-                is_utf8,
-            },
-            output_conversion: Conversion {
-                format: None,
-                is_utf8,
-            },
-            is_utf8,
+            conversion: Conversion::new(mode),
+            output_conversion: Conversion::new(mode),
+            formatted: Buffer::new(),
             ignores_case: false,
-            record: Record::new()?,
-            input: MainInput::new(
-                invocation.edits_in_place,
-                program.mentioned.contains(&special::RT),
-            ),
+            record: Record::new(mode)?,
+            input: MainInput::new(cx, program, &invocation),
             streams: Streams::new(cx),
             random: Random::default(),
+            text_domains: TextDomains::default(),
         };
         let ran = machine
             .initialize(&invocation)
@@ -141,6 +136,8 @@ impl<'a> Machine<'a> {
             }
             Ok(())
         })?;
+        // After `exit`, too, what END prints is no part of the edited file.
+        self.finish_editing()?;
         self.until_exit(|machine| machine.run_phase(Phase::End, end).map(drop))?;
         self.finish_editing()
     }
@@ -169,11 +166,11 @@ impl<'a> Machine<'a> {
     fn whereabouts(&self) -> String {
         let mut place = String::new();
         if self.position > 0 {
-            place = self.program.locations[self.position].describe(self.sources) + ": ";
+            place = self.program.locations[self.position].describe(&self.program.sources) + ": ";
         }
         let (file, count) = (
             self.value(special::FILENAME).as_text(),
-            self.value(special::FNR).number(),
+            self.value(special::FNR).number(self.conversion.numerals),
         );
         if self.position > 0 && count > 0.0 {
             place += &format!(

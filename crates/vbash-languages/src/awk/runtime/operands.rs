@@ -10,7 +10,7 @@ use vbash_toolkit::regex::Regex;
 use super::Machine;
 use super::functions::change_case;
 use crate::awk::bytecode::Slot;
-use crate::awk::data::{Array, Key, Table, Text, Value};
+use crate::awk::data::{Array, Key, Text, Value};
 use crate::awk::pattern;
 
 impl Machine<'_> {
@@ -22,18 +22,24 @@ impl Machine<'_> {
     #[inline(always)]
     pub(super) fn scalar(&self, slot: Slot) -> Result<&Value> {
         match self.value(slot) {
-            Value::Array(_) => self.array_as_scalar(slot),
-            value => Ok(value),
+            value if value.is_plain() => Ok(value),
+            _ => self.make_scalar(slot),
         }
     }
 
-    #[cold]
-    fn array_as_scalar(&self, slot: Slot) -> Result<&Value> {
-        if self.value(slot).is_array() {
-            Err(misused_array(&self.name_of(slot)))
+    /// Reads a slot that is not a plain scalar as one.
+    #[inline(never)]
+    fn make_scalar(&self, slot: Slot) -> Result<&Value> {
+        if self.value(slot).make_scalar() {
+            Ok(&Value::Unassigned)
         } else {
-            Ok(&Value::Untyped)
+            Err(misused_array(&self.name_of(slot)))
         }
+    }
+
+    #[inline]
+    pub(super) fn is_true(&self, slot: Slot) -> Result<bool> {
+        Ok(self.scalar(slot)?.is_true(self.conversion.numerals))
     }
 
     #[inline(always)]
@@ -51,7 +57,7 @@ impl Machine<'_> {
         if let Some(long @ Text::Long(_)) = value.as_text() {
             tick_bytes(long.len())?;
         }
-        Ok(value.number())
+        Ok(value.number(self.conversion.numerals))
     }
 
     #[inline]
@@ -66,10 +72,8 @@ impl Machine<'_> {
 
     #[inline(always)]
     pub(super) fn set(&mut self, slot: Slot, value: Value) -> Result<()> {
-        if matches!(self.value(slot), Value::Array(_))
-            && self.program.slots[slot.0 as usize].1.is_some()
-        {
-            self.array_as_scalar(slot)?;
+        if !self.value(slot).is_plain() && self.program.slots[slot.0 as usize].1.is_some() {
+            self.make_scalar(slot)?;
         }
         self.slots[slot.0 as usize] = value;
         Ok(())
@@ -94,9 +98,27 @@ impl Machine<'_> {
     pub(super) fn array(&mut self, slot: Slot) -> Result<Array> {
         match self.value(slot) {
             Value::Array(array) => Ok(array.clone()),
-            Value::Untyped => Table::create(0)
-                .inspect(|array| self.slots[slot.0 as usize] = Value::Array(array.clone())),
-            _ => Err(self.scalar_as_array(slot)),
+            _ => self.make_array(slot),
+        }
+    }
+
+    #[inline(never)]
+    fn make_array(&mut self, slot: Slot) -> Result<Array> {
+        if let Value::Reflection(reflection) = self.value(slot) {
+            return Err(Error::new(format_args!(
+                "{} cannot be changed in this way",
+                reflection.name()
+            )));
+        }
+        let array = self.slots[slot.0 as usize].make_array(0)?;
+        array.ok_or_else(|| self.scalar_as_array(slot))
+    }
+
+    /// As [`array`](Self::array), for one that is only read. That can be `SYMTAB` or `FUNCTAB`, too.
+    pub(super) fn readable_array(&mut self, slot: Slot) -> Result<Array> {
+        match *self.value(slot) {
+            Value::Reflection(reflection) => self.reflect(reflection),
+            _ => self.array(slot),
         }
     }
 
@@ -117,7 +139,7 @@ impl Machine<'_> {
     pub(super) fn name_of(&self, slot: Slot) -> String {
         let name = self.program.slots[slot.0 as usize].1;
         name.map_or("...".into(), |name| {
-            shown(self.program.names[name.0 as usize]).to_string()
+            shown(self.program.name(name)).to_string()
         })
     }
 
@@ -133,8 +155,16 @@ impl Machine<'_> {
     #[inline(never)]
     fn compare_mixed(&self, left: Slot, right: Slot) -> Result<Option<Ordering>> {
         let (left, right) = (self.scalar(left)?, self.scalar(right)?);
-        if let Some(right) = right.numeric()
-            && let Some(left) = left.numeric()
+        let numerals = self.conversion.numerals;
+        if let Some(right) = right.numeric(numerals)
+            && let Some(left) = left.numeric(numerals)
+        {
+            return Ok(left.partial_cmp(&right));
+        }
+        let has_index = matches!(left, Value::Index { .. }) || matches!(right, Value::Index { .. });
+        if has_index
+            && let (Some(left), Some(right)) =
+                (left.numeric_beside_index(), right.numeric_beside_index())
         {
             return Ok(left.partial_cmp(&right));
         }
@@ -152,7 +182,7 @@ impl Machine<'_> {
     /// The text as it is compared: in lower case if `IGNORECASE` is set.
     pub(super) fn folded(&self, text: Text) -> Result<Text> {
         if self.ignores_case {
-            change_case(&text, false, self.is_utf8)
+            change_case(&text, false, self.mode.is_utf8)
         } else {
             Ok(text)
         }
@@ -171,7 +201,7 @@ impl Machine<'_> {
     }
 
     pub(super) fn compile(&self, source: &[u8]) -> Result<Rc<Regex>> {
-        pattern::compile(self.cx, source, self.is_utf8, self.ignores_case)
+        pattern::compile(self.cx, source, self.mode, self.ignores_case)
             .map_err(|error| error.context("invalid regexp"))
     }
 

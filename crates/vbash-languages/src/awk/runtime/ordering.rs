@@ -61,11 +61,17 @@ fn built_in_order(name: &[u8]) -> Option<(Basis, bool)> {
     Some((basis, is_descending))
 }
 
+/// Whether `keys`, sorted in `order`, become [`Value::Index`] rather than strings.
+pub(super) fn gives_indexes(keys: &[Key], order: &[u8]) -> bool {
+    let sorts_as_text = order.starts_with(b"@ind_str") || !matches!(order, [] | [b'@', ..]);
+    !sorts_as_text && keys.iter().all(|key| matches!(key, Key::Integer(_)))
+}
+
 impl Machine<'_> {
     /// The array's keys, in the order that `order` names: a built-in one or a function.
     pub(super) fn sorted_keys(&mut self, array: &Array, order: &[u8]) -> Result<Buffer<Key>> {
         let keys = array.borrow().keys()?;
-        if matches!(order, b"" | b"@unsorted") {
+        if keys.is_empty() || matches!(order, b"" | b"@unsorted") {
             return Ok(keys);
         }
         let element = |key| array.borrow().get(key).cloned().unwrap_or_default();
@@ -92,18 +98,12 @@ impl Machine<'_> {
     }
 
     fn comparison_function(&self, name: &[u8]) -> Result<usize> {
-        let mut names = self
-            .program
-            .functions
-            .iter()
-            .map(|function| self.program.names[function.name.0 as usize]);
-        let undefined = || {
+        self.program.function_named(name).ok_or_else(|| {
             Error::new(format_args!(
                 "sort comparison function `{}' is not defined",
                 shown(name)
             ))
-        };
-        names.position(|known| known == name).ok_or_else(undefined)
+        })
     }
 
     fn rank(&self, basis: Basis, key: &Key, value: &Value) -> Result<Rank> {
@@ -112,14 +112,15 @@ impl Machine<'_> {
             ..Rank::default()
         };
         let text = || self.folded(self.conversion.text(value)?);
+        let numerals = self.conversion.numerals;
         // Adding zero turns -0 into 0, which `total_cmp` would tell apart.
-        Ok(match (basis, value.numeric()) {
+        Ok(match (basis, value.numeric(numerals)) {
             (Basis::IndexText, _) => Rank {
                 text: self.folded(rank.index.clone())?,
                 ..rank
             },
             (Basis::IndexNumber, _) => Rank {
-                number: Value::String(rank.index.clone()).number() + 0.0,
+                number: Value::String(rank.index.clone()).number(numerals) + 0.0,
                 ..rank
             },
             _ if value.is_array() => Rank {
@@ -140,7 +141,7 @@ impl Machine<'_> {
                 ..rank
             },
             (Basis::ValueNumber, _) => Rank {
-                number: value.number() + 0.0,
+                number: value.number(numerals) + 0.0,
                 text: text()?,
                 ..rank
             },

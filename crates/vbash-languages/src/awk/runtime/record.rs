@@ -5,13 +5,23 @@ use vbash_toolkit::format::Sink;
 
 use super::splitter::{Spans, Splitter};
 use crate::awk::data::{Conversion, Text, Value};
+use crate::awk::mode::Mode;
+
+/// What kind of value `$0` is.
+#[derive(Clone, Copy)]
+enum Kind {
+    /// Nothing has been read yet.
+    Missing,
+    /// It may compare as a number.
+    Input,
+    String,
+}
 
 pub(super) struct Record {
     text: Text,
     /// Where the next record is read. A temporary may still hold the current one, but rarely the one before.
     pub(super) spare: Text,
-    /// Whether `$0` may compare as a number.
-    is_input: bool,
+    kind: Kind,
     spans: Spans,
     /// Where splitting goes on, unless it has finished.
     unsplit: Option<usize>,
@@ -26,17 +36,21 @@ pub(super) struct Record {
 }
 
 impl Record {
-    pub(super) fn new() -> Result<Self> {
+    pub(super) fn new(mode: Mode) -> Result<Self> {
         Ok(Self {
             text: Text::EMPTY,
             spare: Text::EMPTY,
-            is_input: true,
+            kind: Kind::Missing,
             spans: Spans::new(),
             unsplit: None,
             edited: Buffer::new(),
             is_edited: false,
             is_stale: false,
-            splitter: Splitter::Blanks,
+            splitter: if mode.is_csv {
+                Splitter::Csv
+            } else {
+                Splitter::Blanks
+            },
             joiner: Text::new(b" ")?,
         })
     }
@@ -56,8 +70,9 @@ impl Record {
     #[inline]
     fn restart(&mut self, is_input: bool) {
         self.spans.clear();
-        (self.is_input, self.unsplit, self.is_edited, self.is_stale) =
-            (is_input, Some(0), false, false);
+        self.kind = if is_input { Kind::Input } else { Kind::String };
+        self.unsplit = Some(0);
+        (self.is_edited, self.is_stale) = (false, false);
     }
 
     /// It applies from the next record on.
@@ -101,7 +116,8 @@ impl Record {
             }
             conversion.write(field, &mut self.text)?;
         }
-        (self.is_stale, self.is_input) = (false, false);
+        self.is_stale = false;
+        self.kind = Kind::String;
         Ok(())
     }
 
@@ -109,10 +125,10 @@ impl Record {
     pub(super) fn field(&mut self, number: usize, conversion: &Conversion) -> Result<Value> {
         let Some(index) = number.checked_sub(1) else {
             let text = self.text(conversion)?.clone();
-            return Ok(if self.is_input {
-                Value::Input(text)
-            } else {
-                Value::String(text)
+            return Ok(match self.kind {
+                Kind::Input => Value::Input(text),
+                Kind::String => Value::String(text),
+                Kind::Missing => Value::MissingField,
             });
         };
         if self.is_edited {
@@ -120,14 +136,13 @@ impl Record {
                 .edited
                 .get(index)
                 .cloned()
-                .unwrap_or(Value::Input(Text::EMPTY)));
+                .unwrap_or(Value::MissingField));
         }
         self.split(number)?;
-        Value::input(
-            self.spans
-                .get(index)
-                .map_or(b"", |span| &self.text[span.clone()]),
-        )
+        match self.spans.get(index) {
+            Some(span) => self.splitter.value(&self.text[span.clone()]),
+            None => Ok(Value::MissingField),
+        }
     }
 
     pub(super) fn field_count(&mut self) -> Result<usize> {
@@ -156,13 +171,14 @@ impl Record {
             self.edited.clear();
             for span in self.spans.iter() {
                 tick()?;
-                self.edited.push(Value::input(&self.text[span.clone()])?)?;
+                self.edited
+                    .push(self.splitter.value(&self.text[span.clone()])?)?;
             }
         }
         (self.is_edited, self.is_stale) = (true, true);
         self.edited
             .reserve(count.saturating_sub(self.edited.len()))?;
         (self.edited.len()..count)
-            .try_for_each(|_| tick().and_then(|()| self.edited.push(Value::Input(Text::EMPTY))))
+            .try_for_each(|_| tick().and_then(|()| self.edited.push(Value::MissingField)))
     }
 }

@@ -3,17 +3,19 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use vbash_toolkit::format::{Spec, shown};
+use vbash_toolkit::format::shown;
 use vbash_toolkit::framework::prelude::*;
 use vbash_toolkit::regex::Regex;
 
-use crate::awk::data::{Text, character_len};
+use super::csv;
+use crate::awk::data::{Text, Value, character_len};
 
 /// Where each field lies.
 pub(super) type Spans = Buffer<Range<usize>>;
 
 pub(super) enum Splitter {
     Blanks,
+    Csv,
     /// Either byte separates. They differ when records are paragraphs, in which a newline separates too.
     Bytes(u8, u8),
     Characters {
@@ -31,6 +33,26 @@ pub(super) enum Splitter {
 pub(super) struct Column {
     skip: usize,
     width: usize,
+}
+
+impl Column {
+    /// `width` or `skip:width`, where a width of `*` takes the rest.
+    fn parse(word: &[u8]) -> Option<Self> {
+        let positive = |digits: &[u8]| {
+            let count: u32 = digits.to_str().ok()?.parse().ok()?;
+            (count > 0).then_some(count as usize)
+        };
+        let (skip, width) = match word.split_once_str(":") {
+            Some((skip, width)) => (positive(skip)?, width),
+            None => (0, word),
+        };
+        let width = if width == b"*" {
+            usize::MAX
+        } else {
+            positive(width)?
+        };
+        Some(Self { skip, width })
+    }
 }
 
 impl Splitter {
@@ -52,19 +74,19 @@ impl Splitter {
             .filter(|word| !word.is_empty())
         {
             tick()?;
-            let (skip, width) = word.split_once_str(":").unwrap_or((b"0", word));
-            let width = if width == b"*" {
-                (usize::MAX, &[][..])
-            } else {
-                Spec::count(width)
-            };
-            let ((skip, []), (width @ 1.., [])) = (Spec::count(skip), width) else {
-                let (number, near) = (columns.len() + 1, shown(word));
-                return Err(Error::new(format_args!(
-                    "invalid FIELDWIDTHS value, for field {number}, near `{near}'"
-                )));
-            };
-            columns.push(Column { skip, width })?;
+            if columns
+                .last()
+                .is_some_and(|last: &Column| last.width == usize::MAX)
+            {
+                return Err(Error::new("`*' must be the last designator in FIELDWIDTHS"));
+            }
+            let number = columns.len() + 1;
+            columns.push(Column::parse(word).ok_or_else(|| {
+                Error::new(format_args!(
+                    "invalid FIELDWIDTHS value, for field {number}, near `{}'",
+                    shown(word)
+                ))
+            })?)?;
         }
         Ok(Self::Widths { columns, is_utf8 })
     }
@@ -89,9 +111,19 @@ impl Splitter {
         }
     }
 
+    /// The value of a field, given the text of its span.
+    #[inline]
+    pub(super) fn value(&self, field: &[u8]) -> Result<Value> {
+        match (self, field) {
+            (Self::Csv, [b'"', body @ ..]) => csv::unquote(body).map(Value::Input),
+            _ => Value::input(field),
+        }
+    }
+
     fn split_whole(&self, text: &Text, spans: &mut Spans) -> Result<()> {
         let mut start = 0;
         match self {
+            Self::Csv => csv::split(text, spans),
             Self::Separator(regex) => {
                 for found in regex.matches(text) {
                     let separator = found?.range();

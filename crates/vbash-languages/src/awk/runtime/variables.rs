@@ -1,22 +1,20 @@
 //! The special variables: their first values, and what assigning to them sets off.
 
-use vbash_kernel::{Environment, GROUP_ID, USER_ID};
 use vbash_toolkit::format::shown;
 use vbash_toolkit::framework::prelude::*;
 
 use super::io::Terminator;
 use super::splitter::Splitter;
 use super::{Invocation, Machine};
-use crate::awk::builtin::Builtin;
+
 use crate::awk::bytecode::Slot;
-use crate::awk::data::{Key, Text, Value};
+use crate::awk::data::{Reflection, Text, Value};
 use crate::awk::special::*;
-use crate::awk::syntax::{is_name, unescape};
+use crate::awk::syntax::{is_name, is_reserved, unescape, without_default_namespace};
 
 const DEFAULT_NUMBER_FORMAT: &str = "%.6g";
-pub(super) const DEFAULT_TIME_FORMAT: &str = "%a %b %e %H:%M:%S %Z %Y";
 
-const STRINGS: [(Slot, &str); 12] = [
+const STRINGS: [(Slot, &str); 14] = [
     (CONVFMT, DEFAULT_NUMBER_FORMAT),
     (OFMT, DEFAULT_NUMBER_FORMAT),
     (FS, " "),
@@ -29,6 +27,8 @@ const STRINGS: [(Slot, &str); 12] = [
     (FILENAME, ""),
     (ERRNO, ""),
     (RT, ""),
+    (ROUNDMODE, "N"),
+    (TEXTDOMAIN, "messages"),
 ];
 
 impl Machine<'_> {
@@ -36,9 +36,21 @@ impl Machine<'_> {
         STRINGS
             .into_iter()
             .try_for_each(|(variable, text)| self.set(variable, Value::string(text)?))?;
-        [ARGIND, FNR, IGNORECASE, NR, RSTART, RLENGTH]
-            .into_iter()
-            .try_for_each(|slot| self.set_number(slot, 0.0))?;
+        [
+            ARGIND, BINMODE, FNR, IGNORECASE, LINT, NF, NR, RSTART, RLENGTH,
+        ]
+        .into_iter()
+        .try_for_each(|slot| self.set_number(slot, 0.0))?;
+        self.set_number(PREC, f64::MANTISSA_DIGITS.into())?;
+        if self.mode.is_gawk() {
+            self.set(SYMTAB, Value::Reflection(Reflection::Variables))?;
+            self.set(FUNCTAB, Value::Reflection(Reflection::Functions))?;
+            self.array(PROCINFO)?;
+        }
+        self.array(ENVIRON)?;
+        if self.program.sources.has_extension("fnmatch") {
+            self.define_fnmatch_flags()?;
+        }
         let arguments = std::iter::once(self.cx.name().as_bytes())
             .chain(invocation.arguments.iter().map(Vec::as_slice));
         for (index, argument) in arguments.enumerate() {
@@ -48,17 +60,11 @@ impl Machine<'_> {
                 .set(index, Value::input(argument)?)?;
         }
         self.set(ARGC, (invocation.arguments.len() + 1).into())?;
-        if self.program.mentioned.contains(&ENVIRON) {
-            let array = self.array(ENVIRON)?;
-            let environment = self.cx.environment();
-            environment.iter().try_for_each(|(name, value)| {
-                array
-                    .borrow_mut()
-                    .set(Key::named(name)?, Value::input(value)?)
-            })?;
+        if self.program.mentions(ENVIRON) {
+            self.import_environment()?;
         }
-        if self.program.mentioned.contains(&PROCINFO) {
-            self.describe_process()?;
+        if self.program.mentions(PROCINFO) && self.mode.is_gawk() {
+            self.describe_process(invocation.command_line)?;
         }
         for assignment in invocation.assignments {
             if !self.assign_from_outside(assignment)? {
@@ -72,35 +78,6 @@ impl Machine<'_> {
         Ok(())
     }
 
-    fn describe_process(&mut self) -> Result<()> {
-        let (pid, parent) = (self.cx.pid(), self.cx.parent_pid());
-        let ids = [
-            ("pid", pid),
-            ("ppid", parent),
-            ("uid", USER_ID),
-            ("euid", USER_ID),
-            ("gid", GROUP_ID),
-            ("egid", GROUP_ID),
-        ];
-        let texts = [
-            ("FS", "FS"),
-            ("platform", "posix"),
-            ("strftime", DEFAULT_TIME_FORMAT),
-            ("version", "5.2.1"),
-        ];
-        ids.into_iter()
-            .try_for_each(|(name, id)| self.set_process_info(name, Value::Number(id.into())))?;
-        texts
-            .into_iter()
-            .try_for_each(|(name, text)| self.set_process_info(name, Value::string(text)?))
-    }
-
-    fn set_process_info(&mut self, name: &str, value: Value) -> Result<()> {
-        self.array(PROCINFO)?
-            .borrow_mut()
-            .set(Key::named(name)?, value)
-    }
-
     /// Carries out `NAME=VALUE` from the command line, and tells whether it is of that form.
     pub(super) fn assign_from_outside(&mut self, assignment: &[u8]) -> Result<bool> {
         let Some((name, raw)) = assignment
@@ -109,29 +86,40 @@ impl Machine<'_> {
         else {
             return Ok(false);
         };
-        if Builtin::find(name).is_some() {
+        let name = without_default_namespace(name);
+        if is_reserved(name, self.mode) {
             return Err(Error::new(format_args!(
                 "cannot use gawk builtin `{}' as variable name",
                 shown(name)
             )));
         }
-        let value = unescape(raw, |warning| self.warn(warning))?;
-        if matches!(name, b"inplace::suffix" | b"INPLACE_SUFFIX") {
-            self.input.backup_suffix = value.clone();
+        if self.program.function_named(name).is_some() {
+            return Err(Error::new(format_args!(
+                "cannot use function `{}' as variable name",
+                shown(name)
+            )));
         }
-        match self
-            .program
-            .names
-            .get_index_of(name)
-            .map(|index| Slot(index as u32))
-        {
-            Some(NF) => self.record.set_field_count(Value::Input(value).number())?,
-            Some(variable) => self
-                .set(variable, Value::Input(value))
-                .and_then(|()| self.changed(variable))?,
-            None => {}
+        let value = match raw {
+            [b'@', b'/', pattern @ .., b'/'] if self.mode.is_gawk() => {
+                Value::Regex(Text::new(pattern)?)
+            }
+            _ => Value::Input(unescape(raw, self.mode, |warning| self.warn(warning))?),
+        };
+        if let Some(variable) = self.program.global_named(name) {
+            self.assign_global(variable, value)?;
         }
         Ok(true)
+    }
+
+    /// Assigns to a variable that the compiler did not know, and which may be a special one.
+    pub(super) fn assign_global(&mut self, variable: Slot, value: Value) -> Result<()> {
+        if variable == NF {
+            return self
+                .record
+                .set_field_count(value.number(self.conversion.numerals));
+        }
+        self.set(variable, value)?;
+        self.changed(variable)
     }
 
     pub(super) fn changed(&mut self, variable: Slot) -> Result<()> {
@@ -140,31 +128,50 @@ impl Machine<'_> {
             CONVFMT => self.conversion.format = format(self.text(CONVFMT)?),
             OFMT => self.output_conversion.format = format(self.text(OFMT)?),
             OFS => self.record.set_joiner(self.text(OFS)?, &self.conversion)?,
+            FPAT | FIELDWIDTHS | IGNORECASE | LINT if !self.mode.is_gawk() => {}
+            LINT if self.is_true(LINT)? => {
+                self.warn("LINT has no effect: there are no lint warnings")?
+            }
+            FS | FPAT | FIELDWIDTHS if self.mode.is_csv => {
+                self.warn("assignment to FS/FIELDWIDTHS/FPAT has no effect when using --csv")?
+            }
+            RS if self.mode.is_csv => {
+                self.warn("assignment to RS has no effect when using --csv")?
+            }
             FS | FPAT | FIELDWIDTHS => {
                 self.input.field_rule = variable;
                 self.set_process_info("FS", Value::string(NAMES[variable.0 as usize])?)?;
                 self.update_splitter()?
             }
-            RS => {
-                self.input.terminator =
-                    Terminator::new(&self.text(RS)?, |pattern| self.compile(pattern))?;
-                self.update_splitter()?
-            }
-            IGNORECASE if self.ignores_case != self.value(IGNORECASE).is_true() => {
+            RS => self.update_terminator()?,
+            IGNORECASE if self.ignores_case != self.is_true(IGNORECASE)? => {
                 self.ignores_case ^= true;
                 self.regexes.fill(None);
-                self.changed(RS)?
+                if !self.mode.is_csv {
+                    self.update_terminator()?
+                }
             }
             _ => {}
         }
         Ok(())
     }
 
+    fn update_terminator(&mut self) -> Result<()> {
+        let is_regex = matches!(self.value(RS), Value::Regex(_));
+        self.input.terminator = match self.text(RS)?[..] {
+            [] => Terminator::BlankLines,
+            [byte] if !is_regex => Terminator::Byte(byte),
+            [first, ..] if !self.mode.is_gawk() => Terminator::Byte(first),
+            _ => Terminator::Pattern(self.regex(RS)?),
+        };
+        self.update_splitter()
+    }
+
     fn update_splitter(&mut self) -> Result<()> {
         let rule = self.input.field_rule;
         let splitter = match rule {
             FPAT => Splitter::Content(self.regex(FPAT)?),
-            FIELDWIDTHS => Splitter::widths(&self.text(FIELDWIDTHS)?, self.is_utf8)?,
+            FIELDWIDTHS => Splitter::widths(&self.text(FIELDWIDTHS)?, self.mode.is_utf8)?,
             _ => match (self.separator(FS)?, &self.input.terminator) {
                 (Splitter::Bytes(byte, _), Terminator::BlankLines) => Splitter::Bytes(byte, b'\n'),
                 (splitter, _) => splitter,
@@ -176,43 +183,12 @@ impl Machine<'_> {
     /// The splitter for `FS`, or for the third argument of `split`.
     pub(super) fn separator(&mut self, slot: Slot) -> Result<Splitter> {
         let text = self.text(slot)?;
-        let is_regex = matches!(self.value(slot), Value::Regex(_)) && !text.is_empty();
-        match Splitter::plain(&text, self.is_utf8).filter(|_| !is_regex) {
+        let is_default = slot == FS && *text == *b" ";
+        let is_regex =
+            matches!(self.value(slot), Value::Regex(_)) && !text.is_empty() && !is_default;
+        match Splitter::plain(&text, self.mode.is_utf8).filter(|_| !is_regex) {
             Some(splitter) => Ok(splitter),
             None => self.regex(slot).map(Splitter::Separator),
-        }
-    }
-
-    /// What commands inherit: `ENVIRON`, as the program has left it.
-    pub(super) fn environment(&mut self) -> Result<(Environment, Lease)> {
-        if !self.program.mentioned.contains(&ENVIRON) {
-            return Ok((self.cx.environment(), Lease::default()));
-        }
-        let (mut environment, mut lease, array) = (
-            Environment::default(),
-            Lease::default(),
-            self.array(ENVIRON)?,
-        );
-        let array = array.borrow();
-        for key in array.keys()?.iter() {
-            let (name, value) = (
-                key.text()?,
-                self.conversion
-                    .text(array.get(key).unwrap_or(&Value::Untyped))?,
-            );
-            tick_bytes(lease.bytes())?;
-            lease.grow(name.len() + value.len() + 2 * size_of::<Vec<u8>>())?;
-            environment.set(&name, &value);
-        }
-        Ok((environment, lease))
-    }
-
-    /// Sets `ERRNO` after a failed system call, and passes any other error on.
-    pub(super) fn note_failure(&mut self, error: Error) -> Result<()> {
-        if let Error::Os(errno) = error {
-            self.set(ERRNO, Value::string(errno.to_string())?)
-        } else {
-            Err(error)
         }
     }
 }

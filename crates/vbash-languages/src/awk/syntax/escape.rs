@@ -1,21 +1,29 @@
 //! The escapes of string constants and of assignments on the command line.
 
 use bstr::ByteSlice;
-use vbash_kernel::{Result, tick};
+use vbash_kernel::{Error, Result, tick};
 use vbash_toolkit::format::{Dialect, Escape, Sink};
 
 use crate::awk::data::Text;
+use crate::awk::mode::Mode;
 
 /// Replaces the escapes in `raw`, and gives `warn` a message about each unknown one.
 pub(in crate::awk) fn unescape(
     mut raw: &[u8],
+    mode: Mode,
     mut warn: impl FnMut(String) -> Result<()>,
 ) -> Result<Text> {
+    if mode.is_posix() && raw.contains(&b'\n') {
+        return Err(Error::new(
+            "POSIX does not allow physical newlines in string values",
+        ));
+    }
     let mut text = Text::EMPTY;
     while let Some((plain, escaped)) = raw.split_once_str("\\") {
         tick()?;
         text.put(plain)?;
         raw = match escaped {
+            [b'x', ..] if mode.is_posix() => escaped,
             [b'\n', rest @ ..] | [b'\r', b'\n', rest @ ..] => rest,
             []
             | [

@@ -40,7 +40,7 @@ impl Parser<'_> {
     /// An expression whose operators bind at least as tightly as `least`.
     pub(super) fn binary(&mut self, least: Level) -> Result<ExpressionId> {
         tick()?;
-        let mut left = self.unary()?;
+        let mut left = self.unary(least < Level::Concatenation)?;
         while let Some(level) = self.level().filter(|&level| level >= least) {
             let combined = self.infix(left, level)?;
             left = self.add(combined);
@@ -86,6 +86,7 @@ impl Parser<'_> {
             Level::Concatenation => {
                 return Ok(Expression::Concatenate(left, self.binary(Level::Sum)?));
             }
+            Level::Conditional if self.mode.is_posix() => self.advance()?,
             Level::Conditional | Level::Or | Level::And => self.end_clause(operator)?,
             _ => self.advance()?,
         }
@@ -161,45 +162,51 @@ impl Parser<'_> {
         }
     }
 
-    fn unary(&mut self) -> Result<ExpressionId> {
-        if let Some(signed) = self.prefixed(|parser| parser.binary(Level::Unary))? {
+    fn unary(&mut self, may_assign: bool) -> Result<ExpressionId> {
+        if let Some(signed) = self.prefixed()? {
             return Ok(signed);
         }
         let target = self.primary()?;
         // An assignment takes just what is next to it as its target, so `a && b = c` assigns to `b`.
-        let expression = match self.token {
+        if let Token::Assign(operator) = self.token
+            && may_assign
+            && self.tree.is_assignable(target)
+        {
+            self.advance()?;
+            let value = self.expression()?;
+            return Ok(self.add(Expression::Assign {
+                target,
+                operator,
+                value,
+            }));
+        }
+        self.postfixed(target)
+    }
+
+    /// `target`, with the `++` or `--` that may follow it.
+    pub(super) fn postfixed(&mut self, target: ExpressionId) -> Result<ExpressionId> {
+        match self.token {
             Token::Step(step) if self.tree.is_assignable(target) => {
-                self.advance().map(|()| Expression::Step {
+                self.advance()?;
+                Ok(self.add(Expression::Step {
                     target,
                     step,
                     is_prefix: false,
-                })?
+                }))
             }
-            Token::Assign(operator) if self.tree.is_assignable(target) => {
-                self.advance()?;
-                Expression::Assign {
-                    target,
-                    operator,
-                    value: self.expression()?,
-                }
-            }
-            _ => return Ok(target),
-        };
-        Ok(self.add(expression))
+            _ => Ok(target),
+        }
     }
 
-    /// `!`, `-` or `+` and what `operand` reads, if one of them comes next.
-    pub(super) fn prefixed(
-        &mut self,
-        operand: fn(&mut Self) -> Result<ExpressionId>,
-    ) -> Result<Option<ExpressionId>> {
+    /// `!`, `-` or `+` and its operand, if one of them comes next.
+    pub(super) fn prefixed(&mut self) -> Result<Option<ExpressionId>> {
         let prefix @ (Token::Not | Token::Arithmetic(Operator::Add | Operator::Subtract)) =
             self.token
         else {
             return Ok(None);
         };
         self.advance()?;
-        let operand = operand(self)?;
+        let operand = self.binary(Level::Unary)?;
         let expression = match (prefix, &self.tree[operand].kind) {
             (Token::Not, _) => Expression::Not(operand),
             (Token::Arithmetic(Operator::Subtract), Expression::Number(number)) => {

@@ -3,16 +3,20 @@
 use bstr::ByteSlice;
 use vbash_kernel::{Error, Result, tick};
 
-use super::token::{Keyword, Token, name_len};
-use super::{Location, Source};
-use crate::awk::data::radix_number;
+use super::source::Source;
+use super::token::{Directive, Keyword, Token, name_len};
+use super::{Location, Sources};
+use crate::awk::bytecode::Operator;
+use crate::awk::data::{leading_number, radix_number};
+use crate::awk::mode::Mode;
 
 /// The most of a line that a message shows on either side of the mistake.
 const MAX_CONTEXT: usize = 1 << 10;
 
 pub(super) struct Lexer<'a> {
     command: &'a str,
-    sources: &'a [Source],
+    mode: Mode,
+    source_name: String,
     text: &'a [u8],
     /// Where the latest token starts and ends.
     start: usize,
@@ -21,18 +25,19 @@ pub(super) struct Lexer<'a> {
 }
 
 impl<'a> Lexer<'a> {
-    pub(super) fn new(command: &'a str, sources: &'a [Source], source: usize) -> Self {
-        let text = sources.get(source).map_or(&[][..], |source| &source.text);
+    pub(super) fn new(command: &'a str, mode: Mode, sources: &Sources, source: &'a Source) -> Self {
+        let location = Location {
+            source: source.number,
+            line: 1,
+        };
         Self {
             command,
-            sources,
-            text,
+            mode,
+            source_name: location.source_name(sources).into(),
+            text: &source.text,
             start: 0,
             end: 0,
-            location: Location {
-                source: source as u32,
-                line: 1,
-            },
+            location,
         }
     }
 
@@ -41,26 +46,40 @@ impl<'a> Lexer<'a> {
         let rest = &self.text[self.start..];
         let (token, len) = match rest {
             [] => (Token::End, 0),
-            [b'"', body @ ..] => {
-                let len = body_len(body, b'"').ok_or_else(|| self.error("unterminated string"))?;
-                (Token::String(&body[..len]), len + 2)
-            }
+            [b'"', ..] => self.string(rest, 1)?,
+            // The locales have no translations, so a string that is marked for one stays as it is.
+            [b'_', b'"', ..] if self.mode.is_gawk() => self.string(rest, 2)?,
+            [b'@', after @ ..] if self.mode.is_gawk() => at_sign(after),
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
-                let (number, after) =
-                    radix_number(rest).ok_or_else(|| self.error("syntax error"))?;
+                let read = if self.mode.is_gawk() {
+                    radix_number
+                } else {
+                    leading_number
+                };
+                let (number, after) = read(rest).ok_or_else(|| self.error("syntax error"))?;
                 (Token::Number(number), rest.len() - after.len())
             }
             [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => {
                 let (word, after) = rest.split_at(name_len(rest));
+                if !self.mode.is_gawk() && word.contains(&b':') {
+                    return Err(self.error("namespaces are a gawk extension"));
+                }
                 let name = if after.starts_with(b"(") {
                     Token::CallName(word)
                 } else {
                     Token::Name(word)
                 };
-                (Keyword::find(word).map_or(name, Token::Keyword), word.len())
+                (
+                    Keyword::find(word, self.mode).map_or(name, Token::Keyword),
+                    word.len(),
+                )
             }
             [b'\\', ..] => return Err(self.error("backslash not last character on line")),
             [b'&' | b'.', ..] if !rest.starts_with(b"&&") => return Err(self.error("syntax error")),
+            [b'@', ..] | [b'|', b'&', ..] if !self.mode.is_gawk() => {
+                return Err(self.error("syntax error"));
+            }
+            [b'*', b'*', ..] if self.mode.is_posix() => (Token::Arithmetic(Operator::Multiply), 1),
             _ => Token::symbol(rest).ok_or_else(|| {
                 self.error(&format!(
                     "invalid char '{}' in expression",
@@ -70,6 +89,13 @@ impl<'a> Lexer<'a> {
         };
         self.end = self.start + len;
         Ok(token)
+    }
+
+    /// The string whose body starts at `start` of `text`, and the length of the whole token.
+    fn string(&self, text: &'a [u8], start: usize) -> Result<(Token<'a>, usize)> {
+        let body = &text[start..];
+        let len = body_len(body, b'"').ok_or_else(|| self.error("unterminated string"))?;
+        Ok((Token::String(&body[..len]), start + len + 1))
     }
 
     fn skip_blanks(&mut self) -> Result<()> {
@@ -111,16 +137,22 @@ impl<'a> Lexer<'a> {
             .map(|&byte| if byte == b'\t' { '\t' } else { ' ' })
             .collect();
         let line = self.location.line + u32::from(is_line_end);
-        let place = Location {
-            line,
-            ..self.location
-        }
-        .describe(self.sources);
+        let place = format!("{}:{line}", self.source_name);
         let (command, before, after) = (self.command, before.as_bstr(), after.as_bstr());
         Error::new(format_args!(
             "{place}: {before}{after}\n{command}: {place}: {padding}^ {message}"
         ))
         .with_status(1)
+    }
+}
+
+/// The token that an `@` starts, given what follows it, and its length.
+fn at_sign(after: &[u8]) -> (Token<'static>, usize) {
+    let blanks = after.find_not_byteset(" \t").unwrap_or(after.len());
+    let word = &after[blanks..][..name_len(&after[blanks..])];
+    match Directive::find(word) {
+        Some(directive) => (Token::Directive(directive), 1 + blanks + word.len()),
+        None => (Token::At, 1),
     }
 }
 

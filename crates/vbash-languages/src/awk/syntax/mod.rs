@@ -1,8 +1,10 @@
 //! From a program's text to its tree.
 
+mod directive;
 mod escape;
 mod expression;
 mod lexer;
+mod names;
 mod parser;
 mod primary;
 mod source;
@@ -11,7 +13,8 @@ mod token;
 mod tree;
 
 pub(super) use escape::unescape;
+pub(super) use names::{is_reserved, without_default_namespace};
 pub(super) use parser::parse;
-pub(super) use source::{Location, Source};
+pub(super) use source::{Location, Part, Sources};
 pub(super) use token::is_name;
 pub(super) use tree::*;

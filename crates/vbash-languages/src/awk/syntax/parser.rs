@@ -1,14 +1,13 @@
 //! The parser's state, and the top level: rules and functions.
 
-use std::collections::HashSet;
-
-use indexmap::IndexSet;
 use vbash_toolkit::framework::prelude::*;
 
 use super::lexer::Lexer;
+use super::source::Source;
 use super::token::{Keyword, Token};
 use super::*;
 use crate::awk::builtin::Builtin;
+use crate::awk::mode::Mode;
 use crate::awk::special;
 
 /// What a token costs, as a node and then as instructions and slots.
@@ -16,41 +15,55 @@ const TOKEN_COST: usize = 256;
 
 pub(super) struct Parser<'a> {
     pub(super) cx: &'a Context<'a>,
-    pub(super) sources: &'a [Source],
+    pub(super) mode: Mode,
     pub(super) lexer: Lexer<'a>,
     pub(super) token: Token<'a>,
-    pub(super) tree: Tree<'a>,
+    pub(super) tree: &'a mut Tree,
+    /// `None` is `awk`.
+    pub(super) namespace: Option<Vec<u8>>,
     pub(super) phase: Phase,
     /// The parameters of the function that is being read.
-    pub(super) parameters: IndexSet<Name, foldhash::fast::RandomState>,
+    pub(super) parameters: NameSet,
     /// Among the operands of `print`, `>` and `|` redirect unless they are in parentheses.
     pub(super) is_in_print: bool,
-    /// Each warning is given once.
-    pub(super) warnings: HashSet<String>,
 }
 
-pub(in crate::awk) fn parse<'a>(cx: &'a Context<'a>, sources: &'a [Source]) -> Result<Tree<'a>> {
-    let names = special::NAMES.iter().map(|name| name.as_bytes()).collect();
+pub(in crate::awk) fn parse(cx: &Context, mode: Mode, parts: Vec<Part>) -> Result<Tree> {
+    let mut tree = Tree::default();
+    for name in special::NAMES {
+        tree.intern(name.as_bytes())?;
+    }
+    // All are loaded first, so that `@include` knows which files the command line names.
+    let mut sources = Vec::new();
+    for part in parts {
+        let missing = |message| Error::new(message).context("fatal");
+        sources.extend(tree.sources.load(cx, mode, part, missing)?);
+    }
+    for source in &sources {
+        parse_source(cx, mode, &mut tree, source)?;
+    }
+    Ok(tree)
+}
+
+pub(super) fn parse_source(
+    cx: &Context,
+    mode: Mode,
+    tree: &mut Tree,
+    source: &Source,
+) -> Result<()> {
     let mut parser = Parser {
         cx,
-        sources,
-        lexer: Lexer::new(cx.name(), sources, 0),
+        mode,
+        lexer: Lexer::new(cx.name(), mode, &tree.sources, source),
         token: Token::End,
-        tree: Tree {
-            names,
-            ..Tree::default()
-        },
+        tree,
+        namespace: None,
         phase: Phase::Rules,
-        parameters: IndexSet::default(),
+        parameters: NameSet::default(),
         is_in_print: false,
-        warnings: HashSet::new(),
     };
-    for source in 0..sources.len() {
-        parser.lexer = Lexer::new(cx.name(), sources, source);
-        parser.advance()?;
-        parser.items()?;
-    }
-    Ok(parser.tree)
+    parser.advance()?;
+    parser.items()
 }
 
 impl<'a> Parser<'a> {
@@ -99,11 +112,22 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn error(&self, message: impl std::fmt::Display) -> Error {
-        self.lexer.location.error(self.sources, message)
+        self.lexer.location.error(&self.tree.sources, message)
     }
 
-    pub(super) fn intern(&mut self, name: &'a [u8]) -> Name {
-        Name(self.tree.names.insert_full(name).0 as u32)
+    pub(super) fn fatal(&self, message: impl std::fmt::Display) -> Error {
+        self.lexer.location.fatal(&self.tree.sources, message)
+    }
+
+    /// Gives each warning once.
+    pub(super) fn warn(&mut self, warning: String) -> Result<()> {
+        if self.tree.warnings.contains(&warning) {
+            return Ok(());
+        }
+        let place = self.lexer.location.describe(&self.tree.sources);
+        self.cx.warn(format_args!("{place}: warning: {warning}"))?;
+        self.tree.warnings.insert(warning);
+        Ok(())
     }
 
     pub(super) fn add(&mut self, kind: Expression) -> ExpressionId {
@@ -140,10 +164,10 @@ impl<'a> Parser<'a> {
                 }
                 _ => Phase::Rules,
             };
-            if self.phase == Phase::Function {
-                self.function()?
-            } else {
-                self.rule()?
+            match self.token {
+                Token::Directive(directive) => self.directive(directive)?,
+                Token::Keyword(Keyword::Function) => self.function()?,
+                _ => self.rule()?,
             }
             self.skip_newlines()?;
             self.accept(Token::Semicolon)?;
@@ -152,7 +176,7 @@ impl<'a> Parser<'a> {
 
     fn incomplete(&self, message: &str) -> Error {
         Error::new(message)
-            .context(self.lexer.location.describe(self.sources))
+            .context(self.lexer.location.describe(&self.tree.sources))
             .with_status(1)
     }
 
@@ -200,13 +224,15 @@ impl<'a> Parser<'a> {
         let (Token::Name(word) | Token::CallName(word)) = self.token else {
             return Err(self.unexpected());
         };
-        let (name, shown) = (self.intern(word), word.as_bstr());
-        if Builtin::find(word).is_some() {
+        let shown = word.as_bstr();
+        if self.builtin_named(word).is_some() {
             return Err(self.lexer.error(&format!(
                 "`{shown}' is a built-in function, it cannot be redefined"
             )));
         }
-        if self.tree.functions.contains_key(&name) || (name.0 as usize) < special::NAMES.len() {
+        let name = self.resolve(word)?;
+        let location = self.lexer.location;
+        if self.tree.functions.contains_key(&name) || name.is_special() {
             return Err(self.error(format_args!("function name `{shown}' previously defined")));
         }
         self.advance()?;
@@ -221,18 +247,14 @@ impl<'a> Parser<'a> {
         if self.token != Token::OpenBrace {
             return Err(self.unexpected());
         }
-        let first = self.tree.expressions.len();
         let body = self.statement()?;
-        let (parameters, expressions) = (
-            std::mem::take(&mut self.parameters),
-            first..self.tree.expressions.len(),
-        );
+        let parameters = std::mem::take(&mut self.parameters);
         self.tree.functions.insert(
             name,
             Definition {
                 parameters,
                 body,
-                expressions,
+                location,
             },
         );
         Ok(())
@@ -242,13 +264,15 @@ impl<'a> Parser<'a> {
         let Token::Name(word) = self.token else {
             return Err(self.unexpected());
         };
-        if Builtin::find(word).is_some_and(|signature| !signature.is_extension) {
+        if Builtin::find(word, self.mode).is_some_and(|signature| !signature.is_extension) {
             return Err(self.unexpected());
         }
-        let (name, shown) = (self.intern(word), word.as_bstr());
+        let name = self.tree.intern(word)?;
+        let shown = word.as_bstr();
         let problem = match self.parameters.insert_full(name) {
             _ if name == function => "cannot use function name as parameter name".into(),
-            _ if (name.0 as usize) < special::NAMES.len() => {
+            _ if word.contains(&b':') => format!("parameter `{shown}' cannot contain a namespace"),
+            _ if name.is_special() => {
                 format!("cannot use special variable `{shown}' as a function parameter")
             }
             (earlier, false) => {

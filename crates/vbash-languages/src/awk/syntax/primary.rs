@@ -1,12 +1,13 @@
 //! Operands: constants, variables, fields, calls and `getline`.
 
+use vbash_toolkit::format::Sink;
 use vbash_toolkit::framework::prelude::*;
 
 use super::expression::Level;
 use super::parser::Parser;
 use super::token::{Keyword, Token};
-use super::{Expression, ExpressionId, Name, unescape};
-use crate::awk::builtin::{Builtin, Role, Signature};
+use super::{Expression, ExpressionId, Phase, unescape};
+use crate::awk::builtin::{Builtin, Math, Role, Signature};
 use crate::awk::bytecode::{Comparison, Operator, Origin};
 use crate::awk::data::Text;
 
@@ -17,7 +18,7 @@ impl<'a> Parser<'a> {
             Token::Number(number) => self.advance().map(|()| Expression::Number(number))?,
             Token::String(raw) => Expression::String(self.string(raw)?),
             _ if self.is_at_slash() => Expression::Regex(self.regex()?),
-            Token::At => Expression::TypedRegex(self.typed_regex()?),
+            Token::At => self.after_at_sign()?,
             Token::OpenParenthesis => {
                 Expression::Group(self.enclosed(Token::CloseParenthesis, false)?)
             }
@@ -37,7 +38,7 @@ impl<'a> Parser<'a> {
                 None => {
                     self.advance()?;
                     Expression::Call(
-                        self.intern(word),
+                        self.resolve(word)?,
                         self.enclosed(Token::CloseParenthesis, true)?,
                     )
                 }
@@ -47,15 +48,11 @@ impl<'a> Parser<'a> {
         Ok(self.add(expression))
     }
 
-    fn string(&mut self, raw: &[u8]) -> Result<Text> {
-        let text = unescape(raw, |warning| {
-            if !self.warnings.insert(warning.clone()) {
-                return Ok(());
-            }
-            self.cx.warn(format_args!(
-                "{}: warning: {warning}",
-                self.lexer.location.describe(self.sources)
-            ))
+    pub(super) fn string(&mut self, raw: &[u8]) -> Result<Text> {
+        let text = unescape(raw, self.mode, |warning| self.warn(warning));
+        let text = text.map_err(|error| match error {
+            Error::Failure(_) => self.fatal(error),
+            other => other,
         })?;
         self.advance().map(|()| text)
     }
@@ -69,20 +66,57 @@ impl<'a> Parser<'a> {
 
     fn regex(&mut self) -> Result<Text> {
         let mut pattern = Text::EMPTY;
-        for piece in self.lexer.regex()?.split_str("\\\n") {
-            vbash_toolkit::format::Sink::put(&mut pattern, piece)?;
+        let mut raw = self.lexer.regex()?;
+        while let Some((plain, escaped)) = raw.split_once_str("\\") {
+            tick()?;
+            pattern.put(plain)?;
+            raw = match escaped {
+                [b'\n', rest @ ..] | [b'\r', b'\n', rest @ ..] => rest,
+                [letter, rest @ ..] => {
+                    self.check_regex_escape(*letter)?;
+                    pattern.put(&[b'\\', *letter])?;
+                    rest
+                }
+                [] => escaped,
+            };
         }
+        pattern.put(raw)?;
         self.advance().map(|()| pattern)
     }
 
-    fn typed_regex(&mut self) -> Result<Text> {
+    /// Warns of an escape such as `\d`, which means something in other languages.
+    fn check_regex_escape(&mut self, letter: u8) -> Result<()> {
+        let is_standard = br"abfnrtvx01234567{}()|*+?.^$\[]/-".contains(&letter);
+        let is_operator = self.mode.is_gawk() && b"<>`'BsSwWy".contains(&letter);
+        if is_standard || is_operator || !letter.is_ascii() {
+            return Ok(());
+        }
+        let letter = char::from(letter);
+        self.warn(if letter.is_ascii_digit() {
+            format!("regexp escape sequence `\\{letter}' treated as plain `{letter}'")
+        } else {
+            format!("regexp escape sequence `\\{letter}' is not a known regexp operator")
+        })
+    }
+
+    /// `@/x/`, or `@variable(arguments)`.
+    fn after_at_sign(&mut self) -> Result<Expression> {
         self.advance()?;
         if self.is_at_slash() {
-            return self.regex();
+            return self.regex().map(Expression::TypedRegex);
         }
-        Err(self
-            .lexer
-            .error("indirect calls, @include, @load and @namespace are not supported"))
+        let Token::CallName(word) = self.token else {
+            return Err(self.unexpected());
+        };
+        if self.resolve(word)?.is_special() {
+            return Err(self.error(format_args!(
+                "cannot use special variable `{}' for indirect function call",
+                word.as_bstr()
+            )));
+        }
+        let variable = self.variable(word)?;
+        let arguments = self.enclosed(Token::CloseParenthesis, true)?;
+        Ok(Expression::IndirectCall(variable, arguments))
     }
 
     /// The expressions between the opening token that comes next, and `close`.
@@ -99,8 +133,17 @@ impl<'a> Parser<'a> {
     }
 
     fn field_index(&mut self) -> Result<ExpressionId> {
-        self.prefixed(Self::field_index)?
-            .map_or_else(|| self.primary(), Ok)
+        if let Some(signed) = self.prefixed()? {
+            return Ok(signed);
+        }
+        let is_field = self.token == Token::Dollar;
+        let index = self.primary()?;
+        // In `$$i++` it is the inner field that is incremented.
+        if is_field {
+            self.postfixed(index)
+        } else {
+            Ok(index)
+        }
     }
 
     fn assignable(&mut self) -> Result<ExpressionId> {
@@ -113,13 +156,16 @@ impl<'a> Parser<'a> {
     }
 
     fn variable(&mut self, word: &'a [u8]) -> Result<ExpressionId> {
-        if matches!(word, b"SYMTAB" | b"FUNCTAB") {
-            return Err(self.lexer.error("SYMTAB and FUNCTAB are not supported"));
+        let name = self.resolve(word)?;
+        if !self.parameters.contains(&name) {
+            self.tree.globals.insert(name);
         }
         self.advance()?;
-        let name = self.intern(word);
         let mut id = self.add(Expression::Variable(name));
         while self.token == Token::OpenBracket {
+            if !self.mode.is_gawk() && matches!(self.tree[id].kind, Expression::Element { .. }) {
+                return Err(self.fatal("arrays of arrays are a gawk extension"));
+            }
             self.mark_as_array(id);
             let subscripts = self.enclosed(Token::CloseBracket, false)?;
             id = self.add(Expression::Element {
@@ -144,26 +190,15 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn builtin_named(&self, word: &[u8]) -> Option<&'static Signature> {
-        let is_parameter = |index| self.parameters.contains(&Name(index as u32));
-        Builtin::find(word)
-            .filter(|_| !self.tree.names.get_index_of(word).is_some_and(is_parameter))
-    }
-
     fn builtin(&mut self, signature: &Signature) -> Result<Expression> {
-        let Signature { name, builtin, .. } = *signature;
+        let builtin = signature.builtin;
         self.advance()?;
         let mut arguments = match self.token {
             Token::OpenParenthesis => self.enclosed(Token::CloseParenthesis, true)?,
             _ if builtin == Builtin::Length => Vec::new(),
             _ => return Err(self.unexpected()),
         };
-        if !signature.arity.contains(&arguments.len()) {
-            return Err(self.error(format_args!(
-                "{} is invalid as number of arguments for {name}",
-                arguments.len()
-            )));
-        }
+        self.check_arguments(signature, &arguments)?;
         if matches!(
             (builtin, arguments.len()),
             (Builtin::Length, 0) | (Builtin::Sub | Builtin::Gsub, 2) | (Builtin::Gensub, 3)
@@ -179,6 +214,34 @@ impl<'a> Parser<'a> {
         Ok(Expression::Builtin(builtin, arguments))
     }
 
+    fn check_arguments(&self, signature: &Signature, arguments: &[ExpressionId]) -> Result<()> {
+        let Signature { name, builtin, .. } = *signature;
+        let count = arguments.len();
+        let is_regex = |&id: &ExpressionId| {
+            matches!(
+                self.tree[id].kind,
+                Expression::Regex(_) | Expression::TypedRegex(_)
+            )
+        };
+        let extension = || format!("{name}: argument {count} is a gawk extension");
+        Err(match (builtin, count) {
+            (Builtin::Math(Math::And | Math::Or | Math::Xor), 1) => {
+                self.fatal(format_args!("{name}: called with less than two arguments"))
+            }
+            _ if !signature.arity.contains(&count) => self.error(format_args!(
+                "{count} is invalid as number of arguments for {name}"
+            )),
+            (Builtin::Index, _) if is_regex(&arguments[1]) => {
+                self.fatal("index: regexp constant as second argument is not allowed")
+            }
+            (Builtin::Match, 3) | (Builtin::Close, 2) if !self.mode.is_gawk() => {
+                self.error(extension())
+            }
+            (Builtin::Split, 4) if !self.mode.is_gawk() => self.fatal(extension()),
+            _ => return Ok(()),
+        })
+    }
+
     fn getline(&mut self) -> Result<Expression> {
         self.advance()?;
         let target = self.getline_target()?;
@@ -188,6 +251,11 @@ impl<'a> Parser<'a> {
                 name: Some(self.binary(Level::Sum)?),
                 target,
             }
+        } else if matches!(self.phase, Phase::BeginFile | Phase::EndFile) {
+            return Err(self.error(format_args!(
+                "non-redirected `getline' invalid inside `{}' rule",
+                self.phase.name()
+            )));
         } else {
             Expression::Getline {
                 origin: Origin::MainInput,

@@ -1,12 +1,15 @@
 //! Statements.
 
+use std::collections::HashSet;
+
+use bstr::{BString, ByteSlice};
 use vbash_kernel::{Result, tick};
 
 use super::expression::Level;
 use super::parser::Parser;
 use super::token::{Keyword, Token};
 use super::*;
-use crate::awk::bytecode::{Comparison, Redirection};
+use crate::awk::bytecode::{Comparison, Operator, Redirection};
 
 impl Parser<'_> {
     pub(super) fn statement(&mut self) -> Result<StatementId> {
@@ -144,12 +147,13 @@ impl Parser<'_> {
         let subject = self.condition()?;
         self.end_clause(Token::OpenBrace)?;
         let mut cases = Vec::new();
+        let mut seen = HashSet::new();
         while !self.accept(Token::CloseBrace)? {
             let value = if self.accept(Token::Keyword(Keyword::Default))? {
                 None
             } else {
                 self.expect(Token::Keyword(Keyword::Case))?;
-                Some(self.binary(Level::Unary)?)
+                Some(self.case_value(&mut seen)?)
             };
             self.expect(Token::Colon)?;
             let block = self.block()?;
@@ -159,6 +163,24 @@ impl Parser<'_> {
             return Err(self.error("duplicate `default' detected in switch body"));
         }
         Ok(Statement::Switch { subject, cases })
+    }
+
+    /// A constant, which must not be among those `seen`.
+    fn case_value(&mut self, seen: &mut HashSet<BString>) -> Result<ExpressionId> {
+        self.accept(Token::Arithmetic(Operator::Add))?;
+        let value = self.binary(Level::Unary)?;
+        let text = match &self.tree[value].kind {
+            Expression::Number(number) => BString::from(number.to_string()),
+            Expression::String(text) => text.as_bstr().to_owned(),
+            Expression::Regex(_) | Expression::TypedRegex(_) => return Ok(value),
+            _ => return Err(self.unexpected()),
+        };
+        match seen.replace(text) {
+            Some(text) => {
+                Err(self.error(format_args!("duplicate case values in switch body: {text}")))
+            }
+            None => Ok(value),
+        }
     }
 
     fn simple_statement(&mut self) -> Result<StatementId> {

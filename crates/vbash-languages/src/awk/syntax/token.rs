@@ -1,6 +1,7 @@
 //! The words and symbols of the language.
 
 use crate::awk::bytecode::{Comparison, Operator};
+use crate::awk::mode::Mode;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Token<'a> {
@@ -11,6 +12,7 @@ pub(super) enum Token<'a> {
     /// A name with `(` right after it.
     CallName(&'a [u8]),
     Keyword(Keyword),
+    Directive(Directive),
     Arithmetic(Operator),
     /// `=`, or `+=` and the like.
     Assign(Option<Operator>),
@@ -69,20 +71,39 @@ pub(super) enum Keyword {
     While,
 }
 
-impl Keyword {
+/// `@` and the word after it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Directive {
+    Include,
+    Load,
+    Namespace,
+}
+
+impl Directive {
     pub(super) fn find(word: &[u8]) -> Option<Self> {
         Some(match word {
+            b"include" => Self::Include,
+            b"load" => Self::Load,
+            b"namespace" => Self::Namespace,
+            _ => return None,
+        })
+    }
+}
+
+impl Keyword {
+    pub(super) fn find(word: &[u8], mode: Mode) -> Option<Self> {
+        Some(match word {
             b"BEGIN" => Self::Begin,
-            b"BEGINFILE" => Self::BeginFile,
+            b"BEGINFILE" if mode.is_gawk() => Self::BeginFile,
             b"break" => Self::Break,
-            b"case" => Self::Case,
+            b"case" if mode.is_gawk() => Self::Case,
             b"continue" => Self::Continue,
-            b"default" => Self::Default,
+            b"default" if mode.is_gawk() => Self::Default,
             b"delete" => Self::Delete,
             b"do" => Self::Do,
             b"else" => Self::Else,
             b"END" => Self::End,
-            b"ENDFILE" => Self::EndFile,
+            b"ENDFILE" if mode.is_gawk() => Self::EndFile,
             b"exit" => Self::Exit,
             b"for" => Self::For,
             b"function" | b"func" => Self::Function,
@@ -94,7 +115,7 @@ impl Keyword {
             b"print" => Self::Print,
             b"printf" => Self::Printf,
             b"return" => Self::Return,
-            b"switch" => Self::Switch,
+            b"switch" if mode.is_gawk() => Self::Switch,
             b"while" => Self::While,
             _ => return None,
         })

@@ -1,21 +1,32 @@
 //! The syntax tree. Its nodes lie in two vectors, so that dropping a deep one does not recurse.
 
-use std::ops::{Index, Range};
+use std::collections::HashSet;
+use std::ops::Index;
 
+use bstr::ByteSlice;
 use indexmap::IndexSet;
-use vbash_kernel::Lease;
+use vbash_kernel::{Lease, Result};
 
-use super::Location;
+use super::{Location, Sources, is_name, without_default_namespace};
 use crate::awk::builtin::Builtin;
 use crate::awk::bytecode::{Comparison, Operator, Origin, Redirection};
 use crate::awk::data::Text;
+use crate::awk::special;
 
 /// Every identifier of a program.
-pub(in crate::awk) type Names<'a> = IndexSet<&'a [u8], foldhash::fast::RandomState>;
+pub(in crate::awk) type Names = IndexSet<Box<[u8]>, foldhash::fast::RandomState>;
+
+pub(in crate::awk) type NameSet = IndexSet<Name, foldhash::fast::RandomState>;
 
 /// An index into [`Names`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(in crate::awk) struct Name(pub(in crate::awk) u32);
+
+impl Name {
+    pub(in crate::awk) fn is_special(self) -> bool {
+        (self.0 as usize) < special::NAMES.len()
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::awk) struct ExpressionId(pub(super) usize);
@@ -75,6 +86,8 @@ pub(in crate::awk) enum Expression {
     Concatenate(Id, Id),
     Builtin(Builtin, Vec<Id>),
     Call(Name, Vec<Id>),
+    /// `@variable(arguments)`
+    IndirectCall(Id, Vec<Id>),
     Getline {
         origin: Origin,
         name: Option<Id>,
@@ -154,10 +167,9 @@ pub(in crate::awk) struct Rule {
 }
 
 pub(in crate::awk) struct Definition {
-    pub(in crate::awk) parameters: IndexSet<Name, foldhash::fast::RandomState>,
+    pub(in crate::awk) parameters: NameSet,
     pub(in crate::awk) body: StatementId,
-    /// The part of [`Tree::expressions`] that the body holds.
-    pub(in crate::awk) expressions: Range<usize>,
+    pub(in crate::awk) location: Location,
 }
 
 pub(in crate::awk) struct Node<T> {
@@ -168,8 +180,13 @@ pub(in crate::awk) struct Node<T> {
 }
 
 #[derive(Default)]
-pub(in crate::awk) struct Tree<'a> {
-    pub(in crate::awk) names: Names<'a>,
+pub(in crate::awk) struct Tree {
+    pub(in crate::awk) sources: Sources,
+    pub(in crate::awk) names: Names,
+    /// The names that are used as global variables.
+    pub(in crate::awk) globals: NameSet,
+    /// Each warning is given once.
+    pub(super) warnings: HashSet<String>,
     pub(in crate::awk) expressions: Vec<Node<Expression>>,
     pub(in crate::awk) statements: Vec<Node<Statement>>,
     pub(in crate::awk) rules: Vec<Rule>,
@@ -178,9 +195,33 @@ pub(in crate::awk) struct Tree<'a> {
     pub(in crate::awk) lease: Lease,
 }
 
-impl Tree<'_> {
+impl Tree {
     pub(in crate::awk) fn name(&self, name: Name) -> &bstr::BStr {
-        self.names[name.0 as usize].into()
+        self.names[name.0 as usize].as_bstr()
+    }
+
+    pub(super) fn intern(&mut self, name: &[u8]) -> Result<Name> {
+        if let Some(index) = self.names.get_index_of(name) {
+            return Ok(Name(index as u32));
+        }
+        self.lease.grow(2 * name.len())?;
+        self.names.insert(name.into());
+        Ok(Name(self.names.len() as u32 - 1))
+    }
+
+    /// Makes a global variable of what `NAME=VALUE` on the command line assigns to, so that `SYMTAB` has it.
+    pub(in crate::awk) fn declare_assigned(&mut self, assignment: &[u8]) -> Result<()> {
+        let Some((word, _)) = assignment
+            .split_once_str("=")
+            .filter(|(word, _)| is_name(word))
+        else {
+            return Ok(());
+        };
+        let name = self.intern(without_default_namespace(word))?;
+        if !self.functions.contains_key(&name) {
+            self.globals.insert(name);
+        }
+        Ok(())
     }
 
     pub(in crate::awk) fn any_effects(&self, ids: &[Id]) -> bool {
@@ -198,7 +239,7 @@ impl Tree<'_> {
         use Expression::*;
         match expression {
             Number(_) | String(_) | Regex(_) | TypedRegex(_) | Variable(_) | Array(_) => false,
-            Assign { .. } | Step { .. } | Call(..) | Getline { .. } => true,
+            Assign { .. } | Step { .. } | Call(..) | IndirectCall(..) | Getline { .. } => true,
             Field(operand) | Not(operand) | Negate(operand) => self[*operand].has_effects,
             Element { array, subscripts } | In { array, subscripts } => {
                 self[*array].has_effects || self.any_effects(subscripts)
@@ -224,7 +265,7 @@ impl Tree<'_> {
     }
 }
 
-impl Index<ExpressionId> for Tree<'_> {
+impl Index<ExpressionId> for Tree {
     type Output = Node<Expression>;
 
     fn index(&self, id: ExpressionId) -> &Self::Output {
@@ -232,7 +273,7 @@ impl Index<ExpressionId> for Tree<'_> {
     }
 }
 
-impl Index<StatementId> for Tree<'_> {
+impl Index<StatementId> for Tree {
     type Output = Node<Statement>;
 
     fn index(&self, id: StatementId) -> &Self::Output {

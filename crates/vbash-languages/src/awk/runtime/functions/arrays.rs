@@ -6,20 +6,55 @@ use vbash_kernel::{Buffer, Error, Result, tick};
 
 use crate::awk::builtin::Builtin;
 use crate::awk::bytecode::Slot;
-use crate::awk::data::{Array, Table, Text, Value};
+use crate::awk::data::{Array, Key, Table, Text, Value};
 use crate::awk::runtime::Machine;
+use crate::awk::runtime::ordering::gives_indexes;
 use crate::awk::runtime::splitter::{Spans, Splitter};
 use crate::awk::special::{FPAT, FS};
 
 impl Machine<'_> {
-    fn array_argument(&mut self, builtin: Builtin, slot: Slot, ordinal: &str) -> Result<Array> {
-        match self.value(slot) {
-            Value::Array(_) | Value::Untyped => self.array(slot),
-            _ => Err(Error::new(format_args!(
-                "{}: {ordinal} argument is not an array",
-                builtin.name()
-            ))),
+    /// An array that `function` fills.
+    pub(super) fn array_argument(
+        &mut self,
+        function: &str,
+        slot: Slot,
+        ordinal: &str,
+    ) -> Result<Array> {
+        if let Value::Reflection(reflection) = self.value(slot) {
+            let name = reflection.name();
+            return Err(Error::new(format_args!(
+                "{function}: cannot use {name} as {ordinal} argument"
+            )));
         }
+        let array = self.slots[slot.0 as usize].make_array(0)?;
+        array.ok_or_else(|| {
+            Error::new(format_args!(
+                "{function}: {ordinal} argument is not an array"
+            ))
+        })
+    }
+
+    /// `typeof`, whose second argument learns how gawk would store an array.
+    pub(super) fn type_of(&mut self, value: Slot, details: Option<Slot>) -> Result<&'static str> {
+        let name = self.value(value).type_name(self.conversion.numerals);
+        let Some(details) = details else {
+            return Ok(name);
+        };
+        let details = self.array_argument("typeof", details, "second")?;
+        details.borrow_mut().clear();
+        if self.value(value).is_array() {
+            let keys = self.readable_array(value)?.borrow().keys()?;
+            let storage = match keys.first() {
+                None => "null",
+                Some(Key::Text(_)) => "str",
+                Some(Key::Integer(..0)) => "int",
+                Some(Key::Integer(_)) => "cint",
+            };
+            details
+                .borrow_mut()
+                .set(Key::named("array_type")?, Value::string(storage)?)?;
+        }
+        Ok(name)
     }
 
     pub(super) fn split(
@@ -30,34 +65,38 @@ impl Machine<'_> {
         pattern: Option<Slot>,
         separators: Option<Slot>,
     ) -> Result<usize> {
-        let splitter = match builtin {
-            Builtin::Patsplit => Splitter::Content(self.regex(pattern.unwrap_or(FPAT))?),
-            _ => self.separator(pattern.unwrap_or(FS))?,
+        let (name, splitter) = match (builtin, pattern) {
+            (Builtin::Patsplit, Some(pattern)) if self.text(pattern)?.is_empty() => {
+                return Err(Error::new("patsplit: third argument must be non-null"));
+            }
+            (Builtin::Patsplit, _) => (
+                "patsplit",
+                Splitter::Content(self.regex(pattern.unwrap_or(FPAT))?),
+            ),
+            (_, None) if self.mode.is_csv => ("split", Splitter::Csv),
+            _ => ("split", self.separator(pattern.unwrap_or(FS))?),
         };
         let (text, fields, mut spans) = (
             self.text(text)?,
-            self.array_argument(builtin, fields, "second")?,
+            self.array_argument(name, fields, "second")?,
             Spans::new(),
         );
         splitter.split(&text, 0, usize::MAX, &mut spans)?;
         if let Some(separators) = separators {
-            let separators = self.array_argument(builtin, separators, "fourth")?;
+            let separators = self.array_argument(name, separators, "fourth")?;
             if Rc::ptr_eq(&separators, &fields) {
                 let complaint = "cannot use the same array for second and fourth args";
                 return Err(Error::new(complaint).context(builtin.name()));
             }
-            store_separators(
-                &mut separators.borrow_mut(),
-                &text,
-                &spans,
-                builtin == Builtin::Patsplit,
-            )?;
+            check_apart(name, &fields, &separators)?;
+            let keeps_empty = builtin == Builtin::Patsplit && !text.is_empty();
+            store_separators(&mut separators.borrow_mut(), &text, &spans, keeps_empty)?;
         }
         let mut fields = fields.borrow_mut();
         fields.clear();
         for (number, span) in (1usize..).zip(spans.iter()) {
             tick()?;
-            fields.set(number, Value::input(&text[span.clone()])?)?;
+            fields.set(number, splitter.value(&text[span.clone()])?)?;
         }
         Ok(spans.len())
     }
@@ -69,11 +108,16 @@ impl Machine<'_> {
         target: Option<Slot>,
         order: Option<Slot>,
     ) -> Result<usize> {
-        let (target, source) = (
-            target.unwrap_or(source),
-            self.array_argument(builtin, source, "first")?,
-        );
-        let target = self.array_argument(builtin, target, "second")?;
+        let name = builtin.name();
+        let target = match target {
+            Some(target) => self.array_argument(name, target, "second")?,
+            None => self.array_argument(name, source, "first")?,
+        };
+        let source = match self.value(source) {
+            Value::Reflection(_) => self.readable_array(source)?,
+            _ => self.array_argument(name, source, "first")?,
+        };
+        check_apart(name, &source, &target)?;
         let order = order.map_or(Ok(Text::EMPTY), |order| self.text(order))?;
         let order: &[u8] = match (&order[..], builtin) {
             ([], Builtin::Asort) => b"@val_type_asc",
@@ -81,12 +125,18 @@ impl Machine<'_> {
             (order, _) => order,
         };
         let (mut sorted, depth) = (Buffer::new(), target.borrow().depth() + 1);
-        for key in self.sorted_keys(&source, order)?.iter() {
+        let keys = self.sorted_keys(&source, order)?;
+        let gives_indexes = gives_indexes(&keys, order);
+        for key in keys.iter() {
             tick()?;
-            sorted.push(match source.borrow().get(key) {
-                _ if builtin == Builtin::Asorti => Value::String(key.text()?),
-                Some(Value::Array(inner)) => Value::Array(inner.borrow().copy(depth)?),
-                value => value.cloned().unwrap_or_default(),
+            sorted.push(match (builtin, key) {
+                (Builtin::Asorti, Key::Integer(integer)) if gives_indexes => Value::index(*integer),
+                (Builtin::Asorti, _) => Value::String(key.text()?),
+                _ => source
+                    .borrow()
+                    .get(key)
+                    .unwrap_or(&Value::Unassigned)
+                    .copy(depth)?,
             })?;
         }
         let mut target = target.borrow_mut();
@@ -96,6 +146,32 @@ impl Machine<'_> {
             .try_for_each(|(number, value)| target.set(number, value))?;
         Ok(target.len())
     }
+}
+
+/// Refuses two arguments of which one is inside the other, since filling one would destroy the other.
+fn check_apart(function: &str, first: &Array, second: &Array) -> Result<()> {
+    if is_inside(first, second)? || is_inside(second, first)? {
+        return Err(
+            Error::new("cannot use a subarray of one argument for another").context(function),
+        );
+    }
+    Ok(())
+}
+
+fn is_inside(inner: &Array, outer: &Array) -> Result<bool> {
+    let outer = outer.borrow();
+    if inner.borrow().depth() <= outer.depth() {
+        return Ok(false);
+    }
+    for key in outer.keys()?.iter() {
+        tick()?;
+        if let Some(child) = outer.get(key).and_then(Value::as_array)
+            && (Rc::ptr_eq(child, inner) || is_inside(inner, child)?)
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Element N is what follows field N. Empty ones at the ends are left out, but `patsplit` always has the first.

@@ -1,27 +1,31 @@
 //! The built-in functions.
 
 mod arrays;
+mod loaded;
 mod math;
 mod patterns;
 mod random;
 mod strings;
 mod system;
+mod time;
+mod translation;
 
 use vbash_kernel::{Result, tick};
 
 pub(super) use self::random::Random;
 pub(super) use self::strings::change_case;
+pub(super) use self::translation::TextDomains;
 use super::Machine;
 use crate::awk::builtin::Builtin;
-use crate::awk::bytecode::{List, Slot};
+use crate::awk::bytecode::Slot;
 use crate::awk::data::{Text, Value};
 
 impl Machine<'_> {
     /// The parser has checked the number of arguments.
-    pub(super) fn builtin(&mut self, builtin: Builtin, to: Slot, arguments: List) -> Result<()> {
+    pub(super) fn builtin(&mut self, builtin: Builtin, to: Slot, arguments: &[Slot]) -> Result<()> {
         use Builtin::*;
         tick()?;
-        let arguments = self.program.list(arguments);
+
         let optional = |index: usize| arguments.get(index).copied();
         let result = match builtin {
             Math(function) => Value::Number(self.math(function, arguments)?),
@@ -33,7 +37,7 @@ impl Machine<'_> {
             Tolower | Toupper => Value::String(change_case(
                 &self.text(arguments[0])?,
                 builtin == Toupper,
-                self.is_utf8,
+                self.mode.is_utf8,
             )?),
             Sprintf => {
                 let mut text = Text::EMPTY;
@@ -66,7 +70,11 @@ impl Machine<'_> {
                 .sort(builtin, arguments[0], optional(1), optional(2))?
                 .into(),
             Isarray => usize::from(self.value(arguments[0]).is_array()).into(),
-            Typeof => Value::string(self.value(arguments[0]).type_name())?,
+            Typeof => Value::string(self.type_of(arguments[0], optional(1))?)?,
+            Mkbool => Value::Bool(self.is_true(arguments[0])?),
+            Loaded(function) => self.loaded(function, arguments)?,
+            Bindtextdomain => Value::String(self.bind_text_domain(arguments[0], optional(1))?),
+            Dcgettext | Dcngettext => Value::String(self.translate(builtin, arguments)?),
             Close => Value::Number(self.close(arguments[0], optional(1))?),
             Fflush => Value::Number(self.flush(optional(0))?),
             System => Value::Number(self.system(arguments[0])?),

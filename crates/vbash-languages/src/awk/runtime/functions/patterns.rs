@@ -37,8 +37,8 @@ impl Machine<'_> {
     /// The start, counted from 1, and the length, both in characters.
     fn extent(&self, text: &[u8], range: Range<usize>) -> Result<[usize; 2]> {
         Ok([
-            count_characters(&text[..range.start], self.is_utf8)? + 1,
-            count_characters(&text[range], self.is_utf8)?,
+            count_characters(&text[..range.start], self.mode.is_utf8)? + 1,
+            count_characters(&text[range], self.mode.is_utf8)?,
         ])
     }
 
@@ -49,7 +49,8 @@ impl Machine<'_> {
         found: Option<&Captures>,
         group_count: usize,
     ) -> Result<()> {
-        let (array, joiner) = (self.array(array)?, self.text(SUBSEP)?);
+        let array = self.array_argument("match", array, "third")?;
+        let joiner = self.text(SUBSEP)?;
         let mut array = array.borrow_mut();
         array.clear();
         for (group, range) in
@@ -88,9 +89,17 @@ impl Machine<'_> {
             &text,
             (!is_global).then_some(1),
             &replacement,
-            expand_ampersands,
+            if self.mode.is_posix() {
+                expand_as_posix
+            } else {
+                expand_ampersands
+            },
         )?;
-        self.set(target, Value::String(changed)).map(|()| count)
+        let changed = match self.value(target) {
+            Value::Regex(_) => Value::Regex(changed),
+            _ => Value::String(changed),
+        };
+        self.set(target, changed).map(|()| count)
     }
 
     pub(super) fn substitute_generally(
@@ -165,6 +174,25 @@ fn expand_ampersands(
             [b'\\', b'\\', b'\\', b'&', rest @ ..] => (&b"\\&"[..], rest),
             [b'\\', b'\\', b'&', ..] => (&b"\\"[..], &replacement[2..]),
             [b'\\', b'&', rest @ ..] => (&b"&"[..], rest),
+            [b'&', rest @ ..] => (found.text(0, text), rest),
+            _ => replacement.split_at(1),
+        };
+        out.put(piece)?;
+    }
+}
+
+fn expand_as_posix(
+    mut replacement: &[u8],
+    found: &Captures,
+    text: &[u8],
+    out: &mut Text,
+) -> Result<()> {
+    loop {
+        tick()?;
+        let piece: &[u8];
+        (piece, replacement) = match replacement {
+            [] => return Ok(()),
+            [b'\\', b'\\' | b'&', ..] => replacement[1..].split_at(1),
             [b'&', rest @ ..] => (found.text(0, text), rest),
             _ => replacement.split_at(1),
         };

@@ -1,6 +1,6 @@
 //! The string functions that take no pattern.
 
-use vbash_kernel::{Result, tick, tick_bytes};
+use vbash_kernel::{Error, Result, tick, tick_bytes};
 use vbash_toolkit::format::Sink;
 
 use crate::awk::bytecode::Slot;
@@ -8,11 +8,12 @@ use crate::awk::data::{Text, Value, count_characters, radix_number};
 use crate::awk::runtime::Machine;
 
 impl Machine<'_> {
-    pub(super) fn length(&self, value: Slot) -> Result<usize> {
+    pub(super) fn length(&mut self, value: Slot) -> Result<usize> {
         match self.value(value) {
-            Value::Array(array) => Ok(array.borrow().len()),
-            Value::String(text) | Value::Input(text) => text.character_count(self.is_utf8),
-            _ => self.text(value)?.character_count(self.is_utf8),
+            Value::String(text) | Value::Input(text) => text.character_count(self.mode.is_utf8),
+            scalar if !scalar.is_array() => self.text(value)?.character_count(self.mode.is_utf8),
+            _ if self.mode.is_posix() => Err(Error::new("length: received array argument")),
+            _ => Ok(self.readable_array(value)?.borrow().len()),
         }
     }
 
@@ -23,7 +24,7 @@ impl Machine<'_> {
             (self.number(start)? as usize).saturating_sub(1),
         );
         let len = len.map_or(Ok(f64::INFINITY), |len| self.number(len))?;
-        Text::new(&text[text.locate(skipped, len as usize, self.is_utf8)?])
+        Text::new(&text[text.locate(skipped, len as usize, self.mode.is_utf8)?])
     }
 
     pub(super) fn index(&self, text: Slot, wanted: Slot) -> Result<usize> {
@@ -37,12 +38,12 @@ impl Machine<'_> {
         };
         tick_bytes(found.unwrap_or(text.len()))?;
         found.map_or(Ok(0), |offset| {
-            Ok(count_characters(&text[..offset], self.is_utf8)? + 1)
+            Ok(count_characters(&text[..offset], self.mode.is_utf8)? + 1)
         })
     }
 
     pub(super) fn string_to_number(&self, value: Slot) -> Result<f64> {
-        match self.scalar(value)?.numeric() {
+        match self.scalar(value)?.numeric(self.conversion.numerals) {
             Some(number) => Ok(number),
             None => Ok(radix_number(&self.text(value)?).map_or(0.0, |(number, _)| number)),
         }

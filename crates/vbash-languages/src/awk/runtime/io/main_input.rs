@@ -1,41 +1,53 @@
-//! The files that `ARGV` names, one after the other, and editing them in place.
+//! The files that `ARGV` names, one after the other.
 
-use vbash_kernel::Replacement;
 use vbash_toolkit::format::shown;
 use vbash_toolkit::framework::prelude::*;
 
 use super::Terminator;
+use super::inplace::Edit;
 use super::streams::SharedInput;
-use crate::awk::bytecode::Slot;
+use crate::awk::bytecode::{Program, Slot};
 use crate::awk::data::{Key, Text, Value};
-use crate::awk::runtime::{Ending, Machine};
-use crate::awk::special::{ARGC, ARGIND, ARGV, ERRNO, FILENAME, FNR, FS, NR, RT};
+use crate::awk::runtime::{Ending, Invocation, Machine};
+use crate::awk::special::{ARGC, ARGIND, ARGV, ERRNO, FILENAME, FNR, FS, NR, PROCINFO, RT};
 use crate::awk::syntax::Phase;
 
 pub(in crate::awk::runtime) struct MainInput<'a> {
     pub(in crate::awk::runtime) terminator: Terminator,
     /// Which of `FS`, `FPAT` and `FIELDWIDTHS` was assigned last.
     pub(in crate::awk::runtime) field_rule: Slot,
-    pub(in crate::awk::runtime) backup_suffix: Text,
+
     pub(super) sets_rt: bool,
     file: Option<SharedInput>,
     next_argument: usize,
     has_had_file: bool,
-    edits_in_place: bool,
-    edit: Option<(Text, Replacement<'a>)>,
+    /// Whether anything could ask for a limit on how long a read waits.
+    pub(super) may_time_out: bool,
+    /// The only files that `--sandbox` lets it read.
+    allowed_files: Option<Operands>,
+    pub(super) edit: Option<Edit<'a>>,
 }
 
 impl MainInput<'_> {
-    pub(in crate::awk::runtime) fn new(edits_in_place: bool, sets_rt: bool) -> Self {
+    pub(in crate::awk::runtime) fn new(
+        cx: &Context,
+        program: &Program,
+        invocation: &Invocation,
+    ) -> Self {
+        let mode = invocation.mode;
         Self {
-            terminator: Terminator::Byte(b'\n'),
+            terminator: if mode.is_csv {
+                Terminator::Csv
+            } else {
+                Terminator::Byte(b'\n')
+            },
             field_rule: FS,
-            backup_suffix: Text::EMPTY,
-            sets_rt,
+            sets_rt: mode.is_gawk() && program.mentions(RT),
             file: None,
             next_argument: 1,
             has_had_file: false,
-            edits_in_place,
+            may_time_out: program.mentions(PROCINFO) || cx.var("GAWK_READ_TIMEOUT").is_some(),
+            allowed_files: mode.is_sandboxed.then(|| invocation.arguments.clone()),
             edit: None,
         }
     }
@@ -62,6 +74,9 @@ impl Machine<'_> {
                     return Ok(false);
                 }
             };
+            if self.input.may_time_out && file.borrow().buffered().is_empty() {
+                self.await_record(&self.text(FILENAME)?, &mut file.borrow_mut())?;
+            }
             let ending = self.input.sets_rt.then(|| &mut self.slots[RT.0 as usize]);
             let read =
                 self.input
@@ -95,8 +110,13 @@ impl Machine<'_> {
                 .cloned()
                 .unwrap_or_default();
             let name = self.conversion.text(&argument)?;
-            self.set(ARGIND, index.into())?;
-            if !name.is_empty() && !self.assign_from_outside(&name)? {
+            if self.mode.is_gawk() {
+                self.set(ARGIND, index.into())?;
+            }
+            let is_assignment =
+                !self.mode.ignores_assignments && self.assign_from_outside(&name)?;
+            if !name.is_empty() && !is_assignment {
+                self.check_allowed(&name)?;
                 return self.begin_file(name).map(|()| true);
             }
         }
@@ -107,6 +127,18 @@ impl Machine<'_> {
         }
     }
 
+    fn check_allowed(&self, name: &[u8]) -> Result<()> {
+        match &self.input.allowed_files {
+            Some(allowed) if !allowed.iter().any(|known| known == name) => {
+                Err(Error::new(format_args!(
+                    "cannot add a new file ({}) to ARGV in sandbox mode",
+                    shown(name)
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn begin_file(&mut self, name: Text) -> Result<()> {
         self.input.has_had_file = true;
         self.set(FILENAME, Value::Input(name.clone()))?;
@@ -114,7 +146,7 @@ impl Machine<'_> {
         self.set(ERRNO, Value::String(Text::EMPTY))?;
         let opened = self.streams.open_file(self.cx, &name);
         match &opened {
-            Ok(_) if self.input.edits_in_place && *name != *b"-" => self.start_editing(&name)?,
+            Ok(_) if self.program.sources.edits_in_place => self.start_editing(&name)?,
             Ok(_) => {}
             Err(error) => self.note_failure(error.clone())?,
         }
@@ -127,10 +159,12 @@ impl Machine<'_> {
         ) {
             (Ending::SkipFile, Ok(_)) => self.after_file(),
             (Ending::SkipFile, Err(_)) => Ok(()),
-            (_, Err(Error::Os(Errno::IsDirectory))) => self.warn(format_args!(
-                "command line argument `{}' is a directory: skipped",
-                shown(&name)
-            )),
+            (_, Err(Error::Os(Errno::IsDirectory))) if self.mode.is_gawk() => {
+                self.warn(format_args!(
+                    "command line argument `{}' is a directory: skipped",
+                    shown(&name)
+                ))
+            }
             (_, opened) => {
                 let file = opened
                     .context(|| format!("cannot open file `{}' for reading", shown(&name)))?;
@@ -147,36 +181,5 @@ impl Machine<'_> {
     fn after_file(&mut self) -> Result<()> {
         self.run_phase(Phase::EndFile, self.program.entries.end_file)?;
         self.finish_editing()
-    }
-
-    fn start_editing(&mut self, name: &Text) -> Result<()> {
-        let replacement = self
-            .cx
-            .replace(name)
-            .context(|| format!("cannot edit `{}' in place", shown(name)))?;
-        self.streams.stdout = Output::new(replacement.file().clone());
-        self.input.edit = Some((name.clone(), replacement));
-        Ok(())
-    }
-
-    /// Puts the output so far in the place of the file that is being edited, if there is one.
-    pub(in crate::awk::runtime) fn finish_editing(&mut self) -> Result<()> {
-        let Some((name, replacement)) = self.input.edit.take() else {
-            return Ok(());
-        };
-        std::mem::replace(&mut self.streams.stdout, self.cx.out.clone()).flush()?;
-        if !self.input.backup_suffix.is_empty() {
-            let backup = [&name[..], &self.input.backup_suffix].concat();
-            let link = |new: &[u8]| self.cx.hard_link(&name, new);
-            let made = match self.cx.replace_with(&backup, link) {
-                // The filesystem has no hard links.
-                Err(Error::Os(Errno::NotPermitted)) => self.cx.rename(&name, &backup),
-                linked => linked,
-            };
-            made.context(|| format!("cannot make the backup `{}'", shown(&backup)))?;
-        }
-        replacement
-            .commit()
-            .context(|| format!("cannot edit `{}' in place", shown(&name)))
     }
 }

@@ -3,9 +3,9 @@
 use vbash_toolkit::format::{Sink, shown};
 use vbash_toolkit::framework::prelude::*;
 
-use super::streams::Channel;
+use super::streams::{Channel, is_standard_output, surviving_broken_pipe};
 use crate::awk::bytecode::{List, Redirection, Slot};
-use crate::awk::data::printf;
+use crate::awk::data::{Text, printf};
 use crate::awk::runtime::Machine;
 use crate::awk::special::{OFS, ORS};
 
@@ -16,15 +16,77 @@ impl Machine<'_> {
         redirection: Option<(Redirection, Slot)>,
         values: List,
     ) -> Result<()> {
-        let (output, is_immediate) = match redirection {
-            Some((redirection, name)) => self.redirect(redirection, name)?,
-            None => (self.streams.stdout.clone(), false),
+        let values = self.program.list(values);
+        let (printed, name) = match redirection {
+            None => (
+                self.print_to(&self.streams.stdout.clone(), is_formatted, values),
+                None,
+            ),
+            Some((redirection, name)) => (
+                self.print_redirected(redirection, name, is_formatted, values),
+                Some(name),
+            ),
         };
-        match self.program.list(values) {
-            values if is_formatted => self.format("printf", values, &mut &output)?,
-            values => self.print_plainly(values, &mut &output)?,
+        let Err(error) = printed else {
+            return Ok(());
+        };
+        let name = name.map_or(Text::new(b"/dev/stdout"), |name| self.text(name))?;
+        self.output_failed(if is_formatted { "printf" } else { "print" }, &name, error)
+    }
+
+    #[inline]
+    fn print_to(&mut self, mut output: &Output, is_formatted: bool, values: &[Slot]) -> Result<()> {
+        if !is_formatted {
+            return self.print_plainly(values, &mut output);
         }
-        if is_immediate { output.flush() } else { Ok(()) }
+        let mut text = std::mem::take(&mut self.formatted);
+        text.clear();
+        self.format("printf", values, &mut text)?;
+        output.write(&text)?;
+        self.formatted = text;
+        Ok(())
+    }
+
+    fn print_redirected(
+        &mut self,
+        redirection: Redirection,
+        name: Slot,
+        is_formatted: bool,
+        values: &[Slot],
+    ) -> Result<()> {
+        let (output, is_immediate) = self.redirect(redirection, name)?;
+        let is_pipe = matches!(redirection, Redirection::Command | Redirection::Coprocess);
+        surviving_broken_pipe(self.cx, is_pipe, || {
+            self.print_to(&output, is_formatted, values)?;
+            if is_immediate { output.flush() } else { Ok(()) }
+        })
+    }
+
+    pub(super) fn is_nonfatal(&self, name: &[u8]) -> Result<bool> {
+        Ok(self.process_info(b"NONFATAL")?.is_some()
+            || self.stream_setting(name, "NONFATAL")?.is_some())
+    }
+
+    /// Only sets `ERRNO` if a stream could not be opened or written, and the program has asked for `NONFATAL`.
+    #[cold]
+    pub(in crate::awk::runtime) fn output_failed(
+        &mut self,
+        action: &str,
+        name: &[u8],
+        error: Error,
+    ) -> Result<()> {
+        let message = error.to_string();
+        let write_failure = message.strip_prefix("write error: ");
+        let shown = shown(name);
+        match (&error, write_failure) {
+            (Error::Os(_), _) if self.is_nonfatal(name)? => self.note_failure(error),
+            (Error::Os(_), _) => Err(error.context(format_args!("cannot redirect to `{shown}'"))),
+            (_, Some(cause)) if self.is_nonfatal(name)? => self.set_errno(cause, 0),
+            (_, Some(cause)) => Err(Error::new(format_args!(
+                "{action} to \"{shown}\" failed: {cause}"
+            ))),
+            (_, None) => Err(error),
+        }
     }
 
     #[inline]
@@ -67,17 +129,21 @@ impl Machine<'_> {
             Redirection::Coprocess => (Channel::Coprocess, "|&", Open::WRITE),
         };
         let name = self.open_stream(name, channel, operator, |machine, name| {
-            machine
-                .streams
-                .start_writing(machine.cx, name, mode)
-                .context(|| format!("cannot redirect to `{}'", shown(name)))
+            machine.streams.start_writing(machine.cx, name, mode)
         })?;
+        if channel == Channel::ToFile && is_standard_output(&name) {
+            return Ok((self.streams.stdout.clone(), false));
+        }
         let found = self
             .streams
             .get(&name, channel)
             .and_then(|stream| Some((stream.output.clone()?, stream.is_immediate)));
-        found.ok_or_else(|| {
-            Error::new("print: attempt to write to closed write end of two-way pipe")
-        })
+        match found {
+            Some(found) => Ok(found),
+            None if self.is_nonfatal(&name)? => Err(Errno::BadDescriptor.into()),
+            None => Err(Error::new(
+                "print: attempt to write to closed write end of two-way pipe",
+            )),
+        }
     }
 }

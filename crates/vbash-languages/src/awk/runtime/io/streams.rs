@@ -4,9 +4,10 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
-use vbash_kernel::{Child, Environment, Status, pipe};
+use vbash_kernel::{Child, Disposition, Fd, Signal, pipe};
 use vbash_toolkit::framework::prelude::*;
 
+use super::Subshell;
 use crate::awk::data::Text;
 
 /// What an open stream takes besides its buffers.
@@ -42,41 +43,45 @@ pub(in crate::awk::runtime) struct Streams {
     open: IndexMap<(Text, Channel), Stream, foldhash::fast::RandomState>,
 }
 
-/// A command for `sh -c`, ready to run.
-pub(in crate::awk::runtime) struct Subshell {
-    argv: Vec<Vec<u8>>,
-    environment: Environment,
-    lease: Lease,
+/// What `close` closes of a coprocess.
+#[derive(Clone, Copy)]
+pub(in crate::awk::runtime) enum End {
+    To,
+    From,
+    Both,
 }
 
-impl Subshell {
-    pub(in crate::awk::runtime) fn new(
-        command: &[u8],
-        (environment, mut lease): (Environment, Lease),
-    ) -> Result<Self> {
-        lease.grow(command.len())?;
-        Ok(Self {
-            argv: vec![b"/bin/sh".to_vec(), b"-c".to_vec(), command.to_vec()],
-            environment,
-            lease,
-        })
+/// Runs `write`. If it writes to a command that has ended, that is an error to report, and does not kill awk.
+#[inline]
+pub(super) fn surviving_broken_pipe<T>(
+    cx: &Context,
+    is_pipe: bool,
+    write: impl FnOnce() -> T,
+) -> T {
+    if !is_pipe {
+        return write();
     }
+    let usual = cx.disposition(Signal::PIPE);
+    cx.set_disposition(Signal::PIPE, Disposition::Ignore);
+    let outcome = write();
+    cx.set_disposition(Signal::PIPE, usual);
+    outcome
+}
 
-    pub(in crate::awk::runtime) fn exec(self, child: &Process) -> Result<u8> {
-        let Self {
-            argv,
-            environment,
-            lease: _lease,
-        } = self;
-        child.set_environment(environment);
-        child.exec(argv)
-    }
+/// Such a stream has no output of its own, because standard output changes with the file that is being edited.
+pub(super) fn is_standard_output(name: &[u8]) -> bool {
+    matches!(name, b"-" | b"/dev/stdout" | b"/dev/fd/1")
+}
 
-    /// How `system` and `close` tell a command's end.
-    pub(in crate::awk::runtime) fn result(status: Status) -> f64 {
-        let is_killed = matches!(status, Status::Killed(_));
-        f64::from(status.code()) + if is_killed { 128.0 } else { 0.0 }
-    }
+/// The open descriptor that `/dev/fd/N` names. It is used as it is: opening it again would truncate or rewind it.
+fn descriptor(cx: &Context, name: &[u8]) -> Option<File> {
+    let fd: Fd = name
+        .strip_prefix(b"/dev/fd/")?
+        .to_str()
+        .ok()?
+        .parse()
+        .ok()?;
+    cx.fd(fd).ok()
 }
 
 impl Streams {
@@ -101,6 +106,9 @@ impl Streams {
 
     pub(super) fn open_file(&mut self, cx: &Context, name: &[u8]) -> Result<SharedInput> {
         let share = |input| Rc::new(RefCell::new(input));
+        if let Some(file) = descriptor(cx, name) {
+            return Ok(share(Input::new(file).flushing(&cx.out)));
+        }
         match (name, &self.stdin) {
             (b"-" | b"/dev/stdin", Some(stdin)) => Ok(stdin.clone()),
             (b"-" | b"/dev/stdin", None) => Ok(self.stdin.insert(share(cx.input(b"-")?)).clone()),
@@ -125,16 +133,17 @@ impl Streams {
 
     pub(super) fn start_writing(&mut self, cx: &Context, name: &Text, mode: Open) -> Result<()> {
         let is_immediate = matches!(&name[..], b"/dev/stderr" | b"/dev/fd/2");
-        let output = match &name[..] {
-            b"-" | b"/dev/stdout" | b"/dev/fd/1" => cx.out.clone(),
-            _ if is_immediate => Output::for_fd(cx, 2),
-            _ => Output::new(cx.open(name, mode)?),
+        let output = match descriptor(cx, name) {
+            _ if is_standard_output(name) => None,
+            _ if is_immediate => Some(Output::for_fd(cx, 2)),
+            Some(file) => Some(Output::new(file)),
+            None => Some(Output::new(cx.open(name, mode)?)),
         };
         self.add(
             name,
             Channel::ToFile,
             Stream {
-                output: Some(output),
+                output,
                 is_immediate,
                 ..Stream::default()
             },
@@ -146,14 +155,17 @@ impl Streams {
         cx: &Context,
         name: &Text,
         channel: Channel,
-        shell: Subshell,
+        mut shell: Subshell,
     ) -> Result<()> {
-        self.flush_all()?;
+        self.flush_all(cx)?;
         let (its_input, writer) = (channel != Channel::FromCommand).then(pipe).unzip();
         let (reader, its_output) = (channel != Channel::ToCommand).then(pipe).unzip();
+        if its_output.is_some() {
+            shell.stdout = its_output;
+        }
         let child = cx.spawn(move |child| {
-            for (fd, file) in [(0, its_input), (1, its_output)] {
-                file.map(|file| child.set_fd(fd, file)).transpose()?;
+            if let Some(file) = its_input {
+                child.set_fd(0, file)?;
             }
             shell.exec(child)
         })?;
@@ -170,25 +182,26 @@ impl Streams {
         )
     }
 
-    pub(in crate::awk::runtime) fn flush_all(&self) -> Result<()> {
+    pub(in crate::awk::runtime) fn flush_all(&self, cx: &Context) -> Result<()> {
         self.stdout.flush()?;
-        self.open
-            .values()
-            .filter_map(|stream| stream.output.as_ref())
-            .try_for_each(|output| tick().and(output.flush()))
+        for stream in self.open.values() {
+            tick()?;
+            stream.flush(cx)?;
+        }
+        Ok(())
     }
 
     /// Tells whether `name` is open for output.
-    pub(in crate::awk::runtime) fn flush(&self, name: &Text) -> Result<bool> {
+    pub(in crate::awk::runtime) fn flush(&self, cx: &Context, name: &Text) -> Result<bool> {
+        if is_standard_output(name) || **name == *b"/dev/stderr" {
+            return self.stdout.flush().map(|()| true);
+        }
         let channels = [Channel::ToFile, Channel::ToCommand, Channel::Coprocess];
-        match channels
+        let mut streams = channels
             .into_iter()
-            .find_map(|channel| self.get(name, channel)?.output.as_ref())
-        {
-            Some(output) => output.flush().map(|()| true),
-            None if matches!(&name[..], b"/dev/stdout" | b"/dev/stderr") => {
-                self.stdout.flush().map(|()| true)
-            }
+            .filter_map(|channel| self.get(name, channel));
+        match streams.find(|stream| stream.output.is_some()) {
+            Some(stream) => stream.flush(cx).map(|()| true),
             None => Ok(false),
         }
     }
@@ -198,29 +211,32 @@ impl Streams {
         &mut self,
         cx: &Context,
         name: &Text,
-        end: &[u8],
+        end: End,
     ) -> Result<Option<f64>> {
         if let Some(stream) = self.open.get_mut(&(name.clone(), Channel::Coprocess)) {
             match end {
-                b"to" if stream.input.is_some() => {
-                    return stream
-                        .output
-                        .take()
-                        .map(|output| output.flush().map(|()| 0.0))
-                        .transpose();
+                End::To if stream.input.is_some() => {
+                    let flushed = stream.flush(cx);
+                    stream.output = None;
+                    return flushed.map(|()| Some(0.0));
                 }
-                b"from" if stream.output.is_some() => return Ok(stream.input.take().map(|_| 0.0)),
+                End::From if stream.output.is_some() => {
+                    stream.input = None;
+                    return Ok(Some(0.0));
+                }
                 _ => {}
             }
         }
+        // Of the streams with this name, the one that was opened last is closed.
         use Channel::*;
-        let mut channels = [FromFile, ToFile, FromCommand, ToCommand, Coprocess].into_iter();
-        let Some(stream) =
-            channels.find_map(|channel| self.open.shift_remove(&(name.clone(), channel)))
-        else {
+        let channels = [FromFile, ToFile, FromCommand, ToCommand, Coprocess].into_iter();
+        let latest = channels
+            .filter_map(|channel| self.open.get_index_of(&(name.clone(), channel)))
+            .max();
+        let Some((_, stream)) = latest.and_then(|index| self.open.shift_remove_index(index)) else {
             return Ok(None);
         };
-        if stream.child.is_some() {
+        if stream.child.is_some() || is_standard_output(name) {
             self.stdout.flush()?;
         }
         stream.close(cx).map(Some)
@@ -238,8 +254,16 @@ impl Streams {
 }
 
 impl Stream {
+    pub(super) fn flush(&self, cx: &Context) -> Result<()> {
+        match &self.output {
+            Some(output) => surviving_broken_pipe(cx, self.child.is_some(), || output.flush()),
+            None => Ok(()),
+        }
+    }
+
     fn close(self, cx: &Context) -> Result<f64> {
-        let flushed = self.output.map_or(Ok(()), |output| output.flush());
+        let flushed = self.flush(cx);
+        drop(self.output);
         drop(self.input);
         let status = self.child.map(|child| cx.wait(&child)).transpose()?;
         flushed.map(|()| status.map_or(0.0, Subshell::result))

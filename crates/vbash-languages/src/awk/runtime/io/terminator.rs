@@ -7,6 +7,7 @@ use vbash_toolkit::framework::prelude::*;
 use vbash_toolkit::regex::Regex;
 
 use crate::awk::data::{Text, Value};
+use crate::awk::runtime::csv;
 
 /// A match this near the end of what has been read might grow, if more is there to read.
 const LOOKAHEAD: usize = 256;
@@ -16,18 +17,16 @@ const LONG_RECORD: usize = 64 << 10;
 pub(in crate::awk::runtime) enum Terminator {
     Byte(u8),
     BlankLines,
+    Csv,
     Pattern(Rc<Regex>),
 }
 
 impl Terminator {
-    pub(in crate::awk::runtime) fn new(
-        text: &[u8],
-        compile: impl FnOnce(&[u8]) -> Result<Rc<Regex>>,
-    ) -> Result<Self> {
-        match *text {
-            [] => Ok(Self::BlankLines),
-            [byte] => Ok(Self::Byte(byte)),
-            _ => compile(text).map(Self::Pattern),
+    /// Whether `text` is enough to start reading a record: a whole one, where one byte ends it.
+    pub(super) fn is_in(&self, text: &[u8]) -> bool {
+        match self {
+            Self::Byte(byte) => text.contains(byte),
+            _ => !text.is_empty(),
         }
     }
 
@@ -39,6 +38,9 @@ impl Terminator {
         record: &mut Text,
         ending: Option<&mut Value>,
     ) -> Result<bool> {
+        if let Self::Csv = self {
+            return read_csv(input, record, ending);
+        }
         let deliver = |text: &[u8], len: usize| {
             record.assign(&text[..len])?;
             ending.map_or(Ok(true), |ending| {
@@ -92,6 +94,16 @@ impl Terminator {
             (!rest.is_empty()).then(|| rest.len() - usize::from(rest.ends_with(b"\n"))..rest.len())
         }))
     }
+}
+
+fn read_csv(input: &mut Input, record: &mut Text, ending: Option<&mut Value>) -> Result<bool> {
+    let Some(has_newline) = csv::read_record(input, record)? else {
+        return Ok(false);
+    };
+    if let Some(ending) = ending {
+        *ending = Value::string(if has_newline { "\n" } else { "" })?;
+    }
+    Ok(true)
 }
 
 fn first_nonempty(regex: &Regex, text: &[u8], mut from: usize) -> Result<Option<Range<usize>>> {
