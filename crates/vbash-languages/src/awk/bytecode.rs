@@ -50,6 +50,13 @@ pub(super) enum Op {
         left: Slot,
         right: Slot,
     },
+    /// Arithmetic with `--bignum`.
+    Exact {
+        operator: Operator,
+        to: Slot,
+        left: Slot,
+        right: Slot,
+    },
     Negate {
         to: Slot,
         from: Slot,
@@ -98,6 +105,11 @@ pub(super) enum Op {
 
     GetField {
         to: Slot,
+        index: Slot,
+    },
+    /// For `--lint`, after a `GetField`.
+    CheckField {
+        value: Slot,
         index: Slot,
     },
     SetField {
@@ -216,6 +228,8 @@ pub(super) enum Access {
     /// The scalar itself rather than a copy, so that it can be extended in place and put back.
     Take,
     Subarray,
+    /// A subarray, or an empty one that is no part of the array if the element is missing.
+    SubarrayIfAny,
     ScalarOrArray,
     /// What a function is given, and may turn into an array if it is untyped.
     Argument,

@@ -27,7 +27,8 @@ pub const COMMANDS: &[&dyn Command] = &[&AWK, &GAWK];
 const SUMMARY: &str = "Run a program on the records and fields of text";
 const USAGE: &str = "[OPTION]... PROGRAM [FILE | NAME=VALUE]...\n[OPTION]... -f PROGRAM_FILE [FILE | NAME=VALUE]...";
 const NOTES: &str = "\
-The language is gawk 5.2's, with --csv from 5.3, and without networking and arbitrary precision. The extensions are
+The language is gawk 5.2's, with --csv from 5.3, and without networking. With -M, fractions are still doubles.
+The extensions are
 filefuncs (chdir and stat), fnmatch, intdiv, ordchr, readfile and time, and the one library is inplace.
 `for (key in array)` gives text keys in the order of their creation, and then integer keys ascending. Arrays nest at
 most 500 deep.";

@@ -10,11 +10,23 @@ pub(super) enum Dialect {
     Posix,
 }
 
+/// What becomes of doubtful code: `--lint` and `LINT`.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Lint {
+    #[default]
+    Off,
+    Warn,
+    Fatal,
+}
+
 #[derive(Clone, Copy, Default)]
 pub(super) struct Mode {
     pub(super) dialect: Dialect,
     pub(super) is_utf8: bool,
     pub(super) is_csv: bool,
+    /// `--bignum`: integers have any size.
+    pub(super) is_bignum: bool,
+    pub(super) lint: Lint,
     /// `--sandbox`: no commands, redirections, extensions or further input files.
     pub(super) is_sandboxed: bool,
     /// `--non-decimal-data`

@@ -3,7 +3,7 @@
 use vbash_toolkit::format::shown;
 use vbash_toolkit::framework::prelude::*;
 
-use super::mode::{Dialect, Mode};
+use super::mode::{Dialect, Lint, Mode};
 use super::syntax::Part;
 
 #[derive(Default)]
@@ -113,12 +113,26 @@ pub(super) const OPTIONS: &[Opt<Settings>] = &[
         |_| {},
     ),
     Opt::flag("-O -s --optimize --no-optimize", "have no effect", |_| {}),
-    Opt::unsupported(
+    Opt::flag(
         "-M --bignum",
-        "numbers are doubles; bc has arbitrary precision",
+        "calculate exactly with integers of any size",
+        |s| s.mode.is_bignum = true,
+    ),
+    Opt::optional(
+        "-L --lint",
+        "fatal",
+        "warn of, or stop at, unset values, doubtful substr calls and unused functions",
+        |s, level| {
+            s.mode.lint = if level == Some(b"fatal") {
+                Lint::Fatal
+            } else {
+                Lint::Warn
+            };
+            Ok(())
+        },
     ),
     Opt::unsupported(
-        "-d -D -g -I -L -o -p -t --dump-variables --debug --gen-pot --trace --lint --pretty-print --profile --lint-old",
+        "-d -D -g -I -o -p -t --dump-variables --debug --gen-pot --trace --pretty-print --profile --lint-old",
         "there are no tools for examining a program",
     ),
 ];
@@ -133,7 +147,8 @@ const WITH_VALUE: [(&str, u8); 7] = [
     ("include", b'i'),
     ("load", b'l'),
 ];
-const LETTERS_WITHOUT_VALUE: &[u8] = b"bcCdDghIkLMnNoOpPrsStV";
+const LETTERS_WITHOUT_VALUE: &[u8] = b"bcCghIkMnNOPrsStV";
+const LETTERS_WITH_OPTIONAL_VALUE: &[u8] = b"dDLop";
 const NAMES_WITHOUT_VALUE: &str = "bignum characters-as-bytes copyright csv debug dump-variables gen-pot help lint \
     lint-old no-optimize non-decimal-data optimize posix pretty-print profile re-interval sandbox trace traditional \
     use-lc-numeric version";
@@ -170,6 +185,10 @@ impl Word {
                     is_attached: index + 1 < word.len(),
                 };
             }
+            // The rest of the word is this option's own value.
+            if LETTERS_WITH_OPTIONAL_VALUE.contains(&letter) {
+                break;
+            }
             if !LETTERS_WITHOUT_VALUE.contains(&letter) {
                 return Self::Unknown;
             }
@@ -178,7 +197,7 @@ impl Word {
     }
 }
 
-/// Turns `-W name` into `--name`, and puts `--` where the rest belongs to the program: after `-E FILE`, and before an
+/// Turns `-W name`, `-V` and `-h` into long options, and puts `--` where the rest belongs to the program: after `-E FILE`, and before an
 /// unknown option that follows the program.
 pub(super) fn rewrite(words: &mut Vec<Vec<u8>>) -> Result<()> {
     let mut has_program = false;
@@ -190,8 +209,11 @@ pub(super) fn rewrite(words: &mut Vec<Vec<u8>>) -> Result<()> {
             let name = words.remove(at + 1);
             words[at].extend(name);
         }
-        if let [b'-', second @ b'W', _, ..] = &mut words[at][..] {
-            *second = b'-';
+        match &mut words[at][..] {
+            [b'-', second @ b'W', _, ..] => *second = b'-',
+            [b'-', b'V'] => words[at] = b"--version".to_vec(),
+            [b'-', b'h'] => words[at] = b"--help".to_vec(),
+            _ => {}
         }
         match Word::classify(&words[at]) {
             Word::Unknown if has_program => {

@@ -22,6 +22,6 @@ specials! {
 pub(super) fn is_watched(variable: Slot) -> bool {
     matches!(
         variable,
-        CONVFMT | FIELDWIDTHS | FPAT | FS | IGNORECASE | LINT | OFMT | OFS | RS
+        CONVFMT | FIELDWIDTHS | FPAT | FS | IGNORECASE | LINT | OFMT | OFS | PREC | ROUNDMODE | RS
     )
 }

@@ -76,7 +76,7 @@ pub(super) fn divide(dividend: &BigUint, divisor: &BigUint) -> Result<(BigUint, 
     Ok(((high_quotient << half) + low_quotient, remainder))
 }
 
-pub(super) fn multiply_signed(a: &BigInt, b: &BigInt) -> Result<BigInt> {
+pub(crate) fn multiply_signed(a: &BigInt, b: &BigInt) -> Result<BigInt> {
     Ok(BigInt::from_biguint(
         a.sign() * b.sign(),
         multiply(a.magnitude(), b.magnitude())?,
@@ -84,13 +84,13 @@ pub(super) fn multiply_signed(a: &BigInt, b: &BigInt) -> Result<BigInt> {
 }
 
 /// As [`divide`], rounding towards zero.
-pub(super) fn divide_signed(dividend: &BigInt, divisor: &BigInt) -> Result<(BigInt, BigInt)> {
+pub(crate) fn divide_signed(dividend: &BigInt, divisor: &BigInt) -> Result<(BigInt, BigInt)> {
     let (quotient, remainder) = divide(dividend.magnitude(), divisor.magnitude())?;
     let quotient = BigInt::from_biguint(dividend.sign() * divisor.sign(), quotient);
     Ok((quotient, BigInt::from_biguint(dividend.sign(), remainder)))
 }
 
-pub(super) fn power(base: &BigUint, exponent: u64) -> Result<BigUint> {
+pub(crate) fn power(base: &BigUint, exponent: u64) -> Result<BigUint> {
     // A result that cannot fit is refused before any work is done.
     drop(begin_step(
         base.bits().saturating_sub(1).saturating_mul(exponent),
@@ -124,7 +124,7 @@ pub(super) fn square_root(number: &BigUint) -> Result<BigUint> {
 }
 
 /// Reads the values of digits, the most significant first. Each is less than `base`.
-pub(super) fn from_digits(digits: &[u8], base: u32) -> Result<BigUint> {
+pub(crate) fn from_digits(digits: &[u8], base: u32) -> Result<BigUint> {
     let _lease = begin_step(digits.len() as u64 * 8)?;
     if digits.len() <= SHORT_DIGITS {
         return Ok(BigUint::from_radix_be(digits, base).unwrap_or_default());
@@ -137,7 +137,7 @@ pub(super) fn from_digits(digits: &[u8], base: u32) -> Result<BigUint> {
 }
 
 /// The values of its digits, the most significant first: none for zero.
-pub(super) fn to_digits(number: &BigUint, base: u32) -> Result<Buffer<u32>> {
+pub(crate) fn to_digits(number: &BigUint, base: u32) -> Result<Buffer<u32>> {
     let _lease = begin_step(number.bits())?;
     let mut divisors = Vec::new();
     while (SHORT_DIGITS as u64) << divisors.len() < number.bits() / u64::from(base.ilog2()) {
@@ -200,7 +200,7 @@ pub(super) fn parse_decimal(text: &[u8]) -> Result<Option<BigUint>> {
     from_digits(&digits, 10).map(Some)
 }
 
-pub(super) fn to_decimal(number: &BigInt) -> Result<Buffer> {
+pub(crate) fn to_decimal(number: &BigInt) -> Result<Buffer> {
     let mut text = Buffer::new();
     text.extend_from_slice(match number.sign() {
         Sign::Minus => b"-",

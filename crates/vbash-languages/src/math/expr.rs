@@ -185,7 +185,11 @@ impl<'a> Evaluator<'a> {
 
     /// What the first group matched at the start of `string`, or, with no group, how many characters matched.
     fn match_start(&self, string: &[u8], pattern: &[u8]) -> Result<Buffer> {
-        let regex = regex::compile(self.cx, pattern, Options::new(Syntax::Basic, self.is_utf8))?;
+        let regex = regex::compile(
+            self.cx,
+            pattern,
+            Options::new(Syntax::LenientBasic, self.is_utf8),
+        )?;
         let found = regex
             .captures_at(string, 0)?
             .filter(|found| found.range().start == 0);

@@ -1,7 +1,7 @@
 //! Calculators.
 
 mod bc;
-mod big;
+pub(crate) mod big;
 mod expr;
 mod factor;
 

@@ -11,6 +11,7 @@ pub(super) fn byte_escape(text: &[u8]) -> Result<Option<(u8, &[u8])>> {
         [b'd', rest @ ..] => Some(number(rest, 10, 3).unwrap_or((b'd', rest))),
         [b'o', rest @ ..] => Some(number(rest, 8, 3).unwrap_or((b'o', rest))),
         [b'x', rest @ ..] => Some(number(rest, 16, 2).unwrap_or((b'x', rest))),
+        [b'c'] => Some((b'\\', &[])),
         [b'c', b'\\', b'\\', rest @ ..] => Some((b'\\' ^ 0x40, rest)),
         [b'c', b'\\', ..] => return Err(Error::new("recursive escaping after \\c not allowed")),
         [b'c', letter, rest @ ..] => Some((letter.to_ascii_uppercase() ^ 0x40, rest)),
@@ -55,6 +56,51 @@ pub(super) fn expand(mut text: &[u8], backslashes: Backslashes) -> Result<Vec<u8
     }
     expanded.extend_from_slice(text);
     Ok(expanded)
+}
+
+/// Expands the escapes of a pattern, but for those in brackets, where POSIX makes a backslash stand for itself.
+pub(super) fn expand_outside_brackets(mut text: &[u8]) -> Result<Vec<u8>> {
+    let mut expanded = Vec::with_capacity(text.len());
+    let mut at = 0;
+    while at < text.len() {
+        tick()?;
+        match text[at] {
+            b'\\' => at += 2,
+            b'[' => {
+                let end = at + 1 + bracket_len(&text[at + 1..])?;
+                expanded.extend(expand(&text[..at], Backslashes::Kept)?);
+                expanded.extend_from_slice(&text[at..end]);
+                text = &text[end..];
+                at = 0;
+            }
+            _ => at += 1,
+        }
+    }
+    expanded.extend(expand(text, Backslashes::Kept)?);
+    Ok(expanded)
+}
+
+/// How far it is from a `[` to past the `]` that closes it, or to the end of the line.
+pub(super) fn bracket_len(text: &[u8]) -> Result<usize> {
+    let mut at = usize::from(text.starts_with(b"^"));
+    at += usize::from(text[at..].starts_with(b"]"));
+    let mut inner = None;
+    loop {
+        tick()?;
+        at += match (&text[at..], inner) {
+            ([] | [b'\n', ..], _) => return Ok(at),
+            ([b']', ..], None) => return Ok(at + 1),
+            ([b'[', kind @ (b':' | b'.' | b'='), ..], None) => {
+                inner = Some(*kind);
+                2
+            }
+            ([kind, b']', ..], Some(open)) if *kind == open => {
+                inner = None;
+                2
+            }
+            _ => 1,
+        };
+    }
 }
 
 /// Prints `text` so that every byte can be told, in lines of `width` columns. Zero never wraps.

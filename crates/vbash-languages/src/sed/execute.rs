@@ -84,7 +84,8 @@ impl<'a> Machine<'a> {
                 break;
             }
         }
-        self.lines.close()
+        self.lines.close()?;
+        self.cx.out.flush()
     }
 
     fn start_stream(&mut self) -> Result<()> {
@@ -192,7 +193,7 @@ impl<'a> Machine<'a> {
             Action::WriteFirstLine(file) => {
                 self.print_first_line_to(&self.program.outputs[*file].1)?
             }
-            Action::FileName => out.line(self.lines.name, true)?,
+            Action::FileName => out.line(&self.lines.name, true)?,
             Action::LineNumber => out.line(
                 itoa::Buffer::new().format(self.lines.number).as_bytes(),
                 true,
@@ -218,9 +219,8 @@ impl<'a> Machine<'a> {
 
     fn next(&mut self, appends: bool) -> Result<Then> {
         if self.lines.is_last()? {
-            let is_strict = self.settings.is_posix || self.cx.var("POSIXLY_CORRECT").is_some();
             return Ok(Then::EndCycle {
-                prints: !(appends && is_strict),
+                prints: !(appends && self.settings.is_strict()),
             });
         }
         if appends {
@@ -287,6 +287,7 @@ impl<'a> Machine<'a> {
             output.pop();
         }
         self.pattern.text = output;
+        self.pattern.is_terminated = true;
         Ok(())
     }
 

@@ -1,10 +1,15 @@
 //! The lines of sed's files, as one stream or one file at a time, and the files that `-i` replaces.
 
+use std::rc::Rc;
+
 use vbash_kernel::{ReadOptions, Replacement};
 use vbash_toolkit::framework::prelude::*;
 
 use super::output::Destination;
 use super::{CANNOT_READ, IO_FAILED, Settings};
+
+/// As many as Linux follows.
+const MAX_LINKS: usize = 40;
 
 /// The pattern space or the hold space.
 pub(super) struct Space {
@@ -28,9 +33,9 @@ pub(super) struct Lines<'a> {
     waiting: &'a [Vec<u8>],
     input: Option<Input>,
     /// The file that `input` reads, which is past `name` once the end of that has been looked beyond.
-    input_name: &'a [u8],
+    input_name: Rc<[u8]>,
     /// The file that the current line is from.
-    pub(super) name: &'a [u8],
+    pub(super) name: Rc<[u8]>,
     pub(super) number: u64,
     /// Standard output, or the new content of the file being edited.
     pub(super) out: Destination,
@@ -49,8 +54,8 @@ impl<'a> Lines<'a> {
             settings,
             waiting: files,
             input: None,
-            input_name: b"",
-            name: b"",
+            input_name: Rc::default(),
+            name: Rc::default(),
             number: 0,
             out,
             edit: None,
@@ -78,7 +83,10 @@ impl<'a> Lines<'a> {
                 space
                     .text
                     .truncate(space.text.len() - usize::from(space.is_terminated));
-                (self.name, self.number) = (self.input_name, self.number + 1);
+                if !Rc::ptr_eq(&self.name, &self.input_name) {
+                    self.name = self.input_name.clone();
+                }
+                self.number += 1;
                 return Ok(true);
             }
             if !self.open_next()? {
@@ -88,10 +96,10 @@ impl<'a> Lines<'a> {
     }
 
     fn read_error(&self, error: Error) -> Error {
-        let name = if self.input_name == b"-" {
+        let name = if *self.input_name == *b"-" {
             b"stdin"
         } else {
-            self.input_name
+            &*self.input_name
         };
         error.context(format_args!("read error on {}", name.as_bstr()))
     }
@@ -103,8 +111,10 @@ impl<'a> Lines<'a> {
                 .input
                 .as_mut()
                 .map_or(Ok(false), |input| Ok(!input.peek(1)?.is_empty()));
-            if has_more.map_err(|error| self.read_error(error))? {
-                return Ok(false);
+            match has_more {
+                Ok(true) => return Ok(false),
+                Ok(false) | Err(Error::Os(Errno::IsDirectory)) => {}
+                Err(error) => return Err(self.read_error(error)),
             }
             if self.settings.is_separate || !self.open_next()? {
                 return Ok(true);
@@ -118,7 +128,11 @@ impl<'a> Lines<'a> {
         let Some(name) = self.waiting.split_off_first() else {
             return Ok(false);
         };
-        self.input_name = name;
+        self.input_name = if self.settings.follows_links && name != b"-" {
+            follow_links(self.cx, name)?.into()
+        } else {
+            name[..].into()
+        };
         if self.settings.is_separate {
             self.number = 0;
         }
@@ -148,11 +162,7 @@ impl<'a> Lines<'a> {
                 name.as_bstr()
             )));
         }
-        let target = if self.settings.follows_links {
-            self.cx.canonicalize(name)?
-        } else {
-            name.to_vec()
-        };
+        let target = self.input_name.to_vec();
         let describe = || {
             format!(
                 "couldn't open temporary file in {}",
@@ -195,8 +205,19 @@ impl<'a> Lines<'a> {
             .context(|| format!("cannot rename {}", target.as_bstr()))
     }
 
-    /// Copies rather than renames, so that the file is never missing.
+    /// Links rather than renames, so that the file is never missing.
     fn back_up(&self, name: &[u8], backup: &[u8]) -> Result<()> {
+        match self
+            .cx
+            .replace_with(backup, |new: &[u8]| self.cx.hard_link(name, new))
+        {
+            // The filesystem has no hard links.
+            Err(Error::Os(Errno::NotPermitted | Errno::CrossDevice)) => self.copy(name, backup),
+            linked => linked,
+        }
+    }
+
+    fn copy(&self, name: &[u8], backup: &[u8]) -> Result<()> {
         let (original, copy) = (self.cx.open(name, Open::READ)?, self.cx.replace(backup)?);
         let (metadata, out) = (original.metadata()?, Output::new(copy.file().clone()));
         Input::new(original).copy_to(&out)?;
@@ -210,6 +231,28 @@ impl<'a> Lines<'a> {
         )?;
         copy.commit()
     }
+}
+
+/// The name at the end of a chain of symbolic links, which stays relative if they are.
+fn follow_links(cx: &Context, start: &[u8]) -> Result<Vec<u8>> {
+    let mut name = start.to_vec();
+    for _ in 0..MAX_LINKS {
+        let metadata = cx
+            .lstat(&name)
+            .context(|| format!("couldn't readlink {}", name.as_bstr()))?;
+        if !metadata.is_symlink() {
+            return Ok(name);
+        }
+        let target = cx.read_link(&name)?;
+        let folder_len = match name.rfind_byte(b'/') {
+            Some(slash) if !target.starts_with(b"/") => slash + 1,
+            _ => 0,
+        };
+        name.truncate(folder_len);
+        name.extend(target);
+    }
+    Err(Error::from(Errno::SymlinkLoop)
+        .context(format_args!("couldn't follow symlink {}", start.as_bstr())))
 }
 
 /// Reads one line and nothing beyond it, so that the next reader of a pipe finds the rest.

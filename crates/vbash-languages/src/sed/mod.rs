@@ -34,6 +34,8 @@ struct Settings {
     is_quiet: bool,
     is_extended: bool,
     is_posix: bool,
+    /// `POSIXLY_CORRECT` is set, which keeps the extensions that do not contradict POSIX.
+    is_posixly_correct: bool,
     is_sandboxed: bool,
     is_separate: bool,
     is_unbuffered: bool,
@@ -45,6 +47,10 @@ struct Settings {
 }
 
 impl Settings {
+    fn is_strict(&self) -> bool {
+        self.is_posix || self.is_posixly_correct
+    }
+
     fn terminator(&self) -> u8 {
         if self.is_null_separated { 0 } else { b'\n' }
     }
@@ -134,6 +140,14 @@ fn run(cx: &Context, mut settings: Settings, mut files: Operands) -> Result<()> 
             return Err(Error::usage("no script specified"));
         }
         settings.sources.push(Source::Expression(files.remove(0)));
+    }
+    settings.is_posixly_correct = cx.var("POSIXLY_CORRECT").is_some();
+    if settings.line_length.is_none()
+        && let Some(columns) = cx.var("COLS")
+        && let Ok(columns @ 2..) = parse_number::<usize>(&columns, "")
+    {
+        // The last column is left free, so that a terminal does not wrap the line itself.
+        settings.line_length = Some(columns - 1);
     }
     let program = parser::parse(cx, &settings)?;
     if files.is_empty() {

@@ -8,6 +8,9 @@ use super::set::SetBuilder;
 use super::tree::Node;
 use super::{Options, Syntax};
 
+/// The message for what [`Options::refuses_bare_class`] refuses.
+pub const BARE_CLASS: &str = "character class syntax is [[:space:]], not [:space:]";
+
 enum Element {
     Unit(Unit),
     /// `[=a=]`, which cannot end a range.
@@ -36,11 +39,8 @@ pub(super) fn parse(cursor: &mut Cursor, options: &Options) -> Result<Node> {
         }
     }
     let parsed = &text[..text.len() - cursor.rest.len()];
-    let is_grep = matches!(options.syntax, Syntax::GrepBasic | Syntax::GrepExtended);
-    if is_grep && lacks_outer_brackets(parsed) {
-        return Err(Error::new(
-            "character class syntax is [[:space:]], not [:space:]",
-        ));
+    if options.refuses_bare_class && lacks_outer_brackets(parsed) {
+        return Err(Error::new(BARE_CLASS));
     }
     if is_negated && !options.dot_all {
         set.add_range('\n', '\n')?;
@@ -61,7 +61,10 @@ fn lacks_outer_brackets(text: &[u8]) -> bool {
 /// Adds one character, range or class.
 fn add_item(cursor: &mut Cursor, options: &Options, set: &mut SetBuilder) -> Result<()> {
     let invalid_range = || Error::new("Invalid range end");
-    let sees_range = |cursor: &Cursor| matches!(cursor.rest, [b'-', next, ..] if *next != b']');
+    let sees_range = |cursor: &Cursor| {
+        matches!(cursor.rest, [b'-', next, ..] if *next != b']')
+            && !sees_three_hyphens(cursor, options)
+    };
     let first = element(cursor, options)?;
     if !sees_range(cursor) {
         return match first {
@@ -81,12 +84,17 @@ fn add_item(cursor: &mut Cursor, options: &Options, set: &mut SetBuilder) -> Res
     let (Element::Unit(first), Element::Unit(last)) = (first, last) else {
         return Err(invalid_range());
     };
-    // Emacs reads a backwards range as an empty one.
-    let is_backwards = as_char(first) > as_char(last) && options.syntax != Syntax::Emacs;
+    let may_be_empty = matches!(options.syntax, Syntax::Emacs | Syntax::LenientBasic);
+    let is_backwards = as_char(first) > as_char(last) && !may_be_empty;
     if is_backwards || sees_range(cursor) {
         return Err(invalid_range());
     }
     set.add_range(as_char(first), as_char(last))
+}
+
+/// In awk, they stand for one hyphen.
+fn sees_three_hyphens(cursor: &Cursor, options: &Options) -> bool {
+    options.syntax == Syntax::Awk && cursor.sees("---")
 }
 
 fn element(cursor: &mut Cursor, options: &Options) -> Result<Element> {
@@ -100,6 +108,9 @@ fn element(cursor: &mut Cursor, options: &Options) -> Result<Element> {
     }
     if cursor.eat("[=") {
         return collating_element(cursor, "=]", options).map(Element::Equivalent);
+    }
+    if sees_three_hyphens(cursor, options) {
+        cursor.eat("--");
     }
     // Only awk has escapes in brackets. Before any other character, its backslash is dropped.
     if options.syntax == Syntax::Awk

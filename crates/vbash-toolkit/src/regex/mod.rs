@@ -42,6 +42,7 @@ use std::ops::Range;
 use vbash_kernel::{Lease, Result, tick};
 
 use self::backtrack::{Goal, Scratch};
+pub use self::bracket::BARE_CLASS;
 pub use self::cache::compile;
 pub use self::captures::{Captures, Matches};
 use self::dfa::{Dfa, Verdict};

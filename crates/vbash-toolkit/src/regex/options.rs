@@ -5,8 +5,10 @@
 pub enum Syntax {
     /// Plain text.
     Fixed,
-    /// POSIX basic, with GNU's extensions: sed, expr, csplit, nl, diff.
+    /// POSIX basic, with GNU's extensions: sed, diff.
     Basic,
+    /// Basic, but a misplaced interval is text and a backwards range is empty: expr, csplit, nl.
+    LenientBasic,
     /// POSIX extended, with GNU's extensions: bash's `=~`.
     Extended,
     /// Extended, but an unmatched `)` is an error.
@@ -60,6 +62,10 @@ pub struct Options {
     pub longest: bool,
     /// Whether GNU's operators, such as `\w` and `\+`, are plain characters.
     pub posix_only: bool,
+    /// Whether `[:space:]` without its outer brackets is an error. It is by default in grep's syntaxes.
+    pub refuses_bare_class: bool,
+    /// Whether a `)` that closes no group is a plain character in every syntax.
+    pub forgives_parenthesis: bool,
     /// What a match must span.
     pub extent: Extent,
 }
@@ -78,6 +84,8 @@ impl Options {
             ignore_whitespace: false,
             longest: is_posix,
             posix_only: false,
+            refuses_bare_class: matches!(syntax, Syntax::GrepBasic | Syntax::GrepExtended),
+            forgives_parenthesis: false,
             extent: Extent::Anywhere,
         }
     }

@@ -13,7 +13,7 @@ const MAX_COUNT: u32 = 32767;
 pub(super) fn parse(pattern: &[u8], options: &Options, tree: &mut Tree) -> Result<Node> {
     let is_extended = !matches!(
         options.syntax,
-        Syntax::Basic | Syntax::GrepBasic | Syntax::Emacs
+        Syntax::Basic | Syntax::LenientBasic | Syntax::GrepBasic | Syntax::Emacs
     );
     let cursor = Cursor::new(pattern, options.utf8);
     let mut parser = Parser {
@@ -183,11 +183,9 @@ impl Parser<'_> {
         if self.cursor.eat(self.spelled("\\(")) {
             return self.group();
         }
-        let forgives_parenthesis = self.is_extended && self.options.syntax != Syntax::SedExtended;
-        if self.cursor.sees(self.spelled("\\)"))
-            && !forgives_parenthesis
-            && !self.options.posix_only
-        {
+        let forgives_parenthesis = self.options.forgives_parenthesis
+            || (self.is_extended && self.options.syntax != Syntax::SedExtended);
+        if self.cursor.sees(self.spelled("\\)")) && !forgives_parenthesis {
             return Err(Error::new("Unmatched ) or \\)"));
         }
         if self.skip_leading_repetition()? {

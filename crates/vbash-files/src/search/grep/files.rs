@@ -113,7 +113,7 @@ impl<'a> Search<'a> {
         };
         match (kind, self.settings.directories) {
             _ if self.is_excluded(name, kind == Kind::Directory)? => Ok(()),
-            (Kind::Directory, Directories::Recurse) => self.tree(name),
+            (Kind::Directory, Directories::Recurse) => self.tree(with_one_final_slash(name)),
             (Kind::Directory, Directories::Skip) => Ok(()),
             (Kind::Directory | Kind::File, _) => {
                 self.file(self.cx.input(name), name, is_one_of_many)
@@ -231,4 +231,12 @@ impl<'a> Search<'a> {
         self.cx
             .write_stderr(&[b"grep: ", name, b": ", problem.as_bytes(), b"\n"].concat())
     }
+}
+
+/// The names under `d//` start with `d/`.
+fn with_one_final_slash(mut folder: &[u8]) -> &[u8] {
+    while folder.len() > 2 && folder.ends_with(b"//") {
+        folder = &folder[..folder.len() - 1];
+    }
+    folder
 }

@@ -13,6 +13,7 @@ impl Compiler<'_, '_> {
     pub(super) fn operand(&mut self, id: ExpressionId) -> Result<Slot> {
         match self.tree[id].kind {
             Expression::Number(number) => Ok(self.constant(Value::Number(number))),
+            Expression::Big(ref value) => Ok(self.constant(value.clone())),
             Expression::String(ref text) => Ok(self.constant(Value::String(text.clone()))),
             Expression::TypedRegex(ref text) => self.regex(text),
             Expression::Variable(name) if name.0 != special::NF.0 => self.variable(name),
@@ -87,7 +88,7 @@ impl Compiler<'_, '_> {
         let node = &self.tree[id];
         self.scoped(node.location, |this| {
             let op = match node.kind {
-                Number(_) | String(_) | TypedRegex(_) => Op::Copy {
+                Number(_) | Big(_) | String(_) | TypedRegex(_) => Op::Copy {
                     to,
                     from: this.operand(id)?,
                 },
@@ -120,13 +121,18 @@ impl Compiler<'_, '_> {
                         Ok(())
                     });
                 }
+                Negate(operand) if this.mode.is_bignum => {
+                    let zero = this.constant(Value::Number(0.0));
+                    let operand = this.operand(operand)?;
+                    this.arithmetic(Operator::Subtract, to, zero, operand)
+                }
                 Negate(operand) => Op::Negate {
                     to,
                     from: this.operand(operand)?,
                 },
                 Arithmetic(operator, left, right) => {
                     let (left, right) = this.pair(left, right)?;
-                    arithmetic(operator, to, left, right)
+                    this.arithmetic(operator, to, left, right)
                 }
                 Concatenate(..) => {
                     let slots = this.operands(&this.parts(id))?;
@@ -149,6 +155,24 @@ impl Compiler<'_, '_> {
             this.emit(op);
             Ok(())
         })
+    }
+
+    pub(super) fn arithmetic(&self, operator: Operator, to: Slot, left: Slot, right: Slot) -> Op {
+        match operator {
+            _ if self.mode.is_bignum => Op::Exact {
+                operator,
+                to,
+                left,
+                right,
+            },
+            Operator::Add => Op::Add { to, left, right },
+            _ => Op::Arithmetic {
+                operator,
+                to,
+                left,
+                right,
+            },
+        }
     }
 
     fn only(&self, items: &[ExpressionId]) -> Result<ExpressionId> {
@@ -269,18 +293,5 @@ impl Compiler<'_, '_> {
             this.emit(op);
             Ok(())
         })
-    }
-}
-
-pub(super) fn arithmetic(operator: Operator, to: Slot, left: Slot, right: Slot) -> Op {
-    if operator == Operator::Add {
-        Op::Add { to, left, right }
-    } else {
-        Op::Arithmetic {
-            operator,
-            to,
-            left,
-            right,
-        }
     }
 }

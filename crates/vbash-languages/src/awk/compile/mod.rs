@@ -10,8 +10,9 @@ use vbash_toolkit::framework::prelude::*;
 
 use super::bytecode::{Address, Entries, Function, List, Op, Program, Slot};
 use super::data::Value;
-use super::mode::Mode;
-use super::syntax::{Definition, Location, Name, Phase, Rule, Tree};
+use super::mode::{Lint, Mode};
+use super::special;
+use super::syntax::{Definition, Expression, Location, Name, NameSet, Phase, Rule, Tree};
 
 /// A place in the code that may not be known yet. Jumps hold its number until [`Compiler::link`].
 type Label = Address;
@@ -67,6 +68,7 @@ pub(super) fn compile(cx: &Context, mode: Mode, tree: &Tree) -> Result<Program> 
     tree.functions
         .iter()
         .try_for_each(|(name, definition)| compiler.function(*name, definition))?;
+    compiler.lint_functions()?;
     Ok(compiler.link())
 }
 
@@ -155,6 +157,43 @@ impl<'t> Compiler<'_, 't> {
             ))),
             _ => Ok(()),
         }
+    }
+
+    fn may_lint(&self) -> bool {
+        self.mode.lint != Lint::Off || self.program.mentions(special::LINT)
+    }
+
+    /// Tells of functions that are not called, or not defined.
+    fn lint_functions(&self) -> Result<()> {
+        if self.mode.lint == Lint::Off {
+            return Ok(());
+        }
+        let calls = self
+            .tree
+            .expressions
+            .iter()
+            .filter_map(|node| match node.kind {
+                Expression::Call(name, _) => Some(name),
+                _ => None,
+            });
+        let called: NameSet = calls.collect();
+        let defined = &self.program.function_names;
+        for &name in called.symmetric_difference(defined) {
+            let shown = self.tree.name(name);
+            let fault = match defined.contains(&name) {
+                true => "defined but never called directly",
+                false if self.tree.sources.loaded_function(shown).is_some() => continue,
+                false => "called but never defined",
+            };
+            if self.mode.lint == Lint::Fatal {
+                return Err(Error::new(format_args!(
+                    "fatal: function `{shown}' {fault}"
+                )));
+            }
+            self.cx
+                .warn(format_args!("warning: function `{shown}' {fault}"))?;
+        }
+        Ok(())
     }
 
     fn link(mut self) -> Program {

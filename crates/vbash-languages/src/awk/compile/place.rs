@@ -3,7 +3,7 @@
 use vbash_kernel::{Result, tick};
 
 use super::Compiler;
-use super::expression::arithmetic;
+
 use crate::awk::bytecode::{Access, Op, Operator, Slot};
 use crate::awk::data::Value;
 use crate::awk::special;
@@ -41,6 +41,25 @@ impl Compiler<'_, '_> {
     /// A slot that holds the array, or that becomes one.
     pub(super) fn array(&mut self, id: ExpressionId) -> Result<Slot> {
         self.reference(id, Access::Subarray)
+    }
+
+    /// As [`array`](Self::array), but a subarray that is missing is not created.
+    pub(super) fn array_if_any(&mut self, id: ExpressionId) -> Result<Slot> {
+        tick()?;
+        let Expression::Element {
+            array,
+            ref subscripts,
+        } = self.tree[id].kind
+        else {
+            return self.array(id);
+        };
+        let place = Place::Element {
+            array: self.array_if_any(array)?,
+            key: self.key(subscripts)?,
+        };
+        let to = self.temporary();
+        self.access(place, Access::SubarrayIfAny, to);
+        Ok(to)
     }
 
     /// An operand that may be an array.
@@ -87,6 +106,12 @@ impl Compiler<'_, '_> {
         match place {
             Place::Variable(from) if from == to => {}
             Place::Variable(from) => self.emit(Op::Copy { to, from }),
+            Place::Field(index) if self.may_lint() => {
+                let value = self.temporary();
+                self.emit(Op::GetField { to: value, index });
+                self.emit(Op::CheckField { value, index });
+                self.emit(Op::Copy { to, from: value });
+            }
             Place::Field(index) => self.emit(Op::GetField { to, index }),
             Place::FieldCount => self.emit(Op::GetFieldCount { to }),
             Place::Element { array, key } => self.emit(Op::GetElement {
@@ -157,7 +182,9 @@ impl Compiler<'_, '_> {
         operand: Slot,
         result: Option<Slot>,
     ) -> Result<()> {
-        if let (Place::Element { array, key }, None) = (place, result) {
+        if let (Place::Element { array, key }, None) = (place, result)
+            && !self.mode.is_bignum
+        {
             self.emit(Op::UpdateElement {
                 operator,
                 array,
@@ -168,7 +195,7 @@ impl Compiler<'_, '_> {
         }
         let home = self.home(place);
         self.load(place, home);
-        self.emit(arithmetic(operator, home, home, operand));
+        self.emit(self.arithmetic(operator, home, home, operand));
         self.finish_assignment(place, home, result)
     }
 
@@ -184,21 +211,18 @@ impl Compiler<'_, '_> {
             self.constant(Value::Number(step.into())),
         );
         match (place, result) {
-            (Place::Element { array, key }, Some(to)) if !is_prefix => self.emit(Op::StepElement {
-                step,
-                to,
-                array,
-                key,
-            }),
+            (Place::Element { array, key }, Some(to)) if !is_prefix && !self.mode.is_bignum => self
+                .emit(Op::StepElement {
+                    step,
+                    to,
+                    array,
+                    key,
+                }),
             (_, Some(to)) if !is_prefix => {
                 let (old, zero) = (self.temporary(), self.constant(Value::Number(0.0)));
                 self.load(place, old);
                 self.update(place, Operator::Add, amount, None)?;
-                self.emit(Op::Add {
-                    to,
-                    left: old,
-                    right: zero,
-                });
+                self.emit(self.arithmetic(Operator::Add, to, old, zero));
             }
             _ => self.update(place, Operator::Add, amount, result)?,
         }

@@ -218,7 +218,7 @@ impl Compiler<'_, '_> {
     fn delete(&mut self, target: ExpressionId) -> Result<Op> {
         Ok(match &self.tree[target].kind {
             Expression::Element { array, subscripts } => Op::DeleteElement {
-                array: self.array(*array)?,
+                array: self.array_if_any(*array)?,
                 key: self.key(subscripts)?,
             },
             _ => Op::DeleteAll {

@@ -36,7 +36,7 @@ impl Numerals {
     pub(super) fn leading(self, text: &[u8]) -> Option<(f64, &[u8])> {
         match self {
             Self::Decimal => leading_number(text),
-            Self::AnyRadix => radix_number(text.trim_ascii_start()),
+            Self::AnyRadix => radix_number(text),
             Self::Posix => posix_number(text),
         }
     }

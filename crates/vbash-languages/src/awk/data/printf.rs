@@ -1,11 +1,13 @@
 //! `printf` and `sprintf`.
 
-use vbash_kernel::{Error, Result, tick};
+use num_bigint::{BigInt, Sign};
+use vbash_kernel::{Buffer, Error, Result, tick};
 use vbash_toolkit::format::{Sink, Spec, push_code_point, shown};
 
 use super::value::{exact_integer, non_finite_name};
 use super::{Conversion, Numerals, Value, character_len, count_characters};
 use crate::awk::mode::Mode;
+use crate::math::big;
 
 /// The argument at an index, counted from zero.
 type Arguments<'a> = &'a dyn Fn(usize) -> Option<&'a Value>;
@@ -35,8 +37,21 @@ pub(in crate::awk) fn printf<'a>(
             (spec, b's') => string(spec, reader.argument(position)?, conversion, out)?,
             (spec, b'c') => character(spec, reader.argument(position)?, conversion, out)?,
             (spec, letter) if b"diouxXeEfFgGaA".contains(&letter) => {
-                let value = reader.argument(position)?.number(conversion.numerals);
-                number(spec, letter, value, conversion.mode, out)?
+                let value = reader.argument(position)?;
+                if conversion.mode.is_bignum
+                    && b"diouxXfF".contains(&letter)
+                    && let Some(large) = value.large(conversion.numerals)?
+                {
+                    large_integer(spec, letter, large.integer(), out)?
+                } else {
+                    number(
+                        spec,
+                        letter,
+                        value.number(conversion.numerals),
+                        conversion.mode,
+                        out,
+                    )?
+                }
             }
             _ => out.put(&directive[..directive.len() - reader.rest.len()])?,
         }
@@ -203,4 +218,26 @@ fn number(spec: Spec, letter: u8, value: f64, mode: Mode, out: &mut impl Sink) -
         (b'o' | b'u' | b'x' | b'X', None) => spec.float(b'g', value, out),
         _ => spec.float(letter, value, out),
     }
+}
+
+fn large_integer(mut spec: Spec, letter: u8, value: &BigInt, out: &mut impl Sink) -> Result<()> {
+    let (radix, symbols, marker) = match letter {
+        b'o' => (8, b"0123456789abcdef", "0"),
+        b'x' => (16, b"0123456789abcdef", "0x"),
+        b'X' => (16, b"0123456789ABCDEF", "0X"),
+        _ => (10, b"0123456789abcdef", ""),
+    };
+    let mut digits = Buffer::new();
+    for &digit in big::to_digits(value.magnitude(), radix)?.iter() {
+        digits.push(symbols[digit as usize])?;
+    }
+    if matches!(letter, b'f' | b'F')
+        && let places @ 1.. = spec.precision.take().unwrap_or(6)
+    {
+        digits.push(b'.')?;
+        digits.resize(digits.len().saturating_add(places), b'0')?;
+    }
+    let marker = if spec.alternate { marker } else { "" };
+    let prefix = [spec.sign(value.sign() == Sign::Minus), marker.as_bytes()].concat();
+    spec.integer(&prefix, &digits, out)
 }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use vbash_kernel::Result;
 use vbash_toolkit::format::{Sink, Spec, is_space};
 
-use super::{Array, Numerals, Table, Text, Undecided, printf};
+use super::{Array, Big, Numerals, Table, Text, Undecided, printf};
 use crate::awk::mode::Mode;
 
 /// The variants from `Untyped` on are not plain scalars. They stay together, so that one test finds them all.
@@ -18,6 +18,7 @@ pub(in crate::awk) enum Value {
     Input(Text),
     Regex(Text),
     Bool(bool),
+    Big(Rc<Big>),
     /// An integer key that a loop gave. It is a string, but gawk compares it as a number until its text has been made,
     /// or it has been compared once.
     Index {
@@ -141,6 +142,7 @@ impl Value {
                 numerals.leading(text).map_or(0.0, |(number, _)| number)
             }
             Self::Bool(truth) => u8::from(*truth).into(),
+            Self::Big(big) => big.approximate(),
             Self::Index { integer, .. } => *integer as f64,
             _ => 0.0,
         }
@@ -157,6 +159,7 @@ impl Value {
                 .map(|found| found.0),
             Self::String(_) | Self::Regex(_) | Self::Index { .. } | Self::MissingField => None,
             Self::Bool(truth) => Some(u8::from(*truth).into()),
+            Self::Big(big) => Some(big.approximate()),
             _ => Some(0.0),
         }
     }
@@ -186,8 +189,17 @@ impl Value {
         match (self.numeric(numerals), self.as_text()) {
             (Some(number), _) => number != 0.0,
             (None, Some(text)) => !text.is_empty(),
-            (None, None) => matches!(self, Self::Index { .. }),
+            (None, None) => self.note_text_made(),
         }
+    }
+
+    /// Tells whether it is an [`Index`](Self::Index), which from now on compares as a string.
+    fn note_text_made(&self) -> bool {
+        let Self::Index { is_text, .. } = self else {
+            return false;
+        };
+        is_text.set(true);
+        true
     }
 
     /// What `typeof` gives.
@@ -200,7 +212,7 @@ impl Value {
             Self::Untyped { .. } | Self::Undecided(_) | Self::Unassigned | Self::MissingField => {
                 "unassigned"
             }
-            Self::Number(_) => "number",
+            Self::Number(_) | Self::Big(_) => "number",
             Self::Bool(_) => "number|bool",
             Self::Input(_) if self.numeric(numerals).is_some() => "strnum",
             Self::String(_) | Self::Input(_) | Self::Index { .. } => "string",
@@ -247,6 +259,7 @@ impl Conversion {
         match value {
             Value::String(text) | Value::Input(text) | Value::Regex(text) => out.put(text),
             Value::Number(number) => self.write_number(*number, out),
+            Value::Big(big) => big.write(out),
             Value::Bool(truth) => out.put(if *truth { b"1" } else { b"0" }),
             Value::Index { integer, is_text } => {
                 is_text.set(true);

@@ -95,10 +95,17 @@ impl Machine<'_> {
                 left,
                 right,
             } => self.set_number(to, operator.apply(self.number(left)?, self.number(right)?)?),
+            Op::Exact {
+                operator,
+                to,
+                left,
+                right,
+            } => self.set(to, self.calculate_exactly(operator, left, right)?),
             Op::Negate { to, from } => self.set_number(to, -self.number(from)?),
             Op::Concatenate { to, parts } => self.concatenate(to, parts),
             Op::Changed { variable } => self.changed(variable),
             Op::GetField { to, index } => self.get_field(to, index),
+            Op::CheckField { value, index } => self.lint_field(value, index),
             Op::SetField { index, from } => self.set_field(index, from),
             Op::GetFieldCount { to } => self
                 .record

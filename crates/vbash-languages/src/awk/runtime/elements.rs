@@ -7,7 +7,7 @@ use super::Machine;
 use super::operands::misused_array;
 use super::ordering::gives_indexes;
 use crate::awk::bytecode::{Access, Operator, Slot};
-use crate::awk::data::{Key, Reflection, Text, Value};
+use crate::awk::data::{Key, Reflection, Table, Text, Value};
 
 /// A `for (key in array)` that is under way.
 pub(super) struct KeyLoop {
@@ -82,11 +82,14 @@ impl Machine<'_> {
         let table = self.array(array)?;
         let mut table = table.borrow_mut();
         let depth = table.depth() + 1;
+        if access == Access::SubarrayIfAny && table.get(&subscript).is_none() {
+            return Table::create(depth).map(Value::Array);
+        }
         let element = table.element(subscript)?;
         if access == Access::Argument {
             return element.share(depth);
         }
-        if access == Access::Subarray && element.make_array(depth)?.is_none() {
+        if access != Access::ScalarOrArray && element.make_array(depth)?.is_none() {
             let name = self.element_name(array, key)?;
             return Err(Error::new(format_args!(
                 "attempt to use scalar `{name}' as an array"

@@ -1,11 +1,13 @@
 //! The machine that runs a compiled program: its state, and the order of the phases.
 
+mod bignum;
 mod calls;
 mod csv;
 mod dispatch;
 mod elements;
 mod functions;
 mod io;
+mod lint;
 mod operands;
 mod ordering;
 mod process;

@@ -11,6 +11,7 @@ use super::Machine;
 use super::functions::change_case;
 use crate::awk::bytecode::Slot;
 use crate::awk::data::{Array, Key, Text, Value};
+use crate::awk::mode::Lint;
 use crate::awk::pattern;
 
 impl Machine<'_> {
@@ -30,11 +31,24 @@ impl Machine<'_> {
     /// Reads a slot that is not a plain scalar as one.
     #[inline(never)]
     fn make_scalar(&self, slot: Slot) -> Result<&Value> {
+        self.claim_as_scalar(slot)?;
+        if self.mode.lint != Lint::Off {
+            self.lint_untyped(slot)?;
+        }
+        Ok(&Value::Unassigned)
+    }
+
+    #[inline(never)]
+    fn claim_as_scalar(&self, slot: Slot) -> Result<()> {
         if self.value(slot).make_scalar() {
-            Ok(&Value::Unassigned)
+            Ok(())
         } else {
             Err(misused_array(&self.name_of(slot)))
         }
+    }
+
+    pub(super) fn is_parameter(&self, slot: Slot) -> bool {
+        slot.0 as usize >= self.program.names.len()
     }
 
     #[inline]
@@ -73,7 +87,7 @@ impl Machine<'_> {
     #[inline(always)]
     pub(super) fn set(&mut self, slot: Slot, value: Value) -> Result<()> {
         if !self.value(slot).is_plain() && self.program.slots[slot.0 as usize].1.is_some() {
-            self.make_scalar(slot)?;
+            self.claim_as_scalar(slot)?;
         }
         self.slots[slot.0 as usize] = value;
         Ok(())
@@ -124,7 +138,7 @@ impl Machine<'_> {
 
     #[cold]
     fn scalar_as_array(&self, slot: Slot) -> Error {
-        let kind = if slot.0 as usize >= self.program.names.len() {
+        let kind = if self.is_parameter(slot) {
             "scalar parameter"
         } else {
             "scalar"
@@ -156,10 +170,13 @@ impl Machine<'_> {
     fn compare_mixed(&self, left: Slot, right: Slot) -> Result<Option<Ordering>> {
         let (left, right) = (self.scalar(left)?, self.scalar(right)?);
         let numerals = self.conversion.numerals;
-        if let Some(right) = right.numeric(numerals)
-            && let Some(left) = left.numeric(numerals)
+        if let Some(second) = right.numeric(numerals)
+            && let Some(first) = left.numeric(numerals)
         {
-            return Ok(left.partial_cmp(&right));
+            if self.mode.is_bignum && first == second {
+                return self.compare_exactly(left, right).map(Some);
+            }
+            return Ok(first.partial_cmp(&second));
         }
         let has_index = matches!(left, Value::Index { .. }) || matches!(right, Value::Index { .. });
         if has_index

@@ -1,12 +1,13 @@
 //! The orders of `PROCINFO["sorted_in"]`, `asort` and `asorti`.
 
 use std::cmp::Ordering;
+use std::rc::Rc;
 
 use vbash_kernel::{Buffer, Error, Result, tick, tick_bytes};
 use vbash_toolkit::format::shown;
 
 use super::Machine;
-use crate::awk::data::{Array, Key, Text, Value};
+use crate::awk::data::{Array, Big, Key, Text, Value};
 
 #[derive(Clone, Copy)]
 enum Basis {
@@ -22,6 +23,8 @@ enum Basis {
 struct Rank {
     class: Class,
     number: f64,
+    /// With `--bignum`, the integer that `number` is a rounding of.
+    large: Option<Rc<Big>>,
     text: Text,
     index: Text,
 }
@@ -37,11 +40,16 @@ enum Class {
 
 impl Rank {
     fn compare(&self, other: &Self) -> Ordering {
-        (self
-            .class
+        self.class
             .cmp(&other.class)
-            .then(self.number.total_cmp(&other.number)))
-        .then_with(|| (&self.text[..], &self.index[..]).cmp(&(&other.text, &other.index)))
+            .then(self.number.total_cmp(&other.number))
+            .then_with(|| {
+                self.large
+                    .as_deref()
+                    .map(Big::integer)
+                    .cmp(&other.large.as_deref().map(Big::integer))
+            })
+            .then_with(|| (&self.text[..], &self.index[..]).cmp(&(&other.text, &other.index)))
     }
 }
 
@@ -113,6 +121,13 @@ impl Machine<'_> {
         };
         let text = || self.folded(self.conversion.text(value)?);
         let numerals = self.conversion.numerals;
+        let large = |value: &Value| {
+            if self.mode.is_bignum {
+                value.large(numerals)
+            } else {
+                Ok(None)
+            }
+        };
         // Adding zero turns -0 into 0, which `total_cmp` would tell apart.
         Ok(match (basis, value.numeric(numerals)) {
             (Basis::IndexText, _) => Rank {
@@ -121,6 +136,7 @@ impl Machine<'_> {
             },
             (Basis::IndexNumber, _) => Rank {
                 number: Value::String(rank.index.clone()).number(numerals) + 0.0,
+                large: large(&Value::String(rank.index.clone()))?,
                 ..rank
             },
             _ if value.is_array() => Rank {
@@ -129,6 +145,7 @@ impl Machine<'_> {
             },
             (Basis::ValueType, Some(number)) => Rank {
                 number: number + 0.0,
+                large: large(value)?,
                 ..rank
             },
             (Basis::ValueType, None) => Rank {
@@ -142,6 +159,7 @@ impl Machine<'_> {
             },
             (Basis::ValueNumber, _) => Rank {
                 number: value.number(numerals) + 0.0,
+                large: large(value)?,
                 text: text()?,
                 ..rank
             },

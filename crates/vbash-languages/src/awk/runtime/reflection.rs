@@ -50,7 +50,9 @@ impl<'a> Machine<'a> {
         }
         match (self.reflected_variable(&name), access) {
             (None, _) => Ok(Value::String(name)),
-            (Some(variable), Access::Subarray) => self.array(variable).map(Value::Array),
+            (Some(variable), Access::Subarray | Access::SubarrayIfAny) => {
+                self.array(variable).map(Value::Array)
+            }
             (Some(NF), _) => self.record.field_count().map(Value::from),
             (Some(variable), Access::Scalar | Access::Take) => self.scalar(variable).cloned(),
             (Some(variable), Access::Argument) => self.slots[variable.0 as usize].share(0),

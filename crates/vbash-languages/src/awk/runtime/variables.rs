@@ -129,9 +129,8 @@ impl Machine<'_> {
             OFMT => self.output_conversion.format = format(self.text(OFMT)?),
             OFS => self.record.set_joiner(self.text(OFS)?, &self.conversion)?,
             FPAT | FIELDWIDTHS | IGNORECASE | LINT if !self.mode.is_gawk() => {}
-            LINT if self.is_true(LINT)? => {
-                self.warn("LINT has no effect: there are no lint warnings")?
-            }
+            LINT => self.update_lint()?,
+            PREC | ROUNDMODE if self.mode.is_bignum => self.check_precision()?,
             FS | FPAT | FIELDWIDTHS if self.mode.is_csv => {
                 self.warn("assignment to FS/FIELDWIDTHS/FPAT has no effect when using --csv")?
             }

@@ -69,9 +69,11 @@ impl Parser<'_> {
             Token::Arithmetic(Operator::Add | Operator::Subtract) => Level::Sum,
             Token::Arithmetic(Operator::Power) => Level::Power,
             Token::Arithmetic(_) => Level::Product,
-            Token::Number(_) | Token::String(_) | Token::Name(_) | Token::CallName(_) => {
-                Level::Concatenation
-            }
+            Token::Number(_)
+            | Token::LargeNumber(..)
+            | Token::String(_)
+            | Token::Name(_)
+            | Token::CallName(_) => Level::Concatenation,
             Token::Dollar | Token::Not | Token::Step(_) | Token::OpenParenthesis | Token::At => {
                 Level::Concatenation
             }

@@ -7,7 +7,7 @@ use super::source::Source;
 use super::token::{Directive, Keyword, Token, name_len};
 use super::{Location, Sources};
 use crate::awk::bytecode::Operator;
-use crate::awk::data::{leading_number, radix_number};
+use crate::awk::data::{EXACT_LIMIT, leading_number, radix_number};
 use crate::awk::mode::Mode;
 
 /// The most of a line that a message shows on either side of the mistake.
@@ -57,7 +57,12 @@ impl<'a> Lexer<'a> {
                     leading_number
                 };
                 let (number, after) = read(rest).ok_or_else(|| self.error("syntax error"))?;
-                (Token::Number(number), rest.len() - after.len())
+                let len = rest.len() - after.len();
+                if self.mode.is_bignum && number >= EXACT_LIMIT {
+                    (Token::LargeNumber(&rest[..len], number), len)
+                } else {
+                    (Token::Number(number), len)
+                }
             }
             [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => {
                 let (word, after) = rest.split_at(name_len(rest));
@@ -105,6 +110,7 @@ impl<'a> Lexer<'a> {
             self.start = self.end;
             self.end += match &self.text[self.start..] {
                 [b' ' | b'\t' | b'\r', ..] => 1,
+                [b'\\'] => 1,
                 [b'\\', b'\n', ..] => 2,
                 [b'\\', b'\r', b'\n', ..] => 3,
                 comment @ [b'#', ..] => comment.find_byte(b'\n').unwrap_or(comment.len()),

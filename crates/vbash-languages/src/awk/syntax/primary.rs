@@ -9,13 +9,20 @@ use super::token::{Keyword, Token};
 use super::{Expression, ExpressionId, Phase, unescape};
 use crate::awk::builtin::{Builtin, Math, Role, Signature};
 use crate::awk::bytecode::{Comparison, Operator, Origin};
-use crate::awk::data::Text;
+use crate::awk::data::{Numerals, Text, Value, leading_integer};
 
 impl<'a> Parser<'a> {
     pub(super) fn primary(&mut self) -> Result<ExpressionId> {
         tick()?;
         let expression = match self.token {
             Token::Number(number) => self.advance().map(|()| Expression::Number(number))?,
+            Token::LargeNumber(text, number) => {
+                self.advance()?;
+                match leading_integer(text, Numerals::AnyRadix)? {
+                    Some(integer) => Expression::Big(Value::integer(integer)?),
+                    None => Expression::Number(number),
+                }
+            }
             Token::String(raw) => Expression::String(self.string(raw)?),
             _ if self.is_at_slash() => Expression::Regex(self.regex()?),
             Token::At => self.after_at_sign()?,

@@ -6,6 +6,8 @@ use crate::awk::mode::Mode;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Token<'a> {
     Number(f64),
+    /// A number with `--bignum`, as it is written, and roughly.
+    LargeNumber(&'a [u8], f64),
     /// What stands between the quotes.
     String(&'a [u8]),
     Name(&'a [u8]),

@@ -10,7 +10,7 @@ use vbash_kernel::{Lease, Result};
 use super::{Location, Sources, is_name, without_default_namespace};
 use crate::awk::builtin::Builtin;
 use crate::awk::bytecode::{Comparison, Operator, Origin, Redirection};
-use crate::awk::data::Text;
+use crate::awk::data::{Text, Value};
 use crate::awk::special;
 
 /// Every identifier of a program.
@@ -38,6 +38,8 @@ type Id = ExpressionId;
 
 pub(in crate::awk) enum Expression {
     Number(f64),
+    /// An integer that only `--bignum` can hold.
+    Big(Value),
     String(Text),
     /// `/x/`
     Regex(Text),
@@ -238,7 +240,9 @@ impl Tree {
     pub(super) fn has_effects(&self, expression: &Expression) -> bool {
         use Expression::*;
         match expression {
-            Number(_) | String(_) | Regex(_) | TypedRegex(_) | Variable(_) | Array(_) => false,
+            Number(_) | Big(_) | String(_) | Regex(_) | TypedRegex(_) | Variable(_) | Array(_) => {
+                false
+            }
             Assign { .. } | Step { .. } | Call(..) | IndirectCall(..) | Getline { .. } => true,
             Field(operand) | Not(operand) | Negate(operand) => self[*operand].has_effects,
             Element { array, subscripts } | In { array, subscripts } => {

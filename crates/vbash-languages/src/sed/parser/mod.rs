@@ -53,6 +53,10 @@ pub(super) fn parse(cx: &Context, settings: &Settings) -> Result<Program> {
             Error::Failure(failure) if failure.status.is_some() => error,
             _ => error.context(parser.scanner.place()),
         })?;
+        let is_last = index + 1 == settings.sources.len();
+        if is_last && settings.is_posix && parser.script.has_open_text {
+            return Err(Error::new("incomplete command").context(parser.scanner.place()));
+        }
         if let Some((_, place @ None)) = parser.script.open_blocks.last_mut() {
             *place = Some(parser.scanner.place_of_whole());
         }
@@ -95,6 +99,7 @@ impl Script {
                     "can't find label for jump to `{}'",
                     label.as_bstr()
                 ))
+                .with_status(IO_FAILED)
             };
             if let Action::Branch { target, .. } = &mut self.program.commands[branch].action {
                 *target = *found.ok_or_else(missing)?;
@@ -201,7 +206,7 @@ impl Parser<'_> {
         let Some(first) = self.address()? else {
             return Ok((None, None));
         };
-        if matches!(first, Address::Following(_) | Address::UpToMultiple(_)) {
+        if matches!(first, Address::Following(1..) | Address::UpToMultiple(1..)) {
             return Err(Error::new("invalid usage of +N or ~N as first address"));
         }
         if !self.scanner.eat_after_blanks(b',') {

@@ -84,9 +84,22 @@ impl Parser<'_> {
             dot_all: !modifiers.is_multiline,
             line_terminator: self.settings.terminator(),
             posix_only: self.settings.is_posix,
+            refuses_bare_class: !self.settings.is_posixly_correct,
+            forgives_parenthesis: self.settings.is_strict(),
             ..Options::new(syntax, self.cx.is_utf8())
         };
-        regex::compile(self.cx, &escapes::expand(text, Backslashes::Kept)?, options).map(Some)
+        let text = if self.settings.is_strict() {
+            escapes::expand_outside_brackets(text)?
+        } else {
+            escapes::expand(text, Backslashes::Kept)?
+        };
+        match regex::compile(self.cx, &text, options) {
+            // This one message names no place in the script.
+            Err(error) if error.to_string() == regex::BARE_CLASS => {
+                Err(error.with_status(IO_FAILED))
+            }
+            compiled => compiled.map(Some),
+        }
     }
 
     pub(super) fn substitution(&mut self) -> Result<Substitution> {
@@ -110,7 +123,7 @@ impl Parser<'_> {
             });
         match groups
             .max()
-            .filter(|&group| group > group_count && !self.settings.is_posix)
+            .filter(|&group| group > group_count && !self.settings.is_strict())
         {
             Some(group) => Err(Error::new(format_args!(
                 "invalid reference \\{group} on `s' command's RHS"
@@ -240,8 +253,7 @@ impl Parser<'_> {
     pub(super) fn text(&mut self) -> Result<Vec<u8>> {
         const EXPECTED: &str = "expected \\ after `a', `c' or `i'";
         if self.scanner.eat_after_blanks(b'\\') {
-            self.scanner.eat(b'\n');
-            if self.scanner.rest().is_empty() {
+            if !self.scanner.eat(b'\n') && self.scanner.rest().is_empty() {
                 self.script.has_open_text = true;
                 return Ok(Vec::new());
             }

@@ -2,6 +2,8 @@
 
 use vbash_toolkit::framework::prelude::*;
 
+use crate::sed::escapes::bracket_len;
+
 pub(super) struct Scanner<'a> {
     text: &'a [u8],
     position: usize,
@@ -143,36 +145,12 @@ impl<'a> Scanner<'a> {
                 },
                 Some(b'[') if is_pattern => {
                     let start = self.position - 1;
-                    self.skip_bracket()?;
+                    self.position += bracket_len(self.rest())?;
                     text.extend(&self.text[start..self.position]);
                 }
                 Some(byte) => text.push(byte),
             }
         }
         Ok(None)
-    }
-
-    /// Moves past the `]` that closes a bracket expression, or to the end of the line.
-    fn skip_bracket(&mut self) -> Result<()> {
-        self.eat(b'^');
-        self.eat(b']');
-        let mut inner = None;
-        loop {
-            tick()?;
-            match (self.rest(), inner) {
-                ([] | [b'\n', ..], _) => return Ok(()),
-                ([b']', ..], None) => {
-                    self.position += 1;
-                    return Ok(());
-                }
-                ([b'[', kind @ (b':' | b'.' | b'='), ..], None) => {
-                    (inner, self.position) = (Some(*kind), self.position + 2)
-                }
-                ([kind, b']', ..], Some(open)) if *kind == open => {
-                    (inner, self.position) = (None, self.position + 2)
-                }
-                _ => self.position += 1,
-            }
-        }
     }
 }

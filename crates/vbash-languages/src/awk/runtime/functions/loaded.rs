@@ -66,14 +66,18 @@ impl Machine<'_> {
     }
 
     fn divide_integers(&mut self, dividend: Slot, divisor: Slot, result: Slot) -> Result<Value> {
-        let dividend = self.number(dividend)?.trunc();
-        let divisor = self.number(divisor)?.trunc();
-        let quotient = Operator::Divide.apply(dividend, divisor)?.trunc();
+        let (quotient, remainder) = match self.divide_exactly(dividend, divisor)? {
+            Some(exact) => exact,
+            None if self.number(divisor)?.trunc() == 0.0 => {
+                return Err(Operator::Divide.division_by_zero());
+            }
+            None => return Err(Error::new("intdiv: an argument is not finite")),
+        };
         let result = self.array_argument("intdiv", result, "third")?;
         let mut result = result.borrow_mut();
         result.clear();
-        result.set(Key::named("quotient")?, Value::Number(quotient))?;
-        result.set(Key::named("remainder")?, Value::Number(dividend % divisor))?;
+        result.set(Key::named("quotient")?, quotient)?;
+        result.set(Key::named("remainder")?, remainder)?;
         Ok(Value::Number(0.0))
     }
 

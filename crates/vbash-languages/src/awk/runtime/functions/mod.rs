@@ -28,6 +28,12 @@ impl Machine<'_> {
 
         let optional = |index: usize| arguments.get(index).copied();
         let result = match builtin {
+            Math(function) if self.mode.is_bignum => {
+                match self.exact_function(function, arguments)? {
+                    Some(exact) => exact,
+                    None => Value::Number(self.math(function, arguments)?),
+                }
+            }
             Math(function) => Value::Number(self.math(function, arguments)?),
             Rand => Value::Number(self.random.fraction()),
             Srand => Value::Number(self.seed(optional(0))?),
@@ -44,7 +50,7 @@ impl Machine<'_> {
                 self.format("sprintf", arguments, &mut text)
                     .map(|()| Value::String(text))?
             }
-            Strtonum => Value::Number(self.string_to_number(arguments[0])?),
+            Strtonum => self.string_to_number(arguments[0])?,
             Match => self
                 .find_match(arguments[0], arguments[1], optional(2))?
                 .into(),

@@ -4,7 +4,8 @@ use vbash_kernel::{Error, Result, tick, tick_bytes};
 use vbash_toolkit::format::Sink;
 
 use crate::awk::bytecode::Slot;
-use crate::awk::data::{Text, Value, count_characters, radix_number};
+use crate::awk::data::{Numerals, Text, Value, count_characters};
+use crate::awk::mode::Lint;
 use crate::awk::runtime::Machine;
 
 impl Machine<'_> {
@@ -19,12 +20,15 @@ impl Machine<'_> {
 
     /// As in gawk, a start before the first character does not shorten the result.
     pub(super) fn substring(&self, text: Slot, start: Slot, len: Option<Slot>) -> Result<Text> {
-        let (text, skipped) = (
-            self.text(text)?,
-            (self.number(start)? as usize).saturating_sub(1),
-        );
-        let len = len.map_or(Ok(f64::INFINITY), |len| self.number(len))?;
-        Text::new(&text[text.locate(skipped, len as usize, self.mode.is_utf8)?])
+        let text = self.text(text)?;
+        let start = self.number(start)?;
+        let len = len.map(|len| self.number(len)).transpose()?;
+        if self.mode.lint != Lint::Off {
+            self.lint_substring(text.character_count(self.mode.is_utf8)?, start, len)?;
+        }
+        let skipped = (start as usize).saturating_sub(1);
+        let count = len.map_or(usize::MAX, |len| len as usize);
+        Text::new(&text[text.locate(skipped, count, self.mode.is_utf8)?])
     }
 
     pub(super) fn index(&self, text: Slot, wanted: Slot) -> Result<usize> {
@@ -42,11 +46,18 @@ impl Machine<'_> {
         })
     }
 
-    pub(super) fn string_to_number(&self, value: Slot) -> Result<f64> {
-        match self.scalar(value)?.numeric(self.conversion.numerals) {
-            Some(number) => Ok(number),
-            None => Ok(radix_number(&self.text(value)?).map_or(0.0, |(number, _)| number)),
+    pub(super) fn string_to_number(&self, value: Slot) -> Result<Value> {
+        let value = self.scalar(value)?;
+        let numerals = match value.numeric(self.conversion.numerals) {
+            Some(_) => self.conversion.numerals,
+            None => Numerals::AnyRadix,
+        };
+        if self.mode.is_bignum
+            && let Some(large) = value.large(numerals)?
+        {
+            return Ok(Value::Big(large));
         }
+        Ok(Value::Number(value.number(numerals)))
     }
 }
 

@@ -140,6 +140,13 @@ impl Machine<'_> {
     }
 
     fn begin_file(&mut self, name: Text) -> Result<()> {
+        if self.program.sources.has_extension("readfile")
+            && self.process_info(b"readfile")?.is_some()
+        {
+            return Err(Error::new(
+                "PROCINFO[\"readfile\"] is not supported: RS = \"^$\" reads whole files",
+            ));
+        }
         self.input.has_had_file = true;
         self.set(FILENAME, Value::Input(name.clone()))?;
         self.set_number(FNR, 0.0)?;
