@@ -165,9 +165,11 @@ impl Compiler<'_, '_> {
             None => Place::Field(self.constant(Value::Number(0.0))),
         };
         let (status, line) = (self.temporary(), self.temporary());
-        // The target comes into being even if nothing is read.
-        if matches!(place, Place::Variable(_) | Place::Element { .. }) {
-            self.load(place, line);
+        // The target comes into being even if nothing is read. With lint, that would count as reading a variable.
+        match place {
+            Place::Variable(_) if self.may_lint() => {}
+            Place::Variable(_) | Place::Element { .. } => self.load(place, line),
+            Place::Field(_) | Place::FieldCount => {}
         }
         self.emit(Op::Getline {
             origin,

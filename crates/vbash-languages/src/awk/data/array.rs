@@ -108,6 +108,8 @@ pub(in crate::awk) struct Table {
     hashed: IndexMap<Key, Value, foldhash::fast::RandomState>,
     lease: Lease,
     depth: usize,
+    /// Whether its first key was input. gawk gives such keys back as input, which may compare as a number.
+    pub(in crate::awk) has_input_keys: bool,
 }
 
 impl Table {
@@ -138,6 +140,14 @@ impl Table {
         match key.index().and_then(|index| self.dense.get(index)) {
             Some(place) => place.as_ref(),
             None => self.hashed.get(key),
+        }
+    }
+
+    /// Notes what kind of value the next subscript is made of.
+    #[inline]
+    pub(in crate::awk) fn note_subscript(&mut self, subscript: &Value) {
+        if self.len() == 0 {
+            self.has_input_keys = matches!(subscript, Value::Input(_));
         }
     }
 
@@ -200,6 +210,7 @@ impl Table {
         }
         self.hashed.clear();
         self.dense_count = 0;
+        self.has_input_keys = false;
     }
 
     /// The text keys, oldest first, and then the integers, ascending.

@@ -143,8 +143,11 @@ fn calculate(operator: Operator, left: &BigInt, right: &BigInt, rough: f64) -> R
             _ => return ratio(left, right).map(Value::Number),
         },
         Operator::Power => {
-            let Some(exponent) = right.to_u64() else {
-                return Ok(Value::Number(rough));
+            let exponent = match right.to_u64() {
+                Some(exponent) => exponent,
+                // For 1 and -1, only whether it is odd matters.
+                None if left.bits() == 1 => right.is_odd().into(),
+                None => return Ok(Value::Number(rough)),
             };
             let sign = if right.is_odd() {
                 left.sign()

@@ -192,9 +192,15 @@ impl Machine<'_> {
         if let [first, rest @ ..] = parts
             && *first == to
             && !rest.contains(&to)
-            && let Value::String(start) | Value::Input(start) = &mut self.slots[to.0 as usize]
         {
-            (parts, text) = (rest, std::mem::take(start));
+            match &mut self.slots[to.0 as usize] {
+                Value::String(start) | Value::Input(start) => {
+                    (parts, text) = (rest, std::mem::take(start))
+                }
+                // Appending to an unset variable is no cause for a lint warning.
+                Value::Untyped { .. } => parts = rest,
+                _ => {}
+            }
         }
         for &part in parts {
             tick()?;

@@ -5,7 +5,7 @@ use vbash_toolkit::format::shown;
 
 use super::Machine;
 use super::operands::misused_array;
-use super::ordering::gives_indexes;
+use super::ordering::KeyKind;
 use crate::awk::bytecode::{Access, Operator, Slot};
 use crate::awk::data::{Key, Reflection, Table, Text, Value};
 
@@ -13,8 +13,7 @@ use crate::awk::data::{Key, Reflection, Table, Text, Value};
 pub(super) struct KeyLoop {
     /// The keys that are left, last first.
     keys: Buffer<Key>,
-    /// Whether it gives each key as a [`Value::Index`].
-    gives_indexes: bool,
+    kind: KeyKind,
 }
 
 impl Machine<'_> {
@@ -37,6 +36,7 @@ impl Machine<'_> {
         let subscript = self.key(key)?;
         let table = self.array(array)?;
         let mut table = table.borrow_mut();
+        table.note_subscript(self.value(key));
         let element = table.element(subscript)?;
         // Unlike a variable, an untyped element stays untyped when it is read.
         if matches!(element, Value::Undecided(_) | Value::Array(_)) && !element.make_scalar() {
@@ -85,6 +85,7 @@ impl Machine<'_> {
         if access == Access::SubarrayIfAny && table.get(&subscript).is_none() {
             return Table::create(depth).map(Value::Array);
         }
+        table.note_subscript(self.value(key));
         let element = table.element(subscript)?;
         if access == Access::Argument {
             return element.share(depth);
@@ -183,26 +184,18 @@ impl Machine<'_> {
         };
         let mut keys = self.sorted_keys(&array, &order)?;
         keys.reverse();
-        let gives_indexes = gives_indexes(&keys, &order);
-        self.loops.push(KeyLoop {
-            keys,
-            gives_indexes,
-        })
+        let kind = KeyKind::of(&array, &keys, &order);
+        self.loops.push(KeyLoop { keys, kind })
     }
 
     pub(super) fn next_key(&mut self, to: Slot) -> Result<bool> {
-        let Some(KeyLoop {
-            keys,
-            gives_indexes,
-        }) = self.loops.last_mut()
-        else {
+        let Some(KeyLoop { keys, kind }) = self.loops.last_mut() else {
             return Ok(false);
         };
-        let value = match keys.pop() {
-            None => return Ok(false),
-            Some(Key::Integer(integer)) if *gives_indexes => Value::index(integer),
-            Some(key) => Value::String(key.text()?),
+        let Some(key) = keys.pop() else {
+            return Ok(false);
         };
+        let value = kind.value(&key)?;
         self.set(to, value).map(|()| true)
     }
 }

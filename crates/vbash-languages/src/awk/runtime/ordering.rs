@@ -69,10 +69,34 @@ fn built_in_order(name: &[u8]) -> Option<(Basis, bool)> {
     Some((basis, is_descending))
 }
 
-/// Whether `keys`, sorted in `order`, become [`Value::Index`] rather than strings.
-pub(super) fn gives_indexes(keys: &[Key], order: &[u8]) -> bool {
-    let sorts_as_text = order.starts_with(b"@ind_str") || !matches!(order, [] | [b'@', ..]);
-    !sorts_as_text && keys.iter().all(|key| matches!(key, Key::Integer(_)))
+/// What kind of value an array's keys become in a loop, or in `asorti`.
+#[derive(Clone, Copy)]
+pub(super) enum KeyKind {
+    Index,
+    Input,
+    String,
+}
+
+impl KeyKind {
+    /// `keys` are those of `array`, sorted in `order`.
+    pub(super) fn of(array: &Array, keys: &[Key], order: &[u8]) -> Self {
+        let are_integers = keys.iter().all(|key| matches!(key, Key::Integer(_)));
+        let sorts_as_text = order.starts_with(b"@ind_str") || !matches!(order, [] | [b'@', ..]);
+        match are_integers {
+            true if !sorts_as_text => Self::Index,
+            false if array.borrow().has_input_keys => Self::Input,
+            _ => Self::String,
+        }
+    }
+
+    #[inline]
+    pub(super) fn value(self, key: &Key) -> Result<Value> {
+        match (self, key) {
+            (Self::Index, Key::Integer(integer)) => Ok(Value::index(*integer)),
+            (Self::Input, _) => key.text().map(Value::Input),
+            _ => key.text().map(Value::String),
+        }
+    }
 }
 
 impl Machine<'_> {

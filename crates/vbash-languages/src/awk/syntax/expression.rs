@@ -77,6 +77,8 @@ impl Parser<'_> {
             Token::Dollar | Token::Not | Token::Step(_) | Token::OpenParenthesis | Token::At => {
                 Level::Concatenation
             }
+            // Where nothing can be assigned to, it starts a regular expression.
+            Token::Assign(Some(Operator::Divide)) => Level::Concatenation,
             Token::Keyword(Keyword::Getline) => Level::Concatenation,
             _ => return None,
         })

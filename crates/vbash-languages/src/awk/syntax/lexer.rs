@@ -80,6 +80,12 @@ impl<'a> Lexer<'a> {
                 )
             }
             [b'\\', ..] => return Err(self.error("backslash not last character on line")),
+            [0, ..] => {
+                let (name, line) = (&self.source_name, self.location.line);
+                return Err(Error::new(format_args!(
+                    "{name}:{line}: fatal: error: invalid character '\\000' in source code"
+                )));
+            }
             [b'&' | b'.', ..] if !rest.starts_with(b"&&") => return Err(self.error("syntax error")),
             [b'@', ..] | [b'|', b'&', ..] if !self.mode.is_gawk() => {
                 return Err(self.error("syntax error"));

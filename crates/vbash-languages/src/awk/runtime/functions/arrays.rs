@@ -8,7 +8,7 @@ use crate::awk::builtin::Builtin;
 use crate::awk::bytecode::Slot;
 use crate::awk::data::{Array, Key, Table, Text, Value};
 use crate::awk::runtime::Machine;
-use crate::awk::runtime::ordering::gives_indexes;
+use crate::awk::runtime::ordering::KeyKind;
 use crate::awk::runtime::splitter::{Spans, Splitter};
 use crate::awk::special::{FPAT, FS};
 
@@ -126,12 +126,11 @@ impl Machine<'_> {
         };
         let (mut sorted, depth) = (Buffer::new(), target.borrow().depth() + 1);
         let keys = self.sorted_keys(&source, order)?;
-        let gives_indexes = gives_indexes(&keys, order);
+        let kind = KeyKind::of(&source, &keys, order);
         for key in keys.iter() {
             tick()?;
-            sorted.push(match (builtin, key) {
-                (Builtin::Asorti, Key::Integer(integer)) if gives_indexes => Value::index(*integer),
-                (Builtin::Asorti, _) => Value::String(key.text()?),
+            sorted.push(match builtin {
+                Builtin::Asorti => kind.value(key)?,
                 _ => source
                     .borrow()
                     .get(key)
