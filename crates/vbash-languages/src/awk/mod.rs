@@ -7,6 +7,7 @@ mod bytecode;
 mod compile;
 mod data;
 mod mode;
+mod operator;
 mod options;
 mod pattern;
 mod runtime;
@@ -28,8 +29,7 @@ const SUMMARY: &str = "Run a program on the records and fields of text";
 const USAGE: &str = "[OPTION]... PROGRAM [FILE | NAME=VALUE]...\n[OPTION]... -f PROGRAM_FILE [FILE | NAME=VALUE]...";
 const NOTES: &str = "\
 The language is gawk 5.2's, with --csv from 5.3, and without networking. With -M, fractions are still doubles.
-The extensions are
-filefuncs (chdir and stat), fnmatch, intdiv, ordchr, readfile and time, and the one library is inplace.
+The extensions are filefuncs (chdir and stat), fnmatch, intdiv, ordchr, readfile and time. The one library is inplace.
 `for (key in array)` gives text keys in the order of their creation, and then integer keys ascending. Arrays nest at
 most 500 deep.";
 

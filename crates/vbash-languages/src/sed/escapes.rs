@@ -104,7 +104,7 @@ pub(super) fn bracket_len(text: &[u8]) -> Result<usize> {
 }
 
 /// Prints `text` so that every byte can be told, in lines of `width` columns. Zero never wraps.
-pub(super) fn list(text: &[u8], width: usize, out: &Output) -> Result<()> {
+pub(super) fn list(text: &[u8], width: usize, terminator: u8, out: &Output) -> Result<()> {
     let mut column = 0;
     for &byte in text {
         let shown: &[u8] = match byte {
@@ -119,7 +119,7 @@ pub(super) fn list(text: &[u8], width: usize, out: &Output) -> Result<()> {
             ],
         };
         if width > 0 && column + shown.len() >= width {
-            out.write(b"\\\n")?;
+            out.write(&[b'\\', terminator])?;
             column = 0;
         }
         out.write(shown)?;

@@ -202,7 +202,7 @@ impl<'a> Machine<'a> {
                 let width = width
                     .or(self.settings.line_length)
                     .unwrap_or(DEFAULT_LINE_LENGTH);
-                escapes::list(&self.pattern.text, width, out.start_line()?)?;
+                escapes::list(&self.pattern.text, width, terminator, out.start_line()?)?;
                 out.line(b"", true)?;
             }
         }

@@ -88,6 +88,15 @@ impl Value {
         )
     }
 
+    /// Whether it is an array, or is shared with a function that could make it one.
+    #[inline(always)]
+    pub(in crate::awk) fn may_be_array(&self) -> bool {
+        matches!(
+            self,
+            Self::Undecided(_) | Self::Array(_) | Self::Reflection(_)
+        )
+    }
+
     pub(in crate::awk) fn as_array(&self) -> Option<&Array> {
         match self {
             Self::Array(array) => Some(array),

@@ -39,7 +39,7 @@ impl Machine<'_> {
         table.note_subscript(self.value(key));
         let element = table.element(subscript)?;
         // Unlike a variable, an untyped element stays untyped when it is read.
-        if matches!(element, Value::Undecided(_) | Value::Array(_)) && !element.make_scalar() {
+        if element.may_be_array() && !element.make_scalar() {
             return Err(misused_array(&self.element_name(array, key)?));
         }
         work(element)

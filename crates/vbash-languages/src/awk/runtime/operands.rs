@@ -86,7 +86,7 @@ impl Machine<'_> {
 
     #[inline(always)]
     pub(super) fn set(&mut self, slot: Slot, value: Value) -> Result<()> {
-        if !self.value(slot).is_plain() && self.program.slots[slot.0 as usize].1.is_some() {
+        if self.value(slot).may_be_array() && self.program.slots[slot.0 as usize].1.is_some() {
             self.claim_as_scalar(slot)?;
         }
         self.slots[slot.0 as usize] = value;

@@ -158,7 +158,9 @@ impl Parser<'_> {
                 Some(b'\r') if self.scanner.eat(b'\n') => return Ok(modifiers),
                 Some(b'g') if flags.is_global => return multiple("`g'"),
                 Some(b'g') => flags.is_global = true,
-                Some(b'p') if flags.prints => return multiple("`p'"),
+                Some(b'p') if flags.prints || flags.prints_before_executing => {
+                    return multiple("`p'");
+                }
                 Some(b'p') => flags.prints = true,
                 Some(b'w') => {
                     return self
