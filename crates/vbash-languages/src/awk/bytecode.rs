@@ -3,13 +3,11 @@
 //! Every variable, parameter, constant and temporary has one fixed slot. A call puts the function's slots aside and
 //! the return brings them back, so no operand is relative to a frame.
 
-use std::cmp::Ordering;
-
-use vbash_kernel::{Error, Result};
-
-use super::builtin::Builtin;
+use super::builtin::{Builtin, Signature};
 use super::data::Value;
-use super::syntax::{Location, Name, Names};
+pub(super) use super::operator::{Comparison, Operator};
+use super::special;
+use super::syntax::{Location, Name, NameSet, Names, Sources, without_default_namespace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Slot(pub(super) u32);
@@ -33,7 +31,7 @@ pub(super) enum Op {
         to: Slot,
         from: Slot,
     },
-    /// Copies a scalar, or a reference to an array, into a temporary.
+    /// Copies a scalar, or a reference to an array or to an untyped variable, into a temporary.
     Share {
         to: Slot,
         from: Slot,
@@ -44,6 +42,13 @@ pub(super) enum Op {
         right: Slot,
     },
     Arithmetic {
+        operator: Operator,
+        to: Slot,
+        left: Slot,
+        right: Slot,
+    },
+    /// Arithmetic with `--bignum`.
+    Exact {
         operator: Operator,
         to: Slot,
         left: Slot,
@@ -99,6 +104,11 @@ pub(super) enum Op {
         to: Slot,
         index: Slot,
     },
+    /// For `--lint`, after a `GetField`.
+    CheckField {
+        value: Slot,
+        index: Slot,
+    },
     SetField {
         index: Slot,
         from: Slot,
@@ -141,10 +151,6 @@ pub(super) enum Op {
     DeleteAll {
         array: Slot,
     },
-    /// Lets a function turn an untyped variable into an array.
-    OfferArray {
-        variable: Slot,
-    },
     StartLoop {
         array: Slot,
     },
@@ -178,6 +184,15 @@ pub(super) enum Op {
         to: Slot,
         arguments: List,
     },
+    /// The arguments follow two more operands: the function's name and a free slot.
+    CallIndirect {
+        to: Slot,
+        operands: List,
+    },
+    /// A call of a function that does not exist, which is an error only if it is reached.
+    CallUndefined {
+        name: Name,
+    },
     Return {
         value: Slot,
     },
@@ -210,9 +225,11 @@ pub(super) enum Access {
     /// The scalar itself rather than a copy, so that it can be extended in place and put back.
     Take,
     Subarray,
+    /// A subarray, or an empty one that is no part of the array if the element is missing.
+    SubarrayIfAny,
     ScalarOrArray,
-    /// As [`Op::OfferArray`].
-    OfferArray,
+    /// What a function is given, and may turn into an array if it is untyped.
+    Argument,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -232,86 +249,7 @@ pub(super) enum Origin {
     Coprocess,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Operator {
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    Remainder,
-    Power,
-}
-
-impl Operator {
-    #[inline(always)]
-    pub(super) fn apply(self, left: f64, right: f64) -> Result<f64> {
-        Ok(match self {
-            Self::Add => left + right,
-            Self::Subtract => left - right,
-            Self::Multiply => left * right,
-            Self::Divide | Self::Remainder if right == 0.0 => return Err(self.division_by_zero()),
-            Self::Divide => left / right,
-            Self::Remainder => remainder(left, right),
-            // gawk multiplies out whole powers, which rounds differently from `pow`.
-            Self::Power if f64::from(right as i32) == right => left.powi(right as i32),
-            Self::Power => left.powf(right),
-        })
-    }
-
-    #[cold]
-    pub(super) fn division_by_zero(self) -> Error {
-        Error::new(if self == Self::Divide {
-            "division by zero attempted"
-        } else {
-            "division by zero attempted in `%'"
-        })
-    }
-}
-
-/// Integer division is several times faster than `fmod`.
-#[inline]
-fn remainder(left: f64, right: f64) -> f64 {
-    let (dividend, divisor) = (left as i64, right as i64);
-    let is_exact =
-        |integer: i64, number: f64| (1..i64::MAX).contains(&integer) && integer as f64 == number;
-    if is_exact(dividend, left) && is_exact(divisor, right) {
-        (dividend % divisor) as f64
-    } else {
-        left % right
-    }
-}
-
-/// The outcomes of comparing two values for which a condition holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Comparison(u8);
-
-impl Comparison {
-    pub(super) const LESS: Self = Self(1);
-    pub(super) const EQUAL: Self = Self(2);
-    pub(super) const GREATER: Self = Self(4);
-    const UNORDERED: Self = Self(8);
-    pub(super) const LESS_OR_EQUAL: Self = Self(Self::LESS.0 | Self::EQUAL.0);
-    pub(super) const GREATER_OR_EQUAL: Self = Self(Self::GREATER.0 | Self::EQUAL.0);
-    pub(super) const NOT_EQUAL: Self = Self::EQUAL.negated();
-
-    pub(super) const fn negated(self) -> Self {
-        Self(!self.0)
-    }
-
-    #[inline]
-    pub(super) fn holds(self, ordering: Option<Ordering>) -> bool {
-        let outcome = match ordering {
-            Some(Ordering::Less) => Self::LESS,
-            Some(Ordering::Equal) => Self::EQUAL,
-            Some(Ordering::Greater) => Self::GREATER,
-            None => Self::UNORDERED,
-        };
-        self.0 & outcome.0 != 0
-    }
-}
-
 pub(super) struct Function {
-    pub(super) name: Name,
     pub(super) entry: Address,
     pub(super) parameter_count: usize,
     /// Its parameters, and then its temporaries.
@@ -329,23 +267,58 @@ pub(super) struct Entries {
 }
 
 #[derive(Default)]
-pub(super) struct Program<'a> {
+pub(super) struct Program {
     /// The first is a [`Op::Halt`].
     pub(super) ops: Vec<Op>,
     /// Where each instruction came from.
     pub(super) locations: Vec<Location>,
     pub(super) operands: Vec<Slot>,
+    pub(super) sources: Sources,
     pub(super) functions: Vec<Function>,
+    /// In the order of `functions`.
+    pub(super) function_names: NameSet,
     pub(super) entries: Entries,
     /// A global variable's slot is the index of its name.
-    pub(super) names: Names<'a>,
+    pub(super) names: Names,
     /// What each slot starts with, and its name unless it is a constant or a temporary.
     pub(super) slots: Vec<(Value, Option<Name>)>,
-    /// The special variables that it mentions. Some are costly to keep up.
-    pub(super) mentioned: Vec<Slot>,
+    /// The global variables that it mentions.
+    pub(super) globals: NameSet,
 }
 
-impl Program<'_> {
+/// What a function's name stands for.
+#[derive(Clone, Copy)]
+pub(super) enum Callee {
+    Defined(usize),
+    Builtin(&'static Signature),
+}
+
+impl Program {
+    /// Whether it can see this special variable. Some are costly to keep up.
+    pub(super) fn mentions(&self, variable: Slot) -> bool {
+        self.globals.contains(&Name(variable.0)) || self.globals.contains(&Name(special::SYMTAB.0))
+    }
+
+    pub(super) fn name(&self, name: Name) -> &[u8] {
+        &self.names[name.0 as usize]
+    }
+
+    fn find_name(&self, name: &[u8]) -> Option<Name> {
+        self.names
+            .get_index_of(name)
+            .map(|index| Name(index as u32))
+    }
+
+    pub(super) fn global_named(&self, name: &[u8]) -> Option<Slot> {
+        let name = self.find_name(name)?;
+        (name.is_special() || self.globals.contains(&name)).then_some(Slot(name.0))
+    }
+
+    pub(super) fn function_named(&self, name: &[u8]) -> Option<usize> {
+        let name = self.find_name(without_default_namespace(name))?;
+        self.function_names.get_index_of(&name)
+    }
+
     #[inline]
     pub(super) fn list(&self, list: List) -> &[Slot] {
         &self.operands[list.start as usize..list.end as usize]

@@ -21,7 +21,7 @@ impl Machine<'_> {
                     value,
                     when,
                     target,
-                } => (self.scalar(value)?.is_true() == when).then_some(target),
+                } => (self.is_true(value)? == when).then_some(target),
                 Op::JumpIfOrdered {
                     comparison,
                     left,
@@ -52,7 +52,9 @@ impl Machine<'_> {
                     function,
                     to,
                     arguments,
-                } => Some(self.call(function as usize, arguments, to)?),
+                } => Some(self.call(function as usize, self.program.list(arguments), to)?),
+                Op::CallIndirect { to, operands } => self.call_indirectly(operands, to)?,
+                Op::CallUndefined { name } => return Err(self.undefined_function(name)),
                 Op::Return { value } => Some(self.return_from_call(value)?),
                 Op::NextFile if self.phase == Phase::BeginFile => {
                     self.unwind_to(outer_depth);
@@ -80,7 +82,10 @@ impl Machine<'_> {
                 Value::Number(number) => self.set_number(to, number),
                 _ => self.set(to, self.scalar(from)?.clone()),
             },
-            Op::Share { to, from } => self.set(to, self.value(from).clone()),
+            Op::Share { to, from } => {
+                let shared = self.slots[from.0 as usize].share(0)?;
+                self.set(to, shared)
+            }
             Op::Add { to, left, right } => {
                 self.set_number(to, self.number(left)? + self.number(right)?)
             }
@@ -90,10 +95,17 @@ impl Machine<'_> {
                 left,
                 right,
             } => self.set_number(to, operator.apply(self.number(left)?, self.number(right)?)?),
+            Op::Exact {
+                operator,
+                to,
+                left,
+                right,
+            } => self.set(to, self.calculate_exactly(operator, left, right)?),
             Op::Negate { to, from } => self.set_number(to, -self.number(from)?),
             Op::Concatenate { to, parts } => self.concatenate(to, parts),
             Op::Changed { variable } => self.changed(variable),
             Op::GetField { to, index } => self.get_field(to, index),
+            Op::CheckField { value, index } => self.lint_field(value, index),
             Op::SetField { index, from } => self.set_field(index, from),
             Op::GetFieldCount { to } => self
                 .record
@@ -123,7 +135,7 @@ impl Machine<'_> {
             } => self.step_element(step, to, array, key),
             Op::DeleteElement { array, key } => self.delete(array, Some(key)),
             Op::DeleteAll { array } => self.delete(array, None),
-            Op::OfferArray { variable } => self.offer_array(variable),
+
             Op::StartLoop { array } => self.start_loop(array),
             Op::EndLoop => self.loops.pop().map_or(Ok(()), |_| tick()),
             Op::Print {
@@ -142,7 +154,7 @@ impl Machine<'_> {
                 builtin,
                 to,
                 arguments,
-            } => self.builtin(builtin, to, arguments),
+            } => self.builtin(builtin, to, self.program.list(arguments)),
             Op::Exit { status } => self.exit(status),
             _ => unreachable!("`execute` runs the jumps"),
         }
@@ -180,9 +192,15 @@ impl Machine<'_> {
         if let [first, rest @ ..] = parts
             && *first == to
             && !rest.contains(&to)
-            && let Value::String(start) | Value::Input(start) = &mut self.slots[to.0 as usize]
         {
-            (parts, text) = (rest, std::mem::take(start));
+            match &mut self.slots[to.0 as usize] {
+                Value::String(start) | Value::Input(start) => {
+                    (parts, text) = (rest, std::mem::take(start))
+                }
+                // Appending to an unset variable is no cause for a lint warning.
+                Value::Untyped { .. } => parts = rest,
+                _ => {}
+            }
         }
         for &part in parts {
             tick()?;

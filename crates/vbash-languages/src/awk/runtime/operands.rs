@@ -10,7 +10,8 @@ use vbash_toolkit::regex::Regex;
 use super::Machine;
 use super::functions::change_case;
 use crate::awk::bytecode::Slot;
-use crate::awk::data::{Array, Key, Table, Text, Value};
+use crate::awk::data::{Array, Key, Text, Value};
+use crate::awk::mode::Lint;
 use crate::awk::pattern;
 
 impl Machine<'_> {
@@ -22,18 +23,37 @@ impl Machine<'_> {
     #[inline(always)]
     pub(super) fn scalar(&self, slot: Slot) -> Result<&Value> {
         match self.value(slot) {
-            Value::Array(_) => self.array_as_scalar(slot),
-            value => Ok(value),
+            value if value.is_plain() => Ok(value),
+            _ => self.make_scalar(slot),
         }
     }
 
-    #[cold]
-    fn array_as_scalar(&self, slot: Slot) -> Result<&Value> {
-        if self.value(slot).is_array() {
-            Err(misused_array(&self.name_of(slot)))
-        } else {
-            Ok(&Value::Untyped)
+    /// Reads a slot that is not a plain scalar as one.
+    #[inline(never)]
+    fn make_scalar(&self, slot: Slot) -> Result<&Value> {
+        self.claim_as_scalar(slot)?;
+        if self.mode.lint != Lint::Off {
+            self.lint_untyped(slot)?;
         }
+        Ok(&Value::Unassigned)
+    }
+
+    #[inline(never)]
+    fn claim_as_scalar(&self, slot: Slot) -> Result<()> {
+        if self.value(slot).make_scalar() {
+            Ok(())
+        } else {
+            Err(misused_array(&self.name_of(slot)))
+        }
+    }
+
+    pub(super) fn is_parameter(&self, slot: Slot) -> bool {
+        slot.0 as usize >= self.program.names.len()
+    }
+
+    #[inline]
+    pub(super) fn is_true(&self, slot: Slot) -> Result<bool> {
+        Ok(self.scalar(slot)?.is_true(self.conversion.numerals))
     }
 
     #[inline(always)]
@@ -51,7 +71,7 @@ impl Machine<'_> {
         if let Some(long @ Text::Long(_)) = value.as_text() {
             tick_bytes(long.len())?;
         }
-        Ok(value.number())
+        Ok(value.number(self.conversion.numerals))
     }
 
     #[inline]
@@ -66,10 +86,8 @@ impl Machine<'_> {
 
     #[inline(always)]
     pub(super) fn set(&mut self, slot: Slot, value: Value) -> Result<()> {
-        if matches!(self.value(slot), Value::Array(_))
-            && self.program.slots[slot.0 as usize].1.is_some()
-        {
-            self.array_as_scalar(slot)?;
+        if self.value(slot).may_be_array() && self.program.slots[slot.0 as usize].1.is_some() {
+            self.claim_as_scalar(slot)?;
         }
         self.slots[slot.0 as usize] = value;
         Ok(())
@@ -94,15 +112,33 @@ impl Machine<'_> {
     pub(super) fn array(&mut self, slot: Slot) -> Result<Array> {
         match self.value(slot) {
             Value::Array(array) => Ok(array.clone()),
-            Value::Untyped => Table::create(0)
-                .inspect(|array| self.slots[slot.0 as usize] = Value::Array(array.clone())),
-            _ => Err(self.scalar_as_array(slot)),
+            _ => self.make_array(slot),
+        }
+    }
+
+    #[inline(never)]
+    fn make_array(&mut self, slot: Slot) -> Result<Array> {
+        if let Value::Reflection(reflection) = self.value(slot) {
+            return Err(Error::new(format_args!(
+                "{} cannot be changed in this way",
+                reflection.name()
+            )));
+        }
+        let array = self.slots[slot.0 as usize].make_array(0)?;
+        array.ok_or_else(|| self.scalar_as_array(slot))
+    }
+
+    /// As [`array`](Self::array), for one that is only read. That can be `SYMTAB` or `FUNCTAB`, too.
+    pub(super) fn readable_array(&mut self, slot: Slot) -> Result<Array> {
+        match *self.value(slot) {
+            Value::Reflection(reflection) => self.reflect(reflection),
+            _ => self.array(slot),
         }
     }
 
     #[cold]
     fn scalar_as_array(&self, slot: Slot) -> Error {
-        let kind = if slot.0 as usize >= self.program.names.len() {
+        let kind = if self.is_parameter(slot) {
             "scalar parameter"
         } else {
             "scalar"
@@ -117,7 +153,7 @@ impl Machine<'_> {
     pub(super) fn name_of(&self, slot: Slot) -> String {
         let name = self.program.slots[slot.0 as usize].1;
         name.map_or("...".into(), |name| {
-            shown(self.program.names[name.0 as usize]).to_string()
+            shown(self.program.name(name)).to_string()
         })
     }
 
@@ -133,8 +169,19 @@ impl Machine<'_> {
     #[inline(never)]
     fn compare_mixed(&self, left: Slot, right: Slot) -> Result<Option<Ordering>> {
         let (left, right) = (self.scalar(left)?, self.scalar(right)?);
-        if let Some(right) = right.numeric()
-            && let Some(left) = left.numeric()
+        let numerals = self.conversion.numerals;
+        if let Some(second) = right.numeric(numerals)
+            && let Some(first) = left.numeric(numerals)
+        {
+            if self.mode.is_bignum && first == second {
+                return self.compare_exactly(left, right).map(Some);
+            }
+            return Ok(first.partial_cmp(&second));
+        }
+        let has_index = matches!(left, Value::Index { .. }) || matches!(right, Value::Index { .. });
+        if has_index
+            && let (Some(left), Some(right)) =
+                (left.numeric_beside_index(), right.numeric_beside_index())
         {
             return Ok(left.partial_cmp(&right));
         }
@@ -152,7 +199,7 @@ impl Machine<'_> {
     /// The text as it is compared: in lower case if `IGNORECASE` is set.
     pub(super) fn folded(&self, text: Text) -> Result<Text> {
         if self.ignores_case {
-            change_case(&text, false, self.is_utf8)
+            change_case(&text, false, self.mode.is_utf8)
         } else {
             Ok(text)
         }
@@ -171,7 +218,7 @@ impl Machine<'_> {
     }
 
     pub(super) fn compile(&self, source: &[u8]) -> Result<Rc<Regex>> {
-        pattern::compile(self.cx, source, self.is_utf8, self.ignores_case)
+        pattern::compile(self.cx, source, self.mode, self.ignores_case)
             .map_err(|error| error.context("invalid regexp"))
     }
 

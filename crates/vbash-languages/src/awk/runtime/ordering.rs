@@ -1,12 +1,13 @@
 //! The orders of `PROCINFO["sorted_in"]`, `asort` and `asorti`.
 
 use std::cmp::Ordering;
+use std::rc::Rc;
 
 use vbash_kernel::{Buffer, Error, Result, tick, tick_bytes};
 use vbash_toolkit::format::shown;
 
 use super::Machine;
-use crate::awk::data::{Array, Key, Text, Value};
+use crate::awk::data::{Array, Big, Key, Text, Value};
 
 #[derive(Clone, Copy)]
 enum Basis {
@@ -22,6 +23,8 @@ enum Basis {
 struct Rank {
     class: Class,
     number: f64,
+    /// With `--bignum`, the integer that `number` is a rounding of.
+    large: Option<Rc<Big>>,
     text: Text,
     index: Text,
 }
@@ -37,11 +40,16 @@ enum Class {
 
 impl Rank {
     fn compare(&self, other: &Self) -> Ordering {
-        (self
-            .class
+        self.class
             .cmp(&other.class)
-            .then(self.number.total_cmp(&other.number)))
-        .then_with(|| (&self.text[..], &self.index[..]).cmp(&(&other.text, &other.index)))
+            .then(self.number.total_cmp(&other.number))
+            .then_with(|| {
+                self.large
+                    .as_deref()
+                    .map(Big::integer)
+                    .cmp(&other.large.as_deref().map(Big::integer))
+            })
+            .then_with(|| (&self.text[..], &self.index[..]).cmp(&(&other.text, &other.index)))
     }
 }
 
@@ -61,11 +69,41 @@ fn built_in_order(name: &[u8]) -> Option<(Basis, bool)> {
     Some((basis, is_descending))
 }
 
+/// What kind of value an array's keys become in a loop, or in `asorti`.
+#[derive(Clone, Copy)]
+pub(super) enum KeyKind {
+    Index,
+    Input,
+    String,
+}
+
+impl KeyKind {
+    /// `keys` are those of `array`, sorted in `order`.
+    pub(super) fn of(array: &Array, keys: &[Key], order: &[u8]) -> Self {
+        let are_integers = keys.iter().all(|key| matches!(key, Key::Integer(_)));
+        let sorts_as_text = order.starts_with(b"@ind_str") || !matches!(order, [] | [b'@', ..]);
+        match are_integers {
+            true if !sorts_as_text => Self::Index,
+            false if array.borrow().has_input_keys => Self::Input,
+            _ => Self::String,
+        }
+    }
+
+    #[inline]
+    pub(super) fn value(self, key: &Key) -> Result<Value> {
+        match (self, key) {
+            (Self::Index, Key::Integer(integer)) => Ok(Value::index(*integer)),
+            (Self::Input, _) => key.text().map(Value::Input),
+            _ => key.text().map(Value::String),
+        }
+    }
+}
+
 impl Machine<'_> {
     /// The array's keys, in the order that `order` names: a built-in one or a function.
     pub(super) fn sorted_keys(&mut self, array: &Array, order: &[u8]) -> Result<Buffer<Key>> {
         let keys = array.borrow().keys()?;
-        if matches!(order, b"" | b"@unsorted") {
+        if keys.is_empty() || matches!(order, b"" | b"@unsorted") {
             return Ok(keys);
         }
         let element = |key| array.borrow().get(key).cloned().unwrap_or_default();
@@ -92,18 +130,12 @@ impl Machine<'_> {
     }
 
     fn comparison_function(&self, name: &[u8]) -> Result<usize> {
-        let mut names = self
-            .program
-            .functions
-            .iter()
-            .map(|function| self.program.names[function.name.0 as usize]);
-        let undefined = || {
+        self.program.function_named(name).ok_or_else(|| {
             Error::new(format_args!(
                 "sort comparison function `{}' is not defined",
                 shown(name)
             ))
-        };
-        names.position(|known| known == name).ok_or_else(undefined)
+        })
     }
 
     fn rank(&self, basis: Basis, key: &Key, value: &Value) -> Result<Rank> {
@@ -112,14 +144,23 @@ impl Machine<'_> {
             ..Rank::default()
         };
         let text = || self.folded(self.conversion.text(value)?);
+        let numerals = self.conversion.numerals;
+        let large = |value: &Value| {
+            if self.mode.is_bignum {
+                value.large(numerals)
+            } else {
+                Ok(None)
+            }
+        };
         // Adding zero turns -0 into 0, which `total_cmp` would tell apart.
-        Ok(match (basis, value.numeric()) {
+        Ok(match (basis, value.numeric(numerals)) {
             (Basis::IndexText, _) => Rank {
                 text: self.folded(rank.index.clone())?,
                 ..rank
             },
             (Basis::IndexNumber, _) => Rank {
-                number: Value::String(rank.index.clone()).number() + 0.0,
+                number: Value::String(rank.index.clone()).number(numerals) + 0.0,
+                large: large(&Value::String(rank.index.clone()))?,
                 ..rank
             },
             _ if value.is_array() => Rank {
@@ -128,6 +169,7 @@ impl Machine<'_> {
             },
             (Basis::ValueType, Some(number)) => Rank {
                 number: number + 0.0,
+                large: large(value)?,
                 ..rank
             },
             (Basis::ValueType, None) => Rank {
@@ -140,7 +182,8 @@ impl Machine<'_> {
                 ..rank
             },
             (Basis::ValueNumber, _) => Rank {
-                number: value.number() + 0.0,
+                number: value.number(numerals) + 0.0,
+                large: large(value)?,
                 text: text()?,
                 ..rank
             },
