@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Generates small scripts that expand, quote and calculate, and compares real bash with the virtual backend on them.
+"""Generates small scripts about several subjects, and compares real bash with the virtual backend on them.
 
 A seed always gives the same scripts. Standard output and the status are compared; messages are not.
 """
@@ -7,154 +7,65 @@ A seed always gives the same scripts. Standard output and the status are compare
 from __future__ import annotations
 
 import argparse
-import random
-import re
 import shlex
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Sequence
 from pathlib import Path
 
 import cases
+from subjects import Subject
+from subjects.expansions import Expansions
 
+# Each subject, and how many of its scripts a run has by default.
+SUBJECTS: dict[str, tuple[type[Subject], int]] = {
+    "expansions": (Expansions, 2000),
+}
 BATCH = 250
-SETUP = r"""
+HELPERS = r"""
 show() { printf '<%s>' "$@"; echo " $#"; }
 try() { echo "#"; (script=$1; set -- 'one two' '' three; eval "$script") 2>/dev/null; echo "?$?"; }
-: >a; : >ab; : >'b c'; : >.d
-e= s=abcabc w=' a  b ' g='a*' c=a:b::c: q="it's \"x\"" m=éaÉ n=3 k=-2 x=n+1 r=s
-l=(a 'b c' '' d) z=() p=([2]=x [5]='y z')
-declare -A h=([a]=1 ['b c']='2 3')
 """
-PREFIXES = ["", "", "", "IFS=:;", "IFS=': ';", "IFS=;", "set --;", "set -u;", "set -f;", "shopt -s nullglob;"]
-SCALARS = ["e", "s", "w", "g", "c", "q", "m", "n", "u", "1", "2", "4", "l", "l[1]", "l[-1]", "p[n]", "h[a]", "!r"]
-LISTS = ["@", "*", "l[@]", "l[*]", "z[@]", "z[*]", "p[@]", "h[@]"]
-LITERALS = ["a", "b", "c", "ab", ":", "=", "-", "é", "1", ".", "x"]
-WILDCARDS = ["*", "?", "[ab]", "[!a]", "[a-c]", "[[:space:]]", r"\*", "'?'", '"$g"', "$g", "a", "b", "c", ":", "' '"]
-QUOTED = [r"\ ", r"\*", r"\\", r"\$", r"\"", "''", "'a b'", "'*'", "'$s'", r"$'\t'", r"$'a\'b'", r"$'\x41'"]
-IN_QUOTES = [" ", "*", "'", r"\"", r"\\", r"\$", r"\a", "~", "{a,b}"]
-NUMBERS = ["0", "1", "2", "7", "63", "010", "0x1f", "2#101", "36#z", "9223372036854775807"]
-OPERANDS = ["n", "k", "x", "u", "e", "$n", "$k", "$x", "${#s}", "h[a]", "z[n]", "n++", "--k"]
-BINARY = "+ - * / % ** << >> < <= > >= == != & ^ | && || ,".split()
-ASSIGNING = "= += -= *= /= %= <<= >>= &= ^= |=".split()
-# Scripts that meet one of these faults of bash 5.2 are left out. docs/compatibility.md describes them.
-BASH_FAULTS = [
-    re.compile(r"^IFS=;.*\[[@*]\](?:[#%]|:[^-+}]*:|:-)", re.DOTALL),
-    re.compile(r"^IFS=;v=.*\$\(.*\*", re.DOTALL),
-    re.compile(r"^(?=.*\[@\]|.*\$\{?@).*(?:\$\{\*|\[\*\])[#%/^,@:]", re.DOTALL),
-    re.compile(r"\*\* ?(?:\+\()*(?:\$?k|-|~|\(?[nku] [-+*/%<>&^|]*=)"),
-]
 
 
-class Generator(random.Random):
-    def one_of(self, *makers: Callable[[], str]) -> str:
-        return self.choice(makers)()
-
-    def several(self, make: Callable[[], str], least: int = 1) -> str:
-        return "".join(make() for _ in range(self.randint(least, 3)))
-
-    def arithmetic(self, depth: int) -> str:
-        def inner() -> str:
-            return self.arithmetic(depth - 1)
-
-        if depth <= 0:
-            return self.choice(self.choice([NUMBERS, OPERANDS]))
-        return self.one_of(
-            lambda: self.arithmetic(0),
-            lambda: f"{inner()} {self.choice(BINARY)} {inner()}",
-            lambda: f"{inner()}{self.choice(BINARY)}{inner()}",
-            lambda: f"{self.choice('+-!~')}({inner()})",
-            lambda: f"{inner()} ? {inner()} : {inner()}",
-            lambda: f"({self.choice(['n', 'k', 'u', 'z[1]'])} {self.choice(ASSIGNING)} {inner()})",
-        )
-
-    def pattern(self) -> str:
-        return self.several(lambda: self.choice(WILDCARDS))
-
-    def parameter(self, depth: int, quoted: bool) -> str:
-        name = self.choice(self.choice([SCALARS, SCALARS, LISTS]))
-
-        def offset() -> str:
-            return self.choice(["0", "1", "2", "n", " -1", " -3", "9"])
-
-        def operand() -> str:
-            return self.several(lambda: self.part(depth - 1, quoted, is_operand=True), least=0)
-
-        operator = self.one_of(
-            lambda: "",
-            lambda: self.choice(["-", ":-", "+", ":+"]) + operand(),
-            lambda: self.choice(["#", "##", "%", "%%"]) + self.pattern(),
-            lambda: self.choice(["/", "//", "/#", "/%"]) + self.pattern() + self.choice(["", "/_", "/[&]", '/"$w"']),
-            lambda: f":{offset()}" + self.choice(["", f":{offset()}"]),
-            lambda: self.choice(["^", "^^", ",,", "@Q", "@U", "@E"]),
-        )
-        return f"${{{name}{operator}}}"
-
-    def part(self, depth: int, quoted: bool, is_operand: bool = False) -> str:
-        if depth < 0:
-            return self.choice(LITERALS)
-        # Bash's splitting of a list inside an operand follows no rule, so those stay out. See docs/compatibility.md.
-        plain = ["$s", "$w", "$e", "$c", "$g", "$1", "${#m}"] + ([] if is_operand else ["$@", "$*", "${!p[@]}"])
-        makers = [
-            lambda: self.choice(LITERALS),
-            lambda: self.choice(plain),
-            lambda: self.choice(plain) if is_operand else self.parameter(depth, quoted),
-            lambda: self.choice(plain) if is_operand else self.parameter(depth, quoted),
-            lambda: f"$(({self.arithmetic(1)}))",
-            lambda: f"$(printf '%s\\n' {self.word(depth - 1)})",
-        ]
-        if quoted:
-            return self.one_of(*makers, lambda: self.choice(LITERALS if is_operand else IN_QUOTES))
-        return self.one_of(
-            *makers,
-            lambda: self.choice(QUOTED),
-            lambda: self.choice(["*", "?", "[ab]"] + ([" "] if is_operand else ["{a,b}", "{1..2}", "{,x}"])),
-            lambda: '"' + self.several(lambda: self.part(depth - 1, True, is_operand), least=0) + '"',
-            lambda: '"' + self.several(lambda: self.part(depth, True, is_operand)) + '"',
-        )
-
-    def word(self, depth: int) -> str:
-        return self.several(lambda: self.part(depth, False))
-
-    def script(self) -> str:
-        return next(text for text in iter(self.any_script, "") if not any(fault.search(text) for fault in BASH_FAULTS))
-
-    def any_script(self) -> str:
-        return self.choice(PREFIXES) + self.one_of(
-            lambda: f"show {self.word(1)}",
-            lambda: f"show {self.word(1)} {self.word(0)}",
-            lambda: f'v={self.word(1)}; show "$v"',
-            lambda: f"v=({self.word(1)}); declare -p v",
-            lambda: f'printf "%q\\n" {self.word(1)}',
-            lambda: f"[[ $s$w == {self.pattern()}{self.pattern()} ]]",
-            lambda: f'read a b <<<{self.word(0)}; show "$a" "$b"',
-            lambda: f"echo $(({self.arithmetic(3)})) $n $k ${{u-}} ${{z[@]}}",
-        )
-
-
-def results(scripts: list[str], runner: cases.Runner) -> list[str]:
-    lines = runner(cases.START + SETUP + "".join(f"try {shlex.quote(script)}\n" for script in scripts))
+def results(setup: str, scripts: list[str], runner: cases.Runner) -> list[str]:
+    calls = "".join(f"try {shlex.quote(script)}\n" for script in scripts)
+    lines = runner(cases.START + HELPERS + setup + calls)
     return "\n".join(lines).split("| #\n")[1:]
+
+
+def compare(subject: Subject, count: int, runners: Sequence[cases.Runner]) -> int:
+    """Prints each script whose results differ, and returns how many there are."""
+    different = 0
+    for done in range(0, count, BATCH):
+        scripts = [subject.script() for _ in range(min(BATCH, count - done))]
+        both = [results(subject.setup, scripts, runner) for runner in runners]
+        for script, real, virtual in zip(scripts, *both, strict=True):
+            if real != virtual:
+                different += 1
+                print(f"$ {script}\n=== real\n{real.strip()}\n=== virtual\n{virtual.strip()}\n")
+    return different
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--binary", default=str(cases.ROOT / "target/debug/sandbox"), help="default: the debug build")
+    parser.add_argument("--subject", action="append", choices=SUBJECTS, help="default: all of them")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--count", type=int, default=2000, help="how many scripts")
+    parser.add_argument("--count", type=int, help="how many scripts for each subject")
     args = parser.parse_args()
 
-    generator, different = Generator(args.seed), 0
+    status = 0
     with tempfile.TemporaryDirectory() as scratch:
         runners = cases.real(Path(scratch), programs={}), cases.virtual(args.binary)
-        for done in range(0, args.count, BATCH):
-            scripts = [generator.script() for _ in range(min(BATCH, args.count - done))]
-            for script, real, virtual in zip(scripts, *(results(scripts, runner) for runner in runners), strict=True):
-                if real != virtual:
-                    different += 1
-                    print(f"$ {script}\n=== real\n{real.strip()}\n=== virtual\n{virtual.strip()}\n")
-    print(f"{args.count} scripts, {different} different")
-    return 1 if different else 0
+        for name in args.subject or SUBJECTS:
+            subject, usual_count = SUBJECTS[name]
+            count = args.count or usual_count
+            different = compare(subject(args.seed), count, runners)
+            print(f"{name}: {count} scripts, {different} different")
+            if different:
+                status = 1
+    return status
 
 
 if __name__ == "__main__":
