@@ -15,21 +15,31 @@ from pathlib import Path
 
 import cases
 from subjects import Subject
+from subjects.documents import Documents
 from subjects.expansions import Expansions
+from subjects.keys import Keys
+from subjects.namerefs import Namerefs
+from subjects.posix import Posix
+from subjects.scopes import Scopes
 
 # Each subject, and how many of its scripts a run has by default.
 SUBJECTS: dict[str, tuple[type[Subject], int]] = {
+    "documents": (Documents, 250),
     "expansions": (Expansions, 2000),
+    "keys": (Keys, 500),
+    "namerefs": (Namerefs, 500),
+    "posix": (Posix, 250),
+    "scopes": (Scopes, 250),
 }
 BATCH = 250
 HELPERS = r"""
 show() { printf '<%s>' "$@"; echo " $#"; }
-try() { echo "#"; (script=$1; set -- 'one two' '' three; eval "$script") 2>/dev/null; echo "?$?"; }
 """
+CALL = """echo "#"; (set -- 'one two' '' three; eval {}) 2>/dev/null; echo "?$?"\n"""
 
 
 def results(setup: str, scripts: list[str], runner: cases.Runner) -> list[str]:
-    calls = "".join(f"try {shlex.quote(script)}\n" for script in scripts)
+    calls = "".join(CALL.format(shlex.quote(script)) for script in scripts)
     lines = runner(cases.START + HELPERS + setup + calls)
     return "\n".join(lines).split("| #\n")[1:]
 
