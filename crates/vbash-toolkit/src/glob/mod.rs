@@ -3,6 +3,7 @@
 mod groups;
 mod parse;
 mod stars;
+mod symbols;
 #[cfg(test)]
 mod tests;
 mod unit;
@@ -44,6 +45,11 @@ impl Pattern {
             nodes,
             options,
         })
+    }
+
+    /// Whether it can start with a literal dot, without which it never matches the entries `.` and `..`.
+    pub fn names_leading_dot(&self) -> bool {
+        parse::can_start_with_dot(&self.nodes)
     }
 
     /// Whether it matches the whole of `text`.

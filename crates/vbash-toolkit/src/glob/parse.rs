@@ -165,7 +165,10 @@ fn bracket(text: &[u8], options: Options) -> Result<Option<(Node, &[u8])>> {
             .filter(|after| !after.starts_with(b"]"))
             .and_then(|after| endpoint(after, options));
         let (high, after) = high.unwrap_or((low, after));
-        members.push(Member::Range(low, high));
+        // A name that is not known matches nothing, and neither does a range up to it.
+        if high != Unit::MAX {
+            members.push(Member::Range(low, high));
+        }
         rest = after;
     }
 }
@@ -182,7 +185,9 @@ fn endpoint(text: &[u8], options: Options) -> Option<(Unit, &[u8])> {
     if let Some((name, after)) = enclosed(text, "[.", ".]").or_else(|| enclosed(text, "[=", "=]")) {
         let unit = decode(name, options.utf8)
             .filter(|&(_, len)| len == name.len())
-            .map_or(Unit::MAX, |(unit, _)| unit);
+            .map(|(unit, _)| unit)
+            .or_else(|| super::symbols::find(name).map(Unit::from))
+            .unwrap_or(Unit::MAX);
         return Some((unit, after));
     }
     let text = text.strip_prefix(b"\\").unwrap_or(text);

@@ -47,6 +47,10 @@ struct Shell<'p> {
     substitution_status: Option<u8>,
     /// The `name=( ... )` arguments of the running `declare` or its kin.
     array_arguments: Vec<ArrayArgument>,
+    /// Its arguments that the script has as `name[subscript]`, expanded.
+    written_elements: Vec<Text>,
+    /// Whether the builtin that has just ended met an error of the kind that ends a POSIX shell.
+    has_special_error: bool,
     /// Set by `exec`, so that its redirections are not undone.
     keeps_redirections: bool,
     /// Whether the `DEBUG` trap comes from an earlier interactive call, and has not yet run in this one.
@@ -60,6 +64,10 @@ struct Context {
     /// `$0`
     name: Text,
     arguments: Arguments,
+    /// The script's arguments, once `BASH_ARGV` has needed them.
+    script_arguments: Option<Arguments>,
+    /// `$BASH_EXECUTION_STRING`
+    command_string: Option<Text>,
     origin: Origin,
     /// The file that the running code came from.
     source: Text,
@@ -117,6 +125,8 @@ struct Call {
     /// The function's name, or `source`.
     name: Text,
     is_function: bool,
+    /// What it adds to `BASH_ARGV`.
+    arguments: Option<Arguments>,
     caller_source: Text,
     caller_line: u32,
     depth: usize,
@@ -191,6 +201,8 @@ impl<'p> Shell<'p> {
             deferred_signals: Vec::new(),
             substitution_status: None,
             array_arguments: Vec::new(),
+            written_elements: Vec::new(),
+            has_special_error: false,
             keeps_redirections: false,
             has_untried_debug_trap: false,
             scratch: Scratch::default(),

@@ -159,6 +159,7 @@ impl Shell<'_> {
                 .split_off_first()
                 .unwrap_or(&self.context.name)
                 .clone();
+            self.context.command_string = Some(command.clone());
             Input::from_text(command.clone(), 1)
         } else if let Some(file) = if reads_input {
             None

@@ -78,10 +78,26 @@ impl Shell<'_> {
         if !flow.is_unreported() {
             return flow;
         }
-        let exits = self.is_on(Flag::Posix)
-            || (self.is_on(Flag::Errexit) && matches!(flow, Flow::Complaint(_)));
-        self.report("", flow)
-            .map_or_else(|flow| flow, if exits { Flow::Exit } else { Flow::Abandon })
+        let obeys_errexit = matches!(flow, Flow::Complaint(_));
+        match self.report("", flow) {
+            Err(flow) => flow,
+            Ok(_) if self.is_on(Flag::Posix) => self.exit_after_error(obeys_errexit),
+            Ok(status) if obeys_errexit && self.is_on(Flag::Errexit) => Flow::Exit(status),
+            Ok(status) => Flow::Abandon(status),
+        }
+    }
+
+    /// Ends the shell after an error that has been reported. `obeys_errexit` says that `set -e` ends it first.
+    pub(super) fn exit_after_error(&self, obeys_errexit: bool) -> Flow {
+        let is_top_of_string =
+            self.context.origin == Origin::CommandString && self.context.subshell_depth == 0;
+        if self.is_on(Flag::Interactive) {
+            Flow::Abandon(1)
+        } else if is_top_of_string && !(obeys_errexit && self.is_on(Flag::Errexit)) {
+            Flow::Exit(127)
+        } else {
+            Flow::Exit(1)
+        }
     }
 
     /// The same for an error after which bash goes back to its prompt, as it were: that ends a `-c` script.
@@ -101,18 +117,7 @@ impl Shell<'_> {
     /// Reports an error that ends the shell, such as an unset variable under `set -u`.
     #[cold]
     pub(super) fn fatal(&self, message: impl Display) -> Flow {
-        let is_top_of_string =
-            self.context.origin == Origin::CommandString && self.context.subshell_depth == 0;
-        let status = if is_top_of_string && !self.is_on(Flag::Errexit) {
-            127
-        } else {
-            1
-        };
-        let flow = if self.is_on(Flag::Interactive) {
-            Flow::Abandon(1)
-        } else {
-            Flow::Exit(status)
-        };
-        self.warn(message).map_or_else(Flow::from, |()| flow)
+        self.warn(message)
+            .map_or_else(Flow::from, |()| self.exit_after_error(true))
     }
 }

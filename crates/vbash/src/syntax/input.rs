@@ -220,7 +220,14 @@ impl Input {
             return Ok(false);
         }
         // The alias's last word must not merge with an operator that follows its name.
-        let separate = !matches!(self.peek_at(name.len())?, None | Some(b' ' | b'\t' | b'\n'));
+        // But a backslash at its end quotes that operator.
+        let backslashes = value
+            .iter()
+            .rev()
+            .take_while(|&&byte| byte == b'\\')
+            .count();
+        let separate = backslashes % 2 == 0
+            && !matches!(self.peek_at(name.len())?, None | Some(b' ' | b'\t' | b'\n'));
         let replacement = Text::concat(&[value, if separate { b" " } else { b"" }])?;
         self.text.splice(start..start + name.len(), &replacement)?;
         self.shift_aliases(start, name.len(), replacement.len());

@@ -43,7 +43,7 @@ pub(super) fn builtin(shell: &mut Shell, arguments: &[Text]) -> Outcome {
         .builtin(&name.clone().into())
         .ok_or_else(|| not_a_builtin(name))?;
     vbash_kernel::tick()?;
-    shell.run_builtin(builtin, arguments)
+    shell.run_named_builtin(builtin, arguments)
 }
 
 pub(super) fn enable(shell: &mut Shell, arguments: &[Text]) -> Outcome {

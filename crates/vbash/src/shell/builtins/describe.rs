@@ -42,7 +42,7 @@ fn own_meanings(shell: &Shell, name: &Name, with_functions: bool) -> Outcome<Vec
             .any(|keyword| keyword.as_bytes() == &**name)
             .then_some(Meaning::Keyword),
         function
-            .map(|definition| print::function(&definition.function))
+            .map(|definition| print::function(&definition.function, shell.is_on(Flag::Posix)))
             .transpose()?
             .map(Meaning::Function),
         shell.builtin(name).map(|builtin| Meaning::Builtin {

@@ -23,7 +23,7 @@ pub(super) fn eval(shell: &mut Shell, arguments: &[Text]) -> Outcome {
 pub(super) fn evaluate_arithmetic(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     let mut value = Err(Flow::error("expression expected"));
     for expression in skip_separator(arguments) {
-        value = Ok(shell.evaluate_text(expression)?);
+        value = Ok(shell.evaluate_argument(expression)?);
     }
     Ok(u8::from(value? == 0))
 }
@@ -32,7 +32,7 @@ pub(super) fn dot(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     let [name, arguments @ ..] = Flags::parse(arguments, "")?.1 else {
         return Err(Error::usage("filename argument required").into());
     };
-    let path = find_file(shell, name)?;
+    let path = find_file(shell, name).map_err(|flow| missing_file(shell, flow))?;
     let text = match shell.read_script(&path, |text| {
         text.len() <= 1024 && text.find_iter("\0").count() > 256
     }) {
@@ -45,15 +45,22 @@ pub(super) fn dot(shell: &mut Shell, arguments: &[Text]) -> Outcome {
                 format_args!("{path}: cannot execute binary file"),
             ));
         }
-        Err(Error::Os(errno)) => return Err(Flow::complaint(format_args!("{path}: {errno}"))),
+        Err(Error::Os(errno)) => {
+            return Err(missing_file(
+                shell,
+                Flow::complaint(format_args!("{path}: {errno}")),
+            ));
+        }
         text => text?,
     };
+    shell.keep_script_arguments();
+    let has_arguments = !arguments.is_empty();
     let new_arguments = (!arguments.is_empty())
         .then(|| Words::copy_of(arguments))
         .transpose()?;
     let old_arguments = new_arguments
         .map(|words| std::mem::replace(&mut shell.context.arguments, Arguments::new(words, 0)));
-    let outcome = shell.source(path, text);
+    let outcome = shell.source_with(path, text, has_arguments);
     // Outside a function, parameters that the file has set itself are kept.
     if let Some(old) = old_arguments.filter(|_| {
         !shell.context.arguments.were_set || shell.state.variables.function_scope().is_some()
@@ -61,6 +68,16 @@ pub(super) fn dot(shell: &mut Shell, arguments: &[Text]) -> Outcome {
         shell.context.arguments = old;
     }
     outcome
+}
+
+/// In POSIX mode this error ends the shell even where the status is tested.
+fn missing_file(shell: &Shell, error: Flow) -> Flow {
+    if !shell.is_on(Flag::Posix) || shell.context.survives_special_errors {
+        return error;
+    }
+    shell
+        .report(".", error)
+        .map_or_else(|flow| flow, Flow::Exit)
 }
 
 fn find_file(shell: &mut Shell, name: &Text) -> Outcome<Text> {
@@ -99,12 +116,26 @@ impl Shell<'_> {
     }
 
     pub(in crate::shell) fn source(&mut self, path: Text, text: Text) -> Outcome {
+        self.source_with(path, text, false)
+    }
+
+    /// `has_arguments` says that the positional parameters are the file's own.
+    fn source_with(&mut self, path: Text, text: Text, has_arguments: bool) -> Outcome {
+        // A file with no arguments has its name in `BASH_ARGV`, whatever the options.
+        let arguments = if has_arguments {
+            self.traced_arguments()
+        } else {
+            Some(Arguments::new(
+                Words::copy_of(std::slice::from_ref(&path))?,
+                0,
+            ))
+        };
         let debug_trap = if self.is_on(Flag::Functrace) {
             None
         } else {
             self.state.traps.take(Condition::Debug)
         };
-        let outcome = self.within_call(Text::short(b"source"), false, path, |shell| {
+        let outcome = self.within_call(Text::short(b"source"), false, path, arguments, |shell| {
             shell.run_input(Input::from_text(text, 1), Reading::SourcedFile)
         });
         debug_trap

@@ -2,8 +2,8 @@
 
 use super::{declare, flags::Flags, invalid_identifier, listing};
 use crate::shell::{
-    Flag, Flow, Outcome, Shell,
-    variables::{Attributes, Place, Reach, ScopeKind, Variable},
+    Outcome, Shell,
+    variables::{Attributes, Reach},
 };
 use crate::text::{Name, Text};
 
@@ -39,56 +39,55 @@ fn mark(shell: &mut Shell, builtin: &str, arguments: &[Text], letter: u8) -> Out
                 &[&operand.name[..], b"[", subscript, b"]"].concat(),
             ));
         }
-        has_failed_assignment |= operand.assigns()
-            && shell
-                .check_writable(&Place::new(&operand.name, Reach::Visible))
-                .is_err();
         let name = operand.name.clone();
-        make_lasting(shell, &name)?;
-        match &operand.value {
-            Some(value) if shaped.is_empty() => {
-                shell.trace_binding(&name, operand.append, value)?;
-                shell.assign_named(&name, value.clone(), operand.append)?;
-            }
-            _ if operand.assigns() => declare::apply(shell, &shaped, operand, Reach::Visible)?,
-            _ => {}
-        }
-        let (place, _) = shell.follow(&name, Reach::Visible)?;
-        if !removes || (letter == b'x' && shell.variable_at(&place).is_some()) {
-            shell
-                .state
-                .variables
-                .entry(&place.name, place.reach)?
-                .attributes
-                .set(Attributes::from_letters([letter]), !removes);
-            shell.state.variables.forget_exports();
-        }
-        Ok(())
+        let assigned = assign(shell, &shaped, operand);
+        has_failed_assignment |= assigned.is_err();
+        set_attribute(shell, builtin, &name, letter, !removes)?;
+        assigned
     })?;
-    if has_failed_assignment && shell.is_on(Flag::Posix) {
-        Err(Flow::Exit(status))
-    } else {
-        Ok(status)
+    shell.has_special_error = has_failed_assignment;
+    Ok(status)
+}
+
+/// `shape` holds `-a` or `-A`, if one was given.
+fn assign(shell: &mut Shell, shape: &Flags, operand: declare::Operand) -> Outcome<()> {
+    match &operand.value {
+        Some(value) if shape.is_empty() => {
+            shell.trace_binding(&operand.name, operand.append, value)?;
+            shell.assign_named(&operand.name, value.clone(), operand.append)
+        }
+        _ if operand.assigns() => declare::apply(shell, shape, operand, Reach::Visible),
+        _ => Ok(()),
     }
 }
 
-/// In `name=value export name`, the assignment outlasts the command. So does one in front of a running function.
-pub(super) fn make_lasting(shell: &mut Shell, name: &Name) -> Outcome<()> {
-    let variables = &mut shell.state.variables;
-    let is_promoted = |variable: &&Variable| {
-        variable.is_temporary() && variables.scope_kind(variable) != Some(ScopeKind::Evaluation)
+fn set_attribute(
+    shell: &mut Shell,
+    builtin: &str,
+    name: &Name,
+    letter: u8,
+    on: bool,
+) -> Outcome<()> {
+    let place = match shell.follow_leniently(name, Reach::Visible)? {
+        (place, None) => place,
+        (place, Some(subscript)) => {
+            let element = Text::concat(&[&place.name, b"[", &subscript, b"]"])?;
+            return shell
+                .report(builtin, invalid_identifier(&element))
+                .map(drop);
+        }
     };
-    if let Some(mut temporary) = variables.get(name).filter(is_promoted).cloned() {
-        crate::text::check_room_to_keep()?;
-        variables.remove(name, Reach::Visible)?;
-        let lasting = variables.entry(name, Reach::Visible)?;
-        temporary
-            .attributes
-            .set(Attributes::TEMPORARY, lasting.is_temporary());
-        *lasting = Variable {
-            scope: lasting.scope,
-            ..temporary
-        };
+    let can_be_removed = letter == b'x' && shell.variable_at(&place).is_some();
+    if shell.is_reference_at(&place) || !(on || can_be_removed) {
+        return Ok(());
+    }
+    let variable = shell.state.variables.entry(&place.name, place.reach)?;
+    variable
+        .attributes
+        .set(Attributes::from_letters([letter]), on);
+    shell.state.variables.forget_exports();
+    if on {
+        shell.make_lasting(&place)?;
     }
     Ok(())
 }

@@ -134,8 +134,11 @@ pub(super) fn getopts(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     if !is_identifier(name) {
         return Err(invalid_identifier(name));
     }
-    shell
-        .assign_operand(name, Text::new(&[result])?)
-        .map(|()| status)
-        .or_else(|flow| shell.report("", flow).map(|_| 2))
+    let name = Name::from(name.clone());
+    let place = shell.locate(&name, None)?;
+    if let Err(flow) = shell.check_writable(&place) {
+        return shell.report("", flow).map(|_| 2);
+    }
+    shell.assign_named(&name, Text::new(&[result])?, false)?;
+    Ok(status)
 }

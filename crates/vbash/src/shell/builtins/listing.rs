@@ -31,8 +31,10 @@ pub(super) fn variable(shell: &mut Shell, name: &Text, only_local: bool) -> Outc
 /// Lists the variables that have any of the attributes in `flags`.
 pub(super) fn variables(shell: &mut Shell, flags: &Flags, builtin: &str) -> Outcome {
     let only_local = builtin == "local";
-    if flags.is_empty() && !only_local {
+    if !flags.has_any("aAcgilnprtux") && !only_local {
         return assignments(shell);
+    } else if only_local && shell.context.saved_options.is_some() {
+        shell.write_line(&[b"local -"])?;
     }
     let is_posix_form = shell.is_on(Flag::Posix) && matches!(builtin, "export" | "readonly");
     for (name, variable) in shell.state.variables.sorted() {
@@ -52,8 +54,15 @@ pub(super) fn variables(shell: &mut Shell, flags: &Flags, builtin: &str) -> Outc
             match line
                 .splitn(3, |&byte| byte == b' ')
                 .nth(2)
-                .filter(|_| is_posix_form && !variable.value.is_array())
+                .filter(|_| is_posix_form)
             {
+                Some(assignment) if variable.value.is_array() => shell.write_line(&[
+                    builtin.as_bytes(),
+                    b" -",
+                    &letters[..1],
+                    b" ",
+                    assignment,
+                ])?,
                 Some(assignment) => shell.write_line(&[builtin.as_bytes(), b" ", assignment])?,
                 None => shell.write_line(&[&line])?,
             }
@@ -64,15 +73,23 @@ pub(super) fn variables(shell: &mut Shell, flags: &Flags, builtin: &str) -> Outc
 
 /// Every variable as `name=value`, and then every function, as `set` prints them.
 pub(super) fn assignments(shell: &mut Shell) -> Outcome {
-    for (name, variable) in shell
-        .state
-        .variables
-        .sorted()
-        .iter()
-        .filter(|(_, variable)| variable.is_assigned())
-    {
-        let (variable, mut value) = (shell.current(variable)?, Buffer::default());
-        shell.write_value(&variable.value, Quoting::IfNeeded, &mut value)?;
+    for (name, variable) in &shell.state.variables.sorted() {
+        let variable = shell.current(variable)?;
+        if !variable.is_assigned() {
+            continue;
+        }
+        let mut value = Buffer::default();
+        match variable.value.scalar() {
+            // POSIX has no `$'...'`.
+            Some(text)
+                if shell.is_on(Flag::Posix)
+                    && !variable.value.is_array()
+                    && text.iter().any(u8::is_ascii_control) =>
+            {
+                value.extend(&shell.quoted(&text, Quoting::Single)?)?
+            }
+            _ => shell.write_value(&variable.value, Quoting::IfNeeded, &mut value)?,
+        }
         shell.write_line(&[name, b"=", &value])?;
     }
     if !shell.is_on(Flag::Posix) {
@@ -96,14 +113,19 @@ fn letters(definition: &Definition) -> Vec<u8> {
         .collect()
 }
 
-pub(super) fn functions(shell: &Shell, flags: &Flags) -> Outcome {
+pub(super) fn functions(shell: &Shell, flags: &Flags, builtin: &str) -> Outcome {
+    let is_posix_form = shell.is_on(Flag::Posix) && matches!(builtin, "export" | "readonly");
     for (_, definition) in shell.state.functions.sorted() {
         if !flags.has_any("rtx")
             || letters(definition)
                 .into_iter()
                 .any(|letter| flags.has(letter))
         {
-            function(shell, definition, flags, true)?;
+            if is_posix_form {
+                shell.write_line(&[builtin.as_bytes(), b" -f ", &definition.function.name])?;
+            } else {
+                function(shell, definition, flags, true)?;
+            }
         }
     }
     Ok(0)
@@ -117,7 +139,10 @@ pub(super) fn function(
 ) -> Outcome<()> {
     let (name, letters) = (&definition.function.name, letters(definition));
     if !flags.has(b'F') {
-        shell.write_line(&[&print::function(&definition.function)?])?;
+        shell.write_line(&[&print::function(
+            &definition.function,
+            shell.is_on(Flag::Posix),
+        )?])?;
     } else if !with_attributes && shell.is_on(Flag::Extdebug) {
         shell.write_line(&[
             name,

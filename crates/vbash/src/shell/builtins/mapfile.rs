@@ -25,7 +25,7 @@ pub(super) fn mapfile(shell: &mut Shell, arguments: &[Text]) -> Outcome {
         return Err(invalid_identifier(&name));
     }
     let ((file, _), delimiter) = (flags.input(shell)?, flags.delimiter());
-    let mut place = shell.locate(&name.clone().into(), None)?;
+    let mut place = shell.locate_array(&name.clone().into())?;
     if shell
         .variable_at(&place)
         .is_some_and(|variable| variable.value.is_associative())

@@ -37,7 +37,7 @@ pub(super) use self::directory_stack::stack_entry;
 pub(super) use self::read::read;
 pub(super) use self::scripting::Hooks;
 use self::table::BUILTINS;
-use super::{Flag, Flow, Outcome, Shell};
+use super::{Flow, Outcome, Shell};
 use crate::text::{Name, NameMap, Text};
 
 pub(super) struct Builtin {
@@ -91,7 +91,7 @@ impl Shell<'_> {
         (builtin.run)(self, arguments).or_else(|flow| self.report_builtin_error(builtin, flow))
     }
 
-    fn report_builtin_error(&self, builtin: &Builtin, flow: Flow) -> Outcome {
+    fn report_builtin_error(&mut self, builtin: &Builtin, flow: Flow) -> Outcome {
         let status = match flow {
             Flow::Error(Error::Failure(failure)) if failure.is_usage => {
                 if !failure.message.is_empty() {
@@ -104,15 +104,8 @@ impl Shell<'_> {
             }
             flow => self.report(builtin.name, flow)?,
         };
-        let is_fatal = builtin.is_special
-            && self.is_on(Flag::Posix)
-            && !self.context.survives_special_errors
-            && !self.context.is_tested;
-        if is_fatal && (status == 2 || builtin.name != "shift") {
-            Err(Flow::Exit(status))
-        } else {
-            Ok(status)
-        }
+        self.has_special_error = status == 2 || builtin.name != "shift";
+        Ok(status)
     }
 
     /// Applies `action` to each operand. An error is reported under `builtin`'s name, and the rest still follow.
@@ -133,7 +126,7 @@ impl Shell<'_> {
     }
 }
 
-fn invalid_identifier(name: &[u8]) -> Flow {
+pub(super) fn invalid_identifier(name: &[u8]) -> Flow {
     Flow::error(format_args!(
         "`{}': not a valid identifier",
         crate::text::show(name)

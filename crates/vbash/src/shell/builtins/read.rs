@@ -9,7 +9,6 @@ use super::{flags::Flags, invalid_identifier};
 use crate::shell::{
     Flow, Outcome, Shell, Words,
     expand::{Separator, Separators},
-    variables::split_reference,
 };
 use crate::text::{Buffer, Name, Text, is_identifier};
 
@@ -138,7 +137,10 @@ pub(in crate::shell) fn read(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     if timeout == Some(Duration::ZERO) {
         shell.process.yield_now()?;
         return Ok(u8::from(!file.is_ready()));
-    } else if let Some(name) = names.first().filter(|name| split_reference(name).is_none()) {
+    } else if let Some(name) = names
+        .first()
+        .filter(|name| shell.split_operand(name).is_none())
+    {
         return Err(invalid_identifier(name));
     } else if let Some(prompt) = flags.value(b'p').filter(|_| file.is_terminal()) {
         shell.write_error(prompt)?;

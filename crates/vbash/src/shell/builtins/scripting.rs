@@ -6,10 +6,7 @@ use vbash_kernel::{Error, Process, Result, Timestamp};
 use vbash_system::scripting;
 use vbash_toolkit::format::Sink;
 
-use crate::shell::{
-    Flag, Flow, Outcome, Shell,
-    variables::{Attributes, split_reference},
-};
+use crate::shell::{Flag, Flow, Outcome, Shell, variables::Attributes};
 use crate::text::{Buffer, Name, Text};
 
 /// The shell, as those builtins see it.
@@ -57,7 +54,7 @@ impl scripting::Shell for Hooks<'_, '_> {
     }
 
     fn is_assignable(&self, name: &[u8]) -> bool {
-        split_reference(name).is_some()
+        self.shell.split_operand(name).is_some()
     }
 
     fn assign(&mut self, name: &[u8], value: &[u8]) -> Result<bool> {

@@ -37,7 +37,7 @@ pub(super) fn set(shell: &mut Shell, mut arguments: &[Text]) -> Outcome {
                 options.set(Flag::from_letter(letter).ok_or_else(invalid)?, on);
                 continue;
             }
-            shell.set_options(options);
+            shell.set_options(options)?;
             match arguments
                 .split_first()
                 .filter(|(name, _)| !matches!(name.first(), None | Some(b'-' | b'+')))
@@ -57,7 +57,7 @@ pub(super) fn set(shell: &mut Shell, mut arguments: &[Text]) -> Outcome {
             }
         }
     }
-    shell.set_options(options);
+    shell.set_options(options)?;
     if replaces || !arguments.is_empty() {
         shell.context.arguments = Arguments {
             were_set: true,
@@ -65,14 +65,6 @@ pub(super) fn set(shell: &mut Shell, mut arguments: &[Text]) -> Outcome {
         };
     }
     Ok(0)
-}
-
-impl Shell<'_> {
-    pub(super) fn set_options(&mut self, options: crate::shell::Options) {
-        self.state.options = options;
-        // `SHELLOPTS` may be exported.
-        self.state.variables.forget_exports();
-    }
 }
 
 pub(super) fn shift(shell: &mut Shell, arguments: &[Text]) -> Outcome {

@@ -62,7 +62,7 @@ pub(super) fn shopt(shell: &mut Shell, arguments: &[Text]) -> Outcome {
         if !matches!(flag, Flag::LoginShell | Flag::RestrictedShell) {
             let mut options = shell.state.options;
             options.set(flag, on);
-            shell.set_options(options);
+            shell.set_options(options)?;
         }
         Ok(0)
     })

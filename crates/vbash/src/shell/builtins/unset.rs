@@ -3,7 +3,7 @@
 use super::{flags::Flags, invalid_identifier};
 use crate::shell::{
     Flag, Flow, Outcome, Shell,
-    variables::{Attributes, Key, Place, Reach, Subscript, Value, Variable, split_reference},
+    variables::{Attributes, Key, Place, Reach, Subscript, Value, Variable},
 };
 use crate::text::{self, Name, Text};
 
@@ -15,7 +15,11 @@ pub(super) fn unset(shell: &mut Shell, arguments: &[Text]) -> Outcome {
         ));
     }
     shell.for_each_operand("unset", operands, |shell, operand| {
-        let (name, subscript) = match split_reference(operand).filter(|_| !flags.has(b'f')) {
+        let literal = shell.literal_element(operand, true);
+        let split = literal
+            .map(|(name, key)| (name, Some(key)))
+            .or_else(|| shell.split_operand(operand));
+        let (name, subscript) = match split.filter(|_| !flags.has(b'f')) {
             Some((name, subscript)) => (Name::new(name)?, subscript),
             None if flags.has(b'v') => return Err(invalid_identifier(operand)),
             None => return function(shell, operand),
@@ -23,8 +27,14 @@ pub(super) fn unset(shell: &mut Shell, arguments: &[Text]) -> Outcome {
         let (place, referenced) = if flags.has(b'n') {
             (Place::new(&name, Reach::Visible), None)
         } else {
-            shell.follow(&name, Reach::Visible)?
+            shell.follow_leniently(&name, Reach::Visible)?
         };
+        if let Some(Value::Special(special)) =
+            shell.variable_at(&place).map(|variable| &variable.value)
+            && special.is_permanent()
+        {
+            return Err(Flow::error(format_args!("{name}: cannot unset")));
+        }
         match shell
             .variable_at(&place)
             .map(|variable| variable.attributes)
@@ -35,9 +45,14 @@ pub(super) fn unset(shell: &mut Shell, arguments: &[Text]) -> Outcome {
             Some(attributes) if attributes.has(Attributes::READONLY) => Err(Flow::error(
                 format_args!("{}: cannot unset: readonly variable", place.name),
             )),
-            Some(_) => match subscript.or(referenced.as_deref()) {
-                Some(subscript) => element(shell, &place, subscript),
-                None => variable(shell, &place),
+            Some(attributes) => match referenced.as_deref().or(subscript) {
+                Some(key) if literal.is_some() => {
+                    element(shell, &place, Subscript::Expanded(&Text::new(key)?))
+                }
+                Some(subscript) if !attributes.has(Attributes::NAMEREF) => {
+                    element(shell, &place, Subscript::Unexpanded(subscript))
+                }
+                _ => variable(shell, &place),
             },
         }
     })
@@ -83,24 +98,17 @@ fn variable(shell: &mut Shell, place: &Place) -> Outcome {
     Ok(0)
 }
 
-fn element(shell: &mut Shell, place: &Place, subscript: &[u8]) -> Outcome {
+fn element(shell: &mut Shell, place: &Place, subscript: Subscript) -> Outcome {
     let (is_array, is_associative) = shell.variable_at(place).map_or((false, false), |array| {
         (array.value.is_array(), array.value.is_associative())
     });
-    if is_array && !is_associative && matches!(subscript, b"@" | b"*") {
+    if matches!(subscript.source(), b"@" | b"*") && shell.compatibility() <= 51 {
+        return variable(shell, place);
+    } else if is_array && !is_associative && matches!(subscript.source(), b"@" | b"*") {
         shell.state.variables.entry(&place.name, place.reach)?.value = Value::empty_array(false);
         return Ok(0);
     }
-    // `unset "map[$key]"` has expanded the key once already, which is enough if the result is in the array.
-    let literal = Key::Name(Name::new(subscript)?);
-    let is_literal = is_associative
-        && (shell.is_on(Flag::AssocExpandOnce)
-            || shell.value_at(place)?.element(&literal).is_some());
-    match if is_literal {
-        literal
-    } else {
-        shell.key(place, Subscript::Unexpanded(subscript))?
-    } {
+    match shell.key(place, subscript)? {
         Key::Index(0) if !is_array => variable(shell, place),
         _ if !is_array => Err(Flow::error(format_args!(
             "{}: not an array variable",
@@ -108,7 +116,7 @@ fn element(shell: &mut Shell, place: &Place, subscript: &[u8]) -> Outcome {
         ))),
         Key::Invalid(_) => Err(Flow::error(format_args!(
             "[{}]: bad array subscript",
-            text::show(subscript)
+            text::show(subscript.source())
         ))),
         key => Ok(shell
             .state

@@ -3,11 +3,7 @@
 use vbash_kernel::{Signal, Status};
 
 use super::{flags::Flags, invalid_identifier};
-use crate::shell::{
-    Flow, Outcome, Shell,
-    exec::Job,
-    variables::{Reach, split_reference},
-};
+use crate::shell::{Flow, Outcome, Shell, exec::Job, variables::Reach};
 use crate::text::{Text, parse_integer};
 
 const UNKNOWN: u8 = 127;
@@ -70,7 +66,9 @@ fn find(shell: &Shell, id: &Text) -> Outcome<Job> {
 pub(super) fn wait(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     let (flags, ids) = Flags::parse(arguments, "fnp:")?;
     if let Some(variable) = flags.value(b'p') {
-        split_reference(variable).ok_or_else(|| invalid_identifier(variable))?;
+        shell
+            .split_operand(variable)
+            .ok_or_else(|| invalid_identifier(variable))?;
         shell
             .state
             .variables

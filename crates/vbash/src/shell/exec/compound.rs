@@ -6,7 +6,7 @@ use super::Afterwards;
 use crate::shell::{
     Flag, Flow, Outcome, Shell, Words,
     expand::Matching,
-    variables::{Attributes, Place, Reach},
+    variables::{Attributes, Reach},
 };
 use crate::syntax::tree::{
     Arithmetic, ArmEnd, CaseArm, CommandKind, Iteration, List, LoopControl, Word,
@@ -115,7 +115,11 @@ impl Shell<'_> {
     fn run_for(&mut self, head: &Iteration, body: &List) -> Outcome {
         let (line, command) = (self.context.line, self.context.command.clone());
         let Some(mut words) = self.iteration_words(head)? else {
-            return Ok(1);
+            return if self.is_on(Flag::Posix) {
+                Err(Flow::Exit(2))
+            } else {
+                Ok(1)
+            };
         };
         let mut words = words.drain(..);
         let outcome = self.run_loop(body, |shell| {
@@ -128,9 +132,10 @@ impl Shell<'_> {
                 shell.trace_iteration("for", head)?;
                 shell.run_debug_trap()?;
             }
-            shell
-                .assign_loop_variable(&head.variable, word)
-                .map(|()| true)
+            match shell.assign_loop_variable(&head.variable, word) {
+                Err(flow) if shell.is_on(Flag::Posix) => Err(shell.abandon(flow)),
+                assigned => assigned.map(|()| true),
+            }
         });
         outcome.or_else(|flow| self.report("", flow))
     }
@@ -143,7 +148,8 @@ impl Shell<'_> {
             .get(name)
             .is_some_and(|variable| variable.attributes.has(Attributes::NAMEREF))
         {
-            return self.assign(&Place::new(name, Reach::Visible), word, false);
+            let reference = self.last_reference(name, Reach::Visible)?;
+            return self.assign(&reference, word, false);
         }
         self.assign_named(name, word, false)
     }

@@ -1,6 +1,6 @@
 //! Defines and calls functions.
 
-use std::mem::{replace, take};
+use std::mem::replace;
 use std::rc::Rc;
 use std::sync::{Arc, LazyLock};
 
@@ -63,12 +63,14 @@ impl Shell<'_> {
         name: Text,
         is_function: bool,
         source: Text,
+        arguments: Option<Arguments>,
         body: impl FnOnce(&mut Self) -> Outcome,
     ) -> Outcome {
         let caller = self.context.call.take();
         self.context.call = Some(Rc::new(Call {
             name,
             is_function,
+            arguments,
             caller_source: replace(&mut self.context.source, source),
             caller_line: self.context.line,
             depth: caller.as_ref().map_or(0, |caller| caller.depth) + usize::from(is_function),
@@ -108,16 +110,19 @@ impl Shell<'_> {
         self.state.variables.push_scope(ScopeKind::Function)?;
         let option_offset = self.state.records.option_offset;
         let arguments = replace(&mut self.context.arguments, Arguments::new(words, 1));
-        let (loop_depth, saved_options) = (
-            take(&mut self.context.loop_depth),
-            self.context.saved_options.take(),
-        );
+        let loop_depth = self.context.loop_depth;
+        // Until bash 4.4, `break` in a function could leave the caller's loop.
+        if loop_depth > 0 && self.state.options.level().is_none_or(|level| level > 43) {
+            self.context.loop_depth = 0;
+        }
+        let saved_options = self.context.saved_options.take();
         let suspended = self.suspend_traps(definition.is_traced);
 
         let outcome = self.within_call(
             definition.function.name.text().clone(),
             true,
             definition.source.clone(),
+            self.traced_arguments(),
             |shell| {
                 shell.context.line = definition.function.body.line;
                 shell.run_debug_trap()?;
@@ -137,7 +142,9 @@ impl Shell<'_> {
             outcome => outcome,
         };
         if let Some(options) = replace(&mut self.context.saved_options, saved_options) {
-            self.state.options.restore_set_options(options);
+            let mut restored = self.state.options;
+            restored.restore_set_options(options);
+            self.set_options(restored)?;
         }
         self.context.loop_depth = loop_depth;
         if let Some(words) = replace(&mut self.context.arguments, arguments)
@@ -147,8 +154,7 @@ impl Shell<'_> {
             self.scratch.words.give(words);
         }
         self.resume_options(option_offset);
-        self.state.variables.pop_scopes_to(depth);
-        outcome
+        self.close_scope(depth).and(outcome)
     }
 
     /// After a function with its own `OPTIND`, the caller's `getopts` goes on from where it was.

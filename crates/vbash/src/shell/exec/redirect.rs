@@ -75,7 +75,12 @@ impl Shell<'_> {
             }
             (Descriptor::Variable(name), _) => {
                 let fd = self.process.free_fd(10)?;
-                self.assign_operand(name, i64::from(fd).into())?;
+                if let Err(flow) = self.assign_operand(name, i64::from(fd).into()) {
+                    self.report("", flow)?;
+                    return Err(Flow::error(format_args!(
+                        "{name}: cannot assign fd to variable"
+                    )));
+                }
                 fd
             }
         };
@@ -130,9 +135,15 @@ impl Shell<'_> {
 
     fn expand_target(&mut self, word: &Word) -> Outcome<Text> {
         if self.is_on(Flag::Posix) || word.constant.is_some() {
-            return self
+            let target = self
                 .expand_word_to_text(word)
-                .map_err(|flow| self.abandon(flow));
+                .map_err(|flow| self.abandon(flow))?;
+            let vanishes =
+                target.is_empty() && !word.source.iter().any(|byte| b"'\"".contains(byte));
+            if vanishes || word.braces.is_some() {
+                return Err(ambiguous(&word.source));
+            }
+            return Ok(target);
         }
         let mut fields = self.scratch.words.take();
         self.expand_word(word, &mut fields)

@@ -76,6 +76,7 @@ impl Shell<'_> {
                 extglob: self.is_on(Flag::Extglob),
                 posix: self.is_on(Flag::Posix),
                 bytes_only: !self.is_utf8(),
+                plain_operands: !self.is_on(Flag::Extquote),
             };
             let parsed = parse::next_command(input, dialect);
             if self.is_on(Flag::Verbose) {
@@ -105,7 +106,8 @@ impl Shell<'_> {
                     self.report_syntax_error(&error, reading)?;
                     let resumes = error.site == Site::Array
                         || (reading == Reading::Script && self.is_on(Flag::Interactive));
-                    if self.is_on(Flag::Posix) && reading != Reading::Script {
+                    let is_fatal = self.is_on(Flag::Posix) && !self.context.survives_special_errors;
+                    if is_fatal && reading != Reading::Script {
                         return Err(Flow::Exit(2));
                     } else if !resumes {
                         return Ok(self.syntax_error_status(error.site, reading));

@@ -5,13 +5,13 @@ use crate::shell::{
     Flag, Flow, Outcome, Shell, Words,
     builtins::Builtin,
     state::Definition,
-    variables::{ArrayValue, Attributes, Reach, ScopeKind},
+    variables::{ArrayValue, Attributes, ScopeKind, split_reference},
 };
 use crate::syntax::{
     parse,
-    tree::{Argument, AssignedValue, Assignment, Redirect, SimpleCommand},
+    tree::{Argument, AssignedValue, Assignment, Redirect, SimpleCommand, Word},
 };
-use crate::text::{Name, Text};
+use crate::text::{Name, Text, is_identifier, leading_identifier};
 
 /// A `name=( ... )` argument. Only its name is among the command's words.
 pub(in crate::shell) struct ArrayArgument {
@@ -27,14 +27,36 @@ enum Target {
     Program,
 }
 
+/// Whether a builtin sees the assignments in front of it as ordinary variables.
+fn has_own_scope(builtin: &Builtin) -> bool {
+    matches!(
+        builtin.name,
+        "eval" | "source" | "." | "unset" | "read" | "mapfile" | "readarray" | "fc"
+    )
+}
+
+/// Whether a word is written as `name[subscript]` or as an assignment to that.
+#[inline]
+fn is_element(word: &Word) -> bool {
+    let name = leading_identifier(&word.source);
+    if name.is_empty() || word.source.get(name.len()) != Some(&b'[') {
+        return false;
+    }
+    split_reference(&word.source).is_some() || parse::assignment_operator(&word.source).is_some()
+}
+
+/// Whether `set -k` takes an argument for an assignment.
+fn is_keyword(word: &Word) -> bool {
+    parse::assignment_operator(&word.source)
+        .is_some_and(|operator| is_identifier(&word.source[..operator.start]))
+}
+
 impl Target {
     /// The kind of scope for the assignments in front of it.
     fn scope_kind(&self) -> ScopeKind {
         match self {
             Self::Function(_) => ScopeKind::Call,
-            Self::Builtin(builtin) if matches!(builtin.name, "eval" | "source" | ".") => {
-                ScopeKind::Evaluation
-            }
+            Self::Builtin(builtin) if has_own_scope(builtin) => ScopeKind::Evaluation,
             _ => ScopeKind::Command,
         }
     }
@@ -69,10 +91,10 @@ impl Shell<'_> {
         }
         let depth = self.state.variables.depth();
         let outcome = self.run_target(target, words, command, redirects, afterwards);
-        self.state.variables.pop_scopes_to(depth);
         self.array_arguments.clear();
+        self.written_elements.clear();
         self.context.last_argument = last_argument;
-        outcome
+        self.close_scope(depth).and(outcome)
     }
 
     fn run_assignments(&mut self, assignments: &[Assignment], redirects: &[Redirect]) -> Outcome {
@@ -92,13 +114,29 @@ impl Shell<'_> {
         words: &mut Words,
     ) -> Outcome<Vec<ArrayArgument>> {
         let mut arrays = Vec::new();
+        self.written_elements.clear();
         for argument in &command.arguments {
             match argument {
+                Argument::Word(word) | Argument::Declaration(word)
+                    if self.is_on(Flag::Keyword) && is_keyword(word) => {}
+                Argument::Word(word) if is_element(word) => {
+                    let count = words.len();
+                    self.expand_word(word, words)?;
+                    if let [element] = &words[count..] {
+                        self.written_elements.push(element.clone());
+                    }
+                }
                 Argument::Word(word) => self.expand_word(word, words)?,
                 Argument::Declaration(word) if word.braces.is_some() => {
                     self.expand_word(word, words)?
                 }
-                Argument::Declaration(word) => words.push(self.expand_word_to_text(word)?)?,
+                Argument::Declaration(word) => {
+                    let declaration = self.expand_word_to_text(word)?;
+                    if is_element(word) {
+                        self.written_elements.push(declaration.clone());
+                    }
+                    words.push(declaration)?
+                }
                 Argument::Array(assignment) => {
                     let AssignedValue::Array(items) = &assignment.value else {
                         continue;
@@ -143,34 +181,48 @@ impl Shell<'_> {
     fn run_target(
         &mut self,
         target: Target,
-        mut words: Words,
+        words: Words,
         command: &SimpleCommand,
         redirects: &[Redirect],
         afterwards: Afterwards,
     ) -> Outcome {
-        let is_special = self.is_on(Flag::Posix)
-            && matches!(target, Target::Builtin(builtin) if builtin.is_special);
-        let has_scope =
-            (!command.assignments.is_empty() && !is_special) || self.is_on(Flag::Keyword);
+        let is_special = matches!(target, Target::Builtin(builtin) if builtin.is_special);
+        let has_scope = !command.assignments.is_empty() || self.is_on(Flag::Keyword);
+        let depth = self.state.variables.depth();
         if has_scope {
             self.state.variables.push_scope(target.scope_kind())?;
-            command
-                .assignments
-                .iter()
-                .try_for_each(|assignment| self.assign_temporary(assignment))?;
-            if self.is_on(Flag::Keyword) {
-                self.bind_keywords(&mut words)?;
+            if !self.bind_assignments(command)? && self.is_on(Flag::Posix) {
+                let exits = is_special || self.is_on(Flag::Errexit);
+                return Err(if exits {
+                    self.exit_after_error(true)
+                } else {
+                    Flow::Abandon(1)
+                });
             }
-        } else if is_special {
-            self.assign_for_special_builtin(&command.assignments)?;
         }
         self.trace_words(&words)?;
-        if redirects.is_empty() {
-            return self.dispatch(target, words, afterwards);
+        let outcome = if redirects.is_empty() {
+            self.dispatch(target, words, afterwards).map(Some)
+        } else {
+            self.dispatch_redirected(target, words, redirects, has_scope, afterwards)
+        };
+        let has_failed = std::mem::take(&mut self.has_special_error);
+        if !is_special || !self.is_on(Flag::Posix) {
+            return Ok(outcome?.unwrap_or(1));
         }
-        match self.dispatch_redirected(target, words, redirects, has_scope, afterwards)? {
-            None if is_special => Err(Flow::Exit(1)),
-            status => Ok(status.unwrap_or(1)),
+        // In POSIX mode the assignments in front of a special builtin last, and its errors end the shell.
+        if self.state.variables.depth() > depth {
+            self.close_scope_keeping(Attributes::TEMPORARY)?;
+        }
+        match outcome? {
+            None if self.is_on(Flag::Interactive) => Ok(1),
+            None => Err(Flow::Exit(1)),
+            Some(status)
+                if has_failed && !self.context.is_tested && !self.is_on(Flag::Interactive) =>
+            {
+                Err(Flow::Exit(status))
+            }
+            Some(status) => Ok(status),
         }
     }
 
@@ -205,39 +257,31 @@ impl Shell<'_> {
         }
     }
 
-    /// In POSIX mode these assignments outlast the command.
-    fn assign_for_special_builtin(&mut self, assignments: &[Assignment]) -> Outcome<()> {
-        for assignment in assignments {
-            self.run_assignment(assignment)?;
-            self.state
-                .variables
-                .entry(&assignment.name, Reach::Visible)?
-                .attributes
-                .set(Attributes::EXPORTED, true);
-            self.state.variables.forget_exports();
+    /// Binds the assignments in front of a command, and under `set -k` those among its arguments.
+    /// Gives false if one of the variables is read-only.
+    fn bind_assignments(&mut self, command: &SimpleCommand) -> Outcome<bool> {
+        let mut are_bound = true;
+        for assignment in &command.assignments {
+            are_bound &= self.assign_temporary(assignment)?;
         }
-        Ok(())
-    }
-
-    /// `set -k`: assignments among the arguments go to the command's environment too.
-    fn bind_keywords(&mut self, words: &mut Words) -> Outcome<()> {
-        let split = |word: &Text| {
-            parse::assignment_operator(word)
-                .filter(|operator| crate::text::is_identifier(&word[..operator.end - 1]))
-        };
-        for (word, operator) in words
-            .iter()
-            .skip(1)
-            .filter_map(|word| Some((word, split(word)?)))
-        {
-            self.bind_temporary(
-                &Name::new(&word[..operator.start])?,
-                Text::new(&word[operator.end..])?,
-            )?;
+        if !self.is_on(Flag::Keyword) {
+            return Ok(are_bound);
         }
-        let mut is_first = true;
-        words.retain(|word| std::mem::take(&mut is_first) || split(word).is_none());
-        Ok(())
+        for argument in &command.arguments {
+            if let Argument::Word(word) | Argument::Declaration(word) = argument
+                && is_keyword(word)
+                && let Some(operator) = parse::assignment_operator(&word.source)
+            {
+                let text = self.expand_word_to_text(word)?;
+                let name = Name::new(&text[..operator.start])?;
+                are_bound &= self.bind_temporary(
+                    &name,
+                    Text::new(&text[operator.end..])?,
+                    operator.len() > 1,
+                )?;
+            }
+        }
+        Ok(are_bound)
     }
 
     #[inline]
@@ -262,8 +306,20 @@ impl Shell<'_> {
             return Ok(0);
         };
         match self.builtin(&name.clone().into()) {
-            Some(builtin) => self.run_builtin(builtin, arguments),
+            Some(builtin) => self.run_named_builtin(builtin, arguments),
             None => self.run_program(words, search, Afterwards::More),
         }
+    }
+
+    /// Runs a builtin that `command` or `builtin` names.
+    pub(in crate::shell) fn run_named_builtin(
+        &mut self,
+        builtin: &Builtin,
+        arguments: &[Text],
+    ) -> Outcome {
+        if has_own_scope(builtin) {
+            self.state.variables.open_prefix_scope()?;
+        }
+        self.run_builtin(builtin, arguments)
     }
 }

@@ -8,6 +8,7 @@ use vbash_toolkit::regex;
 
 use crate::shell::{
     Flag, Outcome, Shell, Words,
+    arithmetic::Operand,
     builtins::Hooks,
     expand::Matching,
     variables::{Reach, Value},
@@ -41,10 +42,10 @@ impl Shell<'_> {
                 }
                 return Ok(status);
             }
-            Test::Unary(b'v', operand) if operand.constant.is_none() => {
-                let operand = self.expand_word_to_text(operand)?;
-                self.trace_test(is_negated, &[b"-v", &operand])?;
-                self.is_set_as_expanded(&operand)?
+            Test::Unary(b'v', operand) => {
+                let operand = self.expand_operand(operand)?;
+                self.trace_test(is_negated, &[b"-v", &operand.text()?])?;
+                self.is_operand_set(&operand)?
             }
             Test::Unary(letter, operand) => {
                 let operand = self.expand_word_to_text(operand)?;
@@ -63,7 +64,14 @@ impl Shell<'_> {
                 }
             }
             Test::Numeric(left, operator, right) => {
-                let (left, right) = self.operands(is_negated, left, operator, right)?;
+                let left = self.expand_operand(left)?;
+                let right = self.expand_operand(right)?;
+                if self.is_on(Flag::Xtrace) {
+                    self.trace_test(
+                        is_negated,
+                        &[&left.text()?, operator.as_bytes(), &right.text()?],
+                    )?;
+                }
                 return self
                     .compare_numbers(&left, operator, &right)
                     .map(|holds| u8::from(!holds))
@@ -112,8 +120,15 @@ impl Shell<'_> {
         })
     }
 
-    fn compare_numbers(&mut self, left: &Text, operator: &str, right: &Text) -> Outcome<bool> {
-        let order = self.evaluate_text(left)?.cmp(&self.evaluate_text(right)?);
+    fn compare_numbers(
+        &mut self,
+        left: &Operand,
+        operator: &str,
+        right: &Operand,
+    ) -> Outcome<bool> {
+        let order = self
+            .evaluate_operand(left)?
+            .cmp(&self.evaluate_operand(right)?);
         Ok(match operator {
             "-eq" => order.is_eq(),
             "-ne" => order.is_ne(),

@@ -14,7 +14,7 @@ pub(super) enum Purpose<'a> {
     /// Split into fields, and match each against file names.
     Split(&'a mut Words),
     Text,
-    /// As `Text`, but `$*` is always joined by spaces.
+    /// As `Text`, but `$*` and most other lists are joined by spaces.
     Document,
     /// For these three, what was quoted gets a backslash wherever it would otherwise be special.
     Pattern,
@@ -126,6 +126,10 @@ impl<'a> Fields<'a> {
         matches!(self.purpose, Purpose::Split(_))
     }
 
+    pub fn is_document(&self) -> bool {
+        matches!(self.purpose, Purpose::Document)
+    }
+
     fn to_pattern(&self) -> Result<Buffer> {
         let (mut pattern, mut done) = (Buffer::default(), 0);
         for range in &self.quoted {
@@ -195,8 +199,22 @@ impl Shell<'_> {
         fields: &mut Fields,
     ) -> Outcome<()> {
         let separators = self.separators()?;
-        let is_spaced = (spread == Spread::Separate && !fields.splits())
-            || matches!(fields.purpose, Purpose::Document);
+        // In `${name-$@}` bash parts the elements by spaces, which split them only if they are in `IFS`.
+        if within == Within::Operand
+            && spread == Spread::Separate
+            && fields.splits()
+            && !matches!(separators.first(), b"" | b" ")
+        {
+            for (index, element) in list.iter().enumerate() {
+                if index > 0 {
+                    self.add_split(b" ", fields)?;
+                }
+                fields.add_quoted(element)?;
+                fields.exists |= list.len() > 1;
+            }
+            return Ok(());
+        }
+        let is_spaced = spread == Spread::Separate && !fields.splits();
         let joiner = if is_spaced { b" " } else { separators.first() };
         let are_fields = fields.splits()
             && if within == Within::Quotes {

@@ -9,6 +9,7 @@ mod pattern;
 mod prompt;
 mod quote;
 mod separators;
+mod slice;
 mod substitution;
 
 use vbash_kernel::tick;
@@ -96,10 +97,12 @@ impl Shell<'_> {
 
     /// Expands the right side of `=~`.
     pub(super) fn expand_regex(&mut self, word: &Word) -> Outcome<Text> {
-        word.as_literal().cloned().map_or_else(
-            || self.expand_for(Purpose::Regex, &word.parts, Within::Word),
-            Ok,
-        )
+        match word.as_literal() {
+            Some(literal) => Ok(literal.clone()),
+            // Until bash 3.2, quotes did not make a part of it literal.
+            None if self.is_on(Flag::Compat31) => self.expand_word_to_text(word),
+            None => self.expand_for(Purpose::Regex, &word.parts, Within::Word),
+        }
     }
 
     /// Expands text that is not in the script, as a word.

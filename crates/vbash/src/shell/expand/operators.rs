@@ -5,7 +5,7 @@ use vbash_kernel::{Result, tick, tick_bytes};
 use super::{CompiledPattern, Matching, Purpose, Quoting, Within, decode_ansi_c, parameter::Found};
 use crate::shell::{
     Flag, Outcome, Shell, Words,
-    variables::{Place, Reach},
+    variables::{Place, Reach, Value},
 };
 use crate::syntax::tree::{Anchor, CaseChange, Operator, Part, PatternWord, Transform};
 use crate::text::{Buffer, Text};
@@ -279,8 +279,9 @@ impl Shell<'_> {
         label: &Text,
     ) -> Outcome<Found> {
         let place = place
-            .map(|place| self.follow(&place.name, Reach::Visible))
+            .map(|place| self.follow_leniently(&place.name, Reach::Visible))
             .transpose()?
+            .filter(|(place, subscript)| subscript.is_none() && !self.is_reference_at(place))
             .map(|(place, _)| place);
         let variable = place
             .as_ref()
@@ -288,6 +289,16 @@ impl Shell<'_> {
         let whole_array = variable
             .as_ref()
             .filter(|(_, variable)| variable.value.is_array());
+        // A scalar that has been declared still has its attributes, although `[@]` finds no element in it.
+        let is_declared = variable.as_ref().is_some_and(|(_, variable)| {
+            matches!(variable.value, Value::Unset) && !variable.letters().is_empty()
+        });
+        let found =
+            if is_declared && matches!(transform, Transform::Attributes | Transform::Declaration) {
+                Found::Nothing
+            } else {
+                found
+            };
         match (transform, found, whole_array) {
             (Transform::Unknown(_), Found::Nothing, _) => Ok(Found::Nothing),
             (Transform::Unknown(letter), ..) => Err(self.fatal(format_args!(

@@ -1,13 +1,13 @@
 //! `${...}`: finds a parameter's value, and applies the operators that depend on what kind of parameter it is.
 
-use super::{Fields, Purpose, Within, characters};
+use super::{Fields, Purpose, Within};
 use crate::shell::{
     Flag, Flow, Origin, Outcome, Shell, Words,
     variables::{Attributes, Place, Reach, Subscript, Value},
 };
 use crate::syntax::{
     parse,
-    tree::{Arithmetic, Expansion, Fallback, Operator, Parameter, Part, Spread, Transform},
+    tree::{Expansion, Fallback, Operator, Parameter, Part, Spread, Transform},
 };
 use crate::text::{Charge, Name, Text};
 
@@ -63,7 +63,11 @@ impl Shell<'_> {
                 self.listing(
                     keys,
                     *spread,
-                    if within == Within::Quotes { b"" } else { b" " },
+                    if within == Within::Quotes && !fields.is_document() {
+                        b""
+                    } else {
+                        b" "
+                    },
                 )?
             }
             (Operator::Length, Parameter::Arguments(_)) => {
@@ -101,16 +105,61 @@ impl Shell<'_> {
                 Found::List(self.slice_array(name, offset, length.as_deref())?, *spread)
             }
             _ => {
-                let (found, place) = self.find(parameter)?;
+                let (mut found, place) = self.find(parameter)?;
+                if fields.is_document() {
+                    found = self.join_in_document(found, parameter, &expansion.operator)?;
+                }
                 return self.apply_to_found(found, place, expansion, within, fields);
             }
         };
-        let found = if within == Within::Quotes {
+        let found = if fields.is_document() {
+            self.split_in_document(found)?
+        } else if within == Within::Quotes {
             self.join_if_unsplit(found, fields)?
         } else {
             found
         };
         self.add_found(&found, within, fields)
+    }
+
+    /// In a here-document only `${array[*]}` is sure to be joined by `IFS`. Bash makes words of other lists.
+    fn join_in_document(
+        &mut self,
+        found: Found,
+        parameter: &Parameter,
+        operator: &Operator,
+    ) -> Outcome<Found> {
+        let has_separators = !self.separators()?.first().is_empty();
+        match (operator, found) {
+            (Operator::None | Operator::Fallback { .. }, found)
+                if matches!(parameter, Parameter::Elements(..)) =>
+            {
+                Ok(found)
+            }
+            (Operator::Transform(_), Found::List(list, _)) => {
+                Ok(Found::List(list, Spread::Separate))
+            }
+            (Operator::Replace { .. } | Operator::ChangeCase { .. }, found) if !has_separators => {
+                Ok(found)
+            }
+            (_, found) => self.split_in_document(found),
+        }
+    }
+
+    /// Such words are joined by spaces, and an empty one is lost unless a separator marks it.
+    fn split_in_document(&mut self, found: Found) -> Outcome<Found> {
+        let Found::List(mut list, Spread::Joined) = found else {
+            return Ok(found);
+        };
+        if self
+            .separators()?
+            .first()
+            .iter()
+            .all(u8::is_ascii_whitespace)
+        {
+            list.retain(|element| !element.is_empty());
+        }
+        Ok(Found::List(list, Spread::Separate))
     }
 
     /// Names or keys. Unlike values, with `*` they stay one word if `IFS` is empty; `joiner` then parts them.
@@ -207,7 +256,11 @@ impl Shell<'_> {
     /// Where no fields are made, what an operator makes of `@` is joined by `IFS`, although `$@` itself is not.
     fn join_if_unsplit(&mut self, found: Found, fields: &Fields) -> Outcome<Found> {
         Ok(match found {
-            Found::List(list, _) if !fields.splits() && !self.separators()?.first().is_empty() => {
+            Found::List(list, _)
+                if !fields.splits()
+                    && !fields.is_document()
+                    && !self.separators()?.first().is_empty() =>
+            {
                 Found::List(list, Spread::Joined)
             }
             found => found,
@@ -330,6 +383,11 @@ impl Shell<'_> {
             variable.map(|variable| variable.attributes.has(Attributes::NAMEREF)),
         ) {
             let (place, subscript) = self.follow(name, Reach::Visible)?;
+            if self.is_reference_at(&place) {
+                return Err(Flow::complaint(format_args!(
+                    "{name}: invalid indirect expansion"
+                )));
+            }
             let target = subscript.map_or(Ok(place.name.text().clone()), |subscript| {
                 Text::concat(&[&place.name, b"[", &subscript, b"]"])
             })?;
@@ -403,122 +461,10 @@ impl Shell<'_> {
         }
         let value = self.expand_for(Purpose::Text, word, within)?;
         if place.key.is_none() {
-            place = self.locate(&place.name, None)?;
+            self.assign_named(&place.name, value, false)?;
+            return Ok(self.scalar(&place.name)?.into());
         }
         self.assign(&place, value, false)?;
         Ok(self.read(&place)?.into())
-    }
-
-    /// The first index and the number of elements of a slice of a list whose indices are below `end`.
-    fn slice_bounds(
-        &mut self,
-        offset: &Arithmetic,
-        length: Option<&Arithmetic>,
-        end: i64,
-        may_start_at_end: bool,
-    ) -> Outcome<Option<(i64, usize)>> {
-        let offset = self.evaluate(offset)?;
-        let first = if offset < 0 {
-            offset.saturating_add(end)
-        } else {
-            offset
-        };
-        if first < 0 || first > end || (first == end && !may_start_at_end) {
-            return Ok(None);
-        }
-        let Some(length) = length else {
-            return Ok(Some((first, usize::MAX)));
-        };
-        let count = usize::try_from(self.evaluate(length)?);
-        let count = count.map_err(|_| {
-            Flow::complaint(format_args!("{}: substring expression < 0", length.source))
-        })?;
-        Ok(Some((first, count)))
-    }
-
-    fn slice_array(
-        &mut self,
-        name: &Name,
-        offset: &Arithmetic,
-        length: Option<&Arithmetic>,
-    ) -> Outcome<Words> {
-        let array = self.whole_value(name)?;
-        let end = array.next_index() + i64::from(array.is_associative());
-        let Some((first, count)) =
-            self.slice_bounds(offset, length, if end < 0 { i64::MAX } else { end }, false)?
-        else {
-            return Ok(Words::default());
-        };
-        Ok(match &array {
-            Value::Indexed(array) => Words::collect(
-                array
-                    .iter_from(first)
-                    .take(count)
-                    .map(|(_, value)| value.clone()),
-            )?,
-            // Of an associative array, bash gives one element even if none is asked for.
-            _ => Words::collect(
-                array
-                    .values()?
-                    .drain(..)
-                    .skip((first as usize).saturating_sub(1))
-                    .take(count.max(1)),
-            )?,
-        })
-    }
-
-    /// `${name:offset:length}` of a string, unless the offset lies outside it.
-    pub(super) fn substring(
-        &mut self,
-        text: &[u8],
-        offset: &Arithmetic,
-        length: Option<&Arithmetic>,
-    ) -> Outcome<Option<Text>> {
-        let offset = self.evaluate(offset)?;
-        // What lies beyond the slice does not matter, which keeps a walk along a long string linear.
-        let count = length.map(|length| self.evaluate(length)).transpose()?;
-        let reach = count
-            .filter(|&count| offset >= 0 && count >= 0)
-            .and_then(|count| usize::try_from(offset.checked_add(count)?).ok());
-        let head = reach.and_then(|reach| text.get(..reach)).unwrap_or(text);
-        vbash_kernel::tick_bytes(head.len())?;
-        let is_wide = !head.is_ascii() && self.is_utf8();
-        let total = if is_wide {
-            characters(text, true).count()
-        } else {
-            text.len()
-        } as i64;
-        let first = if offset < 0 {
-            offset.saturating_add(total)
-        } else {
-            offset
-        };
-        if first < 0 || first > total {
-            return Ok(None);
-        }
-        let end = count.map_or(total, |count| {
-            if count < 0 {
-                total.saturating_add(count)
-            } else {
-                first.saturating_add(count).min(total)
-            }
-        });
-        if let Some(length) = length.filter(|_| end < first) {
-            return Err(Flow::complaint(format_args!(
-                "{}: substring expression < 0",
-                length.source
-            )));
-        }
-        let position = |index: i64| {
-            if is_wide {
-                characters(text, true)
-                    .take(index as usize)
-                    .map(<[u8]>::len)
-                    .sum()
-            } else {
-                index as usize
-            }
-        };
-        Ok(Some(Text::new(&text[position(first)..position(end)])?))
     }
 }

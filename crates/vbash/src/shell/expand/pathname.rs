@@ -109,6 +109,15 @@ impl Shell<'_> {
         paths.push(&[])?;
         let (mut components, mut follows_glob) = (pattern.split_str("/").peekable(), false);
         while let Some(component) = components.next() {
+            // A backslash before a slash quotes it, and it still ends the name.
+            let backslashes = component
+                .iter()
+                .rev()
+                .take_while(|&&byte| byte == b'\\')
+                .count();
+            let quotes_slash =
+                backslashes % 2 == 1 && components.peek().is_some() && !self.is_glob(component);
+            let component = &component[..component.len() - usize::from(quotes_slash)];
             let is_globstar = component == b"**" && self.is_on(Flag::Globstar);
             if is_globstar && components.peek() == Some(&component) {
                 continue;
@@ -161,7 +170,7 @@ impl Shell<'_> {
         found: &mut Paths,
     ) -> Outcome<()> {
         let pattern = self.pattern_from_text(Text::new(component)?, Matching::FileName)?;
-        let with_dots = !self.is_on(Flag::Globskipdots) && component.starts_with(b".");
+        let with_dots = !self.is_on(Flag::Globskipdots);
         for folder in folders.iter() {
             let entries = self.entries(folder)?;
             let usable = entries.iter().filter(|entry| {
@@ -172,7 +181,8 @@ impl Shell<'_> {
                 .chain([&b"."[..], b".."].into_iter().filter(|_| with_dots))
             {
                 tick()?;
-                if pattern.matches(name)? {
+                let is_hidden = matches!(name, b"." | b"..") && !pattern.names_leading_dot();
+                if !is_hidden && pattern.matches(name)? {
                     found.push(&[folder, name, suffix])?;
                 }
             }

@@ -163,7 +163,9 @@ impl State {
             .args
             .iter()
             .try_for_each(|argument| arguments.push(Text::new(argument)?))?;
+        let text = Text::new(&script.text)?;
         let context = Context {
+            command_string: (!script.is_file).then(|| text.clone()),
             arguments: Arguments::new(arguments, 0),
             origin: if script.is_file {
                 Origin::File
@@ -182,7 +184,7 @@ impl State {
             parent_pid: process.parent_pid(),
             ..Context::default()
         };
-        let input = Input::from_text(Text::new(&script.text)?, 1);
+        let input = Input::from_text(text, 1);
         self.has_exited = false;
         // The shell must be the only owner, or its first change would copy every table and array.
         let mut shell = Shell::new(process, self.take(), context);

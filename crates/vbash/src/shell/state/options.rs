@@ -104,6 +104,17 @@ flags! {
     }
 }
 
+/// The options that ask for an older version of bash, each with that version.
+const LEVELS: [(Flag, u8); 7] = [
+    (Flag::Compat31, 31),
+    (Flag::Compat32, 32),
+    (Flag::Compat40, 40),
+    (Flag::Compat41, 41),
+    (Flag::Compat42, 42),
+    (Flag::Compat43, 43),
+    (Flag::Compat44, 44),
+];
+
 impl Flag {
     pub fn from_letter(letter: u8) -> Option<Self> {
         Self::SET
@@ -185,9 +196,33 @@ impl Options {
             Flag::Extdebug => [Flag::Functrace, Flag::Errtrace]
                 .into_iter()
                 .for_each(|flag| self.set(flag, on)),
-            _ => {}
+            Flag::Comments => self.set_bit(Flag::InteractiveComments, on),
+            Flag::InteractiveComments => self.set_bit(Flag::Comments, on),
+            _ => {
+                if let Some(&(_, level)) = LEVELS.iter().find(|(known, _)| on && *known == flag) {
+                    self.set_level(level);
+                }
+            }
         }
+        self.set_bit(flag, on);
+    }
+
+    fn set_bit(&mut self, flag: Flag, on: bool) {
         self.0 = self.0 & !(1 << flag as u32) | u128::from(on) << flag as u32;
+    }
+
+    /// The version of bash that an option such as `compat43` asks for.
+    pub fn level(self) -> Option<u8> {
+        LEVELS
+            .into_iter()
+            .find(|&(flag, _)| self.is_on(flag))
+            .map(|(_, level)| level)
+    }
+
+    pub fn set_level(&mut self, level: u8) {
+        for (flag, known) in LEVELS {
+            self.set_bit(flag, known == level);
+        }
     }
 
     /// The letters of `$-`.
@@ -214,6 +249,7 @@ impl Options {
     /// Ends what a script did with `set`. POSIX mode stays, as its variable does.
     pub fn reset_set_options(&mut self, mut initial: Self) {
         initial.set(Flag::Posix, self.is_on(Flag::Posix));
+
         self.restore_set_options(initial);
     }
 

@@ -20,6 +20,7 @@ impl Shell<'_> {
         }
         self.context.last_argument = Text::short(b"/usr/bin/bash");
         self.install_traps();
+        self.apply_options()?;
         let cwd = self.process.cwd();
         let known = self.state.records.directory.clone();
         if *known != *cwd && !self.is_working_folder(&known) {

@@ -2,14 +2,20 @@
 //!
 //! One table maps each name to all its bindings, innermost last, so a look-up costs the same at any depth of calls.
 
+mod arguments;
+mod array;
 mod assign;
 mod associative;
 mod display;
 mod environment;
 mod indexed;
+mod operand;
 mod place;
+mod reference;
 mod saved;
+mod settings;
 mod special;
+mod temporary;
 mod value;
 
 use std::sync::Arc;
@@ -17,7 +23,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 use vbash_kernel::Result;
 
-pub(super) use self::assign::ArrayValue;
+pub(super) use self::array::ArrayValue;
 use self::environment::Exports;
 pub(super) use self::place::{Place, Subscript, split_reference};
 pub(super) use self::saved::SavedVariable;
@@ -34,6 +40,8 @@ pub(super) enum Reach {
     Global,
     /// The one in this scope; scopes count from 1.
     Scope(u32),
+    /// The innermost one that is in this scope or around it.
+    Outward(u32),
 }
 
 #[derive(Clone, Default)]
@@ -57,6 +65,8 @@ struct Store {
 struct Scope {
     kind: ScopeKind,
     first_name: usize,
+    /// Whether ending it takes more than dropping its variables.
+    has_aftermath: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -64,9 +74,9 @@ pub(super) enum ScopeKind {
     Function,
     /// The assignments in front of a function's name. It becomes that function's scope.
     Call,
-    /// The assignments in front of `eval` or `source`.
+    /// The assignments in front of a builtin that treats them as ordinary variables, such as `eval`.
     Evaluation,
-    /// The assignments in front of any other command.
+    /// The assignments in front of any other command. What it assigns to one also reaches the variable beneath.
     Command,
 }
 
@@ -92,6 +102,9 @@ fn position(bindings: &[Variable], reach: Reach) -> Option<usize> {
         Reach::Scope(scope) => bindings
             .iter()
             .rposition(|variable| variable.scope == scope),
+        Reach::Outward(scope) => bindings
+            .iter()
+            .rposition(|variable| variable.scope <= scope),
     }
 }
 
@@ -218,6 +231,7 @@ impl Variables {
             _ => store.scopes.push(Scope {
                 kind,
                 first_name: store.names.len(),
+                has_aftermath: false,
             }),
         }
         Ok(())
@@ -238,6 +252,36 @@ impl Variables {
                 }
             }
         }
+    }
+
+    /// Notes that a scope holds a variable that outlasts it, or that the shell reacts to.
+    fn expect_aftermath(&mut self, scope: u32) -> Result<()> {
+        if let Some(index) = (scope as usize).checked_sub(1) {
+            text::unshare(&mut self.store)?.scopes[index].has_aftermath = true;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn has_aftermath(&self) -> bool {
+        self.store
+            .scopes
+            .last()
+            .is_some_and(|scope| scope.has_aftermath)
+    }
+
+    /// Makes the running command's assignments ordinary variables, for a builtin behind `command` or `builtin`.
+    pub fn open_prefix_scope(&mut self) -> Result<()> {
+        if self
+            .store
+            .scopes
+            .last()
+            .is_some_and(|scope| scope.kind == ScopeKind::Command)
+            && let Some(scope) = text::unshare(&mut self.store)?.scopes.last_mut()
+        {
+            scope.kind = ScopeKind::Evaluation;
+        }
+        Ok(())
     }
 
     /// Closes the innermost scope, and gives what it held.
@@ -263,6 +307,12 @@ impl Variables {
     pub fn restore_scope(&mut self, kind: ScopeKind, held: Vec<(Name, Variable)>) -> Result<()> {
         self.push_scope(kind)?;
         self.forget_exports();
+        if held
+            .iter()
+            .any(|(_, variable)| variable.attributes.has(Attributes::WATCHED))
+        {
+            self.expect_aftermath(self.depth())?;
+        }
         held.into_iter().try_for_each(|(name, variable)| {
             self.entry(&name, Reach::Scope(variable.scope))
                 .map(|slot| *slot = variable)

@@ -5,15 +5,9 @@ use std::sync::LazyLock;
 use vbash_kernel::{Environment, Result};
 
 use super::{Attributes, Key, Reach, Value, Variable};
-use crate::shell::{Flag, Flow, Outcome, Shell, Words};
-use crate::syntax::{
-    parse,
-    tree::{Arithmetic, Spread},
-};
-use crate::text::{Charge, Name, Text, leading_identifier, show};
-
-/// How many name references bash follows.
-const MAX_REFERENCES: usize = 8;
+use crate::shell::{Flow, Outcome, Shell};
+use crate::syntax::{parse, tree::Arithmetic};
+use crate::text::{Charge, Name, Text, leading_identifier};
 
 /// A variable or one of its elements, after following name references.
 #[derive(Clone)]
@@ -32,7 +26,7 @@ pub(in crate::shell) enum Subscript<'a> {
 }
 
 impl Subscript<'_> {
-    fn source(&self) -> &[u8] {
+    pub fn source(&self) -> &[u8] {
         match self {
             Self::Parsed(parsed) => &parsed.source,
             Self::Unexpanded(text) => text,
@@ -47,9 +41,8 @@ pub(in crate::shell) fn split_reference(text: &[u8]) -> Option<(&[u8], Option<&[
         ([], _) => None,
         (name, []) => Some((name, None)),
         (name, brackets @ [b'[', inside @ .., b']']) if !inside.is_empty() => {
-            parse::subscript_length(brackets)
-                .is_none_or(|length| length == brackets.len())
-                .then_some((name, Some(inside)))
+            let is_closed = parse::subscript_length(brackets) == Some(brackets.len());
+            is_closed.then_some((name, Some(inside)))
         }
         _ => None,
     }
@@ -68,50 +61,6 @@ impl Place {
 impl Shell<'_> {
     pub(in crate::shell) fn variable_at(&self, place: &Place) -> Option<&Variable> {
         self.state.variables.get_in(&place.name, place.reach)
-    }
-
-    /// Follows name references. The last one may end in a subscript, which is returned as text.
-    pub(in crate::shell) fn follow(
-        &self,
-        name: &Name,
-        reach: Reach,
-    ) -> Outcome<(Place, Option<Text>)> {
-        let mut place = Place::new(name, reach);
-        for _ in 0..=MAX_REFERENCES {
-            let target = match self.variable_at(&place) {
-                Some(Variable {
-                    value: Value::Text(target),
-                    attributes,
-                    ..
-                }) if attributes.has(Attributes::NAMEREF) => target,
-                _ => return Ok((place, None)),
-            };
-            let Some((next, subscript)) = split_reference(target) else {
-                return Ok((place, None));
-            };
-            let is_local = self
-                .variable_at(&place)
-                .is_some_and(|variable| variable.scope > 0);
-            let mut reach = Reach::Visible;
-            if *next == *place.name && is_local {
-                self.warn(format_args!(
-                    "warning: {}: circular name reference",
-                    place.name
-                ))?;
-                reach = Reach::Global;
-            }
-            place = Place {
-                name: Name::new(next)?,
-                reach,
-                key: None,
-            };
-            if let Some(subscript) = subscript {
-                return Ok((place, Some(Text::new(subscript)?)));
-            }
-        }
-        Err(Flow::complaint(format_args!(
-            "warning: {name}: circular name reference"
-        )))
     }
 
     /// The place that `name` or `name[subscript]` refers to.
@@ -137,31 +86,16 @@ impl Shell<'_> {
                     place.name
                 )));
             }
+            (Some(all), None) if matches!(&**all, b"@" | b"*") => {
+                place.key = Some(Key::Invalid(all.clone()));
+                return Ok(place);
+            }
             (Some(referenced), None) => Subscript::Unexpanded(referenced),
             (None, Some(subscript)) => subscript,
             (None, None) => return Ok(place),
         };
         place.key = Some(self.key(&place, subscript)?);
         Ok(place)
-    }
-
-    /// The place that a builtin's operand names.
-    pub(in crate::shell) fn locate_operand(&mut self, operand: &[u8]) -> Outcome<Place> {
-        let invalid = || Flow::error(format_args!("`{}': not a valid identifier", show(operand)));
-        let (name, subscript) = split_reference(operand).ok_or_else(invalid)?;
-        let (name, text) = (Name::new(name)?, subscript.map(Text::new).transpose()?);
-        let is_expanded = self.is_on(Flag::AssocExpandOnce)
-            || subscript.is_some_and(|_| parse::subscript_length(&operand[name.len()..]).is_none());
-        self.locate(
-            &name,
-            text.as_ref().map(|text| {
-                if is_expanded {
-                    Subscript::Expanded(text)
-                } else {
-                    Subscript::Unexpanded(text)
-                }
-            }),
-        )
     }
 
     /// Evaluates a subscript of the array at `place`.
@@ -188,6 +122,7 @@ impl Shell<'_> {
             }
             Subscript::Expanded(text) if is_associative => return named(text.clone()),
             _ if matches!(subscript.source(), b"@" | b"*") => return invalid(),
+            Subscript::Parsed(parsed) if parsed.source.is_empty() => return invalid(),
             Subscript::Parsed(parsed) => self.evaluate(parsed),
             Subscript::Expanded(text) => self.evaluate_text(text),
         };
@@ -221,7 +156,7 @@ impl Shell<'_> {
                 .map_or_else(|| value.scalar(), |key| value.element(key))
         };
         match &place.key {
-            Some(Key::Invalid(all)) if matches!(&**all, b"@" | b"*") => {
+            Some(Key::Invalid(all)) if matches!(&**all, b"@" | b"*" | b"") => {
                 self.warn(format_args!("{}[{all}]: bad array subscript", place.name))?
             }
             Some(Key::Invalid(_)) => {
@@ -263,30 +198,6 @@ impl Shell<'_> {
         }
     }
 
-    /// The elements, if `name` is a reference to `array[@]` or `array[*]`.
-    pub(in crate::shell) fn referenced_elements(
-        &mut self,
-        name: &Name,
-    ) -> Outcome<Option<(Words, Spread)>> {
-        let reference = self
-            .state
-            .variables
-            .get(name)
-            .filter(|variable| variable.attributes.has(Attributes::NAMEREF));
-        let target = reference
-            .and_then(|reference| reference.value.scalar())
-            .unwrap_or_default();
-        let (array, spread) = match split_reference(&target) {
-            Some((array, Some(b"@"))) => (array, Spread::Separate),
-            Some((array, Some(b"*"))) => (array, Spread::Joined),
-            _ => return Ok(None),
-        };
-        Ok(Some((
-            self.whole_value(&Name::new(array)?)?.values()?,
-            spread,
-        )))
-    }
-
     /// The value of one of the variables that the shell itself consults.
     pub(in crate::shell) fn setting(&mut self, name: &'static str) -> Outcome<Option<Text>> {
         self.scalar(&Name::short(name))
@@ -310,37 +221,5 @@ impl Shell<'_> {
         locale.is_some_and(|locale| {
             locale.ends_with(b".UTF-8") || Environment::is_utf8_locale(locale)
         })
-    }
-
-    /// `[[ -v map[$key] ]]`, where the key is not expanded a second time.
-    pub(in crate::shell) fn is_set_as_expanded(&mut self, operand: &[u8]) -> Outcome<bool> {
-        if let (name, [b'[', key @ .., b']']) = operand.split_at(leading_identifier(operand).len())
-            && let array @ Value::Associative(_) = self.whole_value(&Name::new(name)?)?
-        {
-            return Ok(array.element(&Key::Name(Name::new(key)?)).is_some());
-        }
-        self.is_set(operand)
-    }
-
-    /// `test -v`.
-    pub(in crate::shell) fn is_set(&mut self, operand: &[u8]) -> Outcome<bool> {
-        if let Some(position) = crate::text::parse_integer(operand) {
-            return Ok(usize::try_from(position)
-                .is_ok_and(|position| position <= self.context.arguments.len()));
-        }
-        let Some((name, subscript)) = split_reference(operand) else {
-            return Ok(false);
-        };
-        if subscript.is_none() {
-            return Ok(self.scalar(&Name::new(name)?)?.is_some());
-        }
-        let (array, _) = self.follow(&Name::new(name)?, Reach::Visible)?;
-        let value = self.value_at(&array)?;
-        if matches!(subscript, Some(b"@" | b"*")) && !value.is_associative() {
-            return Ok(value.count() > 0);
-        }
-        drop(value);
-        let place = self.locate_operand(operand)?;
-        Ok(self.read(&place)?.is_some())
     }
 }

@@ -36,6 +36,9 @@ pub(in crate::shell) enum Special {
     Version,
     Aliases,
     Commands,
+    ArgumentCounts,
+    ArgumentValues,
+    CommandString,
 }
 
 /// A shell's own table holds one of these only once it has been changed, which keeps new shells and subshells cheap.
@@ -47,9 +50,16 @@ pub(super) static DEFAULTS: LazyLock<NameMap<Variable>> = LazyLock::new(|| {
         ("BASHOPTS", Value::Special(Special::ShoptOptions), readonly),
         ("BASHPID", Value::Special(Special::ProcessId), integer),
         ("BASH_ALIASES", Value::Special(Special::Aliases), none),
+        ("BASH_ARGC", Value::Special(Special::ArgumentCounts), none),
+        ("BASH_ARGV", Value::Special(Special::ArgumentValues), none),
         ("BASH_ARGV0", Value::Special(Special::ScriptName), none),
         ("BASH_CMDS", Value::Special(Special::Commands), none),
         ("BASH_COMMAND", Value::Special(Special::Command), none),
+        (
+            "BASH_EXECUTION_STRING",
+            Value::Special(Special::CommandString),
+            none,
+        ),
         ("BASH_LINENO", Value::Special(Special::CallLines), none),
         ("BASH_SOURCE", Value::Special(Special::Sources), none),
         (
@@ -59,6 +69,7 @@ pub(super) static DEFAULTS: LazyLock<NameMap<Variable>> = LazyLock::new(|| {
         ),
         ("BASH_VERSINFO", Value::Special(Special::Version), readonly),
         ("BASH_VERSION", text("5.2.15(1)-release"), none),
+        ("COMP_WORDBREAKS", text(" \t\n\"'@><=;|&(:"), none),
         ("DIRSTACK", Value::Special(Special::Directories), none),
         (
             "EPOCHREALTIME",
@@ -121,12 +132,25 @@ impl Special {
                 | Version
                 | Aliases
                 | Commands
+                | ArgumentCounts
+                | ArgumentValues
         )
     }
 
     /// Whether it is an ordinary variable, whose first value is only worked out late.
     pub fn is_replaceable(self) -> bool {
-        matches!(self, Self::HostName | Self::DefaultPath)
+        matches!(
+            self,
+            Self::HostName | Self::DefaultPath | Self::CommandString
+        )
+    }
+
+    /// Whether it describes the calls in progress, and so cannot be unset.
+    pub fn is_permanent(self) -> bool {
+        matches!(
+            self,
+            Self::Sources | Self::CallLines | Self::ArgumentCounts | Self::ArgumentValues
+        )
     }
 }
 
@@ -175,6 +199,13 @@ impl Shell<'_> {
                 ["5", "2", "15", "1", "release", "x86_64-pc-linux-gnu"]
                     .map(|field| Text::short(field.as_bytes())),
             ),
+            Special::ArgumentCounts => self.argument_counts(),
+            Special::ArgumentValues => self.argument_values(),
+            Special::CommandString => Ok(self
+                .context
+                .command_string
+                .clone()
+                .map_or(Value::Unset, Value::Text)),
             Special::Aliases => table(self.state.aliases.iter()),
             Special::Commands => table(
                 self.state
@@ -265,6 +296,10 @@ impl Shell<'_> {
                     .saturating_sub(self.evaluate_text(&value)?);
                 self.state.records_mut().started =
                     Timestamp::from_second(started).unwrap_or_default();
+            }
+            (Special::SubshellDepth, _) => {
+                let level = text::parse_integer(&value).and_then(|level| u16::try_from(level).ok());
+                self.context.subshell_level = level.unwrap_or(0).into();
             }
             (Special::ScriptName, _) => self.context.name = value,
             (Special::Aliases, Some(Key::Name(name))) => {

@@ -60,6 +60,13 @@ impl Attributes {
     pub const TEMPORARY: Self = Self(1 << 11);
     /// A variable that the shell reacts to, so that assigning it must not take the short way.
     pub const WATCHED: Self = Self(1 << 12);
+    /// A temporary variable that `local` has taken over.
+    pub const MADE_LOCAL: Self = Self(1 << 13);
+    /// A temporary variable that passes to the enclosing scope when its own ends, as `export` makes it.
+    pub const OUTLASTS_SCOPE: Self = Self(1 << 14);
+    /// Those that only say how a temporary variable ends.
+    pub const ANY_TEMPORARY: Self =
+        Self(Self::TEMPORARY.0 | Self::MADE_LOCAL.0 | Self::OUTLASTS_SCOPE.0);
     pub const ANY_CASE: Self = Self(Self::CAPITALIZED.0 | Self::LOWERCASE.0 | Self::UPPERCASE.0);
 
     /// In the order that `declare -p` prints them.
@@ -127,7 +134,11 @@ impl Variable {
     }
 
     pub fn is_temporary(&self) -> bool {
-        self.attributes.has(Attributes::TEMPORARY)
+        self.attributes.has(Attributes::TEMPORARY) && !self.attributes.has(Attributes::MADE_LOCAL)
+    }
+
+    pub fn is_reference(&self) -> bool {
+        self.attributes.has(Attributes::NAMEREF)
     }
 
     pub fn is_assigned(&self) -> bool {

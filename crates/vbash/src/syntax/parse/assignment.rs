@@ -208,8 +208,16 @@ impl Parser<'_> {
 
     pub(super) fn argument(&mut self, style: ArgumentStyle) -> Parsed<Argument> {
         let start = self.input.position;
-        let word = self.word_until(WordEnd::Metacharacter)?;
-        let operator = if style == ArgumentStyle::Ordinary {
+        let builder = self.unquoted_parts(WordEnd::Metacharacter)?;
+        // Even in POSIX mode, a declaration's value has its tildes expanded.
+        let word = if style == ArgumentStyle::Declarations
+            && assignment_operator(self.input.since(start)).is_some()
+        {
+            self.build_word(builder, start, TildePlaces::Assignment)?
+        } else {
+            self.finish_word(builder, start)?
+        };
+        let operator = if matches!(style, ArgumentStyle::Ordinary | ArgumentStyle::Command) {
             None
         } else {
             assignment_operator(&word.source)

@@ -140,6 +140,9 @@ impl Parser<'_> {
             self.input.position += 1;
         }
         self.skip_blank_lines()?;
+        while self.expand_alias()? {
+            self.skip_blank_lines()?;
+        }
         let mut tokens = Tokens::default();
         let opener = if self.eat_bare_word("{")? {
             "{"
@@ -159,6 +162,7 @@ impl Parser<'_> {
     }
 
     fn case(&mut self) -> Parsed<CommandKind> {
+        self.skip_blanks_and_chained_aliases()?;
         let subject = self.required_word()?;
         let mut tokens = Tokens::default();
         self.skip_blank_lines()?;

@@ -1,6 +1,6 @@
 //! What follows a `$` or a backquote.
 
-use super::{ParseError, Parsed, Parser, grammar::Symbol, quoted::QuotedEnd};
+use super::{ParseError, Parsed, Parser, Respelling, grammar::Symbol, quoted::QuotedEnd};
 use crate::{
     syntax::{
         MAX_NESTING,
@@ -12,16 +12,19 @@ use crate::{
 impl Parser<'_> {
     /// Parses the expansion that starts with the `$` here, in unquoted text or in the given kind of quoted text.
     pub(super) fn dollar(&mut self, context: Option<QuotedEnd>) -> Parsed<Part> {
+        let start = self.input.position;
         self.input.position += 1;
-        let allows_quotes = !matches!(
-            context,
-            Some(
-                QuotedEnd::DoubleQuote
-                    | QuotedEnd::InnerQuote
-                    | QuotedEnd::Input
-                    | QuotedEnd::OperandInput
-            )
-        );
+        let is_plain_operand = self.dialect.plain_operands && context == Some(QuotedEnd::Brace);
+        let allows_quotes = !is_plain_operand
+            && !matches!(
+                context,
+                Some(
+                    QuotedEnd::DoubleQuote
+                        | QuotedEnd::InnerQuote
+                        | QuotedEnd::Input
+                        | QuotedEnd::OperandInput
+                )
+            );
         Ok(match self.input.peek()? {
             Some(b'{') => self.nested(|parser| parser.braced_parameter(context.is_some()))?,
             Some(b'(') if self.at_double_parentheses()? => {
@@ -38,8 +41,19 @@ impl Parser<'_> {
                 self.input.position += 1;
                 Part::Arithmetic(Box::new(expression))
             }
-            Some(b'\'') if allows_quotes => Part::SingleQuoted(self.ansi_c_quoted()?),
-            Some(b'"') if allows_quotes => self.double_quoted(QuotedEnd::DoubleQuote)?,
+            Some(b'\'') if allows_quotes => {
+                let text = self.ansi_c_quoted()?;
+                if context.is_none() {
+                    self.respell(start..self.input.position, || {
+                        Respelling::SingleQuoted(text.clone())
+                    });
+                }
+                Part::SingleQuoted(text)
+            }
+            Some(b'"') if allows_quotes => {
+                self.respell(start..self.input.position, || Respelling::Nothing);
+                self.double_quoted(QuotedEnd::DoubleQuote)?
+            }
             Some(byte) if is_name_byte(byte) && !byte.is_ascii_digit() => {
                 let length = self.input.measure(is_name_byte)?;
                 Part::Variable(Name::new(self.input.take(length))?)
@@ -62,7 +76,12 @@ impl Parser<'_> {
     /// Parses the commands after a `(`, and the `)`.
     pub(super) fn parenthesized_commands(&mut self) -> Parsed<Substitution> {
         let start = self.input.position;
+        let plain_operands = std::mem::take(&mut self.dialect.plain_operands);
         let commands = self.substituted_commands(Some(Symbol::Operator(")")))?;
+        self.dialect.plain_operands = plain_operands;
+        self.respell(start..self.input.position - 1, || {
+            Respelling::Commands(commands.clone())
+        });
         let source = self.input.since(start);
         self.total_charged += source.len();
         Ok(Substitution {

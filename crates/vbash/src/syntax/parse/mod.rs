@@ -16,6 +16,8 @@ mod test;
 mod tilde;
 mod word;
 
+use std::ops::Range;
+
 use vbash_kernel::tick;
 
 pub(crate) use assignment::{assignment_operator, subscript_length};
@@ -33,6 +35,16 @@ type Parsed<T> = Result<T, ParseError>;
 /// What a part, word or token is taken to cost, besides its text.
 const NODE_BYTES: usize = 192;
 
+/// What a piece of a word is printed as.
+pub(crate) enum Respelling {
+    /// The inside of `$( )`, `<( )` or `>( )`.
+    Commands(List),
+    /// What `$'...'` stands for.
+    SingleQuoted(Text),
+    /// The `$` of `$"..."`.
+    Nothing,
+}
+
 /// The shell's settings that change how text is read.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Dialect<'a> {
@@ -41,6 +53,8 @@ pub(crate) struct Dialect<'a> {
     pub posix: bool,
     /// The locale is not a UTF-8 one.
     pub bytes_only: bool,
+    /// `$'...'` is plain text in the word of `"${name:-word}"`, as it is without `extquote`.
+    pub plain_operands: bool,
 }
 
 /// Parses the next complete command, which is empty for a blank line. Returns `None` at the end of the input.
@@ -69,6 +83,24 @@ pub(crate) fn subscript(text: &[u8], depth: usize, charge: &mut Charge) -> Parse
     fragment(text, depth, charge, |parser| {
         let parts = parser.unquoted_parts(WordEnd::Input)?.finish()?;
         Ok(Arithmetic::new(parts.into(), Text::new(text)?, depth)?)
+    })
+}
+
+/// Finds what bash prints in another form than it was written in, in the text of a word or an expression.
+pub(crate) fn respellings(
+    text: &[u8],
+    charge: &mut Charge,
+) -> Parsed<Vec<(Range<usize>, Respelling)>> {
+    fragment(text, 0, charge, |parser| {
+        parser.respellings = Some(Vec::new());
+        parser.unquoted_parts(WordEnd::Input)?;
+        // Joining a continued line would have moved them.
+        let is_in_place = parser.input.consumed() == text;
+        Ok(parser
+            .respellings
+            .take()
+            .filter(|_| is_in_place)
+            .unwrap_or_default())
     })
 }
 
@@ -130,6 +162,8 @@ struct Parser<'a> {
     /// Pays for what has been parsed, until the next command to be finished takes it over.
     charge: Charge,
     total_charged: usize,
+    /// Collected only for printing.
+    respellings: Option<Vec<(Range<usize>, Respelling)>>,
 }
 
 impl<'a> Parser<'a> {
@@ -144,6 +178,7 @@ impl<'a> Parser<'a> {
             operand_tildes: TildePlaces::Start,
             charge: Charge::default(),
             total_charged: 0,
+            respellings: None,
         }
     }
 
@@ -181,6 +216,17 @@ impl<'a> Parser<'a> {
         std::mem::swap(&mut parser.charge, &mut self.charge);
         self.total_charged += parser.total_charged;
         result
+    }
+
+    /// Notes how a range of the input is printed, in place of what was noted inside it.
+    fn respell(&mut self, range: Range<usize>, respelling: impl FnOnce() -> Respelling) {
+        if let Some(respellings) = &mut self.respellings {
+            while respellings
+                .pop_if(|(inner, _)| inner.start >= range.start)
+                .is_some()
+            {}
+            respellings.push((range, respelling()));
+        }
     }
 
     fn source_since(&mut self, start: usize) -> Parsed<Text> {
@@ -252,6 +298,9 @@ impl<'a> Parser<'a> {
         let Some(aliases) = self.dialect.aliases.filter(|aliases| !aliases.is_empty()) else {
             return Ok(false);
         };
+        if self.dialect.posix && self.peek_keyword()?.is_some() {
+            return Ok(false);
+        }
         let name = Name::new(self.peek_bare_word()?)?;
         let Some(value) = aliases.get(&name) else {
             return Ok(false);

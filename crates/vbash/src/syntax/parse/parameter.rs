@@ -64,6 +64,7 @@ impl Parser<'_> {
         // `#` and `!` are parameters themselves, unless another parameter follows them.
         let prefix = match (self.input.peek()?, self.input.peek_at(1)?) {
             (Some(prefix @ (b'#' | b'!')), Some(next)) if is_name_byte(next) => Some(prefix),
+            (Some(b'!'), Some(b'#' | b'?')) if self.dialect.posix => None,
             (Some(b'!'), Some(b'#' | b'?' | b'@' | b'*')) => Some(b'!'),
             (Some(b'#'), Some(next))
                 if Parameter::special(next).is_some() && self.input.peek_at(2)? == Some(b'}') =>

@@ -100,7 +100,10 @@ impl Parser<'_> {
             let parts = if pending.quoted || source.find_byteset("\\$`").is_none() {
                 Box::new([Part::Literal(source.clone())])
             } else {
-                self.deferred_parts(source.clone(), line, QuotedEnd::Input)?
+                let plain_operands = std::mem::replace(&mut self.dialect.plain_operands, true);
+                let parts = self.deferred_parts(source.clone(), line, QuotedEnd::Input);
+                self.dialect.plain_operands = plain_operands;
+                parts?
             };
             pending.slot.get_or_init(|| HereDocument {
                 delimiter: pending.delimiter,
@@ -117,7 +120,10 @@ impl Parser<'_> {
         let mut body = Buffer::default();
         loop {
             let line_start = body.len();
-            while pending.strip_tabs && self.input.peek_raw(0)? == Some(b'\t') {
+            // A delimiter may start with a tab itself.
+            let keeps_tabs = !pending.strip_tabs
+                || self.input.rest_of_line()?.lines().next() == Some(&pending.delimiter);
+            while !keeps_tabs && self.input.peek_raw(0)? == Some(b'\t') {
                 self.input.position += 1;
             }
             let after_delimiter = self.input.rest_of_line()?.strip_prefix(&*pending.delimiter);
@@ -177,10 +183,21 @@ fn delimiter(word: &Word) -> vbash_kernel::Result<Text> {
     let mut text = Text::EMPTY;
     if is_fixed(&word.parts) {
         append_unquoted(&word.parts, &mut text)?;
-    } else {
-        word.source
-            .split(|byte| b"\\'\"".contains(byte))
-            .try_for_each(|piece| text.append(piece))?;
+        return Ok(text);
+    }
+    let mut quote = None;
+    let mut bytes = word.source.iter().copied().peekable();
+    while let Some(byte) = bytes.next() {
+        vbash_kernel::tick()?;
+        match (quote, byte) {
+            (None, b'\'' | b'"') => quote = Some(byte),
+            (Some(open), _) if open == byte => quote = None,
+            (None | Some(b'"'), b'\\') => {
+                let escaped = bytes.next_if(|next| quote.is_none() || b"$`\"\\".contains(next));
+                text.append(&[escaped.unwrap_or(byte)])?
+            }
+            _ => text.append(&[byte])?,
+        }
     }
     Ok(text)
 }

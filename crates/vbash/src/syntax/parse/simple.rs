@@ -14,15 +14,18 @@ pub(super) enum ArgumentStyle {
     Declarations,
     /// They may look like `name=( ... )`, but are passed on as text.
     ArrayText,
+    /// The next one is a command's name, which decides.
+    Command,
 }
 
 impl ArgumentStyle {
-    fn of(name: &Word) -> Self {
+    fn of(name: &Word, posix: bool) -> Self {
         match name.as_literal().map(|text| &**text) {
             Some(b"declare" | b"typeset" | b"local" | b"export" | b"readonly" | b"alias") => {
                 Self::Declarations
             }
             Some(b"eval" | b"let") => Self::ArrayText,
+            Some(b"command") if posix => Self::Command,
             _ => Self::Ordinary,
         }
     }
@@ -53,7 +56,11 @@ impl Parser<'_> {
             } else if (check_alias || (arguments.is_empty() && count > 0)) && self.expand_alias()? {
                 continue;
             } else if !arguments.is_empty() {
-                arguments.push(self.argument(style)?);
+                let argument = self.argument(style)?;
+                if let (ArgumentStyle::Command, Argument::Word(word)) = (style, &argument) {
+                    style = ArgumentStyle::of(word, self.dialect.posix);
+                }
+                arguments.push(argument);
             } else {
                 match self.assignment_or_word()? {
                     Leading::Assignment(assignment) => assignments.push(assignment),
@@ -66,7 +73,7 @@ impl Parser<'_> {
                                 Err(self.unexpected())
                             };
                         }
-                        style = ArgumentStyle::of(&word);
+                        style = ArgumentStyle::of(&word, self.dialect.posix);
                         arguments.push(Argument::Word(word));
                     }
                 }

@@ -1,11 +1,14 @@
 //! Evaluates arithmetic: 64-bit integers that wrap, as in bash.
 
+mod keys;
+
 use std::rc::Rc;
 
 use bstr::ByteSlice;
 use smallvec::SmallVec;
 use vbash_kernel::{Result, tick};
 
+pub(super) use self::keys::Operand;
 use super::{
     Flag, Flow, Outcome, Shell,
     variables::{Attributes, Key, Place, Subscript, Value, Variable},
@@ -290,7 +293,7 @@ impl Shell<'_> {
                             })?;
                         }
                         Operation::Store(Target { name, index: None }) => {
-                            self.assign_integer(name, top)?
+                            self.store_variable(name, top)?
                         }
                         Operation::Store(target) => {
                             let place = self.locate_target(target, fillings)?;
@@ -328,7 +331,7 @@ impl Shell<'_> {
         if target.index.is_none() {
             let old = self.load_variable(&target.name)?;
             return self
-                .assign_integer(&target.name, old.wrapping_add(by))
+                .store_variable(&target.name, old.wrapping_add(by))
                 .map(|()| old);
         }
         let place = self.locate_target(target, fillings)?;
@@ -385,9 +388,20 @@ impl Shell<'_> {
         }
     }
 
+    #[inline]
+    fn store_variable(&mut self, name: &Name, number: i64) -> Outcome<()> {
+        self.assign_integer(name, number).or_else(|flow| {
+            // A reference that leads nowhere is reported, but the expression goes on.
+            match self.follow(name, super::variables::Reach::Visible) {
+                Ok((place, _)) if !self.is_reference_at(&place) => Err(flow),
+                _ => self.report("", flow).map(drop),
+            }
+        })
+    }
+
     fn store(&mut self, place: &Place, number: i64) -> Outcome<()> {
         if place.key.is_none() && place.reach == super::variables::Reach::Visible {
-            return self.assign_integer(&place.name, number);
+            return self.store_variable(&place.name, number);
         }
         let outcome = self.assign(place, number.into(), false);
         if place.key.as_ref().is_some_and(Key::is_invalid) {

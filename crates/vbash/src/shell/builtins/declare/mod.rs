@@ -1,10 +1,16 @@
 //! `declare`, `typeset` and `local`.
 
+mod functions;
+mod local;
+
+use bstr::ByteSlice;
+
+pub(super) use self::functions::functions;
 use super::{flags::Flags, invalid_identifier, listing};
 use crate::shell::{
     Flag, Flow, Outcome, Shell,
     exec::ArrayArgument,
-    variables::{Attributes, Place, Reach, ScopeKind, Subscript, Value, Variable, split_reference},
+    variables::{Attributes, Place, Reach, Subscript, Value, Variable, split_reference},
 };
 use crate::syntax::parse;
 use crate::text::{self, Charge, Name, Text};
@@ -15,13 +21,18 @@ const LETTERS: &str = "+aAcfFgiIlnprtux";
 pub(super) struct Operand<'a> {
     pub name: Name,
     pub subscript: Option<&'a [u8]>,
+    /// Whether the subscript is a key that must not be expanded again.
+    has_literal_key: bool,
     pub append: bool,
     pub value: Option<Text>,
     pub array: Option<ArrayArgument>,
 }
 
 impl<'a> Operand<'a> {
-    fn parse(text: &'a Text, array: Option<ArrayArgument>) -> Outcome<Self> {
+    fn parse(shell: &Shell, text: &'a Text, array: Option<ArrayArgument>) -> Outcome<Self> {
+        if let Some(operand) = Self::with_literal_key(shell, text)? {
+            return Ok(operand);
+        }
         let operator = parse::assignment_operator(text);
         let target = &text[..operator
             .as_ref()
@@ -30,6 +41,7 @@ impl<'a> Operand<'a> {
         Ok(Self {
             name: Name::new(name)?,
             subscript,
+            has_literal_key: false,
             append: operator.as_ref().is_some_and(|operator| operator.len() > 1)
                 || array.as_ref().is_some_and(|array| array.append),
             value: operator
@@ -37,6 +49,33 @@ impl<'a> Operand<'a> {
                 .transpose()?,
             array,
         })
+    }
+
+    /// `name[key]=value` under `assoc_expand_once`, where the key ends at the first bracket.
+    fn with_literal_key(shell: &Shell, text: &'a Text) -> Outcome<Option<Self>> {
+        let name = text::leading_identifier(text);
+        if !shell.is_on(Flag::AssocExpandOnce)
+            || !shell.is_written_element(text)
+            || !shell.is_associative(name)
+        {
+            return Ok(None);
+        }
+        let invalid = || invalid_identifier(text);
+        let (key, rest) = text[name.len() + 1..]
+            .split_once_str("]")
+            .ok_or_else(invalid)?;
+        let value = rest
+            .strip_prefix(b"=")
+            .or(rest.strip_prefix(b"+="))
+            .ok_or_else(invalid)?;
+        Ok(Some(Self {
+            name: Name::new(name)?,
+            subscript: Some(key),
+            has_literal_key: true,
+            append: rest.starts_with(b"+"),
+            value: Some(Text::new(value)?),
+            array: None,
+        }))
     }
 
     pub fn assigns(&self) -> bool {
@@ -59,11 +98,8 @@ pub(super) fn for_each(
     );
     shell.for_each_operand(builtin, operands, |shell, text| {
         left -= 1;
-        action(
-            shell,
-            Operand::parse(text, arrays.next_if(|array| array.from_end == left))?,
-        )
-        .map(|()| 0)
+        let operand = Operand::parse(shell, text, arrays.next_if(|array| array.from_end == left))?;
+        action(shell, operand).map(|()| 0)
     })
 }
 
@@ -84,7 +120,14 @@ pub(super) fn local(shell: &mut Shell, arguments: &[Text]) -> Outcome {
 
 fn run(shell: &mut Shell, builtin: &str, arguments: &[Text]) -> Outcome {
     let (flags, mut operands) = Flags::parse(arguments, LETTERS)?;
-    if flags.has_any("fF") {
+    if flags.has_any("fF")
+        && !operands.is_empty()
+        && let Some(letter) = "aAin".chars().find(|&letter| flags.has(letter as u8))
+    {
+        return Err(Flow::error(format_args!("-{letter}: invalid option")));
+    } else if flags.has_any("fF") && builtin == "local" && operands.is_empty() {
+        return Ok(0);
+    } else if flags.has_any("fF") {
         return functions(shell, builtin, &flags, operands);
     } else if operands.is_empty() {
         return listing::variables(shell, &flags, builtin);
@@ -105,59 +148,61 @@ fn run(shell: &mut Shell, builtin: &str, arguments: &[Text]) -> Outcome {
             .get_or_insert(shell.state.options);
         operands = &operands[1..];
     }
-    for_each(shell, builtin, operands, |shell, operand| {
-        if flags.has_any("rx") && builtin != "local" {
-            super::export::make_lasting(shell, &operand.name)?;
-        }
+    for_each(shell, builtin, operands, |shell, mut operand| {
         let reach = match scope {
-            Some(scope) => make_local(shell, &operand.name, scope, flags.has(b'I'))?,
+            Some(scope) => local::bind(shell, &flags, &mut operand, scope)?,
             None if flags.has(b'g') => Reach::Global,
             None => Reach::Visible,
         };
-
-        apply(shell, &flags, operand, reach)
+        let place = Place::new(&operand.name, reach);
+        apply(shell, &flags, operand, reach)?;
+        if flags.has_any("rx") {
+            shell.make_lasting(&place)?;
+        }
+        Ok(())
     })
 }
 
-fn make_local(shell: &mut Shell, name: &Name, scope: u32, inherits: bool) -> Outcome<Reach> {
-    let (variables, reach) = (&shell.state.variables, Reach::Scope(scope));
-    let local = match variables.get(name) {
-        None => Variable::default(),
-        Some(own)
-            if own.scope >= scope && variables.scope_kind(own) != Some(ScopeKind::Command) =>
-        {
-            // An assignment in front of the function or of an `eval` in it becomes the local variable.
-            let reach = Reach::Scope(own.scope);
-            if own.is_temporary() {
-                shell
-                    .state
-                    .variables
-                    .entry(name, reach)?
-                    .attributes
-                    .set(Attributes::TEMPORARY, false);
-            }
-            return Ok(reach);
-        }
-        Some(_) if variables.get_in(name, reach).is_some() => return Ok(reach),
-        Some(outer) if outer.attributes.has(Attributes::READONLY) && outer.scope == 0 => {
-            return Err(Flow::error(format_args!("{name}: readonly variable")));
-        }
-        Some(outer) if inherits || shell.is_on(Flag::LocalvarInherit) || outer.is_temporary() => {
-            let mut copy = outer.clone();
-            copy.attributes.set(
-                Attributes::NAMEREF | Attributes::READONLY | Attributes::TEMPORARY,
-                false,
-            );
-            copy
-        }
-        Some(outer) if outer.attributes.has(Attributes::EXPORTED) => Variable {
-            attributes: Attributes::EXPORTED,
-            ..Variable::default()
-        },
-        Some(_) => Variable::default(),
-    };
-    *shell.state.variables.entry(name, reach)? = Variable { scope, ..local };
-    Ok(reach)
+/// The variable that an operand is about, and the subscript of the reference that leads to it.
+fn destination(
+    shell: &mut Shell,
+    flags: &Flags,
+    operand: &Operand,
+    reach: Reach,
+) -> Outcome<(Place, Option<Text>)> {
+    let own = Place::new(&operand.name, reach);
+    if flags.has(b'n') || !shell.is_reference_at(&own) {
+        return Ok((own, None));
+    }
+    let is_local = matches!(reach, Reach::Scope(_));
+    if flags.has_off(b'n') {
+        let reference = if is_local {
+            own
+        } else {
+            shell.last_reference(&operand.name, reach)?
+        };
+        shell
+            .check_writable(&reference)
+            .map_err(|_| Flow::error(format_args!("{}: readonly variable", reference.name)))?;
+        let target = shell.follow(&operand.name, reach)?;
+        let variable = shell
+            .state
+            .variables
+            .entry(&reference.name, reference.reach)?;
+        variable.attributes.set(Attributes::NAMEREF, false);
+        return Ok(if operand.assigns() && !is_local {
+            target
+        } else {
+            (reference, None)
+        });
+    } else if operand.subscript.is_some() && !is_local {
+        shell.drop_reference(&own)?;
+        return Ok((own, None));
+    }
+    match shell.follow_leniently(&operand.name, reach)? {
+        (target, None) if target.name == operand.name => Ok((own, None)),
+        target => Ok(target),
+    }
 }
 
 /// Gives one variable the attributes and the value that were asked for.
@@ -167,21 +212,27 @@ pub(super) fn apply(
     operand: Operand,
     reach: Reach,
 ) -> Outcome<()> {
-    let is_about_reference = flags.has(b'n') || (flags.has_off(b'n') && !operand.assigns());
-    let (place, referenced) = if is_about_reference {
-        (Place::new(&operand.name, reach), None)
-    } else {
-        shell.follow(&operand.name, reach)?
-    };
-    if flags.is_empty() && !operand.assigns() && operand.subscript.is_none() {
-        return Ok(shell
+    let (place, referenced) = destination(shell, flags, &operand, reach)?;
+    let subscript = operand.subscript.or(referenced.as_deref());
+    let is_new = shell.variable_at(&place).is_none();
+    if is_new
+        && shell.is_on(Flag::Allexport)
+        && subscript.is_none()
+        && !flags.has_any("aA")
+        && operand.array.is_none()
+    {
+        shell
             .state
             .variables
-            .entry(&place.name, place.reach)
-            .map(drop)?);
+            .entry(&place.name, place.reach)?
+            .attributes
+            .set(Attributes::EXPORTED, true);
+    }
+    if flags.is_empty() && !operand.assigns() && subscript.is_none() {
+        shell.state.variables.entry(&place.name, place.reach)?;
+        return Ok(());
     }
     check(shell, flags, &operand, &place)?;
-    let subscript = operand.subscript.or(referenced.as_deref());
     if !flags.is_empty() || subscript.is_some() {
         set_attributes(shell, flags, &place, subscript.is_some())?;
     }
@@ -190,10 +241,10 @@ pub(super) fn apply(
         .is_some_and(|variable| variable.value.is_array());
     match (operand.array, operand.value) {
         (Some(_), _) if subscript.is_some() => {
-            return Err(Flow::complaint(format_args!(
+            return Err(shell.abandon(Flow::complaint(format_args!(
                 "{}: cannot assign list to array member",
                 place.name
-            )));
+            ))));
         }
         (Some(array), _) => shell.assign_array(&place, array.value, operand.append)?,
         (_, Some(text))
@@ -213,9 +264,13 @@ pub(super) fn apply(
             shell.assign_array(&place, items, operand.append)?;
         }
         (_, Some(text)) => {
-            let key = subscript
-                .map(|subscript| shell.key(&place, Subscript::Unexpanded(subscript)))
-                .transpose()?;
+            let key = match subscript {
+                Some(key) if operand.has_literal_key => {
+                    Some(shell.key(&place, Subscript::Expanded(&Text::new(key)?))?)
+                }
+                Some(subscript) => Some(shell.key(&place, Subscript::Unexpanded(subscript))?),
+                None => None,
+            };
             shell.assign(
                 &Place {
                     key,
@@ -235,14 +290,6 @@ pub(super) fn apply(
             .attributes
             .set(Attributes::READONLY, true);
     }
-    if flags.has_off(b'n') {
-        shell
-            .state
-            .variables
-            .entry(&operand.name, reach)?
-            .attributes
-            .set(Attributes::NAMEREF, false);
-    }
     Ok(())
 }
 
@@ -252,7 +299,7 @@ fn check(shell: &Shell, flags: &Flags, operand: &Operand, place: &Place) -> Outc
     let variable = shell.variable_at(place).unwrap_or(&absent);
     let (is_array, is_associative) = (variable.value.is_array(), variable.value.is_associative());
     let problem = if variable.attributes.has(Attributes::READONLY)
-        && (operand.assigns() || flags.has_off(b'r'))
+        && (operand.assigns() || flags.has_off(b'r') || flags.has(b'n'))
     {
         "readonly variable"
     } else if is_array && (flags.has_off(b'a') || flags.has_off(b'A')) {
@@ -265,6 +312,8 @@ fn check(shell: &Shell, flags: &Flags, operand: &Operand, place: &Place) -> Outc
         return Ok(());
     } else if is_array || operand.subscript.is_some() || operand.array.is_some() {
         "reference variable cannot be an array"
+    } else if flags.has(b'i') && operand.assigns() {
+        "reference variable cannot be an integer"
     } else {
         let Some(target) = operand
             .value
@@ -332,46 +381,4 @@ fn set_attributes(
         variable.make_array(flags.has(b'A'))?;
     }
     Ok(())
-}
-
-/// `declare -f` and `-F`; also `export -f` and `readonly -f`.
-pub(super) fn functions(
-    shell: &mut Shell,
-    builtin: &str,
-    flags: &Flags,
-    names: &[Text],
-) -> Outcome {
-    if names.is_empty() {
-        return listing::functions(shell, flags);
-    }
-    let changes = "rtx"
-        .bytes()
-        .any(|letter| flags.has(letter) || flags.has_off(letter))
-        && !flags.has(b'p');
-    shell.for_each_operand(builtin, names, |shell, text| {
-        let name = Name::from(text.clone());
-        let Some(definition) = shell.state.functions.get(&name) else {
-            return match builtin {
-                "export" | "readonly" => Err(Flow::error(format_args!("{name}: not a function"))),
-                _ if parse::assignment_operator(text).is_some() => {
-                    Err(Flow::error("cannot use `-f' to make functions"))
-                }
-                _ if flags.has(b'p') => Err(Flow::error(format_args!("{name}: not found"))),
-                _ => Ok(1),
-            };
-        };
-        if !changes {
-            return listing::function(shell, definition, flags, flags.has(b'p')).map(|()| 0);
-        } else if definition.is_readonly && flags.has_off(b'r') {
-            return Err(Flow::error(format_args!("{name}: readonly function")));
-        }
-        if let Some(definition) = text::unshare(&mut shell.state.functions)?.get_mut(&name) {
-            let update = |old: bool, letter| (old || flags.has(letter)) && !flags.has_off(letter);
-            definition.is_readonly = update(definition.is_readonly, b'r');
-            definition.is_traced = update(definition.is_traced, b't');
-            definition.is_exported = update(definition.is_exported, b'x');
-        }
-        shell.state.variables.forget_exports();
-        Ok(0)
-    })
 }

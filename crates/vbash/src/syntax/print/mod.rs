@@ -1,17 +1,19 @@
 //! Prints a tree in the layout that bash uses for `declare -f`. The result parses back to the same tree.
 
+mod words;
+
 use vbash_kernel::{Result, tick};
 
 use super::tree::{
-    Argument, Arithmetic, ArmEnd, CaseArm, Command, CommandKind, Connector, Descriptor, Function,
-    HereDocument, Iteration, List, Pipeline, Redirect, RedirectOperator, SimpleCommand, Statement,
-    Test, TimeFormat,
+    Argument, Arithmetic, ArmEnd, CaseArm, Command, CommandKind, Connector, Function, HereDocument,
+    Iteration, List, Pipeline, SimpleCommand, Statement, TimeFormat,
 };
 use crate::text::{Buffer, Text};
 
 /// A function's definition, as `declare -f` shows it.
-pub(crate) fn function(function: &Function) -> Result<Text> {
+pub(crate) fn function(function: &Function, posix: bool) -> Result<Text> {
     print(4, |printer| {
+        printer.posix = posix;
         printer.put(&[&function.name, b" () \n"])?;
         printer.function_body(&function.body)
     })
@@ -62,6 +64,8 @@ fn print<'a>(step: usize, write: impl FnOnce(&mut Printer<'a>) -> Result<()>) ->
         step,
         is_in_function: false,
         adds_nesting: true,
+        posix: false,
+        follows_document: false,
         documents: Vec::new(),
     };
     write(&mut printer)?;
@@ -78,6 +82,10 @@ struct Printer<'a> {
     is_in_function: bool,
     /// Whether `elif` and a function's body are printed as bash does, one level deeper.
     adds_nesting: bool,
+    /// In POSIX mode, a function inside another is printed without its keyword.
+    posix: bool,
+    /// Whether a here-document has been printed since the last separator of a list. Bash leaves out the next `;`.
+    follows_document: bool,
     /// Here-documents to print at the end of the line.
     documents: Vec<&'a HereDocument>,
 }
@@ -93,6 +101,7 @@ impl<'a> Printer<'a> {
         let documents = std::mem::take(&mut self.documents);
         if !documents.is_empty() {
             self.put(&[b"\n"])?;
+            self.follows_document = self.adds_nesting;
         }
         documents
             .iter()
@@ -102,7 +111,8 @@ impl<'a> Printer<'a> {
 
     fn new_line(&mut self, text: &str) -> Result<()> {
         self.flush_documents()?;
-        self.put(&[b"\n", &b" ".repeat(self.indent), text.as_bytes()])
+        let indent = if self.step == 0 { 1 } else { self.indent };
+        self.put(&[b"\n", &b" ".repeat(indent), text.as_bytes()])
     }
 
     fn terminate(&mut self) -> Result<()> {
@@ -146,8 +156,11 @@ impl<'a> Printer<'a> {
                 self.terminate()?;
                 self.put(&[b" "])?;
             } else if !is_last {
-                self.terminate()?;
-                self.new_line(if self.step == 0 { " " } else { "" })?;
+                if !self.follows_document {
+                    self.terminate()?;
+                }
+                self.new_line("")?;
+                self.follows_document = false;
             }
         }
         Ok(())
@@ -155,11 +168,13 @@ impl<'a> Printer<'a> {
 
     fn connector(&mut self, operator: &[u8]) -> Result<()> {
         self.put(&[b" ", operator])?;
-        if self.flush_documents()? {
-            self.put(&[b"  "])
-        } else {
-            self.put(&[b" "])
+        if self.documents.is_empty() || operator != b"|" {
+            self.put(&[b" "])?;
         }
+        if self.flush_documents()? {
+            self.put(&[if operator == b"|" { b"  " } else { b" " }])?;
+        }
+        Ok(())
     }
 
     fn statement(&mut self, statement: &'a Statement) -> Result<()> {
@@ -192,6 +207,7 @@ impl<'a> Printer<'a> {
     fn command(&mut self, command: &'a Command) -> Result<()> {
         let start = self.output.len();
         self.bare_command(&command.kind)?;
+        self.follows_document &= command.redirects.is_empty();
         for redirect in &command.redirects {
             if self.output.len() > start {
                 self.put(&[b" "])?;
@@ -260,7 +276,9 @@ impl<'a> Printer<'a> {
                 self.closed_block(body, "done")
             }
             CommandKind::Case(subject, arms) => {
-                self.put(&[b"case ", &subject.source, b" in "])?;
+                self.put(&[b"case "])?;
+                self.word(&subject.source)?;
+                self.put(&[b" in "])?;
                 self.indent += self.step;
                 arms.iter().try_for_each(|arm| self.case_arm(arm))?;
                 self.indent -= self.step;
@@ -269,7 +287,8 @@ impl<'a> Printer<'a> {
             CommandKind::Arithmetic(expression) => self.put(&[b"((", &expression.source, b"))"]),
             CommandKind::Test(test) => self.enclosed_test(b"[[ ", test, b" ]]"),
             CommandKind::Define(function) => {
-                self.put(&[b"function ", &function.name, b" () "])?;
+                let keyword: &[u8] = if self.posix { b"" } else { b"function " };
+                self.put(&[keyword, &function.name, b" () "])?;
                 self.new_line("")?;
                 self.function_body(&function.body)
             }
@@ -295,19 +314,25 @@ impl<'a> Printer<'a> {
             .iter()
             .map(|assignment| &assignment.source)
             .chain(arguments);
-        self.put(&[&Text::join(words, b" ")?])
+        self.words(words, b" ")
     }
 
     fn braces(&mut self, inside: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let is_outermost = *self.output == *b"() ";
         self.put(&[b"{ "])?;
         self.indent += self.step;
-        if self.step == 0 {
+        let is_flat = self.step == 0 && is_outermost;
+        if is_flat {
             self.put(&[b" "])
         } else {
             self.new_line("")
         }?;
         inside(self)?;
         self.indent -= self.step;
+        if is_flat {
+            self.flush_documents()?;
+            return self.put(&[b"\n}"]);
+        }
         self.new_line("}")
     }
 
@@ -373,107 +398,30 @@ impl<'a> Printer<'a> {
     }
 
     fn iteration(&mut self, keyword: &str, head: &Iteration) -> Result<()> {
-        let words = match &head.words {
-            Some(words) => Text::join(words.iter().map(|word| &word.source), b" ")?,
-            None => Text::short(b"\"$@\""),
-        };
-        self.put(&[keyword.as_bytes(), b" ", &head.variable, b" in ", &words])
+        self.put(&[keyword.as_bytes(), b" ", &head.variable, b" in "])?;
+        match &head.words {
+            Some(words) => self.words(words.iter().map(|word| &word.source), b" "),
+            None => self.put(&[b"\"$@\""]),
+        }
     }
 
     fn case_arm(&mut self, arm: &'a CaseArm) -> Result<()> {
         self.new_line("")?;
-        let patterns = Text::join(arm.patterns.iter().map(|pattern| &pattern.source), b" | ")?;
-        self.put(&[
-            if patterns.starts_with(b"esac") {
-                b"("
-            } else {
-                b""
-            },
-            &patterns,
-            b")",
-        ])?;
+        if arm
+            .patterns
+            .first()
+            .is_some_and(|first| first.source == *"esac")
+        {
+            self.put(&[b"("])?;
+        }
+        self.words(arm.patterns.iter().map(|pattern| &pattern.source), b" | ")?;
+        self.put(&[b")"])?;
         self.block(&arm.body)?;
         self.new_line(match arm.end {
             ArmEnd::Stop => ";;",
             ArmEnd::FallThrough => ";&",
             ArmEnd::TestNext => ";;&",
         })
-    }
-
-    fn enclosed_test(&mut self, opener: &[u8], test: &Test, closer: &[u8]) -> Result<()> {
-        self.put(&[opener])?;
-        match test {
-            Test::Not(inner) => self.enclosed_test(b"! ", inner, b"")?,
-            Test::Group(inner) => self.enclosed_test(b"( ", inner, b" )")?,
-            Test::Chain(connector, tests) => {
-                for (index, test) in tests.iter().enumerate() {
-                    if index > 0 {
-                        self.put(&[b" ", spell(*connector), b" "])?;
-                    }
-                    self.enclosed_test(b"", test, b"")?;
-                }
-            }
-            Test::Unary(letter, operand) => self.put(&[&[b'-', *letter, b' '], &operand.source])?,
-            Test::Binary(left, operator, right) | Test::Numeric(left, operator, right) => {
-                self.put(&[&left.source, b" ", operator.as_bytes(), b" ", &right.source])?;
-            }
-            Test::Pattern(left, operator, right) => {
-                self.put(&[&left.source, b" ", operator.as_bytes(), b" ", &right.source])?
-            }
-            Test::Regex(left, right) => self.put(&[&left.source, b" =~ ", &right.source])?,
-        }
-        self.put(&[closer])
-    }
-
-    fn redirect(&mut self, redirect: &'a Redirect) -> Result<()> {
-        let Redirect {
-            descriptor,
-            operator,
-            target,
-            document,
-        } = redirect;
-        let duplicates = matches!(
-            operator,
-            RedirectOperator::DuplicateInput | RedirectOperator::DuplicateOutput
-        );
-        let always_numbered = duplicates
-            && target
-                .source
-                .iter()
-                .all(|&byte| byte.is_ascii_digit() || byte == b'-');
-        match descriptor {
-            Descriptor::Variable(name) => self.put(&[b"{", name, b"}"])?,
-            Descriptor::Number(number)
-                if always_numbered || *number != operator.default_descriptor() =>
-            {
-                self.output.put_integer(*number)?
-            }
-            Descriptor::Default if always_numbered => {
-                self.output.put_integer(operator.default_descriptor())?
-            }
-            _ => {}
-        }
-        if let Some(document) = document.as_deref().and_then(|slot| slot.get()) {
-            self.documents.push(document);
-            let quote: &[u8] = if document.quoted { b"'" } else { b"" };
-            let delimiter = if document.delimiter.contains(&b'\'') {
-                [b"", &*target.source, b""]
-            } else {
-                [quote, &document.delimiter, quote]
-            };
-            self.put(&[operator.spelling().as_bytes()])?;
-            return self.put(&delimiter);
-        }
-        let spelling = if duplicates && target.source == *"-" {
-            ">&"
-        } else {
-            operator.spelling()
-        };
-        self.put(&[
-            spelling.as_bytes(),
-            if duplicates { b"" } else { b" " },
-            &target.source,
-        ])
     }
 }
 

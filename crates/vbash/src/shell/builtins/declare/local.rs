@@ -1,0 +1,78 @@
+//! Makes local variables.
+
+use super::Operand;
+use crate::shell::builtins::flags::Flags;
+use crate::shell::variables::{Attributes, Place, Reach, ScopeKind, Value, Variable};
+use crate::shell::{Flag, Flow, Outcome, Shell};
+use crate::text::Name;
+
+/// Makes sure that the function with this scope has the variable that an operand is about.
+pub(super) fn bind(
+    shell: &mut Shell,
+    flags: &Flags,
+    operand: &mut Operand,
+    scope: u32,
+) -> Outcome<Reach> {
+    let reach = bind_name(shell, flags, &operand.name, scope)?;
+    if flags.has(b'n')
+        || flags.has_off(b'n')
+        || !shell.is_reference_at(&Place::new(&operand.name, reach))
+    {
+        return Ok(reach);
+    }
+    // Through a local reference, it is the variable referred to that becomes local.
+    match shell.follow_leniently(&operand.name, reach)? {
+        (target, None) if target.name != operand.name => {
+            operand.name = target.name;
+            bind_name(shell, flags, &operand.name, scope)
+        }
+        _ => Ok(reach),
+    }
+}
+
+fn bind_name(shell: &mut Shell, flags: &Flags, name: &Name, scope: u32) -> Outcome<Reach> {
+    let variables = &shell.state.variables;
+    let visible = variables.get(name).cloned().unwrap_or_default();
+    let is_prefix = variables.scope_kind(&visible) == Some(ScopeKind::Command);
+    let mut local = if visible.scope >= scope && !is_prefix {
+        if !visible.is_temporary() {
+            return Ok(Reach::Scope(visible.scope));
+        }
+        // An assignment in front of the function or of an `eval` in it becomes the local variable.
+        let attributes = visible.attributes | Attributes::MADE_LOCAL;
+        Variable {
+            attributes,
+            ..visible.clone()
+        }
+    } else if visible.attributes.has(Attributes::READONLY) && visible.scope == 0 {
+        return Err(Flow::error(format_args!("{name}: readonly variable")));
+    } else {
+        let inherits = flags.has(b'I') || shell.is_on(Flag::LocalvarInherit);
+        Variable {
+            scope,
+            ..hiding(&visible, inherits)
+        }
+    };
+    if visible.is_temporary() && flags.has_any("aA") {
+        local.value = Value::empty_array(flags.has(b'A'));
+    }
+    let reach = Reach::Scope(local.scope);
+    *shell.state.variables.entry(name, reach)? = local;
+    if visible.attributes.has(Attributes::EXPORTED) {
+        shell.state.variables.forget_exports();
+    }
+    Ok(reach)
+}
+
+/// What a new local variable takes from the one that it hides.
+fn hiding(outer: &Variable, inherits: bool) -> Variable {
+    let mut local = Variable::default();
+    if inherits || outer.attributes.has(Attributes::TEMPORARY) {
+        local = outer.clone();
+        let dropped = Attributes::NAMEREF | Attributes::READONLY | Attributes::ANY_TEMPORARY;
+        local.attributes.set(dropped, false);
+    } else if outer.attributes.has(Attributes::EXPORTED) {
+        local.attributes = Attributes::EXPORTED;
+    }
+    local
+}

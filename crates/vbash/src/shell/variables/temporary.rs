@@ -1,0 +1,151 @@
+//! The assignments in front of a command, and the ways in which one outlasts it.
+
+use super::{Attributes, Place, Reach, ScopeKind, Value, Variable};
+use crate::shell::{Outcome, Shell};
+use crate::syntax::parse;
+use crate::syntax::tree::{AssignedValue, Assignment};
+use crate::text::{self, Charge, Name, Text};
+
+impl Shell<'_> {
+    /// Binds an assignment that stands in front of a command, in the innermost scope.
+    /// Gives false, after reporting it, if the variable is read-only.
+    pub(in crate::shell) fn assign_temporary(&mut self, assignment: &Assignment) -> Outcome<bool> {
+        if assignment.subscript.is_some() {
+            self.warn(format_args!(
+                "`{}': not a valid identifier",
+                assignment.target()
+            ))?;
+            return Ok(true);
+        }
+        let value = match &assignment.value {
+            AssignedValue::Scalar(parts) => self.expand_to_text(parts)?,
+            AssignedValue::Array(_) => {
+                let start = assignment.name.len() + 1 + usize::from(assignment.append);
+                let mut charge = Charge::default();
+                self.expand_word_to_text(&parse::word(&assignment.source[start..], &mut charge)?)?
+            }
+        };
+        self.bind_temporary(&assignment.name, value, assignment.append)
+    }
+
+    pub(in crate::shell) fn bind_temporary(
+        &mut self,
+        name: &Name,
+        mut value: Text,
+        append: bool,
+    ) -> Outcome<bool> {
+        let place = match self.follow_leniently(name, Reach::Visible)? {
+            (place, None) => place,
+            // An element cannot be in the environment, so the reference itself is hidden.
+            (_, Some(_)) => Place::new(name, Reach::Visible),
+        };
+        let attributes = match self.check_writable(&place) {
+            Ok(attributes) => attributes,
+            Err(flow) => return self.report("", flow).map(|_| false),
+        };
+        self.trace_binding(name, append, &value)?;
+        if append {
+            let old = self.read(&place)?.unwrap_or_default();
+            value = if attributes.has(Attributes::INTEGER) {
+                self.convert(attributes, Some(old), value)?
+            } else {
+                Text::concat(&[&old, &value])?
+            };
+        }
+        let variables = &mut self.state.variables;
+        variables.forget_exports();
+        let variable = variables.entry(&place.name, Reach::Scope(variables.depth()))?;
+        variable.value = Value::Text(value);
+        variable.attributes = Attributes::EXPORTED | Attributes::TEMPORARY;
+        // These say how the shell behaves for this one command.
+        if matches!(
+            &*place.name,
+            b"POSIXLY_CORRECT" | b"GLOBIGNORE" | b"BASH_COMPAT"
+        ) {
+            self.react_to_change(&place.name)?;
+        }
+        Ok(true)
+    }
+
+    /// If `place` is an assignment in front of the running builtin, gives its value to the variable that it hides.
+    pub(in crate::shell) fn assign_beneath_prefix(
+        &mut self,
+        place: &Place,
+    ) -> Outcome<Option<Place>> {
+        let variables = &self.state.variables;
+        let is_prefix =
+            |variable: &&Variable| variables.scope_kind(variable) == Some(ScopeKind::Command);
+        let Some(prefix) = self.variable_at(place).filter(is_prefix) else {
+            return Ok(None);
+        };
+        let beneath = Place::new(&place.name, Reach::Outward(prefix.scope - 1));
+        self.assign(&beneath, prefix.value.scalar().unwrap_or_default(), false)?;
+        Ok(Some(beneath))
+    }
+
+    /// After `export` or `readonly`, a temporary variable outlasts the command or function that it stands in front of.
+    pub(in crate::shell) fn make_lasting(&mut self, place: &Place) -> Outcome<()> {
+        let Some(variable) = self
+            .variable_at(place)
+            .filter(|variable| variable.attributes.has(Attributes::TEMPORARY))
+        else {
+            return Ok(());
+        };
+        let attributes = variable.attributes;
+        match self.assign_beneath_prefix(place)? {
+            Some(beneath) => self.inherit_attributes(&beneath, attributes),
+            None => self.outlast_scope(place),
+        }
+    }
+
+    /// Adds a temporary variable's attributes to the variable that has got its value.
+    fn inherit_attributes(&mut self, place: &Place, mut attributes: Attributes) -> Outcome<()> {
+        attributes.set(Attributes::ANY_TEMPORARY, false);
+        self.state.variables.forget_exports();
+        let variable = self.state.variables.entry(&place.name, place.reach)?;
+        variable.attributes.set(attributes, true);
+        if variable.attributes.has(Attributes::TEMPORARY) {
+            self.outlast_scope(place)?;
+        }
+        Ok(())
+    }
+
+    fn outlast_scope(&mut self, place: &Place) -> Outcome<()> {
+        let variable = self.state.variables.entry(&place.name, place.reach)?;
+        variable.attributes.set(Attributes::OUTLASTS_SCOPE, true);
+        let scope = variable.scope;
+        Ok(self.state.variables.expect_aftermath(scope)?)
+    }
+
+    /// Ends the scope that was opened at `depth`, if one was.
+    #[inline]
+    pub(in crate::shell) fn close_scope(&mut self, depth: u32) -> Outcome<()> {
+        if self.state.variables.depth() > depth && self.state.variables.has_aftermath() {
+            return self.close_scope_keeping(Attributes::OUTLASTS_SCOPE);
+        }
+        self.state.variables.pop_scopes_to(depth);
+        Ok(())
+    }
+
+    /// Ends the innermost scope. Its variables with any of the `kept` attributes pass to those that they hid.
+    pub(in crate::shell) fn close_scope_keeping(&mut self, kept: Attributes) -> Outcome<()> {
+        for (name, variable) in self.state.variables.take_innermost() {
+            let place = Place::new(&name, Reach::Visible);
+            if variable.attributes.has(kept) && self.check_writable(&place).is_ok() {
+                text::check_room_to_keep()?;
+                match variable
+                    .value
+                    .scalar()
+                    .filter(|_| !variable.value.is_array())
+                {
+                    Some(value) => self.assign(&place, value, false)?,
+                    None => self.state.variables.entry(&name, place.reach)?.value = variable.value,
+                }
+                self.inherit_attributes(&place, variable.attributes)?;
+            } else if variable.attributes.has(Attributes::WATCHED) {
+                self.react_to_change(&name)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,48 @@
+"""Name references, and what can be done through them."""
+
+from __future__ import annotations
+
+from subjects import Subject
+
+SETUP = r"""
+s=text n=3 l=(a b c)
+declare -A h=([k]=v)
+declare -r fixed=s
+"""
+TARGETS = ["s", "s", "n", "l", "h", "u", "fixed", "'l[1]'", "'h[k]'", "'u[2]'", "r", "q"]
+VALUES = ["s", "u", "5", "'a b'", "''"]
+FORMS = ["%", "%[0]", "%[1]", "%[@]", "!%", "#%", "#%[@]", "!%[@]", "%-unset", "%:=new", "%@a", "%@A", "%:1", "%^^"]
+
+
+class Namerefs(Subject):
+    setup = SETUP
+
+    def command(self) -> str:
+        name, value = self.choice(["r", "r", "q"]), self.choice(VALUES)
+        return self.one_of(
+            lambda: f"declare -n {name}={self.choice(TARGETS)}",
+            lambda: f"declare {self.choice(['-n', '+n', '-i', '-a', '-A', '-r', '-x', '-u', '-rn'])} {name}",
+            lambda: f"{self.choice(['declare', 'export', 'readonly', 'declare +n', 'declare -g'])} {name}={value}",
+            lambda: f"{name}{self.choice(['=', '+=', '[1]='])}{value}",
+            lambda: f"{name}{self.choice(['=', '+='])}({value} z)",
+            lambda: f'show "${{{self.choice(FORMS).replace("%", name)}}}"',
+            lambda: f'show "${{{self.choice(FORMS).replace("%", name)}}}"',
+            lambda: "unset " + self.choice([name, f"-n {name}", f"'{name}[1]'", "s"]),
+            lambda: self.choice(["[[ -v % ]]", "[[ -R % ]]", "((%++))", "((% = 4))"]).replace("%", name),
+            lambda: self.choice(["read %", "read -a %", "mapfile -t %", "printf -v % n"]).replace("%", name) + " <<<n",
+            lambda: f'for {name} in s n; do show "${name}"; done',
+            lambda: f"{name}={value} eval 'show \"${name}\" \"$s\"'",
+        )
+
+    def commands(self) -> str:
+        return self.several(lambda: f"{self.command()}; echo $?", between="; ")
+
+    def any_script(self) -> str:
+        start = self.one_of(lambda: f"declare -n r={self.choice(TARGETS)}", lambda: f"declare -n r={self.choice(TARGETS)} q=r", lambda: "declare -n r")
+        body = self.one_of(
+            self.commands,
+            self.commands,
+            lambda: f"f() {{ local -n r={self.choice(TARGETS)}; {self.commands()}; }}; f",
+            lambda: f"f() {{ local s=own; {self.commands()}; }}; f",
+        )
+        return f"{start}; {body}; declare -p r q s n l h u"
