@@ -8,10 +8,10 @@ from subjects import Subject
 
 # A key that is expanded once too often changes, or runs `ran`.
 SETUP = r"""
-ran() { echo ran >&9; echo 1; }
-exec 9>&1
-x=other i=1
+ran() { : >marker; echo 1; }
+x=other
 """
+CHECK = "[[ -e marker ]] && rm marker"
 PIECES = ["a", "1", " ", "]", "[", "'", '"', "\\", "$x", "$(ran)", "`ran`", "@", "*", "~", "=", "+", ",", "é", "[0]"]
 OPTIONS = ["", "", "shopt -s assoc_expand_once; "]
 SUBSCRIPTS = ["m[$k]", 'm["$k"]', "m[${k}]", "m[a$k]"]
@@ -65,4 +65,4 @@ class Keys(Subject):
             lambda: self.choice(BUILTINS).replace("%", self.choice(OPERANDS)),
             lambda: self.choice(LISTS),
         )
-        return f"set -f; {self.choice(OPTIONS)}{start}{use}; echo $?; declare -p m"
+        return f"set -f; {self.choice(OPTIONS)}{start}{use}; echo $?; declare -p m; {CHECK}"

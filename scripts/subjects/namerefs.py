@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from subjects import Subject
 
 SETUP = r"""
@@ -9,13 +11,25 @@ s=text n=3 l=(a b c)
 declare -A h=([k]=v)
 declare -r fixed=s
 """
-TARGETS = ["s", "s", "n", "l", "h", "u", "fixed", "'l[1]'", "'h[k]'", "'u[2]'", "r", "q"]
+TARGETS = ["s", "s", "n", "l", "h", "u", "fixed", "'l[1]'", "'h[k]'", "'u[2]'"]
 VALUES = ["s", "u", "5", "'a b'", "''"]
 FORMS = ["%", "%[0]", "%[1]", "%[@]", "!%", "#%", "#%[@]", "!%[@]", "%-unset", "%:=new", "%@a", "%@A", "%:1", "%^^"]
+ELEMENT = r"^(?=.*-n [qr]='\w\[)"
+BASH_FAULTS = [
+    # Through a reference to an element, `${#r}` is 0, `-v` is false, and `:=` can crash.
+    re.compile(ELEMENT + r"(?=.*(?:\{#[qr]\}|-v [qr]|:=))"),
+    # `declare` removes an empty reference if it is given a value that is no name.
+    re.compile(r"^declare -n r;.*declare (?:-g |\+n )?r=[5']"),
+    # `unset` takes an element through a reference although the array is read-only.
+    re.compile(ELEMENT + r"(?=.*declare -r [qr].*unset '[qr])"),
+    # In a function, `declare` makes a local variable whose name holds the subscript.
+    re.compile(ELEMENT + r"(?=.*f\(\) .*declare (?!-[gnp]))"),
+]
 
 
 class Namerefs(Subject):
     setup = SETUP
+    bash_faults = BASH_FAULTS
 
     def command(self) -> str:
         name, value = self.choice(["r", "r", "q"]), self.choice(VALUES)

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import shlex
 
+import re
+
 from subjects import Subject
 
 SETUP = r"""
 echo 'echo sourced' >good; echo 'if' >bad; : >ab
 """
 START = "readonly fixed=1; v=old; w='a b'"
-SHELLS = ["bash --posix", "bash --posix", "bash --posix", "bash --posix -e", "bash"]
+SHELLS = ["bash --posix", "bash --posix", "bash --posix", "bash --posix -e", "bash", "bash -e"]
 BUILTINS = [
     *[":", "true", "eval 'if'", "eval false", "eval 'fixed=2'", "eval 'shift -z'", "eval -z", "exec", "exec -z"],
     *[". ./good", ". ./bad", ". ./missing", ". good", ".", "source ./missing", "times", "times -z"],
@@ -27,10 +29,13 @@ OTHERS = [
 PREFIXES = ["", "", "", "", "v=new ", "fixed=2 ", "command ", "command ", "v=new command ", "builtin "]
 REDIRECTIONS = ["", "", "", "", "", " <missing", " >&7", " <a*", " <$w"]
 PLACES = ["%", "%", "%", "% || echo failed", "if %; then echo yes; fi", "! %", "(%; echo in)", "f() { %; echo in; }; f"]
+# `!` does not negate the status of a compound command whose redirection fails.
+BASH_FAULTS = [re.compile(r"! \{ :; \} <missing")]
 
 
 class Posix(Subject):
     setup = SETUP
+    bash_faults = BASH_FAULTS
 
     def any_script(self) -> str:
         builtin = self.choice(PREFIXES) + self.choice(BUILTINS) + self.choice(REDIRECTIONS)

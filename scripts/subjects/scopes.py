@@ -2,15 +2,29 @@
 
 from __future__ import annotations
 
+import re
+
 from subjects import Subject
 
 STARTS = ["", "", "v=global;", "v=global;", "export v=global;", "v=(a b);", "declare -i v=1;", "declare -u v;"]
 OPTIONS = ["", "", "", "", "set -o posix;", "shopt -s localvar_inherit;", "shopt -s localvar_unset;", "set -a;"]
 DECLARATIONS = ["local", "local", "local", "declare", "declare -g", "local -x", "local -r", "local -a", "local -I"]
 LOOK = "declare -p v || echo none"
+BASH_FAULTS = [
+    # A local variable that inherits from a temporary one outlasts its function once it is exported or read-only.
+    re.compile(r"^(?=.*(?:_inherit|-I))(?=.*v=\d+ \w)(?=.*(?:export v|readonly|local -[rx]))"),
+    # So does one that is made under an assignment in front of `local` or `eval`.
+    re.compile(r"^(?=.*v=\d+ (?:command |eval ')?(?:local|declare))(?=.*(?:export|readonly|local -[arxI]|posix))"),
+    # A temporary variable that `local -a` has emptied is still exported.
+    re.compile(r"^(?=.*local -a)(?=.*v=\d+ [fg])(?=.*printenv)"),
+    # `declare -g` assigns to a temporary variable if the global one is an array.
+    re.compile(r"^v=\((?=.*declare -g v=)(?=.*v=\d+ \w)"),
+]
 
 
 class Scopes(Subject):
+    bash_faults = BASH_FAULTS
+
     def value(self) -> str:
         return str(self.randint(10, 99))
 

@@ -49,8 +49,8 @@ struct Shell<'p> {
     array_arguments: Vec<ArrayArgument>,
     /// Its arguments that the script has as `name[subscript]`, expanded.
     written_elements: Vec<Text>,
-    /// Whether the builtin that has just ended met an error of the kind that ends a POSIX shell.
-    has_special_error: bool,
+    /// The error that the builtin which has just ended met.
+    special_error: Option<SpecialError>,
     /// Set by `exec`, so that its redirections are not undone.
     keeps_redirections: bool,
     /// Whether the `DEBUG` trap comes from an earlier interactive call, and has not yet run in this one.
@@ -109,6 +109,14 @@ struct Context {
     /// `$$`
     shell_pid: Pid,
     parent_pid: Pid,
+}
+
+/// An error that ends a shell in POSIX mode, if a special builtin meets it.
+#[derive(Clone, Copy)]
+enum SpecialError {
+    Assignment,
+    /// This kind does not if the builtin's status is being tested.
+    Other,
 }
 
 /// How the shell was given its script.
@@ -202,7 +210,7 @@ impl<'p> Shell<'p> {
             substitution_status: None,
             array_arguments: Vec::new(),
             written_elements: Vec::new(),
-            has_special_error: false,
+            special_error: None,
             keeps_redirections: false,
             has_untried_debug_trap: false,
             scratch: Scratch::default(),

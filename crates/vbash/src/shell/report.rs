@@ -59,7 +59,12 @@ impl Shell<'_> {
     pub(super) fn report(&self, prefix: &str, flow: Flow) -> Outcome {
         let separator = if prefix.is_empty() { "" } else { ": " };
         match flow {
-            Flow::Complaint(message) => self.warn(message)?,
+            Flow::Complaint(message) => {
+                self.warn(message)?;
+                if self.errors_end_shell() {
+                    return Err(Flow::Exit(1));
+                }
+            }
             Flow::Error(Error::Os(errno)) => {
                 self.warn(format_args!("{prefix}{separator}{errno}"))?
             }
@@ -78,22 +83,27 @@ impl Shell<'_> {
         if !flow.is_unreported() {
             return flow;
         }
-        let obeys_errexit = matches!(flow, Flow::Complaint(_));
+        let is_shielded =
+            matches!(flow, Flow::Complaint(_)) && self.context.survives_special_errors;
         match self.report("", flow) {
             Err(flow) => flow,
-            Ok(_) if self.is_on(Flag::Posix) => self.exit_after_error(obeys_errexit),
-            Ok(status) if obeys_errexit && self.is_on(Flag::Errexit) => Flow::Exit(status),
+            Ok(_) if self.is_on(Flag::Posix) && !is_shielded => self.exit_after_error(),
             Ok(status) => Flow::Abandon(status),
         }
     }
 
-    /// Ends the shell after an error that has been reported. `obeys_errexit` says that `set -e` ends it first.
-    pub(super) fn exit_after_error(&self, obeys_errexit: bool) -> Flow {
+    /// Whether `set -e` makes an error such as a read-only variable end the shell. Only a tested `eval` or `source` shields one.
+    fn errors_end_shell(&self) -> bool {
+        self.is_on(Flag::Errexit) && !(self.context.is_tested && self.context.trace_depth > 0)
+    }
+
+    /// Ends the shell after an error that has been reported.
+    pub(super) fn exit_after_error(&self) -> Flow {
         let is_top_of_string =
             self.context.origin == Origin::CommandString && self.context.subshell_depth == 0;
         if self.is_on(Flag::Interactive) {
             Flow::Abandon(1)
-        } else if is_top_of_string && !(obeys_errexit && self.is_on(Flag::Errexit)) {
+        } else if is_top_of_string {
             Flow::Exit(127)
         } else {
             Flow::Exit(1)
@@ -117,7 +127,9 @@ impl Shell<'_> {
     /// Reports an error that ends the shell, such as an unset variable under `set -u`.
     #[cold]
     pub(super) fn fatal(&self, message: impl Display) -> Flow {
-        self.warn(message)
-            .map_or_else(Flow::from, |()| self.exit_after_error(true))
+        match self.report("", Flow::complaint(message)) {
+            Ok(_) => self.exit_after_error(),
+            Err(flow) => flow,
+        }
     }
 }

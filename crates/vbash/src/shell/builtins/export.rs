@@ -2,7 +2,7 @@
 
 use super::{declare, flags::Flags, invalid_identifier, listing};
 use crate::shell::{
-    Outcome, Shell,
+    Flag, Outcome, Shell, SpecialError,
     variables::{Attributes, Reach},
 };
 use crate::text::{Name, Text};
@@ -45,7 +45,9 @@ fn mark(shell: &mut Shell, builtin: &str, arguments: &[Text], letter: u8) -> Out
         set_attribute(shell, builtin, &name, letter, !removes)?;
         assigned
     })?;
-    shell.has_special_error = has_failed_assignment;
+    if has_failed_assignment {
+        shell.special_error = Some(SpecialError::Assignment);
+    }
     Ok(status)
 }
 
@@ -81,7 +83,11 @@ fn set_attribute(
     if shell.is_reference_at(&place) || !(on || can_be_removed) {
         return Ok(());
     }
+    let is_exported_anyway = shell.is_on(Flag::Allexport) && shell.variable_at(&place).is_none();
     let variable = shell.state.variables.entry(&place.name, place.reach)?;
+    if is_exported_anyway {
+        variable.attributes.set(Attributes::EXPORTED, true);
+    }
     variable
         .attributes
         .set(Attributes::from_letters([letter]), on);

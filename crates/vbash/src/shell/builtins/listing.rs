@@ -84,7 +84,7 @@ pub(super) fn assignments(shell: &mut Shell) -> Outcome {
             Some(text)
                 if shell.is_on(Flag::Posix)
                     && !variable.value.is_array()
-                    && text.iter().any(u8::is_ascii_control) =>
+                    && text.iter().any(|byte| b"\t\n".contains(byte)) =>
             {
                 value.extend(&shell.quoted(&text, Quoting::Single)?)?
             }

@@ -104,7 +104,9 @@ impl Shell<'_> {
             }
             flow => self.report(builtin.name, flow)?,
         };
-        self.has_special_error = status == 2 || builtin.name != "shift";
+        if status == 2 || builtin.name != "shift" {
+            self.special_error = Some(super::SpecialError::Other);
+        }
         Ok(status)
     }
 

@@ -84,12 +84,16 @@ fn variable(shell: &mut Shell, place: &Place) -> Outcome {
     match variables
         .get_in(&place.name, place.reach)
         .filter(is_kept)
-        .map(|local| local.scope)
+        .map(|local| (local.scope, local.attributes))
     {
-        Some(scope) => {
+        Some((scope, old)) => {
+            let stays_exported = old.has(Attributes::TEMPORARY) && old.has(Attributes::EXPORTED);
+            let mut attributes = Attributes::NONE;
+            attributes.set(Attributes::EXPORTED, stays_exported);
             *variables.entry(&place.name, place.reach)? = Variable {
                 scope,
-                ..Variable::default()
+                attributes,
+                value: Value::Unset,
             }
         }
         None => variables.remove(&place.name, place.reach)?,

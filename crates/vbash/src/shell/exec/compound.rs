@@ -46,6 +46,9 @@ impl Shell<'_> {
             CommandKind::Case(subject, arms) => self.run_case(subject, arms),
             CommandKind::Arithmetic(expression) => match self.run_arithmetic(expression) {
                 Ok(value) => Ok(u8::from(value == 0)),
+                Err(flow @ Flow::Complaint(_)) if self.errors_end_shell() => {
+                    Err(self.abandon(flow))
+                }
                 Err(flow) => self.report("((", flow),
             },
             CommandKind::Test(test) => self.run_test(test),

@@ -2,10 +2,10 @@
 
 use super::Afterwards;
 use crate::shell::{
-    Flag, Flow, Outcome, Shell, Words,
+    Flag, Flow, Outcome, Shell, SpecialError, Words,
     builtins::Builtin,
     state::Definition,
-    variables::{ArrayValue, Attributes, ScopeKind, split_reference},
+    variables::{ArrayValue, ScopeKind, split_reference},
 };
 use crate::syntax::{
     parse,
@@ -192,9 +192,8 @@ impl Shell<'_> {
         if has_scope {
             self.state.variables.push_scope(target.scope_kind())?;
             if !self.bind_assignments(command)? && self.is_on(Flag::Posix) {
-                let exits = is_special || self.is_on(Flag::Errexit);
-                return Err(if exits {
-                    self.exit_after_error(true)
+                return Err(if is_special {
+                    self.exit_after_error()
                 } else {
                     Flow::Abandon(1)
                 });
@@ -206,23 +205,27 @@ impl Shell<'_> {
         } else {
             self.dispatch_redirected(target, words, redirects, has_scope, afterwards)
         };
-        let has_failed = std::mem::take(&mut self.has_special_error);
+        let error = self.special_error.take();
         if !is_special || !self.is_on(Flag::Posix) {
             return Ok(outcome?.unwrap_or(1));
         }
         // In POSIX mode the assignments in front of a special builtin last, and its errors end the shell.
         if self.state.variables.depth() > depth {
-            self.close_scope_keeping(Attributes::TEMPORARY)?;
+            self.keep_prefix()?;
         }
-        match outcome? {
-            None if self.is_on(Flag::Interactive) => Ok(1),
-            None => Err(Flow::Exit(1)),
-            Some(status)
-                if has_failed && !self.context.is_tested && !self.is_on(Flag::Interactive) =>
-            {
-                Err(Flow::Exit(status))
-            }
-            Some(status) => Ok(status),
+        let status = outcome?;
+        let is_fatal = match error {
+            _ if self.is_on(Flag::Interactive) => false,
+            _ if status.is_none() => true,
+            Some(SpecialError::Assignment) => true,
+            Some(SpecialError::Other) => !self.context.is_tested,
+            None => false,
+        };
+        let status = status.unwrap_or(1);
+        if is_fatal {
+            Err(Flow::Exit(status))
+        } else {
+            Ok(status)
         }
     }
 

@@ -14,7 +14,7 @@ pub(super) enum Purpose<'a> {
     /// Split into fields, and match each against file names.
     Split(&'a mut Words),
     Text,
-    /// As `Text`, but `$*` and most other lists are joined by spaces.
+    /// As `Text`, but most lists are joined by spaces.
     Document,
     /// For these three, what was quoted gets a backslash wherever it would otherwise be special.
     Pattern,

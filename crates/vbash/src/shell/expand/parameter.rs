@@ -24,6 +24,29 @@ impl From<Option<Text>> for Found {
     }
 }
 
+impl Found {
+    /// The same, but joined by spaces wherever a list is joined.
+    fn spaced(self) -> Self {
+        match self {
+            Self::List(list, _) => Self::List(list, Spread::Separate),
+            other => other,
+        }
+    }
+}
+
+/// In a here-document `${array[*]}` is joined by `IFS`, but `$*` and the results of most operators by spaces.
+fn joins_in_document(parameter: &Parameter, operator: &Operator) -> bool {
+    match operator {
+        Operator::None | Operator::Fallback { .. } => matches!(parameter, Parameter::Elements(..)),
+        Operator::Replace { .. }
+        | Operator::ChangeCase {
+            is_transform: false,
+            ..
+        } => true,
+        _ => false,
+    }
+}
+
 impl Shell<'_> {
     pub(super) fn expand_parameter(
         &mut self,
@@ -106,60 +129,20 @@ impl Shell<'_> {
             }
             _ => {
                 let (mut found, place) = self.find(parameter)?;
-                if fields.is_document() {
-                    found = self.join_in_document(found, parameter, &expansion.operator)?;
+                if fields.is_document() && !joins_in_document(parameter, &expansion.operator) {
+                    found = found.spaced();
                 }
                 return self.apply_to_found(found, place, expansion, within, fields);
             }
         };
         let found = if fields.is_document() {
-            self.split_in_document(found)?
+            found.spaced()
         } else if within == Within::Quotes {
             self.join_if_unsplit(found, fields)?
         } else {
             found
         };
         self.add_found(&found, within, fields)
-    }
-
-    /// In a here-document only `${array[*]}` is sure to be joined by `IFS`. Bash makes words of other lists.
-    fn join_in_document(
-        &mut self,
-        found: Found,
-        parameter: &Parameter,
-        operator: &Operator,
-    ) -> Outcome<Found> {
-        let has_separators = !self.separators()?.first().is_empty();
-        match (operator, found) {
-            (Operator::None | Operator::Fallback { .. }, found)
-                if matches!(parameter, Parameter::Elements(..)) =>
-            {
-                Ok(found)
-            }
-            (Operator::Transform(_), Found::List(list, _)) => {
-                Ok(Found::List(list, Spread::Separate))
-            }
-            (Operator::Replace { .. } | Operator::ChangeCase { .. }, found) if !has_separators => {
-                Ok(found)
-            }
-            (_, found) => self.split_in_document(found),
-        }
-    }
-
-    /// Such words are joined by spaces, and an empty one is lost unless a separator marks it.
-    fn split_in_document(&mut self, found: Found) -> Outcome<Found> {
-        let Found::List(mut list, Spread::Joined) = found else {
-            return Ok(found);
-        };
-        if self
-            .separators()?
-            .first()
-            .iter()
-            .all(u8::is_ascii_whitespace)
-        {
-            list.retain(|element| !element.is_empty());
-        }
-        Ok(Found::List(list, Spread::Separate))
     }
 
     /// Names or keys. Unlike values, with `*` they stay one word if `IFS` is empty; `joiner` then parts them.
@@ -338,10 +321,9 @@ impl Shell<'_> {
     }
 
     pub(in crate::shell) fn whole_value(&mut self, name: &Name) -> Outcome<Value> {
-        match self.follow(name, Reach::Visible) {
-            Ok((place, None)) => Ok(self.value_at(&place)?),
-            Ok(_) => Ok(Value::Unset),
-            Err(flow) => self.report("", flow).map(|_| Value::Unset),
+        match self.follow_leniently(name, Reach::Visible)? {
+            (place, None) if !self.is_reference_at(&place) => Ok(self.value_at(&place)?),
+            _ => Ok(Value::Unset),
         }
     }
 
@@ -461,8 +443,7 @@ impl Shell<'_> {
         }
         let value = self.expand_for(Purpose::Text, word, within)?;
         if place.key.is_none() {
-            self.assign_named(&place.name, value, false)?;
-            return Ok(self.scalar(&place.name)?.into());
+            place = self.locate(&place.name, None)?;
         }
         self.assign(&place, value, false)?;
         Ok(self.read(&place)?.into())

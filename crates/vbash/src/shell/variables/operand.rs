@@ -84,7 +84,10 @@ impl Shell<'_> {
 
     /// `test -v`.
     pub(in crate::shell) fn is_set(&mut self, operand: &[u8]) -> Outcome<bool> {
-        if let Some((name, key)) = self.literal_element(operand, false) {
+        // Unlike the other builtins, `test` always wants the brackets and quotes of a key to be paired.
+        if split_reference(operand).is_some()
+            && let Some((name, key)) = self.literal_element(operand, false)
+        {
             return self.has_element(&Name::new(name)?, Subscript::Expanded(&Text::new(key)?));
         }
         if operand.ends_with(b"]") && self.split_operand(operand).is_none() {

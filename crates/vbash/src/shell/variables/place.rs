@@ -183,18 +183,18 @@ impl Shell<'_> {
             Some(variable) if variable.attributes.has(Attributes::NAMEREF) => {}
             variable => return Ok(variable.and_then(|variable| variable.value.scalar())),
         }
-        match self.follow(name, Reach::Visible) {
-            Ok((place, Some(all))) if matches!(&*all, b"@" | b"*") => Ok(Some(Text::join(
+        match self.follow_leniently(name, Reach::Visible)? {
+            (place, None) if self.is_reference_at(&place) => Ok(None),
+            (place, Some(all)) if matches!(&*all, b"@" | b"*") => Ok(Some(Text::join(
                 self.value_at(&place)?.values()?.iter(),
                 b" ",
             )?)),
-            Ok((mut place, subscript)) => {
+            (mut place, subscript) => {
                 place.key = subscript
                     .map(|subscript| self.key(&place, Subscript::Unexpanded(&subscript)))
                     .transpose()?;
                 Ok(self.read(&place)?)
             }
-            Err(flow) => self.report("", flow).map(|_| None),
         }
     }
 

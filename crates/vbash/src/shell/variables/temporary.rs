@@ -1,7 +1,7 @@
 //! The assignments in front of a command, and the ways in which one outlasts it.
 
 use super::{Attributes, Place, Reach, ScopeKind, Value, Variable};
-use crate::shell::{Outcome, Shell};
+use crate::shell::{Flag, Outcome, Shell};
 use crate::syntax::parse;
 use crate::syntax::tree::{AssignedValue, Assignment};
 use crate::text::{self, Charge, Name, Text};
@@ -93,7 +93,13 @@ impl Shell<'_> {
         };
         let attributes = variable.attributes;
         match self.assign_beneath_prefix(place)? {
-            Some(beneath) => self.inherit_attributes(&beneath, attributes),
+            Some(beneath) => {
+                self.inherit_attributes(&beneath, attributes)?;
+                if self.is_on(Flag::Posix) {
+                    self.outlast_if_temporary(&beneath)?;
+                }
+                Ok(())
+            }
             None => self.outlast_scope(place),
         }
     }
@@ -104,7 +110,11 @@ impl Shell<'_> {
         self.state.variables.forget_exports();
         let variable = self.state.variables.entry(&place.name, place.reach)?;
         variable.attributes.set(attributes, true);
-        if variable.attributes.has(Attributes::TEMPORARY) {
+        Ok(())
+    }
+
+    fn outlast_if_temporary(&mut self, place: &Place) -> Outcome<()> {
+        if self.variable_at(place).is_some_and(Variable::is_temporary) {
             self.outlast_scope(place)?;
         }
         Ok(())
@@ -121,31 +131,60 @@ impl Shell<'_> {
     #[inline]
     pub(in crate::shell) fn close_scope(&mut self, depth: u32) -> Outcome<()> {
         if self.state.variables.depth() > depth && self.state.variables.has_aftermath() {
-            return self.close_scope_keeping(Attributes::OUTLASTS_SCOPE);
+            return self.close_scope_with_aftermath();
         }
         self.state.variables.pop_scopes_to(depth);
         Ok(())
     }
 
-    /// Ends the innermost scope. Its variables with any of the `kept` attributes pass to those that they hid.
-    pub(in crate::shell) fn close_scope_keeping(&mut self, kept: Attributes) -> Outcome<()> {
+    fn close_scope_with_aftermath(&mut self) -> Outcome<()> {
         for (name, variable) in self.state.variables.take_innermost() {
-            let place = Place::new(&name, Reach::Visible);
-            if variable.attributes.has(kept) && self.check_writable(&place).is_ok() {
-                text::check_room_to_keep()?;
-                match variable
-                    .value
-                    .scalar()
-                    .filter(|_| !variable.value.is_array())
-                {
-                    Some(value) => self.assign(&place, value, false)?,
-                    None => self.state.variables.entry(&name, place.reach)?.value = variable.value,
-                }
-                self.inherit_attributes(&place, variable.attributes)?;
+            if variable.attributes.has(Attributes::OUTLASTS_SCOPE) {
+                self.pass_outward(&name, variable)?;
             } else if variable.attributes.has(Attributes::WATCHED) {
                 self.react_to_change(&name)?;
             }
         }
         Ok(())
+    }
+
+    /// Moves a variable to the scope around its own. Like bash, it goes on from there even if a local took its value.
+    fn pass_outward(&mut self, name: &Name, variable: Variable) -> Outcome<()> {
+        let scope = self.state.variables.depth();
+        if scope == 0 {
+            return self.hand_over(&Place::new(name, Reach::Global), variable);
+        }
+        let place = Place::new(name, Reach::Scope(scope));
+        let is_local = self
+            .variable_at(&place)
+            .is_some_and(|outer| !outer.is_temporary());
+        self.hand_over(&place, variable)?;
+        let outer = self.state.variables.entry(name, place.reach)?;
+        outer.attributes.set(Attributes::TEMPORARY, true);
+        outer.attributes.set(Attributes::MADE_LOCAL, is_local);
+        self.outlast_scope(&place)
+    }
+
+    /// Ends the scope of the assignments in front of a special builtin, which in POSIX mode all last.
+    pub(in crate::shell) fn keep_prefix(&mut self) -> Outcome<()> {
+        for (name, variable) in self.state.variables.take_innermost() {
+            let place = Place::new(&name, Reach::Visible);
+            self.hand_over(&place, variable)?;
+            self.outlast_if_temporary(&place)?;
+        }
+        Ok(())
+    }
+
+    /// Gives the value and the attributes of a variable whose scope has ended to the one at `place`.
+    fn hand_over(&mut self, place: &Place, variable: Variable) -> Outcome<()> {
+        if self.check_writable(place).is_err() {
+            return Ok(());
+        }
+        text::check_room_to_keep()?;
+        match variable.value.scalar() {
+            Some(value) if !variable.value.is_array() => self.assign(place, value, false)?,
+            _ => self.state.variables.entry(&place.name, place.reach)?.value = variable.value,
+        }
+        self.inherit_attributes(place, variable.attributes)
     }
 }

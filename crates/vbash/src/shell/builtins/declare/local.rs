@@ -33,9 +33,10 @@ pub(super) fn bind(
 fn bind_name(shell: &mut Shell, flags: &Flags, name: &Name, scope: u32) -> Outcome<Reach> {
     let variables = &shell.state.variables;
     let visible = variables.get(name).cloned().unwrap_or_default();
+    let inherits = flags.has(b'I') || shell.is_on(Flag::LocalvarInherit);
     let is_prefix = variables.scope_kind(&visible) == Some(ScopeKind::Command);
     let mut local = if visible.scope >= scope && !is_prefix {
-        if !visible.is_temporary() {
+        if !visible.attributes.has(Attributes::TEMPORARY) || visible.value.is_array() {
             return Ok(Reach::Scope(visible.scope));
         }
         // An assignment in front of the function or of an `eval` in it becomes the local variable.
@@ -47,13 +48,12 @@ fn bind_name(shell: &mut Shell, flags: &Flags, name: &Name, scope: u32) -> Outco
     } else if visible.attributes.has(Attributes::READONLY) && visible.scope == 0 {
         return Err(Flow::error(format_args!("{name}: readonly variable")));
     } else {
-        let inherits = flags.has(b'I') || shell.is_on(Flag::LocalvarInherit);
         Variable {
             scope,
             ..hiding(&visible, inherits)
         }
     };
-    if visible.is_temporary() && flags.has_any("aA") {
+    if visible.attributes.has(Attributes::TEMPORARY) && flags.has_any("aA") && !inherits {
         local.value = Value::empty_array(flags.has(b'A'));
     }
     let reach = Reach::Scope(local.scope);
@@ -67,12 +67,16 @@ fn bind_name(shell: &mut Shell, flags: &Flags, name: &Name, scope: u32) -> Outco
 /// What a new local variable takes from the one that it hides.
 fn hiding(outer: &Variable, inherits: bool) -> Variable {
     let mut local = Variable::default();
-    if inherits || outer.attributes.has(Attributes::TEMPORARY) {
+    if inherits {
         local = outer.clone();
-        let dropped = Attributes::NAMEREF | Attributes::READONLY | Attributes::ANY_TEMPORARY;
+        let dropped = Attributes::NAMEREF | Attributes::ANY_TEMPORARY;
         local.attributes.set(dropped, false);
-    } else if outer.attributes.has(Attributes::EXPORTED) {
-        local.attributes = Attributes::EXPORTED;
+    } else if outer.attributes.has(Attributes::TEMPORARY) && !outer.value.is_array() {
+        local.value = outer.value.clone();
     }
+    local.attributes.set(
+        Attributes::EXPORTED,
+        outer.attributes.has(Attributes::EXPORTED),
+    );
     local
 }

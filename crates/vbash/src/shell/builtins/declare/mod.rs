@@ -185,6 +185,9 @@ fn destination(
             .check_writable(&reference)
             .map_err(|_| Flow::error(format_args!("{}: readonly variable", reference.name)))?;
         let target = shell.follow(&operand.name, reach)?;
+        if operand.assigns() && !is_local {
+            shell.check_writable(&target.0)?;
+        }
         let variable = shell
             .state
             .variables
