@@ -76,7 +76,7 @@ pub use io::{
 };
 pub use jiff::Timestamp;
 pub use kernel::KernelSetup;
-pub use machine::{GROUP_ID, Identity, Machine, Programs, USER_ID};
+pub use machine::{GROUP_ID, Identity, KERNEL_RELEASE, KERNEL_VERSION, Machine, Programs, USER_ID};
 pub use process::{
     Child, Disposition, Environment, Fd, Pid, Process, ProcessInfo, Signal, Status, Timer,
 };

@@ -20,6 +20,10 @@ use crate::{Call, KernelSetup, Process, Report, Result};
 pub const USER_ID: u32 = 1000;
 /// The id of that user's one group.
 pub const GROUP_ID: u32 = 1000;
+/// What `uname -r` prints.
+pub const KERNEL_RELEASE: &str = "6.1.0-vbash";
+/// What `uname -v` prints.
+pub const KERNEL_VERSION: &str = "#1 SMP vbash";
 
 /// The names that commands see.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -363,6 +363,7 @@ impl Vbash {
             .unwrap_or_else(|| self.machine.identity().home().into_bytes());
         let limits = self.setup.policy.limits;
         let is_closed_mount = self.with_process_within(limits, &dir, |process| {
+            process.give_up_proc_for(&dir)?;
             let entered = process
                 .create_dir_all(&dir, 0o777)
                 .and_then(|()| process.chdir(&dir));

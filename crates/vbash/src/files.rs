@@ -28,7 +28,10 @@ macro_rules! impl_files {
 
             fn create_dir(&mut self, path: &[u8], recursive: bool) -> Result<()> {
                 let create = if recursive { Process::create_dir_all } else { Process::create_dir };
-                self.with_file(path, move |process, path| create(process, path, 0o777))
+                self.with_file(path, move |process, path| {
+                    process.give_up_proc_for(path)?;
+                    create(process, path, 0o777)
+                })
             }
 
             fn remove(&mut self, path: &[u8], recursive: bool) -> Result<()> {
@@ -143,6 +146,7 @@ fn rewrite(process: &Process, path: &[u8], content: &[u8]) -> vbash_kernel::Resu
 }
 
 fn create_parents(process: &Process, path: &[u8]) -> vbash_kernel::Result<()> {
+    process.give_up_proc_for(path)?;
     match process.create_dir_all(dir_name(path), 0o777) {
         // What exists is a file in a folder's place, and not the file that is to be written.
         Err(vbash_kernel::Error::Os(Errno::Exists)) => Err(Errno::NotDirectory.into()),

@@ -29,7 +29,7 @@ impl Process {
                 let ino = file.0.inode().ok_or(Errno::NotPermitted)?;
                 self.change_inode(ino, |inode| inode.mode = mode)
             }
-            Node::Program => Err(Errno::NotPermitted.into()),
+            Node::Program | Node::Proc(_) => Err(Errno::NotPermitted.into()),
         }
     }
 
@@ -54,7 +54,7 @@ impl Process {
             Node::Host(name, _) => name.require_writable(),
             Node::Provided(name, _) => name.require_writable(),
             Node::Memory(ino, _) => self.change_inode(*ino, |_| {}),
-            Node::Program | Node::Descriptor(_) => Err(Errno::NotPermitted.into()),
+            Node::Program | Node::Proc(_) | Node::Descriptor(_) => Err(Errno::NotPermitted.into()),
         }
     }
 
@@ -82,7 +82,7 @@ impl Process {
             // times.
             Node::Memory(_, Kind::CharDevice) | Node::Descriptor(_) => return Ok(()),
             Node::Memory(ino, _) => *ino,
-            Node::Program => return Err(Errno::NotPermitted.into()),
+            Node::Program | Node::Proc(_) => return Err(Errno::NotPermitted.into()),
         };
         self.change_inode(ino, |inode| {
             inode.accessed = accessed.unwrap_or(inode.accessed);

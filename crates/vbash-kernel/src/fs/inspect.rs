@@ -9,7 +9,7 @@ use super::{Kind, Metadata, Permission};
 use crate::{Errno, Error, Process, Result, memory_left};
 
 /// The most that `df` shows as available, for a sandbox with no limit on memory.
-const MAX_AVAILABLE: u64 = 1 << 40;
+pub(super) const MAX_AVAILABLE: u64 = 1 << 40;
 
 /// What `df` tells. Every filesystem reports the sandbox's memory budget, never the host's disks.
 #[derive(Clone, Debug)]
@@ -78,6 +78,7 @@ impl Process {
             Node::Memory(ino, _) => self.kernel.vfs.tree.borrow().metadata(*ino),
             Node::Host(_, metadata) => Ok(metadata.clone()),
             Node::Descriptor(file) => file.metadata(),
+            Node::Proc(node) => self.describe_in_proc(node, &resolved.path),
             Node::Program => self.describe_program(resolved.name()),
         }
     }

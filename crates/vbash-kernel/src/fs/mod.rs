@@ -17,6 +17,7 @@
 //!   host's files. `batch` and `read_ahead` speed up walks over them with a second thread.
 //! - `provided` has the mounts that the embedder's code supplies, and `lazy` the in-memory files
 //!   whose content it does. Asking that code lets other processes run, even within a step.
+//! - `proc` generates `/proc`.
 //! - `outside` follows a path to a program of the host.
 //! - `mounted_pipes` keeps the named pipes that commands make in the host's folders, and
 //!   `real_pipes` those that host commands can open too.
@@ -40,6 +41,7 @@ mod observed;
 mod open;
 mod outside;
 mod path;
+mod proc;
 mod provided;
 mod read_ahead;
 mod read_dir;

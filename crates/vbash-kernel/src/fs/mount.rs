@@ -168,6 +168,7 @@ impl Process {
     /// Gives the canonical path.
     fn prepare_mount_point(&self, guest: &[u8]) -> Result<Vec<u8>> {
         let (parent, _) = split_last(guest);
+        self.give_up_proc_for(parent)?;
         self.create_dir_all(parent, 0o777)?;
         let resolved = self.resolve(guest, Follow::Always)?;
         if resolved.is_mount_point || resolved.is_root() {

@@ -32,6 +32,7 @@ impl Process {
                 // The host may have removed a folder of that name, with pipes in it.
                 self.forget_mounted_pipes(&resolved.path)
             }
+            Dir::Proc(_) => Err(Errno::NotFound.into()),
             Dir::Memory(dir) => {
                 let body = Body::Directory(Default::default());
                 self.create_inode(*dir, resolved.name(), body, mode)?;
@@ -74,6 +75,7 @@ impl Process {
                 self.note_own(&name, Kind::Symlink);
                 Ok(())
             }
+            Dir::Proc(_) => Err(Errno::NotFound.into()),
             Dir::Memory(dir) => {
                 self.create_inode(*dir, resolved.name(), Body::Symlink(target.into()), 0o777)?;
                 Ok(())
@@ -91,6 +93,7 @@ impl Process {
         match &resolved.dir {
             Dir::Provided(dir) => refuse_special_file(dir),
             Dir::Host(_) => self.create_mounted_pipe(&resolved, mode & !self.umask()),
+            Dir::Proc(_) => Err(Errno::NotFound.into()),
             Dir::Memory(dir) => {
                 self.create_inode(*dir, resolved.name(), Body::Fifo, mode & !self.umask())?;
                 Ok(())
@@ -356,6 +359,7 @@ impl Process {
                 let remove = || name.remove_file(&vfs.host_handles);
                 self.changing(&name, FileChange::Removed, remove)
             }
+            Dir::Proc(_) => Err(Errno::NotPermitted.into()),
             Dir::Memory(dir) => {
                 self.require_writable_dir(*dir)?;
                 let ino = vfs.tree.borrow_mut().unlink(*dir, name, self.now())?;

@@ -185,11 +185,13 @@ impl Process {
             },
             Node::Program if mode.writes => Err(Errno::PermissionDenied.into()),
             Node::Program => File::from_bytes(program_text(resolved.name())),
-            // As on Linux, a file opened through `/dev/fd` gets its own position. Anything else is
-            // shared, as by `dup`.
-            Node::Descriptor(file) => match file.0.inode() {
-                Some(ino) => self.open_inode(ino, mode),
-                None => Ok(file.clone()),
+            Node::Proc(node) => self.open_in_proc(node, resolved, mode),
+            // As on Linux, a file opened through `/dev/fd` gets its own position, and a pipe gets
+            // a new end. Anything else is shared, as by `dup`.
+            Node::Descriptor(file) => match (file.0.inode(), file.0.pipe()) {
+                (Some(ino), _) => self.open_inode(ino, mode),
+                (_, Some(pipe)) => Ok(pipe.reopen(mode.reads, mode.writes)),
+                _ => Ok(file.clone()),
             },
         }
     }
@@ -205,6 +207,7 @@ impl Process {
         let vfs = &self.kernel.vfs;
         match &resolved.dir {
             Dir::Provided(dir) => self.open_provided(resolved, &dir.child(resolved.name())?, mode),
+            Dir::Proc(_) => Err(Errno::NotFound.into()),
             Dir::Host(dir) => {
                 self.check_change(resolved, Change::Put(Kind::File))?;
                 let name = dir.name(resolved.name())?;

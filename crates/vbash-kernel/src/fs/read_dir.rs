@@ -2,6 +2,7 @@
 //! `/dev/fd` generate.
 
 use super::inode::{Ino, Role};
+use super::proc::ProcNode;
 use super::resolve::{Follow, Node};
 use super::tree::ENTRY_BYTES;
 use super::{DirEntry, Kind, Permission};
@@ -42,6 +43,9 @@ impl Process {
                 pipes.into_iter().try_for_each(add)?;
             }
             Node::Provided(name, found) if found.is_folder => self.list_provided(name, add)?,
+            Node::Proc(ProcNode::Directory(dir)) => {
+                self.list_in_proc(*dir).into_iter().try_for_each(add)?;
+            }
             Node::Memory(ino, _) => self.list_memory_dir(*ino, add)?,
             _ => return Err(Errno::NotDirectory.into()),
         }

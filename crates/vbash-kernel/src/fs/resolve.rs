@@ -7,6 +7,7 @@ use smallvec::{SmallVec, smallvec};
 use super::host::{HostDir, HostName};
 use super::inode::{Body, Ino, Role};
 use super::path::{MAX_NAME, MAX_PATH, split_first, split_last};
+use super::proc::{ProcDir, ProcNode};
 use super::provided::ProvidedName;
 use super::tree::ROOT;
 use super::{Kind, Metadata, Permission};
@@ -51,6 +52,7 @@ pub(super) enum Dir {
     Memory(Ino),
     Host(HostDir),
     Provided(Box<ProvidedName>),
+    Proc(ProcDir),
 }
 
 /// Something that exists.
@@ -62,6 +64,7 @@ pub(super) enum Node {
     Program,
     /// An entry of `/dev/fd`.
     Descriptor(File),
+    Proc(ProcNode),
 }
 
 impl Node {
@@ -69,6 +72,7 @@ impl Node {
         match self {
             Self::Memory(_, kind) => *kind,
             Self::Host(_, metadata) => metadata.kind,
+            Self::Proc(node) => node.kind(),
             Self::Provided(_, found) if found.is_folder => Kind::Directory,
             Self::Provided(..) | Self::Program | Self::Descriptor(_) => Kind::File,
         }
@@ -211,6 +215,8 @@ impl Process {
     pub(super) fn link_target(&self, link: &Node) -> Result<Vec<u8>> {
         match link {
             Node::Host(name, metadata) if metadata.is_symlink() => name.read_link(),
+            Node::Proc(ProcNode::Link(target)) => Ok(target.clone()),
+            Node::Proc(ProcNode::Descriptor(file)) => self.descriptor_target(file),
             Node::Memory(ino, _) => {
                 let tree = self.kernel.vfs.tree.borrow();
                 match &tree.get(*ino)?.body {
@@ -251,6 +257,14 @@ impl Walk<'_> {
                     _ => self.look_up()?,
                 };
                 match &lookup.node {
+                    // Such a link leads to the open file itself, whatever name it shows.
+                    Some(Node::Proc(ProcNode::Descriptor(file))) if follows_link => {
+                        let lookup = Lookup {
+                            node: Some(Node::Descriptor(file.clone())),
+                            is_mount_point: false,
+                        };
+                        return self.finish_at_entry(lookup, has_trailing_slash, follow);
+                    }
                     Some(link) if link.kind() == Kind::Symlink && follows_link => {
                         self.leave_link(link)?
                     }
@@ -339,6 +353,7 @@ impl Walk<'_> {
             }
             // The host checks this itself, when it is asked for a name.
             Dir::Host(_) | Dir::Provided(_) => Ok(()),
+            Dir::Proc(_) => Ok(()),
         }
     }
 
@@ -381,8 +396,10 @@ impl Walk<'_> {
         }
         let node = self.look_up()?.node.ok_or(Errno::NotFound)?;
         match (&node, node.kind()) {
+            (Node::Proc(ProcNode::Descriptor(_)), _) => return Err(Errno::NotDirectory.into()),
             (_, Kind::Symlink) => return Ok(Some(self.leave_link(&node)?)),
             (Node::Memory(ino, _), Kind::Directory) => self.dirs.push(Dir::Memory(*ino)),
+            (Node::Proc(ProcNode::Directory(dir)), _) => self.dirs.push(Dir::Proc(*dir)),
             (Node::Host(name, _), Kind::Directory) => {
                 let dir = name.open_dir()?;
                 vfs.host_handles.cache(&self.path, &dir);
@@ -406,7 +423,7 @@ impl Walk<'_> {
         }
         match self.dir() {
             Dir::Host(_) => vfs.host_handles.cached(&self.path),
-            Dir::Memory(_) | Dir::Provided(_) => None,
+            Dir::Memory(_) | Dir::Provided(_) | Dir::Proc(_) => None,
         }
     }
 
@@ -446,6 +463,7 @@ impl Walk<'_> {
             Dir::Host(dir) => self
                 .look_up_on_host(dir.name(name)?)?
                 .or_else(|| self.process.mounted_pipe_at(&self.path)),
+            Dir::Proc(dir) => self.process.look_up_in_proc(*dir, name).map(Node::Proc),
             Dir::Memory(dir) => self.look_up_in_memory(*dir, name)?,
         };
         Ok(Lookup {
@@ -471,6 +489,9 @@ impl Walk<'_> {
             return Ok(Some(Node::Memory(entry.ino, kind)));
         }
         Ok(match directory.role {
+            Role::Plain if dir == ROOT && name == b"proc" => {
+                Some(Node::Proc(ProcNode::Directory(ProcDir::Top)))
+            }
             Role::Programs if self.process.programs().contains(name) => Some(Node::Program),
             Role::Descriptors => self.look_up_descriptor(name),
             Role::Programs | Role::Plain => None,

@@ -102,7 +102,8 @@ impl WriteOptions {
 }
 
 fn check_not_interrupted(is_interruptible: bool) -> Result<()> {
-    if is_interruptible && scheduler::require_current()?.signals()?.has_pending() {
+    let signals = scheduler::require_current()?.signals()?;
+    if signals.is_dying() || (is_interruptible && signals.has_pending()) {
         return Err(Errno::Interrupted.into());
     }
     Ok(())
@@ -202,6 +203,11 @@ pub(crate) trait Stream {
 
     /// See [`File::write_after_stop`]. It must neither wait nor tick.
     fn write_after_stop(&self, _data: &[u8]) {}
+
+    /// The pipe to which opening `/dev/fd/N` adds an end.
+    fn pipe(&self) -> Option<Rc<Pipe>> {
+        None
+    }
 
     /// The inode that opening `/dev/fd/N` opens anew.
     fn inode(&self) -> Option<Ino> {

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use super::{File, Interest, ReadOptions, Readiness, Stream, WriteOptions};
+use super::{File, Interest, ReadOptions, Readiness, Stream, WriteOptions, check_not_interrupted};
 use crate::scheduler::WaitQueue;
 use crate::{Errno, Kind, Lease, Metadata, Result};
 
@@ -63,11 +63,12 @@ impl Pipe {
         Self::new(CAPACITY)
     }
 
-    /// The reading end of a pipe that holds `content` and never has a writer.
+    /// The reading end of a pipe that holds `content` and has no writer.
     pub(super) fn holding(content: Vec<u8>, lease: Lease) -> File {
         let pipe = Self {
             data: RefCell::new(content.into()),
             lease: RefCell::new(lease),
+            capacity: CAPACITY,
             ..Self::default()
         };
         File::new(Rc::new(pipe).read_end())
@@ -107,10 +108,16 @@ impl Pipe {
         for (side, other) in end.sides() {
             let before = other.ever_opened.get();
             while other.open.get() == 0 && other.ever_opened.get() == before {
+                check_not_interrupted(false)?;
                 side.waiting.wait(None)?;
             }
         }
         Ok(File::new(end))
+    }
+
+    /// Opens one more end, without waiting for the other.
+    pub(crate) fn reopen(self: Rc<Self>, reads: bool, writes: bool) -> File {
+        File::new(self.end(reads, writes))
     }
 
     /// Bytes that were given back may take it beyond its capacity.
@@ -227,6 +234,10 @@ impl Stream for End {
             hung_up: self.reads && pipe.writers.open.get() == 0,
             broken: self.writes && pipe.readers.open.get() == 0,
         })
+    }
+
+    fn pipe(&self) -> Option<Rc<Pipe>> {
+        Some(self.pipe.clone())
     }
 
     fn give_back(&self, bytes: &[u8]) {

@@ -1,10 +1,12 @@
 //! Starting processes and waiting for them.
 
 use std::cell::{Cell, RefCell};
+use std::rc::{Rc, Weak};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use super::{Pid, Process, Signal};
+use super::{Pid, Process, Signal, Signals};
+use crate::scheduler::Scheduler;
 use crate::{Error, File, Result, tick};
 
 /// How a process ended.
@@ -31,7 +33,7 @@ impl Status {
 #[derive(Clone)]
 pub struct Child {
     pid: Pid,
-    /// Set once, after the child's descriptors have closed.
+    /// Set once, after the child's descriptors have closed, unless a child on its stack outlives it.
     outcome: Arc<OnceLock<Result<Status>>>,
 }
 
@@ -44,6 +46,25 @@ impl Child {
     /// How it ended, if it has: as [`Process::run_child`] tells it.
     pub fn outcome(&self) -> Option<Result<Status>> {
         self.outcome.get().cloned()
+    }
+}
+
+/// How a parent learns that a [`Child`] has ended.
+pub(crate) struct ExitNotice {
+    outcome: Arc<OnceLock<Result<Status>>>,
+    parent: Weak<Signals>,
+}
+
+impl ExitNotice {
+    /// Only the first call has an effect.
+    pub(super) fn send(&self, ended: Result<Status>, scheduler: &Scheduler) {
+        if self.outcome.set(ended).is_ok()
+            && let Some(parent) = self.parent.upgrade()
+        {
+            parent.note_child_ended(scheduler);
+            // `SIGCHLD` wakes only a parent that catches it, but any parent may be in `wait`.
+            scheduler.wake(parent.task.get());
+        }
     }
 }
 
@@ -62,25 +83,26 @@ impl Process {
             pid: process.pid(),
             outcome: Arc::default(),
         };
-        let outcome = child.outcome.clone();
-        let parent = self.signals().clone();
         let scheduler = self.kernel.scheduler.clone();
         let signals = process.signals().clone();
-        self.kernel.scheduler.spawn(signals, move || {
+        signals.exit_notice.get_or_init(|| ExitNotice {
+            outcome: child.outcome.clone(),
+            parent: Rc::downgrade(self.signals()),
+        });
+        self.kernel.scheduler.spawn(signals.clone(), move || {
             let call = process.entry.call.clone();
             let pid = process.pid();
             let ended = process.run_to_exit(body);
             call.note_exit(pid, ended.as_ref().map_or(1, |status| status.code()));
-            outcome.get_or_init(|| ended);
-            parent.deliver(Signal::CHLD, &scheduler);
-            // `SIGCHLD` wakes only a parent that catches it, but any parent may be in `wait`.
-            scheduler.wake(parent.task.get());
+            if let Some(notice) = signals.exit_notice.get() {
+                notice.send(ended, &scheduler);
+            }
         })?;
         Ok(child)
     }
 
     /// Runs a child to its end on this process's stack, which is cheaper than
-    /// [`spawn`](Self::spawn) and lets `body` borrow. A signal that kills this process kills the
+    /// [`spawn`](Self::spawn) and lets `body` borrow. A signal that kills this process goes to the
     /// child too. An error that `body` returns is passed on, so
     /// `run_child(|child| child.exec(argv))` tells why a program could not be started.
     pub fn run_child(&self, body: impl FnOnce(&Process) -> Result<u8>) -> Result<Status> {
@@ -93,6 +115,7 @@ impl Process {
         let ended = child.run_to_exit(body);
         signals.inline_child.take();
         scheduler.switch_process(signals.clone());
+        signals.note_child_ended(scheduler);
 
         // A real program may have run on long after the signal that killed this process.
         if signals.killed_by().is_some() {
@@ -132,12 +155,23 @@ impl Process {
         child.outcome().transpose()
     }
 
+    /// How many children it has started.
+    pub fn children_started(&self) -> u64 {
+        self.signals().children_started.get()
+    }
+
+    /// How many children have ended while it caught `SIGCHLD`, since this was last called.
+    pub fn take_ended_children(&self) -> u64 {
+        self.signals().children_ended.take()
+    }
+
     fn fork(&self) -> Result<Process> {
         tick()?;
+        let started = &self.signals().children_started;
+        started.set(started.get() + 1);
         Ok(Process {
             entry: self.kernel.processes.add_child(&self.entry, self.now())?,
             kernel: self.kernel.clone(),
-            descriptors: self.descriptors.clone(),
             kept_until_exec: Cell::default(),
             umask: Cell::new(self.umask()),
             environment: RefCell::new(self.environment()),

@@ -3,10 +3,11 @@
 //! Delivery only records the effect and wakes the target's task. The target meets it at its next
 //! tick.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
-use super::{Entry, Pid, Process, Signal};
+use super::child::ExitNotice;
+use super::{Entry, Pid, Process, Signal, Status};
 use crate::scheduler::{Scheduler, TaskId};
 use crate::{Errno, Result, budget, tick};
 
@@ -25,7 +26,7 @@ pub enum Disposition {
 pub type Forward = Box<dyn Fn(Signal)>;
 
 /// One process's signal state. `ignored`, `caught` and `pending` are sets of [`Signal::bit`], and
-/// no signal is both ignored and caught.
+/// no signal is both ignored and caught. `delayed` is a part of `caught`.
 #[derive(Default)]
 pub(crate) struct Signals {
     /// The task that it runs on, which a signal wakes.
@@ -34,12 +35,19 @@ pub(crate) struct Signals {
     pub(super) inline_child: RefCell<Option<Rc<Signals>>>,
     ignored: Cell<u64>,
     caught: Cell<u64>,
+    /// See [`Process::delay_death_by`].
+    delayed: Cell<u64>,
     pending: Cell<u64>,
     suspended: Cell<bool>,
     /// The first fatal signal. It is never cleared.
     killed_by: Cell<Option<Signal>>,
     /// See [`Process::forward_signals`].
     forward: RefCell<Option<Forward>>,
+    /// Where its parent waits to hear of its end, if it runs beside that parent.
+    pub(super) exit_notice: OnceCell<ExitNotice>,
+    pub(super) children_started: Cell<u64>,
+    /// How many children have ended while it caught `SIGCHLD`.
+    pub(super) children_ended: Cell<u64>,
 }
 
 impl Signals {
@@ -71,6 +79,30 @@ impl Signals {
         self.pending.get() != 0
     }
 
+    /// Whether a signal is pending of which the process is going to die.
+    pub(crate) fn is_dying(&self) -> bool {
+        self.pending.get() & self.delayed.get() != 0
+    }
+
+    /// Whether it was killed, and only its stack is left, on which a child still runs.
+    pub(super) fn is_outlived(&self) -> bool {
+        self.killed_by().is_some() && self.has_living_inline_child()
+    }
+
+    fn has_living_inline_child(&self) -> bool {
+        match &*self.inline_child.borrow() {
+            Some(child) => child.killed_by().is_none() || child.has_living_inline_child(),
+            None => false,
+        }
+    }
+
+    pub(super) fn note_child_ended(&self, scheduler: &Scheduler) {
+        if self.disposition(Signal::CHLD) == Disposition::Catch {
+            self.children_ended.set(self.children_ended.get() + 1);
+            self.deliver(Signal::CHLD, scheduler);
+        }
+    }
+
     fn disposition(&self, signal: Signal) -> Disposition {
         if self.caught.get() & signal.bit() != 0 {
             Disposition::Catch
@@ -91,11 +123,16 @@ impl Signals {
             self.pass_on(signal);
         }
         match self.disposition(signal) {
-            Disposition::Catch => self.pending.set(self.pending.get() | signal.bit()),
+            Disposition::Catch => {
+                self.pending.set(self.pending.get() | signal.bit());
+                if self.delayed.get() & signal.bit() != 0 {
+                    self.deliver_to_inline_child(signal, scheduler);
+                }
+            }
             Disposition::Ignore => return,
             Disposition::Default if signal.is_ignored_by_default() => return,
             Disposition::Default if signal.suspends_by_default() => self.suspended.set(true),
-            Disposition::Default => self.kill(signal),
+            Disposition::Default => self.kill(signal, scheduler),
         }
         // The target may be the running process, which must then notice at its very next tick.
         budget::drain_fuel();
@@ -111,7 +148,7 @@ impl Signals {
         forward.is_some()
     }
 
-    fn kill(&self, signal: Signal) {
+    fn kill(&self, signal: Signal, scheduler: &Scheduler) {
         // A broken pipe is this process's own, since it does the real program's writing.
         if !matches!(signal, Signal::KILL | Signal::PIPE) && self.pass_on(signal) {
             return;
@@ -119,8 +156,18 @@ impl Signals {
         if self.killed_by.get().is_none() {
             self.killed_by.set(Some(signal));
         }
+        self.deliver_to_inline_child(signal, scheduler);
+        // A child that handles the signal may take its time, and nobody should wait for that.
+        if self.is_outlived()
+            && let Some(notice) = self.exit_notice.get()
+        {
+            notice.send(Ok(Status::Killed(signal)), scheduler);
+        }
+    }
+
+    fn deliver_to_inline_child(&self, signal: Signal, scheduler: &Scheduler) {
         if let Some(child) = &*self.inline_child.borrow() {
-            child.kill(signal);
+            child.deliver(signal, scheduler);
         }
     }
 }
@@ -146,6 +193,32 @@ impl Process {
         }
         signals.ignored.set(ignored);
         signals.caught.set(caught);
+        signals.delayed.set(signals.delayed.get() & !signal.bit());
+    }
+
+    /// Catches a signal only in order to clean up before dying of it. So that this happens soon,
+    /// the signal also goes to a child on this process's stack, and ends any wait for a pipe.
+    pub fn delay_death_by(&self, signal: Signal) {
+        self.set_disposition(signal, Disposition::Catch);
+        let delayed = &self.signals().delayed;
+        delayed.set(delayed.get() | signal.bit());
+    }
+
+    /// Whether a signal of [`delay_death_by`](Self::delay_death_by) is waiting.
+    pub fn is_dying(&self) -> bool {
+        self.signals().is_dying()
+    }
+
+    /// The signal that has killed it, if one has.
+    pub fn killed_by(&self) -> Option<Signal> {
+        self.signals().killed_by()
+    }
+
+    /// Tells whether a caught signal was waiting, and forgets it.
+    pub fn take_pending(&self, signal: Signal) -> bool {
+        let pending = &self.signals().pending;
+        let before = pending.replace(pending.get() & !signal.bit());
+        before & signal.bit() != 0
     }
 
     /// Makes this process stand for a real program, or ends that. The signals that would kill it go
@@ -158,6 +231,7 @@ impl Process {
     /// default back.
     pub fn reset_for_exec(&self, argv: &[impl AsRef<[u8]>]) {
         self.signals().caught.set(0);
+        self.signals().delayed.set(0);
         self.signals().pending.set(0);
         self.kept_until_exec.take();
         self.entry.set_command(argv);
@@ -193,7 +267,9 @@ impl Process {
         signal: Option<Signal>,
     ) -> Result<()> {
         let mut targets = self.kernel.processes.entries();
-        targets.retain(|entry| is_target(entry));
+        // Only `KILL` has a use for the stack of a dead process: it ends the child that is on it.
+        let is_there = |entry: &Entry| signal == Some(Signal::KILL) || !entry.signals.is_outlived();
+        targets.retain(|entry| is_target(entry) && is_there(entry));
         if let Some(signal) = signal {
             for target in &targets {
                 target.signals.deliver(signal, &self.kernel.scheduler);

@@ -1,8 +1,8 @@
 //! Processes.
 //!
 //! A [`Process`] is the handle through which a command makes every system call. It owns what only
-//! that command can touch: its `descriptors`, its umask and its `environment`. What other processes
-//! may see or change (ids, working folder, signal state) is in its entry in the kernel's process
+//! that command can touch: its umask and its `environment`. What other processes may see or change
+//! (ids, working folder, `descriptors`, signal state) is in its entry in the kernel's process
 //! `table`, from its start until it is dropped.
 //!
 //! `child` starts processes, either on a task of their own or inline on the parent's stack.
@@ -27,7 +27,6 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use sandbox_core::Resource;
-use smallvec::SmallVec;
 
 pub(crate) use self::alarm::Alarms;
 pub use self::alarm::Timer;
@@ -36,9 +35,9 @@ pub use self::delivery::Disposition;
 pub(crate) use self::delivery::Signals;
 pub use self::environment::Environment;
 pub use self::signal::Signal;
-use self::table::Entry;
+pub(crate) use self::table::Entry;
 pub use self::table::ProcessInfo;
-pub(crate) use self::table::ProcessTable;
+pub(crate) use self::table::{MAX_PID, ProcessTable};
 use crate::call::CallState;
 use crate::fs::{SendFailure, Written};
 use crate::kernel::{Kernel, Role};
@@ -53,8 +52,6 @@ pub type Fd = u32;
 pub struct Process {
     pub(crate) kernel: Rc<Kernel>,
     pub(crate) entry: Rc<Entry>,
-    /// In no order, and each number at most once. A process has so few that a scan beats a map.
-    descriptors: RefCell<SmallVec<[(Fd, File); 4]>>,
     /// See [`Process::keep_until_exec`].
     kept_until_exec: Cell<Option<File>>,
     umask: Cell<u32>,
@@ -81,10 +78,10 @@ impl Process {
         let now = kernel.vfs.clock.now();
         let cwd = machine.working_dir().into();
         let entry = kernel.processes.add_first(call, role, cwd, now);
+        entry.descriptors.replace((0..).zip(standard).collect());
         Self {
             kernel,
             entry,
-            descriptors: RefCell::new((0..).zip(standard).collect()),
             kept_until_exec: Cell::default(),
             umask: Cell::new(machine.umask),
             environment: RefCell::default(),
@@ -240,5 +237,6 @@ impl Drop for Process {
     fn drop(&mut self) {
         self.kernel.scheduler.alarms.cancel(self.signals());
         self.kernel.processes.remove(&self.entry);
+        self.entry.descriptors.take();
     }
 }

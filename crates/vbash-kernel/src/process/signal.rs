@@ -124,6 +124,11 @@ impl Signal {
         Some(Self(set.trailing_zeros() as u8 + 1))
     }
 
+    /// Whether it kills a process that neither catches nor ignores it.
+    pub fn kills_by_default(self) -> bool {
+        !self.is_ignored_by_default() && !self.suspends_by_default()
+    }
+
     pub(super) fn is_ignored_by_default(self) -> bool {
         matches!(self, Self::CHLD | Self::CONT | Self::URG | Self::WINCH)
     }

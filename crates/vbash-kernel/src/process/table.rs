@@ -5,13 +5,14 @@ use std::rc::Rc;
 
 use jiff::Timestamp;
 use sandbox_core::Resource;
+use smallvec::SmallVec;
 
-use super::{Pid, Process, Signals};
+use super::{Fd, Pid, Process, Signals};
 use crate::call::CallState;
 use crate::kernel::Role;
-use crate::{Lease, Result, stop};
+use crate::{File, Lease, Result, stop};
 
-const MAX_PID: Pid = 1 << 22;
+pub(crate) const MAX_PID: Pid = 1 << 22;
 /// How much of a command line `ps` can show.
 const MAX_COMMAND: usize = 4096;
 /// What each child is charged, beside its stack.
@@ -25,6 +26,8 @@ pub(crate) struct Entry {
     pub(crate) group: Cell<Pid>,
     session: Cell<Pid>,
     pub(crate) cwd: RefCell<Rc<[u8]>>,
+    /// In no order, and each number at most once. A process has so few that a scan beats a map.
+    pub(super) descriptors: RefCell<SmallVec<[(Fd, File); 4]>>,
     pub(crate) signals: Rc<Signals>,
     /// Its arguments, with a NUL between each two, cut at [`MAX_COMMAND`] bytes.
     command: RefCell<Rc<[u8]>>,
@@ -33,7 +36,7 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
-    fn info(&self) -> ProcessInfo {
+    pub(crate) fn info(&self) -> ProcessInfo {
         let command = self.command.borrow();
         let arguments = command.split(|&byte| byte == 0);
         ProcessInfo {
@@ -88,6 +91,12 @@ impl ProcessTable {
         self.entries.borrow().clone()
     }
 
+    pub(crate) fn find(&self, pid: Pid) -> Option<Rc<Entry>> {
+        let entries = self.entries.borrow();
+        let entry = entries.iter().find(|entry| entry.pid == pid)?;
+        (!entry.signals.is_outlived()).then(|| entry.clone())
+    }
+
     /// Whether so many are alive that a parent should let them run before it starts another.
     pub(super) fn is_crowded(&self) -> bool {
         self.entries.borrow().len() >= (self.limit / 8).min(64)
@@ -125,6 +134,7 @@ impl ProcessTable {
             group: Cell::new(pid),
             session: Cell::new(pid),
             cwd: RefCell::new(cwd),
+            descriptors: RefCell::default(),
             signals: Rc::default(),
             command: RefCell::new(b"bash"[..].into()),
             started,
@@ -144,6 +154,7 @@ impl ProcessTable {
             group: parent.group.clone(),
             session: parent.session.clone(),
             cwd: parent.cwd.clone(),
+            descriptors: parent.descriptors.clone(),
             signals: Rc::new(parent.signals.inherit()),
             command: parent.command.clone(),
             started,
@@ -197,11 +208,20 @@ pub struct ProcessInfo {
     pub is_suspended: bool,
 }
 
+impl ProcessInfo {
+    /// The name of its program, without a folder.
+    pub(crate) fn name(&self) -> &[u8] {
+        let program = self.argv.first().map_or(&[][..], Vec::as_slice);
+        program.rsplit(|&byte| byte == b'/').next().unwrap_or(program)
+    }
+}
+
 impl Process {
     /// Every living process, oldest first.
     pub fn processes(&self) -> Vec<ProcessInfo> {
         let entries = self.kernel.processes.entries.borrow();
-        entries.iter().map(|entry| entry.info()).collect()
+        let living = entries.iter().filter(|entry| !entry.signals.is_outlived());
+        living.map(|entry| entry.info()).collect()
     }
 
     /// The id of the process that was started last.

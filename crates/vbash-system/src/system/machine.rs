@@ -56,8 +56,8 @@ fn uname(cx: &Context, Fields { all, mut chosen }: Fields, operands: Operands) -
     let values = [
         "Linux",
         host,
-        "6.1.0-vbash",
-        "#1 SMP vbash",
+        vbash_kernel::KERNEL_RELEASE,
+        vbash_kernel::KERNEL_VERSION,
         ARCHITECTURE,
         "unknown",
         "unknown",

@@ -48,6 +48,7 @@ impl Analyzer<'_> {
             "alias" | "hash" | "enable" if !operands.is_empty() => {
                 self.unknown(format!("what the names mean that {name} changes"))
             }
+            "fc" => self.nested_script(name, None),
             "compgen" | "let" => self.value_as_code(),
             "jobs" | "mapfile" | "readarray" if has_option(arguments, b"xC") => {
                 self.nested_script(name, None)

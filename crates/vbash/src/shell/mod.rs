@@ -5,6 +5,7 @@ mod builtins;
 mod exec;
 mod expand;
 mod flow;
+mod history;
 mod profile;
 mod programs;
 mod report;
@@ -12,6 +13,7 @@ mod state;
 mod unknown;
 mod variables;
 
+use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -24,8 +26,10 @@ pub(crate) use self::programs::PROGRAMS;
 pub(crate) use self::state::{SavedShell, SavedShellV1, Script, State};
 pub(crate) use self::unknown::UnknownCommands;
 use self::{
-    exec::{ArrayArgument, Jobs},
+    builtins::{Bindings, Completions},
+    exec::{ArrayArgument, Coprocess, Jobs},
     flow::{Flow, Outcome},
+    history::History,
     state::{Flag, Options, Traps},
 };
 use crate::syntax::{arithmetic::Program, tree::Command};
@@ -51,6 +55,9 @@ struct Shell<'p> {
     keeps_redirections: bool,
     /// Whether the `DEBUG` trap comes from an earlier interactive call, and has not yet run in this one.
     has_untried_debug_trap: bool,
+    has_run_exit_trap: bool,
+    /// Whether the shell is to leave all functions and redirections before it runs its `EXIT` trap.
+    exit_trap_waits: Cell<bool>,
     scratch: Scratch,
 }
 
@@ -91,6 +98,14 @@ struct Context {
     is_interactive_call: bool,
     /// In the `EXIT` trap, the status that the shell was exiting with.
     status_before_exit: Option<u8>,
+    /// In any trap but `DEBUG`, the status that came before it.
+    status_before_trap: Option<u8>,
+    /// Whether a simple command with redirections, such as a function's call, encloses the running code.
+    is_in_redirected_command: bool,
+    coprocess: Option<Rc<Coprocess>>,
+    history: History,
+    completions: Completions,
+    bindings: Bindings,
     /// The traps that a subshell no longer has, but lists until it sets one.
     parent_traps: Option<Traps>,
     pipe_status: SmallVec<[u8; 8]>,
@@ -193,6 +208,8 @@ impl<'p> Shell<'p> {
             array_arguments: Vec::new(),
             keeps_redirections: false,
             has_untried_debug_trap: false,
+            has_run_exit_trap: false,
+            exit_trap_waits: Cell::new(false),
             scratch: Scratch::default(),
         }
     }

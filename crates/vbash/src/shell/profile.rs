@@ -91,7 +91,7 @@ impl Shell<'_> {
         self.expand_document(&parse::template(&name, &mut charge)?)
     }
 
-    fn in_home(&self, name: &str) -> Outcome<Text> {
+    pub(super) fn in_home(&self, name: &str) -> Outcome<Text> {
         Ok(Text::concat(&[
             &self.plain_value("HOME").unwrap_or_default(),
             b"/",

@@ -248,15 +248,15 @@ impl Shell<'_> {
     /// Reads no further than the end of each line, so that the script's commands can read what follows it.
     fn standard_input(&mut self) -> Input {
         self.context.origin = Origin::StandardInput;
-        let (file, options) = (
-            self.process.fd(0),
-            ReadOptions {
-                until: Some(b'\n'),
-                ..ReadOptions::default()
-            },
-        );
+        let options = ReadOptions {
+            until: Some(b'\n'),
+            ..ReadOptions::default()
+        };
+        let standard_input = self.process.follow_fd(0);
         Input::from_stream(Box::new(move |text| {
-            while let Ok(file) = &file
+            // After `exec <file`, the script goes on in that file.
+            let file = standard_input();
+            while let Some(file) = &file
                 && text.read_from(file, &options)? > 0
                 && text.last() != Some(&b'\n')
             {}

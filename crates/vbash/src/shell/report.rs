@@ -111,6 +111,7 @@ impl Shell<'_> {
         let flow = if self.is_on(Flag::Interactive) {
             Flow::Abandon(1)
         } else {
+            self.exit_trap_waits.set(true);
             Flow::Exit(status)
         };
         self.warn(message).map_or_else(Flow::from, |()| flow)

@@ -3,7 +3,7 @@
 use std::io::SeekFrom;
 use std::time::Duration;
 
-use vbash_kernel::Pid;
+use vbash_kernel::{Errno, Interest, Pid, Signal};
 use vbash_toolkit::framework::prelude::*;
 
 use super::Headers;
@@ -64,7 +64,17 @@ pub(super) fn follow(
             return Err(Error::new("no files remaining"));
         }
         cx.out.flush()?;
-        cx.sleep(following.interval.unwrap_or(USUAL_INTERVAL))?;
+        wait_while_read(cx, following.interval.unwrap_or(USUAL_INTERVAL))?;
+    }
+    Ok(())
+}
+
+/// Waits, but ends as a write would once nobody reads the output, since no write may ever come.
+fn wait_while_read(cx: &Context, interval: Duration) -> Result<()> {
+    let output = [(cx.fd(1)?, Interest::default())];
+    if cx.poll(&output, Some(interval))?[0].broken {
+        cx.kill(cx.pid(), Some(Signal::PIPE))?;
+        return Err(Error::from(Errno::BrokenPipe).context("write error"));
     }
     Ok(())
 }

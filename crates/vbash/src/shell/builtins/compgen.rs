@@ -1,41 +1,21 @@
 //! `compgen`.
 
 use bstr::ByteSlice;
-use vbash_kernel::{ResultExt, Signal};
+use vbash_kernel::{Permission, ResultExt};
 
-use super::{BUILTINS, flags::Flags};
+use super::{BUILTINS, complete::Specification, flags::Flags};
 use crate::shell::{
     Flag, Flow, Outcome, Shell, Words,
     exec::Search,
     expand::{Matching, Quoting},
-    variables::{Attributes, Variable},
+    state::Condition,
+    variables::{Attributes, Reach, Variable},
 };
 use crate::syntax::parse::KEYWORDS;
 use crate::text::{Name, Text};
 
-/// The actions in the order that bash runs them, with their option letters.
-const ACTIONS: [(&str, u8); 20] = [
-    ("alias", b'a'),
-    ("arrayvar", 0),
-    ("builtin", b'b'),
-    ("disabled", 0),
-    ("enabled", 0),
-    ("export", b'e'),
-    ("function", 0),
-    ("helptopic", 0),
-    ("hostname", 0),
-    ("job", b'j'),
-    ("keyword", b'k'),
-    ("setopt", 0),
-    ("shopt", 0),
-    ("signal", 0),
-    ("variable", b'v'),
-    ("command", b'c'),
-    ("file", b'f'),
-    ("user", b'u'),
-    ("group", b'g'),
-    ("directory", b'd'),
-];
+/// What a completion function is told of the line, when there is none.
+const EMPTY_LINE: [(&str, &[u8]); 3] = [("COMP_LINE", b""), ("COMP_POINT", b"0"), ("COMP_CWORD", b"-1")];
 
 fn texts<T: AsRef<[u8]>>(names: impl IntoIterator<Item = T>) -> Outcome<Words> {
     let mut words = Words::default();
@@ -47,33 +27,60 @@ fn texts<T: AsRef<[u8]>>(names: impl IntoIterator<Item = T>) -> Outcome<Words> {
 
 /// The entries of the folder that `word` is in.
 fn files(shell: &Shell, word: &[u8], only_folders: bool) -> Outcome<Words> {
-    let (folder, mut paths) = (
-        &word[..word.rfind_byte(b'/').map_or(0, |slash| slash + 1)],
-        Words::default(),
-    );
-    for entry in shell
-        .process
-        .read_dir(if folder.is_empty() { b"." } else { folder })
-        .optional()?
-        .unwrap_or_default()
-        .iter()
-    {
-        let path = Text::concat(&[folder, &entry.name])?;
-        if !only_folders
-            || shell
-                .process
-                .stat(&path)
-                .optional()?
-                .is_some_and(|metadata| metadata.is_dir())
-        {
-            paths.push(path)?;
+    let (folder, start) = word.split_at(word.rfind_byte(b'/').map_or(0, |slash| slash + 1));
+    let real_folder = match folder {
+        [] => Text::short(b"./"),
+        [b'~', rest @ ..] if rest.starts_with(b"/") => shell.in_home("")?,
+        _ => Text::EMPTY,
+    };
+    let below = folder.strip_prefix(b"~/").unwrap_or(folder);
+    let real_folder = Text::concat(&[&real_folder, below])?;
+    let mut paths = Words::default();
+    let Some(entries) = shell.process.read_dir(&real_folder).optional()? else {
+        return Ok(paths);
+    };
+    let dots = [&b"."[..], b".."].into_iter().filter(|_| !start.is_empty());
+    let names = dots.chain(entries.iter().map(|entry| &entry.name[..]));
+    for name in names.filter(|name| name.starts_with(start)) {
+        let is_folder = || -> Outcome<bool> {
+            let found = shell.process.stat(&Text::concat(&[&real_folder, name])?);
+            Ok(found.optional()?.is_some_and(|metadata| metadata.is_dir()))
+        };
+        if !only_folders || is_folder()? {
+            paths.push(Text::concat(&[folder, name])?)?;
         }
     }
     Ok(paths)
 }
 
+/// The first words of the jobs that `action` asks for.
+fn job_names(shell: &Shell, action: &str) -> Outcome<Words> {
+    let mut names = Words::default();
+    for job in shell.jobs.listed().rev() {
+        let is_stopped = shell.is_stopped(job);
+        let is_wanted = match action {
+            "running" => job.status().is_none() && !is_stopped,
+            "stopped" => is_stopped,
+            _ => true,
+        };
+        if is_wanted {
+            let command = job.command()?;
+            names.push(Text::new(command.fields().next().unwrap_or_default())?)?;
+        }
+    }
+    Ok(names)
+}
+
 fn commands(shell: &mut Shell, word: &[u8]) -> Outcome<Words> {
     let mut names = Words::default();
+    if word.contains(&b'/') {
+        for path in files(shell, word, false)?.iter() {
+            if shell.process.access(path, Permission::Execute).optional()?.is_some() {
+                names.push(path.clone())?;
+            }
+        }
+        return Ok(names);
+    }
     for action in ["alias", "keyword", "function", "enabled"] {
         names.extend(&candidates(shell, action, word)?)?;
     }
@@ -129,10 +136,12 @@ fn candidates(shell: &mut Shell, action: &str, word: &[u8]) -> Outcome<Words> {
         })),
         "keyword" => texts(KEYWORDS),
         "setopt" | "shopt" => texts(Flag::named(action == "setopt").iter().map(|(name, _)| name)),
-        "signal" => texts(Signal::all().map(|signal| format!("SIG{}", signal.name()))),
+        "signal" => texts(Condition::all().map(Condition::name)),
         "hostname" => texts([&shell.process.identity().hostname]),
         "user" | "group" => texts(["root", &shell.process.identity().user]),
-        "job" => texts(shell.jobs.listed().filter_map(|job| job.command().ok())),
+        "job" | "running" | "stopped" => job_names(shell, action),
+        // There is neither a line editor nor a list of services.
+        "binding" | "service" => Ok(Words::default()),
         "command" => commands(shell, word),
         _ => files(shell, word, action == "directory"),
     }
@@ -174,16 +183,15 @@ fn generated(shell: &mut Shell, flags: &Flags, word: &Text) -> Outcome<Words> {
         let definition = shell.state.functions.get(&name.clone().into()).cloned();
         let definition =
             definition.ok_or_else(|| Flow::error(format_args!("function `{name}' not found")))?;
-        shell.call_function(
-            &definition,
-            Words::copy_of(&[
-                name.clone(),
-                Text::short(b"compgen"),
-                word.clone(),
-                Text::EMPTY,
-            ])?,
-        )?;
+        let call = [name.clone(), Text::short(b"compgen"), word.clone(), Text::EMPTY];
+        for (variable, value) in EMPTY_LINE {
+            shell.set_result(variable, Text::short(value))?;
+        }
+        shell.call_function(&definition, Words::copy_of(&call)?)?;
         words.extend(&shell.whole_value(&Name::short("COMPREPLY"))?.values()?)?;
+        for variable in EMPTY_LINE.map(|(name, _)| name).into_iter().chain(["COMPREPLY"]) {
+            shell.state.variables.remove(&Name::short(variable), Reach::Visible)?;
+        }
     }
     if let Some(command) = flags.value(b'C') {
         let command = Text::concat(&[
@@ -202,15 +210,10 @@ fn generated(shell: &mut Shell, flags: &Flags, word: &Text) -> Outcome<Words> {
 }
 
 pub(super) fn compgen(shell: &mut Shell, arguments: &[Text]) -> Outcome {
-    let (flags, operands) = Flags::parse(arguments, "abcdefgjkuvo:A:C:F:G:P:S:W:X:")?;
-    if let Some(action) = flags
-        .values(b'A')
-        .find(|action| !ACTIONS.iter().any(|(name, _)| **action == **name))
-    {
-        return Err(Flow::failure(
-            2,
-            format_args!("{action}: invalid action name"),
-        ));
+    let (flags, operands) = Flags::parse(arguments, "abcdefgjksuvo:A:C:F:G:P:S:W:X:")?;
+    let specification = Specification::from_flags(&flags)?;
+    for letter in ['F', 'C'].into_iter().filter(|&letter| flags.has(letter as u8)) {
+        shell.warn(format_args!("compgen: warning: -{letter} option may not work as you expect"))?;
     }
     let (word, mut found) = (
         operands.first().cloned().unwrap_or_default(),
@@ -220,21 +223,13 @@ pub(super) fn compgen(shell: &mut Shell, arguments: &[Text]) -> Outcome {
         words.retain(|candidate| candidate.starts_with(&word));
         found.extend(&words)
     };
-    for (action, _) in ACTIONS.into_iter().filter(|(name, letter)| {
-        flags.has(*letter) || flags.values(b'A').any(|action| *action == **name)
-    }) {
+    for (action, _) in specification.actions() {
         add(&mut found, candidates(shell, action, &word)?)?;
     }
     if let Some(list) = flags.value(b'W') {
         add(&mut found, word_list(shell, list)?)?;
     }
     found.extend(&generated(shell, &flags, &word)?)?;
-    let has_option = |name: &str| flags.values(b'o').any(|option| *option == *name);
-    if has_option("plusdirs")
-        || (found.is_empty() && (has_option("dirnames") || has_option("default")))
-    {
-        add(&mut found, files(shell, &word, !has_option("default"))?)?;
-    }
     let filter = flags.value(b'X').map(|filter| {
         let kept = filter
             .strip_prefix(b"!")
@@ -244,18 +239,29 @@ pub(super) fn compgen(shell: &mut Shell, arguments: &[Text]) -> Outcome {
             .pattern_from_text(text, Matching::Case)
             .map(|pattern| (pattern, kept.is_some()))
     });
-    let (filter, mut status) = (filter.transpose()?, u8::from(!flags.is_empty()));
+    let filter = filter.transpose()?;
+    let prefix = flags.value(b'P').cloned().unwrap_or_default();
+    let suffix = flags.value(b'S').cloned().unwrap_or_default();
+    let mut shown = Words::default();
     for candidate in found.iter() {
-        if filter.as_ref().map_or(Ok(true), |(pattern, keeps)| {
-            pattern.matches(candidate).map(|matches| matches == *keeps)
-        })? {
-            shell.write_line(&[
-                flags.value(b'P').map_or(b"", |prefix| prefix),
-                candidate,
-                flags.value(b'S').map_or(b"", |suffix| suffix),
-            ])?;
-            status = 0;
+        let is_kept = match &filter {
+            Some((pattern, keeps)) => pattern.matches(candidate)? == *keeps,
+            None => true,
+        };
+        if is_kept {
+            shown.push(Text::concat(&[&prefix, candidate, &suffix])?)?;
         }
     }
-    Ok(status)
+    // What these options add is neither filtered nor decorated.
+    let has_option = |name: &str| flags.values(b'o').any(|option| *option == *name);
+    if has_option("plusdirs") || (shown.is_empty() && has_option("dirnames")) {
+        shown.extend(&files(shell, &word, true)?)?;
+    }
+    if shown.is_empty() && has_option("default") {
+        shown = files(shell, &word, false)?;
+    }
+    for candidate in shown.iter() {
+        shell.write_line(&[candidate])?;
+    }
+    Ok(u8::from(shown.is_empty() && !flags.is_empty()))
 }

@@ -53,7 +53,8 @@ pub(super) fn logout(shell: &mut Shell, arguments: &[Text]) -> Outcome {
 }
 
 pub(super) fn return_to_caller(shell: &mut Shell, arguments: &[Text]) -> Outcome {
-    let status = status(shell, "return", arguments, shell.state.status)?;
+    let default = shell.context.status_before_trap.unwrap_or(shell.state.status);
+    let status = status(shell, "return", arguments, default)?;
     if shell.context.call.is_none() {
         return Err(Flow::failure(
             2,

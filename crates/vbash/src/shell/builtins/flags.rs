@@ -11,7 +11,8 @@ pub(super) struct Flags {
     /// One bit for each letter that followed a `-`, and each that followed a `+`.
     on: u128,
     off: u128,
-    values: SmallVec<[(u8, Text); 2]>,
+    /// Each with its letter, and whether that followed a `-`.
+    values: SmallVec<[(u8, bool, Text); 2]>,
     pub last: Option<u8>,
 }
 
@@ -52,7 +53,7 @@ impl Flags {
                             .clone(),
                         attached => Text::new(attached)?,
                     };
-                    flags.values.push((letter, value));
+                    flags.values.push((letter, *sign == b'-', value));
                     break;
                 }
             }
@@ -83,10 +84,15 @@ impl Flags {
     }
 
     pub fn values(&self, letter: u8) -> impl DoubleEndedIterator<Item = &Text> {
+        self.signed_values(letter).map(|(value, _)| value)
+    }
+
+    /// The same, each with whether its letter followed a `-`.
+    pub fn signed_values(&self, letter: u8) -> impl DoubleEndedIterator<Item = (&Text, bool)> {
         self.values
             .iter()
-            .filter(move |(known, _)| *known == letter)
-            .map(|(_, value)| value)
+            .filter(move |(known, ..)| *known == letter)
+            .map(|(_, is_on, value)| (value, *is_on))
     }
 
     pub fn value(&self, letter: u8) -> Option<&Text> {

@@ -28,7 +28,7 @@ pub(super) fn help(shell: &mut Shell, arguments: &[Text]) -> Outcome {
             Matching::Strip,
         )?;
         let mut outcome = Err(Flow::error(format_args!(
-            "no help topics match `{text}'.  Try `help help'."
+            "no help topics match `{text}'.  Try `help help' or `man -k {text}' or `info {text}'."
         )));
         for builtin in BUILTINS {
             if pattern.matches(builtin.name.as_bytes())? {

@@ -8,11 +8,16 @@ use crate::shell::{
     Flag, Flow, Outcome, Shell, Words,
     exec::{Job, Search},
 };
-use crate::text::{Text, parse_integer};
+use crate::text::{Text, parse_integer, show};
 
 const CURRENT: Text = Text::short(b"%+");
 
 impl Shell<'_> {
+    pub(super) fn is_stopped(&self, job: &Job) -> bool {
+        let mut processes = self.process.processes().into_iter();
+        processes.any(|process| process.pid == job.child.pid() && process.is_suspended)
+    }
+
     /// The job that `%1`, `%%`, `%-`, `%prefix` or `%?text` names.
     pub(super) fn find_job(&self, spec: &Text) -> Outcome<Job> {
         let text = spec.strip_prefix(b"%").unwrap_or(spec);
@@ -29,7 +34,14 @@ impl Shell<'_> {
             (_, Some(number)) => {
                 newest_first.find(|job| job.number.is_some_and(|known| known as i64 == number))
             }
-            _ => newest_first.find(has_text),
+            _ => {
+                let found = newest_first.find(has_text);
+                if newest_first.any(|job| has_text(&job)) {
+                    let text = show(text);
+                    return Err(Flow::error(format_args!("{text}: ambiguous job spec")));
+                }
+                found
+            }
         };
         job.cloned().ok_or_else(|| {
             Flow::error(format_args!(
@@ -46,11 +58,7 @@ impl Shell<'_> {
 
 fn print_job(shell: &Shell, job: &Job, flags: &Flags, marks: &[Option<usize>]) -> Result<()> {
     let pid = job.child.pid();
-    let is_stopped = shell
-        .process
-        .processes()
-        .iter()
-        .any(|process| process.pid == pid && process.is_suspended);
+    let is_stopped = shell.is_stopped(job);
     let is_running = job.status().is_none() && !is_stopped;
     if (flags.has(b'r') && !is_running)
         || (flags.has(b's') && !is_stopped)
@@ -63,6 +71,7 @@ fn print_job(shell: &Shell, job: &Job, flags: &Flags, marks: &[Option<usize>]) -
     let state = match job.status() {
         None => if is_stopped { "Stopped" } else { "Running" }.into(),
         Some(Status::Exited(0)) => "Done".into(),
+        Some(Status::Exited(code)) if shell.is_on(Flag::Posix) => format!("Done({code})"),
         Some(Status::Exited(code)) => format!("Exit {code}"),
         Some(Status::Killed(signal)) => signal.description(),
     };
@@ -92,10 +101,6 @@ pub(super) fn jobs(shell: &mut Shell, arguments: &[Text]) -> Outcome {
         }
         return shell.run_without_functions(&words, Search::Path);
     }
-    let chosen = specs
-        .iter()
-        .map(|spec| shell.find_job(spec))
-        .collect::<Outcome<Vec<_>>>()?;
     let marks: Vec<_> = shell
         .jobs
         .listed()
@@ -103,15 +108,25 @@ pub(super) fn jobs(shell: &mut Shell, arguments: &[Text]) -> Outcome {
         .take(2)
         .map(|job| job.number)
         .collect();
-    for job in if specs.is_empty() {
-        shell.jobs.listed().cloned().collect()
-    } else {
-        chosen
-    } {
-        print_job(shell, &job, &flags, &marks)?;
+    let list = |shell: &mut Shell, job: &Job| {
+        print_job(shell, job, &flags, &marks)?;
         if job.status().is_some() && !flags.has_any("prs") {
             shell.jobs.unlist(job.child.pid());
         }
+        Ok(0)
+    };
+    if !specs.is_empty() {
+        return shell.for_each_operand("jobs", specs, |shell, spec| {
+            let job = shell.find_job(spec)?;
+            list(shell, &job)
+        });
+    }
+    // A substitution cannot take jobs off its parent's list, so a loop that counts them would never end.
+    let hides_ended = shell.jobs.are_inherited && shell.context.subshell_level > 0;
+    let is_shown = |job: &&Job| !hides_ended || job.status().is_none();
+    let shown: Vec<Job> = shell.jobs.listed().filter(is_shown).cloned().collect();
+    for job in shown {
+        list(shell, &job)?;
     }
     Ok(0)
 }
@@ -162,5 +177,22 @@ pub(super) fn fg(shell: &mut Shell, arguments: &[Text]) -> Outcome {
 }
 
 pub(super) fn bg(shell: &mut Shell, arguments: &[Text]) -> Outcome {
-    resume(shell, arguments).map(|_| 0)
+    let job = resume(shell, arguments)?;
+    let current = shell.find_job(&CURRENT)?;
+    let is_marked = current.number == job.number && !shell.is_on(Flag::Posix);
+    let head = format!("[{}]{} ", job.number.unwrap_or(0), if is_marked { "+" } else { "" });
+    shell.write_line(&[head.as_bytes(), &job.command()?, b" &"])?;
+    Ok(0)
+}
+
+pub(super) fn suspend(shell: &mut Shell, arguments: &[Text]) -> Outcome {
+    let (flags, _) = Flags::parse(arguments, "f")?;
+    if !flags.has(b'f') && !shell.is_on(Flag::Monitor) {
+        return Err(Flow::error("cannot suspend: no job control"));
+    }
+    if !flags.has(b'f') && shell.is_on(Flag::LoginShell) {
+        return Err(Flow::error("cannot suspend a login shell"));
+    }
+    shell.process.kill_group(shell.process.group(), Some(Signal::STOP))?;
+    Ok(0)
 }

@@ -2,7 +2,7 @@
 
 use vbash_kernel::{Error, Pid, Process, Result, ResultExt, Signal};
 
-use crate::shell::{Flow, Outcome, Shell};
+use crate::shell::{Flag, Flow, Outcome, Shell};
 use crate::text::{Text, parse_integer, show};
 
 fn invalid_signal(text: &[u8]) -> Flow {
@@ -54,6 +54,11 @@ fn translate(shell: &mut Shell, text: &Text) -> Outcome {
 
 pub(super) fn kill(shell: &mut Shell, mut arguments: &[Text]) -> Outcome {
     let (mut signal, mut lists) = (None, false);
+    let is_posix = shell.is_on(Flag::Posix);
+    let parse_signal = |name: &[u8]| match name {
+        [b'S', b'I', b'G', ..] if is_posix => Err(invalid_signal(name)),
+        _ => parse_signal(name),
+    };
     while let [argument, rest @ ..] = arguments {
         match (&**argument, rest) {
             (b"-l" | b"-L", _) => (lists, arguments) = (true, rest),
@@ -82,6 +87,11 @@ pub(super) fn kill(shell: &mut Shell, mut arguments: &[Text]) -> Outcome {
         }
     }
     match (lists, arguments) {
+        (true, []) if shell.is_on(Flag::Posix) => {
+            let names: Vec<String> = Signal::all().map(Signal::name).collect();
+            shell.write_line(&[names.join(" ").as_bytes()])?;
+            Ok(0)
+        }
         (true, []) => list_signals(shell),
         (true, _) => shell.for_each_operand("kill", arguments, translate),
         (false, []) => Err(Error::usage("").into()),

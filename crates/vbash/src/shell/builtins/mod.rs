@@ -1,20 +1,24 @@
 //! The builtin commands.
 
 mod alias;
+mod bind;
 mod caller;
 mod cd;
 mod command;
 mod compgen;
+mod complete;
 mod control;
 mod declare;
 mod describe;
 mod directory_stack;
 mod eval;
 mod export;
+mod fc;
 mod flags;
 mod getopts;
 mod hash;
 mod help;
+mod history;
 mod jobs;
 mod kill;
 mod listing;
@@ -33,6 +37,8 @@ use std::sync::LazyLock;
 
 use vbash_kernel::Error;
 
+pub(super) use self::bind::Bindings;
+pub(super) use self::complete::Completions;
 pub(super) use self::directory_stack::stack_entry;
 pub(super) use self::read::read;
 pub(super) use self::scripting::Hooks;
@@ -88,7 +94,11 @@ impl Shell<'_> {
                 .map(|()| 2)
                 .or_else(|error| self.report(builtin.name, error.into()));
         }
-        (builtin.run)(self, arguments).or_else(|flow| self.report_builtin_error(builtin, flow))
+        (builtin.run)(self, arguments).or_else(|flow| {
+            // The error may only be the trace of a signal, such as a broken pipe.
+            self.die_if_signalled()?;
+            self.report_builtin_error(builtin, flow)
+        })
     }
 
     fn report_builtin_error(&self, builtin: &Builtin, flow: Flow) -> Outcome {

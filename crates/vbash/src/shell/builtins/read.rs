@@ -3,11 +3,11 @@
 use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
-use vbash_kernel::{Errno, Error, File, ReadOptions, tick};
+use vbash_kernel::{Errno, Error, File, ReadOptions, Signal, tick};
 
 use super::{flags::Flags, invalid_identifier};
 use crate::shell::{
-    Flow, Outcome, Shell, Words,
+    Flag, Flow, Outcome, Shell, Words,
     expand::{Separator, Separators},
     variables::split_reference,
 };
@@ -27,7 +27,7 @@ struct Reader {
 }
 
 impl Reader {
-    /// Appends what one read gives. Signals run their traps, and do not end the read.
+    /// Appends what one read gives. Signals run their traps, and end the read only in POSIX mode.
     fn fill(&self, shell: &mut Shell, line: &mut Buffer, one_byte: bool) -> Outcome<usize> {
         loop {
             match if one_byte {
@@ -35,7 +35,14 @@ impl Reader {
             } else {
                 line.read_from(&self.file, &self.options)
             } {
-                Err(Error::Os(Errno::Interrupted)) => shell.run_signal_traps()?,
+                Err(Error::Os(Errno::Interrupted)) => {
+                    shell.collect_signals()?;
+                    let is_trapped = shell.deferred_signals.iter().any(|&signal| signal != Signal::CHLD);
+                    if is_trapped && shell.is_on(Flag::Posix) {
+                        return Err(Errno::Interrupted.into());
+                    }
+                    shell.run_signal_traps()?;
+                }
                 count => return Ok(count?),
             }
         }
@@ -159,6 +166,11 @@ pub(in crate::shell) fn read(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     .read(shell, &mut line)
     {
         Err(Flow::Error(Error::Os(Errno::TimedOut))) => TIMED_OUT,
+        Err(Flow::Error(Error::Os(Errno::Interrupted))) => {
+            let mut signals = shell.deferred_signals.iter();
+            let signal = signals.find(|&&signal| signal != Signal::CHLD);
+            return Ok(signal.map_or(1, |signal| signal.exit_code()));
+        }
         Err(Flow::Error(error)) => {
             return Err(error.context(format_args!("read error: {fd}")).into());
         }

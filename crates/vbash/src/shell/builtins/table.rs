@@ -50,6 +50,13 @@ pub(super) const BUILTINS: &[Builtin] = &[
         "Let a stopped job go on in the background.",
         "[job_spec ...]",
     ),
+    ordinary(
+        "bind",
+        bind::bind,
+        "Record key bindings. There is no line editor to use them.",
+        "[-lpsvPSVX] [-m keymap] [-f filename] [-q name] [-u name] [-r keyseq] [-x keyseq:shell-command] \
+        [keyseq:readline-function or readline-command]",
+    ),
     special("break", control::break_loop, "Leave a loop.", "[n]"),
     ordinary(
         "builtin",
@@ -79,8 +86,21 @@ pub(super) const BUILTINS: &[Builtin] = &[
         "compgen",
         compgen::compgen,
         "List the completions of a word.",
-        "[-abcdefkv] [-o option] [-A action] [-G globpat] [-W wordlist] [-F function] [-C command] \
+        "[-abcdefgjksuv] [-o option] [-A action] [-G globpat] [-W wordlist] [-F function] [-C command] \
         [-X filterpat] [-P prefix] [-S suffix] [word]",
+    ),
+    ordinary(
+        "complete",
+        complete::complete,
+        "Record or show how a command's words are completed.",
+        "[-abcdefgjksuv] [-pr] [-DEI] [-o option] [-A action] [-G globpat] [-W wordlist] [-F function] \
+        [-C command] [-X filterpat] [-P prefix] [-S suffix] [name ...]",
+    ),
+    ordinary(
+        "compopt",
+        complete::compopt,
+        "Change or show a completion's options.",
+        "[-o|+o option] [-DEI] [name ...]",
     ),
     special(
         "continue",
@@ -139,6 +159,12 @@ pub(super) const BUILTINS: &[Builtin] = &[
     ),
     ordinary("false", control::fail, "Do nothing, unsuccessfully.", ""),
     ordinary(
+        "fc",
+        fc::fc,
+        "List, edit or repeat earlier commands.",
+        "[-e ename] [-lnr] [first] [last] or fc -s [pat=rep] [command]",
+    ),
+    ordinary(
         "fg",
         jobs::fg,
         "Wait for a job as if it were in the foreground.",
@@ -161,6 +187,12 @@ pub(super) const BUILTINS: &[Builtin] = &[
         help::help,
         "Describe builtins.",
         "[-dms] [pattern ...]",
+    ),
+    ordinary(
+        "history",
+        history::history,
+        "Show or change the list of earlier commands.",
+        "[-c] [-d offset] [n] or history -anrw [filename] or history -ps arg [arg...]",
     ),
     ordinary(
         "jobs",
@@ -260,6 +292,12 @@ pub(super) const BUILTINS: &[Builtin] = &[
         eval::dot,
         "Run a file's commands in this shell.",
         "filename [arguments]",
+    ),
+    ordinary(
+        "suspend",
+        jobs::suspend,
+        "Stop the shell until it gets SIGCONT.",
+        "[-f]",
     ),
     ordinary("test", scripting::test, "Evaluate a condition.", "[expr]"),
     special(

@@ -4,7 +4,7 @@ use vbash_kernel::{Signal, Status};
 
 use super::{flags::Flags, invalid_identifier};
 use crate::shell::{
-    Flow, Outcome, Shell,
+    Flag, Flow, Outcome, Shell,
     exec::Job,
     variables::{Reach, split_reference},
 };
@@ -26,6 +26,9 @@ fn wait_for_any(shell: &mut Shell, jobs: &[Job]) -> Outcome<Waited> {
                 shell.report_death(job.child.pid(), signal, &job.command()?)?;
             }
             shell.jobs.unlist(job.child.pid());
+            if shell.is_on(Flag::Posix) {
+                shell.jobs.retain(|other| other.child.pid() != job.child.pid());
+            }
             return Ok(Waited::Finished(job.clone()));
         }
         shell.collect_signals()?;

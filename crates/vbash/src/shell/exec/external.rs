@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 use vbash_kernel::{
-    Environment, Errno, Error, Lease, Pid, Process, Result, ResultExt, Signal, Status,
+    Environment, Errno, Error, Fd, Lease, Pid, Process, Result, ResultExt, Signal, Status,
 };
 use vbash_toolkit::framework::path;
 
 use super::Afterwards;
 use crate::shell::UnknownCommands;
-use crate::shell::{Flag, Outcome, Shell, Words, state::Condition};
+use crate::shell::{Flag, Outcome, Shell, Words, expand::Matching, state::Condition};
 use crate::text::{self, Name, Text};
 
 /// Where to look for a program.
@@ -26,14 +26,24 @@ pub(in crate::shell) struct Launch {
     file: Text,
     pub argv: Vec<Vec<u8>>,
     pub environment: Environment,
+    /// The descriptors that the program does not get.
+    closed: Vec<Fd>,
     _lease: Lease,
 }
 
 impl Launch {
     pub fn run(self, process: &Process) -> Result<u8> {
+        for fd in self.closed {
+            process.set_fd(fd, None)?;
+        }
         process.set_environment(self.environment);
         process.programs().exec_file(process, &self.file, self.argv)
     }
+}
+
+/// Whether a tilde in front of `rest` stands for the user's own home.
+fn is_home_relative(rest: &[u8]) -> bool {
+    matches!(rest.first(), None | Some(b'/'))
 }
 
 impl Shell<'_> {
@@ -54,10 +64,14 @@ impl Shell<'_> {
         let mut candidates = Words::default();
         for folder in self.search_path(search)?.split_str(":") {
             vbash_kernel::tick()?;
-            candidates.push(Text::new(&path::join(
-                if folder.is_empty() { b"." } else { folder },
-                name,
-            ))?)?;
+            let folder = match folder {
+                [] => Text::short(b"."),
+                [b'~', rest @ ..] if is_home_relative(rest) && !self.is_on(Flag::Posix) => {
+                    Text::concat(&[&self.plain_value("HOME").unwrap_or_default(), rest])?
+                }
+                _ => Text::new(folder)?,
+            };
+            candidates.push(Text::new(&path::join(&folder, name))?)?;
         }
         Ok(candidates)
     }
@@ -72,7 +86,8 @@ impl Shell<'_> {
         name: &[u8],
         search: Search,
     ) -> Outcome<Option<Text>> {
-        let candidates = self.path_candidates(name, search)?;
+        let mut candidates = self.path_candidates(name, search)?;
+        self.drop_ignored_programs(&mut candidates)?;
         for candidate in candidates.iter() {
             if self.is_executable(candidate)? {
                 return Ok(Some(candidate.clone()));
@@ -89,6 +104,22 @@ impl Shell<'_> {
             }
         }
         Ok(None)
+    }
+
+    /// Leaves out the paths that match a pattern in `EXECIGNORE`.
+    fn drop_ignored_programs(&mut self, paths: &mut Words) -> Outcome<()> {
+        let Some(patterns) = self.plain_value("EXECIGNORE") else {
+            return Ok(());
+        };
+        for pattern in patterns.split_str(":") {
+            let pattern = self.pattern_from_text(Text::new(pattern)?, Matching::Strip)?;
+            for path in std::mem::take(paths).iter() {
+                if !pattern.matches(path)? {
+                    paths.push(path.clone())?;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Forgets where commands were found if `PATH` has changed since.
@@ -170,6 +201,7 @@ impl Shell<'_> {
             file,
             argv: words.iter().map(|word| word.to_vec()).collect(),
             environment,
+            closed: self.coprocess_fds(),
             _lease: lease,
         })
     }
@@ -186,12 +218,8 @@ impl Shell<'_> {
         let launch = self.prepare_launch(file.clone(), words)?;
         let ended = if afterwards == Afterwards::Nothing {
             launch.run(self.process).map(Status::Exited)
-        } else if self.state.traps.get(Condition::Exit).is_some() {
-            // A fatal signal must get to run that trap at once, which it cannot while a child is on this stack.
-            let child = self.process.spawn(move |process| launch.run(process))?;
-            self.wait_in_foreground(&child)
         } else {
-            self.process.run_child(|process| launch.run(process))
+            self.in_foreground(|shell| shell.run_launch(launch))
         };
         match ended {
             Ok(status) => Ok(self.announce(status)?),
@@ -199,16 +227,18 @@ impl Shell<'_> {
         }
     }
 
+    fn run_launch(&mut self, launch: Launch) -> Result<Status> {
+        if self.state.traps.get(Condition::Exit).is_none() {
+            return self.process.run_child(|process| launch.run(process));
+        }
+        // A fatal signal must get to run that trap at once, which it cannot while a child is on this stack.
+        let child = self.process.spawn(move |process| launch.run(process))?;
+        self.wait_in_foreground(&child)
+    }
+
     /// Gives a child's status, after saying so if a signal killed it.
     pub(super) fn announce(&mut self, status: Status) -> Result<u8> {
-        if self
-            .state
-            .traps
-            .get(Condition::Signal(Signal::CHLD))
-            .is_some()
-        {
-            self.deferred_signals.push(Signal::CHLD);
-        }
+        self.notice_ended_jobs()?;
         match status {
             Status::Killed(Signal::TERM) => self.write_error(b"Terminated\n")?,
             Status::Killed(signal) => {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use vbash_kernel::{Child, Error, Pid, Result, Signal, Status};
 
+use crate::shell::{Origin, Shell};
 use crate::syntax::{print, tree::Statement};
 use crate::text::Text;
 
@@ -132,6 +133,11 @@ impl Jobs {
         }
     }
 
+    /// Whether this shell's own list no longer has the job.
+    pub fn has_let_go_of(&self, pid: Pid) -> bool {
+        !self.are_inherited && self.listed().all(|job| job.child.pid() != pid)
+    }
+
     /// Does what bash does before a prompt, so that the numbers of finished jobs are free again.
     fn unlist_finished_earlier(&mut self) {
         let is_over = |job: &Job| job.is_earlier() && job.status().is_some();
@@ -176,5 +182,29 @@ impl Jobs {
 
     pub fn retain(&mut self, keep: impl FnMut(&Job) -> bool) {
         self.table_mut().retain(keep);
+    }
+}
+
+impl Shell<'_> {
+    /// Does what bash does after a foreground command. It tells of the jobs that were killed, and takes them off the
+    /// list. A coprocess that has ended goes too, and in the script of `-c` so does every job.
+    pub(super) fn notice_ended_jobs(&mut self) -> Result<()> {
+        if self.jobs.are_inherited || !self.jobs.has_started_any || self.context.is_interactive_call {
+            return Ok(());
+        }
+        let drops_all = self.context.origin == Origin::CommandString;
+        let is_dropped = |job: &&Job| match job.status() {
+            _ if job.is_earlier() => false,
+            Some(Status::Exited(_)) => drops_all || job.statement.is_none(),
+            status => status.is_some(),
+        };
+        let ended: Vec<Job> = self.jobs.listed().filter(is_dropped).cloned().collect();
+        for job in ended {
+            if let Some(Status::Killed(signal)) = job.status() {
+                self.report_death(job.child.pid(), signal, &job.command()?)?;
+            }
+            self.jobs.unlist(job.child.pid());
+        }
+        Ok(())
     }
 }

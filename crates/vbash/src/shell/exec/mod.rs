@@ -1,6 +1,7 @@
 //! Runs the tree: lists, `&&` and `||`, and the rules of `set -e`.
 
 mod compound;
+mod coprocess;
 mod external;
 mod function;
 mod jobs;
@@ -8,6 +9,7 @@ mod pipeline;
 mod redirect;
 mod script;
 mod select;
+mod signals;
 mod simple;
 mod subshell;
 mod test;
@@ -17,12 +19,13 @@ mod traps;
 
 use std::sync::Arc;
 
+pub(super) use self::coprocess::Coprocess;
 pub(super) use self::external::Search;
 pub(super) use self::jobs::{Job, Jobs};
 pub(super) use self::script::Reading;
 pub(super) use self::simple::ArrayArgument;
 pub(super) use self::timing::format_seconds;
-use super::{Flag, Flow, Outcome, Shell, state::Condition};
+use super::{Flag, Flow, Origin, Outcome, Shell, state::Condition};
 use crate::syntax::tree::{Command, CommandKind, Connector, Pipeline, Statement};
 
 /// Whether the process has anything left to do after a command. If not, the command needs no process of its own.
@@ -113,6 +116,9 @@ impl Shell<'_> {
             status = u8::from(status == 0);
         }
         self.state.status = status;
+        if self.context.coprocess.is_some() {
+            self.follow_coprocess()?;
+        }
         if self.process.has_pending_signal() || !self.deferred_signals.is_empty() {
             self.run_signal_traps()?;
         }
@@ -134,6 +140,7 @@ impl Shell<'_> {
             self.run_trap(Condition::Error)?;
         }
         if self.is_on(Flag::Errexit) {
+            self.exit_trap_waits.set(self.context.is_in_redirected_command);
             Err(Flow::Exit(status))
         } else {
             Ok(())
@@ -170,7 +177,13 @@ impl Shell<'_> {
         self.context.line = command.line;
         let open_substitutions = self.substitution_fds.len();
         let outcome = match &command.kind {
-            CommandKind::Simple(simple) => self.run_simple(simple, &command.redirects, afterwards),
+            CommandKind::Simple(simple) => {
+                let was_redirected = self.context.is_in_redirected_command;
+                self.context.is_in_redirected_command |= !command.redirects.is_empty();
+                let outcome = self.run_simple(simple, &command.redirects, afterwards);
+                self.context.is_in_redirected_command = was_redirected;
+                outcome
+            }
             kind if command.redirects.is_empty() => self.run_compound(kind, afterwards),
             _ => self.run_redirected(command, afterwards),
         };
@@ -189,9 +202,8 @@ impl Shell<'_> {
                 .redirects
                 .iter()
                 .any(|redirect| redirect.operator.default_descriptor() == 0);
-            shell
-                .run_compound(&command.kind, afterwards)
-                .map_err(|flow| shell.abandon(flow))
+            let outcome = shell.run_compound(&command.kind, afterwards);
+            outcome.or_else(|flow| shell.leave_redirected(flow))
         });
         self.context.has_own_input = had_own_input;
         if let Some(status) = outcome? {
@@ -201,6 +213,15 @@ impl Shell<'_> {
             self.react_to_failure(1, true)?;
         }
         Ok(1)
+    }
+
+    /// The `EXIT` trap still has the redirections of a compound command that exits, except in the script of `-c`.
+    fn leave_redirected(&mut self, flow: Flow) -> Outcome {
+        let is_undone = self.context.origin == Origin::CommandString && self.context.subshell_depth == 0;
+        match self.abandon(flow) {
+            Flow::Exit(status) if !is_undone => Err(Flow::Exit(self.run_exit_trap(status)?)),
+            flow => Err(flow),
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Pipelines, background jobs and coprocesses.
+//! Pipelines and background jobs.
 
 use std::sync::Arc;
 
@@ -6,9 +6,8 @@ use smallvec::SmallVec;
 use vbash_kernel::{Child, Disposition, File, Open, Signal, pipe};
 
 use super::Afterwards;
-use crate::shell::{Flag, Flow, Outcome, Shell};
+use crate::shell::{Flag, Outcome, Shell, state::Condition};
 use crate::syntax::tree::{Command, CommandKind, Statement};
-use crate::text::{Name, Text, is_identifier};
 
 impl Shell<'_> {
     pub(super) fn run_stages(&mut self, commands: &Arc<[Command]>) -> Outcome {
@@ -29,20 +28,30 @@ impl Shell<'_> {
         }
         // The writers go first, as they mostly do in bash: `echo a | true` should not end in SIGPIPE.
         self.process.yield_now()?;
-        let last_outcome = if self.is_on(Flag::Lastpipe) && !self.is_on(Flag::Monitor) {
+        let mut statuses = SmallVec::new();
+        let mut wait_for_writers = |shell: &mut Self| {
+            for child in &children {
+                statuses.push(shell.wait_in_foreground(child)?.code());
+            }
+            Ok(())
+        };
+        let last_status = if self.is_on(Flag::Lastpipe) && !self.is_on(Flag::Monitor) {
             let saved = self.process.set_fd(0, input)?;
             let outcome = self.run_stage(commands, last, Afterwards::More);
             self.process.set_fd(0, saved)?;
-            outcome
+            wait_for_writers(self)?;
+            outcome?
         } else {
             self.announce_stage(commands, last)?;
-            self.run_subshell(|shell| shell.run_piped(commands, last, input))
+            let status = self.in_foreground(|shell| {
+                let status = shell.run_subshell_to_end(|shell| {
+                    shell.close_coprocess()?;
+                    shell.run_piped(commands, last, input)
+                });
+                wait_for_writers(shell).and(status)
+            })?;
+            self.announce(status)?
         };
-        let mut statuses = children
-            .iter()
-            .map(|child| Ok(self.process.wait(child)?.code()))
-            .collect::<Outcome<SmallVec<_>>>()?;
-        let last_status = last_outcome?;
         statuses.push(last_status);
         self.context.pipe_status = statuses;
         let last_failure = self
@@ -76,7 +85,7 @@ impl Shell<'_> {
             self.context.has_own_input = true;
         }
         if matches!(commands[index].kind, CommandKind::Simple(_)) {
-            self.state.traps.take(crate::shell::state::Condition::Debug);
+            self.state.traps.take(Condition::Debug);
         } else {
             self.context.loop_depth = 0;
         }
@@ -97,6 +106,14 @@ impl Shell<'_> {
             background: false,
             ..statement.clone()
         };
+        let commands = &statement.first.commands;
+        let is_simple = statement.rest.is_none()
+            && !statement.first.negated
+            && statement.first.timed.is_none()
+            && matches!(**commands, [Command { kind: CommandKind::Simple(_), .. }]);
+        if is_simple {
+            self.announce_stage(commands, 0)?;
+        }
         let child = self.spawn_subshell(move |shell| {
             if !shell.is_on(Flag::Monitor) {
                 [Signal::INT, Signal::QUIT]
@@ -118,6 +135,11 @@ impl Shell<'_> {
             {
                 shell.context.subshell_level -= 1;
             }
+            if is_simple {
+                // The `DEBUG` trap has run already.
+                shell.state.traps.take(Condition::Debug);
+                return shell.run_stage(&foreground.first.commands, 0, Afterwards::Nothing);
+            }
             shell.run_last_list(&[foreground])
         })?;
         self.add_job(child, Some(statement.clone()));
@@ -125,34 +147,11 @@ impl Shell<'_> {
         Ok(0)
     }
 
-    fn add_job(&mut self, child: Child, statement: Option<Statement>) {
+    pub(super) fn add_job(&mut self, child: Child, statement: Option<Statement>) {
         if self.is_on(Flag::Monitor) {
             self.process.set_group(child.pid(), child.pid());
         }
         self.context.last_job = Some(child.pid());
         self.jobs.add(child, statement);
-    }
-
-    pub(super) fn run_coprocess(&mut self, name: &Name, body: &Arc<Command>) -> Outcome {
-        if !is_identifier(name) {
-            return self.report(
-                "",
-                Flow::error(format_args!("`{name}': not a valid identifier")),
-            );
-        }
-        let ((from_child, output), (input, to_child), body) = (pipe(), pipe(), body.clone());
-        let child = self.spawn_subshell(move |shell| {
-            shell.process.set_fd(0, input)?;
-            shell.process.set_fd(1, output)?;
-            shell.run_command(&body, Afterwards::Nothing)
-        })?;
-        let fds = [
-            self.keep_on_high_fd(from_child, 63)?,
-            self.keep_on_high_fd(to_child, 60)?,
-        ];
-        self.set_result_array(name, fds.map(|fd| Text::from(i64::from(fd))))?;
-        self.assign_integer(&Text::concat(&[name, b"_PID"])?.into(), child.pid().into())?;
-        self.add_job(child, None);
-        Ok(0)
     }
 }

@@ -29,6 +29,7 @@ impl Shell<'_> {
 
     /// Ends a shell or subshell: runs its `EXIT` trap, and gives its status.
     pub(in crate::shell) fn finish(&mut self, outcome: Outcome) -> Result<u8> {
+        self.die_if_signalled()?;
         let status = match outcome.or_else(|flow| self.report("", flow)) {
             Ok(status) | Err(Flow::Return(status) | Flow::Exit(status) | Flow::Abandon(status)) => {
                 status
@@ -36,8 +37,16 @@ impl Shell<'_> {
             Err(Flow::Break(_) | Flow::Continue(_)) => self.state.status,
             Err(Flow::Error(_) | Flow::Complaint(_)) => return Err(Error::Stopped),
         };
+        if self.exit_trap_waits.take() {
+            self.leave_own_calls();
+        }
         self.state.status = self.run_exit_trap(status)?;
-        // One by one, since dropping a long chain at once would recurse.
+        self.leave_own_calls();
+        Ok(self.state.status)
+    }
+
+    /// Leaves the calls that were not inherited. It goes one by one, since dropping a long chain would recurse.
+    fn leave_own_calls(&mut self) {
         while self
             .context
             .call
@@ -46,7 +55,6 @@ impl Shell<'_> {
         {
             self.leave_call();
         }
-        Ok(self.state.status)
     }
 
     pub(in crate::shell) fn evaluate_source(
@@ -78,6 +86,9 @@ impl Shell<'_> {
                 bytes_only: !self.is_utf8(),
             };
             let parsed = parse::next_command(input, dialect);
+            if reading == Reading::Script && self.is_on(Flag::History) {
+                self.record_command(input.consumed())?;
+            }
             if self.is_on(Flag::Verbose) {
                 self.write_error(input.consumed())?;
                 self.write_error(if input.consumed().ends_with(b"\n") {

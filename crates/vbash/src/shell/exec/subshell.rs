@@ -1,6 +1,6 @@
 //! Subshells: a copy of the shell's state in a child process.
 
-use vbash_kernel::{Child, Process, Result, Status};
+use vbash_kernel::{Child, Process, Result, Signal, Status};
 
 use super::{Afterwards, Jobs};
 use crate::shell::{Context, Flag, Outcome, Shell, State, state::Condition};
@@ -28,6 +28,7 @@ impl Shell<'_> {
         state.random = None;
         context.subshell_depth += 1;
         context.subshell_level += 1;
+        context.is_in_redirected_command = false;
         if !state.traps.is_empty() {
             context
                 .parent_traps
@@ -46,15 +47,21 @@ impl Shell<'_> {
         }
     }
 
-    /// Runs `body` in a subshell on this stack.
+    /// Runs `body` in a subshell on this stack. As with bash's command substitutions, an interrupt that kills it goes
+    /// on to this shell.
     pub(in crate::shell) fn run_subshell(
         &mut self,
         body: impl FnOnce(&mut Shell) -> Outcome,
     ) -> Outcome {
-        Ok(self.run_subshell_to_end(body)?.code())
+        let status = self.run_subshell_to_end(body)?;
+        if status == Status::Killed(Signal::INT) {
+            self.process.kill(self.process.pid(), Some(Signal::INT))?;
+        }
+        self.die_if_signalled()?;
+        Ok(status.code())
     }
 
-    fn run_subshell_to_end(&mut self, body: impl FnOnce(&mut Shell) -> Outcome) -> Result<Status> {
+    pub(super) fn run_subshell_to_end(&mut self, body: impl FnOnce(&mut Shell) -> Outcome) -> Result<Status> {
         let fork = self.fork();
         self.process.run_child(|process| fork.run(process, body))
     }
@@ -65,7 +72,12 @@ impl Shell<'_> {
         body: impl FnOnce(&mut Shell) -> Outcome + 'static,
     ) -> Result<Child> {
         let fork = self.fork();
-        self.process.spawn(move |process| fork.run(process, body))
+        self.process.spawn(move |process| {
+            fork.run(process, |shell| {
+                shell.close_coprocess()?;
+                body(shell)
+            })
+        })
     }
 
     /// `( list )`
@@ -73,12 +85,12 @@ impl Shell<'_> {
         let body = |shell: &mut Shell| {
             shell.context.loop_depth = 0;
             shell.jobs = Jobs::default();
+            shell.close_coprocess()?;
             shell.run_last_list(list)
         };
         if afterwards == Afterwards::More {
-            return Ok(self
-                .run_subshell_to_end(body)
-                .and_then(|status| self.announce(status))?);
+            let status = self.in_foreground(|shell| shell.run_subshell_to_end(body))?;
+            return Ok(self.announce(status)?);
         }
         self.context.subshell_level += 1;
         body(self)

@@ -1,49 +1,16 @@
-//! Runs traps, and keeps the process's signal dispositions in step with them.
+//! Runs traps.
 
-use vbash_kernel::{Child, Disposition, Error, Result, Signal, Status};
+use vbash_kernel::{Error, Result, Signal};
 
 use crate::shell::{
     Flag, Flow, Outcome, Shell,
     state::{Condition, Trap},
 };
 
-/// The fatal signals that a shell catches in order to run its `EXIT` trap first.
-const FATAL_SIGNALS: [&[u8]; 7] = [b"HUP", b"INT", b"TERM", b"USR1", b"USR2", b"ALRM", b"PIPE"];
+/// With this status, the `DEBUG` trap makes the running function return under `extdebug`.
+const RETURN_REQUEST: u8 = 2;
 
 impl Shell<'_> {
-    /// Applies the traps that earlier interactive calls have set.
-    pub(in crate::shell) fn install_traps(&self) {
-        self.state
-            .traps
-            .iter()
-            .for_each(|trap| self.update_dispositions(trap.condition));
-    }
-
-    /// To be called after the trap on `condition` has changed.
-    pub(in crate::shell) fn update_dispositions(&self, condition: Condition) {
-        let fatal = || FATAL_SIGNALS.into_iter().filter_map(Signal::parse);
-        let update = |signal| {
-            let disposition = match self.state.traps.get(Condition::Signal(signal)) {
-                Some(trap) if trap.action.is_empty() => Disposition::Ignore,
-                Some(_) => Disposition::Catch,
-                None if self.state.traps.get(Condition::Exit).is_some()
-                    && fatal().any(|fatal| fatal == signal) =>
-                {
-                    Disposition::Catch
-                }
-                None => Disposition::Default,
-            };
-            self.process.set_disposition(signal, disposition);
-        };
-        match condition {
-            Condition::Signal(signal) => update(signal),
-            Condition::Exit => fatal()
-                .filter(|&signal| self.process.disposition(signal) != Disposition::Ignore)
-                .for_each(update),
-            _ => {}
-        }
-    }
-
     /// Takes away the traps that a function does not inherit.
     #[inline]
     pub(in crate::shell) fn suspend_traps(&mut self, is_traced: bool) -> Vec<Trap> {
@@ -71,7 +38,11 @@ impl Shell<'_> {
         }
         let is_first = std::mem::take(&mut self.has_untried_debug_trap);
         let outcome = self.run_trap(Condition::Debug);
-        let may_run = outcome.map(|status| status == 0 || !self.is_on(Flag::Extdebug));
+        let may_run = match outcome {
+            Ok(_) if !self.is_on(Flag::Extdebug) => Ok(true),
+            Ok(RETURN_REQUEST) if self.context.call.is_some() => Err(Flow::Return(RETURN_REQUEST)),
+            outcome => outcome.map(|status| status == 0),
+        };
         if is_first && !matches!(may_run, Ok(true)) {
             return self.drop_blocking_debug_trap();
         }
@@ -87,16 +58,17 @@ impl Shell<'_> {
         Ok(true)
     }
 
-    /// Runs a trap if it is set and is not running already. It leaves `$?` and `PIPESTATUS` as they were.
+    /// Runs a trap if it is set. Only that of a signal can run within itself. It leaves `$?` and `PIPESTATUS` as they
+    /// were.
     pub(super) fn run_trap(&mut self, condition: Condition) -> Outcome {
-        let Some(trap) = self
-            .state
-            .traps
-            .get(condition)
-            .filter(|trap| !trap.is_running)
-        else {
+        let Some(trap) = self.state.traps.get(condition) else {
             return Ok(0);
         };
+        let was_running = trap.is_running;
+        let may_nest = matches!(condition, Condition::Signal(signal) if signal != Signal::CHLD);
+        if was_running && !may_nest {
+            return Ok(0);
+        }
         if condition == Condition::Return
             && self
                 .state
@@ -119,9 +91,12 @@ impl Shell<'_> {
         };
         let outer = std::mem::replace(&mut self.context.is_in_trap, true);
         let was_tested = std::mem::take(&mut self.context.is_tested);
+        let outer_status = self.context.status_before_trap;
+        self.context.status_before_trap = (condition != Condition::Debug).then_some(status);
         self.state.traps.set_running(condition, true);
         let outcome = self.evaluate_source(action, line, label);
-        self.state.traps.set_running(condition, false);
+        self.state.traps.set_running(condition, was_running);
+        self.context.status_before_trap = outer_status;
         (self.context.is_in_trap, self.context.is_tested) = (outer, was_tested);
         (self.state.status, self.context.pipe_status) = (status, pipe_status);
         outcome
@@ -129,59 +104,26 @@ impl Shell<'_> {
 
     /// Runs the `EXIT` trap, once, and gives the status to exit with.
     pub(in crate::shell) fn run_exit_trap(&mut self, status: u8) -> Result<u8> {
-        let Some(trap) = self.state.traps.take(Condition::Exit) else {
+        if self.has_run_exit_trap || self.exit_trap_waits.get() {
+            return Ok(status);
+        }
+        let Some(trap) = self.state.traps.get(Condition::Exit) else {
             return Ok(status);
         };
+        let action = trap.action.clone();
+        self.has_run_exit_trap = true;
         self.state.status = status;
-        (self.context.is_in_trap, self.context.status_before_exit) = (true, Some(status));
+        self.context.is_in_trap = true;
+        self.context.status_before_exit = Some(status);
+        self.context.status_before_trap = Some(status);
         self.context.is_tested = false;
-        let outcome = self.evaluate_source(trap.action, 1, "exit trap");
+        let outcome = self.evaluate_source(action, 1, "exit trap");
         self.state.traps.take(Condition::Exit);
         self.update_dispositions(Condition::Exit);
         match outcome {
             Err(Flow::Exit(status) | Flow::Return(status)) => Ok(status),
             Err(Flow::Error(Error::Stopped)) => Err(Error::Stopped),
             _ => Ok(status),
-        }
-    }
-
-    pub(in crate::shell) fn run_signal_traps(&mut self) -> Outcome<()> {
-        self.collect_signals()?;
-        while !self.deferred_signals.is_empty() {
-            let signal = self.deferred_signals.remove(0);
-            self.run_trap(Condition::Signal(signal))?;
-        }
-        Ok(())
-    }
-
-    /// Moves caught signals to the queue for traps. One that has no trap kills the shell, after its `EXIT` trap.
-    pub(in crate::shell) fn collect_signals(&mut self) -> Result<()> {
-        while let Some(signal) = self.process.take_signal() {
-            if self.state.traps.get(Condition::Signal(signal)).is_none() {
-                self.run_exit_trap(self.state.status)?;
-                self.process.set_disposition(signal, Disposition::Default);
-                self.process.kill(self.process.pid(), Some(signal))?;
-            } else if !self.deferred_signals.contains(&signal) {
-                self.deferred_signals.push(signal);
-            }
-        }
-        Ok(())
-    }
-
-    /// Waits for a child. Traps wait too, but a fatal signal ends both processes.
-    pub(super) fn wait_in_foreground(&mut self, child: &Child) -> Result<Status> {
-        loop {
-            if let Some(outcome) = child.outcome() {
-                return outcome;
-            }
-            if let Err(error) = self
-                .collect_signals()
-                .and_then(|()| self.process.pause(None))
-            {
-                // The signal is sent even though this process has been stopped.
-                drop(self.process.kill(child.pid(), Some(Signal::KILL)));
-                return Err(error);
-            }
         }
     }
 }

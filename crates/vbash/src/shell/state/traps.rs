@@ -15,6 +15,12 @@ pub(in crate::shell) enum Condition {
 }
 
 impl Condition {
+    pub fn all() -> impl Iterator<Item = Self> {
+        let signals = Signal::all().map(Self::Signal);
+        let events = [Self::Debug, Self::Error, Self::Return];
+        [Self::Exit].into_iter().chain(signals).chain(events)
+    }
+
     pub fn parse(text: &[u8]) -> Option<Self> {
         match &*text
             .trim_ascii()
