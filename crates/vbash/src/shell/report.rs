@@ -127,6 +127,7 @@ impl Shell<'_> {
     /// Reports an error that ends the shell, such as an unset variable under `set -u`.
     #[cold]
     pub(super) fn fatal(&self, message: impl Display) -> Flow {
+        self.exit_trap_waits.set(!self.is_on(Flag::Interactive));
         match self.report("", Flow::complaint(message)) {
             Ok(_) => self.exit_after_error(),
             Err(flow) => flow,
