@@ -41,7 +41,10 @@ CALL = """echo "#"; (set -- 'one two' '' three; eval {}) 2>/dev/null; echo "?$?"
 def results(setup: str, scripts: list[str], runner: cases.Runner) -> list[str]:
     calls = "".join(CALL.format(shlex.quote(script)) for script in scripts)
     lines = runner(cases.START + HELPERS + setup + calls)
-    return "\n".join(lines).split("| #\n")[1:]
+    output = "\n".join(line for line in lines if not line.startswith("!"))
+    found = output.split("| #\n")[1:]
+    # A batch that ends early leaves its last scripts with no result.
+    return found + [f"no result: {lines[-1:]}"] * (len(scripts) - len(found))
 
 
 def compare(subject: Subject, count: int, runners: Sequence[cases.Runner]) -> int:
@@ -51,7 +54,7 @@ def compare(subject: Subject, count: int, runners: Sequence[cases.Runner]) -> in
         scripts = [subject.script() for _ in range(min(BATCH, count - done))]
         both = [results(subject.setup, scripts, runner) for runner in runners]
         for script, real, virtual in zip(scripts, *both, strict=True):
-            if real != virtual:
+            if real != virtual or real.startswith("no result"):
                 different += 1
                 print(f"$ {script}\n=== real\n{real.strip()}\n=== virtual\n{virtual.strip()}\n")
     return different

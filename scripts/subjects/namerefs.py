@@ -22,6 +22,10 @@ BASH_FAULTS = [
     re.compile(r"^declare -n r;.*declare (?:-g |\+n )?r=[5']"),
     # `unset` takes an element through a reference although the array is read-only.
     re.compile(ELEMENT + r"(?=.*declare -r [qr].*unset '[qr])"),
+    # `declare` follows a global reference through a local one, even with `-g`, or when it is about to hide it.
+    re.compile(r"q=r; .*local -n r=.*declare (?!-n )\S+ q|local -n r=.*declare -g r"),
+    # `mapfile` and `read -a` take the attribute from a read-only reference.
+    re.compile(r"^declare -n r;.*declare -rn r.*(?:mapfile|read -a)"),
     # In a function, `declare` makes a local variable whose name holds the subscript.
     re.compile(ELEMENT + r"(?=.*f\(\) .*declare (?!-[gnp]))"),
 ]

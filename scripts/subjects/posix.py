@@ -29,8 +29,12 @@ OTHERS = [
 PREFIXES = ["", "", "", "", "v=new ", "fixed=2 ", "command ", "command ", "v=new command ", "builtin "]
 REDIRECTIONS = ["", "", "", "", "", " <missing", " >&7", " <a*", " <$w"]
 PLACES = ["%", "%", "%", "% || echo failed", "if %; then echo yes; fi", "! %", "(%; echo in)", "f() { %; echo in; }; f"]
-# `!` does not negate the status of a compound command whose redirection fails.
-BASH_FAULTS = [re.compile(r"! \{ :; \} <missing")]
+BASH_FAULTS = [
+    # `!` does not negate the status of a compound command whose redirection fails.
+    re.compile(r"! \{ :; \} <missing"),
+    # Behind `builtin`, a file that is missing ends a shell under `set -e` even where the status is tested.
+    re.compile(r"^(?=.* -e )(?=.*builtin (?:\.|source) \./missing)", re.DOTALL),
+]
 
 
 class Posix(Subject):

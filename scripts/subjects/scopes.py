@@ -17,6 +17,10 @@ BASH_FAULTS = [
     re.compile(r"^(?=.*v=\d+ (?:command |eval ')?(?:local|declare))(?=.*(?:export|readonly|local -[arxI]|posix))"),
     # A temporary variable that `local -a` has emptied is still exported.
     re.compile(r"^(?=.*local -a)(?=.*v=\d+ [fg])(?=.*printenv)"),
+    # `local -a` empties a read-only variable, and leaves one that crashes bash when it is inherited.
+    re.compile(r"^(?=.*local -a)(?=.*(?:readonly|local -[rI]|_inherit))"),
+    # `set -a` marks an array for export after some kinds of assignment, and not after others.
+    re.compile(r"^(?=.*set -a)(?=.*(?:v=\(|local -a))"),
     # `declare -g` assigns to a temporary variable if the global one is an array.
     re.compile(r"^v=\((?=.*declare -g v=)(?=.*v=\d+ \w)"),
 ]

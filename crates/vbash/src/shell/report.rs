@@ -93,7 +93,7 @@ impl Shell<'_> {
     }
 
     /// Whether `set -e` makes an error such as a read-only variable end the shell. Only a tested `eval` or `source` shields one.
-    fn errors_end_shell(&self) -> bool {
+    pub(super) fn errors_end_shell(&self) -> bool {
         self.is_on(Flag::Errexit) && !(self.context.is_tested && self.context.trace_depth > 0)
     }
 

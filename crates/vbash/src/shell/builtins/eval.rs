@@ -32,7 +32,9 @@ pub(super) fn dot(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     let [name, arguments @ ..] = Flags::parse(arguments, "")?.1 else {
         return Err(Error::usage("filename argument required").into());
     };
-    let path = find_file(shell, name).map_err(|flow| missing_file(shell, flow))?;
+    let Some(path) = find_file(shell, name)? else {
+        return missing_file(shell, format_args!(".: {name}: file not found"));
+    };
     let text = match shell.read_script(&path, |text| {
         text.len() <= 1024 && text.find_iter("\0").count() > 256
     }) {
@@ -45,12 +47,7 @@ pub(super) fn dot(shell: &mut Shell, arguments: &[Text]) -> Outcome {
                 format_args!("{path}: cannot execute binary file"),
             ));
         }
-        Err(Error::Os(errno)) => {
-            return Err(missing_file(
-                shell,
-                Flow::complaint(format_args!("{path}: {errno}")),
-            ));
-        }
+        Err(Error::Os(errno)) => return missing_file(shell, format_args!("{path}: {errno}")),
         text => text?,
     };
     shell.keep_script_arguments();
@@ -71,16 +68,15 @@ pub(super) fn dot(shell: &mut Shell, arguments: &[Text]) -> Outcome {
 }
 
 /// In POSIX mode this error ends the shell even where the status is tested.
-fn missing_file(shell: &Shell, error: Flow) -> Flow {
-    if !shell.is_on(Flag::Posix) || shell.context.survives_special_errors {
-        return error;
-    }
-    shell
-        .report(".", error)
-        .map_or_else(|flow| flow, Flow::Exit)
+fn missing_file(shell: &Shell, message: impl std::fmt::Display) -> Outcome {
+    shell.warn(message)?;
+    let is_fatal = shell.is_on(Flag::Posix)
+        && !shell.is_on(Flag::Interactive)
+        && !shell.context.survives_special_errors;
+    if is_fatal { Err(Flow::Exit(1)) } else { Ok(1) }
 }
 
-fn find_file(shell: &mut Shell, name: &Text) -> Outcome<Text> {
+fn find_file(shell: &mut Shell, name: &Text) -> Outcome<Option<Text>> {
     if !name.contains(&b'/') && shell.is_on(Flag::Sourcepath) {
         for candidate in shell.path_candidates(name, Search::Path)?.iter() {
             if shell
@@ -89,14 +85,14 @@ fn find_file(shell: &mut Shell, name: &Text) -> Outcome<Text> {
                 .optional()?
                 .is_some_and(|metadata| !metadata.is_dir())
             {
-                return Ok(candidate.clone());
+                return Ok(Some(candidate.clone()));
             }
         }
         if shell.is_on(Flag::Posix) {
-            return Err(Flow::error(format_args!("{name}: file not found")));
+            return Ok(None);
         }
     }
-    Ok(name.clone())
+    Ok(Some(name.clone()))
 }
 
 impl Shell<'_> {

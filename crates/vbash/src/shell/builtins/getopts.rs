@@ -128,7 +128,11 @@ pub(super) fn getopts(shell: &mut Shell, arguments: &[Text]) -> Outcome {
         }
     };
     match value {
-        Some(value) => shell.assign_named(&optarg, value, false)?,
+        Some(value) => {
+            if let Err(flow) = shell.assign_named(&optarg, value, false) {
+                shell.report("", flow)?;
+            }
+        }
         None => shell.state.variables.remove(&optarg, Reach::Visible)?,
     }
     if !is_identifier(name) {

@@ -34,7 +34,11 @@ pub(super) fn set(shell: &mut Shell, mut arguments: &[Text]) -> Outcome {
                         char::from(letter)
                     ))
                 };
-                options.set(Flag::from_letter(letter).ok_or_else(invalid)?, on);
+                let flag = Flag::from_letter(letter).ok_or_else(invalid)?;
+                if flag == Flag::Restricted && !on && shell.is_on(flag) {
+                    return Err(invalid().into());
+                }
+                options.set(flag, on);
                 continue;
             }
             shell.set_options(options)?;

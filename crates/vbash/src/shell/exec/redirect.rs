@@ -190,6 +190,11 @@ impl Shell<'_> {
 
     fn open(&self, path: &Text, operator: RedirectOperator) -> Outcome<File> {
         use RedirectOperator::*;
+        if operator != Read && self.is_on(Flag::Restricted) {
+            return Err(Flow::error(format_args!(
+                "{path}: restricted: cannot redirect output"
+            )));
+        }
         let mode = match operator {
             Write | WriteBoth if self.is_on(Flag::Noclobber) => {
                 match self.process.stat(path).optional()? {

@@ -286,7 +286,12 @@ impl Shell<'_> {
                     key: Some(self.key(&array, Subscript::Parsed(subscript))?),
                     ..array
                 };
-                return Ok((self.read(&place)?.into(), Some(place)));
+                let element = self.read(&place)?;
+                if self.errors_end_shell() && place.key.as_ref().is_some_and(|key| key.is_invalid())
+                {
+                    return Err(Flow::Exit(1));
+                }
+                return Ok((element.into(), Some(place)));
             }
             Parameter::Elements(name, spread) => {
                 return Ok((

@@ -3,7 +3,7 @@
 macro_rules! flags {
     (set { $($set:ident $set_name:literal $letter:expr,)* } shopt { $($shopt:ident $shopt_name:literal,)* }) => {
         #[derive(Clone, Copy, PartialEq)]
-        pub(in crate::shell) enum Flag { $($set,)* $($shopt,)* Interactive }
+        pub(in crate::shell) enum Flag { $($set,)* $($shopt,)* Interactive, Restricted }
 
         impl Flag {
             /// The options of `set -o`, each with its letter.
@@ -117,6 +117,10 @@ const LEVELS: [(Flag, u8); 7] = [
 
 impl Flag {
     pub fn from_letter(letter: u8) -> Option<Self> {
+        // This option has no name.
+        if letter == b'r' {
+            return Some(Self::Restricted);
+        }
         Self::SET
             .iter()
             .find(|(_, known, _)| *known == Some(letter))
@@ -230,7 +234,7 @@ impl Options {
         let is_on = |letter| {
             Flag::from_letter(letter).map_or(self.is_on(Flag::Interactive), |flag| self.is_on(flag))
         };
-        b"abefhikmnptuvxBCEHPT"
+        b"abefhikmnprtuvxBCEHPT"
             .iter()
             .copied()
             .filter(|&letter| is_on(letter))
@@ -249,6 +253,7 @@ impl Options {
     /// Ends what a script did with `set`. POSIX mode stays, as its variable does.
     pub fn reset_set_options(&mut self, mut initial: Self) {
         initial.set(Flag::Posix, self.is_on(Flag::Posix));
+        self.set(Flag::Restricted, false);
 
         self.restore_set_options(initial);
     }

@@ -42,15 +42,7 @@ impl Shell<'_> {
         let value = self.expand_to_text(parts)?;
         self.trace_assignment(assignment, &value)?;
         let Some(subscript) = subscript else {
-            self.assign_named(name, value, *append)?;
-            // Only this kind of assignment marks an array for export.
-            if self.is_on(Flag::Allexport)
-                && let (place, None) = self.follow(name, Reach::Visible)?
-            {
-                let variable = self.state.variables.entry(&place.name, place.reach)?;
-                variable.attributes.set(Attributes::EXPORTED, true);
-            }
-            return Ok(());
+            return self.assign_named(name, value, *append);
         };
         if subscript.source.is_empty() {
             return Err(Flow::complaint(format_args!(

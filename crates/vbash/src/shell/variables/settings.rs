@@ -111,6 +111,15 @@ impl Shell<'_> {
         {
             self.set_mirror("BASH_COMPAT", i64::from(level).into())?;
         }
+        if self.is_on(Flag::Restricted) {
+            for name in ["BASH_ENV", "ENV", "HISTFILE", "PATH", "SHELL"] {
+                let variable = self
+                    .state
+                    .variables
+                    .entry(&Name::short(name), Reach::Visible)?;
+                variable.attributes.set(Attributes::READONLY, true);
+            }
+        }
         if self.is_on(Flag::Extdebug) {
             self.keep_script_arguments();
         }

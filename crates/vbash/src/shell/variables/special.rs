@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use vbash_kernel::{GROUP_ID, Result, Timestamp, USER_ID};
 
 use super::{Attributes, Key, Value, Variable};
-use crate::shell::{Origin, Outcome, Shell};
+use crate::shell::{Flag, Origin, Outcome, Shell};
 use crate::syntax::print;
 use crate::text::{self, Name, NameMap, Text};
 
@@ -304,6 +304,9 @@ impl Shell<'_> {
             (Special::ScriptName, _) => self.context.name = value,
             (Special::Aliases, Some(Key::Name(name))) => {
                 text::unshare(&mut self.state.aliases)?.insert(name, value)?
+            }
+            (Special::Commands, _) if self.is_on(Flag::Restricted) => {
+                self.warn(format_args!("{value}: restricted"))?
             }
             (Special::Commands, Some(Key::Name(name))) => self.remember_command(name, value, 0)?,
             (Special::Directories, Some(Key::Index(index @ 1..))) => {

@@ -166,11 +166,13 @@ impl Shell<'_> {
     }
 
     /// Ends the scope of the assignments in front of a special builtin, which in POSIX mode all last.
-    pub(in crate::shell) fn keep_prefix(&mut self) -> Outcome<()> {
+    pub(in crate::shell) fn keep_prefix(&mut self, kind: ScopeKind) -> Outcome<()> {
         for (name, variable) in self.state.variables.take_innermost() {
             let place = Place::new(&name, Reach::Visible);
             self.hand_over(&place, variable)?;
-            self.outlast_if_temporary(&place)?;
+            if kind == ScopeKind::Command {
+                self.outlast_if_temporary(&place)?;
+            }
         }
         Ok(())
     }

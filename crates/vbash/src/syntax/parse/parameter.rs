@@ -67,7 +67,8 @@ impl Parser<'_> {
             (Some(b'!'), Some(b'#' | b'?')) if self.dialect.posix => None,
             (Some(b'!'), Some(b'#' | b'?' | b'@' | b'*')) => Some(b'!'),
             (Some(b'#'), Some(next))
-                if Parameter::special(next).is_some() && self.input.peek_at(2)? == Some(b'}') =>
+                if (Parameter::special(next).is_some() || b"+=%/".contains(&next))
+                    && self.input.peek_at(2)? == Some(b'}') =>
             {
                 Some(b'#')
             }

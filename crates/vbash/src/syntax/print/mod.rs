@@ -65,6 +65,7 @@ fn print<'a>(step: usize, write: impl FnOnce(&mut Printer<'a>) -> Result<()>) ->
         is_in_function: false,
         adds_nesting: true,
         posix: false,
+        keeps_lines: false,
         follows_document: false,
         documents: Vec::new(),
     };
@@ -84,6 +85,8 @@ struct Printer<'a> {
     adds_nesting: bool,
     /// In POSIX mode, a function inside another is printed without its keyword.
     posix: bool,
+    /// In a substitution, commands that were on lines of their own stay so.
+    keeps_lines: bool,
     /// Whether a here-document has been printed since the last separator of a list. Bash leaves out the next `;`.
     follows_document: bool,
     /// Here-documents to print at the end of the line.
@@ -152,6 +155,11 @@ impl<'a> Printer<'a> {
                     self.flush_documents()?;
                     self.put(&[b" "])?;
                 }
+            } else if !is_last
+                && self.keeps_lines
+                && first_line(&list[index + 1]) > first_line(statement)
+            {
+                self.new_line("")?;
             } else if !is_last && !self.is_in_function {
                 self.terminate()?;
                 self.put(&[b" "])?;
@@ -423,6 +431,14 @@ impl<'a> Printer<'a> {
             ArmEnd::TestNext => ";;&",
         })
     }
+}
+
+fn first_line(statement: &Statement) -> u32 {
+    statement
+        .first
+        .commands
+        .first()
+        .map_or(0, |command| command.line)
 }
 
 fn spell(connector: Connector) -> &'static [u8] {

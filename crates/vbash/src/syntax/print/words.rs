@@ -29,7 +29,10 @@ impl<'a> Printer<'a> {
             done = range.end;
             match respelling {
                 Respelling::Commands(list) => {
-                    let commands = print(4, |printer| printer.list(list))?;
+                    let commands = print(4, |printer| {
+                        printer.keeps_lines = true;
+                        printer.list(list)
+                    })?;
                     // Two parentheses together would start arithmetic.
                     let gap: &[u8] = if commands.starts_with(b"(") {
                         b" "

@@ -35,12 +35,25 @@ fn bind_name(shell: &mut Shell, flags: &Flags, name: &Name, scope: u32) -> Outco
     let visible = variables.get(name).cloned().unwrap_or_default();
     let inherits = flags.has(b'I') || shell.is_on(Flag::LocalvarInherit);
     let is_prefix = variables.scope_kind(&visible) == Some(ScopeKind::Command);
+    // Unlike a global one, a local scalar loses its value when it is declared to be an array.
+    let drops_value = flags.has_any("aA")
+        && !inherits
+        && !visible.value.is_array()
+        && visible.is_assigned()
+        && (visible.scope >= scope || visible.attributes.has(Attributes::TEMPORARY))
+        && !visible
+            .attributes
+            .has(Attributes::READONLY | Attributes::NAMEREF);
     let mut local = if visible.scope >= scope && !is_prefix {
-        if !visible.attributes.has(Attributes::TEMPORARY) || visible.value.is_array() {
+        if !visible.is_temporary() && !drops_value {
             return Ok(Reach::Scope(visible.scope));
         }
         // An assignment in front of the function or of an `eval` in it becomes the local variable.
-        let attributes = visible.attributes | Attributes::MADE_LOCAL;
+        let mut attributes = visible.attributes;
+        attributes.set(
+            Attributes::MADE_LOCAL,
+            attributes.has(Attributes::TEMPORARY),
+        );
         Variable {
             attributes,
             ..visible.clone()
@@ -53,7 +66,7 @@ fn bind_name(shell: &mut Shell, flags: &Flags, name: &Name, scope: u32) -> Outco
             ..hiding(&visible, inherits)
         }
     };
-    if visible.attributes.has(Attributes::TEMPORARY) && flags.has_any("aA") && !inherits {
+    if drops_value {
         local.value = Value::empty_array(flags.has(b'A'));
     }
     let reach = Reach::Scope(local.scope);

@@ -184,6 +184,12 @@ fn destination(
         shell
             .check_writable(&reference)
             .map_err(|_| Flow::error(format_args!("{}: readonly variable", reference.name)))?;
+        if is_local
+            && let Some(value) = &operand.value
+            && split_reference(value).is_none()
+        {
+            return Err(invalid_identifier(value));
+        }
         let target = shell.follow(&operand.name, reach)?;
         if operand.assigns() && !is_local {
             shell.check_writable(&target.0)?;

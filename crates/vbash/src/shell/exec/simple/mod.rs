@@ -1,25 +1,16 @@
 //! Simple commands: expands the words, and runs the function, builtin or program that they name.
 
+mod arguments;
+mod restricted;
+
+pub(in crate::shell) use self::arguments::ArrayArgument;
 use super::Afterwards;
 use crate::shell::{
-    Flag, Flow, Outcome, Shell, SpecialError, Words,
-    builtins::Builtin,
-    state::Definition,
-    variables::{ArrayValue, ScopeKind, split_reference},
+    Flag, Flow, Outcome, Shell, SpecialError, Words, builtins::Builtin, state::Definition,
+    variables::ScopeKind,
 };
-use crate::syntax::{
-    parse,
-    tree::{Argument, AssignedValue, Assignment, Redirect, SimpleCommand, Word},
-};
-use crate::text::{Name, Text, is_identifier, leading_identifier};
-
-/// A `name=( ... )` argument. Only its name is among the command's words.
-pub(in crate::shell) struct ArrayArgument {
-    /// How many words follow it.
-    pub from_end: usize,
-    pub append: bool,
-    pub value: ArrayValue,
-}
+use crate::syntax::tree::{Assignment, Redirect, SimpleCommand};
+use crate::text::{Name, Text};
 
 enum Target {
     Function(Definition),
@@ -33,22 +24,6 @@ fn has_own_scope(builtin: &Builtin) -> bool {
         builtin.name,
         "eval" | "source" | "." | "unset" | "read" | "mapfile" | "readarray" | "fc"
     )
-}
-
-/// Whether a word is written as `name[subscript]` or as an assignment to that.
-#[inline]
-fn is_element(word: &Word) -> bool {
-    let name = leading_identifier(&word.source);
-    if name.is_empty() || word.source.get(name.len()) != Some(&b'[') {
-        return false;
-    }
-    split_reference(&word.source).is_some() || parse::assignment_operator(&word.source).is_some()
-}
-
-/// Whether `set -k` takes an argument for an assignment.
-fn is_keyword(word: &Word) -> bool {
-    parse::assignment_operator(&word.source)
-        .is_some_and(|operator| is_identifier(&word.source[..operator.start]))
 }
 
 impl Target {
@@ -108,65 +83,6 @@ impl Shell<'_> {
         Ok(self.substitution_status.unwrap_or(0))
     }
 
-    fn expand_arguments(
-        &mut self,
-        command: &SimpleCommand,
-        words: &mut Words,
-    ) -> Outcome<Vec<ArrayArgument>> {
-        let mut arrays = Vec::new();
-        self.written_elements.clear();
-        for argument in &command.arguments {
-            match argument {
-                Argument::Word(word) | Argument::Declaration(word)
-                    if self.is_on(Flag::Keyword) && is_keyword(word) => {}
-                Argument::Word(word) if is_element(word) => {
-                    let count = words.len();
-                    self.expand_word(word, words)?;
-                    if let [element] = &words[count..] {
-                        self.written_elements.push(element.clone());
-                    }
-                }
-                Argument::Word(word) => self.expand_word(word, words)?,
-                Argument::Declaration(word) if word.braces.is_some() => {
-                    self.expand_word(word, words)?
-                }
-                Argument::Declaration(word) => {
-                    let declaration = self.expand_word_to_text(word)?;
-                    if is_element(word) {
-                        self.written_elements.push(declaration.clone());
-                    }
-                    words.push(declaration)?
-                }
-                Argument::Array(assignment) => {
-                    let AssignedValue::Array(items) = &assignment.value else {
-                        continue;
-                    };
-                    let is_associative = words
-                        .iter()
-                        .any(|word| word.starts_with(b"-") && word.contains(&b'A'))
-                        || (words[0] != *"local"
-                            && self
-                                .state
-                                .variables
-                                .get(&assignment.name)
-                                .is_some_and(|old| old.value.is_associative()));
-                    let value = self.expand_array(items, is_associative)?;
-                    self.trace_array(assignment, &value)?;
-                    words.push(assignment.name.text().clone())?;
-                    arrays.push(ArrayArgument {
-                        from_end: words.len(),
-                        append: assignment.append,
-                        value,
-                    });
-                }
-            }
-        }
-        arrays
-            .iter_mut()
-            .for_each(|array| array.from_end = words.len() - array.from_end);
-        Ok(arrays)
-    }
-
     #[inline]
     fn resolve(&self, name: &Name) -> Target {
         let is_overruled = || {
@@ -189,8 +105,9 @@ impl Shell<'_> {
         let is_special = matches!(target, Target::Builtin(builtin) if builtin.is_special);
         let has_scope = !command.assignments.is_empty() || self.is_on(Flag::Keyword);
         let depth = self.state.variables.depth();
+        let scope_kind = target.scope_kind();
         if has_scope {
-            self.state.variables.push_scope(target.scope_kind())?;
+            self.state.variables.push_scope(scope_kind)?;
             if !self.bind_assignments(command)? && self.is_on(Flag::Posix) {
                 return Err(if is_special {
                     self.exit_after_error()
@@ -211,7 +128,7 @@ impl Shell<'_> {
         }
         // In POSIX mode the assignments in front of a special builtin last, and its errors end the shell.
         if self.state.variables.depth() > depth {
-            self.keep_prefix()?;
+            self.keep_prefix(scope_kind)?;
         }
         let status = outcome?;
         let is_fatal = match error {
@@ -260,37 +177,13 @@ impl Shell<'_> {
         }
     }
 
-    /// Binds the assignments in front of a command, and under `set -k` those among its arguments.
-    /// Gives false if one of the variables is read-only.
-    fn bind_assignments(&mut self, command: &SimpleCommand) -> Outcome<bool> {
-        let mut are_bound = true;
-        for assignment in &command.assignments {
-            are_bound &= self.assign_temporary(assignment)?;
-        }
-        if !self.is_on(Flag::Keyword) {
-            return Ok(are_bound);
-        }
-        for argument in &command.arguments {
-            if let Argument::Word(word) | Argument::Declaration(word) = argument
-                && is_keyword(word)
-                && let Some(operator) = parse::assignment_operator(&word.source)
-            {
-                let text = self.expand_word_to_text(word)?;
-                let name = Name::new(&text[..operator.start])?;
-                are_bound &= self.bind_temporary(
-                    &name,
-                    Text::new(&text[operator.end..])?,
-                    operator.len() > 1,
-                )?;
-            }
-        }
-        Ok(are_bound)
-    }
-
     #[inline]
     fn dispatch(&mut self, target: Target, words: Words, afterwards: Afterwards) -> Outcome {
         let outcome = match target {
             Target::Function(definition) => return self.call_function(&definition, words),
+            _ if self.is_on(Flag::Restricted) => {
+                self.run_without_functions(&words, super::Search::Path)
+            }
             Target::Builtin(builtin) => self.run_builtin(builtin, &words[1..]),
             Target::Program => self.run_program(&words, super::Search::Path, afterwards),
         };
@@ -310,16 +203,27 @@ impl Shell<'_> {
         };
         match self.builtin(&name.clone().into()) {
             Some(builtin) => self.run_named_builtin(builtin, arguments),
+            None if self.is_on(Flag::Restricted) && name.contains(&b'/') => {
+                self.warn(format_args!(
+                    "{name}: restricted: cannot specify `/' in command names"
+                ))?;
+                Ok(1)
+            }
             None => self.run_program(words, search, Afterwards::More),
         }
     }
 
-    /// Runs a builtin that `command` or `builtin` names.
+    /// Runs a builtin that `command` or `builtin` names, or any in a restricted shell.
     pub(in crate::shell) fn run_named_builtin(
         &mut self,
         builtin: &Builtin,
         arguments: &[Text],
     ) -> Outcome {
+        if self.is_on(Flag::Restricted)
+            && let Some(refusal) = restricted::refusal(builtin.name, arguments)
+        {
+            return self.report(builtin.name, refusal);
+        }
         if has_own_scope(builtin) {
             self.state.variables.open_prefix_scope()?;
         }
