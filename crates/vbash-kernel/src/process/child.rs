@@ -103,7 +103,7 @@ impl Process {
 
     /// Runs a child to its end on this process's stack, which is cheaper than
     /// [`spawn`](Self::spawn) and lets `body` borrow. A signal that kills this process goes to the
-    /// child too. An error that `body` returns is passed on, so
+    /// child too, unless it came from there. An error that `body` returns is passed on, so
     /// `run_child(|child| child.exec(argv))` tells why a program could not be started.
     pub fn run_child(&self, body: impl FnOnce(&Process) -> Result<u8>) -> Result<Status> {
         let scheduler = &self.kernel.scheduler;

@@ -265,6 +265,10 @@ impl Scheduler {
         }
     }
 
+    pub(crate) fn is_running(&self, id: TaskId) -> bool {
+        self.running.get() == id
+    }
+
     /// The call of the task that is running.
     pub(crate) fn running_call(&self) -> Option<Rc<CallState>> {
         self.running_call.borrow().clone()

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 use vbash_kernel::{Permission, ResultExt};
 
-use super::{BUILTINS, complete::Specification, flags::Flags};
+use super::{BUILTINS, complete::Specification, flags::Flags, help::Topic};
 use crate::shell::{
     Flag, Flow, Outcome, Shell, Words,
     exec::Search,
@@ -130,7 +130,8 @@ fn candidates(shell: &mut Shell, action: &str, word: &[u8]) -> Outcome<Words> {
         "arrayvar" => variables(|variable| variable.value.is_array()),
         "export" => variables(|variable| variable.attributes.has(Attributes::EXPORTED)),
         "variable" => variables(|_| true),
-        "builtin" | "helptopic" => texts(builtins),
+        "builtin" => texts(builtins),
+        "helptopic" => texts(Topic::all().iter().map(|topic| topic.name)),
         "enabled" | "disabled" => texts(builtins.filter(|name| {
             shell.state.records.disabled_builtins.contains(name) == (action == "disabled")
         })),
@@ -209,6 +210,15 @@ fn generated(shell: &mut Shell, flags: &Flags, word: &Text) -> Outcome<Words> {
     Ok(words)
 }
 
+/// Puts the word in the place of each `&` of a filter that no backslash quotes.
+fn insert_word(filter: &[u8], word: &[u8]) -> Outcome<Text> {
+    let mut pieces = Words::default();
+    for piece in filter.split_str("\\&") {
+        pieces.push(Text::join(piece.split_str("&"), word)?)?;
+    }
+    Ok(Text::join(pieces.iter(), b"&")?)
+}
+
 pub(super) fn compgen(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     let (flags, operands) = Flags::parse(arguments, "abcdefgjksuvo:A:C:F:G:P:S:W:X:")?;
     let specification = Specification::from_flags(&flags)?;
@@ -234,7 +244,7 @@ pub(super) fn compgen(shell: &mut Shell, arguments: &[Text]) -> Outcome {
         let kept = filter
             .strip_prefix(b"!")
             .filter(|rest| !(rest.starts_with(b"(") && shell.is_on(Flag::Extglob)));
-        let text = Text::join(kept.unwrap_or(filter).split_str("&"), &word)?;
+        let text = insert_word(kept.unwrap_or(filter), &word)?;
         shell
             .pattern_from_text(text, Matching::Case)
             .map(|pattern| (pattern, kept.is_some()))

@@ -1,5 +1,6 @@
 //! `complete` and `compopt`. Nothing here reads a keyboard, so they only keep what scripts register, until the call ends.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use vbash_kernel::{Error, Result};
@@ -62,6 +63,8 @@ pub(super) struct Specification {
     actions: [bool; ACTIONS.len()],
     options: [bool; OPTIONS.len()],
     texts: [Option<Text>; TEXT_LETTERS.len()],
+    /// How many names there were when this one was first registered.
+    rank: usize,
 }
 
 #[derive(Clone, Default)]
@@ -78,6 +81,7 @@ impl Specification {
             actions: ACTIONS.map(|(_, letter)| letter.is_some_and(|letter| flags.has(letter))),
             options: Default::default(),
             texts: TEXT_LETTERS.map(|letter| flags.value(letter).cloned()),
+            rank: 0,
         };
         for name in flags.values(b'A') {
             let index = ACTIONS.iter().position(|(known, _)| *name == **known);
@@ -167,20 +171,22 @@ pub(super) fn complete(shell: &mut Shell, arguments: &[Text]) -> Outcome {
         } else if flags.has(b'r') {
             table(shell)?.remove(&name).ok_or_else(|| missing(&name))?;
         } else {
-            table(shell)?.insert(&name, specification.clone())?;
+            let table = table(shell)?;
+            let rank = table.get(&name).map_or(table.len(), |old| old.rank);
+            table.insert(&name, Specification { rank, ..specification.clone() })?;
         }
         Ok(0)
     })
 }
 
 fn print_all(shell: &Shell) -> Outcome {
-    // Bash's order is that of the names' FNV-1 hashes.
+    // Bash's order is that of the names' FNV-1 hashes, and then the newest first.
     let hash = |name: &[u8]| {
         let step = |hash: u32, byte: &u8| hash.wrapping_mul(16_777_619) ^ u32::from(*byte);
         name.iter().fold(2_166_136_261, step)
     };
     let mut entries = shell.context.completions.0.sorted();
-    entries.sort_by_key(|(name, _)| hash(name) % BUCKETS);
+    entries.sort_by_key(|(name, known)| (hash(name) % BUCKETS, Reverse(known.rank)));
     for (name, specification) in entries {
         specification.print(shell, name)?;
     }

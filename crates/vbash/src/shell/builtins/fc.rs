@@ -23,7 +23,8 @@ fn find(history: &History, name: &Text, fallback: usize) -> Outcome<usize> {
         Some(back @ ..0) => entries.len().saturating_add_signed(back as isize),
         Some(number) => {
             let index = history.index_of(number);
-            index.filter(|&index| index < entries.len()).unwrap_or(fallback)
+            // Bash takes the number of the newest entry for one that is out of range.
+            index.filter(|&index| index + 1 < entries.len()).unwrap_or(fallback)
         }
         None => {
             let index = entries.iter().rposition(|entry| entry.text.starts_with(name));

@@ -9,7 +9,6 @@ use super::{flags::Flags, invalid_identifier};
 use crate::shell::{
     Flag, Flow, Outcome, Shell, Words,
     expand::{Separator, Separators},
-    variables::split_reference,
 };
 use crate::text::{Buffer, Name, Text, is_identifier};
 
@@ -17,6 +16,8 @@ use crate::text::{Buffer, Name, Text, is_identifier};
 const QUOTE: u8 = 0;
 /// 128 plus `SIGALRM`.
 const TIMED_OUT: u8 = 142;
+/// The numbers of `/dev/zero`, which never ends a line.
+const ZERO_DEVICE: (u32, u32) = (1, 5);
 
 struct Reader {
     file: File,
@@ -27,8 +28,18 @@ struct Reader {
 }
 
 impl Reader {
+    /// Whether the time is up while `/dev/zero` is read.
+    fn has_overrun(&self) -> Outcome<bool> {
+        let is_late = self.options.deadline.is_some_and(|deadline| Instant::now() >= deadline);
+        Ok(is_late && self.file.metadata()?.device_number == ZERO_DEVICE)
+    }
+
     /// Appends what one read gives. Signals run their traps, and end the read only in POSIX mode.
     fn fill(&self, shell: &mut Shell, line: &mut Buffer, one_byte: bool) -> Outcome<usize> {
+        // A file that always has more to give never waits, and so does not notice the deadline.
+        if self.has_overrun()? {
+            return Err(Errno::TimedOut.into());
+        }
         loop {
             match if one_byte {
                 line.read_at_most(1, &self.file, &self.options)
@@ -118,6 +129,7 @@ impl Reader {
 fn timeout(shell: &Shell, flags: &Flags) -> Outcome<Option<Duration>> {
     let parse = |text: &Text| match text.to_str().ok()? {
         "" => Some(Duration::ZERO),
+        seconds if seconds.contains(char::is_alphabetic) => None,
         seconds => Duration::try_from_secs_f64(seconds.parse().ok()?).ok(),
     };
     if !flags.has(b't') {
@@ -138,14 +150,15 @@ fn timeout(shell: &Shell, flags: &Flags) -> Outcome<Option<Duration>> {
 
 pub(in crate::shell) fn read(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     let (flags, names) = Flags::parse(arguments, "ersa:d:i:n:N:p:t:u:")?;
-    let limit = flags
-        .count(b'N', "number")?
-        .or(flags.count(b'n', "number")?);
+    let limit = flags.count(flags.last_of("nN").unwrap_or(b'n'), "number")?;
     let (timeout, (file, fd)) = (timeout(shell, &flags)?, flags.input(shell)?);
     if timeout == Some(Duration::ZERO) {
         shell.process.yield_now()?;
         return Ok(u8::from(!file.is_ready()));
-    } else if let Some(name) = names.first().filter(|name| split_reference(name).is_none()) {
+    } else if let Some(name) = names
+        .first()
+        .filter(|name| shell.split_operand(name).is_none())
+    {
         return Err(invalid_identifier(name));
     } else if let Some(prompt) = flags.value(b'p').filter(|_| file.is_terminal()) {
         shell.write_error(prompt)?;

@@ -6,10 +6,7 @@ use vbash_kernel::{Error, Process, Result, Timestamp};
 use vbash_system::scripting;
 use vbash_toolkit::format::Sink;
 
-use crate::shell::{
-    Flag, Flow, Outcome, Shell,
-    variables::{Attributes, split_reference},
-};
+use crate::shell::{Flag, Flow, Outcome, Shell, variables::Attributes};
 use crate::text::{Buffer, Name, Text};
 
 /// The shell, as those builtins see it.
@@ -53,11 +50,13 @@ impl scripting::Shell for Hooks<'_, '_> {
     }
 
     fn warn(&mut self, message: fmt::Arguments<'_>) -> Result<()> {
+        // A broken pipe kills the shell without a word.
+        self.shell.die_if_signalled()?;
         self.shell.warn(message)
     }
 
     fn is_assignable(&self, name: &[u8]) -> bool {
-        split_reference(name).is_some()
+        self.shell.split_operand(name).is_some()
     }
 
     fn assign(&mut self, name: &[u8], value: &[u8]) -> Result<bool> {
@@ -120,7 +119,8 @@ impl Shell<'_> {
 
 pub(super) fn echo(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     let xpg_echo = shell.is_on(Flag::XpgEcho);
-    Hooks::run(shell, |hooks| scripting::echo(hooks, arguments, xpg_echo))
+    let has_options = !(xpg_echo && shell.is_on(Flag::Posix));
+    Hooks::run(shell, |hooks| scripting::echo(hooks, arguments, xpg_echo, has_options))
 }
 
 pub(super) fn printf(shell: &mut Shell, arguments: &[Text]) -> Outcome {

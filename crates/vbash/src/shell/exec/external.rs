@@ -80,6 +80,11 @@ impl Shell<'_> {
         Ok(self.process.executable(file).optional()?.is_some())
     }
 
+    /// In POSIX mode, a file that cannot be run is neither shown nor remembered as a command.
+    pub(in crate::shell) fn may_show_program(&self, file: &[u8]) -> bool {
+        !self.is_on(Flag::Posix) || self.process.executable(file).is_ok()
+    }
+
     /// The first executable file with this name on the path, or failing that the first file.
     pub(in crate::shell) fn find_on_path(
         &mut self,
@@ -181,6 +186,7 @@ impl Shell<'_> {
         if let Some(file) = file
             .as_ref()
             .filter(|_| afterwards == Afterwards::More && self.is_on(Flag::Hashall))
+            && self.may_show_program(file)
         {
             self.remember_command(&name, file.clone(), hits.saturating_add(1))?;
         }

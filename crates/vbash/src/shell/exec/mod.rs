@@ -107,7 +107,7 @@ impl Shell<'_> {
                 negated: false,
                 timed: None,
             } if commands.len() == 1 => self.run_stage(commands, 0, Afterwards::More)?,
-            Pipeline { negated: true, .. } if self.is_on(Flag::Errexit) => {
+            Pipeline { negated: true, .. } if self.is_on(Flag::Errexit) || self.is_on(Flag::Posix) => {
                 self.tested(|shell| shell.run_timed(pipeline))?
             }
             _ => self.run_timed(pipeline)?,
