@@ -9,7 +9,8 @@ from . import Subject
 OPTIONS = ["", "", "", "set -e;", "set -E;", "set -T;", "set -eE;", "set -ET;", "set -o pipefail;"]
 CONDITIONS = ["EXIT", "EXIT", "ERR", "ERR", "RETURN", "DEBUG", "USR1"]
 PLAIN = [":", "false", "echo a", 'echo "$?"', "(exit 3)", "[[ a = b ]]", "((0))", "v=1", "/bin/false"]
-ENDINGS = ["", "", "", "; false", "; (exit 5)"]
+# A subshell in a DEBUG trap would make bash fork without end.
+ENDINGS = ["", "", "", "; false", "; [ a b ]"]
 
 
 class Traps(Subject):
@@ -22,7 +23,7 @@ exec 3>&1
     def trap(self) -> str:
         condition = self.choice(CONDITIONS)
         # Descriptor 3 is the script's output, wherever the trap runs.
-        action = f'echo "{condition} $? ${{FUNCNAME-}}" >&3' + self.choice(ENDINGS)
+        action = f'echo "{condition} $? [${{FUNCNAME-}}]" >&3' + self.choice(ENDINGS)
         if condition in ("EXIT", "ERR", "USR1") and self.random() < 0.2:
             action += self.choice(["; exit", "; exit 6"])
         action = self.choice([action, action, action, action, "-", ""])

@@ -114,6 +114,8 @@ impl Shell<'_> {
         };
         let directory = match logical {
             Some(logical) if self.process.chdir(&logical).optional()?.is_some() => logical,
+            // POSIX allows no second try with the path as it was given.
+            Some(logical) if self.is_on(Flag::Posix) => self.process.chdir(&logical).map(|()| logical)?,
             _ => self
                 .process
                 .chdir(if target.is_empty() { b"." } else { target })
