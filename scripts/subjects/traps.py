@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 
 from . import Subject
@@ -19,6 +20,12 @@ printf 'echo in\\nfalse\\n' >fails
 printf 'echo in\\nreturn 4\\n' >returns
 exec 3>&1
 """
+    bash_faults = (
+        # Under `set -e`, a negated command that is alone in a subshell is not exempt.
+        re.compile(r"^set -e.*\( ! "),
+        # A failure within two `eval`s leaves all functions before the EXIT trap runs. The driver has the outer one.
+        re.compile(r"^set -e(?=.*EXIT).*\(\) \{.*(?:eval|\./fails)"),
+    )
 
     def trap(self) -> str:
         condition = self.choice(CONDITIONS)

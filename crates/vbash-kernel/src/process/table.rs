@@ -212,7 +212,10 @@ impl ProcessInfo {
     /// The name of its program, without a folder.
     pub(crate) fn name(&self) -> &[u8] {
         let program = self.argv.first().map_or(&[][..], Vec::as_slice);
-        program.rsplit(|&byte| byte == b'/').next().unwrap_or(program)
+        program
+            .rsplit(|&byte| byte == b'/')
+            .next()
+            .unwrap_or(program)
     }
 }
 

@@ -16,14 +16,33 @@ pub(super) static ECHO: Tool<()> = Tool::new(
 .notes("-n leaves out the final newline. -e replaces backslash escapes, and -E does not.");
 
 fn run(cx: &Context, (): (), args: Operands) -> Result<()> {
-    print(&args, false, true, Dialect::EchoProgram, false, &mut &cx.out)
+    print(
+        &args,
+        false,
+        true,
+        Dialect::EchoProgram,
+        false,
+        &mut &cx.out,
+    )
 }
 
 /// bash's `echo`, given the arguments after its name. `xpg_echo` is that shell option.
-pub fn echo(shell: &mut impl Shell, args: &[impl AsRef<[u8]>], xpg_echo: bool, has_options: bool) -> Result<u8> {
+pub fn echo(
+    shell: &mut impl Shell,
+    args: &[impl AsRef<[u8]>],
+    xpg_echo: bool,
+    has_options: bool,
+) -> Result<u8> {
     let is_utf8 = shell.is_utf8();
     let mut out = Stdout::new(shell);
-    let printed = print(args, xpg_echo, has_options, Dialect::Echo, is_utf8, &mut out);
+    let printed = print(
+        args,
+        xpg_echo,
+        has_options,
+        Dialect::Echo,
+        is_utf8,
+        &mut out,
+    );
     out.finish("echo", printed.map(|()| 0))
 }
 

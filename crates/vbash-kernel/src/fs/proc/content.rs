@@ -53,7 +53,9 @@ impl Process {
             ProcFile::Processors => PROCESSOR.into(),
             ProcFile::Memory => self.memory_text().into(),
             ProcFile::Uptime => format!("{:.2} 0.00\n", self.monotonic().as_secs_f64()).into(),
-            ProcFile::Version => format!("Linux version {KERNEL_RELEASE} {KERNEL_VERSION}\n").into(),
+            ProcFile::Version => {
+                format!("Linux version {KERNEL_RELEASE} {KERNEL_VERSION}\n").into()
+            }
             ProcFile::Hostname => format!("{}\n", self.identity().hostname).into(),
             ProcFile::Release => format!("{KERNEL_RELEASE}\n").into(),
             ProcFile::System => "Linux\n".into(),
@@ -69,7 +71,9 @@ impl Process {
 
     /// The sandbox's budget, as `free` shows it.
     fn memory_text(&self) -> String {
-        let total = self.memory_limit().map_or(MAX_AVAILABLE, |limit| limit as u64);
+        let total = self
+            .memory_limit()
+            .map_or(MAX_AVAILABLE, |limit| limit as u64);
         let free = total.min(memory_left() as u64);
         let rows = [
             ("MemTotal:", total),

@@ -34,7 +34,11 @@ pub(in crate::shell) struct Bindings(Arc<NameMap<(Kind, Text)>>);
 
 fn keymap(shell: &Shell, flags: &Flags) -> Outcome<&'static str> {
     let Some(name) = flags.value(b'm') else {
-        return Ok(if shell.is_on(Flag::Vi) { "vi-insert " } else { "emacs " });
+        return Ok(if shell.is_on(Flag::Vi) {
+            "vi-insert "
+        } else {
+            "emacs "
+        });
     };
     match KEYMAPS.into_iter().find(|known| *name == **known) {
         Some("emacs" | "emacs-standard") => Ok("emacs "),
@@ -65,7 +69,9 @@ fn add(shell: &mut Shell, keymap: &str, line: &[u8], is_command: bool) -> Outcom
     let line = line.trim_ascii();
     if is_command && !line.starts_with(b"\"") {
         let line = show(line);
-        return Err(Flow::error(format_args!("{line}: first non-whitespace character is not `\"'")));
+        return Err(Flow::error(format_args!(
+            "{line}: first non-whitespace character is not `\"'"
+        )));
     }
     if line.starts_with(b"#") || line.starts_with(b"$") || line.starts_with(b"set ") {
         return Ok(());
@@ -75,7 +81,9 @@ fn add(shell: &mut Shell, keymap: &str, line: &[u8], is_command: bool) -> Outcom
         None => line.split_once_str(":"),
     };
     let Some((keys, target)) = parts else {
-        return Ok(shell.write_error(format!("readline: {}: no key sequence terminator\n", show(line)).as_bytes())?);
+        return Ok(shell.write_error(
+            format!("readline: {}: no key sequence terminator\n", show(line)).as_bytes(),
+        )?);
     };
     let target = target.trim_ascii();
     let (kind, target) = match split_quoted(target) {
@@ -92,7 +100,9 @@ fn list(shell: &Shell, keymap: &str, kind: Kind, is_reusable: bool) -> Outcome<(
         tick()?;
         match name.strip_prefix(keymap.as_bytes()) {
             Some(_) if *its_kind != kind => {}
-            Some(keys) if is_reusable => shell.write_line(&[b"\"", keys, b"\": \"", target, b"\""])?,
+            Some(keys) if is_reusable => {
+                shell.write_line(&[b"\"", keys, b"\": \"", target, b"\""])?
+            }
             Some(keys) => shell.write_line(&[keys, b" outputs ", target])?,
             None => {}
         }
@@ -108,15 +118,24 @@ pub(super) fn bind(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     let keymap = keymap(shell, &flags)?;
     if let Some(&letter) = b"lpPvVqu".iter().find(|&&letter| flags.has(letter)) {
         let letter = char::from(letter);
-        return Err(Flow::error(format_args!("-{letter}: not supported, since there is no line editor")));
+        return Err(Flow::error(format_args!(
+            "-{letter}: not supported, since there is no line editor"
+        )));
     }
-    for (letter, kind) in [(b's', Kind::Macro), (b'S', Kind::Macro), (b'X', Kind::Command)] {
+    for (letter, kind) in [
+        (b's', Kind::Macro),
+        (b'S', Kind::Macro),
+        (b'X', Kind::Command),
+    ] {
         if flags.has(letter) {
             list(shell, keymap, kind, letter != b'S')?;
         }
     }
     if let Some(path) = flags.value(b'f') {
-        let content = shell.process.read_file(path).context(|| format!("{path}: cannot read"))?;
+        let content = shell
+            .process
+            .read_file(path)
+            .context(|| format!("{path}: cannot read"))?;
         for line in content.lines().filter(|line| line.contains(&b':')) {
             tick()?;
             add(shell, keymap, line, false)?;

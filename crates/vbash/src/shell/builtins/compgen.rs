@@ -15,7 +15,11 @@ use crate::syntax::parse::KEYWORDS;
 use crate::text::{Name, Text};
 
 /// What a completion function is told of the line, when there is none.
-const EMPTY_LINE: [(&str, &[u8]); 3] = [("COMP_LINE", b""), ("COMP_POINT", b"0"), ("COMP_CWORD", b"-1")];
+const EMPTY_LINE: [(&str, &[u8]); 3] = [
+    ("COMP_LINE", b""),
+    ("COMP_POINT", b"0"),
+    ("COMP_CWORD", b"-1"),
+];
 
 fn texts<T: AsRef<[u8]>>(names: impl IntoIterator<Item = T>) -> Outcome<Words> {
     let mut words = Words::default();
@@ -75,7 +79,12 @@ fn commands(shell: &mut Shell, word: &[u8]) -> Outcome<Words> {
     let mut names = Words::default();
     if word.contains(&b'/') {
         for path in files(shell, word, false)?.iter() {
-            if shell.process.access(path, Permission::Execute).optional()?.is_some() {
+            if shell
+                .process
+                .access(path, Permission::Execute)
+                .optional()?
+                .is_some()
+            {
                 names.push(path.clone())?;
             }
         }
@@ -184,14 +193,26 @@ fn generated(shell: &mut Shell, flags: &Flags, word: &Text) -> Outcome<Words> {
         let definition = shell.state.functions.get(&name.clone().into()).cloned();
         let definition =
             definition.ok_or_else(|| Flow::error(format_args!("function `{name}' not found")))?;
-        let call = [name.clone(), Text::short(b"compgen"), word.clone(), Text::EMPTY];
+        let call = [
+            name.clone(),
+            Text::short(b"compgen"),
+            word.clone(),
+            Text::EMPTY,
+        ];
         for (variable, value) in EMPTY_LINE {
             shell.set_result(variable, Text::short(value))?;
         }
         shell.call_function(&definition, Words::copy_of(&call)?)?;
         words.extend(&shell.whole_value(&Name::short("COMPREPLY"))?.values()?)?;
-        for variable in EMPTY_LINE.map(|(name, _)| name).into_iter().chain(["COMPREPLY"]) {
-            shell.state.variables.remove(&Name::short(variable), Reach::Visible)?;
+        for variable in EMPTY_LINE
+            .map(|(name, _)| name)
+            .into_iter()
+            .chain(["COMPREPLY"])
+        {
+            shell
+                .state
+                .variables
+                .remove(&Name::short(variable), Reach::Visible)?;
         }
     }
     if let Some(command) = flags.value(b'C') {
@@ -222,8 +243,13 @@ fn insert_word(filter: &[u8], word: &[u8]) -> Outcome<Text> {
 pub(super) fn compgen(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     let (flags, operands) = Flags::parse(arguments, "abcdefgjksuvo:A:C:F:G:P:S:W:X:")?;
     let specification = Specification::from_flags(&flags)?;
-    for letter in ['F', 'C'].into_iter().filter(|&letter| flags.has(letter as u8)) {
-        shell.warn(format_args!("compgen: warning: -{letter} option may not work as you expect"))?;
+    for letter in ['F', 'C']
+        .into_iter()
+        .filter(|&letter| flags.has(letter as u8))
+    {
+        shell.warn(format_args!(
+            "compgen: warning: -{letter} option may not work as you expect"
+        ))?;
     }
     let (word, mut found) = (
         operands.first().cloned().unwrap_or_default(),

@@ -115,7 +115,11 @@ impl Specification {
         }
         for (letter, text) in TEXT_LETTERS.into_iter().zip(&self.texts) {
             if let Some(text) = text {
-                let quoting = if letter == b'F' { Quoting::Trace } else { Quoting::Single };
+                let quoting = if letter == b'F' {
+                    Quoting::Trace
+                } else {
+                    Quoting::Single
+                };
                 line.put(&[&[b'-', letter, b' '], &shell.quoted(text, quoting)?, b" "])?;
             }
         }
@@ -125,7 +129,10 @@ impl Specification {
 }
 
 fn shown_name(shell: &Shell, name: &Name) -> Outcome<Text> {
-    match SPECIAL_NAMES.iter().find(|(_, special)| special.as_bytes() == &**name) {
+    match SPECIAL_NAMES
+        .iter()
+        .find(|(_, special)| special.as_bytes() == &**name)
+    {
         Some(&(letter, _)) => Ok(Text::new(&[b'-', letter])?),
         None => Ok(shell.quoted(name, Quoting::Trace)?),
     }
@@ -133,7 +140,9 @@ fn shown_name(shell: &Shell, name: &Name) -> Outcome<Text> {
 
 /// The name that `-D`, `-E` or `-I` puts in the place of all operands.
 fn special_name(flags: &Flags) -> Option<[Text; 1]> {
-    let (_, name) = SPECIAL_NAMES.iter().find(|(letter, _)| flags.has(*letter))?;
+    let (_, name) = SPECIAL_NAMES
+        .iter()
+        .find(|(letter, _)| flags.has(*letter))?;
     Some([Text::short(name.as_bytes())])
 }
 
@@ -151,7 +160,9 @@ pub(super) fn complete(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     if let Some(function) = flags.value(b'F')
         && function.iter().any(|byte| b" \t\n;&|()<>".contains(byte))
     {
-        return shell.report("complete", invalid_identifier(function)).map(|_| 2);
+        return shell
+            .report("complete", invalid_identifier(function))
+            .map(|_| 2);
     }
     let special = special_name(&flags);
     let names = special.as_ref().map_or(operands, |name| name.as_slice());
@@ -173,7 +184,13 @@ pub(super) fn complete(shell: &mut Shell, arguments: &[Text]) -> Outcome {
         } else {
             let table = table(shell)?;
             let rank = table.get(&name).map_or(table.len(), |old| old.rank);
-            table.insert(&name, Specification { rank, ..specification.clone() })?;
+            table.insert(
+                &name,
+                Specification {
+                    rank,
+                    ..specification.clone()
+                },
+            )?;
         }
         Ok(0)
     })

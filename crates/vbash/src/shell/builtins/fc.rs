@@ -24,10 +24,14 @@ fn find(history: &History, name: &Text, fallback: usize) -> Outcome<usize> {
         Some(number) => {
             let index = history.index_of(number);
             // Bash takes the number of the newest entry for one that is out of range.
-            index.filter(|&index| index + 1 < entries.len()).unwrap_or(fallback)
+            index
+                .filter(|&index| index + 1 < entries.len())
+                .unwrap_or(fallback)
         }
         None => {
-            let index = entries.iter().rposition(|entry| entry.text.starts_with(name));
+            let index = entries
+                .iter()
+                .rposition(|entry| entry.text.starts_with(name));
             index.ok_or_else(not_found)?
         }
     })
@@ -35,7 +39,9 @@ fn find(history: &History, name: &Text, fallback: usize) -> Outcome<usize> {
 
 pub(super) fn fc(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     // A negative number is an operand, and ends the options.
-    let first_number = arguments.iter().position(|word| parse_integer(word).is_some());
+    let first_number = arguments
+        .iter()
+        .position(|word| parse_integer(word).is_some());
     let options = &arguments[..first_number.unwrap_or(arguments.len())];
     let (flags, rest) = Flags::parse(options, "e:lnrs")?;
     let operands = &arguments[options.len() - rest.len()..];
@@ -62,12 +68,20 @@ pub(super) fn fc(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     let mut text = Buffer::default();
     for step in 0..=first.abs_diff(last) {
         tick()?;
-        let index = if is_reversed { first.max(last) - step } else { first + step };
+        let index = if is_reversed {
+            first.max(last) - step
+        } else {
+            first + step
+        };
         if flags.has(b'l') {
             if !flags.has(b'n') {
                 text.put_integer(history.number_of(index))?;
             }
-            text.extend(if shell.is_on(Flag::Posix) { b"\t" } else { b"\t " })?;
+            text.extend(if shell.is_on(Flag::Posix) {
+                b"\t"
+            } else {
+                b"\t "
+            })?;
         }
         text.put(&[&history.entries()[index].text, b"\n"])?;
     }
@@ -90,7 +104,11 @@ pub(super) fn fc(shell: &mut Shell, arguments: &[Text]) -> Outcome {
 fn repeat(shell: &mut Shell, operands: &[Text]) -> Outcome {
     let changes = operands.iter().map_while(|word| word.split_once_str("="));
     let history = &shell.context.history;
-    let newest = history.earlier().len().checked_sub(1).ok_or_else(not_found)?;
+    let newest = history
+        .earlier()
+        .len()
+        .checked_sub(1)
+        .ok_or_else(not_found)?;
     let index = match operands.get(changes.clone().count()) {
         Some(name) => find(history, name, newest)?,
         None => newest,
@@ -129,7 +147,9 @@ fn edit(shell: &mut Shell, editor: Option<&Text>, text: &[u8]) -> Outcome<Option
     let folder = shell.plain_value("TMPDIR").unwrap_or(Text::short(b"/tmp"));
     let name = format!("/bash-fc.{:x}", shell.process.random()?);
     let path = Text::concat(&[&folder, name.as_bytes()])?;
-    let file = shell.process.open(&path, Open::WRITE.exclusive().mode(0o600));
+    let file = shell
+        .process
+        .open(&path, Open::WRITE.exclusive().mode(0o600));
     file.and_then(|file| file.write_all(text))
         .context(|| format!("{path}: cannot open temp file"))?;
     let command = Text::concat(&[&editor, b" ", &shell.quoted(&path, Quoting::Single)?])?;

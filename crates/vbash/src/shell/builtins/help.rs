@@ -6,22 +6,66 @@ use crate::text::Text;
 
 /// The compound commands: each one's name, syntax and summary.
 const KEYWORDS: [(&str, &str, &str); 13] = [
-    ("(( ... ))", "(( expression ))", "Test an arithmetic expression."),
-    ("[[ ... ]]", "[[ expression ]]", "Evaluate a condition, without splitting words."),
-    ("case", "case WORD in [PATTERN [| PATTERN]...) COMMANDS ;;]... esac", "Choose commands by a pattern."),
-    ("coproc", "coproc [NAME] command [redirections]", "Start a job with a pipe to it and one from it."),
-    ("for", "for NAME [in WORDS ... ] ; do COMMANDS; done", "Run commands for each word."),
-    ("for ((", "for (( exp1; exp2; exp3 )); do COMMANDS; done", "Run a counting loop."),
-    ("function", "function name { COMMANDS ; } or name () { COMMANDS ; }", "Define a function."),
+    (
+        "(( ... ))",
+        "(( expression ))",
+        "Test an arithmetic expression.",
+    ),
+    (
+        "[[ ... ]]",
+        "[[ expression ]]",
+        "Evaluate a condition, without splitting words.",
+    ),
+    (
+        "case",
+        "case WORD in [PATTERN [| PATTERN]...) COMMANDS ;;]... esac",
+        "Choose commands by a pattern.",
+    ),
+    (
+        "coproc",
+        "coproc [NAME] command [redirections]",
+        "Start a job with a pipe to it and one from it.",
+    ),
+    (
+        "for",
+        "for NAME [in WORDS ... ] ; do COMMANDS; done",
+        "Run commands for each word.",
+    ),
+    (
+        "for ((",
+        "for (( exp1; exp2; exp3 )); do COMMANDS; done",
+        "Run a counting loop.",
+    ),
+    (
+        "function",
+        "function name { COMMANDS ; } or name () { COMMANDS ; }",
+        "Define a function.",
+    ),
     (
         "if",
         "if COMMANDS; then COMMANDS; [ elif COMMANDS; then COMMANDS; ]... [ else COMMANDS; ] fi",
         "Choose commands by a status.",
     ),
-    ("select", "select NAME [in WORDS ... ;] do COMMANDS; done", "Offer a menu of words."),
-    ("time", "time [-p] pipeline", "Tell how long a pipeline takes."),
-    ("until", "until COMMANDS; do COMMANDS-2; done", "Repeat commands while others fail."),
-    ("while", "while COMMANDS; do COMMANDS-2; done", "Repeat commands while others succeed."),
+    (
+        "select",
+        "select NAME [in WORDS ... ;] do COMMANDS; done",
+        "Offer a menu of words.",
+    ),
+    (
+        "time",
+        "time [-p] pipeline",
+        "Tell how long a pipeline takes.",
+    ),
+    (
+        "until",
+        "until COMMANDS; do COMMANDS-2; done",
+        "Repeat commands while others fail.",
+    ),
+    (
+        "while",
+        "while COMMANDS; do COMMANDS-2; done",
+        "Repeat commands while others succeed.",
+    ),
     ("{ ... }", "{ COMMANDS ; }", "Group commands."),
 ];
 
@@ -53,11 +97,17 @@ impl Topic {
     }
 
     fn describe(&self, flags: &Flags) -> String {
-        let Self { name, usage, summary } = self;
+        let Self {
+            name,
+            usage,
+            summary,
+        } = self;
         if flags.has(b'd') {
             format!("{name} - {summary}\n")
         } else if flags.has(b'm') {
-            format!("NAME\n    {name} - {summary}\n\nSYNOPSIS\n    {usage}\n\nDESCRIPTION\n    {summary}\n")
+            format!(
+                "NAME\n    {name} - {summary}\n\nSYNOPSIS\n    {usage}\n\nDESCRIPTION\n    {summary}\n"
+            )
         } else if flags.has(b's') {
             format!("{name}: {usage}\n")
         } else {
@@ -83,7 +133,13 @@ pub(super) fn help(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     if first.iter().any(|byte| b"*?".contains(byte)) {
         let plural: &[u8] = if patterns.len() > 1 { b"s" } else { b"" };
         let listed = Text::join(patterns, b", ")?;
-        shell.write_line(&[b"Shell commands matching keyword", plural, b" `", &listed, b"'\n"])?;
+        shell.write_line(&[
+            b"Shell commands matching keyword",
+            plural,
+            b" `",
+            &listed,
+            b"'\n",
+        ])?;
     }
     let mut has_found = false;
     for text in patterns {
@@ -95,7 +151,11 @@ pub(super) fn help(shell: &mut Shell, arguments: &[Text]) -> Outcome {
             }
         }
         if chosen.is_empty() {
-            chosen.extend(topics.iter().filter(|topic| topic.name.as_bytes().starts_with(text)));
+            chosen.extend(
+                topics
+                    .iter()
+                    .filter(|topic| topic.name.as_bytes().starts_with(text)),
+            );
         }
         for topic in chosen {
             shell.write(topic.describe(&flags).as_bytes())?;

@@ -67,7 +67,12 @@ fn delete(shell: &mut Shell, positions: &[u8]) -> Outcome {
             Some(number) => history.index_of(number),
             None => None,
         };
-        index.ok_or_else(|| Flow::error(format_args!("{}: history position out of range", show(position))))
+        index.ok_or_else(|| {
+            Flow::error(format_args!(
+                "{}: history position out of range",
+                show(position)
+            ))
+        })
     };
     let dash = positions.get(1..).and_then(|rest| rest.find_byte(b'-'));
     let (first, last) = match dash {
@@ -87,7 +92,9 @@ fn transfer(shell: &mut Shell, flags: &Flags, path: Option<&Text>) -> Outcome {
         None => shell.in_home(".history")?,
     };
     if flags.has(b'a') {
-        shell.append_history(&path).context(|| format!("{path}: cannot create"))?;
+        shell
+            .append_history(&path)
+            .context(|| format!("{path}: cannot create"))?;
         return Ok(0);
     }
     let done = if flags.has(b'w') {

@@ -180,7 +180,11 @@ pub(super) fn bg(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     let job = resume(shell, arguments)?;
     let current = shell.find_job(&CURRENT)?;
     let is_marked = current.number == job.number && !shell.is_on(Flag::Posix);
-    let head = format!("[{}]{} ", job.number.unwrap_or(0), if is_marked { "+" } else { "" });
+    let head = format!(
+        "[{}]{} ",
+        job.number.unwrap_or(0),
+        if is_marked { "+" } else { "" }
+    );
     shell.write_line(&[head.as_bytes(), &job.command()?, b" &"])?;
     Ok(0)
 }
@@ -193,6 +197,8 @@ pub(super) fn suspend(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     if !flags.has(b'f') && shell.is_on(Flag::LoginShell) {
         return Err(Flow::error("cannot suspend a login shell"));
     }
-    shell.process.kill_group(shell.process.group(), Some(Signal::STOP))?;
+    shell
+        .process
+        .kill_group(shell.process.group(), Some(Signal::STOP))?;
     Ok(0)
 }

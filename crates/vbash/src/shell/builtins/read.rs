@@ -30,7 +30,10 @@ struct Reader {
 impl Reader {
     /// Whether the time is up while `/dev/zero` is read.
     fn has_overrun(&self) -> Outcome<bool> {
-        let is_late = self.options.deadline.is_some_and(|deadline| Instant::now() >= deadline);
+        let is_late = self
+            .options
+            .deadline
+            .is_some_and(|deadline| Instant::now() >= deadline);
         Ok(is_late && self.file.metadata()?.device_number == ZERO_DEVICE)
     }
 
@@ -48,7 +51,10 @@ impl Reader {
             } {
                 Err(Error::Os(Errno::Interrupted)) => {
                     shell.collect_signals()?;
-                    let is_trapped = shell.deferred_signals.iter().any(|&signal| signal != Signal::CHLD);
+                    let is_trapped = shell
+                        .deferred_signals
+                        .iter()
+                        .any(|&signal| signal != Signal::CHLD);
                     if is_trapped && shell.is_on(Flag::Posix) {
                         return Err(Errno::Interrupted.into());
                     }

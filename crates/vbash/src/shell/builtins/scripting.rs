@@ -120,7 +120,9 @@ impl Shell<'_> {
 pub(super) fn echo(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     let xpg_echo = shell.is_on(Flag::XpgEcho);
     let has_options = !(xpg_echo && shell.is_on(Flag::Posix));
-    Hooks::run(shell, |hooks| scripting::echo(hooks, arguments, xpg_echo, has_options))
+    Hooks::run(shell, |hooks| {
+        scripting::echo(hooks, arguments, xpg_echo, has_options)
+    })
 }
 
 pub(super) fn printf(shell: &mut Shell, arguments: &[Text]) -> Outcome {

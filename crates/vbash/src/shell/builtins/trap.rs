@@ -47,7 +47,9 @@ pub(super) fn trap(shell: &mut Shell, arguments: &[Text]) -> Outcome {
             });
         }
         [only] if Condition::parse(only).is_none() => return Err(Error::usage("").into()),
-        [only] if shell.is_on(Flag::Posix) && !is_number(only) => return Err(Error::usage("").into()),
+        [only] if shell.is_on(Flag::Posix) && !is_number(only) => {
+            return Err(Error::usage("").into());
+        }
         [first, rest @ ..] if rest.is_empty() || is_number(first) => (None, operands),
         [action, names @ ..] => (Some(action).filter(|action| **action != *"-"), names),
     };

@@ -23,7 +23,9 @@ fn wait_for_any(shell: &mut Shell, jobs: &[Job]) -> Outcome<Waited> {
             }
             shell.jobs.unlist(job.child.pid());
             if shell.is_on(Flag::Posix) {
-                shell.jobs.retain(|other| other.child.pid() != job.child.pid());
+                shell
+                    .jobs
+                    .retain(|other| other.child.pid() != job.child.pid());
             }
             return Ok(Waited::Finished(job.clone()));
         }

@@ -50,7 +50,8 @@ impl Shell<'_> {
     }
 
     fn set_coprocess(&mut self, coprocess: Coprocess) -> Outcome<()> {
-        let number = |end: &Option<(Fd, WeakFile)>| end.as_ref().map_or(-1, |(fd, _)| i64::from(*fd));
+        let number =
+            |end: &Option<(Fd, WeakFile)>| end.as_ref().map_or(-1, |(fd, _)| i64::from(*fd));
         let numbers = coprocess.ends.each_ref().map(|end| Text::from(number(end)));
         self.set_result_array(&coprocess.name, numbers)?;
         self.context.coprocess = Some(Rc::new(coprocess));
@@ -61,11 +62,16 @@ impl Shell<'_> {
     fn open_end(&self, end: &Option<(Fd, WeakFile)>) -> Option<(Fd, WeakFile)> {
         let (fd, watched) = end.as_ref()?;
         let file = self.process.fd(*fd).ok()?;
-        file.is_same(&watched.upgrade()?).then(|| (*fd, file.downgrade()))
+        file.is_same(&watched.upgrade()?)
+            .then(|| (*fd, file.downgrade()))
     }
 
     pub(super) fn coprocess_fds(&self) -> Vec<Fd> {
-        let ends = self.context.coprocess.iter().flat_map(|coprocess| &coprocess.ends);
+        let ends = self
+            .context
+            .coprocess
+            .iter()
+            .flat_map(|coprocess| &coprocess.ends);
         let open = ends.filter_map(|end| self.open_end(end));
         open.map(|(fd, _)| fd).collect()
     }
@@ -88,7 +94,9 @@ impl Shell<'_> {
         if self.jobs.has_let_go_of(pid) && self.process.kill(pid, None).optional()?.is_none() {
             self.close_coprocess()?;
             self.state.variables.remove(&name, Reach::Visible)?;
-            self.state.variables.remove(&pid_variable(&name)?, Reach::Visible)?;
+            self.state
+                .variables
+                .remove(&pid_variable(&name)?, Reach::Visible)?;
             return Ok(());
         }
         let ends = coprocess.ends.each_ref().map(|end| self.open_end(end));

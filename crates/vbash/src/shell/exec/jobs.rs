@@ -189,7 +189,8 @@ impl Shell<'_> {
     /// Does what bash does after a foreground command. It tells of the jobs that were killed, and takes them off the
     /// list. A coprocess that has ended goes too, and in the script of `-c` so does every job.
     pub(super) fn notice_ended_jobs(&mut self) -> Result<()> {
-        if self.jobs.are_inherited || !self.jobs.has_started_any || self.context.is_interactive_call {
+        if self.jobs.are_inherited || !self.jobs.has_started_any || self.context.is_interactive_call
+        {
             return Ok(());
         }
         let drops_all = self.context.origin == Origin::CommandString;

@@ -107,7 +107,9 @@ impl Shell<'_> {
                 negated: false,
                 timed: None,
             } if commands.len() == 1 => self.run_stage(commands, 0, Afterwards::More)?,
-            Pipeline { negated: true, .. } if self.is_on(Flag::Errexit) || self.is_on(Flag::Posix) => {
+            Pipeline { negated: true, .. }
+                if self.is_on(Flag::Errexit) || self.is_on(Flag::Posix) =>
+            {
                 self.tested(|shell| shell.run_timed(pipeline))?
             }
             _ => self.run_timed(pipeline)?,
@@ -126,12 +128,24 @@ impl Shell<'_> {
             && !pipeline.negated
             && !matches!(&*pipeline.commands, [command] if is_transparent(command))
         {
-            self.react_to_failure(status, had_error_trap)?;
+            let is_simple = matches!(
+                *pipeline.commands,
+                [Command {
+                    kind: CommandKind::Simple(_),
+                    ..
+                }]
+            );
+            self.react_to_failure(status, had_error_trap, is_simple)?;
         }
         Ok(status)
     }
 
-    fn react_to_failure(&mut self, status: u8, had_error_trap: bool) -> Outcome<()> {
+    fn react_to_failure(
+        &mut self,
+        status: u8,
+        had_error_trap: bool,
+        is_simple: bool,
+    ) -> Outcome<()> {
         if self.context.is_tested {
             return Ok(());
         }
@@ -140,7 +154,13 @@ impl Shell<'_> {
             self.run_trap(Condition::Error)?;
         }
         if self.is_on(Flag::Errexit) {
-            self.exit_trap_waits.set(self.context.is_in_redirected_command);
+            // After a simple command, bash first undoes the redirections of the function that it is in.
+            self.exit_trap_waits
+                .set(is_simple && self.context.is_in_redirected_command);
+            // Here the `EXIT` trap sees no local variables.
+            if self.context.subshell_depth == 0 {
+                self.state.variables.pop_scopes_to(0);
+            }
             Err(Flow::Exit(status))
         } else {
             Ok(())
@@ -210,14 +230,15 @@ impl Shell<'_> {
             return Ok(status);
         }
         if is_transparent(command) {
-            self.react_to_failure(1, true)?;
+            self.react_to_failure(1, true, false)?;
         }
         Ok(1)
     }
 
     /// The `EXIT` trap still has the redirections of a compound command that exits, except in the script of `-c`.
     fn leave_redirected(&mut self, flow: Flow) -> Outcome {
-        let is_undone = self.context.origin == Origin::CommandString && self.context.subshell_depth == 0;
+        let is_undone =
+            self.context.origin == Origin::CommandString && self.context.subshell_depth == 0;
         match self.abandon(flow) {
             Flow::Exit(status) if !is_undone => Err(Flow::Exit(self.run_exit_trap(status)?)),
             flow => Err(flow),

@@ -110,7 +110,13 @@ impl Shell<'_> {
         let is_simple = statement.rest.is_none()
             && !statement.first.negated
             && statement.first.timed.is_none()
-            && matches!(**commands, [Command { kind: CommandKind::Simple(_), .. }]);
+            && matches!(
+                **commands,
+                [Command {
+                    kind: CommandKind::Simple(_),
+                    ..
+                }]
+            );
         if is_simple {
             self.announce_stage(commands, 0)?;
         }

@@ -118,7 +118,8 @@ impl Shell<'_> {
             && self.process.disposition(Signal::INT) != Disposition::Ignore;
         if is_fatal {
             self.die_if_signalled()?;
-            self.process.set_disposition(Signal::INT, Disposition::Catch);
+            self.process
+                .set_disposition(Signal::INT, Disposition::Catch);
         }
         let ended = run(self);
         if is_fatal {

@@ -61,7 +61,10 @@ impl Shell<'_> {
         Ok(status.code())
     }
 
-    pub(super) fn run_subshell_to_end(&mut self, body: impl FnOnce(&mut Shell) -> Outcome) -> Result<Status> {
+    pub(super) fn run_subshell_to_end(
+        &mut self,
+        body: impl FnOnce(&mut Shell) -> Outcome,
+    ) -> Result<Status> {
         let fork = self.fork();
         self.process.run_child(|process| fork.run(process, body))
     }

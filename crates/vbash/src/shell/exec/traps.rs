@@ -23,11 +23,14 @@ impl Shell<'_> {
             (Condition::Return, is_traced),
             (Condition::Error, self.is_on(Flag::Errtrace)),
         ];
-        conditions
-            .into_iter()
-            .filter(|(_, is_inherited)| !is_inherited)
-            .filter_map(|(condition, _)| self.state.traps.take(condition))
-            .collect()
+        let mut suspended = Vec::new();
+        for (condition, is_inherited) in conditions {
+            let trap = self.state.traps.get(condition);
+            if !is_inherited && trap.is_some_and(|trap| !trap.action.is_empty()) {
+                suspended.extend(self.state.traps.take(condition));
+            }
+        }
+        suspended
     }
 
     /// Tells whether the coming command is to be run, which under `extdebug` the trap decides.
@@ -61,6 +64,11 @@ impl Shell<'_> {
     /// Runs a trap if it is set. Only that of a signal can run within itself. It leaves `$?` and `PIPESTATUS` as they
     /// were.
     pub(super) fn run_trap(&mut self, condition: Condition) -> Outcome {
+        self.run_trap_tested(condition, false)
+    }
+
+    /// The same, and with `is_tested` its commands are exempt from `set -e`.
+    pub(super) fn run_trap_tested(&mut self, condition: Condition, is_tested: bool) -> Outcome {
         let Some(trap) = self.state.traps.get(condition) else {
             return Ok(0);
         };
@@ -90,12 +98,19 @@ impl Shell<'_> {
             Condition::Return => (self.context.line, "return trap"),
         };
         let outer = std::mem::replace(&mut self.context.is_in_trap, true);
-        let was_tested = std::mem::take(&mut self.context.is_tested);
+        let was_tested = self.context.is_tested;
+        self.context.is_tested = is_tested;
+        let status_before_exit = self.context.status_before_exit.take();
         let outer_status = self.context.status_before_trap;
         self.context.status_before_trap = (condition != Condition::Debug).then_some(status);
         self.state.traps.set_running(condition, true);
         let outcome = self.evaluate_source(action, line, label);
-        self.state.traps.set_running(condition, was_running);
+        // A trap that exits still counts as running during the `EXIT` trap.
+        if !matches!(outcome, Err(Flow::Exit(_))) {
+            self.state.traps.set_running(condition, was_running);
+        }
+        // Bash has one place for the status before a trap, which a trap within the `EXIT` trap overwrites.
+        self.context.status_before_exit = status_before_exit.and(Some(status));
         self.context.status_before_trap = outer_status;
         (self.context.is_in_trap, self.context.is_tested) = (outer, was_tested);
         (self.state.status, self.context.pipe_status) = (status, pipe_status);

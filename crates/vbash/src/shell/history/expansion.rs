@@ -137,7 +137,9 @@ impl<'a> Expansion<'a> {
         } else if self.eat(b'$') {
             words.len().checked_sub(1)
         } else if self.eat(b'%') {
-            words.iter().rposition(|word| word.contains_str(self.searched))
+            words
+                .iter()
+                .rposition(|word| word.contains_str(self.searched))
         } else {
             self.number()
         }

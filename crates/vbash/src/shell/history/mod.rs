@@ -52,7 +52,9 @@ impl History {
 
     /// Where the entry with this number is.
     pub fn index_of(&self, number: i64) -> Option<usize> {
-        let index = usize::try_from(number).ok()?.checked_sub(self.dropped + 1)?;
+        let index = usize::try_from(number)
+            .ok()?
+            .checked_sub(self.dropped + 1)?;
         (index < self.entries.len()).then_some(index)
     }
 
@@ -156,7 +158,9 @@ impl Shell<'_> {
     }
 
     fn limit_history(&mut self) -> Result<()> {
-        let size = self.plain_value("HISTSIZE").and_then(|size| parse_integer(&size));
+        let size = self
+            .plain_value("HISTSIZE")
+            .and_then(|size| parse_integer(&size));
         let Some(size) = size.and_then(|size| usize::try_from(size).ok()) else {
             return Ok(());
         };
@@ -180,7 +184,11 @@ fn join_lines(source: &[u8]) -> Result<Text> {
         match (std::mem::take(&mut is_escaped), quote, byte) {
             (false, None, b'\n') => {
                 let is_kept = std::mem::take(&mut is_in_comment);
-                let separator = if is_kept { b"\n" } else { separator_after(&joined) };
+                let separator = if is_kept {
+                    b"\n"
+                } else {
+                    separator_after(&joined)
+                };
                 joined.extend(separator)?;
                 continue;
             }
@@ -198,9 +206,18 @@ fn join_lines(source: &[u8]) -> Result<Text> {
 }
 
 fn separator_after(text: &[u8]) -> &'static [u8] {
-    let last_word = text.trim_ascii_end().rsplit_str(" ").next().unwrap_or_default();
-    let is_opening = OPENING_WORDS.iter().any(|word| word.as_bytes() == last_word);
-    if is_opening || last_word.ends_with(b"()") || last_word.last().is_none_or(|last| b";&|(".contains(last)) {
+    let last_word = text
+        .trim_ascii_end()
+        .rsplit_str(" ")
+        .next()
+        .unwrap_or_default();
+    let is_opening = OPENING_WORDS
+        .iter()
+        .any(|word| word.as_bytes() == last_word);
+    if is_opening
+        || last_word.ends_with(b"()")
+        || last_word.last().is_none_or(|last| b";&|(".contains(last))
+    {
         b" "
     } else {
         b"; "

@@ -234,6 +234,7 @@ impl Drop for Lent<'_> {
             state.end_options_and_traps();
         }
         state.traps.retain(|trap| trap.condition != Condition::Exit);
+        state.traps.set_all_idle();
         // Left on, these would keep every later call from running.
         state.options.set(Flag::Noexec, false);
         state.options.set(Flag::Onecmd, false);
