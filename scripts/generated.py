@@ -21,6 +21,7 @@ from subjects.keys import Keys
 from subjects.namerefs import Namerefs
 from subjects.posix import Posix
 from subjects.scopes import Scopes
+from subjects.traps import Traps
 
 # Each subject, and how many of its scripts a run has by default.
 SUBJECTS: dict[str, tuple[type[Subject], int]] = {
@@ -30,6 +31,7 @@ SUBJECTS: dict[str, tuple[type[Subject], int]] = {
     "namerefs": (Namerefs, 500),
     "posix": (Posix, 250),
     "scopes": (Scopes, 250),
+    "traps": (Traps, 250),
 }
 BATCH = 250
 HELPERS = r"""

@@ -202,6 +202,7 @@ impl Process {
                 self.check_change(&resolved, Change::Remove)?;
                 self.remove_provided_dir(name)
             }
+            Node::Proc(_) => Err(Errno::Busy.into()),
             _ => self.remove_name(&resolved.dir, resolved.name()),
         }
     }
@@ -359,7 +360,7 @@ impl Process {
                 let remove = || name.remove_file(&vfs.host_handles);
                 self.changing(&name, FileChange::Removed, remove)
             }
-            Dir::Proc(_) => Err(Errno::NotPermitted.into()),
+            Dir::Proc(_) => Err(Errno::PermissionDenied.into()),
             Dir::Memory(dir) => {
                 self.require_writable_dir(*dir)?;
                 let ino = vfs.tree.borrow_mut().unlink(*dir, name, self.now())?;

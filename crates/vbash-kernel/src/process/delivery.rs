@@ -166,6 +166,10 @@ impl Signals {
     }
 
     fn deliver_to_inline_child(&self, signal: Signal, scheduler: &Scheduler) {
+        // Then the signal comes from that child or its own, which may have more to do.
+        if scheduler.is_running(self.task.get()) {
+            return;
+        }
         if let Some(child) = &*self.inline_child.borrow() {
             child.deliver(signal, scheduler);
         }

@@ -75,6 +75,7 @@ fn files(shell: &mut Shell, name: &Name, all: bool, search: Search) -> Outcome<V
             Some((file, _)) => vec![Meaning::Hashed(file)],
             None => shell
                 .find_on_path(name, search)?
+                .filter(|file| shell.may_show_program(file))
                 .map(Meaning::File)
                 .into_iter()
                 .collect(),

@@ -23,8 +23,9 @@ fn find(history: &History, name: &Text, fallback: usize) -> Outcome<usize> {
         Some(back @ ..0) => entries.len().saturating_add_signed(back as isize),
         Some(number) => {
             let index = history.index_of(number);
+            // Bash takes the number of the newest entry for one that is out of range.
             index
-                .filter(|&index| index < entries.len())
+                .filter(|&index| index + 1 < entries.len())
                 .unwrap_or(fallback)
         }
         None => {

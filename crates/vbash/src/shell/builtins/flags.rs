@@ -95,6 +95,12 @@ impl Flags {
             .map(|(_, is_on, value)| (value, *is_on))
     }
 
+    /// Which of these options with values came last.
+    pub fn last_of(&self, letters: &str) -> Option<u8> {
+        let mut given = self.values.iter().map(|(letter, ..)| *letter);
+        given.rfind(|letter| letters.as_bytes().contains(letter))
+    }
+
     pub fn value(&self, letter: u8) -> Option<&Text> {
         self.values(letter).next_back()
     }

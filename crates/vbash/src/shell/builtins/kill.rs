@@ -112,6 +112,9 @@ fn send(shell: &Shell, target: &Text, signal: Option<Signal>) -> Outcome {
         shell.signal_job(shell.find_job(target)?.child.pid(), signal)?;
         return Ok(0);
     }
+    if target.is_empty() {
+        return Err(Flow::error("`': not a pid or valid job spec"));
+    }
     let number = parse_integer(target).and_then(|number| i32::try_from(number).ok());
     let sent = match number.ok_or_else(|| {
         Flow::error(format_args!(

@@ -16,6 +16,8 @@ use crate::text::{Buffer, Name, Text, is_identifier};
 const QUOTE: u8 = 0;
 /// 128 plus `SIGALRM`.
 const TIMED_OUT: u8 = 142;
+/// The numbers of `/dev/zero`, which never ends a line.
+const ZERO_DEVICE: (u32, u32) = (1, 5);
 
 struct Reader {
     file: File,
@@ -26,8 +28,21 @@ struct Reader {
 }
 
 impl Reader {
+    /// Whether the time is up while `/dev/zero` is read.
+    fn has_overrun(&self) -> Outcome<bool> {
+        let is_late = self
+            .options
+            .deadline
+            .is_some_and(|deadline| Instant::now() >= deadline);
+        Ok(is_late && self.file.metadata()?.device_number == ZERO_DEVICE)
+    }
+
     /// Appends what one read gives. Signals run their traps, and end the read only in POSIX mode.
     fn fill(&self, shell: &mut Shell, line: &mut Buffer, one_byte: bool) -> Outcome<usize> {
+        // A file that always has more to give never waits, and so does not notice the deadline.
+        if self.has_overrun()? {
+            return Err(Errno::TimedOut.into());
+        }
         loop {
             match if one_byte {
                 line.read_at_most(1, &self.file, &self.options)
@@ -120,6 +135,7 @@ impl Reader {
 fn timeout(shell: &Shell, flags: &Flags) -> Outcome<Option<Duration>> {
     let parse = |text: &Text| match text.to_str().ok()? {
         "" => Some(Duration::ZERO),
+        seconds if seconds.contains(char::is_alphabetic) => None,
         seconds => Duration::try_from_secs_f64(seconds.parse().ok()?).ok(),
     };
     if !flags.has(b't') {
@@ -140,9 +156,7 @@ fn timeout(shell: &Shell, flags: &Flags) -> Outcome<Option<Duration>> {
 
 pub(in crate::shell) fn read(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     let (flags, names) = Flags::parse(arguments, "ersa:d:i:n:N:p:t:u:")?;
-    let limit = flags
-        .count(b'N', "number")?
-        .or(flags.count(b'n', "number")?);
+    let limit = flags.count(flags.last_of("nN").unwrap_or(b'n'), "number")?;
     let (timeout, (file, fd)) = (timeout(shell, &flags)?, flags.input(shell)?);
     if timeout == Some(Duration::ZERO) {
         shell.process.yield_now()?;

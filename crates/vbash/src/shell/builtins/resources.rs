@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use vbash_kernel::{Errno, Error};
 
 use super::flags::Flags;
-use crate::shell::{Flow, Outcome, Shell, exec::format_seconds};
+use crate::shell::{Flow, Outcome, Shell, Words, exec::format_seconds};
 use crate::text::Text;
 
 pub(super) fn times(shell: &mut Shell, arguments: &[Text]) -> Outcome {
@@ -141,6 +141,10 @@ pub(super) fn ulimit(shell: &mut Shell, arguments: &[Text]) -> Outcome {
             .find(|(known, _)| *known == letter)
             .map_or(first, |(_, limits)| *limits);
         if let Some(value) = operands.first().filter(|_| !flags.has(b'a')) {
+            if letter == b'p' {
+                let context = format_args!("{name}: cannot modify limit");
+                return Err(Error::from(Errno::Invalid).context(context).into());
+            }
             let limits = changed_limits(limits, value, &flags, name)?;
             let recorded = &mut shell.state.records_mut().limits;
             recorded.retain(|(known, _)| *known != letter);
@@ -173,7 +177,17 @@ pub(super) fn ulimit(shell: &mut Shell, arguments: &[Text]) -> Outcome {
             .as_bytes(),
         )?;
     }
-    Ok(0)
+    match operands {
+        // As in `ulimit -c 0 -n 64`.
+        [_, rest @ ..] if rest.first().is_some_and(|next| next.starts_with(b"-")) => {
+            let kinds = [(b'S', Text::short(b"-S")), (b'H', Text::short(b"-H"))];
+            let kinds = kinds.into_iter().filter(|(letter, _)| flags.has(*letter));
+            let words = kinds.map(|(_, word)| word).chain(rest.iter().cloned());
+            vbash_kernel::tick()?;
+            ulimit(shell, &Words::collect(words)?)
+        }
+        _ => Ok(0),
+    }
 }
 
 fn changed_limits(

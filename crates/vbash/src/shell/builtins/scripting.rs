@@ -50,6 +50,8 @@ impl scripting::Shell for Hooks<'_, '_> {
     }
 
     fn warn(&mut self, message: fmt::Arguments<'_>) -> Result<()> {
+        // A broken pipe kills the shell without a word.
+        self.shell.die_if_signalled()?;
         self.shell.warn(message)
     }
 
@@ -117,7 +119,10 @@ impl Shell<'_> {
 
 pub(super) fn echo(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     let xpg_echo = shell.is_on(Flag::XpgEcho);
-    Hooks::run(shell, |hooks| scripting::echo(hooks, arguments, xpg_echo))
+    let has_options = !(xpg_echo && shell.is_on(Flag::Posix));
+    Hooks::run(shell, |hooks| {
+        scripting::echo(hooks, arguments, xpg_echo, has_options)
+    })
 }
 
 pub(super) fn printf(shell: &mut Shell, arguments: &[Text]) -> Outcome {

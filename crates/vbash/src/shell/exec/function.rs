@@ -77,6 +77,14 @@ impl Shell<'_> {
             caller,
         }));
         let outcome = match body(self) {
+            Ok(status) | Err(Flow::Return(status)) if !is_function => {
+                self.leave_call();
+                // What exempts the file from `set -e` also covers the trap at its end.
+                let is_tested = self.context.is_tested;
+                return self
+                    .run_trap_tested(Condition::Return, is_tested)
+                    .map(|_| status);
+            }
             Ok(status) | Err(Flow::Return(status)) => {
                 self.run_trap(Condition::Return).map(|_| status)
             }
@@ -130,9 +138,6 @@ impl Shell<'_> {
             },
         );
 
-        suspended
-            .into_iter()
-            .for_each(|trap| self.state.traps.insert(trap));
         // The `EXIT` trap sees the local variables of the function that exits.
         let outcome = match outcome {
             Err(Flow::Exit(status)) if self.state.traps.get(Condition::Exit).is_some() => self
@@ -141,6 +146,9 @@ impl Shell<'_> {
                 .and_then(|status| Err(Flow::Exit(status))),
             outcome => outcome,
         };
+        suspended
+            .into_iter()
+            .for_each(|trap| self.state.traps.insert(trap));
         if let Some(options) = replace(&mut self.context.saved_options, saved_options) {
             let mut restored = self.state.options;
             restored.restore_set_options(options);

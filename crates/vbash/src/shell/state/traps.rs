@@ -82,6 +82,12 @@ impl Traps {
             .for_each(|trap| trap.is_running = is_running);
     }
 
+    pub fn set_all_idle(&mut self) {
+        for trap in &mut self.0 {
+            trap.is_running = false;
+        }
+    }
+
     pub fn take(&mut self, condition: Condition) -> Option<Trap> {
         let index = self.0.iter().position(|trap| trap.condition == condition)?;
         Some(self.0.remove(index))
