@@ -24,8 +24,12 @@ BASH_FAULTS = [
     re.compile(ELEMENT + r"(?=.*declare -r [qr].*unset '[qr])"),
     # `declare` follows a global reference through a local one, even with `-g`, or when it is about to hide it.
     re.compile(r"q=r; .*local -n r=.*declare (?!-n )\S+ q|local -n r=.*declare -g r"),
-    # `mapfile` and `read -a` take the attribute from a read-only reference.
-    re.compile(r"^declare -n r;.*declare -rn r.*(?:mapfile|read -a)"),
+    # An empty reference that is read-only can still be made an array.
+    re.compile(r"declare -rn ([qr]).*(?:mapfile -t|read -a|declare -[aA]) \1"),
+    # `declare +n` loses the value of a local reference to a variable that does not exist.
+    re.compile(r"(?:local -n r=u|f\(\).*declare -n [qr]=u).*declare \+n"),
+    # An empty reference cannot be set through another one.
+    re.compile(r"q=r; f\(\).*declare -r?n r;"),
     # In a function, `declare` makes a local variable whose name holds the subscript.
     re.compile(ELEMENT + r"(?=.*f\(\) .*declare (?!-[gnp]))"),
 ]

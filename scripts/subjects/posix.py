@@ -32,8 +32,10 @@ PLACES = ["%", "%", "%", "% || echo failed", "if %; then echo yes; fi", "! %", "
 BASH_FAULTS = [
     # `!` does not negate the status of a compound command whose redirection fails.
     re.compile(r"! \{ :; \} <missing"),
-    # Behind `builtin`, a file that is missing ends a shell under `set -e` even where the status is tested.
-    re.compile(r"^(?=.* -e )(?=.*builtin (?:\.|source) \./missing)", re.DOTALL),
+    # Behind `builtin`, a failure in `eval` or `source` ends a shell under `set -e` although the status is tested.
+    re.compile(r"^(?=.* -e )(?=.*builtin (?:\.|source|eval) )", re.DOTALL),
+    # This one can loop for ever.
+    re.compile(r"^(?=.*--posix -e )(?=.*v=new command )", re.DOTALL),
 ]
 
 

@@ -10,19 +10,17 @@ STARTS = ["", "", "v=global;", "v=global;", "export v=global;", "v=(a b);", "dec
 OPTIONS = ["", "", "", "", "set -o posix;", "shopt -s localvar_inherit;", "shopt -s localvar_unset;", "set -a;"]
 DECLARATIONS = ["local", "local", "local", "declare", "declare -g", "local -x", "local -r", "local -a", "local -I"]
 LOOK = "declare -p v || echo none"
+PREFIX = r"(?=.*v=\d+ \w)"
 BASH_FAULTS = [
-    # A local variable that inherits from a temporary one outlasts its function once it is exported or read-only.
-    re.compile(r"^(?=.*(?:_inherit|-I))(?=.*v=\d+ \w)(?=.*(?:export v|readonly|local -[rx]))"),
-    # So does one that is made under an assignment in front of `local` or `eval`.
-    re.compile(r"^(?=.*v=\d+ (?:command |eval ')?(?:local|declare))(?=.*(?:export|readonly|local -[arxI]|posix))"),
-    # A temporary variable that `local -a` has emptied is still exported.
-    re.compile(r"^(?=.*local -a)(?=.*v=\d+ [fg])(?=.*printenv)"),
-    # `local -a` empties a read-only variable, and leaves one that crashes bash when it is inherited.
-    re.compile(r"^(?=.*local -a)(?=.*(?:readonly|local -[rI]|_inherit))"),
+    # A local variable that is made from a temporary one can outlast its function, or leave a second one beneath it.
+    re.compile(rf"^{PREFIX}(?=.*(?:_inherit|-I))(?=.*(?:export v|readonly|local -[rx]))"),
+    re.compile(r"^(?=.*v=\d+ (?:command |eval ')?(?:local|declare))(?=.*(?:export|readonly|local -[arxI]|posix|unset v))"),
+    # `local -a` empties a read-only variable. Of a temporary one it leaves a value that is garbage to the next `local`.
+    re.compile(r"^(?=.*local -a)(?=.*(?:readonly|local -r|v=\d+ [fg]))"),
     # `set -a` marks an array for export after some kinds of assignment, and not after others.
     re.compile(r"^(?=.*set -a)(?=.*(?:v=\(|local -a))"),
-    # `declare -g` assigns to a temporary variable if the global one is an array.
-    re.compile(r"^v=\((?=.*declare -g v=)(?=.*v=\d+ \w)"),
+    # If the global variable is an array, `declare -g` assigns to the one that hides it.
+    re.compile(r"^v=\(.*declare -g v="),
 ]
 
 

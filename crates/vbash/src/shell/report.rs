@@ -92,9 +92,11 @@ impl Shell<'_> {
         }
     }
 
-    /// Whether `set -e` makes an error such as a read-only variable end the shell. Only a tested `eval` or `source` shields one.
+    /// Whether `set -e` makes an error such as a read-only variable end the shell.
+    /// Only a tested `eval`, `source` or `command` shields one.
     pub(super) fn errors_end_shell(&self) -> bool {
-        self.is_on(Flag::Errexit) && !(self.context.is_tested && self.context.trace_depth > 0)
+        let is_wrapped = self.context.trace_depth > 0 || self.context.survives_special_errors;
+        self.is_on(Flag::Errexit) && !(self.context.is_tested && is_wrapped)
     }
 
     /// Ends the shell after an error that has been reported.

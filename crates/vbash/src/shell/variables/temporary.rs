@@ -1,7 +1,7 @@
 //! The assignments in front of a command, and the ways in which one outlasts it.
 
 use super::{Attributes, Place, Reach, ScopeKind, Value, Variable};
-use crate::shell::{Flag, Outcome, Shell};
+use crate::shell::{Outcome, Shell};
 use crate::syntax::parse;
 use crate::syntax::tree::{AssignedValue, Assignment};
 use crate::text::{self, Charge, Name, Text};
@@ -93,13 +93,7 @@ impl Shell<'_> {
         };
         let attributes = variable.attributes;
         match self.assign_beneath_prefix(place)? {
-            Some(beneath) => {
-                self.inherit_attributes(&beneath, attributes)?;
-                if self.is_on(Flag::Posix) {
-                    self.outlast_if_temporary(&beneath)?;
-                }
-                Ok(())
-            }
+            Some(beneath) => self.inherit_attributes(&beneath, attributes),
             None => self.outlast_scope(place),
         }
     }
@@ -110,13 +104,6 @@ impl Shell<'_> {
         self.state.variables.forget_exports();
         let variable = self.state.variables.entry(&place.name, place.reach)?;
         variable.attributes.set(attributes, true);
-        Ok(())
-    }
-
-    fn outlast_if_temporary(&mut self, place: &Place) -> Outcome<()> {
-        if self.variable_at(place).is_some_and(Variable::is_temporary) {
-            self.outlast_scope(place)?;
-        }
         Ok(())
     }
 
@@ -155,9 +142,10 @@ impl Shell<'_> {
             return self.hand_over(&Place::new(name, Reach::Global), variable);
         }
         let place = Place::new(name, Reach::Scope(scope));
-        let is_local = self
-            .variable_at(&place)
-            .is_some_and(|outer| !outer.is_temporary());
+        let is_local = variable.attributes.has(Attributes::MADE_LOCAL)
+            || self
+                .variable_at(&place)
+                .is_some_and(|outer| !outer.is_temporary());
         self.hand_over(&place, variable)?;
         let outer = self.state.variables.entry(name, place.reach)?;
         outer.attributes.set(Attributes::TEMPORARY, true);
@@ -168,10 +156,16 @@ impl Shell<'_> {
     /// Ends the scope of the assignments in front of a special builtin, which in POSIX mode all last.
     pub(in crate::shell) fn keep_prefix(&mut self, kind: ScopeKind) -> Outcome<()> {
         for (name, variable) in self.state.variables.take_innermost() {
+            if variable.attributes.has(Attributes::OUTLASTS_SCOPE) {
+                self.pass_outward(&name, variable)?;
+                continue;
+            }
             let place = Place::new(&name, Reach::Visible);
             self.hand_over(&place, variable)?;
-            if kind == ScopeKind::Command {
-                self.outlast_if_temporary(&place)?;
+            if kind == ScopeKind::Command
+                && self.variable_at(&place).is_some_and(Variable::is_temporary)
+            {
+                self.outlast_scope(&place)?;
             }
         }
         Ok(())
