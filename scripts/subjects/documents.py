@@ -28,7 +28,20 @@ DELIMITERS = [
 TEXTS = ["a", " ", "\t", "E ", "'", '"', "*", "~", "{a,b}", "é", "$ ", "\\\\", r"\$s", r"\"", r"\a", r"\`", "\\\nb"]
 EXPANSIONS = [
     *["$s", "$e", "$*", "$@", "${*}", "${*:2}", "${@:2}", "${l[*]}", "${l[@]}", "${l[*]:1}", "${!l[*]}", "${!l[@]}"],
-    *["${l[*]#x}", "${l[@]/x/w}", "${*^}", "${*/e/a}", "${l[*]/x}", "${l[*]@U}", "${l[*]@Q}", "${#l[*]}", "${u-$*}", "${u-${l[*]}}", '${u-"$*"}', "${*-a}"],
+    *[
+        "${l[*]#x}",
+        "${l[@]/x/w}",
+        "${*^}",
+        "${*/e/a}",
+        "${l[*]/x}",
+        "${l[*]@U}",
+        "${l[*]@Q}",
+        "${#l[*]}",
+        "${u-$*}",
+        "${u-${l[*]}}",
+        '${u-"$*"}',
+        "${*-a}",
+    ],
     *["${u-'a'}", '${u-"a"}', r"${u-\"}", r"${u-\}}", "${u-$'a'}", "${s#'a'}", '${s/a/"&"}', "${s#$'a'}", "$'a'"],
     *["$((1 + 2))", '$(echo "$*")', r"`echo \"a\"`", "$(echo ')'\n)"],
 ]
@@ -52,8 +65,12 @@ PLACES = [
     "case a in a) cat %;;\n@esac",
 ]
 WRAPPERS = ["%", "%", "f() {\n%\n}; f 1 2", 'f() {\n%\n}; eval "$(declare -f f)"; f 1 2']
-# Beside an `@` list, a `*` list is split into words and joined again by spaces.
-BASH_FAULTS = [re.compile(r"^(?=.*(?:[$[{]@))(?=.*[$[{]\*)", re.DOTALL)]
+BASH_FAULTS = [
+    # Beside an `@` list, a `*` list is split into words and joined again by spaces.
+    re.compile(r"^(?=.*[$[{]@)(?=.*[$[{]\*)", re.DOTALL),
+    # Inside `$( )`, any line that starts with the delimiter and holds a `)` ends the document.
+    re.compile(r"\$\(cat <<-?(?:''\n|.*\n\t*(?:E |\$s)[^\n]*\))", re.DOTALL),
+]
 
 
 class Documents(Subject):

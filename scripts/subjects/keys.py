@@ -50,7 +50,7 @@ BUILTINS = [
     "r=%; echo $((r))",
     "declare -i n; n=%; echo $n",
 ]
-LISTS = ["m=([$k]=7)", 'm+=(["$k"]=7)', 'm+=([$k]+=7)', 'm=("$k" 7)', 'eval "$(declare -p m)"', 'eval "m=(${m[*]@K})"']
+LISTS = ["m=([$k]=7)", 'm+=(["$k"]=7)', "m+=([$k]+=7)", 'm=("$k" 7)', 'eval "$(declare -p m)"', 'eval "m=(${m[*]@K})"']
 
 
 class Keys(Subject):

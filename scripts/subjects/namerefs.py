@@ -23,9 +23,10 @@ BASH_FAULTS = [
     # `unset` takes an element through a reference although the array is read-only.
     re.compile(ELEMENT + r"(?=.*declare -r [qr].*unset '[qr])"),
     # `declare` follows a global reference through a local one, even with `-g`, or when it is about to hide it.
-    re.compile(r"q=r; .*local -n r=.*declare (?!-n )\S+ q|local -n r=.*declare -g r"),
-    # An empty reference that is read-only can still be made an array.
-    re.compile(r"declare -rn ([qr]).*(?:mapfile -t|read -a|declare -[aA]) \1"),
+    re.compile(r"q=r; .*local -n r=.*declare (?:\S+ )?q|local -n r=.*declare -g r"),
+    # An empty reference that is read-only can still be changed, and one that is an integer cannot be set.
+    re.compile(r"^declare -n r;.*declare -(?:r|rn|i) r.*(?:mapfile|read -a|declare -[aA]|unset|for) "),
+    re.compile(r"declare -rn q.*(?:mapfile -t|read -a|declare -[aA]) q"),
     # `declare +n` loses the value of a local reference to a variable that does not exist.
     re.compile(r"(?:local -n r=u|f\(\).*declare -n [qr]=u).*declare \+n"),
     # An empty reference cannot be set through another one.
@@ -53,14 +54,18 @@ class Namerefs(Subject):
             lambda: self.choice(["[[ -v % ]]", "[[ -R % ]]", "((%++))", "((% = 4))"]).replace("%", name),
             lambda: self.choice(["read %", "read -a %", "mapfile -t %", "printf -v % n"]).replace("%", name) + " <<<n",
             lambda: f'for {name} in s n; do show "${name}"; done',
-            lambda: f"{name}={value} eval 'show \"${name}\" \"$s\"'",
+            lambda: f'{name}={value} eval \'show "${name}" "$s"\'',
         )
 
     def commands(self) -> str:
         return self.several(lambda: f"{self.command()}; echo $?", between="; ")
 
     def any_script(self) -> str:
-        start = self.one_of(lambda: f"declare -n r={self.choice(TARGETS)}", lambda: f"declare -n r={self.choice(TARGETS)} q=r", lambda: "declare -n r")
+        start = self.one_of(
+            lambda: f"declare -n r={self.choice(TARGETS)}",
+            lambda: f"declare -n r={self.choice(TARGETS)} q=r",
+            lambda: "declare -n r",
+        )
         body = self.one_of(
             self.commands,
             self.commands,

@@ -13,8 +13,13 @@ LOOK = "declare -p v || echo none"
 PREFIX = r"(?=.*v=\d+ \w)"
 BASH_FAULTS = [
     # A local variable that is made from a temporary one can outlast its function, or leave a second one beneath it.
-    re.compile(rf"^{PREFIX}(?=.*(?:_inherit|-I))(?=.*(?:export v|readonly|local -[rx]))"),
-    re.compile(r"^(?=.*v=\d+ (?:command |eval ')?(?:local|declare))(?=.*(?:export|readonly|local -[arxI]|posix|unset v))"),
+    re.compile(rf"^{PREFIX}(?=.*(?:_inherit|-I))(?=.*(?:export v|readonly|local -[rx]|unset v))"),
+    re.compile(
+        r"^(?=.*v=\d+ (?:command |eval ')?(?:local|declare))(?=.*(?:export|readonly|local -[arxI]|posix|unset v))"
+    ),
+    # In POSIX mode, exporting a temporary variable or making it read-only can carry it past a local one.
+    re.compile(r"posix;.*v=\d+ (?:command |eval ')(?:export|readonly)"),
+    re.compile(r"posix;(?=.*v=\d+ (?:export|readonly))(?=.*(?:local|declare) (?:-[^p] )?v)"),
     # `local -a` empties a read-only variable. Of a temporary one it leaves a value that is garbage to the next `local`.
     re.compile(r"^(?=.*local -a)(?=.*(?:readonly|local -r|v=\d+ [fg]))"),
     # `set -a` marks an array for export after some kinds of assignment, and not after others.

@@ -9,7 +9,7 @@ use crate::syntax::{
     arithmetic::HOLE,
     tree::{Part, Word},
 };
-use crate::text::{Buffer, Name, Text, is_identifier, is_name_byte};
+use crate::text::{Buffer, Charge, Name, Text, is_identifier, is_name_byte};
 
 /// An expanded operand of `[[ ]]`, with a hole for each subscript that held an expansion or quotes.
 pub(in crate::shell) struct Operand {
@@ -128,6 +128,7 @@ impl Shell<'_> {
         }
         let mut template = Buffer::default();
         let mut keys = Fillings::new();
+        let mut charge = Charge::default();
         let mut rest = &**text;
         while let Some((before, after)) = rest.split_once_str("[") {
             tick()?;
@@ -141,6 +142,7 @@ impl Shell<'_> {
             if let Some(end) = rest.find_byte(b']')
                 && self.is_associative(&before[before.len() - name_length..])
             {
+                charge.grow(2 * size_of::<Filling>())?;
                 keys.push(Filling::Key(Text::new(&rest[..end])?));
                 template.push(HOLE)?;
                 rest = &rest[end..];

@@ -84,16 +84,17 @@ impl Shell<'_> {
 
     /// `test -v`.
     pub(in crate::shell) fn is_set(&mut self, operand: &[u8]) -> Outcome<bool> {
-        // Unlike the other builtins, `test` always wants the brackets and quotes of a key to be paired.
-        if split_reference(operand).is_some()
-            && let Some((name, key)) = self.literal_element(operand, false)
-        {
-            return self.has_element(&Name::new(name)?, Subscript::Expanded(&Text::new(key)?));
+        match self.literal_element(operand, false) {
+            // Unlike the other builtins, `test` takes no key with a bracket or a lone quote in it.
+            Some((_, key)) if key.contains(&b']') || split_reference(operand).is_none() => {
+                Ok(false)
+            }
+            Some((name, key)) => {
+                self.has_element(&Name::new(name)?, Subscript::Expanded(&Text::new(key)?))
+            }
+            None if operand.ends_with(b"]") && self.split_operand(operand).is_none() => Ok(false),
+            None => self.is_parameter_set(operand),
         }
-        if operand.ends_with(b"]") && self.split_operand(operand).is_none() {
-            return Ok(false);
-        }
-        self.is_parameter_set(operand)
     }
 
     /// Whether a parameter is set. Its subscript is still to be expanded.

@@ -156,10 +156,6 @@ impl Shell<'_> {
     /// Ends the scope of the assignments in front of a special builtin, which in POSIX mode all last.
     pub(in crate::shell) fn keep_prefix(&mut self, kind: ScopeKind) -> Outcome<()> {
         for (name, variable) in self.state.variables.take_innermost() {
-            if variable.attributes.has(Attributes::OUTLASTS_SCOPE) {
-                self.pass_outward(&name, variable)?;
-                continue;
-            }
             let place = Place::new(&name, Reach::Visible);
             self.hand_over(&place, variable)?;
             if kind == ScopeKind::Command

@@ -224,8 +224,7 @@ impl Shell<'_> {
         {
             return self.report(builtin.name, refusal);
         }
-        let is_shielded = builtin.is_special && self.context.survives_special_errors;
-        if has_own_scope(builtin) || (is_shielded && self.is_on(Flag::Posix)) {
+        if has_own_scope(builtin) {
             self.state.variables.open_prefix_scope()?;
         }
         self.run_builtin(builtin, arguments)
