@@ -74,7 +74,7 @@ impl Shell<'_> {
         };
         let was_running = trap.is_running;
         let may_nest = matches!(condition, Condition::Signal(signal) if signal != Signal::CHLD);
-        if was_running && !may_nest {
+        if trap.action.is_empty() || (was_running && !may_nest) {
             return Ok(0);
         }
         if condition == Condition::Return
