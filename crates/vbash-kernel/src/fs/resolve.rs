@@ -11,7 +11,7 @@ use super::proc::{ProcDir, ProcNode};
 use super::provided::ProvidedName;
 use super::tree::ROOT;
 use super::{Kind, Metadata, Permission};
-use crate::{Errno, File, Process, Result, tick_bytes};
+use crate::{Errno, Error, File, Process, Result, tick_bytes};
 
 pub(super) const MAX_SYMLINKS: u32 = 40;
 
@@ -201,15 +201,11 @@ impl Process {
             path: Vec::with_capacity(cwd.len() + path.len() + 1),
             dirs: smallvec![Dir::Memory(ROOT)],
         };
-        if !path.starts_with(b"/") {
-            for name in cwd.split_str("/").filter(|name| !name.is_empty()) {
-                // A link here means that the working folder was replaced.
-                if walk.descend(name)?.is_some() {
-                    return Err(Errno::NotFound.into());
-                }
-            }
+        if path.starts_with(b"/") {
+            return walk.resolve(path, follow);
         }
-        walk.resolve(path, follow)
+        let rest = walk.enter_working_folder(&cwd, path)?;
+        walk.resolve(rest, follow)
     }
 
     pub(super) fn link_target(&self, link: &Node) -> Result<Vec<u8>> {
@@ -230,6 +226,29 @@ impl Process {
 }
 
 impl Walk<'_> {
+    /// Goes to where the relative `path` starts, and gives what is left of it. If the working
+    /// folder has been removed, `..` still leads out of it.
+    fn enter_working_folder<'p>(&mut self, cwd: &[u8], mut path: &'p [u8]) -> Result<&'p [u8]> {
+        let mut names = cwd.split_str("/").filter(|name| !name.is_empty());
+        while let Some(name) = names.next() {
+            match self.descend(name) {
+                Ok(None) => continue,
+                // A link here means that the working folder was replaced.
+                Ok(Some(_)) => {}
+                Err(Error::Os(Errno::NotFound)) => self.pop_name(),
+                Err(error) => return Err(error),
+            }
+            for _ in 0..=names.count() {
+                let Some((b"..", rest)) = split_first(path) else {
+                    return Err(Errno::NotFound.into());
+                };
+                path = rest;
+            }
+            break;
+        }
+        Ok(path)
+    }
+
     /// Walks `path` from where the walk stands, one name at a time.
     fn resolve(mut self, path: &[u8], follow: Follow) -> Result<ResolvedPath> {
         let mut rest = path;

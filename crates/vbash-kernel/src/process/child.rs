@@ -56,6 +56,12 @@ pub(crate) struct ExitNotice {
 }
 
 impl ExitNotice {
+    pub(super) fn wake_parent(&self, scheduler: &Scheduler) {
+        if let Some(parent) = self.parent.upgrade() {
+            scheduler.wake(parent.task.get());
+        }
+    }
+
     /// Only the first call has an effect.
     pub(super) fn send(&self, ended: Result<Status>, scheduler: &Scheduler) {
         if self.outcome.set(ended).is_ok()

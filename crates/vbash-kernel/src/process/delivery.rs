@@ -131,7 +131,12 @@ impl Signals {
             }
             Disposition::Ignore => return,
             Disposition::Default if signal.is_ignored_by_default() => return,
-            Disposition::Default if signal.suspends_by_default() => self.suspended.set(true),
+            Disposition::Default if signal.suspends_by_default() => {
+                self.suspended.set(true);
+                if let Some(notice) = self.exit_notice.get() {
+                    notice.wake_parent(scheduler);
+                }
+            }
             Disposition::Default => self.kill(signal, scheduler),
         }
         // The target may be the running process, which must then notice at its very next tick.

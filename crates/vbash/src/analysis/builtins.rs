@@ -48,6 +48,9 @@ impl Analyzer<'_> {
             "alias" | "hash" | "enable" if !operands.is_empty() => {
                 self.unknown(format!("what the names mean that {name} changes"))
             }
+            "history" if has_option(options, b"aw") || arguments.iter().any(is_dynamic) => {
+                self.unknown("the file that history writes".into())
+            }
             "fc" => self.nested_script(name, None),
             "compgen" | "let" => self.value_as_code(),
             "jobs" | "mapfile" | "readarray" if has_option(arguments, b"xC") => {

@@ -127,7 +127,9 @@ impl Shell<'_> {
     /// Reports an error that ends the shell, such as an unset variable under `set -u`.
     #[cold]
     pub(super) fn fatal(&self, message: impl Display) -> Flow {
-        self.exit_trap_waits.set(!self.is_on(Flag::Interactive));
+        let is_main_shell = self.context.subshell_depth == 0;
+        self.exit_trap_waits
+            .set(is_main_shell && !self.is_on(Flag::Interactive));
         match self.report("", Flow::complaint(message)) {
             Ok(_) => self.exit_after_error(),
             Err(flow) => flow,

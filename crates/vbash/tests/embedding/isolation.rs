@@ -83,3 +83,12 @@ fn a_fixed_clock_and_a_seed_make_runs_repeat() {
         printed(&mut Vbash::new(), "mktemp")
     );
 }
+
+#[test]
+fn history_and_completions_end_with_their_call() {
+    let mut bash = Vbash::new();
+    let show = "history; complete";
+    let first = printed(&mut bash, &format!("history -s a; complete b; {show}"));
+    assert_eq!(first, "    1  a\ncomplete b\n");
+    assert_eq!(printed(&mut bash, show), "");
+}

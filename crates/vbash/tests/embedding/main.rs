@@ -23,6 +23,7 @@ mod mounts;
 mod network;
 #[cfg(unix)]
 mod overlays;
+mod proc;
 #[cfg(unix)]
 mod rewrites;
 #[cfg(feature = "http")]

@@ -161,23 +161,32 @@ pub(super) fn disown(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     )
 }
 
-fn resume(shell: &Shell, arguments: &[Text]) -> Outcome<Job> {
+/// Lets a job go on, and tells whether it had been stopped.
+fn resume(shell: &Shell, arguments: &[Text]) -> Outcome<(Job, bool)> {
     if !shell.is_on(Flag::Monitor) {
         return Err(Flow::error("no job control"));
     }
     let job = shell.find_job(Flags::parse(arguments, "")?.1.first().unwrap_or(&CURRENT))?;
+    let was_stopped = shell.is_stopped(&job);
     shell.signal_job(job.child.pid(), Some(Signal::CONT))?;
-    Ok(job)
+    Ok((job, was_stopped))
 }
 
 pub(super) fn fg(shell: &mut Shell, arguments: &[Text]) -> Outcome {
-    let job = resume(shell, arguments)?;
+    let (job, _) = resume(shell, arguments)?;
     shell.write_line(&[&job.command()?])?;
     wait::wait(shell, &[i64::from(job.child.pid()).into()])
 }
 
 pub(super) fn bg(shell: &mut Shell, arguments: &[Text]) -> Outcome {
-    let job = resume(shell, arguments)?;
+    let (job, was_stopped) = resume(shell, arguments)?;
+    if !was_stopped {
+        let number = job.number.unwrap_or(0);
+        return Err(Flow::failure(
+            0,
+            format_args!("job {number} already in background"),
+        ));
+    }
     let current = shell.find_job(&CURRENT)?;
     let is_marked = current.number == job.number && !shell.is_on(Flag::Posix);
     let head = format!(

@@ -11,11 +11,13 @@ const UNKNOWN: u8 = 127;
 /// How a wait ended.
 enum Waited {
     Finished(Job),
+    Stopped,
     /// A trapped signal came first; this is the status for it.
     Interrupted(u8),
 }
 
-fn wait_for_any(shell: &mut Shell, jobs: &[Job]) -> Outcome<Waited> {
+/// With `ends_at_stop`, it does not wait for a job that has been stopped.
+fn wait_for_any(shell: &mut Shell, jobs: &[Job], ends_at_stop: bool) -> Outcome<Waited> {
     loop {
         if let Some(job) = jobs.iter().find(|job| job.status().is_some()) {
             if let (Some(Status::Killed(signal)), Some(_)) = (job.status(), job.number) {
@@ -28,6 +30,9 @@ fn wait_for_any(shell: &mut Shell, jobs: &[Job]) -> Outcome<Waited> {
                     .retain(|other| other.child.pid() != job.child.pid());
             }
             return Ok(Waited::Finished(job.clone()));
+        }
+        if ends_at_stop && jobs.iter().all(|job| shell.is_stopped(job)) {
+            return Ok(Waited::Stopped);
         }
         shell.collect_signals()?;
         if let Some(signal) = shell
@@ -98,9 +103,12 @@ pub(super) fn wait(shell: &mut Shell, arguments: &[Text]) -> Outcome {
             jobs.retain(|job| !job.is_earlier());
         }
     }
+    let ends_at_stop = shell.is_on(Flag::Monitor) && !flags.has(b'f');
     let mut last = None;
     for group in jobs.chunks(if flags.has(b'n') { usize::MAX } else { 1 }) {
-        match wait_for_any(shell, group)? {
+        match wait_for_any(shell, group, ends_at_stop)? {
+            Waited::Stopped if ids.is_empty() => {}
+            Waited::Stopped => return Ok(Signal::STOP.exit_code()),
             Waited::Finished(job) => last = Some(job),
             Waited::Interrupted(status) => return Ok(status),
         }

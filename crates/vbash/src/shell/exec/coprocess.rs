@@ -6,7 +6,10 @@ use std::sync::Arc;
 use vbash_kernel::{Fd, Pid, Result, ResultExt, WeakFile, pipe};
 
 use super::Afterwards;
-use crate::shell::{Flow, Outcome, Shell, variables::Reach};
+use crate::shell::{
+    Flow, Outcome, Shell,
+    variables::{Attributes, Reach},
+};
 use crate::syntax::tree::Command;
 use crate::text::{Name, Text, is_identifier};
 
@@ -45,7 +48,10 @@ impl Shell<'_> {
         self.add_job(child, None);
         self.assign_integer(&pid_variable(name)?, pid.into())?;
         let name = name.clone();
-        self.set_coprocess(Coprocess { name, pid, ends })?;
+        // The coprocess runs even if its variable cannot be set.
+        if let Err(flow) = self.set_coprocess(Coprocess { name, pid, ends }) {
+            self.report("", flow)?;
+        }
         Ok(0)
     }
 
@@ -93,10 +99,12 @@ impl Shell<'_> {
         let (name, pid) = (coprocess.name.clone(), coprocess.pid);
         if self.jobs.has_let_go_of(pid) && self.process.kill(pid, None).optional()?.is_none() {
             self.close_coprocess()?;
-            self.state.variables.remove(&name, Reach::Visible)?;
-            self.state
-                .variables
-                .remove(&pid_variable(&name)?, Reach::Visible)?;
+            for variable in [pid_variable(&name)?, name] {
+                let known = self.state.variables.get(&variable);
+                if known.is_some_and(|known| !known.attributes.has(Attributes::READONLY)) {
+                    self.state.variables.remove(&variable, Reach::Visible)?;
+                }
+            }
             return Ok(());
         }
         let ends = coprocess.ends.each_ref().map(|end| self.open_end(end));

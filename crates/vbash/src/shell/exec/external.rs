@@ -287,6 +287,10 @@ impl Shell<'_> {
     }
 
     fn command_not_found(&mut self, words: &[Text]) -> Outcome {
+        if words[0].starts_with(b"%") {
+            return self
+                .run_without_functions(&[Text::short(b"fg"), words[0].clone()], Search::Path);
+        }
         let handler = Name::new(b"command_not_found_handle")?;
         if let Some(definition) = self.state.functions.get(&handler).cloned() {
             let words = Words::collect([handler.text()].into_iter().chain(words).cloned())?;
