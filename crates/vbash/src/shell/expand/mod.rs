@@ -11,6 +11,7 @@ mod quote;
 mod separators;
 mod slice;
 mod substitution;
+mod transform;
 
 use vbash_kernel::tick;
 
