@@ -27,6 +27,8 @@ BASH_FAULTS = [
     # An empty reference that is read-only can still be changed, and one that is an integer cannot be set.
     re.compile(r"^declare -n r;.*declare -(?:r|rn|i) r.*(?:mapfile|read -a|declare -[aA]|unset|for) "),
     re.compile(r"declare -rn q.*(?:mapfile -t|read -a|declare -[aA]) q"),
+    # An empty reference that converts its value crashes bash, or refuses any value, at the next `declare`.
+    re.compile(r"^declare -n r;.*declare -[iu] r.*declare (?:[-+][^p] |-rn )?r"),
     # `declare +n` loses the value of a local reference to a variable that does not exist.
     re.compile(r"(?:local -n r=u|f\(\).*declare -n [qr]=u).*declare \+n"),
     # An empty reference cannot be set through another one.
