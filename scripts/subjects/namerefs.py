@@ -26,11 +26,13 @@ BASH_FAULTS = [
     re.compile(r"q=r; .*local -n r=.*declare (?:\S+ )?q|local -n r=.*declare -g r"),
     # An empty reference that is read-only can still be changed, and one that is an integer cannot be set.
     re.compile(r"^declare -n r;.*declare -(?:r|rn|i) r.*(?:mapfile|read -a|declare -[aA]|unset|for) "),
-    re.compile(r"declare -rn q.*(?:mapfile -t|read -a|declare -[aA]) q"),
+    re.compile(r"(?:declare -rn q|f\(\).*declare -rn r).*(?:mapfile -t|read -a|declare -[aA]|unset) '?[qr]"),
     # An empty reference that converts its value crashes bash, or refuses any value, at the next `declare`.
     re.compile(r"^declare -n r;.*declare -[iu] r.*declare (?:[-+][^p] |-rn )?r"),
     # `declare +n` loses the value of a local reference to a variable that does not exist.
     re.compile(r"(?:local -n r=u|f\(\).*declare -n [qr]=u).*declare \+n"),
+    # `declare -g` follows a global reference into a local variable that hides the next one.
+    re.compile(r"q=r; f\(\).*declare (?:\S+ )?r.*declare -g q"),
     # An empty reference cannot be set through another one.
     re.compile(r"q=r; f\(\).*declare -r?n r;"),
     # In a function, `declare` makes a local variable whose name holds the subscript.

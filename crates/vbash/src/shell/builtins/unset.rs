@@ -41,10 +41,11 @@ pub(super) fn unset(shell: &mut Shell, arguments: &[Text]) -> Outcome {
         {
             None if flags.is_empty() && subscript.is_none() => function(shell, operand),
             None => Ok(0),
-            Some(attributes) if flags.has(b'n') && !attributes.has(Attributes::NAMEREF) => Ok(0),
+
             Some(attributes) if attributes.has(Attributes::READONLY) => Err(Flow::error(
                 format_args!("{}: cannot unset: readonly variable", place.name),
             )),
+            Some(attributes) if flags.has(b'n') && !attributes.has(Attributes::NAMEREF) => Ok(0),
             Some(attributes) => match referenced.as_deref().or(subscript) {
                 Some(key) if literal.is_some() => {
                     element(shell, &place, Subscript::Expanded(&Text::new(key)?))
