@@ -61,7 +61,8 @@ exec 3>&1
             lambda: f"! {{ {inner()}; }}",
             lambda: f"if {inner()}; then {inner()}; fi",
             lambda: f"for i in 1 2; do {inner()}; done",
-            lambda: f"eval {shlex.quote(inner())}",
+            # Where its status is tested, bash's eval takes the ERR trap away. Only commands about traps would notice.
+            lambda: f"eval {shlex.quote(self.several(lambda: self.choice(PLAIN), between='; '))}",
             lambda: f"{self.choice(functions or ':')} >/dev/null",
         )
 

@@ -108,6 +108,8 @@ fn whatever_is_dynamic_makes_it_incomplete() {
         "rm *",
         "echo > $f",
         "eval \"$x\"",
+        "history -s 'rm f'; fc -s",
+        "history -w f",
         "source f",
         "bash f",
         "bash -c \"$x\"",

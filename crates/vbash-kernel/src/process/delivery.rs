@@ -91,6 +91,8 @@ impl Signals {
 
     fn has_living_inline_child(&self) -> bool {
         match &*self.inline_child.borrow() {
+            // A real program is waited for, since it may still change files.
+            Some(child) if child.forward.borrow().is_some() => false,
             Some(child) => child.killed_by().is_none() || child.has_living_inline_child(),
             None => false,
         }

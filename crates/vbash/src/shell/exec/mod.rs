@@ -100,7 +100,8 @@ impl Shell<'_> {
         if self.is_on(Flag::Noexec) {
             return Ok(0);
         }
-        let had_error_trap = self.state.traps.get(Condition::Error).is_some();
+        let error_trap = self.state.traps.get(Condition::Error);
+        let had_error_trap = error_trap.is_some_and(|trap| !trap.action.is_empty());
         let mut status = match pipeline {
             Pipeline {
                 commands,

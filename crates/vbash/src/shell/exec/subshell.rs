@@ -1,10 +1,12 @@
 //! Subshells: a copy of the shell's state in a child process.
 
+use std::sync::Arc;
+
 use vbash_kernel::{Child, Process, Result, Signal, Status};
 
 use super::{Afterwards, Jobs};
 use crate::shell::{Context, Flag, Outcome, Shell, State, state::Condition};
-use crate::syntax::tree::List;
+use crate::syntax::tree::{Command, CommandKind, List};
 
 /// What a subshell starts from. Copying it takes constant time.
 struct Fork {
@@ -89,7 +91,13 @@ impl Shell<'_> {
             shell.context.loop_depth = 0;
             shell.jobs = Jobs::default();
             shell.close_coprocess()?;
-            shell.run_last_list(list)
+            match lone_subshell(list) {
+                // Its failure is this subshell's own, so the `ERR` trap does not run for both.
+                Some(commands) if !shell.state.traps.is_empty() => {
+                    shell.run_stage(commands, 0, Afterwards::More)
+                }
+                _ => shell.run_last_list(list),
+            }
         };
         if afterwards == Afterwards::More {
             let status = self.in_foreground(|shell| shell.run_subshell_to_end(body))?;
@@ -98,4 +106,22 @@ impl Shell<'_> {
         self.context.subshell_level += 1;
         body(self)
     }
+}
+
+/// The pipeline of a list that is nothing but `( ... )`.
+fn lone_subshell(list: &List) -> Option<&Arc<[Command]>> {
+    let [statement] = &**list else { return None };
+    let pipeline = &statement.first;
+    let is_plain = statement.rest.is_none()
+        && !statement.background
+        && !pipeline.negated
+        && pipeline.timed.is_none();
+    let is_subshell = matches!(
+        *pipeline.commands,
+        [Command {
+            kind: CommandKind::Subshell(_),
+            ..
+        }]
+    );
+    (is_plain && is_subshell).then_some(&pipeline.commands)
 }
