@@ -10,7 +10,6 @@ from . import Subject
 OPTIONS = ["", "", "", "set -e;", "set -E;", "set -T;", "set -eE;", "set -ET;", "set -o pipefail;"]
 CONDITIONS = ["EXIT", "EXIT", "ERR", "ERR", "RETURN", "DEBUG", "USR1"]
 PLAIN = [":", "false", "echo a", 'echo "$?"', "(exit 3)", "[[ a = b ]]", "((0))", "v=1", "/bin/false"]
-# A subshell in a DEBUG trap would make bash fork without end.
 ENDINGS = ["", "", "", "; false", "; [ a b ]"]
 
 
@@ -25,12 +24,17 @@ exec 3>&1
         re.compile(r"^set -e.*\( ! "),
         # A failure within two `eval`s leaves all functions before the EXIT trap runs. The driver has the outer one.
         re.compile(r"^set -e(?=.*EXIT).*\(\) \{.*(?:eval|\./fails)"),
+        # A trap's action counts as such an `eval`.
+        re.compile(r"^set -e(?=.*EXIT).*(?:RETURN|ERR) [^']*; (?:false|\[)"),
     )
 
     def trap(self) -> str:
         condition = self.choice(CONDITIONS)
         # Descriptor 3 is the script's output, wherever the trap runs.
-        action = f'echo "{condition} $? [${{FUNCNAME-}}]" >&3' + self.choice(ENDINGS)
+        action = f'echo "{condition} $? [${{FUNCNAME-}}]" >&3'
+        # A DEBUG trap that fails runs the ERR trap at points that the manual does not give.
+        if condition != "DEBUG":
+            action += self.choice(ENDINGS)
         if condition in ("EXIT", "ERR", "USR1") and self.random() < 0.2:
             action += self.choice(["; exit", "; exit 6"])
         action = self.choice([action, action, action, action, "-", ""])
