@@ -23,7 +23,7 @@ exec 3>&1
         # Under `set -e`, a negated command that is alone in a subshell is not exempt.
         re.compile(r"^set -e.*\( ! "),
         # A failure within two `eval`s leaves all functions before the EXIT trap runs. The driver has the outer one.
-        re.compile(r"^set -e(?=.*EXIT).*\(\) \{.*(?:eval|\./fails)"),
+        re.compile(r"^set -e(?=.*EXIT).*\(\) \{.*(?:eval|\. \./)"),
         # A trap's action counts as such an `eval`.
         re.compile(r"^set -e(?=.*EXIT).*(?:RETURN|ERR) [^']*; (?:false|\[)"),
     )
