@@ -15,8 +15,12 @@ impl Process {
         let resolved = self.resolve(path, Follow::Always)?;
         let mode = mode & 0o7777;
         match resolved.existing()? {
-            Node::Host(name, _) => {
+            Node::Host(name, metadata) => {
                 self.check_change(&resolved, Change::Modify)?;
+                // A cached handle would keep what is below a closed directory within reach.
+                if metadata.is_dir() && mode & 0o100 == 0 {
+                    self.kernel.vfs.host_handles.clear_cache();
+                }
                 self.changing(name, FileChange::Modified, || name.set_mode(mode))
             }
             Node::Provided(name, found) if found.is_folder => name.require_writable(),
