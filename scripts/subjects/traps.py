@@ -10,7 +10,6 @@ from . import Subject
 OPTIONS = ["", "", "", "set -e;", "set -E;", "set -T;", "set -eE;", "set -ET;", "set -o pipefail;"]
 CONDITIONS = ["EXIT", "EXIT", "ERR", "ERR", "RETURN", "DEBUG", "USR1"]
 PLAIN = [":", "false", "echo a", 'echo "$?"', "(exit 3)", "[[ a = b ]]", "((0))", "v=1", "/bin/false"]
-# A subshell in a DEBUG trap would make bash fork without end.
 ENDINGS = ["", "", "", "; false", "; [ a b ]"]
 
 
@@ -24,13 +23,18 @@ exec 3>&1
         # Under `set -e`, a negated command that is alone in a subshell is not exempt.
         re.compile(r"^set -e.*\( ! "),
         # A failure within two `eval`s leaves all functions before the EXIT trap runs. The driver has the outer one.
-        re.compile(r"^set -e(?=.*EXIT).*\(\) \{.*(?:eval|\./fails)"),
+        re.compile(r"^set -e(?=.*EXIT).*\(\) \{.*(?:eval|\. \./)"),
+        # A trap's action counts as such an `eval`.
+        re.compile(r"^set -e(?=.*EXIT).*(?:RETURN|ERR) [^']*; (?:false|\[)"),
     )
 
     def trap(self) -> str:
         condition = self.choice(CONDITIONS)
         # Descriptor 3 is the script's output, wherever the trap runs.
-        action = f'echo "{condition} $? [${{FUNCNAME-}}]" >&3' + self.choice(ENDINGS)
+        action = f'echo "{condition} $? [${{FUNCNAME-}}]" >&3'
+        # A DEBUG trap that fails runs the ERR trap at points that the manual does not give.
+        if condition != "DEBUG":
+            action += self.choice(ENDINGS)
         if condition in ("EXIT", "ERR", "USR1") and self.random() < 0.2:
             action += self.choice(["; exit", "; exit 6"])
         action = self.choice([action, action, action, action, "-", ""])
@@ -61,7 +65,8 @@ exec 3>&1
             lambda: f"! {{ {inner()}; }}",
             lambda: f"if {inner()}; then {inner()}; fi",
             lambda: f"for i in 1 2; do {inner()}; done",
-            lambda: f"eval {shlex.quote(inner())}",
+            # Where its status is tested, bash's eval takes the ERR trap away. Only commands about traps would notice.
+            lambda: f"eval {shlex.quote(self.several(lambda: self.choice(PLAIN), between='; '))}",
             lambda: f"{self.choice(functions or ':')} >/dev/null",
         )
 
