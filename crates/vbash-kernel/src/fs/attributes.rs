@@ -15,8 +15,12 @@ impl Process {
         let resolved = self.resolve(path, Follow::Always)?;
         let mode = mode & 0o7777;
         match resolved.existing()? {
-            Node::Host(name, _) => {
+            Node::Host(name, metadata) => {
                 self.check_change(&resolved, Change::Modify)?;
+                // A cached handle would keep what is below a closed directory within reach.
+                if metadata.is_dir() && mode & 0o100 == 0 {
+                    self.kernel.vfs.host_handles.clear_cache();
+                }
                 self.changing(name, FileChange::Modified, || name.set_mode(mode))
             }
             Node::Provided(name, found) if found.is_folder => name.require_writable(),
@@ -29,7 +33,7 @@ impl Process {
                 let ino = file.0.inode().ok_or(Errno::NotPermitted)?;
                 self.change_inode(ino, |inode| inode.mode = mode)
             }
-            Node::Program => Err(Errno::NotPermitted.into()),
+            Node::Program | Node::Proc(_) => Err(Errno::NotPermitted.into()),
         }
     }
 
@@ -54,7 +58,7 @@ impl Process {
             Node::Host(name, _) => name.require_writable(),
             Node::Provided(name, _) => name.require_writable(),
             Node::Memory(ino, _) => self.change_inode(*ino, |_| {}),
-            Node::Program | Node::Descriptor(_) => Err(Errno::NotPermitted.into()),
+            Node::Program | Node::Proc(_) | Node::Descriptor(_) => Err(Errno::NotPermitted.into()),
         }
     }
 
@@ -82,7 +86,7 @@ impl Process {
             // times.
             Node::Memory(_, Kind::CharDevice) | Node::Descriptor(_) => return Ok(()),
             Node::Memory(ino, _) => *ino,
-            Node::Program => return Err(Errno::NotPermitted.into()),
+            Node::Program | Node::Proc(_) => return Err(Errno::NotPermitted.into()),
         };
         self.change_inode(ino, |inode| {
             inode.accessed = accessed.unwrap_or(inode.accessed);

@@ -7,10 +7,11 @@ use smallvec::{SmallVec, smallvec};
 use super::host::{HostDir, HostName};
 use super::inode::{Body, Ino, Role};
 use super::path::{MAX_NAME, MAX_PATH, split_first, split_last};
+use super::proc::{ProcDir, ProcNode};
 use super::provided::ProvidedName;
 use super::tree::ROOT;
 use super::{Kind, Metadata, Permission};
-use crate::{Errno, File, Process, Result, tick_bytes};
+use crate::{Errno, Error, File, Process, Result, tick_bytes};
 
 pub(super) const MAX_SYMLINKS: u32 = 40;
 
@@ -51,6 +52,7 @@ pub(super) enum Dir {
     Memory(Ino),
     Host(HostDir),
     Provided(Box<ProvidedName>),
+    Proc(ProcDir),
 }
 
 /// Something that exists.
@@ -62,6 +64,7 @@ pub(super) enum Node {
     Program,
     /// An entry of `/dev/fd`.
     Descriptor(File),
+    Proc(ProcNode),
 }
 
 impl Node {
@@ -69,6 +72,7 @@ impl Node {
         match self {
             Self::Memory(_, kind) => *kind,
             Self::Host(_, metadata) => metadata.kind,
+            Self::Proc(node) => node.kind(),
             Self::Provided(_, found) if found.is_folder => Kind::Directory,
             Self::Provided(..) | Self::Program | Self::Descriptor(_) => Kind::File,
         }
@@ -197,20 +201,18 @@ impl Process {
             path: Vec::with_capacity(cwd.len() + path.len() + 1),
             dirs: smallvec![Dir::Memory(ROOT)],
         };
-        if !path.starts_with(b"/") {
-            for name in cwd.split_str("/").filter(|name| !name.is_empty()) {
-                // A link here means that the working folder was replaced.
-                if walk.descend(name)?.is_some() {
-                    return Err(Errno::NotFound.into());
-                }
-            }
+        if path.starts_with(b"/") {
+            return walk.resolve(path, follow);
         }
-        walk.resolve(path, follow)
+        let rest = walk.enter_working_folder(&cwd, path)?;
+        walk.resolve(rest, follow)
     }
 
     pub(super) fn link_target(&self, link: &Node) -> Result<Vec<u8>> {
         match link {
             Node::Host(name, metadata) if metadata.is_symlink() => name.read_link(),
+            Node::Proc(ProcNode::Link(target)) => Ok(target.clone()),
+            Node::Proc(ProcNode::Descriptor(file)) => self.descriptor_target(file),
             Node::Memory(ino, _) => {
                 let tree = self.kernel.vfs.tree.borrow();
                 match &tree.get(*ino)?.body {
@@ -224,6 +226,29 @@ impl Process {
 }
 
 impl Walk<'_> {
+    /// Goes to where the relative `path` starts, and gives what is left of it. If the working
+    /// folder has been removed, `..` still leads out of it.
+    fn enter_working_folder<'p>(&mut self, cwd: &[u8], mut path: &'p [u8]) -> Result<&'p [u8]> {
+        let mut names = cwd.split_str("/").filter(|name| !name.is_empty());
+        while let Some(name) = names.next() {
+            match self.descend(name) {
+                Ok(None) => continue,
+                // A link here means that the working folder was replaced.
+                Ok(Some(_)) => {}
+                Err(Error::Os(Errno::NotFound)) => self.pop_name(),
+                Err(error) => return Err(error),
+            }
+            for _ in 0..=names.count() {
+                let Some((b"..", rest)) = split_first(path) else {
+                    return Err(Errno::NotFound.into());
+                };
+                path = rest;
+            }
+            break;
+        }
+        Ok(path)
+    }
+
     /// Walks `path` from where the walk stands, one name at a time.
     fn resolve(mut self, path: &[u8], follow: Follow) -> Result<ResolvedPath> {
         let mut rest = path;
@@ -251,6 +276,14 @@ impl Walk<'_> {
                     _ => self.look_up()?,
                 };
                 match &lookup.node {
+                    // Such a link leads to the open file itself, whatever name it shows.
+                    Some(Node::Proc(ProcNode::Descriptor(file))) if follows_link => {
+                        let lookup = Lookup {
+                            node: Some(Node::Descriptor(file.clone())),
+                            is_mount_point: false,
+                        };
+                        return self.finish_at_entry(lookup, has_trailing_slash, follow);
+                    }
                     Some(link) if link.kind() == Kind::Symlink && follows_link => {
                         self.leave_link(link)?
                     }
@@ -339,6 +372,7 @@ impl Walk<'_> {
             }
             // The host checks this itself, when it is asked for a name.
             Dir::Host(_) | Dir::Provided(_) => Ok(()),
+            Dir::Proc(_) => Ok(()),
         }
     }
 
@@ -381,8 +415,10 @@ impl Walk<'_> {
         }
         let node = self.look_up()?.node.ok_or(Errno::NotFound)?;
         match (&node, node.kind()) {
+            (Node::Proc(ProcNode::Descriptor(_)), _) => return Err(Errno::NotDirectory.into()),
             (_, Kind::Symlink) => return Ok(Some(self.leave_link(&node)?)),
             (Node::Memory(ino, _), Kind::Directory) => self.dirs.push(Dir::Memory(*ino)),
+            (Node::Proc(ProcNode::Directory(dir)), _) => self.dirs.push(Dir::Proc(*dir)),
             (Node::Host(name, _), Kind::Directory) => {
                 let dir = name.open_dir()?;
                 vfs.host_handles.cache(&self.path, &dir);
@@ -406,7 +442,7 @@ impl Walk<'_> {
         }
         match self.dir() {
             Dir::Host(_) => vfs.host_handles.cached(&self.path),
-            Dir::Memory(_) | Dir::Provided(_) => None,
+            Dir::Memory(_) | Dir::Provided(_) | Dir::Proc(_) => None,
         }
     }
 
@@ -446,6 +482,7 @@ impl Walk<'_> {
             Dir::Host(dir) => self
                 .look_up_on_host(dir.name(name)?)?
                 .or_else(|| self.process.mounted_pipe_at(&self.path)),
+            Dir::Proc(dir) => self.process.look_up_in_proc(*dir, name).map(Node::Proc),
             Dir::Memory(dir) => self.look_up_in_memory(*dir, name)?,
         };
         Ok(Lookup {
@@ -471,6 +508,9 @@ impl Walk<'_> {
             return Ok(Some(Node::Memory(entry.ino, kind)));
         }
         Ok(match directory.role {
+            Role::Plain if dir == ROOT && name == b"proc" => {
+                Some(Node::Proc(ProcNode::Directory(ProcDir::Top)))
+            }
             Role::Programs if self.process.programs().contains(name) => Some(Node::Program),
             Role::Descriptors => self.look_up_descriptor(name),
             Role::Programs | Role::Plain => None,

@@ -5,6 +5,7 @@ mod builtins;
 mod exec;
 mod expand;
 mod flow;
+mod history;
 mod profile;
 mod programs;
 mod report;
@@ -12,6 +13,7 @@ mod state;
 mod unknown;
 mod variables;
 
+use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -24,8 +26,10 @@ pub(crate) use self::programs::PROGRAMS;
 pub(crate) use self::state::{SavedShell, SavedShellV1, Script, State};
 pub(crate) use self::unknown::UnknownCommands;
 use self::{
-    exec::{ArrayArgument, Jobs},
+    builtins::{Bindings, Completions},
+    exec::{ArrayArgument, Coprocess, Jobs},
     flow::{Flow, Outcome},
+    history::History,
     state::{Flag, Options, Traps},
 };
 use crate::syntax::{arithmetic::Program, tree::Command};
@@ -47,10 +51,17 @@ struct Shell<'p> {
     substitution_status: Option<u8>,
     /// The `name=( ... )` arguments of the running `declare` or its kin.
     array_arguments: Vec<ArrayArgument>,
+    /// Its arguments that the script has as `name[subscript]`, expanded.
+    written_elements: Vec<Text>,
+    /// The error that the builtin which has just ended met.
+    special_error: Option<SpecialError>,
     /// Set by `exec`, so that its redirections are not undone.
     keeps_redirections: bool,
     /// Whether the `DEBUG` trap comes from an earlier interactive call, and has not yet run in this one.
     has_untried_debug_trap: bool,
+    has_run_exit_trap: bool,
+    /// Whether the shell is to leave all functions and redirections before it runs its `EXIT` trap.
+    exit_trap_waits: Cell<bool>,
     scratch: Scratch,
 }
 
@@ -60,6 +71,10 @@ struct Context {
     /// `$0`
     name: Text,
     arguments: Arguments,
+    /// The script's arguments, once `BASH_ARGV` has needed them.
+    script_arguments: Option<Arguments>,
+    /// `$BASH_EXECUTION_STRING`
+    command_string: Option<Text>,
     origin: Origin,
     /// The file that the running code came from.
     source: Text,
@@ -91,6 +106,14 @@ struct Context {
     is_interactive_call: bool,
     /// In the `EXIT` trap, the status that the shell was exiting with.
     status_before_exit: Option<u8>,
+    /// In any trap but `DEBUG`, the status that came before it.
+    status_before_trap: Option<u8>,
+    /// Whether a simple command with redirections, such as a function's call, encloses the running code.
+    is_in_redirected_command: bool,
+    coprocess: Option<Rc<Coprocess>>,
+    history: History,
+    completions: Completions,
+    bindings: Bindings,
     /// The traps that a subshell no longer has, but lists until it sets one.
     parent_traps: Option<Traps>,
     pipe_status: SmallVec<[u8; 8]>,
@@ -101,6 +124,14 @@ struct Context {
     /// `$$`
     shell_pid: Pid,
     parent_pid: Pid,
+}
+
+/// An error that ends a shell in POSIX mode, if a special builtin meets it.
+#[derive(Clone, Copy)]
+enum SpecialError {
+    Assignment,
+    /// This kind does not if the builtin's status is being tested.
+    Other,
 }
 
 /// How the shell was given its script.
@@ -117,6 +148,8 @@ struct Call {
     /// The function's name, or `source`.
     name: Text,
     is_function: bool,
+    /// What it adds to `BASH_ARGV`.
+    arguments: Option<Arguments>,
     caller_source: Text,
     caller_line: u32,
     depth: usize,
@@ -191,8 +224,12 @@ impl<'p> Shell<'p> {
             deferred_signals: Vec::new(),
             substitution_status: None,
             array_arguments: Vec::new(),
+            written_elements: Vec::new(),
+            special_error: None,
             keeps_redirections: false,
             has_untried_debug_trap: false,
+            has_run_exit_trap: false,
+            exit_trap_waits: Cell::new(false),
             scratch: Scratch::default(),
         }
     }

@@ -59,7 +59,12 @@ impl Shell<'_> {
     pub(super) fn report(&self, prefix: &str, flow: Flow) -> Outcome {
         let separator = if prefix.is_empty() { "" } else { ": " };
         match flow {
-            Flow::Complaint(message) => self.warn(message)?,
+            Flow::Complaint(message) => {
+                self.warn(message)?;
+                if self.errors_end_shell() {
+                    return Err(Flow::Exit(1));
+                }
+            }
             Flow::Error(Error::Os(errno)) => {
                 self.warn(format_args!("{prefix}{separator}{errno}"))?
             }
@@ -78,10 +83,33 @@ impl Shell<'_> {
         if !flow.is_unreported() {
             return flow;
         }
-        let exits = self.is_on(Flag::Posix)
-            || (self.is_on(Flag::Errexit) && matches!(flow, Flow::Complaint(_)));
-        self.report("", flow)
-            .map_or_else(|flow| flow, if exits { Flow::Exit } else { Flow::Abandon })
+        let is_shielded =
+            matches!(flow, Flow::Complaint(_)) && self.context.survives_special_errors;
+        match self.report("", flow) {
+            Err(flow) => flow,
+            Ok(_) if self.is_on(Flag::Posix) && !is_shielded => self.exit_after_error(),
+            Ok(status) => Flow::Abandon(status),
+        }
+    }
+
+    /// Whether `set -e` makes an error such as a read-only variable end the shell.
+    /// Only a tested `eval`, `source` or `command` shields one.
+    pub(super) fn errors_end_shell(&self) -> bool {
+        let is_wrapped = self.context.trace_depth > 0 || self.context.survives_special_errors;
+        self.is_on(Flag::Errexit) && !(self.context.is_tested && is_wrapped)
+    }
+
+    /// Ends the shell after an error that has been reported.
+    pub(super) fn exit_after_error(&self) -> Flow {
+        let is_top_of_string =
+            self.context.origin == Origin::CommandString && self.context.subshell_depth == 0;
+        if self.is_on(Flag::Interactive) {
+            Flow::Abandon(1)
+        } else if is_top_of_string {
+            Flow::Exit(127)
+        } else {
+            Flow::Exit(1)
+        }
     }
 
     /// The same for an error after which bash goes back to its prompt, as it were: that ends a `-c` script.
@@ -101,18 +129,12 @@ impl Shell<'_> {
     /// Reports an error that ends the shell, such as an unset variable under `set -u`.
     #[cold]
     pub(super) fn fatal(&self, message: impl Display) -> Flow {
-        let is_top_of_string =
-            self.context.origin == Origin::CommandString && self.context.subshell_depth == 0;
-        let status = if is_top_of_string && !self.is_on(Flag::Errexit) {
-            127
-        } else {
-            1
-        };
-        let flow = if self.is_on(Flag::Interactive) {
-            Flow::Abandon(1)
-        } else {
-            Flow::Exit(status)
-        };
-        self.warn(message).map_or_else(Flow::from, |()| flow)
+        let is_main_shell = self.context.subshell_depth == 0;
+        self.exit_trap_waits
+            .set(is_main_shell && !self.is_on(Flag::Interactive));
+        match self.report("", Flow::complaint(message)) {
+            Ok(_) => self.exit_after_error(),
+            Err(flow) => flow,
+        }
     }
 }

@@ -42,7 +42,7 @@ fn own_meanings(shell: &Shell, name: &Name, with_functions: bool) -> Outcome<Vec
             .any(|keyword| keyword.as_bytes() == &**name)
             .then_some(Meaning::Keyword),
         function
-            .map(|definition| print::function(&definition.function))
+            .map(|definition| print::function(&definition.function, shell.is_on(Flag::Posix)))
             .transpose()?
             .map(Meaning::Function),
         shell.builtin(name).map(|builtin| Meaning::Builtin {
@@ -75,6 +75,7 @@ fn files(shell: &mut Shell, name: &Name, all: bool, search: Search) -> Outcome<V
             Some((file, _)) => vec![Meaning::Hashed(file)],
             None => shell
                 .find_on_path(name, search)?
+                .filter(|file| shell.may_show_program(file))
                 .map(Meaning::File)
                 .into_iter()
                 .collect(),

@@ -23,7 +23,7 @@ pub(super) fn eval(shell: &mut Shell, arguments: &[Text]) -> Outcome {
 pub(super) fn evaluate_arithmetic(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     let mut value = Err(Flow::error("expression expected"));
     for expression in skip_separator(arguments) {
-        value = Ok(shell.evaluate_text(expression)?);
+        value = Ok(shell.evaluate_argument(expression)?);
     }
     Ok(u8::from(value? == 0))
 }
@@ -32,7 +32,9 @@ pub(super) fn dot(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     let [name, arguments @ ..] = Flags::parse(arguments, "")?.1 else {
         return Err(Error::usage("filename argument required").into());
     };
-    let path = find_file(shell, name)?;
+    let Some(path) = find_file(shell, name)? else {
+        return missing_file(shell, format_args!(".: {name}: file not found"));
+    };
     let text = match shell.read_script(&path, |text| {
         text.len() <= 1024 && text.find_iter("\0").count() > 256
     }) {
@@ -45,15 +47,17 @@ pub(super) fn dot(shell: &mut Shell, arguments: &[Text]) -> Outcome {
                 format_args!("{path}: cannot execute binary file"),
             ));
         }
-        Err(Error::Os(errno)) => return Err(Flow::complaint(format_args!("{path}: {errno}"))),
+        Err(Error::Os(errno)) => return missing_file(shell, format_args!("{path}: {errno}")),
         text => text?,
     };
+    shell.keep_script_arguments();
+    let has_arguments = !arguments.is_empty();
     let new_arguments = (!arguments.is_empty())
         .then(|| Words::copy_of(arguments))
         .transpose()?;
     let old_arguments = new_arguments
         .map(|words| std::mem::replace(&mut shell.context.arguments, Arguments::new(words, 0)));
-    let outcome = shell.source(path, text);
+    let outcome = shell.source_with(path, text, has_arguments);
     // Outside a function, parameters that the file has set itself are kept.
     if let Some(old) = old_arguments.filter(|_| {
         !shell.context.arguments.were_set || shell.state.variables.function_scope().is_some()
@@ -63,7 +67,16 @@ pub(super) fn dot(shell: &mut Shell, arguments: &[Text]) -> Outcome {
     outcome
 }
 
-fn find_file(shell: &mut Shell, name: &Text) -> Outcome<Text> {
+/// In POSIX mode this error ends the shell even where the status is tested.
+fn missing_file(shell: &Shell, message: impl std::fmt::Display) -> Outcome {
+    shell.warn(message)?;
+    let is_fatal = shell.is_on(Flag::Posix)
+        && !shell.is_on(Flag::Interactive)
+        && !shell.context.survives_special_errors;
+    if is_fatal { Err(Flow::Exit(1)) } else { Ok(1) }
+}
+
+fn find_file(shell: &mut Shell, name: &Text) -> Outcome<Option<Text>> {
     if !name.contains(&b'/') && shell.is_on(Flag::Sourcepath) {
         for candidate in shell.path_candidates(name, Search::Path)?.iter() {
             if shell
@@ -72,14 +85,14 @@ fn find_file(shell: &mut Shell, name: &Text) -> Outcome<Text> {
                 .optional()?
                 .is_some_and(|metadata| !metadata.is_dir())
             {
-                return Ok(candidate.clone());
+                return Ok(Some(candidate.clone()));
             }
         }
         if shell.is_on(Flag::Posix) {
-            return Err(Flow::error(format_args!("{name}: file not found")));
+            return Ok(None);
         }
     }
-    Ok(name.clone())
+    Ok(Some(name.clone()))
 }
 
 impl Shell<'_> {
@@ -99,12 +112,26 @@ impl Shell<'_> {
     }
 
     pub(in crate::shell) fn source(&mut self, path: Text, text: Text) -> Outcome {
+        self.source_with(path, text, false)
+    }
+
+    /// `has_arguments` says that the positional parameters are the file's own.
+    fn source_with(&mut self, path: Text, text: Text, has_arguments: bool) -> Outcome {
+        // A file with no arguments has its name in `BASH_ARGV`, whatever the options.
+        let arguments = if has_arguments {
+            self.traced_arguments()
+        } else {
+            Some(Arguments::new(
+                Words::copy_of(std::slice::from_ref(&path))?,
+                0,
+            ))
+        };
         let debug_trap = if self.is_on(Flag::Functrace) {
             None
         } else {
             self.state.traps.take(Condition::Debug)
         };
-        let outcome = self.within_call(Text::short(b"source"), false, path, |shell| {
+        let outcome = self.within_call(Text::short(b"source"), false, path, arguments, |shell| {
             shell.run_input(Input::from_text(text, 1), Reading::SourcedFile)
         });
         debug_trap

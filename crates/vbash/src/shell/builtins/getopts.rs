@@ -128,14 +128,21 @@ pub(super) fn getopts(shell: &mut Shell, arguments: &[Text]) -> Outcome {
         }
     };
     match value {
-        Some(value) => shell.assign_named(&optarg, value, false)?,
+        Some(value) => {
+            if let Err(flow) = shell.assign_named(&optarg, value, false) {
+                shell.report("", flow)?;
+            }
+        }
         None => shell.state.variables.remove(&optarg, Reach::Visible)?,
     }
     if !is_identifier(name) {
         return Err(invalid_identifier(name));
     }
-    shell
-        .assign_operand(name, Text::new(&[result])?)
-        .map(|()| status)
-        .or_else(|flow| shell.report("", flow).map(|_| 2))
+    let name = Name::from(name.clone());
+    let place = shell.locate(&name, None)?;
+    if let Err(flow) = shell.check_writable(&place) {
+        return shell.report("", flow).map(|_| 2);
+    }
+    shell.assign_named(&name, Text::new(&[result])?, false)?;
+    Ok(status)
 }

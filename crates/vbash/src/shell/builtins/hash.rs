@@ -31,6 +31,9 @@ pub(super) fn hash(shell: &mut Shell, arguments: &[Text]) -> Outcome {
                 _ => shell.write_line(&[&name, b"\t", &file])?,
             }
         } else if let Some(file) = flags.value(b'p') {
+            if shell.process.stat(file).is_ok_and(|found| found.is_dir()) {
+                return Err(Flow::error(format_args!("{file}: Is a directory")));
+            }
             text::check_room_to_keep()?;
             shell.remember_command(&name, file.clone(), 0)?;
         } else if flags.has(b'd') {

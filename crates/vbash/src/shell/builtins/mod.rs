@@ -1,20 +1,24 @@
 //! The builtin commands.
 
 mod alias;
+mod bind;
 mod caller;
 mod cd;
 mod command;
 mod compgen;
+mod complete;
 mod control;
 mod declare;
 mod describe;
 mod directory_stack;
 mod eval;
 mod export;
+mod fc;
 mod flags;
 mod getopts;
 mod hash;
 mod help;
+mod history;
 mod jobs;
 mod kill;
 mod listing;
@@ -33,11 +37,13 @@ use std::sync::LazyLock;
 
 use vbash_kernel::Error;
 
+pub(super) use self::bind::Bindings;
+pub(super) use self::complete::Completions;
 pub(super) use self::directory_stack::stack_entry;
 pub(super) use self::read::read;
 pub(super) use self::scripting::Hooks;
 use self::table::BUILTINS;
-use super::{Flag, Flow, Outcome, Shell};
+use super::{Flow, Outcome, Shell};
 use crate::text::{Name, NameMap, Text};
 
 pub(super) struct Builtin {
@@ -88,10 +94,14 @@ impl Shell<'_> {
                 .map(|()| 2)
                 .or_else(|error| self.report(builtin.name, error.into()));
         }
-        (builtin.run)(self, arguments).or_else(|flow| self.report_builtin_error(builtin, flow))
+        (builtin.run)(self, arguments).or_else(|flow| {
+            // The error may only be the trace of a signal, such as a broken pipe.
+            self.die_if_signalled()?;
+            self.report_builtin_error(builtin, flow)
+        })
     }
 
-    fn report_builtin_error(&self, builtin: &Builtin, flow: Flow) -> Outcome {
+    fn report_builtin_error(&mut self, builtin: &Builtin, flow: Flow) -> Outcome {
         let status = match flow {
             Flow::Error(Error::Failure(failure)) if failure.is_usage => {
                 if !failure.message.is_empty() {
@@ -104,15 +114,10 @@ impl Shell<'_> {
             }
             flow => self.report(builtin.name, flow)?,
         };
-        let is_fatal = builtin.is_special
-            && self.is_on(Flag::Posix)
-            && !self.context.survives_special_errors
-            && !self.context.is_tested;
-        if is_fatal && (status == 2 || builtin.name != "shift") {
-            Err(Flow::Exit(status))
-        } else {
-            Ok(status)
+        if status == 2 || builtin.name != "shift" {
+            self.special_error = Some(super::SpecialError::Other);
         }
+        Ok(status)
     }
 
     /// Applies `action` to each operand. An error is reported under `builtin`'s name, and the rest still follow.
@@ -133,7 +138,7 @@ impl Shell<'_> {
     }
 }
 
-fn invalid_identifier(name: &[u8]) -> Flow {
+pub(super) fn invalid_identifier(name: &[u8]) -> Flow {
     Flow::error(format_args!(
         "`{}': not a valid identifier",
         crate::text::show(name)

@@ -1,6 +1,7 @@
 //! Runs the tree: lists, `&&` and `||`, and the rules of `set -e`.
 
 mod compound;
+mod coprocess;
 mod external;
 mod function;
 mod jobs;
@@ -8,6 +9,7 @@ mod pipeline;
 mod redirect;
 mod script;
 mod select;
+mod signals;
 mod simple;
 mod subshell;
 mod test;
@@ -17,12 +19,13 @@ mod traps;
 
 use std::sync::Arc;
 
+pub(super) use self::coprocess::Coprocess;
 pub(super) use self::external::Search;
 pub(super) use self::jobs::{Job, Jobs};
 pub(super) use self::script::Reading;
 pub(super) use self::simple::ArrayArgument;
 pub(super) use self::timing::format_seconds;
-use super::{Flag, Flow, Outcome, Shell, state::Condition};
+use super::{Flag, Flow, Origin, Outcome, Shell, state::Condition};
 use crate::syntax::tree::{Command, CommandKind, Connector, Pipeline, Statement};
 
 /// Whether the process has anything left to do after a command. If not, the command needs no process of its own.
@@ -97,14 +100,17 @@ impl Shell<'_> {
         if self.is_on(Flag::Noexec) {
             return Ok(0);
         }
-        let had_error_trap = self.state.traps.get(Condition::Error).is_some();
+        let error_trap = self.state.traps.get(Condition::Error);
+        let had_error_trap = error_trap.is_some_and(|trap| !trap.action.is_empty());
         let mut status = match pipeline {
             Pipeline {
                 commands,
                 negated: false,
                 timed: None,
             } if commands.len() == 1 => self.run_stage(commands, 0, Afterwards::More)?,
-            Pipeline { negated: true, .. } if self.is_on(Flag::Errexit) => {
+            Pipeline { negated: true, .. }
+                if self.is_on(Flag::Errexit) || self.is_on(Flag::Posix) =>
+            {
                 self.tested(|shell| shell.run_timed(pipeline))?
             }
             _ => self.run_timed(pipeline)?,
@@ -113,6 +119,9 @@ impl Shell<'_> {
             status = u8::from(status == 0);
         }
         self.state.status = status;
+        if self.context.coprocess.is_some() {
+            self.follow_coprocess()?;
+        }
         if self.process.has_pending_signal() || !self.deferred_signals.is_empty() {
             self.run_signal_traps()?;
         }
@@ -120,12 +129,24 @@ impl Shell<'_> {
             && !pipeline.negated
             && !matches!(&*pipeline.commands, [command] if is_transparent(command))
         {
-            self.react_to_failure(status, had_error_trap)?;
+            let is_simple = matches!(
+                *pipeline.commands,
+                [Command {
+                    kind: CommandKind::Simple(_),
+                    ..
+                }]
+            );
+            self.react_to_failure(status, had_error_trap, is_simple)?;
         }
         Ok(status)
     }
 
-    fn react_to_failure(&mut self, status: u8, had_error_trap: bool) -> Outcome<()> {
+    fn react_to_failure(
+        &mut self,
+        status: u8,
+        had_error_trap: bool,
+        is_simple: bool,
+    ) -> Outcome<()> {
         if self.context.is_tested {
             return Ok(());
         }
@@ -134,6 +155,13 @@ impl Shell<'_> {
             self.run_trap(Condition::Error)?;
         }
         if self.is_on(Flag::Errexit) {
+            // After a simple command, bash first undoes the redirections of the function that it is in.
+            self.exit_trap_waits
+                .set(is_simple && self.context.is_in_redirected_command);
+            // Here the `EXIT` trap sees no local variables.
+            if self.context.subshell_depth == 0 {
+                self.state.variables.pop_scopes_to(0);
+            }
             Err(Flow::Exit(status))
         } else {
             Ok(())
@@ -170,7 +198,13 @@ impl Shell<'_> {
         self.context.line = command.line;
         let open_substitutions = self.substitution_fds.len();
         let outcome = match &command.kind {
-            CommandKind::Simple(simple) => self.run_simple(simple, &command.redirects, afterwards),
+            CommandKind::Simple(simple) => {
+                let was_redirected = self.context.is_in_redirected_command;
+                self.context.is_in_redirected_command |= !command.redirects.is_empty();
+                let outcome = self.run_simple(simple, &command.redirects, afterwards);
+                self.context.is_in_redirected_command = was_redirected;
+                outcome
+            }
             kind if command.redirects.is_empty() => self.run_compound(kind, afterwards),
             _ => self.run_redirected(command, afterwards),
         };
@@ -189,18 +223,27 @@ impl Shell<'_> {
                 .redirects
                 .iter()
                 .any(|redirect| redirect.operator.default_descriptor() == 0);
-            shell
-                .run_compound(&command.kind, afterwards)
-                .map_err(|flow| shell.abandon(flow))
+            let outcome = shell.run_compound(&command.kind, afterwards);
+            outcome.or_else(|flow| shell.leave_redirected(flow))
         });
         self.context.has_own_input = had_own_input;
         if let Some(status) = outcome? {
             return Ok(status);
         }
         if is_transparent(command) {
-            self.react_to_failure(1, true)?;
+            self.react_to_failure(1, true, false)?;
         }
         Ok(1)
+    }
+
+    /// The `EXIT` trap still has the redirections of a compound command that exits, except in the script of `-c`.
+    fn leave_redirected(&mut self, flow: Flow) -> Outcome {
+        let is_undone =
+            self.context.origin == Origin::CommandString && self.context.subshell_depth == 0;
+        match self.abandon(flow) {
+            Flow::Exit(status) if !is_undone => Err(Flow::Exit(self.run_exit_trap(status)?)),
+            flow => Err(flow),
+        }
     }
 }
 

@@ -1,13 +1,13 @@
 //! `${...}`: finds a parameter's value, and applies the operators that depend on what kind of parameter it is.
 
-use super::{Fields, Purpose, Within, characters};
+use super::{Fields, Purpose, Within};
 use crate::shell::{
     Flag, Flow, Origin, Outcome, Shell, Words,
     variables::{Attributes, Place, Reach, Subscript, Value},
 };
 use crate::syntax::{
     parse,
-    tree::{Arithmetic, Expansion, Fallback, Operator, Parameter, Part, Spread, Transform},
+    tree::{Expansion, Fallback, Operator, Parameter, Part, Spread, Transform},
 };
 use crate::text::{Charge, Name, Text};
 
@@ -21,6 +21,29 @@ pub(super) enum Found {
 impl From<Option<Text>> for Found {
     fn from(text: Option<Text>) -> Self {
         text.map_or(Self::Nothing, Self::One)
+    }
+}
+
+impl Found {
+    /// The same, but joined by spaces wherever a list is joined.
+    fn spaced(self) -> Self {
+        match self {
+            Self::List(list, _) => Self::List(list, Spread::Separate),
+            other => other,
+        }
+    }
+}
+
+/// In a here-document `${array[*]}` is joined by `IFS`, but `$*` and the results of most operators by spaces.
+fn joins_in_document(parameter: &Parameter, operator: &Operator) -> bool {
+    match operator {
+        Operator::None | Operator::Fallback { .. } => matches!(parameter, Parameter::Elements(..)),
+        Operator::Replace { .. }
+        | Operator::ChangeCase {
+            is_transform: false,
+            ..
+        } => true,
+        _ => false,
     }
 }
 
@@ -63,7 +86,11 @@ impl Shell<'_> {
                 self.listing(
                     keys,
                     *spread,
-                    if within == Within::Quotes { b"" } else { b" " },
+                    if within == Within::Quotes && !fields.is_document() {
+                        b""
+                    } else {
+                        b" "
+                    },
                 )?
             }
             (Operator::Length, Parameter::Arguments(_)) => {
@@ -101,11 +128,16 @@ impl Shell<'_> {
                 Found::List(self.slice_array(name, offset, length.as_deref())?, *spread)
             }
             _ => {
-                let (found, place) = self.find(parameter)?;
+                let (mut found, place) = self.find(parameter)?;
+                if fields.is_document() && !joins_in_document(parameter, &expansion.operator) {
+                    found = found.spaced();
+                }
                 return self.apply_to_found(found, place, expansion, within, fields);
             }
         };
-        let found = if within == Within::Quotes {
+        let found = if fields.is_document() {
+            found.spaced()
+        } else if within == Within::Quotes {
             self.join_if_unsplit(found, fields)?
         } else {
             found
@@ -207,7 +239,11 @@ impl Shell<'_> {
     /// Where no fields are made, what an operator makes of `@` is joined by `IFS`, although `$@` itself is not.
     fn join_if_unsplit(&mut self, found: Found, fields: &Fields) -> Outcome<Found> {
         Ok(match found {
-            Found::List(list, _) if !fields.splits() && !self.separators()?.first().is_empty() => {
+            Found::List(list, _)
+                if !fields.splits()
+                    && !fields.is_document()
+                    && !self.separators()?.first().is_empty() =>
+            {
                 Found::List(list, Spread::Joined)
             }
             found => found,
@@ -250,7 +286,12 @@ impl Shell<'_> {
                     key: Some(self.key(&array, Subscript::Parsed(subscript))?),
                     ..array
                 };
-                return Ok((self.read(&place)?.into(), Some(place)));
+                let element = self.read(&place)?;
+                if self.errors_end_shell() && place.key.as_ref().is_some_and(|key| key.is_invalid())
+                {
+                    return Err(Flow::Exit(1));
+                }
+                return Ok((element.into(), Some(place)));
             }
             Parameter::Elements(name, spread) => {
                 return Ok((
@@ -285,10 +326,9 @@ impl Shell<'_> {
     }
 
     pub(in crate::shell) fn whole_value(&mut self, name: &Name) -> Outcome<Value> {
-        match self.follow(name, Reach::Visible) {
-            Ok((place, None)) => Ok(self.value_at(&place)?),
-            Ok(_) => Ok(Value::Unset),
-            Err(flow) => self.report("", flow).map(|_| Value::Unset),
+        match self.follow_leniently(name, Reach::Visible)? {
+            (place, None) if !self.is_reference_at(&place) => Ok(self.value_at(&place)?),
+            _ => Ok(Value::Unset),
         }
     }
 
@@ -330,6 +370,11 @@ impl Shell<'_> {
             variable.map(|variable| variable.attributes.has(Attributes::NAMEREF)),
         ) {
             let (place, subscript) = self.follow(name, Reach::Visible)?;
+            if self.is_reference_at(&place) {
+                return Err(Flow::complaint(format_args!(
+                    "{name}: invalid indirect expansion"
+                )));
+            }
             let target = subscript.map_or(Ok(place.name.text().clone()), |subscript| {
                 Text::concat(&[&place.name, b"[", &subscript, b"]"])
             })?;
@@ -407,118 +452,5 @@ impl Shell<'_> {
         }
         self.assign(&place, value, false)?;
         Ok(self.read(&place)?.into())
-    }
-
-    /// The first index and the number of elements of a slice of a list whose indices are below `end`.
-    fn slice_bounds(
-        &mut self,
-        offset: &Arithmetic,
-        length: Option<&Arithmetic>,
-        end: i64,
-        may_start_at_end: bool,
-    ) -> Outcome<Option<(i64, usize)>> {
-        let offset = self.evaluate(offset)?;
-        let first = if offset < 0 {
-            offset.saturating_add(end)
-        } else {
-            offset
-        };
-        if first < 0 || first > end || (first == end && !may_start_at_end) {
-            return Ok(None);
-        }
-        let Some(length) = length else {
-            return Ok(Some((first, usize::MAX)));
-        };
-        let count = usize::try_from(self.evaluate(length)?);
-        let count = count.map_err(|_| {
-            Flow::complaint(format_args!("{}: substring expression < 0", length.source))
-        })?;
-        Ok(Some((first, count)))
-    }
-
-    fn slice_array(
-        &mut self,
-        name: &Name,
-        offset: &Arithmetic,
-        length: Option<&Arithmetic>,
-    ) -> Outcome<Words> {
-        let array = self.whole_value(name)?;
-        let end = array.next_index() + i64::from(array.is_associative());
-        let Some((first, count)) =
-            self.slice_bounds(offset, length, if end < 0 { i64::MAX } else { end }, false)?
-        else {
-            return Ok(Words::default());
-        };
-        Ok(match &array {
-            Value::Indexed(array) => Words::collect(
-                array
-                    .iter_from(first)
-                    .take(count)
-                    .map(|(_, value)| value.clone()),
-            )?,
-            // Of an associative array, bash gives one element even if none is asked for.
-            _ => Words::collect(
-                array
-                    .values()?
-                    .drain(..)
-                    .skip((first as usize).saturating_sub(1))
-                    .take(count.max(1)),
-            )?,
-        })
-    }
-
-    /// `${name:offset:length}` of a string, unless the offset lies outside it.
-    pub(super) fn substring(
-        &mut self,
-        text: &[u8],
-        offset: &Arithmetic,
-        length: Option<&Arithmetic>,
-    ) -> Outcome<Option<Text>> {
-        let offset = self.evaluate(offset)?;
-        // What lies beyond the slice does not matter, which keeps a walk along a long string linear.
-        let count = length.map(|length| self.evaluate(length)).transpose()?;
-        let reach = count
-            .filter(|&count| offset >= 0 && count >= 0)
-            .and_then(|count| usize::try_from(offset.checked_add(count)?).ok());
-        let head = reach.and_then(|reach| text.get(..reach)).unwrap_or(text);
-        vbash_kernel::tick_bytes(head.len())?;
-        let is_wide = !head.is_ascii() && self.is_utf8();
-        let total = if is_wide {
-            characters(text, true).count()
-        } else {
-            text.len()
-        } as i64;
-        let first = if offset < 0 {
-            offset.saturating_add(total)
-        } else {
-            offset
-        };
-        if first < 0 || first > total {
-            return Ok(None);
-        }
-        let end = count.map_or(total, |count| {
-            if count < 0 {
-                total.saturating_add(count)
-            } else {
-                first.saturating_add(count).min(total)
-            }
-        });
-        if let Some(length) = length.filter(|_| end < first) {
-            return Err(Flow::complaint(format_args!(
-                "{}: substring expression < 0",
-                length.source
-            )));
-        }
-        let position = |index: i64| {
-            if is_wide {
-                characters(text, true)
-                    .take(index as usize)
-                    .map(<[u8]>::len)
-                    .sum()
-            } else {
-                index as usize
-            }
-        };
-        Ok(Some(Text::new(&text[position(first)..position(end)])?))
     }
 }

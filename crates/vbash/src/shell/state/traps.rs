@@ -15,6 +15,12 @@ pub(in crate::shell) enum Condition {
 }
 
 impl Condition {
+    pub fn all() -> impl Iterator<Item = Self> {
+        let signals = Signal::all().map(Self::Signal);
+        let events = [Self::Debug, Self::Error, Self::Return];
+        [Self::Exit].into_iter().chain(signals).chain(events)
+    }
+
     pub fn parse(text: &[u8]) -> Option<Self> {
         match &*text
             .trim_ascii()
@@ -74,6 +80,12 @@ impl Traps {
             .iter_mut()
             .filter(|trap| trap.condition == condition)
             .for_each(|trap| trap.is_running = is_running);
+    }
+
+    pub fn set_all_idle(&mut self) {
+        for trap in &mut self.0 {
+            trap.is_running = false;
+        }
     }
 
     pub fn take(&mut self, condition: Condition) -> Option<Trap> {

@@ -7,6 +7,7 @@ mod assignment;
 mod commands;
 mod compound;
 mod dollar;
+mod fragment;
 mod grammar;
 mod parameter;
 mod quoted;
@@ -16,22 +17,32 @@ mod test;
 mod tilde;
 mod word;
 
+use std::ops::Range;
+
 use vbash_kernel::tick;
 
 pub(crate) use assignment::{assignment_operator, subscript_length};
 pub(crate) use commands::KEYWORDS;
+pub(crate) use fragment::{array_items, parameter, respellings, subscript, template, word};
 
-use self::{quoted::QuotedEnd, redirect::PendingDocument, tilde::TildePlaces, word::WordEnd};
-use super::{
-    Input, MAX_NESTING, ParseError, SyntaxError,
-    tree::{Arithmetic, ArrayItem, List, Parameter, Part, Word},
-};
+use self::{redirect::PendingDocument, tilde::TildePlaces};
+use super::{Input, MAX_NESTING, ParseError, SyntaxError, tree::List};
 use crate::text::{Charge, Name, NameMap, Text};
 
 type Parsed<T> = Result<T, ParseError>;
 
 /// What a part, word or token is taken to cost, besides its text.
 const NODE_BYTES: usize = 192;
+
+/// What a piece of a word is printed as.
+pub(crate) enum Respelling {
+    /// The inside of `$( )`, `<( )` or `>( )`.
+    Commands(List),
+    /// What `$'...'` stands for.
+    SingleQuoted(Text),
+    /// The `$` of `$"..."`.
+    Nothing,
+}
 
 /// The shell's settings that change how text is read.
 #[derive(Clone, Copy, Default)]
@@ -41,6 +52,8 @@ pub(crate) struct Dialect<'a> {
     pub posix: bool,
     /// The locale is not a UTF-8 one.
     pub bytes_only: bool,
+    /// `$'...'` is plain text in the word of `"${name:-word}"`, as it is without `extquote`.
+    pub plain_operands: bool,
 }
 
 /// Parses the next complete command, which is empty for a blank line. Returns `None` at the end of the input.
@@ -50,71 +63,6 @@ pub(crate) fn next_command(input: &mut Input, dialect: Dialect<'_>) -> Parsed<Op
         return Ok(None);
     }
     Parser::new(input, dialect, 0).complete_command().map(Some)
-}
-
-/// Parses a word that brace expansion produced. Here and below, `charge` pays for the result.
-pub(crate) fn word(text: &[u8], charge: &mut Charge) -> Parsed<Word> {
-    fragment(text, 0, charge, |parser| parser.word_until(WordEnd::Input))
-}
-
-/// Parses text that is expanded as a here-document is, such as a prompt.
-pub(crate) fn template(text: &[u8], charge: &mut Charge) -> Parsed<Box<[Part]>> {
-    fragment(text, 0, charge, |parser| {
-        parser.quoted_parts(QuotedEnd::Input)
-    })
-}
-
-/// Parses what is between the brackets of `name[...]`.
-pub(crate) fn subscript(text: &[u8], depth: usize, charge: &mut Charge) -> Parsed<Arithmetic> {
-    fragment(text, depth, charge, |parser| {
-        let parts = parser.unquoted_parts(WordEnd::Input)?.finish()?;
-        Ok(Arithmetic::new(parts.into(), Text::new(text)?, depth)?)
-    })
-}
-
-/// Parses `( ... )`, as `declare` does with a value in that form.
-pub(crate) fn array_items(text: &[u8], charge: &mut Charge) -> Parsed<Box<[ArrayItem]>> {
-    fragment(text, 0, charge, |parser| Ok(parser.array_items()?.0))
-}
-
-/// Parses the target of `${!name}`. Returns `None` if the text does not name a parameter.
-pub(crate) fn parameter(text: &[u8], charge: &mut Charge) -> Parsed<Option<Parameter>> {
-    fragment(text, 0, charge, |parser| {
-        let parameter = parser.parameter()?;
-        Ok(if parser.input.peek()?.is_none() {
-            parameter
-        } else {
-            None
-        })
-    })
-    .or_else(|error| {
-        if matches!(error, ParseError::Syntax(_)) {
-            Ok(None)
-        } else {
-            Err(error)
-        }
-    })
-}
-
-fn fragment<T>(
-    text: &[u8],
-    depth: usize,
-    charge: &mut Charge,
-    parse: impl FnOnce(&mut Parser) -> Parsed<T>,
-) -> Parsed<T> {
-    let mut input = Input::from_text(Text::new(text)?, 1);
-    let mut parser = Parser::new(
-        &mut input,
-        Dialect {
-            extglob: true,
-            ..Dialect::default()
-        },
-        depth,
-    );
-    std::mem::swap(&mut parser.charge, charge);
-    let result = parse(&mut parser);
-    std::mem::swap(&mut parser.charge, charge);
-    result
 }
 
 struct Parser<'a> {
@@ -130,6 +78,8 @@ struct Parser<'a> {
     /// Pays for what has been parsed, until the next command to be finished takes it over.
     charge: Charge,
     total_charged: usize,
+    /// Collected only for printing.
+    respellings: Option<Vec<(Range<usize>, Respelling)>>,
 }
 
 impl<'a> Parser<'a> {
@@ -144,6 +94,7 @@ impl<'a> Parser<'a> {
             operand_tildes: TildePlaces::Start,
             charge: Charge::default(),
             total_charged: 0,
+            respellings: None,
         }
     }
 
@@ -181,6 +132,17 @@ impl<'a> Parser<'a> {
         std::mem::swap(&mut parser.charge, &mut self.charge);
         self.total_charged += parser.total_charged;
         result
+    }
+
+    /// Notes how a range of the input is printed, in place of what was noted inside it.
+    fn respell(&mut self, range: Range<usize>, respelling: impl FnOnce() -> Respelling) {
+        if let Some(respellings) = &mut self.respellings {
+            while respellings
+                .pop_if(|(inner, _)| inner.start >= range.start)
+                .is_some()
+            {}
+            respellings.push((range, respelling()));
+        }
     }
 
     fn source_since(&mut self, start: usize) -> Parsed<Text> {
@@ -252,6 +214,9 @@ impl<'a> Parser<'a> {
         let Some(aliases) = self.dialect.aliases.filter(|aliases| !aliases.is_empty()) else {
             return Ok(false);
         };
+        if self.dialect.posix && self.peek_keyword()?.is_some() {
+            return Ok(false);
+        }
         let name = Name::new(self.peek_bare_word()?)?;
         let Some(value) = aliases.get(&name) else {
             return Ok(false);

@@ -1,25 +1,16 @@
 //! Simple commands: expands the words, and runs the function, builtin or program that they name.
 
+mod arguments;
+mod restricted;
+
+pub(in crate::shell) use self::arguments::ArrayArgument;
 use super::Afterwards;
 use crate::shell::{
-    Flag, Flow, Outcome, Shell, Words,
-    builtins::Builtin,
-    state::Definition,
-    variables::{ArrayValue, Attributes, Reach, ScopeKind},
+    Flag, Flow, Outcome, Shell, SpecialError, Words, builtins::Builtin, state::Definition,
+    variables::ScopeKind,
 };
-use crate::syntax::{
-    parse,
-    tree::{Argument, AssignedValue, Assignment, Redirect, SimpleCommand},
-};
+use crate::syntax::tree::{Assignment, Redirect, SimpleCommand};
 use crate::text::{Name, Text};
-
-/// A `name=( ... )` argument. Only its name is among the command's words.
-pub(in crate::shell) struct ArrayArgument {
-    /// How many words follow it.
-    pub from_end: usize,
-    pub append: bool,
-    pub value: ArrayValue,
-}
 
 enum Target {
     Function(Definition),
@@ -27,14 +18,20 @@ enum Target {
     Program,
 }
 
+/// Whether a builtin sees the assignments in front of it as ordinary variables.
+fn has_own_scope(builtin: &Builtin) -> bool {
+    matches!(
+        builtin.name,
+        "eval" | "source" | "." | "unset" | "read" | "mapfile" | "readarray" | "fc"
+    )
+}
+
 impl Target {
     /// The kind of scope for the assignments in front of it.
     fn scope_kind(&self) -> ScopeKind {
         match self {
             Self::Function(_) => ScopeKind::Call,
-            Self::Builtin(builtin) if matches!(builtin.name, "eval" | "source" | ".") => {
-                ScopeKind::Evaluation
-            }
+            Self::Builtin(builtin) if has_own_scope(builtin) => ScopeKind::Evaluation,
             _ => ScopeKind::Command,
         }
     }
@@ -69,10 +66,10 @@ impl Shell<'_> {
         }
         let depth = self.state.variables.depth();
         let outcome = self.run_target(target, words, command, redirects, afterwards);
-        self.state.variables.pop_scopes_to(depth);
         self.array_arguments.clear();
+        self.written_elements.clear();
         self.context.last_argument = last_argument;
-        outcome
+        self.close_scope(depth).and(outcome)
     }
 
     fn run_assignments(&mut self, assignments: &[Assignment], redirects: &[Redirect]) -> Outcome {
@@ -84,49 +81,6 @@ impl Shell<'_> {
             return Ok(1);
         }
         Ok(self.substitution_status.unwrap_or(0))
-    }
-
-    fn expand_arguments(
-        &mut self,
-        command: &SimpleCommand,
-        words: &mut Words,
-    ) -> Outcome<Vec<ArrayArgument>> {
-        let mut arrays = Vec::new();
-        for argument in &command.arguments {
-            match argument {
-                Argument::Word(word) => self.expand_word(word, words)?,
-                Argument::Declaration(word) if word.braces.is_some() => {
-                    self.expand_word(word, words)?
-                }
-                Argument::Declaration(word) => words.push(self.expand_word_to_text(word)?)?,
-                Argument::Array(assignment) => {
-                    let AssignedValue::Array(items) = &assignment.value else {
-                        continue;
-                    };
-                    let is_associative = words
-                        .iter()
-                        .any(|word| word.starts_with(b"-") && word.contains(&b'A'))
-                        || (words[0] != *"local"
-                            && self
-                                .state
-                                .variables
-                                .get(&assignment.name)
-                                .is_some_and(|old| old.value.is_associative()));
-                    let value = self.expand_array(items, is_associative)?;
-                    self.trace_array(assignment, &value)?;
-                    words.push(assignment.name.text().clone())?;
-                    arrays.push(ArrayArgument {
-                        from_end: words.len(),
-                        append: assignment.append,
-                        value,
-                    });
-                }
-            }
-        }
-        arrays
-            .iter_mut()
-            .for_each(|array| array.from_end = words.len() - array.from_end);
-        Ok(arrays)
     }
 
     #[inline]
@@ -143,34 +97,52 @@ impl Shell<'_> {
     fn run_target(
         &mut self,
         target: Target,
-        mut words: Words,
+        words: Words,
         command: &SimpleCommand,
         redirects: &[Redirect],
         afterwards: Afterwards,
     ) -> Outcome {
-        let is_special = self.is_on(Flag::Posix)
-            && matches!(target, Target::Builtin(builtin) if builtin.is_special);
-        let has_scope =
-            (!command.assignments.is_empty() && !is_special) || self.is_on(Flag::Keyword);
+        let is_special = matches!(target, Target::Builtin(builtin) if builtin.is_special);
+        let has_scope = !command.assignments.is_empty() || self.is_on(Flag::Keyword);
+        let depth = self.state.variables.depth();
+        let scope_kind = target.scope_kind();
         if has_scope {
-            self.state.variables.push_scope(target.scope_kind())?;
-            command
-                .assignments
-                .iter()
-                .try_for_each(|assignment| self.assign_temporary(assignment))?;
-            if self.is_on(Flag::Keyword) {
-                self.bind_keywords(&mut words)?;
+            self.state.variables.push_scope(scope_kind)?;
+            if !self.bind_assignments(command)? && self.is_on(Flag::Posix) {
+                return Err(if is_special {
+                    self.exit_after_error()
+                } else {
+                    Flow::Abandon(1)
+                });
             }
-        } else if is_special {
-            self.assign_for_special_builtin(&command.assignments)?;
         }
         self.trace_words(&words)?;
-        if redirects.is_empty() {
-            return self.dispatch(target, words, afterwards);
+        let outcome = if redirects.is_empty() {
+            self.dispatch(target, words, afterwards).map(Some)
+        } else {
+            self.dispatch_redirected(target, words, redirects, has_scope, afterwards)
+        };
+        let error = self.special_error.take();
+        if !is_special || !self.is_on(Flag::Posix) {
+            return Ok(outcome?.unwrap_or(1));
         }
-        match self.dispatch_redirected(target, words, redirects, has_scope, afterwards)? {
-            None if is_special => Err(Flow::Exit(1)),
-            status => Ok(status.unwrap_or(1)),
+        // In POSIX mode the assignments in front of a special builtin last, and its errors end the shell.
+        if self.state.variables.depth() > depth {
+            self.keep_prefix(scope_kind)?;
+        }
+        let status = outcome?;
+        let is_fatal = match error {
+            _ if self.is_on(Flag::Interactive) => false,
+            _ if status.is_none() => true,
+            Some(SpecialError::Assignment) => true,
+            Some(SpecialError::Other) => !self.context.is_tested,
+            None => false,
+        };
+        let status = status.unwrap_or(1);
+        if is_fatal {
+            Err(Flow::Exit(status))
+        } else {
+            Ok(status)
         }
     }
 
@@ -205,45 +177,13 @@ impl Shell<'_> {
         }
     }
 
-    /// In POSIX mode these assignments outlast the command.
-    fn assign_for_special_builtin(&mut self, assignments: &[Assignment]) -> Outcome<()> {
-        for assignment in assignments {
-            self.run_assignment(assignment)?;
-            self.state
-                .variables
-                .entry(&assignment.name, Reach::Visible)?
-                .attributes
-                .set(Attributes::EXPORTED, true);
-            self.state.variables.forget_exports();
-        }
-        Ok(())
-    }
-
-    /// `set -k`: assignments among the arguments go to the command's environment too.
-    fn bind_keywords(&mut self, words: &mut Words) -> Outcome<()> {
-        let split = |word: &Text| {
-            parse::assignment_operator(word)
-                .filter(|operator| crate::text::is_identifier(&word[..operator.end - 1]))
-        };
-        for (word, operator) in words
-            .iter()
-            .skip(1)
-            .filter_map(|word| Some((word, split(word)?)))
-        {
-            self.bind_temporary(
-                &Name::new(&word[..operator.start])?,
-                Text::new(&word[operator.end..])?,
-            )?;
-        }
-        let mut is_first = true;
-        words.retain(|word| std::mem::take(&mut is_first) || split(word).is_none());
-        Ok(())
-    }
-
     #[inline]
     fn dispatch(&mut self, target: Target, words: Words, afterwards: Afterwards) -> Outcome {
         let outcome = match target {
             Target::Function(definition) => return self.call_function(&definition, words),
+            _ if self.is_on(Flag::Restricted) => {
+                self.run_without_functions(&words, super::Search::Path)
+            }
             Target::Builtin(builtin) => self.run_builtin(builtin, &words[1..]),
             Target::Program => self.run_program(&words, super::Search::Path, afterwards),
         };
@@ -262,8 +202,31 @@ impl Shell<'_> {
             return Ok(0);
         };
         match self.builtin(&name.clone().into()) {
-            Some(builtin) => self.run_builtin(builtin, arguments),
+            Some(builtin) => self.run_named_builtin(builtin, arguments),
+            None if self.is_on(Flag::Restricted) && name.contains(&b'/') => {
+                self.warn(format_args!(
+                    "{name}: restricted: cannot specify `/' in command names"
+                ))?;
+                Ok(1)
+            }
             None => self.run_program(words, search, Afterwards::More),
         }
+    }
+
+    /// Runs a builtin that `command` or `builtin` names, or any in a restricted shell.
+    pub(in crate::shell) fn run_named_builtin(
+        &mut self,
+        builtin: &Builtin,
+        arguments: &[Text],
+    ) -> Outcome {
+        if self.is_on(Flag::Restricted)
+            && let Some(refusal) = restricted::refusal(builtin.name, arguments)
+        {
+            return self.report(builtin.name, refusal);
+        }
+        if has_own_scope(builtin) {
+            self.state.variables.open_prefix_scope()?;
+        }
+        self.run_builtin(builtin, arguments)
     }
 }
