@@ -47,6 +47,16 @@ impl Backups {
         Ok(method.map(|method| Self { method, suffix }))
     }
 
+    /// Whether each backup gets a new number, so that none replaces another.
+    pub fn are_numbered(&self) -> bool {
+        self.method == Method::Numbered
+    }
+
+    /// The name for a backup of `file` that has no number.
+    pub fn simple_name_for(&self, file: &[u8]) -> Vec<u8> {
+        [path::trim_slashes(file), &self.suffix].concat()
+    }
+
     /// The name for a backup of `file`.
     pub fn name_for(&self, cx: &Context, file: &[u8]) -> Result<Vec<u8>> {
         let file = path::trim_slashes(file);
@@ -56,7 +66,7 @@ impl Backups {
             last_number(cx, file)?
         };
         if last == 0 && self.method != Method::Numbered {
-            return Ok([file, &self.suffix].concat());
+            return Ok(self.simple_name_for(file));
         }
         Ok([file, format!(".~{}~", u128::from(last) + 1).as_bytes()].concat())
     }

@@ -84,6 +84,15 @@ impl<'a> Walk<'a> {
         }
     }
 
+    /// Several slashes at the end of the starting point count as one, as coreutils shows them.
+    #[must_use]
+    pub fn with_one_final_slash(mut self) -> Self {
+        while self.path.len() > 2 && self.path.ends_with(b"//") {
+            self.path.pop();
+        }
+        self
+    }
+
     /// For a caller that will [`open`](Self::open) most files, and change none.
     #[must_use]
     pub fn reading_ahead(self) -> Self {

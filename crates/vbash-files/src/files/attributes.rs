@@ -76,7 +76,7 @@ impl Settings {
         mut change: impl FnMut(&Walk) -> Result<()>,
     ) -> Result<()> {
         for file in files {
-            let mut walk = Walk::new(cx, file, self.follow);
+            let mut walk = Walk::new(cx, file, self.follow).with_one_final_slash();
             while let Some(step) = walk.step()? {
                 let is_tree = self.is_recursive && walk.kind() == Kind::Directory;
                 let (errno, problem) = match step {

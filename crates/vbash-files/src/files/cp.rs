@@ -5,7 +5,7 @@ use vbash_toolkit::walk::Follow;
 
 use super::copy::{Action, Clobber, Copier, Preserve, Rules, Sparse};
 use super::operands::each_operand;
-use super::placement::{Destination, Placement, Places};
+use super::placement::{Destination, Placement, Places, require_directory};
 
 pub(super) static CP: Tool<Settings> = Tool::new(
     "cp",
@@ -119,7 +119,7 @@ const OPTIONS: &[Opt<Settings>] = &[
         |s| s.link(Action::SymbolicLink),
     ),
     Opt::flag("--attributes-only", "copy no content", |s| {
-        s.rules.action = Action::AttributesOnly
+        s.rules.omits_content = true
     }),
     Opt::flag("--copy-contents", "with -r, read pipes and devices", |s| {
         s.rules.reads_special_files = true
@@ -258,8 +258,7 @@ fn copy_with_parents(
         .map(|end| &source[..end])
         .filter(|it| !matches!(it, [] | [.., b'/']))
     {
-        let found = cx
-            .stat(parent)
+        let found = require_directory(cx.stat(parent))
             .context(|| format!("failed to get attributes of {}", quote(parent)))?;
         let copy = below(parent);
         let existing = cx.stat(&copy).optional()?;

@@ -1,6 +1,7 @@
 //! `install`
 
 use vbash_toolkit::accounts::id_of;
+use vbash_toolkit::framework::extra_operand;
 use vbash_toolkit::framework::prelude::*;
 use vbash_toolkit::framework::setters::set;
 use vbash_toolkit::mode::Mode;
@@ -134,6 +135,11 @@ impl Installer<'_> {
             return Err(Error::new(
                 "target directory not allowed when installing a directory",
             ));
+        }
+        if let Some(extra) = names.get(2)
+            && self.settings.placement.is_never_directory
+        {
+            return Err(extra_operand(extra));
         }
         each_operand(self.cx, names, |name| {
             self.make_parents(name)?;

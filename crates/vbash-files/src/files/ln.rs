@@ -8,6 +8,7 @@ use vbash_toolkit::names::is_same_name;
 
 use super::canonical::{Existence, canonicalize, relative_path};
 use super::confirm::confirm;
+use super::just_created::JustCreated;
 use super::operands::each_operand;
 use super::placement::{Placement, Places};
 
@@ -101,19 +102,22 @@ fn run(cx: &Context, settings: Settings, mut targets: Operands) -> Result<()> {
     if settings.is_relative && !settings.is_symbolic {
         return Err(Error::new("cannot do --relative without --symbolic"));
     }
+    if let Some(directory) = &placement.directory {
+        let found = cx.stat(directory);
+        let name = quote(directory);
+        if !found.context(|| format!("failed to access {name}"))?.is_dir() {
+            return Err(Error::new(format_args!("target {name} is not a directory")));
+        }
+    }
     if targets.len() == 1 && placement.directory.is_none() && !placement.is_never_directory {
         targets.push(b".".to_vec());
     }
     let destination = placement.take_destination(cx, &mut targets)?;
     let backups = placement.backups(cx)?;
+    let mut created = JustCreated::default();
     each_operand(cx, &targets, |target| {
-        link(
-            cx,
-            &settings,
-            backups.as_ref(),
-            target,
-            &destination.of(target),
-        )
+        let name = destination.of(target);
+        link(cx, &settings, backups.as_ref(), &mut created, target, &name)
     })
 }
 
@@ -121,6 +125,7 @@ fn link(
     cx: &Context,
     settings: &Settings,
     backups: Option<&Backups>,
+    just_created: &mut JustCreated,
     target: &[u8],
     name: &[u8],
 ) -> Result<()> {
@@ -132,7 +137,7 @@ fn link(
     };
     let mut backup = None;
     if (settings.replaces || backups.is_some())
-        && let Some(existing) = cx.lstat(name).optional()?
+        && let Some(existing) = existing_at(cx, name)?
     {
         if existing.is_dir() {
             return Err(Error::new(format_args!(
@@ -140,10 +145,15 @@ fn link(
                 quote_if_needed(name)
             )));
         }
+        let is_forced = settings.replaces && !settings.asks;
+        if is_forced && !settings.is_symbolic && !backups.is_some_and(Backups::are_numbered) {
+            just_created.protect(name, target)?;
+        }
         let destroys_target = if settings.is_symbolic {
             backups.is_none() && would_point_at_itself(cx, &pointee, name, &existing)?
         } else {
-            is_last_way_to(cx, &cx.lstat(&pointee)?, target, name, &existing)?
+            (is_forced || backups.is_some())
+                && is_last_way_to(cx, &cx.lstat(&pointee)?, target, name, &existing)?
         };
         if destroys_target {
             return Err(Error::new(format_args!(
@@ -174,6 +184,7 @@ fn link(
             .transpose()?;
         return Err(explain(error, settings.is_symbolic, shown, name));
     }
+    just_created.add(name)?;
     if settings.placement.is_verbose {
         let backup = backup
             .map(|backup| format!("{} ~ ", quote(&backup)))
@@ -187,6 +198,15 @@ fn link(
         )?;
     }
     Ok(())
+}
+
+fn existing_at(cx: &Context, name: &[u8]) -> Result<Option<Metadata>> {
+    match cx.lstat(name) {
+        Err(Error::Os(Errno::NotFound)) => Ok(None),
+        found => found
+            .map(Some)
+            .context(|| format!("failed to access {}", quote(name))),
+    }
 }
 
 /// The text of a symbolic link, or the file that gets a hard link.

@@ -9,6 +9,7 @@ mod copy;
 mod cp;
 mod dd;
 mod install;
+mod just_created;
 mod ln;
 mod mkdir;
 mod mktemp;

@@ -131,13 +131,13 @@ impl Placement {
                 quote(&last)
             )));
         }
-        let found = if self.keeps_link && operands.len() == 1 {
+        let found = if self.keeps_link {
             cx.lstat(&last)
         } else {
             cx.stat(&last)
         };
         match require_directory(found) {
-            Ok(()) if !self.is_never_directory => Ok(Destination::Directory(last)),
+            Ok(_) if !self.is_never_directory => Ok(Destination::Directory(last)),
             Err(error) if operands.len() > 1 => {
                 Err(error.context(format_args!("target {}", quote(&last))))
             }
@@ -146,10 +146,9 @@ impl Placement {
     }
 }
 
-fn require_directory(found: Result<Metadata>) -> Result<()> {
-    if found?.is_dir() {
-        Ok(())
-    } else {
-        Err(Errno::NotDirectory.into())
+pub(super) fn require_directory(found: Result<Metadata>) -> Result<Metadata> {
+    match found? {
+        found if found.is_dir() => Ok(found),
+        _ => Err(Errno::NotDirectory.into()),
     }
 }

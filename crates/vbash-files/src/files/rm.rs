@@ -163,7 +163,7 @@ impl<'a> Removal<'a> {
     }
 
     fn tree(mut self, root: &[u8]) -> Result<bool> {
-        let mut walk = Walk::new(self.cx, root, Follow::Never);
+        let mut walk = Walk::new(self.cx, root, Follow::Never).with_one_final_slash();
         let mut is_all_gone = true;
         while let Some(step) = walk.step()? {
             let goes = match step {
@@ -202,7 +202,7 @@ impl<'a> Removal<'a> {
             Ok::<_, Error>(
                 cx.read_dir(walk.path())
                     .optional()?
-                    .is_none_or(|it| it.is_empty()),
+                    .is_some_and(|it| it.is_empty()),
             )
         };
         if !settings.is_recursive && !settings.removes_empty_directories {

@@ -295,7 +295,7 @@ impl<'a> Counter<'a> {
 
     fn tree(&mut self, root: &[u8]) -> Result<Usage> {
         let (cx, settings) = (self.cx, self.settings);
-        let mut walk = Walk::new(cx, root, settings.follow);
+        let mut walk = Walk::new(cx, root, settings.follow).with_one_final_slash();
         // The usage of each directory that is being walked, without and with its subdirectories.
         let mut open: Buffer<[Usage; 2]> = Buffer::new();
         let (mut total, mut device) = (Usage::default(), None);

@@ -16,7 +16,6 @@ pub(super) fn copy_file(cx: &Context, rules: &Rules, job: &Job, vacancy: &Vacanc
         .context(|| format!("cannot open {} for reading", quote(&job.source)))?;
     let output = open_target(cx, rules, job, vacancy)?;
     match rules.action {
-        Action::AttributesOnly => Ok(()),
         Action::Clone => Err(Errno::Unsupported).context(|| {
             format!(
                 "failed to clone {} from {}",
@@ -25,7 +24,9 @@ pub(super) fn copy_file(cx: &Context, rules: &Rules, job: &Job, vacancy: &Vacanc
             )
         }),
         _ => {
-            copy_content(job, &input, output.file(), rules.sparse)?;
+            if !rules.omits_content {
+ copy_content(job, &input, output.file(), rules.sparse)?;
+}
             output
                 .commit()
                 .context(|| format!("error writing {}", quote(&job.target)))
@@ -45,28 +46,20 @@ fn open_target<'a>(
     let cannot_remove = || format!("cannot remove {}", name());
     let mode = rules.initial_mode(&job.found);
     let replace = || cx.replace_anew(&job.target, mode).map(Rewrite::from);
-    let Some(existing) = &vacancy.existing else {
-        return if job.target.ends_with(b"/") {
-            Err(Errno::NotDirectory.into())
-        } else if rules.is_move || rules.removes_first {
-            replace()
-        } else {
-            let file = cx.open(&job.target, Open::WRITE.exclusive().mode(mode));
-            file.map(|file| Rewrite::of_new_file(cx, file))
+    if vacancy.existing.is_none() {
+        if job.target.ends_with(b"/") {
+            return Err(Errno::NotDirectory).context(cannot_create);
         }
-        .context(cannot_create);
-    };
+        if rules.is_move || rules.removes_first {
+            return replace().context(cannot_create);
+        }
+        return create(cx, &job.target, mode);
+    }
     if vacancy.is_doomed {
         return replace().context(cannot_remove);
     }
-    if existing.is_symlink() && cx.stat(&job.target) == Err(Errno::NotFound.into()) {
-        return Err(Error::new(format_args!(
-            "not writing through dangling symlink {}",
-            name()
-        )));
-    }
     match open_existing(cx, rules, job) {
-        Err(Error::Os(_)) if rules.retries && rules.action != Action::AttributesOnly => {
+        Err(Error::Os(_)) if rules.retries => {
             let replacement = replace().context(cannot_remove)?;
             announce_removal(cx, rules, &job.target)?;
             Ok(replacement)
@@ -75,8 +68,26 @@ fn open_target<'a>(
     }
 }
 
+fn create<'a>(cx: &'a Context, name: &[u8], mode: u32) -> Result<Rewrite<'a>> {
+    let open = Open::WRITE.mode(mode);
+    let file = match cx.open(name, open.exclusive()) {
+        Err(Error::Os(Errno::Exists)) if cx.lstat(name)?.is_symlink() => {
+            if cx.var("POSIXLY_CORRECT").is_none() {
+                return Err(Error::new(format_args!(
+                    "not writing through dangling symlink {}",
+                    quote(name)
+                )));
+            }
+            cx.open(name, open)
+        }
+        file => file,
+    };
+    let file = file.context(|| format!("cannot create regular file {}", quote(name)))?;
+    Ok(Rewrite::of_new_file(cx, file))
+}
+
 fn open_existing<'a>(cx: &'a Context, rules: &Rules, job: &Job) -> Result<Rewrite<'a>> {
-    let mode = if rules.action == Action::AttributesOnly {
+    let mode = if rules.omits_content {
         Open::WRITE
     } else if job.found.kind == Kind::CharDevice {
         // `cp /dev/null log` must work when there is no room for a draft.

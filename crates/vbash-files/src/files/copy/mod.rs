@@ -3,9 +3,9 @@
 mod content;
 mod moving;
 mod overwrite;
+mod repeats;
 mod rules;
-
-use std::collections::HashMap;
+mod same_file;
 
 pub(super) use overwrite::Vacancy;
 pub(super) use rules::{Action, Clobber, Preserve, Rules, Sparse};
@@ -13,19 +13,22 @@ use vbash_kernel::without_stopping;
 use vbash_toolkit::backup::Backups;
 use vbash_toolkit::framework::prelude::*;
 use vbash_toolkit::names::is_same_name;
-use vbash_toolkit::walk::{Follow, Step, Walk};
+use vbash_toolkit::walk::{Step, Walk};
+
+use self::repeats::PathsByFile;
+use super::just_created::JustCreated;
 
 pub(super) struct Copier<'a> {
     cx: &'a Context<'a>,
     rules: &'a Rules,
     backups: Option<Backups>,
     /// The first copy of each file that may be met again under another name.
-    copies: HashMap<(u64, u64), Vec<u8>>,
-    /// The source of each destination that an operand has filled.
-    filled: HashMap<Vec<u8>, Vec<u8>>,
+    copies: PathsByFile,
+    /// How each file among the operands was named.
+    operands: PathsByFile,
+    just_created: JustCreated,
     /// While `mv` copies a tree, all that it has made of it.
     made: Option<Buffer<(Vec<u8>, Kind)>>,
-    names: Lease,
 }
 
 /// A file and the place for its copy.
@@ -48,10 +51,10 @@ impl<'a> Copier<'a> {
             cx,
             rules,
             backups,
-            copies: HashMap::new(),
-            filled: HashMap::new(),
+            copies: PathsByFile::default(),
+            operands: PathsByFile::default(),
+            just_created: JustCreated::default(),
             made: None,
-            names: Lease::default(),
         }
     }
 
@@ -108,9 +111,7 @@ impl<'a> Copier<'a> {
 
     fn job(&self, walk: &Walk, target: Vec<u8>) -> Result<Job> {
         let (source, is_operand) = (walk.path().to_vec(), walk.depth() == 0);
-        let follows = self.rules.follow == Some(Follow::Always)
-            || self.rules.follow == Some(Follow::Root) && is_operand;
-        let found = if follows {
+        let found = if self.rules.follows(is_operand) {
             self.cx.stat(&source)
         } else {
             self.cx.lstat(&source)
@@ -132,9 +133,15 @@ impl<'a> Copier<'a> {
                 quote(&job.source)
             )));
         }
+        if self.is_repeated_file(job)? {
+            return Ok(false);
+        }
         let Some(vacancy) = self.make_room(job)? else {
             return Ok(false);
         };
+        if job.found.is_dir() && !self.rules.is_move && self.is_repeated_directory(job)? {
+            return Ok(false);
+        }
         if vacancy.existing.is_none() {
             self.note_made(job)?;
         }
@@ -216,9 +223,8 @@ impl<'a> Copier<'a> {
             },
         ) = (self.cx, self.rules, job);
         let replaces = vacancy.is_doomed || vacancy.existing.is_some() && rules.retries;
-        let identity = (found.device, found.inode);
-        if let Some(first) = self.copies.get(&identity) {
-            return self.hard_link(first, first, target, vacancy.existing.is_some());
+        if self.link_to_first_copy(job, vacancy.is_doomed)? {
+            return Ok(());
         }
         match (rules.action, found.kind) {
             (Action::HardLink, kind) => {
@@ -227,10 +233,13 @@ impl<'a> Copier<'a> {
                 } else {
                     cx.canonicalize(source)?
                 };
+                let replaces = replaces || vacancy.existing.is_some() && rules.clobber == Clobber::Ask;
                 return self.hard_link(&file, source, target, replaces);
             }
             (Action::SymbolicLink, _) => {
-                return self.symbolic_link(job, replaces);
+                self.symbolic_link(job, replaces)?;
+                self.note_copy(job)?;
+                return rules.preserve.apply_times(cx, found, target, false);
             }
             (_, Kind::Symlink) => self
                 .link(target, replaces, |name| {
@@ -248,13 +257,7 @@ impl<'a> Copier<'a> {
         }
         // A copy that is in place gets its attributes too.
         let preserved = without_stopping(|| rules.preserve.apply(cx, found, target));
-        if rules.preserve.links
-            && found.device != 0
-            && (found.links > 1 || rules.follow != Some(Follow::Never))
-        {
-            self.names.grow(target.len() + 96)?;
-            self.copies.insert(identity, target.clone());
-        }
+        self.note_copy(job)?;
         preserved
     }
 

@@ -1,6 +1,8 @@
 //! Whether a destination that exists may be replaced, and clearing it away.
 
 use vbash_kernel::{Permission, without_stopping};
+use vbash_toolkit::backup::Backups;
+use vbash_toolkit::walk::Follow;
 use vbash_toolkit::framework::prelude::*;
 use vbash_toolkit::mode::permissions_text;
 use vbash_toolkit::names::is_same_name;
@@ -20,94 +22,89 @@ pub(crate) struct Vacancy {
 
 impl Copier<'_> {
     /// `None` means that the destination stays as it is, which is no failure.
-    pub(crate) fn make_room(&self, job: &Job) -> Result<Option<Vacancy>> {
-        let (cx, rules) = (self.cx, self.rules);
-        let existing = match cx.lstat(&job.target) {
-            Err(Error::Os(Errno::NotFound)) => return Ok(Some(Vacancy::default())),
-            other => other.context(|| format!("cannot stat {}", quote(&job.target)))?,
-        };
-        let replaces_name = rules.is_move
-            || rules.removes_first
-            || self.backups.is_some()
-            || matches!(rules.action, Action::HardLink | Action::SymbolicLink)
-            || job.found.is_symlink();
-        let is_followed = existing.is_symlink() && !replaces_name && !job.found.is_dir();
-        let existing = if is_followed {
-            cx.stat(&job.target).optional()?.unwrap_or(existing)
-        } else {
-            existing
+    pub(crate) fn make_room(&mut self, job: &Job) -> Result<Option<Vacancy>> {
+        let rules = self.rules;
+        let Some(existing) = self.existing(job)? else {
+            return self.check_way(job).map(|()| Some(Vacancy::default()));
         };
         let merges = job.found.is_dir() && !rules.is_move;
-        if !merges && rules.clobber == Clobber::Keep || self.is_done_already(job, &existing)? {
-            return Ok(None);
+        let is_done = rules.clobber != Clobber::Keep && self.is_done_already(job, &existing)?;
+        if rules.only_if_newer && !job.found.is_dir() && job.found.modified <= existing.modified {
+            return self.keep_current(job).map(|()| None);
         }
-        if !merges && !self.wants_to_replace(job, &existing)? {
+        if !merges && !self.wants_to_replace(job, &existing)? || is_done {
             return Ok(None);
         }
         self.check_kinds(job, &existing)?;
+        let is_kept_anyway = self.backups.as_ref().is_some_and(Backups::are_numbered);
+        if job.is_operand && !existing.is_dir() && !is_kept_anyway && !self.follows_link(job)? {
+            self.just_created.protect(&job.target, &job.source)?;
+        }
+        self.check_way(job)?;
         self.clear(job, existing).map(Some)
     }
 
-    /// Fails if going on would destroy the source, or what an earlier operand has just made.
-    fn is_done_already(&self, job: &Job, existing: &Metadata) -> Result<bool> {
-        let (cx, rules, has_backup) = (self.cx, self.rules, self.backups.is_some());
-        let (source, target) = (&job.source, &job.target);
-        let is_same = job.found.is_same_file(existing);
-        let points_there =
-            job.found.is_symlink() && !existing.is_symlink() && leads_to(cx, source, existing)?;
-        if rules.action == Action::HardLink && (is_same || points_there && !has_backup) {
-            return Ok(true);
+    /// Whether the copy is written to what a symbolic link at its destination leads to.
+    fn writes_through_links(&self, job: &Job) -> bool {
+        let rules = self.rules;
+        let replaces_name = rules.is_move
+            || rules.removes_first
+            || self.backups.is_some()
+            || matches!(rules.action, Action::HardLink | Action::SymbolicLink);
+        !replaces_name && rules.reads(job.found.kind)
+    }
+
+    /// Whether it is written through a link that an earlier operand has just made.
+    fn follows_link(&self, job: &Job) -> Result<bool> {
+        if !self.writes_through_links(job) || !self.just_created.contains(&job.target) {
+            return Ok(false);
         }
-        let destroys_source = if is_same {
-            let is_one_name = is_same_name(cx, source, target)?;
-            let replaces_name = has_backup || rules.removes_first;
-            // Two names of one symbolic link are copies of each other already.
-            if existing.is_symlink() && !is_one_name && !replaces_name && !rules.is_move {
-                return Ok(true);
-            }
-            // The source may be a link that needs the destination's name to lead anywhere.
-            let is_through_link = !existing.is_symlink() && cx.lstat(source)?.is_symlink();
-            existing.is_dir() || !replaces_name || is_one_name || is_through_link
-        } else if points_there && rules.is_move && existing.links > 1 {
-            !has_backup && is_same_name(cx, &cx.canonicalize(source)?, target)?
+        let found = self.cx.lstat(&job.target).optional()?;
+        Ok(found.is_some_and(|found| found.is_symlink()))
+    }
+
+    /// A source must not choose where a later one is written.
+    fn check_way(&self, job: &Job) -> Result<()> {
+        if !job.is_operand || !self.follows_link(job)? {
+            return Ok(());
+        }
+        Err(Error::new(format_args!(
+            "will not copy {} through just-created symlink {}",
+            quote(&job.source),
+            quote(&job.target)
+        )))
+    }
+
+    /// What the copy would replace, or be written over.
+    fn existing(&self, job: &Job) -> Result<Option<Metadata>> {
+        let found = if self.writes_through_links(job) {
+            self.cx.stat(&job.target)
         } else {
-            points_there && !has_backup
+            self.cx.lstat(&job.target)
         };
-        if destroys_source {
-            return Err(Error::new(format_args!(
-                "{} and {} are the same file",
-                quote(source),
-                quote(target)
-            )));
+        let found = match found {
+            Err(Error::Os(Errno::NotFound)) => return Ok(None),
+            // `-f` replaces a link that cannot be followed.
+            Err(Error::Os(Errno::SymlinkLoop)) if self.rules.retries => self.cx.lstat(&job.target),
+            found => found,
+        };
+        found
+            .map(Some)
+            .context(|| format!("cannot stat {}", quote(&job.target)))
+    }
+
+    /// `-u` leaves a destination alone, but names of one source still become names of one copy.
+    fn keep_current(&mut self, job: &Job) -> Result<()> {
+        if self.link_to_first_copy(job, false)? {
+            return Ok(());
         }
-        match self
-            .filled
-            .get(target)
-            .filter(|_| job.is_operand && !has_backup)
-        {
-            None => Ok(false),
-            Some(earlier) if !rules.is_move && is_same_name(cx, earlier, source)? => cx
-                .warn(format_args!(
-                    "warning: source file {} specified more than once",
-                    quote(source)
-                ))
-                .map(|()| true),
-            Some(_) => {
-                let (source, target) = (quote(source), quote(target));
-                Err(Error::new(format_args!(
-                    "will not overwrite just-created {target} with {source}"
-                )))
-            }
-        }
+        self.note_copy(job)
     }
 
     fn wants_to_replace(&self, job: &Job, existing: &Metadata) -> Result<bool> {
         let (cx, rules) = (self.cx, self.rules);
-        if rules.only_if_newer && !job.found.is_dir() && job.found.modified <= existing.modified {
-            return Ok(false);
-        }
         if rules.clobber != Clobber::Ask {
-            return Ok(true);
+            return Ok(rules.clobber == Clobber::Replace);
         }
         let name = quote(&job.target);
         if existing.is_symlink()
@@ -146,12 +143,13 @@ impl Copier<'_> {
 
     fn clear(&self, job: &Job, existing: Metadata) -> Result<Vacancy> {
         let (cx, rules) = (self.cx, self.rules);
-        if let Some(backups) = self
-            .backups
-            .as_ref()
-            .filter(|_| rules.is_move || !existing.is_dir())
+        // `cp -rb folder/. .` merges, and does not move its destination aside.
+        let is_dot = matches!(path::base_name(&job.source), b"." | b"..");
+        if let Some(backups) = &self.backups
+            && !is_dot
+            && (rules.is_move || !existing.is_dir())
         {
-            if is_same_name(cx, &backups.name_for(cx, &job.target)?, &job.source)? {
+            if !backups.are_numbered() && is_source(cx, &backups.simple_name_for(&job.target), job)? {
                 let (source, target) = (quote(&job.source), quote(&job.target));
                 let verb = if rules.is_move { "moved" } else { "copied" };
                 return Err(Error::new(format_args!(
@@ -164,12 +162,11 @@ impl Copier<'_> {
                 backup: Some(backups.make(cx, &job.target)?),
             });
         }
-        let is_in_the_way = rules.removes_first
-            || rules.preserve.links && existing.links > 1
-            || !rules.reads(job.found.kind);
-        let is_doomed = (is_in_the_way || rules.is_move)
-            && !existing.is_dir()
-            && rules.action != Action::AttributesOnly;
+        let is_special = rules.follow == Some(Follow::Never) && !job.found.is_file();
+        let is_shared = rules.preserve.links && existing.links > 1;
+        let is_in_the_way =
+            rules.removes_first || !rules.omits_content && (is_shared || is_special);
+        let is_doomed = (is_in_the_way || rules.is_move) && !existing.is_dir();
         if is_doomed && !rules.is_move {
             announce_removal(cx, rules, &job.target)?;
         }
@@ -189,8 +186,7 @@ impl Copier<'_> {
     ) -> Result<T> {
         match (&result, &vacancy.backup) {
             (Ok(_), _) if job.is_operand && !job.found.is_dir() => {
-                self.names.grow(job.source.len() + job.target.len() + 128)?;
-                self.filled.insert(job.target.clone(), job.source.clone());
+                self.just_created.add(&job.target)?;
             }
             (Err(_), Some(backup)) => {
                 without_stopping(|| self.cx.rename(backup, &job.target)).optional()?;
@@ -201,9 +197,14 @@ impl Copier<'_> {
     }
 }
 
-fn leads_to(cx: &Context, link: &[u8], file: &Metadata) -> Result<bool> {
-    let pointee = cx.stat(link).optional()?;
-    Ok(pointee.is_some_and(|pointee| pointee.is_same_file(file)))
+/// Whether a backup under this name would replace the job's source.
+fn is_source(cx: &Context, backup: &[u8], job: &Job) -> Result<bool> {
+    if path::base_name(backup) != path::base_name(&job.source) {
+        return Ok(false);
+    }
+    let found = cx.stat(backup).optional()?;
+    let is_same_file = found.is_some_and(|found| found.is_same_file(&job.found));
+    Ok(is_same_file || is_same_name(cx, backup, &job.source)?)
 }
 
 pub(super) fn announce_removal(cx: &Context, rules: &Rules, name: &[u8]) -> Result<()> {

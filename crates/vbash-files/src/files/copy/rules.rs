@@ -17,6 +17,8 @@ pub(crate) struct Rules {
     /// `cp -f`: a destination that cannot be opened is removed.
     pub(crate) retries: bool,
     pub(crate) removes_first: bool,
+    /// `cp --attributes-only`
+    pub(crate) omits_content: bool,
     pub(crate) reads_special_files: bool,
     pub(crate) stays_on_device: bool,
     /// New files get the default mode, not that of their source.
@@ -30,7 +32,6 @@ pub(crate) enum Action {
     #[default]
     Copy,
     Clone,
-    AttributesOnly,
     HardLink,
     SymbolicLink,
 }
@@ -68,16 +69,22 @@ impl Preserve {
         links: true,
     };
 
-    pub(crate) fn apply(self, cx: &Context, source: &Metadata, copy: &[u8]) -> Result<()> {
-        if self.times {
-            cx.set_times(
-                copy,
-                Some(source.accessed),
-                Some(source.modified),
-                !source.is_symlink(),
-            )
-            .context(|| format!("preserving times for {}", quote(copy)))?;
+    pub(super) fn apply_times(
+        self,
+        cx: &Context,
+        source: &Metadata,
+        copy: &[u8],
+        follows: bool,
+    ) -> Result<()> {
+        if !self.times {
+            return Ok(());
         }
+        cx.set_times(copy, Some(source.accessed), Some(source.modified), follows)
+            .context(|| format!("preserving times for {}", quote(copy)))
+    }
+
+    pub(crate) fn apply(self, cx: &Context, source: &Metadata, copy: &[u8]) -> Result<()> {
+        self.apply_times(cx, source, copy, !source.is_symlink())?;
         if self.mode && !source.is_symlink() {
             cx.chmod(copy, source.mode)
                 .context(|| format!("preserving permissions for {}", quote(copy)))?;
@@ -87,10 +94,23 @@ impl Preserve {
 }
 
 impl Rules {
+    /// Whether the command is neither `mv` nor `install`.
+    pub(super) fn is_cp(&self) -> bool {
+        !self.is_move && self.final_mode.is_none()
+    }
+
+    /// Whether a source that is a symbolic link stands for its target.
+    pub(super) fn follows(&self, is_operand: bool) -> bool {
+        self.follow == Some(Follow::Always) || self.follow == Some(Follow::Root) && is_operand
+    }
+
     /// Whether a file of this kind is copied by reading it.
     pub(super) fn reads(&self, kind: Kind) -> bool {
-        kind == Kind::File
-            || kind != Kind::Symlink && (self.reads_special_files || !self.is_recursive)
+        match kind {
+            Kind::File => true,
+            Kind::Directory | Kind::Symlink => false,
+            _ => self.reads_special_files || !self.is_recursive,
+        }
     }
 
     /// The mode of a new copy, before the umask.

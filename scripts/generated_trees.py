@@ -1,0 +1,249 @@
+#!/usr/bin/env python3
+"""Generates sequences of cp, mv, ln, rm and install, and compares the real tools with the virtual backend on them.
+
+After each command, its status and the whole tree are compared: kinds, content, modes, the targets of symbolic links,
+which names are one file, and the times that were kept. A seed always gives the same sequences.
+"""
+
+from __future__ import annotations
+
+import argparse
+import difflib
+import os
+import random
+import shlex
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import cases
+
+BATCH = 25
+# The times of the starting tree lie before this one, and all that a command makes lies after it.
+RECENT = 1_000_000_000
+# Each sequence starts two folders down, so that what `..` reaches is in its own tree.
+FUNCTIONS = r"""
+start() { echo "#sequence"; top=/tmp/w/$1; mkdir -p "$top/up/here" && cd "$top/up/here" || exit; umask 022; }
+opening=(-printf 'chmod 0%04m %p\n' -exec chmod u+rx {} \;)
+survey() { find "$top" -mindepth 1 "$@"; }
+step() {
+    echo "#step"
+    eval "timeout 5 $1" >/tmp/output 2>/tmp/errors
+    status=$?
+    printf '%s\n' "$(</tmp/output)" "$(</tmp/errors)" "#tree $status"
+    # What is closed is opened for a moment, to look inside.
+    survey -printf '%P|%y|%m|%l|%i|%Ts\n' -type d ! -perm -500 "${opening[@]}" >/tmp/listing
+    survey -type f ! -perm -400 "${opening[@]}" >>/tmp/listing
+    grep -r '' "$top"
+    mapfile -t lines </tmp/listing
+    for ((i = ${#lines[@]} - 1; i >= 0; i--)); do
+        if [[ ${lines[i]} == 'chmod '* ]]; then ${lines[i]}; else echo "${lines[i]}"; fi
+    done
+}
+"""
+NAMES = ["a", "b", "c", "d", "e"]
+BACKUPS = ["-b", "-b", "--backup=numbered", "--backup=simple", "--backup=none", "-S .old"]
+OPTIONS = {
+    "cp": [
+        *"-r -r -r -r -a -a -a -d -L -P -H -l -s -f -f -i -n -u -p -x --parents --remove-destination".split(),
+        *"--preserve=links --preserve=mode --preserve=timestamps --no-preserve=mode --no-preserve=links".split(),
+        *"--attributes-only --strip-trailing-slashes --reflink=auto".split(),
+    ],
+    "mv": "-f -i -n -u --strip-trailing-slashes".split(),
+    "ln": "-s -s -s -sr -f -f -f -i -n -L -P -d".split(),
+    "rm": "-r -r -r -f -f -d -i -I --one-file-system".split(),
+    "install": ["-D", "-D", "-d", "-C", "-p", "-m 644", "-m 500", "-m u=rw,g+X"],
+}
+
+
+@dataclass
+class Sequence:
+    setup: list[str]
+    commands: list[str]
+
+
+@dataclass
+class Outcome:
+    """What one command did."""
+
+    messages: list[str]
+    status: str
+    tree: list[str]
+
+
+class Generator(random.Random):
+    has_permissions = True
+    paths: list[str]
+
+    def chance(self, probability: float) -> bool:
+        return self.random() < probability
+
+    def any_path(self) -> str:
+        return "/".join(self.choices(NAMES, k=self.choice([1, 1, 1, 2, 2, 3])))
+
+    def operand(self, exists: float) -> str:
+        path = self.choice(self.paths) if self.chance(exists) else self.any_path()
+        if self.chance(0.8):
+            return path
+        forms = ["{}/", "{}/", "{}/", "{}//", "./{}", "{}/.", "{}/..", "../here/{}", "$PWD/{}", "{}~", "{}/a", "."]
+        return self.choice(forms).format(path)
+
+    def link_target(self, folder: str) -> str:
+        way_up = "../" * folder.count("/")
+        return self.choice([self.choice(NAMES), way_up + self.operand(exists=0.9)]).replace(way_up + "$", "$")
+
+    def tree(self) -> list[str]:
+        """Commands that make a starting tree, in which each file has its own content."""
+        self.paths = []
+        folders, files, commands, modes = [""], [], [], []
+        for _ in range(self.randint(4, 12)):
+            folder = self.choice(["", *folders])
+            path = folder + self.choice(NAMES) + "~" * self.chance(0.05)
+            if path in self.paths:
+                continue
+            self.paths.append(path)
+            kind = self.choice(["file", "file", "file", "folder", "folder", "folder", "symlink", "symlink", "link"])
+            if kind == "folder":
+                folders.append(path + "/")
+                commands.append(f"mkdir {path}")
+                if self.chance(0.25):
+                    closed = ["555", "555", "500", "300", "600", "0"] if self.has_permissions else []
+                    modes.append(f"chmod {self.choice(['700', '777', '1777', *closed])} {path}")
+            elif kind == "symlink":
+                files.append(path)
+                commands.append(f"ln -s {self.link_target(folder)} {path}")
+            elif kind == "link" and files:
+                commands.append(f"ln {self.choice(files)} {path}")
+            else:
+                files.append(path)
+                commands.append(f"echo {len(commands)} >{path}")
+                if self.chance(0.3):
+                    closed = ["444", "444", "200", "0", "4755"] if self.has_permissions else []
+                    modes.append(f"chmod {self.choice(['600', '755', '666', *closed])} {path}")
+        older = self.sample(self.paths, len(self.paths) // 2)
+        commands.append(f"touch -hd @2000 . .. {' '.join(self.paths)}")
+        commands.append(f"touch -hd @1000 . {' '.join(older)}")
+        return [*commands, *reversed(modes), f"umask {self.choice(['022', '022', '077', '002'])}"]
+
+    def command(self, is_first: bool) -> str:
+        tool = self.choice(["cp", "cp", "cp", "cp", "mv", "mv", "ln", "ln", "rm", "install"])
+        # Which of two files that were just made is the newer depends on the clock.
+        choices = [option for option in OPTIONS[tool] if is_first or option != "-u"]
+        options = self.choices(choices, k=self.choice([0, 1, 1, 2, 2, 3, 4]))
+        operands = [self.operand(exists=0.95) for _ in range(self.choice([1, 1, 1, 2, 2, 3]))]
+        if tool != "rm":
+            if self.chance(0.25):
+                options.append(self.choice(BACKUPS))
+            if self.chance(0.15):
+                options.append("-T")
+            destination = self.operand(exists=0.75)
+            operands.append(f"-t {destination}" if self.chance(0.1) else destination)
+        if self.chance(0.5):
+            options.append("-v")
+        answers = f"< <(yes {self.choice('yyn')})" if {"-i", "-I"} & set(options) else ""
+        return " ".join([tool, *options, *operands, answers]).strip()
+
+    def sequence(self) -> Sequence:
+        setup = self.tree()
+        return Sequence(setup, [self.command(is_first=index == 0) for index in range(self.randint(2, 5))])
+
+
+def describe_tree(lines: list[str]) -> list[str]:
+    """Puts the first name of each file in place of its inode, and `new` in place of a recent time."""
+    first_names: dict[str, str] = {}
+    described = []
+    for line in sorted(lines):
+        if line.count("|") == 5:
+            name, kind, mode, target, inode, time = line.split("|")
+            age = "new" if int(time) > RECENT else time
+            line = f"{name}: {kind} {mode} {target} time={age} file={first_names.setdefault(inode, name)}"
+        described.append(line)
+    return described
+
+
+def outcomes(sequences: list[Sequence], runner: cases.Runner) -> list[list[Outcome]]:
+    script = cases.START + FUNCTIONS
+    for number, sequence in enumerate(sequences):
+        steps = [f"step {shlex.quote(command)}" for command in sequence.commands]
+        script += "\n".join([f"start {number}", *sequence.setup, *steps, ""])
+    output = "".join(line.partition(" ")[2] + "\n" for line in runner(script))
+    results = []
+    for text in output.split("#sequence\n")[1:]:
+        steps = []
+        for step in text.split("#step\n")[1:]:
+            messages, _, rest = step.partition("#tree ")
+            status, *tree = rest.splitlines() or ["none"]
+            steps.append(Outcome(sorted(messages.splitlines()), status, describe_tree(tree)))
+        results.append(steps)
+    return results
+
+
+def names(tree: list[str]) -> set[str]:
+    return {line.partition(": ")[0] for line in tree if ": " in line}
+
+
+def is_known_difference(real: Outcome, virtual: Outcome) -> bool:
+    """docs/compatibility.md describes these. The trees differ from here on."""
+    if any(line.startswith("ln: ") and "point at itself" in line for line in virtual.messages):
+        return True
+    if real.status == "0" or virtual.status == "0":
+        return False
+    # How much is copied before that is noticed depends on the order of a folder's entries.
+    if all(any("into itself" in line for line in side.messages) for side in (real, virtual)):
+        return True
+    return False
+
+
+def report(sequence: Sequence, real: list[Outcome], virtual: list[Outcome], compares_messages: bool) -> bool:
+    """Prints the first difference, and tells whether there is one."""
+    for index, sides in enumerate(zip(real, virtual, strict=True)):
+        expected, actual = ([f"status {side.status}", *side.tree] for side in sides)
+        if expected == actual and (not compares_messages or sides[0].messages == sides[1].messages):
+            continue
+        if is_known_difference(*sides):
+            return False
+        print("; ".join([*sequence.setup, *sequence.commands[:index]]))
+        print(f"$ {sequence.commands[index]}")
+        for label, side in zip(("real", "virtual"), sides, strict=True):
+            print(*(f"{label}: {line}\n" for line in side.messages), sep="", end="")
+        changes = difflib.unified_diff(expected, actual, lineterm="", n=0)
+        print(*(line for line in list(changes)[2:] if not line.startswith("@@")), "", sep="\n")
+        return True
+    return False
+
+
+def on_mount(binary: str, mode: str) -> cases.Runner:
+    def run(script: str) -> list[str]:
+        with tempfile.TemporaryDirectory() as folder:
+            mount = f"{folder}:/tmp/w:{mode}"
+            return cases.execute([binary, "run", "--backend", "virtual", "--mount", mount, "-c", script], {})
+
+    return run
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--binary", default=str(cases.ROOT / "target/debug/sandbox"), help="default: the debug build")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--count", type=int, default=100, help="how many sequences")
+    parser.add_argument("--mount", choices=["rw", "overlay"], help="work in a scratch folder of the host, not in memory")
+    parser.add_argument("--messages", action="store_true", help="also compare the lines that the commands print")
+    args = parser.parse_args()
+
+    generator, different = Generator(args.seed), 0
+    # The host does not hold root to permissions.
+    generator.has_permissions = not args.mount or os.geteuid() != 0
+    with tempfile.TemporaryDirectory() as scratch:
+        real = cases.real(Path(scratch), programs={})
+        virtual = on_mount(args.binary, args.mount) if args.mount else cases.virtual(args.binary)
+        for done in range(0, args.count, BATCH):
+            sequences = [generator.sequence() for _ in range(min(BATCH, args.count - done))]
+            for compared in zip(sequences, outcomes(sequences, real), outcomes(sequences, virtual), strict=True):
+                different += report(*compared, args.messages)
+    print(f"{args.count} sequences, {different} different")
+    return 1 if different else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
