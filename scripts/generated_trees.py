@@ -138,7 +138,9 @@ class Generator(random.Random):
             if self.chance(0.15):
                 options.append("-T")
             destination = self.operand(exists=0.75)
-            operands.append(f"-t {destination}" if self.chance(0.1) else destination)
+            # With two operands, the real mv first tries the name with its slashes, and keeps that failure.
+            is_option = self.chance(0.1) or (tool == "mv" and "--strip-trailing-slashes" in options)
+            operands.append(f"-t {destination}" if is_option else destination)
         if self.chance(0.5):
             options.append("-v")
         answers = f"< <(yes {self.choice('yyn')})" if {"-i", "-I"} & set(options) else ""
@@ -174,7 +176,7 @@ def outcomes(sequences: list[Sequence], runner: cases.Runner) -> list[list[Outco
         for step in text.split("#step\n")[1:]:
             messages, _, rest = step.partition("#tree ")
             status, *tree = rest.splitlines() or ["none"]
-            steps.append(Outcome(sorted(messages.splitlines()), status, describe_tree(tree)))
+            steps.append(Outcome(sorted(filter(None, messages.splitlines())), status, describe_tree(tree)))
         results.append(steps)
     return results
 

@@ -2,6 +2,8 @@
 
 use crate::framework::prelude::*;
 
+const MAX_NAME: usize = 255;
+
 /// How backups are named.
 pub struct Backups {
     method: Method,
@@ -54,7 +56,14 @@ impl Backups {
 
     /// The name for a backup of `file` that has no number.
     pub fn simple_name_for(&self, file: &[u8]) -> Vec<u8> {
-        [path::trim_slashes(file), &self.suffix].concat()
+        let file = path::trim_slashes(file);
+        let length = path::base_name(file).len();
+        if length + self.suffix.len() <= MAX_NAME {
+            return [file, &self.suffix].concat();
+        }
+        // The suffix does not fit, so a tilde ends as much of the name as does.
+        let kept = file.len() - length.saturating_sub(MAX_NAME - 1);
+        [&file[..kept], b"~"].concat()
     }
 
     /// The name for a backup of `file`.
@@ -68,19 +77,23 @@ impl Backups {
         if last == 0 && self.method != Method::Numbered {
             return Ok(self.simple_name_for(file));
         }
-        Ok([file, format!(".~{}~", u128::from(last) + 1).as_bytes()].concat())
+        Ok([file, format!(".~{}~", last.saturating_add(1)).as_bytes()].concat())
     }
 
     /// Moves `file` aside, and gives its new name.
     pub fn make(&self, cx: &Context, file: &[u8]) -> Result<Vec<u8>> {
         let backup = self.name_for(cx, file)?;
-        cx.rename(file, &backup)
-            .context(|| format!("cannot backup {}", quote(file)))?;
+        let renamed = if backup == file {
+            Err(Errno::NameTooLong.into())
+        } else {
+            cx.rename(file, &backup)
+        };
+        renamed.context(|| format!("cannot backup {}", quote(file)))?;
         Ok(backup)
     }
 }
 
-fn last_number(cx: &Context, file: &[u8]) -> Result<u64> {
+fn last_number(cx: &Context, file: &[u8]) -> Result<u128> {
     let prefix = [path::base_name(file), b".~"].concat();
     let number = |name: &[u8]| {
         let digits = name.strip_prefix(&prefix[..])?.strip_suffix(b"~")?;

@@ -21,7 +21,6 @@ fn stem(mut name: &[u8]) -> &[u8] {
     while let Some(dot) = name
         .iter()
         .rposition(|byte| !byte.is_ascii_alphanumeric() && *byte != b'~')
-        && dot > 0
         && matches!(name[dot..], [b'.', b'a'..=b'z' | b'A'..=b'Z' | b'~', ..])
     {
         name = &name[..dot];

@@ -49,6 +49,7 @@ pub struct Walk<'a> {
     next: Next,
     ancestors: Buffer<Level>,
     ahead: Option<ReadAhead>,
+    is_deep: bool,
 }
 
 enum Next {
@@ -81,7 +82,16 @@ impl<'a> Walk<'a> {
             next: Next::Root,
             ancestors: Buffer::new(),
             ahead: None,
+            is_deep: false,
         }
+    }
+
+    /// Below the starting point, the process's paths may be longer than `PATH_MAX`.
+    #[must_use]
+    pub fn deep(mut self) -> Self {
+        self.process.allow_long_paths(false);
+        self.is_deep = true;
+        self
     }
 
     /// Several slashes at the end of the starting point count as one, as coreutils shows them.
@@ -141,6 +151,9 @@ impl<'a> Walk<'a> {
     }
 
     fn descend(&mut self, mut entries: Buffer<DirEntry>) -> Result<()> {
+        if self.is_deep {
+            self.process.allow_long_paths(true);
+        }
         entries.reverse();
         let Self {
             name_start,
@@ -252,6 +265,13 @@ impl<'a> Walk<'a> {
     /// Whether the path is a symbolic link that stands for its target.
     pub fn is_followed(&self) -> bool {
         self.is_followed
+    }
+
+    /// Whether the path is a symbolic link that would be followed, if its target existed.
+    pub fn is_dangling(&self) -> bool {
+        let follows =
+            self.follow == Follow::Always || self.follow == Follow::Root && self.depth() == 0;
+        follows && self.kind == Kind::Symlink
     }
 
     /// Opens the file, which must be a regular one, as [`Open::SCAN`] does.

@@ -14,6 +14,8 @@ pub(super) struct Settings {
     pub(super) follow: Follow,
     pub(super) dereferences: Option<bool>,
     pub(super) only_from: Option<Vec<u8>>,
+    /// How many operands follow `--`. Among them, `-w` is a name like any other.
+    pub(super) plain_operands: usize,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -76,10 +78,19 @@ impl Settings {
         mut change: impl FnMut(&Walk) -> Result<()>,
     ) -> Result<()> {
         for file in files {
-            let mut walk = Walk::new(cx, file, self.follow).with_one_final_slash();
+            let mut walk = Walk::new(cx, file, self.follow)
+                .deep()
+                .with_one_final_slash();
             while let Some(step) = walk.step()? {
                 let is_tree = self.is_recursive && walk.kind() == Kind::Directory;
                 let (errno, problem) = match step {
+                    // The directory above can be listed, but not searched.
+                    Step::Visit
+                        if is_tree && walk.metadata() == Err(Errno::PermissionDenied.into()) =>
+                    {
+                        walk.prune();
+                        (Errno::PermissionDenied, "cannot access")
+                    }
                     Step::Visit if is_tree && self.preserves_root && is_root(cx, walk.path())? => {
                         refuse_root(cx, walk.path())?;
                         walk.prune();

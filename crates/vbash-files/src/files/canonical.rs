@@ -23,7 +23,7 @@ pub(super) fn canonicalize(
     let mut resolved = if name.first().ok_or(Errno::NotFound)? == &b'/' {
         b"/".to_vec()
     } else {
-        cx.cwd().to_vec()
+        cx.canonicalize(b".")?
     };
     let mut pending = Buffer::new();
     push_reversed(&mut pending, name)?;

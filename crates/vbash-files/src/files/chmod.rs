@@ -25,6 +25,10 @@ pub(super) static CHMOD: Tool<Settings> = Tool::new(
     run,
 )
 .operands_like(looks_like_option)
+.noting_arguments(|settings, args| {
+    let after_options = args.iter().skip_while(|arg| *arg != b"--").skip(1);
+    settings.plain_operands = after_options.count();
+})
 .notes("A MODE is octal, or of the form [ugoa]*([-+=]([rwxXst]*|[ugo]))+");
 
 /// Whether it is a mode such as `-w`.
@@ -32,9 +36,11 @@ fn looks_like_option(argument: &[u8]) -> bool {
     matches!(argument, [b'-', letter, ..] if b"rwxXstugoa,+=01234567".contains(letter))
 }
 
-fn run(cx: &Context, mut settings: Settings, operands: Operands) -> Result<()> {
+fn run(cx: &Context, mut settings: Settings, mut operands: Operands) -> Result<()> {
+    let plain = operands.split_off(operands.len().saturating_sub(settings.plain_operands));
     let (mut clauses, mut files): (Operands, Operands) =
         operands.into_iter().partition(|it| looks_like_option(it));
+    files.extend(plain);
     let warns_of_umask = !clauses.is_empty();
     if warns_of_umask && settings.reference.is_some() {
         return Err(Error::usage("cannot combine mode and --reference options"));
@@ -68,6 +74,9 @@ fn change(
     let name = || quote(walk.path());
     match walk.kind() {
         Kind::Symlink if walk.depth() == 0 => {
+            if settings.announces(false) {
+                writeln!(cx.out, "{} could not be accessed", name())?;
+            }
             return Err(Error::new(format_args!(
                 "cannot operate on dangling symlink {}",
                 name()

@@ -84,6 +84,15 @@ impl Ownership {
                 user: None,
                 group: id(text, "group")?,
             }),
+            None if id_of(cx, text).is_none() && text.contains(&b'.') => {
+                let ownership =
+                    Self::parse(cx, &text.replacen(".", ":", 1)).map_err(|_| invalid("user"))?;
+                cx.warn(format_args!(
+                    "warning: '.' should be ':': {}",
+                    quote_value(text)
+                ))?;
+                Ok(ownership)
+            }
             None => Ok(Self {
                 user: id(text, "user")?,
                 group: None,
@@ -151,12 +160,9 @@ fn run(cx: &Context, mut settings: Settings, mut files: Operands) -> Result<()> 
         None => Ownership::parse(cx, &files.remove(0))?,
     };
     let required = Ownership::parse(cx, settings.only_from.as_deref().unwrap_or_default())?;
-    let unreachable = |name: &str| {
-        format!(
-            "failed to change {} of {name} to {}",
-            wanted.noun(),
-            wanted.text(cx)
-        )
+    let unreachable = |name: &str| match wanted.text(cx).as_str() {
+        "" => format!("failed to change ownership of {name}"),
+        text => format!("failed to change {} of {name} to {text}", wanted.noun()),
     };
     settings.each_file(cx, &files, true, unreachable, |walk| {
         change(cx, &settings, required, wanted, walk)

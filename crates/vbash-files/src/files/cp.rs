@@ -125,7 +125,7 @@ const OPTIONS: &[Opt<Settings>] = &[
         s.rules.reads_special_files = true
     }),
     Opt::flag(
-        "--parents",
+        "--parents --path",
         "keep each source's whole path below the directory",
         |s| s.keeps_parents = true,
     ),
@@ -150,9 +150,8 @@ const OPTIONS: &[Opt<Settings>] = &[
         "WHEN",
         "auto and never copy; always fails, as files cannot be cloned",
         |s, when| {
-            if choose("--reflink", when.unwrap_or(b"always"), MUST_CLONE)? == Some(true) {
-                s.rules.action = Action::Clone;
-            }
+            s.rules.must_clone =
+                choose("--reflink", when.unwrap_or(b"always"), MUST_CLONE)? == Some(true);
             Ok(())
         },
     ),
@@ -210,6 +209,11 @@ fn run(cx: &Context, settings: Settings, mut sources: Operands) -> Result<()> {
     if has_link_conflict {
         return Err(Error::usage("cannot make both hard and symbolic links"));
     }
+    if rules.must_clone && rules.sparse != Sparse::IfSourceIs {
+        return Err(Error::usage(
+            "--reflink can be used only with --sparse=auto",
+        ));
+    }
     let mut backups = placement.backups_unless_kept(cx, rules.clobber == Clobber::Keep)?;
     let mut destination = placement.take_destination(cx, &mut sources)?;
     rules.is_verbose = placement.is_verbose;
@@ -226,8 +230,13 @@ fn run(cx: &Context, settings: Settings, mut sources: Operands) -> Result<()> {
                 "with --parents, the destination must be a directory",
             ));
         }
+        let is_own_backup = *name == sources[0]
+            && cx
+                .stat(name)
+                .optional()?
+                .is_some_and(|found| found.is_file());
         // `cp -fb f f` is GNU's idiom for making a backup of f.
-        if let Some(backups) = backups.take_if(|_| rules.retries && *name == sources[0]) {
+        if let Some(backups) = backups.take_if(|_| rules.retries && is_own_backup) {
             *name = backups.name_for(cx, name)?;
         }
     }

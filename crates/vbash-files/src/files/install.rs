@@ -1,16 +1,16 @@
 //! `install`
 
+use vbash_kernel::Status;
 use vbash_toolkit::accounts::id_of;
-use vbash_toolkit::framework::extra_operand;
 use vbash_toolkit::framework::prelude::*;
 use vbash_toolkit::framework::setters::set;
 use vbash_toolkit::mode::Mode;
 use vbash_toolkit::walk::Follow;
 
 use super::copy::{Copier, Preserve, Rules};
-use super::mkdir::{make_directory, make_parents};
+use super::mkdir::{inherited_bits, make_directory, make_parents};
 use super::operands::{each_operand, expect_files};
-use super::placement::{Destination, Placement, Places};
+use super::placement::{Destination, Placement, Places, require_directory};
 
 pub(super) static INSTALL: Tool<Settings> = Tool::new(
     "install",
@@ -31,6 +31,8 @@ pub(super) struct Settings {
     makes_directories: bool,
     makes_parents: bool,
     compares: bool,
+    strips: bool,
+    strip_program: Option<Vec<u8>>,
     preserves_times: bool,
 }
 
@@ -77,9 +79,16 @@ const OPTIONS: &[Opt<Settings>] = &[
         |s| s.preserves_times = true,
     ),
     Opt::flag("-c", "no effect, as in GNU install", |_| {}),
-    Opt::unsupported(
-        "-s --strip --strip-program",
-        "there are no compiled programs to strip",
+    Opt::flag(
+        "-s --strip",
+        "run strip, which is not built in, on each copy",
+        |s| s.strips = true,
+    ),
+    Opt::value(
+        "--strip-program",
+        "PROGRAM",
+        "run this in place of strip",
+        |s, program| set(&mut s.strip_program, program),
     ),
     Opt::unsupported("--preserve-context", "files have no security context"),
     Settings::BACKUP,
@@ -105,6 +114,19 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
             "options --compare (-C) and --preserve-timestamps are mutually exclusive",
         ));
     }
+    if settings.strips && settings.makes_directories {
+        return Err(Error::new(
+            "the strip option may not be used when installing a directory",
+        ));
+    }
+    if settings.strips && settings.compares {
+        return Err(Error::usage(
+            "options --compare (-C) and --strip are mutually exclusive",
+        ));
+    }
+    if settings.strip_program.is_some() && !settings.strips {
+        cx.warn("WARNING: ignoring --strip-program option as -s option was not specified")?;
+    }
     let id = |name: &Option<Vec<u8>>, what| {
         let invalid = |name| Error::new(format_args!("invalid {what} {}", quote_value(name)));
         name.as_deref()
@@ -114,6 +136,11 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
     let mode = settings.mode.as_ref().map_or(DEFAULT_MODE, |mode| {
         mode.apply(0, settings.makes_directories, 0)
     });
+    if settings.compares && mode > 0o777 {
+        cx.warn(
+            "the --compare (-C) option is ignored when you specify a mode with non-permission bits",
+        )?;
+    }
     let (user, group) = (id(&settings.user, "user")?, id(&settings.group, "group")?);
     let installer = Installer {
         cx,
@@ -139,14 +166,25 @@ impl Installer<'_> {
         if let Some(extra) = names.get(2)
             && self.settings.placement.is_never_directory
         {
-            return Err(extra_operand(extra));
+            return Err(Error::usage(format_args!("extra operand {}", quote(extra))));
         }
         each_operand(self.cx, names, |name| {
             self.make_parents(name)?;
-            if make_directory(self.cx, name, None, true)? {
+            let is_new = make_directory(self.cx, name, self.mode, true)?;
+            if is_new {
                 self.announce(name)?;
             }
-            self.set_attributes(name)
+            // Bits that the mode does not mention stay as they are.
+            let old = if is_new {
+                inherited_bits(self.cx, name)?
+            } else {
+                self.cx.stat(name)?.mode
+            };
+            let mode = self.settings.mode.as_ref();
+            self.set_attributes(
+                name,
+                mode.map_or(DEFAULT_MODE, |mode| mode.apply(old, true, 0)),
+            )
         })
     }
 
@@ -161,8 +199,15 @@ impl Installer<'_> {
                 ..
             },
         ) = (self.cx, self.settings);
-        if let Some(directory) = placement.directory.as_ref().filter(|_| *makes_parents) {
-            self.make_parents(&path::join(directory, b"."))?;
+        if let Some(directory) = &placement.directory
+            && !placement.is_never_directory
+        {
+            match require_directory(cx.stat(directory)) {
+                Err(Error::Os(Errno::NotFound)) if *makes_parents => {
+                    self.make_parents(&path::join(directory, b"."))?
+                }
+                found => drop(found.context(|| format!("failed to access {}", quote(directory)))?),
+            }
         }
         let destination = placement.take_destination(cx, &mut sources)?;
         let rules = Rules {
@@ -195,7 +240,8 @@ impl Installer<'_> {
             let is_current =
                 *compares && self.is_current(source, &target).optional()? == Some(true);
             if !is_current && copier.copy(source, &target)? {
-                self.set_attributes(&target)
+                self.strip(&target)?;
+                self.set_attributes(&target, self.mode)
             } else {
                 Ok(())
             }
@@ -204,7 +250,8 @@ impl Installer<'_> {
 
     fn is_current(&self, source: &[u8], target: &[u8]) -> Result<bool> {
         let (old, new) = (self.cx.lstat(target)?, self.cx.lstat(source)?);
-        Ok(old.is_file()
+        Ok(self.mode <= 0o777
+            && old.is_file()
             && new.is_file()
             && (old.size, old.mode) == (new.size, self.mode)
             && self.user.is_none_or(|id| id == old.uid)
@@ -229,13 +276,35 @@ impl Installer<'_> {
         )
     }
 
-    fn set_attributes(&self, name: &[u8]) -> Result<()> {
+    /// A copy that cannot be stripped is removed.
+    fn strip(&self, name: &[u8]) -> Result<()> {
+        if !self.settings.strips {
+            return Ok(());
+        }
+        let cx = self.cx;
+        let program = self.settings.strip_program.as_deref().unwrap_or(b"strip");
+        let copy = cx.stat(name)?;
+        match cx.run(vec![program.to_vec(), name.to_vec()]) {
+            Ok(Status::Exited(0)) if self.settings.preserves_times => {
+                return cx.set_times(name, Some(copy.accessed), Some(copy.modified), true);
+            }
+            Ok(Status::Exited(0)) => return Ok(()),
+            Ok(_) => {}
+            Err(error) => {
+                cx.report(error.context(format_args!("cannot run {}", quote(program))))?
+            }
+        }
+        cx.remove_file(name)?;
+        Err(Error::new("strip process terminated abnormally"))
+    }
+
+    fn set_attributes(&self, name: &[u8], mode: u32) -> Result<()> {
         if self.user.is_some() || self.group.is_some() {
             let changed = self.cx.chown(name, self.user, self.group, true);
             changed.context(|| format!("cannot change ownership of {}", quote(name)))?;
         }
         self.cx
-            .chmod(name, self.mode)
+            .chmod(name, mode)
             .context(|| format!("cannot change permissions of {}", quote(name)))
     }
 }

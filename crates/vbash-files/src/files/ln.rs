@@ -105,8 +105,16 @@ fn run(cx: &Context, settings: Settings, mut targets: Operands) -> Result<()> {
     if let Some(directory) = &placement.directory {
         let found = cx.stat(directory);
         let name = quote(directory);
-        if !found.context(|| format!("failed to access {name}"))?.is_dir() {
+        if !found
+            .context(|| format!("failed to access {name}"))?
+            .is_dir()
+        {
             return Err(Error::new(format_args!("target {name} is not a directory")));
+        }
+        if placement.is_never_directory {
+            return Err(Error::new(
+                "cannot combine --target-directory and --no-target-directory",
+            ));
         }
     }
     if targets.len() == 1 && placement.directory.is_none() && !placement.is_never_directory {
@@ -149,13 +157,13 @@ fn link(
         if is_forced && !settings.is_symbolic && !backups.is_some_and(Backups::are_numbered) {
             just_created.protect(name, target)?;
         }
-        let destroys_target = if settings.is_symbolic {
-            backups.is_none() && would_point_at_itself(cx, &pointee, name, &existing)?
+        let replaces_target = if settings.is_symbolic {
+            backups.is_none() && is_forced && leads_to_name(cx, &pointee, name, &existing)?
         } else {
             (is_forced || backups.is_some())
                 && is_last_way_to(cx, &cx.lstat(&pointee)?, target, name, &existing)?
         };
-        if destroys_target {
+        if replaces_target {
             return Err(Error::new(format_args!(
                 "{} and {} are the same file",
                 quote(shown),
@@ -164,6 +172,16 @@ fn link(
         }
         if settings.asks && !confirm(cx, format_args!("replace {}", quote(name)))? {
             return Ok(());
+        }
+        // The link reads its target from its own folder.
+        if settings.is_symbolic
+            && backups.is_none()
+            && leads_to_name(cx, &as_seen_from(name, &pointee), name, &existing)?
+        {
+            return Err(Error::new(format_args!(
+                "{} would point at itself, and its file would be lost",
+                quote(name)
+            )));
         }
         backup = backups.map(|backups| backups.make(cx, name)).transpose()?;
     }
@@ -247,27 +265,20 @@ fn is_last_way_to(
     Ok(file.is_same_file(existing) && (existing.links == 1 || is_same_name(cx, target, name)?))
 }
 
-/// Whether a symbolic link at `name` would take the place of the file that it is meant to lead to. The user may
-/// mean `pointee` from the working folder, and the link reads it from its own.
-fn would_point_at_itself(
-    cx: &Context,
-    pointee: &[u8],
-    name: &[u8],
-    existing: &Metadata,
-) -> Result<bool> {
-    let from_link = if pointee.starts_with(b"/") {
+/// The same, for the file that `target` leads to.
+fn leads_to_name(cx: &Context, target: &[u8], name: &[u8], existing: &Metadata) -> Result<bool> {
+    match cx.stat(target).optional()? {
+        Some(file) => is_last_way_to(cx, &file, target, name, existing),
+        None => Ok(false),
+    }
+}
+
+fn as_seen_from(link: &[u8], pointee: &[u8]) -> Vec<u8> {
+    if pointee.starts_with(b"/") {
         pointee.to_vec()
     } else {
-        path::join(path::dir_name(name), pointee)
-    };
-    for target in [pointee, &from_link] {
-        if let Some(file) = cx.stat(target).optional()?
-            && is_last_way_to(cx, &file, target, name, existing)?
-        {
-            return Ok(true);
-        }
+        path::join(path::dir_name(link), pointee)
     }
-    Ok(false)
 }
 
 fn explain(error: Error, is_symbolic: bool, target: &[u8], name: &[u8]) -> Error {

@@ -1,6 +1,8 @@
 //! `mkdir` and `mkfifo`
 
+use vbash_kernel::Permission;
 use vbash_toolkit::framework::prelude::*;
+use vbash_toolkit::framework::require_operands;
 use vbash_toolkit::framework::setters::set;
 use vbash_toolkit::mode::Mode;
 
@@ -49,16 +51,14 @@ pub(super) struct Settings {
 }
 
 fn mkdir(cx: &Context, settings: Settings, names: Operands) -> Result<()> {
+    require_operands(&names, 1)?;
     let parse = |text| {
         Mode::parse(text)
             .ok_or_else(|| Error::new(format_args!("invalid mode {}", quote_value(text))))
     };
-    let mode = settings
-        .mode
-        .as_deref()
-        .map(parse)
-        .transpose()?
-        .map(|mode| mode.apply(0o777, true, cx.umask()));
+    let mode = settings.mode.as_deref().map(parse).transpose()?;
+    // The real tool enters each parent in turn, so it has no limit on the whole path.
+    cx.allow_long_paths(settings.makes_parents);
     let announce = |name: &[u8]| {
         if settings.is_verbose {
             writeln!(cx.out, "mkdir: created directory {}", quote(name))
@@ -70,12 +70,23 @@ fn mkdir(cx: &Context, settings: Settings, names: Operands) -> Result<()> {
         if settings.makes_parents {
             make_parents(cx, name, None, announce)?;
         }
-        if make_directory(cx, name, mode, settings.makes_parents)? {
-            announce(name)
-        } else {
-            Ok(())
+        let first_mode = mode
+            .as_ref()
+            .map_or(0o777, |mode| mode.apply(0o777, true, cx.umask()));
+        if !make_directory(cx, name, first_mode, settings.makes_parents)? {
+            return Ok(());
         }
+        if let Some(mode) = &mode {
+            let wanted = mode.apply(0o777 | inherited_bits(cx, name)?, true, cx.umask());
+            cx.chmod(name, wanted).context(|| cannot_create(name))?;
+        }
+        announce(name)
     })
+}
+
+/// The set-group-id bit, if a new directory has got it from its parent.
+pub(super) fn inherited_bits(cx: &Context, name: &[u8]) -> Result<u32> {
+    Ok(cx.stat(name)?.mode & 0o2000)
 }
 
 /// Creates the missing directories that lead to `name`. Without a `mode` they follow the umask, but stay usable.
@@ -99,43 +110,44 @@ pub(super) fn make_parents(
         .filter(|&end| end > 0 && name[end - 1] != b'/')
         .map(|end| &name[..end])
     {
-        if cx
-            .stat(parent)
-            .optional()?
-            .is_some_and(|found| !found.is_dir())
-        {
-            return Err(Errno::NotDirectory).context(|| cannot_create(parent));
+        match cx.stat(parent) {
+            Ok(found) if found.is_dir() => cx.access(parent, Permission::Execute),
+            Ok(_) => Err(Errno::NotDirectory.into()),
+            Err(Error::Os(Errno::NotFound)) => {
+                if make_directory(cx, parent, 0o777, true)? {
+                    if let Some(mode) = mode {
+                        cx.chmod(parent, mode | inherited_bits(cx, parent)?)?;
+                    }
+                    announce(parent)?;
+                }
+                Ok(())
+            }
+            Err(error) => Err(error),
         }
-        if make_directory(cx, parent, mode, true)? {
-            announce(parent)?;
-        }
+        .context(|| cannot_create(parent))?;
     }
     Ok(())
 }
 
-/// Tells whether the directory is new.
+/// Tells whether the directory is new. The umask applies to `mode`.
 pub(super) fn make_directory(
     cx: &Context,
     name: &[u8],
-    mode: Option<u32>,
+    mode: u32,
     may_exist: bool,
 ) -> Result<bool> {
-    match cx.create_dir(name, mode.unwrap_or(0o777)) {
-        Ok(()) => mode
-            .map_or(Ok(()), |mode| cx.chmod(name, mode))
-            .map(|()| true),
-        Err(Error::Os(_))
-            if may_exist
-                && cx
-                    .stat(name)
-                    .optional()?
-                    .is_some_and(|found| found.is_dir()) =>
-        {
-            Ok(false)
+    let errno = match cx.create_dir(name, mode) {
+        Err(Error::Os(errno)) if may_exist => errno,
+        created => return created.map(|()| true).context(|| cannot_create(name)),
+    };
+    match cx.stat(name) {
+        Ok(found) if found.is_dir() => Ok(false),
+        Err(error @ Error::Os(Errno::SymlinkLoop)) if errno == Errno::Exists => {
+            Err(error.context(format_args!("cannot stat {}", quote_value(name))))
         }
+        Ok(_) | Err(Error::Os(_)) => Err(errno).context(|| cannot_create(name)),
         Err(error) => Err(error),
     }
-    .context(|| cannot_create(name))
 }
 
 fn cannot_create(name: &[u8]) -> String {

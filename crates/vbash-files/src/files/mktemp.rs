@@ -75,7 +75,7 @@ fn run(cx: &Context, mut settings: Settings, operands: Operands) -> Result<()> {
         path::join(&directory, stem)
     };
     match create(cx, &settings, &stem, count, suffix) {
-        Ok(name) => cx.out.line(&name),
+        Ok(name) => tell(cx, &settings, &name),
         Err(Error::Os(_)) if settings.is_quiet => {
             cx.set_status(1);
             Ok(())
@@ -92,6 +92,15 @@ fn run(cx: &Context, mut settings: Settings, operands: Operands) -> Result<()> {
             )))
         }
     }
+}
+
+/// A file whose name nobody learns is removed.
+fn tell(cx: &Context, settings: &Settings, name: &[u8]) -> Result<()> {
+    let told = cx.out.line(name).and_then(|()| cx.out.flush());
+    if told.is_err() && !settings.is_dry_run {
+        cx.remove_all(name).optional()?;
+    }
+    told
 }
 
 /// What comes before the X's, their number, and what follows.

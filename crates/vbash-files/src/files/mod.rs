@@ -16,10 +16,13 @@ mod mktemp;
 mod mv;
 mod names;
 mod operands;
+mod pathchk;
 mod placement;
 mod realpath;
+mod rename;
 mod rm;
 mod rmdir;
+mod shred;
 mod sync;
 mod touch;
 mod truncate;
@@ -42,10 +45,13 @@ pub const COMMANDS: &[&dyn Command] = &[
     &mkdir::MKFIFO,
     &mktemp::MKTEMP,
     &mv::MV,
+    &pathchk::PATHCHK,
     &realpath::READLINK,
     &realpath::REALPATH,
+    &rename::RENAME,
     &rm::RM,
     &rmdir::RMDIR,
+    &shred::SHRED,
     &sync::SYNC,
     &touch::TOUCH,
     &truncate::TRUNCATE,

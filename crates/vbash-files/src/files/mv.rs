@@ -86,12 +86,16 @@ fn run(
         } else {
             source
         };
+        let target = destination.of(source);
+        if rules.clobber == Clobber::Keep && is_taken(cx, source)? && is_taken(cx, &target)? {
+            return Ok(());
+        }
         let found = cx
             .lstat(source)
             .context(|| format!("cannot stat {}", quote(source)))?;
         let job = Job {
             source: source.to_vec(),
-            target: destination.of(source),
+            target,
             found,
             is_operand: true,
         };
@@ -106,6 +110,10 @@ fn run(
             Placed::CopiedInPart => Ok(()),
         }
     })
+}
+
+fn is_taken(cx: &Context, name: &[u8]) -> Result<bool> {
+    Ok(cx.lstat(path::trim_slashes(name)).optional()?.is_some())
 }
 
 enum Placed {

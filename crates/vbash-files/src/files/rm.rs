@@ -15,7 +15,8 @@ pub(super) static RM: Tool<Settings> = Tool::new(
     "Remove files or trees",
     OPTIONS,
     run,
-);
+)
+.rewrite(refuse_abbreviation);
 
 #[derive(Default)]
 pub(super) struct Settings {
@@ -98,6 +99,17 @@ const OPTIONS: &[Opt<Settings>] = &[
     ),
 ];
 
+fn refuse_abbreviation(args: &mut Operands) -> Result<()> {
+    const OPTION: &[u8] = b"--no-preserve-root";
+    let mut options = args.iter().take_while(|arg| *arg != b"--");
+    if options.any(|arg| (3..OPTION.len()).contains(&arg.len()) && OPTION.starts_with(arg)) {
+        return Err(Error::new(
+            "you may not abbreviate the --no-preserve-root option",
+        ));
+    }
+    Ok(())
+}
+
 impl Settings {
     fn ask(&mut self, asking: Asking) {
         self.asking = asking;
@@ -163,7 +175,9 @@ impl<'a> Removal<'a> {
     }
 
     fn tree(mut self, root: &[u8]) -> Result<bool> {
-        let mut walk = Walk::new(self.cx, root, Follow::Never).with_one_final_slash();
+        let mut walk = Walk::new(self.cx, root, Follow::Never)
+            .deep()
+            .with_one_final_slash();
         let mut is_all_gone = true;
         while let Some(step) = walk.step()? {
             let goes = match step {
@@ -197,18 +211,11 @@ impl<'a> Removal<'a> {
 
     /// Tells whether a directory is to go.
     fn enter(&mut self, walk: &mut Walk) -> Result<bool> {
-        let Self { cx, settings, .. } = *self;
-        let is_empty = |walk: &Walk| {
-            Ok::<_, Error>(
-                cx.read_dir(walk.path())
-                    .optional()?
-                    .is_some_and(|it| it.is_empty()),
-            )
-        };
+        let settings = self.settings;
         if !settings.is_recursive && !settings.removes_empty_directories {
             return Err(Errno::IsDirectory.into());
         }
-        if !settings.is_recursive && !is_empty(walk)? {
+        if !settings.is_recursive && !self.is_empty(walk)? {
             return Err(Errno::NotEmpty.into());
         }
         if walk.depth() == 0 && !self.accept_root(walk)? {
@@ -217,7 +224,13 @@ impl<'a> Removal<'a> {
         if settings.stays_on_device && walk.metadata_without_size()?.device != self.device {
             return Err(on_other_device(walk.path()));
         }
-        Ok(!self.may_ask || is_empty(walk)? || self.agrees("descend into", walk)?)
+        Ok(!self.may_ask || self.is_empty(walk)? || self.agrees("descend into", walk)?)
+    }
+
+    /// One that cannot be read does not count as empty.
+    fn is_empty(&self, walk: &Walk) -> Result<bool> {
+        let entries = self.cx.read_dir(walk.path()).optional()?;
+        Ok(entries.is_some_and(|entries| entries.is_empty()))
     }
 
     fn accept_root(&mut self, walk: &Walk) -> Result<bool> {
@@ -243,8 +256,8 @@ impl<'a> Removal<'a> {
 
     fn remove(&self, walk: &Walk) -> Result<bool> {
         if self.may_ask && !self.agrees("remove", walk)? {
-            // GNU still asks about the enclosing directory, and then fails to remove it.
-            return Ok(true);
+            // But for an empty directory, GNU still asks about the enclosing one, and then fails to remove it.
+            return Ok(walk.kind() != Kind::Directory || !self.is_empty(walk)?);
         }
         let is_dir = walk.kind() == Kind::Directory;
         if is_dir {

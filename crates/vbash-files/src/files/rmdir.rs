@@ -43,10 +43,12 @@ fn run(cx: &Context, settings: Settings, names: Operands) -> Result<()> {
                 writeln!(cx.out, "rmdir: removing directory, {}", quote(name))?;
             }
             match cx.remove_dir(name) {
-                Err(Error::Os(Errno::NotEmpty)) if settings.ignores_non_empty => return Ok(()),
-                Err(Error::Os(Errno::NotDirectory))
-                    if name.ends_with(b"/") && cx.stat(name).optional()?.is_some() =>
+                Err(Error::Os(errno))
+                    if settings.ignores_non_empty && is_for_entries(cx, name, errno)? =>
                 {
+                    return Ok(());
+                }
+                Err(Error::Os(Errno::NotDirectory)) if is_link_with_slash(cx, name)? => {
                     Err(Error::new("Symbolic link not followed"))
                 }
                 other => other,
@@ -58,4 +60,24 @@ fn run(cx: &Context, settings: Settings, names: Operands) -> Result<()> {
             (name, noun) = (path::dir_name(name), "directory ");
         }
     })
+}
+
+/// Whether the directory has entries, and so could not have gone whatever else is wrong.
+fn is_for_entries(cx: &Context, name: &[u8], errno: Errno) -> Result<bool> {
+    match errno {
+        Errno::NotEmpty => Ok(true),
+        Errno::PermissionDenied | Errno::NotPermitted | Errno::ReadOnly | Errno::Busy => {
+            let entries = cx.read_dir(name).optional()?;
+            Ok(entries.is_some_and(|entries| !entries.is_empty()))
+        }
+        _ => Ok(false),
+    }
+}
+
+fn is_link_with_slash(cx: &Context, name: &[u8]) -> Result<bool> {
+    if !name.ends_with(b"/") {
+        return Ok(false);
+    }
+    let found = cx.lstat(path::trim_slashes(name)).optional()?;
+    Ok(found.is_some_and(|found| found.is_symlink()))
 }

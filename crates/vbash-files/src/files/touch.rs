@@ -1,7 +1,7 @@
 //! `touch`
 
 use vbash_kernel::Timestamp;
-use vbash_toolkit::clock;
+use vbash_toolkit::clock::{self, TimeZone};
 use vbash_toolkit::framework::prelude::*;
 use vbash_toolkit::framework::setters::set;
 
@@ -112,7 +112,7 @@ fn times(cx: &Context, settings: &Settings) -> Result<(Timestamp, Timestamp)> {
     let now = cx.now();
     let (accessed, modified) = match (&settings.stamp, &settings.reference, &settings.date) {
         (Some(stamp), None, None) => {
-            let time = clock::parse_stamp(stamp, now, &zone()).ok_or_else(|| invalid(stamp))?;
+            let time = parse_stamp(stamp, now, &zone()).ok_or_else(|| invalid(stamp))?;
             (time, time)
         }
         (Some(_), ..) => {
@@ -136,4 +136,13 @@ fn times(cx: &Context, settings: &Settings) -> Result<(Timestamp, Timestamp)> {
     };
     let from = |base| clock::parse_date(text, base, &zone()).ok_or_else(|| invalid(text));
     Ok((from(accessed)?, from(modified)?))
+}
+
+/// A leap second is the one after second 59.
+fn parse_stamp(stamp: &[u8], now: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
+    let Some(minute) = stamp.strip_suffix(b".60") else {
+        return clock::parse_stamp(stamp, now, zone);
+    };
+    let before = clock::parse_stamp(&[minute, b".59"].concat(), now, zone)?;
+    Timestamp::from_second(before.as_second() + 1).ok()
 }

@@ -56,7 +56,15 @@ impl Size {
             ] => (Some(*operator), number),
             number => (None, number),
         };
+        let invalid = || Error::new(format_args!("Invalid number: {}", quote_value(text)));
+        let is_signed = matches!(operator, Some(b'+' | b'-'));
+        if number.ends_with(b"b") || is_signed && !number.first().is_some_and(u8::is_ascii_digit) {
+            return Err(invalid());
+        }
         match parse_size(number, "Invalid number")? {
+            amount if i64::try_from(amount).is_err() => {
+                Err(Error::new("Value too large for defined data type").context(invalid()))
+            }
             0 if matches!(operator, Some(b'/' | b'%')) => Err(Error::new("division by zero")),
             amount => Ok(Self { operator, amount }),
         }
@@ -97,7 +105,21 @@ fn run(cx: &Context, settings: Settings, files: Operands) -> Result<()> {
             .context(|| format!("cannot stat {}", quote(file)))
     };
     let reference = settings.reference.as_deref().map(describe).transpose()?;
+    if let Some(name) = &settings.reference
+        && reference.as_ref().is_some_and(Metadata::is_dir)
+    {
+        return Err(Errno::Invalid).context(|| format!("cannot get the size of {}", quote(name)));
+    }
     each_operand(cx, &files, |name| {
+        // Opening a pipe would wait for a reader.
+        if cx
+            .stat(name)
+            .optional()?
+            .is_some_and(|found| found.kind == Kind::Fifo)
+        {
+            return Err(Errno::NoDevice)
+                .context(|| format!("cannot open {} for writing", quote(name)));
+        }
         let file = match cx.open(
             name,
             if settings.never_creates {
@@ -111,12 +133,14 @@ fn run(cx: &Context, settings: Settings, files: Operands) -> Result<()> {
         };
         let old = reference.clone().map_or_else(|| file.metadata(), Ok)?.size;
         let new = size.apply(old, if settings.counts_blocks { IO_BLOCK } else { 1 });
-        let new = new.ok_or_else(|| {
-            Error::new(format_args!(
-                "overflow extending size of file {}",
-                quote(name)
-            ))
-        })?;
+        let new = new
+            .filter(|&new| i64::try_from(new).is_ok())
+            .ok_or_else(|| {
+                Error::new(format_args!(
+                    "overflow extending size of file {}",
+                    quote(name)
+                ))
+            })?;
         file.set_len(new)
             .context(|| format!("failed to truncate {} at {new} bytes", quote(name)))
     })

@@ -1,6 +1,6 @@
 //! The colors of file names, from `LS_COLORS`.
 
-use vbash_toolkit::format::{Dialect, unescape};
+use vbash_toolkit::format::{Dialect, Escape};
 use vbash_toolkit::framework::prelude::*;
 
 const DEFAULTS: &[u8] =
@@ -11,34 +11,45 @@ const OTHER_KEYS: &[&str] = &["ec", "no", "fi", "mi", "or", "do", "ca", "mh"];
 /// Keys, such as `di` or `*.gz`, and their codes. A later one wins.
 pub(crate) struct Colors(Buffer<(Vec<u8>, Vec<u8>)>);
 
+/// What is wrong with `LS_COLORS`.
+#[derive(Default)]
+pub(crate) struct Unparsable {
+    pub(crate) unknown_key: Option<Vec<u8>>,
+}
+
 impl Colors {
-    /// The usual colors, changed by `settings`. The error is the key that is not understood.
-    pub(crate) fn parse(settings: &[u8]) -> Result<Result<Self, Vec<u8>>> {
+    /// The usual colors, changed by `settings`.
+    pub(crate) fn parse(settings: &[u8]) -> Result<Result<Self, Unparsable>> {
         let mut colors = Self(Buffer::new());
         colors.0.hold(Lease::new(settings.len())?);
-        for (text, is_checked) in [(DEFAULTS, false), (settings, true)] {
-            for setting in text.split_str(":").filter(|setting| !setting.is_empty()) {
-                let Some((key, value)) = setting.split_once_str("=") else {
-                    return Ok(Err(setting.into()));
+        for (mut text, is_checked) in [(DEFAULTS, false), (settings, true)] {
+            while !text.is_empty() {
+                tick()?;
+                if let Some(rest) = text.strip_prefix(b":") {
+                    text = rest;
+                    continue;
+                }
+                let Some((key, code)) = take_setting(&mut text) else {
+                    return Ok(Err(Unparsable::default()));
                 };
                 let is_known = || {
-                    colors.get(key).is_some()
+                    colors.get(&key).is_some()
                         || OTHER_KEYS.iter().any(|other| other.as_bytes() == key)
                 };
                 if is_checked && !key.starts_with(b"*") && !is_known() {
-                    return Ok(Err(key.into()));
+                    return Ok(Err(Unparsable {
+                        unknown_key: Some(key),
+                    }));
                 }
-                let mut code = Vec::new();
-                unescape(
-                    &value.replace("^[", "\\e"),
-                    Dialect::PrintfFormat,
-                    false,
-                    &mut code,
-                )?;
-                colors.0.push((key.into(), code))?;
+                colors.0.push((key, code))?;
             }
         }
         Ok(Ok(colors))
+    }
+
+    /// Whether a symbolic link has the color of its target.
+    pub(crate) fn follows_links(&self) -> bool {
+        self.get("ln") == Some(b"target")
     }
 
     pub(crate) fn get(&self, key: impl AsRef<[u8]>) -> Option<&[u8]> {
@@ -129,5 +140,37 @@ impl Colors {
             || self.start(self.get("rs").unwrap_or_default()),
             Into::into,
         )
+    }
+}
+
+/// Takes `KEY=CODE` off the start of `text`.
+fn take_setting(text: &mut &[u8]) -> Option<(Vec<u8>, Vec<u8>)> {
+    let key = if text.starts_with(b"*") {
+        take_until(text, b":=")?
+    } else {
+        text.split_off(..2)?.to_vec()
+    };
+    *text = text.strip_prefix(b"=")?;
+    Some((key, take_until(text, b":")?))
+}
+
+/// Takes text with escapes such as `\e`, `\_` and `^[`, up to one of `ends`.
+fn take_until(text: &mut &[u8], ends: &[u8]) -> Option<Vec<u8>> {
+    let mut taken = Vec::new();
+    loop {
+        let byte;
+        (byte, *text) = match *text {
+            [b'\\', b'_', rest @ ..] => (b' ', rest),
+            [b'\\' | b'^', b'?', rest @ ..] => (0x7f, rest),
+            [b'\\', escape @ ..] => match Escape::parse(escape, Dialect::ProgramFormat) {
+                (Escape::Byte(byte), rest) if rest.len() < escape.len() => (byte, rest),
+                _ => (*escape.first()?, &escape[1..]),
+            },
+            [b'^', letter @ b'@'..=b'~', rest @ ..] => (letter & 0x1f, rest),
+            [b'^', ..] => return None,
+            [byte, rest @ ..] if !ends.contains(byte) => (*byte, rest),
+            _ => return Some(taken),
+        };
+        taken.push(byte);
     }
 }

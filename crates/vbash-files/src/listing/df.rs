@@ -122,6 +122,16 @@ struct Row {
 
 fn run(cx: &Context, settings: Settings, files: Operands) -> Result<()> {
     let columns = columns(&settings)?;
+    if let Some(name) = settings
+        .types
+        .iter()
+        .find(|name| settings.excluded_types.contains(name))
+    {
+        return Err(Error::new(format_args!(
+            "file system type {} both selected and excluded",
+            quote_value(name)
+        )));
+    }
     let unit = settings
         .unit
         .clone()

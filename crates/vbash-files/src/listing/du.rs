@@ -10,7 +10,7 @@ use vbash_toolkit::glob::{self, Pattern};
 use vbash_toolkit::walk::{Follow, Step, Walk};
 
 use super::attributes::{FULL_ISO, LONG_ISO, Time};
-use super::units::Unit;
+use super::units::{Unit, parse_amount};
 
 pub(super) static DU: Tool<Settings> = Tool::new(
     "du",
@@ -124,10 +124,11 @@ const OPTIONS: &[Opt<Settings>] = &[
         "list only what is this large, or this small if negative",
         |s, text| {
             let (sign, size) = text.strip_prefix(b"-").map_or((1, text), |size| (-1, size));
-            let invalid = |_| Error::new(format_args!("invalid -t argument '{}'", text.as_bstr()));
-            parse_size(size, "")
-                .map(|size| s.threshold = sign * i128::from(size))
-                .map_err(invalid)
+            s.threshold = sign * i128::from(parse_amount(size, text, "-t")?);
+            if sign < 0 && s.threshold == 0 {
+                return Err(Error::new("invalid --threshold argument '-0'"));
+            }
+            Ok(())
         },
     ),
     Opt::optional(
@@ -186,6 +187,9 @@ fn run(cx: &Context, mut settings: Settings, operands: Operands) -> Result<()> {
         (true, None) => settings.max_depth = Some(0),
         (false, _) => {}
     }
+    if settings.counts_inodes && settings.is_apparent {
+        cx.warn("warning: options --apparent-size and -b are ineffective with --inodes")?;
+    }
     let roots = match &settings.list {
         Some(list) => listed_files(cx, list, &operands)?,
         None => Buffer::adopt(if operands.is_empty() {
@@ -196,9 +200,21 @@ fn run(cx: &Context, mut settings: Settings, operands: Operands) -> Result<()> {
     };
     let mut counter = Counter::new(cx, &settings, roots.len() > 1)?;
     let mut total = Usage::default();
-    for root in roots.iter() {
+    for (root, number) in roots.iter().zip(1..) {
         match &root[..] {
-            b"" => cx.report(Error::new("invalid zero-length file name"))?,
+            b"" => {
+                let place = settings
+                    .list
+                    .as_ref()
+                    .map(|list| format!("{}:{number}: ", quote_if_needed(list)));
+                let place = place.unwrap_or_default();
+                cx.report(Error::new(format_args!(
+                    "{place}invalid zero-length file name"
+                )))?
+            }
+            b"-" if settings.list.as_deref() == Some(b"-") => cx.report(Error::new(
+                "when reading file names from stdin, no file name of '-' allowed",
+            ))?,
             root => total.add(counter.tree(root)?),
         }
     }
@@ -295,7 +311,9 @@ impl<'a> Counter<'a> {
 
     fn tree(&mut self, root: &[u8]) -> Result<Usage> {
         let (cx, settings) = (self.cx, self.settings);
-        let mut walk = Walk::new(cx, root, settings.follow).with_one_final_slash();
+        let mut walk = Walk::new(cx, root, settings.follow)
+            .deep()
+            .with_one_final_slash();
         // The usage of each directory that is being walked, without and with its subdirectories.
         let mut open: Buffer<[Usage; 2]> = Buffer::new();
         let (mut total, mut device) = (Usage::default(), None);
@@ -305,6 +323,7 @@ impl<'a> Counter<'a> {
             };
             let [own, whole] = match step {
                 Step::Loop(_) => continue,
+                Step::Inaccessible(_) if self.is_excluded(walk.path())? => continue,
                 Step::Inaccessible(errno) => {
                     complain("cannot access", errno.into())?;
                     continue;
@@ -312,6 +331,13 @@ impl<'a> Counter<'a> {
                 Step::Visit => {
                     let usage = match walk.metadata() {
                         _ if self.is_excluded(walk.path())? => None,
+                        Ok(_) if walk.is_dangling() => {
+                            cx.report(Error::new(format_args!(
+                                "cannot access {}",
+                                quote(walk.path())
+                            )))?;
+                            None
+                        }
                         Ok(file)
                             if settings.stays_on_device
                                 && *device.get_or_insert(file.device) != file.device =>

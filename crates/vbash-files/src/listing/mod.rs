@@ -3,6 +3,7 @@
 pub(crate) mod attributes;
 pub(crate) mod colors;
 mod df;
+mod dircolors;
 mod du;
 mod file;
 mod find;
@@ -17,6 +18,7 @@ use vbash_toolkit::framework::Command;
 /// The family's rows of the command table.
 pub const COMMANDS: &[&dyn Command] = &[
     &ls::DIR,
+    &dircolors::DIRCOLORS,
     &df::DF,
     &du::DU,
     &file::FILE,

@@ -2,6 +2,7 @@
 
 use bstr::ByteSlice;
 use unicode_width::UnicodeWidthChar;
+use vbash_toolkit::framework::prelude::*;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Style {
@@ -183,5 +184,22 @@ fn push_escape(bytes: &[u8], quoted: &mut Vec<u8>) {
             7..=13 => quoted.extend([b'\\', b"abtnvfr"[usize::from(byte - 7)]]),
             _ => quoted.extend(format!("\\{byte:03o}").bytes()),
         }
+    }
+}
+
+impl Style {
+    /// The style that `QUOTING_STYLE` names.
+    pub(super) fn from_environment(cx: &Context) -> Result<Option<Self>> {
+        let Some(name) = cx.var("QUOTING_STYLE") else {
+            return Ok(None);
+        };
+        let style = choose("", &name, STYLES).ok();
+        if style.is_none() {
+            cx.warn(format_args!(
+                "ignoring invalid value of environment variable QUOTING_STYLE: {}",
+                quote_value(&name)
+            ))?;
+        }
+        Ok(style)
     }
 }

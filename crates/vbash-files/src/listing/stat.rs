@@ -8,7 +8,7 @@ use vbash_toolkit::framework::prelude::*;
 use vbash_toolkit::mode;
 
 use super::attributes::{FULL_ISO, filesystem_type, is_device};
-use super::quoting::{Quoter, STYLES, Style};
+use super::quoting::{Quoter, Style};
 
 pub(super) static STAT: Tool<Settings> = Tool::new(
     "stat",
@@ -97,15 +97,14 @@ fn run(cx: &Context, settings: Settings, files: Operands) -> Result<()> {
     if files.is_empty() {
         return Err(Error::usage("missing operand"));
     }
-    let chosen = cx
-        .var("QUOTING_STYLE")
-        .and_then(|name| choose("", &name, STYLES).ok());
     let style = match settings.format {
-        Some(_) => chosen.unwrap_or(Style::Shell {
-            always: true,
-            escapes: true,
-        }),
-        None => Style::Literal,
+        Some(ref format) if format.contains_str("%N") => {
+            Style::from_environment(cx)?.unwrap_or(Style::Shell {
+                always: true,
+                escapes: true,
+            })
+        }
+        _ => Style::Literal,
     };
     let quoter = Quoter {
         style,
@@ -131,6 +130,11 @@ struct Printer<'a> {
 impl Printer<'_> {
     fn describe(&self, name: &[u8]) -> Result<()> {
         let (cx, settings) = (self.cx, &self.settings);
+        if settings.of_filesystem && name == b"-" {
+            return cx.report(Error::new(
+                "using '-' to denote standard input does not work in file system mode",
+            ));
+        }
         if settings.of_filesystem {
             let failure = || format!("cannot read file system information for {}", quote(name));
             let Some(space) = cx.attempt(cx.statfs(name).context(failure))? else {
@@ -183,24 +187,7 @@ impl Printer<'_> {
                     out.byte(b'%')?
                 }
                 (b'%', _) => format = self.directive(format, &value_of)?,
-                (
-                    b'\\',
-                    [
-                        b'a'
-                        | b'b'
-                        | b'e'
-                        | b'f'
-                        | b'n'
-                        | b'r'
-                        | b't'
-                        | b'v'
-                        | b'x'
-                        | b'0'..=b'7'
-                        | b'"'
-                        | b'\\',
-                        ..,
-                    ],
-                ) if self.settings.has_escapes => {
+                (b'\\', _) if self.settings.has_escapes && is_escape(format) => {
                     let escape;
                     (escape, format) = Escape::parse(format, Dialect::ProgramFormat);
                     escape.write(false, &mut out)?;
@@ -209,6 +196,10 @@ impl Printer<'_> {
                     "warning: unrecognized escape '\\{}'",
                     char::from(*other)
                 ))?,
+                (b'\\', []) if self.settings.has_escapes => {
+                    self.cx.warn("warning: backslash at end of format")?;
+                    out.byte(byte)?
+                }
                 _ => out.byte(byte)?,
             }
         }
@@ -247,7 +238,10 @@ impl Printer<'_> {
                     precision: None,
                     ..spec
                 }
-                .signed(time.as_second(), &mut out)?,
+                .signed(
+                    time.as_second() - i64::from(time.subsec_nanosecond() < 0),
+                    &mut out,
+                )?,
                 places => print_fraction(time, places, spec, out)?,
             },
         }
@@ -347,6 +341,15 @@ impl Printer<'_> {
             b"c" => decimal(free + space.inodes),
             _ => Value::Text("?".into()),
         })
+    }
+}
+
+/// Whether `text`, which follows a backslash, is an escape of `--printf`.
+fn is_escape(text: &[u8]) -> bool {
+    match text {
+        [b'x', digit, ..] => digit.is_ascii_hexdigit(),
+        [letter, ..] => b"abefnrtv01234567\"\\".contains(letter),
+        [] => false,
     }
 }
 

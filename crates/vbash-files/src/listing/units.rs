@@ -28,15 +28,12 @@ impl Unit {
             b"KB" => "kB".into(),
             upper => upper.to_str_lossy().replace('I', "i"),
         };
-        match parse_size(size, "") {
-            Ok(size @ 1..) => Ok(Self::Blocks(size, suffix)),
-            Err(_) if has_digits && !size.iter().all(u8::is_ascii_digit) => Err(Error::new(
-                format_args!("invalid suffix in {option} argument '{}'", text.as_bstr()),
-            )),
-            _ => Err(Error::new(format_args!(
+        match parse_amount(size, text, option)? {
+            0 => Err(Error::new(format_args!(
                 "invalid {option} argument '{}'",
                 text.as_bstr()
             ))),
+            size => Ok(Self::Blocks(size, suffix)),
         }
     }
 
@@ -69,4 +66,19 @@ impl Unit {
             }
         }
     }
+}
+
+/// Reads `size`, which is the end of the `argument` of `option`.
+pub(super) fn parse_amount(size: &[u8], argument: &[u8], option: &str) -> Result<u64> {
+    parse_size(size, "").map_err(|_| {
+        let argument = argument.as_bstr();
+        let digits = size.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        Error::new(match &size[digits..] {
+            _ if digits == 0 => format!("invalid {option} argument '{argument}'"),
+            [] | [b'K' | b'M' | b'G' | b'T' | b'P' | b'E' | b'Z' | b'Y'] => {
+                format!("{option} argument '{argument}' too large")
+            }
+            _ => format!("invalid suffix in {option} argument '{argument}'"),
+        })
+    })
 }

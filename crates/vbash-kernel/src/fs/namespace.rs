@@ -8,11 +8,13 @@ use sandbox_core::FileChange;
 
 use super::guard::Change;
 use super::inode::{Body, Ino, Inode};
-use super::path::{MAX_PATH, is_within};
+use super::path::{MAX_PATH, is_within, split_last};
 use super::provided::ProvidedName;
 use super::resolve::{Dir, Follow, Node, ResolvedPath};
 use super::{Kind, Permission};
 use crate::{Errno, Error, Process, Result};
+
+const SET_GROUP_ID: u32 = 0o2000;
 
 impl Process {
     /// Creates a directory with `mode`, less the umask.
@@ -34,7 +36,8 @@ impl Process {
             }
             Dir::Memory(dir) => {
                 let body = Body::Directory(Default::default());
-                self.create_inode(*dir, resolved.name(), body, mode)?;
+                let inherited = self.kernel.vfs.tree.borrow().get(*dir)?.mode & SET_GROUP_ID;
+                self.create_inode(*dir, resolved.name(), body, mode | inherited)?;
                 Ok(())
             }
         }
@@ -57,13 +60,13 @@ impl Process {
 
     /// Creates a symbolic link at `path`.
     pub fn symlink(&self, target: &[u8], path: &[u8]) -> Result<()> {
-        let resolved = self.resolve_new(path, Kind::Symlink)?;
         if target.is_empty() {
             return Err(Errno::NotFound.into());
         }
         if target.len() >= MAX_PATH {
             return Err(Errno::NameTooLong.into());
         }
+        let resolved = self.resolve_new(path, Kind::Symlink)?;
         match &resolved.dir {
             Dir::Provided(dir) => refuse_special_file(dir),
             Dir::Host(dir) => {
@@ -101,6 +104,7 @@ impl Process {
     /// Gives the file at `existing` the further name `new`. A symbolic link is linked itself, not
     /// followed.
     pub fn hard_link(&self, existing: &[u8], new: &[u8]) -> Result<()> {
+        self.resolve(existing, Follow::BeforeSlash)?.existing()?;
         self.resolve_new(new, Kind::File)?;
         let (target, source) =
             self.resolve_both((new, Follow::Never), (existing, Follow::BeforeSlash))?;
@@ -109,6 +113,7 @@ impl Process {
         }
         let node = source.existing()?;
         if node.kind() == Kind::Directory {
+            self.require_writable_parent(&target)?;
             return Err(Errno::NotPermitted.into());
         }
         if let Some(pipe) = source.mounted_pipe() {
@@ -151,6 +156,9 @@ impl Process {
         self.require_written_files_sent()?;
         let resolved = self.resolve(path, Follow::Never)?;
         if resolved.existing()?.kind() == Kind::Directory {
+            if !resolved.names_no_entry && !resolved.has_trailing_slash {
+                self.require_writable_parent(&resolved)?;
+            }
             return Err(Errno::IsDirectory.into());
         }
         if resolved.has_trailing_slash {
@@ -175,6 +183,12 @@ impl Process {
     pub fn remove_dir(&self, path: &[u8]) -> Result<()> {
         let resolved = self.resolve(path, Follow::Never)?;
         let node = resolved.existing()?;
+        if ends_in_dot_dot(path) {
+            return Err(Errno::NotEmpty.into());
+        }
+        if !resolved.names_no_entry {
+            self.require_writable_parent(&resolved)?;
+        }
         if node.kind() != Kind::Directory {
             return Err(Errno::NotDirectory.into());
         }
@@ -240,18 +254,7 @@ impl Process {
         if is_within(&target.path, &source.path) {
             return Err(Errno::Invalid.into());
         }
-        if let Some(replaced) = &target.node {
-            let replaces_dir = replaced.kind() == Kind::Directory;
-            if is_dir && !replaces_dir {
-                return Err(Errno::NotDirectory.into());
-            }
-            if !is_dir && replaces_dir {
-                return Err(Errno::IsDirectory.into());
-            }
-            if replaces_dir && self.has_known_entries(&target)? {
-                return Err(Errno::NotEmpty.into());
-            }
-        }
+        self.check_replacement(&source, &target)?;
 
         // To the host and its guards, the name is free.
         if target.mounted_pipe().is_some() {
@@ -268,6 +271,36 @@ impl Process {
         }
         self.follow_moved_dir(&source.path, &target.path);
         self.move_mounted_pipes(&source.path, &target.path)
+    }
+
+    /// Whether permissions, and what `target` names now, let `source` move there.
+    fn check_replacement(&self, source: &ResolvedPath, target: &ResolvedPath) -> Result<()> {
+        if is_within(&source.path, &target.path) {
+            return Err(Errno::NotEmpty.into());
+        }
+        self.require_writable_parent(source)?;
+        self.require_writable_parent(target)?;
+        let moved = source.existing()?;
+        let is_dir = moved.kind() == Kind::Directory;
+        let replaces_dir = target
+            .node
+            .as_ref()
+            .map(|node| node.kind() == Kind::Directory);
+        match (is_dir, replaces_dir) {
+            (true, Some(false)) => return Err(Errno::NotDirectory.into()),
+            (false, Some(true)) => return Err(Errno::IsDirectory.into()),
+            _ => {}
+        }
+        // A directory that gets a new parent has its `..` rewritten.
+        if let Node::Memory(ino, Kind::Directory) = moved
+            && split_last(&source.path).0 != split_last(&target.path).0
+        {
+            self.require_writable_dir(*ino)?;
+        }
+        if replaces_dir == Some(true) && self.has_known_entries(target)? {
+            return Err(Errno::NotEmpty.into());
+        }
+        Ok(())
     }
 
     /// Whether `rename` must leave it alone. Mounts are kept by path, so nothing above one may
@@ -371,6 +404,14 @@ impl Process {
         self.kernel.vfs.tree.borrow_mut().create(dir, name, inode)
     }
 
+    /// The host and providers check their own.
+    fn require_writable_parent(&self, resolved: &ResolvedPath) -> Result<()> {
+        match resolved.dir {
+            Dir::Memory(dir) => self.require_writable_dir(dir),
+            _ => Ok(()),
+        }
+    }
+
     fn require_writable_dir(&self, dir: Ino) -> Result<()> {
         let tree = self.kernel.vfs.tree.borrow();
         tree.get(dir)?.require(Permission::Write)
@@ -402,6 +443,10 @@ impl Process {
         }
         Ok(resolved)
     }
+}
+
+fn ends_in_dot_dot(path: &[u8]) -> bool {
+    path.rsplit_str("/").find(|name| !name.is_empty()) == Some(b"..")
 }
 
 fn is_same_filesystem(a: &Dir, b: &Dir) -> bool {

@@ -7,6 +7,10 @@ use bstr::ByteSlice;
 
 /// Linux's `PATH_MAX`, which counts a final NUL: a path must be shorter.
 pub(super) const MAX_PATH: usize = 4096;
+/// How far from the root a file can be reached, in bytes and in directories. Each directory on the way may hold one
+/// of the host's descriptors.
+pub(super) const MAX_DEEP_PATH: usize = 64 << 10;
+pub(super) const MAX_DEPTH: usize = 4096;
 pub(super) const MAX_NAME: usize = 255;
 
 /// The first name of any path, and all that follows it. `None` if there are only slashes.

@@ -6,7 +6,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::host::{HostDir, HostName};
 use super::inode::{Body, Ino, Role};
-use super::path::{MAX_NAME, MAX_PATH, split_first, split_last};
+use super::path::{MAX_DEEP_PATH, MAX_DEPTH, MAX_NAME, MAX_PATH, split_first, split_last};
 use super::provided::ProvidedName;
 use super::tree::ROOT;
 use super::{Kind, Metadata, Permission};
@@ -188,7 +188,7 @@ impl Process {
         if path.is_empty() || path.contains(&0) {
             return Err(Errno::NotFound.into());
         }
-        if path.len() >= MAX_PATH {
+        if path.len() >= MAX_PATH && !self.allows_long_paths.get() {
             return Err(Errno::NameTooLong.into());
         }
         self.kernel.vfs.host_handles.expire();
@@ -343,8 +343,9 @@ impl Walk<'_> {
     }
 
     fn push_name(&mut self, name: &[u8]) -> Result<()> {
-        // A working folder and a relative path may each come close to the limit.
-        if name.len() > MAX_NAME || self.path.len() + name.len() >= 2 * MAX_PATH {
+        let is_too_deep =
+            self.path.len() + name.len() >= MAX_DEEP_PATH || self.dirs.len() > MAX_DEPTH;
+        if name.len() > MAX_NAME || is_too_deep {
             return Err(Errno::NameTooLong.into());
         }
         self.path.push(b'/');

@@ -140,6 +140,7 @@ impl Process {
             descriptors: self.descriptors.clone(),
             kept_until_exec: Cell::default(),
             umask: Cell::new(self.umask()),
+            allows_long_paths: Cell::default(),
             environment: RefCell::new(self.environment()),
             git_folder: RefCell::default(),
             observed: self.observed.clone(),

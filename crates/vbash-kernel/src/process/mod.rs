@@ -58,6 +58,7 @@ pub struct Process {
     /// See [`Process::keep_until_exec`].
     kept_until_exec: Cell<Option<File>>,
     umask: Cell<u32>,
+    pub(crate) allows_long_paths: Cell<bool>,
     environment: RefCell<Environment>,
     /// The git folder in which it may change the history, if it is `git`.
     pub(crate) git_folder: RefCell<Option<Vec<u8>>>,
@@ -87,6 +88,7 @@ impl Process {
             descriptors: RefCell::new((0..).zip(standard).collect()),
             kept_until_exec: Cell::default(),
             umask: Cell::new(machine.umask),
+            allows_long_paths: Cell::default(),
             environment: RefCell::default(),
             git_folder: RefCell::default(),
             observed: OnceCell::new(),
@@ -134,6 +136,12 @@ impl Process {
     /// The permission bits that new files do not get.
     pub fn umask(&self) -> u32 {
         self.umask.get()
+    }
+
+    /// Lets its paths be longer than Linux's `PATH_MAX`. This stands in for `openat`, with which real tools reach the
+    /// bottom of a deep tree. A child does not inherit it.
+    pub fn allow_long_paths(&self, is_allowed: bool) {
+        self.allows_long_paths.set(is_allowed);
     }
 
     /// Sets the umask.

@@ -6,7 +6,7 @@ use vbash_kernel::Rewrite;
 use vbash_toolkit::framework::prelude::*;
 
 use super::overwrite::announce_removal;
-use super::{Action, Job, Rules, Sparse, Vacancy};
+use super::{Job, Rules, Sparse, Vacancy};
 
 const BLOCK: u64 = 64 << 10;
 
@@ -15,23 +15,17 @@ pub(super) fn copy_file(cx: &Context, rules: &Rules, job: &Job, vacancy: &Vacanc
         .open(&job.source, Open::READ)
         .context(|| format!("cannot open {} for reading", quote(&job.source)))?;
     let output = open_target(cx, rules, job, vacancy)?;
-    match rules.action {
-        Action::Clone => Err(Errno::Unsupported).context(|| {
-            format!(
-                "failed to clone {} from {}",
-                quote(&job.target),
-                quote(&job.source)
-            )
-        }),
-        _ => {
-            if !rules.omits_content {
- copy_content(job, &input, output.file(), rules.sparse)?;
-}
-            output
-                .commit()
-                .context(|| format!("error writing {}", quote(&job.target)))
+    if !rules.omits_content {
+        if rules.must_clone {
+            let (source, target) = (quote(&job.source), quote(&job.target));
+            return Err(Errno::Unsupported)
+                .context(|| format!("failed to clone {target} from {source}"));
         }
+        copy_content(job, &input, output.file(), rules.sparse)?;
     }
+    output
+        .commit()
+        .context(|| format!("error writing {}", quote(&job.target)))
 }
 
 /// What is at the target stays whole until the result is committed.

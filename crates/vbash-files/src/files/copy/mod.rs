@@ -233,7 +233,8 @@ impl<'a> Copier<'a> {
                 } else {
                     cx.canonicalize(source)?
                 };
-                let replaces = replaces || vacancy.existing.is_some() && rules.clobber == Clobber::Ask;
+                let replaces =
+                    replaces || vacancy.existing.is_some() && rules.clobber == Clobber::Ask;
                 return self.hard_link(&file, source, target, replaces);
             }
             (Action::SymbolicLink, _) => {

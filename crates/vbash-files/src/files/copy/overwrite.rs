@@ -2,10 +2,10 @@
 
 use vbash_kernel::{Permission, without_stopping};
 use vbash_toolkit::backup::Backups;
-use vbash_toolkit::walk::Follow;
 use vbash_toolkit::framework::prelude::*;
 use vbash_toolkit::mode::permissions_text;
 use vbash_toolkit::names::is_same_name;
+use vbash_toolkit::walk::Follow;
 
 use super::{Action, Clobber, Copier, Job, Rules};
 use crate::files::confirm::confirm;
@@ -149,7 +149,8 @@ impl Copier<'_> {
             && !is_dot
             && (rules.is_move || !existing.is_dir())
         {
-            if !backups.are_numbered() && is_source(cx, &backups.simple_name_for(&job.target), job)? {
+            if !backups.are_numbered() && is_source(cx, &backups.simple_name_for(&job.target), job)?
+            {
                 let (source, target) = (quote(&job.source), quote(&job.target));
                 let verb = if rules.is_move { "moved" } else { "copied" };
                 return Err(Error::new(format_args!(

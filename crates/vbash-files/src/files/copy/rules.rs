@@ -17,6 +17,8 @@ pub(crate) struct Rules {
     /// `cp -f`: a destination that cannot be opened is removed.
     pub(crate) retries: bool,
     pub(crate) removes_first: bool,
+    /// `cp --reflink=always`
+    pub(crate) must_clone: bool,
     /// `cp --attributes-only`
     pub(crate) omits_content: bool,
     pub(crate) reads_special_files: bool,
@@ -31,7 +33,6 @@ pub(crate) struct Rules {
 pub(crate) enum Action {
     #[default]
     Copy,
-    Clone,
     HardLink,
     SymbolicLink,
 }

@@ -1,5 +1,6 @@
 //! `dd`
 
+mod ebcdic;
 mod operands;
 mod report;
 mod writer;
@@ -13,7 +14,7 @@ use writer::Writer;
 pub(super) static DD: Tool<()> = Tool::new("dd", "[OPERAND]...", "Copy blocks of bytes, converting them", &[], run)
     .notes(
         "Operands: if=FILE of=FILE bs= ibs= obs= cbs= count= skip= seek= status=none|noxfer|progress\n  \
-        conv=block,unblock,lcase,ucase,swab,sync,sparse,excl,nocreat,notrunc,noerror\n  \
+        conv=ascii,ebcdic,ibm,block,unblock,lcase,ucase,swab,sync,sparse,excl,nocreat,notrunc,noerror\n  \
         iflag= and oflag=append,fullblock,directory,nofollow,count_bytes,skip_bytes,seek_bytes\n\
         Flags about caching are accepted: the sandbox has no cache. Progress is shown only at the end.",
     );
@@ -39,8 +40,14 @@ impl Records {
 
 fn run(cx: &Context, (): (), operands: Operands) -> Result<()> {
     let plan = Plan::parse(&operands)?;
+    for _ in operands
+        .iter()
+        .filter(|operand| has_zero_multiplier(operand))
+    {
+        cx.warn("warning: ‘0x’ is a zero multiplier; use ‘00x’ if that is intended")?;
+    }
     let input = plan.input.as_ref().map_or_else(
-        || cx.fd(0),
+        || cx.fd(0).context(|| "error reading 'standard input'"),
         |name| open(cx, name, Open::READ, &plan.input_flags),
     )?;
     let output = open_output(cx, &plan)?;
@@ -52,6 +59,14 @@ fn run(cx: &Context, (): (), operands: Operands) -> Result<()> {
     let seconds =
         (!plan.status.has("noxfer")).then(|| cx.now().duration_since(start).as_secs_f64());
     cx.write_stderr(report::summary(&read, &writer, seconds).as_bytes())
+}
+
+/// Whether a number looks hexadecimal, which it is not.
+fn has_zero_multiplier(operand: &[u8]) -> bool {
+    match operand.split_once_str("=") {
+        Some((b"if" | b"of", _)) | None => false,
+        Some((_, number)) => number.starts_with(b"0x"),
+    }
 }
 
 fn input_name(plan: &Plan) -> &[u8] {
@@ -119,6 +134,10 @@ fn forward(bytes: u64) -> SeekFrom {
 
 fn skip(cx: &Context, plan: &Plan, input: &File) -> Result<()> {
     let mut left = plan.skip.bytes(plan.input_size());
+    if i64::try_from(left).is_err() {
+        let problem = Error::new("cannot skip: Value too large for defined data type");
+        return Err(problem.context(quote_if_needed(input_name(plan))));
+    }
     if left > 0
         && let Some(position) = input.seek(forward(left)).optional()?
     {

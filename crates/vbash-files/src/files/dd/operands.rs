@@ -2,8 +2,7 @@
 
 use vbash_toolkit::framework::prelude::*;
 
-const CONVERSIONS: &str =
-    "block unblock lcase ucase sparse swab sync excl nocreat notrunc noerror fdatasync fsync";
+const CONVERSIONS: &str = "ascii ebcdic ibm block unblock lcase ucase sparse swab sync excl nocreat notrunc noerror fdatasync fsync";
 const FLAGS: &str = "append binary text direct directory dsync sync fullblock nonblock noatime nocache noctty nofollow \
     count_bytes skip_bytes seek_bytes";
 const EXCLUSIVE: [(&str, &str); 3] = [
@@ -47,12 +46,6 @@ impl Words {
 
     fn add(&mut self, list: &[u8], known: &'static str, what: &str) -> Result<()> {
         for word in list.split_str(",") {
-            if matches!(word, b"ascii" | b"ebcdic" | b"ibm") && known == CONVERSIONS {
-                return Err(Error::new(format_args!(
-                    "conversion {} is not supported",
-                    quote_value(word)
-                )));
-            }
             let found = known.split(' ').find(|name| name.as_bytes() == word);
             self.0.push(found.ok_or_else(|| {
                 Error::usage(format_args!("invalid {what}: {}", quote_value(word)))
@@ -113,6 +106,13 @@ impl Plan {
     pub(super) fn parse(operands: &[Vec<u8>]) -> Result<Self> {
         let mut plan = Self::default();
         operands.iter().try_for_each(|operand| plan.set(operand))?;
+        plan.imply_records()?;
+        if [&plan.input_flags, &plan.output_flags]
+            .iter()
+            .any(|flags| flags.has("direct") && flags.has("nocache"))
+        {
+            return Err(Error::new("cannot combine direct and nocache"));
+        }
         if let Some((a, b)) = EXCLUSIVE
             .iter()
             .find(|(a, b)| plan.conversions.has(a) && plan.conversions.has(b))
@@ -130,6 +130,22 @@ impl Plan {
         Ok(plan)
     }
 
+    /// EBCDIC text is in records, and ASCII text in lines. Without `cbs` there are no records.
+    fn imply_records(&mut self) -> Result<()> {
+        let words = &mut self.conversions;
+        let sets = ["ascii", "ebcdic", "ibm"].map(|set| words.has(set));
+        match sets {
+            [false, false, false] => {}
+            [true, false, false] => words.0.push("unblock"),
+            [false, true, false] | [false, false, true] => words.0.push("block"),
+            _ => return Err(Error::new("cannot combine any two of {ascii,ebcdic,ibm}")),
+        }
+        if self.record_size.is_none() {
+            words.0.retain(|word| !word.ends_with("block"));
+        }
+        Ok(())
+    }
+
     fn set(&mut self, operand: &[u8]) -> Result<()> {
         match operand.split_once_str("=").unwrap_or_default() {
             (b"if", name) => self.input = Some(name.to_vec()),
@@ -145,9 +161,10 @@ impl Plan {
             (b"iflag", list) => self.input_flags.add(list, FLAGS, "input flag")?,
             (b"oflag", list) => self.output_flags.add(list, FLAGS, "output flag")?,
             (b"status", level) => {
-                self.status = Words::default();
                 self.status
                     .add(level, "none noxfer progress", "status level")?;
+                // Only the last level counts.
+                self.status.0.drain(..self.status.0.len() - 1);
             }
             _ => {
                 return Err(Error::usage(format_args!(
@@ -170,8 +187,10 @@ impl Plan {
     /// Whether each block is written as it was read, however short.
     pub(super) fn keeps_blocks(&self) -> bool {
         self.block_size.is_some()
-            && !["block", "unblock", "lcase", "ucase", "swab"]
-                .iter()
-                .any(|word| self.conversions.has(word))
+            && ![
+                "ascii", "ebcdic", "ibm", "block", "unblock", "lcase", "ucase", "swab",
+            ]
+            .iter()
+            .any(|word| self.conversions.has(word))
     }
 }

@@ -5,6 +5,7 @@ use std::io::SeekFrom;
 use vbash_toolkit::framework::prelude::*;
 
 use super::Records;
+use super::ebcdic::{TO_ASCII, TO_EBCDIC, TO_IBM, translate};
 use super::operands::Plan;
 
 pub(super) struct Writer<'a> {
@@ -51,6 +52,9 @@ impl<'a> Writer<'a> {
 
     pub(super) fn convert(&mut self, block: &mut [u8]) -> Result<()> {
         let conversions = &self.plan.conversions;
+        if conversions.has("ascii") {
+            translate(block, &TO_ASCII);
+        }
         if conversions.has("ucase") {
             block.make_ascii_uppercase();
         } else if conversions.has("lcase") {
@@ -125,7 +129,12 @@ impl<'a> Writer<'a> {
     }
 
     fn flush(&mut self) -> Result<()> {
-        let block = std::mem::take(&mut self.pending);
+        let mut block = std::mem::take(&mut self.pending);
+        if self.plan.conversions.has("ebcdic") {
+            translate(&mut block, &TO_EBCDIC);
+        } else if self.plan.conversions.has("ibm") {
+            translate(&mut block, &TO_IBM);
+        }
         let written = if block.is_empty() {
             Ok(())
         } else {

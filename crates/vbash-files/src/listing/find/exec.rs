@@ -15,7 +15,7 @@ const BATCH_SIZE: usize = 128 << 10;
 pub(super) struct Exec {
     words: Vec<Vec<u8>>,
     is_in_directory: bool,
-    asks: bool,
+    pub(super) asks: bool,
     /// For `{} +`.
     batch: Option<RefCell<Batch>>,
 }
@@ -70,7 +70,11 @@ impl Exec {
         let (cx, path) = (file.cx, file.path());
         let (directory, name) = match file.name() {
             name if self.is_in_directory && name != b"/" => {
-                (Some(path::dir_name(path).to_vec()), [b"./", name].concat())
+                let slash: &[u8] = if path.ends_with(b"/") { b"/" } else { b"" };
+                (
+                    Some(path::dir_name(path).to_vec()),
+                    [b"./", name, slash].concat(),
+                )
             }
             _ => (None, path.to_vec()),
         };
@@ -127,7 +131,11 @@ impl Exec {
         cx.out.flush()?;
         let program = argv[0].clone();
         let outcome = cx.run_child(|child| {
-            directory.map_or(Ok(()), |directory| child.chdir(&directory))?;
+            if let Some(directory) = directory {
+                child.allow_long_paths(true);
+                child.chdir(&directory)?;
+                child.allow_long_paths(false);
+            }
             if self.asks {
                 child.set_fd(0, File::null())?;
             }

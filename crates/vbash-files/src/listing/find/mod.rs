@@ -52,6 +52,11 @@ fn run(cx: &Context, (): (), args: Operands) -> Result<()> {
         return Ok(());
     };
     match (&query.roots_file, roots) {
+        (Some(list), []) if list == b"-" && query.commands.iter().any(|command| command.asks) => {
+            return Err(Error::new(
+                "option -files0-from reading from standard input cannot be combined with -ok, -okdir\n",
+            ));
+        }
         (Some(list), []) => search_listed(cx, &query, list)?,
         (Some(_), [extra, ..]) => {
             cx.warn(format_args!("extra operand {}", quote_value(extra)))?;
@@ -125,7 +130,7 @@ fn search_listed(cx: &Context, query: &Query, list: &[u8]) -> Result<()> {
 }
 
 fn search(cx: &Context, query: &Query, root: &[u8]) -> Result<()> {
-    let mut walk = Walk::new(cx, root, query.follow);
+    let mut walk = Walk::new(cx, root, query.follow).deep();
     // With -depth, a directory is judged as it was before its entries were acted on.
     let mut entered: Buffer<Option<Metadata>> = Buffer::new();
     let device = if query.stays_on_device {

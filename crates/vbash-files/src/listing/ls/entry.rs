@@ -92,7 +92,7 @@ pub(super) fn sort(entries: &mut [Entry], settings: &Settings, style: &Style) {
     if key == Sort::None {
         return;
     }
-    let size = |entry: &Entry| entry.metadata.as_ref().map(|metadata| metadata.size);
+    let size = |entry: &Entry| entry.metadata.as_ref().map_or(0, |metadata| metadata.size);
     let time = |entry: &Entry| {
         entry
             .metadata

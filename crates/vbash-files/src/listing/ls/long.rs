@@ -90,6 +90,7 @@ impl Printer<'_> {
         widths: &Widths,
     ) -> Result<()> {
         tick()?;
+        self.start_normal_color()?;
         self.start_line()?;
         let line_start = self.written.get();
         self.put(self.fields(entry, widths))?;

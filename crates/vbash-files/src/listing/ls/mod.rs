@@ -14,6 +14,7 @@ use self::entry::Entry;
 use self::options::{Follow, Format, Marks, OPTIONS, Settings, Shown, Sort};
 use self::printer::Printer;
 use self::style::Style;
+use super::colors::Colors;
 
 pub(super) static LS: Tool<Settings> = Tool::new(
     "ls",
@@ -41,6 +42,8 @@ fn run(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
             Ok(metadata) => {
                 Entry::described(cx, name.clone(), &name, metadata)?.add_to(&mut entries)?
             }
+            // A working folder that was removed is empty.
+            Err(Error::Os(Errno::NotFound)) if name == b"." => lister.printer.total(&[])?,
             Err(error) => lister.complain("cannot access", &name, error, true)?,
         }
     }
@@ -98,10 +101,9 @@ impl<'a> Lister<'a> {
             .map(|pattern| Pattern::new(pattern, options));
         let needs_metadata = style.format == Format::Long
             || matches!(entry::sort_key(settings, style), Sort::Size | Sort::Time)
-            || (settings.inode || settings.blocks || settings.directories_first)
-            || (style.colors.is_some() || style.marks == Marks::Classify)
-            || settings.follow == Some(Follow::Always)
-                && (settings.recursive || style.marks != Marks::None);
+            || settings.inode
+            || settings.blocks
+            || style.has_hyperlinks;
         Ok(Self {
             cx,
             settings,
@@ -210,8 +212,35 @@ impl<'a> Lister<'a> {
         })
     }
 
+    /// Whether the kind that a directory tells is not enough to show an entry.
+    fn needs_more_than(&self, kind: Kind) -> bool {
+        let (settings, style) = (self.settings, self.style);
+        let has_any = |keys: &[&str]| {
+            style
+                .colors
+                .as_ref()
+                .is_some_and(|colors| keys.iter().any(|key| colors.has(key)))
+        };
+        match kind {
+            Kind::File => style.marks == Marks::Classify || has_any(&["ex", "su", "sg", "mh"]),
+            Kind::Directory => has_any(&["ow", "st", "tw"]),
+            Kind::Symlink if settings.follow == Some(Follow::Always) => {
+                settings.recursive
+                    || settings.directories_first
+                    || style.marks != Marks::None
+                    || style.colors.is_some()
+            }
+            Kind::Symlink => {
+                settings.directories_first
+                    || has_any(&["or"])
+                    || style.colors.as_ref().is_some_and(Colors::follows_links)
+            }
+            _ => false,
+        }
+    }
+
     fn describe(&self, directory: &[u8], name: Vec<u8>, kind: Kind) -> Result<Entry> {
-        if self.needs_metadata {
+        if self.needs_metadata || self.needs_more_than(kind) {
             let path = path::join(if directory == b"." { b"" } else { directory }, &name);
             let follows = self.settings.follow == Some(Follow::Always);
             match if follows {

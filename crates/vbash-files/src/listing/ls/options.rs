@@ -184,7 +184,12 @@ pub(super) const OPTIONS: &[Opt<Settings>] = &[
         "put one of */=@| after names",
         |s, when| {
             When::parse("--classify", when)
-                .map(|when| s.classify = when)
+                .map(|when| {
+                    // `never` does not undo an earlier `-F`.
+                    if !matches!(when, When::Never) {
+                        s.classify = when;
+                    }
+                })
                 .map_err(with_status_1)
         },
     ),
@@ -330,12 +335,7 @@ pub(super) const OPTIONS: &[Opt<Settings>] = &[
         "-T --tabsize",
         "COLS",
         "assume tab stops this far apart",
-        |s, size| {
-            set(
-                &mut s.tab_size,
-                parse_number::<usize>(size, "invalid tab size")?,
-            )
-        },
+        |s, size| set(&mut s.tab_size, parse_count(size, "invalid tab size")?),
     ),
     Opt::flag("-u", "use the time of the last access", |s| {
         s.time = Time::Accessed
@@ -351,7 +351,14 @@ pub(super) const OPTIONS: &[Opt<Settings>] = &[
         |s, width| {
             set(
                 &mut s.width,
-                parse_number::<usize>(width, "invalid line width")?,
+                // Zero stands for no limit.
+                parse_count(width, "invalid line width").map(|width| {
+                    if width > isize::MAX as usize {
+                        0
+                    } else {
+                        width
+                    }
+                })?,
             )
         },
     ),
@@ -381,6 +388,23 @@ impl Settings {
 
     fn mark(&mut self, marks: Marks) {
         (self.marks, self.classify) = (marks, When::Never);
+    }
+}
+
+/// A number as C writes it. One that is too large is as good as the largest.
+pub(super) fn parse_count(text: &[u8], complaint: &str) -> Result<usize> {
+    let (digits, radix) = match text.trim_ascii_start() {
+        [b'0', b'x' | b'X', digits @ ..] => (digits, 16),
+        digits @ [b'0', ..] => (digits, 8),
+        digits => (digits, 10),
+    };
+    match usize::from_str_radix(&digits.to_str_lossy(), radix) {
+        Ok(count) => Ok(count),
+        Err(error) if *error.kind() == std::num::IntErrorKind::PosOverflow => Ok(usize::MAX),
+        Err(_) => Err(Error::new(format_args!(
+            "{complaint}: {}",
+            quote_value(text)
+        ))),
     }
 }
 

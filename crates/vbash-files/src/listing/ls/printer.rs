@@ -109,6 +109,7 @@ impl<'a> Printer<'a> {
         column: usize,
     ) -> Result<()> {
         tick()?;
+        self.start_normal_color()?;
         self.put(self.numbers(entry, widths))?;
         self.name(directory, entry, widths, column)?;
         self.put(self.mark(entry.kind, entry.mode()).as_slice())
@@ -165,13 +166,14 @@ impl<'a> Printer<'a> {
         color: Option<&[u8]>,
         column: usize,
     ) -> Result<Range<usize>> {
-        let colors = self.style.colors.as_ref().zip(color);
+        let colors = self.style.colors.as_ref();
+        let colors = colors.filter(|colors| color.is_some() || colors.has("no"));
         // Offsets do not count the escapes.
-        if let Some((colors, code)) = colors {
-            if !self.has_used_color.replace(true) {
-                self.cx.out.write(&colors.end())?;
+        if let Some((colors, code)) = colors.zip(color) {
+            if colors.has("no") {
+                self.switch_color(colors, b"")?;
             }
-            self.cx.out.write(&colors.start(code))?;
+            self.switch_color(colors, code)?;
         }
         let path = if self.style.has_hyperlinks {
             path::join(directory, name)
@@ -179,7 +181,7 @@ impl<'a> Printer<'a> {
             Vec::new()
         };
         let offsets = self.linked(&path, text)?;
-        if let Some((colors, _)) = colors {
+        if let Some(colors) = colors {
             self.cx.out.write(&colors.end())?;
             let row = |column: usize| column.checked_div(self.style.width);
             if row(column) != row(column + text.len().saturating_sub(1)) {
@@ -187,6 +189,23 @@ impl<'a> Printer<'a> {
             }
         }
         Ok(offsets)
+    }
+
+    /// All that is not a name has the color `no`.
+    pub(super) fn start_normal_color(&self) -> Result<()> {
+        match &self.style.colors {
+            Some(colors) if colors.has("no") => {
+                self.switch_color(colors, colors.get("no").unwrap_or_default())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn switch_color(&self, colors: &Colors, code: &[u8]) -> Result<()> {
+        if !self.has_used_color.replace(true) {
+            self.cx.out.write(&colors.end())?;
+        }
+        self.cx.out.write(&colors.start(code))
     }
 
     fn linked(&self, path: &[u8], text: &[u8]) -> Result<Range<usize>> {
@@ -219,6 +238,13 @@ impl<'a> Printer<'a> {
     }
 
     pub(super) fn finish(self) -> Result<()> {
+        // Only the usual escapes are known to leave the terminal as it was.
+        if let Some(colors) = &self.style.colors
+            && self.has_used_color.get()
+            && colors.start(b"") != b"\x1b[m"
+        {
+            self.cx.out.write(&colors.start(b""))?;
+        }
         if !self.style.is_dired {
             return Ok(());
         }
@@ -248,7 +274,7 @@ pub(super) fn has_quotes(name: &[u8], quoted: &[u8]) -> bool {
 }
 
 fn color_of<'a>(colors: &'a Colors, entry: &Entry) -> Option<&'a [u8]> {
-    let takes_targets_color = colors.get("ln") == Some(b"target");
+    let takes_targets_color = colors.follows_links();
     match entry.target() {
         Some(target) if takes_targets_color => colors.of(&entry.name, target.kind, target.mode, 1),
         None if entry.kind == Kind::Symlink && (takes_targets_color || colors.has("or")) => {

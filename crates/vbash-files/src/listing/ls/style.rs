@@ -3,10 +3,11 @@
 use vbash_toolkit::clock::{self, TimeZone};
 use vbash_toolkit::framework::prelude::*;
 
-use super::options::{Format, Marks, Settings};
+use super::options::{Format, Marks, Settings, parse_count};
 use crate::listing::attributes::{FULL_ISO, LISTED_TIME, LONG_ISO};
-use crate::listing::colors::Colors;
-use crate::listing::quoting::{self, Quoter, STYLES};
+use crate::listing::colors::{Colors, Unparsable};
+use crate::listing::dircolors::is_color_terminal;
+use crate::listing::quoting::{self, Quoter};
 use crate::listing::units::Unit;
 
 pub(super) struct Style {
@@ -43,13 +44,21 @@ impl Style {
             _ => (Format::OnePerLine, quoting::Style::Literal),
         };
         let format = settings.format.unwrap_or(usual_format);
-        let number_in = |name| cx.var(name).and_then(|text| parse_number(&text, "").ok());
-        let from_variable = || choose("", &cx.var("QUOTING_STYLE")?, STYLES).ok();
+        let has_rows = matches!(format, Format::Down | Format::Across | Format::Commas);
+        let count_in = |given: Option<usize>, name, what| match given {
+            None if has_rows || name == "COLUMNS" && settings.color.holds(cx) => {
+                count_from_environment(cx, name, what)
+            }
+            given => Ok(given),
+        };
+        let width = count_in(settings.width, "COLUMNS", "width")?;
+        let tab_size = count_in(settings.tab_size, "TABSIZE", "tab size")?;
+        let quoting = match settings.quoting {
+            None => quoting::Style::from_environment(cx)?,
+            given => given,
+        };
         let quoter = Quoter {
-            style: settings
-                .quoting
-                .or_else(from_variable)
-                .unwrap_or(usual_quoting),
+            style: quoting.unwrap_or(usual_quoting),
             is_utf8: cx.is_utf8(),
             hides_controls: settings.hide_controls.unwrap_or(cx.out.is_terminal()),
         };
@@ -74,17 +83,11 @@ impl Style {
         let time_style = settings.time_style.clone().or_else(|| cx.var("TIME_STYLE"));
         Ok(Self {
             format,
-            width: settings
-                .width
-                .or_else(|| number_in("COLUMNS"))
-                .unwrap_or(80),
+            width: width.unwrap_or(80),
             tab_size: if colors.is_some() {
                 0
             } else {
-                settings
-                    .tab_size
-                    .or_else(|| number_in("TABSIZE"))
-                    .unwrap_or(8)
+                tab_size.unwrap_or(8)
             },
             quoter,
             marks: if settings.classify.holds(cx) {
@@ -137,27 +140,33 @@ impl Style {
     }
 }
 
+fn count_from_environment(cx: &Context, name: &str, what: &str) -> Result<Option<usize>> {
+    let Some(text) = cx.var(name).filter(|text| !text.is_empty()) else {
+        return Ok(None);
+    };
+    let count = parse_count(&text, "").ok();
+    if count.is_none() {
+        cx.warn(format_args!(
+            "ignoring invalid {what} in environment variable {name}: {}",
+            quote_value(&text)
+        ))?;
+    }
+    Ok(count)
+}
+
 fn colors(cx: &Context) -> Result<Option<Colors>> {
-    const TERMINALS: &[&str] = &[
-        "ansi", "cygwin", "gnome", "konsole", "linux", "putty", "rxvt", "screen", "tmux", "vt100",
-        "xterm",
-    ];
     let [settings, color_terminal, terminal] =
         ["LS_COLORS", "COLORTERM", "TERM"].map(|name| cx.var(name).unwrap_or_default());
-    let is_known = terminal.contains_str("color")
-        || TERMINALS
-            .iter()
-            .any(|known| terminal.starts_with_str(known));
+    let is_known = is_color_terminal(&terminal)?;
     if settings.is_empty() && color_terminal.is_empty() && !is_known {
         return Ok(None);
     }
     match Colors::parse(&settings)? {
         Ok(colors) => Ok(Some(colors)),
-        Err(key) => {
-            cx.warn(format_args!(
-                "unrecognized prefix: {}",
-                quote_value(&key[..key.len().min(2)])
-            ))?;
+        Err(Unparsable { unknown_key }) => {
+            if let Some(key) = unknown_key {
+                cx.warn(format_args!("unrecognized prefix: {}", quote_value(&key)))?;
+            }
             cx.warn("unparsable value for LS_COLORS environment variable")
                 .map(|()| None)
         }

@@ -188,6 +188,9 @@ fn number(text: &[u8], option: char, min: i64) -> Result<usize> {
         Some(number) if number < min => Err(Error::usage(format_args!(
             "value {shown} for -{option} option should be >= {min}"
         ))),
+        Some(number) if option == 'P' && number > i32::MAX.into() => Err(Error::usage(
+            format_args!("value {shown} for -P option should be <= {}", i32::MAX),
+        )),
         Some(number) => Ok(number.try_into().unwrap_or(usize::MAX)),
     }
 }
