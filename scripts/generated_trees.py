@@ -11,6 +11,7 @@ import argparse
 import difflib
 import os
 import random
+import re
 import shlex
 import sys
 import tempfile
@@ -24,24 +25,31 @@ BATCH = 25
 RECENT = 1_000_000_000
 # Each sequence starts two folders down, so that what `..` reaches is in its own tree.
 FUNCTIONS = r"""
-start() { echo "#sequence"; top=/tmp/w/$1; mkdir -p "$top/up/here" && cd "$top/up/here" || exit; umask 022; }
+start() {
+    echo "#sequence"
+    top=/tmp/w/$1 far=/tmp/far/$1
+    umask 022
+    mkdir -p "$top/up/here" "$far" && cd "$top/up/here" || exit
+}
 opening=(-printf 'chmod 0%04m %p\n' -exec chmod u+rx {} \;)
-survey() { find "$top" -mindepth 1 "$@"; }
+survey() { find "$top" "$far" -mindepth 1 "$@"; }
 step() {
     echo "#step"
-    eval "timeout 5 $1" >/tmp/output 2>/tmp/errors
+    eval "$limit $1" >/tmp/output 2>/tmp/errors
     status=$?
     printf '%s\n' "$(</tmp/output)" "$(</tmp/errors)" "#tree $status"
     # What is closed is opened for a moment, to look inside.
-    survey -printf '%P|%y|%m|%l|%i|%Ts\n' -type d ! -perm -500 "${opening[@]}" >/tmp/listing
+    survey -printf '%p|%y|%m|%l|%D.%i|%Ts\n' -type d ! -perm -500 "${opening[@]}" >/tmp/listing
     survey -type f ! -perm -400 "${opening[@]}" >>/tmp/listing
-    grep -r '' "$top"
+    grep -r '' "$top" "$far"
     mapfile -t lines </tmp/listing
     for ((i = ${#lines[@]} - 1; i >= 0; i--)); do
         if [[ ${lines[i]} == 'chmod '* ]]; then ${lines[i]}; else echo "${lines[i]}"; fi
     done
 }
 """
+# `$far` is on another filesystem than the tree, which on the virtual backend takes a mount.
+REAL_START = "ln -s /dev/shm /tmp/far; limit='timeout 3'\n"
 NAMES = ["a", "b", "c", "d", "e"]
 BACKUPS = ["-b", "-b", "--backup=numbered", "--backup=simple", "--backup=none", "-S .old"]
 OPTIONS = {
@@ -74,6 +82,7 @@ class Outcome:
 
 class Generator(random.Random):
     has_permissions = True
+    has_two_filesystems = False
     paths: list[str]
 
     def chance(self, probability: float) -> bool:
@@ -132,12 +141,17 @@ class Generator(random.Random):
         choices = [option for option in OPTIONS[tool] if is_first or option != "-u"]
         options = self.choices(choices, k=self.choice([0, 1, 1, 2, 2, 3, 4]))
         operands = [self.operand(exists=0.95) for _ in range(self.choice([1, 1, 1, 2, 2, 3]))]
+        if self.has_two_filesystems and self.chance(0.2):
+            operands[0] = f"$far/{self.choice(NAMES)}"
         if tool != "rm":
-            if self.chance(0.25):
+            # The real mv renames before it notices that these two conflict.
+            if self.chance(0.25) and not (tool == "mv" and "-n" in options):
                 options.append(self.choice(BACKUPS))
             if self.chance(0.15):
                 options.append("-T")
             destination = self.operand(exists=0.75)
+            if self.has_two_filesystems and self.chance(0.4):
+                destination = self.choice(["$far", f"$far/{self.choice(NAMES)}"])
             # With two operands, the real mv first tries the name with its slashes, and keeps that failure.
             is_option = self.chance(0.1) or (tool == "mv" and "--strip-trailing-slashes" in options)
             operands.append(f"-t {destination}" if is_option else destination)
@@ -148,7 +162,9 @@ class Generator(random.Random):
 
     def sequence(self) -> Sequence:
         setup = self.tree()
-        return Sequence(setup, [self.command(is_first=index == 0) for index in range(self.randint(2, 5))])
+        commands = [self.command(is_first=index == 0) for index in range(self.randint(2, 6))]
+        # The first step shows the starting tree.
+        return Sequence(setup, ["true", *commands])
 
 
 def describe_tree(lines: list[str]) -> list[str]:
@@ -164,8 +180,8 @@ def describe_tree(lines: list[str]) -> list[str]:
     return described
 
 
-def outcomes(sequences: list[Sequence], runner: cases.Runner) -> list[list[Outcome]]:
-    script = cases.START + FUNCTIONS
+def outcomes(sequences: list[Sequence], runner: cases.Runner, start: str = "") -> list[list[Outcome]]:
+    script = cases.START + start + FUNCTIONS
     for number, sequence in enumerate(sequences):
         steps = [f"step {shlex.quote(command)}" for command in sequence.commands]
         script += "\n".join([f"start {number}", *sequence.setup, *steps, ""])
@@ -185,16 +201,32 @@ def names(tree: list[str]) -> set[str]:
     return {line.partition(": ")[0] for line in tree if ": " in line}
 
 
-def is_known_difference(real: Outcome, virtual: Outcome) -> bool:
+def says(side: Outcome, pattern: str) -> bool:
+    return any(re.search(pattern, line) for line in side.messages)
+
+
+def is_known_difference(before: Outcome, real: Outcome, virtual: Outcome) -> bool:
     """docs/compatibility.md describes these. The trees differ from here on."""
-    if any(line.startswith("ln: ") and "point at itself" in line for line in virtual.messages):
-        return True
-    if real.status == "0" or virtual.status == "0":
+    if virtual.status == "0":
         return False
-    # How much is copied before that is noticed depends on the order of a folder's entries.
-    if all(any("into itself" in line for line in side.messages) for side in (real, virtual)):
+    if says(virtual, "^ln: .* would point at itself"):
         return True
-    return False
+    # The real tools can miss that two paths are one name, if a link to its folder is on the way.
+    one_name = r"'(?:.*/)?([^/]+)' and '(?:.*/)?\1' are the same file"
+    if says(virtual, one_name) and says(real, r"backup: |^removed ") and not says(real, one_name):
+        return True
+    if real.status == "0":
+        return False
+    # The real tools follow some loops of links for ever.
+    if real.status == "124":
+        return True
+    # How much is copied before this is noticed depends on the order of a folder's entries.
+    if says(virtual, "cannot copy a directory, .* into itself"):
+        return True
+    # Where the real tools fail after they have removed a destination, or renamed it to its backup, these keep it.
+    kept = names(virtual.tree) - names(real.tree)
+    renamed = {re.sub(r"(~|\.old|\.~\d+~)$", "", name) for name in names(real.tree)}
+    return not says(virtual, "^rm: ") and bool(kept & (names(before.tree) | renamed))
 
 
 def report(sequence: Sequence, real: list[Outcome], virtual: list[Outcome], compares_messages: bool) -> bool:
@@ -203,9 +235,9 @@ def report(sequence: Sequence, real: list[Outcome], virtual: list[Outcome], comp
         expected, actual = ([f"status {side.status}", *side.tree] for side in sides)
         if expected == actual and (not compares_messages or sides[0].messages == sides[1].messages):
             continue
-        if is_known_difference(*sides):
+        if index > 0 and is_known_difference(real[index - 1], *sides):
             return False
-        print("; ".join([*sequence.setup, *sequence.commands[:index]]))
+        print("; ".join([*sequence.setup, *sequence.commands[1:index]]))
         print(f"$ {sequence.commands[index]}")
         for label, side in zip(("real", "virtual"), sides, strict=True):
             print(*(f"{label}: {line}\n" for line in side.messages), sep="", end="")
@@ -236,12 +268,14 @@ def main() -> int:
     generator, different = Generator(args.seed), 0
     # The host does not hold root to permissions.
     generator.has_permissions = not args.mount or os.geteuid() != 0
+    generator.has_two_filesystems = bool(args.mount)
     with tempfile.TemporaryDirectory() as scratch:
         real = cases.real(Path(scratch), programs={})
         virtual = on_mount(args.binary, args.mount) if args.mount else cases.virtual(args.binary)
         for done in range(0, args.count, BATCH):
             sequences = [generator.sequence() for _ in range(min(BATCH, args.count - done))]
-            for compared in zip(sequences, outcomes(sequences, real), outcomes(sequences, virtual), strict=True):
+            expected = outcomes(sequences, real, REAL_START)
+            for compared in zip(sequences, expected, outcomes(sequences, virtual), strict=True):
                 different += report(*compared, args.messages)
     print(f"{args.count} sequences, {different} different")
     return 1 if different else 0

@@ -63,7 +63,7 @@ pub(super) fn canonicalize(
         };
         match (errno, existence) {
             (None, _) | (_, Existence::Nothing) => {}
-            (Some(Errno::NotFound), Existence::AllButLast) if is_last || !follows_links => {}
+            (Some(Errno::NotFound), Existence::AllButLast) if is_last || !follows_links && !starts_with_dots(&pending) => {}
             (Some(errno), _) => return Err(errno.into()),
         }
         resolved = candidate;
@@ -77,6 +77,11 @@ fn push_reversed(pending: &mut Buffer, text: &[u8]) -> Result<()> {
     pending.extend_from_slice(text)?;
     pending[start..].reverse();
     Ok(())
+}
+
+/// Whether the next name is `.` or `..`, which only a directory that exists has.
+fn starts_with_dots(pending: &[u8]) -> bool {
+    matches!(path::components(pending).next_back(), Some(b"." | b".."))
 }
 
 fn pop_component(pending: &mut Buffer) -> Option<Vec<u8>> {

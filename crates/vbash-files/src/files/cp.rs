@@ -20,6 +20,7 @@ pub(super) struct Settings {
     placement: Placement,
     rules: Rules,
     keeps_parents: bool,
+    strips_slashes: bool,
     has_link_conflict: bool,
 }
 
@@ -129,11 +130,7 @@ const OPTIONS: &[Opt<Settings>] = &[
         "keep each source's whole path below the directory",
         |s| s.keeps_parents = true,
     ),
-    Opt::flag(
-        "--strip-trailing-slashes",
-        "no effect, as in GNU cp",
-        |_| {},
-    ),
+    Opt::flag("--strip-trailing-slashes", "remove them from each source that goes into a directory", |s| s.strips_slashes = true),
     Opt::flag(
         "-x --one-file-system",
         "do not enter other filesystems",
@@ -204,6 +201,7 @@ fn run(cx: &Context, settings: Settings, mut sources: Operands) -> Result<()> {
         placement,
         mut rules,
         keeps_parents,
+        strips_slashes,
         has_link_conflict,
     } = settings;
     if has_link_conflict {
@@ -241,15 +239,21 @@ fn run(cx: &Context, settings: Settings, mut sources: Operands) -> Result<()> {
         }
     }
     let mut copier = Copier::new(cx, &rules, backups);
-    each_operand(cx, &sources, |source| match &destination {
-        Destination::Directory(directory) if keeps_parents => copy_with_parents(
-            cx,
-            &rules,
-            &mut copier,
-            path::trim_slashes(source),
-            directory,
-        ),
-        _ => copier.copy(source, &destination.of(source)).map(drop),
+    each_operand(cx, &sources, |source| {
+        let directory = match &destination {
+            Destination::Name(name) => return copier.copy(source, name).map(drop),
+            Destination::Directory(directory) => directory,
+        };
+        let source = if strips_slashes { path::trim_slashes(source) } else { source };
+        if keeps_parents {
+            return copy_with_parents(cx, &rules, &mut copier, source, directory);
+        }
+        // The entries of `..` go into the directory, and not above it.
+        let target = match path::base_name(source) {
+            b".." => path::join(directory, b"."),
+            _ => destination.of(source),
+        };
+        copier.copy(source, &target).map(drop)
     })
 }
 
@@ -262,7 +266,8 @@ fn copy_with_parents(
 ) -> Result<()> {
     let below = |name: &[u8]| path::join(directory, name.trim_start_with(|c| c == '/'));
     let mut parents = Vec::new();
-    for parent in source
+    let name = path::trim_slashes(source);
+    for parent in name
         .find_iter("/")
         .map(|end| &source[..end])
         .filter(|it| !matches!(it, [] | [.., b'/']))
@@ -286,7 +291,7 @@ fn copy_with_parents(
         }
         parents.push((parent, found, existing.is_none()));
     }
-    copier.copy(source, &below(source))?;
+    copier.copy(source, &below(name))?;
     parents
         .iter()
         .rev()

@@ -223,6 +223,10 @@ impl Installer<'_> {
         };
         let mut copier = Copier::new(cx, &rules, placement.backups(cx)?);
         each_operand(cx, &sources, |source| {
+            let target = destination.of(source);
+            if *makes_parents && matches!(destination, Destination::Name(_)) {
+                self.make_parents(&target)?;
+            }
             if cx
                 .stat(source)
                 .context(|| format!("cannot stat {}", quote(source)))?
@@ -232,10 +236,6 @@ impl Installer<'_> {
                     "omitting directory {}",
                     quote(source)
                 )));
-            }
-            let target = destination.of(source);
-            if *makes_parents && matches!(destination, Destination::Name(_)) {
-                self.make_parents(&target)?;
             }
             let is_current =
                 *compares && self.is_current(source, &target).optional()? == Some(true);

@@ -72,7 +72,7 @@ impl Destination {
     pub(super) fn of(&self, source: &[u8]) -> Vec<u8> {
         match (self, path::base_name(source)) {
             (Self::Name(name), _) => name.clone(),
-            (Self::Directory(directory), b".." | b"/") => path::join(directory, b"."),
+            (Self::Directory(directory), b"/") => path::join(directory, b"."),
             (Self::Directory(directory), name) => path::join(path::trim_slashes(directory), name),
         }
     }

@@ -42,6 +42,7 @@ fn open_target<'a>(
     let replace = || cx.replace_anew(&job.target, mode).map(Rewrite::from);
     if vacancy.existing.is_none() {
         if job.target.ends_with(b"/") {
+            cx.stat(path::dir_name(&job.target)).context(cannot_create)?;
             return Err(Errno::NotDirectory).context(cannot_create);
         }
         if rules.is_move || rules.removes_first {
