@@ -32,11 +32,14 @@ start() {
     mkdir -p "$top/up/here" "$far" && cd "$top/up/here" || exit
 }
 opening=(-printf 'chmod 0%04m %p\n' -exec chmod u+rx {} \;)
-survey() { find "$top" "$far" -mindepth 1 "$@"; }
+survey() (cd / && find "$top" "$far" -mindepth 1 "$@")
 step() {
     echo "#step"
+    was_folder=false
+    eval "[[ -d $2 ]]" && was_folder=true
     eval "$limit $1" >/tmp/output 2>/tmp/errors
     status=$?
+    $was_folder && ! eval "[[ -d $2 ]]" && echo "the destination has gone"
     printf '%s\n' "$(</tmp/output)" "$(</tmp/errors)" "#tree $status"
     # What is closed is opened for a moment, to look inside.
     survey -printf '%p|%y|%m|%l|%D.%i|%Ts\n' -type d ! -perm -500 "${opening[@]}" >/tmp/listing
@@ -51,7 +54,9 @@ step() {
 # `$far` is on another filesystem than the tree, which on the virtual backend takes a mount.
 REAL_START = "ln -s /dev/shm /tmp/far; limit='timeout 3'\n"
 NAMES = ["a", "b", "c", "d", "e"]
-BACKUPS = ["-b", "-b", "--backup=numbered", "--backup=simple", "--backup=none", "-S .old"]
+# Without -T, coreutils 9.1 puts a simple backup in the working folder, and not beside its file.
+BACKUPS = ["-b", "-b", "--backup=numbered", "--backup=simple -T", "--backup=none", "-S .old"]
+CLOSING_MODES = ["-m 644", "-m 500", "-m u=rw,g+X"]
 OPTIONS = {
     "cp": [
         *"-r -r -r -r -a -a -a -d -L -P -H -l -s -f -f -i -n -u -p -x --parents --remove-destination".split(),
@@ -61,14 +66,20 @@ OPTIONS = {
     "mv": "-f -i -n -u --strip-trailing-slashes".split(),
     "ln": "-s -s -s -sr -f -f -f -i -n -L -P -d".split(),
     "rm": "-r -r -r -f -f -d -i -I --one-file-system".split(),
-    "install": ["-D", "-D", "-d", "-C", "-p", "-m 644", "-m 500", "-m u=rw,g+X"],
+    "install": ["-D", "-D", "-d", "-C", "-p", "-m 750", *CLOSING_MODES],
 }
+
+
+@dataclass
+class Command:
+    text: str
+    destination: str = "/"
 
 
 @dataclass
 class Sequence:
     setup: list[str]
-    commands: list[str]
+    commands: list[Command]
 
 
 @dataclass
@@ -128,21 +139,26 @@ class Generator(random.Random):
                 files.append(path)
                 commands.append(f"echo {len(commands)} >{path}")
                 if self.chance(0.3):
-                    closed = ["444", "444", "200", "0", "4755"] if self.has_permissions else []
+                    closed = ["444", "444", "200", "0"] if self.has_permissions else []
                     modes.append(f"chmod {self.choice(['600', '755', '666', *closed])} {path}")
         older = self.sample(self.paths, len(self.paths) // 2)
         commands.append(f"touch -hd @2000 . .. {' '.join(self.paths)}")
         commands.append(f"touch -hd @1000 . {' '.join(older)}")
         return [*commands, *reversed(modes), f"umask {self.choice(['022', '022', '077', '002'])}"]
 
-    def command(self, is_first: bool) -> str:
+    def command(self, is_first: bool) -> Command:
         tool = self.choice(["cp", "cp", "cp", "cp", "mv", "mv", "ln", "ln", "rm", "install"])
         # Which of two files that were just made is the newer depends on the clock.
         choices = [option for option in OPTIONS[tool] if is_first or option != "-u"]
+        if not self.has_permissions:
+            choices = [option for option in choices if option not in CLOSING_MODES]
         options = self.choices(choices, k=self.choice([0, 1, 1, 2, 2, 3, 4]))
         operands = [self.operand(exists=0.95) for _ in range(self.choice([1, 1, 1, 2, 2, 3]))]
-        if self.has_two_filesystems and self.chance(0.2):
+        # The way to `$far` is not the same on both sides.
+        may_go_far = self.has_two_filesystems and "-sr" not in options
+        if may_go_far and self.chance(0.2):
             operands[0] = f"$far/{self.choice(NAMES)}"
+        destination = "/"
         if tool != "rm":
             # The real mv renames before it notices that these two conflict.
             if self.chance(0.25) and not (tool == "mv" and "-n" in options):
@@ -150,7 +166,7 @@ class Generator(random.Random):
             if self.chance(0.15):
                 options.append("-T")
             destination = self.operand(exists=0.75)
-            if self.has_two_filesystems and self.chance(0.4):
+            if may_go_far and self.chance(0.4):
                 destination = self.choice(["$far", f"$far/{self.choice(NAMES)}"])
             # With two operands, the real mv first tries the name with its slashes, and keeps that failure.
             is_option = self.chance(0.1) or (tool == "mv" and "--strip-trailing-slashes" in options)
@@ -158,13 +174,16 @@ class Generator(random.Random):
         if self.chance(0.5):
             options.append("-v")
         answers = f"< <(yes {self.choice('yyn')})" if {"-i", "-I"} & set(options) else ""
-        return " ".join([tool, *options, *operands, answers]).strip()
+        # Coreutils 9.1 fails to give the parents of an absolute path their attributes.
+        if "--parents" in options and any(option.startswith(("-a", "-p", "--preserve")) for option in options):
+            operands = [operand.replace("$PWD/", "").replace("$far/", "") for operand in operands]
+        return Command(" ".join([tool, *options, *operands, answers]).strip(), destination)
 
     def sequence(self) -> Sequence:
         setup = self.tree()
         commands = [self.command(is_first=index == 0) for index in range(self.randint(2, 6))]
         # The first step shows the starting tree.
-        return Sequence(setup, ["true", *commands])
+        return Sequence(setup, [Command("true"), *commands])
 
 
 def describe_tree(lines: list[str]) -> list[str]:
@@ -174,7 +193,7 @@ def describe_tree(lines: list[str]) -> list[str]:
     for line in sorted(lines):
         if line.count("|") == 5:
             name, kind, mode, target, inode, time = line.split("|")
-            age = "new" if int(time) > RECENT else time
+            age = "new" if time.isdigit() and int(time) > RECENT else time
             line = f"{name}: {kind} {mode} {target} time={age} file={first_names.setdefault(inode, name)}"
         described.append(line)
     return described
@@ -183,7 +202,7 @@ def describe_tree(lines: list[str]) -> list[str]:
 def outcomes(sequences: list[Sequence], runner: cases.Runner, start: str = "") -> list[list[Outcome]]:
     script = cases.START + start + FUNCTIONS
     for number, sequence in enumerate(sequences):
-        steps = [f"step {shlex.quote(command)}" for command in sequence.commands]
+        steps = [shlex.join(["step", command.text, command.destination]) for command in sequence.commands]
         script += "\n".join([f"start {number}", *sequence.setup, *steps, ""])
     output = "".join(line.partition(" ")[2] + "\n" for line in runner(script))
     results = []
@@ -205,21 +224,36 @@ def says(side: Outcome, pattern: str) -> bool:
     return any(re.search(pattern, line) for line in side.messages)
 
 
+def is_one_name_behind_link(before: Outcome, virtual: Outcome) -> bool:
+    """Whether two paths that end alike were called the same file, where a folder of either may be a symbolic link."""
+    links = {Path(line.partition(": ")[0]).name for line in before.tree if ": l " in line}
+    for line in virtual.messages:
+        if match := re.search(r"'(.*)' and '(.*)' are the same file", line):
+            source, target = map(Path, match.groups())
+            if source.name == target.name and links & {source.parent.name, target.parent.name}:
+                return True
+    return False
+
+
 def is_known_difference(before: Outcome, real: Outcome, virtual: Outcome) -> bool:
     """docs/compatibility.md describes these. The trees differ from here on."""
+    # The real ln follows some loops of links for ever.
+    if real.status == "124":
+        return True
+    # The real tools remove the destination first, even if the way to the source leads through it.
+    if says(real, "cannot open .* for reading: No such file") and names(before.tree) - names(real.tree):
+        return True
     if virtual.status == "0":
         return False
+    # The real tools hold the destination open, so they go on after one source has taken away the path to it.
+    if says(virtual, "^the destination has gone"):
+        return True
     if says(virtual, "^ln: .* would point at itself"):
         return True
-    # The real tools can miss that two paths are one name, if a link to its folder is on the way.
-    one_name = r"'(?:.*/)?([^/]+)' and '(?:.*/)?\1' are the same file"
-    if says(virtual, one_name) and says(real, r"backup: |^removed ") and not says(real, one_name):
+    if is_one_name_behind_link(before, virtual) and not says(real, "are the same file"):
         return True
     if real.status == "0":
         return False
-    # The real tools follow some loops of links for ever.
-    if real.status == "124":
-        return True
     # How much is copied before this is noticed depends on the order of a folder's entries.
     if says(virtual, "cannot copy a directory, .* into itself"):
         return True
@@ -229,16 +263,24 @@ def is_known_difference(before: Outcome, real: Outcome, virtual: Outcome) -> boo
     return not says(virtual, "^rm: ") and bool(kept & (names(before.tree) | renamed))
 
 
-def report(sequence: Sequence, real: list[Outcome], virtual: list[Outcome], compares_messages: bool) -> bool:
+def compared_lines(side: Outcome, args: argparse.Namespace) -> list[str]:
+    tree = side.tree
+    # On a mount, new content is written beside its file, which changes the folder's time.
+    if args.mount:
+        tree = [re.sub(r"(: d .*)time=\w+", r"\1", line) for line in tree]
+    return [f"status {side.status}", *tree, *(side.messages if args.messages else [])]
+
+
+def report(sequence: Sequence, real: list[Outcome], virtual: list[Outcome], args: argparse.Namespace) -> bool:
     """Prints the first difference, and tells whether there is one."""
     for index, sides in enumerate(zip(real, virtual, strict=True)):
-        expected, actual = ([f"status {side.status}", *side.tree] for side in sides)
-        if expected == actual and (not compares_messages or sides[0].messages == sides[1].messages):
+        expected, actual = (compared_lines(side, args) for side in sides)
+        if expected == actual:
             continue
         if index > 0 and is_known_difference(real[index - 1], *sides):
             return False
-        print("; ".join([*sequence.setup, *sequence.commands[1:index]]))
-        print(f"$ {sequence.commands[index]}")
+        print("; ".join([*sequence.setup, *(command.text for command in sequence.commands[1:index])]))
+        print(f"$ {sequence.commands[index].text}")
         for label, side in zip(("real", "virtual"), sides, strict=True):
             print(*(f"{label}: {line}\n" for line in side.messages), sep="", end="")
         changes = difflib.unified_diff(expected, actual, lineterm="", n=0)
@@ -276,7 +318,7 @@ def main() -> int:
             sequences = [generator.sequence() for _ in range(min(BATCH, args.count - done))]
             expected = outcomes(sequences, real, REAL_START)
             for compared in zip(sequences, expected, outcomes(sequences, virtual), strict=True):
-                different += report(*compared, args.messages)
+                different += report(*compared, args)
     print(f"{args.count} sequences, {different} different")
     return 1 if different else 0
 

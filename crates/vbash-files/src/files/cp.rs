@@ -5,7 +5,7 @@ use vbash_toolkit::walk::Follow;
 
 use super::copy::{Action, Clobber, Copier, Preserve, Rules, Sparse};
 use super::operands::each_operand;
-use super::placement::{Destination, Placement, Places, require_directory};
+use super::placement::{Destination, Placement, Places};
 
 pub(super) static CP: Tool<Settings> = Tool::new(
     "cp",
@@ -75,7 +75,7 @@ const OPTIONS: &[Opt<Settings>] = &[
         "-p --preserve",
         "LIST",
         "keep mode, timestamps, ownership, links or all",
-        |s, list| s.preserve("--preserve", list.unwrap_or(b"mode,timestamps"), true),
+        |s, list| s.preserve("--preserve", list.unwrap_or(b"mode,ownership,timestamps"), true),
     ),
     Opt::value("--no-preserve", "LIST", "do not keep these", |s, list| {
         s.preserve("--no-preserve", list, false)
@@ -190,6 +190,7 @@ impl Settings {
             *forgets_mode = !choice(Attribute::Mode, !*forgets_mode);
             preserve.mode = choice(Attribute::Mode, preserve.mode);
             preserve.times = choice(Attribute::Times, preserve.times);
+            preserve.owner = choice(Attribute::Ownership, preserve.owner);
             preserve.links = choice(Attribute::Links, preserve.links);
         }
         Ok(())
@@ -246,7 +247,7 @@ fn run(cx: &Context, settings: Settings, mut sources: Operands) -> Result<()> {
         };
         let source = if strips_slashes { path::trim_slashes(source) } else { source };
         if keeps_parents {
-            return copy_with_parents(cx, &rules, &mut copier, source, directory);
+            return copier.copy_with_parents(source, directory);
         }
         // The entries of `..` go into the directory, and not above it.
         let target = match path::base_name(source) {
@@ -257,45 +258,3 @@ fn run(cx: &Context, settings: Settings, mut sources: Operands) -> Result<()> {
     })
 }
 
-fn copy_with_parents(
-    cx: &Context,
-    rules: &Rules,
-    copier: &mut Copier,
-    source: &[u8],
-    directory: &[u8],
-) -> Result<()> {
-    let below = |name: &[u8]| path::join(directory, name.trim_start_with(|c| c == '/'));
-    let mut parents = Vec::new();
-    let name = path::trim_slashes(source);
-    for parent in name
-        .find_iter("/")
-        .map(|end| &source[..end])
-        .filter(|it| !matches!(it, [] | [.., b'/']))
-    {
-        let found = require_directory(cx.stat(parent))
-            .context(|| format!("failed to get attributes of {}", quote(parent)))?;
-        let copy = below(parent);
-        let existing = cx.stat(&copy).optional()?;
-        if existing.as_ref().is_some_and(|existing| !existing.is_dir()) {
-            return Err(Error::new(format_args!(
-                "{} exists but is not a directory",
-                quote(&copy)
-            )));
-        }
-        if existing.is_none() {
-            cx.create_dir(&copy, 0o700)
-                .context(|| format!("cannot make directory {}", quote(&copy)))?;
-            if rules.is_verbose {
-                cx.out.line(&[parent, b" -> ", &copy].concat())?;
-            }
-        }
-        parents.push((parent, found, existing.is_none()));
-    }
-    copier.copy(source, &below(name))?;
-    parents
-        .iter()
-        .rev()
-        .try_for_each(|(parent, found, is_new)| {
-            rules.finish_directory(cx, found, &below(parent), *is_new)
-        })
-}

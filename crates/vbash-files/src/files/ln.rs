@@ -144,6 +144,7 @@ fn link(
         target
     };
     let mut backup = None;
+    let mut replaces = false;
     if (settings.replaces || backups.is_some())
         && let Some(existing) = existing_at(cx, name)?
     {
@@ -183,6 +184,8 @@ fn link(
                 quote(name)
             )));
         }
+        // Even a backup leaves the name taken, if it was another name of the same file already.
+        replaces = true;
         backup = backups.map(|backups| backups.make(cx, name)).transpose()?;
     }
     let create = |name: &[u8]| {
@@ -193,7 +196,7 @@ fn link(
         }
     };
     let created = match create(name) {
-        Err(Error::Os(Errno::Exists)) if settings.replaces => cx.replace_with(name, create),
+        Err(Error::Os(Errno::Exists)) if replaces => cx.replace_with(name, create),
         other => other,
     };
     if let Err(error) = created {

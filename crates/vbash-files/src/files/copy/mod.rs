@@ -3,6 +3,7 @@
 mod content;
 mod moving;
 mod overwrite;
+mod parents;
 mod repeats;
 mod rules;
 mod same_file;
@@ -184,13 +185,10 @@ impl<'a> Copier<'a> {
         )
     }
 
-    /// The copy stays writable until it is full.
     fn open(&self, job: &Job, vacancy: &Vacancy) -> Result<OpenDirectory> {
         let (cx, is_new) = (self.cx, vacancy.existing.is_none());
         if is_new {
-            let created = cx
-                .create_dir(&job.target, 0o700)
-                .and_then(|()| cx.chmod(&job.target, 0o700));
+            let created = self.rules.start_directory(cx, &job.found, &job.target);
             created.context(|| format!("cannot create directory {}", quote(&job.target)))?;
             if self.rules.is_move && self.rules.is_verbose {
                 writeln!(cx.out, "created directory {}", quote(&job.target))?;

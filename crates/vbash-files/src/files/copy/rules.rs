@@ -3,6 +3,10 @@
 use vbash_toolkit::framework::prelude::*;
 use vbash_toolkit::walk::Follow;
 
+use crate::files::mkdir::inherited_bits;
+
+const SPECIAL_BITS: u32 = 0o7000;
+
 #[derive(Default)]
 pub(crate) struct Rules {
     pub(crate) action: Action,
@@ -55,11 +59,12 @@ pub(crate) enum Sparse {
     Always,
 }
 
-/// Ownership is not among them, as the user can give a file to nobody else.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Preserve {
     pub(crate) mode: bool,
     pub(crate) times: bool,
+    /// The user can give a file to nobody else, so this only keeps a directory private while it is filled.
+    pub(crate) owner: bool,
     pub(crate) links: bool,
 }
 
@@ -67,6 +72,7 @@ impl Preserve {
     pub(crate) const ALL: Self = Self {
         mode: true,
         times: true,
+        owner: true,
         links: true,
     };
 
@@ -87,7 +93,13 @@ impl Preserve {
     pub(crate) fn apply(self, cx: &Context, source: &Metadata, copy: &[u8]) -> Result<()> {
         self.apply_times(cx, source, copy, !source.is_symlink())?;
         if self.mode && !source.is_symlink() {
-            cx.chmod(copy, source.mode)
+            // As on a filesystem with access control lists, plain permissions leave a directory's special bits alone.
+            let kept = if source.is_dir() && source.mode & SPECIAL_BITS == 0 {
+                cx.stat(copy)?.mode & SPECIAL_BITS
+            } else {
+                0
+            };
+            cx.chmod(copy, source.mode | kept)
                 .context(|| format!("preserving permissions for {}", quote(copy)))?;
         }
         Ok(())
@@ -127,6 +139,20 @@ impl Rules {
         }
     }
 
+    /// Makes a directory that stays writable until it is full.
+    pub(super) fn start_directory(&self, cx: &Context, source: &Metadata, copy: &[u8]) -> Result<()> {
+        let withheld = match self.preserve {
+            Preserve { owner: true, .. } => 0o077,
+            Preserve { mode: true, .. } => 0o022,
+            _ => 0,
+        };
+        cx.create_dir(copy, self.initial_mode(source) & !withheld | 0o700)?;
+        if cx.umask() & 0o700 != 0 {
+            cx.chmod(copy, cx.stat(copy)?.mode | 0o700)?;
+        }
+        Ok(())
+    }
+
     pub(crate) fn finish_directory(
         &self,
         cx: &Context,
@@ -135,7 +161,8 @@ impl Rules {
         is_new: bool,
     ) -> Result<()> {
         if is_new && !self.preserve.mode {
-            cx.chmod(copy, self.initial_mode(source) & !cx.umask())
+            let inherited = inherited_bits(cx, copy).optional()?.unwrap_or(0);
+            cx.chmod(copy, self.initial_mode(source) & !cx.umask() | inherited)
                 .context(|| format!("setting permissions for {}", quote(copy)))?;
         }
         self.preserve.apply(cx, source, copy)
