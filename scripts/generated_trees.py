@@ -27,12 +27,12 @@ RECENT = 1_000_000_000
 FUNCTIONS = r"""
 start() {
     echo "#sequence"
-    top=/tmp/w/$1 far=/tmp/far/$1
+    top=/tmp/w/$1 far=/tmp/far/$1/there
     umask 022
     mkdir -p "$top/up/here" "$far" && cd "$top/up/here" || exit
 }
 opening=(-printf 'chmod 0%04m %p\n' -exec chmod u+rx {} \;)
-survey() (cd / && find "$top" "$far" -mindepth 1 "$@")
+survey() (cd / && find "$top" "${far%/*}" -mindepth 1 "$@")
 step() {
     echo "#step"
     was_folder=false
@@ -140,7 +140,9 @@ class Generator(random.Random):
                 commands.append(f"echo {len(commands)} >{path}")
                 if self.chance(0.3):
                     closed = ["444", "444", "200", "0"] if self.has_permissions else []
-                    modes.append(f"chmod {self.choice(['600', '755', '666', *closed])} {path}")
+                    # A file on a mount cannot be made set-id.
+                    set_id = [] if self.has_two_filesystems else ["4755"]
+                    modes.append(f"chmod {self.choice(['600', '755', '666', *closed, *set_id])} {path}")
         older = self.sample(self.paths, len(self.paths) // 2)
         commands.append(f"touch -hd @2000 . .. {' '.join(self.paths)}")
         commands.append(f"touch -hd @1000 . {' '.join(older)}")
@@ -243,6 +245,10 @@ def is_known_difference(before: Outcome, real: Outcome, virtual: Outcome) -> boo
     # The real tools remove the destination first, even if the way to the source leads through it.
     if says(real, "cannot open .* for reading: No such file") and names(before.tree) - names(real.tree):
         return True
+    # Coreutils 9.1 also puts a backup in the working folder if it cannot read the destination's.
+    if any(re.search(r"/here/[^/]+(~|\.old)$", name) for name in names(real.tree) - names(virtual.tree)):
+        if any(": d 300 " in line for line in before.tree):
+            return True
     if virtual.status == "0":
         return False
     # The real tools hold the destination open, so they go on after one source has taken away the path to it.

@@ -61,8 +61,8 @@ impl Backups {
         if length + self.suffix.len() <= MAX_NAME {
             return [file, &self.suffix].concat();
         }
-        // The suffix does not fit, so a tilde ends as much of the name as does.
-        let kept = file.len() - length.saturating_sub(MAX_NAME - 1);
+        // The suffix does not fit, so the name is cut short, and ends with a tilde.
+        let kept = file.len() - length.saturating_sub(MAX_NAME - 2);
         [&file[..kept], b"~"].concat()
     }
 

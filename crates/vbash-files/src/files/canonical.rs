@@ -63,7 +63,8 @@ pub(super) fn canonicalize(
         };
         match (errno, existence) {
             (None, _) | (_, Existence::Nothing) => {}
-            (Some(Errno::NotFound), Existence::AllButLast) if is_last || !follows_links && !starts_with_dots(&pending) => {}
+            (Some(Errno::NotFound), Existence::AllButLast)
+                if is_last || !follows_links && !starts_with_dots(&pending) => {}
             (Some(errno), _) => return Err(errno.into()),
         }
         resolved = candidate;

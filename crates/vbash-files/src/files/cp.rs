@@ -75,7 +75,13 @@ const OPTIONS: &[Opt<Settings>] = &[
         "-p --preserve",
         "LIST",
         "keep mode, timestamps, ownership, links or all",
-        |s, list| s.preserve("--preserve", list.unwrap_or(b"mode,ownership,timestamps"), true),
+        |s, list| {
+            s.preserve(
+                "--preserve",
+                list.unwrap_or(b"mode,ownership,timestamps"),
+                true,
+            )
+        },
     ),
     Opt::value("--no-preserve", "LIST", "do not keep these", |s, list| {
         s.preserve("--no-preserve", list, false)
@@ -130,7 +136,11 @@ const OPTIONS: &[Opt<Settings>] = &[
         "keep each source's whole path below the directory",
         |s| s.keeps_parents = true,
     ),
-    Opt::flag("--strip-trailing-slashes", "remove them from each source that goes into a directory", |s| s.strips_slashes = true),
+    Opt::flag(
+        "--strip-trailing-slashes",
+        "remove them from each source that goes into a directory",
+        |s| s.strips_slashes = true,
+    ),
     Opt::flag(
         "-x --one-file-system",
         "do not enter other filesystems",
@@ -245,7 +255,11 @@ fn run(cx: &Context, settings: Settings, mut sources: Operands) -> Result<()> {
             Destination::Name(name) => return copier.copy(source, name).map(drop),
             Destination::Directory(directory) => directory,
         };
-        let source = if strips_slashes { path::trim_slashes(source) } else { source };
+        let source = if strips_slashes {
+            path::trim_slashes(source)
+        } else {
+            source
+        };
         if keeps_parents {
             return copier.copy_with_parents(source, directory);
         }
@@ -257,4 +271,3 @@ fn run(cx: &Context, settings: Settings, mut sources: Operands) -> Result<()> {
         copier.copy(source, &target).map(drop)
     })
 }
-

@@ -1,9 +1,9 @@
-//! `mkdir` and `mkfifo`
+//! `mkdir`, `mkfifo` and `mknod`
 
 use vbash_kernel::Permission;
 use vbash_toolkit::framework::prelude::*;
-use vbash_toolkit::framework::require_operands;
 use vbash_toolkit::framework::setters::set;
+use vbash_toolkit::framework::{expect_operands, require_operands};
 use vbash_toolkit::mode::Mode;
 
 use super::operands::each_operand;
@@ -34,6 +34,15 @@ pub(super) static MKFIFO: Tool<Settings> = Tool::new(
     &[MODE, CONTEXT],
     mkfifo,
 );
+
+pub(super) static MKNOD: Tool<Settings> = Tool::new(
+    "mknod",
+    "[OPTION]... NAME TYPE [MAJOR MINOR]",
+    "Create a named pipe",
+    &[MODE, CONTEXT],
+    mknod,
+)
+.notes("TYPE is p. As for any ordinary user, the devices b, c and u cannot be made.");
 
 const MODE: Opt<Settings> = Opt::value(
     "-m --mode",
@@ -154,7 +163,8 @@ fn cannot_create(name: &[u8]) -> String {
     format!("cannot create directory {}", quote_value(name))
 }
 
-fn mkfifo(cx: &Context, settings: Settings, names: Operands) -> Result<()> {
+/// The mode for a new pipe. The umask is cleared if it is not to apply.
+fn prepare_mode(cx: &Context, settings: &Settings) -> Result<u32> {
     let mut mode = 0o666;
     if let Some(text) = &settings.mode {
         mode = Mode::parse(text)
@@ -165,6 +175,30 @@ fn mkfifo(cx: &Context, settings: Settings, names: Operands) -> Result<()> {
     if mode > 0o777 {
         return Err(Error::new("mode must specify only file permission bits"));
     }
+    Ok(mode)
+}
+
+fn mknod(cx: &Context, settings: Settings, operands: Operands) -> Result<()> {
+    let mode = prepare_mode(cx, &settings)?;
+    require_operands(&operands, 2)?;
+    let (name, kind) = (&operands[0], &operands[1]);
+    let count = if kind.starts_with(b"p") { 2 } else { 4 };
+    expect_operands(&operands, count, count)?;
+    let created = match kind.first() {
+        Some(b'p') => cx.create_fifo(name, mode),
+        Some(b'b' | b'c' | b'u') => Err(Errno::NotPermitted.into()),
+        _ => {
+            return Err(Error::usage(format_args!(
+                "invalid device type {}",
+                quote_value(kind)
+            )));
+        }
+    };
+    created.context(|| quote_if_needed(name))
+}
+
+fn mkfifo(cx: &Context, settings: Settings, names: Operands) -> Result<()> {
+    let mode = prepare_mode(cx, &settings)?;
     each_operand(cx, &names, |name| {
         cx.create_fifo(name, mode)
             .context(|| format!("cannot create fifo {}", quote(name)))

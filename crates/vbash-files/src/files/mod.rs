@@ -43,6 +43,7 @@ pub const COMMANDS: &[&dyn Command] = &[
     &ln::LN,
     &mkdir::MKDIR,
     &mkdir::MKFIFO,
+    &mkdir::MKNOD,
     &mktemp::MKTEMP,
     &mv::MV,
     &pathchk::PATHCHK,

@@ -186,7 +186,13 @@ impl<'a> Removal<'a> {
                 Step::Visit | Step::Leave | Step::Loop(_) => self.remove(&walk),
                 Step::Unreadable(errno) => self.remove(&walk).map_err(|_| errno.into()),
                 // The slash made a link be followed, but it is the link that would be removed.
-                Step::Inaccessible(Errno::SymlinkLoop) if self.cx.lstat(path::trim_slashes(root)).optional()?.is_some() => {
+                Step::Inaccessible(Errno::SymlinkLoop)
+                    if self
+                        .cx
+                        .lstat(path::trim_slashes(root))
+                        .optional()?
+                        .is_some() =>
+                {
                     Err(Errno::NotDirectory.into())
                 }
                 Step::Inaccessible(errno) => Err(errno.into()),

@@ -1,5 +1,6 @@
 //! `sync`
 
+use vbash_kernel::Permission;
 use vbash_toolkit::framework::prelude::*;
 
 pub(super) static SYNC: Tool<Settings> = Tool::new(
@@ -35,11 +36,12 @@ fn run(cx: &Context, settings: Settings, files: Operands) -> Result<()> {
     if settings.only_data && files.is_empty() {
         return Err(Error::new("--data needs at least one argument"));
     }
-    files.iter().try_for_each(|file| {
-        cx.attempt(
-            cx.stat(file)
-                .context(|| format!("error opening {}", quote(file))),
-        )
-        .map(drop)
-    })
+    for file in &files {
+        let usable = match cx.access(file, Permission::Read) {
+            Err(Error::Os(_)) => cx.access(file, Permission::Write),
+            readable => readable,
+        };
+        cx.attempt(usable.context(|| format!("error opening {}", quote(file))))?;
+    }
+    Ok(())
 }

@@ -225,6 +225,15 @@ fn run(cx: &Context, mut settings: Settings, operands: Operands) -> Result<()> {
     }
 }
 
+/// `TIME_STYLE` is written for `ls`, which has more styles, and a second format for recent files.
+fn inherited_time_style(cx: &Context) -> Option<Vec<u8>> {
+    let style = cx.var("TIME_STYLE")?;
+    match style.strip_prefix(b"posix-").unwrap_or(&style) {
+        b"locale" => None,
+        style => style.split_str("\n").next().map(<[u8]>::to_vec),
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 struct Usage {
     amount: u64,
@@ -285,7 +294,7 @@ impl<'a> Counter<'a> {
         let style = settings
             .time_style
             .clone()
-            .or_else(|| cx.var("TIME_STYLE"))
+            .or_else(|| inherited_time_style(cx))
             .filter(|_| settings.time.is_some());
         let styles: [(_, &[u8]); 3] = [
             ("full-iso", FULL_ISO),

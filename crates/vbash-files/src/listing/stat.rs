@@ -154,9 +154,11 @@ impl Printer<'_> {
             _ if settings.follows => cx.stat(name),
             _ => cx.lstat(name),
         };
-        let Some(file) =
-            cx.attempt(metadata.context(|| format!("cannot statx {}", quote(name))))?
-        else {
+        let failure = || match name {
+            b"-" => "cannot stat standard input".into(),
+            _ => format!("cannot statx {}", quote(name)),
+        };
+        let Some(file) = cx.attempt(metadata.context(failure))? else {
             return Ok(());
         };
         let links = if is_device(file.kind) {

@@ -99,6 +99,13 @@ impl Tree {
         let result = edit(content)?;
         let after = content.charged();
         inode.mark_modified(now);
+        // As on Linux, a program that is changed no longer runs as its owner or its group.
+        let set_ids = if inode.mode & 0o010 == 0 {
+            0o4000
+        } else {
+            0o6000
+        };
+        inode.mode &= !set_ids;
         self.bytes = self.bytes + after - before;
         Ok(result)
     }

@@ -93,6 +93,8 @@ fn no_write_reaches_a_read_only_mount() {
         "chmod 700 file",
         "sed -i s/old/x/ file",
         "truncate -s 0 file",
+        "shred file",
+        "shred -u file",
         "gzip file",
         "awk 'BEGIN { print > \"file\" }'",
     ];

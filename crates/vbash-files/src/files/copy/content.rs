@@ -9,6 +9,7 @@ use super::overwrite::announce_removal;
 use super::{Job, Rules, Sparse, Vacancy};
 
 const BLOCK: u64 = 64 << 10;
+const PAGE: usize = 4096;
 
 pub(super) fn copy_file(cx: &Context, rules: &Rules, job: &Job, vacancy: &Vacancy) -> Result<()> {
     let input = cx
@@ -42,7 +43,8 @@ fn open_target<'a>(
     let replace = || cx.replace_anew(&job.target, mode).map(Rewrite::from);
     if vacancy.existing.is_none() {
         if job.target.ends_with(b"/") {
-            cx.stat(path::dir_name(&job.target)).context(cannot_create)?;
+            cx.stat(path::dir_name(&job.target))
+                .context(cannot_create)?;
             return Err(Errno::NotDirectory).context(cannot_create);
         }
         if rules.is_move || rules.removes_first {
@@ -112,15 +114,24 @@ fn copy_content(job: &Job, input: &File, output: &File, sparse: Sparse) -> Resul
         let count = input
             .read(&mut block)
             .context(|| format!("error reading {}", quote(&job.source)))?;
-        length += count as u64;
         match &block[..count] {
             [] if makes_holes => return output.set_len(length).context(writing),
             [] => return Ok(()),
-            bytes if makes_holes && bytes.iter().fold(0, |bits, byte| bits | byte) == 0 => {
-                output.seek(SeekFrom::Start(length)).map(drop)
-            }
+            bytes if makes_holes => write_sparse(output, bytes, length),
             bytes => output.write_all(bytes),
         }
         .context(writing)?;
+        length += count as u64;
     }
+}
+
+/// Writes `bytes` at `offset`, but for the pages that hold only zeros.
+fn write_sparse(output: &File, bytes: &[u8], offset: u64) -> Result<()> {
+    for (page, start) in bytes.chunks(PAGE).zip((offset..).step_by(PAGE)) {
+        if page.iter().fold(0, |bits, byte| bits | byte) != 0 {
+            output.seek(SeekFrom::Start(start))?;
+            output.write_all(page)?;
+        }
+    }
+    Ok(())
 }

@@ -273,7 +273,10 @@ impl<'a> Copier<'a> {
 
     fn symbolic_link(&self, Job { source, target, .. }: &Job, replaces: bool) -> Result<()> {
         let has_folder = self.cx.stat(path::dir_name(target)).optional()?.is_some();
-        if has_folder && !source.starts_with(b"/") && !is_same_name(self.cx, target, path::base_name(target))? {
+        if has_folder
+            && !source.starts_with(b"/")
+            && !is_same_name(self.cx, target, path::base_name(target))?
+        {
             let problem = "can make relative symbolic links only in current directory";
             return Err(Error::new(problem).context(quote_if_needed(target)));
         }

@@ -21,7 +21,11 @@ impl Copier<'_> {
         let target = below(name);
         let mut parents = Buffer::new();
         // If the whole way is there, its directories keep their own attributes.
-        if cx.stat(path::dir_name(&target)).optional()?.is_none_or(|found| !found.is_dir()) {
+        if cx
+            .stat(path::dir_name(&target))
+            .optional()?
+            .is_none_or(|found| !found.is_dir())
+        {
             let names = name.find_iter("/").map(|end| &name[..end]);
             for parent in names.filter(|parent| !matches!(parent, [] | [.., b'/'])) {
                 parents.hold(Lease::new(target.len())?);
@@ -37,11 +41,15 @@ impl Copier<'_> {
 
     fn make_parent(&self, name: &[u8], copy: Vec<u8>) -> Result<Parent> {
         let (cx, rules) = (self.cx, self.rules);
-        let found = require_directory(cx.stat(name)).context(|| format!("failed to get attributes of {}", quote(name)))?;
+        let found = require_directory(cx.stat(name))
+            .context(|| format!("failed to get attributes of {}", quote(name)))?;
         let existing = cx.stat(&copy).optional()?;
         let is_new = existing.is_none();
         if existing.is_some_and(|existing| !existing.is_dir()) {
-            return Err(Error::new(format_args!("{} exists but is not a directory", quote(&copy))));
+            return Err(Error::new(format_args!(
+                "{} exists but is not a directory",
+                quote(&copy)
+            )));
         }
         if is_new {
             rules
@@ -51,6 +59,10 @@ impl Copier<'_> {
                 cx.out.line(&[name, b" -> ", &copy].concat())?;
             }
         }
-        Ok(Parent { found, copy, is_new })
+        Ok(Parent {
+            found,
+            copy,
+            is_new,
+        })
     }
 }

@@ -140,7 +140,12 @@ impl Rules {
     }
 
     /// Makes a directory that stays writable until it is full.
-    pub(super) fn start_directory(&self, cx: &Context, source: &Metadata, copy: &[u8]) -> Result<()> {
+    pub(super) fn start_directory(
+        &self,
+        cx: &Context,
+        source: &Metadata,
+        copy: &[u8],
+    ) -> Result<()> {
         let withheld = match self.preserve {
             Preserve { owner: true, .. } => 0o077,
             Preserve { mode: true, .. } => 0o022,

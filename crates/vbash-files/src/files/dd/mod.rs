@@ -52,7 +52,9 @@ fn run(cx: &Context, (): (), operands: Operands) -> Result<()> {
     )?;
     let output = open_output(cx, &plan)?;
     let (start, mut read, mut writer) = (cx.now(), Records::default(), Writer::new(&plan, output)?);
-    cx.attempt(skip(cx, &plan, &input).and_then(|()| copy(&plan, &input, &mut read, &mut writer)))?;
+    cx.attempt(
+        skip(cx, &plan, &input).and_then(|()| copy(cx, &plan, &input, &mut read, &mut writer)),
+    )?;
     if plan.status.has("none") {
         return Ok(());
     }
@@ -170,7 +172,13 @@ fn read(plan: &Plan, input: &File, buffer: &mut [u8]) -> Result<usize> {
         .context(|| format!("error reading {}", quote(input_name(plan))))
 }
 
-fn copy(plan: &Plan, input: &File, records: &mut Records, writer: &mut Writer) -> Result<()> {
+fn copy(
+    cx: &Context,
+    plan: &Plan,
+    input: &File,
+    records: &mut Records,
+    writer: &mut Writer,
+) -> Result<()> {
     let size = plan.input_size();
     let mut left = plan.count.map_or(u64::MAX, |count| count.bytes(size));
     // The kernel may cut a large read short, which Linux does only for pipes and terminals.
@@ -184,6 +192,9 @@ fn copy(plan: &Plan, input: &File, records: &mut Records, writer: &mut Writer) -
         .then_some(if is_text { b' ' } else { 0 });
     let (keeps_blocks, mut block) = (plan.keeps_blocks(), Buffer::new());
     let writing = || format!("error writing {}", quote(output_name(plan)));
+    // Short reads count as whole blocks, so less is copied than the user may think.
+    let mut warns = keeps_blocks && !fills && plan.count.is_some() && !plan.status.has("none");
+    let mut short_read = None;
     while left > 0 {
         let wanted = left.min(size as u64) as usize;
         left -= wanted as u64;
@@ -191,6 +202,14 @@ fn copy(plan: &Plan, input: &File, records: &mut Records, writer: &mut Writer) -
         if length == 0 {
             break;
         }
+        if let Some(count) = short_read.filter(|_| warns) {
+            let plural = if count == 1 { "" } else { "s" };
+            cx.warn(format_args!(
+                "warning: partial read ({count} byte{plural}); suggest iflag=fullblock"
+            ))?;
+            warns = false;
+        }
+        short_read = (length < wanted).then_some(length);
         records.add(length, size);
         if let Some(padding) = padding {
             block.truncate(length);

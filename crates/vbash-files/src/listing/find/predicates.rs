@@ -43,7 +43,9 @@ impl Parser<'_> {
             }
             "-xtype" => {
                 let letters = self.type_letters()?;
-                Expression::test(move |file| Ok(letters.contains(&type_letter(other_kind(file)?))))
+                Expression::test(move |file| {
+                    Ok(other_kind(file)?.is_some_and(|kind| letters.contains(&type_letter(kind))))
+                })
             }
             "-empty" => Expression::test(is_empty),
             "-size" => self.size()?,
@@ -248,15 +250,15 @@ fn access(permission: Permission) -> Expression {
 }
 
 /// What the file is when links are treated the other way.
-fn other_kind(file: &Visit) -> Result<Kind> {
+fn other_kind(file: &Visit) -> Result<Option<Kind>> {
     Ok(match file.kind() {
-        _ if file.is_followed() => Kind::Symlink,
-        Kind::Symlink if file.query.follow != Follow::Always => file
-            .cx
-            .stat(file.path())
-            .optional()?
-            .map_or(Kind::Symlink, |target| target.kind),
-        kind => kind,
+        _ if file.is_followed() => Some(Kind::Symlink),
+        Kind::Symlink if file.query.follow != Follow::Always => match file.cx.stat(file.path()) {
+            Ok(target) => Some(target.kind),
+            Err(Error::Os(Errno::NotFound | Errno::NotDirectory)) => Some(Kind::Symlink),
+            Err(error) => file.complain(error).map(|()| None)?,
+        },
+        kind => Some(kind),
     })
 }
 
