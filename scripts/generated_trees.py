@@ -204,8 +204,8 @@ def describe_tree(lines: list[str]) -> list[str]:
 def outcomes(sequences: list[Sequence], runner: cases.Runner, start: str = "") -> list[list[Outcome]]:
     script = cases.START + start + FUNCTIONS
     for number, sequence in enumerate(sequences):
-        steps = [shlex.join(["step", command.text, command.destination]) for command in sequence.commands]
-        script += "\n".join([f"start {number}", *sequence.setup, *steps, ""])
+        calls = [shlex.join(["step", command.text, command.destination]) for command in sequence.commands]
+        script += "\n".join([f"start {number}", *sequence.setup, *calls, ""])
     output = "".join(line.partition(" ")[2] + "\n" for line in runner(script))
     results = []
     for text in output.split("#sequence\n")[1:]:
@@ -297,9 +297,12 @@ def report(sequence: Sequence, real: list[Outcome], virtual: list[Outcome], args
 
 def on_mount(binary: str, mode: str) -> cases.Runner:
     def run(script: str) -> list[str]:
-        with tempfile.TemporaryDirectory() as folder:
+        # An overlay keeps its changes in the home folder.
+        with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as home:
             mount = f"{folder}:/tmp/w:{mode}"
-            return cases.execute([binary, "run", "--backend", "virtual", "--mount", mount, "-c", script], {})
+            return cases.execute(
+                [binary, "run", "--backend", "virtual", "--mount", mount, "-c", script], {"HOME": home}
+            )
 
     return run
 
@@ -309,7 +312,9 @@ def main() -> int:
     parser.add_argument("--binary", default=str(cases.ROOT / "target/debug/sandbox"), help="default: the debug build")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--count", type=int, default=100, help="how many sequences")
-    parser.add_argument("--mount", choices=["rw", "overlay"], help="work in a scratch folder of the host, not in memory")
+    parser.add_argument(
+        "--mount", choices=["rw", "overlay"], help="work in a scratch folder of the host, not in memory"
+    )
     parser.add_argument("--messages", action="store_true", help="also compare the lines that the commands print")
     args = parser.parse_args()
 

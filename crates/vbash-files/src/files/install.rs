@@ -206,7 +206,9 @@ impl Installer<'_> {
                 Err(Error::Os(Errno::NotFound)) if *makes_parents => {
                     self.make_parents(&path::join(directory, b"."))?
                 }
-                found => drop(found.context(|| format!("failed to access {}", quote(directory)))?),
+                found => {
+                    found.context(|| format!("failed to access {}", quote(directory)))?;
+                }
             }
         }
         let destination = placement.take_destination(cx, &mut sources)?;

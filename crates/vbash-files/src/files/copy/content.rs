@@ -9,7 +9,6 @@ use super::overwrite::announce_removal;
 use super::{Job, Rules, Sparse, Vacancy};
 
 const BLOCK: u64 = 64 << 10;
-const PAGE: usize = 4096;
 
 pub(super) fn copy_file(cx: &Context, rules: &Rules, job: &Job, vacancy: &Vacancy) -> Result<()> {
     let input = cx
@@ -114,24 +113,15 @@ fn copy_content(job: &Job, input: &File, output: &File, sparse: Sparse) -> Resul
         let count = input
             .read(&mut block)
             .context(|| format!("error reading {}", quote(&job.source)))?;
+        length += count as u64;
         match &block[..count] {
             [] if makes_holes => return output.set_len(length).context(writing),
             [] => return Ok(()),
-            bytes if makes_holes => write_sparse(output, bytes, length),
+            bytes if makes_holes && bytes.iter().fold(0, |bits, byte| bits | byte) == 0 => {
+                output.seek(SeekFrom::Start(length)).map(drop)
+            }
             bytes => output.write_all(bytes),
         }
         .context(writing)?;
-        length += count as u64;
     }
-}
-
-/// Writes `bytes` at `offset`, but for the pages that hold only zeros.
-fn write_sparse(output: &File, bytes: &[u8], offset: u64) -> Result<()> {
-    for (page, start) in bytes.chunks(PAGE).zip((offset..).step_by(PAGE)) {
-        if page.iter().fold(0, |bits, byte| bits | byte) != 0 {
-            output.seek(SeekFrom::Start(start))?;
-            output.write_all(page)?;
-        }
-    }
-    Ok(())
 }
