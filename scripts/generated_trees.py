@@ -93,7 +93,7 @@ class Outcome:
 
 class Generator(random.Random):
     has_permissions = True
-    has_two_filesystems = False
+    is_on_mount = False
     paths: list[str]
 
     def chance(self, probability: float) -> bool:
@@ -128,7 +128,10 @@ class Generator(random.Random):
                 folders.append(path + "/")
                 commands.append(f"mkdir {path}")
                 if self.chance(0.25):
-                    closed = ["555", "555", "500", "300", "600", "0"] if self.has_permissions else []
+                    closed = ["555", "555", "500"] if self.has_permissions else []
+                    # On a mount, listing a folder needs both r and x, and so does removing one in an overlay.
+                    if not self.is_on_mount:
+                        closed += ["300", "600", "0"]
                     modes.append(f"chmod {self.choice(['700', '777', '1777', *closed])} {path}")
             elif kind == "symlink":
                 files.append(path)
@@ -141,7 +144,7 @@ class Generator(random.Random):
                 if self.chance(0.3):
                     closed = ["444", "444", "200", "0"] if self.has_permissions else []
                     # A file on a mount cannot be made set-id.
-                    set_id = [] if self.has_two_filesystems else ["4755"]
+                    set_id = [] if self.is_on_mount else ["4755"]
                     modes.append(f"chmod {self.choice(['600', '755', '666', *closed, *set_id])} {path}")
         older = self.sample(self.paths, len(self.paths) // 2)
         commands.append(f"touch -hd @2000 . .. {' '.join(self.paths)}")
@@ -152,12 +155,12 @@ class Generator(random.Random):
         tool = self.choice(["cp", "cp", "cp", "cp", "mv", "mv", "ln", "ln", "rm", "install"])
         # Which of two files that were just made is the newer depends on the clock.
         choices = [option for option in OPTIONS[tool] if is_first or option != "-u"]
-        if not self.has_permissions:
+        if self.is_on_mount:
             choices = [option for option in choices if option not in CLOSING_MODES]
         options = self.choices(choices, k=self.choice([0, 1, 1, 2, 2, 3, 4]))
         operands = [self.operand(exists=0.95) for _ in range(self.choice([1, 1, 1, 2, 2, 3]))]
         # The way to `$far` is not the same on both sides.
-        may_go_far = self.has_two_filesystems and "-sr" not in options
+        may_go_far = self.is_on_mount and "-sr" not in options
         if may_go_far and self.chance(0.2):
             operands[0] = f"$far/{self.choice(NAMES)}"
         destination = "/"
@@ -206,7 +209,9 @@ def outcomes(sequences: list[Sequence], runner: cases.Runner, start: str = "") -
     for number, sequence in enumerate(sequences):
         calls = [shlex.join(["step", command.text, command.destination]) for command in sequence.commands]
         script += "\n".join([f"start {number}", *sequence.setup, *calls, ""])
-    output = "".join(line.partition(" ")[2] + "\n" for line in runner(script))
+    output = "".join(line.partition(" ")[2] + "\n" for line in runner(script + "echo '#end'"))
+    # What the sandbox itself says at the end is no part of the last tree.
+    output = output.partition("#end\n")[0]
     results = []
     for text in output.split("#sequence\n")[1:]:
         steps = []
@@ -321,7 +326,7 @@ def main() -> int:
     generator, different = Generator(args.seed), 0
     # The host does not hold root to permissions.
     generator.has_permissions = not args.mount or os.geteuid() != 0
-    generator.has_two_filesystems = bool(args.mount)
+    generator.is_on_mount = bool(args.mount)
     with tempfile.TemporaryDirectory() as scratch:
         real = cases.real(Path(scratch), programs={})
         virtual = on_mount(args.binary, args.mount) if args.mount else cases.virtual(args.binary)
