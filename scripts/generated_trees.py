@@ -242,7 +242,7 @@ def is_one_name_behind_link(before: Outcome, virtual: Outcome) -> bool:
     return False
 
 
-def is_known_difference(before: Outcome, real: Outcome, virtual: Outcome) -> bool:
+def is_known_difference(command: Command, before: Outcome, real: Outcome, virtual: Outcome) -> bool:
     """docs/compatibility.md describes these. The trees differ from here on."""
     # The real ln follows some loops of links for ever.
     if real.status == "124":
@@ -254,6 +254,9 @@ def is_known_difference(before: Outcome, real: Outcome, virtual: Outcome) -> boo
     if any(re.search(r"/here/[^/]+(~|\.old)$", name) for name in names(real.tree) - names(virtual.tree)):
         if any(": d 300 " in line for line in before.tree):
             return True
+    # Once the real cp has made one source's parents, it can take the next source's destination to be missing.
+    if "--parents" in command.text and says(real, "^cp: cannot create .*: File exists"):
+        return True
     if virtual.status == "0":
         return False
     # The real tools hold the destination open, so they go on after one source has taken away the path to it.
@@ -288,7 +291,7 @@ def report(sequence: Sequence, real: list[Outcome], virtual: list[Outcome], args
         expected, actual = (compared_lines(side, args) for side in sides)
         if expected == actual:
             continue
-        if index > 0 and is_known_difference(real[index - 1], *sides):
+        if index > 0 and is_known_difference(sequence.commands[index], real[index - 1], *sides):
             return False
         print("; ".join([*sequence.setup, *(command.text for command in sequence.commands[1:index])]))
         print(f"$ {sequence.commands[index].text}")

@@ -112,7 +112,11 @@ fn run(
     })
 }
 
+/// Whether a directory has this entry, whatever slashes follow it.
 fn is_taken(cx: &Context, name: &[u8]) -> Result<bool> {
+    if matches!(path::base_name(name), b"." | b"..") {
+        return Ok(false);
+    }
     Ok(cx.lstat(path::trim_slashes(name)).optional()?.is_some())
 }
 
