@@ -2,6 +2,8 @@
 
 use crate::framework::prelude::*;
 
+const MAX_NAME: usize = 255;
+
 /// How backups are named.
 pub struct Backups {
     method: Method,
@@ -47,6 +49,23 @@ impl Backups {
         Ok(method.map(|method| Self { method, suffix }))
     }
 
+    /// Whether each backup gets a new number, so that none replaces another.
+    pub fn are_numbered(&self) -> bool {
+        self.method == Method::Numbered
+    }
+
+    /// The name for a backup of `file` that has no number.
+    pub fn simple_name_for(&self, file: &[u8]) -> Vec<u8> {
+        let file = path::trim_slashes(file);
+        let length = path::base_name(file).len();
+        if length + self.suffix.len() <= MAX_NAME {
+            return [file, &self.suffix].concat();
+        }
+        // The suffix does not fit, so the name is cut short, and ends with a tilde.
+        let kept = file.len() - length.saturating_sub(MAX_NAME - 2);
+        [&file[..kept], b"~"].concat()
+    }
+
     /// The name for a backup of `file`.
     pub fn name_for(&self, cx: &Context, file: &[u8]) -> Result<Vec<u8>> {
         let file = path::trim_slashes(file);
@@ -56,21 +75,25 @@ impl Backups {
             last_number(cx, file)?
         };
         if last == 0 && self.method != Method::Numbered {
-            return Ok([file, &self.suffix].concat());
+            return Ok(self.simple_name_for(file));
         }
-        Ok([file, format!(".~{}~", u128::from(last) + 1).as_bytes()].concat())
+        Ok([file, format!(".~{}~", last.saturating_add(1)).as_bytes()].concat())
     }
 
     /// Moves `file` aside, and gives its new name.
     pub fn make(&self, cx: &Context, file: &[u8]) -> Result<Vec<u8>> {
         let backup = self.name_for(cx, file)?;
-        cx.rename(file, &backup)
-            .context(|| format!("cannot backup {}", quote(file)))?;
+        let renamed = if backup == file {
+            Err(Errno::NameTooLong.into())
+        } else {
+            cx.rename(file, &backup)
+        };
+        renamed.context(|| format!("cannot backup {}", quote(file)))?;
         Ok(backup)
     }
 }
 
-fn last_number(cx: &Context, file: &[u8]) -> Result<u64> {
+fn last_number(cx: &Context, file: &[u8]) -> Result<u128> {
     let prefix = [path::base_name(file), b".~"].concat();
     let number = |name: &[u8]| {
         let digits = name.strip_prefix(&prefix[..])?.strip_suffix(b"~")?;

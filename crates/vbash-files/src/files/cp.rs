@@ -20,6 +20,7 @@ pub(super) struct Settings {
     placement: Placement,
     rules: Rules,
     keeps_parents: bool,
+    strips_slashes: bool,
     has_link_conflict: bool,
 }
 
@@ -74,7 +75,13 @@ const OPTIONS: &[Opt<Settings>] = &[
         "-p --preserve",
         "LIST",
         "keep mode, timestamps, ownership, links or all",
-        |s, list| s.preserve("--preserve", list.unwrap_or(b"mode,timestamps"), true),
+        |s, list| {
+            s.preserve(
+                "--preserve",
+                list.unwrap_or(b"mode,ownership,timestamps"),
+                true,
+            )
+        },
     ),
     Opt::value("--no-preserve", "LIST", "do not keep these", |s, list| {
         s.preserve("--no-preserve", list, false)
@@ -119,20 +126,20 @@ const OPTIONS: &[Opt<Settings>] = &[
         |s| s.link(Action::SymbolicLink),
     ),
     Opt::flag("--attributes-only", "copy no content", |s| {
-        s.rules.action = Action::AttributesOnly
+        s.rules.omits_content = true
     }),
     Opt::flag("--copy-contents", "with -r, read pipes and devices", |s| {
         s.rules.reads_special_files = true
     }),
     Opt::flag(
-        "--parents",
+        "--parents --path",
         "keep each source's whole path below the directory",
         |s| s.keeps_parents = true,
     ),
     Opt::flag(
         "--strip-trailing-slashes",
-        "no effect, as in GNU cp",
-        |_| {},
+        "remove them from each source that goes into a directory",
+        |s| s.strips_slashes = true,
     ),
     Opt::flag(
         "-x --one-file-system",
@@ -150,9 +157,8 @@ const OPTIONS: &[Opt<Settings>] = &[
         "WHEN",
         "auto and never copy; always fails, as files cannot be cloned",
         |s, when| {
-            if choose("--reflink", when.unwrap_or(b"always"), MUST_CLONE)? == Some(true) {
-                s.rules.action = Action::Clone;
-            }
+            s.rules.must_clone =
+                choose("--reflink", when.unwrap_or(b"always"), MUST_CLONE)? == Some(true);
             Ok(())
         },
     ),
@@ -194,6 +200,7 @@ impl Settings {
             *forgets_mode = !choice(Attribute::Mode, !*forgets_mode);
             preserve.mode = choice(Attribute::Mode, preserve.mode);
             preserve.times = choice(Attribute::Times, preserve.times);
+            preserve.owner = choice(Attribute::Ownership, preserve.owner);
             preserve.links = choice(Attribute::Links, preserve.links);
         }
         Ok(())
@@ -205,10 +212,16 @@ fn run(cx: &Context, settings: Settings, mut sources: Operands) -> Result<()> {
         placement,
         mut rules,
         keeps_parents,
+        strips_slashes,
         has_link_conflict,
     } = settings;
     if has_link_conflict {
         return Err(Error::usage("cannot make both hard and symbolic links"));
+    }
+    if rules.must_clone && rules.sparse != Sparse::IfSourceIs {
+        return Err(Error::usage(
+            "--reflink can be used only with --sparse=auto",
+        ));
     }
     let mut backups = placement.backups_unless_kept(cx, rules.clobber == Clobber::Keep)?;
     let mut destination = placement.take_destination(cx, &mut sources)?;
@@ -226,63 +239,35 @@ fn run(cx: &Context, settings: Settings, mut sources: Operands) -> Result<()> {
                 "with --parents, the destination must be a directory",
             ));
         }
+        let is_own_backup = *name == sources[0]
+            && cx
+                .stat(name)
+                .optional()?
+                .is_some_and(|found| found.is_file());
         // `cp -fb f f` is GNU's idiom for making a backup of f.
-        if let Some(backups) = backups.take_if(|_| rules.retries && *name == sources[0]) {
+        if let Some(backups) = backups.take_if(|_| rules.retries && is_own_backup) {
             *name = backups.name_for(cx, name)?;
         }
     }
     let mut copier = Copier::new(cx, &rules, backups);
-    each_operand(cx, &sources, |source| match &destination {
-        Destination::Directory(directory) if keeps_parents => copy_with_parents(
-            cx,
-            &rules,
-            &mut copier,
-            path::trim_slashes(source),
-            directory,
-        ),
-        _ => copier.copy(source, &destination.of(source)).map(drop),
+    each_operand(cx, &sources, |source| {
+        let directory = match &destination {
+            Destination::Name(name) => return copier.copy(source, name).map(drop),
+            Destination::Directory(directory) => directory,
+        };
+        let source = if strips_slashes {
+            path::trim_slashes(source)
+        } else {
+            source
+        };
+        if keeps_parents {
+            return copier.copy_with_parents(source, directory);
+        }
+        // The entries of `..` go into the directory, and not above it.
+        let target = match path::base_name(source) {
+            b".." => path::join(directory, b"."),
+            _ => destination.of(source),
+        };
+        copier.copy(source, &target).map(drop)
     })
-}
-
-fn copy_with_parents(
-    cx: &Context,
-    rules: &Rules,
-    copier: &mut Copier,
-    source: &[u8],
-    directory: &[u8],
-) -> Result<()> {
-    let below = |name: &[u8]| path::join(directory, name.trim_start_with(|c| c == '/'));
-    let mut parents = Vec::new();
-    for parent in source
-        .find_iter("/")
-        .map(|end| &source[..end])
-        .filter(|it| !matches!(it, [] | [.., b'/']))
-    {
-        let found = cx
-            .stat(parent)
-            .context(|| format!("failed to get attributes of {}", quote(parent)))?;
-        let copy = below(parent);
-        let existing = cx.stat(&copy).optional()?;
-        if existing.as_ref().is_some_and(|existing| !existing.is_dir()) {
-            return Err(Error::new(format_args!(
-                "{} exists but is not a directory",
-                quote(&copy)
-            )));
-        }
-        if existing.is_none() {
-            cx.create_dir(&copy, 0o700)
-                .context(|| format!("cannot make directory {}", quote(&copy)))?;
-            if rules.is_verbose {
-                cx.out.line(&[parent, b" -> ", &copy].concat())?;
-            }
-        }
-        parents.push((parent, found, existing.is_none()));
-    }
-    copier.copy(source, &below(source))?;
-    parents
-        .iter()
-        .rev()
-        .try_for_each(|(parent, found, is_new)| {
-            rules.finish_directory(cx, found, &below(parent), *is_new)
-        })
 }

@@ -8,6 +8,7 @@ use vbash_toolkit::names::is_same_name;
 
 use super::canonical::{Existence, canonicalize, relative_path};
 use super::confirm::confirm;
+use super::just_created::JustCreated;
 use super::operands::each_operand;
 use super::placement::{Placement, Places};
 
@@ -101,19 +102,30 @@ fn run(cx: &Context, settings: Settings, mut targets: Operands) -> Result<()> {
     if settings.is_relative && !settings.is_symbolic {
         return Err(Error::new("cannot do --relative without --symbolic"));
     }
+    if let Some(directory) = &placement.directory {
+        let found = cx.stat(directory);
+        let name = quote(directory);
+        if !found
+            .context(|| format!("failed to access {name}"))?
+            .is_dir()
+        {
+            return Err(Error::new(format_args!("target {name} is not a directory")));
+        }
+        if placement.is_never_directory {
+            return Err(Error::new(
+                "cannot combine --target-directory and --no-target-directory",
+            ));
+        }
+    }
     if targets.len() == 1 && placement.directory.is_none() && !placement.is_never_directory {
         targets.push(b".".to_vec());
     }
     let destination = placement.take_destination(cx, &mut targets)?;
     let backups = placement.backups(cx)?;
+    let mut created = JustCreated::default();
     each_operand(cx, &targets, |target| {
-        link(
-            cx,
-            &settings,
-            backups.as_ref(),
-            target,
-            &destination.of(target),
-        )
+        let name = destination.of(target);
+        link(cx, &settings, backups.as_ref(), &mut created, target, &name)
     })
 }
 
@@ -121,6 +133,7 @@ fn link(
     cx: &Context,
     settings: &Settings,
     backups: Option<&Backups>,
+    just_created: &mut JustCreated,
     target: &[u8],
     name: &[u8],
 ) -> Result<()> {
@@ -131,8 +144,9 @@ fn link(
         target
     };
     let mut backup = None;
+    let mut replaces = false;
     if (settings.replaces || backups.is_some())
-        && let Some(existing) = cx.lstat(name).optional()?
+        && let Some(existing) = existing_at(cx, name)?
     {
         if existing.is_dir() {
             return Err(Error::new(format_args!(
@@ -140,12 +154,17 @@ fn link(
                 quote_if_needed(name)
             )));
         }
-        let destroys_target = if settings.is_symbolic {
-            backups.is_none() && would_point_at_itself(cx, &pointee, name, &existing)?
+        let is_forced = settings.replaces && !settings.asks;
+        if is_forced && !settings.is_symbolic && !backups.is_some_and(Backups::are_numbered) {
+            just_created.protect(name, target)?;
+        }
+        let replaces_target = if settings.is_symbolic {
+            backups.is_none() && is_forced && leads_to_name(cx, &pointee, name, &existing)?
         } else {
-            is_last_way_to(cx, &cx.lstat(&pointee)?, target, name, &existing)?
+            (is_forced || backups.is_some())
+                && is_last_way_to(cx, &cx.lstat(&pointee)?, target, name, &existing)?
         };
-        if destroys_target {
+        if replaces_target {
             return Err(Error::new(format_args!(
                 "{} and {} are the same file",
                 quote(shown),
@@ -155,6 +174,18 @@ fn link(
         if settings.asks && !confirm(cx, format_args!("replace {}", quote(name)))? {
             return Ok(());
         }
+        // The link reads its target from its own folder.
+        if settings.is_symbolic
+            && backups.is_none()
+            && leads_to_name(cx, &as_seen_from(name, &pointee), name, &existing)?
+        {
+            return Err(Error::new(format_args!(
+                "{} would point at itself, and its file would be lost",
+                quote(name)
+            )));
+        }
+        // Even a backup leaves the name taken, if it was another name of the same file already.
+        replaces = true;
         backup = backups.map(|backups| backups.make(cx, name)).transpose()?;
     }
     let create = |name: &[u8]| {
@@ -165,7 +196,7 @@ fn link(
         }
     };
     let created = match create(name) {
-        Err(Error::Os(Errno::Exists)) if settings.replaces => cx.replace_with(name, create),
+        Err(Error::Os(Errno::Exists)) if replaces => cx.replace_with(name, create),
         other => other,
     };
     if let Err(error) = created {
@@ -174,6 +205,7 @@ fn link(
             .transpose()?;
         return Err(explain(error, settings.is_symbolic, shown, name));
     }
+    just_created.add(name)?;
     if settings.placement.is_verbose {
         let backup = backup
             .map(|backup| format!("{} ~ ", quote(&backup)))
@@ -187,6 +219,15 @@ fn link(
         )?;
     }
     Ok(())
+}
+
+fn existing_at(cx: &Context, name: &[u8]) -> Result<Option<Metadata>> {
+    match cx.lstat(name) {
+        Err(Error::Os(Errno::NotFound)) => Ok(None),
+        found => found
+            .map(Some)
+            .context(|| format!("failed to access {}", quote(name))),
+    }
 }
 
 /// The text of a symbolic link, or the file that gets a hard link.
@@ -227,27 +268,20 @@ fn is_last_way_to(
     Ok(file.is_same_file(existing) && (existing.links == 1 || is_same_name(cx, target, name)?))
 }
 
-/// Whether a symbolic link at `name` would take the place of the file that it is meant to lead to. The user may
-/// mean `pointee` from the working folder, and the link reads it from its own.
-fn would_point_at_itself(
-    cx: &Context,
-    pointee: &[u8],
-    name: &[u8],
-    existing: &Metadata,
-) -> Result<bool> {
-    let from_link = if pointee.starts_with(b"/") {
+/// The same, for the file that `target` leads to.
+fn leads_to_name(cx: &Context, target: &[u8], name: &[u8], existing: &Metadata) -> Result<bool> {
+    match cx.stat(target).optional()? {
+        Some(file) => is_last_way_to(cx, &file, target, name, existing),
+        None => Ok(false),
+    }
+}
+
+fn as_seen_from(link: &[u8], pointee: &[u8]) -> Vec<u8> {
+    if pointee.starts_with(b"/") {
         pointee.to_vec()
     } else {
-        path::join(path::dir_name(name), pointee)
-    };
-    for target in [pointee, &from_link] {
-        if let Some(file) = cx.stat(target).optional()?
-            && is_last_way_to(cx, &file, target, name, existing)?
-        {
-            return Ok(true);
-        }
+        path::join(path::dir_name(link), pointee)
     }
-    Ok(false)
 }
 
 fn explain(error: Error, is_symbolic: bool, target: &[u8], name: &[u8]) -> Error {

@@ -9,16 +9,20 @@ mod copy;
 mod cp;
 mod dd;
 mod install;
+mod just_created;
 mod ln;
 mod mkdir;
 mod mktemp;
 mod mv;
 mod names;
 mod operands;
+mod pathchk;
 mod placement;
 mod realpath;
+mod rename;
 mod rm;
 mod rmdir;
+mod shred;
 mod sync;
 mod touch;
 mod truncate;
@@ -39,12 +43,16 @@ pub const COMMANDS: &[&dyn Command] = &[
     &ln::LN,
     &mkdir::MKDIR,
     &mkdir::MKFIFO,
+    &mkdir::MKNOD,
     &mktemp::MKTEMP,
     &mv::MV,
+    &pathchk::PATHCHK,
     &realpath::READLINK,
     &realpath::REALPATH,
+    &rename::RENAME,
     &rm::RM,
     &rmdir::RMDIR,
+    &shred::SHRED,
     &sync::SYNC,
     &touch::TOUCH,
     &truncate::TRUNCATE,

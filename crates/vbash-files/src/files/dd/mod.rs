@@ -1,5 +1,6 @@
 //! `dd`
 
+mod ebcdic;
 mod operands;
 mod report;
 mod writer;
@@ -13,7 +14,7 @@ use writer::Writer;
 pub(super) static DD: Tool<()> = Tool::new("dd", "[OPERAND]...", "Copy blocks of bytes, converting them", &[], run)
     .notes(
         "Operands: if=FILE of=FILE bs= ibs= obs= cbs= count= skip= seek= status=none|noxfer|progress\n  \
-        conv=block,unblock,lcase,ucase,swab,sync,sparse,excl,nocreat,notrunc,noerror\n  \
+        conv=ascii,ebcdic,ibm,block,unblock,lcase,ucase,swab,sync,sparse,excl,nocreat,notrunc,noerror\n  \
         iflag= and oflag=append,fullblock,directory,nofollow,count_bytes,skip_bytes,seek_bytes\n\
         Flags about caching are accepted: the sandbox has no cache. Progress is shown only at the end.",
     );
@@ -39,19 +40,35 @@ impl Records {
 
 fn run(cx: &Context, (): (), operands: Operands) -> Result<()> {
     let plan = Plan::parse(&operands)?;
+    for _ in operands
+        .iter()
+        .filter(|operand| has_zero_multiplier(operand))
+    {
+        cx.warn("warning: ‘0x’ is a zero multiplier; use ‘00x’ if that is intended")?;
+    }
     let input = plan.input.as_ref().map_or_else(
-        || cx.fd(0),
+        || cx.fd(0).context(|| "error reading 'standard input'"),
         |name| open(cx, name, Open::READ, &plan.input_flags),
     )?;
     let output = open_output(cx, &plan)?;
     let (start, mut read, mut writer) = (cx.now(), Records::default(), Writer::new(&plan, output)?);
-    cx.attempt(skip(cx, &plan, &input).and_then(|()| copy(&plan, &input, &mut read, &mut writer)))?;
+    cx.attempt(
+        skip(cx, &plan, &input).and_then(|()| copy(cx, &plan, &input, &mut read, &mut writer)),
+    )?;
     if plan.status.has("none") {
         return Ok(());
     }
     let seconds =
         (!plan.status.has("noxfer")).then(|| cx.now().duration_since(start).as_secs_f64());
     cx.write_stderr(report::summary(&read, &writer, seconds).as_bytes())
+}
+
+/// Whether a number looks hexadecimal, which it is not.
+fn has_zero_multiplier(operand: &[u8]) -> bool {
+    match operand.split_once_str("=") {
+        Some((b"if" | b"of", _)) | None => false,
+        Some((_, number)) => number.starts_with(b"0x"),
+    }
 }
 
 fn input_name(plan: &Plan) -> &[u8] {
@@ -119,6 +136,10 @@ fn forward(bytes: u64) -> SeekFrom {
 
 fn skip(cx: &Context, plan: &Plan, input: &File) -> Result<()> {
     let mut left = plan.skip.bytes(plan.input_size());
+    if i64::try_from(left).is_err() {
+        let problem = Error::new("cannot skip: Value too large for defined data type");
+        return Err(problem.context(quote_if_needed(input_name(plan))));
+    }
     if left > 0
         && let Some(position) = input.seek(forward(left)).optional()?
     {
@@ -151,7 +172,13 @@ fn read(plan: &Plan, input: &File, buffer: &mut [u8]) -> Result<usize> {
         .context(|| format!("error reading {}", quote(input_name(plan))))
 }
 
-fn copy(plan: &Plan, input: &File, records: &mut Records, writer: &mut Writer) -> Result<()> {
+fn copy(
+    cx: &Context,
+    plan: &Plan,
+    input: &File,
+    records: &mut Records,
+    writer: &mut Writer,
+) -> Result<()> {
     let size = plan.input_size();
     let mut left = plan.count.map_or(u64::MAX, |count| count.bytes(size));
     // The kernel may cut a large read short, which Linux does only for pipes and terminals.
@@ -165,6 +192,9 @@ fn copy(plan: &Plan, input: &File, records: &mut Records, writer: &mut Writer) -
         .then_some(if is_text { b' ' } else { 0 });
     let (keeps_blocks, mut block) = (plan.keeps_blocks(), Buffer::new());
     let writing = || format!("error writing {}", quote(output_name(plan)));
+    // Short reads count as whole blocks, so less is copied than the user may think.
+    let mut warns = keeps_blocks && !fills && plan.count.is_some() && !plan.status.has("none");
+    let mut short_read = None;
     while left > 0 {
         let wanted = left.min(size as u64) as usize;
         left -= wanted as u64;
@@ -172,6 +202,14 @@ fn copy(plan: &Plan, input: &File, records: &mut Records, writer: &mut Writer) -
         if length == 0 {
             break;
         }
+        if let Some(count) = short_read.filter(|_| warns) {
+            let plural = if count == 1 { "" } else { "s" };
+            cx.warn(format_args!(
+                "warning: partial read ({count} byte{plural}); suggest iflag=fullblock"
+            ))?;
+            warns = false;
+        }
+        short_read = (length < wanted).then_some(length);
         records.add(length, size);
         if let Some(padding) = padding {
             block.truncate(length);

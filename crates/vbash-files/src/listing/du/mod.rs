@@ -1,15 +1,17 @@
 //! `du`
 
+mod options;
+
 use hashbrown::HashSet;
 use vbash_kernel::Timestamp;
 use vbash_toolkit::clock;
 use vbash_toolkit::framework::listed_files;
 use vbash_toolkit::framework::prelude::*;
-use vbash_toolkit::framework::setters::{push, set};
 use vbash_toolkit::glob::{self, Pattern};
 use vbash_toolkit::walk::{Follow, Step, Walk};
 
-use super::attributes::{FULL_ISO, LONG_ISO, Time};
+use self::options::{OPTIONS, Settings};
+use super::attributes::{FULL_ISO, LONG_ISO};
 use super::units::Unit;
 
 pub(super) static DU: Tool<Settings> = Tool::new(
@@ -19,158 +21,6 @@ pub(super) static DU: Tool<Settings> = Tool::new(
     OPTIONS,
     run,
 );
-
-#[derive(Default)]
-pub(super) struct Settings {
-    shows_files: bool,
-    summarizes: bool,
-    max_depth: Option<usize>,
-    has_total: bool,
-    is_apparent: bool,
-    counts_inodes: bool,
-    counts_links: bool,
-    separates_directories: bool,
-    stays_on_device: bool,
-    follow: Follow,
-    unit: Option<Unit>,
-    threshold: i128,
-    time: Option<Time>,
-    time_style: Option<Vec<u8>>,
-    excluded: Vec<Vec<u8>>,
-    exclusion_files: Vec<Vec<u8>>,
-    list: Option<Vec<u8>>,
-    ends_with_nul: bool,
-}
-
-const OPTIONS: &[Opt<Settings>] = &[
-    Opt::flag("-0 --null", "end lines with NUL", |s| {
-        s.ends_with_nul = true
-    }),
-    Opt::flag("-a --all", "list files too", |s| s.shows_files = true),
-    Opt::flag("--apparent-size", "count lengths rather than blocks", |s| {
-        s.is_apparent = true
-    }),
-    Opt::value(
-        "-B --block-size",
-        "SIZE",
-        "show sizes in this unit",
-        |s, size| set(&mut s.unit, Unit::parse(size, "-B")?),
-    ),
-    Opt::flag("-b --bytes", "the same as --apparent-size -B1", |s| {
-        (s.is_apparent, s.unit) = (true, Some(Unit::BYTES))
-    }),
-    Opt::flag("-c --total", "add a grand total", |s| s.has_total = true),
-    Opt::flag(
-        "-D -H --dereference-args",
-        "follow links that are operands",
-        |s| s.follow = Follow::Root,
-    ),
-    Opt::value(
-        "-d --max-depth",
-        "N",
-        "list only this many levels",
-        |s, depth| {
-            let invalid =
-                |_| Error::usage(format_args!("invalid maximum depth {}", quote_value(depth)));
-            set(
-                &mut s.max_depth,
-                parse_number::<usize>(depth, "").map_err(invalid)?,
-            )
-        },
-    ),
-    Opt::value(
-        "--files0-from",
-        "FILE",
-        "read NUL-ended names from FILE",
-        |s, file| set(&mut s.list, file),
-    ),
-    Opt::flag(
-        "-h --human-readable",
-        "show sizes such as 1K and 234M",
-        |s| s.unit = Some(Unit::Human(1024)),
-    ),
-    Opt::flag("--si", "the same, in powers of 1000", |s| {
-        s.unit = Some(Unit::Human(1000))
-    }),
-    Opt::flag("--inodes", "count files rather than space", |s| {
-        s.counts_inodes = true
-    }),
-    Opt::flag("-k", "the same as -B1K", |s| s.unit = Some(Unit::KIBIBYTES)),
-    Opt::flag("-L --dereference", "follow all links", |s| {
-        s.follow = Follow::Always
-    }),
-    Opt::flag(
-        "-l --count-links",
-        "count a file once for each of its names",
-        |s| s.counts_links = true,
-    ),
-    Opt::flag("-m", "the same as -B1M", |s| {
-        s.unit = Some(Unit::Blocks(1 << 20, String::new()))
-    }),
-    Opt::flag("-P --no-dereference", "follow no links", |s| {
-        s.follow = Follow::Never
-    }),
-    Opt::flag(
-        "-S --separate-dirs",
-        "leave subdirectories out of a size",
-        |s| s.separates_directories = true,
-    ),
-    Opt::flag("-s --summarize", "list only the operands", |s| {
-        s.summarizes = true
-    }),
-    Opt::value(
-        "-t --threshold",
-        "SIZE",
-        "list only what is this large, or this small if negative",
-        |s, text| {
-            let (sign, size) = text.strip_prefix(b"-").map_or((1, text), |size| (-1, size));
-            let invalid = |_| Error::new(format_args!("invalid -t argument '{}'", text.as_bstr()));
-            parse_size(size, "")
-                .map(|size| s.threshold = sign * i128::from(size))
-                .map_err(invalid)
-        },
-    ),
-    Opt::optional(
-        "--time",
-        "WORD",
-        "show the latest modification, atime or ctime",
-        |s, word| {
-            let (read, changed) = (Time::Accessed, Time::Changed);
-            let words = [
-                ("atime", read),
-                ("access", read),
-                ("use", read),
-                ("ctime", changed),
-                ("status", changed),
-            ];
-            set(
-                &mut s.time,
-                word.map_or(Ok(Time::Modified), |word| choose("--time", word, &words))?,
-            )
-        },
-    ),
-    Opt::value(
-        "--time-style",
-        "STYLE",
-        "full-iso, long-iso, iso or +FORMAT",
-        |s, style| set(&mut s.time_style, style),
-    ),
-    Opt::value(
-        "-X --exclude-from",
-        "FILE",
-        "leave out what matches a line of FILE",
-        |s, file| push(&mut s.exclusion_files, file),
-    ),
-    Opt::value(
-        "--exclude",
-        "PATTERN",
-        "leave out what matches",
-        |s, pattern| push(&mut s.excluded, pattern),
-    ),
-    Opt::flag("-x --one-file-system", "leave out other filesystems", |s| {
-        s.stays_on_device = true
-    }),
-];
 
 fn run(cx: &Context, mut settings: Settings, operands: Operands) -> Result<()> {
     match (settings.summarizes, settings.max_depth) {
@@ -186,6 +36,9 @@ fn run(cx: &Context, mut settings: Settings, operands: Operands) -> Result<()> {
         (true, None) => settings.max_depth = Some(0),
         (false, _) => {}
     }
+    if settings.counts_inodes && settings.is_apparent {
+        cx.warn("warning: options --apparent-size and -b are ineffective with --inodes")?;
+    }
     let roots = match &settings.list {
         Some(list) => listed_files(cx, list, &operands)?,
         None => Buffer::adopt(if operands.is_empty() {
@@ -196,9 +49,21 @@ fn run(cx: &Context, mut settings: Settings, operands: Operands) -> Result<()> {
     };
     let mut counter = Counter::new(cx, &settings, roots.len() > 1)?;
     let mut total = Usage::default();
-    for root in roots.iter() {
+    for (root, number) in roots.iter().zip(1..) {
         match &root[..] {
-            b"" => cx.report(Error::new("invalid zero-length file name"))?,
+            b"" => {
+                let place = settings
+                    .list
+                    .as_ref()
+                    .map(|list| format!("{}:{number}: ", quote_if_needed(list)));
+                let place = place.unwrap_or_default();
+                cx.report(Error::new(format_args!(
+                    "{place}invalid zero-length file name"
+                )))?
+            }
+            b"-" if settings.list.as_deref() == Some(b"-") => cx.report(Error::new(
+                "when reading file names from stdin, no file name of '-' allowed",
+            ))?,
             root => total.add(counter.tree(root)?),
         }
     }
@@ -206,6 +71,15 @@ fn run(cx: &Context, mut settings: Settings, operands: Operands) -> Result<()> {
         counter.print(total, b"total")
     } else {
         Ok(())
+    }
+}
+
+/// `TIME_STYLE` is written for `ls`, which has more styles, and a second format for recent files.
+fn inherited_time_style(cx: &Context) -> Option<Vec<u8>> {
+    let style = cx.var("TIME_STYLE")?;
+    match style.strip_prefix(b"posix-").unwrap_or(&style) {
+        b"locale" => None,
+        style => style.split_str("\n").next().map(<[u8]>::to_vec),
     }
 }
 
@@ -269,7 +143,7 @@ impl<'a> Counter<'a> {
         let style = settings
             .time_style
             .clone()
-            .or_else(|| cx.var("TIME_STYLE"))
+            .or_else(|| inherited_time_style(cx))
             .filter(|_| settings.time.is_some());
         let styles: [(_, &[u8]); 3] = [
             ("full-iso", FULL_ISO),
@@ -295,7 +169,9 @@ impl<'a> Counter<'a> {
 
     fn tree(&mut self, root: &[u8]) -> Result<Usage> {
         let (cx, settings) = (self.cx, self.settings);
-        let mut walk = Walk::new(cx, root, settings.follow);
+        let mut walk = Walk::new(cx, root, settings.follow)
+            .deep()
+            .with_one_final_slash();
         // The usage of each directory that is being walked, without and with its subdirectories.
         let mut open: Buffer<[Usage; 2]> = Buffer::new();
         let (mut total, mut device) = (Usage::default(), None);
@@ -305,6 +181,7 @@ impl<'a> Counter<'a> {
             };
             let [own, whole] = match step {
                 Step::Loop(_) => continue,
+                Step::Inaccessible(_) if self.is_excluded(walk.path())? => continue,
                 Step::Inaccessible(errno) => {
                     complain("cannot access", errno.into())?;
                     continue;
@@ -312,6 +189,13 @@ impl<'a> Counter<'a> {
                 Step::Visit => {
                     let usage = match walk.metadata() {
                         _ if self.is_excluded(walk.path())? => None,
+                        Ok(_) if walk.is_dangling() => {
+                            cx.report(Error::new(format_args!(
+                                "cannot access {}",
+                                quote(walk.path())
+                            )))?;
+                            None
+                        }
                         Ok(file)
                             if settings.stays_on_device
                                 && *device.get_or_insert(file.device) != file.device =>
