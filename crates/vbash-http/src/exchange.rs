@@ -1,6 +1,6 @@
 //! One request and its response, over ureq, on a worker thread.
 
-use std::io::{self, Read};
+use std::io;
 use std::net::Ipv4Addr;
 use std::time::Instant;
 
@@ -11,10 +11,10 @@ use ureq::tls::TlsConfig;
 use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::{Connector, NextTimeout, RustlsConnector, TcpConnector};
 use ureq::{Agent, Body};
-use vbash_kernel::{Errno, Error, File, Lease, Process, Worker};
-use vbash_toolkit::framework::Output;
+use vbash_kernel::{Error, Lease, Process, Worker};
 
 use crate::access::{Gate, endpoint};
+use crate::body::Download;
 use crate::failure::Failure;
 use crate::loopback;
 use crate::request::Request;
@@ -23,7 +23,6 @@ use crate::upstream::{Through, Upstream};
 
 /// ureq's and TLS's buffers, the response's headers, and ours.
 const CONNECTION_BYTES: usize = 640 << 10;
-const COPY_SIZE: usize = 64 << 10;
 
 /// A response whose body is still on the wire.
 pub(crate) struct Response {
@@ -33,7 +32,7 @@ pub(crate) struct Response {
 }
 
 /// Closes its socket when dropped, which frees a worker that is waiting for the server.
-struct Connection {
+pub(crate) struct Connection {
     agent: Agent,
     _lease: Lease,
 }
@@ -262,55 +261,14 @@ impl Response {
         std::iter::once(status).chain(header_lines(&self.head.headers))
     }
 
-    /// Streams the body, and gives its size. With `decompress`, a gzipped one is unpacked.
-    pub(crate) fn copy_body(self, output: &Output, decompress: bool) -> Result<u64, Failure> {
+    /// The body, to be read as it arrives.
+    pub(crate) fn into_body(self, decompress: bool) -> Download {
         let is_gzipped = self
             .header(header::CONTENT_ENCODING)
             .is_some_and(|name| name.eq_ignore_ascii_case(b"gzip"));
-        let Self {
-            body,
-            connection: _open,
-            ..
-        } = self;
-        let mut reader: Box<dyn Read + Send> = Box::new(body.into_reader());
-        if decompress && is_gzipped {
-            reader = Box::new(vbash_toolkit::gzip::Decoder::of_all_members(
-                std::io::BufReader::new(reader),
-            ));
-        }
-        let (body, mut buffer, mut size) = (
-            File::from_reader(Box::new(TimeoutAsErrno(reader))),
-            vec![0; COPY_SIZE],
-            0,
-        );
-        loop {
-            match body.read(&mut buffer) {
-                Ok(0) => return Ok(size),
-                Ok(count) => {
-                    output
-                        .write(&buffer[..count])
-                        .and_then(|()| output.flush())?;
-                    size += count as u64;
-                }
-                Err(Error::Stopped) => return Err(Error::Stopped.into()),
-                Err(Error::Os(Errno::TimedOut)) => return Err(Failure::TimedOut),
-                Err(error) => return Err(Failure::Broken(error.to_string())),
-            }
-        }
-    }
-}
-
-/// Lets a timeout be told from other failures after it has crossed the kernel.
-struct TimeoutAsErrno(Box<dyn Read + Send>);
-
-impl Read for TimeoutAsErrno {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0
-            .read(buffer)
-            .map_err(|error| match ureq::Error::from(error) {
-                ureq::Error::Timeout(_) => Error::Os(Errno::TimedOut).into(),
-                other => other.into_io(),
-            })
+        let length = self.body.content_length();
+        let reader = Box::new(self.body.into_reader());
+        Download::new(reader, length, decompress && is_gzipped, self.connection)
     }
 }
 

@@ -14,6 +14,10 @@ pub(crate) enum Failure {
     TooManyRedirects(u32),
     /// The connection broke, or the server does not speak HTTP.
     Broken(String),
+    /// The body ended early, by this many bytes if its length was announced.
+    Cut(Option<u64>),
+    /// The body cannot be decompressed.
+    BadEncoding(String),
     /// A file could not be written, or the process was stopped.
     Local(Error),
 }

@@ -1,8 +1,10 @@
-//! `curl` and `wget` for the virtual sandbox: the only code in it that can reach the network.
+//! `curl`, `wget` and the client that `git` uses, for the virtual sandbox: the only code in it that can reach the network.
 //!
 //! This crate is a part of `vbash`, and its interface is not stable.
 
 mod access;
+mod body;
+mod client;
 mod curl;
 mod download;
 mod exchange;
@@ -15,6 +17,7 @@ mod upstream;
 mod wget;
 
 pub use access::{Access, Gate};
+pub use client::{Client, Reply};
 pub use download::download;
 pub use loopback::Loopback;
 use vbash_toolkit::framework::Command;

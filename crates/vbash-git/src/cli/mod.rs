@@ -11,14 +11,7 @@ use crate::prelude::*;
 
 const VERSION: &str = "git version 2.39.5";
 const MAX_ALIASES: usize = 10;
-const NEED_NETWORK: [&str; 6] = [
-    "fetch",
-    "ls-remote",
-    "pull",
-    "push",
-    "request-pull",
-    "send-email",
-];
+const NEED_NETWORK: [&str; 2] = ["request-pull", "send-email"];
 
 pub const NO_COLOR: &str = "never or auto; there are no colours";
 
@@ -149,7 +142,7 @@ fn expand_alias(cx: &Context, name: &[u8]) -> Result<Operands> {
     let shown = name.as_bstr();
     match config.get(bytes!["alias.", name.to_ascii_lowercase()]) {
         _ if NEED_NETWORK.iter().any(|known| known.as_bytes() == name) => Err(fatal!(
-            "'git {shown}' needs the network, which this git does not use"
+            "'git {shown}' is not supported: this git only fetches over the network"
         )),
         Some([b'!', ..]) => Err(fatal!(
             "alias '{shown}' is a shell command, and configured programs are never run"

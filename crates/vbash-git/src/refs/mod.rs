@@ -9,7 +9,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 pub use self::log::LogEntry;
-pub use self::tracking::Standing;
+pub use self::tracking::{Standing, expansions, translate};
 use crate::prelude::*;
 
 const MAX_SYMBOLIC_DEPTH: usize = 5;

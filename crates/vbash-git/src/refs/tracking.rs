@@ -59,7 +59,7 @@ impl Standing {
 }
 
 /// What one side of a refspec makes of a name that matches the other side.
-fn translate(name: &[u8], from: &[u8], to: &[u8]) -> Option<Vec<u8>> {
+pub fn translate(name: &[u8], from: &[u8], to: &[u8]) -> Option<Vec<u8>> {
     match from.split_once_str("*") {
         Some((start, end)) => {
             Some(to.replacen("*", name.strip_prefix(start)?.strip_suffix(end)?, 1))
@@ -129,4 +129,10 @@ impl Repo<'_> {
             distance,
         }))
     }
+}
+
+/// The full names that a short one can mean, best first.
+pub fn expansions(short: &[u8]) -> impl Iterator<Item = Vec<u8>> {
+    let around = super::EXPANSIONS.iter();
+    around.map(move |(start, end)| bytes![start, short, end])
 }

@@ -1,6 +1,8 @@
 //! The object database: loose objects, packs and alternates. Packs are read on demand.
 
 mod cache;
+mod incoming;
+mod indexer;
 mod loose;
 mod pack;
 mod pack_index;
@@ -10,8 +12,9 @@ mod zlib;
 use std::cell::RefCell;
 
 use self::cache::Cache;
+pub use self::incoming::Incoming;
 pub use self::pack::offset_varint;
-use self::pack::{Pack, Stored};
+use self::pack::{Entry, Pack, Stored};
 use self::pack_index::PackIndex;
 use self::paged::Pages;
 use self::zlib::Inflater;
@@ -162,12 +165,12 @@ impl<'a> Store<'a> {
             if let Some(object) = self.unpacked.get((number, offset))? {
                 break object;
             }
-            let entry = pack.entry(offset)?;
+            let entry = Entry::read(&pack.data, offset)?;
             match entry.stored {
                 Stored::Whole(kind) => {
                     let object = Object {
                         kind,
-                        data: Rc::new(pack.inflate(&entry, inflater)?),
+                        data: Rc::new(entry.inflate(&pack.data, inflater)?.0),
                     };
                     remember(offset, &object)?;
                     break object;
@@ -176,12 +179,14 @@ impl<'a> Store<'a> {
                     return Err(pack.data.corrupt());
                 }
                 Stored::Delta(base) => {
-                    deltas.push((std::mem::replace(&mut offset, base), entry))?
+                    deltas.push((offset, entry))?;
+ offset = pack.offset_of(base)?;
                 }
             }
         };
         while let Some((offset, entry)) = deltas.pop() {
-            let data = pack::apply_delta(&object.data, &pack.inflate(&entry, inflater)?)?;
+            let (delta, _) = entry.inflate(&pack.data, inflater)?;
+let data = pack::apply_delta(&object.data, &delta)?;
             object.data = Rc::new(data.ok_or_else(|| pack.data.corrupt())?);
             remember(offset, &object)?;
         }
@@ -190,6 +195,9 @@ impl<'a> Store<'a> {
 
     /// Whether the object is on disk. Drafts do not count.
     pub fn contains(&self, id: Id) -> Result<bool> {
+        if self.find_packed(id)?.is_some() {
+            return Ok(true);
+        }
         for dir in &self.dirs {
             if self
                 .process
@@ -200,7 +208,7 @@ impl<'a> Store<'a> {
                 return Ok(true);
             }
         }
-        Ok(self.find_packed(id)?.is_some())
+        Ok(false)
     }
 
     pub fn write(&self, kind: ObjectKind, data: &[u8]) -> Result<Id> {

@@ -1,8 +1,9 @@
 //! The entries of a `.pack` file, and the deltas among them.
 
+use super::Object;
 use super::pack_index::PackIndex;
 use super::paged::PagedFile;
-use super::zlib::Inflater;
+use super::zlib::{self, Inflater};
 use crate::prelude::*;
 
 pub struct Pack<'a> {
@@ -10,12 +11,20 @@ pub struct Pack<'a> {
     pub data: PagedFile<'a>,
 }
 
+#[derive(Clone, Copy)]
 pub enum Stored {
     Whole(ObjectKind),
-    /// A delta against the entry at this offset.
-    Delta(u64),
+    Delta(Base),
 }
 
+/// What a delta applies to.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Base {
+    Offset(u64),
+    Id(Id),
+}
+
+#[derive(Clone, Copy)]
 pub struct Entry {
     pub stored: Stored,
     size: u64,
@@ -23,9 +32,18 @@ pub struct Entry {
 }
 
 impl Pack<'_> {
-    pub fn entry(&self, offset: u64) -> Result<Entry> {
+    pub fn offset_of(&self, base: Base) -> Result<u64> {
+        match base {
+            Base::Offset(offset) => Ok(offset),
+            Base::Id(id) => self.index.offset_of(id)?.ok_or_else(|| self.data.corrupt()),
+        }
+    }
+}
+
+impl Entry {
+    pub fn read(pack: &PagedFile, offset: u64) -> Result<Self> {
         // The checksum that ends the file keeps this read inside it, and the header is shorter.
-        let header = self.data.array::<20>(offset)?;
+        let header = pack.array::<20>(offset)?;
         let (first, mut rest) = (header[0], &header[1..]);
         let high_bits = if first & 0x80 == 0 {
             Some(0)
@@ -34,7 +52,7 @@ impl Pack<'_> {
         };
         let size = high_bits
             .and_then(|bits| bits.checked_mul(16))
-            .ok_or_else(|| self.data.corrupt())?;
+            .ok_or_else(|| pack.corrupt())?;
         let mut id_len = 0;
         let stored = match first >> 4 & 7 {
             1 => Some(Stored::Whole(ObjectKind::Commit)),
@@ -43,33 +61,60 @@ impl Pack<'_> {
             4 => Some(Stored::Whole(ObjectKind::Tag)),
             6 => offset_varint(&mut rest)
                 .and_then(|distance| offset.checked_sub(distance))
-                .map(Stored::Delta),
+                .map(|base| Stored::Delta(Base::Offset(base))),
             7 => {
                 id_len = 20;
-                let base = self
-                    .data
-                    .array::<20>(offset + (header.len() - rest.len()) as u64)?;
-                self.index.offset_of(base.into())?.map(Stored::Delta)
+                let base = pack.array::<20>(offset + (header.len() - rest.len()) as u64)?;
+                Some(Stored::Delta(Base::Id(base.into())))
             }
             _ => None,
         };
-        Ok(Entry {
-            stored: stored.ok_or_else(|| self.data.corrupt())?,
+        Ok(Self {
+            stored: stored.ok_or_else(|| pack.corrupt())?,
             size: size | u64::from(first & 15),
             data_offset: offset + (header.len() - rest.len() + id_len) as u64,
         })
     }
 
-    pub fn inflate(&self, entry: &Entry, inflater: &mut Inflater) -> Result<Buffer> {
-        let mut stream = inflater.start(entry.size)?;
+    /// The entry's data, and the offset at which the entry ends.
+    pub fn inflate(&self, pack: &PagedFile, inflater: &mut Inflater) -> Result<(Buffer, u64)> {
+        let mut stream = inflater.start(self.size)?;
         while !stream.is_finished() {
-            let (page, start) = self.data.page_at(entry.data_offset + stream.consumed())?;
+            let (page, start) = pack.page_at(self.data_offset + stream.consumed())?;
             if !stream.feed(&page[start..])? {
-                return Err(self.data.corrupt());
+                return Err(pack.corrupt());
             }
         }
-        Ok(stream.into_output())
+        let end = self.data_offset + stream.consumed();
+        Ok((stream.into_output(), end))
     }
+}
+
+/// How a pack of `count` entries starts.
+pub fn header(count: usize) -> Result<Vec<u8>> {
+    let count = u32::try_from(count).map_err(|_| Errno::TooLarge)?;
+    Ok(bytes!["PACK\0\0\0\x02", count.to_be_bytes()])
+}
+
+/// Writes an entry that is no delta.
+pub fn write_whole(object: &Object, file: &File) -> Result<()> {
+    let kind = match object.kind {
+        ObjectKind::Commit => 1,
+        ObjectKind::Tree => 2,
+        ObjectKind::Blob => 3,
+        ObjectKind::Tag => 4,
+    };
+    let mut header = Vec::new();
+    let mut byte = kind << 4 | (object.data.len() & 15) as u8;
+    let mut high_bits = object.data.len() >> 4;
+    while high_bits > 0 {
+        header.push(byte | 0x80);
+        byte = (high_bits & 0x7f) as u8;
+        high_bits >>= 7;
+    }
+    header.push(byte);
+    file.write_all(&header)?;
+    zlib::deflate([b"", &object.data], file)
 }
 
 /// Seven bits a byte, lowest first.
@@ -106,7 +151,8 @@ pub fn apply_delta<'a>(base: &'a [u8], mut delta: &'a [u8]) -> Result<Option<Buf
     let Some(size) = sizes.and_then(|size| usize::try_from(size).ok()) else {
         return Ok(None);
     };
-    let mut result = Buffer::with_capacity(size)?;
+    // The size is only a claim. Few results outgrow their parts.
+    let mut result = Buffer::with_capacity(size.min(base.len() + delta.len()))?;
     while !delta.is_empty() {
         let Some(piece) =
             next_piece(base, &mut delta).filter(|piece| piece.len() <= size - result.len())

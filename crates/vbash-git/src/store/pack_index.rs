@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::paged::PagedFile;
+use crate::object::checksum;
 use crate::prelude::*;
 
 const VERSION_2: &[u8; 8] = b"\xfftOc\0\0\0\x02";
@@ -68,4 +69,42 @@ impl<'a> PackIndex<'a> {
         let end_of = |byte: u8| self.file.u32(FAN_OUT + u64::from(byte) * 4).map(u64::from);
         Ok(first_byte.checked_sub(1).map_or(Ok(0), end_of)?..end_of(first_byte)?)
     }
+}
+
+/// What the index says of one entry.
+pub struct Row {
+    pub id: Id,
+    pub offset: u64,
+    pub crc: u32,
+}
+
+/// The index of the pack with this checksum. The rows come in the order of their ids.
+pub fn encode(rows: &[Row], pack_checksum: Id) -> Result<Buffer> {
+    let mut index = Buffer::with_capacity(IDS as usize + 28 * rows.len() + 40)?;
+    index.extend_from_slice(VERSION_2)?;
+    for byte in 0..=u8::MAX {
+        let count = rows.partition_point(|row| row.id.first_byte() <= byte);
+        index.extend_from_slice(&(count as u32).to_be_bytes())?;
+    }
+    for row in rows {
+        index.extend_from_slice(row.id.as_slice())?;
+    }
+    for row in rows {
+        index.extend_from_slice(&row.crc.to_be_bytes())?;
+    }
+    let mut large_offsets = Buffer::new();
+    for row in rows {
+        tick()?;
+        let mut field = row.offset as u32;
+        if row.offset >= IS_LARGE.into() {
+            field = IS_LARGE | (large_offsets.len() / 8) as u32;
+            large_offsets.extend_from_slice(&row.offset.to_be_bytes())?;
+        }
+        index.extend_from_slice(&field.to_be_bytes())?;
+    }
+    index.extend_from_slice(&large_offsets)?;
+    index.extend_from_slice(pack_checksum.as_slice())?;
+    let own_checksum = checksum(&[&index])?;
+    index.extend_from_slice(own_checksum.as_slice())?;
+    Ok(index)
 }

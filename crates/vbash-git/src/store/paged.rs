@@ -1,6 +1,7 @@
 //! Reading parts of large files, through a cache of pages.
 
 use std::io::SeekFrom;
+use std::ops::Range;
 
 use super::cache::Cache;
 use crate::prelude::*;
@@ -19,6 +20,8 @@ pub struct PagedFile<'a> {
     number: usize,
     path: Vec<u8>,
     page_size: u64,
+    /// Whether its path is a temporary one, which would tell the user nothing.
+    is_incoming: bool,
 }
 
 impl<'a> Pages<'a> {
@@ -42,12 +45,24 @@ impl<'a> Pages<'a> {
             number,
             path,
             page_size,
+            is_incoming: false,
+        }
+    }
+
+    /// A pack that has just been received.
+    pub fn incoming(process: &'a Process, path: &[u8]) -> PagedFile<'a> {
+        PagedFile {
+            is_incoming: true,
+            ..Self::new(process).file(0, path.to_vec())
         }
     }
 }
 
 impl PagedFile<'_> {
     pub fn corrupt(&self) -> Error {
+        if self.is_incoming {
+            return fatal!("the received pack is corrupt or cut short");
+        }
         fatal!("packfile {} is corrupt", self.path.as_bstr())
     }
 
@@ -102,6 +117,19 @@ impl PagedFile<'_> {
             filled += count;
         }
         Ok(bytes)
+    }
+
+    /// Hands over the bytes in `range`, a piece at a time.
+    pub fn each_piece(&self, range: Range<u64>, mut take: impl FnMut(&[u8])) -> Result<()> {
+        let mut offset = range.start;
+        while offset < range.end {
+            let (page, start) = self.page_at(offset)?;
+            let count = (range.end - offset).min((page.len() - start) as u64);
+            tick_bytes(4 * count as usize)?;
+            take(&page[start..start + count as usize]);
+            offset += count;
+        }
+        Ok(())
     }
 
     pub fn u32(&self, offset: u64) -> Result<u32> {

@@ -163,7 +163,10 @@ impl Curl<'_> {
         if settings.include_headers || settings.head_only {
             output.write(&heads).and_then(|()| output.flush())?;
         }
-        facts.downloaded = response.copy_body(output, settings.compressed)?;
+        let mut body = response.into_body(settings.compressed);
+        let copied = body.copy_to(output);
+        facts.downloaded = body.received();
+        copied?;
         Ok(destination.finish()?)
     }
 
@@ -340,7 +343,7 @@ impl Curl<'_> {
 }
 
 /// curl's status and words. A stop, or a mistake in the arguments, ends the command instead.
-fn explain(failure: Failure) -> Result<(u8, String)> {
+pub(crate) fn explain(failure: Failure) -> Result<(u8, String)> {
     Ok(match failure {
         Failure::UnsupportedScheme(scheme) => (1, format!("Protocol \"{scheme}\" not supported")),
         Failure::BadUrl(cause) => (3, format!("URL rejected: {cause}")),
@@ -357,6 +360,9 @@ fn explain(failure: Failure) -> Result<(u8, String)> {
             23,
             format!("Failure writing output to destination: {error}"),
         ),
+        Failure::Cut(Some(missing)) => (18, format!("transfer closed with {missing} bytes remaining to read")),
+        Failure::Cut(None) => (18, "transfer closed with outstanding read data remaining".into()),
+        Failure::BadEncoding(cause) => (61, format!("Error while processing content unencoding: {cause}")),
         Failure::TimedOut => (28, "Operation timed out".into()),
         Failure::TooManyRedirects(max) => (47, format!("Maximum ({max}) redirects followed")),
         Failure::Broken(cause) => (

@@ -59,7 +59,9 @@ fn run(cx: &Context, settings: Settings, args: Args) -> Result<()> {
     );
     let existing = crate::repository::git_dir_at(cx, &dir)?;
     if existing.is_none() {
-        create(cx, &dir, name, settings.is_bare, b"")?;
+        create(cx, &dir, settings.is_bare, b"")?;
+// Last, since it is what makes the folder a repository.
+cx.write_file(&bytes![dir, "/HEAD"], &bytes!["ref: refs/heads/", name, "\n"])?;
     }
     let verb = if existing.is_some() {
         "Reinitialized existing"
@@ -74,11 +76,10 @@ fn run(cx: &Context, settings: Settings, args: Args) -> Result<()> {
     }
 }
 
-/// Makes the git folder `dir`, on the unborn `branch`. `more_config` follows the usual settings.
+/// Makes the git folder `dir`, all but its `HEAD`. `more_config` follows the usual settings.
 pub(super) fn create(
     cx: &Context,
     dir: &[u8],
-    branch: &[u8],
     is_bare: bool,
     more_config: &[u8],
 ) -> Result<()> {
@@ -110,10 +111,5 @@ pub(super) fn create(
         "[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tbare = {is_bare}\n{logs}"
     );
     let (config, _) = cx.edit_git_config(&bytes![dir, "/config"])?;
-    config.commit(&bytes![text, more_config])?;
-    // Last, since it is what makes the folder a repository.
-    cx.write_file(
-        &bytes![dir, "/HEAD"],
-        &bytes!["ref: refs/heads/", branch, "\n"],
-    )
+    config.commit(&bytes![text, more_config])
 }

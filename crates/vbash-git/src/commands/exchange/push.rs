@@ -1,0 +1,358 @@
+//! `git push`, to a repository that the sandbox can see.
+
+use super::download::{self, download};
+use super::reachable::commit_behind;
+use super::refspec::{self, ALL_TAGS, Refspec};
+use super::reopen;
+use super::transport::{Address, Local, Transport, base_of, default_remote, require_storable};
+use crate::cli::{Args, Row};
+use crate::prelude::*;
+use crate::refs::without_category;
+
+#[derive(Default)]
+pub struct Settings {
+    more_refspecs: Vec<Vec<u8>>,
+    is_forced: bool,
+    has_lease: bool,
+    deletes: bool,
+    sets_upstream: bool,
+    is_dry_run: bool,
+    is_quiet: bool,
+}
+
+pub static PUSH: Row<Settings> = Row::new(
+    "git push",
+    "[OPTION]... [REMOTE [REFSPEC]...]",
+    "Send commits to a local repository",
+    &[OPTIONS],
+    run,
+);
+
+const OPTIONS: &[Opt<Settings>] = &[
+    Opt::flag("--all", "push every branch", |s| s.more_refspecs.push(b"refs/heads/*:refs/heads/*".into())),
+    Opt::flag("--tags", "push every tag", |s| s.more_refspecs.push(ALL_TAGS.into())),
+    Opt::flag("-d --delete", "delete the named references there", |s| s.deletes = true),
+    Opt::flag("-f --force", "also make updates that lose commits", |s| s.is_forced = true),
+    Opt::flag("--force-with-lease", "the same, if the remote is as it was last fetched", |s| s.has_lease = true),
+    Opt::flag("-u --set-upstream", "make each branch follow the pushed one", |s| s.sets_upstream = true),
+    Opt::flag("-n --dry-run", "change nothing", |s| s.is_dry_run = true),
+    Opt::flag("-q --quiet", "print only errors", |s| s.is_quiet = true),
+    Opt::flag("--no-verify", "hooks never run", |_| {}),
+];
+
+/// One reference of the remote, and what it is to become.
+struct Update {
+    /// Our reference's full name, or the revision as it was typed.
+    source: Vec<u8>,
+    /// `None` deletes it.
+    new: Option<Id>,
+    destination: Vec<u8>,
+    is_forced: bool,
+}
+
+struct Push<'a> {
+    repo: &'a Repo<'a>,
+    settings: &'a Settings,
+    remote: &'a [u8],
+    target: Repo<'a>,
+}
+
+fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
+    let words = args.all();
+    let remote = match words.first() {
+        Some(remote) => remote.clone(),
+        None => push_remote(repo)?.ok_or_else(|| fatal!("No configured push destination."))?,
+    };
+    let address = Address::for_pushing(&repo.config, &remote);
+    let Some(path) = address.local_path()? else {
+        return Err(fatal!("pushing over the network is not supported; this git only fetches from there"));
+    };
+    let target = Local::require(repo.cx, &base_of(repo), &path)?.repo;
+    require_no_hooks(&target)?;
+    let mut specs = refspec::from_words(words.get(1..).unwrap_or_default())?;
+    if settings.deletes {
+        if specs.is_empty() || specs.iter().any(|spec| spec.contains(&b':')) {
+            return Err(fatal!("--delete only accepts plain target ref names"));
+        }
+        specs.iter_mut().for_each(|spec| spec.insert(0, b':'));
+    }
+    specs.append(&mut settings.more_refspecs);
+    if specs.is_empty() {
+        specs = default_refspecs(repo, &mut settings, &remote)?;
+    }
+    let mut push = Push {
+        repo,
+        settings: &settings,
+        remote: &remote,
+        target,
+    };
+    let mut updates = Buffer::new();
+    for spec in &specs {
+        push.expand(&Refspec::split(spec), &mut updates)?;
+    }
+    push.run(&updates, &address.shown())
+}
+
+fn push_remote(repo: &Repo) -> Result<Option<Vec<u8>>> {
+    let head = repo.refs.head()?;
+    let key = head.branch_name().map(|name| bytes!["branch.", name, ".pushremote"]);
+    let own = key.and_then(|key| repo.config.get(key));
+    match own.or(repo.config.get("remote.pushdefault")) {
+        Some(remote) => Ok(Some(remote.to_vec())),
+        None => default_remote(repo),
+    }
+}
+
+/// Such a hook may be all that protects a branch, so it must not be skipped.
+fn require_no_hooks(target: &Repo) -> Result<()> {
+    let folder = target.config.get("core.hookspath").unwrap_or(b"hooks");
+    let folder = crate::paths::absolute(&target.common_dir, folder);
+    for name in ["pre-receive", "update"] {
+        if target.cx.stat(&bytes![folder, "/", name]).or_absent()?.is_some() {
+            return Err(fatal!("the remote has a {name} hook, and hooks are never run"));
+        }
+    }
+    Ok(())
+}
+
+fn default_refspecs(repo: &Repo, settings: &mut Settings, remote: &[u8]) -> Result<Vec<Vec<u8>>> {
+    let config = &repo.config;
+    if config.is_on(&format!("remote.{}.mirror", remote.as_bstr())) {
+        return Err(fatal!("pushing to a mirror is not supported"));
+    }
+    let configured: Vec<_> = config.all(bytes!["remote.", remote, ".push"]).map(Vec::from).collect();
+    if !configured.is_empty() {
+        return Ok(configured);
+    }
+    let branch = repo.refs.head()?.branch;
+    let branch = branch.ok_or_else(|| fatal!("You are not currently on a branch."))?;
+    let name = without_category(&branch).as_bstr();
+    let is_own_remote = default_remote(repo)?.as_deref() == Some(remote);
+    let upstream = config.get(bytes!["branch.", name, ".merge"]);
+    let destination = match (config.get("push.default").unwrap_or(b"simple"), upstream) {
+        (b"current", _) => &branch[..],
+        (b"simple", _) if !is_own_remote => &branch,
+        (b"simple" | b"upstream", None) if config.is_on("push.autosetupremote") => {
+            settings.sets_upstream = true;
+            &branch
+        }
+        (b"simple" | b"upstream", None) => {
+            return Err(fatal!(
+                "The current branch {name} has no upstream branch.\n\
+                 To push the current branch and set the remote as upstream, use\n\n    \
+                 git push --set-upstream {} {name}\n",
+                remote.as_bstr()
+            ));
+        }
+        (b"simple", Some(upstream)) if upstream != branch => {
+            return Err(fatal!(
+                "The upstream branch of your current branch does not match\nthe name of your current branch."
+            ));
+        }
+        (b"simple" | b"upstream", Some(upstream)) if is_own_remote => upstream,
+        (mode, _) => return Err(fatal!("with push.default={}, name what to push", mode.as_bstr())),
+    };
+    Ok(vec![bytes![branch, ":", destination]])
+}
+
+impl Push<'_> {
+    fn expand(&self, spec: &Refspec, updates: &mut Buffer<Update>) -> Result<()> {
+        let mut add = |source: Vec<u8>, new, destination: Vec<u8>| {
+            require_storable(&destination)?;
+            let size = source.len() + destination.len();
+            let is_forced = spec.is_forced || self.settings.is_forced;
+            updates.push_owning(size, Update { source, new, destination, is_forced })
+        };
+        if spec.is_negative {
+            return Err(fatal!("pushing with a negative refspec is not supported"));
+        }
+        if spec.is_pattern() {
+            let pattern = spec.destination.as_ref().unwrap_or(&spec.source);
+            for ours in self.repo.refs.list(b"refs/")?.iter() {
+                if let Some(destination) = crate::refs::translate(&ours.name, &spec.source, pattern) {
+                    add(ours.name.clone(), Some(ours.id), destination)?;
+                }
+            }
+            return Ok(());
+        }
+        let mut new = None;
+        let mut full_source = Vec::new();
+        if !spec.source.is_empty() {
+            let unknown = || error!("src refspec {} does not match any", spec.source.as_bstr());
+            new = Some(self.repo.resolve(&spec.source)?.ok_or_else(unknown)?);
+            full_source = self.repo.full_name(&spec.source)?.unwrap_or_default();
+        }
+        let destination = match &spec.destination {
+            Some(name) => self.full_destination(name, &full_source, new.is_none())?,
+            None => full_source.clone(),
+        };
+        let is_named = !full_source.is_empty() && spec.source != b"HEAD";
+        add(if is_named { full_source } else { spec.source.clone() }, new, destination)
+    }
+
+    fn full_destination(&self, name: &[u8], source: &[u8], deletes: bool) -> Result<Vec<u8>> {
+        if name.starts_with(b"refs/") {
+            return Ok(name.to_vec());
+        }
+        if let Some(existing) = self.target.refs.expand(name)? {
+            return Ok(existing.name);
+        }
+        let mut folders = ["refs/heads/", "refs/tags/"].into_iter();
+        match folders.find(|folder| source.starts_with_str(folder)) {
+            Some(folder) => Ok(bytes![folder, name]),
+            None if deletes => Err(error!("unable to delete '{}': remote ref does not exist", name.as_bstr())),
+            None => Err(error!("The destination '{}' is not a full refname", name.as_bstr())),
+        }
+    }
+
+    fn run(&mut self, updates: &[Update], url: &[u8]) -> Result<()> {
+        let mut lines = Buffer::new();
+        let mut has_failed = false;
+        for update in updates {
+            let old = self.target.refs.get(&update.destination)?;
+            let names = match update.new {
+                Some(_) => bytes![without_category(&update.source), " -> ", without_category(&update.destination)],
+                None => without_category(&update.destination).to_vec(),
+            };
+            let (flag, summary, remark) = match self.objection(update, old)? {
+                Some((summary, reason)) => ('!', summary.into(), format!(" ({reason})")),
+                None => self.carry_out(update, old)?,
+            };
+            has_failed |= flag == '!';
+            if flag != '=' {
+                let line = bytes![format!(" {flag} {summary:17} "), names, remark];
+                lines.push_owning(line.len(), line)?;
+            }
+        }
+        if self.settings.is_quiet && !has_failed {
+            return Ok(());
+        }
+        if lines.is_empty() {
+            return self.repo.note("Everything up-to-date");
+        }
+        self.repo.note(bytes!["To ", url])?;
+        lines.iter().try_for_each(|line| self.repo.note(line))?;
+        if has_failed {
+            return Err(error!("failed to push some refs to '{}'", url.as_bstr()));
+        }
+        Ok(())
+    }
+
+    /// Our reference that follows this one of the remote.
+    fn tracking(&self, destination: &[u8]) -> Result<Option<Vec<u8>>> {
+        let specs = Refspec::configured(self.repo, self.remote)?;
+        Ok(specs.iter().find_map(|spec| spec.destination_of(destination)))
+    }
+
+    fn is_fast_forward(&self, old: Id, new: Id) -> Result<bool> {
+        let store = &self.repo.store;
+        match commit_behind(store, old)?.zip(commit_behind(store, new)?) {
+            Some((old, new)) => self.repo.is_ancestor(old, new),
+            None => Ok(false),
+        }
+    }
+
+    /// Who refuses the update, and why.
+    fn objection(&self, update: &Update, old: Option<Id>) -> Result<Option<(&'static str, &'static str)>> {
+        let ours = |reason| Ok(Some(("[rejected]", reason)));
+        let theirs = |reason| Ok(Some(("[remote rejected]", reason)));
+        if old == update.new {
+            return Ok(None);
+        }
+        let name = &update.destination;
+        if self.settings.has_lease && !update.is_forced {
+            let last_seen = self.tracking(name)?.map(|name| self.repo.refs.get(name));
+            if last_seen.transpose()?.flatten() != old {
+                return ours("stale info");
+            }
+        }
+        let config = &self.target.config;
+        let is_branch = name.starts_with(b"refs/heads/");
+        if let (Some(old), Some(new)) = (old, update.new) {
+            let is_forced = update.is_forced || self.settings.has_lease;
+            if !is_forced && name.starts_with(b"refs/tags/") {
+                return ours("already exists");
+            }
+            if !is_forced && !self.repo.store.contains(old)? {
+                return ours("fetch first");
+            }
+            let loses_commits = !self.is_fast_forward(old, new)?;
+            if loses_commits && !is_forced {
+                return ours("non-fast-forward");
+            }
+            if loses_commits && is_branch && config.is_on("receive.denynonfastforwards") {
+                return theirs("non-fast-forward");
+            }
+        }
+        match update.new {
+            None if is_branch && config.is_on("receive.denydeletes") => theirs("deletion prohibited"),
+            None if self.target.refs.head()?.branch.as_ref() == Some(name) => theirs("deletion of the current branch prohibited"),
+            _ if self.target.work_tree_on(name)?.is_some() => theirs("branch is currently checked out"),
+            Some(new) if is_branch && commit_behind(&self.repo.store, new)? != Some(new) => theirs("failed to update ref"),
+            _ => Ok(None),
+        }
+    }
+
+    /// Gives the flag, the summary and the remark of its line.
+    fn carry_out(&mut self, update: &Update, old: Option<Id>) -> Result<(char, String, String)> {
+        let repo = self.repo;
+        if !self.settings.is_dry_run {
+            if old != update.new {
+                repo.cx.act_as_git_in(&self.target.common_dir);
+                let outcome = self.update_target(update, old);
+                repo.cx.act_as_git_in(&repo.common_dir);
+                outcome?;
+            }
+            self.update_tracking(update)?;
+        }
+        let name = &update.destination;
+        let (flag, summary) = match (old, update.new) {
+            _ if old == update.new => ('=', String::new()),
+            (_, None) => ('-', "[deleted]".into()),
+            (None, _) if name.starts_with(b"refs/heads/") => ('*', "[new branch]".into()),
+            (None, _) if name.starts_with(b"refs/tags/") => ('*', "[new tag]".into()),
+            (None, _) => ('*', "[new reference]".into()),
+            (Some(old), Some(new)) if self.is_fast_forward(old, new)? => (' ', repo.short(old)? + ".." + &repo.short(new)?),
+            (Some(old), Some(new)) => ('+', repo.short(old)? + "..." + &repo.short(new)?),
+        };
+        let remark = if flag == '+' { " (forced update)" } else { "" };
+        Ok((flag, summary, remark.into()))
+    }
+
+    /// To the other repository, a push is a fetch from this one.
+    fn update_target(&mut self, update: &Update, old: Option<Id>) -> Result<()> {
+        let Some(new) = update.new else {
+            return self.target.refs.delete(&update.destination);
+        };
+        let mut source = Local {
+            repo: reopen(self.repo)?,
+            place: Vec::new(),
+        };
+        let listing = source.list(&[])?;
+        self.target = download(&self.target, &source, &listing, &[new], download::Options::default())?;
+        self.target.update_ref(&update.destination, old, new, b"push")
+    }
+
+    fn update_tracking(&self, update: &Update) -> Result<()> {
+        let repo = self.repo;
+        if let Some(name) = self.tracking(&update.destination)? {
+            match update.new {
+                Some(new) => repo.update_ref(&name, repo.refs.get(&name)?, new, b"update by push")?,
+                None => repo.refs.delete(&name)?,
+            }
+        }
+        let (source, _) = repo.refs.follow(&update.source)?;
+        if let Some(branch) = source.strip_prefix(b"refs/heads/")
+            && self.settings.sets_upstream
+            && update.destination.starts_with(b"refs/heads/")
+        {
+            repo.set_config(&bytes!["branch.", branch, ".remote"], self.remote)?;
+            repo.set_config(&bytes!["branch.", branch, ".merge"], &update.destination)?;
+            if !self.settings.is_quiet {
+                let upstream = bytes![self.remote, "/", without_category(&update.destination)];
+                repo.cx.out.line(&bytes!["branch '", branch, "' set up to track '", upstream, "'."])?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,113 @@
+//! Where a remote is.
+
+use percent_encoding::percent_decode;
+
+use crate::config::Config;
+use crate::prelude::*;
+
+/// A URL or a path, as `url.*.insteadOf` leaves it. It may hold a password.
+pub struct Address {
+    pub url: Vec<u8>,
+}
+
+impl Address {
+    pub fn new(config: &Config, url: &[u8]) -> Self {
+        Self {
+            url: rewrite(config, url, ".insteadof").unwrap_or_else(|| url.to_vec()),
+        }
+    }
+
+    /// A word that names no remote is an address itself.
+    pub fn of_remote(config: &Config, remote: &[u8]) -> Self {
+        let configured = config.all(bytes!["remote.", remote, ".url"]).next();
+        Self::new(config, configured.unwrap_or(remote))
+    }
+
+    pub fn for_pushing(config: &Config, remote: &[u8]) -> Self {
+        let first = |name: &str| config.all(bytes!["remote.", remote, name]).next();
+        if let Some(url) = first(".pushurl") {
+            return Self::new(config, url);
+        }
+        match rewrite(config, first(".url").unwrap_or(remote), ".pushinsteadof") {
+            Some(url) => Self { url },
+            None => Self::of_remote(config, remote),
+        }
+    }
+
+    pub fn shown(&self) -> Vec<u8> {
+        without_credentials(&self.url)
+    }
+
+    /// As `FETCH_HEAD` and the report of a fetch have it.
+    pub fn shortened(&self) -> Vec<u8> {
+        let shown = self.shown().replace("\n", "\\n");
+        let url = shown.trim_end_with(|end| end == '/');
+        url.strip_suffix(b".git").unwrap_or(url).to_vec()
+    }
+
+    pub fn is_file_url(&self) -> bool {
+        self.url.starts_with(b"file://")
+    }
+
+    /// `None` for HTTP. Any other protocol is an error.
+    pub fn local_path(&self) -> Result<Option<Vec<u8>>> {
+        let first_part = self.url.split_str("/").next().unwrap_or_default();
+        if !first_part.contains(&b':') {
+            return Ok(Some(self.url.clone()));
+        }
+        let protocol = match self.url.split_once_str(":").unwrap_or_default() {
+            (b"http" | b"https", [b'/', b'/', ..]) => return Ok(None),
+            (b"file", [b'/', b'/', rest @ ..]) => {
+                let path = &rest[rest.find_byte(b'/').unwrap_or(0)..];
+                return Ok(Some(percent_decode(path).collect()));
+            }
+            (scheme, [b'/', b'/', ..] | [b':', ..]) => scheme,
+            _ => b"ssh",
+        };
+        Err(fatal!(
+            "unable to access '{}': the protocol '{}' is not supported; use an https:// URL",
+            self.shown().as_bstr(),
+            protocol.as_bstr()
+        ))
+    }
+}
+
+/// Applies the longest of the settings `url.BASE` + `suffix` that `url` starts with.
+fn rewrite(config: &Config, url: &[u8], suffix: &str) -> Option<Vec<u8>> {
+    let matches = config.settings.iter().filter_map(|setting| {
+        let base = setting.key.strip_prefix(b"url.")?;
+        let base = base.strip_suffix(suffix.as_bytes())?;
+        Some((base, url.strip_prefix(setting.value.as_deref()?)?))
+    });
+    let (base, rest) = matches.min_by_key(|(_, rest)| rest.len())?;
+    Some(bytes![base, rest])
+}
+
+pub fn without_credentials(url: &[u8]) -> Vec<u8> {
+    let Some((scheme, rest)) = url.split_once_str("://") else {
+        return url.to_vec();
+    };
+    let authority = rest.split_str("/").next().unwrap_or_default();
+    let host_start = authority.rfind_byte(b'@').map_or(0, |at| at + 1);
+    bytes![scheme, "://", rest[host_start..]]
+}
+
+/// The current branch's remote, or else `origin` if there is one.
+pub fn default_remote(repo: &Repo) -> Result<Option<Vec<u8>>> {
+    if let Some(branch) = repo.refs.head()?.branch_name()
+        && let Some(remote) = repo.config.get(bytes!["branch.", branch, ".remote"])
+    {
+        return Ok(Some(remote.to_vec()));
+    }
+    let remotes = repo.remotes();
+    Ok(match remotes.first() {
+        Some(only) if remotes.len() == 1 => Some(only.to_vec()),
+        _ => remotes.get(&b"origin"[..]).map(|name| name.to_vec()),
+    })
+}
+
+/// Where a remote's relative path starts.
+pub fn base_of(repo: &Repo) -> Vec<u8> {
+    let cwd = || repo.cx.cwd().to_vec();
+    repo.work_tree.clone().unwrap_or_else(cwd)
+}
