@@ -10,11 +10,11 @@ mod zlib;
 use std::cell::RefCell;
 
 use self::cache::Cache;
-pub use self::pack::offset_varint;
+pub use self::pack::{apply_delta, offset_varint};
 use self::pack::{Pack, Stored};
 use self::pack_index::PackIndex;
 use self::paged::Pages;
-use self::zlib::Inflater;
+pub use self::zlib::Inflater;
 use crate::object::{EMPTY_TREE, hash_object};
 use crate::prelude::*;
 
