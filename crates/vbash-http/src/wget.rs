@@ -295,9 +295,9 @@ impl Wget<'_> {
                 .create_unused(&name)
                 .context(|| quote_if_needed(&name))?,
         };
-        let size = response
-            .copy_body(&output, false)
-            .inspect_err(|_| self.is_cut.set(true))?;
+        let mut body = response.into_body(false);
+        body.copy_to(&output).inspect_err(|_| self.is_cut.set(true))?;
+        let size = body.received();
         self.has_document.set(true);
         Ok(self.say(format_args!(
             "URL:{} [{size}] -> \"{}\"",
@@ -417,7 +417,8 @@ impl Wget<'_> {
                 (NETWORK_ERROR, format!("cannot connect to {host}:{port}"))
             }
             Failure::TimedOut => (NETWORK_ERROR, format!("{url}: Connection timed out")),
-            Failure::Broken(cause) => (NETWORK_ERROR, format!("{url}: {cause}")),
+            Failure::Cut(_) => (NETWORK_ERROR, format!("{url}: Connection closed before the end of the body")),
+            Failure::Broken(cause) | Failure::BadEncoding(cause) => (NETWORK_ERROR, format!("{url}: {cause}")),
             Failure::Tls(cause) => (5, format!("{url}: {cause}")),
             Failure::TooManyRedirects(max) => {
                 (SERVER_ERROR, format!("{max} redirections exceeded"))

@@ -3,7 +3,7 @@
 use super::transport::{self, Address, Listing, base_of, default_remote};
 use crate::cli::{Args, Row};
 use crate::config::Config;
-use crate::paths::wildcard::matches_any;
+use crate::paths::matches_any;
 use crate::prelude::*;
 
 #[derive(Default)]
