@@ -8,7 +8,7 @@ use sandbox_core::{
     Action, Approver, Denial, Grant, Network, Outgoing, Policy, Question, SecretHeader,
 };
 use sandbox_tls::Roots;
-use url::{Position, Url};
+use url::Url;
 use vbash_kernel::Process;
 
 use crate::Loopback;
@@ -99,7 +99,7 @@ impl Gate {
         request: &Request,
         deadline: Option<Instant>,
     ) -> Result<Permit, Failure> {
-        let url = &request.url;
+        let url = &request.url.site;
         let (host, port) = endpoint(url);
         let is_open =
             |access: &Arc<Access>| access.network != Network::Deny || access.approver.is_some();
@@ -129,7 +129,7 @@ impl Gate {
         access: &Access,
         request: &Request,
     ) -> Result<Vec<SecretHeader>, Failure> {
-        let (host, port) = endpoint(&request.url);
+        let (host, port) = endpoint(&request.url.site);
         let names: Vec<&str> = request.headers.keys().map(|name| name.as_str()).collect();
         let kinds = request.headers.get_all("content-type").iter();
         let kinds: Vec<&str> = kinds.map(|it| it.to_str().unwrap_or_default()).collect();
@@ -138,10 +138,10 @@ impl Gate {
         let outgoing = Outgoing {
             host,
             port,
-            is_encrypted: request.url.scheme() == "https",
+            is_encrypted: request.url.site.scheme() == "https",
             // TRACE would go without them, and is refused below so that the script learns why.
             method: if is_trace { "GET" } else { method },
-            target: &request.url[Position::BeforePath..Position::AfterQuery],
+            target: &String::from_utf8_lossy(request.url.target.as_bytes()),
             header_names: &names,
             content_types: &kinds,
         };

@@ -7,7 +7,9 @@ use vbash_kernel::{Buffer, Error, Process, Result};
 
 use crate::body::Download;
 use crate::failure::Failure;
-use crate::request::{Request, parse_url};
+use crate::location::Location;
+use crate::request::Request;
+use crate::target::Spelling;
 use crate::transfer::Transfer;
 
 const MAX_REDIRECTS: u32 = 20;
@@ -29,7 +31,7 @@ pub struct Reply {
 impl Client {
     /// A user and password in `url` become a header. `headers` are lines such as `Name: value`.
     pub fn new(url: &[u8], user_agent: &'static str, headers: &[Vec<u8>]) -> Result<Self> {
-        let mut base = Request::new(parse_url(url).map_err(explain)?, user_agent)?;
+        let mut base = Request::new(parse_url(url)?, user_agent)?;
         base.set_header(header::ACCEPT_ENCODING, b"gzip")?;
         base.apply_header_lines(headers)?;
         Ok(Self { base })
@@ -42,7 +44,7 @@ impl Client {
 
     /// The URL that requests go below, without credentials. It ends in a slash.
     pub fn url(&self) -> String {
-        format!("{}/", self.base.url.as_str().trim_end_matches('/'))
+        format!("{}/", self.base.url.to_string().trim_end_matches('/'))
     }
 
     /// Gets `suffix`. If a redirect is followed, later requests go where it led, and without the
@@ -52,12 +54,12 @@ impl Client {
         let mut transfer = transfer(request, may_redirect.then_some(MAX_REDIRECTS));
         let reply = send(process, &mut transfer)?;
         if transfer.redirects > 0 && reply.status == 200 {
-            let target = transfer.request.url.as_str();
+            let target = transfer.request.url.to_string();
             let Some(base) = target.strip_suffix(suffix) else {
                 let problem = format!("it redirects to {target}, which does not end in {suffix}");
                 return Err(Error::new(problem));
             };
-            self.base.url = parse_url(base.as_bytes()).map_err(explain)?;
+            self.base.url = parse_url(base.as_bytes())?;
             self.base.headers = transfer.request.headers;
         }
         Ok(reply)
@@ -81,7 +83,7 @@ impl Client {
 
     fn request(&self, suffix: &str) -> Result<Request> {
         let mut request = self.base.clone();
-        request.url = parse_url((self.url() + suffix).as_bytes()).map_err(explain)?;
+        request.url = parse_url((self.url() + suffix).as_bytes())?;
         Ok(request)
     }
 }
@@ -93,10 +95,14 @@ impl Reply {
     }
 }
 
+fn parse_url(text: &[u8]) -> Result<Location> {
+    Location::parse(text, Spelling::Curl).map_err(explain)
+}
+
 fn transfer(request: Request, max_redirects: Option<u32>) -> Transfer {
     Transfer {
         // A redirect must not take the conversation out of TLS.
-        https_only: request.url.scheme() == "https",
+        https_only: request.url.site.scheme() == "https",
         request,
         max_redirects,
         keeps_method: false,

@@ -64,15 +64,15 @@ pub(crate) fn send(
         Some(body) => agent.run(wire.map(|()| &body[..])),
         None => agent.run(wire),
     })?;
-    let (host, port) = endpoint(&request.url);
+    let (host, port) = endpoint(&request.url.site);
     // As curl does, name the proxy if that is what cannot be reached.
-    let upstream = Upstream::for_url(&request.url)?;
+    let upstream = Upstream::for_url(&request.url.site)?;
     let (peer, port) = upstream.as_ref().map_or((host, port), Upstream::endpoint);
     let (head, body) = worker
         .join()?
         .map_err(|error| match error {
             ureq::Error::Other(error) if error.is::<PrivateAddress>() => {
-                gate.deny(process, &request.url, format!("{host} {error}"))
+                gate.deny(process, &request.url.site, format!("{host} {error}"))
             }
             ureq::Error::Timeout(_) => Failure::TimedOut,
             ureq::Error::HostNotFound => Failure::UnknownHost(peer.into()),
@@ -110,18 +110,19 @@ fn route(
     deadline: Option<Instant>,
 ) -> Result<(Agent, Vec<SecretHeader>), Failure> {
     if let Some(access) = gate.access()
-        && let Some(stream) = loopback::connect(&access, &request.url)?
+        && let Some(stream) = loopback::connect(&access, &request.url.site)?
     {
         let tls = CheckedTls(access.trust.clone());
-        let agent = loopback::agent(config(request, deadline), stream, tls);
+        let agent = loopback::agent(config(request, deadline), stream, tls, request.url.target.clone());
         return Ok((agent, Vec::new()));
     }
     let permit = gate.permit(process, request, deadline)?;
-    let upstream = Upstream::for_url(&request.url)?;
+    let upstream = Upstream::for_url(&request.url.site)?;
     let connector = TcpConnector::default()
         .chain(Through(upstream.clone()))
         .chain(CheckedTls(permit.trust))
-        .chain(RustlsConnector::default());
+        .chain(RustlsConnector::default())
+.chain(request.url.target.clone());
     let resolver = CheckedResolver {
         grant: permit.grant,
         observer: process.observer(),
@@ -144,8 +145,10 @@ fn with_secrets(
     secrets: Vec<SecretHeader>,
 ) -> Result<http::Request<()>, Failure> {
     let mut wire = http::Request::new(());
+    // The target replaces its path on the way out.
     *wire.uri_mut() = request
         .url
+.site
         .as_str()
         .parse()
         .map_err(|error: http::uri::InvalidUri| Failure::BadUrl(error.to_string()))?;

@@ -21,6 +21,7 @@ use vbash_kernel::Worker;
 
 use crate::access::{Access, endpoint};
 use crate::failure::Failure;
+use crate::target::Target;
 use crate::tls::CheckedTls;
 
 const IPV4: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
@@ -89,12 +90,13 @@ pub(crate) fn local_addresses(url: &Url) -> Vec<IpAddr> {
 }
 
 /// An agent for one request over `stream`.
-pub(crate) fn agent(config: Config, stream: TcpStream, tls: CheckedTls) -> Agent {
+pub(crate) fn agent(config: Config, stream: TcpStream, tls: CheckedTls, target: Target) -> Agent {
     let connected = Connected(Arc::new(stream));
     let connector = connected
         .clone()
         .chain(tls)
-        .chain(RustlsConnector::default());
+        .chain(RustlsConnector::default())
+.chain(target);
     Agent::with_parts(config, connector, connected)
 }
 

@@ -6,17 +6,13 @@ use std::time::Duration;
 use bstr::ByteSlice;
 use percent_encoding::percent_decode_str;
 use ureq::http::{HeaderMap, HeaderName, HeaderValue, Method, header};
-use url::Url;
 use vbash_kernel::{Error, Result};
 
-use crate::failure::Failure;
-
-/// Servers refuse far less, and parsing is not charged.
-const MAX_URL: usize = 1 << 20;
+use crate::location::Location;
 
 #[derive(Clone)]
 pub(crate) struct Request {
-    pub(crate) url: Url,
+    pub(crate) url: Location,
     pub(crate) method: Method,
     pub(crate) headers: HeaderMap,
     pub(crate) body: Option<Arc<Vec<u8>>>,
@@ -27,20 +23,21 @@ pub(crate) struct Request {
 
 impl Request {
     /// A GET. A user and password in the URL become a header.
-    pub(crate) fn new(mut url: Url, user_agent: &'static str) -> Result<Self> {
+    pub(crate) fn new(mut url: Location, user_agent: &'static str) -> Result<Self> {
         let mut headers = HeaderMap::new();
         headers.insert(header::USER_AGENT, HeaderValue::from_static(user_agent));
         headers.insert(header::ACCEPT, HeaderValue::from_static("*/*"));
-        if !url.username().is_empty() {
-            let login = format!("{}:{}", url.username(), url.password().unwrap_or_default());
+        let site = &mut url.site;
+        if !site.username().is_empty() {
+            let login = format!("{}:{}", site.username(), site.password().unwrap_or_default());
             headers.insert(
                 header::AUTHORIZATION,
                 header_value(&basic_credentials(
                     &percent_decode_str(&login).collect::<Vec<_>>(),
                 ))?,
             );
-            url.set_username("")
-                .and_then(|()| url.set_password(None))
+            site.set_username("")
+                .and_then(|()| site.set_password(None))
                 .map_err(|()| Error::new("the URL has no host"))?;
         }
         Ok(Self {
@@ -91,8 +88,8 @@ impl Request {
     }
 
     /// The request that a redirect to `target` asks for. Credentials do not follow it to another origin.
-    pub(crate) fn redirected(mut self, target: Url, status: u16, keeps_method: bool) -> Self {
-        if target.origin() != self.url.origin() {
+    pub(crate) fn redirected(mut self, target: Location, status: u16, keeps_method: bool) -> Self {
+        if target.site.origin() != self.url.site.origin() {
             for name in [header::AUTHORIZATION, header::COOKIE, header::HOST] {
                 self.headers.remove(name);
             }
@@ -126,32 +123,6 @@ pub(crate) fn basic_credentials(user_and_password: &[u8]) -> Vec<u8> {
 pub(crate) fn parse_method(text: &[u8]) -> Result<Method> {
     Method::from_bytes(text)
         .map_err(|_| Error::new(format_args!("invalid method {:?}", text.as_bstr())))
-}
-
-/// A URL as people type it: without a scheme, it is `http`.
-pub(crate) fn parse_url(text: &[u8]) -> Result<Url, Failure> {
-    let text = str::from_utf8(text)
-        .ok()
-        .filter(|text| text.len() <= MAX_URL);
-    let text = text.ok_or_else(|| Failure::BadUrl("it is too long, or not UTF-8".into()))?;
-    let has_scheme = text
-        .split_once("://")
-        .is_some_and(|(scheme, _)| !scheme.contains(['/', '?', '#']));
-    check_url(if has_scheme {
-        Url::parse(text)
-    } else {
-        Url::parse(&format!("http://{text}"))
-    })
-}
-
-pub(crate) fn check_url(parsed: Result<Url, url::ParseError>) -> Result<Url, Failure> {
-    let mut url = parsed.map_err(|error| Failure::BadUrl(error.to_string()))?;
-    url.set_fragment(None);
-    if matches!(url.scheme(), "http" | "https") {
-        Ok(url)
-    } else {
-        Err(Failure::UnsupportedScheme(url.scheme().into()))
-    }
 }
 
 /// Seconds, with a fraction if wanted. Zero is no limit.

@@ -2,14 +2,13 @@
 
 use std::time::Instant;
 
-use bstr::ByteSlice;
 use ureq::http::header;
-use url::Url;
 use vbash_kernel::{Process, Result};
 
 use crate::exchange::{self, Response};
 use crate::failure::Failure;
-use crate::request::{Request, check_url};
+use crate::location::Location;
+use crate::request::Request;
 
 pub(crate) struct Transfer {
     /// The one that was sent last.
@@ -31,8 +30,8 @@ impl Transfer {
         mut observe: impl FnMut(&Request, &Response) -> Result<()>,
     ) -> Result<Response, Failure> {
         loop {
-            if self.https_only && self.request.url.scheme() != "https" {
-                return Err(Failure::UnsupportedScheme(self.request.url.scheme().into()));
+            if self.https_only && self.request.url.site.scheme() != "https" {
+                return Err(Failure::UnsupportedScheme(self.request.url.site.scheme().into()));
             }
             let response = exchange::send(process, &self.request, self.deadline)?;
             observe(&self.request, &response)?;
@@ -51,10 +50,10 @@ impl Transfer {
         }
     }
 
-    pub(crate) fn redirect_target(&self, response: &Response) -> Option<Result<Url, Failure>> {
+    pub(crate) fn redirect_target(&self, response: &Response) -> Option<Result<Location, Failure>> {
         let location = response
             .header(header::LOCATION)
             .filter(|_| response.head.status.is_redirection())?;
-        Some(check_url(self.request.url.join(&location.to_str_lossy())))
+        Some(self.request.url.join(location))
     }
 }

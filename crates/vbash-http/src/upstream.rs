@@ -6,7 +6,7 @@
 use std::fmt;
 use std::io::{Read, Write};
 
-use hyper_util::client::proxy::matcher::{Intercept, Matcher};
+use hyper_util::client::proxy::matcher::Intercept;
 use ureq::http::Uri;
 use ureq::unversioned::transport::{
     Buffers, ConnectionDetails, Connector, NextTimeout, Transport, TransportAdapter,
@@ -16,6 +16,7 @@ use url::Url;
 use crate::access::endpoint;
 use crate::failure::Failure;
 use crate::loopback::local_addresses;
+use crate::target::transmit_all;
 
 const LONGEST_ANSWER: usize = 16 << 10;
 
@@ -37,7 +38,7 @@ impl Upstream {
         let server = format!("{host}:{port}");
         let origin = format!("{}://{server}", url.scheme()).parse::<Uri>();
         let origin = origin.map_err(|error| Failure::BadUrl(error.to_string()))?;
-        let Some(proxy) = Matcher::from_env().intercept(&origin) else {
+        let Some(proxy) = sandbox_tls::upstream_proxies().intercept(&origin) else {
             return Ok(None);
         };
         if proxy.uri().scheme_str() != Some("http") {
@@ -162,12 +163,7 @@ impl<T: Transport> Transport for Proxied<T> {
             &head[headers..],
         ]
         .concat();
-        let room = self.transport.buffers().output().len();
-        for piece in head.chunks(room) {
-            self.transport.buffers().output()[..piece.len()].copy_from_slice(piece);
-            self.transport.transmit_output(piece.len(), timeout)?;
-        }
-        Ok(())
+        transmit_all(&mut self.transport, &head, timeout)
     }
 
     fn await_input(&mut self, timeout: NextTimeout) -> Result<bool, ureq::Error> {

@@ -4,14 +4,15 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Duration;
 
-use percent_encoding::percent_decode_str;
+use percent_encoding::percent_decode;
 use ureq::http::{Method, header};
-use url::Url;
 use vbash_toolkit::framework::prelude::*;
 
 use crate::exchange::Response;
 use crate::failure::Failure;
-use crate::request::{Request, basic_credentials, parse_method, parse_seconds, parse_url};
+use crate::request::{Request, basic_credentials, parse_method, parse_seconds};
+use crate::location::Location;
+use crate::target::{Spelling, Target};
 use crate::transfer::Transfer;
 use crate::{push, set};
 
@@ -254,7 +255,7 @@ impl Wget<'_> {
         let request = self.request(text)?;
         let name = path::join(
             self.settings.prefix.as_deref().unwrap_or_default(),
-            &file_name(&request.url),
+            &file_name(&request.url.target),
         );
         if self.settings.no_clobber
             && self.document.is_none()
@@ -308,7 +309,7 @@ impl Wget<'_> {
 
     fn request(&self, text: &[u8]) -> Result<Request, Failure> {
         let settings = &self.settings;
-        let mut request = Request::new(parse_url(text)?, "Wget/1.21.3")?;
+        let mut request = Request::new(Location::parse(text, Spelling::Wget)?, "Wget/1.21.3")?;
         if self.body.is_some() {
             (request.method, request.body) = (Method::POST, self.body.clone());
             request.set_header(header::CONTENT_TYPE, b"application/x-www-form-urlencoded")?;
@@ -430,17 +431,14 @@ impl Wget<'_> {
 }
 
 /// The last name of the URL's path, with its query. A slash in it stays encoded, so it is one name.
-fn file_name(url: &Url) -> Vec<u8> {
-    let last = url
-        .path()
-        .rsplit('/')
-        .next()
-        .filter(|name| !name.is_empty())
-        .unwrap_or("index.html");
-    let name = url
-        .query()
-        .map_or(last.into(), |query| format!("{last}?{query}"));
-    percent_decode_str(&name)
-        .collect::<Vec<u8>>()
-        .replace("/", "%2F")
+fn file_name(target: &Target) -> Vec<u8> {
+    let last = match target.file_name() {
+        b"" => b"index.html",
+        name => name,
+    };
+    let name: Vec<u8> = percent_decode(&[last, target.query()].concat()).collect();
+    match &name[..] {
+        b"." | b".." => name.replace(".", "%2E"),
+        _ => name.replace("/", "%2F"),
+    }
 }

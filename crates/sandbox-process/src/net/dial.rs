@@ -15,6 +15,7 @@ use tokio::net::{TcpStream, lookup_host};
 
 use super::namespace::Namespace;
 use super::secret::{Secrets, Target};
+use super::slots::MOST_CONNECTIONS;
 use super::splice::Tunnel;
 use super::{Denials, loopback_addresses};
 
@@ -31,6 +32,8 @@ pub(super) enum Refusal {
     Misdirected(String),
     #[error("sandbox: this proxy serves only its own sandbox")]
     Stranger,
+    #[error("sandbox: {MOST_CONNECTIONS} connections are open, which is the limit, and none has ended")]
+    Busy,
 }
 
 impl From<hyper::Error> for Refusal {
@@ -76,7 +79,7 @@ impl Dialer {
             approver,
             denials,
             namespace,
-            upstream: Matcher::from_env(),
+            upstream: sandbox_tls::upstream_proxies(),
             secrets: None,
         }
     }

@@ -5,6 +5,7 @@ mod detour;
 mod dial;
 mod direct;
 mod download;
+mod hop;
 mod listeners;
 mod loopback;
 mod namespace;
@@ -14,6 +15,7 @@ mod publish;
 mod secret;
 mod service;
 mod shared;
+mod slots;
 mod splice;
 mod variables;
 
@@ -29,7 +31,6 @@ use nix::unistd::Pid;
 use sandbox_core::{Approver, Denial, Network, Result};
 use tokio::net::TcpStream;
 use tokio::runtime::Runtime;
-use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
 
 pub use self::denials::Denials;
@@ -46,6 +47,7 @@ pub use self::publish::has_host_server;
 pub use self::secret::{Guest, Secrets};
 use self::service::Service;
 pub(crate) use self::shared::SharedGateway;
+use self::slots::Slots;
 use self::splice::relay;
 use self::variables::{LOOPBACK_NAMES, variables_for};
 pub use self::variables::{java_proxy_properties, proxy_variables};
@@ -60,9 +62,6 @@ const LOOPBACKS: [IpAddr; 2] = [
     IpAddr::V4(Ipv4Addr::LOCALHOST),
     IpAddr::V6(Ipv6Addr::LOCALHOST),
 ];
-
-/// On each listener. More wait their turn, so that a command cannot use up the caller's descriptors and memory.
-const MOST_CONNECTIONS: usize = 256;
 
 /// The addresses that `host` stands for, if it names this machine's loopback.
 fn loopback_addresses(host: &str) -> Vec<IpAddr> {
@@ -265,8 +264,9 @@ impl Gateway {
         let dialer = Arc::new(dialer);
         for (listener, service) in self.idle.drain(..) {
             let dialer = dialer.clone();
+            let busy_page = service.busy_page();
             let serve = move |client| service.clone().serve(client, dialer.clone());
-            self.runtime.accept(listener, serve)?;
+            self.runtime.accept(listener, Slots::new(), busy_page, serve)?;
         }
         if let (Some(direct), Some(runtime)) = (self.direct(), &self.runtime.0) {
             let _context = runtime.enter();
@@ -287,10 +287,13 @@ impl Drop for Gateway {
 struct LazyRuntime(Option<Runtime>);
 
 impl LazyRuntime {
-    /// Gives each of `listener`'s connections to `handle`, until the returned task is aborted.
+    /// Gives each of `listener`'s connections to `handle`, until the returned task is aborted. One
+    /// that finds no slot gets `busy_page`, and is closed.
     fn accept<F>(
         &mut self,
         listener: TcpListener,
+        slots: Slots,
+        busy_page: String,
         handle: impl Fn(TcpStream) -> F + Send + 'static,
     ) -> io::Result<JoinHandle<()>>
     where
@@ -314,21 +317,23 @@ impl LazyRuntime {
         // A loopback loses nothing, and a host's default of BBR would pace it with a timer for each packet.
         let _ = rustix::net::sockopt::set_tcp_congestion(&listener, "reno");
         let listener = tokio::net::TcpListener::from_std(listener)?;
-        let slots = Arc::new(Semaphore::new(MOST_CONNECTIONS));
         Ok(runtime.spawn(async move {
-            while let Ok(slot) = slots.clone().acquire_owned().await {
-                match listener.accept().await {
-                    Ok((client, _)) => {
-                        let _ = client.set_nodelay(true);
-                        let serving = handle(client);
-                        tokio::spawn(async move {
-                            serving.await;
-                            drop(slot);
-                        });
-                    }
+            loop {
+                let Ok((client, _)) = listener.accept().await else {
                     // Out of descriptors, most likely, until a connection ends.
-                    Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
-                }
+                    tokio::time::sleep(Duration::from_millis(50)).await;
+                    continue;
+                };
+                let Some(slot) = slots.take().await else {
+                    service::turn_away(client, &busy_page).await;
+                    continue;
+                };
+                let _ = client.set_nodelay(true);
+                let serving = handle(client);
+                tokio::spawn(async move {
+                    serving.await;
+                    drop(slot);
+                });
             }
         }))
     }

@@ -8,9 +8,9 @@ use std::sync::{Arc, OnceLock};
 
 use http_body_util::{Either, Empty};
 use hyper::body::{Body, Bytes, Incoming};
-use hyper::header::{self, HeaderMap, HeaderValue};
+use hyper::header::{self, HeaderValue};
 use hyper::service::service_fn;
-use hyper::{Method, Request, Response, Uri};
+use hyper::{Method, Request, Response, StatusCode, Uri};
 use hyper_util::rt::TokioIo;
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
@@ -18,6 +18,7 @@ use tokio::task::JoinHandle;
 
 use super::dial::{Dialer, Refusal, Route, Side};
 use super::download::{self, Download};
+use super::hop::{add_upgrade, is_web_socket, remove_hop_headers};
 use super::secret::{self, Screen, Screened, Target};
 use super::splice::Tunnel;
 
@@ -49,7 +50,7 @@ pub(super) async fn serve(client: TcpStream, dialer: Arc<Dialer>) {
             Method::CONNECT => tunnel(request, &dialer, &opened_tunnel)
                 .await
                 .map_err(Takeover::from),
-            _ => forward(request, &dialer, is_first).await,
+            _ => forward(request, &dialer, is_first, &opened_tunnel).await,
         };
         reply.map_err(|reason| {
             takeover.get_or_init(|| reason);
@@ -84,11 +85,12 @@ pub(super) fn refusal_page(refusal: &Refusal) -> String {
     let status = match refusal {
         Refusal::Blocked(_) | Refusal::Misdirected(_) | Refusal::Stranger => "403 Forbidden",
         Refusal::Failed(_) => "502 Bad Gateway",
+        Refusal::Busy => "503 Service Unavailable",
         // After a 502, package managers try again for a minute.
         Refusal::Untrusted(_) => "495 Bad Certificate",
     };
     // A script would take a body for the host's answer, so the reason goes in the status line.
-    if let Refusal::Blocked(_) = refusal {
+    if let Refusal::Blocked(_) | Refusal::Busy = refusal {
         let reason = refusal.to_string();
         return format!(
             "HTTP/1.1 {status} ({})\r\nConnection: close\r\nContent-Length: 1\r\n\r\n",
@@ -129,6 +131,7 @@ async fn forward(
     mut request: Request<Incoming>,
     dialer: &Dialer,
     is_first: bool,
+    opened: &OnceLock<JoinHandle<()>>,
 ) -> Result<Reply, Takeover> {
     let uri = request.uri().clone();
     let host = uri
@@ -140,6 +143,7 @@ async fn forward(
     if !is_plain {
         return Err(malformed("only http:// can be fetched without CONNECT").into());
     }
+    let protocol = request.headers_mut().remove(header::UPGRADE);
     remove_hop_headers(request.headers_mut());
     // A server that hosts many sites must serve the one that was granted.
     let authority = uri
@@ -154,7 +158,12 @@ async fn forward(
         Route::Own(_) => Side::Inside,
         Route::Direct(_) | Route::Upstream(..) => Side::Outside,
     };
-    let screen = match dialer.secrets_for(&target, side) {
+    let secrets = dialer.secrets_for(&target, side);
+    // Another protocol, such as HTTP/2, could carry further requests on the strength of this one's secret.
+    if let Some(protocol) = protocol.filter(|name| secrets.is_none() || is_web_socket(name)) {
+        add_upgrade(request.headers_mut(), protocol);
+    }
+    let screen = match secrets {
         Some(secrets) => secrets.add_to(&mut request, &target, false, dialer.denials())?,
         None => Screen::default(),
     };
@@ -174,12 +183,10 @@ async fn forward(
             proxy
         }
     };
-    let mut client = hyper::client::conn::http1::Builder::new();
-    let (mut sender, mut connection) = client
-        .preserve_header_case(true)
-        .title_case_headers(true)
-        .handshake(TokioIo::new(server))
-        .await?;
+    if request.headers().contains_key(header::UPGRADE) {
+        return Ok(upgrade(request, server, screen, opened).await?);
+    }
+    let (mut sender, mut connection) = client_builder().handshake(TokioIo::new(server)).await?;
     let may_take_over = is_first && request.body().is_end_stream() && !screen.reads_body();
     let mut sending = pin!(sender.send_request(request));
     let (mut response, connection) = tokio::select! {
@@ -203,14 +210,36 @@ async fn forward(
     Ok(screen.pass(response).map(Either::Left))
 }
 
-pub(super) fn remove_hop_headers(headers: &mut HeaderMap) {
-    for name in [
-        "connection",
-        "keep-alive",
-        "proxy-authorization",
-        "proxy-connection",
-        "upgrade",
-    ] {
-        headers.remove(name);
+/// Sends a request that asks for another protocol. If the server agrees, both connections become a tunnel.
+async fn upgrade(
+    mut request: Request<Incoming>,
+    server: TcpStream,
+    screen: Screen,
+    opened: &OnceLock<JoinHandle<()>>,
+) -> Result<Reply, Refusal> {
+    let client_side = hyper::upgrade::on(&mut request);
+    let (mut sender, connection) = client_builder().handshake(TokioIo::new(server)).await?;
+    tokio::spawn(connection.with_upgrades());
+    let mut response = sender.send_request(request).await?;
+    let protocol = response.headers_mut().remove(header::UPGRADE);
+    remove_hop_headers(response.headers_mut());
+    if response.status() != StatusCode::SWITCHING_PROTOCOLS {
+        return Ok(screen.pass(response).map(Either::Left));
     }
+    let protocol = protocol.ok_or_else(|| malformed("the server switches to no protocol"))?;
+    add_upgrade(response.headers_mut(), protocol);
+    let server = Tunnel::of(hyper::upgrade::on(&mut response).await?)?;
+    let relaying = tokio::spawn(async move {
+        if let Ok(Ok(client)) = client_side.await.map(Tunnel::of) {
+            client.join(server).await;
+        }
+    });
+    opened.get_or_init(|| relaying);
+    Ok(response.map(|_| Either::Right(Empty::new())))
+}
+
+fn client_builder() -> hyper::client::conn::http1::Builder {
+    let mut client = hyper::client::conn::http1::Builder::new();
+    client.preserve_header_case(true).title_case_headers(true);
+    client
 }

@@ -9,6 +9,7 @@ use std::{fs, io, thread};
 
 use tokio::task::JoinHandle;
 
+use super::slots::Slots;
 use super::namespace::Namespace;
 use super::{LOOPBACKS, LazyRuntime, Listener, listeners, relay};
 use crate::Warn;
@@ -137,7 +138,7 @@ impl Publisher {
         };
         let serve = |listener| {
             let (namespace, relays) = (self.namespace.clone(), Arc::downgrade(&self.relays));
-            runtime.accept(listener, move |client| {
+            runtime.accept(listener, Slots::new(), String::new(), move |client| {
                 let (namespace, in_progress) = (namespace.clone(), relays.upgrade());
                 async move {
                     if let Ok(server) = namespace.connect(server).await {

@@ -22,6 +22,14 @@ pub(super) enum Service {
 }
 
 impl Service {
+    /// What a client is told when there are too many. Only a proxy's is known to speak HTTP.
+    pub(super) fn busy_page(&self) -> String {
+        match self {
+            Self::Proxy | Self::PrivateProxy(..) => proxy::refusal_page(&Refusal::Busy),
+            Self::HostServer(..) => String::new(),
+        }
+    }
+
     pub(super) async fn serve(self, client: TcpStream, dialer: Arc<Dialer>) {
         match self {
             Self::Proxy => proxy::serve(client, dialer).await,
@@ -34,7 +42,7 @@ impl Service {
                     None => false,
                 };
                 match detour {
-                    _ if !is_own => refuse_stranger(client).await,
+                    _ if !is_own => turn_away(client, &proxy::refusal_page(&Refusal::Stranger)).await,
                     Some(target) => relay(client, &target, &dialer).await,
                     None => proxy::serve(client, dialer).await,
                 }
@@ -49,9 +57,9 @@ async fn relay(client: TcpStream, target: &Target, dialer: &Dialer) {
     }
 }
 
-async fn refuse_stranger(mut client: TcpStream) {
-    let page = proxy::refusal_page(&Refusal::Stranger);
+pub(super) async fn turn_away(mut client: TcpStream, page: &str) {
     let _ = client.write_all(page.as_bytes()).await;
+    let _ = client.shutdown().await;
     // To close with the request unread would reset the connection, and lose the page.
     let _ = client.try_read(&mut [0; 4096]);
 }

@@ -8,14 +8,15 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ureq::http::{Method, header};
-use url::Url;
 use vbash_toolkit::framework::prelude::*;
 
 use self::options::{OPTIONS, Settings};
 use self::write_out::Facts;
 use crate::exchange::{Response, header_lines};
 use crate::failure::Failure;
-use crate::request::{Request, parse_url};
+use crate::location::Location;
+use crate::request::Request;
+use crate::target::{Spelling, Target, escape};
 use crate::transfer::Transfer;
 
 pub(crate) static CURL: Tool<Settings> =
@@ -143,7 +144,7 @@ impl Curl<'_> {
     fn transfer(&self, index: usize, facts: &mut Facts) -> Result<(), Failure> {
         let settings = &self.settings;
         let request = self.request(&settings.urls[index])?;
-        let file = self.output_file(index, &request.url)?;
+        let file = self.output_file(index, &request.url.target)?;
         (facts.url, facts.uploaded) = (
             request.url.to_string(),
             request.body.as_ref().map_or(0, |body| body.len()),
@@ -219,7 +220,7 @@ impl Curl<'_> {
         facts.redirect_url = transfer
             .redirect_target(&response)
             .and_then(Result::ok)
-            .map(String::from)
+            .map(|url| url.to_string())
             .unwrap_or_default();
         Ok((response, heads))
     }
@@ -236,7 +237,7 @@ impl Curl<'_> {
             let start = format!(
                 "{} {} HTTP/1.1",
                 request.method,
-                &request.url[url::Position::BeforePath..]
+                request.url.target.as_bytes().as_bstr()
             )
             .into_bytes();
             self.cx.write_stderr(&block(
@@ -255,9 +256,10 @@ impl Curl<'_> {
 
     fn request(&self, text: &[u8]) -> Result<Request, Failure> {
         let settings = &self.settings;
-        let mut request = Request::new(parse_url(text)?, "curl/7.88.1")?;
+let spelling = match settings.keeps_dots { true => Spelling::CurlAsIs, false => Spelling::Curl };
+        let mut request = Request::new(Location::parse(text, spelling)?, "curl/7.88.1")?;
         let after_address = if request
-            .url
+            .url.site
             .host_str()
             .is_some_and(|host| host.starts_with('['))
         {
@@ -298,26 +300,23 @@ impl Curl<'_> {
     }
 
     fn attach(&self, body: &Body, request: &mut Request) -> Result<(), Failure> {
+        let target = request.url.target.clone();
         if self.settings.data_in_query {
-            let separator = if request.url.query().is_some() {
-                b"&"
-            } else {
-                b"?"
+            let separator = match target.query() {
+                b"" => "?",
+                b"?" => "",
+                _ => "&",
             };
-            request.url =
-                parse_url(&[request.url.as_str().as_bytes(), separator, &body.bytes].concat())?;
-            return Ok(());
+            let text = [target.as_bytes(), separator.as_bytes(), &body.bytes].concat();
+            return request.url.set_target(&text);
         }
-        if let Some(file) = self
-            .settings
-            .upload
-            .as_deref()
-            .filter(|&file| file != b"-" && request.url.path().ends_with('/'))
-            && let Ok(mut segments) = request.url.path_segments_mut()
+        if let Some(file) = self.settings.upload.as_deref()
+            && file != b"-"
+            && target.file_name().is_empty()
         {
-            segments
-                .pop_if_empty()
-                .push(&path::base_name(file).to_str_lossy());
+            let is_reserved = |byte: u8| !byte.is_ascii_alphanumeric() && !b"-._~".contains(&byte);
+            let name = escape(path::base_name(file), is_reserved);
+            request.url.set_target(&[target.path(), &name, target.query()].concat())?;
         }
         (request.method, request.body) = (body.method.clone(), Some(body.bytes.clone()));
         Ok(body
@@ -326,16 +325,13 @@ impl Curl<'_> {
             .try_for_each(|kind| request.set_header(header::CONTENT_TYPE, kind.as_bytes()))?)
     }
 
-    fn output_file(&self, index: usize, url: &Url) -> Result<Vec<u8>> {
+    fn output_file(&self, index: usize, target: &Target) -> Result<Vec<u8>> {
         let name = match self.settings.outputs.get(index) {
             Some(Some(name)) if name != b"-" => name.as_slice(),
-            Some(None) => url
-                .path()
-                .rsplit('/')
-                .next()
-                .filter(|name| !name.is_empty())
-                .ok_or_else(|| Error::new("the URL has no file name"))?
-                .as_bytes(),
+            Some(None) => match target.file_name() {
+                b"" => return Err(Error::new("the URL has no file name")),
+                name => name,
+            },
             _ => return Ok(b"-".into()),
         };
         Ok(path::join(&self.settings.output_dir, name))

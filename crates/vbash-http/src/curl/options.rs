@@ -39,6 +39,7 @@ pub(crate) struct Settings {
     pub(super) insecure: bool,
     pub(super) compressed: bool,
     pub(super) globs_are_text: bool,
+    pub(super) keeps_dots: bool,
     pub(super) max_time: Option<Duration>,
     pub(super) connect_timeout: Option<Duration>,
     pub(super) retries: u32,
@@ -65,6 +66,7 @@ pub(super) const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("-g --globoff", "take { } [ ] in URLs as text", |s| {
         s.globs_are_text = true
     }),
+    Opt::flag("--path-as-is", "keep . and .. in URLs", |s| s.keeps_dots = true),
     // The request.
     Opt::value("-X --request", "METHOD", "use this method", |s, method| {
         set(&mut s.method, parse_method(method)?)

@@ -31,7 +31,8 @@ use super::dial::{Dialer, Side};
 use super::namespace::{Namespace, is_own_attempt};
 use super::secret::{self, Target};
 use super::splice::Tunnel;
-use super::{Denials, MOST_CONNECTIONS};
+use super::Denials;
+use super::slots::{MOST_CONNECTIONS, Slots};
 
 /// More than a socket's queue holds. A command that sends without end must not keep the reader.
 const MOST_AT_ONCE: usize = 1024;
@@ -47,7 +48,7 @@ pub(super) struct Direct {
     has_waiting: Notify,
     /// Its one permit is the turn to listen.
     turn: Semaphore,
-    slots: Semaphore,
+    slots: Slots,
 }
 
 #[derive(Default)]
@@ -73,7 +74,7 @@ impl Direct {
             state: Mutex::default(),
             has_waiting: Notify::new(),
             turn: Semaphore::new(1),
-            slots: Semaphore::new(MOST_CONNECTIONS),
+            slots: Slots::new(),
         })
     }
 
@@ -198,9 +199,12 @@ impl Direct {
 
     /// The client's `connect` ends only once ours has, and in the same way.
     async fn connect(self: Arc<Self>, syn: Packet, dialer: Arc<Dialer>) {
-        let _slot = self.slots.acquire().await;
+        let slot = self.slots.take().await;
         let target = Target::new(&self.host_at(syn.target), syn.target.port());
-        let ends = self.open_both_ends(&syn, &target, &dialer).await;
+        let ends = match slot {
+Some(_) => self.open_both_ends(&syn, &target, &dialer).await,
+None => None,
+};
         self.state().unanswered.remove(&(syn.source, syn.target));
         match ends {
             Some((client, server)) => secret::join(client, server, &target, &dialer).await,

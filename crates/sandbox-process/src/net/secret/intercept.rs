@@ -6,7 +6,7 @@ use std::io;
 use std::sync::OnceLock;
 
 use hyper::body::Incoming;
-use hyper::header::{self, HeaderMap, HeaderValue};
+use hyper::header::{self, HeaderValue};
 use hyper::http::uri::Authority;
 use hyper::service::service_fn;
 use hyper::{Method, Request, Response, StatusCode, Uri, Version};
@@ -22,7 +22,8 @@ use super::stream::{self, Stream};
 use super::{Screened, Secrets, Target};
 use crate::net::dial::{Dialer, Refusal, Side};
 use crate::net::loopback_addresses;
-use crate::net::proxy::{refusal_page, remove_hop_headers};
+use crate::net::hop::{add_upgrade, is_web_socket, remove_hop_headers};
+use crate::net::proxy::refusal_page;
 use crate::net::splice::Tunnel;
 
 const TLS_HANDSHAKE: u8 = 0x16;
@@ -178,11 +179,10 @@ async fn forward(
     *request.uri_mut() = path.map(Uri::from).unwrap_or_default();
 
     let headers = request.headers_mut();
-    let wants_web_socket = is_web_socket(headers);
+    let protocol = headers.remove(header::UPGRADE).filter(is_web_socket);
     remove_hop_headers(headers);
-    if wants_web_socket {
-        headers.insert(header::CONNECTION, HeaderValue::from_static("Upgrade"));
-        headers.insert(header::UPGRADE, HeaderValue::from_static("websocket"));
+    if let Some(protocol) = protocol {
+        add_upgrade(headers, protocol);
     }
     headers.insert(header::HOST, host_header(target, origin.is_encrypted)?);
     let (secrets, denials) = (origin.secrets, origin.dialer.denials());
@@ -196,11 +196,6 @@ async fn forward(
     // The client's connection outlasts that of an older server.
     *response.version_mut() = Version::HTTP_11;
     Ok(screen.pass(response))
-}
-
-fn is_web_socket(headers: &HeaderMap) -> bool {
-    let upgrade = headers.get(header::UPGRADE);
-    upgrade.is_some_and(|name| name.as_bytes().eq_ignore_ascii_case(b"websocket"))
 }
 
 fn names_other_site(request: &Request<Incoming>, target: &Target) -> bool {

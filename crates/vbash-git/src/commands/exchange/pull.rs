@@ -52,8 +52,8 @@ const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("--no-commit", "stage the result, and do not commit it", |s| s.for_merge.push(b"--no-commit".into())),
     Opt::flag("--allow-unrelated-histories", "merge without a common ancestor", |s| s.for_merge.push(b"--allow-unrelated-histories".into())),
     Opt::flag("-n --no-stat", "list no changed files", |s| s.for_merge.push(b"--no-stat".into())),
-    Opt::value("-s --strategy", "NAME", "how to merge", |s, name| push(&mut s.for_both, &bytes!["--strategy=", name])),
-    Opt::value("-X --strategy-option", "OPTION", "an option of the strategy", |s, name| push(&mut s.for_both, &bytes!["--strategy-option=", name])),
+    Opt::value("-s --strategy", "NAME", "how to merge", |s, name| push(&mut s.for_both, bytes!["--strategy=", name])),
+    Opt::value("-X --strategy-option", "OPTION", "an option of the strategy", |s, name| push(&mut s.for_both, bytes!["--strategy-option=", name])),
     Opt::flag("--no-edit", "there is never an editor", |_| {}),
     Opt::flag("--no-verify", "hooks never run", |_| {}),
 ];
