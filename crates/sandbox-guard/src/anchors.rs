@@ -262,6 +262,13 @@ impl Anchors {
         self.add_config(&config, Some(checkout));
     }
 
+    /// Adds what the repository in `common` would run in a checkout that the host does not have yet.
+    pub fn add_checkout(&mut self, common: &Path, checkout: &Path) {
+        let mut config = self.user_config().clone();
+        config.read(&common.join("config"));
+        self.add_config(&config, Some(checkout));
+    }
+
     /// Adds a git folder, with those of its worktrees and submodules.
     pub fn add_git_folder(&mut self, top: &Path) {
         if !self.repositories.insert(top.join("HEAD")) {

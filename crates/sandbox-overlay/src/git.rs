@@ -7,7 +7,7 @@ use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
-use sandbox_guard::git::{Repository, Staged};
+use sandbox_guard::git::{OPERATION_FOLDERS, Repository, Staged};
 use sandbox_guard::names::{self, fold};
 use sha1::{Digest, Sha1};
 
@@ -83,7 +83,7 @@ fn is_own_name(name: &OsStr) -> bool {
 
 /// Whether it is part of a rebase or a cherry-pick in progress, whose files may name programs.
 pub(crate) fn is_operation(within: &Path) -> bool {
-    let mut folders = ["rebase-apply", "rebase-merge", "sequencer"].iter();
+    let mut folders = OPERATION_FOLDERS.iter();
     folders.any(|folder| within.starts_with(folder))
 }
 
@@ -113,12 +113,18 @@ pub(crate) fn role_within(within: &Path) -> Option<Role> {
         ["COMMIT_EDITMSG" | "FETCH_HEAD" | "ORIG_HEAD" | "TAG_EDITMSG" | "gc.log" | "gc.pid"] => {
             Role::Note
         }
+        // Notes on a linked worktree.
+        ["in-memory" | "locked"] => Role::State,
         ["lfs", "cache" | "incomplete" | "logs" | "tmp", ..] => Role::Note,
         ["logs" | "reftable" | "rr-cache", ..] | ["lfs" | "info" | "shallow"] => Role::State,
         ["AUTO_MERGE" | "CHERRY_PICK_HEAD" | "REBASE_HEAD" | "REVERT_HEAD" | "SQUASH_MSG"] => {
             Role::State
         }
         ["MERGE_AUTOSTASH" | "MERGE_HEAD" | "MERGE_MODE" | "MERGE_MSG" | "MERGE_RR"] => Role::State,
+        ["BISECT_ANCESTORS_OK" | "BISECT_EXPECTED_REV" | "BISECT_FIRST_PARENT" | "BISECT_HEAD"]
+        | ["BISECT_LOG" | "BISECT_NAMES" | "BISECT_RUN" | "BISECT_START" | "BISECT_TERMS"] => {
+            Role::State
+        }
         _ => return None,
     };
     Some(role)

@@ -42,6 +42,7 @@ mod summary;
 mod temporary;
 mod ties;
 mod waiting;
+mod worktrees;
 
 pub use change::{Change, ChangeKind};
 pub use changes::{Applied, Changes, DiffStyle, Refusal};

@@ -1,6 +1,6 @@
 //! What `apply` holds back until it is named, because the host would run or obey it, or it replaces a secret.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use sandbox_core::{Guard, Policy, Result};
@@ -9,6 +9,7 @@ use sandbox_guard::{Anchors, Area, Guards, Protection, Secrecy, git, read_small}
 
 use crate::git::{Place, is_dot_git, is_operation, locate_in, role_within};
 use crate::side::{Kind, Shape};
+use crate::worktrees::Worktrees;
 use crate::{Change, Layer};
 
 pub(crate) struct Protected {
@@ -18,6 +19,8 @@ pub(crate) struct Protected {
     /// Each `.git` that was deleted or made anew, by host path, and whether that may be applied. A
     /// part of such a change would leave a broken repository.
     replaced: BTreeMap<PathBuf, bool>,
+    /// The folders of worktrees in a `.git`, by host path, that may be made or removed as a whole.
+    worktrees: BTreeSet<PathBuf>,
 }
 
 impl Protected {
@@ -38,18 +41,38 @@ impl Protected {
             anchors: Anchors::default(),
             upper: layer.upper(),
             replaced: BTreeMap::new(),
+            worktrees: BTreeSet::new(),
         };
+        let worktrees = Worktrees { layer, changes };
         for change in changes {
+            if worktrees.is_harmless_folder(change) {
+                protected.worktrees.insert(layer.host().join(&change.path));
+            }
             let stays_a_folder = change.old.is_some_and(Shape::is_folder)
                 && change.new.is_some_and(Shape::is_folder);
             if change.path.file_name().is_some_and(is_dot_git) && !stays_a_folder {
-                let is_harmless = protected.is_harmless_repository(change);
+                let is_harmless = protected.is_harmless_repository(change)
+                    || worktrees.is_removed_pointer(change)
+                    || protected.admit_worktree(&worktrees, change);
                 protected
                     .replaced
                     .insert(layer.host().join(&change.path), is_harmless);
             }
         }
         Ok(protected)
+    }
+
+    /// Whether `change` is the `.git` file of a new worktree. If so, what the repository's settings
+    /// would run in there is protected.
+    fn admit_worktree(&mut self, worktrees: &Worktrees<'_>, change: &Change) -> bool {
+        let Some(main) = worktrees.repository_of_new(change) else {
+            return false;
+        };
+        let mut checkout = self.area.root().join(&change.path);
+        checkout.pop();
+        self.anchors
+            .add_checkout(&self.area.root().join(main), &checkout);
+        !self.area.is_among_dependencies(&checkout)
     }
 
     /// As `git init` and `git clone` make one.
@@ -150,12 +173,26 @@ impl Protected {
             return false;
         }
         let place = locate_in(&protection.start, &path);
+        if place.within == "worktrees" {
+            return change.is_folder();
+        }
         let is_nested = place.folder != protection.start;
-        if is_nested && !is_plain_in_nested_folder(&place) {
+        let is_whole_worktree = self.worktrees.contains(place.folder);
+        if is_whole_worktree && (change.new.is_none() || place.folder == path) {
+            return true;
+        }
+        let is_worktree = is_whole_worktree || place.folder.join("commondir").is_file();
+        let is_pointer = is_worktree && place.within == "gitdir" && change.new.is_some()
+            || is_whole_worktree && place.within == "commondir";
+        if is_nested && is_pointer {
+            return true;
+        }
+        let is_known = is_whole_worktree || place.folder.join("HEAD").is_file();
+        if is_nested && !(is_known && is_plain_in_nested_folder(&place)) {
             return false;
         }
-        if is_operation(place.within) {
-            return change.new.is_none() || self.is_harmless_rebase(&place);
+        if is_operation(place.within) || place.within == "BISECT_NAMES" {
+            return change.new.is_none() || self.is_harmless_operation(&place);
         }
         match protection.guard {
             Guard::GitHistory => role_within(place.within).is_some(),
@@ -163,14 +200,35 @@ impl Protected {
         }
     }
 
-    /// Whether it is part of a rebase in progress that runs no program but those of the host's own.
-    fn is_harmless_rebase(&self, place: &Place<'_>) -> bool {
+    /// Whether it is part of an operation in progress that runs no program but those of the host's own.
+    fn is_harmless_operation(&self, place: &Place<'_>) -> bool {
         let Ok(folder) = place.folder.strip_prefix(self.area.root()) else {
             return false;
         };
-        let known = git::rebase_commands(place.folder);
-        place.within.starts_with("rebase-merge")
-            && git::rebase_hazards(&self.upper.join(folder), &known).is_empty()
+        let upper = self.upper.join(folder);
+        if place.within.starts_with("rebase-merge") {
+            let known = git::rebase_commands(place.folder);
+            return git::rebase_hazards(&upper, &known).is_empty();
+        }
+        let is_harmless = |within: &Path| {
+            // A mail may be large, and only short files name programs.
+            let is_mail = within.file_name().is_some_and(|name| {
+                name == "patch" || name.as_encoded_bytes().iter().all(u8::is_ascii_digit)
+            });
+            let old = read_small(&place.folder.join(within)).unwrap_or_default();
+            let file = upper.join(within);
+            let is_whole = |new: &[u8]| {
+                file.metadata()
+                    .is_ok_and(|file| file.len() == new.len() as u64)
+            };
+            is_mail
+                || read_small(&file)
+                    .is_some_and(|new| is_whole(&new) && git::is_harmless_state(within, &old, &new))
+        };
+        if upper.join(place.within).is_dir() {
+            return place.within.iter().count() == 1;
+        }
+        is_harmless(place.within)
     }
 
     fn is_harmless_config(&self, change: &Change, git_folder: &Path) -> bool {
@@ -206,12 +264,12 @@ impl Protected {
     }
 }
 
-/// A submodule's folder may lie at any depth. So only one that the host has counts, and no control
-/// of a deeper one may pass for its history.
+/// A submodule's folder may lie at any depth. So no control of a deeper one
+/// may pass for its history.
 fn is_plain_in_nested_folder(place: &Place<'_>) -> bool {
     let is_control = |name| {
         let name = fold(name);
         git::CONTROL_FILES.contains(&&*name) || git::is_config_name(&name)
     };
-    place.folder.join("HEAD").is_file() && !place.within.iter().any(is_control)
+    !place.within.iter().any(is_control)
 }

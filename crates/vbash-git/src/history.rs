@@ -4,6 +4,7 @@ use crate::diff::{DEFAULT_SIMILARITY, DiffOptions, Report};
 use crate::identity::Role;
 use crate::index::Index;
 use crate::object::Signature;
+use crate::operation::{SEQUENCER, StateFolder};
 use crate::paths::Pathspec;
 use crate::prelude::*;
 
@@ -12,6 +13,7 @@ pub const MERGE_HEAD: &str = "MERGE_HEAD";
 pub const CHERRY_PICK_HEAD: &str = "CHERRY_PICK_HEAD";
 pub const REVERT_HEAD: &str = "REVERT_HEAD";
 pub const MERGE_MSG: &str = "MERGE_MSG";
+pub const SQUASH_MSG: &str = "SQUASH_MSG";
 pub const AUTOSTASH: &str = "MERGE_AUTOSTASH";
 
 impl Repo<'_> {
@@ -48,18 +50,18 @@ impl Repo<'_> {
         author: Option<Signature>,
         message: &[u8],
     ) -> Result<Id> {
+        let author = author.map_or_else(|| self.identity(Role::Author), Ok)?;
+        self.write_commit(tree, parents, [&author, &self.committer()?], message)
+    }
+
+    /// The user, unless commits are to be signed.
+    pub fn committer(&self) -> Result<Signature> {
         if self.config.is_on("commit.gpgsign") {
             return Err(fatal!(
                 "commit.gpgSign is set, and signing is not supported; pass -c commit.gpgsign=false"
             ));
         }
-        let author = author.map_or_else(|| self.identity(Role::Author), Ok)?;
-        self.write_commit(
-            tree,
-            parents,
-            [&author, &self.identity(Role::Committer)?],
-            message,
-        )
+        self.identity(Role::Committer)
     }
 
     /// Prints what `git commit` prints of a new commit.
@@ -127,14 +129,35 @@ impl Repo<'_> {
             .collect()
     }
 
+    /// What a line of a log starts with. A command that runs another may choose it.
+    pub fn reflog_action(&self, usual: &[u8]) -> Vec<u8> {
+        self.cx.var("GIT_REFLOG_ACTION").unwrap_or(usual.to_vec())
+    }
+
+    /// Ends the merge or the pick in progress, as a commit or a reset does.
     pub fn forget_pending(&self) -> Result<()> {
+        let sequencer = StateFolder::new(self, SEQUENCER);
+        let is_last = sequencer
+            .find("todo")?
+            .is_some_and(|list| list.lines().count() < 2);
+        if is_last && (self.has_git_file(CHERRY_PICK_HEAD)? || self.has_git_file(REVERT_HEAD)?) {
+            sequencer.remove()?;
+        }
+        if self.take_merge_autostash()?.is_some() {
+            self.note("Autostash exists; creating a new stash entry.\nYour changes are safe in the stash.")?;
+        }
+        self.forget_merge()
+    }
+
+    /// Removes the files above, and leaves a longer operation as it is.
+    pub fn forget_merge(&self) -> Result<()> {
         let names = [
             MERGE_HEAD,
             CHERRY_PICK_HEAD,
             REVERT_HEAD,
             MERGE_MSG,
             "MERGE_MODE",
-            "SQUASH_MSG",
+            SQUASH_MSG,
             "AUTO_MERGE",
         ];
         names.iter().try_for_each(|name| {

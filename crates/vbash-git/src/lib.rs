@@ -1,4 +1,5 @@
-//! `git` for the virtual sandbox, on git's own formats. It reaches files only through the kernel, and runs no programs.
+//! `git` for the virtual sandbox, on git's own formats. It reaches files only through the kernel, and runs no program that
+//! a repository names.
 //!
 //! `commands` has a file for each subcommand. The other modules are what they share.
 //!
@@ -8,6 +9,7 @@ mod cli;
 mod commands;
 mod config;
 mod diff;
+mod editor;
 mod history;
 mod identity;
 mod index;
@@ -15,6 +17,7 @@ mod lock;
 mod merge;
 mod message;
 mod object;
+mod operation;
 mod paths;
 mod prelude;
 mod pretty;

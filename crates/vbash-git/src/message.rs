@@ -69,3 +69,41 @@ pub fn tidy(text: &[u8], drops_comments: bool) -> Result<Buffer> {
     }
     Ok(tidied)
 }
+
+/// Adds a line to the trailers at the end of a message, or starts them.
+pub fn add_trailer(text: &mut Buffer, line: &[u8]) -> Result<()> {
+    if !text.is_empty() && !text.ends_with(b"\n") {
+        text.push(b'\n')?;
+    }
+    let is_gits = |line: &[u8]| {
+        line.starts_with(b"Signed-off-by: ") || line.starts_with(b"(cherry picked from commit ")
+    };
+    let is_trailer = |line: &&[u8]| {
+        let key = line.split_once_str(":").map(|(key, _)| key);
+        let is_key = |key: &[u8]| {
+            key.iter()
+                .all(|&byte| byte.is_ascii_alphanumeric() || byte == b'-')
+        };
+        is_gits(line) || key.is_some_and(is_key) || line.starts_with(b" ")
+    };
+    let has_trailers = text.rsplit_once_str("\n\n").is_some_and(|(_, last)| {
+        let (trailers, lines) = (
+            last.lines().filter(is_trailer).count(),
+            last.lines().count(),
+        );
+        // Beside a line that git itself adds, a quarter of them will do.
+        trailers == lines || last.lines().any(is_gits) && 4 * trailers >= lines
+    });
+    if !has_trailers {
+        text.push(b'\n')?;
+    }
+    text.extend_from_slice(line)
+}
+
+pub fn sign_off(text: &mut Buffer, signer: &crate::object::Signature) -> Result<()> {
+    let line = bytes!["Signed-off-by: ", signer.person(), "\n"];
+    if text.is_empty() || text.ends_with(&line) {
+        return Ok(());
+    }
+    add_trailer(text, &line)
+}

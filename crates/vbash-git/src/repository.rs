@@ -38,6 +38,9 @@ impl<'a> Repo<'a> {
         if let Some(repo) = Self::find(cx)? {
             return Ok(repo);
         }
+        if let Some(named) = cx.var("GIT_DIR") {
+            return Err(fatal!("not a git repository: '{}'", named.as_bstr()));
+        }
         cx.note_missing_repository().optional()?;
         Err(fatal!(
             "not a git repository (or any of the parent directories): .git"
@@ -65,8 +68,9 @@ impl<'a> Repo<'a> {
             .map(|dir| cx.canonicalize(&dir).context(|| dir.as_bstr()))
             .transpose()?;
         if let Some(named) = cx.var("GIT_DIR") {
-            let dir = git_dir_at(cx, &named)?
-                .ok_or_else(|| fatal!("not a git repository: '{}'", named.as_bstr()))?;
+            let Some(dir) = git_dir_at(cx, &named)? else {
+                return Ok(None);
+            };
             return Self::open(cx, dir, work_tree, Some(&cwd)).map(Some);
         }
         let ceilings = cx.var("GIT_CEILING_DIRECTORIES").unwrap_or_default();
@@ -172,6 +176,12 @@ impl<'a> Repo<'a> {
             replacements: OnceCell::new(),
             default_abbrev: OnceCell::new(),
         })
+    }
+
+    /// Forgets what another command may have changed meanwhile.
+    pub fn forget_cached(&self) {
+        self.attributes.forget();
+        self.refs.forget_packed();
     }
 
     pub fn top(&self) -> Result<&[u8]> {

@@ -88,18 +88,20 @@ pub fn rebase_hazards(git_folder: &Path, known: &[Vec<u8>]) -> Vec<Hazard> {
         let kept = bstr::concat(list.lines_with_terminator().filter(is_harmless));
         (kept != list).then_some(kept)
     };
-    let check_strategy = |name: &[u8]| {
-        let is_built_in = BUILT_IN_STRATEGIES
-            .iter()
-            .any(|built_in| name.trim_ascii() == built_in.as_bytes());
-        (!is_built_in && !is_known(name)).then(Vec::new)
-    };
+    let check_strategy =
+        |name: &[u8]| (!is_built_in_strategy(name) && !is_known(name)).then(Vec::new);
     let list = check_file(rebase.join("git-rebase-todo"), check_list);
     let strategy = check_file(rebase.join("strategy"), check_strategy);
     list.into_iter().chain(strategy).collect()
 }
 
-fn is_exec(line: &[u8]) -> bool {
+pub(super) fn is_built_in_strategy(name: &[u8]) -> bool {
+    BUILT_IN_STRATEGIES
+        .iter()
+        .any(|built_in| name.trim_ascii() == built_in.as_bytes())
+}
+
+pub(super) fn is_exec(line: &[u8]) -> bool {
     matches!(
         line.fields_with(|letter| letter.is_ascii_whitespace())
             .next(),

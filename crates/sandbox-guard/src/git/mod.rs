@@ -14,6 +14,7 @@ mod harmless;
 mod hazards;
 mod identity;
 mod index;
+mod operations;
 mod outside;
 mod prompts;
 mod repository;
@@ -30,6 +31,7 @@ pub use self::hazards::{Hazard, hazards, rebase_commands, rebase_hazards};
 pub use self::identity::{Identity, IdentityValue};
 pub(crate) use self::index::TrackedKeys;
 pub use self::index::{FileStat, IndexEntry, is_blob_id, read_index, with_stats};
+pub use self::operations::{OPERATION_FOLDERS, is_harmless_state};
 pub use self::outside::{
     denial_for_repository_above, denial_in_linked_repository, linked_repository,
 };

@@ -1,9 +1,11 @@
 //! The `git` command: its own options, aliases, and how failures are reported.
 
+mod group;
 mod subcommand;
 
 use vbash_kernel::Failure;
 
+pub use self::group::Group;
 pub use self::subcommand::{Args, Row, Subcommand};
 use crate::commands;
 use crate::config::Config;
@@ -162,7 +164,7 @@ fn expand_alias(cx: &Context, name: &[u8]) -> Result<Operands> {
 }
 
 /// Splits at blanks, except inside quotes or after a backslash.
-fn split_words(text: &[u8]) -> Operands {
+pub fn split_words(text: &[u8]) -> Operands {
     let (mut words, mut word, mut quote, mut bytes) =
         (Vec::new(), None::<Vec<u8>>, None, text.iter().copied());
     while let Some(byte) = bytes.next() {

@@ -1,14 +1,18 @@
 //! Three-way merges of trees, as `stash apply`, `merge`, `cherry-pick` and `revert` need them.
 
+mod pending;
 mod text;
 
 use std::collections::BTreeMap;
 
 use crate::diff::{DEFAULT_SIMILARITY, is_binary};
 use crate::index::{Entry, Index, Stages};
+use crate::object::EMPTY_TREE;
 use crate::paths::{Attribute, Pathspec, parent};
 use crate::prelude::*;
 use crate::worktree::Operation;
+
+const MAX_DEPTH: usize = 100;
 
 pub struct Merged {
     /// What the work tree should hold, conflict markers included.
@@ -18,10 +22,45 @@ pub struct Merged {
     pub messages: String,
 }
 
-struct Merger<'a> {
-    repo: &'a Repo<'a>,
+/// The side that wins where both have changed the same lines.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Favor {
+    Ours,
+    Theirs,
+}
+
+impl Favor {
+    pub const OPTION: &str = "-X --strategy-option";
+    pub const HELP: &str = "the side whose lines win a conflict";
+
+    pub fn named(name: &[u8]) -> Result<Self> {
+        choose(
+            "--strategy-option",
+            name,
+            &[("ours", Self::Ours), ("theirs", Self::Theirs)],
+        )
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ours => "ours",
+            Self::Theirs => "theirs",
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Manner<'a> {
     /// The names of our side and theirs.
     labels: [&'a [u8]; 2],
+    favor: Option<Favor>,
+    /// Above 0, common ancestors are merged to serve as the base of another merge.
+    depth: usize,
+}
+
+struct Merger<'a> {
+    repo: &'a Repo<'a>,
+    manner: Manner<'a>,
     conflicts: BTreeMap<Vec<u8>, Stages>,
     messages: String,
 }
@@ -34,10 +73,59 @@ fn unsupported(kind: &str, path: &[u8]) -> Error {
 }
 
 impl Repo<'_> {
-    pub fn merge_trees(&self, [base, ours, theirs]: [Id; 3], labels: [&[u8]; 2]) -> Result<Merged> {
+    /// Merges the base, ours and theirs.
+    pub fn merge_trees(&self, trees: [Id; 3], labels: [&[u8]; 2]) -> Result<Merged> {
+        self.merge_trees_favoring(trees, labels, None)
+    }
+
+    pub fn merge_trees_favoring(
+        &self,
+        trees: [Id; 3],
+        labels: [&[u8]; 2],
+        favor: Option<Favor>,
+    ) -> Result<Merged> {
+        let manner = Manner {
+            labels,
+            favor,
+            depth: 0,
+        };
+        self.merge_in_manner(trees, manner)
+    }
+
+    /// The base of a merge with these common ancestors, newest first. Several are merged into one.
+    pub fn base_tree(&self, ancestors: &[Id]) -> Result<Id> {
+        self.merge_ancestors(ancestors, 1)
+    }
+
+    fn merge_ancestors(&self, ancestors: &[Id], depth: usize) -> Result<Id> {
+        if depth > MAX_DEPTH {
+            return Err(fatal!(
+                "the common ancestors are merges of each other more than {MAX_DEPTH} times over"
+            ));
+        }
+        let Some((&oldest, newer)) = ancestors.split_last() else {
+            return Ok(EMPTY_TREE);
+        };
+        let manner = Manner {
+            labels: [b"Temporary merge branch 1", b"Temporary merge branch 2"],
+            favor: None,
+            depth,
+        };
+        let mut tree = self.tree_of(Some(oldest))?;
+        for (position, &next) in newer.iter().enumerate().rev() {
+            let shared = self.merge_bases(next, &ancestors[position + 1..])?;
+            let base = self.merge_ancestors(&shared, depth + 1)?;
+            tree = self
+                .merge_in_manner([base, tree, self.tree_of(Some(next))?], manner)?
+                .tree;
+        }
+        Ok(tree)
+    }
+
+    fn merge_in_manner(&self, [base, ours, theirs]: [Id; 3], manner: Manner) -> Result<Merged> {
         let mut merger = Merger {
             repo: self,
-            labels,
+            manner,
             conflicts: BTreeMap::new(),
             messages: String::new(),
         };
@@ -170,8 +258,12 @@ impl Merger<'_> {
             return Ok(result);
         }
         let (Some(ours), Some(theirs)) = (ours, theirs) else {
+            // In a base, neither side may be taken for right.
+            if self.manner.depth > 0 {
+                return Ok(base);
+            }
             let [kept, gone] =
-                [0, 1].map(|at| self.labels[at ^ usize::from(ours.is_none())].as_bstr());
+                [0, 1].map(|at| self.manner.labels[at ^ usize::from(ours.is_none())].as_bstr());
             let name = path.as_bstr();
             self.messages += &format!(
                 "CONFLICT (modify/delete): {name} deleted in {gone} and modified in {kept}.  Version {kept} of {name} left in tree.\n"
@@ -191,7 +283,8 @@ impl Merger<'_> {
         let (id, is_clean) =
             match trivial(base.map(|base| base.id), Some(ours.id), Some(theirs.id)).flatten() {
                 Some(id) => (id, true),
-                None if ours.mode == Mode::Symlink => (ours.id, false),
+                None if ours.mode == Mode::Symlink && self.manner.depth > 0 => return Ok(base),
+                None if ours.mode == Mode::Symlink => self.choose_whole([ours, theirs]),
                 None => self.merge_contents(path, base, [ours, theirs])?,
             };
         if !is_clean || mode.is_none() {
@@ -203,6 +296,14 @@ impl Merger<'_> {
             mode: mode.unwrap_or(ours.mode),
             id,
         }))
+    }
+
+    /// The same as [`merge_contents`](Self::merge_contents), for what has no lines.
+    fn choose_whole(&self, [ours, theirs]: [Version; 2]) -> (Id, bool) {
+        match self.manner.favor {
+            Some(Favor::Theirs) => (theirs.id, true),
+            favor => (ours.id, favor.is_some()),
+        }
     }
 
     /// The merged blob, and whether it is free of conflicts.
@@ -224,8 +325,11 @@ impl Merger<'_> {
             }
             [setting] => setting == Attribute::Unset || texts.iter().any(|text| is_binary(text)),
         };
-        if is_binary {
-            let [ours, theirs] = self.labels.map(|label| label.as_bstr());
+        if is_binary && self.manner.depth > 0 {
+            return Ok((repo.store.write(ObjectKind::Blob, &texts[0])?, true));
+        }
+        if is_binary && self.manner.favor.is_none() {
+            let [ours, theirs] = self.manner.labels.map(|label| label.as_bstr());
             self.messages += &format!(
                 "warning: Cannot merge binary files: {} ({ours} vs. {theirs})\n",
                 path.as_bstr()
@@ -233,9 +337,9 @@ impl Merger<'_> {
         }
         self.messages += &format!("Auto-merging {}\n", path.as_bstr());
         if is_binary {
-            return Ok((ours.id, false));
+            return Ok(self.choose_whole([ours, theirs]));
         }
-        let (text, is_clean) = text::merge([&texts[0], &texts[1], &texts[2]], self.labels)?;
+        let (text, is_clean) = text::merge([&texts[0], &texts[1], &texts[2]], self.manner)?;
         Ok((repo.store.write(ObjectKind::Blob, &text)?, is_clean))
     }
 }

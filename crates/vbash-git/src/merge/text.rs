@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::{Favor, Manner};
 use crate::diff::lines::{Comparison, split_lines};
 use crate::prelude::*;
 
@@ -28,13 +29,25 @@ enum Winner {
 }
 
 /// The merge of the base, ours and theirs, and whether it is free of conflicts.
-pub fn merge(texts: [&[u8]; 3], labels: [&[u8]; 2]) -> Result<(Buffer, bool)> {
+pub(super) fn merge(texts: [&[u8]; 3], manner: Manner) -> Result<(Buffer, bool)> {
     let (base, ours, theirs) = (
         split_lines(texts[0])?,
         split_lines(texts[1])?,
         split_lines(texts[2])?,
     );
-    let regions = regions(&base, &ours, &theirs)?;
+    let mut regions = regions(&base, &ours, &theirs)?;
+    for region in regions
+        .iter_mut()
+        .filter(|region| region.winner == Winner::Conflict)
+    {
+        region.winner = match manner.favor {
+            Some(Favor::Ours) => Winner::Ours,
+            Some(Favor::Theirs) => Winner::Theirs,
+            None => Winner::Conflict,
+        };
+    }
+    // The markers of a base are longer, to tell them from those of the merge itself.
+    let marker = |sign: &str| sign.repeat(7 + 2 * manner.depth);
     let ending = if ours.first().is_some_and(|line| line.ends_with(b"\r\n")) {
         "\r\n"
     } else {
@@ -60,13 +73,13 @@ pub fn merge(texts: [&[u8]; 3], labels: [&[u8]; 2]) -> Result<(Buffer, bool)> {
     {
         append(&mut text, &ours[copied..region.ours.start])?;
         if region.winner == Winner::Conflict {
-            mark(&mut text, "<<<<<<< ", labels[0])?;
+            mark(&mut text, &(marker("<") + " "), manner.labels[0])?;
             append(&mut text, &ours[region.ours.clone()])?;
-            mark(&mut text, "=======", b"")?;
+            mark(&mut text, &marker("="), b"")?;
         }
         append(&mut text, &theirs[region.theirs.clone()])?;
         if region.winner == Winner::Conflict {
-            mark(&mut text, ">>>>>>> ", labels[1])?;
+            mark(&mut text, &(marker(">") + " "), manner.labels[1])?;
         }
         copied = region.ours.end;
     }

@@ -3,6 +3,7 @@
 pub mod listing;
 mod log;
 mod tracking;
+mod transaction;
 mod update;
 
 use std::cell::RefCell;
@@ -10,6 +11,7 @@ use std::collections::BTreeMap;
 
 pub use self::log::LogEntry;
 pub use self::tracking::Standing;
+pub use self::transaction::{RefChange, Transaction};
 use crate::prelude::*;
 
 const MAX_SYMBOLIC_DEPTH: usize = 5;
@@ -128,6 +130,10 @@ impl<'a> Refs<'a> {
         }
         sort_by(&mut refs, |a, b| a.name.cmp(&b.name))?;
         Ok(self.packed.borrow_mut().insert(Rc::new(refs)).clone())
+    }
+
+    pub fn forget_packed(&self) {
+        self.packed.take();
     }
 
     fn packed_path(&self) -> Vec<u8> {

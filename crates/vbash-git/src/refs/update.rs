@@ -61,7 +61,10 @@ impl<'a> Refs<'a> {
     }
 
     pub fn delete(&self, name: &[u8]) -> Result<()> {
-        let lock = self.lock(name)?;
+        self.delete_locked(name, self.lock(name)?)
+    }
+
+    pub(super) fn delete_locked(&self, name: &[u8], lock: Lock) -> Result<()> {
         // The packed line goes first. The other way round, an interruption would bring its old value back.
         if self
             .packed()?

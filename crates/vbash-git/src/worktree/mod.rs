@@ -4,10 +4,12 @@ mod checkout;
 mod convert;
 mod filter;
 mod lfs;
+mod linked;
 mod probe;
 mod switch;
 mod untracked;
 
+pub use self::linked::{IN_MEMORY, WorkTree, already_checked_out};
 pub use self::probe::Probe;
 pub use self::switch::Operation;
 pub use self::untracked::{Scan, Strays};

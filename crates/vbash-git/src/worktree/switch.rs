@@ -32,6 +32,13 @@ struct Check<'a> {
 }
 
 impl Repo<'_> {
+    /// [`switch_trees`](Self::switch_trees), on the index as it is stored.
+    pub fn move_files(&self, trees: [Id; 2], operation: Operation) -> Result<()> {
+        let (lock, mut index) = self.lock_index()?;
+        self.switch_trees(&mut index, trees, operation)?;
+        self.save_index(lock, &mut index)
+    }
+
     /// Applies what differs between the trees to the index and the files. Local changes to other paths stay.
     pub fn switch_trees(
         &self,

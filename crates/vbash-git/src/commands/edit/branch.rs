@@ -405,39 +405,4 @@ impl Repo<'_> {
             _ => Ok(()),
         }
     }
-
-    /// The work tree, this one or a linked one, that has a branch checked out or is rebasing it.
-    pub fn work_tree_on(&self, branch: &[u8]) -> Result<Option<Vec<u8>>> {
-        let linked = self
-            .cx
-            .read_dir(&bytes![self.common_dir, "/worktrees"])
-            .or_absent()?
-            .unwrap_or_default();
-        let main = (!self.config.is_on("core.bare")).then(|| self.common_dir.clone());
-        for dir in main.into_iter().chain(
-            linked
-                .iter()
-                .map(|entry| bytes![self.common_dir, "/worktrees/", entry.name]),
-        ) {
-            let names = |file: &str| {
-                let text = self
-                    .cx
-                    .read_file(&bytes![dir, "/", file])
-                    .or_absent()?
-                    .unwrap_or_default();
-                Ok::<_, Error>(text.strip_prefix(b"ref: ").unwrap_or(&text).trim_ascii() == branch)
-            };
-            if names("HEAD")?
-                || names("rebase-merge/head-name")?
-                || names("rebase-apply/head-name")?
-            {
-                let dot_git = self.cx.read_file(&bytes![dir, "/gitdir"]).or_absent()?;
-                return Ok(Some(
-                    path::dir_name(dot_git.as_ref().map_or(&dir, |text| text.trim_ascii()))
-                        .to_vec(),
-                ));
-            }
-        }
-        Ok(None)
-    }
 }

@@ -3,7 +3,7 @@
 use super::restore::Restoration;
 use crate::cli::{Args, Row, wrong_usage};
 use crate::diff::{DiffOptions, Report};
-use crate::history::{AUTOSTASH, CHERRY_PICK_HEAD, MERGE_HEAD, REVERT_HEAD};
+use crate::history::{CHERRY_PICK_HEAD, MERGE_HEAD, REVERT_HEAD};
 use crate::index::Index;
 use crate::object::EMPTY_TREE;
 use crate::paths::Pathspec;
@@ -18,6 +18,7 @@ pub struct Settings {
     is_orphan: bool,
     detaches: bool,
     is_forced: bool,
+    shares_branch: bool,
     is_quiet: bool,
     tracks: Option<bool>,
     side: Option<usize>,
@@ -80,6 +81,11 @@ const SHARED: &[Opt<Settings>] = &[
     Opt::flag("--no-track", "not even a remote one", |s| {
         s.tracks = Some(false)
     }),
+    Opt::flag(
+        "--ignore-other-worktrees",
+        "take a branch that another one has",
+        |s| s.shares_branch = true,
+    ),
     Opt::flag("-q --quiet", "print no notices", |s| s.is_quiet = true),
     Opt::unsupported(
         "-m --merge -p --patch",
@@ -248,7 +254,6 @@ fn destination(
 }
 
 fn go(repo: &Repo, settings: &Settings, to: Destination, starts_empty: bool) -> Result<()> {
-    repo.require_none_of(&[AUTOSTASH])?;
     let (old, (lock, mut index)) = (repo.refs.head()?, repo.lock_index()?);
     let created = settings
         .created
@@ -257,13 +262,9 @@ fn go(repo: &Repo, settings: &Settings, to: Destination, starts_empty: bool) -> 
         .transpose()?;
     let branch = created.as_ref().or(to.branch.as_ref());
     if let Some(branch) = branch.filter(|&branch| old.branch.as_ref() != Some(branch))
-        && let Some(place) = repo.work_tree_on(branch)?
+        && !settings.shares_branch
     {
-        return Err(fatal!(
-            "'{}' is already checked out at '{}'",
-            without_category(branch).as_bstr(),
-            place.as_bstr()
-        ));
+        repo.require_not_checked_out(branch)?;
     }
     let tree = if starts_empty {
         EMPTY_TREE

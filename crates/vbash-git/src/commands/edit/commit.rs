@@ -2,11 +2,12 @@
 
 use crate::cli::{Args, Row};
 use crate::commands::inspect::status;
-use crate::history::{AUTOSTASH, CHERRY_PICK_HEAD, MERGE_HEAD, MERGE_MSG};
+use crate::editor::Editor;
+use crate::history::{CHERRY_PICK_HEAD, MERGE_HEAD, MERGE_MSG, SQUASH_MSG};
 use crate::identity::{self, Role};
 use crate::index::Index;
 use crate::message::{self, HasMessage, Message};
-use crate::object::{Signature, subject};
+use crate::object::Signature;
 use crate::paths::Pathspec;
 use crate::prelude::*;
 use crate::pretty::date;
@@ -15,6 +16,8 @@ use crate::pretty::date;
 pub struct Settings {
     message: Message,
     reused: Option<Vec<u8>>,
+    /// `fixup` or `squash`, and the commit that this one corrects.
+    corrects: Option<(&'static str, Vec<u8>)>,
     takes_all: bool,
     only_named: bool,
     amends: bool,
@@ -58,6 +61,18 @@ const OPTIONS: &[Opt<Settings>] = &[
         |s, name| set(&mut s.reused, name),
     ),
     Opt::value(
+        "--fixup",
+        "COMMIT",
+        "correct it in a rebase with --autosquash",
+        |s, name| set(&mut s.corrects, ("fixup", name.to_vec())),
+    ),
+    Opt::value(
+        "--squash",
+        "COMMIT",
+        "the same, and add to its message",
+        |s, name| set(&mut s.corrects, ("squash", name.to_vec())),
+    ),
+    Opt::value(
         "--author",
         "'NAME <EMAIL>'",
         "name the author",
@@ -99,7 +114,6 @@ const OPTIONS: &[Opt<Settings>] = &[
 ];
 
 fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
-    repo.require_none_of(&[AUTOSTASH])?;
     let (paths, (lock, mut index)) = (Pathspec::parse(repo, &args.all())?, repo.lock_index()?);
     let (head, merged, picked) = (
         repo.refs.head()?.id,
@@ -191,12 +205,12 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
         ],
     )?;
     repo.save_index(lock, &mut index)?;
+    let stash = repo.take_merge_autostash()?;
     repo.forget_pending()?;
-    if settings.is_quiet {
-        Ok(())
-    } else {
-        repo.summarize_commit(id, head.is_none(), shows_date)
+    if !settings.is_quiet {
+        repo.summarize_commit(id, head.is_none(), shows_date)?;
     }
+    stash.map_or(Ok(()), |id| repo.apply_autostash(id))
 }
 
 /// Gives the tree to commit. Paths that are named are committed as they are now, and nothing else is.
@@ -249,37 +263,50 @@ fn author(repo: &Repo, settings: &Settings, kept: Option<Signature>) -> Result<S
 }
 
 fn message(repo: &Repo, settings: &Settings, model: Option<&Commit>) -> Result<Buffer> {
-    let is_kept = settings.keeps_message || settings.reused.is_some();
-    let at_hand = || {
-        model.map_or_else(
-            || repo.cx.read_file(&repo.git_path(MERGE_MSG)).or_absent(),
-            |commit| Buffer::adopt(commit.message().into()).map(Some),
-        )
-    };
-    let given = settings.message.read(repo.cx)?.map_or_else(
-        || if is_kept { at_hand() } else { Ok(None) },
-        |text| Ok(Some(text)),
-    )?;
-    let given = given.ok_or_else(|| {
-        error!("there is no editor here; give the message with -m or -F, or keep it with --no-edit")
-    })?;
-    let mut text = message::tidy(&given, settings.drops_comments)?;
-    if settings.signs_off {
-        let line = bytes![
-            "Signed-off-by: ",
-            repo.identity(Role::Committer)?.person(),
-            "\n"
-        ];
-        let is_trailer = |line: &[u8]| {
-            line.split_once_str(": ")
-                .is_some_and(|(key, _)| !key.contains(&b' '))
-        };
-        let has_trailers = text
-            .rsplit_once_str("\n\n")
-            .is_some_and(|(_, last)| last.lines().all(is_trailer));
-        if !text.ends_with(&line) && !subject(&text).is_empty() {
-            text.extend_from_slice(&bytes![if has_trailers { "" } else { "\n" }, line])?;
+    let given = settings.message.read(repo.cx)?;
+    let is_final = given.is_some()
+        || settings.keeps_message
+        || settings.reused.is_some()
+        || matches!(settings.corrects, Some(("fixup", _)));
+    let text = match (&settings.corrects, given) {
+        (Some((kind, name)), given) => {
+            let title = repo
+                .commit(repo.require(name, ObjectKind::Commit)?)?
+                .subject();
+            Buffer::adopt(bytes![
+                kind,
+                "! ",
+                title,
+                "\n\n",
+                *given.unwrap_or_default()
+            ])?
         }
+        (None, Some(given)) => given,
+        (None, None) => prepared_message(repo, model)?,
+    };
+    let mut text = if is_final {
+        message::tidy(&text, settings.drops_comments)?
+    } else if Editor::for_messages(repo).is_some() {
+        repo.edited_message(&text)?
+    } else {
+        return Err(error!(
+            "there is no editor here; give the message with -m or -F, or keep it with --no-edit"
+        ));
+    };
+    if settings.signs_off {
+        message::sign_off(&mut text, &repo.identity(Role::Committer)?)?;
+    }
+    Ok(text)
+}
+
+fn prepared_message(repo: &Repo, model: Option<&Commit>) -> Result<Buffer> {
+    if let Some(commit) = model {
+        return Buffer::adopt(commit.message().into());
+    }
+    let mut text = Buffer::new();
+    for name in [SQUASH_MSG, MERGE_MSG] {
+        let part = repo.cx.read_file(&repo.git_path(name)).or_absent()?;
+        text.extend_from_slice(&part.unwrap_or_default())?;
     }
     Ok(text)
 }

@@ -2,7 +2,7 @@
 
 use crate::cli::{Args, Row};
 use crate::diff::{DiffOptions, Report};
-use crate::history::{AUTOSTASH, MERGE_HEAD};
+use crate::history::MERGE_HEAD;
 use crate::index::Index;
 use crate::paths::Pathspec;
 use crate::prelude::*;
@@ -14,6 +14,7 @@ enum Reach {
     Mixed,
     Hard,
     Keep,
+    Merge,
 }
 
 #[derive(Default)]
@@ -49,6 +50,11 @@ const OPTIONS: &[Opt<Settings>] = &[
         "reset the files too, and keep their changes",
         |s| s.reach = Some(Reach::Keep),
     ),
+    Opt::flag(
+        "--merge",
+        "reset what is staged, and keep other changes",
+        |s| s.reach = Some(Reach::Merge),
+    ),
     Opt::flag("-q --quiet", "print nothing", |s| s.is_quiet = true),
 ];
 
@@ -67,9 +73,6 @@ fn run(repo: &Repo, settings: Settings, mut args: Args) -> Result<()> {
     };
     repo.require_paths(&args.words[..args.words.len().min(usize::from(!has_name))])?;
     let (paths, (lock, mut index)) = (Pathspec::parse(repo, &args.all())?, repo.lock_index()?);
-    if paths.is_everything() {
-        repo.require_none_of(&[AUTOSTASH])?;
-    }
     let (old, reach) = (repo.refs.head()?.id, settings.reach.unwrap_or(Reach::Mixed));
     let tree = if has_name {
         repo.require(&name, ObjectKind::Tree)?
@@ -87,6 +90,7 @@ fn run(repo: &Repo, settings: Settings, mut args: Args) -> Result<()> {
             return Err(fatal!("Cannot do this kind of reset with paths."));
         }
         Reach::Hard => repo.reset_hard(&mut index, tree)?,
+        Reach::Merge => repo.reset_staged(&mut index, tree)?,
         _ if repo.has_git_file(MERGE_HEAD)? || index.conflicts().next().is_some() => {
             return Err(fatal!("Cannot do a soft reset in the middle of a merge."));
         }

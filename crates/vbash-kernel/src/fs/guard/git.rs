@@ -4,6 +4,7 @@ use sandbox_core::{FileChange, Guard};
 use sandbox_guard::git::{self, Identity, UserSettings, is_harmless_change};
 
 use super::Change;
+use super::git_state::is_in_operation;
 use super::writing::host_name;
 use crate::fs::copy_back::CopyBack;
 use crate::fs::host::HostName;
@@ -98,6 +99,13 @@ impl Process {
         let Some(git_folder) = git_folder.as_deref() else {
             return false;
         };
+        if self.is_approved_git_state(resolved) {
+            return true;
+        }
+        // Options such as `--output` would put any text there.
+        if is_in_operation(git_folder, &resolved.path) {
+            return false;
+        }
         let is_new = resolved.node.is_none();
         if guard == Guard::GitHistory && resolved.path != git_folder {
             return is_within(&resolved.path, git_folder) && change != Change::Put(Kind::Symlink);

@@ -1,7 +1,7 @@
 //! The guards on host files, as `sandbox-guard` judges them.
 //!
 //! Every call that reads or changes a host name asks here first. `reading` has the masks, `writing`
-//! what cannot be changed, and `git` what the virtual `git` alone may do.
+//! what cannot be changed, and `git` and `git_state` what the virtual `git` alone may do.
 //!
 //! Nothing is searched beforehand, since a call must cost the same in any project. A folder's links
 //! and repository are looked at when a call first opens something in it or below it.
@@ -9,6 +9,7 @@
 #![allow(clippy::disallowed_methods, reason = "the guards judge host paths")]
 
 mod git;
+mod git_state;
 mod reading;
 mod writing;
 

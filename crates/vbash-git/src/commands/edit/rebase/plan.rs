@@ -9,13 +9,22 @@ use crate::prelude::*;
 /// As in a patch.
 const CONTEXT: usize = 3;
 
-/// The commits of `tip` that `upstream` lacks, parents first, and without merges. One whose change
-/// `upstream` has made too is left out, with a warning.
-pub(super) fn commits_to_pick(repo: &Repo, upstream: Id, tip: Id) -> Result<Buffer<Id>> {
-    let ours = repo.commits_between(&[upstream], tip)?;
+/// The commits of `tip` that none of `hidden` has, parents first, and without merges. One whose
+/// change `upstream` has made too is left out, with a warning.
+pub(super) fn commits_to_pick(
+    repo: &Repo,
+    hidden: &[Id],
+    upstream: Option<Id>,
+    tip: Id,
+    drops_empty: bool,
+) -> Result<Buffer<Id>> {
+    let ours = repo.commits_between(hidden, tip)?;
     // Patches are compared only for commits that change the same paths.
     let mut theirs: HashMap<Id, Vec<Rc<Commit>>> = HashMap::default();
-    for commit in repo.commits_between(&[tip], upstream)?.iter() {
+    for commit in repo
+        .commits_between(&[tip], upstream.unwrap_or(tip))?
+        .iter()
+    {
         if commit.parents.len() < 2 && !ours.is_empty() {
             let paths = paths_digest(&changes_of(repo, commit)?)?;
             theirs.entry(paths).or_default().push(commit.clone());
@@ -23,7 +32,7 @@ pub(super) fn commits_to_pick(repo: &Repo, upstream: Id, tip: Id) -> Result<Buff
     }
     let mut picks = Buffer::new();
     for commit in parents_first(&ours, tip)?.iter() {
-        if commit.parents.len() > 1 {
+        if commit.parents.len() > 1 || drops_empty && changes_of(repo, commit)?.is_empty() {
             continue;
         }
         if is_among(repo, commit, &theirs)? {

@@ -1,5 +1,6 @@
 //! `git stash`
 
+mod auto;
 mod restore;
 mod save;
 

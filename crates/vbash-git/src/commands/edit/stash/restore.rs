@@ -74,6 +74,14 @@ fn drop(repo: &Repo, settings: &Settings, saved: &Saved) -> Result<()> {
     }
 }
 
+pub(super) fn apply_quietly(repo: &Repo, saved: &Saved) -> Result<()> {
+    let settings = Settings {
+        restores_index: false,
+        is_quiet: true,
+    };
+    apply(repo, &settings, saved)
+}
+
 fn apply(repo: &Repo, settings: &Settings, saved: &Saved) -> Result<()> {
     let (lock, mut index) = repo.lock_index()?;
     if index.conflicts().next().is_some() {

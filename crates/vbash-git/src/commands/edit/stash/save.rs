@@ -14,6 +14,8 @@ pub struct Settings {
     takes_untracked: bool,
     takes_ignored: bool,
     keeps_index: bool,
+    /// It is made for `--autostash`.
+    is_automatic: bool,
     is_quiet: bool,
 }
 
@@ -66,11 +68,23 @@ const OPTIONS: &[Opt<Settings>] = &[
 ];
 
 fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
-    let (paths, head, (lock, mut index)) = (
-        Pathspec::parse(repo, &args.all())?,
-        repo.refs.head()?,
-        repo.lock_index()?,
-    );
+    save(repo, settings, Pathspec::parse(repo, &args.all())?).map(drop)
+}
+
+pub(super) fn autostash(repo: &Repo) -> Result<Option<Id>> {
+    let settings = Settings {
+        message: Some(b"autostash".into()),
+        is_automatic: true,
+        is_quiet: true,
+        ..Settings::default()
+    };
+    save(repo, settings, Pathspec::default())
+}
+
+/// Gives the stash, unless there was nothing to save.
+fn save(repo: &Repo, settings: Settings, paths: Pathspec) -> Result<Option<Id>> {
+    let head = repo.refs.head()?;
+    let (lock, mut index) = repo.lock_index()?;
     let say = |text: &[u8]| {
         if settings.is_quiet {
             Ok(())
@@ -102,7 +116,8 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
         .is_empty()
         && repo.unstaged_changes(&index, &paths)?.is_empty();
     if is_clean && untracked.iter().next().is_none() {
-        return say(b"No local changes to save");
+        say(b"No local changes to save")?;
+        return Ok(None);
     }
     // A file that has only left the index is about to be overwritten, so it is saved too.
     let mut files = repo.index()?;
@@ -157,7 +172,11 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
             bytes!["On ", branch, ": ", text]
         });
     let id = write(repo.draft_tree(files.files())?, &parents, &title)?;
-    repo.update_ref(REFERENCE, repo.refs.get(REFERENCE)?, id, &title)?;
+    if settings.is_automatic {
+        repo.list_autostash(id)?;
+    } else {
+        repo.update_ref(REFERENCE, repo.refs.get(REFERENCE)?, id, &title)?;
+    }
     say(&bytes!["Saved working directory and index state ", title])?;
 
     untracked
@@ -173,12 +192,11 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
     }
     repo.force_files(&mut index, &target, &paths, true)?;
     repo.save_index(lock, &mut index)?;
-    if paths.is_everything() {
-        repo.append_log(b"HEAD", Some(base), base, b"reset: moving to HEAD")
-            .and(repo.forget_pending())
-    } else {
-        Ok(())
+    if paths.is_everything() && !settings.is_automatic {
+        repo.append_log(b"HEAD", Some(base), base, b"reset: moving to HEAD")?;
+        repo.forget_pending()?;
     }
+    Ok(Some(id))
 }
 
 fn untracked(repo: &Repo, settings: &Settings, index: &Index, paths: &Pathspec) -> Result<Index> {
