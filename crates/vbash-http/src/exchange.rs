@@ -92,6 +92,7 @@ pub(crate) fn send(
             ureq::Error::Io(error) if is_connect_failure(&error) => {
                 Failure::CannotConnect(peer.into(), port)
             }
+            ureq::Error::Io(error) if error.kind() == io::ErrorKind::UnexpectedEof => Failure::NoReply,
             other => Failure::Broken(other.to_string()),
         })?
         .into_parts();
@@ -266,12 +267,11 @@ impl Response {
 
     /// The body, to be read as it arrives.
     pub(crate) fn into_body(self, decompress: bool) -> Download {
-        let is_gzipped = self
-            .header(header::CONTENT_ENCODING)
-            .is_some_and(|name| name.eq_ignore_ascii_case(b"gzip"));
+        let encoding = self.header(header::CONTENT_ENCODING).filter(|_| decompress);
+        let encoding = String::from_utf8_lossy(encoding.unwrap_or_default()).to_ascii_lowercase();
         let length = self.body.content_length();
         let reader = Box::new(self.body.into_reader());
-        Download::new(reader, length, decompress && is_gzipped, self.connection)
+        Download::new(reader, length, &encoding, self.connection)
     }
 }
 

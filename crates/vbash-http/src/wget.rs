@@ -355,7 +355,7 @@ impl Wget<'_> {
                 lines.try_for_each(|line| self.cx.write_stderr(&[b"  ", &line[..], b"\n"].concat()))
             });
             tries += 1;
-            if !matches!(sent, Err(Failure::TimedOut | Failure::Broken(_)))
+            if !matches!(sent, Err(Failure::TimedOut | Failure::NoReply | Failure::Broken(_)))
                 || tries == self.settings.tries.unwrap_or(1)
             {
                 return sent;
@@ -418,6 +418,7 @@ impl Wget<'_> {
                 (NETWORK_ERROR, format!("cannot connect to {host}:{port}"))
             }
             Failure::TimedOut => (NETWORK_ERROR, format!("{url}: Connection timed out")),
+            Failure::NoReply => (NETWORK_ERROR, format!("{url}: No data received")),
             Failure::Cut(_) => (NETWORK_ERROR, format!("{url}: Connection closed before the end of the body")),
             Failure::Broken(cause) | Failure::BadEncoding(cause) => (NETWORK_ERROR, format!("{url}: {cause}")),
             Failure::Tls(cause) => (5, format!("{url}: {cause}")),

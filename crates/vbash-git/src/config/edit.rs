@@ -122,6 +122,27 @@ impl<'a> Editor<'a> {
         }
     }
 
+    /// Renames a remote's section and all that refers to it. It is one change, since a branch whose
+    /// remote has no section would name a path.
+    pub fn rename_remote(self, old: &[u8], new: &[u8]) -> Result<()> {
+        let section = bytes!["remote.", old];
+        let folder = |remote| bytes![":refs/remotes/", remote, "/"];
+        let mut edits = Vec::new();
+        for item in self.items.iter() {
+            let value = item.value.as_deref().unwrap_or_default();
+            let text = match item.name.as_deref() {
+                None if *item.section == section => header(&bytes!["remote.", new]),
+                Some(b"fetch") if *item.section == section => {
+                    line(b"fetch", &value.replacen(folder(old), folder(new), 1))
+                }
+                Some(name) if value == old && names_remote(&bytes![item.section, ".", name]) => line(name, new),
+                _ => continue,
+            };
+            edits.push((item.span.clone(), text));
+        }
+        self.save(edits)
+    }
+
     fn section_spans(&self, section: &[u8]) -> Vec<Range<usize>> {
         let headers = || self.items.iter().filter(|item| item.name.is_none());
         let ends = headers()
@@ -147,6 +168,14 @@ impl<'a> Editor<'a> {
         }
         text.extend_from_slice(&self.text[copied..])?;
         self.lock.commit(&text)
+    }
+}
+
+/// Whether this key's value is a remote's name.
+pub fn names_remote(key: &[u8]) -> bool {
+    match key.strip_prefix(b"branch.") {
+        Some(rest) => rest.ends_with(b".remote") || rest.ends_with(b".pushremote"),
+        None => key == b"remote.pushdefault",
     }
 }
 

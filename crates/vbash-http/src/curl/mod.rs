@@ -1,6 +1,8 @@
 //! `curl`
 
 mod body;
+mod explain;
+mod glob;
 mod options;
 mod write_out;
 
@@ -10,6 +12,9 @@ use std::time::{Duration, Instant};
 use ureq::http::{Method, header};
 use vbash_toolkit::framework::prelude::*;
 
+use self::explain::BAD_URL;
+pub(crate) use self::explain::explain;
+use self::glob::{Glob, Instance};
 use self::options::{OPTIONS, Settings};
 use self::write_out::Facts;
 use crate::exchange::{Response, header_lines};
@@ -22,7 +27,7 @@ use crate::transfer::Transfer;
 pub(crate) static CURL: Tool<Settings> =
     Tool::new("curl", "[OPTION]... URL...", "Transfer data over HTTP and HTTPS", OPTIONS, run).failure_status(2).notes(
         "It reaches only the hosts that the sandbox's policy allows, on every redirect too.
-Header names are shown in their customary case, whatever the server sent. URL globs are not supported.",
+Header names are shown in their customary case, whatever the server sent.",
     );
 
 const HTTP_ERROR: u8 = 22;
@@ -71,7 +76,7 @@ fn run(cx: &Context, mut settings: Settings, _: Operands) -> Result<()> {
         settings,
         header_dump,
     };
-    (0..curl.settings.urls.len()).try_for_each(|index| curl.fetch(index))
+    (0..curl.settings.urls.len()).try_for_each(|index| curl.fetch_all(index))
 }
 
 fn create(cx: &Context, file: &[u8]) -> Result<Output> {
@@ -110,10 +115,34 @@ impl Body {
 }
 
 impl Curl<'_> {
+    /// Fetches each URL that the one at `index` stands for.
+    fn fetch_all(&self, index: usize) -> Result<()> {
+        let text = &self.settings.urls[index];
+        let glob = match self.settings.globs_are_text {
+            true => Ok(Glob::literal(text)),
+            false => Glob::parse(text),
+        };
+        let glob = match glob {
+            Ok(glob) => glob,
+            Err(problem) => {
+                self.cx.set_status(BAD_URL);
+                if self.settings.silent && !self.settings.show_error {
+                    return Ok(());
+                }
+                return self.cx.warn(format_args!("({BAD_URL}) {problem} in URL; -g takes brackets as text"));
+            }
+        };
+        for number in 0..glob.count {
+            tick_bytes(text.len())?;
+            self.fetch(index, &glob.instance(number))?;
+        }
+        Ok(())
+    }
+
     /// As with the real curl, the last URL decides the status.
-    fn fetch(&self, index: usize) -> Result<()> {
+    fn fetch(&self, index: usize, instance: &Instance) -> Result<()> {
         let (started, mut facts) = (Instant::now(), Facts::default());
-        let outcome = self.transfer(index, &mut facts);
+        let outcome = self.transfer(index, instance, &mut facts);
         let is_refusal = matches!(outcome, Err(Failure::Refused(_)));
         let complaint = match outcome {
             Ok(())
@@ -141,10 +170,10 @@ impl Curl<'_> {
         }
     }
 
-    fn transfer(&self, index: usize, facts: &mut Facts) -> Result<(), Failure> {
+    fn transfer(&self, index: usize, instance: &Instance, facts: &mut Facts) -> Result<(), Failure> {
         let settings = &self.settings;
-        let request = self.request(&settings.urls[index])?;
-        let file = self.output_file(index, &request.url.target)?;
+        let request = self.request(&instance.url)?;
+        let file = self.output_file(index, instance, &request.url.target)?;
         (facts.url, facts.uploaded) = (
             request.url.to_string(),
             request.body.as_ref().map_or(0, |body| body.len()),
@@ -258,25 +287,6 @@ impl Curl<'_> {
         let settings = &self.settings;
 let spelling = match settings.keeps_dots { true => Spelling::CurlAsIs, false => Spelling::Curl };
         let mut request = Request::new(Location::parse(text, spelling)?, "curl/7.88.1")?;
-        let after_address = if request
-            .url.site
-            .host_str()
-            .is_some_and(|host| host.starts_with('['))
-        {
-            text.find_byte(b']').map_or(0, |at| at + 1)
-        } else {
-            0
-        };
-        if !settings.globs_are_text
-            && text[after_address..]
-                .replace("[]", "")
-                .find_byteset("{}[]")
-                .is_some()
-        {
-            return Err(Failure::BadUrl(
-                "globs are not supported; -g takes brackets as text".into(),
-            ));
-        }
         if let Some(body) = &self.body {
             self.attach(body, &mut request)?;
         }
@@ -325,9 +335,9 @@ let spelling = match settings.keeps_dots { true => Spelling::CurlAsIs, false => 
             .try_for_each(|kind| request.set_header(header::CONTENT_TYPE, kind.as_bytes()))?)
     }
 
-    fn output_file(&self, index: usize, target: &Target) -> Result<Vec<u8>> {
+    fn output_file(&self, index: usize, instance: &Instance, target: &Target) -> Result<Vec<u8>> {
         let name = match self.settings.outputs.get(index) {
-            Some(Some(name)) if name != b"-" => name.as_slice(),
+            Some(Some(name)) if name != b"-" => &instance.file_name(name)?[..],
             Some(None) => match target.file_name() {
                 b"" => return Err(Error::new("the URL has no file name")),
                 name => name,
@@ -336,42 +346,4 @@ let spelling = match settings.keeps_dots { true => Spelling::CurlAsIs, false => 
         };
         Ok(path::join(&self.settings.output_dir, name))
     }
-}
-
-/// curl's status and words. A stop, or a mistake in the arguments, ends the command instead.
-pub(crate) fn explain(failure: Failure) -> Result<(u8, String)> {
-    Ok(match failure {
-        Failure::UnsupportedScheme(scheme) => (1, format!("Protocol \"{scheme}\" not supported")),
-        Failure::BadUrl(cause) => (3, format!("URL rejected: {cause}")),
-        Failure::UnknownHost(host) => (6, format!("Could not resolve host: {host}")),
-        Failure::Refused(reason) => (7, reason),
-        Failure::CannotConnect(host, port) => {
-            (7, format!("Failed to connect to {host} port {port}"))
-        }
-        Failure::Local(Error::Stopped) => return Err(Error::Stopped),
-        Failure::Local(Error::Failure(mistake)) if mistake.status.is_some() => {
-            return Err(Error::Failure(mistake));
-        }
-        Failure::Local(error) => (
-            23,
-            format!("Failure writing output to destination: {error}"),
-        ),
-        Failure::Cut(Some(missing)) => (18, format!("transfer closed with {missing} bytes remaining to read")),
-        Failure::Cut(None) => (18, "transfer closed with outstanding read data remaining".into()),
-        Failure::BadEncoding(cause) => (61, format!("Error while processing content unencoding: {cause}")),
-        Failure::TimedOut => (28, "Operation timed out".into()),
-        Failure::TooManyRedirects(max) => (47, format!("Maximum ({max}) redirects followed")),
-        Failure::Broken(cause) => (
-            56,
-            format!("Failure when receiving data from the peer: {cause}"),
-        ),
-        Failure::Tls(cause) => (
-            if cause.contains("certificate") {
-                60
-            } else {
-                35
-            },
-            format!("TLS: {cause}"),
-        ),
-    })
 }

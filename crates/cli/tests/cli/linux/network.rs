@@ -1,6 +1,7 @@
 //! The network: nothing out unless granted, and servers inside reachable.
 
-use std::net::{TcpStream, UdpSocket};
+use std::io::{BufRead, BufReader, Write};
+use std::net::{TcpListener, TcpStream, UdpSocket};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener};
 use std::process::{Command, Stdio};
@@ -127,6 +128,54 @@ fn the_proxy_chains_to_the_users_own(machine: &Machine) {
     );
 }
 on!(the_proxy_chains_to_the_users_own: every_setup; needs = [system("curl")]);
+
+fn an_empty_proxy_variable_hides_no_other(machine: &Machine) {
+    let upstream = Server::start();
+    let script = "curl -sS http://registry.test/; curl -sS --proxytunnel http://registry.test/";
+    let mut command = machine.run(&["--allow-net-out=registry.test", "-c", script]);
+    for name in ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"] {
+        command.env(name, "");
+    }
+    behind(&upstream, &mut command).finish().gave("hellohello");
+}
+on!(an_empty_proxy_variable_hides_no_other: every_setup; needs = [system("curl")]);
+
+fn the_proxy_drops_what_connection_names(machine: &Machine) {
+    let server = Server::start();
+    let headers = "-H 'Connection: close, X-Hop' -H 'X-Hop: 1' -H 'X-Kept: 1'";
+    let script = format!("curl -sS --noproxy '' {headers} {}", server.url());
+    machine.script(&[&server.grant()], &script).gave("hello");
+    let request = server.requests();
+    assert!(request.contains("x-kept") && !request.contains("x-hop"), "{request}");
+}
+on!(the_proxy_drops_what_connection_names: every_setup; needs = [system("curl")]);
+
+fn the_proxy_passes_an_upgrade(machine: &Machine) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    let server = std::thread::spawn(move || {
+        let (mut stream, _) = listener.accept().unwrap();
+        let mut lines = BufReader::new(stream.try_clone().unwrap()).lines().map(Result::unwrap);
+        let head: Vec<_> = lines.by_ref().take_while(|line| !line.is_empty()).collect();
+        let switch = "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket";
+        write!(stream, "{switch}\r\n\r\nfirst\n").unwrap();
+        writeln!(stream, "heard {}", lines.next().unwrap()).unwrap();
+        head.join("\n").to_lowercase()
+    });
+    let script = format!(
+        r#"exec 3<> "/dev/tcp/127.0.0.1/${{http_proxy##*:}}"
+        printf 'GET http://{address}/ HTTP/1.1\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n' >&3
+        while read -r line <&3 && [[ $line != $'\r' ]]; do echo "${{line%?}}"; done | sort
+        echo ping >&3
+        cat <&3"#
+    );
+    let head = "Connection: Upgrade\nHTTP/1.1 101 Switching Protocols\nUpgrade: websocket\n";
+    let grant = format!("--allow-net-out={address}");
+    machine.script(&[&grant], &script).gave(&format!("{head}first\nheard ping\n"));
+    let request = server.join().unwrap();
+    assert!(request.contains("upgrade: websocket") && request.contains("connection: upgrade"), "{request}");
+}
+on!(the_proxy_passes_an_upgrade: every_setup);
 
 fn with_no_flag_a_blocked_host_is_named(machine: &Machine) {
     let upstream = Server::start();

@@ -202,7 +202,7 @@ impl Cloning<'_> {
         let repo = self.get_objects(repo, layout)?;
         layout.write_references(&repo)?;
         if !settings.is_bare {
-            self.check_out(&repo, layout, &bytes!["clone: from ", shown_url])?;
+            self.check_out(&reopen(&repo)?, layout, &bytes!["clone: from ", shown_url])?;
         }
         // These come last. The guards let nobody remove a file of settings that holds a token, nor
         // one of a bare repository that is complete.

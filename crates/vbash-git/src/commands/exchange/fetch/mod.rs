@@ -3,12 +3,12 @@
 mod plan;
 mod update;
 
-use self::plan::Plan;
+use self::plan::{Plan, Role};
 use self::update::Updater;
 use super::download::{self, download};
 use super::refspec::{self, Refspec};
 use super::report_step;
-use super::transport::{self, Address, Depth, base_of, default_remote};
+use super::transport::{self, Address, Depth, Listing, base_of, default_remote};
 use crate::cli::{Args, Row};
 use crate::lock::Lock;
 use crate::prelude::*;
@@ -17,12 +17,12 @@ pub const FETCH_HEAD: &str = "FETCH_HEAD";
 
 #[derive(Clone, Default)]
 pub struct Settings {
-    pub fetches_all: bool,
-    pub takes_many_remotes: bool,
-    pub prunes: Option<bool>,
+    fetches_all: bool,
+    takes_many_remotes: bool,
+    prunes: Option<bool>,
     pub is_dry_run: bool,
     pub is_quiet: bool,
-    pub is_verbose: bool,
+    is_verbose: bool,
     appends: bool,
     skips_fetch_head: bool,
     is_forced: bool,
@@ -181,8 +181,8 @@ fn fetch_from(repo: &Repo, settings: &Settings, remote: &[u8], words: &[Vec<u8>]
         None => is_configured(repo, remote, "prune")?,
     };
     let prunes_tags = prunes && (settings.prunes_tags || is_configured(repo, remote, "prunetags")?);
-    let given = refspec::from_words(words)?;
-    let given = given.iter().map(|text| Refspec::for_fetch(text));
+    let texts = refspec::from_words(words)?;
+    let given = texts.iter().map(|text| Refspec::for_fetch(text));
     let mut plan = Plan::new(repo, remote, given.collect::<Result<_>>()?, tags, prunes_tags)?;
 
     let address = Address::of_remote(&repo.config, remote);
@@ -198,9 +198,13 @@ fn fetch_from(repo: &Repo, settings: &Settings, remote: &[u8], words: &[Vec<u8>]
         accepts_shallow: settings.accepts_shallow,
         includes_tags: plan.follows_tags(),
     };
+    if plan.follows_tags() {
+        plan.follow_tags(repo, &listing, Role::NotForMerge)?;
+    }
     let mut repo = download(repo, &*transport, &listing, &plan.tips()?, options)?;
     if plan.follows_tags() {
-        let tags = plan.follow_tags(&repo, &listing)?;
+        // Only now does it show which tags point below the tips.
+        let tags = plan.follow_tags(&repo, &listing, Role::FollowedTag)?;
         options.depth = None;
         repo = download(&repo, &*transport, &listing, &tags, options)?;
     }
@@ -219,10 +223,8 @@ fn fetch_from(repo: &Repo, settings: &Settings, remote: &[u8], words: &[Vec<u8>]
 }
 
 /// The references that follow branches which the remote no longer has.
-pub fn stale_references(repo: &Repo, remote: &[u8]) -> Result<Buffer<Vec<u8>>> {
-    let plan = Plan::new(repo, remote, Vec::new(), Some(false), false)?;
-    let listing = super::ls_remote::list(repo, remote, &plan.prefixes())?;
-    plan.stale(repo, &listing)
+pub fn stale_references(repo: &Repo, remote: &[u8], listing: &Listing) -> Result<Buffer<Vec<u8>>> {
+    Plan::new(repo, remote, Vec::new(), Some(false), false)?.stale(repo, listing)
 }
 
 fn set_upstream(repo: &Repo, remote: &[u8], plan: &Plan) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::commands::exchange::reachable::IdSet;
 use crate::commands::exchange::refspec::{ALL_TAGS, Refspec, full_destination};
 use crate::commands::exchange::transport::{Listing, RemoteRef, require_storable};
 use crate::prelude::*;
@@ -14,7 +15,7 @@ pub enum Role {
     NotForMerge,
     /// It only keeps a remote-tracking branch in step.
     Unlisted,
-    /// A tag that points into the fetched history.
+    /// A tag that points into the fetched history, below its tips.
     FollowedTag,
 }
 
@@ -219,17 +220,20 @@ impl Plan {
         Ok(())
     }
 
-    /// Adds the new tags that point at objects which we have by now, and gives their ids.
-    pub fn follow_tags(&mut self, repo: &Repo, listing: &Listing) -> Result<Buffer<Id>> {
+    /// Adds the new tags that point at the tips, or at objects which we have by now, and gives their ids.
+    pub fn follow_tags(&mut self, repo: &Repo, listing: &Listing, role: Role) -> Result<Buffer<Id>> {
+        let tips = IdSet::of(&self.tips()?)?;
         let mut ids = Buffer::new();
         for tag in listing.references.iter() {
             tick()?;
+            let target = tag.peeled.unwrap_or(tag.id);
             if tag.name.starts_with(b"refs/tags/")
                 && !self.sources.contains_key(&tag.name)
                 && repo.refs.read(&tag.name)?.is_none()
-                && repo.store.contains(tag.peeled.unwrap_or(tag.id))?
+                && !self.is_excluded(&tag.name)
+&& (tips.contains(target) || repo.store.contains(target)?)
             {
-                self.add(tag, Some(tag.name.clone()), false, Role::FollowedTag)?;
+                self.add(tag, Some(tag.name.clone()), false, role)?;
                 ids.push(tag.id)?;
             }
         }

@@ -1,9 +1,11 @@
 //! `git remote`
 
+mod show;
+
 use super::transport::Address;
-use super::{fetch, ls_remote, reopen};
-use crate::cli::{Args, Row, wrong_usage};
-use crate::config::Key;
+use super::{Logged, fetch, ls_remote, reopen};
+use crate::cli::{Args, Row, Subcommand, wrong_usage};
+use crate::config::{Key, Scope, names_remote};
 use crate::prelude::*;
 use crate::refs::{self, Target, without_category};
 
@@ -23,7 +25,7 @@ pub struct Settings {
 
 pub static REMOTE: Row<Settings> = Row::new(
     "git remote",
-    "[-v]\nadd|set-url NAME URL\nget-url|remove|prune NAME\nrename OLD NEW\n\
+    "[-v]\nadd|set-url NAME URL\nget-url|remove|prune|show NAME\nrename OLD NEW\n\
      set-head NAME -a|-d|BRANCH\nset-branches NAME BRANCH...\nupdate [NAME]...",
     "List and change remotes",
     &[OPTIONS],
@@ -76,7 +78,7 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
     }
     match words[..] {
         [] | [b"show"] => list(repo, &settings),
-        [b"show", ..] => Err(fatal!("'git remote show NAME' is not implemented; try git ls-remote --symref NAME")),
+        [b"show", ref names @ ..] => names.iter().try_for_each(|name| show::show(repo, name)),
         [b"add", name, url] => add(repo, &settings, name, url),
         [b"update", ref names @ ..] => update(repo, &settings, names),
         [b"get-url" | b"set-url" | b"remove" | b"rm" | b"rename" | b"prune" | b"set-head" | b"set-branches", name, ..]
@@ -167,11 +169,12 @@ fn update(repo: &Repo, settings: &Settings, names: &[&[u8]]) -> Result<()> {
         args.insert(0, b"-v".into());
     }
     args.extend(names.iter().map(|name| name.to_vec()));
-    crate::cli::Subcommand::run(&super::Logged(&fetch::FETCH), repo.cx, args)
+    Logged(&fetch::FETCH).run(repo.cx, args)
 }
 
 fn prune(repo: &Repo, settings: &Settings, name: &[u8]) -> Result<()> {
-    let stale = fetch::stale_references(repo, name)?;
+    let listing = ls_remote::list(repo, name, &[Vec::new()])?;
+    let stale = fetch::stale_references(repo, name, &listing)?;
     if stale.is_empty() {
         return Ok(());
     }
@@ -217,12 +220,9 @@ fn set_head(repo: &Repo, settings: &Settings, name: &[u8], words: &[&[u8]]) -> R
 /// The keys whose value is this remote's name.
 fn keys_naming<'a>(repo: &'a Repo, name: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
     let own = repo.config.settings.iter().filter(move |setting| {
-        setting.scope == crate::config::Scope::Local && setting.value.as_deref() == Some(name)
+        setting.scope == Scope::Local && setting.value.as_deref() == Some(name)
     });
-    own.map(|setting| &setting.key[..]).filter(|key| {
-        *key == b"remote.pushdefault"
-            || key.starts_with(b"branch.") && (key.ends_with(b".remote") || key.ends_with(b".pushremote"))
-    })
+    own.map(|setting| &setting.key[..]).filter(|key| names_remote(key))
 }
 
 fn rename(repo: &Repo, old: &[u8], new: &[u8]) -> Result<()> {
@@ -235,13 +235,16 @@ fn rename(repo: &Repo, old: &[u8], new: &[u8]) -> Result<()> {
     let references = repo.refs.list(&from)?;
     for reference in references.iter() {
         let name = reference.name.replacen(&from, &to, 1);
-        let target = repo.refs.read(&reference.name)?;
-        repo.refs.rename(&reference.name, &name, reference.id)?;
-        if let Some(Target::Symbolic(target)) = target {
+        let mut old_id = Some(reference.id);
+        if let Some(Target::Symbolic(target)) = repo.refs.read(&reference.name)? {
             repo.refs.set_symbolic(&name, &target.replacen(&from, &to, 1))?;
+            repo.refs.delete(&reference.name)?;
+            old_id = None;
+        } else {
+            repo.refs.rename(&reference.name, &name, reference.id)?;
         }
         let reason = bytes!["remote: renamed ", reference.name, " to ", name];
-        repo.append_log(&name, Some(reference.id), reference.id, &reason)?;
+        repo.append_log(&name, old_id, reference.id, &reason)?;
     }
     Ok(())
 }
