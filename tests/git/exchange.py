@@ -20,7 +20,8 @@ for folder in */; do (
   git fsck --strict --no-dangling 2>&1 | sed /^notice/d
   git show-ref --head || true
   if [[ -d .git ]]; then git status --porcelain -b; cd .git; fi
-  cat HEAD config
+  cat HEAD
+  git config --local --list | sort
   [[ ! -e shallow ]] || cat shallow
   [[ ! -e logs ]] || grep -r '' logs | sort
   find . -name '.vbash-*' -o -name '*.lock'

@@ -10,8 +10,9 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 pub use self::log::LogEntry;
-pub use self::tracking::{Standing, expansions, translate};
+pub use self::tracking::Standing;
 pub use self::transaction::{RefChange, Transaction};
+pub use self::tracking::{Standing, expansions, translate};
 use crate::prelude::*;
 
 const MAX_SYMBOLIC_DEPTH: usize = 5;
