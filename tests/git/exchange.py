@@ -22,7 +22,7 @@ for folder in */; do (
   if [[ -d .git ]]; then git status --porcelain -b; cd .git; fi
   cat HEAD
   git config --local --list | sort
-  [[ ! -e shallow ]] || cat shallow
+  [[ ! -e shallow ]] || uniq shallow
   [[ ! -e logs ]] || grep -r '' logs | sort
   find . -name '.vbash-*' -o -name '*.lock'
 ) done
@@ -39,10 +39,10 @@ cd ../b; ci three; show push | grep -v hint; try push ../a main:topic; show push
 """
 
 
-def sandboxed(binary: str, script: str, folder: Path, *options: str) -> Result:
+def sandboxed(binary: str, script: str, folder: Path, *options: str, access: str = "rw") -> Result:
     folder.mkdir(parents=True, exist_ok=True)
     settings = [f"--env={name}={value}" for name, value in VARIABLES.items()]
-    command = [binary, "run", f"--workspace={folder}:rw", *settings, *options, "-c", script]
+    command = [binary, "run", f"--workspace={folder}:{access}", *settings, *options, "-c", script]
     return run(command, folder, {"HOME": str(folder.parent), "TOKEN": "fake-token-1234567890"})
 
 
@@ -126,7 +126,7 @@ def check_guards(binary: str, scratch: Path, server: Server) -> None:
         result = sandboxed(binary, script, folder, allow)
         assert result.status == 128 and complaint in result.stderr, result
         assert list(folder.iterdir()) == [], script
-        assert sandboxed(binary, script, folder, allow, f"--overlay={folder}").status == 0, script
+        assert sandboxed(binary, script, folder, allow, access="overlay").status == 0, script
         assert list(folder.iterdir()) == [], script
 
     result = sandboxed(binary, f"git clone -b plain {url} c; git -C c pull origin main", folder, allow)

@@ -106,6 +106,18 @@ fn a_certificate_is_checked() {
     );
 }
 
+#[cfg(feature = "git")]
+#[test]
+fn git_checks_a_certificate_too() {
+    let (server, _) = Server::start_tls();
+    let mut bash = with(allowing(&[&server]));
+    assert_mentions(complaint(&mut bash, "git ls-remote https://$A/x"), "certificate");
+    assert_eq!(server.take_requests().len(), 0);
+    let unchecked = "git -c http.sslVerify=false ls-remote https://$A/x";
+    assert_mentions(complaint(&mut bash, unchecked), "is no repository");
+    assert_mentions(&server.take_requests()[0], "GET /x/info/refs?service=git-upload-pack");
+}
+
 #[test]
 fn the_embedder_can_add_a_root_for_every_host_or_for_one() {
     let (server, certificate) = Server::start_tls();

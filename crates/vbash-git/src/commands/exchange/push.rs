@@ -180,7 +180,9 @@ impl Push<'_> {
         if !spec.source.is_empty() {
             let unknown = || error!("src refspec {} does not match any", spec.source.as_bstr());
             new = Some(self.repo.resolve(&spec.source)?.ok_or_else(unknown)?);
-            full_source = self.repo.full_name(&spec.source)?.unwrap_or_default();
+            if let Some(name) = self.repo.full_name(&spec.source)? {
+                full_source = self.repo.refs.follow(&name)?.0;
+            }
         }
         let destination = match &spec.destination {
             Some(name) => self.full_destination(name, &full_source, new.is_none())?,
@@ -326,7 +328,6 @@ impl Push<'_> {
         };
         let mut source = Local {
             repo: reopen(self.repo)?,
-            place: Vec::new(),
         };
         let listing = source.list(&[])?;
         self.target = download(&self.target, &source, &listing, &[new], download::Options::default())?;

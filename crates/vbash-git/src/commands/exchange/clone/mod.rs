@@ -169,7 +169,7 @@ fn open_source<'a>(
     }
     let missing = || fatal!("repository '{}' does not exist", typed.as_bstr());
     let local = Box::new(Local::find(cx, &cx.cwd(), typed)?.ok_or_else(missing)?);
-    let url = local.place.clone();
+    let url = match typed.starts_with(b"/") { true => typed.to_vec(), false => path::join(&cx.cwd(), typed) };
     Ok(match settings.avoids_copying {
         true => (url, Source::Remote(local)),
         false => (url, Source::Folder(local)),

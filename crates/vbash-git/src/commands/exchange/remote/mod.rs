@@ -3,7 +3,7 @@
 mod show;
 
 use super::transport::Address;
-use super::{Logged, fetch, ls_remote, reopen};
+use super::{Logged, fetch, ls_remote};
 use crate::cli::{Args, Row, Subcommand, wrong_usage};
 use crate::config::{Key, Scope, names_remote};
 use crate::prelude::*;
@@ -154,20 +154,18 @@ fn add(repo: &Repo, settings: &Settings, name: &[u8], url: &[u8]) -> Result<()> 
     }
     repo.cx.out.line(&bytes!["Updating ", name])?;
     repo.cx.out.flush()?;
-    update(&reopen(repo)?, settings, &[name])
+    Logged(&fetch::FETCH).run(repo.cx, vec![name.to_vec()])
 }
 
 fn update(repo: &Repo, settings: &Settings, names: &[&[u8]]) -> Result<()> {
-    let mut args = vec![match names {
-        [] => b"--all".to_vec(),
-        _ => b"--multiple".to_vec(),
-    }];
-    if settings.prunes {
-        args.insert(0, b"--prune".into());
-    }
-    if settings.is_verbose {
-        args.insert(0, b"-v".into());
-    }
+    let options = [
+        (settings.prunes, "--prune"),
+        (settings.is_verbose, "-v"),
+        (true, "--multiple"),
+        (names.is_empty(), "--all"),
+    ];
+    let given = options.iter().filter(|(is_given, _)| *is_given);
+    let mut args: Vec<_> = given.map(|(_, option)| option.as_bytes().to_vec()).collect();
     args.extend(names.iter().map(|name| name.to_vec()));
     Logged(&fetch::FETCH).run(repo.cx, args)
 }

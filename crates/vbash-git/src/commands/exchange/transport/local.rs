@@ -9,8 +9,6 @@ use crate::store::Incoming;
 
 pub struct Local<'a> {
     pub repo: Repo<'a>,
-    /// Its folder, with the `.git` that may have been left off the name.
-    pub place: Vec<u8>,
 }
 
 impl<'a> Local<'a> {
@@ -22,7 +20,7 @@ impl<'a> Local<'a> {
                 let place = cx.canonicalize(&bytes![folder, suffix.trim_end_matches("/.git")])?;
                 let top = suffix.ends_with("/.git").then_some(&place[..]);
                 let repo = Repo::open(cx, git_dir, None, top)?;
-                return Ok(Some(Self { repo, place }));
+                return Ok(Some(Self { repo }));
             }
         }
         Ok(None)
