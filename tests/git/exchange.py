@@ -121,7 +121,7 @@ def check_guards(binary: str, scratch: Path, server: Server) -> None:
     for script, complaint in [
         (f"git clone {url} deep/c", ".vscode/tasks.json"),
         (f"git clone -b plain -c core.fsmonitor=x {url}", "only settings that run no program"),
-        (f"git clone --bare -c core.fsmonitor=x {url}", "only settings that run no program"),
+        (f"git clone --bare -c core.fsmonitor=x {url}", "hooks and config"),
     ]:
         result = sandboxed(binary, script, folder, allow)
         assert result.status == 128 and complaint in result.stderr, result
