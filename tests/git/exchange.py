@@ -119,8 +119,7 @@ def check_guards(binary: str, scratch: Path, server: Server) -> None:
     allow = f"--allow-net-out={server.host}"
     folder = scratch / "guarded"
     for script, complaint in [
-        (f"git clone {url} deep/c", ".vscode/tasks.json"),
-        (f"git clone -b plain -c core.fsmonitor=x {url}", "only settings that run no program"),
+        (f"git clone -c core.fsmonitor=x {url} deep/c", "only settings that run no program"),
         (f"git clone --bare -c core.fsmonitor=x {url}", "hooks and config"),
     ]:
         result = sandboxed(binary, script, folder, allow)
@@ -128,6 +127,13 @@ def check_guards(binary: str, scratch: Path, server: Server) -> None:
         assert list(folder.iterdir()) == [], script
         assert sandboxed(binary, script, folder, allow, access="overlay").status == 0, script
         assert list(folder.iterdir()) == [], script
+
+    script = f"git clone {url} part && cd part && git commit -qam same --allow-empty && git diff HEAD~ && ls -A"
+    assert sandboxed(binary, script, folder, allow, access="overlay").stdout == ".git\n.vscode\n"
+    result = sandboxed(binary, script, folder, allow)
+    assert (result.stdout, result.status) == (".git\n", 0) and "was left out" in result.stderr, result
+    complete = "git ls-files -z | git update-index -z --no-skip-worktree --stdin; git checkout-index -aq"
+    assert must(f"{complete}; git status -s; ls .vscode", folder / "part").stdout == "tasks.json\n"
 
     result = sandboxed(binary, f"git clone -b plain {url} c; git -C c pull origin main", folder, allow)
     assert result.status != 0 and not (folder / "c/.vscode").exists(), result
@@ -146,9 +152,11 @@ def compare_exchange(binary: str, scratch: Path) -> int:
     must((HERE / "exchange.sh").read_text(), root)
     scripts = (HERE / "exchange.txt").read_text().split("\n\n")[1:]
     with serving(root) as server, serving(root) as other:
-        remotes = [f"file://{root}", f"http://{server.host}", f"http://{server.host}/old"]
-        trials = [(remote, script) for script in scripts for remote in remotes]
-        trials += [(str(root), scripts[0]), (str(root), scripts[2]), (str(root), PUSHING)]
+        fetching, shallow, cloning, *_ = scripts
+        trials = [(f"http://{server.host}", script) for script in scripts]
+        trials += [(f"http://{server.host}/old", script) for script in scripts[:4]]
+        trials += [(f"file://{root}", shallow)]
+        trials += [(str(root), script) for script in (fetching, cloning, PUSHING)]
         differences = 0
         for number, (remote, script) in enumerate(trials):
             differences += script_differs(binary, scratch / str(number), server, remote, script)

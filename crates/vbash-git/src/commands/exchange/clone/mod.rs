@@ -2,6 +2,7 @@
 
 mod copy;
 mod destination;
+mod files;
 mod layout;
 
 use self::destination::Destination;
@@ -269,9 +270,7 @@ impl Cloning<'_> {
         if self.settings.wants_submodules && repo.find_path(tree, b".gitmodules")?.is_some() {
             return Err(fatal!("cloning submodules is not supported; leave out --recurse-submodules"));
         }
-        let (lock, mut index) = repo.lock_index()?;
-        repo.reset_hard(&mut index, tree)?;
-        repo.save_index(lock, &mut index)
+        files::check_out(repo, tree)
     }
 }
 
