@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 from guards import check_guards
+from operation_guards import check_operation_guards
 from reading import compare_many_files, compare_reading
 from runners import HERE
 from situations import compare_situations
@@ -24,6 +25,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name).resolve()
         check_guards(args.binary, scratch)
+        check_operation_guards(args.binary, scratch)
         reading = compare_reading(args.binary, scratch) + compare_many_files(args.binary, scratch)
         situations = compare_situations(args.binary, scratch)
         writing = sum(compare_writing(args.binary, scratch, seed, args.steps) for seed in range(args.seeds))

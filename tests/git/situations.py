@@ -4,7 +4,7 @@ import re
 import sys
 from pathlib import Path
 
-from runners import HERE, Result, differs, must, real, state_differs, virtual
+from runners import HERE, STRICT, Result, differs, must, real, state_differs, virtual
 
 # Runs before each line of situations.txt, which describes these functions.
 SITUATION_START = """
@@ -25,11 +25,31 @@ fork() {
   eval "$2"
   ci
 }
+steps() {
+  for n in "$@"; do
+    echo "$n" > "f$n"
+    echo "$n" > n
+    git add -A
+    git commit -qm "step $n"
+  done
+}
+series() {
+  git checkout -qb o
+  echo 1 > one; git add one; git commit -qm one
+  echo o > a; git commit -qam two -m 'Its body.'
+  echo 3 > three; git add three; git commit -qm three
+  git checkout -q main
+  eval "$1"
+  ci
+  git format-patch -q -o .git/mails main..o
+}
 conflict() {
   "$@" || true
   test -n "$(git ls-files --unmerged)"
 }
 git init -q -b main
+# Real git's `rebase --root` names this tree without storing it, which fsck then minds.
+git hash-object -w -t tree /dev/null
 mkdir d
 echo a > a
 echo b > b
@@ -41,6 +61,7 @@ ci
 def situation_differs(binary: str, scratch: Path, line: str) -> bool:
     setup, arrow, rest = re.split(r" (=[>!]) ", line)
     script, *messages = rest.split(" ## ")
+    script, _, takeover = script.partition(" ++ ")
     is_refusal = arrow == "=!"
     if is_refusal != bool(messages) or not all(message.strip() for message in messages):
         sys.exit(f"each =! line, and no other, must end with ' ## MESSAGE': {line}")
@@ -60,6 +81,8 @@ def situation_differs(binary: str, scratch: Path, line: str) -> bool:
         if message not in actual.stderr:
             print(f"$ {line}\nthe refusal lacks {message!r}:\n{actual.stderr}")
             return True
+    if takeover and differs(f"real git, after {line}", must(takeover, theirs), real(STRICT + takeover, ours)):
+        return True
     return state_differs(line, theirs, ours)
 
 

@@ -75,7 +75,40 @@ def writing_step(chance: random.Random) -> str:
         f"cherry-pick {branch} > /dev/null",
         "revert --no-edit HEAD > /dev/null",
     ]
+    if chance.random() < 0.35:
+        return history_step(chance, file, branch, number)
     return "git " + chance.choice(commands)
+
+
+def history_step(chance: random.Random, file: str, branch: str, number: int) -> str:
+    """A step that rewrites, searches or exchanges history. One that may stop also says how it goes on."""
+    commit = f"git add -A; git commit -qm h{number} > /dev/null"
+    change = f"mkdir -p $(dirname {file}); echo {number} >> {file}; git add -A"
+
+    def finished(command: str) -> str:
+        ending = chance.choice(["--abort", "--skip", "--continue"])
+        resolve = "git add -A; " if ending == "--continue" else ""
+        return f"{{ {resolve}git {command} {ending} || git {command} --abort; }} > /dev/null"
+
+    rebase = finished("rebase")
+    steps = [
+        f"{commit}; git rebase {branch} || {rebase}",
+        f"{commit}; git rebase --onto {branch} HEAD~2 || {rebase}",
+        f"git rebase --autostash -x 'git log -1 --format=%s' {branch} > /dev/null || {rebase}",
+        f"{change}; git commit -q --fixup HEAD~; git rebase -i --autosquash --root > /dev/null || {rebase}",
+        f"{commit}; git cherry-pick ..{branch} > /dev/null || {finished('cherry-pick')}",
+        f"{commit}; git revert --no-edit HEAD~ HEAD > /dev/null || {finished('revert')}",
+        f"{commit}; git merge --squash {branch}; {commit}",
+        f"{commit}; git format-patch --stdout -2 {branch} > mail.log; git am -3 mail.log || {finished('am')}",
+        f"{commit}; git bisect start HEAD HEAD~3 && git bisect run grep -qs + {file}; git bisect reset",
+        f"git worktree add tree.log {branch} && (cd tree.log; {change}; git commit -m w); git worktree remove tree.log",
+        f"git update-ref refs/heads/{branch} HEAD~",
+        f"git update-index --add --remove {file}; git update-ref HEAD $(git commit-tree -p HEAD -m p $(git write-tree))",
+        f"{commit}; git clone -q . copy.log; (cd copy.log; {change}; git commit -m c); {change}; git commit -qm d; "
+        f"git pull {chance.choice(['--rebase', '--no-rebase --no-edit'])} copy.log || git rebase --abort; rm -rf copy.log",
+        f"git fetch . {branch}:refs/remotes/here/{branch}",
+    ]
+    return chance.choice(steps)
 
 
 def compare_writing(binary: str, scratch: Path, seed: int, steps: int) -> int:
@@ -93,6 +126,9 @@ def compare_writing(binary: str, scratch: Path, seed: int, steps: int) -> int:
         expected = must(script, theirs) if index == 0 else real(script, theirs)
         if differs(label, expected, virtual(binary, script, ours, "rw")):
             return 1
+        if index == 0:
+            # Real git's `rebase --root` names the empty tree without storing it, which fsck then minds.
+            must("git hash-object -w -t tree /dev/null", theirs)
         if state_differs(label, theirs, ours):
             return 1
         # If fsck had anything to say, that would come before the branch.

@@ -182,6 +182,7 @@ impl<'a> Repo<'a> {
     pub fn forget_cached(&self) {
         self.attributes.forget();
         self.refs.forget_packed();
+        self.unstored.take();
     }
 
     pub fn top(&self) -> Result<&[u8]> {

@@ -10,8 +10,8 @@ use vbash_toolkit::framework::prelude::*;
 
 use crate::exchange::Response;
 use crate::failure::Failure;
-use crate::request::{Request, basic_credentials, parse_method, parse_seconds};
 use crate::location::Location;
+use crate::request::{Request, basic_credentials, parse_method, parse_seconds};
 use crate::target::{Spelling, Target};
 use crate::transfer::Transfer;
 use crate::{push, set};
@@ -297,7 +297,8 @@ impl Wget<'_> {
                 .context(|| quote_if_needed(&name))?,
         };
         let mut body = response.into_body(false);
-        body.copy_to(&output).inspect_err(|_| self.is_cut.set(true))?;
+        body.copy_to(&output)
+            .inspect_err(|_| self.is_cut.set(true))?;
         let size = body.received();
         self.has_document.set(true);
         Ok(self.say(format_args!(
@@ -418,8 +419,13 @@ impl Wget<'_> {
                 (NETWORK_ERROR, format!("cannot connect to {host}:{port}"))
             }
             Failure::TimedOut => (NETWORK_ERROR, format!("{url}: Connection timed out")),
-            Failure::Cut(_) => (NETWORK_ERROR, format!("{url}: Connection closed before the end of the body")),
-            Failure::Broken(cause) | Failure::BadEncoding(cause) => (NETWORK_ERROR, format!("{url}: {cause}")),
+            Failure::Cut(_) => (
+                NETWORK_ERROR,
+                format!("{url}: Connection closed before the end of the body"),
+            ),
+            Failure::Broken(cause) | Failure::BadEncoding(cause) => {
+                (NETWORK_ERROR, format!("{url}: {cause}"))
+            }
             Failure::Tls(cause) => (5, format!("{url}: {cause}")),
             Failure::TooManyRedirects(max) => {
                 (SERVER_ERROR, format!("{max} redirections exceeded"))

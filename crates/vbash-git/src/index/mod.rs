@@ -270,6 +270,16 @@ impl<'a> Repo<'a> {
                 entry.stat = Stat::default();
             }
         }
+        if let Some(top) = &self.work_tree
+            && let Some(owner) = self.cx.host_owner(top)?
+        {
+            let shown = Stat::of(&self.cx.lstat(top)?).owner;
+            for entry in index.entries.values_mut() {
+                if entry.stat.owner[1..] == shown[1..] {
+                    entry.stat.owner[1..].copy_from_slice(&owner);
+                }
+            }
+        }
         lock.commit(&format::encode(index)?)
     }
 }

@@ -10,9 +10,8 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 pub use self::log::LogEntry;
-pub use self::tracking::Standing;
-pub use self::transaction::{RefChange, Transaction};
 pub use self::tracking::{Standing, expansions, translate};
+pub use self::transaction::{RefChange, Transaction};
 use crate::prelude::*;
 
 const MAX_SYMBOLIC_DEPTH: usize = 5;
@@ -242,6 +241,10 @@ impl<'a> Refs<'a> {
             add(reference.name.clone(), reference.id)?;
         }
         let mut folders = vec![folder.to_vec()];
+        // A linked work tree has these apart from the rest.
+        if folder == b"refs/" && self.git_dir != self.common_dir {
+            folders.extend([b"refs/bisect/".to_vec(), b"refs/worktree/".to_vec()]);
+        }
         while let Some(folder) = folders.pop() {
             for entry in self
                 .process

@@ -216,6 +216,10 @@ impl Repo<'_> {
         let Some(path) = self.unstored.borrow().0.get(&id).cloned() else {
             return self.store.read_as(id, ObjectKind::Blob);
         };
+        // Once it is stored, as by a stash, the file may have been replaced.
+        if self.store.contains(id)? {
+            return self.store.read_as(id, ObjectKind::Blob);
+        }
         if let Some(filter) = self.conversion(&path)?.filter
             && self.cx.lstat(&self.work_path(&path)?)?.is_file()
         {

@@ -256,10 +256,14 @@ impl Curl<'_> {
 
     fn request(&self, text: &[u8]) -> Result<Request, Failure> {
         let settings = &self.settings;
-let spelling = match settings.keeps_dots { true => Spelling::CurlAsIs, false => Spelling::Curl };
+        let spelling = match settings.keeps_dots {
+            true => Spelling::CurlAsIs,
+            false => Spelling::Curl,
+        };
         let mut request = Request::new(Location::parse(text, spelling)?, "curl/7.88.1")?;
         let after_address = if request
-            .url.site
+            .url
+            .site
             .host_str()
             .is_some_and(|host| host.starts_with('['))
         {
@@ -316,7 +320,9 @@ let spelling = match settings.keeps_dots { true => Spelling::CurlAsIs, false => 
         {
             let is_reserved = |byte: u8| !byte.is_ascii_alphanumeric() && !b"-._~".contains(&byte);
             let name = escape(path::base_name(file), is_reserved);
-            request.url.set_target(&[target.path(), &name, target.query()].concat())?;
+            request
+                .url
+                .set_target(&[target.path(), &name, target.query()].concat())?;
         }
         (request.method, request.body) = (body.method.clone(), Some(body.bytes.clone()));
         Ok(body
@@ -356,9 +362,18 @@ pub(crate) fn explain(failure: Failure) -> Result<(u8, String)> {
             23,
             format!("Failure writing output to destination: {error}"),
         ),
-        Failure::Cut(Some(missing)) => (18, format!("transfer closed with {missing} bytes remaining to read")),
-        Failure::Cut(None) => (18, "transfer closed with outstanding read data remaining".into()),
-        Failure::BadEncoding(cause) => (61, format!("Error while processing content unencoding: {cause}")),
+        Failure::Cut(Some(missing)) => (
+            18,
+            format!("transfer closed with {missing} bytes remaining to read"),
+        ),
+        Failure::Cut(None) => (
+            18,
+            "transfer closed with outstanding read data remaining".into(),
+        ),
+        Failure::BadEncoding(cause) => (
+            61,
+            format!("Error while processing content unencoding: {cause}"),
+        ),
         Failure::TimedOut => (28, "Operation timed out".into()),
         Failure::TooManyRedirects(max) => (47, format!("Maximum ({max}) redirects followed")),
         Failure::Broken(cause) => (

@@ -65,6 +65,13 @@ impl Process {
         })
     }
 
+    /// The host's user and group of the folder at `top`, if it lies there. A mount shows others, and
+    /// the host's git takes a file for changed if the index has those.
+    pub fn host_owner(&self, top: &[u8]) -> Result<Option<[u32; 2]>> {
+        let name = host_name(&self.resolve(top, Follow::Never)?)?;
+        Ok(name.and_then(|name| owner_of(&name.path())))
+    }
+
     /// Notes a denial if the working folder has no repository because that lies above the workspace.
     pub fn note_missing_repository(&self) -> Result<()> {
         let Some(name) = host_name(&self.resolve(b".git", Follow::Never)?)? else {
@@ -244,4 +251,18 @@ impl ConfigEdit<'_> {
         let is_mounted = self.process.kernel.vfs.mounted_overlays.borrow().is_some();
         is_mounted || self.process.programs().has_host_programs()
     }
+}
+
+#[cfg(unix)]
+fn owner_of(path: &std::path::Path) -> Option<[u32; 2]> {
+    use std::os::unix::fs::MetadataExt;
+    let mut folders = path.ancestors();
+    // An overlay has folders that the host lacks.
+    let found = folders.find_map(|folder| folder.metadata().ok())?;
+    Some([found.uid(), found.gid()])
+}
+
+#[cfg(not(unix))]
+fn owner_of(_: &std::path::Path) -> Option<[u32; 2]> {
+    None
 }

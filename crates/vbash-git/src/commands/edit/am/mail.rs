@@ -125,7 +125,8 @@ fn sender(from: &[u8]) -> (Vec<u8>, Vec<u8>) {
         Some((name, rest)) => (name, rest.split_str(">").next().unwrap_or(rest)),
         None => match from.split_once_str("(") {
             Some((email, name)) => (name.trim_ascii().strip_suffix(b")").unwrap_or(name), email),
-            None => (&b""[..], from),
+            None if from.contains(&b'@') => (&b""[..], from),
+            None => return Default::default(),
         },
     };
     let mut unquoted = Vec::new();

@@ -16,23 +16,32 @@ use crate::object::Signature;
 use crate::paths::Pathspec;
 use crate::prelude::*;
 
-const ADVICE: &str = "\
+const GO_ON: &str = "\
 When you have resolved this problem, run \"git am --continue\".
-If you prefer to skip this patch, run \"git am --skip\" instead.
-To restore the original branch and stop patching, run \"git am --abort\".";
+If you prefer to skip this patch, run \"git am --skip\" instead.";
+const GIVE_UP: &str = "To restore the original branch and stop patching, run \"git am --abort\".";
 
 #[derive(Default)]
 pub struct Settings {
     choices: Choices,
     keeps_returns: bool,
-    keeps_date: bool,
+    manner: Manner,
     request: Option<Request>,
 }
 
+/// The options that hold for one command, and are not stored.
+#[derive(Clone, Copy, Default)]
+struct Manner {
+    keeps_date: bool,
+    /// Whether a mail without a patch becomes a commit. If that is open, it stops there.
+    keeps_empty: Option<bool>,
+}
+
 /// What to do with the session in progress.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Request {
     Continue,
+    AllowEmpty,
     Skip,
     Abort,
     Quit,
@@ -70,7 +79,7 @@ const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag(
         "--committer-date-is-author-date",
         "date each commit as its mail",
-        |s| s.keeps_date = true,
+        |s| s.manner.keeps_date = true,
     ),
     Opt::value(
         "-p",
@@ -99,6 +108,18 @@ const OPTIONS: &[Opt<Settings>] = &[
         "commit what is staged, and go on",
         |s| s.request = Some(Request::Continue),
     ),
+    Opt::value(
+        "--empty",
+        "stop|drop|keep",
+        "for a mail without a patch",
+        |s, name| {
+            let choices = [("stop", None), ("drop", Some(false)), ("keep", Some(true))];
+            choose("--empty", name, &choices).map(|keeps| s.manner.keeps_empty = keeps)
+        },
+    ),
+    Opt::flag("--allow-empty", "commit such a mail, and go on", |s| {
+        s.request = Some(Request::AllowEmpty)
+    }),
     Opt::flag("--skip", "go on without this patch", |s| {
         s.request = Some(Request::Skip)
     }),
@@ -125,7 +146,7 @@ const OPTIONS: &[Opt<Settings>] = &[
 fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
     repo.require_none_of(&["rebase-apply/rebasing"])?;
     let folder = folder(repo);
-    let keeps_date = settings.keeps_date;
+    let manner = settings.manner;
     let Some(request) = settings.request else {
         if folder.exists()? {
             return Err(fatal!(
@@ -133,7 +154,7 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
             ));
         }
         let session = start(repo, settings, args)?;
-        return Am::new(&at_top(repo)?, session, keeps_date).apply_rest();
+        return Am::new(&at_top(repo)?, session, manner).apply_rest();
     };
     if !folder.exists()? {
         return Err(fatal!(
@@ -149,12 +170,13 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
             .cx
             .out
             .write(&folder.read(&mail_name(Session::load(repo)?.next))?),
-        Request::Continue => Am::new(repo, Session::load(repo)?, keeps_date).resume(),
+        Request::Continue => Am::new(repo, Session::load(repo)?, manner).resume(false),
+        Request::AllowEmpty => Am::new(repo, Session::load(repo)?, manner).resume(true),
         Request::Skip => {
             let mut session = Session::load(repo)?;
             repo.reset_merge(repo.head_tree()?)?;
             session.next += 1;
-            Am::new(repo, session, keeps_date).apply_rest()
+            Am::new(repo, session, manner).apply_rest()
         }
     }
 }
@@ -217,15 +239,15 @@ fn abort(repo: &Repo) -> Result<()> {
 struct Am<'a> {
     repo: &'a Repo<'a>,
     session: Session,
-    keeps_date: bool,
+    manner: Manner,
 }
 
 impl<'a> Am<'a> {
-    fn new(repo: &'a Repo<'a>, session: Session, keeps_date: bool) -> Self {
+    fn new(repo: &'a Repo<'a>, session: Session, manner: Manner) -> Self {
         Self {
             repo,
             session,
-            keeps_date,
+            manner,
         }
     }
 
@@ -237,11 +259,14 @@ impl<'a> Am<'a> {
     }
 
     fn stop(&self, problem: &[u8]) -> Result<()> {
-        self.repo.cx.out.line(&bytes![problem, "\n", ADVICE])?;
+        self.repo
+            .cx
+            .out
+            .line(&bytes![problem, "\n", GO_ON, "\n", GIVE_UP])?;
         exit(self.repo.cx, 128)
     }
 
-    fn resume(mut self) -> Result<()> {
+    fn resume(mut self, allows_empty: bool) -> Result<()> {
         let repo = self.repo;
         let message = folder(repo).read("final-commit")?;
         self.say(&bytes!["Applying: ", first_line(&message)])?;
@@ -253,7 +278,12 @@ impl<'a> Am<'a> {
                   You might run `git rm` on a file to accept \"deleted by them\" for it.",
             );
         }
-        if repo.draft_tree(index.files())? == repo.head_tree()? {
+        let is_empty = repo.draft_tree(index.files())? == repo.head_tree()?;
+        if is_empty && allows_empty && folder(repo).read("patch")?.is_empty() {
+            repo.cx
+                .out
+                .line(b"No changes - recorded it as an empty commit.")?;
+        } else if is_empty {
             return self.stop(
                 b"No changes - did you forget to use 'git add'?\n\
                   If there is nothing left to stage, chances are that something else\n\
@@ -289,13 +319,13 @@ impl<'a> Am<'a> {
         if session.choices.signs_off {
             sign_off(&mut mail.message, &repo.identity(Role::Committer)?)?;
         }
-        if mail.patch.is_empty() {
-            return self.stop(b"Patch is empty.").map(|()| false);
-        }
         if mail.author.name.is_empty() {
             return Err(fatal!("the mail names no author"));
         }
         let title = first_line(&mail.message);
+        if mail.patch.is_empty() {
+            return self.take_empty(mail);
+        }
         self.say(&bytes!["Applying: ", title])?;
         let settings = session.choices.apply_settings(repo.cx)?;
         let mut applied = apply::to_repository(repo, &settings, &mail.patch).map(|()| true);
@@ -322,6 +352,30 @@ impl<'a> Am<'a> {
             title
         ])?;
         Ok(false)
+    }
+
+    fn take_empty(&mut self, mail: &Mail) -> Result<bool> {
+        let title = first_line(&mail.message);
+        match self.manner.keeps_empty {
+            Some(true) => {
+                self.say(&bytes!["Creating an empty commit: ", title])?;
+                self.commit(&mail.author, &mail.message)?;
+            }
+            Some(false) => {
+                self.say(&bytes!["Skipping: ", title])?;
+                self.session.next += 1;
+            }
+            None => {
+                let offer =
+                    "To record the empty patch as an empty commit, run \"git am --allow-empty\".";
+                writeln!(
+                    self.repo.cx.out,
+                    "Patch is empty.\n{GO_ON}\n{offer}\n{GIVE_UP}"
+                )?;
+                self.repo.cx.set_status(128);
+            }
+        }
+        Ok(self.manner.keeps_empty.is_some())
     }
 
     /// Whether the merge is free of conflicts.
@@ -353,7 +407,7 @@ impl<'a> Am<'a> {
         let tree = repo.draft_tree(repo.index()?.files())?;
         let head = repo.refs.head()?.id;
         let mut committer = repo.committer()?;
-        if self.keeps_date {
+        if self.manner.keeps_date {
             committer.time = author.time;
         }
         let id = repo.write_commit(tree, head.as_slice(), [author, &committer], message)?;

@@ -134,8 +134,11 @@ impl Patcher<'_> {
                         mode: *mode,
                         id: repo.store.write(ObjectKind::Blob, content)?,
                     };
-                    self.index
-                        .insert(path, Entry::new(version, Stat::default()))?
+                    let stat = match self.settings.spares_files {
+                        true => Stat::default(),
+                        false => Stat::of(&self.cx.lstat(&self.place(path)?)?),
+                    };
+                    self.index.insert(path, Entry::new(version, stat))?
                 }
                 _ => self.index.remove(path),
             }

@@ -44,10 +44,7 @@ impl Subcommand for Bisect {
             ));
         }
         match (&word[..], rest) {
-            (b"start", _) => match start::start(repo, rest)? {
-                Some(terms) => next(repo, &terms).map(drop),
-                None => Ok(()),
-            },
+            (b"start", _) => start::start(repo, rest),
             (b"reset", [] | [_]) => start::reset(repo, rest.first().map(Vec::as_slice)),
             (b"terms", [] | [_]) => show_terms(repo, rest.first().map(Vec::as_slice)),
             (b"replay", [file]) => replay(repo, file),
@@ -166,11 +163,7 @@ fn replay(repo: &Repo, file: &[u8]) -> Result<()> {
             continue;
         };
         match &split_words(rest)[..] {
-            [word, rest @ ..] if word == b"start" => {
-                if let Some(terms) = start::start(repo, rest)? {
-                    next(repo, &terms)?;
-                }
-            }
+            [word, rest @ ..] if word == b"start" => start::start(repo, rest)?,
             [word, name] => {
                 let id = repo.require(name, ObjectKind::Commit)?;
                 record(repo, &Terms::using(repo, word)?, word, id)?;

@@ -1,5 +1,6 @@
 //! `git bisect start` and `git bisect reset`
 
+use super::next::{Outcome, next};
 use super::state::{self, Terms};
 use crate::cli::{Args, Row};
 use crate::commands;
@@ -48,10 +49,9 @@ const OPTIONS: &[Opt<Settings>] = &[
     ),
 ];
 
-/// Gives the terms, unless it has only shown the help.
-pub(super) fn start(repo: &Repo, words: &[Vec<u8>]) -> Result<Option<Terms>> {
+pub(super) fn start(repo: &Repo, words: &[Vec<u8>]) -> Result<()> {
     let Some((settings, args)) = START.parse(repo.cx, words.to_vec())? else {
-        return Ok(None);
+        return Ok(());
     };
     let (commits, paths) = commits_and_paths(repo, args)?;
     let has_terms = settings.bad.is_some() || settings.good.is_some() || !commits.is_empty();
@@ -95,7 +95,11 @@ pub(super) fn start(repo: &Repo, words: &[Vec<u8>]) -> Result<Option<Terms>> {
         state::mark(repo, &terms, word, id)?;
     }
     state::log(repo, &bytes!["git bisect start", quoted_words(words)])?;
-    Ok(Some(terms))
+    let outcome = next(repo, &terms);
+    if outcome == Ok(Outcome::Stuck) || outcome.is_err() && repo.refs.head()?.id == Some(id) {
+        vbash_kernel::without_stopping(|| state::clear(repo))?;
+    }
+    outcome.map(drop)
 }
 
 /// Without `--`, the paths start at the first word that is no commit.

@@ -131,9 +131,6 @@ impl<'a> Run<'a> {
                 self.stop_at_conflict(action, commit, &text, &merged)?;
                 return Ok(false);
             }
-            if !self.rebase.is_quiet {
-                repo.cx.out.write(merged.messages.as_bytes())?;
-            }
             if has_become_empty && self.rebase.empty == Empty::Drop {
                 let dropped = bytes![format!("dropping {} ", commit.id), commit.subject()];
                 repo.note(bytes![dropped, " -- patch contents already upstream"])?;

@@ -132,7 +132,12 @@ impl Plan {
             return Ok(());
         };
         let reference = bare_reference(&item.name, item.id);
-        self.add(&reference, Some(destination), spec.is_forced, Role::Unlisted)
+        self.add(
+            &reference,
+            Some(destination),
+            spec.is_forced,
+            Role::Unlisted,
+        )
     }
 
     fn select_by(&mut self, spec: &Refspec, listing: &Listing, role: Role) -> Result<()> {
@@ -155,7 +160,12 @@ impl Plan {
         };
         let missing = || fatal!("couldn't find remote ref {}", spec.source.as_bstr());
         let destination = spec.destination.as_deref().map(full_destination);
-        self.add(&found.ok_or_else(missing)?, destination, spec.is_forced, role)
+        self.add(
+            &found.ok_or_else(missing)?,
+            destination,
+            spec.is_forced,
+            role,
+        )
     }
 
     fn add(
@@ -244,7 +254,9 @@ impl Plan {
         for ours in repo.refs.list(b"refs/")?.iter() {
             tick()?;
             let specs = self.specs.iter();
-            let sources: Vec<_> = specs.filter_map(|spec| spec.source_of(&ours.name)).collect();
+            let sources: Vec<_> = specs
+                .filter_map(|spec| spec.source_of(&ours.name))
+                .collect();
             let is_kept = |source: &Vec<u8>| {
                 let mut names = crate::refs::expansions(source);
                 names.any(|name| theirs.contains(&name)) || self.is_excluded(source)
