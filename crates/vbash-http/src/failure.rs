@@ -14,6 +14,8 @@ pub(crate) enum Failure {
     TooManyRedirects(u32),
     /// The connection broke, or the server does not speak HTTP.
     Broken(String),
+    /// The server closed the connection before its headers were complete.
+    NoReply,
     /// The body ended early, by this many bytes if its length was announced.
     Cut(Option<u64>),
     /// The body cannot be decompressed.
