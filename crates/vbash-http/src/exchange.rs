@@ -92,7 +92,9 @@ pub(crate) fn send(
             ureq::Error::Io(error) if is_connect_failure(&error) => {
                 Failure::CannotConnect(peer.into(), port)
             }
-            ureq::Error::Io(error) if error.kind() == io::ErrorKind::UnexpectedEof => Failure::NoReply,
+            ureq::Error::Io(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                Failure::NoReply
+            }
             other => Failure::Broken(other.to_string()),
         })?
         .into_parts();
@@ -114,7 +116,12 @@ fn route(
         && let Some(stream) = loopback::connect(&access, &request.url.site)?
     {
         let tls = CheckedTls(access.trust.clone());
-        let agent = loopback::agent(config(request, deadline), stream, tls, request.url.target.clone());
+        let agent = loopback::agent(
+            config(request, deadline),
+            stream,
+            tls,
+            request.url.target.clone(),
+        );
         return Ok((agent, Vec::new()));
     }
     let permit = gate.permit(process, request, deadline)?;
@@ -123,7 +130,7 @@ fn route(
         .chain(Through(upstream.clone()))
         .chain(CheckedTls(permit.trust))
         .chain(RustlsConnector::default())
-.chain(request.url.target.clone());
+        .chain(request.url.target.clone());
     let resolver = CheckedResolver {
         grant: permit.grant,
         observer: process.observer(),
@@ -149,7 +156,7 @@ fn with_secrets(
     // The target replaces its path on the way out.
     *wire.uri_mut() = request
         .url
-.site
+        .site
         .as_str()
         .parse()
         .map_err(|error: http::uri::InvalidUri| Failure::BadUrl(error.to_string()))?;

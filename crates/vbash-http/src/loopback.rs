@@ -96,7 +96,7 @@ pub(crate) fn agent(config: Config, stream: TcpStream, tls: CheckedTls, target: 
         .clone()
         .chain(tls)
         .chain(RustlsConnector::default())
-.chain(target);
+        .chain(target);
     Agent::with_parts(config, connector, connected)
 }
 

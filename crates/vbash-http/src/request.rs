@@ -29,7 +29,11 @@ impl Request {
         headers.insert(header::ACCEPT, HeaderValue::from_static("*/*"));
         let site = &mut url.site;
         if !site.username().is_empty() {
-            let login = format!("{}:{}", site.username(), site.password().unwrap_or_default());
+            let login = format!(
+                "{}:{}",
+                site.username(),
+                site.password().unwrap_or_default()
+            );
             headers.insert(
                 header::AUTHORIZATION,
                 header_value(&basic_credentials(

@@ -26,7 +26,9 @@ impl Target {
     pub(crate) fn new(text: &[u8], spelling: Spelling) -> Result<Self, Failure> {
         let text = text.split_str("#").next().unwrap_or_default();
         if spelling != Spelling::Wget && text.iter().copied().any(is_blank_or_control) {
-            return Err(Failure::BadUrl("it holds a space or a control character".into()));
+            return Err(Failure::BadUrl(
+                "it holds a space or a control character".into(),
+            ));
         }
         let (path, query) = split_query(text);
         let path = match spelling {
@@ -158,7 +160,9 @@ impl<T: Transport> Transport for Retargeted<T> {
         };
         let head = &self.transport.buffers().output()[..amount];
         let Some((method, rest)) = head.split_once_str(" / ") else {
-            return Err(ureq::Error::Other("the request's method is too long".into()));
+            return Err(ureq::Error::Other(
+                "the request's method is too long".into(),
+            ));
         };
         let head = [method, b" ", target.as_bytes(), b" ", rest].concat();
         transmit_all(&mut self.transport, &head, timeout)

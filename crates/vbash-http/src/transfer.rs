@@ -31,7 +31,9 @@ impl Transfer {
     ) -> Result<Response, Failure> {
         loop {
             if self.https_only && self.request.url.site.scheme() != "https" {
-                return Err(Failure::UnsupportedScheme(self.request.url.site.scheme().into()));
+                return Err(Failure::UnsupportedScheme(
+                    self.request.url.site.scheme().into(),
+                ));
             }
             let response = exchange::send(process, &self.request, self.deadline)?;
             observe(&self.request, &response)?;

@@ -10,8 +10,8 @@ use vbash_toolkit::framework::prelude::*;
 
 use crate::exchange::Response;
 use crate::failure::Failure;
-use crate::request::{Request, basic_credentials, parse_method, parse_seconds};
 use crate::location::Location;
+use crate::request::{Request, basic_credentials, parse_method, parse_seconds};
 use crate::target::{Spelling, Target};
 use crate::transfer::Transfer;
 use crate::{push, set};
@@ -297,7 +297,8 @@ impl Wget<'_> {
                 .context(|| quote_if_needed(&name))?,
         };
         let mut body = response.into_body(false);
-        body.copy_to(&output).inspect_err(|_| self.is_cut.set(true))?;
+        body.copy_to(&output)
+            .inspect_err(|_| self.is_cut.set(true))?;
         let size = body.received();
         self.has_document.set(true);
         Ok(self.say(format_args!(
@@ -355,8 +356,10 @@ impl Wget<'_> {
                 lines.try_for_each(|line| self.cx.write_stderr(&[b"  ", &line[..], b"\n"].concat()))
             });
             tries += 1;
-            if !matches!(sent, Err(Failure::TimedOut | Failure::NoReply | Failure::Broken(_)))
-                || tries == self.settings.tries.unwrap_or(1)
+            if !matches!(
+                sent,
+                Err(Failure::TimedOut | Failure::NoReply | Failure::Broken(_))
+            ) || tries == self.settings.tries.unwrap_or(1)
             {
                 return sent;
             }
@@ -419,8 +422,13 @@ impl Wget<'_> {
             }
             Failure::TimedOut => (NETWORK_ERROR, format!("{url}: Connection timed out")),
             Failure::NoReply => (NETWORK_ERROR, format!("{url}: No data received")),
-            Failure::Cut(_) => (NETWORK_ERROR, format!("{url}: Connection closed before the end of the body")),
-            Failure::Broken(cause) | Failure::BadEncoding(cause) => (NETWORK_ERROR, format!("{url}: {cause}")),
+            Failure::Cut(_) => (
+                NETWORK_ERROR,
+                format!("{url}: Connection closed before the end of the body"),
+            ),
+            Failure::Broken(cause) | Failure::BadEncoding(cause) => {
+                (NETWORK_ERROR, format!("{url}: {cause}"))
+            }
             Failure::Tls(cause) => (5, format!("{url}: {cause}")),
             Failure::TooManyRedirects(max) => {
                 (SERVER_ERROR, format!("{max} redirections exceeded"))

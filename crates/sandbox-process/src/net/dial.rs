@@ -32,7 +32,9 @@ pub(super) enum Refusal {
     Misdirected(String),
     #[error("sandbox: this proxy serves only its own sandbox")]
     Stranger,
-    #[error("sandbox: {MOST_CONNECTIONS} connections are open, which is the limit, and none has ended")]
+    #[error(
+        "sandbox: {MOST_CONNECTIONS} connections are open, which is the limit, and none has ended"
+    )]
     Busy,
 }
 

@@ -266,7 +266,8 @@ impl Gateway {
             let dialer = dialer.clone();
             let busy_page = service.busy_page();
             let serve = move |client| service.clone().serve(client, dialer.clone());
-            self.runtime.accept(listener, Slots::new(), busy_page, serve)?;
+            self.runtime
+                .accept(listener, Slots::new(), busy_page, serve)?;
         }
         if let (Some(direct), Some(runtime)) = (self.direct(), &self.runtime.0) {
             let _context = runtime.enter();

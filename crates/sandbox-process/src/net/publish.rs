@@ -9,8 +9,8 @@ use std::{fs, io, thread};
 
 use tokio::task::JoinHandle;
 
-use super::slots::Slots;
 use super::namespace::Namespace;
+use super::slots::Slots;
 use super::{LOOPBACKS, LazyRuntime, Listener, listeners, relay};
 use crate::Warn;
 

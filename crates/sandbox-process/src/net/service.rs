@@ -42,7 +42,9 @@ impl Service {
                     None => false,
                 };
                 match detour {
-                    _ if !is_own => turn_away(client, &proxy::refusal_page(&Refusal::Stranger)).await,
+                    _ if !is_own => {
+                        turn_away(client, &proxy::refusal_page(&Refusal::Stranger)).await
+                    }
                     Some(target) => relay(client, &target, &dialer).await,
                     None => proxy::serve(client, dialer).await,
                 }

@@ -24,9 +24,18 @@ pub(crate) fn explain(failure: Failure) -> Result<(u8, String)> {
             23,
             format!("Failure writing output to destination: {error}"),
         ),
-        Failure::Cut(Some(missing)) => (18, format!("transfer closed with {missing} bytes remaining to read")),
-        Failure::Cut(None) => (18, "transfer closed with outstanding read data remaining".into()),
-        Failure::BadEncoding(cause) => (61, format!("Error while processing content unencoding: {cause}")),
+        Failure::Cut(Some(missing)) => (
+            18,
+            format!("transfer closed with {missing} bytes remaining to read"),
+        ),
+        Failure::Cut(None) => (
+            18,
+            "transfer closed with outstanding read data remaining".into(),
+        ),
+        Failure::BadEncoding(cause) => (
+            61,
+            format!("Error while processing content unencoding: {cause}"),
+        ),
         Failure::NoReply => (52, "Empty reply from server".into()),
         Failure::TimedOut => (28, "Operation timed out".into()),
         Failure::TooManyRedirects(max) => (47, format!("Maximum ({max}) redirects followed")),

@@ -71,7 +71,10 @@ impl Glob {
         if self.patterns.len() == MAX_PATTERNS {
             return Err("too many globs");
         }
-        self.count = self.count.checked_mul(pattern.count()).ok_or("range overflow")?;
+        self.count = self
+            .count
+            .checked_mul(pattern.count())
+            .ok_or("range overflow")?;
         self.patterns.push((std::mem::take(&mut self.end), pattern));
         Ok(())
     }
@@ -104,7 +107,9 @@ impl Pattern {
     fn value(&self, position: u64) -> Vec<u8> {
         match *self {
             Self::Set(ref words) => words[position as usize].clone(),
-            Self::Range { first, step, width, .. } => {
+            Self::Range {
+                first, step, width, ..
+            } => {
                 let value = first + position * step;
                 match width {
                     Some(width) => format!("{value:0width$}").into(),
@@ -170,10 +175,16 @@ impl Instance {
         let mut pieces = template.split_str("#");
         name.extend_from_slice(pieces.next().unwrap_or_default())?;
         for piece in pieces {
-            let digit_count = piece.iter().take_while(|byte| byte.is_ascii_digit()).count();
+            let digit_count = piece
+                .iter()
+                .take_while(|byte| byte.is_ascii_digit())
+                .count();
             let (digits, rest) = piece.split_at(digit_count);
             let number = digits.to_str_lossy().parse::<usize>().unwrap_or(0);
-            match number.checked_sub(1).and_then(|index| self.values.get(index)) {
+            match number
+                .checked_sub(1)
+                .and_then(|index| self.values.get(index))
+            {
                 Some(value) => name.extend_from_slice(value)?,
                 None => name.extend_from_slice(&[b"#", digits].concat())?,
             }

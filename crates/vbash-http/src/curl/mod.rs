@@ -24,11 +24,18 @@ use crate::request::Request;
 use crate::target::{Spelling, Target, escape};
 use crate::transfer::Transfer;
 
-pub(crate) static CURL: Tool<Settings> =
-    Tool::new("curl", "[OPTION]... URL...", "Transfer data over HTTP and HTTPS", OPTIONS, run).failure_status(2).notes(
-        "It reaches only the hosts that the sandbox's policy allows, on every redirect too.
+pub(crate) static CURL: Tool<Settings> = Tool::new(
+    "curl",
+    "[OPTION]... URL...",
+    "Transfer data over HTTP and HTTPS",
+    OPTIONS,
+    run,
+)
+.failure_status(2)
+.notes(
+    "It reaches only the hosts that the sandbox's policy allows, on every redirect too.
 Header names are shown in their customary case, whatever the server sent.",
-    );
+);
 
 const HTTP_ERROR: u8 = 22;
 const DEFAULT_MAX_REDIRECTS: u32 = 50;
@@ -129,7 +136,9 @@ impl Curl<'_> {
                 if self.settings.silent && !self.settings.show_error {
                     return Ok(());
                 }
-                return self.cx.warn(format_args!("({BAD_URL}) {problem} in URL; -g takes brackets as text"));
+                return self.cx.warn(format_args!(
+                    "({BAD_URL}) {problem} in URL; -g takes brackets as text"
+                ));
             }
         };
         for number in 0..glob.count {
@@ -170,7 +179,12 @@ impl Curl<'_> {
         }
     }
 
-    fn transfer(&self, index: usize, instance: &Instance, facts: &mut Facts) -> Result<(), Failure> {
+    fn transfer(
+        &self,
+        index: usize,
+        instance: &Instance,
+        facts: &mut Facts,
+    ) -> Result<(), Failure> {
         let settings = &self.settings;
         let request = self.request(&instance.url)?;
         let file = self.output_file(index, instance, &request.url.target)?;
@@ -285,7 +299,10 @@ impl Curl<'_> {
 
     fn request(&self, text: &[u8]) -> Result<Request, Failure> {
         let settings = &self.settings;
-let spelling = match settings.keeps_dots { true => Spelling::CurlAsIs, false => Spelling::Curl };
+        let spelling = match settings.keeps_dots {
+            true => Spelling::CurlAsIs,
+            false => Spelling::Curl,
+        };
         let mut request = Request::new(Location::parse(text, spelling)?, "curl/7.88.1")?;
         if let Some(body) = &self.body {
             self.attach(body, &mut request)?;
@@ -326,7 +343,9 @@ let spelling = match settings.keeps_dots { true => Spelling::CurlAsIs, false => 
         {
             let is_reserved = |byte: u8| !byte.is_ascii_alphanumeric() && !b"-._~".contains(&byte);
             let name = escape(path::base_name(file), is_reserved);
-            request.url.set_target(&[target.path(), &name, target.query()].concat())?;
+            request
+                .url
+                .set_target(&[target.path(), &name, target.query()].concat())?;
         }
         (request.method, request.body) = (body.method.clone(), Some(body.bytes.clone()));
         Ok(body

@@ -66,7 +66,9 @@ pub(super) const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("-g --globoff", "take { } [ ] in URLs as text", |s| {
         s.globs_are_text = true
     }),
-    Opt::flag("--path-as-is", "keep . and .. in URLs", |s| s.keeps_dots = true),
+    Opt::flag("--path-as-is", "keep . and .. in URLs", |s| {
+        s.keeps_dots = true
+    }),
     // The request.
     Opt::value("-X --request", "METHOD", "use this method", |s, method| {
         set(&mut s.method, parse_method(method)?)

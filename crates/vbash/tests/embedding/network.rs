@@ -111,11 +111,17 @@ fn a_certificate_is_checked() {
 fn git_checks_a_certificate_too() {
     let (server, _) = Server::start_tls();
     let mut bash = with(allowing(&[&server]));
-    assert_mentions(complaint(&mut bash, "git ls-remote https://$A/x"), "certificate");
+    assert_mentions(
+        complaint(&mut bash, "git ls-remote https://$A/x"),
+        "certificate",
+    );
     assert_eq!(server.take_requests().len(), 0);
     let unchecked = "git -c http.sslVerify=false ls-remote https://$A/x";
     assert_mentions(complaint(&mut bash, unchecked), "is no repository");
-    assert_mentions(&server.take_requests()[0], "GET /x/info/refs?service=git-upload-pack");
+    assert_mentions(
+        &server.take_requests()[0],
+        "GET /x/info/refs?service=git-upload-pack",
+    );
 }
 
 #[test]
@@ -259,16 +265,25 @@ fn a_url_is_sent_as_the_real_tool_spells_it() {
     let mut bash = with(allowing(&[&server]));
     for (command, expected) in [
         (r#"curl $A'/a"<b>`?q="x"'\'y\'"#, r#"/a"<b>`?q="x"'y'"#),
-        (r"curl $A'/%zz%2e%2e/\..\é?é#part'", r"/%zz%2e%2e/\..\%c3%a9?é"),
+        (
+            r"curl $A'/%zz%2e%2e/\..\é?é#part'",
+            r"/%zz%2e%2e/\..\%c3%a9?é",
+        ),
         ("curl $A/a/../b/./c/..", "/b/"),
         ("curl --path-as-is $A/a/../b/.", "/a/../b/."),
         ("curl -g $A'/{a}[b]?{c}'", "/{a}[b]?{c}"),
-        ("curl $A'/{a,b}[09-10]?c[]'", "/a09?c[] /a10?c[] /b09?c[] /b10?c[]"),
+        (
+            "curl $A'/{a,b}[09-10]?c[]'",
+            "/a09?c[] /a10?c[] /b09?c[] /b10?c[]",
+        ),
         ("curl $A'/[a-e:2]' -o 'x#1' && cat xa xc xe", "/a /c /e"),
         (r#"curl -G -d 'a="b"' $A/?c"#, r#"/?c&a="b""#),
         ("curl -L $A/in/relative", "/in/relative /a%20b/c?d+e"),
         ("wget -O- $A/in/relative", "/in/relative /a%20b/c?d%20e"),
-        (r#"wget -O- $A'/a b/%zz%41é?"{'\'"#, "/a%20b/%25zz%41%C3%A9?%22%7B'"),
+        (
+            r#"wget -O- $A'/a b/%zz%41é?"{'\'"#,
+            "/a%20b/%25zz%41%C3%A9?%22%7B'",
+        ),
         ("curl $A'/a b'; test $? = 3", ""),
         (r"curl $A$'/a\r\nHost: b'; test $? = 3", ""),
         (r"curl $A'\@'$A/; test $? = 3", ""),
@@ -276,7 +291,10 @@ fn a_url_is_sent_as_the_real_tool_spells_it() {
     ] {
         printed(&mut bash, &format!("{{ {command}; }} 2> /dev/null"));
         let requests = server.take_requests();
-        let targets: Vec<_> = requests.iter().filter_map(|text| text.split(' ').nth(1)).collect();
+        let targets: Vec<_> = requests
+            .iter()
+            .filter_map(|text| text.split(' ').nth(1))
+            .collect();
         assert_eq!(targets.join(" "), expected, "{command}");
     }
 }

@@ -146,7 +146,10 @@ fn the_proxy_drops_what_connection_names(machine: &Machine) {
     let script = format!("curl -sS --noproxy '' {headers} {}", server.url());
     machine.script(&[&server.grant()], &script).gave("hello");
     let request = server.requests();
-    assert!(request.contains("x-kept") && !request.contains("x-hop"), "{request}");
+    assert!(
+        request.contains("x-kept") && !request.contains("x-hop"),
+        "{request}"
+    );
 }
 on!(the_proxy_drops_what_connection_names: every_setup; needs = [system("curl")]);
 
@@ -155,9 +158,12 @@ fn the_proxy_passes_an_upgrade(machine: &Machine) {
     let address = listener.local_addr().unwrap();
     let server = std::thread::spawn(move || {
         let (mut stream, _) = listener.accept().unwrap();
-        let mut lines = BufReader::new(stream.try_clone().unwrap()).lines().map(Result::unwrap);
+        let mut lines = BufReader::new(stream.try_clone().unwrap())
+            .lines()
+            .map(Result::unwrap);
         let head: Vec<_> = lines.by_ref().take_while(|line| !line.is_empty()).collect();
-        let switch = "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket";
+        let switch =
+            "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket";
         write!(stream, "{switch}\r\n\r\nfirst\n").unwrap();
         writeln!(stream, "heard {}", lines.next().unwrap()).unwrap();
         head.join("\n").to_lowercase()
@@ -171,9 +177,14 @@ fn the_proxy_passes_an_upgrade(machine: &Machine) {
     );
     let head = "Connection: Upgrade\nHTTP/1.1 101 Switching Protocols\nUpgrade: websocket\n";
     let grant = format!("--allow-net-out={address}");
-    machine.script(&[&grant], &script).gave(&format!("{head}first\nheard ping\n"));
+    machine
+        .script(&[&grant], &script)
+        .gave(&format!("{head}first\nheard ping\n"));
     let request = server.join().unwrap();
-    assert!(request.contains("upgrade: websocket") && request.contains("connection: upgrade"), "{request}");
+    assert!(
+        request.contains("upgrade: websocket") && request.contains("connection: upgrade"),
+        "{request}"
+    );
 }
 on!(the_proxy_passes_an_upgrade: every_setup);
 

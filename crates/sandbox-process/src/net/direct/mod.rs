@@ -27,12 +27,12 @@ use self::packet::{ACK, Packet, RST, SYN, Segment};
 use self::refused::Refusals;
 pub use self::resolver::Resolver;
 use self::tap::{LONGEST_PACKET, Tap};
+use super::Denials;
 use super::dial::{Dialer, Side};
 use super::namespace::{Namespace, is_own_attempt};
 use super::secret::{self, Target};
-use super::splice::Tunnel;
-use super::Denials;
 use super::slots::{MOST_CONNECTIONS, Slots};
+use super::splice::Tunnel;
 
 /// More than a socket's queue holds. A command that sends without end must not keep the reader.
 const MOST_AT_ONCE: usize = 1024;
@@ -202,9 +202,9 @@ impl Direct {
         let slot = self.slots.take().await;
         let target = Target::new(&self.host_at(syn.target), syn.target.port());
         let ends = match slot {
-Some(_) => self.open_both_ends(&syn, &target, &dialer).await,
-None => None,
-};
+            Some(_) => self.open_both_ends(&syn, &target, &dialer).await,
+            None => None,
+        };
         self.state().unanswered.remove(&(syn.source, syn.target));
         match ends {
             Some((client, server)) => secret::join(client, server, &target, &dialer).await,

@@ -21,8 +21,8 @@ use super::origin::Origin;
 use super::stream::{self, Stream};
 use super::{Screened, Secrets, Target};
 use crate::net::dial::{Dialer, Refusal, Side};
-use crate::net::loopback_addresses;
 use crate::net::hop::{add_upgrade, is_web_socket, remove_hop_headers};
+use crate::net::loopback_addresses;
 use crate::net::proxy::refusal_page;
 use crate::net::splice::Tunnel;
 

@@ -19,7 +19,9 @@ pub fn check_out(repo: &Repo, tree: Id) -> Result<()> {
     repo.save_index(lock, &mut index)?;
     for (path, _) in index.iter().filter(|(_, entry)| entry.skips_work_tree) {
         let path = path.as_bstr();
-        repo.note(format!("warning: {path:?} is protected, so it was left out and marked skip-worktree"))?;
+        repo.note(format!(
+            "warning: {path:?} is protected, so it was left out and marked skip-worktree"
+        ))?;
     }
     Ok(())
 }
