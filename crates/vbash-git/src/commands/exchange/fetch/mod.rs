@@ -8,7 +8,7 @@ use self::update::Updater;
 use super::download::{self, download};
 use super::refspec::{self, Refspec};
 use super::report_step;
-use super::transport::{self, Address, Depth, Listing, base_of, default_remote};
+use super::transport::{self, Address, Depth, Listing, WHOLE_DEPTH, base_of, default_remote};
 use crate::cli::{Args, Row};
 use crate::lock::Lock;
 use crate::prelude::*;
@@ -266,14 +266,14 @@ fn fetch_from(repo: &Repo, settings: &Settings, remote: &[u8], words: &[Vec<u8>]
     let mut options = download::Options {
         depth: settings
             .depth
-            .or(settings.unshallows.then_some(Depth::WHOLE)),
+            .or(settings.unshallows.then_some(Depth::Total(WHOLE_DEPTH))),
         accepts_shallow: settings.accepts_shallow,
         includes_tags: plan.follows_tags(),
     };
     if plan.follows_tags() {
         plan.follow_tags(repo, &listing, Role::NotForMerge)?;
     }
-    let mut repo = download(repo, &*transport, &listing, &plan.tips()?, options)?;
+    let mut repo = download(repo, &*transport, &listing, &plan.wanted_tips(repo)?, options)?;
     if plan.follows_tags() {
         // Only now does it show which tags point below the tips.
         let tags = plan.follow_tags(&repo, &listing, Role::FollowedTag)?;

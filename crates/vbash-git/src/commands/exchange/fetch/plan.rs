@@ -210,7 +210,19 @@ impl Plan {
         self.specs.iter().any(|spec| spec.excludes(name))
     }
 
-    pub fn tips(&self) -> Result<Buffer<Id>> {
+    /// The tips to ask for. As in git, a depth applies to those that have moved, or to all if none has.
+    pub fn wanted_tips(&self, repo: &Repo) -> Result<Buffer<Id>> {
+        let mut moved = Buffer::new();
+        for item in self.items.iter() {
+            let ours = item.destination.as_ref().map(|name| repo.refs.get(name));
+            if ours.transpose()?.flatten() != Some(item.id) {
+                moved.push(item.id)?;
+            }
+        }
+        if moved.is_empty() { self.tips() } else { Ok(moved) }
+    }
+
+    fn tips(&self) -> Result<Buffer<Id>> {
         Buffer::adopt(self.items.iter().map(|item| item.id).collect())
     }
 

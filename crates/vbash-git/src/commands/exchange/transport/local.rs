@@ -1,6 +1,6 @@
 //! A repository that the sandbox can see.
 
-use super::{Depth, Listing, RemoteRef, Request, ShallowUpdate, Transport};
+use super::{Depth, Listing, RemoteRef, Request, ShallowUpdate, Transport, WHOLE_DEPTH};
 use crate::commands::exchange::reachable::{self, IdSet, commit_behind, stored_commit};
 use crate::paths::absolute;
 use crate::prelude::*;
@@ -84,49 +84,38 @@ impl<'a> Local<'a> {
         Ok(uncovered)
     }
 
-    /// The receiver's shallow commits that `tips` lead to.
-    fn edge_below(&self, mut waiting: Buffer<Id>, their_shallow: &IdSet) -> Result<Buffer<Id>> {
-        let mut seen = IdSet::of(&self.repo.shallow)?;
-        let mut edge = Buffer::new();
-        while let Some(id) = waiting.pop() {
-            if !seen.insert(id)? {
-                continue;
-            }
-            if their_shallow.contains(id) {
-                edge.push(id)?;
-            } else {
-                waiting.extend_from_slice(&stored_commit(&self.repo.store, id)?.parents)?;
+    /// Adds the annotated tags that point straight at one of `ids`.
+    fn add_tags(&self, ids: &mut Buffer<Id>) -> Result<()> {
+        let mut sent = IdSet::of(ids)?;
+        for tag in self.repo.refs.list(b"refs/tags/")?.iter() {
+            let object = self.repo.store.read(tag.id)?;
+            if object.kind == ObjectKind::Tag
+                && sent.contains(crate::object::tag_target(tag.id, &object.data)?)
+                && sent.insert(tag.id)?
+            {
+                ids.push(tag.id)?;
             }
         }
-        Ok(edge)
+        Ok(())
     }
 
     /// Decides where the history that is sent ends, and gives the further commits to start from.
     fn deepen(&self, request: &Request, update: &mut ShallowUpdate) -> Result<Buffer<Id>> {
-        let their_shallow = IdSet::of(request.shallow)?;
-        let mut tips = Buffer::new();
-        for &want in request.wants {
-            tips.extend_from_slice(commit_behind(&self.repo.store, want)?.as_slice())?;
-        }
-        match request.depth {
-            Some(Depth::Total(depth)) => {
-                // To end being shallow, a repository needs the parents on its other branches too.
-                if depth == i32::MAX as u32 {
-                    for &id in request.shallow {
-                        tips.extend_from_slice(commit_behind(&self.repo.store, id)?.as_slice())?;
-                    }
-                }
-                self.cut(tips, depth, &their_shallow, update)
-            }
-            Some(Depth::More(more)) => {
-                let edge = self.edge_below(tips, &their_shallow)?;
-                self.cut(edge, more + 1, &their_shallow, update)
-            }
+        let (starts, depth) = match request.depth {
+            Some(Depth::Total(depth)) if depth < WHOLE_DEPTH => (request.wants.to_vec(), depth),
+            // To end being shallow, a repository needs the parents on its other branches too.
+            Some(Depth::Total(depth)) => ([request.wants, request.shallow].concat(), depth),
+            Some(Depth::More(more)) => (request.shallow.to_vec(), more + 1),
             None => {
                 update.shallow.extend_from_slice(&self.repo.shallow)?;
-                Ok(Buffer::new())
+                return Ok(Buffer::new());
             }
+        };
+        let mut commits = Buffer::new();
+        for id in starts {
+            commits.extend_from_slice(commit_behind(&self.repo.store, id)?.as_slice())?;
         }
+        self.cut(commits, depth, &IdSet::of(request.shallow)?, update)
     }
 }
 
@@ -166,19 +155,3 @@ impl Transport for Local<'_> {
     }
 }
 
-impl Local<'_> {
-    /// Adds the annotated tags that point straight at one of `ids`.
-    fn add_tags(&self, ids: &mut Buffer<Id>) -> Result<()> {
-        let mut sent = IdSet::of(ids)?;
-        for tag in self.repo.refs.list(b"refs/tags/")?.iter() {
-            let object = self.repo.store.read(tag.id)?;
-            if object.kind == ObjectKind::Tag
-                && sent.contains(crate::object::tag_target(tag.id, &object.data)?)
-                && sent.insert(tag.id)?
-            {
-                ids.push(tag.id)?;
-            }
-        }
-        Ok(())
-    }
-}

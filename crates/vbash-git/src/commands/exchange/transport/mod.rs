@@ -114,6 +114,9 @@ pub fn require_storable(name: &[u8]) -> Result<()> {
     Err(fatal!("refusing the bad ref name {:?}", start.as_bstr()))
 }
 
+/// The protocol's word for all of history.
+pub const WHOLE_DEPTH: u32 = i32::MAX as u32;
+
 #[derive(Clone, Copy)]
 pub enum Depth {
     /// This many commits from each tip.
@@ -123,9 +126,6 @@ pub enum Depth {
 }
 
 impl Depth {
-    /// The protocol's word for all of history.
-    pub const WHOLE: Self = Self::Total(i32::MAX as u32);
-
     pub fn parse(text: &[u8]) -> Result<u32> {
         match number::<i32>(text) {
             Some(depth @ 1..) => Ok(depth as u32),
