@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Favor, Manner};
+use super::Favor;
 use crate::diff::lines::{Comparison, split_lines};
 use crate::prelude::*;
 
@@ -13,6 +13,12 @@ const COMPARISON: Comparison = Comparison {
 };
 /// Conflicts with no more than this many lines between them become one.
 const MAX_GAP: usize = 3;
+
+/// How a conflict is marked.
+pub(super) struct Markers {
+    pub labels: [Vec<u8>; 2],
+    pub length: usize,
+}
 
 /// A stretch that one side or both have changed, as lines of ours and of theirs.
 struct Region {
@@ -29,7 +35,11 @@ enum Winner {
 }
 
 /// The merge of the base, ours and theirs, and whether it is free of conflicts.
-pub(super) fn merge(texts: [&[u8]; 3], manner: Manner) -> Result<(Buffer, bool)> {
+pub(super) fn merge(
+    texts: [&[u8]; 3],
+    markers: &Markers,
+    favor: Option<Favor>,
+) -> Result<(Buffer, bool)> {
     let (base, ours, theirs) = (
         split_lines(texts[0])?,
         split_lines(texts[1])?,
@@ -40,14 +50,13 @@ pub(super) fn merge(texts: [&[u8]; 3], manner: Manner) -> Result<(Buffer, bool)>
         .iter_mut()
         .filter(|region| region.winner == Winner::Conflict)
     {
-        region.winner = match manner.favor {
+        region.winner = match favor {
             Some(Favor::Ours) => Winner::Ours,
             Some(Favor::Theirs) => Winner::Theirs,
             None => Winner::Conflict,
         };
     }
-    // The markers of a base are longer, to tell them from those of the merge itself.
-    let marker = |sign: &str| sign.repeat(7 + 2 * manner.depth);
+    let marker = |sign: &str| sign.repeat(markers.length);
     let ending = if ours.first().is_some_and(|line| line.ends_with(b"\r\n")) {
         "\r\n"
     } else {
@@ -73,13 +82,13 @@ pub(super) fn merge(texts: [&[u8]; 3], manner: Manner) -> Result<(Buffer, bool)>
     {
         append(&mut text, &ours[copied..region.ours.start])?;
         if region.winner == Winner::Conflict {
-            mark(&mut text, &(marker("<") + " "), manner.labels[0])?;
+            mark(&mut text, &(marker("<") + " "), &markers.labels[0])?;
             append(&mut text, &ours[region.ours.clone()])?;
             mark(&mut text, &marker("="), b"")?;
         }
         append(&mut text, &theirs[region.theirs.clone()])?;
         if region.winner == Winner::Conflict {
-            mark(&mut text, &(marker(">") + " "), manner.labels[1])?;
+            mark(&mut text, &(marker(">") + " "), &markers.labels[1])?;
         }
         copied = region.ours.end;
     }

@@ -1,0 +1,179 @@
+//! Bringing together the versions of a file that a side has renamed.
+
+use std::collections::BTreeMap;
+
+use super::file::{Merger, Slot};
+use super::unsupported;
+use crate::diff::DEFAULT_SIMILARITY;
+use crate::index::Stages;
+use crate::paths::{Pathspec, parent};
+use crate::prelude::*;
+
+type Slots = BTreeMap<Vec<u8>, Slot>;
+
+impl Merger<'_> {
+    /// The three versions of each path that a side has changed. A renamed file has them all under its new name.
+    pub(super) fn align(&mut self, base: Id, sides: [Id; 2]) -> Result<(Slots, Lease)> {
+        let mut paths = Slots::new();
+        let mut lease = Lease::default();
+        let mut renames = BTreeMap::new();
+        for (side, tree) in [1, 2].into_iter().zip(sides) {
+            let mut changes = self.repo.tree_changes([base, tree], &Pathspec::default())?;
+            for change in changes.iter() {
+                lease.grow(5 * change.path.len() + 500)?;
+                let unchanged = Slot {
+                    stages: [change.old; 3],
+                    ..Slot::default()
+                };
+                paths.entry(change.path.clone()).or_insert(unchanged).stages[side] = change.new;
+            }
+            self.repo.detect_renames(&mut changes, DEFAULT_SIMILARITY)?;
+            for change in changes.iter().filter(|change| change.source.is_some()) {
+                let new_names = renames
+                    .entry(change.old_path().to_vec())
+                    .or_insert([None, None, None]);
+                new_names[side] = Some(change.path.clone());
+            }
+        }
+        self.refuse_folder_renames(sides, &paths, &renames)?;
+        for (old, new) in renames {
+            let before = paths
+                .insert(old.clone(), Slot::default())
+                .unwrap_or_default()
+                .stages;
+            match new {
+                [_, Some(one), Some(other)] if one == other => {
+                    paths.entry(one).or_default().stages[0] = before[0]
+                }
+                [_, Some(ours), Some(theirs)] => {
+                    self.split(&mut paths, &old, before[0], [ours, theirs])?
+                }
+                [_, Some(new), None] => self.follow(&mut paths, [old, new], before, 1)?,
+                [_, None, Some(new)] => self.follow(&mut paths, [old, new], before, 2)?,
+                [_, None, None] => {}
+            }
+        }
+        Ok((paths, lease))
+    }
+
+    /// One side alone has renamed a file, whose versions at the old name were `before`.
+    fn follow(
+        &mut self,
+        paths: &mut Slots,
+        [old, new]: [Vec<u8>; 2],
+        before: Stages,
+        side: usize,
+    ) -> Result<()> {
+        let other = 3 - side;
+        let slot = paths.entry(new.clone()).or_default();
+        let is_taken = slot.stages[other].is_some();
+        let (Some(renamed), Some(left)) = (slot.stages[side], before[other]) else {
+            let message = format!(
+                "CONFLICT (rename/delete): {} renamed to {} in {}, but deleted in {}.",
+                old.as_bstr(),
+                new.as_bstr(),
+                self.label(side),
+                self.label(other)
+            );
+            self.say(&new, message);
+            if !is_taken {
+                slot.stages[0] = before[0];
+                slot.is_disputed = true;
+            }
+            return Ok(());
+        };
+        let mut names = [new, old.clone()];
+        let mut versions = [renamed, left];
+        if side == 2 {
+            names.reverse();
+            versions.reverse();
+        }
+        if is_taken {
+            // The merged file then meets the one that the other side has added.
+            let (merged, _) = self.merge_versions(&old, before[0], versions, Some(&names), true)?;
+            slot.stages[side] = Some(merged);
+        } else {
+            slot.stages = [before[0], Some(versions[0]), Some(versions[1])];
+            slot.names = Some(names);
+        }
+        Ok(())
+    }
+
+    /// The sides have given a file different names. Each gets the merged content.
+    fn split(
+        &mut self,
+        paths: &mut Slots,
+        old: &[u8],
+        base: Option<Version>,
+        names: [Vec<u8>; 2],
+    ) -> Result<()> {
+        let ([None, Some(ours), None], [None, None, Some(theirs)]) =
+            (paths[&names[0]].stages, paths[&names[1]].stages)
+        else {
+            return Err(unsupported("rename/rename and add", old));
+        };
+        let (merged, is_clean) =
+            self.merge_versions(old, base, [ours, theirs], Some(&names), true)?;
+        // What could not be merged by lines stays as each side has it.
+        let their_version = if !is_clean && merged == ours {
+            theirs
+        } else {
+            merged
+        };
+        let message = format!(
+            "CONFLICT (rename/rename): {} renamed to {} in {} and to {} in {}.",
+            old.as_bstr(),
+            names[0].as_bstr(),
+            self.label(1),
+            names[1].as_bstr(),
+            self.label(2)
+        );
+        self.say(old, message);
+        for (path, stages) in [
+            (old, [base, None, None]),
+            (&names[0][..], [None, Some(merged), None]),
+            (&names[1][..], [None, None, Some(their_version)]),
+        ] {
+            paths.insert(
+                path.to_vec(),
+                Slot {
+                    stages,
+                    names: None,
+                    is_disputed: true,
+                },
+            );
+        }
+        Ok(())
+    }
+
+    /// git would ask whether a file that one side added to a folder should follow the other side's rename of it.
+    fn refuse_folder_renames(
+        &self,
+        sides: [Id; 2],
+        paths: &Slots,
+        renames: &BTreeMap<Vec<u8>, [Option<Vec<u8>>; 3]>,
+    ) -> Result<()> {
+        for (side, other) in [(1, 2), (2, 1)] {
+            let emptied: HashSet<_> = renames
+                .iter()
+                .filter(|(_, new)| new[side].is_some())
+                .map(|(old, _)| parent(old))
+                .collect();
+            for (path, _) in paths
+                .iter()
+                .filter(|(_, slot)| slot.stages[0].is_none() && slot.stages[other].is_some())
+            {
+                for folder in path
+                    .find_iter("/")
+                    .map(|slash| &path[..slash])
+                    .filter(|folder| emptied.contains(folder))
+                {
+                    if self.repo.find_path(sides[side - 1], folder)?.is_none() {
+                        return Err(unsupported("directory rename", path));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
