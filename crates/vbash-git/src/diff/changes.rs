@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use gix_object::tree::name_order;
 
+use super::Dirt;
 use crate::index::Index;
 use crate::paths::Pathspec;
 use crate::prelude::*;
@@ -14,9 +15,13 @@ pub struct Change {
     pub path: Vec<u8>,
     pub old: Option<Version>,
     pub new: Option<Version>,
-    /// The path that it was renamed from, and how alike they are, in percent.
+    /// The path that it was renamed from, and how alike they are, in percent. With 0, they are only compared by name.
     pub source: Option<(Vec<u8>, usize)>,
+    /// Its source is still there.
+    pub is_copy: bool,
     pub is_unmerged: bool,
+    /// What has changed inside a submodule, on the old side and on the new.
+    pub dirt: [Dirt; 2],
 }
 
 pub type Changes = Buffer<Change>;
@@ -28,7 +33,9 @@ impl Change {
             old,
             new,
             source: None,
+            is_copy: false,
             is_unmerged: false,
+            dirt: Default::default(),
         }
     }
 
@@ -43,10 +50,17 @@ impl Change {
         self.source.as_ref().map_or(&self.path, |(path, _)| path)
     }
 
+    /// The source of a rename or a copy, and the similarity.
+    pub fn renamed_from(&self) -> Option<(&[u8], usize)> {
+        let (path, similarity) = self.source.as_ref()?;
+        (*similarity > 0).then_some((path, *similarity))
+    }
+
     pub fn letter(&self) -> char {
         match (self.old, self.new) {
             _ if self.is_unmerged => 'U',
-            _ if self.source.is_some() => 'R',
+            _ if self.is_copy => 'C',
+            _ if self.renamed_from().is_some() => 'R',
             (None, _) => 'A',
             (_, None) => 'D',
             (Some(old), Some(new)) if old.mode.is_same_type(new.mode) => 'M',

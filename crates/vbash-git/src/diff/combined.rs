@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::is_binary;
 use super::lines::split_lines;
-use super::patch::is_heading;
+use super::hunks::is_heading;
 use super::report::Report;
 use crate::prelude::*;
 
@@ -69,6 +69,7 @@ impl Report<'_> {
             &mut slots,
             self.context(),
             Parents::MAX >> (Parents::BITS as usize - parents.len()),
+            self.options.keeps_trivial_hunks,
         )?;
         let changes_mode = parents
             .iter()
@@ -78,7 +79,7 @@ impl Report<'_> {
         }
         header()?;
         let is_new = parents.iter().all(Option::is_none);
-        self.line(bytes![
+        self.meta_line(bytes![
             "--- ",
             if is_new {
                 b"/dev/null".to_vec()
@@ -86,7 +87,7 @@ impl Report<'_> {
                 self.label(0, path)?
             }
         ])?;
-        self.line(bytes![
+        self.meta_line(bytes![
             "+++ ",
             if result.is_none() {
                 b"/dev/null".to_vec()
@@ -108,12 +109,12 @@ impl Report<'_> {
         result: Option<Version>,
         is_conflict: bool,
     ) -> Result<()> {
-        self.line(bytes!["diff --cc ", self.name(path)])?;
+        self.meta_line(bytes![if self.options.keeps_trivial_hunks { "diff --combined " } else { "diff --cc " }, self.name(path)])?;
         let ids = parents
             .iter()
             .map(|&parent| self.index_id(parent))
             .collect::<Result<Vec<_>>>()?;
-        self.line(format!(
+        self.meta_line(format!(
             "index {}..{}",
             ids.join(","),
             self.index_id(result.filter(|_| !is_conflict))?
@@ -126,13 +127,36 @@ impl Report<'_> {
             Version::columns(result).0,
         );
         match result {
-            None => self.line(format!("deleted file mode {}", modes.join(","))),
-            _ if parents.iter().all(Option::is_none) => self.line(format!("new file mode {mode}")),
+            None => self.meta_line(format!("deleted file mode {}", modes.join(","))),
+            _ if parents.iter().all(Option::is_none) => self.meta_line(format!("new file mode {mode}")),
             _ if modes.iter().any(|other| *other != mode) => {
-                self.line(format!("mode {}..{mode}", modes.join(",")))
+                self.meta_line(format!("mode {}..{mode}", modes.join(",")))
             }
             _ => Ok(()),
         }
+    }
+
+    /// One record of `--raw`, `--name-status` or `--name-only` for a merge.
+    pub fn combined_record(&self, path: &[u8], parents: &[Option<Version>], result: Option<Version>) -> Result<()> {
+        let formats = self.options.formats.resolved();
+        let mut record = String::new();
+        if formats.raw {
+            let columns = || parents.iter().chain([&result]).map(|&version| Version::columns(version));
+            record = ":".repeat(parents.len());
+            record.extend(columns().map(|(mode, _)| mode + " "));
+            for (_, id) in columns() {
+                record += &(self.raw_id(id)? + " ");
+            }
+        }
+        if !formats.names {
+            record.extend(parents.iter().map(|&parent| super::Change::new(path, [parent, result]).letter()));
+            record.push(if self.options.is_nul_terminated { '\0' } else { '\t' });
+        }
+        self.write(&[record.as_bytes(), &self.name(path), self.quoting.terminator()])
+    }
+
+    fn meta_line(&self, text: impl AsRef<[u8]>) -> Result<()> {
+        self.line(self.colors.meta.paint(text))
     }
 
     fn slots<'t>(&self, texts: &'t [Rc<Buffer>], lines: &[&[u8]]) -> Result<Buffer<Slot<'t>>> {
@@ -190,11 +214,11 @@ impl Report<'_> {
                     .trim_ascii_end()
                     .split_last()
                     .map_or(&b""[..], |(_, rest)| rest);
-                self.line(bytes![
-                    format!("{fence}{ranges} +{},{} {fence}", start + 1, own.len()),
-                    if heading.is_empty() { "" } else { " " },
-                    heading
-                ])?;
+                let mut line = self.colors.range.paint(format!("{fence}{ranges} +{},{} {fence}", start + 1, own.len()));
+                if !heading.is_empty() {
+                    line.extend(bytes![self.colors.context.paint(" "), self.colors.heading.paint(heading)]);
+                }
+                self.line(line)?;
                 run.iter().enumerate().try_for_each(|(at, slot)| {
                     self.combined_rows(slot, own.get(at).copied(), parents)
                 })?;
@@ -223,14 +247,19 @@ impl Report<'_> {
             let signs: Vec<u8> = (0..parents)
                 .map(|parent| if set >> parent & 1 == 1 { sign } else { b' ' })
                 .collect();
-            self.write(&[&signs, line.strip_suffix(b"\n").unwrap_or(line), b"\n"])?;
+            let color = match sign {
+                b'-' => &self.colors.old,
+                _ if set == 0 => &self.colors.context,
+                _ => &self.colors.new,
+            };
+            self.colored_line(color, &signs, line)?;
         }
         Ok(())
     }
 }
 
 /// Marks what to show. A hunk in which the result simply takes some parents' version is left out.
-fn choose(slots: &mut [Slot], context: usize, all: Parents) -> Result<()> {
+fn choose(slots: &mut [Slot], context: usize, all: Parents, keeps_all: bool) -> Result<()> {
     let mut groups: Buffer<Range<usize>> = Buffer::new();
     // A slot that only lost lines is itself the first line of context.
     let reach = |slots: &[Slot], group: &Range<usize>| {
@@ -252,7 +281,7 @@ fn choose(slots: &mut [Slot], context: usize, all: Parents) -> Result<()> {
         let mut sets = sets.filter(|&set| set != 0);
         if sets
             .next()
-            .is_some_and(|first| first == all || sets.any(|set| set != first))
+            .is_some_and(|first| keeps_all || first == all || sets.any(|set| set != first))
         {
             let (start, end) = (
                 group.start.saturating_sub(context),

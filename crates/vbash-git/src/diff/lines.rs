@@ -1,8 +1,9 @@
 //! Which lines differ. The search is that of `diff`; what is left out of it, and where a change is put, are git's.
 
 use vbash_toolkit::diff::engine::{self, Class};
-pub use vbash_toolkit::diff::engine::{Change as Edit, Row, hunks, split_lines};
+pub use vbash_toolkit::diff::engine::{Change as Edit, Hunk, Row, hunks, split_lines};
 
+pub use super::algorithms::Algorithm;
 use super::slide;
 use crate::prelude::*;
 
@@ -30,36 +31,17 @@ pub struct Comparison {
 
 impl Comparison {
     pub fn edits(self, old: &[&[u8]], new: &[&[u8]]) -> Result<Buffer<Edit>> {
+        self.edits_by(if self.is_minimal { Algorithm::Minimal } else { Algorithm::Myers }, old, new)
+    }
+
+    pub fn edits_by(self, algorithm: Algorithm, old: &[&[u8]], new: &[&[u8]]) -> Result<Buffer<Edit>> {
         let ([old_classes, new_classes], class_count) = if self.blanks == Blanks::Count {
             engine::classify([old, new])?
         } else {
             let (old_keys, new_keys) = (self.keys(old)?, self.keys(new)?);
             engine::classify([&split_lines(&old_keys)?, &split_lines(&new_keys)?])?
         };
-        let equal = |(old, new): &(&Class, &Class)| old == new;
-        let start = old_classes
-            .iter()
-            .zip(new_classes.iter())
-            .take_while(equal)
-            .count();
-        let end = old_classes[start..]
-            .iter()
-            .rev()
-            .zip(new_classes[start..].iter().rev())
-            .take_while(equal)
-            .count();
-        let (old_middle, new_middle) = (start..old.len() - end, start..new.len() - end);
-        let mut deleted = hopeless(&old_classes, old_middle.clone(), &new_classes, class_count)?;
-        let mut inserted = hopeless(&new_classes, new_middle.clone(), &old_classes, class_count)?;
-        let middles = [
-            &old_classes[old_middle.clone()],
-            &new_classes[new_middle.clone()],
-        ];
-        engine::mark_differences(
-            middles,
-            [&mut deleted[old_middle], &mut inserted[new_middle]],
-            self.is_minimal,
-        )?;
+        let [mut deleted, mut inserted] = algorithm.mark([&old_classes, &new_classes], class_count)?;
         slide::settle(
             &old_classes,
             (!self.ignores_indentation).then_some(old),
@@ -107,6 +89,21 @@ impl Comparison {
         }
         Ok(keys)
     }
+}
+
+/// The lines that go and that come, by the usual search.
+pub(super) fn myers([old, new]: [&[Class]; 2], class_count: usize, is_minimal: bool) -> Result<[Buffer<bool>; 2]> {
+    let equal = |(old, new): &(&Class, &Class)| old == new;
+    let start = old.iter().zip(new).take_while(equal).count();
+    let end = old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(equal).count();
+    let old_middle = start..old.len() - end;
+    let new_middle = start..new.len() - end;
+    tick_bytes(class_count)?;
+    let mut deleted = hopeless(old, old_middle.clone(), new, class_count)?;
+    let mut inserted = hopeless(new, new_middle.clone(), old, class_count)?;
+    let middles = [&old[old_middle.clone()], &new[new_middle.clone()]];
+    engine::mark_differences(middles, [&mut deleted[old_middle], &mut inserted[new_middle]], is_minimal)?;
+    Ok([deleted, inserted])
 }
 
 /// Marks the lines in `middle` that have no partner, and very common lines that lie amid those.

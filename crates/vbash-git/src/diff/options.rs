@@ -1,11 +1,25 @@
-//! The options that every command which shows changes has.
+//! What to show of changes, and which of them.
 
-use super::Changes;
-use super::lines::{Blanks, Comparison};
+use super::dirstat::Dirstat;
+use super::lines::{Algorithm, Blanks, Comparison};
 use super::pickaxe::Pickaxe;
-use super::renames::{DEFAULT_SIMILARITY, FULL_SIMILARITY};
-use crate::cli::{NO_COLOR, refuse_color};
+use super::renames::DEFAULT_SIMILARITY;
+use super::{Change, Changes, Ignored};
+use crate::paths::Pathspec;
 use crate::prelude::*;
+use crate::pretty::color::When;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum WordStyle { Plain, Color, Porcelain }
+
+/// What a comparison of trees lists.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Depth {
+    #[default]
+    Files,
+    FilesAndFolders,
+    TopLevel,
+}
 
 /// The ways to show changes. Several may be on.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -17,6 +31,7 @@ pub struct Formats {
     pub stat: bool,
     pub numstat: bool,
     pub shortstat: bool,
+    pub dirstat: bool,
     pub summary: bool,
     pub check: bool,
     /// `-s`, which wins over the others.
@@ -38,222 +53,36 @@ pub struct DiffOptions {
     pub is_nul_terminated: bool,
     pub has_full_ids: bool,
     pub abbrev: Option<usize>,
-    pub stat_width: Option<usize>,
+    /// The width of `--stat`, that of its names, the number of its rows and the width of its bars.
+    pub stat_limits: [Option<usize>; 4],
+    pub has_compact_summary: bool,
+    pub dirstat: Dirstat,
+    pub has_long_raw_ids: Option<bool>,
+    pub depth: Depth,
+    pub color: Option<When>,
+    /// Whether white space errors are coloured in context, in old lines and in new ones.
+    pub highlighted: Option<[bool; 3]>,
+    /// What starts those three kinds of lines.
+    pub signs: [Option<u8>; 3],
+    pub line_prefix: Vec<u8>,
+    pub words: Option<WordStyle>,
+    pub word_regex: Option<Vec<u8>>,
+    pub encodes_binary: bool,
+    pub omits_deleted: bool,
+    pub shows_functions: bool,
+    pub hunk_gap: Option<usize>,
+    pub ignored_lines: Vec<Vec<u8>>,
+    pub algorithm: Option<Algorithm>,
+    pub finds_copies: bool,
+    pub seeks_unchanged_sources: bool,
+    pub ignored_in_submodules: Option<Ignored>,
+    pub lists_submodule_commits: Option<bool>,
+    pub sets_status: bool,
+    /// A combined patch also has the hunks that simply take one parent's lines.
+    pub keeps_trivial_hunks: bool,
     pub prefixes: [Option<Vec<u8>>; 2],
     /// The folder that paths are limited to and shown from. `Some(None)` is the working folder.
     pub relative: Option<Option<Vec<u8>>>,
-}
-
-pub trait HasDiff: Sized + 'static {
-    fn diff(&mut self) -> &mut DiffOptions;
-
-    const DIFF_OPTIONS: &'static [Opt<Self>] = &[
-        Opt::flag("-p -u --patch", "show a patch", |s| s.diff().show_patch()),
-        Opt::flag("-s --no-patch", "show no changes", |s| {
-            s.diff().formats.nothing = true
-        }),
-        Opt::optional(
-            "-U --unified",
-            "N",
-            "show a patch with N lines of context",
-            |s, lines| {
-                s.diff().show_patch();
-                set(&mut s.diff().context, lines.map_or(Ok(3), count)?)
-            },
-        ),
-        Opt::flag("--raw", "show modes, ids and paths", |s| {
-            s.diff().formats.raw = true
-        }),
-        Opt::flag("--name-only", "show paths", |s| {
-            s.diff().formats.names = true
-        }),
-        Opt::flag(
-            "--name-status",
-            "show paths, and what happened to them",
-            |s| s.diff().formats.name_status = true,
-        ),
-        Opt::optional("--stat", "WIDTH", "show a bar chart", |s, width| {
-            s.diff().formats.stat = true;
-            width.map_or(Ok(()), |width| set(&mut s.diff().stat_width, count(width)?))
-        }),
-        Opt::flag(
-            "--numstat",
-            "show added and deleted lines for each path",
-            |s| s.diff().formats.numstat = true,
-        ),
-        Opt::flag("--shortstat", "show the totals", |s| {
-            s.diff().formats.shortstat = true
-        }),
-        Opt::flag(
-            "--summary",
-            "show creations, deletions, renames and mode changes",
-            |s| s.diff().formats.summary = true,
-        ),
-        Opt::flag(
-            "--check",
-            "report white space errors and conflict markers",
-            |s| s.diff().formats.check = true,
-        ),
-        Opt::flag("-z", "end paths with NUL, and do not quote them", |s| {
-            s.diff().is_nul_terminated = true
-        }),
-        Opt::optional(
-            "-M --find-renames",
-            "N",
-            "detect renames that are N alike",
-            |s, least| {
-                set(
-                    &mut s.diff().renames,
-                    Some(least.map_or(Ok(DEFAULT_SIMILARITY), similarity)?),
-                )
-            },
-        ),
-        Opt::flag("--no-renames", "do not detect renames", |s| {
-            s.diff().renames = Some(None)
-        }),
-        Opt::value(
-            "--diff-filter",
-            "LETTERS",
-            "select changes by kind; lower case leaves out",
-            |s, letters| match letters
-                .iter()
-                .find(|letter| !b"ACDMRTUXB".contains(&letter.to_ascii_uppercase()))
-            {
-                Some(&letter) => Err(Error::usage(format_args!(
-                    "unknown change class '{}' in --diff-filter",
-                    char::from(letter)
-                ))),
-                None => letters
-                    .iter()
-                    .try_for_each(|&letter| push(&mut s.diff().filter, letter)),
-            },
-        ),
-        Opt::value(
-            "-S",
-            "TEXT",
-            "select changes to the number of times TEXT occurs",
-            |s, text| set(&mut s.diff().pickaxe.counted, text),
-        ),
-        Opt::value(
-            "-G",
-            "REGEX",
-            "select changes with a line that matches",
-            |s, regex| set(&mut s.diff().pickaxe.searched, regex),
-        ),
-        Opt::flag("--pickaxe-regex", "-S takes a regular expression", |s| {
-            s.diff().pickaxe.counts_regex = true
-        }),
-        Opt::flag("--pickaxe-all", "show all of a selected commit", |s| {
-            s.diff().pickaxe.keeps_all = true
-        }),
-        Opt::flag("-w --ignore-all-space", "ignore white space", |s| {
-            s.diff().ignore(Blanks::IgnoreAll)
-        }),
-        Opt::flag(
-            "-b --ignore-space-change",
-            "ignore the amount of white space",
-            |s| s.diff().ignore(Blanks::IgnoreAmount),
-        ),
-        Opt::flag(
-            "--ignore-space-at-eol",
-            "ignore white space at the ends of lines",
-            |s| s.diff().ignore(Blanks::IgnoreAtEnd),
-        ),
-        Opt::flag("--ignore-cr-at-eol", "ignore carriage returns there", |s| {
-            s.diff().ignore(Blanks::IgnoreCarriageReturn)
-        }),
-        Opt::flag(
-            "--ignore-blank-lines",
-            "ignore changes of blank lines alone",
-            |s| s.diff().ignores_blank_lines = true,
-        ),
-        Opt::flag("--minimal", "find the smallest patch", |s| {
-            s.diff().comparison.is_minimal = true
-        }),
-        Opt::flag("--no-indent-heuristic", "", |s| {
-            s.diff().comparison.ignores_indentation = true
-        }),
-        Opt::flag("-R", "swap the sides", |s| s.diff().is_reversed = true),
-        Opt::flag("-a --text", "treat every file as text", |s| {
-            s.diff().is_text = true
-        }),
-        Opt::flag("--full-index", "show whole ids in patches", |s| {
-            s.diff().has_full_ids = true
-        }),
-        Opt::optional("--abbrev", "N", "shorten ids to N digits", |s, digits| {
-            digits
-                .map(count)
-                .transpose()
-                .map(|digits| s.diff().abbrev = digits)
-        }),
-        Opt::flag("--no-abbrev", "do not shorten ids", |s| {
-            s.diff().abbrev = Some(40)
-        }),
-        Opt::flag("--no-prefix", "leave out a/ and b/", |s| {
-            s.diff().prefixes = [Some(Vec::new()), Some(Vec::new())]
-        }),
-        Opt::value(
-            "--src-prefix",
-            "PREFIX",
-            "use PREFIX for a/",
-            |s, prefix| set(&mut s.diff().prefixes[0], prefix),
-        ),
-        Opt::value(
-            "--dst-prefix",
-            "PREFIX",
-            "use PREFIX for b/",
-            |s, prefix| set(&mut s.diff().prefixes[1], prefix),
-        ),
-        Opt::optional(
-            "--relative",
-            "DIR",
-            "show only what is in DIR, or here, as seen from there",
-            |s, folder| {
-                set(
-                    &mut s.diff().relative,
-                    folder.map(|folder| path::join(folder, b"")),
-                )
-            },
-        ),
-        Opt::optional("--color", "WHEN", NO_COLOR, refuse_color),
-        Opt::flag(
-            "--no-color --no-ext-diff --no-textconv --indent-heuristic",
-            "",
-            |_| {},
-        ),
-        Opt::unsupported(
-            "--ext-diff --textconv",
-            "a repository's programs are never run",
-        ),
-        Opt::unsupported(
-            "-C --find-copies --find-copies-harder -B --break-rewrites",
-            "only renames are detected",
-        ),
-        Opt::unsupported(
-            "--patience --histogram --diff-algorithm",
-            "only the default algorithm is implemented",
-        ),
-        Opt::unsupported(
-            "--binary --word-diff --color-words -W --function-context --dirstat",
-            "this format is not implemented",
-        ),
-    ];
-}
-
-impl HasDiff for DiffOptions {
-    fn diff(&mut self) -> &mut DiffOptions {
-        self
-    }
-}
-
-/// `50%`, or the digits after a decimal point.
-fn similarity(text: &[u8]) -> Result<u64> {
-    let share = match text.strip_suffix(b"%") {
-        Some(percent) => number::<f64>(percent).map(|percent| percent / 100.0),
-        None => number(&bytes![if text.contains(&b'.') { "" } else { "0." }, text]),
-    };
-    let share = share.ok_or_else(|| Error::usage("invalid argument to find-renames"))?;
-    Ok((share.min(1.0) * FULL_SIMILARITY as f64).round() as u64)
 }
 
 impl Formats {
@@ -289,7 +118,70 @@ impl DiffOptions {
         (self.formats.patch, self.formats.nothing) = (true, false);
     }
 
-    fn ignore(&mut self, blanks: Blanks) {
+    /// The defaults of the commands for scripts, which the user's taste must not change.
+    pub fn default_to_plumbing(&mut self) {
+        if self.formats.is_unset() {
+            self.formats.raw = true;
+        }
+        self.renames.get_or_insert(self.finds_copies.then_some(DEFAULT_SIMILARITY));
+        self.has_long_raw_ids.get_or_insert(true);
+        self.color.get_or_insert(When::Never);
+        self.context.get_or_insert(3);
+        self.algorithm.get_or_insert_default();
+        self.lists_submodule_commits.get_or_insert(false);
+        self.default_to_prefixes(["a/", "b/"]);
+    }
+
+    pub fn default_to_prefixes(&mut self, prefixes: [&str; 2]) {
+        for (slot, prefix) in self.prefixes.iter_mut().zip(prefixes) {
+            slot.get_or_insert(prefix.into());
+        }
+    }
+
+    pub(super) fn limit_stat(&mut self, slot: usize, limit: &[u8]) -> Result<()> {
+        self.formats.stat = true;
+        self.stat_limits[slot] = Some(count(limit)?).filter(|&limit| limit > 0);
+        Ok(())
+    }
+
+    pub(super) fn set_sign(&mut self, slot: usize, sign: &[u8]) -> Result<()> {
+        match sign {
+            &[sign] => set(&mut self.signs[slot], sign),
+            _ => Err(Error::usage(format_args!("expected a character, got '{}'", sign.as_bstr()))),
+        }
+    }
+
+    pub(super) fn compare_words(&mut self, style: Option<WordStyle>) {
+        self.words = style;
+        if style == Some(WordStyle::Color) {
+            self.color = Some(When::Always);
+        }
+    }
+
+    /// How two trees differ, at the depth that is asked for.
+    pub fn tree_changes(&self, repo: &Repo, trees: [Id; 2], paths: &Pathspec) -> Result<Changes> {
+        let mut files = repo.tree_changes(trees, paths)?;
+        if self.depth == Depth::Files {
+            return Ok(files);
+        }
+        let mut changes = Changes::new();
+        let mut previous = Vec::new();
+        for file in files.drain(..) {
+            let deepest = if self.depth == Depth::TopLevel { 1 } else { usize::MAX };
+            for slash in file.path.find_iter("/").take(deepest).filter(|&slash| !previous.starts_with(&file.path[..=slash])) {
+                let folder = &file.path[..slash];
+                let versions = [repo.find_path(trees[0], folder)?, repo.find_path(trees[1], folder)?];
+                Change::new(folder, versions.map(|found| found.filter(|version| version.mode == Mode::Tree))).add_to(&mut changes)?;
+            }
+            previous.clone_from(&file.path);
+            if self.depth == Depth::FilesAndFolders || !file.path.contains(&b'/') {
+                file.add_to(&mut changes)?;
+            }
+        }
+        Ok(changes)
+    }
+
+    pub(super) fn ignore(&mut self, blanks: Blanks) {
         if blanks > self.comparison.blanks {
             self.comparison.blanks = blanks;
         }
@@ -308,16 +200,34 @@ impl DiffOptions {
     }
 
     /// Detects renames, and drops the changes that are not asked for.
-    pub fn refine(&self, repo: &Repo, mut changes: Changes) -> Result<Changes> {
+    pub fn refine(&self, repo: &Repo, changes: Changes) -> Result<Changes> {
+        self.refine_against(repo, changes, None)
+    }
+
+    /// The same, where any file of the `old` tree may have been copied.
+    pub fn refine_against(&self, repo: &Repo, mut changes: Changes, old: Option<Id>) -> Result<Changes> {
         changes.retain(|change| change.path.starts_with(self.base(repo)));
-        if self.is_reversed {
-            changes
-                .iter_mut()
-                .for_each(|change| std::mem::swap(&mut change.old, &mut change.new));
+        self.drop_ignored_submodules(repo, &mut changes)?;
+        for change in changes.iter_mut().filter(|_| self.is_reversed) {
+            std::mem::swap(&mut change.old, &mut change.new);
+            change.dirt.reverse();
+            if let Some((source, _)) = &mut change.source {
+                std::mem::swap(source, &mut change.path);
+            }
         }
-        let is_on = repo.config.get("diff.renames").is_none() || repo.config.is_on("diff.renames");
+        let setting = repo.config.get("diff.renames");
+        let is_on = setting.is_none() || repo.config.is_on("diff.renames") || self.finds_copies;
         if let Some(minimum) = self.renames.unwrap_or(is_on.then_some(DEFAULT_SIMILARITY)) {
             repo.detect_renames(&mut changes, minimum)?;
+            if self.finds_copies || self.renames.is_none() && matches!(setting, Some(b"copy" | b"copies")) {
+                let mut unchanged = Changes::new();
+                if self.seeks_unchanged_sources {
+                    let old = old.filter(|_| !self.is_reversed).ok_or_else(|| fatal!("--find-copies-harder needs a commit on the old side"))?;
+                    unchanged = repo.tree_changes([old, crate::object::EMPTY_TREE], &Pathspec::default())?;
+                    unchanged.retain(|file| file.path.starts_with(self.base(repo)));
+                }
+                repo.detect_copies(&mut changes, &unchanged, minimum)?;
+            }
         }
         self.pickaxe.select(repo, self, &mut changes)?;
         let selects_all = self.filter.iter().all(u8::is_ascii_lowercase);

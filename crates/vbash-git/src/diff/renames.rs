@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 
-use super::{Changes, is_binary};
+use super::{Change, Changes, is_binary};
 use crate::prelude::*;
 
 /// Similarity is measured in these parts.
@@ -12,14 +12,14 @@ const DEFAULT_LIMIT: usize = 1000;
 const CANDIDATES_PER_FILE: usize = 4;
 
 /// A file as a bag of lines, where a long line counts in pieces.
-struct Fingerprint {
+pub(super) struct Fingerprint {
     size: u64,
     /// Each piece's hash and length, in order.
     pieces: Buffer<(u32, u8)>,
 }
 
 impl Fingerprint {
-    fn of(content: &[u8]) -> Result<Self> {
+    pub(super) fn of(content: &[u8]) -> Result<Self> {
         let (is_text, mut pieces) = (!is_binary(content), Buffer::new());
         let hasher = foldhash::fast::FixedState::default();
         for line in content.lines_with_terminator() {
@@ -49,6 +49,16 @@ impl Fingerprint {
         if self.size.min(other.size) * FULL_SIMILARITY < larger * minimum {
             return tick().map(|()| 0);
         }
+        Ok(self.shared(other)? * FULL_SIMILARITY / larger)
+    }
+
+    /// How many bytes went away or came.
+    pub(super) fn damage(&self, new: &Self) -> Result<u64> {
+        let counted: u64 = new.pieces.iter().map(|&(_, len)| u64::from(len)).sum();
+        Ok(self.size + counted - 2 * self.shared(new)?)
+    }
+
+    fn shared(&self, other: &Self) -> Result<u64> {
         tick_bytes(8 * (self.pieces.len() + other.pieces.len()))?;
         let (mut theirs, mut shared) = (other.pieces.iter().peekable(), 0);
         for piece in self.pieces.iter() {
@@ -57,7 +67,7 @@ impl Fingerprint {
                 .next_if_eq(&piece)
                 .map_or(0, |&(_, len)| u64::from(len));
         }
-        Ok(shared * FULL_SIMILARITY / larger)
+        Ok(shared)
     }
 }
 
@@ -84,6 +94,42 @@ impl Repo<'_> {
         let Pairing { is_paired, .. } = pairing;
         let mut is_paired = is_paired.iter();
         changes.retain(|change| is_paired.next() == Some(&false) || change.source.is_some());
+        Ok(())
+    }
+
+    /// Gives each added file the likest source among the old sides of `changes` and of `others`.
+    pub(super) fn detect_copies(&self, changes: &mut Changes, others: &[Change], minimum: u64) -> Result<()> {
+        let is_added = |change: &Change| change.letter() == 'A' && change.new.is_some_and(|new| new.mode.is_regular());
+        if !changes.iter().any(is_added) {
+            return Ok(());
+        }
+        let mut sources = Buffer::new();
+        for change in changes.iter().chain(others) {
+            if let Some(old) = change.old.filter(|old| old.mode.is_regular()) {
+                let fingerprint = Fingerprint::of(&self.blob(old.id)?)?;
+                sources.push_owning(change.old_path().len(), (change.old_path().to_vec(), old, fingerprint))?;
+            }
+        }
+        for at in 0..changes.len() {
+            let Some(new) = changes[at].new.filter(|_| is_added(&changes[at])) else { continue };
+            let fingerprint = Fingerprint::of(&self.blob(new.id)?)?;
+            let mut best = None;
+            for (path, old, other) in sources.iter() {
+                let similarity = if old.id == new.id { FULL_SIMILARITY } else { other.similarity(&fingerprint, minimum)? };
+                if similarity >= minimum.max(FULL_SIMILARITY / 100) && best.is_none_or(|(most, _, _)| similarity > most) {
+                    best = Some((similarity, path, *old));
+                }
+            }
+            let Some((similarity, path, old)) = best else { continue };
+            changes[at].old = Some(old);
+            changes[at].source = Some((path.clone(), (similarity * 100 / FULL_SIMILARITY) as usize));
+            // Of the files that come from a deleted one, the last is the rename.
+            let renamed = changes[..at].iter_mut().find(|change| change.letter() == 'R' && change.old_path() == path);
+            match renamed {
+                Some(earlier) => earlier.is_copy = true,
+                None => changes[at].is_copy = true,
+            }
+        }
         Ok(())
     }
 }

@@ -3,11 +3,15 @@
 use std::borrow::Cow;
 use std::cell::Cell;
 
-use super::lines::{Blanks, Edit, hunks, split_lines};
+use vbash_toolkit::regex::{Options, Regex, Syntax};
+
+use super::colors::{Colors, highlighted_rows};
+use super::lines::{Algorithm, Blanks, Edit, hunks, split_lines};
 use super::{Change, DiffOptions, is_binary};
 use crate::object::NULL_ID;
 use crate::paths::{Attribute, Quoting};
 use crate::prelude::*;
+use crate::pretty::color::Palette;
 
 pub struct Report<'a> {
     pub(super) repo: &'a Repo<'a>,
@@ -15,7 +19,21 @@ pub struct Report<'a> {
     pub(super) quoting: Quoting,
     /// What starts each line, such as the columns of a graph.
     pub margin: Vec<u8>,
+    pub out: Output,
+    pub(super) colors: Colors,
+    /// Whether white space errors are coloured in context, in old lines and in new ones.
+    pub(super) highlighted: [bool; 3],
+    algorithm: Algorithm,
+    ignored_lines: Option<Regex>,
     pub(super) has_failed_check: Cell<bool>,
+}
+
+/// A setting of the driver that a path's `diff` attribute names.
+pub(super) fn driver_setting<'r>(repo: &'r Repo, path: &[u8], name: &str) -> Result<Option<&'r [u8]>> {
+    Ok(match repo.attributes_of(path, ["diff"])? {
+        [Attribute::Value(driver)] => repo.config.get(bytes!["diff.", driver, ".", name]),
+        _ => None,
+    })
 }
 
 /// The two sides of a change.
@@ -35,11 +53,29 @@ pub(super) struct Compared<'a> {
 impl<'a> Report<'a> {
     pub fn new(repo: &'a Repo<'a>, options: &'a DiffOptions) -> Result<Self> {
         let quoting = Quoting::of(&repo.config, options.is_nul_terminated)?;
+        let highlighted = match (options.highlighted, repo.config.get("diff.wserrorhighlight")) {
+            (Some(rows), _) => rows,
+            (None, kinds) => highlighted_rows(kinds.unwrap_or(b"default"))?,
+        };
+        let algorithm = match (options.algorithm, repo.config.get("diff.algorithm")) {
+            (Some(algorithm), _) => algorithm,
+            (None, name) => Algorithm::named(name.unwrap_or(b"myers"))?,
+        };
+        let mut ignored_lines = None;
+        if !options.ignored_lines.is_empty() {
+            let patterns = options.ignored_lines.iter().map(Vec::as_slice);
+            ignored_lines = Some(Regex::any_of(patterns, Options::new(Syntax::Extended, repo.cx.is_utf8())).context(|| "invalid regex given to -I")?);
+        }
         Ok(Self {
+            out: repo.cx.out.clone(),
+            colors: Colors::load(repo, Palette::new(repo, "diff", options.color)?)?,
+            highlighted,
+            algorithm,
+            ignored_lines,
             repo,
             options,
             quoting,
-            margin: Vec::new(),
+            margin: options.line_prefix.clone(),
             has_failed_check: Cell::new(false),
         })
     }
@@ -56,6 +92,9 @@ impl<'a> Report<'a> {
         if has_counts {
             self.statistics(changes)?;
         }
+        if formats.dirstat {
+            self.dirstat(changes)?;
+        }
         let mut has_summary = false;
         for change in changes.iter().filter(|_| formats.summary) {
             has_summary |= self.summarize(change)?;
@@ -66,20 +105,21 @@ impl<'a> Report<'a> {
             }
             changes.iter().try_for_each(|change| self.patch(change))?;
         }
-        if self.has_failed_check.get() {
-            self.repo.cx.set_status(2);
-        }
+        let differs = self.options.sets_status && self.has_differences(changes)?;
+        let status = u8::from(differs) | u8::from(self.has_failed_check.get()) << 1;
+        self.repo.cx.set_status(self.repo.cx.status() | status);
         Ok(())
     }
 
     /// Whether anything differs, once the white space that does not count is left aside.
-    pub fn has_differences(&self, changes: &[Change]) -> Result<bool> {
-        if self.options.comparison.blanks == Blanks::Count {
+    fn has_differences(&self, changes: &[Change]) -> Result<bool> {
+        if self.options.comparison.blanks == Blanks::Count && self.ignored_lines.is_none() {
             return Ok(!changes.is_empty());
         }
         for change in changes {
             let contents = self.contents(change)?;
             if change.letter() != 'M'
+                || change.old.map(|old| old.mode) != change.new.map(|new| new.mode)
                 || contents.is_binary
                 || !self.compare(&contents)?.edits.is_empty()
             {
@@ -91,10 +131,10 @@ impl<'a> Report<'a> {
 
     pub(super) fn write(&self, pieces: &[&[u8]]) -> Result<()> {
         tick()?;
-        self.repo.cx.out.write(&self.margin)?;
+        self.out.write(&self.margin)?;
         pieces
             .iter()
-            .try_for_each(|piece| self.repo.cx.out.write(piece))
+            .try_for_each(|piece| self.out.write(piece))
     }
 
     pub fn line(&self, text: impl AsRef<[u8]>) -> Result<()> {
@@ -111,13 +151,12 @@ impl<'a> Report<'a> {
     }
 
     pub(super) fn contents(&self, change: &Change) -> Result<Contents> {
-        let (old, new) = (
-            self.repo.content(change.old)?,
-            self.repo.content(change.new)?,
-        );
+        let old = change.dirt[0].mark(self.repo.content(change.old)?)?;
+        let new = change.dirt[1].mark(self.repo.content(change.new)?)?;
         let is_binary = match self.repo.attributes_of(&change.path, ["diff"])? {
             [Attribute::Unset] => true,
             [Attribute::Set] => false,
+            [Attribute::Value(_)] if matches!(driver_setting(self.repo, &change.path, "binary")?, Some(b"true")) => true,
             _ => is_binary(&old) || is_binary(&new),
         };
         Ok(Contents {
@@ -143,15 +182,13 @@ impl<'a> Report<'a> {
     /// Only the edits that a hunk shows are kept.
     pub(super) fn compare<'c>(&self, contents: &'c Contents) -> Result<Compared<'c>> {
         let (old, new) = (split_lines(&contents.old)?, split_lines(&contents.new)?);
-        let mut edits = self.options.comparison.edits(&old, &new)?;
-        if self.options.ignores_blank_lines {
+        let mut edits = self.options.comparison.edits_by(self.algorithm, &old, &new)?;
+        if self.options.ignores_blank_lines || self.ignored_lines.is_some() {
             for edit in edits.iter_mut() {
-                let mut lines = old[edit.old.clone()].iter().chain(&new[edit.new.clone()]);
-                edit.is_ignorable = lines.all(|line| {
-                    line.len() <= 1
-                        || self.options.comparison.blanks != Blanks::Count
-                            && line.trim_ascii().is_empty()
-                });
+                edit.is_ignorable = true;
+                for line in old[edit.old.clone()].iter().chain(&new[edit.new.clone()]) {
+                    edit.is_ignorable &= self.is_ignorable(line)?;
+                }
             }
             edits = Buffer::adopt(
                 hunks(&edits, self.context(), old.len())
@@ -163,6 +200,22 @@ impl<'a> Report<'a> {
         Ok(Compared { old, new, edits })
     }
 
+    fn is_ignorable(&self, line: &[u8]) -> Result<bool> {
+        let line = line.strip_suffix(b"\n").unwrap_or(line);
+        let is_blank = line.is_empty() || self.options.comparison.blanks != Blanks::Count && line.trim_ascii().is_empty();
+        if is_blank && self.options.ignores_blank_lines {
+            return Ok(true);
+        }
+        self.ignored_lines.as_ref().map_or(Ok(false), |regex| regex.is_match(line))
+    }
+
+    /// A file that is only in the work tree has no id yet.
+    pub(super) fn raw_id(&self, id: Id) -> Result<String> {
+        let is_stored = !self.repo.unstored.borrow().0.contains_key(&id);
+        let digits = if self.options.has_long_raw_ids == Some(true) { Some(40) } else { self.options.abbrev };
+        self.repo.abbreviate(if is_stored { id } else { NULL_ID }, digits)
+    }
+
     /// One record of `--raw`, `--name-status` or `--name-only`.
     fn list(&self, change: &Change) -> Result<()> {
         let (formats, end) = (self.options.formats.resolved(), self.quoting.terminator());
@@ -171,17 +224,9 @@ impl<'a> Report<'a> {
         }
         let mut record = Vec::new();
         if formats.raw {
-            let short = |id| {
-                let id = if self.repo.unstored.borrow().0.contains_key(&id) {
-                    NULL_ID
-                } else {
-                    id
-                };
-                self.repo.abbreviate(id, self.options.abbrev)
-            };
             let ((old_mode, old), (new_mode, new)) =
                 (Version::columns(change.old), Version::columns(change.new));
-            record = format!(":{old_mode} {new_mode} {} {} ", short(old)?, short(new)?).into();
+            record = format!(":{old_mode} {new_mode} {} {} ", self.raw_id(old)?, self.raw_id(new)?).into();
         }
         let separator: &[u8] = if self.options.is_nul_terminated {
             b"\0"
@@ -189,30 +234,32 @@ impl<'a> Report<'a> {
             b"\t"
         };
         record.push(change.letter() as u8);
-        if let Some((source, similarity)) = &change.source {
+        if let Some((source, similarity)) = change.renamed_from() {
             record.extend(bytes![
                 format!("{similarity:03}"),
                 separator,
                 self.name(source)
             ]);
         }
-        self.write(&[&record, separator, &self.name(&change.path), end])
+        let is_by_name = change.renamed_from().is_none() && change.old.is_some();
+        let path = if is_by_name { change.old_path() } else { &change.path };
+        self.write(&[&record, separator, &self.name(path), end])
     }
 
     /// Tells whether there was anything to say.
     fn summarize(&self, change: &Change) -> Result<bool> {
-        match (change.old, change.new, &change.source) {
+        match (change.old, change.new, change.renamed_from()) {
             (None, Some(new), _) => self.line(bytes![
                 format!(" create mode {} ", new.mode),
                 self.name(&change.path)
             ])?,
             (Some(old), None, _) => self.line(bytes![
                 format!(" delete mode {} ", old.mode),
-                self.name(&change.path)
+                self.name(change.old_path())
             ])?,
             (Some(old), Some(new), Some((_, similarity))) => {
                 self.line(bytes![
-                    " rename ",
+                    if change.is_copy { " copy " } else { " rename " },
                     self.stat_name(change),
                     format!(" ({similarity}%)")
                 ])?;

@@ -8,11 +8,11 @@ use crate::prelude::*;
 use crate::pretty::{last_columns, width};
 
 /// For a binary file, these are its sizes.
-struct Count<'a> {
+pub(super) struct Count<'a> {
     change: &'a Change,
-    added: usize,
-    deleted: usize,
-    is_binary: bool,
+    pub added: usize,
+    pub deleted: usize,
+    pub is_binary: bool,
 }
 
 /// The widths of the columns of `--stat`.
@@ -39,10 +39,12 @@ impl Report<'_> {
             counts.iter().try_for_each(|count| self.numstat(count))?;
         }
         if formats.stat {
-            let layout = self.layout(&counts);
-            counts
-                .iter()
-                .try_for_each(|count| self.bar(count, &layout))?;
+            let rows = &counts[..counts.len().min(self.options.stat_limits[2].unwrap_or(usize::MAX))];
+            let layout = self.layout(rows);
+            rows.iter().try_for_each(|count| self.bar(count, &layout))?;
+            if rows.len() < counts.len() {
+                self.line(" ...")?;
+            }
         }
         for _ in [formats.stat, formats.shortstat]
             .iter()
@@ -54,7 +56,7 @@ impl Report<'_> {
     }
 
     /// `None` for a file in which only ignored white space has changed.
-    fn count<'c>(&self, change: &'c Change) -> Result<Option<Count<'c>>> {
+    pub(super) fn count<'c>(&self, change: &'c Change) -> Result<Option<Count<'c>>> {
         let contents = self.contents(change)?;
         let (mut added, mut deleted) = (0, 0);
         if !contents.is_binary {
@@ -138,10 +140,27 @@ impl Report<'_> {
         }
     }
 
+    /// A name in `--stat`, with what `--compact-summary` adds.
+    fn row_name(&self, change: &Change) -> Vec<u8> {
+        let note = match (change.old.map(|old| old.mode), change.new.map(|new| new.mode)) {
+            _ if !self.options.has_compact_summary => "",
+            (None, Some(Mode::Symlink)) => " (new +l)",
+            (None, Some(Mode::Executable)) => " (new +x)",
+            (None, Some(_)) => " (new)",
+            (Some(_), None) => " (gone)",
+            (old, new) if old == new => "",
+            (Some(Mode::Symlink), _) => " (mode -l)",
+            (_, Some(Mode::Symlink)) => " (mode +l)",
+            (_, Some(Mode::Executable)) => " (mode +x)",
+            _ => " (mode -x)",
+        };
+        bytes![self.stat_name(change), note]
+    }
+
     fn layout(&self, counts: &[Count]) -> Layout {
         let (mut name, mut most_changed, mut number, mut bar) = (0, 0, 1, 0);
         for count in counts {
-            name = name.max(width(&self.stat_name(count.change)));
+            name = name.max(width(&self.row_name(count.change)));
             if count.change.is_unmerged {
                 bar = bar.max(4);
             } else if count.is_binary {
@@ -151,22 +170,21 @@ impl Report<'_> {
             }
         }
         (number, bar) = (number.max(digits(most_changed)), bar.max(most_changed));
-        let columns = self
-            .repo
-            .cx
-            .var("COLUMNS")
-            .and_then(|text| count(&text).ok())
-            .filter(|&columns| columns > 0)
-            .unwrap_or(80);
+        let columns = crate::pretty::terminal_width(self.repo.cx);
+        let configured = self.repo.config.get("diff.statgraphwidth").and_then(|text| count(text).ok());
+        let widest_bar = self.options.stat_limits[3].or(configured).unwrap_or(usize::MAX).max(1);
+        bar = bar.min(widest_bar);
+        name = name.min(self.options.stat_limits[1].unwrap_or(usize::MAX));
         let frame = number + 6;
         let total = self
             .options
-            .stat_width
+            .stat_limits[0]
             .unwrap_or(columns.saturating_sub(self.margin.len()))
             .max(16 + frame);
         if name + frame + bar > total {
             let share = (total * 3 / 8).saturating_sub(frame);
             bar = if bar > share { share.max(6) } else { bar };
+            bar = bar.min(widest_bar);
             name = name.min(total - frame - bar);
             bar = total - frame - name;
         }
@@ -188,7 +206,7 @@ impl Report<'_> {
         }: &Count,
         layout: &Layout,
     ) -> Result<()> {
-        let mut name = self.stat_name(change);
+        let mut name = self.row_name(change);
         if width(&name) > layout.name {
             let tail = last_columns(&name, layout.name.saturating_sub(3));
             name = bytes!["...", tail[tail.find_byte(b'/').unwrap_or(0)..]];
@@ -197,7 +215,11 @@ impl Report<'_> {
         let figures = match total {
             _ if change.is_unmerged => "Unmerged".into(),
             0 => format!("{:>number$}", if is_binary { "Bin" } else { "0" }),
-            _ if is_binary => format!("{:>number$} {deleted} -> {added} bytes", "Bin"),
+            _ if is_binary => {
+                let old = self.colors.old.paint(deleted.to_string());
+                let new = self.colors.new.paint(added.to_string());
+                format!("{:>number$} {} -> {} bytes", "Bin", old.as_bstr(), new.as_bstr())
+            }
             _ => {
                 if layout.bar <= layout.most_changed {
                     let scale = |lines: usize| {
@@ -214,11 +236,9 @@ impl Report<'_> {
                         (len - scale(deleted), scale(deleted))
                     };
                 }
-                format!(
-                    "{total:>number$} {}{}",
-                    "+".repeat(added),
-                    "-".repeat(deleted)
-                )
+                let bars = [(&self.colors.new, "+", added), (&self.colors.old, "-", deleted)];
+                let bars = bars.iter().filter(|(.., len)| *len > 0).flat_map(|(color, sign, len)| color.paint(sign.repeat(*len)));
+                format!("{total:>number$} {}", bars.collect::<Vec<_>>().as_bstr())
             }
         };
         self.line(bytes![

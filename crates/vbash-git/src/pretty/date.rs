@@ -89,6 +89,9 @@ pub fn parse_limit(cx: &Context, text: &[u8]) -> Result<i64> {
 /// Writes `time` in a `style` of `--date`.
 pub fn format(cx: &Context, time: Time, style: &[u8]) -> Result<Vec<u8>> {
     let (name, custom) = style.split_once_str(":").unwrap_or((style, b""));
+    if name == b"auto" {
+        return format(cx, time, if cx.out.is_terminal() { custom } else { b"default" });
+    }
     let in_local_zone = if name == b"local" {
         Some(&b"default"[..])
     } else {
@@ -111,8 +114,12 @@ pub fn format(cx: &Context, time: Time, style: &[u8]) -> Result<Vec<u8>> {
         b"iso-strict" | b"iso8601-strict" => b"%Y-%m-%dT%H:%M:%S%:z",
         b"rfc" | b"rfc2822" => b"%a, %-d %b %Y %H:%M:%S %z",
         b"short" => b"%Y-%m-%d",
-        b"format" => custom,
-        _ => return Err(fatal!("date format {} is not supported", style.as_bstr())),
+        b"format" if style.contains(&b':') => custom,
+        b"human" => match human_pattern(time, now(cx)) {
+            Some(pattern) => pattern.as_bytes(),
+            None => return format(cx, time, b"relative"),
+        },
+        _ => return Err(fatal!("unknown date format {}", style.as_bstr())),
     };
     let zone =
         TimeZone::fixed(Offset::from_seconds(60 * time.offset_minutes).unwrap_or(Offset::UTC));
@@ -122,6 +129,23 @@ pub fn format(cx: &Context, time: Time, style: &[u8]) -> Result<Vec<u8>> {
         &zone,
     )?
     .to_vec())
+}
+
+/// Leaves out what `time` shares with `now`, and what is too fine for its age. `None` stands for today.
+fn human_pattern(time: Time, now: Time) -> Option<&'static str> {
+    let [day, today] = [time, now].map(|time| {
+        let shifted = time.seconds.saturating_add(60 * i64::from(time.offset_minutes));
+        Offset::UTC.to_datetime(Timestamp::from_second(shifted).unwrap_or_default()).date()
+    });
+    let is_this_month = day.first_of_month() == today.first_of_month();
+    let is_recent = is_this_month && (1..5).contains(&(today.day() - day.day()));
+    Some(match day {
+        _ if day == today => return None,
+        _ if day.year() != today.year() => "%b %-d %Y",
+        _ if !is_recent => "%a %b %-d %H:%M",
+        _ if time.offset_minutes == now.offset_minutes => "%a %H:%M",
+        _ => "%a %H:%M %z",
+    })
 }
 
 fn relative(seconds: i64) -> String {

@@ -2,7 +2,14 @@
 //!
 //! A lane leads down to a commit that is still to come. Lane `n` runs at position `2 * n`.
 
+use super::color::{self, Palette, RESET};
 use crate::prelude::*;
+
+const USUAL_COLORS: &str = "red,green,yellow,blue,magenta,cyan,bold red,bold green,bold yellow,bold blue,bold magenta,bold cyan";
+
+/// A character of a row, with the commit that its line leads to, which gives it its colour.
+type Cell = (u8, Option<Id>);
+const BLANK: Cell = (b' ', None);
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Row {
@@ -43,9 +50,45 @@ pub struct Graph {
     widened: usize,
     next: Row,
     previous: Row,
+    /// The escape sequences that lanes take in turn. There are none when colours are off.
+    colors: Vec<String>,
+    lane_colors: HashMap<Id, usize>,
+    colors_taken: usize,
 }
 
 impl Graph {
+    pub fn new(repo: &Repo, palette: Palette) -> Result<Self> {
+        let mut graph = Self::default();
+        if palette.is_on {
+            let names = repo.config.get("log.graphcolors").unwrap_or(USUAL_COLORS.as_bytes());
+            graph.colors = names.split_str(",").map(color::parse).collect::<Result<_>>()?;
+        }
+        Ok(graph)
+    }
+
+    pub fn leads_to(&self, id: Id) -> bool {
+        self.below.contains(&id)
+    }
+
+    /// The columns that each row takes.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// A merge's parents and a new line of history take the next colour. Any other lane gets the last one taken.
+    fn choose_colors(&mut self) -> Result<()> {
+        tick_bytes(20 * self.above.len() * self.above.len())?;
+        self.lane_colors.retain(|id, _| self.above.contains(id));
+        for &parent in &self.parents {
+            if self.parents.len() > 1 || self.lane == self.incoming {
+                self.colors_taken += 1;
+            }
+            let color = (self.colors_taken + self.colors.len() - 1) % self.colors.len();
+            self.lane_colors.entry(parent).or_insert(color);
+        }
+        Ok(())
+    }
+
     /// Moves on to a commit. Only those `parents` are given that will be shown.
     pub fn add(&mut self, id: Id, parents: Vec<Id>, mark: u8) -> Result<()> {
         self.above = std::mem::take(&mut self.below);
@@ -66,6 +109,9 @@ impl Graph {
             self.growth,
             self.widened,
         ) = (parents, mark, 0, 0, 0);
+        if !self.colors.is_empty() {
+            self.choose_colors()?;
+        }
         for lane in 0..self.above.len() {
             tick_bytes(20 * self.below.len())?;
             if lane != self.lane {
@@ -152,7 +198,10 @@ impl Graph {
     pub fn next_row(&mut self) -> Vec<u8> {
         let drawing = self.next;
         let row = match drawing {
-            Row::Straight => return self.pad(b"| ".repeat(self.below.len())),
+            Row::Straight => {
+                let cells = self.below.iter().flat_map(|&id| [(b'|', Some(id)), BLANK]);
+                return self.pad(cells.collect());
+            }
             Row::Widening => self.widening_row(),
             Row::Commit => self.commit_row(),
             Row::Parting => self.parting_row(),
@@ -183,14 +232,28 @@ impl Graph {
         };
         self.pad(
             (0..self.incoming)
-                .flat_map(|lane| bytes!["|", " ".repeat(gap(lane))])
+                .flat_map(|lane| self.cells(lane, b'|', gap(lane)))
                 .collect(),
         )
     }
 
-    fn pad(&self, mut row: Vec<u8>) -> Vec<u8> {
-        row.resize(row.len().max(self.width), b' ');
+    fn pad(&self, mut cells: Vec<Cell>) -> Vec<u8> {
+        cells.resize(cells.len().max(self.width), BLANK);
+        let mut row = Vec::new();
+        for (symbol, lane) in cells {
+            match lane.and_then(|id| self.lane_colors.get(&id)) {
+                Some(&color) => row.extend(bytes![self.colors[color], [symbol], RESET]),
+                None => row.push(symbol),
+            }
+        }
         row
+    }
+
+    /// A piece of a lane from above, and blanks after it.
+    fn cells(&self, lane: usize, symbol: u8, blanks: usize) -> Vec<Cell> {
+        let mut cells = vec![BLANK; 1 + blanks];
+        cells[0] = (symbol, Some(self.above[lane]));
+        cells
     }
 
     /// Whether this lane was moving right in the row above.
@@ -198,20 +261,18 @@ impl Graph {
         self.previous == Row::Parting && lane > self.previous_lane
     }
 
-    fn widening_row(&mut self) -> Vec<u8> {
+    fn widening_row(&mut self) -> Vec<Cell> {
         let cell = |lane: usize| match lane {
-            _ if lane == self.lane => bytes!["| ", " ".repeat(self.widened)],
-            _ if lane > self.lane && (self.widened > 0 || self.was_parting(lane)) => {
-                b"\\ ".to_vec()
-            }
-            _ => b"| ".to_vec(),
+            _ if lane == self.lane => self.cells(lane, b'|', 1 + self.widened),
+            _ if lane > self.lane && (self.widened > 0 || self.was_parting(lane)) => self.cells(lane, b'\\', 1),
+            _ => self.cells(lane, b'|', 1),
         };
         let row = (0..self.incoming).flat_map(cell).collect();
         self.widened += 1;
         row
     }
 
-    fn commit_row(&self) -> Vec<u8> {
+    fn commit_row(&self) -> Vec<Cell> {
         let keeps_closing = |lane: usize| {
             let is_short_of_it = self
                 .targets
@@ -224,55 +285,54 @@ impl Graph {
                 && is_short_of_it
         };
         let cell = |lane: usize| match self.growth {
-            _ if lane == self.lane && self.dashes() > 0 => {
-                bytes![[self.mark], "-".repeat(2 * self.dashes() - 1), ". "]
-            }
-            _ if lane == self.lane => vec![self.mark, b' '],
-            2.. if lane > self.lane => b"\\ ".to_vec(),
-            1 if lane > self.lane => if self.was_parting(lane) && self.previous_growth > 0 {
-                b"\\ "
-            } else {
-                b"| "
-            }
-            .to_vec(),
-            _ => if keeps_closing(lane) { b"/ " } else { b"| " }.to_vec(),
+            _ if lane == self.lane => self.mark_cells(),
+            2.. if lane > self.lane => self.cells(lane, b'\\', 1),
+            1 if lane > self.lane && self.was_parting(lane) && self.previous_growth > 0 => self.cells(lane, b'\\', 1),
+            1 if lane > self.lane => self.cells(lane, b'|', 1),
+            _ if keeps_closing(lane) => self.cells(lane, b'/', 1),
+            _ => self.cells(lane, b'|', 1),
         };
         (0..self.above.len()).flat_map(cell).collect()
     }
 
-    fn parting_row(&self) -> Vec<u8> {
-        let first_parent = self.above[..self.lane]
-            .iter()
-            .position(|&lane| lane == self.parents[0]);
+    /// The commit's own mark, and the dashes that its further parents hang from.
+    fn mark_cells(&self) -> Vec<Cell> {
+        let mut cells = vec![(self.mark, None)];
+        for &parent in &self.parents[self.parents.len() - self.dashes()..] {
+            let end = if self.parents.last() == Some(&parent) { b'.' } else { b'-' };
+            cells.extend([(b'-', Some(parent)), (end, Some(parent))]);
+        }
+        cells.push(BLANK);
+        cells
+    }
+
+    fn parting_row(&self) -> Vec<Cell> {
+        let first_parent = self.above[..self.lane].iter().position(|&lane| lane == self.parents[0]);
         let mut row = Vec::new();
         for lane in 0..self.lane {
-            row.push(b'|');
+            row.extend(self.cells(lane, b'|', 0));
             if !self.leans_left || lane + 1 < self.lane {
-                row.push(if first_parent.is_some_and(|parent| parent < lane) {
-                    b'_'
-                } else {
-                    b' '
-                });
+                let is_crossed = first_parent.is_some_and(|parent| parent < lane);
+                row.push(if is_crossed { (b'_', Some(self.parents[0])) } else { BLANK });
             }
         }
         let start = usize::from(!self.leans_left);
-        for at in 0..self.parents.len() {
-            row.push(b"/|\\"[(start + at).min(2)]);
-            row.extend(
-                (start + at >= 2 && (self.growth > 0 || at + 1 < self.parents.len()))
-                    .then_some(b' '),
-            );
+        for (at, &parent) in self.parents.iter().enumerate() {
+            row.push((b"/|\\"[(start + at).min(2)], Some(parent)));
+            if start + at >= 2 && (self.growth > 0 || at + 1 < self.parents.len()) {
+                row.push(BLANK);
+            }
         }
-        row.extend((self.growth == 0).then_some(b' '));
-        row.extend(
-            (self.lane + 1..self.above.len())
-                .flat_map(|_| if self.growth > 0 { b"\\ " } else { b"| " }),
-        );
+        if self.growth == 0 {
+            row.push(BLANK);
+        }
+        let symbol = if self.growth > 0 { b'\\' } else { b'|' };
+        row.extend((self.lane + 1..self.above.len()).flat_map(|lane| self.cells(lane, symbol, 1)));
         row
     }
 
     /// Each line moves one step left. The first that has far to go runs along the row, under those that it crosses.
-    fn closing_row(&mut self) -> Vec<u8> {
+    fn closing_row(&mut self) -> Vec<Cell> {
         let mut moved = vec![None; self.targets.len()];
         let mut runner = None;
         for (at, target) in self
@@ -311,8 +371,8 @@ impl Graph {
                 ),
             };
             has_run |= symbol == b'_';
+            row.push((symbol, slot.map(|target| self.below[target])));
             *slot = slot.filter(|_| goes_on);
-            row.push(symbol);
         }
         self.targets = moved;
         row

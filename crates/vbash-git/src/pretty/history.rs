@@ -27,7 +27,17 @@ pub struct History<'a> {
     pub graph: Option<Graph>,
     pub has_shown: bool,
     ends_in_newline: bool,
+    pub out: Output,
+    /// Whether a first commit is compared with nothing.
+    pub shows_root: bool,
+    pub header: Header,
+    /// A commit without changes is left out.
+    pub needs_changes: bool,
 }
+
+/// What stands above a commit's changes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Header { Message, Id, Nothing }
 
 type Logged<'a> = Option<(&'a [u8], usize, &'a LogEntry)>;
 
@@ -50,13 +60,22 @@ impl<'a> History<'a> {
             graph: None,
             has_shown: false,
             ends_in_newline: true,
+            out: repo.cx.out.clone(),
+            shows_root: repo.config.flag("log.showroot")? != Some(false),
+            header: Header::Message,
+            needs_changes: false,
         })
+    }
+
+    pub fn start_graph(&mut self) -> Result<()> {
+        self.graph = Some(Graph::new(self.repo, self.printer.palette)?);
+        Ok(())
     }
 
     /// Tells whether anything was shown.
     pub fn show(&mut self, step: &Step, logged: Logged) -> Result<bool> {
         let shows_changes = !self.options.formats.is_unset() && !self.options.formats.nothing;
-        let needs_changes = self.options.selects_changes() || self.followed.is_some();
+        let needs_changes = self.needs_changes || self.options.selects_changes() || self.followed.is_some();
         let (parents, shown) = (
             &step.commit.parents,
             Shown {
@@ -67,10 +86,10 @@ impl<'a> History<'a> {
         );
         let compared: Vec<Option<Id>> = match (&parents[..], self.merges) {
             _ if !shows_changes && !needs_changes => Vec::new(),
-            ([], _) => vec![None],
+            ([], _) if self.shows_root => vec![None],
             ([first], _) | ([first, ..], Merges::FirstParent) => vec![Some(*first)],
             (_, Merges::EachParent) => parents.iter().copied().map(Some).collect(),
-            (_, Merges::Combined) if !needs_changes => {
+            ([_, _, ..], Merges::Combined) if !self.options.selects_changes() && self.followed.is_none() => {
                 return self.show_combined(&shown).map(|()| true);
             }
             _ => Vec::new(),
@@ -86,6 +105,9 @@ impl<'a> History<'a> {
                 against: parent.filter(|_| compared.len() > 1),
                 ..shown
             })?;
+            if !shows_changes && self.options.sets_status {
+                self.repo.cx.set_status(1);
+            }
             if shows_changes {
                 let formats = self.options.formats.resolved();
                 if self.printer.layout != Layout::OneLine {
@@ -106,9 +128,8 @@ impl<'a> History<'a> {
 
     fn changes(&mut self, trees: [Id; 2]) -> Result<Changes> {
         let Some(path) = self.followed.clone() else {
-            return self
-                .options
-                .refine(self.repo, self.repo.tree_changes(trees, &self.paths)?);
+            let changes = self.options.tree_changes(self.repo, trees, &self.paths)?;
+            return self.options.refine_against(self.repo, changes, Some(trees[0]));
         };
         let mut changes = self.repo.tree_changes(trees, &Pathspec::literal(&path))?;
         if changes.iter().any(|change| change.old.is_none()) {
@@ -128,7 +149,7 @@ impl<'a> History<'a> {
                 .map_or(&path[..], Change::old_path)
                 .to_vec(),
         );
-        let mut changes = self.options.refine(self.repo, changes)?;
+        let mut changes = self.options.refine_against(self.repo, changes, Some(trees[0]))?;
         changes.retain(|change| change.path == path);
         Ok(changes)
     }
@@ -174,21 +195,7 @@ impl<'a> History<'a> {
                 }
                 report.combined(&change.path, &parents, change.new, false)?;
             } else if formats.names || formats.name_status || formats.raw {
-                let letter = |old: &Option<Version>| {
-                    if change.new.is_none() {
-                        'D'
-                    } else if old.is_none() {
-                        'A'
-                    } else {
-                        'M'
-                    }
-                };
-                let letters = if formats.names {
-                    String::new()
-                } else {
-                    parents.iter().map(letter).chain(['\t']).collect()
-                };
-                report.line(bytes![letters, report.name(&change.path)])?;
+                report.combined_record(&change.path, &parents, change.new)?;
             }
         }
         Ok(())
@@ -200,21 +207,21 @@ impl<'a> History<'a> {
     {
         let mut report = Report::new(self.repo, options)?;
         report.margin = self.spacer();
+        report.out = self.out.clone();
         Ok(report)
     }
 
     fn spacer(&mut self) -> Vec<u8> {
-        self.graph
-            .as_mut()
-            .map(Graph::spacer_row)
-            .unwrap_or_default()
+        let lanes = self.graph.as_mut().map(Graph::spacer_row);
+        bytes![self.options.line_prefix, lanes.unwrap_or_default()]
     }
 
     fn part_from_changes(&mut self, rule: &str) -> Result<()> {
-        if self.printer.layout.is_empty() {
+        if self.printer.layout.is_empty() || self.header != Header::Message {
             Ok(())
         } else {
-            self.repo.cx.out.line(&bytes![self.spacer(), rule])
+            let spacer = self.spacer();
+            self.out.line(&bytes![spacer, rule])
         }
     }
 
@@ -224,7 +231,7 @@ impl<'a> History<'a> {
         } else {
             Vec::new()
         };
-        self.repo.cx.out.write(&bytes![
+        self.out.write(&bytes![
             spacer,
             if self.options.is_nul_terminated {
                 "\0"
@@ -235,30 +242,35 @@ impl<'a> History<'a> {
     }
 
     fn header(&mut self, shown: &Shown) -> Result<()> {
-        let (out, text, is_terminated) = (
-            &self.repo.cx.out,
-            self.printer.render(shown)?,
-            self.printer.layout.is_terminated(),
-        );
+        let out = self.out.clone();
+        let prefix = &self.options.line_prefix;
+        match self.header {
+            Header::Nothing => return Ok(()),
+            Header::Id => return out.write(&bytes![prefix, self.printer.ids(shown.step)?, if self.options.is_nul_terminated { "\0" } else { "\n" }]),
+            Header::Message => {}
+        }
+        self.printer.margin = self.graph.as_ref().map_or(0, Graph::width);
+        let text = self.printer.render(shown)?;
+        let is_terminated = self.printer.layout.is_terminated();
         if std::mem::replace(&mut self.has_shown, true) && !is_terminated {
             self.end_record()?;
         }
         self.ends_in_newline = text.ends_with(b"\n");
         match &mut self.graph {
-            None => out.write(&text)?,
+            None => text.lines_with_terminator().try_for_each(|line| out.write(prefix).and_then(|()| out.write(line)))?,
             Some(graph) => {
                 while graph.is_above_commit() {
-                    out.line(&graph.next_row())?;
+                    out.line(&bytes![prefix, graph.next_row()])?;
                 }
                 for line in text
                     .lines_with_terminator()
                     .chain(text.is_empty().then_some(&b""[..]))
                 {
-                    out.write(&graph.next_row())
+                    out.write(&bytes![prefix, graph.next_row()])
                         .and_then(|()| out.write(line))?;
                 }
                 while !graph.is_finished() {
-                    let row = graph.next_row();
+                    let row = bytes![prefix, graph.next_row()];
                     out.write(&if self.ends_in_newline {
                         bytes![row, "\n"]
                     } else {

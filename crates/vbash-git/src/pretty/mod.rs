@@ -1,20 +1,61 @@
 //! Showing commits and messages.
 
+pub mod color;
+mod column;
 pub mod date;
 mod decorations;
 mod graph;
 mod history;
+mod layout;
+pub mod mail;
 mod mailmap;
 mod placeholders;
+mod printer;
 mod style;
+pub mod trailers;
+mod wrap;
 
 use unicode_width::UnicodeWidthChar;
 
+pub use self::decorations::Decorations;
 pub use self::graph::Graph;
-pub use self::history::{History, Merges};
+pub use self::history::{Header, History, Merges};
 pub use self::mailmap::Mailmap;
-pub use self::style::{HasStyle, Layout, Printer, Shown, Style};
+pub use self::layout::Layout;
+pub use self::placeholders::file_name;
+pub use self::printer::{Printer, Shown};
+pub use self::style::{HasStyle, Style};
+pub use self::trailers::Trailers;
+pub use self::wrap::Wrap;
 use crate::prelude::*;
+
+/// The widest column or indent that a template can ask for.
+pub const MAX_COLUMN: usize = 16 << 10;
+
+pub fn terminal_width(cx: &Context) -> usize {
+    let columns = cx.var("COLUMNS").and_then(|text| count(&text).ok());
+    columns.filter(|&columns| columns > 0).unwrap_or(80)
+}
+
+/// The byte that the two digits at the start of `text` stand for.
+pub fn hex_byte(text: &[u8]) -> Option<u8> {
+    let digits = text.get(..2).filter(|digits| digits.iter().all(u8::is_ascii_hexdigit))?;
+    u8::from_str_radix(digits.to_str().ok()?, 16).ok()
+}
+
+/// `name` or `name=value`, within a placeholder.
+pub fn split_option(option: &[u8]) -> (&[u8], Option<&[u8]>) {
+    option.split_once_str("=").map_or((option, None), |(name, value)| (name, Some(value)))
+}
+
+/// The value of such an option as a boolean.
+fn truth(value: Option<&[u8]>) -> Option<bool> {
+    match &value.unwrap_or(b"true").to_ascii_lowercase()[..] {
+        b"true" | b"yes" | b"on" | b"1" => Some(true),
+        b"false" | b"no" | b"off" | b"0" | b"" => Some(false),
+        _ => None,
+    }
+}
 
 /// The columns that text takes on a terminal.
 pub fn width(text: &[u8]) -> usize {

@@ -1,165 +1,190 @@
 //! Templates such as `%h %an %s`.
 
-use super::{Printer, Shown, date, first_columns, last_columns, width};
-use crate::object::{Signature, body};
+use super::color::{self, RESET};
+use super::column::Column;
+use super::{Printer, Shown, Trailers, Wrap, date};
+use crate::object::{Signature, body, header};
 use crate::prelude::*;
+use crate::revision::{Describer, Naming};
 
-const MAX_COLUMN: usize = 16 << 10;
-
-/// `%<(20,trunc)` and the like, which fit the next placeholder to a column.
-struct Column<'a> {
-    alignment: &'a [u8],
-    width: usize,
-    cut: &'a [u8],
+/// What the placeholders so far have set for the rest of a template.
+#[derive(Default)]
+struct State<'t> {
+    /// `%C(auto)` is in force.
+    is_colored: bool,
+    column: Option<Column<'t>>,
+    wrap: Wrap,
+    /// Where the text that `wrap` is for starts.
+    wrap_start: usize,
 }
 
-impl<'a> Column<'a> {
-    fn take(template: &mut &'a [u8]) -> Option<Self> {
-        let (alignment, rest) = template.split_at(
-            template
-                .find_not_byteset("<>")
-                .filter(|len| (1..=2).contains(len))?,
-        );
-        let (inside, rest) = rest.strip_prefix(b"(")?.split_once_str(")")?;
-        let (width, cut) = inside.split_once_str(",").unwrap_or((inside, b""));
-        let width = number(width).filter(|&width| width <= MAX_COLUMN)?;
-        *template = rest;
-        Some(Self {
-            alignment,
-            width,
-            cut,
-        })
-    }
-
-    fn fit(&self, text: &[u8]) -> Vec<u8> {
-        let room = self.width.saturating_sub(2);
-        let Some(spare) = self.width.checked_sub(width(text)) else {
-            return match self.cut {
-                b"trunc" => bytes![first_columns(text, room), ".."],
-                b"ltrunc" => bytes!["..", last_columns(text, room)],
-                b"mtrunc" => bytes![
-                    first_columns(text, room / 2),
-                    "..",
-                    last_columns(text, room - room / 2)
-                ],
-                _ => text.to_vec(),
-            };
-        };
-        let before = match self.alignment {
-            b"<" => 0,
-            b"><" => spare / 2,
-            _ => spare,
-        };
-        bytes![" ".repeat(before), text, " ".repeat(spare - before)]
+impl State<'_> {
+    fn change_wrap(&mut self, text: &mut Buffer, wrap: Wrap) -> Result<()> {
+        if wrap == self.wrap {
+            return Ok(());
+        }
+        let start = self.wrap_start.min(text.len());
+        let tail = Buffer::adopt(text[start..].to_vec())?;
+        text.truncate(start);
+        self.wrap.fill(&tail, text)?;
+        self.wrap = wrap;
+        self.wrap_start = text.len();
+        Ok(())
     }
 }
 
-/// Skips a colour, as there is no terminal to show it on.
-fn after_color(template: &[u8]) -> Option<&[u8]> {
-    let rest = template.strip_prefix(b"C")?;
-    let named = ["red", "green", "blue", "reset"]
-        .iter()
-        .find_map(|name| rest.strip_prefix(name.as_bytes()));
-    named.or_else(|| Some(rest.strip_prefix(b"(")?.split_once_str(")")?.1))
+/// What stands between `start` and the next `)`.
+fn enclosed<'t>(name: &'t [u8], start: &str) -> Option<&'t [u8]> {
+    Some(name.strip_prefix(start.as_bytes())?.split_once_str(")")?.0)
 }
 
 impl Printer<'_> {
-    pub(super) fn expand(&self, mut template: &[u8], shown: &Shown) -> Result<Buffer> {
-        let (mut text, mut column) = (Buffer::new(), None);
+    pub fn expand(&self, mut template: &[u8], shown: &Shown) -> Result<Buffer> {
+        let mut text = Buffer::new();
+        let mut state = State::default();
         while let Some((plain, rest)) = template.split_once_str("%") {
             tick()?;
             text.extend_from_slice(plain)?;
-            template = rest;
-            if let Some(rest) = after_color(template) {
+            if let Some(rest) = rest.strip_prefix(b"%") {
+                text.push(b'%')?;
                 template = rest;
                 continue;
             }
-            if let Some(next) = Column::take(&mut template) {
-                column = Some(next);
-                continue;
-            }
-            let (sign, name) = template.split_at(usize::from(matches!(
-                template.first(),
-                Some(b'+' | b'-' | b' ')
-            )));
-            let Some((len, value)) = self.placeholder(name, shown)? else {
-                text.push(b'%')?;
-                continue;
+            let has_sign = matches!(rest.first(), Some(b'+' | b'-' | b' '));
+            let (sign, name) = rest.split_at(usize::from(has_sign));
+            let start = text.len();
+            let len = match state.column.take() {
+                Some(column) => self.append_in_column(&column, name, shown, &mut state, &mut text)?,
+                None => self.append(name, shown, &mut state, &mut text)?,
             };
-            let value = column
-                .take()
-                .map(|column| column.fit(&value))
-                .unwrap_or(value);
-            match (sign, value.is_empty()) {
-                (b"+", false) => text.push(b'\n')?,
-                (b" ", false) => text.push(b' ')?,
-                (b"-", true) => {
-                    text.truncate(text.rfind_not_byteset("\n").map_or(0, |last| last + 1))
+            tick_bytes(text.len().saturating_sub(start))?;
+            match (sign, text.len() > start) {
+                (b"+" | b" ", true) => {
+                    text.push(if sign == b"+" { b'\n' } else { b' ' })?;
+                    text[start..].rotate_right(1);
                 }
+                (b"-", false) => text.truncate(text.rfind_not_byteset("\n").map_or(0, |last| last + 1)),
+                // One that git does not know is plain text.
+                (b"", _) if len == 0 => text.push(b'%')?,
                 _ => {}
             }
-            tick_bytes(value.len())?;
-            text.extend_from_slice(&value)?;
             template = &name[len..];
         }
         text.extend_from_slice(template)?;
+        state.change_wrap(&mut text, Wrap::default())?;
         Ok(text)
     }
 
-    /// The length and the value of the placeholder that starts `name`. One that git does not know is plain text.
-    fn placeholder(&self, name: &[u8], shown: &Shown) -> Result<Option<(usize, Vec<u8>)>> {
-        let (commit, parents) = (&shown.step.commit, shown.step.parents.iter());
-        let value = match name {
-            [b'a', part, ..] => {
-                return Ok(self
-                    .person_part(commit.author(), *part)?
-                    .map(|value| (2, value)));
+    /// Colours in front of a placeholder go into its column with it.
+    fn append_in_column<'t>(&self, column: &Column, name: &'t [u8], shown: &Shown, state: &mut State<'t>, text: &mut Buffer) -> Result<usize> {
+        let mut value = Buffer::new();
+        let mut len = 0;
+        loop {
+            tick()?;
+            let is_color = name[len..].starts_with(b"C");
+            len += self.append(&name[len..], shown, state, &mut value)?;
+            if !is_color || name.get(len) != Some(&b'%') {
+                break;
             }
-            [b'c', part, ..] => {
-                return Ok(self
-                    .person_part(commit.committer(), *part)?
-                    .map(|value| (2, value)));
+            len += 1;
+        }
+        column.append(text, &value, self.margin)?;
+        Ok(len)
+    }
+
+    /// Acts on the placeholder that starts `name`, and gives its length, or 0 if there is none.
+    fn append<'t>(&self, name: &'t [u8], shown: &Shown, state: &mut State<'t>, text: &mut Buffer) -> Result<usize> {
+        if name.starts_with(b"C(auto)") {
+            state.is_colored = self.palette.is_on;
+            if state.is_colored && !text.is_empty() {
+                text.extend_from_slice(RESET.as_bytes())?;
             }
-            [b'g', part, ..] => return Ok(self.log_part(shown, *part)?.map(|value| (2, value))),
-            [b'x', high, low, ..] => {
-                let digit = |byte: &u8| char::from(*byte).to_digit(16);
-                return Ok(digit(high)
-                    .zip(digit(low))
-                    .map(|(high, low)| (3, vec![(high * 16 + low) as u8])));
-            }
-            [b'%', ..] => b"%".into(),
-            [b'n', ..] => b"\n".into(),
-            [b'H', ..] => commit.id.to_string().into(),
-            [b'h', ..] => self.short(commit.id)?.into(),
-            [b'T', ..] => commit.tree.to_string().into(),
-            [b't', ..] => self.short(commit.tree)?.into(),
-            [b'P', ..] => bstr::join(" ", parents.map(Id::to_string)),
-            [b'p', ..] => bstr::join(
-                " ",
-                parents
-                    .map(|&id| self.short(id))
-                    .collect::<Result<Vec<_>>>()?,
-            ),
-            [b's', ..] => commit.subject(),
-            [b'f', ..] => file_name(commit.message().lines().next().unwrap_or_default()),
-            [b'b', ..] => body(commit.message()).to_vec(),
-            [b'B', ..] => commit.message().to_vec(),
-            [b'N', ..] => self.note(commit.id)?.to_vec(),
-            [b'e', ..] => crate::object::header(&commit.data, "encoding")
-                .unwrap_or_default()
-                .to_vec(),
-            [b'd', ..] => self.names(commit.id, [" (", ")"])?,
-            [b'D', ..] => self.names(commit.id, ["", ""])?,
-            [b'm', ..] => if shown.step.is_left { b"<" } else { b">" }.into(),
-            [b'G' | b'S' | b'(', ..] | [b'w', b'(', ..] | [b'<' | b'>', b'|', ..] => {
-                return Err(fatal!(
-                    "the placeholder at '%{}' is not supported",
-                    name.as_bstr()
-                ));
-            }
-            _ => return Ok(None),
+            return Ok("C(auto)".len());
+        }
+        if let Some((len, code)) = self.color(name)? {
+            state.is_colored = false;
+            text.extend_from_slice(code.as_bytes())?;
+            return Ok(len);
+        }
+        if let Some((column, len)) = Column::parse(self.repo.cx, name) {
+            state.column = Some(column);
+            return Ok(len);
+        }
+        if let Some(numbers) = enclosed(name, "w(") && let Some(wrap) = Wrap::default().with(numbers) {
+            state.change_wrap(text, wrap)?;
+            return Ok(numbers.len() + "w()".len());
+        }
+        let found = match name {
+            [b'a', part, ..] => self.person_part(shown.step.commit.author(), *part)?.map(|value| (2, value)),
+            [b'c', part, ..] => self.person_part(shown.step.commit.committer(), *part)?.map(|value| (2, value)),
+            [b'g', part, ..] => self.log_part(shown, *part)?.map(|value| (2, value)),
+            [b'G', part, ..] => signature_part(&shown.step.commit, *part)?.map(|value| (2, value)),
+            [b'x', digits @ ..] => super::hex_byte(digits).map(|byte| (3, vec![byte])),
+            [b'(', ..] => match enclosed(name, "(") {
+                Some(call) => self.call(call, &shown.step.commit)?.map(|value| (call.len() + 2, value)),
+                None => None,
+            },
+            [letter, ..] => self.letter(*letter, shown, state.is_colored)?.map(|value| (1, value)),
+            [] => None,
         };
-        Ok(Some((1, value)))
+        let (len, value) = found.unwrap_or_default();
+        text.extend_from_slice(&value)?;
+        Ok(len)
+    }
+
+    /// The length and the escape sequence of the colour that starts `name`.
+    fn color(&self, name: &[u8]) -> Result<Option<(usize, String)>> {
+        let Some(rest) = name.strip_prefix(b"C") else { return Ok(None) };
+        let basic = ["red", "green", "blue", "reset"].into_iter().find(|word| rest.starts_with_str(word));
+        let (len, description) = match (basic, enclosed(rest, "(")) {
+            (Some(word), _) => (1 + word.len(), word.as_bytes()),
+            (None, Some(inside)) => (3 + inside.len(), inside),
+            (None, None) => return Ok(None),
+        };
+        let code = match description.strip_prefix(b"always,") {
+            Some(forced) => color::parse(forced)?,
+            None if self.palette.is_on => color::parse(description.strip_prefix(b"auto,").unwrap_or(description))?,
+            None => String::new(),
+        };
+        Ok(Some((len, code)))
+    }
+
+    fn letter(&self, letter: u8, shown: &Shown, is_colored: bool) -> Result<Option<Vec<u8>>> {
+        let commit = &shown.step.commit;
+        let parents = shown.step.parents.iter();
+        let as_id = |id: String| if is_colored { self.commit_color.paint(id) } else { id.into() };
+        Ok(Some(match letter {
+            b'n' => b"\n".into(),
+            b'H' => as_id(commit.id.to_string()),
+            b'h' => as_id(self.short(commit.id)?),
+            b'T' => commit.tree.to_string().into(),
+            b't' => self.short(commit.tree)?.into(),
+            b'P' => bstr::join(" ", parents.map(Id::to_string)),
+            b'p' => bstr::join(" ", parents.map(|&id| self.short(id)).collect::<Result<Vec<_>>>()?),
+            b's' => commit.subject(),
+            b'f' => file_name(commit.message().trim_ascii_start().lines().next().unwrap_or_default()),
+            b'b' => body(commit.message()).to_vec(),
+            b'B' => commit.message().to_vec(),
+            b'N' => self.notes_of(commit.id)?.iter().flat_map(|(_, note)| note.iter().copied()).collect(),
+            b'e' => header(&commit.data, "encoding").unwrap_or_default().to_vec(),
+            b'd' => self.names(commit.id, [" (", ")"], is_colored)?,
+            b'D' => self.names(commit.id, ["", ""], is_colored)?,
+            b'm' => vec![shown.step.mark(true, false).unwrap_or(b'>')],
+            b'S' => shown.step.source.to_vec(),
+            _ => return Ok(None),
+        }))
+    }
+
+    /// A placeholder in brackets, such as `trailers:key=Fixes`.
+    fn call(&self, call: &[u8], commit: &Commit) -> Result<Option<Vec<u8>>> {
+        match call.split_once_str(":").unwrap_or((call, b"")) {
+            (b"trailers", options) => Trailers::parse(options).map(|trailers| trailers.format(commit.message())).transpose(),
+            (b"describe", options) => {
+                let Some(naming) = naming(options) else { return Ok(None) };
+                Ok(Some(Describer::new(self.repo, &naming)?.describe(commit.id)?.unwrap_or_default()))
+            }
+            _ => Ok(None),
+        }
     }
 
     fn person_part(&self, who: Signature, part: u8) -> Result<Option<Vec<u8>>> {
@@ -201,8 +226,42 @@ impl Printer<'_> {
     }
 }
 
+/// The options of `%(describe)`.
+fn naming(options: &[u8]) -> Option<Naming> {
+    let mut naming = Naming::default();
+    for option in options.split_str(",").filter(|option| !option.is_empty()) {
+        match super::split_option(option) {
+            (b"tags", value) => naming.takes_light_tags = super::truth(value)?,
+            (b"abbrev", digits) => naming.abbrev = Some(number(digits?)?),
+            (b"match", pattern) => naming.included.push(pattern?.to_vec()),
+            (b"exclude", pattern) => naming.excluded.push(pattern?.to_vec()),
+            _ => return None,
+        }
+    }
+    Some(naming)
+}
+
+/// `%G?` and its kin, which can only be answered for a commit that is not signed.
+fn signature_part(commit: &Commit, part: u8) -> Result<Option<Vec<u8>>> {
+    let value = match part {
+        b'?' => "N",
+        b'T' => "undefined",
+        b'G' | b'S' | b'K' | b'F' | b'P' => "",
+        _ => return Ok(None),
+    };
+    require_unsigned(commit)?;
+    Ok(Some(value.into()))
+}
+
+pub(super) fn require_unsigned(commit: &Commit) -> Result<()> {
+    match header(&commit.data, "gpgsig") {
+        Some(_) => Err(fatal!("commit {} is signed, and signatures cannot be checked here", commit.id)),
+        None => Ok(()),
+    }
+}
+
 /// A subject, fit for the name of a file.
-fn file_name(subject: &[u8]) -> Vec<u8> {
+pub fn file_name(subject: &[u8]) -> Vec<u8> {
     let words =
         subject.split(|&byte| !byte.is_ascii_alphanumeric() && !matches!(byte, b'.' | b'_'));
     let mut name = bstr::join("-", words.filter(|word| !word.is_empty()));

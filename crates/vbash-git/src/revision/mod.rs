@@ -1,17 +1,23 @@
 //! Naming commits, and walking through history.
 
 mod ancestry;
+mod descendants;
+mod describe;
 mod filter;
 mod names;
+mod options;
 mod order;
 mod origins;
 mod queue;
 mod selection;
 mod walk;
 
-pub use self::filter::{Filter, HasWalk, WalkOptions};
+pub use self::descendants::{Routes, Sources};
+pub use self::describe::{Describer, Naming};
+pub use self::filter::Filter;
+pub use self::options::{Equivalents, HasWalk, WalkOptions};
 pub use self::order::Order;
 pub use self::origins::{Origin, Source};
 pub use self::queue::Queue;
-pub use self::selection::{Selection, Tip, unknown_argument};
+pub use self::selection::{Selection, Tip, is_reference_option, unknown_argument};
 pub use self::walk::{Step, Walk};

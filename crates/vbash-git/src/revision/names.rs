@@ -136,6 +136,11 @@ impl Repo<'_> {
     }
 
     fn search_messages(&self, tips: Vec<Tip>, pattern: &[u8]) -> Result<Option<Id>> {
+        let (pattern, must_match) = match pattern {
+            [b'!', b'-', rest @ ..] => (rest, false),
+            [b'!', rest @ ..] if rest.starts_with(b"!") => (rest, true),
+            _ => (pattern, true),
+        };
         let regex = regex::compile(
             self.cx,
             pattern,
@@ -143,7 +148,7 @@ impl Repo<'_> {
         )?;
         let mut walk = Walk::over(self, &tips)?;
         while let Some(step) = walk.next()? {
-            if regex.is_match(step.commit.message())? {
+            if regex.is_match(step.commit.message())? == must_match {
                 return Ok(Some(step.commit.id));
             }
         }
@@ -176,21 +181,47 @@ impl Repo<'_> {
             {
                 self.require_upstream(branch)?
             }
+            Some((branch, word)) if word.eq_ignore_ascii_case(b"push") => self.require_push_target(branch)?,
             _ if name == b"@" => b"HEAD".to_vec(),
             _ => name.to_vec(),
         };
         Ok(self.refs.expand(&name)?.map(|reference| reference.name))
     }
 
-    fn require_upstream(&self, branch: &[u8]) -> Result<Vec<u8>> {
-        let branch = match branch {
+    /// The reference that mirrors where `git push` would send a branch.
+    pub fn push_target(&self, branch: &[u8]) -> Option<Vec<u8>> {
+        let short = without_category(branch);
+        let setting = |name: &str| self.config.get(bytes!["branch.", short, name]);
+        let remote = setting(".pushremote").or(self.config.get("remote.pushdefault")).or(setting(".remote"));
+        let namesake = bytes!["refs/remotes/", remote.unwrap_or(b"origin"), "/", short];
+        match self.config.get("push.default") {
+            Some(b"nothing") => None,
+            Some(b"current" | b"matching") => Some(namesake),
+            Some(b"upstream" | b"tracking") => self.upstream(branch),
+            _ => self.upstream(branch).filter(|upstream| *upstream == namesake),
+        }
+    }
+
+    fn require_push_target(&self, branch: &[u8]) -> Result<Vec<u8>> {
+        match self.push_target(&self.branch_before_at(branch)?) {
+            Some(target) => Ok(target),
+            None => self.require_upstream(branch).and(Err(fatal!("cannot resolve 'simple' push to a single destination"))),
+        }
+    }
+
+    fn branch_before_at(&self, branch: &[u8]) -> Result<Vec<u8>> {
+        Ok(match branch {
             b"" | b"@" | b"HEAD" => self
                 .refs
                 .head()?
                 .branch
                 .ok_or_else(|| fatal!("HEAD does not point to a branch"))?,
             _ => bytes!["refs/heads/", branch],
-        };
+        })
+    }
+
+    fn require_upstream(&self, branch: &[u8]) -> Result<Vec<u8>> {
+        let branch = self.branch_before_at(branch)?;
         let shown = without_category(&branch).as_bstr();
         match self.upstream(&branch) {
             Some(upstream) => Ok(upstream),
@@ -226,7 +257,13 @@ impl Repo<'_> {
             Some(back) => log.get(back),
             None => {
                 let seconds = crate::pretty::date::parse_limit(self.cx, selector)?;
-                log.iter().find(|entry| entry.who.time.seconds <= seconds)
+                let found = log.iter().find(|entry| entry.who.time.seconds <= seconds);
+                if let (None, Some(oldest)) = (found, log.last()) {
+                    let start = crate::pretty::date::format(self.cx, oldest.who.time, b"rfc")?;
+                    self.note(bytes!["warning: log for '", without_category(&name), "' only goes back to ", start])?;
+                    return Ok(Some(if oldest.old.is_null() { oldest.new } else { oldest.old }));
+                }
+                found
             }
         };
         let too_short = || {

@@ -8,6 +8,7 @@ pub enum Order {
     /// Each line of history stays together.
     Lines,
     Date,
+    AuthorDate,
 }
 
 pub fn children_first<'a>(
@@ -37,8 +38,10 @@ pub fn children_first<'a>(
     let (mut by_date, mut sorted) = (Queue::default(), Buffer::with_capacity(commits.len())?);
     loop {
         tick()?;
-        if order == Order::Date {
-            ready.drain(..).for_each(|commit| by_date.push(commit));
+        match order {
+            Order::Lines => {}
+            Order::Date => ready.drain(..).for_each(|commit| by_date.push(commit)),
+            Order::AuthorDate => ready.drain(..).for_each(|commit| by_date.push_at(commit.author().time.seconds, commit)),
         }
         let Some(commit) = ready.pop().or_else(|| by_date.pop()) else {
             return Ok(sorted);

@@ -14,9 +14,13 @@ pub struct Queue {
 
 impl Queue {
     pub fn push(&mut self, commit: Rc<Commit>) {
+        self.push_at(commit.seconds, commit);
+    }
+
+    pub fn push_at(&mut self, seconds: i64, commit: Rc<Commit>) {
         self.arrivals += 1;
         self.commits
-            .insert((Reverse(commit.seconds), self.arrivals), commit);
+            .insert((Reverse(seconds), self.arrivals), commit);
     }
 
     pub fn pop(&mut self) -> Option<Rc<Commit>> {

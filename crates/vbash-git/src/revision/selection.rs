@@ -1,6 +1,7 @@
 //! Telling revisions from paths on a command line, and reading ranges.
 
 use crate::cli::Args;
+use crate::paths::matches_any;
 use crate::prelude::*;
 
 /// Where a walk starts, or what it leaves out with all its ancestors.
@@ -60,17 +61,48 @@ fn ambiguous(argument: &[u8], problem: &str) -> Error {
     )
 }
 
+/// Whether the word is `--all` or another option that stands for references.
+pub fn is_reference_option(word: &[u8]) -> bool {
+    let name = word.split_str("=").next().unwrap_or_default();
+    matches!(name, b"--all" | b"--branches" | b"--tags" | b"--remotes" | b"--glob" | b"--reflog")
+}
+
+/// Puts the lines of standard input in the place of `--stdin`, and gives what they are charged to.
+fn read_more(repo: &Repo, args: &mut Args) -> Result<Option<Lease>> {
+    let Some(at) = args.words.iter().position(|word| word == b"--stdin") else { return Ok(None) };
+    let text = repo.cx.input(b"-")?.read_all()?;
+    let lease = Lease::new(2 * text.len() + 120 * text.lines().count())?;
+    let mut lines = text.lines().take_while(|line| !line.is_empty()).map(<[u8]>::to_vec);
+    args.words.splice(at..=at, lines.by_ref().take_while(|line| line != b"--"));
+    for path in lines {
+        args.paths.get_or_insert_default().push(path);
+    }
+    Ok(Some(lease))
+}
+
 impl Selection {
     /// Among the words, `--all`, `--not` and the like stand in their places.
-    pub fn parse(repo: &Repo, args: Args) -> Result<Self> {
+    pub fn parse(repo: &Repo, mut args: Args) -> Result<Self> {
+        let input = read_more(repo, &mut args)?;
+        let mut excluded = Vec::new();
         let (mut selection, mut is_negated) = (Self::default(), false);
+        selection.has_revisions = input.is_some();
         for (at, word) in args.words.iter().enumerate() {
             if word == b"--not" {
                 is_negated = !is_negated;
                 continue;
             }
             let may_be_path = args.paths.is_none() && !word.starts_with(b"^");
-            match repo.tips(word)? {
+            if let Some(pattern) = word.strip_prefix(b"--exclude=") {
+                excluded.push(pattern.to_vec());
+                continue;
+            }
+            let found = if is_reference_option(word) {
+                Some(repo.listed_tips(word, &std::mem::take(&mut excluded))?)
+            } else {
+                repo.tips(word)?
+            };
+            match found {
                 Some(_) if may_be_path && repo.is_existing_path(word)? => {
                     return Err(ambiguous(word, "both revision and filename"));
                 }
@@ -147,13 +179,63 @@ impl Repo<'_> {
             .collect())
     }
 
+    /// The references that an option such as `--tags=v1*` stands for, under their names within its folder.
+    pub fn listed_tips(&self, option: &[u8], excluded: &[Vec<u8>]) -> Result<Vec<Tip>> {
+        let (name, pattern) = crate::pretty::split_option(option);
+        let folder: &[u8] = match name {
+            b"--reflog" => return self.logged_tips(),
+            b"--branches" => b"refs/heads/",
+            b"--tags" => b"refs/tags/",
+            b"--remotes" => b"refs/remotes/",
+            _ => b"",
+        };
+        let included = pattern.map(|pattern| {
+            let start = if name == b"--glob" && !pattern.starts_with(b"refs/") { "refs/" } else { "" };
+            let pattern = bytes![start, pattern];
+            if pattern.find_byteset("*?[").is_some() { pattern } else { path::join(&pattern, b"*") }
+        });
+        let mut all = self.tips_in(if folder.is_empty() { b"refs/" } else { folder })?;
+        if name == b"--all" {
+            all.extend(self.refs.get("HEAD")?.map(|id| Tip::shown(id, b"HEAD")));
+            all.extend(self.other_heads()?);
+        }
+        let mut tips = Vec::new();
+        for tip in all {
+            let short = &tip.name[folder.len()..];
+            if matches_any(included.as_slice(), short)? && (excluded.is_empty() || !matches_any(excluded, short)?) {
+                tips.push(Tip::shown(tip.id, short));
+            }
+        }
+        Ok(tips)
+    }
+
+    fn other_heads(&self) -> Result<Vec<Tip>> {
+        let mut tips = Vec::new();
+        for checkout in self.checkouts()? {
+            tips.extend(checkout.head.id.map(|id| Tip::shown(id, b"HEAD")));
+        }
+        Ok(tips)
+    }
+
+    fn logged_tips(&self) -> Result<Vec<Tip>> {
+        let mut tips = Vec::new();
+        let mut seen = HashSet::default();
+        for reference in self.all_tips()? {
+            for entry in self.refs.log(&reference.name)?.iter().rev() {
+                for id in [entry.old, entry.new] {
+                    if seen.insert(id) && self.store.contains(id)? {
+                        tips.push(Tip::shown(id, b""));
+                    }
+                }
+            }
+        }
+        Ok(tips)
+    }
+
     /// What one word stands for, if it is a revision or a range. A range's hidden ends come first.
     pub fn tips(&self, word: &[u8]) -> Result<Option<Vec<Tip>>> {
         match word {
-            b"--all" => return self.all_tips().map(Some),
-            b"--branches" => return self.tips_in(b"refs/heads/").map(Some),
-            b"--tags" => return self.tips_in(b"refs/tags/").map(Some),
-            b"--remotes" => return self.tips_in(b"refs/remotes/").map(Some),
+            _ if is_reference_option(word) => return self.listed_tips(word, &[]).map(Some),
             [b'^', name @ ..] => {
                 return Ok(self.resolve(name)?.map(|id| vec![Tip::hidden(id, name)]));
             }
@@ -173,6 +255,10 @@ impl Repo<'_> {
                 ));
             }
             _ => {}
+        }
+        // `A^-2` is `A^2..A`.
+        if let Some((name, parent)) = word.rsplit_once_str("^-") && parent.iter().all(u8::is_ascii_digit) {
+            return self.range(&bytes![name, "^", parent], name);
         }
         match word
             .split_once_str("..")

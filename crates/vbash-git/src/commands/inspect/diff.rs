@@ -1,7 +1,8 @@
-//! `git diff`
+//! `git diff`, and `git diff-files` and `git diff-index`, which are for scripts
 
+use super::no_index;
 use crate::cli::{Args, Row, wrong_usage};
-use crate::diff::{Changes, DiffOptions, HasDiff, Report};
+use crate::diff::{Change, Changes, DiffOptions, HasDiff, Report};
 use crate::index::Index;
 use crate::paths::Pathspec;
 use crate::prelude::*;
@@ -9,10 +10,11 @@ use crate::revision::{Selection, Tip};
 
 #[derive(Default)]
 pub struct Settings {
-    diff: DiffOptions,
+    pub diff: DiffOptions,
     is_cached: bool,
     uses_merge_base: bool,
-    sets_status: bool,
+    has_no_index: bool,
+    output: Option<Vec<u8>>,
 }
 
 impl HasDiff for Settings {
@@ -21,62 +23,140 @@ impl HasDiff for Settings {
     }
 }
 
-pub static DIFF: Row<Settings> = Row::new(
+pub static DIFF: Row<Settings> = Row::anywhere(
     "git diff",
-    "[OPTION]... [COMMIT [COMMIT]] [--] [PATH]...",
+    "[OPTION]... [COMMIT [COMMIT]] [--] [PATH]...\n[OPTION]... --no-index PATH PATH",
     "Show changes between commits, the index and the work tree",
-    &[OPTIONS, Settings::DIFF_OPTIONS],
+    &[NO_INDEX, WITH_COMMIT, OPTIONS, Settings::DIFF_OPTIONS],
     run,
 );
+pub static DIFF_FILES: Row<Settings> = Row::new(
+    "git diff-files",
+    "[OPTION]... [PATH]...",
+    "Compare the index with the work tree",
+    &[OPTIONS, Settings::DIFF_OPTIONS],
+    |repo, settings, args| run_for_script(repo, settings, args, 0),
+);
+pub static DIFF_INDEX: Row<Settings> = Row::new(
+    "git diff-index",
+    "[OPTION]... TREE [PATH]...",
+    "Compare a tree with the work tree or the index",
+    &[WITH_COMMIT, OPTIONS, Settings::DIFF_OPTIONS],
+    |repo, settings, args| run_for_script(repo, settings, args, 1),
+);
 
+const NO_INDEX: &[Opt<Settings>] = &[Opt::flag("--no-index", "compare two files or folders", |s| s.has_no_index = true)];
+const WITH_COMMIT: &[Opt<Settings>] = &[
+    Opt::flag("--cached --staged", "compare the index with a commit", |s| s.is_cached = true),
+    Opt::flag("--merge-base", "start from the common ancestor", |s| s.uses_merge_base = true),
+];
 const OPTIONS: &[Opt<Settings>] = &[
-    Opt::flag(
-        "--cached --staged",
-        "compare the index with a commit",
-        |s| s.is_cached = true,
-    ),
-    Opt::flag("--merge-base", "start from the common ancestor", |s| {
-        s.uses_merge_base = true
+    Opt::flag("--quiet", "print nothing, and end with 1 if anything differs", |s| {
+        s.diff.sets_status = true;
+        s.diff.formats.nothing = true;
     }),
-    Opt::flag("--exit-code", "end with 1 if anything differs", |s| {
-        s.sets_status = true
-    }),
-    Opt::flag("--quiet", "the same, and print nothing", |s| {
-        (s.sets_status, s.diff.formats.nothing) = (true, true)
-    }),
-    Opt::unsupported("--no-index", "use diff -u"),
+    Opt::value("--output", "FILE", "write to FILE", |s, file| set(&mut s.output, file)),
+    Opt::flag("-r -q", "", |_| {}),
 ];
 
-fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
+fn run(cx: &Context, mut settings: Settings, args: Args) -> Result<()> {
     if settings.diff.formats.is_unset() {
         settings.diff.show_patch();
+    }
+    let operands: Vec<_> = args.words.iter().chain(args.paths.iter().flatten()).cloned().collect();
+    let repo = match Repo::find(cx)? {
+        Some(repo) => repo,
+        None if settings.has_no_index || operands.len() == 2 => {
+            settings.has_no_index = true;
+            // It holds the two sides and the user's settings, and has no files of its own.
+            Repo::open(cx, crate::diff::NO_FILE.to_vec(), None, None)?
+        }
+        None => return cx.note_missing_repository().optional().and(Err(Error::usage("Not a git repository. Use --no-index to compare two paths outside a working tree"))),
+    };
+    let is_outside = |path: &Vec<u8>| repo.resolve_path(path).is_err();
+    if settings.has_no_index || operands.len() == 2 && operands.iter().any(is_outside) {
+        settings.diff.sets_status = true;
+        let changes = no_index::changes(&repo, &settings.diff, &operands)?;
+        return settings.report(&repo, |report| report.show(&changes));
     }
     if repo.config.is_on("diff.relative") {
         settings.diff.relative.get_or_insert(None);
     }
+    let selection = Selection::parse(&repo, args)?;
+    if repo.config.is_on("diff.mnemonicprefix") && !repo.config.is_on("diff.noprefix") {
+        settings.diff.default_to_prefixes(match (selection.tips.len(), settings.is_cached) {
+            (_, true) => ["c/", "i/"],
+            (0, _) => ["i/", "w/"],
+            (1, _) => ["c/", "w/"],
+            _ => ["a/", "b/"],
+        });
+    }
+    settings.report(&repo, |report| compare(&repo, &settings, &selection, report))
+}
+
+fn run_for_script(repo: &Repo, mut settings: Settings, args: Args, trees: usize) -> Result<()> {
+    settings.diff.default_to_plumbing();
     let selection = Selection::parse(repo, args)?;
-    let (paths, report) = (
-        Pathspec::parse(repo, &selection.paths)?,
-        Report::new(repo, &settings.diff)?,
-    );
-    let changes = match (
-        &trees(repo, &selection.tips, settings.uses_merge_base)?[..],
-        settings.is_cached,
-    ) {
+    if selection.tips.len() != trees {
+        return Err(wrong_usage(["diff-files", "diff-index"][trees]));
+    }
+    settings.report(repo, |report| compare(repo, &settings, &selection, report))
+}
+
+impl Settings {
+    fn report(&self, repo: &Repo, show: impl FnOnce(&Report) -> Result<()>) -> Result<()> {
+        let mut report = Report::new(repo, &self.diff)?;
+        let destination = super::create(repo.cx, self.output.as_deref())?;
+        report.out = destination.out.clone();
+        show(&report)?;
+        destination.finish()
+    }
+}
+
+fn compare(repo: &Repo, settings: &Settings, selection: &Selection, report: &Report) -> Result<()> {
+    if let Some(changes) = blobs(repo, &selection.tips)? {
+        return report.show(&settings.diff.refine(repo, changes)?);
+    }
+    let paths = Pathspec::parse(repo, &selection.paths)?;
+    let mut trees = trees(repo, &selection.tips, settings.uses_merge_base)?;
+    if trees.is_empty() && settings.is_cached {
+        trees.push(repo.head_tree()?);
+    }
+    let changes = match (&trees[..], settings.is_cached) {
         (&[old, new], false) => repo.tree_changes([old, new], &paths)?,
-        ([], true) => repo.staged_changes(repo.head_tree()?, &repo.index()?, &paths)?,
         (&[old], true) => repo.staged_changes(old, &repo.index()?, &paths)?,
         (&[old], false) => {
-            repo.tree_changes([old, repo.draft_work_tree(&repo.index()?, &paths)?], &paths)?
+            let index = repo.index()?;
+            let mut changes = repo.tree_changes([old, repo.draft_work_tree(&index, &paths)?], &paths)?;
+            settings.diff.add_dirty_submodules(repo, &index, &paths, &mut changes)?;
+            changes
         }
-        ([], false) => unstaged(repo, &repo.index()?, &paths, &report, &settings)?,
+        ([], _) => unstaged(repo, &repo.index()?, &paths, report, settings)?,
         _ => return Err(wrong_usage("diff")),
     };
-    let changes = settings.diff.refine(repo, changes)?;
-    if settings.sets_status && report.has_differences(&changes)? {
-        repo.cx.set_status(1);
+    report.show(&settings.diff.refine_against(repo, changes, trees.first().copied())?)
+}
+
+/// The change between two blobs such as `HEAD:a` and `main:b`, if that is what is named.
+fn blobs(repo: &Repo, tips: &[Tip]) -> Result<Option<Changes>> {
+    let mut sides = Vec::new();
+    for tip in tips {
+        let Some(id) = repo.peel_to(tip.id, ObjectKind::Blob)? else { return Ok(None) };
+        let (revision, path) = tip.name.split_once_str(":").unwrap_or((b"", &tip.name));
+        let listed = match repo.resolve_as(revision, ObjectKind::Tree)? {
+            Some(tree) => repo.find_path(tree, path)?,
+            None => None,
+        };
+        sides.push((path, Version { mode: listed.map_or(Mode::File, |version| version.mode), id }));
     }
-    report.show(&changes)
+    let [(source, old), (path, new)] = sides[..] else { return Ok(None) };
+    let mut change = Change::new(path, [Some(old), Some(new)]);
+    change.source = (source != path).then(|| (source.to_vec(), 0));
+    let mut changes = Changes::new();
+    if old != new {
+        change.add_to(&mut changes)?;
+    }
+    Ok(Some(changes))
 }
 
 fn trees(repo: &Repo, tips: &[Tip], uses_merge_base: bool) -> Result<Vec<Id>> {
@@ -99,7 +179,7 @@ fn trees(repo: &Repo, tips: &[Tip], uses_merge_base: bool) -> Result<Vec<Id>> {
     ids.iter()
         .map(|&id| {
             repo.peel_to(id, ObjectKind::Tree)?
-                .ok_or_else(|| fatal!("comparing blobs is not supported"))
+                .ok_or_else(|| fatal!("a blob can only be compared with another blob"))
         })
         .collect()
 }
@@ -113,7 +193,7 @@ fn unstaged(
     settings: &Settings,
 ) -> Result<Changes> {
     let mut changes = repo.unstaged_changes(index, paths)?;
-    repo.warn_of_dirty_submodules(index, paths)?;
+    settings.diff.add_dirty_submodules(repo, index, paths, &mut changes)?;
     for (path, entry) in index
         .iter()
         .filter(|_| settings.diff.formats.resolved().patch)
@@ -128,7 +208,7 @@ fn unstaged(
                 true,
             )?;
             changes.retain(|change| change.path != path);
-            repo.cx.set_status(settings.sets_status.into());
+            repo.cx.set_status(settings.diff.sets_status.into());
         }
     }
     Ok(changes)

@@ -4,7 +4,7 @@ use crate::cli::{Args, Row};
 use crate::diff::{DiffOptions, HasDiff};
 use crate::paths::Pathspec;
 use crate::prelude::*;
-use crate::pretty::{Graph, HasStyle, History, Layout, Merges, Style};
+use crate::pretty::{HasStyle, History, Layout, Merges, Style};
 use crate::revision::{HasWalk, Order, Selection, Step, Walk, WalkOptions, unknown_argument};
 
 #[derive(Default)]
@@ -14,8 +14,13 @@ pub struct Settings {
     pub diff: DiffOptions,
     pub merges: Option<Merges>,
     pub walks_log: bool,
+    pub shows_root: bool,
+    shows_all_paths: bool,
     has_graph: bool,
-    follows: bool,
+    follows: Option<bool>,
+    pub output: Option<Vec<u8>>,
+    /// An option that chose what to show of merges also asks for a patch.
+    implies_patch: bool,
 }
 
 impl HasWalk for Settings {
@@ -58,13 +63,16 @@ pub static REFLOG: Row<Settings> = Row::new(
     reflog,
 );
 
-const OPTIONS: &[Opt<Settings>] = &[
+pub const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag("--graph", "draw the lines of history", |s| {
         s.has_graph = true
     }),
     Opt::flag("--follow", "follow one file across renames", |s| {
-        s.follows = true
+        s.follows = Some(true)
     }),
+    Opt::flag("--no-follow", "", |s| s.follows = Some(false)),
+    Opt::flag("--no-graph", "", |s| s.has_graph = false),
+    Opt::value("--output", "FILE", "write to FILE", |s, file| set(&mut s.output, file)),
     Opt::flag(
         "-g --walk-reflogs",
         "show the entries of a reference's log",
@@ -74,8 +82,27 @@ const OPTIONS: &[Opt<Settings>] = &[
         s.merges = Some(Merges::EachParent)
     }),
     Opt::flag("--cc", "compare it with all at once", |s| {
-        s.merges = Some(Merges::Combined)
+        s.compare_merges(Merges::Combined)
     }),
+    Opt::flag("-c", "the same, with every hunk", |s| {
+        s.compare_merges(Merges::Combined);
+        s.diff.keeps_trivial_hunks = true;
+    }),
+    Opt::value("--diff-merges", "off|first-parent|separate|combined|dense-combined", "what to show of a merge", |s, form| {
+        s.diff.keeps_trivial_hunks = matches!(form, b"c" | b"combined");
+        s.compare_merges(match form {
+            b"off" | b"none" => Merges::Nothing,
+            b"1" | b"first-parent" => Merges::FirstParent,
+            b"m" | b"on" | b"separate" => Merges::EachParent,
+            b"c" | b"combined" | b"cc" | b"dense-combined" => Merges::Combined,
+            _ => return Err(fatal!("unsupported value for '--diff-merges': '{}'", form.as_bstr())),
+        });
+        Ok(())
+    }),
+    Opt::flag("--no-diff-merges", "", |s| s.merges = Some(Merges::Nothing)),
+    Opt::flag("--full-diff", "show all changes of the commits that the paths select", |s| s.shows_all_paths = true),
+    Opt::flag("--root", "compare a first commit with nothing", |s| s.shows_root = true),
+    Opt::flag("-r", "", |_| {}),
     Opt::flag("-q --quiet", "show no changes", |s| {
         s.diff.formats.nothing = true
     }),
@@ -83,16 +110,25 @@ const OPTIONS: &[Opt<Settings>] = &[
 ];
 
 impl Settings {
+    fn compare_merges(&mut self, merges: Merges) {
+        self.merges = Some(merges);
+        self.implies_patch = merges != Merges::Nothing;
+    }
+
     /// Works out what follows from the options together, and gives the operands.
     pub fn settle(&mut self, args: Args) -> Args {
         (self.style.abbrev, self.style.marks_sides) = (self.diff.abbrev, self.walk.marks_sides);
+        self.style.color = self.diff.color;
+        self.style.marks_equivalents = self.walk.marks_equivalents();
+        self.walk.uses_mailmap = self.style.uses_mailmap == Some(true);
+        self.walk.decorating = self.style.decorating.clone();
         self.diff.pickaxe.ignores_case = self.walk.ignores_case;
         self.walk.rewrites_parents = self.has_graph || self.style.shows_parents;
         self.walk.order = self.walk.order.or(self.has_graph.then_some(Order::Lines));
         self.merges = self
             .merges
             .or(self.walk.first_parent.then_some(Merges::FirstParent));
-        if self.merges == Some(Merges::Combined) && self.diff.formats.is_unset() {
+        if self.implies_patch && self.diff.formats.is_unset() {
             self.diff.show_patch();
         }
         Args {
@@ -112,69 +148,74 @@ fn reflog(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
         settings.walk.words.remove(0);
     }
     settings.style.layout.get_or_insert(Layout::OneLine);
-    (settings.style.abbreviates, settings.walks_log) = (true, true);
+    settings.style.abbreviates.get_or_insert(true);
+    settings.walks_log = true;
     run(repo, settings, args)
 }
 
 pub fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
+    settings.style.configure(repo)?;
     let args = settings.settle(args);
     let selection = Selection::parse(repo, args)?.or_head(repo)?;
-    let (paths, merges) = (
-        || Pathspec::parse(repo, &selection.paths),
-        settings.merges.unwrap_or(Merges::Nothing),
-    );
-    let mut history = History::new(
-        repo,
-        settings.style.clone(),
-        &settings.diff,
-        merges,
-        paths()?,
-    )?;
-    if settings.walks_log {
-        if !selection.paths.is_empty() {
-            return Err(fatal!(
-                "limiting a reference's log by paths is not supported"
-            ));
-        }
-        return selection
-            .tips
-            .iter()
-            .try_for_each(|tip| show_log(repo, &mut history, &tip.name, &settings.walk));
+    settings.with_history(repo, &selection, |history| settings.show_walk(repo, history, &selection))
+}
+
+impl Settings {
+    /// Runs `show` with what prints commits as these settings say.
+    pub fn with_history(&self, repo: &Repo, selection: &Selection, show: impl FnOnce(&mut History) -> Result<()>) -> Result<()> {
+        let paths = Pathspec::parse(repo, if self.shows_all_paths { &[] } else { &selection.paths })?;
+        let mut history = History::new(repo, self.style.clone(), &self.diff, self.merges.unwrap_or(Merges::Nothing), paths)?;
+        let destination = super::create(repo.cx, self.output.as_deref())?;
+        history.out = destination.out.clone();
+        history.shows_root |= self.shows_root;
+        show(&mut history)?;
+        destination.finish()
     }
-    settings.follows |= selection.paths.len() == 1 && repo.config.is_on("log.follow");
-    match &selection.paths[..] {
-        _ if settings.has_graph && settings.walk.is_reversed => {
-            return Err(fatal!(
-                "options '--reverse' and '--graph' cannot be used together"
-            ));
-        }
-        [path] if settings.follows => history.followed = Some(repo.resolve_path(path)?),
-        _ if settings.follows => return Err(fatal!("--follow requires exactly one pathspec")),
-        _ => {}
-    }
-    history.graph = settings.has_graph.then(Graph::default);
-    let limits = if settings.follows {
-        Pathspec::default()
-    } else {
-        paths()?
-    };
-    Walk::new(repo, &selection.tips, settings.walk.clone(), limits)?.each(|walk, step| {
-        if let Some(graph) = &mut history.graph {
-            let mut parents = Vec::new();
-            for &parent in step.parents.iter().take(if settings.walk.first_parent {
-                1
-            } else {
-                usize::MAX
-            }) {
-                parents.extend(walk.will_show(parent)?.then_some(parent));
+
+    pub fn show_walk(&self, repo: &Repo, history: &mut History, selection: &Selection) -> Result<()> {
+        if self.walks_log {
+            if !selection.paths.is_empty() {
+                return Err(fatal!("limiting a reference's log by paths is not supported"));
             }
-            graph.add(step.commit.id, parents, b'*')?;
+            return selection.tips.iter().try_for_each(|tip| show_log(repo, history, &tip.name, &self.walk));
         }
-        history.show(&step, None)
-    })
+        if self.has_graph && self.walk.is_reversed {
+            return Err(fatal!("options '--reverse' and '--graph' cannot be used together"));
+        }
+        let follows = self.follows.unwrap_or(selection.paths.len() == 1 && repo.config.is_on("log.follow"));
+        match &selection.paths[..] {
+            [path] if follows => history.followed = Some(repo.resolve_path(path)?),
+            _ if follows => return Err(fatal!("--follow requires exactly one pathspec")),
+            _ => {}
+        }
+        if self.has_graph {
+            history.start_graph()?;
+        }
+        let limits = Pathspec::parse(repo, if follows { &[] } else { &selection.paths })?;
+        Walk::new(repo, &selection.tips, self.walk.clone(), limits)?.each(|walk, step| {
+            if let Some(graph) = &mut history.graph {
+                let followed = if self.walk.first_parent { 1 } else { usize::MAX };
+                let mut parents = Vec::new();
+                for &parent in step.parents.iter().take(followed) {
+                    let is_drawn = if step.is_boundary { graph.leads_to(parent) } else { walk.will_show(parent)? };
+                    parents.extend(is_drawn.then_some(parent));
+                }
+                let mark = match history.printer.mark(&step) {
+                    Some(b'-') => b'o',
+                    None | Some(b'+') => b'*',
+                    Some(mark) => mark,
+                };
+                graph.add(step.commit.id, parents, mark)?;
+            }
+            history.show(&step, None)
+        })
+    }
 }
 
 fn show_log(repo: &Repo, history: &mut History, name: &[u8], options: &WalkOptions) -> Result<()> {
+    // `main@{2}` starts the log at that entry.
+    let numbered = name.strip_suffix(b"}").and_then(|rest| rest.rsplit_once_str("@{"));
+    let (name, start) = numbered.and_then(|(name, start)| Some((name, number::<usize>(start)?))).unwrap_or((name, 0));
     let entries = repo.refs.log(
         &repo
             .full_name(name)?
@@ -185,7 +226,7 @@ fn show_log(repo: &Repo, history: &mut History, name: &[u8], options: &WalkOptio
     for (position, entry) in entries
         .iter()
         .enumerate()
-        .skip(options.skip)
+        .skip(options.skip.saturating_add(start))
         .filter(|(_, entry)| !entry.new.is_null())
     {
         let commit = repo.commit(entry.new)?;
@@ -193,11 +234,7 @@ fn show_log(repo: &Repo, history: &mut History, name: &[u8], options: &WalkOptio
             && filter.since.is_none_or(|since| commit.seconds >= since)
             && filter.accepts(options, &commit, commit.parents.len())?
         {
-            let step = Step {
-                parents: commit.parents.clone(),
-                commit,
-                is_left: false,
-            };
+            let step = Step::of(commit);
             left -= usize::from(history.show(&step, Some((name, position, entry)))?);
         }
     }

@@ -1,9 +1,8 @@
 //! `git show`
 
-use super::log::{self, Settings, TABLES};
+use super::log::{Settings, TABLES};
 use crate::cli::{Args, Row};
 use crate::object::{Signature, header, split_message, tag_target};
-use crate::paths::Pathspec;
 use crate::prelude::*;
 use crate::pretty::{History, Merges};
 use crate::revision::{Selection, Step};
@@ -20,36 +19,27 @@ fn run(repo: &Repo, mut settings: Settings, args: Args) -> Result<()> {
     if settings.diff.formats.is_unset() {
         settings.diff.show_patch();
     }
+    settings.style.configure(repo)?;
     let args = settings.settle(args);
-    let (words, paths) = (args.words.clone(), args.paths.clone());
     let selection = Selection::parse(repo, args)?.or_head(repo)?;
-    let merges = *settings.merges.get_or_insert(Merges::Combined);
-    if selection.tips.iter().any(|tip| tip.is_hidden) || settings.walk.max_count.is_some() {
-        settings.walk.words = words;
-        return log::run(
-            repo,
-            settings,
-            Args {
-                words: Vec::new(),
-                paths,
-            },
-        );
-    }
-    let mut history = History::new(
-        repo,
-        settings.style.clone(),
-        &settings.diff,
-        merges,
-        Pathspec::parse(repo, &selection.paths)?,
-    )?;
-    selection
-        .tips
-        .iter()
-        .try_for_each(|tip| show(repo, &mut history, tip.id, &tip.name))
+    settings.merges.get_or_insert(Merges::Combined);
+    settings.with_history(repo, &selection, |history| {
+        if selection.tips.iter().any(|tip| tip.is_hidden) || settings.walk.max_count.is_some() {
+            return settings.show_walk(repo, history, &selection);
+        }
+        let mut seen = HashSet::default();
+        for tip in &selection.tips {
+            if seen.insert(tip.id) || repo.store.read(tip.id)?.kind != ObjectKind::Commit {
+                show(repo, history, tip.id, &tip.name)?;
+            }
+        }
+        Ok(())
+    })
 }
 
 fn show(repo: &Repo, history: &mut History, id: Id, name: &[u8]) -> Result<()> {
-    let (object, out) = (repo.store.read(id)?, &repo.cx.out);
+    let (object, out) = (repo.store.read(id)?, history.out.clone());
+    let color = history.printer.commit_color.clone();
     if matches!(object.kind, ObjectKind::Tag | ObjectKind::Tree)
         && std::mem::replace(&mut history.has_shown, true)
     {
@@ -58,7 +48,7 @@ fn show(repo: &Repo, history: &mut History, id: Id, name: &[u8]) -> Result<()> {
     match object.kind {
         ObjectKind::Blob => out.write(&object.data),
         ObjectKind::Tree => {
-            out.line(&bytes!["tree ", name, "\n"])?;
+            out.line(&bytes![color.paint(bytes!["tree ", name]), "\n"])?;
             crate::tree::entries(&object.data).try_for_each(|entry| {
                 let (name, version) = entry?;
                 out.line(&bytes![
@@ -72,8 +62,7 @@ fn show(repo: &Repo, history: &mut History, id: Id, name: &[u8]) -> Result<()> {
                 .map(|line| history.printer.person("Tagger", &Signature::parse(line)))
                 .transpose()?;
             out.line(&bytes![
-                "tag ",
-                header(&object.data, "tag").unwrap_or_default(),
+                color.paint(bytes!["tag ", header(&object.data, "tag").unwrap_or_default()]),
                 "\n",
                 tagger.unwrap_or_default()
             ])?;
@@ -90,16 +79,7 @@ fn show(repo: &Repo, history: &mut History, id: Id, name: &[u8]) -> Result<()> {
             {
                 return Ok(());
             }
-            history
-                .show(
-                    &Step {
-                        parents: commit.parents.clone(),
-                        commit,
-                        is_left: false,
-                    },
-                    None,
-                )
-                .map(drop)
+            history.show(&Step { source: name.into(), ..Step::of(commit) }, None).map(drop)
         }
     }
 }

@@ -1,20 +1,18 @@
 //! Walking through history, newest first. Unless commits are hidden or sorted, only as much is read as is shown.
 
+mod prune;
+mod step;
+
+pub use self::step::Step;
 use super::filter::Filter;
 use super::order::children_first;
-use super::{Queue, Tip, WalkOptions};
+use super::{Order, Queue, Tip, WalkOptions};
 use crate::paths::Pathspec;
 use crate::prelude::*;
+use crate::pretty::Decorations;
 
 /// How many commits are still read once only hidden ones are left, in case some clocks were wrong.
 const SLOP: usize = 5;
-
-pub struct Step {
-    pub commit: Rc<Commit>,
-    /// Those that the walk follows.
-    pub parents: Vec<Id>,
-    pub is_left: bool,
-}
 
 struct Node {
     commit: Option<Rc<Commit>>,
@@ -25,6 +23,8 @@ struct Node {
     is_left: bool,
     /// It did nothing to the paths.
     is_idle: bool,
+    is_equivalent: bool,
+    source: Rc<[u8]>,
 }
 
 pub struct Walk<'a> {
@@ -32,6 +32,8 @@ pub struct Walk<'a> {
     options: WalkOptions,
     filter: Filter,
     paths: Pathspec,
+    /// The commits that count as changes whatever they did, if references select them.
+    decorated: Option<HashSet<Id>>,
     nodes: HashMap<Id, Node>,
     lease: Lease,
     queue: Queue,
@@ -48,15 +50,29 @@ impl<'a> Walk<'a> {
     pub fn new(
         repo: &'a Repo<'a>,
         tips: &[Tip],
-        options: WalkOptions,
+        mut options: WalkOptions,
         paths: Pathspec,
     ) -> Result<Self> {
+        let has_hidden = tips.iter().any(|tip| tip.is_hidden);
+        if options.needs_ancestry_path && !has_hidden {
+            return Err(fatal!("--ancestry-path given but there are no bottom commits"));
+        }
+        options.full_history |= options.simplifies_merges || options.needs_ancestry_path;
+        if options.simplifies_merges {
+            options.rewrites_parents = true;
+            options.order.get_or_insert(Order::Lines);
+        }
+        let mut decorated = None;
+        if options.needs_decoration {
+            decorated = Some(Decorations::load(repo, &options.decorating)?.commits());
+        }
         let filter = Filter::new(repo, &options)?;
         let mut walk = Self {
             repo,
             options,
             filter,
             paths,
+            decorated,
             nodes: HashMap::default(),
             lease: Lease::default(),
             queue: Queue::default(),
@@ -66,29 +82,36 @@ impl<'a> Walk<'a> {
             let Some(id) = repo.peel_to(tip.id, ObjectKind::Commit)? else {
                 continue;
             };
-            walk.reach(id, tip.is_left)?.is_bottom |= tip.is_hidden;
+            walk.reach(id, tip.is_left, &tip.name[..].into())?.is_bottom |= tip.is_hidden;
             if tip.is_hidden {
                 walk.hide(id)?;
             }
         }
-        let has_hidden = tips.iter().any(|tip| tip.is_hidden);
         walk.options.no_walk &= !has_hidden;
         if has_hidden
             || walk.options.order.is_some()
-            || walk.options.rewrites_parents && !walk.paths.is_everything()
+            || walk.options.rewrites_parents && walk.has_limits()
+            || walk.options.only_left.is_some()
+            || walk.options.equivalents.is_some()
         {
             walk.plan()?;
         }
         Ok(walk)
     }
 
-    fn reach(&mut self, id: Id, is_left: bool) -> Result<&mut Node> {
+    /// Whether a commit can be idle.
+    fn has_limits(&self) -> bool {
+        !self.paths.is_everything() || self.decorated.is_some()
+    }
+
+    fn reach(&mut self, id: Id, is_left: bool, source: &Rc<[u8]>) -> Result<&mut Node> {
         let node = match self.nodes.entry(id) {
             std::collections::hash_map::Entry::Occupied(known) => known.into_mut(),
             std::collections::hash_map::Entry::Vacant(place) => {
                 let commit = self.repo.commit(id)?;
                 self.lease.grow(200 + 20 * commit.parents.len())?;
-                self.queue.push(commit.clone());
+                let keeps_order = self.options.no_walk && self.options.is_unsorted;
+                self.queue.push_at(if keeps_order { 0 } else { commit.seconds }, commit.clone());
                 place.insert(Node {
                     commit: None,
                     parents: commit.parents.clone(),
@@ -96,6 +119,8 @@ impl<'a> Walk<'a> {
                     is_bottom: false,
                     is_left,
                     is_idle: false,
+                    is_equivalent: false,
+                    source: source.clone(),
                 })
             }
         };
@@ -155,8 +180,9 @@ impl<'a> Walk<'a> {
             } else {
                 usize::MAX
             };
+            let source = self.nodes[&commit.id].source.clone();
             for &parent in parents.iter().take(followed) {
-                self.reach(parent, is_left)?;
+                self.reach(parent, is_left, &source)?;
                 if is_hidden {
                     self.hide(parent)?;
                 }
@@ -169,20 +195,24 @@ impl<'a> Walk<'a> {
         Ok(None)
     }
 
+    /// Whether the commit makes no change that counts against this parent.
+    fn is_same(&self, commit: &Commit, parent: Option<Id>) -> Result<bool> {
+        if let Some(decorated) = self.decorated.as_ref().filter(|_| parent.is_some()) {
+            if decorated.contains(&commit.id) {
+                return Ok(false);
+            }
+            if self.paths.is_everything() {
+                return Ok(true);
+            }
+        }
+        let trees = [self.repo.tree_of(parent)?, commit.tree];
+        Ok(self.repo.tree_changes(trees, &self.paths)?.is_empty())
+    }
+
     /// The parents to follow, and whether the commit is idle. If a parent has the same files, the others cannot explain them.
     fn simplify(&self, commit: &Commit) -> Result<(Vec<Id>, bool)> {
-        let is_same = |parent: Option<Id>| {
-            Ok::<_, Error>(
-                self.repo
-                    .tree_changes([self.repo.tree_of(parent)?, commit.tree], &self.paths)?
-                    .is_empty(),
-            )
-        };
-        if self.paths.is_everything() || commit.parents.is_empty() {
-            return Ok((
-                commit.parents.clone(),
-                !self.paths.is_everything() && is_same(None)?,
-            ));
+        if !self.has_limits() || commit.parents.is_empty() {
+            return Ok((commit.parents.clone(), self.has_limits() && self.is_same(commit, None)?));
         }
         let mut verdicts = Vec::new();
         for &parent in commit.parents.iter().take(if self.options.first_parent {
@@ -190,7 +220,7 @@ impl<'a> Walk<'a> {
         } else {
             usize::MAX
         }) {
-            match (self.is_relevant(parent), is_same(Some(parent))?) {
+            match (self.is_relevant(parent), self.is_same(commit, Some(parent))?) {
                 (true, true) if !self.options.full_history => return Ok((vec![parent], true)),
                 verdict => verdicts.push(verdict),
             }
@@ -221,8 +251,12 @@ impl<'a> Walk<'a> {
                 .any(|next| next.seconds >= oldest || !self.nodes[&next.id].is_hidden);
             slop = if matters { SLOP } else { slop - 1 };
         }
+        self.prune(&commits)?;
         if let Some(order) = self.options.order {
             commits = children_first(&commits, |id| &self.nodes[&id].parents, order)?;
+        }
+        if self.options.simplifies_merges && self.has_limits() {
+            self.simplify_merges(&mut commits)?;
         }
         commits.reverse();
         self.planned = Some(commits);
@@ -242,7 +276,10 @@ impl<'a> Walk<'a> {
         // A graph needs the merges that tie its lines together.
         let is_needed =
             !node.is_idle || self.options.rewrites_parents && self.relevant_parents(node).len() > 1;
+        let is_dropped = node.is_equivalent && !self.options.marks_equivalents();
         Ok(!node.is_hidden
+            && !is_dropped
+            && self.options.only_left.is_none_or(|is_left| is_left == node.is_left)
             && is_needed
             && self
                 .filter
@@ -251,6 +288,9 @@ impl<'a> Walk<'a> {
 
     /// Whether a walk that was planned beforehand shows this commit.
     pub fn will_show(&self, id: Id) -> Result<bool> {
+        if self.options.shows_boundary {
+            return Ok(true);
+        }
         self.nodes
             .get(&id)
             .and_then(|node| node.commit.as_ref())
@@ -299,6 +339,9 @@ impl<'a> Walk<'a> {
                 commit,
                 parents,
                 is_left: node.is_left,
+                is_equivalent: node.is_equivalent,
+                is_boundary: false,
+                source: node.source.clone(),
             }));
         }
     }
@@ -311,14 +354,25 @@ impl<'a> Walk<'a> {
                 break;
             }
         }
+        let mut listed = Buffer::new();
         while left > 0 {
             let Some(step) = self.next()? else { break };
+            if self.options.shows_boundary {
+                listed.push_owning(20 * step.parents.len(), (step.commit.id, step.parents.clone()))?;
+            }
             let counts = if self.options.is_reversed {
                 held.push(step).map(|()| true)?
             } else {
                 show(&self, step)?
             };
             left -= usize::from(counts);
+        }
+        for step in self.boundary(&listed)?.drain(..) {
+            if self.options.is_reversed {
+                held.push(step)?;
+            } else {
+                show(&self, step)?;
+            }
         }
         while let Some(step) = held.pop() {
             show(&self, step)?;
