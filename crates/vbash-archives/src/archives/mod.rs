@@ -3,8 +3,8 @@
 pub(crate) mod codec;
 mod compressor;
 mod confine;
-mod tar;
-mod zip;
+pub mod tar;
+pub mod zip;
 
 use vbash_toolkit::framework::Command;
 

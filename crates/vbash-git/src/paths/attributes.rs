@@ -1,6 +1,6 @@
 //! `.gitattributes`.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use super::wildcard::{FilePattern, read_rules, splits};
 use crate::config;
@@ -24,24 +24,33 @@ struct Rules {
     macros: Buffer<(Vec<u8>, Vec<u8>)>,
 }
 
-/// The files that have been read, by path.
 #[derive(Default)]
-pub struct Attributes(RefCell<HashMap<Vec<u8>, Rc<Rules>>>);
+pub struct Attributes {
+    /// The files that have been read, by path.
+    files: RefCell<HashMap<Vec<u8>, Rc<Rules>>>,
+    /// The tree whose files count in place of the work tree's.
+    tree: Cell<Option<Id>>,
+}
 
 impl Attributes {
     /// For when the files have changed.
     pub fn forget(&self) {
-        self.0.take();
+        self.files.take();
+    }
+
+    pub fn take_from(&self, tree: Id) {
+        self.forget();
+        self.tree.set(Some(tree));
     }
 
     /// Takes `text` for the content of a file that is about to be written, until it forgets.
     pub fn assume(&self, file: Vec<u8>, text: &[u8]) -> Result<()> {
-        self.0.borrow_mut().remove(&file);
+        self.files.borrow_mut().remove(&file);
         self.remember(file, text).map(drop)
     }
 
     fn known(&self, file: &[u8]) -> Option<Rc<Rules>> {
-        self.0.borrow().get(file).cloned()
+        self.files.borrow().get(file).cloned()
     }
 
     fn rules(&self, process: &Process, file: Vec<u8>) -> Result<Rc<Rules>> {
@@ -81,7 +90,7 @@ impl Attributes {
             }
         }
         Ok(self
-            .0
+            .files
             .borrow_mut()
             .entry(file)
             .or_insert(Rc::new(rules))
@@ -90,42 +99,15 @@ impl Attributes {
 }
 
 impl Repo<'_> {
-    /// What the files say about each of `names` for `path`.
+    /// What the files say about each of `names` for `path`. A folder's path ends in a slash.
     pub fn attributes_of<const N: usize>(
         &self,
         path: &[u8],
         names: [&str; N],
     ) -> Result<[Attribute; N]> {
-        let in_tree = splits(path).filter_map(|(folder, rest)| {
-            Some((
-                bytes![self.work_tree.as_ref()?, "/", folder, ".gitattributes"],
-                rest,
-            ))
-        });
-        let own = self
-            .config
-            .get("core.attributesfile")
-            .map(|file| config::expand_home(self.cx, file));
-        let own = own
-            .or_else(|| config::user_file(self.cx, "attributes"))
-            .map(|file| (file, path));
-        let files = [(bytes![self.common_dir, "/info/attributes"], path)]
-            .into_iter()
-            .chain(in_tree)
-            .chain(own);
-        let mut files = files
-            .map(|(file, rest)| Ok((self.attributes.rules(self.cx, file)?, rest)))
-            .collect::<Result<Vec<_>>>()?;
-        let users = &self.host_user.attributes_names;
-        if !self
-            .config
-            .replaces_users_file("core.attributesfile", users)
-        {
-            files.push((
-                self.attributes.of_host_user(&self.host_user.attributes)?,
-                path,
-            ));
-        }
+        let is_folder = path.ends_with(b"/");
+        let path = path.strip_suffix(b"/").unwrap_or(path);
+        let files = self.attribute_files(path)?;
         // Only the files that cover the whole tree may define macros.
         let macros: Vec<_> = files
             .iter()
@@ -135,7 +117,7 @@ impl Repo<'_> {
         let mut found = [const { None }; N];
         for (rules, path) in &files {
             for (pattern, words) in rules.patterns.iter().rev() {
-                if pattern.matches(path, false)? {
+                if pattern.matches(path, is_folder)? {
                     for (slot, name) in found
                         .iter_mut()
                         .zip(names)
@@ -147,6 +129,64 @@ impl Repo<'_> {
             }
         }
         Ok(found.map(|state| state.unwrap_or(Attribute::Unspecified)))
+    }
+
+    /// Every name that the rules about `path` might set.
+    pub fn attribute_names(&self, path: &[u8]) -> Result<Vec<String>> {
+        let mut names = ["binary", "diff", "merge", "text"].map(String::from).to_vec();
+        for (rules, _) in self.attribute_files(path)?.iter().rev() {
+            let lists = rules.macros.iter().map(|(_, words)| words).chain(rules.patterns.iter().map(|(_, words)| words));
+            for word in lists.flat_map(|words| words.fields()) {
+                tick_bytes(16 * names.len())?;
+                let name = crate::pretty::split_option(word).0.trim_start_with(|c| matches!(c, '-' | '!')).to_str_lossy();
+                if !names.iter().any(|known| *known == name) {
+                    names.push(name.into_owned());
+                }
+            }
+        }
+        Ok(names)
+    }
+
+    /// The rules of a folder's own `.gitattributes`.
+    fn folder_rules(&self, folder: &[u8]) -> Result<Rc<Rules>> {
+        let path = bytes![folder, ".gitattributes"];
+        match (self.attributes.tree.get(), &self.work_tree) {
+            (Some(tree), _) => {
+                if let Some(rules) = self.attributes.known(&path) {
+                    return Ok(rules);
+                }
+                let file = self.find_path(tree, &path)?.filter(|version| version.mode.is_regular());
+                self.attributes.remember(path, &self.content(file)?)
+            }
+            (None, Some(top)) => self.attributes.rules(self.cx, bytes![top, "/", path]),
+            (None, None) => Ok(Rc::default()),
+        }
+    }
+
+    /// The rules that concern `path`, strongest first, each with the path as they see it.
+    fn attribute_files<'p>(&self, path: &'p [u8]) -> Result<Vec<(Rc<Rules>, &'p [u8])>> {
+        let mut files = vec![(self.attributes.rules(self.cx, bytes![self.common_dir, "/info/attributes"])?, path)];
+        for (folder, rest) in splits(path) {
+            files.push((self.folder_rules(folder)?, rest));
+        }
+        let own = self
+            .config
+            .get("core.attributesfile")
+            .map(|file| config::expand_home(self.cx, file));
+        if let Some(file) = own.or_else(|| config::user_file(self.cx, "attributes")) {
+            files.push((self.attributes.rules(self.cx, file)?, path));
+        }
+        let users = &self.host_user.attributes_names;
+        if !self
+            .config
+            .replaces_users_file("core.attributesfile", users)
+        {
+            files.push((
+                self.attributes.of_host_user(&self.host_user.attributes)?,
+                path,
+            ));
+        }
+        Ok(files)
     }
 }
 

@@ -209,10 +209,14 @@ impl Repo<'_> {
         Ok(tips)
     }
 
+    /// Where other work trees are detached.
     fn other_heads(&self) -> Result<Vec<Tip>> {
         let mut tips = Vec::new();
-        for checkout in self.checkouts()? {
-            tips.extend(checkout.head.id.map(|id| Tip::shown(id, b"HEAD")));
+        let linked = self.cx.read_dir(&bytes![self.common_dir, "/worktrees"]).or_absent()?.unwrap_or_default();
+        let linked = linked.iter().map(|entry| bytes![self.common_dir, "/worktrees/", entry.name]);
+        for folder in linked.chain([self.common_dir.clone()]).filter(|folder| *folder != self.git_dir) {
+            let head = self.cx.read_file(&bytes![folder, "/HEAD"]).or_absent()?.unwrap_or_default();
+            tips.extend(Id::from_hex(head.trim_ascii()).ok().map(|id| Tip::shown(id, b"HEAD")));
         }
         Ok(tips)
     }

@@ -3,6 +3,7 @@
 mod compare;
 mod create;
 mod edit;
+pub mod export;
 mod extract;
 mod list;
 mod member;

@@ -159,7 +159,7 @@ impl<'a> Writer<'a> {
     }
 }
 
-fn fill(field: &mut [u8], text: &[u8]) {
+pub(super) fn fill(field: &mut [u8], text: &[u8]) {
     let len = field.len().min(text.len());
     field[..len].copy_from_slice(&text[..len]);
 }
@@ -174,7 +174,7 @@ fn split_name(name: &[u8]) -> Option<(&[u8], &[u8])> {
 }
 
 /// A pax record, whose length counts its own digits.
-fn record(key: &str, value: &[u8]) -> Vec<u8> {
+pub(super) fn record(key: &str, value: &[u8]) -> Vec<u8> {
     let (rest, digits) = (key.len() + value.len() + " =\n".len(), |number: usize| {
         number.ilog10() as usize + 1
     });

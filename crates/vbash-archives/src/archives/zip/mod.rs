@@ -2,6 +2,7 @@
 
 mod archive;
 mod deflated;
+pub mod export;
 mod extract;
 mod list;
 mod pack;

@@ -106,10 +106,10 @@ fn run_for_script(repo: &Repo, mut settings: Settings, args: Args, trees: usize)
 impl Settings {
     fn report(&self, repo: &Repo, show: impl FnOnce(&Report) -> Result<()>) -> Result<()> {
         let mut report = Report::new(repo, &self.diff)?;
-        let destination = super::create(repo.cx, self.output.as_deref())?;
-        report.out = destination.out.clone();
+        let out = super::output::create(repo.cx, self.output.as_deref())?;
+        report.out = out.clone();
         show(&report)?;
-        destination.finish()
+        out.flush()
     }
 }
 

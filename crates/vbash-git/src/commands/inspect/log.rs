@@ -165,11 +165,11 @@ impl Settings {
     pub fn with_history(&self, repo: &Repo, selection: &Selection, show: impl FnOnce(&mut History) -> Result<()>) -> Result<()> {
         let paths = Pathspec::parse(repo, if self.shows_all_paths { &[] } else { &selection.paths })?;
         let mut history = History::new(repo, self.style.clone(), &self.diff, self.merges.unwrap_or(Merges::Nothing), paths)?;
-        let destination = super::create(repo.cx, self.output.as_deref())?;
-        history.out = destination.out.clone();
+        let out = super::output::create(repo.cx, self.output.as_deref())?;
+        history.out = out.clone();
         history.shows_root |= self.shows_root;
         show(&mut history)?;
-        destination.finish()
+        out.flush()
     }
 
     pub fn show_walk(&self, repo: &Repo, history: &mut History, selection: &Selection) -> Result<()> {

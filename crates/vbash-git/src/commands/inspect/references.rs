@@ -3,8 +3,8 @@
 use crate::cli::{Args, Row, wrong_usage};
 use crate::paths::{Wildcard, is_within};
 use crate::prelude::*;
-use crate::refs::listing::{self, HasListing, Listing};
-use crate::refs::{self, Target};
+use crate::refs::listing::{HasListing, Language, Listing};
+use crate::refs::{self, Reference, Target};
 
 #[derive(Default)]
 pub struct Settings {
@@ -15,6 +15,9 @@ pub struct Settings {
     only_ids: bool,
     is_short: bool,
     is_quiet: bool,
+    shows_head: bool,
+    peels_tags: bool,
+    abbrev: Option<Option<usize>>,
 }
 
 impl HasListing for Settings {
@@ -28,19 +31,26 @@ const QUIET: Opt<Settings> = Opt::flag(
     "tell of a missing one only by the status",
     |s| s.is_quiet = true,
 );
-const COUNT: &[Opt<Settings>] = &[Opt::value(
-    "--count",
-    "NUM",
-    "list at most NUM",
-    |s, most| set(&mut s.most, count(most)?),
-)];
+const FORMATTING: &[Opt<Settings>] = &[
+    Opt::value("--count", "NUM", "list at most NUM", |s, most| set(&mut s.most, count(most)?)),
+    Opt::flag("-s --shell", "quote each value for the shell", |s| s.listing.language = Some(Language::Shell)),
+    Opt::flag("-p --perl", "for Perl", |s| s.listing.language = Some(Language::Perl)),
+    Opt::flag("--python", "for Python", |s| s.listing.language = Some(Language::Python)),
+    Opt::flag("--tcl", "for Tcl", |s| s.listing.language = Some(Language::Tcl)),
+];
 const SHOWING: &[Opt<Settings>] = &[
     Opt::flag("--heads", "only branches", |s| {
         s.folders.push("refs/heads/")
     }),
     Opt::flag("--tags", "only tags", |s| s.folders.push("refs/tags/")),
     Opt::flag("--verify", "require each full NAME", |s| s.verifies = true),
-    Opt::flag("-s --hash", "show only ids", |s| s.only_ids = true),
+    Opt::optional_long("-s --hash", "DIGITS", "show only ids", |s, digits| {
+        s.only_ids = true;
+        digits.map_or(Ok(()), |digits| set(&mut s.abbrev, Some(count(digits)?)))
+    }),
+    Opt::optional("--abbrev", "DIGITS", "shorten them", |s, digits| set(&mut s.abbrev, digits.map(count).transpose()?)),
+    Opt::flag("--head", "show HEAD too", |s| s.shows_head = true),
+    Opt::flag("-d --dereference", "show what each tag leads to as well", |s| s.peels_tags = true),
     QUIET,
 ];
 const FOLLOWING: &[Opt<Settings>] = &[
@@ -52,7 +62,7 @@ pub static FOR_EACH_REF: Row<Settings> = Row::new(
     "git for-each-ref",
     "[OPTION]... [PATTERN]...",
     "List references in a format",
-    &[COUNT, Settings::LISTING_OPTIONS],
+    &[FORMATTING, Settings::LISTING_OPTIONS],
     for_each,
 );
 pub static SHOW_REF: Row<Settings> = Row::new(
@@ -78,7 +88,7 @@ fn for_each(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
             .try_fold(patterns.is_empty(), |fits, pattern| {
                 Ok(fits
                     || is_within(name, path::trim_slashes(pattern))
-                    || Wildcard::new(pattern, false)?.matches(name)?)
+                    || Wildcard::new(pattern, settings.listing.ignores_case)?.matches(name)?)
             })
     };
     let template = settings
@@ -89,8 +99,8 @@ fn for_each(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
     let found = settings.listing.list(repo, b"refs/", is_wanted)?;
     found
         .iter()
-        .take(settings.most.unwrap_or(usize::MAX))
-        .try_for_each(|reference| listing::print(repo, reference, template))
+        .take(settings.most.filter(|&most| most > 0).unwrap_or(usize::MAX))
+        .try_for_each(|reference| settings.listing.print(repo, reference, template))
 }
 
 fn show(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
@@ -98,7 +108,7 @@ fn show(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
     let fits = |full: &[u8], name: &[u8]| {
         full == name || !settings.verifies && full.ends_with(&bytes!["/", name])
     };
-    let found = settings.listing.list(repo, b"refs/", |full| {
+    let listed = settings.listing.list(repo, b"refs/", |full| {
         let is_in_folder = settings.folders.is_empty()
             || settings
                 .folders
@@ -106,6 +116,9 @@ fn show(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
                 .any(|folder| full.starts_with_str(folder));
         Ok(is_in_folder && (names.is_empty() || names.iter().any(|name| fits(full, name))))
     })?;
+    let shows_head = settings.shows_head || settings.verifies && names.iter().any(|name| name == b"HEAD");
+    let head = repo.refs.get("HEAD")?.filter(|_| shows_head).map(|id| Reference { name: b"HEAD".into(), id });
+    let found: Vec<_> = head.iter().chain(listed.iter()).collect();
     let missing = names
         .iter()
         .find(|name| settings.verifies && !found.iter().any(|reference| reference.name == **name));
@@ -114,15 +127,14 @@ fn show(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
     }
     repo.cx
         .set_status(u8::from(found.is_empty() || missing.is_some()));
-    let template: &[u8] = if settings.only_ids {
-        b"%(objectname)"
-    } else {
-        b"%(objectname) %(refname)"
-    };
-    found
-        .iter()
-        .filter(|_| !settings.is_quiet)
-        .try_for_each(|reference| listing::print(repo, reference, template))
+    let print = |id: Id, name: &[u8]| repo.cx.out.line(&bytes![repo.abbreviate(id, settings.abbrev.unwrap_or(Some(40)))?, name]);
+    for reference in found.iter().filter(|_| !settings.is_quiet) {
+        print(reference.id, &if settings.only_ids { Vec::new() } else { bytes![" ", reference.name] })?;
+        if settings.peels_tags && let (peeled, _) = repo.peel(reference.id)? && peeled != reference.id {
+            print(peeled, &bytes![" ", reference.name, "^{}"])?;
+        }
+    }
+    Ok(())
 }
 
 fn symbolic(repo: &Repo, settings: Settings, args: Args) -> Result<()> {

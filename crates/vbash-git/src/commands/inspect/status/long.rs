@@ -2,34 +2,35 @@
 
 use super::{Status, conflict_kind};
 use crate::diff::Change;
-use crate::history::{CHERRY_PICK_HEAD, MERGE_HEAD, REVERT_HEAD};
+use crate::history::MERGE_HEAD;
 use crate::prelude::*;
 
 impl Status<'_> {
-    fn has_hints(&self) -> bool {
+    pub(super) fn has_hints(&self) -> bool {
         self.repo.config.get("advice.statushints").is_none()
             || self.repo.config.is_on("advice.statushints")
     }
 
     /// A heading with its hints, its lines and an empty one.
-    fn section(
+    pub(super) fn section(
         &self,
         heading: &str,
         hints: &[&str],
         mut lines: impl Iterator<Item = Vec<u8>>,
     ) -> Result<()> {
         let out = &self.repo.cx.out;
-        out.line(heading.as_bytes())?;
+        let color = self.palette.get("status.header", "normal")?;
+        out.line(&color.tint(heading))?;
         hints
             .iter()
             .filter(|_| self.has_hints())
-            .try_for_each(|hint| writeln!(out, "  ({hint})"))?;
+            .try_for_each(|hint| out.line(&color.tint(format!("  ({hint})"))))?;
         lines.try_for_each(|line| tick().and_then(|()| out.line(&bytes!["\t", line])))?;
         out.byte(b'\n')
     }
 
     fn name(&self, path: &[u8]) -> Vec<u8> {
-        self.quoting.relative(path, &self.repo.prefix)
+        self.quoting.relative(path, self.prefix)
     }
 
     fn change(&self, change: &Change) -> Vec<u8> {
@@ -37,6 +38,7 @@ impl Status<'_> {
             'A' => "new file:",
             'D' => "deleted:",
             'R' => "renamed:",
+            'C' => "copied:",
             'T' => "typechange:",
             _ => "modified:",
         };
@@ -51,12 +53,21 @@ impl Status<'_> {
         ]
     }
 
+    /// What has happened in a submodule, such as ` (new commits)`.
+    fn submodule_note(change: &Change) -> String {
+        let versions = change.old.zip(change.new).filter(|(_, new)| new.mode == Mode::Submodule);
+        let notes = [
+            (versions.is_some_and(|(old, new)| old.id != new.id), "new commits"),
+            (change.dirt[1].is_modified, "modified content"),
+            (change.dirt[1].has_untracked, "untracked content"),
+        ];
+        let notes: Vec<_> = notes.iter().filter(|(applies, _)| *applies).map(|(_, note)| *note).collect();
+        if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) }
+    }
+
     pub(super) fn print_long(&self, unborn: &str) -> Result<()> {
-        let (repo, out) = (self.repo, &self.repo.cx.out);
-        out.line(&self.head.branch_name().map_or_else(
-            || repo.describe_detached(),
-            |name| Ok(bytes!["On branch ", name]),
-        )?)?;
+        let out = &self.repo.cx.out;
+        self.print_place()?;
         if let Some(standing) = self.standing()?.filter(|_| self.head.id.is_some()) {
             out.line(standing.describe(self.has_hints()).as_bytes())?;
         }
@@ -70,10 +81,11 @@ impl Status<'_> {
             None => Some(r#"use "git rm --cached <file>..." to unstage"#),
         };
         if !self.staged.is_empty() {
+            let color = self.added_color()?;
             self.section(
                 "Changes to be committed:",
                 unstage.as_slice(),
-                self.staged.iter().map(|change| self.change(change)),
+                self.staged.iter().map(|change| color.tint(self.change(change))),
             )?;
         }
         self.print_conflicts(unstage)?;
@@ -84,14 +96,15 @@ impl Status<'_> {
                 "add"
             };
             let stage = format!(r#"use "git {verb} <file>..." to update what will be committed"#);
-            let hints = [
-                &stage,
-                r#"use "git restore <file>..." to discard changes in working directory"#,
-            ];
+            let mut hints = vec![&stage[..], r#"use "git restore <file>..." to discard changes in working directory"#];
+            if self.unstaged.iter().any(|change| change.dirt[1].is_any()) {
+                hints.push("commit or discard the untracked or modified content in submodules");
+            }
+            let color = self.palette.get("status.changed", "red")?;
             self.section(
                 "Changes not staged for commit:",
                 &hints,
-                self.unstaged.iter().map(|change| self.change(change)),
+                self.unstaged.iter().map(|change| bytes![color.tint(self.change(change)), Self::submodule_note(change)]),
             )?;
         }
         for ((heading, command), paths) in
@@ -103,10 +116,17 @@ impl Status<'_> {
                 let hint = format!(
                     r#"use "git {command} <file>..." to include in what will be committed"#
                 );
-                self.section(heading, &[&hint], paths.iter().map(|path| self.name(path)))?;
+                let color = self.palette.get("status.untracked", "red")?;
+                self.section(heading, &[&hint], paths.iter().map(|path| color.tint(self.name(path))))?;
             }
         }
-        self.print_verdict()
+        self.print_patches()?;
+        self.print_verdict()?;
+        match self.stashes {
+            0 => Ok(()),
+            1 => writeln!(out, "Your stash currently has 1 entry"),
+            count => writeln!(out, "Your stash currently has {count} entries"),
+        }
     }
 
     fn print_conflicts(&self, unstage: Option<&str>) -> Result<()> {
@@ -125,67 +145,15 @@ impl Status<'_> {
             (true, false, false) => r#"use "git rm <file>..." to mark resolution"#,
             _ => r#"use "git add/rm <file>..." as appropriate to mark resolution"#,
         };
+        let color = self.palette.get("status.unmerged", "red")?;
         let lines = self.conflicts.iter().map(|(path, stages)| {
-            bytes![format!("{:17}", conflict_kind(stages).1), self.name(path)]
+            color.tint(bytes![format!("{:17}", conflict_kind(stages).1), self.name(path)])
         });
         self.section(
             "Unmerged paths:",
             &unstage.into_iter().chain([resolve]).collect::<Vec<_>>(),
             lines,
         )
-    }
-
-    /// Tells of an unfinished operation, and whether it is one whose changes are not to be unstaged.
-    fn print_operation(&self) -> Result<bool> {
-        let (repo, has_conflicts) = (self.repo, !self.conflicts.is_empty());
-        let notice =
-            |heading: &str, hints: &[&str]| self.section(heading, hints, std::iter::empty());
-        if repo.has_git_file("rebase-merge")? || repo.has_git_file("rebase-apply")? {
-            notice(
-                "You are currently rebasing.",
-                &[r#"use "git rebase --continue", "--skip" or "--abort""#],
-            )?;
-        }
-        if repo.has_git_file(MERGE_HEAD)? {
-            match has_conflicts {
-                true => notice(
-                    "You have unmerged paths.",
-                    &[
-                        r#"fix conflicts and run "git commit""#,
-                        r#"use "git merge --abort" to abort the merge"#,
-                    ],
-                )?,
-                false => notice(
-                    "All conflicts fixed but you are still merging.",
-                    &[r#"use "git commit" to conclude merge"#],
-                )?,
-            }
-            return Ok(true);
-        }
-        for (file, doing, command) in [
-            (CHERRY_PICK_HEAD, "cherry-picking", "cherry-pick"),
-            (REVERT_HEAD, "reverting", "revert"),
-        ] {
-            let Some(&id) = repo.pending(file)?.first() else {
-                continue;
-            };
-            let next = if has_conflicts {
-                "fix conflicts and run"
-            } else {
-                "all conflicts fixed: run"
-            };
-            let hints = [
-                format!(r#"{next} "git {command} --continue""#),
-                format!(r#"use "git {command} --skip" to skip this patch"#),
-                format!(r#"use "git {command} --abort" to cancel the {command} operation"#),
-            ];
-            notice(
-                &format!("You are currently {doing} commit {}.", repo.short(id)?),
-                &hints.each_ref().map(String::as_str),
-            )?;
-            return Ok(file == CHERRY_PICK_HEAD);
-        }
-        Ok(false)
     }
 
     fn print_verdict(&self) -> Result<()> {
@@ -227,46 +195,3 @@ impl Status<'_> {
     }
 }
 
-impl Repo<'_> {
-    /// Such as `HEAD detached at v1`.
-    pub fn describe_detached(&self) -> Result<Vec<u8>> {
-        let log = self.refs.log(b"HEAD")?;
-        let mut moves = log.iter().filter_map(|entry| {
-            Some((
-                entry.new,
-                entry
-                    .message
-                    .strip_prefix(b"checkout: moving from ")?
-                    .split_once_str(" to ")?
-                    .1,
-            ))
-        });
-        let Some((id, target)) = moves.next() else {
-            return Ok(b"Not currently on any branch.".into());
-        };
-        let name = match self
-            .refs
-            .expand(target)
-            .optional()?
-            .flatten()
-            .filter(|_| target != b"HEAD")
-        {
-            Some(reference) if self.peel(reference.id)?.0 == id => {
-                let shortened = [&b"refs/tags/"[..], b"refs/remotes/"]
-                    .iter()
-                    .find_map(|folder| reference.name.strip_prefix(*folder));
-                shortened.unwrap_or(&reference.name).to_vec()
-            }
-            _ => self.short(id)?.into(),
-        };
-        Ok(bytes![
-            "HEAD detached ",
-            if self.refs.head()?.id == Some(id) {
-                "at "
-            } else {
-                "from "
-            },
-            name
-        ])
-    }
-}

@@ -1,13 +1,15 @@
 //! `git status`
 
 mod long;
+mod operation;
 mod short;
 
 use crate::cli::{Args, Row};
-use crate::diff::{Changes, DiffOptions};
+use crate::diff::{Changes, DEFAULT_SIMILARITY, DiffOptions, Ignored, Report};
 use crate::index::{Index, Stages};
-use crate::paths::{Pathspec, Quoting};
+use crate::paths::{Ignores, Pathspec, Quoting};
 use crate::prelude::*;
+use crate::pretty::color::{Color, Palette};
 use crate::refs::{Head, Standing};
 use crate::worktree::{Scan, Strays};
 
@@ -29,11 +31,15 @@ enum Untracked {
 #[derive(Default)]
 pub struct Settings {
     form: Option<Form>,
-    shows_branch: bool,
+    shows_branch: Option<bool>,
+    shows_stash: Option<bool>,
+    verbosity: u8,
+    ignored_in_submodules: Option<Ignored>,
+    shows_ignored_folders_whole: bool,
     untracked: Option<Untracked>,
     shows_ignored: bool,
     is_nul_terminated: bool,
-    finds_no_renames: bool,
+    finds_renames: Option<bool>,
 }
 
 pub static STATUS: Row<Settings> = Row::new(
@@ -77,8 +83,16 @@ const OPTIONS: &[Opt<Settings>] = &[
     Opt::flag(
         "-b --branch",
         "show the branch in the short forms too",
-        |s| s.shows_branch = true,
+        |s| s.shows_branch = Some(true),
     ),
+    Opt::flag("--no-branch", "", |s| s.shows_branch = Some(false)),
+    Opt::flag("--show-stash", "tell how many stashes there are", |s| s.shows_stash = Some(true)),
+    Opt::flag("--no-show-stash", "", |s| s.shows_stash = Some(false)),
+    Opt::flag("-v --verbose", "show the staged changes; twice, the others too", |s| s.verbosity = s.verbosity.saturating_add(1)),
+    Opt::optional("--ignore-submodules", "none|untracked|dirty|all", "which changes of submodules to leave out", |s, which| {
+        set(&mut s.ignored_in_submodules, Ignored::named(which.unwrap_or(b"all"))?)
+    }),
+    Opt::flag("--ahead-behind --no-column", "", |_| {}),
     Opt::optional(
         "-u --untracked-files",
         "no|normal|all",
@@ -90,13 +104,16 @@ const OPTIONS: &[Opt<Settings>] = &[
             )
         },
     ),
-    Opt::flag("--ignored", "show ignored files too", |s| {
-        s.shows_ignored = true
+    Opt::optional("--ignored", "traditional|matching|no", "show ignored files too", |s, mode| {
+        let modes = [("traditional", (true, false)), ("matching", (true, true)), ("no", (false, false))];
+        (s.shows_ignored, s.shows_ignored_folders_whole) = choose("--ignored", mode.unwrap_or(b"traditional"), &modes)?;
+        Ok(())
     }),
-    Opt::flag("-z", "end records with NUL", |s| s.is_nul_terminated = true),
+    Opt::flag("-z --null", "end records with NUL", |s| s.is_nul_terminated = true),
     Opt::flag("--no-renames", "do not detect renames", |s| {
-        s.finds_no_renames = true
+        s.finds_renames = Some(false)
     }),
+    Opt::flag("--renames --find-renames", "", |s| s.finds_renames = Some(true)),
 ];
 
 struct Status<'a> {
@@ -109,11 +126,17 @@ struct Status<'a> {
     /// `None` if they were not looked for.
     strays: Option<Strays>,
     quoting: Quoting,
+    palette: Palette<'a>,
+    /// The folder that paths are shown from, except to programs.
+    prefix: &'a [u8],
+    /// How many stashes to tell of.
+    stashes: usize,
+    verbosity: u8,
 }
 
 fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
     let index = repo.index()?;
-    let status = Status::gather(
+    let mut status = Status::gather(
         repo,
         &index,
         &settings,
@@ -130,12 +153,15 @@ fn run(repo: &Repo, settings: Settings, args: Args) -> Result<()> {
         usual
     }) {
         Form::Long => status.print_long("No commits yet"),
-        Form::Short if !settings.is_nul_terminated => status.print_short(
-            &repo.prefix,
-            settings.shows_branch || repo.config.is_on("status.branch"),
-        ),
-        Form::Short | Form::Porcelain => status.print_short(b"", settings.shows_branch),
-        Form::PorcelainV2 => status.print_v2(settings.shows_branch),
+        Form::Short => {
+            let prefix = if settings.is_nul_terminated { b"" } else { status.prefix };
+            status.print_short(prefix, settings.shows_branch.unwrap_or(repo.config.is_on("status.branch")), true)
+        }
+        Form::Porcelain => {
+            status.palette.is_on = false;
+            status.print_short(b"", settings.shows_branch == Some(true), false)
+        }
+        Form::PorcelainV2 => status.print_v2(settings.shows_branch == Some(true)),
     }
 }
 
@@ -152,11 +178,13 @@ impl<'a> Status<'a> {
         paths: &Pathspec,
     ) -> Result<Self> {
         repo.top()?;
-        let options = DiffOptions {
-            renames: settings.finds_no_renames.then_some(None),
+        let finds_renames = settings.finds_renames.or(repo.config.get("status.renames").map(|_| repo.config.is_on("status.renames")));
+        let mut options = DiffOptions {
+            renames: finds_renames.map(|is_on| is_on.then_some(DEFAULT_SIMILARITY)),
+            ignored_in_submodules: settings.ignored_in_submodules,
             ..DiffOptions::default()
         };
-        let settled = |mut changes: Changes| {
+        let settled = |options: &DiffOptions, mut changes: Changes| {
             changes.retain(|change| {
                 index
                     .get(&change.path)
@@ -178,22 +206,58 @@ impl<'a> Status<'a> {
             .untracked
             .or(configured.transpose()?)
             .unwrap_or(Untracked::Folders);
-        repo.warn_of_dirty_submodules(index, paths)?;
+        let mut unstaged = repo.unstaged_changes(index, paths)?;
+        let usual = (untracked == Untracked::No).then_some(Ignored::Untracked);
+        repo.add_dirt(index, paths, [settings.ignored_in_submodules, usual], &mut unstaged)?;
+        let unstaged = settled(&options, unstaged)?;
+        // No setting hides a submodule that is about to be committed.
+        options.ignored_in_submodules.get_or_insert(Ignored::Dirty);
         let mut scan = Scan::new(repo, index, paths)?;
         (scan.collapses, scan.lists_ignored) =
             (untracked == Untracked::Folders, settings.shows_ignored);
+        let mut strays = (untracked != Untracked::No).then(|| scan.run()).transpose()?;
+        if let Some(strays) = strays.as_mut().filter(|_| settings.shows_ignored_folders_whole) {
+            strays.ignored = matching_ignored(repo, index, paths)?;
+        }
+        let shows_stash = settings.shows_stash.unwrap_or(repo.config.is_on("status.showstash"));
         Ok(Self {
             repo,
             index,
             head: repo.refs.head()?,
-            staged: settled(repo.staged_changes(repo.head_tree()?, index, paths)?)?,
-            unstaged: settled(repo.unstaged_changes(index, paths)?)?,
+            staged: settled(&options, repo.staged_changes(repo.head_tree()?, index, paths)?)?,
+            unstaged,
             conflicts,
-            strays: (untracked != Untracked::No)
-                .then(|| scan.run())
-                .transpose()?,
+            strays,
+            palette: Palette::new(repo, "status", None)?,
+            prefix: if repo.config.flag("status.relativepaths")? == Some(false) { b"" } else { &repo.prefix },
+            stashes: if shows_stash { repo.refs.log(b"refs/stash")?.len() } else { 0 },
+            verbosity: settings.verbosity,
             quoting: Quoting::of(&repo.config, settings.is_nul_terminated)?,
         })
+    }
+
+    /// The patches of `-v`.
+    fn print_patches(&self) -> Result<()> {
+        let out = &self.repo.cx.out;
+        let sections = [
+            (&self.staged, "Changes to be committed:".to_owned(), ["c/", "i/"]),
+            (&self.unstaged, format!("{}\nChanges not staged for commit:", "-".repeat(50)), ["i/", "w/"]),
+        ];
+        for (changes, heading, prefixes) in sections.iter().take(self.verbosity.into()).filter(|(changes, ..)| !changes.is_empty()) {
+            let mut options = DiffOptions::default();
+            options.show_patch();
+            if self.verbosity > 1 {
+                writeln!(out, "{heading}")?;
+                options.default_to_prefixes(*prefixes);
+            }
+            Report::new(self.repo, &options)?.show(changes)?;
+        }
+        Ok(())
+    }
+
+    fn added_color(&self) -> Result<Color> {
+        let has_usual_name = self.repo.config.get("color.status.added").is_some();
+        self.palette.get(if has_usual_name { "status.added" } else { "status.updated" }, "green")
     }
 
     fn standing(&self) -> Result<Option<Standing>> {
@@ -211,6 +275,27 @@ impl<'a> Status<'a> {
             .as_ref()
             .map_or([&[], &[]], |strays| [&strays.untracked, &strays.ignored])
     }
+}
+
+/// The files and folders that a rule itself names.
+fn matching_ignored(repo: &Repo, index: &Index, paths: &Pathspec) -> Result<Buffer<Vec<u8>>> {
+    let mut scan = Scan::new(repo, index, paths)?;
+    scan.lists_ignored = true;
+    let mut ignores = Ignores::standard(repo)?;
+    let mut matching = Buffer::<Vec<u8>>::new();
+    for mut path in scan.run()?.ignored.drain(..) {
+        let mut len = path.len();
+        for slash in path.rfind_iter("/") {
+            if !index.has_folder(&path[..slash]) && ignores.ignores(&path[..slash], true)? {
+                len = slash + 1;
+            }
+        }
+        path.truncate(len);
+        if matching.last() != Some(&path) {
+            matching.push_owning(len, path)?;
+        }
+    }
+    Ok(matching)
 }
 
 /// A conflict's two letters, and its words.

@@ -28,6 +28,14 @@ impl Record<'_> {
             .map_or_else(letters, |stages| conflict_kind(stages).0.into())
     }
 
+    /// Such as `SC.U`, for new commits, modified files and untracked ones.
+    fn submodule_state(&self) -> String {
+        let Some(change) = self.changes[1] else { return "S...".into() };
+        let has_new_commits = change.old.zip(change.new).is_some_and(|(old, new)| old.id != new.id);
+        let flags = [(true, 'S'), (has_new_commits, 'C'), (change.dirt[1].is_modified, 'M'), (change.dirt[1].has_untracked, 'U')];
+        flags.iter().map(|&(is_set, letter)| if is_set { letter } else { '.' }).collect()
+    }
+
     fn source(&self) -> Option<&(Vec<u8>, usize)> {
         self.changes
             .iter()
@@ -64,23 +72,45 @@ impl Status<'_> {
         })
     }
 
-    pub(super) fn print_short(&self, prefix: &[u8], shows_branch: bool) -> Result<()> {
-        if shows_branch {
-            let unborn = if self.head.id.is_none() {
-                "No commits yet on "
-            } else {
-                ""
-            };
-            let standing = self.standing()?.map(|standing| match standing.summary() {
-                summary if summary.is_empty() => bytes!["...", standing.upstream],
-                summary => bytes!["...", standing.upstream, " [", summary, "]"],
+    fn print_branch(&self) -> Result<()> {
+        let local = self.palette.get("status.localbranch", "green")?;
+        let remote = self.palette.get("status.remotebranch", "red")?;
+        let mut line = bytes!["## ", if self.head.id.is_none() { "No commits yet on " } else { "" }];
+        line.extend(match self.head.branch_name() {
+            Some(name) => local.tint(name),
+            None => self.palette.get("status.nobranch", "red")?.tint("HEAD (no branch)"),
+        });
+        if let Some(standing) = self.standing()? {
+            line.extend(bytes!["...", remote.tint(&standing.upstream)]);
+            let ahead = |count: usize| bytes!["ahead ", local.tint(count.to_string())];
+            let behind = |count: usize| bytes!["behind ", remote.tint(count.to_string())];
+            line.extend(match standing.distance {
+                None => b" [gone]".to_vec(),
+                Some((0, 0)) => Vec::new(),
+                Some((count, 0)) => bytes![" [", ahead(count), "]"],
+                Some((0, count)) => bytes![" [", behind(count), "]"],
+                Some((ours, theirs)) => bytes![" [", ahead(ours), ", ", behind(theirs), "]"],
             });
-            self.record(&bytes![
-                "## ",
-                unborn,
-                self.head.branch_name().unwrap_or(b"HEAD (no branch)"),
-                standing.unwrap_or_default()
-            ])?;
+        }
+        self.record(&line)
+    }
+
+    /// With `details_submodules`, `m` and `?` stand for changes inside one.
+    fn colored_letters(&self, record: &Record, details_submodules: bool) -> Result<Vec<u8>> {
+        let mut letters = record.letters(' ').into_bytes();
+        if record.conflict.is_some() {
+            return Ok(self.palette.get("status.unmerged", "red")?.tint(letters));
+        }
+        if let Some(change) = record.changes[1].filter(|change| details_submodules && change.old == change.new) {
+            letters[1] = if change.dirt[1].is_modified { b'm' } else { b'?' };
+        }
+        let colors = [self.added_color()?, self.palette.get("status.changed", "red")?];
+        Ok(letters.iter().zip(colors).flat_map(|(&letter, color)| if letter == b' ' { vec![letter] } else { color.tint([letter]) }).collect())
+    }
+
+    pub(super) fn print_short(&self, prefix: &[u8], shows_branch: bool, details_submodules: bool) -> Result<()> {
+        if shows_branch {
+            self.print_branch()?;
         }
         let name = |path: &[u8]| match self.quoting.relative(path, prefix) {
             plain
@@ -98,17 +128,18 @@ impl Status<'_> {
                 Some((source, _)) => bytes![name(source), " -> ", name(path)],
                 None => name(path),
             };
-            self.record(&bytes![record.letters(' '), " ", names])?;
+            self.record(&bytes![self.colored_letters(&record, details_submodules)?, " ", names])?;
         }
-        self.print_strays(["?? ", "!! "], name)
+        let color = self.palette.get("status.untracked", "red")?;
+        self.print_strays([&color.tint("??"), &color.tint("!!")], name)
     }
 
-    fn print_strays(&self, marks: [&str; 2], name: impl Fn(&[u8]) -> Vec<u8>) -> Result<()> {
+    fn print_strays(&self, marks: [&[u8]; 2], name: impl Fn(&[u8]) -> Vec<u8>) -> Result<()> {
         let mut marked = marks
             .into_iter()
             .zip(self.strays())
             .flat_map(|(mark, paths)| paths.iter().map(move |path| (mark, path)));
-        marked.try_for_each(|(mark, path)| self.record(&bytes![mark, name(path)]))
+        marked.try_for_each(|(mark, path)| self.record(&bytes![mark, " ", name(path)]))
     }
 
     pub(super) fn print_v2(&self, shows_branch: bool) -> Result<()> {
@@ -128,10 +159,13 @@ impl Status<'_> {
                 })?;
             }
         }
+        if self.stashes > 0 {
+            self.record(format!("# stash {}", self.stashes).as_bytes())?;
+        }
         let prefix: &[u8] = if self.quoting == Quoting::Never {
             b""
         } else {
-            &self.repo.prefix
+            self.prefix
         };
         let name = |path: &[u8]| self.quoting.relative(path, prefix);
         let (conflicted, settled): (Vec<_>, Vec<_>) = self
@@ -167,7 +201,7 @@ impl Status<'_> {
             let columns = [
                 record.letters('.'),
                 if is_submodule {
-                    "S...".into()
+                    record.submodule_state()
                 } else {
                     "N...".into()
                 },
@@ -204,6 +238,6 @@ impl Status<'_> {
                 ],
             })?;
         }
-        self.print_strays(["? ", "! "], name)
+        self.print_strays([b"?", b"!"], name)
     }
 }
